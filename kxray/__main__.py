@@ -1,0 +1,3 @@
+from kxray.cli.main import main
+
+main()

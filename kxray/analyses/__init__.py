@@ -1,0 +1,1 @@
+"""One function a command: a table in, a frozen result out. This is the Python API."""

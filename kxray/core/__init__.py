@@ -1,0 +1,1 @@
+"""Types and plumbing that every layer shares. Nothing here imports NumPy when loaded."""

@@ -1,0 +1,25 @@
+"""The one error a user can cause, and help for wording it."""
+
+from collections.abc import Iterable
+from difflib import get_close_matches
+
+
+class InputError(ValueError):
+    """Bad usage or input. The message gives the cause, then the next step."""
+
+
+def did_you_mean(typed: str, known: Iterable[str]) -> str:
+    """A sentence that offers the nearest known name, or else the first few."""
+    names = list(known)
+    by_folded = {name.casefold(): name for name in names}
+    if nearest := get_close_matches(typed.casefold(), by_folded, n=1, cutoff=0.5):
+        return f"Did you mean '{by_folded[nearest[0]]}'?"
+    return f"Choose from {listed(names, most=12)}." if names else ""
+
+
+def listed(names: Iterable[str], most: int = 5) -> str:
+    """Quote names for a message: 'a', 'b' and 3 more."""
+    quoted = [f"'{name}'" for name in names]
+    if len(quoted) > most:
+        return f"{', '.join(quoted[:most])} and {len(quoted) - most:,} more"
+    return " and ".join(filter(None, [", ".join(quoted[:-1]), *quoted[-1:]]))

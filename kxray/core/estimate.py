@@ -1,0 +1,31 @@
+"""A figure with its interval."""
+
+import math
+from collections.abc import Callable
+from dataclasses import dataclass
+
+
+@dataclass(frozen=True)
+class Estimate:
+    """A value and the ends of its interval, with low ≤ value ≤ high."""
+
+    value: float
+    low: float
+    high: float
+
+    def __post_init__(self) -> None:
+        value, low, high = float(self.value), float(self.low), float(self.high)
+        if not all(map(math.isfinite, (value, low, high))):
+            raise ArithmeticError(f"an estimate must be finite, not {value} [{low}, {high}]")
+        # Adding zero turns -0.0 into 0.0.
+        object.__setattr__(self, "value", value + 0.0)
+        object.__setattr__(self, "low", min(low, value) + 0.0)
+        object.__setattr__(self, "high", max(high, value) + 0.0)
+
+    def map(self, monotone: Callable[[float], float]) -> "Estimate":
+        """Apply a rising or falling function to the value and both ends."""
+        ends = monotone(self.low), monotone(self.high)
+        return Estimate(monotone(self.value), min(ends), max(ends))
+
+    def clip(self, lowest: float = -math.inf, highest: float = math.inf) -> "Estimate":
+        return self.map(lambda figure: min(max(figure, lowest), highest))

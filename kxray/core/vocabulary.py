@@ -1,0 +1,12 @@
+"""The fixed words of options and reports."""
+
+from typing import Literal
+
+Task = Literal["classification", "regression"]
+Effort = Literal["quick", "normal", "thorough"]
+Metric = Literal["r2", "rmse", "accuracy", "log_loss", "auc", "average_precision"]
+Kind = Literal["numeric", "categorical", "datetime", "identifier", "text", "constant", "empty"]
+Role = Literal["input", "target", "prediction", "protected", "group", "time", "weight", "ignored"]
+PredictionKind = Literal["number", "label", "probability", "score"]
+DateOrder = Literal["dmy", "mdy"]
+Status = Literal["pass", "fail", "undefined"]

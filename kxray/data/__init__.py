@@ -1,0 +1,1 @@
+"""The input layer: from a file or a frame to typed columns with roles."""

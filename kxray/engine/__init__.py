@@ -1,0 +1,1 @@
+"""Estimates information and reachable scores from held-out predictions."""

@@ -1,0 +1,1 @@
+"""Requirements on a report, and the exit status that follows."""

@@ -1,0 +1,1 @@
+"""Checks for what in a table would make a result mislead."""

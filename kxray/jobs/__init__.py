@@ -1,0 +1,1 @@
+"""Runs commands as jobs, one or many, for the command line and for batches."""

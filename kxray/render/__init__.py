@@ -1,0 +1,1 @@
+"""Output formats. They present a report and compute nothing."""

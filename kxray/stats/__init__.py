@@ -1,0 +1,1 @@
+"""Formulas, metrics, intervals and tests: arrays in, numbers out."""

@@ -1,0 +1,95 @@
+"""Intervals for figures computed from rows that may be weighted or clustered."""
+
+import math
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+from scipy import special
+
+from kxray.core.arrays import Bools, Floats, Ints
+from kxray.core.estimate import Estimate
+
+
+@dataclass(frozen=True)
+class Statistic:
+    """A figure, and each row's first-order share of its sampling error.
+
+    Subtracting two statistics of the same rows gives their paired difference.
+    """
+
+    value: float
+    influence: Floats
+
+    def __sub__(self, other: "Statistic") -> "Statistic":
+        return Statistic(self.value - other.value, self.influence - other.influence)
+
+    def __neg__(self) -> "Statistic":
+        return Statistic(-self.value, -self.influence)
+
+
+@dataclass(frozen=True)
+class Sampling:
+    """How `rows` rows were drawn. Rows that share a code in `clusters` are not independent."""
+
+    rows: int
+    weights: Floats | None = None
+    clusters: Ints | None = None
+    confidence: float = 0.95
+
+    @cached_property
+    def shares(self) -> Floats:
+        """Each row's part of the total weight."""
+        if self.weights is None:
+            return np.broadcast_to(1 / self.rows, self.rows)
+        return np.asarray(self.weights / self.weights.sum())
+
+    @cached_property
+    def units(self) -> int:
+        """How many independent draws there are."""
+        if self.clusters is None:
+            return self.rows
+        return int(np.count_nonzero(np.bincount(self.clusters)))
+
+    @cached_property
+    def effective_units(self) -> float:
+        """Kish's count: what the units are worth, given that their weights are unequal."""
+        return float(1 / np.square(self._by_unit(self.shares)).sum())
+
+    @cached_property
+    def critical(self) -> float:
+        """Standard errors from the value to either end of an interval."""
+        return float(special.stdtrit(max(self.units - 1, 1), (1 + self.confidence) / 2))
+
+    def take(self, rows: Ints | Bools) -> "Sampling":
+        return Sampling(
+            int(rows.sum()) if rows.dtype == bool else len(rows),
+            None if self.weights is None else self.weights[rows],
+            None if self.clusters is None else self.clusters[rows],
+            self.confidence,
+        )
+
+    def mean(self, values: Floats | Bools) -> Statistic:
+        value = float(np.sum(self.shares * values))
+        return Statistic(value, self.shares * (values - value))
+
+    def standard_error(self, statistic: Statistic) -> float:
+        squares = float(np.square(self._by_unit(statistic.influence)).sum())
+        return math.sqrt(squares * self.units / max(self.units - 1, 1))
+
+    def interval(self, statistic: Statistic) -> Estimate:
+        margin = self.critical * self.standard_error(statistic)
+        return Estimate(statistic.value, statistic.value - margin, statistic.value + margin)
+
+    def proportion(self, statistic: Statistic) -> Estimate:
+        """Wilson's interval, which stays wide at 0 and 1, on the rows the error is worth."""
+        rate, error = min(max(statistic.value, 0.0), 1.0), self.standard_error(statistic)
+        spread = rate * (1 - rate)
+        worth = spread / error**2 if min(spread, error) > 1e-12 else self.effective_units
+        pull = self.critical**2 / worth
+        centre = (rate + pull / 2) / (1 + pull)
+        margin = math.sqrt(pull * spread + pull**2 / 4) / (1 + pull)
+        return Estimate(rate, centre - margin, centre + margin).clip(0, 1)
+
+    def _by_unit(self, values: Floats) -> Floats:
+        return values if self.clusters is None else np.bincount(self.clusters, values)

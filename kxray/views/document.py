@@ -1,0 +1,95 @@
+"""A report for people, free of any format. Every string in it is plain text."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Literal
+
+from kxray.core.estimate import Estimate
+
+Tone = Literal["plain", "good", "bad", "faint"]
+
+
+@dataclass(frozen=True)
+class Cell:
+    """Text with a tone. `heat`, from 0 to 1, shades the cell."""
+
+    text: str
+    tone: Tone = "plain"
+    heat: float | None = None
+
+
+@dataclass(frozen=True)
+class Bar:
+    """Solid up to `filled` and hatched from there to `reach`, both as shares of the width."""
+
+    filled: float
+    reach: float = 0.0
+
+
+@dataclass(frozen=True)
+class Paragraph:
+    text: str
+    tone: Tone = "plain"
+
+
+@dataclass(frozen=True)
+class Table:
+    """`align` has an l or r for each column; without it only the first is set left."""
+
+    header: Sequence[str]
+    rows: Sequence[Sequence[str | Cell | Bar]]
+    title: str = ""
+    note: str = ""
+    align: str = ""
+
+
+@dataclass(frozen=True)
+class IntervalChart:
+    """A dot with whiskers for each label. Drawn on pages only."""
+
+    title: str
+    axis: str
+    points: Sequence[tuple[str, Estimate]]
+    reference: float | None = None
+
+
+@dataclass(frozen=True)
+class Series:
+    label: str
+    x: Sequence[float]
+    y: Sequence[float]
+    band: tuple[Sequence[float], Sequence[float]] | None = None
+    style: Literal["line", "marked", "dashed", "points"] = "line"
+
+
+@dataclass(frozen=True)
+class LineChart:
+    """Drawn on pages only. `x_labels` names the positions 1, 2, ... of the x axis."""
+
+    title: str
+    x_axis: str
+    y_axis: str
+    series: Sequence[Series]
+    x_labels: Sequence[str] = ()
+    unit_square: bool = False
+
+
+@dataclass(frozen=True)
+class RankDiagram:
+    """Demšar's diagram: models by average rank, joined where they cannot be told apart."""
+
+    ranks: Sequence[tuple[str, float]]
+    critical_difference: float
+    cliques: Sequence[tuple[int, int]]  # first and last position in `ranks`, which is best first
+
+
+Block = Paragraph | Table | IntervalChart | LineChart | RankDiagram
+
+
+@dataclass(frozen=True)
+class Document:
+    """`headline` is the finding, in sentences. Formats add the warnings and requirements."""
+
+    title: str
+    headline: str
+    blocks: Sequence[Block]
