@@ -1,0 +1,226 @@
+"""The information in each column alone, from held-out smoothed histograms.
+
+Column and target are cut into bins. Each candidate smoother learns p(y | x) / p(y) from the
+training rows of a fold, and a fold is scored by the candidate that did best on the other folds.
+No model is fitted, so this is cheap, and a column of many categories gains nothing by their number.
+"""
+
+import math
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
+
+import numpy as np
+from scipy import special
+
+from kxray.core.arrays import Floats, Ints
+from kxray.core.estimate import Estimate
+from kxray.core.parallel import fan_out
+from kxray.data.dataset import Classes
+from kxray.engine.binning import Bins, category_bins, rank_bins
+from kxray.engine.problem import Problem
+from kxray.stats.sampling import Sampling
+
+_MOST_BINS = 128
+_MOST_CELLS = 500_000
+_COLUMNS_A_TASK = 25
+
+# Kernel widths along the column and the target, as shares of the range, and rows of prior.
+_Smoother = tuple[float, float, float]
+_UNSMOOTHED: tuple[_Smoother, ...] = ((0, 0, 0.3), (0, 0, 3), (0, 0, 30))
+_ALONG_TARGET: tuple[_Smoother, ...] = ((0, 0, 0.3), (0, 0.02, 1), (0, 0.06, 3), (0, 0.15, 15))
+_ALONG_COLUMN: tuple[_Smoother, ...] = tuple((width, 0, 1) for width in (0.01, 0.025, 0.06, 0.15))
+_ALONG_BOTH: tuple[_Smoother, ...] = ((0.01, 0.015, 1), (0.025, 0.03, 1), (0.06, 0.07, 1))
+# Kernel widths for the target's centre and spread, in normal scores of the column.
+_CURVES = ((0.06, 0.3), (0.25, 0.4), (2.0, 4.0))
+_BLENDS = (0, 0.25, 0.5, 0.75, 1)
+_TRUSTS = (0, 0.3, 0.7, 0.95, 0.999)
+
+
+def each_alone(problem: Problem) -> dict[str, Estimate]:
+    """The information that each input holds about the target, best first."""
+    gauge, inputs = Gauge.of(problem), problem.inputs
+    blocks = [
+        slice(at, at + _COLUMNS_A_TASK) for at in range(0, len(inputs.names), _COLUMNS_A_TASK)
+    ]
+    tasks = [(gauge, inputs.matrix[:, block], inputs.levels[block]) for block in blocks]
+    found = [each for block in fan_out(_measure, tasks, "Each column alone") for each in block]
+    return dict(sorted(zip(inputs.names, found, strict=True), key=lambda pair: -pair[1].value))
+
+
+def _measure(gauge: "Gauge", matrix: Floats, levels: Iterable[int]) -> list[Estimate]:
+    columns = np.ascontiguousarray(matrix.T)
+    return [gauge.estimate(values, count) for values, count in zip(columns, levels, strict=True)]
+
+
+@dataclass(frozen=True)
+class Gauge:
+    """Measures single columns against one problem's target, on its folds.
+
+    A column is given as in `Inputs`: values in engine order, and its number of categories or 0.
+    """
+
+    target: Bins
+    prior: Floats  # [target bins]
+    weights: Floats  # [rows], with a mean of 1
+    block: Ints  # [rows]: the rows of a block play the same part in every fold
+    parts: Floats  # [2, folds, blocks]: 1 where the block trains, then where it is held out
+    scored: Ints
+    fold: Ints  # [scored]: where the row is held out
+    sampling: Sampling
+
+    @classmethod
+    def of(cls, problem: Problem) -> "Gauge":
+        rows = len(problem.inputs.matrix)
+        if isinstance(problem.target, Classes):
+            target = category_bins(problem.target.codes, len(problem.target.labels))
+        else:
+            target = rank_bins(problem.target.values, _bins_for(rows))
+        weights = np.ones(rows) if problem.weights is None else problem.weights
+        weights = weights / weights.mean()
+        parts = np.zeros((2, len(problem.folds), rows), bool)
+        for number, fold in enumerate(problem.folds):
+            parts[0, number, fold.train] = parts[1, number, fold.test] = True
+        pattern = 2.0 ** np.arange(2 * len(problem.folds)) @ parts.reshape(-1, rows)
+        _, first, block = np.unique(pattern, return_index=True, return_inverse=True)
+        scored = np.arange(rows)[problem.scored]
+        # The scored rows' own frequencies: no smoother can beat them by smoothing the target alone.
+        prior = np.bincount(target.codes[scored], weights[scored], target.count) + 1e-6
+        return cls(
+            target=target,
+            prior=(prior / prior.sum()).astype(np.float32),
+            weights=weights,
+            block=block,
+            parts=parts[..., first].astype(np.float32),
+            scored=scored,
+            fold=parts[1].argmax(axis=0)[scored],
+            sampling=problem.sampling,
+        )
+
+    def estimate(self, values: Floats, levels: int) -> Estimate:
+        """The information, never below 0.
+
+        Held-out rows understate it and training rows overstate it, so the interval spans both.
+        """
+        log_scores, in_training = self._scores(values, levels)
+        found = self.sampling.interval(self.sampling.mean(log_scores))
+        # Where no smoother is trusted the scores are all 0, yet a faint dependence may be there.
+        unseen = self.sampling.critical**2 / (2 * self.sampling.effective_units)
+        high = max(found.high + max(in_training - found.value, 0), 0) + unseen
+        return Estimate(found.value, found.low, high).clip(0)
+
+    def log_scores(self, values: Floats, levels: int) -> Floats:
+        """Each scored row's held-out log p(y | x) − log p(y), as in `Fit.log_scores`."""
+        return self._scores(values, levels)[0]
+
+    def _scores(self, values: Floats, levels: int) -> tuple[Floats, float]:
+        if levels:
+            column = category_bins(values, max(_MOST_CELLS // self.target.count, _MOST_BINS))
+        else:
+            column = rank_bins(values, _bins_for(len(values)))
+        train, test = self._counts(column)
+
+        def best_of(candidates: Iterable[Floats]) -> Floats:
+            return _best(test, (ratios / (ratios @ self.prior)[..., None] for ratios in candidates))
+
+        best = best_of(_histograms(train, column, self.target, self.prior))
+        if self.target.ordered:
+            towards_bell = best_of(_bells(train, column, self.prior)) - best
+            best = _best(test, (best + share * towards_bell for share in _BLENDS))
+        logs = np.log(_best(test, (1 - trust + trust * best for trust in _TRUSTS)))
+        held_out = logs[self.fold, column.codes[self.scored], self.target.codes[self.scored]]
+        return held_out.astype(float), float(np.vdot(train, logs) / train.sum())
+
+    def _counts(self, column: Bins) -> Floats:
+        """[2, folds, column bins, target bins]: the training rows, then the held-out ones."""
+        shape = (self.parts.shape[2], column.count, self.target.count)
+        cell = (self.block * column.count + column.codes) * self.target.count + self.target.codes
+        by_block = np.bincount(cell, self.weights, math.prod(shape)).reshape(shape)
+        return np.tensordot(self.parts, by_block.astype(np.float32), 1)
+
+
+def _best(test: Floats, candidates: Iterable[Floats]) -> Floats:
+    """For each fold, the ratios of the candidate with the best log score on the other folds."""
+    best, record = np.ones_like(test), np.full(len(test), -np.inf)
+    for ratios in candidates:
+        # The floor stands for the least share of the prior that is mixed in at the end.
+        logs = np.log(np.maximum(ratios, 1 - _TRUSTS[-1]))
+        own = np.array([np.vdot(*pair) for pair in zip(test, logs, strict=True)], float)
+        elsewhere = own.sum() - own
+        for fold in np.flatnonzero(elsewhere > record):
+            best[fold], record[fold] = ratios[fold], elsewhere[fold]
+    return best
+
+
+def _bins_for(rows: int) -> int:
+    return min(round(1.5 * math.sqrt(rows)), _MOST_BINS)
+
+
+def _histograms(counts: Floats, column: Bins, target: Bins, prior: Floats) -> Iterator[Floats]:
+    """Ratios from counts blurred along whichever axes have an order. They take any shape."""
+    smoothers = _ALONG_TARGET if target.ordered else _UNSMOOTHED
+    if column.ordered > 2:
+        smoothers += _ALONG_BOTH if target.ordered else _ALONG_COLUMN
+    across = _places(counts.sum(axis=(0, 2))[: column.ordered])
+    for column_width, target_width, rows_of_prior in smoothers:
+        blurred = _blur(counts, _kernel(across, column_width)) if column_width else counts
+        rows = blurred.sum(axis=(1, 2), keepdims=True)
+        if target_width:
+            blurred = blurred @ _kernel(_places(prior), target_width)
+        yield blurred * (rows / (blurred.sum(axis=1, keepdims=True) + 1e-6)) + rows_of_prior
+
+
+def _bells(counts: Floats, column: Bins, prior: Floats) -> Iterator[Floats]:
+    """Ratios from a normal law for the target's normal scores. They need few rows."""
+    z = _normal_scores(prior)
+    rows, total, squares = np.moveaxis(counts @ np.stack([z**0, z, z**2], axis=1), 2, 0)
+    centres = [(total / (rows + shrink), None) for shrink in (0.2, 3)]
+    if column.ordered > 2:
+        u = _normal_scores(rows.sum(axis=0)[: column.ordered])
+        centres = centres[:1] + [
+            (_local_line(rows, total, u, centre), _kernel(u, spread)) for centre, spread in _CURVES
+        ]
+    for centre, kernel in centres:
+        misses = np.stack([rows, np.maximum(squares - 2 * centre * total + centre**2 * rows, 0)], 2)
+        pooled = (misses[..., 1].sum(axis=1) + 1) / (rows.sum(axis=1) + 1)
+        near = misses if kernel is None else _blur(misses, kernel)
+        variance = (near[..., 1] + 10 * pooled[:, None]) / (near[..., 0] + 10)
+        exponent = z**2 / 2 - np.square(z - centre[..., None]) / (2 * variance[..., None])
+        yield np.exp(np.maximum(exponent, -30))
+
+
+def _local_line(rows: Floats, total: Floats, u: Floats, width: float) -> Floats:
+    """Local linear regression through the bins' means; an unordered bin keeps its own."""
+    at = np.zeros(rows.shape[1], np.float32)
+    at[: len(u)] = u
+    moments = np.stack([rows, rows * at, rows * at**2, total, total * at], axis=2)
+    n, su, suu, sz, suz = np.moveaxis(_blur(moments.astype(float), _kernel(u, width)), 2, 0)
+    n = n + 0.2
+    slope = (suz - su * sz / n) / (suu - su**2 / n + 0.05)
+    return np.asarray(sz / n + slope * (at - su / n), np.float32)
+
+
+def _places(sizes: Floats) -> Floats:
+    """Where bins lie from 0 to 1: half by rank, half by count, so a big tie swamps no others."""
+    return np.asarray((_mid_ranks(sizes) + _mid_ranks(np.ones_like(sizes))) / 2)
+
+
+def _mid_ranks(sizes: Floats) -> Floats:
+    sizes = sizes.astype(float) + 1e-9
+    return np.asarray((sizes.cumsum() - sizes / 2) / sizes.sum())
+
+
+def _normal_scores(sizes: Floats) -> Floats:
+    return np.asarray(special.ndtri(_mid_ranks(sizes).clip(1e-6, 1 - 1e-6)), np.float32)
+
+
+def _kernel(places: Floats, width: float) -> Floats:
+    distances = np.subtract.outer(places, places).astype(np.float32) / np.float32(width)
+    # Far weights are cut off, since denormal numbers slow a product many times.
+    return np.asarray(np.exp(-np.minimum(np.square(distances) / 2, 20)))
+
+
+def _blur(counts: Floats, kernel: Floats) -> Floats:
+    """Smooth along the column's ordered bins, leaving the blanks apart."""
+    blurred = counts.copy()
+    blurred[:, : len(kernel)] = kernel @ counts[:, : len(kernel)]
+    return blurred
