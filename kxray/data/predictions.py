@@ -1,0 +1,164 @@
+"""The one reader of -p and --proba: a model's columns, checked and lined up with the truth."""
+
+import re
+from collections.abc import Sequence
+from dataclasses import replace
+
+import numpy as np
+import pandas as pd
+
+from kxray.core.arrays import Bools
+from kxray.core.errors import InputError, listed
+from kxray.core.options import Options
+from kxray.core.result import Notice
+from kxray.data.dataset import Classes, Dataset, Numbers, Target
+from kxray.data.labels import default_positive, row_name, spelled
+from kxray.data.loading import Claim, Source, load_dataset
+from kxray.data.prediction import Prediction
+from kxray.data.prediction_columns import read_column
+from kxray.data.probability_columns import read_probabilities
+
+__all__ = ["Prediction", "load_prediction", "load_predictions"]
+
+_MOST_CLASS_CODES = 30
+_NAMED_GLOB = re.compile(r"(?:(?P<name>[\w .+-]+)=)?(?P<glob>.+)", re.DOTALL)
+
+
+def load_prediction(
+    source: Source,
+    options: Options,
+    claims: Sequence[Claim] = (),
+    *,
+    cap: int | None = None,
+    inputs: bool = True,
+) -> tuple[Dataset, Prediction]:
+    """As `load_predictions`, for a command that looks at exactly one model."""
+    dataset, models = load_predictions(source, options, claims, cap=cap, inputs=inputs)
+    if len(models) > 1:
+        raise InputError(
+            f"This command takes one model, but got {listed(model.name for model in models)}. "
+            "Name one with -p, give a column a class with --proba, or use `kxray compare`."
+        )
+    return dataset, models[0]
+
+
+def load_predictions(
+    source: Source,
+    options: Options,
+    claims: Sequence[Claim] = (),
+    *,
+    cap: int | None = None,
+    inputs: bool = True,
+) -> tuple[Dataset, tuple[Prediction, ...]]:
+    """The dataset, less the rows that any model left blank, and each model: -p, then --proba."""
+    if not (options.prediction or options.proba):
+        raise InputError("Name the predictions with -p COL, or --proba GLOB for a column a class.")
+    globs = _named_globs(options.proba)
+    own = [Claim(f"proba {name}", "--proba", (glob,), "prediction") for name, glob in globs.items()]
+    if options.prediction:
+        own.insert(0, Claim("prediction", "--prediction", options.prediction, "prediction"))
+    options = _with_task(options)
+    dataset = load_dataset(source, options, (*own, *claims), cap=cap, inputs=inputs)
+    dataset = _without_blanks(dataset, [name for c in own for name in dataset.named[c.key]])
+
+    columns = [dataset.claimed[name] for name in dataset.named.get("prediction", ())]
+    target = dataset.target if options.task else _as_classes(dataset.target, columns)
+    models = [read_column(column, target, options) for column in columns]
+    for name in globs:
+        table = dataset.claimed[list(dataset.named[f"proba {name}"])]
+        models.append(read_probabilities(name, table, target, options))
+    _check_together(models, options)
+    warnings = (*dataset.warnings, *(notice for model in models for notice in model.warnings))
+    return replace(dataset, target=target, warnings=warnings), tuple(models)
+
+
+def _named_globs(patterns: Sequence[str]) -> dict[str, str]:
+    globs: dict[str, str] = {}
+    for pattern in patterns:
+        if not (parts := _NAMED_GLOB.fullmatch(pattern)):
+            raise InputError("--proba is empty. Give it a glob such as 'p_*'.")
+        name = parts["name"] or parts["glob"].strip("*?_.- ") or "model"
+        if name in globs:
+            raise InputError(f"Two models are called '{name}'. Use --proba NAME=GLOB for each.")
+        globs[name] = parts["glob"]
+    return globs
+
+
+def _with_task(options: Options) -> Options:
+    """Stating the kind of the predictions settles the task too."""
+    if options.task or not options.target:
+        return options
+    if options.prediction_kind == "number":
+        return replace(options, task="regression")
+    if options.proba or options.prediction_kind:
+        return replace(options, task="classification")
+    return options
+
+
+def _as_classes(target: Target | None, columns: Sequence[pd.Series]) -> Target | None:
+    """A few whole numbers are class codes when the models, too, only ever answer with them."""
+    if not isinstance(target, Numbers) or (target.values % 1).any():
+        return target
+    values = pd.unique(target.values)
+    if not 2 < len(values) <= _MOST_CLASS_CODES or not all(c.isin(values).all() for c in columns):
+        return target
+    classes = spelled(pd.Series(target.values)).cat
+    return Classes(target.name, classes.codes.to_numpy(), tuple(classes.categories))
+
+
+def _check_together(models: Sequence[Prediction], options: Options) -> None:
+    names = [model.name for model in models]
+    for name in names:
+        if names.count(name) > 1:
+            raise InputError(f"Two models are called '{name}'. Rename one with --proba NAME=GLOB.")
+    if options.threshold is not None and all(model.threshold is None for model in models):
+        raise InputError(
+            f"--threshold turns scores of two classes into decisions, and there are none in "
+            f"{listed(names)}. Leave it out, or say --prediction-kind score."
+        )
+
+
+def _without_blanks(dataset: Dataset, columns: Sequence[str]) -> Dataset:
+    blanks = {name: dataset.claimed[name].isna().to_numpy() for name in columns}
+    holed = tuple(name for name, blank in blanks.items() if blank.any())
+    if not holed:
+        return dataset
+    kept = ~np.logical_or.reduce([blanks[name] for name in holed])
+    if not kept.any():
+        raise InputError(f"Every row has a blank prediction in {listed(holed)}. Check the export.")
+    first = row_name(dataset.claimed.index[kept.argmin()])
+    notice = Notice(
+        "blank_prediction",
+        holed,
+        f"{(~kept).sum():,} of {len(kept):,} rows have no prediction in {listed(holed)} and were "
+        f"left out (the first is {first}). If those are the hard cases, the figures flatter.",
+    )
+    groups, times, weights = dataset.groups, dataset.times, dataset.weights
+    return replace(
+        dataset,
+        inputs=dataset.inputs.loc[kept],
+        claimed=dataset.claimed.loc[kept],
+        target=dataset.target and _narrowed(dataset.target, kept),
+        groups=None if groups is None else np.unique(groups[kept], return_inverse=True)[1],
+        times=None if times is None else times[kept],
+        weights=None if weights is None else weights[kept],
+        summary=replace(dataset.summary, rows_used=int(kept.sum())),
+        warnings=(*dataset.warnings, notice),
+    )
+
+
+def _narrowed(target: Target, kept: Bools) -> Target:
+    if isinstance(target, Numbers):
+        return replace(target, values=target.values[kept])
+    occurs = np.bincount(target.codes[kept], minlength=len(target.labels)) > 0
+    labels = tuple(label for label, left in zip(target.labels, occurs, strict=True) if left)
+    if len(labels) < 2:
+        raise InputError(
+            f"The rows that have a prediction are all '{labels[0]}' in '{target.name}'. "
+            "Predictions can only be judged on two classes or more."
+        )
+    codes = (occurs.cumsum() - 1).astype(target.codes.dtype)[target.codes[kept]]
+    positive = target.positive
+    if positive is None and len(labels) == 2:
+        positive = default_positive(labels, np.bincount(codes).tolist())
+    return Classes(target.name, codes, labels, positive)
