@@ -1,0 +1,101 @@
+"""Writes files whole or not at all, and never over an input."""
+
+import os
+import stat
+import sys
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager, suppress
+from glob import iglob
+from pathlib import Path
+
+from kxray.core.errors import InputError
+
+PathLike = str | os.PathLike[str]
+
+_OPEN_DESCRIPTORS = ("/dev/stdout", "/dev/stderr", "/dev/fd/", "/proc/self/fd/")
+
+
+def check_writable(path: PathLike, inputs: Iterable[object] = ()) -> None:
+    """Refuse a path that cannot be written or is one of `inputs`. Call it before long work.
+
+    An input may be a file, a folder, a glob or "-". Any other, such as a DataFrame, is skipped.
+    """
+    target = Path(path).expanduser()
+    with writing(path):
+        if target.is_dir() or os.fspath(path).endswith(os.sep):
+            raise InputError(f"'{path}' is a folder. Name a file to write.")
+        if target.is_file() and any(_is_part_of(target, source) for source in inputs):
+            raise InputError(f"'{path}' is an input and would be overwritten. Name another file.")
+        if _is_stream(target):
+            return
+        if target.exists() and not os.access(target, os.W_OK):
+            raise InputError(f"'{path}' is read-only. Name another file.")
+        with _draft_beside(target.resolve()) as draft:
+            draft.touch()
+
+
+def write_file(path: PathLike, content: str | bytes, inputs: Iterable[object] = ()) -> None:
+    """Write bytes, or text as UTF-8. After a kill or a full disk the old file is still whole."""
+    check_writable(path, inputs)
+    data = content.encode(errors="replace") if isinstance(content, str) else content
+    target = Path(path).expanduser()
+    with writing(path):
+        if _is_stream(target):
+            with target.open("ab") as stream:
+                stream.write(data)
+        else:
+            _replace(target.resolve(), data)
+
+
+@contextmanager
+def writing(path: PathLike) -> Iterator[None]:
+    """Word the system's refusal to write for the user. A reader that has gone is no error."""
+    try:
+        yield
+    except BrokenPipeError:
+        raise
+    except FileNotFoundError:
+        raise InputError(f"Cannot write '{path}': its folder does not exist. Make it.") from None
+    except OSError as error:
+        raise InputError(f"Cannot write '{path}': {error.strerror or error}.") from None
+
+
+def _replace(target: Path, data: bytes) -> None:
+    with _draft_beside(target) as draft:
+        with draft.open("xb") as file:
+            if target.exists():
+                draft.chmod(stat.S_IMODE(target.stat().st_mode))
+            file.write(data)
+            file.flush()
+            os.fsync(file.fileno())
+        draft.replace(target)
+
+
+@contextmanager
+def _draft_beside(target: Path) -> Iterator[Path]:
+    draft = target.with_name(f".kxray-{os.urandom(6).hex()}.part")
+    try:
+        yield draft
+    finally:
+        with suppress(OSError):
+            draft.unlink()
+
+
+def _is_stream(target: Path) -> bool:
+    """Devices, pipes and open descriptors are written in place: a rename would destroy them."""
+    return str(target).startswith(_OPEN_DESCRIPTORS) or (target.exists() and not target.is_file())
+
+
+def _is_part_of(target: Path, source: object) -> bool:
+    if not isinstance(source, str | os.PathLike):
+        return False
+    with suppress(OSError, ValueError):
+        if source == "-":
+            return os.path.samestat(target.stat(), os.fstat(sys.stdin.fileno()))
+        named = Path(source).expanduser()
+        matches = [named] if named.exists() else map(Path, iglob(str(named), recursive=True))  # noqa: PTH207
+        return any(
+            target.samefile(match) or match.resolve() in target.resolve().parents
+            for match in matches
+        )
+    return False

@@ -1,0 +1,18 @@
+"""The exit statuses."""
+
+from collections.abc import Iterable
+
+from kxray.core.vocabulary import Status
+
+DONE = 0
+FAULT = 1
+BAD_INPUT = 2
+FAILED = 3
+UNDEFINED = 4
+
+EXIT_STATUS: dict[Status, int] = {"pass": DONE, "fail": FAILED, "undefined": UNDEFINED}
+
+
+def gravest(statuses: Iterable[int]) -> int:
+    """The lowest status that is not zero, if there is one."""
+    return min(filter(None, statuses), default=DONE)
