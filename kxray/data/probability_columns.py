@@ -102,6 +102,6 @@ def _check_sums(per_class: Floats, table: pd.DataFrame) -> None:
     if off.any():
         at = int(off.argmax())
         raise InputError(
-            f"{listed(table.columns)} sum to {sums[at]:.4g} in {row_name(table.index[at])}, not to 1. "
-            "Check that --proba matches every class of one model, or normalise the rows."
+            f"{listed(table.columns)} sum to {sums[at]:.4g} in {row_name(table.index[at])}, not "
+            "to 1. Check that --proba matches every class of one model, or normalise the rows."
         )
