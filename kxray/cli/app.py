@@ -1,6 +1,6 @@
 """Builds the Typer app from the commands' declarations."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from importlib.util import find_spec
 from inspect import Parameter, Signature
 from typing import Annotated, Any, Literal, get_args, get_origin
@@ -8,9 +8,10 @@ from typing import Annotated, Any, Literal, get_args, get_origin
 import typer
 
 from kxray import commands
-from kxray.cli.help import CommandHelp, ProgramHelp
+from kxray.cli.typer_classes import Program, Subcommand
 from kxray.commands.command import Command, Option
 from kxray.commands.output import reporting_options
+from kxray.core.errors import InputError, listed
 from kxray.core.version import __version__
 
 ABOUT = """Dataset diagnostics: how well any model can predict a target, which columns carry that,
@@ -24,12 +25,19 @@ EXAMPLES = (
     "kxray inspect sample_data/churn.csv",
     "kxray achievable sample_data/churn.csv -t churn --drop 'model_*'",
 )
+SCHEMA = Command(
+    name="schema",
+    summary="What does a command's JSON report hold?",
+    details="Prints the JSON Schema of the report. The paths of --require lead into its 'result'.",
+    examples=("kxray schema achievable",),
+    options=(),
+)
 
 
 def build(words: Sequence[str] = ()) -> typer.Typer:
     """The app for a command line. One that names its command loads no other."""
     app = typer.Typer(
-        cls=ProgramHelp,
+        cls=Program,
         help=ABOUT,
         epilog="\n".join(EXAMPLES),
         no_args_is_help=True,
@@ -41,7 +49,12 @@ def build(words: Sequence[str] = ()) -> typer.Typer:
     for name in [word for word in words[:1] if word in commands.NAMES] or commands.NAMES:
         if find_spec(f"kxray.commands.{name}"):
             _add(app, commands.find(name))
+    _register(app, SCHEMA, _schema)
     return app
+
+
+def _command_names() -> Sequence[str]:
+    return commands.NAMES
 
 
 def _print_version(asked: bool) -> None:
@@ -63,23 +76,39 @@ def _program(
 
 
 def _add(app: typer.Typer, command: Command) -> None:
-    def invoke(file: str, **given: Any) -> None:
-        from kxray.cli.execution import execute
+    options = (*command.options, *reporting_options(command))
 
-        stated = {name: value for name, value in given.items() if value is not False}
-        raise typer.Exit(execute(command, file, stated))
+    def invoke(file: str, **typed: Any) -> None:
+        from kxray.cli.execution import execute, guarded
+
+        raise typer.Exit(guarded(lambda: execute(command, file, _values(options, typed))))
 
     source = typer.Argument(metavar="CONFIG.toml" if command.name == "batch" else "FILE")
     invoke.__signature__ = Signature(  # type: ignore[attr-defined]
         [
             Parameter("file", Parameter.KEYWORD_ONLY, annotation=Annotated[str, source]),
-            *map(_parameter, (*command.options, *reporting_options(command))),
+            *map(_parameter, options),
         ]
     )
     invoke.__annotations__ = {}
+    _register(app, command, invoke)
+
+
+def _schema(
+    command: Annotated[str, typer.Argument(metavar="COMMAND", autocompletion=_command_names)],
+    output: Annotated[
+        str | None, typer.Option("--output", "-o", metavar="FILE", help="Write to this file.")
+    ] = None,
+) -> None:
+    from kxray.cli.execution import guarded, print_schema
+
+    raise typer.Exit(guarded(lambda: print_schema(command, output)))
+
+
+def _register(app: typer.Typer, command: Command, invoke: Callable[..., None]) -> None:
     app.command(
         command.name,
-        cls=CommandHelp,
+        cls=Subcommand,
         help=f"{command.summary}\n\n{command.details}",
         short_help=command.summary,
         epilog="\n".join(command.examples),
@@ -88,13 +117,32 @@ def _add(app: typer.Typer, command: Command) -> None:
 
 
 def _parameter(option: Option) -> Parameter:
+    """A flag, or a list of words: `_values` and the option itself judge those."""
     choices = get_args(option.type) if get_origin(option.type) is Literal else ()
     declared = typer.Option(
         *filter(None, (option.flag, option.short)),
         help=option.help + (" Required." if option.required else ""),
         metavar="|".join(choices) or option.metavar,
         rich_help_panel=option.panel,
+        autocompletion=(lambda: choices) if choices else None,
     )
-    kind, default = (bool, False) if option.type is bool else (option.type | None, None)
+    kind, default = (bool, False) if option.type is bool else (list[str] | None, None)
     annotation = Annotated[kind, declared]  # type: ignore[valid-type]
     return Parameter(option.name, Parameter.KEYWORD_ONLY, default=default, annotation=annotation)
+
+
+def _values(options: Sequence[Option], typed: dict[str, Any]) -> dict[str, Any]:
+    return {o.name: _value(o, typed[o.name]) for o in options if typed[o.name]}
+
+
+def _value(option: Option, words: Any) -> Any:
+    if option.type is bool or get_origin(option.type) is list:
+        return words
+    # The last --seed or --effort wins, as usual; but a second column or filter was meant to add.
+    if option.metavar in ("COL", "EXPR", "FILE") and len(set(words)) > 1:
+        advice = "Join the conditions with 'and'." if option.metavar == "EXPR" else "Give it once."
+        raise InputError(f"{option.flag} takes one value, not {listed(words)}. {advice}")
+    try:
+        return option.type(words[-1]) if option.type in (int, float) else words[-1]
+    except ValueError:
+        return words[-1]

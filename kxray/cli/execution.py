@@ -2,28 +2,111 @@
 
 import json
 import sys
+from collections.abc import Callable
+from contextlib import suppress
+from dataclasses import dataclass
 from typing import Any
 
+from kxray import commands
+from kxray.cli import streams
 from kxray.commands.command import Command
-from kxray.commands.output import reporting_options
-from kxray.core.errors import InputError
-from kxray.core.files import write_file
+from kxray.commands.output import Format, reporting_options
+from kxray.core.errors import InputError, did_you_mean
+from kxray.core.files import check_writable, write_file
+from kxray.gates.report import Report
+from kxray.gates.schema import report_schema
+from kxray.gates.status import DONE, WORDS
+from kxray.jobs.job import Job, diagnose, plan
+from kxray.render import formats
+from kxray.render.text import Screen, printable, printable_lines
+from kxray.views.page import compose, raw_text
+
+
+@dataclass(frozen=True)
+class Delivery:
+    form: Format
+    output: str | None
+    quiet: bool
+
+
+def guarded(work: Callable[[], int]) -> int:
+    """The exit status of `work`, with a message in place of any traceback."""
+    try:
+        return work()
+    except Exception as error:
+        status, message = diagnose(error)
+        streams.tell(f"Error: {message}")
+        return status
 
 
 def execute(command: Command, source: str, given: dict[str, Any]) -> int:
-    asked = {option.name: given.pop(option.name, None) for option in reporting_options(command)}
-    try:
-        result = command.function()(source, **command.checked(given))
-        if asked["json"] or asked["format"] == "json":
-            text = json.dumps(result.to_dict(), indent=2, allow_nan=False) + "\n"
-        else:
-            from importlib import import_module
+    asked = {
+        option.name: option.checked(given.pop(option.name))
+        for option in reporting_options(command)
+        if option.name in given
+    }
+    output = None if asked.get("output") == "-" else asked.get("output")
+    form = formats.choose(asked.get("format"), "json" in asked, output)
+    delivery = Delivery(form, output, "quiet" in asked)
+    job = plan(command, source, given, asked.get("require", ()))
+    if output is not None:
+        check_writable(output, _inputs(job))
+    with streams.progress(delivery.quiet):
+        report = job.run()
+    _deliver(report, delivery)
+    return report.exit_status
 
-            from kxray.render.terminal import draw
 
-            text = draw(import_module(f"kxray.views.{command.name}").view(result))
-        write_file(asked["output"], text, [source]) if asked.get("output") else print(text, end="")
-    except InputError as error:
-        print(f"Error: {error}", file=sys.stderr)
-        return 2
-    return 0
+def print_schema(name: str, output: str | None) -> int:
+    if name not in commands.NAMES:
+        raise InputError(f"There is no command '{name}'. {did_you_mean(name, commands.NAMES)}")
+    _write(json.dumps(report_schema(commands.find(name)), indent=2) + "\n", output)
+    return DONE
+
+
+def _inputs(job: Job) -> list[str]:
+    if job.command.name != "batch":
+        return job.inputs
+    from kxray.jobs.config import files_used, read_config
+
+    return [*job.inputs, *files_used(read_config(job.source))]
+
+
+def _deliver(report: Report, delivery: Delivery) -> None:
+    on_stdout = delivery.output is None
+    raw = raw_text(report.result) if delivery.form in ("table", "csv") else None
+    is_table = delivery.form == "table" and raw is None and on_stdout
+    if raw is not None:
+        _write(printable_lines(raw) if on_stdout and sys.stdout.isatty() else raw, delivery.output)
+    elif is_table:
+        screen = streams.screen()
+        streams.emit(formats.render(report, "table", screen), screen.encoding)
+    else:
+        _write(formats.render(report, delivery.form, Screen()), delivery.output)
+    if not (is_table and streams.share_a_screen()):
+        _remark(report, delivery.quiet, is_table)
+
+
+def _write(text: str, output: str | None) -> None:
+    if output is None:
+        streams.emit(text)
+    else:
+        with suppress(BrokenPipeError):
+            write_file(output, text)
+
+
+def _remark(report: Report, quiet: bool, is_table: bool) -> None:
+    """Put warnings, and why the status is not zero, where a log or cron's mail shows them."""
+    for notice in () if quiet else report.result.warnings:
+        streams.tell(f"Warning: {printable(notice.message)} ({notice.code})")
+    if not is_table and Report(report.result).exit_status:
+        whole = compose(report)
+        for page in whole.parts or [whole]:
+            reasons = [j.text for j in page.judgements if j.status != "pass" and whole.parts]
+            if page.exit_status:
+                cause = page.document.headline if page.own_status else "; ".join(reasons)
+                line = f"{page.document.title}: {cause}"
+                streams.tell(f"{WORDS[page.exit_status].upper()} {printable(line)}")
+    for judged in report.judgements:
+        if judged.status != "pass" or not (quiet or is_table):
+            streams.tell(f"{judged.status.upper()} {printable(judged.text)}")

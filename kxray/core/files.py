@@ -1,5 +1,6 @@
 """Writes files whole or not at all, and never over an input."""
 
+import atexit
 import os
 import stat
 import sys
@@ -22,9 +23,12 @@ def check_writable(path: PathLike, inputs: Iterable[object] = ()) -> None:
     """
     target = Path(path).expanduser()
     with writing(path):
+        if not os.fspath(path):
+            raise InputError("The name of the file to write is empty. Name one.")
         if target.is_dir() or os.fspath(path).endswith(os.sep):
             raise InputError(f"'{path}' is a folder. Name a file to write.")
-        if target.is_file() and any(_is_part_of(target, source) for source in inputs):
+        is_device = target.exists() and not target.is_file()
+        if not is_device and any(_is_part_of(target, source) for source in inputs):
             raise InputError(f"'{path}' is an input and would be overwritten. Name another file.")
         if _is_stream(target):
             return
@@ -74,11 +78,17 @@ def _replace(target: Path, data: bytes) -> None:
 @contextmanager
 def _draft_beside(target: Path) -> Iterator[Path]:
     draft = target.with_name(f".kxray-{os.urandom(6).hex()}.part")
+
+    def discard() -> None:
+        with suppress(OSError):
+            draft.unlink()
+
+    atexit.register(discard)  # on a signal, the command line exits without unwinding
     try:
         yield draft
     finally:
-        with suppress(OSError):
-            draft.unlink()
+        discard()
+        atexit.unregister(discard)
 
 
 def _is_stream(target: Path) -> bool:
@@ -93,6 +103,8 @@ def _is_part_of(target: Path, source: object) -> bool:
         if source == "-":
             return os.path.samestat(target.stat(), os.fstat(sys.stdin.fileno()))
         named = Path(source).expanduser()
+        if not target.exists():
+            return named.resolve() == target.resolve()
         matches = [named] if named.exists() else map(Path, iglob(str(named), recursive=True))  # noqa: PTH207
         return any(
             target.samefile(match) or match.resolve() in target.resolve().parents

@@ -11,6 +11,7 @@ FAILED = 3
 UNDEFINED = 4
 
 EXIT_STATUS: dict[Status, int] = {"pass": DONE, "fail": FAILED, "undefined": UNDEFINED}
+WORDS = {DONE: "pass", FAULT: "fault", BAD_INPUT: "error", FAILED: "fail", UNDEFINED: "undefined"}
 
 
 def gravest(statuses: Iterable[int]) -> int:

@@ -1,16 +1,142 @@
 """The report as a terminal shows it."""
 
-from kxray.views.document import Document, Paragraph, Table
+import io
+from collections.abc import Iterator
+
+from rich.console import Console
+from rich.text import Text
+
+from kxray.render.columns import Column, fit
+from kxray.render.text import Screen, encodable, printable, shortened
+from kxray.views.document import Bar, Block, Cell, Paragraph, RankDiagram, Table
+from kxray.views.page import Page
+
+_STYLES = {"plain": "", "good": "green", "bad": "red", "faint": "dim"}
+_MARKS = {"pass": "green", "fail": "bold red", "undefined": "bold yellow"}
+_SHADES = " ░▒▓█"
+_LONGEST_WORD = 120
 
 
-def draw(document: Document) -> str:
-    lines = [document.title, document.headline]
-    for block in document.blocks:
+def render(page: Page, screen: Screen) -> str:
+    return _Painter(screen).page(page)
+
+
+class _Painter:
+    def __init__(self, screen: Screen) -> None:
+        self.screen = screen
+        self.console = Console(
+            file=io.StringIO(),
+            width=screen.width,
+            force_terminal=screen.colour,
+            color_system="standard" if screen.colour else None,
+            force_jupyter=False,
+        )
+
+    def page(self, page: Page) -> str:
+        document = page.document
+        groups = [
+            self.wrapped(document.headline, "bold"),
+            *(list(self.block(block)) for block in document.blocks),
+            [line for text in page.warnings for line in self.marked("Warning:", "yellow", text)],
+            [
+                line
+                for judged in page.judgements
+                for line in self.marked(judged.status.upper(), _MARKS[judged.status], judged.text)
+            ],
+        ]
+        with self.console.capture() as captured:
+            for line in [line for group in groups if group for line in (*group, Text())][:-1]:
+                line.rstrip()
+                self.console.print(line, soft_wrap=True)
+        return captured.get()
+
+    def text(self, words: str, style: str = "") -> Text:
+        short = " ".join(shortened(word, _LONGEST_WORD) for word in printable(words).split(" "))
+        return Text(encodable(short, self.screen.encoding), style)
+
+    def wrapped(self, words: str, style: str = "") -> list[Text]:
+        return self.fold(self.text(words, style), self.screen.width) if words else []
+
+    def fold(self, text: Text, width: int) -> list[Text]:
+        if text.cell_len <= width:
+            return [text]
+        lines = list(text.wrap(self.console, width, overflow="fold"))
+        for line in lines:
+            line.rstrip()
+        return lines
+
+    def marked(self, mark: str, style: str, words: str) -> list[Text]:
+        first, *rest = self.fold(
+            Text.assemble((mark, style), " ", self.text(words)), self.screen.width - 2
+        )
+        return [first, *(Text("  ") + line for line in rest)]
+
+    def block(self, block: Block) -> Iterator[Text]:
         if isinstance(block, Paragraph):
-            lines.append(block.text)
+            yield from self.wrapped(block.text, _STYLES[block.tone])
         elif isinstance(block, Table):
-            for row in (block.header, *block.rows):
-                lines.append(
-                    "  ".join(c if isinstance(c, str) else getattr(c, "text", "#") for c in row)
-                )
-    return "\n".join(lines) + "\n"
+            yield from self.wrapped(block.title, "bold")
+            yield from self.table(block)
+            yield from self.wrapped(block.note, "dim")
+        elif isinstance(block, RankDiagram):
+            yield from self.rank_diagram(block)
+
+    def table(self, table: Table) -> Iterator[Text]:
+        columns = [
+            Column(self.text(name), [self.cell(row[index]) for row in table.rows], right)
+            for index, (name, right) in enumerate(zip(table.header, table.set_right, strict=True))
+        ]
+        for number, part in enumerate(fit(columns, self.screen.width)):
+            if number:
+                yield Text()
+            if any(table.header):
+                yield from self.row(part, [column.header for column, _ in part], is_header=True)
+                span = sum(width + 2 for _, width in part) - 2
+                yield Text(encodable("─" * span, self.screen.encoding), "dim")
+            for index in range(len(table.rows)):
+                yield from self.row(part, [column.cells[index] for column, _ in part])
+
+    def row(
+        self, part: list[tuple[Column, int]], cells: list[Text | Bar], is_header: bool = False
+    ) -> Iterator[Text]:
+        stacks = [
+            [self.bar(cell, width)] if isinstance(cell, Bar) else self.fold(cell, width)
+            for cell, (_, width) in zip(cells, part, strict=True)
+        ]
+        height = max(map(len, stacks))
+        for stack, (column, width) in zip(stacks, part, strict=True):
+            filler = [Text()] * (height - len(stack))
+            stack[:] = [line.copy() for line in (filler + stack if is_header else stack + filler)]
+            for line in stack:
+                (line.pad_left if column.right else line.pad_right)(width - line.cell_len)
+        return map(Text("  ").join, zip(*stacks, strict=True))
+
+    def cell(self, cell: str | Cell | Bar) -> Text | Bar:
+        if not isinstance(cell, Cell):
+            return self.text(cell) if isinstance(cell, str) else cell
+        text = self.text(cell.text, _STYLES[cell.tone])
+        if cell.heat is not None:
+            text.append(self.text(" " + _SHADES[round(cell.shade * (len(_SHADES) - 1))], "red"))
+        return text
+
+    def bar(self, bar: Bar, width: int) -> Text:
+        solid, hatched = bar.lengths(width)
+        return self.text("█" * solid + "░" * hatched, "cyan")
+
+    def rank_diagram(self, diagram: RankDiagram) -> Iterator[Text]:
+        """A line a model: a dot at its rank, and a stroke for each clique that it belongs to."""
+        count = len(diagram.ranks)
+        width = max(8, min(36, self.screen.width - 44))
+        rows = []
+        for position, (name, rank) in enumerate(diagram.ranks):
+            dot = round((rank - 1) / max(count - 1, 1) * (width - 1))
+            strokes = ("|" if low <= position <= high else "·" for low, high in diagram.cliques)
+            scale = "·" * dot + "●" + "·" * (width - 1 - dot)
+            rows.append([name, f"{rank:.2f}", scale, "".join(strokes)])
+        ends = "1".ljust(width - len(str(count)), "─") + str(count)
+        note = (
+            "Models that share a stroke | cannot be told apart: their ranks differ by less than "
+            f"{diagram.critical_difference:.2f}."
+        )
+        header = ["model", "rank", ends, "alike" if diagram.cliques else ""]
+        yield from self.block(Table(header, rows, "Critical-difference diagram", note, "lrll"))

@@ -9,6 +9,10 @@ from kxray.core.estimate import Estimate
 Tone = Literal["plain", "good", "bad", "faint"]
 
 
+def _share(figure: float) -> float:
+    return min(figure, 1.0) if figure > 0 else 0.0
+
+
 @dataclass(frozen=True)
 class Cell:
     """Text with a tone. `heat`, from 0 to 1, shades the cell."""
@@ -17,6 +21,10 @@ class Cell:
     tone: Tone = "plain"
     heat: float | None = None
 
+    @property
+    def shade(self) -> float:
+        return _share(self.heat or 0.0)
+
 
 @dataclass(frozen=True)
 class Bar:
@@ -24,6 +32,11 @@ class Bar:
 
     filled: float
     reach: float = 0.0
+
+    def lengths(self, width: int) -> tuple[int, int]:
+        """How much of `width` is solid, and how much hatched."""
+        solid, end = (round(_share(share) * width) for share in (self.filled, self.reach))
+        return solid, max(end - solid, 0)
 
 
 @dataclass(frozen=True)
@@ -41,6 +54,15 @@ class Table:
     title: str = ""
     note: str = ""
     align: str = ""
+
+    @property
+    def set_right(self) -> list[bool]:
+        """For each column, whether it is set right. Bars never are."""
+        letters = (self.align or "l").ljust(len(self.header), "r")
+        return [
+            letters[index] == "r" and not any(isinstance(row[index], Bar) for row in self.rows)
+            for index in range(len(self.header))
+        ]
 
 
 @dataclass(frozen=True)

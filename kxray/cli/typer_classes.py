@@ -1,5 +1,6 @@
-"""Lays out `--help`: options in groups, then examples that can be pasted."""
+"""Typer's commands, with options in groups and examples that can be pasted in their help."""
 
+from functools import partial
 from typing import Any
 
 from typer.core import TyperCommand, TyperGroup, TyperOption
@@ -16,7 +17,22 @@ def _term(option: TyperOption) -> str:
     return f"{flags} {option.metavar}" if option.metavar else flags
 
 
-class CommandHelp(TyperCommand):
+def _as_typed(parameter: Any, ctx: Any, value: Any) -> Any:
+    if parameter.required and value is None:
+        ctx.fail(f"{parameter.metavar} is missing.")
+    return value
+
+
+class Subcommand(TyperCommand):
+    def parse_args(self, ctx: Any, args: list[str]) -> list[str]:
+        # Values stay text, so spare Typer its conversion: loading pydantic for it takes 0.1 s.
+        for parameter in self.params:
+            parameter.process_value = partial(_as_typed, parameter)  # type: ignore[method-assign]
+        return super().parse_args(ctx, args)
+
+    def collect_usage_pieces(self, ctx: Any) -> list[str]:
+        return [str(self.params[0].metavar), "[OPTIONS]"]
+
     def format_options(self, ctx: Any, formatter: Any) -> None:
         panels: dict[str, list[tuple[str, str]]] = {}
         for option in self.params:
@@ -31,7 +47,7 @@ class CommandHelp(TyperCommand):
         _write_examples(self.epilog, formatter)
 
 
-class ProgramHelp(TyperGroup):
+class Program(TyperGroup):
     def format_commands(self, ctx: Any, formatter: Any) -> None:
         summaries = [(name, command.short_help) for name, command in self.commands.items()]
         with formatter.section("Commands"):

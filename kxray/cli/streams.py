@@ -1,0 +1,76 @@
+"""Standard output, standard error and the progress line."""
+
+import atexit
+import os
+import shutil
+import sys
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+
+from kxray.core.files import writing
+from kxray.core.progress import listening
+from kxray.render.text import Screen, encodable, printable, printable_lines
+
+_WIDTHS = (40, 100)
+_PROGRESS_WIDTH = 20
+
+
+def screen() -> Screen:
+    """What standard output can show."""
+    if not sys.stdout.isatty():
+        return Screen(encoding=sys.stdout.encoding)
+    width = min(max(shutil.get_terminal_size().columns, _WIDTHS[0]), _WIDTHS[1])
+    plain = os.environ.get("NO_COLOR") or os.environ.get("TERM") == "dumb"
+    return Screen(width, sys.stdout.encoding, colour=not plain)
+
+
+def emit(text: str, encoding: str = "utf-8") -> None:
+    """Write to standard output. If its reader has gone, the gates still decide the status."""
+    with suppress(BrokenPipeError), writing("standard output"):
+        sys.stdout.flush()
+        sys.stdout.buffer.write(text.encode(encoding, errors="replace"))
+        sys.stdout.flush()
+
+
+def tell(message: str) -> None:
+    _to_stderr(printable_lines(message) + "\n")
+
+
+def share_a_screen() -> bool:
+    """Whether standard output and standard error end up in the same place."""
+    try:
+        return os.path.sameopenfile(sys.stdout.fileno(), sys.stderr.fileno())
+    except OSError:
+        return False
+
+
+@contextmanager
+def progress(quiet: bool) -> Iterator[None]:
+    """Keep one line on a terminal up to date, and wipe it afterwards."""
+    if quiet or not sys.stderr.isatty() or os.environ.get("TERM") == "dumb":
+        yield
+        return
+    atexit.register(_overwrite, "")  # for Ctrl-C
+    try:
+        with listening(_show_progress):
+            _show_progress("Reading", 0, 0)
+            yield
+    finally:
+        atexit.unregister(_overwrite)
+        _overwrite("")
+
+
+def _show_progress(stage: str, done: int, total: int) -> None:
+    filled = _PROGRESS_WIDTH * done // max(total, 1)
+    bar = f" {'█' * filled:░<{_PROGRESS_WIDTH}} {done}/{total}" if total else " ..."
+    _overwrite(printable(stage[:1].upper() + stage[1:]) + bar)
+
+
+def _overwrite(line: str) -> None:
+    _to_stderr(f"\r{line[: shutil.get_terminal_size().columns - 1]}\x1b[K")
+
+
+def _to_stderr(text: str) -> None:
+    with suppress(OSError):
+        sys.stderr.write(encodable(text, sys.stderr.encoding))
+        sys.stderr.flush()

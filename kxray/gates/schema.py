@@ -1,0 +1,73 @@
+"""The JSON Schema of a report, derived from the result's type hints."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import fields, is_dataclass
+from types import NoneType, UnionType
+from typing import Any, Literal, Union, get_args, get_origin, get_type_hints
+
+from kxray.commands.command import Command
+from kxray.core.result import SCHEMA_VERSION, InputSummary, Notice, Requirement
+
+Schema = dict[str, Any]
+
+_SCALARS = {str: "string", float: "number", int: "integer", bool: "boolean", NoneType: "null"}
+
+
+def report_schema(command: Command) -> Schema:
+    """Objects stay open to further keys, since a later release may add some."""
+    members = {
+        "schema_version": {"const": SCHEMA_VERSION},
+        "kxray_version": describe(str),
+        "command": {"const": command.name},
+        "settings": {"type": "object"},
+        "input": describe(InputSummary),
+        "result": result_schema(command),
+        "warnings": describe(list[Notice]),
+        "requirements": describe(list[Requirement]),
+    }
+    return {
+        "$schema": "https://json-schema.org/draft/2020-12/schema",
+        "title": f"The report of kxray {command.name}",
+        "description": command.summary,
+        "type": "object",
+        "properties": members,
+        "required": list(members),
+    }
+
+
+def result_schema(command: Command) -> Schema:
+    return _record(get_type_hints(command.function())["return"], without="run")
+
+
+def describe(hint: Any) -> Schema:
+    """The schema of what `plain` makes of a value of this type."""
+    origin, arguments = get_origin(hint), get_args(hint)
+    if hint is Any:
+        return {}
+    if hint in _SCALARS:
+        return {"type": _SCALARS[hint]}
+    if is_dataclass(hint):
+        return _record(hint)
+    if origin is Literal:
+        return {**describe(type(arguments[0])), "enum": list(arguments)}
+    if origin in (Union, UnionType):
+        return {"anyOf": [describe(member) for member in arguments]}
+    if origin in (Mapping, dict):
+        keys, values = map(describe, arguments)
+        names = {"propertyNames": keys} if "enum" in keys else {}
+        return {"type": "object", **names, "additionalProperties": values}
+    if origin in (Sequence, list, tuple):
+        members = tuple(member for member in arguments if member is not Ellipsis)
+        return {"type": "array", "items": describe(Union[members])}  # noqa: UP007
+    raise TypeError(f"{hint} has no JSON form")
+
+
+def _record(kind: Any, without: str = "") -> Schema:
+    hints = get_type_hints(kind)
+    public = [f for f in fields(kind) if f.name != without and not f.name.startswith("_")]
+    return {
+        "title": kind.__name__,
+        "type": "object",
+        "properties": {field.name: describe(hints[field.name]) for field in public},
+        "required": [field.name for field in public if field.default is not None],
+    }

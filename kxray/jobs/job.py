@@ -1,0 +1,60 @@
+"""One command on one file."""
+
+import os
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+from kxray.commands.command import Command, Option
+from kxray.core.errors import InputError
+from kxray.gates.report import Report, judge
+from kxray.gates.rules import Rule, read_rule
+from kxray.gates.schema import result_schema
+from kxray.gates.status import BAD_INPUT, FAULT
+
+
+@dataclass(frozen=True)
+class Job:
+    command: Command
+    source: str
+    options: Mapping[str, Any]
+    rules: tuple[Rule, ...]
+
+    def run(self) -> Report:
+        return judge(self.command.function()(self.source, **self.options), self.rules)
+
+    @property
+    def inputs(self) -> list[str]:
+        """The files that it reads."""
+        read = (o.name for o in self.command.options if names_a_file(o) and o.name != "output")
+        return [self.source, *(self.options[name] for name in read if name in self.options)]
+
+
+def plan(command: Command, source: str, given: dict[str, Any], require: Sequence[str]) -> Job:
+    """Check all that can be checked before the long work."""
+    options = command.checked(given)
+    schema = result_schema(command) if require else {}
+    return Job(command, source, options, tuple(read_rule(rule, schema) for rule in require))
+
+
+def names_a_file(option: Option) -> bool:
+    return option.metavar in ("FILE", "BASE.json")
+
+
+def debugging() -> bool:
+    return bool(os.environ.get("KXRAY_DEBUG"))
+
+
+def diagnose(error: Exception) -> tuple[int, str]:
+    """The exit status and message for what stopped a job. While debugging, a fault is raised."""
+    if isinstance(error, InputError):
+        return BAD_INPUT, str(error)
+    if isinstance(error, MemoryError):
+        return BAD_INPUT, "Out of memory. Use fewer rows with --max-rows, or --jobs 1."
+    if debugging():
+        raise error
+    cause = str(error).strip().partition("\n")[0][:200]
+    return FAULT, (
+        f"A fault in kxray ({type(error).__name__}: {cause}). "
+        "Please report it, with what KXRAY_DEBUG=1 prints."
+    )
