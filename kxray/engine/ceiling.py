@@ -1,0 +1,125 @@
+"""From what the learners reached to what any model could: the learning curve, extended.
+
+If the distance to the ceiling falls as rows^−a, and going from the pilots' rows to the folds'
+(r times as many) gained d, then d / (r^a − 1) remains.
+"""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from kxray.core.estimate import Estimate
+from kxray.core.result import Notice
+from kxray.core.vocabulary import Metric
+from kxray.engine.fitting import Fit, baseline_metrics, fit_by_size
+from kxray.engine.generalized import TargetScale
+from kxray.engine.problem import Problem
+from kxray.stats import metrics
+from kxray.stats.sampling import Statistic
+
+# The exponent a: as it typically is for these learners, and as slow as it plausibly gets.
+_TYPICAL_RATE, _SLOW_RATE = 1.0, 0.5
+
+
+@dataclass(frozen=True)
+class MetricRange:
+    baseline: Estimate  # with no inputs
+    reached: Estimate  # by kxray's learners, on held-out rows
+    ceiling: Estimate  # by the best model, with unlimited rows
+
+
+@dataclass(frozen=True)
+class CurvePoint:
+    """What the learners reached from so many training rows."""
+
+    rows: int
+    mutual_information: Estimate
+    metrics: dict[Metric, Estimate]
+
+
+@dataclass(frozen=True)
+class Assessment:
+    fit: Fit
+    information: Estimate
+    scale: TargetScale
+    metrics: dict[Metric, MetricRange]
+    curve: tuple[CurvePoint, ...]
+    warnings: tuple[Notice, ...]
+
+    @property
+    def entropy(self) -> Estimate:
+        return self.scale.entropy
+
+
+def assess(problem: Problem) -> Assessment:
+    full, pilot = fit_by_size(problem)
+    scale = TargetScale.of(problem)
+    fewer = np.mean([len(block.pilot.train) for block in problem.blocks])
+    more = np.mean([len(fold.train) for fold in problem.folds])
+    curve = (_point(problem, pilot, fewer, scale), _point(problem, full, more, scale))
+    extension = _Extension(problem, float(more / fewer))
+    ranges = {
+        metric: extension.of_metric(metric, baseline, pilot, full)
+        for metric, baseline in baseline_metrics(problem).items()
+    }
+    information = extension.of_information(pilot, full).clip(0, scale.most_information)
+    warnings = _saturation(problem) if full.saturated and not scale.discrete else ()
+    return Assessment(full, information, scale, ranges, curve, warnings)
+
+
+@dataclass(frozen=True)
+class _Extension:
+    problem: Problem
+    growth: float
+
+    def of_information(self, pilot: Fit, full: Fit) -> Estimate:
+        reached = self.problem.sampling.interval(full.information)
+        gained = self._gain(pilot.information, full.information, floor=0)
+        return self._extended(reached.clip(0), gained)
+
+    def of_metric(self, metric: Metric, baseline: Statistic, pilot: Fit, full: Fit) -> MetricRange:
+        sampling = self.problem.sampling
+        start = metrics.interval(metric, baseline, sampling)
+        reached = metrics.interval(metric, full.metrics[metric], sampling)
+        if metric in metrics.LOSSES:
+            gained = self._gain(-pilot.metrics[metric], -full.metrics[metric], -baseline.value)
+            floor = reached.clip(highest=max(start.value, reached.low)).map(lambda loss: -loss)
+            ceiling = self._extended(floor, gained).map(lambda score: -score)
+            ceiling = Estimate(min(ceiling.value, start.value), ceiling.low, reached.high)
+        else:
+            gained = self._gain(pilot.metrics[metric], full.metrics[metric], baseline.value)
+            ceiling = self._extended(reached, gained).clip(start.low)
+            ceiling = Estimate(max(ceiling.value, start.value), ceiling.low, ceiling.high)
+        return MetricRange(start, reached, ceiling.clip(*metrics.RANGES[metric]))
+
+    def _gain(self, fewer: Statistic, more: Statistic, floor: float) -> tuple[float, float]:
+        """The rise of the curve and its standard error. Doing worse than no inputs is no lower."""
+        rise = max(more.value, floor) - max(fewer.value, floor)
+        return max(rise, 0.0), self.problem.sampling.standard_error(more - fewer)
+
+    def _extended(self, reached: Estimate, gained: tuple[float, float]) -> Estimate:
+        rise, error = gained
+        likely = rise / (self.growth**_TYPICAL_RATE - 1)
+        most = rise / (self.growth**_SLOW_RATE - 1)
+        margin = float(
+            np.hypot(reached.high - reached.value, self.problem.sampling.critical * error)
+        )
+        return Estimate(reached.value + likely, reached.low, reached.value + most + margin)
+
+
+def _point(problem: Problem, fit: Fit, rows: float, scale: TargetScale) -> CurvePoint:
+    sampling = problem.sampling
+    return CurvePoint(
+        round(rows),
+        sampling.interval(fit.information).clip(0, scale.most_information),
+        {name: metrics.interval(name, score, sampling) for name, score in fit.metrics.items()},
+    )
+
+
+def _saturation(problem: Problem) -> tuple[Notice, ...]:
+    name = problem.target.name
+    message = (
+        f"'{name}' is, or nearly is, an exact function of the inputs. Its information may be "
+        'infinite, so read that figure as "at least". Check that no input is computed from it.'
+    )
+    return (Notice("saturated", (name,), message),)

@@ -1,0 +1,1 @@
+"""Unlike learners behind one interface: tune on a pilot, then refit on each fold."""

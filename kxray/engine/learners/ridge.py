@@ -1,0 +1,194 @@
+"""Penalized fits on a basis of functions: least squares for numbers, softmax for classes."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+from scipy import linalg, optimize
+
+from kxray.core.arrays import Floats, Ints
+from kxray.engine.learners.lesson import Lesson, Predictor
+from kxray.engine.splits import Block, Fold
+
+Basis = Callable[[Floats], Floats]
+
+_EVIDENCE_STEPS = 8
+_SOFTMAX_STEPS = 15
+
+
+@dataclass(frozen=True)
+class Moments:
+    """Weighted sums of products of a basis and the target, taken about their means."""
+
+    gram: Floats
+    cross: Floats
+    squares: float  # of the target, summed over its columns
+    total: float
+    basis_mean: Floats
+    target_mean: Floats
+
+    @staticmethod
+    def of(basis: Floats, wanted: Floats, weights: Floats) -> "Moments":
+        total = float(weights.sum())
+        shares = (weights / total).astype(np.float32)
+        basis_mean, target_mean = shares @ basis, shares @ wanted
+        centred, target = basis - basis_mean, wanted - target_mean
+        if (weights != 1).any():
+            root = np.sqrt(weights, dtype=np.float32)[:, None]
+            centred *= root
+            target *= root
+        gram, cross = (centred.T @ centred).astype(float), (centred.T @ target).astype(float)
+        return Moments(gram, cross, float(np.square(target).sum()), total, basis_mean, target_mean)
+
+    def without(self, part: "Moments") -> "Moments":
+        total = self.total - part.total
+        pull = self.total * part.total / total
+        basis_gap = (part.basis_mean - self.basis_mean).astype(float)
+        target_gap = (part.target_mean - self.target_mean).astype(float)
+        return Moments(
+            self.gram - part.gram - pull * np.outer(basis_gap, basis_gap),
+            self.cross - part.cross - pull * np.outer(basis_gap, target_gap),
+            self.squares - part.squares - pull * float(target_gap @ target_gap),
+            total,
+            (self.basis_mean - basis_gap * part.total / total).astype(np.float32),
+            (self.target_mean - target_gap * part.total / total).astype(np.float32),
+        )
+
+
+def penalized_root(gram: Floats, penalty: Floats | float) -> Floats:
+    """The Cholesky factor, with enough added to outweigh the rounding of single precision."""
+    floor = 1e-6 * np.diag(gram) + 1e-7 * np.trace(gram) / max(len(gram), 1) + 1e-9
+    while True:
+        try:
+            return np.asarray(np.linalg.cholesky(gram + np.diag(penalty + floor)))
+        except np.linalg.LinAlgError:
+            if not floor.max() < 1e30:
+                raise
+            floor *= 10
+
+
+def learn_penalties(moments: Moments, groups: Ints, sparsity: float) -> tuple[Floats, float]:
+    """A penalty for each group of basis functions, and the noise variance.
+
+    These are MacKay's (1992) evidence updates. `sparsity` counts as that many more parameters in
+    each group, which drives the penalty of a weak group to infinity.
+    """
+    outputs = moments.cross.shape[1]
+    sizes = np.bincount(groups)
+    energy = np.bincount(groups, np.diag(moments.gram)) / sizes
+    penalty = np.where(energy > 1e-6, np.maximum(0.01 * energy, 1), np.inf)
+    noise = moments.squares / moments.total / outputs + 1e-9
+    for _ in range(_EVIDENCE_STEPS):
+        live = np.flatnonzero(np.isfinite(penalty[groups]))
+        if not len(live):
+            break
+        own, cross = penalty[groups[live]], moments.cross[live]
+        root = penalized_root(moments.gram[np.ix_(live, live)], own)
+        inverse = linalg.lapack.dtrtri(root, lower=1)[0]
+        coefficients = inverse.T @ (inverse @ cross)
+        used = np.clip(1 - own * np.square(inverse).sum(axis=0), 0, 1)
+        squares = np.square(coefficients).sum(axis=1)
+        unexplained = moments.squares - (coefficients * cross).sum() - own @ squares
+        freedom = max(moments.total - 1 - used.sum(), 1)
+        noise = max(unexplained, 1e-6 * moments.squares, 1e-9) / freedom / outputs
+        worth = np.bincount(groups[live], used, len(sizes)) * outputs + sparsity
+        penalty = noise * worth / (np.bincount(groups[live], squares, len(sizes)) + 1e-30)
+        penalty[(penalty > 30 * energy * sizes) | (energy <= 1e-6)] = np.inf
+    return penalty[groups], float(noise)
+
+
+@dataclass(frozen=True)
+class Ridge:
+    """A basis with its penalties. For classes, `noise` turns least squares into logits."""
+
+    basis: Basis
+    penalty: Floats | float
+    noise: float
+    softmax_steps: int = _SOFTMAX_STEPS
+    shares_work = True
+
+    def refit(self, lesson: Lesson, block: Block, folds: Sequence[Fold]) -> list[Floats]:
+        predictors = self.fit(lesson, [fold.train for fold in folds])
+        return [predict(fold.test) for predict, fold in zip(predictors, folds, strict=True)]
+
+    def fit(self, lesson: Lesson, trains: Sequence[Ints]) -> list[Predictor]:
+        """One fit for each set of rows, all from one basis and one Gram matrix."""
+        rows = np.unique(np.concatenate(trains))[: lesson.plan.dense_rows]
+        basis, wanted = lesson.in_chunks(self.basis)(rows), lesson.wanted(rows)
+        whole = Moments.of(basis, wanted, lesson.weights[rows])
+        predictors = []
+        for train in trains:
+            out = ~np.isin(rows, train)
+            moments = whole
+            if out.any():
+                part = Moments.of(basis[out], wanted[out], lesson.weights[rows[out]])
+                moments = whole.without(part)
+            root = penalized_root(moments.gram, self.penalty)
+            slopes = linalg.cho_solve((root, True), moments.cross, check_finite=False)
+            level = moments.target_mean
+            if lesson.classes:
+                weights = (lesson.weights[rows] * ~out).astype(np.float32)
+                softmax = _Softmax(basis, wanted, weights, moments, lesson.prior(train), self)
+                slopes, level = softmax.fit(root, slopes)
+            predictors.append(self._predictor(lesson, slopes, level - moments.basis_mean @ slopes))
+        return predictors
+
+    def _predictor(self, lesson: Lesson, slopes: Floats, intercept: Floats) -> Predictor:
+        slopes, intercept = slopes.astype(np.float32), intercept.astype(np.float32)
+        return lesson.in_chunks(lambda features: self.basis(features) @ slopes + intercept)
+
+
+@dataclass(frozen=True)
+class _Softmax:
+    """Multinomial regression, in coordinates in which the least-squares fit is a sphere."""
+
+    basis: Floats
+    wanted: Floats
+    weights: Floats
+    moments: Moments
+    prior: Floats
+    ridge: Ridge
+
+    def fit(self, root: Floats, least_squares: Floats) -> tuple[Floats, Floats]:
+        noise, classes = self.ridge.noise, len(self.prior)
+        # The curvature of each class's log loss, if the noise is shared out as the variance is.
+        variance = self.prior * (1 - self.prior)
+        curvature = np.maximum(noise * variance / variance.mean(), 1e-4)
+        start = least_squares / curvature / (2 if classes == 2 else 1)
+        if not self.ridge.softmax_steps or not len(root):
+            return start, np.zeros(classes)
+        unit = 1 / np.sqrt(curvature * (2 if classes == 2 else 1))
+        reach = np.sqrt(self.moments.total)
+        penalty = np.reshape(self.ridge.penalty, (-1, 1)) * curvature * (2 if classes == 2 else 1)
+
+        def unpack(point: Floats) -> tuple[Floats, Floats]:
+            scaled = point.reshape(-1, classes) * unit
+            slopes = linalg.solve_triangular(root, scaled[1:], 1, lower=True, check_finite=False)
+            return slopes, scaled[0] / reach
+
+        def objective(point: Floats) -> tuple[float, Floats]:
+            slopes, level = unpack(point)
+            loss, by_slope, by_level = self._loss(slopes, level)
+            by_slope = linalg.solve_triangular(
+                root, by_slope + penalty * slopes, lower=True, check_finite=False
+            )
+            gradient = np.vstack([by_level / reach, by_slope]) * unit
+            return loss + float((penalty * slopes**2).sum()) / 2, gradient.ravel()
+
+        first = np.vstack([np.zeros(classes), root.T @ start / unit]).ravel()
+        limits = {"maxiter": self.ridge.softmax_steps, "ftol": 1e-4, "maxcor": 6}
+        found = optimize.minimize(objective, first, jac=True, method="L-BFGS-B", options=limits)  # type: ignore[call-overload]
+        return unpack(found.x)
+
+    def _loss(self, slopes: Floats, level: Floats) -> tuple[float, Floats, Floats]:
+        """The log loss and its gradients. Classes lie along the first axis, which is faster."""
+        offset = np.log(self.prior) + level - self.moments.basis_mean @ slopes
+        logits = slopes.T.astype(np.float32) @ self.basis.T + offset[:, None].astype(np.float32)
+        logits -= logits.max(axis=0)
+        odds = np.exp(np.maximum(logits, -40))
+        total = odds.sum(axis=0)
+        losses = np.log(total) - (logits * self.wanted.T).sum(axis=0)
+        errors = (odds / total - self.wanted.T) * self.weights
+        by_level = errors.sum(axis=1)
+        by_slope = (errors @ self.basis).T - np.outer(self.moments.basis_mean, by_level)
+        return float((losses * self.weights).sum(dtype=float)), by_slope, by_level

@@ -1,0 +1,129 @@
+"""Gradient-boosted trees, on the columns as they are or along learned directions as well."""
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+
+from kxray.core.arrays import Floats, Ints
+from kxray.engine.learners.coordinates import Projection
+from kxray.engine.learners.lesson import Lesson, Predictor, Tuned
+from kxray.engine.learners.library import lightgbm
+from kxray.engine.splits import Block, Fold
+
+MOST_CLASSES = 40  # a round grows a tree for each class
+_ROUNDS_A_CHECK = 5
+_PATIENCE = 3
+_WORTHWHILE_GAIN = 0.001  # of the remaining loss
+_MOST_VALIDATION_ROWS = 20_000
+
+
+@dataclass(frozen=True)
+class Trees:
+    directions: Projection | None = None
+    rounds: int = 0
+    shares_work = False
+
+    def refit(self, lesson: Lesson, block: Block, folds: Sequence[Fold]) -> list[Floats]:
+        margins = []
+        for fold in folds:
+            booster = self._booster(lesson, fold.train, len(block.pilot.train))
+            # More rows bear more rounds before they overfit.
+            rounds = math.ceil(self.rounds * (len(fold.train) / len(block.pilot.train)) ** 0.45)
+            for _ in range(rounds):
+                booster.update()
+            margins.append(self._predictor(lesson, booster, fold.train, rounds)(fold.test))
+        return margins
+
+    def tune(self, lesson: Lesson, pilot: Fold) -> tuple[Tuned, Floats]:
+        """Finds the number of rounds by early stopping. Also gives each feature's importance."""
+        booster = self._booster(lesson, pilot.train, len(pilot.train))
+        judged = pilot.test[:_MOST_VALIDATION_ROWS]
+        validation = self._dataset(lesson, judged, booster.params, booster.train_set)
+        booster.add_valid(validation, "validation")
+        lowest, best, last_gain = math.inf, 0, 0
+        for rounds in range(_ROUNDS_A_CHECK, lesson.plan.most_rounds + 1, _ROUNDS_A_CHECK):
+            for _ in range(_ROUNDS_A_CHECK):
+                booster.update()
+            loss = booster.eval_valid()[0][2]
+            if loss < lowest * (1 - _WORTHWHILE_GAIN) - 1e-5:
+                last_gain = rounds
+            if loss < lowest:
+                lowest, best = loss, rounds
+            if rounds - last_gain >= _PATIENCE * _ROUNDS_A_CHECK:
+                break
+        tuned = Tuned(
+            replace(self, rounds=best), self._predictor(lesson, booster, pilot.train, best)
+        )
+        return tuned, booster.feature_importance("gain", best)
+
+    def _booster(self, lesson: Lesson, rows: Ints, pilot_rows: int) -> Any:
+        parameters = _parameters(lesson, pilot_rows, randomized=self.directions is not None)
+        return lightgbm().Booster(parameters, self._dataset(lesson, rows, parameters))
+
+    def _dataset(
+        self, lesson: Lesson, rows: Ints, parameters: dict[str, Any], reference: Any = None
+    ) -> Any:
+        weights = lesson.weights[rows]
+        return lightgbm().Dataset(
+            self._extended(lesson.features(rows)),
+            lesson.target[rows].astype(np.float32),
+            weight=None if (weights == 1).all() else weights,
+            categorical_feature=np.flatnonzero(lesson.levels > 2).tolist(),
+            params=parameters,
+            reference=reference,
+        )
+
+    def _extended(self, features: Floats) -> Floats:
+        if self.directions is None:
+            return features
+        return np.hstack([features, self.directions(features)])
+
+    def _predictor(self, lesson: Lesson, booster: Any, train: Ints, rounds: int) -> Predictor:
+        offset = np.log(lesson.prior(train)) if lesson.classes else np.zeros(1)
+
+        def predict(features: Floats) -> Floats:
+            raw = booster.predict(
+                self._extended(features), num_iteration=rounds, raw_score=True, num_threads=1
+            ).reshape(len(features), -1)
+            if lesson.classes == 2:
+                raw = np.hstack([-raw, raw]) / 2
+            # LightGBM gives a class that it never saw a logit of -35.
+            return np.asarray(np.maximum(raw - offset, -20), np.float32)
+
+        return lesson.in_chunks(predict)
+
+
+def _parameters(lesson: Lesson, rows: int, randomized: bool) -> dict[str, Any]:
+    columns = len(lesson.levels)
+    leaves = int(np.clip(math.sqrt(rows) / 2.5, 4, 48))
+    objective: dict[str, Any] = {"objective": "binary" if lesson.classes else "l2"}
+    rate = lesson.plan.learning_rate
+    if lesson.classes > 2:
+        objective = {"objective": "multiclass", "num_class": lesson.classes}
+        leaves, rate = max(4, leaves // 2), min(rate * 2, 0.3)
+    return objective | {
+        "learning_rate": rate,
+        "num_leaves": leaves,
+        "extra_trees": randomized,
+        "feature_fraction": 1 if columns < 4 else max(0.1, min(0.7, 4 / math.sqrt(columns))),
+        "min_data_in_leaf": int(np.clip(rows**0.5 / 5, 2, 30)),
+        "lambda_l2": 1.0,
+        "max_delta_step": 4 if lesson.classes else 0,
+        # The defaults for categories would leave a small table without a single split.
+        "min_data_per_group": int(np.clip(rows / 100, 1, 50)),
+        "cat_smooth": float(np.clip(rows / 200, 1, 10)),
+        "cat_l2": float(np.clip(rows / 200, 1, 10)),
+        "max_cat_to_onehot": 8,
+        "max_bin": 255 if columns <= 20 else 63,
+        "min_data_in_bin": 1 if rows < 1000 else 3,
+        "bin_construct_sample_cnt": 20_000,
+        "feature_pre_filter": False,
+        "seed": lesson.seed + randomized,
+        "num_threads": 1,
+        "deterministic": True,
+        "force_col_wise": True,
+        "verbosity": -1,
+    }

@@ -1,0 +1,105 @@
+"""Blends the learners' margins with non-negative weights."""
+
+from dataclasses import dataclass
+
+import numpy as np
+from scipy import optimize
+
+from kxray.core.arrays import Floats, Ints
+
+# Priors, as curvatures of the log-likelihood: weights are alike to about ±0.25, and moderate.
+_TOWARDS_EQUAL = 16.0
+_TOWARDS_ZERO = 0.5
+_NEWTON_STEPS = 12
+_MOST_CELLS = 600_000  # rows times classes, beyond which more rows do not move the weights
+
+
+@dataclass(frozen=True)
+class Blend:
+    """`members` is [learners, rows, outputs]. With a `prior`, `target` holds class codes."""
+
+    members: Floats
+    target: Floats | Ints
+    weights: Floats
+    prior: Floats | None = None
+
+    def best_shares(self) -> Floats:
+        """The weights that fit these rows best."""
+        return self._sample()._fitted()
+
+    def held_out(self, folds: Ints) -> Floats:
+        """Blended margins, each from weights that were fitted on the other folds."""
+        sample = self._sample()
+        shares, numbers = sample._fitted(), folds[: len(sample.target)]
+        parts = [sample._take(numbers == number) for number in range(folds.max() + 1)]
+        noise = sample._noise(shares)
+        slopes = [part._derivatives(shares, noise) for part in parts]
+        gradient, hessian = (np.sum(each, axis=0) for each in zip(*slopes, strict=True))
+        # One Newton step takes a fold out: exactly for numbers, and very nearly for classes.
+        own = np.array([_step(shares, gradient - g, hessian - h) for g, h in slopes], np.float32)
+        return np.asarray(np.einsum("rl,lro->ro", own[folds], self.members))
+
+    def _sample(self) -> "Blend":
+        return self._take(slice(max(5000, _MOST_CELLS // self.members.shape[2])))
+
+    def _take(self, rows: "slice | np.typing.NDArray[np.bool_]") -> "Blend":
+        return Blend(self.members[:, rows], self.target[rows], self.weights[rows], self.prior)
+
+    def _fitted(self) -> Floats:
+        shares = np.full(len(self.members), 0.5 / len(self.members))
+        for _ in range(_NEWTON_STEPS):
+            noise = self._noise(shares)
+            before, shares = shares, _step(shares, *self._derivatives(shares, noise))
+            # Newton overshoots where classes nearly separate.
+            while self.prior is not None and self._loss(shares) > self._loss(before) + 1:
+                shares = (shares + before) / 2
+            if np.abs(shares - before).max() < 0.01:
+                break
+        return shares
+
+    def _blended(self, shares: Floats) -> Floats:
+        return np.tensordot(shares.astype(np.float32), self.members, 1)
+
+    def _noise(self, shares: Floats) -> float:
+        if self.prior is not None:
+            return 1.0
+        errors = np.square(self._blended(shares)[:, 0] - self.target)
+        return float(self.weights @ errors / (self.weights.sum() + 1e-30)) + 1e-8
+
+    def _loss(self, shares: Floats) -> float:
+        assert self.prior is not None
+        given = probabilities(self._blended(shares), self.prior)[
+            np.arange(len(self.target)), self.target.astype(int)
+        ]
+        return float(-self.weights @ np.log(given) + shares @ _penalty(len(shares)) @ shares / 2)
+
+    def _derivatives(self, shares: Floats, noise: float) -> tuple[Floats, Floats]:
+        """The gradient and curvature of the negative log-likelihood."""
+        blended = self._blended(shares)
+        if self.prior is None:
+            members = self.members[:, :, 0].astype(float)
+            weighted = members * self.weights / noise
+            return weighted @ (blended[:, 0] - self.target), weighted @ members.T
+        chances = probabilities(blended, self.prior).astype(np.float32)
+        centred = self.members - np.einsum("lro,ro->lr", self.members, chances)[:, :, None]
+        observed = centred[:, np.arange(len(self.target)), self.target.astype(int)]
+        centred *= np.sqrt(chances * self.weights[:, None].astype(np.float32))
+        flat = centred.reshape(len(centred), -1).astype(float)
+        return -observed @ self.weights, flat @ flat.T
+
+
+def probabilities(margins: Floats, prior: Floats) -> Floats:
+    logits = np.ascontiguousarray((margins + np.log(prior)).T)
+    odds = np.exp(np.maximum(logits - logits.max(axis=0), -25))
+    return np.asarray((odds / odds.sum(axis=0)).T)
+
+
+def _penalty(count: int) -> Floats:
+    return np.asarray(_TOWARDS_EQUAL * (np.eye(count) - 1 / count) + _TOWARDS_ZERO * np.eye(count))
+
+
+def _step(shares: Floats, gradient: Floats, hessian: Floats) -> Floats:
+    """The non-negative minimum of the loss's quadratic form about `shares`."""
+    rounding = 1e-10 * np.trace(hessian) * np.eye(len(shares))
+    root = np.linalg.cholesky(hessian + _penalty(len(shares)) + rounding)
+    return np.asarray(optimize.nnls(root.T, np.linalg.solve(root, hessian @ shares - gradient))[0])
