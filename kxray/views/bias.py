@@ -1,0 +1,192 @@
+"""A bias audit in an auditor's terms. It says what was measured and passes no verdict."""
+
+from collections.abc import Callable, Iterator, Mapping
+
+from kxray.analyses.bias.result import FOUR_FIFTHS, SMALL_GROUP, Attribute, BiasResult, Group
+from kxray.core.estimate import Estimate
+from kxray.views.bias_sources import heat_tables, proxy_table
+from kxray.views.document import Block, Cell, Document, IntervalChart, Paragraph, Table, Tone
+from kxray.views.wording import amount, counted, p_value, percent, with_interval
+
+Figures = Mapping[str, Callable[[Group], Estimate | None]]
+
+_ERROR_RATES: Figures = {
+    "false positive rate": lambda group: group.false_positive_rate,
+    "false negative rate": lambda group: group.false_negative_rate,
+    "precision": lambda group: group.precision,
+}
+_OUTCOMES: Figures = {
+    "base rate": lambda group: group.base_rate,
+    "error rate": lambda group: group.error_rate,
+    "calibration gap": lambda group: group.calibration_gap,
+}
+_ERRORS: Figures = {
+    "mean error": lambda group: group.mean_error,
+    "mean absolute error": lambda group: group.mean_absolute_error,
+}
+_TONES: dict[str | None, Tone] = {"below": "bad", "unclear": "faint"}
+_CLASSES_A_TABLE = 3
+
+
+def view(result: BiasResult) -> Document:
+    level = 1 - result.run.settings["confidence"]
+    findings = [_finding(name, found, result, level) for name, found in result.attributes.items()]
+    blocks: list[Block] = [Paragraph(_what_was_counted(result))]
+    for name, attribute in result.attributes.items():
+        blocks += _sections(name, attribute, result)
+    blocks.append(
+        Paragraph(
+            f"Brackets are {1 - level:.0%} intervals. These are differences measured in this "
+            "table. They do not show their cause, and they are no legal verdict.",
+            "faint",
+        )
+    )
+    return Document(f"Bias of {result.prediction}", " ".join(findings), blocks)
+
+
+def _finding(name: str, attribute: Attribute, result: BiasResult, level: float) -> str:
+    below = {n: group for n, group in attribute.groups.items() if group.four_fifths == "below"}
+    if below:
+        worst = min(below, key=lambda group: _value(below[group].impact_ratio))
+        others = f" ({len(below)} groups are under it)" if len(below) > 1 else ""
+        return (
+            f"By {name}, '{worst}' gets '{result.favourable}' at "
+            f"{_value(below[worst].impact_ratio):.0%} of the rate of '{attribute.reference}', "
+            f"under four fifths beyond chance{others}."
+        )
+    unclear = sum(group.four_fifths == "unclear" for group in attribute.groups.values())
+    if attribute.p_holm <= level:
+        finding = f"The predictions differ by {name} more than chance explains"
+    else:
+        finding = f"The predictions show no difference by {name} beyond chance"
+    if attribute.disparate_impact is None:
+        finding += "."
+    elif unclear:
+        finding += f"; the rows do not settle the four-fifths rule for {counted(unclear, 'group')}."
+    else:
+        finding += f"; every group gets '{result.favourable}' at over four fifths of the rate of "
+        finding += f"'{attribute.reference}'."
+    given = attribute.conditional_p_value
+    if given is not None and given * len(result.attributes) <= level < attribute.p_holm:
+        finding += " Among rows with the same truth, though, they do differ."
+    return finding
+
+
+def _what_was_counted(result: BiasResult) -> str:
+    if result.favourable is None:
+        return f"Groups are compared on {result.prediction} as it stands: no decision is favoured."
+    text = f"Selection rates count the decision '{result.favourable}'"
+    if result.run.settings["favourable"] is None:
+        text += ", the positive class; if people want another, name it with --favourable"
+    if result.threshold is not None:
+        text += f". A {result.prediction_kind} of {result.threshold:g} or more is "
+        text += f"'{result.positive}'"
+    return f"{text}."
+
+
+def _sections(name: str, attribute: Attribute, result: BiasResult) -> Iterator[Block]:
+    yield _selection_table(name, attribute, result)
+    yield from _charts(name, attribute, result)
+    about = f", for '{result.positive}'" if result.positive else ""
+    yield from _tables(attribute, _class_rates(attribute), _share, f"Decisions by {name}, %")
+    yield from _tables(attribute, _ERROR_RATES, _share, f"Errors by {name}{about}, %")
+    yield from _tables(attribute, _OUTCOMES, _share, f"Outcomes by {name}{about}, %")
+    yield from _tables(attribute, _ERRORS, amount, f"Errors by {name}: truth less prediction")
+    yield _information_table(name, attribute)
+    yield from proxy_table(name, attribute)
+    yield from heat_tables(name, attribute)
+
+
+def _selection_table(name: str, attribute: Attribute, result: BiasResult) -> Table:
+    groups, notes = attribute.groups, []
+    header = ["group", "rows"]
+    rows: list[list[str | Cell]] = [[_label(n, g), f"{g.rows:,}"] for n, g in groups.items()]
+    if result.favourable is not None:
+        header += ["selected, %", "impact ratio", "vs 4/5"]
+        for row, (label, group) in zip(rows, groups.items(), strict=True):
+            row += [_cell(group.selection_rate, _share), *_impact(group, label, attribute)]
+        notes.append("The ratios' intervals hold for all groups at once.")
+    elif result.prediction_kind != "label" and any(g.mean_prediction for g in groups.values()):
+        header.append("mean prediction")
+        for row, group in zip(rows, groups.values(), strict=True):
+            row.append(_cell(group.mean_prediction, amount))
+    if attribute.band_edges:
+        notes.append(f"Cut at {', '.join(attribute.band_edges)}; --bands sets other edges.")
+    if any(group.small for group in groups.values()):
+        notes.append(f"* Fewer than {SMALL_GROUP} independent rows.")
+    return Table(header, rows, f"Groups of {name}", " ".join(notes))
+
+
+def _impact(group: Group, label: str, attribute: Attribute) -> list[str | Cell]:
+    if label == attribute.reference:
+        return ["reference", ""]
+    verdict = Cell(group.four_fifths or "", _TONES.get(group.four_fifths, "plain"))
+    return [_cell(group.impact_ratio, "{:.2f}".format), verdict]
+
+
+def _class_rates(attribute: Attribute) -> Figures:
+    def rate_of(label: str) -> Callable[[Group], Estimate | None]:
+        return lambda group: (group.class_rates or {})[label]
+
+    labels = next(iter(attribute.groups.values())).class_rates or {}
+    return {label: rate_of(label) for label in labels}
+
+
+def _tables(
+    attribute: Attribute, figures: Figures, write: Callable[[float], str], title: str
+) -> Iterator[Table]:
+    """The figures that any group has, a few to a table so that it fits a terminal."""
+    groups = attribute.groups
+    shown = [name for name, figure in figures.items() if any(map(figure, groups.values()))]
+    for start in range(0, len(shown), _CLASSES_A_TABLE):
+        names = shown[start : start + _CLASSES_A_TABLE]
+        rows = [
+            [_label(label, group), *(_cell(figures[name](group), write) for name in names)]
+            for label, group in groups.items()
+        ]
+        gap = figures is _OUTCOMES and "calibration gap" in names
+        note = "A gap above 0 means that the probabilities promise more than happens."
+        yield Table(["group", *names], rows, title, note if gap else "")
+
+
+def _charts(name: str, attribute: Attribute, result: BiasResult) -> Iterator[IntervalChart]:
+    charted: dict[str, Callable[[Group], Estimate | None]] = {
+        "selection rate": lambda group: group.selection_rate,
+        "mean prediction": lambda group: None if result.favourable else group.mean_prediction,
+        "false positive rate": _ERROR_RATES["false positive rate"],
+        "false negative rate": _ERROR_RATES["false negative rate"],
+        "mean error": _ERRORS["mean error"],
+    }
+    lines = {"mean error": 0.0}
+    if attribute.reference and (base := attribute.groups[attribute.reference].selection_rate):
+        lines["selection rate"] = FOUR_FIFTHS * base.value
+    for axis, figure in charted.items():
+        points = [(_label(n, g), at) for n, g in attribute.groups.items() if (at := figure(g))]
+        if points:
+            marked = " (line: four fifths of the reference)" if axis == "selection rate" else ""
+            title = f"{axis.capitalize()} by {name}"
+            yield IntervalChart(title, axis + marked, points, lines.get(axis))
+
+
+def _information_table(name: str, attribute: Attribute) -> Table:
+    rows = [["in all", with_interval(attribute.bias), p_value(attribute.p_value)]]
+    if (given := attribute.conditional_p_value) is not None:
+        rows.append(["given the truth", with_interval(attribute.conditional_bias), p_value(given)])
+    note = "This stays small for a small group however it is treated, so read the rates too."
+    return Table(["", "nats", "p, by shuffling"], rows, f"What predictions reveal of {name}", note)
+
+
+def _label(name: str, group: Group) -> str:
+    return f"{name} *" if group.small else name
+
+
+def _cell(estimate: Estimate | None, write: Callable[[float], str]) -> Cell:
+    return Cell(with_interval(estimate, write), "plain" if estimate else "faint")
+
+
+def _share(share: float) -> str:
+    return percent(share).removesuffix("%")
+
+
+def _value(estimate: Estimate | None) -> float:
+    return estimate.value if estimate else 0.0
