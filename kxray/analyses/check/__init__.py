@@ -1,0 +1,84 @@
+"""Has a table lost or gained signal since its baseline, and in which column?"""
+
+import os
+from dataclasses import replace
+from typing import Any
+
+from kxray.analyses.check.comparison import Comparison
+from kxray.analyses.check.result import CheckResult
+from kxray.commands.check import COMMAND, DEFAULT_TOLERANCE
+from kxray.commands.shared import READING
+from kxray.core.errors import InputError, did_you_mean
+from kxray.core.options import Options
+from kxray.core.parallel import workers
+from kxray.data.loading import Source, load_table
+from kxray.engine.drift.record import Baseline
+from kxray.engine.drift.settings import restored_options
+from kxray.engine.drift.snapshot import chosen
+from kxray.engine.drift.storage import read_baseline
+
+__all__ = ["CheckResult", "check"]
+
+_OVERRIDING = (*(option.name for option in READING), "seed", "confidence", "jobs", "scheduler")
+
+
+def check(
+    source: Source,
+    *,
+    baseline: str | os.PathLike[str] | None = None,
+    tolerance: float = DEFAULT_TOLERANCE,
+    inputs_only: bool = False,
+    **shared: Any,
+) -> CheckResult:
+    """Compare a table with the file that `baseline` wrote for a healthy one.
+
+    `status` is "fail" if there are `findings`: changes that are significant and larger than
+    `tolerance`. It is "undefined" if there are none, but too few rows or no labels to be sure.
+    With `inputs_only` the target is ignored, so that rows without labels can pass.
+    """
+    given, settings = COMMAND.resolve(
+        baseline=baseline, tolerance=tolerance, inputs_only=inputs_only, **shared
+    )
+    path = settings["baseline"]
+    base = read_baseline(path)
+    overrides = {name: getattr(given, name) for name in _OVERRIDING if shared.get(name) is not None}
+    options = _overridden(restored_options(base, path), overrides)
+    _refuse_mismatch(base, path, given, options)
+    # The learners' effort must match the baseline's. A given one only limits the rows read.
+    cap = replace(options, effort=given.effort).row_cap if shared.get("effort") else options.row_cap
+    table = load_table(source, options, cap=cap)
+    comparison = Comparison(
+        base=base,
+        table=table,
+        options=replace(options, drop=(*options.drop, *given.drop)),
+        skipped=_skipped(given, [*base.profiles, *base.ignored, *table.frame]),
+        tolerance=DEFAULT_TOLERANCE if tolerance is None else settings["tolerance"],
+        inputs_only=bool(inputs_only),
+    )
+    in_force = {name: getattr(options, name) for name in (*_OVERRIDING, "target", "effort")}
+    with workers(options):
+        return comparison.result(settings | in_force | {"tolerance": comparison.tolerance})
+
+
+def _overridden(stored: Options, overrides: dict[str, Any]) -> Options:
+    if overrides.keys() & {"header", "no_header"}:
+        stored = replace(stored, header=False, no_header=False)
+    return replace(stored, **overrides)
+
+
+def _refuse_mismatch(base: Baseline, path: str, given: Options, options: Options) -> None:
+    if given.target not in (None, base.target.name):
+        raise InputError(
+            f"The baseline '{path}' is for the target '{base.target.name}', not '{given.target}'. "
+            "Leave out --target, or name another baseline."
+        )
+    if options.on and not options.join:
+        raise InputError("The baseline was made with --join. Name the file to join with --join.")
+
+
+def _skipped(given: Options, names: list[str]) -> frozenset[str]:
+    for pattern in given.drop:
+        if chosen(names, Options(drop=(pattern,))) == names:
+            hint = did_you_mean(pattern, dict.fromkeys(names))
+            raise InputError(f"--drop: neither table has a column '{pattern}'. {hint}")
+    return frozenset(names) - set(chosen(names, Options(drop=given.drop)))

@@ -1,0 +1,117 @@
+"""Compares what all the inputs say together. This sees what no stored table of counts does."""
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+
+from scipy import special
+
+from kxray.analyses.check.result import LEVEL, Finding, JointInformation
+from kxray.analyses.check.ties import Tie
+from kxray.core.options import Options
+from kxray.engine.drift.joint import measure, problem_of, read_curve
+from kxray.engine.drift.record import Baseline, Rung
+from kxray.engine.drift.snapshot import Snapshot
+from kxray.engine.problem import Problem
+from kxray.engine.univariate import each_alone
+
+_ERRORS = -float(special.ndtri(LEVEL / 2))
+_LEAST_INFORMATION = 0.01
+# Learners vary from sample to sample by more than their held-out scores show, and most where the
+# curve is steep. So a table is in order if it scores as the baseline did with this factor fewer or
+# more rows.
+_SLACK = 1.5
+
+
+@dataclass(frozen=True)
+class Joint:
+    """`is_watched` says that there were rows enough to notice the loss of half the signal."""
+
+    information: JointInformation
+    is_watched: bool
+    finding: Finding | None
+
+
+@dataclass(frozen=True)
+class JointCheck:
+    base: Baseline
+    snapshot: Snapshot
+    inputs: Sequence[str]
+    options: Options
+    tolerance: float
+
+    def run(self, ties: Sequence[Tie], *, explained: bool) -> Joint | None:
+        """With `explained`, other findings stand already, and only the figures are wanted."""
+        if not (problem := self._problem(self.options.seed)):
+            return None
+        now = measure(problem)
+        then, error = read_curve(self.base.curve, now.rows)
+        finding = self._finding(now, problem, ties) if not explained and self._recurs(now) else None
+        matched = Rung(rows=now.rows, information=then, standard_error=error)
+        level = self.options.confidence
+        information = JointInformation(now.rows, matched.estimate(level), now.estimate(level))
+        lowest = read_curve(self.base.curve, now.rows / _SLACK)[0]
+        return Joint(information, lowest - then / 2 > _ERRORS * math.sqrt(2) * error, finding)
+
+    def _problem(self, seed: int) -> Problem | None:
+        curve = self.base.curve
+        if not (curve and self.inputs):
+            return None
+        options = replace(self.options, seed=seed)
+        problem = problem_of(self.snapshot, self.inputs, self.base.task, curve[-1].rows, options)
+        return problem if problem and len(problem.order) * _SLACK >= curve[0].rows else None
+
+    def _recurs(self, now: Rung) -> bool:
+        """A learner can miss a pattern by bad luck, so an alarm must sound on other folds too."""
+        again = self._problem(self.options.seed + 1) if self._alarm(now) else None
+        return again is not None and self._alarm(measure(again)) == self._alarm(now)
+
+    def _alarm(self, now: Rung) -> int:
+        """-1 for a loss, 1 for a gain, 0 for neither."""
+        sign, size, errors = self._change(now)
+        return sign if size > self.tolerance and errors > _ERRORS else 0
+
+    def _change(self, now: Rung) -> tuple[int, float, float]:
+        """Its sign, its share of the larger figure, and its standard errors beyond the slack."""
+        then, error = read_curve(self.base.curve, now.rows)
+        near = [then, *(read_curve(self.base.curve, now.rows * f)[0] for f in (1 / _SLACK, _SLACK))]
+        # Below zero there is only noise, and nothing to lose or regain.
+        found = max(now.information, 0)
+        beyond = max(min(near) - found, found - max(*near, 0), 0)
+        size = beyond / max(then, found, _LEAST_INFORMATION)
+        errors = beyond / max(math.hypot(error, now.standard_error), 1e-9)
+        return (1 if found > then else -1), size, errors
+
+    def _finding(self, now: Rung, problem: Problem, ties: Sequence[Tie]) -> Finding:
+        sign, size, errors = self._change(now)
+        then = max(read_curve(self.base.curve, now.rows)[0], 0)
+        suspects = self._suspects(problem, ties, sign, abs(now.information - then))
+        news = (
+            f"The inputs together have {'gained' if sign > 0 else 'lost'} signal: from "
+            f"{then:.3f} to {max(now.information, 0):.3f} nats on {now.rows:,} rows."
+        )
+        names = " or ".join(f"'{name}'" for name in suspects)
+        clue = f"The likeliest cause is {names}." if suspects else "No single column shows why."
+        p_value = 2 * float(special.ndtr(-errors))
+        code = "gained_signal" if sign > 0 else "lost_signal"
+        return Finding(code, suspects, f"{news} {clue}", size, p_value)
+
+    def _suspects(
+        self, problem: Problem, ties: Sequence[Tie], sign: int, change: float
+    ) -> tuple[str, ...]:
+        """Something has changed, so weaker evidence will do to say where."""
+        stored = {profile.name: profile.information or 0.0 for profile in self.base.columns}
+        moves = {
+            name: found.low - stored.get(name, 0.0)
+            if sign > 0
+            else stored.get(name, 0.0) - found.high
+            for name, found in each_alone(problem).items()
+        }
+        furthest = max(moves, key=moves.__getitem__)
+        if moves[furthest] > change / 4:
+            return (furthest,)
+        likeliest = min(ties, key=lambda tie: (tie.kind != "alone", tie.p_value), default=None)
+        if likeliest and likeliest.p_value < 0.2:
+            return likeliest.columns
+        new = tuple(name for name in moves if name not in stored)
+        return new if sign > 0 else ()

@@ -1,0 +1,46 @@
+"""The ways in which a column's codes may have changed places."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from itertools import combinations
+
+import numpy as np
+
+from kxray.analyses.check.result import Code
+from kxray.core.arrays import Floats
+from kxray.engine.drift.record import Profile
+
+_BINS_TRIED = 4
+
+
+@dataclass(frozen=True)
+class Recoding:
+    code: Code
+    news: str
+    order: list[int]
+
+    def undo(self, counts: Floats) -> Floats:
+        """Put the bins along the first axis back; what follows them stays."""
+        return np.concatenate([counts[self.order], counts[len(self.order) :]])
+
+
+def recodings(profile: Profile, misfit: Floats) -> Iterator[Recoding]:
+    """Reversal, then swaps among the bins that fit the baseline worst."""
+    usual = list(range(profile.bins))
+    if profile.edges:
+        yield Recoding("reversed", "looks reversed", usual[::-1])
+    worst = np.argsort(-misfit[: profile.bins], kind="stable")[:_BINS_TRIED].tolist()
+    for first, second in combinations(worst, 2):
+        order = usual.copy()
+        order[first], order[second] = second, first
+        pair = " and ".join(_bin_name(profile, at) for at in sorted((first, second)))
+        yield Recoding("swapped_codes", f"seems to have {pair} swapped", order)
+
+
+def _bin_name(profile: Profile, at: int) -> str:
+    if profile.labels is not None:
+        return f"'{profile.labels[at]}'"
+    edges = profile.edges or ()
+    if at in (0, len(edges)):
+        return f"values under {edges[0]:g}" if at == 0 else f"values over {edges[-1]:g}"
+    return f"values of {edges[at - 1]:g} to {edges[at]:g}"

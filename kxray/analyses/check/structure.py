@@ -1,0 +1,61 @@
+"""Columns that have gone, changed type or appeared."""
+
+from collections.abc import Iterator, Sequence
+
+import pandas as pd
+
+from kxray.analyses.check.result import Finding
+from kxray.core.errors import did_you_mean
+from kxray.core.options import Options
+from kxray.core.vocabulary import Kind
+from kxray.data.loading import Table
+from kxray.engine.drift.profiles import bin_codes
+from kxray.engine.drift.record import Baseline, Profile
+from kxray.engine.drift.snapshot import as_kind, chosen
+
+_CONTENTS = {"f": "numbers", "M": "dates"}
+_EXPECTED = {"numeric": "numbers", "datetime": "dates", "categorical": "labels"}
+
+
+def missing_columns(names: Sequence[str], base: Baseline, table: Table) -> Iterator[Finding]:
+    strangers = [name for name in table.frame if name not in {*base.profiles, *base.ignored}]
+    for name in names:
+        if name not in table.frame:
+            renamed = did_you_mean(name, strangers).startswith("Did")
+            hint = f" {did_you_mean(name, strangers)}" if renamed else ""
+            yield Finding("missing_column", (name,), f"'{name}' is missing.{hint}", 1.0, None)
+
+
+def retyped_columns(profiles: Sequence[Profile], table: Table) -> Iterator[Finding]:
+    for profile in profiles:
+        if profile.name in table.frame and _is_retyped(profile, table):
+            name, was = profile.name, _EXPECTED[profile.kind]
+            now = _CONTENTS.get(table.frame[name].dtype.kind, "text")
+            message = f"'{name}' held {was} and now holds {now}, such as '{_example(table, name)}'."
+            yield Finding("retyped_column", (name,), message, 1.0, None)
+
+
+def new_inputs(base: Baseline, table: Table, options: Options) -> dict[str, Kind]:
+    """Columns that would be inputs now, and were absent, empty or constant in the baseline."""
+    known = {*base.profiles, *base.ignored}
+    kinds = {c.name: c.kind for c in table.summary.columns if c.kind in ("numeric", "categorical")}
+    return {name: kinds[name] for name in chosen(list(kinds), options) if name not in known}
+
+
+def _is_retyped(profile: Profile, table: Table) -> bool:
+    column = as_kind(table, profile.name, profile.kind)
+    if column is None:
+        return True
+    # Codes such as 1 and 2 read as numbers, and are labels still if the baseline knows them.
+    if not profile.labels or table.frame[profile.name].dtype.kind not in _CONTENTS:
+        return False
+    were_words = pd.to_numeric(pd.Series(profile.labels), errors="coerce").isna().all()
+    all_unknown = (bin_codes(profile, column) >= profile.bins).all()
+    return bool(were_words and all_unknown and column.notna().any())
+
+
+def _example(table: Table, name: str) -> str:
+    """A cell that is not a number, if there is one."""
+    cells = table.text[name].dropna()
+    words = cells[pd.to_numeric(cells, errors="coerce").isna()]
+    return str((words if len(words) else cells).iloc[0])[:40]

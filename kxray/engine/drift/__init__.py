@@ -1,0 +1,1 @@
+"""What `baseline` stores about a table, and how `check` measures the same of another."""

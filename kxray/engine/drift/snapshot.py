@@ -1,0 +1,114 @@
+"""A table's watched columns, each in the type that the baseline gives it, labelled or not."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
+from fnmatch import fnmatchcase
+
+import numpy as np
+import pandas as pd
+
+from kxray.core.arrays import Floats, Ints
+from kxray.core.options import Options
+from kxray.core.vocabulary import Kind
+from kxray.data.dataset import Dataset
+from kxray.data.labels import spelled
+from kxray.data.loading import Table, load_dataset
+from kxray.engine.copies import find_copies, row_hashes
+from kxray.engine.drift.counting import Design
+from kxray.engine.encoding import encode
+from kxray.engine.splits import time_clusters
+
+FEWEST_UNITS = 10
+
+
+@dataclass(frozen=True)
+class Snapshot:
+    """`dataset` has no inputs or target, only the groups, times and weights of `frame`'s rows."""
+
+    frame: pd.DataFrame
+    dataset: Dataset
+    design: Design
+    copies: Ints | None  # a code per row, shared by rows that repeat each other
+
+
+def take_snapshot(table: Table, kinds: Mapping[str, Kind], options: Options) -> Snapshot:
+    """Columns that are missing, or cannot be read as their kind, are left out."""
+    typed = {
+        name: as_kind(table, name, kind) for name, kind in kinds.items() if name in table.frame
+    }
+    frame = pd.DataFrame({n: c for n, c in typed.items() if c is not None}, index=table.frame.index)
+    roles = Options(group=options.group, time=options.time, weight=options.weight)
+    wanted = [name for name in (roles.group, roles.time, roles.weight) if name]
+    # The loader refuses a table with no columns.
+    carrier = table.frame[list(dict.fromkeys(wanted))] if wanted else _row_numbers(len(frame))
+    dataset = load_dataset(carrier, roles, inputs=False)
+    frame = frame.iloc[dataset.inputs.index].reset_index(drop=True)
+    dataset = replace(dataset, summary=table.summary)
+    inputs = [name for name in frame if kinds[name] in ("numeric", "categorical", "datetime")]
+    copies = _copies(frame[inputs], options.target)
+    design = Design(_weights(dataset, len(frame)), _units(dataset, copies))
+    return Snapshot(frame, dataset, design, copies)
+
+
+def chosen(names: Sequence[str], options: Options) -> list[str]:
+    """The names that --features and --drop leave as inputs."""
+
+    def matches(name: str, patterns: Sequence[str]) -> bool:
+        return name in patterns or any(fnmatchcase(name, p) for q in patterns for p in q.split(","))
+
+    taken = {options.target, options.group, options.time, options.weight}
+    return [
+        name
+        for name in names
+        if name not in taken
+        and (not options.features or matches(name, options.features))
+        and not matches(name, options.drop)
+    ]
+
+
+def shuffled(frame: pd.DataFrame, seed: int) -> Ints:
+    """The rows in a random order that does not depend on the file's order of rows or columns."""
+    content = pd.util.hash_pandas_object(frame[sorted(frame)], index=False).to_numpy()
+    return np.random.default_rng(seed).permutation(np.argsort(content, kind="stable"))
+
+
+def as_kind(table: Table, name: str, kind: Kind) -> "pd.Series | None":
+    column = table.frame[name]
+    if kind == "categorical":
+        return spelled(column)
+    if kind not in ("numeric", "datetime"):
+        return column
+    if column.isna().all():
+        return pd.Series(np.nan, column.index, name=name)
+    if kind == "datetime":
+        return column if column.dtype.kind == "M" else None
+    return column.where(np.isfinite(column)) if column.dtype.kind == "f" else None
+
+
+def _row_numbers(rows: int) -> pd.DataFrame:
+    return pd.DataFrame({"row": np.arange(rows)})
+
+
+def _weights(dataset: Dataset, rows: int) -> Floats:
+    return np.ones(rows) if dataset.weights is None else dataset.weights / dataset.weights.mean()
+
+
+def _copies(frame: pd.DataFrame, target: str | None) -> Ints | None:
+    matrix = encode(frame.drop(columns=[target], errors="ignore")).matrix
+    if not matrix.size:
+        return None
+    outcomes = pd.factorize(frame[target])[0] if target in frame else np.zeros(len(frame))
+    copies = find_copies(matrix, row_hashes(matrix, np.arange(matrix.shape[1])), outcomes)
+    return None if copies is None else copies.units
+
+
+def _units(dataset: Dataset, copies: Ints | None) -> Ints | None:
+    """Groups; or else stretches of time, whose rows tend to move together; or else copies."""
+    if dataset.groups is not None:
+        return dataset.groups
+    if dataset.times is not None:
+        stretches = time_clusters(dataset.times)
+        # A table of one night may carry a single date.
+        if len(np.unique(stretches)) >= FEWEST_UNITS:
+            return stretches
+    return copies
