@@ -99,14 +99,11 @@ def _remark(report: Report, quiet: bool, is_table: bool) -> None:
     """Put warnings, and why the status is not zero, where a log or cron's mail shows them."""
     for notice in () if quiet else report.result.warnings:
         streams.tell(f"Warning: {printable(notice.message)} ({notice.code})")
-    if not is_table and Report(report.result).exit_status:
-        whole = compose(report)
-        for page in whole.parts or [whole]:
-            reasons = [j.text for j in page.judgements if j.status != "pass" and whole.parts]
-            if page.exit_status:
-                cause = page.document.headline if page.own_status else "; ".join(reasons)
-                line = f"{page.document.title}: {cause}"
-                streams.tell(f"{WORDS[page.exit_status].upper()} {printable(line)}")
+    if not is_table and (unjudged := Report(report.result)).exit_status:
+        whole = compose(unjudged)
+        for page in (page for page in whole.parts or [whole] if page.exit_status):
+            line = f"{page.document.title}: {page.finding}"
+            streams.tell(f"{WORDS[page.exit_status].upper()} {printable(line)}")
     for judged in report.judgements:
         if judged.status != "pass" or not (quiet or is_table):
             streams.tell(f"{judged.status.upper()} {printable(judged.text)}")

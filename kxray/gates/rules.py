@@ -97,8 +97,9 @@ def _children(shape: Schema) -> dict[Step, Schema]:
         return dict(shape["properties"])
     if "propertyNames" in shape:
         return dict.fromkeys(shape["propertyNames"]["enum"], shape["additionalProperties"])
-    member = shape.get("items", shape.get("additionalProperties")) if shape else {}
-    return {} if member is None else {Every.MEMBER: member}
+    if not shape:  # anything goes
+        return {Every.MEMBER: {}}
+    return {Every.MEMBER: shape[key] for key in ("items", "additionalProperties") if key in shape}
 
 
 def _follow(shape: Schema, path: Path) -> list[Schema]:

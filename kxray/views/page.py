@@ -3,12 +3,15 @@
 from collections.abc import Callable
 from dataclasses import dataclass, replace
 from importlib import import_module
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from kxray.core.result import Result, Run
 from kxray.gates.report import Judgement, Report
 from kxray.views.document import Document
 from kxray.views.wording import counted
+
+if TYPE_CHECKING:
+    from kxray.jobs.batch import JobRecord
 
 
 @dataclass(frozen=True)
@@ -37,6 +40,12 @@ class Page:
         return bool(self.exit_status or self.judgements or self.parts)
 
     @property
+    def finding(self) -> str:
+        """Why it did not pass, or else its headline."""
+        unmet = [f"{judged.text}." for judged in self.judgements if judged.status != "pass"]
+        return " ".join([self.document.headline] * bool(self.own_status or not unmet) + unmet)
+
+    @property
     def warnings(self) -> list[str]:
         notices = self.run.warnings if self.run else ()
         return [f"{notice.message} ({notice.code})" for notice in notices]
@@ -46,7 +55,7 @@ def compose(report: Report) -> Page:
     result = report.result
     view = _function(result, "view")
     assert view is not None
-    parts = tuple(map(_part, getattr(result, "jobs", ())))
+    parts = tuple(map(job_page, getattr(result, "jobs", ())))
     own_status = 0 if parts else Report(result).exit_status
     return Page(view(result), report.exit_status, result.run, report.judgements, own_status, parts)
 
@@ -61,9 +70,11 @@ def _function(result: Result, name: str) -> Callable[[Result], Any] | None:
     return getattr(import_module(f"kxray.views.{result.run.command}"), name, None)
 
 
-def _part(job: Any) -> Page:
+def job_page(job: "JobRecord") -> Page:
     title = f"{job.name}: {job.source}"
     if job._judged is None:
-        return Page(Document(title, job.error, ()), job.exit_status, own_status=job.exit_status)
+        return Page(
+            Document(title, job.error or "", ()), job.exit_status, own_status=job.exit_status
+        )
     page = compose(job._judged)
     return replace(page, document=replace(page.document, title=title))

@@ -1,0 +1,36 @@
+PYTHON ?= python3
+VENV ?= .venv
+BIN := $(VENV)/bin
+
+.PHONY: demo test lint docs bench
+
+demo: $(VENV)/.installed
+	$(BIN)/kxray achievable sample_data/churn.csv -t churn --drop 'model_*'
+
+test: $(VENV)/.installed-dev
+	$(BIN)/pytest --numprocesses auto --dist worksteal
+
+lint: $(VENV)/.installed-dev
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+	$(BIN)/lint-imports
+
+# Rewrites the command reference from the help.
+docs: $(VENV)/.installed
+	$(BIN)/python -m tests.support.reference
+
+# TABLES=folder adds the benchmarks on real tables; ONLY='name ...' picks some.
+bench: $(VENV)/.installed-dev
+	$(BIN)/python -m benchmarks $(ONLY) $(if $(TABLES),--tables '$(TABLES)')
+
+$(BIN)/python:
+	$(PYTHON) -m venv $(VENV)
+
+$(VENV)/.installed: pyproject.toml | $(BIN)/python
+	$(BIN)/python -m pip install --quiet --disable-pip-version-check --editable .
+	@touch $@
+
+$(VENV)/.installed-dev: pyproject.toml | $(BIN)/python
+	$(BIN)/python -m pip install --quiet --disable-pip-version-check --editable '.[dev]'
+	@touch $@ $(VENV)/.installed

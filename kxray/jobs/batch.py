@@ -1,0 +1,137 @@
+"""Many commands over many files, as one result."""
+
+import os
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from datetime import UTC, datetime
+from typing import Any
+
+from kxray.commands.batch import COMMAND
+from kxray.core.errors import InputError
+from kxray.core.files import check_writable
+from kxray.core.options import Options
+from kxray.core.parallel import fan_out, workers
+from kxray.core.progress import announce, listening
+from kxray.core.result import InputSummary, Notice, Result, Run
+from kxray.core.version import __version__
+from kxray.gates.report import Report
+from kxray.gates.status import gravest
+from kxray.jobs import history as history_file
+from kxray.jobs.config import Entry, files_used, read_config
+from kxray.jobs.job import diagnose
+from kxray.jobs.trends import Trend, key_figures, trends
+
+
+@dataclass(frozen=True)
+class JobRecord:
+    """One job on one file. It has a whole `report`, or else an `error`."""
+
+    name: str
+    source: str
+    exit_status: int
+    report: Mapping[str, Any] | None
+    error: str | None
+    _judged: Report | None = field(default=None, repr=False)
+
+
+@dataclass(frozen=True, kw_only=True)
+class BatchResult(Result):
+    jobs: tuple[JobRecord, ...]
+    trends: tuple[Trend, ...] | None = None
+
+    @property
+    def exit_status(self) -> int:
+        """The lowest status of any job that is not zero."""
+        return gravest(job.exit_status for job in self.jobs)
+
+    def to_dict(self) -> dict[str, Any]:
+        bare = replace(self, jobs=tuple(replace(job, _judged=None) for job in self.jobs))
+        return Result.to_dict(bare)
+
+
+def batch(
+    config: str | os.PathLike[str],
+    *,
+    history: str | os.PathLike[str] | None = None,
+    jobs: int | None = None,
+    scheduler: str | None = None,
+) -> BatchResult:
+    """Run each `[[job]]` of a TOML file on each of its files.
+
+    A mistake in the config raises `InputError` before any job runs. A job that fails on a file is
+    recorded, and the rest go on. `history` names a file that gets a JSON line for each, and from
+    which the result's `trends` are read.
+    """
+    options, settings = COMMAND.resolve(history=history, jobs=jobs, scheduler=scheduler)
+    source, log = os.fspath(config), settings["history"]
+    entries = read_config(source)
+    for entry in (entry for entry in entries if "output" in entry.job.options):
+        check_writable(entry.job.options["output"], [source, *(e.job.source for e in entries)])
+    if log is not None:
+        check_writable(log, [source, *files_used(entries)])
+    records = _run_all(entries, options)
+    course, warnings = (None, []) if log is None else _keep_history(log, entries, records)
+    read = [record.report["input"] for record in records if record.report]
+    rows, used = (sum(summary[key] for summary in read) for key in ("rows", "rows_used"))
+    run = Run("batch", settings, InputSummary(source, rows, used, ()), tuple(warnings))
+    return BatchResult(run=run, jobs=tuple(records), trends=course)
+
+
+def _run_all(entries: Sequence[Entry], options: Options) -> list[JobRecord]:
+    """On one machine jobs take turns and their fits share the cores, which bounds memory."""
+    with workers(options):
+        if options.scheduler:
+            return _run_on_cluster(entries)
+        records: list[JobRecord] = []
+        for entry in entries:
+            announce(f"{entry.name}: {entry.source}", len(records), len(entries))
+            with listening(lambda *_: None):
+                records.append(_run(entry))
+        return records
+
+
+def _run_on_cluster(entries: Sequence[Entry]) -> list[JobRecord]:
+    """A job that stores a file still runs after those above it and before those below."""
+    stages: list[list[Entry]] = [[]]
+    for entry in entries:
+        if "output" in entry.job.options:
+            stages += [[entry], []]
+        else:
+            stages[-1].append(entry)
+    tasks = ([(entry,) for entry in stage] for stage in stages if stage)
+    return [record for stage in tasks for record in fan_out(_run, stage, "Running jobs")]
+
+
+def _run(entry: Entry) -> JobRecord:
+    try:
+        if entry.unmatched:
+            raise InputError(f"No file matches '{entry.source}'. Paths are relative to the config.")
+        report = entry.job.run()
+        whole = report.to_dict()
+    except Exception as error:
+        status, message = diagnose(error)
+        return JobRecord(entry.name, entry.source, status, None, message)
+    return JobRecord(entry.name, entry.source, report.exit_status, whole, None, report)
+
+
+def _keep_history(
+    path: str, entries: Sequence[Entry], records: Sequence[JobRecord]
+) -> tuple[tuple[Trend, ...], list[Notice]]:
+    now = datetime.now(UTC).isoformat(timespec="seconds")
+    latest = [
+        history_file.Line(
+            time=now,
+            kxray_version=__version__,
+            name=entry.name,
+            command=entry.job.command.name,
+            source=entry.source,
+            only_file=entry.is_alone,
+            exit_status=record.exit_status,
+            error=record.error,
+            figures=key_figures(record.report, entry.job.rules) if record.report else {},
+        )
+        for entry, record in zip(entries, records, strict=True)
+    ]
+    history_file.append(path, latest)
+    lines, warnings = history_file.read(path)
+    return trends(lines, latest), warnings

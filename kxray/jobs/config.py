@@ -1,0 +1,131 @@
+"""Reads a batch file. Every mistake in it is found before any job runs."""
+
+import tomllib
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
+from glob import glob
+from pathlib import Path
+from typing import Any
+
+from kxray import commands
+from kxray.commands.command import Command, Option
+from kxray.commands.output import REPORTING, REQUIRE
+from kxray.core.errors import InputError, did_you_mean
+from kxray.jobs.job import Job, names_a_file, plan
+
+_COMMANDS = tuple(name for name in commands.NAMES if name != "batch")
+_OWN_KEYS = ("name", "command", "files", "require")
+_FILES = Option("files", list[str], "The files to run on.")
+
+
+@dataclass(frozen=True)
+class Entry:
+    """One job on one file. `source` is relative to the config; the job's own is absolute."""
+
+    name: str
+    source: str
+    job: Job
+    is_alone: bool = True  # the only file of its job
+    unmatched: bool = False  # `source` is a glob that matched nothing
+
+
+def read_config(path: str) -> list[Entry]:
+    try:
+        return list(_entries(_load(Path(path).expanduser()), Path(path).expanduser().parent))
+    except InputError as error:
+        raise InputError(f"{path}: {error}") from None
+
+
+def files_used(entries: Sequence[Entry]) -> list[str]:
+    """What the jobs read or store, and so what a report or a history must not replace."""
+    stored = [entry.job.options["output"] for entry in entries if "output" in entry.job.options]
+    return [*stored, *(file for entry in entries for file in entry.job.inputs)]
+
+
+def _load(path: Path) -> dict[str, Any]:
+    try:
+        return tomllib.loads(path.read_text(encoding="utf-8-sig"))
+    except OSError as error:
+        raise InputError(f"{error.strerror}. Name a TOML file of jobs.") from None
+    except ValueError as error:
+        raise InputError(f"this is not TOML in UTF-8: {error}.") from None
+
+
+def _entries(config: dict[str, Any], folder: Path) -> Iterator[Entry]:
+    for key in config.keys() - {"defaults", "job"}:
+        raise InputError(f"unknown key '{key}'. Keys belong under [defaults] or a [[job]].")
+    defaults, tables = config.get("defaults", {}), config.get("job")
+    if not (isinstance(tables, list) and tables and all(isinstance(t, dict) for t in tables)):
+        raise InputError("there are no jobs. Start each with the line [[job]].")
+    if not isinstance(defaults, dict):
+        raise InputError("defaults must be one table. Start it with the line [defaults].")
+    defaults = _underscored(defaults)
+    _refuse_unknown(defaults, [commands.find(name) for name in _COMMANDS], "[defaults]")
+    names = [str(table.get("name", f"job {n}")) for n, table in enumerate(tables, start=1)]
+    for name, table in zip(names, tables, strict=True):
+        try:
+            if names.count(name) > 1:
+                raise InputError("two jobs have this name. Give each its own.")
+            yield from _expand(name, _underscored(table), defaults, folder.absolute())
+        except InputError as error:
+            raise InputError(f"job '{name}': {error}") from None
+
+
+def _underscored(table: dict[str, Any]) -> dict[str, Any]:
+    keys = [key.replace("-", "_") for key in table]
+    for key in (key for key in keys if keys.count(key) > 1):
+        raise InputError(f"'{key}' is given twice, once with hyphens. Keep one.")
+    return dict(zip(keys, table.values(), strict=True))
+
+
+def _refuse_unknown(table: dict[str, Any], takers: Sequence[Command], place: str) -> None:
+    known = {*_OWN_KEYS, *(option.name for command in takers for option in command.options)}
+    for key in (key for key in table if key not in known):
+        if key in (option.name for option in REPORTING):
+            raise InputError(f"a batch has one report, so give --{key} to 'kxray batch' itself.")
+        raise InputError(f"{place} has no key '{key}'. {did_you_mean(key, sorted(known))}")
+
+
+def _expand(name: str, own: dict[str, Any], defaults: dict[str, Any], folder: Path) -> list[Entry]:
+    table = defaults | own
+    command = _command(table.get("command"))
+    _refuse_unknown(own, [command], command.name)
+    # A job's requirements add to the defaults', so that no gate is lost unseen.
+    require = [
+        rule for each in (defaults, own) for rule in REQUIRE.checked(each.get("require", []))
+    ]
+    given = {o.name: _placed(o, table[o.name], folder) for o in command.options if o.name in table}
+    job = plan(command, "", given, list(dict.fromkeys(require)))
+    if not (patterns := _FILES.checked(table.get("files", []))):
+        raise InputError('it has no files. Add a line like files = ["data/*.csv"].')
+    sources: dict[str, bool] = {}
+    for pattern in patterns:
+        matches = _matches(pattern, folder)
+        sources |= dict.fromkeys(matches or [pattern], bool(matches))
+    if "output" in job.options and len(sources) > 1:
+        raise InputError(f"{len(sources)} files would be stored in one output. Give each a job.")
+    return [
+        Entry(name, s, replace(job, source=_absolute(s, folder)), len(sources) == 1, not matched)
+        for s, matched in sources.items()
+    ]
+
+
+def _command(name: Any) -> Command:
+    if name not in _COMMANDS:
+        cause = "it has no command" if name is None else f"'{name}' is no command for a job"
+        raise InputError(f"{cause}. {did_you_mean(str(name or ''), _COMMANDS)}")
+    return commands.find(name)
+
+
+def _placed(option: Option, value: Any, folder: Path) -> Any:
+    return _absolute(option.checked(value), folder) if names_a_file(option) else value
+
+
+def _absolute(file: str, folder: Path) -> str:
+    return file if "://" in file else str(folder / Path(file).expanduser())
+
+
+def _matches(pattern: str, folder: Path) -> list[str]:
+    if "://" in pattern or Path(_absolute(pattern, folder)).exists():
+        return [pattern]
+    return sorted(glob(str(Path(pattern).expanduser()), root_dir=folder, recursive=True))  # noqa: PTH207

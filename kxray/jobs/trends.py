@@ -1,0 +1,92 @@
+"""Which figures of a report are worth following from run to run, and their course so far."""
+
+from collections import defaultdict
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+from kxray.core.estimate import Estimate
+from kxray.gates.paths import ENDS, follow, is_estimate, read_path, spell
+from kxray.gates.paths import Path as FigurePath
+from kxray.gates.rules import Rule
+from kxray.jobs.history import Line
+
+MOST_FIGURES = 12
+MOST_POINTS = 90
+
+_FOLLOWED = {
+    "achievable": ("metrics.r2.reached", "metrics.accuracy.reached", "mutual_information"),
+    "select": ("steps[-1].mutual_information",),
+    "explain": ("steps[-1].mutual_information",),
+    "suboptimality": ("so",),
+    "bias": ("attributes[*].disparate_impact", "attributes[*].bias"),
+    "evaluate": ("metrics.r2", "metrics.accuracy", "metrics.auc", "loss.cost"),
+    "crossval": ("learners[*].generalization_error",),
+    "compare": ("pairs[*].difference",),
+    "rank": ("average_ranks[*]",),
+    "baseline": ("mutual_information",),
+    "check": ("mutual_information",),
+}
+
+
+@dataclass(frozen=True)
+class Point:
+    time: str
+    exit_status: int
+    figure: Estimate
+
+
+@dataclass(frozen=True)
+class Trend:
+    """One figure of one job, oldest point first. `source` is the job's latest file."""
+
+    name: str
+    source: str
+    path: str
+    points: tuple[Point, ...]
+
+
+def key_figures(report: Mapping[str, Any], rules: Sequence[Rule]) -> dict[str, Estimate]:
+    """Those that requirements watch, then the command's main ones, then the number of rows."""
+    main = [read_path(path)[0] for path in _FOLLOWED.get(report["command"], ())]
+    figures = {
+        spell(place.path): estimate
+        for path in (*(_whole(rule.path) for rule in rules), *main)
+        for place in follow(report["result"], path)
+        if (estimate := _as_estimate(place.value))
+    }
+    rows = report["input"]["rows"]
+    return dict(list(figures.items())[:MOST_FIGURES]) | {"rows": Estimate(rows, rows, rows)}
+
+
+def trends(history: Sequence[Line], latest: Sequence[Line]) -> tuple[Trend, ...]:
+    """A job with one file a run is followed whatever the file's name; any other, file by file."""
+    by_job = defaultdict(list)
+    for line in history:
+        by_job[line.name, line.command].append(line)
+    found = []
+    for now in latest:
+        lines = [
+            line
+            for line in by_job[now.name, now.command]
+            if line.source == now.source or (line.only_file and now.only_file)
+        ]
+        for path in now.figures:
+            points = [
+                Point(x.time, x.exit_status, x.figures[path]) for x in lines if path in x.figures
+            ]
+            if len(points) > 1:
+                found.append(Trend(now.name, now.source, path, tuple(points[-MOST_POINTS:])))
+    return tuple(found)
+
+
+def _whole(path: FigurePath) -> FigurePath:
+    """A requirement on one end of an interval is followed with the whole interval."""
+    return path[:-1] if path[-1] in ENDS else path
+
+
+def _as_estimate(value: Any) -> Estimate | None:
+    if is_estimate(value):
+        return Estimate(**value)
+    is_number = isinstance(value, int | float) and not isinstance(value, bool)
+    return Estimate(value, value, value) if is_number else None

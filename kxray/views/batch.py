@@ -1,0 +1,78 @@
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from datetime import datetime
+
+from kxray.gates.status import BAD_INPUT, DONE, FAILED, FAULT, UNDEFINED, WORDS
+from kxray.jobs.batch import BatchResult, JobRecord
+from kxray.jobs.trends import Trend
+from kxray.views.document import Block, Cell, Document, LineChart, Series, Table
+from kxray.views.page import job_page
+from kxray.views.wording import amount, counted
+
+_MOST_CHARTS = 12
+_OUTCOMES = {
+    FAULT: "met a fault in kxray",
+    BAD_INPUT: "could not run",
+    FAILED: "failed",
+    UNDEFINED: "could not be judged",
+    DONE: "passed",
+}
+
+
+def view(result: BatchResult) -> Document:
+    gravest_first = sorted(result.jobs, key=lambda job: job.exit_status or UNDEFINED + 1)
+    jobs = Table(("job", "status", "finding"), list(map(_row, gravest_first)), align="lll")
+    return Document("Batch", _headline(result.jobs), [jobs, *_trends(result.trends or ())])
+
+
+def _headline(jobs: Sequence[JobRecord]) -> str:
+    counts = Counter(job.exit_status for job in jobs)
+    if counts[DONE] == len(jobs):
+        return "The job passed." if len(jobs) == 1 else f"All {len(jobs):,} jobs passed."
+    told = [f"{counts[status]:,} {words}" for status, words in _OUTCOMES.items() if counts[status]]
+    return f"Of {counted(len(jobs), 'job')}, {', '.join(told)}."
+
+
+def _row(job: JobRecord) -> list[str | Cell]:
+    page = job_page(job)
+    status = Cell(WORDS[job.exit_status], "bad" if job.exit_status else "good")
+    codes = dict.fromkeys(notice.code for notice in (page.run.warnings if page.run else ()))
+    warned = f" Warnings: {', '.join(codes)}." if codes else ""
+    return [page.document.title, status, page.finding + warned]
+
+
+def _trends(trends: Sequence[Trend]) -> Iterator[Block]:
+    if not trends:
+        return
+    header = ("job", "figure", "runs", "first", "previous", "now")
+    rows = [
+        [
+            f"{trend.name}: {trend.source}",
+            trend.path,
+            f"{len(trend.points):,}",
+            *(_written(trend.points[index].figure.value) for index in (0, -2, -1)),
+        ]
+        for trend in trends
+    ]
+    yield Table(header, rows, "Trends", align="llrrrr")
+    # Row counts are drawn only once they move.
+    drawn = [t for t in trends if t.path != "rows" or len({p.figure for p in t.points}) > 1]
+    yield from map(_chart, drawn[:_MOST_CHARTS])
+
+
+def _written(figure: float) -> str:
+    return f"{figure:,.0f}" if figure.is_integer() else amount(figure)
+
+
+def _chart(trend: Trend) -> LineChart:
+    runs = list(range(1, len(trend.points) + 1))
+    figures = [point.figure for point in trend.points]
+    band = [figure.low for figure in figures], [figure.high for figure in figures]
+    series = [Series("", runs, [figure.value for figure in figures], band, "marked")]
+    if failed := [run for run in runs if trend.points[run - 1].exit_status]:
+        values = [figures[run - 1].value for run in failed]
+        series.append(Series("did not pass", failed, values, style="points"))
+    times = [datetime.fromisoformat(point.time) for point in trend.points]
+    is_daily = len({time.date() for time in times}) == len(times)
+    labels = [time.strftime("%Y-%m-%d" if is_daily else "%m-%d %H:%M") for time in times]
+    return LineChart(f"{trend.name}: {trend.source}", "run (UTC)", trend.path, series, labels)
