@@ -44,6 +44,7 @@ class Assessment:
     scale: TargetScale
     metrics: dict[Metric, MetricRange]
     curve: tuple[CurvePoint, ...]
+    still_rising: bool  # the learning curve climbs by more than chance
     warnings: tuple[Notice, ...]
 
     @property
@@ -64,7 +65,8 @@ def assess(problem: Problem) -> Assessment:
     }
     information = extension.of_information(pilot, full).clip(0, scale.most_information)
     warnings = _saturation(problem) if full.saturated and not scale.discrete else ()
-    return Assessment(full, information, scale, ranges, curve, warnings)
+    rising = problem.sampling.interval(full.information - pilot.information).low > 0
+    return Assessment(full, information, scale, ranges, curve, rising, warnings)
 
 
 @dataclass(frozen=True)

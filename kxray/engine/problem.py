@@ -59,6 +59,9 @@ class Problem:
     def only(self, names: Iterable[str]) -> "Problem":
         return replace(self, inputs=self.inputs.columns(names))
 
+    def without(self, names: Iterable[str]) -> "Problem":
+        return self.only(set(self.inputs.names).difference(names))
+
     def plus(self, name: str, values: Floats | pd.Categorical) -> "Problem":
         return replace(self, inputs=self.inputs.joined(encode(pd.DataFrame({name: values}))))
 

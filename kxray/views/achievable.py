@@ -1,0 +1,167 @@
+"""The report of `achievable`."""
+
+from collections.abc import Iterator
+
+from kxray.analyses.achievable import AchievableResult, Gain, MoreRows
+from kxray.core.errors import listed
+from kxray.core.vocabulary import Metric
+from kxray.engine.ceiling import MetricRange
+from kxray.stats.metrics import LOSSES
+from kxray.views.document import (
+    Bar,
+    Block,
+    Document,
+    IntervalChart,
+    LineChart,
+    Series,
+    Table,
+)
+from kxray.views.wording import (
+    METRIC_NAMES,
+    amount,
+    counted,
+    number,
+    percent,
+    with_interval,
+    writer,
+)
+
+_MORE_ROWS: dict[MoreRows, str] = {
+    "would_help": "More rows would help.",
+    "little_help": "More rows would add little; doing better takes new columns.",
+    "unclear": "These rows cannot tell whether more would help.",
+}
+
+
+def view(result: AchievableResult) -> Document:
+    blocks: list[Block] = [_scores(result), _information(result)]
+    if result.gain:
+        blocks.append(_gains(result.gain))
+    blocks += _charts(result)
+    return Document(f"Achievable: {result.target}", " ".join(_sentences(result)), blocks)
+
+
+def _phrase(metric: Metric, figure: float) -> str:
+    if metric == "accuracy":
+        return f"{percent(figure)} accuracy"
+    return f"an {METRIC_NAMES[metric]} of {number(figure)}"
+
+
+def _sentences(result: AchievableResult) -> Iterator[str]:
+    metric, target = result.headline_metric, f"'{result.target}'"
+    scores = result.metrics[metric]
+    write = percent if metric == "accuracy" else number
+    if result.mutual_information.low <= 0 and scores.reached.low <= scores.baseline.value:
+        yield (
+            f"These rows do not show that {target} can be predicted: models reach "
+            f"{_phrase(metric, scores.reached.value)}, against {write(scores.baseline.value)} "
+            "with no inputs."
+        )
+    else:
+        yield (
+            f"{target} can be predicted with {_phrase(metric, scores.reached.value)}, against "
+            f"{write(scores.baseline.value)} with no inputs. The best possible model should reach "
+            f"about {write(scores.ceiling.value)} ({write(scores.ceiling.low)} to "
+            f"{write(scores.ceiling.high)})."
+        )
+    if leaks := result.without_leaks:
+        yield (
+            f"But {listed(leaks.columns)} may give the answer away: otherwise models reach "
+            f"{_phrase(metric, leaks.metrics[metric].reached.value)}."
+        )
+    elif any(warning.code == "ordered_rows" for warning in result.warnings):
+        yield "But the rows look ordered in time, so this may be far too high: see the warning."
+    elif scores.reached.value < 0.995:
+        yield _MORE_ROWS[result.more_rows]
+    if gain := result.gain:
+        change = gain.metrics[metric]
+        if change.low > 0 or gain.mutual_information.low > 0:
+            yield (
+                f"Adding {listed(gain.columns)} changes {METRIC_NAMES[metric]} by "
+                f"{change.value:+.3f} and information by {gain.mutual_information.value:+.3f} nats."
+            )
+        else:
+            yield f"Adding {listed(gain.columns)} shows no gain."
+
+
+def _scores(result: AchievableResult) -> Table:
+    summary = result.run.input
+    inputs = sum(column.role == "input" for column in summary.columns)
+    title = f"{result.task.capitalize()}, {counted(summary.rows_used, 'row')}, "
+    title += counted(inputs, "input")
+    if result.positive is not None:
+        title += f", positive class '{result.positive}'"
+    rows: list[list[str | Bar]] = [
+        [
+            METRIC_NAMES[metric],
+            writer(metric)(scores.baseline.value),
+            with_interval(scores.reached, writer(metric)),
+            with_interval(scores.ceiling, writer(metric)),
+            _bar(metric, scores),
+        ]
+        for metric, scores in result.metrics.items()
+    ]
+    level = f"{100 * result.run.settings['confidence']:g}%"
+    note = f"Reached is on held-out rows; {level} intervals. Bars run from baseline to perfect."
+    return Table(["", "baseline", "reached", "ceiling", ""], rows, title, note)
+
+
+def _bar(metric: Metric, scores: MetricRange) -> Bar:
+    start = scores.baseline.value
+    span = (0 if metric in LOSSES else 1) - start
+    filled, reach = (
+        min(max((score.value - start) / span, 0), 1) if span else 0
+        for score in (scores.reached, scores.ceiling)
+    )
+    return Bar(filled, reach)
+
+
+def _information(result: AchievableResult) -> Table:
+    information, figures = result.mutual_information, result.generalized
+    saturated = any(warning.code == "saturated" for warning in result.warnings)
+    shown = f"at least {number(information.low)}" if saturated else with_interval(information)
+    rows = [
+        ["mutual information", shown, "nats"],
+        ["target entropy", with_interval(result.target_entropy), "nats"],
+        ["generalized R²", with_interval(figures.r2), "not the ordinary R²"],
+    ]
+    if figures.rmse:
+        rows.append(
+            ["generalized RMSE", with_interval(figures.rmse, amount), "if errors were normal"]
+        )
+    if figures.accuracy:
+        rows.append(["accuracy bound", with_interval(figures.accuracy), "a loose upper limit"])
+    rows.append(["log-likelihood", with_interval(figures.log_likelihood), "per row"])
+    return Table(["Information", "estimate", ""], rows, align="lrl")
+
+
+def _gains(gain: Gain) -> Table:
+    rows = [["mutual information", with_interval(gain.mutual_information)]]
+    rows += [
+        [METRIC_NAMES[metric], with_interval(change, writer(metric))]
+        for metric, change in gain.metrics.items()
+    ]
+    return Table(["", "gain (positive is better)"], rows, f"Adding {listed(gain.columns)}")
+
+
+def _charts(result: AchievableResult) -> list[Block]:
+    metric = result.headline_metric
+    name, scores = METRIC_NAMES[metric], result.metrics[metric]
+    points = [
+        ("baseline", scores.baseline),
+        ("reached", scores.reached),
+        ("ceiling", scores.ceiling),
+    ]
+    if result.without_leaks:
+        points.append(("reached without leaks", result.without_leaks.metrics[metric].reached))
+    rows = [point.rows for point in result.learning_curve]
+    curve = [point.metrics[metric] for point in result.learning_curve]
+    band = [score.low for score in curve], [score.high for score in curve]
+    series = [
+        Series("reached", rows, [score.value for score in curve], band, "marked"),
+        Series("ceiling", [0, 1.2 * rows[-1]], [scores.ceiling.value] * 2, style="dashed"),
+    ]
+    return [
+        IntervalChart("Baseline, reached and ceiling", name, points),
+        LineChart("Learning curve", "training rows", name, series),
+    ]
