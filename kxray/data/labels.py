@@ -15,7 +15,7 @@ def spelled(column: pd.Series) -> pd.Series:
     """A typed column as sorted categories of strings. A whole number is "1", never "1.0"."""
     if isinstance(column.dtype, pd.CategoricalDtype):
         return column
-    codes, values = pd.factorize(column, sort=True)
+    codes, values = pd.factorize(column)
     names = values.astype(str) if column.dtype.kind == "M" else map(spell_number, values)
     labels = pd.Categorical.from_codes(codes, pd.Index(list(names), dtype="str"))
     in_order = labels.reorder_categories(labels.categories.sort_values())
@@ -34,7 +34,7 @@ def find_label(typed: str, labels: Sequence[str]) -> int | None:
     """
     if typed in labels:
         return labels.index(typed)
-    for meaning in (folded, _number, _truth):
+    for meaning in (folded, _number, truth_of):
         if (wanted := meaning(typed)) is not None:
             found = [at for at, label in enumerate(labels) if meaning(label) == wanted]
             if len(found) == 1:
@@ -73,11 +73,17 @@ def folded(label: str) -> str:
     return label.strip().casefold()
 
 
+def truth_of(label: str) -> bool | None:
+    if folded(label) in TRUE_WORDS or _number(label) == 1:
+        return True
+    return False if folded(label) in FALSE_WORDS or _number(label) == 0 else None
+
+
 def _is_affirmative(label: str, labels: Sequence[str]) -> bool:
     # A lone letter means yes only beside its opposite: "Y" and "N", but not "X" and "Y".
     if folded(label) in {"t", "y"}:
         return any(folded(other) in FALSE_WORDS for other in labels)
-    return _truth(label) is True
+    return truth_of(label) is True
 
 
 def _number(label: str) -> float | None:
@@ -85,9 +91,3 @@ def _number(label: str) -> float | None:
         return float(label)
     except ValueError:
         return None
-
-
-def _truth(label: str) -> bool | None:
-    if folded(label) in TRUE_WORDS or _number(label) == 1:
-        return True
-    return False if folded(label) in FALSE_WORDS or _number(label) == 0 else None

@@ -1,118 +1,42 @@
-"""From a source and the options to a dataset."""
+"""From a source and the options to a dataset: what every analysis calls."""
 
-import io
-import os
-import sys
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
-from fnmatch import fnmatchcase
-from functools import cache
 
 import numpy as np
 import pandas as pd
 
-from kxray.core.errors import InputError, did_you_mean
+from kxray.core.arrays import Ints
+from kxray.core.errors import InputError
 from kxray.core.options import Options
 from kxray.core.result import ColumnSummary, InputSummary, Notice
-from kxray.core.vocabulary import Kind, Role
-from kxray.data.dataset import Classes, Dataset, Numbers, Target
-from kxray.data.labels import default_positive, match_label, spelled
+from kxray.data.cells.column import Column
+from kxray.data.cells.words import as_written
+from kxray.data.dataset import Dataset
+from kxray.data.design import group_codes, time_values, usable_rows
+from kxray.data.formats.opening import Source
+from kxray.data.names import match_columns as _match
+from kxray.data.roles import Claim
+from kxray.data.rows import Rows
+from kxray.data.samples import sample_by_content
+from kxray.data.survey import Survey, column_kind, survey
+from kxray.data.targets import build_target
 
-Source = str | os.PathLike[str] | pd.DataFrame
-
-
-@dataclass(frozen=True)
-class Claim:
-    key: str
-    flag: str
-    patterns: tuple[str, ...]
-    role: Role
-    as_labels: bool = False
+__all__ = ["Claim", "Source", "Table", "_match", "dataset_of", "load_dataset", "load_table"]
 
 
 @dataclass(frozen=True)
 class Table:
-    frame: pd.DataFrame
-    text: pd.DataFrame
+    """Every column of a source, without roles, indexed as a dataset's frames are.
+
+    No column is refused: one that is ambiguous holds the likeliest reading, and has a warning
+    with the code "ambiguous".
+    """
+
+    frame: pd.DataFrame  # floats, categories of strings, or datetimes
+    text: pd.DataFrame  # the same cells as the file spells them, with NaN for an empty one
     summary: InputSummary
     warnings: tuple[Notice, ...]
-
-
-@cache
-def _stdin() -> bytes:
-    return sys.stdin.buffer.read()
-
-
-def _read(source: Source) -> pd.DataFrame:
-    if isinstance(source, pd.DataFrame):
-        frame = source.rename(columns=str).reset_index(drop=True)
-    elif str(source) == "-":
-        frame = pd.read_csv(io.BytesIO(_stdin()))
-    elif not os.path.exists(source):
-        raise InputError(f"There is no file '{source}'.")
-    else:
-        frame = (pd.read_parquet if str(source).endswith("parquet") else pd.read_csv)(source)
-    return pd.DataFrame({name: _typed(frame[name]) for name in frame})
-
-
-def _typed(column: pd.Series) -> pd.Series:
-    if column.dtype.kind in "iuf":
-        return column.astype(float)
-    if column.dtype.kind == "M":
-        return column
-    text = column.astype("str")
-    if text.dropna().str.fullmatch(r"\d{4}-\d\d-\d\d").all():
-        return pd.to_datetime(text)
-    return text.astype("category")
-
-
-def _kind(column: pd.Series) -> Kind:
-    distinct = column.nunique()
-    if distinct < 2:
-        return "constant" if distinct else "empty"
-    if isinstance(column.dtype, pd.CategoricalDtype):
-        return "identifier" if distinct > 0.95 * len(column) > 20 else "categorical"
-    return "datetime" if column.dtype.kind == "M" else "numeric"
-
-
-def _match(patterns: Sequence[str], names: list[str], flag: str) -> tuple[str, ...]:
-    found: list[str] = []
-    for pattern in patterns:
-        for part in [pattern] if pattern in names else pattern.split(","):
-            hits = [part] if part in names else [n for n in names if fnmatchcase(n, part)]
-            if not hits:
-                raise InputError(f"{flag}: there is no column '{part}'. {did_you_mean(part, names)}")
-            found += hits
-    return tuple(dict.fromkeys(found))
-
-
-def _target(column: pd.Series, options: Options) -> Target:
-    name = str(column.name)
-    numeric = column.dtype.kind == "f" and column.nunique() > 2
-    if (options.task or ("regression" if numeric else "classification")) == "regression":
-        return Numbers(name, column.to_numpy(float))
-    classes = spelled(column).cat.remove_unused_categories().cat
-    labels, codes = tuple(classes.categories), classes.codes.to_numpy(np.int64)
-    if len(labels) != 2:
-        return Classes(name, codes, labels)
-    if options.positive is not None:
-        return Classes(name, codes, labels, match_label(options.positive, labels, "--positive", name))
-    return Classes(name, codes, labels, default_positive(labels, np.bincount(codes).tolist()))
-
-
-def _summary(source: Source, frame: pd.DataFrame, used: int, roles: dict[str, Role]) -> InputSummary:
-    columns = tuple(
-        ColumnSummary(n, _kind(c), roles.get(n, "ignored"), int(c.isna().sum()), c.nunique())
-        for n, c in frame.items()
-    )
-    name = "DataFrame" if isinstance(source, pd.DataFrame) else str(source)
-    return InputSummary(name, len(frame), used, columns)
-
-
-def load_table(source: Source, options: Options, *, cap: int | None = None) -> Table:
-    frame = _read(source)
-    text = pd.DataFrame({name: spelled(frame[name]).astype("str") for name in frame})
-    return Table(frame, text, _summary(source, frame, len(frame), {}), ())
 
 
 def load_dataset(
@@ -123,35 +47,88 @@ def load_dataset(
     cap: int | None = None,
     inputs: bool = True,
 ) -> Dataset:
-    whole = frame = _read(source)
-    names = list(frame)
-    roles: dict[str, Role] = {}
-    for role in ("target", "group", "time", "weight"):
-        if name := getattr(options, role):
-            roles[_match([name], names, f"--{role}")[0]] = role
-    named = {claim.key: _match(claim.patterns, names, claim.flag) for claim in claims}
-    if options.target:
-        frame = frame[frame[options.target].notna()]
-    if cap and len(frame) > cap:
-        frame = frame.sample(cap, random_state=options.seed).sort_index()
-    claimed = {}
-    for claim in claims:
-        for name in named[claim.key]:
-            roles.setdefault(name, claim.role)
-            if claim.role != "input":
-                claimed[name] = spelled(frame[name]) if claim.as_labels else frame[name]
-    dropped = _match(options.drop, names, "--drop")
-    for name in (_match(options.features, names, "--features") or names) if inputs else ():
-        if name not in dropped and _kind(frame[name]) in ("numeric", "categorical", "datetime"):
-            roles.setdefault(name, "input")
+    """Read at most `cap` rows. Without `inputs`, only the columns with another role are used."""
+    found = survey(source, options, claims, cap=cap, inputs=inputs)
+    for doubt in found.doubts():
+        raise InputError(doubt.message)
+    return dataset_of(found)
+
+
+def dataset_of(found: Survey) -> Dataset:
+    """Leave out the rows that cannot be used, sample the rest, and hand the columns over.
+
+    The survey's columns are not copied where all their rows are kept.
+    """
+    rows, options = found.rows, found.rows.options
+    design = {role: found.columns[name] for role, name in found.cast.design.items()}
+    usable, unusable = usable_rows(rows, design)
+    kept = _sampled(found.in_use, usable, found.cap, options)
+    groups, blank_groups = group_codes(design["group"], kept) if "group" in design else (None, [])
+    was_sampled = len(kept) < len(usable) or rows.is_sample
+    sampled = [_sampled_notice(len(kept), rows)] if was_sampled else []
     return Dataset(
-        inputs=frame[[name for name in names if roles.get(name) == "input"]],
-        target=_target(frame[options.target], options) if options.target else None,
-        groups=pd.factorize(frame[options.group], sort=True)[0] if options.group else None,
-        times=pd.to_numeric(frame[options.time]).to_numpy(float) if options.time else None,
-        weights=frame[options.weight].to_numpy(float) if options.weight else None,
-        claimed=pd.DataFrame(claimed, index=frame.index),
-        named=named,
-        summary=_summary(source, whole, len(frame), roles),
-        warnings=(),
+        inputs=_frame((found.columns[name] for name in found.input_names), kept, rows),
+        target=build_target(design["target"], kept, options) if "target" in design else None,
+        groups=groups,
+        times=time_values(design["time"], kept) if "time" in design else None,
+        weights=design["weight"].values[kept] if "weight" in design else None,
+        claimed=_frame((found.columns[name] for name in found.cast.claimed), kept, rows),
+        named=found.cast.named,
+        summary=found.summary(len(kept)),
+        warnings=(*found.warnings(), *unusable, *blank_groups, *sampled),
     )
+
+
+def load_table(source: Source, options: Options, *, cap: int | None = None) -> Table:
+    rows = Rows(source, options)
+    rows.gather(rows.names, cap)
+    columns = [
+        column
+        for column in map(rows.column, rows.names)
+        if column.distinct or column.name not in rows.reader.unnamed
+    ]
+    kept = _sampled(columns, np.arange(len(rows.positions)), cap, options)
+    frame = _frame(columns, kept, rows)
+    text = {
+        c.name: pd.array(as_written(rows.cells[c.name].take(kept)), dtype="str") for c in columns
+    }
+    summaries = tuple(
+        ColumnSummary(c.name, column_kind(rows, c), "ignored", rows.missing(c), c.distinct)
+        for c in columns
+    )
+    doubts = (Notice("ambiguous", (c.name,), c.doubt) for c in columns if c.doubt)
+    sampled = [_sampled_notice(len(kept), rows)] if len(kept) < rows.matching else []
+    return Table(
+        frame=frame,
+        text=pd.DataFrame(text, index=frame.index, copy=False),
+        summary=InputSummary(rows.reader.name, rows.total, len(kept), summaries),
+        warnings=(*rows.warnings, *doubts, *sampled),
+    )
+
+
+def _sampled(columns: Sequence[Column], usable: Ints, cap: int | None, options: Options) -> Ints:
+    if cap is None or len(usable) <= cap:
+        return usable
+    in_order = sorted(columns, key=lambda column: (column.name.casefold(), column.name))
+    return sample_by_content((column.values for column in in_order), usable, cap, options.seed)
+
+
+def _sampled_notice(kept: int, rows: Rows) -> Notice:
+    return Notice(
+        "sampled",
+        (),
+        f"Used a uniform sample of {kept:,} of the {rows.matching:,} rows. --max-rows changes "
+        "its size, and --seed which rows.",
+    )
+
+
+def _frame(columns: Iterable[Column], kept: Ints, rows: Rows) -> pd.DataFrame:
+    is_all = len(kept) == len(rows.positions)
+    values = {column.name: column.values if is_all else _part(column, kept) for column in columns}
+    index = pd.RangeIndex(len(kept)) if len(kept) == rows.total else rows.positions[kept]
+    return pd.DataFrame(values, index=index, copy=False)
+
+
+def _part(column: Column, kept: Ints) -> object:
+    values = column.values[kept]
+    return values.remove_unused_categories() if column.is_labels else values

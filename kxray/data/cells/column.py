@@ -1,0 +1,48 @@
+"""A column with its type, and what there is to say about how it got it."""
+
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from kxray.core.result import Notice
+
+
+@dataclass(frozen=True)
+class Column:
+    """`values` are floats, moments or categories of strings, with NaN or NaT for a blank."""
+
+    name: str
+    values: Any
+    doubt: str | None = None  # why the values are a guess that no analysis may use
+    warnings: tuple[Notice, ...] = ()
+    decisions: tuple[str, ...] = ()
+
+    @property
+    def is_labels(self) -> bool:
+        return isinstance(self.values, pd.Categorical)
+
+    @property
+    def is_numbers(self) -> bool:
+        return not self.is_labels and self.values.dtype.kind == "f"
+
+    @cached_property
+    def missing(self) -> int:
+        return int(pd.isna(self.values).sum())
+
+    @cached_property
+    def distinct(self) -> int:
+        if self.is_labels:
+            return len(self.values.categories)
+        present = np.sort(self.values)[: len(self.values) - self.missing]
+        return int((present[1:] != present[:-1]).sum()) + min(len(present), 1)
+
+    @cached_property
+    def is_whole(self) -> bool:
+        """Whether the column holds only whole numbers."""
+        return self.is_numbers and all(
+            np.array_equal(values, np.rint(values), equal_nan=True)
+            for values in (self.values[:100], self.values)
+        )

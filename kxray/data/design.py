@@ -1,0 +1,93 @@
+"""The columns of --group, --time and --weight, and the rows that cannot be used."""
+
+from collections.abc import Mapping
+
+import numpy as np
+import pandas as pd
+
+from kxray.core.arrays import Bools, Floats, Ints
+from kxray.core.errors import InputError
+from kxray.core.result import Notice
+from kxray.core.vocabulary import Role
+from kxray.data.cells.column import Column
+from kxray.data.rows import Rows
+
+
+def design_column(rows: Rows, name: str, role: Role) -> Column:
+    if role == "group":
+        return rows.column(name, "labels")
+    column = rows.column(name)
+    if column.is_labels:
+        as_numbers = rows.column(name, "numbers")
+        column = column if as_numbers.doubt or as_numbers.warnings else as_numbers
+    if column.doubt:
+        return column
+    if role == "weight":
+        _check_weights(rows, column)
+    elif column.is_labels and not _sorts_by_time(column):
+        raise InputError(
+            f"--time needs dates or numbers, and '{name}' holds labels such as "
+            f"'{column.values.categories[0]}'. Write its dates as 2024-01-31."
+        )
+    return column
+
+
+def usable_rows(rows: Rows, design: Mapping[Role, Column]) -> tuple[Ints, list[Notice]]:
+    """The held rows that have a target, a time and some weight, and a warning for the others."""
+    usable, warnings = np.ones(len(rows.positions), dtype=bool), []
+    for role, column in design.items():
+        for code, reason, unusable, count in _unusable(rows, role, column):
+            if (usable := usable & ~unusable).any():
+                share = f"{count:,} of {rows.matching:,} rows"
+                message = f"Left out {share}, in which '{column.name}' is {reason}."
+                warnings += [Notice(code, (column.name,), message)] if count else []
+            else:
+                raise InputError(f"The {role} '{column.name}' is {reason} in every row.")
+    return np.flatnonzero(usable), warnings
+
+
+def group_codes(column: Column, kept: Ints) -> tuple[Ints, list[Notice]]:
+    codes = column.values.codes[kept]
+    renumbered = np.cumsum(np.bincount(codes + np.int64(1)) > 0)[codes + np.int64(1)] - 1
+    if not (blanks := int((codes < 0).sum())):
+        return renumbered, []
+    message = f"'{column.name}' is blank in {blanks:,} of the rows, which are taken as one group."
+    return renumbered, [Notice("blank_group", (column.name,), message)]
+
+
+def time_values(column: Column, kept: Ints) -> Floats:
+    """Numbers in the order of time: seconds since 1970, for dates."""
+    values = column.values[kept]
+    if column.is_labels:
+        return np.asarray(values.codes, dtype=float)
+    return np.asarray(values if column.is_numbers else values.astype(np.int64) / 1e6)
+
+
+def _unusable(rows: Rows, role: Role, column: Column) -> list[tuple[str, str, Bools, int]]:
+    if role == "group":
+        return []
+    if role == "weight":
+        return [("zero_weight", "zero", column.values == 0, int((column.values == 0).sum()))]
+    found = [(f"blank_{role}", "blank", pd.isna(column.values), rows.missing(column))]
+    if column.is_numbers:
+        infinite = np.isinf(column.values)
+        found.append(("infinite", "infinite", infinite, int(infinite.sum())))
+    return found
+
+
+def _check_weights(rows: Rows, column: Column) -> None:
+    if not column.is_numbers:
+        raise InputError(f"--weight needs numbers, and '{column.name}' does not hold any.")
+    if (bad := ~(np.isfinite(column.values) & (column.values >= 0))).any():
+        weight = column.values[bad.argmax()]
+        raise InputError(
+            f"--weight needs a number of 0 or more in every row, and '{column.name}' is "
+            f"{'blank' if np.isnan(weight) else format(weight, 'g')} on "
+            f"{rows.place(column.name, rows.positions[bad.argmax()])}. Mend it, or use --where."
+        )
+
+
+def _sorts_by_time(column: Column) -> bool:
+    """Periods such as 2024-Q1 or 2024W05: the year first, and all written alike."""
+    shapes = column.values.categories.str.replace(r"\d", "0", regex=True)
+    return bool(shapes.nunique() == 1 and shapes[0].startswith("0000"))

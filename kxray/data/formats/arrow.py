@@ -1,0 +1,79 @@
+"""Brings typed columns down to the three kinds of cell: strings, numbers and naive timestamps."""
+
+from collections.abc import Iterator, Sequence
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+from pyarrow import types
+
+from kxray.data.formats.reader import Reader
+
+NESTED = "(nested)"
+_PER_SECOND = {"s": 1.0, "ms": 1e3, "us": 1e6, "ns": 1e9}
+
+
+class TypedReader(Reader):
+    """A format with a schema."""
+
+    def take_schema(self, schema: pa.Schema) -> None:
+        self.name_columns(schema.names)
+        self._fields = dict(zip(self.names, schema, strict=True))
+        self.nested = {n for n, field in self._fields.items() if types.is_nested(field.type)}
+        self.labelled = {n for n, field in self._fields.items() if types.is_dictionary(field.type)}
+
+    def stored_names(self, names: Sequence[str]) -> list[str]:
+        return [self._fields[name].name for name in names]
+
+    def conformed(self, batch: pa.RecordBatch | pa.Table, names: Sequence[str]) -> pa.Table:
+        """A stored batch under the table's names and types. A column that it lacks is blank."""
+        stored = dict(zip(batch.schema.names, batch.columns, strict=True))
+        return pa.table(dict(self._conformed(stored, len(batch), names)))
+
+    def _conformed(
+        self, stored: dict[str, Any], rows: int, names: Sequence[str]
+    ) -> Iterator[tuple[str, Any]]:
+        for name in names:
+            field = self._fields[name]
+            cells = stored[field.name] if field.name in stored else pa.nulls(rows, field.type)
+            if cells.type != field.type and name not in self.nested:
+                cells = cells.cast(field.type, safe=False)
+            yield name, simplified(cells)
+
+
+def simplified(cells: Any) -> Any:
+    kind = cells.type
+    if kind in (pa.float64(), pa.float32(), pa.string()) or types.is_integer(kind):
+        return cells
+    if isinstance(kind, pa.BaseExtensionType):
+        return simplified(cells.cast(kind.storage_type))
+    if types.is_dictionary(kind):
+        return simplified(cells.cast(kind.value_type))
+    if types.is_nested(kind):
+        return pc.if_else(cells.is_valid(), NESTED, None)
+    if types.is_boolean(kind):
+        return pc.if_else(cells, "True", "False")
+    if types.is_floating(kind):
+        return cells.cast(pa.float64())
+    if types.is_timestamp(kind) or types.is_date(kind):
+        return cells.cast(pa.timestamp("us"), safe=False)
+    if types.is_duration(kind) or types.is_time(kind):
+        ticks = cells.cast(pa.int32() if kind.bit_width == 32 else pa.int64())
+        return pc.divide(ticks.cast(pa.float64(), safe=False), _PER_SECOND[kind.unit])
+    try:
+        # Decimals too: as text they round as a CSV's numbers do, and long keys keep every digit.
+        return cells.cast(pa.string())
+    except (pa.ArrowInvalid, pa.ArrowNotImplementedError):
+        return pa.array([as_text(cell) for cell in cells.to_pylist()], pa.string())
+
+
+def as_text(cell: Any) -> str | None:
+    """A Python value as a CSV would spell it."""
+    if cell is None:
+        return None
+    if isinstance(cell, list | tuple | dict | set | np.ndarray):
+        return NESTED
+    if isinstance(cell, float) and cell.is_integer() and abs(cell) < 1e16:
+        return str(int(cell))
+    return cell.hex() if isinstance(cell, bytes) else str(cell)

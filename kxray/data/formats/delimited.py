@@ -1,0 +1,210 @@
+"""CSV and its relatives, streamed in blocks of whole lines with every cell as text.
+
+Arrow parses a block in which each line is one full row. Any other block goes to the csv module,
+which is slower but knows the line of each row, and so can skip filler and name damage.
+"""
+
+import csv
+import io
+import re
+from collections.abc import Iterator, Sequence
+from typing import IO
+
+import pyarrow as pa
+import pyarrow.compute as pc
+import pyarrow.csv as arrow_csv
+
+from kxray.core.errors import InputError
+from kxray.core.options import Options
+from kxray.data.formats.dialect import DELIMITER_NAMES, find_dialect, find_encoding, open_text
+from kxray.data.formats.files import File
+from kxray.data.formats.grid import GridReader
+from kxray.data.formats.layout import FOOT_ROWS, Record, footer_length
+from kxray.data.formats.reader import SMALL_BYTES
+from kxray.data.limits import LONGEST_CELL, LONGEST_LINE
+
+BLOCK_CHARACTERS = 4_000_000
+_HEAD_CHARACTERS = 500_000
+_WIDE_BLOCK_ROWS = 1_000  # a batch costs a little per column, so wide tables get larger blocks
+_END = "\x1e"  # a line put after a block: if it does not come back as a row, a quote is open
+
+
+class DelimitedReader(GridReader):
+    def __init__(self, file: File, options: Options) -> None:
+        super().__init__(file.name, small=file.size <= SMALL_BYTES)
+        self._file, self._encoding = file, find_encoding(file, options.encoding)
+        text, first_line = self._head(options.skip_rows or 0)
+        delimiter = options.delimiter
+        if declared := re.match(r'"?sep=(.)"?[,;\t]*\n', text, re.IGNORECASE):
+            delimiter = delimiter or declared[1]
+            text, first_line = text[declared.end() :], first_line + 1
+        self._dialect = find_dialect(text, delimiter)
+        mark = self._dialect.delimiter
+        self.decimal_point_is_usual = mark == ","
+        self.note(f"Text in {self._encoding}, separated by {DELIMITER_NAMES.get(mark, mark)}.")
+        self.lay_out(self._dialect.head(text, first_line), options)
+        self._needs_care = mark == " " or f"{mark} {self._dialect.quote}" in text
+        typical_line = len(text) // max(text.count("\n"), 1)
+        self._block = max(BLOCK_CHARACTERS, min(_WIDE_BLOCK_ROWS * typical_line, SMALL_BYTES))
+
+    def batches(self, names: Sequence[str]) -> Iterator[pa.Table]:
+        position, line, unfinished = 0, self.first_line, ""
+        for block, is_last in self._blocks():
+            block, unfinished = unfinished + block, ""
+            count = block.count("\n")
+            cells = self._regular(block, count, names, is_last)
+            if cells is not None:
+                self.mark(position, [line])
+            else:
+                records, unfinished = self._records(block, line, is_last)
+                records = self._fitted(self.without_footer(records) if is_last else records)
+                self.mark(position, [record.line for record in records])
+                cells = self._table(records, names)
+            position, line = position + len(cells), line + count - unfinished.count("\n")
+            yield cells
+
+    def _head(self, skipped: int) -> tuple[str, int]:
+        with open_text(self._file, self._encoding) as text:
+            self._skip(text, skipped)
+            head = self._lines(text, _HEAD_CHARACTERS)
+            head += "".join(self._lines(text, 0) for _ in range(12 - head.count("\n")))
+        if head.count("\0") > len(head) // 4:
+            raise InputError(
+                f"'{self.name}' is not a table in any format that kxray reads. If it is UTF-16 "
+                "text without a byte-order mark, pass --encoding utf-16-le."
+            )
+        return head.removeprefix("\ufeff"), skipped + 1
+
+    def _blocks(self) -> Iterator[tuple[str, bool]]:
+        """Whole lines of data, and whether they are the last. A footer is never cut in two."""
+        with open_text(self._file, self._encoding) as text:
+            self._skip(text, self.first_line - 1)
+            block = self._lines(text, self._block).removeprefix("\ufeff")
+            while len(following := self._lines(text, self._block)) >= self._block:
+                yield block, False
+                block = following
+        if block := (block + following).rstrip("\n\x1a"):
+            yield block + "\n", True
+
+    def _skip(self, text: IO[str], lines: int) -> None:
+        for _ in range(lines):
+            if not self._lines(text, 0):
+                return
+
+    def _lines(self, text: IO[str], characters: int) -> str:
+        start, rest = text.read(characters), text.readline(LONGEST_LINE)
+        if len(rest) == LONGEST_LINE:
+            raise InputError(
+                f"'{self.name}' has a line of over {LONGEST_LINE:,} characters, which is more "
+                "than kxray reads. Check that it is a table."
+            )
+        return start + rest
+
+    def _regular(self, block: str, lines: int, names: Sequence[str], is_last: bool) -> pa.Table:
+        """The block's cells if each of its lines is an ordinary row, and otherwise None."""
+        if self._needs_care or _has_long_line(block) or self._ends_oddly(block, is_last):
+            return None
+        content = block.encode()
+        try:
+            cells = arrow_csv.read_csv(
+                pa.BufferReader(content),
+                arrow_csv.ReadOptions(
+                    column_names=self.names, use_threads=False, block_size=len(content) + 1
+                ),
+                arrow_csv.ParseOptions(
+                    delimiter=self._dialect.delimiter, quote_char=self._dialect.quote
+                ),
+                arrow_csv.ConvertOptions(
+                    column_types=dict.fromkeys(names, pa.string()),
+                    include_columns=list(names),
+                    null_values=[""],
+                    strings_can_be_null=True,
+                    check_utf8=False,
+                ),
+            )
+        except pa.ArrowInvalid:
+            return None
+        filler = rf'\n(?:[ "{re.escape(self._dialect.delimiter)}]*\n)'
+        may_have_empty_row = all(_has_blank(column) for column in cells.columns)
+        if len(cells) != lines or (may_have_empty_row and re.search(filler, "\n" + block)):
+            return None
+        return cells
+
+    def _ends_oddly(self, block: str, is_last: bool) -> bool:
+        """Whether the block ends inside a quote, or in a footer."""
+        ending = block.rsplit("\n", FOOT_ROWS + 1)[-FOOT_ROWS - 1 :]
+        if list(self._dialect.parse([ending[-2], _END]))[-1] != [_END]:
+            return True
+        last_rows = self._dialect.head("\n".join(ending), 1) if is_last else []
+        return footer_length(last_rows, len(self.names)) > 0
+
+    def _records(self, block: str, first_line: int, is_last: bool) -> tuple[list[Record], str]:
+        """The rows that are not empty, and the start of one that the next block finishes."""
+        lines = io.StringIO(block).readlines()
+        rows, records, start = self._dialect.parse([*lines, _END]), [], 0
+        try:
+            for cells in rows:
+                if rows.line_num > len(lines):
+                    break
+                if rows.line_num > start + 1:
+                    # A quote left open is closed by the next one, in the middle of a cell.
+                    list(self._dialect.parse(lines[start : rows.line_num], strict=True))
+                if len(lines[start]) > LONGEST_CELL and max(map(len, cells)) > LONGEST_CELL:
+                    raise csv.Error("field larger than the limit")
+                if any(trimmed := [cell.strip() for cell in cells]):
+                    records.append(Record(first_line + start, trimmed))
+                elif cells:
+                    self.note("Skipped empty rows.")
+                start = rows.line_num
+        except csv.Error as error:
+            raise self._damage(first_line + start, too_long="larger" in str(error)) from None
+        if is_last and start < len(lines):
+            raise self._damage(first_line + start, too_long=False)
+        return records, "".join(lines[start:])
+
+    def _fitted(self, records: list[Record]) -> list[Record]:
+        """The rows at the header's width. Only empty cells at the end may be added or removed."""
+        width, fitted = len(self.names), []
+        named = max((at for at, n in enumerate(self.names, 1) if n not in self.unnamed), default=0)
+        for record in records:
+            line, cells = record
+            if len(cells) == width:
+                fitted.append(record)
+            elif len(cells) >= named and not any(cells[width:]):
+                fitted.append(Record(line, (cells + [""] * width)[:width]))
+            elif record.is_comment:
+                self.note("Skipped lines that start with # among the rows.")
+            else:
+                raise InputError(
+                    f"Line {line} of '{self.name}' has {len(cells)} cell{'s' * (len(cells) > 1)} "
+                    f"where the table has {width}: {record.quoted()}. Mend or remove that line; "
+                    "if the table was misjudged, pass --delimiter or --skip-rows."
+                )
+        return fitted
+
+    def _table(self, records: list[Record], names: Sequence[str]) -> pa.Table:
+        positions = {name: at for at, name in enumerate(self.names)}
+        return pa.table({
+            name: pa.array([cells[positions[name]] or None for _, cells in records], pa.string())
+            for name in names
+        })  # fmt: skip
+
+    def _damage(self, line: int, *, too_long: bool) -> InputError:
+        if too_long:
+            return InputError(
+                f"Line {line} of '{self.name}' has an unclosed quote, or a cell of over "
+                f"{LONGEST_CELL:,} characters. Close the quote, or shorten the cell."
+            )
+        return InputError(
+            f"Line {line} of '{self.name}' has an unclosed quote. Close it, and write a quote "
+            "inside a cell twice."
+        )
+
+
+def _has_long_line(block: str) -> bool:
+    step = LONGEST_CELL // 2
+    return any(block.find("\n", at, at + step) < 0 for at in range(0, len(block), step))
+
+
+def _has_blank(cells: pa.ChunkedArray) -> bool:
+    return bool(cells.null_count or pc.any(pc.ascii_is_space(cells)).as_py())

@@ -1,0 +1,72 @@
+"""The kind of a column, which decides whether it can be an input."""
+
+import re
+
+import numpy as np
+
+from kxray.core.vocabulary import Kind
+from kxray.data.cells.column import Column
+
+INPUT_KINDS: tuple[Kind, ...] = ("numeric", "categorical", "datetime")
+
+_IDENTIFIER_NAME = re.compile(
+    r"(?i:(^|[^a-z])(id|uuid|guid|key)$|^id[^a-z]|^(row|record)[\W_]?(id|no|num|number)?$"
+    r"|^(index|idx)$)|[a-z](Id|ID)$"
+)
+_FEWEST_TO_JUDGE, _ENOUGH_TO_JUDGE = 10, 50
+_NEARLY_ALL = 0.9
+_WORDS_IN_PROSE = 4
+
+
+def kind_of(column: Column, source_rows: int, *, unnamed: bool) -> Kind:
+    """No rule looks at the order of the rows, so a shuffled table keeps its kinds."""
+    present = len(column.values) - column.missing
+    if not present:
+        return "empty"
+    # One value and blanks, as in a column of ticks, are two states.
+    if column.distinct == 1 and not column.missing:
+        return "constant"
+    can_judge = present >= np.clip(len(column.values) / 2, _FEWEST_TO_JUDGE, _ENOUGH_TO_JUDGE)
+    is_unique = column.distinct >= _NEARLY_ALL * present
+    if column.is_labels:
+        if not can_judge:
+            return "categorical"
+        if 2 * column.distinct > present and _is_prose(column):
+            return "text"
+        return "identifier" if is_unique else "categorical"
+    if not column.is_numbers:
+        return "datetime"
+    if can_judge and column.is_whole:
+        is_named_so = is_unique and has_identifier_name(column.name)
+        # An index without a name may restart, as when frames were stacked.
+        if is_named_so or (unnamed and _is_varied(column)) or _counts_rows(column, source_rows):
+            return "identifier"
+    return "numeric"
+
+
+def has_identifier_name(name: str) -> bool:
+    return _IDENTIFIER_NAME.search(name) is not None
+
+
+def _is_prose(column: Column) -> bool:
+    labels = column.values.categories
+    some = labels[:: max(len(labels) // 50, 1)]
+    return bool(np.mean([len(label.split()) for label in some]) >= _WORDS_IN_PROSE)
+
+
+def _span(column: Column) -> float:
+    return float(np.nanmax(column.values)) - float(np.nanmin(column.values)) + 1
+
+
+def _is_varied(column: Column) -> bool:
+    return column.distinct >= max(len(column.values) // 20, _FEWEST_TO_JUDGE)
+
+
+def _counts_rows(column: Column, source_rows: int) -> bool:
+    """Whole numbers packed so closely that measurements would have repeated, and these do not."""
+    present = len(column.values) - column.missing
+    if column.distinct < 0.97 * present or (span := _span(column)) > 2 * source_rows:
+        return False
+    expected_repeats = present**2 / (2 * span)
+    are_years = np.nanmin(column.values) >= 1500 and np.nanmax(column.values) <= 2200
+    return bool(expected_repeats >= 5 + 5 * (present - column.distinct) and not are_years)

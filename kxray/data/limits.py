@@ -1,0 +1,6 @@
+"""Limits on input, set well above real use. Past them a table is refused at once."""
+
+MOST_COLUMNS = 100_000
+MOST_CLASSES = 1_000
+LONGEST_CELL = 1_000_000  # characters, in a CSV
+LONGEST_LINE = 64_000_000

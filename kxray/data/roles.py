@@ -1,0 +1,82 @@
+"""Which columns the options ask for, and in what roles. This needs only their names."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+
+from kxray.core.errors import InputError
+from kxray.core.options import Options
+from kxray.core.vocabulary import Role
+from kxray.data.names import find_column, match_columns, named_outright
+
+DESIGN_ROLES: tuple[Role, ...] = ("target", "group", "time", "weight")
+
+
+@dataclass(frozen=True)
+class Claim:
+    """Columns that an analysis asks for. With the role "input" they stay among the inputs."""
+
+    key: str
+    flag: str
+    patterns: tuple[str, ...]
+    role: Role
+    as_labels: bool = False
+
+
+@dataclass(frozen=True)
+class Cast:
+    design: Mapping[Role, str]  # the target, group, time and weight that were named
+    named: Mapping[str, tuple[str, ...]]  # by the key of each claim
+    claimed: Mapping[str, Role]
+    as_labels: frozenset[str]
+    candidates: tuple[str, ...]  # inputs, unless their kind sets them aside
+    vouched: frozenset[str]  # inputs even if they look like identifiers or text
+    required: frozenset[str]  # inputs whatever their kind
+
+    @property
+    def roles(self) -> dict[str, Role]:
+        """Of all but the inputs."""
+        return {**self.claimed, **{name: role for role, name in reversed([*self.design.items()])}}
+
+
+def cast_roles(
+    names: Sequence[str], options: Options, claims: Sequence[Claim], *, inputs: bool
+) -> Cast:
+    design = _design(names, options)
+    named = {claim.key: match_columns(claim.patterns, names, claim.flag) for claim in claims}
+    taken = [claim for claim in claims if claim.role != "input"]
+    claimed = {name: claim.role for claim in taken for name in named[claim.key]}
+    occupied = {**claimed, **{name: role for role, name in design.items()}}
+    required: set[str] = set()
+    for claim in (claim for claim in claims if claim.role == "input"):
+        for name in named_outright(claim.patterns, names) & occupied.keys():
+            raise InputError(f"{claim.flag} takes inputs, and '{name}' is the {occupied[name]}.")
+        named[claim.key] = tuple(name for name in named[claim.key] if name not in occupied)
+        required.update(named[claim.key])
+    features = match_columns(options.features, names, "--features")
+    offered = {*(features or names)} - {*match_columns(options.drop, names, "--drop")}
+    chosen = ((offered if inputs else set()) | required) - occupied.keys()
+    retyped = (
+        *match_columns(options.numeric, names, "--numeric"),
+        *match_columns(options.categorical, names, "--categorical"),
+    )
+    return Cast(
+        design=design,
+        named=named,
+        claimed=claimed,
+        as_labels=frozenset(name for c in taken if c.as_labels for name in named[c.key]),
+        candidates=tuple(name for name in names if name in chosen),
+        vouched=frozenset((*named_outright(options.features, names), *retyped)),
+        required=frozenset(required),
+    )
+
+
+def _design(names: Sequence[str], options: Options) -> dict[Role, str]:
+    design = {
+        role: find_column(typed, names, f"--{role}")
+        for role in DESIGN_ROLES
+        if (typed := getattr(options, role)) is not None
+    }
+    for role in DESIGN_ROLES[1:]:
+        if role in design and design[role] == design.get("target"):
+            raise InputError(f"'{design[role]}' cannot be both the target and --{role}.")
+    return design

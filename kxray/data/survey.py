@@ -1,0 +1,187 @@
+"""Every column that was read, with its type, kind and role, before any row is left out."""
+
+from collections import defaultdict
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+
+import numpy as np
+import pyarrow as pa
+
+from kxray.core.errors import listed
+from kxray.core.options import Options
+from kxray.core.result import ColumnSummary, InputSummary, Notice
+from kxray.core.vocabulary import Kind, Role
+from kxray.data.cells.column import Column
+from kxray.data.design import design_column
+from kxray.data.formats.opening import Source
+from kxray.data.kinds import INPUT_KINDS, has_identifier_name, kind_of
+from kxray.data.roles import Cast, Claim, cast_roles
+from kxray.data.rows import Rows
+from kxray.data.targets import target_column
+
+# The default cap is meant for tables up to this wide; for wider ones it shrinks, to bound memory.
+_USUAL_COLUMNS = 200
+_FEWEST_CELLS_AT_CAP = 20_000_000
+
+_SET_ASIDE = {
+    "identifier": "an identifier or row counter. Naming it in --features keeps it",
+    "text": "free text. Naming it in --features keeps it as labels",
+    "nested": "lists or records",
+    "constant": "the same in every row",
+    "empty": "blank in every row",
+}
+
+
+@dataclass(frozen=True)
+class Survey:
+    rows: Rows
+    cast: Cast
+    cap: int | None
+    columns: dict[str, Column]  # in the file's order
+    kinds: dict[str, Kind]
+    roles: dict[str, Role]  # of the columns in use
+
+    @property
+    def in_use(self) -> list[Column]:
+        return [column for name, column in self.columns.items() if name in self.roles]
+
+    @property
+    def input_names(self) -> list[str]:
+        return [name for name in self.columns if self.roles.get(name) == "input"]
+
+    def summary(self, rows_used: int) -> InputSummary:
+        columns = tuple(
+            ColumnSummary(
+                name=name,
+                kind=self.kinds[name],
+                role=self.roles.get(name, "ignored"),
+                missing=self.rows.missing(column),
+                distinct=0 if self.rows.is_nested(name) else column.distinct,
+            )
+            for name, column in self.columns.items()
+        )
+        return InputSummary(self.rows.reader.name, self.rows.total, rows_used, columns)
+
+    def warnings(self) -> list[Notice]:
+        """About the layout, the cells of the columns in use, and the columns set aside."""
+        of_cells = [notice for column in self.in_use for notice in column.warnings]
+        return [*self.rows.warnings, *_pooled(of_cells), *self._set_aside(), *self._repeated_ids()]
+
+    def doubts(self) -> list[Notice]:
+        return [Notice("ambiguous", (c.name,), c.doubt) for c in self.in_use if c.doubt]
+
+    def _set_aside(self) -> list[Notice]:
+        by_reason = defaultdict(list)
+        for name in self.cast.candidates:
+            if name in self.columns and name not in self.roles:
+                by_reason["nested" if self.rows.is_nested(name) else self.kinds[name]].append(name)
+        return [
+            Notice(code, tuple(names), f"Set aside {listed(names)}: {reason}.")
+            for code, reason in _SET_ASIDE.items()
+            if (names := by_reason[code])
+        ]
+
+    def _repeated_ids(self) -> list[Notice]:
+        if "group" in self.cast.design:
+            return []
+        names = [
+            name
+            for name in self.input_names
+            if has_identifier_name(name)
+            and name not in self.cast.vouched
+            and self.columns[name].distinct >= max(20, len(self.rows.positions) // 200)
+        ]
+        message = (
+            f"Kept {listed(names)} as input, since the values repeat. If you want to predict for "
+            "new ones, pass that identifier as --group; otherwise a model can learn them by heart."
+        )
+        return [Notice("identifier", tuple(names), message)] if names else []
+
+
+def survey(
+    source: Source,
+    options: Options,
+    claims: Sequence[Claim] = (),
+    *,
+    cap: int | None = None,
+    inputs: bool = True,
+    every_column: bool = False,
+) -> Survey:
+    """Read a source. Of a large one, only the columns that may be used are read."""
+    rows = Rows(source, options)
+    cast = cast_roles(rows.names, options, claims, inputs=inputs)
+    roles, candidates = cast.roles, set(cast.candidates)
+    needed = [name for name in rows.names if name in roles or name in candidates]
+    if cap is not None and options.max_rows is None:
+        cap = min(cap, max(cap * _USUAL_COLUMNS, _FEWEST_CELLS_AT_CAP) // max(len(needed), 1))
+    read_all = every_column or rows.reader.small or not needed
+    rows.gather(rows.names if read_all else needed, cap, cast.design.get("target"))
+    columns, kinds = {}, {}
+    for name in list(rows.cells):
+        column = _typed(rows, name, roles.get(name), as_labels=name in cast.as_labels)
+        _release(rows, name)
+        kind = column_kind(rows, column)
+        if kind == "empty" and name in rows.reader.unnamed and name not in roles:
+            rows.reader.note("Skipped empty columns without a name.")
+            continue
+        if name in candidates and _is_input(rows, cast, name, kind):
+            roles[name], column = "input", _finite(column)
+        if name in roles and kind in ("identifier", "text") and roles[name] != "group":
+            kind = "categorical" if column.is_labels else "numeric"
+        columns[name], kinds[name] = column, kind
+    return Survey(rows, cast, cap, columns, kinds, roles)
+
+
+def column_kind(rows: Rows, column: Column) -> Kind:
+    if rows.is_nested(column.name):
+        return "text"
+    return kind_of(column, rows.total, unnamed=column.name in rows.reader.unnamed)
+
+
+def _typed(rows: Rows, name: str, role: Role | None, *, as_labels: bool) -> Column:
+    if role == "target":
+        return target_column(rows, name)
+    if role in ("group", "time", "weight"):
+        return design_column(rows, name, role)
+    return rows.column(name, "labels" if as_labels else "any")
+
+
+def _release(rows: Rows, name: str) -> None:
+    """Give back the memory of a column's cells, so that a table is never held twice over."""
+    size = rows.cells.pop(name).nbytes
+    if size > 4_000_000:
+        pa.default_memory_pool().release_unused()
+
+
+def _is_input(rows: Rows, cast: Cast, name: str, kind: Kind) -> bool:
+    is_vouched_for = name in cast.vouched and not rows.is_nested(name)
+    return (
+        kind in INPUT_KINDS
+        or name in cast.required
+        or (is_vouched_for and kind in ("identifier", "text"))
+    )
+
+
+def _finite(column: Column) -> Column:
+    if not column.is_numbers or not (infinite := np.isinf(column.values)).any():
+        return column
+    message = f"'{column.name}' is infinite in {infinite.sum():,} of the rows, taken as blank."
+    return replace(
+        column,
+        values=np.where(infinite, np.nan, column.values),
+        warnings=(*column.warnings, Notice("infinite", (column.name,), message)),
+    )
+
+
+def _pooled(notices: Sequence[Notice], most: int = 3) -> list[Notice]:
+    """A few warnings of each code in full; any more become one."""
+    by_code = defaultdict(list)
+    for notice in notices:
+        by_code[notice.code].append(notice)
+    pooled = []
+    for code, alike in by_code.items():
+        if len(alike) > most:
+            names = tuple(name for notice in alike for name in notice.columns)
+            alike = [Notice(code, names, f"{alike[0].message} Likewise {listed(names[1:])}.")]
+        pooled += alike
+    return pooled

@@ -1,0 +1,112 @@
+"""The target: whether it is numbers or classes, and which class is the positive one."""
+
+import re
+from dataclasses import replace
+
+import numpy as np
+
+from kxray.core.arrays import Ints
+from kxray.core.errors import InputError, listed
+from kxray.core.options import Options
+from kxray.core.result import Notice
+from kxray.data.cells.blanks import MARKERS
+from kxray.data.cells.column import Column
+from kxray.data.dataset import Classes, Numbers, Target
+from kxray.data.labels import default_positive, match_label
+from kxray.data.limits import MOST_CLASSES
+from kxray.data.names import matching_columns
+from kxray.data.rows import Rows
+
+_CLASS_NAME = re.compile(r"(^|[^a-z])(class|label|category|type|species|cluster|digit)s?($|[^a-z])")
+_FEW_VALUES = 10
+_MOST_CODES = 100
+
+
+def target_column(rows: Rows, name: str) -> Column:
+    """The column as labels for classification, and as numbers for regression."""
+    options = rows.options
+    if options.task == "classification":
+        return _checked_labels(rows.column(name, "labels"))
+    column = rows.column(name)
+    if column.is_labels and options.task == "regression":
+        column = rows.column(name, "numbers")
+        if column.doubt or column.warnings or column.is_labels:
+            raise InputError(
+                f"--task regression needs numbers, and '{name}' holds labels. Leave out --task, "
+                "or pass --na for a word that stands for a blank."
+            )
+    if column.is_labels or column.doubt:
+        return _checked_labels(column) if column.is_labels else column
+    if not column.is_numbers:
+        raise InputError(
+            f"The target '{name}' holds dates. Predict a number instead, such as the days from "
+            "another date, or pass --task classification."
+        )
+    if options.task or name in matching_columns(options.numeric, rows.names):
+        return column
+    if column.distinct <= 2:
+        return rows.column(name, "labels")
+    return _with_task_inferred(rows, column)
+
+
+def build_target(column: Column, kept: Ints, options: Options) -> Target:
+    values = column.values[kept]
+    if not column.is_labels:
+        _refuse_positive(options, f"'{column.name}' is read as numbers")
+        return Numbers(column.name, values)
+    values = values.remove_unused_categories()
+    labels, codes = tuple(values.categories), values.codes.astype(np.int64)
+    if len(labels) > 2:
+        _refuse_positive(options, f"'{column.name}' has {len(labels):,}: {listed(labels)}")
+    if len(labels) != 2:
+        return Classes(column.name, codes, labels)
+    if options.positive is None:
+        positive = default_positive(labels, np.bincount(codes).tolist())
+    else:
+        positive = match_label(options.positive, labels, "--positive", column.name)
+    return Classes(column.name, codes, labels, positive)
+
+
+def _with_task_inferred(rows: Rows, column: Column) -> Column:
+    """Numbers are quantities, ratings and counts included, unless they look like class codes."""
+    if not column.is_whole or column.distinct > _MOST_CODES:
+        return column
+    is_few = column.distinct <= _FEW_VALUES
+    found = f"'{column.name}' has {column.distinct} whole values"
+    if _CLASS_NAME.search(column.name.casefold()) or (is_few and _are_even_codes(column)):
+        column = rows.column(column.name, "labels")
+        message = f"{found}, read as classes. If they are quantities, pass --task regression."
+    elif is_few:
+        message = f"{found}, read as quantities. If they are classes, pass --task classification."
+    else:
+        return column
+    return replace(column, warnings=(*column.warnings, Notice("task", (column.name,), message)))
+
+
+def _are_even_codes(column: Column) -> bool:
+    """0, 1, 2, ... about equally often. Counts thin out, and ratings start at 1."""
+    values, counts = np.unique(column.values[~np.isnan(column.values)], return_counts=True)
+    return np.array_equal(values, np.arange(len(values))) and 2 * counts.min() >= counts.max()
+
+
+def _checked_labels(column: Column) -> Column:
+    if column.distinct > MOST_CLASSES:
+        raise InputError(
+            f"The target '{column.name}' has {column.distinct:,} classes, and kxray takes up to "
+            f"{MOST_CLASSES:,}. Merge classes, or choose a target that is not an identifier."
+        )
+    if not (blank_like := [label for label in column.values.categories if label in MARKERS]):
+        return column
+    if set(blank_like) <= {"None", "none", "-"}:
+        return column
+    message = (
+        f"'{column.name}' has the class '{blank_like[0]}'. If that stands for a blank, "
+        f"pass --na '{blank_like[0]}'."
+    )
+    notice = Notice("ambiguous", (column.name,), message)
+    return replace(column, warnings=(*column.warnings, notice))
+
+
+def _refuse_positive(options: Options, reason: str) -> None:
+    if options.positive is not None:
+        raise InputError(f"--positive needs a target of two classes, and {reason}. Leave it out.")

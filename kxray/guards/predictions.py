@@ -1,0 +1,69 @@
+"""What could make the scores of given predictions mislead."""
+
+from collections.abc import Iterator, Sequence
+
+import numpy as np
+
+from kxray.core.errors import listed
+from kxray.core.result import Notice
+from kxray.data.dataset import Classes, Dataset
+from kxray.data.labels import row_name
+from kxray.data.prediction import Prediction
+from kxray.engine.scoring import Truth
+from kxray.stats.metrics import SMALLEST_PROBABILITY
+
+_FEW_UNITS = 30
+_RARE_ROWS = 10
+
+
+def review_predictions(
+    dataset: Dataset, truth: Truth, models: Sequence[Prediction]
+) -> tuple[Notice, ...]:
+    """The warnings of reading, then those about the test set and each model."""
+    notices = [*dataset.warnings, *_few_units(truth)]
+    if isinstance(truth.target, Classes):
+        notices += _rare_classes(truth.target)
+        for model in models:
+            notices += _certain_and_wrong(dataset, truth.target, model)
+    return tuple(notices)
+
+
+def _few_units(truth: Truth) -> Iterator[Notice]:
+    sampling = truth.sampling
+    if (worth := round(sampling.effective_units)) < _FEW_UNITS:
+        noun = "rows" if sampling.clusters is None else "groups"
+        uneven = f", worth {worth} of equal weight" if worth < sampling.units else ""
+        yield Notice(
+            "few_rows",
+            (),
+            f"There are only {sampling.units:,} {noun}{uneven}, so the intervals are rough. "
+            f"Gather more {noun} before relying on them.",
+        )
+
+
+def _rare_classes(target: Classes) -> Iterator[Notice]:
+    counts = np.bincount(target.codes)
+    if rare := [target.labels[at] for at in np.flatnonzero(counts < _RARE_ROWS)]:
+        yield Notice(
+            "rare_class",
+            (target.name,),
+            f"'{target.name}' has fewer than {_RARE_ROWS} rows of {listed(rare)}. "
+            "Figures that depend on those rows are rough.",
+        )
+
+
+def _certain_and_wrong(dataset: Dataset, target: Classes, model: Prediction) -> Iterator[Notice]:
+    if model.probabilities is None:
+        return
+    ruled_out = (
+        model.probabilities[np.arange(len(target.codes)), target.codes] < SMALLEST_PROBABILITY
+    )
+    if ruled_out.any():
+        first = row_name(dataset.claimed.index[ruled_out.argmax()])
+        yield Notice(
+            "zero_probability",
+            model.columns,
+            f"'{model.name}' gives no chance to what happened in {ruled_out.sum():,} of the rows "
+            f"(the first is {first}). Its log loss counts each as {SMALLEST_PROBABILITY:g}, and "
+            "says more about that choice than about the model; read the other losses.",
+        )
