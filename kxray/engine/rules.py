@@ -151,7 +151,7 @@ def _cuts(known: pd.Series) -> pd.Series:
         gaps = np.fmin(cuts.diff(), -cuts.diff(-1))
         decimals = np.ceil(-np.log10(gaps)).astype(int)
         cuts = pd.Series(map(round, cuts.tolist(), decimals.tolist()))
-    return cuts[cuts > known.min()].drop_duplicates().sort_values()
+    return pd.Series(np.unique(cuts[cuts > known.min()]))
 
 
 def _column_name(name: str) -> str:

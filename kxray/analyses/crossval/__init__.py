@@ -1,0 +1,129 @@
+"""`kxray crossval`: the error to expect of a learner on new data."""
+
+import sys
+import warnings
+from collections.abc import Iterable, Sequence
+from contextlib import redirect_stdout
+from typing import Any
+
+from kxray.analyses.crossval.learners import BUILT_IN, make_learner, name_of
+from kxray.analyses.crossval.result import CrossvalResult
+from kxray.analyses.crossval.summary import Summary
+from kxray.analyses.crossval.trials import Trial, make_splits, run_trial
+from kxray.commands.crossval import COMMAND, LearningLoss
+from kxray.core.errors import InputError
+from kxray.core.parallel import fan_out, workers
+from kxray.core.result import Notice, Run
+from kxray.data.dataset import Dataset
+from kxray.data.loading import Source, load_dataset
+from kxray.engine.problem import Problem, prepare
+from kxray.engine.splits import Fold
+from kxray.guards.review import review
+
+__all__ = ["CrossvalResult", "crossval"]
+
+_MOST_WARNINGS = 3
+
+
+def crossval(
+    source: Source,
+    *,
+    target: str,
+    learner: Any = None,
+    loss: LearningLoss | None = None,
+    folds: int | None = None,
+    repeats: int | None = None,
+    **shared: Any,
+) -> CrossvalResult:
+    """Estimate each learner's error on new rows from repeated splits, and test their differences.
+
+    `learner` is one or a list of "baseline", "linear", "trees", "package.module:callable" and
+    unfitted scikit-learn estimators. Other options are those of `kxray crossval`.
+    """
+    specs = _named(learner)
+    options, settings = COMMAND.resolve(
+        target=target, learner=tuple(specs), loss=loss, folds=folds, repeats=repeats, **shared
+    )
+    dataset = load_dataset(source, options, cap=options.row_cap)
+    with workers(options):
+        problem = prepare(dataset, options)
+        loss = _checked_loss(loss, problem)
+        splits = make_splits(problem, folds, repeats)
+        # A learner's prints and warnings must not end up inside the report.
+        with redirect_stdout(sys.stderr), warnings.catch_warnings(record=True) as raised:
+            warnings.simplefilter("always")
+            trials = _trials(specs, dataset, problem, splits, loss)
+        notices = (*review(dataset, problem), *_as_notices(raised))
+    summary = Summary(problem, splits, loss)
+    return CrossvalResult(
+        run=Run(COMMAND.name, settings, dataset.summary, notices),
+        task=problem.target.task,
+        target=problem.target.name,
+        loss=loss,
+        test="t_over_periods" if options.time else "corrected_resampled_t",
+        splits=len(splits),
+        training_rows=round(sum(len(split.train) for split in splits) / len(splits)),
+        learners={name: summary.errors(own) for name, own in trials.items()},
+        pairs=summary.pairs(trials),
+    )
+
+
+def _named(learner: Any) -> dict[str, Any]:
+    given = learner if isinstance(learner, list | tuple) else [] if learner is None else [learner]
+    specs: dict[str, Any] = {}
+    for entry in given or BUILT_IN:
+        for spec in map(str.strip, entry.split(",")) if isinstance(entry, str) else [entry]:
+            name = name_of(spec)
+            if name in specs and isinstance(spec, str):
+                raise InputError(f"--learner {name} is given twice. Name each learner once.")
+            specs[f"{name} {len(specs) + 1}" if name in specs else name] = spec
+    return specs
+
+
+def _checked_loss(loss: LearningLoss | None, problem: Problem) -> LearningLoss:
+    task = problem.target.task
+    fitting: tuple[LearningLoss, ...] = (
+        ("squared", "absolute") if task == "regression" else ("zero_one", "log", "squared")
+    )
+    if loss not in (None, *fitting):
+        raise InputError(
+            f"--loss {loss} does not apply to {task}, which '{problem.target.name}' is read as. "
+            f"Choose from {', '.join(fitting)}."
+        )
+    return loss or fitting[0]
+
+
+def _trials(
+    specs: dict[str, Any],
+    dataset: Dataset,
+    problem: Problem,
+    splits: Sequence[Fold],
+    loss: LearningLoss,
+) -> dict[str, list[Trial]]:
+    learners = [make_learner(name, spec, problem, loss) for name, spec in specs.items()]
+    matrix = problem.inputs.with_calendars()[0]
+    table = dataset.inputs.iloc[problem.order] if any(x.wants_table for x in learners) else None
+    # Split by split, so that a learner that cannot be fitted fails at once.
+    tasks = [
+        (
+            learner,
+            table if learner.wants_table else matrix,
+            problem.target,
+            problem.weights,
+            split,
+            loss,
+        )
+        for split in splits
+        for learner in learners
+    ]
+    done = fan_out(run_trial, tasks, "Fitting learners")
+    return {name: done[at :: len(specs)] for at, name in enumerate(specs)}
+
+
+def _as_notices(raised: Iterable[warnings.WarningMessage]) -> list[Notice]:
+    messages = {
+        f"A learner gave a {found.category.__name__}: " + str(found.message).strip().split("\n")[0]
+        for found in raised
+        if not issubclass(found.category, DeprecationWarning | ResourceWarning)
+    }
+    return [Notice("learner_warning", (), text) for text in sorted(messages)[:_MOST_WARNINGS]]

@@ -1,0 +1,121 @@
+"""`kxray evaluate`: one model's expected loss, and the decisions that cost least."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+
+from kxray.analyses.evaluate import classes, costs
+from kxray.analyses.evaluate.result import EvaluateResult
+from kxray.commands.evaluate import COMMAND
+from kxray.commands.losses import Loss
+from kxray.core.errors import InputError
+from kxray.core.files import PathLike, check_writable, write_file
+from kxray.core.result import Run
+from kxray.data.dataset import Numbers
+from kxray.data.loading import Source
+from kxray.data.prediction import Prediction
+from kxray.data.predictions import load_prediction
+from kxray.engine.scoring import Truth, scorecard
+from kxray.guards.predictions import review_predictions
+from kxray.stats.rates import average
+
+__all__ = ["EvaluateResult", "evaluate"]
+
+
+def evaluate(
+    source: Source,
+    *,
+    target: str,
+    prediction: str | Sequence[str] | None = None,
+    cost_fp: float | None = None,
+    cost_fn: float | None = None,
+    cost_matrix: PathLike | None = None,
+    prevalence: float | None = None,
+    decisions: PathLike | None = None,
+    **shared: Any,
+) -> EvaluateResult:
+    """Score one model's predictions against the truth, on every row.
+
+    `prediction` names a column of numbers, labels or scores; `proba="p_*"` gives a column a
+    class instead. Errors are priced by `cost_fp` and `cost_fn`, or by the CSV `cost_matrix`, at
+    the `prevalence` of positives where the model will run. `decisions` names a CSV to write with
+    each row's decision of least risk. Other options are those of `kxray evaluate`.
+    """
+    options, settings = COMMAND.resolve(
+        target=target,
+        prediction=prediction,
+        cost_fp=cost_fp,
+        cost_fn=cost_fn,
+        cost_matrix=cost_matrix,
+        prevalence=prevalence,
+        decisions=decisions,
+        **shared,
+    )
+    inputs = (source, options.join, cost_matrix)
+    if decisions is not None:
+        check_writable(decisions, inputs)
+    dataset, model = load_prediction(source, options, cap=options.max_rows, inputs=False)
+    if decisions is not None and model.kind != "probability":
+        raise InputError(
+            f"--decisions needs probabilities, and '{model.name}' is read as a {model.kind}. "
+            "Give a column of probabilities with -p, or a column a class with --proba."
+        )
+    truth = Truth.of(dataset, [model], options, settings)
+    card = scorecard({name: truth.estimate(name, found) for name, found in truth.statistics(model)})
+    warnings = review_predictions(dataset, truth, [model])
+    result = EvaluateResult(
+        run=Run(COMMAND.name, settings, dataset.summary, warnings),
+        task=truth.target.task,
+        target=truth.target.name,
+        model=model.name,
+        prediction_kind=model.kind,
+        loss=card.loss,
+        baseline=_baseline(truth, model),
+        metrics=card.metrics,
+    )
+    result = _with_details(result, truth, model, options.seed)
+    if decisions is not None:
+        write_file(decisions, costs.decisions_csv(truth, model, dataset.claimed.index), inputs)
+    return result
+
+
+def _with_details(
+    result: EvaluateResult, truth: Truth, model: Prediction, seed: int
+) -> EvaluateResult:
+    target, sampling = truth.target, truth.sampling
+    if isinstance(target, Numbers):
+        return replace(result, mean_error=average(target.values - model.matrix[:, 0], sampling))
+    return replace(
+        result,
+        positive=None if target.positive is None else target.labels[target.positive],
+        threshold=model.threshold,
+        confusion=classes.confusion(target, model),
+        classes=classes.by_class(target, model, sampling),
+        calibration=classes.calibration_of(target, model, sampling),
+        decisions=costs.decisions(truth, model),
+        roc=costs.roc(truth, model, seed),
+    )
+
+
+def _baseline(truth: Truth, model: Prediction) -> dict[Loss, float]:
+    """The losses of the best prediction that ignores the inputs."""
+    sampling = truth.sampling
+    if isinstance(truth.target, Numbers):
+        values = truth.target.values
+        median = np.quantile(values, 0.5, weights=sampling.weights, method="inverted_cdf")
+        return {
+            "squared": sampling.mean(np.square(values - sampling.mean(values).value)).value,
+            "absolute": sampling.mean(np.abs(values - median)).value,
+        }
+    shares = truth.class_shares
+    losses: dict[Loss, float] = {
+        "zero_one": float(1 - shares.max()),
+        "log": float(-shares @ np.log(shares)),
+        "squared": float(1 - shares @ shares) / (2 if len(model.labels) == 2 else 1),
+    }
+    losses = {loss: value for loss, value in losses.items() if loss in truth.losses(model)}
+    if truth.costs is not None:
+        losses["cost"] = float((truth.deployed_shares @ truth.costs[: len(shares)]).min())
+    return losses

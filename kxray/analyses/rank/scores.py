@@ -1,0 +1,176 @@
+"""Reads a wide or a long table of scores into one with a row a data set and a column a model."""
+
+import re
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from kxray.core.errors import InputError, listed
+from kxray.core.options import Options
+from kxray.core.result import InputSummary, Notice
+from kxray.core.vocabulary import Role
+from kxray.data.labels import row_name
+from kxray.data.loading import Source, Table, _match, load_table
+
+MOST_MODELS = 200
+_NAMES_MODELS = re.compile(
+    r"(model|algorithm|algo|method|classifier|regressor|learner|estimator)s?([ _]?name)?", re.I
+)
+_NAMES_A_SUMMARY = re.compile(r"(mean|median|average|avg\.?|overall|total)( rank| score)?", re.I)
+
+
+@dataclass(frozen=True)
+class Scores:
+    table: pd.DataFrame
+    summary: InputSummary
+    warnings: tuple[Notice, ...]
+
+
+def read_scores(source: Source, options: Options, settings: Mapping[str, Any]) -> Scores:
+    table = load_table(source, replace(options, drop=()))
+    names = list(table.frame.columns)
+    given = {
+        key: _match([settings[key]], names, f"--{key}")[0]
+        for key in ("dataset", "model", "score")
+        if settings[key] is not None
+    }
+    if long := _long_columns(table, given):
+        labels, values = long[:2], long[2:]
+        cells = _from_long(table, *long, options.drop)
+    else:
+        labels = [given.get("model") or given.get("dataset") or names[0]]
+        by_model = "model" in given or (not given and bool(_NAMES_MODELS.fullmatch(names[0])))
+        values = [name for name in names if name not in labels]
+        cells = _from_wide(table, labels[0], values, by_model, options.drop)
+        values = [name for name in values if name in set(cells["dataset" if by_model else "model"])]
+    cells, summaries = _without_summaries(cells)
+    wide, repeats = _pivoted(cells)
+    roles: dict[str, Role] = dict.fromkeys(labels, "group") | dict.fromkeys(values, "input")
+    columns = tuple(replace(c, role=roles.get(c.name, "ignored")) for c in table.summary.columns)
+    summary = replace(table.summary, rows_used=cells.index.nunique(), columns=columns)
+    return Scores(wide, summary, (*table.warnings, *summaries, *repeats))
+
+
+def _long_columns(table: Table, given: Mapping[str, str]) -> list[str] | None:
+    """The columns of data set, model and score, if the table is long."""
+    others = [name for name in table.frame.columns if name not in given.values()]
+    words = [name for name in others if not _holds_scores(table.text[name])]
+    numbers = [name for name in others if name not in words]
+    if "model" not in given:
+        # A data set may be named by a number, but scores do not repeat as model names do.
+        hinted = [name for name in words if _NAMES_MODELS.fullmatch(name)]
+        rest = [name for name in words if "dataset" in given or name != others[0]]
+        if not (found := hinted or rest) or table.text[found[0]].is_unique:
+            if "score" in given:
+                raise InputError("--score is for a long table. Name its models with --model too.")
+            return None
+        given = {**given, "model": found[0]}
+    elif not given.keys() & {"dataset", "score"} and table.text[given["model"]].is_unique:
+        return None
+    left = [name for name in (*words, *numbers) if name != given["model"]]
+    dataset = given.get("dataset") or next(iter(left), None)
+    scores = [given["score"]] if "score" in given else [n for n in numbers if n != dataset]
+    if dataset is None or len(scores) != 1:
+        raise InputError(
+            f"'{given['model']}' looks like the models of a long table, but its scores could be "
+            f"{listed(scores) or 'nowhere'}. Name the columns with --dataset, --model and --score; "
+            "or, if it is no model, remove it with --drop."
+        )
+    return [dataset, given["model"], scores[0]]
+
+
+def _holds_scores(text: pd.Series) -> bool:
+    """A stray word does not make a column of scores one of names."""
+    return bool(text.dropna().str.match(r"[^\w]*\d").mean() > 0.5) or not text.notna().any()
+
+
+def _from_long(
+    table: Table, dataset: str, model: str, score: str, drop: Sequence[str]
+) -> pd.DataFrame:
+    models = _names(table, model)
+    kept = ~models.isin(_match(drop, list(models.unique()), "--drop"))
+    cells = {"dataset": _names(table, dataset), "model": models, "score": _numbers(table, score)}
+    return pd.DataFrame(cells)[kept]
+
+
+def _from_wide(
+    table: Table, label: str, values: Sequence[str], by_model: bool, drop: Sequence[str]
+) -> pd.DataFrame:
+    if table.frame[label].dtype.kind == "f" and (table.frame[label].dropna() % 1).any():
+        raise InputError(
+            f"'{label}' holds scores, but the first column must name the data sets. "
+            "Add such a column, or name it with --dataset."
+        )
+    rows = _names(table, label)
+    dropped = _match(drop, [*values, *(rows.unique() if by_model else ())], "--drop")
+    scores = pd.DataFrame({name: _numbers(table, name) for name in values if name not in dropped})
+    cells = scores.melt(var_name="column", value_name="score", ignore_index=False)
+    cells["row"] = rows
+    if by_model:
+        cells = cells[~cells["row"].isin(dropped)]
+        return cells.rename(columns={"row": "model", "column": "dataset"})
+    return cells.rename(columns={"row": "dataset", "column": "model"})
+
+
+def _names(table: Table, column: str) -> pd.Series:
+    names = table.text[column]
+    if (blank := names.isna()).any():
+        raise InputError(f"'{column}' is blank in {row_name(names.index[blank][0])}. Name it.")
+    return names
+
+
+def _numbers(table: Table, column: str) -> pd.Series:
+    text, typed = table.text[column], table.frame[column]
+    numbers = typed if typed.dtype.kind == "f" else pd.to_numeric(text, errors="coerce")
+    if (faulty := text.notna() & ~np.isfinite(numbers)).any():
+        raise InputError(
+            f"'{column}' has '{text[faulty].iloc[0]}' in {row_name(text.index[faulty][0])}, which "
+            "is not a score. Correct it, or leave the column out with --drop."
+        )
+    return numbers
+
+
+def _without_summaries(cells: pd.DataFrame) -> tuple[pd.DataFrame, tuple[Notice, ...]]:
+    """A last row or column of averages would count as one more data set or model."""
+    found = {key: cells[key].str.fullmatch(_NAMES_A_SUMMARY) for key in ("dataset", "model")}
+    # 'mean' or 'median' may well be the name of a baseline model, unless it stands last.
+    found["model"] &= cells["model"].eq(cells["model"].iloc[-1]) & cells["model"].str.match(
+        "(?i)av|ov|to"
+    )
+    names = [name for key, rows in found.items() for name in cells[key][rows].unique()]
+    if not names:
+        return cells, ()
+    message = f"Left out {listed(names)}, as a summary of the other scores. Rename it to keep it."
+    return cells[~(found["dataset"] | found["model"])], (Notice("summary_row", (), message),)
+
+
+def _pivoted(cells: pd.DataFrame) -> tuple[pd.DataFrame, tuple[Notice, ...]]:
+    datasets, models = cells["dataset"].unique(), cells["model"].unique()
+    if not 2 <= len(models) <= MOST_MODELS:
+        raise InputError(
+            f"rank needs from 2 to {MOST_MODELS} models, and found {len(models):,}. Give a column "
+            "of data sets and then a column a model, or use --dataset, --model and --score."
+        )
+    if len(datasets) < 2:
+        raise InputError(
+            "rank needs scores on two data sets or more. For one test set, use `kxray compare`."
+        )
+    grouped = cells.groupby(["dataset", "model"])["score"]
+    wide = grouped.mean(skipna=False).unstack().reindex(index=datasets, columns=models)
+    if len(gaps := np.argwhere(wide.isna())):
+        named = "; ".join(f"'{models[m]}' on '{datasets[d]}'" for d, m in gaps[:5])
+        more = f" and {len(gaps) - 5:,} more" if len(gaps) > 5 else ""
+        raise InputError(
+            f"There is no score for {named}{more}. Ranks need every model on every data set: fill "
+            "the gap, or leave out the model with --drop or the data set with --where."
+        )
+    if len(cells) == wide.size:
+        return wide, ()
+    message = (
+        f"Models have up to {grouped.size().max():,} scores on one data set, which were averaged: "
+        "folds and seeds of one data set are not independent evidence."
+    )
+    return wide, (Notice("repeated_scores", (), message),)

@@ -1,0 +1,75 @@
+"""What each decision costs: from --cost-fp and --cost-fn, or from a --cost-matrix file."""
+
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+import numpy as np
+
+from kxray.core.arrays import Floats
+from kxray.core.errors import InputError, listed
+from kxray.core.options import Options
+from kxray.data.dataset import Classes, Target
+from kxray.data.labels import find_label
+from kxray.data.loading import load_table
+
+
+def read_costs(settings: Mapping[str, Any], target: Target, labels: Sequence[str]) -> Floats | None:
+    """[true class, decision] over `labels`, or None if no option of costs was given."""
+    given = [
+        "--" + name.replace("_", "-")
+        for name in ("cost_matrix", "cost_fp", "cost_fn", "prevalence")
+        if settings[name] is not None
+    ]
+    if not given:
+        return None
+    if not isinstance(target, Classes):
+        raise InputError(
+            f"{given[0]} applies to classes, but '{target.name}' is read as numbers. "
+            "Leave it out, or say --task classification."
+        )
+    if given != ["--cost-matrix"] and len(labels) != 2:
+        raise InputError(
+            f"{given[-1]} needs two classes, and there are {len(labels)}. Use --cost-matrix alone."
+        )
+    if settings["cost_matrix"] is None:
+        false_alarm, miss = (
+            1.0 if settings[n] is None else settings[n] for n in ("cost_fp", "cost_fn")
+        )
+        costs = np.array([[0, false_alarm], [miss, 0]])
+        costs = costs if target.positive == 1 else costs.T
+    elif {"--cost-fp", "--cost-fn"} & set(given):
+        raise InputError("Give either --cost-matrix or --cost-fp and --cost-fn, not both.")
+    else:
+        costs = _read_matrix(settings["cost_matrix"], labels)
+    if np.ptp(costs) == 0:
+        raise InputError("Every decision costs the same. Give an error a cost above that.")
+    return costs
+
+
+def _read_matrix(path: str, labels: Sequence[str]) -> Floats:
+    # Its header may be all numbers, which would pass for data.
+    table = load_table(path, Options(header=True))
+    corner, *decisions = table.frame.columns
+    rows = _positions(table.text[corner].fillna("").tolist(), labels, f"'{path}' needs one row")
+    columns = _positions(decisions, labels, f"'{path}' needs one column")
+    costs = np.empty((len(labels), len(labels)))
+    for at, name in enumerate(decisions[column] for column in columns):
+        cells = table.frame[name].iloc[rows]
+        if cells.dtype.kind != "f" or not np.isfinite(cells).all():
+            raise InputError(
+                f"The column '{name}' of '{path}' has a cell that is blank or not a number. "
+                "Give every pair of classes a cost, 0 included."
+            )
+        costs[:, at] = cells
+    return costs
+
+
+def _positions(names: Sequence[str], labels: Sequence[str], need: str) -> list[int]:
+    """Where each label stands among the names. Classes that the data lack are passed over."""
+    meant = [find_label(name, labels) for name in names]
+    if faulty := [label for at, label in enumerate(labels) if meant.count(at) != 1]:
+        raise InputError(
+            f"{need} for {listed(faulty)}, and has {listed(names) or 'none'}. A cost matrix names "
+            "the true classes in its first column and the decisions in its header."
+        )
+    return [meant.index(at) for at in range(len(labels))]

@@ -1,0 +1,251 @@
+"""The report of `evaluate`."""
+
+from collections.abc import Iterator, Mapping
+from dataclasses import replace
+
+from kxray.analyses.evaluate.result import ClassScores, EvaluateResult, Roc
+from kxray.commands.compare import Criterion
+from kxray.core.estimate import Estimate
+from kxray.stats.calibration import Calibration
+from kxray.stats.roc import RocPoint
+from kxray.views.document import Block, Cell, Document, LineChart, Paragraph, Series, Table
+from kxray.views.losses import criterion_name, criterion_writer, roc_chart, roc_series, share
+from kxray.views.wording import amount, counted, number, p_value, with_interval
+
+_MOST_CLASSES_IN_A_MATRIX = 6
+_MOST_CLASSES_LISTED = 10
+
+
+def view(result: EvaluateResult) -> Document:
+    blocks: list[Block] = [_scores(result)]
+    if result.confusion and result.classes:
+        blocks.append(_confusion(result.confusion, result.classes))
+    if result.decisions:
+        blocks.append(_decisions(result))
+    if result.roc:
+        blocks += [_thresholds(result, result.roc), _roc_chart(result, result.roc)]
+    if result.calibration:
+        blocks += _calibration(result, result.calibration)
+    if path := result.run.settings["decisions"]:
+        blocks.append(Paragraph(f"Each row's decision and risk are in {path}."))
+    title = f"{result.model} against {result.target} ({counted(result.run.input.rows_used, 'row')})"
+    return Document(title, " ".join(_headline(result)), blocks)
+
+
+def _headline(result: EvaluateResult) -> Iterator[str]:
+    if result.task == "regression":
+        yield (
+            f"{result.model} is off by {amount(result.loss['absolute'].value)} on average, against "
+            f"{amount(result.baseline['absolute'])} for the best constant."
+        )
+        if (bias := result.mean_error) and not bias.low <= 0 <= bias.high:
+            yield f"It predicts {amount(abs(bias.value))} too {'low' if bias.value > 0 else 'high'}."
+        return
+    if wrong := result.loss.get("zero_one"):
+        yield (
+            f"{result.model} is wrong on {share(wrong.value)} of rows ({share(wrong.low)} to "
+            f"{share(wrong.high)}), against {share(result.baseline['zero_one'])} for always "
+            "choosing the commonest class."
+        )
+    auc = result.metrics.get("auc")
+    if auc and result.prediction_kind != "label":
+        yield (
+            f"{'It' if wrong else result.model} scores a '{result.positive}' row above another "
+            f"{share(auc.value)} of the time (AUC)."
+        )
+    if auc and auc.high < 0.5:
+        yield "That is worse than chance: it may stand for the other class (see --positive)."
+    if "cost" in result.baseline:
+        yield from _cost_headline(result)
+
+
+def _cost_headline(result: EvaluateResult) -> Iterator[str]:
+    if (chosen := result.decisions) and not result.roc:
+        yield (
+            f"The decisions of least risk cost {amount(chosen.cost.value)} a row, and the most "
+            f"likely class {amount(chosen.most_likely_cost.value)}."
+        )
+    elif result.roc and result.prediction_kind != "label":
+        best = result.roc.best
+        cost = best.held_out_cost.value if best.held_out_cost else best.cost
+        now = f", against {amount(result.loss['cost'].value)} now" if "cost" in result.loss else ""
+        yield f"The cheapest rule, {_rule(result.roc)}, should cost {amount(cost)} a row{now}."
+    elif "cost" in result.loss:
+        yield (
+            f"It costs {amount(result.loss['cost'].value)} a row, and the best constant decision "
+            f"{amount(result.baseline['cost'])}."
+        )
+
+
+def _scores(result: EvaluateResult) -> Table:
+    figures: dict[Criterion, Estimate] = {}
+    figures.update(result.loss.items())
+    figures.update(
+        item for item in result.metrics.items() if item[0] not in ("accuracy", "log_loss")
+    )
+    constants = {str(name): value for name, value in result.baseline.items()}
+    rows = [
+        (
+            criterion_name(name, result.task),
+            with_interval(figure, criterion_writer(name)),
+            criterion_writer(name)(constants[name]) if name in constants else "",
+        )
+        for name, figure in figures.items()
+    ]
+    if result.mean_error:
+        rows.append(("truth less prediction", with_interval(result.mean_error, amount), ""))
+    return Table(("", result.model, "best constant"), rows, note=_reading(result))
+
+
+def _reading(result: EvaluateResult) -> str:
+    """How the predictions were taken."""
+    kind, positive = result.prediction_kind, result.positive
+    if kind == "number":
+        return "Read as regression."
+    if positive is None:
+        return "Read as labels." if kind == "label" else "The most likely class is the decision."
+    if kind == "label":
+        return f"'{positive}' is positive. Labels are one point in ROC space, so AUC is their balanced accuracy."
+    if result.threshold is None:
+        return f"Read as scores of '{positive}'; --threshold would turn them into decisions."
+    return (
+        f"Read as the {kind} of '{positive}', which is the decision from {result.threshold:g} up."
+    )
+
+
+def _confusion(
+    counts: Mapping[str, Mapping[str, int]], classes: Mapping[str, ClassScores]
+) -> Table:
+    def rates(label: str) -> tuple[str, ...]:
+        ends = classes[label].recall, classes[label].precision
+        return tuple(share(rate.value) if rate else "undefined" for rate in ends)
+
+    chosen = list(next(iter(counts.values())))
+    if len(chosen) <= _MOST_CLASSES_IN_A_MATRIX:
+        rows = [
+            (
+                label,
+                *(Cell(f"{n:,}", heat=n / classes[label].rows) for n in row.values()),
+                *rates(label),
+            )
+            for label, row in counts.items()
+        ]
+        return Table(("truth", *chosen, "recall", "precision"), rows, "Rows by truth and decision")
+
+    def mistaken_for(label: str) -> str:
+        count, other = max((n, other) for other, n in counts[label].items() if other != label)
+        return f"{other} ({count:,})" if count else ""
+
+    by_errors = sorted(classes, key=lambda label: counts[label][label] - classes[label].rows)
+    shown = by_errors[:_MOST_CLASSES_LISTED]
+    return Table(
+        ("truth", "rows", "recall", "precision", "most mistaken for"),
+        [
+            (label, f"{classes[label].rows:,}", *rates(label), mistaken_for(label))
+            for label in shown
+        ],
+        "Classes with the most errors",
+        f"--json has the confusion matrix of all {len(classes)} classes.",
+        "lrrrl",
+    )
+
+
+def _decisions(result: EvaluateResult) -> Table:
+    assert result.decisions
+    chosen = result.decisions
+    rows = [
+        ("the most likely class", with_interval(chosen.most_likely_cost, amount)),
+        ("the decision of least risk", with_interval(chosen.cost, amount)),
+        ("saving", with_interval(chosen.saving, amount)),
+    ]
+    note = (
+        f"They differ in {counted(chosen.changed, 'row')}. "
+        f"The probabilities promise a cost of {amount(chosen.risk)}."
+    )
+    return Table(("choosing", "cost per row"), rows, "Deciding by risk", note)
+
+
+def _thresholds(result: EvaluateResult, roc: Roc) -> Table:
+    best = roc.best
+
+    def row(name: str, point: RocPoint) -> tuple[str, ...]:
+        extra = roc.prevalence * roc.cost_fn * (best.tpr - point.tpr)
+        extra += (1 - roc.prevalence) * roc.cost_fp * (point.fpr - best.fpr)
+        return name, share(point.tpr), share(point.fpr), amount(best.cost + extra)
+
+    labels = result.prediction_kind == "label"
+    rows = []
+    if roc.current:
+        rows.append(
+            row("as labelled" if labels else f"now: from {roc.current.threshold:g} up", roc.current)
+        )
+    if not (labels and roc.current and roc.current.threshold == best.threshold):
+        rows.append(row(f"cheapest: {_rule(roc)}", RocPoint(best.threshold, best.fpr, best.tpr)))
+    note = (
+        f"A false alarm costs {roc.cost_fp:g}, a miss {roc.cost_fn:g}, and "
+        f"{share(roc.prevalence)} of rows are '{result.positive}'."
+    )
+    if best.held_out_cost and not labels:
+        held_out = with_interval(best.held_out_cost, amount)
+        note += f" On rows that did not choose it, the cheapest costs {held_out}."
+    return Table(
+        ("threshold", "caught", "false alarms", "cost per row"), rows, "Operating point", note
+    )
+
+
+def _rule(roc: Roc) -> str:
+    best = roc.best
+    if best.fpr == best.tpr and best.tpr in (0, 1):
+        return f"flagging {'every' if best.tpr else 'no'} row"
+    return f"flagging from {best.threshold:.6g} up"
+
+
+def _roc_chart(result: EvaluateResult, roc: Roc) -> LineChart:
+    best = roc.best
+    series = [
+        roc_series(result.model, roc.points),
+        replace(roc_series("convex hull", roc.hull), style="dashed"),
+    ]
+    across, up = roc.prevalence * roc.cost_fn, (1 - roc.prevalence) * roc.cost_fp
+    if across > 0 and up > 0:
+        # The line of equal cost through the best point, from edge to edge of the square.
+        back, forth = (
+            min(best.fpr / across, best.tpr / up),
+            min((1 - best.fpr) / across, (1 - best.tpr) / up),
+        )
+        x, y = (
+            [at - back * step, at + forth * step]
+            for at, step in ((best.fpr, across), (best.tpr, up))
+        )
+        series.append(Series("equal cost", x, y))
+    series.append(Series("cheapest", [best.fpr], [best.tpr], style="points"))
+    return roc_chart("ROC curve", series)
+
+
+def _calibration(result: EvaluateResult, found: Calibration) -> list[Block]:
+    worst = max(found.bins, key=lambda bin: abs(bin.predicted - bin.observed.value))
+    test = f"mean gap {number(found.error)}, p {p_value(found.p_value)}"
+    event = f"'{result.positive}'" if result.positive else "its choice"
+    if found.p_value < 1 - result.run.settings["confidence"]:
+        verdict = Paragraph(
+            f"The probabilities are off ({test}): where the model gives {event} "
+            f"{share(worst.predicted)}, it comes true {share(worst.observed.value)} of the time. "
+            "Recalibrate before deciding by risk.",
+            "bad",
+        )
+    else:
+        verdict = Paragraph(f"These rows show no fault in calibration ({test}).")
+    seen = [bin.observed for bin in found.bins]
+    curve = Series(
+        result.model,
+        [bin.predicted for bin in found.bins],
+        [rate.value for rate in seen],
+        ([rate.low for rate in seen], [rate.high for rate in seen]),
+        "marked",
+    )
+    ideal = Series("calibrated", [0, 1], [0, 1], style="dashed")
+    axis = f"probability of {event}"
+    return [
+        verdict,
+        LineChart("Calibration", axis, "share that came true", [curve, ideal], unit_square=True),
+    ]
