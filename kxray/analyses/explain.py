@@ -1,0 +1,130 @@
+"""Which inputs a model's predictions track."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+
+from kxray.commands.explain import COMMAND
+from kxray.core.arrays import Floats, Ints
+from kxray.core.errors import InputError
+from kxray.core.estimate import Estimate
+from kxray.core.options import Options
+from kxray.core.parallel import workers
+from kxray.core.result import Run
+from kxray.core.vocabulary import Metric
+from kxray.data.dataset import Classes, Numbers, Target
+from kxray.data.loading import Claim, Source
+from kxray.data.predictions import Prediction, load_prediction
+from kxray.engine.binning import rank_bins
+from kxray.engine.fitting import fit
+from kxray.engine.problem import Problem, prepare
+from kxray.engine.selection.findings import Request, Selection, select_columns
+from kxray.stats import metrics
+
+_LEVELS_OF_A_NUMBER = 32
+_LEVELS_OF_CLASSES = 12
+
+
+@dataclass(frozen=True, kw_only=True)
+class ExplainResult(Selection):
+    """A selection whose target is the prediction, cut into `resolution` levels.
+
+    `fidelity` is how well the selected columns reproduce the uncut prediction on held-out rows:
+    `r2` for numbers and scores, `accuracy` for classes.
+    """
+
+    resolution: int
+    fidelity: dict[Metric, Estimate] | None = None
+
+
+def explain(
+    source: Source,
+    *,
+    prediction: str | Sequence[str] = (),
+    resolution: int | None = None,
+    max_columns: int | None = None,
+    keep: str | Sequence[str] = (),
+    rank_all: bool = False,
+    **shared: Any,
+) -> ExplainResult:
+    """Order the inputs by the information that each adds about a model's `prediction`.
+
+    A continuous prediction holds infinite information, so it is cut into at most `resolution`
+    levels. Name the true `target` to keep it out of the inputs. The rest is as in `select`.
+    """
+    options, settings = COMMAND.resolve(
+        prediction=prediction,
+        resolution=resolution,
+        max_columns=max_columns,
+        keep=keep,
+        rank_all=rank_all,
+        **shared,
+    )
+    kept = Claim("keep", "--keep", settings["keep"] or (), "input")
+    dataset, model = load_prediction(source, options, [kept], cap=options.row_cap)
+    said = _as_target(model, options)
+    cut = _cut(said, model, options, resolution)
+    request = Request(dataset.named["keep"], max_columns, rank_all)
+    with workers(options):
+        problem = prepare(replace(dataset, target=cut), options)
+        # The guards are left out: that a column gives the prediction away is no leak.
+        run = Run(COMMAND.name, settings, dataset.summary, (*dataset.warnings, *problem.warnings))
+        found = select_columns(problem, request, run)
+        fidelity = _fidelity(problem.only(found.selected), said) if found.selected else None
+    levels = len(cut.labels) if isinstance(cut, Classes) else len(np.unique(cut.values))
+    return ExplainResult(**vars(found), resolution=levels, fidelity=fidelity)
+
+
+def _as_target(model: Prediction, options: Options) -> Target:
+    """Its numbers or scores; its decisions if it has no others, or --threshold asks for them."""
+    if model.scores is not None and options.threshold is None:
+        said, target = model.scores, Numbers(model.name, model.scores)
+        if said.min() < said.max():
+            return target
+    else:
+        assert model.decisions is not None
+        if model.decisions.min() < model.decisions.max():
+            return _classes(model, model.decisions, model.labels)
+    raise InputError(
+        f"'{model.name}' is the same in every row, so no input bears on it here. "
+        "Use rows in which it varies."
+    )
+
+
+def _classes(model: Prediction, codes: Ints, labels: Sequence[str]) -> Classes:
+    present, codes = np.unique(codes, return_inverse=True)
+    positive = None if len(present) > 2 else 1 if model.positive is None else model.positive
+    return Classes(model.name, codes, tuple(labels[code] for code in present), positive)
+
+
+def _cut(said: Target, model: Prediction, options: Options, resolution: int | None) -> Target:
+    if isinstance(said, Numbers):
+        return replace(said, values=_levels(said.values, resolution or _LEVELS_OF_A_NUMBER))
+    bands = (resolution or _LEVELS_OF_CLASSES) // len(said.labels)
+    bands = min(bands, len(said.codes) // (20 * len(said.labels)))
+    if model.per_class is None or options.threshold is not None or bands < 2:
+        return said
+    # Probabilities of several classes: the likeliest class, and a band of how sure the model is.
+    band = rank_bins(model.per_class.max(axis=1), bands)
+    labels = [f"{label} ({at + 1})" for label in said.labels for at in range(band.count)]
+    return _classes(model, said.codes * band.count + band.codes, labels)
+
+
+def _levels(values: Floats, most: int) -> Floats:
+    """Each value becomes the median of its bin, so the levels keep the prediction's unit."""
+    codes, in_order = rank_bins(values, most).codes, np.sort(values)
+    sizes = np.bincount(codes)
+    return np.asarray(in_order[sizes.cumsum() - (sizes + 1) // 2][codes])
+
+
+def _fidelity(problem: Problem, said: Target) -> dict[Metric, Estimate]:
+    metric: Metric
+    if isinstance(said, Classes):
+        metric, target = "accuracy", replace(said, codes=said.codes[problem.order])
+        found = fit(problem.aiming_at(target))
+    else:
+        metric = "r2"
+        found = fit(problem.aiming_at(replace(said, values=said.values[problem.order])))
+    return {metric: metrics.interval(metric, found.metrics[metric], problem.sampling)}

@@ -1,0 +1,102 @@
+"""Draws rows from a file, and applies the changes asked for."""
+
+import zlib
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from kxray.analyses.scenario.changes import read_changes
+from kxray.commands.scenario import COMMAND
+from kxray.core.arrays import Ints
+from kxray.core.errors import InputError
+from kxray.core.options import Options
+from kxray.core.result import InputSummary, Result, Run
+from kxray.data.loading import Source, load_table
+from kxray.data.loading import _match as match_columns
+
+_DEFAULT_ROWS = 1000
+_MOST_CELLS = 20_000_000
+
+
+@dataclass(frozen=True, kw_only=True)
+class ScenarioResult(Result):
+    """Cells are text, as the file spells them, and None for a blank."""
+
+    columns: tuple[str, ...]
+    rows: tuple[tuple[str | None, ...], ...]
+
+    def to_csv(self) -> str:
+        """The rows as `kxray scenario` writes them."""
+        frame = pd.DataFrame(list(self.rows), columns=list(self.columns), dtype=object)
+        return frame.to_csv(index=False, lineterminator="\n")
+
+
+def scenario(
+    source: Source,
+    *,
+    rows: int | None = None,
+    set: str | Sequence[str] = (),
+    range: str | Sequence[str] = (),
+    independent: bool = False,
+    **shared: Any,
+) -> ScenarioResult:
+    """Draw `rows` rows from `source`, to be scored by a model and given to `explain`.
+
+    `set` takes "COL=VALUE" and `range` takes "COL=LOW:HIGH". With `independent`, each column is
+    drawn apart from the others. No row is drawn twice until every row has been drawn.
+    """
+    rows = _DEFAULT_ROWS if rows is None else rows
+    options, settings = COMMAND.resolve(
+        rows=rows, set=set, range=range, independent=independent, **shared
+    )
+    table = load_table(source, options, cap=options.max_rows or max(rows, options.row_cap))
+    names = _written(list(table.text), options)
+    if rows * len(names) > _MOST_CELLS:
+        raise InputError(
+            f"{rows:,} rows of {len(names):,} columns are more than the {_MOST_CELLS:,} cells of "
+            "a scenario. Lower --rows, or run it several times with another --seed."
+        )
+    changes, notices = read_changes(settings["set"], settings["range"], table, names)
+
+    together = _positions(len(table.text), rows, np.random.default_rng(options.seed))
+    cells = []
+    for name in names:
+        # Seeded by name, so that changing one column leaves the others as they were.
+        rng = np.random.default_rng([options.seed, 1, zlib.crc32(name.encode())])
+        if name in changes:
+            cells.append(changes[name](rows, rng))
+        else:
+            drawn = _positions(len(table.text), rows, rng) if independent else together
+            cells.append(table.text[name].iloc[drawn].to_numpy(object, na_value=None).tolist())
+    # A sample of the file to draw from is no loss.
+    warnings = (*(notice for notice in table.warnings if notice.code != "sampled"), *notices)
+    return ScenarioResult(
+        run=Run(COMMAND.name, settings, _with_roles(table.summary, names), warnings),
+        columns=tuple(names),
+        rows=tuple(zip(*cells, strict=True)),
+    )
+
+
+def _written(names: list[str], options: Options) -> list[str]:
+    wanted = match_columns(options.features, names, "--features") or names
+    left_out = {
+        *match_columns(options.drop, names, "--drop"),
+        *match_columns((options.target,) if options.target else (), names, "--target"),
+    }
+    if not (written := [name for name in names if name in wanted and name not in left_out]):
+        raise InputError("No column is left to write. Loosen --features or --drop.")
+    return written
+
+
+def _positions(available: int, rows: int, rng: np.random.Generator) -> Ints:
+    return rng.permutation(np.resize(rng.permutation(available), rows))
+
+
+def _with_roles(summary: InputSummary, written: Sequence[str]) -> InputSummary:
+    columns = (
+        replace(c, role="input" if c.name in written else "ignored") for c in summary.columns
+    )
+    return replace(summary, columns=tuple(columns))

@@ -1,0 +1,44 @@
+"""Which columns carry the information about a target, and where to stop."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any
+
+from kxray.commands.select import COMMAND
+from kxray.core.parallel import workers
+from kxray.core.result import Run
+from kxray.data.loading import Claim, Source, load_dataset
+from kxray.engine.problem import prepare
+from kxray.engine.selection.findings import Request, Selection, select_columns
+from kxray.guards.review import review
+
+
+@dataclass(frozen=True, kw_only=True)
+class SelectResult(Selection):
+    """Each column alone in `univariate`, the greedy order in `steps`, and `selected`."""
+
+
+def select(
+    source: Source,
+    *,
+    target: str,
+    max_columns: int | None = None,
+    keep: str | Sequence[str] = (),
+    rank_all: bool = False,
+    **shared: Any,
+) -> SelectResult:
+    """Order the columns by the information that each adds about `target`, and stop at noise.
+
+    `keep` starts from the given columns, which count towards `max_columns`. With `max_columns=0`
+    each column is only measured alone. With `rank_all`, `steps` goes on past the stop.
+    """
+    options, settings = COMMAND.resolve(
+        target=target, max_columns=max_columns, keep=keep, rank_all=rank_all, **shared
+    )
+    kept = Claim("keep", "--keep", settings["keep"] or (), "input")
+    dataset = load_dataset(source, options, [kept], cap=options.row_cap)
+    request = Request(dataset.named["keep"], max_columns, rank_all)
+    with workers(options):
+        problem = prepare(dataset, options)
+        run = Run(COMMAND.name, settings, dataset.summary, review(dataset, problem))
+        return SelectResult(**vars(select_columns(problem, request, run)))

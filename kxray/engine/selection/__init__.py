@@ -1,0 +1,1 @@
+"""Orders columns by the information that each adds to those before it."""

@@ -1,0 +1,101 @@
+"""Runs a selection and states it in the figures that users read."""
+
+from dataclasses import dataclass, replace
+
+from kxray.core.errors import InputError
+from kxray.core.estimate import Estimate
+from kxray.core.result import Result, Run
+from kxray.core.vocabulary import Task
+from kxray.engine.ceiling import assess
+from kxray.engine.generalized import Generalized, TargetScale
+from kxray.engine.problem import Problem
+from kxray.engine.selection.search import Search, Stop
+from kxray.engine.selection.steps import Step, running_figures
+from kxray.engine.selection.substitutes import substitutes
+from kxray.engine.univariate import each_alone
+
+DEFAULT_MOST_COLUMNS = 60
+_MOST_RANKED = 200
+
+
+@dataclass(frozen=True)
+class Alone:
+    column: str
+    mutual_information: Estimate
+    generalized: Generalized
+
+
+@dataclass(frozen=True, kw_only=True)
+class Selection(Result):
+    """What `select` and `explain` share. The last three are absent if no step was asked for."""
+
+    task: Task
+    target: str
+    target_entropy: Estimate
+    univariate: tuple[Alone, ...]
+    steps: tuple[Step, ...] = ()
+    selected: tuple[str, ...] = ()
+    stop: Stop | None = None
+    remainder: Estimate | None = None  # what the other columns add together
+    share: Estimate | None = None  # of the whole table's information; absent if it has none
+
+
+@dataclass(frozen=True)
+class Request:
+    keep: tuple[str, ...] = ()
+    max_columns: int | None = None
+    rank_all: bool = False
+
+    def most(self, columns: int) -> int:
+        """How many steps may be taken on a table of so many columns."""
+        if self.max_columns is None and self.rank_all and columns > _MOST_RANKED:
+            raise InputError(
+                f"--rank-all fits a model for each column, and {columns:,} are more than "
+                f"{_MOST_RANKED}. Say how far to go with --max-columns; 0 ranks each alone."
+            )
+        if self.max_columns is None:
+            return columns if self.rank_all else len(self.keep) + DEFAULT_MOST_COLUMNS
+        if 0 < self.max_columns < len(self.keep):
+            raise InputError(
+                f"--keep names {len(self.keep)} columns, and --max-columns {self.max_columns} "
+                "counts them too. Raise it, or keep fewer."
+            )
+        return self.max_columns
+
+
+def select_columns(problem: Problem, request: Request, run: Run) -> Selection:
+    most, scale = request.most(len(problem.inputs.names)), TargetScale.of(problem)
+    alone = {n: nats.clip(0, scale.most_information) for n, nats in each_alone(problem).items()}
+    found = Selection(
+        run=run,
+        task=problem.target.task,
+        target=problem.target.name,
+        target_entropy=scale.entropy,
+        univariate=tuple(Alone(name, nats, scale.figures(nats)) for name, nats in alone.items()),
+    )
+    if not most:
+        return found
+
+    search = Search(problem, alone)
+    search.keep(request.keep)
+    stop = search.advance(most)
+    path, sampling = list(search.path), problem.sampling
+    selected = tuple(taken.column for taken in path)
+    held = search.current.fit.information
+    remainder = sampling.interval(search.whole.fit.information - held).clip(0)
+    stand_ins = [substitutes(search.trials, path, position) for position in range(len(path))]
+    if request.rank_all:
+        search.rank_rest(most)
+
+    full = assess(problem.only(selected)) if selected else None
+    total = full.information if full else Estimate(0, 0, 0)
+    remainder = remainder.clip(0, scale.most_information - total.value)
+    return replace(
+        found,
+        run=replace(run, warnings=(*run.warnings, *full.warnings)) if full else run,
+        steps=running_figures(search.path, stand_ins, full, problem.sampling, scale),
+        selected=selected,
+        stop=stop,
+        remainder=remainder,
+        share=remainder.map(lambda nats: 1 / (1 + nats / total.value)) if total.value else None,
+    )

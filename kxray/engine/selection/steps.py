@@ -1,0 +1,103 @@
+"""From the light fits of a search to gains that add up to the full engine's total."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from kxray.core.arrays import Floats
+from kxray.core.estimate import Estimate
+from kxray.core.vocabulary import Metric
+from kxray.engine.ceiling import Assessment
+from kxray.engine.generalized import Generalized, TargetScale
+from kxray.engine.selection.search import Basis, Taken
+from kxray.stats import metrics
+from kxray.stats.sampling import Sampling
+
+
+@dataclass(frozen=True)
+class Step:
+    """A column's gain, then the running figures of all columns up to it."""
+
+    column: str
+    basis: Basis
+    gain: Estimate
+    generalized_gain: Generalized
+    mutual_information: Estimate
+    generalized: Generalized
+    metrics: dict[Metric, Estimate]  # reached on held-out rows
+    substitutes: tuple[str, ...]
+
+
+def running_figures(
+    path: Sequence[Taken],
+    substitutes: Sequence[tuple[str, ...]],
+    full: Assessment | None,
+    sampling: Sampling,
+    scale: TargetScale,
+) -> tuple[Step, ...]:
+    """`substitutes` has an entry for each selected column, and `full` assesses those columns."""
+    last, most = len(substitutes) - 1, scale.most_information
+    measured = np.maximum.accumulate([0.0, *(taken.information.value for taken in path)])[1:]
+    totals = _anchored(measured, last, full.information.value if full else 0).clip(0, most)
+    steps: list[Step] = []
+    for at, (taken, total) in enumerate(zip(path, totals, strict=True)):
+        before = totals[at - 1] if at else 0.0
+        gained = taken.information - path[at - 1].information if at else taken.information
+        running = _moved(sampling.interval(taken.information), total).clip(0, most)
+        scores = {m: metrics.interval(m, score, sampling) for m, score in taken.metrics.items()}
+        if full and at == last:
+            running = full.information
+            scores = {metric: found.reached for metric, found in full.metrics.items()}
+        gain = _moved(sampling.interval(gained), total - before).clip(0, most - before)
+        gain = gain if at else running
+        steps.append(
+            Step(
+                column=taken.column,
+                basis=taken.basis,
+                gain=gain,
+                generalized_gain=_increments(scale, before, gain),
+                mutual_information=running,
+                generalized=scale.figures(running),
+                metrics=scores,
+                substitutes=substitutes[at] if at <= last else (),
+            )
+        )
+    return tuple(steps)
+
+
+def _anchored(totals: Floats, last: int, anchor: float) -> Floats:
+    """Rising totals, stretched so that the one at `last` is the full engine's.
+
+    A light fit falls short by more the more there is to learn, so early totals move least.
+    Totals after `last` keep their distance from it.
+    """
+    reached = totals[last] if last >= 0 else 0.0
+    head = np.zeros(last + 1)
+    if reached > 0:
+        head = totals[: last + 1] * (anchor / reached) ** (totals[: last + 1] / reached)
+    head[last:] = anchor
+    head = np.maximum.accumulate(np.minimum(head, anchor))
+    return np.concatenate([head, totals[last + 1 :] - reached + anchor])
+
+
+def _moved(measured: Estimate, value: float) -> Estimate:
+    """The interval is widened to hold the new value, and keeps the margin on that side."""
+    shift = value - measured.value
+    return Estimate(value, measured.low + min(shift, 0), measured.high + max(shift, 0))
+
+
+def _increments(scale: TargetScale, before: float, gain: Estimate) -> Generalized:
+    """How much better each generalized figure gets; for the RMSE, how much lower."""
+    start = scale.figures(Estimate(before, before, before))
+    end = scale.figures(gain.map(lambda nats: before + nats))
+
+    def better(now: Estimate, then: Estimate, sign: int = 1) -> Estimate:
+        return now.map(lambda figure: sign * (figure - then.value))
+
+    return Generalized(
+        r2=better(end.r2, start.r2),
+        log_likelihood=gain,
+        rmse=better(end.rmse, start.rmse, -1) if end.rmse and start.rmse else None,
+        accuracy=better(end.accuracy, start.accuracy) if end.accuracy and start.accuracy else None,
+    )

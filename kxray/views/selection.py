@@ -1,0 +1,171 @@
+"""What `select` and `explain` both show."""
+
+import math
+from collections.abc import Iterator
+
+from kxray.core.errors import listed
+from kxray.core.estimate import Estimate
+from kxray.core.vocabulary import Metric
+from kxray.engine.generalized import Generalized
+from kxray.engine.selection.findings import Selection
+from kxray.engine.selection.search import Basis
+from kxray.engine.selection.steps import Step
+from kxray.views import wording
+from kxray.views.document import Bar, Block, Cell, IntervalChart, LineChart, Series, Table
+from kxray.views.wording import counted, number, with_interval
+
+_ALONE_BESIDE_STEPS = 12
+_CHARTED = 25
+_SHOWN: tuple[Metric, ...] = ("r2", "rmse", "accuracy", "auc", "log_loss")
+_MARKS: dict[Basis, tuple[str, str]] = {
+    "kept": ("k", "kept on request"),
+    "together": ("&", "works only together with a neighbouring step"),
+    "faint": ("~", "faint by itself, taken since the whole table held more"),
+    "noise": ("-", "past the stop, not selected"),
+}
+
+
+def names(result: Selection) -> str | None:
+    """The text for --names-only: the selection or, if none was asked for, the ranking."""
+    if not result.run.settings["names_only"]:
+        return None
+    ranked = [each.column for each in result.univariate]
+    return "".join(f"{name}\n" for name in (result.selected if result.stop else ranked))
+
+
+def headline(result: Selection) -> str:
+    columns, about = len(result.univariate), f"information about '{result.target}'"
+    if result.stop is None:
+        best = result.univariate[0]
+        if not best.mutual_information.low:
+            return f"No column shows {about} by itself. Several may still work together."
+        nats = number(best.mutual_information.value)
+        return f"By itself, '{best.column}' holds the most {about}: {nats} nats."
+    if not result.selected:
+        if result.remainder and result.remainder.low:
+            return f"No column was selected, yet the table holds {about}. {_ending(result)}"
+        return f"No column shows any {about}, alone or with others."
+    count = len(result.selected)
+    if result.share is None:
+        return f"The {counted(count, 'selected column')} showed no {about}. {_ending(result)}"
+    if count == columns:
+        which = f"All {columns:,} columns were" if count > 1 else "The only column was"
+        total = result.steps[count - 1].mutual_information
+        return f"{which} selected, with {number(total.value)} nats of {about}."
+    these, hold = ("This", "holds") if count == 1 else ("These", "hold")
+    share, least = _whole_percent(result.share.value), _whole_percent(result.share.low)
+    doubt = "" if share == least else f" (at least {least})"
+    return (
+        f"{these} {count:,} of {columns:,} columns {hold} {share}{doubt} of the {about}: "
+        f"{listed(result.selected, most=8)}. {_ending(result)}"
+    )
+
+
+def blocks(result: Selection) -> Iterator[Block]:
+    if result.steps:
+        yield _steps(result)
+        yield _path(result)
+        yield _generalized(result)
+    if rows := [(s.column, ", ".join(s.substitutes)) for s in result.steps if s.substitutes]:
+        note = "Each is close to the chosen column, and brings most of its gain in its place."
+        yield Table(("chosen", "could be replaced by"), rows, "Near-substitutes", note, "ll")
+    yield _alone(result)
+    points = [(each.column, each.mutual_information) for each in result.univariate[:_CHARTED]]
+    yield IntervalChart("The strongest columns alone", "information (nats)", points, reference=0)
+
+
+def _ending(result: Selection) -> str:
+    rest = f"{with_interval(result.remainder)} nats"
+    if result.stop == "spread_thin":
+        return f"Another {rest} are spread too thin to attribute."
+    if result.stop == "limit":
+        return f"The search stopped at --max-columns; the other columns add {rest}."
+    return "The rest add nothing that can be told from noise."
+
+
+def _whole_percent(share: float) -> str:
+    """Rounded down, since 100% should mean all."""
+    return f"{math.floor(100 * share + 1e-9)}%"
+
+
+def _steps(result: Selection) -> Table:
+    shown = [metric for metric in _SHOWN if metric in result.steps[0].metrics][:2]
+    whole = result.steps[-1].mutual_information.value
+    if result.remainder and len(result.steps) == len(result.selected):
+        whole += result.remainder.value
+    rows = [
+        (
+            _label(position, step),
+            with_interval(step.gain),
+            number(step.mutual_information.value),
+            Bar(step.mutual_information.value / (whole or 1)),
+            *(wording.writer(metric)(step.metrics[metric].value) for metric in shown),
+        )
+        for position, step in enumerate(result.steps, 1)
+    ]
+    used = {step.basis for step in result.steps}
+    scores = [wording.METRIC_NAMES[metric] for metric in shown]
+    note = f"Information is in nats. {' and '.join(scores)}: held out, with all columns so far."
+    note += "".join(f" ({mark}) {why}." for basis, (mark, why) in _MARKS.items() if basis in used)
+    return Table(("column", "gain", "total", "", *scores), rows, "In order", note)
+
+
+def _label(position: int, step: Step) -> Cell:
+    mark = f" ({_MARKS[step.basis][0]})" if step.basis in _MARKS else ""
+    return Cell(f"{position}. {step.column}{mark}", "faint" if step.basis == "noise" else "plain")
+
+
+def _path(result: Selection) -> LineChart:
+    totals = [step.mutual_information for step in result.steps]
+    x, y = range(1, len(totals) + 1), [total.value for total in totals]
+    band = [total.low for total in totals], [total.high for total in totals]
+    series = [Series("columns so far", x, y, band, "marked")]
+    if result.selected and result.remainder and len(totals) > 1:
+        whole = y[len(result.selected) - 1] + result.remainder.value
+        series.append(Series("all columns", (1, len(totals)), (whole, whole), style="dashed"))
+    labels = [step.column for step in result.steps]
+    return LineChart("The selection path", "column added", "information (nats)", series, labels)
+
+
+def _generalized(result: Selection) -> Table:
+    rows = []
+    for step in result.steps:
+        now, gain = _figures(step.generalized), _figures(step.generalized_gain)
+        cells = [_with_part(name, now[name].value, gain[name].value) for name in now]
+        rows.append((step.column, *cells))
+    header = ("column", *_figures(result.steps[0].generalized))
+    note = "These follow from the information by formula. They are not the scores of a model."
+    return Table(header, rows, "Generalized figures, with each step's part", note)
+
+
+def _with_part(name: str, total: float, part: float) -> str:
+    if name == "RMSE":
+        return f"{wording.amount(total)} (-{wording.amount(part)})"
+    return f"{number(total)} (+{number(part)})"
+
+
+def _figures(block: Generalized) -> dict[str, Estimate]:
+    named = {
+        "R²": block.r2,
+        "RMSE": block.rmse,
+        "accuracy bound": block.accuracy,
+        "log-likelihood": block.log_likelihood,
+    }
+    return {name: figure for name, figure in named.items() if figure}
+
+
+def _alone(result: Selection) -> Table:
+    shown = result.univariate[: _ALONE_BESIDE_STEPS if result.stop else None]
+    longest = max(each.mutual_information.high for each in shown) or 1
+    rows = [
+        (
+            Cell(each.column, "plain" if each.mutual_information.low else "faint"),
+            with_interval(each.mutual_information),
+            Bar(each.mutual_information.value / longest, each.mutual_information.high / longest),
+            number(each.generalized.r2.value),
+        )
+        for each in shown
+    ]
+    hidden = len(result.univariate) - len(shown)
+    note = f"And {hidden:,} more: --max-columns 0 or --json lists them all." if hidden else ""
+    return Table(("column", "nats", "", "generalized R²"), rows, "Each column alone", note)
