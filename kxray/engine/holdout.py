@@ -13,6 +13,7 @@ from kxray.engine.learners.kernel import tune_kernel
 from kxray.engine.learners.lesson import Lesson, Recipe, Tuned
 from kxray.engine.learners.library import lightgbm
 from kxray.engine.learners.neighbours import Neighbours
+from kxray.engine.learners.network import Network
 from kxray.engine.plan import LearnerName
 from kxray.engine.splits import Block, Fold
 from kxray.engine.stack import Blend
@@ -102,6 +103,8 @@ def _tune(lesson: Lesson, pilot: Fold) -> dict[LearnerName, Tuned]:
     tuned["additive"] = Additive(importance).tune(lesson, pilot)
     if "linear" in wanted:
         tuned["linear"] = Linear().tune(lesson, pilot)
+    if "network" in wanted:
+        tuned["network"] = Network.on(lesson, pilot, importance).tune(lesson, pilot)
     if "kernel" in wanted:
         tuned["kernel"], projection = tune_kernel(lesson, pilot, importance)
         if "oblique_trees" in wanted and grows_trees:

@@ -5,7 +5,9 @@ from typing import Literal
 
 from kxray.core.vocabulary import Effort
 
-LearnerName = Literal["trees", "linear", "additive", "kernel", "oblique_trees", "neighbours"]
+LearnerName = Literal[
+    "trees", "linear", "additive", "kernel", "network", "oblique_trees", "neighbours"
+]
 
 
 @dataclass(frozen=True)
@@ -24,16 +26,17 @@ class Plan:
     metric_steps: int  # how often the kernel's distance is relearned
     curved_columns: int  # how many columns get a curve in the additive model
     dense_rows: int  # the most rows that learners other than trees are fitted on
+    network_steps: int
     race: bool  # whether learners that add nothing in the pilot are dropped
 
 
 _ALL: tuple[LearnerName, ...] = (
-    "trees", "linear", "additive", "kernel", "oblique_trees", "neighbours",
+    "trees", "linear", "additive", "kernel", "network", "oblique_trees", "neighbours",
 )  # fmt: skip
 _PLANS: dict[Effort, Plan] = {
-    "quick": Plan(_ALL[:4], 0.25, 100, 200, 1, 12, 15_000, race=True),
-    "normal": Plan(_ALL, 0.1, 400, 800, 3, 20, 40_000, race=True),
-    "thorough": Plan(_ALL, 0.04, 1500, 2000, 4, 40, 60_000, race=False),
+    "quick": Plan(_ALL[:4], 0.25, 100, 200, 1, 12, 15_000, 800, race=True),
+    "normal": Plan(_ALL, 0.1, 400, 800, 3, 20, 40_000, 800, race=True),
+    "thorough": Plan(_ALL, 0.04, 1500, 2000, 4, 40, 60_000, 800, race=False),
 }
 LIGHT = _PLANS["quick"]
 SPREAD = replace(LIGHT, learners=("trees", "additive"))

@@ -13,7 +13,7 @@ from kxray.engine.learners.lesson import Lesson, Predictor, Tuned
 from kxray.engine.learners.library import lightgbm
 from kxray.engine.splits import Block, Fold
 
-MOST_CLASSES = 40  # a round grows a tree for each class
+MOST_CLASSES = 12  # a round grows a tree for each class
 _ROUNDS_A_CHECK = 5
 _PATIENCE = 3
 _WORTHWHILE_GAIN = 0.001  # of the remaining loss

@@ -1,0 +1,113 @@
+"""A small neural network. Each fold carries on from the pilot's weights, which saw none of it."""
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from itertools import pairwise
+
+import numpy as np
+
+from kxray.core.arrays import Floats, Ints
+from kxray.engine.learners.coordinates import Coordinates, Projection
+from kxray.engine.learners.lesson import Lesson, Predictor, Tuned
+from kxray.engine.splits import Block, Fold
+
+_HIDDEN = (96, 64)
+_RATE, _DECAY = 0.02, 0.2
+_BATCH = 256
+_MOST_COLUMNS = 100
+_MOST_EPOCHS = 30
+
+
+@dataclass(frozen=True)
+class Network:
+    projection: Projection
+    start: Floats | None = None  # every weight, in one vector
+    shares_work = False
+
+    @staticmethod
+    def on(lesson: Lesson, pilot: Fold, importance: Floats) -> "Network":
+        """Columns that matter start out louder."""
+        columns = np.argsort(-importance, kind="stable")[:_MOST_COLUMNS]
+        coordinates = Coordinates.of(
+            lesson.features(pilot.train[:4000]), lesson.levels, columns, 24
+        )
+        loudness = (importance[coordinates.owners] / (importance.max() or 1) + 1e-4) ** 0.2
+        return Network(Projection(coordinates, np.diag(loudness).astype(np.float32)))
+
+    def tune(self, lesson: Lesson, pilot: Fold) -> Tuned:
+        weights = self._trained(lesson, pilot.train)
+        return Tuned(replace(self, start=weights), self._predictor(lesson, weights))
+
+    def refit(self, lesson: Lesson, block: Block, folds: Sequence[Fold]) -> list[Floats]:
+        return [self._predictor(lesson, self._trained(lesson, f.train))(f.test) for f in folds]
+
+    def _layers(self, lesson: Lesson, flat: Floats | None) -> tuple[Floats, list[Floats]]:
+        """`flat`, or zeros, and a view of it for each layer, whose last row is the bias."""
+        sizes = (self.projection.axes.shape[1], *_HIDDEN, lesson.outputs)
+        ends = np.cumsum([(before + 1) * after for before, after in pairwise(sizes)])
+        flat = np.zeros(ends[-1], np.float32) if flat is None else flat
+        parts = zip(np.split(flat, ends[:-1]), sizes[1:], strict=True)
+        return flat, [part.reshape(-1, width) for part, width in parts]
+
+    def _predictor(self, lesson: Lesson, weights: Floats) -> Predictor:
+        layers = self._layers(lesson, weights)[1]
+        return lesson.in_chunks(lambda features: _forward(layers, self.projection(features))[-1])
+
+    def _trained(self, lesson: Lesson, rows: Ints) -> Floats:
+        """AdamW, with a rate that rises briefly and then falls to zero."""
+        rng = np.random.default_rng(lesson.seed)
+        rows = rows[: lesson.plan.dense_rows]
+        points, wanted = self.projection(lesson.features(rows)), lesson.wanted(rows)
+        row_weights = lesson.weights[rows, None].astype(np.float32)
+        offset = np.log(lesson.prior(rows), dtype=np.float32) if lesson.classes else None
+        weights, layers = self._layers(lesson, None if self.start is None else self.start.copy())
+        if self.start is None:
+            for layer in layers[:-1]:
+                layer[:] = rng.normal(0, 1 / math.sqrt(len(layer)), layer.shape)
+        gradient, slopes = self._layers(lesson, None)
+        momentum, energy = np.zeros((2, len(weights)), np.float32)
+        steps = min(lesson.plan.network_steps, _MOST_EPOCHS * len(rows) // _BATCH + 20)
+        order = np.concatenate(
+            [rng.permutation(len(rows)) for _ in range(steps * _BATCH // len(rows) + 1)]
+        )
+        for step, batch in enumerate(order[: steps * _BATCH].reshape(steps, -1), 1):
+            signals = _forward(layers, points[batch])
+            errors = (_response(signals.pop(), offset) - wanted[batch]) * row_weights[batch]
+            _backward(layers, signals, errors, slopes)
+            momentum += 0.1 * (gradient - momentum)
+            energy += max(0.01, 1 / step) * (gradient * gradient + 1e-12 - energy)
+            rate = _RATE * min(step / 20, 1 - step / (steps + 1))
+            weights -= rate * (momentum / np.sqrt(energy) + _DECAY * weights)
+        return weights
+
+
+def _forward(layers: list[Floats], points: Floats) -> list[Floats]:
+    """The input of each layer, then the output."""
+    signals = [points]
+    for number, layer in enumerate(layers, 1):
+        signal = signals[-1] @ layer[:-1]
+        signal += layer[-1]
+        signals.append(signal if number == len(layers) else np.maximum(signal, 0, out=signal))
+    return signals
+
+
+def _response(margins: Floats, offset: Floats | None) -> Floats:
+    if offset is None:
+        return margins
+    logits = np.ascontiguousarray((margins + offset).T)
+    odds = np.exp(np.maximum(logits - logits.max(axis=0), -20))
+    return np.asarray((odds / odds.sum(axis=0)).T)
+
+
+def _backward(
+    layers: list[Floats], signals: list[Floats], errors: Floats, slopes: list[Floats]
+) -> None:
+    """Writes the gradient of each layer into `slopes`."""
+    ones = np.ones(len(errors), np.float32)
+    for number in reversed(range(len(layers))):
+        np.matmul(signals[number].T, errors, out=slopes[number][:-1])
+        np.matmul(ones, errors, out=slopes[number][-1])
+        if number:
+            errors = errors @ layers[number][:-1].T
+            errors *= signals[number] > 0
