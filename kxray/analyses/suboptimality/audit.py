@@ -1,0 +1,112 @@
+"""Reads the table, holds the contest and gathers the findings."""
+
+from collections.abc import Iterator, Sequence
+from typing import Any
+
+from kxray.analyses.suboptimality import advice, losses
+from kxray.analyses.suboptimality.contest import Contest
+from kxray.analyses.suboptimality.result import NextStep, SuboptimalityResult
+from kxray.analyses.suboptimality.unused import unused_columns
+from kxray.commands.suboptimality import COMMAND
+from kxray.core.errors import InputError, listed
+from kxray.core.parallel import workers
+from kxray.core.result import Notice, Run
+from kxray.data.dataset import Dataset
+from kxray.data.loading import Claim, Source
+from kxray.data.predictions import load_prediction
+from kxray.engine.problem import prepare
+from kxray.engine.segments import Segment, find_segments
+from kxray.guards.review import review
+
+
+def suboptimality(
+    source: Source,
+    *,
+    target: str,
+    prediction: str | None = None,
+    model_features: str | Sequence[str] | None = None,
+    **shared: Any,
+) -> SuboptimalityResult:
+    """Measure what the inputs say about `target` that a model's predictions do not.
+
+    The predictions must be for rows that the model did not train on. `model_features` names the
+    inputs that it saw, so that what they still hold is told apart from what the others would add.
+    """
+    options, settings = COMMAND.resolve(
+        target=target, prediction=prediction, model_features=model_features, **shared
+    )
+    seen = settings["model_features"]
+    claims = [Claim("seen", "--model-features", seen, "input")] if seen else []
+    dataset, model = load_prediction(source, options, claims, cap=options.row_cap)
+    own_columns = _own_columns(dataset)
+    problem = prepare(dataset, options)
+    with workers(options):
+        contest = Contest.hold(model, problem)
+        steps = advice.next_steps(contest)
+        left = losses.information_left(contest)
+        additive = losses.additive(contest, left)
+        parts = losses.by_model_features(contest, own_columns, left) if own_columns else None
+        improvable = left.low > 0 or "use_columns" in steps
+        unused = unused_columns(contest) if improvable else ()
+        warnings = (*review(dataset, problem), *_cautions(contest, steps))
+    scale = contest.from_inputs.scale
+    held = problem.sampling.interval(contest.information).clip(0, scale.most_information)
+    return SuboptimalityResult(
+        run=Run(COMMAND.name, settings, dataset.summary, warnings),
+        task=problem.target.task,
+        prediction=model.name,
+        prediction_kind=model.kind,
+        positive=None if model.positive is None else model.labels[model.positive],
+        next_steps=steps,
+        deciding_metric=advice.deciding_metric(contest),
+        model_information=held,
+        model_generalized=losses.generalized(scale, held, additive.mean_error if additive else 0),
+        so=left,
+        lost=losses.lost(scale, held, left),
+        metrics={metric: contest.standing(metric) for metric in contest.from_inputs.metrics},
+        unused=unused,
+        segments=_segments(contest, dataset),
+        aso=additive and additive.aso,
+        additive_penalty=additive and additive.penalty,
+        residual=additive and additive.residual,
+        model_features=parts,
+    )
+
+
+def _own_columns(dataset: Dataset) -> tuple[str, ...]:
+    named = dataset.named.get("seen", ())
+    own = tuple(name for name in named if name in dataset.inputs.columns)
+    if named and not own:
+        raise InputError(
+            f"--model-features names {listed(named)}, but no input. Name the columns that the "
+            "model predicts from; `kxray inspect` shows which were set aside."
+        )
+    return own
+
+
+def _segments(contest: Contest, dataset: Dataset) -> tuple[Segment, ...]:
+    excess = contest.excess_losses(advice.deciding_metric(contest))
+    problem = contest.problem
+    return find_segments(
+        dataset.inputs.iloc[contest.rows], excess, problem.sampling, problem.options.seed
+    )
+
+
+def _cautions(contest: Contest, steps: Sequence[NextStep]) -> Iterator[Notice]:
+    model = contest.model
+    yield from contest.from_inputs.warnings
+    if "check_predictions" in steps:
+        yield Notice(
+            "beats_ceiling",
+            model.columns,
+            f"'{model.name}' scores better than any model of these inputs is estimated to. Usually "
+            "it was trained on these rows; otherwise it saw columns that the file lacks, or far "
+            "more rows. Use held-out predictions, with all of the model's inputs.",
+        )
+    if model.kind == "label":
+        yield Notice(
+            "hard_labels",
+            model.columns,
+            f"'{model.name}' holds labels, which drop the model's confidence, so even the best "
+            "classifier's would lose information. Go by accuracy, or give probabilities.",
+        )
