@@ -71,7 +71,7 @@ class Join:
         if unused == len(self._partners):
             raise InputError(
                 f"No key of '{self._main.name}', such as {self._example}, is in "
-                f"'{self.other.name}', which has keys such as {listed(self._index[:2])}. Check --on."
+                f"'{self.other.name}', whose keys include {listed(self._index[:2])}. Check --on."
             )
         messages = []
         if self._unmatched:

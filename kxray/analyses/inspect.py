@@ -1,0 +1,99 @@
+"""How was this file read, and what in it could mislead?"""
+
+from collections import defaultdict
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from kxray.commands.inspect import COMMAND
+from kxray.core.errors import InputError, listed
+from kxray.core.options import Options
+from kxray.core.result import Notice, Result, Run
+from kxray.core.vocabulary import Task
+from kxray.data.cells.column import Column
+from kxray.data.dataset import Classes, Dataset
+from kxray.data.labels import spell_number
+from kxray.data.loading import Source, dataset_of
+from kxray.data.survey import Survey, survey
+from kxray.engine.problem import FEWEST_ROWS, prepare
+from kxray.guards.review import review
+
+_EXAMPLES, _LONGEST_EXAMPLE = 3, 80
+
+
+@dataclass(frozen=True, kw_only=True)
+class InspectResult(Result):
+    """Kinds, roles and counts are in `run.input`, and what could mislead is in `warnings`."""
+
+    decisions: tuple[str, ...]
+    examples: dict[str, tuple[str, ...]]  # the commonest labels, or the lowest, middle and highest
+    unsettled: tuple[str, ...]  # ambiguous columns, which an analysis would refuse
+    target: str | None = None
+    task: Task | None = None
+    positive: str | None = None
+
+
+def inspect(source: Source, *, target: str | None = None, **shared: Any) -> InspectResult:
+    """Read a table as every analysis would, and report what was decided and what could mislead.
+
+    `source` is a DataFrame or a path. With `target`, the table is also searched for leaks, copied
+    rows, time order, rare classes and outliers. Other keywords are the command's long options.
+    """
+    options, settings = COMMAND.resolve(target=target, **shared)
+    found = survey(source, options, cap=options.row_cap, every_column=True)
+    dataset, doubts = dataset_of(found), found.doubts()
+    known = dataset.target
+    positive = None
+    if isinstance(known, Classes) and known.positive is not None:
+        positive = known.labels[known.positive]
+    return InspectResult(
+        run=Run(COMMAND.name, settings, dataset.summary, (*doubts, *_reviewed(dataset, options))),
+        decisions=_decisions(found),
+        examples={name: _examples(column) for name, column in found.columns.items()},
+        unsettled=tuple(name for doubt in doubts for name in doubt.columns),
+        target=known.name if known else None,
+        task=known.task if known else None,
+        positive=positive,
+    )
+
+
+def _reviewed(dataset: Dataset, options: Options) -> tuple[Notice, ...]:
+    if dataset.target is None:
+        return dataset.warnings
+    try:
+        problem = prepare(dataset, options)
+    except InputError as refusal:
+        # What stops an analysis is a finding here, to be shown beside the columns.
+        code = "few_rows" if len(dataset.inputs) < FEWEST_ROWS else "unusable"
+        return (Notice(code, (dataset.target.name,), str(refusal)), *dataset.warnings)
+    return review(dataset, problem)
+
+
+def _decisions(found: Survey) -> tuple[str, ...]:
+    rows, columns_by_decision = found.rows, defaultdict(list)
+    for name, column in found.columns.items():
+        for decision in column.decisions:
+            columns_by_decision[decision].append(name)
+    decisions = list(rows.reader.decisions)
+    decisions += [f"{text}: {listed(names)}." for text, names in columns_by_decision.items()]
+    if rows.matching < rows.total:
+        decisions.append(f"{rows.matching:,} of {rows.total:,} rows are left by --where or --join.")
+    if len(rows.positions) < rows.matching:
+        decisions.append(
+            f"Blanks are counted in every row, and distinct values in {len(rows.positions):,}."
+        )
+    return tuple(decisions)
+
+
+def _examples(column: Column) -> tuple[str, ...]:
+    if column.is_labels:
+        counts = np.bincount(column.values.codes.astype(int) + 1)[1:]
+        commonest = column.values.categories[np.argsort(-counts, kind="stable")[:_EXAMPLES]]
+        return tuple(label[:_LONGEST_EXAMPLE] for label in commonest)
+    present = np.sort(column.values[~pd.isna(column.values)])
+    picked = np.unique(present[[0, len(present) // 2, -1]]) if len(present) else present
+    if column.is_numbers:
+        return tuple(spell_number(v if v.is_integer() else float(f"{v:.7g}")) for v in picked)
+    return tuple(pd.DatetimeIndex(picked).astype(str))

@@ -1,0 +1,106 @@
+"""Inputs that give the target away. They are named, and left in: some tables are just easy."""
+
+from collections.abc import Iterator
+
+import numpy as np
+
+from kxray.core.arrays import Bools, Floats, Ints
+from kxray.core.errors import listed
+from kxray.core.result import Notice
+from kxray.data.dataset import Classes, Dataset
+from kxray.engine.problem import Problem
+from kxray.guards.pairs import best_pair
+from kxray.guards.probe import Probe
+
+# The most that a leak leaves unexplained, for classes and for numbers. For two even classes, 0.1
+# is a copy with one label in forty changed. Honest pairs often do that well, so they get less.
+_ALONE = {True: 0.1, False: 0.01}
+_TOGETHER = {True: 0.02, False: 0.002}
+_BEYOND_CHANCE = 9.0  # nats, on top of what trying many columns costs
+_PURE, _TELLING_SHARE, _MAJORITY = 0.99, 0.2, 0.7
+_MOST_BANDS, _FEWEST_IN_BAND = 20, 10
+
+
+def leaks(dataset: Dataset, problem: Problem) -> Iterator[Notice]:
+    probe, inputs, target = Probe.of(problem), problem.inputs, problem.target.name
+    needed = _BEYOND_CHANCE + np.log(len(inputs.names))
+    if probe.evidence < needed:
+        return
+    matrix = np.asfortranarray(inputs.matrix[probe.rows])
+    unexplained = np.array([probe.unexplained(column) for column in matrix.T])
+    blanks = _telling_blanks(dataset, problem, probe, needed)
+    by_blanks = np.array([name in blanks for name in inputs.names])
+    alone = ~by_blanks & (unexplained <= _ALONE[probe.labels])
+    bands = ~by_blanks & ~alone & _are_bands(probe, matrix)
+    for flagged, one, several in (
+        (alone, "all but determines", "each all but determine"),
+        (bands, "is a recoding, into bands, of", "are recodings, into bands, of"),
+        (by_blanks, "gives away, by where it is blank,", "give away, by where they are blank,"),
+    ):
+        if names := sorted(inputs.names[at] for at in np.flatnonzero(flagged)):
+            yield _notice(names, f"{listed(names)} {several if names[1:] else one} '{target}'")
+    ranked = np.argsort(unexplained, kind="stable")
+    left = ranked[~(alone | bands | by_blanks)[ranked]]
+    least, pair = best_pair(probe, matrix, inputs.levels, left)
+    if least <= _TOGETHER[probe.labels] and probe.evidence >= 2 * needed:
+        names = sorted(inputs.names[at] for at in pair)
+        yield _notice(names, f"{listed(names)} together all but determine '{target}'")
+
+
+def _notice(names: list[str], finding: str) -> Notice:
+    subject, pronoun = ("they are", "them") if names[1:] else ("it is", "it")
+    advice = f"Unless {subject} known at the time of predicting, --drop {pronoun}."
+    return Notice("leak", tuple(names), f"{finding}. {advice}")
+
+
+def _are_bands(probe: Probe, matrix: Floats) -> Bools:
+    """For each column, whether each of its few values owns one stretch of a numeric target."""
+    found = np.zeros(matrix.shape[1], dtype=bool)
+    if probe.labels:
+        return found
+    by_target = np.argsort(probe.outcomes, kind="stable")
+    for at, column in enumerate(matrix.T):
+        values = np.nan_to_num(column[by_target], nan=np.inf)
+        starts = np.flatnonzero(np.r_[True, values[1:] != values[:-1]])
+        if 2 <= len(starts) <= _MOST_BANDS and len(set(values[starts])) == len(starts):
+            found[at] = len(values) - np.diff(starts, append=len(values)).max() >= _FEWEST_IN_BAND
+    return found
+
+
+def _telling_blanks(dataset: Dataset, problem: Problem, probe: Probe, needed: float) -> set[str]:
+    """Columns such as a cancellation date, which are filled in, or blank, for one outcome only."""
+    outcomes, shares = _outcomes(problem, probe)
+    positions = problem.order[probe.rows]
+    holed = (
+        c.name for c in dataset.summary.columns if c.missing and c.name in problem.inputs.names
+    )
+    return {
+        name
+        for name in holed
+        for blank in [dataset.inputs[name].isna().to_numpy()[positions]]
+        if any(_is_one_outcome(side, outcomes, shares, needed) for side in (blank, ~blank))
+    }
+
+
+def _outcomes(problem: Problem, probe: Probe) -> tuple[Ints, Floats]:
+    """The probe's classes, and their shares of the table. Numbers are "the commonest" or not."""
+    if isinstance(problem.target, Classes):
+        codes = problem.target.codes
+        return codes[probe.rows], np.bincount(codes) / len(codes)
+    values, counts = np.unique(probe.outcomes, return_counts=True)
+    is_other = (probe.outcomes != values[counts.argmax()]).astype(int)
+    return is_other, np.bincount(is_other) / len(is_other)
+
+
+def _is_one_outcome(side: Bools, outcomes: Ints, shares: Floats, needed: float) -> bool:
+    """Whether these rows are nearly all of one class, and are a good part of it."""
+    if not side.any():
+        return False
+    counts, totals = np.bincount(outcomes[side]), np.bincount(outcomes)
+    code = counts.argmax()
+    return bool(
+        counts[code] >= _PURE * counts.sum()
+        and counts[code] >= _TELLING_SHARE * totals[code]
+        and shares[code] <= _MAJORITY
+        and counts[code] * np.log(len(outcomes) / totals[code]) >= 2 * needed
+    )

@@ -1,0 +1,120 @@
+"""Rows that follow one another in time, whose neighbours a random split would let a model copy.
+
+In a series, a value is closer to the next one than to the tenth next. In a table that is merely
+sorted by some column, the two are about equally far, so that alone raises no warning.
+"""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+import numpy as np
+import pandas as pd
+
+from kxray.core.arrays import Floats, Ints
+from kxray.core.result import Notice
+from kxray.data.dataset import Classes, Dataset
+from kxray.engine.binning import rank_bins
+from kxray.engine.problem import Problem
+
+_PAIRS, _FEWEST_PAIRS = 5_000, 30
+_FAR = 10
+_ALIKE = 0.7  # the lag-1 autocorrelation from which neighbours give each other away
+_DRIFTING = 0.6  # the gap to the next value, as a share of the gap to the tenth next
+_MOST_INPUTS, _MOST_DATES = 20, 3
+
+
+@dataclass(frozen=True)
+class _Series:
+    """Pairs of engine rows that are next to each other, and further apart, in some order."""
+
+    near: Ints  # [2, pairs]
+    far: Ints
+
+    @classmethod
+    def along(cls, rows: Ints, units: Ints) -> "_Series":
+        def pairs(lag: int) -> Ints:
+            both = np.stack([rows[:-lag], rows[lag:]])
+            # Rows of one unit stay in one fold anyway.
+            both = both[:, units[both[0]] != units[both[1]]]
+            return both[:, :: both.shape[1] // _PAIRS + 1]
+
+        return cls(pairs(1), pairs(_FAR))
+
+    def likeness(self, values: Floats | Ints, *, labels: bool) -> tuple[float, bool]:
+        """The lag-1 autocorrelation, of ranks or of labels, and whether the values drift."""
+        count = self.near.shape[1]
+        if min(count, self.far.shape[1]) < _FEWEST_PAIRS:
+            return 0.0, False
+        picked = values[np.hstack([self.near, self.far])]
+        if labels:
+            gaps = (picked[0] != picked[1]).astype(float)
+            by_chance = 1 - ((np.bincount(picked.ravel().astype(int)) / picked.size) ** 2).sum()
+        else:
+            ranks = rank_bins(picked.ravel(), 256).codes.reshape(picked.shape)
+            gaps, by_chance = (ranks[0] - ranks[1]) ** 2.0, 2 * ranks.var()
+        near, far = gaps[:count].mean(), gaps[count:].mean()
+        return (1 - near / by_chance if by_chance else 0.0), bool(near < _DRIFTING * far)
+
+
+def ordered_rows(dataset: Dataset, problem: Problem) -> Iterator[Notice]:
+    if dataset.times is not None:
+        return
+    target = problem.target
+    labels = isinstance(target, Classes)
+    outcomes = target.codes if isinstance(target, Classes) else target.values
+    for name in _dates(dataset):
+        by_date = np.argsort(dataset.inputs[name].to_numpy()[problem.order], kind="stable")
+        alike, _ = _Series.along(by_date, problem.units).likeness(outcomes, labels=labels)
+        if alike >= _ALIKE:
+            yield _notice(
+                target.name, f"In the order of '{name}', ", alike, f"Pass --time '{name}'"
+            )
+            return
+    in_file = np.argsort(problem.order)
+    series = _Series.along(in_file, problem.units)
+    alike, drifts = series.likeness(outcomes, labels=labels)
+    if alike < _ALIKE:
+        return
+    is_sorted = _is_sorted(outcomes[in_file], labels) or _is_sorted_by_input(problem, in_file)
+    if _inputs_drift(series, problem) if is_sorted else drifts:
+        step = "If rows are in time order, pass --time COL; if they come in groups, --group COL"
+        yield _notice(target.name, "In the file's order, ", alike, step)
+
+
+def _dates(dataset: Dataset) -> list[str]:
+    kinds = dataset.inputs.dtypes.items()
+    dates = sorted(str(name) for name, kind in kinds if pd.api.types.is_datetime64_any_dtype(kind))
+    return [name for name in dates[:_MOST_DATES] if dataset.inputs[name].nunique() > _FEWEST_PAIRS]
+
+
+def _is_sorted(values: Floats | Ints, labels: bool) -> bool:
+    if labels:
+        return bool((values[1:] != values[:-1]).sum() <= values.max())
+    return bool((values[1:] >= values[:-1]).all() or (values[1:] <= values[:-1]).all())
+
+
+def _is_sorted_by_input(problem: Problem, in_file: Ints) -> bool:
+    """Whether some input of many values only rises or only falls. One row in a few tells."""
+    rows = problem.inputs.matrix[in_file[:: len(in_file) // 200 + 1]]
+    steps = np.sign(np.diff(rows[:, problem.inputs.levels == 0], axis=0))
+    moves = np.abs(steps).sum(axis=0)
+    return bool(((np.abs(steps.sum(axis=0)) == moves) & (2 * moves > len(steps))).any())
+
+
+def _inputs_drift(series: _Series, problem: Problem) -> bool:
+    inputs = problem.inputs
+    found = [
+        series.likeness(column, labels=bool(levels))
+        for column, levels in zip(inputs.matrix.T[:_MOST_INPUTS], inputs.levels, strict=False)
+    ]
+    drifting = sum(drifts and alike >= _ALIKE for alike, drifts in found)
+    return drifting >= max(2, len(found) / 2)
+
+
+def _notice(target: str, order: str, alike: float, step: str) -> Notice:
+    return Notice(
+        "ordered_rows",
+        (target,),
+        f"{order}'{target}' stays close from row to row (autocorrelation {alike:.2f}). Random "
+        f"splits let a model copy from neighbours, which overstates what it can predict. {step}.",
+    )
