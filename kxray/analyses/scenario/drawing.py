@@ -15,7 +15,7 @@ from kxray.core.errors import InputError
 from kxray.core.options import Options
 from kxray.core.result import InputSummary, Result, Run
 from kxray.data.loading import Source, load_table
-from kxray.data.loading import _match as match_columns
+from kxray.data.names import match_columns
 
 _DEFAULT_ROWS = 1000
 _MOST_CELLS = 20_000_000
