@@ -1,5 +1,6 @@
 """Typer's commands, with options in groups and examples that can be pasted in their help."""
 
+from collections.abc import Sequence
 from functools import partial
 from typing import Any
 
@@ -17,17 +18,21 @@ def _term(option: TyperOption) -> str:
     return f"{flags} {option.metavar}" if option.metavar else flags
 
 
-def _as_typed(parameter: Any, ctx: Any, value: Any) -> Any:
-    if parameter.required and value is None:
-        ctx.fail(f"{parameter.metavar} is missing.")
-    return value
+def _keep_as_typed(parameters: Sequence[Any]) -> None:
+    """Values stay text, so skip Typer's conversion: loading pydantic for it takes 0.1 s."""
+
+    def process(parameter: Any, ctx: Any, value: Any) -> Any:
+        if parameter.required and value is None:
+            ctx.fail(f"{parameter.metavar} is missing.")
+        return parameter.callback(ctx, parameter, value) if parameter.callback else value
+
+    for parameter in parameters:
+        parameter.process_value = partial(process, parameter)
 
 
 class Subcommand(TyperCommand):
     def parse_args(self, ctx: Any, args: list[str]) -> list[str]:
-        # Values stay text, so spare Typer its conversion: loading pydantic for it takes 0.1 s.
-        for parameter in self.params:
-            parameter.process_value = partial(_as_typed, parameter)  # type: ignore[method-assign]
+        _keep_as_typed(self.params)
         return super().parse_args(ctx, args)
 
     def collect_usage_pieces(self, ctx: Any) -> list[str]:
@@ -48,6 +53,10 @@ class Subcommand(TyperCommand):
 
 
 class Program(TyperGroup):
+    def parse_args(self, ctx: Any, args: list[str]) -> list[str]:
+        _keep_as_typed(self.params)
+        return super().parse_args(ctx, args)
+
     def format_commands(self, ctx: Any, formatter: Any) -> None:
         summaries = [(name, command.short_help) for name, command in self.commands.items()]
         with formatter.section("Commands"):

@@ -99,7 +99,8 @@ def _children(shape: Schema) -> dict[Step, Schema]:
         return dict.fromkeys(shape["propertyNames"]["enum"], shape["additionalProperties"])
     if not shape:  # anything goes
         return {Every.MEMBER: {}}
-    return {Every.MEMBER: shape[key] for key in ("items", "additionalProperties") if key in shape}
+    inner = {"array": "items", "object": "additionalProperties"}.get(shape["type"])
+    return {Every.MEMBER: shape[inner]} if inner else {}
 
 
 def _follow(shape: Schema, path: Path) -> list[Schema]:

@@ -25,7 +25,7 @@ _FOLLOWED = {
     "compare": ("pairs[*].difference",),
     "rank": ("average_ranks[*]",),
     "baseline": ("mutual_information",),
-    "check": ("mutual_information",),
+    "check": ("information.current",),
 }
 
 

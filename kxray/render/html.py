@@ -1,7 +1,6 @@
 """The report as one page, with no scripts and nothing to fetch."""
 
-from collections.abc import Sequence
-from itertools import count, groupby
+from itertools import count
 from typing import Any
 
 from jinja2 import Environment, PackageLoader, StrictUndefined
@@ -10,7 +9,6 @@ from markupsafe import Markup
 from kxray.core.version import __version__
 from kxray.gates.status import WORDS
 from kxray.render.text import printable
-from kxray.views.document import Block, Paragraph, Table
 from kxray.views.page import Page
 
 
@@ -31,7 +29,7 @@ def render(page: Page) -> str:
 
         return Markup(draw(chart, f"chart-{next(numbers)}"))
 
-    environment.filters |= {"svg": svg, "kind": _kind, "runs": _runs, "setting": _setting}
+    environment.filters |= {"svg": svg, "kind": _kind, "setting": _setting}
     return environment.get_template("page.html").render(page=page, words=WORDS, version=__version__)
 
 
@@ -41,12 +39,6 @@ def _harmless(value: Any) -> Any:
 
 def _kind(thing: object) -> str:
     return type(thing).__name__
-
-
-def _runs(blocks: Sequence[Block]) -> list[tuple[bool, list[Block]]]:
-    """Neighbouring blocks, and whether they are charts: those share a row where there is room."""
-    runs = groupby(blocks, lambda block: not isinstance(block, Paragraph | Table))
-    return [(are_charts, list(run)) for are_charts, run in runs]
 
 
 def _setting(value: Any) -> str:

@@ -83,7 +83,7 @@ class _Painter:
 
     def table(self, table: Table) -> Iterator[Text]:
         columns = [
-            Column(self.text(name), [self.cell(row[index]) for row in table.rows], right)
+            self.column(name, [row[index] for row in table.rows], right)
             for index, (name, right) in enumerate(zip(table.header, table.set_right, strict=True))
         ]
         for number, part in enumerate(fit(columns, self.screen.width)):
@@ -111,11 +111,15 @@ class _Painter:
                 (line.pad_left if column.right else line.pad_right)(width - line.cell_len)
         return map(Text("  ").join, zip(*stacks, strict=True))
 
-    def cell(self, cell: str | Cell | Bar) -> Text | Bar:
-        if not isinstance(cell, Cell):
-            return self.text(cell) if isinstance(cell, str) else cell
+    def column(self, name: str, cells: list[str | Cell | Bar], right: bool) -> Column:
+        is_shaded = any(isinstance(cell, Cell) and cell.shade for cell in cells)
+        drawn = [cell if isinstance(cell, Bar) else self.cell(cell, is_shaded) for cell in cells]
+        return Column(self.text(name), drawn, right)
+
+    def cell(self, content: str | Cell, is_shaded: bool) -> Text:
+        cell = Cell(content) if isinstance(content, str) else content
         text = self.text(cell.text, _STYLES[cell.tone])
-        if cell.heat is not None:
+        if is_shaded:
             text.append(self.text(" " + _SHADES[round(cell.shade * (len(_SHADES) - 1))], "red"))
         return text
 

@@ -1,0 +1,87 @@
+"""What only a real process shows: signals, pipes, terminals and imports."""
+
+import os
+import pty
+import signal
+import subprocess
+import sys
+from contextlib import suppress
+
+from tests.support.cli import CHURN, DIABETES
+
+KXRAY = (sys.executable, "-m", "kxray")
+EVALUATE = (*KXRAY, "evaluate", CHURN, "-t", "churn", "-p", "model_trees")
+
+
+def imported(*words):
+    done = subprocess.run(
+        [sys.executable, "-X", "importtime", "-m", "kxray", *words],
+        capture_output=True,
+        text=True,
+        check=True,
+    )
+    return {line.rpartition("|")[2].strip() for line in done.stderr.splitlines()}
+
+
+def on_a_terminal(*words):
+    """The process, and the other end of its terminal."""
+    ours, theirs = pty.openpty()
+    process = subprocess.Popen(
+        words,
+        stdout=theirs,
+        stderr=theirs,
+        env=os.environ | {"TERM": "xterm", "COLUMNS": "80"},
+        preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL),
+    )
+    os.close(theirs)
+    return process, ours
+
+
+def read_to_the_end(terminal):
+    shown = b""
+    with suppress(OSError):  # Linux ends a terminal with an error
+        while chunk := os.read(terminal, 4096):
+            shown += chunk
+    os.close(terminal)
+    return shown.decode()
+
+
+def test_help_loads_no_heavy_library():
+    assert not imported("--help") & {"numpy", "pandas", "pydantic", "rich"}
+
+
+def test_achievable_loads_only_what_it_needs():
+    loaded = imported("achievable", DIABETES, "-t", "progression", "--effort", "quick")
+    unwanted = "distributed jinja2 lark matplotlib pydantic scipy.stats sklearn.base"
+    assert not loaded.intersection(unwanted.split())
+
+
+def test_a_terminal_gets_progress_and_each_warning_once():
+    process, terminal = on_a_terminal(*EVALUATE, "--max-rows", "500")
+    shown = read_to_the_end(terminal)
+    assert process.wait() == 0
+    assert "\rReading" in shown
+    assert shown.count("(sampled)") == 1
+
+
+def test_ctrl_c_ends_fits_quietly_and_writes_nothing(tmp_path):
+    options = ("-t", "churn", "--effort", "thorough", "--jobs", "2", "-o", tmp_path / "r.json")
+    process, terminal = on_a_terminal(*KXRAY, "achievable", CHURN, *options)
+    shown = b""
+    while b" 1/" not in shown:
+        shown += os.read(terminal, 4096)
+    process.send_signal(signal.SIGINT)
+    rest = read_to_the_end(terminal)
+    assert process.wait() == 130
+    assert "\n" not in rest
+    assert not list(tmp_path.iterdir())
+
+
+def test_a_closed_pipe_is_quiet_and_the_gate_still_decides():
+    reader, writer = os.pipe()
+    os.close(reader)
+    words = (*EVALUATE, "--require", "metrics.auc > 0.99")
+    done = subprocess.run(words, stdout=writer, stderr=subprocess.PIPE, text=True)
+    os.close(writer)
+    assert done.returncode == 3
+    assert [line.split()[0] for line in done.stderr.splitlines()] == ["FAIL"]

@@ -1,0 +1,166 @@
+import json
+import resource
+import shutil
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
+from xml.etree import ElementTree
+
+import pytest
+
+import kxray as api
+from kxray.core.errors import InputError
+from kxray.jobs import history
+from kxray.jobs.job import Job
+from tests.support.cli import kxray
+
+STORED = Path(__file__).with_name("stored")
+JOB = "[[job]]\nname = 'n'\ncommand = 'evaluate'\ntarget = 'y'\nprediction = 'f'\n"
+ONE_FILE = JOB + "files = 'a.csv'\n"
+
+
+def table(right):
+    """100 rows, of which `right` are predicted correctly."""
+    rows = (f"{n % 2},{n % 2 if n < right else 1 - n % 2}\n" for n in range(100))
+    return "y,f\n" + "".join(rows)
+
+
+@pytest.fixture
+def config(tmp_path):
+    """Writes a config beside three files, in a folder whose name looks like a glob."""
+    (folder := tmp_path / "[nightly]").mkdir()
+    for name, text in (("a", table(90)), ("b", ""), ("c", table(60))):
+        (folder / f"{name}.csv").write_text(text)
+
+    def write(text):
+        (folder / "jobs.toml").write_text(text, encoding="utf-8")
+        return folder / "jobs.toml"
+
+    return write
+
+
+def test_one_bad_file_does_not_stop_the_rest(config):
+    path = config(JOB + "files = ['*.csv', 'a.csv', 'no*.csv']\nrequire = 'metrics.accuracy > 0.8'")
+    done = kxray("batch", path, "--json")
+    jobs = done.report["result"]["jobs"]
+    statuses = [(job["source"], job["exit_status"]) for job in jobs]
+    assert statuses == [("a.csv", 0), ("b.csv", 2), ("c.csv", 3), ("no*.csv", 2)]
+    assert [bool(job["error"]) for job in jobs] == [job["report"] is None for job in jobs]
+    assert jobs[2]["report"]["requirements"][0]["value"] == pytest.approx(0.6)
+    assert done.status == 2
+    assert "FAIL n: c.csv: metrics.accuracy > 0.8: found 0.6" in done.stderr
+    suites = ElementTree.fromstring(kxray("batch", path, "--format", "junit").stdout)
+    assert [suites.get(count) for count in ("tests", "failures", "errors")] == ["4", "1", "2"]
+
+
+def test_a_fault_in_one_job_does_not_stop_the_rest(config, monkeypatch):
+    run = Job.run
+    monkeypatch.delenv("KXRAY_DEBUG", raising=False)
+    monkeypatch.setattr(Job, "run", lambda job: 1 / 0 if "a.csv" in job.source else run(job))
+    result = api.batch(config(JOB + "files = '*.csv'"))
+    assert ([job.exit_status for job in result.jobs], result.exit_status) == ([1, 2, 0], 1)
+
+
+def test_defaults_reach_the_jobs_that_take_them_and_requirements_add_up(config):
+    defaults = "\ufeff[defaults]\nmax-columns = 2\nseed = 7\nrequire = 'metrics.accuracy > 0.95'\n"
+    [job] = api.batch(config(defaults + ONE_FILE + "require = 'metrics.accuracy > 0.5'")).jobs
+    assert job.report["settings"]["seed"] == 7
+    assert [rule["status"] for rule in job.report["requirements"]] == ["fail", "pass"]
+
+
+def test_a_requirement_can_reach_into_the_jobs(config):
+    rule = "jobs[*].report.result.metrics.accuracy >= 0.8"
+    done = kxray("batch", config(JOB + "files = '[ac].csv'"), "--require", rule, "--json")
+    assert done.status == 3
+    assert done.report["requirements"][0]["value"] == pytest.approx([0.9, 0.6])
+
+
+@pytest.mark.parametrize(
+    ("text", "message"),
+    [
+        ("", "no jobs"),
+        ("[job]\nname = 'n'", "no jobs"),
+        ("[[job]\n", "not TOML"),
+        ("[[jobs]]\n", "unknown key 'jobs'"),
+        (JOB, "has no files"),
+        (ONE_FILE + "treshold = 1", "Did you mean 'threshold'"),
+        (ONE_FILE + "max_columns = 1", "evaluate has no key"),
+        (ONE_FILE + "max_rows = 1\nmax-rows = 2", "twice"),
+        (ONE_FILE + "seed = 'x'", "must be a whole number"),
+        (ONE_FILE + "format = 'json'", "one report"),
+        (ONE_FILE + "require = ['metrics.acu > 0']", "Did you mean 'metrics.auc'"),
+        (ONE_FILE + ONE_FILE, "two jobs have this name"),
+        (ONE_FILE.replace("evaluate", "batch"), "no command for a job"),
+        ("[defaults]\ntarjet = 'y'\n" + ONE_FILE, "Did you mean 'target'"),
+        ("[[job]]\ncommand='baseline'\ntarget='y'\nfiles='*.csv'\noutput='b.json'", "one output"),
+    ],
+)
+def test_a_mistake_in_the_config_is_refused(config, text, message):
+    with pytest.raises(InputError, match=message):
+        api.batch(config(text))
+
+
+def test_neither_report_nor_history_replaces_a_file_in_use(config):
+    path = config(ONE_FILE)
+    data, log = path.with_name("a.csv"), path.with_name("log.jsonl")
+    for words in (("-o", data), ("--history", data), ("-o", path), ("--history", log, "-o", log)):
+        assert "is an input" in kxray("batch", path, *words).stderr
+    assert data.read_text() == table(90)
+
+
+def test_trends_follow_a_job_whose_file_changes_name(config, tmp_path):
+    for name in ("a.csv", "c.csv"):
+        path = config(JOB + f"files = '{name}'")
+        result = api.batch(path, history=tmp_path / "log")
+    [trend] = [trend for trend in result.trends if trend.path == "metrics.accuracy"]
+    assert [point.figure.value for point in trend.points] == pytest.approx([0.9, 0.6])
+    page = kxray("batch", path, "--history", tmp_path / "log", "--format", "html").stdout
+    assert "run (UTC)" in page
+
+
+def test_the_files_of_one_job_have_a_trend_each(config, tmp_path):
+    for _ in range(2):
+        result = api.batch(config(JOB + "files = '*.csv'"), history=tmp_path / "log")
+    courses = {
+        trend.source: [round(point.figure.value, 6) for point in trend.points]
+        for trend in result.trends
+        if trend.path == "metrics.accuracy"
+    }
+    assert courses == {"a.csv": [0.9, 0.9], "c.csv": [0.6, 0.6]}
+
+
+def test_a_config_and_a_history_of_the_first_format_still_open(config, tmp_path):
+    log = shutil.copy(STORED / "history-1.jsonl", tmp_path)
+    result = api.batch(config((STORED / "batch-1.toml").read_text()), history=log)
+    assert (result.exit_status, result.warnings) == (0, ())
+    assert {len(trend.points) for trend in result.trends} == {3}
+
+
+def test_a_torn_or_newer_line_is_reported_and_spoils_no_other(config, tmp_path):
+    (log := tmp_path / "log").write_text('{"history_version": 2}\n[1]\n{"history_version": 1, "ti')
+    result = api.batch(config(ONE_FILE), history=log)
+    assert json.loads(log.read_text().splitlines()[3])["name"] == "n"
+    assert "line 1 and 2 more" in result.warnings[0].message
+
+
+def test_concurrent_runs_keep_every_line_whole(tmp_path):
+    lines, _ = history.read(str(STORED / "history-1.jsonl"))
+    log = str(tmp_path / "log")
+    with ThreadPoolExecutor(8) as pool:
+        list(pool.map(lambda _: history.append(log, lines * 20), range(16)))
+    assert history.read(log) == (lines * 320, [])
+
+
+def test_a_full_disk_leaves_no_half_line(tmp_path):
+    lines, _ = history.read(str(STORED / "history-1.jsonl"))
+    # Sparse, and so large that the limit touches no other file of this process.
+    size = 2**30
+    with (log := tmp_path / "log").open("wb") as file:
+        file.truncate(size)
+    limits = resource.getrlimit(resource.RLIMIT_FSIZE)
+    resource.setrlimit(resource.RLIMIT_FSIZE, (size + 100, limits[1]))
+    try:
+        with pytest.raises(InputError, match="Cannot write"):
+            history.append(str(log), lines)
+    finally:
+        resource.setrlimit(resource.RLIMIT_FSIZE, limits)
+    assert log.stat().st_size == size
