@@ -1,7 +1,6 @@
 """Builds the Typer app from the commands' declarations."""
 
 from collections.abc import Callable, Sequence
-from importlib.util import find_spec
 from inspect import Parameter, Signature
 from typing import Annotated, Any, Literal, get_args, get_origin
 
@@ -47,8 +46,7 @@ def build(words: Sequence[str] = ()) -> typer.Typer:
     )
     app.callback()(_program)
     for name in [word for word in words[:1] if word in commands.NAMES] or commands.NAMES:
-        if find_spec(f"kxray.commands.{name}"):
-            _add(app, commands.find(name))
+        _add(app, commands.find(name))
     _register(app, SCHEMA, _schema)
     return app
 

@@ -50,7 +50,7 @@ def execute(command: Command, source: str, given: dict[str, Any]) -> int:
     delivery = Delivery(form, output, "quiet" in asked)
     job = plan(command, source, given, asked.get("require", ()))
     if output is not None:
-        check_writable(output, _inputs(job))
+        check_writable(output, _files_used(job))
     with streams.progress(delivery.quiet):
         report = job.run()
     _deliver(report, delivery)
@@ -64,12 +64,13 @@ def print_schema(name: str, output: str | None) -> int:
     return DONE
 
 
-def _inputs(job: Job) -> list[str]:
+def _files_used(job: Job) -> list[str]:
+    own = [*job.inputs, *job.outputs]
     if job.command.name != "batch":
-        return job.inputs
+        return own
     from kxray.jobs.config import files_used, read_config
 
-    return [*job.inputs, *files_used(read_config(job.source))]
+    return [*own, *files_used(read_config(job.source))]
 
 
 def _deliver(report: Report, delivery: Delivery) -> None:

@@ -32,7 +32,7 @@ def _keep_as_typed(parameters: Sequence[Any]) -> None:
 
 class Subcommand(TyperCommand):
     def parse_args(self, ctx: Any, args: list[str]) -> list[str]:
-        _keep_as_typed(self.params)
+        _keep_as_typed(self.get_params(ctx))
         return super().parse_args(ctx, args)
 
     def collect_usage_pieces(self, ctx: Any) -> list[str]:
@@ -54,7 +54,7 @@ class Subcommand(TyperCommand):
 
 class Program(TyperGroup):
     def parse_args(self, ctx: Any, args: list[str]) -> list[str]:
-        _keep_as_typed(self.params)
+        _keep_as_typed(self.get_params(ctx))
         return super().parse_args(ctx, args)
 
     def format_commands(self, ctx: Any, formatter: Any) -> None:

@@ -24,9 +24,8 @@ class ExecutorBackend(ParallelBackendBase):  # type: ignore[misc]
         self.futures: list[Future[Any]] = []
 
     def effective_n_jobs(self, n_jobs: int) -> int:
-        return (
-            2  # anything above 1: all tasks are handed over at once, and the executor queues them
-        )
+        # Anything above 1: all tasks are handed over at once, and the executor queues them.
+        return 2
 
     def get_nested_backend(self) -> tuple[Any, None]:
         return SequentialBackend(nesting_level=1), None

@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Mapping, Sequence
+from contextlib import nullcontext
 from dataclasses import dataclass, field, replace
 from datetime import UTC, datetime
 from typing import Any
@@ -65,10 +66,9 @@ def batch(
     options, settings = COMMAND.resolve(history=history, jobs=jobs, scheduler=scheduler)
     source, log = os.fspath(config), settings["history"]
     entries = read_config(source)
-    for entry in (entry for entry in entries if "output" in entry.job.options):
-        check_writable(entry.job.options["output"], [source, *(e.job.source for e in entries)])
+    _check_outputs(source, entries)
     if log is not None:
-        check_writable(log, [source, *files_used(entries)])
+        history_file.check(log, [source, *files_used(entries)])
     records = _run_all(entries, options)
     course, warnings = (None, []) if log is None else _keep_history(log, entries, records)
     read = [record.report["input"] for record in records if record.report]
@@ -77,9 +77,18 @@ def batch(
     return BatchResult(run=run, jobs=tuple(records), trends=course)
 
 
+def _check_outputs(config: str, entries: Sequence[Entry]) -> None:
+    """A job's file may serve a later job as a baseline, but replaces no table or other output."""
+    taken = [config, *(entry.job.source for entry in entries)]
+    for output in (file for entry in entries for file in entry.job.outputs):
+        check_writable(output, taken)
+        taken.append(output)
+
+
 def _run_all(entries: Sequence[Entry], options: Options) -> list[JobRecord]:
     """On one machine jobs take turns and their fits share the cores, which bounds memory."""
-    with workers(options):
+    # Unless the batch is told where to run, each job's own `jobs` or `scheduler` decides.
+    with workers(options) if options.jobs or options.scheduler else nullcontext():
         if options.scheduler:
             return _run_on_cluster(entries)
         records: list[JobRecord] = []
@@ -94,7 +103,7 @@ def _run_on_cluster(entries: Sequence[Entry]) -> list[JobRecord]:
     """A job that stores a file still runs after those above it and before those below."""
     stages: list[list[Entry]] = [[]]
     for entry in entries:
-        if "output" in entry.job.options:
+        if entry.job.outputs:
             stages += [[entry], []]
         else:
             stages[-1].append(entry)

@@ -38,8 +38,7 @@ def read_config(path: str) -> list[Entry]:
 
 def files_used(entries: Sequence[Entry]) -> list[str]:
     """What the jobs read or store, and so what a report or a history must not replace."""
-    stored = [entry.job.options["output"] for entry in entries if "output" in entry.job.options]
-    return [*stored, *(file for entry in entries for file in entry.job.inputs)]
+    return [file for entry in entries for file in (*entry.job.inputs, *entry.job.outputs)]
 
 
 def _load(path: Path) -> dict[str, Any]:
@@ -102,7 +101,7 @@ def _expand(name: str, own: dict[str, Any], defaults: dict[str, Any], folder: Pa
     for pattern in patterns:
         matches = _matches(pattern, folder)
         sources |= dict.fromkeys(matches or [pattern], bool(matches))
-    if "output" in job.options and len(sources) > 1:
+    if job.outputs and len(sources) > 1:
         raise InputError(f"{len(sources)} files would be stored in one output. Give each a job.")
     return [
         Entry(name, s, replace(job, source=_absolute(s, folder)), len(sources) == 1, not matched)

@@ -11,8 +11,9 @@ from typing import IO
 
 from pydantic import TypeAdapter
 
+from kxray.core.errors import InputError
 from kxray.core.estimate import Estimate
-from kxray.core.files import writing
+from kxray.core.files import check_writable, writing
 from kxray.core.result import Notice
 
 FORMAT_VERSION = 1
@@ -34,6 +35,18 @@ class Line:
 
 
 _LINE = TypeAdapter(Line)
+
+
+def check(path: str, inputs: Sequence[str]) -> None:
+    """Refuse a path that cannot be written, or a file that lines of history would spoil."""
+    check_writable(path, inputs)
+    if not (target := Path(path).expanduser()).exists():
+        return
+    if target.is_file():
+        with writing(path), target.open("rb") as file:
+            if b'{"'.startswith(file.read(2)):
+                return
+    raise InputError(f"'{path}' is not a history file. Name a new file, or an earlier history.")
 
 
 def append(path: str, lines: Sequence[Line]) -> None:

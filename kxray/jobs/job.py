@@ -12,6 +12,8 @@ from kxray.gates.rules import Rule, read_rule
 from kxray.gates.schema import result_schema
 from kxray.gates.status import BAD_INPUT, FAULT
 
+_WRITTEN = ("output", "decisions", "history")
+
 
 @dataclass(frozen=True)
 class Job:
@@ -26,8 +28,13 @@ class Job:
     @property
     def inputs(self) -> list[str]:
         """The files that it reads."""
-        read = (o.name for o in self.command.options if names_a_file(o) and o.name != "output")
+        read = (o.name for o in self.command.options if names_a_file(o) and o.name not in _WRITTEN)
         return [self.source, *(self.options[name] for name in read if name in self.options)]
+
+    @property
+    def outputs(self) -> list[str]:
+        """The files that it writes, besides its report."""
+        return [self.options[name] for name in _WRITTEN if name in self.options]
 
 
 def plan(command: Command, source: str, given: dict[str, Any], require: Sequence[str]) -> Job:

@@ -4,6 +4,7 @@ import csv
 import io
 from typing import Any
 
+from kxray.core.spreadsheet import defused
 from kxray.gates.paths import ENDS, is_estimate, leaves, spell
 from kxray.render.text import printable
 
@@ -22,8 +23,4 @@ def render(report: dict[str, Any]) -> str:
 def _cell(value: Any) -> Any:
     if isinstance(value, bool):
         return str(value).lower()
-    if not isinstance(value, str):
-        return value
-    text = printable(value)
-    # A spreadsheet would run these as formulas.
-    return f"'{text}" if text.lstrip().startswith(("=", "+", "-", "@")) else text
+    return defused(printable(value)) if isinstance(value, str) else value

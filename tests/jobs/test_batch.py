@@ -1,6 +1,7 @@
 import json
 import resource
 import shutil
+import threading
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 from xml.etree import ElementTree
@@ -9,6 +10,8 @@ import pytest
 
 import kxray as api
 from kxray.core.errors import InputError
+from kxray.core.options import Options
+from kxray.core.parallel import fan_out, workers
 from kxray.jobs import history
 from kxray.jobs.job import Job
 from tests.support.cli import kxray
@@ -92,6 +95,12 @@ def test_a_requirement_can_reach_into_the_jobs(config):
         (ONE_FILE.replace("evaluate", "batch"), "no command for a job"),
         ("[defaults]\ntarjet = 'y'\n" + ONE_FILE, "Did you mean 'target'"),
         ("[[job]]\ncommand='baseline'\ntarget='y'\nfiles='*.csv'\noutput='b.json'", "one output"),
+        (JOB + "files = '*.csv'\ndecisions = 'd.txt'", "one output"),
+        (ONE_FILE + "decisions = 'jobs.toml'", "overwritten"),
+        (
+            "[defaults]\ndecisions = 'd.txt'\n" + ONE_FILE + ONE_FILE.replace("'n'", "'m'"),
+            "overwritten",
+        ),
     ],
 )
 def test_a_mistake_in_the_config_is_refused(config, text, message):
@@ -105,6 +114,28 @@ def test_neither_report_nor_history_replaces_a_file_in_use(config):
     for words in (("-o", data), ("--history", data), ("-o", path), ("--history", log, "-o", log)):
         assert "is an input" in kxray("batch", path, *words).stderr
     assert data.read_text() == table(90)
+
+
+@pytest.mark.parametrize("text", ["a,b\n1,2\n", '{\n  "format": 1\n}'])
+def test_history_is_not_appended_to_another_kind_of_file(config, tmp_path, text):
+    (other := tmp_path / "other").write_text(text)
+    with pytest.raises(InputError, match="not a history file"):
+        api.batch(config(ONE_FILE), history=other)
+    assert other.read_text() == text
+
+
+@pytest.mark.parametrize(("own", "overall"), [(1, None), (2, 1)])
+def test_a_jobs_own_cores_count_unless_the_batch_states_some(config, monkeypatch, own, overall):
+    def note_threads(job):
+        with workers(Options(jobs=job.options["jobs"])):
+            used.extend(fan_out(threading.current_thread, [()] * 2, "Asking"))
+        raise InputError("done")
+
+    used = []
+    monkeypatch.setattr(Job, "run", note_threads)
+    text = "[[job]]\ncommand = 'select'\ntarget = 'y'\nfiles = 'a.csv'\njobs = "
+    api.batch(config(f"{text}{own}"), jobs=overall)
+    assert used == [threading.current_thread()] * 2
 
 
 def test_trends_follow_a_job_whose_file_changes_name(config, tmp_path):

@@ -9,7 +9,7 @@ NAMES = (*commands.NAMES, "schema")
 _INTRODUCTION = """# Commands
 
 This page is the output of `--help`, and `make docs` rewrites it. The examples run from the top
-folder of a clone. `kxray --install-completion` sets up completion for bash, zsh, fish or PowerShell.
+folder of a clone. `kxray --install-completion` sets up completion in your shell.
 """
 
 

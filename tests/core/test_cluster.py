@@ -1,0 +1,102 @@
+"""A real scheduler on loopback, with workers in processes of their own."""
+
+import os
+import signal
+import socket
+import subprocess
+import sys
+from contextlib import contextmanager
+
+import pytest
+
+import kxray as api
+from kxray.core import cluster
+from kxray.core.errors import InputError
+from kxray.core.options import Options
+from kxray.core.parallel import fan_out, workers
+from kxray.core.progress import listening
+from tests.support.cli import DIABETES, kxray
+
+WORKER = """
+import asyncio, sys, distributed
+async def work():
+    async with distributed.Worker(
+        sys.argv[1], host="127.0.0.1", nthreads=1, dashboard_address="127.0.0.1:0"
+    ) as worker:
+        await worker.finished()
+asyncio.run(work())
+"""
+
+
+@contextmanager
+def running(count):
+    """The scheduler and its workers' processes. Nothing restarts a worker that dies."""
+    from distributed import LocalCluster
+
+    with LocalCluster(
+        n_workers=0,
+        protocol="tcp://",
+        host="127.0.0.1",
+        dashboard_address=None,
+        scheduler_kwargs={"dashboard_address": "127.0.0.1:0", "allowed_failures": 1},
+        silence_logs=50,
+    ) as scheduler:
+        words = [sys.executable, "-c", WORKER, scheduler.scheduler_address]
+        processes = [subprocess.Popen(words, stderr=subprocess.DEVNULL) for _ in range(count)]
+        try:
+            if count:
+                scheduler.wait_for_workers(count, timeout=300)
+            yield scheduler, processes
+        finally:
+            for process in processes:
+                process.kill()
+                process.wait()
+
+
+def test_a_cluster_gives_the_same_results_although_a_worker_is_killed(tmp_path):
+    config = tmp_path / "jobs.toml"
+    config.write_text(f"[[job]]\ncommand = 'inspect'\nfiles = ['{DIABETES}', 'missing.csv']")
+    options = {"target": "progression", "effort": "quick"}
+    with running(2) as (scheduler, processes):
+        address = scheduler.scheduler_address
+
+        def kill_one(stage, done, total):
+            if 0 < done < total:
+                processes[0].kill()
+
+        with listening(kill_one):
+            fitted = api.achievable(DIABETES, scheduler=address, **options)
+        assert processes[0].wait(timeout=60) == -signal.SIGKILL
+        with workers(Options(scheduler=address)):
+            assert fan_out(os.getpid, [()], "Asking") == [processes[1].pid]
+        assert api.batch(config, scheduler=address).jobs == api.batch(config).jobs
+    assert fitted.to_dict()["result"] == api.achievable(DIABETES, **options).to_dict()["result"]
+
+
+def test_a_task_that_kills_every_worker_ends_the_run():
+    with (
+        running(2) as (scheduler, _),
+        pytest.raises(InputError, match="killed every worker"),
+        workers(Options(scheduler=scheduler.scheduler_address)),
+    ):
+        fan_out(os._exit, [(1,)], "Dying")
+
+
+def test_a_scheduler_without_workers_is_refused(monkeypatch):
+    monkeypatch.setattr(cluster, "WORKER_SECONDS", 0.1)
+    with (
+        running(0) as (scheduler, _),
+        pytest.raises(InputError, match="has no workers"),
+        workers(Options(scheduler=scheduler.scheduler_address)),
+    ):
+        pass
+
+
+def test_an_unreachable_scheduler_is_bad_input(monkeypatch):
+    monkeypatch.setattr(cluster, "CONNECT_SECONDS", 0.2)
+    with socket.socket() as closed:
+        closed.bind(("127.0.0.1", 0))  # ours, and never listening
+        address = f"tcp://127.0.0.1:{closed.getsockname()[1]}"
+        done = kxray("achievable", DIABETES, "-t", "progression", "--scheduler", address)
+    assert done.status == 2
+    assert f"No Dask scheduler answers at '{address}'" in done.stderr
