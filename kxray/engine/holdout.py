@@ -1,5 +1,6 @@
 """Runs the learners: a pilot for each block tunes and races them, then each fold refits."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -18,7 +19,17 @@ from kxray.engine.plan import LearnerName
 from kxray.engine.splits import Block, Fold
 from kxray.engine.stack import Blend
 
-_SMALLEST_SHARE = 0.1  # of the pilot's blend; a learner with less is dropped
+# What a learner must add to the pilot's blend, in nats a row, to be worth its refits.
+_PRICES: dict[LearnerName, float] = {
+    "linear": 0.0002,
+    "additive": 0.0002,
+    "trees": 0.0005,
+    "network": 0.0007,
+    "neighbours": 0.0007,
+    "kernel": 0.001,
+    "oblique_trees": 0.002,
+}
+_CHEAP = ("linear", "additive")  # these get the benefit of the doubt
 _RACE_ROWS = 4000
 _DIRECTIONS = 4
 
@@ -81,14 +92,11 @@ def _pilot(lesson: Lesson, block: Block) -> _Pilot:
     tuned = _tune(lesson, block.pilot)
     shares = dict.fromkeys(tuned, 1.0)
     if lesson.plan.race:
-        members = np.stack([learner.predict(judged) for learner in tuned.values()])
-        prior = lesson.prior(train) if lesson.classes else None
-        best = Blend(members, lesson.target[judged], lesson.weights[judged], prior).best_shares()
-        shares = {
-            name: float(share) + 1e-6
-            for name, share in zip(tuned, best, strict=True)
-            if share >= _SMALLEST_SHARE * best.sum() and (share > 0 or name == "additive")
-        }
+        blend = _blend(lesson, block.pilot, tuned.values())
+        # On few rows, chance alone is worth about half a nat to each learner.
+        luck = [(-1 if name in _CHEAP else 1) * 0.5 / len(judged) for name in tuned]
+        best = blend.worth_keeping(np.array([_PRICES[name] for name in tuned]) + luck)
+        shares = {name: float(share) for name, share in zip(tuned, best, strict=True) if share}
     recipes = {name: tuned[name].recipe for name in shares}
     margins = {name: tuned[name].predict(block.test) for name in shares}
     return _Pilot(lesson.products, recipes, shares, margins)
@@ -103,16 +111,35 @@ def _tune(lesson: Lesson, pilot: Fold) -> dict[LearnerName, Tuned]:
     tuned["additive"] = Additive(importance).tune(lesson, pilot)
     if "linear" in wanted:
         tuned["linear"] = Linear().tune(lesson, pilot)
-    if "network" in wanted:
-        tuned["network"] = Network.on(lesson, pilot, importance).tune(lesson, pilot)
     if "kernel" in wanted:
-        tuned["kernel"], projection = tune_kernel(lesson, pilot, importance)
-        if "oblique_trees" in wanted and grows_trees:
+        kernel = tune_kernel(lesson, pilot, importance)
+        tuned["kernel"], projection = kernel.tune(lesson, pilot), kernel.projection
+        if "network" in wanted:
+            unexplained = min(kernel.noise / lesson.wanted(pilot.train).var(axis=0).mean(), 1)
+            tuned["network"] = Network.on(lesson, pilot, importance, unexplained).tune(
+                lesson, pilot
+            )
+        if "oblique_trees" in wanted and grows_trees and _may_be_oblique(lesson, pilot, tuned):
             directions = replace(projection, axes=projection.axes[:, :_DIRECTIONS])
             tuned["oblique_trees"] = trees.Trees(directions).tune(lesson, pilot)[0]
         if "neighbours" in wanted:
             tuned["neighbours"] = Neighbours(projection).tune(lesson, pilot)
     return tuned
+
+
+def _may_be_oblique(lesson: Lesson, pilot: Fold, tuned: dict[LearnerName, Tuned]) -> bool:
+    """In a race, turning the axes is tried only where the kernel does better than the trees."""
+    if not lesson.plan.race:
+        return True
+    shares = _blend(lesson, pilot, [tuned["trees"], tuned["kernel"]]).best_shares()
+    return bool(shares[1] > shares[0])
+
+
+def _blend(lesson: Lesson, pilot: Fold, learners: Iterable[Tuned]) -> Blend:
+    judged = pilot.test[:_RACE_ROWS]
+    members = np.stack([learner.predict(judged) for learner in learners])
+    prior = lesson.prior(pilot.train) if lesson.classes else None
+    return Blend(members, lesson.target[judged], lesson.weights[judged], prior)
 
 
 def _gathered(

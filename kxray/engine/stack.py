@@ -27,6 +27,27 @@ class Blend:
         """The weights that fit these rows best."""
         return self._sample()._fitted()
 
+    def worth_keeping(self, prices: Floats) -> Floats:
+        """Weights, zero for learners that add less than their price in nats a row."""
+        sample = self._sample()
+        shares = sample._fitted()
+        gradient, hessian = sample._derivatives(shares, sample._noise(shares))
+        pull = hessian @ shares - gradient
+
+        def best(kept: list[int]) -> tuple[float, Floats]:
+            own = np.zeros(len(shares))
+            own[kept] = _minimum(hessian[np.ix_(kept, kept)] + np.eye(len(kept)), pull[kept])
+            loss = (own @ hessian @ own / 2 - pull @ own) / sample.weights.sum()
+            return float(loss + prices[kept].sum()), own
+
+        kept = list(range(len(shares)))
+        while len(kept) > 1:
+            fewer = min(([k for k in kept if k != out] for out in kept), key=lambda k: best(k)[0])
+            if best(fewer)[0] > best(kept)[0]:
+                break
+            kept = fewer
+        return np.asarray(best(kept)[1] + 1e-6 * np.isin(range(len(shares)), kept))
+
     def held_out(self, folds: Ints) -> Floats:
         """Blended margins, each from weights that were fitted on the other folds."""
         sample = self._sample()
@@ -100,6 +121,10 @@ def _penalty(count: int) -> Floats:
 
 def _step(shares: Floats, gradient: Floats, hessian: Floats) -> Floats:
     """The non-negative minimum of the loss's quadratic form about `shares`."""
-    rounding = 1e-10 * np.trace(hessian) * np.eye(len(shares))
-    root = np.linalg.cholesky(hessian + _penalty(len(shares)) + rounding)
-    return np.asarray(optimize.nnls(root.T, np.linalg.solve(root, hessian @ shares - gradient))[0])
+    return _minimum(hessian + _penalty(len(shares)), hessian @ shares - gradient)
+
+
+def _minimum(curvature: Floats, pull: Floats) -> Floats:
+    """The x ≥ 0 with the least x·curvature·x / 2 − pull·x."""
+    root = np.linalg.cholesky(curvature + 1e-10 * np.trace(curvature) * np.eye(len(pull)))
+    return np.asarray(optimize.nnls(root.T, np.linalg.solve(root, pull))[0])

@@ -5,7 +5,7 @@ feature machines of Radhakrishnan et al.: directions along which it changes are 
 """
 
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 import numpy as np
 from scipy import linalg
@@ -18,6 +18,7 @@ from kxray.engine.splits import Block, Fold
 
 _MOST_COLUMNS = 64
 _TRIAL_ROWS, _TRIAL_CENTRES = 3000, 250
+_CENTRES_A_FREEDOM = 4
 _PENALTIES = np.logspace(-4, 2, 13)
 
 
@@ -80,19 +81,24 @@ class Kernel:
     shape: Shape
     penalty: float
     noise: float
+    centres: int
     shares_work = True
+
+    def tune(self, lesson: Lesson, pilot: Fold) -> Tuned:
+        ridge = self.ridge(lesson, pilot.train[: min(self.centres, lesson.plan.centres // 2)])
+        return Tuned(self, ridge.fit(lesson, [pilot.train])[0])
 
     def refit(self, lesson: Lesson, block: Block, folds: Sequence[Fold]) -> list[Floats]:
         rows = np.unique(np.concatenate([fold.train for fold in folds]))
-        return self.ridge(lesson, rows[: lesson.plan.centres]).refit(lesson, block, folds)
+        return self.ridge(lesson, rows[: self.centres]).refit(lesson, block, folds)
 
     def ridge(self, lesson: Lesson, centres: Ints) -> Ridge:
         similarities = Similarities.to(self.projection(lesson.features(centres)), self.shape)
         return Ridge(lambda rows: similarities(self.projection(rows)), self.penalty, self.noise)
 
 
-def tune_kernel(lesson: Lesson, pilot: Fold, importance: Floats) -> tuple[Tuned, Projection]:
-    """Also gives the learned distance, as axes with the most important first."""
+def tune_kernel(lesson: Lesson, pilot: Fold, importance: Floats) -> Kernel:
+    """Its projection is the learned distance, with the most important axes first."""
     train, judged = pilot.train[:_TRIAL_ROWS], pilot.test[:_TRIAL_ROWS]
     features = lesson.features(train)
     columns = np.argsort(-importance, kind="stable")[:_MOST_COLUMNS]
@@ -103,6 +109,9 @@ def tune_kernel(lesson: Lesson, pilot: Fold, importance: Floats) -> tuple[Tuned,
     relevance = importance[coordinates.owners] / (importance.max() or 1) + 1e-4
     by_importance = np.diag(relevance**0.35)[:, np.argsort(-relevance, kind="stable")]
     best = latest = trials.run(by_importance, _SHAPES[0])
+    if lesson.plan.metric_steps > 1:
+        nearly_equal = trials.run(by_importance**0.2, _SHAPES[0])
+        best = latest = min(best, nearly_equal, key=lambda trial: trial.error)
     for _ in range(lesson.plan.metric_steps):
         latest = trials.run(trials.relearned_axes(latest), _SHAPES[0])
         if latest.error > best.error:
@@ -112,10 +121,10 @@ def tune_kernel(lesson: Lesson, pilot: Fold, importance: Floats) -> tuple[Tuned,
         others = [trials.run(best.axes, shape) for shape in _SHAPES[1:]]
         best = min([best, *others], key=lambda trial: trial.error)
     projection = Projection(coordinates, best.axes)
-    kernel = Kernel(projection, best.similarities.shape, best.penalty, best.error)
-    ridge = kernel.ridge(lesson, pilot.train[: lesson.plan.centres // 2])
-    tuned = Tuned(kernel, ridge.fit(lesson, [pilot.train])[0])
-    return tuned, replace(projection, axes=best.axes)
+    # A noisy target leaves the fit few degrees of freedom, which few centres can carry.
+    freedom = best.freedom * (len(pilot.train) / len(train)) ** 0.5
+    centres = int(np.clip(_CENTRES_A_FREEDOM * freedom, 100, lesson.plan.centres))
+    return Kernel(projection, best.similarities.shape, best.penalty, best.error, centres)
 
 
 @dataclass(frozen=True)
@@ -125,6 +134,7 @@ class _Trial:
     penalty: float
     slopes: Floats  # for the similarities before whitening
     error: float  # mean squared, on the pilot's validation rows
+    freedom: float  # the effective number of parameters
 
 
 @dataclass(frozen=True)
@@ -153,9 +163,15 @@ class _Trials:
         wanted = lesson.wanted(self.judged) - moments.target_mean
         weights = lesson.weights[self.judged] / lesson.weights[self.judged].sum()
         errors = [weights @ np.square(wanted - judged @ p.astype("f4")).mean(axis=1) for p in paths]
-        best = int(np.argmin(errors))
+        # Of penalties that do about as well, the largest is safest once there are more centres.
+        best = int(np.flatnonzero(errors <= min(errors) * (1 + 2 / len(weights)))[-1])
+        # Few centres restrain a fit too. What they leave out must not become free with more.
+        left_out = 1 - np.square(judged + moments.basis_mean).sum(axis=1).mean()
+        unexplained = min(errors[best] / (np.square(wanted).mean() + 1e-12), 1)
+        penalty = float(max(_PENALTIES[best], 3 * left_out * unexplained))
+        freedom = float((np.abs(energies) / (np.abs(energies) + penalty)).sum())
         slopes = similarities.whitening @ paths[best].astype(np.float32)
-        return _Trial(axes, similarities, _PENALTIES[best], slopes, float(errors[best]) + 1e-9)
+        return _Trial(axes, similarities, penalty, slopes, float(errors[best]) + 1e-9, freedom)
 
     def relearned_axes(self, trial: _Trial) -> Floats:
         points, centres = self.points[:1000] @ trial.axes, trial.similarities.centres

@@ -11,7 +11,8 @@ from kxray.engine.learners.lesson import Lesson, Predictor, Tuned
 from kxray.engine.splits import Block, Fold
 
 _NEIGHBOURS = 12
-_MOST_ROWS = 20_000
+_MOST_ROWS = 30_000
+_BUNDLE = 16
 
 
 @dataclass(frozen=True)
@@ -27,6 +28,7 @@ class Neighbours:
 
     def _predictor(self, lesson: Lesson, train: Ints) -> Predictor:
         train = train[:_MOST_ROWS]
+        train = train[: len(train) // _BUNDLE * _BUNDLE] if len(train) > 1000 else train
         known = self.projection(lesson.features(train))
         wanted, weights = lesson.wanted(train), lesson.weights[train]
         count = min(_NEIGHBOURS, len(train))
@@ -35,7 +37,7 @@ class Neighbours:
 
         def vote(points: Floats) -> Floats:
             offsets = np.column_stack([points, np.ones(len(points), np.float32)]) @ augmented
-            nearest = np.argpartition(offsets, count - 1, axis=1)[:, :count]
+            nearest = _smallest(offsets, count)
             squares = np.square(known[nearest] - points[:, None]).sum(axis=2)
             closeness = weights[nearest] / (squares + 0.05 * squares.mean(1)[:, None] + 1e-9) ** 2
             closeness /= closeness.sum(axis=1, keepdims=True)
@@ -51,3 +53,13 @@ class Neighbours:
             return votes.astype(np.float32)
 
         return lesson.in_chunks(predict)
+
+
+def _smallest(values: Floats, count: int) -> Ints:
+    """Where each row's `count` smallest are. They lie in the bundles with the smallest minima."""
+    rows, width = values.shape
+    if width % _BUNDLE or width < 4 * count * _BUNDLE:
+        return np.argpartition(values, count - 1, axis=1)[:, :count]
+    bundles = _smallest(values.reshape(rows, _BUNDLE, -1).min(axis=1), count)
+    places = (bundles[:, :, None] + np.arange(_BUNDLE) * (width // _BUNDLE)).reshape(rows, -1)
+    return np.take_along_axis(places, _smallest(np.take_along_axis(values, places, 1), count), 1)

@@ -13,7 +13,8 @@ from kxray.engine.learners.lesson import Lesson, Predictor, Tuned
 from kxray.engine.splits import Block, Fold
 
 _HIDDEN = (96, 64)
-_RATE, _DECAY = 0.02, 0.2
+_RATE, _DECAY = 0.02, 0.05
+_PENALTY = 10.0  # on the squared weights, for a target that is all noise
 _BATCH = 256
 _MOST_COLUMNS = 100
 _MOST_EPOCHS = 30
@@ -22,18 +23,21 @@ _MOST_EPOCHS = 30
 @dataclass(frozen=True)
 class Network:
     projection: Projection
+    penalty: float
     start: Floats | None = None  # every weight, in one vector
     shares_work = False
 
     @staticmethod
-    def on(lesson: Lesson, pilot: Fold, importance: Floats) -> "Network":
+    def on(lesson: Lesson, pilot: Fold, importance: Floats, unexplained: float) -> "Network":
         """Columns that matter start out louder."""
         columns = np.argsort(-importance, kind="stable")[:_MOST_COLUMNS]
         coordinates = Coordinates.of(
             lesson.features(pilot.train[:4000]), lesson.levels, columns, 24
         )
         loudness = (importance[coordinates.owners] / (importance.max() or 1) + 1e-4) ** 0.2
-        return Network(Projection(coordinates, np.diag(loudness).astype(np.float32)))
+        return Network(
+            Projection(coordinates, np.diag(loudness).astype(np.float32)), _PENALTY * unexplained
+        )
 
     def tune(self, lesson: Lesson, pilot: Fold) -> Tuned:
         weights = self._trained(lesson, pilot.train)
@@ -66,6 +70,7 @@ class Network:
             for layer in layers[:-1]:
                 layer[:] = rng.normal(0, 1 / math.sqrt(len(layer)), layer.shape)
         gradient, slopes = self._layers(lesson, None)
+        shrinkage = self.penalty * _BATCH / len(rows)
         momentum, energy = np.zeros((2, len(weights)), np.float32)
         steps = min(lesson.plan.network_steps, _MOST_EPOCHS * len(rows) // _BATCH + 20)
         order = np.concatenate(
@@ -75,6 +80,7 @@ class Network:
             signals = _forward(layers, points[batch])
             errors = (_response(signals.pop(), offset) - wanted[batch]) * row_weights[batch]
             _backward(layers, signals, errors, slopes)
+            gradient += shrinkage * weights
             momentum += 0.1 * (gradient - momentum)
             energy += max(0.01, 1 / step) * (gradient * gradient + 1e-12 - energy)
             rate = _RATE * min(step / 20, 1 - step / (steps + 1))

@@ -104,7 +104,6 @@ class Ridge:
     basis: Basis
     penalty: Floats | float
     noise: float
-    softmax_steps: int = _SOFTMAX_STEPS
     shares_work = True
 
     def refit(self, lesson: Lesson, block: Block, folds: Sequence[Fold]) -> list[Floats]:
@@ -153,9 +152,10 @@ class _Softmax:
         noise, classes = self.ridge.noise, len(self.prior)
         # The curvature of each class's log loss, if the noise is shared out as the variance is.
         variance = self.prior * (1 - self.prior)
-        curvature = np.maximum(noise * variance / variance.mean(), 1e-4)
+        # The floor keeps classes that nearly separate from losing their penalty.
+        curvature = variance * max(noise / variance.mean(), 0.4) + 1e-4
         start = least_squares / curvature / (2 if classes == 2 else 1)
-        if not self.ridge.softmax_steps or not len(root):
+        if not len(root):
             return start, np.zeros(classes)
         unit = 1 / np.sqrt(curvature * (2 if classes == 2 else 1))
         reach = np.sqrt(self.moments.total)
@@ -176,19 +176,24 @@ class _Softmax:
             return loss + float((penalty * slopes**2).sum()) / 2, gradient.ravel()
 
         first = np.vstack([np.zeros(classes), root.T @ start / unit]).ravel()
-        limits = {"maxiter": self.ridge.softmax_steps, "ftol": 1e-4, "maxcor": 6}
+        limits = {"maxiter": _SOFTMAX_STEPS, "ftol": 1e-4, "maxcor": 6}
         found = optimize.minimize(objective, first, jac=True, method="L-BFGS-B", options=limits)  # type: ignore[call-overload]
         return unpack(found.x)
 
     def _loss(self, slopes: Floats, level: Floats) -> tuple[float, Floats, Floats]:
         """The log loss and its gradients. Classes lie along the first axis, which is faster."""
         offset = np.log(self.prior) + level - self.moments.basis_mean @ slopes
-        logits = slopes.T.astype(np.float32) @ self.basis.T + offset[:, None].astype(np.float32)
+        # Measured from the first class, so that two classes need only a product with a vector.
+        contrasts = (slopes[:, 1:] - slopes[:, :1]).T.astype(np.float32)
+        logits = np.pad(contrasts @ self.basis.T, ((1, 0), (0, 0)))
+        logits += offset[:, None].astype(np.float32)
         logits -= logits.max(axis=0)
         odds = np.exp(np.maximum(logits, -40))
         total = odds.sum(axis=0)
         losses = np.log(total) - (logits * self.wanted.T).sum(axis=0)
         errors = (odds / total - self.wanted.T) * self.weights
         by_level = errors.sum(axis=1)
-        by_slope = (errors @ self.basis).T - np.outer(self.moments.basis_mean, by_level)
+        pulls = errors[1:] @ self.basis
+        by_slope = np.vstack([-pulls.sum(axis=0), pulls]).T
+        by_slope = by_slope - np.outer(self.moments.basis_mean, by_level)
         return float((losses * self.weights).sum(dtype=float)), by_slope, by_level

@@ -98,7 +98,7 @@ class Trees:
 
 def _parameters(lesson: Lesson, rows: int, randomized: bool) -> dict[str, Any]:
     columns = len(lesson.levels)
-    leaves = int(np.clip(math.sqrt(rows) / 2.5, 4, 48))
+    leaves = int(np.clip(rows**0.6 / 4, 4, 72))
     objective: dict[str, Any] = {"objective": "binary" if lesson.classes else "l2"}
     rate = lesson.plan.learning_rate
     if lesson.classes > 2:
@@ -109,15 +109,14 @@ def _parameters(lesson: Lesson, rows: int, randomized: bool) -> dict[str, Any]:
         "num_leaves": leaves,
         "extra_trees": randomized,
         "feature_fraction": 1 if columns < 4 else max(0.1, min(0.7, 4 / math.sqrt(columns))),
-        "min_data_in_leaf": int(np.clip(rows**0.5 / 5, 2, 30)),
+        "min_data_in_leaf": int(np.clip(rows**0.5 / 8, 2, 30)),
         "lambda_l2": 1.0,
-        "max_delta_step": 4 if lesson.classes else 0,
         # The defaults for categories would leave a small table without a single split.
         "min_data_per_group": int(np.clip(rows / 100, 1, 50)),
         "cat_smooth": float(np.clip(rows / 200, 1, 10)),
         "cat_l2": float(np.clip(rows / 200, 1, 10)),
         "max_cat_to_onehot": 8,
-        "max_bin": 255 if columns <= 20 else 63,
+        "max_bin": 511 if columns <= 8 else 255 if columns <= 30 else 127 if columns <= 100 else 63,
         "min_data_in_bin": 1 if rows < 1000 else 3,
         "bin_construct_sample_cnt": 20_000,
         "feature_pre_filter": False,
