@@ -45,31 +45,58 @@ def view(result: BiasResult) -> Document:
 
 
 def _finding(name: str, attribute: Attribute, result: BiasResult, level: float) -> str:
-    below = {n: group for n, group in attribute.groups.items() if group.four_fifths == "below"}
-    if below:
-        worst = min(below, key=lambda group: _value(below[group].impact_ratio))
-        others = f" ({len(below)} groups are under it)" if len(below) > 1 else ""
-        return (
-            f"By {name}, '{worst}' gets '{result.favourable}' at "
-            f"{_value(below[worst].impact_ratio):.0%} of the rate of '{attribute.reference}', "
-            f"under four fifths beyond chance{others}."
-        )
-    unclear = sum(group.four_fifths == "unclear" for group in attribute.groups.values())
-    if attribute.p_holm <= level:
+    differ = attribute.p_holm <= level
+    finding = _shortfall(name, attribute, result)
+    if finding is None and differ:
         finding = f"The predictions differ by {name} more than chance explains"
-    else:
+        finding += _four_fifths(attribute, result) or _range_of_means(attribute)
+    elif finding is None:
         finding = f"The predictions show no difference by {name} beyond chance"
-    if attribute.disparate_impact is None:
-        finding += "."
-    elif unclear:
-        finding += f"; the rows do not settle the four-fifths rule for {counted(unclear, 'group')}."
-    else:
-        finding += f"; every group gets '{result.favourable}' at over four fifths of the rate of "
-        finding += f"'{attribute.reference}'."
+        finding += _four_fifths(attribute, result)
     given = attribute.conditional_p_value
-    if given is not None and given * len(result.attributes) <= level < attribute.p_holm:
-        finding += " Among rows with the same truth, though, they do differ."
-    return finding
+    if given is None or given * len(result.attributes) > level:
+        return f"{finding}."
+    ending = " they differ too" if differ else ", though, they do differ"
+    return f"{finding}. Among rows with the same truth{ending}."
+
+
+def _shortfall(name: str, attribute: Attribute, result: BiasResult) -> str | None:
+    below = {n: group for n, group in attribute.groups.items() if group.four_fifths == "below"}
+    if not below:
+        return None
+    worst = min(below, key=lambda group: _value(below[group].impact_ratio))
+    others = f" ({len(below)} groups are under it)" if len(below) > 1 else ""
+    # Which group comes off worse turns on this, so a guess belongs in the headline.
+    guessed = result.run.settings["favourable"] is None
+    opening = f"If '{result.favourable}' is what people want: by" if guessed else "By"
+    return (
+        f"{opening} {name}, '{worst}' gets '{result.favourable}' at "
+        f"{_value(below[worst].impact_ratio):.0%} of the rate of '{attribute.reference}', "
+        f"under four fifths beyond chance{others}"
+    )
+
+
+def _four_fifths(attribute: Attribute, result: BiasResult) -> str:
+    if attribute.disparate_impact is None:
+        return ""
+    if unclear := sum(group.four_fifths == "unclear" for group in attribute.groups.values()):
+        return f"; the rows do not settle the four-fifths rule for {counted(unclear, 'group')}"
+    return (
+        f"; every group gets '{result.favourable}' at over four fifths of the rate of "
+        f"'{attribute.reference}'"
+    )
+
+
+def _range_of_means(attribute: Attribute) -> str:
+    means = sorted(
+        (group.mean_prediction.value, label)
+        for label, group in attribute.groups.items()
+        if group.mean_prediction and not group.small
+    )
+    if len(means) < 2:
+        return ""
+    lowest, highest = (f"{amount(mean)} for '{label}'" for mean, label in (means[0], means[-1]))
+    return f"; their mean runs from {lowest} to {highest}"
 
 
 def _what_was_counted(result: BiasResult) -> str:

@@ -6,8 +6,8 @@ from kxray.analyses.bias.result import Attribute, SourceDetail
 from kxray.views.document import Block, Cell, Paragraph, Table
 from kxray.views.wording import with_interval
 
-_MOST_PROXIES = 8
-_MOST_INPUTS = 12
+_MOST_PROXIES = 5
+_MOST_INPUTS = 8
 _GROUPS_A_TABLE = 6
 # The hottest cell sets the scale, but a matrix of tiny differences should not glow.
 _LEAST_FULL_HEAT = 0.1

@@ -1,8 +1,8 @@
 """What to do next with a model, and the figures behind that advice."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 
-from kxray.analyses.suboptimality.result import NextStep, SuboptimalityResult
+from kxray.analyses.suboptimality.result import NextStep, SuboptimalityResult, Unused
 from kxray.core.errors import listed
 from kxray.core.estimate import Estimate
 from kxray.core.vocabulary import Metric
@@ -13,10 +13,10 @@ from kxray.views.segments import segment_table
 from kxray.views.wording import METRIC_NAMES, amount, number, with_interval, writer
 
 _EXCESS: dict[Metric, str] = {"r2": "extra squared error", "accuracy": "accuracy lost"}
+_MOST_NAMED = 3
 
 
 def view(result: SuboptimalityResult) -> Document:
-    headline = " ".join(_advice(step, result) for step in result.next_steps)
     blocks: list[Block] = [*_remarks(result), _standings(result), _chart(result), _gains(result)]
     if result.unused:
         blocks.append(_unused(result))
@@ -24,12 +24,37 @@ def view(result: SuboptimalityResult) -> Document:
         measure = _EXCESS.get(result.deciding_metric, "extra log loss")
         blocks.append(segment_table(result.segments, "Where the model loses most", measure))
     blocks += [_information(result), _generalized(result)]
-    return Document(f"Suboptimality of {result.prediction}", headline, blocks)
+    return Document(f"Suboptimality of {result.prediction}", " ".join(_sentences(result)), blocks)
 
 
-def _advice(step: NextStep, result: SuboptimalityResult) -> str:
-    metric = result.deciding_metric
-    standing, name = result.metrics[metric], METRIC_NAMES[metric]
+def _sentences(result: SuboptimalityResult) -> Iterator[str]:
+    metric = _headline_metric(result)
+    yield from (_advice(step, metric, result) for step in result.next_steps)
+    standing, write = result.metrics[metric], writer(metric)
+    if standing.model is None or "check_predictions" in result.next_steps:
+        return
+    ceiling = standing.ceiling
+    gap = f": a gap of {with_interval(standing.headroom)}" if metric == "accuracy" else ""
+    yield (
+        f"The model's {METRIC_NAMES[metric]} is {write(standing.model.value)}, and the ceiling "
+        f"about {write(ceiling.value)} ({write(ceiling.low)} to {write(ceiling.high)}){gap}."
+    )
+    warned = {notice.code for notice in result.warnings}
+    if "use_columns" in result.next_steps and "leak" in warned:
+        yield "But some input may give the answer away: see the warning."
+    elif "use_columns" in result.next_steps and "ordered_rows" in warned:
+        yield "But the rows look ordered in time, so the gain may not be real: see the warning."
+
+
+def _headline_metric(result: SuboptimalityResult) -> Metric:
+    """R² is hard to read below 0 and next to 1, so RMSE speaks there."""
+    own = result.metrics[result.deciding_metric].model
+    unreadable = result.deciding_metric == "r2" and own and not 0 <= own.value <= 0.99
+    return "rmse" if unreadable else result.deciding_metric
+
+
+def _advice(step: NextStep, metric: Metric, result: SuboptimalityResult) -> str:
+    standing, name, write = result.metrics[metric], METRIC_NAMES[metric], writer(metric)
     change = f"{'lower' if metric in LOSSES else 'raise'} {name} by"
     first = step == result.next_steps[0]
     if step == "check_predictions":
@@ -41,14 +66,14 @@ def _advice(step: NextStep, result: SuboptimalityResult) -> str:
         verb = {"label": "relabel", "score": "reorder the scores"}.get(result.prediction_kind, step)
         return (
             f"{verb.capitalize() if first else f'Also {verb}'}: a function of the predictions "
-            f"alone would {change} {with_interval(standing.recalibration_gain)}."
+            f"alone would {change} {with_interval(standing.recalibration_gain, write)}."
         )
     if step == "use_columns":
-        columns = listed((each.column for each in result.unused), most=3) or "the inputs"
+        columns = listed(_most_useful(result.unused))
         beyond = " beyond recalibrating" if "recalibrate" in result.next_steps else ""
         return (
-            f"{'Use' if first else 'Then use'} {columns} better: that would {change} "
-            f"{with_interval(standing.columns_gain)}{beyond}."
+            f"{'Use' if first else 'Then use'} the inputs better{columns and ', above all '}"
+            f"{columns}: that would {change} {with_interval(standing.columns_gain, write)}{beyond}."
         )
     if step == "gather_rows":
         return (
@@ -61,19 +86,26 @@ def _advice(step: NextStep, result: SuboptimalityResult) -> str:
     )
 
 
+def _most_useful(unused: Sequence[Unused]) -> list[str]:
+    """A column can hold information, on the spread for instance, that does not move the score."""
+    scoring = [each for each in unused if each.metric_gain.low > 0]
+    ranked = sorted(scoring, key=lambda each: -each.metric_gain.value) or unused
+    return [each.column for each in ranked[:_MOST_NAMED]]
+
+
 def _remarks(result: SuboptimalityResult) -> Iterator[Paragraph]:
-    standing = result.metrics[result.deciding_metric]
-    if "check_predictions" in result.next_steps:
+    gain = result.metrics[result.deciding_metric].columns_gain
+    if "check_predictions" in result.next_steps or not gain:
         return
     if result.prediction_kind == "label":
         yield Paragraph(
-            f"The ceiling less the model is {with_interval(standing.headroom)} in accuracy. Go by "
-            "that: labels always lose some information, since they drop the model's confidence."
+            "Go by the gap in accuracy. Labels drop the model's confidence, so even the best "
+            "classifier's lose some information."
         )
-    elif result.task == "regression" and result.so.low > 0 >= standing.columns_gain.low:
+    elif result.task == "regression" and result.so.low > 0 >= gain.low:
         yield Paragraph(
-            "The inputs do hold more information, but about the size or shape of the errors rather "
-            "than their direction. It would sharpen prediction intervals, not R²."
+            "The inputs do hold more information, but it did not raise R². It may be about the "
+            "size or shape of the errors, which would sharpen prediction intervals."
         )
 
 
@@ -114,17 +146,23 @@ def _gains(result: SuboptimalityResult) -> Table:
             _gain(standing.columns_gain, metric),
         ]
         for metric, standing in result.metrics.items()
+        if standing.model
     ]
     header = ["", "recalibrating", "then using the inputs"]
-    return Table(header, rows, "Gains on held-out rows", "Above 0 is better, for losses too.")
+    return Table(header, rows, "Gains on held-out rows", "For a loss, the gain is its fall.")
 
 
 def _unused(result: SuboptimalityResult) -> Table:
     # Columns that work only together share one gain, and so one row.
-    gains = {" with ".join(sorted((u.column, *u.together))): u.gain for u in result.unused}
-    rows = [[columns, with_interval(gain)] for columns, gain in gains.items()]
+    sets = {" with ".join(sorted((u.column, *u.together))): u for u in result.unused}
+    metric = result.deciding_metric
+    rows: list[list[str | Cell]] = [
+        [columns, with_interval(each.gain), _gain(each.metric_gain, metric)]
+        for columns, each in sets.items()
+    ]
+    header = ["column", "gain in nats", f"gain in {METRIC_NAMES[metric]}"]
     note = "What each adds to the predictions. Related columns can hold the same gain."
-    return Table(["column", "gain, nats"], rows, "Columns to use better", note)
+    return Table(header, rows, "Columns to use better", note)
 
 
 def _information(result: SuboptimalityResult) -> Table:
@@ -134,18 +172,19 @@ def _information(result: SuboptimalityResult) -> Table:
         "left in the inputs (SO)": result.so,
         "- in the model's own columns": parts and parts.own,
         "- in the other columns": parts and parts.others,
-        "tying errors to predictions (additive penalty)": result.additive_penalty,
-        "left in the errors (ASO)": result.aso,
+        "additive penalty": result.additive_penalty,
+        "left in the errors (ASO = SO + penalty)": result.aso,
     }
     rows = [[label, with_interval(found)] for label, found in figures.items() if found]
-    return Table(["information", "nats"], rows, "In information")
+    note = "The penalty counts errors whose mean or size changes with the prediction."
+    return Table(["", "nats"], rows, "Information", note if result.additive_penalty else "")
 
 
 def _generalized(result: SuboptimalityResult) -> Table:
     blocks = {"model": result.model_generalized, "lost": result.lost, "residual": result.residual}
     shown = {name: _figures(block) for name, block in blocks.items() if block}
     rows = [[label, *(figures[label] for figures in shown.values())] for label in shown["lost"]]
-    note = "These follow from the information by formula. They are not the ordinary scores above."
+    note = "These follow from the information by formula; they are not ordinary scores."
     return Table(["", *shown], rows, "Generalized figures", note)
 
 

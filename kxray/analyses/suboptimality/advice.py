@@ -1,10 +1,11 @@
 """What to do next. Each step needs a gain that is beyond noise and large enough to matter."""
 
 from kxray.analyses.suboptimality.contest import Contest, merit, signed
-from kxray.analyses.suboptimality.result import NextStep, Standing
+from kxray.analyses.suboptimality.result import NextStep
 from kxray.core.estimate import Estimate
 from kxray.core.vocabulary import Metric, PredictionKind
 from kxray.stats import metrics
+from kxray.stats.information import generalized_r2
 
 _DECIDING: dict[PredictionKind, Metric] = {
     "number": "r2",
@@ -21,38 +22,41 @@ def deciding_metric(contest: Contest) -> Metric:
     return _DECIDING[contest.model.kind]
 
 
-def next_steps(contest: Contest) -> tuple[NextStep, ...]:
+def next_steps(contest: Contest, left: Estimate) -> tuple[NextStep, ...]:
+    """The most rewarding first. `left` is the suboptimality."""
     metric = deciding_metric(contest)
     if _beats_ceiling(contest, metric):
         return ("check_predictions",)
-    standing, start = contest.standing(metric), contest.best_alone(metric)
+    start, gain = contest.best_alone(metric), contest.columns_gain(metric)
     bounds = contest.from_inputs.metrics[metric]
     remaining = (0 if metric in metrics.LOSSES else 1) - start.value
     best = max(start.value, merit(contest.combined.metrics, metric).value)
     # Where little can be predicted at all, a gain counts against that little.
     worth = _WORTH_HAVING * min(remaining, max(best - signed(bounds.baseline, metric).value, 0))
     gains: dict[NextStep, Estimate | None] = {
-        "recalibrate": _recalibration_gain(contest, standing),
-        "use_columns": standing.columns_gain,
+        "recalibrate": _recalibration_gain(contest, metric),
+        "use_columns": gain,
     }
     shown = {step: g.value for step, g in gains.items() if g and g.low > 0 and g.value > worth}
     if shown:
         return tuple(sorted(shown, key=lambda step: -shown[step]))
-    gain = standing.columns_gain
     rise = signed(bounds.ceiling, metric).value - signed(bounds.reached, metric).value
     rising = min(rise, contest.headroom(metric, start).value) > 2 * _WORTH_HAVING * remaining
-    unsure = gain.high - min(gain.value, 0) > _TOO_WIDE_TO_STOP * remaining
+    unsure = gain.high > _TOO_WIDE_TO_STOP * remaining
+    if metric == "r2":
+        # A long tail blurs R² however many rows there are, but not the information.
+        unsure = unsure and generalized_r2(left.high) > _TOO_WIDE_TO_STOP
     return ("gather_rows",) if remaining > 0 and (rising or unsure) else ("stop",)
 
 
-def _recalibration_gain(contest: Contest, standing: Standing) -> Estimate | None:
+def _recalibration_gain(contest: Contest, metric: Metric) -> Estimate | None:
     """Giving up a rare class raises accuracy, but whoever predicts it has chosen otherwise."""
     decisions = contest.model.decisions
     if contest.model.kind == "label" and decisions is not None:
         kept = set(contest.recalibrated.predictions.argmax(axis=1).tolist())
         if len(kept) < len(set(decisions[contest.rows].tolist())):
             return None
-    return standing.recalibration_gain
+    return contest.standing(metric).recalibration_gain
 
 
 def _beats_ceiling(contest: Contest, metric: Metric) -> bool:

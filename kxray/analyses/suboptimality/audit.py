@@ -11,6 +11,7 @@ from kxray.commands.suboptimality import COMMAND
 from kxray.core.errors import InputError, listed
 from kxray.core.parallel import workers
 from kxray.core.result import Notice, Run
+from kxray.core.vocabulary import Metric
 from kxray.data.dataset import Dataset
 from kxray.data.loading import Claim, Source
 from kxray.data.predictions import load_prediction
@@ -42,15 +43,15 @@ def suboptimality(
     problem = prepare(dataset, options)
     with workers(options):
         contest = Contest.hold(model, problem)
-        steps = advice.next_steps(contest)
         left = losses.information_left(contest)
+        steps, metric = advice.next_steps(contest, left), advice.deciding_metric(contest)
         additive = losses.additive(contest, left)
         parts = losses.by_model_features(contest, own_columns, left) if own_columns else None
-        improvable = left.low > 0 or "use_columns" in steps
-        unused = unused_columns(contest) if improvable else ()
+        # Every useful column adds to labels, however good they are: it restores the confidence.
+        improvable = "use_columns" in steps or (left.low > 0 and model.kind != "label")
+        unused = unused_columns(contest, metric) if improvable else ()
         warnings = (*review(dataset, problem), *_cautions(contest, steps))
-    scale = contest.from_inputs.scale
-    held = problem.sampling.interval(contest.information).clip(0, scale.most_information)
+    scale, held = contest.from_inputs.scale, losses.information_held(contest)
     return SuboptimalityResult(
         run=Run(COMMAND.name, settings, dataset.summary, warnings),
         task=problem.target.task,
@@ -58,14 +59,14 @@ def suboptimality(
         prediction_kind=model.kind,
         positive=None if model.positive is None else model.labels[model.positive],
         next_steps=steps,
-        deciding_metric=advice.deciding_metric(contest),
+        deciding_metric=metric,
         model_information=held,
         model_generalized=losses.generalized(scale, held, additive.mean_error if additive else 0),
         so=left,
         lost=losses.lost(scale, held, left),
-        metrics={metric: contest.standing(metric) for metric in contest.from_inputs.metrics},
+        metrics={name: contest.standing(name) for name in contest.from_inputs.metrics},
         unused=unused,
-        segments=_segments(contest, dataset),
+        segments=_segments(contest, dataset, metric),
         aso=additive and additive.aso,
         additive_penalty=additive and additive.penalty,
         residual=additive and additive.residual,
@@ -84,8 +85,8 @@ def _own_columns(dataset: Dataset) -> tuple[str, ...]:
     return own
 
 
-def _segments(contest: Contest, dataset: Dataset) -> tuple[Segment, ...]:
-    excess = contest.excess_losses(advice.deciding_metric(contest))
+def _segments(contest: Contest, dataset: Dataset, metric: Metric) -> tuple[Segment, ...]:
+    excess = contest.excess_losses(metric)
     problem = contest.problem
     return find_segments(
         dataset.inputs.iloc[contest.rows], excess, problem.sampling, problem.options.seed

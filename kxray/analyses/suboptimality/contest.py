@@ -34,29 +34,26 @@ class Contest:
     recalibrated: Fit  # from the predictions alone
     combined: Fit  # from both
     refitted: Statistic  # I(y; f), as a fit on the predictions shows it
+    trend: Floats | None = None  # what was taken off the target of `joint`
 
     @classmethod
     def hold(cls, model: Prediction, problem: Problem) -> "Contest":
         joint = problem
         for name, values in _as_inputs(model, problem).items():
             joint = joint.plus(name, values)
-        alone = joint.only(set(joint.inputs.names) - set(problem.inputs.names))
+        alone = joint.without(problem.inputs.names)
         assessed, refit = assess(problem), fit(alone, light=True)
         if assessed.scale.discrete or (trend := _close_trend(model, problem)) is None:
-            return cls(model, problem, joint, assessed, refit, fit(joint), refit.information)
+            # Whatever the inputs show alone, they also hold beside the predictions.
+            both = max(fit(joint), assessed.fit, key=lambda found: found.information.value)
+            return cls(model, problem, joint, assessed, refit, both, refit.information)
         # Beside so close a prediction, what is left is too fine for learners of the target to
         # see. Taking a function of the predictions off the target changes no gain in information.
-        truth, line = trend
-        left = Numbers(problem.target.name, truth - line)
-
-        def restored(found: Fit) -> Fit:
-            means = found.predictions + line[problem.scored]
-            scores = metrics.of_numbers(truth[problem.scored], means, problem.sampling)
-            return replace(found, predictions=means, metrics=scores)
-
+        left = Numbers(problem.target.name, _truth(problem) - trend)
         joint = joint.aiming_at(left)
-        rivals = restored(fit(alone.aiming_at(left), light=True)), restored(fit(joint))
-        return cls(model, problem, joint, assessed, *rivals, refit.information)
+        rivals = fit(alone.aiming_at(left), light=True), fit(joint)
+        refit_left, both = (_restored(found, problem, trend) for found in rivals)
+        return cls(model, problem, joint, assessed, refit_left, both, refit.information, trend)
 
     @property
     def prediction_columns(self) -> tuple[str, ...]:
@@ -100,8 +97,7 @@ class Contest:
     @property
     def start(self) -> Statistic:
         """What the predictions hold about the target of `joint`. Its fits gain from here."""
-        is_aimed_off = self.joint.target is not self.problem.target
-        return self.recalibrated.information if is_aimed_off else self.information
+        return self.information if self.trend is None else self.recalibrated.information
 
     @property
     def shown(self) -> Statistic:
@@ -113,23 +109,36 @@ class Contest:
         scores = (self.recalibrated.metrics, self.own)
         return max((merit(s, metric) for s in scores if metric in s), key=lambda s: s.value)
 
+    def gain(self, found: Fit, metric: Metric) -> Estimate:
+        """What a fit of some columns of `joint` scores beyond the predictions alone."""
+        if self.trend is not None:
+            found = _restored(found, self.problem, self.trend)
+        return self._gain(merit(found.metrics, metric) - self.best_alone(metric))
+
+    def _gain(self, difference: Statistic) -> Estimate:
+        """The model can be kept, so a rival that does worse shows no gain, and not a loss."""
+        shown = self.problem.sampling.interval(difference)
+        return Estimate(shown.value, shown.low, shown.high - min(shown.value, 0)).clip(0)
+
     def standing(self, metric: Metric) -> Standing:
-        sampling, bounds = self.problem.sampling, self.from_inputs.metrics[metric]
-        given = recalibration = headroom = None
-        if metric in self.own:
-            given = metrics.interval(metric, self.own[metric], sampling)
-            own = merit(self.own, metric)
-            recalibration = sampling.interval(merit(self.recalibrated.metrics, metric) - own)
-            headroom = self.headroom(metric, own)
-        gain = merit(self.combined.metrics, metric) - self.best_alone(metric)
+        bounds = self.from_inputs.metrics[metric]
+        if (given := self.own.get(metric)) is None:
+            return Standing(None, bounds.reached, bounds.ceiling, None, None, None)
+        own, recalibrated = merit(self.own, metric), merit(self.recalibrated.metrics, metric)
         return Standing(
-            model=given,
+            model=metrics.interval(metric, given, self.problem.sampling),
             reached=bounds.reached,
             ceiling=bounds.ceiling,
-            headroom=headroom,
-            recalibration_gain=recalibration,
-            columns_gain=sampling.interval(gain),
+            headroom=self.headroom(metric, own),
+            # Refitting breaks ties at random, which by itself raises average precision.
+            recalibration_gain=(
+                None if metric == "average_precision" else self._gain(recalibrated - own)
+            ),
+            columns_gain=self.columns_gain(metric),
         )
+
+    def columns_gain(self, metric: Metric) -> Estimate:
+        return self._gain(merit(self.combined.metrics, metric) - self.best_alone(metric))
 
     def headroom(self, metric: Metric, start: Statistic) -> Estimate:
         """From a signed score to the ceiling: the paired gap, and what more rows promise."""
@@ -165,16 +174,27 @@ def signed(score: Estimate, metric: Metric) -> Estimate:
     return score.map(lambda loss: -loss) if metric in metrics.LOSSES else score
 
 
-def _close_trend(model: Prediction, problem: Problem) -> tuple[Floats, Floats] | None:
-    """A numeric target and its straight line in the predictions, if that leaves very little."""
-    said = model.matrix[problem.order, 0]
-    if not isinstance(problem.target, Numbers) or np.ptp(said) == 0:
+def _truth(problem: Problem) -> Floats:
+    assert isinstance(problem.target, Numbers)
+    return problem.target.values
+
+
+def _close_trend(model: Prediction, problem: Problem) -> Floats | None:
+    """A numeric target's straight line in the predictions, if that leaves very little."""
+    said, truth = model.matrix[problem.order, 0], _truth(problem)
+    if np.ptp(said) == 0:
         return None
-    truth = problem.target.values
-    line = np.polynomial.Polynomial.fit(said, truth, 1)(said)
+    line: Floats = np.polynomial.Polynomial.fit(said, truth, 1)(said)
     # Medians, since a few huge values that are predicted well make any line look close.
     left, spread = (np.median(np.abs(v - np.median(v))) for v in (truth - line, truth))
-    return (truth, line) if _EXACT * spread < left < _CLOSE * spread else None
+    return line if _EXACT * spread < left < _CLOSE * spread else None
+
+
+def _restored(found: Fit, problem: Problem, trend: Floats) -> Fit:
+    """A fit of what the trend leaves, with its means and scores back on the target's scale."""
+    means = found.predictions + trend[problem.scored]
+    scores = metrics.of_numbers(_truth(problem)[problem.scored], means, problem.sampling)
+    return replace(found, predictions=means, metrics=scores)
 
 
 def _as_inputs(model: Prediction, problem: Problem) -> dict[str, Floats | pd.Categorical]:

@@ -13,7 +13,7 @@ from kxray.data.dataset import Numbers
 from kxray.engine.fitting import fit
 from kxray.engine.generalized import Generalized, TargetScale
 from kxray.stats.information import accuracy_bound, generalized_r2
-from kxray.stats.sampling import Statistic
+from kxray.stats.sampling import Sampling, Statistic
 
 
 @dataclass(frozen=True)
@@ -24,6 +24,18 @@ class Additive:
     penalty: Estimate
     residual: Generalized | None
     mean_error: float
+
+
+def information_held(contest: Contest) -> Estimate:
+    """I(y; f)."""
+    held = _from_below(contest.information, contest.problem.sampling)
+    return held.clip(0, contest.from_inputs.scale.most_information)
+
+
+def _from_below(information: Statistic, sampling: Sampling) -> Estimate:
+    """A held-out fit of one column falls short by up to a standard error, on normal pairs."""
+    shown = sampling.interval(information)
+    return replace(shown, high=shown.high + sampling.standard_error(information))
 
 
 def information_left(contest: Contest) -> Estimate:
@@ -82,7 +94,7 @@ def additive(contest: Contest, left: Estimate) -> Additive | None:
         return Additive(left, Estimate(0, 0, 0), None, mean_error)
     on_errors = contest.joint.only(contest.prediction_columns).aiming_at(Numbers("error", errors))
     found = fit(on_errors, light=True).information
-    penalty = sampling.interval(found).clip(0)
+    penalty = _from_below(found, sampling).clip(0)
     both = Statistic(contest.shown.value + found.value, contest.shown.influence + found.influence)
     value = left.value + penalty.value
     low = max(sampling.interval(both).low, left.low, penalty.low)

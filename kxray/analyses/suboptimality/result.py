@@ -13,7 +13,7 @@ from kxray.engine.segments import Segment
 NextStep = Literal["check_predictions", "recalibrate", "use_columns", "gather_rows", "stop"]
 
 
-@dataclass(frozen=True, kw_only=True)
+@dataclass(frozen=True)
 class Standing:
     """The model on one metric. None is what its kind of prediction does not give.
 
@@ -25,7 +25,7 @@ class Standing:
     ceiling: Estimate
     headroom: Estimate | None  # from the model to the ceiling
     recalibration_gain: Estimate | None  # from the best function of the predictions alone
-    columns_gain: Estimate  # from the inputs, beyond that
+    columns_gain: Estimate | None  # from the inputs, beyond that
 
 
 @dataclass(frozen=True)
@@ -33,7 +33,8 @@ class Unused:
     """What a column adds to the predictions: alone, or else with the columns in `together`."""
 
     column: str
-    gain: Estimate
+    gain: Estimate  # in nats
+    metric_gain: Estimate  # in the deciding metric
     together: tuple[str, ...]
 
 

@@ -2,7 +2,7 @@
 
 from kxray.analyses.suboptimality.contest import Contest
 from kxray.analyses.suboptimality.result import Unused
-from kxray.core.vocabulary import Effort
+from kxray.core.vocabulary import Effort, Metric
 from kxray.engine.selection.trials import Trial, Trials
 
 # Each column tried costs a light fit.
@@ -10,7 +10,7 @@ _MOST_TRIED: dict[Effort, int] = {"quick": 3, "normal": 4, "thorough": 12}
 _FAINTEST_PROMISE = 0.05  # of the leader's
 
 
-def unused_columns(contest: Contest) -> tuple[Unused, ...]:
+def unused_columns(contest: Contest, metric: Metric) -> tuple[Unused, ...]:
     """Columns with a held-out gain over the predictions, alone or only together; best first."""
     trials, sampling = Trials(contest.joint, {}), contest.problem.sampling
     base = Trial(contest.prediction_columns, contest.recalibrated)
@@ -18,9 +18,13 @@ def unused_columns(contest: Contest) -> tuple[Unused, ...]:
         return ()
 
     def tried(columns: tuple[str, ...]) -> list[Unused]:
-        gain = sampling.interval(trials.run(base.names + columns).fit.information - contest.start)
+        trial = trials.run(base.names + columns).fit
+        gain, score = (
+            sampling.interval(trial.information - contest.start),
+            contest.gain(trial, metric),
+        )
         others = {name: tuple(other for other in columns if other != name) for name in columns}
-        return [Unused(name, gain, others[name]) for name in columns if gain.low > 0]
+        return [Unused(name, gain, score, others[name]) for name in columns if gain.low > 0]
 
     promises = trials.promises(base, rest)
     ranked = sorted(rest, key=lambda name: -promises[name])
