@@ -143,4 +143,4 @@ def _keep_history(
     ]
     history_file.append(path, latest)
     lines, warnings = history_file.read(path)
-    return trends(lines, latest), warnings
+    return trends(lines, latest, {entry.name: entry.job.rules for entry in entries}), warnings

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from kxray.core.estimate import Estimate
-from kxray.gates.paths import ENDS, follow, is_estimate, read_path, spell
+from kxray.gates.paths import ENDS, Every, follow, is_estimate, read_path, spell
 from kxray.gates.paths import Path as FigurePath
 from kxray.gates.rules import Rule
 from kxray.jobs.history import Line
@@ -38,11 +38,15 @@ class Point:
 
 @dataclass(frozen=True)
 class Trend:
-    """One figure of one job, oldest point first. `source` is the job's latest file."""
+    """One figure of one job, oldest point first. `source` is the job's latest file.
+
+    `limits` are the numbers that the job's requirements compare the figure with.
+    """
 
     name: str
     source: str
     path: str
+    limits: tuple[float, ...]
     points: tuple[Point, ...]
 
 
@@ -59,8 +63,13 @@ def key_figures(report: Mapping[str, Any], rules: Sequence[Rule]) -> dict[str, E
     return dict(list(figures.items())[:MOST_FIGURES]) | {"rows": Estimate(rows, rows, rows)}
 
 
-def trends(history: Sequence[Line], latest: Sequence[Line]) -> tuple[Trend, ...]:
-    """A job with one file a run is followed whatever the file's name; any other, file by file."""
+def trends(
+    history: Sequence[Line], latest: Sequence[Line], rules: Mapping[str, Sequence[Rule]]
+) -> tuple[Trend, ...]:
+    """A job with one file a run is followed whatever the file's name; any other, file by file.
+
+    `rules` holds each job's requirements, by its name.
+    """
     by_job = defaultdict(list)
     for line in history:
         by_job[line.name, line.command].append(line)
@@ -76,8 +85,17 @@ def trends(history: Sequence[Line], latest: Sequence[Line]) -> tuple[Trend, ...]
                 Point(x.time, x.exit_status, x.figures[path]) for x in lines if path in x.figures
             ]
             if len(points) > 1:
-                found.append(Trend(now.name, now.source, path, tuple(points[-MOST_POINTS:])))
+                limits = tuple(float(rule.word) for rule in rules[now.name] if _watches(rule, path))
+                found.append(
+                    Trend(now.name, now.source, path, limits, tuple(points[-MOST_POINTS:]))
+                )
     return tuple(found)
+
+
+def _watches(rule: Rule, figure: str) -> bool:
+    watched, path = _whole(rule.path), read_path(figure)[0]
+    pairs = zip(watched, path, strict=False)
+    return len(watched) == len(path) and all(step in (Every.MEMBER, own) for step, own in pairs)
 
 
 def _whole(path: FigurePath) -> FigurePath:

@@ -3,6 +3,7 @@
 import io
 import math
 import re
+import textwrap
 import warnings
 from collections.abc import Sequence
 from typing import Any
@@ -13,11 +14,9 @@ from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator
 
 from kxray.render.text import printable, shortened
-from kxray.views.document import IntervalChart, LineChart, RankDiagram, Series
+from kxray.views.document import Chart, IntervalChart, LineChart, RankDiagram, Series
 
-Chart = IntervalChart | LineChart | RankDiagram
-
-_WIDTH = 5.2  # inches: two to a row on a desk, and still legible on a phone
+_WIDTH = 4.9  # inches: two to a row on a desk, and still legible on a phone
 _INK, _FAINT, _GRID = "#1f2933", "#7b8794", "#e4e7eb"
 _COLOURS = ("#0b69a3", "#d9480f", "#2b8a3e", "#862e9c", "#b08800", "#0c8599", "#c2255c", "#616e7c")
 _LONGEST_LABEL = 28
@@ -76,20 +75,26 @@ def _label(text: str, most: int = _LONGEST_LABEL) -> str:
     return shortened(printable(text), most)
 
 
+def _two_lines(text: str) -> str:
+    lines = textwrap.wrap(printable(text), 20, break_long_words=False, break_on_hyphens=False)
+    return "\n".join(_label(line, 24) for line in (*lines[:1], " ".join(lines[1:])) if line)
+
+
 def _intervals(axes: Axes, chart: IntervalChart) -> float:
     for row, (_, estimate) in enumerate(chart.points):
         axes.plot([estimate.low, estimate.high], [row, row], color=_COLOURS[0], marker="|")
         axes.plot(estimate.value, row, "o", color=_COLOURS[0])
     if chart.reference is not None:
         axes.axvline(chart.reference, color=_COLOURS[1], linestyle="--", linewidth=1.2)
-    axes.set_yticks(range(len(chart.points)), [_label(label) for label, _ in chart.points])
+    labels = [_two_lines(label) for label, _ in chart.points]
+    axes.set_yticks(range(len(labels)), labels)
     axes.set_ylim(len(chart.points) - 0.4, -0.6)
     axes.set_xlabel(_label(chart.axis, 56))
-    axes.xaxis.set_major_locator(MaxNLocator(5, steps=[1, 2, 5, 10]))
+    axes.xaxis.set_major_locator(MaxNLocator(5, steps=[1, 2, 4, 5, 10], min_n_ticks=3))
     axes.tick_params(axis="y", length=0)
     axes.spines["left"].set_visible(False)
     axes.grid(axis="x")
-    return 0.8 + 0.3 * len(chart.points)
+    return 0.8 + len(labels) * (0.42 if "\n" in "".join(labels) else 0.3)
 
 
 def _lines(axes: Axes, chart: LineChart) -> float:
@@ -97,14 +102,16 @@ def _lines(axes: Axes, chart: LineChart) -> float:
     axes.set_xlabel(_label(chart.x_axis, 56))
     axes.set_ylabel(_label(chart.y_axis, 40))
     axes.grid()
-    height = 3.1
+    axes.margins(y=0.15)
+    height = 2.8
     if chart.unit_square:
         axes.set(xlim=(-0.02, 1.02), ylim=(-0.02, 1.02), aspect="equal")
-        height = 4.2
+        height = 3.8
     if chart.x_labels:
         height += _name_positions(axes, chart.x_labels)
     if named := [(line, _label(label)) for line, label in drawn if label]:
-        columns = 3 if max(len(label) for _, label in named) < 14 else 2
+        is_short = max(len(label) for _, label in named) < 14
+        columns = 3 if is_short and len(named) != 4 else 2
         axes.figure.legend(*zip(*named, strict=True), loc="outside lower center", ncols=columns)
         height += 0.24 * math.ceil(len(named) / columns)
     return height

@@ -1,6 +1,7 @@
 """The report as one page, with no scripts and nothing to fetch."""
 
-from itertools import count
+import re
+from itertools import count, takewhile
 from typing import Any
 
 from jinja2 import Environment, PackageLoader, StrictUndefined
@@ -9,7 +10,11 @@ from markupsafe import Markup
 from kxray.core.version import __version__
 from kxray.gates.status import WORDS
 from kxray.render.text import printable
+from kxray.views.document import Block, Chart, Paragraph
 from kxray.views.page import Page
+
+_LEADING_CHARTS = 2
+_WITH_INTERVAL = re.compile(r"(\S+) (\[\S+, \S+\]|\([-+]\S+\))")
 
 
 def render(page: Page) -> str:
@@ -24,13 +29,35 @@ def render(page: Page) -> str:
     )
     numbers = count(1)
 
-    def svg(chart: Any) -> Markup:
+    def svg(chart: Chart) -> Markup:
         from kxray.render.charts import draw
 
         return Markup(draw(chart, f"chart-{next(numbers)}"))
 
-    environment.filters |= {"svg": svg, "kind": _kind, "setting": _setting}
+    environment.filters |= {
+        "svg": svg,
+        "arranged": _arranged,
+        "kind": _kind,
+        "setting": _setting,
+        "split_interval": _split_interval,
+    }
     return environment.get_template("page.html").render(page=page, words=WORDS, version=__version__)
+
+
+def _arranged(page: Page) -> list[Block]:
+    """The first charts follow the opening words. A batch leads with its list of jobs instead."""
+    blocks = list(page.document.blocks)
+    opening = len(list(takewhile(lambda block: isinstance(block, Paragraph), blocks)))
+    charts = [index for index, block in enumerate(blocks) if isinstance(block, Chart)]
+    leading = [*range(opening), *([] if page.parts else charts[:_LEADING_CHARTS])]
+    rest = [index for index in range(len(blocks)) if index not in leading]
+    return [blocks[index] for index in (*leading, *rest)]
+
+
+def _split_interval(text: str) -> tuple[str, str]:
+    """A figure and its interval or step, which is set smaller, and below it on a phone."""
+    match = _WITH_INTERVAL.fullmatch(text)
+    return (match[1], match[2]) if match else (text, "")
 
 
 def _harmless(value: Any) -> Any:

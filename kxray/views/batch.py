@@ -1,6 +1,7 @@
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from datetime import datetime
+from itertools import starmap
 
 from kxray.gates.status import BAD_INPUT, DONE, FAILED, FAULT, UNDEFINED, WORDS
 from kxray.jobs.batch import BatchResult, JobRecord
@@ -20,9 +21,13 @@ _OUTCOMES = {
 
 
 def view(result: BatchResult) -> Document:
-    gravest_first = sorted(result.jobs, key=lambda job: job.exit_status or UNDEFINED + 1)
-    jobs = Table(("job", "status", "finding"), list(map(_row, gravest_first)), align="lll")
+    gravest_first = sorted(enumerate(result.jobs), key=lambda job: _urgency(job[1].exit_status))
+    jobs = Table(("job", "status", "finding"), list(starmap(_row, gravest_first)), align="lll")
     return Document("Batch", _headline(result.jobs), [jobs, *_trends(result.trends or ())])
+
+
+def _urgency(exit_status: int) -> int:
+    return list(_OUTCOMES).index(exit_status)
 
 
 def _headline(jobs: Sequence[JobRecord]) -> str:
@@ -33,30 +38,32 @@ def _headline(jobs: Sequence[JobRecord]) -> str:
     return f"Of {counted(len(jobs), 'job')}, {', '.join(told)}."
 
 
-def _row(job: JobRecord) -> list[str | Cell]:
+def _row(position: int, job: JobRecord) -> list[str | Cell]:
     page = job_page(job)
     status = Cell(WORDS[job.exit_status], "bad" if job.exit_status else "good")
     codes = dict.fromkeys(notice.code for notice in (page.run.warnings if page.run else ()))
     warned = f" Warnings: {', '.join(codes)}." if codes else ""
-    return [page.document.title, status, page.finding + warned]
+    return [Cell(page.document.title, part=position), status, page.finding + warned]
 
 
 def _trends(trends: Sequence[Trend]) -> Iterator[Block]:
     if not trends:
         return
     header = ("job", "figure", "runs", "first", "previous", "now")
+    names = [f"{trend.name}: {trend.source}" for trend in trends]
     rows = [
         [
-            f"{trend.name}: {trend.source}",
+            name if name != above else "",
             trend.path,
             f"{len(trend.points):,}",
             *(_written(trend.points[index].figure.value) for index in (0, -2, -1)),
         ]
-        for trend in trends
+        for trend, name, above in zip(trends, names, ["", *names], strict=False)
     ]
     yield Table(header, rows, "Trends", align="llrrrr")
     # Row counts are drawn only once they move.
     drawn = [t for t in trends if t.path != "rows" or len({p.figure for p in t.points}) > 1]
+    drawn.sort(key=lambda trend: (_urgency(trend.points[-1].exit_status), not trend.limits))
     yield from map(_chart, drawn[:_MOST_CHARTS])
 
 
@@ -72,6 +79,10 @@ def _chart(trend: Trend) -> LineChart:
     if failed := [run for run in runs if trend.points[run - 1].exit_status]:
         values = [figures[run - 1].value for run in failed]
         series.append(Series("did not pass", failed, values, style="points"))
+    series += [
+        Series(f"required: {limit:g}", [1, len(runs)], [limit] * 2, style="dashed")
+        for limit in trend.limits
+    ]
     times = [datetime.fromisoformat(point.time) for point in trend.points]
     is_daily = len({time.date() for time in times}) == len(times)
     labels = [time.strftime("%Y-%m-%d" if is_daily else "%m-%d %H:%M") for time in times]

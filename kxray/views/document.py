@@ -15,11 +15,15 @@ def _share(figure: float) -> float:
 
 @dataclass(frozen=True)
 class Cell:
-    """Text with a tone. `heat`, from 0 to 1, shades the cell."""
+    """Text with a tone. `heat`, from 0 to 1, shades the cell.
+
+    `part` is the position of the job in a batch that the cell links to.
+    """
 
     text: str
     tone: Tone = "plain"
     heat: float | None = None
+    part: int | None = None
 
     @property
     def shade(self) -> float:
@@ -56,13 +60,15 @@ class Table:
     align: str = ""
 
     @property
+    def has_bars(self) -> list[bool]:
+        columns = range(len(self.header))
+        return [any(isinstance(row[index], Bar) for row in self.rows) for index in columns]
+
+    @property
     def set_right(self) -> list[bool]:
         """For each column, whether it is set right. Bars never are."""
         letters = (self.align or "l").ljust(len(self.header), "r")
-        return [
-            letters[index] == "r" and not any(isinstance(row[index], Bar) for row in self.rows)
-            for index in range(len(self.header))
-        ]
+        return [letters[index] == "r" and not bars for index, bars in enumerate(self.has_bars)]
 
 
 @dataclass(frozen=True)
@@ -105,7 +111,8 @@ class RankDiagram:
     cliques: Sequence[tuple[int, int]]  # first and last position in `ranks`, which is best first
 
 
-Block = Paragraph | Table | IntervalChart | LineChart | RankDiagram
+Chart = IntervalChart | LineChart | RankDiagram
+Block = Paragraph | Table | Chart
 
 
 @dataclass(frozen=True)

@@ -140,12 +140,14 @@ def test_a_jobs_own_cores_count_unless_the_batch_states_some(config, monkeypatch
 
 def test_trends_follow_a_job_whose_file_changes_name(config, tmp_path):
     for name in ("a.csv", "c.csv"):
-        path = config(JOB + f"files = '{name}'")
+        path = config(JOB + f"files = '{name}'\nrequire = 'metrics[*].low > 0.7'")
         result = api.batch(path, history=tmp_path / "log")
     [trend] = [trend for trend in result.trends if trend.path == "metrics.accuracy"]
     assert [point.figure.value for point in trend.points] == pytest.approx([0.9, 0.6])
     page = kxray("batch", path, "--history", tmp_path / "log", "--format", "html").stdout
-    assert "run (UTC)" in page
+    assert [point.exit_status for point in trend.points] == [0, 3]
+    assert "required: 0.7" in page
+    assert 'href="#job-0"' in page and 'id="job-0"' in page
 
 
 def test_the_files_of_one_job_have_a_trend_each(config, tmp_path):

@@ -94,7 +94,8 @@ def test_names_stay_text_in_a_page_that_stands_alone():
     )
     text = html.render(page)
     parsed = Parsed(text)
-    assert all(parsed.texts.count(name) >= 2 for name in NAMES)
+    assert all(name in parsed.texts for name in NAMES)
+    assert parsed.texts.count(NAMES[5]) == 3
     assert line.label in parsed.texts
     assert text.count("<svg") == 3
     assert not parsed.tags & {"script", "link", "img", "a"}
@@ -102,6 +103,15 @@ def test_names_stay_text_in_a_page_that_stands_alone():
     ids = [value for name, value in parsed.attributes if name == "id"]
     assert len(ids) == len(set(ids))
     assert text == html.render(page)
+
+
+def test_a_page_leads_with_its_words_and_first_charts_and_loses_no_block():
+    chart = IntervalChart("", "x", [("a", Estimate(1, 0, 2))])
+    first, second, third = (replace(chart, title=title) for title in "BCE")
+    table = Table(["a", "b"], [["x", "0.5 [0.4, 0.6]"]], "D")
+    text = html.render(page_of(Paragraph("A"), table, first, second, third, Paragraph("F")))
+    assert re.findall(">([A-F])<", text) == list("ABCDEF")
+    assert "0.5 <small>[0.4, 0.6]</small>" in text
 
 
 @pytest.mark.parametrize("write", [lambda page: terminal.render(page, Screen()), markdown.render])
