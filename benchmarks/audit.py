@@ -11,6 +11,7 @@ import kxray
 from tests.support.audited_models import FAIR, OPTIMAL, SUBOPTIMAL, UNFAIR
 
 LEVEL = 0.05
+MOST_FLAGGED = 0.07
 
 
 def audit_bias(case):
@@ -44,7 +45,8 @@ def covers(estimate, truth):
     return None if truth is None else estimate.low <= truth <= estimate.high
 
 
-def report(title, audit, makers, models):
+def report(title, audit, makers, models, alarm=None):
+    """`alarm` names the outcome that the limit applies to."""
     seeds = range(models)
     kinds = [makers[seed % len(makers)] for seed in seeds]
     rows = [audit(make(seed)) for seed, make in zip(seeds, kinds, strict=True)]
@@ -53,6 +55,8 @@ def report(title, audit, makers, models):
     shares.loc["all"] = outcomes.mean()
     print(f"\n{title}: share of {models} models")
     print(shares.to_string(float_format="{:.1%}".format, na_rep="-"), flush=True)
+    if alarm:
+        print(f"Flagged ({alarm}): {shares.at['all', alarm]:.1%} (limit {MOST_FLAGGED:.0%})")
 
 
 def main():
@@ -61,10 +65,10 @@ def main():
     parser.add_argument("--only", choices=["bias", "suboptimality"])
     given = parser.parse_args()
     if given.only != "suboptimality":
-        report("Fair", audit_bias, FAIR, given.models)
+        report("Fair", audit_bias, FAIR, given.models, alarm="p <= 0.05")
         report("Unfair", audit_bias, UNFAIR, given.models)
     if given.only != "bias":
-        report("Optimal", audit_suboptimality, OPTIMAL, given.models)
+        report("Optimal", audit_suboptimality, OPTIMAL, given.models, alarm="any")
         report("Suboptimal", audit_suboptimality, SUBOPTIMAL, given.models // 4)
 
 

@@ -30,7 +30,7 @@ class Grouping:
 
     @cached_property
     def shares(self) -> Floats:
-        return np.bincount(self.codes, self.sampling.shares)
+        return np.asarray(np.bincount(self.codes, self.sampling.shares), float)
 
     @cached_property
     def members(self) -> list[Ints]:
@@ -77,7 +77,9 @@ class Grouping:
 
     def _tally(self, codes: Ints, cells: Ints, count: int, weights: Floats) -> Floats:
         flat = codes.astype(np.intp, copy=False) * count + cells
-        return np.bincount(flat, weights, len(self.sizes) * count).reshape(-1, count)
+        return np.asarray(np.bincount(flat, weights, len(self.sizes) * count), float).reshape(
+            -1, count
+        )
 
     def _shuffled_within(self, strata: Floats, shuffles: int) -> Floats:
         rng, total = np.random.default_rng(self.seed), np.zeros(shuffles)

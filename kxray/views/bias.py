@@ -167,7 +167,7 @@ def _tables(
     shown = [name for name, figure in figures.items() if any(map(figure, groups.values()))]
     for start in range(0, len(shown), _CLASSES_A_TABLE):
         names = shown[start : start + _CLASSES_A_TABLE]
-        rows = [
+        rows: list[list[str | Cell]] = [
             [_label(label, group), *(_cell(figures[name](group), write) for name in names)]
             for label, group in groups.items()
         ]

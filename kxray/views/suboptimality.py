@@ -110,7 +110,7 @@ def _remarks(result: SuboptimalityResult) -> Iterator[Paragraph]:
 
 
 def _standings(result: SuboptimalityResult) -> Table:
-    rows = [
+    rows: list[list[str | Cell]] = [
         [
             METRIC_NAMES[metric],
             _cell(standing.model, metric),

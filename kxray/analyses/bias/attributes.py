@@ -37,7 +37,7 @@ class Partition:
 def partitions(frame: pd.DataFrame, bands: Sequence[str], intersect: bool) -> list[Partition]:
     """One for each column and then, if asked, one for each combination of columns."""
     edges = _given_edges(bands, frame)
-    single = [_checked(_partition(frame[name], edges.get(name)), frame.index) for name in frame]
+    single = [_checked(_partition(frame[n], edges.get(n)), frame.index) for n in frame.columns]
     if not intersect:
         return single
     if not 2 <= len(single) <= _MOST_INTERSECTED:

@@ -104,20 +104,20 @@ def _audit(
     grouping, model = Grouping(partition.codes, sampling, options.seed), outcomes.model
     groups, reference = measure_groups(outcomes, grouping, reference)
     overall = unconditional(model, grouping)
-    given = dataset.target and given_truth(model, dataset.target, grouping)
+    given = given_truth(model, dataset.target, grouping) if dataset.target else None
     cells, proxies = trace_inputs(dataset.inputs, model, grouping)
     detail = {name: dict(zip(partition.groups, row, strict=True)) for name, row in cells.items()}
     return Attribute(
         bias=overall.estimate(sampling.critical, sampling.confidence),
         p_value=overall.p_value,
         p_holm=overall.p_value,
-        conditional_bias=given and given.estimate(sampling.critical, sampling.confidence),
-        conditional_p_value=given and given.p_value,
+        conditional_bias=given.estimate(sampling.critical, sampling.confidence) if given else None,
+        conditional_p_value=given.p_value if given else None,
         reference=None if reference is None else partition.groups[reference],
         disparate_impact=disparate_impact(groups),
         groups=dict(zip(partition.groups, groups, strict=True)),
         bias_source={
-            name: {group: cell and magnitude(cell.signed) for group, cell in row.items()}
+            name: {group: magnitude(cell.signed) if cell else None for group, cell in row.items()}
             for name, row in detail.items()
         },
         bias_source_detail=detail,

@@ -47,7 +47,7 @@ def measure_groups(
     ]
     ratios = _ratios([each.selection_rate() for each in wide], reference)
     return [
-        replace(group, impact_ratio=found, four_fifths=found and _four_fifths(found))
+        replace(group, impact_ratio=found, four_fifths=_four_fifths(found) if found else None)
         for group, found in zip(groups, ratios, strict=True)
     ], reference
 

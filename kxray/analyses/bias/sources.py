@@ -49,7 +49,7 @@ def trace_inputs(
     limit = np.quantile(extremes, grouping.sampling.confidence, method="higher")
     matrix = {
         name: [
-            signed and SourceDetail(signed, bool(surprise > limit))
+            SourceDetail(signed, bool(surprise > limit)) if signed else None
             for signed, surprise in zip(each.signed, each.surprise[0], strict=True)
         ]
         for name, each in zip(inputs.columns, found, strict=True)

@@ -67,9 +67,9 @@ def suboptimality(
         metrics={name: contest.standing(name) for name in contest.from_inputs.metrics},
         unused=unused,
         segments=_segments(contest, dataset, metric),
-        aso=additive and additive.aso,
-        additive_penalty=additive and additive.penalty,
-        residual=additive and additive.residual,
+        aso=additive.aso if additive else None,
+        additive_penalty=additive.penalty if additive else None,
+        residual=additive.residual if additive else None,
         model_features=parts,
     )
 

@@ -72,7 +72,7 @@ class Contest:
         if not isinstance(target, Classes):
             truth = target.values[self.problem.scored]
             return metrics.of_numbers(truth, model.matrix[self.rows, 0], sampling)
-        codes, scores = target.codes[self.problem.scored], {}
+        codes, scores = target.codes[self.problem.scored], dict[Metric, Statistic]()
         if model.decisions is not None:
             scores["accuracy"] = sampling.mean(model.decisions[self.rows] == codes)
         if model.probabilities is not None:
