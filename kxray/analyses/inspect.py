@@ -17,8 +17,6 @@ from kxray.data.dataset import Classes, Dataset
 from kxray.data.labels import spell_number
 from kxray.data.loading import Source, dataset_of
 from kxray.data.survey import Survey, survey
-from kxray.engine.problem import FEWEST_ROWS, prepare
-from kxray.guards.review import review
 
 _EXAMPLES, _LONGEST_EXAMPLE = 3, 80
 
@@ -33,6 +31,7 @@ class InspectResult(Result):
     target: str | None = None
     task: Task | None = None
     positive: str | None = None
+    strongest: tuple[str, ...] | None = None  # the best inputs alone, if leaks were looked for
 
 
 def inspect(source: Source, *, target: str | None = None, **shared: Any) -> InspectResult:
@@ -48,27 +47,37 @@ def inspect(source: Source, *, target: str | None = None, **shared: Any) -> Insp
     positive = None
     if isinstance(known, Classes) and known.positive is not None:
         positive = known.labels[known.positive]
+    warnings, strongest = _reviewed(dataset, options)
     return InspectResult(
-        run=Run(COMMAND.name, settings, dataset.summary, (*doubts, *_reviewed(dataset, options))),
+        run=Run(COMMAND.name, settings, dataset.summary, (*doubts, *warnings)),
         decisions=_decisions(found),
         examples={name: _examples(column) for name, column in found.columns.items()},
         unsettled=tuple(name for doubt in doubts for name in doubt.columns),
         target=known.name if known else None,
         task=known.task if known else None,
         positive=positive,
+        strongest=strongest,
     )
 
 
-def _reviewed(dataset: Dataset, options: Options) -> tuple[Notice, ...]:
+def _reviewed(
+    dataset: Dataset, options: Options
+) -> tuple[tuple[Notice, ...], tuple[str, ...] | None]:
+    """The warnings and, if the guards could run, the strongest inputs."""
     if dataset.target is None:
-        return dataset.warnings
+        return dataset.warnings, None
+    # Imported here, since a look at the columns alone need not wait for SciPy.
+    from kxray.engine.problem import FEWEST_ROWS, prepare
+    from kxray.guards.review import review
+    from kxray.guards.strongest import strongest_inputs
+
     try:
         problem = prepare(dataset, options)
     except InputError as refusal:
         # What stops an analysis is a finding here, to be shown beside the columns.
         code = "few_rows" if len(dataset.inputs) < FEWEST_ROWS else "unusable"
-        return (Notice(code, (dataset.target.name,), str(refusal)), *dataset.warnings)
-    return review(dataset, problem)
+        return (Notice(code, (dataset.target.name,), str(refusal)), *dataset.warnings), None
+    return review(dataset, problem), strongest_inputs(problem)
 
 
 def _decisions(found: Survey) -> tuple[str, ...]:

@@ -29,7 +29,8 @@ class Join:
         # The layout options describe the main file; this one is left to speak for itself.
         self._main, self.other = main, open_source(address, Options())
         self.keys = match_columns(options.on, main.names, "--on")
-        own_keys = [find_column(key, self.other.names, f"--on in '{address}'") for key in self.keys]
+        flag = f"--on in '{self.other.name}'"
+        own_keys = [find_column(key, self.other.names, flag) for key in self.keys]
         with reading(self.other.name):
             batches = list(self.other.batches(self.other.names))
         if not sum(map(len, batches)):

@@ -13,6 +13,8 @@ _IDENTIFIER_NAME = re.compile(
     r"(?i:(^|[^a-z])(id|uuid|guid|key)$|^id[^a-z]|^(row|record)[\W_]?(id|no|num|number)?$"
     r"|^(index|idx)$)|[a-z](Id|ID)$"
 )
+_DATE_NAME = re.compile(r"(?i:(^|[^a-z])(date|datum)($|[^a-z]))|[a-z]Date$")
+_SERIAL_DATES = (18_000, 55_000)  # 1949 to 2050, in days since 1900
 _FEWEST_TO_JUDGE, _ENOUGH_TO_JUDGE = 10, 50
 _NEARLY_ALL = 0.9
 _WORDS_IN_PROSE = 4
@@ -46,6 +48,13 @@ def kind_of(column: Column, source_rows: int, *, unnamed: bool) -> Kind:
 
 def has_identifier_name(name: str) -> bool:
     return _IDENTIFIER_NAME.search(name) is not None
+
+
+def looks_like_serial_dates(column: Column) -> bool:
+    if not column.is_numbers or not column.distinct or not _DATE_NAME.search(column.name):
+        return False
+    earliest, latest = _SERIAL_DATES
+    return bool(earliest <= np.nanmin(column.values) and np.nanmax(column.values) <= latest)
 
 
 def _is_prose(column: Column) -> bool:

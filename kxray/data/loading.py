@@ -81,7 +81,7 @@ def dataset_of(found: Survey) -> Dataset:
 
 def load_table(source: Source, options: Options, *, cap: int | None = None) -> Table:
     rows = Rows(source, options)
-    rows.gather(rows.names, cap)
+    rows.gather(rows.names, cap, spelled=rows.names)
     columns = [
         column
         for column in map(rows.column, rows.names)

@@ -1,6 +1,6 @@
 """One pass over a source: join, filter and hold the rows, then give each column its type."""
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import replace
 from functools import partial
 from typing import TYPE_CHECKING
@@ -17,6 +17,7 @@ from kxray.data.cells.blanks import MARKERS, without_declared
 from kxray.data.cells.column import Column
 from kxray.data.cells.conventions import Conventions
 from kxray.data.cells.interpreting import Interpreter, Wanted
+from kxray.data.compacting import Compactor, TextNeeded
 from kxray.data.formats.files import reading
 from kxray.data.formats.opening import Source, open_source
 from kxray.data.formats.reader import Reader
@@ -51,21 +52,26 @@ class Rows:
         self.warnings: list[Notice] = []
         self._blanks: dict[str, Ints] = {}
 
-    def gather(self, names: Sequence[str], cap: int | None, target: str | None = None) -> None:
-        """Hold these columns: of every row, or with a cap of a sample that is at least as large."""
-        condition = self._condition()
-        needed = {*names, *(condition.names if condition else ())}
-        needed.update((*self._join.keys, *self._join.shared) if self._join else ())
-        streamed = [name for name in self.reader.names if name in needed] or self.names[:1]
-        reservoir = Reservoir(names, cap, self.options.seed, target)
-        with reading(self.reader.name):
-            for batch in filter(len, self.reader.batches(streamed)):
-                positions = np.arange(self.total, self.total + len(batch))
-                self.total += len(batch)
-                batch, positions = self._narrowed(batch, positions, condition)
-                if len(batch):
-                    reservoir.add(batch.select(names), positions)
-                announce(f"Reading ({self.total:,} rows)")
+    def gather(
+        self,
+        names: Sequence[str],
+        cap: int | None,
+        target: str | None = None,
+        spelled: Collection[str] = (),
+    ) -> None:
+        """Hold these columns: of every row, or with a cap of a sample that is at least as large.
+
+        The `spelled` ones keep their text even if they are numbers.
+        """
+        as_text = {*spelled, *self.reader.labelled}
+        as_text.update(name for name, wanted in self._wanted.items() if wanted == "verbatim")
+        # A join follows a single pass, so it cannot start again.
+        compactable = set() if self._join else set(names) - as_text
+        try:
+            reservoir = self._streamed(names, cap, target, compactable)
+        except TextNeeded:
+            reservoir = None  # lets go of the first pass before the second begins
+        reservoir = reservoir or self._streamed(names, cap, target, set())
         if not self.total:
             raise InputError(f"'{self.reader.name}' has a header but no rows. Check the export.")
         self.warnings = [*self.reader.warnings, *(self._join.warnings() if self._join else ())]
@@ -95,6 +101,25 @@ class Rows:
 
     def is_nested(self, name: str) -> bool:
         return name in self._reader_of(name).nested
+
+    def _streamed(
+        self, names: Sequence[str], cap: int | None, target: str | None, compactable: set[str]
+    ) -> Reservoir:
+        condition = self._condition()
+        needed = {*names, *(condition.names if condition else ())}
+        needed.update((*self._join.keys, *self._join.shared) if self._join else ())
+        streamed = [name for name in self.reader.names if name in needed] or self.names[:1]
+        reservoir = Reservoir(names, cap, self.options.seed, target)
+        compactor, self.total = Compactor(compactable, self.options.na), 0
+        with reading(self.reader.name):
+            for batch in filter(len, self.reader.batches(streamed)):
+                positions = np.arange(self.total, self.total + len(batch))
+                self.total += len(batch)
+                batch, positions = self._narrowed(batch, positions, condition)
+                if len(batch):
+                    reservoir.add(compactor.compacted(batch.select(names)), positions)
+                announce(f"Reading ({self.total:,} rows)")
+        return reservoir
 
     def _reader_of(self, name: str) -> Reader:
         return self._join.other if self._join and name in self._joined else self.reader

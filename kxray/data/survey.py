@@ -14,7 +14,7 @@ from kxray.core.vocabulary import Kind, Role
 from kxray.data.cells.column import Column
 from kxray.data.design import design_column
 from kxray.data.formats.opening import Source
-from kxray.data.kinds import INPUT_KINDS, has_identifier_name, kind_of
+from kxray.data.kinds import INPUT_KINDS, has_identifier_name, kind_of, looks_like_serial_dates
 from kxray.data.roles import Cast, Claim, cast_roles
 from kxray.data.rows import Rows
 from kxray.data.targets import target_column
@@ -65,7 +65,8 @@ class Survey:
     def warnings(self) -> list[Notice]:
         """About the layout, the cells of the columns in use, and the columns set aside."""
         of_cells = [notice for column in self.in_use for notice in column.warnings]
-        return [*self.rows.warnings, *_pooled(of_cells), *self._set_aside(), *self._repeated_ids()]
+        of_kinds = (*self._set_aside(), *self._repeated_ids(), *self._serial_dates())
+        return [*self.rows.warnings, *_pooled(of_cells), *of_kinds]
 
     def doubts(self) -> list[Notice]:
         return [Notice("ambiguous", (c.name,), c.doubt) for c in self.in_use if c.doubt]
@@ -97,6 +98,15 @@ class Survey:
         )
         return [Notice("identifier", tuple(names), message)] if names else []
 
+    def _serial_dates(self) -> list[Notice]:
+        unasked = (name for name in self.input_names if name not in self.cast.vouched)
+        names = [name for name in unasked if looks_like_serial_dates(self.columns[name])]
+        message = (
+            f"Read {listed(names)} as numbers, which look like a spreadsheet's serial dates. "
+            "Export them as dates, so that the weekday and the month can be used."
+        )
+        return [Notice("serial_dates", tuple(names), message)] if names else []
+
 
 def survey(
     source: Source,
@@ -115,7 +125,8 @@ def survey(
     if cap is not None and options.max_rows is None:
         cap = min(cap, max(cap * _USUAL_COLUMNS, _FEWEST_CELLS_AT_CAP) // max(len(needed), 1))
     read_all = every_column or rows.reader.small or not needed
-    rows.gather(rows.names if read_all else needed, cap, cast.design.get("target"))
+    spelled = {*cast.as_labels, *cast.design.values()}
+    rows.gather(rows.names if read_all else needed, cap, cast.design.get("target"), spelled)
     columns, kinds = {}, {}
     for name in list(rows.cells):
         column = _typed(rows, name, roles.get(name), as_labels=name in cast.as_labels)

@@ -1,6 +1,7 @@
 """Inputs that give the target away. They are named, and left in: some tables are just easy."""
 
 from collections.abc import Iterator
+from typing import NamedTuple
 
 import numpy as np
 
@@ -12,10 +13,19 @@ from kxray.engine.problem import Problem
 from kxray.guards.pairs import best_pair
 from kxray.guards.probe import Probe
 
-# The most that a leak leaves unexplained, for classes and for numbers. For two even classes, 0.1
-# is a copy with one label in forty changed. Honest pairs often do that well, so they get less.
-_ALONE = {True: 0.1, False: 0.01}
-_TOGETHER = {True: 0.02, False: 0.002}
+
+class _Limits(NamedTuple):
+    """The most that a leak leaves unexplained."""
+
+    alone: float
+    coarse: float  # for a column with few values
+    together: float  # honest pairs often do as well as a leak alone
+
+
+# For two even classes, 0.1 is a copy with one label in forty changed. Beside classes, a coarse
+# column looks like a copy; beside numbers, it looks like the setting of an experiment.
+_FOR_CLASSES = _Limits(alone=0.1, coarse=0.16, together=0.02)
+_FOR_NUMBERS = _Limits(alone=0.01, coarse=0.002, together=0.002)
 _BEYOND_CHANCE = 9.0  # nats, on top of what trying many columns costs
 _PURE, _TELLING_SHARE, _MAJORITY = 0.99, 0.2, 0.7
 _MOST_BANDS, _FEWEST_IN_BAND = 20, 10
@@ -27,10 +37,12 @@ def leaks(dataset: Dataset, problem: Problem) -> Iterator[Notice]:
     if probe.evidence < needed:
         return
     matrix = np.asfortranarray(inputs.matrix[probe.rows])
-    unexplained = np.array([probe.unexplained(column) for column in matrix.T])
+    unexplained = probe.alone(matrix, inputs.levels)
+    limits = _FOR_CLASSES if probe.labels else _FOR_NUMBERS
+    most = np.where(_are_coarse(dataset, problem), limits.coarse, limits.alone)
     blanks = _telling_blanks(dataset, problem, probe, needed)
     by_blanks = np.array([name in blanks for name in inputs.names])
-    alone = ~by_blanks & (unexplained <= _ALONE[probe.labels])
+    alone = ~by_blanks & (unexplained <= most)
     bands = ~by_blanks & ~alone & _are_bands(probe, matrix)
     for flagged, one, several in (
         (alone, "all but determines", "each all but determine"),
@@ -42,7 +54,7 @@ def leaks(dataset: Dataset, problem: Problem) -> Iterator[Notice]:
     ranked = np.argsort(unexplained, kind="stable")
     left = ranked[~(alone | bands | by_blanks)[ranked]]
     least, pair = best_pair(probe, matrix, inputs.levels, left)
-    if least <= _TOGETHER[probe.labels] and probe.evidence >= 2 * needed:
+    if least <= limits.together and probe.evidence >= 2 * needed:
         names = sorted(inputs.names[at] for at in pair)
         yield _notice(names, f"{listed(names)} together all but determine '{target}'")
 
@@ -51,6 +63,13 @@ def _notice(names: list[str], finding: str) -> Notice:
     subject, pronoun = ("they are", "them") if names[1:] else ("it is", "it")
     advice = f"Unless {subject} known at the time of predicting, --drop {pronoun}."
     return Notice("leak", tuple(names), f"{finding}. {advice}")
+
+
+def _are_coarse(dataset: Dataset, problem: Problem) -> Bools:
+    target = problem.target
+    few = len(target.labels) if isinstance(target, Classes) else _MOST_BANDS
+    distinct = {column.name: column.distinct for column in dataset.summary.columns}
+    return np.array([distinct.get(name, few + 1) <= few for name in problem.inputs.names])
 
 
 def _are_bands(probe: Probe, matrix: Floats) -> Bools:
@@ -71,12 +90,10 @@ def _telling_blanks(dataset: Dataset, problem: Problem, probe: Probe, needed: fl
     """Columns such as a cancellation date, which are filled in, or blank, for one outcome only."""
     outcomes, shares = _outcomes(problem, probe)
     positions = problem.order[probe.rows]
-    holed = (
-        c.name for c in dataset.summary.columns if c.missing and c.name in problem.inputs.names
-    )
+    holed = {c.name for c in dataset.summary.columns if c.missing}
     return {
         name
-        for name in holed
+        for name in holed.intersection(problem.inputs.names)
         for blank in [dataset.inputs[name].isna().to_numpy()[positions]]
         if any(_is_one_outcome(side, outcomes, shares, needed) for side in (blank, ~blank))
     }

@@ -40,6 +40,11 @@ class _Series:
 
         return cls(pairs(1), pairs(_FAR))
 
+    def within(self, codes: Floats | Ints) -> "_Series":
+        """Only the pairs whose rows are of one class."""
+        near, far = (both[:, codes[both[0]] == codes[both[1]]] for both in (self.near, self.far))
+        return _Series(near, far)
+
     def likeness(self, values: Floats | Ints, *, labels: bool) -> tuple[float, bool]:
         """The lag-1 autocorrelation, of ranks or of labels, and whether the values drift."""
         count = self.near.shape[1]
@@ -62,23 +67,26 @@ def ordered_rows(dataset: Dataset, problem: Problem) -> Iterator[Notice]:
     target = problem.target
     labels = isinstance(target, Classes)
     outcomes = target.codes if isinstance(target, Classes) else target.values
-    for name in _dates(dataset):
+    dates = _dates(dataset)
+    for name in dates:
         by_date = np.argsort(dataset.inputs[name].to_numpy()[problem.order], kind="stable")
         alike, _ = _Series.along(by_date, problem.units).likeness(outcomes, labels=labels)
         if alike >= _ALIKE:
-            yield _notice(
-                target.name, f"In the order of '{name}', ", alike, f"Pass --time '{name}'"
-            )
+            yield _notice(target.name, f"the order of '{name}'", alike, f"Pass --time '{name}'")
             return
     in_file = np.argsort(problem.order)
     series = _Series.along(in_file, problem.units)
     alike, drifts = series.likeness(outcomes, labels=labels)
     if alike < _ALIKE:
         return
-    is_sorted = _is_sorted(outcomes[in_file], labels) or _is_sorted_by_input(problem, in_file)
-    if _inputs_drift(series, problem) if is_sorted else drifts:
-        step = "If rows are in time order, pass --time COL; if they come in groups, --group COL"
-        yield _notice(target.name, "In the file's order, ", alike, step)
+    if _is_sorted(outcomes[in_file], labels):
+        drifts = _inputs_drift(series.within(outcomes) if labels else series, problem)
+    elif _is_sorted_by_input(problem, in_file):
+        drifts = _inputs_drift(series, problem)
+    if drifts:
+        clock = next((f"'{n}'" for n in dates if dataset.inputs[n].is_monotonic_increasing), "COL")
+        step = f"If rows are in time order, pass --time {clock}; if in groups, --group COL"
+        yield _notice(target.name, "the file's order", alike, step)
 
 
 def _dates(dataset: Dataset) -> list[str]:
@@ -115,6 +123,7 @@ def _notice(target: str, order: str, alike: float, step: str) -> Notice:
     return Notice(
         "ordered_rows",
         (target,),
-        f"{order}'{target}' stays close from row to row (autocorrelation {alike:.2f}). Random "
-        f"splits let a model copy from neighbours, which overstates what it can predict. {step}.",
+        f"In {order}, '{target}' stays close from row to row (autocorrelation {alike:.2f}). "
+        "Random splits let a model copy from neighbours, which overstates what it can predict. "
+        f"{step}.",
     )

@@ -19,10 +19,10 @@ _TRIED = 2
 def best_pair(probe: Probe, matrix: Floats, levels: Ints, ranked: Ints) -> tuple[float, Pair]:
     """The least that any pair leaves unexplained, and that pair. `ranked` is best alone first."""
     numbers = ranked[levels[ranked] == 0][:_MOST_NUMBERS]
-    combined = (*_by_arithmetic(probe, matrix, numbers), *_by_table(probe, matrix, ranked))
-    return min(
-        ((probe.unexplained(values), pair) for pair, values in combined), default=(1, (0, 0))
-    )
+    sums, tables = _by_arithmetic(probe, matrix, numbers), _by_table(probe, matrix, ranked)
+    found = [(probe.unexplained(values), pair) for pair, values in sums]
+    found += [(probe.unexplained(cells, unordered=True), pair) for pair, cells in tables]
+    return min(found, default=(1, (0, 0)))
 
 
 def _by_arithmetic(probe: Probe, matrix: Floats, columns: Ints) -> Iterator[tuple[Pair, Floats]]:

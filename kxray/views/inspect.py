@@ -3,22 +3,25 @@ import shlex
 from kxray.analyses.inspect import InspectResult
 from kxray.core.errors import listed
 from kxray.core.result import ColumnSummary
-from kxray.views.document import Block, Cell, Document, Paragraph, Table
+from kxray.views.document import Block, Cell, Document, Paragraph, Table, Tone
 from kxray.views.wording import counted
 
-_LONGEST_EXAMPLES = 26
+_HEADER = ("column", "kind", "role", "blanks", "distinct", "examples")
+_WIDTH, _GAP, _NARROWEST_EXAMPLES = 80, 2, 16
 
 
 def view(result: InspectResult) -> Document:
-    rows = [_row(column, result) for column in result.run.input.columns]
-    header = ("column", "kind", "role", "blanks", "distinct", "examples")
-    blocks: list[Block] = [Table(header, rows, align="lllrrl")]
-    blocks.append(Paragraph(" ".join(result.decisions)))
+    blocks: list[Block] = [_table(result), Paragraph(" ".join(result.decisions))]
     if result.target is None:
         blocks.append(Paragraph("Add -t COLUMN to look for leaks as well.", "faint"))
-    if leaks := _leaks(result):
-        command = f"kxray achievable FILE -t {shlex.quote(result.target or '')}"
+    elif leaks := _leaks(result):
+        command = f"kxray achievable FILE -t {shlex.quote(result.target)}"
         blocks.append(Paragraph(f"`{command}` tells what is reachable without {listed(leaks)}."))
+    elif result.strongest:
+        advice = "A partial leak looks like honest signal: check that the strongest"
+        subject = "inputs" if result.strongest[1:] else "input"
+        known = "would be known at the time of predicting."
+        blocks.append(Paragraph(f"{advice} {subject}, {listed(result.strongest)}, {known}"))
     return Document("How the table was read", _headline(result), blocks)
 
 
@@ -28,7 +31,7 @@ def _headline(result: InspectResult) -> str:
     used = f" ({table.rows_used:,} used)" if table.rows_used < table.rows else ""
     sentences = [
         f"The table has {counted(table.rows, 'row')}{used} and "
-        f"{counted(len(table.columns), 'column')}, {inputs:,} of them usable as inputs."
+        f"{counted(len(table.columns), 'column')}, with {counted(inputs, 'usable input')}."
     ]
     if result.target is not None:
         positive = f", with '{result.positive}' as the positive class" if result.positive else ""
@@ -37,8 +40,8 @@ def _headline(result: InspectResult) -> str:
         sentences.append(f"Analyses will refuse {listed(result.unsettled)}: see the warnings.")
     if leaks := _leaks(result):
         sentences.append(f"It may leak through {listed(leaks)}.")
-    elif result.target is not None and not _was_refused(result):
-        sentences.append("No leak was found.")
+    elif result.strongest is not None:
+        sentences.append("No input was found to give it away.")
     return " ".join(sentences)
 
 
@@ -46,23 +49,32 @@ def _leaks(result: InspectResult) -> list[str]:
     return [name for w in result.warnings if w.code == "leak" for name in w.columns]
 
 
-def _was_refused(result: InspectResult) -> bool:
-    return any(w.code in ("unusable", "few_rows") for w in result.warnings)
+def _table(result: InspectResult) -> Table:
+    columns, suspects = result.run.input.columns, {*result.unsettled, *_leaks(result)}
+    facts = [(c.name, c.kind, c.role, f"{c.missing:,}", f"{c.distinct:,}") for c in columns]
+    taken = sum(max(map(len, texts)) + _GAP for texts in zip(_HEADER[:-1], *facts, strict=True))
+    room = max(_WIDTH - taken, _NARROWEST_EXAMPLES)
+    rows: list[list[str | Cell]] = []
+    for column, known in zip(columns, facts, strict=True):
+        texts = (*known, _examples(column, result.examples[column.name], room))
+        if column.name in suspects or column.role == "ignored":
+            tone: Tone = "bad" if column.name in suspects else "faint"
+            rows.append([Cell(text, tone) for text in texts])
+        else:
+            rows.append(list(texts))
+    return Table(_HEADER, rows, align="lllrrl")
 
 
-def _row(column: ColumnSummary, result: InspectResult) -> list[str | Cell]:
-    counts = (f"{column.missing:,}", f"{column.distinct:,}")
-    texts = (column.name, column.kind, column.role, *counts, _examples(column, result))
-    is_suspect = column.name in result.unsettled or column.name in _leaks(result)
-    if is_suspect or column.role == "ignored":
-        return [Cell(text, "bad" if is_suspect else "faint") for text in texts]
-    return list(texts)
-
-
-def _examples(column: ColumnSummary, result: InspectResult) -> str:
-    examples = result.examples[column.name]
+def _examples(column: ColumnSummary, examples: tuple[str, ...], room: int) -> str:
+    """A range, or as many whole labels as fit."""
     if column.kind in ("numeric", "datetime") and column.distinct > len(examples):
-        ends = (examples[0], examples[-1])
-        return " to ".join(end[:10] if column.kind == "datetime" else end for end in ends)
-    text = ", ".join(examples)
-    return text if len(text) <= _LONGEST_EXAMPLES else text[: _LONGEST_EXAMPLES - 3] + "..."
+        low, high = examples[0], examples[-1]
+        # Of dates the day is shown, or failing room the month.
+        length = None if column.kind == "numeric" else 10 if room >= 24 else 7
+        return f"{low[:length]} to {high[:length]}"
+    for count in range(len(examples), 0, -1):
+        text = ", ".join((*examples[:count], "...")[: column.distinct])
+        if len(text) <= room:
+            return text
+    first = examples[0] if examples else ""
+    return first if len(first) <= room else first[: room - 3] + "..."

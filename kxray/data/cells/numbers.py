@@ -8,7 +8,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from kxray.core.arrays import Floats
-from kxray.data.cells.blanks import blanked, flags, is_marker
+from kxray.data.cells.blanks import MARKERS, blanked, flags, is_marker
 from kxray.data.cells.words import matches
 
 MARKS = (".", ",")
@@ -27,11 +27,7 @@ def plain_numbers(cells: Any) -> Floats | None:
 
     This is the quick way through a clean column. It declines what needs a closer look.
     """
-    values = _cast(cells)
-    if values is None:
-        trimmed = pc.utf8_trim_whitespace(cells)
-        cells = blanked(trimmed, is_marker(trimmed))
-        values = _cast(cells)
+    cells, values = _cleaned_and_cast(cells)
     if values is None or cells.null_count == len(cells):
         return None
     probe = [cell for cell in cells[:_PROBE].to_pylist() if cell]
@@ -40,6 +36,11 @@ def plain_numbers(cells: Any) -> Floats | None:
     if not pc.any(pc.match_substring(cells, ".")).as_py():
         return None if _may_hold_codes(cells, values) else values
     return None if matches(cells.drop_null(), _COULD_BE_GROUPED).all() else values
+
+
+def cast_numbers(cells: Any) -> Floats | None:
+    """As `plain_numbers`, for a column that is already known to have decimal points."""
+    return _cleaned_and_cast(cells)[1]
 
 
 def may_be_numbers(text: pa.Array) -> bool:
@@ -80,6 +81,20 @@ def are_codes(text: Any, values: Floats) -> bool:
 def _may_hold_codes(cells: Any, values: Floats) -> bool:
     padded = pc.and_(pc.starts_with(cells, "0"), pc.greater(pc.binary_length(cells), 1))
     return bool(pc.any(padded).as_py() or (np.abs(values) >= EXACT_WHOLE_NUMBERS).any())
+
+
+def _cleaned_and_cast(cells: Any) -> tuple[Any, Floats | None]:
+    if (values := _cast(cells)) is not None:
+        return cells, values
+    if not any(map(_may_be_cast, cells[:_PROBE].to_pylist())):
+        return cells, None
+    trimmed = pc.utf8_trim_whitespace(cells)
+    cells = blanked(trimmed, is_marker(trimmed))
+    return cells, _cast(cells)
+
+
+def _may_be_cast(cell: str | None) -> bool:
+    return cell is None or cell.strip() in MARKERS or _COULD_BE_NUMBER.match(cell) is not None
 
 
 def _cast(cells: Any) -> Floats | None:

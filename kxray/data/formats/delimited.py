@@ -104,15 +104,16 @@ class DelimitedReader(GridReader):
         """The block's cells if each of its lines is an ordinary row, and otherwise None."""
         if self._needs_care or _has_long_line(block) or self._ends_oddly(block, is_last):
             return None
-        content = block.encode()
         try:
             cells = arrow_csv.read_csv(
-                pa.BufferReader(content),
+                pa.BufferReader(block.encode()),
                 arrow_csv.ReadOptions(
-                    column_names=self.names, use_threads=False, block_size=len(content) + 1
+                    column_names=self.names, use_threads=False, block_size=self._block // 4
                 ),
                 arrow_csv.ParseOptions(
-                    delimiter=self._dialect.delimiter, quote_char=self._dialect.quote
+                    delimiter=self._dialect.delimiter,
+                    quote_char=self._dialect.quote,
+                    newlines_in_values=self._dialect.quote in block,
                 ),
                 arrow_csv.ConvertOptions(
                     column_types=dict.fromkeys(names, pa.string()),

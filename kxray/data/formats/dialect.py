@@ -75,13 +75,9 @@ def find_encoding(file: File, given: str | None) -> str:
                 f"--encoding '{given}' is unknown. Try utf-8, utf-16 or cp1252."
             ) from None
         return given
-    sample = file.start(_ENCODING_SAMPLE)
-    if len(sample) == _ENCODING_SAMPLE:
-        # An even length at the end of a line is a whole number of characters in each encoding.
-        sample = sample[: (max(sample.rfind(b"\n"), sample.rfind(b"\r")) + 1) // 2 * 2]
     # Tables are not prose, so the library's scoring of how readable the text is stays off.
     match = from_bytes(
-        sample,
+        file.first_lines(_ENCODING_SAMPLE),
         cp_isolation=["utf_8", "utf_16", "cp1252"],
         threshold=float("inf"),
         steps=1,

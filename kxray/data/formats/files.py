@@ -23,6 +23,7 @@ import pyarrow as pa
 from kxray.core.errors import InputError, did_you_mean, listed
 
 _BUCKETS = ("s3://", "gs://", "gcs://")
+_RETRY_SECONDS = 20
 _ZIP = b"PK\x03\x04"
 _WORKBOOK_PARTS = {"[Content_Types].xml", "mimetype"}
 _DECOMPRESSORS: dict[bytes, Callable[[Any], Any]] = {
@@ -60,6 +61,13 @@ class File:
     def start(self, size: int) -> bytes:
         with self.open() as content:
             return content.read(size)
+
+    def first_lines(self, size: int) -> bytes:
+        """Up to `size` bytes, ending at a line end and an even length so as to cut no character."""
+        start = self.start(size)
+        if len(start) < size:
+            return start
+        return start[: (max(start.rfind(b"\n"), start.rfind(b"\r")) + 1) // 2 * 2]
 
     def unpacked(self) -> "File":
         """The content as a file of its own, for formats that jump about in it."""
@@ -160,6 +168,9 @@ def _in_bucket(address: str) -> File:
 
     # An address may carry credentials, which must not reach a report.
     name = re.sub(r"(?<=://)[^/]*@", "", address).partition("?")[0]
+    if not address.startswith("s3") and "retry_limit_seconds=" not in address:
+        # Google's client would otherwise keep trying for a quarter of an hour.
+        address += f"{'&' if '?' in address else '?'}retry_limit_seconds={_RETRY_SECONDS}"
     with reading(name):
         try:
             filesystem, path = fs.FileSystem.from_uri(address)

@@ -59,6 +59,8 @@ def find_layout(head: Sequence[Record], options: Options, unit: str) -> Layout:
     header = last = start
     if not options.header:
         header, last = _header_rows(head, start, options, unit)
+    if last + 2 < len(head) and _is_rule(head[last + 1]):
+        last += 1
     below = head[last + 1 :]
     return Layout(
         names=_names(head[header], below, width, unit),
@@ -95,6 +97,11 @@ def skipped_wording(records: Sequence[Record], unit: str, where: str) -> str:
 def _is_value(cell: str) -> bool:
     """Whether a cell looks like a number or a date."""
     return _VALUE.fullmatch(cell) is not None
+
+
+def _is_rule(record: Record) -> bool:
+    """Whether a row is only dashes, as under the header of a query's output."""
+    return len(record.filled) > 1 and not "".join(record.filled).strip("-–—=:+ ")
 
 
 def _past_titles(head: Sequence[Record], width: int, no_header: bool) -> int:
