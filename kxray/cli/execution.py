@@ -2,7 +2,7 @@
 
 import json
 import sys
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from typing import Any
@@ -25,8 +25,7 @@ from kxray.views.page import compose, raw_text
 @dataclass(frozen=True)
 class Delivery:
     form: Format
-    output: str | None
-    quiet: bool
+    output: str | None  # None for standard output
 
 
 def guarded(work: Callable[[], int]) -> int:
@@ -45,15 +44,14 @@ def execute(command: Command, source: str, given: dict[str, Any]) -> int:
         for option in reporting_options(command)
         if option.name in given
     }
-    output = None if asked.get("output") == "-" else asked.get("output")
-    form = formats.choose(asked.get("format"), "json" in asked, output)
-    delivery = Delivery(form, output, "quiet" in asked)
+    deliveries, quiet = _deliveries(asked), "quiet" in asked
     job = plan(command, source, given, asked.get("require", ()))
-    if output is not None:
-        check_writable(output, _files_used(job))
-    with streams.progress(delivery.quiet):
+    files = [delivery.output for delivery in deliveries if delivery.output is not None]
+    for position, file in enumerate(files):
+        check_writable(file, [*_files_used(job), *files[:position]])
+    with streams.progress(quiet):
         report = job.run()
-    _deliver(report, delivery)
+    _deliver(report, deliveries, quiet)
     return report.exit_status
 
 
@@ -62,6 +60,15 @@ def print_schema(name: str, output: str | None) -> int:
         raise InputError(f"There is no command '{name}'. {did_you_mean(name, commands.NAMES)}")
     _write(json.dumps(report_schema(commands.find(name)), indent=2) + "\n", output)
     return DONE
+
+
+def _deliveries(asked: dict[str, Any]) -> list[Delivery]:
+    names = dict.fromkeys(asked.get("output", ["-"]))
+    outputs = [None if name == "-" else name for name in names]
+    if len(outputs) > 1 and asked.keys() & {"format", "json"}:
+        raise InputError("With several -o, each name's ending decides its format. State no other.")
+    stated, as_json = asked.get("format"), "json" in asked
+    return [Delivery(formats.choose(stated, as_json, output), output) for output in outputs]
 
 
 def _files_used(job: Job) -> list[str]:
@@ -73,7 +80,14 @@ def _files_used(job: Job) -> list[str]:
     return [*own, *files_used(read_config(job.source))]
 
 
-def _deliver(report: Report, delivery: Delivery) -> None:
+def _deliver(report: Report, deliveries: Sequence[Delivery], quiet: bool) -> None:
+    shown = [_send(report, delivery) for delivery in deliveries]
+    if not (any(shown) and streams.share_a_screen()):
+        _remark(report, quiet, is_table=any(shown))
+
+
+def _send(report: Report, delivery: Delivery) -> bool:
+    """Returns whether the report went to standard output as a table."""
     on_stdout = delivery.output is None
     raw = raw_text(report.result) if delivery.form in ("table", "csv") else None
     is_table = delivery.form == "table" and raw is None and on_stdout
@@ -84,8 +98,7 @@ def _deliver(report: Report, delivery: Delivery) -> None:
         streams.emit(formats.render(report, "table", screen), screen.encoding)
     else:
         _write(formats.render(report, delivery.form, Screen()), delivery.output)
-    if not (is_table and streams.share_a_screen()):
-        _remark(report, delivery.quiet, is_table)
+    return is_table
 
 
 def _write(text: str, output: str | None) -> None:

@@ -1,5 +1,6 @@
 """The options that say what becomes of a report. Every command takes them."""
 
+from dataclasses import replace
 from functools import partial
 from typing import Literal
 
@@ -15,12 +16,16 @@ REQUIRE = _output(
     "Exit with 3 unless this holds of the result, and with 4 if it cannot be judged.",
     "'PATH OP VALUE'",
 )
-OUTPUT = _output("output", str, "Write to this file; its ending decides the format.", "FILE", "-o")
+OUTPUT = _output("output", str, "Write to this file.", "FILE", "-o")
 REPORTING = (
     REQUIRE,
     _output("format", Format, "The report's format. Default: table."),
     _output("json", bool, "Short for --format json."),
-    OUTPUT,
+    replace(
+        OUTPUT,
+        type=list[str],
+        help="Write to this file; its ending decides the format. Repeat it for several formats.",
+    ),
     _output("quiet", bool, "No progress or warnings on standard error.", short="-q"),
 )
 

@@ -49,14 +49,14 @@ def _row(position: int, job: JobRecord) -> list[str | Cell]:
 def _trends(trends: Sequence[Trend]) -> Iterator[Block]:
     if not trends:
         return
-    header = ("job", "figure", "runs", "first", "previous", "now")
+    header = ("job", "figure", "now", "previous", "first", "runs")
     names = [f"{trend.name}: {trend.source}" for trend in trends]
     rows = [
         [
             name if name != above else "",
             trend.path,
+            *(_written(trend.points[index].figure.value) for index in (-1, -2, 0)),
             f"{len(trend.points):,}",
-            *(_written(trend.points[index].figure.value) for index in (0, -2, -1)),
         ]
         for trend, name, above in zip(trends, names, ["", *names], strict=False)
     ]

@@ -57,6 +57,8 @@ def test_completion(words, offered, monkeypatch):
         ((*EVALUATE, "--require", "metrics.acu > 0"), "Did you mean 'metrics.auc'"),
         ((*EVALUATE, "--require", ""), "PATH OP VALUE"),
         ((*EVALUATE, "-o", CHURN, "--json"), "is an input"),
+        ((*EVALUATE, "-o", "a.md", "-o", "b.md", "--json"), "With several -o"),
+        ((*EVALUATE, "-o", "a.md", "-o", "./a.md"), "would be overwritten"),
         ((*EVALUATE, "-o", CHURN.parent / "missing" / "r.json"), "does not exist"),
     ],
 )
@@ -80,6 +82,13 @@ def test_a_failed_gate_still_writes_its_report_and_says_why(tmp_path):
     assert re.findall(r"^(PASS|FAIL) metrics", done.stderr, re.MULTILINE) == ["PASS", "FAIL"]
     assert ElementTree.parse(tmp_path / "r.xml").getroot().get("failures") == "1"
     assert kxray(*EVALUATE, *rules, "--json", "--quiet").stderr.startswith("FAIL metrics")
+
+
+def test_one_run_writes_several_formats(tmp_path):
+    done = kxray(*EVALUATE, "-o", tmp_path / "r.json", "-o", "-", "-o", tmp_path / "r.md")
+    assert json.loads((tmp_path / "r.json").read_text())["command"] == "evaluate"
+    assert (tmp_path / "r.md").read_text().startswith("## ")
+    assert done.stdout == kxray(*EVALUATE).stdout
 
 
 def test_warnings_go_to_standard_error_unless_quiet():

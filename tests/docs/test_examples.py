@@ -28,9 +28,9 @@ def reports(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     made, deliver = [], execution._deliver
 
-    def collect(report, delivery):
+    def collect(report, *how):
         made.append(report)
-        deliver(report, delivery)
+        deliver(report, *how)
 
     monkeypatch.setattr(execution, "_deliver", collect)
     return made
