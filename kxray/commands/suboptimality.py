@@ -9,7 +9,7 @@ COMMAND = Command(
     examples=(
         "kxray suboptimality sample_data/churn.csv -t churn -p model_linear --drop model_trees",
         "kxray suboptimality sample_data/churn.csv -t churn -p model_linear --drop model_trees "
-        "--model-features tenure_months,monthly_charge,contract,payment",
+        "--model-features tenure_months,monthly_charge,contract,payment --effort quick",
     ),
     options=(
         Option(

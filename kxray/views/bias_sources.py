@@ -19,7 +19,7 @@ def proxy_table(name: str, attribute: Attribute) -> Iterator[Block]:
     if not attribute.proxies:
         yield Paragraph(f"No input is related to {name} beyond chance, so none is a proxy for it.")
         return
-    rows = [
+    rows: list[list[str | Cell]] = [
         [
             proxy.column,
             Cell(with_interval(proxy.explained), "plain" if proxy.explained.low > 0 else "faint"),

@@ -47,14 +47,14 @@ def _sentences(result: SuboptimalityResult) -> Iterator[str]:
 
 
 def _headline_metric(result: SuboptimalityResult) -> Metric:
-    """R² is hard to read below 0 and next to 1, so RMSE speaks there."""
+    """R² is hard to read below 0 and near 1, so RMSE speaks there."""
     own = result.metrics[result.deciding_metric].model
-    unreadable = result.deciding_metric == "r2" and own and not 0 <= own.value <= 0.99
+    unreadable = result.deciding_metric == "r2" and own and not 0 <= own.value <= 0.95
     return "rmse" if unreadable else result.deciding_metric
 
 
 def _advice(step: NextStep, metric: Metric, result: SuboptimalityResult) -> str:
-    standing, name, write = result.metrics[metric], METRIC_NAMES[metric], writer(metric)
+    standing, name = result.metrics[metric], METRIC_NAMES[metric]
     change = f"{'lower' if metric in LOSSES else 'raise'} {name} by"
     first = step == result.next_steps[0]
     if step == "check_predictions":
@@ -66,14 +66,14 @@ def _advice(step: NextStep, metric: Metric, result: SuboptimalityResult) -> str:
         verb = {"label": "relabel", "score": "reorder the scores"}.get(result.prediction_kind, step)
         return (
             f"{verb.capitalize() if first else f'Also {verb}'}: a function of the predictions "
-            f"alone would {change} {with_interval(standing.recalibration_gain, write)}."
+            f"alone would {change} {_gain(standing.recalibration_gain, metric).text}."
         )
     if step == "use_columns":
         columns = listed(_most_useful(result.unused))
         beyond = " beyond recalibrating" if "recalibrate" in result.next_steps else ""
         return (
             f"{'Use' if first else 'Then use'} the inputs better{columns and ', above all '}"
-            f"{columns}: that would {change} {with_interval(standing.columns_gain, write)}{beyond}."
+            f"{columns}: that would {change} {_gain(standing.columns_gain, metric).text}{beyond}."
         )
     if step == "gather_rows":
         return (
@@ -94,9 +94,16 @@ def _most_useful(unused: Sequence[Unused]) -> list[str]:
 
 
 def _remarks(result: SuboptimalityResult) -> Iterator[Paragraph]:
-    gain = result.metrics[result.deciding_metric].columns_gain
-    if "check_predictions" in result.next_steps or not gain:
+    metric = result.deciding_metric
+    standing = result.metrics[metric]
+    own, reached, gain = standing.model, standing.reached, standing.columns_gain
+    if "check_predictions" in result.next_steps or not (own and gain):
         return
+    if own.value < reached.low if metric in LOSSES else own.value > reached.high:
+        yield Paragraph(
+            "The model outdoes kxray's learners, so the ceiling may be too low. That is usual if "
+            "it learned from more rows than these; make sure that it did not learn from these."
+        )
     if result.prediction_kind == "label":
         yield Paragraph(
             "Go by the gap in accuracy. Labels drop the model's confidence, so even the best "
@@ -202,4 +209,9 @@ def _cell(estimate: Estimate | None, metric: Metric) -> Cell:
 
 
 def _gain(estimate: Estimate | None, metric: Metric) -> Cell:
-    return Cell(_cell(estimate, metric).text, "good" if estimate and estimate.low > 0 else "faint")
+    if estimate is None or estimate.low <= 0:
+        return Cell(_cell(estimate, metric).text, "faint")
+    # A sure gain must not be written as 0.000.
+    return Cell(
+        with_interval(estimate, amount if estimate.value < 0.002 else writer(metric)), "good"
+    )

@@ -44,6 +44,12 @@ def test_a_leak_qualifies_the_advice():
     assert "'refund'" in headline(done) and "give the answer away" in headline(done)
 
 
+def test_a_gain_near_a_perfect_r2_is_told_in_rmse():
+    table = models.ignores_a_column(0).table
+    close = table.assign(y=table.y + 100 * table.x2, f=table.f + 100 * table.x2)
+    assert "'x1': that would lower RMSE by 0." in headline(run(SUBOPTIMALITY, close))
+
+
 def test_predictions_on_training_rows_leave_requirements_undefined():
     table = models.linear_mean(0).table
     memorized = table.assign(f=0.9 * table.y + 0.1 * table.f)
