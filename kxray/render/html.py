@@ -45,11 +45,14 @@ def render(page: Page) -> str:
 
 
 def _arranged(page: Page) -> list[Block]:
-    """The first charts follow the opening words. A batch leads with its list of jobs instead."""
+    """The first charts follow the opening words. A batch or a failed check leads with its list."""
     blocks = list(page.document.blocks)
     opening = len(list(takewhile(lambda block: isinstance(block, Paragraph), blocks)))
     charts = [index for index, block in enumerate(blocks) if isinstance(block, Chart)]
-    leading = [*range(opening), *([] if page.parts else charts[:_LEADING_CHARTS])]
+    leading = [
+        *range(opening),
+        *([] if page.parts or page.own_status else charts[:_LEADING_CHARTS]),
+    ]
     rest = [index for index in range(len(blocks)) if index not in leading]
     return [blocks[index] for index in (*leading, *rest)]
 
