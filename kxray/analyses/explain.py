@@ -66,13 +66,13 @@ def explain(
     dataset, model = load_prediction(source, options, [kept], cap=options.row_cap)
     said = _as_target(model, options)
     cut = _cut(said, model, options, resolution)
-    request = Request(dataset.named["keep"], max_columns, rank_all)
+    request = Request.of(settings, dataset)
     with workers(options):
         problem = prepare(replace(dataset, target=cut), options)
         # The guards are left out: that a column gives the prediction away is no leak.
         run = Run(COMMAND.name, settings, dataset.summary, (*dataset.warnings, *problem.warnings))
         found = select_columns(problem, request, run)
-        fidelity = _fidelity(problem.only(found.selected), said) if found.selected else None
+        fidelity = _fidelity(problem.only(found.selected), said) if found.stop else None
     levels = len(cut.labels) if isinstance(cut, Classes) else len(np.unique(cut.values))
     return ExplainResult(**vars(found), resolution=levels, fidelity=fidelity)
 
@@ -120,11 +120,10 @@ def _levels(values: Floats, most: int) -> Floats:
 
 
 def _fidelity(problem: Problem, said: Target) -> dict[Metric, Estimate]:
-    metric: Metric
+    metric: Metric = "accuracy" if isinstance(said, Classes) else "r2"
     if isinstance(said, Classes):
-        metric, target = "accuracy", replace(said, codes=said.codes[problem.order])
-        found = fit(problem.aiming_at(target))
+        said = replace(said, codes=said.codes[problem.order])
     else:
-        metric = "r2"
-        found = fit(problem.aiming_at(replace(said, values=said.values[problem.order])))
+        said = replace(said, values=said.values[problem.order])
+    found = fit(problem.aiming_at(said))
     return {metric: metrics.interval(metric, found.metrics[metric], problem.sampling)}

@@ -37,7 +37,7 @@ def select(
     )
     kept = Claim("keep", "--keep", settings["keep"] or (), "input")
     dataset = load_dataset(source, options, [kept], cap=options.row_cap)
-    request = Request(dataset.named["keep"], max_columns, rank_all)
+    request = Request.of(settings, dataset)
     with workers(options):
         problem = prepare(dataset, options)
         run = Run(COMMAND.name, settings, dataset.summary, review(dataset, problem))

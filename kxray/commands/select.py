@@ -9,7 +9,7 @@ SEARCH = (
         "N",
         bound=NOT_NEGATIVE,
     ),
-    Option("keep", list[str], "Start from these columns.", "COLS"),
+    Option("keep", list[str], "Start from these columns, in this order.", "COLS"),
     Option("rank_all", bool, "Go on past the stop, until every column is ranked."),
     Option("names_only", bool, "Print only the selected names, one a line."),
 )

@@ -7,7 +7,7 @@ No model is fitted, so this is cheap, and a column of many categories gains noth
 
 import math
 from collections.abc import Iterable, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 from scipy import special
@@ -23,6 +23,7 @@ from kxray.stats.sampling import Sampling
 _MOST_BINS = 128
 _MOST_CELLS = 500_000
 _COLUMNS_A_TASK = 25
+_DOUBTFUL_TO_SURE = (2, 4)  # standard errors
 
 # Kernel widths along the column and the target, as shares of the range, and rows of prior.
 _Smoother = tuple[float, float, float]
@@ -44,7 +45,13 @@ def each_alone(problem: Problem) -> dict[str, Estimate]:
     ]
     tasks = [(gauge, inputs.matrix[:, block], inputs.levels[block]) for block in blocks]
     found = [each for block in fan_out(_measure, tasks, "Each column alone") for each in block]
-    return dict(sorted(zip(inputs.names, found, strict=True), key=lambda pair: -pair[1].value))
+    alone = dict(zip(inputs.names, found, strict=True))
+    for name, parts in inputs.calendars.items():
+        # A date holds at least what its weekday, month, day or hour does.
+        views = [alone[name], *(gauge.estimate(part, 0) for part in parts.T)]
+        best = max(views, key=lambda view: view.low)
+        alone[name] = replace(best, high=max(view.high for view in views))
+    return dict(sorted(alone.items(), key=lambda pair: (-pair[1].value, pair[0])))
 
 
 def _measure(gauge: "Gauge", matrix: Floats, levels: Iterable[int]) -> list[Estimate]:
@@ -99,24 +106,32 @@ class Gauge:
     def estimate(self, values: Floats, levels: int) -> Estimate:
         """The information, never below 0.
 
-        Held-out rows understate it and training rows overstate it, so the interval spans both.
+        Held-out rows understate it and training rows overstate it, by about as much, and the more
+        so the more categories there are. The interval spans both, and the value lies midway once
+        the held-out rows leave no doubt that there is something.
         """
-        log_scores, in_training = self._scores(values, levels)
-        found = self.sampling.interval(self.sampling.mean(log_scores))
-        # Where no smoother is trusted the scores are all 0, yet a faint dependence may be there.
-        unseen = self.sampling.critical**2 / (2 * self.sampling.effective_units)
-        high = max(found.high + max(in_training - found.value, 0), 0) + unseen
-        return Estimate(found.value, found.low, high).clip(0)
-
-    def log_scores(self, values: Floats, levels: int) -> Floats:
-        """Each scored row's held-out log p(y | x) − log p(y), as in `Fit.log_scores`."""
-        return self._scores(values, levels)[0]
-
-    def _scores(self, values: Floats, levels: int) -> tuple[Floats, float]:
         if levels:
             column = category_bins(values, max(_MOST_CELLS // self.target.count, _MOST_BINS))
         else:
             column = rank_bins(values, _bins_for(len(values)))
+        log_scores, in_training = self._scores(column)
+        held_out = self.sampling.mean(log_scores)
+        found, overfit = self.sampling.interval(held_out), max(in_training - held_out.value, 0)
+        errors = held_out.value / (self.sampling.standard_error(held_out) + 1e-12)
+        value = found.value + overfit * np.interp(errors, _DOUBTFUL_TO_SURE, (0, 0.5))
+        # Where no smoother is trusted the scores are all 0, yet a faint dependence may be there.
+        unseen = self.sampling.critical**2 / (2 * self.sampling.effective_units)
+        high = max(found.high + overfit, 0) + unseen + self._too_fine(column, value)
+        return Estimate(value, found.low, high).clip(0)
+
+    def _too_fine(self, column: Bins, nats: float) -> float:
+        """What may lie within the bins of a numeric target: much, if the column pins it to one."""
+        if self.target.ordered < _bins_for(len(self.weights)) / 2 or column.count < 3:
+            return 0.0
+        return 1.5 * math.expm1(max(nats, 0)) / self.target.count
+
+    def _scores(self, column: Bins) -> tuple[Floats, float]:
+        """Each scored row's held-out log p(y | x) − log p(y), and its mean over training rows."""
         train, test = self._counts(column)
 
         def best_of(candidates: Iterable[Floats]) -> Floats:

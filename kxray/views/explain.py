@@ -24,7 +24,7 @@ def view(result: ExplainResult) -> Document:
 
 
 def _fidelity(result: ExplainResult) -> str:
-    if not result.fidelity:
+    if not (result.fidelity and result.selected):
         return ""
     ((metric, score),) = result.fidelity.items()
     if metric == "r2":

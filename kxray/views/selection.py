@@ -14,7 +14,7 @@ from kxray.views import wording
 from kxray.views.document import Bar, Block, Cell, IntervalChart, LineChart, Series, Table
 from kxray.views.wording import counted, number, with_interval
 
-_ALONE_BESIDE_STEPS = 12
+_ALONE_BESIDE_STEPS = 8
 _CHARTED = 25
 _SHOWN: tuple[Metric, ...] = ("r2", "rmse", "accuracy", "auc", "log_loss")
 _MARKS: dict[Basis, tuple[str, str]] = {
@@ -42,9 +42,7 @@ def headline(result: Selection) -> str:
         nats = number(best.mutual_information.value)
         return f"By itself, '{best.column}' holds the most {about}: {nats} nats."
     if not result.selected:
-        if result.remainder and result.remainder.low:
-            return f"No column was selected, yet the table holds {about}. {_ending(result)}"
-        return f"No column shows any {about}, alone or with others."
+        return _without_a_selection(result, about)
     count = len(result.selected)
     if result.share is None:
         return f"The {counted(count, 'selected column')} showed no {about}. {_ending(result)}"
@@ -65,6 +63,7 @@ def blocks(result: Selection) -> Iterator[Block]:
     if result.steps:
         yield _steps(result)
         yield _path(result)
+    if result.selected:
         yield _generalized(result)
     if rows := [(s.column, ", ".join(s.substitutes)) for s in result.steps if s.substitutes]:
         note = "Each is close to the chosen column, and brings most of its gain in its place."
@@ -72,6 +71,18 @@ def blocks(result: Selection) -> Iterator[Block]:
     yield _alone(result)
     points = [(each.column, each.mutual_information) for each in result.univariate[:_CHARTED]]
     yield IntervalChart("The strongest columns alone", "information (nats)", points, reference=0)
+
+
+def _without_a_selection(result: Selection, about: str) -> str:
+    assert result.remainder is not None
+    if result.stop == "noise":
+        most = number(result.remainder.high)
+        return f"No column shows any {about}, alone or with others. Up to {most} nats could hide."
+    why = "it is spread too thin to attribute"
+    if result.stop == "limit":
+        why = "it takes more columns together than --max-columns allows"
+    held = with_interval(result.remainder)
+    return f"No column was selected. The table holds {held} nats of {about}, but {why}."
 
 
 def _ending(result: Selection) -> str:
@@ -105,7 +116,7 @@ def _steps(result: Selection) -> Table:
     ]
     used = {step.basis for step in result.steps}
     scores = [wording.METRIC_NAMES[metric] for metric in shown]
-    note = f"Information is in nats. {' and '.join(scores)}: held out, with all columns so far."
+    note = "Information is in nats. Scores are on held-out rows, with all the columns so far."
     note += "".join(f" ({mark}) {why}." for basis, (mark, why) in _MARKS.items() if basis in used)
     return Table(("column", "gain", "total", "", *scores), rows, "In order", note)
 
@@ -116,38 +127,39 @@ def _label(position: int, step: Step) -> Cell:
 
 
 def _path(result: Selection) -> LineChart:
-    totals = [step.mutual_information for step in result.steps]
+    steps = result.steps[: max(len(result.selected), _CHARTED)]
+    totals = [step.mutual_information for step in steps]
     x, y = range(1, len(totals) + 1), [total.value for total in totals]
     band = [total.low for total in totals], [total.high for total in totals]
     series = [Series("columns so far", x, y, band, "marked")]
     if result.selected and result.remainder and len(totals) > 1:
         whole = y[len(result.selected) - 1] + result.remainder.value
         series.append(Series("all columns", (1, len(totals)), (whole, whole), style="dashed"))
-    labels = [step.column for step in result.steps]
+    labels = [step.column for step in steps]
     return LineChart("The selection path", "column added", "information (nats)", series, labels)
 
 
 def _generalized(result: Selection) -> Table:
     rows = []
-    for step in result.steps:
+    for step in result.steps[: len(result.selected)]:
         now, gain = _figures(step.generalized), _figures(step.generalized_gain)
         cells = [_with_part(name, now[name].value, gain[name].value) for name in now]
         rows.append((step.column, *cells))
     header = ("column", *_figures(result.steps[0].generalized))
-    note = "These follow from the information by formula. They are not the scores of a model."
+    note = "These follow from the information by formula, and are no model's scores."
     return Table(header, rows, "Generalized figures, with each step's part", note)
 
 
 def _with_part(name: str, total: float, part: float) -> str:
-    if name == "RMSE":
+    if name.endswith("RMSE"):
         return f"{wording.amount(total)} (-{wording.amount(part)})"
     return f"{number(total)} (+{number(part)})"
 
 
 def _figures(block: Generalized) -> dict[str, Estimate]:
     named = {
-        "R²": block.r2,
-        "RMSE": block.rmse,
+        "generalized R²": block.r2,
+        "generalized RMSE": block.rmse,
         "accuracy bound": block.accuracy,
         "log-likelihood": block.log_likelihood,
     }

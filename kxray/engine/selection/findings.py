@@ -1,21 +1,24 @@
 """Runs a selection and states it in the figures that users read."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass, replace
+from typing import Any
 
 from kxray.core.errors import InputError
 from kxray.core.estimate import Estimate
 from kxray.core.result import Result, Run
 from kxray.core.vocabulary import Task
+from kxray.data.dataset import Dataset
+from kxray.data.names import match_columns
 from kxray.engine.ceiling import assess
 from kxray.engine.generalized import Generalized, TargetScale
 from kxray.engine.problem import Problem
 from kxray.engine.selection.search import Search, Stop
-from kxray.engine.selection.steps import Step, running_figures
+from kxray.engine.selection.steps import Step, running_figures, unfitted_steps
 from kxray.engine.selection.substitutes import substitutes
 from kxray.engine.univariate import each_alone
 
-DEFAULT_MOST_COLUMNS = 60
-_MOST_RANKED = 200
+_DEFAULT_MOST_COLUMNS = 60
 
 
 @dataclass(frozen=True)
@@ -42,19 +45,20 @@ class Selection(Result):
 
 @dataclass(frozen=True)
 class Request:
-    keep: tuple[str, ...] = ()
-    max_columns: int | None = None
-    rank_all: bool = False
+    keep: tuple[str, ...]
+    max_columns: int | None
+    rank_all: bool
+
+    @staticmethod
+    def of(settings: Mapping[str, Any], dataset: Dataset) -> "Request":
+        # Sorted, so that a glob's order is not the file's.
+        keep = match_columns(settings["keep"] or (), sorted(dataset.named["keep"]), "--keep")
+        return Request(keep, settings["max_columns"], settings["rank_all"])
 
     def most(self, columns: int) -> int:
         """How many steps may be taken on a table of so many columns."""
-        if self.max_columns is None and self.rank_all and columns > _MOST_RANKED:
-            raise InputError(
-                f"--rank-all fits a model for each column, and {columns:,} are more than "
-                f"{_MOST_RANKED}. Say how far to go with --max-columns; 0 ranks each alone."
-            )
         if self.max_columns is None:
-            return columns if self.rank_all else len(self.keep) + DEFAULT_MOST_COLUMNS
+            return columns if self.rank_all else len(self.keep) + _DEFAULT_MOST_COLUMNS
         if 0 < self.max_columns < len(self.keep):
             raise InputError(
                 f"--keep names {len(self.keep)} columns, and --max-columns {self.max_columns} "
@@ -77,23 +81,25 @@ def select_columns(problem: Problem, request: Request, run: Run) -> Selection:
         return found
 
     search = Search(problem, alone)
-    search.keep(request.keep)
+    if request.keep:
+        search.keep(request.keep)
     stop = search.advance(most)
-    path, sampling = list(search.path), problem.sampling
+    path = list(search.path)
     selected = tuple(taken.column for taken in path)
-    held = search.current.fit.information
-    remainder = sampling.interval(search.whole.fit.information - held).clip(0)
+    remainder = search.remainder()
     stand_ins = [substitutes(search.trials, path, position) for position in range(len(path))]
-    if request.rank_all:
-        search.rank_rest(most)
+    unfitted = search.rank_rest(most) if request.rank_all else []
 
     full = assess(problem.only(selected)) if selected else None
     total = full.information if full else Estimate(0, 0, 0)
     remainder = remainder.clip(0, scale.most_information - total.value)
+    steps = running_figures(search.path, stand_ins, full, problem.sampling, scale)
+    if unfitted:
+        steps += unfitted_steps(unfitted, steps[-1], remainder.high, scale)
     return replace(
         found,
         run=replace(run, warnings=(*run.warnings, *full.warnings)) if full else run,
-        steps=running_figures(search.path, stand_ins, full, problem.sampling, scale),
+        steps=steps,
         selected=selected,
         stop=stop,
         remainder=remainder,

@@ -6,8 +6,7 @@ Guesses only decide what is worth fitting: no reported figure comes from them.
 
 import math
 from collections.abc import Sequence
-from dataclasses import dataclass
-from itertools import combinations
+from dataclasses import dataclass, replace
 
 import numpy as np
 from scipy import special
@@ -17,12 +16,12 @@ from kxray.engine.binning import Bins, category_bins, rank_bins
 from kxray.engine.fitting import Fit
 from kxray.engine.interactions import find_products
 from kxray.engine.problem import Problem
+from kxray.engine.selection.anova import CHANCE, Strata, indicators, interplay, means
 
 _MOST_ROWS = 30_000
 _MOST_OUTPUTS = 6
 _MOST_PARTNERS = 6
-_MOST_PAIRED_COLUMNS = 150
-_CHANCE = 2.0  # standard deviations of a chi-square that are put down to luck
+_MOST_PAIRED_COLUMNS, _MOST_PAIRED_ROWS = 200, 8000
 
 
 @dataclass(frozen=True)
@@ -30,6 +29,7 @@ class _Column:
     fine: Ints
     coarse: Ints
     scores: Floats  # normal scores of a number; 0 for a blank or a category
+    calendar: tuple[Ints, ...] = ()  # a date's weekday, month, ...
 
 
 class Screen:
@@ -44,18 +44,21 @@ class Screen:
             name: _binned(inputs.matrix[self._rows, position], inputs.levels[position])
             for position, name in enumerate(inputs.names)
         }
+        for name, parts in inputs.calendars.items():
+            calendar = tuple(_compact(rank_bins(part, 31)) for part in parts[self._rows].T)
+            self._columns[name] = replace(self._columns[name], calendar=calendar)
 
     def guesses(self, found: Fit, chosen: Sequence[str], rest: Sequence[str]) -> dict[str, float]:
         """For each of `rest`, by itself or through its interplay with a chosen column."""
         partners = [_levels_of(found.predictions[: self.rows])]
         partners += [self._columns[name].coarse for name in _ends(chosen)] if chosen else []
         left = self._unexplained(found, chosen)
-        whole, splits = _Strata(left), [_Strata(left, codes) for codes in partners]
+        whole, splits = Strata(left), [Strata(left, codes) for codes in partners]
         straight = self._straight(left, chosen, rest)
         guesses = {}
         for name, line, hidden in zip(rest, *straight, strict=True):
             column = self._columns[name]
-            own = [whole.excess(codes) for codes in (column.fine, column.coarse)]
+            own = [whole.excess(codes) for codes in (column.fine, column.coarse, *column.calendar)]
             joint = [split.excess(column.coarse) for split in splits]
             guesses[name] = max(line, *own, *joint) + hidden
         return guesses
@@ -72,15 +75,23 @@ class Screen:
         """The pair whose cells track the residuals best, in any pattern, if that is no luck."""
         if not 2 <= len(rest) <= _MOST_PAIRED_COLUMNS:
             return []
-        left = self._unexplained(found, chosen)
-        chance = 1.5 + math.sqrt(2 * math.log(math.comb(len(rest), 2)))
-        excess = {}
-        for at, first in enumerate(rest):
-            split = _Strata(left, self._columns[first].coarse)
-            for second in rest[at + 1 :]:
-                excess[first, second] = split.excess(self._columns[second].coarse, chance)
-        best = max(combinations(rest, 2), key=excess.__getitem__)
-        return [best] if excess[best] > 0 else []
+        left = self.standardized(found, chosen)[:, :_MOST_PAIRED_ROWS]
+        errors = interplay(left, [self._columns[n].coarse[:_MOST_PAIRED_ROWS] for n in rest])
+        first, second = divmod(int(errors.argmax()), len(rest))
+        luck = -special.ndtri(0.02 / math.comb(len(rest), 2))
+        return [(rest[first], rest[second])] if errors[first, second] > luck else []
+
+    def standardized(self, found: Fit, chosen: Sequence[str]) -> Floats:
+        """[outputs, rows]: what the fit leaves unexplained, as large at each level it predicts."""
+        levels = _levels_of(found.predictions[: self.rows])
+        return Strata(self._unexplained(found, chosen), levels).left
+
+    def design(self, chosen: Sequence[str], rest: Sequence[str]) -> Floats:
+        """[terms, rows]: `rest` for a linear model, less what the chosen columns say of them."""
+        columns = [self._columns[name] for name in rest]
+        terms = np.vstack([c.scores if c.scores.any() else indicators(c.coarse) for c in columns])
+        basis = self._basis(chosen)
+        return np.asarray(terms - (terms @ basis) @ basis.T)
 
     def likeness(self, name: str, others: Sequence[str]) -> dict[str, float]:
         """The share of this column's variation that each of the others accounts for."""
@@ -89,7 +100,7 @@ class Screen:
         if not sides.any():
             sides = (column.fine == np.arange(_MOST_OUTPUTS)[:, None]).astype(float)
         sides = sides[sides.std(axis=1) > 0]
-        whole = _Strata(sides)
+        whole = Strata(sides)
         return {
             other: whole.excess(self._columns[other].fine) / max(sides.size, 1) for other in others
         }
@@ -105,7 +116,7 @@ class Screen:
             weights = self._problem.weights[self._rows]
             left = (left - np.average(left, axis=1, weights=weights)[:, None]) * weights
         for name in chosen:
-            left = left - _means(left, self._columns[name].coarse)
+            left = left - means(left, self._columns[name].coarse)
         return np.asarray(left)
 
     def _straight(
@@ -115,47 +126,22 @@ class Screen:
 
         Residuals can only track the part of a column that the chosen ones lack.
         """
-        known = [np.ones(self.rows), *(self._columns[name].scores for name in chosen)]
-        basis = np.linalg.qr(np.array(known, np.float32).T)[0]
-        left = _Strata(left).left.astype(np.float32)
+        basis = self._basis(chosen)
+        left = Strata(left).left.astype(np.float32)
         left -= (left @ basis) @ basis.T
         scores = np.array([self._columns[name].scores for name in rest])
         total = np.einsum("cr,cr->c", scores, scores) + 1e-6
         own = np.maximum(total - np.square(scores @ basis).sum(axis=1), 0.005 * total)
         squares = np.square(scores @ left.T).sum(axis=1)
-        luck = len(left) + _CHANCE * math.sqrt(2 * len(left))
+        luck = len(left) + CHANCE * math.sqrt(2 * len(left))
         line = squares / total - luck
         return line, np.maximum(squares / own - luck, 0) - np.maximum(line, 0)
 
-
-class _Strata:
-    """Residuals, standardized within each stratum, for an analysis of variance in each."""
-
-    def __init__(self, left: Floats, strata: Ints | None = None) -> None:
-        self._strata = (
-            np.zeros(left.shape[1], np.intp) if strata is None else strata.astype(np.intp)
-        )
-        self._count = int(self._strata.max()) + 1
-        self._filled = np.count_nonzero(np.bincount(self._strata))
-        centred = left - _means(left, self._strata)
-        # The floor keeps a stratum that is predicted almost surely from counting as much.
-        floor = 0.1 * np.square(centred).mean(axis=1, keepdims=True) + 1e-30
-        self.left = centred / np.sqrt(np.maximum(_means(centred**2, self._strata), floor))
-
-    def excess(self, codes: Ints, chance: float = _CHANCE) -> float:
-        cells = codes.astype(np.intp) * self._count + self._strata
-        sizes = np.bincount(cells)
-        shares = 1 / np.maximum(sizes, 1)
-        squares = sum(np.square(np.bincount(cells, output)) @ shares for output in self.left)
-        freedom = (np.count_nonzero(sizes) - self._filled) * len(self.left)
-        return float(squares - freedom - chance * math.sqrt(2 * freedom))
-
-
-def _means(outputs: Floats, codes: Ints) -> Floats:
-    """For each output and row, the mean over the rows that share its code."""
-    sizes = np.maximum(np.bincount(codes), 1)
-    means = [np.bincount(codes, output) / sizes for output in outputs]
-    return np.reshape(means, (-1, len(sizes)))[:, codes]
+    def _basis(self, chosen: Sequence[str]) -> Floats:
+        """[rows, k]: orthonormal, and spanning a constant and the chosen numbers."""
+        scores = [self._columns[name].scores for name in chosen]
+        known = [np.ones(self.rows), *filter(np.any, scores)]
+        return np.linalg.qr(np.array(known, np.float32).T)[0]
 
 
 def _binned(values: Floats, levels: int) -> _Column:

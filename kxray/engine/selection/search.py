@@ -7,7 +7,6 @@ are looked for. Fainter gains are taken only while the whole table holds more th
 import math
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
-from functools import cached_property
 from typing import Literal
 
 from scipy import special
@@ -15,6 +14,7 @@ from scipy import special
 from kxray.core.estimate import Estimate
 from kxray.core.vocabulary import Metric
 from kxray.engine.problem import Problem
+from kxray.engine.selection.remainder import Lead, Remainder
 from kxray.engine.selection.trials import Trial, Trials
 from kxray.stats.information import generalized_r2
 from kxray.stats.sampling import Statistic
@@ -27,8 +27,8 @@ _FAINT_DISCOUNT = 1.75  # standard errors fewer, when the whole table vouches fo
 _MATERIAL = 0.002  # of the information so far; less is within the learners' own noise
 _LEAST_REMAINDER = 0.004  # in generalized R²
 _LOOK_AHEAD = 4
-_BEYOND_LUCK = 0.2  # of the information so far
-_PLACEBOS = 2
+_FITTED_PAST_THE_STOP = 15
+_BEYOND_LUCK = 0.2  # of the information so far; no lucky tuning of the learners gains so much
 
 
 @dataclass(frozen=True)
@@ -52,17 +52,15 @@ class Search:
         self._sampling = problem.sampling
         self._names = problem.inputs.names
         self._refused: set[frozenset[str]] = set()
-
-    @cached_property
-    def whole(self) -> Trial:
-        if len(self.current.names) == len(self._names):
-            return self.current
-        return self.trials.run(self._names)
+        self._remainder = Remainder(self.trials)
+        self._leads: list[Lead] | None = None
 
     def keep(self, names: Sequence[str]) -> None:
-        """Start from these columns, in the order of their gains."""
-        while rest := [n for n in self._names if n in names and n not in self.current.names]:
-            self._take(self.trials.best_next(self.current, rest, most=1), "kept")
+        self._take(self.trials.run(names), "kept")
+
+    def remainder(self) -> Estimate:
+        """What the other columns add together."""
+        return self._remainder.estimate(self._current_leads(), len(self._others()))
 
     def advance(self, most: int) -> Stop:
         """Add columns, up to `most` in all, for as long as they add information."""
@@ -70,56 +68,76 @@ class Search:
             if len(self.path) >= most:
                 return "limit"
             if (move := self._move(rest)) is None:
-                return "spread_thin" if self._remainder_is_clear() else "noise"
+                return "spread_thin" if self._is_spread_thin() else "noise"
             if len(move[0].names) > most:
                 return "limit"
             self._take(*move)
         return "exhausted" if len(self.path) == len(self._names) else "noise"
 
-    def rank_rest(self, most: int) -> None:
-        """Go on past the stop. Columns that restate a chosen one come last."""
-        while len(self.path) < min(most, len(self._names)):
-            chosen = self.current.names
-            rest = self.trials.candidates(chosen) or [n for n in self._names if n not in chosen]
+    def rank_rest(self, most: int) -> list[str]:
+        """Go on past the stop for some steps, and return the others as the screens rank them.
+
+        Columns that restate a chosen one come last.
+        """
+        end = min(most, len(self._names), len(self.path) + _FITTED_PAST_THE_STOP)
+        while len(self.path) < end:
+            rest = self.trials.candidates(self.current.names) or self._others()
             self._take(self.trials.best_next(self.current, rest, most=1), "noise")
+        rest = self.trials.candidates(self.current.names)
+        promises = self.trials.promises(self.current, rest) if rest else {}
+        ranked = sorted(self._others(), key=lambda name: -promises.get(name, -math.inf))
+        return ranked[: most - len(self.path)]
+
+    def _others(self) -> list[str]:
+        return [name for name in self._names if name not in self.current.names]
 
     def _move(self, rest: Sequence[str]) -> tuple[Trial, Basis] | None:
         screen, current = self.trials.screen, self.current
         bar = _bar(len(rest))
         single = self.trials.best_next(current, rest)
-        if self._gains(single, bar) and self._beats_placebos(single, bar):
+        if self._holds(single, bar):
             return single, "clear"
-        if joint := self._together(screen.products(current.fit), rest):
+        if self.trials.problem.options.effort == "thorough":
+            # The best of all the fits may be the luckiest, and hide the screens' favourite.
+            single = self.trials.best_next(current, rest, most=1)
+            if self._holds(single, bar):
+                return single, "clear"
+        joint = self._together(screen.products(current.fit), rest)
+        if joint := joint or self._together(screen.pairs(current.fit, current.names, rest), rest):
             return joint, "together"
-        if not self._whole_holds_more():
+        if not self._rest_holds_more():
             return None
-        if joint := self._together(screen.pairs(current.fit, current.names, rest), rest):
-            return joint, "together"
         for ahead in self._ahead(single):
             if self._gains(ahead, bar - _FAINT_DISCOUNT):
-                return self._pruned(ahead), "faint"
+                new = ahead.names[len(self.path) :]
+                if all(self.trials.alone[name].low for name in new) or self._is_no_luck(ahead, 1):
+                    return self._pruned(ahead), "faint"
+                break
         return None
 
-    def _beats_placebos(self, trial: Trial, errors: float) -> bool:
-        """A modest gain that no screen foresaw may be luck in how the learners were tuned.
+    def _holds(self, trial: Trial, errors: float) -> bool:
+        return self._gains(trial, errors) and self._is_no_luck(trial, 2)
 
-        Then a shuffled copy of the column gains as much, and becomes the score to beat.
+    def _is_no_luck(self, trial: Trial, errors: float) -> bool:
+        """A modest gain that no screen foresaw must show a second time.
+
+        If it does not, the chosen columns can evidently score as much, and that is to be beaten.
         """
         if trial.foreseen or trial.nats > (1 + _BEYOND_LUCK) * self.current.nats:
             return True
-        for draw in range(_PLACEBOS):
-            placebo = self.trials.placebo(trial.names, trial.names[-1], draw)
-            self._to_beat = max(self._to_beat, placebo, key=lambda score: score.value)
-            if not self._gains(trial, errors):
-                return False
-        return True
+        again = self.trials.second_opinion(trial.names, trial.names[len(self.path) :])
+        first = trial.nats - self._to_beat.value
+        if again.value > max(errors * self._sampling.standard_error(again), first / 3):
+            return True
+        self._to_beat, self._leads = trial.fit.information, None
+        return False
 
     def _together(self, groups: Sequence[tuple[str, ...]], rest: Sequence[str]) -> Trial | None:
         for group in groups:
             new = [name for name in group if name in rest]
             if new and frozenset(new) not in self._refused:
                 trial = self.trials.run((*self.current.names, *new))
-                if self._gains(trial, _bar(math.comb(len(rest), len(new)))):
+                if self._holds(trial, _bar(math.comb(len(rest), len(new)))):
                     return self._pruned(trial)
                 self._refused.add(frozenset(new))
         return None
@@ -145,7 +163,7 @@ class Search:
         for count in range(len(self.path) + 1, len(trial.names) + 1):
             upto = trial if count == len(trial.names) else self.trials.run(trial.names[:count])
             self.path.append(Taken(upto.names[-1], basis, upto.fit.information, upto.fit.metrics))
-        self.current, self._to_beat = trial, trial.fit.information
+        self.current, self._to_beat, self._leads = trial, trial.fit.information, None
 
     def _gains(self, trial: Trial, errors: float) -> bool:
         """Whether it beats the current columns by so many standard errors, and materially."""
@@ -153,14 +171,24 @@ class Search:
         least = max(errors * self._sampling.standard_error(gain), _MATERIAL * self.current.nats)
         return gain.value > max(least, 1e-9)
 
-    def _whole_holds_more(self) -> bool:
-        # Useless columns only cost a model, so once there is signal a slim lead is telling.
-        errors = 0.5 if self.current.nats > 0 else 2.0
-        lead = generalized_r2(self.whole.nats) - generalized_r2(self._to_beat.value)
-        return lead > _LEAST_REMAINDER and self._gains(self.whole, errors)
+    def _current_leads(self) -> list[Lead]:
+        if self._leads is None:
+            self._leads = self._remainder.leads(self.current, self._to_beat)
+        return self._leads
 
-    def _remainder_is_clear(self) -> bool:
-        return self._gains(self.whole, self._sampling.critical)
+    def _rest_holds_more(self) -> bool:
+        start = self._to_beat.value
+        # Useless columns only cost a model, so once there is signal a slim lead is telling.
+        slim = 0.5 if start > 0 else 2.0
+        return any(
+            lead.exceeds(errors)
+            and generalized_r2(start + lead.nats) - generalized_r2(start) > _LEAST_REMAINDER
+            for lead, errors in zip(self._current_leads(), (2.0, slim), strict=False)
+        )
+
+    def _is_spread_thin(self) -> bool:
+        remainder = self.remainder()
+        return remainder.low > 0 and remainder.value > _MATERIAL * self.current.nats
 
 
 def _bar(rivals: int) -> float:

@@ -1,7 +1,7 @@
 """From the light fits of a search to gains that add up to the full engine's total."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -12,7 +12,7 @@ from kxray.engine.ceiling import Assessment
 from kxray.engine.generalized import Generalized, TargetScale
 from kxray.engine.selection.search import Basis, Taken
 from kxray.stats import metrics
-from kxray.stats.sampling import Sampling
+from kxray.stats.sampling import Sampling, Statistic
 
 
 @dataclass(frozen=True)
@@ -45,10 +45,10 @@ def running_figures(
         before = totals[at - 1] if at else 0.0
         gained = taken.information - path[at - 1].information if at else taken.information
         running = _moved(sampling.interval(taken.information), total).clip(0, most)
-        scores = {m: metrics.interval(m, score, sampling) for m, score in taken.metrics.items()}
-        if full and at == last:
-            running = full.information
-            scores = {metric: found.reached for metric, found in full.metrics.items()}
+        scores = taken.metrics
+        if full and at >= last:
+            running = full.information if at == last else running
+            scores = _carried_on(full.fit.metrics, path[last].metrics, scores)
         gain = _moved(sampling.interval(gained), total - before).clip(0, most - before)
         gain = gain if at else running
         steps.append(
@@ -59,11 +59,36 @@ def running_figures(
                 generalized_gain=_increments(scale, before, gain),
                 mutual_information=running,
                 generalized=scale.figures(running),
-                metrics=scores,
+                metrics={m: metrics.interval(m, score, sampling) for m, score in scores.items()},
                 substitutes=substitutes[at] if at <= last else (),
             )
         )
     return tuple(steps)
+
+
+def unfitted_steps(
+    names: Sequence[str], before: Step, most_gain: float, scale: TargetScale
+) -> tuple[Step, ...]:
+    """Steps that show no gain, and that may together hold up to `most_gain`."""
+    so_far = before.mutual_information
+    running = replace(so_far, high=so_far.high + most_gain).clip(0, scale.most_information)
+    gain = Estimate(0, 0, min(most_gain, running.high - running.value))
+    increments, figures = _increments(scale, running.value, gain), scale.figures(running)
+    return tuple(
+        Step(name, "noise", gain, increments, running, figures, before.metrics, ())
+        for name in names
+    )
+
+
+def _carried_on(
+    full: dict[Metric, Statistic], light: dict[Metric, Statistic], later: dict[Metric, Statistic]
+) -> dict[Metric, Statistic]:
+    """The full engine's scores, changed by as much as the light fits' have since."""
+    carried = {}
+    for metric, score in full.items():
+        value = score.value + later[metric].value - light[metric].value
+        carried[metric] = replace(score, value=float(np.clip(value, *metrics.RANGES[metric])))
+    return carried
 
 
 def _anchored(totals: Floats, last: int, anchor: float) -> Floats:

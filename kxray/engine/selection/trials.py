@@ -7,18 +7,20 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from kxray.core.estimate import Estimate
+from kxray.core.parallel import fan_out
 from kxray.core.vocabulary import Effort
 from kxray.data.dataset import Classes
 from kxray.engine.fitting import Fit, fit
+from kxray.engine.plan import layout_for
 from kxray.engine.problem import Problem
 from kxray.engine.selection.screens import Screen
 from kxray.engine.selection.twins import is_twin
+from kxray.engine.splits import random_blocks
 from kxray.stats.sampling import Statistic
 
 _SHORTLIST: dict[Effort, int] = {"quick": 1, "normal": 3}
 _WORK_A_STEP = 500_000  # rows times outputs times columns; a larger table gets a shorter list
-_CLOSE, _CLOSE_ALONE = 0.6, 0.8  # shares of the leader's promise that earn a fit
-_CLEAR_GUESS = 12.0  # below this, a screen's guess may well be luck
+_CLOSE, _CLOSE_ALONE = 0.7, 0.85  # shares of the leader's promise that earn a fit
 
 
 @dataclass(frozen=True)
@@ -39,7 +41,7 @@ class Trials:
 
     def __init__(self, problem: Problem, alone: Mapping[str, Estimate]) -> None:
         self.problem, self.screen = problem, Screen(problem)
-        self._alone = alone
+        self.alone = alone
         self._scores: dict[frozenset[str], float] = {}
         self._yields: dict[str, float] = {}
         self._likeness: dict[str, dict[str, float]] = {}
@@ -51,16 +53,16 @@ class Trials:
         self._scores[frozenset(names)] = trial.nats
         return trial
 
-    def placebo(self, names: Sequence[str], shuffled: str, draw: int) -> Statistic:
-        """The information in these columns once one of them has been made useless."""
-        problem = self.problem.only(names)
-        order = np.random.default_rng([problem.options.seed, draw]).permutation(len(problem.order))
-        inputs = problem.inputs
-        matrix, position = inputs.matrix.copy(), inputs.names.index(shuffled)
-        matrix[:, position] = matrix[order, position]
-        calendars = {n: at[order] if n == shuffled else at for n, at in inputs.calendars.items()}
-        inputs = replace(inputs, matrix=matrix, calendars=calendars)
-        return fit(replace(problem, inputs=inputs), light=True).information
+    def second_opinion(self, names: Sequence[str], new: Sequence[str]) -> Statistic:
+        """What `new` gain over shuffled copies of themselves, on freshly dealt folds.
+
+        Luck in tuning the learners does not strike twice, and a copy brings whatever good the
+        mere number of columns does them.
+        """
+        rng = np.random.default_rng([self.problem.options.seed, len(names)])
+        problem = _dealt_again(self.problem.only(names), rng)
+        placebo = _shuffled(problem, new, rng)
+        return fit(problem, light=True).information - fit(placebo, light=True).information
 
     def was_run(self, names: Iterable[str]) -> bool:
         return frozenset(names) in self._scores
@@ -89,31 +91,41 @@ class Trials:
         """The best of a shortlist of at most `most`, or by default as effort and size allow."""
         promises = self.promises(base, among)
         ranked = sorted(among, key=lambda name: -promises[name])
-        most = most or self._shortlist(base)
+        evident = self._as_nats(_beyond_luck(len(among)))
+        if most is None and self.problem.options.effort == "thorough":
+            ranked, most = self._by_fits(base, among), 1
         close = _CLOSE if base.names else _CLOSE_ALONE
         best: Trial | None = None
-        for name in ranked[:most]:
-            if best is not None and self.problem.options.effort != "thorough":
+        for name in ranked[: most or self._shortlist(base)]:
+            if best is not None:
                 # A leader that disappoints lowers the bar for those behind it.
                 bar = close * min(promises[ranked[0]], best.nats - base.nats)
-                if promises[name] < max(bar, self._as_nats(_CLEAR_GUESS)):
+                if promises[name] < max(bar, evident):
                     break
             trial = self.run((*base.names, name))
             self._learn(base, name, promises[name], trial.nats - base.nats)
             if best is None or trial.nats > best.nats:
-                best = replace(trial, foreseen=promises[name] >= self._as_nats(_CLEAR_GUESS))
+                best = replace(trial, foreseen=promises[name] >= evident)
         assert best is not None
         return best
 
     def promises(self, base: Trial, among: Sequence[str]) -> dict[str, float]:
         """What each column is expected to add, in nats."""
         if not base.names:
-            return {name: self._alone[name].value for name in among}
+            # A fit gets only what held-out rows show; the value orders those that show nothing.
+            return {n: 0.9 * self.alone[n].low + 0.1 * self.alone[n].value for n in among}
         guesses = self.screen.guesses(base.fit, base.names, among)
         return {
             name: self._as_nats(guess) * (self._yields.get(name, 1.0) if guess > 0 else 1.0)
             for name, guess in guesses.items()
         }
+
+    def _by_fits(self, base: Trial, among: Sequence[str]) -> list[str]:
+        """Best first, with every one fitted."""
+        new = [(*base.names, name) for name in among if not self.was_run((*base.names, name))]
+        scores = fan_out(_nats, [(self.problem.only(names),) for names in new], "Trying columns")
+        self._scores.update(zip(map(frozenset, new), scores, strict=True))
+        return sorted(among, key=lambda name: -self.nats((*base.names, name)))
 
     def _as_nats(self, guess: float) -> float:
         return -math.log1p(-min(guess / self.screen.rows, 0.99)) / 2
@@ -126,8 +138,33 @@ class Trials:
 
     def _shortlist(self, base: Trial) -> int:
         problem = self.problem
-        if problem.options.effort == "thorough":
-            return len(problem.inputs.names)
         classes = len(problem.target.labels) if isinstance(problem.target, Classes) else 1
         work = len(problem.order) * (classes if classes > 2 else 1) * (len(base.names) + 3)
         return max(min(_SHORTLIST[problem.options.effort], _WORK_A_STEP // work), 1)
+
+
+def _beyond_luck(rivals: int) -> float:
+    """A guess that the luckiest of so many useless columns rarely reaches."""
+    return 10 + 3 * math.log(rivals)
+
+
+def _nats(problem: Problem) -> float:
+    return fit(problem, light=True).information.value
+
+
+def _dealt_again(problem: Problem, rng: np.random.Generator) -> Problem:
+    """Other folds, unless time fixes them, and another seed for the learners."""
+    options, target = problem.options, problem.target
+    problem = replace(problem, options=replace(options, seed=int(rng.integers(2**30))))
+    if options.time:
+        return problem
+    strata = target.codes.astype(float) if isinstance(target, Classes) else target.values
+    layout = layout_for(options.effort, len(strata))
+    return replace(problem, blocks=random_blocks(problem.units, strata, layout, rng))
+
+
+def _shuffled(problem: Problem, names: Sequence[str], rng: np.random.Generator) -> Problem:
+    inputs, order = problem.inputs, rng.permutation(len(problem.order))
+    matrix = np.where(np.isin(inputs.names, names), inputs.matrix[order], inputs.matrix)
+    calendars = {n: parts[order] if n in names else parts for n, parts in inputs.calendars.items()}
+    return replace(problem, inputs=replace(inputs, matrix=matrix, calendars=calendars))

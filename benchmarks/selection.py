@@ -1,0 +1,122 @@
+"""Does a model lose anything on the selected columns?
+
+LightGBM is cross-validated on all columns, on `selected`, and on as many columns chosen by mRMR.
+The score is R² or accuracy. Both selections see every row, as they would in use, which favours
+them a little over all columns.
+"""
+
+import argparse
+import json
+import time
+from functools import cache
+from pathlib import Path
+
+import lightgbm
+import numpy as np
+import pandas as pd
+from sklearn.feature_selection import f_classif, f_regression
+from sklearn.model_selection import GroupKFold, cross_val_score
+
+import kxray
+from kxray.core.options import Options
+from kxray.data.dataset import Classes
+from kxray.data.loading import load_dataset
+
+MOST_BEHIND = 0.01
+SAMPLE_DATA = Path(__file__).resolve().parents[1] / "sample_data"
+SAMPLES = [
+    {"name": "churn", "target": "churn", "task": "classification", "drop": ["model_*"]},
+    {"name": "diabetes", "target": "progression", "task": "regression", "drop": []},
+]
+
+
+def lightgbm_score(inputs, target, classify, folds):
+    if inputs.empty:
+        return np.bincount(target).max() / len(target) if classify else 0.0
+    learner = lightgbm.LGBMClassifier if classify else lightgbm.LGBMRegressor
+    # Without a penalty, LightGBM's default can diverge on many classes.
+    model = learner(n_jobs=1, verbose=-1, reg_lambda=1)
+    plain_names = inputs.set_axis(range(inputs.shape[1]), axis=1)
+    return cross_val_score(model, plain_names, target, cv=folds).mean()
+
+
+def mrmr(inputs, target, classify, count):
+    """The F-test over mean correlation variant (FCQ) of minimum redundancy, maximum relevance."""
+    numbers = inputs.apply(as_numbers, target=pd.Series(target, inputs.index))
+    numbers = numbers.fillna(numbers.median())
+    test = f_classif if classify else f_regression
+    relevance = pd.Series(test(numbers, target)[0], numbers.columns).fillna(0)
+    likeness = numbers.corr().abs().fillna(0).clip(lower=0.001)
+    chosen = []
+    while len(chosen) < count:
+        redundancy = likeness[chosen].mean(axis=1) if chosen else 1
+        chosen.append((relevance / redundancy).drop(chosen).idxmax())
+    return chosen
+
+
+def as_numbers(column, target):
+    """A category becomes the mean of the target's values or codes in it."""
+    if column.dtype == "category":
+        return target.groupby(column.cat.codes).transform("mean")
+    return column
+
+
+def compare(path, entry, jobs):
+    classify = entry["task"] == "classification"
+    given = {"target": entry["target"], "task": entry["task"], "drop": tuple(entry["drop"])}
+    started = time.process_time()
+    selected = kxray.select(path, jobs=jobs, **given).selected
+    seconds = time.process_time() - started
+
+    dataset = load_dataset(path, Options(**given))
+    inputs = dataset.inputs.apply(lambda c: c.rank() if c.dtype.kind == "M" else c)
+    target = dataset.target.codes if isinstance(dataset.target, Classes) else dataset.target.values
+    copies = pd.util.hash_pandas_object(inputs, index=False)
+    folds = list(GroupKFold(5, shuffle=True, random_state=0).split(inputs, groups=copies))
+
+    @cache
+    def score(names):
+        return lightgbm_score(inputs.loc[:, inputs.columns.isin(names)], target, classify, folds)
+
+    return {
+        "table": entry["name"],
+        "columns": inputs.shape[1],
+        "kept": len(selected),
+        "all": score(frozenset(inputs)),
+        "selected": score(frozenset(selected)),
+        "mrmr": score(frozenset(mrmr(inputs, target, classify, len(selected)))),
+        "cpu_seconds": seconds,
+    }
+
+
+def tables(folder, names):
+    if folder is None:
+        return [(SAMPLE_DATA / f"{entry['name']}.csv", entry) for entry in SAMPLES]
+    manifest = json.loads((folder / "manifest.json").read_text())
+    wanted = names or [entry["name"] for entry in manifest if "reference" in entry]
+    return [(folder / entry["file"], entry) for entry in manifest if entry["name"] in wanted]
+
+
+def main():
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument(
+        "tables", type=Path, nargs="?", help="a folder with manifest.json; default: the sample data"
+    )
+    parser.add_argument("names", nargs="*", help="only these tables")
+    parser.add_argument("--jobs", type=int)
+    arguments = parser.parse_args()
+    rows = []
+    print(f"{'table':22} kept      all selected     mRMR   CPU s")
+    for path, entry in tables(arguments.tables, arguments.names):
+        rows.append(row := compare(path, entry, arguments.jobs))
+        line = "{table:20} {kept:3}/{columns:<3} {all:7.3f} {selected:8.3f} {mrmr:8.3f}"
+        print(line.format(**row), f"{row['cpu_seconds']:7.1f}", flush=True)
+    table = pd.DataFrame(rows)
+    for name, limit in (("selected", f", limit {MOST_BEHIND}"), ("mrmr", "")):
+        behind = table["all"] - table[name]
+        print(f"{name}: {behind.mean():.4f} behind all (mean{limit}), {behind.max():.3f} at worst")
+    print(f"share of columns kept: {(table.kept / table['columns']).mean():.0%} (mean)")
+
+
+if __name__ == "__main__":
+    main()
