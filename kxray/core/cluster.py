@@ -77,10 +77,12 @@ def _check_workers(client: Any, address: str) -> None:
 @contextmanager
 def _hushed() -> Iterator[None]:
     """Dask logs tracebacks for what is reported here in a sentence."""
-    logger = logging.getLogger("distributed")
-    level = logger.level
-    logger.setLevel(logging.CRITICAL)
+    loggers = map(logging.getLogger, ("distributed", "distributed.client"))
+    levels = {logger: logger.level for logger in loggers}
+    for logger in levels:
+        logger.setLevel(logging.CRITICAL)
     try:
         yield
     finally:
-        logger.setLevel(level)
+        for logger, level in levels.items():
+            logger.setLevel(level)
