@@ -11,6 +11,7 @@ import numpy as np
 from kxray.core.estimate import Estimate
 from kxray.core.result import Notice
 from kxray.core.vocabulary import Metric
+from kxray.data.dataset import Classes
 from kxray.engine.fitting import Fit, baseline_metrics, fit_by_size
 from kxray.engine.generalized import TargetScale
 from kxray.engine.problem import Problem
@@ -77,7 +78,12 @@ class _Extension:
     def of_information(self, pilot: Fit, full: Fit) -> Estimate:
         reached = self.problem.sampling.interval(full.information)
         gained = self._gain(pilot.information, full.information, floor=0)
-        return self._extended(reached.clip(0), gained)
+        found = self._extended(reached.clip(0), gained)
+        if isinstance(self.problem.target, Classes):
+            return found
+        # Even from the true centre, estimating the noise's shape loses up to this share.
+        lost = found.value * (0.01 + 1.5 / self.problem.sampling.rows**0.5)
+        return Estimate(found.value + lost / 4, found.low, found.high + lost)
 
     def of_metric(self, metric: Metric, baseline: Statistic, pilot: Fit, full: Fit) -> MetricRange:
         sampling = self.problem.sampling

@@ -12,8 +12,7 @@ from scipy import special
 from kxray.core.arrays import Floats, Ints
 
 _GRID = np.linspace(-5, 5, 201)  # of asinh(standardized residual)
-_MOST_BINS = 256
-_REFERENCE_ROWS = 768
+_BINS, _REFERENCE_ROWS = 128, 800  # at the least; sharp forecasts get up to five times as many
 _MIXING_ROWS, _MIXING_STEPS = 20_000, 40
 
 
@@ -34,7 +33,7 @@ def rank_shares(values: Floats, weights: Floats) -> Floats:
     return np.asarray((mass.cumsum() - mass / 2)[level])
 
 
-def rank_bins(values: Floats, weights: Floats, count: int) -> Ints:
+def tail_fine_bins(values: Floats, weights: Floats, count: int) -> Ints:
     """Up to `count` bins, numbered in order, that never split ties and are finer in the tails."""
     shares = rank_shares(values, weights).clip(0, 1)
     stretched = (shares + np.arccos(1 - 2 * shares) / np.pi) / 2
@@ -44,13 +43,14 @@ def rank_bins(values: Floats, weights: Floats, count: int) -> Ints:
 def log_scores(forecasts: list[Forecast], weights: Floats, folds: Ints) -> Floats:
     """log p(y | x) − log p(y) for each row."""
     values = forecasts[0].values
-    bins = rank_bins(values, weights, int(np.clip(len(values) // 4, 8, _MOST_BINS)))
+    detail = float(np.clip(values.std() / np.median(forecasts[0].spread) / 4, 1, 5))
+    bins = tail_fine_bins(values, weights, int(np.clip(len(values) // 3, 8, _BINS * detail)))
     if bins.max() == 0:
         return np.zeros(len(values))
     rows = _Rows(bins, weights, folds)
     experts = [np.ones(len(values))]
     for forecast in forecasts:
-        experts += _residual_experts(forecast, rows)
+        experts += _residual_experts(forecast, rows, int(_REFERENCE_ROWS * detail))
     places = rank_shares(values, weights)
     for index in (forecasts[0].centre, forecasts[0].spread_index):
         if index is not None and np.ptp(index) > 0:
@@ -79,7 +79,7 @@ def _smoother(size: int, width: float) -> Floats:
     return np.asarray(blur / np.sum(blur, axis=1, keepdims=True))
 
 
-def _residual_experts(forecast: Forecast, rows: _Rows) -> list[Floats]:
+def _residual_experts(forecast: Forecast, rows: _Rows, reference_rows: int) -> list[Floats]:
     """Shifted and scaled copies of one residual distribution: normal, and as observed."""
     values, centre, spread = forecast.values, forecast.centre, forecast.spread
     edges = _edges(values, rows.bins)
@@ -96,7 +96,7 @@ def _residual_experts(forecast: Forecast, rows: _Rows) -> list[Floats]:
     normal = np.diff(special.ndtr(np.sinh(_GRID) * np.sqrt(2 / np.pi))) * np.ones_like(counts)
     shapes = [normal, *(counts @ _smoother(cells, width * factor) for factor in (1, 0.3))]
 
-    reference = _evenly_through(centre, rows.weights)
+    reference = _evenly_through(centre, rows.weights, reference_rows)
     everywhere = place(edges[:, None], reference)
     lower, upper = (place(edges[rows.bins + side], slice(None)) for side in (0, 1))
     experts = []
@@ -118,9 +118,9 @@ def _edges(values: Floats, bins: Ints) -> Floats:
     return np.concatenate([[-np.inf], (highest[:-1] + lowest[1:]) / 2, [np.inf]])
 
 
-def _evenly_through(index: Floats, weights: Floats) -> Ints:
+def _evenly_through(index: Floats, weights: Floats, most: int) -> Ints:
     order = np.argsort(index, kind="stable")
-    count = min(_REFERENCE_ROWS, len(index))
+    count = min(most, len(index))
     wanted = (np.arange(count) + 0.5) / count * weights.sum()
     return order[np.searchsorted(weights[order].cumsum(), wanted)]
 

@@ -98,5 +98,5 @@ def _label_codes(column: "pd.Series[str]") -> tuple[Ints, int]:
 
 def _calendar(column: "pd.Series[pd.Timestamp]") -> Floats:
     dates = column.dt
-    parts = pd.concat([dates.dayofweek, dates.month, dates.day, dates.hour], axis=1)
+    parts = pd.concat([dates.day_of_week, dates.month, dates.day, dates.hour], axis=1)
     return parts.loc[:, parts.nunique().to_numpy() > 1].to_numpy(np.float32, na_value=np.nan)

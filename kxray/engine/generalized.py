@@ -10,6 +10,7 @@ from kxray.core.estimate import Estimate
 from kxray.data.dataset import Classes
 from kxray.engine.problem import Problem
 from kxray.stats.information import accuracy_bound, generalized_r2
+from kxray.stats.metrics import of_numbers
 from kxray.stats.sampling import Sampling
 
 _RARELY_ALONE = 0.02  # a numeric target with so few unrepeated values is discrete
@@ -42,7 +43,8 @@ class TargetScale:
         if isinstance(target, Classes):
             return TargetScale(shannon, True, None, len(target.labels))
         numbers = values.astype(float)
-        deviation = math.sqrt(sampling.mean((numbers - sampling.mean(numbers).value) ** 2).value)
+        mean = np.full(len(numbers), sampling.mean(numbers).value)
+        deviation = of_numbers(numbers, mean, sampling)["rmse"].value
         alone = np.count_nonzero(counts == 1) / len(values)
         if len(distinct) <= min(12, len(values) / 3) or (
             alone < _RARELY_ALONE and len(distinct) <= 100

@@ -149,7 +149,7 @@ def _spread(values: Floats, centre: Floats, index: Floats | None, weights: Float
 def _smooth_size(index: Floats, sizes: Floats, weights: Floats) -> Floats:
     """Means of `sizes` in a few bands of the index, shrunk by how little they differ."""
     overall = np.average(sizes, weights=weights)
-    bands = density.rank_bins(index, weights, int(np.clip(weights.sum() ** 0.5 / 6, 1, 24)))
+    bands = density.tail_fine_bins(index, weights, int(np.clip(weights.sum() ** 0.5 / 6, 1, 24)))
     mass = np.bincount(bands, weights) + 1e-9
     means = (np.bincount(bands, weights * sizes) + overall) / (mass + 1)
     logs = np.log(means / overall)

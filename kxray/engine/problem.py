@@ -77,7 +77,7 @@ def prepare(dataset: Dataset, options: Options) -> Problem:
     contents = [hashed(column).sum() for column in inputs.matrix.T]
     columns = np.lexsort((inputs.names, contents))
     patterns = row_hashes(inputs.matrix, columns)
-    keys = hashed(outcomes.astype(np.float32), patterns)
+    keys = hashed(np.unique(outcomes, return_inverse=True)[1], patterns)
     for design in (dataset.groups, dataset.times, dataset.weights):
         keys = keys if design is None else hashed(design, keys)
     order = np.lexsort((outcomes, _apart(keys)))

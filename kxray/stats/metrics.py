@@ -30,12 +30,13 @@ def interval(metric: Metric, statistic: Statistic, sampling: Sampling) -> Estima
 
 def of_numbers(truth: Floats, predicted: Floats, sampling: Sampling) -> dict[Metric, Statistic]:
     """RMSE and, unless the truth is constant, R²."""
-    error = sampling.mean(np.square(truth - predicted))
+    unit = float(np.abs(truth).max()) or 1.0  # so that squares neither overflow nor vanish
+    error = sampling.mean(np.square((truth - predicted) / unit))
     root = math.sqrt(error.value)
-    rmse = Statistic(root, error.influence / (2 * root or 1))
+    rmse = Statistic(root * unit, error.influence / (2 * root or 1) * unit)
     if truth.min() == truth.max():
         return {"rmse": rmse}
-    variance = sampling.mean(np.square(truth - sampling.mean(truth).value))
+    variance = sampling.mean(np.square((truth - sampling.mean(truth).value) / unit))
     left = error.value / variance.value
     r2 = Statistic(1 - left, (left * variance.influence - error.influence) / variance.value)
     return {"r2": r2, "rmse": rmse}
@@ -67,9 +68,11 @@ def of_ranking(is_positive: Bools, scores: Floats, sampling: Sampling) -> dict[M
     if not (positives.any() and negatives.any()):
         return {}
 
+    rarer = min(np.count_nonzero(is_positive), np.count_nonzero(~is_positive))
+
     def per_row(value: float, if_positive: Floats, if_negative: Floats) -> Statistic:
         influence = np.where(is_positive, if_positive[level], if_negative[level])
-        return Statistic(value, sampling.shares * influence)
+        return Statistic(value, sampling.shares * influence, rarer)
 
     return {
         "auc": per_row(*_auc(positives, negatives)),

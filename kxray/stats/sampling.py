@@ -20,6 +20,7 @@ class Statistic:
 
     value: float
     influence: Floats
+    rests_on: float = math.inf  # how many rows decide it, where that is far fewer than all
 
     def __sub__(self, other: "Statistic") -> "Statistic":
         return Statistic(self.value - other.value, self.influence - other.influence)
@@ -54,12 +55,20 @@ class Sampling:
     @cached_property
     def effective_units(self) -> float:
         """Kish's count: what the units are worth, given that their weights are unequal."""
-        return float(1 / np.square(self._by_unit(self.shares)).sum())
+        return float(1 / np.square(self.by_unit(self.shares)).sum())
+
+    @cached_property
+    def freedom(self) -> float:
+        """The effective number of units less one (Carter, Schnepel and Steigerwald)."""
+        if self.weights is None and self.clusters is None:
+            return max(self.rows - 1, 1)
+        squares = np.square(self.by_unit(self.shares))
+        return max(float(squares.sum() ** 2 / (squares @ squares)) - 1, 1)
 
     @cached_property
     def critical(self) -> float:
         """Standard errors from the value to either end of an interval."""
-        return float(special.stdtrit(max(self.units - 1, 1), (1 + self.confidence) / 2))
+        return float(special.stdtrit(self.freedom, (1 + self.confidence) / 2))
 
     def take(self, rows: Ints | Bools) -> "Sampling":
         return Sampling(
@@ -74,8 +83,11 @@ class Sampling:
         return Statistic(value, self.shares * (values - value))
 
     def standard_error(self, statistic: Statistic) -> float:
-        squares = float(np.square(self._by_unit(statistic.influence)).sum())
-        return math.sqrt(squares * self.units / max(self.units - 1, 1))
+        """Each unit is corrected for its leverage (Bell and McCaffrey's CR2)."""
+        influence = self.by_unit(statistic.influence)
+        size = float(np.abs(influence).max(initial=0)) or 1.0  # so that squares cannot overflow
+        left = np.maximum(1 - self.by_unit(self.shares), 1e-12)
+        return size * math.sqrt((np.square(influence / size) / left).sum())
 
     def interval(self, statistic: Statistic) -> Estimate:
         margin = self.critical * self.standard_error(statistic)
@@ -85,11 +97,13 @@ class Sampling:
         """Wilson's interval, which stays wide at 0 and 1, on the rows the error is worth."""
         rate, error = min(max(statistic.value, 0.0), 1.0), self.standard_error(statistic)
         spread = rate * (1 - rate)
-        worth = spread / error**2 if min(spread, error) > 1e-12 else self.effective_units
+        worth = min(self.effective_units, statistic.rests_on)
+        if min(spread, error) > 1e-12:
+            worth = spread / error**2
         pull = self.critical**2 / worth
         centre = (rate + pull / 2) / (1 + pull)
         margin = math.sqrt(pull * spread + pull**2 / 4) / (1 + pull)
         return Estimate(rate, centre - margin, centre + margin).clip(0, 1)
 
-    def _by_unit(self, values: Floats) -> Floats:
+    def by_unit(self, values: Floats) -> Floats:
         return values if self.clusters is None else np.bincount(self.clusters, values)

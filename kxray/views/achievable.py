@@ -57,6 +57,13 @@ def _sentences(result: AchievableResult) -> Iterator[str]:
             f"{_phrase(metric, scores.reached.value)}, against {write(scores.baseline.value)} "
             "with no inputs."
         )
+    elif scores.reached.low <= scores.baseline.value and metric != "auc":
+        yield (
+            f"The inputs say something about {target} "
+            f"({number(result.mutual_information.value)} nats), but models reach only "
+            f"{_phrase(metric, scores.reached.value)}, against {write(scores.baseline.value)} "
+            f"with no inputs. {_why_unseen(result)}"
+        )
     else:
         yield (
             f"{target} can be predicted with {_phrase(metric, scores.reached.value)}, against "
@@ -69,9 +76,9 @@ def _sentences(result: AchievableResult) -> Iterator[str]:
             f"But {listed(leaks.columns)} may give the answer away: otherwise models reach "
             f"{_phrase(metric, leaks.metrics[metric].reached.value)}."
         )
-    elif any(warning.code == "ordered_rows" for warning in result.warnings):
+    elif _warned(result, "ordered_rows"):
         yield "But the rows look ordered in time, so this may be far too high: see the warning."
-    elif scores.reached.value < 0.995:
+    elif scores.reached.value < 0.995 and not _warned(result, "outlier"):
         yield _MORE_ROWS[result.more_rows]
     if gain := result.gain:
         change = gain.metrics[metric]
@@ -82,6 +89,18 @@ def _sentences(result: AchievableResult) -> Iterator[str]:
             )
         else:
             yield f"Adding {listed(gain.columns)} shows no gain."
+
+
+def _why_unseen(result: AchievableResult) -> str:
+    if result.task == "classification":
+        return "They shift the odds, but seldom change the likeliest class."
+    if _warned(result, "outlier"):
+        return "A few extreme values decide that score: see the warning."
+    return "They may tell its spread or shape more than its average."
+
+
+def _warned(result: AchievableResult, code: str) -> bool:
+    return any(warning.code == code for warning in result.warnings)
 
 
 def _scores(result: AchievableResult) -> Table:
@@ -118,7 +137,7 @@ def _bar(metric: Metric, scores: MetricRange) -> Bar:
 
 def _information(result: AchievableResult) -> Table:
     information, figures = result.mutual_information, result.generalized
-    saturated = any(warning.code == "saturated" for warning in result.warnings)
+    saturated = _warned(result, "saturated")
     shown = f"at least {number(information.low)}" if saturated else with_interval(information)
     rows = [
         ["mutual information", shown, "nats"],
@@ -154,8 +173,8 @@ def _charts(result: AchievableResult) -> list[Block]:
     ]
     if result.without_leaks:
         points.append(("reached without leaks", result.without_leaks.metrics[metric].reached))
-    rows = [point.rows for point in result.learning_curve]
-    curve = [point.metrics[metric] for point in result.learning_curve]
+    rows = [0, *(point.rows for point in result.learning_curve)]
+    curve = [scores.baseline, *(point.metrics[metric] for point in result.learning_curve)]
     band = [score.low for score in curve], [score.high for score in curve]
     series = [
         Series("reached", rows, [score.value for score in curve], band, "marked"),

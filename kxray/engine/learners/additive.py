@@ -7,7 +7,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from kxray.core.arrays import Bools, Floats, Ints
-from kxray.engine.learners.coordinates import Coordinates, Projection
+from kxray.engine.learners.coordinates import Coordinates, Projection, Standardized
 from kxray.engine.learners.lesson import Lesson, Tuned
 from kxray.engine.learners.ridge import Basis, Moments, Ridge, learn_penalties
 from kxray.engine.splits import Block, Fold
@@ -33,11 +33,14 @@ class Linear:
     def ridge(self, lesson: Lesson, rows: Ints) -> Ridge:
         rows = rows[:_TUNING_ROWS]
         features = lesson.features(rows)
-        columns = np.arange(lesson.matrix.shape[1])
-        coordinates = Coordinates.of(features, lesson.levels, columns, 24)
-        basis: Basis = coordinates
-        if len(coordinates.owners) > _MOST_TERMS:
-            basis = Projection(coordinates, _leading_axes(coordinates(features[:4000])))
+        columns, numeric = np.arange(lesson.matrix.shape[1]), lesson.column_levels <= 2
+        basis: Basis
+        if numeric.sum() > _MOST_TERMS:
+            basis = Standardized.of(features, columns[numeric])
+        else:
+            basis = Coordinates.of(features, lesson.levels, columns, 24)
+        if (sample := basis(features[:4000])).shape[1] > _MOST_TERMS:
+            basis = Projection(basis, _leading_axes(sample))
         terms = basis(features)
         moments = Moments.of(terms, lesson.wanted(rows), lesson.weights[rows])
         penalty, noise = learn_penalties(moments, np.zeros(terms.shape[1], int), sparsity=0)

@@ -1,5 +1,6 @@
 """Puts raw columns on common scales, for the learners that are not trees."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 
 import numpy as np
@@ -90,10 +91,30 @@ class Coordinates:
 
 
 @dataclass(frozen=True)
+class Standardized:
+    """Plain coordinates, for when there are too many columns to look at each."""
+
+    columns: Ints
+    means: Floats
+    deviations: Floats
+
+    @staticmethod
+    def of(features: Floats, columns: Ints) -> "Standardized":
+        sample = features[:_SAMPLE_ROWS, columns].astype(float)
+        known = np.maximum((~np.isnan(sample)).sum(axis=0), 1)
+        means = np.nansum(sample, axis=0) / known
+        deviations = np.sqrt(np.nansum((sample - means) ** 2, axis=0) / known) + 1e-20
+        return Standardized(columns, means.astype(np.float32), deviations.astype(np.float32))
+
+    def __call__(self, features: Floats) -> Floats:
+        return _filled((features[:, self.columns] - self.means) / self.deviations).clip(-8, 8)
+
+
+@dataclass(frozen=True)
 class Projection:
     """Coordinates seen along some directions, which are the columns of `axes`."""
 
-    coordinates: Coordinates
+    coordinates: Callable[[Floats], Floats]
     axes: Floats
 
     def __call__(self, features: Floats) -> Floats:
