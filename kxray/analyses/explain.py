@@ -63,7 +63,10 @@ def explain(
         **shared,
     )
     kept = Claim("keep", "--keep", settings["keep"] or (), "input")
-    dataset, model = load_prediction(source, options, [kept], cap=options.row_cap)
+    # The truth is only kept out, so it may be blank, or the same throughout a slice.
+    truth = Claim("target", "--target", (options.target,) if options.target else (), "target")
+    options = replace(options, target=None)
+    dataset, model = load_prediction(source, options, [truth, kept], cap=options.row_cap)
     said = _as_target(model, options)
     cut = _cut(said, model, options, resolution)
     request = Request.of(settings, dataset)
@@ -80,9 +83,8 @@ def explain(
 def _as_target(model: Prediction, options: Options) -> Target:
     """Its numbers or scores; its decisions if it has no others, or --threshold asks for them."""
     if model.scores is not None and options.threshold is None:
-        said, target = model.scores, Numbers(model.name, model.scores)
-        if said.min() < said.max():
-            return target
+        if model.scores.min() < model.scores.max():
+            return Numbers(model.name, model.scores)
     else:
         assert model.decisions is not None
         if model.decisions.min() < model.decisions.max():

@@ -12,8 +12,8 @@ def raw(result: ExplainResult) -> str | None:
 
 def view(result: ExplainResult) -> Document:
     caveat = Paragraph(
-        f"The prediction is measured at {result.resolution} levels. A column that it tracks need "
-        "not be one that the model uses: `kxray scenario --independent` tells the two apart.",
+        f"The tables measure the prediction at {result.resolution} levels. A column that it tracks "
+        "need not be one that the model uses: `kxray scenario --independent` tells the two apart.",
         "faint",
     )
     return Document(

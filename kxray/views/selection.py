@@ -16,11 +16,12 @@ from kxray.views.wording import counted, number, with_interval
 
 _ALONE_BESIDE_STEPS = 8
 _CHARTED = 25
+_SHORTEST_SCALE = 0.05  # nats; noise should not fill a bar
 _SHOWN: tuple[Metric, ...] = ("r2", "rmse", "accuracy", "auc", "log_loss")
 _MARKS: dict[Basis, tuple[str, str]] = {
     "kept": ("k", "kept on request"),
     "together": ("&", "works only together with a neighbouring step"),
-    "faint": ("~", "faint by itself, taken since the whole table held more"),
+    "faint": ("~", "too faint to tell from noise, but taken since the rest held more"),
     "noise": ("-", "past the stop, not selected"),
 }
 
@@ -50,11 +51,11 @@ def headline(result: Selection) -> str:
         which = f"All {columns:,} columns were" if count > 1 else "The only column was"
         total = result.steps[count - 1].mutual_information
         return f"{which} selected, with {number(total.value)} nats of {about}."
-    these, hold = ("This", "holds") if count == 1 else ("These", "hold")
+    these, hold = ("One", "holds") if count == 1 else (f"These {count:,}", "hold")
     share, least = _whole_percent(result.share.value), _whole_percent(result.share.low)
     doubt = "" if share == least else f" (at least {least})"
     return (
-        f"{these} {count:,} of {columns:,} columns {hold} {share}{doubt} of the {about}: "
+        f"{these} of {columns:,} columns {hold} {share}{doubt} of the {about}: "
         f"{listed(result.selected, most=8)}. {_ending(result)}"
     )
 
@@ -116,7 +117,7 @@ def _steps(result: Selection) -> Table:
     ]
     used = {step.basis for step in result.steps}
     scores = [wording.METRIC_NAMES[metric] for metric in shown]
-    note = "Information is in nats. Scores are on held-out rows, with all the columns so far."
+    note = "Information is in nats. Scores are held out, with all the columns so far."
     note += "".join(f" ({mark}) {why}." for basis, (mark, why) in _MARKS.items() if basis in used)
     return Table(("column", "gain", "total", "", *scores), rows, "In order", note)
 
@@ -168,7 +169,7 @@ def _figures(block: Generalized) -> dict[str, Estimate]:
 
 def _alone(result: Selection) -> Table:
     shown = result.univariate[: _ALONE_BESIDE_STEPS if result.stop else None]
-    longest = max(each.mutual_information.high for each in shown) or 1
+    longest = max(_SHORTEST_SCALE, *(each.mutual_information.high for each in shown))
     rows = [
         (
             Cell(each.column, "plain" if each.mutual_information.low else "faint"),

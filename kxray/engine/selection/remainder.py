@@ -42,7 +42,7 @@ class Remainder:
         if not (rest := self._trials.candidates(current.names)):
             return []
         linear = self._linear_lead(current, rest)
-        telling = sum(self._trials.alone[name].low > 0 for name in rest)
+        telling = sum(map(self._trials.tells_alone, rest))
         barren = telling <= _TELLING_BY_LUCK * len(rest) and not linear.exceeds(1)
         if len(rest) > _WIDE and barren and self._problem.options.effort != "thorough":
             return [linear]

@@ -26,7 +26,10 @@ _CLEAR = 3.0  # standard errors; more where many columns compete
 _FAINT_DISCOUNT = 1.75  # standard errors fewer, when the whole table vouches for more
 _MATERIAL = 0.002  # of the information so far; less is within the learners' own noise
 _LEAST_REMAINDER = 0.004  # in generalized R²
-_LOOK_AHEAD = 4
+_STRIDES, _FAR_STRIDES = (1, 2), (3, 4, 8)  # columns added at each look ahead
+_SLIM_LEADS = (1.5, 0.5)  # standard errors, of the ridge and of the whole table
+_WORTH_PURSUING = 1.0  # standard errors by which the whole table leads
+_MOST_OF_THE_LEAD = 0.7
 _FITTED_PAST_THE_STOP = 15
 _BEYOND_LUCK = 0.2  # of the information so far; no lucky tuning of the learners gains so much
 
@@ -69,9 +72,10 @@ class Search:
                 return "limit"
             if (move := self._move(rest)) is None:
                 return "spread_thin" if self._is_spread_thin() else "noise"
-            if len(move[0].names) > most:
+            trial, basis = move
+            if len(trial.names) > most and basis == "together":
                 return "limit"
-            self._take(*move)
+            self._take(self.trials.run(trial.names[:most]), basis)
         return "exhausted" if len(self.path) == len(self._names) else "noise"
 
     def rank_rest(self, most: int) -> list[str]:
@@ -105,14 +109,23 @@ class Search:
         joint = self._together(screen.products(current.fit), rest)
         if joint := joint or self._together(screen.pairs(current.fit, current.names, rest), rest):
             return joint, "together"
-        if not self._rest_holds_more():
-            return None
-        for ahead in self._ahead(single):
-            if self._gains(ahead, bar - _FAINT_DISCOUNT):
-                new = ahead.names[len(self.path) :]
-                if all(self.trials.alone[name].low for name in new) or self._is_no_luck(ahead, 1):
-                    return self._pruned(ahead), "faint"
-                break
+        faint = self._faint(single, bar - _FAINT_DISCOUNT) if self._rest_holds_more() else None
+        return (faint, "faint") if faint else None
+
+    def _faint(self, single: Trial, errors: float) -> Trial | None:
+        """The step, or it and further ones: gains too faint to see singly may show in sum."""
+        linear, *whole = self._current_leads()
+        lead = max([linear, *whole], key=lambda each: each.nats)
+        enough = self._to_beat.value + _MOST_OF_THE_LEAD * lead.nats
+        for trial in self._ahead(single, far=lead.exceeds(_WORTH_PURSUING)):
+            new = trial.names[len(self.path) :]
+            telling = all(map(self.trials.tells_alone, new))
+            if self._gains(trial, errors):
+                # The ridge's lead owes nothing to luck in tuning the learners.
+                sure = telling or linear.exceeds(_SLIM_LEADS[0]) or self._is_no_luck(trial, 1)
+                return self._pruned(trial) if sure else None
+            if telling and lead.exceeds(_WORTH_PURSUING) and trial.nats >= enough:
+                return self._pruned(trial)
         return None
 
     def _holds(self, trial: Trial, errors: float) -> bool:
@@ -142,18 +155,27 @@ class Search:
                 self._refused.add(frozenset(new))
         return None
 
-    def _ahead(self, trial: Trial) -> Iterator[Trial]:
-        """The step, then further ones: gains too faint to see singly may show in sum."""
+    def _ahead(self, single: Trial, far: bool) -> Iterator[Trial]:
+        trial = single
         yield trial
-        for _ in range(_LOOK_AHEAD - 1):
+        for more in _STRIDES:
             if not (rest := self.trials.candidates(trial.names)):
                 return
-            trial = self.trials.best_next(trial, rest, most=1)
+            trial = self.trials.extended(trial, rest, more)
+            yield trial
+        # Among many useless columns the luckiest would pass in sum, so only telling ones go far.
+        trial = single if self.trials.tells_alone(single.names[-1]) else self.current
+        for more in _FAR_STRIDES if far else ():
+            rest = [*filter(self.trials.tells_alone, self.trials.candidates(trial.names))]
+            if not rest:
+                return
+            trial = self.trials.extended(trial, rest, more)
             yield trial
 
     def _pruned(self, trial: Trial) -> Trial:
-        """Without those of the new columns that the others do as well without."""
-        for name in trial.names[len(self.path) : -1]:
+        """Without those of a few new columns that the others do as well without."""
+        new = trial.names[len(self.path) :]
+        for name in new[:-1] if len(new) <= 1 + sum(_STRIDES) else ():
             fewer = [other for other in trial.names if other != name]
             if self.trials.nats(fewer) >= trial.nats:
                 trial = self.trials.run(fewer)
@@ -179,11 +201,11 @@ class Search:
     def _rest_holds_more(self) -> bool:
         start = self._to_beat.value
         # Useless columns only cost a model, so once there is signal a slim lead is telling.
-        slim = 0.5 if start > 0 else 2.0
+        bars = _SLIM_LEADS if start > 0 else (2.0, 2.0)
         return any(
             lead.exceeds(errors)
             and generalized_r2(start + lead.nats) - generalized_r2(start) > _LEAST_REMAINDER
-            for lead, errors in zip(self._current_leads(), (2.0, slim), strict=False)
+            for lead, errors in zip(self._current_leads(), bars, strict=False)
         )
 
     def _is_spread_thin(self) -> bool:

@@ -3,6 +3,7 @@
 import math
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
+from functools import lru_cache
 
 import numpy as np
 
@@ -19,6 +20,7 @@ from kxray.engine.splits import random_blocks
 from kxray.stats.sampling import Statistic
 
 _SHORTLIST: dict[Effort, int] = {"quick": 1, "normal": 3}
+_FITS_KEPT = 10
 _WORK_A_STEP = 500_000  # rows times outputs times columns; a larger table gets a shorter list
 _CLOSE, _CLOSE_ALONE = 0.7, 0.85  # shares of the leader's promise that earn a fit
 
@@ -41,7 +43,8 @@ class Trials:
 
     def __init__(self, problem: Problem, alone: Mapping[str, Estimate]) -> None:
         self.problem, self.screen = problem, Screen(problem)
-        self.alone = alone
+        self._alone = alone
+        self._fit = lru_cache(_FITS_KEPT)(lambda names: fit(problem.only(names), light=True))
         self._scores: dict[frozenset[str], float] = {}
         self._yields: dict[str, float] = {}
         self._likeness: dict[str, dict[str, float]] = {}
@@ -49,7 +52,7 @@ class Trials:
 
     def run(self, names: Iterable[str]) -> Trial:
         names = tuple(names)
-        trial = Trial(names, fit(self.problem.only(names), light=True))
+        trial = Trial(names, self._fit(frozenset(names)))
         self._scores[frozenset(names)] = trial.nats
         return trial
 
@@ -69,6 +72,9 @@ class Trials:
 
     def nats(self, names: Sequence[str]) -> float:
         return self._scores[frozenset(names)] if self.was_run(names) else self.run(names).nats
+
+    def tells_alone(self, name: str) -> bool:
+        return self._alone[name].low > 0
 
     def likeness(self, name: str) -> dict[str, float]:
         if name not in self._likeness:
@@ -109,11 +115,21 @@ class Trials:
         assert best is not None
         return best
 
+    def extended(self, base: Trial, among: Sequence[str], count: int) -> Trial:
+        """With up to `count` more columns, which the screens pick in turn, and only one fit."""
+        names = base.names
+        for _ in range(min(count, len(among))):
+            promises = self.promises(
+                replace(base, names=names), [n for n in among if n not in names]
+            )
+            names = (*names, max(promises, key=promises.__getitem__))
+        return self.run(names)
+
     def promises(self, base: Trial, among: Sequence[str]) -> dict[str, float]:
         """What each column is expected to add, in nats."""
         if not base.names:
             # A fit gets only what held-out rows show; the value orders those that show nothing.
-            return {n: 0.9 * self.alone[n].low + 0.1 * self.alone[n].value for n in among}
+            return {n: 0.9 * self._alone[n].low + 0.1 * self._alone[n].value for n in among}
         guesses = self.screen.guesses(base.fit, base.names, among)
         return {
             name: self._as_nats(guess) * (self._yields.get(name, 1.0) if guess > 0 else 1.0)
