@@ -69,7 +69,7 @@ def main():
         report("Unfair", audit_bias, UNFAIR, given.models)
     if given.only != "bias":
         report("Optimal", audit_suboptimality, OPTIMAL, given.models, alarm="any")
-        report("Suboptimal", audit_suboptimality, SUBOPTIMAL, given.models // 4)
+        report("Suboptimal", audit_suboptimality, SUBOPTIMAL, max(given.models // 10, 1))
 
 
 if __name__ == "__main__":
