@@ -15,21 +15,19 @@ from kxray.core.version import __version__
 from kxray.core.vocabulary import Kind, Task
 from kxray.data.dataset import Dataset
 from kxray.data.loading import Source, load_dataset, load_table
-from kxray.engine.drift import joint
+from kxray.data.names import find_column
+from kxray.engine.drift import joint, power
 from kxray.engine.drift.profiles import describe
 from kxray.engine.drift.record import Baseline, Profile
-from kxray.engine.drift.relations import Binned, effective, find_relations
+from kxray.engine.drift.relations import Binned, find_relations
 from kxray.engine.drift.settings import stored_settings
-from kxray.engine.drift.snapshot import Snapshot, chosen, take_snapshot
+from kxray.engine.drift.snapshot import Snapshot, chosen, design_columns, take_snapshot
 from kxray.engine.drift.storage import as_text
 from kxray.engine.fitting import ESTIMATOR_VERSION
 from kxray.engine.problem import prepare
 from kxray.engine.univariate import each_alone
 from kxray.guards.review import review
-from kxray.stats.homogeneity import strength
-from kxray.stats.information import generalized_r2
 
-_FEW_ROWS = 500
 # The command line insists on a file. From Python one may want only the figures.
 _FROM_PYTHON = replace(
     COMMAND, options=tuple(replace(o, required=o.name == "target") for o in COMMAND.options)
@@ -50,11 +48,15 @@ class WatchedColumn:
 
 @dataclass(frozen=True, kw_only=True)
 class BaselineResult(Result):
-    """`information` is what quick learners found in all inputs but dates, in nats."""
+    """`information` is what quick learners found in all inputs but dates, in nats.
+
+    `rows_needed` is about how many labelled rows a table needs to pass; None if none could.
+    """
 
     task: Task
     target: str
     rows: int
+    rows_needed: int | None
     file: str | None
     information: Estimate | None
     columns: tuple[WatchedColumn, ...]
@@ -78,21 +80,31 @@ def baseline(
         check_writable(file, [source, options.join])
     dataset = load_dataset(source, options, cap=options.row_cap)
     problem = prepare(dataset, options)
-    options = replace(options, target=problem.target.name)
+    options = _with_exact_names(options, dataset)
     with workers(options):
         warnings = review(dataset, problem)
         record = _record(source, dataset, problem.target.task, options)
     if file is not None:
         write_file(file, as_text(record), [source, options.join])
+    needed = power.rows_needed(record)
     return BaselineResult(
-        run=Run("baseline", settings, dataset.summary, (*warnings, *_limits(record))),
+        run=Run("baseline", settings, dataset.summary, (*warnings, *_limits(record, needed))),
         task=record.task,
         target=record.target.name,
         rows=record.rows,
+        rows_needed=needed,
         file=file,
         information=next((r.estimate(options.confidence) for r in record.curve[-1:]), None),
         columns=_watched(record),
     )
+
+
+def _with_exact_names(options: Options, dataset: Dataset) -> Options:
+    """A name may be typed in another case, but a later table must have the very column."""
+    names = [column.name for column in dataset.summary.columns]
+    typed = {"target": str(options.target), **design_columns(options)}
+    exact: dict[str, Any] = {role: find_column(n, names, f"--{role}") for role, n in typed.items()}
+    return replace(options, **exact)
 
 
 def _record(source: Source, dataset: Dataset, task: Task, options: Options) -> Baseline:
@@ -110,19 +122,20 @@ def _record(source: Source, dataset: Dataset, task: Task, options: Options) -> B
     inputs = joint.inputs_among(profiles.values())
     alone = _each_alone(snapshot, inputs, task, options)
     aim = describe(frame[target], outcome, design, target=True)
-    unfilled = {c.name for c in dataset.summary.columns if c.kind in ("empty", "constant")}
+    unfilled = {c.name for c in dataset.summary.columns if c.kind == "empty"}
     return Baseline(
         kxray_version=__version__,
         estimator_version=ESTIMATOR_VERSION,
         settings=stored_settings(options),
         rows=int(frame[target].notna().sum()),
+        repeated=round(snapshot.repeated, 4),
         task=task,
         curve=joint.learning_curve(snapshot, inputs, task, options),
         target=aim,
         columns=tuple(
             p.model_copy(update={"information": alone.get(n)}) for n, p in profiles.items()
         ),
-        ignored=tuple(n for n in table.frame if n not in {*profiles, *unfilled, target}),
+        ignored=tuple(n for n in table.frame.columns if n not in {*profiles, *unfilled, target}),
         relations=find_relations(
             Binned(profiles | {target: aim}, target, frame, design), options.seed
         ),
@@ -130,14 +143,14 @@ def _record(source: Source, dataset: Dataset, task: Task, options: Options) -> B
 
 
 def _kinds(dataset: Dataset, options: Options) -> dict[str, Kind]:
-    """The inputs; and identifiers and free text, which are watched only for going blank."""
+    """The inputs; and identifiers, text and constants, which are watched only for going blank."""
     found = {column.name: column.kind for column in dataset.summary.columns}
     by_type: dict[str, Kind] = {"f": "numeric", "M": "datetime"}
     kinds: dict[str, Kind] = {}
     for name in chosen(list(found), options):
         if name in dataset.inputs:
             kinds[name] = by_type.get(dataset.inputs[name].dtype.kind, "categorical")
-        elif found[name] in ("identifier", "text"):
+        elif found[name] in ("identifier", "text", "constant"):
             kinds[name] = found[name]
     return kinds
 
@@ -150,11 +163,9 @@ def _each_alone(
 
 
 def _watched(record: Baseline) -> tuple[WatchedColumn, ...]:
-    alone: dict[str, float] = {}
+    alone = power.r2_alone(record)
     partners: dict[str, list[str]] = {name: [] for name in record.profiles}
     for relation in record.relations:
-        if relation.parts is None:
-            alone[relation.columns[0]] = generalized_r2(strength(effective(relation)))
         members = [n for n in (*relation.columns, relation.against) if n != record.target.name]
         for name in members:
             partners[name] += [other for other in members if other not in (name, *partners[name])]
@@ -169,12 +180,12 @@ def _blank(profile: Profile) -> float:
     return profile.counts[-1] / sum(profile.counts)
 
 
-def _limits(record: Baseline) -> list[Notice]:
+def _limits(record: Baseline, rows_needed: int | None) -> list[Notice]:
     notices = []
-    if record.rows < _FEW_ROWS:
+    if rows_needed is None:
         message = (
-            f"With {record.rows:,} rows in the baseline, `check` will see only large changes and "
-            "may be unable to pass a table. Use more rows if you have them."
+            f"These {record.rows:,} rows show too little for `check` to pass a table: it can still "
+            "fail one, and will otherwise exit with 4. Make the baseline from more rows."
         )
         notices.append(Notice("few_rows", (), message))
     labelled = (p for p in record.columns if p.kind == "categorical")

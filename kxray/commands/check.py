@@ -15,7 +15,7 @@ COMMAND = Command(
     "the options stored in the baseline, unless others are given here.",
     examples=(
         "kxray baseline sample_data/churn.csv -t churn --drop 'model_*' -o churn-base.json",
-        "kxray check sample_data/churn.csv --baseline churn-base.json",
+        "kxray check sample_data/night_healthy.csv --baseline churn-base.json",
     ),
     options=(
         Option("baseline", str, "The file that 'kxray baseline' wrote.", "BASE.json").needed(),

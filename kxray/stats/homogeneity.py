@@ -149,7 +149,7 @@ def _shared_part(before: Floats, after: Floats) -> tuple[Floats, Floats]:
 def _margins(cells: Ints, shape: tuple[int, ...]) -> Floats:
     """Indicators of each cell's row and, but for the first, its column."""
     rows, columns = np.divmod(cells, shape[1])
-    return np.c_[np.eye(shape[0])[rows], np.eye(shape[1])[columns, 1:]]
+    return np.hstack([np.eye(shape[0])[rows], np.eye(shape[1])[columns, 1:]])
 
 
 def _logistic_fit(hits: Floats, totals: Floats, design: Floats) -> Floats:

@@ -1,5 +1,4 @@
 from kxray.analyses.check.result import CheckResult
-from kxray.core.errors import listed
 from kxray.core.vocabulary import Status
 from kxray.views.document import Block, Cell, Document, IntervalChart, Paragraph, Table, Tone
 from kxray.views.wording import counted, percent, with_interval
@@ -20,50 +19,50 @@ def _headline(result: CheckResult) -> str:
     )
     if result.status == "fail":
         worst, count = result.findings[0], len(result.findings)
-        place = (
-            f" in {listed(worst.columns[:1] if result.target in worst.columns else worst.columns)}"
-        )
-        where = place if worst.columns else " in the inputs as a whole"
-        return f"Failed: {counted(count, 'finding')}{', the worst' if count > 1 else ','}{where}."
+        if count == 1:
+            return f"Failed: {worst.message} (Size {worst.size:.2f}, from 0 to 1.)"
+        return f"Failed, with {count:,} findings. The worst: {worst.message}"
     if result.status == "undefined":
-        return f"Undecided: nothing wrong was found in {checked}. {' '.join(result.undecided)}"
+        return f"Undecided: no damage was found in {checked}. {' '.join(result.undecided)}"
     if result.run.settings["inputs_only"]:
-        return f"Passed: nothing wrong was found in {checked}. The target was not looked at."
-    return f"Passed: {checked} relate to {result.target} as they did in the baseline."
+        return f"Passed: no damage was found in {checked}. The target was not looked at."
+    return f"Passed: no damage was found in {checked}, and no signal lost or gained."
 
 
 def _findings(result: CheckResult) -> list[Block]:
     if not result.findings:
         return []
-    blocks: list[Block] = [
-        Paragraph(f"{place}. {finding.message} (size {finding.size:.2f})", "bad")
-        for place, finding in enumerate(result.findings[:_MOST_FINDINGS], 1)
-    ]
-    if hidden := len(result.findings) - len(blocks):
-        blocks.append(Paragraph(f"{counted(hidden, 'more finding')}: see --json.", "faint"))
-    return [*blocks, *(Paragraph(reason, "faint") for reason in result.undecided)]
+    blocks: list[Block] = [Paragraph(reason, "faint") for reason in result.undecided]
+    if len(result.findings) == 1:
+        return blocks
+    rows = [(Cell(f"{f.size:.2f}", "bad"), f.message) for f in result.findings[:_MOST_FINDINGS]]
+    note = "Size runs from 0 to 1, on the scale of --tolerance."
+    if hidden := len(result.findings) - len(rows):
+        note += f" {counted(hidden, 'more finding')}: see --json."
+    return [Table(("size", "finding"), rows, "Findings, worst first", note, "rl"), *blocks]
 
 
 def _columns(result: CheckResult) -> list[Block]:
-    if all(column.baseline is None for column in result.columns):
+    if all(column.current is None for column in result.columns):
         return []
     rows = [
         (c.column, _share(c.baseline), _share(c.current), Cell(c.status, _TONES[c.status]))
         for c in result.columns[:_MOST_COLUMNS]
     ]
-    note = f"The generalized R² of each column alone, from its bins, for {result.target}."
+    note = f"Generalized R² for {result.target}, from the column's bins."
     if hidden := len(result.columns) - len(rows):
         note += f" {counted(hidden, 'more column')}: see --json."
-    return [Table(("column", "baseline", "now", "status"), rows, note=note, align="lrrl")]
+    return [Table(("column", "baseline", "now", "status"), rows, "Each column alone", note, "lrrl")]
 
 
 def _information(result: CheckResult) -> list[Block]:
     if not (joint := result.information):
-        return []
+        is_expected = result.status == "pass" and not result.run.settings["inputs_only"]
+        return [Paragraph("The joint information was not compared.", "faint")] * is_expected
     title = f"Joint information on {counted(joint.rows, 'row')}"
     points = [("baseline", joint.baseline), ("now", joint.current)]
     return [
-        Table((title, "nats"), [(label, with_interval(figure)) for label, figure in points]),
+        Table(("table", "nats"), [(label, with_interval(e)) for label, e in points], title),
         IntervalChart(title, "nats", points),
     ]
 

@@ -5,16 +5,17 @@ from dataclasses import replace
 from typing import Any
 
 from kxray.analyses.check.comparison import Comparison
+from kxray.analyses.check.report import result_of
 from kxray.analyses.check.result import CheckResult
 from kxray.commands.check import COMMAND, DEFAULT_TOLERANCE
 from kxray.commands.shared import READING
-from kxray.core.errors import InputError, did_you_mean
+from kxray.core.errors import InputError
 from kxray.core.options import Options
 from kxray.core.parallel import workers
-from kxray.data.loading import Source, load_table
+from kxray.data.loading import Source, Table, load_table
+from kxray.data.names import match_columns, matching_columns, named_outright
 from kxray.engine.drift.record import Baseline
 from kxray.engine.drift.settings import restored_options
-from kxray.engine.drift.snapshot import chosen
 from kxray.engine.drift.storage import read_baseline
 
 __all__ = ["CheckResult", "check"]
@@ -46,28 +47,41 @@ def check(
     _refuse_mismatch(base, path, given, options)
     # The learners' effort must match the baseline's. A given one only limits the rows read.
     cap = replace(options, effort=given.effort).row_cap if shared.get("effort") else options.row_cap
-    table = load_table(source, options, cap=cap)
+    inherited = [o for o in READING if o.name in base.settings and o.name not in overrides]
+    table = _read(source, options, cap, [option.flag for option in inherited])
     comparison = Comparison(
         base=base,
         table=table,
-        options=replace(options, drop=(*options.drop, *given.drop)),
-        skipped=_skipped(given, [*base.profiles, *base.ignored, *table.frame]),
+        options=options,
+        skipped=_skipped(given.drop, base, table),
         tolerance=DEFAULT_TOLERANCE if tolerance is None else settings["tolerance"],
         inputs_only=bool(inputs_only),
     )
     in_force = {name: getattr(options, name) for name in (*_OVERRIDING, "target", "effort")}
     with workers(options):
-        return comparison.result(settings | in_force | {"tolerance": comparison.tolerance})
+        return result_of(comparison, settings | in_force | {"tolerance": comparison.tolerance})
+
+
+def _read(source: Source, options: Options, cap: int, inherited: list[str]) -> Table:
+    try:
+        return load_table(source, options, cap=cap)
+    except InputError as error:
+        if not inherited:
+            raise
+        note = f"The baseline supplied {', '.join(inherited)}: give a value here to replace its own"
+        note += ", or --where '' for every row." if "--where" in inherited else "."
+        raise InputError(f"{error} {note}") from None
 
 
 def _overridden(stored: Options, overrides: dict[str, Any]) -> Options:
     if overrides.keys() & {"header", "no_header"}:
         stored = replace(stored, header=False, no_header=False)
-    return replace(stored, **overrides)
+    options = replace(stored, **overrides)
+    return replace(options, where=options.where or None)
 
 
 def _refuse_mismatch(base: Baseline, path: str, given: Options, options: Options) -> None:
-    if given.target not in (None, base.target.name):
+    if given.target is not None and not matching_columns([given.target], [base.target.name]):
         raise InputError(
             f"The baseline '{path}' is for the target '{base.target.name}', not '{given.target}'. "
             "Leave out --target, or name another baseline."
@@ -76,9 +90,10 @@ def _refuse_mismatch(base: Baseline, path: str, given: Options, options: Options
         raise InputError("The baseline was made with --join. Name the file to join with --join.")
 
 
-def _skipped(given: Options, names: list[str]) -> frozenset[str]:
-    for pattern in given.drop:
-        if chosen(names, Options(drop=(pattern,))) == names:
-            hint = did_you_mean(pattern, dict.fromkeys(names))
-            raise InputError(f"--drop: neither table has a column '{pattern}'. {hint}")
-    return frozenset(names) - set(chosen(names, Options(drop=given.drop)))
+def _skipped(drop: tuple[str, ...], base: Baseline, table: Table) -> frozenset[str]:
+    names = list(dict.fromkeys([*base.profiles, *base.ignored, *table.frame]))
+    if base.target.name in named_outright(drop, names):
+        raise InputError(
+            f"--drop: '{base.target.name}' is the target. To check without it, use --inputs-only."
+        )
+    return frozenset(match_columns(drop, names, "--drop"))

@@ -12,9 +12,10 @@ from dataclasses import replace
 import numpy as np
 
 from kxray.analyses.check.recoding import Recoding, recodings
-from kxray.analyses.check.result import LEVEL, Code, Finding
+from kxray.analyses.check.result import Code, Finding, named_in
 from kxray.analyses.check.ties import Tie
 from kxray.core.errors import listed
+from kxray.engine.drift.power import LEVEL
 from kxray.engine.drift.record import Baseline, Profile
 from kxray.stats.homogeneity import association_change, pattern
 
@@ -31,6 +32,16 @@ def relation_findings(base: Baseline, ties: Sequence[Tie], tolerance: float) -> 
         blamed = {finding.columns[0] for finding in found}
         broken = [tie for tie in broken if blamed.isdisjoint(tie.columns)]
     return [*found, *_of_the_rest(base, ties, broken)]
+
+
+def unsettled(
+    flipped: Sequence[Finding], found: Sequence[Finding], ties: Sequence[Tie], target: str
+) -> list[Finding]:
+    """Of the columns that look swapped by their shares, those on which no relation has ruled."""
+    alibis = [tie for tie in ties if tie.is_alibi]
+    cleared = {name for tie in alibis for name in tie.columns}
+    cleared |= {target for tie in alibis if tie.kind == "alone"}
+    return [f for f in flipped if f.columns[0] not in cleared | named_in(found)]
 
 
 def _target_is_at_fault(ties: Sequence[Tie], broken: Sequence[Tie]) -> bool:

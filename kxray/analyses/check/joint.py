@@ -6,10 +6,11 @@ from dataclasses import dataclass, replace
 
 from scipy import special
 
-from kxray.analyses.check.result import LEVEL, Finding, JointInformation
+from kxray.analyses.check.result import Code, Finding, JointInformation
 from kxray.analyses.check.ties import Tie
 from kxray.core.options import Options
 from kxray.engine.drift.joint import measure, problem_of, read_curve
+from kxray.engine.drift.power import LEVEL
 from kxray.engine.drift.record import Baseline, Rung
 from kxray.engine.drift.snapshot import Snapshot
 from kxray.engine.problem import Problem
@@ -40,12 +41,13 @@ class JointCheck:
     options: Options
     tolerance: float
 
-    def run(self, ties: Sequence[Tie], *, explained: bool) -> Joint | None:
-        """With `explained`, other findings stand already, and only the figures are wanted."""
+    def run(self, ties: Sequence[Tie], found: Sequence[Finding]) -> Joint | None:
+        """Any finding already `found` accounts for a loss, but only a gain accounts for a gain."""
         if not (problem := self._problem(self.options.seed)):
             return None
         now = measure(problem)
         then, error = read_curve(self.base.curve, now.rows)
+        explained = any(now.information < then or f.code == "gained_signal" for f in found)
         finding = self._finding(now, problem, ties) if not explained and self._recurs(now) else None
         matched = Rung(rows=now.rows, information=then, standard_error=error)
         level = self.options.confidence
@@ -93,7 +95,7 @@ class JointCheck:
         names = " or ".join(f"'{name}'" for name in suspects)
         clue = f"The likeliest cause is {names}." if suspects else "No single column shows why."
         p_value = 2 * float(special.ndtr(-errors))
-        code = "gained_signal" if sign > 0 else "lost_signal"
+        code: Code = "gained_signal" if sign > 0 else "lost_signal"
         return Finding(code, suspects, f"{news} {clue}", size, p_value)
 
     def _suspects(

@@ -7,11 +7,8 @@ from typing import Literal
 from kxray.core.estimate import Estimate
 from kxray.core.result import Result
 from kxray.core.vocabulary import Status
+from kxray.engine.drift.power import LEVEL
 from kxray.stats.significance import holm
-
-# The chance of a false alarm that each of three kinds of test may take: of the columns' values,
-# of their relations, and of the joint information.
-LEVEL = 0.002
 
 Code = Literal[
     "missing_column",
@@ -77,6 +74,10 @@ class CheckResult(Result):
 
     def _verdict(self) -> Status:
         return self.status
+
+
+def named_in(findings: Sequence[Finding]) -> set[str]:
+    return {name for finding in findings for name in finding.columns}
 
 
 def confirmed(suspected: Sequence[Finding], tests: int, tolerance: float) -> list[Finding]:

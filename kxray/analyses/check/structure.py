@@ -1,11 +1,11 @@
 """Columns that have gone, changed type or appeared."""
 
 from collections.abc import Iterator, Sequence
+from difflib import get_close_matches
 
 import pandas as pd
 
 from kxray.analyses.check.result import Finding
-from kxray.core.errors import did_you_mean
 from kxray.core.options import Options
 from kxray.core.vocabulary import Kind
 from kxray.data.loading import Table
@@ -18,11 +18,12 @@ _EXPECTED = {"numeric": "numbers", "datetime": "dates", "categorical": "labels"}
 
 
 def missing_columns(names: Sequence[str], base: Baseline, table: Table) -> Iterator[Finding]:
-    strangers = [name for name in table.frame if name not in {*base.profiles, *base.ignored}]
+    known = {*base.profiles, *base.ignored}
+    strangers = {name.casefold(): name for name in table.frame.columns if name not in known}
     for name in names:
         if name not in table.frame:
-            renamed = did_you_mean(name, strangers).startswith("Did")
-            hint = f" {did_you_mean(name, strangers)}" if renamed else ""
+            nearest = get_close_matches(name.casefold(), strangers, n=1)
+            hint = f" Is it now called '{strangers[nearest[0]]}'?" if nearest else ""
             yield Finding("missing_column", (name,), f"'{name}' is missing.{hint}", 1.0, None)
 
 
@@ -37,7 +38,7 @@ def retyped_columns(profiles: Sequence[Profile], table: Table) -> Iterator[Findi
 
 def new_inputs(base: Baseline, table: Table, options: Options) -> dict[str, Kind]:
     """Columns that would be inputs now, and were absent, empty or constant in the baseline."""
-    known = {*base.profiles, *base.ignored}
+    known = {*base.ignored, *(n for n, p in base.profiles.items() if p.kind != "constant")}
     kinds = {c.name: c.kind for c in table.summary.columns if c.kind in ("numeric", "categorical")}
     return {name: kinds[name] for name in chosen(list(kinds), options) if name not in known}
 

@@ -1,4 +1,4 @@
-"""Whether a table without findings has earned a pass."""
+"""Whether a table without findings has earned a pass. Each function gives the reason why not."""
 
 from collections.abc import Sequence
 
@@ -6,11 +6,9 @@ import numpy as np
 
 from kxray.analyses.check.joint import Joint
 from kxray.analyses.check.ties import Tie
+from kxray.engine.drift import power
+from kxray.engine.drift.record import Baseline
 from kxray.engine.drift.snapshot import FEWEST_UNITS, Snapshot
-
-FEWEST_ROWS = 50
-# With no signal to lose, there must be rows enough to see a tenth of the target explained anew.
-_FEWEST_WITHOUT_SIGNAL = 500
 
 
 def too_few_groups(snapshot: Snapshot) -> str | None:
@@ -21,22 +19,45 @@ def too_few_groups(snapshot: Snapshot) -> str | None:
 
 
 def too_few_rows(rows: int) -> str | None:
-    if rows >= FEWEST_ROWS:
+    if rows >= power.FEWEST_ROWS:
         return None
-    return f"Too few rows: {rows}, where a comparison needs at least {FEWEST_ROWS}."
+    return f"Too few rows: {rows}, where a comparison needs at least {power.FEWEST_ROWS}."
 
 
-def too_little_power(ties: Sequence[Tie], joint: Joint | None, rows: int, base: int) -> str | None:
-    """A pass needs rows enough to notice the loss of relations that hold half the signal."""
-    real = [tie for tie in ties if tie.kind != "link" and tie.is_real]
-    whole = sum(tie.explained[0] for tie in real)
-    watched = sum(tie.explained[0] for tie in real if tie.is_watched)
-    if real and watched >= whole / 2:
+def too_few_labels(target: str, labelled: int, *, present: bool) -> str | None:
+    if labelled >= power.FEWEST_ROWS:
         return None
-    if not real and ((joint and joint.is_watched) or min(rows, base) >= _FEWEST_WITHOUT_SIGNAL):
-        return None
-    remedy = "Make the baseline from more rows" if base < rows else "Check more rows at a time"
+    filled = f"has a label in only {labelled} of the rows" if labelled else "is blank"
     return (
-        f"Too little data: {rows:,} labelled rows against the baseline's {base:,} might not show "
-        f"that a column had been scrambled. {remedy}."
+        f"The target '{target}' {filled if present else 'is missing'}, so only the inputs were "
+        "checked. If that is all you need, add --inputs-only."
+    )
+
+
+def too_little_for_links(ties: Sequence[Tie], rows: int) -> str | None:
+    if not ties or any(tie.is_watched for tie in ties):
+        return None
+    return (
+        f"Too little data: {rows:,} rows might not show that an input had been scrambled. "
+        "Check more rows at a time."
+    )
+
+
+def too_little_for_signal(
+    ties: Sequence[Tie], joint: Joint | None, rows: int, base: Baseline
+) -> str | None:
+    if power.with_signal(ties):
+        enough = power.watches_signal(ties)
+    else:
+        plenty = min(rows, base.rows) >= power.FEWEST_WITHOUT_SIGNAL
+        enough = plenty or (joint is not None and joint.is_watched)
+    if enough:
+        return None
+    if (needed := power.rows_needed(base)) is None:
+        remedy = "Make the baseline from more rows"
+    else:
+        remedy = f"Check {f'about {needed:,}' if needed > rows else 'more'} rows at a time"
+    return (
+        f"Too little data: {rows:,} labelled rows against the baseline's {base.rows:,} might not "
+        f"show that a column had been scrambled. {remedy}."
     )

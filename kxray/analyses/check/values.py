@@ -14,12 +14,20 @@ import pandas as pd
 from scipy import special
 
 from kxray.analyses.check.recoding import recodings
-from kxray.analyses.check.result import LEVEL, Code, Finding, confirmed
+from kxray.analyses.check.result import Code, Finding, confirmed
 from kxray.core.arrays import Floats
 from kxray.core.errors import listed
 from kxray.core.result import Notice
 from kxray.engine.drift.counting import Design, Tally
-from kxray.engine.drift.profiles import as_numbers, ascends, distribution, magnitude, share_outside
+from kxray.engine.drift.power import LEVEL
+from kxray.engine.drift.profiles import (
+    as_numbers,
+    ascends,
+    bin_codes,
+    distribution,
+    magnitude,
+    share_outside,
+)
 from kxray.engine.drift.record import Profile
 from kxray.stats.homogeneity import share_change
 
@@ -30,6 +38,9 @@ _LEAST_SWAP = 0.3
 # From this factor on, a unit has changed even if the shape has too.
 _PLAIN_FACTOR = 5
 _NOTABLE_SHARE = 0.02
+_OPEN_ENDED = 0.01
+# A label that would fill fewer rows than this can be absent by chance.
+_ROWS_MISSED = 8
 
 
 @dataclass(frozen=True)
@@ -48,7 +59,7 @@ class Values:
     @cached_property
     def before(self) -> Floats:
         """Effective counts of the bins, then the unlisted labels, then the blanks."""
-        return np.array(self.profile.counts) / self.profile.design_effect
+        return np.asarray(np.divide(self.profile.counts, self.profile.design_effect))
 
     @cached_property
     def after(self) -> Floats:
@@ -66,12 +77,17 @@ class Values:
     def p_value(self) -> float:
         return share_change(self.before[:-1], self.after[:-1])
 
+    @property
+    def is_open_ended(self) -> bool:
+        """Whether the stored labels were picked from many, which overstates their shares."""
+        return bool(_shares(self.before[:-1])[-1] > _OPEN_ENDED)
+
     @cached_property
     def has_moved_on(self) -> bool:
         """Whether this is a date, clock or counter that now covers another stretch."""
         profile = self.profile
         if profile.kind == "datetime":
-            return self.p_value < 0.05
+            return self.p_value <= LEVEL
         if not (profile.ascending and profile.edges and profile.span and self.after[:-1].any()):
             return False
         known = self.numbers[~np.isnan(self.numbers)]
@@ -98,7 +114,7 @@ def value_findings(columns: Sequence[Values], tolerance: float) -> list[Finding]
 
 def drift_notices(columns: Sequence[Values]) -> list[Notice]:
     level = LEVEL / max(len(columns), 1)
-    still = [values for values in columns if not values.has_moved_on]
+    still = [values for values in columns if not (values.has_moved_on or values.is_open_ended)]
     changes = {
         "The values of {} have shifted, though not in the way of a known fault.": [
             v for v in still if v.p_value <= level and v.distance >= _LEAST_SHARE / 2
@@ -134,7 +150,8 @@ def _emptied(values: Values) -> Finding | None:
     if size < _LEAST_SHARE:
         return None
     p_value = share_change(_split(values.before, -1), _split(values.after, -1))
-    news = f"is blank in {now:.0%} of rows, up from {then:.0%}."
+    state = "blank" if values.profile.edges is None else "blank or unreadable"
+    news = f"is {state} in {now:.0%} of rows, up from {then:.0%}."
     return values.finding("emptied_column", news, float(size), p_value)
 
 
@@ -143,7 +160,7 @@ def _constant(values: Values) -> Finding | None:
         return None
     only = values.column.dropna().iloc[0]
     news = f"has only one value, {f'{only:g}' if isinstance(only, float) else repr(only[:40])}."
-    return values.finding("constant_column", news, values.distance, values.p_value)
+    return values.finding("constant_column", news, 1.0, values.p_value)
 
 
 def _rescaled(values: Values) -> Finding | None:
@@ -187,7 +204,7 @@ def _out_of_range(values: Values) -> Finding | None:
 def _renamed(values: Values) -> Finding | None:
     gone = _gone(values)
     size = min(float(_shares(values.before[:-1])[gone].sum()), _unlisted_rise(values))
-    if size < _LEAST_SHARE:
+    if size <= 0:
         return None
     news = f"has lost {_named(values, gone)} and gained {_newcomers(values)}: renamed codes?"
     return values.finding("new_codes", news, size, share_change(*_unlisted(values)))
@@ -205,10 +222,10 @@ def _swapped(values: Values) -> Finding | None:
 
 
 def _new_class(values: Values) -> Finding | None:
-    rise = _unlisted_rise(values)
+    if (rise := _unlisted_rise(values)) <= 0 or values.is_open_ended:
+        return None
     news = f"has {_newcomers(values)} in {rise:.0%} more of its rows: a new class."
-    p_value = share_change(*_unlisted(values))
-    return values.finding("new_class", news, rise, p_value) if rise > 0 else None
+    return values.finding("new_class", news, rise, share_change(*_unlisted(values)))
 
 
 def _missing_class(values: Values) -> Finding | None:
@@ -220,7 +237,8 @@ def _missing_class(values: Values) -> Finding | None:
 
 
 def _gone(values: Values) -> list[int]:
-    return np.flatnonzero(values.after[:-2] == 0).tolist()
+    expected = _shares(values.before[:-1])[:-1] * values.after[:-1].sum()
+    return np.flatnonzero((values.after[:-2] == 0) & (expected >= _ROWS_MISSED)).tolist()
 
 
 def _named(values: Values, bins: list[int]) -> str:
@@ -229,8 +247,9 @@ def _named(values: Values, bins: list[int]) -> str:
 
 def _newcomers(values: Values) -> str:
     counts = values.column.value_counts()
-    known = values.profile.labels or ()
-    return listed([str(label)[:40] for label in counts.index[counts > 0] if label not in known], 3)
+    labels = counts.index[counts > 0].to_series()
+    unknown = labels[bin_codes(values.profile, labels) == values.profile.bins]
+    return listed([str(label)[:40] for label in unknown], most=3)
 
 
 def _unlisted(values: Values) -> tuple[Floats, Floats]:

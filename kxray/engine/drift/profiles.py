@@ -36,7 +36,7 @@ def describe(column: pd.Series, kind: Kind, design: Design, *, target: bool = Fa
         draft = draft.model_copy(update=shape)
     found = distribution(draft, column, design)
     counted = {"counts": rounded(found.counts), "design_effect": round(found.design_effect, 2)}
-    return Profile(**dict(draft) | counted)
+    return Profile.model_validate(dict(draft) | counted)
 
 
 def bin_codes(profile: Profile, column: pd.Series) -> Ints:
@@ -104,7 +104,7 @@ def _edges(known: Floats, most: int) -> tuple[float, ...]:
     starts = np.flatnonzero(np.diff(rank_bins(in_order, most).codes)) + 1
     edges: list[float] = []
     previous = 0
-    for start in starts:
+    for start in starts.tolist():
         if min(start - previous, len(known) - start) >= FEWEST_ROWS:
             below, above = float(in_order[start - 1]), float(in_order[start])
             middle = below / 2 + above / 2
@@ -123,6 +123,8 @@ def _span(values: Floats, design: Design) -> Span:
         _short(min(max(end, -largest / 2), largest / 2), margin / 10)
         for end in (low - margin, high + margin)
     )
+    # Where no value was negative, a later -1 is a stand-in or a changed sign.
+    low = max(low, 0.0) if known.min() >= 0 else low
     return Span(low=low, high=high, outside=round(share_outside(values, low, high, design), 4))
 
 

@@ -3,6 +3,7 @@
 Users keep these files for years: a new field needs a default, and any other change a new version.
 """
 
+from functools import cached_property
 from itertools import pairwise
 from statistics import NormalDist
 from typing import Annotated, Final, Literal, Self
@@ -15,6 +16,7 @@ from kxray.core.vocabulary import Kind, Task
 FORMAT: Final = "kxray-baseline"
 FORMAT_VERSION: Final = 1
 MOST_BINS = 64
+BINNED_KINDS: Final = ("numeric", "categorical", "datetime")
 
 Count = Annotated[float, Field(ge=0, le=1e12)]
 Share = Annotated[float, Field(ge=0, le=1)]
@@ -54,6 +56,11 @@ class Profile(_Part):
     span: Span | None = None
     ascending: bool = False
     information: Annotated[float, Field(ge=0)] | None = None
+
+    @property
+    def has_bins(self) -> bool:
+        """Identifiers, free text and constants have none, and are watched only for going blank."""
+        return self.kind in BINNED_KINDS
 
     @property
     def bins(self) -> int:
@@ -104,6 +111,7 @@ class Baseline(_Part):
     estimator_version: int | str
     settings: dict[str, JsonValue]
     rows: Annotated[int, Field(gt=0)]
+    repeated: Share = 0.0
     task: Task
     curve: tuple[Rung, ...]
     target: Profile
@@ -111,7 +119,7 @@ class Baseline(_Part):
     ignored: tuple[str, ...]
     relations: tuple[Relation, ...]
 
-    @property
+    @cached_property
     def profiles(self) -> dict[str, Profile]:
         """The target and every watched column, by name."""
         return {profile.name: profile for profile in (self.target, *self.columns)}

@@ -81,7 +81,7 @@ class Binned:
 
 
 def effective(relation: Relation) -> Floats:
-    return np.array(relation.counts, float) / relation.design_effect
+    return np.asarray(np.divide(relation.counts, relation.design_effect))
 
 
 def find_relations(table: Binned, seed: int) -> tuple[Relation, ...]:
@@ -101,6 +101,8 @@ def _interactions(table: Binned, names: list[str], rows: Ints) -> Iterator[Relat
     outcome = table.outcome()[rows]
     for size, search in ((2, _likely_pairs), (3, _likely_triples)):
         parts, searched = _PARTS[size], names[: _MOST_COLUMNS[size]]
+        if len(searched) < size:
+            return
         codes = np.column_stack([table.merged(name, parts)[rows] for name in searched])
         for members in search(codes[outcome >= 0], outcome[outcome >= 0]):
             relation = table.relation([searched[at] for at in members], table.target, parts)
@@ -149,7 +151,8 @@ def _likely_pairs(codes: Ints, outcome: Ints) -> list[tuple[int, ...]]:
 def _likely_triples(halves: Ints, outcome: Ints) -> list[tuple[int, ...]]:
     # For a number these are its level and its spread.
     contrasts = np.c_[outcome, np.square(outcome - outcome.max(initial=0) / 2)]
-    products = find_products(np.where(halves < 0, np.nan, halves), contrasts, _MOST_INTERACTIONS)
+    most = min(_MOST_INTERACTIONS, halves.shape[1])
+    products = find_products(np.where(halves < 0, np.nan, halves), contrasts, most)
     return [product.columns for product in products if len(product.columns) == 3]
 
 

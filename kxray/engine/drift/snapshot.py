@@ -2,23 +2,25 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
-from fnmatch import fnmatchcase
 
 import numpy as np
 import pandas as pd
 
 from kxray.core.arrays import Floats, Ints
 from kxray.core.options import Options
-from kxray.core.vocabulary import Kind
+from kxray.core.vocabulary import Kind, Role
 from kxray.data.dataset import Dataset
 from kxray.data.labels import spelled
 from kxray.data.loading import Table, load_dataset
+from kxray.data.names import matching_columns
 from kxray.engine.copies import find_copies, row_hashes
 from kxray.engine.drift.counting import Design
+from kxray.engine.drift.record import BINNED_KINDS
 from kxray.engine.encoding import encode
 from kxray.engine.splits import time_clusters
 
 FEWEST_UNITS = 10
+_DESIGN: tuple[Role, ...] = ("group", "time", "weight")
 
 
 @dataclass(frozen=True)
@@ -30,6 +32,15 @@ class Snapshot:
     design: Design
     copies: Ints | None  # a code per row, shared by rows that repeat each other
 
+    @property
+    def repeated(self) -> float:
+        """The share of rows that are copies of an earlier one, if more than chance explains."""
+        return 0.0 if self.copies is None else float(pd.Index(self.copies).duplicated().mean())
+
+
+def design_columns(options: Options) -> dict[Role, str]:
+    return {role: name for role in _DESIGN if (name := getattr(options, role))}
+
 
 def take_snapshot(table: Table, kinds: Mapping[str, Kind], options: Options) -> Snapshot:
     """Columns that are missing, or cannot be read as their kind, are left out."""
@@ -38,13 +49,15 @@ def take_snapshot(table: Table, kinds: Mapping[str, Kind], options: Options) -> 
     }
     frame = pd.DataFrame({n: c for n, c in typed.items() if c is not None}, index=table.frame.index)
     roles = Options(group=options.group, time=options.time, weight=options.weight)
-    wanted = [name for name in (roles.group, roles.time, roles.weight) if name]
+    wanted = list(dict.fromkeys(design_columns(options).values()))
     # The loader refuses a table with no columns.
-    carrier = table.frame[list(dict.fromkeys(wanted))] if wanted else _row_numbers(len(frame))
+    carrier = table.frame[wanted] if wanted else _row_numbers(len(frame))
     dataset = load_dataset(carrier, roles, inputs=False)
     frame = frame.iloc[dataset.inputs.index].reset_index(drop=True)
-    dataset = replace(dataset, summary=table.summary)
-    inputs = [name for name in frame if kinds[name] in ("numeric", "categorical", "datetime")]
+    # Of its warnings, those that are about these columns say which rows were left out.
+    warnings = tuple(w for w in dataset.warnings if set(w.columns) & set(wanted))
+    dataset = replace(dataset, summary=table.summary, warnings=warnings)
+    inputs = [name for name in frame.columns if kinds[name] in BINNED_KINDS]
     copies = _copies(frame[inputs], options.target)
     design = Design(_weights(dataset, len(frame)), _units(dataset, copies))
     return Snapshot(frame, dataset, design, copies)
@@ -52,23 +65,14 @@ def take_snapshot(table: Table, kinds: Mapping[str, Kind], options: Options) -> 
 
 def chosen(names: Sequence[str], options: Options) -> list[str]:
     """The names that --features and --drop leave as inputs."""
-
-    def matches(name: str, patterns: Sequence[str]) -> bool:
-        return name in patterns or any(fnmatchcase(name, p) for q in patterns for p in q.split(","))
-
-    taken = {options.target, options.group, options.time, options.weight}
-    return [
-        name
-        for name in names
-        if name not in taken
-        and (not options.features or matches(name, options.features))
-        and not matches(name, options.drop)
-    ]
+    offered = set(matching_columns(options.features, names) if options.features else names)
+    offered -= {*matching_columns(options.drop, names), *design_columns(options).values()}
+    return [name for name in names if name in offered and name != options.target]
 
 
 def shuffled(frame: pd.DataFrame, seed: int) -> Ints:
     """The rows in a random order that does not depend on the file's order of rows or columns."""
-    content = pd.util.hash_pandas_object(frame[sorted(frame)], index=False).to_numpy()
+    content = pd.util.hash_pandas_object(frame[sorted(frame.columns)], index=False).to_numpy()
     return np.random.default_rng(seed).permutation(np.argsort(content, kind="stable"))
 
 
@@ -82,7 +86,10 @@ def as_kind(table: Table, name: str, kind: Kind) -> "pd.Series | None":
         return pd.Series(np.nan, column.index, name=name)
     if kind == "datetime":
         return column if column.dtype.kind == "M" else None
-    return column.where(np.isfinite(column)) if column.dtype.kind == "f" else None
+    if column.dtype.kind != "f":
+        return None
+    infinite = np.isinf(column.to_numpy())
+    return column.mask(infinite) if infinite.any() else column
 
 
 def _row_numbers(rows: int) -> pd.DataFrame:

@@ -6,7 +6,7 @@ import pandas as pd
 import pytest
 from sklearn.metrics import log_loss
 
-from sample_data import make_churn
+from sample_data import make_churn, make_nights
 
 FOLDER = Path(make_churn.__file__).parent
 
@@ -20,6 +20,17 @@ def test_the_script_reproduces_the_inputs_and_the_target(committed):
     drawn = make_churn.draw_customers(make_churn.TABLE_SEED, make_churn.ROWS)
     written = pd.read_csv(io.StringIO(drawn.to_csv(index=False)))
     pd.testing.assert_frame_equal(written, committed.drop(columns=["model_linear", "model_trees"]))
+
+
+def test_the_script_reproduces_the_nights():
+    for name, table in make_nights.nights().items():
+        assert table.to_csv(index=False, lineterminator="\n") == (FOLDER / name).read_text("utf-8")
+
+
+def test_the_readme_describes_every_table():
+    readme = (FOLDER / "README.md").read_text("utf-8")
+    files = [*FOLDER.glob("*.csv"), *FOLDER.glob("*.toml")]
+    assert [file.name for file in files if file.name not in readme] == []
 
 
 def test_the_readme_states_the_true_ceiling():

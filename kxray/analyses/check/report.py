@@ -1,0 +1,113 @@
+"""Turns a comparison into the result, with warnings about what it could not see."""
+
+from collections.abc import Iterator, Mapping
+from dataclasses import replace
+from typing import Any
+
+from kxray.analyses.check.comparison import Comparison
+from kxray.analyses.check.result import CheckedColumn, CheckResult, named_in
+from kxray.analyses.check.values import drift_notices
+from kxray.core.errors import listed
+from kxray.core.result import InputSummary, Notice, Run
+from kxray.core.vocabulary import Role, Status
+from kxray.engine.drift.power import r2_alone
+from kxray.engine.fitting import ESTIMATOR_VERSION
+
+_NOTABLE_REPEATS = 0.1
+
+
+def result_of(found: Comparison, settings: Mapping[str, Any]) -> CheckResult:
+    warnings = (
+        *_gaps(found),
+        *_changes(found),
+        *found.table.warnings,
+        *found.snapshot.dataset.warnings,
+    )
+    return CheckResult(
+        run=Run("check", settings, _summary(found), warnings),
+        status="fail" if found.findings else "undefined" if found.undecided else "pass",
+        findings=found.findings,
+        undecided=found.undecided,
+        target=found.target,
+        baseline_rows=found.base.rows,
+        labelled_rows=found.labelled,
+        information=found.joint.information if found.joint else None,
+        columns=_columns(found),
+    )
+
+
+def _gaps(found: Comparison) -> Iterator[Notice]:
+    """What was not checked, or not well."""
+    if found.tolerance >= 1:
+        message = (
+            f"No change is larger than 1, so --tolerance {found.tolerance:g} lets every measured "
+            "change pass. For 5%, write 0.05."
+        )
+        yield Notice("lax_tolerance", (), message)
+    rows = len(found.snapshot.frame)
+    if 0 < found.labelled < rows:
+        message = (
+            f"{rows - found.labelled:,} of {rows:,} rows have no label in '{found.target}'. Only "
+            "their inputs were checked."
+        )
+        yield Notice("no_labels", (found.target,), message)
+    elif not (found.labelled or found.inputs_only or found.target in named_in(found.findings)):
+        message = f"No row has a label in '{found.target}', so leaks were not looked for."
+        yield Notice("no_labels", (found.target,), message)
+    if (blind := found.blind_spots) and not found.undecided:
+        message = f"There are too few rows to be sure of noticing damage to {listed(blind)}."
+        yield Notice("few_rows", blind, message)
+    if found.newcomers:
+        message = (
+            f"The baseline has no spread of values in {listed(found.newcomers)} to compare with. "
+            "Make it again to watch for more than a leak there."
+        )
+        yield Notice("new_column", tuple(found.newcomers), message)
+    # Dates are expected to move on. Of numbers that is a guess, which the user should know of.
+    numbers = (values for values in found.values if values.profile.kind == "numeric")
+    if moved := tuple(values.profile.name for values in numbers if values.has_moved_on):
+        message = f"Took {listed(moved)} for a clock or counter, and checked only type and blanks."
+        yield Notice("moved_on", moved, message)
+    if found.base.estimator_version != ESTIMATOR_VERSION:
+        message = (
+            f"The baseline is from kxray {found.base.kxray_version}, whose estimator differs, "
+            "so the joint information was not compared. A new baseline would restore that."
+        )
+        yield Notice("estimator_changed", (), message)
+
+
+def _changes(found: Comparison) -> Iterator[Notice]:
+    """What has changed without being a fault."""
+    named = named_in(found.findings)
+    yield from drift_notices([v for v in found.values if v.profile.name not in named])
+    then, now = found.base.repeated, found.snapshot.repeated
+    if now - then >= _NOTABLE_REPEATS and not found.findings:
+        message = (
+            f"{now:.0%} of the rows repeat another row, up from {then:.0%}: a join on a key that "
+            "is not unique?"
+        )
+        yield Notice("duplicate_rows", (), message)
+
+
+def _columns(found: Comparison) -> tuple[CheckedColumn, ...]:
+    # A finding about the target lists the columns that it affects, which are not at fault.
+    failed = named_in([f for f in found.findings if found.target not in f.columns])
+    doubtful = found.undecided or found.target in named_in(found.findings)
+    then = r2_alone(found.base)
+    now = {tie.columns[0]: tie.explained[1] for tie in found.ties if tie.kind == "alone"}
+    columns = []
+    for name in (profile.name for profile in found.inputs):
+        unsure = doubtful or name in found.blind_spots
+        status: Status = "fail" if name in failed else "undefined" if unsure else "pass"
+        columns.append(CheckedColumn(name, status, then.get(name), now.get(name)))
+    return tuple(sorted(columns, key=lambda c: (c.status != "fail", -(c.baseline or 0), c.column)))
+
+
+def _summary(found: Comparison) -> InputSummary:
+    inputs = [profile.name for profile in found.inputs if profile.has_bins]
+    roles: dict[str, Role] = dict.fromkeys([*inputs, *found.newcomers], "input")
+    roles |= {name: role for role, name in found.design_columns.items()}
+    roles[found.target] = "ignored" if found.inputs_only else "target"
+    summary = found.table.summary
+    columns = tuple(replace(c, role=roles.get(c.name, "ignored")) for c in summary.columns)
+    return replace(summary, rows_used=len(found.snapshot.frame), columns=columns)
