@@ -10,6 +10,8 @@ from collections.abc import Sequence
 from contextlib import suppress
 from typing import NoReturn
 
+from kxray.gates.status import BAD_INPUT
+
 
 def main() -> NoReturn:
     _stop_on_signals()
@@ -35,6 +37,10 @@ def run(words: Sequence[str]) -> int:
         build(words)(words, prog_name="kxray")
     except SystemExit as stop:
         return int(stop.code or 0)
+    except OSError as error:  # from Typer's own writing: the help, or a completion script
+        with suppress(OSError):
+            print(f"Error: {error}", file=sys.stderr)
+        return BAD_INPUT
     return 0
 
 

@@ -13,7 +13,8 @@ _output = partial(Option, panel="Report and gates")
 REQUIRE = _output(
     "require",
     list[str],
-    "Exit with 3 unless this holds of the result, and with 4 if it cannot be judged.",
+    "Exit with 3 unless this holds of the result, and with 4 if it cannot be judged. "
+    "--format csv shows the paths.",
     "'PATH OP VALUE'",
 )
 OUTPUT = _output("output", str, "Write to this file.", "FILE", "-o")

@@ -96,7 +96,8 @@ def _children(shape: Schema) -> dict[Step, Schema]:
     if "properties" in shape:
         return dict(shape["properties"])
     if "propertyNames" in shape:
-        return dict.fromkeys(shape["propertyNames"]["enum"], shape["additionalProperties"])
+        member: Schema = shape["additionalProperties"]
+        return dict.fromkeys(shape["propertyNames"]["enum"], member)
     if not shape:  # anything goes
         return {Every.MEMBER: {}}
     inner = {"array": "items", "object": "additionalProperties"}.get(shape["type"])

@@ -13,7 +13,9 @@ def render(report: dict[str, Any]) -> str:
     text = io.StringIO()
     writer = csv.writer(text, lineterminator="\n")
     writer.writerow(("path", *ENDS))
-    content = report["result"] | {key: report[key] for key in ("warnings", "requirements")}
+    # How each column was read is what `inspect` finds, and mere background elsewhere.
+    sections = ["input"] * (report["command"] == "inspect") + ["warnings", "requirements"]
+    content = report["result"] | {key: report[key] for key in sections}
     for path, leaf in leaves(content):
         figures = leaf.values() if is_estimate(leaf) else (leaf, None, None)
         writer.writerow(map(_cell, (spell(path), *figures)))

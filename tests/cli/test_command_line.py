@@ -112,6 +112,12 @@ def test_a_fault_is_one_line_and_status_1(monkeypatch):
     assert "ZeroDivisionError" in done.stderr
 
 
+def test_the_csv_of_inspect_says_how_each_column_was_read():
+    assert (
+        "\ninput.columns[0].kind,identifier,," in kxray("inspect", CHURN, "--format", "csv").stdout
+    )
+
+
 def test_schema_can_be_written_to_a_file(tmp_path):
     assert kxray("schema", "rank", "-o", tmp_path / "s.json").status == 0
     schema = json.loads((tmp_path / "s.json").read_text())

@@ -6,6 +6,9 @@ import signal
 import subprocess
 import sys
 from contextlib import suppress
+from pathlib import Path
+
+import pytest
 
 from tests.support.cli import CHURN, DIABETES
 
@@ -75,6 +78,15 @@ def test_ctrl_c_ends_fits_quietly_and_writes_nothing(tmp_path):
     assert process.wait() == 130
     assert "\n" not in rest
     assert not list(tmp_path.iterdir())
+
+
+@pytest.mark.skipif(not Path("/dev/full").exists(), reason="needs a device that is always full")
+@pytest.mark.parametrize("words", [(*KXRAY, "--help"), (*KXRAY, "schema", "batch")])
+def test_a_full_standard_output_is_one_line_and_status_2(words):
+    with Path("/dev/full").open("w") as full:
+        done = subprocess.run(words, stdout=full, stderr=subprocess.PIPE, text=True)
+    assert (done.returncode, done.stderr.count("\n")) == (2, 1)
+    assert "No space left" in done.stderr
 
 
 def test_a_closed_pipe_is_quiet_and_the_gate_still_decides():
