@@ -4,6 +4,7 @@ If the distance to the ceiling falls as rows^−a, and going from the pilots' ro
 (r times as many) gained d, then d / (r^a − 1) remains.
 """
 
+import math
 from dataclasses import dataclass
 
 import numpy as np
@@ -16,6 +17,7 @@ from kxray.engine.fitting import Fit, baseline_metrics, fit_by_size
 from kxray.engine.generalized import TargetScale
 from kxray.engine.problem import Problem
 from kxray.stats import metrics
+from kxray.stats.information import generalized_r2
 from kxray.stats.sampling import Statistic
 
 # The exponent a: as it typically is for these learners, and as slow as it plausibly gets.
@@ -75,10 +77,16 @@ class _Extension:
     problem: Problem
     growth: float
 
+    @property
+    def unseen(self) -> float:
+        """Nats that so few rows could hide: about the price of finding one more column."""
+        sampling, columns = self.problem.sampling, len(self.problem.inputs.names)
+        return (sampling.critical**2 + 2 * math.log(columns + 1)) / sampling.effective_units
+
     def of_information(self, pilot: Fit, full: Fit) -> Estimate:
         reached = self.problem.sampling.interval(full.information)
         gained = self._gain(pilot.information, full.information, floor=0)
-        found = self._extended(reached.clip(0), gained)
+        found = self._extended(reached.clip(0), gained, self.unseen)
         if isinstance(self.problem.target, Classes):
             return found
         # Even from the true centre, estimating the noise's shape loses up to this share.
@@ -89,14 +97,19 @@ class _Extension:
         sampling = self.problem.sampling
         start = metrics.interval(metric, baseline, sampling)
         reached = metrics.interval(metric, full.metrics[metric], sampling)
+        unseen = {
+            "r2": (1 - reached.value) * generalized_r2(self.unseen),
+            "rmse": reached.value * -math.expm1(-self.unseen),
+            "log_loss": self.unseen,
+        }.get(metric, 0.0)
         if metric in metrics.LOSSES:
             gained = self._gain(-pilot.metrics[metric], -full.metrics[metric], -baseline.value)
             floor = reached.clip(highest=max(start.value, reached.low)).map(lambda loss: -loss)
-            ceiling = self._extended(floor, gained).map(lambda score: -score)
+            ceiling = self._extended(floor, gained, unseen).map(lambda score: -score)
             ceiling = Estimate(min(ceiling.value, start.value), ceiling.low, reached.high)
         else:
             gained = self._gain(pilot.metrics[metric], full.metrics[metric], baseline.value)
-            ceiling = self._extended(reached, gained).clip(start.low)
+            ceiling = self._extended(reached, gained, unseen).clip(start.low)
             ceiling = Estimate(max(ceiling.value, start.value), ceiling.low, ceiling.high)
         return MetricRange(start, reached, ceiling.clip(*metrics.RANGES[metric]))
 
@@ -105,14 +118,16 @@ class _Extension:
         rise = max(more.value, floor) - max(fewer.value, floor)
         return max(rise, 0.0), self.problem.sampling.standard_error(more - fewer)
 
-    def _extended(self, reached: Estimate, gained: tuple[float, float]) -> Estimate:
+    def _extended(self, reached: Estimate, gained: tuple[float, float], unseen: float) -> Estimate:
         rise, error = gained
         likely = rise / (self.growth**_TYPICAL_RATE - 1)
         most = rise / (self.growth**_SLOW_RATE - 1)
         margin = float(
             np.hypot(reached.high - reached.value, self.problem.sampling.critical * error)
         )
-        return Estimate(reached.value + likely, reached.low, reached.value + most + margin)
+        return Estimate(
+            reached.value + likely, reached.low, reached.value + most + max(margin, unseen)
+        )
 
 
 def _point(problem: Problem, fit: Fit, rows: float, scale: TargetScale) -> CurvePoint:

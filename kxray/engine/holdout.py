@@ -59,7 +59,7 @@ def hold_out(lesson: Lesson, blocks: tuple[Block, ...], stage: str) -> HeldOut:
         for name in lesson.plan.learners
         for number, (block, pilot) in enumerate(zip(blocks, pilots, strict=True))
         if (recipe := pilot.recipes.get(name))
-        for folds in ([block.folds] if recipe.shares_work else [(fold,) for fold in block.folds])
+        for folds in _batches(lesson, recipe, block)
     ]
     jobs.sort(key=lambda job: (job[1] != "kernel", "trees" not in job[1]))  # long ones first
     tasks = [
@@ -78,8 +78,13 @@ def hold_out(lesson: Lesson, blocks: tuple[Block, ...], stage: str) -> HeldOut:
     )
 
 
+def _batches(lesson: Lesson, recipe: Recipe, block: Block) -> list[tuple[Fold, ...]]:
+    together = recipe.shares_work and not lesson.has_effects
+    return [block.folds] if together else [(fold,) for fold in block.folds]
+
+
 def _refit(recipe: Recipe, lesson: Lesson, block: Block, folds: tuple[Fold, ...]) -> list[Floats]:
-    return recipe.refit(lesson, block, folds)
+    return recipe.refit(lesson.with_effects_from(folds[0].train), block, folds)
 
 
 def _pilot(lesson: Lesson, block: Block) -> _Pilot:
@@ -89,6 +94,7 @@ def _pilot(lesson: Lesson, block: Block) -> _Pilot:
     pool = block.pool[: lesson.plan.dense_rows]
     wanted = lesson.wanted(pool)[:, 1:] if lesson.classes else lesson.wanted(pool)
     lesson = lesson.with_products(find_products(lesson.features(pool), wanted))
+    lesson = lesson.with_effects_from(train)
     tuned = _tune(lesson, block.pilot)
     shares = dict.fromkeys(tuned, 1.0)
     if lesson.plan.race:

@@ -13,11 +13,13 @@ from kxray.core.arrays import Floats
 from kxray.engine import density
 from kxray.engine.classes import predict_classes
 from kxray.engine.outcome import Outcome, Setting
-from kxray.engine.plan import LIGHT, SPREAD
+from kxray.engine.plan import LIGHT, SPREAD, Plan
 from kxray.engine.stack import Blend
 
 _ATOM_SHARE = 0.2  # one value with so many rows, such as zero, is predicted as a class
 _FEWEST_AMOUNTS = 30
+_BEYOND_CHANCE = 1.0  # standard errors by which a blend must beat a constant
+_TELLING_SPREAD = 0.15  # the R² of that model, from which it gets every learner
 # By the correlation of the target with its normal scores:
 _ONE_SCALE_SUFFICES, _NORMAL_SCORES_LEAD = 0.94, 0.8
 
@@ -110,7 +112,7 @@ class _Scales:
 
     def _blend(self, values: Floats, members: Floats) -> Floats:
         blend = Blend(members.clip(values.min(), values.max()), values, self.setting.scored_weights)
-        return blend.held_out(self.setting.problem.fold_numbers)[:, 0].astype(float)
+        return _if_it_helps(blend, self.setting)
 
     def _carried(self, centre: Floats, source: Floats, onto: Floats) -> Floats:
         """The mean on another scale: Duan's smearing over the residuals, as one more member."""
@@ -123,6 +125,13 @@ class _Scales:
         return np.asarray(carried[None, :, None], np.float32)
 
 
+def _if_it_helps(blend: Blend, setting: Setting) -> Floats:
+    """The held-out blend, or zero: a centre that is only noise would blur a sharp density."""
+    blended = blend.held_out(setting.problem.fold_numbers)[:, 0].astype(float)
+    gains = blend.weights * (blend.target**2 - (blend.target - blended) ** 2)
+    return blended * (gains.sum() > _BEYOND_CHANCE * np.linalg.norm(gains))
+
+
 def _spread_indexes(setting: Setting, values: Floats, centre: Floats) -> list[Floats | None]:
     """What the inputs say about the size of the error, beyond what the centre does."""
     problem, weights = setting.problem, setting.scored_weights
@@ -131,12 +140,15 @@ def _spread_indexes(setting: Setting, values: Floats, centre: Floats) -> list[Fl
     sizes = (sizes - np.average(sizes, weights=weights)) / (sizes.std() + 1e-9)
     target, usable = np.zeros((2, len(problem.order)))
     target[problem.scored], usable[problem.scored] = sizes, weights
-    indexes: list[Floats | None] = []
-    for members in replace(setting, weights=usable).members(target, 0, SPREAD, "the spread"):
-        index = Blend(members, sizes, weights).held_out(problem.fold_numbers)[:, 0]
-        explained = weights @ (sizes**2 - (sizes - index) ** 2)
-        indexes.append(index.astype(float) if explained > 6 else None)
-    return indexes
+
+    def learned(plan: Plan) -> list[Floats]:
+        by_size = replace(setting, weights=usable).members(target, 0, plan, "the spread")
+        return [_if_it_helps(Blend(members, sizes, weights), setting) for members in by_size]
+
+    indexes = learned(SPREAD)
+    if np.average(indexes[0] ** 2, weights=weights) > _TELLING_SPREAD:
+        indexes = learned(setting.plan)
+    return [index if index.any() else None for index in indexes]
 
 
 def _spread(values: Floats, centre: Floats, index: Floats | None, weights: Floats) -> Floats:

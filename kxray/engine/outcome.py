@@ -43,7 +43,7 @@ class Setting:
             return [blank] if self.light else [blank, blank]
         matrix, levels = problem.inputs.with_calendars()
         seed = problem.options.seed % 2**30
-        lesson = Lesson(matrix, levels, target, classes, self.weights, plan, seed)
+        lesson = Lesson(matrix, levels, target, classes, self.weights, problem.units, plan, seed)
         found = hold_out(lesson, self.blocks, stage)
         sizes = [found.full] if self.light else [found.full, found.pilot]
         return [members[:, problem.scored] for members in sizes]

@@ -8,12 +8,12 @@ import numpy as np
 
 from kxray.core.arrays import Bools, Floats, Ints
 from kxray.engine.learners.coordinates import Coordinates, Projection, Standardized
+from kxray.engine.learners.effects import MANY_LEVELS
 from kxray.engine.learners.lesson import Lesson, Tuned
 from kxray.engine.learners.ridge import Basis, Moments, Ridge, learn_penalties
 from kxray.engine.splits import Block, Fold
 
 _MOST_TERMS = 300
-_MOST_LEVELS = 200
 _TUNING_ROWS = 20_000
 _SLOW_WAVES, _FAST_WAVES = 6, 18
 
@@ -68,8 +68,10 @@ class Additive(Linear):
         straight = ranked
         if len(ranked) > min(_MOST_TERMS, len(rows) / 3):
             straight = np.union1d(curved, _stepwise(features, wanted))
+        # Such columns come as effects; with their levels too, a row could work out its own target.
+        straight = straight[lesson.levels[straight] <= MANY_LEVELS]
         budget = max(8, 2 * _MOST_TERMS // max(np.count_nonzero(lesson.levels[straight] > 8), 1))
-        coordinates = Coordinates.of(features, lesson.levels, straight, min(budget, _MOST_LEVELS))
+        coordinates = Coordinates.of(features, lesson.levels, straight, budget)
         curves = Curves(coordinates, frozenset(curved.tolist()))
         parts = curves.parts(features)
         groups = np.repeat(np.arange(len(parts)), [len(part) for part in parts])

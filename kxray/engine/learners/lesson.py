@@ -9,6 +9,7 @@ import numpy as np
 
 from kxray.core.arrays import Floats, Ints
 from kxray.engine.interactions import Product
+from kxray.engine.learners.effects import MANY_LEVELS, beyond_lines, level_effects
 from kxray.engine.plan import Plan
 from kxray.engine.splits import Block, Fold
 
@@ -26,9 +27,11 @@ class Lesson:
     target: Floats | Ints  # standardized numbers, or class codes
     classes: int  # 0 for numbers
     weights: Floats  # with mean 1 over the rows that count
+    units: Ints  # rows of one group, or copies of one row, share a code
     plan: Plan
     seed: int
     products: tuple[Product, ...] = ()
+    effects: tuple[Floats, ...] = ()  # for each column of many levels, from one set of rows
 
     @property
     def outputs(self) -> int:
@@ -37,15 +40,22 @@ class Lesson:
     @cached_property
     def levels(self) -> Ints:
         """For each column of `features`."""
-        return np.pad(self.column_levels, (0, 2 * len(self.products)))
+        derived = sum(effect.shape[1] for effect in self.effects) + 2 * len(self.products)
+        return np.pad(self.column_levels, (0, derived))
+
+    @property
+    def has_effects(self) -> bool:
+        """If so, features differ from fold to fold, and folds can share no work."""
+        return bool((self.column_levels > MANY_LEVELS).any())
 
     def features(self, rows: Ints) -> Floats:
-        """The inputs, then the value and the sign of each product."""
+        """The inputs, the effects, then the value and the sign of each product."""
         own = self.matrix[rows]
-        if not self.products:
-            return own
-        values = np.column_stack([product.values(own) for product in self.products])
-        return np.hstack([own, values, np.sign(values)])
+        derived = [effect[rows] for effect in self.effects]
+        if self.products:
+            values = np.column_stack([product.values(own) for product in self.products])
+            derived += [values, np.sign(values)]
+        return np.hstack([own, *derived]) if derived else own
 
     def wanted(self, rows: Ints) -> Floats:
         """The target as columns of numbers: itself, or an indicator for each class."""
@@ -60,6 +70,15 @@ class Lesson:
 
     def with_products(self, products: Sequence[Product]) -> "Lesson":
         return replace(self, products=tuple(products))
+
+    def with_effects_from(self, train: Ints) -> "Lesson":
+        if not self.has_effects:
+            return self
+        wanted = self.wanted(train)[:, 1:] if self.classes == 2 else self.wanted(train)
+        wanted = beyond_lines(self.matrix[np.ix_(train, self.column_levels <= 2)], wanted)
+        columns = self.matrix[:, self.column_levels > MANY_LEVELS].T.astype(int)
+        effects = (level_effects(c, wanted, self.weights, self.units, train) for c in columns)
+        return replace(self, effects=tuple(effects))
 
     def in_chunks(self, predict: Callable[[Floats], Floats]) -> Predictor:
         """A predictor from a function of features, which never sees many rows at once."""
