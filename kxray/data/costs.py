@@ -8,12 +8,15 @@ import numpy as np
 from kxray.core.arrays import Floats
 from kxray.core.errors import InputError, listed
 from kxray.core.options import Options
+from kxray.core.result import Notice
 from kxray.data.dataset import Classes, Target
 from kxray.data.labels import find_label
 from kxray.data.loading import load_table
 
 
-def read_costs(settings: Mapping[str, Any], target: Target, labels: Sequence[str]) -> Floats | None:
+def read_costs(
+    settings: Mapping[str, Any], target: Target, labels: Sequence[str]
+) -> tuple[Floats | None, tuple[Notice, ...]]:
     """[true class, decision] over `labels`, or None if no option of costs was given."""
     given = [
         "--" + name.replace("_", "-")
@@ -21,7 +24,7 @@ def read_costs(settings: Mapping[str, Any], target: Target, labels: Sequence[str
         if settings[name] is not None
     ]
     if not given:
-        return None
+        return None, ()
     if not isinstance(target, Classes):
         raise InputError(
             f"{given[0]} applies to classes, but '{target.name}' is read as numbers. "
@@ -31,6 +34,7 @@ def read_costs(settings: Mapping[str, Any], target: Target, labels: Sequence[str
         raise InputError(
             f"{given[-1]} needs two classes, and there are {len(labels)}. Use --cost-matrix alone."
         )
+    warnings: tuple[Notice, ...] = ()
     if settings["cost_matrix"] is None:
         false_alarm, miss = (
             1.0 if settings[n] is None else settings[n] for n in ("cost_fp", "cost_fn")
@@ -40,13 +44,18 @@ def read_costs(settings: Mapping[str, Any], target: Target, labels: Sequence[str
     elif {"--cost-fp", "--cost-fn"} & set(given):
         raise InputError("Give either --cost-matrix or --cost-fp and --cost-fn, not both.")
     else:
-        costs = _read_matrix(settings["cost_matrix"], labels)
+        costs, warnings = _read_matrix(settings["cost_matrix"], labels)
     if np.ptp(costs) == 0:
         raise InputError("Every decision costs the same. Give an error a cost above that.")
-    return costs
+    if (np.diag(costs) >= costs.max(axis=1)).all():
+        raise InputError(
+            "In the cost matrix the right decision always costs the most. "
+            "If it holds gains, put a minus sign before each."
+        )
+    return costs, warnings
 
 
-def _read_matrix(path: str, labels: Sequence[str]) -> Floats:
+def _read_matrix(path: str, labels: Sequence[str]) -> tuple[Floats, tuple[Notice, ...]]:
     # Its header may be all numbers, which would pass for data.
     table = load_table(path, Options(header=True))
     corner, *decisions = table.frame.columns
@@ -61,7 +70,13 @@ def _read_matrix(path: str, labels: Sequence[str]) -> Floats:
                 "Give every pair of classes a cost, 0 included."
             )
         costs[:, at] = cells
-    return costs
+    if not (unused := [name for at, name in enumerate(decisions) if at not in columns]):
+        return costs, ()
+    message = (
+        f"'{path}' prices the decision {listed(unused)}, which is no class of the target or the "
+        "model and was left out. Remove that column, or check its spelling."
+    )
+    return costs, (Notice("unused_decision", (), message),)
 
 
 def _positions(names: Sequence[str], labels: Sequence[str], need: str) -> list[int]:

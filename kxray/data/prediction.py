@@ -6,7 +6,6 @@ from functools import cached_property
 import numpy as np
 
 from kxray.core.arrays import Floats, Ints
-from kxray.core.result import Notice
 from kxray.core.vocabulary import PredictionKind
 
 
@@ -27,7 +26,6 @@ class Prediction:
     decisions: Ints | None = None  # codes of `labels`; a plain score has none without a threshold
     threshold: float | None = None  # what made the decisions out of the scores
     per_class: Floats | None = None  # [rows, labels], as --proba gave them
-    warnings: tuple[Notice, ...] = ()
 
     @cached_property
     def probabilities(self) -> Floats | None:

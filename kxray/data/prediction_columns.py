@@ -9,7 +9,6 @@ import pandas as pd
 from kxray.core.arrays import Bools, Floats
 from kxray.core.errors import InputError, listed
 from kxray.core.options import Options
-from kxray.core.result import Notice
 from kxray.core.vocabulary import PredictionKind
 from kxray.data.dataset import Classes, Numbers, Target
 from kxray.data.labels import (
@@ -27,6 +26,8 @@ from kxray.data.prediction import Prediction
 _ROUNDING = 1e-6
 # With no more than this share outside [0, 1], the column was probably meant as probabilities.
 _STRAY_SHARE = 0.05
+# Squares of squares of anything larger would overflow.
+LARGEST = 1e70
 _MOST_LABELS = 1000
 
 
@@ -58,8 +59,11 @@ def numbers_of(column: pd.Series) -> Floats:
             "Correct it, or name it as a blank with --na."
         )
     values: Floats = column.to_numpy(float)
-    if (infinite := np.isinf(values)).any():
-        raise InputError(f"{_culprit(column, infinite)}. Predictions must be finite.")
+    if (huge := (values > LARGEST) | (values < -LARGEST)).any():
+        raise InputError(
+            f"{_culprit(column, huge)}. A prediction must be finite and within ±{LARGEST:g}: "
+            "correct it, or leave the row out with --where."
+        )
     return values
 
 
@@ -107,11 +111,13 @@ def _inferred_kind(column: pd.Series, target: Target | None, options: Options) -
     two_classes = target is None or len(target.labels) == 2
     if (options.threshold is None or not two_classes) and _look_like_labels(values, target):
         return "label"
-    if not _outside(values).any():
+    if not (strays := int(_outside(values).sum())):
         return "probability"
     if target is None and options.threshold is None:
         return "label" if options.task and not (values % 1).any() else "number"
-    return "score"
+    # Read as a score, one bad probability would quietly take the log loss and decisions away.
+    mistaken = strays <= max(1, _STRAY_SHARE * len(values)) and bool((values % 1).any())
+    return "probability" if mistaken and target is not None else "score"
 
 
 def _look_like_labels(values: Floats, target: Classes | None) -> bool:
@@ -175,12 +181,10 @@ def _scores(
             "a class with --proba; or, if the target is a quantity, say --task regression."
         )
     if kind == "probability":
-        scores = probabilities_of(column, "Rescale it, or say --prediction-kind score.")
+        scores = probabilities_of(column, "Correct it, or say --prediction-kind score.")
     else:
         scores = numbers_of(column)
-    warnings = () if options.prediction_kind else _strays(column, scores)
-    model = Prediction(name, (name,), kind, labels, positive, scores, warnings=warnings)
-    return decided(model, options.threshold)
+    return decided(Prediction(name, (name,), kind, labels, positive, scores), options.threshold)
 
 
 def _stated_positive(name: str, target: Classes, options: Options) -> int:
@@ -193,17 +197,6 @@ def _stated_positive(name: str, target: Classes, options: Options) -> int:
             f"Add --positive with the class of '{target.name}' that high values stand for."
         )
     return target.positive
-
-
-def _strays(column: pd.Series, scores: Floats) -> tuple[Notice, ...]:
-    outside = _outside(scores)
-    if not 0 < outside.mean() <= _STRAY_SHARE:
-        return ()
-    message = (
-        f"{_culprit(column, outside)}, one of {outside.sum():,} outside 0 to 1, so it is read as "
-        "a score and not as a probability. Correct those rows if it was meant as one."
-    )
-    return (Notice("not_probabilities", (str(column.name),), message),)
 
 
 def _outside(values: Floats) -> Bools:

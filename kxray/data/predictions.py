@@ -62,14 +62,20 @@ def load_predictions(
     dataset = _without_blanks(dataset, [name for c in own for name in dataset.named[c.key]])
 
     columns = [dataset.claimed[name] for name in dataset.named.get("prediction", ())]
-    target = dataset.target if options.task else _as_classes(dataset.target, columns)
+    if not options.task:
+        dataset = _with_class_codes(dataset, columns)
+    target = dataset.target
+    if isinstance(target, Classes) and len(target.labels) < 2:
+        raise InputError(
+            f"Every row of '{target.name}' that has a prediction is {listed(target.labels)}, and "
+            "a model can only be judged where the truth varies. Use rows of another value too."
+        )
     models = [read_column(column, target, options) for column in columns]
     for name in globs:
         table = dataset.claimed[list(dataset.named[f"proba {name}"])]
         models.append(read_probabilities(name, table, target, options))
     _check_together(models, options)
-    warnings = (*dataset.warnings, *(notice for model in models for notice in model.warnings))
-    return replace(dataset, target=target, warnings=warnings), tuple(models)
+    return dataset, tuple(models)
 
 
 def _named_globs(patterns: Sequence[str]) -> dict[str, str]:
@@ -95,15 +101,26 @@ def _with_task(options: Options) -> Options:
     return options
 
 
-def _as_classes(target: Target | None, columns: Sequence[pd.Series]) -> Target | None:
+def _with_class_codes(dataset: Dataset, columns: Sequence[pd.Series]) -> Dataset:
     """A few whole numbers are class codes when the models, too, only ever answer with them."""
+    target = dataset.target
     if not isinstance(target, Numbers) or (target.values % 1).any():
-        return target
+        return dataset
     values = pd.unique(target.values)
     if not 2 < len(values) <= _MOST_CLASS_CODES or not all(c.isin(values).all() for c in columns):
-        return target
+        return dataset
     classes = spelled(pd.Series(target.values)).cat
-    return Classes(target.name, classes.codes.to_numpy(), tuple(classes.categories))
+    notice = Notice(
+        "task",
+        (target.name,),
+        f"'{target.name}' and its predictions have {len(values)} whole values, read as classes. "
+        "If they are quantities, pass --task regression.",
+    )
+    return replace(
+        dataset,
+        target=Classes(target.name, classes.codes.to_numpy(), tuple(classes.categories)),
+        warnings=(*(found for found in dataset.warnings if found.code != "task"), notice),
+    )
 
 
 def _check_together(models: Sequence[Prediction], options: Options) -> None:
@@ -152,13 +169,8 @@ def _narrowed(target: Target, kept: Bools) -> Target:
         return replace(target, values=target.values[kept])
     occurs = np.bincount(target.codes[kept], minlength=len(target.labels)) > 0
     labels = tuple(label for label, left in zip(target.labels, occurs, strict=True) if left)
-    if len(labels) < 2:
-        raise InputError(
-            f"The rows that have a prediction are all '{labels[0]}' in '{target.name}'. "
-            "Predictions can only be judged on two classes or more."
-        )
     codes = (occurs.cumsum() - 1).astype(target.codes.dtype)[target.codes[kept]]
-    positive = target.positive
+    positive = target.positive if len(labels) == 2 else None
     if positive is None and len(labels) == 2:
         positive = default_positive(labels, np.bincount(codes).tolist())
     return Classes(target.name, codes, labels, positive)

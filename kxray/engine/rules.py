@@ -103,10 +103,13 @@ class RuleSearch:
         rule: list[Condition] = []
         reached = 0.0
         while len(rule) < _MOST_CONDITIONS:
-            score, condition = self._best(self.columns, among & covered(rule, len(among)))
-            if condition is None or (
-                rule and score < max(reached + _LEAST_GAIN, reached * _LEAST_FACTOR)
-            ):
+            inside = among & covered(rule, len(among))
+            score, condition = self._best(self.columns, inside)
+            if condition is None:
+                break
+            # Where a model is worse its losses also vary more, so chance gains more there.
+            by_chance = _LEAST_GAIN * max(float(self.excess[inside].var()), 1)
+            if rule and score < max(reached + by_chance, reached * _LEAST_FACTOR):
                 break
             rule, reached = [*rule, condition], score
         # The first cuts were placed before the later conditions were known.

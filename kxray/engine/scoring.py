@@ -9,22 +9,22 @@ from typing import Any
 import numpy as np
 
 from kxray.commands.losses import Loss
-from kxray.core.arrays import Bools, Floats
-from kxray.core.errors import InputError, listed
+from kxray.core.arrays import Bools, Floats, Ints
+from kxray.core.errors import InputError
 from kxray.core.estimate import Estimate
 from kxray.core.options import Options
+from kxray.core.result import Notice
 from kxray.core.vocabulary import Metric
 from kxray.data.costs import read_costs
 from kxray.data.dataset import Classes, Dataset, Numbers, Target
 from kxray.data.prediction import Prediction
+from kxray.data.prediction_columns import LARGEST
 from kxray.stats import metrics
 from kxray.stats.decisions import cost_interval
 from kxray.stats.sampling import Sampling, Statistic
-from kxray.stats.significance import measure
+from kxray.stats.significance import ranking_interval
 
 RANKING: tuple[Metric, ...] = ("auc", "average_precision")
-# Squares of squares of anything larger would overflow.
-_LARGEST = 1e70
 
 
 @dataclass(frozen=True)
@@ -41,6 +41,7 @@ class Truth:
     sampling: Sampling
     costs: Floats | None = None  # [true class, decision]
     prevalence: float | None = None
+    warnings: tuple[Notice, ...] = ()
 
     @classmethod
     def of(
@@ -55,12 +56,15 @@ class Truth:
         sampling = Sampling(
             len(dataset.claimed), dataset.weights, dataset.groups, options.confidence
         )
-        _check(target, models, sampling, options)
+        _check(target, sampling, options)
+        if isinstance(target, Classes) and any(len(model.labels) > 2 for model in models):
+            # Rows of two classes do not make a choice among more a matter of one threshold.
+            target = replace(target, positive=None)
         labels = models[0].labels
-        costs = read_costs(settings, target, labels)
+        costs, warnings = read_costs(settings, target, labels)
         if costs is not None and any(model.labels != labels for model in models):
             raise InputError("Costs need every model to choose among the same classes.")
-        return cls(target, sampling, costs, settings["prevalence"])
+        return cls(target, sampling, costs, settings["prevalence"], warnings)
 
     @cached_property
     def is_positive(self) -> Bools | None:
@@ -114,6 +118,18 @@ class Truth:
         }
         return tuple(loss for loss, does in applies.items() if does)
 
+    def mean_cost(self, costs: Floats, decisions: Ints) -> Statistic:
+        """The cost per row where the model will run."""
+        assert isinstance(self.target, Classes)
+        codes, shares = self.target.codes, self.deployed.shares
+        paid = costs[codes, decisions]
+        if self.prevalence is None:
+            return self.deployed.mean(paid)
+        # The classes' shares are given, so only the spread within each class is uncertain.
+        totals = np.bincount(codes, shares * paid)
+        paid -= (totals / self.deployed_shares)[codes]
+        return Statistic(float(totals.sum()), shares * paid)
+
     def row_losses(self, model: Prediction, loss: Loss) -> Floats:
         if loss == "cost":
             assert isinstance(self.target, Classes) and self.costs is not None
@@ -129,7 +145,10 @@ class Truth:
     def statistics(self, model: Prediction) -> Iterator[tuple[Loss | Metric, Statistic]]:
         """Every figure that applies, one at a time, since each holds a number for every row."""
         for loss in self.losses(model):
-            yield loss, self.sampling_for(loss).mean(self.row_losses(model, loss))
+            if loss == "cost" and self.costs is not None and model.decisions is not None:
+                yield loss, self.mean_cost(self.costs, model.decisions)
+            else:
+                yield loss, self.sampling.mean(self.row_losses(model, loss))
         if isinstance(self.target, Numbers) and model.scores is not None:
             yield from metrics.of_numbers(self.target.values, model.scores, self.sampling).items()
         if self.is_positive is not None:
@@ -137,17 +156,15 @@ class Truth:
             yield from metrics.of_ranking(self.is_positive, scores, self.sampling).items()
 
     def estimate(self, name: Loss | Metric, statistic: Statistic) -> Estimate:
-        confidence = self.sampling.confidence
         if name == "cost" and self.costs is not None:
             return cost_interval(statistic, self.costs, self.deployed)
-        if name in RANKING:
+        if name in RANKING and self.is_positive is not None:
             if not self.can_test_ranking:
                 return Estimate(statistic.value, 0, 1).clip(0, 1)
-            return measure(statistic, self.sampling, self.is_positive).proportion(confidence)
-        measured = measure(statistic, self.sampling)
+            return ranking_interval(statistic, self.sampling, self.is_positive)
         if name == "zero_one":
-            return measured.proportion(confidence)
-        return measured.interval(confidence).clip(*((-math.inf, 1) if name == "r2" else (0,)))
+            return self.sampling.proportion(statistic)
+        return self.sampling.interval(statistic).clip(*((-math.inf, 1) if name == "r2" else (0,)))
 
 
 def scorecard(estimates: Mapping[Any, Estimate]) -> Scorecard:
@@ -178,18 +195,9 @@ def row_losses(target: Target, model: Prediction, loss: Loss) -> Floats:
     return brier / 2 if len(model.labels) == 2 else brier
 
 
-def _check(
-    target: Target, models: Sequence[Prediction], sampling: Sampling, options: Options
-) -> None:
+def _check(target: Target, sampling: Sampling, options: Options) -> None:
     if sampling.units < 2:
         unit = f"group of '{options.group}'" if options.group else "row"
         raise InputError(f"There is only one {unit}, and an interval needs two. Give more data.")
-    if isinstance(target, Classes) and len(target.labels) < 2:
-        raise InputError(
-            f"Every row of '{target.name}' is {listed(target.labels)}. "
-            "Predictions can only be judged on two classes or more."
-        )
-    if isinstance(target, Numbers):
-        for name, values in [(target.name, target.values), *((m.name, m.scores) for m in models)]:
-            if values is not None and max(values.max(), -values.min()) > _LARGEST:
-                raise InputError(f"'{name}' has values beyond {_LARGEST:g}. Correct or rescale it.")
+    if isinstance(target, Numbers) and max(target.values.max(), -target.values.min()) > LARGEST:
+        raise InputError(f"'{target.name}' has values beyond {LARGEST:g}. Correct or rescale it.")

@@ -20,7 +20,7 @@ def review_predictions(
     dataset: Dataset, truth: Truth, models: Sequence[Prediction]
 ) -> tuple[Notice, ...]:
     """The warnings of reading, then those about the test set and each model."""
-    notices = [*dataset.warnings, *_few_units(truth)]
+    notices = [*dataset.warnings, *truth.warnings, *_few_units(truth)]
     if isinstance(truth.target, Classes):
         notices += _rare_classes(truth.target)
         for model in models:

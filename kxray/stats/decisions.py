@@ -5,7 +5,6 @@ import numpy as np
 from kxray.core.arrays import Floats, Ints
 from kxray.core.estimate import Estimate
 from kxray.stats.sampling import Sampling, Statistic
-from kxray.stats.significance import measure
 
 
 def least_risk(probabilities: Floats, costs: Floats) -> tuple[Ints, Floats]:
@@ -25,5 +24,5 @@ def cost_interval(cost: Statistic, costs: Floats, sampling: Sampling) -> Estimat
     """Wilson's interval between the least and the greatest cost, so a clean record is not sure."""
     least, span = float(costs.min()), float(np.ptp(costs))
     share = Statistic((cost.value - least) / span, cost.influence / span)
-    ends = measure(share, sampling).proportion(sampling.confidence)
+    ends = sampling.proportion(share)
     return Estimate(cost.value, least + span * ends.low, least + span * ends.high)

@@ -11,6 +11,7 @@ from kxray.stats.significance import sign_test
 
 # Numbers this close, relative to the scores they came from, differ only by rounding.
 _ROUNDING = 1e-10
+_SINGLE_ROUNDING = 2.0**-23
 _MOST_FOR_EXACT_WILCOXON = 50
 # On fewer data sets Iman and Davenport's F rejects too often, so ranks are shuffled instead.
 LEAST_FOR_F = 10
@@ -42,11 +43,11 @@ class Friedman:
     p_value: float
 
 
-def rising_ranks(values: Floats, scale: Floats) -> Floats:
-    """Ranks from 1, averaged over values that are equal but for rounding at their scale."""
+def rising_ranks(values: Floats, slack: Floats) -> Floats:
+    """Ranks from 1, averaged over values that are equal but for each one's `slack`."""
     order = np.argsort(values)
-    slack = _ROUNDING * np.maximum(scale[order][1:], scale[order][:-1])
-    tie = np.append(0, np.cumsum(np.diff(values[order]) > slack))
+    apart = np.diff(values[order]) > np.maximum(slack[order][1:], slack[order][:-1])
+    tie = np.append(0, np.cumsum(apart))
     sizes = np.bincount(tie)
     ranks = np.empty(len(values))
     ranks[order] = (sizes.cumsum() - (sizes - 1) / 2)[tie]
@@ -55,7 +56,7 @@ def rising_ranks(values: Floats, scale: Floats) -> Floats:
 
 def model_ranks(scores: Floats) -> Floats:
     """[data sets, models], with 1 for the best."""
-    return np.array([rising_ranks(-row, np.abs(row)) for row in scores])
+    return np.array([rising_ranks(-row, _slack(row)) for row in scores])
 
 
 def sign(a: Floats, b: Floats) -> SignTest:
@@ -69,8 +70,8 @@ def sign(a: Floats, b: Floats) -> SignTest:
 def wilcoxon(a: Floats, b: Floats) -> Wilcoxon:
     """The ranks of zero differences are split evenly. Given the ties, p is exact for few sets."""
     differences = _differences(a, b)
-    scale = np.where(differences == 0, 0, np.maximum(np.abs(a), np.abs(b)))
-    ranks = rising_ranks(np.abs(differences), scale)
+    slack = np.where(differences == 0, 0, _slack(a) + _slack(b))
+    ranks = rising_ranks(np.abs(differences), slack)
     plus, minus = float(ranks[differences > 0].sum()), float(ranks[differences < 0].sum())
     shared, signed = float(ranks[differences == 0].sum()) / 2, ranks[differences != 0]
     if plus == minus:
@@ -120,7 +121,13 @@ def _rank_error(sets: int, models: int) -> float:
 
 
 def _differences(a: Floats, b: Floats) -> Floats:
-    return np.where(np.abs(a - b) <= _ROUNDING * np.maximum(np.abs(a), np.abs(b)), 0.0, a - b)
+    return np.where(np.abs(a - b) <= np.maximum(_slack(a), _slack(b)), 0.0, a - b)
+
+
+def _slack(scores: Floats) -> Floats:
+    """How far rounding may have moved each score: further, if it fits in single precision."""
+    single = (np.ldexp(np.frexp(scores)[0], 24) % 1 == 0) & (scores % 1 != 0)
+    return np.abs(scores) * np.where(single, _SINGLE_ROUNDING, _ROUNDING)
 
 
 def _chance_of_at_most(total: float, ranks: Floats) -> float:

@@ -63,7 +63,8 @@ class Curve:
         """The position of least cost, given what an FPR of 1 and a TPR of 0 would each cost."""
         cost = false_alarms * self.fpr
         cost -= misses * self.tpr
-        return int(cost.argmin())
+        # Of points that cost the same but for rounding, the first is a corner of the hull.
+        return int((cost <= cost.min() + 1e-13 * (abs(false_alarms) + abs(misses))).argmax())
 
 
 def upper_hull(fpr: Floats, tpr: Floats) -> Ints:

@@ -30,12 +30,6 @@ class Measurement:
         margin = self.critical(confidence) * self.error
         return Estimate(self.value, self.value - margin, self.value + margin)
 
-    def proportion(self, confidence: float) -> Estimate:
-        """Wilson's interval, for a figure between 0 and 1."""
-        units = round(self.freedom) + 1
-        alone = Statistic(self.value, np.array([self.error * math.sqrt(1 - 1 / units)]))
-        return Sampling(units, confidence=confidence).proportion(alone)
-
     @property
     def p_value(self) -> float:
         """Two-sided, against zero. With no spread at all, that of every unit's sign agreeing."""
@@ -51,31 +45,33 @@ class Measurement:
         return self.p_value / 2 if self.value > 0 else 1 - self.p_value / 2
 
 
-def measure(
-    statistic: Statistic, sampling: Sampling, is_positive: Bools | None = None
-) -> Measurement:
-    """The statistic's error, in a form that holds for few or unequal units. Needs two of them.
+def measure(statistic: Statistic, sampling: Sampling) -> Measurement:
+    """The statistic with its error. On plain rows, a mean gives Student's t-test."""
+    return Measurement(statistic.value, sampling.standard_error(statistic), sampling.freedom)
 
-    Each unit's influence is corrected for its leverage (Bell and McCaffrey's CR2), and the
-    freedom is the effective number of units less one (Carter, Schnepel and Steigerwald). For plain
-    rows that is Student's t; with `is_positive`, for a score of ranking, DeLong's variance.
-    """
-    if is_positive is None:
-        leverage = by_unit(sampling.shares, sampling)
-    else:
-        leverage = by_unit(_shares_among(is_positive, sampling), sampling)
-        leverage = np.maximum(leverage, by_unit(_shares_among(~is_positive, sampling), sampling))
-    squares = np.square(by_unit(statistic.influence, sampling))
+
+def measure_ranking(statistic: Statistic, sampling: Sampling, is_positive: Bools) -> Measurement:
+    """As `measure`, with each unit's leverage taken within its class: DeLong's variance."""
+    leverage = sampling.by_unit(_shares_among(is_positive, sampling))
+    np.maximum(leverage, sampling.by_unit(_shares_among(~is_positive, sampling)), out=leverage)
+    squares = np.square(sampling.by_unit(statistic.influence))
     squares /= np.maximum(1 - leverage, 1e-12)
-    leverage = np.square(leverage)
+    leverage **= 2
     freedom = max(float(leverage.sum() ** 2 / (leverage @ leverage)) - 1, 1)
     return Measurement(statistic.value, math.sqrt(squares.sum()), freedom)
 
 
-def by_unit(values: Floats, sampling: Sampling) -> Floats:
-    if sampling.clusters is None:
-        return values
-    return np.asarray(np.bincount(sampling.clusters, values), float)
+def ranking_interval(statistic: Statistic, sampling: Sampling, is_positive: Bools) -> Estimate:
+    """DeLong's interval in Wilson's form, which leans away from 0 and 1 and never collapses."""
+    wanted, plain = (
+        found.critical(sampling.confidence) * found.error
+        for found in (
+            measure_ranking(statistic, sampling, is_positive),
+            measure(statistic, sampling),
+        )
+    )
+    widened = statistic.influence * (wanted / plain if plain else 1.0)
+    return sampling.proportion(replace(statistic, influence=widened))
 
 
 def padded(measured: Measurement, step: float, sampling: Sampling) -> Measurement:

@@ -12,7 +12,7 @@ from kxray.stats.roc import CostRange
 from kxray.views.document import Block, Cell, Document, IntervalChart, Paragraph, Table
 from kxray.views.losses import criterion_name, criterion_writer, roc_chart, roc_series, share
 from kxray.views.segments import segment_table
-from kxray.views.wording import amount, counted, p_value, with_interval
+from kxray.views.wording import amount, p_value, with_interval
 
 _TESTS: dict[Test, str] = {
     "mcnemar_exact": "McNemar's exact test",
@@ -25,6 +25,7 @@ _BESIDE: tuple[Criterion, ...] = ("cost", "accuracy", "auc", "log_loss", "rmse",
 _MOST_PAIRS_SHOWN = 15
 _MOST_RANGES_SHOWN = 8
 _MOST_HULLS_DRAWN = 6
+_MANY_TIMES = 10
 
 
 def view(result: CompareResult) -> Document:
@@ -44,10 +45,7 @@ def view(result: CompareResult) -> Document:
         hulls = sorted(result.roc.hulls.items(), key=lambda item: item[0] != result.best)
         series = [roc_series(model, hull) for model, hull in hulls[:_MOST_HULLS_DRAWN]]
         blocks += [_cheapest(result, result.roc), roc_chart("ROC hulls", series)]
-    rows = counted(result.run.input.rows_used, "row")
-    return Document(
-        f"{len(result.models)} models of {result.target} ({rows})", _headline(result), blocks
-    )
+    return Document(f"{len(result.models)} models of {result.target}", _headline(result), blocks)
 
 
 def _in_order(pair: Pair) -> tuple[str, str]:
@@ -82,7 +80,11 @@ def _headline(result: CompareResult) -> str:
         return f"{size} That is more than chance."
     if pair.rows_needed is None:
         return f"{size} These rows cannot tell them apart; --margin tests whether they are alike."
-    return f"{size} That is too few rows to tell: about {pair.rows_needed:,} would settle it."
+    settle = f"{size} That is too few rows to tell: about {pair.rows_needed:,} would settle it."
+    far_off = pair.rows_needed > _MANY_TIMES * result.run.input.rows_used
+    if far_off and result.margin is None:
+        return f"{settle} If so small a lead is no matter, say so with --margin."
+    return settle
 
 
 def _figure(card: Scorecard, name: Criterion) -> Estimate | None:
@@ -107,7 +109,8 @@ def _models(result: CompareResult) -> Table:
         for model, card in cards.items()
     ]
     note = f"'{result.positive}' is the positive class." if result.positive else ""
-    return Table(("model", own, *(criterion_name(n, result.task) for n in beside)), rows, note=note)
+    header = ("model", own, *(criterion_name(n, result.task) for n in beside))
+    return Table(header, rows, "Scores", note)
 
 
 def _pairs(result: CompareResult, pairs: tuple[Pair, ...]) -> Table:
@@ -131,7 +134,7 @@ def _pairs(result: CompareResult, pairs: tuple[Pair, ...]) -> Table:
     )
     if len(pairs) < count:
         note += " --json has them all."
-    return Table(("ahead", "of", "by", "p", "verdict"), rows, note=note, align="llrrl")
+    return Table(("ahead", "of", "by", "p", "verdict"), rows, "Differences", note, "llrrl")
 
 
 def _mcnemar(result: CompareResult) -> Iterator[Table]:

@@ -1,5 +1,7 @@
 """The report of `crossval`."""
 
+from dataclasses import replace
+
 from kxray.analyses.crossval.result import CrossvalResult
 from kxray.views.document import Block, Cell, Document, IntervalChart, Table
 from kxray.views.losses import criterion_name, criterion_writer
@@ -7,15 +9,25 @@ from kxray.views.wording import counted, p_value, with_interval
 
 
 def view(result: CrossvalResult) -> Document:
+    result = _with_short_names(result)
     name = criterion_name(result.loss, result.task)
     points = [(learner, errors.generalization_error) for learner, errors in result.learners.items()]
     blocks: list[Block] = [_errors(result), IntervalChart("Error on new rows", name, points)]
     if result.pairs:
         blocks.append(_pairs(result))
-    title = (
-        f"Learners of {result.target} ({result.task}, {counted(result.run.input.rows_used, 'row')})"
+    return Document(f"Learners of {result.target} ({result.task})", _headline(result), blocks)
+
+
+def _with_short_names(result: CrossvalResult) -> CrossvalResult:
+    """Learners go by what follows their module, where that tells them apart."""
+    short = {name: name.rpartition(":")[2] for name in result.learners}
+    if len(set(short.values())) < len(short):
+        return result
+    return replace(
+        result,
+        learners={short[name]: errors for name, errors in result.learners.items()},
+        pairs=tuple(replace(pair, a=short[pair.a], b=short[pair.b]) for pair in result.pairs),
     )
-    return Document(title, _headline(result), blocks)
 
 
 def _headline(result: CrossvalResult) -> str:
@@ -23,9 +35,9 @@ def _headline(result: CrossvalResult) -> str:
     best, *others = sorted(learners, key=lambda name: learners[name].generalization_error.value)
     error = learners[best].generalization_error
     expected = (
-        f"Trained on {counted(result.training_rows, 'row')}, {best}'s "
-        f"{criterion_name(result.loss, result.task)} on new rows should be {write(error.value)} "
-        f"({write(error.low)} to {write(error.high)})."
+        f"The {criterion_name(result.loss, result.task)} of {best}, trained on "
+        f"{counted(result.training_rows, 'row')}, should be {write(error.value)} "
+        f"({write(error.low)} to {write(error.high)}) on new rows."
     )
     if not others:
         return expected
@@ -79,4 +91,4 @@ def _pairs(result: CrossvalResult) -> Table:
     periods = result.test == "t_over_periods"
     test = "Paired t-test over the periods" if periods else "Corrected resampled t-test"
     note = f"{test}, with Holm's correction." if len(rows) > 1 else f"{test}."
-    return Table(("a", "b", "a less b", "p", "better"), rows, note=note, align="llrrl")
+    return Table(("a", "b", "a less b", "p", "better"), rows, "Differences", note, "llrrl")

@@ -2,15 +2,24 @@
 
 from collections.abc import Iterator, Mapping
 from dataclasses import replace
+from decimal import ROUND_FLOOR, Context, Decimal
 
 from kxray.analyses.evaluate.result import ClassScores, EvaluateResult, Roc
 from kxray.commands.compare import Criterion
 from kxray.core.estimate import Estimate
+from kxray.data.labels import spell_number
 from kxray.stats.calibration import Calibration
 from kxray.stats.roc import RocPoint
 from kxray.views.document import Block, Cell, Document, LineChart, Paragraph, Series, Table
-from kxray.views.losses import criterion_name, criterion_writer, roc_chart, roc_series, share
-from kxray.views.wording import amount, counted, number, p_value, with_interval
+from kxray.views.losses import (
+    criterion_name,
+    criterion_writer,
+    roc_chart,
+    roc_series,
+    share,
+    steady,
+)
+from kxray.views.wording import counted, number, p_value, with_interval
 
 _MOST_CLASSES_IN_A_MATRIX = 6
 _MOST_CLASSES_LISTED = 10
@@ -19,7 +28,10 @@ _MOST_CLASSES_LISTED = 10
 def view(result: EvaluateResult) -> Document:
     blocks: list[Block] = [_scores(result)]
     if result.confusion and result.classes:
-        blocks.append(_confusion(result.confusion, result.classes))
+        table = _confusion(result.confusion, result.classes)
+        if result.run.settings["weight"]:
+            table = replace(table, note=f"Rates are weighted; counts are not. {table.note}".strip())
+        blocks.append(table)
     if result.decisions:
         blocks.append(_decisions(result))
     if result.roc:
@@ -28,18 +40,18 @@ def view(result: EvaluateResult) -> Document:
         blocks += _calibration(result, result.calibration)
     if path := result.run.settings["decisions"]:
         blocks.append(Paragraph(f"Each row's decision and risk are in {path}."))
-    title = f"{result.model} against {result.target} ({counted(result.run.input.rows_used, 'row')})"
-    return Document(title, " ".join(_headline(result)), blocks)
+    return Document(f"{result.model} against {result.target}", " ".join(_headline(result)), blocks)
 
 
 def _headline(result: EvaluateResult) -> Iterator[str]:
     if result.task == "regression":
         yield (
-            f"{result.model} is off by {amount(result.loss['absolute'].value)} on average, against "
-            f"{amount(result.baseline['absolute'])} for the best constant."
+            f"{result.model} is off by {steady(result.loss['absolute'].value)} on average, against "
+            f"{steady(result.baseline['absolute'])} for the best constant."
         )
         if (bias := result.mean_error) and not bias.low <= 0 <= bias.high:
-            yield f"It predicts {amount(abs(bias.value))} too {'low' if bias.value > 0 else 'high'}."
+            side = "low" if bias.value > 0 else "high"
+            yield f"It predicts {steady(abs(bias.value))} too {side}."
         return
     if wrong := result.loss.get("zero_one"):
         yield (
@@ -50,8 +62,8 @@ def _headline(result: EvaluateResult) -> Iterator[str]:
     auc = result.metrics.get("auc")
     if auc and result.prediction_kind != "label":
         yield (
-            f"{'It' if wrong else result.model} scores a '{result.positive}' row above another "
-            f"{share(auc.value)} of the time (AUC)."
+            f"{'It' if wrong else result.model} ranks a '{result.positive}' row above one of the "
+            f"other class {share(auc.value)} of the time (AUC)."
         )
     if auc and auc.high < 0.5:
         yield "That is worse than chance: it may stand for the other class (see --positive)."
@@ -62,18 +74,19 @@ def _headline(result: EvaluateResult) -> Iterator[str]:
 def _cost_headline(result: EvaluateResult) -> Iterator[str]:
     if (chosen := result.decisions) and not result.roc:
         yield (
-            f"The decisions of least risk cost {amount(chosen.cost.value)} a row, and the most "
-            f"likely class {amount(chosen.most_likely_cost.value)}."
+            f"The decisions of least risk cost {steady(chosen.cost.value)} a row, and the most "
+            f"likely class {steady(chosen.most_likely_cost.value)}."
         )
     elif result.roc and result.prediction_kind != "label":
         best = result.roc.best
         cost = best.held_out_cost.value if best.held_out_cost else best.cost
-        now = f", against {amount(result.loss['cost'].value)} now" if "cost" in result.loss else ""
-        yield f"The cheapest rule, {_rule(result.roc)}, should cost {amount(cost)} a row{now}."
+        where = "should cost" if best.held_out_cost else "costs these rows"
+        now = f", against {steady(result.loss['cost'].value)} now" if "cost" in result.loss else ""
+        yield f"The cheapest rule, {_rule(result.roc)}, {where} {steady(cost)} a row{now}."
     elif "cost" in result.loss:
         yield (
-            f"It costs {amount(result.loss['cost'].value)} a row, and the best constant decision "
-            f"{amount(result.baseline['cost'])}."
+            f"It costs {steady(result.loss['cost'].value)} a row, and the best constant decision "
+            f"{steady(result.baseline['cost'])}."
         )
 
 
@@ -93,8 +106,11 @@ def _scores(result: EvaluateResult) -> Table:
         for name, figure in figures.items()
     ]
     if result.mean_error:
-        rows.append(("truth less prediction", with_interval(result.mean_error, amount), ""))
-    return Table(("", result.model, "best constant"), rows, note=_reading(result))
+        rows.append(("truth less prediction", with_interval(result.mean_error, steady), ""))
+    note = _reading(result)
+    if result.run.settings["prevalence"]:
+        note += " Only the costs are taken at --prevalence."
+    return Table(("", result.model, "best constant"), rows, "Scores", note)
 
 
 def _reading(result: EvaluateResult) -> str:
@@ -105,7 +121,10 @@ def _reading(result: EvaluateResult) -> str:
     if positive is None:
         return "Read as labels." if kind == "label" else "The most likely class is the decision."
     if kind == "label":
-        return f"'{positive}' is positive. Labels are one point in ROC space, so AUC is their balanced accuracy."
+        return (
+            f"'{positive}' is positive. Labels are one point in ROC space, so their AUC is their "
+            "balanced accuracy."
+        )
     if result.threshold is None:
         return f"Read as scores of '{positive}'; --threshold would turn them into decisions."
     return (
@@ -154,13 +173,13 @@ def _decisions(result: EvaluateResult) -> Table:
     assert result.decisions
     chosen = result.decisions
     rows = [
-        ("the most likely class", with_interval(chosen.most_likely_cost, amount)),
-        ("the decision of least risk", with_interval(chosen.cost, amount)),
-        ("saving", with_interval(chosen.saving, amount)),
+        ("the most likely class", with_interval(chosen.most_likely_cost, steady)),
+        ("the decision of least risk", with_interval(chosen.cost, steady)),
+        ("saving", with_interval(chosen.saving, steady)),
     ]
     note = (
         f"They differ in {counted(chosen.changed, 'row')}. "
-        f"The probabilities promise a cost of {amount(chosen.risk)}."
+        f"The probabilities promise a cost of {steady(chosen.risk)}."
     )
     return Table(("choosing", "cost per row"), rows, "Deciding by risk", note)
 
@@ -171,7 +190,7 @@ def _thresholds(result: EvaluateResult, roc: Roc) -> Table:
     def row(name: str, point: RocPoint) -> tuple[str, ...]:
         extra = roc.prevalence * roc.cost_fn * (best.tpr - point.tpr)
         extra += (1 - roc.prevalence) * roc.cost_fp * (point.fpr - best.fpr)
-        return name, share(point.tpr), share(point.fpr), amount(best.cost + extra)
+        return name, share(point.tpr), share(point.fpr), steady(best.cost + extra)
 
     labels = result.prediction_kind == "label"
     rows = []
@@ -180,13 +199,18 @@ def _thresholds(result: EvaluateResult, roc: Roc) -> Table:
             row("as labelled" if labels else f"now: from {roc.current.threshold:g} up", roc.current)
         )
     if not (labels and roc.current and roc.current.threshold == best.threshold):
-        rows.append(row(f"cheapest: {_rule(roc)}", RocPoint(best.threshold, best.fpr, best.tpr)))
+        rows.append(
+            row(
+                f"cheapest: {_rule(roc).removeprefix('flagging ')}",
+                RocPoint(best.threshold, best.fpr, best.tpr),
+            )
+        )
     note = (
         f"A false alarm costs {roc.cost_fp:g}, a miss {roc.cost_fn:g}, and "
         f"{share(roc.prevalence)} of rows are '{result.positive}'."
     )
     if best.held_out_cost and not labels:
-        held_out = with_interval(best.held_out_cost, amount)
+        held_out = with_interval(best.held_out_cost, steady)
         note += f" On rows that did not choose it, the cheapest costs {held_out}."
     return Table(
         ("threshold", "caught", "false alarms", "cost per row"), rows, "Operating point", note
@@ -197,7 +221,15 @@ def _rule(roc: Roc) -> str:
     best = roc.best
     if best.fpr == best.tpr and best.tpr in (0, 1):
         return f"flagging {'every' if best.tpr else 'no'} row"
-    return f"flagging from {best.threshold:.6g} up"
+    below = max(point.threshold for point in roc.points if point.threshold < best.threshold)
+    return f"flagging from {_rounded_down(best.threshold, (best.threshold - below) / 100)} up"
+
+
+def _rounded_down(threshold: float, slack: float) -> str:
+    """Short enough to read, and close enough to flag the same rows when given to --threshold."""
+    exact = Decimal(repr(threshold))
+    shorter = (Context(digits, ROUND_FLOOR).plus(exact) for digits in range(4, 18))
+    return spell_number(next(float(near) for near in shorter if exact - near <= slack))
 
 
 def _roc_chart(result: EvaluateResult, roc: Roc) -> LineChart:

@@ -24,11 +24,17 @@ def criterion_name(criterion: Criterion, task: Task) -> str:
 
 
 def criterion_writer(criterion: Criterion) -> Callable[[float], str]:
-    return share if criterion in ("zero_one", "accuracy") else amount
+    return share if criterion in ("zero_one", "accuracy") else steady
+
+
+def steady(figure: float) -> str:
+    """An amount that reads the same however it was summed, even when it ends in a 5."""
+    return amount(float(f"{figure:.12g}"))
 
 
 def share(figure: float) -> str:
     """A percentage that does not round a rare event to none, or to all."""
+    figure = round(figure, 12)
     if 0 < abs(figure) < 0.001:
         return f"{100 * figure:.2g}%"
     return f"{figure:.3%}" if 0.999 < figure < 1 else percent(figure)

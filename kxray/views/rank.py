@@ -14,7 +14,7 @@ def view(result: RankResult) -> Document:
     rows = [(name, f"{rank:.2f}", amount(result.median_scores[name])) for name, rank in ranked]
     better = "Lower" if result.run.settings["lower_is_better"] else "Higher"
     note = f"{better} scores are taken as better, and rank 1 is the best."
-    blocks: list[Block] = [Table(("model", "average rank", "median score"), rows, note=note)]
+    blocks: list[Block] = [Table(("model", "average rank", "median score"), rows, "Ranks", note)]
     if result.friedman and (critical := result.critical_difference):
         reach = critical if _significant(result, result.friedman.p_value) else float("inf")
         cliques = _cliques([rank for _, rank in ranked], reach)
@@ -39,7 +39,8 @@ def _headline(result: RankResult, ranked: list[tuple[str, float]]) -> str:
     level = [name for name, other in ranked if other == rank]
     if len(level) == len(ranked) and not any(_winner(result, pair) for pair in result.pairs):
         return "The models have the same average rank, and no test tells them apart."
-    lead = f"{_some(level, 'and')} {'share' if len(level) > 1 else 'has'} the best average rank, {rank:.2f}."
+    verb = "share" if len(level) > 1 else "has"
+    lead = f"{_some(level, 'and')} {verb} the best average rank, {rank:.2f}."
     winners = {frozenset((pair.a, pair.b)): _winner(result, pair) for pair in result.pairs}
     outcomes = {name: winners[frozenset((best, name))] for name in others}
     beaten = [name for name in others if outcomes[name] == best]
@@ -103,4 +104,4 @@ def _pairs(result: RankResult, order: list[str]) -> Table:
     if len(pairs) > _MOST_PAIRS_SHOWN:
         pairs = pairs[: len(order) - 1]
         note += f" --json has all {len(result.pairs):,} pairs."
-    return Table(header, [row(pair) for pair in pairs], note=note, align="ll")
+    return Table(header, [row(pair) for pair in pairs], "Head to head", note, "ll")

@@ -71,7 +71,10 @@ def test_kind_and_decisions(y, p, options, kind, decisions):
         (ANIMALS, [0.1, 0.2, 0.3, 0.4], {}, "--proba"),
         (ANIMALS, ["cat", "fox", "eel", "cat"], {}, "--prediction-kind label"),
         ([1.5, 2.5, 3.5, 4.5], ANIMALS, {}, "'cat' in data row 1"),
-        (YES_NO, [0.9, None, None, 0.8], {}, "all 'yes'"),
+        (YES_NO, [0.9, None, None, 0.8], {}, "has a prediction is 'yes'"),
+        ([1, 1, 1, 1], [0.1, 0.2, 0.3, 0.4], {}, "where the truth varies"),
+        ([1, 1, 1, 1], [1, 0, 1, 1], {}, "where the truth varies"),
+        ([1.5, 2.5, 3.5, 4.5], [1, 2, 1e200, 4], {}, r"1e\+200 in data row 3"),
     ],
 )
 def test_refusals_name_the_cause(y, p, options, message):
@@ -85,9 +88,17 @@ def test_a_class_that_the_rows_lack_can_be_vouched_for():
 
 
 def test_a_few_values_outside_the_unit_interval_are_pointed_out():
-    model = read(YES_NO * 10, [0.5, 1.3, *np.linspace(0, 1, 38)])
-    assert model.kind == "score"
-    assert "1.3 in data row 2" in model.warnings[0].message
+    p = [0.5, 1.3, *np.linspace(0, 1, 38)]
+    with pytest.raises(InputError, match=r"1\.3 in data row 2.*--prediction-kind score"):
+        read(YES_NO * 10, p)
+    assert read(YES_NO * 10, p, prediction_kind="score").kind == "score"
+
+
+def test_class_codes_are_announced_once_and_can_be_overruled():
+    frame = pd.DataFrame({"y": [1, 2, 3, 3], "p": [1, 3, 3, 2]})
+    (notice,) = load_prediction(frame, Options(target="y", prediction=("p",)))[0].warnings
+    assert "read as classes" in notice.message
+    assert read(frame.y, frame.p, task="regression").kind == "number"
 
 
 def test_probability_columns_follow_the_labels_and_not_the_file():

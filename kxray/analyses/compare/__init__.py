@@ -12,10 +12,10 @@ from kxray.analyses.compare.pairs import (
     judge_pairs,
     name_of_test,
 )
-from kxray.analyses.compare.result import CompareResult
+from kxray.analyses.compare.result import CompareResult, Pair
 from kxray.commands.compare import COMMAND, Criterion
 from kxray.core.errors import InputError, listed
-from kxray.core.result import Run
+from kxray.core.result import Notice, Run
 from kxray.data.loading import Source
 from kxray.data.prediction import Prediction
 from kxray.data.predictions import load_predictions
@@ -46,17 +46,13 @@ def compare(
     options, settings = COMMAND.resolve(
         target=target, prediction=prediction, metric=metric, margin=margin, **shared
     )
-    dataset, models = load_predictions(source, options, cap=options.max_rows, inputs=False)
+    sampled = options.max_rows is not None
+    dataset, models = load_predictions(source, options, cap=options.max_rows, inputs=sampled)
     _check_count(models)
     truth = Truth.of(dataset, models, options, settings)
     metric = metric or default_metric(truth, models, options.threshold is not None)
-    cards, losses = {}, {}
-    for model in models:
-        cards[model.name], losses[model.name] = _scored(truth, model, metric)
-    best = min(sorted(losses), key=lambda name: losses[name].value)
-    pairs = judge_pairs(truth, models, losses, metric, settings["margin"])
-    del losses
-    positive = models[0].positive
+    cards, best, pairs = _contest(truth, models, metric, settings["margin"])
+    positive = None if truth.is_positive is None else models[0].positive
     result = CompareResult(
         run=Run(
             COMMAND.name, settings, dataset.summary, review_predictions(dataset, truth, models)
@@ -72,7 +68,13 @@ def compare(
         positive=None if positive is None else models[0].labels[positive],
         roc=places.roc_space(truth, models),
     )
-    if (search := places.load_search(source, options, dataset, models)) is None:
+    try:
+        search = places.load_search(source, options, dataset, models)
+    except InputError as error:
+        # The tests stand without the other columns.
+        notice = Notice("no_segments", (), f"Segments were not searched for. {error}")
+        return replace(result, run=replace(result.run, warnings=(*result.warnings, notice)))
+    if search is None:
         return result
     loss = places.ROW_LOSSES[metric]
     return replace(
@@ -94,6 +96,17 @@ def _check_count(models: Sequence[Prediction]) -> None:
         raise InputError(
             f"compare takes up to {MOST_MODELS} models, and got {len(models):,}. Narrow -p."
         )
+
+
+def _contest(
+    truth: Truth, models: Sequence[Prediction], metric: Criterion, margin: float | None
+) -> tuple[dict[str, Scorecard], str, list[Pair]]:
+    """Each model's figures, the name of the best, and the pairs."""
+    cards, losses = {}, {}
+    for model in models:
+        cards[model.name], losses[model.name] = _scored(truth, model, metric)
+    best = min(sorted(losses), key=lambda name: losses[name].value)
+    return cards, best, judge_pairs(truth, models, losses, metric, margin)
 
 
 def _scored(truth: Truth, model: Prediction, metric: Criterion) -> tuple[Scorecard, Statistic]:

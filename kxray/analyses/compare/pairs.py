@@ -17,10 +17,10 @@ from kxray.engine.scoring import RANKING, Truth
 from kxray.stats.sampling import Statistic
 from kxray.stats.significance import (
     Measurement,
-    by_unit,
     growth_needed,
     holm,
     measure,
+    measure_ranking,
     padded,
     sign_test,
 )
@@ -110,14 +110,14 @@ def _tested(
         return measured, measured.p_value
     steps = truth.row_losses(a, loss) - truth.row_losses(b, loss)
     # Flipping the signs of the units that disagree can show no more than this.
-    least_p = 2.0 ** (1 - int(np.count_nonzero(by_unit(steps, sampling))))
+    least_p = 2.0 ** (1 - int(np.count_nonzero(sampling.by_unit(steps))))
     step = 1.0 if loss == "zero_one" or truth.costs is None else float(np.ptp(truth.costs))
     return padded(measured, step, sampling), min(max(measured.p_value, least_p), 1.0)
 
 
 def _of_ranking(truth: Truth, difference: Statistic) -> tuple[Measurement, float]:
     assert truth.is_positive is not None
-    measured = measure(difference, truth.sampling, truth.is_positive)
+    measured = measure_ranking(difference, truth.sampling, truth.is_positive)
     if measured.error > 1e-12:
         return measured, measured.p_value
     # Two flawless rankings of a few rows have no spread, yet one more row could part them.

@@ -47,17 +47,16 @@ class Search:
 def load_search(
     source: Source, options: Options, dataset: Dataset, models: Sequence[Prediction]
 ) -> Search | None:
-    """Inputs are read apart and under the row cap: the tests use every row, and need none."""
-    if all(column.role != "ignored" for column in dataset.summary.columns):
-        return None
-    predictions = tuple(column for model in models for column in model.columns)
-    claim = Claim("prediction", "--prediction", predictions, "prediction")
-    sample = load_dataset(
-        source,
-        replace(options, task=dataset.target and dataset.target.task),
-        (claim,),
-        cap=options.row_cap,
-    )
+    """Inputs are read apart and under the row cap: the tests use every row, and need none.
+
+    Under --max-rows the dataset came with them, since another sample would be other rows.
+    """
+    sample = dataset
+    if options.max_rows is None and any(c.role == "ignored" for c in dataset.summary.columns):
+        predictions = tuple(column for model in models for column in model.columns)
+        claim = Claim("prediction", "--prediction", predictions, "prediction")
+        same_task = replace(options, task=dataset.target and dataset.target.task)
+        sample = load_dataset(source, same_task, (claim,), cap=options.row_cap)
     if sample.inputs.columns.empty:
         return None
     inputs = sample.inputs.loc[np.isin(sample.inputs.index, dataset.claimed.index)]

@@ -131,7 +131,7 @@ def _built_in(name: str, problem: Problem, loss: LearningLoss) -> Any:
         model = LogisticRegression(max_iter=1000) if classifies else RidgeCV(np.logspace(-3, 5, 17))
         return make_pipeline(_numeric(problem, scaled=True), model)
     rows = len(problem.order)
-    settings = {
+    settings: dict[str, Any] = {
         "n_estimators": _TREE_ROUNDS,
         "learning_rate": 0.05 if rows < 5000 else 0.1,
         "num_leaves": int(np.clip(rows**0.5 / 4, 4, 31)),
@@ -146,9 +146,13 @@ def _built_in(name: str, problem: Problem, loss: LearningLoss) -> Any:
         "force_col_wise": True,
         "verbosity": -1,
     }
+    # The engine's copy words a failure to load, but may lack the scikit-learn classes.
+    lightgbm()
+    from lightgbm import LGBMClassifier, LGBMRegressor
+
     if classifies:
-        return lightgbm().LGBMClassifier(**settings)
-    return lightgbm().LGBMRegressor(objective="l1" if loss == "absolute" else "l2", **settings)
+        return LGBMClassifier(**settings)
+    return LGBMRegressor(objective="l1" if loss == "absolute" else "l2", **settings)
 
 
 def _numeric(problem: Problem, scaled: bool) -> ColumnTransformer:

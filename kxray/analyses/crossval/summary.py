@@ -63,7 +63,9 @@ class Summary:
         if not self.problem.options.time:
             overlap = sum(len(s.test) for s in self.splits) / sum(len(s.train) for s in self.splits)
         # Splits of unequal groups count by their weight, so that each row counts alike.
-        return replace(resampled(values, overlap), value=float(np.average(values, weights=tested)))
+        mean = float(np.average(values, weights=tested))
+        cancelled = abs(mean) < 1e-12 * np.abs(values).max()
+        return replace(resampled(values, overlap), value=0.0 if cancelled else mean)
 
     def _floored(self, values: Floats, row_losses: Floats) -> Measurement:
         """Stratified splits can all agree, but the error is never less than the rows' own."""

@@ -58,7 +58,7 @@ def make_splits(problem: Problem, folds: int | None, repeats: int | None) -> tup
 
 
 def _without_seen_copies(problem: Problem) -> tuple[Fold, ...]:
-    """Periods cannot keep copies together, so earlier copies of tested rows are not learned from."""
+    """Periods cannot keep copies together, so earlier copies of tested rows are left out."""
     folds = tuple(f.among(~np.isin(problem.units, problem.units[f.test])) for f in problem.folds)
     if any(len(fold.train) < 2 for fold in folds):
         raise InputError("The later rows only repeat the earlier ones. Leave out --time.")

@@ -40,6 +40,6 @@ def calibration_of(target: Classes, model: Prediction, sampling: Sampling) -> Ca
     """Of the positive class's probability or, among more classes, of the most likely one's."""
     if model.probabilities is None:
         return None
-    if model.scores is not None:
+    if model.scores is not None and target.positive is not None:
         return calibration(model.scores, target.codes == target.positive, sampling)
     return calibration(model.probabilities.max(axis=1), model.decisions == target.codes, sampling)

@@ -6,12 +6,10 @@ import pandas as pd
 from kxray.analyses.evaluate.result import BestPoint, Decisions, Roc
 from kxray.core.arrays import Floats, Ints
 from kxray.core.spreadsheet import defused
-from kxray.data.dataset import Classes
 from kxray.data.prediction import Prediction
 from kxray.engine.scoring import Truth
 from kxray.stats.decisions import cost_interval, least_risk, shifted
 from kxray.stats.roc import Curve, RocPoint, held_out_flags
-from kxray.stats.sampling import Statistic
 from kxray.stats.significance import measure, padded
 
 _MOST_POINTS = 200
@@ -22,7 +20,7 @@ def decisions(truth: Truth, model: Prediction) -> Decisions | None:
         return None
     chosen, risks = _least_risk(truth, model.probabilities)
     likeliest = _most_likely(model, model.probabilities)
-    cost, usual = _cost(truth, truth.costs, chosen), _cost(truth, truth.costs, likeliest)
+    cost, usual = (truth.mean_cost(truth.costs, decided) for decided in (chosen, likeliest))
     sampling = truth.deployed
     saving = measure(usual - cost, sampling)
     if changed := int((chosen != likeliest).sum()):
@@ -50,7 +48,7 @@ def roc(truth: Truth, model: Prediction, seed: int) -> Roc | None:
     if is_positive is None or positive is None:
         return None
     negative = 1 - positive
-    costs = _unit_costs(2) if truth.costs is None or len(truth.costs) > 2 else truth.costs
+    costs = _unit_costs(2) if truth.costs is None else truth.costs
     cost_fp = float(costs[negative, positive] - costs[negative, negative])
     cost_fn = float(costs[positive, negative] - costs[positive, positive])
     shares = truth.deployed_shares
@@ -60,7 +58,7 @@ def roc(truth: Truth, model: Prediction, seed: int) -> Roc | None:
     held_out = None
     if (flags := held_out_flags(is_positive, scores, truth.sampling, stakes, seed)) is not None:
         chosen = (flags == bool(positive)).astype(np.int8)
-        held_out = cost_interval(_cost(truth, costs, chosen), costs, truth.deployed)
+        held_out = cost_interval(truth.mean_cost(costs, chosen), costs, truth.deployed)
 
     curve = Curve.of(is_positive, scores, truth.sampling.weights)
     hull = curve.hull()
@@ -96,11 +94,6 @@ def _most_likely(model: Prediction, probabilities: Floats) -> Ints:
     if model.scores is None or len(model.labels) > 2:
         return np.asarray(probabilities.argmax(axis=1))
     return ((model.scores >= 0.5) == bool(model.positive)).astype(np.int8)
-
-
-def _cost(truth: Truth, costs: Floats, chosen: Ints) -> Statistic:
-    assert isinstance(truth.target, Classes)
-    return truth.deployed.mean(costs[truth.target.codes, chosen])
 
 
 def _unit_costs(classes: int) -> Floats:

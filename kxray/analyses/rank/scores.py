@@ -12,12 +12,17 @@ from kxray.core.errors import InputError, listed
 from kxray.core.options import Options
 from kxray.core.result import InputSummary, Notice
 from kxray.core.vocabulary import Role
+from kxray.data.cells.blanks import MARKERS
 from kxray.data.labels import row_name
-from kxray.data.loading import Source, Table, _match, load_table
+from kxray.data.loading import Source, Table, load_table
+from kxray.data.names import find_column, match_columns, matching_columns
 
 MOST_MODELS = 200
 _NAMES_MODELS = re.compile(
     r"(model|algorithm|algo|method|classifier|regressor|learner|estimator)s?([ _]?name)?", re.I
+)
+_NAMES_REPEATS = re.compile(
+    r"(fold|seed|run|rep|repeat|repetition|split|trial|iteration)([ _]?(id|number|no))?", re.I
 )
 _NAMES_A_SUMMARY = re.compile(r"(mean|median|average|avg\.?|overall|total)( rank| score)?", re.I)
 
@@ -33,35 +38,55 @@ def read_scores(source: Source, options: Options, settings: Mapping[str, Any]) -
     table = load_table(source, replace(options, drop=()))
     names = list(table.frame.columns)
     given = {
-        key: _match([settings[key]], names, f"--{key}")[0]
+        key: find_column(settings[key], names, f"--{key}")
         for key in ("dataset", "model", "score")
         if settings[key] is not None
     }
-    if long := _long_columns(table, given):
+    dropped = set(matching_columns(options.drop, names)).difference(given.values())
+    if not (names := [name for name in names if name not in dropped]):
+        raise InputError("--drop leaves no column. Name only the models to leave out.")
+    counters, set_aside = _repeat_counters(names, given)
+    names = [name for name in names if name not in counters]
+    if long := _long_columns(table, names, given):
         labels, values = long[:2], long[2:]
-        cells = _from_long(table, *long, options.drop)
+        cells = _from_long(table, *long)
     else:
         labels = [given.get("model") or given.get("dataset") or names[0]]
         by_model = "model" in given or (not given and bool(_NAMES_MODELS.fullmatch(names[0])))
         values = [name for name in names if name not in labels]
-        cells = _from_wide(table, labels[0], values, by_model, options.drop)
-        values = [name for name in values if name in set(cells["dataset" if by_model else "model"])]
+        cells = _from_wide(table, labels[0], values, by_model)
+    droppable = list(dict.fromkeys([*table.frame.columns, *cells["model"]]))
+    cells = cells[~cells["model"].isin(match_columns(options.drop, droppable, "--drop"))]
     cells, summaries = _without_summaries(cells)
     wide, repeats = _pivoted(cells)
     roles: dict[str, Role] = dict.fromkeys(labels, "group") | dict.fromkeys(values, "input")
     columns = tuple(replace(c, role=roles.get(c.name, "ignored")) for c in table.summary.columns)
     summary = replace(table.summary, rows_used=cells.index.nunique(), columns=columns)
-    return Scores(wide, summary, (*table.warnings, *summaries, *repeats))
+    return Scores(
+        wide,
+        summary,
+        (*table.warnings, *set_aside, *_numbered(table, labels[0]), *summaries, *repeats),
+    )
 
 
-def _long_columns(table: Table, given: Mapping[str, str]) -> list[str] | None:
+def _repeat_counters(
+    names: Sequence[str], given: Mapping[str, str]
+) -> tuple[tuple[str, ...], tuple[Notice, ...]]:
+    """A column of fold or seed numbers would be ranked as one more model."""
+    found = tuple(n for n in names[1:] if _NAMES_REPEATS.fullmatch(n) and n not in given.values())
+    message = f"Left out {listed(found)}, as the numbers of repeats. Rename a model of that name."
+    return found, (Notice("identifier", found, message),) if found else ()
+
+
+def _long_columns(table: Table, names: Sequence[str], given: Mapping[str, str]) -> list[str] | None:
     """The columns of data set, model and score, if the table is long."""
-    others = [name for name in table.frame.columns if name not in given.values()]
+    others = [name for name in names if name not in given.values()]
     words = [name for name in others if not _holds_scores(table.text[name])]
     numbers = [name for name in others if name not in words]
     if "model" not in given:
-        # A data set may be named by a number, but scores do not repeat as model names do.
-        hinted = [name for name in words if _NAMES_MODELS.fullmatch(name)]
+        # Numbers name models only under a header that says so, and where data sets repeat.
+        repeats = not table.text[given.get("dataset", names[0])].is_unique
+        hinted = [n for n in (others if repeats else words) if _NAMES_MODELS.fullmatch(n)]
         rest = [name for name in words if "dataset" in given or name != others[0]]
         if not (found := hinted or rest) or table.text[found[0]].is_unique:
             if "score" in given:
@@ -72,7 +97,8 @@ def _long_columns(table: Table, given: Mapping[str, str]) -> list[str] | None:
         return None
     left = [name for name in (*words, *numbers) if name != given["model"]]
     dataset = given.get("dataset") or next(iter(left), None)
-    scores = [given["score"]] if "score" in given else [n for n in numbers if n != dataset]
+    unclaimed = [name for name in numbers if name not in (dataset, given["model"])]
+    scores = [given["score"]] if "score" in given else unclaimed
     if dataset is None or len(scores) != 1:
         raise InputError(
             f"'{given['model']}' looks like the models of a long table, but its scores could be "
@@ -87,32 +113,35 @@ def _holds_scores(text: pd.Series) -> bool:
     return bool(text.dropna().str.match(r"[^\w]*\d").mean() > 0.5) or not text.notna().any()
 
 
-def _from_long(
-    table: Table, dataset: str, model: str, score: str, drop: Sequence[str]
-) -> pd.DataFrame:
-    models = _names(table, model)
-    kept = ~models.isin(_match(drop, list(models.unique()), "--drop"))
-    cells = {"dataset": _names(table, dataset), "model": models, "score": _numbers(table, score)}
-    return pd.DataFrame(cells)[kept]
+def _from_long(table: Table, dataset: str, model: str, score: str) -> pd.DataFrame:
+    names = {"dataset": _names(table, dataset), "model": _names(table, model)}
+    return pd.DataFrame(names | {"score": _numbers(table, score)})
 
 
-def _from_wide(
-    table: Table, label: str, values: Sequence[str], by_model: bool, drop: Sequence[str]
-) -> pd.DataFrame:
+def _from_wide(table: Table, label: str, values: Sequence[str], by_model: bool) -> pd.DataFrame:
     if table.frame[label].dtype.kind == "f" and (table.frame[label].dropna() % 1).any():
         raise InputError(
             f"'{label}' holds scores, but the first column must name the data sets. "
             "Add such a column, or name it with --dataset."
         )
+    if not values:
+        raise InputError(f"There is only '{label}'. Give a column of scores for each model too.")
+    down, across = ("model", "dataset") if by_model else ("dataset", "model")
     rows = _names(table, label)
-    dropped = _match(drop, [*values, *(rows.unique() if by_model else ())], "--drop")
-    scores = pd.DataFrame({name: _numbers(table, name) for name in values if name not in dropped})
-    cells = scores.melt(var_name="column", value_name="score", ignore_index=False)
-    cells["row"] = rows
-    if by_model:
-        cells = cells[~cells["row"].isin(dropped)]
-        return cells.rename(columns={"row": "model", "column": "dataset"})
-    return cells.rename(columns={"row": "dataset", "column": "model"})
+    return pd.concat(
+        pd.DataFrame({down: rows, across: name, "score": _numbers(table, name)}) for name in values
+    )
+
+
+def _numbered(table: Table, label: str) -> tuple[Notice, ...]:
+    """Whole-number scores in the first column would pass for the data sets' numbers."""
+    column = table.frame[label]
+    if column.dtype.kind != "f" or column.drop_duplicates().is_monotonic_increasing:
+        return ()
+    message = (
+        f"'{label}' is taken to name the rows. If it holds scores, put a column of names first."
+    )
+    return (Notice("ambiguous", (label,), message),)
 
 
 def _names(table: Table, column: str) -> pd.Series:
@@ -125,7 +154,7 @@ def _names(table: Table, column: str) -> pd.Series:
 def _numbers(table: Table, column: str) -> pd.Series:
     text, typed = table.text[column], table.frame[column]
     numbers = typed if typed.dtype.kind == "f" else pd.to_numeric(text, errors="coerce")
-    if (faulty := text.notna() & ~np.isfinite(numbers)).any():
+    if (faulty := text.notna() & ~text.isin(MARKERS) & ~np.isfinite(numbers)).any():
         raise InputError(
             f"'{column}' has '{text[faulty].iloc[0]}' in {row_name(text.index[faulty][0])}, which "
             "is not a score. Correct it, or leave the column out with --drop."
@@ -136,10 +165,9 @@ def _numbers(table: Table, column: str) -> pd.Series:
 def _without_summaries(cells: pd.DataFrame) -> tuple[pd.DataFrame, tuple[Notice, ...]]:
     """A last row or column of averages would count as one more data set or model."""
     found = {key: cells[key].str.fullmatch(_NAMES_A_SUMMARY) for key in ("dataset", "model")}
-    # 'mean' or 'median' may well be the name of a baseline model, unless it stands last.
-    found["model"] &= cells["model"].eq(cells["model"].iloc[-1]) & cells["model"].str.match(
-        "(?i)av|ov|to"
-    )
+    # A column of averages stands last, and 'mean' or 'median' may well be a baseline model.
+    found["model"] &= cells["model"].isin(cells["model"].tail(1))
+    found["model"] &= ~cells["model"].str.lower().isin(["mean", "median"])
     names = [name for key, rows in found.items() for name in cells[key][rows].unique()]
     if not names:
         return cells, ()
