@@ -28,6 +28,7 @@ class InspectResult(Result):
     decisions: tuple[str, ...]
     examples: dict[str, tuple[str, ...]]  # the commonest labels, or the lowest, middle and highest
     unsettled: tuple[str, ...]  # ambiguous columns, which an analysis would refuse
+    leaks: int | None  # how many columns `warnings` names as leaks, if they were looked for
     target: str | None = None
     task: Task | None = None
     positive: str | None = None
@@ -48,11 +49,13 @@ def inspect(source: Source, *, target: str | None = None, **shared: Any) -> Insp
     if isinstance(known, Classes) and known.positive is not None:
         positive = known.labels[known.positive]
     warnings, strongest = _reviewed(dataset, options)
+    leaking = [name for warning in warnings if warning.code == "leak" for name in warning.columns]
     return InspectResult(
         run=Run(COMMAND.name, settings, dataset.summary, (*doubts, *warnings)),
         decisions=_decisions(found),
         examples={name: _examples(column) for name, column in found.columns.items()},
         unsettled=tuple(name for doubt in doubts for name in doubt.columns),
+        leaks=None if strongest is None else len(leaking),
         target=known.name if known else None,
         task=known.task if known else None,
         positive=positive,

@@ -1,6 +1,7 @@
 """Inputs that give the target away. They are named, and left in: some tables are just easy."""
 
 from collections.abc import Iterator
+from math import lgamma
 from typing import NamedTuple
 
 import numpy as np
@@ -43,7 +44,7 @@ def leaks(dataset: Dataset, problem: Problem) -> Iterator[Notice]:
     blanks = _telling_blanks(dataset, problem, probe, needed)
     by_blanks = np.array([name in blanks for name in inputs.names])
     alone = ~by_blanks & (unexplained <= most)
-    bands = ~by_blanks & ~alone & _are_bands(probe, matrix)
+    bands = ~by_blanks & ~alone & _are_bands(probe, matrix, needed)
     for flagged, one, several in (
         (alone, "all but determines", "each all but determine"),
         (bands, "is a recoding, into bands, of", "are recodings, into bands, of"),
@@ -72,7 +73,7 @@ def _are_coarse(dataset: Dataset, problem: Problem) -> Bools:
     return np.array([distinct.get(name, few + 1) <= few for name in problem.inputs.names])
 
 
-def _are_bands(probe: Probe, matrix: Floats) -> Bools:
+def _are_bands(probe: Probe, matrix: Floats, needed: float) -> Bools:
     """For each column, whether each of its few values owns one stretch of a numeric target."""
     found = np.zeros(matrix.shape[1], dtype=bool)
     if probe.labels:
@@ -82,8 +83,14 @@ def _are_bands(probe: Probe, matrix: Floats) -> Bools:
         values = np.nan_to_num(column[by_target], nan=np.inf)
         starts = np.flatnonzero(np.r_[True, values[1:] != values[:-1]])
         if 2 <= len(starts) <= _MOST_BANDS and len(set(values[starts])) == len(starts):
-            found[at] = len(values) - np.diff(starts, append=len(values)).max() >= _FEWEST_IN_BAND
+            sizes = np.diff(starts, append=len(values))
+            found[at] = sizes.sum() - sizes.max() >= _FEWEST_IN_BAND and _surprise(sizes) >= needed
     return found
+
+
+def _surprise(sizes: Ints) -> float:
+    """Minus the log of the chance that values this frequent each fall into one stretch."""
+    return lgamma(sizes.sum() + 1) - sum(map(lgamma, sizes + 1)) - lgamma(len(sizes) + 1)
 
 
 def _telling_blanks(dataset: Dataset, problem: Problem, probe: Probe, needed: float) -> set[str]:

@@ -19,6 +19,7 @@ from kxray.engine.problem import Problem
 _PAIRS, _FEWEST_PAIRS = 5_000, 30
 _FAR = 10
 _ALIKE = 0.7  # the lag-1 autocorrelation from which neighbours give each other away
+_WANDERING = 0.95  # and from which even a split by time is fooled
 _DRIFTING = 0.6  # the gap to the next value, as a share of the gap to the tenth next
 _MOST_INPUTS, _MOST_DATES = 20, 3
 
@@ -62,11 +63,15 @@ class _Series:
 
 
 def ordered_rows(dataset: Dataset, problem: Problem) -> Iterator[Notice]:
-    if dataset.times is not None:
-        return
     target = problem.target
     labels = isinstance(target, Classes)
     outcomes = target.codes if isinstance(target, Classes) else target.values
+    if dataset.times is not None:
+        by_time = np.argsort(dataset.times[problem.order], kind="stable")
+        alike, drifts = _Series.along(by_time, problem.units).likeness(outcomes, labels=labels)
+        if drifts and alike >= _WANDERING:
+            yield _wandering_notice(target.name, alike)
+        return
     dates = _dates(dataset)
     for name in dates:
         by_date = np.argsort(dataset.inputs[name].to_numpy()[problem.order], kind="stable")
@@ -117,6 +122,16 @@ def _inputs_drift(series: _Series, problem: Problem) -> bool:
     ]
     drifting = sum(drifts and alike >= _ALIKE for alike, drifts in found)
     return drifting >= max(2, len(found) / 2)
+
+
+def _wandering_notice(target: str, alike: float) -> Notice:
+    return Notice(
+        "ordered_rows",
+        (target,),
+        f"'{target}' wanders slowly over time (autocorrelation {alike:.2f}), so any input that "
+        "also drifts can seem to predict it, even with --time. Predict its change from the "
+        "previous row instead.",
+    )
 
 
 def _notice(target: str, order: str, alike: float, step: str) -> Notice:

@@ -1,5 +1,6 @@
 """Brings typed columns down to the three kinds of cell: strings, numbers and naive timestamps."""
 
+import re
 from collections.abc import Iterator, Sequence
 from typing import Any
 
@@ -11,6 +12,7 @@ from pyarrow import types
 from kxray.data.formats.reader import Reader
 
 NESTED = "(nested)"
+_LIKE_THOUSANDS = re.compile(r"-?[1-9]\d{0,2}\.\d{3}")
 _PER_SECOND = {"s": 1.0, "ms": 1e3, "us": 1e6, "ns": 1e9}
 
 
@@ -61,8 +63,10 @@ def simplified(cells: Any) -> Any:
     if types.is_duration(kind) or types.is_time(kind):
         ticks = cells.cast(pa.int32() if kind.bit_width == 32 else pa.int64())
         return pc.divide(ticks.cast(pa.float64(), safe=False), _PER_SECOND[kind.unit])
+    if types.is_decimal(kind) and kind.scale > 0:
+        return cells.cast(pa.string()).cast(pa.float64())  # by way of text, to round as a CSV does
     try:
-        # Decimals too: as text they round as a CSV's numbers do, and long keys keep every digit.
+        # Whole decimals too, so that long keys keep every digit.
         return cells.cast(pa.string())
     except (pa.ArrowInvalid, pa.ArrowNotImplementedError):
         return pa.array([as_text(cell) for cell in cells.to_pylist()], pa.string())
@@ -76,4 +80,6 @@ def as_text(cell: Any) -> str | None:
         return NESTED
     if isinstance(cell, float) and cell.is_integer() and abs(cell) < 1e16:
         return str(int(cell))
+    if isinstance(cell, float) and _LIKE_THOUSANDS.fullmatch(str(cell)):
+        return f"{cell}0"  # a true number must not be taken for 1.234 with a thousands mark
     return cell.hex() if isinstance(cell, bytes) else str(cell)

@@ -8,6 +8,7 @@ from pyarrow import parquet
 
 from kxray.core.errors import InputError, listed
 from kxray.data.formats.arrow import TypedReader
+from kxray.data.formats.buckets import REQUEST_BYTES
 from kxray.data.formats.files import File, reading
 from kxray.data.formats.reader import SMALL_BYTES, batch_rows
 
@@ -33,7 +34,8 @@ class ParquetReader(TypedReader):
         for part, keys in zip(self._parts, self._keys, strict=True):
             with part.stored() as stored:
                 # Small buffers, so that a row group larger than memory can be streamed.
-                content = parquet.ParquetFile(stored, pre_buffer=False, buffer_size=1 << 16)
+                size = 1 << 16 if part.filesystem is None else REQUEST_BYTES
+                content = parquet.ParquetFile(stored, pre_buffer=False, buffer_size=size)
                 present = set(content.schema_arrow.names)
                 columns = [name for name in wanted if name in present]
                 for batch in content.iter_batches(

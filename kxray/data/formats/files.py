@@ -21,9 +21,8 @@ from typing import IO, Any
 import pyarrow as pa
 
 from kxray.core.errors import InputError, did_you_mean, listed
+from kxray.data.formats import buckets
 
-_BUCKETS = ("s3://", "gs://", "gcs://")
-_RETRY_SECONDS = 20
 _ZIP = b"PK\x03\x04"
 _WORKBOOK_PARTS = {"[Content_Types].xml", "mimetype"}
 _DECOMPRESSORS: dict[bytes, Callable[[Any], Any]] = {
@@ -55,8 +54,10 @@ class File:
     @contextmanager
     def open(self) -> Iterator[IO[bytes]]:
         """The content, decompressed. The first bytes name the compression, not the extension."""
-        with self.stored() as stored, self._unpacked(stored) as content:
-            yield content
+        with self.stored() as stored:
+            packed = stored if self.filesystem is None else buckets.buffered(stored)
+            with self._unpacked(packed) as content:
+                yield content
 
     def start(self, size: int) -> bytes:
         with self.open() as content:
@@ -130,7 +131,7 @@ def locate(address: str | os.PathLike[str]) -> File:
     name = os.fspath(address)
     if name == "-":
         return _standard_input(sys.stdin)
-    if name.startswith(_BUCKETS):
+    if name.startswith(buckets.SCHEMES):
         return _in_bucket(name)
     if re.match(r"\w\w+://", name):
         raise InputError(
@@ -164,22 +165,9 @@ def _on_disk(name: str) -> File:
 
 
 def _in_bucket(address: str) -> File:
-    from pyarrow import fs
-
-    # An address may carry credentials, which must not reach a report.
-    name = re.sub(r"(?<=://)[^/]*@", "", address).partition("?")[0]
-    if not address.startswith("s3") and "retry_limit_seconds=" not in address:
-        # Google's client would otherwise keep trying for a quarter of an hour.
-        address += f"{'&' if '?' in address else '?'}retry_limit_seconds={_RETRY_SECONDS}"
-    with reading(name):
-        try:
-            filesystem, path = fs.FileSystem.from_uri(address)
-        except pa.ArrowInvalid:
-            raise InputError("That is not a valid address. Write s3://bucket/key.") from None
-        entry = filesystem.get_file_info(path)
-    if entry.type == fs.FileType.NotFound:
-        raise InputError(f"There is nothing at '{name}'. Check the bucket and the key.")
-    return File(name, path, entry.size or 0, not entry.is_file, filesystem)
+    with reading(name := buckets.without_secrets(address)):
+        filesystem, entry = buckets.look_up(address)
+    return File(name, entry.path, entry.size or 0, not entry.is_file, filesystem)
 
 
 # A pipe can be read only once, so its copy is kept for the next time it is asked for.

@@ -1,0 +1,79 @@
+import numpy as np
+import pandas as pd
+import pytest
+
+import kxray
+from tests.support.tables import warned
+
+ROWS = 600
+RNG = np.random.default_rng(0)
+PLAIN = pd.DataFrame(RNG.normal(size=(ROWS, 4)), columns=list("abcy")).eval("y = y + 3 * a")
+WALKS = PLAIN.cumsum()
+DAYS = pd.date_range("2020-01-01", periods=ROWS)
+
+
+def codes(table, **options):
+    return {warning.code for warning in kxray.inspect(table, target="y", **options).warnings}
+
+
+def message(table, code, **options):
+    return warned(kxray.inspect(table, target="y", **options), code)[0].message
+
+
+def test_a_plain_table_has_no_warning():
+    assert not codes(PLAIN)
+
+
+@pytest.mark.parametrize("table", [WALKS, WALKS.assign(y=WALKS.y > WALKS.y.median())])
+def test_a_series_is_noticed(table):
+    assert "--time" in message(table, "ordered_rows")
+
+
+def test_a_shuffled_series_is_noticed_by_its_dates():
+    shuffled = WALKS.assign(day=DAYS).sample(frac=1, random_state=0)
+    assert "--time 'day'" in message(shuffled, "ordered_rows")
+
+
+def test_with_time_only_a_wandering_target_is_noticed():
+    assert "its change" in message(WALKS.assign(day=DAYS), "ordered_rows", time="day")
+    assert "ordered_rows" not in codes(PLAIN.rolling(6).mean().assign(day=DAYS), time="day")
+
+
+@pytest.mark.parametrize("table", [
+    PLAIN.sort_values("y"),
+    PLAIN.sort_values("a"),
+    PLAIN.assign(y=PLAIN.y > 0).sort_values("y"),
+    PLAIN.assign(day=DAYS),
+])  # fmt: skip
+def test_a_table_that_is_only_sorted_is_no_series(table):
+    assert "ordered_rows" not in codes(table)
+
+
+def test_copied_rows_are_counted():
+    assert "100 of 700" in message(pd.concat([PLAIN, PLAIN[:100]]), "duplicate_rows")
+
+
+def test_an_outlier_is_named_by_row_and_value():
+    table = PLAIN.assign(y=PLAIN.y.where(PLAIN.index != 41, 9999))
+    assert "9999, in data row 42" in message(table, "outlier")
+
+
+@pytest.mark.parametrize("target", [np.exp(PLAIN.y / 4), PLAIN.y.clip(0), PLAIN.y * 1e200])
+def test_skew_zeros_and_scale_are_no_outliers(target):
+    assert "outlier" not in codes(PLAIN.assign(y=target))
+
+
+def test_a_rare_class_is_named():
+    labels = ["odd"] * 3 + ["a", "b", "b"] * 199
+    assert "'odd' has only 3 rows" in message(PLAIN.assign(y=labels), "rare_class")
+
+
+@pytest.mark.parametrize("table, options, finding", [
+    (PLAIN[:50], {}, "only 50 rows"),
+    (PLAIN[:10], {}, "Only 10 rows"),
+    (PLAIN.assign(shop=np.arange(ROWS) % 12), {"group": "shop"}, "only 12 groups"),
+    # Kish's count is (10 * 1e6 + 590)² / (10 * 1e12 + 590).
+    (PLAIN.assign(w=[1e6] * 10 + [1] * 590), {"weight": "w"}, "count as about 10,"),
+])  # fmt: skip
+def test_too_little_to_go_on(table, options, finding):
+    assert finding in message(table, "few_rows", **options)
