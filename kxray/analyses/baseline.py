@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 from typing import Any
 
 from kxray.commands.baseline import COMMAND
-from kxray.core.errors import listed
+from kxray.core.errors import InputError, listed
 from kxray.core.estimate import Estimate
 from kxray.core.files import check_writable, write_file
 from kxray.core.options import Options
@@ -76,6 +76,8 @@ def baseline(
     """
     options, settings = _FROM_PYTHON.resolve(target=target, output=output, **shared)
     file = settings["output"]
+    if file == "-":
+        raise InputError("The baseline needs a file, as the report takes standard output: -o FILE.")
     if file is not None:
         check_writable(file, [source, options.join])
     dataset = load_dataset(source, options, cap=options.row_cap)

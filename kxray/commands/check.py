@@ -1,7 +1,7 @@
 from dataclasses import replace
 
 from kxray.commands.command import NOT_NEGATIVE, Command, Option
-from kxray.commands.shared import ESTIMATION, INPUTS, READING, TARGET
+from kxray.commands.shared import CONFIDENCE, EFFORT, INPUTS, JOBS, READING, SCHEDULER, SEED, TARGET
 
 DEFAULT_TOLERANCE = 0.03
 
@@ -29,7 +29,11 @@ COMMAND = Command(
         Option("inputs_only", bool, "Judge the inputs alone, so that unlabelled rows can pass."),
         replace(TARGET, help="Refuse a baseline that was made for another target."),
         replace(_DROP, help="Do not check these columns."),
-        *ESTIMATION,
+        replace(EFFORT, help="Limits the rows that are read. Default: the baseline's."),
+        replace(SEED, help="Seeds every random choice. Default: the baseline's."),
+        replace(CONFIDENCE, help="The level of the printed intervals; it decides nothing."),
+        JOBS,
+        SCHEDULER,
         *READING,
     ),
 )

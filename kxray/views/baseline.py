@@ -40,6 +40,8 @@ def _columns(result: BaselineResult) -> Table:
     ]
     hidden = len(result.columns) - len(rows)
     note = f"Alone: the generalized R² of the column for {result.target}, from its bins."
+    if any(column.r2 is None for column in result.columns[:_MOST_COLUMNS]):
+        note += " A column without one is watched mainly for going blank."
     if hidden:
         note += f" {counted(hidden, 'more column')}: see --json."
     return Table(("column", "kind", "blank", "alone", ""), rows, "Watched columns", note, "llrrl")

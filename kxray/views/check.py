@@ -1,6 +1,6 @@
 from kxray.analyses.check.result import CheckResult
 from kxray.core.vocabulary import Status
-from kxray.views.document import Block, Cell, Document, IntervalChart, Paragraph, Table, Tone
+from kxray.views.document import Bar, Block, Cell, Document, IntervalChart, Paragraph, Table, Tone
 from kxray.views.wording import counted, percent, with_interval
 
 _MOST_FINDINGS = 20
@@ -10,6 +10,9 @@ _TONES: dict[Status, Tone] = {"pass": "good", "fail": "bad", "undefined": "faint
 
 def view(result: CheckResult) -> Document:
     blocks = [*_findings(result), *_columns(result), *_information(result)]
+    if result.findings:
+        step = "If a change is intended, make the baseline again, or --drop the column."
+        blocks.append(Paragraph(step, "faint"))
     return Document(f"Check of {result.target} against its baseline", _headline(result), blocks)
 
 
@@ -45,14 +48,24 @@ def _findings(result: CheckResult) -> list[Block]:
 def _columns(result: CheckResult) -> list[Block]:
     if all(column.current is None for column in result.columns):
         return []
+    shown = result.columns[:_MOST_COLUMNS]
+    best = max(max(c.baseline or 0, c.current or 0) for c in shown) or 1
     rows = [
-        (c.column, _share(c.baseline), _share(c.current), Cell(c.status, _TONES[c.status]))
-        for c in result.columns[:_MOST_COLUMNS]
+        (
+            c.column,
+            _share(c.baseline),
+            _share(c.current),
+            "" if c.current is None else Bar(c.current / best, (c.baseline or 0) / best),
+            Cell(c.status, _TONES[c.status]),
+        )
+        for c in shown
     ]
-    note = f"Generalized R² for {result.target}, from the column's bins."
+    note = f"Generalized R² for {result.target}, from the column's bins. Hatched: the fall."
     if hidden := len(result.columns) - len(rows):
         note += f" {counted(hidden, 'more column')}: see --json."
-    return [Table(("column", "baseline", "now", "status"), rows, "Each column alone", note, "lrrl")]
+    return [
+        Table(("column", "baseline", "now", "", "status"), rows, "Each column alone", note, "lrrll")
+    ]
 
 
 def _information(result: CheckResult) -> list[Block]:

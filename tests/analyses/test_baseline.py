@@ -154,11 +154,12 @@ def test_options_that_do_not_suit_the_baseline_are_refused(base, options, cause)
         kxray.check(FIRST, **{"baseline": base} | options)
 
 
-def test_the_table_is_never_overwritten(folder):
+def test_the_baseline_needs_a_file_of_its_own(folder):
     table = folder / "first.csv"
     before = table.read_bytes()
     assert cli.kxray("baseline", table, "-t", "y", "-o", table).status == 2
     assert table.read_bytes() == before
+    assert cli.kxray("baseline", table, "-t", "y", "-o", "-").status == 2
 
 
 def test_a_baseline_that_could_pass_nothing_says_so():

@@ -190,6 +190,27 @@ def test_a_flag_that_turns_rare_is_told_from_one_that_is_inverted(baseline_of):
     assert found(check(table(1, 0.75).eval("flag = 1 - flag"), base)) == [("reversed", "flag")]
 
 
+def test_an_interaction_adds_to_the_size_of_one_column_only(baseline_of):
+    def table(seed, slope):
+        a, b, noise = np.random.default_rng(seed).normal(size=(3, 2000))
+        return pd.DataFrame({"a": a, "b": b, "y": 1.5 * a * b + 2 * a + slope * b + noise})
+
+    worst, other = check(scrambled(table(1, 1.2), "a"), baseline_of(table(0, 0))).findings
+    assert (worst.columns, other.columns) == (("a",), ("b",))
+    assert other.size < worst.size / 2
+
+
+def test_a_rare_flag_may_stay_down_unless_it_carries_signal(baseline_of):
+    def table(seed):
+        rng = np.random.default_rng(seed)
+        holiday, storm = (rng.random((2, 2000)) < 0.02).astype(int)
+        y = 8 * storm + rng.normal(size=2000)
+        return pd.DataFrame({"holiday": holiday, "storm": storm, "y": y})
+
+    result = check(table(1).assign(holiday=0, storm=0), baseline_of(table(0)))
+    assert found(result) == [("constant_column", "storm")]
+
+
 def test_classes_too_thin_to_store_raise_no_alarm(baseline_of):
     def table(seed):
         rng = np.random.default_rng(seed)
@@ -211,10 +232,12 @@ def test_rows_that_are_not_independent_raise_no_alarm(baseline_of, tmp_path, sou
 
 
 def test_the_joint_information_sees_what_no_stored_table_does(baseline_of):
-    source = nights.many_shops
-    base = baseline_of(source.night(0, 3000))
-    assert check(source.night(1, 3000), base).status == "pass"
-    assert found(check(scrambled(source.night(1, 3000), "shop"), base))[0] == (
-        "lost_signal",
-        "shop",
-    )
+    def table(seed):
+        rng = np.random.default_rng(seed)
+        a, shop = rng.normal(size=3000), rng.integers(500, size=3000)
+        y = a + 2 * np.sin(7.0 * shop) + rng.normal(size=3000)
+        return pd.DataFrame({"a": a, "shop": [f"shop {number}" for number in shop], "y": y})
+
+    (finding,) = check(scrambled(table(1), "shop"), baseline_of(table(0))).findings
+    assert (finding.code, finding.columns) == ("lost_signal", ("shop",))
+    assert finding.message.startswith("The inputs together")

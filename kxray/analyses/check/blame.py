@@ -28,9 +28,11 @@ def relation_findings(base: Baseline, ties: Sequence[Tie], tolerance: float) -> 
         found = [_of_target(base, [tie for tie in broken if tie.kind != "link"])]
         broken = [tie for tie in broken if tie.kind == "link"]
     else:
-        found = [_of_column(base, tie, broken) for tie in broken if tie.kind == "alone"]
-        blamed = {finding.columns[0] for finding in found}
-        broken = [tie for tie in broken if blamed.isdisjoint(tie.columns)]
+        found = []
+        # A broken interaction is put down to whichever of its columns has changed most alone.
+        for own in sorted((tie for tie in broken if tie.kind == "alone"), key=lambda t: -t.size):
+            found.append(_of_column(base, own, broken))
+            broken = [tie for tie in broken if own.columns[0] not in tie.columns]
     return [*found, *_of_the_rest(base, ties, broken)]
 
 
@@ -46,7 +48,11 @@ def unsettled(
 
 def _target_is_at_fault(ties: Sequence[Tie], broken: Sequence[Tie]) -> bool:
     """Several columns have changed towards the target, and next to none has held."""
-    changed = {tie.columns[0] for tie in broken if tie.kind == "alone" and tie.is_real}
+    own = sorted((t for t in broken if t.kind == "alone" and t.is_real), key=lambda t: -t.size)
+    # Damage to the target moves its relations one way.
+    if {_direction(tie) for tie in own[:2]} == {"lost_signal", "gained_signal"}:
+        return False
+    changed = {tie.columns[0] for tie in own}
     held = sum(tie.is_alibi for tie in ties if tie.kind == "alone")
     # Columns that have come apart from the other inputs are themselves what moved.
     adrift = {name for tie in broken if tie.kind == "link" for name in tie.columns}
@@ -86,7 +92,7 @@ def _of_column(base: Baseline, tie: Tie, broken: Sequence[Tie]) -> Finding:
     elif code == "reversed":
         news = f"looks reversed, going by its relation with '{target}'."
     else:
-        news = f"relates to the target in a new way: {figures}."
+        news = f"has kept its signal but changed its meaning, as if shifted or recoded: {figures}."
     size = max(other.size for other in broken if other.kind != "link" and name in other.columns)
     return Finding(code, (name,), f"'{name}' {news}", size, tie.p_value)
 

@@ -77,6 +77,9 @@ class JointCheck:
         """Its sign, its share of the larger figure, and its standard errors beyond the slack."""
         then, error = read_curve(self.base.curve, now.rows)
         near = [then, *(read_curve(self.base.curve, now.rows * f)[0] for f in (1 / _SLACK, _SLACK))]
+        if self.options.time:
+            # A short stretch of time is easier to learn than as many rows spread over a long one.
+            near += [rung.information for rung in self.base.curve[-1:]]
         # Below zero there is only noise, and nothing to lose or regain.
         found = max(now.information, 0)
         beyond = max(min(near) - found, found - max(*near, 0), 0)

@@ -30,6 +30,7 @@ from kxray.engine.drift.profiles import (
 )
 from kxray.engine.drift.record import Profile
 from kxray.stats.homogeneity import share_change
+from kxray.stats.information import generalized_r2
 
 # Below these, a change is within what healthy tables do, whatever the tolerance.
 _LEAST_SHARE = 0.1
@@ -160,7 +161,9 @@ def _constant(values: Values) -> Finding | None:
         return None
     only = values.column.dropna().iloc[0]
     news = f"has only one value, {f'{only:g}' if isinstance(only, float) else repr(only[:40])}."
-    return values.finding("constant_column", news, 1.0, values.p_value)
+    # A rare flag may well stay down for a night, which matters only if it carries signal.
+    size = max(values.distance, generalized_r2(values.profile.information or 0.0))
+    return values.finding("constant_column", news, size, values.p_value)
 
 
 def _rescaled(values: Values) -> Finding | None:
