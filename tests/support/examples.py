@@ -50,10 +50,22 @@ def run_line(line):
     done = Finished(0, "", "")
     while words and not done.status:
         end = words.index("|") if "|" in words else len(words)
-        done, words = kxray(*words[1:end], stdin=done.stdout), words[end + 1 :]
+        done, words = kxray(*_hurried(words[1:end]), stdin=done.stdout), words[end + 1 :]
     if destination:
         Path(destination).write_text(done.stdout, encoding="utf-8")
     return done
+
+
+def _hurried(words):
+    """At the lowest effort, unless the line states one or its status rests on the figures."""
+    if (
+        words[0] not in commands.NAMES
+        or words[0] == "check"
+        or {"--effort", "--require"} & {*words}
+    ):
+        return words
+    takes_effort = any(option.name == "effort" for option in commands.find(words[0]).options)
+    return [*words, "--effort", "quick"] if takes_effort else words
 
 
 def _run_in_bash(line):
