@@ -23,6 +23,9 @@ from kxray.stats.sampling import Sampling
 _MOST_BINS = 128
 _MOST_CELLS = 500_000
 _COLUMNS_A_TASK = 25
+_CELLS_WORTH_A_TEST = 4000
+_GRAINS = ((3, 3), (10, 4), (4, 16), (_MOST_BINS, 4), (_MOST_BINS, _MOST_BINS))
+_QUIET = 2.0  # standard deviations
 _DOUBTFUL_TO_SURE = (2, 4)  # standard errors
 
 # Kernel widths along the column and the target, as shares of the range, and rows of prior.
@@ -52,6 +55,14 @@ def each_alone(problem: Problem) -> dict[str, Estimate]:
         best = max(views, key=lambda view: view.low)
         alone[name] = replace(best, high=max(view.high for view in views))
     return dict(sorted(alone.items(), key=lambda pair: (-pair[1].value, pair[0])))
+
+
+def most_hidden(shown: float, terms: int, sampling: Sampling) -> float:
+    """The most information that so many terms could hold if a model of them shows `shown`."""
+    shown += sampling.critical**2 / (2 * sampling.effective_units)
+    # Of g nats spread evenly over the terms, a model learns g² / (g + cost).
+    cost = terms / sampling.effective_units
+    return (shown + math.sqrt(shown**2 + 4 * shown * cost)) / 2
 
 
 def _measure(gauge: "Gauge", matrix: Floats, levels: Iterable[int]) -> list[Estimate]:
@@ -118,9 +129,11 @@ class Gauge:
         held_out = self.sampling.mean(log_scores)
         found, overfit = self.sampling.interval(held_out), max(in_training - held_out.value, 0)
         errors = held_out.value / (self.sampling.standard_error(held_out) + 1e-12)
-        value = found.value + overfit * np.interp(errors, _DOUBTFUL_TO_SURE, (0, 0.5))
+        # Capped, since training rows also show what is peculiar to their groups or times.
+        missed = min(overfit / 2, 3 * found.value)
+        value = found.value + missed * float(np.interp(errors, _DOUBTFUL_TO_SURE, (0, 1)))
         # Where no smoother is trusted the scores are all 0, yet a faint dependence may be there.
-        unseen = self.sampling.critical**2 / (2 * self.sampling.effective_units)
+        unseen = most_hidden(0, column.count if levels else 1, self.sampling)
         high = max(found.high + overfit, 0) + unseen + self._too_fine(column, value)
         return Estimate(value, found.low, high).clip(0)
 
@@ -132,7 +145,10 @@ class Gauge:
 
     def _scores(self, column: Bins) -> tuple[Floats, float]:
         """Each scored row's held-out log p(y | x) − log p(y), and its mean over training rows."""
-        train, test = self._counts(column)
+        cells = column.codes * self.target.count + self.target.codes
+        if self._is_quiet(column, cells):
+            return np.zeros(len(self.scored)), 0.0
+        train, test = self._counts(column, cells)
 
         def best_of(candidates: Iterable[Floats]) -> Floats:
             return _best(test, (ratios / (ratios @ self.prior)[..., None] for ratios in candidates))
@@ -143,14 +159,39 @@ class Gauge:
             best = _best(test, (best + share * towards_bell for share in _BLENDS))
         logs = np.log(_best(test, (1 - trust + trust * best for trust in _TRUSTS)))
         held_out = logs[self.fold, column.codes[self.scored], self.target.codes[self.scored]]
-        return held_out.astype(float), float(np.vdot(train, logs) / train.sum())
+        # Rounded, since a constant rounding error would have no variance and so look certain.
+        return held_out.astype(float).round(5), float(np.vdot(train, logs) / train.sum())
 
-    def _counts(self, column: Bins) -> Floats:
+    def _is_quiet(self, column: Bins, cells: Ints) -> bool:
+        """Whether a large table of counts is like chance at every grain, so not worth a fit."""
+        size = column.count * self.target.count
+        if size < _CELLS_WORTH_A_TEST:
+            return False
+        table = np.bincount(cells, self.weights, size).reshape(column.count, -1)
+        return all(
+            _surprise(_merged(_merged(table, column, across).T, self.target, along)) < _QUIET
+            for across, along in _GRAINS
+        )
+
+    def _counts(self, column: Bins, cells: Ints) -> Floats:
         """[2, folds, column bins, target bins]: the training rows, then the held-out ones."""
         shape = (self.parts.shape[2], column.count, self.target.count)
-        cell = (self.block * column.count + column.codes) * self.target.count + self.target.codes
+        cell = self.block * math.prod(shape[1:]) + cells
         by_block = np.bincount(cell, self.weights, math.prod(shape)).reshape(shape)
         return np.tensordot(self.parts, by_block.astype(np.float32), 1)
+
+
+def _merged(table: Floats, bins: Bins, most: int) -> Floats:
+    """With the ordered rows, which are `bins`, summed into at most so many."""
+    firsts = np.unique(np.arange(most) * bins.ordered // most)
+    return np.add.reduceat(table, np.union1d(firsts, np.arange(bins.ordered, bins.count)))
+
+
+def _surprise(table: Floats) -> float:
+    """Pearson's chi-square for independence, in standard deviations above its mean."""
+    expected = np.outer(table.sum(axis=1), table.sum(axis=0)) / table.sum() + 1e-12
+    freedom = max((table.shape[0] - 1) * (table.shape[1] - 1), 1)
+    return float((np.sum((table - expected) ** 2 / expected) - freedom) / math.sqrt(2 * freedom))
 
 
 def _best(test: Floats, candidates: Iterable[Floats]) -> Floats:

@@ -15,6 +15,7 @@ import numpy as np
 from kxray.core.arrays import Floats
 from kxray.core.estimate import Estimate
 from kxray.engine.selection.trials import Trial, Trials
+from kxray.engine.univariate import most_hidden
 from kxray.stats.sampling import Statistic
 
 _WIDE = 50  # columns left, past which a fit of them all is slow and needs a reason
@@ -55,10 +56,7 @@ class Remainder:
             return Estimate(0, 0, 0)
         sampling = self._problem.sampling
         nats, margin = max((lead.nats, sampling.critical * lead.error) for lead in leads)
-        shown = max(nats + margin, 0) + sampling.critical**2 / (2 * sampling.effective_units)
-        # Of g nats spread evenly over the columns, a model learns g² / (g + cost).
-        cost = columns / sampling.effective_units
-        high = (shown + math.sqrt(shown**2 + 4 * shown * cost)) / 2
+        high = most_hidden(max(nats + margin, 0), columns, sampling)
         return Estimate(nats, nats - margin, high).clip(0)
 
     @cached_property
