@@ -15,14 +15,13 @@ from kxray.data.cells.words import as_written
 from kxray.data.dataset import Dataset
 from kxray.data.design import group_codes, time_values, usable_rows
 from kxray.data.formats.opening import Source
-from kxray.data.names import match_columns as _match
 from kxray.data.roles import Claim
 from kxray.data.rows import Rows
 from kxray.data.samples import sample_by_content
 from kxray.data.survey import Survey, column_kind, survey
 from kxray.data.targets import build_target
 
-__all__ = ["Claim", "Source", "Table", "_match", "dataset_of", "load_dataset", "load_table"]
+__all__ = ["Claim", "Source", "Table", "dataset_of", "load_dataset", "load_table"]
 
 
 @dataclass(frozen=True)

@@ -15,7 +15,7 @@ from kxray.core.arrays import Bools
 from kxray.core.errors import InputError
 from kxray.data.cells.categories import comparable
 from kxray.data.cells.column import Column
-from kxray.data.cells.dates import read_dates
+from kxray.data.cells.dates import read_clocks, read_dates
 from kxray.data.cells.interpreting import Wanted
 from kxray.data.labels import truth_of
 from kxray.data.names import find_column, named_outright
@@ -147,11 +147,13 @@ def _compared(fetch: Fetch, name: str, sign: str, value: str) -> Any:
     """The value decides how cells are read, so that every batch of a file is read alike."""
     compare = _SIGNS[sign]
     is_order = compare not in (operator.eq, operator.ne)
-    is_number = _NUMBER.fullmatch(value) and (is_order or not re.fullmatch(r"0\d+", value))
     moment = read_dates(pa.array([value]))["dmy"][0] if re.match(r"\d{4}-", value) else None
     column = fetch(name, "any")
     if column.missing == len(column.values):
         return np.zeros(len(column.values), dtype=bool)
+    if column.is_numbers and ":" in value and (seconds := read_clocks(pa.array([value]))[0]) >= 0:
+        value = str(seconds)
+    is_number = _NUMBER.fullmatch(value) and (is_order or not re.fullmatch(r"0\d+", value))
     if is_number and is_order and column.is_labels:
         column = fetch(name, "numbers")
         column = fetch(name, "any") if column.doubt or column.warnings else column

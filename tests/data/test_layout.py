@@ -50,9 +50,17 @@ def test_a_row_of_units_is_not_data(tmp_path):
     assert cells(path) == {"mass": [70.5, 61, 80], "height": [180, 165, 170]}
 
 
-def test_years_can_name_columns(tmp_path):
-    path = saved(tmp_path, "place,1990,2000\nOslo,1.5,2\nRome,3,4.5\nBern,5,6\n")
-    assert list(cells(path)) == ["place", "1990", "2000"]
+@pytest.mark.parametrize("header", [
+    "place,1990,2000,2010", "place,2024-01,2024-02,2024-03", "place,400.5,401,402.5", "#,a,b,c",
+])  # fmt: skip
+def test_names_that_look_like_something_else(tmp_path, header):
+    path = saved(tmp_path, header + "\nrare,1,2,3\n" + "Oslo,1.5,2,7\nRome,3,4.5,8\n" * 8)
+    assert list(cells(path)) == header.split(",")
+
+
+def test_a_rare_label_does_not_make_a_first_row_the_header(tmp_path):
+    with pytest.raises(InputError, match="--no-header"):
+        cells(saved(tmp_path, "Bern,5.5,1\n" + "Oslo,1.5,2\nRome,3,4.5\n" * 8))
 
 
 def test_row_numbers_without_a_name_do_not_shift_the_columns(tmp_path):
@@ -74,8 +82,8 @@ def test_skip_rows_and_delimiter_have_the_last_word(tmp_path):
 
 
 def test_an_encoding_can_be_named(tmp_path):
-    path = saved(tmp_path, "город,n\nОмск,1\nТверь,2\n", encoding="cp1251")
-    assert cells(path, encoding="cp1251")["город"] == ["Омск", "Тверь"]
+    path = saved(tmp_path, "city,n\nŁódź,1\nKraków,2\n", encoding="cp1250")
+    assert cells(path, encoding="cp1250")["city"] == ["Łódź", "Kraków"]
     with pytest.raises(InputError, match="--encoding"):
         cells(path, encoding="utf-8")
 

@@ -88,7 +88,8 @@ def test_late_cells_count_as_much_as_early_ones(streaming, tmp_path, early, late
     assert found == [first] * 3_000 + [last] * 3_000
 
 
-def test_a_late_stray_word_is_named_by_its_line(streaming, tmp_path):
-    text = TABLE.to_csv(index=False).replace("5000.5", "tall")
-    with pytest.raises(InputError, match="line 5002 has 'tall'"):
+@pytest.mark.parametrize("label, line", [("one line", 5_002), ("two\nlines", 10_002)])
+def test_a_late_stray_word_is_named_by_its_line(streaming, tmp_path, label, line):
+    text = TABLE.assign(y=label).to_csv(index=False).replace("5000.5", "tall")
+    with pytest.raises(InputError, match=f"line {line} has 'tall'"):
         loaded(saved(tmp_path, text))

@@ -38,6 +38,11 @@ def test_rows_that_match(tmp_path, expression, rows):
     assert list(loaded(saved(tmp_path, TEXT), where=expression).inputs.index) == rows
 
 
+def test_times_of_day_compare_as_times(tmp_path):
+    path = saved(tmp_path, "at,n\n9:30,1\n10:15,2\n23:00,3\n")
+    assert list(loaded(path, where="at >= '10:15'").inputs.index) == [1, 2]
+
+
 @pytest.mark.parametrize("expression, message", [
     ("age.max() > 1", "cannot be understood"),
     ("age + 1 > 2", "cannot be understood"),

@@ -9,6 +9,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from numpy.typing import NDArray
 
+from kxray.core.arrays import Floats
 from kxray.core.vocabulary import DateOrder
 from kxray.data.cells.words import encoded
 
@@ -56,6 +57,16 @@ def read_dates(text: pa.Array) -> dict[DateOrder, Moments]:
     dates, codes = encoded(pc.struct_field(parts, "date"))
     clock = _time_of_day(parts)
     return {order: np.append(_days(dates, order), NO_MOMENT)[codes] + clock for order in ORDERS}
+
+
+def read_clocks(text: pa.Array) -> Floats:
+    """Each word as seconds since midnight, or NaN if it is no time of day."""
+    moments = read_dates(pc.binary_join_element_wise("1970-01-01", text, " "))["dmy"]
+    return np.asarray((moments - np.datetime64(0, "us")) / np.timedelta64(1, "s"))
+
+
+def may_be_clocks(text: pa.Array) -> bool:
+    return any(re.match(r"\d\d?:\d\d", word) for word in text[:_PROBE].to_pylist())
 
 
 def _days(dates: pa.Array, order: DateOrder) -> Moments:

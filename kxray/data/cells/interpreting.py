@@ -16,7 +16,7 @@ from kxray.data.cells.blanks import declared_numbers
 from kxray.data.cells.categories import merged_labels, number_labels, verbatim_labels
 from kxray.data.cells.column import Column
 from kxray.data.cells.conventions import Conventions, Readings, number_readings
-from kxray.data.cells.dates import NO_MOMENT, may_be_dates, read_dates
+from kxray.data.cells.dates import NO_MOMENT, may_be_clocks, may_be_dates, read_clocks, read_dates
 from kxray.data.cells.numbers import (
     CURRENCY,
     EXACT_WHOLE_NUMBERS,
@@ -57,6 +57,7 @@ class Interpreter:
         return (
             self._numbers(name, words, insist=wanted == "numbers")
             or self._dates(name, words)
+            or _clocks(name, words)
             or merged_labels(name, words)
         )
 
@@ -169,6 +170,12 @@ def _already_typed(name: str, cells: Any, wanted: Wanted) -> Column:
         cells = cells.cast(pa.float64(), safe=False)
     values = np.asarray(cells)
     return Column(name, spelled(pd.Series(values)).array if as_labels else values)
+
+
+def _clocks(name: str, words: Words) -> Column | None:
+    if not may_be_clocks(words.text) or _strays(words, seconds := read_clocks(words.text)).any():
+        return None
+    return Column(name, words.spread(seconds, np.nan), decisions=("Times of day as seconds",))
 
 
 def _strays(words: Words, values: Any) -> Bools:

@@ -1,25 +1,28 @@
 """CSV and its relatives, streamed in blocks of whole lines with every cell as text.
 
-Arrow parses a block in which each line is one full row. Any other block goes to the csv module,
-which is slower but knows the line of each row, and so can skip filler and name damage.
+Arrow parses a block of full, well-quoted rows. Any other block goes to the csv module, which is
+slower but gives one row at a time, so that filler can be skipped and damage named.
 """
 
 import csv
 import io
 import re
 from collections.abc import Iterator, Sequence
-from typing import IO
+from typing import IO, NamedTuple
 
+import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 import pyarrow.csv as arrow_csv
 
+from kxray.core.arrays import Ints
 from kxray.core.errors import InputError
 from kxray.core.options import Options
 from kxray.data.formats.dialect import DELIMITER_NAMES, find_dialect, find_encoding, open_text
 from kxray.data.formats.files import File
 from kxray.data.formats.grid import GridReader
 from kxray.data.formats.layout import FOOT_ROWS, Record, footer_length
+from kxray.data.formats.quoting import RowEnds, row_ends
 from kxray.data.formats.reader import SMALL_BYTES
 from kxray.data.limits import LONGEST_CELL, LONGEST_LINE
 
@@ -27,6 +30,13 @@ BLOCK_CHARACTERS = 4_000_000
 _HEAD_CHARACTERS = 500_000
 _WIDE_BLOCK_ROWS = 1_000  # a batch costs a little per column, so wide tables get larger blocks
 _END = "\x1e"  # a line put after a block: if it does not come back as a row, a quote is open
+
+
+class _Batch(NamedTuple):
+    cells: pa.Table
+    starts: Ints  # the line of each row, counted from the block's first
+    lines: int  # that were used up
+    unfinished: str  # the start of a row that the next block finishes
 
 
 class DelimitedReader(GridReader):
@@ -43,25 +53,18 @@ class DelimitedReader(GridReader):
         self.decimal_point_is_usual = mark == ","
         self.note(f"Text in {self._encoding}, separated by {DELIMITER_NAMES.get(mark, mark)}.")
         self.lay_out(self._dialect.head(text, first_line), options)
-        self._needs_care = mark == " " or f"{mark} {self._dialect.quote}" in text
         typical_line = len(text) // max(text.count("\n"), 1)
         self._block = max(BLOCK_CHARACTERS, min(_WIDE_BLOCK_ROWS * typical_line, SMALL_BYTES))
 
     def batches(self, names: Sequence[str]) -> Iterator[pa.Table]:
         position, line, unfinished = 0, self.first_line, ""
-        for block, is_last in self._blocks():
-            block, unfinished = unfinished + block, ""
-            count = block.count("\n")
-            cells = self._regular(block, count, names, is_last)
-            if cells is not None:
-                self.mark(position, [line])
-            else:
-                records, unfinished = self._records(block, line, is_last)
-                records = self._fitted(self.without_footer(records) if is_last else records)
-                self.mark(position, [record.line for record in records])
-                cells = self._table(records, names)
-            position, line = position + len(cells), line + count - unfinished.count("\n")
-            yield cells
+        for following, is_last in self._blocks():
+            block = unfinished + following
+            batch = self._regular(block, names, is_last) or self._odd(block, line, names, is_last)
+            self.mark(position, line, batch.starts)
+            position, line = position + len(batch.cells), line + batch.lines
+            unfinished = batch.unfinished
+            yield batch.cells
 
     def _head(self, skipped: int) -> tuple[str, int]:
         with open_text(self._file, self._encoding) as text:
@@ -100,44 +103,57 @@ class DelimitedReader(GridReader):
             )
         return start + rest
 
-    def _regular(self, block: str, lines: int, names: Sequence[str], is_last: bool) -> pa.Table:
-        """The block's cells if each of its lines is an ordinary row, and otherwise None."""
-        if self._needs_care or _has_long_line(block) or self._ends_oddly(block, is_last):
+    def _regular(self, block: str, names: Sequence[str], is_last: bool) -> _Batch | None:
+        """The block's cells if it holds only ordinary rows."""
+        content = block.encode()
+        ends = None if self._dialect.delimiter == " " else row_ends(content, self._dialect)
+        if ends is None or np.diff(ends.offsets, prepend=0).max() > LONGEST_CELL:
+            return None
+        unfinished = content[ends.offsets[-1] :].decode()
+        if is_last and (unfinished or self._has_footer(content, ends)):
             return None
         try:
-            cells = arrow_csv.read_csv(
-                pa.BufferReader(block.encode()),
-                arrow_csv.ReadOptions(
-                    column_names=self.names, use_threads=False, block_size=self._block // 4
-                ),
-                arrow_csv.ParseOptions(
-                    delimiter=self._dialect.delimiter,
-                    quote_char=self._dialect.quote,
-                    newlines_in_values=self._dialect.quote in block,
-                ),
-                arrow_csv.ConvertOptions(
-                    column_types=dict.fromkeys(names, pa.string()),
-                    include_columns=list(names),
-                    null_values=[""],
-                    strings_can_be_null=True,
-                    check_utf8=False,
-                ),
-            )
+            cells = self._parsed(memoryview(content)[: ends.offsets[-1]], ends, names)
         except pa.ArrowInvalid:
             return None
         filler = rf'\n(?:[ "{re.escape(self._dialect.delimiter)}]*\n)'
         may_have_empty_row = all(_has_blank(column) for column in cells.columns)
-        if len(cells) != lines or (may_have_empty_row and re.search(filler, "\n" + block)):
+        if len(cells) != len(ends.lines) or (
+            may_have_empty_row and re.search(filler, "\n" + block)
+        ):
             return None
-        return cells
+        return _Batch(cells, np.r_[0, ends.lines[:-1]], int(ends.lines[-1]), unfinished)
 
-    def _ends_oddly(self, block: str, is_last: bool) -> bool:
-        """Whether the block ends inside a quote, or in a footer."""
-        ending = block.rsplit("\n", FOOT_ROWS + 1)[-FOOT_ROWS - 1 :]
-        if list(self._dialect.parse([ending[-2], _END]))[-1] != [_END]:
-            return True
-        last_rows = self._dialect.head("\n".join(ending), 1) if is_last else []
-        return footer_length(last_rows, len(self.names)) > 0
+    def _parsed(self, content: memoryview, ends: RowEnds, names: Sequence[str]) -> pa.Table:
+        return arrow_csv.read_csv(
+            pa.BufferReader(content),
+            arrow_csv.ReadOptions(
+                column_names=self.names, use_threads=False, block_size=self._block // 4
+            ),
+            arrow_csv.ParseOptions(
+                delimiter=self._dialect.delimiter,
+                quote_char=self._dialect.quote,
+                newlines_in_values=bool(ends.lines[-1] > len(ends.lines)),
+            ),
+            arrow_csv.ConvertOptions(
+                column_types=dict.fromkeys(names, pa.string()),
+                include_columns=list(names),
+                null_values=[""],
+                strings_can_be_null=True,
+                check_utf8=False,
+            ),
+        )
+
+    def _has_footer(self, content: bytes, ends: RowEnds) -> bool:
+        start = ends.offsets[-FOOT_ROWS - 1] if len(ends.offsets) > FOOT_ROWS else 0
+        return footer_length(self._dialect.head(content[start:].decode(), 1), len(self.names)) > 0
+
+    def _odd(self, block: str, line: int, names: Sequence[str], is_last: bool) -> _Batch:
+        records, unfinished = self._records(block, line, is_last)
+        records = self._fitted(self.without_footer(records) if is_last else records)
+        starts = np.array([record.line - line for record in records], dtype=int)
+        lines = block.count("\n") - unfinished.count("\n")
+        return _Batch(self._table(records, names), starts, lines, unfinished)
 
     def _records(self, block: str, first_line: int, is_last: bool) -> tuple[list[Record], str]:
         """The rows that are not empty, and the start of one that the next block finishes."""
@@ -200,11 +216,6 @@ class DelimitedReader(GridReader):
             f"Line {line} of '{self.name}' has an unclosed quote. Close it, and write a quote "
             "inside a cell twice."
         )
-
-
-def _has_long_line(block: str) -> bool:
-    step = LONGEST_CELL // 2
-    return any(block.find("\n", at, at + step) < 0 for at in range(0, len(block), step))
 
 
 def _has_blank(cells: pa.ChunkedArray) -> bool:

@@ -1,8 +1,10 @@
 """What text files and worksheets share: a header to be found, and rows known by their lines."""
 
-from bisect import bisect_right
 from collections.abc import Sequence
 
+import numpy as np
+
+from kxray.core.arrays import Ints
 from kxray.core.errors import InputError
 from kxray.core.options import Options
 from kxray.data.formats.layout import Record, find_layout, footer_length, skipped_wording
@@ -19,7 +21,7 @@ class GridReader(Reader):
             raise InputError(f"'{self.name}' is empty{after}. Check how it was exported.")
         layout = find_layout(head, options, self.unit)
         self.first_line = layout.first_line
-        self._offsets = {0: layout.first_line}  # from each position on: line minus position
+        self._marks: dict[int, tuple[int, Ints | None]] = {}
         remedy = f"Rename one of them, or pass --skip-rows {layout.header_line} --no-header."
         self.name_columns(layout.names, remedy)
         if layout.header_line is None:
@@ -36,14 +38,13 @@ class GridReader(Reader):
         self.warn(skipped_wording(records[-length:], self.unit, "below the data"))
         return records[:-length]
 
-    def mark(self, position: int, lines: Sequence[int]) -> None:
-        """Remember the lines of the rows from `position` on, where they do not simply count up."""
-        previous = None
-        for at, line in enumerate(lines, position):
-            if line - at != previous:
-                previous = self._offsets[at] = line - at
+    def mark(self, position: int, line: int, starts: Ints) -> None:
+        """Remember that the rows from `position` on lie `starts` lines below `line`."""
+        counts_up = not len(starts) or starts[-1] == len(starts) - 1
+        self._marks[position] = line, None if counts_up else starts.astype(np.int32)
 
     def place(self, position: int) -> str:
-        starts = sorted(self._offsets)
-        offset = self._offsets[starts[bisect_right(starts, position) - 1]]
-        return f"{self.unit} {position + offset}"
+        first = max(marked for marked in self._marks if marked <= position)
+        line, starts = self._marks[first]
+        below = position - first if starts is None else starts[position - first]
+        return f"{self.unit} {line + below}"

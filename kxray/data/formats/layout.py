@@ -15,6 +15,7 @@ HEAD_ROWS = 60  # rows that the layout is judged by, comments aside
 FOOT_ROWS = 30
 
 _VALUE = re.compile(r"[-+−($€£¥ ]*[.,]?\d[\d.,:/'\sT-]*([eE][-+]?\d+)?[%$€£)Z ]*")
+_DATE = re.compile(r"\d+[-/]\d")
 _TOTAL = re.compile(r"(grand |sub)?totals?:?|sum(me)?:?|gesamt:?", re.IGNORECASE)
 _NOTE = re.compile(
     r"(sources?|notes?|quelle)\s*:|(copyright|generated|exported|data from) |©|\(\d+ rows?\b",
@@ -111,7 +112,9 @@ def _past_titles(head: Sequence[Record], width: int, no_header: bool) -> int:
         is_title = filled == 1 < fullest and record.cells[0] and not _is_value(record.cells[0])
         is_sparse = filled * 2 < fullest and not no_header
         is_misfit = filled > width or len(record.cells) < width - 1
-        if not (record.is_comment or is_title or is_sparse or is_misfit):
+        # "#" alone, above a full row of names, is the name of a column of row numbers.
+        is_comment = record.is_comment and not (record.cells[0] == "#" and filled == width > 1)
+        if not (is_comment or is_title or is_sparse or is_misfit):
             return at
     return 0
 
@@ -159,20 +162,30 @@ class _Columns:
         above_values = self._above_values(record)
         if not all(map(_is_value, above_values)) or _is_series(above_values):
             return False
+        if self._has_date_above_numbers(record):
+            return False
         recurring = [
             cell in cells
             for cell, cells, values in zip(record.cells, self.cells, self.hold_values, strict=False)
             if cell and cells and not values and 4 * len(set(cells)) <= len(cells)
         ]
-        if recurring:
-            return 2 * sum(recurring) >= len(recurring)
-        return bool(above_values)
+        if recurring and 2 * sum(recurring) >= len(recurring):
+            return True
+        # Beside a word that does not recur, one year or some rising numbers can be names.
+        return bool(above_values) and not (recurring and _could_be_names(above_values))
 
     def are_named_by(self, record: Record, previous: Record) -> bool:
         """Whether a row has only words above the columns of numbers, as names and units do."""
         words = self._above_values(record)
         is_set_off = record.line > previous.line + 1 or any(map(_is_value, previous.filled))
         return len(words) >= (1 if is_set_off else 2) and not any(map(_is_value, words))
+
+    def _has_date_above_numbers(self, record: Record) -> bool:
+        columns = zip(record.cells, self.cells, self.hold_values, strict=False)
+        return any(
+            values and _DATE.match(cell) and not any(map(_DATE.match, cells))
+            for cell, cells, values in columns
+        )
 
     def _above_values(self, record: Record) -> list[str]:
         pairs = zip(record.cells, self.hold_values, strict=False)
@@ -185,6 +198,13 @@ def _is_series(cells: Sequence[str]) -> bool:
         return False
     steps = {float(later) - float(earlier) for earlier, later in pairwise(cells)}
     return steps == {1} or (min(steps) > 0 and all(1800 <= float(c) <= 2200 for c in cells))
+
+
+def _could_be_names(cells: Sequence[str]) -> bool:
+    if len(cells) == 1:
+        return re.fullmatch(r"(19|20)\d\d", cells[0]) is not None
+    numbers = [float(cell) for cell in cells if re.fullmatch(r"[0-9]+(\.[0-9]+)?", cell)]
+    return len(numbers) == len(cells) > 2 and all(a < b for a, b in pairwise(numbers))
 
 
 def _no_header(record: Record, unit: str) -> InputError:

@@ -3,6 +3,7 @@
 from collections.abc import Iterator, Sequence
 from typing import Any
 
+import numpy as np
 import pyarrow as pa
 from python_calamine import CalamineError, CalamineWorkbook
 
@@ -35,7 +36,7 @@ class WorkbookReader(GridReader):
         self.lay_out(records[:HEAD_ROWS], options)
         self._records = self.without_footer([r for r in records if r.line >= self.first_line])
         self._rows = [rows[record.line - 1] for record in self._records]
-        self.mark(0, [record.line for record in self._records])
+        self.mark(0, 0, np.array([record.line for record in self._records]))
 
     def batches(self, names: Sequence[str]) -> Iterator[pa.Table]:
         positions = {name: at for at, name in enumerate(self.names)}
