@@ -45,7 +45,7 @@ def read_scores(source: Source, options: Options, settings: Mapping[str, Any]) -
     dropped = set(matching_columns(options.drop, names)).difference(given.values())
     if not (names := [name for name in names if name not in dropped]):
         raise InputError("--drop leaves no column. Name only the models to leave out.")
-    counters, set_aside = _repeat_counters(names, given)
+    counters, set_aside = _counters(table, names, given)
     names = [name for name in names if name not in counters]
     if long := _long_columns(table, names, given):
         labels, values = long[:2], long[2:]
@@ -69,13 +69,21 @@ def read_scores(source: Source, options: Options, settings: Mapping[str, Any]) -
     )
 
 
-def _repeat_counters(
-    names: Sequence[str], given: Mapping[str, str]
+def _counters(
+    table: Table, names: Sequence[str], given: Mapping[str, str]
 ) -> tuple[tuple[str, ...], tuple[Notice, ...]]:
-    """A column of fold or seed numbers would be ranked as one more model."""
-    found = tuple(n for n in names[1:] if _NAMES_REPEATS.fullmatch(n) and n not in given.values())
-    message = f"Left out {listed(found)}, as the numbers of repeats. Rename a model of that name."
-    return found, (Notice("identifier", found, message),) if found else ()
+    """Numbers of folds or seeds would be ranked as a model, and those of rows name data sets."""
+    found = [name for name in names[1:] if _NAMES_REPEATS.fullmatch(name)]
+    first = table.frame[names[0]]
+    numbers_rows = first.dtype.kind == "f" and first.is_unique and not (first % 1).any()
+    if numbers_rows and len(names) > 3 and not _holds_scores(table.text[names[1]]):
+        found.insert(0, names[0])
+    counters = tuple(name for name in found if name not in given.values())
+    message = (
+        f"Left out {listed(counters)}, as numbering the rows or repeats. Rename it if it is a "
+        "model, or give it to --dataset."
+    )
+    return counters, (Notice("identifier", counters, message),) if counters else ()
 
 
 def _long_columns(table: Table, names: Sequence[str], given: Mapping[str, str]) -> list[str] | None:
