@@ -127,7 +127,9 @@ def _tune(lesson: Lesson, pilot: Fold) -> dict[LearnerName, Tuned]:
             )
         if "oblique_trees" in wanted and grows_trees and _may_be_oblique(lesson, pilot, tuned):
             directions = replace(projection, axes=projection.axes[:, :_DIRECTIONS])
-            tuned["oblique_trees"] = trees.Trees(directions).tune(lesson, pilot)[0]
+            upright = tuned["trees"].recipe
+            assert isinstance(upright, trees.Trees)
+            tuned["oblique_trees"] = replace(upright, directions=directions).tune(lesson, pilot)[0]
         if "neighbours" in wanted:
             tuned["neighbours"] = Neighbours(projection).tune(lesson, pilot)
     return tuned

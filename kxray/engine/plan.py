@@ -34,11 +34,11 @@ _ALL: tuple[LearnerName, ...] = (
     "trees", "linear", "additive", "kernel", "network", "oblique_trees", "neighbours",
 )  # fmt: skip
 _PLANS: dict[Effort, Plan] = {
-    "quick": Plan(_ALL[:4], 0.25, 100, 200, 1, 12, 15_000, 800, race=True),
+    "quick": Plan((*_ALL[:4], "neighbours"), 0.3, 80, 160, 1, 12, 10_000, 0, race=True),
     "normal": Plan(_ALL, 0.1, 400, 800, 3, 20, 40_000, 800, race=True),
-    "thorough": Plan(_ALL, 0.04, 1500, 2000, 4, 40, 60_000, 800, race=False),
+    "thorough": Plan(_ALL, 0.04, 1500, 2000, 4, 40, 60_000, 2000, race=False),
 }
-LIGHT = _PLANS["quick"]
+LIGHT = Plan(_ALL[:4], 0.25, 100, 200, 1, 12, 15_000, 0, race=True)
 SPREAD = replace(LIGHT, learners=("trees", "additive"))
 
 
@@ -51,7 +51,7 @@ def plan_for(effort: Effort, rows: int) -> Plan:
 def layout_for(effort: Effort, rows: int) -> Layout:
     """Small tables get more folds, so that each fit sees more of them, and are dealt again."""
     if effort == "quick":
-        return Layout(4, 1) if rows < 2500 else Layout(2, 2)
+        return Layout(4, 1) if rows < 2500 else Layout(2, 2 if rows < 15_000 else 1)
     thorough = effort == "thorough"
     if rows < 2500:
         return Layout(4, 3, (2 if rows < 600 else 1) + 2 * thorough)

@@ -94,7 +94,11 @@ class Kernel:
 
     def ridge(self, lesson: Lesson, centres: Ints) -> Ridge:
         similarities = Similarities.to(self.projection(lesson.features(centres)), self.shape)
-        return Ridge(lambda rows: similarities(self.projection(rows)), self.penalty, self.noise)
+
+        def basis(features: Floats) -> Floats:
+            return self.shape.similarity(self.projection(features), similarities.centres)
+
+        return Ridge(basis, self.penalty, self.noise, similarities.whitening)
 
 
 def tune_kernel(lesson: Lesson, pilot: Fold, importance: Floats) -> Kernel:

@@ -84,7 +84,7 @@ class Lesson:
         """A predictor from a function of features, which never sees many rows at once."""
 
         def predictor(rows: Ints) -> Floats:
-            chunks = np.array_split(rows, len(rows) // 8192 + 1)
+            chunks = np.array_split(rows, len(rows) // 4096 + 1)
             return np.concatenate([predict(self.features(chunk)) for chunk in chunks])
 
         return predictor

@@ -104,6 +104,7 @@ class Ridge:
     basis: Basis
     penalty: Floats | float
     noise: float
+    mixing: Floats | None = None  # if given, the penalty is on the terms of `basis` times this
     shares_work = True
 
     def refit(self, lesson: Lesson, block: Block, folds: Sequence[Fold]) -> list[Floats]:
@@ -114,6 +115,8 @@ class Ridge:
         """One fit for each set of rows, all from one basis and one Gram matrix."""
         rows = np.unique(np.concatenate(trains))[: lesson.plan.dense_rows]
         basis, wanted = lesson.in_chunks(self.basis)(rows), lesson.wanted(rows)
+        if self.mixing is not None:
+            basis = basis @ self.mixing
         whole = Moments.of(basis, wanted, lesson.weights[rows])
         predictors = []
         for train in trains:
@@ -133,6 +136,7 @@ class Ridge:
         return predictors
 
     def _predictor(self, lesson: Lesson, slopes: Floats, intercept: Floats) -> Predictor:
+        slopes = slopes if self.mixing is None else self.mixing @ slopes
         slopes, intercept = slopes.astype(np.float32), intercept.astype(np.float32)
         return lesson.in_chunks(lambda features: self.basis(features) @ slopes + intercept)
 

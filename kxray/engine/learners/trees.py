@@ -18,11 +18,14 @@ _ROUNDS_A_CHECK = 5
 _PATIENCE = 3
 _WORTHWHILE_GAIN = 0.001  # of the remaining loss
 _MOST_VALIDATION_ROWS = 20_000
+_NARROW, _MANY_CELLS, _DECOYS = 25, 150_000, 6
 
 
 @dataclass(frozen=True)
 class Trees:
     directions: Projection | None = None
+    columns: Ints | None = None  # the features worth splitting on, if not all
+    decoys: int = 0  # shuffled copies of features, which show how much chance gains
     rounds: int = 0
     shares_work = False
 
@@ -39,6 +42,13 @@ class Trees:
 
     def tune(self, lesson: Lesson, pilot: Fold) -> tuple[Tuned, Floats]:
         """Finds the number of rounds by early stopping. Also gives each feature's importance."""
+        width = len(lesson.levels)
+        worth_pruning = width > _NARROW and width * len(pilot.train) > _MANY_CELLS
+        if worth_pruning and self.directions is None:
+            return replace(self, decoys=_DECOYS)._tune(lesson, pilot)
+        return self._tune(lesson, pilot)
+
+    def _tune(self, lesson: Lesson, pilot: Fold) -> tuple[Tuned, Floats]:
         booster = self._booster(lesson, pilot.train, len(pilot.train))
         judged = pilot.test[:_MOST_VALIDATION_ROWS]
         validation = self._dataset(lesson, judged, booster.params, booster.train_set)
@@ -54,13 +64,19 @@ class Trees:
                 lowest, best = loss, rounds
             if rounds - last_gain >= _PATIENCE * _ROUNDS_A_CHECK:
                 break
-        tuned = Tuned(
-            replace(self, rounds=best), self._predictor(lesson, booster, pilot.train, best)
-        )
-        return tuned, booster.feature_importance("gain", best)
+        importance, recipe = booster.feature_importance("gain", best), replace(self, rounds=best)
+        if self.decoys:
+            importance, by_chance = np.split(importance, [-self.decoys])
+            kept = np.flatnonzero(importance >= min(1.5 * by_chance.max(), importance.max() / 100))
+            # With many left, the weak ones may well count too.
+            recipe = replace(
+                recipe, columns=kept if len(kept) < len(importance) / 2 else None, decoys=0
+            )
+        return Tuned(recipe, self._predictor(lesson, booster, pilot.train, best)), importance
 
     def _booster(self, lesson: Lesson, rows: Ints, pilot_rows: int) -> Any:
-        parameters = _parameters(lesson, pilot_rows, randomized=self.directions is not None)
+        columns = len(self._levels(lesson))
+        parameters = _parameters(lesson, pilot_rows, columns, self.directions is not None)
         return lightgbm().Booster(parameters, self._dataset(lesson, rows, parameters))
 
     def _dataset(
@@ -68,18 +84,26 @@ class Trees:
     ) -> Any:
         weights = lesson.weights[rows]
         return lightgbm().Dataset(
-            self._extended(lesson.features(rows)),
+            lesson.in_chunks(self._extended)(rows),
             lesson.target[rows].astype(np.float32),
             weight=None if (weights == 1).all() else weights,
-            categorical_feature=np.flatnonzero(lesson.levels > 2).tolist(),
+            categorical_feature=np.flatnonzero(self._levels(lesson) > 2).tolist(),
             params=parameters,
             reference=reference,
         )
 
+    def _levels(self, lesson: Lesson) -> Ints:
+        return lesson.levels if self.columns is None else lesson.levels[self.columns]
+
     def _extended(self, features: Floats) -> Floats:
-        if self.directions is None:
-            return features
-        return np.hstack([features, self.directions(features)])
+        parts = [features if self.columns is None else features[:, self.columns]]
+        if self.directions:
+            parts.append(self.directions(features))
+        if self.decoys:  # rows come in random order, so reversing them is a shuffle
+            parts.append(
+                features[::-1, np.linspace(0, features.shape[1] - 1, self.decoys, dtype=int)]
+            )
+        return np.hstack(parts)
 
     def _predictor(self, lesson: Lesson, booster: Any, train: Ints, rounds: int) -> Predictor:
         offset = np.log(lesson.prior(train)) if lesson.classes else np.zeros(1)
@@ -96,8 +120,7 @@ class Trees:
         return lesson.in_chunks(predict)
 
 
-def _parameters(lesson: Lesson, rows: int, randomized: bool) -> dict[str, Any]:
-    columns = len(lesson.levels)
+def _parameters(lesson: Lesson, rows: int, columns: int, randomized: bool) -> dict[str, Any]:
     leaves = int(np.clip(rows**0.6 / 4, 4, 72))
     objective: dict[str, Any] = {"objective": "binary" if lesson.classes else "l2"}
     rate = lesson.plan.learning_rate
