@@ -104,8 +104,9 @@ def _examples(column: Column) -> tuple[str, ...]:
         counts = np.bincount(column.values.codes.astype(int) + 1)[1:]
         commonest = column.values.categories[np.argsort(-counts, kind="stable")[:_EXAMPLES]]
         return tuple(label[:_LONGEST_EXAMPLE] for label in commonest)
-    present = np.sort(column.values[~pd.isna(column.values)])
-    picked = np.unique(present[[0, len(present) // 2, -1]]) if len(present) else present
+    present = column.values[~pd.isna(column.values)]
+    ranks = [0, len(present) // 2, len(present) - 1]
+    picked = np.unique(np.partition(present, ranks)[ranks]) if len(present) else present
     if column.is_numbers:
         return tuple(spell_number(v if v.is_integer() else float(f"{v:.7g}")) for v in picked)
     return tuple(pd.DatetimeIndex(picked).astype(str))

@@ -36,8 +36,7 @@ class Column:
     def distinct(self) -> int:
         if self.is_labels:
             return len(self.values.categories)
-        present = np.sort(self.values)[: len(self.values) - self.missing]
-        return int((present[1:] != present[:-1]).sum()) + min(len(present), 1)
+        return len(pd.unique(self.values)) - (self.missing > 0)
 
     @cached_property
     def is_whole(self) -> bool:
