@@ -167,7 +167,7 @@ class Gauge:
         size = column.count * self.target.count
         if size < _CELLS_WORTH_A_TEST:
             return False
-        table = np.bincount(cells, self.weights, size).reshape(column.count, -1)
+        table = np.bincount(cells, self.weights, size).astype(float).reshape(column.count, -1)
         return all(
             _surprise(_merged(_merged(table, column, across).T, self.target, along)) < _QUIET
             for across, along in _GRAINS
@@ -229,6 +229,7 @@ def _bells(counts: Floats, column: Bins, prior: Floats) -> Iterator[Floats]:
     """Ratios from a normal law for the target's normal scores. They need few rows."""
     z = _normal_scores(prior)
     rows, total, squares = np.moveaxis(counts @ np.stack([z**0, z, z**2], axis=1), 2, 0)
+    centres: list[tuple[Floats, Floats | None]]
     centres = [(total / (rows + shrink), None) for shrink in (0.2, 3)]
     if column.ordered > 2:
         u = _normal_scores(rows.sum(axis=0)[: column.ordered])

@@ -105,14 +105,14 @@ def _steps(result: Selection) -> Table:
     whole = result.steps[-1].mutual_information.value
     if result.remainder and len(result.steps) == len(result.selected):
         whole += result.remainder.value
-    rows = [
-        (
+    rows: list[list[str | Cell | Bar]] = [
+        [
             _label(position, step),
             with_interval(step.gain),
             number(step.mutual_information.value),
             Bar(step.mutual_information.value / (whole or 1)),
             *(wording.writer(metric)(step.metrics[metric].value) for metric in shown),
-        )
+        ]
         for position, step in enumerate(result.steps, 1)
     ]
     used = {step.basis for step in result.steps}

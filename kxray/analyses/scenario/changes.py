@@ -29,7 +29,7 @@ def read_changes(
     changes: dict[str, Filler] = {}
     notices: list[Notice] = []
     for flag, assignment in [*(("--set", a) for a in sets), *(("--range", a) for a in ranges)]:
-        name, value = _split(assignment, flag, list(table.text))
+        name, value = _split(assignment, flag, list(table.text.columns))
         if name in changes:
             raise InputError(f"'{name}' is changed twice. Give it one --set or one --range.")
         if name not in written:

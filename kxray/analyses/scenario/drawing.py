@@ -53,7 +53,7 @@ def scenario(
         rows=rows, set=set, range=range, independent=independent, **shared
     )
     table = load_table(source, options, cap=options.max_rows or max(rows, options.row_cap))
-    names = _written(list(table.text), options)
+    names = _written(list(table.text.columns), options)
     if rows * len(names) > _MOST_CELLS:
         raise InputError(
             f"{rows:,} rows of {len(names):,} columns are more than the {_MOST_CELLS:,} cells of "
@@ -70,7 +70,12 @@ def scenario(
             cells.append(changes[name](rows, rng))
         else:
             drawn = _positions(len(table.text), rows, rng) if independent else together
-            cells.append(table.text[name].iloc[drawn].to_numpy(object, na_value=None).tolist())
+            cells.append(
+                [
+                    cell if isinstance(cell, str) else None
+                    for cell in table.text[name].iloc[drawn].tolist()
+                ]
+            )
     # A sample of the file to draw from is no loss.
     warnings = (*(notice for notice in table.warnings if notice.code != "sampled"), *notices)
     return ScenarioResult(

@@ -64,4 +64,4 @@ def interplay(left: Floats, columns: Sequence[Ints]) -> Floats:
     freedom = np.maximum(beyond_margins(np.sign(sizes)) + 1, 1) * len(left)
     # Wilson and Hilferty's cube root makes a chi-square normal.
     spread = 2 / (9 * freedom)
-    return np.triu((np.cbrt(squares / freedom) - 1 + spread) / np.sqrt(spread), 1)
+    return np.asarray(np.triu((np.cbrt(squares / freedom) - 1 + spread) / np.sqrt(spread), 1))

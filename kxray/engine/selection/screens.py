@@ -84,7 +84,7 @@ class Screen:
     def standardized(self, found: Fit, chosen: Sequence[str]) -> Floats:
         """[outputs, rows]: what the fit leaves unexplained, as large at each level it predicts."""
         levels = _levels_of(found.predictions[: self.rows])
-        return Strata(self._unexplained(found, chosen), levels).left
+        return np.asarray(Strata(self._unexplained(found, chosen), levels).left)
 
     def design(self, chosen: Sequence[str], rest: Sequence[str]) -> Floats:
         """[terms, rows]: `rest` for a linear model, less what the chosen columns say of them."""

@@ -17,10 +17,9 @@ def is_twin(inputs: Inputs, name: str, other: str) -> bool:
 
 
 def _pair_off(first: Floats, second: Floats) -> bool:
-    codes = [pd.factorize(values)[0] for values in (first, second)]
-    same = np.array_equal(*(pd.factorize(code)[0] for code in codes))
+    codes, others = (pd.factorize(v, use_na_sentinel=False)[0] for v in (first, second))
     # Columns that are different in every row pair off too, whatever they hold.
-    return bool(same and codes[0].max() < len(first) / 2)
+    return bool(np.array_equal(codes, others) and codes.max() < len(first) / 2)
 
 
 def _rise_together(first: Floats, second: Floats) -> bool:
