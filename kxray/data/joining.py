@@ -113,7 +113,8 @@ class Join:
 def _keys(cells: pa.Table, names: Sequence[str]) -> pd.Index:
     """Each row's key as text, so that 7 in Parquet finds 7 or 7.0 in a CSV, but not 007."""
     joined = pc.binary_join_element_wise(*(_spelled(cells[name]) for name in names), "\x1f")
-    return pd.Index(np.asarray(joined), dtype=object)
+    keys: pd.Index = pd.Index(np.asarray(joined), dtype=object)
+    return keys
 
 
 def _spelled(cells: Any) -> Any:

@@ -113,7 +113,7 @@ class Rows:
         compactor, self.total = Compactor(compactable, self.options.na), 0
         with reading(self.reader.name):
             for batch in filter(len, self.reader.batches(streamed)):
-                positions = np.arange(self.total, self.total + len(batch))
+                positions: Ints = np.arange(self.total, self.total + len(batch))
                 self.total += len(batch)
                 batch, positions = self._narrowed(batch, positions, condition)
                 if len(batch):

@@ -72,7 +72,7 @@ class Survey:
         return [Notice("ambiguous", (c.name,), c.doubt) for c in self.in_use if c.doubt]
 
     def _set_aside(self) -> list[Notice]:
-        by_reason = defaultdict(list)
+        by_reason: dict[str, list[str]] = defaultdict(list)
         for name in self.cast.candidates:
             if name in self.columns and name not in self.roles:
                 by_reason["nested" if self.rows.is_nested(name) else self.kinds[name]].append(name)

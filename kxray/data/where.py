@@ -71,7 +71,7 @@ class Condition:
 
     def holds(self, fetch: Fetch) -> Bools:
         """Which rows of a batch match. `fetch` gives a column of the batch."""
-        return self._value(self._tree, cache(fetch))
+        return np.asarray(self._value(self._tree, cache(fetch)))
 
     def _bind(self, tokens: list[Token], names: Sequence[str]) -> None:
         """Tell columns from values: the left side is a column, unless only the right can be."""
@@ -158,7 +158,7 @@ def _compared(fetch: Fetch, name: str, sign: str, value: str) -> Any:
         column = fetch(name, "numbers")
         column = fetch(name, "any") if column.doubt or column.warnings else column
     if not column.is_labels and (is_number if column.is_numbers else pd.notna(moment)):
-        wanted = float(value) if column.is_numbers else moment
+        wanted: Any = float(value) if column.is_numbers else moment
         return compare(_sure(column).values, wanted) & ~pd.isna(column.values)
     if is_order and (is_number or not column.is_labels):
         raise _mismatch(column, sign, value)

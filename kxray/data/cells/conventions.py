@@ -53,8 +53,8 @@ def number_readings(text: pa.Array) -> Readings:
 
 def _agreed(columns: Iterator[Readings]) -> str | None:
     """The convention that some column can only be read by, if no column demands the other."""
-    demanded = set()
+    demanded: set[str] = set()
     for readings in columns:
         possible = [name for name, values in readings.items() if not pd.isna(values).any()]
         demanded.update(possible if len(possible) == 1 else ())
-    return str(demanded.pop()) if len(demanded) == 1 else None
+    return demanded.pop() if len(demanded) == 1 else None

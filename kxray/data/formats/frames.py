@@ -14,8 +14,11 @@ class FrameReader(TypedReader):
     def __init__(self, frame: pd.DataFrame) -> None:
         super().__init__("DataFrame", small=8 * frame.size <= SMALL_BYTES)
         # An index with a name is a column that was moved there; one without is only row numbers.
-        levels = [name for name in frame.index.names if name is not None and name not in frame]
-        columns = [(name, frame.index.get_level_values(name)) for name in levels]
+        columns = [
+            (name, frame.index.get_level_values(level))
+            for level, name in enumerate(frame.index.names)
+            if name is not None and name not in frame
+        ]
         names = [_name(name) for name, _ in (*columns, *frame.items())]
         arrays = [_array(pd.Series(cells)) for _, cells in (*columns, *frame.items())]
         self.name_columns(names)
@@ -40,7 +43,7 @@ def _array(column: pd.Series) -> Any:
     if isinstance(column.dtype, pd.PeriodDtype):
         column = column.dt.to_timestamp()
     if isinstance(column.dtype, pd.SparseDtype):
-        column = column.sparse.to_dense()
+        column = pd.Series(column.to_numpy())
     try:
         return pa.array(column, from_pandas=True)
     except (pa.ArrowException, OverflowError, TypeError):
