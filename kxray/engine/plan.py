@@ -51,7 +51,7 @@ def plan_for(effort: Effort, rows: int) -> Plan:
 def layout_for(effort: Effort, rows: int) -> Layout:
     """Small tables get more folds, so that each fit sees more of them, and are dealt again."""
     if effort == "quick":
-        return Layout(4, 1) if rows < 2500 else Layout(2, 2 if rows < 15_000 else 1)
+        return Layout(4, 1) if rows < 2500 else Layout(2, 2)
     thorough = effort == "thorough"
     if rows < 2500:
         return Layout(4, 3, (2 if rows < 600 else 1) + 2 * thorough)

@@ -11,7 +11,7 @@ from kxray.core.arrays import Floats, Ints
 _TOWARDS_EQUAL = 16.0
 _TOWARDS_ZERO = 0.5
 _NEWTON_STEPS = 12
-_MOST_CELLS = 600_000  # rows times classes, beyond which more rows do not move the weights
+_MOST_CELLS = 100_000  # rows times classes, beyond which more rows do not move the weights
 
 
 @dataclass(frozen=True)

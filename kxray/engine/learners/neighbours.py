@@ -37,7 +37,7 @@ class Neighbours:
 
         def vote(points: Floats) -> Floats:
             offsets = np.column_stack([points, np.ones(len(points), np.float32)]) @ augmented
-            nearest = _smallest(offsets, count)
+            nearest = smallest(offsets, count)
             squares = np.square(known[nearest] - points[:, None]).sum(axis=2)
             closeness = weights[nearest] / (squares + 0.05 * squares.mean(1)[:, None] + 1e-9) ** 2
             closeness /= closeness.sum(axis=1, keepdims=True)
@@ -55,11 +55,11 @@ class Neighbours:
         return lesson.in_chunks(predict)
 
 
-def _smallest(values: Floats, count: int) -> Ints:
+def smallest(values: Floats, count: int) -> Ints:
     """Where each row's `count` smallest are. They lie in the bundles with the smallest minima."""
     rows, width = values.shape
     if width % _BUNDLE or width < 4 * count * _BUNDLE:
         return np.argpartition(values, count - 1, axis=1)[:, :count]
-    bundles = _smallest(values.reshape(rows, _BUNDLE, -1).min(axis=1), count)
+    bundles = smallest(values.reshape(rows, _BUNDLE, -1).min(axis=1), count)
     places = (bundles[:, :, None] + np.arange(_BUNDLE) * (width // _BUNDLE)).reshape(rows, -1)
-    return np.take_along_axis(places, _smallest(np.take_along_axis(values, places, 1), count), 1)
+    return np.take_along_axis(places, smallest(np.take_along_axis(values, places, 1), count), 1)

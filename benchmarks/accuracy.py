@@ -1,0 +1,98 @@
+"""How close `achievable` comes to known truths, and to well-tuned models on real tables."""
+
+import argparse
+
+import numpy as np
+import pandas as pd
+
+import kxray
+from benchmarks.real import add_tables_argument, real_tables
+from tests.support import known
+
+TRUTH_ERROR = 0.003  # the truths are themselves simulated
+
+
+def headline(found):
+    return found.metrics["r2" if found.task == "regression" else "accuracy"]
+
+
+def holds(estimate, truth):
+    return estimate.low - TRUTH_ERROR <= truth <= estimate.high + TRUTH_ERROR
+
+
+def against_truth(name, truth, rows, seed, effort):
+    found = kxray.achievable(known.table(name, rows, seed), target="y", effort=effort)
+    information, ceiling = found.mutual_information, headline(found).ceiling
+    return {
+        "family": name,
+        "true I": truth.information,
+        "I": information.value,
+        "R² error": abs(found.generalized.r2.value + np.expm1(-2 * truth.information)),
+        "I held": holds(information, truth.information),
+        "I width": information.high - information.low,
+        "best": truth.score,
+        "ceiling": ceiling.value,
+        "held": holds(ceiling, truth.score),
+        "width": ceiling.high - ceiling.low,
+    }
+
+
+def simulated(rows, seeds, effort):
+    truths = {name: known.truth(name) for name in known.FAMILIES}
+    runs = pd.DataFrame(
+        against_truth(name, truth, rows, seed, effort)
+        for name, truth in truths.items()
+        for seed in range(seeds)
+    )
+    print(runs.groupby("family", sort=False).mean().round(3).to_string())
+    print(
+        f"{rows:,} rows, {len(runs)} tables\n"
+        f"  generalized R²: error {runs['R² error'].mean():.3f}, "
+        f"at worst {runs['R² error'].max():.3f}\n"
+        f"  information: interval holds {runs['I held'].mean():.0%}, "
+        f"median width {runs['I width'].median():.3f}, "
+        f"most found without signal {runs['I'][runs['true I'].abs() < 1e-9].max():.3f}\n"
+        f"  ceiling: error {(runs['ceiling'] - runs['best']).abs().mean():.3f}, "
+        f"interval holds {runs['held'].mean():.0%}, median width {runs['width'].median():.3f}",
+        flush=True,
+    )
+
+
+def against_reference(table, effort):
+    scores = headline(kxray.achievable(table.path, effort=effort, **table.keywords))
+    return {
+        "table": table.name,
+        "reference": table.reference,
+        "reached": scores.reached.value,
+        "ceiling": scores.ceiling.value,
+        "high": scores.ceiling.high,
+    }
+
+
+def real(folder, effort):
+    runs = pd.DataFrame(against_reference(table, effort) for table in real_tables(folder))
+    print(runs.round(3).to_string(index=False))
+    behind, slack = runs["reference"] - runs["reached"], runs["high"] - runs["reference"]
+    print(
+        f"reached is behind the reference by {behind.mean():.4f} (mean), "
+        f"{behind.max():.3f} at worst\n"
+        f"ceilings beaten: {(slack < -0.0005).sum()} of {len(runs)}; "
+        f"median slack {slack.median():.3f}"
+    )
+
+
+def main():
+    parser = argparse.ArgumentParser(description=__doc__)
+    add_tables_argument(parser)
+    parser.add_argument("--rows", type=int, nargs="*", default=[500, 5000])
+    parser.add_argument("--seeds", type=int, default=2)
+    parser.add_argument("--effort", default="normal")
+    arguments = parser.parse_args()
+    for rows in arguments.rows:
+        simulated(rows, arguments.seeds, arguments.effort)
+    if arguments.tables:
+        real(arguments.tables, arguments.effort)
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,76 @@
+"""How fast `achievable` is, as ratios of whole processes. Run this on a quiet machine."""
+
+import argparse
+import sys
+import tempfile
+from pathlib import Path
+
+from benchmarks.meter import KXRAY, ONE_THREAD, measure
+from benchmarks.real import add_tables_argument, real_tables
+from benchmarks.selection_speed import friedman
+
+SEARCHED = ("magic_gamma", "california_housing", "landsat", "spambase")
+LARGE = ("adult",)
+
+
+def named(tables, names):
+    return [table for table in tables if table.name in names] or tables[:1]
+
+
+def achievable(table, *options, repeats=2):
+    return measure(*KXRAY, "achievable", *table.words, *options, env=ONE_THREAD, repeats=repeats)
+
+
+def compare(work, ours, beside, theirs):
+    print(
+        f"{work}: {ours.seconds:.2f} s; {beside}: {theirs.seconds:.2f} s; "
+        f"{theirs.seconds / ours.seconds:.2f} times faster",
+        flush=True,
+    )
+
+
+def search(tables):
+    for table in named(tables, SEARCHED):
+        peer = measure(
+            sys.executable, "-m", "benchmarks.model_search", *table.words, env=ONE_THREAD
+        )
+        compare(f"{table.name}, one core", achievable(table, "--jobs", 1), "a model search", peer)
+
+
+def options(tables):
+    for table in named(tables, LARGE):
+        normal = achievable(table, "--jobs", 1)
+        compare(f"{table.name}, --jobs 2", achievable(table, "--jobs", 2), "--jobs 1", normal)
+        quick = achievable(table, "--jobs", 1, "--effort", "quick")
+        compare(f"{table.name}, --effort quick", quick, "normal", normal)
+
+
+def start(tables):
+    pandas = measure(sys.executable, "-c", "import pandas", repeats=5)
+    compare("--help", measure(*KXRAY, "--help", repeats=5), "import pandas", pandas)
+
+
+def rows(tables):
+    used = []
+    with tempfile.TemporaryDirectory() as folder:
+        for count in (100_000, 1_000_000):
+            inputs, target = friedman(count, 50)
+            inputs.join(target.rename("y")).to_parquet(path := Path(folder, "table.parquet"))
+            words = ("-t", "y", "--max-rows", count, "--jobs", 1)
+            used.append(measure(*KXRAY, "achievable", path, *words))
+            print(f"{count:,} by 50: {used[-1].seconds:.1f} s, {used[-1].megabytes:.0f} MB")
+    print(f"ten times the rows: {used[1].seconds / used[0].seconds:.1f} times the time")
+
+
+def main():
+    parts = {part.__name__: part for part in (search, options, start, rows)}
+    parser = argparse.ArgumentParser(description=__doc__)
+    add_tables_argument(parser)
+    parser.add_argument("--only", choices=parts, help="run one part")
+    arguments = parser.parse_args()
+    for name in [arguments.only] if arguments.only else parts:
+        parts[name](real_tables(arguments.tables))
+
+
+if __name__ == "__main__":
+    main()
