@@ -6,10 +6,8 @@ them a little over all columns.
 """
 
 import argparse
-import json
 import time
 from functools import cache
-from pathlib import Path
 
 import lightgbm
 import numpy as np
@@ -18,16 +16,12 @@ from sklearn.feature_selection import f_classif, f_regression
 from sklearn.model_selection import GroupKFold, cross_val_score
 
 import kxray
+from benchmarks.real import add_tables_argument, real_tables
 from kxray.core.options import Options
 from kxray.data.dataset import Classes
 from kxray.data.loading import load_dataset
 
 MOST_BEHIND = 0.01
-SAMPLE_DATA = Path(__file__).resolve().parents[1] / "sample_data"
-SAMPLES = [
-    {"name": "churn", "target": "churn", "task": "classification", "drop": ["model_*"]},
-    {"name": "diabetes", "target": "progression", "task": "regression", "drop": []},
-]
 
 
 def lightgbm_score(inputs, target, classify, folds):
@@ -61,14 +55,13 @@ def as_numbers(column, target):
     return column
 
 
-def compare(path, entry, jobs):
-    classify = entry["task"] == "classification"
-    given = {"target": entry["target"], "task": entry["task"], "drop": tuple(entry["drop"])}
+def compare(table, jobs):
+    classify = table.task == "classification"
     started = time.process_time()
-    selected = kxray.select(path, jobs=jobs, **given).selected
+    selected = kxray.select(table.path, jobs=jobs, **table.keywords).selected
     seconds = time.process_time() - started
 
-    dataset = load_dataset(path, Options(**given))
+    dataset = load_dataset(table.path, Options(**table.keywords))
     inputs = dataset.inputs.apply(lambda c: c.rank() if c.dtype.kind == "M" else c)
     target = dataset.target.codes if isinstance(dataset.target, Classes) else dataset.target.values
     copies = pd.util.hash_pandas_object(inputs, index=False)
@@ -79,7 +72,7 @@ def compare(path, entry, jobs):
         return lightgbm_score(inputs.loc[:, inputs.columns.isin(names)], target, classify, folds)
 
     return {
-        "table": entry["name"],
+        "table": table.name,
         "columns": inputs.shape[1],
         "kept": len(selected),
         "all": score(frozenset(inputs)),
@@ -89,33 +82,25 @@ def compare(path, entry, jobs):
     }
 
 
-def tables(folder, names):
-    if folder is None:
-        return [(SAMPLE_DATA / f"{entry['name']}.csv", entry) for entry in SAMPLES]
-    manifest = json.loads((folder / "manifest.json").read_text())
-    wanted = names or [entry["name"] for entry in manifest if "reference" in entry]
-    return [(folder / entry["file"], entry) for entry in manifest if entry["name"] in wanted]
-
-
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument(
-        "tables", type=Path, nargs="?", help="a folder with manifest.json; default: the sample data"
-    )
+    add_tables_argument(parser)
     parser.add_argument("names", nargs="*", help="only these tables")
     parser.add_argument("--jobs", type=int)
     arguments = parser.parse_args()
     rows = []
     print(f"{'table':22} kept      all selected     mRMR   CPU s")
-    for path, entry in tables(arguments.tables, arguments.names):
-        rows.append(row := compare(path, entry, arguments.jobs))
+    for table in real_tables(arguments.tables):
+        if arguments.names and table.name not in arguments.names:
+            continue
+        rows.append(row := compare(table, arguments.jobs))
         line = "{table:20} {kept:3}/{columns:<3} {all:7.3f} {selected:8.3f} {mrmr:8.3f}"
         print(line.format(**row), f"{row['cpu_seconds']:7.1f}", flush=True)
-    table = pd.DataFrame(rows)
+    runs = pd.DataFrame(rows)
     for name, limit in (("selected", f", limit {MOST_BEHIND}"), ("mrmr", "")):
-        behind = table["all"] - table[name]
+        behind = runs["all"] - runs[name]
         print(f"{name}: {behind.mean():.4f} behind all (mean{limit}), {behind.max():.3f} at worst")
-    print(f"share of columns kept: {(table.kept / table['columns']).mean():.0%} (mean)")
+    print(f"share of columns kept: {(runs.kept / runs['columns']).mean():.0%} (mean)")
 
 
 if __name__ == "__main__":

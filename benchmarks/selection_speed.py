@@ -76,7 +76,6 @@ def wide(scale):
 def main():
     parts = {part.__name__: part for part in (alone, search, wide)}
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("tables", nargs="?", help="not used: these tables are simulated")
     parser.add_argument("--only", choices=parts, help="run one part")
     parser.add_argument("--scale", type=float, default=1, help="shrinks the tables, for a trial")
     arguments = parser.parse_args()

@@ -6,8 +6,8 @@ from kxray.commands.shared import INPUTS, READING, SEED, TARGET
 COMMAND = Command(
     name="scenario",
     summary="Rows for a stress test, as CSV.",
-    details="Draws rows from the file, spelled as they are there, and changes the columns you "
-    "name. Score them with any model, and pipe them into `kxray explain -`.",
+    details="Draws rows from the file and changes the columns you name. Score them with any "
+    "model, and pipe them into `kxray explain -`.",
     examples=(
         "kxray scenario sample_data/churn.csv --rows 5 --set contract=monthly --range age=70:95",
         "kxray scenario sample_data/churn.csv --rows 5 --independent -t churn --drop 'model_*'",

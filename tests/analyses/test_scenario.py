@@ -36,6 +36,13 @@ def test_cells_come_out_as_the_file_spells_them(awkward):
     assert sorted(csv.reader(io.StringIO(written))) == sorted(csv.reader(io.StringIO(AWKWARD)))
 
 
+def test_a_european_file_gives_the_rows_of_a_clean_one():
+    european = "price;count;note\n1.200,5;NA;a\n3,25;2;b\n0,5;3;c\n"
+    clean = "price,count,note\n1200.5,,a\n3.25,2,b\n0.5,3,c\n"
+    written = cli.kxray("scenario", "-", "--rows", 3, stdin=european).stdout
+    assert sorted(written.split()) == sorted(clean.split())
+
+
 def test_rows_stay_whole_and_repeat_only_when_they_must(linked):
     rows = drawn(linked, rows=5000)
     assert np.allclose(rows.double, 2 * rows.x)
@@ -65,7 +72,7 @@ def test_dates_are_drawn_in_the_files_own_format(awkward):
 
 
 def test_set_fixes_a_value_or_a_blank(awkward):
-    rows = drawn(awkward, set=["a=b=7", "price=", "note=ONE, TWO"])
+    rows = drawn(awkward, set=["a=b=7", "Price=", "note=ONE, TWO"])
     assert set(rows["a=b"]) == {7} and rows.price.isna().all() and set(rows.note) == {"one, two"}
 
 

@@ -14,6 +14,7 @@ from kxray.core.errors import InputError, did_you_mean
 from kxray.core.result import Notice
 from kxray.data.labels import find_label
 from kxray.data.loading import Table
+from kxray.data.names import find_column
 
 Filler = Callable[[int, np.random.Generator], list[str | None]]
 End = TypeVar("End", float, datetime)
@@ -33,7 +34,10 @@ def read_changes(
         if name in changes:
             raise InputError(f"'{name}' is changed twice. Give it one --set or one --range.")
         if name not in written:
-            raise InputError(f"{flag} changes '{name}', which is left out. Keep it, or drop that.")
+            raise InputError(
+                f"{flag} changes '{name}', which is left out of the rows."
+                f" Remove that {flag}, or loosen --features, --drop or --target."
+            )
         column, text = table.frame[name], table.text[name]
         if flag == "--range":
             changes[name] = _uniform(value, column, text)
@@ -52,8 +56,8 @@ def _split(assignment: str, flag: str, names: Sequence[str]) -> tuple[str, str]:
     for at in reversed(cuts):
         if assignment[:at].strip() in names:
             return assignment[:at].strip(), assignment[at + 1 :].strip()
-    typed = assignment[: cuts[0]]
-    raise InputError(f"{flag}: there is no column '{typed}'. {did_you_mean(typed, names)}")
+    typed, _, value = assignment.partition("=")
+    return find_column(typed, names, flag), value.strip()
 
 
 def _fixed(value: str, column: pd.Series, text: pd.Series) -> tuple[Filler, list[Notice]]:
@@ -61,8 +65,10 @@ def _fixed(value: str, column: pd.Series, text: pd.Series) -> tuple[Filler, list
     if column.dtype.kind == "M" and (date := _date(value)):
         value = date.strftime(_date_format(column, text))
     elif column.dtype.kind == "f":
-        if value and seen and value not in seen and _number(value) is None:
-            raise InputError(f"--set: '{name}' holds numbers, and '{value}' is not one.")
+        if value and seen and _number(value) is None:
+            raise InputError(
+                f"--set: '{name}' holds numbers, and '{value}' is not one. Write it like 1200.5."
+            )
     elif value and (found := find_label(value, seen)) is not None:
         value = seen[found]
     elif value:

@@ -23,7 +23,7 @@ _MOST_CELLS = 20_000_000
 
 @dataclass(frozen=True, kw_only=True)
 class ScenarioResult(Result):
-    """Cells are text, as the file spells them, and None for a blank."""
+    """Cells are text, and None for a blank. Numbers have a decimal point and no other marks."""
 
     columns: tuple[str, ...]
     rows: tuple[tuple[str | None, ...], ...]
@@ -59,6 +59,7 @@ def scenario(
             f"{rows:,} rows of {len(names):,} columns are more than the {_MOST_CELLS:,} cells of "
             "a scenario. Lower --rows, or run it several times with another --seed."
         )
+    table = replace(table, text=table.text.apply(lambda text: _plain(text, table.frame[text.name])))
     changes, notices = read_changes(settings["set"], settings["range"], table, names)
 
     together = _positions(len(table.text), rows, np.random.default_rng(options.seed))
@@ -94,6 +95,14 @@ def _written(names: list[str], options: Options) -> list[str]:
     if not (written := [name for name in names if name in wanted and name not in left_out]):
         raise InputError("No column is left to write. Loosen --features or --drop.")
     return written
+
+
+def _plain(text: pd.Series, column: pd.Series) -> pd.Series:
+    """As the file spells it, but for blanks and numbers that the next program would misread."""
+    if column.dtype.kind == "f":
+        odd = ~np.isclose(pd.to_numeric(text, errors="coerce"), column, atol=0) & column.notna()
+        text = text.mask(odd, column[odd].map(lambda number: f"{number:.15g}"))
+    return text.where(column.notna())
 
 
 def _positions(available: int, rows: int, rng: np.random.Generator) -> Ints:
