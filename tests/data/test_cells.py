@@ -58,10 +58,10 @@ def test_labels_stay_as_they_are(column, words):
 
 
 def test_spellings_of_a_label_are_merged_with_a_notice(column):
-    path = column("Gold", "gold ", "Gold", "GOLD", "tin")
+    path = column("Gold", "gold ", "Gold", "GOLD.", "tin")
     assert cells(path)["x"] == ["Gold"] * 4 + ["tin"]
     assert warned(loaded(path), "merged_labels")[0].columns == ("x",)
-    assert cells(path, categorical=("x",))["x"] == ["Gold", "gold", "Gold", "GOLD", "tin"]
+    assert cells(path, categorical=("x",))["x"] == ["Gold", "gold", "Gold", "GOLD.", "tin"]
 
 
 def test_spellings_of_true_and_false_are_two_labels(column):

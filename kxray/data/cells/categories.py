@@ -16,11 +16,13 @@ _TRUTHS = dict.fromkeys((*TRUE_WORDS, "1"), 1) | dict.fromkeys((*FALSE_WORDS, "0
 
 
 def comparable(text: Any) -> Any:
-    """Words without their differences of case, spacing and Unicode form."""
+    """Words without their differences of case, spacing, Unicode form and a final full stop."""
     if not pc.all(pc.string_is_ascii(text)).as_py():
         text = pc.utf8_normalize(text, "NFKD")
     if pc.any(pc.match_substring(text, "  ")).as_py():
         text = pc.replace_substring_regex(text, " +", " ")
+    if pc.any(pc.ends_with(text, ".")).as_py():
+        text = pc.replace_substring_regex(text, r"(\pL)\.$", r"\1")
     return pc.utf8_lower(text)
 
 
