@@ -82,7 +82,7 @@ def test_cells_within_noise_are_bracketed_and_no_verdict_is_given():
 @pytest.mark.parametrize(
     ("cells", "more"),
     [
-        ((0.3, 0.6, 1.3), ["--prediction-kind", "probability"]),
+        ((0.3, 0.6, 1.3), []),
         ((0, 1, 7), ["--prediction-kind", "label"]),
     ],
 )
