@@ -6,6 +6,7 @@ If the distance to the ceiling falls as rows^−a, and going from the pilots' ro
 
 import math
 from dataclasses import dataclass
+from statistics import fmean
 
 import numpy as np
 
@@ -58,10 +59,10 @@ class Assessment:
 def assess(problem: Problem) -> Assessment:
     full, pilot = fit_by_size(problem)
     scale = TargetScale.of(problem)
-    fewer = np.mean([len(block.pilot.train) for block in problem.blocks])
-    more = np.mean([len(fold.train) for fold in problem.folds])
+    fewer = fmean(len(block.pilot.train) for block in problem.blocks)
+    more = fmean(len(fold.train) for fold in problem.folds)
     curve = (_point(problem, pilot, fewer, scale), _point(problem, full, more, scale))
-    extension = _Extension(problem, float(more / fewer))
+    extension = _Extension(problem, more / fewer)
     ranges = {
         metric: extension.of_metric(metric, baseline, pilot, full)
         for metric, baseline in baseline_metrics(problem).items()

@@ -48,7 +48,7 @@ def log_scores(forecasts: list[Forecast], weights: Floats, folds: Ints) -> Float
     if bins.max() == 0:
         return np.zeros(len(values))
     rows = _Rows(bins, weights, folds)
-    experts = [np.ones(len(values))]
+    experts: list[Floats] = [np.ones(len(values))]
     for forecast in forecasts:
         experts += _residual_experts(forecast, rows, int(_REFERENCE_ROWS * detail))
     places = rank_shares(values, weights)
@@ -122,7 +122,7 @@ def _evenly_through(index: Floats, weights: Floats, most: int) -> Ints:
     order = np.argsort(index, kind="stable")
     count = min(most, len(index))
     wanted = (np.arange(count) + 0.5) / count * weights.sum()
-    return order[np.searchsorted(weights[order].cumsum(), wanted)]
+    return np.asarray(order[np.searchsorted(weights[order].cumsum(), wanted)])
 
 
 def _read(curves: Floats, which: Ints | int, places: Floats) -> Floats:

@@ -38,7 +38,7 @@ class TargetScale:
         target, sampling = problem.target, problem.sampling
         values = (target.codes if isinstance(target, Classes) else target.values)[problem.scored]
         distinct, level, counts = np.unique(values, return_inverse=True, return_counts=True)
-        mass = np.bincount(level, sampling.shares)
+        mass = np.bincount(level, sampling.shares).astype(float)
         shannon = sampling.interval(sampling.mean(-np.log(mass)[level])).clip(0)
         if isinstance(target, Classes):
             return TargetScale(shannon, True, None, len(target.labels))

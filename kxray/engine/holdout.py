@@ -110,7 +110,7 @@ def _pilot(lesson: Lesson, block: Block) -> _Pilot:
 
 def _tune(lesson: Lesson, pilot: Fold) -> dict[LearnerName, Tuned]:
     wanted, tuned = lesson.plan.learners, dict[LearnerName, Tuned]()
-    importance = np.ones(len(lesson.levels))
+    importance: Floats = np.ones(len(lesson.levels))
     grows_trees = lesson.classes <= trees.MOST_CLASSES
     if grows_trees:
         tuned["trees"], importance = trees.Trees().tune(lesson, pilot)

@@ -70,7 +70,7 @@ def _without_main_effects(signs: Floats, residuals: Floats) -> Floats:
     if signs.shape[1] <= min(len(signs) / 5, 500):
         gram = signs.T @ signs + np.eye(signs.shape[1], dtype=np.float32)
         left -= signs @ np.linalg.solve(gram, signs.T @ left)
-    return left / (np.linalg.norm(left, axis=0) + 1e-12)
+    return np.asarray(left / (np.linalg.norm(left, axis=0) + 1e-12))
 
 
 def _candidates(signs: Floats, left: Floats, most: int) -> Iterator[tuple[float, tuple[int, ...]]]:

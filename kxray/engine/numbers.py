@@ -129,7 +129,8 @@ def _if_it_helps(blend: Blend, setting: Setting) -> Floats:
     """The held-out blend, or zero: a centre that is only noise would blur a sharp density."""
     blended = blend.held_out(setting.problem.fold_numbers)[:, 0].astype(float)
     gains = blend.weights * (blend.target**2 - (blend.target - blended) ** 2)
-    return blended * (gains.sum() > _BEYOND_CHANCE * np.linalg.norm(gains))
+    helps = gains.sum() > _BEYOND_CHANCE * np.linalg.norm(gains)
+    return blended if helps else np.zeros(len(blended))
 
 
 def _spread_indexes(setting: Setting, values: Floats, centre: Floats) -> list[Floats | None]:

@@ -63,12 +63,12 @@ def log_losses(truth: Ints, probabilities: Floats) -> Floats:
 def of_ranking(is_positive: Bools, scores: Floats, sampling: Sampling) -> dict[Metric, Statistic]:
     """AUC and average precision; nothing if only one class is present."""
     level = np.unique(scores, return_inverse=True)[1]
-    positives = np.bincount(level, sampling.shares * is_positive)
-    negatives = np.bincount(level, sampling.shares * ~is_positive)
+    positives = np.bincount(level, sampling.shares * is_positive).astype(float, copy=False)
+    negatives = np.bincount(level, sampling.shares * ~is_positive).astype(float, copy=False)
     if not (positives.any() and negatives.any()):
         return {}
 
-    rarer = min(np.count_nonzero(is_positive), np.count_nonzero(~is_positive))
+    rarer = int(min(is_positive.sum(), (~is_positive).sum()))
 
     def per_row(value: float, if_positive: Floats, if_negative: Floats) -> Statistic:
         influence = np.where(is_positive, if_positive[level], if_negative[level])

@@ -106,4 +106,8 @@ class Sampling:
         return Estimate(rate, centre - margin, centre + margin).clip(0, 1)
 
     def by_unit(self, values: Floats) -> Floats:
-        return values if self.clusters is None else np.bincount(self.clusters, values)
+        return (
+            values
+            if self.clusters is None
+            else np.asarray(np.bincount(self.clusters, values), float)
+        )

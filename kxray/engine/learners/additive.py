@@ -70,7 +70,7 @@ class Additive(Linear):
             straight = np.union1d(curved, _stepwise(features, wanted))
         # Such columns come as effects; with their levels too, a row could work out its own target.
         straight = straight[lesson.levels[straight] <= MANY_LEVELS]
-        budget = max(8, 2 * _MOST_TERMS // max(np.count_nonzero(lesson.levels[straight] > 8), 1))
+        budget = max(8, 2 * _MOST_TERMS // max(int((lesson.levels[straight] > 8).sum()), 1))
         coordinates = Coordinates.of(features, lesson.levels, straight, budget)
         curves = Curves(coordinates, frozenset(curved.tolist()))
         parts = curves.parts(features)

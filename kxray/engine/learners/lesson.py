@@ -61,7 +61,7 @@ class Lesson:
         """The target as columns of numbers: itself, or an indicator for each class."""
         if not self.classes:
             return self.target[rows, None].astype(np.float32)
-        return (self.target[rows, None] == np.arange(self.classes)).astype(np.float32)
+        return np.asarray(self.target[rows, None] == np.arange(self.classes), np.float32)
 
     def prior(self, rows: Ints) -> Floats:
         """The share of each class, never zero."""

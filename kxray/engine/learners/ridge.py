@@ -126,7 +126,7 @@ class Ridge:
                 part = Moments.of(basis[out], wanted[out], lesson.weights[rows[out]])
                 moments = whole.without(part)
             root = penalized_root(moments.gram, self.penalty)
-            slopes = linalg.cho_solve((root, True), moments.cross, check_finite=False)
+            slopes: Floats = linalg.cho_solve((root, True), moments.cross, check_finite=False)
             level = moments.target_mean
             if lesson.classes:
                 weights = (lesson.weights[rows] * ~out).astype(np.float32)
