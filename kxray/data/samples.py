@@ -72,7 +72,8 @@ class Reservoir:
     def _hold(self, batch: pa.Table, positions: Ints) -> None:
         self._positions.append(positions)
         for chunks, cells in zip(self._chunks, batch.columns, strict=True):
-            chunks += cells.chunks
+            # A copy fits tightly, where a reader's own buffers can take twice the memory.
+            chunks += [pa.concat_arrays(cells.chunks)] if len(cells) else []
 
     def _notice_overflow(self, batch: pa.Table, cap: int) -> None:
         self._bytes += batch.nbytes
