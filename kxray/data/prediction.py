@@ -1,7 +1,6 @@
 """One model's predictions, in the forms that analyses ask for."""
 
 from dataclasses import dataclass
-from functools import cached_property
 
 import numpy as np
 
@@ -27,9 +26,9 @@ class Prediction:
     threshold: float | None = None  # what made the decisions out of the scores
     per_class: Floats | None = None  # [rows, labels], as --proba gave them
 
-    @cached_property
+    @property
     def probabilities(self) -> Floats | None:
-        """[rows, labels], for the kind "probability"."""
+        """[rows, labels], for the kind "probability". Not kept: on a huge file it is large."""
         if self.per_class is not None or self.kind != "probability" or self.scores is None:
             return self.per_class
         pair = [1 - self.scores, self.scores]

@@ -1,8 +1,9 @@
 """Readable conditions on the inputs, and a greedy search for those that hold the most excess."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 import pandas as pd
@@ -48,24 +49,30 @@ class BinnedColumn:
 
     def choices(self, means: Floats) -> tuple[list[str], Bools]:
         """Every condition worth trying, given the mean of each bin, and the bins it allows."""
+        return self._comparisons if self.ordered else self._memberships(means)
+
+    @cached_property
+    def _comparisons(self) -> tuple[list[str], Bools]:
         bins = np.arange(self.size)
-        known = bins < self.size - 1
-        found = {"is null": ~known}
+        found: dict[str, Bools] = {}
         for at, value in enumerate(self.values):
-            if self.ordered:
-                found |= {f"< {value}": bins <= at, f">= {value}": known & (bins > at)}
-            else:
-                found[f"== {value}"] = bins == at
-        if not self.ordered:
-            highest = np.argsort(-means[:-2], kind="stable")
-            for count in range(2, min(_MOST_LISTED, len(highest) - 1) + 1):
-                members = np.sort(highest[:count])
-                found[f"in ({', '.join(self.values[at] for at in members)})"] = np.isin(
-                    bins, members
-                )
-            found |= {f"!= {value}": known & (bins != at) for at, value in enumerate(self.values)}
-        found["is not null"] = known
-        return list(found), np.array(list(found.values()))
+            found |= {f"< {value}": bins <= at, f">= {value}": bins > at}
+        return self._with_blanks(found)
+
+    def _memberships(self, means: Floats) -> tuple[list[str], Bools]:
+        bins, highest = np.arange(self.size), np.argsort(-means[:-2], kind="stable")
+        found = {f"== {value}": bins == at for at, value in enumerate(self.values)}
+        for count in range(2, min(_MOST_LISTED, len(highest) - 1) + 1):
+            members = np.sort(highest[:count])
+            found[f"in ({', '.join(self.values[at] for at in members)})"] = np.isin(bins, members)
+        found |= {f"!= {value}": bins != at for at, value in enumerate(self.values)}
+        return self._with_blanks(found)
+
+    def _with_blanks(self, found: Mapping[str, Bools]) -> tuple[list[str], Bools]:
+        """As in --where, a comparison with a blank is false."""
+        known = np.arange(self.size) < self.size - 1
+        allowed = [~known, *(bins & known for bins in found.values()), known]
+        return ["is null", *found, "is not null"], np.array(allowed)
 
 
 def binned(name: str, column: pd.Series, seen: Bools) -> BinnedColumn:

@@ -32,6 +32,10 @@ class Scorecard:
     loss: Mapping[Loss, Estimate]
     metrics: Mapping[Metric, Estimate]
 
+    @property
+    def figures(self) -> dict[Loss | Metric, Estimate]:
+        return dict((*self.loss.items(), *self.metrics.items()))
+
 
 @dataclass(frozen=True)
 class Truth:
@@ -144,6 +148,10 @@ class Truth:
 
     def statistics(self, model: Prediction) -> Iterator[tuple[Loss | Metric, Statistic]]:
         """Every figure that applies, one at a time, since each holds a number for every row."""
+        # Ranking needs the most memory, so it comes while the least is held.
+        if self.is_positive is not None:
+            scores = self.ranking_scores(model)
+            yield from metrics.of_ranking(self.is_positive, scores, self.sampling).items()
         for loss in self.losses(model):
             if loss == "cost" and self.costs is not None and model.decisions is not None:
                 yield loss, self.mean_cost(self.costs, model.decisions)
@@ -151,9 +159,6 @@ class Truth:
                 yield loss, self.sampling.mean(self.row_losses(model, loss))
         if isinstance(self.target, Numbers) and model.scores is not None:
             yield from metrics.of_numbers(self.target.values, model.scores, self.sampling).items()
-        if self.is_positive is not None:
-            scores = self.ranking_scores(model)
-            yield from metrics.of_ranking(self.is_positive, scores, self.sampling).items()
 
     def estimate(self, name: Loss | Metric, statistic: Statistic) -> Estimate:
         if name == "cost" and self.costs is not None:
@@ -186,10 +191,11 @@ def row_losses(target: Target, model: Prediction, loss: Loss) -> Floats:
         return np.square(errors) if loss == "squared" else np.abs(errors)
     if loss == "zero_one":
         return np.asarray(model.decisions != target.codes, float)
-    assert model.probabilities is not None
+    probabilities = model.probabilities
+    assert probabilities is not None
     if loss == "log":
-        return metrics.log_losses(target.codes, model.probabilities)
-    misses = model.probabilities.copy()
+        return metrics.log_losses(target.codes, probabilities)
+    misses = probabilities.copy()
     misses[np.arange(len(misses)), target.codes] -= 1
     brier: Floats = np.einsum("ij,ij->i", misses, misses)
     return brier / 2 if len(model.labels) == 2 else brier

@@ -53,13 +53,11 @@ def _rare_classes(target: Classes) -> Iterator[Notice]:
 
 
 def _certain_and_wrong(dataset: Dataset, target: Classes, model: Prediction) -> Iterator[Notice]:
-    if model.probabilities is None:
+    if (chances := model.probabilities) is None:
         return
-    ruled_out = (
-        model.probabilities[np.arange(len(target.codes)), target.codes] < SMALLEST_PROBABILITY
-    )
+    ruled_out = chances[np.arange(len(chances)), target.codes] < SMALLEST_PROBABILITY
     if ruled_out.any():
-        first = row_name(dataset.claimed.index[ruled_out.argmax()])
+        first = row_name(dataset.claimed.index[int(ruled_out.argmax())])
         yield Notice(
             "zero_probability",
             model.columns,

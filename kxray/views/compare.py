@@ -6,7 +6,6 @@ from dataclasses import replace
 from kxray.analyses.compare.result import CompareResult, Pair, RocSpace, Test
 from kxray.commands.compare import Criterion
 from kxray.core.estimate import Estimate
-from kxray.engine.scoring import Scorecard
 from kxray.engine.segments import Segment
 from kxray.stats.roc import CostRange
 from kxray.views.document import Block, Cell, Document, IntervalChart, Paragraph, Table
@@ -87,10 +86,6 @@ def _headline(result: CompareResult) -> str:
     return settle
 
 
-def _figure(card: Scorecard, name: Criterion) -> Estimate | None:
-    return {**card.loss, **card.metrics}.get(name)
-
-
 def _models(result: CompareResult) -> Table:
     cards, metric = result.models, result.metric
     own = criterion_name(metric, result.task)
@@ -98,13 +93,13 @@ def _models(result: CompareResult) -> Table:
         name
         for name in _BESIDE
         if criterion_name(name, result.task) != own
-        and any(_figure(card, name) for card in cards.values())
+        and any(card.figures.get(name) for card in cards.values())
     ][:3]
     rows = [
         (
             model,
-            with_interval(_figure(card, metric), criterion_writer(metric)),
-            *(criterion_writer(n)(f.value) if (f := _figure(card, n)) else "" for n in beside),
+            with_interval(card.figures.get(metric), criterion_writer(metric)),
+            *(criterion_writer(n)(f.value) if (f := card.figures.get(n)) else "" for n in beside),
         )
         for model, card in cards.items()
     ]

@@ -141,7 +141,7 @@ def _confusion(
 
     chosen = list(next(iter(counts.values())))
     if len(chosen) <= _MOST_CLASSES_IN_A_MATRIX:
-        rows = [
+        rows: list[tuple[str | Cell, ...]] = [
             (
                 label,
                 *(Cell(f"{n:,}", heat=n / classes[label].rows) for n in row.values()),

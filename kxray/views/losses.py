@@ -15,12 +15,13 @@ _NAMES: dict[Criterion, str] = {
     "absolute": "absolute error",
     "cost": "cost per row",
 }
+_NAMES.update(METRIC_NAMES.items())
 
 
 def criterion_name(criterion: Criterion, task: Task) -> str:
     if criterion == "squared" and task == "classification":
         return "Brier score"
-    return {**_NAMES, **METRIC_NAMES}[criterion]
+    return _NAMES[criterion]
 
 
 def criterion_writer(criterion: Criterion) -> Callable[[float], str]:

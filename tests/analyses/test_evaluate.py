@@ -83,6 +83,11 @@ def test_numbers_agree_with_scikit_learn(seed):
     )
 
 
+def test_a_constant_truth_has_losses_but_no_r2():
+    found = of(regressors(0).assign(y=3.3), task="regression")
+    assert (list(found.metrics), found.baseline) == (["rmse"], {"squared": 0, "absolute": 0})
+
+
 def test_many_classes_agree_with_scikit_learn():
     table, codes, chances = animals()
     found, chosen = evaluate(table, target="y", proba="p_*"), chances.argmax(axis=1)

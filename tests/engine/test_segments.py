@@ -2,6 +2,8 @@ import numpy as np
 import pandas as pd
 import pytest
 
+from kxray.core.options import Options
+from kxray.data.loading import load_table
 from kxray.engine.segments import find_segments
 from kxray.stats.sampling import Sampling
 
@@ -65,3 +67,13 @@ def test_the_order_of_rows_and_columns_does_not_matter():
     second = find_segments(inputs.iloc[order, ::-1], differences[order], Sampling(ROWS), 0)[0]
     assert first.rule == second.rule
     assert first.difference.value == pytest.approx(second.difference.value)
+
+
+def test_where_keeps_exactly_the_rows_of_a_rule():
+    inputs, noise = table()
+    inputs["plan"] = inputs.plan.cat.rename_categories({"pro": "o'pro"})
+    planted = (inputs.plan == "o'pro", inputs["spend (usd)"] > 60, inputs.joined < "2020-04-01")
+    found = find_segments(inputs, noise + 2 * sum(planted).to_numpy(), Sampling(ROWS), 0)
+    assert {name for s in found for name in s.columns} == {"plan", "spend (usd)", "joined"}
+    for segment in found:
+        assert len(load_table(inputs, Options(where=segment.rule)).frame) == segment.rows

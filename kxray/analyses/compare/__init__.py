@@ -125,6 +125,6 @@ def _scored(truth: Truth, model: Prediction, metric: Criterion) -> tuple[Scoreca
             remedy = ", or turn the scores into decisions with --threshold"
         raise InputError(
             f"--metric {metric} does not apply to '{model.name}', which is read as a {model.kind}. "
-            f"Choose from {listed([*card.metrics, *card.loss], most=12)}{remedy}."
+            f"Choose from {listed(card.figures, most=12)}{remedy}."
         )
     return card, compared

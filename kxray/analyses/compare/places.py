@@ -55,7 +55,9 @@ def load_search(
     if options.max_rows is None and any(c.role == "ignored" for c in dataset.summary.columns):
         predictions = tuple(column for model in models for column in model.columns)
         claim = Claim("prediction", "--prediction", predictions, "prediction")
-        same_task = replace(options, task=dataset.target and dataset.target.task)
+        same_task = replace(
+            options, task="regression" if models[0].kind == "number" else "classification"
+        )
         sample = load_dataset(source, same_task, (claim,), cap=options.row_cap)
     if sample.inputs.columns.empty:
         return None

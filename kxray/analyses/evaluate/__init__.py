@@ -105,9 +105,10 @@ def _baseline(truth: Truth, model: Prediction) -> dict[Loss, float]:
     if isinstance(truth.target, Numbers):
         values = truth.target.values
         median = np.quantile(values, 0.5, weights=sampling.weights, method="inverted_cdf")
+        errors = values - median
         return {
-            "squared": sampling.mean(np.square(values - sampling.mean(values).value)).value,
-            "absolute": sampling.mean(np.abs(values - median)).value,
+            "squared": sampling.mean(np.square(errors - sampling.mean(errors).value)).value,
+            "absolute": sampling.mean(np.abs(errors)).value,
         }
     shares = truth.class_shares
     losses: dict[Loss, float] = {

@@ -38,8 +38,11 @@ def by_class(
 
 def calibration_of(target: Classes, model: Prediction, sampling: Sampling) -> Calibration | None:
     """Of the positive class's probability or, among more classes, of the most likely one's."""
-    if model.probabilities is None:
+    if (probabilities := model.probabilities) is None:
         return None
-    if model.scores is not None and target.positive is not None:
-        return calibration(model.scores, target.codes == target.positive, sampling)
-    return calibration(model.probabilities.max(axis=1), model.decisions == target.codes, sampling)
+    if target.positive is not None:
+        return calibration(
+            probabilities[:, target.positive], target.codes == target.positive, sampling
+        )
+    right = probabilities.argmax(axis=1) == target.codes
+    return calibration(probabilities.max(axis=1), right, sampling)

@@ -16,10 +16,11 @@ _MOST_POINTS = 200
 
 
 def decisions(truth: Truth, model: Prediction) -> Decisions | None:
-    if truth.costs is None or model.probabilities is None:
+    if truth.costs is None or (probabilities := model.probabilities) is None:
         return None
-    chosen, risks = _least_risk(truth, model.probabilities)
-    likeliest = _most_likely(model, model.probabilities)
+    chosen, risks = _least_risk(truth, probabilities)
+    likeliest = _most_likely(model, probabilities)
+    del probabilities
     cost, usual = (truth.mean_cost(truth.costs, decided) for decided in (chosen, likeliest))
     sampling = truth.deployed
     saving = measure(usual - cost, sampling)
@@ -93,7 +94,7 @@ def _most_likely(model: Prediction, probabilities: Floats) -> Ints:
     """An even chance counts as positive, as it does at the threshold of one half."""
     if model.scores is None or len(model.labels) > 2:
         return np.asarray(probabilities.argmax(axis=1))
-    return ((model.scores >= 0.5) == bool(model.positive)).astype(np.int8)
+    return np.asarray((model.scores >= 0.5) == bool(model.positive), np.int8)
 
 
 def _unit_costs(classes: int) -> Floats:

@@ -59,7 +59,9 @@ def read_scores(source: Source, options: Options, settings: Mapping[str, Any]) -
     cells = cells[~cells["model"].isin(match_columns(options.drop, droppable, "--drop"))]
     cells, summaries = _without_summaries(cells)
     wide, repeats = _pivoted(cells)
-    roles: dict[str, Role] = dict.fromkeys(labels, "group") | dict.fromkeys(values, "input")
+    roles: dict[str, Role] = {
+        name: "group" if name in labels else "input" for name in (*labels, *values)
+    }
     columns = tuple(replace(c, role=roles.get(c.name, "ignored")) for c in table.summary.columns)
     summary = replace(table.summary, rows_used=cells.index.nunique(), columns=columns)
     return Scores(
