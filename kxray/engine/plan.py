@@ -19,9 +19,10 @@ class Layout:
 
 @dataclass(frozen=True)
 class Plan:
-    learners: tuple[LearnerName, ...]  # in the order of tuning: later ones build on earlier ones
+    learners: tuple[LearnerName, ...]
     learning_rate: float
     most_rounds: int
+    tree_classes: int  # the most classes that trees are grown for
     centres: int  # of the kernel
     metric_steps: int  # how often the kernel's distance is relearned
     curved_columns: int  # how many columns get a curve in the additive model
@@ -30,16 +31,44 @@ class Plan:
     race: bool  # whether learners that add nothing in the pilot are dropped
 
 
-_ALL: tuple[LearnerName, ...] = (
-    "trees", "linear", "additive", "kernel", "network", "oblique_trees", "neighbours",
-)  # fmt: skip
-_PLANS: dict[Effort, Plan] = {
-    "quick": Plan((*_ALL[:4], "neighbours"), 0.3, 80, 160, 1, 12, 10_000, 0, race=True),
-    "normal": Plan(_ALL, 0.1, 400, 800, 3, 20, 40_000, 800, race=True),
-    "thorough": Plan(_ALL, 0.04, 1500, 2000, 4, 40, 60_000, 2000, race=False),
-}
-LIGHT = Plan(_ALL[:4], 0.25, 100, 200, 1, 12, 15_000, 0, race=True)
+_NORMAL = Plan(
+    learners=("trees", "linear", "additive", "kernel", "network", "oblique_trees", "neighbours"),
+    learning_rate=0.1,
+    most_rounds=400,
+    tree_classes=100,
+    centres=800,
+    metric_steps=3,
+    curved_columns=20,
+    dense_rows=40_000,
+    network_steps=800,
+    race=True,
+)
+_THOROUGH = replace(
+    _NORMAL,
+    learning_rate=0.04,
+    most_rounds=1500,
+    tree_classes=300,
+    centres=2000,
+    metric_steps=4,
+    curved_columns=40,
+    dense_rows=60_000,
+    network_steps=2000,
+    race=False,
+)
+LIGHT = replace(
+    _NORMAL,
+    learners=("trees", "linear", "additive", "kernel"),
+    learning_rate=0.25,
+    most_rounds=100,
+    tree_classes=12,
+    centres=200,
+    metric_steps=1,
+    curved_columns=12,
+    dense_rows=15_000,
+)
 SPREAD = replace(LIGHT, learners=("trees", "additive"))
+_QUICK = replace(LIGHT, learners=(*LIGHT.learners, "neighbours"), dense_rows=10_000)
+_PLANS: dict[Effort, Plan] = {"quick": _QUICK, "normal": _NORMAL, "thorough": _THOROUGH}
 
 
 def plan_for(effort: Effort, rows: int) -> Plan:

@@ -13,7 +13,7 @@ from kxray.engine.learners.lesson import Lesson, Predictor, Tuned
 from kxray.engine.learners.library import lightgbm
 from kxray.engine.splits import Block, Fold
 
-MOST_CLASSES = 12  # a round grows a tree for each class
+FEW_CLASSES = 12  # a round grows a tree for each class, so more get fewer rounds
 _ROUNDS_A_CHECK = 5
 _PATIENCE = 3
 _WORTHWHILE_GAIN = 0.001  # of the remaining loss
@@ -54,7 +54,10 @@ class Trees:
         validation = self._dataset(lesson, judged, booster.params, booster.train_set)
         booster.add_valid(validation, "validation")
         lowest, best, last_gain = math.inf, 0, 0
-        for rounds in range(_ROUNDS_A_CHECK, lesson.plan.most_rounds + 1, _ROUNDS_A_CHECK):
+        most = lesson.plan.most_rounds
+        if lesson.classes > FEW_CLASSES:
+            most = 3 * most // lesson.classes
+        for rounds in range(_ROUNDS_A_CHECK, most + 1, _ROUNDS_A_CHECK):
             for _ in range(_ROUNDS_A_CHECK):
                 booster.update()
             loss = booster.eval_valid()[0][2]
