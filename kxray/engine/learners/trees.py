@@ -130,6 +130,9 @@ def _parameters(lesson: Lesson, rows: int, columns: int, randomized: bool) -> di
     if lesson.classes > 2:
         objective = {"objective": "multiclass", "num_class": lesson.classes}
         leaves, rate = max(4, leaves // 2), min(rate * 2, 0.3)
+    if lesson.classes > FEW_CLASSES:
+        # Newton's step overshoots for a class whose probability starts out tiny.
+        objective["max_delta_step"], leaves = 3, min(leaves, 12)
     return objective | {
         "learning_rate": rate,
         "num_leaves": leaves,
