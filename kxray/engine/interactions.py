@@ -76,6 +76,7 @@ def _without_main_effects(signs: Floats, residuals: Floats) -> Floats:
 def _candidates(signs: Floats, left: Floats, most: int) -> Iterator[tuple[float, tuple[int, ...]]]:
     weighted = signs * left[:, None]
     pairs = np.triu(np.abs(signs.T @ weighted), 1)
+    most = min(most, pairs.size)
     for flat in np.argpartition(pairs.ravel(), -most)[-most:]:
         first, second = divmod(int(flat), len(pairs))
         if first < second:

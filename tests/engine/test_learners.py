@@ -8,6 +8,7 @@ from sklearn import linear_model
 
 from kxray.core.options import Options
 from kxray.engine.holdout import hold_out
+from kxray.engine.interactions import find_products
 from kxray.engine.learners.effects import level_effects
 from kxray.engine.learners.lesson import Lesson
 from kxray.engine.learners.neighbours import smallest
@@ -126,3 +127,10 @@ def test_folds_keep_training_and_test_rows_apart(rng, design, rows):
             if "time" in design:
                 times = dataset.times[problem.order]
                 assert times[fold.train].max() < times[fold.test].min()
+
+
+def test_products_are_found_among_fewer_columns_than_are_asked_for(rng):
+    x = rng.normal(size=(500, 2)).astype("f4")
+    (product,) = find_products(x, np.sign(x[:, :1] * (x[:, 1:] - 0.2)), most=9)[:1]
+    assert product.columns == (0, 1)
+    assert product.cuts == approx((0, 0.2), abs=0.03)

@@ -151,8 +151,7 @@ def _likely_pairs(codes: Ints, outcome: Ints) -> list[tuple[int, ...]]:
 def _likely_triples(halves: Ints, outcome: Ints) -> list[tuple[int, ...]]:
     # For a number these are its level and its spread.
     contrasts = np.c_[outcome, np.square(outcome - outcome.max(initial=0) / 2)]
-    most = min(_MOST_INTERACTIONS, halves.shape[1])
-    products = find_products(np.where(halves < 0, np.nan, halves), contrasts, most)
+    products = find_products(np.where(halves < 0, np.nan, halves), contrasts, _MOST_INTERACTIONS)
     return [product.columns for product in products if len(product.columns) == 3]
 
 
