@@ -74,13 +74,16 @@ def sampling(folder, gigabytes):
         path.unlink()
 
 
-def cpu_seconds(work, repeats):
-    def once():
-        started = time.process_time()
-        work()
-        return time.process_time() - started
+def seconds(work):
+    """CPU time and wall time."""
+    cpu, wall = time.process_time(), time.perf_counter()
+    work()
+    return time.process_time() - cpu, time.perf_counter() - wall
 
-    return min(once() for _ in range(repeats))
+
+def quickest(works, repeats):
+    """The works take turns, so that a busy spell of the machine slows them alike."""
+    return np.min([[seconds(work) for work in works] for _ in range(repeats)], axis=0)
 
 
 def loading(folder, rows, repeats):
@@ -92,16 +95,19 @@ def loading(folder, rows, repeats):
             measure(sys.executable, "-c", code, path, env=ONE_THREAD, repeats=repeats)
             for code in LOADERS.values()
         )
-        call = cpu_seconds(partial(pd.read_csv, path), repeats)
-        whole = cpu_seconds(partial(load_dataset, path, options), repeats)
-        capped = cpu_seconds(partial(load_dataset, path, options, cap=options.row_cap), repeats)
+        load = partial(load_dataset, path, options)
+        calls = partial(pd.read_csv, path), load, partial(load, cap=options.row_cap)
+        call, whole, capped = quickest(calls, repeats)
         print(
             f"  {make.__name__:8} whole process {ours.cpu_seconds / peer.cpu_seconds:.2f} "
-            f"({ours.megabytes:,.0f} MB, pandas {peer.megabytes:,.0f}); the call alone "
-            f"{whole / call:.2f}, or with the default sample {capped / call:.2f} "
-            f"(pandas {call:.2f} CPU s)",
-            flush=True,
+            f"({ours.megabytes:,.0f} MB, pandas {peer.megabytes:,.0f})"
         )
+        for at, clock in enumerate(("CPU", "wall")):
+            print(
+                f"{'':11}by {clock} time: the call alone {whole[at] / call[at]:.2f}, or with the "
+                f"default sample {capped[at] / call[at]:.2f} (pandas {call[at]:.2f} s)",
+                flush=True,
+            )
 
 
 def main():

@@ -38,7 +38,7 @@ def kind_of(column: Column, source_rows: int, *, unnamed: bool) -> Kind:
         return "identifier" if is_unique else "categorical"
     if not column.is_numbers:
         return "datetime"
-    if can_judge and column.is_whole:
+    if can_judge and (is_unique or unnamed) and column.is_whole:
         is_named_so = is_unique and has_identifier_name(column.name)
         # An index without a name may restart, as when frames were stacked.
         if is_named_so or (unnamed and _is_varied(column)) or _counts_rows(column, source_rows):

@@ -130,4 +130,6 @@ def _frame(columns: Iterable[Column], kept: Ints, rows: Rows) -> pd.DataFrame:
 
 def _part(column: Column, kept: Ints) -> object:
     values = column.values[kept]
-    return values.remove_unused_categories() if column.is_labels else values
+    # Removing labels takes a sort, and counting them does not.
+    has_unused = column.is_labels and not values.value_counts().all()
+    return values.remove_unused_categories() if has_unused else values

@@ -107,14 +107,27 @@ class Reservoir:
 
 def sample_by_content(columns: Iterable[Any], rows: Ints, size: int, seed: int) -> Ints:
     """`size` of `rows`, uniformly, and the same ones however the table's rows were ordered."""
-    contents = np.zeros(len(rows), dtype=np.uint64)
+    contents = np.zeros(rows.max() + 1, dtype=np.uint64)
     for values in columns:
-        contents = _mixed(contents + _mixed(_bits(values)[rows]))
+        contents += _mixed(_bits(values[: len(contents)]))
+        contents = _mixed(contents)
+    contents = contents[rows]
     # Each copy of a row needs a draw of its own, or the copies would come and go together.
-    copy_numbers = pd.Series(contents).groupby(contents, sort=False).cumcount().to_numpy(np.uint64)
+    copy_numbers = _copy_numbers(contents)
     salt = np.random.default_rng(seed).integers(2**63, dtype=np.uint64)
     draws = _mixed(contents + _mixed(copy_numbers + salt))
-    return rows[np.sort(np.argpartition(draws, size - 1)[:size])]
+    chosen = np.zeros(len(rows), dtype=bool)
+    chosen[np.argpartition(draws, size - 1)[:size]] = True
+    return rows.compress(chosen)
+
+
+def _copy_numbers(contents: Any) -> Any:
+    """For each row, how many rows before it have the same content."""
+    numbers = np.zeros(len(contents), dtype=np.uint64)
+    is_repeat = pd.Index(contents).duplicated()
+    repeats = contents[is_repeat]
+    numbers[is_repeat] = pd.Series(repeats).groupby(repeats, sort=False).cumcount() + 1
+    return numbers
 
 
 def _lacks_target(cells: Any) -> Bools:
@@ -130,8 +143,9 @@ def _bits(values: Any) -> Any:
     if values.dtype.kind == "f":
         # Single precision, so that the last digit of a round trip through text does not count.
         with np.errstate(over="ignore"):
-            single = np.where(np.isnan(values), np.nan, values + 0.0).astype(np.float32)
-        return single.view(np.uint32).astype(np.uint64)
+            single = (values + 0.0).astype(np.float32)
+        single[np.isnan(single)] = np.nan  # there are many kinds of NaN
+        return single.view(np.uint32)
     return values.view(np.uint64)
 
 

@@ -8,6 +8,7 @@ import numpy as np
 import pandas as pd
 
 from kxray.core.result import Notice
+from kxray.data.cells.distinct import count_distinct
 
 
 @dataclass(frozen=True)
@@ -30,13 +31,14 @@ class Column:
 
     @cached_property
     def missing(self) -> int:
-        return int(pd.isna(self.values).sum())
+        return int(np.count_nonzero(pd.isna(self.values)))
 
     @cached_property
     def distinct(self) -> int:
         if self.is_labels:
             return len(self.values.categories)
-        return len(pd.unique(self.values)) - (self.missing > 0)
+        present = self.values[pd.notna(self.values)] if self.missing else self.values
+        return count_distinct(present)
 
     @cached_property
     def is_whole(self) -> bool:

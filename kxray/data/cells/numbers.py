@@ -79,7 +79,7 @@ def are_codes(text: Any, values: Floats) -> bool:
 
 
 def _may_hold_codes(cells: Any, values: Floats) -> bool:
-    padded = pc.and_(pc.starts_with(cells, "0"), pc.greater(pc.binary_length(cells), 1))
+    padded = pc.not_equal(cells.filter(pc.starts_with(cells, "0")), "0")
     return bool(pc.any(padded).as_py() or (np.abs(values) >= EXACT_WHOLE_NUMBERS).any())
 
 

@@ -37,7 +37,7 @@ class Words:
 
     def spread(self, per_word: Any, blank: Any) -> Any:
         """A value for each word, as a value for each row."""
-        return np.append(per_word, np.array([blank], dtype=per_word.dtype))[self.codes]
+        return np.append(per_word, np.array([blank], dtype=per_word.dtype)).take(self.codes)
 
     def first(self, chosen: Bools) -> tuple[int, str]:
         """The first row that holds one of the chosen words, and its word."""
@@ -47,15 +47,18 @@ class Words:
     def categories(self, meanings: Ints) -> pd.Categorical:
         """Sorted labels, one for each meaning and in its commonest spelling; -1 means blank."""
         alphabetical = np.asarray(pc.sort_indices(self.text)).astype(np.int64)
-        by_use = alphabetical[np.argsort(-self.counts[alphabetical], kind="stable")]
-        by_use = by_use[meanings[by_use] >= 0]
+        by_use = alphabetical[meanings[alphabetical] >= 0]
+        if (np.bincount(meanings[by_use]) > 1).any():
+            by_use = by_use[np.argsort(-self.counts[by_use], kind="stable")]
         is_spelling = np.zeros(len(self.text), dtype=bool)
         is_spelling[by_use[np.unique(meanings[by_use], return_index=True)[1]]] = True
         spellings = alphabetical[is_spelling[alphabetical]]
         label_of = np.full(len(self.text) + 1, -1, dtype=np.int32)
         label_of[meanings[spellings]] = np.arange(len(spellings))
         labels = pd.Index(pd.array(self.text.take(spellings), dtype="str"))
-        return pd.Categorical.from_codes(self.spread(label_of[meanings], -1), labels)
+        # The last label is that of a blank, whose code is -1.
+        per_word = pd.Categorical.from_codes(np.append(label_of[meanings], -1), labels)
+        return per_word.take(self.codes)
 
 
 def encoded(cells: Any) -> tuple[pa.Array, Ints]:
@@ -63,7 +66,8 @@ def encoded(cells: Any) -> tuple[pa.Array, Ints]:
     coded = pc.dictionary_encode(cells)
     if isinstance(coded, pa.ChunkedArray):
         coded = coded.combine_chunks()
-    return coded.dictionary, np.asarray(pc.fill_null(coded.indices, -1))
+    codes = pc.fill_null(coded.indices, -1) if coded.null_count else coded.indices
+    return coded.dictionary, np.asarray(codes)
 
 
 def as_written(cells: Any) -> Any:

@@ -68,7 +68,8 @@ class File:
         start = self.start(size)
         if len(start) < size:
             return start
-        return start[: (max(start.rfind(b"\n"), start.rfind(b"\r")) + 1) // 2 * 2]
+        feed = start.rfind(b"\n")
+        return start[: (max(feed, start.rfind(b"\r", feed + 1)) + 1) // 2 * 2]
 
     def unpacked(self) -> "File":
         """The content as a file of its own, for formats that jump about in it."""
