@@ -63,8 +63,9 @@ def blank_cells(cells: Any) -> tuple[Bools, Bools]:
     marked = np.zeros(len(cells), dtype=bool)
     if pa.types.is_string(cells.type):
         # Nearly all markers are short, and most cells that are long need no closer look.
-        is_short = pc.less_equal(pc.binary_length(cells), 10)
-        short, at = pc.ascii_trim_whitespace(cells.filter(is_short)), flags(is_short)
-        empty[at] = flags(pc.equal(pc.binary_length(short), 0))
-        marked[at] = flags(is_marker(short))
+        words = cells.filter(pc.less_equal(pc.binary_length(cells), 10)).unique()
+        bare = pc.ascii_trim_whitespace(words)
+        for found, meant in ((empty, pc.equal(bare, "")), (marked, is_marker(bare))):
+            if len(spellings := words.filter(meant)):
+                found |= flags(pc.is_in(cells, spellings))
     return empty, marked & ~empty

@@ -37,8 +37,7 @@ class Column:
     def distinct(self) -> int:
         if self.is_labels:
             return len(self.values.categories)
-        present = self.values[pd.notna(self.values)] if self.missing else self.values
-        return count_distinct(present)
+        return count_distinct(self.values)
 
     @cached_property
     def is_whole(self) -> bool:
