@@ -8,6 +8,7 @@ from importlib import import_module
 from numbers import Integral, Real
 from typing import Any, Literal, get_args, get_origin
 
+from kxray.core.addresses import without_secrets
 from kxray.core.errors import InputError, did_you_mean
 from kxray.core.options import Options
 
@@ -111,6 +112,8 @@ class Command:
         values = self.checked(given)
         shared = {field.name for field in fields(Options)}
         options = Options(**{name: value for name, value in values.items() if name in shared})
+        if options.join:
+            values["join"] = without_secrets(options.join)
         return options, {
             option.name: values.get(option.name, getattr(options, option.name, None))
             for option in self.options

@@ -10,6 +10,7 @@ from typing import Any
 from kxray import commands
 from kxray.commands.command import Command, Option
 from kxray.commands.output import REPORTING, REQUIRE
+from kxray.core.addresses import without_secrets
 from kxray.core.errors import InputError, did_you_mean
 from kxray.jobs.job import Job, names_a_file, plan
 
@@ -103,9 +104,10 @@ def _expand(name: str, own: dict[str, Any], defaults: dict[str, Any], folder: Pa
         sources |= dict.fromkeys(matches or [pattern], bool(matches))
     if job.outputs and len(sources) > 1:
         raise InputError(f"{len(sources)} files would be stored in one output. Give each a job.")
+    alone = len(sources) == 1
     return [
-        Entry(name, s, replace(job, source=_absolute(s, folder)), len(sources) == 1, not matched)
-        for s, matched in sources.items()
+        Entry(name, without_secrets(s), replace(job, source=_absolute(s, folder)), alone, not found)
+        for s, found in sources.items()
     ]
 
 

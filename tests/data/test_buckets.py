@@ -6,6 +6,7 @@ import os
 import pytest
 
 from kxray import InputError
+from kxray.commands.inspect import COMMAND
 from tests.support.buckets import BUCKET, serving
 from tests.support.cli import kxray
 from tests.support.tables import as_lists, cells, mixed_table
@@ -64,3 +65,14 @@ def test_a_report_names_the_object_but_not_the_secret(address):
     done = kxray("inspect", address("t.csv"), "--json")
     assert done.report["input"]["source"].endswith(f"://{BUCKET}/t.csv")
     assert "hunter2" not in done.stdout + done.stderr
+
+
+def test_no_secret_reaches_the_settings_a_batch_report_or_a_history(address, tmp_path):
+    settings = COMMAND.resolve(join=address("t.csv"), on="amount")[1]
+    assert settings["join"].endswith(f"://{BUCKET}/t.csv")
+
+    config, history = tmp_path / "jobs.toml", tmp_path / "history.jsonl"
+    config.write_text(f'[[job]]\nname = "a"\ncommand = "inspect"\nfiles = ["{address("t.csv")}"]')
+    done = kxray("batch", config, "--history", history, "--json")
+    assert done.status == 0
+    assert "hunter2" not in done.stdout + done.stderr + history.read_text()

@@ -1,21 +1,16 @@
 """Objects in S3 and Google Cloud Storage, through pyarrow's filesystems."""
 
 import io
-import re
 from typing import IO, Any
 
 import pyarrow as pa
 
+from kxray.core.addresses import without_secrets
 from kxray.core.errors import InputError
 
 SCHEMES = ("s3://", "gs://", "gcs://")
 REQUEST_BYTES = 1 << 20
 _RETRY_SECONDS = 20
-
-
-def without_secrets(address: str) -> str:
-    """An address may carry credentials, which must not reach a report."""
-    return re.sub(r"(?<=://)[^/]*@", "", address).partition("?")[0]
 
 
 def look_up(address: str) -> tuple[Any, Any]:

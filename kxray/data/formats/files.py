@@ -20,6 +20,7 @@ from typing import IO, Any
 
 import pyarrow as pa
 
+from kxray.core.addresses import without_secrets
 from kxray.core.errors import InputError, did_you_mean, listed
 from kxray.data.formats import buckets
 
@@ -166,7 +167,7 @@ def _on_disk(name: str) -> File:
 
 
 def _in_bucket(address: str) -> File:
-    with reading(name := buckets.without_secrets(address)):
+    with reading(name := without_secrets(address)):
         filesystem, entry = buckets.look_up(address)
     return File(name, entry.path, entry.size or 0, not entry.is_file, filesystem)
 
