@@ -195,3 +195,10 @@ def test_the_headline_and_the_names_for_a_pipe(small):
     assert cli.kxray(*words, "--names-only", stdin=text).stdout == "x1\n"
     ranking = cli.kxray(*words, "--names-only", "--max-columns", 0, stdin=text).stdout.split()
     assert ranking[0] == "x1" and len(ranking) == 3
+
+
+def test_a_clear_remainder_belongs_to_the_last_column(monkeypatch):
+    monkeypatch.setattr(search.Search, "_gains", lambda self, trial, errors: len(trial.names) == 1)
+    x, noise = normal(2000, 2)
+    found = select(x.assign(y=x.x0 + x.x1 / 2 + noise))
+    assert [(step.column, step.basis) for step in found.steps] == [("x0", "clear"), ("x1", "faint")]
