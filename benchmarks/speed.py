@@ -17,8 +17,10 @@ def named(tables, names):
     return [table for table in tables if table.name in names] or tables[:1]
 
 
-def achievable(table, *options, repeats=2):
-    return measure(*KXRAY, "achievable", *table.words, *options, env=ONE_THREAD, repeats=repeats)
+def achievable(table, *options, repeats=3):
+    return measure(
+        *KXRAY, "achievable", *table.words, "--quiet", *options, env=ONE_THREAD, repeats=repeats
+    )
 
 
 def compare(work, ours, beside, theirs):

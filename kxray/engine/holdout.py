@@ -32,7 +32,7 @@ def hold_out(lesson: Lesson, blocks: tuple[Block, ...], stage: str) -> HeldOut:
         if (recipe := pilot.recipes.get(name))
         for folds in _batches(lesson, recipe, block)
     ]
-    jobs.sort(key=lambda job: (job[1] != "kernel", "trees" not in job[1]))  # long ones first
+    jobs.sort(key=lambda job: (-len(job[2]), "trees" not in job[1]))  # long ones first
     tasks = [
         (pilots[n].recipes[name], lesson.with_products(pilots[n].products), blocks[n], folds)
         for n, name, folds in jobs

@@ -28,7 +28,6 @@ _PRICES: dict[LearnerName, float] = {
     "oblique_trees": 0.002,
 }
 _CHEAP = ("linear", "additive")  # these get the benefit of the doubt
-_RACE_ROWS = 4000
 _DIRECTIONS = 4
 _MERGED_CLASSES = 5
 
@@ -112,7 +111,7 @@ def _race(lesson: Lesson, pilot: Fold, tuned: dict[LearnerName, Tuned]) -> dict[
 
 
 def _blend(lesson: Lesson, pilot: Fold, learners: Iterable[Tuned]) -> Blend:
-    judged = pilot.test[:_RACE_ROWS]
+    judged = pilot.test[: lesson.plan.race_rows]
     members = np.stack([learner.predict(judged) for learner in learners])
     prior = lesson.prior(pilot.train) if lesson.classes else None
     return Blend(members, lesson.target[judged], lesson.weights[judged], prior)

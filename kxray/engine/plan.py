@@ -28,6 +28,7 @@ class Plan:
     curved_columns: int  # how many columns get a curve in the additive model
     dense_rows: int  # the most rows that learners other than trees are fitted on
     network_steps: int
+    race_rows: int
     race: bool  # whether learners that add nothing in the pilot are dropped
 
 
@@ -41,6 +42,7 @@ _NORMAL = Plan(
     curved_columns=20,
     dense_rows=40_000,
     network_steps=800,
+    race_rows=4000,
     race=True,
 )
 _THOROUGH = replace(
@@ -67,7 +69,7 @@ LIGHT = replace(
     dense_rows=15_000,
 )
 SPREAD = replace(LIGHT, learners=("trees", "additive"))
-_QUICK = replace(LIGHT, learners=(*LIGHT.learners, "neighbours"), dense_rows=10_000)
+_QUICK = replace(LIGHT, learners=(*LIGHT.learners, "neighbours"), dense_rows=8000, race_rows=1500)
 _PLANS: dict[Effort, Plan] = {"quick": _QUICK, "normal": _NORMAL, "thorough": _THOROUGH}
 
 
@@ -84,6 +86,6 @@ def layout_for(effort: Effort, rows: int) -> Layout:
     thorough = effort == "thorough"
     if rows < 2500:
         return Layout(4, 3, (2 if rows < 600 else 1) + 2 * thorough)
-    if thorough:
-        return Layout(4, 3) if rows < 50_000 else Layout(2, 3)
-    return Layout(2, 3) if rows < 15_000 else Layout(2, 2)
+    if rows < 50_000:
+        return Layout(4 if thorough else 2, 3)
+    return Layout(2, 3 if thorough else 2)

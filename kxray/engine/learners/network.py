@@ -15,7 +15,7 @@ from kxray.engine.splits import Block, Fold
 _HIDDEN = (96, 64)
 _RATE, _DECAY = 0.02, 0.05
 _PENALTY = 10.0  # on the squared weights, for a target that is all noise
-_BATCH = 256
+_BATCH, _MANY_ROWS = 256, 6000
 _MOST_COLUMNS = 100
 _MOST_EPOCHS = 30
 
@@ -70,13 +70,16 @@ class Network:
             for layer in layers[:-1]:
                 layer[:] = rng.normal(0, 1 / math.sqrt(len(layer)), layer.shape)
         gradient, slopes = self._layers(lesson, None)
-        shrinkage = self.penalty * _BATCH / len(rows)
+        # Fewer and larger steps do as well on a simple target, and contend less for the GIL.
+        scale = 2 if len(rows) > _MANY_ROWS and lesson.classes <= 2 else 1
+        size, budget = _BATCH * scale, lesson.plan.network_steps // scale
+        shrinkage = self.penalty * size / len(rows)
         momentum, energy = np.zeros((2, len(weights)), np.float32)
-        steps = min(lesson.plan.network_steps, _MOST_EPOCHS * len(rows) // _BATCH + 20)
+        steps = min(budget, _MOST_EPOCHS * len(rows) // size + 20)
         order = np.concatenate(
-            [rng.permutation(len(rows)) for _ in range(steps * _BATCH // len(rows) + 1)]
+            [rng.permutation(len(rows)) for _ in range(steps * size // len(rows) + 1)]
         )
-        for step, batch in enumerate(order[: steps * _BATCH].reshape(steps, -1), 1):
+        for step, batch in enumerate(order[: steps * size].reshape(steps, -1), 1):
             signals = _forward(layers, points[batch])
             errors = (_response(signals.pop(), offset) - wanted[batch]) * row_weights[batch]
             _backward(layers, signals, errors, slopes)
