@@ -82,7 +82,7 @@ def branches_with_their_own_mix(seed):
 
 
 def _selecting_at(seed, shares, rates):
-    rng, table = _people(seed, shares)
+    _, table = _people(seed, shares)
     shares, rates = np.array(shares), np.array(rates)
     chances = rates[table.z.str[1:].astype(int)]
 
