@@ -12,6 +12,8 @@ from kxray.engine.pilot import Pilot, run_pilot
 from kxray.engine.plan import LearnerName
 from kxray.engine.splits import Block, Fold
 
+_SLOW = ("trees", "oblique_trees", "kernel")
+
 
 @dataclass(frozen=True)
 class HeldOut:
@@ -32,7 +34,7 @@ def hold_out(lesson: Lesson, blocks: tuple[Block, ...], stage: str) -> HeldOut:
         if (recipe := pilot.recipes.get(name))
         for folds in _batches(lesson, recipe, block)
     ]
-    jobs.sort(key=lambda job: (-len(job[2]), "trees" not in job[1]))  # long ones first
+    jobs.sort(key=lambda job: job[1] not in _SLOW)  # short ones last, to fill the idle cores
     tasks = [
         (pilots[n].recipes[name], lesson.with_products(pilots[n].products), blocks[n], folds)
         for n, name, folds in jobs
