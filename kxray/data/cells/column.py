@@ -8,7 +8,6 @@ import numpy as np
 import pandas as pd
 
 from kxray.core.result import Notice
-from kxray.data.cells.distinct import count_distinct
 
 
 @dataclass(frozen=True)
@@ -37,7 +36,10 @@ class Column:
     def distinct(self) -> int:
         if self.is_labels:
             return len(self.values.categories)
-        return count_distinct(self.values)
+        present = self.values[~np.isnan(self.values)] if self.missing else self.values
+        # A sort is quicker than hashing, and quicker for integers than for moments.
+        ordered = np.sort(present if self.is_numbers else present.view(np.int64))
+        return int(np.count_nonzero(ordered[1:] != ordered[:-1])) + bool(len(ordered))
 
     @cached_property
     def is_whole(self) -> bool:
