@@ -23,6 +23,7 @@ from kxray.data.formats.opening import Source, open_source
 from kxray.data.formats.reader import Reader
 from kxray.data.joining import Join
 from kxray.data.names import matching_columns
+from kxray.data.overlapping import read_ahead
 from kxray.data.samples import Reservoir
 
 if TYPE_CHECKING:
@@ -51,6 +52,11 @@ class Rows:
         self.positions: Ints = np.zeros(0, dtype=np.int64)  # in the source, of the rows held
         self.warnings: list[Notice] = []
         self._blanks: dict[str, Ints] = {}
+
+    @property
+    def may_overlap(self) -> bool:
+        """Whether a second thread is allowed, and worth its start."""
+        return self.options.jobs != 1 and not self.reader.small
 
     def gather(
         self,
@@ -112,7 +118,11 @@ class Rows:
         reservoir = Reservoir(names, cap, self.options.seed, target)
         compactor, self.total = Compactor(compactable, self.options.na), 0
         with reading(self.reader.name):
-            for batch in filter(len, self.reader.batches(streamed)):
+            batches = self.reader.batches(streamed)
+            # A filter or a join may turn to the reader in the middle of a pass.
+            if self.may_overlap and not (condition or self._join):
+                batches = read_ahead(batches)
+            for batch in filter(len, batches):
                 positions: Ints = np.arange(self.total, self.total + len(batch))
                 self.total += len(batch)
                 batch, positions = self._narrowed(batch, positions, condition)

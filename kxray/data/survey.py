@@ -3,6 +3,7 @@
 from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from functools import partial
 
 import numpy as np
 import pyarrow as pa
@@ -15,6 +16,7 @@ from kxray.data.cells.column import Column
 from kxray.data.design import design_column
 from kxray.data.formats.opening import Source
 from kxray.data.kinds import INPUT_KINDS, has_identifier_name, kind_of, looks_like_serial_dates
+from kxray.data.overlapping import two_at_a_time
 from kxray.data.roles import Cast, Claim, cast_roles
 from kxray.data.rows import Rows
 from kxray.data.targets import target_column
@@ -128,10 +130,9 @@ def survey(
     spelled = {*cast.as_labels, *cast.design.values()}
     rows.gather(rows.names if read_all else needed, cap, cast.design.get("target"), spelled)
     columns, kinds = {}, {}
-    for name in list(rows.cells):
-        column = _typed(rows, name, roles.get(name), as_labels=name in cast.as_labels)
-        _release(rows, name)
-        kind = column_kind(rows, column)
+    each = two_at_a_time if rows.may_overlap else map
+    for column, kind in each(partial(_interpreted, rows, cast), list(rows.cells)):
+        name = column.name
         if kind == "empty" and name in rows.reader.unnamed and name not in roles:
             rows.reader.note("Skipped empty columns without a name.")
             continue
@@ -147,6 +148,12 @@ def column_kind(rows: Rows, column: Column) -> Kind:
     if rows.is_nested(column.name):
         return "text"
     return kind_of(column, rows.total, unnamed=column.name in rows.reader.unnamed)
+
+
+def _interpreted(rows: Rows, cast: Cast, name: str) -> tuple[Column, Kind]:
+    column = _typed(rows, name, cast.roles.get(name), as_labels=name in cast.as_labels)
+    _release(rows, name)
+    return column, column_kind(rows, column)
 
 
 def _typed(rows: Rows, name: str, role: Role | None, *, as_labels: bool) -> Column:
