@@ -41,9 +41,13 @@ def search(tables):
 
 def options(tables):
     for table in named(tables, LARGE):
-        normal = achievable(table, "--jobs", 1)
-        compare(f"{table.name}, --jobs 2", achievable(table, "--jobs", 2), "--jobs 1", normal)
-        quick = achievable(table, "--jobs", 1, "--effort", "quick")
+        variants = ("--jobs", 1), ("--jobs", 2), ("--jobs", 1, "--effort", "quick")
+        # They take turns, so that a busy spell of the machine slows them alike.
+        rounds = [[achievable(table, *words, repeats=1) for words in variants] for _ in range(5)]
+        normal, two, quick = (
+            min(runs, key=lambda usage: usage.seconds) for runs in zip(*rounds, strict=True)
+        )
+        compare(f"{table.name}, --jobs 2", two, "--jobs 1", normal)
         compare(f"{table.name}, --effort quick", quick, "normal", normal)
 
 
