@@ -1,6 +1,6 @@
 """What the audits cost: `suboptimality` beside `achievable`, and `bias` on a million rows.
 
-Both are measured as whole processes, in CPU time, which other work on the machine hardly moves.
+Both are measured as whole processes, in CPU time. The ratio is of medians over runs in turn.
 """
 
 import argparse
@@ -19,6 +19,7 @@ from benchmarks.meter import KXRAY, measure
 MOST_TIMES_ACHIEVABLE = 3
 MOST_MEGABYTES = 2000
 COLUMNS = 30
+ROUNDS = 3
 # Rows, and whether the target is a class.
 MODELS = ((1000, False), (5000, True), (20_000, False), (50_000, True))
 
@@ -43,8 +44,9 @@ def suboptimality_cost(folder, effort):
     for rows, classes in MODELS:
         write(weak_model(rows, classes), path := folder / "model.csv")
         shared = (path, "-t", "y", "--effort", effort, "--jobs", 1, "--quiet")
-        base = measure(*KXRAY, "achievable", *shared, "--drop", "f").cpu_seconds
-        own = measure(*KXRAY, "suboptimality", *shared, "-p", "f").cpu_seconds
+        lines = ("achievable", *shared, "--drop", "f"), ("suboptimality", *shared, "-p", "f")
+        rounds = [[measure(*KXRAY, *line).cpu_seconds for line in lines] for _ in range(ROUNDS)]
+        base, own = np.median(rounds, axis=0)
         task = "classification" if classes else "regression"
         print(f"{rows:>9,} rows, {task:<15}{own:6.1f} s /{base:5.1f} s = {own / base:.2f}")
 
