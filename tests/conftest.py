@@ -2,6 +2,8 @@ import os
 
 # As in the command line. Set before NumPy loads, since test processes already fill the cores.
 os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+# For that reason too, --jobs defaults to one. Tests of parallel work name their own number.
+os.environ.setdefault("LOKY_MAX_CPU_COUNT", "1")
 
 from hypothesis import settings
 

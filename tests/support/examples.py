@@ -14,6 +14,7 @@ from tests.support.cli import ROOT, Finished, kxray
 _BLOCK = re.compile(r"^```sh\n(kxray .*?)^```", re.MULTILINE | re.DOTALL)
 _WRITES = re.compile(r" (-o|--output|--history|>) ")
 _NEEDS_A_SHELL = re.compile(r"[$`;&]|\|(?! *kxray )| <|>>|2>|[*?]")
+_SEARCHES = ("select", "explain", "suboptimality")  # these fit many models
 _QUOTED = re.compile(r"""'[^']*'|"[^"$`]*["]""")
 
 
@@ -65,7 +66,8 @@ def _hurried(words):
     ):
         return words
     takes_effort = any(option.name == "effort" for option in commands.find(words[0]).options)
-    return [*words, "--effort", "quick"] if takes_effort else words
+    fewer_rows = ["--max-rows", "300"] if words[0] in _SEARCHES else []
+    return [*words, "--effort", "quick", *fewer_rows] if takes_effort else words
 
 
 def _run_in_bash(line):
