@@ -1,4 +1,4 @@
-"""The one way in which work is spread over cores or a cluster."""
+"""The one way in which fits and jobs are spread over cores or a cluster."""
 
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import Executor, ThreadPoolExecutor
