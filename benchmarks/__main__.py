@@ -5,7 +5,15 @@ import subprocess
 import sys
 
 WITH_TABLES = ("accuracy", "speed", "selection", "monitoring")
-OTHERS = ("selection_speed", "reading", "audit", "audit_cost", "significance", "large_predictions")
+OTHERS = (
+    "constants",
+    "selection_speed",
+    "reading",
+    "audit",
+    "audit_cost",
+    "significance",
+    "large_predictions",
+)
 
 
 def main():

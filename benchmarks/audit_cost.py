@@ -6,6 +6,7 @@ Both are measured as whole processes, in CPU time. The ratio is of medians over 
 import argparse
 import json
 import tempfile
+from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -14,7 +15,7 @@ import pyarrow as pa
 import pyarrow.csv
 from scipy import special
 
-from benchmarks.meter import KXRAY, measure
+from benchmarks.meter import KXRAY, measure, take_turns
 
 MOST_TIMES_ACHIEVABLE = 3
 MOST_MEGABYTES = 2000
@@ -45,8 +46,8 @@ def suboptimality_cost(folder, effort):
         write(weak_model(rows, classes), path := folder / "model.csv")
         shared = (path, "-t", "y", "--effort", effort, "--jobs", 1, "--quiet")
         lines = ("achievable", *shared, "--drop", "f"), ("suboptimality", *shared, "-p", "f")
-        rounds = [[measure(*KXRAY, *line).cpu_seconds for line in lines] for _ in range(ROUNDS)]
-        base, own = np.median(rounds, axis=0)
+        turns = take_turns([partial(measure, *KXRAY, *line) for line in lines], ROUNDS)
+        base, own = (np.median([run.cpu_seconds for run in runs]) for runs in turns)
         task = "classification" if classes else "regression"
         print(f"{rows:>9,} rows, {task:<15}{own:6.1f} s /{base:5.1f} s = {own / base:.2f}")
 

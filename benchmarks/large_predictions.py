@@ -18,12 +18,12 @@ from benchmarks.meter import KXRAY, measure
 
 MOST_MEGABYTES = 2e9 / 2**20
 ROWS_AT_ONCE = 500_000
-PRICED = ("--cost-fp", "1", "--cost-fn", "5", "--prevalence", "0.1")
+COSTS = ("--cost-fp", "1", "--cost-fn", "5", "--prevalence", "0.1")
 DESIGN = ("--group", "customer", "--weight", "spend")
 RUNS = {
-    "evaluate": ("evaluate", "-t", "y", "-p", "a", *PRICED),
+    "evaluate": ("evaluate", "-t", "y", "-p", "a", *COSTS),
     "compare": ("compare", "-t", "y", "-p", "a", "-p", "b"),
-    "evaluate, grouped and weighted": ("evaluate", "-t", "y", "-p", "a", *PRICED, *DESIGN),
+    "evaluate, grouped and weighted": ("evaluate", "-t", "y", "-p", "a", *COSTS, *DESIGN),
     "compare, grouped and weighted": ("compare", "-t", "y", "-p", "a", "-p", "b", *DESIGN),
 }
 

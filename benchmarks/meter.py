@@ -5,6 +5,7 @@ import subprocess
 import sys
 import time
 from dataclasses import dataclass
+from functools import partial
 
 KXRAY = (sys.executable, "-m", "kxray")
 ONE_THREAD = {"OMP_NUM_THREADS": "1", "OPENBLAS_NUM_THREADS": "1"}
@@ -19,7 +20,16 @@ class Usage:
 
 def measure(*words, env=None, repeats=1, statuses=(0,)):
     """The quickest of `repeats` runs of a command, with `env` added to the environment."""
-    runs = (_measure_once(words, env or {}, statuses) for _ in range(repeats))
+    [runs] = take_turns([partial(_measure_once, words, env or {}, statuses)], repeats)
+    return quickest(runs)
+
+
+def take_turns(works, rounds):
+    """Each work's outcomes. They alternate, so that a busy spell slows them alike."""
+    return list(zip(*([work() for work in works] for _ in range(rounds)), strict=True))
+
+
+def quickest(runs):
     return min(runs, key=lambda usage: usage.seconds)
 
 

@@ -15,16 +15,16 @@ import pandas as pd
 import pyarrow as pa
 from pyarrow import csv, parquet
 
-from benchmarks.meter import KXRAY, ONE_THREAD, measure
+from benchmarks.meter import KXRAY, ONE_THREAD, measure, take_turns
 from kxray.core.options import Options
-from kxray.data.loading import load_dataset
+from kxray.data.dataset import load_dataset
 
 MOST_MEGABYTES, MOST_TIMES_PANDAS = 1_000, 2
 PART_ROWS = 100_000
 LOADERS = {
     "pandas": "import sys, pandas; pandas.read_csv(sys.argv[1])",
     "kxray": "import sys; from kxray.core.options import Options; "
-    "from kxray.data.loading import load_dataset; load_dataset(sys.argv[1], Options())",
+    "from kxray.data.dataset import load_dataset; load_dataset(sys.argv[1], Options())",
 }
 
 
@@ -81,11 +81,6 @@ def seconds(work):
     return time.process_time() - cpu, time.perf_counter() - wall
 
 
-def quickest(works, repeats):
-    """The works take turns, so that a busy spell of the machine slows them alike."""
-    return np.min([[seconds(work) for work in works] for _ in range(repeats)], axis=0)
-
-
 def loading(folder, rows, repeats):
     print(f"Loading {rows:,} rows of CSV, as a multiple of pandas (limit {MOST_TIMES_PANDAS})")
     path, options = folder / "clean.csv", Options()
@@ -97,7 +92,8 @@ def loading(folder, rows, repeats):
         )
         load = partial(load_dataset, path, options)
         calls = partial(pd.read_csv, path), load, partial(load, cap=options.row_cap)
-        call, whole, capped = quickest(calls, repeats)
+        turns = take_turns([partial(seconds, call) for call in calls], repeats)
+        call, whole, capped = np.min(turns, axis=1)
         print(
             f"  {make.__name__:8} whole process {ours.cpu_seconds / peer.cpu_seconds:.2f} "
             f"({ours.megabytes:,.0f} MB, pandas {peer.megabytes:,.0f})"

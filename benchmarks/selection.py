@@ -18,8 +18,8 @@ from sklearn.model_selection import GroupKFold, cross_val_score
 import kxray
 from benchmarks.real import add_tables_argument, real_tables
 from kxray.core.options import Options
-from kxray.data.dataset import Classes
-from kxray.data.loading import load_dataset
+from kxray.data.dataset import load_dataset
+from kxray.data.outcomes import Classes
 
 MOST_BEHIND = 0.01
 

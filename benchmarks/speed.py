@@ -3,9 +3,10 @@
 import argparse
 import sys
 import tempfile
+from functools import partial
 from pathlib import Path
 
-from benchmarks.meter import KXRAY, ONE_THREAD, measure
+from benchmarks.meter import KXRAY, ONE_THREAD, measure, quickest, take_turns
 from benchmarks.real import add_tables_argument, real_tables
 from benchmarks.selection_speed import friedman
 
@@ -42,11 +43,8 @@ def search(tables):
 def options(tables):
     for table in named(tables, LARGE):
         variants = ("--jobs", 1), ("--jobs", 2), ("--jobs", 1, "--effort", "quick")
-        # They take turns, so that a busy spell of the machine slows them alike.
-        rounds = [[achievable(table, *words, repeats=1) for words in variants] for _ in range(5)]
-        normal, two, quick = (
-            min(runs, key=lambda usage: usage.seconds) for runs in zip(*rounds, strict=True)
-        )
+        works = [partial(achievable, table, *words, repeats=1) for words in variants]
+        normal, two, quick = map(quickest, take_turns(works, 5))
         compare(f"{table.name}, --jobs 2", two, "--jobs 1", normal)
         compare(f"{table.name}, --effort quick", quick, "normal", normal)
 

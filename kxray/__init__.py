@@ -3,9 +3,7 @@
 from typing import TYPE_CHECKING, Any
 
 from kxray import commands as _commands
-from kxray.core.errors import InputError
-from kxray.core.estimate import Estimate
-from kxray.core.result import Result
+from kxray.core import Estimate, InputError, Result
 from kxray.core.version import __version__
 
 if TYPE_CHECKING:
@@ -25,31 +23,16 @@ if TYPE_CHECKING:
     from kxray.jobs.batch import batch
 
 __all__ = [
-    "Estimate",
-    "InputError",
-    "Result",
-    "__version__",
-    "achievable",
-    "baseline",
-    "batch",
-    "bias",
-    "check",
-    "compare",
-    "crossval",
-    "evaluate",
-    "explain",
-    "inspect",
-    "rank",
-    "scenario",
-    "select",
+    "Estimate", "InputError", "Result", "__version__", "achievable", "baseline", "batch", "bias",
+    "check", "compare", "crossval", "evaluate", "explain", "inspect", "rank", "scenario", "select",
     "suboptimality",
-]
+]  # fmt: skip
 
 
 def __getattr__(name: str) -> Any:
     # Loaded on first use, so that `kxray --help` does not wait for pandas.
-    if name in _commands.NAMES:
-        return _commands.find(name).function()
+    if name in _commands.COMMANDS:
+        return _commands.COMMANDS[name].function()
     raise AttributeError(f"module 'kxray' has no attribute {name!r}")
 
 

@@ -4,34 +4,26 @@ import os
 from dataclasses import dataclass, replace
 from typing import Any
 
-from kxray.commands.baseline import COMMAND
-from kxray.core.errors import InputError, listed
-from kxray.core.estimate import Estimate
+from kxray.commands.monitoring import BASELINE
+from kxray.core import Estimate, InputError, Kind, Notice, Options, Result, Run, Task, listed
 from kxray.core.files import check_writable, write_file
-from kxray.core.options import Options
 from kxray.core.parallel import workers
-from kxray.core.result import Notice, Result, Run
 from kxray.core.version import __version__
-from kxray.core.vocabulary import Kind, Task
-from kxray.data.dataset import Dataset
-from kxray.data.loading import Source, load_dataset, load_table
-from kxray.data.names import find_column
-from kxray.engine.drift import joint, power
-from kxray.engine.drift.profiles import describe
-from kxray.engine.drift.record import Baseline, Profile
-from kxray.engine.drift.relations import Binned, find_relations
-from kxray.engine.drift.settings import stored_settings
-from kxray.engine.drift.snapshot import Snapshot, chosen, design_columns, take_snapshot
-from kxray.engine.drift.storage import as_text
-from kxray.engine.fitting import ESTIMATOR_VERSION
-from kxray.engine.problem import prepare
-from kxray.engine.univariate import each_alone
+from kxray.data.dataset import Dataset, Source, load_dataset, load_table
+from kxray.drift import joint, power
+from kxray.drift.profiles import describe
+from kxray.drift.record import Baseline, Profile
+from kxray.drift.relations import Binned, find_relations
+from kxray.drift.snapshot import Snapshot, chosen, design_columns, take_snapshot
+from kxray.drift.storage import as_text, stored_settings
 from kxray.guards.review import review
+from kxray.information.fitting import ESTIMATOR_VERSION
+from kxray.information.univariate import each_alone
+from kxray.io.names import find_column
+from kxray.models.problem import prepare
 
 # The command line insists on a file. From Python one may want only the figures.
-_FROM_PYTHON = replace(
-    COMMAND, options=tuple(replace(o, required=o.name == "target") for o in COMMAND.options)
-)
+_FROM_PYTHON = BASELINE.requiring("target")
 
 
 @dataclass(frozen=True)
@@ -125,6 +117,8 @@ def _record(source: Source, dataset: Dataset, task: Task, options: Options) -> B
     alone = _each_alone(snapshot, inputs, task, options)
     aim = describe(frame[target], outcome, design, target=True)
     unfilled = {c.name for c in dataset.summary.columns if c.kind == "empty"}
+    columns = (p.model_copy(update={"information": alone.get(n)}) for n, p in profiles.items())
+    binned = Binned(profiles | {target: aim}, target, frame, design)
     return Baseline(
         kxray_version=__version__,
         estimator_version=ESTIMATOR_VERSION,
@@ -134,13 +128,9 @@ def _record(source: Source, dataset: Dataset, task: Task, options: Options) -> B
         task=task,
         curve=joint.learning_curve(snapshot, inputs, task, options),
         target=aim,
-        columns=tuple(
-            p.model_copy(update={"information": alone.get(n)}) for n, p in profiles.items()
-        ),
+        columns=tuple(columns),
         ignored=tuple(n for n in table.frame.columns if n not in {*profiles, *unfilled, target}),
-        relations=find_relations(
-            Binned(profiles | {target: aim}, target, frame, design), options.seed
-        ),
+        relations=find_relations(binned, options.seed),
     )
 
 

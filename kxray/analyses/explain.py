@@ -6,25 +6,20 @@ from typing import Any
 
 import numpy as np
 
-from kxray.commands.explain import COMMAND
-from kxray.core.arrays import Floats, Ints
-from kxray.core.errors import InputError
-from kxray.core.estimate import Estimate
-from kxray.core.options import Options
+from kxray.commands.tables import EXPLAIN
+from kxray.core import Estimate, Floats, InputError, Ints, Options, Run
 from kxray.core.parallel import workers
-from kxray.core.result import Run
-from kxray.core.vocabulary import Metric
-from kxray.data.dataset import Classes, Numbers, Target
-from kxray.data.loading import Claim, Source
-from kxray.data.predictions import Prediction, load_prediction
-from kxray.engine.binning import rank_bins
-from kxray.engine.fitting import fit
-from kxray.engine.problem import Problem, prepare
-from kxray.engine.selection.findings import Request, Selection, select_columns
-from kxray.stats import metrics
+from kxray.data.dataset import ColumnRequest, Source
+from kxray.data.outcomes import Classes, Numbers, Prediction, Target
+from kxray.data.predictions.loading import load_predictions
+from kxray.information.fitting import fit
+from kxray.metrics.table import MetricName, intervals
+from kxray.models.problem import Problem, prepare
+from kxray.selection.findings import Request, Selection, select_columns
+from kxray.stats.binning import rank_bins
 
-_LEVELS_OF_A_NUMBER = 32
-_LEVELS_OF_CLASSES = 12
+_LEVELS_OF_A_NUMBER = 32  # so at most ln 32 = 3.5 nats, where the densities saturate
+_LEVELS_OF_CLASSES = 12  # the most classes that the light plan grows trees for
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -36,7 +31,7 @@ class ExplainResult(Selection):
     """
 
     resolution: int
-    fidelity: dict[Metric, Estimate] | None = None
+    fidelity: dict[MetricName, Estimate] | None = None
 
 
 def explain(
@@ -54,26 +49,20 @@ def explain(
     A continuous prediction holds infinite information, so it is cut into at most `resolution`
     levels. Name the true `target` to keep it out of the inputs. The rest is as in `select`.
     """
-    options, settings = COMMAND.resolve(
-        prediction=prediction,
-        resolution=resolution,
-        max_columns=max_columns,
-        keep=keep,
-        rank_all=rank_all,
-        **shared,
-    )
-    kept = Claim("keep", "--keep", settings["keep"] or (), "input")
+    own = {"resolution": resolution, "max_columns": max_columns, "keep": keep, "rank_all": rank_all}
+    options, settings = EXPLAIN.resolve(prediction=prediction, **own, **shared)
+    kept = ColumnRequest("keep", "--keep", settings["keep"] or (), "input")
     # The truth is only kept out, so it may be blank, or the same throughout a slice.
-    truth = Claim("target", "--target", (options.target,) if options.target else (), "target")
+    truth = ColumnRequest("target", "--target", tuple(filter(None, [options.target])), "target")
     options = replace(options, target=None)
-    dataset, model = load_prediction(source, options, [truth, kept], cap=options.row_cap)
+    dataset, (model,) = load_predictions(source, options, [truth, kept], cap=options.row_cap)
     said = _as_target(model, options)
     cut = _cut(said, model, options, resolution)
     request = Request.of(settings, dataset)
     with workers(options):
         problem = prepare(replace(dataset, target=cut), options)
         # The guards are left out: that a column gives the prediction away is no leak.
-        run = Run(COMMAND.name, settings, dataset.summary, (*dataset.warnings, *problem.warnings))
+        run = Run(EXPLAIN.name, settings, dataset.summary, (*dataset.warnings, *problem.warnings))
         found = select_columns(problem, request, run)
         fidelity = _fidelity(problem.only(found.selected), said) if found.stop else None
     levels = len(cut.labels) if isinstance(cut, Classes) else len(np.unique(cut.values))
@@ -121,11 +110,7 @@ def _levels(values: Floats, most: int) -> Floats:
     return np.asarray(in_order[sizes.cumsum() - (sizes + 1) // 2][codes])
 
 
-def _fidelity(problem: Problem, said: Target) -> dict[Metric, Estimate]:
-    metric: Metric = "accuracy" if isinstance(said, Classes) else "r2"
-    if isinstance(said, Classes):
-        said = replace(said, codes=said.codes[problem.order])
-    else:
-        said = replace(said, values=said.values[problem.order])
-    found = fit(problem.aiming_at(said))
-    return {metric: metrics.interval(metric, found.metrics[metric], problem.sampling)}
+def _fidelity(problem: Problem, said: Target) -> dict[MetricName, Estimate]:
+    metric: MetricName = "accuracy" if isinstance(said, Classes) else "r2"
+    aimed = problem.aiming_at(said.take(problem.order))
+    return intervals({metric: fit(aimed).metrics[metric]}, aimed.truth)

@@ -7,16 +7,12 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from kxray.commands.inspect import COMMAND
-from kxray.core.errors import InputError, listed
-from kxray.core.options import Options
-from kxray.core.result import Notice, Result, Run
-from kxray.core.vocabulary import Task
-from kxray.data.cells.column import Column
-from kxray.data.dataset import Classes, Dataset
-from kxray.data.labels import spell_number
-from kxray.data.loading import Source, dataset_of
+from kxray.commands.tables import INSPECT
+from kxray.core import InputError, Notice, Options, Result, Run, Task, listed
+from kxray.data.dataset import Dataset, Source, dataset_of
 from kxray.data.survey import Survey, survey
+from kxray.io.cells.column import Column
+from kxray.io.cells.labels import spell_number
 
 _EXAMPLES, _LONGEST_EXAMPLE = 3, 80
 
@@ -41,24 +37,21 @@ def inspect(source: Source, *, target: str | None = None, **shared: Any) -> Insp
     `source` is a DataFrame or a path. With `target`, the table is also searched for leaks, copied
     rows, time order, rare classes and outliers. Other keywords are the command's long options.
     """
-    options, settings = COMMAND.resolve(target=target, **shared)
+    options, settings = INSPECT.resolve(target=target, **shared)
     found = survey(source, options, cap=options.row_cap, every_column=True)
     dataset, doubts = dataset_of(found), found.doubts()
     known = dataset.target
-    positive = None
-    if isinstance(known, Classes) and known.positive is not None:
-        positive = known.labels[known.positive]
     warnings, strongest = _reviewed(dataset, options)
     leaking = [name for warning in warnings if warning.code == "leak" for name in warning.columns]
     return InspectResult(
-        run=Run(COMMAND.name, settings, dataset.summary, (*doubts, *warnings)),
+        run=Run(INSPECT.name, settings, dataset.summary, (*doubts, *warnings)),
         decisions=_decisions(found),
         examples={name: _examples(column) for name, column in found.columns.items()},
         unsettled=tuple(name for doubt in doubts for name in doubt.columns),
         leaks=None if strongest is None else len(leaking),
         target=known.name if known else None,
         task=known.task if known else None,
-        positive=positive,
+        positive=known.positive_label if known else None,
         strongest=strongest,
     )
 
@@ -70,9 +63,8 @@ def _reviewed(
     if dataset.target is None:
         return dataset.warnings, None
     # Imported here, since a look at the columns alone need not wait for SciPy.
-    from kxray.engine.problem import FEWEST_ROWS, prepare
-    from kxray.guards.review import review
-    from kxray.guards.strongest import strongest_inputs
+    from kxray.guards.review import review, strongest_inputs
+    from kxray.models.problem import FEWEST_ROWS, prepare
 
     try:
         problem = prepare(dataset, options)

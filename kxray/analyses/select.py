@@ -4,13 +4,13 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
-from kxray.commands.select import COMMAND
+from kxray.commands.tables import SELECT
+from kxray.core import Run
 from kxray.core.parallel import workers
-from kxray.core.result import Run
-from kxray.data.loading import Claim, Source, load_dataset
-from kxray.engine.problem import prepare
-from kxray.engine.selection.findings import Request, Selection, select_columns
+from kxray.data.dataset import ColumnRequest, Source, load_dataset
 from kxray.guards.review import review
+from kxray.models.problem import prepare
+from kxray.selection.findings import Request, Selection, select_columns
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -32,13 +32,12 @@ def select(
     `keep` starts from the given columns, which count towards `max_columns`. With `max_columns=0`
     each column is only measured alone. With `rank_all`, `steps` goes on past the stop.
     """
-    options, settings = COMMAND.resolve(
-        target=target, max_columns=max_columns, keep=keep, rank_all=rank_all, **shared
-    )
-    kept = Claim("keep", "--keep", settings["keep"] or (), "input")
+    search = {"max_columns": max_columns, "keep": keep, "rank_all": rank_all}
+    options, settings = SELECT.resolve(target=target, **search, **shared)
+    kept = ColumnRequest("keep", "--keep", settings["keep"] or (), "input")
     dataset = load_dataset(source, options, [kept], cap=options.row_cap)
     request = Request.of(settings, dataset)
     with workers(options):
         problem = prepare(dataset, options)
-        run = Run(COMMAND.name, settings, dataset.summary, review(dataset, problem))
+        run = Run(SELECT.name, settings, dataset.summary, review(dataset, problem))
         return SelectResult(**vars(select_columns(problem, request, run)))

@@ -2,15 +2,15 @@
 
 from collections.abc import Callable, Sequence
 from inspect import Parameter, Signature
-from typing import Annotated, Any, Literal, get_args, get_origin
+from typing import Annotated, Any, get_origin
 
 import typer
 
-from kxray import commands
 from kxray.cli.typer_classes import Program, Subcommand
+from kxray.commands import COMMANDS
 from kxray.commands.command import Command, Option
 from kxray.commands.output import reporting_options
-from kxray.core.errors import InputError, listed
+from kxray.core import InputError, listed
 from kxray.core.version import __version__
 
 ABOUT = """Dataset diagnostics: how well any model can predict a target, which columns carry that,
@@ -35,24 +35,26 @@ SCHEMA = Command(
 
 def build(words: Sequence[str] = ()) -> typer.Typer:
     """The app for a command line. One that names its command loads no other."""
+    named = [word for word in words[:1] if word in (*COMMANDS, SCHEMA.name)]
     app = typer.Typer(
         cls=Program,
         help=ABOUT,
         epilog="\n".join(EXAMPLES),
         no_args_is_help=True,
+        # These cannot stand before a command that comes first, and unset they load pydantic.
+        add_completion=not named,
+        add_help_option=not named,
         rich_markup_mode=None,
         pretty_exceptions_enable=False,
         context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},
     )
     app.callback()(_program)
-    for name in [word for word in words[:1] if word in commands.NAMES] or commands.NAMES:
-        _add(app, commands.find(name))
-    _register(app, SCHEMA, _schema)
+    for name in named or (*COMMANDS, SCHEMA.name):
+        if name == SCHEMA.name:
+            _register(app, SCHEMA, _schema)
+        else:
+            _add(app, COMMANDS[name])
     return app
-
-
-def _command_names() -> Sequence[str]:
-    return commands.NAMES
 
 
 def _print_version(asked: bool) -> None:
@@ -93,7 +95,7 @@ def _add(app: typer.Typer, command: Command) -> None:
 
 
 def _schema(
-    command: Annotated[str, typer.Argument(metavar="COMMAND", autocompletion=_command_names)],
+    command: Annotated[str, typer.Argument(metavar="COMMAND", autocompletion=lambda: COMMANDS)],
     output: Annotated[
         str | None, typer.Option("--output", "-o", metavar="FILE", help="Write to this file.")
     ] = None,
@@ -116,13 +118,12 @@ def _register(app: typer.Typer, command: Command, invoke: Callable[..., None]) -
 
 def _parameter(option: Option) -> Parameter:
     """A flag, or a list of words: `_values` and the option itself judge those."""
-    choices = get_args(option.type) if get_origin(option.type) is Literal else ()
     declared = typer.Option(
         *filter(None, (option.flag, option.short)),
         help=option.help + (" Required." if option.required else ""),
-        metavar="|".join(choices) or option.metavar,
+        metavar=option.metavar,
         rich_help_panel=option.panel,
-        autocompletion=(lambda: choices) if choices else None,
+        autocompletion=lambda: option.choices,  # on demand, since some lists are slow to load
     )
     kind, default = (bool, False) if option.type is bool else (list[str] | None, None)
     annotation = Annotated[kind, declared]  # type: ignore[valid-type]

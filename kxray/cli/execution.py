@@ -7,11 +7,11 @@ from contextlib import suppress
 from dataclasses import dataclass
 from typing import Any
 
-from kxray import commands
 from kxray.cli import streams
+from kxray.commands import COMMANDS
 from kxray.commands.command import Command
 from kxray.commands.output import Format, reporting_options
-from kxray.core.errors import InputError, did_you_mean
+from kxray.core import InputError, did_you_mean
 from kxray.core.files import check_writable, write_file
 from kxray.gates.report import Report
 from kxray.gates.schema import report_schema
@@ -56,9 +56,9 @@ def execute(command: Command, source: str, given: dict[str, Any]) -> int:
 
 
 def print_schema(name: str, output: str | None) -> int:
-    if name not in commands.NAMES:
-        raise InputError(f"There is no command '{name}'. {did_you_mean(name, commands.NAMES)}")
-    _write(json.dumps(report_schema(commands.find(name)), indent=2) + "\n", output)
+    if name not in COMMANDS:
+        raise InputError(f"There is no command '{name}'. {did_you_mean(name, COMMANDS)}")
+    _write(json.dumps(report_schema(COMMANDS[name]), indent=2) + "\n", output)
     return DONE
 
 

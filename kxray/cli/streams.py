@@ -1,14 +1,15 @@
 """Standard output, standard error and the progress line."""
 
-import atexit
 import os
 import shutil
 import sys
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
+from functools import partial
 
 from kxray.core.files import writing
 from kxray.core.progress import listening
+from kxray.core.stopping import finishing_with
 from kxray.render.text import Screen, encodable, printable, printable_lines
 
 _WIDTHS = (40, 100)
@@ -50,23 +51,17 @@ def progress(quiet: bool) -> Iterator[None]:
     if quiet or not sys.stderr.isatty() or os.environ.get("TERM") == "dumb":
         yield
         return
-    atexit.register(_overwrite, "")  # for Ctrl-C
-    try:
-        with listening(_show_progress):
-            _show_progress("Reading", 0, 0)
-            yield
-    finally:
-        atexit.unregister(_overwrite)
-        _overwrite("")
+    # Past the stream's buffer, which a signal may find in use.
+    wipe = partial(os.write, sys.stderr.fileno(), b"\r\x1b[K")
+    with finishing_with(wipe), listening(_show_progress):
+        _show_progress("Reading", 0, 0)
+        yield
 
 
 def _show_progress(stage: str, done: int, total: int) -> None:
     filled = _PROGRESS_WIDTH * done // max(total, 1)
     bar = f" {'█' * filled:░<{_PROGRESS_WIDTH}} {done}/{total}" if total else " ..."
-    _overwrite(printable(stage[:1].upper() + stage[1:]) + bar)
-
-
-def _overwrite(line: str) -> None:
+    line = printable(stage[:1].upper() + stage[1:]) + bar
     _to_stderr(f"\r{line[: shutil.get_terminal_size().columns - 1]}\x1b[K")
 
 

@@ -3,28 +3,15 @@
 These are declarations only. The command line, batch files and the Python API all read them.
 """
 
-from importlib import import_module
-
 from kxray.commands.command import Command
+from kxray.commands.models import BIAS, COMPARE, CROSSVAL, EVALUATE, RANK, SUBOPTIMALITY
+from kxray.commands.monitoring import BASELINE, BATCH, CHECK
+from kxray.commands.tables import ACHIEVABLE, EXPLAIN, INSPECT, SCENARIO, SELECT
 
-NAMES = (
-    "inspect",
-    "achievable",
-    "select",
-    "suboptimality",
-    "explain",
-    "scenario",
-    "bias",
-    "evaluate",
-    "crossval",
-    "compare",
-    "rank",
-    "baseline",
-    "check",
-    "batch",
-)
-
-
-def find(name: str) -> Command:
-    command: Command = import_module(f"kxray.commands.{name}").COMMAND
-    return command
+COMMANDS: dict[str, Command] = {
+    command.name: command
+    for command in (
+        *(INSPECT, ACHIEVABLE, SELECT, SUBOPTIMALITY, EXPLAIN, SCENARIO, BIAS),
+        *(EVALUATE, CROSSVAL, COMPARE, RANK, BASELINE, CHECK, BATCH),
+    )
+}

@@ -8,9 +8,8 @@ from importlib import import_module
 from numbers import Integral, Real
 from typing import Any, Literal, get_args, get_origin
 
-from kxray.core.addresses import without_secrets
-from kxray.core.errors import InputError, did_you_mean
-from kxray.core.options import Options
+from kxray.core import InputError, Options, did_you_mean
+from kxray.core.safe_text import without_secrets
 
 
 @dataclass(frozen=True)
@@ -24,11 +23,15 @@ class Bound:
 NOT_NEGATIVE = Bound(lambda number: number >= 0, "0 or more")
 POSITIVE = Bound(lambda number: number > 0, "above 0")
 FRACTION = Bound(lambda number: 0 < number < 1, "between 0 and 1")
+TWO_TO_100 = Bound(lambda number: 2 <= number <= 100, "from 2 to 100")
 
 
 @dataclass(frozen=True)
 class Option:
-    """One option. `type` is str, int, float, bool, a Literal, or list[str] if it can repeat."""
+    """One option. `type` is str, int, float, bool, a Literal, or list[str] if it can repeat.
+
+    `allowed` gives the choices of a str whose list is too slow to load for every `--help`.
+    """
 
     name: str
     type: Any
@@ -38,6 +41,14 @@ class Option:
     panel: str = "This command"
     bound: Bound | None = None
     required: bool = False
+    allowed: Callable[[], Iterable[str]] | None = None
+
+    @property
+    def choices(self) -> tuple[str, ...]:
+        """The only words that it takes, if it has such a list."""
+        if self.allowed:
+            return tuple(self.allowed())
+        return get_args(self.type) if get_origin(self.type) is Literal else ()
 
     @property
     def flag(self) -> str:
@@ -51,8 +62,8 @@ class Option:
         if get_origin(self.type) is list:
             several = isinstance(value, Iterable) and not isinstance(value, str | dict)
             return tuple(map(self._text, value if several else [value]))
-        if get_origin(self.type) is Literal:
-            if value not in (choices := get_args(self.type)):
+        if choices := self.choices:
+            if value not in choices:
                 raise self._refusal(value, f"one of {', '.join(choices)}")
             return value
         if self.type is bool:
@@ -106,6 +117,12 @@ class Command:
             if option.required and values.get(option.name, ()) == ():
                 raise InputError(f"{self.name} needs {option.flag}. {option.help}")
         return values
+
+    def requiring(self, name: str | None) -> "Command":
+        """The same command, with no other option required."""
+        return replace(
+            self, options=tuple(replace(o, required=o.name == name) for o in self.options)
+        )
 
     def resolve(self, **given: Any) -> tuple[Options, dict[str, Any]]:
         """The shared options, and every option's checked value for the report's `settings`."""

@@ -3,7 +3,8 @@
 from functools import partial
 
 from kxray.commands.command import FRACTION, NOT_NEGATIVE, POSITIVE, Option
-from kxray.core.vocabulary import DateOrder, Effort, PredictionKind, Task
+from kxray.core import Effort, PredictionKind, Task
+from kxray.core.vocabulary import DateOrder
 
 _reading = partial(Option, panel="Reading the file")
 _column = partial(Option, panel="Columns")

@@ -1,10 +1,13 @@
-"""Names for the array types. Only layers that use NumPy anyway import this."""
+"""Names for the array types. Only the type checker needs NumPy for them."""
 
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
-import numpy as np
-from numpy.typing import NDArray
+if TYPE_CHECKING:
+    import numpy as np
+    from numpy.typing import NDArray
 
-Floats = NDArray[np.floating[Any]]
-Ints = NDArray[np.integer[Any]]
-Bools = NDArray[np.bool_]
+    Floats = NDArray[np.floating[Any]]
+    Ints = NDArray[np.integer[Any]]
+    Bools = NDArray[np.bool_]
+else:
+    Floats = Ints = Bools = Any

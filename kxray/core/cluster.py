@@ -1,12 +1,10 @@
 """Connects to a Dask scheduler that the user names."""
 
 import logging
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from concurrent.futures import CancelledError, Executor
 from contextlib import contextmanager
 from typing import Any
-
-from threadpoolctl import threadpool_limits
 
 from kxray.core.errors import InputError
 from kxray.core.version import __version__
@@ -45,12 +43,6 @@ def connect(address: str) -> Iterator[Executor]:
             raise InputError(f"The scheduler at '{address}' went away. Restart it.") from None
         finally:
             client.close()  # type: ignore[no-untyped-call]
-
-
-def on_one_thread(call: Callable[[], Any]) -> Any:
-    """BLAS sums in another order on several threads. The limit stays, for tasks still running."""
-    threadpool_limits(1)
-    return call()
 
 
 def _check_workers(client: Any, address: str) -> None:

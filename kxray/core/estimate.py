@@ -4,10 +4,12 @@ import math
 from collections.abc import Callable
 from dataclasses import dataclass
 
+_ROUNDING = 1e-9
+
 
 @dataclass(frozen=True)
 class Estimate:
-    """A value and the ends of its interval, with low ≤ value ≤ high."""
+    """A value and the ends of its interval, with low ≤ value ≤ high. Any other is an error."""
 
     value: float
     low: float
@@ -17,6 +19,8 @@ class Estimate:
         value, low, high = float(self.value), float(self.low), float(self.high)
         if not all(map(math.isfinite, (value, low, high))):
             raise ArithmeticError(f"an estimate must be finite, not {value} [{low}, {high}]")
+        if max(low - value, value - high) > _ROUNDING * max(abs(low), abs(high)):
+            raise ArithmeticError(f"the interval [{low}, {high}] does not hold its value {value}")
         # Adding zero turns -0.0 into 0.0.
         object.__setattr__(self, "value", value + 0.0)
         object.__setattr__(self, "low", min(low, value) + 0.0)

@@ -1,6 +1,5 @@
 """Writes files whole or not at all, and never over an input."""
 
-import atexit
 import os
 import stat
 import sys
@@ -10,6 +9,7 @@ from glob import iglob
 from pathlib import Path
 
 from kxray.core.errors import InputError
+from kxray.core.stopping import finishing_with
 
 PathLike = str | os.PathLike[str]
 
@@ -78,17 +78,8 @@ def _replace(target: Path, data: bytes) -> None:
 @contextmanager
 def _draft_beside(target: Path) -> Iterator[Path]:
     draft = target.with_name(f".kxray-{os.urandom(6).hex()}.part")
-
-    def discard() -> None:
-        with suppress(OSError):
-            draft.unlink()
-
-    atexit.register(discard)  # on a signal, the command line exits without unwinding
-    try:
+    with finishing_with(draft.unlink):
         yield draft
-    finally:
-        discard()
-        atexit.unregister(discard)
 
 
 def _is_stream(target: Path) -> bool:

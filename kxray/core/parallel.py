@@ -1,18 +1,19 @@
 """The one way in which fits and jobs are spread over cores or a cluster."""
 
+import sys
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import Executor, ThreadPoolExecutor
 from contextlib import AbstractContextManager, contextmanager, nullcontext
 from contextvars import ContextVar
 from dataclasses import dataclass
-from functools import partial
+from functools import lru_cache, partial
 from typing import Any, TypeVar
 
-from threadpoolctl import threadpool_limits
+from threadpoolctl import ThreadpoolController
 
-from kxray.core.cluster import connect, on_one_thread
+from kxray.core.cluster import connect
 from kxray.core.options import Options
-from kxray.core.progress import announce
+from kxray.core.progress import announce, setting
 
 Outcome = TypeVar("Outcome")
 
@@ -39,9 +40,9 @@ def workers(options: Options) -> Iterator[None]:
         yield
         return
     with (
-        threadpool_limits(1),
+        _thread_pools().limit(limits=1),
         _executor(options) as executor,
-        _at(_Place(executor, in_cluster=bool(options.scheduler))),
+        setting(_place, _Place(executor, in_cluster=bool(options.scheduler))),
     ):
         yield
 
@@ -52,6 +53,7 @@ def fan_out(
     """Call `work(*task)` for each task, side by side, and return the outcomes in order.
 
     On a cluster `work` and its arguments are copied, so a task must return all that it makes.
+    Each task has one thread in every OpenMP library that was loaded before it began.
     """
     outcomes: list[Outcome] = []
     announce(stage, 0, len(tasks))
@@ -64,16 +66,43 @@ def fan_out(
 def _run(calls: Sequence[Callable[[], Outcome]], place: _Place) -> Iterator[Outcome]:
     # A lone task keeps the threads for any fan-out of its own.
     if place.executor is None or (len(calls) < 2 and not place.in_cluster):
-        return (call() for call in calls)
-    from kxray.core.backend import run_on
-
-    return run_on(place.executor, [partial(_task, call, place.in_cluster) for call in calls])
+        yield from (_on_one_thread(call) for call in calls)
+        return
+    # Not joblib.Parallel, which polls: five empty tasks take it 10.5 ms, and futures 0.3 ms.
+    futures = [place.executor.submit(_task, call, place.in_cluster) for call in calls]
+    try:
+        for future in futures:
+            yield future.result()
+    finally:
+        for future in futures:
+            future.cancel()
 
 
 def _task(call: Callable[[], Outcome], in_cluster: bool) -> Outcome:
-    with _at(_Place(in_cluster=in_cluster)):
-        outcome: Outcome = on_one_thread(call) if in_cluster else call()
-    return outcome
+    from joblib import parallel_config
+
+    if in_cluster:
+        # BLAS sums in another order on several threads. The limit stays, for tasks still running.
+        _thread_pools().limit(limits=1)
+    # A learner's own n_jobs would multiply the threads.
+    with setting(_place, _Place(in_cluster=in_cluster)), parallel_config("sequential"):
+        return _on_one_thread(call)
+
+
+def _on_one_thread(call: Callable[[], Outcome]) -> Outcome:
+    """OpenMP's limit holds only in the thread that sets it."""
+    with _thread_pools().select(user_api="openmp").limit(limits=1):
+        return call()
+
+
+def _thread_pools() -> Any:
+    """Finding the libraries takes 4 ms, so it is done again only after an import."""
+    return _find_thread_pools(len(sys.modules))
+
+
+@lru_cache(maxsize=1)
+def _find_thread_pools(modules_loaded: int) -> Any:
+    return ThreadpoolController()
 
 
 def _executor(options: Options) -> AbstractContextManager[Executor | None]:
@@ -84,12 +113,3 @@ def _executor(options: Options) -> AbstractContextManager[Executor | None]:
     from joblib import cpu_count
 
     return ThreadPoolExecutor(options.jobs or cpu_count(), "kxray")
-
-
-@contextmanager
-def _at(place: _Place) -> Iterator[None]:
-    token = _place.set(place)
-    try:
-        yield
-    finally:
-        _place.reset(token)

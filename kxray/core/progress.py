@@ -1,8 +1,9 @@
 """Tells whoever is listening how far long work has come."""
 
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager
 from contextvars import ContextVar
+from typing import Any
 
 Listener = Callable[[str, int, int], None]
 
@@ -15,10 +16,14 @@ def announce(stage: str, done: int = 0, total: int = 0) -> None:
         listener(stage, done, total)
 
 
+def listening(listener: Listener) -> AbstractContextManager[None]:
+    return setting(_listener, listener)
+
+
 @contextmanager
-def listening(listener: Listener) -> Iterator[None]:
-    token = _listener.set(listener)
+def setting(variable: ContextVar[Any], value: Any) -> Iterator[None]:
+    token = variable.set(value)
     try:
         yield
     finally:
-        _listener.reset(token)
+        variable.reset(token)

@@ -4,7 +4,6 @@ from typing import Literal
 
 Task = Literal["classification", "regression"]
 Effort = Literal["quick", "normal", "thorough"]
-Metric = Literal["r2", "rmse", "accuracy", "log_loss", "auc", "average_precision"]
 Kind = Literal["numeric", "categorical", "datetime", "identifier", "text", "constant", "empty"]
 Role = Literal["input", "target", "prediction", "protected", "group", "time", "weight", "ignored"]
 PredictionKind = Literal["number", "label", "probability", "score"]

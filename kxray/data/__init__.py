@@ -1,1 +1,1 @@
-"""The input layer: from a file or a frame to typed columns with roles."""
+"""Typed columns in their roles: the dataset, its target, and given predictions."""

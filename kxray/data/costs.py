@@ -5,13 +5,10 @@ from typing import Any
 
 import numpy as np
 
-from kxray.core.arrays import Floats
-from kxray.core.errors import InputError, listed
-from kxray.core.options import Options
-from kxray.core.result import Notice
-from kxray.data.dataset import Classes, Target
-from kxray.data.labels import find_label
-from kxray.data.loading import load_table
+from kxray.core import Floats, InputError, Notice, Options, listed
+from kxray.data.dataset import load_table
+from kxray.data.outcomes import Classes, Target
+from kxray.io.cells.labels import find_label
 
 
 def read_costs(
@@ -37,7 +34,7 @@ def read_costs(
     warnings: tuple[Notice, ...] = ()
     if settings["cost_matrix"] is None:
         false_alarm, miss = (
-            1.0 if settings[n] is None else settings[n] for n in ("cost_fp", "cost_fn")
+            1.0 if c is None else c for c in map(settings.get, ("cost_fp", "cost_fn"))
         )
         costs = np.array([[0, false_alarm], [miss, 0]])
         costs = costs if target.positive == 1 else costs.T
@@ -73,7 +70,7 @@ def _read_matrix(path: str, labels: Sequence[str]) -> tuple[Floats, tuple[Notice
     if not (unused := [name for at, name in enumerate(decisions) if at not in columns]):
         return costs, ()
     message = (
-        f"'{path}' prices the decision {listed(unused)}, which is no class of the target or the "
+        f"'{path}' has a cost for {listed(unused)}, which is no class of the target or the "
         "model and was left out. Remove that column, or check its spelling."
     )
     return costs, (Notice("unused_decision", (), message),)

@@ -1,49 +1,32 @@
-"""A table whose columns have their types and roles. Every analysis starts from one."""
+"""A table whose columns have their types and roles, and how an analysis loads one."""
 
-from collections.abc import Mapping
-from dataclasses import dataclass
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass, replace
 
+import numpy as np
 import pandas as pd
 
-from kxray.core.arrays import Floats, Ints
-from kxray.core.result import InputSummary, Notice
-from kxray.core.vocabulary import Task
+from kxray.core import ColumnSummary, Floats, InputError, InputSummary, Ints, Notice, Options
+from kxray.data.design import group_codes, time_values, usable_rows
+from kxray.data.outcomes import Target
+from kxray.data.roles import ColumnRequest
+from kxray.data.survey import Survey, column_kind, survey
+from kxray.data.targets import build_target
+from kxray.io.cells.column import Column
+from kxray.io.cells.words import as_written
+from kxray.io.formats.opening import Source
+from kxray.io.rows import Rows
+from kxray.io.samples import sample_by_content
+from kxray.stats.binning import dense_codes
 
-
-@dataclass(frozen=True)
-class Numbers:
-    """A numeric target. Every value is finite."""
-
-    name: str
-    values: Floats
-
-    @property
-    def task(self) -> Task:
-        return "regression"
-
-
-@dataclass(frozen=True)
-class Classes:
-    """A categorical target. `codes` index `labels`, which are sorted and all occur."""
-
-    name: str
-    codes: Ints
-    labels: tuple[str, ...]
-    positive: int | None = None  # set for two classes
-
-    @property
-    def task(self) -> Task:
-        return "classification"
-
-
-Target = Numbers | Classes
+__all__ = ["ColumnRequest", "Source", "Table", "dataset_of", "load_dataset", "load_table"]
 
 
 @dataclass(frozen=True)
 class Dataset:
     """Rows in the file's order, less those with a blank target.
 
-    `inputs` and `claimed` hold floats (NaN for a blank), categories of strings, or datetimes.
+    `inputs` and `requested` hold floats (NaN for a blank), categories of strings, or datetimes.
     Their index is the row's position in the file, counted from 0.
     """
 
@@ -52,7 +35,126 @@ class Dataset:
     groups: Ints | None  # codes from 0, in the sorted order of the groups' names
     times: Floats | None
     weights: Floats | None  # all above 0
-    claimed: pd.DataFrame  # the columns that the analysis asked for by role
+    requested: pd.DataFrame  # the columns that the analysis asked for by role
     named: Mapping[str, tuple[str, ...]]  # for each of its requests, the columns that matched
     summary: InputSummary
     warnings: tuple[Notice, ...]
+
+    def take(self, rows: Ints, target: Target | None) -> "Dataset":
+        """These rows, with the target that they then have."""
+        times, weights = (None if x is None else x[rows] for x in (self.times, self.weights))
+        groups = None if self.groups is None else dense_codes(self.groups[rows])
+        inputs, requested = self.inputs.iloc[rows], self.requested.iloc[rows]
+        rest = self.named, replace(self.summary, rows_used=len(rows)), self.warnings
+        return Dataset(inputs, target, groups, times, weights, requested, *rest)
+
+
+@dataclass(frozen=True)
+class Table:
+    """Every column of a source, without roles, indexed as a dataset's frames are.
+
+    No column is refused: one that is ambiguous holds the likeliest reading, and has a warning
+    with the code "ambiguous".
+    """
+
+    frame: pd.DataFrame  # floats, categories of strings, or datetimes
+    text: pd.DataFrame  # the same cells as the file spells them, with NaN for an empty one
+    summary: InputSummary
+    warnings: tuple[Notice, ...]
+
+
+def load_dataset(
+    source: Source,
+    options: Options,
+    requests: Sequence[ColumnRequest] = (),
+    *,
+    cap: int | None = None,
+    inputs: bool = True,
+) -> Dataset:
+    """Read at most `cap` rows. Without `inputs`, only the columns with another role are used."""
+    found = survey(source, options, requests, cap=cap, inputs=inputs)
+    for doubt in found.doubts():
+        raise InputError(doubt.message)
+    return dataset_of(found)
+
+
+def dataset_of(found: Survey) -> Dataset:
+    """Leave out the rows that cannot be used, sample the rest, and hand the columns over.
+
+    The survey's columns are not copied where all their rows are kept.
+    """
+    rows, options = found.rows, found.rows.options
+    design = {role: found.columns[name] for role, name in found.assignment.design.items()}
+    usable, unusable = usable_rows(rows, design)
+    kept = _sampled(found.in_use, usable, found.cap, options)
+    groups, blank_groups = group_codes(design["group"], kept) if "group" in design else (None, [])
+    was_sampled = len(kept) < len(usable) or rows.is_sample
+    sampled = [_sampled_notice(len(kept), rows)] if was_sampled else []
+    return Dataset(
+        inputs=_frame((found.columns[name] for name in found.input_names), kept, rows),
+        target=build_target(design["target"], kept, options) if "target" in design else None,
+        groups=groups,
+        times=time_values(design["time"], kept) if "time" in design else None,
+        weights=design["weight"].values[kept] if "weight" in design else None,
+        requested=_frame((found.columns[name] for name in found.assignment.requested), kept, rows),
+        named=found.assignment.named,
+        summary=found.summary(len(kept)),
+        warnings=(*found.warnings(), *unusable, *blank_groups, *sampled),
+    )
+
+
+def load_table(source: Source, options: Options, *, cap: int | None = None) -> Table:
+    rows = Rows(source, options)
+    rows.gather(rows.names, cap, spelled=rows.names)
+    columns = [
+        column
+        for column in map(rows.column, rows.names)
+        if column.distinct or column.name not in rows.reader.unnamed
+    ]
+    kept = _sampled(columns, np.arange(len(rows.positions)), cap, options)
+    frame = _frame(columns, kept, rows)
+    text = {
+        c.name: pd.array(as_written(rows.cells[c.name].take(kept)), dtype="str") for c in columns
+    }
+    summaries = tuple(
+        ColumnSummary(c.name, column_kind(rows, c), "ignored", rows.missing(c), c.distinct)
+        for c in columns
+    )
+    doubts = (Notice("ambiguous", (c.name,), c.doubt) for c in columns if c.doubt)
+    sampled = [_sampled_notice(len(kept), rows)] if len(kept) < rows.matching else []
+    return Table(
+        frame=frame,
+        text=pd.DataFrame(text, index=frame.index, copy=False),
+        summary=InputSummary(rows.reader.name, rows.total, len(kept), summaries),
+        warnings=(*rows.warnings, *doubts, *sampled),
+    )
+
+
+def _sampled(columns: Sequence[Column], usable: Ints, cap: int | None, options: Options) -> Ints:
+    if cap is None or len(usable) <= cap:
+        return usable
+    in_order = sorted(columns, key=lambda column: (column.name.casefold(), column.name))
+    return sample_by_content((column.values for column in in_order), usable, cap, options.seed)
+
+
+def _sampled_notice(kept: int, rows: Rows) -> Notice:
+    return Notice(
+        "sampled",
+        (),
+        f"Used a uniform sample of {kept:,} of the {rows.matching:,} rows. --max-rows changes "
+        "its size, and --seed which rows.",
+    )
+
+
+def _frame(columns: Iterable[Column], kept: Ints, rows: Rows) -> pd.DataFrame:
+    is_all = len(kept) == len(rows.positions)
+    values = {column.name: column.values if is_all else _part(column, kept) for column in columns}
+    index = pd.RangeIndex(len(kept)) if len(kept) == rows.total else rows.positions[kept]
+    return pd.DataFrame(values, index=index, copy=False)
+
+
+def _part(column: Column, kept: Ints) -> object:
+    values = column.values[kept]
+    # Removing labels takes a sort, and counting them does not.
+    has_unused = column.is_labels and not values.value_counts().all()
+    return values.remove_unused_categories() if has_unused else values

@@ -5,12 +5,9 @@ from collections.abc import Mapping
 import numpy as np
 import pandas as pd
 
-from kxray.core.arrays import Bools, Floats, Ints
-from kxray.core.errors import InputError
-from kxray.core.result import Notice
-from kxray.core.vocabulary import Role
-from kxray.data.cells.column import Column
-from kxray.data.rows import Rows
+from kxray.core import Bools, Floats, InputError, Ints, Notice, Role
+from kxray.io.cells.column import Column
+from kxray.io.rows import Rows
 
 
 def design_column(rows: Rows, name: str, role: Role) -> Column:

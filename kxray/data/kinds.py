@@ -4,8 +4,8 @@ import re
 
 import numpy as np
 
-from kxray.core.vocabulary import Kind
-from kxray.data.cells.column import Column
+from kxray.core import Kind
+from kxray.io.cells.column import Column
 
 INPUT_KINDS: tuple[Kind, ...] = ("numeric", "categorical", "datetime")
 
@@ -15,9 +15,10 @@ _IDENTIFIER_NAME = re.compile(
 )
 _DATE_NAME = re.compile(r"(?i:(^|[^a-z])(date|datum)($|[^a-z]))|[a-z]Date$")
 _SERIAL_DATES = (18_000, 55_000)  # 1949 to 2050, in days since 1900
+# The rest are judgements. In a handful of cells, honest labels are all distinct by chance.
 _FEWEST_TO_JUDGE, _ENOUGH_TO_JUDGE = 10, 50
-_NEARLY_ALL = 0.9
-_WORDS_IN_PROSE = 4
+_NEARLY_ALL = 0.9  # a few copied rows must not let an identifier pass for an input
+_WORDS_IN_PROSE = 4  # names of people, places and products are mostly shorter
 
 
 def kind_of(column: Column, source_rows: int, *, unnamed: bool) -> Kind:
@@ -68,6 +69,7 @@ def _span(column: Column) -> float:
 
 
 def _is_varied(column: Column) -> bool:
+    """Whether there are too many values for codes or counts: at most 20 rows to each."""
     return column.distinct >= max(len(column.values) // 20, _FEWEST_TO_JUDGE)
 
 
@@ -76,6 +78,7 @@ def _counts_rows(column: Column, source_rows: int) -> bool:
     present = len(column.values) - column.missing
     if column.distinct < 0.97 * present or (span := _span(column)) > 2 * source_rows:
         return False
+    # The birthday problem. Where five repeats are expected, none occurs with chance e^-5 < 1%.
     expected_repeats = present**2 / (2 * span)
     are_years = np.nanmin(column.values) >= 1500 and np.nanmax(column.values) <= 2200
     return bool(expected_repeats >= 5 + 5 * (present - column.distinct) and not are_years)

@@ -3,16 +3,14 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
-from kxray.core.errors import InputError
-from kxray.core.options import Options
-from kxray.core.vocabulary import Role
-from kxray.data.names import find_column, match_columns, named_outright
+from kxray.core import InputError, Options, Role
+from kxray.io.names import find_column, match_columns, named_outright
 
 DESIGN_ROLES: tuple[Role, ...] = ("target", "group", "time", "weight")
 
 
 @dataclass(frozen=True)
-class Claim:
+class ColumnRequest:
     """Columns that an analysis asks for. With the role "input" they stay among the inputs."""
 
     key: str
@@ -23,10 +21,10 @@ class Claim:
 
 
 @dataclass(frozen=True)
-class Cast:
+class Assignment:
     design: Mapping[Role, str]  # the target, group, time and weight that were named
-    named: Mapping[str, tuple[str, ...]]  # by the key of each claim
-    claimed: Mapping[str, Role]
+    named: Mapping[str, tuple[str, ...]]  # by the key of each request
+    requested: Mapping[str, Role]
     as_labels: frozenset[str]
     candidates: tuple[str, ...]  # inputs, unless their kind sets them aside
     vouched: frozenset[str]  # inputs even if they look like identifiers or text
@@ -35,23 +33,23 @@ class Cast:
     @property
     def roles(self) -> dict[str, Role]:
         """Of all but the inputs."""
-        return {**self.claimed, **{name: role for role, name in reversed([*self.design.items()])}}
+        return {**self.requested, **{name: role for role, name in reversed([*self.design.items()])}}
 
 
-def cast_roles(
-    names: Sequence[str], options: Options, claims: Sequence[Claim], *, inputs: bool
-) -> Cast:
+def assign_roles(
+    names: Sequence[str], options: Options, requests: Sequence[ColumnRequest], *, inputs: bool
+) -> Assignment:
     design = _design(names, options)
-    named = {claim.key: match_columns(claim.patterns, names, claim.flag) for claim in claims}
-    taken = [claim for claim in claims if claim.role != "input"]
-    claimed = {name: claim.role for claim in taken for name in named[claim.key]}
-    occupied = {**claimed, **{name: role for role, name in design.items()}}
+    named = {each.key: match_columns(each.patterns, names, each.flag) for each in requests}
+    taken = [request for request in requests if request.role != "input"]
+    requested = {name: request.role for request in taken for name in named[request.key]}
+    occupied = {**requested, **{name: role for role, name in design.items()}}
     required: set[str] = set()
-    for claim in (claim for claim in claims if claim.role == "input"):
-        for name in named_outright(claim.patterns, names) & occupied.keys():
-            raise InputError(f"{claim.flag} takes inputs, and '{name}' is the {occupied[name]}.")
-        named[claim.key] = tuple(name for name in named[claim.key] if name not in occupied)
-        required.update(named[claim.key])
+    for request in (request for request in requests if request.role == "input"):
+        for name in named_outright(request.patterns, names) & occupied.keys():
+            raise InputError(f"{request.flag} takes inputs, and '{name}' is the {occupied[name]}.")
+        named[request.key] = tuple(name for name in named[request.key] if name not in occupied)
+        required.update(named[request.key])
     features = match_columns(options.features, names, "--features")
     offered = {*(features or names)} - {*match_columns(options.drop, names, "--drop")}
     chosen = ((offered if inputs else set()) | required) - occupied.keys()
@@ -59,10 +57,10 @@ def cast_roles(
         *match_columns(options.numeric, names, "--numeric"),
         *match_columns(options.categorical, names, "--categorical"),
     )
-    return Cast(
+    return Assignment(
         design=design,
         named=named,
-        claimed=claimed,
+        requested=requested,
         as_labels=frozenset(name for c in taken if c.as_labels for name in named[c.key]),
         candidates=tuple(name for name in names if name in chosen),
         vouched=frozenset((*named_outright(options.features, names), *retyped)),

@@ -1,25 +1,22 @@
 """Every column that was read, with its type, kind and role, before any row is left out."""
 
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
 
 import numpy as np
 import pyarrow as pa
 
-from kxray.core.errors import listed
-from kxray.core.options import Options
-from kxray.core.result import ColumnSummary, InputSummary, Notice
-from kxray.core.vocabulary import Kind, Role
-from kxray.data.cells.column import Column
+from kxray.core import ColumnSummary, InputSummary, Kind, Notice, Options, Role, listed
 from kxray.data.design import design_column
-from kxray.data.formats.opening import Source
 from kxray.data.kinds import INPUT_KINDS, has_identifier_name, kind_of, looks_like_serial_dates
-from kxray.data.overlapping import two_at_a_time
-from kxray.data.roles import Cast, Claim, cast_roles
-from kxray.data.rows import Rows
+from kxray.data.roles import Assignment, ColumnRequest, assign_roles
 from kxray.data.targets import target_column
+from kxray.io.cells.column import Column
+from kxray.io.formats.opening import Source
+from kxray.io.overlapping import two_at_a_time
+from kxray.io.rows import Rows
 
 # The default cap is meant for tables up to this wide; for wider ones it shrinks, to bound memory.
 _USUAL_COLUMNS = 200
@@ -37,7 +34,7 @@ _SET_ASIDE = {
 @dataclass(frozen=True)
 class Survey:
     rows: Rows
-    cast: Cast
+    assignment: Assignment
     cap: int | None
     columns: dict[str, Column]  # in the file's order
     kinds: dict[str, Kind]
@@ -75,7 +72,7 @@ class Survey:
 
     def _set_aside(self) -> list[Notice]:
         by_reason: dict[str, list[str]] = defaultdict(list)
-        for name in self.cast.candidates:
+        for name in self.assignment.candidates:
             if name in self.columns and name not in self.roles:
                 by_reason["nested" if self.rows.is_nested(name) else self.kinds[name]].append(name)
         return [
@@ -85,14 +82,16 @@ class Survey:
         ]
 
     def _repeated_ids(self) -> list[Notice]:
-        if "group" in self.cast.design:
+        if "group" in self.assignment.design:
             return []
+        # A judgement: with fewer values, each has rows enough to be learnt as an ordinary label.
+        fewest = max(20, len(self.rows.positions) // 200)
         names = [
             name
             for name in self.input_names
             if has_identifier_name(name)
-            and name not in self.cast.vouched
-            and self.columns[name].distinct >= max(20, len(self.rows.positions) // 200)
+            and name not in self.assignment.vouched
+            and self.columns[name].distinct >= fewest
         ]
         message = (
             f"Kept {listed(names)} as input, since the values repeat. If you want to predict for "
@@ -101,7 +100,7 @@ class Survey:
         return [Notice("identifier", tuple(names), message)] if names else []
 
     def _serial_dates(self) -> list[Notice]:
-        unasked = (name for name in self.input_names if name not in self.cast.vouched)
+        unasked = (name for name in self.input_names if name not in self.assignment.vouched)
         names = [name for name in unasked if looks_like_serial_dates(self.columns[name])]
         message = (
             f"Read {listed(names)} as numbers, which look like a spreadsheet's serial dates. "
@@ -113,7 +112,7 @@ class Survey:
 def survey(
     source: Source,
     options: Options,
-    claims: Sequence[Claim] = (),
+    requests: Sequence[ColumnRequest] = (),
     *,
     cap: int | None = None,
     inputs: bool = True,
@@ -121,27 +120,29 @@ def survey(
 ) -> Survey:
     """Read a source. Of a large one, only the columns that may be used are read."""
     rows = Rows(source, options)
-    cast = cast_roles(rows.names, options, claims, inputs=inputs)
-    roles, candidates = cast.roles, set(cast.candidates)
+    assignment = assign_roles(rows.names, options, requests, inputs=inputs)
+    roles, candidates = assignment.roles, set(assignment.candidates)
     needed = [name for name in rows.names if name in roles or name in candidates]
     if cap is not None and options.max_rows is None:
         cap = min(cap, max(cap * _USUAL_COLUMNS, _FEWEST_CELLS_AT_CAP) // max(len(needed), 1))
     read_all = every_column or rows.reader.small or not needed
-    spelled = {*cast.as_labels, *cast.design.values()}
-    rows.gather(rows.names if read_all else needed, cap, cast.design.get("target"), spelled)
+    spelled = {*assignment.as_labels, *assignment.design.values()}
+    rows.gather(rows.names if read_all else needed, cap, assignment.design.get("target"), spelled)
     columns, kinds = {}, {}
+    interpret = partial(_interpreted, rows, assignment.roles, assignment.as_labels)
     each = two_at_a_time if rows.may_overlap else map
-    for column, kind in each(partial(_interpreted, rows, cast), list(rows.cells)):
+    for column, kind in each(interpret, list(rows.cells)):
         name = column.name
         if kind == "empty" and name in rows.reader.unnamed and name not in roles:
             rows.reader.note("Skipped empty columns without a name.")
             continue
-        if name in candidates and _is_input(rows, cast, name, kind):
+        if name in candidates and _is_input(rows, assignment, name, kind):
             roles[name], column = "input", _finite(column)
-        if name in roles and kind in ("identifier", "text") and roles[name] != "group":
+        keeps_kind = roles.get(name) == "group" or (name in candidates and kind in INPUT_KINDS)
+        if name in roles and kind in ("identifier", "text") and not keeps_kind:
             kind = "categorical" if column.is_labels else "numeric"
         columns[name], kinds[name] = column, kind
-    return Survey(rows, cast, cap, columns, kinds, roles)
+    return Survey(rows, assignment, cap, columns, kinds, roles)
 
 
 def column_kind(rows: Rows, column: Column) -> Kind:
@@ -150,18 +151,17 @@ def column_kind(rows: Rows, column: Column) -> Kind:
     return kind_of(column, rows.total, unnamed=column.name in rows.reader.unnamed)
 
 
-def _interpreted(rows: Rows, cast: Cast, name: str) -> tuple[Column, Kind]:
-    column = _typed(rows, name, cast.roles.get(name), as_labels=name in cast.as_labels)
+def _interpreted(
+    rows: Rows, roles: Mapping[str, Role], as_labels: Collection[str], name: str
+) -> tuple[Column, Kind]:
+    if (role := roles.get(name)) == "target":
+        column = target_column(rows, name)
+    elif role in ("group", "time", "weight"):
+        column = design_column(rows, name, role)
+    else:
+        column = rows.column(name, "labels" if name in as_labels else "any")
     _release(rows, name)
     return column, column_kind(rows, column)
-
-
-def _typed(rows: Rows, name: str, role: Role | None, *, as_labels: bool) -> Column:
-    if role == "target":
-        return target_column(rows, name)
-    if role in ("group", "time", "weight"):
-        return design_column(rows, name, role)
-    return rows.column(name, "labels" if as_labels else "any")
 
 
 def _release(rows: Rows, name: str) -> None:
@@ -171,13 +171,10 @@ def _release(rows: Rows, name: str) -> None:
         pa.default_memory_pool().release_unused()
 
 
-def _is_input(rows: Rows, cast: Cast, name: str, kind: Kind) -> bool:
-    is_vouched_for = name in cast.vouched and not rows.is_nested(name)
-    return (
-        kind in INPUT_KINDS
-        or name in cast.required
-        or (is_vouched_for and kind in ("identifier", "text"))
-    )
+def _is_input(rows: Rows, assignment: Assignment, name: str, kind: Kind) -> bool:
+    is_vouched_for = name in assignment.vouched and kind in ("identifier", "text")
+    is_usable = (kind in INPUT_KINDS or is_vouched_for) and not rows.is_nested(name)
+    return is_usable or name in assignment.required
 
 
 def _finite(column: Column) -> Column:

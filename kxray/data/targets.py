@@ -5,20 +5,17 @@ from dataclasses import replace
 
 import numpy as np
 
-from kxray.core.arrays import Ints
-from kxray.core.errors import InputError, listed
-from kxray.core.options import Options
-from kxray.core.result import Notice
-from kxray.data.cells.blanks import MARKERS
-from kxray.data.cells.column import Column
-from kxray.data.dataset import Classes, Numbers, Target
-from kxray.data.labels import default_positive, match_label
-from kxray.data.limits import MOST_CLASSES
-from kxray.data.names import matching_columns
-from kxray.data.rows import Rows
+from kxray.core import InputError, Ints, Notice, Options, listed
+from kxray.data.outcomes import Classes, Numbers, Target
+from kxray.io.cells.blanks import MARKERS
+from kxray.io.cells.column import Column
+from kxray.io.cells.labels import default_positive, match_label
+from kxray.io.limits import MOST_CLASSES
+from kxray.io.names import matching_columns
+from kxray.io.rows import Rows
 
 _CLASS_NAME = re.compile(r"(^|[^a-z])(class|label|category|type|species|cluster|digit)s?($|[^a-z])")
-_FEW_VALUES = 10
+_FEW_VALUES = 10  # judgements, which --task overrides
 _MOST_CODES = 100
 
 

@@ -4,9 +4,8 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
-from kxray.core.errors import did_you_mean
-from kxray.core.result import Requirement, Result, plain
-from kxray.core.vocabulary import Status
+from kxray.core import Result, Status, did_you_mean
+from kxray.core.result import Requirement, plain
 from kxray.gates.paths import Every, Found, follow, is_estimate, spell
 from kxray.gates.rules import Rule
 from kxray.gates.status import DONE, EXIT_STATUS, gravest

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from difflib import SequenceMatcher
 from typing import Any
 
-from kxray.core.errors import InputError, did_you_mean
+from kxray.core import InputError, did_you_mean
 from kxray.gates.paths import Every, Path, Step, read_path, spell
 from kxray.gates.schema import Schema
 
@@ -21,7 +21,7 @@ OPERATORS: dict[str, Callable[[Any, Any], bool]] = {
 }
 
 _COMPARISON = re.compile(
-    rf"""\s*({"|".join(OPERATORS)})\s*(?:"([^"]*)"|'([^']*)'|([^\s"'<>=!]+))""",
+    rf"""\s*({"|".join(OPERATORS)})\s*(?:"([^"]*)"|'([^']*)'|([^\s"'<>=!]+))"""
 )
 _NUMBER = re.compile(r"[-+]?([0-9]+\.?[0-9]*|\.[0-9]+)([eE][-+]?[0-9]{1,2})?")
 

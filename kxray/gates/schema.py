@@ -6,7 +6,8 @@ from types import NoneType, UnionType
 from typing import Any, Literal, Union, get_args, get_origin, get_type_hints
 
 from kxray.commands.command import Command
-from kxray.core.result import SCHEMA_VERSION, InputSummary, Notice, Requirement
+from kxray.core import InputSummary, Notice
+from kxray.core.result import SCHEMA_VERSION, Requirement
 
 Schema = dict[str, Any]
 

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable
 
-from kxray.core.vocabulary import Status
+from kxray.core import Status
 
 DONE = 0
 FAULT = 1

@@ -6,13 +6,11 @@ from typing import NamedTuple
 
 import numpy as np
 
-from kxray.core.arrays import Bools, Floats, Ints
-from kxray.core.errors import listed
-from kxray.core.result import Notice
-from kxray.data.dataset import Classes, Dataset
-from kxray.engine.problem import Problem
-from kxray.guards.pairs import best_pair
-from kxray.guards.probe import Probe
+from kxray.core import Bools, Floats, Ints, Notice, listed
+from kxray.data.dataset import Dataset
+from kxray.data.outcomes import Classes
+from kxray.guards.probe import Probe, best_pair
+from kxray.models.problem import Problem
 
 
 class _Limits(NamedTuple):
@@ -27,8 +25,8 @@ class _Limits(NamedTuple):
 # column looks like a copy; beside numbers, it looks like the setting of an experiment.
 _FOR_CLASSES = _Limits(alone=0.1, coarse=0.16, together=0.02)
 _FOR_NUMBERS = _Limits(alone=0.01, coarse=0.002, together=0.002)
-_BEYOND_CHANCE = 9.0  # nats, on top of what trying many columns costs
-_PURE, _TELLING_SHARE, _MAJORITY = 0.99, 0.2, 0.7
+_BEYOND_CHANCE = 9.0  # nats, or odds of 8,000 to 1, on top of what trying many columns costs
+_PURE, _TELLING_SHARE, _MAJORITY = 0.99, 0.2, 0.7  # judgements
 _MOST_BANDS, _FEWEST_IN_BAND = 20, 10
 
 

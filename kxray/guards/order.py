@@ -10,12 +10,13 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
-from kxray.core.arrays import Floats, Ints
-from kxray.core.result import Notice
-from kxray.data.dataset import Classes, Dataset
-from kxray.engine.binning import rank_bins
-from kxray.engine.problem import Problem
+from kxray.core import Floats, Ints, Notice
+from kxray.data.dataset import Dataset
+from kxray.data.outcomes import Classes
+from kxray.models.problem import Problem
+from kxray.stats.binning import rank_bins
 
+# Judgements of when to warn. They move no estimate.
 _PAIRS, _FEWEST_PAIRS = 5_000, 30
 _FAR = 10
 _ALIKE = 0.7  # the lag-1 autocorrelation from which neighbours give each other away
@@ -26,7 +27,7 @@ _MOST_INPUTS, _MOST_DATES = 20, 3
 
 @dataclass(frozen=True)
 class _Series:
-    """Pairs of engine rows that are next to each other, and further apart, in some order."""
+    """Pairs of a problem's rows that are next to each other, and further apart, in some order."""
 
     near: Ints  # [2, pairs]
     far: Ints
@@ -65,22 +66,24 @@ class _Series:
 def ordered_rows(dataset: Dataset, problem: Problem) -> Iterator[Notice]:
     target = problem.target
     labels = isinstance(target, Classes)
-    outcomes = target.codes if isinstance(target, Classes) else target.values
+    outcomes = target.outcomes
     if dataset.times is not None:
         by_time = np.argsort(dataset.times[problem.order], kind="stable")
-        alike, drifts = _Series.along(by_time, problem.units).likeness(outcomes, labels=labels)
+        alike, drifts = _Series.along(by_time, problem.splitter.units).likeness(
+            outcomes, labels=labels
+        )
         if drifts and alike >= _WANDERING:
             yield _wandering_notice(target.name, alike)
         return
     dates = _dates(dataset)
     for name in dates:
         by_date = np.argsort(dataset.inputs[name].to_numpy()[problem.order], kind="stable")
-        alike, _ = _Series.along(by_date, problem.units).likeness(outcomes, labels=labels)
+        alike, _ = _Series.along(by_date, problem.splitter.units).likeness(outcomes, labels=labels)
         if alike >= _ALIKE:
             yield _notice(target.name, f"the order of '{name}'", alike, f"Pass --time '{name}'")
             return
     in_file = np.argsort(problem.order)
-    series = _Series.along(in_file, problem.units)
+    series = _Series.along(in_file, problem.splitter.units)
     alike, drifts = series.likeness(outcomes, labels=labels)
     if alike < _ALIKE:
         return

@@ -4,16 +4,15 @@ from collections.abc import Iterator, Sequence
 
 import numpy as np
 
-from kxray.core.errors import listed
-from kxray.core.result import Notice
-from kxray.data.dataset import Classes, Dataset
-from kxray.data.labels import row_name
-from kxray.data.prediction import Prediction
-from kxray.engine.scoring import Truth
-from kxray.stats.metrics import SMALLEST_PROBABILITY
+from kxray.core import Notice, listed
+from kxray.data.dataset import Dataset
+from kxray.data.outcomes import Classes, Prediction
+from kxray.io.cells.labels import row_name
+from kxray.metrics.classification import SMALLEST_PROBABILITY
+from kxray.metrics.metric import Truth
 
-_FEW_UNITS = 30
-_RARE_ROWS = 10
+_FEW_UNITS = 30  # the usual rule of thumb for a normal approximation
+_RARE_ROWS = 10  # and the same for a count of events
 
 
 def review_predictions(
@@ -57,7 +56,7 @@ def _certain_and_wrong(dataset: Dataset, target: Classes, model: Prediction) -> 
         return
     ruled_out = chances[np.arange(len(chances)), target.codes] < SMALLEST_PROBABILITY
     if ruled_out.any():
-        first = row_name(dataset.claimed.index[int(ruled_out.argmax())])
+        first = row_name(dataset.requested.index[int(ruled_out.argmax())])
         yield Notice(
             "zero_probability",
             model.columns,

@@ -1,15 +1,21 @@
 """Everything that could make an analysis of this table mislead."""
 
-from kxray.core.result import Notice
+import numpy as np
+
+from kxray.core import Notice
 from kxray.data.dataset import Dataset
-from kxray.engine.problem import Problem
 from kxray.guards.leaks import leaks
 from kxray.guards.order import ordered_rows
+from kxray.guards.probe import Probe
 from kxray.guards.target import few_rows, outliers, rare_classes
+from kxray.information.univariate import each_alone
+from kxray.models.problem import Problem
+
+_SHORTLIST, _NAMED = 12, 3
 
 
 def review(dataset: Dataset, problem: Problem) -> tuple[Notice, ...]:
-    """The warnings of the guards, of the engine and of reading, gravest first."""
+    """The warnings of the guards, of the splitter and of reading, gravest first."""
     return (
         *leaks(dataset, problem),
         *ordered_rows(dataset, problem),
@@ -19,3 +25,12 @@ def review(dataset: Dataset, problem: Problem) -> tuple[Notice, ...]:
         *few_rows(dataset),
         *dataset.warnings,
     )
+
+
+def strongest_inputs(problem: Problem) -> tuple[str, ...]:
+    """Best first, and only those whose information held-out rows demonstrate."""
+    probe, inputs = Probe.of(problem), problem.inputs
+    unexplained = probe.alone(np.asfortranarray(inputs.matrix[probe.rows]), inputs.levels)
+    shortlist = [inputs.names[at] for at in np.argsort(unexplained, kind="stable")[:_SHORTLIST]]
+    measured = each_alone(problem.only(shortlist))
+    return tuple(name for name, information in measured.items() if information.low > 0)[:_NAMED]

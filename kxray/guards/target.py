@@ -4,11 +4,13 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from kxray.core.errors import listed
-from kxray.core.result import Notice
-from kxray.data.dataset import Classes, Dataset, Numbers
-from kxray.data.labels import row_name
+from kxray.core import Notice, listed
+from kxray.data.dataset import Dataset
+from kxray.data.outcomes import Classes, Numbers
+from kxray.io.cells.labels import row_name
+from kxray.stats.sampling import Sampling
 
+# Judgements of when to warn. They move no estimate.
 _FAR_OUT = 10  # standard deviations of the rows that are not extreme
 _RUINOUS_SHARE = 0.5  # of the variance
 _RARE, _RARE_ANYWHERE = 20, 5
@@ -66,15 +68,8 @@ def few_rows(dataset: Dataset) -> Iterator[Notice]:
         finding = f"There are only {rows} rows"
     elif rows < columns:
         finding = f"There are only {rows:,} rows for {columns:,} inputs"
-    elif (worth := _effective_rows(dataset)) < _FEW_ROWS / 2:
+    elif (worth := Sampling(rows, dataset.weights).effective_units) < _FEW_ROWS / 2:
         finding = f"The weights are so uneven that the rows count as about {worth:.0f}"
     else:
         return
     yield Notice("few_rows", (), f"{finding}, so intervals are wide and signal can go unseen.")
-
-
-def _effective_rows(dataset: Dataset) -> float:
-    if dataset.weights is None:
-        return len(dataset.inputs)
-    shares = dataset.weights / dataset.weights.max()
-    return float(shares.sum() ** 2 / (shares**2).sum())

@@ -7,13 +7,11 @@ from dataclasses import dataclass, field, replace
 from datetime import UTC, datetime
 from typing import Any
 
-from kxray.commands.batch import COMMAND
-from kxray.core.errors import InputError
+from kxray.commands.monitoring import BATCH
+from kxray.core import InputError, InputSummary, Notice, Options, Result, Run
 from kxray.core.files import check_writable
-from kxray.core.options import Options
 from kxray.core.parallel import fan_out, workers
 from kxray.core.progress import announce, listening
-from kxray.core.result import InputSummary, Notice, Result, Run
 from kxray.core.version import __version__
 from kxray.gates.report import Report
 from kxray.gates.status import gravest
@@ -63,7 +61,7 @@ def batch(
     recorded, and the rest go on. `history` names a file that gets a JSON line for each, and from
     which the result's `trends` are read.
     """
-    options, settings = COMMAND.resolve(history=history, jobs=jobs, scheduler=scheduler)
+    options, settings = BATCH.resolve(history=history, jobs=jobs, scheduler=scheduler)
     source, log = os.fspath(config), settings["history"]
     entries = read_config(source)
     _check_outputs(source, entries)

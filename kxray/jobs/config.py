@@ -7,14 +7,14 @@ from glob import glob
 from pathlib import Path
 from typing import Any
 
-from kxray import commands
+from kxray.commands import COMMANDS
 from kxray.commands.command import Command, Option
 from kxray.commands.output import REPORTING, REQUIRE
-from kxray.core.addresses import without_secrets
-from kxray.core.errors import InputError, did_you_mean
+from kxray.core import InputError, did_you_mean
+from kxray.core.safe_text import without_secrets
 from kxray.jobs.job import Job, names_a_file, plan
 
-_COMMANDS = tuple(name for name in commands.NAMES if name != "batch")
+_JOB_COMMANDS = tuple(name for name in COMMANDS if name != "batch")
 _OWN_KEYS = ("name", "command", "files", "require")
 _FILES = Option("files", list[str], "The files to run on.")
 
@@ -60,7 +60,7 @@ def _entries(config: dict[str, Any], folder: Path) -> Iterator[Entry]:
     if not isinstance(defaults, dict):
         raise InputError("defaults must be one table. Start it with the line [defaults].")
     defaults = _underscored(defaults)
-    _refuse_unknown(defaults, [commands.find(name) for name in _COMMANDS], "[defaults]")
+    _refuse_unknown(defaults, [COMMANDS[name] for name in _JOB_COMMANDS], "[defaults]")
     names = [str(table.get("name", f"job {n}")) for n, table in enumerate(tables, start=1)]
     for name, table in zip(names, tables, strict=True):
         try:
@@ -91,9 +91,7 @@ def _expand(name: str, own: dict[str, Any], defaults: dict[str, Any], folder: Pa
     command = _command(table.get("command"))
     _refuse_unknown(own, [command], command.name)
     # A job's requirements add to the defaults', so that no gate is lost unseen.
-    require = [
-        rule for each in (defaults, own) for rule in REQUIRE.checked(each.get("require", []))
-    ]
+    require = [r for each in (defaults, own) for r in REQUIRE.checked(each.get("require", []))]
     given = {o.name: _placed(o, table[o.name], folder) for o in command.options if o.name in table}
     job = plan(command, "", given, list(dict.fromkeys(require)))
     if not (patterns := _FILES.checked(table.get("files", []))):
@@ -112,10 +110,10 @@ def _expand(name: str, own: dict[str, Any], defaults: dict[str, Any], folder: Pa
 
 
 def _command(name: Any) -> Command:
-    if name not in _COMMANDS:
+    if name not in _JOB_COMMANDS:
         cause = "it has no command" if name is None else f"'{name}' is no command for a job"
-        raise InputError(f"{cause}. {did_you_mean(str(name or ''), _COMMANDS)}")
-    return commands.find(name)
+        raise InputError(f"{cause}. {did_you_mean(str(name or ''), _JOB_COMMANDS)}")
+    return COMMANDS[name]
 
 
 def _placed(option: Option, value: Any, folder: Path) -> Any:

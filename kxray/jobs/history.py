@@ -11,10 +11,8 @@ from typing import IO
 
 from pydantic import TypeAdapter
 
-from kxray.core.errors import InputError
-from kxray.core.estimate import Estimate
+from kxray.core import Estimate, InputError, Notice
 from kxray.core.files import check_writable, writing
-from kxray.core.result import Notice
 
 FORMAT_VERSION = 1
 

@@ -6,13 +6,13 @@ from dataclasses import dataclass
 from typing import Any
 
 from kxray.commands.command import Command, Option
-from kxray.core.errors import InputError
+from kxray.core import InputError
 from kxray.gates.report import Report, judge
 from kxray.gates.rules import Rule, read_rule
 from kxray.gates.schema import result_schema
 from kxray.gates.status import BAD_INPUT, FAULT
 
-_WRITTEN = ("output", "decisions", "history")
+_WRITTEN = ("output", "decisions", "save_predictions", "history")
 
 
 @dataclass(frozen=True)

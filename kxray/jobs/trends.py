@@ -5,7 +5,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
-from kxray.core.estimate import Estimate
+from kxray.core import Estimate
 from kxray.gates.paths import ENDS, Every, follow, is_estimate, read_path, spell
 from kxray.gates.paths import Path as FigurePath
 from kxray.gates.rules import Rule

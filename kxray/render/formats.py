@@ -5,7 +5,7 @@ from importlib import import_module
 from pathlib import PurePath
 
 from kxray.commands.output import Format
-from kxray.core.errors import InputError
+from kxray.core import InputError
 from kxray.gates.report import Report
 from kxray.render.text import Screen
 from kxray.views.page import compose

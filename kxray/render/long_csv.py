@@ -4,7 +4,7 @@ import csv
 import io
 from typing import Any
 
-from kxray.core.spreadsheet import defused
+from kxray.core.safe_text import defused
 from kxray.gates.paths import ENDS, is_estimate, leaves, spell
 from kxray.render.text import printable
 

@@ -1,9 +1,12 @@
-"""Costs of decisions, and the decisions of least conditional risk."""
+"""The decisions that cost least: by conditional risk, and by threshold on the ROC curve."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from itertools import groupby
 
 import numpy as np
 
-from kxray.core.arrays import Floats, Ints
-from kxray.core.estimate import Estimate
+from kxray.core import Bools, Estimate, Floats, Ints
 from kxray.stats.sampling import Sampling, Statistic
 
 
@@ -13,16 +16,149 @@ def least_risk(probabilities: Floats, costs: Floats) -> tuple[Ints, Floats]:
     return risks.argmin(axis=1), risks.min(axis=1)
 
 
-def shifted(probabilities: Floats, class_weights: Floats) -> Floats:
-    """The probabilities where each class is `class_weights` times as common, by Bayes' rule."""
-    weighted = probabilities * class_weights
-    weighted /= weighted.sum(axis=1, keepdims=True)
-    return weighted
-
-
 def cost_interval(cost: Statistic, costs: Floats, sampling: Sampling) -> Estimate:
     """Wilson's interval between the least and the greatest cost, so a clean record is not sure."""
     least, span = float(costs.min()), float(np.ptp(costs))
     share = Statistic((cost.value - least) / span, cost.influence / span)
     ends = sampling.proportion(share)
     return Estimate(cost.value, least + span * ends.low, least + span * ends.high)
+
+
+@dataclass(frozen=True)
+class RocPoint:
+    """A score at or above `threshold` is positive. At (0, 0) it lies above every score."""
+
+    threshold: float
+    fpr: float
+    tpr: float
+
+
+@dataclass(frozen=True)
+class Curve:
+    """Every point, from (0, 0) to (1, 1), by falling threshold."""
+
+    thresholds: Floats
+    fpr: Floats
+    tpr: Floats
+
+    @classmethod
+    def of(cls, is_positive: Bools, scores: Floats, weights: Floats | None) -> "Curve":
+        """Both classes must occur. scikit-learn's roc_curve is half as fast."""
+        order = np.argsort(scores)[::-1]
+        falling, positive = scores[order], is_positive[order]
+        last_of_tie = np.append(falling[1:] != falling[:-1], True)
+        weight = 1.0 if weights is None else weights[order]
+        del order
+
+        def rate(among: Bools) -> Floats:
+            flagged = np.append(0.0, np.cumsum(among * weight)[last_of_tie])
+            flagged /= flagged[-1]
+            return flagged
+
+        above_all = max(falling[0] + 1, np.nextafter(falling[0], np.inf))
+        return cls(np.append(above_all, falling[last_of_tie]), rate(~positive), rate(positive))
+
+    def points(self, at: Ints) -> tuple[RocPoint, ...]:
+        columns = (self.thresholds[at].tolist(), self.fpr[at].tolist(), self.tpr[at].tolist())
+        return tuple(map(RocPoint, *columns))
+
+    def hull(self) -> Ints:
+        return upper_hull(self.fpr, self.tpr)
+
+    def thinned(self, most: int) -> Ints:
+        """Positions of about `most` points, evenly spaced along the curve."""
+        if len(self.fpr) <= most:
+            return np.arange(len(self.fpr))
+        return np.unique(np.searchsorted(self.fpr + self.tpr, np.linspace(0, 2, most)))
+
+    def cheapest(self, false_alarms: float, misses: float) -> int:
+        """The position of least cost, given what an FPR of 1 and a TPR of 0 would each cost."""
+        cost = false_alarms * self.fpr
+        cost -= misses * self.tpr
+        # Of points that cost the same but for rounding, the first is a corner of the hull.
+        return int((cost <= cost.min() + 1e-13 * (abs(false_alarms) + abs(misses))).argmax())
+
+
+def upper_hull(fpr: Floats, tpr: Floats) -> Ints:
+    """Positions of the hull's corners on a path that never falls or repeats a point.
+
+    Pooling adjacent violators finds exactly those (Fawcett and Niculescu-Mizil, 2007).
+    """
+    from scipy.optimize import isotonic_regression
+
+    turns = np.r_[True, (tpr[1:-1] > tpr[:-2]) & (fpr[2:] > fpr[1:-1]), True]
+    candidates = np.flatnonzero(turns)
+    rise = np.diff(tpr[candidates])
+    length = rise + np.diff(fpr[candidates])
+    pools = isotonic_regression(rise / length, weights=length, increasing=False)
+    corners = np.asarray(pools.blocks)
+    # Rounding can leave a straight edge in two pools.
+    bends = np.abs(np.diff(pools.x[corners[:-1]])) > 1e-12
+    return candidates[corners[np.r_[True, bends, True]]]
+
+
+def held_out_flags(
+    is_positive: Bools,
+    scores: Floats,
+    weights: Floats | None,
+    error_costs: tuple[float, float],
+    folds: Ints,
+) -> Bools | None:
+    """Each row's decision at the threshold that was cheapest on the folds it is not in.
+
+    `error_costs` are as for `Curve.cheapest`. None if a class is too rare to be in every choice.
+    """
+    flags = np.zeros(len(scores), bool)
+    for fold in range(folds.max() + 1):
+        choosing = folds != fold
+        truth = is_positive[choosing]
+        if truth.all() or not truth.any():
+            return None
+        curve = Curve.of(truth, scores[choosing], None if weights is None else weights[choosing])
+        at = curve.cheapest(*error_costs)
+        # The two ends mean "none" and "all", also for scores beyond those seen.
+        ends = {0: np.inf, len(curve.thresholds) - 1: -np.inf}
+        flags[~choosing] = scores[~choosing] >= ends.get(at, curve.thresholds[at])
+        del curve
+    return flags
+
+
+@dataclass(frozen=True)
+class CostRange:
+    """Which models are cheapest while a miss costs `low` to `high` times a false alarm.
+
+    With no models, flagging nobody (from 0) or everybody (with no upper end) is as cheap.
+    """
+
+    low: float
+    high: float | None
+    models: tuple[str, ...]
+
+
+def cheapest_ranges(
+    hulls: Mapping[str, tuple[RocPoint, ...]], prevalence: float
+) -> tuple[CostRange, ...]:
+    """Walk the hull of all the models' hulls: each corner is cheapest between its edges' slopes."""
+    owners: dict[tuple[float, float], tuple[str, ...]] = {}
+    for name, hull in hulls.items():
+        for point in hull[1:-1]:
+            corner = round(point.fpr, 12), round(point.tpr, 12)
+            owners[corner] = (*owners.get(corner, ()), name)
+    fpr, tpr = np.array(sorted({(0.0, 0.0), (1.0, 1.0), *owners})).T
+    undominated = tpr >= np.maximum.accumulate(tpr)
+    fpr, tpr = fpr[undominated], tpr[undominated]
+    corners = upper_hull(fpr, tpr)
+    fpr, tpr = fpr[corners], tpr[corners]
+    with np.errstate(divide="ignore"):
+        switches = (1 - prevalence) * np.diff(fpr) / (prevalence * np.diff(tpr))
+    ends = [0.0, *switches.tolist(), np.inf]
+    spans = [
+        (ends[at], ends[at + 1], owners.get(corner, ()))
+        for at, corner in enumerate(zip(fpr.tolist(), tpr.tolist(), strict=True))
+        if ends[at] < ends[at + 1]
+    ]
+    merged = [(list(run), models) for models, run in groupby(spans, key=lambda span: span[2])]
+    return tuple(
+        CostRange(run[0][0], None if np.isinf(run[-1][1]) else run[-1][1], models)
+        for run, models in merged
+    )

@@ -6,14 +6,14 @@ from functools import cached_property
 
 import numpy as np
 
-from kxray.core.arrays import Floats, Ints
-from kxray.stats.contingency import Dependence, information, pointwise
+from kxray.core import Floats, Ints
+from kxray.stats.information import Dependence, information, pointwise
 from kxray.stats.sampling import Sampling, Statistic
 
-FEW_SHUFFLES = 199
-_MANY_SHUFFLES = 1999
-# Weighted or clustered rows are dealt out one by one, which big tables can afford less often.
-_MOST_ROWS_DEALT = 100_000_000
+FEW_SHUFFLES = 199  # the least p-value is then 0.005
+_MANY_SHUFFLES = 1999  # a p-value of 0.05 then has a standard error of 0.005
+# Weighted or clustered rows are permuted one by one, which big tables can afford less often.
+_MOST_ROWS_PERMUTED = 100_000_000
 
 
 @dataclass(frozen=True)
@@ -40,7 +40,7 @@ class Grouping:
     def many_shuffles(self) -> int:
         if self._is_plain:
             return _MANY_SHUFFLES
-        return max(min(_MOST_ROWS_DEALT // self.sampling.rows, _MANY_SHUFFLES), FEW_SHUFFLES)
+        return max(min(_MOST_ROWS_PERMUTED // self.sampling.rows, _MANY_SHUFFLES), FEW_SHUFFLES)
 
     def table(self, cells: Ints, count: int) -> Floats:
         """[groups, count]: the share of all rows that each group has in each cell."""
@@ -49,7 +49,7 @@ class Grouping:
     def random_tables(self, cells: Ints, count: int, stream: int) -> Floats:
         """[FEW_SHUFFLES, groups, count]: `table` for random groups. Streams are independent."""
         if not self._is_plain:
-            return np.stack(list(self._dealt_tables(cells, count, FEW_SHUFFLES)))
+            return np.stack(list(self._permuted_tables(cells, count, FEW_SHUFFLES)))
         rng = np.random.default_rng([self.seed, stream])
         counts = _with_margins(self.sizes, np.bincount(cells, minlength=count), FEW_SHUFFLES, rng)
         return counts / self.sampling.rows
@@ -66,8 +66,8 @@ class Grouping:
         if self._is_plain:
             shuffled = self._shuffled_within(np.rint(table * self.sampling.rows), shuffles)
         else:
-            dealt = self._dealt_tables(cells, count, shuffles)
-            shuffled = np.array([information(t.reshape(shape).swapaxes(0, 1)).sum() for t in dealt])
+            drawn = self._permuted_tables(cells, count, shuffles)
+            shuffled = np.array([information(t.reshape(shape).swapaxes(0, 1)).sum() for t in drawn])
         found = Dependence(plug_in.value, self.sampling.standard_error(plug_in), shuffled)
         return found, Statistic(found.value, plug_in.influence)
 
@@ -77,9 +77,7 @@ class Grouping:
 
     def _tally(self, codes: Ints, cells: Ints, count: int, weights: Floats) -> Floats:
         flat = codes.astype(np.intp, copy=False) * count + cells
-        return np.asarray(np.bincount(flat, weights, len(self.sizes) * count), float).reshape(
-            -1, count
-        )
+        return np.bincount(flat, weights, len(self.sizes) * count).reshape(-1, count).astype(float)
 
     def _shuffled_within(self, strata: Floats, shuffles: int) -> Floats:
         rng, total = np.random.default_rng(self.seed), np.zeros(shuffles)
@@ -88,15 +86,15 @@ class Grouping:
             total += information(tables / self.sampling.rows)
         return total
 
-    def _dealt_tables(self, cells: Ints, count: int, shuffles: int) -> Iterator[Floats]:
-        """Deal whole units to the groups, and give each group its real share of the weight."""
-        unit, weights, deals = self._deals
-        for deal in deals[:shuffles]:
-            table = self._tally(deal[unit], cells, count, weights)
+    def _permuted_tables(self, cells: Ints, count: int, shuffles: int) -> Iterator[Floats]:
+        """Permute whole units among the groups, and give each its real share of the weight."""
+        unit, weights, draws = self._permutations
+        for draw in draws[:shuffles]:
+            table = self._tally(draw[unit], cells, count, weights)
             yield table * (self.shares / table.sum(axis=1))[:, None]
 
     @cached_property
-    def _deals(self) -> tuple[Ints, Floats, Ints]:
+    def _permutations(self) -> tuple[Ints, Floats, Ints]:
         """Each row's unit and weight, and [shuffles, units] of groups.
 
         A unit is the rows of one cluster in one group. Weights are relative to the usual unit of
@@ -107,8 +105,8 @@ class Grouping:
         keys, unit = np.unique(owner * groups + self.codes, return_inverse=True)
         group = (keys % groups).astype(np.min_scalar_type(groups))
         weights = self.sampling.shares * (np.bincount(group) / self.shares)[self.codes]
-        deals = np.tile(group, (self.many_shuffles, 1))
-        return unit, weights, np.random.default_rng(self.seed).permuted(deals, axis=1, out=deals)
+        draws = np.tile(group, (self.many_shuffles, 1))
+        return unit, weights, np.random.default_rng(self.seed).permuted(draws, axis=1, out=draws)
 
 
 def _with_margins(across: Ints, down: Ints, draws: int, rng: np.random.Generator) -> Floats:
@@ -119,7 +117,6 @@ def _with_margins(across: Ints, down: Ints, draws: int, rng: np.random.Generator
     rows, columns = np.flatnonzero(across), np.flatnonzero(down)
     if min(len(rows), len(columns)) < 2:
         return tables + np.outer(across, down) / max(across.sum(), 1)
-    tables[:, rows[:, None], columns] = random_table.rvs(
-        across[rows], down[columns], size=draws, random_state=rng
-    )
+    drawn = random_table.rvs(across[rows], down[columns], size=draws, random_state=rng)
+    tables[:, rows[:, None], columns] = drawn
     return tables

@@ -11,8 +11,8 @@ from dataclasses import dataclass
 import numpy as np
 from scipy import sparse, special
 
-from kxray.core.arrays import Floats, Ints
-from kxray.stats.contingency import information
+from kxray.core import Floats, Ints
+from kxray.stats.information import information
 from kxray.stats.significance import POWER
 
 _NEWTON_STEPS = 40
@@ -75,9 +75,7 @@ def pattern(table: Floats) -> Floats:
 def retention(before: Floats, after: Floats) -> float:
     """How much of the first table's pattern the second has: 1 all, 0 none, -1 its opposite."""
     direction = pattern(before)
-    then, now = (
-        np.sum(direction * (t - _independent(t))) / (t.sum() or 1) for t in (before, after)
-    )
+    then, now = (np.vdot(direction, t - _independent(t)) / (t.sum() or 1) for t in (before, after))
     return float(now / then) if then > 0 else 1.0
 
 

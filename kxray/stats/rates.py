@@ -1,10 +1,21 @@
-"""Rates and means of a subset of rows, and ratios of rates. None is what cannot be measured."""
+"""Rates among some rows, their ratios, and whether they match stated probabilities.
+
+None is what cannot be measured.
+"""
 
 import math
+from dataclasses import dataclass
 
-from kxray.core.arrays import Bools, Floats
-from kxray.core.estimate import Estimate
+import numpy as np
+from scipy import special
+
+from kxray.core import Bools, Estimate, Floats
+from kxray.stats.binning import rank_bins
 from kxray.stats.sampling import Sampling
+from kxray.stats.significance import holm, measure
+
+_MOST_BINS = 10  # deciles, as in Hosmer and Lemeshow's test
+_ROWS_PER_BIN = 30  # a rate then has a standard error under 0.1
 
 
 def rate(hits: Bools, sampling: Sampling, among: Bools | None = None) -> Estimate | None:
@@ -47,3 +58,54 @@ def ratio(top: Estimate, bottom: Estimate) -> Estimate | None:
     low = top.value and squared(top, top.low) / (product + root(top.low, bottom.high))
     high = (product + root(top.high, bottom.low)) / squared(bottom, bottom.low)
     return Estimate(top.value / bottom.value, low, high)
+
+
+@dataclass(frozen=True)
+class CalibrationBin:
+    rows: int
+    predicted: float
+    observed: Estimate
+
+
+@dataclass(frozen=True)
+class Calibration:
+    """`error` is the bins' mean distance from the diagonal, which noise alone keeps above zero.
+
+    `gap` is the mean probability less the event's rate; `p_value` tests that no bin is off.
+    """
+
+    error: float
+    gap: Estimate | None
+    p_value: float
+    bins: tuple[CalibrationBin, ...]
+
+
+def calibration(stated: Floats, happened: Bools, sampling: Sampling) -> Calibration:
+    """Compare probabilities with outcomes in bins of like size, which never split ties."""
+    count = min(max(len(stated) // _ROWS_PER_BIN, 2), _MOST_BINS)
+    codes = rank_bins(stated, count).codes.astype(np.int8)
+    bins, p_values, error = [], [], 0.0
+    for code in np.flatnonzero(np.bincount(codes)):
+        rows = codes == code
+        part = sampling.take(rows)
+        predicted, observed = part.mean(stated[rows]).value, part.mean(happened[rows])
+        bins.append(CalibrationBin(part.rows, predicted, part.proportion(observed)))
+        p_values.append(_p_value(predicted, happened[rows], part))
+        error += float(sampling.shares[rows].sum()) * abs(predicted - observed.value)
+    gap = calibration_gap(stated, happened, sampling)
+    return Calibration(error, gap, min(holm(p_values)), tuple(bins))
+
+
+def _p_value(predicted: float, happened: Bools, sampling: Sampling) -> float:
+    """A binomial test on the number of independent rows that the bin is worth."""
+    observed = measure(sampling.mean(happened), sampling)
+    rate, worth = min(observed.value, 1.0), sampling.effective_units
+    if sampling.units < sampling.rows and observed.error > 1e-9:
+        worth = max(worth, min(rate * (1 - rate) / observed.error**2, sampling.rows))
+    if rate > predicted:
+        rate, predicted = 1 - rate, 1 - predicted
+    events = rate * worth
+    if events >= worth:
+        return 1.0
+    below = special.betainc(worth - events, events + 1, min(max(1 - predicted, 0), 1))
+    return min(2 * float(below), 1.0)

@@ -7,8 +7,7 @@ from functools import cached_property
 import numpy as np
 from scipy import special
 
-from kxray.core.arrays import Bools, Floats, Ints
-from kxray.core.estimate import Estimate
+from kxray.core import Bools, Estimate, Floats, Ints
 
 
 @dataclass(frozen=True)
@@ -88,6 +87,13 @@ class Sampling:
         size = float(np.abs(influence).max(initial=0)) or 1.0  # so that squares cannot overflow
         left = np.maximum(1 - self.by_unit(self.shares), 1e-12)
         return size * math.sqrt((np.square(influence / size) / left).sum())
+
+    def effective_rows(self, values: Floats | Bools) -> float:
+        """How many independent, equal rows would tell the mean of these values as closely."""
+        unclustered, mean = Sampling(self.rows, self.weights), self.mean(values)
+        errors = unclustered.standard_error(mean), self.standard_error(mean)
+        design_effect = (errors[1] / errors[0]) ** 2 if errors[0] else math.inf  # Kish's
+        return max(unclustered.effective_units / max(design_effect, 1), self.effective_units)
 
     def interval(self, statistic: Statistic) -> Estimate:
         margin = self.critical * self.standard_error(statistic)

@@ -7,11 +7,10 @@ from dataclasses import dataclass, replace
 import numpy as np
 from scipy import special
 
-from kxray.core.arrays import Bools, Floats
-from kxray.core.estimate import Estimate
+from kxray.core import Bools, Estimate, Floats
 from kxray.stats.sampling import Sampling, Statistic
 
-# Rows are planned so that a test would succeed this often.
+# Rows are planned so that a test would succeed this often, as is usual (Cohen, 1988).
 POWER = 0.8
 
 
@@ -63,13 +62,8 @@ def measure_ranking(statistic: Statistic, sampling: Sampling, is_positive: Bools
 
 def ranking_interval(statistic: Statistic, sampling: Sampling, is_positive: Bools) -> Estimate:
     """DeLong's interval in Wilson's form, which leans away from 0 and 1 and never collapses."""
-    wanted, plain = (
-        found.critical(sampling.confidence) * found.error
-        for found in (
-            measure_ranking(statistic, sampling, is_positive),
-            measure(statistic, sampling),
-        )
-    )
+    both = measure_ranking(statistic, sampling, is_positive), measure(statistic, sampling)
+    wanted, plain = (found.critical(sampling.confidence) * found.error for found in both)
     widened = statistic.influence * (wanted / plain if plain else 1.0)
     return sampling.proportion(replace(statistic, influence=widened))
 

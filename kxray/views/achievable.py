@@ -3,28 +3,12 @@
 from collections.abc import Iterator
 
 from kxray.analyses.achievable import AchievableResult, Gain, MoreRows
-from kxray.core.errors import listed
-from kxray.core.vocabulary import Metric
-from kxray.engine.ceiling import MetricRange
-from kxray.stats.metrics import LOSSES
-from kxray.views.document import (
-    Bar,
-    Block,
-    Document,
-    IntervalChart,
-    LineChart,
-    Series,
-    Table,
-)
-from kxray.views.wording import (
-    METRIC_NAMES,
-    amount,
-    counted,
-    number,
-    percent,
-    with_interval,
-    writer,
-)
+from kxray.core import listed
+from kxray.information.ceiling import MetricRange
+from kxray.metrics.table import METRICS, MetricName
+from kxray.views import document
+from kxray.views.document import Bar, Block, Document, Paragraph, Series, Table
+from kxray.views.wording import amount, counted, number, percent, with_interval, writer
 
 _MORE_ROWS: dict[MoreRows, str] = {
     "would_help": "More rows would help.",
@@ -38,19 +22,21 @@ def view(result: AchievableResult) -> Document:
     if result.gain:
         blocks.append(_gains(result.gain))
     blocks += _charts(result)
+    if path := result.run.settings["save_predictions"]:
+        blocks.append(Paragraph(f"The held-out predictions are in {path}."))
     return Document(f"Achievable: {result.target}", " ".join(_sentences(result)), blocks)
 
 
-def _phrase(metric: Metric, figure: float) -> str:
-    if metric == "accuracy":
-        return f"{percent(figure)} accuracy"
-    return f"an {METRIC_NAMES[metric]} of {number(figure)}"
+def _phrase(metric: MetricName, figure: float) -> str:
+    if METRICS[metric].unit == "share":
+        return f"{percent(figure)} {METRICS[metric].label}"
+    return f"an {METRICS[metric].label} of {number(figure)}"
 
 
 def _sentences(result: AchievableResult) -> Iterator[str]:
     metric, target = result.headline_metric, f"'{result.target}'"
     scores = result.metrics[metric]
-    write = percent if metric == "accuracy" else number
+    write = percent if METRICS[metric].unit == "share" else number
     if result.mutual_information.low <= 0 and scores.reached.low <= scores.baseline.value:
         yield (
             f"These rows do not show that {target} can be predicted: models reach "
@@ -84,7 +70,7 @@ def _sentences(result: AchievableResult) -> Iterator[str]:
         change = gain.metrics[metric]
         if change.low > 0 or gain.mutual_information.low > 0:
             yield (
-                f"Adding {listed(gain.columns)} changes {METRIC_NAMES[metric]} by "
+                f"Adding {listed(gain.columns)} changes {METRICS[metric].label} by "
                 f"{change.value:+.3f} and information by {gain.mutual_information.value:+.3f} nats."
             )
         else:
@@ -112,7 +98,7 @@ def _scores(result: AchievableResult) -> Table:
         title += f", positive class '{result.positive}'"
     rows: list[list[str | Bar]] = [
         [
-            METRIC_NAMES[metric],
+            METRICS[metric].label,
             writer(metric)(scores.baseline.value),
             with_interval(scores.reached, writer(metric)),
             with_interval(scores.ceiling, writer(metric)),
@@ -125,9 +111,9 @@ def _scores(result: AchievableResult) -> Table:
     return Table(["", "baseline", "reached", "ceiling", ""], rows, title, note)
 
 
-def _bar(metric: Metric, scores: MetricRange) -> Bar:
+def _bar(metric: MetricName, scores: MetricRange) -> Bar:
     start = scores.baseline.value
-    span = (0 if metric in LOSSES else 1) - start
+    span = METRICS[metric].perfect - start
     filled, reach = (
         min(max((score.value - start) / span, 0), 1) if span else 0
         for score in (scores.reached, scores.ceiling)
@@ -145,9 +131,8 @@ def _information(result: AchievableResult) -> Table:
         ["generalized R²", with_interval(figures.r2), "not the ordinary R²"],
     ]
     if figures.rmse:
-        rows.append(
-            ["generalized RMSE", with_interval(figures.rmse, amount), "if errors were normal"]
-        )
+        rmse = with_interval(figures.rmse, amount)
+        rows.append(["generalized RMSE", rmse, "if errors were normal"])
     if figures.accuracy:
         rows.append(["accuracy bound", with_interval(figures.accuracy), "a loose upper limit"])
     rows.append(["log-likelihood", with_interval(figures.log_likelihood), "per row"])
@@ -157,7 +142,7 @@ def _information(result: AchievableResult) -> Table:
 def _gains(gain: Gain) -> Table:
     rows = [["mutual information", with_interval(gain.mutual_information)]]
     rows += [
-        [METRIC_NAMES[metric], with_interval(change, writer(metric))]
+        [METRICS[metric].label, with_interval(change, writer(metric))]
         for metric, change in gain.metrics.items()
     ]
     return Table(["", "gain (positive is better)"], rows, f"Adding {listed(gain.columns)}")
@@ -165,7 +150,7 @@ def _gains(gain: Gain) -> Table:
 
 def _charts(result: AchievableResult) -> list[Block]:
     metric = result.headline_metric
-    name, scores = METRIC_NAMES[metric], result.metrics[metric]
+    name, scores = METRICS[metric].label, result.metrics[metric]
     points = [
         ("baseline", scores.baseline),
         ("reached", scores.reached),
@@ -175,12 +160,11 @@ def _charts(result: AchievableResult) -> list[Block]:
         points.append(("reached without leaks", result.without_leaks.metrics[metric].reached))
     rows = [0, *(point.rows for point in result.learning_curve)]
     curve = [scores.baseline, *(point.metrics[metric] for point in result.learning_curve)]
-    band = [score.low for score in curve], [score.high for score in curve]
     series = [
-        Series("reached", rows, [score.value for score in curve], band, "marked"),
+        Series.banded("reached", rows, curve),
         Series("ceiling", [0, 1.2 * rows[-1]], [scores.ceiling.value] * 2, style="dashed"),
     ]
     return [
-        IntervalChart("Baseline, reached and ceiling", name, points),
-        LineChart("Learning curve", "training rows", name, series),
+        document.IntervalChart("Baseline, reached and ceiling", name, points),
+        document.LineChart("Learning curve", "training rows", name, series),
     ]

@@ -74,8 +74,7 @@ def _written(figure: float) -> str:
 def _chart(trend: Trend) -> LineChart:
     runs = list(range(1, len(trend.points) + 1))
     figures = [point.figure for point in trend.points]
-    band = [figure.low for figure in figures], [figure.high for figure in figures]
-    series = [Series("", runs, [figure.value for figure in figures], band, "marked")]
+    series = [Series.banded("", runs, figures)]
     if failed := [run for run in runs if trend.points[run - 1].exit_status]:
         values = [figures[run - 1].value for run in failed]
         series.append(Series("did not pass", failed, values, style="points"))

@@ -1,5 +1,5 @@
 from kxray.analyses.check.result import CheckResult
-from kxray.core.vocabulary import Status
+from kxray.core import Status
 from kxray.views.document import Bar, Block, Cell, Document, IntervalChart, Paragraph, Table, Tone
 from kxray.views.wording import counted, percent, with_interval
 
@@ -17,9 +17,8 @@ def view(result: CheckResult) -> Document:
 
 
 def _headline(result: CheckResult) -> str:
-    checked = (
-        f"{counted(len(result.columns), 'column')} of {counted(result.run.input.rows_used, 'row')}"
-    )
+    rows = counted(result.run.input.rows_used, "row")
+    checked = f"{counted(len(result.columns), 'column')} of {rows}"
     if result.status == "fail":
         worst, count = result.findings[0], len(result.findings)
         if count == 1:
@@ -63,9 +62,8 @@ def _columns(result: CheckResult) -> list[Block]:
     note = f"Generalized R² for {result.target}, from the column's bins. Hatched: the fall."
     if hidden := len(result.columns) - len(rows):
         note += f" {counted(hidden, 'more column')}: see --json."
-    return [
-        Table(("column", "baseline", "now", "", "status"), rows, "Each column alone", note, "lrrll")
-    ]
+    header = ("column", "baseline", "now", "", "status")
+    return [Table(header, rows, "Each column alone", note, "lrrll")]
 
 
 def _information(result: CheckResult) -> list[Block]:

@@ -2,16 +2,16 @@
 
 from collections.abc import Iterator
 from dataclasses import replace
+from functools import partial
 
 from kxray.analyses.compare.result import CompareResult, Pair, RocSpace, Test
-from kxray.commands.compare import Criterion
-from kxray.core.estimate import Estimate
-from kxray.engine.segments import Segment
-from kxray.stats.roc import CostRange
+from kxray.core import Estimate
+from kxray.metrics.table import Criterion
+from kxray.segments.search import Segment
+from kxray.stats.decisions import CostRange
+from kxray.views import wording
 from kxray.views.document import Block, Cell, Document, IntervalChart, Paragraph, Table
-from kxray.views.losses import criterion_name, criterion_writer, roc_chart, roc_series, share
-from kxray.views.segments import segment_table
-from kxray.views.wording import amount, p_value, with_interval
+from kxray.views.wording import criterion_name, criterion_writer, p_value, share, with_interval
 
 _TESTS: dict[Test, str] = {
     "mcnemar_exact": "McNemar's exact test",
@@ -42,8 +42,8 @@ def view(result: CompareResult) -> Document:
     ]
     if result.roc:
         hulls = sorted(result.roc.hulls.items(), key=lambda item: item[0] != result.best)
-        series = [roc_series(model, hull) for model, hull in hulls[:_MOST_HULLS_DRAWN]]
-        blocks += [_cheapest(result, result.roc), roc_chart("ROC hulls", series)]
+        series = [wording.roc_series(model, hull) for model, hull in hulls[:_MOST_HULLS_DRAWN]]
+        blocks += [_cheapest(result, result.roc), wording.roc_chart("ROC hulls", series)]
     return Document(f"{len(result.models)} models of {result.target}", _headline(result), blocks)
 
 
@@ -57,15 +57,15 @@ def _lead(pair: Pair) -> Estimate:
 
 
 def _gap(result: CompareResult, figure: float) -> str:
-    in_points = result.metric in ("accuracy", "zero_one")
-    return share(figure).removesuffix("%") if in_points else amount(figure)
+    in_points = wording.is_share(result.metric)
+    return share(figure).removesuffix("%") if in_points else wording.amount(figure)
 
 
 def _headline(result: CompareResult) -> str:
     rivals = [pair for pair in result.pairs if result.best in (pair.a, pair.b)]
     pair = min(rivals, key=lambda rival: abs(rival.difference.value))
     (ahead, behind), lead = _in_order(pair), _lead(pair)
-    unit = " points" if result.metric in ("accuracy", "zero_one") else ""
+    unit = " points" if wording.is_share(result.metric) else ""
     name = criterion_name(result.metric, result.task)
     span = f"({_gap(result, lead.low)} to {_gap(result, lead.high)})"
     if lead.value:
@@ -114,19 +114,13 @@ def _pairs(result: CompareResult, pairs: tuple[Pair, ...]) -> Table:
             return Cell("unclear", "faint")
         return Cell("equivalent") if pair.verdict == "equivalent" else Cell("better", "good")
 
+    gap = partial(_gap, result)
     rows = [
-        (
-            *_in_order(pair),
-            with_interval(_lead(pair), lambda figure: _gap(result, figure)),
-            p_value(pair.p_holm),
-            verdict(pair),
-        )
-        for pair in pairs
+        (*_in_order(p), with_interval(_lead(p), gap), p_value(p.p_holm), verdict(p)) for p in pairs
     ]
     count = len(result.pairs)
-    note = _TESTS[result.test] + (
-        f", with Holm's correction over {count} pairs." if count > 1 else "."
-    )
+    note = _TESTS[result.test]
+    note += f", with Holm's correction over {count} pairs." if count > 1 else "."
     if len(pairs) < count:
         note += " --json has them all."
     return Table(("ahead", "of", "by", "p", "verdict"), rows, "Differences", note, "llrrl")
@@ -155,7 +149,7 @@ def _segments(result: CompareResult) -> Iterator[Block]:
         for winner, loser, sign in ((pair.a, pair.b, -1), (pair.b, pair.a, 1)):
             won = [_saved(s, sign) for s in pair.segments or () if sign * s.difference.value > 0]
             if won:
-                yield segment_table(won, f"Where {winner} beats {loser}", f"{name} saved")
+                yield wording.segment_table(won, f"Where {winner} beats {loser}", f"{name} saved")
     if not any(pair.segments for pair in result.pairs):
         yield Paragraph(
             "No segment of the rows was confirmed to favour one model more than the rest.", "faint"
@@ -173,16 +167,11 @@ def _cheapest(result: CompareResult, roc: RocSpace) -> Block:
     def ratios(span: CostRange) -> str:
         if span.high is None:
             return f"above {_ratio(span.low)}" if span.low else "any"
-        return (
-            f"{_ratio(span.low)} to {_ratio(span.high)}"
-            if span.low
-            else f"below {_ratio(span.high)}"
-        )
+        return f"{f'{_ratio(span.low)} to' if span.low else 'below'} {_ratio(span.high)}"
 
     def winner(span: CostRange) -> str:
-        return (
-            " or ".join(span.models) or f"none: flag {'every' if span.high is None else 'no'} row"
-        )
+        flagged = "every" if span.high is None else "no"
+        return " or ".join(span.models) or f"none: flag {flagged} row"
 
     def width(span: CostRange) -> float:
         """As a share of the scale of cost × prevalence, on which a sliver matters little."""

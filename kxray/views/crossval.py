@@ -2,10 +2,9 @@
 
 from dataclasses import replace
 
-from kxray.analyses.crossval.result import CrossvalResult
+from kxray.analyses.crossval.summary import CrossvalResult
 from kxray.views.document import Block, Cell, Document, IntervalChart, Table
-from kxray.views.losses import criterion_name, criterion_writer
-from kxray.views.wording import counted, p_value, with_interval
+from kxray.views.wording import counted, criterion_name, criterion_writer, p_value, with_interval
 
 
 def view(result: CrossvalResult) -> Document:
@@ -63,31 +62,21 @@ def _errors(result: CrossvalResult) -> Table:
         )
         for name, errors in result.learners.items()
     ]
+    note = f"{result.splits} splits; Nadeau and Bengio's correction allows for their overlap."
     if result.test == "t_over_periods":
-        note = (
-            f"{result.splits} tests on later rows. The intervals assume that errors do not drift."
-        )
-    else:
-        note = f"{result.splits} splits; Nadeau and Bengio's correction allows for their overlap."
+        note = f"{result.splits} tests on later rows. Intervals assume that errors do not drift."
     name = criterion_name(result.loss, result.task)
-    return Table(
-        ("learner", "training", "new rows", "optimism"), rows, name[0].upper() + name[1:], note
-    )
+    header = ("learner", "training", "new rows", "optimism")
+    return Table(header, rows, name[0].upper() + name[1:], note)
 
 
 def _pairs(result: CrossvalResult) -> Table:
-    rows = [
-        (
-            pair.a,
-            pair.b,
-            with_interval(pair.difference, criterion_writer(result.loss)),
-            p_value(pair.p_holm),
-            Cell(pair.a if pair.difference.value < 0 else pair.b, "good")
-            if _differ(result, pair.p_holm)
-            else Cell("unclear", "faint"),
-        )
-        for pair in result.pairs
-    ]
+    rows = []
+    for pair in result.pairs:
+        better = Cell(pair.a if pair.difference.value < 0 else pair.b, "good")
+        verdict = better if _differ(result, pair.p_holm) else Cell("unclear", "faint")
+        difference = with_interval(pair.difference, criterion_writer(result.loss))
+        rows.append((pair.a, pair.b, difference, p_value(pair.p_holm), verdict))
     periods = result.test == "t_over_periods"
     test = "Paired t-test over the periods" if periods else "Corrected resampled t-test"
     note = f"{test}, with Holm's correction." if len(rows) > 1 else f"{test}."

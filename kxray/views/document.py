@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Literal
 
-from kxray.core.estimate import Estimate
+from kxray.core import Estimate
 
 Tone = Literal["plain", "good", "bad", "faint"]
 
@@ -88,6 +88,11 @@ class Series:
     y: Sequence[float]
     band: tuple[Sequence[float], Sequence[float]] | None = None
     style: Literal["line", "marked", "dashed", "points"] = "line"
+
+    @classmethod
+    def banded(cls, label: str, x: Sequence[float], y: Sequence[Estimate]) -> "Series":
+        band = [each.low for each in y], [each.high for each in y]
+        return cls(label, x, [each.value for each in y], band, "marked")
 
 
 @dataclass(frozen=True)

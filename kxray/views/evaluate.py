@@ -5,21 +5,14 @@ from dataclasses import replace
 from decimal import ROUND_FLOOR, Context, Decimal
 
 from kxray.analyses.evaluate.result import ClassScores, EvaluateResult, Roc
-from kxray.commands.compare import Criterion
-from kxray.core.estimate import Estimate
-from kxray.data.labels import spell_number
-from kxray.stats.calibration import Calibration
-from kxray.stats.roc import RocPoint
+from kxray.core import Estimate
+from kxray.io.cells.labels import spell_number
+from kxray.metrics.table import Criterion
+from kxray.stats.decisions import RocPoint
+from kxray.stats.rates import Calibration
+from kxray.views import wording
 from kxray.views.document import Block, Cell, Document, LineChart, Paragraph, Series, Table
-from kxray.views.losses import (
-    criterion_name,
-    criterion_writer,
-    roc_chart,
-    roc_series,
-    share,
-    steady,
-)
-from kxray.views.wording import counted, number, p_value, with_interval
+from kxray.views.wording import counted, criterion_writer, share, steady, with_interval
 
 _MOST_CLASSES_IN_A_MATRIX = 6
 _MOST_CLASSES_LISTED = 10
@@ -93,13 +86,11 @@ def _cost_headline(result: EvaluateResult) -> Iterator[str]:
 def _scores(result: EvaluateResult) -> Table:
     figures: dict[Criterion, Estimate] = {}
     figures.update(result.loss.items())
-    figures.update(
-        item for item in result.metrics.items() if item[0] not in ("accuracy", "log_loss")
-    )
+    figures.update((n, e) for n, e in result.metrics.items() if n not in ("accuracy", "log_loss"))
     constants = {str(name): value for name, value in result.baseline.items()}
     rows = [
         (
-            criterion_name(name, result.task),
+            wording.criterion_name(name, result.task),
             with_interval(figure, criterion_writer(name)),
             criterion_writer(name)(constants[name]) if name in constants else "",
         )
@@ -157,16 +148,10 @@ def _confusion(
 
     by_errors = sorted(classes, key=lambda label: counts[label][label] - classes[label].rows)
     shown = by_errors[:_MOST_CLASSES_LISTED]
-    return Table(
-        ("truth", "rows", "recall", "precision", "most mistaken for"),
-        [
-            (label, f"{classes[label].rows:,}", *rates(label), mistaken_for(label))
-            for label in shown
-        ],
-        "Classes with the most errors",
-        f"--json has the confusion matrix of all {len(classes)} classes.",
-        "lrrrl",
-    )
+    header = ("truth", "rows", "recall", "precision", "most mistaken for")
+    rows = [(each, f"{classes[each].rows:,}", *rates(each), mistaken_for(each)) for each in shown]
+    note = f"--json has the confusion matrix of all {len(classes)} classes."
+    return Table(header, rows, "Classes with the most errors", note, "lrrrl")
 
 
 def _decisions(result: EvaluateResult) -> Table:
@@ -195,16 +180,11 @@ def _thresholds(result: EvaluateResult, roc: Roc) -> Table:
     labels = result.prediction_kind == "label"
     rows = []
     if roc.current:
-        rows.append(
-            row("as labelled" if labels else f"now: from {roc.current.threshold:g} up", roc.current)
-        )
+        now = "as labelled" if labels else f"now: from {roc.current.threshold:g} up"
+        rows.append(row(now, roc.current))
     if not (labels and roc.current and roc.current.threshold == best.threshold):
-        rows.append(
-            row(
-                f"cheapest: {_rule(roc).removeprefix('flagging ')}",
-                RocPoint(best.threshold, best.fpr, best.tpr),
-            )
-        )
+        cheapest = f"cheapest: {_rule(roc).removeprefix('flagging ')}"
+        rows.append(row(cheapest, RocPoint(best.threshold, best.fpr, best.tpr)))
     note = (
         f"A false alarm costs {roc.cost_fp:g}, a miss {roc.cost_fn:g}, and "
         f"{share(roc.prevalence)} of rows are '{result.positive}'."
@@ -212,9 +192,8 @@ def _thresholds(result: EvaluateResult, roc: Roc) -> Table:
     if best.held_out_cost and not labels:
         held_out = with_interval(best.held_out_cost, steady)
         note += f" On rows that did not choose it, the cheapest costs {held_out}."
-    return Table(
-        ("threshold", "caught", "false alarms", "cost per row"), rows, "Operating point", note
-    )
+    header = ("threshold", "caught", "false alarms", "cost per row")
+    return Table(header, rows, "Operating point", note)
 
 
 def _rule(roc: Roc) -> str:
@@ -235,28 +214,24 @@ def _rounded_down(threshold: float, slack: float) -> str:
 def _roc_chart(result: EvaluateResult, roc: Roc) -> LineChart:
     best = roc.best
     series = [
-        roc_series(result.model, roc.points),
-        replace(roc_series("convex hull", roc.hull), style="dashed"),
+        wording.roc_series(result.model, roc.points),
+        replace(wording.roc_series("convex hull", roc.hull), style="dashed"),
     ]
     across, up = roc.prevalence * roc.cost_fn, (1 - roc.prevalence) * roc.cost_fp
     if across > 0 and up > 0:
         # The line of equal cost through the best point, from edge to edge of the square.
-        back, forth = (
-            min(best.fpr / across, best.tpr / up),
-            min((1 - best.fpr) / across, (1 - best.tpr) / up),
-        )
-        x, y = (
-            [at - back * step, at + forth * step]
-            for at, step in ((best.fpr, across), (best.tpr, up))
-        )
+        back = min(best.fpr / across, best.tpr / up)
+        forth = min((1 - best.fpr) / across, (1 - best.tpr) / up)
+        x = [best.fpr - back * across, best.fpr + forth * across]
+        y = [best.tpr - back * up, best.tpr + forth * up]
         series.append(Series("equal cost", x, y))
     series.append(Series("cheapest", [best.fpr], [best.tpr], style="points"))
-    return roc_chart("ROC curve", series)
+    return wording.roc_chart("ROC curve", series)
 
 
 def _calibration(result: EvaluateResult, found: Calibration) -> list[Block]:
     worst = max(found.bins, key=lambda bin: abs(bin.predicted - bin.observed.value))
-    test = f"mean gap {number(found.error)}, p {p_value(found.p_value)}"
+    test = f"mean gap {wording.number(found.error)}, p {wording.p_value(found.p_value)}"
     event = f"'{result.positive}'" if result.positive else "its choice"
     if found.p_value < 1 - result.run.settings["confidence"]:
         verdict = Paragraph(
@@ -268,16 +243,8 @@ def _calibration(result: EvaluateResult, found: Calibration) -> list[Block]:
     else:
         verdict = Paragraph(f"These rows show no fault in calibration ({test}).")
     seen = [bin.observed for bin in found.bins]
-    curve = Series(
-        result.model,
-        [bin.predicted for bin in found.bins],
-        [rate.value for rate in seen],
-        ([rate.low for rate in seen], [rate.high for rate in seen]),
-        "marked",
-    )
+    curve = Series.banded(result.model, [bin.predicted for bin in found.bins], seen)
     ideal = Series("calibrated", [0, 1], [0, 1], style="dashed")
     axis = f"probability of {event}"
-    return [
-        verdict,
-        LineChart("Calibration", axis, "share that came true", [curve, ideal], unit_square=True),
-    ]
+    chart = LineChart("Calibration", axis, "share that came true", [curve, ideal], unit_square=True)
+    return [verdict, chart]

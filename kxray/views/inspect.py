@@ -1,8 +1,7 @@
 import shlex
 
 from kxray.analyses.inspect import InspectResult
-from kxray.core.errors import listed
-from kxray.core.result import ColumnSummary
+from kxray.core import ColumnSummary, listed
 from kxray.views.document import Block, Cell, Document, Paragraph, Table, Tone
 from kxray.views.wording import counted
 

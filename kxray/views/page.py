@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
-from kxray.core.result import Result, Run
+from kxray.core import Result, Run
 from kxray.gates.report import Judgement, Report
 from kxray.views.document import Document
 from kxray.views.wording import counted

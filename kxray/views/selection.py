@@ -3,13 +3,12 @@
 import math
 from collections.abc import Iterator
 
-from kxray.core.errors import listed
-from kxray.core.estimate import Estimate
-from kxray.core.vocabulary import Metric
-from kxray.engine.generalized import Generalized
-from kxray.engine.selection.findings import Selection
-from kxray.engine.selection.search import Basis
-from kxray.engine.selection.steps import Step
+from kxray.core import Estimate, listed
+from kxray.information.generalized import Generalized
+from kxray.metrics.table import METRICS, MetricName
+from kxray.selection.findings import Selection
+from kxray.selection.search import Basis
+from kxray.selection.steps import Step
 from kxray.views import wording
 from kxray.views.document import Bar, Block, Cell, IntervalChart, LineChart, Series, Table
 from kxray.views.wording import counted, number, with_interval
@@ -17,7 +16,7 @@ from kxray.views.wording import counted, number, with_interval
 _ALONE_BESIDE_STEPS = 8
 _CHARTED = 25
 _SHORTEST_SCALE = 0.05  # nats; noise should not fill a bar
-_SHOWN: tuple[Metric, ...] = ("r2", "rmse", "accuracy", "auc", "log_loss")
+_SHOWN: tuple[MetricName, ...] = ("r2", "rmse", "accuracy", "auc", "log_loss")
 _MARKS: dict[Basis, tuple[str, str]] = {
     "kept": ("k", "kept on request"),
     "together": ("&", "works only together with a neighbouring step"),
@@ -116,7 +115,7 @@ def _steps(result: Selection) -> Table:
         for position, step in enumerate(result.steps, 1)
     ]
     used = {step.basis for step in result.steps}
-    scores = [wording.METRIC_NAMES[metric] for metric in shown]
+    scores = [METRICS[metric].label for metric in shown]
     note = "Information is in nats. Scores are held out, with all the columns so far."
     note += "".join(f" ({mark}) {why}." for basis, (mark, why) in _MARKS.items() if basis in used)
     return Table(("column", "gain", "total", "", *scores), rows, "In order", note)
@@ -130,11 +129,9 @@ def _label(position: int, step: Step) -> Cell:
 def _path(result: Selection) -> LineChart:
     steps = result.steps[: max(len(result.selected), _CHARTED)]
     totals = [step.mutual_information for step in steps]
-    x, y = range(1, len(totals) + 1), [total.value for total in totals]
-    band = [total.low for total in totals], [total.high for total in totals]
-    series = [Series("columns so far", x, y, band, "marked")]
+    series = [Series.banded("columns so far", range(1, len(totals) + 1), totals)]
     if result.selected and result.remainder and len(totals) > 1:
-        whole = y[len(result.selected) - 1] + result.remainder.value
+        whole = totals[len(result.selected) - 1].value + result.remainder.value
         series.append(Series("all columns", (1, len(totals)), (whole, whole), style="dashed"))
     labels = [step.column for step in steps]
     return LineChart("The selection path", "column added", "information (nats)", series, labels)

@@ -3,21 +3,18 @@
 from collections.abc import Iterator, Sequence
 
 from kxray.analyses.suboptimality.result import NextStep, SuboptimalityResult, Unused
-from kxray.core.errors import listed
-from kxray.core.estimate import Estimate
-from kxray.core.vocabulary import Metric
-from kxray.engine.generalized import Generalized
-from kxray.stats.metrics import LOSSES
+from kxray.core import Estimate, listed
+from kxray.information.generalized import Generalized
+from kxray.metrics.table import METRICS, MetricName
 from kxray.views.document import Block, Cell, Document, IntervalChart, Paragraph, Table
-from kxray.views.segments import segment_table
-from kxray.views.wording import METRIC_NAMES, amount, number, with_interval, writer
+from kxray.views.wording import amount, number, segment_table, with_interval, writer
 
-_EXCESS: dict[Metric, str] = {"r2": "extra squared error", "accuracy": "accuracy lost"}
+_EXCESS: dict[MetricName, str] = {"r2": "extra squared error", "accuracy": "accuracy lost"}
 _MOST_NAMED = 3
 
 
 def view(result: SuboptimalityResult) -> Document:
-    blocks: list[Block] = [*_remarks(result), _standings(result), _chart(result), _gains(result)]
+    blocks: list[Block] = [*_remarks(result), _scores(result), _chart(result), _gains(result)]
     if result.unused:
         blocks.append(_unused(result))
     if result.segments:
@@ -30,13 +27,13 @@ def view(result: SuboptimalityResult) -> Document:
 def _sentences(result: SuboptimalityResult) -> Iterator[str]:
     metric = _headline_metric(result)
     yield from (_advice(step, metric, result) for step in result.next_steps)
-    standing, write = result.metrics[metric], writer(metric)
-    if standing.model is None or "check_predictions" in result.next_steps:
+    score, write = result.metrics[metric], writer(metric)
+    if score.model is None or "check_predictions" in result.next_steps:
         return
-    ceiling = standing.ceiling
-    gap = f": a gap of {with_interval(standing.headroom)}" if metric == "accuracy" else ""
+    ceiling = score.ceiling
+    gap = f": a gap of {with_interval(score.headroom)}" if metric == "accuracy" else ""
     yield (
-        f"The model's {METRIC_NAMES[metric]} is {write(standing.model.value)}, and the ceiling "
+        f"The model's {METRICS[metric].label} is {write(score.model.value)}, and the ceiling "
         f"about {write(ceiling.value)} ({write(ceiling.low)} to {write(ceiling.high)}){gap}."
     )
     warned = {notice.code for notice in result.warnings}
@@ -46,16 +43,16 @@ def _sentences(result: SuboptimalityResult) -> Iterator[str]:
         yield "But the rows look ordered in time, so the gain may not be real: see the warning."
 
 
-def _headline_metric(result: SuboptimalityResult) -> Metric:
+def _headline_metric(result: SuboptimalityResult) -> MetricName:
     """R² is hard to read below 0 and near 1, so RMSE speaks there."""
     own = result.metrics[result.deciding_metric].model
     unreadable = result.deciding_metric == "r2" and own and not 0 <= own.value <= 0.95
     return "rmse" if unreadable else result.deciding_metric
 
 
-def _advice(step: NextStep, metric: Metric, result: SuboptimalityResult) -> str:
-    standing, name = result.metrics[metric], METRIC_NAMES[metric]
-    change = f"{'lower' if metric in LOSSES else 'raise'} {name} by"
+def _advice(step: NextStep, metric: MetricName, result: SuboptimalityResult) -> str:
+    score, name = result.metrics[metric], METRICS[metric].label
+    change = f"{'raise' if METRICS[metric].higher_is_better else 'lower'} {name} by"
     first = step == result.next_steps[0]
     if step == "check_predictions":
         return (
@@ -66,14 +63,14 @@ def _advice(step: NextStep, metric: Metric, result: SuboptimalityResult) -> str:
         verb = {"label": "relabel", "score": "reorder the scores"}.get(result.prediction_kind, step)
         return (
             f"{verb.capitalize() if first else f'Also {verb}'}: a function of the predictions "
-            f"alone would {change} {_gain(standing.recalibration_gain, metric).text}."
+            f"alone would {change} {_gain(score.recalibration_gain, metric).text}."
         )
     if step == "use_columns":
         columns = listed(_most_useful(result.unused))
         beyond = " beyond recalibrating" if "recalibrate" in result.next_steps else ""
         return (
             f"{'Use' if first else 'Then use'} the inputs better{columns and ', above all '}"
-            f"{columns}: that would {change} {_gain(standing.columns_gain, metric).text}{beyond}."
+            f"{columns}: that would {change} {_gain(score.columns_gain, metric).text}{beyond}."
         )
     if step == "gather_rows":
         return (
@@ -95,11 +92,11 @@ def _most_useful(unused: Sequence[Unused]) -> list[str]:
 
 def _remarks(result: SuboptimalityResult) -> Iterator[Paragraph]:
     metric = result.deciding_metric
-    standing = result.metrics[metric]
-    own, reached, gain = standing.model, standing.reached, standing.columns_gain
+    score = result.metrics[metric]
+    own, reached, gain = score.model, score.reached, score.columns_gain
     if "check_predictions" in result.next_steps or not (own and gain):
         return
-    if own.value < reached.low if metric in LOSSES else own.value > reached.high:
+    if METRICS[metric].signed(own).value > METRICS[metric].signed(reached).high:
         yield Paragraph(
             "The model outdoes kxray's learners, so the ceiling may be too low. That is usual if "
             "it learned from more rows than these; make sure that it did not learn from these."
@@ -116,15 +113,10 @@ def _remarks(result: SuboptimalityResult) -> Iterator[Paragraph]:
         )
 
 
-def _standings(result: SuboptimalityResult) -> Table:
+def _scores(result: SuboptimalityResult) -> Table:
     rows: list[list[str | Cell]] = [
-        [
-            METRIC_NAMES[metric],
-            _cell(standing.model, metric),
-            writer(metric)(standing.reached.value),
-            _cell(standing.ceiling, metric),
-        ]
-        for metric, standing in result.metrics.items()
+        [METRICS[m].label, _cell(s.model, m), writer(m)(s.reached.value), _cell(s.ceiling, m)]
+        for m, s in result.metrics.items()
     ]
     note = (
         "Reached: by kxray's learners on held-out rows, from the inputs alone. Ceiling: estimated "
@@ -136,24 +128,22 @@ def _standings(result: SuboptimalityResult) -> Table:
 
 
 def _chart(result: SuboptimalityResult) -> IntervalChart:
-    standing = result.metrics[result.deciding_metric]
-    points = {"model": standing.model, "reached": standing.reached, "ceiling": standing.ceiling}
-    return IntervalChart(
-        "The model beside the ceiling",
-        METRIC_NAMES[result.deciding_metric],
-        [(label, found) for label, found in points.items() if found],
-    )
+    score = result.metrics[result.deciding_metric]
+    points = {"model": score.model, "reached": score.reached, "ceiling": score.ceiling}
+    known = [(label, found) for label, found in points.items() if found]
+    axis = METRICS[result.deciding_metric].label
+    return IntervalChart("The model beside the ceiling", axis, known)
 
 
 def _gains(result: SuboptimalityResult) -> Table:
     rows: list[list[str | Cell]] = [
         [
-            METRIC_NAMES[metric],
-            _gain(standing.recalibration_gain, metric),
-            _gain(standing.columns_gain, metric),
+            METRICS[name].label,
+            _gain(score.recalibration_gain, name),
+            _gain(score.columns_gain, name),
         ]
-        for metric, standing in result.metrics.items()
-        if standing.model
+        for name, score in result.metrics.items()
+        if score.model
     ]
     header = ["", "recalibrating", "then using the inputs"]
     return Table(header, rows, "Gains on held-out rows", "For a loss, the gain is its fall.")
@@ -167,7 +157,7 @@ def _unused(result: SuboptimalityResult) -> Table:
         [columns, with_interval(each.gain), _gain(each.metric_gain, metric)]
         for columns, each in sets.items()
     ]
-    header = ["column", "gain in nats", f"gain in {METRIC_NAMES[metric]}"]
+    header = ["column", "gain in nats", f"gain in {METRICS[metric].label}"]
     note = "What each adds to the predictions. Related columns can hold the same gain."
     return Table(header, rows, "Columns to use better", note)
 
@@ -204,14 +194,12 @@ def _figures(block: Generalized) -> dict[str, str]:
     return figures
 
 
-def _cell(estimate: Estimate | None, metric: Metric) -> Cell:
+def _cell(estimate: Estimate | None, metric: MetricName) -> Cell:
     return Cell(with_interval(estimate, writer(metric))) if estimate else Cell("n/a", "faint")
 
 
-def _gain(estimate: Estimate | None, metric: Metric) -> Cell:
+def _gain(estimate: Estimate | None, metric: MetricName) -> Cell:
     if estimate is None or estimate.low <= 0:
         return Cell(_cell(estimate, metric).text, "faint")
-    # A sure gain must not be written as 0.000.
-    return Cell(
-        with_interval(estimate, amount if estimate.value < 0.002 else writer(metric)), "good"
-    )
+    write = amount if estimate.value < 0.002 else writer(metric)  # a sure gain is never 0.000
+    return Cell(with_interval(estimate, write), "good")

@@ -1,18 +1,12 @@
-"""How figures are written for people."""
+"""How figures are written for people, and the charts and tables that several reports share."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 
-from kxray.core.estimate import Estimate
-from kxray.core.vocabulary import Metric
-
-METRIC_NAMES: dict[Metric, str] = {
-    "r2": "R²",
-    "rmse": "RMSE",
-    "accuracy": "accuracy",
-    "log_loss": "log loss",
-    "auc": "AUC",
-    "average_precision": "avg precision",
-}
+from kxray.core import Estimate, Task
+from kxray.metrics.table import METRICS, Criterion, MetricName, criterion
+from kxray.segments.search import Segment
+from kxray.stats.decisions import RocPoint
+from kxray.views.document import LineChart, Series, Table
 
 
 def number(figure: float) -> str:
@@ -43,10 +37,53 @@ def with_interval(estimate: Estimate | None, write: Callable[[float], str] = num
     return f"{write(estimate.value)} [{write(estimate.low)}, {write(estimate.high)}]"
 
 
-def writer(metric: Metric) -> Callable[[float], str]:
-    return amount if metric == "rmse" else number
+def writer(metric: MetricName) -> Callable[[float], str]:
+    return amount if METRICS[metric].unit == "target" else number
 
 
 def counted(count: int, noun: str) -> str:
     plural = "es" if noun.endswith("s") else "s"
     return f"{count:,} {noun}{'' if count == 1 else plural}"
+
+
+def criterion_name(name: Criterion, task: Task) -> str:
+    return criterion(name, task).label
+
+
+def criterion_writer(name: Criterion) -> Callable[[float], str]:
+    return share if is_share(name) else steady
+
+
+def is_share(name: Criterion) -> bool:
+    return criterion(name, "classification").unit == "share"
+
+
+def steady(figure: float) -> str:
+    """An amount that reads the same however it was summed, even when it ends in a 5."""
+    return amount(float(f"{figure:.12g}"))
+
+
+def share(figure: float) -> str:
+    """A percentage that does not round a rare event to none, or to all."""
+    figure = round(figure, 12)
+    if 0 < abs(figure) < 0.001:
+        return f"{100 * figure:.2g}%"
+    return f"{figure:.3%}" if 0.999 < figure < 1 else percent(figure)
+
+
+def roc_series(label: str, points: Sequence[RocPoint]) -> Series:
+    return Series(label, [point.fpr for point in points], [point.tpr for point in points])
+
+
+def roc_chart(title: str, series: Sequence[Series]) -> LineChart:
+    return LineChart(title, "false positive rate", "true positive rate", series, unit_square=True)
+
+
+def segment_table(segments: Sequence[Segment], title: str, measure: str) -> Table:
+    """`measure` heads the column of mean differences."""
+    rows = [
+        (s.rule, f"{s.rows:,}", with_interval(s.difference, amount), amount(s.elsewhere))
+        for s in segments
+    ]
+    note = "Found on half the rows; confirmed and measured on the other half."
+    return Table(("segment", "rows", measure, "elsewhere"), rows, title, note)

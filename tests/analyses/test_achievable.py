@@ -64,7 +64,6 @@ def test_a_ceiling_is_never_worse_than_what_was_reached(family):
     for metric, scores in achievable(known.table(family, 300)).metrics.items():
         better = -1 if metric in ("rmse", "log_loss") else 1
         assert better * scores.ceiling.value >= better * scores.reached.value
-        assert scores.ceiling.low <= scores.ceiling.value <= scores.ceiling.high
 
 
 @pytest.mark.parametrize(

@@ -9,7 +9,7 @@ import pandas as pd
 import pytest
 
 import kxray
-from kxray.engine.drift import record
+from kxray.drift import record
 from tests.support import cli
 from tests.support.nights import scrambled, shop, without_joint
 

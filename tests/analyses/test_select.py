@@ -8,7 +8,7 @@ import pytest
 from pytest import approx
 
 import kxray
-from kxray.engine.selection import search, trials
+from kxray.selection import search, trials
 from kxray.stats.sampling import Statistic
 from tests.support import cli
 
@@ -140,9 +140,9 @@ def test_a_lucky_fit_does_not_select_a_useless_column(small, monkeypatch):
 
     def lucky_with_two_columns(problem, light):
         fit = honest(problem, light)
-        luck = 0.08 * (len(problem.inputs.names) == 2)
+        by_chance = 0.08 * (len(problem.inputs.names) == 2)
         return replace(
-            fit, information=Statistic(fit.information.value + luck, fit.information.influence)
+            fit, information=Statistic(fit.information.value + by_chance, fit.information.influence)
         )
 
     monkeypatch.setattr(trials, "fit", lucky_with_two_columns)

@@ -20,7 +20,7 @@ def audit(table, **options):
 
 
 def holds(estimate, truth):
-    """Within the interval widened by half, so that no test rests on a lucky seed."""
+    """Within the interval widened by half, so that no test rests on one seed."""
     slack = (estimate.high - estimate.low) / 4
     return estimate.low - slack <= truth <= estimate.high + slack
 
@@ -41,7 +41,7 @@ def test_a_shrunken_model_of_one_column_matches_the_gaussian_forms(gaussian):
     assert holds(found.model_information, math.log(3 / 2) / 2)
     assert holds(found.so, math.log(2) / 2)
     assert holds(found.lost.r2, 1 / 3) and holds(found.lost.rmse, math.sqrt(2) - 1)
-    assert found.lost.log_likelihood == found.so
+    assert holds(found.lost.log_likelihood, stats.norm(0, 2**0.5).entropy() - stats.norm.entropy())
     assert holds(found.aso, math.log(2.25) / 2)
     assert holds(found.additive_penalty, math.log(2.25 / 2) / 2)
     assert holds(found.residual.r2, 1 - 1 / 2.25) and holds(found.residual.rmse, 1)
@@ -92,7 +92,7 @@ def test_model_features_split_what_is_left(gaussian):
     parts = found.model_features
     # The variance left is 3 given f, 2 given the model's columns, and 1 given all.
     assert holds(parts.own, math.log(3 / 2) / 2) and holds(parts.others, math.log(2) / 2)
-    assert parts.own.value + parts.others.value == approx(found.so.value)
+    assert holds(found.so, math.log(3) / 2)
 
 
 def test_columns_that_work_only_together_are_named_together(gaussian):

@@ -5,6 +5,7 @@ from xml.etree import ElementTree
 import pytest
 
 from kxray import commands
+from kxray.commands.command import Option
 from kxray.core.version import __version__
 from kxray.jobs.job import Job
 from tests.support.cli import CHURN, kxray
@@ -22,7 +23,13 @@ def test_version():
     assert kxray("--version").stdout == f"kxray {__version__}\n"
 
 
-@pytest.mark.parametrize("name", commands.NAMES)
+def test_only_a_commands_own_help_lists_choices(monkeypatch):
+    assert "--effort quick|normal|thorough" in kxray("select", "--help").stdout
+    monkeypatch.setattr(Option, "choices", property(lambda option: pytest.fail(option.name)))
+    assert "--install-completion" in kxray("--help").stdout
+
+
+@pytest.mark.parametrize("name", commands.COMMANDS)
 def test_help_has_groups_and_an_example(name):
     done = kxray(name, "--help")
     assert done.status == 0
@@ -47,6 +54,7 @@ def test_completion(words, offered, monkeypatch):
     [
         (("evalute", CHURN), "Did you mean 'evaluate'"),
         (("evaluate", "-t", "y"), "FILE is missing"),
+        ((*EVALUATE, "other.csv"), "extra argument"),
         (("evaluate", CHURN), "needs --target"),
         (("schema", "evalute"), "Did you mean 'evaluate'"),
         ((*EVALUATE, "--sed", 1), "--seed"),

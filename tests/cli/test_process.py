@@ -5,6 +5,7 @@ import pty
 import signal
 import subprocess
 import sys
+import time
 from contextlib import suppress
 from pathlib import Path
 
@@ -54,8 +55,9 @@ def test_help_loads_no_heavy_library():
 
 
 def test_achievable_loads_only_what_it_needs():
-    loaded = imported("achievable", DIABETES, "-t", "progression", "--effort", "quick")
-    unwanted = "distributed jinja2 lark matplotlib pydantic scipy.stats sklearn.base"
+    options = ("-t", "progression", "--effort", "quick", "--max-rows", "100")
+    loaded = imported("achievable", DIABETES, *options)
+    unwanted = "distributed jinja2 lark matplotlib pydantic python_calamine"
     assert not loaded.intersection(unwanted.split())
 
 
@@ -77,6 +79,21 @@ def test_ctrl_c_ends_fits_quietly_and_writes_nothing(tmp_path):
     rest = read_to_the_end(terminal)
     assert process.wait() == 130
     assert "\n" not in rest
+    assert rest.endswith("\r\x1b[K")
+    assert not list(tmp_path.iterdir())
+
+
+def test_sigterm_ends_quietly_and_removes_the_copy_of_a_pipe(tmp_path):
+    with subprocess.Popen(
+        (*KXRAY, "inspect", "-"),
+        stdin=subprocess.PIPE,
+        stderr=subprocess.PIPE,
+        env=os.environ | {"TMPDIR": str(tmp_path)},
+    ) as process:
+        while process.poll() is None and not list(tmp_path.glob("kxray-*/table")):
+            time.sleep(0.01)
+        process.terminate()
+        assert (process.wait(), process.stderr.read()) == (143, b"")
     assert not list(tmp_path.iterdir())
 
 

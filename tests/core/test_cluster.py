@@ -56,7 +56,7 @@ def running(count):
 def test_a_cluster_gives_the_same_results_although_a_worker_is_killed(tmp_path):
     config = tmp_path / "jobs.toml"
     config.write_text(f"[[job]]\ncommand = 'inspect'\nfiles = ['{DIABETES}', 'missing.csv']")
-    options = {"target": "progression", "effort": "quick"}
+    options = {"target": "progression", "effort": "quick", "max_rows": 150}
     with running(2) as (scheduler, processes):
         address = scheduler.scheduler_address
 

@@ -6,6 +6,7 @@ import pytest
 
 from kxray.core.errors import InputError
 from kxray.core.files import check_writable, write_file
+from kxray.core.stopping import clean_up
 
 
 @pytest.fixture
@@ -48,6 +49,19 @@ def test_a_full_disk_leaves_the_old_file_whole(table, tmp_path, monkeypatch):
         write_file(table, "new")
     assert table.read_text() == "a\n1\n"
     assert list(tmp_path.iterdir()) == [table]
+
+
+def test_a_signal_in_mid_write_would_leave_no_draft(table, tmp_path, monkeypatch):
+    def stop(descriptor):
+        assert len(list(tmp_path.iterdir())) == 2
+        clean_up()
+        assert list(tmp_path.iterdir()) == [table]
+        raise SystemExit
+
+    monkeypatch.setattr(os, "fsync", stop)
+    with pytest.raises(SystemExit):
+        write_file(table, "new")
+    assert table.read_text() == "a\n1\n"
 
 
 @pytest.mark.parametrize(

@@ -1,6 +1,8 @@
 import threading
 
+import joblib
 import pytest
+from threadpoolctl import ThreadpoolController
 
 from kxray.core.errors import InputError
 from kxray.core.options import Options
@@ -35,6 +37,30 @@ def test_nested_work_stays_on_its_tasks_thread():
         threads = fan_out(task, [()] * 4, "Outer")
     assert [len(used) for used in threads] == [1] * 4
     assert len(set().union(*threads)) == 2
+
+
+@pytest.mark.parametrize(("jobs", "count"), [(1, 2), (2, 1), (2, 4)])
+def test_every_task_has_one_openmp_thread(jobs, count):
+    import sklearn.neighbors  # noqa: F401 (it loads OpenMP)
+
+    openmp = ThreadpoolController().select(user_api="openmp")
+
+    def raise_the_limit():
+        used = {library["num_threads"] for library in openmp.info()}
+        openmp.limit(limits=3)
+        return used
+
+    with workers(Options(jobs=jobs)):
+        assert fan_out(raise_the_limit, [()] * count, "Asking") == [{1}] * count
+
+
+def test_a_learners_own_jobs_stay_on_its_tasks_thread():
+    def task():
+        inner = joblib.Parallel(2, prefer="threads")([joblib.delayed(threading.get_ident)()] * 4)
+        return set(inner) == {threading.get_ident()}
+
+    with workers(Options(jobs=2)):
+        assert fan_out(task, [()] * 2, "Outer") == [True, True]
 
 
 def test_a_lone_task_keeps_the_threads():

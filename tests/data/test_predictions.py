@@ -4,7 +4,7 @@ import pytest
 
 from kxray.core.errors import InputError
 from kxray.core.options import Options
-from kxray.data.predictions import load_prediction, load_predictions
+from kxray.data.predictions.loading import load_predictions
 
 YES_NO = ["yes", "no", "no", "yes"]
 ANIMALS = ["cat", "dog", "eel", "cat"]
@@ -13,13 +13,13 @@ ANIMALS = ["cat", "dog", "eel", "cat"]
 def read(y, p, **options):
     frame = pd.DataFrame({"p": p} if y is None else {"y": y, "p": p})
     target = None if y is None else "y"
-    return load_prediction(frame, Options(target=target, prediction=("p",), **options))[1]
+    return load_predictions(frame, Options(target=target, prediction=("p",), **options))[1][0]
 
 
 def read_table(columns, glob="p_*", **options):
     target = "y" if "y" in columns else None
     options = Options(target=target, proba=(glob,), **options)
-    return load_prediction(pd.DataFrame(columns), options)[1]
+    return load_predictions(pd.DataFrame(columns), options)[1][0]
 
 
 def said(model):
@@ -96,7 +96,7 @@ def test_a_few_values_outside_the_unit_interval_are_pointed_out():
 
 def test_class_codes_are_announced_once_and_can_be_overruled():
     frame = pd.DataFrame({"y": [1, 2, 3, 3], "p": [1, 3, 3, 2]})
-    (notice,) = load_prediction(frame, Options(target="y", prediction=("p",)))[0].warnings
+    (notice,) = load_predictions(frame, Options(target="y", prediction=("p",)))[0].warnings
     assert "read as classes" in notice.message
     assert read(frame.y, frame.p, task="regression").kind == "number"
 
@@ -143,7 +143,7 @@ def test_blank_predictions_narrow_everything_alike():
         }
     )
     options = Options(target="y", prediction=("p", "q"), group="g", weight="w")
-    dataset, (p, _) = load_predictions(frame, options)
+    dataset, (p, _) = load_predictions(frame, options, several=True)
     assert (dataset.summary.rows, dataset.summary.rows_used) == (6, 4)
     assert dataset.target.labels == ("b", "c")
     assert dataset.target.codes.tolist() == dataset.groups.tolist() == [0, 1, 0, 1]

@@ -3,8 +3,8 @@ import pandas as pd
 import pytest
 
 from kxray import InputError
-from kxray.data.limits import MOST_CLASSES
-from kxray.data.names import find_column, match_columns
+from kxray.io.limits import MOST_CLASSES
+from kxray.io.names import find_column, match_columns
 from tests.support.tables import described, loaded, warned
 
 ROWS = 300

@@ -3,6 +3,7 @@
 import csv
 import io
 import shutil
+from functools import cache
 from xml.etree import ElementTree
 
 import jsonschema
@@ -16,7 +17,7 @@ from kxray.render.formats import render
 from kxray.render.text import Screen
 from tests.support import reference
 from tests.support.cli import ROOT
-from tests.support.examples import expected_status, run_line, scripts
+from tests.support.examples import examples, expected_status, run_line, scripts, written
 
 SCRIPTS = scripts()
 
@@ -42,17 +43,31 @@ def test_examples_run_and_their_reports_hold(place, reports):
         done = run_line(line)
         assert done.status == expected_status(line), f"{line}\n{done.stderr}"
     for report in reports:
-        hold_to_schema(report.to_dict())
+        validator(report.result.run.command).validate(report.to_dict())
         assert max(map(cell_len, render(report, "table", Screen()).splitlines())) <= 80
-    if place in commands.NAMES:
-        assert place in {report.result.run.command for report in reports}
-        hold_to_formats(reports[-1])
+    if place in commands.COMMANDS:
+        passed = [r for r in reports if (r.result.run.command, r.exit_status) == (place, 0)]
+        hold_to_formats(passed[-1])
 
 
-def hold_to_schema(report):
-    schema = report_schema(commands.find(report["command"]))
+def test_every_command_has_a_script():
+    assert SCRIPTS.keys() >= set(commands.COMMANDS) - {"baseline"}
+
+
+def test_each_page_writes_the_files_that_it_reads():
+    made = {name for lines in SCRIPTS.values() for line in lines for name in written(line)}
+    for place, lines in examples().items():
+        missing = made.copy()
+        for line in lines:
+            missing -= set(written(line))
+            assert not missing.intersection(line.split()), place
+
+
+@cache
+def validator(command):
+    schema = report_schema(commands.COMMANDS[command])
     jsonschema.Draft202012Validator.check_schema(schema)
-    jsonschema.validate(report, closed(schema))
+    return jsonschema.Draft202012Validator(closed(schema))
 
 
 def closed(schema):
@@ -66,13 +81,13 @@ def closed(schema):
 
 
 def hold_to_formats(report):
-    def written(form):
+    def shown(form):
         return render(report, form, Screen())
 
-    assert written("markdown").startswith("## ")
-    assert {len(row) for row in csv.reader(io.StringIO(written("csv")))} == {4}
-    assert ElementTree.fromstring(written("junit")).get("failures") == "0"
-    assert '<p class="headline">' in written("html")
+    assert shown("markdown").startswith("## ")
+    assert {len(row) for row in csv.reader(io.StringIO(shown("csv")))} == {4}
+    assert ElementTree.fromstring(shown("junit")).get("failures") == "0"
+    assert '<p class="headline">' in shown("html")
 
 
 def test_the_command_reference_is_current():

@@ -4,7 +4,7 @@ from pytest import approx
 from scipy import stats
 from sklearn.calibration import calibration_curve
 
-from kxray.stats.calibration import calibration
+from kxray.stats.rates import calibration
 from kxray.stats.sampling import Sampling
 
 

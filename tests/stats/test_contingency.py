@@ -4,8 +4,8 @@ from pytest import approx
 from scipy import stats
 from sklearn.metrics import mutual_info_score
 
-from kxray.stats.contingency import information
 from kxray.stats.grouping import Grouping
+from kxray.stats.information import information
 from kxray.stats.sampling import Sampling
 
 

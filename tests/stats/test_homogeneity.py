@@ -5,7 +5,7 @@ import statsmodels.api as sm
 import statsmodels.formula.api as smf
 from scipy import stats
 
-from kxray.engine.drift.counting import Design
+from kxray.drift.profiles import Design
 from kxray.stats import homogeneity
 
 LAW = np.array([[30, 10, 5], [12, 20, 12], [4, 14, 33], [10, 10, 10]]) / 170

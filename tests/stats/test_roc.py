@@ -4,8 +4,7 @@ from pytest import approx
 from scipy.spatial import ConvexHull
 from sklearn.metrics import roc_curve
 
-from kxray.stats.roc import Curve, cheapest_ranges, held_out_flags
-from kxray.stats.sampling import Sampling
+from kxray.stats.decisions import Curve, cheapest_ranges, held_out_flags
 
 seeds = pytest.mark.parametrize("seed", range(8))
 
@@ -63,14 +62,16 @@ def test_a_threshold_chosen_on_noise_gains_nothing_on_other_rows():
         is_positive, scores = np.arange(100) < 50, np.random.default_rng(seed).normal(size=100)
         curve = Curve.of(is_positive, scores, None)
         own.append(np.mean((scores >= curve.thresholds[curve.cheapest(1, 1)]) != is_positive))
-        flags = held_out_flags(is_positive, scores, Sampling(100), (1, 1), seed)
+        flags = held_out_flags(is_positive, scores, None, (1, 1), np.arange(100) % 5)
         held_out.append(np.mean(flags != is_positive))
     assert np.mean(own) < 0.46
     assert np.mean(held_out) == approx(0.5, abs=0.025)
 
 
 def test_a_lone_positive_cannot_be_held_out():
-    assert held_out_flags(np.arange(50) < 1, np.arange(50.0), Sampling(50), (1, 1), 0) is None
+    assert (
+        held_out_flags(np.arange(50) < 1, np.arange(50.0), None, (1, 1), np.arange(50) % 5) is None
+    )
 
 
 @seeds

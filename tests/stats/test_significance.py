@@ -6,7 +6,7 @@ from scipy import stats
 from statsmodels.stats.multitest import multipletests
 from statsmodels.stats.power import NormalIndPower
 
-from kxray.stats.metrics import of_ranking
+from kxray.metrics import classification
 from kxray.stats.sampling import Sampling
 from kxray.stats.significance import (
     Measurement,
@@ -18,12 +18,13 @@ from kxray.stats.significance import (
     resampled,
     sign_test,
 )
+from tests.support.rankings import ranked
 
 seeds = pytest.mark.parametrize("seed", range(5))
 
 
 def auc(is_positive, scores):
-    return of_ranking(is_positive, scores, Sampling(len(scores)))["auc"]
+    return classification.auc(*ranked(is_positive, scores))
 
 
 def wins(is_positive, scores):

@@ -12,29 +12,43 @@ from kxray.cli import app
 from tests.support.cli import ROOT, Finished, kxray
 
 _BLOCK = re.compile(r"^```sh\n(kxray .*?)^```", re.MULTILINE | re.DOTALL)
-_WRITES = re.compile(r" (-o|--output|--history|>) ")
+_WRITES = re.compile(r" (?:-o|--output|--history|>) (\w\S*)")
 _NEEDS_A_SHELL = re.compile(r"[$`;&]|\|(?! *kxray )| <|>>|2>|[*?]")
-_SEARCHES = ("select", "explain", "suboptimality")  # these fit many models
+_FITTING = ("achievable", "crossval", "suboptimality", "select", "explain")
 _QUOTED = re.compile(r"""'[^']*'|"[^"$`]*["]""")
 
 
-def scripts():
-    """Lines that run in order in one folder, by where they stand. A repeat is run only once."""
-    found = {name: list(commands.find(name).examples) for name in commands.NAMES}
+def examples():
+    """The lines, by where they stand."""
+    found = {name: list(commands.COMMANDS[name].examples) for name in commands.COMMANDS}
     found["check"] = found.pop("baseline") + found["check"]
     found["kxray"] = [*app.EXAMPLES, *app.SCHEMA.examples]
     for page in [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]:
         text = "".join(_BLOCK.findall(page.read_text(encoding="utf-8")))
         lines = re.sub(r"\\\n\s*", "", text).splitlines()
         found[page.name] = [line for line in lines if line.strip() and not line.startswith("#")]
-    seen = set()
-    for place, lines in found.items():
-        # A file that a line writes may be needed by the lines after it.
-        found[place] = [line for line in lines if line not in seen or _WRITES.search(line)]
-        if seen.issuperset(lines):
-            found[place] = []
-        seen.update(lines)
-    return {place: lines for place, lines in found.items() if lines}
+    return found
+
+
+def scripts():
+    """Lines that run in order in one folder. None runs twice, even with its options reordered.
+
+    A line that names a file which an earlier one wrote joins that one's script.
+    """
+    found, seen, homes = {}, set(), {}
+    for place, lines in examples().items():
+        for line in lines:
+            words = shlex.split(line, comments=True)
+            home = next((homes[word] for word in words if word in homes), place)
+            homes |= dict.fromkeys(written(line), home)
+            if (key := (expected_status(line), *sorted(_hurried(words[1:])))) not in seen:
+                seen.add(key)
+                found.setdefault(home, []).append(line)
+    return found
+
+
+def written(line):
+    return _WRITES.findall(line)
 
 
 def expected_status(line):
@@ -58,16 +72,19 @@ def run_line(line):
 
 
 def _hurried(words):
-    """At the lowest effort, unless the line states one or its status rests on the figures."""
+    """With the least work that the line leaves open, unless its status rests on the figures."""
     if (
-        words[0] not in commands.NAMES
+        not words
+        or words[0] not in commands.COMMANDS
         or words[0] == "check"
-        or {"--effort", "--require"} & {*words}
+        or "--require" in words
     ):
         return words
-    takes_effort = any(option.name == "effort" for option in commands.find(words[0]).options)
-    fewer_rows = ["--max-rows", "300"] if words[0] in _SEARCHES else []
-    return [*words, "--effort", "quick", *fewer_rows] if takes_effort else words
+    least = {"--effort": "quick"}
+    if words[0] in _FITTING:
+        least |= {"--max-rows": "300", "--max-columns": "2"}
+    unstated = {option.flag for option in commands.COMMANDS[words[0]].options} - {*words}
+    return [*words, *(word for pair in least.items() if pair[0] in unstated for word in pair)]
 
 
 def _run_in_bash(line):

@@ -4,7 +4,7 @@ from kxray import commands
 from tests.support.cli import ROOT, kxray
 
 PAGE = ROOT / "docs" / "commands.md"
-NAMES = (*commands.NAMES, "schema")
+NAMES = (*commands.COMMANDS, "schema")
 
 _INTRODUCTION = """# Commands
 

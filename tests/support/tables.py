@@ -5,7 +5,7 @@ import pandas as pd
 
 import kxray
 from kxray.core.options import Options
-from kxray.data.loading import load_dataset
+from kxray.data.dataset import load_dataset
 
 
 def saved(folder, content, name="table.csv", encoding="utf-8"):

@@ -6,7 +6,8 @@ from typing import Literal
 
 from kxray.core.estimate import Estimate
 from kxray.core.result import InputSummary, Result, Run
-from kxray.core.vocabulary import Metric, Status
+from kxray.core.vocabulary import Status
+from kxray.metrics.table import MetricName
 
 RUN = Run("toy", {"target": "y", "drop": ()}, InputSummary("toy.csv", 100, 90, ()), ())
 
@@ -35,7 +36,7 @@ class Toy(Result):
     positive: str = "1"
     saturated: bool = False
     p_value: float | None = 0.0499999
-    metrics: Mapping[Metric, Estimate] = field(
+    metrics: Mapping[MetricName, Estimate] = field(
         default_factory=lambda: {"r2": Estimate(0.8, 0.7, 0.9)}
     )
     groups: Mapping[str, Group] = field(default_factory=_groups)

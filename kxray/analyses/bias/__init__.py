@@ -1,6 +1,140 @@
 """Does a protected attribute bear on a model's decisions, and through which inputs?"""
 
-from kxray.analyses.bias.audit import bias
-from kxray.analyses.bias.result import BiasResult
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import replace
+from typing import Any
 
-__all__ = ["BiasResult", "bias"]
+from kxray.analyses.bias.attributes import Partition, partitions, references
+from kxray.analyses.bias.groups import Outcomes, disparate_impact, measure_groups
+from kxray.analyses.bias.information import given_truth, magnitude, trace_inputs, unconditional
+from kxray.analyses.bias.result import SMALL_GROUP, Attribute, BiasResult
+from kxray.commands.models import BIAS
+from kxray.core import InputError, Notice, Options, Run, listed
+from kxray.core.parallel import workers
+from kxray.core.progress import announce
+from kxray.data.dataset import ColumnRequest, Dataset, Source
+from kxray.data.outcomes import Prediction
+from kxray.data.predictions.loading import load_predictions
+from kxray.io.cells.labels import match_label
+from kxray.stats.grouping import Grouping
+from kxray.stats.sampling import Sampling
+from kxray.stats.significance import holm
+
+
+def bias(
+    source: Source,
+    *,
+    by: str | Sequence[str],
+    prediction: str | None = None,
+    target: str | None = None,
+    favourable: str | int | None = None,
+    reference: str | Sequence[str] | None = None,
+    intersect: bool | None = None,
+    bands: str | Sequence[str] | None = None,
+    **shared: Any,
+) -> BiasResult:
+    """Measure how a model's predictions differ between the groups of each column in `by`.
+
+    Rates are exact on every row. With `target`, the true outcome, error rates and calibration
+    are added. `favourable` is the decision that selection rates count, and `reference` the group
+    that impact ratios divide by. `bands`, such as "age=25,40", cuts a numeric attribute.
+    """
+    own = {"favourable": favourable, "reference": reference, "intersect": intersect, "bands": bands}
+    options, settings = BIAS.resolve(by=by, prediction=prediction, target=target, **own, **shared)
+    request = ColumnRequest("by", "--by", settings["by"], "protected")
+    dataset, (model,) = load_predictions(source, options, [request], cap=options.max_rows)
+    protected = dataset.requested[list(dataset.named["by"])]
+    found = partitions(protected, settings["bands"] or (), bool(settings["intersect"]))
+    chosen = references(settings["reference"] or (), found)
+    outcomes = _outcomes(dataset, model, settings["favourable"], options)
+    with workers(options):
+        audits = {p.name: _audit(p, chosen.get(p.name), outcomes, dataset, options) for p in found}
+    adjusted = holm([audit.p_value for audit in audits.values()])
+    attributes = {n: replace(audits[n], p_holm=p) for n, p in zip(audits, adjusted, strict=True)}
+    warnings = (*dataset.warnings, *_unrated(outcomes), *_small_groups(found, attributes))
+    return BiasResult(
+        run=Run(BIAS.name, settings, dataset.summary, warnings),
+        task="regression" if model.kind == "number" else "classification",
+        prediction=model.name,
+        prediction_kind=model.kind,
+        threshold=model.threshold,
+        favourable=None if outcomes.favourable is None else model.labels[outcomes.favourable],
+        positive=None if outcomes.positive is None else model.labels[outcomes.positive],
+        attributes=attributes,
+    )
+
+
+def _outcomes(
+    dataset: Dataset, model: Prediction, favourable: str | None, options: Options
+) -> Outcomes:
+    """The favourable and the positive class each stand in for the other."""
+    if favourable is not None and model.decisions is None:
+        raise InputError(
+            f"--favourable names a decision, but '{model.name}' holds numbers. Add --threshold to "
+            "turn scores into decisions, or leave --favourable out to compare the groups' means."
+        )
+    positive = model.positive
+    if positive is None and options.positive is not None and model.labels:
+        positive = match_label(options.positive, model.labels, "--positive", model.name)
+    wanted = positive
+    if favourable is not None:
+        wanted = match_label(favourable, model.labels, "--favourable", model.name)
+    positive = wanted if positive is None else positive
+    return Outcomes(model, dataset.target, None if model.decisions is None else wanted, positive)
+
+
+def _audit(
+    partition: Partition, reference: int | None, outcomes: Outcomes, data: Dataset, options: Options
+) -> Attribute:
+    announce(f"Comparing the groups of {partition.name}")
+    sampling = Sampling(len(partition.codes), data.weights, data.groups, options.confidence)
+    grouping, model = Grouping(partition.codes, sampling, options.seed), outcomes.model
+    groups, reference = measure_groups(outcomes, grouping, reference)
+    overall = unconditional(model, grouping)
+    given = given_truth(model, data.target, grouping) if data.target else None
+    cells, proxies = trace_inputs(data.inputs, model, grouping)
+    detail = {name: dict(zip(partition.groups, row, strict=True)) for name, row in cells.items()}
+    return Attribute(
+        bias=overall.estimate(sampling.critical, sampling.confidence),
+        p_value=overall.p_value,
+        p_holm=overall.p_value,
+        conditional_bias=given.estimate(sampling.critical, sampling.confidence) if given else None,
+        conditional_p_value=given.p_value if given else None,
+        reference=None if reference is None else partition.groups[reference],
+        disparate_impact=disparate_impact(groups),
+        groups=dict(zip(partition.groups, groups, strict=True)),
+        bias_source={
+            name: {group: magnitude(cell.signed) if cell else None for group, cell in row.items()}
+            for name, row in detail.items()
+        },
+        bias_source_detail=detail,
+        proxies=proxies,
+        band_edges=partition.band_edges,
+    )
+
+
+def _unrated(outcomes: Outcomes) -> Iterator[Notice]:
+    model = outcomes.model
+    if outcomes.favourable is not None or model.kind == "number":
+        return
+    if model.decisions is None:
+        cause = "is a score, which decides nothing by itself. Add --threshold"
+    else:
+        cause = f"decides among {listed(model.labels)}. Add --favourable with the one people want"
+    message = f"'{model.name}' {cause}, to get selection rates and impact ratios."
+    yield Notice("no_selection_rates", model.columns, message)
+
+
+def _small_groups(
+    found: Sequence[Partition], attributes: Mapping[str, Attribute]
+) -> Iterator[Notice]:
+    for partition in found:
+        groups = attributes[partition.name].groups
+        if small := [name for name, group in groups.items() if group.small]:
+            yield Notice(
+                "small_group",
+                partition.columns,
+                f"In '{partition.name}', {listed(small)} {'has' if len(small) == 1 else 'have'} "
+                f"fewer than {SMALL_GROUP} independent rows. Go by the intervals: the rates "
+                "alone can be far off by chance.",
+            )

@@ -7,15 +7,14 @@ from itertools import combinations, pairwise
 import numpy as np
 import pandas as pd
 
-from kxray.core.arrays import Floats, Ints
-from kxray.core.errors import InputError, did_you_mean, listed
-from kxray.data.labels import find_label, row_name, spell_number, spelled
-from kxray.engine.binning import rank_bins
+from kxray.core import Floats, InputError, Ints, did_you_mean, listed
+from kxray.io.cells.labels import find_label, row_name, spell_number, spelled
+from kxray.stats.binning import rank_edges
 
 MOST_GROUPS = 100
 MOST_UNBANDED_VALUES = 10
 _MOST_INTERSECTED = 4
-_BANDS = 4
+_BANDS = 4  # quartiles
 _BLANK = "(blank)"
 _JOINER = " & "
 
@@ -123,8 +122,7 @@ def _banded(column: pd.Series, edges: Floats | None) -> Partition:
 
 
 def _quartile_edges(values: Floats) -> Floats:
-    bins = rank_bins(np.where(np.isinf(values), np.nan, values), _BANDS)
-    return np.array([values[bins.codes == code].min() for code in range(1, bins.ordered)])
+    return rank_edges(values[np.isfinite(values)], _BANDS)
 
 
 def _rounded(edges: Floats, values: Floats) -> Floats:

@@ -6,10 +6,8 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from kxray.analyses.bias.result import FOUR_FIFTHS, SMALL_GROUP, FourFifths, Group
-from kxray.core.arrays import Bools, Floats, Ints
-from kxray.core.estimate import Estimate
-from kxray.data.dataset import Classes, Numbers, Target
-from kxray.data.prediction import Prediction
+from kxray.core import Bools, Estimate, Floats, Ints
+from kxray.data.outcomes import Classes, Numbers, Prediction, Target
 from kxray.stats.grouping import Grouping
 from kxray.stats.rates import average, calibration_gap, rate, ratio
 from kxray.stats.sampling import Sampling
@@ -42,9 +40,7 @@ def measure_groups(
         # The data chose it, so the intervals must hold for whichever pair they might have chosen.
         comparisons = len(groups) * (len(groups) - 1) // 2
     confidence = 1 - (1 - grouping.sampling.confidence) / comparisons
-    wide = [
-        replace(each, sampling=replace(each.sampling, confidence=confidence)) for each in members
-    ]
+    wide = [replace(m, sampling=replace(m.sampling, confidence=confidence)) for m in members]
     ratios = _ratios([each.selection_rate() for each in wide], reference)
     return [
         replace(group, impact_ratio=found, four_fifths=_four_fifths(found) if found else None)

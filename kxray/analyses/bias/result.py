@@ -4,14 +4,12 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Literal
 
-from kxray.core.estimate import Estimate
-from kxray.core.result import Result
-from kxray.core.vocabulary import PredictionKind, Task
+from kxray.core import Estimate, PredictionKind, Result, Task
 
 FourFifths = Literal["below", "unclear", "above"]
 
-FOUR_FIFTHS = 0.8
-SMALL_GROUP = 30
+FOUR_FIFTHS = 0.8  # the US Uniform Guidelines, 29 CFR 1607.4(D)
+SMALL_GROUP = 30  # the usual rule of thumb for a normal approximation
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -7,18 +7,14 @@ from typing import Any
 from kxray.analyses.check.comparison import Comparison
 from kxray.analyses.check.report import result_of
 from kxray.analyses.check.result import CheckResult
-from kxray.commands.check import COMMAND, DEFAULT_TOLERANCE
+from kxray.commands.monitoring import CHECK, DEFAULT_TOLERANCE
 from kxray.commands.shared import READING
-from kxray.core.errors import InputError
-from kxray.core.options import Options
+from kxray.core import InputError, Options
 from kxray.core.parallel import workers
-from kxray.data.loading import Source, Table, load_table
-from kxray.data.names import match_columns, matching_columns, named_outright
-from kxray.engine.drift.record import Baseline
-from kxray.engine.drift.settings import restored_options
-from kxray.engine.drift.storage import read_baseline
-
-__all__ = ["CheckResult", "check"]
+from kxray.data.dataset import Source, Table, load_table
+from kxray.drift.record import Baseline
+from kxray.drift.storage import read_baseline, restored_options
+from kxray.io.names import match_columns, matching_columns, named_outright
 
 _OVERRIDING = (*(option.name for option in READING), "seed", "confidence", "jobs", "scheduler")
 
@@ -37,9 +33,8 @@ def check(
     `tolerance`. It is "undefined" if there are none, but too few rows or no labels to be sure.
     With `inputs_only` the target is ignored, so that rows without labels can pass.
     """
-    given, settings = COMMAND.resolve(
-        baseline=baseline, tolerance=tolerance, inputs_only=inputs_only, **shared
-    )
+    own = {"baseline": baseline, "tolerance": tolerance, "inputs_only": inputs_only}
+    given, settings = CHECK.resolve(**own, **shared)
     path = settings["baseline"]
     base = read_baseline(path)
     overrides = {name: getattr(given, name) for name in _OVERRIDING if shared.get(name) is not None}

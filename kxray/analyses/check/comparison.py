@@ -7,19 +7,17 @@ from typing import Any
 from kxray.analyses.check import structure, sufficiency
 from kxray.analyses.check.blame import relation_findings, unsettled
 from kxray.analyses.check.joint import Joint, JointCheck
+from kxray.analyses.check.relations import Remeasured, remeasure
 from kxray.analyses.check.result import Finding, named_in
-from kxray.analyses.check.ties import Tie, measure_ties
 from kxray.analyses.check.values import Values, value_findings
-from kxray.core.errors import listed
-from kxray.core.options import Options
-from kxray.core.vocabulary import Kind, Role
-from kxray.data.loading import Table
-from kxray.engine.drift import power
-from kxray.engine.drift.joint import inputs_among
-from kxray.engine.drift.record import Baseline, Profile
-from kxray.engine.drift.relations import Binned
-from kxray.engine.drift.snapshot import Snapshot, design_columns, take_snapshot
-from kxray.engine.fitting import ESTIMATOR_VERSION
+from kxray.core import Kind, Options, Role, listed
+from kxray.data.dataset import Table
+from kxray.drift import power
+from kxray.drift.joint import inputs_among
+from kxray.drift.record import Baseline, Profile
+from kxray.drift.relations import Binned
+from kxray.drift.snapshot import Snapshot, design_columns, take_snapshot
+from kxray.information.fitting import ESTIMATOR_VERSION
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -35,7 +33,7 @@ class Comparison:
     def findings(self) -> tuple[Finding, ...]:
         """Worst first."""
         last = [self.joint.finding] if self.joint and self.joint.finding else []
-        found = [*self.column_findings, *self.tie_findings, *last]
+        found = [*self.column_findings, *self.changed_relations, *last]
         return tuple(sorted(found, key=lambda f: (-f.size, f.p_value or 0, f.columns)))
 
     @property
@@ -109,9 +107,7 @@ class Comparison:
 
     @cached_property
     def column_findings(self) -> list[Finding]:
-        return [
-            f for f in (*self.structure_findings, *self.value_findings) if f not in self.flipped
-        ]
+        return [f for f in self.structure_findings + self.value_findings if f not in self.flipped]
 
     @cached_property
     def sound(self) -> set[str]:
@@ -120,14 +116,14 @@ class Comparison:
         return {values.profile.name for values in usable} - named_in(self.column_findings)
 
     @cached_property
-    def ties(self) -> list[Tie]:
+    def relations(self) -> list[Remeasured]:
         table = Binned(self.base.profiles, self.target, self.snapshot.frame, self.snapshot.design)
-        return measure_ties(self.base, table, self.sound)
+        return remeasure(self.base, table, self.sound)
 
     @cached_property
-    def tie_findings(self) -> list[Finding]:
-        found = relation_findings(self.base, self.ties, self.tolerance)
-        return [*found, *unsettled(self.flipped, found, self.ties, self.target)]
+    def changed_relations(self) -> list[Finding]:
+        found = relation_findings(self.base, self.relations, self.tolerance)
+        return [*found, *unsettled(self.flipped, found, self.relations, self.target)]
 
     @cached_property
     def joint(self) -> Joint | None:
@@ -137,11 +133,11 @@ class Comparison:
             return None
         present = [name for name in (*inputs, *self.newcomers) if name in self.snapshot.frame]
         comparison = JointCheck(self.base, self.snapshot, present, self.options, self.tolerance)
-        return comparison.run(self.ties, [*self.column_findings, *self.tie_findings])
+        return comparison.run(self.relations, [*self.column_findings, *self.changed_relations])
 
     @cached_property
     def blind_spots(self) -> tuple[str, ...]:
-        return power.blind_spots(self.ties, power.whole_signal(self.base))
+        return power.blind_spots(self.relations, power.whole_signal(self.base))
 
     @cached_property
     def undecided(self) -> tuple[str, ...]:
@@ -155,7 +151,7 @@ class Comparison:
         if not any(profile.has_bins for profile in self.inputs):
             return "--drop leaves no input to check."
         if self.inputs_only:
-            return sufficiency.too_little_for_links(self.ties, rows)
+            return sufficiency.short_of_links(self.relations, rows)
         if self.target in named_in(self.column_findings):
             return None
         present = self.target in self.table.frame
@@ -164,4 +160,4 @@ class Comparison:
         # Failed columns have taken their relations with them, which is no want of rows.
         if self.column_findings:
             return None
-        return sufficiency.too_little_for_signal(self.ties, self.joint, self.labelled, self.base)
+        return sufficiency.short_of_signal(self.relations, self.joint, self.labelled, self.base)

@@ -6,17 +6,18 @@ from dataclasses import dataclass, replace
 
 from scipy import special
 
+from kxray.analyses.check.relations import Remeasured
 from kxray.analyses.check.result import Code, Finding, JointInformation
-from kxray.analyses.check.ties import Tie
-from kxray.core.options import Options
-from kxray.engine.drift.joint import measure, problem_of, read_curve
-from kxray.engine.drift.power import LEVEL
-from kxray.engine.drift.record import Baseline, Rung
-from kxray.engine.drift.snapshot import Snapshot
-from kxray.engine.problem import Problem
-from kxray.engine.univariate import each_alone
+from kxray.core import Options
+from kxray.drift.joint import measure, problem_of, read_curve
+from kxray.drift.power import LEVEL
+from kxray.drift.record import Baseline, CurvePoint
+from kxray.drift.snapshot import Snapshot
+from kxray.information.univariate import each_alone
+from kxray.models.problem import Problem
 
 _ERRORS = -float(special.ndtri(LEVEL / 2))
+# Judgements, which benchmarks/monitoring.py checks as a set.
 _LEAST_INFORMATION = 0.01
 # Learners vary from sample to sample by more than their held-out scores show, and most where the
 # curve is steep. So a table is in order if it scores as the baseline did with this factor fewer or
@@ -41,15 +42,16 @@ class JointCheck:
     options: Options
     tolerance: float
 
-    def run(self, ties: Sequence[Tie], found: Sequence[Finding]) -> Joint | None:
+    def run(self, relations: Sequence[Remeasured], found: Sequence[Finding]) -> Joint | None:
         """Any finding already `found` accounts for a loss, but only a gain accounts for a gain."""
         if not (problem := self._problem(self.options.seed)):
             return None
         now = measure(problem)
         then, error = read_curve(self.base.curve, now.rows)
         explained = any(now.information < then or f.code == "gained_signal" for f in found)
-        finding = self._finding(now, problem, ties) if not explained and self._recurs(now) else None
-        matched = Rung(rows=now.rows, information=then, standard_error=error)
+        is_news = not explained and self._recurs(now)
+        finding = self._finding(now, problem, relations) if is_news else None
+        matched = CurvePoint(rows=now.rows, information=then, standard_error=error)
         level = self.options.confidence
         information = JointInformation(now.rows, matched.estimate(level), now.estimate(level))
         lowest = read_curve(self.base.curve, now.rows / _SLACK)[0]
@@ -63,23 +65,23 @@ class JointCheck:
         problem = problem_of(self.snapshot, self.inputs, self.base.task, curve[-1].rows, options)
         return problem if problem and len(problem.order) * _SLACK >= curve[0].rows else None
 
-    def _recurs(self, now: Rung) -> bool:
-        """A learner can miss a pattern by bad luck, so an alarm must sound on other folds too."""
+    def _recurs(self, now: CurvePoint) -> bool:
+        """A learner can miss a pattern by chance, so an alarm must sound on other folds too."""
         again = self._problem(self.options.seed + 1) if self._alarm(now) else None
         return again is not None and self._alarm(measure(again)) == self._alarm(now)
 
-    def _alarm(self, now: Rung) -> int:
+    def _alarm(self, now: CurvePoint) -> int:
         """-1 for a loss, 1 for a gain, 0 for neither."""
         sign, size, errors = self._change(now)
         return sign if size > self.tolerance and errors > _ERRORS else 0
 
-    def _change(self, now: Rung) -> tuple[int, float, float]:
+    def _change(self, now: CurvePoint) -> tuple[int, float, float]:
         """Its sign, its share of the larger figure, and its standard errors beyond the slack."""
         then, error = read_curve(self.base.curve, now.rows)
         near = [then, *(read_curve(self.base.curve, now.rows * f)[0] for f in (1 / _SLACK, _SLACK))]
         if self.options.time:
             # A short stretch of time is easier to learn than as many rows spread over a long one.
-            near += [rung.information for rung in self.base.curve[-1:]]
+            near += [point.information for point in self.base.curve[-1:]]
         # Below zero there is only noise, and nothing to lose or regain.
         found = max(now.information, 0)
         beyond = max(min(near) - found, found - max(*near, 0), 0)
@@ -87,10 +89,12 @@ class JointCheck:
         errors = beyond / max(math.hypot(error, now.standard_error), 1e-9)
         return (1 if found > then else -1), size, errors
 
-    def _finding(self, now: Rung, problem: Problem, ties: Sequence[Tie]) -> Finding:
+    def _finding(
+        self, now: CurvePoint, problem: Problem, relations: Sequence[Remeasured]
+    ) -> Finding:
         sign, size, errors = self._change(now)
         then = max(read_curve(self.base.curve, now.rows)[0], 0)
-        suspects = self._suspects(problem, ties, sign, abs(now.information - then))
+        suspects = self._suspects(problem, relations, sign, abs(now.information - then))
         news = (
             f"The inputs together have {'gained' if sign > 0 else 'lost'} signal: from "
             f"{then:.3f} to {max(now.information, 0):.3f} nats on {now.rows:,} rows."
@@ -102,7 +106,7 @@ class JointCheck:
         return Finding(code, suspects, f"{news} {clue}", size, p_value)
 
     def _suspects(
-        self, problem: Problem, ties: Sequence[Tie], sign: int, change: float
+        self, problem: Problem, relations: Sequence[Remeasured], sign: int, change: float
     ) -> tuple[str, ...]:
         """Something has changed, so weaker evidence will do to say where."""
         stored = {profile.name: profile.information or 0.0 for profile in self.base.columns}
@@ -115,7 +119,11 @@ class JointCheck:
         furthest = max(moves, key=moves.__getitem__)
         if moves[furthest] > change / 4:
             return (furthest,)
-        likeliest = min(ties, key=lambda tie: (tie.kind != "alone", tie.p_value), default=None)
+        likeliest = min(
+            relations,
+            key=lambda relation: (relation.kind != "alone", relation.p_value),
+            default=None,
+        )
         if likeliest and likeliest.p_value < 0.2:
             return likeliest.columns
         new = tuple(name for name in moves if name not in stored)

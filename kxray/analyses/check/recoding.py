@@ -7,10 +7,10 @@ from itertools import combinations
 import numpy as np
 
 from kxray.analyses.check.result import Code
-from kxray.core.arrays import Floats
-from kxray.engine.drift.record import Profile
+from kxray.core import Floats
+from kxray.drift.record import Profile
 
-_BINS_TRIED = 4
+_BINS_TRIED = 4  # for speed; a recoding only words a finding
 
 
 @dataclass(frozen=True)

@@ -7,11 +7,9 @@ from typing import Any
 from kxray.analyses.check.comparison import Comparison
 from kxray.analyses.check.result import CheckedColumn, CheckResult, named_in
 from kxray.analyses.check.values import drift_notices
-from kxray.core.errors import listed
-from kxray.core.result import InputSummary, Notice, Run
-from kxray.core.vocabulary import Role, Status
-from kxray.engine.drift.power import r2_alone
-from kxray.engine.fitting import ESTIMATOR_VERSION
+from kxray.core import InputSummary, Notice, Role, Run, Status, listed
+from kxray.drift.power import r2_alone
+from kxray.information.fitting import ESTIMATOR_VERSION
 
 _NOTABLE_REPEATS = 0.1
 
@@ -94,7 +92,11 @@ def _columns(found: Comparison) -> tuple[CheckedColumn, ...]:
     failed = named_in([f for f in found.findings if found.target not in f.columns])
     doubtful = found.undecided or found.target in named_in(found.findings)
     then = r2_alone(found.base)
-    now = {tie.columns[0]: tie.explained[1] for tie in found.ties if tie.kind == "alone"}
+    now = {
+        relation.columns[0]: relation.explained[1]
+        for relation in found.relations
+        if relation.kind == "alone"
+    }
     columns = []
     for name in (profile.name for profile in found.inputs):
         unsure = doubtful or name in found.blind_spots

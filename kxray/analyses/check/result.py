@@ -4,10 +4,8 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from typing import Literal
 
-from kxray.core.estimate import Estimate
-from kxray.core.result import Result
-from kxray.core.vocabulary import Status
-from kxray.engine.drift.power import LEVEL
+from kxray.core import Estimate, Result, Status
+from kxray.drift.power import LEVEL
 from kxray.stats.significance import holm
 
 Code = Literal[

@@ -6,12 +6,11 @@ from difflib import get_close_matches
 import pandas as pd
 
 from kxray.analyses.check.result import Finding
-from kxray.core.options import Options
-from kxray.core.vocabulary import Kind
-from kxray.data.loading import Table
-from kxray.engine.drift.profiles import bin_codes
-from kxray.engine.drift.record import Baseline, Profile
-from kxray.engine.drift.snapshot import as_kind, chosen
+from kxray.core import Kind, Options
+from kxray.data.dataset import Table
+from kxray.drift.profiles import bin_codes
+from kxray.drift.record import Baseline, Profile
+from kxray.drift.snapshot import as_kind, chosen
 
 _CONTENTS = {"f": "numbers", "M": "dates"}
 _EXPECTED = {"numeric": "numbers", "datetime": "dates", "categorical": "labels"}

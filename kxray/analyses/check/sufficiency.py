@@ -5,10 +5,10 @@ from collections.abc import Sequence
 import numpy as np
 
 from kxray.analyses.check.joint import Joint
-from kxray.analyses.check.ties import Tie
-from kxray.engine.drift import power
-from kxray.engine.drift.record import Baseline
-from kxray.engine.drift.snapshot import FEWEST_UNITS, Snapshot
+from kxray.analyses.check.relations import Remeasured
+from kxray.drift import power
+from kxray.drift.record import Baseline
+from kxray.drift.snapshot import FEWEST_UNITS, Snapshot
 
 
 def too_few_groups(snapshot: Snapshot) -> str | None:
@@ -34,8 +34,8 @@ def too_few_labels(target: str, labelled: int, *, present: bool) -> str | None:
     )
 
 
-def too_little_for_links(ties: Sequence[Tie], rows: int) -> str | None:
-    if not ties or any(tie.is_watched for tie in ties):
+def short_of_links(relations: Sequence[Remeasured], rows: int) -> str | None:
+    if not relations or any(relation.is_watched for relation in relations):
         return None
     return (
         f"Too little data: {rows:,} rows might not show that an input had been scrambled. "
@@ -43,11 +43,11 @@ def too_little_for_links(ties: Sequence[Tie], rows: int) -> str | None:
     )
 
 
-def too_little_for_signal(
-    ties: Sequence[Tie], joint: Joint | None, rows: int, base: Baseline
+def short_of_signal(
+    relations: Sequence[Remeasured], joint: Joint | None, rows: int, base: Baseline
 ) -> str | None:
-    if power.with_signal(ties):
-        enough = power.watches_signal(ties)
+    if power.with_signal(relations):
+        enough = power.watches_signal(relations)
     else:
         plenty = min(rows, base.rows) >= power.FEWEST_WITHOUT_SIGNAL
         enough = plenty or (joint is not None and joint.is_watched)

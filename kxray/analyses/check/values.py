@@ -15,23 +15,15 @@ from scipy import special
 
 from kxray.analyses.check.recoding import recodings
 from kxray.analyses.check.result import Code, Finding, confirmed
-from kxray.core.arrays import Floats
-from kxray.core.errors import listed
-from kxray.core.result import Notice
-from kxray.engine.drift.counting import Design, Tally
-from kxray.engine.drift.power import LEVEL
-from kxray.engine.drift.profiles import (
-    as_numbers,
-    ascends,
-    bin_codes,
-    distribution,
-    magnitude,
-    share_outside,
-)
-from kxray.engine.drift.record import Profile
+from kxray.core import Floats, Notice, listed
+from kxray.drift import profiles
+from kxray.drift.power import LEVEL
+from kxray.drift.profiles import Design, Tally, bin_codes, distribution, magnitude
+from kxray.drift.record import Profile
 from kxray.stats.homogeneity import share_change
 from kxray.stats.information import generalized_r2
 
+# Judgements, which benchmarks/monitoring.py checks as a set.
 # Below these, a change is within what healthy tables do, whatever the tolerance.
 _LEAST_SHARE = 0.1
 _LEAST_FACTOR = 1.4
@@ -68,7 +60,7 @@ class Values:
 
     @cached_property
     def numbers(self) -> Floats:
-        return as_numbers(self.column)
+        return profiles.as_numbers(self.column)
 
     @cached_property
     def distance(self) -> float:
@@ -94,7 +86,7 @@ class Values:
         known = self.numbers[~np.isnan(self.numbers)]
         pace = (known[-1] - known[0]) / max(len(known) / sum(profile.counts), 1)
         same_unit = pace < 3 * (profile.span.high - profile.span.low)
-        return bool(ascends(known) and known[0] >= profile.edges[-1] and same_unit)
+        return bool(profiles.ascends(known) and known[0] >= profile.edges[-1] and same_unit)
 
     def distance_of(self, counts: Floats) -> float:
         """The share of filled cells that would have to change bin to match the baseline."""
@@ -128,9 +120,7 @@ def drift_notices(columns: Sequence[Values]) -> list[Notice]:
         ],
     }
     named = {wording: tuple(v.profile.name for v in found) for wording, found in changes.items()}
-    return [
-        Notice("drift", names, text.format(listed(names))) for text, names in named.items() if names
-    ]
+    return [Notice("drift", own, text.format(listed(own))) for text, own in named.items() if own]
 
 
 def _rules(values: Values) -> tuple[Callable[[Values], Finding | None], ...]:
@@ -190,7 +180,7 @@ def _rescaled(values: Values) -> Finding | None:
 def _out_of_range(values: Values) -> Finding | None:
     if not (span := values.profile.span):
         return None
-    outside = share_outside(values.numbers, span.low, span.high, values.design)
+    outside = profiles.share_outside(values.numbers, span.low, span.high, values.design)
     if outside - span.outside < _LEAST_SHARE:
         return None
     p_value = share_change(

@@ -5,25 +5,18 @@ from dataclasses import replace
 from typing import Any
 
 from kxray.analyses.compare import places
-from kxray.analyses.compare.pairs import (
-    as_loss,
-    computed_as,
-    default_metric,
-    judge_pairs,
-    name_of_test,
-)
-from kxray.analyses.compare.result import CompareResult, Pair
-from kxray.commands.compare import COMMAND, Criterion
-from kxray.core.errors import InputError, listed
-from kxray.core.result import Notice, Run
-from kxray.data.loading import Source
-from kxray.data.prediction import Prediction
-from kxray.data.predictions import load_predictions
-from kxray.engine.scoring import Scorecard, Truth, scorecard
+from kxray.analyses.compare.pairs import default_metric, judge_pairs, name_of_test
+from kxray.analyses.compare.result import CompareResult
+from kxray.commands.models import COMPARE
+from kxray.core import InputError, Notice, Run, listed
+from kxray.data.dataset import Source
+from kxray.data.outcomes import Prediction
+from kxray.data.predictions.loading import load_predictions
 from kxray.guards.predictions import review_predictions
+from kxray.metrics.metric import Metric, Truth
+from kxray.metrics.scorecard import Scorecard, truth_of
+from kxray.metrics.table import Criterion, criterion
 from kxray.stats.sampling import Statistic
-
-__all__ = ["CompareResult", "compare"]
 
 MOST_MODELS = 100
 
@@ -43,24 +36,27 @@ def compare(
     whose whole interval lies within `margin` is equivalent. The remaining columns are searched
     for segments where each model wins. Other options are those of `kxray compare`.
     """
-    options, settings = COMMAND.resolve(
-        target=target, prediction=prediction, metric=metric, margin=margin, **shared
-    )
-    sampled = options.max_rows is not None
-    dataset, models = load_predictions(source, options, cap=options.max_rows, inputs=sampled)
+    own = {"metric": metric, "margin": margin}
+    options, settings = COMPARE.resolve(target=target, prediction=prediction, **own, **shared)
+    cap = options.max_rows
+    dataset, models = load_predictions(source, options, cap=cap, inputs=bool(cap), several=True)
     _check_count(models)
-    truth = Truth.of(dataset, models, options, settings)
+    truth = truth_of(dataset, models, options, settings)
     metric = metric or default_metric(truth, models, options.threshold is not None)
-    cards, best, pairs = _contest(truth, models, metric, settings["margin"])
+    compared = criterion(metric, truth.target.task)
+    cards = {model.name: Scorecard.of(truth, model) for model in models}
+    losses = {model.name: _loss(truth, model, compared, cards[model.name]) for model in models}
+    best = min((loss.value, name) for name, loss in losses.items())[1]
+    pairs = judge_pairs(truth, models, losses, compared, settings["margin"])
+    del losses  # they hold a number for every row
     positive = None if truth.is_positive is None else models[0].positive
+    warnings = review_predictions(dataset, truth, models)
     result = CompareResult(
-        run=Run(
-            COMMAND.name, settings, dataset.summary, review_predictions(dataset, truth, models)
-        ),
+        run=Run(COMPARE.name, settings, dataset.summary, warnings),
         task=truth.target.task,
         target=truth.target.name,
         metric=metric,
-        test=name_of_test(truth, metric),
+        test=name_of_test(truth, compared),
         best=best,
         models=cards,
         pairs=tuple(pairs),
@@ -68,6 +64,8 @@ def compare(
         positive=None if positive is None else models[0].labels[positive],
         roc=places.roc_space(truth, models),
     )
+    if (loss := compared.row_loss) is None:
+        return result
     try:
         search = places.load_search(source, options, dataset, models)
     except InputError as error:
@@ -76,7 +74,6 @@ def compare(
         return replace(result, run=replace(result.run, warnings=(*result.warnings, notice)))
     if search is None:
         return result
-    loss = places.ROW_LOSSES[metric]
     return replace(
         result,
         run=replace(result.run, input=search.summary),
@@ -98,33 +95,16 @@ def _check_count(models: Sequence[Prediction]) -> None:
         )
 
 
-def _contest(
-    truth: Truth, models: Sequence[Prediction], metric: Criterion, margin: float | None
-) -> tuple[dict[str, Scorecard], str, list[Pair]]:
-    """Each model's figures, the name of the best, and the pairs."""
-    cards, losses = {}, {}
-    for model in models:
-        cards[model.name], losses[model.name] = _scored(truth, model, metric)
-    best = min(sorted(losses), key=lambda name: losses[name].value)
-    return cards, best, judge_pairs(truth, models, losses, metric, margin)
-
-
-def _scored(truth: Truth, model: Prediction, metric: Criterion) -> tuple[Scorecard, Statistic]:
-    """All of a model's figures, and the compared one as a loss, ready to be paired."""
-    estimates, compared = {}, None
-    for name, statistic in truth.statistics(model):
-        estimates[name] = truth.estimate(name, statistic)
-        if name == computed_as(metric):
-            compared = as_loss(metric, statistic)
-    card = scorecard(estimates)
-    if compared is None:
-        remedy = ""
-        if metric == "cost" and truth.costs is None and model.kind != "number":
-            remedy = ", or price the errors with --cost-fp and --cost-fn or --cost-matrix"
-        elif model.kind == "score" and computed_as(metric) in ("zero_one", "cost"):
-            remedy = ", or turn the scores into decisions with --threshold"
-        raise InputError(
-            f"--metric {metric} does not apply to '{model.name}', which is read as a {model.kind}. "
-            f"Choose from {listed(card.figures, most=12)}{remedy}."
-        )
-    return card, compared
+def _loss(truth: Truth, model: Prediction, metric: Metric, card: Scorecard) -> Statistic:
+    """The compared figure, signed so that less is better, and ready to be paired."""
+    if metric.applies(truth, model) and (score := metric.score(truth, model)):
+        return -metric.merit(score)
+    remedy = ""
+    if metric.needs == "costs" and truth.costs is None and model.kind != "number":
+        remedy = ", or give costs with --cost-fp and --cost-fn or --cost-matrix"
+    elif model.kind == "score" and metric.needs in ("decisions", "costs"):
+        remedy = ", or turn the scores into decisions with --threshold"
+    raise InputError(
+        f"--metric {metric.name} does not apply to '{model.name}', which is read as a "
+        f"{model.kind}. Choose from {listed(card.figures, most=12)}{remedy}."
+    )

@@ -8,32 +8,15 @@ from itertools import combinations
 import numpy as np
 
 from kxray.analyses.compare.result import McNemar, Pair, Test, Verdict
-from kxray.commands.compare import Criterion
-from kxray.core.errors import InputError
-from kxray.core.estimate import Estimate
-from kxray.data.dataset import Classes
-from kxray.data.prediction import Prediction
-from kxray.engine.scoring import RANKING, Truth
+from kxray.core import Estimate, InputError
+from kxray.data.outcomes import Classes, Prediction
+from kxray.metrics.metric import Metric, Truth
+from kxray.metrics.table import ROW_LOSSES, Criterion
+from kxray.stats import significance
 from kxray.stats.sampling import Statistic
-from kxray.stats.significance import (
-    Measurement,
-    growth_needed,
-    holm,
-    measure,
-    measure_ranking,
-    padded,
-    sign_test,
-)
+from kxray.stats.significance import Measurement, growth_needed, holm, measure, padded
 
-_SAME_AS: dict[Criterion, Criterion] = {"accuracy": "zero_one", "log_loss": "log"}
-_HIGHER_IS_BETTER = ("r2", *RANKING)
-_BOUNDED = ("zero_one", *RANKING)
 _MOST_ROWS_PLANNED = 1e12
-
-
-def computed_as(metric: Criterion) -> Criterion:
-    """The name under which `Truth.statistics` gives the metric, or its complement."""
-    return _SAME_AS.get(metric, metric)
 
 
 def default_metric(truth: Truth, models: Sequence[Prediction], has_threshold: bool) -> Criterion:
@@ -47,32 +30,26 @@ def default_metric(truth: Truth, models: Sequence[Prediction], has_threshold: bo
     return "log_loss" if truth.is_positive is None else "auc"
 
 
-def as_loss(metric: Criterion, statistic: Statistic) -> Statistic:
-    return -statistic if metric in _HIGHER_IS_BETTER else statistic
-
-
-def name_of_test(truth: Truth, metric: Criterion) -> Test:
+def name_of_test(truth: Truth, metric: Metric) -> Test:
     sampling = truth.sampling
     if sampling.units < sampling.rows:
-        return "clustered_delong" if metric == "auc" else "clustered_t"
-    if computed_as(metric) == "zero_one" and (
-        sampling.weights is None or not np.ptp(sampling.weights)
-    ):
+        return "clustered_delong" if metric.name == "auc" else "clustered_t"
+    if metric.row_loss == "zero_one" and (sampling.weights is None or not np.ptp(sampling.weights)):
         return "mcnemar_exact"
-    return "delong" if metric == "auc" else "paired_t"
+    return "delong" if metric.name == "auc" else "paired_t"
 
 
 def judge_pairs(
     truth: Truth,
     models: Sequence[Prediction],
     losses: Mapping[str, Statistic],
-    metric: Criterion,
+    metric: Metric,
     margin: float | None,
 ) -> list[Pair]:
     """Every pair, in the order given, with Holm's correction over them all."""
-    if metric in RANKING and not truth.can_test_ranking:
+    if metric.needs == "ranking" and not truth.can_test_ranking:
         raise InputError(
-            f"Testing {metric} needs two rows of each class, in different groups if there are "
+            f"Testing {metric.name} needs two rows of each class, in different groups if there are "
             "groups. Add rows, or choose another --metric."
         )
     couples = list(combinations(models, 2))
@@ -86,7 +63,7 @@ def judge_pairs(
         couples, tested, tables, p_values, holm(p_values), strict=True
     ):
         difference = measured.interval(confidence)
-        if computed_as(metric) in _BOUNDED:
+        if metric.bounds == (0, 1):
             difference = difference.clip(-1, 1)
         verdict = _verdict(difference, adjusted < 1 - confidence, margin)
         needed = (
@@ -99,16 +76,15 @@ def judge_pairs(
 
 
 def _tested(
-    truth: Truth, a: Prediction, b: Prediction, difference: Statistic, metric: Criterion
+    truth: Truth, a: Prediction, b: Prediction, difference: Statistic, metric: Metric
 ) -> tuple[Measurement, float]:
-    loss = computed_as(metric)
-    sampling = truth.sampling_for(loss)
-    if loss in RANKING:
+    loss, sampling = metric.row_loss, metric.sampling(truth)
+    if metric.needs == "ranking":
         return _of_ranking(truth, difference)
     measured = measure(difference, sampling)
     if loss != "zero_one" and loss != "cost":
         return measured, measured.p_value
-    steps = truth.row_losses(a, loss) - truth.row_losses(b, loss)
+    steps = ROW_LOSSES[loss](truth, a) - ROW_LOSSES[loss](truth, b)
     # Flipping the signs of the units that disagree can show no more than this.
     least_p = 2.0 ** (1 - int(np.count_nonzero(sampling.by_unit(steps))))
     step = 1.0 if loss == "zero_one" or truth.costs is None else float(np.ptp(truth.costs))
@@ -117,7 +93,7 @@ def _tested(
 
 def _of_ranking(truth: Truth, difference: Statistic) -> tuple[Measurement, float]:
     assert truth.is_positive is not None
-    measured = measure_ranking(difference, truth.sampling, truth.is_positive)
+    measured = significance.measure_ranking(difference, truth.sampling, truth.is_positive)
     if measured.error > 1e-12:
         return measured, measured.p_value
     # Two flawless rankings of a few rows have no spread, yet one more row could part them.
@@ -133,7 +109,7 @@ def _mcnemar(truth: Truth, a: Prediction, b: Prediction) -> McNemar | None:
     only_a, only_b = int(a_right.sum()) - both, int(b_right.sum()) - both
     chi2 = (only_a - only_b) ** 2 / max(only_a + only_b, 1)
     neither = len(a_right) - both - only_a - only_b
-    return McNemar(both, only_a, only_b, neither, chi2, sign_test(only_a, only_b))
+    return McNemar(both, only_a, only_b, neither, chi2, significance.sign_test(only_a, only_b))
 
 
 def _verdict(difference: Estimate, significant: bool, margin: float | None) -> Verdict:

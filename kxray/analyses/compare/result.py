@@ -4,18 +4,14 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Literal
 
-from kxray.commands.compare import Criterion
-from kxray.commands.losses import Loss
-from kxray.core.estimate import Estimate
-from kxray.core.result import Result
-from kxray.core.vocabulary import Task
-from kxray.engine.scoring import Scorecard
-from kxray.engine.segments import Segment
-from kxray.stats.roc import CostRange, RocPoint
+from kxray.core import Estimate, Result, Task
+from kxray.metrics.scorecard import Scorecard
+from kxray.metrics.table import Criterion, RowLossName
+from kxray.segments.search import Segment
+from kxray.stats.decisions import CostRange, RocPoint
 
 Verdict = Literal["a_better", "b_better", "equivalent", "inconclusive"]
 Test = Literal["mcnemar_exact", "delong", "paired_t", "clustered_delong", "clustered_t"]
-SegmentLoss = Literal[Loss, "misranking"]
 
 
 @dataclass(frozen=True)
@@ -69,6 +65,6 @@ class CompareResult(Result):
     pairs: tuple[Pair, ...]
     margin: float | None = None
     positive: str | None = None
-    segment_loss: SegmentLoss | None = None
+    segment_loss: RowLossName | None = None
     segment_rows: int | None = None
     roc: RocSpace | None = None

@@ -7,20 +7,16 @@ from contextlib import redirect_stdout
 from typing import Any
 
 from kxray.analyses.crossval.learners import BUILT_IN, make_learner, name_of
-from kxray.analyses.crossval.result import CrossvalResult
-from kxray.analyses.crossval.summary import Summary
+from kxray.analyses.crossval.summary import CrossvalResult, Summary
 from kxray.analyses.crossval.trials import Trial, make_splits, run_trial
-from kxray.commands.crossval import COMMAND, LearningLoss
-from kxray.core.errors import InputError
+from kxray.commands.models import CROSSVAL
+from kxray.core import InputError, Notice, Run
 from kxray.core.parallel import fan_out, workers
-from kxray.core.result import Notice, Run
-from kxray.data.dataset import Dataset
-from kxray.data.loading import Source, load_dataset
-from kxray.engine.problem import Problem, prepare
-from kxray.engine.splits import Fold
+from kxray.data.dataset import Dataset, Source, load_dataset
 from kxray.guards.review import review
-
-__all__ = ["CrossvalResult", "crossval"]
+from kxray.metrics.table import LOSSES, CostlessLossName
+from kxray.models.problem import Problem, prepare
+from kxray.resampling.folds import Fold
 
 _MOST_WARNINGS = 3
 
@@ -30,7 +26,7 @@ def crossval(
     *,
     target: str,
     learner: Any = None,
-    loss: LearningLoss | None = None,
+    loss: CostlessLossName | None = None,
     folds: int | None = None,
     repeats: int | None = None,
     **shared: Any,
@@ -41,7 +37,7 @@ def crossval(
     unfitted scikit-learn estimators. Other options are those of `kxray crossval`.
     """
     specs = _named(learner)
-    options, settings = COMMAND.resolve(
+    options, settings = CROSSVAL.resolve(
         target=target, learner=tuple(specs), loss=loss, folds=folds, repeats=repeats, **shared
     )
     dataset = load_dataset(source, options, cap=options.row_cap)
@@ -56,7 +52,7 @@ def crossval(
         notices = (*review(dataset, problem), *_as_notices(raised))
     summary = Summary(problem, splits, loss)
     return CrossvalResult(
-        run=Run(COMMAND.name, settings, dataset.summary, notices),
+        run=Run(CROSSVAL.name, settings, dataset.summary, notices),
         task=problem.target.task,
         target=problem.target.name,
         loss=loss,
@@ -80,11 +76,9 @@ def _named(learner: Any) -> dict[str, Any]:
     return specs
 
 
-def _checked_loss(loss: LearningLoss | None, problem: Problem) -> LearningLoss:
+def _checked_loss(loss: CostlessLossName | None, problem: Problem) -> CostlessLossName:
     task = problem.target.task
-    fitting: tuple[LearningLoss, ...] = (
-        ("squared", "absolute") if task == "regression" else ("zero_one", "log", "squared")
-    )
+    fitting = [each.name for each in LOSSES if each.task == task and each.needs != "costs"]
     if loss not in (None, *fitting):
         raise InputError(
             f"--loss {loss} does not apply to {task}, which '{problem.target.name}' is read as. "
@@ -98,24 +92,15 @@ def _trials(
     dataset: Dataset,
     problem: Problem,
     splits: Sequence[Fold],
-    loss: LearningLoss,
+    loss: CostlessLossName,
 ) -> dict[str, list[Trial]]:
     learners = [make_learner(name, spec, problem, loss) for name, spec in specs.items()]
-    matrix = problem.inputs.with_calendars()[0]
+    matrix = problem.inputs.with_parts()[0]
     table = dataset.inputs.iloc[problem.order] if any(x.wants_table for x in learners) else None
     # Split by split, so that a learner that cannot be fitted fails at once.
-    tasks = [
-        (
-            learner,
-            table if learner.wants_table else matrix,
-            problem.target,
-            problem.weights,
-            split,
-            loss,
-        )
-        for split in splits
-        for learner in learners
-    ]
+    given = [(learner, table if learner.wants_table else matrix) for learner in learners]
+    truth = problem.target, problem.weights
+    tasks = [(*pair, *truth, fold, loss) for fold in splits for pair in given]
     done = fan_out(run_trial, tasks, "Fitting learners")
     return {name: done[at :: len(specs)] for at, name in enumerate(specs)}
 

@@ -1,7 +1,7 @@
 """The learners that `crossval` fits: built in, or the user's own scikit-learn estimators."""
 
 import sys
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
@@ -10,7 +10,7 @@ from typing import Any
 
 import numpy as np
 from sklearn.base import clone, is_classifier, is_regressor
-from sklearn.compose import ColumnTransformer
+from sklearn.compose import ColumnTransformer, make_column_transformer
 from sklearn.dummy import DummyClassifier, DummyRegressor
 from sklearn.impute import SimpleImputer
 from sklearn.linear_model import LogisticRegression, RidgeCV
@@ -18,15 +18,14 @@ from sklearn.pipeline import Pipeline, make_pipeline
 from sklearn.preprocessing import OneHotEncoder, StandardScaler
 from sklearn.utils.validation import has_fit_parameter
 
-from kxray.commands.crossval import LearningLoss
-from kxray.core.arrays import Ints
-from kxray.core.errors import InputError, did_you_mean
-from kxray.engine.learners.library import lightgbm
-from kxray.engine.problem import Problem
+from kxray.core import InputError, Ints, did_you_mean
+from kxray.metrics.table import CostlessLossName, criterion
+from kxray.models.learners.trees import lightgbm
+from kxray.models.problem import Problem
 
 BUILT_IN = ("baseline", "linear", "trees")
 _MOST_DUMMIES = 100  # for one column; rarer categories share the last
-_TREE_ROUNDS = 100
+_TREE_ROUNDS = 100  # LightGBM's default
 
 
 @dataclass(frozen=True)
@@ -35,7 +34,7 @@ class Learner:
 
     name: str
     estimator: Any
-    wants_table: bool = False  # the named columns as they were read, and not the engine's matrix
+    wants_table: bool = False  # the named columns as they were read, and not the encoded matrix
 
     @property
     def weight_parameter(self) -> str | None:
@@ -51,7 +50,7 @@ def name_of(spec: Any) -> str:
     return spec if isinstance(spec, str) else type(spec).__name__
 
 
-def make_learner(name: str, spec: Any, problem: Problem, loss: LearningLoss) -> Learner:
+def make_learner(name: str, spec: Any, problem: Problem, loss: CostlessLossName) -> Learner:
     """`spec` is a built-in name, package.module:callable, or an estimator."""
     if isinstance(spec, str) and spec in BUILT_IN:
         return Learner(name, _built_in(spec, problem, loss))
@@ -61,9 +60,8 @@ def make_learner(name: str, spec: Any, problem: Problem, loss: LearningLoss) -> 
             "Give your own as package.module:callable."
         )
     with blamed(name, "could not be loaded"):
-        estimator = _seeded(
-            _imported(spec) if isinstance(spec, str) else spec, problem.options.seed
-        )
+        given = _imported(spec) if isinstance(spec, str) else spec
+        estimator = _seeded(given, problem.options.seed)
         classifies = problem.target.task == "classification"
         misfit = is_regressor(estimator) if classifies else is_classifier(estimator)
     parts = (estimator, *estimator.get_params().values())
@@ -102,14 +100,14 @@ def _seeded(estimator: Any, seed: int) -> Any:
     return copy.set_params(**dict.fromkeys(unseeded, seed % 2**31))
 
 
-def _check_suits(learner: Learner, problem: Problem, loss: LearningLoss, misfit: bool) -> None:
+def _check_suits(learner: Learner, problem: Problem, loss: CostlessLossName, misfit: bool) -> None:
     task = problem.target.task
     if misfit:
         raise InputError(
             f"The learner '{learner.name}' is not made for {task}, which '{problem.target.name}' "
             "is read as. Choose another learner, or another --task."
         )
-    needs_probabilities = task == "classification" and loss != "zero_one"
+    needs_probabilities = criterion(loss, task).needs == "probabilities"
     if needs_probabilities and not hasattr(learner.estimator, "predict_proba"):
         raise InputError(
             f"--loss {loss} needs probabilities, and the learner '{learner.name}' has no "
@@ -122,7 +120,7 @@ def _check_suits(learner: Learner, problem: Problem, loss: LearningLoss, misfit:
         )
 
 
-def _built_in(name: str, problem: Problem, loss: LearningLoss) -> Any:
+def _built_in(name: str, problem: Problem, loss: CostlessLossName) -> Any:
     classifies = problem.target.task == "classification"
     if name == "baseline":
         centre = "median" if loss == "absolute" else "mean"
@@ -139,38 +137,28 @@ def _built_in(name: str, problem: Problem, loss: LearningLoss) -> Any:
         "min_data_per_group": int(np.clip(rows / 100, 1, 100)),
         "min_data_in_bin": 1,
         "reg_lambda": 1.0,
-        "categorical_column": _categorical(problem.inputs.with_calendars()[1]),
+        "categorical_column": _categorical(problem.inputs.with_parts()[1]),
         "random_state": problem.options.seed % 2**31,
         "n_jobs": 1,
         "deterministic": True,
         "force_col_wise": True,
         "verbosity": -1,
     }
-    # The engine's copy words a failure to load, but may lack the scikit-learn classes.
-    lightgbm()
-    from lightgbm import LGBMClassifier, LGBMRegressor
-
     if classifies:
-        return LGBMClassifier(**settings)
-    return LGBMRegressor(objective="l1" if loss == "absolute" else "l2", **settings)
+        return lightgbm().LGBMClassifier(**settings)
+    return lightgbm().LGBMRegressor(objective="l1" if loss == "absolute" else "l2", **settings)
 
 
 def _numeric(problem: Problem, scaled: bool) -> ColumnTransformer:
     """Numbers with their blanks filled and marked, and a column for each category."""
-    levels = problem.inputs.with_calendars()[1]
+    levels = problem.inputs.with_parts()[1]
     fill = SimpleImputer(strategy="median", add_indicator=True, keep_empty_features=True)
     dummies = OneHotEncoder(
         handle_unknown="ignore", max_categories=_MOST_DUMMIES, sparse_output=False, dtype=np.float32
     )
-    steps: Sequence[tuple[str, Any, list[int]]] = (
-        (
-            "numbers",
-            make_pipeline(fill, StandardScaler()) if scaled else fill,
-            np.flatnonzero(levels == 0).tolist(),
-        ),
-        ("categories", dummies, _categorical(levels)),
-    )
-    return ColumnTransformer(list(steps))
+    numbers = make_pipeline(fill, StandardScaler()) if scaled else fill
+    columns = np.flatnonzero(levels == 0).tolist(), _categorical(levels)
+    return make_column_transformer(*zip((numbers, dummies), columns, strict=True))
 
 
 def _categorical(levels: Ints) -> list[int]:

@@ -1,26 +1,60 @@
-"""From the trials on each split to errors with intervals, and tests between learners."""
+"""What `crossval` returns: errors with intervals and tests, from the trials on each split."""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from itertools import combinations
+from typing import Literal
 
 import numpy as np
 
-from kxray.analyses.crossval.result import LearnerErrors, Pair
 from kxray.analyses.crossval.trials import Trial
-from kxray.commands.crossval import LearningLoss
-from kxray.core.arrays import Floats
-from kxray.core.estimate import Estimate
-from kxray.engine.problem import Problem
-from kxray.engine.splits import Fold
+from kxray.core import Estimate, Floats, Result, Task
+from kxray.metrics.table import CostlessLossName
+from kxray.models.problem import Problem
+from kxray.resampling.folds import Fold
 from kxray.stats.significance import Measurement, holm, measure, resampled
+
+
+@dataclass(frozen=True)
+class LearnerErrors:
+    """`optimism` is the generalization error less the training error."""
+
+    training_error: Estimate
+    generalization_error: Estimate
+    optimism: Estimate
+    split_errors: tuple[float, ...]
+
+
+@dataclass(frozen=True)
+class Pair:
+    """`difference` is loss(a) − loss(b). `p_holm` allows for the number of pairs."""
+
+    a: str
+    b: str
+    difference: Estimate
+    p_value: float
+    p_holm: float
+
+
+@dataclass(frozen=True, kw_only=True)
+class CrossvalResult(Result):
+    """The errors are those of learners given `training_rows` rows, the mean over the splits."""
+
+    task: Task
+    target: str
+    loss: CostlessLossName
+    test: Literal["corrected_resampled_t", "t_over_periods"]
+    splits: int
+    training_rows: int
+    learners: Mapping[str, LearnerErrors]
+    pairs: tuple[Pair, ...]
 
 
 @dataclass(frozen=True)
 class Summary:
     problem: Problem
     splits: Sequence[Fold]
-    loss: LearningLoss
+    loss: CostlessLossName
 
     def errors(self, trials: Sequence[Trial]) -> LearnerErrors:
         confidence = self.problem.options.confidence

@@ -9,17 +9,15 @@ from sklearn.base import clone
 from sklearn.dummy import DummyClassifier
 
 from kxray.analyses.crossval.learners import Learner, blamed
-from kxray.commands.crossval import LearningLoss
-from kxray.core.arrays import Floats, Ints
-from kxray.core.errors import InputError
-from kxray.core.vocabulary import Effort
-from kxray.data.dataset import Classes, Numbers, Target
-from kxray.data.prediction import Prediction
-from kxray.engine.problem import Problem
-from kxray.engine.scoring import row_losses
-from kxray.engine.splits import Fold, deal
+from kxray.core import Effort, Floats, InputError, Ints
+from kxray.data.outcomes import Classes, Numbers, Prediction, Target
+from kxray.metrics.metric import Truth
+from kxray.metrics.table import ROW_LOSSES, CostlessLossName, criterion
+from kxray.models.problem import Problem
+from kxray.resampling.folds import Fold
+from kxray.stats.sampling import Sampling
 
-_FOLDS = 5
+_FOLDS = 5  # scikit-learn's default
 _MOST_REPEATS: dict[Effort, int] = {"quick": 1, "normal": 4, "thorough": 10}
 # Past this many rows, a repeat adds little: most of the error is the sample's, not the split's.
 _ROWS_FOR_ALL_REPEATS = 10_000
@@ -33,7 +31,7 @@ class Trial:
 
 
 def make_splits(problem: Problem, folds: int | None, repeats: int | None) -> tuple[Fold, ...]:
-    """Stratified folds that keep groups and copies whole; under --time, the engine's periods."""
+    """Stratified folds that keep groups and copies whole; under --time, forward periods."""
     options = problem.options
     if options.time:
         if folds or (repeats or 1) > 1:
@@ -41,32 +39,15 @@ def make_splits(problem: Problem, folds: int | None, repeats: int | None) -> tup
                 "--time fixes the splits, each period being predicted from the earlier ones. "
                 "Leave out --folds and --repeats."
             )
-        return _without_seen_copies(problem)
-    units = int(problem.units.max()) + 1
+        return problem.folds
+    units = problem.splitter.unit_count
     if (folds := folds or min(_FOLDS, units)) > units:
         raise InputError(f"--folds {folds} is more than the {units} groups or rows. Ask for fewer.")
     if repeats is None:
         most = _MOST_REPEATS[options.effort]
         repeats = int(np.clip(most * _ROWS_FOR_ALL_REPEATS // len(problem.order), 1, most))
-    rng, strata = np.random.default_rng(options.seed), outcomes(problem.target).astype(float)
-    dealings = (deal(problem.units, strata, folds, rng) for _ in range(repeats))
-    return tuple(
-        Fold(np.flatnonzero(part != fold), np.flatnonzero(part == fold))
-        for part in dealings
-        for fold in range(folds)
-    )
-
-
-def _without_seen_copies(problem: Problem) -> tuple[Fold, ...]:
-    """Periods cannot keep copies together, so earlier copies of tested rows are left out."""
-    folds = tuple(f.among(~np.isin(problem.units, problem.units[f.test])) for f in problem.folds)
-    if any(len(fold.train) < 2 for fold in folds):
-        raise InputError("The later rows only repeat the earlier ones. Leave out --time.")
-    return folds
-
-
-def outcomes(target: Target) -> Floats | Ints:
-    return target.codes if isinstance(target, Classes) else target.values
+    rng = np.random.default_rng(options.seed)
+    return tuple(fold for _ in range(repeats) for fold in problem.splitter.folds(folds, rng))
 
 
 def run_trial(
@@ -75,7 +56,7 @@ def run_trial(
     target: Target,
     weights: Floats | None,
     split: Fold,
-    loss: LearningLoss,
+    loss: CostlessLossName,
 ) -> Trial:
     def part(rows: Ints) -> Any:
         return inputs.iloc[rows] if isinstance(inputs, pd.DataFrame) else inputs[rows]
@@ -96,7 +77,7 @@ def _fitted(
     learner: Learner, inputs: Any, target: Target, weights: Floats | None, rows: Ints
 ) -> tuple[Any, Ints]:
     """The model, and the classes that it saw. It knows them as 0, 1, ..., without gaps."""
-    known, seen = outcomes(target)[rows], np.empty(0, int)
+    known, seen = target.outcomes[rows], np.empty(0, int)
     if isinstance(target, Classes):
         seen, known = np.unique(target.codes[rows], return_inverse=True)
         if len(seen) == 1:
@@ -111,24 +92,18 @@ def _fitted(
 
 
 def _losses(
-    model: Any, seen: Ints, inputs: Any, target: Target, rows: Ints, loss: LearningLoss
+    model: Any, seen: Ints, inputs: Any, target: Target, rows: Ints, loss: CostlessLossName
 ) -> Floats:
-    part: Target
     if isinstance(target, Numbers):
-        part = Numbers(target.name, target.values[rows])
-        said = Prediction(
-            "", (), "number", scores=np.asarray(model.predict(inputs), float).reshape(len(rows))
-        )
-    elif loss == "zero_one":
-        part = Classes(target.name, target.codes[rows], target.labels)
+        said = Prediction.of(target, np.asarray(model.predict(inputs), float).reshape(len(rows)))
+    elif criterion(loss, target.task).needs == "decisions":
         chosen = seen[np.asarray(model.predict(inputs)).reshape(len(rows))]
         said = Prediction("", (), "label", target.labels, decisions=chosen)
     else:
-        part = Classes(target.name, target.codes[rows], target.labels)
         per_class = np.zeros((len(rows), len(target.labels)))
         per_class[:, seen] = model.predict_proba(inputs)
-        said = Prediction("", (), "probability", target.labels, per_class=per_class)
-    losses = row_losses(part, said, loss)
+        said = Prediction.of(target, per_class)
+    losses = ROW_LOSSES[loss](Truth(target.take(rows), Sampling(len(rows))), said)
     if not np.isfinite(np.square(losses)).all():
         raise ValueError("some of its errors are blank, infinite or too large to measure")
     return losses

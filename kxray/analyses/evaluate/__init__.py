@@ -8,20 +8,17 @@ import numpy as np
 
 from kxray.analyses.evaluate import classes, costs
 from kxray.analyses.evaluate.result import EvaluateResult
-from kxray.commands.evaluate import COMMAND
-from kxray.commands.losses import Loss
-from kxray.core.errors import InputError
+from kxray.commands.models import EVALUATE
+from kxray.core import InputError, Run
 from kxray.core.files import PathLike, check_writable, write_file
-from kxray.core.result import Run
-from kxray.data.dataset import Numbers
-from kxray.data.loading import Source
-from kxray.data.prediction import Prediction
-from kxray.data.predictions import load_prediction
-from kxray.engine.scoring import Truth, scorecard
+from kxray.data.dataset import Source
+from kxray.data.outcomes import Numbers, Prediction
+from kxray.data.predictions.loading import load_predictions
 from kxray.guards.predictions import review_predictions
+from kxray.metrics.metric import Truth
+from kxray.metrics.scorecard import Scorecard, truth_of
+from kxray.metrics.table import LossName, criterion
 from kxray.stats.rates import average
-
-__all__ = ["EvaluateResult", "evaluate"]
 
 
 def evaluate(
@@ -39,34 +36,27 @@ def evaluate(
     """Score one model's predictions against the truth, on every row.
 
     `prediction` names a column of numbers, labels or scores; `proba="p_*"` gives a column a
-    class instead. Errors are priced by `cost_fp` and `cost_fn`, or by the CSV `cost_matrix`, at
+    class instead. Costs are given by `cost_fp` and `cost_fn`, or by the CSV `cost_matrix`, at
     the `prevalence` of positives where the model will run. `decisions` names a CSV to write with
     each row's decision of least risk. Other options are those of `kxray evaluate`.
     """
-    options, settings = COMMAND.resolve(
-        target=target,
-        prediction=prediction,
-        cost_fp=cost_fp,
-        cost_fn=cost_fn,
-        cost_matrix=cost_matrix,
-        prevalence=prevalence,
-        decisions=decisions,
-        **shared,
-    )
+    own = {"cost_fp": cost_fp, "cost_fn": cost_fn, "cost_matrix": cost_matrix}
+    own |= {"prevalence": prevalence, "decisions": decisions}
+    options, settings = EVALUATE.resolve(target=target, prediction=prediction, **own, **shared)
     inputs = (source, options.join, cost_matrix)
     if decisions is not None:
         check_writable(decisions, inputs)
-    dataset, model = load_prediction(source, options, cap=options.max_rows, inputs=False)
+    dataset, (model,) = load_predictions(source, options, cap=options.max_rows, inputs=False)
     if decisions is not None and model.kind != "probability":
         raise InputError(
             f"--decisions needs probabilities, and '{model.name}' is read as a {model.kind}. "
             "Give a column of probabilities with -p, or a column a class with --proba."
         )
-    truth = Truth.of(dataset, [model], options, settings)
-    card = scorecard({name: truth.estimate(name, found) for name, found in truth.statistics(model)})
+    truth = truth_of(dataset, [model], options, settings)
+    card = Scorecard.of(truth, model)
     warnings = review_predictions(dataset, truth, [model])
     result = EvaluateResult(
-        run=Run(COMMAND.name, settings, dataset.summary, warnings),
+        run=Run(EVALUATE.name, settings, dataset.summary, warnings),
         task=truth.target.task,
         target=truth.target.name,
         model=model.name,
@@ -77,7 +67,7 @@ def evaluate(
     )
     result = _with_details(result, truth, model, options.seed)
     if decisions is not None:
-        write_file(decisions, costs.decisions_csv(truth, model, dataset.claimed.index), inputs)
+        write_file(decisions, costs.decisions_csv(truth, model, dataset.requested.index), inputs)
     return result
 
 
@@ -89,7 +79,7 @@ def _with_details(
         return replace(result, mean_error=average(target.values - model.matrix[:, 0], sampling))
     return replace(
         result,
-        positive=None if target.positive is None else target.labels[target.positive],
+        positive=target.positive_label,
         threshold=model.threshold,
         confusion=classes.confusion(target, model),
         classes=classes.by_class(target, model, sampling),
@@ -99,7 +89,7 @@ def _with_details(
     )
 
 
-def _baseline(truth: Truth, model: Prediction) -> dict[Loss, float]:
+def _baseline(truth: Truth, model: Prediction) -> dict[LossName, float]:
     """The losses of the best prediction that ignores the inputs."""
     sampling = truth.sampling
     if isinstance(truth.target, Numbers):
@@ -111,12 +101,13 @@ def _baseline(truth: Truth, model: Prediction) -> dict[Loss, float]:
             "absolute": sampling.mean(np.abs(errors)).value,
         }
     shares = truth.class_shares
-    losses: dict[Loss, float] = {
+    losses: dict[LossName, float] = {
         "zero_one": float(1 - shares.max()),
         "log": float(-shares @ np.log(shares)),
         "squared": float(1 - shares @ shares) / (2 if len(model.labels) == 2 else 1),
     }
-    losses = {loss: value for loss, value in losses.items() if loss in truth.losses(model)}
+    task = truth.target.task
+    losses = {name: x for name, x in losses.items() if criterion(name, task).applies(truth, model)}
     if truth.costs is not None:
         losses["cost"] = float((truth.deployed_shares @ truth.costs[: len(shares)]).min())
     return losses

@@ -3,10 +3,8 @@
 import numpy as np
 
 from kxray.analyses.evaluate.result import ClassScores
-from kxray.data.dataset import Classes
-from kxray.data.prediction import Prediction
-from kxray.stats.calibration import Calibration, calibration
-from kxray.stats.rates import rate
+from kxray.data.outcomes import Classes, Prediction
+from kxray.stats.rates import Calibration, calibration, rate
 from kxray.stats.sampling import Sampling
 
 
@@ -40,9 +38,7 @@ def calibration_of(target: Classes, model: Prediction, sampling: Sampling) -> Ca
     """Of the positive class's probability or, among more classes, of the most likely one's."""
     if (probabilities := model.probabilities) is None:
         return None
-    if target.positive is not None:
-        return calibration(
-            probabilities[:, target.positive], target.codes == target.positive, sampling
-        )
+    if (positive := target.positive) is not None:
+        return calibration(probabilities[:, positive], target.codes == positive, sampling)
     right = probabilities.argmax(axis=1) == target.codes
     return calibration(probabilities.max(axis=1), right, sampling)

@@ -4,15 +4,17 @@ import numpy as np
 import pandas as pd
 
 from kxray.analyses.evaluate.result import BestPoint, Decisions, Roc
-from kxray.core.arrays import Floats, Ints
-from kxray.core.spreadsheet import defused
-from kxray.data.prediction import Prediction
-from kxray.engine.scoring import Truth
-from kxray.stats.decisions import cost_interval, least_risk, shifted
-from kxray.stats.roc import Curve, RocPoint, held_out_flags
+from kxray.core import Bools, Floats, Ints
+from kxray.core.safe_text import defused
+from kxray.data.outcomes import Prediction
+from kxray.metrics.metric import Truth
+from kxray.resampling.splitter import assign_folds
+from kxray.stats.decisions import Curve, RocPoint, cost_interval, held_out_flags, least_risk
+from kxray.stats.sampling import Sampling
 from kxray.stats.significance import measure, padded
 
 _MOST_POINTS = 200
+_FOLDS = 5  # scikit-learn's default
 
 
 def decisions(truth: Truth, model: Prediction) -> Decisions | None:
@@ -53,18 +55,19 @@ def roc(truth: Truth, model: Prediction, seed: int) -> Roc | None:
     cost_fp = float(costs[negative, positive] - costs[negative, negative])
     cost_fn = float(costs[positive, negative] - costs[positive, positive])
     shares = truth.deployed_shares
-    stakes = float(shares[negative] * cost_fp), float(shares[positive] * cost_fn)
-    scores = truth.ranking_scores(model)
+    error_costs = float(shares[negative] * cost_fp), float(shares[positive] * cost_fn)
+    scores = model.ranking
 
     held_out = None
-    if (flags := held_out_flags(is_positive, scores, truth.sampling, stakes, seed)) is not None:
+    weights, folds = truth.sampling.weights, _folds(is_positive, scores, truth.sampling, seed)
+    if (flags := held_out_flags(is_positive, scores, weights, error_costs, folds)) is not None:
         chosen = (flags == bool(positive)).astype(np.int8)
         held_out = cost_interval(truth.mean_cost(costs, chosen), costs, truth.deployed)
 
-    curve = Curve.of(is_positive, scores, truth.sampling.weights)
+    curve = Curve.of(is_positive, scores, weights)
     hull = curve.hull()
-    (best,) = curve.points(np.array([curve.cheapest(*stakes)]))
-    cost = float(shares @ np.diag(costs)) + stakes[0] * best.fpr + stakes[1] * (1 - best.tpr)
+    (best,) = curve.points(np.array([curve.cheapest(*error_costs)]))
+    cost = float(shares @ np.diag(costs) + np.dot(error_costs, (best.fpr, 1 - best.tpr)))
     return Roc(
         points=curve.points(np.union1d(curve.thinned(_MOST_POINTS), hull)),
         hull=curve.points(hull),
@@ -76,6 +79,18 @@ def roc(truth: Truth, model: Prediction, seed: int) -> Roc | None:
     )
 
 
+def _folds(is_positive: Bools, scores: Floats, sampling: Sampling, seed: int) -> Ints:
+    rng = np.random.default_rng(seed)
+    if sampling.clusters is not None:
+        return assign_folds(is_positive, _FOLDS, rng, sampling.clusters)
+    by_content, folds = (
+        np.lexsort((sampling.shares, scores, is_positive)),
+        np.empty(len(scores), np.int8),
+    )
+    folds[by_content] = assign_folds(is_positive[by_content], _FOLDS, rng)
+    return folds
+
+
 def _current(curve: Curve, threshold: float | None) -> RocPoint | None:
     if threshold is None:
         return None
@@ -85,7 +100,8 @@ def _current(curve: Curve, threshold: float | None) -> RocPoint | None:
 
 def _least_risk(truth: Truth, probabilities: Floats) -> tuple[Ints, Floats]:
     if truth.prevalence is not None:
-        probabilities = shifted(probabilities, truth.deployed_shares / truth.class_shares)
+        probabilities = probabilities * (truth.deployed_shares / truth.class_shares)  # by Bayes
+        probabilities /= probabilities.sum(axis=1, keepdims=True)
     costs = _unit_costs(probabilities.shape[1]) if truth.costs is None else truth.costs
     return least_risk(probabilities, costs)
 

@@ -3,12 +3,10 @@
 from collections.abc import Mapping
 from dataclasses import dataclass
 
-from kxray.commands.losses import Loss
-from kxray.core.estimate import Estimate
-from kxray.core.result import Result
-from kxray.core.vocabulary import Metric, PredictionKind, Task
-from kxray.stats.calibration import Calibration
-from kxray.stats.roc import RocPoint
+from kxray.core import Estimate, PredictionKind, Result, Task
+from kxray.metrics.table import LossName, MetricName
+from kxray.stats.decisions import RocPoint
+from kxray.stats.rates import Calibration
 
 
 @dataclass(frozen=True)
@@ -67,9 +65,9 @@ class EvaluateResult(Result):
     target: str
     model: str
     prediction_kind: PredictionKind
-    loss: Mapping[Loss, Estimate]
-    baseline: Mapping[Loss, float]
-    metrics: Mapping[Metric, Estimate]
+    loss: Mapping[LossName, Estimate]
+    baseline: Mapping[LossName, float]
+    metrics: Mapping[MetricName, Estimate]
     positive: str | None = None
     threshold: float | None = None
     mean_error: Estimate | None = None

@@ -10,13 +10,11 @@ import numpy as np
 import pandas as pd
 
 from kxray.analyses.rank.scores import read_scores
-from kxray.commands.rank import COMMAND
-from kxray.core.result import Notice, Result, Run
-from kxray.data.loading import Source
+from kxray.commands.models import RANK
+from kxray.core import Notice, Result, Run
+from kxray.data.dataset import Source
 from kxray.stats import ranks
 from kxray.stats.significance import holm
-
-__all__ = ["RankResult", "rank"]
 
 
 @dataclass(frozen=True)
@@ -49,7 +47,7 @@ def rank(source: Source, *, lower_is_better: bool = False, **shared: Any) -> Ran
     The table is wide (the data set, then a column a model) or long (data set, model and score,
     which `dataset`, `model` and `score` can name). Other options are those of `kxray rank`.
     """
-    options, settings = COMMAND.resolve(lower_is_better=lower_is_better, **shared)
+    options, settings = RANK.resolve(lower_is_better=lower_is_better, **shared)
     scores = read_scores(source, options, settings)
     merits = -scores.table if lower_is_better else scores.table
     sets, models = merits.shape
@@ -58,7 +56,7 @@ def rank(source: Source, *, lower_is_better: bool = False, **shared: Any) -> Ran
     pairs = _pairs(merits)
     warnings = (*scores.warnings, *_too_few(sets, len(pairs), options.confidence))
     result = RankResult(
-        run=Run(COMMAND.name, settings, scores.summary, warnings),
+        run=Run(RANK.name, settings, scores.summary, warnings),
         datasets=sets,
         average_ranks=average,
         median_scores={name: float(scores.table[name].median()) for name in average},

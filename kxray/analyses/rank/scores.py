@@ -8,14 +8,11 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from kxray.core.errors import InputError, listed
-from kxray.core.options import Options
-from kxray.core.result import InputSummary, Notice
-from kxray.core.vocabulary import Role
-from kxray.data.cells.blanks import MARKERS
-from kxray.data.labels import row_name
-from kxray.data.loading import Source, Table, load_table
-from kxray.data.names import find_column, match_columns, matching_columns
+from kxray.core import InputError, InputSummary, Notice, Options, Role, listed
+from kxray.data.dataset import Source, Table, load_table
+from kxray.io.cells.blanks import MARKERS
+from kxray.io.cells.labels import row_name
+from kxray.io.names import find_column, match_columns, matching_columns
 
 MOST_MODELS = 200
 _NAMES_MODELS = re.compile(

@@ -1,5 +1,112 @@
-"""Rows for a stress test."""
+"""Rows for a stress test: drawn from a file, with the changes asked for."""
 
-from kxray.analyses.scenario.drawing import ScenarioResult, scenario
+import zlib
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from typing import Any
 
-__all__ = ["ScenarioResult", "scenario"]
+import numpy as np
+import pandas as pd
+
+from kxray.analyses.scenario.changes import read_changes
+from kxray.commands.tables import SCENARIO
+from kxray.core import InputError, InputSummary, Ints, Options, Result, Run
+from kxray.data.dataset import Source, load_table
+from kxray.io.names import match_columns
+
+_DEFAULT_ROWS = 1000
+_MOST_CELLS = 20_000_000
+
+
+@dataclass(frozen=True, kw_only=True)
+class ScenarioResult(Result):
+    """Cells are text, and None for a blank. Numbers have a decimal point and no other marks."""
+
+    columns: tuple[str, ...]
+    rows: tuple[tuple[str | None, ...], ...]
+
+    def to_csv(self) -> str:
+        """The rows as `kxray scenario` writes them."""
+        frame = pd.DataFrame(list(self.rows), columns=list(self.columns), dtype=object)
+        return frame.to_csv(index=False, lineterminator="\n")
+
+
+def scenario(
+    source: Source,
+    *,
+    rows: int | None = None,
+    set: str | Sequence[str] = (),
+    range: str | Sequence[str] = (),
+    independent: bool = False,
+    **shared: Any,
+) -> ScenarioResult:
+    """Draw `rows` rows from `source`, to be scored by a model and given to `explain`.
+
+    `set` takes "COL=VALUE" and `range` takes "COL=LOW:HIGH". With `independent`, each column is
+    drawn apart from the others. No row is drawn twice until every row has been drawn.
+    """
+    rows = _DEFAULT_ROWS if rows is None else rows
+    own = {"rows": rows, "set": set, "range": range, "independent": independent}
+    options, settings = SCENARIO.resolve(**own, **shared)
+    table = load_table(source, options, cap=options.max_rows or max(rows, options.row_cap))
+    names = _written(list(table.text.columns), options)
+    if rows * len(names) > _MOST_CELLS:
+        raise InputError(
+            f"{rows:,} rows of {len(names):,} columns are more than the {_MOST_CELLS:,} cells of "
+            "a scenario. Lower --rows, or run it several times with another --seed."
+        )
+    table = replace(table, text=table.text.apply(lambda text: _plain(text, table.frame[text.name])))
+    changes, notices = read_changes(settings["set"], settings["range"], table, names)
+
+    together = _positions(len(table.text), rows, np.random.default_rng(options.seed))
+    cells = []
+    for name in names:
+        # Seeded by name, so that changing one column leaves the others as they were.
+        rng = np.random.default_rng([options.seed, 1, zlib.crc32(name.encode())])
+        if name in changes:
+            cells.append(changes[name](rows, rng))
+        else:
+            drawn = _positions(len(table.text), rows, rng) if independent else together
+            cells.append(
+                [
+                    cell if isinstance(cell, str) else None
+                    for cell in table.text[name].iloc[drawn].tolist()
+                ]
+            )
+    # A sample of the file to draw from is no loss.
+    warnings = (*(notice for notice in table.warnings if notice.code != "sampled"), *notices)
+    return ScenarioResult(
+        run=Run(SCENARIO.name, settings, _with_roles(table.summary, names), warnings),
+        columns=tuple(names),
+        rows=tuple(zip(*cells, strict=True)),
+    )
+
+
+def _written(names: list[str], options: Options) -> list[str]:
+    wanted = match_columns(options.features, names, "--features") or names
+    left_out = {
+        *match_columns(options.drop, names, "--drop"),
+        *match_columns((options.target,) if options.target else (), names, "--target"),
+    }
+    if not (written := [name for name in names if name in wanted and name not in left_out]):
+        raise InputError("No column is left to write. Loosen --features or --drop.")
+    return written
+
+
+def _plain(text: pd.Series, column: pd.Series) -> pd.Series:
+    """As the file spells it, but for blanks and numbers that the next program would misread."""
+    if column.dtype.kind == "f":
+        odd = ~np.isclose(pd.to_numeric(text, errors="coerce"), column, atol=0) & column.notna()
+        text = text.mask(odd, column[odd].map(lambda number: f"{number:.15g}"))
+    return text.where(column.notna())
+
+
+def _positions(available: int, rows: int, rng: np.random.Generator) -> Ints:
+    return rng.permutation(np.resize(rng.permutation(available), rows))
+
+
+def _with_roles(summary: InputSummary, written: Sequence[str]) -> InputSummary:
+    columns = [
+        replace(c, role="input" if c.name in written else "ignored") for c in summary.columns
+    ]
+    return replace(summary, columns=tuple(columns))

@@ -10,11 +10,10 @@ import numpy as np
 import pandas as pd
 from pandas.tseries.api import guess_datetime_format
 
-from kxray.core.errors import InputError, did_you_mean
-from kxray.core.result import Notice
-from kxray.data.labels import find_label
-from kxray.data.loading import Table
-from kxray.data.names import find_column
+from kxray.core import InputError, Notice, did_you_mean
+from kxray.data.dataset import Table
+from kxray.io.cells.labels import find_label
+from kxray.io.names import find_column
 
 Filler = Callable[[int, np.random.Generator], list[str | None]]
 End = TypeVar("End", float, datetime)

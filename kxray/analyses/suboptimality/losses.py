@@ -6,13 +6,12 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from kxray.analyses.suboptimality.contest import Contest
+from kxray.analyses.suboptimality.fits import PairedFits
 from kxray.analyses.suboptimality.result import ModelFeatures
-from kxray.core.estimate import Estimate
-from kxray.data.dataset import Numbers
-from kxray.engine.fitting import fit
-from kxray.engine.generalized import Generalized, TargetScale
-from kxray.stats.information import accuracy_bound, generalized_r2
+from kxray.core import Estimate
+from kxray.data.outcomes import Numbers
+from kxray.information.fitting import fit
+from kxray.information.generalized import Generalized, TargetScale
 from kxray.stats.sampling import Sampling, Statistic
 
 
@@ -26,10 +25,10 @@ class Additive:
     mean_error: float
 
 
-def information_held(contest: Contest) -> Estimate:
+def information_held(fits: PairedFits) -> Estimate:
     """I(y; f)."""
-    held = _from_below(contest.information, contest.problem.sampling)
-    return held.clip(0, contest.from_inputs.scale.most_information)
+    held = _from_below(fits.information, fits.problem.sampling)
+    return held.clip(0, fits.from_inputs.scale.most_information)
 
 
 def _from_below(information: Statistic, sampling: Sampling) -> Estimate:
@@ -38,18 +37,18 @@ def _from_below(information: Statistic, sampling: Sampling) -> Estimate:
     return replace(shown, high=shown.high + sampling.standard_error(information))
 
 
-def information_left(contest: Contest) -> Estimate:
+def information_left(fits: PairedFits) -> Estimate:
     """SO = I(y; x, f) − I(y; f), and what the learning curve promises beyond the combined fit."""
-    sampling, assessed = contest.problem.sampling, contest.from_inputs
-    shown = sampling.interval(contest.shown)
+    sampling, assessed = fits.problem.sampling, fits.from_inputs
+    shown = sampling.interval(fits.shown)
     reached = sampling.interval(assessed.fit.information)
     # The predictions may already hold part of what more rows would teach.
-    taught = max(contest.information.value + shown.value - reached.value, 0)
+    taught = max(fits.information.value + shown.value - reached.value, 0)
     likely = max(assessed.information.value - max(reached.value, 0) - taught, 0)
     most = max(assessed.information.high - max(reached.high, 0) - taught, likely)
     value = shown.value + (likely if shown.low > 0 else 0)
     high = max(shown.value, 0) + (shown.high - shown.value) + most
-    room = assessed.scale.most_information - max(contest.information.value, 0)
+    room = assessed.scale.most_information - max(fits.information.value, 0)
     return Estimate(value, shown.low, high).clip(0, max(room, 0))
 
 
@@ -60,19 +59,12 @@ def lost(scale: TargetScale, held: Estimate, left: Estimate) -> Generalized:
         def between(start: float, more: float) -> float:
             return abs(figure(start + more) - figure(start))
 
-        low = min(between(start, left.low) for start in (held.low, held.high))
-        high = max(between(start, left.high) for start in (held.low, held.high))
+        starts = held.low, held.value, held.high
+        low = min(between(start, left.low) for start in starts)
+        high = max(between(start, left.high) for start in starts)
         return Estimate(between(held.value, left.value), low, high)
 
-    deviation, classes, entropy = scale.deviation, scale.classes, scale.entropy.value
-    return Generalized(
-        r2=shortfall(generalized_r2),
-        log_likelihood=left,
-        rmse=None if deviation is None else shortfall(lambda nats: deviation * math.exp(-nats)),
-        accuracy=None
-        if classes is None
-        else shortfall(lambda nats: accuracy_bound(entropy - nats, classes)),
-    )
+    return replace(scale.each(shortfall), log_likelihood=left)
 
 
 def generalized(scale: TargetScale, held: Estimate, mean_error: float) -> Generalized:
@@ -82,40 +74,39 @@ def generalized(scale: TargetScale, held: Estimate, mean_error: float) -> Genera
     return replace(figures, rmse=rmse)
 
 
-def additive(contest: Contest, left: Estimate) -> Additive | None:
+def additive(fits: PairedFits, left: Estimate) -> Additive | None:
     """ASO = I(e; x, f) = SO + I(e; f), so it takes only one more fit, on the predictions alone."""
-    problem, sampling = contest.problem, contest.problem.sampling
+    problem, sampling = fits.problem, fits.problem.sampling
     if not isinstance(problem.target, Numbers):
         return None
     truth = problem.target.values
-    errors = truth - contest.model.matrix[problem.order, 0]
+    errors = truth - fits.model.matrix[problem.order, 0]
     mean_error = sampling.mean(errors[problem.scored]).value
     if np.ptp(errors[problem.scored]) <= 1e-9 * np.ptp(truth):
         return Additive(left, Estimate(0, 0, 0), None, mean_error)
-    on_errors = contest.joint.only(contest.prediction_columns).aiming_at(Numbers("error", errors))
+    on_errors = fits.joint.only(fits.prediction_columns).aiming_at(Numbers("error", errors))
     found = fit(on_errors, light=True).information
     penalty = _from_below(found, sampling).clip(0)
-    both = Statistic(contest.shown.value + found.value, contest.shown.influence + found.influence)
+    both = Statistic(fits.shown.value + found.value, fits.shown.influence + found.influence)
     value = left.value + penalty.value
-    low = max(sampling.interval(both).low, left.low, penalty.low)
-    aso = Estimate(
-        value, low, value + math.hypot(left.high - left.value, penalty.high - penalty.value)
-    )
+    # `left` is capped by the target's entropy, and the paired interval is not.
+    low = min(max(sampling.interval(both).low, left.low, penalty.low), value)
+    margin = math.hypot(left.high - left.value, penalty.high - penalty.value)
+    aso = Estimate(value, low, value + margin)
     return Additive(aso, penalty, TargetScale.of(on_errors).figures(aso), mean_error)
 
 
-def by_model_features(contest: Contest, columns: Sequence[str], left: Estimate) -> ModelFeatures:
+def by_model_features(fits: PairedFits, columns: Sequence[str], left: Estimate) -> ModelFeatures:
     """The two parts add up to SO."""
-    if set(columns) >= set(contest.problem.inputs.names):
+    if set(columns) >= set(fits.problem.inputs.names):
         return ModelFeatures(tuple(columns), left, Estimate(0, 0, 0))
-    sampling = contest.problem.sampling
-    with_own = fit(contest.joint.only([*columns, *contest.prediction_columns])).information
-    own = sampling.interval(with_own - contest.start).clip(0)
-    others = sampling.interval(contest.combined.information - with_own).clip(0)
+    sampling = fits.problem.sampling
+    with_own = fit(fits.joint.only([*columns, *fits.prediction_columns])).information
+    own = sampling.interval(with_own - fits.start).clip(0)
+    others = sampling.interval(fits.combined.information - with_own).clip(0)
     own_share = own.value / (own.value + others.value or 1)
-    values = own_share * left.value, (1 - own_share) * left.value
-    return ModelFeatures(
-        tuple(columns),
-        Estimate(values[0], own.low, max(own.high, left.high - others.high)),
-        Estimate(values[1], min(others.low, left.low), max(others.high, left.high - own.high)),
-    )
+    mine, theirs = own_share * left.value, (1 - own_share) * left.value
+    # Shared out so, a part can lie outside its own paired interval, which then has to stretch.
+    in_own = Estimate(mine, min(own.low, mine), max(own.high, left.high - others.high, mine))
+    ends = min(others.low, left.low, theirs), max(others.high, left.high - own.high, theirs)
+    return ModelFeatures(tuple(columns), in_own, Estimate(theirs, *ends))

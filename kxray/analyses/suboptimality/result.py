@@ -4,17 +4,16 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Literal
 
-from kxray.core.estimate import Estimate
-from kxray.core.result import Result
-from kxray.core.vocabulary import Metric, PredictionKind, Task
-from kxray.engine.generalized import Generalized
-from kxray.engine.segments import Segment
+from kxray.core import Estimate, PredictionKind, Result, Task
+from kxray.information.generalized import Generalized
+from kxray.metrics.table import MetricName
+from kxray.segments.search import Segment
 
 NextStep = Literal["check_predictions", "recalibrate", "use_columns", "gather_rows", "stop"]
 
 
 @dataclass(frozen=True)
-class Standing:
+class ModelScore:
     """The model on one metric. None is what its kind of prediction does not give.
 
     Gains are paired on the same rows, and above 0 where things get better.
@@ -54,12 +53,12 @@ class SuboptimalityResult(Result):
     prediction_kind: PredictionKind
     positive: str | None = None
     next_steps: tuple[NextStep, ...]  # the most rewarding first
-    deciding_metric: Metric
+    deciding_metric: MetricName
     model_information: Estimate
     model_generalized: Generalized
     so: Estimate
     lost: Generalized
-    metrics: Mapping[Metric, Standing]
+    metrics: Mapping[MetricName, ModelScore]
     unused: tuple[Unused, ...]
     segments: tuple[Segment, ...]
     aso: Estimate | None = None

@@ -1,0 +1,114 @@
+"""The target, and one model's predictions of it."""
+
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+
+from kxray.core import Floats, Ints, PredictionKind, Task
+
+
+@dataclass(frozen=True)
+class Numbers:
+    """A numeric target. Every value is finite."""
+
+    name: str
+    values: Floats
+
+    @property
+    def task(self) -> Task:
+        return "regression"
+
+    @property
+    def outcomes(self) -> Floats:
+        return self.values
+
+    @property
+    def positive_label(self) -> None:
+        return None
+
+    def take(self, rows: Ints) -> "Numbers":
+        return replace(self, values=self.values[rows])
+
+
+@dataclass(frozen=True)
+class Classes:
+    """A categorical target. `codes` index `labels`, which are sorted and all occur in a dataset."""
+
+    name: str
+    codes: Ints
+    labels: tuple[str, ...]
+    positive: int | None = None  # set for two classes
+
+    @property
+    def task(self) -> Task:
+        return "classification"
+
+    @property
+    def outcomes(self) -> Ints:
+        return self.codes
+
+    @property
+    def positive_label(self) -> str | None:
+        return None if self.positive is None else self.labels[self.positive]
+
+    def take(self, rows: Ints) -> "Classes":
+        return replace(self, codes=self.codes[rows])
+
+
+Target = Numbers | Classes
+
+
+@dataclass(frozen=True)
+class Prediction:
+    """Row for row with the dataset it was read from, and never blank.
+
+    `labels` starts with the target's, in the same order, so codes compare directly. Classes
+    that the model knows but the rows never show come after them.
+    """
+
+    name: str
+    columns: tuple[str, ...]
+    kind: PredictionKind
+    labels: tuple[str, ...] = ()
+    positive: int | None = None  # set for two classes
+    scores: Floats | None = None  # the numbers, or the positive class's score or probability
+    decisions: Ints | None = None  # codes of `labels`; a plain score has none without a threshold
+    threshold: float | None = None  # what made the decisions out of the scores
+    per_class: Floats | None = None  # [rows, labels], as --proba gave them
+
+    @classmethod
+    def of(cls, target: Target, said: Floats) -> "Prediction":
+        """From a number for each row, or a probability for each row and class."""
+        if not isinstance(target, Classes):
+            return cls("", (), "number", scores=said)
+        scores = None if target.positive is None else said[:, target.positive]
+        known = target.labels, target.positive
+        return cls("", (), "probability", *known, scores, said.argmax(axis=1), per_class=said)
+
+    def take(self, rows: Ints) -> "Prediction":
+        arrays = {"scores": self.scores, "decisions": self.decisions, "per_class": self.per_class}
+        taken: dict[str, Any] = {name: x[rows] for name, x in arrays.items() if x is not None}
+        return replace(self, **taken)
+
+    @property
+    def ranking(self) -> Floats:
+        """For two classes. Hard labels rank as 0 and 1."""
+        if self.scores is not None:
+            return self.scores
+        return np.asarray(self.decisions == self.positive, float)
+
+    @property
+    def probabilities(self) -> Floats | None:
+        """[rows, labels], for the kind "probability". Not kept: on a huge file it is large."""
+        if self.per_class is not None or self.kind != "probability" or self.scores is None:
+            return self.per_class
+        pair = [1 - self.scores, self.scores]
+        return np.column_stack(pair if self.positive == 1 else pair[::-1])
+
+    @property
+    def matrix(self) -> Floats:
+        """[rows, k]: all that the model said, as numbers. Labels are given as their codes."""
+        if self.per_class is not None and len(self.labels) > 2:
+            return self.per_class
+        return np.asarray(self.decisions if self.scores is None else self.scores, float)[:, None]

@@ -1,0 +1,1 @@
+"""A model's predictions, read from its columns."""

@@ -1,0 +1,151 @@
+"""The one reader of -p and --proba: a model's columns, checked and lined up with the truth."""
+
+import re
+from collections.abc import Sequence
+from dataclasses import replace
+
+import numpy as np
+import pandas as pd
+
+from kxray.core import Bools, InputError, Notice, Options, listed
+from kxray.data.dataset import ColumnRequest, Dataset, Source, load_dataset
+from kxray.data.outcomes import Classes, Numbers, Prediction, Target
+from kxray.data.predictions.class_columns import read_probabilities
+from kxray.data.predictions.single_column import read_column
+from kxray.io.cells.labels import default_positive, row_name, spelled
+
+_MOST_CLASS_CODES = 30
+_NAMED_GLOB = re.compile(r"(?:(?P<name>[\w .+-]+)=)?(?P<glob>.+)", re.DOTALL)
+
+
+def load_predictions(
+    source: Source,
+    options: Options,
+    requests: Sequence[ColumnRequest] = (),
+    *,
+    cap: int | None = None,
+    inputs: bool = True,
+    several: bool = False,
+) -> tuple[Dataset, tuple[Prediction, ...]]:
+    """The dataset, less the rows that any model left blank, and each model: -p, then --proba."""
+    if not (options.prediction or options.proba):
+        raise InputError("Name the predictions with -p COL, or --proba GLOB for a column a class.")
+    globs = _named_globs(options.proba)
+    own = [
+        ColumnRequest(f"proba {name}", "--proba", (glob,), "prediction")
+        for name, glob in globs.items()
+    ]
+    if options.prediction:
+        own.insert(0, ColumnRequest("prediction", "--prediction", options.prediction, "prediction"))
+    options = _with_task(options)
+    dataset = load_dataset(source, options, (*own, *requests), cap=cap, inputs=inputs)
+    dataset = _without_blanks(dataset, [name for c in own for name in dataset.named[c.key]])
+
+    columns = [dataset.requested[name] for name in dataset.named.get("prediction", ())]
+    if not options.task:
+        dataset = _with_class_codes(dataset, columns)
+    target = dataset.target
+    if isinstance(target, Classes) and len(target.labels) < 2:
+        raise InputError(
+            f"Every row of '{target.name}' that has a prediction is {listed(target.labels)}, and "
+            "a model can only be judged where the truth varies. Use rows of another value too."
+        )
+    models = [read_column(column, target, options) for column in columns]
+    for name in globs:
+        table = dataset.requested[list(dataset.named[f"proba {name}"])]
+        models.append(read_probabilities(name, table, target, options))
+    _check_together(models, options)
+    if len(models) > 1 and not several:
+        raise InputError(
+            f"This command takes one model, but got {listed(model.name for model in models)}. "
+            "Name one with -p, give a column a class with --proba, or use `kxray compare`."
+        )
+    return dataset, tuple(models)
+
+
+def _named_globs(patterns: Sequence[str]) -> dict[str, str]:
+    globs: dict[str, str] = {}
+    for pattern in patterns:
+        if not (parts := _NAMED_GLOB.fullmatch(pattern)):
+            raise InputError("--proba is empty. Give it a glob such as 'p_*'.")
+        name = parts["name"] or parts["glob"].strip("*?_.- ") or "model"
+        if name in globs:
+            raise InputError(f"Two models are called '{name}'. Use --proba NAME=GLOB for each.")
+        globs[name] = parts["glob"]
+    return globs
+
+
+def _with_task(options: Options) -> Options:
+    """Stating the kind of the predictions settles the task too."""
+    if options.task or not options.target:
+        return options
+    if options.prediction_kind == "number":
+        return replace(options, task="regression")
+    if options.proba or options.prediction_kind:
+        return replace(options, task="classification")
+    return options
+
+
+def _with_class_codes(dataset: Dataset, columns: Sequence[pd.Series]) -> Dataset:
+    """A few whole numbers are class codes when the models, too, only ever answer with them."""
+    target = dataset.target
+    if not isinstance(target, Numbers) or (target.values % 1).any():
+        return dataset
+    values = pd.unique(target.values)
+    if not 2 < len(values) <= _MOST_CLASS_CODES or not all(c.isin(values).all() for c in columns):
+        return dataset
+    classes = spelled(pd.Series(target.values)).cat
+    notice = Notice(
+        "task",
+        (target.name,),
+        f"'{target.name}' and its predictions have {len(values)} whole values, read as classes. "
+        "If they are quantities, pass --task regression.",
+    )
+    return replace(
+        dataset,
+        target=Classes(target.name, classes.codes.to_numpy(), tuple(classes.categories)),
+        warnings=(*(found for found in dataset.warnings if found.code != "task"), notice),
+    )
+
+
+def _check_together(models: Sequence[Prediction], options: Options) -> None:
+    names = [model.name for model in models]
+    for name in names:
+        if names.count(name) > 1:
+            raise InputError(f"Two models are called '{name}'. Rename one with --proba NAME=GLOB.")
+    if options.threshold is not None and all(model.threshold is None for model in models):
+        raise InputError(
+            f"--threshold turns scores of two classes into decisions, and there are none in "
+            f"{listed(names)}. Leave it out, or say --prediction-kind score."
+        )
+
+
+def _without_blanks(dataset: Dataset, columns: Sequence[str]) -> Dataset:
+    blanks = {name: dataset.requested[name].isna().to_numpy() for name in columns}
+    holed = tuple(name for name, blank in blanks.items() if blank.any())
+    if not holed:
+        return dataset
+    kept = ~np.logical_or.reduce([blanks[name] for name in holed])
+    if not kept.any():
+        raise InputError(f"Every row has a blank prediction in {listed(holed)}. Check the export.")
+    first = row_name(dataset.requested.index[kept.argmin()])
+    notice = Notice(
+        "blank_prediction",
+        holed,
+        f"{(~kept).sum():,} of {len(kept):,} rows have no prediction in {listed(holed)} and were "
+        f"left out (the first is {first}). If those are the hard cases, the figures flatter.",
+    )
+    left = dataset.take(np.flatnonzero(kept), dataset.target and _narrowed(dataset.target, kept))
+    return replace(left, warnings=(*dataset.warnings, notice))
+
+
+def _narrowed(target: Target, kept: Bools) -> Target:
+    if isinstance(target, Numbers):
+        return replace(target, values=target.values[kept])
+    occurs = np.bincount(target.codes[kept], minlength=len(target.labels)) > 0
+    labels = tuple(label for label, left in zip(target.labels, occurs, strict=True) if left)
+    codes = (occurs.cumsum() - 1).astype(target.codes.dtype)[target.codes[kept]]
+    positive = target.positive if len(labels) == 2 else None
+    if positive is None and len(labels) == 2:
+        positive = default_positive(labels, np.bincount(codes).tolist())
+    return Classes(target.name, codes, labels, positive)

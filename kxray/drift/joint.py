@@ -1,0 +1,89 @@
+"""The joint information of a table at a chosen number of rows."""
+
+import math
+from collections.abc import Iterable, Sequence
+from dataclasses import replace
+
+import numpy as np
+import pandas as pd
+
+from kxray.core import InputError, Ints, Options, Task
+from kxray.data.outcomes import Classes, Numbers, Target
+from kxray.drift.record import CurvePoint, Profile
+from kxray.drift.snapshot import Snapshot
+from kxray.information.fitting import fit
+from kxray.models.problem import Problem, prepare
+from kxray.stats.hashing import shuffled
+
+MOST_ROWS = 20_000  # bounds the time of a nightly check
+_FEWEST_ROWS = 100
+
+
+def inputs_among(profiles: Iterable[Profile]) -> list[str]:
+    """Dates are left out: what they say depends on the stretch of time that a table covers."""
+    return [profile.name for profile in profiles if profile.kind in ("numeric", "categorical")]
+
+
+def problem_of(
+    snapshot: Snapshot, inputs: Sequence[str], task: Task, rows: int, options: Options
+) -> Problem | None:
+    """The problem on `rows` of the labelled rows, or None if they are too few to pose one."""
+    frame = snapshot.frame
+    taken = np.sort(_candidates(snapshot, str(options.target), options.seed)[:rows])
+    whole = replace(snapshot.dataset, inputs=frame[list(inputs)])
+    dataset = whole.take(taken, _target(frame[str(options.target)].iloc[taken], task))
+    try:
+        return prepare(dataset, options)
+    except InputError:
+        return None
+
+
+def measure(problem: Problem) -> CurvePoint:
+    information = fit(problem, light=True).information
+    return CurvePoint(
+        rows=len(problem.order),
+        information=round(information.value, 5),
+        standard_error=round(problem.sampling.standard_error(information), 5),
+    )
+
+
+def learning_curve(
+    snapshot: Snapshot, inputs: Sequence[str], task: Task, options: Options
+) -> tuple[CurvePoint, ...]:
+    """From few rows to all, doubling, so that a table of any size finds its match."""
+    top = min(len(_candidates(snapshot, str(options.target), options.seed)), MOST_ROWS)
+    sizes = [top >> halvings for halvings in range(top.bit_length())]
+    wanted = [size for size in reversed(sizes) if size >= _FEWEST_ROWS or size == top]
+    problems = (problem_of(snapshot, inputs, task, size, options) for size in wanted)
+    return tuple(measure(problem) for problem in problems if problem)
+
+
+def read_curve(curve: Sequence[CurvePoint], rows: float) -> tuple[float, float]:
+    """The information and its standard error at `rows`. Past the top, the last climb goes on."""
+    sizes = np.log2([point.rows for point in curve])
+    values = [point.information for point in curve]
+    climb = max(values[-1] - values[-2], 0) if len(curve) > 1 else 0.0
+    at = math.log2(rows)
+    value = np.interp(at, sizes, values) + climb * max(at - sizes[-1], 0)
+    return float(value), float(np.interp(at, sizes, [point.standard_error for point in curve]))
+
+
+def _candidates(snapshot: Snapshot, target: str, seed: int) -> Ints:
+    """Labelled rows without their copies, in an order whose first few are a fair sample."""
+    rows = shuffled(snapshot.frame, seed)
+    rows = rows[snapshot.frame[target].notna().to_numpy()[rows]]
+    if snapshot.copies is not None:
+        rows = rows[~pd.Index(snapshot.copies[rows]).duplicated()]
+    if (groups := snapshot.dataset.groups) is not None:
+        turn = np.random.default_rng(seed).permutation(groups.max() + 1)
+        rows = rows[np.argsort(turn[groups[rows]], kind="stable")]
+    return rows
+
+
+def _target(column: pd.Series, task: Task) -> Target:
+    if task == "regression":
+        return Numbers(str(column.name), column.to_numpy(float))
+    classes = column.cat.remove_unused_categories().cat
+    labels = tuple(classes.categories)
+    positive = 1 if len(labels) == 2 else None
+    return Classes(str(column.name), classes.codes.to_numpy(np.int64), labels, positive)

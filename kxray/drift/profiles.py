@@ -1,0 +1,173 @@
+"""Describes one column without keeping any row of it, and counts rows into its bins."""
+
+import math
+import re
+from dataclasses import dataclass
+
+import numpy as np
+import pandas as pd
+
+from kxray.core import Floats, Ints, Kind
+from kxray.drift.record import MOST_BINS, Magnitude, Profile, Span
+from kxray.stats.binning import rank_edges
+from kxray.stats.homogeneity import design_effect
+
+# Nothing is stored about fewer rows than this: no label, bin or average.
+FEWEST_ROWS = 5
+# An input's label must also be this common, which keeps out the names of repeat customers.
+_RAREST_LABEL = 0.005
+
+
+@dataclass(frozen=True)
+class Tally:
+    counts: Floats
+    design_effect: float
+
+    @property
+    def effective(self) -> Floats:
+        """The counts of independent, equal rows that would say as much."""
+        return self.counts / self.design_effect
+
+
+@dataclass(frozen=True)
+class Design:
+    """Weights with a mean of 1, and a code for each row that its fellows share."""
+
+    weights: Floats
+    units: Ints | None
+
+    def tally(self, down: Ints, across: Ints | int, shape: tuple[int, int]) -> Tally:
+        """Rows with a negative code on either side are left out."""
+        kept = (down >= 0) & (np.asarray(across) >= 0)
+        cells, weights = (down * shape[1] + across)[kept], self.weights[kept]
+        counts = np.bincount(cells, weights, shape[0] * shape[1]).reshape(shape).astype(float)
+        if not len(cells) or (self.units is None and weights.min() == weights.max() == 1):
+            return Tally(counts, 1.0)
+        units = np.arange(len(cells)) if self.units is None else self.units[kept]
+        return Tally(counts, design_effect(cells, counts, weights, units))
+
+
+def describe(column: pd.Series, kind: Kind, design: Design, *, target: bool = False) -> Profile:
+    """`column` holds floats, dates or labels, to suit `kind`."""
+    draft = Profile.model_construct(name=str(column.name), kind=kind, counts=())
+    if kind == "categorical":
+        fewest = FEWEST_ROWS if target else max(2 * FEWEST_ROWS, _RAREST_LABEL * len(column))
+        draft = draft.model_copy(update={"labels": _common_labels(column, fewest)})
+    elif kind in ("numeric", "datetime"):
+        values = as_numbers(column)
+        known = values[~np.isnan(values)]
+        shape = {
+            "edges": _edges(known, _bins_for(len(known), target)),
+            "magnitude": magnitude(values, design) if kind == "numeric" else None,
+            "span": _span(values, design) if kind == "numeric" else None,
+            "ascending": not target and kind == "numeric" and ascends(known),
+        }
+        draft = draft.model_copy(update=shape)
+    found = distribution(draft, column, design)
+    counted = {"counts": rounded(found.counts), "design_effect": round(found.design_effect, 2)}
+    return Profile.model_validate(dict(draft) | counted)
+
+
+def bin_codes(profile: Profile, column: pd.Series) -> Ints:
+    """Each row's place in `profile.counts`."""
+    if profile.edges is not None:
+        values = as_numbers(column)
+        codes = np.searchsorted(profile.edges, values, side="right")
+        return np.where(np.isnan(values), profile.bins + 1, codes)
+    rows, labels = pd.factorize(column)
+    known = {_canonical(label): at for at, label in enumerate(profile.labels or ())}
+    places = [known.get(_canonical(str(label)), profile.bins) for label in labels]
+    return np.array([*places, profile.bins + 1])[rows]
+
+
+def distribution(profile: Profile, column: pd.Series, design: Design) -> Tally:
+    found = design.tally(bin_codes(profile, column), 0, (profile.bins + 2, 1))
+    return Tally(found.counts[:, 0], found.design_effect)
+
+
+def as_numbers(column: pd.Series) -> Floats:
+    """Dates count in days from 1970."""
+    if column.dtype.kind == "M":
+        column = (column - pd.Timestamp(0, unit="s", tz=column.dt.tz)).dt.total_seconds() / 86_400
+    return column.to_numpy(float)
+
+
+def magnitude(values: Floats, design: Design) -> Magnitude | None:
+    sized = np.abs(values) > 0
+    if sized.sum() < 2 * FEWEST_ROWS:
+        return None
+    logs, weights = np.log(np.abs(values[sized])), design.weights[sized]
+    mean = np.average(logs, weights=weights)
+    return Magnitude(
+        rows=round(float(weights.sum() ** 2 / np.square(weights).sum()), 1),
+        mean_log=round(float(mean), 4),
+        sd_log=round(math.sqrt(np.average(np.square(logs - mean), weights=weights)), 4),
+    )
+
+
+def share_outside(values: Floats, low: float, high: float, design: Design) -> float:
+    known = ~np.isnan(values)
+    beyond = (values < low) | (values > high)
+    return float(np.average(beyond[known], weights=design.weights[known]))
+
+
+def ascends(known: Floats) -> bool:
+    """Whether values never fall from row to row, as a counter's or a clock's do not."""
+    return bool(np.all(known[1:] >= known[:-1]))
+
+
+def rounded(counts: Floats) -> tuple[float, ...]:
+    return tuple(counts.round(3).tolist())
+
+
+def _bins_for(rows: int, target: bool) -> int:
+    if target:
+        return 4 if rows < 1_000 else 6
+    return 4 if rows < 400 else 8 if rows < 5_000 else 12
+
+
+def _edges(known: Floats, most: int) -> tuple[float, ...]:
+    """Short numbers that lie between the values of neighbouring bins, and so are no row's value."""
+    in_order = np.sort(known)
+    starts = in_order.searchsorted(rank_edges(in_order, most))
+    edges: list[float] = []
+    previous = 0
+    for start in starts.tolist():
+        if min(start - previous, len(known) - start) >= FEWEST_ROWS:
+            below, above = float(in_order[start - 1]), float(in_order[start])
+            middle = below / 2 + above / 2
+            edges.append(_short(middle, above - middle) if middle > below else above)
+            previous = start
+    return tuple(edges)
+
+
+def _span(values: Floats, design: Design) -> Span:
+    """The middle 98% of the values, widened by a quarter each way. It covers a rare flag's 1."""
+    known = values[~np.isnan(values)]
+    low, high = np.quantile(known, [0.01, 0.99]).tolist()
+    margin = (high / 4 - low / 4) or abs(high) or 1.0
+    largest = np.finfo(float).max.item()
+    low, high = (
+        _short(min(max(end, -largest / 2), largest / 2), margin / 10)
+        for end in (low - margin, high + margin)
+    )
+    # Where no value was negative, a later -1 is a stand-in or a changed sign.
+    low = max(low, 0.0) if known.min() >= 0 else low
+    return Span(low=low, high=high, outside=round(share_outside(values, low, high, design), 4))
+
+
+def _short(number: float, leeway: float) -> float:
+    """`number` with as few digits as keep it well within `leeway`."""
+    return round(number, -math.floor(math.log10(leeway))) if leeway > 0 else number
+
+
+def _common_labels(column: pd.Series, fewest: float) -> tuple[str, ...]:
+    counts = column.value_counts().sort_index().sort_values(ascending=False, kind="stable")
+    return tuple(map(str, counts.index[counts >= fewest][:MOST_BINS]))
+
+
+def _canonical(label: str) -> str:
+    """One spelling for what writers spell differently: 1 and 1.0, True and true."""
+    if label.casefold() in ("true", "false"):
+        return label.casefold()
+    return re.sub(r"^(-?\d+)\.0+$", r"\1", label)

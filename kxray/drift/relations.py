@@ -1,0 +1,167 @@
+"""Tables of counts that relate columns to the target and to each other."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+import pandas as pd
+from scipy import special
+
+from kxray.core import Floats, Ints
+from kxray.drift.profiles import Design, Tally, bin_codes, rounded
+from kxray.drift.record import Profile, Relation, table_shape
+from kxray.models.interactions import find_products
+from kxray.stats.hashing import shuffled
+from kxray.stats.homogeneity import independence, strength
+from kxray.stats.information import information
+from kxray.stats.normal_scores import mid_ranks
+
+# Judgements, which benchmarks/monitoring.py checks as a set.
+# The search is over the columns that say most alone, and at most this many rows.
+_MOST_COLUMNS = {2: 300, 3: 128}
+_MOST_ROWS = 10_000
+_PARTS = {2: 4, 3: 2}
+_MOST_INTERACTIONS = 16
+_NEIGHBOURS = 2
+_WEAKEST_LINK = 0.025  # nats
+# A relation that was picked from many looks stronger than it is, unless it is far beyond doubt.
+_BEYOND_DOUBT = 1e-12
+
+
+@dataclass(frozen=True)
+class Binned:
+    """A table's rows in a baseline's bins."""
+
+    profiles: dict[str, Profile]
+    target: str
+    frame: pd.DataFrame
+    design: Design
+
+    @cached_property
+    def codes(self) -> Mapping[str, Ints]:
+        present = (profile for profile in self.profiles.values() if profile.name in self.frame)
+        return {p.name: bin_codes(p, self.frame[p.name]).astype(np.int8) for p in present}
+
+    def tally(self, relation: Relation) -> Tally:
+        if relation.parts is None:
+            down = self._with_blanks(relation.columns[0])
+        else:
+            parts = np.array([self.merged(name, relation.parts) for name in relation.columns])
+            crossed = relation.parts ** np.arange(len(parts))[::-1] @ parts
+            down = np.where((parts >= 0).all(axis=0), crossed, -1)
+        if relation.against == self.target or relation.parts is None:
+            across = self.outcome()
+        else:
+            across = self.merged(relation.against, relation.parts)
+        return self.design.tally(down, across, table_shape(relation, self.profiles, self.target))
+
+    def relation(self, columns: Sequence[str], against: str, parts: int | None) -> Relation:
+        draft = Relation(columns=tuple(columns), against=against, parts=parts, counts=())
+        found = self.tally(draft)
+        counts, inflation = tuple(map(rounded, found.counts)), round(found.design_effect, 2)
+        return draft.model_copy(update={"counts": counts, "design_effect": inflation})
+
+    def outcome(self) -> Ints:
+        """The target's bin; -1 for a blank or an unlisted label."""
+        return self._recoded(self.target, np.arange(self.profiles[self.target].bins), blank=-1)
+
+    def merged(self, name: str, parts: int) -> Ints:
+        """Each bin joins the part in which its middle row lay. Rows in no bin get -1."""
+        middles = mid_ranks(np.array(self.profiles[name].counts[:-2]))
+        return self._recoded(name, np.minimum(middles * parts, parts - 1).astype(int), blank=-1)
+
+    def _with_blanks(self, name: str) -> Ints:
+        # Unlisted labels are left out: they are other labels from one table to the next.
+        bins = self.profiles[name].bins
+        return self._recoded(name, np.arange(bins), blank=bins)
+
+    def _recoded(self, name: str, by_bin: Ints, blank: int) -> Ints:
+        return np.asarray(np.r_[by_bin, -1, blank][self.codes[name]])
+
+
+def effective(relation: Relation) -> Floats:
+    return np.asarray(np.divide(relation.counts, relation.design_effect))
+
+
+def find_relations(table: Binned, seed: int) -> tuple[Relation, ...]:
+    """Each input against the target, then the inputs' interactions, then their closest links."""
+    inputs = sorted(name for name, p in table.profiles.items() if p.bins and name != table.target)
+    alone = [table.relation([name], table.target, None) for name in inputs]
+    alone.sort(key=lambda relation: -strength(effective(relation)))
+    names = [r.columns[0] for r in alone if table.profiles[r.columns[0]].bins > 1]
+    rows = shuffled(table.frame, seed)[:_MOST_ROWS]
+    if len(names) < 2:
+        return tuple(alone)
+    return (*alone, *_interactions(table, names, rows), *_links(table, names, rows))
+
+
+def _interactions(table: Binned, names: list[str], rows: Ints) -> Iterator[Relation]:
+    """Pairs and triples that say more together than apart, as in a product or an exclusive or."""
+    outcome = table.outcome()[rows]
+    for size, search in ((2, _likely_pairs), (3, _likely_triples)):
+        parts, searched = _PARTS[size], names[: _MOST_COLUMNS[size]]
+        if len(searched) < size:
+            return
+        codes = np.column_stack([table.merged(name, parts)[rows] for name in searched])
+        for members in search(codes[outcome >= 0], outcome[outcome >= 0]):
+            relation = table.relation([searched[at] for at in members], table.target, parts)
+            if _is_synergy(effective(relation), size, parts):
+                yield relation
+
+
+def _links(table: Binned, names: list[str], rows: Ints) -> Iterator[Relation]:
+    """Each input's closest neighbours. A broken join cuts these links, with or without labels."""
+    parts = _PARTS[2]
+    pairs = set()
+    for start in range(0, len(names), _MOST_COLUMNS[2]):
+        block = names[start : start + _MOST_COLUMNS[2]]
+        codes = np.column_stack([table.merged(name, parts)[rows] for name in block])
+        closeness = information(_pair_counts(codes, parts))
+        np.fill_diagonal(closeness, 0)
+        for name, row in zip(block, closeness, strict=True):
+            nearest = np.argsort(-row, kind="stable")[:_NEIGHBOURS]
+            pairs |= {(min(name, block[at]), max(name, block[at])) for at in nearest if row[at] > 0}
+    for first, second in sorted(pairs):
+        relation = table.relation([first], second, parts)
+        counts = effective(relation)
+        if strength(counts) >= _WEAKEST_LINK and independence(counts) < _BEYOND_DOUBT:
+            yield relation
+
+
+def _pair_counts(codes: Ints, parts: int) -> Floats:
+    """The table of every pair of columns at once: [columns, columns, parts, parts]."""
+    columns = codes.shape[1]
+    flags = (codes[:, :, None] == np.arange(parts)).reshape(-1, columns * parts).astype(np.float32)
+    return np.asarray((flags.T @ flags).reshape(columns, parts, columns, parts).swapaxes(1, 2))
+
+
+def _likely_pairs(codes: Ints, outcome: Ints) -> list[tuple[int, ...]]:
+    """By I(a; b | y) - I(a; b), which is what a pair says of y beyond the sum of its members."""
+    whole = _pair_counts(codes[:0], _PARTS[2])
+    within = information(whole)
+    for value in np.unique(outcome):
+        counts = _pair_counts(codes[outcome == value], _PARTS[2])
+        within, whole = within + information(counts), whole + counts
+    synergy = np.triu(within - information(whole), 1)
+    best = np.argsort(-synergy, axis=None, kind="stable")[:_MOST_INTERACTIONS]
+    return [divmod(int(at), len(synergy)) for at in best if synergy.flat[at] > 0]
+
+
+def _likely_triples(halves: Ints, outcome: Ints) -> list[tuple[int, ...]]:
+    # For a number these are its level and its spread.
+    contrasts = np.c_[outcome, np.square(outcome - outcome.max(initial=0) / 2)]
+    products = find_products(np.where(halves < 0, np.nan, halves), contrasts, _MOST_INTERACTIONS)
+    return [product.columns for product in products if len(product.columns) == 3]
+
+
+def _is_synergy(counts: Floats, size: int, parts: int) -> bool:
+    """Whether the crossed table is well above what any one column and the rest give apart."""
+    crossed = counts.reshape(*[parts] * size, -1)
+    apart = []
+    for axis in range(size):
+        split = np.moveaxis(crossed, axis, 0).reshape(parts, -1, counts.shape[1])
+        apart.append(strength(split.sum(axis=0)) + strength(split.sum(axis=1)))
+    freedom = (parts - 1) ** size * max(counts.shape[1] - 1, 1)
+    excess = 2 * max(strength(counts) - max(apart), 0) * counts.sum()
+    return bool(special.chdtrc(freedom, freedom + excess) < _BEYOND_DOUBT)

@@ -1,0 +1,110 @@
+"""A table's watched columns, each in the type that the baseline gives it, labelled or not."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
+
+import numpy as np
+import pandas as pd
+
+from kxray.core import Floats, Ints, Kind, Options, Role
+from kxray.data.dataset import Dataset, Table, load_dataset
+from kxray.drift.profiles import Design
+from kxray.drift.record import BINNED_KINDS
+from kxray.io.cells.labels import spelled
+from kxray.io.names import matching_columns
+from kxray.models.inputs import encode
+from kxray.resampling.copies import find_copies
+from kxray.resampling.splitter import time_clusters
+
+FEWEST_UNITS = 10
+_DESIGN: tuple[Role, ...] = ("group", "time", "weight")
+
+
+@dataclass(frozen=True)
+class Snapshot:
+    """`dataset` has no inputs or target, only the groups, times and weights of `frame`'s rows."""
+
+    frame: pd.DataFrame
+    dataset: Dataset
+    design: Design
+    copies: Ints | None  # a code per row, shared by rows that repeat each other
+
+    @property
+    def repeated(self) -> float:
+        """The share of rows that are copies of an earlier one, if more than chance explains."""
+        return 0.0 if self.copies is None else float(pd.Index(self.copies).duplicated().mean())
+
+
+def design_columns(options: Options) -> dict[Role, str]:
+    return {role: name for role in _DESIGN if (name := getattr(options, role))}
+
+
+def take_snapshot(table: Table, kinds: Mapping[str, Kind], options: Options) -> Snapshot:
+    """Columns that are missing, or cannot be read as their kind, are left out."""
+    typed = {name: as_kind(table, name, kinds[name]) for name in kinds if name in table.frame}
+    frame = pd.DataFrame({n: c for n, c in typed.items() if c is not None}, index=table.frame.index)
+    roles = Options(group=options.group, time=options.time, weight=options.weight)
+    wanted = list(dict.fromkeys(design_columns(options).values()))
+    # The loader refuses a table with no columns.
+    carrier = table.frame[wanted] if wanted else _row_numbers(len(frame))
+    dataset = load_dataset(carrier, roles, inputs=False)
+    frame = frame.iloc[dataset.inputs.index].reset_index(drop=True)
+    # Of its warnings, those that are about these columns say which rows were left out.
+    warnings = tuple(w for w in dataset.warnings if set(w.columns) & set(wanted))
+    dataset = replace(dataset, summary=table.summary, warnings=warnings)
+    inputs = [name for name in frame.columns if kinds[name] in BINNED_KINDS]
+    copies = _copies(frame[inputs], options.target)
+    design = Design(_weights(dataset, len(frame)), _units(dataset, copies))
+    return Snapshot(frame, dataset, design, copies)
+
+
+def chosen(names: Sequence[str], options: Options) -> list[str]:
+    """The names that --features and --drop leave as inputs."""
+    offered = set(matching_columns(options.features, names) if options.features else names)
+    offered -= {*matching_columns(options.drop, names), *design_columns(options).values()}
+    return [name for name in names if name in offered and name != options.target]
+
+
+def as_kind(table: Table, name: str, kind: Kind) -> "pd.Series | None":
+    column = table.frame[name]
+    if kind == "categorical":
+        return spelled(column)
+    if kind not in ("numeric", "datetime"):
+        return column
+    if column.isna().all():
+        return pd.Series(np.nan, column.index, name=name)
+    if kind == "datetime":
+        return column if column.dtype.kind == "M" else None
+    if column.dtype.kind != "f":
+        return None
+    infinite = np.isinf(column.to_numpy())
+    return column.mask(infinite) if infinite.any() else column
+
+
+def _row_numbers(rows: int) -> pd.DataFrame:
+    return pd.DataFrame({"row": np.arange(rows)})
+
+
+def _weights(dataset: Dataset, rows: int) -> Floats:
+    return np.ones(rows) if dataset.weights is None else dataset.weights / dataset.weights.mean()
+
+
+def _copies(frame: pd.DataFrame, target: str | None) -> Ints | None:
+    matrix = encode(frame.drop(columns=[target], errors="ignore")).matrix
+    if not matrix.size:
+        return None
+    outcomes = pd.factorize(frame[target])[0] if target in frame else np.zeros(len(frame))
+    copies = find_copies(matrix, outcomes)
+    return copies.units if copies and copies.count else None
+
+
+def _units(dataset: Dataset, copies: Ints | None) -> Ints | None:
+    """Groups; or else stretches of time, whose rows tend to move together; or else copies."""
+    if dataset.groups is not None:
+        return dataset.groups
+    if dataset.times is not None:
+        stretches = time_clusters(dataset.times)
+        # A table of one night may carry a single date.
+        if len(np.unique(stretches)) >= FEWEST_UNITS:
+            return stretches
+    return copies

@@ -1,0 +1,110 @@
+"""A baseline as a JSON file, with the options that it carries over to `check`."""
+
+import json
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+from pydantic import ValidationError
+
+from kxray.commands.monitoring import BASELINE
+from kxray.core import InputError, Options
+from kxray.core.result import plain
+from kxray.drift.record import FORMAT, FORMAT_VERSION, Baseline
+
+# These name a machine or another file, which a stored file must not be able to choose.
+_NOT_STORED = ("output", "jobs", "scheduler", "join")
+_STORED = tuple(option.name for option in BASELINE.options if option.name not in _NOT_STORED)
+_ALWAYS_STORED = ("effort", "seed")
+_ANY_OPTIONS = BASELINE.requiring(None)
+_LARGEST_FILE = 256 * 2**20
+_REMAKE = "Make one with: kxray baseline FILE -t TARGET -o BASE.json"
+
+
+def stored_settings(options: Options) -> dict[str, Any]:
+    return {
+        name: plain(getattr(options, name))
+        for name in _STORED
+        if name in _ALWAYS_STORED or getattr(options, name) != getattr(Options, name)
+    }
+
+
+def restored_options(base: Baseline, path: str) -> Options:
+    if unknown := base.settings.keys() - set(_STORED):
+        raise InputError(
+            f"The baseline '{path}' has the setting '{min(unknown)}', which this kxray does not "
+            "take from a baseline. Upgrade kxray, or make the baseline again with this version."
+        )
+    try:
+        options = Options(**_ANY_OPTIONS.checked(dict(base.settings)))
+    except InputError as error:
+        raise damaged(path, f"settings: {error}") from None
+    return replace(options, target=base.target.name)
+
+
+def as_text(baseline: Baseline) -> str:
+    body = baseline.model_dump(mode="json", exclude_defaults=True)
+    return _laid_out({"format": FORMAT, "format_version": FORMAT_VERSION} | body) + "\n"
+
+
+def read_baseline(path: str) -> Baseline:
+    text = _text(path)
+    try:
+        found = json.loads(text)
+    except (ValueError, RecursionError):
+        raise InputError(f"'{path}' is not a baseline: it is not whole JSON. {_REMAKE}") from None
+    if not isinstance(found, dict) or found.get("format") != FORMAT:
+        raise InputError(f"'{path}' is JSON, but not a kxray baseline. {_REMAKE}")
+    version = found.get("format_version")
+    if isinstance(version, int) and version > FORMAT_VERSION:
+        raise InputError(
+            f"'{path}' is a baseline of format version {version}, newer than this kxray reads "
+            f"({FORMAT_VERSION}). Upgrade kxray, or make the baseline again with this version."
+        )
+    try:
+        return Baseline.model_validate_json(text)
+    except ValidationError as error:
+        first = error.errors()[0]
+        place = ".".join(map(str, first["loc"]))
+        fault = first["msg"].removeprefix("Value error, ")
+        raise damaged(path, f"{place}: {fault}" if place else fault) from None
+
+
+def damaged(path: str, fault: str) -> InputError:
+    return InputError(f"The baseline '{path}' is damaged ({fault.rstrip('.')}). {_REMAKE}")
+
+
+def _text(path: str) -> str:
+    try:
+        with Path(path).expanduser().open(encoding="utf-8-sig") as file:
+            text = file.read(_LARGEST_FILE)
+            if file.read(1):
+                raise InputError(f"'{path}' is too large to be a baseline. {_REMAKE}")
+    except FileNotFoundError:
+        raise InputError(f"There is no baseline '{path}'. {_REMAKE}") from None
+    except OSError as error:
+        raise InputError(f"Cannot read the baseline '{path}': {error.strerror}.") from None
+    except UnicodeDecodeError:
+        raise InputError(f"'{path}' is not a baseline: it is not UTF-8 text. {_REMAKE}") from None
+    return text
+
+
+def _laid_out(thing: Any, indent: str = "") -> str:
+    """Indented JSON, but with each innermost list or object on one line, so that tables read."""
+    members = thing.values() if isinstance(thing, dict) else thing
+    if not isinstance(thing, dict | list) or not any(isinstance(m, dict | list) for m in members):
+        return json.dumps(_without_points(thing), ensure_ascii=False, allow_nan=False)
+    inner = indent + "  "
+    if isinstance(thing, dict):
+        lines = [f"{inner}{json.dumps(key)}: {_laid_out(v, inner)}" for key, v in thing.items()]
+    else:
+        lines = [inner + _laid_out(member, inner) for member in thing]
+    opening, closing = "{}" if isinstance(thing, dict) else "[]"
+    return f"{opening}\n" + ",\n".join(lines) + f"\n{indent}{closing}"
+
+
+def _without_points(thing: Any) -> Any:
+    if isinstance(thing, list):
+        return [_without_points(member) for member in thing]
+    whole = isinstance(thing, float) and thing.is_integer() and abs(thing) < 1e15
+    return int(thing) if whole else thing

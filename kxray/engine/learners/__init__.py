@@ -1,1 +1,0 @@
-"""Unlike learners behind one interface: tune on a pilot, then refit on each fold."""

@@ -1,0 +1,260 @@
+"""The information in each column alone, from held-out smoothed histograms.
+
+Column and target are cut into bins. Each candidate smoother learns p(y | x) / p(y) from the
+training rows of a fold, and a fold is scored by the candidate that did best on the other folds.
+No model is fitted, so this is cheap, and a column of many categories gains nothing by their number.
+"""
+
+import math
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from kxray.core import Estimate, Floats, Ints
+from kxray.core.parallel import fan_out
+from kxray.data.outcomes import Classes
+from kxray.models.problem import Problem
+from kxray.resampling.folds import CrossFit
+from kxray.stats.binning import Bins, category_bins, rank_bins
+from kxray.stats.normal_scores import bin_scores, mid_ranks
+from kxray.stats.sampling import Sampling
+
+# Judgements, which benchmarks/selection.py checks as a set.
+_MOST_BINS = 128
+_MOST_CELLS = 500_000
+_COLUMNS_A_TASK = 25
+_CELLS_WORTH_A_TEST = 4000
+_GRAINS = ((3, 3), (10, 4), (4, 16), (_MOST_BINS, 4), (_MOST_BINS, _MOST_BINS))
+_QUIET = 2.0  # standard deviations
+_DOUBTFUL_TO_SURE = (2, 4)  # standard errors
+
+# Kernel widths along the column and the target, as shares of the range, and rows of prior.
+_Smoother = tuple[float, float, float]
+_UNSMOOTHED: tuple[_Smoother, ...] = ((0, 0, 0.3), (0, 0, 3), (0, 0, 30))
+_ALONG_TARGET: tuple[_Smoother, ...] = ((0, 0, 0.3), (0, 0.02, 1), (0, 0.06, 3), (0, 0.15, 15))
+_ALONG_COLUMN: tuple[_Smoother, ...] = tuple((width, 0, 1) for width in (0.01, 0.025, 0.06, 0.15))
+_ALONG_BOTH: tuple[_Smoother, ...] = ((0.01, 0.015, 1), (0.025, 0.03, 1), (0.06, 0.07, 1))
+# Kernel widths for the target's centre and spread, in normal scores of the column.
+_CURVES = ((0.06, 0.3), (0.25, 0.4), (2.0, 4.0))
+_BLENDS = (0, 0.25, 0.5, 0.75, 1)
+_TRUSTS = (0, 0.3, 0.7, 0.95, 0.999)
+
+
+def each_alone(problem: Problem) -> dict[str, Estimate]:
+    """The information that each input holds about the target, best first."""
+    scorer, inputs = ColumnScorer.of(problem), problem.inputs
+    starts = range(0, len(inputs.names), _COLUMNS_A_TASK)
+    blocks = [slice(at, at + _COLUMNS_A_TASK) for at in starts]
+    tasks = [(scorer, inputs.matrix[:, block], inputs.levels[block]) for block in blocks]
+    found = [each for block in fan_out(_measure, tasks, "Each column alone") for each in block]
+    alone = dict(zip(inputs.names, found, strict=True))
+    for name, parts in inputs.parts.items():
+        # A column holds at least what any of its parts does, such as a date's weekday.
+        views = [alone[name], *(scorer.estimate(part, 0) for part in parts.T)]
+        best = max(views, key=lambda view: view.low)
+        alone[name] = replace(best, high=max(view.high for view in views))
+    return dict(sorted(alone.items(), key=lambda pair: (-pair[1].value, pair[0])))
+
+
+def most_hidden(shown: float, terms: int, critical: float, rows: float) -> float:
+    """The most information that so many terms could hold if a model of them shows `shown`."""
+    shown += critical**2 / (2 * rows)
+    # Of g nats spread evenly over the terms, a model learns g² / (g + cost).
+    cost = terms / rows
+    return (shown + math.sqrt(shown**2 + 4 * shown * cost)) / 2
+
+
+def _measure(scorer: "ColumnScorer", matrix: Floats, levels: Iterable[int]) -> list[Estimate]:
+    columns = np.ascontiguousarray(matrix.T)
+    return [scorer.estimate(values, count) for values, count in zip(columns, levels, strict=True)]
+
+
+@dataclass(frozen=True)
+class ColumnScorer:
+    """Measures single columns against one problem's target, on its folds.
+
+    A column is given as in `Inputs`: in the problem's order, and its number of categories or 0.
+    """
+
+    target: Bins
+    prior: Floats  # [target bins]
+    weights: Floats  # [rows], with a mean of 1
+    folds: CrossFit
+    scored: Ints
+    sampling: Sampling
+    effective_rows: float
+
+    @classmethod
+    def of(cls, problem: Problem) -> "ColumnScorer":
+        rows = len(problem.inputs.matrix)
+        if isinstance(problem.target, Classes):
+            target = category_bins(problem.target.codes, len(problem.target.labels))
+        else:
+            target = rank_bins(problem.target.values, _bins_for(rows))
+        weights, scored = problem.row_weights, problem.scored
+        # The scored rows' own frequencies: no smoother can beat them by smoothing the target alone.
+        prior = np.bincount(target.codes[scored], weights[scored], target.count) + 1e-6
+        folds, shares = CrossFit.of(problem.folds, np.arange(rows)), prior / prior.sum()
+        sampling = problem.sampling, problem.effective_rows
+        return cls(target, shares.astype(np.float32), weights, folds, scored, *sampling)
+
+    def estimate(self, values: Floats, levels: int) -> Estimate:
+        """The information, never below 0.
+
+        Held-out rows understate it and training rows overstate it, by about as much, and the more
+        so the more categories there are. The interval spans both, and the value lies midway once
+        the held-out rows leave no doubt that there is something.
+        """
+        if levels:
+            column = category_bins(values, max(_MOST_CELLS // self.target.count, _MOST_BINS))
+        else:
+            column = rank_bins(values, _bins_for(len(values)))
+        log_scores, in_training = self._scores(column)
+        held_out = self.sampling.mean(log_scores)
+        found, overfit = self.sampling.interval(held_out), max(in_training - held_out.value, 0)
+        errors = held_out.value / (self.sampling.standard_error(held_out) + 1e-12)
+        # Capped, since training rows also show what is peculiar to their groups or times.
+        missed = min(overfit / 2, 3 * found.value)
+        value = found.value + missed * float(np.interp(errors, _DOUBTFUL_TO_SURE, (0, 1)))
+        # Where no smoother is trusted the scores are all 0, yet a faint dependence may be there.
+        terms = column.count if levels else 1
+        unseen = most_hidden(0, terms, self.sampling.critical, self.effective_rows)
+        high = max(found.high + overfit, 0) + unseen + self._too_fine(column, value)
+        return Estimate(value, found.low, high).clip(0)
+
+    def _too_fine(self, column: Bins, nats: float) -> float:
+        """What may lie within the bins of a numeric target: much, if the column pins it to one."""
+        if self.target.ordered < _bins_for(len(self.weights)) / 2 or column.count < 3:
+            return 0.0
+        return 1.5 * math.expm1(max(nats, 0)) / self.target.count
+
+    def _scores(self, column: Bins) -> tuple[Floats, float]:
+        """Each scored row's held-out log p(y | x) − log p(y), and its mean over training rows."""
+        cells = column.codes * self.target.count + self.target.codes
+        if self._is_quiet(column, cells):
+            return np.zeros(len(self.scored)), 0.0
+        train, test = self._counts(column, cells)
+
+        def best_of(candidates: Iterable[Floats]) -> Floats:
+            return _best(test, (ratios / (ratios @ self.prior)[..., None] for ratios in candidates))
+
+        best = best_of(_histograms(train, column, self.target, self.prior))
+        if self.target.ordered:
+            towards_bell = best_of(_bells(train, column, self.prior)) - best
+            best = _best(test, (best + share * towards_bell for share in _BLENDS))
+        logs = np.log(_best(test, (1 - trust + trust * best for trust in _TRUSTS)))
+        held_out = logs[self.folds.fold, column.codes, self.target.codes][self.scored]
+        # Rounded, since a constant rounding error would have no variance and so look certain.
+        return held_out.astype(float).round(5), float(np.vdot(train, logs) / train.sum())
+
+    def _is_quiet(self, column: Bins, cells: Ints) -> bool:
+        """Whether a large table of counts is like chance at every grain, so not worth a fit."""
+        size = column.count * self.target.count
+        if size < _CELLS_WORTH_A_TEST:
+            return False
+        table = np.bincount(cells, self.weights, size).astype(float).reshape(column.count, -1)
+        return all(
+            _surprise(_merged(_merged(table, column, across).T, self.target, along)) < _QUIET
+            for across, along in _GRAINS
+        )
+
+    def _counts(self, column: Bins, cells: Ints) -> Floats:
+        """[2, folds, column bins, target bins]: the training rows, then the held-out ones."""
+        shape = (column.count, self.target.count)
+        by_part = self.folds.by_part(cells, math.prod(shape), self.weights).reshape(-1, *shape)
+        sides = np.array([self.folds.trains, self.folds.tests], np.float32)
+        return np.tensordot(sides, by_part.astype(np.float32), 1)
+
+
+def _merged(table: Floats, bins: Bins, most: int) -> Floats:
+    """With the ordered rows, which are `bins`, summed into at most so many."""
+    firsts = np.unique(np.arange(most) * bins.ordered // most)
+    return np.add.reduceat(table, np.union1d(firsts, np.arange(bins.ordered, bins.count)))
+
+
+def _surprise(table: Floats) -> float:
+    """Pearson's chi-square for independence, in standard deviations above its mean."""
+    expected = np.outer(table.sum(axis=1), table.sum(axis=0)) / table.sum() + 1e-12
+    freedom = max((table.shape[0] - 1) * (table.shape[1] - 1), 1)
+    return float((np.sum((table - expected) ** 2 / expected) - freedom) / math.sqrt(2 * freedom))
+
+
+def _best(test: Floats, candidates: Iterable[Floats]) -> Floats:
+    """For each fold, the ratios of the candidate with the best log score on the other folds."""
+    best, record = np.ones_like(test), np.full(len(test), -np.inf)
+    for ratios in candidates:
+        # The floor stands for the least share of the prior that is mixed in at the end.
+        logs = np.log(np.maximum(ratios, 1 - _TRUSTS[-1]))
+        own = np.array([np.vdot(*pair) for pair in zip(test, logs, strict=True)], float)
+        elsewhere = own.sum() - own
+        for fold in np.flatnonzero(elsewhere > record):
+            best[fold], record[fold] = ratios[fold], elsewhere[fold]
+    return best
+
+
+def _bins_for(rows: int) -> int:
+    return min(round(1.5 * math.sqrt(rows)), _MOST_BINS)
+
+
+def _histograms(counts: Floats, column: Bins, target: Bins, prior: Floats) -> Iterator[Floats]:
+    """Ratios from counts blurred along whichever axes have an order. They take any shape."""
+    smoothers = _ALONG_TARGET if target.ordered else _UNSMOOTHED
+    if column.ordered > 2:
+        smoothers += _ALONG_BOTH if target.ordered else _ALONG_COLUMN
+    across = _places(counts.sum(axis=(0, 2))[: column.ordered])
+    for column_width, target_width, rows_of_prior in smoothers:
+        blurred = _blur(counts, _kernel(across, column_width)) if column_width else counts
+        rows = blurred.sum(axis=(1, 2), keepdims=True)
+        if target_width:
+            blurred = blurred @ _kernel(_places(prior), target_width)
+        yield blurred * (rows / (blurred.sum(axis=1, keepdims=True) + 1e-6)) + rows_of_prior
+
+
+def _bells(counts: Floats, column: Bins, prior: Floats) -> Iterator[Floats]:
+    """Ratios from a normal law for the target's normal scores. They need few rows."""
+    z = bin_scores(prior).astype(np.float32)
+    rows, total, squares = np.moveaxis(counts @ np.stack([z**0, z, z**2], axis=1), 2, 0)
+    centres: list[tuple[Floats, Floats | None]]
+    centres = [(total / (rows + shrink), None) for shrink in (0.2, 3)]
+    if column.ordered > 2:
+        u = bin_scores(rows.sum(axis=0)[: column.ordered]).astype(np.float32)
+        centres = centres[:1] + [
+            (_local_line(rows, total, u, centre), _kernel(u, spread)) for centre, spread in _CURVES
+        ]
+    for centre, kernel in centres:
+        misses = np.stack([rows, np.maximum(squares - 2 * centre * total + centre**2 * rows, 0)], 2)
+        pooled = (misses[..., 1].sum(axis=1) + 1) / (rows.sum(axis=1) + 1)
+        near = misses if kernel is None else _blur(misses, kernel)
+        variance = (near[..., 1] + 10 * pooled[:, None]) / (near[..., 0] + 10)
+        exponent = z**2 / 2 - np.square(z - centre[..., None]) / (2 * variance[..., None])
+        yield np.exp(np.maximum(exponent, -30))
+
+
+def _local_line(rows: Floats, total: Floats, u: Floats, width: float) -> Floats:
+    """Local linear regression through the bins' means; an unordered bin keeps its own."""
+    at = np.zeros(rows.shape[1], np.float32)
+    at[: len(u)] = u
+    moments = np.stack([rows, rows * at, rows * at**2, total, total * at], axis=2)
+    n, su, suu, sz, suz = np.moveaxis(_blur(moments.astype(float), _kernel(u, width)), 2, 0)
+    n = n + 0.2
+    slope = (suz - su * sz / n) / (suu - su**2 / n + 0.05)
+    return np.asarray(sz / n + slope * (at - su / n), np.float32)
+
+
+def _places(sizes: Floats) -> Floats:
+    """Where bins lie from 0 to 1: half by rank, half by count, so a big tie swamps no others."""
+    return np.asarray((mid_ranks(sizes) + mid_ranks(np.ones_like(sizes))) / 2)
+
+
+def _kernel(places: Floats, width: float) -> Floats:
+    distances = np.subtract.outer(places, places).astype(np.float32) / np.float32(width)
+    # Far weights are cut off, since denormal numbers slow a product many times.
+    return np.asarray(np.exp(-np.minimum(np.square(distances) / 2, 20)))
+
+
+def _blur(counts: Floats, kernel: Floats) -> Floats:
+    """Smooth along the column's ordered bins, leaving the blanks apart."""
+    blurred = counts.copy()
+    blurred[:, : len(kernel)] = kernel @ counts[:, : len(kernel)]
+    return blurred

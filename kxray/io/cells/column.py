@@ -1,0 +1,50 @@
+"""A column with its type, and what there is to say about how it got it."""
+
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from kxray.core import Notice
+
+
+@dataclass(frozen=True)
+class Column:
+    """`values` are floats, moments or categories of strings, with NaN or NaT for a blank."""
+
+    name: str
+    values: Any
+    doubt: str | None = None  # why the values are a guess that no analysis may use
+    warnings: tuple[Notice, ...] = ()
+    decisions: tuple[str, ...] = ()
+
+    @property
+    def is_labels(self) -> bool:
+        return isinstance(self.values, pd.Categorical)
+
+    @property
+    def is_numbers(self) -> bool:
+        return not self.is_labels and self.values.dtype.kind == "f"
+
+    @cached_property
+    def missing(self) -> int:
+        return int(np.count_nonzero(pd.isna(self.values)))
+
+    @cached_property
+    def distinct(self) -> int:
+        if self.is_labels:
+            return len(self.values.categories)
+        present = self.values[~np.isnan(self.values)] if self.missing else self.values
+        # A sort is quicker than hashing, and quicker for integers than for moments.
+        ordered = np.sort(present if self.is_numbers else present.view(np.int64))
+        return int(np.count_nonzero(ordered[1:] != ordered[:-1])) + bool(len(ordered))
+
+    @cached_property
+    def is_whole(self) -> bool:
+        """Whether the column holds only whole numbers."""
+        return self.is_numbers and all(
+            np.array_equal(values, np.rint(values), equal_nan=True)
+            for values in (self.values[:100], self.values)
+        )

@@ -1,0 +1,226 @@
+"""CSV and its relatives, streamed in blocks of whole lines with every cell as text.
+
+Arrow parses a block of full, well-quoted rows, and the csv module any other. Neither will do alone:
+the csv module takes 27 times as long (200,000 rows by 20), while Arrow silently takes the rows
+after an unclosed quote for one cell, splits a quoted cell that follows a space, and counts rows
+where a message needs lines.
+"""
+
+import csv
+import io
+import re
+from collections.abc import Iterator, Sequence
+from typing import IO, NamedTuple
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+import pyarrow.csv as arrow_csv
+
+from kxray.core import InputError, Ints, Options
+from kxray.io.formats.dialect import (
+    DELIMITER_NAMES,
+    RowEnds,
+    find_dialect,
+    find_encoding,
+    open_text,
+    row_ends,
+)
+from kxray.io.formats.files import File
+from kxray.io.formats.grid import GridReader
+from kxray.io.formats.layout import FOOT_ROWS, Record, footer_length
+from kxray.io.formats.reader import SMALL_BYTES
+from kxray.io.limits import LONGEST_CELL, LONGEST_LINE
+
+BLOCK_CHARACTERS = 4_000_000
+_HEAD_CHARACTERS = 500_000
+_WIDE_BLOCK_ROWS = 1_000  # a batch costs a little per column, so wide tables get larger blocks
+_END = "\x1e"  # a line put after a block: if it does not come back as a row, a quote is open
+
+
+class _Batch(NamedTuple):
+    cells: pa.Table
+    starts: Ints  # the line of each row, counted from the block's first
+    lines: int  # that were used up
+    unfinished: str  # the start of a row that the next block finishes
+
+
+class DelimitedReader(GridReader):
+    def __init__(self, file: File, options: Options) -> None:
+        super().__init__(file.name, small=file.size <= SMALL_BYTES)
+        self._file, self._encoding = file, find_encoding(file, options.encoding)
+        text, first_line = self._head(options.skip_rows or 0)
+        delimiter = options.delimiter
+        if declared := re.match(r'"?sep=(.)"?[,;\t]*\n', text, re.IGNORECASE):
+            delimiter = delimiter or declared[1]
+            text, first_line = text[declared.end() :], first_line + 1
+        self._dialect = find_dialect(text, delimiter)
+        mark = self._dialect.delimiter
+        self.decimal_point_is_usual = mark == ","
+        self.note(f"Text in {self._encoding}, separated by {DELIMITER_NAMES.get(mark, mark)}.")
+        self.lay_out(self._dialect.head(text, first_line), options)
+        typical_line = len(text) // max(text.count("\n"), 1)
+        self._block = max(BLOCK_CHARACTERS, min(_WIDE_BLOCK_ROWS * typical_line, SMALL_BYTES))
+
+    def batches(self, names: Sequence[str]) -> Iterator[pa.Table]:
+        position, line, unfinished = 0, self.first_line, ""
+        for following, is_last in self._blocks():
+            block = unfinished + following
+            batch = self._regular(block, names, is_last) or self._odd(block, line, names, is_last)
+            self.mark(position, line, batch.starts)
+            position, line = position + len(batch.cells), line + batch.lines
+            unfinished = batch.unfinished
+            yield batch.cells
+
+    def _head(self, skipped: int) -> tuple[str, int]:
+        with open_text(self._file, self._encoding) as text:
+            self._skip(text, skipped)
+            head = self._lines(text, _HEAD_CHARACTERS)
+            head += "".join(self._lines(text, 0) for _ in range(12 - head.count("\n")))
+        if head.count("\0") > len(head) // 4:
+            raise InputError(
+                f"'{self.name}' is not a table in any format that kxray reads. If it is UTF-16 "
+                "text without a byte-order mark, pass --encoding utf-16-le."
+            )
+        return head.removeprefix("\ufeff"), skipped + 1
+
+    def _blocks(self) -> Iterator[tuple[str, bool]]:
+        """Whole lines of data, and whether they are the last. A footer is never cut in two."""
+        with open_text(self._file, self._encoding) as text:
+            self._skip(text, self.first_line - 1)
+            block = self._lines(text, self._block).removeprefix("\ufeff")
+            while len(following := self._lines(text, self._block)) >= self._block:
+                yield block, False
+                block = following
+        if block := (block + following).rstrip("\n\x1a"):
+            yield block + "\n", True
+
+    def _skip(self, text: IO[str], lines: int) -> None:
+        for _ in range(lines):
+            if not self._lines(text, 0):
+                return
+
+    def _lines(self, text: IO[str], characters: int) -> str:
+        start, rest = text.read(characters), text.readline(LONGEST_LINE)
+        if len(rest) == LONGEST_LINE:
+            raise InputError(
+                f"'{self.name}' has a line of over {LONGEST_LINE:,} characters, which is more "
+                "than kxray reads. Check that it is a table."
+            )
+        return start + rest
+
+    def _regular(self, block: str, names: Sequence[str], is_last: bool) -> _Batch | None:
+        """The block's cells if it holds only ordinary rows."""
+        content = block.encode()
+        ends = None if self._dialect.delimiter == " " else row_ends(content, self._dialect)
+        if ends is None or np.diff(ends.offsets, prepend=0).max() > LONGEST_CELL:
+            return None
+        unfinished = content[ends.offsets[-1] :].decode()
+        if is_last and (unfinished or self._has_footer(content, ends)):
+            return None
+        try:
+            cells = self._parsed(memoryview(content)[: ends.offsets[-1]], ends, names)
+        except pa.ArrowInvalid:
+            return None
+        filler = rf'\n(?:[ "{re.escape(self._dialect.delimiter)}]*\n)'
+        has_blanks = all(_has_blank(column) for column in cells.columns)
+        if len(cells) != len(ends.lines) or (has_blanks and re.search(filler, "\n" + block)):
+            return None
+        return _Batch(cells, np.r_[0, ends.lines[:-1]], int(ends.lines[-1]), unfinished)
+
+    def _parsed(self, content: memoryview, ends: RowEnds, names: Sequence[str]) -> pa.Table:
+        return arrow_csv.read_csv(
+            pa.BufferReader(content),
+            arrow_csv.ReadOptions(
+                column_names=self.names, use_threads=False, block_size=self._block // 4
+            ),
+            arrow_csv.ParseOptions(
+                delimiter=self._dialect.delimiter,
+                quote_char=self._dialect.quote,
+                newlines_in_values=bool(ends.lines[-1] > len(ends.lines)),
+            ),
+            arrow_csv.ConvertOptions(
+                column_types=dict.fromkeys(names, pa.string()),
+                include_columns=list(names),
+                null_values=[""],
+                strings_can_be_null=True,
+                check_utf8=False,
+            ),
+        )
+
+    def _has_footer(self, content: bytes, ends: RowEnds) -> bool:
+        start = ends.offsets[-FOOT_ROWS - 1] if len(ends.offsets) > FOOT_ROWS else 0
+        return footer_length(self._dialect.head(content[start:].decode(), 1), len(self.names)) > 0
+
+    def _odd(self, block: str, line: int, names: Sequence[str], is_last: bool) -> _Batch:
+        records, unfinished = self._records(block, line, is_last)
+        records = self._fitted(self.without_footer(records) if is_last else records)
+        starts = np.array([record.line - line for record in records], dtype=int)
+        lines = block.count("\n") - unfinished.count("\n")
+        return _Batch(self._table(records, names), starts, lines, unfinished)
+
+    def _records(self, block: str, first_line: int, is_last: bool) -> tuple[list[Record], str]:
+        """The rows that are not empty, and the start of one that the next block finishes."""
+        lines = io.StringIO(block).readlines()
+        rows, records, start = self._dialect.parse([*lines, _END]), [], 0
+        try:
+            for cells in rows:
+                if rows.line_num > len(lines):
+                    break
+                if rows.line_num > start + 1:
+                    # A quote left open is closed by the next one, in the middle of a cell.
+                    list(self._dialect.parse(lines[start : rows.line_num], strict=True))
+                if len(lines[start]) > LONGEST_CELL and max(map(len, cells)) > LONGEST_CELL:
+                    raise csv.Error("field larger than the limit")
+                if any(trimmed := [cell.strip() for cell in cells]):
+                    records.append(Record(first_line + start, trimmed))
+                elif cells:
+                    self.note("Skipped empty rows.")
+                start = rows.line_num
+        except csv.Error as error:
+            raise self._damage(first_line + start, too_long="larger" in str(error)) from None
+        if is_last and start < len(lines):
+            raise self._damage(first_line + start, too_long=False)
+        return records, "".join(lines[start:])
+
+    def _fitted(self, records: list[Record]) -> list[Record]:
+        """The rows at the header's width. Only empty cells at the end may be added or removed."""
+        width, fitted = len(self.names), []
+        named = max((at for at, n in enumerate(self.names, 1) if n not in self.unnamed), default=0)
+        for record in records:
+            line, cells = record
+            if len(cells) == width:
+                fitted.append(record)
+            elif len(cells) >= named and not any(cells[width:]):
+                fitted.append(Record(line, (cells + [""] * width)[:width]))
+            elif record.is_comment:
+                self.note("Skipped lines that start with # among the rows.")
+            else:
+                raise InputError(
+                    f"Line {line} of '{self.name}' has {len(cells)} cell{'s' * (len(cells) > 1)} "
+                    f"where the table has {width}: {record.quoted()}. Mend or remove that line; "
+                    "if the table was misjudged, pass --delimiter or --skip-rows."
+                )
+        return fitted
+
+    def _table(self, records: list[Record], names: Sequence[str]) -> pa.Table:
+        positions = {name: at for at, name in enumerate(self.names)}
+        return pa.table({
+            name: pa.array([cells[positions[name]] or None for _, cells in records], pa.string())
+            for name in names
+        })  # fmt: skip
+
+    def _damage(self, line: int, *, too_long: bool) -> InputError:
+        if too_long:
+            return InputError(
+                f"Line {line} of '{self.name}' has an unclosed quote, or a cell of over "
+                f"{LONGEST_CELL:,} characters. Close the quote, or shorten the cell."
+            )
+        return InputError(
+            f"Line {line} of '{self.name}' has an unclosed quote. Close it, and write a quote "
+            "inside a cell twice."
+        )
+
+
+def _has_blank(cells: pa.ChunkedArray) -> bool:
+    return bool(cells.null_count or pc.any(pc.ascii_is_space(cells)).as_py())

@@ -1,0 +1,200 @@
+"""Where bytes come from: a path, a bucket or a pipe, compressed or not."""
+
+import bz2
+import gzip
+import io
+import lzma
+import os
+import re
+import shutil
+import sys
+import weakref
+import zipfile
+import zlib
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass, replace
+from functools import lru_cache, partial
+from pathlib import Path, PurePosixPath
+from tempfile import TemporaryDirectory
+from typing import IO, Any
+
+import pyarrow as pa
+
+from kxray.core import InputError, did_you_mean, listed
+from kxray.core.safe_text import without_secrets
+from kxray.core.stopping import cleanups
+from kxray.io.formats import buckets
+
+_ZIP = b"PK\x03\x04"
+_WORKBOOK_PARTS = {"[Content_Types].xml", "mimetype"}
+_DECOMPRESSORS: dict[bytes, Callable[[Any], Any]] = {
+    b"\x1f\x8b": gzip.open,
+    b"BZh": bz2.open,
+    b"\xfd7zXZ\x00": lzma.open,
+    b"\x28\xb5\x2f\xfd": lambda packed: pa.CompressedInputStream(packed, "zstd"),
+}
+_DAMAGE = (OSError, EOFError, zlib.error, lzma.LZMAError, zipfile.BadZipFile, pa.ArrowException)
+
+
+@dataclass(frozen=True)
+class File:
+    """A file or folder that can be read any number of times. `name` is safe to show."""
+
+    name: str
+    path: str
+    size: int
+    is_folder: bool = False
+    filesystem: Any = None  # of pyarrow, for a bucket
+    scratch: TemporaryDirectory[str] | None = None  # holds a copy on disk while this is in use
+
+    def stored(self) -> Any:
+        """The bytes as they are stored, with random access."""
+        if self.filesystem is not None:
+            return self.filesystem.open_input_file(self.path)
+        return Path(self.path).open("rb")
+
+    @contextmanager
+    def open(self) -> Iterator[IO[bytes]]:
+        """The content, decompressed. The first bytes name the compression, not the extension."""
+        with self.stored() as stored:
+            packed = stored if self.filesystem is None else buckets.buffered(stored)
+            with self._unpacked(packed) as content:
+                yield content
+
+    def start(self, size: int) -> bytes:
+        with self.open() as content:
+            return content.read(size)
+
+    def first_lines(self, size: int) -> bytes:
+        """Up to `size` bytes, ending at a line end and an even length so as to cut no character."""
+        start = self.start(size)
+        if len(start) < size:
+            return start
+        feed = start.rfind(b"\n")
+        return start[: (max(feed, start.rfind(b"\r", feed + 1)) + 1) // 2 * 2]
+
+    def unpacked(self) -> "File":
+        """The content as a file of its own, for formats that jump about in it."""
+        with self.stored() as stored:
+            if stored.read(8) == self.start(8):
+                return self
+        with self.open() as content:
+            return _copied(content, self.name)
+
+    def members(self) -> list["File"]:
+        """The files anywhere below a folder, without the hidden ones that writers leave."""
+        from pyarrow import fs
+
+        filesystem = self.filesystem or fs.LocalFileSystem()
+        found = filesystem.get_file_info(fs.FileSelector(self.path, recursive=True))
+        if any(entry.base_name == "_delta_log" for entry in found):
+            raise InputError(
+                f"'{self.name}' is a Delta table, whose folder also holds deleted rows. "
+                "Export it as Parquet first."
+            )
+        below = {e.path.removeprefix(self.path).lstrip("/"): e for e in found if e.is_file}
+        return [
+            replace(self, name=name, path=entry.path, size=entry.size, is_folder=False)
+            for name, entry in sorted(below.items())
+            if entry.size and not re.search(r"(^|/)[._][^=/]*(/|$)", name)
+        ]
+
+    def _unpacked(self, stored: Any) -> Any:
+        magic = stored.read(8)
+        stored.seek(0)
+        if magic.startswith(_ZIP):
+            return self._only_member(stored)
+        for prefix, decompress in _DECOMPRESSORS.items():
+            if magic.startswith(prefix):
+                return decompress(stored)
+        return stored
+
+    def _only_member(self, stored: Any) -> Any:
+        archive = zipfile.ZipFile(stored)
+        if _WORKBOOK_PARTS.intersection(archive.namelist()):
+            stored.seek(0)
+            return stored
+        members = [
+            member
+            for member in archive.infolist()
+            if not member.is_dir() and not PurePosixPath(member.filename).name.startswith(".")
+        ]
+        if len(members) != 1:
+            held = listed(member.filename for member in members) or "no file"
+            raise InputError(f"'{self.name}' holds {held}. Unzip it and name one table.")
+        try:
+            return archive.open(members[0])
+        except (RuntimeError, NotImplementedError):
+            raise InputError(
+                f"'{self.name}' has a password or an unusual compression. Unzip it first."
+            ) from None
+
+
+def locate(address: str | os.PathLike[str]) -> File:
+    name = os.fspath(address)
+    if name == "-":
+        return _standard_input(sys.stdin)
+    if name.startswith(buckets.SCHEMES):
+        return _in_bucket(name)
+    if re.match(r"\w\w+://", name):
+        raise InputError(
+            f"Of addresses, kxray reads s3:// and gs://, not {name.partition(':')[0]}://. "
+            "Download the file, or pipe it in with - as its name."
+        )
+    with reading(name):
+        return _on_disk(name)
+
+
+@contextmanager
+def reading(name: str) -> Iterator[None]:
+    """Turn the ways in which a file can be unreadable or damaged into an InputError."""
+    try:
+        yield
+    except _DAMAGE as error:
+        cause = getattr(error, "strerror", None) or str(error).partition("\n")[0]
+        raise InputError(f"Cannot read '{name}': {cause.rstrip('.')}.") from error
+
+
+def _on_disk(name: str) -> File:
+    path = Path(os.path.expanduser(name))  # noqa: PTH111 (Path's own raises on "~$book.xlsx")
+    if not name or not path.exists():
+        siblings = path.parent.iterdir() if path.parent.is_dir() else ()
+        hint = did_you_mean(path.name, (entry.name for entry in siblings))
+        step = hint if hint.endswith("?") else "Check the path."
+        raise InputError(f"There is no file '{name}'. {step}")
+    if path.is_file() or path.is_dir():
+        return File(name, path.resolve().as_posix(), path.stat().st_size, path.is_dir())
+    return _pipe(name, path.stat().st_ino)
+
+
+def _in_bucket(address: str) -> File:
+    with reading(name := without_secrets(address)):
+        filesystem, entry = buckets.look_up(address)
+    return File(name, entry.path, entry.size or 0, not entry.is_file, filesystem)
+
+
+# A pipe can be read only once, so its copy is kept for the next time it is asked for.
+@lru_cache(maxsize=1)
+def _standard_input(stream: Any) -> File:
+    if stream is None or stream.isatty():
+        raise InputError("Nothing is piped to standard input. Pipe a table in, or name a file.")
+    with reading("-"):
+        content = getattr(stream, "buffer", None) or io.BytesIO(stream.read().encode())
+        return _copied(content, "-")
+
+
+@lru_cache(maxsize=2)
+def _pipe(name: str, inode: int) -> File:
+    with Path(name).open("rb") as content:
+        return _copied(content, name)
+
+
+def _copied(content: IO[bytes], name: str) -> File:
+    scratch = TemporaryDirectory(prefix="kxray-")
+    cleanups.add(remove := partial(shutil.rmtree, scratch.name))
+    weakref.finalize(scratch, cleanups.discard, remove)
+    path = Path(scratch.name, "table")
+    with path.open("wb") as copy:
+        shutil.copyfileobj(content, copy)
+    return File(name, str(path), path.stat().st_size, scratch=scratch)

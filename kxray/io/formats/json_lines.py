@@ -1,0 +1,66 @@
+"""JSON Lines, and a JSON array of records. Keys may come and go from row to row."""
+
+import json
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+from itertools import chain, islice
+from typing import Any
+
+import pyarrow as pa
+
+from kxray.core import InputError, Options
+from kxray.io.formats.arrow import as_text
+from kxray.io.formats.dialect import find_encoding, open_text
+from kxray.io.formats.files import File
+from kxray.io.formats.reader import SMALL_BYTES, Reader, batch_rows
+
+
+class JsonReader(Reader):
+    def __init__(self, file: File, options: Options) -> None:
+        super().__init__(file.name, small=file.size <= SMALL_BYTES)
+        self._file, self._encoding = file, find_encoding(file, options.encoding)
+        seen: defaultdict[str, set[type]] = defaultdict(set)
+        for record in self._records():
+            for key, cell in record.items():
+                seen[key].add(type(cell))
+        self.name_columns(list(seen))
+        self._keys = dict(zip(self.names, seen, strict=True))
+        self.nested = {name for name, key in self._keys.items() if seen[key] & {list, dict}}
+        self._fractional = {key for key in seen if seen[key] - {int, type(None)} == {float}}
+        self.note(f"JSON records in {self._encoding}.")
+
+    def batches(self, names: Sequence[str]) -> Iterator[pa.Table]:
+        records = self._records()
+        while batch := list(islice(records, batch_rows(8 * len(self.names)))):
+            yield pa.table({name: self._column(batch, self._keys[name]) for name in names})
+
+    def _column(self, records: list[dict[str, Any]], key: str) -> pa.Array:
+        cells = pa.array([as_text(record.get(key)) for record in records], pa.string())
+        return cells.cast(pa.float64()) if key in self._fractional else cells
+
+    def _records(self) -> Iterator[dict[str, Any]]:
+        with open_text(self._file, self._encoding) as text:
+            first = text.readline().removeprefix("\ufeff")
+            if first.lstrip().startswith("["):
+                yield from self._objects(self._parsed(first + text.read(), 1), 1)
+                return
+            for number, line in enumerate(chain([first], text), 1):
+                if line.strip():
+                    yield from self._objects([self._parsed(line.rstrip(), number)], number)
+
+    def _parsed(self, text: str, line: int) -> Any:
+        try:
+            return json.loads(text)
+        except (ValueError, RecursionError) as error:
+            raise self._refusal(line + getattr(error, "lineno", 1) - 1) from None
+
+    def _objects(self, values: list[Any], line: int) -> list[dict[str, Any]]:
+        if not all(isinstance(value, dict) for value in values):
+            raise self._refusal(line)
+        return values
+
+    def _refusal(self, line: int) -> InputError:
+        return InputError(
+            f"Line {line} of '{self.name}' is not a whole JSON object. Write one object a line, "
+            "or one array of objects."
+        )

@@ -1,0 +1,58 @@
+"""Chooses the reader by a file's first bytes, so that pipes and odd extensions work."""
+
+import os
+import re
+
+import pandas as pd
+
+from kxray.core import InputError, Options
+from kxray.io.formats.files import File, locate, reading
+from kxray.io.formats.reader import Reader
+
+Source = str | os.PathLike[str] | pd.DataFrame
+
+_WORKBOOKS = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")
+_ARROW_STREAM = b"\xff\xff\xff\xff"
+_JSON = re.compile(rb'(\xef\xbb\xbf|\xff\xfe)?\s*(\[\s*)?\{\s*["}]')
+
+
+def open_source(source: Source, options: Options) -> Reader:
+    if options.header and options.no_header:
+        raise InputError("--header and --no-header contradict each other. Pass one of them.")
+    if isinstance(source, pd.DataFrame):
+        from kxray.io.formats.arrow import FrameReader
+
+        return FrameReader(source)
+    if not isinstance(source, str | os.PathLike):
+        raise InputError(
+            f"The table must be a path or a pandas DataFrame, not a {type(source).__name__}."
+        )
+    file = locate(source)
+    with reading(file.name):
+        return _reader(file, options)
+
+
+def _reader(file: File, options: Options) -> Reader:
+    # Each reader is imported only when it is needed, to keep start-up short.
+    start = b"PAR1" if file.is_folder else file.start(256)
+    if start.startswith(_WORKBOOKS):
+        from kxray.io.formats.workbook import WorkbookReader
+
+        return WorkbookReader(file, options)
+    if options.sheet is not None:
+        raise InputError(f"--sheet applies to workbooks, and '{file.name}' is not one.")
+    if file.is_folder or re.match(rb"PAR1[\x00-\x08\x15]", start):
+        from kxray.io.formats.columnar import ParquetReader
+
+        return ParquetReader(file if file.is_folder else file.unpacked())
+    if start.startswith((b"ARROW1\0", _ARROW_STREAM)):
+        from kxray.io.formats.columnar import FeatherReader
+
+        return FeatherReader(file.unpacked(), is_stream=start.startswith(_ARROW_STREAM))
+    if _JSON.match(start.replace(b"\0", b"")):
+        from kxray.io.formats.json_lines import JsonReader
+
+        return JsonReader(file, options)
+    from kxray.io.formats.delimited import DelimitedReader
+
+    return DelimitedReader(file, options)

@@ -1,0 +1,53 @@
+"""Scores given predictions on a test set."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
+from typing import Any
+
+from kxray.core import Estimate, InputError, Options
+from kxray.data.costs import read_costs
+from kxray.data.dataset import Dataset
+from kxray.data.outcomes import Classes, Numbers, Prediction
+from kxray.data.predictions.single_column import LARGEST
+from kxray.metrics.metric import Truth
+from kxray.metrics.table import LOSSES, METRICS, LossName, MetricName, each_score
+from kxray.stats.sampling import Sampling
+
+
+@dataclass(frozen=True)
+class Scorecard:
+    loss: Mapping[LossName, Estimate]
+    metrics: Mapping[MetricName, Estimate]
+
+    @classmethod
+    def of(cls, truth: Truth, model: Prediction) -> "Scorecard":
+        loss, metrics = (
+            {m.name: m.interval(score, truth) for m, score in each_score(table, truth, model)}
+            for table in (LOSSES, METRICS.values())
+        )
+        return cls(loss, metrics)
+
+    @property
+    def figures(self) -> dict[str, Estimate]:
+        return {**self.loss, **self.metrics}
+
+
+def truth_of(
+    dataset: Dataset, models: Sequence[Prediction], options: Options, settings: Mapping[str, Any]
+) -> Truth:
+    assert dataset.target is not None
+    target = dataset.target
+    sampling = Sampling(len(dataset.requested), dataset.weights, dataset.groups, options.confidence)
+    if sampling.units < 2:
+        unit = f"group of '{options.group}'" if options.group else "row"
+        raise InputError(f"There is only one {unit}, and an interval needs two. Give more data.")
+    if isinstance(target, Numbers) and max(target.values.max(), -target.values.min()) > LARGEST:
+        raise InputError(f"'{target.name}' has values beyond {LARGEST:g}. Correct or rescale it.")
+    if isinstance(target, Classes) and any(len(model.labels) > 2 for model in models):
+        # Rows of two classes do not make a choice among more a matter of one threshold.
+        target = replace(target, positive=None)
+    labels = models[0].labels
+    costs, warnings = read_costs(settings, target, labels)
+    if costs is not None and any(model.labels != labels for model in models):
+        raise InputError("Costs need every model to choose among the same classes.")
+    return Truth(target, sampling, costs, settings["prevalence"], warnings)

@@ -1,0 +1,1 @@
+"""Encoders, learners and their stack: from a problem to held-out predictions."""

@@ -1,0 +1,82 @@
+"""A table's encoded columns, side by side."""
+
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass, field, replace
+
+import numpy as np
+import pandas as pd
+
+from kxray.core import Floats, Ints, Kind
+from kxray.models.encoders.encoder import Supervised
+from kxray.models.encoders.table import encode_column
+
+
+@dataclass(frozen=True)
+class Inputs:
+    """A matrix column for each input. The other fields are those of `Encoded`."""
+
+    matrix: Floats
+    names: tuple[str, ...]
+    levels: Ints
+    parts: Mapping[str, Floats] = field(default_factory=dict)
+    supervised: Mapping[str, Supervised] = field(default_factory=dict)
+
+    def columns(self, names: Iterable[str]) -> "Inputs":
+        """The named columns, in the order in which they stand here."""
+        wanted = set(names)
+        kept = [position for position, name in enumerate(self.names) if name in wanted]
+        return Inputs(
+            self.matrix[:, kept],
+            tuple(self.names[position] for position in kept),
+            self.levels[kept],
+            {name: parts for name, parts in self.parts.items() if name in wanted},
+            {name: each for name, each in self.supervised.items() if name in wanted},
+        )
+
+    def joined(self, other: "Inputs") -> "Inputs":
+        return Inputs(
+            np.hstack([self.matrix, other.matrix]),
+            self.names + other.names,
+            np.concatenate([self.levels, other.levels]),
+            {**self.parts, **other.parts},
+            {**self.supervised, **other.supervised},
+        )
+
+    def arranged(self, rows: Ints, columns: Ints) -> "Inputs":
+        names = tuple(self.names[position] for position in columns)
+        return Inputs(
+            self.matrix[np.ix_(rows, columns)],
+            names,
+            self.levels[columns],
+            {name: self.parts[name][rows] for name in names if name in self.parts},
+            {name: self.supervised[name].take(rows) for name in names if name in self.supervised},
+        )
+
+    def shuffled(self, names: Iterable[str], order: Ints) -> "Inputs":
+        """With the rows of these columns, and of no others, in another order."""
+        columns = np.flatnonzero(np.isin(self.names, list(names)))
+        moved, matrix = self.arranged(order, columns), self.matrix.copy()
+        matrix[:, columns] = moved.matrix
+        parts, supervised = {**self.parts, **moved.parts}, {**self.supervised, **moved.supervised}
+        return replace(self, matrix=matrix, parts=parts, supervised=supervised)
+
+    def with_parts(self) -> tuple[Floats, Ints]:
+        """The matrix and its levels, with the parts of each column as further columns."""
+        if not self.parts:
+            return self.matrix, self.levels
+        matrix = np.hstack([self.matrix, *self.parts.values()], dtype=np.float32)
+        return matrix, np.pad(self.levels, (0, matrix.shape[1] - len(self.levels)))
+
+
+def encode(frame: pd.DataFrame, kinds: Mapping[str, Kind] | None = None) -> Inputs:
+    names = tuple(map(str, frame.columns))
+    matrix, levels = np.empty(frame.shape, np.float32, order="F"), np.zeros(len(names), int)
+    parts, supervised = {}, {}
+    for position, name in enumerate(names):
+        column = encode_column(frame.iloc[:, position], (kinds or {}).get(name))
+        matrix[:, position], levels[position] = column.values, column.levels
+        if column.parts is not None:
+            parts[name] = column.parts
+        if column.supervised is not None:
+            supervised[name] = column.supervised
+    return Inputs(matrix, names, levels, parts, supervised)

@@ -1,0 +1,107 @@
+"""Screens for columns that say nothing alone and much together, as in XOR."""
+
+import math
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+import numpy as np
+
+from kxray.core import Floats
+
+# Tuning constants: benchmarks/constants.py measures how far each moves a result.
+_MOST_ROWS = 6000
+_MOST_COLUMNS = {2: 2500, 3: 128}
+_MOST_TARGETS = 3
+
+
+@dataclass(frozen=True)
+class Product:
+    """The product of a few columns, each measured from its own cut."""
+
+    columns: tuple[int, ...]
+    cuts: tuple[float, ...]
+    strength: float  # in standard errors
+
+    def values(self, matrix: Floats) -> Floats:
+        distances = matrix[:, list(self.columns)].astype(float) - self.cuts
+        return np.asarray(np.nan_to_num(distances).prod(axis=1).clip(-1e30, 1e30), np.float32)
+
+
+def find_products(matrix: Floats, residuals: Floats, most: int = 3) -> list[Product]:
+    """Pairs and triples whose signs track a column of `residuals`, strongest first.
+
+    Each is beyond what chance gives among so many candidates. Rows must be in random order.
+    """
+    matrix, residuals = matrix[:_MOST_ROWS, : _MOST_COLUMNS[2]], residuals[:_MOST_ROWS]
+    if matrix.shape[1] < 2 or len(matrix) < 30:
+        return []
+    cuts = _middle_cuts(matrix)
+    signs = np.sign(np.nan_to_num(matrix - cuts)).astype(np.float32)
+    signs -= signs.mean(axis=0)
+    found: dict[tuple[int, ...], Product] = {}
+    for left in _without_main_effects(signs, residuals[:, :_MOST_TARGETS]).T:
+        candidates = sorted(_candidates(signs, left, most), reverse=True)
+        for _, columns in candidates[: 2 * most]:
+            # Measured again, since a stronger product may already account for this one.
+            term = signs[:, list(columns)].prod(axis=1)
+            term -= term.mean()
+            strength = abs(term @ left) / math.sqrt(np.square(term * left).sum() + 1e-12)
+            if strength > _threshold(signs.shape[1], len(columns)) and columns not in found:
+                best = _best_cuts(matrix[:, list(columns)], cuts[list(columns)], left)
+                found[columns] = Product(columns, best, float(strength))
+                left = left - term * (term @ left) / (term @ term)
+    return sorted(found.values(), key=lambda product: -product.strength)[:most]
+
+
+def _threshold(columns: int, size: int) -> float:
+    return math.sqrt(2 * math.log(math.comb(columns, size) + 1)) + 1.3
+
+
+def _middle_cuts(matrix: Floats) -> Floats:
+    """Beside the median, on the side that splits tied values more evenly."""
+    ordered = np.sort(matrix, axis=0)
+    known = np.count_nonzero(~np.isnan(matrix), axis=0)
+    median = np.nan_to_num(ordered[known // 2, np.arange(matrix.shape[1])])
+    above = (matrix > median).sum(axis=0) > (matrix < median).sum(axis=0)
+    return np.asarray(np.nextafter(median, np.where(above, np.inf, -np.inf).astype(median.dtype)))
+
+
+def _without_main_effects(signs: Floats, residuals: Floats) -> Floats:
+    left = (residuals - residuals.mean(axis=0)).astype(np.float32)
+    if signs.shape[1] <= min(len(signs) / 5, 500):
+        gram = signs.T @ signs + np.eye(signs.shape[1], dtype=np.float32)
+        left -= signs @ np.linalg.solve(gram, signs.T @ left)
+    return np.asarray(left / (np.linalg.norm(left, axis=0) + 1e-12))
+
+
+def _candidates(signs: Floats, left: Floats, most: int) -> Iterator[tuple[float, tuple[int, ...]]]:
+    weighted = signs * left[:, None]
+    pairs = np.triu(np.abs(signs.T @ weighted), 1)
+    most = min(most, pairs.size)
+    for flat in np.argpartition(pairs.ravel(), -most)[-most:]:
+        first, second = divmod(int(flat), len(pairs))
+        if first < second:
+            yield float(pairs[first, second]), (first, second)
+    if signs.shape[1] > _MOST_COLUMNS[3]:
+        return
+    for first in range(signs.shape[1] - 2):
+        rest = slice(first + 1, None)
+        triples = np.triu(np.abs((signs[:, rest] * signs[:, [first]]).T @ weighted[:, rest]), 1)
+        second, third = divmod(int(triples.argmax()), len(triples))
+        # Halved, so that a pair which does as well is preferred.
+        yield float(triples.max()) / 2, (first, first + 1 + second, first + 1 + third)
+
+
+def _best_cuts(columns: Floats, start: Floats, left: Floats) -> tuple[float, ...]:
+    """Moves each cut in turn to where the product of signs tracks `left` best."""
+    columns = np.where(np.isnan(columns), start, columns).astype(float)
+    cuts = start.astype(float)
+    for position in [*range(len(cuts))] * 2:
+        others = np.delete(np.sign(columns - cuts), position, axis=1).prod(axis=1)
+        values, level = np.unique(columns[:, position], return_inverse=True)
+        below = np.bincount(level, others * left).cumsum()
+        share = np.bincount(level).cumsum()[:-1] / len(level)
+        contrast = np.abs(below[:-1] - share * below[-1])
+        if len(contrast):
+            cuts[position] = values[contrast.argmax() :][:2].mean()
+    return tuple(map(float, cuts))

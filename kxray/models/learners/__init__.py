@@ -1,0 +1,1 @@
+"""A file for each kind of learner, behind the interface in `learner`. `table` lists them."""

@@ -1,0 +1,105 @@
+"""A sparse additive model: a few smooth curves among many columns, and no interactions."""
+
+import math
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from kxray.core import Bools, Floats, Ints
+from kxray.models.encoders.categories import MANY_LEVELS
+from kxray.models.learners.coordinates import Coordinates
+from kxray.models.learners.learner import Tuned, Tuning
+from kxray.models.learners.linear import MOST_TERMS, TUNING_ROWS, Linear
+from kxray.models.learners.ridge import Moments, Ridge, learn_penalties
+from kxray.models.training import TrainingData
+
+# Tuning constants: benchmarks/constants.py measures how far each moves a result.
+_SLOW_WAVES, _FAST_WAVES = 6, 18
+
+
+def tune(tuning: Tuning) -> Tuned:
+    return Additive(tuning.importance).tuned(tuning.data, tuning.split)
+
+
+@dataclass(frozen=True)
+class Additive(Linear):
+    """A curve for each column that matters, with a penalty of its own that can remove it."""
+
+    importance: Floats
+
+    def ridge(self, data: TrainingData, rows: Ints) -> Ridge:
+        rows = rows[:TUNING_ROWS]
+        features, responses = data.features(rows), data.responses(rows)
+        ranked = np.argsort(-self.importance, kind="stable")
+        curved = ranked[: min(data.plan.curved_columns, len(rows) // 25)]
+        straight = ranked
+        if len(ranked) > min(MOST_TERMS, len(rows) / 3):
+            straight = np.union1d(curved, _stepwise(features, responses))
+        # Such columns come as target means; with their levels too, a row could work out its own.
+        straight = straight[data.levels[straight] <= MANY_LEVELS]
+        budget = max(8, 2 * MOST_TERMS // max(int((data.levels[straight] > 8).sum()), 1))
+        coordinates = Coordinates.of(features, data.levels, straight, budget)
+        curves = Curves(coordinates, frozenset(curved.tolist()))
+        parts = curves.parts(features)
+        groups = np.repeat(np.arange(len(parts)), [len(part) for part in parts])
+        moments = Moments.of(np.vstack(parts, dtype=np.float32).T, responses, data.weights[rows])
+        penalty, noise = learn_penalties(moments, groups, sparsity=0.3)
+        kept = np.isfinite(penalty)
+        kept[0] = True  # so that the basis is never empty
+        penalty = np.minimum(penalty[kept], 1e3 * len(rows))
+        return Ridge(replace(curves, kept=np.flatnonzero(kept)), penalty, noise)
+
+
+@dataclass(frozen=True)
+class Curves:
+    coordinates: Coordinates
+    curved: frozenset[int]
+    kept: Ints | None = None
+
+    def __call__(self, features: Floats) -> Floats:
+        return np.vstack(self.parts(features), dtype=np.float32)[self.kept].T
+
+    def parts(self, features: Floats) -> list[Floats | Bools]:
+        """Groups of basis functions, each [functions, rows]. A group shares one penalty."""
+        parts: list[Floats | Bools] = []
+        for column, scale in self.coordinates.scales.items():
+            values = features[:, column]
+            tamed = scale.tamed(values)
+            parts.append(tamed[None])
+            if scale.has_blanks:
+                parts.append(np.isnan(values)[None])
+            if column in self.curved and len(scale.normal.knots) > 2:
+                parts.append((scale.plain(values) if scale.skewed else tamed**2)[None])
+                parts += _waves(scale.position(values), len(scale.normal.knots))
+        for column, count in self.coordinates.categories.items():
+            parts.append(np.arange(count)[:, None] == features[:, column])
+        return parts
+
+
+def _waves(position: Floats, distinct: int) -> list[Floats]:
+    """Cosines that fade with their frequency, as a smoothing spline's do: slow ones, then fast."""
+    frequency = np.arange(1, min(_FAST_WAVES + 1, distinct), dtype=np.float32)[:, None]
+    waves = np.cos(np.float32(np.pi) * frequency * position) / frequency
+    return [part for part in (waves[:_SLOW_WAVES], waves[_SLOW_WAVES:] * _SLOW_WAVES) if len(part)]
+
+
+def _stepwise(features: Floats, responses: Floats) -> Ints:
+    """Forward selection, for tables too wide to give every column a term."""
+    terms = np.nan_to_num(features - np.nan_to_num(features).mean(axis=0))
+    terms /= np.linalg.norm(terms, axis=0) + 1e-20
+    left = responses - responses.mean(axis=0)
+    rows, columns = terms.shape
+    chosen: list[int] = []
+    directions = np.zeros((rows, 0), np.float32)
+    # A little short of what chance gives: the penalties then remove what does not hold up.
+    threshold = 1.5 * math.log(columns + 1) / max(left.shape[1] - 1, 1)
+    while len(chosen) < min(rows // 6 + 1, columns, 100):
+        explained = np.square(terms.T @ left).sum(axis=1)
+        best = int(explained.argmax())
+        if chosen and explained[best] * rows <= threshold * np.square(left).sum():
+            break
+        chosen.append(best)
+        new = terms[:, [best]] - directions @ (directions.T @ terms[:, [best]])
+        new /= np.linalg.norm(new) + 1e-20
+        directions, left = np.hstack([directions, new]), left - new @ (new.T @ left)
+    return np.array(chosen)

@@ -1,0 +1,116 @@
+"""Puts raw columns on common scales, for the learners that are not trees."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import lru_cache
+
+import numpy as np
+from scipy import special
+
+from kxray.core import Bools, Floats, Ints
+from kxray.stats.normal_scores import NormalScores
+
+# Tuning constants: benchmarks/constants.py measures how far each moves a result.
+_SAMPLE_ROWS = 4000
+_KNOTS = 65
+_NEARLY_NORMAL = 0.93  # a column that correlates so well with its normal scores is left as it is
+
+
+@dataclass(frozen=True)
+class Scale:
+    """One numeric column's distribution, as seen in training rows."""
+
+    normal: NormalScores
+    mean: float
+    deviation: float
+    skewed: bool
+    has_blanks: bool
+
+    @staticmethod
+    @lru_cache(maxsize=1024)  # every learner asks about the same rows
+    def of(cells: bytes) -> "Scale":
+        column = np.frombuffer(cells, np.float32)
+        known = column[~np.isnan(column)].astype(float)
+        has_blanks = len(known) < len(column)
+        known = known if len(known) else np.zeros(1)
+        normal = NormalScores.of(known).thinned(_KNOTS)
+        skewed = normal.normality(np.sort(known)) < _NEARLY_NORMAL  # sorted, as that is quicker
+        return Scale(normal, float(known.mean()), float(known.std()) or 1.0, skewed, has_blanks)
+
+    def plain(self, column: Floats) -> Floats:
+        """Standardized, and bounded so that one wild value cannot decide a prediction."""
+        return np.asarray(_filled((column - self.mean) / self.deviation).clip(-8, 8))
+
+    def tamed(self, column: Floats) -> Floats:
+        return _filled(self.normal(column)) if self.skewed else self.plain(column)
+
+    def position(self, column: Floats) -> Floats:
+        """From 0 to 1, halfway between the value's rank and its place in the range."""
+        knots, shares = self.normal.knots, special.ndtr(self.normal.scores)
+        along = (knots - knots[0]) / (np.ptp(knots) or 1)
+        return _filled(np.interp(column, knots, (shares + along) / 2), 0.5)
+
+
+def _filled(values: Floats, blank: float = 0.0) -> Floats:
+    return np.where(np.isnan(values), blank, values).astype(np.float32)
+
+
+@dataclass(frozen=True)
+class Coordinates:
+    """A coordinate for each number, for its blanks, and for each frequent category."""
+
+    scales: dict[int, Scale]
+    categories: dict[int, int]  # how many levels of each categorical column get a coordinate
+
+    @staticmethod
+    def of(features: Floats, levels: Ints, columns: Ints, most_levels: int) -> "Coordinates":
+        sample = features[:_SAMPLE_ROWS].astype(np.float32)
+        numeric: Bools = levels <= 2
+        return Coordinates(
+            {int(c): Scale.of(sample[:, c].tobytes()) for c in columns if numeric[c]},
+            {int(c): min(int(levels[c]), most_levels) for c in columns if not numeric[c]},
+        )
+
+    @property
+    def owners(self) -> Ints:
+        """The column that each coordinate comes from."""
+        blanks = [column for column, scale in self.scales.items() if scale.has_blanks]
+        labels = [column for column, count in self.categories.items() for _ in range(count)]
+        return np.array([*self.scales, *blanks, *labels], int)
+
+    def __call__(self, features: Floats) -> Floats:
+        parts: list[Floats | Bools] = [s.tamed(features[:, c]) for c, s in self.scales.items()]
+        parts += [np.isnan(features[:, c]) for c, scale in self.scales.items() if scale.has_blanks]
+        parts += [np.arange(n)[:, None] == features[:, c] for c, n in self.categories.items()]
+        return np.vstack(parts, dtype=np.float32).T
+
+
+@dataclass(frozen=True)
+class Standardized:
+    """Plain coordinates, for when there are too many columns to look at each."""
+
+    columns: Ints
+    means: Floats
+    deviations: Floats
+
+    @staticmethod
+    def of(features: Floats, columns: Ints) -> "Standardized":
+        sample = features[:_SAMPLE_ROWS, columns].astype(float)
+        known = np.maximum((~np.isnan(sample)).sum(axis=0), 1)
+        means = np.nansum(sample, axis=0) / known
+        deviations = np.sqrt(np.nansum((sample - means) ** 2, axis=0) / known) + 1e-20
+        return Standardized(columns, means.astype(np.float32), deviations.astype(np.float32))
+
+    def __call__(self, features: Floats) -> Floats:
+        return _filled((features[:, self.columns] - self.means) / self.deviations).clip(-8, 8)
+
+
+@dataclass(frozen=True)
+class Projection:
+    """Coordinates seen along some directions, which are the columns of `axes`."""
+
+    coordinates: Callable[[Floats], Floats]
+    axes: Floats
+
+    def __call__(self, features: Floats) -> Floats:
+        return self.coordinates(features) @ self.axes

@@ -1,0 +1,197 @@
+"""Kernel ridge regression on a sample of centres (Nyström), under a learned distance.
+
+The distance comes from the fitted function's average gradient outer product, as in the recursive
+feature machines of Radhakrishnan et al. (2024): directions along which it changes are stretched.
+"""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+from scipy import linalg
+
+from kxray.core import Floats, Ints
+from kxray.models.learners.coordinates import Coordinates, Projection
+from kxray.models.learners.learner import Tuned, Tuning
+from kxray.models.learners.ridge import Moments, Ridge, penalized_root
+from kxray.models.training import TrainingData
+from kxray.resampling.folds import Block, Fold
+
+# Tuning constants: benchmarks/constants.py measures how far each moves a result.
+_MOST_COLUMNS = 64
+_TRIAL_ROWS, _TRIAL_CENTRES = 3000, 250
+_CENTRES_A_FREEDOM = 4
+_CACHED_CELLS = 2**15  # for speed alone
+_PENALTIES = np.logspace(-4, 2, 13)
+
+
+def squared_distances(points: Floats, centres: Floats) -> Floats:
+    squares = points @ (-2 * centres.T)
+    squares += np.square(points).sum(axis=1)[:, None]
+    squares += np.square(centres).sum(axis=1)
+    return np.asarray(np.maximum(squares, 0, out=squares))
+
+
+@dataclass(frozen=True)
+class Shape:
+    """How similarity falls with distance, where a typical distance is about one."""
+
+    smooth: bool  # Matérn 5/2 rather than Laplace
+    width: float
+
+    def similarity(self, points: Floats, centres: Floats) -> Floats:
+        similarity = self._distance(points, centres)
+        for part in np.array_split(similarity, similarity.size // _CACHED_CELLS + 1):
+            polynomial = (part / 3 + 1) * part + 1 if self.smooth else 1
+            np.multiply(polynomial, np.exp(-part), out=part)
+        return similarity
+
+    def pull(self, points: Floats, centres: Floats) -> Floats:
+        """Up to a constant, the similarity's gradient over the vector to the centre."""
+        distance = self._distance(points, centres)
+        if self.smooth:
+            return np.asarray((1 + distance) * np.exp(-distance))
+        return np.asarray(np.exp(-distance) / np.maximum(distance, 0.02))
+
+    def _distance(self, points: Floats, centres: Floats) -> Floats:
+        squares = squared_distances(points / self.width, centres / self.width)
+        return np.asarray(np.sqrt(squares, out=squares))
+
+
+_SHAPES = (Shape(True, 0.6), Shape(False, 2.0), Shape(True, 0.2))
+
+
+@dataclass(frozen=True)
+class Similarities:
+    """Similarity to each centre, whitened so that a plain ridge penalty is the kernel's norm."""
+
+    shape: Shape
+    centres: Floats
+    whitening: Floats
+
+    @staticmethod
+    def to(centres: Floats, shape: Shape) -> "Similarities":
+        centres = np.unique(centres, axis=0)
+        root = penalized_root(shape.similarity(*[centres.astype(float)] * 2), 1e-4)
+        return Similarities(shape, centres, linalg.lapack.dtrtri(root, lower=1)[0].T.astype("f4"))
+
+    def __call__(self, points: Floats) -> Floats:
+        return self.shape.similarity(points, self.centres) @ self.whitening
+
+
+@dataclass(frozen=True)
+class Kernel:
+    projection: Projection
+    shape: Shape
+    penalty: float
+    noise: float
+    centres: int
+
+    def refit(self, data: TrainingData, block: Block, folds: Sequence[Fold]) -> list[Floats]:
+        # Centres need no target, so folds that share them may take them from each other's rows.
+        rows = folds[0].train if len(folds) == 1 else np.union1d(block.pool, block.test)
+        return self.ridge(data, rows[: self.centres]).refit(data, block, folds)
+
+    def ridge(self, data: TrainingData, centres: Ints) -> Ridge:
+        similarities = Similarities.to(self.projection(data.features(centres)), self.shape)
+
+        def basis(features: Floats) -> Floats:
+            return self.shape.similarity(self.projection(features), similarities.centres)
+
+        return Ridge(basis, self.penalty, self.noise, similarities.whitening)
+
+
+def tune(tuning: Tuning) -> Tuned:
+    data, train = tuning.data, tuning.split.train
+    kernel = _best_kernel(data, tuning.split, tuning.importance)
+    tuning.distance = kernel.projection
+    tuning.unexplained = min(kernel.noise / data.responses(train).var(axis=0).mean(), 1)
+    ridge = kernel.ridge(data, train[: min(kernel.centres, data.plan.centres // 2)])
+    return Tuned(kernel, ridge.fit(data, [train])[0])
+
+
+def _best_kernel(data: TrainingData, split: Fold, importance: Floats) -> Kernel:
+    train, judged = split.train[:_TRIAL_ROWS], split.test[:_TRIAL_ROWS]
+    features = data.features(train)
+    columns = np.argsort(-importance, kind="stable")[:_MOST_COLUMNS]
+    coordinates = Coordinates.of(features, data.levels, columns, 12)
+    trials = _Trials(data, train, judged, coordinates(features), coordinates(data.features(judged)))
+    relevance = importance[coordinates.owners] / (importance.max() or 1) + 1e-4
+    by_importance = np.diag(relevance**0.35)[:, np.argsort(-relevance, kind="stable")]
+    best = latest = trials.run(by_importance, _SHAPES[0])
+    if data.plan.metric_steps > 1:
+        nearly_equal = trials.run(by_importance**0.2, _SHAPES[0])
+        best = latest = min(best, nearly_equal, key=lambda trial: trial.error)
+    for _ in range(data.plan.metric_steps):
+        latest = trials.run(trials.relearned_axes(latest), _SHAPES[0])
+        if latest.error > best.error:
+            break
+        best = latest
+    if data.plan.metric_steps > 1:
+        others = [trials.run(best.axes, shape) for shape in _SHAPES[1:]]
+        best = min([best, *others], key=lambda trial: trial.error)
+    projection = Projection(coordinates, best.axes)
+    # A noisy target leaves the fit few degrees of freedom, which few centres can carry.
+    freedom = best.freedom * (len(split.train) / len(train)) ** 0.5
+    centres = int(np.clip(_CENTRES_A_FREEDOM * freedom, 100, data.plan.centres))
+    return Kernel(projection, best.similarities.shape, best.penalty, best.error, centres)
+
+
+@dataclass(frozen=True)
+class _Trial:
+    axes: Floats
+    similarities: Similarities
+    penalty: float
+    slopes: Floats  # for the similarities before whitening
+    error: float  # mean squared, on the split's test rows
+    freedom: float  # the effective number of parameters
+
+
+@dataclass(frozen=True)
+class _Trials:
+    """Small least-squares fits that compare distances and shapes."""
+
+    data: TrainingData
+    train: Ints
+    judged: Ints
+    points: Floats
+    judged_points: Floats
+
+    def run(self, axes: Floats, shape: Shape) -> _Trial:
+        data = self.data
+        spread = np.sqrt(2 * (self.points @ axes).var(axis=0).sum())
+        axes = (axes / (spread if spread > 1e-6 else 1)).astype(np.float32)
+        points = self.points @ axes
+        count = min(_TRIAL_CENTRES, data.plan.centres // 2)
+        similarities = Similarities.to(points[:count], shape)
+        basis = similarities(points)
+        moments = Moments.of(basis, data.responses(self.train), data.weights[self.train])
+        energies, rotation = np.linalg.eigh(moments.gram)
+        aligned = rotation.T @ moments.cross
+        paths = [rotation @ (aligned / (np.abs(energies) + p)[:, None]) for p in _PENALTIES]
+        judged = similarities(self.judged_points @ axes) - moments.basis_mean
+        responses = data.responses(self.judged) - moments.target_mean
+        weights = data.weights[self.judged] / data.weights[self.judged].sum()
+        errors = [weights @ np.square(responses - judged @ p.astype("f4")).mean(1) for p in paths]
+        # Of penalties that do about as well, the largest is safest once there are more centres.
+        best = int(np.flatnonzero(errors <= min(errors) * (1 + 2 / len(weights)))[-1])
+        # Few centres restrain a fit too. What they leave out must not become free with more.
+        left_out = 1 - np.square(judged + moments.basis_mean).sum(axis=1).mean()
+        unexplained = min(errors[best] / (np.square(responses).mean() + 1e-12), 1)
+        penalty = float(max(_PENALTIES[best], 3 * left_out * unexplained))
+        freedom = float((np.abs(energies) / (np.abs(energies) + penalty)).sum())
+        slopes = similarities.whitening @ paths[best].astype(np.float32)
+        return _Trial(axes, similarities, penalty, slopes, float(errors[best]) + 1e-9, freedom)
+
+    def relearned_axes(self, trial: _Trial) -> Floats:
+        points, centres = self.points[:1000] @ trial.axes, trial.similarities.centres
+        pull = trial.similarities.shape.pull(points, centres)
+        outer = np.zeros((points.shape[1],) * 2)
+        for slopes in trial.slopes.T[:40]:
+            gradients = pull @ (slopes[:, None] * centres) - (pull @ slopes)[:, None] * points
+            outer += gradients.T @ gradients
+        energies, directions = np.linalg.eigh(trial.axes @ outer @ trial.axes.T)
+        if energies[-1] <= 0:
+            return trial.axes
+        relative = np.maximum(energies[::-1] / energies[-1], 0)
+        return np.asarray((directions[:, ::-1] * relative**0.35)[:, relative > 1e-7])

@@ -1,0 +1,206 @@
+"""Penalized fits on a basis of functions: least squares for numbers, softmax for classes."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from functools import reduce
+from itertools import compress, pairwise
+
+import numpy as np
+from scipy import linalg, optimize
+
+from kxray.core import Floats, Ints
+from kxray.models.training import Predictor, TrainingData
+from kxray.resampling.folds import Block, CrossFit, Fold
+
+Basis = Callable[[Floats], Floats]
+
+# Tuning constants: benchmarks/constants.py measures how far each moves a result.
+_EVIDENCE_STEPS = 8
+_SOFTMAX_STEPS = 15
+
+
+@dataclass(frozen=True)
+class Moments:
+    """Weighted sums of products of a basis and the target, taken about their means."""
+
+    gram: Floats
+    cross: Floats
+    squares: float  # of the target, summed over its columns
+    total: float
+    basis_mean: Floats
+    target_mean: Floats
+
+    @staticmethod
+    def of(basis: Floats, responses: Floats, weights: Floats) -> "Moments":
+        total = float(weights.sum())
+        shares = (weights / total).astype(np.float32)
+        basis_mean, target_mean = shares @ basis, shares @ responses
+        centred, target = basis - basis_mean, responses - target_mean
+        if (weights != 1).any():
+            root = np.sqrt(weights, dtype=np.float32)[:, None]
+            centred *= root
+            target *= root
+        gram, cross = (centred.T @ centred).astype(float), (centred.T @ target).astype(float)
+        return Moments(gram, cross, float(np.square(target).sum()), total, basis_mean, target_mean)
+
+    def __add__(self, other: "Moments") -> "Moments":
+        """Those of both sets of rows together (Chan, Golub and LeVeque, 1983)."""
+        total = self.total + other.total
+        pull = self.total * other.total / total
+        basis_gap = (other.basis_mean - self.basis_mean).astype(float)
+        target_gap = (other.target_mean - self.target_mean).astype(float)
+        return Moments(
+            self.gram + other.gram + pull * np.outer(basis_gap, basis_gap),
+            self.cross + other.cross + pull * np.outer(basis_gap, target_gap),
+            self.squares + other.squares + pull * float(target_gap @ target_gap),
+            total,
+            (self.basis_mean + basis_gap * other.total / total).astype(np.float32),
+            (self.target_mean + target_gap * other.total / total).astype(np.float32),
+        )
+
+
+def penalized_root(gram: Floats, penalty: Floats | float) -> Floats:
+    """The Cholesky factor, with enough added to outweigh the rounding of single precision."""
+    floor = 1e-6 * np.diag(gram) + 1e-7 * np.trace(gram) / max(len(gram), 1) + 1e-9
+    while True:
+        try:
+            return np.asarray(np.linalg.cholesky(gram + np.diag(penalty + floor)))
+        except np.linalg.LinAlgError:
+            if not floor.max() < 1e30:
+                raise
+            floor *= 10
+
+
+def learn_penalties(moments: Moments, groups: Ints, sparsity: float) -> tuple[Floats, float]:
+    """A penalty for each group of basis functions, and the noise variance.
+
+    These are MacKay's (1992) evidence updates. `sparsity` counts as that many more parameters in
+    each group, which drives the penalty of a weak group to infinity.
+    """
+    outputs = moments.cross.shape[1]
+    sizes = np.bincount(groups)
+    energy = np.bincount(groups, np.diag(moments.gram)) / sizes
+    penalty = np.where(energy > 1e-6, np.maximum(0.01 * energy, 1), np.inf)
+    noise = moments.squares / moments.total / outputs + 1e-9
+    for _ in range(_EVIDENCE_STEPS):
+        live = np.flatnonzero(np.isfinite(penalty[groups]))
+        if not len(live):
+            break
+        own, cross = penalty[groups[live]], moments.cross[live]
+        root = penalized_root(moments.gram[np.ix_(live, live)], own)
+        inverse = linalg.lapack.dtrtri(root, lower=1)[0]
+        coefficients = inverse.T @ (inverse @ cross)
+        used = np.clip(1 - own * np.square(inverse).sum(axis=0), 0, 1)
+        squares = np.square(coefficients).sum(axis=1)
+        unexplained = moments.squares - (coefficients * cross).sum() - own @ squares
+        freedom = max(moments.total - 1 - used.sum(), 1)
+        noise = max(unexplained, 1e-6 * moments.squares, 1e-9) / freedom / outputs
+        worth = np.bincount(groups[live], used, len(sizes)) * outputs + sparsity
+        penalty = noise * worth / (np.bincount(groups[live], squares, len(sizes)) + 1e-30)
+        penalty[(penalty > 30 * energy * sizes) | (energy <= 1e-6)] = np.inf
+    return penalty[groups], float(noise)
+
+
+@dataclass(frozen=True)
+class Ridge:
+    """A basis with its penalties. For classes, `noise` turns least squares into logits."""
+
+    basis: Basis
+    penalty: Floats | float
+    noise: float
+    mixing: Floats | None = None  # if given, the penalty is on the terms of `basis` times this
+
+    def refit(self, data: TrainingData, block: Block, folds: Sequence[Fold]) -> list[Floats]:
+        predictors = self.fit(data, [fold.train for fold in folds])
+        return [predict(fold.test) for predict, fold in zip(predictors, folds, strict=True)]
+
+    def fit(self, data: TrainingData, trains: Sequence[Ints]) -> list[Predictor]:
+        """One fit for each set of rows. Rows that several sets share are summed once."""
+        trains = [data.capped(train) for train in trains]
+        rows = np.unique(np.concatenate(trains))
+        shared = CrossFit.of([Fold(train, train[:0]) for train in trains], rows)
+        by_part = np.argsort(shared.part, kind="stable")
+        rows, part = rows[by_part], shared.part[by_part]
+        basis, responses = data.in_chunks(self.basis)(rows), data.responses(rows)
+        if self.mixing is not None:
+            basis = basis @ self.mixing
+        ends = pairwise([0, *np.bincount(part).cumsum()])
+        sums = [Moments.of(basis[a:b], responses[a:b], data.weights[rows[a:b]]) for a, b in ends]
+        predictors = []
+        for train, used in zip(trains, shared.trains, strict=True):
+            moments = reduce(Moments.__add__, compress(sums, used))
+            root = penalized_root(moments.gram, self.penalty)
+            slopes: Floats = linalg.cho_solve((root, True), moments.cross, check_finite=False)
+            level = moments.target_mean
+            if data.classes:
+                weights = (data.weights[rows] * used[part]).astype(np.float32)
+                softmax = _Softmax(basis, responses, weights, moments, data.prior(train), self)
+                slopes, level = softmax.fit(root, slopes)
+            predictors.append(self._predictor(data, slopes, level - moments.basis_mean @ slopes))
+        return predictors
+
+    def _predictor(self, data: TrainingData, slopes: Floats, intercept: Floats) -> Predictor:
+        slopes = slopes if self.mixing is None else self.mixing @ slopes
+        slopes, intercept = slopes.astype(np.float32), intercept.astype(np.float32)
+        return data.in_chunks(lambda features: self.basis(features) @ slopes + intercept)
+
+
+@dataclass(frozen=True)
+class _Softmax:
+    """Multinomial regression, in coordinates in which the least-squares fit is a sphere."""
+
+    basis: Floats
+    responses: Floats
+    weights: Floats
+    moments: Moments
+    prior: Floats
+    ridge: Ridge
+
+    def fit(self, root: Floats, least_squares: Floats) -> tuple[Floats, Floats]:
+        noise, classes = self.ridge.noise, len(self.prior)
+        # The curvature of each class's log loss, if the noise is shared out as the variance is.
+        variance = self.prior * (1 - self.prior)
+        # The floor keeps classes that nearly separate from losing their penalty.
+        curvature = variance * max(noise / variance.mean(), 0.4) + 1e-4
+        start = least_squares / curvature / (2 if classes == 2 else 1)
+        if not len(root):
+            return start, np.zeros(classes)
+        unit = 1 / np.sqrt(curvature * (2 if classes == 2 else 1))
+        reach = np.sqrt(self.moments.total)
+        penalty = np.reshape(self.ridge.penalty, (-1, 1)) * curvature * (2 if classes == 2 else 1)
+
+        def unpack(point: Floats) -> tuple[Floats, Floats]:
+            scaled = point.reshape(-1, classes) * unit
+            slopes = linalg.solve_triangular(root, scaled[1:], 1, lower=True, check_finite=False)
+            return slopes, scaled[0] / reach
+
+        def objective(point: Floats) -> tuple[float, Floats]:
+            slopes, level = unpack(point)
+            loss, by_slope, by_level = self._loss(slopes, level)
+            by_slope += penalty * slopes
+            by_slope = linalg.solve_triangular(root, by_slope, lower=True, check_finite=False)
+            gradient = np.vstack([by_level / reach, by_slope]) * unit
+            return loss + float((penalty * slopes**2).sum()) / 2, gradient.ravel()
+
+        first = np.vstack([np.zeros(classes), root.T @ start / unit]).ravel()
+        limits = {"maxiter": _SOFTMAX_STEPS, "ftol": 1e-4, "maxcor": 6}
+        found = optimize.minimize(objective, first, jac=True, method="L-BFGS-B", options=limits)  # type: ignore[call-overload]
+        return unpack(found.x)
+
+    def _loss(self, slopes: Floats, level: Floats) -> tuple[float, Floats, Floats]:
+        """The log loss and its gradients. Classes lie along the first axis, which is faster."""
+        offset = np.log(self.prior) + level - self.moments.basis_mean @ slopes
+        # Measured from the first class, so that two classes need only a product with a vector.
+        contrasts = (slopes[:, 1:] - slopes[:, :1]).T.astype(np.float32)
+        logits = np.pad(contrasts @ self.basis.T, ((1, 0), (0, 0)))
+        logits += offset[:, None].astype(np.float32)
+        logits -= logits.max(axis=0)
+        odds = np.exp(np.maximum(logits, -40))
+        total = odds.sum(axis=0)
+        losses = np.log(total) - (logits * self.responses.T).sum(axis=0)
+        errors = (odds / total - self.responses.T) * self.weights
+        by_level = errors.sum(axis=1)
+        pulls = errors[1:] @ self.basis
+        by_slope = np.vstack([-pulls.sum(axis=0), pulls]).T
+        by_slope = by_slope - np.outer(self.moments.basis_mean, by_level)
+        return float((losses * self.weights).sum(dtype=float)), by_slope, by_level

@@ -1,0 +1,58 @@
+"""How much work a fit gets, by effort and size of table."""
+
+from dataclasses import dataclass, replace
+from enum import IntEnum
+
+from kxray.core import Effort
+from kxray.resampling.folds import Layout
+
+
+class Tier(IntEnum):
+    """A plan runs the learners of its own tier, and of those below."""
+
+    SPREAD = 0
+    LIGHT = 1
+    QUICK = 2
+    FULL = 3
+
+
+@dataclass(frozen=True)
+class Plan:
+    """The defaults are those of --effort normal. `benchmarks/accuracy.py` measures each effort."""
+
+    tier: Tier = Tier.FULL
+    learning_rate: float = 0.1
+    most_rounds: int = 400
+    tree_classes: int = 100  # the most classes that trees are grown for
+    centres: int = 800  # of the kernel
+    metric_steps: int = 3  # how often the kernel's distance is relearned
+    curved_columns: int = 20  # how many columns get a curve in the additive model
+    dense_rows: int = 40_000  # the most rows that learners other than trees are fitted on
+    network_steps: int = 800
+    pruning_rows: int = 4000
+    prunes: bool = True  # whether learners that add too little in tuning are dropped
+
+
+_THOROUGH = Plan(Tier.FULL, 0.04, 1500, 300, 2000, 4, 40, 60_000, network_steps=2000, prunes=False)
+LIGHT = Plan(Tier.LIGHT, 0.25, 100, 12, 200, metric_steps=1, curved_columns=12, dense_rows=15_000)
+SPREAD = replace(LIGHT, tier=Tier.SPREAD)
+_QUICK = replace(LIGHT, tier=Tier.QUICK, dense_rows=8000, pruning_rows=1500)
+_PLANS: dict[Effort, Plan] = {"quick": _QUICK, "normal": Plan(), "thorough": _THOROUGH}
+
+
+def plan_for(effort: Effort, rows: int) -> Plan:
+    plan = _PLANS[effort]
+    # A small table has too few rows to prune by, and its fits are cheap.
+    return replace(plan, prunes=False) if rows < 2500 and effort != "quick" else plan
+
+
+def layout_for(effort: Effort, rows: int) -> Layout:
+    """Small tables get more folds, so that each fit sees more of them, and are split again."""
+    if effort == "quick":
+        return Layout(4, 1) if rows < 2500 else Layout(2, 2)
+    thorough = effort == "thorough"
+    if rows < 2500:
+        return Layout(4, 3, (2 if rows < 600 else 1) + 2 * thorough)
+    if rows < 50_000:
+        return Layout(4 if thorough else 2, 3)
+    return Layout(2, 3 if thorough else 2)

@@ -1,0 +1,168 @@
+"""A dataset made ready for fitting: encoded, put in a canonical order and divided into folds."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass, replace
+from functools import cached_property
+
+import numpy as np
+import pandas as pd
+
+from kxray.core import Floats, InputError, Ints, Notice, Options
+from kxray.data.dataset import Dataset
+from kxray.data.outcomes import Classes, Target
+from kxray.metrics.metric import Truth
+from kxray.models.inputs import Inputs, encode
+from kxray.models.plan import layout_for
+from kxray.resampling.copies import find_copies
+from kxray.resampling.folds import Block, Fold
+from kxray.resampling.splitter import Splitter
+from kxray.stats.hashing import random_order, row_hashes
+from kxray.stats.normal_scores import rank_shares
+from kxray.stats.sampling import Sampling
+
+FEWEST_ROWS = 20  # a judgement: a tuning split of fewer has under ten to learn from
+_COPIES_WORTH_A_WARNING = 0.01
+
+
+@dataclass(frozen=True)
+class Problem:
+    """Row i here is row `order[i]` of the dataset. That order is as good as random."""
+
+    inputs: Inputs
+    target: Target
+    order: Ints
+    weights: Floats | None
+    splitter: Splitter
+    blocks: tuple[Block, ...]
+    scored: Ints  # the rows that get held-out predictions
+    sampling: Sampling  # of the scored rows
+    options: Options
+    warnings: tuple[Notice, ...]
+
+    @cached_property
+    def truth(self) -> Truth:
+        return Truth(self.target.take(self.scored), self.sampling)
+
+    @cached_property
+    def row_weights(self) -> Floats:
+        """With a mean of 1, against which the learners' penalties are set."""
+        weights = np.ones(len(self.order)) if self.weights is None else self.weights
+        return np.asarray(weights / weights.mean())
+
+    @cached_property
+    def effective_rows(self) -> float:
+        """What the scored rows are worth, given how alike the target is within their clusters."""
+        target = self.truth.target
+        if self.sampling.clusters is None:
+            return self.sampling.effective_units
+        if isinstance(target, Classes):
+            return self.sampling.effective_rows(target.codes == self.truth.class_shares.argmax())
+        return self.sampling.effective_rows(rank_shares(target.values))
+
+    @cached_property
+    def first_blocks(self) -> tuple[Block, ...]:
+        """Blocks that test each scored row once, whatever the repeats."""
+        tested = np.cumsum([len(fold.test) for block in self.blocks for fold in block.folds])
+        folds = np.searchsorted(tested, len(self.scored)) + 1
+        return self.blocks[: folds // len(self.blocks[0].folds)]
+
+    @property
+    def folds(self) -> tuple[Fold, ...]:
+        return tuple(fold for block in self.first_blocks for fold in block.folds)
+
+    def only(self, names: Iterable[str]) -> "Problem":
+        return replace(self, inputs=self.inputs.columns(names))
+
+    def without(self, names: Iterable[str]) -> "Problem":
+        return self.only(set(self.inputs.names).difference(names))
+
+    def plus(self, name: str, values: Floats | pd.Categorical) -> "Problem":
+        return replace(self, inputs=self.inputs.joined(encode(pd.DataFrame({name: values}))))
+
+    def aiming_at(self, target: Target) -> "Problem":
+        return replace(self, target=target)
+
+    def split_again(self, rng: np.random.Generator) -> "Problem":
+        """Other folds, unless time fixes them, and another seed for the learners."""
+        options, blocks = replace(self.options, seed=int(rng.integers(2**30))), self.blocks
+        if self.splitter.times is None:
+            blocks = self.splitter.blocks(layout_for(options.effort, len(self.order)), rng)
+        return replace(self, options=options, blocks=blocks)
+
+
+def prepare(dataset: Dataset, options: Options) -> Problem:
+    target = _learnable_target(dataset)
+    inputs = encode(dataset.inputs, {c.name: c.kind for c in dataset.summary.columns})
+    order, columns = _canonical_order(inputs, target, dataset)
+    inputs, target = inputs.arranged(order, columns), target.take(order)
+    times, weights = (None if x is None else x[order] for x in (dataset.times, dataset.weights))
+    groups = None if dataset.groups is None else dataset.groups[order]
+    copies = find_copies(inputs.matrix, target.outcomes)
+    splitter = Splitter.of(target.outcomes, groups, times, copies)
+    layout = layout_for(options.effort, len(order))
+    blocks = splitter.blocks(layout, np.random.default_rng(options.seed))
+    scored = np.unique(np.concatenate([block.test for block in blocks]))
+    if target.outcomes[scored].min() == target.outcomes[scored].max():
+        raise InputError(
+            f"The target '{target.name}' is constant over the later rows, on which --time tests. "
+            "Use a period in which it varies, or leave out --time."
+        )
+    sampling = Sampling(len(order), weights, splitter.clusters, options.confidence).take(scored)
+    warnings = _copy_warnings(copies.count if copies else 0, splitter)
+    return Problem(
+        inputs, target, order, weights, splitter, blocks, scored, sampling, options, warnings
+    )
+
+
+def _canonical_order(inputs: Inputs, target: Target, dataset: Dataset) -> tuple[Ints, Ints]:
+    """Rows and columns by their content, so that the file's order changes nothing.
+
+    The target only orders rows that are otherwise equal. If it moved any others, a later target
+    would change which earlier rows a learner samples.
+    """
+    rows = len(inputs.matrix)
+    contents = [row_hashes([column], rows).sum() for column in inputs.matrix.T]
+    columns = np.lexsort((inputs.names, contents))
+    design = (x for x in (dataset.groups, dataset.times, dataset.weights) if x is not None)
+    hashes = row_hashes([*(inputs.matrix[:, at] for at in columns), *design], rows)
+    ties = (target.outcomes,) if dataset.times is None else (target.outcomes, dataset.times)
+    return random_order(hashes, 0, *ties), columns
+
+
+def _learnable_target(dataset: Dataset) -> Target:
+    target = dataset.target
+    if target is None:
+        raise InputError("There is no target. Name the column to predict with --target.")
+    outcomes = target.outcomes
+    if len(outcomes) < FEWEST_ROWS:
+        raise InputError(
+            f"Only {len(outcomes)} rows can be used, and at least {FEWEST_ROWS} are needed to "
+            "learn on some and test on others. Add rows, or loosen --where or --max-rows."
+        )
+    if outcomes.min() == outcomes.max():
+        raise InputError(
+            f"'{target.name}' has the same value in every row, so there is nothing to predict. "
+            "Choose another column, or rows in which it varies."
+        )
+    if isinstance(target, Classes) and len(target.labels) > len(outcomes) / 2:
+        raise InputError(
+            f"'{target.name}' has {len(target.labels):,} classes in {len(outcomes):,} rows, too "
+            "few rows a class to learn from. Merge classes, or choose another target."
+        )
+    if not len(dataset.inputs.columns):
+        raise InputError(
+            "No column is left to predict from. `kxray inspect` shows which were set aside, and "
+            "--features brings them back."
+        )
+    return target
+
+
+def _copy_warnings(count: int, splitter: Splitter) -> tuple[Notice, ...]:
+    rows = len(splitter.units)
+    if splitter.copies is None or count < _COPIES_WORTH_A_WARNING * rows:
+        return ()
+    message = (
+        f"{count:,} of {rows:,} rows repeat an earlier row, more than chance explains. No row was "
+        "predicted from its own copies, so they cannot pass for signal; do the same in your splits."
+    )
+    return (Notice("duplicate_rows", (), message),)

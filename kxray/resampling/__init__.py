@@ -1,0 +1,1 @@
+"""Which rows learn and which are tested. Nothing here knows of models."""

@@ -1,0 +1,60 @@
+"""Finds rows that are copies of each other, which must not be split between folds."""
+
+from dataclasses import dataclass
+
+import numpy as np
+import pandas as pd
+
+from kxray.core import Floats, Ints
+from kxray.stats.hashing import row_hashes
+
+# With fewer distinct rows than this a table is a set of cells, and repeats are its signal.
+_FEWEST_PATTERNS = 30
+
+
+@dataclass(frozen=True)
+class Copies:
+    units: Ints  # a code per row, shared by rows with equal inputs
+    count: int  # rows that repeat an earlier one, in the target too
+
+
+def find_copies(matrix: Floats, target: Floats | Ints) -> Copies | None:
+    """Rows with equal inputs, where there are more of them than chance explains."""
+    cells = pd.factorize(row_hashes(matrix.T, len(matrix)))[0]
+    rows, distinct = len(cells), int(cells.max()) + 1
+    if distinct == rows or distinct < _FEWEST_PATTERNS:
+        return None
+    by_chance, expected_size = _under_independence(matrix)
+    # Three Poisson errors, on top of a quarter more for columns that go together.
+    if rows - distinct <= 1.25 * by_chance + 3 * np.sqrt(by_chance):
+        return None
+    sizes = np.bincount(cells)[cells]
+    copied = (sizes > 1) & (sizes <= max(10, rows / 50)) & (expected_size < 1)
+    if not copied.any():
+        return None
+    units = pd.factorize(np.where(copied, cells, distinct + np.arange(rows)))[0]
+    return Copies(units, int(pd.MultiIndex.from_arrays([units, target]).duplicated().sum()))
+
+
+def agreement(units: Ints, target: Floats | Ints) -> float:
+    """Cohen's kappa between the targets of a row and of its first copy; 1 if none has a copy."""
+    _, first, cell = np.unique(units, return_index=True, return_inverse=True)
+    repeats = first[cell] != np.arange(len(units))
+    shares = np.unique(target, return_counts=True)[1] / len(target)
+    if not repeats.any() or len(shares) < 2:
+        return 1.0
+    return float(1 - np.mean((target != target[first[cell]])[repeats]) / (1 - shares @ shares))
+
+
+def _under_independence(matrix: Floats) -> tuple[int, Floats]:
+    """With unrelated columns: the number of repeats, and the expected size of each row's cell."""
+    rows = len(matrix)
+    rng = np.random.default_rng(0)
+    shuffled, size = [], np.full(rows, float(rows))
+    for column in matrix.T:
+        codes = pd.factorize(column, use_na_sentinel=False)[0]
+        size *= np.bincount(codes)[codes] / rows
+        shuffled.append(rng.permutation(codes))
+        if size.max() < 1 / rows**2:  # further columns cannot change either answer
+            break
+    return rows - len(pd.unique(row_hashes(shuffled, rows))), size

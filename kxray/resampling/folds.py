@@ -1,0 +1,89 @@
+"""What a split is made of: row positions, and sums over them."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from kxray.core import Bools, Floats, Ints
+
+
+@dataclass(frozen=True)
+class Fold:
+    """Both sides are in rising order."""
+
+    train: Ints
+    test: Ints
+
+
+@dataclass(frozen=True)
+class Block:
+    """Folds that are tuned together, on a split that holds none of their test rows."""
+
+    tuning: Fold
+    folds: tuple[Fold, ...]
+
+    @property
+    def pool(self) -> Ints:
+        """The rows that tuning may look at."""
+        return np.sort(np.concatenate([self.tuning.train, self.tuning.test]))
+
+    @property
+    def test(self) -> Ints:
+        return np.sort(np.concatenate([fold.test for fold in self.folds]))
+
+    @property
+    def held_out(self) -> Ints:
+        """The rows that a model of the tuning split predicts without having learned from them."""
+        return np.sort(np.concatenate([self.tuning.test, self.test]))
+
+    def inner(self, fold: Fold) -> Ints:
+        """Those of them that a fold trains on. Choices for the fold may be judged on these."""
+        return self.held_out[np.isin(self.held_out, fold.train)]
+
+    def among(self, usable: Bools) -> "Block":
+        """The same block, learning from `usable` rows only and still predicting all."""
+        tuning = Fold(*(rows[usable[rows]] for rows in (self.tuning.train, self.tuning.test)))
+        return Block(tuning, tuple(Fold(f.train[usable[f.train]], f.test) for f in self.folds))
+
+    def as_one_fold(self) -> "Block":
+        return self if len(self.folds) == 1 else Block(self.tuning, (Fold(self.pool, self.test),))
+
+
+@dataclass(frozen=True)
+class Layout:
+    blocks: int
+    folds_per_block: int
+    repeats: int = 1
+
+
+@dataclass(frozen=True)
+class CrossFit:
+    """Rows fall into a few parts, each of which has one role in each fold."""
+
+    part: Ints  # [rows]
+    trains: Bools  # [folds, parts]
+    tests: Bools
+
+    @classmethod
+    def of(cls, folds: Sequence[Fold], rows: Ints) -> "CrossFit":
+        """For arrays that have an entry for each of `rows`."""
+        roles = np.array([[np.isin(rows, f.train), np.isin(rows, f.test)] for f in folds])
+        pattern = 2 ** np.arange(2 * len(folds)) @ roles.reshape(-1, len(rows))
+        _, first, part = np.unique(pattern, return_index=True, return_inverse=True)
+        return cls(part, roles[:, 0, first], roles[:, 1, first])
+
+    @cached_property
+    def fold(self) -> Ints:
+        """The fold that tests each row; the first, for a row that none does."""
+        return np.asarray(self.tests.argmax(axis=0)[self.part])
+
+    def by_part(self, cells: Ints | int, size: int, weights: Floats) -> Floats:
+        """[parts, size]: the weight in each cell."""
+        sums = np.bincount(self.part * size + cells, weights, self.trains.shape[1] * size)
+        return np.asarray(sums, float).reshape(-1, size)
+
+    def in_training(self, cells: Ints | int, size: int, weights: Floats) -> Floats:
+        """[folds, size]: the weight that each fold's training rows have in each cell."""
+        return np.asarray(self.trains @ self.by_part(cells, size, weights))

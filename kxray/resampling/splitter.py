@@ -1,0 +1,201 @@
+"""The one splitter. It keeps strata even, groups and copies whole, and the future out of sight."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.random import Generator
+
+from kxray.core import Bools, Floats, InputError, Ints
+from kxray.resampling.copies import Copies, agreement
+from kxray.resampling.folds import Block, Fold, Layout
+from kxray.stats.binning import dense_codes, rank_bins
+
+FEWEST_GROUPS = 5  # judgements: with fewer, a fold has next to nothing to learn from
+_FEWEST_TIMES = 5
+_FEWEST_TRAINING_ROWS = 4
+# The earliest 40% of the rows are only learned from, so that no period is predicted from a few.
+_FIRST_PERIOD, _PERIODS = 0.4, 4
+_GROUP_FOLDS_A_PERIOD = 3  # the fewest that learn from most groups; each costs a fit
+_LATEST_SHARE = 0.25  # of a period's training rows, on which its tuning is judged
+_TIME_CLUSTERS = 50  # as many as cluster-robust errors usually need (Cameron and Miller, 2015)
+# Kappas between the targets of rows with equal inputs: "almost perfect" and "fair" agreement
+# (Landis and Koch, 1977). Below the first, equal inputs may be one entity at several times.
+_SURELY_COPIES, _PARTLY_COPIES = 0.8, 0.2
+_FEW_REPEATS = 4  # a judgement: exports double or triple rows, and a panel repeats them more
+
+
+@dataclass(frozen=True)
+class Splitter:
+    """Each array has an entry for every row, and the rows are in a random order."""
+
+    strata: Floats | Ints
+    units: Ints  # rows that share a code are never on both sides of a fold
+    copies: Ints | None = None  # a fold does not train on rows that share a test row's code
+    times: Floats | None = None
+
+    @classmethod
+    def of(
+        cls,
+        target: Floats | Ints,
+        groups: Ints | None = None,
+        times: Floats | None = None,
+        copies: Copies | None = None,
+    ) -> "Splitter":
+        """Copies join one unit where they can. Time, or a web of groups, can forbid that."""
+        if groups is not None and (count := len(np.unique(groups))) < FEWEST_GROUPS:
+            raise InputError(
+                f"--group has {count} distinct values, and at least {FEWEST_GROUPS} are needed "
+                "to learn on some and test on others. Name a finer column, or leave out --group."
+            )
+        units = np.arange(len(target)) if groups is None else dense_codes(groups)
+        if copies is None or (times is None and not copies.count):
+            return cls(target, units, None, times)
+        if times is None and (joined := _joined(units, copies.units)) is not None:
+            return cls(target, joined, copies.units)
+        # Under time, only rows that no fold tests have a say.
+        known = slice(None) if times is None else _periods(times) == 0
+        kappa = agreement(copies.units[known], target[known])
+        are_few = np.bincount(copies.units)[copies.units].mean() <= _FEW_REPEATS
+        are_copies = kappa >= (_PARTLY_COPIES if are_few else _SURELY_COPIES)
+        return cls(target, units, copies.units if are_copies else None, times)
+
+    @property
+    def unit_count(self) -> int:
+        return int(self.units.max()) + 1
+
+    @property
+    def is_grouped(self) -> bool:
+        return self.unit_count < len(self.units)
+
+    @property
+    def clusters(self) -> Ints | None:
+        """A code for the rows whose errors are alike, and so count as one draw."""
+        if self.is_grouped:
+            return self.units
+        return self.copies if self.times is None else time_clusters(self.times)
+
+    def folds(self, count: int, rng: Generator) -> tuple[Fold, ...]:
+        """`count` folds that test each row once. Time makes its own, and tests the later rows."""
+        sides: Iterator[tuple[Bools, Bools]]
+        if self.times is None:
+            part = assign_folds(self.strata, count, rng, self.units)
+            sides = ((part != number, part == number) for number in range(count))
+        else:
+            sides = self._forward(self.times, rng)
+        folds = [self._purged(*map(np.flatnonzero, pair)) for pair in sides]
+        usable = [f for f in folds if len(f.test) and len(f.train) >= _FEWEST_TRAINING_ROWS]
+        if len(usable) < (count if self.times is None else 2):
+            raise InputError(self._why_too_few())
+        return tuple(usable)
+
+    def blocks(self, layout: Layout, rng: Generator) -> tuple[Block, ...]:
+        """Folds, each with a split of its training side to be tuned on."""
+        if self.times is not None:
+            return tuple(Block(self.holdout(f.train, 0.5, rng), (f,)) for f in self.folds(0, rng))
+        count, size = layout.blocks, layout.folds_per_block
+        if self.unit_count < 2 * count * size:
+            count, size = min(self.unit_count, 6), 1
+        blocks = []
+        for _ in range(layout.repeats):
+            folds = self.folds(count * size, rng)
+            for own in (folds[first::count] for first in range(count)):
+                trained = np.bincount(np.concatenate([fold.train for fold in own]))
+                # Under half of a fold's training rows: the lower point of the learning curve.
+                share = 0.7 if count == 2 else 0.6
+                blocks.append(Block(self.holdout(np.flatnonzero(trained == size), share, rng), own))
+        return tuple(blocks)
+
+    def holdout(self, rows: Ints, share: float, rng: Generator) -> Fold:
+        """One split of `rows` that trains on about `share` of them, and under time on earlier."""
+        units = self.units[rows]
+        if self.times is not None and len(rows) and np.ptp(times := self.times[rows]):
+            # As a fold is, it is judged on later rows of other groups.
+            latest = 2 * _LATEST_SHARE if self.is_grouped else _LATEST_SHARE
+            is_late = (times >= np.quantile(times, 1 - latest)) & (times > times.min())
+            side = assign_folds(np.zeros(len(rows)), 2, rng, units) * self.is_grouped
+            train, test = rows[~is_late & (side == 0)], rows[is_late & (side == self.is_grouped)]
+            split = self._purged(train[: int(share * len(rows))], test)
+        else:
+            count = min(10, max(len(np.unique(units)), 1))
+            learns = assign_folds(self.strata[rows], count, rng, units) < int(share * count)
+            split = self._purged(rows[learns], rows[~learns])
+        # Rows that cannot be split leave nothing to judge by, but still give the target's scale.
+        return split if len(split.train) else Fold(rows[: len(rows) // 2 + 1], rows[:0])
+
+    def parts(self, rows: Ints, count: int, rng: Generator) -> Ints:
+        """A number for each of some training rows, by which to cross-fit a feature among them."""
+        units = self.units if self.is_grouped or self.copies is None else self.copies
+        return assign_folds(np.zeros(len(rows)), count, rng, units[rows])
+
+    def _forward(self, times: Floats, rng: Generator) -> Iterator[tuple[Bools, Bools]]:
+        """Each period is predicted from the ones before it and, given groups, from other groups."""
+        period, side = _periods(times), np.zeros(len(times), int)
+        if self.is_grouped:
+            side = assign_folds(side, _GROUP_FOLDS_A_PERIOD, rng, self.units)
+        for now in range(1, period.max() + 1):
+            for own in (side == number for number in range(side.max() + 1)):
+                yield (period < now) & ~(own & self.is_grouped), (period == now) & own
+
+    def _purged(self, train: Ints, test: Ints) -> Fold:
+        if self.copies is not None:
+            train = train[~np.isin(self.copies[train], self.copies[test])]
+        return Fold(train.astype(np.int32), test.astype(np.int32))
+
+    def _why_too_few(self) -> str:
+        if self.times is None and self.copies is None:
+            return "One group holds nearly all the rows. Name a finer column for --group."
+        if self.copies is not None:
+            return (
+                "Nearly every row to be tested repeats a row to be learned from. Remove the "
+                "copies, or leave out --time and --group."
+            )
+        return "Too few rows have earlier rows to learn from. Add rows, or leave out --time."
+
+
+def assign_folds(
+    strata: Floats | Ints | Bools, count: int, rng: Generator, units: Ints | None = None
+) -> Ints:
+    """A fold for each row. Units that are alike in size and stratum go to different folds."""
+    if units is None:
+        order = rng.permutation(len(strata))
+        alike = order[np.argsort(strata[order], kind="stable")]
+    else:
+        sizes = np.bincount(units := dense_codes(units))
+        typical = np.bincount(units, strata) / sizes
+        alike = np.lexsort((rng.random(len(sizes)), typical, -np.log2(sizes).astype(int)))
+    rounds = np.tile(np.arange(count, dtype=np.int8), (len(alike) // count + 1, 1))
+    fold = np.empty(len(alike), np.int8)
+    fold[alike] = rng.permuted(rounds, axis=1).ravel()[: len(alike)]
+    return fold if units is None else fold[units]
+
+
+def time_clusters(times: Floats) -> Ints:
+    """Runs of neighbouring rows. Errors close in time are alike, so a run counts as one draw."""
+    return rank_bins(times, min(_TIME_CLUSTERS, len(times) // 4 + 1)).codes
+
+
+def _periods(times: Floats) -> Ints:
+    """0 for the rows that are only learned from, then 1, 2, ... for those that are tested."""
+    moments = dense_codes(times)
+    if (distinct := moments.max() + 1) < _FEWEST_TIMES:
+        raise InputError(
+            f"--time has {distinct} distinct values, and at least {_FEWEST_TIMES} are needed. "
+            "Name a finer column, or use --group."
+        )
+    starts = np.quantile(moments, np.linspace(_FIRST_PERIOD, 1, _PERIODS + 1)[:-1]).round()
+    return np.searchsorted(np.unique(starts.clip(2, None)), moments, side="right")
+
+
+def _joined(units: Ints, copies: Ints) -> Ints | None:
+    """Joins the units that hold copies of one row, unless that would leave few to split."""
+    from scipy.sparse import coo_array, csgraph
+
+    count = int(units.max()) + 1
+    if count == len(units):
+        return copies
+    size = count + int(copies.max()) + 1
+    links = coo_array((np.ones(len(units)), (units, count + copies)), shape=(size, size))
+    joined: Ints = csgraph.connected_components(links, directed=False)[1][units]
+    largest = max(len(units) / 10, np.bincount(units).max())
+    return joined if np.bincount(joined).max() <= largest else None

@@ -1,0 +1,1 @@
+"""Finds readable conditions on the inputs under which a difference is largest."""

@@ -1,0 +1,103 @@
+"""Runs a selection and states it in the figures that users read."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
+from typing import Any
+
+from kxray.core import Estimate, InputError, Result, Run, Task
+from kxray.data.dataset import Dataset
+from kxray.information.ceiling import assess
+from kxray.information.generalized import Generalized, TargetScale
+from kxray.information.univariate import each_alone
+from kxray.io.names import match_columns
+from kxray.models.problem import Problem
+from kxray.selection.search import Search, Stop
+from kxray.selection.steps import Step, running_figures, substitutes, unfitted_steps
+
+_DEFAULT_MOST_COLUMNS = 60
+
+
+@dataclass(frozen=True)
+class Alone:
+    column: str
+    mutual_information: Estimate
+    generalized: Generalized
+
+
+@dataclass(frozen=True, kw_only=True)
+class Selection(Result):
+    """What `select` and `explain` share. The last three are absent if no step was asked for."""
+
+    task: Task
+    target: str
+    target_entropy: Estimate
+    univariate: tuple[Alone, ...]
+    steps: tuple[Step, ...] = ()
+    selected: tuple[str, ...] = ()
+    stop: Stop | None = None
+    remainder: Estimate | None = None  # what the other columns add together
+    share: Estimate | None = None  # of the whole table's information; absent if it has none
+
+
+@dataclass(frozen=True)
+class Request:
+    keep: tuple[str, ...]
+    max_columns: int | None
+    rank_all: bool
+
+    @staticmethod
+    def of(settings: Mapping[str, Any], dataset: Dataset) -> "Request":
+        # Sorted, so that a glob's order is not the file's.
+        keep = match_columns(settings["keep"] or (), sorted(dataset.named["keep"]), "--keep")
+        return Request(keep, settings["max_columns"], settings["rank_all"])
+
+    def most(self, columns: int) -> int:
+        """How many steps may be taken on a table of so many columns."""
+        if self.max_columns is None:
+            return columns if self.rank_all else len(self.keep) + _DEFAULT_MOST_COLUMNS
+        if 0 < self.max_columns < len(self.keep):
+            raise InputError(
+                f"--keep names {len(self.keep)} columns, and --max-columns {self.max_columns} "
+                "counts them too. Raise it, or keep fewer."
+            )
+        return self.max_columns
+
+
+def select_columns(problem: Problem, request: Request, run: Run) -> Selection:
+    most, scale = request.most(len(problem.inputs.names)), TargetScale.of(problem)
+    alone = {n: nats.clip(0, scale.most_information) for n, nats in each_alone(problem).items()}
+    found = Selection(
+        run=run,
+        task=problem.target.task,
+        target=problem.target.name,
+        target_entropy=scale.entropy,
+        univariate=tuple(Alone(name, nats, scale.figures(nats)) for name, nats in alone.items()),
+    )
+    if not most:
+        return found
+
+    search = Search(problem, alone)
+    if request.keep:
+        search.keep(request.keep)
+    stop = search.advance(most)
+    path = list(search.path)
+    selected = tuple(taken.column for taken in path)
+    remainder = search.remainder()
+    stand_ins = [substitutes(search.trials, path, position) for position in range(len(path))]
+    unfitted = search.rank_rest(most) if request.rank_all else []
+
+    full = assess(problem.only(selected)) if selected else None
+    total = full.information if full else Estimate(0, 0, 0)
+    remainder = remainder.clip(0, scale.most_information - total.value)
+    steps = running_figures(search.path, stand_ins, full, problem.truth, scale)
+    if unfitted:
+        steps += unfitted_steps(unfitted, steps[-1], remainder.high, scale)
+    return replace(
+        found,
+        run=replace(run, warnings=(*run.warnings, *full.warnings)) if full else run,
+        steps=steps,
+        selected=selected,
+        stop=stop,
+        remainder=remainder,
+        share=remainder.map(lambda nats: 1 / (1 + nats / total.value)) if total.value else None,
+    )

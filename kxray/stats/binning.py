@@ -1,0 +1,70 @@
+"""Cuts a column into bins by rank, so that units, skew and outliers do not matter."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from kxray.core import Floats, Ints
+from kxray.stats.normal_scores import rank_shares
+
+
+@dataclass(frozen=True)
+class Bins:
+    """A code from 0 for each row. The first `ordered` codes rise with the value."""
+
+    codes: Ints
+    count: int
+    ordered: int
+
+
+def rank_edges(values: Floats, most: int) -> Floats:
+    """The lowest value of each bin but the first, for about `most` bins that never split ties."""
+    in_order = np.sort(values)
+    known = in_order[: len(values) - np.isnan(values).sum()]
+    starts = np.flatnonzero(np.r_[True, known[1:] != known[:-1]])
+    if len(starts) > most:
+        starts = starts[_openers(np.diff(starts, append=len(known)), most)]
+    return known[starts[1:]]
+
+
+def rank_bins(values: Floats, most: int) -> Bins:
+    """The bins of `rank_edges`, which are of like size, then one for any blanks."""
+    blanks = int(np.isnan(values).sum())
+    if blanks == len(values):
+        return Bins(np.zeros(len(values), np.intp), 1, 0)
+    # NaN sorts last, so as the last edge it opens the bin of the blanks.
+    edges = np.append(rank_edges(values, most), values.dtype.type(np.nan))
+    return Bins(np.searchsorted(edges, values, side="right"), len(edges) + (blanks > 0), len(edges))
+
+
+def category_bins(values: Floats | Ints, most: int) -> Bins:
+    """A bin for each category that occurs; past `most`, the rarest share the last."""
+    codes = values.astype(np.intp)
+    sizes = np.bincount(codes)
+    place = np.argsort(np.argsort(-sizes, kind="stable"))
+    return Bins(np.minimum(place, most - 1)[codes], min(int(np.count_nonzero(sizes)), most), 0)
+
+
+def tail_bins(values: Floats, most: int, weights: Floats | None = None) -> Ints:
+    """Up to `most` bins, numbered in order, that never split ties and are finer in the tails."""
+    shares = rank_shares(values, weights).clip(0, 1)
+    stretched = (shares + np.arccos(1 - 2 * shares) / np.pi) / 2
+    return dense_codes((stretched * most).astype(int).clip(0, most - 1))
+
+
+def dense_codes(values: Floats | Ints) -> Ints:
+    """A code for each distinct value, from 0 and in their order."""
+    return np.unique(values, return_inverse=True)[1]
+
+
+def _openers(sizes: Ints, most: int) -> Ints:
+    """Which distinct values open a bin. A very common one stands alone, and the rest share out."""
+    fair = sizes.sum() / most
+    for _ in range(most):
+        common = sizes >= fair
+        fair, before = sizes[~common].sum() / max(most - common.sum(), 1), fair
+        if fair >= before:
+            break
+    mass = np.where(common, 0, sizes)
+    slot = np.floor((mass.cumsum() - mass / 2) / fair)
+    return np.flatnonzero(np.r_[True, (slot[1:] != slot[:-1]) | common[1:] | common[:-1]])

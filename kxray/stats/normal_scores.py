@@ -1,0 +1,59 @@
+"""Ranks as shares, and their normal scores (van der Waerden's), which undo skew and outliers."""
+
+from dataclasses import dataclass
+
+import numpy as np
+from scipy import special
+
+from kxray.core import Floats, Ints
+
+
+def mid_ranks(sizes: Floats | Ints) -> Floats:
+    """For ordered bins of these sizes, the share that lies below each, and half of its own."""
+    return np.asarray((sizes.cumsum(dtype=float) - sizes / 2) / (sizes.sum(dtype=float) or 1))
+
+
+def rank_shares(values: Floats | Ints, weights: Floats | None = None) -> Floats:
+    """The share of the weight below each value, counting half of its ties."""
+    level = np.unique(values, return_inverse=True)[1]
+    return mid_ranks(np.bincount(level, weights))[level]
+
+
+def bin_scores(sizes: Floats | Ints) -> Floats:
+    """The normal score of each ordered bin. An empty one at either end stays finite."""
+    return np.asarray(special.ndtri(mid_ranks(sizes).clip(1e-7, 1 - 1e-7)))
+
+
+@dataclass(frozen=True)
+class NormalScores:
+    """A sample's map from values to normal scores. Between its knots it is a straight line."""
+
+    knots: Floats
+    scores: Floats
+
+    @classmethod
+    def of(cls, sample: Floats) -> "NormalScores":
+        knots, sizes = np.unique(sample, return_counts=True)
+        return cls(knots.astype(float), bin_scores(sizes))
+
+    def thinned(self, most: int) -> "NormalScores":
+        """With at most so many knots, at evenly spaced scores."""
+        if len(self.knots) <= most:
+            return self
+        wanted = np.linspace(self.scores[0], self.scores[-1], most)
+        kept = np.unique(self.scores.searchsorted(wanted))
+        return NormalScores(self.knots[kept], self.scores[kept])
+
+    def __call__(self, values: Floats) -> Floats:
+        return np.asarray(np.interp(values, self.knots, self.scores))
+
+    def inverse(self, scores: Floats) -> Floats:
+        return np.asarray(np.interp(scores, self.scores, self.knots))
+
+    def normality(self, values: Floats) -> float:
+        """The values' correlation with their scores, as in Shapiro and Francia's test."""
+        centred = values - values.mean(dtype=float)
+        centred /= np.abs(centred).max() or 1  # so that squares neither overflow nor vanish
+        scores = self(values)
+        spreads = centred.std() * scores.std()
+        return float(np.mean(centred * scores) / spreads) if spreads else 1.0

@@ -1,0 +1,73 @@
+"""Applies the architecture page's examples to a copy of the source, and uses what they add."""
+
+import json
+import re
+import shutil
+import subprocess
+import sys
+
+import numpy as np
+import pandas as pd
+import pytest
+
+from tests.support.cli import ROOT
+
+BLOCK = re.compile(r"```(python|diff)\n# (kxray/\S+)\n(.*?)```", re.DOTALL)
+SCRIPT = """
+import json
+from dataclasses import replace
+import kxray
+from kxray.cli.main import run
+from kxray.models.learners.table import LEARNERS
+
+def score(target, metric, **options):
+    found = kxray.achievable("t.csv", target=target, effort="quick", **options)
+    return found.metrics[metric].reached.value
+
+figures = {"text": score("length", "r2")}
+gate = ["evaluate", "t.csv", "-t", "y", "--require", "metrics.within_tenth > 0.99", "-o", "out.md"]
+figures["gates"] = [run([*gate, "-p", model]) for model in "ab"]
+pair = kxray.compare("t.csv", target="y", prediction=["a", "b"], metric="within_tenth")
+figures["best"] = pair.best
+forest = replace(LEARNERS["forest"], tier=0)
+LEARNERS.clear()
+LEARNERS["forest"] = forest
+figures["forest"] = [score("y", "r2", features="x"), score("high", "accuracy", features="x")]
+figures["reached"] = score("y", "within_tenth", features="x")
+print(json.dumps(figures))
+"""
+
+
+def side(diff, marks):
+    return "".join(line[1:] for line in diff.splitlines(keepends=True) if line[0] in marks)
+
+
+def table():
+    rng = np.random.default_rng(0)
+    x, words = rng.uniform(10, 20, 200), rng.integers(5, 40, 200)
+    notes = [" ".join(rng.choice(list("abcdefgh"), count)) for count in words]
+    b = x * rng.uniform(0.7, 1.3, 200)
+    columns = {"x": x, "y": x, "a": 1.05 * x, "b": b, "high": x > 15}
+    return pd.DataFrame(columns | {"note": notes, "length": words + rng.random(200)})
+
+
+@pytest.fixture(scope="module")
+def extended(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("extended")
+    shutil.copytree(ROOT / "kxray", folder / "kxray")
+    for form, name, text in BLOCK.findall((ROOT / "docs/architecture.md").read_text("utf-8")):
+        if form == "diff":
+            source = (folder / name).read_text("utf-8")
+            assert source.count(side(text, " -")) == 1, name
+            text = source.replace(side(text, " -"), side(text, " +"))
+        (folder / name).write_text(text, "utf-8")
+    table().to_csv(folder / "t.csv", index=False)
+    printed = subprocess.check_output([sys.executable, "-c", SCRIPT], cwd=folder)
+    return json.loads(printed)
+
+
+def test_the_page_adds_a_metric_a_learner_and_a_kind_of_column(extended):
+    assert extended["gates"] == [0, 3]
+    assert extended["best"] == "a" and extended["reached"] > 0.95
+    assert min(extended["forest"]) > 0.95
+    assert extended["text"] > 0.95

@@ -1,0 +1,41 @@
+import numpy as np
+import pandas as pd
+import pytest
+
+from kxray.core.errors import InputError
+from kxray.core.options import Options
+from kxray.data.dataset import load_dataset
+
+ROWS = 3_000
+
+
+@pytest.fixture
+def path(tmp_path, monkeypatch):
+    """A file that counts as large, and is read in many blocks."""
+    monkeypatch.setattr("kxray.io.formats.delimited.BLOCK_CHARACTERS", 4_000)
+    monkeypatch.setattr("kxray.io.formats.delimited.SMALL_BYTES", 0)
+    rng = np.random.default_rng(0)
+    pd.DataFrame({
+        "amount": rng.normal(size=ROWS).round(3),
+        "region": rng.choice(["north", "North ", "south", None], ROWS),
+        "day": rng.choice(["03/04/2024", "25/04/2024"], ROWS),
+        "unsettled_day": rng.choice(["03/04/2024", "05/06/2024"], ROWS),
+        "late_code": [*map(str, rng.integers(9, size=ROWS - 1)), "007"],
+    }).to_csv(tmp_path / "t.csv", index=False)  # fmt: skip
+    return tmp_path / "t.csv"
+
+
+@pytest.mark.parametrize("cap", [None, 500])
+def test_a_second_thread_changes_nothing(path, cap):
+    one, two = (load_dataset(path, Options(jobs=jobs), cap=cap) for jobs in (1, 2))
+    pd.testing.assert_frame_equal(one.inputs, two.inputs)
+    assert (one.summary, one.warnings) == (two.summary, two.warnings)
+    assert two.inputs["amount"].equals(pd.read_csv(path)["amount"][two.inputs.index])
+
+
+def test_damage_found_while_reading_ahead_names_its_line(path):
+    lines = path.read_text().splitlines()
+    lines[2_000] += ",surplus"
+    path.write_text("\n".join(lines))
+    with pytest.raises(InputError, match=r"Line 2001 .* has 6 cells"):
+        load_dataset(path, Options(jobs=2))

@@ -1,0 +1,95 @@
+import numpy as np
+import pandas as pd
+import pytest
+from scipy import stats
+
+from kxray import InputError
+from kxray.core.options import Options
+from kxray.data.dataset import load_dataset
+from kxray.io.formats.delimited import DelimitedReader
+from tests.support.tables import cells, loaded, saved, warned
+
+ROWS = 6_000
+TABLE = pd.DataFrame({
+    "x": np.arange(ROWS) + 0.5,
+    "holed": np.where(np.arange(ROWS) % 3, np.arange(ROWS) % 5, np.nan),
+    "y": np.where(np.arange(ROWS) % 2, "a", "b"),
+})  # fmt: skip
+
+
+@pytest.fixture
+def streaming(monkeypatch):
+    """Shrinks the thresholds, so that a small file takes the path of a large one."""
+    monkeypatch.setattr("kxray.io.samples.HELD_CELLS", 100)
+    monkeypatch.setattr("kxray.io.samples._ROWS_TO_TELL_KINDS", 100)
+    monkeypatch.setattr("kxray.io.formats.reader.BATCH_CELLS", 1_500)
+    monkeypatch.setattr("kxray.io.formats.delimited.BLOCK_CHARACTERS", 8_000)
+    monkeypatch.setattr("kxray.io.formats.delimited.SMALL_BYTES", 0)
+
+
+@pytest.fixture(params=["csv", "parquet", "frame"])
+def source(request, tmp_path):
+    if request.param == "frame":
+        return TABLE
+    text = request.param == "csv"
+    return saved(tmp_path, TABLE.to_csv(index=False, na_rep="NA") if text else TABLE.to_parquet())
+
+
+def test_a_streamed_sample_is_uniform_seeded_and_reported(streaming, source):
+    found = loaded(source, cap=600)
+    assert stats.kstest(found.inputs.x / ROWS, "uniform").pvalue > 0.01
+    assert (found.inputs.x == found.inputs.index + 0.5).all()
+    assert found.inputs.equals(loaded(source, cap=600).inputs)
+    assert not found.inputs.equals(loaded(source, cap=600, seed=1).inputs)
+    assert (found.summary.rows, found.summary.rows_used) == (ROWS, 600)
+    assert "600 of the 6,000" in warned(found, "sampled")[0].message
+
+
+def test_blanks_are_counted_in_every_row(streaming, source):
+    assert [column.missing for column in loaded(source, cap=600).summary.columns] == [0, 2_000, 0]
+
+
+def test_the_sample_is_drawn_after_where_and_from_rows_with_a_target(streaming, source):
+    found = loaded(source, cap=600, where="x > 3000", target="holed")
+    assert len(found.inputs) == 600 and found.inputs.x.min() > 3000
+    assert "1,000 of 3,000" in warned(found, "blank_target")[0].message
+
+
+def test_without_a_cap_every_row_is_kept(streaming, source):
+    found = loaded(source)
+    assert found.inputs.x.tolist() == TABLE.x.tolist() and not warned(found, "sampled")
+
+
+def test_a_table_that_fits_in_memory_gives_one_sample_in_any_order():
+    shuffled = TABLE.sample(frac=1, random_state=0)[["y", "x", "holed"]]
+    assert set(loaded(TABLE, cap=500).inputs.x) == set(loaded(shuffled, cap=500).inputs.x)
+
+
+def test_only_the_needed_columns_of_a_large_file_are_read(streaming, tmp_path, monkeypatch):
+    asked, batches = [], DelimitedReader.batches
+    monkeypatch.setattr(
+        DelimitedReader, "batches", lambda self, names: asked.append(names) or batches(self, names)
+    )
+    load_dataset(saved(tmp_path, TABLE.to_csv(index=False)), Options(target="y"), inputs=False)
+    assert asked == [["y"]]
+
+
+@pytest.mark.parametrize("early, late, first, last", [
+    ("12", "007", "12", "007"),
+    ("1.10", "V10", "1.10", "V10"),
+    ("12", '"1,5"', 12, 1.5),
+    ("1.5", "NA", 1.5, None),
+    ("12", "NA", 12, None),
+    ("NA", "1.5", None, 1.5),
+])  # fmt: skip
+def test_late_cells_count_as_much_as_early_ones(streaming, tmp_path, early, late, first, last):
+    text = "x,other\n" + f"{early},same\n" * 3_000 + f"{late},same\n" * 3_000
+    found = cells(saved(tmp_path, text))["x"]
+    assert found == [first] * 3_000 + [last] * 3_000
+
+
+@pytest.mark.parametrize("label, line", [("one line", 5_002), ("two\nlines", 10_002)])
+def test_a_late_stray_word_is_named_by_its_line(streaming, tmp_path, label, line):
+    text = TABLE.assign(y=label).to_csv(index=False).replace("5000.5", "tall")
+    with pytest.raises(InputError, match=f"line {line} has 'tall'"):
+        loaded(saved(tmp_path, text))

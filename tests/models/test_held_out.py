@@ -1,0 +1,93 @@
+"""Changing held-out targets never changes what is predicted for them."""
+
+from dataclasses import replace
+
+import numpy as np
+import pandas as pd
+import pytest
+from pytest import approx
+
+from kxray.core.options import Options
+from kxray.core.parallel import workers
+from kxray.data.outcomes import Classes
+from kxray.models.numbers import predict_numbers
+from kxray.models.plan import LIGHT, Tier
+from kxray.models.problem import prepare
+from kxray.models.stack import Stack, predict_classes
+from tests.support.tables import loaded
+
+ROWS = 480
+TARGETS = {
+    "a number": lambda signal, noise: signal + noise,
+    "a skewed number": lambda signal, noise: np.exp(signal + noise),
+    "mostly zero": lambda signal, noise: np.maximum(signal + noise, 0) ** 2,
+    "three classes": lambda signal, noise: np.array(list("abc"))[
+        np.digitize(signal + noise, [-1, 1])
+    ],
+}
+
+
+def table_of(target, seed):
+    """A product, a category of many levels and uneven noise, so that every stage has work."""
+    rng = np.random.default_rng(seed)
+    x, level = rng.normal(size=(3, ROWS)), rng.integers(70, size=ROWS)
+    signal, noise = x[0] + np.sign(x[0] * x[1]) + np.cos(level), rng.normal(size=ROWS)
+    columns = {"a": x[0], "b": x[1], "c": x[2], "level": level.astype(str) + "x"}
+    design = {"g": rng.integers(60, size=ROWS), "t": rng.permutation(ROWS)}
+    return pd.DataFrame(columns | design).assign(y=TARGETS[target](signal, noise * (x[2] > 0)))
+
+
+def problem_of(table, **options):
+    options = {"target": "y", "drop": ("g", "t"), "jobs": 1} | options
+    return prepare(loaded(table, **options), Options(**options))
+
+
+def forecasts(problem, blocks, tier=Tier.LIGHT):
+    """All that the engine says of each row, from small learners."""
+    plan = replace(LIGHT, tier=tier, prunes=False, most_rounds=20, network_steps=20, centres=40)
+    stack, target = replace(Stack.of(problem, False), plan=plan, blocks=blocks), problem.target
+    with workers(problem.options):
+        if isinstance(target, Classes):
+            return predict_classes(stack, target.codes, len(target.labels))[0]
+        found = predict_numbers(stack, target.values)[0]
+    return np.c_[found.means, found.amount_medians, found.atom_chances, found.spread_indexes]
+
+
+@pytest.mark.parametrize(
+    ("seed", "target", "design"),
+    [
+        (0, "a number", {}),
+        (1, "a skewed number", {"group": "g"}),
+        (2, "mostly zero", {"drop": ("g", "t", "level")}),
+        (3, "three classes", {}),
+        (4, "three classes", {"drop": ("g", "t", "level")}),
+    ],
+)
+def test_a_folds_own_targets_do_not_move_its_forecasts(seed, target, design):
+    problem = problem_of(table_of(target, seed), **design)
+    block = problem.blocks[seed % 4]
+    own, other = block.folds[0].test, block.folds[1].test
+    outcomes = problem.target.outcomes.copy()
+    outcomes[own] = (
+        outcomes[own][::-1] if target == "three classes" else 50 * outcomes[own][::-1] + 9
+    )
+    field = "codes" if target == "three classes" else "values"
+    altered = problem.aiming_at(replace(problem.target, **{field: outcomes}))
+    before, after = (forecasts(each, (block,), Tier.FULL) for each in (problem, altered))
+    assert after[own] == approx(before[own], rel=1e-5, abs=1e-6)
+    assert after[other] != approx(before[other], abs=1e-3)
+
+
+@pytest.mark.parametrize(("seed", "target"), list(enumerate(TARGETS)))
+def test_later_targets_do_not_move_earlier_forecasts(seed, target):
+    table = table_of(target, seed)
+    is_late = table.t >= 0.72 * ROWS  # within the third of four periods
+    reversed_late = table.y.mask(is_late, table.y[::-1].to_numpy())
+    design = {"time": "t", "group": "g" if seed == 0 else None}
+    first, second = (problem_of(table.assign(y=y), **design) for y in (table.y, reversed_late))
+    assert (first.order == second.order).all()
+    before, after = (forecasts(problem, problem.blocks) for problem in (first, second))
+    times = table.t.to_numpy()[first.order]
+    earlier, latest = (times >= 0.4 * ROWS + 1) & (times < 0.84 * ROWS), times > 0.86 * ROWS
+    assert np.array_equal(before[earlier], after[earlier])
+    assert not np.array_equal(before[latest], after[latest])

@@ -1,0 +1,13 @@
+import pytest
+
+from kxray.core.errors import InputError
+from kxray.models.learners import trees
+
+
+def test_a_missing_openmp_library_is_told_with_the_command_that_installs_it(monkeypatch):
+    def fail(name):
+        raise OSError("libgomp.so.1: cannot open shared object file")
+
+    monkeypatch.setattr(trees, "import_module", fail)
+    with pytest.raises(InputError, match=r"install libgomp1|brew install libomp"):
+        trees.lightgbm()
