@@ -15,6 +15,7 @@ import pandas as pd
 from kxray.core import Bools, Floats, Ints
 from kxray.data.outcomes import Classes
 from kxray.models.problem import Problem
+from kxray.stats.binning import dense_codes
 from kxray.stats.normal_scores import rank_shares
 
 # Judgements of when to warn. They move no estimate.
@@ -143,7 +144,7 @@ def _by_table(probe: Probe, matrix: Floats, ranked: Ints) -> Iterator[tuple[Pair
     coded: dict[int, Ints] = {}
     for at in ranked[: _MOST_NUMBERS // 2]:
         if len(coded) < _MOST_DISCRETE and len(np.unique(matrix[:200, at])) <= _FEW_VALUES:
-            coded[int(at)] = np.unique(matrix[:, at], return_inverse=True)[1]
+            coded[int(at)] = dense_codes(matrix[:, at])
     for one, other in combinations(coded, 2):
         cells = coded[one] * len(matrix) + coded[other]
         yield (one, other), cells.astype(float)

@@ -11,7 +11,7 @@ import numpy as np
 from scipy import special
 
 from kxray.core import Floats, Ints
-from kxray.models.spread import mean_sizes
+from kxray.models.spread import gain_over_zero, mean_sizes
 from kxray.resampling.folds import CrossFit
 from kxray.stats.binning import tail_bins
 from kxray.stats.normal_scores import rank_shares
@@ -46,9 +46,9 @@ class Forecast:
         """A fold keeps its centres only if those of its training rows beat a constant by a
         standard error: a centre that is only noise would blur a sharp density."""
         level, folds = np.average(values, weights=rows.marginal), rows.folds
-        gains = rows.weights * ((values - level) ** 2 - (values - centre) ** 2)
-        total, squares = (folds.in_training(0, 1, each)[:, 0] for each in (gains, gains**2))
-        centre = np.where((total > np.sqrt(squares))[folds.fold], centre, level)
+        by_fold = (rows.weights * trains[folds.part] for trains in folds.trains)
+        gains = np.array([gain_over_zero(centre - level, values - level, w) for w in by_fold])
+        centre = np.where(gains[folds.fold] > 1, centre, level)
         # A normal of this least spread has 99.99% within half a step, so nothing sharper gains.
         steps = np.diff(np.unique(values))
         errors = np.maximum(np.abs(values - centre), np.median(steps) / 10 if len(steps) else 1)

@@ -7,6 +7,7 @@ import numpy as np
 from kxray.core import Floats
 from kxray.data.outcomes import Prediction
 from kxray.metrics.metric import Truth
+from kxray.stats.binning import dense_codes
 from kxray.stats.normal_scores import mid_ranks
 from kxray.stats.sampling import Statistic
 
@@ -75,7 +76,7 @@ def _of_ranking(
     is_positive, shares = truth.is_positive, truth.sampling.shares
     if is_positive is None or is_positive.all() or not is_positive.any():
         return None
-    level = np.unique(model.ranking, return_inverse=True)[1]
+    level = dense_codes(model.ranking)
     weights = (np.bincount(level, shares * side) for side in (is_positive, ~is_positive))
     value, if_positive, if_negative = formula(*(np.asarray(each, float) for each in weights))
     influence = shares * np.where(is_positive, if_positive[level], if_negative[level])

@@ -54,6 +54,12 @@ def mean_sizes(index: Floats, sizes: Floats, weights: Floats, folds: CrossFit) -
     return np.asarray(np.exp(along))
 
 
+def gain_over_zero(said: Floats, values: Floats | Ints, weights: Floats) -> float:
+    """The fall in squared error, in standard errors."""
+    gains = weights * (values**2 - (values - said) ** 2)
+    return float(gains.sum() / (np.linalg.norm(gains) + 1e-30))
+
+
 def _has_enough_rows(split: Fold) -> bool:
     return min(len(split.train), len(split.test)) >= _FEWEST_ROWS
 
@@ -64,7 +70,7 @@ def _error_sizes(members: Members, centres: Floats) -> tuple[TrainingData, Block
     learned, judged, rows = block.tuning.train, block.tuning.test, block.held_out
     # A centre that is only noise is dropped later, so it must not account for any of the spread.
     weights = data.weights[rows] * np.isin(rows, judged)
-    if _gain_over_zero(centres, data.target[rows], weights) <= 1:
+    if gain_over_zero(centres, data.target[rows], weights) <= 1:
         fitted, centres = 0 * fitted, 0 * centres
     sizes = np.zeros(len(data.target))
     sizes[learned] = _relative_sizes(data, fitted, Fold(learned, learned))
@@ -89,10 +95,4 @@ def _index(members: Members, train: Ints, inner: Bools) -> Floats:
     data, rows = members.data, members.block.held_out
     sizes, weights = data.target[rows].astype(float), data.weights[rows] * inner
     index = blend_numbers(data, members.margins[..., 0], sizes, rows, inner)
-    return np.asarray(index[..., None] * (_gain_over_zero(index[TUNED], sizes, weights) > 2))
-
-
-def _gain_over_zero(said: Floats, values: Floats | Ints, weights: Floats) -> float:
-    """The fall in squared error, in standard errors."""
-    gains = weights * (values**2 - (values - said) ** 2)
-    return float(gains.sum() / (np.linalg.norm(gains) + 1e-30))
+    return np.asarray(index[..., None] * (gain_over_zero(index[TUNED], sizes, weights) > 2))
