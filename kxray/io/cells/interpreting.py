@@ -24,6 +24,7 @@ from kxray.io.cells.numbers import (
     may_be_numbers,
     plain_numbers,
     read_numbers,
+    without_bounds,
 )
 from kxray.io.cells.words import Words
 
@@ -125,14 +126,22 @@ class Interpreter:
         numbers, strays = readings[mark], _strays(words, readings[mark])
         if not insist and are_codes(words.text, numbers):
             return None if strays.any() else self._codes(name, words, numbers)
-        if not insist and not _are_stray(words, strays):
+        are_numbers = insist or _are_stray(words, strays)
+        bounds = np.zeros(len(strays), bool)
+        if strays.any() and (are_numbers or _are_mostly_numbers(words, strays)):
+            bounded = read_numbers(without_bounds(words.text), mark)
+            bounds = strays & ~np.isnan(bounded)
+            numbers, strays = np.where(bounds, bounded, numbers), strays & ~bounds
+        if not are_numbers and not _are_stray(words, strays):
             return _mixed(name, words, strays)
         column = Column(name, self._without_declared(words.spread(numbers, np.nan)))
         if strays.any():
-            return self._with_strays(column, words, strays, "numbers", excused=insist)
-        if settled is None:
-            return self._with_unsettled_mark(column, words, readings)
-        return _with_dressing_noted(column, words, mark)
+            column = self._with_strays(column, words, strays, "numbers", excused=insist)
+        elif settled is None:
+            column = self._with_unsettled_mark(column, words, readings)
+        else:
+            column = _with_dressing_noted(column, words, mark)
+        return _with_bounds_noted(column, words, bounds)
 
     def _codes(self, name: str, words: Words, numbers: Any) -> Column:
         labels = words.categories(np.where(np.isnan(numbers), -1, np.arange(len(numbers))))
@@ -254,10 +263,14 @@ def _are_stray(words: Words, strays: Bools) -> bool:
     return bool(cells >= 4 and is_value.sum() >= 2 and stray_cells <= max(1, cells // 200))
 
 
+def _are_mostly_numbers(words: Words, strays: Bools) -> bool:
+    share = words.counts[~strays].sum() / words.counts.sum()
+    return bool(share >= 0.5 and (~strays).sum() >= _MANY_VALUES)
+
+
 def _mixed(name: str, words: Words, strays: Bools) -> Column | None:
     """Labels with a warning, if most of the cells are nevertheless numbers."""
-    share = words.counts[~strays].sum() / words.counts.sum()
-    if share < 0.5 or (~strays).sum() < _MANY_VALUES:
+    if not _are_mostly_numbers(words, strays):
         return None
     column = merged_labels(name, words)
     message = (
@@ -266,6 +279,18 @@ def _mixed(name: str, words: Words, strays: Bools) -> Column | None:
         "--numeric reads those as blanks instead."
     )
     return replace(column, warnings=(*column.warnings, Notice("not_a_number", (name,), message)))
+
+
+def _with_bounds_noted(column: Column, words: Words, bounds: Bools) -> Column:
+    if not bounds.any():
+        return column
+    written = listed(sorted(words.text.filter(bounds).to_pylist()), most=3)
+    message = (
+        f"In '{column.name}', bounds are read as their numbers: {written}, in "
+        f"{words.counts[bounds].sum():,} of the rows. --categorical reads the column as labels."
+    )
+    notice = Notice("bounds", (column.name,), message)
+    return replace(column, warnings=(*column.warnings, notice))
 
 
 def _with_dressing_noted(column: Column, words: Words, mark: str) -> Column:

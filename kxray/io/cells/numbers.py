@@ -71,6 +71,11 @@ def read_numbers(text: pa.Array, mark: str) -> Floats:
     return np.where(flags(is_percent), values / 100, values)
 
 
+def without_bounds(text: pa.Array) -> pa.Array:
+    """Each of <1, >= 20 and 65+ as its number."""
+    return pc.replace_substring_regex(text, r"^(?:[<>]=?|[≤≥])\s*(.+)$|^(.*\d)\s*\+$", r"\1\2")
+
+
 def are_codes(text: Any, values: Floats) -> bool:
     """Whether digits would lose something as numbers: leading zeros, or the last of very many."""
     if (np.abs(values[np.isfinite(values)]) >= EXACT_WHOLE_NUMBERS).any():
