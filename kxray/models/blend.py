@@ -37,6 +37,14 @@ class Blend:
         shares = self._sample()._fitted()
         return shares / max(shares.sum(), 1) if self.drifts else shares
 
+    def best_loss(self) -> float:
+        """In nats a row, up to a constant."""
+        sample = self._sample()
+        shares = sample._fitted()
+        if self.prior is None:
+            return float(np.log(sample._noise(shares)) / 2)
+        return sample._loss(shares) / float(sample.weights.sum())
+
     def worth_keeping(self, least_gains: Floats) -> list[int]:
         """Backward elimination of the learners that add less than their least gain."""
         sample = self._sample()

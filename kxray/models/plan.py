@@ -29,6 +29,7 @@ class Plan:
     curved_columns: int = 20  # how many columns get a curve in the additive model
     dense_rows: int = 40_000  # the most rows that learners other than trees are fitted on
     network_steps: int = 800
+    distance_steps: int = 100  # of learning the neighbours' own distance
     pruning_rows: int = 4000
     prunes: bool = True  # whether learners that add too little in tuning are dropped
 

@@ -85,11 +85,14 @@ class TrainingData:
         """With the supervised features as these rows teach them."""
         if not self.supervised:
             return self
+        side = self.training_side(train)
+        return replace(self, learned=tuple(each.features(side) for each in self.supervised))
+
+    def training_side(self, train: Ints) -> TrainingSide:
         responses = self.responses(train)[:, 1:] if self.classes == 2 else self.responses(train)
         left = _beyond_lines(self.matrix[np.ix_(train, self.column_levels <= 2)], responses)
         parts = self.splitter.parts(train, _INNER_FOLDS, np.random.default_rng(self.seed))
-        side = TrainingSide(train, left, self.weights[train], parts)
-        return replace(self, learned=tuple(each.features(side) for each in self.supervised))
+        return TrainingSide(train, left, self.weights[train], parts)
 
     def in_chunks(self, predict: Callable[[Floats], Floats]) -> Predictor:
         """A predictor from a function of features, which never sees many rows at once."""

@@ -10,7 +10,7 @@ from kxray.models.encoders.encoder import Encoded, TrainingSide
 
 # Tuning constants: benchmarks/constants.py measures how far each moves a result.
 MANY_LEVELS = 64  # past this, a column for each level costs the dense learners too much
-_MOST_OUTPUTS = 6
+MOST_OUTPUTS = 6
 
 
 def accepts(column: pd.Series, kind: Kind | None) -> bool:
@@ -50,7 +50,7 @@ class TargetMeans:
             return np.bincount(cells, weights, np.prod(shape)).astype(float).reshape(shape)
 
         sizes, features = by_part(side.weights), []
-        for column in side.residuals.T[:_MOST_OUTPUTS]:
+        for column in side.residuals.T[:MOST_OUTPUTS]:
             centred = column - np.average(column, weights=side.weights)
             sums, variance = by_part(side.weights * centred), side.weights @ centred**2
             total, size = sums.sum(axis=0), sizes.sum(axis=0)

@@ -40,6 +40,11 @@ class Tuning:
     tuned: dict[str, Tuned] = field(default_factory=dict)
     _margins: dict[str, Floats] = field(default_factory=dict)
 
+    def loss(self, tuned: Tuned) -> float:
+        """On the split's test rows, once its margins are scaled to fit them."""
+        rows = self.split.test[: self.data.plan.pruning_rows]
+        return self.data.blend(tuned.predict(rows)[None], rows, self.split.train).best_loss()
+
     def blend(self, names: Iterable[str]) -> Blend:
         """Of learners that are already tuned, on the split's test rows."""
         data, rows = self.data, self.split.test[: self.data.plan.pruning_rows]

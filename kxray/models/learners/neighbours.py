@@ -1,27 +1,46 @@
-"""Nearest neighbours under the kernel's distance, for detail finer than its centres resolve."""
+"""Nearest neighbours under a learned distance, for detail finer than the kernel's centres resolve."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
-from sklearn.neighbors import NearestNeighbors
+from scipy.spatial import KDTree
 
 from kxray.core import Floats, Ints
 from kxray.models.learners.coordinates import Projection
+from kxray.models.learners.distance import learn_distance
 from kxray.models.learners.learner import Tuned, Tuning
+from kxray.models.learners.trees import FEW_CLASSES
+from kxray.models.plan import Tier
 from kxray.models.training import Predictor, TrainingData
 from kxray.resampling.folds import Block, Fold
 
 # Tuning constants: benchmarks/constants.py measures how far each moves a result.
 _NEIGHBOURS = 12
-_MOST_ROWS = 30_000
+_LEEWAY = 1.0  # a neighbour may be so much further than the true one, which speeds the search
+_MOST_ROWS = 50_000
+_LOCAL_GAIN = 0.04  # nats a row
+_FEWEST_FOR_A_DISTANCE = 1000  # with fewer rows, learning one overfits
 
 
 def tune(tuning: Tuning) -> Tuned | None:
     if tuning.distance is None:
         return None
-    model = Neighbours(tuning.distance)
-    return Tuned(model, model.predictor(tuning.data, tuning.split.train))
+    data, train, models = tuning.data, tuning.split.train, [Neighbours(tuning.distance)]
+    if data.plan.tier == Tier.FULL and _may_be_local(tuning):
+        models.append(Neighbours(learn_distance(data, train, tuning.distance)))
+    tuned = [Tuned(model, model.predictor(data, train)) for model in models]
+    return tuned[0] if len(tuned) == 1 else min(tuned, key=tuning.loss)
+
+
+def _may_be_local(tuning: Tuning) -> bool:
+    """Whether a sum of curves leaves much of what the others find, or classes are many."""
+    if tuning.data.classes > FEW_CLASSES:
+        return True
+    if len(tuning.split.train) < _FEWEST_FOR_A_DISTANCE:
+        return False
+    additive, together = (tuning.blend(names).best_loss() for names in (["additive"], tuning.tuned))
+    return additive - together > _LOCAL_GAIN
 
 
 @dataclass(frozen=True)
@@ -34,11 +53,11 @@ class Neighbours:
     def predictor(self, data: TrainingData, train: Ints) -> Predictor:
         train = data.capped(train, _MOST_ROWS)
         responses, weights = data.responses(train), data.weights[train]
-        index = NearestNeighbors(n_neighbors=min(_NEIGHBOURS, len(train)))
-        index.fit(self.projection(data.features(train)))
+        index = KDTree(self.projection(data.features(train)), 32, balanced_tree=False)
+        ranks = np.arange(min(_NEIGHBOURS, len(train))) + 1
 
         def predict(features: Floats) -> Floats:
-            distances, nearest = index.kneighbors(self.projection(features))
+            distances, nearest = index.query(self.projection(features), ranks, _LEEWAY)
             squares = np.square(distances)
             # KNeighborsRegressor takes no row weights, and gives an exact match all the say.
             closeness = weights[nearest] / (squares + 0.05 * squares.mean(1)[:, None] + 1e-9) ** 2

@@ -5,14 +5,16 @@ import sys
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from importlib import import_module
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from kxray.core import Floats, InputError, Ints
+from kxray.models.encoders.categories import MANY_LEVELS, MOST_OUTPUTS
+from kxray.models.features import Feature, find_features, with_features
 from kxray.models.learners.coordinates import Projection
 from kxray.models.learners.learner import Tuned, Tuning
-from kxray.models.plan import LIGHT
+from kxray.models.plan import LIGHT, Tier
 from kxray.models.training import Predictor, TrainingData
 from kxray.resampling.folds import Block, Fold
 
@@ -45,13 +47,18 @@ def tune(tuning: Tuning) -> Tuned | None:
     width = len(data.levels)
     worth_pruning = width > _NARROW and width * len(split.train) > _MANY_CELLS
     trees = Trees(decoys=_DECOYS * worth_pruning)
-    if data.classes <= data.plan.tree_classes:
-        tuned, tuning.importance = trees.tuned(data, split)
-        return tuned
-    # Merged classes are too coarse to predict with, but still show which columns matter.
-    merged = replace(data, target=data.target % _MERGED, classes=_MERGED, plan=LIGHT)
-    tuning.importance = trees.tuned(merged, split)[1] + 1e-9
-    return None
+    if data.classes > data.plan.tree_classes:
+        # Merged classes are too coarse to predict with, but still show which columns matter.
+        merged = replace(data, target=data.target % _MERGED, classes=_MERGED, plan=LIGHT)
+        tuning.importance = trees.grown(merged, split).importance + 1e-9
+        return None
+    best = trees.grown(data, split)
+    tuning.importance = best.importance
+    may_try = data.plan.tier == Tier.FULL and data.classes <= MOST_OUTPUTS
+    if may_try and (features := find_features(data, split, best.tuned.predict, best.importance)):
+        featured = replace(trees, features=features).grown(data, split)
+        best = min(best, featured, key=lambda grown: grown.loss)
+    return best.tuned
 
 
 def tune_oblique(tuning: Tuning) -> Tuned | None:
@@ -64,11 +71,18 @@ def tune_oblique(tuning: Tuning) -> Tuned | None:
     upright = tuning.tuned["trees"].model
     assert isinstance(upright, Trees)
     directions = replace(distance, axes=distance.axes[:, :_DIRECTIONS])
-    return replace(upright, directions=directions).tuned(data, tuning.split)[0]
+    return replace(upright, directions=directions).grown(data, tuning.split).tuned
+
+
+class Grown(NamedTuple):
+    tuned: Tuned
+    importance: Floats  # of each feature
+    loss: float  # on the split's test rows
 
 
 @dataclass(frozen=True)
 class Trees:
+    features: tuple[Feature, ...] = ()
     directions: Projection | None = None
     columns: Ints | None = None  # the features worth splitting on, if not all
     decoys: int = 0  # shuffled copies of features, which show how much chance gains
@@ -77,16 +91,18 @@ class Trees:
     def refit(self, data: TrainingData, block: Block, folds: Sequence[Fold]) -> list[Floats]:
         margins = []
         for fold in folds:
-            booster = self._booster(data, fold.train, len(block.tuning.train))
+            own = with_features(data, self.features, fold.train)
+            booster = self._booster(own, fold.train, len(block.tuning.train))
             # More rows bear more rounds before they overfit.
             rounds = math.ceil(self.rounds * (len(fold.train) / len(block.tuning.train)) ** 0.45)
             for _ in range(rounds):
                 booster.update()
-            margins.append(self._predictor(data, booster, fold.train, rounds)(fold.test))
+            margins.append(self._predictor(own, booster, fold.train, rounds)(fold.test))
         return margins
 
-    def tuned(self, data: TrainingData, split: Fold) -> tuple[Tuned, Floats]:
-        """Finds the number of rounds by early stopping. Also gives each feature's importance."""
+    def grown(self, data: TrainingData, split: Fold) -> Grown:
+        """Finds the number of rounds by early stopping."""
+        data = with_features(data, self.features, split.train)
         booster = self._booster(data, split.train, len(split.train))
         judged = split.test[:_MOST_VALIDATION_ROWS]
         validation = self._dataset(data, judged, booster.params, booster.train_set)
@@ -115,7 +131,8 @@ class Trees:
         # full: that makes the Letter benchmark 37% faster, for 0.0007 of accuracy.
         per_round = data.classes if data.classes > FEW_CLASSES else max(data.classes / 2, 1)
         work = per_round * max(best / _USUAL_ROUNDS, 1)
-        return Tuned(model, self._predictor(data, booster, split.train, best), work), importance
+        predict = self._predictor(data, booster, split.train, best)
+        return Grown(Tuned(model, predict, work), importance, lowest)
 
     def _booster(self, data: TrainingData, rows: Ints, tuning_rows: int) -> Any:
         columns = len(self._levels(data))
@@ -125,12 +142,15 @@ class Trees:
     def _dataset(
         self, data: TrainingData, rows: Ints, parameters: dict[str, Any], reference: Any = None
     ) -> Any:
-        weights = data.weights[rows]
+        weights, levels = data.weights[rows], self._levels(data)
+        # Splits on sets of many levels overfit. Such a column counts by its target means, and by
+        # its code, which is its rank in frequency.
+        most = MANY_LEVELS if data.outputs <= MOST_OUTPUTS else math.inf
         return lightgbm().Dataset(
             data.in_chunks(self._extended)(rows),
             data.target[rows].astype(np.float32),
             weight=None if (weights == 1).all() else weights,
-            categorical_feature=np.flatnonzero(self._levels(data) > 2).tolist(),
+            categorical_feature=np.flatnonzero((levels > 2) & (levels <= most)).tolist(),
             params=parameters,
             reference=reference,
         )
