@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from inspect import Parameter, Signature
-from typing import Annotated, Any, get_origin
+from typing import Annotated, Any, get_args, get_origin
 
 import typer
 
@@ -135,13 +135,20 @@ def _values(options: Sequence[Option], typed: dict[str, Any]) -> dict[str, Any]:
 
 
 def _value(option: Option, words: Any) -> Any:
-    if option.type is bool or get_origin(option.type) is list:
+    if option.type is bool:
         return words
+    if get_origin(option.type) is list:
+        return [_typed(get_args(option.type)[0], word) for word in words]
     # The last --seed or --effort wins, as usual; but a second column or filter was meant to add.
-    if option.metavar in ("COL", "EXPR", "FILE") and len(set(words)) > 1:
+    if option.metavar in ("COL", "EXPR", "FILE", "METRIC=VALUE") and len(set(words)) > 1:
         advice = "Join the conditions with 'and'." if option.metavar == "EXPR" else "Give it once."
         raise InputError(f"{option.flag} takes one value, not {listed(words)}. {advice}")
+    return _typed(option.type, words[-1])
+
+
+def _typed(kind: Any, word: str) -> Any:
+    """A word that is no number stays as it is, for the option to refuse."""
     try:
-        return option.type(words[-1]) if option.type in (int, float) else words[-1]
+        return kind(word) if kind in (int, float) else word
     except ValueError:
-        return words[-1]
+        return word

@@ -28,7 +28,7 @@ TWO_TO_100 = Bound(lambda number: 2 <= number <= 100, "from 2 to 100")
 
 @dataclass(frozen=True)
 class Option:
-    """One option. `type` is str, int, float, bool, a Literal, or list[str] if it can repeat.
+    """One option. `type` is str, int, float, bool, a Literal, or a list if it can repeat.
 
     `allowed` gives the choices of a str whose list is too slow to load for every `--help`.
     """
@@ -61,7 +61,8 @@ class Option:
         """The value in its declared type, with repeats as a tuple."""
         if get_origin(self.type) is list:
             several = isinstance(value, Iterable) and not isinstance(value, str | dict)
-            return tuple(map(self._text, value if several else [value]))
+            each = replace(self, type=get_args(self.type)[0])
+            return tuple(map(each.checked, value if several else [value]))
         if choices := self.choices:
             if value not in choices:
                 raise self._refusal(value, f"one of {', '.join(choices)}")

@@ -3,14 +3,16 @@
 from dataclasses import replace
 
 from kxray.commands import shared
-from kxray.commands.command import NOT_NEGATIVE, POSITIVE, TWO_TO_100, Command, Option
+from kxray.commands.command import NOT_NEGATIVE, POSITIVE, TWO_TO_100, Bound, Command, Option
+
+TABLE_SIZE = Bound(lambda rows: 20 <= rows <= 10**12, "from 20 to a trillion")
 
 INSPECT = Command(
     name="inspect",
     summary="How was this file read, and what in it could mislead?",
     details="Lists each column's kind, role, blanks, distinct values and examples, and each "
     "decision about the layout. With a target it also looks for leaks, copied rows, rows in time "
-    "order, rare classes and outliers, as every analysis does. It fits no model.",
+    "order, repeated entities, rare classes and outliers, as every analysis does.",
     examples=(
         "kxray inspect sample_data/churn.csv",
         "kxray inspect sample_data/churn.csv -t churn --where 'age >= 40'",
@@ -35,9 +37,12 @@ ACHIEVABLE = Command(
     examples=(
         "kxray achievable sample_data/churn.csv -t churn --drop 'model_*'",
         "kxray achievable sample_data/churn.csv -t churn --drop 'model_*' --new support_calls",
+        "kxray achievable sample_data/diabetes.csv -t progression --rows 5000 --goal r2=0.5",
     ),
     options=(
         Option("new", list[str], "Also report what these columns add to the rest.", "COLS"),
+        Option("rows", list[int], "Forecast the scores with N rows.", "N", bound=TABLE_SIZE),
+        Option("goal", str, "Can we get there? As in auc=0.85.", "METRIC=VALUE"),
         Option("save_predictions", str, "Write held-out predictions, as CSV or Parquet.", "FILE"),
         shared.TARGET.needed(),
         *shared.MODELLING,

@@ -4,6 +4,7 @@ import numpy as np
 
 from kxray.core import Notice
 from kxray.data.dataset import Dataset
+from kxray.guards.entities import Entities, find_entities
 from kxray.guards.leaks import leaks
 from kxray.guards.order import ordered_rows
 from kxray.guards.probe import Probe
@@ -16,8 +17,16 @@ _SHORTLIST, _NAMED = 12, 3
 
 def review(dataset: Dataset, problem: Problem) -> tuple[Notice, ...]:
     """The warnings of the guards, of the splitter and of reading, gravest first."""
+    return review_given(dataset, problem, find_entities(dataset, problem))
+
+
+def review_given(
+    dataset: Dataset, problem: Problem, entities: Entities | None
+) -> tuple[Notice, ...]:
+    """For a caller that has looked for repeated entities itself."""
     return (
         *leaks(dataset, problem),
+        *([entities.notice()] if entities else []),
         *ordered_rows(dataset, problem),
         *problem.warnings,
         *outliers(dataset),

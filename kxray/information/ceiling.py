@@ -1,25 +1,27 @@
-"""From what the learners reached to what any model could: the learning curve, extended.
-
-If the distance to the ceiling falls as rows^−a, and going from the tuning splits' rows to the
-folds' (r times as many) gained d, then d / (r^a − 1) remains.
-"""
+"""From what the learners reached at several sizes to what any model could."""
 
 import math
-from dataclasses import dataclass
-from statistics import fmean
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
 
-from kxray.core import Estimate, Notice
+import numpy as np
+
+from kxray.core import Estimate, Floats, Notice
 from kxray.data.outcomes import Classes
+from kxray.information.curve import Curve
 from kxray.information.fitting import Fit, fit_by_size, without_inputs
 from kxray.information.generalized import TargetScale
+from kxray.information.outlook import MoreRows, Outlook
 from kxray.metrics.metric import Metric
 from kxray.metrics.table import METRICS, MetricName, intervals
 from kxray.models.problem import Problem
-from kxray.stats.sampling import Sampling, Statistic
+from kxray.stats.information import generalized_r2
+from kxray.stats.sampling import Statistic
 
-# The exponent a: 1 for a model with a fixed number of parameters, and 1/2 for a twice
-# differentiable function of four columns, where a = 4 / (4 + columns) (Stone, 1982).
-_TYPICAL_RATE, _SLOW_RATE = 1.0, 0.5
+# Judgements. With fewer effective rows, or a curve that promises this much in units like those of
+# R², benchmarks/backtest.py and accuracy.py find ceilings that are too low.
+_FEW_ROWS, _STILL_CLIMBING = 1000, 0.08
+_TOO_MUCH_HIDDEN = 0.02
 
 
 @dataclass(frozen=True)
@@ -45,69 +47,124 @@ class Assessment:
     scale: TargetScale
     metrics: dict[MetricName, MetricRange]
     curve: tuple[CurvePoint, ...]
-    still_rising: bool  # the learning curve climbs by more than chance
+    outlooks: dict[MetricName, Outlook]
+    effective_rows: float
+    hidden: float  # nats that so few rows could hide
     warnings: tuple[Notice, ...]
+
+    @property
+    def deciding_metric(self) -> MetricName:
+        """What verdicts rest on. Accuracy would miss a change in the odds of a rare class."""
+        return next(name for name in ("r2", "auc", "log_loss") if name in self.metrics)
+
+    @property
+    def is_thin(self) -> bool:
+        """Whether the rows are too few to show that something is of little help."""
+        return generalized_r2(self.hidden) > _TOO_MUCH_HIDDEN
+
+    def forecast(self, growth: float) -> dict[MetricName, Estimate]:
+        return {
+            name: METRICS[name].signed(outlook.forecast(growth)).clip(*METRICS[name].bounds)
+            for name, outlook in self.outlooks.items()
+        }
+
+    def unit(self, metric: MetricName) -> float:
+        """A change in this metric that is as large as a whole point of R²."""
+        return 1 if METRICS[metric].higher_is_better else self.metrics[metric].baseline.value
+
+    def more_rows(self, metric: MetricName) -> MoreRows:
+        return self.outlooks[metric].more_rows(self.unit(metric), self.is_thin)
+
+    def top_is_open(self, metric: MetricName) -> bool:
+        """Whether the best model may well lie beyond even the ceiling's interval."""
+        ceiling = self.metrics[metric].ceiling
+        if METRICS[metric].perfect in (ceiling.low, ceiling.high):
+            return False
+        climbs = self.outlooks[metric].gain(math.inf).value > _STILL_CLIMBING * self.unit(metric)
+        return climbs or self.effective_rows < _FEW_ROWS
 
 
 def assess(problem: Problem) -> Assessment:
-    (full, smaller), constant = fit_by_size(problem), without_inputs(problem)
-    scale, sampling = TargetScale.of(problem), problem.sampling
-    fewer = fmean(len(block.tuning.train) for block in problem.blocks)
-    more = fmean(len(fold.train) for fold in problem.folds)
-    curve = (_point(problem, smaller, fewer, scale), _point(problem, full, more, scale))
-    growth = more / max(fewer, 1)
-    extension = Extension(sampling, problem.effective_rows, growth, len(problem.inputs.names))
-    ranges = {}
+    sized, constant = fit_by_size(problem), without_inputs(problem)
+    rows, fits = zip(*sized, strict=True)
+    scale, full = TargetScale.of(problem), fits[-1]
+    points = tuple(_point(problem, fit, size, scale) for size, fit in sized)
+    # A test's threshold, and the cost of naming a column.
+    naming = 2 * math.log(len(problem.inputs.names) + 1)
+    hidden = (problem.sampling.critical**2 + naming) / problem.effective_rows
+    extension = _Extension(problem, rows, hidden)
+    ranges, outlooks = {}, {}
     for name, baseline in intervals(constant.metrics, problem.truth).items():
-        reached, pair = curve[-1].metrics[name], (smaller.metrics[name], full.metrics[name])
-        ceiling = extension.of_metric(METRICS[name], baseline, reached, *pair)
-        ranges[name] = MetricRange(baseline, reached, ceiling)
-    is_number = not isinstance(problem.target, Classes)
-    information = extension.of_information(smaller.information, full.information, is_number)
+        metric, shown = METRICS[name], [point.metrics[name] for point in points]
+        scores = [fit.metrics[name] for fit in fits]
+        outlooks[name] = outlook = extension.of_metric(metric, baseline.value, scores, shown)
+        ceiling = outlook.ceiling.clip(metric.signed(baseline).low)
+        ranges[name] = MetricRange(baseline, shown[-1], metric.signed(ceiling).clip(*metric.bounds))
+    information = extension.of_information(fits, scale).clip(0, scale.most_information)
     warnings = _saturation(problem) if full.saturated and not scale.discrete else ()
-    rising = sampling.interval(full.information - smaller.information).low > 0
-    information = information.clip(0, scale.most_information)
-    return Assessment(full, information, scale, ranges, curve, rising, warnings)
+    return Assessment(
+        full, information, scale, ranges, points, outlooks, problem.effective_rows, hidden, warnings
+    )
 
 
 @dataclass(frozen=True)
-class Extension:
-    """Extends two points of a learning curve, the second with `growth` times the rows."""
-
-    sampling: Sampling
-    effective_rows: float
-    growth: float
-    columns: int
-
-    @property
-    def unseen(self) -> float:
-        """Nats that so few rows could hide: a test's threshold, and the cost of naming a column."""
-        return (self.sampling.critical**2 + 2 * math.log(self.columns + 1)) / self.effective_rows
-
-    def of_information(self, fewer: Statistic, more: Statistic, is_number: bool) -> Estimate:
-        found = self._extended(self.sampling.interval(more).clip(0), fewer, more, 0, self.unseen)
-        # Even from the true centre, estimating the noise's shape loses up to this share.
-        lost = found.value * (0.01 + 1.5 / self.sampling.rows**0.5) * is_number
-        return Estimate(found.value + lost / 4, found.low, found.high + lost)
+class _Extension:
+    problem: Problem
+    rows: Sequence[float]
+    hidden: float
 
     def of_metric(
-        self, metric: Metric, baseline: Estimate, reached: Estimate, *scores: Statistic
-    ) -> Estimate:
-        """`scores` are those from fewer rows and from more. No model need do worse than none."""
-        start, (fewer, more) = metric.signed(baseline), map(metric.merit, scores)
-        unseen = metric.improvement(reached.value, self.unseen)
-        found = self._extended(metric.signed(reached), fewer, more, start.value, unseen)
-        return metric.signed(found.clip(start.low)).clip(*metric.bounds)
+        self, metric: Metric, baseline: float, scores: list[Statistic], shown: list[Estimate]
+    ) -> Outlook:
+        start, power = abs(metric.perfect - baseline), metric.curve_power
+        # A share of the largest, so that a square cannot overflow.
+        unit = max(start, *(abs(metric.perfect - score.value) for score in scores)) or 1
+        gaps = [Statistic(abs(metric.perfect - s.value) / unit, s.influence / unit) for s in scores]
+        shortfalls = [
+            Statistic(gap.value**power, gap.influence * power * gap.value ** (power - 1))
+            for gap in gaps
+        ]
+        left, shares = min(gaps[-1].value * unit, start), np.divide(self.rows, self.rows[-1])
 
-    def _extended(
-        self, reached: Estimate, fewer: Statistic, more: Statistic, floor: float, unseen: float
-    ) -> Estimate:
-        top = max(reached.value, floor)
-        rise = max(top - max(fewer.value, floor), 0)
-        likely, most = (rise / (self.growth**rate - 1) for rate in (_TYPICAL_RATE, _SLOW_RATE))
-        of_rise = self.sampling.critical * self.sampling.standard_error(more - fewer)
-        margin = max(math.hypot(reached.high - reached.value, of_rise), unseen)
-        return Estimate(top + likely, reached.low, top + most + margin)
+        def after(falls: Floats) -> Floats:
+            return np.asarray(metric.sign * metric.perfect - left * np.exp(-falls / power))
+
+        return Outlook(
+            self._curve(shortfalls, (start / unit) ** power),
+            list(zip(shares, map(metric.signed, shown), strict=True)),
+            metric.sign * baseline,
+            after,
+            metric.improvement(shown[-1].value, self.hidden),
+            self.problem.sampling.confidence,
+        )
+
+    def of_information(self, fits: Sequence[Fit], scale: TargetScale) -> Estimate:
+        """What is left is the log loss for classes, and for numbers 1 − generalized R²."""
+        sampling, nats = self.problem.sampling, [fit.information for fit in fits]
+        reached, top = sampling.interval(nats[-1]).clip(0), max(nats[-1].value, 0)
+        if isinstance(self.problem.target, Classes):
+            entropy, lost = scale.most_information, 0.0
+            shortfalls = [Statistic(max(entropy - n.value, 0), n.influence) for n in nats]
+            curve = self._curve(shortfalls, entropy)
+
+            def after(falls: Floats) -> Floats:
+                return np.asarray(entropy - max(entropy - top, 0) * np.exp(-falls))
+        else:
+            lefts = [math.exp(-2 * max(each.value, 0)) for each in nats]
+            pairs = zip(lefts, nats, strict=True)
+            curve = self._curve([Statistic(left, 2 * left * n.influence) for left, n in pairs], 1)
+            # Even from the true centre, estimating the noise's shape loses up to this share.
+            lost = top * (0.01 + 1.5 / sampling.rows**0.5)
+
+            def after(falls: Floats) -> Floats:
+                return top + falls / 2
+
+        found = Outlook(curve, [(1, reached)], 0, after, self.hidden, sampling.confidence).ceiling
+        return replace(found, high=found.high + lost)
+
+    def _curve(self, shortfalls: list[Statistic], start: float) -> Curve:
+        problem = self.problem
+        return Curve.through(self.rows, shortfalls, start, problem.sampling, problem.effective_rows)
 
 
 def _point(problem: Problem, fit: Fit, rows: float, scale: TargetScale) -> CurvePoint:

@@ -9,6 +9,7 @@ from kxray.core.parallel import fan_out
 from kxray.data.outcomes import Classes, Prediction
 from kxray.information import log_scores
 from kxray.metrics.table import MetricName, scores
+from kxray.models.members import REFITTED
 from kxray.models.numbers import predict_numbers
 from kxray.models.problem import Problem
 from kxray.models.scales import Scales
@@ -16,7 +17,7 @@ from kxray.models.stack import Stack, predict_classes
 from kxray.stats.sampling import Statistic
 
 # Raise this when a change moves the estimates, since baselines store them.
-ESTIMATOR_VERSION = 2
+ESTIMATOR_VERSION = 3
 
 _SATURATING_INFORMATION = 3.5  # nats, for numbers: the finest bins begin to bind
 
@@ -39,7 +40,7 @@ class Fit:
 
 def fit(problem: Problem, light: bool = False) -> Fit:
     """A light fit is several times cheaper and a little less tight."""
-    return fit_by_size(problem, light, sizes=1)[0]
+    return _fits(Stack.of(problem, light), [REFITTED])[0]
 
 
 def without_inputs(problem: Problem) -> Fit:
@@ -55,19 +56,25 @@ def without_inputs(problem: Problem) -> Fit:
     return _scored(problem, said, log_scores.LogScores(np.zeros(sampling.rows), residuals))
 
 
-def fit_by_size(problem: Problem, light: bool = False, sizes: int = 2) -> list[Fit]:
-    """The fit, then that of the tuned models, which learned from fewer rows."""
+def fit_by_size(problem: Problem) -> list[tuple[float, Fit]]:
+    """The learning curve: a number of training rows and its fit, fewest first."""
+    stack = Stack.of(problem, light=False).with_curve()
+    return list(zip(stack.curve.values(), _fits(stack, list(stack.curve)), strict=True))[::-1]
+
+
+def _fits(stack: Stack, sizes: list[int]) -> list[Fit]:
+    problem = stack.problem
+    target, scored = problem.target, problem.scored
     if not problem.inputs.names:
-        return [without_inputs(problem)] * sizes
-    stack, target, scored = Stack.of(problem, light), problem.target, problem.scored
+        return [without_inputs(problem)] * len(sizes)
     if isinstance(target, Classes):
-        said = list(predict_classes(stack, target.codes, len(target.labels))[:sizes, scored])
-        weights = problem.row_weights[scored]
+        by_size = predict_classes(stack, target.codes, len(target.labels))
+        said, weights = [by_size[size, scored] for size in sizes], problem.row_weights[scored]
         logs = [log_scores.of_classes(chances, problem.truth.codes, weights) for chances in said]
     else:
-        forecasts = predict_numbers(stack, target.values)[:sizes]
-        said = [each.means[scored] for each in forecasts]
-        logs = fan_out(log_scores.of_numbers, [(each, stack) for each in forecasts], "Scoring")
+        forecasts = predict_numbers(stack, target.values)
+        said = [forecasts[size].means[scored] for size in sizes]
+        logs = fan_out(log_scores.of_numbers, [(forecasts[n], stack) for n in sizes], "Scoring")
     return [_scored(problem, *pair) for pair in zip(said, logs, strict=True)]
 
 

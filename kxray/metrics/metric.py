@@ -98,6 +98,7 @@ class Metric:
     row_loss: str | None = None  # the entry of ROW_LOSSES that shows where a model does worse
     # From a score and some nats, how much better the score would be with that information added.
     improvement: Callable[[float, float], float] = lambda score, nats: 0.0
+    curve_power: int = 1  # to which it is raised for its learning curve: 2 for the root of a mean
 
     @property
     def task(self) -> Task:

@@ -37,7 +37,7 @@ _METRICS = (
     Metric("r2", "R²", "numbers", regression.r2, True, (-math.inf, 1), row_loss="squared",
            improvement=lambda r2, nats: (1 - r2) * generalized_r2(nats)),
     Metric("rmse", "RMSE", "numbers", regression.rmse, unit="target", row_loss="squared",
-           improvement=lambda rmse, nats: -rmse * math.expm1(-nats)),
+           improvement=lambda rmse, nats: -rmse * math.expm1(-nats), curve_power=2),
     _rate("accuracy", "accuracy", "decisions", mean_of(classification.hits), unit="share",
           row_loss="zero_one"),
     Metric("log_loss", "log loss", "probabilities", mean_of(classification.log_losses),

@@ -84,7 +84,7 @@ def find_features(
     rows = np.concatenate([train, judged])
     matrix = np.asfortranarray(data.matrix[rows])
     ranked = np.argsort(-importance[: matrix.shape[1]], kind="stable")[:_SCREENED_COLUMNS]
-    candidates = [
+    candidates: list[Feature] = [
         *_cells(matrix[: len(train)], data.column_levels, ranked),
         *_contrasts(matrix[: len(train)], ranked[data.column_levels[ranked] == 0]),
     ]

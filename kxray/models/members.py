@@ -3,10 +3,11 @@
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from statistics import fmean
+from typing import NamedTuple
 
 import numpy as np
 
-from kxray.core import Floats
+from kxray.core import Floats, Ints
 from kxray.core.parallel import fan_out
 from kxray.models.interactions import Product, find_products
 from kxray.models.learners.learner import Model, Tuning
@@ -19,8 +20,9 @@ from kxray.resampling.folds import Block, Fold
 # A learner with less of a fold's blend is not refitted for it, and its tuned model stands in. On
 # 15 small benchmark tables that saves a fifth of the time, for the same mean score.
 _LEAST_SHARE = 0.06
-# The two sizes of training set, by their place in an array of predictions.
-REFITTED, TUNED = 0, 1
+# The sizes of training set, by their place in an array of predictions. Any thinned ones follow.
+REFITTED, TUNED, THINNED = 0, 1, 2
+_FEWEST_ROWS = 4
 
 
 @dataclass(frozen=True)
@@ -36,14 +38,14 @@ class TunedBlock:
 def tune_block(data: TrainingData, block: Block) -> TunedBlock:
     usable = block.among(data.weights > 0)
     split = usable.tuning
-    if len(split.train) < 4 or not len(split.test) or np.ptp(data.target[split.train]) == 0:
+    if not _can_learn(data, split.train) or not len(split.test):
         return TunedBlock()
     pool = data.capped(usable.pool)
     responses = data.responses(pool)[:, 1:] if data.classes else data.responses(pool)
     data = replace(
         data,
         products=tuple(find_products(data.features(pool), responses)),
-        row_share=len(split.train) / fmean(len(fold.train) for fold in usable.folds),
+        row_share=_row_share(split.train, usable),
     ).encoded_on(split.train)
     tuning = Tuning(data, split, np.ones(len(data.levels)))
     for name, learner in LEARNERS.items():
@@ -58,6 +60,14 @@ def tune_block(data: TrainingData, block: Block) -> TunedBlock:
         in_sample = [tuning.tuned[name].predict(block.tuning.train)[:, 0] for name in kept]
         fitted = tuning.blend(kept).best_shares() @ in_sample
     return TunedBlock(data.products, models, margins, refits, fitted)
+
+
+def _can_learn(data: TrainingData, rows: Ints) -> bool:
+    return len(rows) >= _FEWEST_ROWS and bool(np.ptp(data.target[rows]))
+
+
+def _row_share(rows: Ints, block: Block) -> float:
+    return len(rows) / fmean(len(fold.train) for fold in block.folds)
 
 
 def _that_count(
@@ -85,7 +95,7 @@ def _worth_refitting(tuning: Tuning) -> list[str]:
 class Members:
     """`margins` is [sizes, learners, rows, outputs], for the block's held-out rows.
 
-    No fold predicts the tuning split's test rows, so those have the tuned margins at both sizes.
+    No fold predicts the tuning split's test rows, so those have the tuned margins at every size.
     """
 
     data: TrainingData
@@ -94,47 +104,67 @@ class Members:
     fitted: Floats  # a number's tuned blend on the rows that it learned from, for the spread
 
 
+class _Refit(NamedTuple):
+    name: str
+    size: int
+    data: TrainingData
+    block: Block  # as the learner is to see it
+    folds: tuple[Fold, ...]
+
+
 def fit_members(tasks: Sequence[tuple[TrainingData, Block]], stage: str) -> list[Members]:
     lightgbm()  # loaded here, before any worker thread wants it
     tuned = fan_out(tune_block, tasks, f"Tuning {stage}")
+    members = [_as_tuned(*task, found) for task, found in zip(tasks, tuned, strict=True)]
     jobs = [
-        (number, name, data, folds)
-        for number, (task, found) in enumerate(zip(tasks, tuned, strict=True))
-        for name, data, folds in _refits(*task, found)
+        (own, found, refit)
+        for own, found in zip(members, tuned, strict=True)
+        for refit in _refits(own.data, own.block, found)
     ]
     # Short ones last, to fill the idle cores.
-    jobs.sort(key=lambda job: LEARNERS[job[1]].is_cheap)
-    calls = [(tuned[n].models[name], data, tasks[n][1], folds) for n, name, data, folds in jobs]
-    members = [_as_tuned(*task, found) for task, found in zip(tasks, tuned, strict=True)]
+    jobs.sort(key=lambda job: (job[2].size, LEARNERS[job[2].name].is_cheap))
+    calls = [(found.models[refit.name], refit) for _, found, refit in jobs]
     done = fan_out(_refit, calls, f"Fitting {stage}")
-    for (number, name, _, folds), margins in zip(jobs, done, strict=True):
-        own, at = members[number], list(tuned[number].models).index(name)
-        for fold, refitted in zip(folds, margins, strict=True):
-            # Whether another fold wanted this learner depends on this fold's targets.
-            if name in tuned[number].refits[fold.test[0]]:
-                own.margins[REFITTED, at, own.block.held_out.searchsorted(fold.test)] = refitted
+    for (own, found, refit), margins in zip(jobs, done, strict=True):
+        at, held_out = list(found.models).index(refit.name), own.block.held_out
+        # Whether another fold wanted this learner depends on this fold's targets.
+        wanted = [f.test for f in own.block.folds if refit.name in found.refits[f.test[0]]]
+        rows = np.concatenate([fold.test for fold in refit.folds])
+        kept = np.isin(rows, np.concatenate(wanted))
+        own.margins[refit.size, at, held_out.searchsorted(rows[kept])] = margins[kept]
     return members
 
 
-def _refits(
-    data: TrainingData, block: Block, tuned: TunedBlock
-) -> Iterator[tuple[str, TrainingData, tuple[Fold, ...]]]:
-    data, folds = replace(data, products=tuned.products), block.among(data.weights > 0).folds
-    encoded = [data.encoded_on(fold.train) for fold in folds] if tuned.models else []
+def _refits(data: TrainingData, block: Block, tuned: TunedBlock) -> Iterator[_Refit]:
+    if not tuned.models:
+        return
+    data, block = replace(data, products=tuned.products), block.among(data.weights > 0)
+    encoded = [data.encoded_on(fold.train) for fold in block.folds]
     for name in tuned.models:
         wanted = [at for at, names in enumerate(tuned.refits.values()) if name in names]
         if wanted and LEARNERS[name].shares_work and not data.supervised:
-            yield name, data, folds
+            yield _Refit(name, REFITTED, data, block, block.folds)
         else:
-            yield from ((name, encoded[at], (folds[at],)) for at in wanted)
+            yield from (
+                _Refit(name, REFITTED, encoded[n], block, (block.folds[n],)) for n in wanted
+            )
+    for size, rows in enumerate(block.thinned, THINNED):
+        fewer = replace(data, row_share=_row_share(rows, block))
+        fewer = fewer.encoded_on(rows) if _can_learn(data, rows) else fewer
+        small = Block(Fold(rows, rows[:0]), (Fold(rows, block.test),))
+        for name in sorted(set().union(*tuned.refits.values())):
+            yield _Refit(name, size, fewer, small, small.folds)
 
 
-def _refit(model: Model, data: TrainingData, block: Block, folds: Sequence[Fold]) -> list[Floats]:
-    return model.refit(data, block.among(data.weights > 0), folds)
+def _refit(model: Model, refit: _Refit) -> Floats:
+    """Margins for the test rows of its folds, one after the other."""
+    if refit.size != REFITTED and not _can_learn(refit.data, refit.block.pool):
+        return np.zeros((len(refit.block.test), refit.data.outputs))
+    return np.concatenate(model.refit(refit.data, refit.block, refit.folds))
 
 
 def _as_tuned(data: TrainingData, block: Block, tuned: TunedBlock) -> Members:
-    shape = (2, len(tuned.models), len(block.held_out), data.outputs)
+    shape = (THINNED + len(block.thinned), len(tuned.models), len(block.held_out), data.outputs)
     margins = np.empty(shape, np.float32)
     for position, own in enumerate(tuned.margins.values()):
         margins[:, position] = own

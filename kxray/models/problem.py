@@ -82,6 +82,11 @@ class Problem:
     def aiming_at(self, target: Target) -> "Problem":
         return replace(self, target=target)
 
+    def grouped_by(self, groups: Ints) -> "Problem":
+        """The same rows, split as --group would have."""
+        times, options = self.splitter.times, self.options
+        return _divided(self.inputs, self.target, self.order, self.weights, groups, times, options)
+
     def split_again(self, rng: np.random.Generator) -> "Problem":
         """Other folds, unless time fixes them, and another seed for the learners."""
         options, blocks = replace(self.options, seed=int(rng.integers(2**30))), self.blocks
@@ -97,6 +102,18 @@ def prepare(dataset: Dataset, options: Options) -> Problem:
     inputs, target = inputs.arranged(order, columns), target.take(order)
     times, weights = (None if x is None else x[order] for x in (dataset.times, dataset.weights))
     groups = None if dataset.groups is None else dataset.groups[order]
+    return _divided(inputs, target, order, weights, groups, times, options)
+
+
+def _divided(
+    inputs: Inputs,
+    target: Target,
+    order: Ints,
+    weights: Floats | None,
+    groups: Ints | None,
+    times: Floats | None,
+    options: Options,
+) -> Problem:
     copies = find_copies(inputs.matrix, target.outcomes)
     splitter = Splitter.of(target.outcomes, groups, times, copies)
     layout = layout_for(options.effort, len(order))

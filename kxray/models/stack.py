@@ -5,7 +5,8 @@ models did not learn from, about half, stand in for held-out rows there.
 """
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from statistics import fmean
 
 import numpy as np
 
@@ -38,6 +39,26 @@ class Stack:
                 blocks = tuple(block.as_one_fold() for block in blocks)
         return cls(problem, plan, blocks, *problem.inputs.with_parts())
 
+    def with_curve(self) -> "Stack":
+        """Each block then fits smaller sets of its rows too."""
+        splitter, rng = self.problem.splitter, np.random.default_rng(self.problem.options.seed)
+        return replace(self, blocks=tuple(splitter.thinned(block, rng) for block in self.blocks))
+
+    @property
+    def curve(self) -> dict[int, float]:
+        """The training rows of each size that is a point of the learning curve, largest first."""
+        rows = [
+            [
+                fmean(len(f.train) for f in block.folds),
+                *map(len, (block.tuning.train, *block.thinned)),
+            ]
+            for block in self.blocks
+        ]
+        sizes = dict(enumerate(np.mean(rows, axis=0).tolist()))
+        if self.problem.splitter.times is not None:
+            del sizes[TUNED]
+        return sizes
+
     def data(
         self, target: Floats | Ints, classes: int, weights: Floats, plan: Plan
     ) -> TrainingData:
@@ -54,7 +75,7 @@ class Stack:
         Repeats are averaged. A row that no fold tests has what its tuning splits gave, or NaN.
         """
         is_scored = np.isin(np.arange(len(self.matrix)), self.problem.scored)
-        sums = np.zeros((2, len(is_scored), by_block[0].shape[2]))
+        sums = np.zeros((len(by_block[0]), len(is_scored), by_block[0].shape[2]))
         counts = np.zeros(len(is_scored))
         for block, own in zip(self.blocks, by_block, strict=True):
             rows = block.held_out

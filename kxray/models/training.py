@@ -89,10 +89,18 @@ class TrainingData:
         return replace(self, learned=tuple(each.features(side) for each in self.supervised))
 
     def training_side(self, train: Ints) -> TrainingSide:
-        responses = self.responses(train)[:, 1:] if self.classes == 2 else self.responses(train)
-        left = _beyond_lines(self.matrix[np.ix_(train, self.column_levels <= 2)], responses)
         parts = self.splitter.parts(train, _INNER_FOLDS, np.random.default_rng(self.seed))
-        return TrainingSide(train, left, self.weights[train], parts)
+        return TrainingSide(train, self.beyond_lines(train), self.weights[train], parts)
+
+    def beyond_lines(self, rows: Ints) -> Floats:
+        """What a ridge on the numbers leaves, with twenty rows or more for each of its slopes."""
+        responses = self.responses(rows)[:, int(self.classes == 2) :]
+        columns = np.flatnonzero(self.column_levels <= 2)[: min(len(rows) // 20, 200)]
+        numbers = self.matrix[np.ix_(rows, columns)]
+        terms = Standardized.of(numbers, np.arange(len(columns)))(numbers)
+        gram = terms.T @ terms + 1e-3 * len(terms) * np.eye(len(columns), dtype=np.float32)
+        slopes = np.linalg.solve(gram, terms.T @ (responses - responses.mean(axis=0)))
+        return np.asarray(responses - terms @ slopes)
 
     def in_chunks(self, predict: Callable[[Floats], Floats]) -> Predictor:
         """A predictor from a function of features, which never sees many rows at once."""
@@ -102,12 +110,3 @@ class TrainingData:
             return np.concatenate([predict(self.features(chunk)) for chunk in chunks])
 
         return predictor
-
-
-def _beyond_lines(numbers: Floats, responses: Floats) -> Floats:
-    """What a ridge on `numbers` leaves, with twenty rows or more for each of its slopes."""
-    columns = np.arange(min(numbers.shape[1], len(numbers) // 20, 200))
-    terms = Standardized.of(numbers, columns)(numbers)
-    gram = terms.T @ terms + 1e-3 * len(terms) * np.eye(terms.shape[1], dtype=np.float32)
-    slopes = np.linalg.solve(gram, terms.T @ (responses - responses.mean(axis=0)))
-    return np.asarray(responses - terms @ slopes)

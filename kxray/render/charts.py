@@ -107,6 +107,10 @@ def _lines(axes: Axes, chart: LineChart) -> float:
     if chart.unit_square:
         axes.set(xlim=(-0.02, 1.02), ylim=(-0.02, 1.02), aspect="equal")
         height = 3.8
+    if chart.log_x:
+        axes.set_xscale("log")
+        axes.xaxis.set_major_formatter("{x:,.0f}")
+        axes.xaxis.set_minor_formatter("")
     if chart.x_labels:
         height += _name_positions(axes, chart.x_labels)
     if named := [(line, _label(label)) for line, label in drawn if label]:

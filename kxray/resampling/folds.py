@@ -23,6 +23,7 @@ class Block:
 
     tuning: Fold
     folds: tuple[Fold, ...]
+    thinned: tuple[Ints, ...] = ()  # smaller sets of training rows, for the learning curve
 
     @property
     def pool(self) -> Ints:
@@ -45,7 +46,8 @@ class Block:
     def among(self, usable: Bools) -> "Block":
         """The same block, learning from `usable` rows only and still predicting all."""
         tuning = Fold(*(rows[usable[rows]] for rows in (self.tuning.train, self.tuning.test)))
-        return Block(tuning, tuple(Fold(f.train[usable[f.train]], f.test) for f in self.folds))
+        folds = tuple(Fold(fold.train[usable[fold.train]], fold.test) for fold in self.folds)
+        return Block(tuning, folds, tuple(rows[usable[rows]] for rows in self.thinned))
 
     def as_one_fold(self) -> "Block":
         return self if len(self.folds) == 1 else Block(self.tuning, (Fold(self.pool, self.test),))

@@ -1,7 +1,7 @@
 """The one splitter. It keeps strata even, groups and copies whole, and the future out of sight."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 from numpy.random import Generator
@@ -101,7 +101,7 @@ class Splitter:
             folds = self.folds(count * size, rng)
             for own in (folds[first::count] for first in range(count)):
                 trained = np.bincount(np.concatenate([fold.train for fold in own]))
-                # Under half of a fold's training rows: the lower point of the learning curve.
+                # Under half of a fold's training rows: the next point down the learning curve.
                 share = 0.7 if count == 2 else 0.6
                 blocks.append(Block(self.holdout(np.flatnonzero(trained == size), share, rng), own))
         return tuple(blocks)
@@ -122,6 +122,20 @@ class Splitter:
             split = self._purged(rows[learns], rows[~learns])
         # Rows that cannot be split leave nothing to judge by, but still give the target's scale.
         return split if len(split.train) else Fold(rows[: len(rows) // 2 + 1], rows[:0])
+
+    def thinned(self, block: Block, rng: Generator) -> Block:
+        """With samples of whole units, which carry the learning curve down to an eighth.
+
+        Under time a tuning split learns from older rows, so it is no point of the curve.
+        """
+        if self.times is None:
+            rows, sixteenths = block.tuning.train, [4]
+        else:
+            rows, sixteenths = block.folds[0].train, [7, 2]
+        part = assign_folds(self.strata[rows], 16, rng, self.units[rows])
+        taken = np.unique(part)  # with few units, some parts are empty
+        cuts = (taken[len(taken) * share // 16] for share in sixteenths)
+        return replace(block, thinned=tuple(rows[part < max(cut, taken[0] + 1)] for cut in cuts))
 
     def parts(self, rows: Ints, count: int, rng: Generator) -> Ints:
         """A number for each of some training rows, by which to cross-fit a feature among them."""

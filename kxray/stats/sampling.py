@@ -1,6 +1,7 @@
 """Intervals for figures computed from rows that may be weighted or clustered."""
 
 import math
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -87,6 +88,12 @@ class Sampling:
         size = float(np.abs(influence).max(initial=0)) or 1.0  # so that squares cannot overflow
         left = np.maximum(1 - self.by_unit(self.shares), 1e-12)
         return size * math.sqrt((np.square(influence / size) / left).sum())
+
+    def covariance(self, statistics: Sequence[Statistic]) -> Floats:
+        """Of their sampling errors, with the same correction."""
+        left = np.maximum(1 - self.by_unit(self.shares), 1e-12)
+        influences = np.array([self.by_unit(each.influence) for each in statistics])
+        return np.asarray((influences / left) @ influences.T)
 
     def effective_rows(self, values: Floats | Bools) -> float:
         """How many independent, equal rows would tell the mean of these values as closely."""

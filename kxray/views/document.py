@@ -7,6 +7,7 @@ from typing import Literal
 from kxray.core import Estimate
 
 Tone = Literal["plain", "good", "bad", "faint"]
+Style = Literal["line", "marked", "dashed", "points"]
 
 
 def _share(figure: float) -> float:
@@ -87,12 +88,14 @@ class Series:
     x: Sequence[float]
     y: Sequence[float]
     band: tuple[Sequence[float], Sequence[float]] | None = None
-    style: Literal["line", "marked", "dashed", "points"] = "line"
+    style: Style = "line"
 
     @classmethod
-    def banded(cls, label: str, x: Sequence[float], y: Sequence[Estimate]) -> "Series":
+    def banded(
+        cls, label: str, x: Sequence[float], y: Sequence[Estimate], style: Style = "marked"
+    ) -> "Series":
         band = [each.low for each in y], [each.high for each in y]
-        return cls(label, x, [each.value for each in y], band, "marked")
+        return cls(label, x, [each.value for each in y], band, style)
 
 
 @dataclass(frozen=True)
@@ -105,6 +108,7 @@ class LineChart:
     series: Sequence[Series]
     x_labels: Sequence[str] = ()
     unit_square: bool = False
+    log_x: bool = False
 
 
 @dataclass(frozen=True)

@@ -3,7 +3,7 @@ import shlex
 from kxray.analyses.inspect import InspectResult
 from kxray.core import ColumnSummary, listed
 from kxray.views.document import Block, Cell, Document, Paragraph, Table, Tone
-from kxray.views.wording import counted
+from kxray.views.wording import counted, strongest_hint
 
 _HEADER = ("column", "kind", "role", "blanks", "distinct", "examples")
 _WIDTH, _GAP, _NARROWEST_EXAMPLES = 80, 2, 16
@@ -17,10 +17,7 @@ def view(result: InspectResult) -> Document:
         command = f"kxray achievable FILE -t {shlex.quote(result.target)}"
         blocks.append(Paragraph(f"`{command}` tells what is reachable without {listed(leaks)}."))
     elif result.strongest:
-        advice = "A partial leak looks like honest signal: check that the strongest"
-        subject = "inputs" if result.strongest[1:] else "input"
-        known = "would be known at the time of predicting."
-        blocks.append(Paragraph(f"{advice} {subject}, {listed(result.strongest)}, {known}"))
+        blocks.append(strongest_hint(result.strongest))
     return Document("How the table was read", _headline(result), blocks)
 
 

@@ -2,11 +2,11 @@
 
 from collections.abc import Callable, Sequence
 
-from kxray.core import Estimate, Task
+from kxray.core import Estimate, Task, listed
 from kxray.metrics.table import METRICS, Criterion, MetricName, criterion
 from kxray.segments.search import Segment
 from kxray.stats.decisions import RocPoint
-from kxray.views.document import LineChart, Series, Table
+from kxray.views.document import LineChart, Paragraph, Series, Table
 
 
 def number(figure: float) -> str:
@@ -69,6 +69,14 @@ def share(figure: float) -> str:
     if 0 < abs(figure) < 0.001:
         return f"{100 * figure:.2g}%"
     return f"{figure:.3%}" if 0.999 < figure < 1 else percent(figure)
+
+
+def strongest_hint(names: Sequence[str]) -> Paragraph:
+    return Paragraph(
+        "A partial leak looks like honest signal: check that the strongest "
+        f"{'inputs' if names[1:] else 'input'}, {listed(names)}, would be known at the time of "
+        "predicting."
+    )
 
 
 def roc_series(label: str, points: Sequence[RocPoint]) -> Series:

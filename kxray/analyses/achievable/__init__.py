@@ -1,59 +1,25 @@
 """How well can any model predict the target?"""
 
-from dataclasses import dataclass
-from typing import Any, Literal
+from collections.abc import Sequence
+from typing import Any
 
-from kxray.analyses.achievable import saving
+from kxray.analyses.achievable import goals, saving, variants
+from kxray.analyses.achievable.result import AchievableResult
 from kxray.commands.tables import ACHIEVABLE
-from kxray.core import Estimate, Notice, Result, Run, Task
+from kxray.core import Run
 from kxray.core.files import PathLike
 from kxray.core.parallel import workers
 from kxray.data.dataset import ColumnRequest, Source, load_dataset
-from kxray.guards.review import review
-from kxray.information.ceiling import Assessment, CurvePoint, MetricRange, assess
-from kxray.information.fitting import fit
-from kxray.information.generalized import Generalized
-from kxray.metrics.table import METRICS, MetricName
-from kxray.models.problem import Problem, prepare
+from kxray.guards.entities import find_entities
+from kxray.guards.review import review_given, strongest_inputs
+from kxray.information.ceiling import Assessment, assess
+from kxray.information.outlook import MORE
+from kxray.metrics.table import MetricName
+from kxray.models.problem import prepare
 
-MoreRows = Literal["would_help", "little_help", "unclear"]
+__all__ = ["AchievableResult", "achievable"]
 
-# In the units of R², AUC or accuracy: what more rows must promise, and what they must rule out.
-_WORTH_MORE_ROWS, _TOO_WIDE_TO_SAY = 0.01, 0.05
-
-
-@dataclass(frozen=True)
-class Gain:
-    """What `columns` add to the other inputs, on the same held-out rows. Positive is better."""
-
-    columns: tuple[str, ...]
-    mutual_information: Estimate
-    metrics: dict[MetricName, Estimate]
-
-
-@dataclass(frozen=True)
-class WithoutLeaks:
-    """The answer if `columns`, which give the target away, are left out."""
-
-    columns: tuple[str, ...]
-    mutual_information: Estimate
-    metrics: dict[MetricName, MetricRange]
-
-
-@dataclass(frozen=True, kw_only=True)
-class AchievableResult(Result):
-    target: str
-    task: Task
-    positive: str | None = None
-    mutual_information: Estimate
-    target_entropy: Estimate
-    generalized: Generalized
-    metrics: dict[MetricName, MetricRange]
-    headline_metric: MetricName
-    more_rows: MoreRows
-    learning_curve: tuple[CurvePoint, ...]
-    gain: Gain | None = None
-    without_leaks: WithoutLeaks | None = None
+_PROJECTED = (2, 4, MORE, 30)  # times the rows; benchmarks/backtest.py tries up to 32
 
 
 def achievable(
@@ -61,31 +27,39 @@ def achievable(
     *,
     target: str,
     new: str | list[str] | None = None,
+    rows: int | Sequence[int] | None = None,
+    goal: str | None = None,
     save_predictions: PathLike | None = None,
     **shared: Any,
 ) -> AchievableResult:
     """Estimate how well any model can predict `target` from the other columns.
 
     `source` is a DataFrame or a path. `new` names columns whose addition to the rest is reported
-    in `gain`. `save_predictions` names a CSV or Parquet file for the held-out predictions. Other
-    keywords are the command's long options, such as `drop` or `effort`.
+    in `gain`. `rows` are sizes of table to forecast the scores for, and `goal` is a score to get
+    to, as in "auc=0.85". `save_predictions` names a CSV or Parquet file for the held-out
+    predictions. Other keywords are the command's long options, such as `drop` or `effort`.
     """
-    own = {"new": new, "save_predictions": save_predictions}
+    own = {"new": new, "rows": rows, "goal": goal, "save_predictions": save_predictions}
     options, settings = ACHIEVABLE.resolve(target=target, **own, **shared)
+    aim = None if settings["goal"] is None else goals.read_goal(settings["goal"])
     file, sources = settings["save_predictions"], (source, options.join)
     if file is not None:
         saving.check_destination(file, sources)
     request = ColumnRequest("new", "--new", settings["new"] or (), "input")
     dataset = load_dataset(source, options, [request], cap=options.row_cap)
     problem = prepare(dataset, options)
+    if aim:
+        goals.check_goal(aim[0], problem)
     with workers(options):
-        warnings = review(dataset, problem)
-        found = assess(problem)
-        gain = _gain(problem, found, dataset.named["new"]) if request.patterns else None
-        without_leaks = _without_leaks(problem, warnings)
+        found, entities = assess(problem), find_entities(dataset, problem)
+        unseen = variants.unseen(problem, found, entities) if entities else None
+        warnings = review_given(dataset, problem, entities if unseen else None)
+        gain = variants.gain(problem, found, dataset.named["new"]) if request.patterns else None
+        without_leaks = variants.without_leaks(problem, warnings)
+        strongest = strongest_inputs(problem)
     if file is not None:
         saving.save(saving.held_out_table(dataset, problem, found.fit.prediction), file, sources)
-    known, headline = problem.target, _headline_metric(found)
+    known, size, deciding = problem.target, len(problem.order), found.deciding_metric
     return AchievableResult(
         run=Run(ACHIEVABLE.name, settings, dataset.summary, warnings + found.warnings),
         target=known.name,
@@ -95,11 +69,18 @@ def achievable(
         target_entropy=found.scale.entropy,
         generalized=found.scale.figures(found.information),
         metrics=found.metrics,
-        headline_metric=headline,
-        more_rows=_more_rows(found, headline),
+        headline_metric=_headline_metric(found),
+        deciding_metric=deciding,
+        more_rows=found.more_rows(deciding),
+        top_is_open=found.top_is_open(deciding),
         learning_curve=found.curve,
+        projection=goals.forecasts(found, [times * size for times in _PROJECTED], size),
+        forecast=goals.forecasts(found, settings["rows"] or (), size),
+        goal=aim and goals.judge_goal(found, *aim, size),
         gain=gain,
         without_leaks=without_leaks,
+        unseen=unseen,
+        strongest=strongest,
     )
 
 
@@ -109,30 +90,3 @@ def _headline_metric(found: Assessment) -> MetricName:
         return "r2"
     lopsided = found.metrics["accuracy"].baseline.value > 0.85
     return "auc" if lopsided and "auc" in found.metrics else "accuracy"
-
-
-def _more_rows(found: Assessment, metric: MetricName) -> MoreRows:
-    scores = found.metrics[metric]
-    if found.still_rising and scores.ceiling.value - scores.reached.value >= _WORTH_MORE_ROWS:
-        return "would_help"
-    open_ended = scores.ceiling.high - scores.reached.value > _TOO_WIDE_TO_SAY
-    return "unclear" if open_ended else "little_help"
-
-
-def _gain(problem: Problem, found: Assessment, new: tuple[str, ...]) -> Gain:
-    before, after = fit(problem.without(new)), found.fit
-    sampling = problem.sampling
-    metrics = {
-        name: sampling.interval(METRICS[name].merit(score - before.metrics[name]))
-        for name, score in after.metrics.items()
-    }
-    return Gain(new, sampling.interval(after.information - before.information).clip(0), metrics)
-
-
-def _without_leaks(problem: Problem, warnings: tuple[Notice, ...]) -> WithoutLeaks | None:
-    named = {name for warning in warnings if warning.code == "leak" for name in warning.columns}
-    leaks = tuple(sorted(named.intersection(problem.inputs.names)))
-    if not leaks:
-        return None
-    found = assess(problem.without(leaks))
-    return WithoutLeaks(leaks, found.information, found.metrics)

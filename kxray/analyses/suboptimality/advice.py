@@ -44,8 +44,8 @@ def next_steps(fits: PairedFits, left: Estimate) -> tuple[NextStep, ...]:
     shown = {step: g.value for step, g in gains.items() if g and g.low > 0 and g.value > worth}
     if shown:
         return tuple(sorted(shown, key=lambda step: -shown[step]))
-    rise = signed(bounds.ceiling).value - signed(bounds.reached).value
-    rising = min(rise, fits.headroom(metric, start).value) > 2 * _WORTH_HAVING * remaining
+    has_room = fits.headroom(metric, start).value > 2 * _WORTH_HAVING * remaining
+    rising = has_room and fits.from_inputs.more_rows(metric) == "would_help"
     unsure = gain.high > _TOO_WIDE_TO_STOP * remaining
     if metric == "r2":
         # A long tail blurs R² however many rows there are, but not the information.

@@ -51,7 +51,7 @@ def _distances(points: Floats, units: Ints) -> Floats:
     """From a batch of the first rows to all. A row is no neighbour of its own group or copies."""
     distances = np.sqrt(squared_distances(points[:_BATCH], points) + np.float32(1e-4))
     np.putmask(distances, units[:_BATCH, None] == units, 1e6)
-    return distances
+    return np.asarray(distances)
 
 
 def _gradient(points: Floats, responses: Floats, weights: Floats, units: Ints) -> Floats:

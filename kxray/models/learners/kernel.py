@@ -90,9 +90,11 @@ class Kernel:
     def refit(self, data: TrainingData, block: Block, folds: Sequence[Fold]) -> list[Floats]:
         # Centres need no target, so folds that share them may take them from each other's rows.
         rows = folds[0].train if len(folds) == 1 else np.union1d(block.pool, block.test)
-        return self.ridge(data, rows[: self.centres]).refit(data, block, folds)
+        return self.ridge(data, rows).refit(data, block, folds)
 
-    def ridge(self, data: TrainingData, centres: Ints) -> Ridge:
+    def ridge(self, data: TrainingData, rows: Ints) -> Ridge:
+        """The first of the rows are its centres."""
+        centres = rows[: min(self.centres, data.plan.centres // (1 if data.row_share == 1 else 2))]
         similarities = Similarities.to(self.projection(data.features(centres)), self.shape)
 
         def basis(features: Floats) -> Floats:
@@ -106,8 +108,7 @@ def tune(tuning: Tuning) -> Tuned:
     kernel = _best_kernel(data, tuning.split, tuning.importance)
     tuning.distance = kernel.projection
     tuning.unexplained = min(kernel.noise / data.responses(train).var(axis=0).mean(), 1)
-    ridge = kernel.ridge(data, train[: min(kernel.centres, data.plan.centres // 2)])
-    return Tuned(kernel, ridge.fit(data, [train])[0])
+    return Tuned(kernel, kernel.ridge(data, train).fit(data, [train])[0])
 
 
 def _best_kernel(data: TrainingData, split: Fold, importance: Floats) -> Kernel:

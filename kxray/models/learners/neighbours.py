@@ -1,4 +1,4 @@
-"""Nearest neighbours under a learned distance, for detail finer than the kernel's centres resolve."""
+"""Nearest neighbours under a learned distance, for detail that the kernel cannot resolve."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass

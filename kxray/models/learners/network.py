@@ -46,7 +46,9 @@ class Network:
     start: Floats | None = None  # every weight, in one vector
 
     def refit(self, data: TrainingData, block: Block, folds: Sequence[Fold]) -> list[Floats]:
-        return [self.predictor(data, self.trained(data, f.train))(f.test) for f in folds]
+        # The tuned weights would teach a smaller fit the rows that it is meant to lack.
+        model = self if data.row_share == 1 else replace(self, start=None)
+        return [self.predictor(data, model.trained(data, f.train))(f.test) for f in folds]
 
     def _layers(self, data: TrainingData, flat: Floats | None) -> tuple[Floats, list[Floats]]:
         """`flat`, or zeros, and a view of it for each layer, whose last row is the bias."""

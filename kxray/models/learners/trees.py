@@ -87,14 +87,15 @@ class Trees:
     columns: Ints | None = None  # the features worth splitting on, if not all
     decoys: int = 0  # shuffled copies of features, which show how much chance gains
     rounds: int = 0
+    tuning_rows: int = 0  # on which those rounds were best
 
     def refit(self, data: TrainingData, block: Block, folds: Sequence[Fold]) -> list[Floats]:
         margins = []
         for fold in folds:
             own = with_features(data, self.features, fold.train)
-            booster = self._booster(own, fold.train, len(block.tuning.train))
+            booster = self._booster(own, fold.train, min(self.tuning_rows, len(fold.train)))
             # More rows bear more rounds before they overfit.
-            rounds = math.ceil(self.rounds * (len(fold.train) / len(block.tuning.train)) ** 0.45)
+            rounds = math.ceil(self.rounds * (len(fold.train) / self.tuning_rows) ** 0.45)
             for _ in range(rounds):
                 booster.update()
             margins.append(self._predictor(own, booster, fold.train, rounds)(fold.test))
@@ -121,7 +122,8 @@ class Trees:
                 lowest, best = loss, rounds
             if rounds - last_gain >= _PATIENCE * _ROUNDS_A_CHECK:
                 break
-        importance, model = booster.feature_importance("gain", best), replace(self, rounds=best)
+        importance = booster.feature_importance("gain", best)
+        model = replace(self, rounds=best, tuning_rows=len(split.train))
         if self.decoys:
             importance, by_chance = np.split(importance, [-self.decoys])
             kept = np.flatnonzero(importance >= min(1.5 * by_chance.max(), importance.max() / 100))

@@ -1,0 +1,81 @@
+"""What `achievable` returns."""
+
+from dataclasses import dataclass
+from typing import Literal
+
+from kxray.core import Estimate, Result, Task
+from kxray.information.ceiling import CurvePoint, MetricRange
+from kxray.information.generalized import Generalized
+from kxray.information.outlook import GoalVerdict, MoreRows
+from kxray.metrics.table import MetricName
+
+GainVerdict = Literal["helps", "little_help", "unclear"]
+
+
+@dataclass(frozen=True)
+class Gain:
+    """What `columns` add to the other inputs, on the same held-out rows. Positive is better."""
+
+    columns: tuple[str, ...]
+    mutual_information: Estimate
+    metrics: dict[MetricName, Estimate]
+    verdict: GainVerdict
+
+
+@dataclass(frozen=True)
+class WithoutLeaks:
+    """The answer if `columns`, which give the target away, are left out."""
+
+    columns: tuple[str, ...]
+    mutual_information: Estimate
+    metrics: dict[MetricName, MetricRange]
+
+
+@dataclass(frozen=True)
+class Forecast:
+    """The `reached` to expect from a table of so many rows."""
+
+    rows: int
+    metrics: dict[MetricName, Estimate]
+
+
+@dataclass(frozen=True)
+class Goal:
+    """`rows` is the size of table that reaches it, if the verdict is more rows."""
+
+    metric: MetricName
+    value: float
+    verdict: GoalVerdict
+    rows: Estimate | None
+
+
+@dataclass(frozen=True)
+class Unseen:
+    """The scores on entities that the learners have not met. `columns` give the entities away."""
+
+    columns: tuple[str, ...]
+    metrics: dict[MetricName, Estimate]
+    entities: int
+
+
+@dataclass(frozen=True, kw_only=True)
+class AchievableResult(Result):
+    target: str
+    task: Task
+    positive: str | None = None
+    mutual_information: Estimate
+    target_entropy: Estimate
+    generalized: Generalized
+    metrics: dict[MetricName, MetricRange]
+    headline_metric: MetricName
+    deciding_metric: MetricName
+    more_rows: MoreRows
+    top_is_open: bool
+    learning_curve: tuple[CurvePoint, ...]
+    projection: tuple[Forecast, ...]
+    forecast: tuple[Forecast, ...] = ()
+    goal: Goal | None = None
+    gain: Gain | None = None
+    without_leaks: WithoutLeaks | None = None
+    unseen: Unseen | None = None
+    strongest: tuple[str, ...] = ()

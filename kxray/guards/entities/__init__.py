@@ -1,0 +1,132 @@
+"""Rows that repeat patients, shops or states, whose targets a model can learn by heart.
+
+Groupings are found from the inputs. One counts if its groups differ in the target by more than a
+model of other groups explains.
+"""
+
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass
+from operator import itemgetter
+
+import numpy as np
+import pandas as pd
+
+from kxray.core import Ints, Notice, listed
+from kxray.data.dataset import Dataset
+from kxray.data.kinds import has_identifier_name
+from kxray.guards.entities import groupings
+from kxray.guards.entities.groupings import Grouping, Profile, Sign
+from kxray.guards.entities.memory import Memory, between_groups, beyond_a_model, coarse_data
+from kxray.models.inputs import Inputs
+from kxray.models.problem import Problem
+from kxray.models.training import TrainingData
+
+# Judgements of when to warn. They move no estimate.
+_SCREENED_ROWS, _TRIED = 20_000, 4
+# The least memory that counts: for an id, for a grouping that other columns bear out, for one of
+# near copies, which ordinary discrete columns mimic, and for a bare category or number.
+_FOR_AN_ID, _BORNE_OUT = Memory(0.02, 3.5), Memory(0.05, 4.5)
+_FOR_COPIES, _BARE = Memory(0.08, 6), Memory(0.12, 4.5)
+_ALIKE, _MOST_NAMED = 0.4, 5
+_NEARLY_ALL = 0.97
+_PLAIN_SIGN = 1.3  # how much more one column counts among rival groupings, and an identifier again
+
+_SIGNS: dict[Sign, str] = {
+    "value": "rows with the same {}",
+    "values": "rows that agree in {}",
+    "runs": "runs of adjacent rows, alike in {}",
+    "closeness": "near copies, alike in {}",
+}
+
+
+@dataclass(frozen=True)
+class Entities:
+    codes: Ints  # for each of the problem's rows
+    sign: Sign
+    columns: tuple[str, ...]  # that give them away
+    identifier: str | None  # the column that does nothing but name them
+
+    @property
+    def count(self) -> int:
+        return int(self.codes.max()) + 1
+
+    def notice(self) -> Notice:
+        count, sign = self.count, _SIGNS[self.sign].format(listed(self.columns))
+        step = f"--group '{self.columns[0]}'" if self.sign == "value" else "their id as --group"
+        return Notice(
+            "repeated_entities",
+            self.columns,
+            f"The rows seem to repeat about {count:,} entities ({sign}), whose targets a model can "
+            "learn by heart. Scores here hold for more rows of the same ones. If you will predict "
+            f"for new ones, pass {step}.",
+        )
+
+
+def find_entities(dataset: Dataset, problem: Problem) -> Entities | None:
+    if dataset.groups is not None:
+        return None
+    # One row of each unit, since exact copies are kept together anyway.
+    unit = pd.factorize(problem.splitter.units)[0]
+    rows = np.flatnonzero(~pd.Index(unit).duplicated())
+    inputs = problem.inputs
+    if len(rows) < len(unit):
+        inputs = inputs.arranged(rows, np.arange(len(inputs.names)))
+    profile, data = Profile.of(inputs), coarse_data(problem, inputs, rows)
+    if not len(profile.columns):
+        return None
+    found = _screened(_groupings(inputs, profile, np.argsort(problem.order[rows])), data)
+    passed = []
+    for grouping in found[:_TRIED]:
+        columns, is_borne_out = _telling_columns(grouping, profile)
+        names = tuple(inputs.names[at] for at in columns)
+        is_named = grouping.sign == "value" and has_identifier_name(names[0])
+        is_label = grouping.sign == "value" and inputs.levels[columns[0]] > 0
+        identifier = names[0] if is_named or is_label else None
+        memory = beyond_a_model(data, grouping.codes, columns if identifier else ())
+        least = _FOR_AN_ID if is_named else _BORNE_OUT if is_borne_out else _BARE
+        if memory.reaches(_FOR_COPIES if grouping.sign == "closeness" else least):
+            merit = _merit(grouping, memory) * (_PLAIN_SIGN if identifier else 1)
+            passed.append((merit, Entities(grouping.codes[unit], grouping.sign, names, identifier)))
+    return max(passed, key=lambda pair: pair[0])[1] if passed else None
+
+
+def _groupings(inputs: Inputs, profile: Profile, in_file: Ints) -> Iterator[Grouping]:
+    """Of two that are the same, the one that is easier to act on comes first."""
+    plainness = [
+        (not has_identifier_name(n), not k)
+        for n, k in zip(inputs.names, inputs.levels, strict=True)
+    ]
+    for at in sorted(range(len(plainness)), key=plainness.__getitem__):
+        sample = inputs.matrix[:_SCREENED_ROWS, at]
+        if groupings.FEWEST_ENTITIES <= len(pd.unique(sample)) < _NEARLY_ALL * len(sample):
+            yield groupings.by_value(inputs.matrix[:, at], at)
+    yield from groupings.by_traits(profile)
+    yield from groupings.by_runs(profile, in_file)
+    yield from groupings.by_closeness(profile)
+
+
+def _screened(candidates: Iterable[Grouping], data: TrainingData) -> list[Grouping]:
+    """Those that differ in what straight lines leave of the target, likeliest first."""
+    rows = np.arange(len(data.target))
+    left = data.beyond_lines(rows)
+    variance = float(data.responses(rows)[:, -left.shape[1] :].var(axis=0).sum()) or 1.0
+    found: dict[tuple[int, float], tuple[float, Grouping]] = {}
+    for grouping in filter(lambda each: each.is_plausible, candidates):
+        memory = between_groups(left, grouping.codes, variance)
+        # Its sizes all but identify a grouping, which several signs may have found.
+        key = len(grouping.sizes), grouping.effective_count
+        if memory.reaches(_FOR_AN_ID):
+            found.setdefault(key, (_merit(grouping, memory), grouping))
+    return [grouping for _, grouping in sorted(found.values(), key=itemgetter(0), reverse=True)]
+
+
+def _merit(grouping: Grouping, memory: Memory) -> float:
+    return memory.share * (_PLAIN_SIGN if grouping.sign == "value" else 1)
+
+
+def _telling_columns(grouping: Grouping, profile: Profile) -> tuple[Sequence[int], bool]:
+    """Also whether several columns are alike within its groups."""
+    likeness = profile.likeness(grouping.codes)
+    ranked = profile.columns[np.argsort(-likeness, kind="stable")].tolist()
+    alike = int((likeness >= _ALIKE).sum())
+    return grouping.columns or ranked[: min(max(alike, 1), _MOST_NAMED)], alike > 1
