@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 import numpy as np
 
@@ -160,7 +160,7 @@ class _Extension:
                 return top + falls / 2
 
         found = Outlook(curve, [(1, reached)], 0, after, self.hidden, sampling.confidence).ceiling
-        return replace(found, high=found.high + lost)
+        return Estimate(found.value + lost / 4, found.low, found.high + lost)
 
     def _curve(self, shortfalls: list[Statistic], start: float) -> Curve:
         problem = self.problem

@@ -9,6 +9,7 @@ import pandas as pd
 from kxray.core import Floats, Ints, Kind
 from kxray.models.encoders.encoder import Supervised
 from kxray.models.encoders.table import encode_column
+from kxray.models.sequences import compositions
 
 
 @dataclass(frozen=True)
@@ -20,6 +21,7 @@ class Inputs:
     levels: Ints
     parts: Mapping[str, Floats] = field(default_factory=dict)
     supervised: Mapping[str, Supervised] = field(default_factory=dict)
+    symbols: Mapping[str, tuple[str, ...]] = field(default_factory=dict)
 
     def columns(self, names: Iterable[str]) -> "Inputs":
         """The named columns, in the order in which they stand here."""
@@ -31,6 +33,7 @@ class Inputs:
             self.levels[kept],
             {name: parts for name, parts in self.parts.items() if name in wanted},
             {name: each for name, each in self.supervised.items() if name in wanted},
+            self.symbols,
         )
 
     def joined(self, other: "Inputs") -> "Inputs":
@@ -40,6 +43,7 @@ class Inputs:
             np.concatenate([self.levels, other.levels]),
             {**self.parts, **other.parts},
             {**self.supervised, **other.supervised},
+            {**self.symbols, **other.symbols},
         )
 
     def arranged(self, rows: Ints, columns: Ints) -> "Inputs":
@@ -50,6 +54,7 @@ class Inputs:
             self.levels[columns],
             {name: self.parts[name][rows] for name in names if name in self.parts},
             {name: self.supervised[name].take(rows) for name in names if name in self.supervised},
+            self.symbols,
         )
 
     def shuffled(self, names: Iterable[str], order: Ints) -> "Inputs":
@@ -61,17 +66,18 @@ class Inputs:
         return replace(self, matrix=matrix, parts=parts, supervised=supervised)
 
     def with_parts(self) -> tuple[Floats, Ints]:
-        """The matrix and its levels, with the parts of each column as further columns."""
-        if not self.parts:
+        """The matrix and its levels, with the parts of columns and of sequences as further ones."""
+        parts = [*self.parts.values(), *compositions(self.matrix, self.names, self.symbols)]
+        if not parts:
             return self.matrix, self.levels
-        matrix = np.hstack([self.matrix, *self.parts.values()], dtype=np.float32)
+        matrix = np.hstack([self.matrix, *parts], dtype=np.float32)
         return matrix, np.pad(self.levels, (0, matrix.shape[1] - len(self.levels)))
 
 
 def encode(frame: pd.DataFrame, kinds: Mapping[str, Kind] | None = None) -> Inputs:
     names = tuple(map(str, frame.columns))
     matrix, levels = np.empty(frame.shape, np.float32, order="F"), np.zeros(len(names), int)
-    parts, supervised = {}, {}
+    parts, supervised, symbols = {}, {}, {}
     for position, name in enumerate(names):
         column = encode_column(frame.iloc[:, position], (kinds or {}).get(name))
         matrix[:, position], levels[position] = column.values, column.levels
@@ -79,4 +85,6 @@ def encode(frame: pd.DataFrame, kinds: Mapping[str, Kind] | None = None) -> Inpu
             parts[name] = column.parts
         if column.supervised is not None:
             supervised[name] = column.supervised
-    return Inputs(matrix, names, levels, parts, supervised)
+        if column.symbols:
+            symbols[name] = column.symbols
+    return Inputs(matrix, names, levels, parts, supervised, symbols)

@@ -37,8 +37,7 @@ def predict_numbers(stack: Stack, values: Floats) -> list[Forecasts]:
     blends = [(view, [next(fitted) for _ in view.tasks]) for view in views]
     centres, leading = zip(*fan_out(_BlockTarget.blend, blends, "Blending"), strict=True)
     errors = [(members[0], own) for (_, members), own in zip(blends, leading, strict=True)]
-    sizes = np.minimum(np.arange(len(centres[0])), TUNED)  # thinned fits borrow the tuned spread
-    parts = zip(centres, (index[sizes] for index in spread_indexes(errors)), strict=True)
+    parts = zip(centres, spread_indexes(errors), strict=True)
     gathered = stack.gathered([np.concatenate(pair, axis=2) for pair in parts])
     found = [Forecasts(*columns.T, atom=views[0].atom) for columns in gathered]  # type: ignore[misc]
     if len({view.atom for view in views}) == 1:

@@ -28,7 +28,7 @@ def spread_indexes(tasks: Sequence[tuple[Members, Floats]]) -> list[Floats]:
         for number, (own, centres) in enumerate(tasks)
         if _has_enough_rows(own.block.among(own.data.weights > 0).tuning)
     }
-    indexes: list[Floats] = [np.zeros((2, len(centres), 1)) for _, centres in tasks]
+    indexes: list[Floats] = [np.zeros((len(own.margins), len(c), 1)) for own, c in tasks]
     for number, own in zip(sizes, fit_members(list(sizes.values()), "the spread"), strict=True):
         indexes[number] = fold_by_fold(own.block, partial(_index, own))
     return indexes
@@ -76,7 +76,8 @@ def _error_sizes(members: Members, centres: Floats) -> tuple[TrainingData, Block
     sizes[learned] = _relative_sizes(data, fitted, Fold(learned, learned))
     sizes[rows] = _relative_sizes(data, centres, Fold(judged, rows))
     folds = tuple(Fold(np.union1d(learned, block.inner(fold)), fold.test) for fold in block.folds)
-    return replace(data, target=sizes, plan=SPREAD), Block(block.tuning, folds)
+    thinned = tuple(np.intersect1d(fewer, folds[0].train) for fewer in block.thinned)
+    return replace(data, target=sizes, plan=SPREAD), Block(block.tuning, folds, thinned)
 
 
 def _relative_sizes(data: TrainingData, centres: Floats, split: Fold) -> Floats:

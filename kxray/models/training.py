@@ -19,6 +19,7 @@ from kxray.resampling.splitter import Splitter
 Predictor = Callable[[Ints], Floats]
 
 _INNER_FOLDS = 8  # a training row's encoding then rests on nearly as many rows as a test row's
+_AGREEMENT_ROWS = 20_000
 
 
 @dataclass(frozen=True)
@@ -101,6 +102,14 @@ class TrainingData:
         gram = terms.T @ terms + 1e-3 * len(terms) * np.eye(len(columns), dtype=np.float32)
         slopes = np.linalg.solve(gram, terms.T @ (responses - responses.mean(axis=0)))
         return np.asarray(responses - terms @ slopes)
+
+    def agreement(self, rows: Ints) -> Floats:
+        """For each feature, how often rows that are next in its order share a class, past chance."""
+        rows = rows[:_AGREEMENT_ROWS]
+        codes = self.target[rows][np.argsort(self.features(rows), axis=0, kind="stable")]
+        by_chance = np.square(self.prior(rows)).sum()
+        agreed = (codes[1:] == codes[:-1]).mean(axis=0)
+        return np.asarray(np.maximum(agreed - by_chance - np.sqrt(by_chance / len(rows)), 0))
 
     def in_chunks(self, predict: Callable[[Floats], Floats]) -> Predictor:
         """A predictor from a function of features, which never sees many rows at once."""

@@ -26,7 +26,9 @@ def encode(column: pd.Series) -> Encoded:
     by_label = np.argsort(spelled, kind="stable")
     by_count = by_label[np.argsort(-counts[by_label], kind="stable")]
     codes, levels = np.argsort(by_count)[codes], int(np.count_nonzero(counts))
-    return Encoded(codes, levels, supervised=TargetMeans(codes) if levels > MANY_LEVELS else None)
+    if levels > MANY_LEVELS:
+        return Encoded(codes, levels, supervised=TargetMeans(codes))
+    return Encoded(codes, levels, symbols=tuple(spelled[by_count[:levels]]))
 
 
 @dataclass(frozen=True)

@@ -36,6 +36,7 @@ class Encoded:
     levels: int = 0  # if the values are codes of categories, how many there are
     parts: Floats | None = None  # [rows, k]: further numbers that need no target
     supervised: Supervised | None = None
+    symbols: tuple[str, ...] = ()  # if the codes stand for few labels, those
 
 
 class Encoder(Protocol):

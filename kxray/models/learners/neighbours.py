@@ -7,7 +7,7 @@ import numpy as np
 from scipy.spatial import KDTree
 
 from kxray.core import Floats, Ints
-from kxray.models.learners.coordinates import Projection
+from kxray.models.learners.coordinates import Coordinates, Projection
 from kxray.models.learners.distance import learn_distance
 from kxray.models.learners.learner import Tuned, Tuning
 from kxray.models.learners.trees import FEW_CLASSES
@@ -29,6 +29,11 @@ def tune(tuning: Tuning) -> Tuned | None:
     data, train, models = tuning.data, tuning.split.train, [Neighbours(tuning.distance)]
     if data.plan.tier == Tier.FULL and _may_be_local(tuning):
         models.append(Neighbours(learn_distance(data, train, tuning.distance)))
+    if data.classes > FEW_CLASSES:
+        # One column may all but name the class. Its codes then serve as numbers: equal, or not.
+        best = data.agreement(train).argmax(keepdims=True)
+        alone = Coordinates.of(data.features(train), 0 * data.levels, best, 0)
+        models.append(Neighbours(Projection(alone, np.eye(len(alone.owners), dtype=np.float32))))
     tuned = [Tuned(model, model.predictor(data, train)) for model in models]
     return tuned[0] if len(tuned) == 1 else min(tuned, key=tuning.loss)
 

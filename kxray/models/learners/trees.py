@@ -14,7 +14,7 @@ from kxray.models.encoders.categories import MANY_LEVELS, MOST_OUTPUTS
 from kxray.models.features import Feature, find_features, with_features
 from kxray.models.learners.coordinates import Projection
 from kxray.models.learners.learner import Tuned, Tuning
-from kxray.models.plan import LIGHT, Tier
+from kxray.models.plan import Tier
 from kxray.models.training import Predictor, TrainingData
 from kxray.resampling.folds import Block, Fold
 
@@ -25,7 +25,6 @@ _WORTHWHILE_GAIN = 0.001  # of the remaining loss
 _MOST_VALIDATION_ROWS = 20_000
 _NARROW, _MANY_CELLS, _DECOYS = 25, 150_000, 6
 _DIRECTIONS = 4
-_MERGED = 5
 
 
 def lightgbm() -> Any:
@@ -48,9 +47,7 @@ def tune(tuning: Tuning) -> Tuned | None:
     worth_pruning = width > _NARROW and width * len(split.train) > _MANY_CELLS
     trees = Trees(decoys=_DECOYS * worth_pruning)
     if data.classes > data.plan.tree_classes:
-        # Merged classes are too coarse to predict with, but still show which columns matter.
-        merged = replace(data, target=data.target % _MERGED, classes=_MERGED, plan=LIGHT)
-        tuning.importance = trees.grown(merged, split).importance + 1e-9
+        tuning.importance = data.agreement(split.train) + 1e-9
         return None
     best = trees.grown(data, split)
     tuning.importance = best.importance

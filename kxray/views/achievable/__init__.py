@@ -5,7 +5,7 @@ from kxray.core import listed
 from kxray.information.ceiling import MetricRange
 from kxray.metrics.table import METRICS, MetricName
 from kxray.views.achievable.charts import curve_chart, scores_chart
-from kxray.views.achievable.sentences import headline, warned
+from kxray.views.achievable.sentences import headline, is_no_better, warned
 from kxray.views.document import Bar, Block, Document, Paragraph, Table
 from kxray.views.wording import amount, counted, number, strongest_hint, with_interval, writer
 
@@ -20,7 +20,7 @@ def view(result: AchievableResult) -> Document:
     if result.gain:
         blocks.append(_gains(result.gain))
     blocks += [scores_chart(result), curve_chart(result)]
-    if result.strongest and not result.without_leaks:
+    if result.strongest and not result.without_leaks and not is_no_better(result):
         blocks.append(strongest_hint(result.strongest))
     if path := result.run.settings["save_predictions"]:
         blocks.append(Paragraph(f"The held-out predictions are in {path}."))

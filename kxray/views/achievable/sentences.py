@@ -17,6 +17,12 @@ def warned(result: AchievableResult, code: str) -> bool:
     return any(warning.code == code for warning in result.warnings)
 
 
+def is_no_better(result: AchievableResult) -> bool:
+    """Whether the headline score might be reached with no inputs."""
+    scores = result.metrics[result.headline_metric]
+    return scores.reached.low <= scores.baseline.value
+
+
 def _sentences(result: AchievableResult) -> Iterator[str]:
     metric = result.headline_metric
     yield _finding(result)
@@ -41,13 +47,12 @@ def _finding(result: AchievableResult) -> str:
     metric, target = result.headline_metric, f"'{result.target}'"
     scores, write = result.metrics[metric], _writer(metric)
     reached = f"{_phrase(metric, scores.reached.value)}, against {write(scores.baseline.value)}"
-    is_no_better = scores.reached.low <= scores.baseline.value
-    if is_no_better and result.mutual_information.low <= 0:
+    if is_no_better(result) and result.mutual_information.low <= 0:
         return (
             f"These rows do not show that {target} can be predicted: models reach {reached} with "
             "no inputs."
         )
-    if is_no_better and metric != "auc":
+    if is_no_better(result) and metric != "auc":
         return (
             f"The inputs say something about {target} ({number(result.mutual_information.value)} "
             f"nats), but models reach only {reached} with no inputs. {_why_no_better(result)}"
