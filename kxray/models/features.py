@@ -18,11 +18,10 @@ from kxray.models.encoders.categories import MOST_OUTPUTS, TargetMeans
 from kxray.models.training import Predictor, TrainingData
 from kxray.resampling.folds import Fold
 from kxray.stats.binning import rank_bins, rank_edges
-from kxray.stats.hashing import row_hashes
 
 # Tuning constants: benchmarks/constants.py measures how far each moves a result.
-_TRIAL_ROWS = 12_000  # on each side of the split
-_SCREENED_COLUMNS, _CROSSED_COLUMNS, _MOST_CONTRASTS = 100, 9, 60
+_TRIAL_ROWS, _JUDGED_ROWS = 16_000, 6000
+_SCREENED_COLUMNS, _CROSSED_COLUMNS, _MOST_CONTRASTS = 60, 9, 60
 _RELATED = 0.75  # the rank correlation from which two columns are contrasted
 _CONTRAST_BINS = 24
 _FEW_CELLS = 32  # trees tell so many apart by themselves
@@ -56,12 +55,16 @@ class Cells:
     columns: tuple[int, ...]
     edges: tuple[Floats | None, ...]
 
-    def codes(self, matrix: Floats) -> Ints:
-        keys = [
-            matrix[:, at] if edges is None else edges.searchsorted(matrix[:, at], "right")
-            for at, edges in zip(self.columns, self.edges, strict=True)
-        ]
-        return pd.factorize(row_hashes(keys, len(matrix)))[0]
+    def codes(self, matrix: Floats, known: dict[tuple[int, bool], Ints] | None = None) -> Ints:
+        """`known` keeps each column's codes, for other cells of the same matrix."""
+        known, joint = {} if known is None else known, np.zeros(len(matrix), int)
+        for at, edges in zip(self.columns, self.edges, strict=True):
+            if (key := (at, edges is None)) not in known:
+                values = matrix[:, at]
+                values = values if edges is None else edges.searchsorted(values, "right")
+                known[key] = pd.factorize(values, use_na_sentinel=False)[0]
+            joint = joint * len(matrix) + known[key]
+        return pd.factorize(joint)[0]
 
 
 Feature = Contrast | Cells
@@ -80,7 +83,7 @@ def find_features(
     data: TrainingData, split: Fold, predict: Predictor, importance: Floats
 ) -> tuple[Feature, ...]:
     """Those that track what `predict` leaves, strongest first."""
-    train, judged = split.train[:_TRIAL_ROWS], split.test[:_TRIAL_ROWS]
+    train, judged = split.train[:_TRIAL_ROWS], split.test[:_JUDGED_ROWS]
     rows = np.concatenate([train, judged])
     matrix = np.asfortranarray(data.matrix[rows])
     ranked = np.argsort(-importance[: matrix.shape[1]], kind="stable")[:_SCREENED_COLUMNS]
@@ -96,7 +99,11 @@ def find_features(
     left = left * data.weights[rows, None]
     for side in np.split(left, [len(train)]):
         side -= side.mean(axis=0)
-    strengths = np.array([_strength(each.codes(matrix), left, len(train)) for each in candidates])
+    known: dict[tuple[int, bool], Ints] = {}
+    codes = (
+        c.codes(matrix, known) if isinstance(c, Cells) else c.codes(matrix) for c in candidates
+    )
+    strengths = np.array([_strength(each, left, len(train)) for each in codes])
     by_chance = math.sqrt(2 * math.log(len(candidates))) + 0.7
     if strengths.max() < max(by_chance, 2.5, math.sqrt(2 * _LEAST_GAIN * len(judged))):
         return ()

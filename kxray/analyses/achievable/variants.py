@@ -10,7 +10,7 @@ from kxray.models.problem import Problem
 
 # Judgements, in units like those of R² or AUC.
 _RULED_OUT = 0.01  # the most that new columns may hide, if they are to be called of little help
-_OPTIMISM = 0.01  # the least by which known entities must score better, for a warning
+_OPTIMISM = 0.02  # the least by which known entities must score better, for a warning
 
 
 def gain(problem: Problem, found: Assessment, new: tuple[str, ...]) -> Gain:

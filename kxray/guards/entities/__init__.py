@@ -23,10 +23,9 @@ from kxray.models.training import TrainingData
 
 # Judgements of when to warn. They move no estimate.
 _SCREENED_ROWS, _TRIED = 20_000, 4
-# The least memory that counts: for an id, for a grouping that other columns bear out, for one of
-# near copies, which ordinary discrete columns mimic, and for a bare category or number.
-_FOR_AN_ID, _BORNE_OUT = Memory(0.02, 3.5), Memory(0.05, 4.5)
-_FOR_COPIES, _BARE = Memory(0.08, 6), Memory(0.12, 4.5)
+# The least memory that counts: for an id, for values that other columns bear out, and for the
+# rest. Most categories are no entities, and runs or clumps of rows often lie along a map.
+_FOR_AN_ID, _BORNE_OUT, _OTHERWISE = Memory(0.02, 3.5), Memory(0.05, 4.5), Memory(0.1, 4.5)
 _ALIKE, _MOST_NAMED = 0.4, 5
 _NEARLY_ALL = 0.97
 _PLAIN_SIGN = 1.3  # how much more one column counts among rival groupings, and an identifier again
@@ -83,8 +82,8 @@ def find_entities(dataset: Dataset, problem: Problem) -> Entities | None:
         is_label = grouping.sign == "value" and inputs.levels[columns[0]] > 0
         identifier = names[0] if is_named or is_label else None
         memory = beyond_a_model(data, grouping.codes, columns if identifier else ())
-        least = _FOR_AN_ID if is_named else _BORNE_OUT if is_borne_out else _BARE
-        if memory.reaches(_FOR_COPIES if grouping.sign == "closeness" else least):
+        least = _BORNE_OUT if is_borne_out and grouping.columns else _OTHERWISE
+        if memory.reaches(_FOR_AN_ID if is_named else least):
             merit = _merit(grouping, memory) * (_PLAIN_SIGN if identifier else 1)
             passed.append((merit, Entities(grouping.codes[unit], grouping.sign, names, identifier)))
     return max(passed, key=lambda pair: pair[0])[1] if passed else None

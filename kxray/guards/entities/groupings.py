@@ -146,7 +146,9 @@ def by_runs(profile: Profile, in_file: Ints) -> Iterator[Grouping]:
 def by_closeness(profile: Profile) -> Iterator[Grouping]:
     """Clumps of rows that lie much closer to each other than to any others."""
     points = profile.values[:, ~profile.are_labels]
-    if points.shape[1] < 2 or len(points) < 4 * FEWEST_ENTITIES:
+    # Discrete columns make clumps by themselves, so two must be measurements.
+    measured = sum(len(pd.unique(column[:200])) > len(column[:200]) / 2 for column in points.T)
+    if measured < 2 or len(points) < 4 * FEWEST_ENTITIES:
         return
     points = points - points.mean(axis=0)
     queries = np.arange(min(_QUERIES, len(points)))

@@ -21,6 +21,7 @@ from kxray.resampling.folds import Block, Fold
 _MOST_COLUMNS = 64
 _TRIAL_ROWS, _TRIAL_CENTRES = 3000, 250
 _CENTRES_A_FREEDOM = 4
+_WORTHWHILE_GAIN = 0.003  # of the error, for the distance to be relearned once more
 _CACHED_CELLS = 2**15  # for speed alone
 _PENALTIES = np.logspace(-4, 2, 13)
 
@@ -125,9 +126,10 @@ def _best_kernel(data: TrainingData, split: Fold, importance: Floats) -> Kernel:
         best = latest = min(best, nearly_equal, key=lambda trial: trial.error)
     for _ in range(data.plan.metric_steps):
         latest = trials.run(trials.relearned_axes(latest), _SHAPES[0])
-        if latest.error > best.error:
+        has_stalled = latest.error > best.error * (1 - _WORTHWHILE_GAIN)
+        best = min(best, latest, key=lambda trial: trial.error)
+        if has_stalled:
             break
-        best = latest
     if data.plan.metric_steps > 1:
         others = [trials.run(best.axes, shape) for shape in _SHAPES[1:]]
         best = min([best, *others], key=lambda trial: trial.error)

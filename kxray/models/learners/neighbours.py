@@ -26,26 +26,29 @@ _FEWEST_FOR_A_DISTANCE = 1000  # with fewer rows, learning one overfits
 def tune(tuning: Tuning) -> Tuned | None:
     if tuning.distance is None:
         return None
-    data, train, models = tuning.data, tuning.split.train, [Neighbours(tuning.distance)]
-    if data.plan.tier == Tier.FULL and _may_be_local(tuning):
-        models.append(Neighbours(learn_distance(data, train, tuning.distance)))
+    data, train = tuning.data, tuning.split.train
+
+    def under(distance: Projection) -> Tuned:
+        model = Neighbours(distance)
+        return Tuned(model, model.predictor(data, train))
+
+    tried = [under(tuning.distance)]
+    if data.plan.tier == Tier.FULL and (data.classes > FEW_CLASSES or _is_local(tuning, tried[0])):
+        tried.append(under(learn_distance(data, train, tuning.distance)))
     if data.classes > FEW_CLASSES:
         # One column may all but name the class. Its codes then serve as numbers: equal, or not.
         best = data.agreement(train).argmax(keepdims=True)
         alone = Coordinates.of(data.features(train), 0 * data.levels, best, 0)
-        models.append(Neighbours(Projection(alone, np.eye(len(alone.owners), dtype=np.float32))))
-    tuned = [Tuned(model, model.predictor(data, train)) for model in models]
-    return tuned[0] if len(tuned) == 1 else min(tuned, key=tuning.loss)
+        tried.append(under(Projection(alone, np.eye(len(alone.owners), dtype=np.float32))))
+    return tried[0] if len(tried) == 1 else min(tried, key=tuning.loss)
 
 
-def _may_be_local(tuning: Tuning) -> bool:
-    """Whether a sum of curves leaves much of what the others find, or classes are many."""
-    if tuning.data.classes > FEW_CLASSES:
-        return True
+def _is_local(tuning: Tuning, neighbours: Tuned) -> bool:
+    """Whether a sum of curves leaves much that others find, and loses to plain neighbours."""
     if len(tuning.split.train) < _FEWEST_FOR_A_DISTANCE:
         return False
     additive, together = (tuning.blend(names).best_loss() for names in (["additive"], tuning.tuned))
-    return additive - together > _LOCAL_GAIN
+    return additive - together > _LOCAL_GAIN and tuning.loss(neighbours) < additive
 
 
 @dataclass(frozen=True)
