@@ -22,6 +22,7 @@ docs: $(VENV)/.installed
 
 # TABLES=folder adds the benchmarks on real tables; ONLY='name ...' picks some.
 bench: $(VENV)/.installed-dev
+	$(BIN)/python -m pip install --quiet --disable-pip-version-check --editable '.[bench]'
 	$(BIN)/python -m benchmarks $(ONLY) $(if $(TABLES),--tables '$(TABLES)')
 
 $(BIN)/python:

@@ -6,6 +6,7 @@ import sys
 
 WITH_TABLES = ("accuracy", "speed", "selection", "monitoring")
 OTHERS = (
+    "backtest",
     "constants",
     "selection_speed",
     "reading",

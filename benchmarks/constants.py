@@ -14,7 +14,14 @@ from tests.support import known
 
 PACKAGES = ("kxray.models.", "kxray.information.density")
 FAMILIES = ("an oblique wave", "uneven noise", "a spiral", "ten classes", "long-tailed levels")
-NOT_TUNING = ("REFITTED", "TUNED", "FEWEST_ROWS", "_COPIES_WORTH_A_WARNING", "_CACHED_CELLS")
+NOT_TUNING = (
+    "REFITTED",
+    "TUNED",
+    "THINNED",
+    "FEWEST_ROWS",
+    "_COPIES_WORTH_A_WARNING",
+    "_CACHED_CELLS",
+)
 
 
 def modules():

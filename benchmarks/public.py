@@ -76,3 +76,13 @@ HELD_OUT = (
     Public("wooldridge/labsup", "worked", "weeks hours labinc faminc"),
     Public("dslabs/movielens", "rating", "title genres"),
 )
+
+# No rule for finding entities was chosen on these.
+PANELS = (
+    Public("plm/Produc", "unemp", entity="state"),
+    Public("plm/Gasoline", "lgaspcar", entity="country"),
+    Public("plm/RiceFarms", "goutput", "noutput", logged=True, entity="id"),
+    Public("AER/Municipalities", "expenditures", "revenues", entity="municipality"),
+    Public("geepack/dietox", "Weight", "Feed", entity="Pig"),
+    Public("wooldridge/jtrain", "lavgsal", "avgsal clavgsal", entity="fcode"),
+)

@@ -27,6 +27,7 @@ _SELECTION = 0.3  # the variance that tuning and blending on other rows would ad
 _EXPONENTS = np.geomspace(0.05, 2.5, 32)[:, None]
 _SLOPES = np.geomspace(1e-3, 100, 400)  # as multiples of the usual one
 _LEAST_NOISE = 0.05  # of a rise, since no curve is exactly a power
+_BEYOND_CHANCE = 1.645  # standard errors, on one side
 
 
 @dataclass(frozen=True)
@@ -36,6 +37,7 @@ class Curve:
     chances: Floats
     slopes: Floats  # the fall in the logarithm of the shortfall, for each e-fold of rows
     exponents: Floats
+    has_risen: bool  # from the first point to the last, by more than chance
 
     @classmethod
     def through(
@@ -66,7 +68,9 @@ class Curve:
         surprise += np.square(np.log(_EXPONENTS / _USUAL_EXPONENT) / _EXPONENT_SPREAD)
         surprise += np.square(np.log(_SLOPES) / _SLOPE_SPREAD)
         chances = np.exp((surprise.min() - surprise) / 2)
-        return cls(chances / chances.sum(), boost * slopes / left, _EXPONENTS + steepening)
+        has_risen = bool(rises[0] > _BEYOND_CHANCE * np.sqrt(noise[0, 0]))
+        exponents = _EXPONENTS + steepening
+        return cls(chances / chances.sum(), boost * slopes / left, exponents, has_risen)
 
     def falls(self, growth: float) -> Floats:
         """In the logarithm of the shortfall, with `growth` times the rows. It may be infinite."""

@@ -66,7 +66,7 @@ class Outlook:
     def more_rows(self, unit: float, is_thin: bool) -> MoreRows:
         """`unit` is a change in the score that is as large as a whole point of R²."""
         gain, worth = self.gain(MORE), self._worth_having(unit)
-        if gain.value >= worth and gain.low >= worth / 3:
+        if self.curve.has_risen and gain.value >= worth and gain.low >= worth / 3:
             return "would_help"
         return "unclear" if is_thin or gain.high >= 4 / 3 * worth else "little_help"
 
@@ -76,15 +76,16 @@ class Outlook:
 
     def toward(self, goal: float, is_open: bool) -> tuple[GoalVerdict, Estimate | None]:
         """The verdict and, if it is more rows, how many times today's."""
-        if goal <= self.floor or self._chance(goal, 1) >= _SURELY_MET:
+        if goal <= self.floor or (today := self._chance(goal, 1)) >= _SURELY_MET:
             return "reached", None
         top = self.ceiling.high
         if goal > top + is_open * (top - self.reached.value):
             return "new_columns", None
-        if goal <= self.reached.value or (ever := self._chance(goal, FURTHEST)) < _LIKELY_MET:
-            return "unclear", None
+        # From here on, supposing that today's rows fall short.
         growths = np.geomspace(1, FURTHEST, 60)
-        chances = np.array([self._chance(goal, growth) for growth in growths])
+        chances = (np.array([self._chance(goal, each) for each in growths]) - today) / (1 - today)
+        if (ever := chances[-1]) < _LIKELY_MET:
+            return "unclear", None
         shares = np.array([0.5, (1 - self.confidence) / 2 * ever, (1 + self.confidence) / 2 * ever])
         value, *ends = np.exp(np.interp(shares, chances, np.log(growths)))
         return "more_rows", Estimate(value, min(value, *ends), max(value, *ends))

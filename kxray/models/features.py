@@ -60,8 +60,8 @@ class Cells:
         known, joint = {} if known is None else known, np.zeros(len(matrix), int)
         for at, edges in zip(self.columns, self.edges, strict=True):
             if (key := (at, edges is None)) not in known:
-                values = matrix[:, at]
-                values = values if edges is None else edges.searchsorted(values, "right")
+                own = matrix[:, at]
+                values = own if edges is None else edges.searchsorted(own, "right")
                 known[key] = pd.factorize(values, use_na_sentinel=False)[0]
             joint = joint * len(matrix) + known[key]
         return pd.factorize(joint)[0]

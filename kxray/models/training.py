@@ -104,7 +104,7 @@ class TrainingData:
         return np.asarray(responses - terms @ slopes)
 
     def agreement(self, rows: Ints) -> Floats:
-        """For each feature, how often rows that are next in its order share a class, past chance."""
+        """For each feature, how often neighbours in its order share a class, beyond chance."""
         rows = rows[:_AGREEMENT_ROWS]
         codes = self.target[rows][np.argsort(self.features(rows), axis=0, kind="stable")]
         by_chance = np.square(self.prior(rows)).sum()

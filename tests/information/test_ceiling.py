@@ -1,54 +1,103 @@
-"""The extension of a learning curve, on curves whose limit is known."""
+"""The extension of a learning curve, on curves and tables whose future is known."""
+
+import math
 
 import numpy as np
 import pandas as pd
 import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
 from pytest import approx
 
 import kxray
 from kxray.core.estimate import Estimate
-from kxray.information.ceiling import Extension
-from kxray.metrics.table import METRICS
+from kxray.information.curve import Curve
+from kxray.information.outlook import Outlook
 from kxray.stats.sampling import Sampling, Statistic
+from tests.support import known
 
-ROWS = 10**6
-
-
-def exact(value):
-    return Estimate(value, value, value)
+SHARES = (0.125, 0.5, 1)
 
 
-def ceiling(metric, baseline, fewer, more, rows=ROWS):
-    scores = (Statistic(value, np.zeros(100)) for value in (fewer, more))
-    extension = Extension(Sampling(100), rows, growth=4, columns=5)
-    return extension.of_metric(METRICS[metric], exact(baseline), exact(more), *scores)
+def outlook(scores, noise=0.002, rows=5000):
+    """Of an R². The points' errors are unrelated, each of this size."""
+    errors = np.eye(100)[:3] * noise
+    shortfalls = [Statistic(1 - score, own) for score, own in zip(scores, errors, strict=True)]
+    curve = Curve.through(SHARES, shortfalls, 1, Sampling(100), rows)
+    points = [Estimate(score, score - 2 * noise, score + 2 * noise) for score in scores]
+    left = 1 - max(scores[-1], 0)
+    shown = list(zip(SHARES, points, strict=True))
+    return Outlook(curve, shown, 0, lambda falls: 1 - left * np.exp(-falls), 0, 0.95)
 
 
-@pytest.mark.parametrize(("metric", "baseline", "sign"), [("auc", 0.5, -1), ("log_loss", 2, 1)])
-def test_power_laws_are_extended_to_their_limit(metric, baseline, sign):
-    fast, slow = (
-        ceiling(metric, baseline, *(0.8 + sign * 0.2 / size**rate for size in (1, 4)))
-        for rate in (1, 0.5)
-    )
-    assert fast.value == approx(0.8)
-    assert (slow.low if sign > 0 else slow.high) == approx(0.8, abs=1e-4)
+def power_law(limit, size, exponent):
+    return [limit - size / share**exponent for share in SHARES]
+
+
+@pytest.mark.parametrize("exponent", [0.5, 1])
+def test_a_power_laws_limit_is_within_the_ceiling(exponent):
+    ceiling = outlook(power_law(0.7, 0.01, exponent)).ceiling
+    assert ceiling.low < 0.7 < ceiling.high < 0.75
+
+
+def test_of_two_equal_last_rises_the_one_that_bends_more_promises_less():
+    straight, bent = (outlook([first, 0.59, 0.6], 0.0005).ceiling for first in (0.568, 0.5))
+    assert straight.value - 0.6 > 2 * (bent.value - 0.6) > 0
 
 
 def test_a_falling_curve_promises_nothing_and_no_model_need_lose_to_a_constant():
-    assert ceiling("r2", 0, 0.6, 0.5).value == 0.5
-    assert ceiling("r2", 0, -0.3, -0.1).value == 0
-    assert ceiling("rmse", 2, 2.6, 2.2).value == 2
+    assert outlook([0.7, 0.6, 0.5]).ceiling.value == approx(0.5, abs=0.002)
+    assert outlook([-0.9, -0.3, -0.1]).ceiling.value == approx(0, abs=0.001)
 
 
-def test_a_ceiling_stays_within_the_metrics_range():
-    assert ceiling("accuracy", 0.5, 0.6, 0.98) == Estimate(1, 0.98, 1)
+@settings(max_examples=25, deadline=None, derandomize=True)
+@given(st.lists(st.floats(-0.5, 1), min_size=3, max_size=3), st.floats(0, 0.1))
+def test_forecasts_rise_from_what_was_reached_to_a_ceiling_that_is_possible(scores, noise):
+    found = outlook(scores, noise)
+    values = [found.forecast(growth).value for growth in (1, 2, 10, 1e4, math.inf)]
+    assert values[0] == scores[-1] and values[-1] == found.ceiling.value <= 1
+    assert (np.diff(values) >= -1e-12).all()
 
 
-def test_few_rows_leave_room_above_a_flat_curve():
-    assert ceiling("r2", 0, 0, 0, rows=50).high > 0.2 > 0.001 > ceiling("r2", 0, 0, 0).high
+@pytest.mark.parametrize(("scores", "noise", "is_thin", "verdict"), [
+    ((0.5, 0.56, 0.59), 0.002, False, "would_help"),
+    ((0.598, 0.6, 0.6), 0.001, False, "little_help"),
+    ((0.598, 0.6, 0.6), 0.001, True, "unclear"),
+    ((0.598, 0.6, 0.6), 0.03, False, "unclear"),
+    ((0.96, 0.98, 0.99), 0.0005, False, "would_help"),
+])  # fmt: skip
+def test_little_help_takes_evidence(scores, noise, is_thin, verdict):
+    assert outlook(scores, noise, rows=1000).more_rows(1, is_thin) == verdict
 
 
-def test_stretches_of_time_widen_the_log_loss_no_more_than_the_auc():
+def test_the_rows_that_a_goal_takes_are_those_whose_forecast_it_is():
+    found = outlook((0.5, 0.56, 0.59))
+    verdict, growth = found.toward(found.forecast(3).value, is_open=False)
+    assert verdict == "more_rows" and growth.value == approx(3, rel=0.1)
+
+
+def test_goals_that_are_too_close_to_call_are_unclear():
+    found = outlook((0.5, 0.56, 0.59))
+    top = found.ceiling.high
+    goals = 0.55, 0.5895, found.ceiling.value, top + 0.01
+    verdicts = [found.toward(goal, is_open=False)[0] for goal in goals]
+    assert verdicts == ["reached", "more_rows", "unclear", "new_columns"]
+    assert outlook((0.59, 0.59, 0.59)).toward(0.5895, is_open=False)[0] == "unclear"
+    assert found.toward(top + 0.01, is_open=True)[0] == "unclear"
+
+
+def test_many_small_slopes_gain_what_least_squares_would():
+    """With p slopes and n rows, least squares leaves the noise times 1 + p / (n - p - 1)."""
+    table = known.table("a hundred small slopes", 1200)
+    found = kxray.achievable(table, target="y", effort="quick", rows=6000, jobs=1)
+    ahead = found.forecast[0].metrics
+    assert ahead["r2"].low < 1 - 0.5 * (1 + 100 / 4399) < ahead["r2"].high
+    assert found.more_rows == "would_help" and len(found.learning_curve) == 3
+    spread = found.metrics["rmse"].baseline.value
+    assert 1 - (ahead["rmse"].value / spread) ** 2 == approx(ahead["r2"].value, abs=0.005)
+
+
+def test_time_neither_widens_the_log_loss_nor_takes_staleness_for_few_rows():
     rng = np.random.default_rng(0)
     table = pd.DataFrame({"x": rng.normal(size=4000), "t": np.arange(4000)})
     table["y"] = (table.x + rng.logistic(size=4000) > 1) * 1
@@ -57,3 +106,6 @@ def test_stretches_of_time_widen_the_log_loss_no_more_than_the_auc():
         for options in ({"time": "t"}, {"drop": "t"})
     )
     assert timed.low == approx(plain.low, abs=0.03)
+    drifting = table.assign(y=table.x * (1 + table.t / 1000) + rng.normal(size=4000))
+    scores = kxray.achievable(drifting, target="y", effort="quick", time="t").metrics["r2"]
+    assert scores.ceiling.value < scores.reached.value + 0.02

@@ -111,6 +111,22 @@ def test_a_reading_that_may_surprise_has_a_warning(column, words, code):
     assert warned(loaded(column(*words)), code)[0].columns == ("x",)
 
 
+def test_bounds_among_numbers_are_read_as_their_numbers_and_said_to_be(column):
+    file = column(*map(str, range(25)), "<1", "> 20", "≥30", "<=2.5", "65+", "<1")
+    assert cells(file)["x"][25:] == [1, 20, 30, 2.5, 65, 1]
+    assert "in 6 of the rows" in warned(loaded(file), "bounds")[0].message
+
+
+def test_bounds_among_a_few_values_stay_labels(column):
+    words = ["1", "2", "3", ">3"] * 5
+    assert cells(column(*words))["x"] == words
+
+
+def test_a_word_beside_bounds_is_still_refused(column):
+    with pytest.raises(InputError, match="'many'"):
+        loaded(column(*map(str, range(25)), "<1", "many"))
+
+
 def test_serial_dates_are_pointed_out(tmp_path):
     found = loaded(saved(tmp_path, "start_date,salary\n45517,45000\n45020,41000\n45100,38000\n"))
     assert warned(found, "serial_dates")[0].columns == ("start_date",)

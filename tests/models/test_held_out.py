@@ -43,14 +43,17 @@ def problem_of(table, **options):
 
 
 def forecasts(problem, blocks, tier=Tier.LIGHT):
-    """All that the engine says of each row, from small learners."""
+    """All that the engine says of each row at every size, from small learners."""
     plan = replace(LIGHT, tier=tier, prunes=False, most_rounds=20, network_steps=20, centres=40)
     stack, target = replace(Stack.of(problem, False), plan=plan, blocks=blocks), problem.target
+    stack = stack.with_curve()
     with workers(problem.options):
         if isinstance(target, Classes):
-            return predict_classes(stack, target.codes, len(target.labels))[0]
-        found = predict_numbers(stack, target.values)[0]
-    return np.c_[found.means, found.amount_medians, found.atom_chances, found.spread_indexes]
+            return np.hstack(predict_classes(stack, target.codes, len(target.labels)))
+        by_size = predict_numbers(stack, target.values)
+    return np.hstack(
+        [np.c_[f.means, f.amount_medians, f.atom_chances, f.spread_indexes] for f in by_size]
+    )
 
 
 @pytest.mark.parametrize(

@@ -36,7 +36,10 @@ class Additive(Linear):
         if len(ranked) > min(MOST_TERMS, len(rows) / 3):
             straight = np.union1d(curved, _stepwise(features, responses))
         # Such columns come as target means; with their levels too, a row could work out its own.
-        straight = straight[data.levels[straight] <= MANY_LEVELS]
+        usable = data.levels <= MANY_LEVELS
+        straight = (
+            straight[usable[straight]] if usable[straight].any() else ranked[usable[ranked]][:1]
+        )
         budget = max(8, 2 * MOST_TERMS // max(int((data.levels[straight] > 8).sum()), 1))
         coordinates = Coordinates.of(features, data.levels, straight, budget)
         curves = Curves(coordinates, frozenset(curved.tolist()))

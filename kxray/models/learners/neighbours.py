@@ -37,7 +37,7 @@ def tune(tuning: Tuning) -> Tuned | None:
         tried.append(under(learn_distance(data, train, tuning.distance)))
     if data.classes > FEW_CLASSES:
         # One column may all but name the class. Its codes then serve as numbers: equal, or not.
-        best = data.agreement(train).argmax(keepdims=True)
+        best = np.array([data.agreement(train).argmax()])
         alone = Coordinates.of(data.features(train), 0 * data.levels, best, 0)
         tried.append(under(Projection(alone, np.eye(len(alone.owners), dtype=np.float32))))
     return tried[0] if len(tried) == 1 else min(tried, key=tuning.loss)

@@ -103,13 +103,15 @@ def _on_goal(result: AchievableResult, goal: Goal) -> str:
     aim = f"The goal, {_phrase(goal.metric, goal.value)},"
     if result.unseen or result.without_leaks:
         aim = f"{'For the same entities' if result.unseen else 'With every input'}, t{aim[1:]}"
+    is_within_error = METRICS[goal.metric].sign * (reached - goal.value) >= 0
     if goal.rows:
-        return f"{aim} takes {_about(goal.rows, _rounded)} rows."
+        doubt = "may be reached already, within the error; if not, it " * is_within_error
+        return f"{aim} {doubt}takes {_about(goal.rows, _rounded)} rows."
     if goal.verdict == "reached":
         return f"{aim} is already reached."
     if goal.verdict == "new_columns":
         return f"{aim} lies beyond the ceiling: it takes new columns."
-    if METRICS[goal.metric].sign * (reached - goal.value) >= 0:
+    if is_within_error:
         return f"{aim} may be reached already, but the margin is within the error."
     return f"{aim} may or may not come with more rows: it is too near the ceiling to tell."
 
