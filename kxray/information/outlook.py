@@ -84,7 +84,7 @@ class Outlook:
         # From here on, supposing that today's rows fall short.
         growths = np.geomspace(1, FURTHEST, 60)
         chances = (np.array([self._chance(goal, each) for each in growths]) - today) / (1 - today)
-        if (ever := chances[-1]) < _LIKELY_MET:
+        if (ever := chances[-1]) < _LIKELY_MET or not self.curve.has_risen:
             return "unclear", None
         shares = np.array([0.5, (1 - self.confidence) / 2 * ever, (1 + self.confidence) / 2 * ever])
         value, *ends = np.exp(np.interp(shares, chances, np.log(growths)))

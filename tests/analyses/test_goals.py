@@ -56,8 +56,8 @@ def test_the_page_plots_the_forecast_and_the_goal_and_a_batch_takes_them(tmp_pat
     page = run("achievable", file, *words, "--format", "html").stdout
     assert all(text in page for text in (">forecast<", ">goal<", "9,000", "0.530, takes about"))
     (config := tmp_path / "jobs.toml").write_text(
-        '[[job]]\nname = "a"\ncommand = "achievable"\nfiles = ["t.csv"]\ntarget = "y"\neffort = "quick"\n'
-        'rows = [3000]\ngoal = "r2=0.53"\n'
+        '[[job]]\nname = "a"\ncommand = "achievable"\nfiles = ["t.csv"]\ntarget = "y"\n'
+        'effort = "quick"\nrows = [3000]\ngoal = "r2=0.53"\n'
     )
     assert '"verdict": "more_rows"' in json.dumps(json.loads(run("batch", config, "--json").stdout))
 

@@ -47,7 +47,7 @@ def information_left(fits: PairedFits) -> Estimate:
     likely = max(assessed.information.value - max(reached.value, 0) - taught, 0)
     most = max(assessed.information.high - max(reached.high, 0) - taught, likely)
     value = shown.value + (likely if shown.low > 0 else 0)
-    high = max(shown.value, 0) + (shown.high - shown.value) + most
+    high = max(shown.value, 0) + likely + math.hypot(shown.high - shown.value, most - likely)
     room = assessed.scale.most_information - max(fits.information.value, 0)
     return Estimate(value, shown.low, high).clip(0, max(room, 0))
 
