@@ -18,8 +18,8 @@ from kxray.models.problem import Problem
 from kxray.stats.information import generalized_r2
 from kxray.stats.sampling import Statistic
 
-# Judgements. With fewer effective rows, or a curve that promises this much in units like those of
-# R², benchmarks/backtest.py and accuracy.py find ceilings that are too low.
+# Judgements. The top is open with fewer effective rows, or a curve that still promises this much,
+# in units like those of R².
 _FEW_ROWS, _STILL_CLIMBING = 1000, 0.08
 _TOO_MUCH_HIDDEN = 0.02
 

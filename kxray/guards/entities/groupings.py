@@ -20,6 +20,7 @@ Sign = Literal["value", "values", "runs", "closeness"]
 FEWEST_ENTITIES = 12  # by Kish's count; fewer are the levels of an ordinary category
 _LEAST_SHARE = 0.3  # of the rows, that must have a mate
 _MOST_COLUMNS, _MOST_ROWS, _QUERIES = 40, 20_000, 80
+_MOST_DISTANCES = 10**7
 _CONSTANT = 0.85  # how much of its variation a column loses within an entity, if it is its trait
 _STICKY, _JUMP = 0.6, 0.2  # the same between adjacent rows; a step that ends a run
 _RISING = 0.65  # of a counter's steps; a panel of three years has two in three
@@ -132,7 +133,8 @@ def by_runs(profile: Profile, in_file: Ints) -> Iterator[Grouping]:
     steps = np.diff(profile.values[sample], axis=0)
     rising = (steps > 0).mean(axis=0) * ~profile.are_labels
     falling = (steps < 0).mean(axis=0) * ~profile.are_labels
-    ends = [profile.gaps(in_file[:-1], in_file[1:])[:, sticky].mean(axis=1) > _JUMP]
+    pairs = np.array_split([in_file[:-1], in_file[1:]], len(in_file) // _MOST_ROWS + 1, axis=1)
+    ends = [np.concatenate([profile.gaps(*part)[:, sticky].mean(axis=1) > _JUMP for part in pairs])]
     for direction, shares in ((1, rising), (-1, falling)):
         shares = shares * (np.minimum(rising, falling) * len(steps) >= FEWEST_ENTITIES)
         counters = (at for at in np.argsort(-shares)[:_COUNTERS] if shares[at] >= _RISING)
@@ -151,7 +153,7 @@ def by_closeness(profile: Profile) -> Iterator[Grouping]:
     if measured < 2 or len(points) < 4 * FEWEST_ENTITIES:
         return
     points = points - points.mean(axis=0)
-    queries = np.arange(min(_QUERIES, len(points)))
+    queries = np.arange(min(_QUERIES, len(points), max(_MOST_DISTANCES // len(points), 12)))
     squares = squared_distances(points[queries], points)
     squares[queries, queries] = np.inf
     nearest = squares.argmin(axis=1)

@@ -37,9 +37,8 @@ class Additive(Linear):
             straight = np.union1d(curved, _stepwise(features, responses))
         # Such columns come as target means; with their levels too, a row could work out its own.
         usable = data.levels <= MANY_LEVELS
-        straight = (
-            straight[usable[straight]] if usable[straight].any() else ranked[usable[ranked]][:1]
-        )
+        straight = straight[usable[straight]]
+        straight = straight if len(straight) else ranked[usable[ranked]][:1]
         budget = max(8, 2 * MOST_TERMS // max(int((data.levels[straight] > 8).sum()), 1))
         coordinates = Coordinates.of(features, data.levels, straight, budget)
         curves = Curves(coordinates, frozenset(curved.tolist()))

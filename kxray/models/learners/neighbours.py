@@ -1,10 +1,13 @@
 """Nearest neighbours under a learned distance, for detail that the kernel cannot resolve."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from functools import partial
+from typing import Any
 
 import numpy as np
 from scipy.spatial import KDTree
+from sklearn.neighbors import NearestNeighbors
 
 from kxray.core import Floats, Ints
 from kxray.models.learners.coordinates import Coordinates, Projection
@@ -18,6 +21,7 @@ from kxray.resampling.folds import Block, Fold
 # Tuning constants: benchmarks/constants.py measures how far each moves a result.
 _NEIGHBOURS = 12
 _LEEWAY = 1.0  # a neighbour may be so much further than the true one, which speeds the search
+_FEW_DIMENSIONS = 10  # for speed alone: in 60 a tree is 25 times slower than trying every row
 _MOST_ROWS = 50_000
 _LOCAL_GAIN = 0.04  # nats a row
 _FEWEST_FOR_A_DISTANCE = 1000  # with fewer rows, learning one overfits
@@ -51,6 +55,17 @@ def _is_local(tuning: Tuning, neighbours: Tuned) -> bool:
     return additive - together > _LOCAL_GAIN and tuning.loss(neighbours) < additive
 
 
+def _search(points: Floats, count: int) -> Callable[[Floats], Any]:
+    """From points to the distances and positions of their nearest."""
+    spreads = points.var(axis=0, dtype=float)
+    if spreads.sum() ** 2 > _FEW_DIMENSIONS * np.square(spreads).sum():
+        return partial(
+            NearestNeighbors(n_neighbors=count, algorithm="brute").fit(points).kneighbors
+        )
+    tree = KDTree(points, leafsize=32, balanced_tree=False)
+    return partial(tree.query, k=np.arange(count) + 1, eps=_LEEWAY)
+
+
 @dataclass(frozen=True)
 class Neighbours:
     projection: Projection
@@ -61,11 +76,10 @@ class Neighbours:
     def predictor(self, data: TrainingData, train: Ints) -> Predictor:
         train = data.capped(train, _MOST_ROWS)
         responses, weights = data.responses(train), data.weights[train]
-        index = KDTree(self.projection(data.features(train)), 32, balanced_tree=False)
-        ranks = np.arange(min(_NEIGHBOURS, len(train))) + 1
+        search = _search(self.projection(data.features(train)), min(_NEIGHBOURS, len(train)))
 
         def predict(features: Floats) -> Floats:
-            distances, nearest = index.query(self.projection(features), ranks, _LEEWAY)
+            distances, nearest = search(self.projection(features))
             squares = np.square(distances)
             # KNeighborsRegressor takes no row weights, and gives an exact match all the say.
             closeness = weights[nearest] / (squares + 0.05 * squares.mean(1)[:, None] + 1e-9) ** 2
