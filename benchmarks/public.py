@@ -66,7 +66,7 @@ HELD_OUT = (
     Public("modeldata/deliveries", "time_to_delivery"),
     Public("modeldata/taxi", "tip"),
     Public("openintro/loans_full_schema", "homeownership", "emp_title"),
-    Public("openintro/yrbss", "gender"),
+    Public("openintro/yrbss", "gender", "grade"),
     Public("openintro/mn_police_use_of_force", "is_911_call"),
     Public("DAAG/nassCDS", "dead", "caseid injSeverity weight"),
     Public("stevedata/gss_wages", "realrinc", logged=True),
