@@ -133,7 +133,7 @@ def by_runs(profile: Profile, in_file: Ints) -> Iterator[Grouping]:
     steps = np.diff(profile.values[sample], axis=0)
     rising = (steps > 0).mean(axis=0) * ~profile.are_labels
     falling = (steps < 0).mean(axis=0) * ~profile.are_labels
-    pairs = np.array_split([in_file[:-1], in_file[1:]], len(in_file) // _MOST_ROWS + 1, axis=1)
+    pairs = np.array_split(np.c_[in_file[:-1], in_file[1:]].T, len(in_file) // _MOST_ROWS + 1, 1)
     ends = [np.concatenate([profile.gaps(*part)[:, sticky].mean(axis=1) > _JUMP for part in pairs])]
     for direction, shares in ((1, rising), (-1, falling)):
         shares = shares * (np.minimum(rising, falling) * len(steps) >= FEWEST_ENTITIES)
