@@ -80,11 +80,12 @@ class Assessment:
         ceiling = self.metrics[metric].ceiling
         if METRICS[metric].perfect in (ceiling.low, ceiling.high):
             return False
-        climbs = self.outlooks[metric].gain(math.inf).value > _STILL_CLIMBING * self.unit(metric)
-        return climbs or self.effective_rows < _FEW_ROWS
+        outlook = self.outlooks[metric]
+        climbs = outlook.gain(math.inf).value > _STILL_CLIMBING * self.unit(metric)
+        return climbs or outlook.may_steepen or round(self.effective_rows) < _FEW_ROWS
 
 
-def assess(problem: Problem) -> Assessment:
+def assess(problem: Problem, may_steepen: bool = False) -> Assessment:
     sized, constant = fit_by_size(problem), without_inputs(problem)
     rows, fits = zip(*sized, strict=True)
     scale, full = TargetScale.of(problem), fits[-1]
@@ -92,7 +93,7 @@ def assess(problem: Problem) -> Assessment:
     # A test's threshold, and the cost of naming a column.
     naming = 2 * math.log(len(problem.inputs.names) + 1)
     hidden = (problem.sampling.critical**2 + naming) / problem.effective_rows
-    extension = _Extension(problem, rows, hidden)
+    extension = _Extension(problem, rows, hidden, may_steepen)
     ranges, outlooks = {}, {}
     for name, baseline in intervals(constant.metrics, problem.truth).items():
         metric, shown = METRICS[name], [point.metrics[name] for point in points]
@@ -112,6 +113,7 @@ class _Extension:
     problem: Problem
     rows: Sequence[float]
     hidden: float
+    may_steepen: bool
 
     def of_metric(
         self, metric: Metric, baseline: float, scores: list[Statistic], shown: list[Estimate]
@@ -136,6 +138,7 @@ class _Extension:
             after,
             metric.improvement(shown[-1].value, self.hidden),
             self.problem.sampling.confidence,
+            self.may_steepen,
         )
 
     def of_information(self, fits: Sequence[Fit], scale: TargetScale) -> Estimate:
@@ -159,7 +162,8 @@ class _Extension:
             def after(falls: Floats) -> Floats:
                 return top + falls / 2
 
-        found = Outlook(curve, [(1, reached)], 0, after, self.hidden, sampling.confidence).ceiling
+        doubts = self.hidden, sampling.confidence, self.may_steepen
+        found = Outlook(curve, [(1, reached)], 0, after, *doubts).ceiling
         return Estimate(found.value + lost / 4, found.low, found.high + lost)
 
     def _curve(self, shortfalls: list[Statistic], start: float) -> Curve:

@@ -19,6 +19,7 @@ FURTHEST = 1000  # times the rows, beyond which no goal is sought
 # Judgements, which benchmarks/backtest.py checks. Gains are in units like those of R² or AUC.
 _WORTH_HAVING, _OF_WHAT_IS_LEFT, _TRIFLE = 0.015, 0.25, 0.001
 _SURELY_MET, _LIKELY_MET = 0.9, 0.75
+_STEEPER = 2  # times the most that is otherwise expected
 
 
 @dataclass(frozen=True)
@@ -31,6 +32,7 @@ class Outlook:
     after: Callable[[Floats], Floats]  # today's score, once its shortfall's logarithm falls so far
     hidden: float  # what so few rows could hide
     confidence: float
+    may_steepen: bool = False  # as where entities repeat, and more rows make each better known
 
     @property
     def reached(self) -> Estimate:
@@ -60,6 +62,7 @@ class Outlook:
 
     def gain(self, growth: float) -> Estimate:
         falls = self.curve.fall(growth, (0.5, 1 - self.confidence, self.confidence))
+        falls[-1] *= _STEEPER if self.may_steepen else 1
         value, *ends = self.after(falls) - self.after(np.zeros(1))
         return Estimate(value, min(value, *ends), max(value, *ends))
 

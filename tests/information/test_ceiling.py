@@ -1,6 +1,7 @@
 """The extension of a learning curve, on curves and tables whose future is known."""
 
 import math
+from dataclasses import replace
 
 import numpy as np
 import pandas as pd
@@ -43,6 +44,12 @@ def test_a_power_laws_limit_is_within_the_ceiling(exponent):
 def test_of_two_equal_last_rises_the_one_that_bends_more_promises_less():
     straight, bent = (outlook([first, 0.59, 0.6], 0.0005).ceiling for first in (0.568, 0.5))
     assert straight.value - 0.6 > 2 * (bent.value - 0.6) > 0
+
+
+def test_a_curve_that_may_steepen_has_a_higher_top_and_the_same_value():
+    plain = outlook((0.5, 0.56, 0.59))
+    usual, steeper = plain.forecast(8), replace(plain, may_steepen=True).forecast(8)
+    assert (steeper.value, steeper.low) == (usual.value, usual.low) and steeper.high > usual.high
 
 
 def test_a_falling_curve_promises_nothing_and_no_model_need_lose_to_a_constant():

@@ -51,7 +51,8 @@ def achievable(
     if aim:
         goals.check_goal(aim[0], problem)
     with workers(options):
-        found, entities = assess(problem), find_entities(dataset, problem)
+        entities = find_entities(dataset, problem)
+        found = assess(problem, may_steepen=entities is not None)
         unseen = variants.unseen(problem, found, entities) if entities else None
         warnings = review_given(dataset, problem, entities if unseen else None)
         gain = variants.gain(problem, found, dataset.named["new"]) if request.patterns else None
