@@ -47,15 +47,11 @@ class Outlook:
         """What a table with `growth` times the rows would reach, given its own sampling error."""
         if growth > 1:
             return self._extended(growth)
-        shares, scores = zip(*self.points, strict=True)
-
-        def along(figures: Sequence[float]) -> float:
-            # Below the first point, the score falls to that of no inputs.
-            if growth < shares[0]:
-                return self.floor + (figures[0] - self.floor) * math.sqrt(growth / shares[0])
-            return float(np.interp(math.log(growth), np.log(shares), figures))
-
-        value = along([each.value for each in scores])
+        shares, scores = zip(*((share, score.value) for share, score in self.points), strict=True)
+        if growth < shares[0]:  # below the first point, the score falls to that of no inputs
+            value = self.floor + (scores[0] - self.floor) * math.sqrt(growth / shares[0])
+        else:
+            value = float(np.interp(math.log(growth), np.log(shares), scores))
         down, up = self._margins(math.sqrt(1 / growth))
         # The lower points borrowed their tuning from more rows, so a whole run may do worse.
         return Estimate(value, value - math.hypot(down, self.reached.value - value), value + up)

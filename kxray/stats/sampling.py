@@ -86,14 +86,16 @@ class Sampling:
         """Each unit is corrected for its leverage (Bell and McCaffrey's CR2)."""
         influence = self.by_unit(statistic.influence)
         size = float(np.abs(influence).max(initial=0)) or 1.0  # so that squares cannot overflow
-        left = np.maximum(1 - self.by_unit(self.shares), 1e-12)
-        return size * math.sqrt((np.square(influence / size) / left).sum())
+        return size * math.sqrt((np.square(influence / size) / self._others_shares()).sum())
 
     def covariance(self, statistics: Sequence[Statistic]) -> Floats:
         """Of their sampling errors, with the same correction."""
-        left = np.maximum(1 - self.by_unit(self.shares), 1e-12)
         influences = np.array([self.by_unit(each.influence) for each in statistics])
-        return np.asarray((influences / left) @ influences.T)
+        return np.asarray((influences / self._others_shares()) @ influences.T)
+
+    def _others_shares(self) -> Floats:
+        """For each unit, one less its leverage."""
+        return np.maximum(1 - self.by_unit(self.shares), 1e-12)
 
     def effective_rows(self, values: Floats | Bools) -> float:
         """How many independent, equal rows would tell the mean of these values as closely."""

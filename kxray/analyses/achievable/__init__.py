@@ -19,7 +19,7 @@ from kxray.models.problem import prepare
 
 __all__ = ["AchievableResult", "achievable"]
 
-_PROJECTED = (2, 4, MORE, 30)  # times the rows; benchmarks/backtest.py tries up to 32
+_PROJECTED = (2, 4, MORE, 30)  # times the rows; the curve was calibrated no further
 
 
 def achievable(

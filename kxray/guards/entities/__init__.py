@@ -21,7 +21,7 @@ from kxray.models.inputs import Inputs
 from kxray.models.problem import Problem
 from kxray.models.training import TrainingData
 
-# Judgements of when to warn. They move no estimate.
+# Judgements of when to warn, and so to leave more room above the ceiling.
 _SCREENED_ROWS, _TRIED = 20_000, 4
 # The least memory that counts: for an id, for values that other columns bear out, and for the
 # rest. Most categories are no entities, and runs or clumps of rows often lie along a map.

@@ -16,7 +16,7 @@ from kxray.stats.hashing import row_hashes
 
 Sign = Literal["value", "values", "runs", "closeness"]
 
-# Judgements of when to warn. They move no estimate.
+# Judgements of when to warn, and so to leave more room above the ceiling.
 FEWEST_ENTITIES = 12  # by Kish's count; fewer are the levels of an ordinary category
 _LEAST_SHARE = 0.3  # of the rows, that must have a mate
 _MOST_COLUMNS, _MOST_ROWS, _QUERIES = 40, 20_000, 80

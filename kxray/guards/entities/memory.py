@@ -19,7 +19,7 @@ from kxray.resampling.splitter import Splitter
 from kxray.stats.binning import category_bins, dense_codes
 from kxray.stats.normal_scores import rank_shares
 
-# Judgements of when to warn. They move no estimate.
+# Judgements of when to warn, and so to leave more room above the ceiling.
 _MOST_CLASSES = 4
 _TRIAL_ROWS, _TRIAL_COLUMNS, _TRIAL_ROUNDS, _TRIAL_FOLDS = 4000, 60, 16, 3
 _FULL_GROUP = 20  # rows, beyond which a group counts no more
