@@ -20,6 +20,7 @@ from kxray.guards.review import review
 from kxray.information.fitting import ESTIMATOR_VERSION
 from kxray.information.univariate import each_alone
 from kxray.io.names import find_column
+from kxray.metrics.table import MetricName
 from kxray.models.problem import prepare
 
 # The command line insists on a file. From Python one may want only the figures.
@@ -52,6 +53,8 @@ class BaselineResult(Result):
     file: str | None
     information: Estimate | None
     columns: tuple[WatchedColumn, ...]
+    headline_metric: MetricName | None = None
+    metrics: dict[MetricName, Estimate] | None = None  # each --metric, from the same learners
 
 
 def baseline(
@@ -75,6 +78,8 @@ def baseline(
     dataset = load_dataset(source, options, cap=options.row_cap)
     problem = prepare(dataset, options)
     options = _with_exact_names(options, dataset)
+    if options.metric:  # on another night, another class may be the rarer
+        options = replace(options, positive=problem.target.positive_label)
     with workers(options):
         warnings = review(dataset, problem)
         record = _record(source, dataset, problem.target.task, options)
@@ -90,6 +95,8 @@ def baseline(
         file=file,
         information=next((r.estimate(options.confidence) for r in record.curve[-1:]), None),
         columns=_watched(record),
+        headline_metric=next(iter(options.metric), None),
+        metrics=joint.read_scores(record.curve, record.rows) or None,
     )
 
 

@@ -31,6 +31,7 @@ class Option:
     """One option. `type` is str, int, float, bool, a Literal, or a list if it can repeat.
 
     `allowed` gives the choices of a str whose list is too slow to load for every `--help`.
+    `split` turns a word of a list into its members, and refuses what is none.
     """
 
     name: str
@@ -42,6 +43,7 @@ class Option:
     bound: Bound | None = None
     required: bool = False
     allowed: Callable[[], Iterable[str]] | None = None
+    split: Callable[[str], Iterable[str]] | None = None
 
     @property
     def choices(self) -> tuple[str, ...]:
@@ -62,7 +64,10 @@ class Option:
         if get_origin(self.type) is list:
             several = isinstance(value, Iterable) and not isinstance(value, str | dict)
             each = replace(self, type=get_args(self.type)[0])
-            return tuple(map(each.checked, value if several else [value]))
+            given = tuple(map(each.checked, value if several else [value]))
+            if self.split is None:
+                return given
+            return tuple(dict.fromkeys(member for word in given for member in self.split(word)))
         if choices := self.choices:
             if value not in choices:
                 raise self._refusal(value, f"one of {', '.join(choices)}")

@@ -31,6 +31,10 @@ SUBOPTIMALITY = Command(
             "The inputs that the model saw, to report on apart.",
             "COLS",
         ),
+        Option(
+            "train", str, "The rows that the model learned from, for kxray to learn from.", "FILE"
+        ),
+        shared.METRIC,
         shared.TARGET.needed(),
         *shared.PREDICTIONS,
         *shared.MODELLING,
@@ -90,12 +94,6 @@ RANK = Command(
 )
 
 
-def criteria() -> tuple[str, ...]:
-    from kxray.metrics.table import LOSS_NAMES, METRICS
-
-    return *METRICS, *LOSS_NAMES
-
-
 def costless_losses() -> tuple[str, ...]:
     from kxray.metrics.table import COSTLESS_NAMES
 
@@ -124,6 +122,7 @@ EVALUATE = Command(
     ),
     options=(
         Option("decisions", str, "Write each row's least-risk decision to this CSV.", "FILE"),
+        shared.METRIC,
         shared.TARGET.needed("The column that holds the truth."),
         *(shared.TASK, shared.POSITIVE_LABEL, shared.GROUP, shared.WEIGHT),
         *shared.PREDICTIONS,
@@ -158,6 +157,7 @@ CROSSVAL = Command(
         ),
         Option("folds", int, "Parts to split the rows into. Default: 5.", "N", bound=TWO_TO_100),
         Option("repeats", int, "Times to split afresh. Default: by --effort.", "N", bound=_REPEATS),
+        shared.METRIC,
         shared.TARGET.needed(),
         *shared.MODELLING,
     ),
@@ -173,12 +173,12 @@ COMPARE = Command(
         "kxray compare sample_data/churn.csv -t churn -p 'model_*' --metric accuracy --margin 0.02",
     ),
     options=(
-        Option(
-            "metric",
-            str,
-            "What to compare. Default: cost if costs are given, auc for scores, log_loss for "
-            "--proba of many classes, accuracy for decisions, squared for numbers.",
-            allowed=criteria,
+        replace(
+            shared.METRIC,
+            help=f"{shared.METRIC.help} Or a loss: zero_one, log, squared, absolute, cost. "
+            "Default: cost if costs are given, auc for scores, log_loss for --proba of many "
+            "classes, accuracy for decisions, squared for numbers.",
+            split=partial(shared.metric_names, with_losses=True),
         ),
         Option("margin", float, "A smaller difference is no matter.", "D", bound=POSITIVE),
         shared.TARGET.needed("The column that holds the truth."),

@@ -15,6 +15,7 @@ BASELINE = Command(
     examples=("kxray baseline sample_data/churn.csv -t churn --drop 'model_*' -o churn-base.json",),
     options=(
         OUTPUT.needed("Where to store the baseline."),
+        shared.METRIC,
         shared.TARGET.needed(),
         *shared.MODELLING,
     ),

@@ -56,6 +56,28 @@ THRESHOLD = _prediction(
 )
 PREDICTIONS = (PREDICTION, PROBA, PREDICTION_KIND, THRESHOLD)
 
+
+def metric_names(word: str, with_losses: bool = False) -> list[str]:
+    from kxray.metrics.requests import check_name
+    from kxray.metrics.table import LOSS_NAMES
+
+    names = [name.strip() for name in word.split(",")]
+    for name in names:
+        check_name(name, others=LOSS_NAMES if with_losses else ())
+    return names
+
+
+METRIC = Option(
+    "metric",
+    list[str],
+    "Also score by this; the first one given decides the verdicts. For numbers: r2, rmse, mae, "
+    "pinball@Q, mape, rmsle, poisson. For classes: accuracy, log_loss, auc, brier, "
+    "balanced_accuracy, macro_f1. For two: average_precision, f1, lift@S, recall@S, "
+    "recall_at_precision@P.",
+    "NAME",
+    split=metric_names,
+)
+
 EFFORT = _estimation("effort", Effort, "Trades time for tightness. Default: normal.")
 SEED = _estimation("seed", int, "Seeds every random choice. Default: 0.", "N", bound=NOT_NEGATIVE)
 CONFIDENCE = _estimation(

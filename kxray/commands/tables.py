@@ -42,8 +42,14 @@ ACHIEVABLE = Command(
     options=(
         Option("new", list[str], "Also report what these columns add to the rest.", "COLS"),
         Option("rows", list[int], "Forecast the scores with N rows.", "N", bound=TABLE_SIZE),
-        Option("goal", str, "Can we get there? As in auc=0.85.", "METRIC=VALUE"),
+        Option(
+            "goal",
+            str,
+            "Can we get there? As in auc=0.85, or 0.85 for the first --metric.",
+            "METRIC=VALUE",
+        ),
         Option("save_predictions", str, "Write held-out predictions, as CSV or Parquet.", "FILE"),
+        shared.METRIC,
         shared.TARGET.needed(),
         *shared.MODELLING,
     ),
@@ -71,7 +77,7 @@ SELECT = Command(
         "kxray select sample_data/churn.csv -t churn --drop 'model_*'",
         "kxray select sample_data/diabetes.csv -t progression --keep age --names-only",
     ),
-    options=(*SEARCH, shared.TARGET.needed(), *shared.MODELLING),
+    options=(*SEARCH, shared.METRIC, shared.TARGET.needed(), *shared.MODELLING),
 )
 
 SCENARIO = Command(

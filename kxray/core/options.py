@@ -39,6 +39,7 @@ class Options:
     prediction_kind: PredictionKind | None = None
     threshold: float | None = None
 
+    metric: tuple[str, ...] = ()
     effort: Effort = "normal"
     seed: int = 0
     confidence: float = 0.95

@@ -9,3 +9,6 @@ Role = Literal["input", "target", "prediction", "protected", "group", "time", "w
 PredictionKind = Literal["number", "label", "probability", "score"]
 DateOrder = Literal["dmy", "mdy"]
 Status = Literal["pass", "fail", "undefined"]
+
+# What stands for the letter in a metric's name such as pinball@Q.
+FRACTION_PATTERN = r"0?\.[0-9]+"

@@ -7,11 +7,13 @@ from dataclasses import replace
 import numpy as np
 import pandas as pd
 
-from kxray.core import InputError, Ints, Options, Task
+from kxray.core import Estimate, InputError, Ints, Options, Task
 from kxray.data.outcomes import Classes, Numbers, Target
 from kxray.drift.record import CurvePoint, Profile
 from kxray.drift.snapshot import Snapshot
 from kxray.information.fitting import fit
+from kxray.metrics.requests import misfit
+from kxray.metrics.table import MetricName, intervals, metric_named
 from kxray.models.problem import Problem, prepare
 from kxray.stats.hashing import shuffled
 
@@ -31,19 +33,23 @@ def problem_of(
     frame = snapshot.frame
     taken = np.sort(_candidates(snapshot, str(options.target), options.seed)[:rows])
     whole = replace(snapshot.dataset, inputs=frame[list(inputs)])
-    dataset = whole.take(taken, _target(frame[str(options.target)].iloc[taken], task))
+    target = _target(frame[str(options.target)].iloc[taken], task, options.positive)
+    # These rows may not define a metric that the baseline's did, and are to be checked even so.
+    asked = tuple(name for name in options.metric if not misfit(metric_named(name), target))
     try:
-        return prepare(dataset, options)
+        return prepare(whole.take(taken, target), replace(options, metric=asked))
     except InputError:
         return None
 
 
 def measure(problem: Problem) -> CurvePoint:
-    information = fit(problem, light=True).information
+    found, truth = fit(problem, light=True), problem.truth
+    information, scores = found.information, intervals(found.metrics, truth)
     return CurvePoint(
         rows=len(problem.order),
         information=round(information.value, 5),
         standard_error=round(problem.sampling.standard_error(information), 5),
+        metrics={n: (e.value, e.low, e.high) for n, e in scores.items() if n in truth.asked},
     )
 
 
@@ -68,6 +74,16 @@ def read_curve(curve: Sequence[CurvePoint], rows: float) -> tuple[float, float]:
     return float(value), float(np.interp(at, sizes, [point.standard_error for point in curve]))
 
 
+def read_scores(curve: Sequence[CurvePoint], rows: float) -> dict[MetricName, Estimate]:
+    """Each stored metric at `rows`, or at the nearer end of the curve."""
+    found = {}
+    for name in curve[-1].metrics if curve else ():
+        points = [point for point in curve if name in point.metrics]
+        sizes, ends = np.log2([p.rows for p in points]), np.array([p.metrics[name] for p in points])
+        found[name] = Estimate(*(np.interp(math.log2(rows), sizes, end) for end in ends.T))
+    return found
+
+
 def _candidates(snapshot: Snapshot, target: str, seed: int) -> Ints:
     """Labelled rows without their copies, in an order whose first few are a fair sample."""
     rows = shuffled(snapshot.frame, seed)
@@ -80,10 +96,10 @@ def _candidates(snapshot: Snapshot, target: str, seed: int) -> Ints:
     return rows
 
 
-def _target(column: pd.Series, task: Task) -> Target:
+def _target(column: pd.Series, task: Task, positive_label: str | None) -> Target:
     if task == "regression":
         return Numbers(str(column.name), column.to_numpy(float))
     classes = column.cat.remove_unused_categories().cat
     labels = tuple(classes.categories)
-    positive = 1 if len(labels) == 2 else None
+    positive = int(labels[0] != positive_label) if len(labels) == 2 else None
     return Classes(str(column.name), classes.codes.to_numpy(np.int64), labels, positive)

@@ -91,11 +91,12 @@ class Relation(_Part):
 
 
 class CurvePoint(_Part):
-    """The joint information that quick learners found in so many rows."""
+    """The joint information that quick learners found in so many rows, and their scores."""
 
     rows: Annotated[int, Field(gt=0)]
     information: Annotated[float, Field(ge=-100, le=100)]
     standard_error: Annotated[float, Field(ge=0, le=100)]
+    metrics: dict[str, tuple[float, float, float]] = {}  # each --metric: value, low and high
 
     def estimate(self, confidence: float) -> Estimate:
         value, margin = self.information, NormalDist(0, 1).inv_cdf((1 + confidence) / 2)
@@ -132,6 +133,9 @@ class Baseline(_Part):
             raise ValueError("the target's kind does not suit the task")
         if any(small.rows >= large.rows for small, large in pairwise(self.curve)):
             raise ValueError("the curve's rows do not rise")
+        scores = (score for point in self.curve for score in point.metrics.values())
+        if not all(low <= value <= high for value, low, high in scores):
+            raise ValueError("a score lies outside its interval")
         for relation in self.relations:
             if unknown := {*relation.columns, relation.against} - profiles.keys():
                 raise ValueError(f"a relation names the unknown column '{min(unknown)}'")

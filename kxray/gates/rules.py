@@ -9,7 +9,7 @@ from typing import Any
 
 from kxray.core import InputError, did_you_mean
 from kxray.gates.paths import Every, Path, Step, read_path, spell
-from kxray.gates.schema import Schema
+from kxray.gates.schema import Schema, words_of
 
 OPERATORS: dict[str, Callable[[Any, Any], bool]] = {
     "<=": operator.le,
@@ -78,7 +78,7 @@ def _try_on(rule: Rule, shape: Schema) -> None:
     specimens = {"string": "", "boolean": True}
     if shape:
         rule.holds(specimens.get(shape["type"], 0))
-    if rule.word not in (words := shape.get("enum", [rule.word])):
+    if rule.word not in (words := words_of(shape, rule.word) or [rule.word]):
         advice = did_you_mean(rule.word, words)
         raise rule.refusal(f"'{spell(rule.path)}' is never '{rule.word}'. {advice}")
 
@@ -91,13 +91,13 @@ def _forms(shape: Schema) -> list[Schema]:
     return [form for form in shape.get("anyOf", [shape]) if form.get("type") != "null"]
 
 
-def _children(shape: Schema) -> dict[Step, Schema]:
+def _children(shape: Schema, typed: Step | None = None) -> dict[Step, Schema]:
     """The members of a shape by name, or under `Every.MEMBER` where any name or position goes."""
     if "properties" in shape:
         return dict(shape["properties"])
     if "propertyNames" in shape:
         member: Schema = shape["additionalProperties"]
-        return dict.fromkeys(shape["propertyNames"]["enum"], member)
+        return dict.fromkeys(words_of(shape["propertyNames"], typed) or (), member)
     if not shape:  # anything goes
         return {Every.MEMBER: {}}
     inner = {"array": "items", "object": "additionalProperties"}.get(shape["type"])
@@ -113,7 +113,7 @@ def _follow(shape: Schema, path: Path) -> list[Schema]:
         end
         for form in _forms(shape)
         if not (form.get("type") == "array" and isinstance(step, str))
-        for key, child in _children(form).items()
+        for key, child in _children(form, step).items()
         if Every.MEMBER in (key, step) or key == step
         for end in _follow(child, path[1:])
     ]
@@ -124,8 +124,9 @@ def _right_paths(shape: Schema, typed: Path, walked: Path = ()) -> Iterator[Path
     for form in _forms(shape):
         if _is_value(form):
             yield walked
-        for key, child in _children(form).items() if form else ():
-            own = typed[len(walked)] if len(walked) < len(typed) else key
+        step = typed[len(walked)] if len(walked) < len(typed) else None
+        for key, child in _children(form, step).items() if form else ():
+            own = key if step is None else step
             fits = isinstance(own, int) or form["type"] == "object"
             is_free = key is Every.MEMBER and fits and own not in _children(child)
             yield from _right_paths(child, typed, (*walked, own if is_free else key))

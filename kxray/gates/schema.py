@@ -1,5 +1,6 @@
 """The JSON Schema of a report, derived from the result's type hints."""
 
+import re
 from collections.abc import Mapping, Sequence
 from dataclasses import fields, is_dataclass
 from types import NoneType, UnionType
@@ -8,6 +9,7 @@ from typing import Any, Literal, Union, get_args, get_origin, get_type_hints
 from kxray.commands.command import Command
 from kxray.core import InputSummary, Notice
 from kxray.core.result import SCHEMA_VERSION, Requirement
+from kxray.core.vocabulary import FRACTION_PATTERN
 
 Schema = dict[str, Any]
 
@@ -50,17 +52,34 @@ def describe(hint: Any) -> Schema:
     if is_dataclass(hint):
         return _record(hint)
     if origin is Literal:
-        return {**describe(type(arguments[0])), "enum": list(arguments)}
+        return {**describe(type(arguments[0])), **_choices(arguments)}
     if origin in (Union, UnionType):
         return {"anyOf": [describe(member) for member in arguments]}
     if origin in (Mapping, dict):
         keys, values = map(describe, arguments)
-        names = {"propertyNames": keys} if "enum" in keys else {}
+        names = {"propertyNames": keys} if keys.keys() - {"type"} else {}
         return {"type": "object", **names, "additionalProperties": values}
     if origin in (Sequence, list, tuple):
         members = tuple(member for member in arguments if member is not Ellipsis)
         return {"type": "array", "items": describe(Union[members])}  # noqa: UP007
     raise TypeError(f"{hint} has no JSON form")
+
+
+def _choices(words: Sequence[Any]) -> Schema:
+    """A word such as pinball@Q stands for a family, with a number in place of the letter."""
+    families = [word.partition("@")[0] for word in words if "@" in str(word)]
+    if not families:
+        return {"enum": list(words)}
+    pattern = f"^({'|'.join(families)})@{FRACTION_PATTERN}$"
+    return {"oneOf": [{"enum": [word for word in words if "@" not in word]}, {"pattern": pattern}]}
+
+
+def words_of(shape: Schema, typed: object) -> list[str] | None:
+    """The words that a shape allows, if it lists them; of its families, only the `typed` one."""
+    if "oneOf" not in shape:
+        return shape.get("enum")
+    plain, family = shape["oneOf"]
+    return [*plain["enum"], *[str(typed)] * bool(re.search(family["pattern"], str(typed)))]
 
 
 def _record(kind: Any, without: str = "") -> Schema:

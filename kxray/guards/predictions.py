@@ -9,7 +9,7 @@ from kxray.data.dataset import Dataset
 from kxray.data.outcomes import Classes, Prediction
 from kxray.io.cells.labels import row_name
 from kxray.metrics.classification import SMALLEST_PROBABILITY
-from kxray.metrics.metric import Truth
+from kxray.metrics.truth import Truth
 
 _FEW_UNITS = 30  # the usual rule of thumb for a normal approximation
 _RARE_ROWS = 10  # and the same for a count of events

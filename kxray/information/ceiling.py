@@ -13,7 +13,8 @@ from kxray.information.fitting import Fit, fit_by_size, without_inputs
 from kxray.information.generalized import TargetScale
 from kxray.information.outlook import MoreRows, Outlook
 from kxray.metrics.metric import Metric
-from kxray.metrics.table import METRICS, MetricName, intervals
+from kxray.metrics.table import MetricName, intervals, metric_named
+from kxray.metrics.truth import Truth
 from kxray.models.problem import Problem
 from kxray.stats.information import generalized_r2
 from kxray.stats.sampling import Statistic
@@ -29,6 +30,7 @@ class MetricRange:
     baseline: Estimate  # with no inputs
     reached: Estimate  # by kxray's learners, on held-out rows
     ceiling: Estimate  # by the best model, with unlimited rows
+    threshold: float | None = None  # the probability from which the learners chose the positive
 
 
 @dataclass(frozen=True)
@@ -50,12 +52,14 @@ class Assessment:
     outlooks: dict[MetricName, Outlook]
     effective_rows: float
     hidden: float  # nats that so few rows could hide
+    truth: Truth
     warnings: tuple[Notice, ...]
 
     @property
     def deciding_metric(self) -> MetricName:
         """What verdicts rest on. Accuracy would miss a change in the odds of a rare class."""
-        return next(name for name in ("r2", "auc", "log_loss") if name in self.metrics)
+        usual = (*self.truth.asked, "r2", "auc", "log_loss")
+        return next(name for name in usual if name in self.metrics)
 
     @property
     def is_thin(self) -> bool:
@@ -64,13 +68,16 @@ class Assessment:
 
     def forecast(self, growth: float) -> dict[MetricName, Estimate]:
         return {
-            name: METRICS[name].signed(outlook.forecast(growth)).clip(*METRICS[name].bounds)
-            for name, outlook in self.outlooks.items()
+            m.name: m.signed(self.outlooks[m.name].forecast(growth)).clip(*m.bounds)
+            for m in map(metric_named, self.outlooks)
         }
 
     def unit(self, metric: MetricName) -> float:
         """A change in this metric that is as large as a whole point of R²."""
-        return 1 if METRICS[metric].higher_is_better else self.metrics[metric].baseline.value
+        named = metric_named(metric)
+        if named.higher_is_better:
+            return named.attainable(self.truth)
+        return self.metrics[metric].baseline.value
 
     def more_rows(self, metric: MetricName) -> MoreRows:
         return self.outlooks[metric].more_rows(self.unit(metric), self.is_thin)
@@ -78,7 +85,7 @@ class Assessment:
     def top_is_open(self, metric: MetricName) -> bool:
         """Whether the best model may well lie beyond even the ceiling's interval."""
         ceiling = self.metrics[metric].ceiling
-        if METRICS[metric].perfect in (ceiling.low, ceiling.high):
+        if metric_named(metric).perfect in (ceiling.low, ceiling.high):
             return False
         outlook = self.outlooks[metric]
         climbs = outlook.gain(math.inf).value > _STILL_CLIMBING * self.unit(metric)
@@ -96,16 +103,16 @@ def assess(problem: Problem, may_steepen: bool = False) -> Assessment:
     extension = _Extension(problem, rows, hidden, may_steepen)
     ranges, outlooks = {}, {}
     for name, baseline in intervals(constant.metrics, problem.truth).items():
-        metric, shown = METRICS[name], [point.metrics[name] for point in points]
+        metric, shown = metric_named(name), [point.metrics[name] for point in points]
         scores = [fit.metrics[name] for fit in fits]
         outlooks[name] = outlook = extension.of_metric(metric, baseline.value, scores, shown)
         ceiling = outlook.ceiling.clip(metric.signed(baseline).low)
-        ranges[name] = MetricRange(baseline, shown[-1], metric.signed(ceiling).clip(*metric.bounds))
+        ceiling = metric.signed(ceiling).clip(*metric.bounds)
+        ranges[name] = MetricRange(baseline, shown[-1], ceiling, full.said_for(name).threshold)
     information = extension.of_information(fits, scale).clip(0, scale.most_information)
     warnings = _saturation(problem) if full.saturated and not scale.discrete else ()
-    return Assessment(
-        full, information, scale, ranges, points, outlooks, problem.effective_rows, hidden, warnings
-    )
+    doubts = problem.effective_rows, hidden, problem.truth, warnings
+    return Assessment(full, information, scale, ranges, points, outlooks, *doubts)
 
 
 @dataclass(frozen=True)
@@ -118,10 +125,11 @@ class _Extension:
     def of_metric(
         self, metric: Metric, baseline: float, scores: list[Statistic], shown: list[Estimate]
     ) -> Outlook:
-        start, power = abs(metric.perfect - baseline), metric.curve_power
+        perfect = metric.attainable(self.problem.truth)
+        start, power = abs(perfect - baseline), metric.curve_power
         # A share of the largest, so that a square cannot overflow.
-        unit = max(start, *(abs(metric.perfect - score.value) for score in scores)) or 1
-        gaps = [Statistic(abs(metric.perfect - s.value) / unit, s.influence / unit) for s in scores]
+        unit = max(start, *(abs(perfect - score.value) for score in scores)) or 1
+        gaps = [Statistic(abs(perfect - s.value) / unit, s.influence / unit) for s in scores]
         shortfalls = [
             Statistic(gap.value**power, gap.influence * power * gap.value ** (power - 1))
             for gap in gaps
@@ -129,7 +137,7 @@ class _Extension:
         left, shares = min(gaps[-1].value * unit, start), np.divide(self.rows, self.rows[-1])
 
         def after(falls: Floats) -> Floats:
-            return np.asarray(metric.sign * metric.perfect - left * np.exp(-falls / power))
+            return np.asarray(metric.sign * perfect - left * np.exp(-falls / power))
 
         return Outlook(
             self._curve(shortfalls, (start / unit) ** power),

@@ -1,5 +1,6 @@
 """Fits a problem, and scores the result on held-out rows."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass
 
 import numpy as np
@@ -8,12 +9,17 @@ from kxray.core import Floats
 from kxray.core.parallel import fan_out
 from kxray.data.outcomes import Classes, Prediction
 from kxray.information import log_scores
-from kxray.metrics.table import MetricName, scores
+from kxray.information.amounts import Amounts
+from kxray.information.tailoring.classes import decided
+from kxray.information.tailoring.numbers import guessed
+from kxray.metrics.blind import blind_prediction, blind_scores
+from kxray.metrics.table import MetricName, reported, scores
 from kxray.models.members import REFITTED
-from kxray.models.numbers import predict_numbers
+from kxray.models.numbers import Forecasts, predict_numbers
 from kxray.models.problem import Problem
 from kxray.models.scales import Scales
 from kxray.models.stack import Stack, predict_classes
+from kxray.resampling.folds import Fold
 from kxray.stats.sampling import Statistic
 
 # Raise this when a change moves the estimates, since baselines store them.
@@ -30,6 +36,11 @@ class Fit:
     metrics: dict[MetricName, Statistic]
     prediction: Prediction
     residuals: Floats  # [rows, k], on a bounded scale
+    # What is said instead for a metric that has a best decision of its own.
+    tailored: Mapping[MetricName, Prediction]
+
+    def said_for(self, metric: MetricName) -> Prediction:
+        return self.tailored.get(metric, self.prediction)
 
     @property
     def saturated(self) -> bool:
@@ -45,15 +56,16 @@ def fit(problem: Problem, light: bool = False) -> Fit:
 
 def without_inputs(problem: Problem) -> Fit:
     """The best constant for the scored rows."""
-    truth, sampling = problem.truth, problem.sampling
+    truth, sampling, said = problem.truth, problem.sampling, blind_prediction(problem.truth)
     if isinstance(problem.target, Classes):
-        said = np.broadcast_to(truth.class_shares, (sampling.rows, len(truth.class_shares)))
-        residuals = log_scores.of_classes(said, truth.codes, sampling.shares).residuals
+        assert said.per_class is not None
+        residuals = log_scores.of_classes(said.per_class, truth.codes, sampling.shares).residuals
     else:
-        said = np.full(sampling.rows, sampling.mean(truth.values).value)
         leading = Scales.of(truth.values, sampling.shares).in_order[0]
         residuals = log_scores.bounded(leading(truth.values), sampling.shares)
-    return _scored(problem, said, log_scores.LogScores(np.zeros(sampling.rows), residuals))
+    tailored = {m.name: blind_prediction(truth, m) for m in reported(truth) if m.aim or m.rule}
+    nothing = sampling.mean(np.zeros(sampling.rows))
+    return Fit(nothing, blind_scores(truth, reported(truth)), said, residuals, tailored)
 
 
 def fit_by_size(problem: Problem) -> list[tuple[float, Fit]]:
@@ -64,21 +76,46 @@ def fit_by_size(problem: Problem) -> list[tuple[float, Fit]]:
 
 def _fits(stack: Stack, sizes: list[int]) -> list[Fit]:
     problem = stack.problem
-    target, scored = problem.target, problem.scored
     if not problem.inputs.names:
         return [without_inputs(problem)] * len(sizes)
-    if isinstance(target, Classes):
-        by_size = predict_classes(stack, target.codes, len(target.labels))
-        said, weights = [by_size[size, scored] for size in sizes], problem.row_weights[scored]
-        logs = [log_scores.of_classes(chances, problem.truth.codes, weights) for chances in said]
-    else:
-        forecasts = predict_numbers(stack, target.values)
-        said = [forecasts[size].means[scored] for size in sizes]
-        logs = fan_out(log_scores.of_numbers, [(forecasts[n], stack) for n in sizes], "Scoring")
-    return [_scored(problem, *pair) for pair in zip(said, logs, strict=True)]
+    if isinstance(problem.target, Classes):
+        chances = predict_classes(stack, problem.target.codes, len(problem.target.labels))
+        return [_of_classes(stack, chances[size]) for size in sizes]
+    forecasts = predict_numbers(stack, problem.target.values)
+    scoring = fan_out(_of_numbers, [(forecasts[n], problem, stack.folds) for n in sizes], "Scoring")
+    amounts, logs = zip(*scoring, strict=True)
+    aimed = [metric for metric in reported(problem.truth) if metric.aim]
+    tailored = guessed(stack, dict(zip(sizes, amounts, strict=True)), aimed)
+    return [
+        _scored(problem, forecasts[size].means[problem.scored], own, tailored[size])
+        for size, own in zip(sizes, logs, strict=True)
+    ]
 
 
-def _scored(problem: Problem, said: Floats, logs: log_scores.LogScores) -> Fit:
+def _of_classes(stack: Stack, chances: Floats) -> Fit:
+    problem = stack.problem
+    said, truth = chances[problem.scored], problem.truth
+    logs = log_scores.of_classes(said, truth.codes, problem.row_weights[problem.scored])
+    tailored = {m.name: decided(stack, chances, m.rule) for m in reported(truth) if m.rule}
+    return _scored(problem, said, logs, tailored)
+
+
+def _of_numbers(
+    forecasts: Forecasts, problem: Problem, folds: tuple[Fold, ...]
+) -> tuple[Amounts, log_scores.LogScores]:
+    amounts = Amounts.of(forecasts, problem, folds)
+    return amounts, log_scores.of_numbers(amounts, problem)
+
+
+def _scored(
+    problem: Problem,
+    said: Floats,
+    logs: log_scores.LogScores,
+    tailored: Mapping[MetricName, Prediction],
+) -> Fit:
     prediction = Prediction.of(problem.target, said)
-    information = problem.sampling.mean(logs.scores)
-    return Fit(information, scores(problem.truth, prediction), prediction, logs.residuals)
+    information, found = (
+        problem.sampling.mean(logs.scores),
+        scores(problem.truth, prediction, tailored),
+    )
+    return Fit(information, found, prediction, logs.residuals, tailored)

@@ -6,10 +6,9 @@ import numpy as np
 
 from kxray.core import Floats, Ints
 from kxray.information import density
-from kxray.models.numbers import Forecasts
-from kxray.models.scales import Scales, are_amounts
-from kxray.models.stack import Stack
-from kxray.resampling.folds import CrossFit, Fold
+from kxray.information.amounts import Amounts
+from kxray.models.problem import Problem
+from kxray.models.scales import are_amounts
 
 
 @dataclass(frozen=True)
@@ -26,12 +25,11 @@ def of_classes(chances: Floats, codes: Ints, weights: Floats) -> LogScores:
     return LogScores(scores, residuals[:, 1:] if classes == 2 else residuals)
 
 
-def of_numbers(forecasts: Forecasts, stack: Stack) -> LogScores:
+def of_numbers(forecast_amounts: Amounts, problem: Problem) -> LogScores:
     """I(y; x) = I(at the atom; x) + P(elsewhere) · I(amount; x | elsewhere)"""
-    scored, weights = stack.problem.scored, stack.problem.row_weights
-    values = stack.problem.target.outcomes.astype(float)
-    is_amount = are_amounts(values, forecasts.atom)
-    amounts = _of_amounts(forecasts, values, weights * is_amount, stack)
+    forecasts, scored, weights = forecast_amounts.forecasts, problem.scored, problem.row_weights
+    is_amount = are_amounts(problem.target.outcomes.astype(float), forecasts.atom)
+    amounts = _of_amounts(forecast_amounts)
     if forecasts.atom is None:
         return amounts
     chances, counts = forecasts.atom_chances[scored], is_amount[scored]
@@ -46,24 +44,11 @@ def bounded(errors: Floats, weights: Floats) -> Floats:
     return np.asarray((errors / typical).clip(-5, 5)[:, None])
 
 
-def _of_amounts(forecasts: Forecasts, values: Floats, weights: Floats, stack: Stack) -> LogScores:
-    known = np.flatnonzero(~np.isnan(forecasts.means))
-    is_scored = np.isin(known, stack.problem.scored)
-    first_repeat = stack.blocks[: len(stack.problem.first_blocks)]
-    folds = [fold for block in first_repeat for fold in block.folds]
-    if len(early := known[~is_scored]):  # under --time; they inform each other, then the first fold
-        folds += [Fold(early[::2], early[1::2]), Fold(early[1::2], early[::2])]
-    values, weights, index = values[known], weights[known], forecasts.spread_indexes[known]
-    rows = density.Rows(CrossFit.of(folds, known), weights, weights * is_scored)
-    if not (counted := rows.marginal > 0).any():
+def _of_amounts(amounts: Amounts) -> LogScores:
+    is_scored, on_scales = amounts.is_scored, [forecast for _, forecast in amounts.on_scales]
+    if not on_scales:
         return LogScores(np.zeros(is_scored.sum()), np.zeros((is_scored.sum(), 1)))
-    scales = Scales.of(values[counted], weights[counted])
-    pairs = (scales.standard, forecasts.amount_means), (scales.normal, forecasts.amount_medians)
-    plain, normal = (
-        density.Forecast.of(scale(values), scale(centres[known]), index, rows)
-        for scale, centres in pairs
-    )
-    on_scales = [plain, normal] if scales.in_order[0] is scales.standard else [normal, plain]
-    errors = bounded(on_scales[0].values - on_scales[0].centre, rows.marginal)
-    scores = density.log_scores(on_scales, index, rows)
+    errors = bounded(on_scales[0].values - on_scales[0].centre, amounts.rows.marginal)
+    index = amounts.forecasts.spread_indexes[amounts.known]
+    scores = density.log_scores(on_scales, index, amounts.rows)
     return LogScores(scores[is_scored], errors[is_scored])

@@ -16,6 +16,10 @@ from kxray.jobs.job import Job, names_a_file, plan
 
 _JOB_COMMANDS = tuple(name for name in COMMANDS if name != "batch")
 _OWN_KEYS = ("name", "command", "files", "require")
+_FOR_COMPARE = (
+    *("r2", "rmse", "accuracy", "log_loss", "auc", "average_precision"),
+    *("zero_one", "log", "squared", "absolute", "cost"),
+)
 _FILES = Option("files", list[str], "The files to run on.")
 
 
@@ -66,9 +70,20 @@ def _entries(config: dict[str, Any], folder: Path) -> Iterator[Entry]:
         try:
             if names.count(name) > 1:
                 raise InputError("two jobs have this name. Give each its own.")
-            yield from _expand(name, _underscored(table), defaults, folder.absolute())
+            inherited = _inherited(defaults, table, tables)
+            yield from _expand(name, _underscored(table), inherited, folder.absolute())
         except InputError as error:
             raise InputError(f"job '{name}': {error}") from None
+
+
+def _inherited(
+    defaults: dict[str, Any], table: dict[str, Any], tables: Sequence[dict[str, Any]]
+) -> dict[str, Any]:
+    """Stored configs have a single `metric` here that is meant for their `compare` jobs alone."""
+    comparing = [job for job in tables if (defaults | job).get("command") == "compare"]
+    if comparing and table not in comparing and defaults.get("metric") in _FOR_COMPARE:
+        return {key: value for key, value in defaults.items() if key != "metric"}
+    return defaults
 
 
 def _underscored(table: dict[str, Any]) -> dict[str, Any]:

@@ -3,6 +3,7 @@
 import os
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from itertools import pairwise
 from typing import Any
 
 from kxray.commands.command import Command, Option
@@ -41,7 +42,22 @@ def plan(command: Command, source: str, given: dict[str, Any], require: Sequence
     """Check all that can be checked before the long work."""
     options = command.checked(given)
     schema = result_schema(command) if require else {}
-    return Job(command, source, options, tuple(read_rule(rule, schema) for rule in require))
+    rules = tuple(read_rule(rule, schema) for rule in require)
+    if any(option.name == "metric" for option in command.options):
+        for rule in rules:
+            _check_asked(rule, options)
+    return Job(command, source, options, rules)
+
+
+def _check_asked(rule: Rule, options: Mapping[str, Any]) -> None:
+    """A requirement on a metric that is reported only on request needs that request."""
+    from kxray.metrics.table import USUAL
+
+    given = (*(metric.name for metric in USUAL), *options.get("metric", ()))
+    for before, step in pairwise(rule.path):
+        is_metric = before == "metrics" and isinstance(step, str)
+        if is_metric and step not in given and str(step) not in options.get("goal", "").lower():
+            raise rule.refusal(f"{step} is reported only on request. Add --metric {step}.")
 
 
 def names_a_file(option: Option) -> bool:

@@ -25,7 +25,15 @@ _FOLLOWED = {
     "compare": ("pairs[*].difference",),
     "rank": ("average_ranks[*]",),
     "baseline": ("mutual_information",),
-    "check": ("information.current",),
+    "check": ("information.current", "metrics[*].current"),
+}
+_OWN_METRICS = {
+    "achievable": "metrics.{}.reached",
+    "select": "steps[-1].metrics.{}",
+    "suboptimality": "metrics.{}.model",
+    "evaluate": "metrics.{}",
+    "crossval": "learners[*].metrics.{}",
+    "baseline": "metrics.{}",
 }
 
 
@@ -53,6 +61,9 @@ class Trend:
 def key_figures(report: Mapping[str, Any], rules: Sequence[Rule]) -> dict[str, Estimate]:
     """Those that requirements watch, then the command's main ones, then the number of rows."""
     main = [read_path(path)[0] for path in _FOLLOWED.get(report["command"], ())]
+    if place := _OWN_METRICS.get(report["command"]):
+        asked = report["settings"].get("metric") or ()
+        main = [read_path(place.format(name))[0] for name in asked] + main
     figures = {
         spell(place.path): estimate
         for path in (*(_whole(rule.path) for rule in rules), *main)

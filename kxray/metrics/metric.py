@@ -1,89 +1,24 @@
-"""All that kxray needs to know about a metric, and the truth that it is scored against."""
+"""All that kxray needs to know about a metric."""
 
 import math
 from collections.abc import Callable
-from dataclasses import dataclass, replace
-from functools import cached_property
+from dataclasses import dataclass
 from typing import Literal
 
 import numpy as np
 
-from kxray.core import Bools, Estimate, Floats, Ints, Notice, Task
-from kxray.data.outcomes import Classes, Numbers, Prediction, Target
+from kxray.core import Estimate, Floats, Task
+from kxray.data.outcomes import Numbers, Prediction
+from kxray.metrics.aims import Aim
+from kxray.metrics.confusion import RuleFinder
+from kxray.metrics.truth import Truth
 from kxray.stats.decisions import cost_interval
 from kxray.stats.sampling import Sampling, Statistic
 from kxray.stats.significance import ranking_interval
 
-# A ranking is for two classes. Costs are decisions that the user has put a cost on.
+# Costs are decisions that the user has put a cost on.
 Needs = Literal["numbers", "decisions", "probabilities", "ranking", "costs"]
-
-
-@dataclass(frozen=True)
-class Truth:
-    """The target on the rows that are scored, how they were drawn, and what errors cost."""
-
-    target: Target
-    sampling: Sampling
-    costs: Floats | None = None  # [true class, decision]
-    prevalence: float | None = None
-    warnings: tuple[Notice, ...] = ()
-
-    @property
-    def values(self) -> Floats:
-        assert isinstance(self.target, Numbers)
-        return self.target.values
-
-    @property
-    def codes(self) -> Ints:
-        assert isinstance(self.target, Classes)
-        return self.target.codes
-
-    @cached_property
-    def is_positive(self) -> Bools | None:
-        """For two classes only."""
-        if isinstance(self.target, Numbers) or self.target.positive is None:
-            return None
-        return np.asarray(self.codes == self.target.positive)
-
-    @cached_property
-    def class_shares(self) -> Floats:
-        assert isinstance(self.target, Classes)
-        weights = np.bincount(self.codes, self.sampling.weights, len(self.target.labels))
-        return np.asarray(weights / weights.sum())
-
-    @cached_property
-    def deployed_shares(self) -> Floats:
-        """The classes' shares where the model will run."""
-        if self.prevalence is None or isinstance(self.target, Numbers):
-            return self.class_shares
-        return np.where(np.arange(2) == self.target.positive, self.prevalence, 1 - self.prevalence)
-
-    @cached_property
-    def deployed(self) -> Sampling:
-        """The rows, weighted to the prevalence where the model will run. Costs are taken on it."""
-        if self.prevalence is None or isinstance(self.target, Numbers):
-            return self.sampling
-        weights = (self.deployed_shares / self.class_shares)[self.codes]
-        return replace(self.sampling, weights=weights * self.sampling.shares)
-
-    @cached_property
-    def can_test_ranking(self) -> bool:
-        """Whether each class has the two independent units that a variance needs."""
-        if self.is_positive is None:
-            return False
-        return all(
-            self.sampling.take(rows).units > 1 for rows in (self.is_positive, ~self.is_positive)
-        )
-
-    def mean_cost(self, costs: Floats, decisions: Ints) -> Statistic:
-        """The cost per row where the model will run."""
-        paid, shares = costs[self.codes, decisions], self.deployed.shares
-        if self.prevalence is None:
-            return self.deployed.mean(paid)
-        # The classes' shares are given, so only the spread within each class is uncertain.
-        totals = np.bincount(self.codes, shares * paid)
-        paid -= (totals / self.deployed_shares)[self.codes]
-        return Statistic(float(totals.sum()), shares * paid)
+RowLosses = Callable[[Truth, Prediction], Floats]
 
 
 @dataclass(frozen=True)
@@ -95,10 +30,16 @@ class Metric:
     higher_is_better: bool = False
     bounds: tuple[float, float] = (0, math.inf)
     unit: Literal["none", "share", "target"] = "none"  # a share may be written as a percentage
-    row_loss: str | None = None  # the entry of ROW_LOSSES that shows where a model does worse
+    row_loss: str | None = None  # the name of the loss that shows where a model does worse
+    losses: RowLosses | None = None  # that loss, if it is the metric's own and not in ROW_LOSSES
     # From a score and some nats, how much better the score would be with that information added.
     improvement: Callable[[float, float], float] = lambda score, nats: 0.0
     curve_power: int = 1  # to which it is raised for its learning curve: 2 for the root of a mean
+    two_classes: bool = False  # whether it is defined for two only
+    # The best decision, where that is not the mean or the likeliest class.
+    aim: Aim | None = None
+    rule: RuleFinder | None = None
+    by_chance: Callable[[Truth], Statistic] | None = None  # where guessing beats any constant
 
     @property
     def task(self) -> Task:
@@ -113,12 +54,21 @@ class Metric:
     def perfect(self) -> float:
         return self.bounds[self.higher_is_better]
 
+    def attainable(self, truth: Truth) -> float:
+        """What the truth itself scores. The top tenth cannot hold more positives than there are."""
+        if not self.two_classes or isinstance(truth.target, Numbers):
+            return self.perfect
+        score = self.score(truth, Prediction.of(truth.target, np.eye(2)[truth.codes]))
+        return self.perfect if score is None else score.value
+
     def applies(self, truth: Truth, model: Prediction) -> bool:
+        if self.two_classes and truth.is_positive is None:
+            return False
         return {
             "numbers": model.kind == "number",
             "decisions": model.decisions is not None,
             "probabilities": model.kind == "probability",
-            "ranking": truth.is_positive is not None,
+            "ranking": truth.is_positive is not None or model.kind == "probability",
             "costs": model.decisions is not None and truth.costs is not None,
         }[self.needs]
 
@@ -143,9 +93,6 @@ class Metric:
     def signed(self, estimate: Estimate) -> Estimate:
         """As `merit`. Done twice, it gives the estimate back."""
         return estimate.map(lambda figure: self.sign * figure)
-
-
-RowLosses = Callable[[Truth, Prediction], Floats]
 
 
 def mean_of(losses: RowLosses) -> Callable[[Truth, Prediction], Statistic]:

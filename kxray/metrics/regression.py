@@ -3,10 +3,11 @@
 import math
 
 import numpy as np
+from scipy import special
 
 from kxray.core import Floats
 from kxray.data.outcomes import Prediction
-from kxray.metrics.metric import Truth
+from kxray.metrics.truth import Truth
 from kxray.stats.sampling import Statistic
 
 
@@ -19,10 +20,29 @@ def absolute_errors(truth: Truth, model: Prediction) -> Floats:
     return np.abs(errors(truth, model))
 
 
+def relative_errors(truth: Truth, model: Prediction) -> Floats:
+    return np.abs(errors(truth, model) / truth.values)
+
+
+def pinball_losses(level: float, truth: Truth, model: Prediction) -> Floats:
+    short = errors(truth, model)
+    return np.asarray(np.maximum(level * short, (level - 1) * short))
+
+
+def squared_log_errors(truth: Truth, model: Prediction) -> Floats:
+    return np.asarray(np.square(np.log1p(truth.values) - np.log1p(model.matrix[:, 0])))
+
+
+def poisson_deviances(truth: Truth, model: Prediction) -> Floats:
+    return np.asarray(2 * special.kl_div(truth.values, model.matrix[:, 0]))
+
+
 def rmse(truth: Truth, model: Prediction) -> Statistic:
-    error, unit = _mean_square(errors(truth, model), truth)
-    root = math.sqrt(error.value)
-    return Statistic(root * unit, error.influence / (2 * root or 1) * unit)
+    return _root(*_mean_square(errors(truth, model), truth))
+
+
+def rmsle(truth: Truth, model: Prediction) -> Statistic:
+    return _root(truth.sampling.mean(squared_log_errors(truth, model)), 1)
 
 
 def r2(truth: Truth, model: Prediction) -> Statistic | None:
@@ -32,6 +52,11 @@ def r2(truth: Truth, model: Prediction) -> Statistic | None:
     variance = _mean_square(truth.values - truth.sampling.mean(truth.values).value, truth)[0]
     left = error.value / variance.value
     return Statistic(1 - left, (left * variance.influence - error.influence) / variance.value)
+
+
+def _root(square: Statistic, unit: float) -> Statistic:
+    root = math.sqrt(square.value)
+    return Statistic(root * unit, square.influence / (2 * root or 1) * unit)
 
 
 def _mean_square(deviations: Floats, truth: Truth) -> tuple[Statistic, float]:

@@ -9,8 +9,9 @@ from kxray.data.costs import read_costs
 from kxray.data.dataset import Dataset
 from kxray.data.outcomes import Classes, Numbers, Prediction
 from kxray.data.predictions.single_column import LARGEST
-from kxray.metrics.metric import Truth
-from kxray.metrics.table import LOSSES, METRICS, LossName, MetricName, each_score
+from kxray.metrics.requests import check_model, check_target
+from kxray.metrics.table import LOSS_NAMES, LOSSES, LossName, MetricName, each_score, reported
+from kxray.metrics.truth import Truth
 from kxray.stats.sampling import Sampling
 
 
@@ -23,7 +24,7 @@ class Scorecard:
     def of(cls, truth: Truth, model: Prediction) -> "Scorecard":
         loss, metrics = (
             {m.name: m.interval(score, truth) for m, score in each_score(table, truth, model)}
-            for table in (LOSSES, METRICS.values())
+            for table in (LOSSES, reported(truth))
         )
         return cls(loss, metrics)
 
@@ -50,4 +51,9 @@ def truth_of(
     costs, warnings = read_costs(settings, target, labels)
     if costs is not None and any(model.labels != labels for model in models):
         raise InputError("Costs need every model to choose among the same classes.")
-    return Truth(target, sampling, costs, settings["prevalence"], warnings)
+    asked = tuple(name for name in options.metric if name not in LOSS_NAMES)
+    check_target(asked, target)
+    truth = Truth(target, sampling, costs, settings["prevalence"], warnings, asked)
+    for model in models:
+        check_model(truth, model)
+    return truth

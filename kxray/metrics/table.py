@@ -1,16 +1,19 @@
 """Every metric, declared once. Options, scores, gates, schemas and views all derive from here."""
 
 import math
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from dataclasses import replace
 from functools import partial
-from typing import TYPE_CHECKING, Literal
+from typing import TYPE_CHECKING, Any, Literal
 
 import numpy as np
 
 from kxray.core import Estimate, Floats, Task
 from kxray.data.outcomes import Prediction
-from kxray.metrics import classification, regression
-from kxray.metrics.metric import Metric, RowLosses, Truth, mean_of
+from kxray.metrics import classification, confusion, ranking, regression
+from kxray.metrics.aims import Aim
+from kxray.metrics.metric import Metric, RowLosses, mean_of
+from kxray.metrics.truth import Truth
 from kxray.stats.information import generalized_r2
 from kxray.stats.sampling import Statistic
 
@@ -21,31 +24,78 @@ def _squared_losses(truth: Truth, model: Prediction) -> Floats:
     return classification.brier_losses(truth, model)
 
 
+def _of_squares(loss: float, nats: float) -> float:
+    return loss * generalized_r2(nats)
+
+
+def _of_spread(loss: float, nats: float) -> float:
+    return -loss * math.expm1(-nats)
+
+
+def _mean_loss(name: str, label: str, losses: RowLosses, aim: Aim, **rest: Any) -> Metric:
+    usual = Metric(name, label, "numbers", mean_of(losses), improvement=_of_spread, aim=aim)
+    return replace(usual, **{"row_loss": name, "losses": losses, **rest})
+
+
 ROW_LOSSES: dict[str, RowLosses] = {
     "zero_one": classification.misses,
     "log": classification.log_losses,
     "squared": _squared_losses,
     "absolute": regression.absolute_errors,
     "cost": classification.costs,
-    "misranking": classification.misrankings,
+    "misranking": ranking.misrankings,
+    "squared_log": regression.squared_log_errors,
 }
 
 _rate = partial(Metric, higher_is_better=True, bounds=(0, 1))
 
-# The keys of `metrics`, in the order in which they are reported.
-_METRICS = (
+# The keys of `metrics` that need no asking for, in the order in which they are reported.
+USUAL = (
     Metric("r2", "R²", "numbers", regression.r2, True, (-math.inf, 1), row_loss="squared",
-           improvement=lambda r2, nats: (1 - r2) * generalized_r2(nats)),
+           improvement=lambda r2, nats: _of_squares(1 - r2, nats)),
     Metric("rmse", "RMSE", "numbers", regression.rmse, unit="target", row_loss="squared",
-           improvement=lambda rmse, nats: -rmse * math.expm1(-nats), curve_power=2),
+           improvement=_of_spread, curve_power=2),
     _rate("accuracy", "accuracy", "decisions", mean_of(classification.hits), unit="share",
           row_loss="zero_one"),
     Metric("log_loss", "log loss", "probabilities", mean_of(classification.log_losses),
            row_loss="log", improvement=lambda loss, nats: nats),
-    _rate("auc", "AUC", "ranking", classification.auc, row_loss="misranking"),
-    _rate("average_precision", "avg precision", "ranking", classification.average_precision,
-          row_loss="misranking"),
+    _rate("auc", "AUC", "ranking", ranking.auc, row_loss="misranking"),
+    _rate("average_precision", "avg precision", "ranking", ranking.average_precision,
+          row_loss="misranking", two_classes=True),
 )  # fmt: skip
+
+_ON_REQUEST = (
+    _mean_loss("mae", "MAE", regression.absolute_errors, Aim(0.5), unit="target",
+               row_loss="absolute"),
+    _mean_loss("mape", "MAPE", regression.relative_errors, Aim(0.5, relative=True), unit="share"),
+    Metric("rmsle", "RMSLE", "numbers", regression.rmsle, row_loss="squared_log",
+           improvement=_of_spread, curve_power=2, aim=Aim(logged=True)),
+    _mean_loss("poisson", "Poisson deviance", regression.poisson_deviances, Aim(is_rate=True),
+               improvement=_of_squares),
+    _rate("balanced_accuracy", "balanced accuracy", "decisions", confusion.balanced_accuracy,
+          unit="share", rule=confusion.balanced_rule),
+    _rate("macro_f1", "macro F1", "decisions", confusion.macro_f1, rule=confusion.macro_f1_rule,
+          by_chance=confusion.by_chance),
+    Metric("brier", "Brier score", "probabilities", mean_of(classification.brier_losses),
+           row_loss="squared", improvement=_of_squares),
+    _rate("f1", "F1", "decisions", confusion.f1, two_classes=True, rule=confusion.f1_rule),
+)  # fmt: skip
+
+# These take a number between 0 and 1 in place of the letter.
+FAMILIES: dict[str, Callable[[str, float], Metric]] = {
+    "pinball@Q": lambda name, q: _mean_loss(
+        name, f"pinball loss at {q:g}", partial(regression.pinball_losses, q), Aim(q),
+        unit="target"),
+    "lift@S": lambda name, s: Metric(
+        name, f"lift in the top {100 * s:g}%", "ranking", partial(ranking.lift, s), True,
+        (0, 1 / s), two_classes=True),
+    "recall@S": lambda name, s: _rate(
+        name, f"recall in the top {100 * s:g}%", "ranking", partial(ranking.recall_in_top, s),
+        two_classes=True),
+    "recall_at_precision@P": lambda name, p: _rate(
+        name, f"recall at {100 * p:g}% precision", "ranking",
+        partial(ranking.recall_at_precision, p), two_classes=True),
+}  # fmt: skip
 
 # The keys of `loss`: means of the row losses of the same name. The first of a task is its default.
 LOSSES = (
@@ -59,7 +109,8 @@ LOSSES = (
     Metric("cost", "cost per row", "costs", classification.mean_cost, row_loss="cost"),
 )  # fmt: skip
 
-METRICS = {metric.name: metric for metric in _METRICS}
+METRICS = {metric.name: metric for metric in (*USUAL, *_ON_REQUEST)}
+METRIC_NAMES = (*METRICS, *FAMILIES)
 LOSS_NAMES = tuple(dict.fromkeys(loss.name for loss in LOSSES))
 COSTLESS_NAMES = tuple(dict.fromkeys(loss.name for loss in LOSSES if loss.needs != "costs"))
 
@@ -71,15 +122,39 @@ if TYPE_CHECKING:
     RowLossName = str
     Criterion = str
 else:
-    MetricName, LossName = Literal[tuple(METRICS)], Literal[LOSS_NAMES]
-    CostlessLossName, RowLossName = Literal[COSTLESS_NAMES], Literal[tuple(ROW_LOSSES)]
+    MetricName, LossName = Literal[METRIC_NAMES], Literal[LOSS_NAMES]
+    CostlessLossName = Literal[COSTLESS_NAMES]
+    RowLossName = Literal[(*ROW_LOSSES, "mape", "poisson", "pinball@Q")]
     Criterion = Literal[MetricName, LossName]
 
 
-def criterion(name: str, task: Task) -> Metric:
+def family_of(name: str) -> str | None:
+    """As in pinball@Q for pinball@0.9."""
+    return next((each for each in FAMILIES if each.split("@")[0] == name.split("@")[0]), None)
+
+
+def metric_named(name: MetricName) -> Metric:
+    """Of a name that `requests.check_name` has passed."""
+    family = family_of(name)
+    return FAMILIES[family](name, float(name.partition("@")[2])) if family else METRICS[name]
+
+
+def criterion(name: Criterion, task: Task) -> Metric:
     """A metric or a loss. Where a name serves both tasks, the one for this task."""
-    named = [metric for metric in (*METRICS.values(), *LOSSES) if metric.name == name]
+    named = [loss for loss in LOSSES if loss.name == name] or [metric_named(name)]
     return max(named, key=lambda metric: metric.task == task)
+
+
+def row_losses(name: RowLossName) -> RowLosses:
+    losses = ROW_LOSSES.get(name) or metric_named(name).losses
+    assert losses
+    return losses
+
+
+def reported(truth: Truth) -> list[Metric]:
+    """The user's own metrics, then the usual ones. Many classes are ranked only on request."""
+    usual = (m.name for m in USUAL if m.needs != "ranking" or truth.is_positive is not None)
+    return [metric_named(name) for name in dict.fromkeys([*truth.asked, *usual])]
 
 
 def each_score(
@@ -91,9 +166,16 @@ def each_score(
             yield metric, score
 
 
-def scores(truth: Truth, model: Prediction) -> dict[MetricName, Statistic]:
-    return {metric.name: score for metric, score in each_score(METRICS.values(), truth, model)}
+def scores(
+    truth: Truth, model: Prediction, tailored: Mapping[MetricName, Prediction] | None = None
+) -> dict[MetricName, Statistic]:
+    """`tailored` holds what is said instead for the metrics that have a decision of their own."""
+    return {
+        metric.name: score
+        for each in reported(truth)
+        for metric, score in each_score([each], truth, (tailored or {}).get(each.name, model))
+    }
 
 
 def intervals(found: Mapping[MetricName, Statistic], truth: Truth) -> dict[MetricName, Estimate]:
-    return {name: METRICS[name].interval(score, truth) for name, score in found.items()}
+    return {name: metric_named(name).interval(score, truth) for name, score in found.items()}

@@ -10,10 +10,11 @@ from kxray.resampling.folds import Layout
 class Tier(IntEnum):
     """A plan runs the learners of its own tier, and of those below."""
 
-    SPREAD = 0
-    LIGHT = 1
-    QUICK = 2
-    FULL = 3
+    TREES = 0
+    SPREAD = 1
+    LIGHT = 2
+    QUICK = 3
+    FULL = 4
 
 
 @dataclass(frozen=True)
@@ -37,6 +38,7 @@ class Plan:
 _THOROUGH = Plan(Tier.FULL, 0.04, 1500, 300, 2000, 4, 40, 60_000, network_steps=2000, prunes=False)
 LIGHT = Plan(Tier.LIGHT, 0.25, 100, 12, 200, metric_steps=1, curved_columns=12, dense_rows=15_000)
 SPREAD = replace(LIGHT, tier=Tier.SPREAD)
+AIMED = replace(LIGHT, tier=Tier.TREES, learning_rate=0.2, prunes=False)
 _QUICK = replace(LIGHT, tier=Tier.QUICK, dense_rows=8000, pruning_rows=1500)
 _PLANS: dict[Effort, Plan] = {"quick": _QUICK, "normal": Plan(), "thorough": _THOROUGH}
 

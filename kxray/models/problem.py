@@ -10,7 +10,8 @@ import pandas as pd
 from kxray.core import Floats, InputError, Ints, Notice, Options
 from kxray.data.dataset import Dataset
 from kxray.data.outcomes import Classes, Target
-from kxray.metrics.metric import Truth
+from kxray.metrics.requests import check_target
+from kxray.metrics.truth import Truth
 from kxray.models.inputs import Inputs, encode
 from kxray.models.plan import layout_for
 from kxray.resampling.copies import find_copies
@@ -38,10 +39,18 @@ class Problem:
     sampling: Sampling  # of the scored rows
     options: Options
     warnings: tuple[Notice, ...]
+    growth: float = 1.0  # where another table is learned from, its rows for each scored one
 
     @cached_property
     def truth(self) -> Truth:
-        return Truth(self.target.take(self.scored), self.sampling)
+        return Truth(self.target.take(self.scored), self.sampling, asked=self.options.metric)
+
+    @property
+    def whole_truth(self) -> Truth:
+        """About all rows, scored or not, with their weights but without their clusters."""
+        return replace(
+            self.truth, target=self.target, sampling=Sampling(len(self.order), self.weights)
+        )
 
     @cached_property
     def row_weights(self) -> Floats:
@@ -51,13 +60,14 @@ class Problem:
 
     @cached_property
     def effective_rows(self) -> float:
-        """What the scored rows are worth, given how alike the target is within their clusters."""
-        target = self.truth.target
-        if self.sampling.clusters is None:
-            return self.sampling.effective_units
+        """What the rows are worth to learn from, given how alike the target is within clusters."""
+        target, sampling = self.truth.target, self.sampling
+        if sampling.clusters is None:
+            return self.growth * sampling.effective_units
         if isinstance(target, Classes):
-            return self.sampling.effective_rows(target.codes == self.truth.class_shares.argmax())
-        return self.sampling.effective_rows(rank_shares(target.values))
+            is_commonest = target.codes == self.truth.class_shares.argmax()
+            return self.growth * sampling.effective_rows(is_commonest)
+        return self.growth * sampling.effective_rows(rank_shares(target.values))
 
     @cached_property
     def first_blocks(self) -> tuple[Block, ...]:
@@ -82,6 +92,10 @@ class Problem:
     def aiming_at(self, target: Target) -> "Problem":
         return replace(self, target=target)
 
+    def asking(self, metrics: Iterable[str]) -> "Problem":
+        """With these as the user's own metrics."""
+        return replace(self, options=replace(self.options, metric=tuple(metrics)))
+
     def grouped_by(self, groups: Ints) -> "Problem":
         """The same rows, split as --group would have."""
         times, options = self.splitter.times, self.options
@@ -97,6 +111,7 @@ class Problem:
 
 def prepare(dataset: Dataset, options: Options) -> Problem:
     target = _learnable_target(dataset)
+    check_target(options.metric, target)
     inputs = encode(dataset.inputs, {c.name: c.kind for c in dataset.summary.columns})
     order, columns = _canonical_order(inputs, target, dataset)
     inputs, target = inputs.arranged(order, columns), target.take(order)

@@ -17,7 +17,7 @@ from kxray.models.members import TUNED, Members, fit_members
 from kxray.models.plan import LIGHT, Plan, plan_for
 from kxray.models.problem import Problem
 from kxray.models.training import TrainingData
-from kxray.resampling.folds import Block
+from kxray.resampling.folds import Block, Fold
 
 
 @dataclass(frozen=True)
@@ -43,6 +43,12 @@ class Stack:
         """Each block then fits smaller sets of its rows too."""
         splitter, rng = self.problem.splitter, np.random.default_rng(self.problem.options.seed)
         return replace(self, blocks=tuple(splitter.thinned(block, rng) for block in self.blocks))
+
+    @property
+    def folds(self) -> tuple[Fold, ...]:
+        """Those that test each scored row once, whatever the repeats."""
+        first_repeat = self.blocks[: len(self.problem.first_blocks)]
+        return tuple(fold for block in first_repeat for fold in block.folds)
 
     @property
     def curve(self) -> dict[int, float]:

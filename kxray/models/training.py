@@ -1,8 +1,9 @@
 """What a learner is given."""
 
-from collections.abc import Callable
-from dataclasses import dataclass, replace
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field, replace
 from functools import cached_property
+from typing import Any
 
 import numpy as np
 
@@ -38,6 +39,7 @@ class TrainingData:
     learned: tuple[Floats, ...] = ()  # their features, from one set of training rows
     products: tuple[Product, ...] = ()
     row_share: float = 1.0  # of a fold's training rows, that this fit has
+    objective: Mapping[str, Any] = field(default_factory=dict)  # of the trees, if not the usual
 
     @property
     def outputs(self) -> int:

@@ -1,7 +1,7 @@
 """Where a per-row difference is largest: rules found on half the units, confirmed on the rest."""
 
 import math
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -29,6 +29,7 @@ class Segment:
 
     `rows` and `share` count every row searched. `difference`, the mean inside, and `elsewhere`
     come only from the half that did not suggest the rule. `p_value` allows for the rules tried.
+    `gain`, also from that half, is what better predictions there would add to the whole score.
     """
 
     rule: str
@@ -38,6 +39,7 @@ class Segment:
     difference: Estimate
     elsewhere: float
     p_value: float
+    gain: Estimate | None = None
 
 
 def find_segments(
@@ -47,11 +49,13 @@ def find_segments(
     seed: int,
     *,
     both_ways: bool = False,
+    gain: Callable[[Bools, Bools], Estimate | None] | None = None,
 ) -> tuple[Segment, ...]:
     """Segments where the mean difference is above zero and above that of the other rows.
 
     `both_ways` adds those where it is below both. A difference that is the same everywhere
-    gives no segment, however large it is.
+    gives no segment, however large it is. `gain` measures what mending some rows would bring,
+    on others; a segment for which that is not sure is left out.
     """
     if inputs.columns.empty or sampling.units < 4 * _LEAST_UNITS:
         return ()
@@ -59,16 +63,17 @@ def find_segments(
     searched = _half(inputs, differences, sampling, seed)
     columns = [binned(name, inputs[name], searched) for name in inputs.columns]
     least_rows = max(_LEAST_ROWS, math.ceil(_LEAST_SHARE * searched.sum()))
-    tried: list[Segment] = []
+    tried: list[tuple[Segment, Bools]] = []
     for sign in (1, -1) if both_ways else (1,):
         search = RuleSearch(columns, _excess(sign * differences, sampling, searched), least_rows)
         tried += _tested(search, searched, differences, sign, sampling)
-    adjusted = holm([segment.p_value for segment in tried])
-    return tuple(
-        replace(segment, p_value=p)
-        for segment, p in zip(tried, adjusted, strict=True)
+    adjusted = holm([segment.p_value for segment, _ in tried])
+    confirmed = (
+        replace(segment, p_value=p, gain=gain(inside, ~searched) if gain else None)
+        for (segment, inside), p in zip(tried, adjusted, strict=True)
         if p < 1 - sampling.confidence
     )
+    return tuple(each for each in confirmed if not gain or (each.gain and each.gain.low > 0))
 
 
 def _half(inputs: pd.DataFrame, differences: Floats, sampling: Sampling, seed: int) -> Bools:
@@ -90,7 +95,7 @@ def _excess(differences: Floats, sampling: Sampling, searched: Bools) -> Floats:
 
 def _tested(
     search: RuleSearch, searched: Bools, differences: Floats, sign: int, sampling: Sampling
-) -> Iterator[Segment]:
+) -> Iterator[tuple[Segment, Bools]]:
     """Each rule is sought and tested among the rows that the earlier ones left."""
     left = np.ones(len(searched), bool)
     for _ in range(_MOST_RULES):
@@ -101,7 +106,7 @@ def _tested(
         new, rest, whole, outside = (_mean(differences, sampling, p & ~searched) for p in parts)
         left &= ~inside
         if new and rest and whole and outside:
-            yield Segment(
+            segment = Segment(
                 _text(rule),
                 tuple(dict.fromkeys(condition.column.name for condition in rule)),
                 int(inside.sum()),
@@ -110,6 +115,7 @@ def _tested(
                 outside.value,
                 _p_value(new, rest, sign) if sign * whole.value > 0 else 1.0,
             )
+            yield segment, inside
 
 
 def _mean(differences: Floats, sampling: Sampling, rows: Bools) -> Measurement | None:

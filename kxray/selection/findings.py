@@ -6,10 +6,11 @@ from typing import Any
 
 from kxray.core import Estimate, InputError, Result, Run, Task
 from kxray.data.dataset import Dataset
-from kxray.information.ceiling import assess
+from kxray.information.ceiling import MetricRange, assess
 from kxray.information.generalized import Generalized, TargetScale
 from kxray.information.univariate import each_alone
 from kxray.io.names import match_columns
+from kxray.metrics.table import MetricName
 from kxray.models.problem import Problem
 from kxray.selection.search import Search, Stop
 from kxray.selection.steps import Step, running_figures, substitutes, unfitted_steps
@@ -26,7 +27,7 @@ class Alone:
 
 @dataclass(frozen=True, kw_only=True)
 class Selection(Result):
-    """What `select` and `explain` share. The last three are absent if no step was asked for."""
+    """What `select` and `explain` share. A field that defaults to None needs a search."""
 
     task: Task
     target: str
@@ -37,6 +38,8 @@ class Selection(Result):
     stop: Stop | None = None
     remainder: Estimate | None = None  # what the other columns add together
     share: Estimate | None = None  # of the whole table's information; absent if it has none
+    deciding_metric: MetricName | None = None  # the first --metric
+    metrics: dict[MetricName, MetricRange] | None = None  # with --metric: of the selected columns
 
 
 @dataclass(frozen=True)
@@ -99,5 +102,7 @@ def select_columns(problem: Problem, request: Request, run: Run) -> Selection:
         selected=selected,
         stop=stop,
         remainder=remainder,
+        deciding_metric=next(iter(problem.truth.asked), None),
+        metrics=full.metrics if full and problem.truth.asked else None,
         share=remainder.map(lambda nats: 1 / (1 + nats / total.value)) if total.value else None,
     )

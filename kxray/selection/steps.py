@@ -8,8 +8,9 @@ import numpy as np
 from kxray.core import Estimate, Floats
 from kxray.information.ceiling import Assessment
 from kxray.information.generalized import Generalized, TargetScale
-from kxray.metrics.metric import Truth
-from kxray.metrics.table import METRICS, MetricName, intervals
+from kxray.metrics.blind import blind_scores
+from kxray.metrics.table import MetricName, intervals, metric_named, reported
+from kxray.metrics.truth import Truth
 from kxray.selection.search import Basis, Taken
 from kxray.selection.trials import Trials
 from kxray.stats.sampling import Statistic
@@ -56,6 +57,7 @@ class Step:
     generalized: Generalized
     metrics: dict[MetricName, Estimate]  # reached on held-out rows
     substitutes: tuple[str, ...]
+    metric_gain: Estimate | None = None  # in the first --metric; above 0 where it gets better
 
 
 def running_figures(
@@ -70,6 +72,7 @@ def running_figures(
     measured = np.maximum.accumulate([0.0, *(taken.information.value for taken in path)])[1:]
     totals = _anchored(measured, last, full.information.value if full else 0).clip(0, most)
     sampling, steps = truth.sampling, list[Step]()
+    previous = blind_scores(truth, reported(truth))
     for at, (taken, total) in enumerate(zip(path, totals, strict=True)):
         before = totals[at - 1] if at else 0.0
         gained = taken.information - path[at - 1].information if at else taken.information
@@ -83,16 +86,34 @@ def running_figures(
         steps.append(
             Step(
                 column=taken.column,
-                basis=taken.basis,
+                basis=_as_shown(taken.basis, gain),
                 gain=gain,
                 generalized_gain=_increments(scale, before, gain),
                 mutual_information=running,
                 generalized=scale.figures(running),
                 metrics=intervals(scores, truth),
                 substitutes=substitutes[at] if at <= last else (),
+                metric_gain=_metric_gain(truth, taken.metrics, previous),
             )
         )
+        previous = taken.metrics
     return tuple(steps)
+
+
+def _as_shown(basis: Basis, gain: Estimate) -> Basis:
+    """The search judged by light fits, but a step is marked by the gain that is reported."""
+    if basis not in ("clear", "faint"):
+        return basis
+    return "clear" if gain.low > 0 else "faint"
+
+
+def _metric_gain(
+    truth: Truth, after: dict[MetricName, Statistic], before: dict[MetricName, Statistic]
+) -> Estimate | None:
+    """Between light fits, so that the last step is not credited with the full engine's lead."""
+    if (name := next(iter(truth.asked), None)) is None:
+        return None
+    return truth.sampling.interval(metric_named(name).merit(after[name] - before[name]))
 
 
 def unfitted_steps(
@@ -118,7 +139,7 @@ def _carried_on(
     carried = {}
     for metric, score in full.items():
         value = score.value + later[metric].value - light[metric].value
-        carried[metric] = replace(score, value=float(np.clip(value, *METRICS[metric].bounds)))
+        carried[metric] = replace(score, value=float(np.clip(value, *metric_named(metric).bounds)))
     return carried
 
 

@@ -29,6 +29,18 @@ class Measurement:
         margin = self.critical(confidence) * self.error
         return Estimate(self.value, self.value - margin, self.value + margin)
 
+    def as_tested(self, confidence: float, p_value: float, adjusted: float) -> Estimate:
+        """An interval that holds zero exactly if the adjusted test leaves zero possible."""
+        plain = self.interval(confidence)
+        is_significant = adjusted < 1 - confidence
+        if is_significant != (plain.low <= 0 <= plain.high):
+            return plain
+        if is_significant:  # Miettinen's interval takes its error from the test
+            errors = -float(special.stdtrit(self.freedom, p_value / 2))
+            return replace(self, error=abs(self.value) / errors).interval(confidence)
+        wider = self.interval(1 - (1 - confidence) * p_value / adjusted)
+        return Estimate(self.value, min(wider.low, 0), max(wider.high, 0))
+
     @property
     def p_value(self) -> float:
         """Two-sided, against zero. With no spread at all, that of every unit's sign agreeing."""

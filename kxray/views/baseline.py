@@ -1,9 +1,10 @@
 import shlex
 
 from kxray.analyses.baseline import BaselineResult
+from kxray.metrics.table import metric_named
 from kxray.stats.information import generalized_r2
 from kxray.views.document import Bar, Block, Document, Paragraph, Table
-from kxray.views.wording import counted, percent, with_interval
+from kxray.views.wording import counted, percent, phrase, with_interval, writer
 
 _MOST_COLUMNS = 15
 
@@ -14,6 +15,12 @@ def view(result: BaselineResult) -> Document:
         f"{counted(result.rows, 'row')}{f', in {result.file}' if result.file else ''}."
     )
     blocks: list[Block] = [_columns(result)]
+    if result.metrics:
+        scores = result.metrics.items()
+        name, first = next(iter(scores))
+        headline += f" Quick learners reach {phrase(name, first.value)}."
+        rows = [(metric_named(n).label, with_interval(score, writer(n))) for n, score in scores]
+        blocks.append(Table(("", "on held-out rows"), rows, "Scores of quick learners"))
     if information := result.information:
         share = percent(generalized_r2(information.value))
         joint = f"Joint information: {with_interval(information)} nats (generalized R² {share})."

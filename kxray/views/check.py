@@ -1,7 +1,8 @@
 from kxray.analyses.check.result import CheckResult
 from kxray.core import Status
+from kxray.metrics.table import metric_named
 from kxray.views.document import Bar, Block, Cell, Document, IntervalChart, Paragraph, Table, Tone
-from kxray.views.wording import counted, percent, with_interval
+from kxray.views.wording import counted, percent, with_interval, writer
 
 _MOST_FINDINGS = 20
 _MOST_COLUMNS = 10
@@ -9,7 +10,7 @@ _TONES: dict[Status, Tone] = {"pass": "good", "fail": "bad", "undefined": "faint
 
 
 def view(result: CheckResult) -> Document:
-    blocks = [*_findings(result), *_columns(result), *_information(result)]
+    blocks = [*_findings(result), *_metrics(result), *_columns(result), *_information(result)]
     if result.findings:
         step = "If a change is intended, make the baseline again, or --drop the column."
         blocks.append(Paragraph(step, "faint"))
@@ -42,6 +43,19 @@ def _findings(result: CheckResult) -> list[Block]:
     if hidden := len(result.findings) - len(rows):
         note += f" {counted(hidden, 'more finding')}: see --json."
     return [Table(("size", "finding"), rows, "Findings, worst first", note, "rl"), *blocks]
+
+
+def _metrics(result: CheckResult) -> list[Block]:
+    rows = [
+        (
+            metric_named(name).label,
+            *(with_interval(e, writer(name)) for e in (s.baseline, s.current)),
+        )
+        for name, s in (result.metrics or {}).items()
+        if s
+    ]
+    note = "On held-out rows, from tables of the same size. --require can gate on them."
+    return [Table(("", "baseline", "now"), rows, "Scores of quick learners", note)] if rows else []
 
 
 def _columns(result: CheckResult) -> list[Block]:

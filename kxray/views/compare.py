@@ -63,13 +63,15 @@ def _gap(result: CompareResult, figure: float) -> str:
 
 def _headline(result: CompareResult) -> str:
     rivals = [pair for pair in result.pairs if result.best in (pair.a, pair.b)]
-    pair = min(rivals, key=lambda rival: abs(rival.difference.value))
+    # A lead over the nearest rival must not pass for one over all, if another is not settled.
+    pair = min(rivals, key=lambda p: (p.verdict != "inconclusive", abs(p.difference.value)))
     (ahead, behind), lead = _in_order(pair), _lead(pair)
     unit = " points" if wording.is_share(result.metric) else ""
     name = criterion_name(result.metric, result.task)
     span = f"({_gap(result, lead.low)} to {_gap(result, lead.high)})"
     if lead.value:
-        rival = f"its nearest rival, {behind}," if len(rivals) > 1 else behind
+        is_nearest = lead.value <= min(abs(each.difference.value) for each in rivals)
+        rival = f"its nearest rival, {behind}," if rivals[1:] and is_nearest else behind
         size = f"{ahead} leads {rival} by {_gap(result, lead.value)}{unit} in {name} {span}."
     else:
         size = f"{ahead} and {behind} are level in {name} {span}."
@@ -89,12 +91,15 @@ def _headline(result: CompareResult) -> str:
 def _models(result: CompareResult) -> Table:
     cards, metric = result.models, result.metric
     own = criterion_name(metric, result.task)
-    beside = [
+    asked = result.run.settings["metric"]
+    further = list(asked[1:]) if isinstance(asked, tuple) else []
+    usual = (
         name
         for name in _BESIDE
         if criterion_name(name, result.task) != own
         and any(card.figures.get(name) for card in cards.values())
-    ][:3]
+    )
+    beside = list(dict.fromkeys([*further, *usual]))[: max(len(further), 3)]
     rows = [
         (
             model,
@@ -121,6 +126,8 @@ def _pairs(result: CompareResult, pairs: tuple[Pair, ...]) -> Table:
     count = len(result.pairs)
     note = _TESTS[result.test]
     note += f", with Holm's correction over {count} pairs." if count > 1 else "."
+    if any(pair.verdict == "equivalent" and _lead(pair).low > 0 for pair in pairs):
+        note += " A lead can be sure, and yet within --margin."
     if len(pairs) < count:
         note += " --json has them all."
     return Table(("ahead", "of", "by", "p", "verdict"), rows, "Differences", note, "llrrl")
@@ -137,6 +144,9 @@ def _mcnemar(result: CompareResult) -> Iterator[Table]:
     note = f"McNemar's χ² {table.chi2:,.2f}, exact p {p_value(table.p_exact)}."
     if result.run.settings["group"] or result.run.settings["weight"]:
         note = "Plain counts of rows, without groups or weights."
+    elif result.test != "mcnemar_exact":
+        name = criterion_name(result.metric, result.task)
+        note += f" That tests accuracy; the verdict above is on {name}."
     yield Table(("", f"{pair.b} right", f"{pair.b} wrong"), rows, "Decisions", note)
 
 
@@ -144,7 +154,7 @@ def _segments(result: CompareResult) -> Iterator[Block]:
     loss = result.segment_loss
     if loss is None:
         return
-    name = "misranking" if loss == "misranking" else criterion_name(loss, result.task)
+    name = wording.loss_name(loss, result.task)
     for pair in result.pairs:
         for winner, loser, sign in ((pair.a, pair.b, -1), (pair.b, pair.a, 1)):
             won = [_saved(s, sign) for s in pair.segments or () if sign * s.difference.value > 0]

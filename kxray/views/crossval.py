@@ -3,15 +3,19 @@
 from dataclasses import replace
 
 from kxray.analyses.crossval.summary import CrossvalResult
+from kxray.core import Estimate
+from kxray.metrics.table import Criterion, criterion
 from kxray.views.document import Block, Cell, Document, IntervalChart, Table
 from kxray.views.wording import counted, criterion_name, criterion_writer, p_value, with_interval
 
 
 def view(result: CrossvalResult) -> Document:
     result = _with_short_names(result)
-    name = criterion_name(result.loss, result.task)
-    points = [(learner, errors.generalization_error) for learner, errors in result.learners.items()]
-    blocks: list[Block] = [_errors(result), IntervalChart("Error on new rows", name, points)]
+    name, title = criterion_name(_deciding(result), result.task), "Error on new rows"
+    blocks: list[Block] = [_errors(result)]
+    if result.deciding_metric:
+        blocks, title = [_metrics(result), *blocks], "Score on new rows"
+    blocks.append(IntervalChart(title, name, list(_figures(result).items())))
     if result.pairs:
         blocks.append(_pairs(result))
     return Document(f"Learners of {result.target} ({result.task})", _headline(result), blocks)
@@ -29,12 +33,39 @@ def _with_short_names(result: CrossvalResult) -> CrossvalResult:
     )
 
 
+def _deciding(result: CrossvalResult) -> Criterion:
+    return result.deciding_metric or result.loss
+
+
+def _figures(result: CrossvalResult) -> dict[str, Estimate]:
+    metric = result.deciding_metric
+    return {
+        name: errors.metrics[metric] if metric else errors.generalization_error
+        for name, errors in result.learners.items()
+    }
+
+
+def _metrics(result: CrossvalResult) -> Table:
+    rows = [
+        (
+            criterion_name(name, result.task),
+            *(
+                with_interval(e.metrics[name], criterion_writer(name))
+                for e in result.learners.values()
+            ),
+        )
+        for name in result.run.settings["metric"]
+    ]
+    note = "Built-in learners decide as suits the first metric; your own, as they do."
+    return Table(("", *result.learners), rows, "On new rows", note)
+
+
 def _headline(result: CrossvalResult) -> str:
-    write, learners = criterion_writer(result.loss), result.learners
-    best, *others = sorted(learners, key=lambda name: learners[name].generalization_error.value)
-    error = learners[best].generalization_error
+    metric, figures = criterion(_deciding(result), result.task), _figures(result)
+    best, *others = sorted(figures, key=lambda name: -metric.sign * figures[name].value)
+    write, error = criterion_writer(metric.name), figures[best]
     expected = (
-        f"The {criterion_name(result.loss, result.task)} of {best}, trained on "
+        f"The {metric.label} of {best}, trained on "
         f"{counted(result.training_rows, 'row')}, should be {write(error.value)} "
         f"({write(error.low)} to {write(error.high)}) on new rows."
     )
@@ -71,13 +102,16 @@ def _errors(result: CrossvalResult) -> Table:
 
 
 def _pairs(result: CrossvalResult) -> Table:
-    rows = []
+    rows, metric = [], criterion(_deciding(result), result.task)
     for pair in result.pairs:
+        gap = pair.difference.map(lambda loss: -metric.sign * loss)
         better = Cell(pair.a if pair.difference.value < 0 else pair.b, "good")
         verdict = better if _differ(result, pair.p_holm) else Cell("unclear", "faint")
-        difference = with_interval(pair.difference, criterion_writer(result.loss))
+        difference = with_interval(gap, criterion_writer(metric.name))
         rows.append((pair.a, pair.b, difference, p_value(pair.p_holm), verdict))
     periods = result.test == "t_over_periods"
     test = "Paired t-test over the periods" if periods else "Corrected resampled t-test"
     note = f"{test}, with Holm's correction." if len(rows) > 1 else f"{test}."
-    return Table(("a", "b", "a less b", "p", "better"), rows, "Differences", note, "llrrl")
+    return Table(
+        ("a", "b", "a less b", "p", "better"), rows, f"Differences in {metric.label}", note, "llrrl"
+    )

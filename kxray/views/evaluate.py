@@ -16,6 +16,7 @@ from kxray.views.wording import counted, criterion_writer, share, steady, with_i
 
 _MOST_CLASSES_IN_A_MATRIX = 6
 _MOST_CLASSES_LISTED = 10
+_SAME_AS = {"mae": "absolute", "brier": "squared", "log_loss": "log"}
 
 
 def view(result: EvaluateResult) -> Document:
@@ -37,6 +38,22 @@ def view(result: EvaluateResult) -> Document:
 
 
 def _headline(result: EvaluateResult) -> Iterator[str]:
+    if (metric := result.headline_metric) and result.baseline_metrics:
+        score, write = result.metrics[metric], wording.spoken(metric)
+        yield (
+            f"{result.model} has {wording.phrase(metric, score.value)} ({write(score.low)} to "
+            f"{write(score.high)}), against {write(result.baseline_metrics[metric])} without "
+            "inputs."
+        )
+    else:
+        yield from _usual_headline(result)
+    if (auc := result.metrics.get("auc")) and auc.high < 0.5 and result.positive:
+        yield "It ranks worse than chance: it may stand for the other class (see --positive)."
+    if "cost" in result.baseline:
+        yield from _cost_headline(result)
+
+
+def _usual_headline(result: EvaluateResult) -> Iterator[str]:
     if result.task == "regression":
         yield (
             f"{result.model} is off by {steady(result.loss['absolute'].value)} on average, against "
@@ -58,10 +75,6 @@ def _headline(result: EvaluateResult) -> Iterator[str]:
             f"{'It' if wrong else result.model} ranks a '{result.positive}' row above one of the "
             f"other class {share(auc.value)} of the time (AUC)."
         )
-    if auc and auc.high < 0.5:
-        yield "That is worse than chance: it may stand for the other class (see --positive)."
-    if "cost" in result.baseline:
-        yield from _cost_headline(result)
 
 
 def _cost_headline(result: EvaluateResult) -> Iterator[str]:
@@ -84,10 +97,12 @@ def _cost_headline(result: EvaluateResult) -> Iterator[str]:
 
 
 def _scores(result: EvaluateResult) -> Table:
-    figures: dict[Criterion, Estimate] = {}
-    figures.update(result.loss.items())
+    asked = result.baseline_metrics or {}
+    figures: dict[Criterion, Estimate] = {name: result.metrics[name] for name in asked}
+    restated = {_SAME_AS.get(name) for name in asked}
+    figures.update((n, e) for n, e in result.loss.items() if n not in restated)
     figures.update((n, e) for n, e in result.metrics.items() if n not in ("accuracy", "log_loss"))
-    constants = {str(name): value for name, value in result.baseline.items()}
+    constants = {str(name): value for name, value in result.baseline.items()} | dict(asked)
     rows = [
         (
             wording.criterion_name(name, result.task),

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 
 from kxray.core import Estimate, listed
 from kxray.information.generalized import Generalized
-from kxray.metrics.table import METRICS, MetricName
+from kxray.metrics.table import MetricName, metric_named
 from kxray.selection.findings import Selection
 from kxray.selection.search import Basis
 from kxray.selection.steps import Step
@@ -20,7 +20,7 @@ _SHOWN: tuple[MetricName, ...] = ("r2", "rmse", "accuracy", "auc", "log_loss")
 _MARKS: dict[Basis, tuple[str, str]] = {
     "kept": ("k", "kept on request"),
     "together": ("&", "works only together with a neighbouring step"),
-    "faint": ("~", "too faint to tell from noise, but taken since the rest held more"),
+    "faint": ("~", "its own gain is unsure, but the columns left still held information"),
     "noise": ("-", "past the stop, not selected"),
 }
 
@@ -34,10 +34,38 @@ def names(result: Selection) -> str | None:
 
 
 def headline(result: Selection) -> str:
+    return " ".join([*_on_the_metric(result), _on_information(result), *_idle(result)])
+
+
+def _on_the_metric(result: Selection) -> Iterator[str]:
+    if (metric := result.deciding_metric) and result.metrics:
+        scores = result.metrics[metric]
+        yield (
+            f"With the {counted(len(result.selected), 'selected column')}, models reach "
+            f"{wording.phrase(metric, scores.reached.value)}, against "
+            f"{wording.spoken(metric)(scores.baseline.value)} with none."
+        )
+
+
+def _idle(result: Selection) -> Iterator[str]:
+    """A column can tell something, of the spread for instance, that the metric has no use for."""
+    steps = (step for step in result.steps[: len(result.selected)] if step.basis != "together")
+    idle = [step.column for step in steps if step.metric_gain and step.metric_gain.low <= 0]
+    if idle and result.deciding_metric:
+        label = metric_named(result.deciding_metric).label
+        yield f"No sure gain in {label} came from {listed(idle)}."
+
+
+def _telling(result: Selection) -> list[str]:
+    """The columns whose interval, alone, is above zero."""
+    return [each.column for each in result.univariate if each.mutual_information.low]
+
+
+def _on_information(result: Selection) -> str:
     columns, about = len(result.univariate), f"information about '{result.target}'"
     if result.stop is None:
         best = result.univariate[0]
-        if not best.mutual_information.low:
+        if not _telling(result):
             return f"No column shows {about} by itself. Several may still work together."
         nats = number(best.mutual_information.value)
         return f"By itself, '{best.column}' holds the most {about}: {nats} nats."
@@ -63,6 +91,8 @@ def blocks(result: Selection) -> Iterator[Block]:
     if result.steps:
         yield _steps(result)
         yield _path(result)
+    if result.selected and result.deciding_metric:
+        yield _metric_gains(result, result.deciding_metric)
     if result.selected:
         yield _generalized(result)
     if rows := [(s.column, ", ".join(s.substitutes)) for s in result.steps if s.substitutes]:
@@ -75,8 +105,13 @@ def blocks(result: Selection) -> Iterator[Block]:
 
 def _without_a_selection(result: Selection, about: str) -> str:
     assert result.remainder is not None
-    if result.stop == "noise":
+    if result.stop == "noise" and not result.remainder.low:
         most = number(result.remainder.high)
+        if telling := _telling(result):
+            return (
+                f"No column was selected. Alone, {listed(telling)} may hold a little {about}, but "
+                f"no fit bore that out. Up to {most} nats could hide."
+            )
         return f"No column shows any {about}, alone or with others. Up to {most} nats could hide."
     why = "it is spread too thin to attribute"
     if result.stop == "limit":
@@ -87,10 +122,12 @@ def _without_a_selection(result: Selection, about: str) -> str:
 
 def _ending(result: Selection) -> str:
     rest = f"{with_interval(result.remainder)} nats"
-    if result.stop == "spread_thin":
-        return f"Another {rest} are spread too thin to attribute."
     if result.stop == "limit":
         return f"The search stopped at --max-columns; the other columns add {rest}."
+    if result.remainder and result.remainder.low:
+        return f"Another {rest} are spread too thin to attribute."
+    if late := [step.column for step in result.steps[len(result.selected) :] if step.gain.low]:
+        return f"Past the stop, {listed(late)} gained a little, as the best of many may by chance."
     return "The rest add nothing that can be told from noise."
 
 
@@ -100,7 +137,8 @@ def _whole_percent(share: float) -> str:
 
 
 def _steps(result: Selection) -> Table:
-    shown = [metric for metric in _SHOWN if metric in result.steps[0].metrics][:2]
+    asked = result.run.settings.get("metric", ())
+    shown = asked or [metric for metric in _SHOWN if metric in result.steps[0].metrics][:2]
     whole = result.steps[-1].mutual_information.value
     if result.remainder and len(result.steps) == len(result.selected):
         whole += result.remainder.value
@@ -115,10 +153,17 @@ def _steps(result: Selection) -> Table:
         for position, step in enumerate(result.steps, 1)
     ]
     used = {step.basis for step in result.steps}
-    scores = [METRICS[metric].label for metric in shown]
+    scores = [metric_named(metric).label for metric in shown]
     note = "Information is in nats. Scores are held out, with all the columns so far."
     note += "".join(f" ({mark}) {why}." for basis, (mark, why) in _MARKS.items() if basis in used)
     return Table(("column", "gain", "total", "", *scores), rows, "In order", note)
+
+
+def _metric_gains(result: Selection, metric: MetricName) -> Table:
+    steps, label = result.steps[: len(result.selected)], metric_named(metric).label
+    rows = [(s.column, with_interval(s.metric_gain, wording.writer(metric))) for s in steps]
+    note = "From quick fits with and without it, beside the columns above. Positive is better."
+    return Table(("column", "gain"), rows, f"Each step's gain in {label}", note)
 
 
 def _label(position: int, step: Step) -> Cell:

@@ -2,14 +2,13 @@
 
 from collections.abc import Iterator, Sequence
 
-from kxray.analyses.suboptimality.result import NextStep, SuboptimalityResult, Unused
+from kxray.analyses.suboptimality.result import ModelScore, NextStep, SuboptimalityResult, Unused
 from kxray.core import Estimate, listed
 from kxray.information.generalized import Generalized
-from kxray.metrics.table import METRICS, MetricName
+from kxray.metrics.table import MetricName, metric_named
 from kxray.views.document import Block, Cell, Document, IntervalChart, Paragraph, Table
-from kxray.views.wording import amount, number, segment_table, with_interval, writer
+from kxray.views.wording import amount, number, with_interval, writer
 
-_EXCESS: dict[MetricName, str] = {"r2": "extra squared error", "accuracy": "accuracy lost"}
 _MOST_NAMED = 3
 
 
@@ -18,8 +17,7 @@ def view(result: SuboptimalityResult) -> Document:
     if result.unused:
         blocks.append(_unused(result))
     if result.segments:
-        measure = _EXCESS.get(result.deciding_metric, "extra log loss")
-        blocks.append(segment_table(result.segments, "Where the model loses most", measure))
+        blocks.append(_segments(result))
     blocks += [_information(result), _generalized(result)]
     return Document(f"Suboptimality of {result.prediction}", " ".join(_sentences(result)), blocks)
 
@@ -28,12 +26,17 @@ def _sentences(result: SuboptimalityResult) -> Iterator[str]:
     metric = _headline_metric(result)
     yield from (_advice(step, metric, result) for step in result.next_steps)
     score, write = result.metrics[metric], writer(metric)
+    if (suited := result.suited_metric) and "check_predictions" not in result.next_steps:
+        yield (
+            f"But these predictions look like a {'median' if suited == 'mae' else 'quantile'}: if "
+            f"they are meant to be one, ignore that advice and pass --metric {suited}."
+        )
     if score.model is None or "check_predictions" in result.next_steps:
         return
     ceiling = score.ceiling
     gap = f": a gap of {with_interval(score.headroom)}" if metric == "accuracy" else ""
     yield (
-        f"The model's {METRICS[metric].label} is {write(score.model.value)}, and the ceiling "
+        f"The model's {metric_named(metric).label} is {write(score.model.value)}, and the ceiling "
         f"about {write(ceiling.value)} ({write(ceiling.low)} to {write(ceiling.high)}){gap}."
     )
     warned = {notice.code for notice in result.warnings}
@@ -47,17 +50,22 @@ def _headline_metric(result: SuboptimalityResult) -> MetricName:
     """R² is hard to read below 0 and near 1, so RMSE speaks there."""
     own = result.metrics[result.deciding_metric].model
     unreadable = result.deciding_metric == "r2" and own and not 0 <= own.value <= 0.95
-    return "rmse" if unreadable else result.deciding_metric
+    return "rmse" if unreadable and not result.run.settings["metric"] else result.deciding_metric
 
 
 def _advice(step: NextStep, metric: MetricName, result: SuboptimalityResult) -> str:
-    score, name = result.metrics[metric], METRICS[metric].label
-    change = f"{'raise' if METRICS[metric].higher_is_better else 'lower'} {name} by"
+    score, name = result.metrics[metric], metric_named(metric).label
+    change = f"{'raise' if metric_named(metric).higher_is_better else 'lower'} {name} by"
     first = step == result.next_steps[0]
     if step == "check_predictions":
         return (
             f"Check these predictions before trusting any figure: their {name} is beyond what the "
             "inputs seem to allow, as happens on a model's own training rows."
+        )
+    if step == "recalibrate" and score.threshold is not None:
+        return (
+            f"{'Move' if first else 'Also move'} the threshold to about {score.threshold:.3g}: "
+            f"that would {change} {_gain(score.recalibration_gain, metric).text}."
         )
     if step == "recalibrate":
         verb = {"label": "relabel", "score": "reorder the scores"}.get(result.prediction_kind, step)
@@ -70,7 +78,14 @@ def _advice(step: NextStep, metric: MetricName, result: SuboptimalityResult) -> 
         beyond = " beyond recalibrating" if "recalibrate" in result.next_steps else ""
         return (
             f"{'Use' if first else 'Then use'} the inputs better{columns and ', above all '}"
-            f"{columns}: that would {change} {_gain(score.columns_gain, metric).text}{beyond}."
+            f"{columns}: that would {change} {_gain(score.columns_gain, metric).text}{beyond}. "
+            f"{_how(score, metric)}"
+        )
+    if step == "add_train":
+        assert score.headroom
+        return (
+            f"Add --train before you stop. These rows show no sure way to improve {name}, but a "
+            f"model that learns from more might gain up to {amount(score.headroom.high)}."
         )
     if step == "gather_rows":
         return (
@@ -81,6 +96,12 @@ def _advice(step: NextStep, metric: MetricName, result: SuboptimalityResult) -> 
         f"Stop tuning: only new columns are likely to help. Neither recalibrating nor these inputs "
         f"improved {name} enough to matter."
     )
+
+
+def _how(score: ModelScore, metric: MetricName) -> str:
+    if score.retraining_gain and score.retraining_gain.low > 0:
+        return f"Retraining alone gained {_gain(score.retraining_gain, metric).text}."
+    return "That took a second model on the inputs and the predictions; retraining alone did not."
 
 
 def _most_useful(unused: Sequence[Unused]) -> list[str]:
@@ -94,33 +115,40 @@ def _remarks(result: SuboptimalityResult) -> Iterator[Paragraph]:
     metric = result.deciding_metric
     score = result.metrics[metric]
     own, reached, gain = score.model, score.reached, score.columns_gain
+    if result.training_rows is None:
+        yield Paragraph(
+            f"kxray learned from these {result.run.input.rows_used:,} rows alone, which may be far "
+            "fewer rows than the model saw. --train FILE gives it the same ones."
+        )
     if "check_predictions" in result.next_steps or not (own and gain):
         return
-    if METRICS[metric].signed(own).value > METRICS[metric].signed(reached).high:
+    if metric_named(metric).signed(own).value > metric_named(metric).signed(reached).high:
         yield Paragraph(
-            "The model outdoes kxray's learners, so the ceiling may be too low. That is usual if "
-            "it learned from more rows than these; make sure that it did not learn from these."
+            "The model outdoes kxray's learners, so the ceiling may be too low. Make sure that it "
+            "did not learn from the rows that it is tested on."
         )
+    label = metric_named(metric).label
     if result.prediction_kind == "label":
         yield Paragraph(
-            "Go by the gap in accuracy. Labels drop the model's confidence, so even the best "
+            f"Go by the gap in {label}. Labels drop the model's confidence, so even the best "
             "classifier's lose some information."
         )
     elif result.task == "regression" and result.so.low > 0 >= gain.low:
         yield Paragraph(
-            "The inputs do hold more information, but it did not raise R². It may be about the "
-            "size or shape of the errors, which would sharpen prediction intervals."
+            f"The inputs do hold more information, but it did not improve {label}. It may be about "
+            "the size or shape of the errors, which would sharpen prediction intervals."
         )
 
 
 def _scores(result: SuboptimalityResult) -> Table:
     rows: list[list[str | Cell]] = [
-        [METRICS[m].label, _cell(s.model, m), writer(m)(s.reached.value), _cell(s.ceiling, m)]
+        [metric_named(m).label, _cell(s.model, m), writer(m)(s.reached.value), _cell(s.ceiling, m)]
         for m, s in result.metrics.items()
     ]
+    taught = f", having learned from {result.training_rows:,} rows" if result.training_rows else ""
     note = (
-        "Reached: by kxray's learners on held-out rows, from the inputs alone. Ceiling: estimated "
-        "for the best model with unlimited rows."
+        f"Reached: by kxray's learners on held-out rows, from the inputs alone{taught}. Ceiling: "
+        "estimated for the best model with unlimited rows."
     )
     if result.positive is not None:
         note += f" The positive class is '{result.positive}'."
@@ -131,14 +159,14 @@ def _chart(result: SuboptimalityResult) -> IntervalChart:
     score = result.metrics[result.deciding_metric]
     points = {"model": score.model, "reached": score.reached, "ceiling": score.ceiling}
     known = [(label, found) for label, found in points.items() if found]
-    axis = METRICS[result.deciding_metric].label
+    axis = metric_named(result.deciding_metric).label
     return IntervalChart("The model beside the ceiling", axis, known)
 
 
 def _gains(result: SuboptimalityResult) -> Table:
     rows: list[list[str | Cell]] = [
         [
-            METRICS[name].label,
+            metric_named(name).label,
             _gain(score.recalibration_gain, name),
             _gain(score.columns_gain, name),
         ]
@@ -157,9 +185,22 @@ def _unused(result: SuboptimalityResult) -> Table:
         [columns, with_interval(each.gain), _gain(each.metric_gain, metric)]
         for columns, each in sets.items()
     ]
-    header = ["column", "gain in nats", f"gain in {METRICS[metric].label}"]
+    header = ["column", "gain in nats", f"gain in {metric_named(metric).label}"]
     note = "What each adds to the predictions. Related columns can hold the same gain."
     return Table(header, rows, "Columns to use better", note)
+
+
+def _segments(result: SuboptimalityResult) -> Table:
+    metric = result.deciding_metric
+    rows: list[list[str | Cell]] = [
+        [each.rule, f"{each.rows:,}", _gain(each.gain, metric)] for each in result.segments
+    ]
+    note = (
+        "The gain over all rows, if kxray's predictions replace the model's in the segment alone. "
+        "Found on half the rows; confirmed and measured on the other half."
+    )
+    header = ["segment", "rows", f"gain in {metric_named(metric).label}"]
+    return Table(header, rows, "Where the model loses most", note)
 
 
 def _information(result: SuboptimalityResult) -> Table:

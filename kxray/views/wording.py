@@ -3,7 +3,7 @@
 from collections.abc import Callable, Sequence
 
 from kxray.core import Estimate, Task, listed
-from kxray.metrics.table import METRICS, Criterion, MetricName, criterion
+from kxray.metrics.table import Criterion, MetricName, RowLossName, criterion, metric_named
 from kxray.segments.search import Segment
 from kxray.stats.decisions import RocPoint
 from kxray.views.document import LineChart, Paragraph, Series, Table
@@ -38,7 +38,25 @@ def with_interval(estimate: Estimate | None, write: Callable[[float], str] = num
 
 
 def writer(metric: MetricName) -> Callable[[float], str]:
-    return amount if METRICS[metric].unit == "target" else number
+    return amount if metric_named(metric).unit == "target" else number
+
+
+def spoken(metric: MetricName) -> Callable[[float], str]:
+    """As `writer`, for a sentence."""
+    return percent if metric_named(metric).unit == "share" else writer(metric)
+
+
+def phrase(metric: MetricName, figure: float) -> str:
+    """As in "an AUC of 0.910", or "87.0% accuracy"."""
+    named, written = metric_named(metric), spoken(metric)(figure)
+    if named.unit == "share" and named.higher_is_better:
+        return f"{written} {named.label}"
+    return f"{'an' if named.label[0] in 'aAFMR' else 'a'} {named.label} of {written}"
+
+
+def loss_name(name: RowLossName, task: Task) -> str:
+    own = {"misranking": "misranking", "squared_log": "squared log error"}
+    return own.get(name) or criterion_name(name, task)
 
 
 def counted(count: int, noun: str) -> str:

@@ -163,7 +163,7 @@ def test_a_cautious_and_a_bold_model_are_cheapest_at_different_costs():
     ("table", "options", "message"),
     [
         (classifiers(0), {"models": "a"}, "two models or more"),
-        (regressors(0), {"metric": "auc"}, "does not apply to 'a'"),
+        (regressors(0), {"metric": "auc"}, "is for classes"),
         (classifiers(0), {"metric": "cost"}, "give costs with"),
         (classifiers(0).eval("b = 9 * b"), {"metric": "accuracy"}, "with --threshold"),
         (classifiers(0).assign(y=np.arange(300) == 0), {}, "two rows of each class"),

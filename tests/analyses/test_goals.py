@@ -42,7 +42,7 @@ def test_a_forecast_for_the_rows_at_hand_is_what_was_reached(line):
 @pytest.mark.parametrize(("options", "cause"), [
     ({"goal": "0.85"}, "as in auc=0.85"), ({"goal": "r2=nan"}, "as in auc=0.85"),
     ({"goal": "rsme=1"}, "'rmse'"), ({"goal": "r2=85"}, "above 1"),
-    ({"goal": "auc=0.8"}, "one of r2, rmse"), ({"rows": 0}, "from 20"),
+    ({"goal": "auc=0.8"}, "Choose from r2, rmse"), ({"rows": 0}, "from 20"),
     ({"rows": [100, "many"]}, "whole number"),
 ])  # fmt: skip
 def test_bad_goals_and_sizes_are_refused(line, options, cause):

@@ -6,8 +6,8 @@ from pytest import approx
 from sklearn import metrics
 
 from kxray.data.outcomes import Classes, Numbers, Prediction
-from kxray.metrics.metric import Truth
 from kxray.metrics.table import LOSSES, METRICS
+from kxray.metrics.truth import Truth
 from kxray.stats.sampling import Sampling
 from tests.support.rankings import ranked
 

@@ -1,7 +1,7 @@
 """Scores for two classes, in the form that the metrics take."""
 
 from kxray.data.outcomes import Classes, Prediction
-from kxray.metrics.metric import Truth
+from kxray.metrics.truth import Truth
 from kxray.stats.sampling import Sampling
 
 

@@ -37,11 +37,11 @@ def achievable(
     `source` is a DataFrame or a path. `new` names columns whose addition to the rest is reported
     in `gain`. `rows` are sizes of table to forecast the scores for, and `goal` is a score to get
     to, as in "auc=0.85". `save_predictions` names a CSV or Parquet file for the held-out
-    predictions. Other keywords are the command's long options, such as `drop` or `effort`.
+    predictions. Other keywords are the command's long options, such as `metric` or `drop`.
     """
     own = {"new": new, "rows": rows, "goal": goal, "save_predictions": save_predictions}
     options, settings = ACHIEVABLE.resolve(target=target, **own, **shared)
-    aim = None if settings["goal"] is None else goals.read_goal(settings["goal"])
+    aim = None if settings["goal"] is None else goals.read_goal(settings["goal"], options.metric)
     file, sources = settings["save_predictions"], (source, options.join)
     if file is not None:
         saving.check_destination(file, sources)
@@ -49,7 +49,7 @@ def achievable(
     dataset = load_dataset(source, options, [request], cap=options.row_cap)
     problem = prepare(dataset, options)
     if aim:
-        goals.check_goal(aim[0], problem)
+        problem = goals.scored_by(aim[0], problem)
     with workers(options):
         entities = find_entities(dataset, problem)
         found = assess(problem, may_steepen=entities is not None)
@@ -59,7 +59,7 @@ def achievable(
         without_leaks = variants.without_leaks(problem, warnings)
         strongest = strongest_inputs(problem)
     if file is not None:
-        saving.save(saving.held_out_table(dataset, problem, found.fit.prediction), file, sources)
+        saving.save(saving.held_out_table(dataset, problem, found.fit), file, sources)
     known, size, deciding = problem.target, len(problem.order), found.deciding_metric
     return AchievableResult(
         run=Run(ACHIEVABLE.name, settings, dataset.summary, warnings + found.warnings),
@@ -87,7 +87,7 @@ def achievable(
 
 def _headline_metric(found: Assessment) -> MetricName:
     """Accuracy hides real signal when one class dominates, so AUC then speaks instead."""
-    if "r2" in found.metrics:
-        return "r2"
+    if found.truth.asked or "r2" in found.metrics:
+        return found.deciding_metric
     lopsided = found.metrics["accuracy"].baseline.value > 0.85
     return "auc" if lopsided and "auc" in found.metrics else "accuracy"

@@ -1,40 +1,40 @@
 """--rows and --goal: what a larger table would reach, and how large it must be."""
 
 import math
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 
 from kxray.analyses.achievable.result import Forecast, Goal
-from kxray.core import InputError, did_you_mean
+from kxray.core import InputError
 from kxray.information.ceiling import Assessment
-from kxray.information.fitting import without_inputs
-from kxray.metrics.table import METRICS, MetricName
+from kxray.metrics.requests import check_name, check_target
+from kxray.metrics.table import MetricName, metric_named, reported
 from kxray.models.problem import Problem
 
 
-def read_goal(text: str) -> tuple[MetricName, float]:
-    name, _, written = (part.strip() for part in text.partition("="))
-    name = name.rstrip("<> ").lower()  # as in auc>=0.85; the metric says which way is better
+def read_goal(text: str, asked: Sequence[MetricName]) -> tuple[MetricName, float]:
+    """A bare number is a goal for the first of the `asked` metrics."""
+    name, _, written = (part.strip() for part in text.rpartition("="))
+    # As in auc>=0.85; the metric says which way is better.
+    name = name.rstrip("<> ").lower() or next(iter(asked), "")
     try:
         value = float(written.removesuffix("%")) / (100 if written.endswith("%") else 1)
     except ValueError:
         value = math.nan
-    if not math.isfinite(value):
+    if not (name and math.isfinite(value)):
         raise InputError(f"--goal takes a metric and a number, as in auc=0.85, not {text!r}.")
-    if name not in METRICS:
-        raise InputError(f"--goal has no metric '{name}'. {did_you_mean(name, METRICS)}")
-    low, high = METRICS[name].bounds
+    check_name(name, "--goal")
+    low, high = (metric := metric_named(name)).bounds
     if not low <= value <= high:
         limit = f"below {low:g}" if value < low else f"above {high:g}"
-        raise InputError(f"No {METRICS[name].label} is {limit}, so --goal cannot be {written}.")
+        raise InputError(f"No {metric.label} is {limit}, so --goal cannot be {written}.")
     return name, value
 
 
-def check_goal(metric: MetricName, problem: Problem) -> None:
-    if metric not in (scored := without_inputs(problem).metrics):
-        raise InputError(
-            f"--goal asks about {metric}, which '{problem.target.name}' is not scored by. "
-            f"Choose one of {', '.join(scored)}."
-        )
+def scored_by(metric: MetricName, problem: Problem) -> Problem:
+    """The problem, with the goal's metric among those that it reports."""
+    check_target([metric], problem.target, "--goal")
+    is_reported = metric in (each.name for each in reported(problem.truth))
+    return problem if is_reported else problem.asking([*problem.options.metric, metric])
 
 
 def forecasts(found: Assessment, sizes: Iterable[int], rows: int) -> tuple[Forecast, ...]:
@@ -43,6 +43,6 @@ def forecasts(found: Assessment, sizes: Iterable[int], rows: int) -> tuple[Forec
 
 
 def judge_goal(found: Assessment, metric: MetricName, value: float, rows: int) -> Goal:
-    signed, is_open = METRICS[metric].sign * value, found.top_is_open(metric)
+    signed, is_open = metric_named(metric).sign * value, found.top_is_open(metric)
     verdict, growth = found.outlooks[metric].toward(signed, is_open)
     return Goal(metric, value, verdict, growth and growth.map(lambda times: round(times * rows)))

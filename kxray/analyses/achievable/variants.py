@@ -5,7 +5,7 @@ from kxray.core import InputError, Notice
 from kxray.guards.entities import Entities
 from kxray.information.ceiling import Assessment, assess
 from kxray.information.fitting import fit
-from kxray.metrics.table import METRICS, intervals
+from kxray.metrics.table import intervals, metric_named
 from kxray.models.problem import Problem
 
 # Judgements, in units like those of R² or AUC.
@@ -16,13 +16,13 @@ _OPTIMISM = 0.02  # the least by which known entities must score better, for a w
 def gain(problem: Problem, found: Assessment, new: tuple[str, ...]) -> Gain:
     before, after, sampling = fit(problem.without(new)), found.fit, problem.sampling
     metrics = {
-        name: sampling.interval(METRICS[name].merit(score - before.metrics[name]))
+        name: sampling.interval(metric_named(name).merit(score - before.metrics[name]))
         for name, score in after.metrics.items()
     }
     information = sampling.interval(after.information - before.information).clip(0)
     change = metrics[found.deciding_metric]
     verdict: GainVerdict
-    if change.low > 0 or information.low > 0:
+    if change.low > 0 or (information.low > 0 and not problem.options.metric):
         verdict = "helps"
     elif found.is_thin or change.high > _RULED_OUT * found.unit(found.deciding_metric):
         verdict = "unclear"
@@ -49,7 +49,7 @@ def unseen(problem: Problem, found: Assessment, entities: Entities) -> Unseen | 
     metrics, name = intervals(fit(apart).metrics, apart.truth), found.deciding_metric
     if name not in metrics:
         return None
-    optimism = METRICS[name].sign * (found.metrics[name].reached.value - metrics[name].value)
+    optimism = metric_named(name).sign * (found.metrics[name].reached.value - metrics[name].value)
     if optimism < _OPTIMISM * found.unit(name):
         return None
     return Unseen(entities.columns, metrics, entities.count)

@@ -7,13 +7,14 @@ from dataclasses import dataclass, replace
 from scipy import special
 
 from kxray.analyses.check.relations import Remeasured
-from kxray.analyses.check.result import Code, Finding, JointInformation
-from kxray.core import Options
-from kxray.drift.joint import measure, problem_of, read_curve
+from kxray.analyses.check.result import Code, Finding, JointInformation, Scores
+from kxray.core import Estimate, Options
+from kxray.drift.joint import measure, problem_of, read_curve, read_scores
 from kxray.drift.power import LEVEL
 from kxray.drift.record import Baseline, CurvePoint
 from kxray.drift.snapshot import Snapshot
 from kxray.information.univariate import each_alone
+from kxray.metrics.table import MetricName
 from kxray.models.problem import Problem
 
 _ERRORS = -float(special.ndtri(LEVEL / 2))
@@ -32,6 +33,7 @@ class Joint:
     information: JointInformation
     is_watched: bool
     finding: Finding | None
+    scores: dict[MetricName, Scores]
 
 
 @dataclass(frozen=True)
@@ -55,7 +57,13 @@ class JointCheck:
         level = self.options.confidence
         information = JointInformation(now.rows, matched.estimate(level), now.estimate(level))
         lowest = read_curve(self.base.curve, now.rows / _SLACK)[0]
-        return Joint(information, lowest - then / 2 > _ERRORS * math.sqrt(2) * error, finding)
+        scores = {
+            name: Scores(stored, Estimate(*now.metrics[name]))
+            for name, stored in read_scores(self.base.curve, now.rows).items()
+            if name in now.metrics
+        }
+        is_watched = lowest - then / 2 > _ERRORS * math.sqrt(2) * error
+        return Joint(information, is_watched, finding, scores)
 
     def _problem(self, seed: int) -> Problem | None:
         curve = self.base.curve

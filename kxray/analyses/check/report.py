@@ -21,6 +21,7 @@ def result_of(found: Comparison, settings: Mapping[str, Any]) -> CheckResult:
         *found.table.warnings,
         *found.snapshot.dataset.warnings,
     )
+    scores = found.joint.scores if found.joint else {}
     return CheckResult(
         run=Run("check", settings, _summary(found), warnings),
         status="fail" if found.findings else "undefined" if found.undecided else "pass",
@@ -31,6 +32,7 @@ def result_of(found: Comparison, settings: Mapping[str, Any]) -> CheckResult:
         labelled_rows=found.labelled,
         information=found.joint.information if found.joint else None,
         columns=_columns(found),
+        metrics={name: scores.get(name) for name in found.options.metric} or None,
     )
 
 

@@ -6,6 +6,7 @@ from typing import Literal
 
 from kxray.core import Estimate, Result, Status
 from kxray.drift.power import LEVEL
+from kxray.metrics.table import MetricName
 from kxray.stats.significance import holm
 
 Code = Literal[
@@ -57,6 +58,14 @@ class JointInformation:
     current: Estimate
 
 
+@dataclass(frozen=True)
+class Scores:
+    """One of the baseline's metrics, as the same learners reached it."""
+
+    baseline: Estimate
+    current: Estimate
+
+
 @dataclass(frozen=True, kw_only=True)
 class CheckResult(Result):
     """`undecided` gives the reasons, if any, why the table could not have passed."""
@@ -69,6 +78,7 @@ class CheckResult(Result):
     labelled_rows: int
     information: JointInformation | None
     columns: tuple[CheckedColumn, ...]
+    metrics: dict[MetricName, Scores | None] | None = None  # None for one that was not measured
 
     def _verdict(self) -> Status:
         return self.status

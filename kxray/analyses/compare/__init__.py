@@ -13,9 +13,10 @@ from kxray.data.dataset import Source
 from kxray.data.outcomes import Prediction
 from kxray.data.predictions.loading import load_predictions
 from kxray.guards.predictions import review_predictions
-from kxray.metrics.metric import Metric, Truth
+from kxray.metrics.metric import Metric
 from kxray.metrics.scorecard import Scorecard, truth_of
 from kxray.metrics.table import Criterion, criterion
+from kxray.metrics.truth import Truth
 from kxray.stats.sampling import Statistic
 
 MOST_MODELS = 100
@@ -26,11 +27,11 @@ def compare(
     *,
     target: str,
     prediction: str | Sequence[str] | None = None,
-    metric: Criterion | None = None,
+    metric: Criterion | Sequence[Criterion] | None = None,
     margin: float | None = None,
     **shared: Any,
 ) -> CompareResult:
-    """Test whether two or more models' predictions of the same rows differ in `metric`.
+    """Test whether two or more models' predictions of the same rows differ in the first `metric`.
 
     `prediction` names a column for each model; `proba` adds models with a column a class. A pair
     whose whole interval lies within `margin` is equivalent. The remaining columns are searched
@@ -42,10 +43,16 @@ def compare(
     dataset, models = load_predictions(source, options, cap=cap, inputs=bool(cap), several=True)
     _check_count(models)
     truth = truth_of(dataset, models, options, settings)
-    metric = metric or default_metric(truth, models, options.threshold is not None)
+    # Programs read a single --metric from the settings as a word.
+    settings["metric"] = options.metric if options.metric[1:] else next(iter(options.metric), None)
+    has_threshold = options.threshold is not None
+    metric = options.metric[0] if options.metric else default_metric(truth, models, has_threshold)
     compared = criterion(metric, truth.target.task)
     cards = {model.name: Scorecard.of(truth, model) for model in models}
     losses = {model.name: _loss(truth, model, compared, cards[model.name]) for model in models}
+    for name in options.metric[1:]:
+        for model in (model for model in models if name not in cards[model.name].figures):
+            _loss(truth, model, criterion(name, truth.target.task), cards[model.name])
     best = min((loss.value, name) for name, loss in losses.items())[1]
     pairs = judge_pairs(truth, models, losses, compared, settings["margin"])
     del losses  # they hold a number for every row
@@ -56,6 +63,7 @@ def compare(
         task=truth.target.task,
         target=truth.target.name,
         metric=metric,
+        deciding_metric=metric,
         test=name_of_test(truth, compared),
         best=best,
         models=cards,

@@ -10,8 +10,9 @@ import numpy as np
 from kxray.analyses.compare.result import McNemar, Pair, Test, Verdict
 from kxray.core import Estimate, InputError
 from kxray.data.outcomes import Classes, Prediction
-from kxray.metrics.metric import Metric, Truth
+from kxray.metrics.metric import Metric
 from kxray.metrics.table import ROW_LOSSES, Criterion
+from kxray.metrics.truth import Truth
 from kxray.stats import significance
 from kxray.stats.sampling import Statistic
 from kxray.stats.significance import Measurement, growth_needed, holm, measure, padded
@@ -47,7 +48,7 @@ def judge_pairs(
     margin: float | None,
 ) -> list[Pair]:
     """Every pair, in the order given, with Holm's correction over them all."""
-    if metric.needs == "ranking" and not truth.can_test_ranking:
+    if metric.needs == "ranking" and truth.is_positive is not None and not truth.can_test_ranking:
         raise InputError(
             f"Testing {metric.name} needs two rows of each class, in different groups if there are "
             "groups. Add rows, or choose another --metric."
@@ -62,7 +63,7 @@ def judge_pairs(
     for (a, b), (measured, _), table, p, adjusted in zip(
         couples, tested, tables, p_values, holm(p_values), strict=True
     ):
-        difference = measured.interval(confidence)
+        difference = measured.as_tested(confidence, p, adjusted)
         if metric.bounds == (0, 1):
             difference = difference.clip(-1, 1)
         verdict = _verdict(difference, adjusted < 1 - confidence, margin)
@@ -79,15 +80,18 @@ def _tested(
     truth: Truth, a: Prediction, b: Prediction, difference: Statistic, metric: Metric
 ) -> tuple[Measurement, float]:
     loss, sampling = metric.row_loss, metric.sampling(truth)
-    if metric.needs == "ranking":
+    if metric.needs == "ranking" and truth.is_positive is not None:
         return _of_ranking(truth, difference)
     measured = measure(difference, sampling)
-    if loss != "zero_one" and loss != "cost":
+    if metric.needs not in ("decisions", "costs"):
         return measured, measured.p_value
-    steps = ROW_LOSSES[loss](truth, a) - ROW_LOSSES[loss](truth, b)
+    if loss is None:  # a row of the rarest class moves the score most
+        steps, step = np.asarray(a.decisions != b.decisions, float), 0.5 / truth.class_shares.min()
+    else:
+        steps = ROW_LOSSES[loss](truth, a) - ROW_LOSSES[loss](truth, b)
+        step = 1.0 if loss == "zero_one" or truth.costs is None else float(np.ptp(truth.costs))
     # Flipping the signs of the units that disagree can show no more than this.
     least_p = 2.0 ** (1 - int(np.count_nonzero(sampling.by_unit(steps))))
-    step = 1.0 if loss == "zero_one" or truth.costs is None else float(np.ptp(truth.costs))
     return padded(measured, step, sampling), min(max(measured.p_value, least_p), 1.0)
 
 

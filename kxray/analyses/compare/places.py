@@ -10,8 +10,8 @@ from kxray.analyses.compare.result import Pair, RocSpace
 from kxray.core import InputSummary, Ints, Options
 from kxray.data.dataset import ColumnRequest, Dataset, Source, load_dataset
 from kxray.data.outcomes import Prediction
-from kxray.metrics.metric import Truth
-from kxray.metrics.table import ROW_LOSSES, RowLossName
+from kxray.metrics.table import RowLossName, row_losses
+from kxray.metrics.truth import Truth
 from kxray.segments.search import find_segments
 from kxray.stats.decisions import Curve, cheapest_ranges
 
@@ -63,7 +63,7 @@ def with_segments(
     rivals = sorted((p for p in pairs if best in (p.a, p.b)), key=lambda p: abs(p.difference.value))
     searched = rivals[:_MOST_PAIRS_SEARCHED]
     names = {name for pair in searched for name in (pair.a, pair.b)}
-    losses = {m.name: ROW_LOSSES[loss](truth, m)[rows] for m in models if m.name in names}
+    losses = {m.name: row_losses(loss)(truth, m)[rows] for m in models if m.name in names}
 
     def extended(pair: Pair) -> Pair:
         differences = losses[pair.a] - losses[pair.b]

@@ -59,6 +59,7 @@ class CompareResult(Result):
     task: Task
     target: str
     metric: Criterion
+    deciding_metric: Criterion  # the same, under the name that every report gives it
     test: Test
     best: str
     models: Mapping[str, Scorecard]

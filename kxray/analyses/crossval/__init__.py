@@ -50,12 +50,13 @@ def crossval(
             warnings.simplefilter("always")
             trials = _trials(specs, dataset, problem, splits, loss)
         notices = (*review(dataset, problem), *_as_notices(raised))
-    summary = Summary(problem, splits, loss)
+    summary = Summary(problem, splits, loss, next(iter(options.metric), None))
     return CrossvalResult(
         run=Run(CROSSVAL.name, settings, dataset.summary, notices),
         task=problem.target.task,
         target=problem.target.name,
         loss=loss,
+        deciding_metric=summary.deciding,
         test="t_over_periods" if options.time else "corrected_resampled_t",
         splits=len(splits),
         training_rows=round(sum(len(split.train) for split in splits) / len(splits)),
@@ -99,8 +100,7 @@ def _trials(
     table = dataset.inputs.iloc[problem.order] if any(x.wants_table for x in learners) else None
     # Split by split, so that a learner that cannot be fitted fails at once.
     given = [(learner, table if learner.wants_table else matrix) for learner in learners]
-    truth = problem.target, problem.weights
-    tasks = [(*pair, *truth, fold, loss) for fold in splits for pair in given]
+    tasks = [(*pair, problem.whole_truth, fold, loss) for fold in splits for pair in given]
     done = fan_out(run_trial, tasks, "Fitting learners")
     return {name: done[at :: len(specs)] for at, name in enumerate(specs)}
 

@@ -13,13 +13,16 @@ from sklearn.base import clone, is_classifier, is_regressor
 from sklearn.compose import ColumnTransformer, make_column_transformer
 from sklearn.dummy import DummyClassifier, DummyRegressor
 from sklearn.impute import SimpleImputer
-from sklearn.linear_model import LogisticRegression, RidgeCV
+from sklearn.linear_model import LogisticRegression, PoissonRegressor, RidgeCV
 from sklearn.pipeline import Pipeline, make_pipeline
 from sklearn.preprocessing import OneHotEncoder, StandardScaler
 from sklearn.utils.validation import has_fit_parameter
 
+from kxray.analyses.crossval.aiming import Aimed
 from kxray.core import InputError, Ints, did_you_mean
-from kxray.metrics.table import CostlessLossName, criterion
+from kxray.metrics.aims import Aim
+from kxray.metrics.table import CostlessLossName, criterion, metric_named
+from kxray.models.aimed import tree_objective
 from kxray.models.learners.trees import lightgbm
 from kxray.models.problem import Problem
 
@@ -35,6 +38,7 @@ class Learner:
     name: str
     estimator: Any
     wants_table: bool = False  # the named columns as they were read, and not the encoded matrix
+    is_built_in: bool = False  # it then decides as suits the first metric
 
     @property
     def weight_parameter(self) -> str | None:
@@ -53,7 +57,7 @@ def name_of(spec: Any) -> str:
 def make_learner(name: str, spec: Any, problem: Problem, loss: CostlessLossName) -> Learner:
     """`spec` is a built-in name, package.module:callable, or an estimator."""
     if isinstance(spec, str) and spec in BUILT_IN:
-        return Learner(name, _built_in(spec, problem, loss))
+        return Learner(name, _for_the_metric(spec, problem, loss), is_built_in=True)
     if isinstance(spec, str) and ":" not in spec:
         raise InputError(
             f"There is no learner '{spec}'. {did_you_mean(spec, BUILT_IN)} "
@@ -120,13 +124,22 @@ def _check_suits(learner: Learner, problem: Problem, loss: CostlessLossName, mis
         )
 
 
-def _built_in(name: str, problem: Problem, loss: CostlessLossName) -> Any:
+def _for_the_metric(name: str, problem: Problem, loss: CostlessLossName) -> Any:
+    asked = problem.options.metric
+    if aim := metric_named(asked[0]).aim if asked else None:
+        return Aimed(_built_in(name, problem, loss, aim), aim)
+    return _built_in(name, problem, loss, None)
+
+
+def _built_in(name: str, problem: Problem, loss: CostlessLossName, aim: Aim | None) -> Any:
     classifies = problem.target.task == "classification"
     if name == "baseline":
-        centre = "median" if loss == "absolute" else "mean"
+        centre = "median" if loss == "absolute" and not aim else "mean"
         return DummyClassifier() if classifies else DummyRegressor(strategy=centre)
     if name == "linear":
         model = LogisticRegression(max_iter=1000) if classifies else RidgeCV(np.logspace(-3, 5, 17))
+        if aim and aim.is_rate:
+            model = PoissonRegressor(alpha=1e-3, max_iter=1000)
         return make_pipeline(_numeric(problem, scaled=True), model)
     rows = len(problem.order)
     settings: dict[str, Any] = {
@@ -146,7 +159,8 @@ def _built_in(name: str, problem: Problem, loss: CostlessLossName) -> Any:
     }
     if classifies:
         return lightgbm().LGBMClassifier(**settings)
-    return lightgbm().LGBMRegressor(objective="l1" if loss == "absolute" else "l2", **settings)
+    objective = tree_objective(aim) if aim else {"objective": "l1" if loss == "absolute" else "l2"}
+    return lightgbm().LGBMRegressor(**objective, **settings)
 
 
 def _numeric(problem: Problem, scaled: bool) -> ColumnTransformer:

@@ -8,10 +8,11 @@ from typing import Literal
 import numpy as np
 
 from kxray.analyses.crossval.trials import Trial
-from kxray.core import Estimate, Floats, Result, Task
-from kxray.metrics.table import CostlessLossName
+from kxray.core import Estimate, Floats, InputError, Result, Task
+from kxray.metrics.table import CostlessLossName, MetricName, criterion, metric_named, reported
 from kxray.models.problem import Problem
 from kxray.resampling.folds import Fold
+from kxray.stats.sampling import Statistic
 from kxray.stats.significance import Measurement, holm, measure, resampled
 
 
@@ -23,11 +24,15 @@ class LearnerErrors:
     generalization_error: Estimate
     optimism: Estimate
     split_errors: tuple[float, ...]
+    metrics: Mapping[MetricName, Estimate]  # on new rows
 
 
 @dataclass(frozen=True)
 class Pair:
-    """`difference` is loss(a) − loss(b). `p_holm` allows for the number of pairs."""
+    """`difference` is loss(a) − loss(b): below zero when `a` is better, also under --metric.
+
+    `p_holm` allows for the number of pairs.
+    """
 
     a: str
     b: str
@@ -48,6 +53,7 @@ class CrossvalResult(Result):
     training_rows: int
     learners: Mapping[str, LearnerErrors]
     pairs: tuple[Pair, ...]
+    deciding_metric: MetricName | None = None  # the first --metric, which the pairs then test
 
 
 @dataclass(frozen=True)
@@ -55,13 +61,14 @@ class Summary:
     problem: Problem
     splits: Sequence[Fold]
     loss: CostlessLossName
+    deciding: MetricName | None = None
 
     def errors(self, trials: Sequence[Trial]) -> LearnerErrors:
         confidence = self.problem.options.confidence
         training = np.array([trial.training_error for trial in trials])
         test = np.array([trial.test_error for trial in trials])
         rows = self._row_losses(trials)
-        generalization = self._floored(test, rows).interval(confidence)
+        generalization = self._floored(test, self.problem.sampling.mean(rows)).interval(confidence)
         most = np.inf
         if self.loss == "zero_one":
             # No error seen is not the same as no error.
@@ -73,26 +80,67 @@ class Summary:
             generalization_error=generalization.clip(0, most),
             optimism=self._over_splits(test - training).interval(confidence).clip(-most, most),
             split_errors=tuple(test.tolist()),
+            metrics=self._metrics(trials),
         )
 
     def pairs(self, trials: Mapping[str, Sequence[Trial]]) -> tuple[Pair, ...]:
-        tests = {name: np.array([t.test_error for t in own]) for name, own in trials.items()}
-        rows = {name: self._row_losses(own) for name, own in trials.items()}
+        tests, rows = {}, {}
+        for name, own in trials.items():
+            tests[name], rows[name] = self._judged_by(own)
         couples = list(combinations(trials, 2))
         found = [self._floored(tests[a] - tests[b], rows[a] - rows[b]) for a, b in couples]
         adjusted = holm([measured.p_value for measured in found])
         return tuple(
-            Pair(a, b, self._difference(measured), measured.p_value, p)
+            Pair(a, b, self._difference(measured, p), measured.p_value, p)
             for (a, b), measured, p in zip(couples, found, adjusted, strict=True)
         )
 
-    def _difference(self, measured: Measurement) -> Estimate:
-        difference = measured.interval(self.problem.options.confidence)
-        return difference.clip(-1, 1) if self.loss == "zero_one" else difference
+    def _metrics(self, trials: Sequence[Trial]) -> dict[MetricName, Estimate]:
+        """Means over the splits, as scikit-learn takes them."""
+        truth, found = self.problem.truth, {}
+        for metric in reported(truth):
+            if sum(metric.name in trial.scores for trial in trials) > len(trials) / 2:
+                values, pooled = self._scores(trials, metric.name)
+                mean = self._floored(values, pooled).interval(truth.sampling.confidence)
+                # No error seen is not the same as no error.
+                own = metric.interval(replace(pooled, value=mean.value), truth)
+                ends = min(mean.low, own.low), max(mean.high, own.high)
+                found[metric.name] = Estimate(mean.value, *ends).clip(*metric.bounds)
+            elif metric.name in truth.asked:
+                raise InputError(
+                    f"--metric {metric.name} is undefined on most splits, whose test rows are too "
+                    "few or all alike. Ask for fewer --folds, or add rows."
+                )
+        return found
+
+    def _scores(self, trials: Sequence[Trial], name: MetricName) -> tuple[Floats, Statistic]:
+        """On each split, NaN where it is undefined; and the rows' influence on the mean."""
+        influence, total = np.zeros(len(self.problem.order)), 0.0
+        for split, trial in zip(self.splits, trials, strict=True):
+            if score := trial.scores.get(name):
+                influence[split.test] += self._weight(split) * score.influence
+                total += self._weight(split)
+        values = np.array([t.scores[name].value if name in t.scores else np.nan for t in trials])
+        return values, Statistic(float(np.nanmean(values)), influence[self.problem.scored] / total)
+
+    def _judged_by(self, trials: Sequence[Trial]) -> tuple[Floats, Statistic]:
+        """The figure on each split and over the rows, signed so that less is better."""
+        if self.deciding is None:
+            errors = np.array([trial.test_error for trial in trials])
+            return errors, self.problem.sampling.mean(self._row_losses(trials))
+        values, pooled = self._scores(trials, self.deciding)
+        metric = metric_named(self.deciding)
+        return -metric.sign * values, -metric.merit(pooled)
+
+    def _difference(self, measured: Measurement, adjusted: float) -> Estimate:
+        difference = measured.as_tested(self.problem.options.confidence, measured.p_value, adjusted)
+        is_share = criterion(self.deciding or self.loss, self.problem.target.task).bounds == (0, 1)
+        return difference.clip(-1, 1) if is_share else difference
 
     def _over_splits(self, values: Floats) -> Measurement:
         """Periods are tested once each, so they need no correction for overlap."""
-        tested = np.array([self._weight(split) for split in self.splits])
+        is_known = ~np.isnan(values)
+        tested, values = np.array([*map(self._weight, self.splits)])[is_known], values[is_known]
         overlap = 0.0
         if not self.problem.options.time:
             overlap = sum(len(s.test) for s in self.splits) / sum(len(s.train) for s in self.splits)
@@ -101,10 +149,10 @@ class Summary:
         cancelled = abs(mean) < 1e-12 * np.abs(values).max()
         return replace(resampled(values, overlap), value=0.0 if cancelled else mean)
 
-    def _floored(self, values: Floats, row_losses: Floats) -> Measurement:
+    def _floored(self, values: Floats, pooled: Statistic) -> Measurement:
         """Stratified splits can all agree, but the error is never less than the rows' own."""
         over_splits, sampling = self._over_splits(values), self.problem.sampling
-        over_rows = measure(sampling.mean(row_losses), sampling)
+        over_rows = measure(pooled, sampling)
         return replace(
             over_splits,
             error=max(over_splits.error, over_rows.error),

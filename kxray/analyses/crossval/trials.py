@@ -1,6 +1,6 @@
 """Splits the rows, and fits and scores one learner on one split."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -11,11 +11,12 @@ from sklearn.dummy import DummyClassifier
 from kxray.analyses.crossval.learners import Learner, blamed
 from kxray.core import Effort, Floats, InputError, Ints
 from kxray.data.outcomes import Classes, Numbers, Prediction, Target
-from kxray.metrics.metric import Truth
-from kxray.metrics.table import ROW_LOSSES, CostlessLossName, criterion
+from kxray.metrics.requests import check_model
+from kxray.metrics.table import ROW_LOSSES, CostlessLossName, MetricName, metric_named, scores
+from kxray.metrics.truth import Truth
 from kxray.models.problem import Problem
 from kxray.resampling.folds import Fold
-from kxray.stats.sampling import Sampling
+from kxray.stats.sampling import Statistic
 
 _FOLDS = 5  # scikit-learn's default
 _MOST_REPEATS: dict[Effort, int] = {"quick": 1, "normal": 4, "thorough": 10}
@@ -28,6 +29,7 @@ class Trial:
     training_error: float
     test_error: float
     test_losses: Floats
+    scores: dict[MetricName, Statistic]  # on the test rows, if they define it
 
 
 def make_splits(problem: Problem, folds: int | None, repeats: int | None) -> tuple[Fold, ...]:
@@ -53,57 +55,71 @@ def make_splits(problem: Problem, folds: int | None, repeats: int | None) -> tup
 def run_trial(
     learner: Learner,
     inputs: Floats | pd.DataFrame,
-    target: Target,
-    weights: Floats | None,
+    everyone: Truth,
     split: Fold,
     loss: CostlessLossName,
 ) -> Trial:
-    def part(rows: Ints) -> Any:
-        return inputs.iloc[rows] if isinstance(inputs, pd.DataFrame) else inputs[rows]
-
-    def mean(losses: Floats, rows: Ints) -> float:
-        return float(np.average(losses, weights=None if weights is None else weights[rows]))
-
+    """`everyone` is the truth about all rows, with their weights."""
+    parts = [
+        inputs.iloc[rows] if isinstance(inputs, pd.DataFrame) else inputs[rows]
+        for rows in (split.train, split.test)
+    ]
+    truths = known, tested = everyone.take(split.train), everyone.take(split.test)
     with blamed(learner.name, "failed"):
-        model, seen = _fitted(learner, part(split.train), target, weights, split.train)
-        training, test = (
-            _losses(model, seen, part(rows), target, rows, loss)
-            for rows in (split.train, split.test)
-        )
-    return Trial(mean(training, split.train), mean(test, split.test), test)
+        model, seen = _fitted(learner, parts[0], known)
+        said = [_said(model, seen, part, everyone.target) for part in parts]
+        first = metric_named(everyone.asked[0]) if everyone.asked else None
+        if learner.is_built_in and first and first.rule and said[0].per_class is not None:
+            rule = first.rule(known, said[0].per_class)
+            said = [replace(each, decisions=rule(np.asarray(each.per_class))) for each in said]
+        training, test = (ROW_LOSSES[loss](*pair) for pair in zip(truths, said, strict=True))
+        if not np.isfinite(np.square(np.r_[training, test])).all():
+            raise ValueError("some of its errors are blank, infinite or too large to measure")
+    errors = known.sampling.mean(training).value, tested.sampling.mean(test).value
+    return Trial(
+        *errors, test, _scores(learner, known, tested, replace(said[1], name=learner.name))
+    )
 
 
-def _fitted(
-    learner: Learner, inputs: Any, target: Target, weights: Floats | None, rows: Ints
-) -> tuple[Any, Ints]:
+def _fitted(learner: Learner, inputs: Any, truth: Truth) -> tuple[Any, Ints]:
     """The model, and the classes that it saw. It knows them as 0, 1, ..., without gaps."""
-    known, seen = target.outcomes[rows], np.empty(0, int)
-    if isinstance(target, Classes):
-        seen, known = np.unique(target.codes[rows], return_inverse=True)
+    known, seen, weights = truth.target.outcomes, np.empty(0, int), truth.sampling.weights
+    if isinstance(truth.target, Classes):
+        seen, known = np.unique(truth.codes, return_inverse=True)
         if len(seen) == 1:
             return DummyClassifier().fit(inputs, known), seen
     weighting = {}
     if weights is not None and learner.weight_parameter:
         # Penalties are set against a weight of 1 a row.
-        weighting[learner.weight_parameter] = weights[rows] / weights[rows].mean()
+        weighting[learner.weight_parameter] = weights / weights.mean()
     model = clone(learner.estimator)
     model.fit(inputs, known, **weighting)
     return model, seen
 
 
-def _losses(
-    model: Any, seen: Ints, inputs: Any, target: Target, rows: Ints, loss: CostlessLossName
-) -> Floats:
+def _said(model: Any, seen: Ints, inputs: Any, target: Target) -> Prediction:
+    answers = np.asarray(model.predict(inputs)).reshape(len(inputs))
     if isinstance(target, Numbers):
-        said = Prediction.of(target, np.asarray(model.predict(inputs), float).reshape(len(rows)))
-    elif criterion(loss, target.task).needs == "decisions":
-        chosen = seen[np.asarray(model.predict(inputs)).reshape(len(rows))]
-        said = Prediction("", (), "label", target.labels, decisions=chosen)
-    else:
-        per_class = np.zeros((len(rows), len(target.labels)))
+        return Prediction.of(target, answers.astype(float))
+    if hasattr(model, "predict_proba"):
+        per_class = np.zeros((len(inputs), len(target.labels)))
         per_class[:, seen] = model.predict_proba(inputs)
-        said = Prediction.of(target, per_class)
-    losses = ROW_LOSSES[loss](Truth(target.take(rows), Sampling(len(rows))), said)
-    if not np.isfinite(np.square(losses)).all():
-        raise ValueError("some of its errors are blank, infinite or too large to measure")
-    return losses
+        return replace(Prediction.of(target, per_class), decisions=seen[answers])
+    labels = Prediction("", (), "label", target.labels, target.positive, decisions=seen[answers])
+    if target.positive is None or not hasattr(model, "decision_function"):
+        return labels
+    towards = 1 if target.positive else -1
+    return replace(labels, kind="score", scores=towards * np.ravel(model.decision_function(inputs)))
+
+
+def _scores(
+    learner: Learner, known: Truth, tested: Truth, said: Prediction
+) -> dict[MetricName, Statistic]:
+    within = {}
+    for metric in map(metric_named, tested.asked):
+        own = said
+        if learner.is_built_in and metric.aim:
+            own = replace(said, scores=metric.aim.allowed(said.matrix[:, 0], known.values))
+        check_model(replace(tested, asked=(metric.name,)), own)
+        within[metric.name] = own
+    return scores(tested, said, within)

@@ -15,9 +15,10 @@ from kxray.data.dataset import Source
 from kxray.data.outcomes import Numbers, Prediction
 from kxray.data.predictions.loading import load_predictions
 from kxray.guards.predictions import review_predictions
-from kxray.metrics.metric import Truth
+from kxray.metrics.blind import blind_scores
 from kxray.metrics.scorecard import Scorecard, truth_of
-from kxray.metrics.table import LossName, criterion
+from kxray.metrics.table import LossName, criterion, metric_named
+from kxray.metrics.truth import Truth
 from kxray.stats.rates import average
 
 
@@ -55,6 +56,7 @@ def evaluate(
     truth = truth_of(dataset, [model], options, settings)
     card = Scorecard.of(truth, model)
     warnings = review_predictions(dataset, truth, [model])
+    blind = blind_scores(truth, map(metric_named, truth.asked))
     result = EvaluateResult(
         run=Run(EVALUATE.name, settings, dataset.summary, warnings),
         task=truth.target.task,
@@ -64,6 +66,8 @@ def evaluate(
         loss=card.loss,
         baseline=_baseline(truth, model),
         metrics=card.metrics,
+        headline_metric=next(iter(truth.asked), None),
+        baseline_metrics={name: score.value for name, score in blind.items()} or None,
     )
     result = _with_details(result, truth, model, options.seed)
     if decisions is not None:

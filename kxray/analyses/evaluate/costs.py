@@ -7,7 +7,7 @@ from kxray.analyses.evaluate.result import BestPoint, Decisions, Roc
 from kxray.core import Bools, Floats, Ints
 from kxray.core.safe_text import defused
 from kxray.data.outcomes import Prediction
-from kxray.metrics.metric import Truth
+from kxray.metrics.truth import Truth
 from kxray.resampling.splitter import assign_folds
 from kxray.stats.decisions import Curve, RocPoint, cost_interval, held_out_flags, least_risk
 from kxray.stats.sampling import Sampling

@@ -68,6 +68,8 @@ class EvaluateResult(Result):
     loss: Mapping[LossName, Estimate]
     baseline: Mapping[LossName, float]
     metrics: Mapping[MetricName, Estimate]
+    headline_metric: MetricName | None = None  # the first --metric
+    baseline_metrics: Mapping[MetricName, float] | None = None  # each --metric, with no inputs
     positive: str | None = None
     threshold: float | None = None
     mean_error: Estimate | None = None

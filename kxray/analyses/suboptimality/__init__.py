@@ -1,20 +1,28 @@
 """How much has a model left on the table, and where?"""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from typing import Any
 
+import pandas as pd
+
 from kxray.analyses.suboptimality import advice, losses
+from kxray.analyses.suboptimality.cautions import cautions, suited_metric
 from kxray.analyses.suboptimality.fits import PairedFits
-from kxray.analyses.suboptimality.result import NextStep, SuboptimalityResult
+from kxray.analyses.suboptimality.places import weak_segments
+from kxray.analyses.suboptimality.result import SuboptimalityResult
+from kxray.analyses.suboptimality.standing import Standing
 from kxray.commands.models import SUBOPTIMALITY
-from kxray.core import InputError, Notice, Run, listed
+from kxray.core import InputError, Run, listed
 from kxray.core.parallel import workers
+from kxray.core.safe_text import without_secrets
 from kxray.data.dataset import ColumnRequest, Dataset, Source
 from kxray.data.predictions.loading import load_predictions
+from kxray.data.training_rows import load_training_rows
 from kxray.guards.review import review
-from kxray.metrics.table import MetricName
+from kxray.metrics.requests import check_model
+from kxray.metrics.table import metric_named
 from kxray.models.problem import prepare
-from kxray.segments.search import Segment, find_segments
+from kxray.models.taught import taught_by
 
 
 def suboptimality(
@@ -23,31 +31,38 @@ def suboptimality(
     target: str,
     prediction: str | None = None,
     model_features: str | Sequence[str] | None = None,
+    train: Source | None = None,
     **shared: Any,
 ) -> SuboptimalityResult:
     """Measure what the inputs say about `target` that a model's predictions do not.
 
-    The predictions must be for rows that the model did not train on. `model_features` names the
-    inputs that it saw, so that what they still hold is told apart from what the others would add.
+    The predictions must be for rows that the model did not train on. `train` holds those that it
+    did, for kxray to learn from too. `model_features` names the inputs that it saw, so that what
+    they still hold is told apart from what the others would add.
     """
-    options, settings = SUBOPTIMALITY.resolve(
-        target=target, prediction=prediction, model_features=model_features, **shared
-    )
+    named = "DataFrame" if isinstance(train, pd.DataFrame) else train
+    own = {"prediction": prediction, "model_features": model_features, "train": named}
+    options, settings = SUBOPTIMALITY.resolve(target=target, **own, **shared)
+    settings["train"] = settings["train"] and without_secrets(settings["train"])
     seen = settings["model_features"]
     requests = [ColumnRequest("seen", "--model-features", seen, "input")] if seen else []
     dataset, (model,) = load_predictions(source, options, requests, cap=options.row_cap)
     own_columns = _own_columns(dataset)
     problem = prepare(dataset, options)
+    check_model(problem.truth, model.take(problem.order[problem.scored]))
+    training = None if train is None else load_training_rows(train, options, dataset)
+    fits = PairedFits(model, problem, taught_by(training, dataset, problem) if training else None)
     with workers(options):
-        fits = PairedFits.of(model, problem)
-        left = losses.information_left(fits)
-        steps, metric = advice.next_steps(fits, left), advice.deciding_metric(fits)
+        left, standing = losses.information_left(fits), advice.deciding(fits)
+        steps, suited = advice.next_steps(standing, left), suited_metric(fits)
         additive = losses.additive(fits, left)
         parts = losses.by_model_features(fits, own_columns, left) if own_columns else None
         # Every useful column adds to labels, however good they are: it restores the confidence.
         improvable = "use_columns" in steps or (left.low > 0 and model.kind != "label")
-        unused = advice.unused_columns(fits, metric) if improvable else ()
-        warnings = (*review(dataset, problem), *_cautions(fits, steps))
+        unused = advice.unused_columns(standing) if improvable else ()
+        warnings = (*review(dataset, problem), *cautions(fits, steps, suited))
+    warnings += training.warnings if training else ()
+    standings = (Standing(fits, metric_named(name)) for name in fits.from_inputs.metrics)
     scale, held = fits.from_inputs.scale, losses.information_held(fits)
     return SuboptimalityResult(
         run=Run(SUBOPTIMALITY.name, settings, dataset.summary, warnings),
@@ -56,14 +71,18 @@ def suboptimality(
         prediction_kind=model.kind,
         positive=None if model.positive is None else model.labels[model.positive],
         next_steps=steps,
-        deciding_metric=metric,
+        deciding_metric=standing.metric.name,
         model_information=held,
         model_generalized=losses.generalized(scale, held, additive.mean_error if additive else 0),
         so=left,
         lost=losses.lost(scale, held, left),
-        metrics={name: fits.score(name) for name in fits.from_inputs.metrics},
+        metrics={
+            each.metric.name: each.score("check_predictions" not in steps) for each in standings
+        },
         unused=unused,
-        segments=_segments(fits, dataset, metric),
+        segments=weak_segments(standing, dataset.inputs),
+        training_rows=len(training.inputs) if training else None,
+        suited_metric=suited,
         aso=additive.aso if additive else None,
         additive_penalty=additive.penalty if additive else None,
         residual=additive.residual if additive else None,
@@ -80,28 +99,3 @@ def _own_columns(dataset: Dataset) -> tuple[str, ...]:
             "model predicts from; `kxray inspect` shows which were set aside."
         )
     return own
-
-
-def _segments(fits: PairedFits, dataset: Dataset, metric: MetricName) -> tuple[Segment, ...]:
-    inputs, problem = dataset.inputs.iloc[fits.rows], fits.problem
-    return find_segments(inputs, fits.excess_losses(metric), problem.sampling, problem.options.seed)
-
-
-def _cautions(fits: PairedFits, steps: Sequence[NextStep]) -> Iterator[Notice]:
-    model = fits.model
-    yield from fits.from_inputs.warnings
-    if "check_predictions" in steps:
-        yield Notice(
-            "beats_ceiling",
-            model.columns,
-            f"'{model.name}' scores better than any model of these inputs is estimated to. Usually "
-            "it was trained on these rows; otherwise it saw columns that the file lacks, or far "
-            "more rows. Use held-out predictions, with all of the model's inputs.",
-        )
-    if model.kind == "label":
-        yield Notice(
-            "hard_labels",
-            model.columns,
-            f"'{model.name}' holds labels, which drop the model's confidence, so even the best "
-            "classifier's would lose information. Go by accuracy, or give probabilities.",
-        )

@@ -1,77 +1,77 @@
 """What to do next, and with which columns. A step needs a gain that is sure, and that matters."""
 
-from kxray.analyses.suboptimality.fits import PairedFits, merit
+from kxray.analyses.suboptimality.fits import PairedFits
 from kxray.analyses.suboptimality.result import NextStep, Unused
+from kxray.analyses.suboptimality.standing import Standing
 from kxray.core import Effort, Estimate, PredictionKind
-from kxray.metrics.table import METRICS, MetricName
+from kxray.metrics.table import MetricName, metric_named
 from kxray.selection.trials import Trial, Trials
 from kxray.stats.information import generalized_r2
 
-_DECIDING: dict[PredictionKind, MetricName] = {
+_MADE_FOR: dict[PredictionKind, MetricName] = {
     "number": "r2",
     "probability": "log_loss",
     "score": "auc",
     "label": "accuracy",
 }
-# Judgements, which benchmarks/audit.py checks as a set.
+# Judgements, which benchmarks/audit.py and advice.py check as a set.
 # As shares of the loss that the model still has:
-_WORTH_HAVING, _TOO_WIDE_TO_STOP, _CLEARLY_BEYOND = 0.01, 0.1, 0.02
+_WORTH_HAVING, _TOO_WIDE_TO_STOP, _OPEN = 0.01, 0.1, 0.06
 # Each column tried costs a light fit.
 _MOST_TRIED: dict[Effort, int] = {"quick": 3, "normal": 4, "thorough": 12}
 _FAINTEST_PROMISE = 0.05  # of the leader's
 
 
-def deciding_metric(fits: PairedFits) -> MetricName:
-    """The metric that this kind of prediction is made for."""
-    return _DECIDING[fits.model.kind]
+def deciding(fits: PairedFits) -> Standing:
+    """On the user's first metric, or else the one that this kind of prediction is made for."""
+    name = next(iter(fits.problem.options.metric), _MADE_FOR[fits.model.kind])
+    return Standing(fits, metric_named(name))
 
 
-def next_steps(fits: PairedFits, left: Estimate) -> tuple[NextStep, ...]:
+def next_steps(standing: Standing, left: Estimate) -> tuple[NextStep, ...]:
     """The most rewarding first. `left` is the suboptimality."""
-    metric = deciding_metric(fits)
-    if _beats_ceiling(fits, metric):
+    fits, metric, start = standing.fits, standing.metric, standing.best_alone
+    usual = Standing(fits, metric_named(_MADE_FOR[fits.model.kind]))
+    if standing.beats_ceiling or usual.beats_ceiling:
         return ("check_predictions",)
-    start, gain = fits.best_alone(metric), fits.columns_gain(metric)
-    bounds, signed = fits.from_inputs.metrics[metric], METRICS[metric].signed
-    remaining = METRICS[metric].perfect - start.value
-    best = max(start.value, merit(fits.combined.metrics, metric).value)
+    remaining, gain = standing.perfect - start.value, standing.gain(standing.rival)
     # Where little can be predicted at all, a gain counts against that little.
-    worth = _WORTH_HAVING * min(remaining, max(best - signed(bounds.baseline).value, 0))
+    predictable = max(standing.best.value - metric.signed(standing.bounds.baseline).value, 0)
+    worth = _WORTH_HAVING * min(remaining, predictable)
     gains: dict[NextStep, Estimate | None] = {
-        "recalibrate": _recalibration_gain(fits, metric),
+        "recalibrate": _recalibration_gain(standing),
         "use_columns": gain,
     }
     shown = {step: g.value for step, g in gains.items() if g and g.low > 0 and g.value > worth}
     if shown:
         return tuple(sorted(shown, key=lambda step: -shown[step]))
-    has_room = fits.headroom(metric, start).value > 2 * _WORTH_HAVING * remaining
-    rising = has_room and fits.from_inputs.more_rows(metric) == "would_help"
-    unsure = gain.high > _TOO_WIDE_TO_STOP * remaining
-    if metric == "r2":
+    if remaining <= 0:
+        return ("stop",)
+    room = standing.headroom(start)
+    unsure, is_open = gain.high > _TOO_WIDE_TO_STOP * remaining, room.high > _OPEN * remaining
+    if metric.name == "r2":
         # A long tail blurs R² however many rows there are, but not the information.
         unsure = unsure and generalized_r2(left.high) > _TOO_WIDE_TO_STOP
-    return ("gather_rows",) if remaining > 0 and (rising or unsure) else ("stop",)
+    if is_open and not (unsure or fits.taught):
+        return ("add_train",)
+    has_room = room.value > 2 * _WORTH_HAVING * remaining
+    rising = has_room and fits.from_inputs.more_rows(metric.name) == "would_help"
+    return ("gather_rows",) if rising or unsure else ("stop",)
 
 
-def _recalibration_gain(fits: PairedFits, metric: MetricName) -> Estimate | None:
+def _recalibration_gain(standing: Standing) -> Estimate | None:
     """Giving up a rare class raises accuracy, but whoever predicts it has chosen otherwise."""
+    fits = standing.fits
     given, kept = fits.given.decisions, fits.recalibrated.prediction.decisions
-    is_labels = fits.model.kind == "label"
-    if is_labels and given is not None and kept is not None and len(set(kept)) < len(set(given)):
+    is_unasked = fits.model.kind == "label" and not fits.problem.options.metric
+    if is_unasked and given is not None and kept is not None and len(set(kept)) < len(set(given)):
         return None
-    return fits.score(metric).recalibration_gain
+    return standing.score(is_trusted=True).recalibration_gain
 
 
-def _beats_ceiling(fits: PairedFits, metric: MetricName) -> bool:
-    """Whether even the low end of the model's score is clear of the ceiling's high end."""
-    ceiling = METRICS[metric].signed(fits.from_inputs.metrics[metric].ceiling)
-    remaining = METRICS[metric].perfect - ceiling.high
-    score = fits.problem.sampling.interval(fits.best_alone(metric))
-    return score.low > ceiling.high + _CLEARLY_BEYOND * remaining
-
-
-def unused_columns(fits: PairedFits, metric: MetricName) -> tuple[Unused, ...]:
+def unused_columns(standing: Standing) -> tuple[Unused, ...]:
     """Columns with a held-out gain over the predictions, alone or only together; best first."""
+    fits = standing.fits
     trials, sampling = Trials(fits.joint, {}), fits.problem.sampling
     base = Trial(fits.prediction_columns, fits.recalibrated)
     if not (rest := trials.candidates(base.names)):
@@ -79,7 +79,8 @@ def unused_columns(fits: PairedFits, metric: MetricName) -> tuple[Unused, ...]:
 
     def tried(columns: tuple[str, ...]) -> list[Unused]:
         trial = trials.run(base.names + columns).fit
-        gain, score = sampling.interval(trial.information - fits.start), fits.gain(trial, metric)
+        gain = sampling.interval(trial.information - fits.start)
+        score = standing.gain(fits.restored(trial))
         others = {name: tuple(other for other in columns if other != name) for name in columns}
         return [Unused(name, gain, score, others[name]) for name in columns if gain.low > 0]
 

@@ -1,5 +1,6 @@
 """The model and three fits beside it, on the same rows and folds, so that differences pair."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 
@@ -7,12 +8,11 @@ import numpy as np
 import pandas as pd
 from scipy import special
 
-from kxray.analyses.suboptimality.result import ModelScore
-from kxray.core import Estimate, Floats, Ints
+from kxray.core import Floats, Ints
 from kxray.data.outcomes import Classes, Numbers, Prediction
 from kxray.information.ceiling import Assessment, assess
 from kxray.information.fitting import Fit, fit
-from kxray.metrics.table import METRICS, ROW_LOSSES, MetricName, scores
+from kxray.metrics.table import MetricName, metric_named, scores
 from kxray.models.problem import Problem
 from kxray.stats.sampling import Statistic
 
@@ -26,36 +26,102 @@ _CLOSE, _EXACT = 0.2, 1e-9
 class PairedFits:
     model: Prediction
     problem: Problem  # on the inputs
-    joint: Problem  # on the inputs and the predictions; perhaps aimed at what those leave
-    from_inputs: Assessment
-    recalibrated: Fit  # from the predictions alone
-    combined: Fit  # from both
-    refitted: Statistic  # I(y; f), as a fit on the predictions shows it
-    trend: Floats | None = None  # what was taken off the target of `joint`
+    taught: Problem | None  # the same, learning from the model's own training rows
 
-    @classmethod
-    def of(cls, model: Prediction, problem: Problem) -> "PairedFits":
-        joint = problem
-        for name, values in _as_inputs(model, problem).items():
-            joint = joint.plus(name, values)
-        alone = joint.without(problem.inputs.names)
-        assessed, refit = assess(problem), fit(alone, light=True)
-        if assessed.scale.discrete or (trend := _close_trend(model, problem)) is None:
-            # Whatever the inputs show alone, they also hold beside the predictions.
-            both = max(fit(joint), assessed.fit, key=lambda found: found.information.value)
-            return cls(model, problem, joint, assessed, refit, both, refit.information)
-        # Beside so close a prediction, what is left is too fine for learners of the target to
-        # see. Taking a function of the predictions off the target changes no gain in information.
-        left = Numbers(problem.target.name, _truth(problem) - trend)
-        joint = joint.aiming_at(left)
-        pair = fit(alone.aiming_at(left), light=True), fit(joint)
-        refit_left, both = (_restored(found, problem, trend) for found in pair)
-        return cls(model, problem, joint, assessed, refit_left, both, refit.information, trend)
+    @cached_property
+    def from_inputs(self) -> Assessment:
+        return assess(self.taught or self.problem)
+
+    @cached_property
+    def refit(self) -> Fit:
+        """Of the target, from the predictions alone."""
+        return fit(self.alone, light=True)
+
+    @cached_property
+    def recalibrated(self) -> Fit:
+        """Of the target of `joint`, from the predictions alone."""
+        if self.trend is None:
+            return self.refit
+        return self.restored(fit(self.joint.only(self.prediction_columns), light=True))
+
+    @cached_property
+    def combined(self) -> Fit:
+        """From the inputs and the predictions."""
+        return self._with_predictions(self.problem.inputs.names, self.from_inputs.fit)
+
+    def using(self, columns: Sequence[str]) -> Fit:
+        """As `combined`, with only these inputs."""
+        return self._with_predictions(
+            columns, fit(self.taught.only(columns)) if self.taught else None
+        )
+
+    def _with_predictions(self, columns: Sequence[str], without: Fit | None) -> Fit:
+        joint = self.joint.only([*columns, *self.prediction_columns])
+        if self.taught and without:
+            # The training rows have no predictions, so they count through what they taught.
+            for number, values in enumerate(_on_learners_scale(without.prediction).T):
+                column = np.full(len(joint.order), np.nan)
+                column[joint.scored] = values
+                joint = joint.plus(
+                    f"\0{number}", column - (0 if self.trend is None else self.trend)
+                )
+        both = self.restored(fit(joint))
+        if self.trend is not None or without is None:
+            return both
+        # Whatever the inputs show alone, they also hold beside the predictions.
+        return max(both, without, key=lambda found: found.information.value)
+
+    @cached_property
+    def trend(self) -> Floats | None:
+        """What is taken off the target of `joint`.
+
+        Beside a very close prediction, what is left is too fine for learners of the target to
+        see. Taking a function of the predictions off the target changes no gain in information.
+        """
+        target = self.problem.target
+        if self.from_inputs.scale.discrete or not isinstance(target, Numbers):
+            return None
+        return _close_trend(self.model.matrix[self.problem.order, 0], target.values)
+
+    @cached_property
+    def alone(self) -> Problem:
+        """On the predictions."""
+        alone, said = self.problem.only(()), self.model.take(self.problem.order)
+        if said.kind == "label":
+            return alone.plus(said.columns[0], pd.Categorical(said.matrix[:, 0].astype(int)))
+        for name, values in zip(said.columns, _on_learners_scale(said).T, strict=False):
+            alone = alone.plus(name, values)
+        return alone
+
+    @cached_property
+    def joint(self) -> Problem:
+        """On the inputs and the predictions; perhaps aimed at what those leave."""
+        joint = replace(self.problem, inputs=self.problem.inputs.joined(self.alone.inputs))
+        if self.trend is None:
+            return joint
+        asked = map(metric_named, joint.options.metric)
+        joint = joint.asking(m.name for m in asked if m.aim and m.aim.follows_shifts)
+        return joint.aiming_at(Numbers(joint.target.name, joint.target.outcomes - self.trend))
+
+    def restored(self, found: Fit) -> Fit:
+        """A fit of `joint`, with its predictions and scores on the target's own scale."""
+        if self.trend is None:
+            return found
+        truth, trend = self.problem.truth, self.trend[self.problem.scored]
+        tailored = {
+            name: Prediction.of(truth.target, aim.allowed(said.matrix[:, 0] + trend, truth.values))
+            for name in truth.asked
+            if (aim := metric_named(name).aim) and (said := found.said_for(name))
+        }
+        means = Prediction.of(truth.target, found.prediction.matrix[:, 0] + trend)
+        return Fit(
+            found.information, scores(truth, means, tailored), means, found.residuals, tailored
+        )
 
     @property
     def prediction_columns(self) -> tuple[str, ...]:
         """The names under which the predictions stand among the inputs of `joint`."""
-        return self.joint.inputs.names[len(self.problem.inputs.names) :]
+        return self.alone.inputs.names
 
     @cached_property
     def rows(self) -> Ints:
@@ -69,15 +135,20 @@ class PairedFits:
     @cached_property
     def own(self) -> dict[MetricName, Statistic]:
         """The scores of the predictions as they were given."""
-        found = scores(self.problem.truth, self.given)
+        truth = self.problem.truth
         # Hard labels have no ranking that recalibrating could improve.
-        has_scores = self.model.scores is not None
-        return {n: s for n, s in found.items() if has_scores or METRICS[n].needs != "ranking"}
+        return {
+            name: score
+            for name, score in scores(truth, self.given).items()
+            if self.model.kind != "label"
+            or metric_named(name).needs != "ranking"
+            or name in truth.asked
+        }
 
     @cached_property
     def information(self) -> Statistic:
         """I(y; f). Good probabilities demonstrate more of it than a refit of them does."""
-        refitted, target = self.refitted, self.problem.target
+        refitted, target = self.refit.information, self.problem.target
         if "log_loss" not in self.own or not isinstance(target, Classes):
             return refitted
         codes, sampling = target.codes[self.problem.scored], self.problem.sampling
@@ -94,70 +165,9 @@ class PairedFits:
         """The suboptimality that held-out rows demonstrate."""
         return self.combined.information - self.start
 
-    def best_alone(self, metric: MetricName) -> Statistic:
-        """The best score that the predictions gave without the inputs, signed so more is better."""
-        both = (self.recalibrated.metrics, self.own)
-        return max((merit(s, metric) for s in both if metric in s), key=lambda s: s.value)
 
-    def gain(self, found: Fit, metric: MetricName) -> Estimate:
-        """What a fit of some columns of `joint` scores beyond the predictions alone."""
-        if self.trend is not None:
-            found = _restored(found, self.problem, self.trend)
-        return self._gain(merit(found.metrics, metric) - self.best_alone(metric))
-
-    def _gain(self, difference: Statistic) -> Estimate:
-        """The model can be kept, so a fit that does worse shows no gain, and not a loss."""
-        shown = self.problem.sampling.interval(difference)
-        return Estimate(shown.value, shown.low, shown.high - min(shown.value, 0)).clip(0)
-
-    def score(self, metric: MetricName) -> ModelScore:
-        bounds = self.from_inputs.metrics[metric]
-        if (given := self.own.get(metric)) is None:
-            return ModelScore(None, bounds.reached, bounds.ceiling, None, None, None)
-        own, recalibrated = merit(self.own, metric), merit(self.recalibrated.metrics, metric)
-        # Refitting breaks ties at random, which by itself raises average precision.
-        gain = None if metric == "average_precision" else self._gain(recalibrated - own)
-        return ModelScore(
-            model=METRICS[metric].interval(given, self.problem.truth),
-            reached=bounds.reached,
-            ceiling=bounds.ceiling,
-            headroom=self.headroom(metric, own),
-            recalibration_gain=gain,
-            columns_gain=self.columns_gain(metric),
-        )
-
-    def columns_gain(self, metric: MetricName) -> Estimate:
-        return self._gain(merit(self.combined.metrics, metric) - self.best_alone(metric))
-
-    def headroom(self, metric: MetricName, start: Statistic) -> Estimate:
-        """From a signed score to the ceiling: the paired gap, and what more rows promise."""
-        sampling, bounds = self.problem.sampling, self.from_inputs.metrics[metric]
-        gap = sampling.interval(merit(self.from_inputs.fit.metrics, metric) - start)
-        reached, ceiling = map(METRICS[metric].signed, (bounds.reached, bounds.ceiling))
-        likely, most = ceiling.value - reached.value, max(ceiling.high - reached.high, 0)
-        return Estimate(gap.value + likely, gap.low, gap.high + max(most, likely))
-
-    def excess_losses(self, metric: MetricName) -> Floats:
-        """How much worse the model does than `combined` on each scored row."""
-        given, truth = self.given, self.problem.truth
-        losses = ROW_LOSSES[METRICS[metric].row_loss or "log"]
-        if given.kind == "score":  # it has no loss until it is made a probability
-            given, losses = self.recalibrated.prediction, ROW_LOSSES["log"]
-        return losses(truth, given) - losses(truth, self.combined.prediction)
-
-
-def merit(found: dict[MetricName, Statistic], metric: MetricName) -> Statistic:
-    return METRICS[metric].merit(found[metric])
-
-
-def _truth(problem: Problem) -> Floats:
-    assert isinstance(problem.target, Numbers)
-    return problem.target.values
-
-
-def _close_trend(model: Prediction, problem: Problem) -> Floats | None:
-    """A numeric target's straight line in the predictions, if that leaves very little."""
-    said, truth = model.matrix[problem.order, 0], _truth(problem)
+def _close_trend(said: Floats, truth: Floats) -> Floats | None:
+    """The target's straight line in the predictions, if that leaves very little."""
     if np.ptp(said) == 0:
         return None
     line: Floats = np.polynomial.Polynomial.fit(said, truth, 1)(said)
@@ -166,18 +176,9 @@ def _close_trend(model: Prediction, problem: Problem) -> Floats | None:
     return line if _EXACT * spread < left < _CLOSE * spread else None
 
 
-def _restored(found: Fit, problem: Problem, trend: Floats) -> Fit:
-    """A fit of what the trend leaves, with its means and scores back on the target's scale."""
-    means = Prediction.of(problem.target, found.prediction.matrix[:, 0] + trend[problem.scored])
-    return replace(found, prediction=means, metrics=scores(problem.truth, means))
-
-
-def _as_inputs(model: Prediction, problem: Problem) -> dict[str, Floats | pd.Categorical]:
-    """All that the model said, in the problem's order and on the scale that learners use best."""
-    said = model.matrix[problem.order]
-    if model.kind == "label":
-        return {model.columns[0]: pd.Categorical(said[:, 0].astype(int))}
-    if model.kind == "probability":
-        chances = said.clip(_SMALLEST_CHANCE, 1 - _SMALLEST_CHANCE)
-        said = special.logit(chances) if said.shape[1] == 1 else np.log(chances)
-    return dict(zip(model.columns, said.T, strict=False))
+def _on_learners_scale(model: Prediction) -> Floats:
+    """[rows, k]: all that the model said, on the scale that learners use best."""
+    if model.kind != "probability":
+        return model.matrix
+    chances = model.matrix.clip(_SMALLEST_CHANCE, 1 - _SMALLEST_CHANCE)
+    return np.asarray(special.logit(chances) if chances.shape[1] == 1 else np.log(chances))

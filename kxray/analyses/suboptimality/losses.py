@@ -84,7 +84,7 @@ def additive(fits: PairedFits, left: Estimate) -> Additive | None:
     mean_error = sampling.mean(errors[problem.scored]).value
     if np.ptp(errors[problem.scored]) <= 1e-9 * np.ptp(truth):
         return Additive(left, Estimate(0, 0, 0), None, mean_error)
-    on_errors = fits.joint.only(fits.prediction_columns).aiming_at(Numbers("error", errors))
+    on_errors = fits.alone.asking(()).aiming_at(Numbers("error", errors))
     found = fit(on_errors, light=True).information
     penalty = _from_below(found, sampling).clip(0)
     both = Statistic(fits.shown.value + found.value, fits.shown.influence + found.influence)
@@ -101,7 +101,7 @@ def by_model_features(fits: PairedFits, columns: Sequence[str], left: Estimate) 
     if set(columns) >= set(fits.problem.inputs.names):
         return ModelFeatures(tuple(columns), left, Estimate(0, 0, 0))
     sampling = fits.problem.sampling
-    with_own = fit(fits.joint.only([*columns, *fits.prediction_columns])).information
+    with_own = fits.using(columns).information
     own = sampling.interval(with_own - fits.start).clip(0)
     others = sampling.interval(fits.combined.information - with_own).clip(0)
     own_share = own.value / (own.value + others.value or 1)

@@ -9,7 +9,9 @@ from kxray.information.generalized import Generalized
 from kxray.metrics.table import MetricName
 from kxray.segments.search import Segment
 
-NextStep = Literal["check_predictions", "recalibrate", "use_columns", "gather_rows", "stop"]
+NextStep = Literal[
+    "check_predictions", "recalibrate", "use_columns", "gather_rows", "add_train", "stop"
+]
 
 
 @dataclass(frozen=True)
@@ -25,6 +27,8 @@ class ModelScore:
     headroom: Estimate | None  # from the model to the ceiling
     recalibration_gain: Estimate | None  # from the best function of the predictions alone
     columns_gain: Estimate | None  # from the inputs, beyond that
+    retraining_gain: Estimate | None = None  # from kxray's learners in the model's place
+    threshold: float | None = None  # on the model's own scores, the best for this metric
 
 
 @dataclass(frozen=True)
@@ -61,6 +65,8 @@ class SuboptimalityResult(Result):
     metrics: Mapping[MetricName, ModelScore]
     unused: tuple[Unused, ...]
     segments: tuple[Segment, ...]
+    training_rows: int | None = None  # of --train
+    suited_metric: MetricName | None = None  # if the predictions look like a quantile
     aso: Estimate | None = None
     additive_penalty: Estimate | None = None
     residual: Generalized | None = None

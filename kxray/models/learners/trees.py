@@ -183,7 +183,7 @@ class Trees:
 
 def _parameters(data: TrainingData, rows: int, columns: int, randomized: bool) -> dict[str, Any]:
     leaves = int(np.clip(rows**0.6 / 4, 4, 72))
-    objective: dict[str, Any] = {"objective": "binary" if data.classes else "l2"}
+    objective: dict[str, Any] = {"objective": "binary" if data.classes else "l2", **data.objective}
     rate = data.plan.learning_rate
     if data.classes > 2:
         objective = {"objective": "multiclass", "num_class": data.classes}

@@ -3,7 +3,7 @@
 from kxray.analyses.achievable.result import AchievableResult, Gain
 from kxray.core import listed
 from kxray.information.ceiling import MetricRange
-from kxray.metrics.table import METRICS, MetricName
+from kxray.metrics.table import MetricName, metric_named
 from kxray.views.achievable.charts import curve_chart, scores_chart
 from kxray.views.achievable.sentences import headline, is_no_better, warned
 from kxray.views.document import Bar, Block, Document, Paragraph, Table
@@ -36,7 +36,7 @@ def _scores(result: AchievableResult) -> Table:
         title += f", positive class '{result.positive}'"
     rows: list[list[str | Bar]] = [
         [
-            METRICS[metric].label,
+            metric_named(metric).label,
             writer(metric)(scores.baseline.value),
             with_interval(scores.reached, writer(metric)),
             with_interval(scores.ceiling, writer(metric)),
@@ -46,6 +46,12 @@ def _scores(result: AchievableResult) -> Table:
     ]
     level = f"{100 * result.run.settings['confidence']:g}%"
     note = f"Reached is on held-out rows; {level} intervals. Bars run from baseline to perfect."
+    for metric, scores in result.metrics.items():
+        if scores.threshold is not None:
+            note += (
+                f" For {metric_named(metric).label}, training rows set the threshold at a "
+                f"probability of {amount(scores.threshold)}."
+            )
     if result.top_is_open:
         note += " The top is open: more rows may show patterns that lift it past its interval."
     return Table(["", "baseline", "reached", "ceiling", ""], rows, title, note)
@@ -53,7 +59,7 @@ def _scores(result: AchievableResult) -> Table:
 
 def _bar(metric: MetricName, scores: MetricRange) -> Bar:
     start = scores.baseline.value
-    span = METRICS[metric].perfect - start
+    span = metric_named(metric).perfect - start
     filled, reach = (
         min(max((score.value - start) / span, 0), 1) if span else 0
         for score in (scores.reached, scores.ceiling)
@@ -65,7 +71,7 @@ def _by_entities(result: AchievableResult) -> Table:
     assert result.unseen
     rows = [
         [
-            METRICS[metric].label,
+            metric_named(metric).label,
             *(
                 with_interval(each, writer(metric))
                 for each in (result.metrics[metric].reached, new)
@@ -86,7 +92,7 @@ def _forecasts(result: AchievableResult) -> Table:
     ]
     is_far = max(each.rows for each in result.forecast) > result.projection[-1].rows
     note = "So far beyond these rows, forecasts are untested, and likelier too low than too high."
-    header = ["rows", *(METRICS[name].label for name in shown)]
+    header = ["rows", *(metric_named(name).label for name in shown)]
     return Table(header, rows, "Forecast", note if is_far else "")
 
 
@@ -111,7 +117,7 @@ def _information(result: AchievableResult) -> Table:
 def _gains(gain: Gain) -> Table:
     rows = [["mutual information", with_interval(gain.mutual_information)]]
     rows += [
-        [METRICS[metric].label, with_interval(change, writer(metric))]
+        [metric_named(metric).label, with_interval(change, writer(metric))]
         for metric, change in gain.metrics.items()
     ]
     return Table(["", "gain (positive is better)"], rows, f"Adding {listed(gain.columns)}")

@@ -1,18 +1,20 @@
 """The charts of `achievable`."""
 
 from kxray.analyses.achievable.result import AchievableResult
-from kxray.metrics.table import METRICS
+from kxray.metrics.table import metric_named
 from kxray.views.document import IntervalChart, LineChart, Series
+
+_PARTS = ("baseline", "reached", "ceiling")
 
 
 def scores_chart(result: AchievableResult) -> IntervalChart:
     metric = result.headline_metric
-    points = list(vars(result.metrics[metric]).items())
+    points = [(part, getattr(result.metrics[metric], part)) for part in _PARTS]
     if result.without_leaks:
         points.append(("reached without leaks", result.without_leaks.metrics[metric].reached))
     if result.unseen:
         points.append(("reached on new entities", result.unseen.metrics[metric]))
-    return IntervalChart("Baseline, reached and ceiling", METRICS[metric].label, points)
+    return IntervalChart("Baseline, reached and ceiling", metric_named(metric).label, points)
 
 
 def curve_chart(result: AchievableResult) -> LineChart:
@@ -33,4 +35,4 @@ def curve_chart(result: AchievableResult) -> LineChart:
         series.append(Series("goal", ends, [goal.value] * 2, style="dashed"))
     if asked := [each.rows for each in result.forecast]:
         series.append(Series("--rows", asked, [ahead[n].value for n in asked], style="points"))
-    return LineChart("Learning curve", "rows", METRICS[metric].label, series, log_x=True)
+    return LineChart("Learning curve", "rows", metric_named(metric).label, series, log_x=True)

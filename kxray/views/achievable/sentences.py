@@ -5,8 +5,8 @@ from collections.abc import Callable, Iterator
 from kxray.analyses.achievable.result import AchievableResult, Gain, Goal, Unseen
 from kxray.core import Estimate, listed
 from kxray.information.outlook import MORE
-from kxray.metrics.table import METRICS, MetricName
-from kxray.views.wording import number, percent, writer
+from kxray.metrics.table import MetricName, metric_named
+from kxray.views.wording import number, phrase, spoken, writer
 
 
 def headline(result: AchievableResult) -> str:
@@ -20,7 +20,8 @@ def warned(result: AchievableResult, code: str) -> bool:
 def is_no_better(result: AchievableResult) -> bool:
     """Whether the headline score might be reached with no inputs."""
     scores = result.metrics[result.headline_metric]
-    return scores.reached.low <= scores.baseline.value
+    signed = metric_named(result.headline_metric).signed
+    return signed(scores.reached).low <= signed(scores.baseline).value
 
 
 def _sentences(result: AchievableResult) -> Iterator[str]:
@@ -29,7 +30,7 @@ def _sentences(result: AchievableResult) -> Iterator[str]:
     if leaks := result.without_leaks:
         yield (
             f"But {listed(leaks.columns)} may give the answer away: otherwise models reach "
-            f"{_phrase(metric, leaks.metrics[metric].reached.value)}."
+            f"{phrase(metric, leaks.metrics[metric].reached.value)}."
         )
     if result.unseen:
         yield _on_unseen(result, result.unseen)
@@ -45,8 +46,8 @@ def _sentences(result: AchievableResult) -> Iterator[str]:
 
 def _finding(result: AchievableResult) -> str:
     metric, target = result.headline_metric, f"'{result.target}'"
-    scores, write = result.metrics[metric], _writer(metric)
-    reached = f"{_phrase(metric, scores.reached.value)}, against {write(scores.baseline.value)}"
+    scores, write = result.metrics[metric], spoken(metric)
+    reached = f"{phrase(metric, scores.reached.value)}, against {write(scores.baseline.value)}"
     if is_no_better(result) and result.mutual_information.low <= 0:
         return (
             f"These rows do not show that {target} can be predicted: models reach {reached} with "
@@ -65,6 +66,8 @@ def _finding(result: AchievableResult) -> str:
 
 
 def _why_no_better(result: AchievableResult) -> str:
+    if result.headline_metric not in ("r2", "rmse", "accuracy"):
+        return "That is within the error of this score."
     if result.task == "classification":
         return "They shift the odds, but seldom change the likeliest class."
     if warned(result, "outlier"):
@@ -77,11 +80,12 @@ def _more_rows(result: AchievableResult) -> Iterator[str]:
     if result.more_rows == "would_help":
         rows, now = MORE * result.run.input.rows_used, result.metrics[metric].reached.value
         then = next(each for each in result.projection if each.rows == rows).metrics[metric]
+        label, write = metric_named(metric).label, writer(metric)
         yield (
-            f"More rows would help: {MORE} times as many should take {METRICS[metric].label} from "
-            f"{number(now)} to about {number(then.value)}."
+            f"More rows would help: {MORE} times as many should take {label} from {write(now)} to "
+            f"about {write(then.value)}."
         )
-    elif result.metrics[result.headline_metric].reached.value < 0.995:
+    elif not _is_nearly_perfect(result):
         yield (
             "These rows cannot tell whether more would help."
             if result.more_rows == "unclear"
@@ -89,21 +93,27 @@ def _more_rows(result: AchievableResult) -> Iterator[str]:
         )
 
 
+def _is_nearly_perfect(result: AchievableResult) -> bool:
+    metric, scores = metric_named(result.headline_metric), result.metrics[result.headline_metric]
+    scale = metric.perfect if metric.higher_is_better else scores.baseline.value
+    return abs(metric.perfect - scores.reached.value) <= 0.005 * scale
+
+
 def _on_unseen(result: AchievableResult, unseen: Unseen) -> str:
     metric = result.headline_metric
     return (
         f"But that is for more rows of the same {unseen.entities:,} or so entities (see "
         f"{listed(unseen.columns, most=3)}): on new ones, models reach "
-        f"{_phrase(metric, unseen.metrics[metric].value)}."
+        f"{phrase(metric, unseen.metrics[metric].value)}."
     )
 
 
 def _on_goal(result: AchievableResult, goal: Goal) -> str:
     reached = result.metrics[goal.metric].reached.value
-    aim = f"The goal, {_phrase(goal.metric, goal.value)},"
+    aim = f"The goal, {phrase(goal.metric, goal.value)},"
     if result.unseen or result.without_leaks:
         aim = f"{'For the same entities' if result.unseen else 'With every input'}, t{aim[1:]}"
-    is_within_error = METRICS[goal.metric].sign * (reached - goal.value) >= 0
+    is_within_error = metric_named(goal.metric).sign * (reached - goal.value) >= 0
     if goal.rows:
         doubt = "may be reached already, within the error; if not, it " * is_within_error
         return f"{aim} {doubt}takes {_about(goal.rows, _rounded)} rows."
@@ -117,27 +127,17 @@ def _on_goal(result: AchievableResult, goal: Goal) -> str:
 
 
 def _on_gain(gain: Gain, metric: MetricName) -> str:
-    adding, label = f"Adding {listed(gain.columns)}", METRICS[metric].label
+    adding, label = f"Adding {listed(gain.columns)}", metric_named(metric).label
     change = gain.metrics[metric]
     if gain.verdict == "little_help":
         return f"{adding} shows no gain."
     if gain.verdict == "unclear":
         return f"{adding} shows no sure gain, but these rows cannot rule one out."
+    moved = metric_named(metric).sign * change.value
     return (
-        f"{adding} changes {label} by {METRICS[metric].sign * change.value:+.3f} and information "
+        f"{adding} changes {label} by {'+' * (moved >= 0)}{writer(metric)(moved)} and information "
         f"by {gain.mutual_information.value:+.3f} nats."
     )
-
-
-def _writer(metric: MetricName) -> Callable[[float], str]:
-    return percent if METRICS[metric].unit == "share" else writer(metric)
-
-
-def _phrase(metric: MetricName, figure: float) -> str:
-    label, written = METRICS[metric].label, _writer(metric)(figure)
-    if METRICS[metric].unit == "share":
-        return f"{written} {label}"
-    return f"{'an' if label[0] in 'aAR' else 'a'} {label} of {written}"
 
 
 def _about(estimate: Estimate, write: Callable[[float], str]) -> str:

@@ -1,0 +1,134 @@
+"""Scores of the order in which a model puts the rows, each with its rows' influence."""
+
+from collections.abc import Callable
+from functools import partial
+
+import numpy as np
+
+from kxray.core import Bools, Floats
+from kxray.data.outcomes import Prediction
+from kxray.metrics.truth import Truth
+from kxray.stats.binning import dense_codes
+from kxray.stats.normal_scores import mid_ranks
+from kxray.stats.sampling import Statistic
+
+# Takes each class's weight at each score, from the lowest. Gives the figure, and the influence of
+# a positive and of a negative row at each score.
+_Formula = Callable[[Floats, Floats], tuple[float, Floats, Floats]]
+
+# Judgements, which tests/metrics/test_table.py holds to the spread over samples.
+_AROUND_THE_CUT = 0.3  # of the flagged share, on each side
+_ERRORS = 1.5
+
+
+def auc(truth: Truth, model: Prediction) -> Statistic | None:
+    """For more than two classes, the mean of each against the rest."""
+    if truth.is_positive is not None:
+        return _of_positives(truth, model, _auc)
+    assert model.per_class is not None
+    sides = ((truth.codes == code, model.per_class[:, code]) for code in np.unique(truth.codes))
+    value, influence, classes = 0.0, np.zeros(truth.sampling.rows), 0
+    for own in filter(None, (_of_ranking(*side, truth.sampling.shares, _auc) for side in sides)):
+        value, influence, classes = value + own.value, influence + own.influence, classes + 1
+    return Statistic(value / classes, influence / classes) if classes else None
+
+
+def average_precision(truth: Truth, model: Prediction) -> Statistic | None:
+    return _of_positives(truth, model, _average_precision)
+
+
+def recall_in_top(share: float, truth: Truth, model: Prediction) -> Statistic | None:
+    return _of_positives(truth, model, partial(_recall_in_top, share))
+
+
+def lift(share: float, truth: Truth, model: Prediction) -> Statistic | None:
+    recall = recall_in_top(share, truth, model)
+    return recall and Statistic(recall.value / share, recall.influence / share, recall.rests_on)
+
+
+def recall_at_precision(precision: float, truth: Truth, model: Prediction) -> Statistic | None:
+    rows = truth.sampling.effective_units
+    return _of_positives(truth, model, partial(_recall_at_precision, precision, rows))
+
+
+def misrankings(truth: Truth, model: Prediction) -> Floats:
+    """The share of the other classes that a row is on the wrong side of. It averages 1 − AUC."""
+    found = auc(truth, model)
+    assert found
+    own = 1 if truth.is_positive is None else truth.class_shares[truth.codes]
+    return np.asarray(1 - found.value - found.influence * own / truth.sampling.shares)
+
+
+def _of_positives(truth: Truth, model: Prediction, formula: _Formula) -> Statistic | None:
+    assert truth.is_positive is not None
+    return _of_ranking(truth.is_positive, model.ranking, truth.sampling.shares, formula)
+
+
+def _of_ranking(
+    is_positive: Bools, scores: Floats, shares: Floats, formula: _Formula
+) -> Statistic | None:
+    if is_positive.all() or not is_positive.any():
+        return None
+    level = dense_codes(scores)
+    weights = (np.bincount(level, shares * side) for side in (is_positive, ~is_positive))
+    value, if_positive, if_negative = formula(*(np.asarray(each, float) for each in weights))
+    influence = shares * np.where(is_positive, if_positive[level], if_negative[level])
+    return Statistic(value, influence, int(min(is_positive.sum(), (~is_positive).sum())))
+
+
+def _auc(positives: Floats, negatives: Floats) -> tuple[float, Floats, Floats]:
+    """The influences are DeLong's placement values, which scikit-learn does not give."""
+    beats, beaten_by = mid_ranks(negatives), 1 - mid_ranks(positives)
+    area = float(positives @ beats / positives.sum())
+    return area, (beats - area) / positives.sum(), (beaten_by - area) / negatives.sum()
+
+
+def _average_precision(positives: Floats, negatives: Floats) -> tuple[float, Floats, Floats]:
+    flagged = np.maximum((positives + negatives)[::-1].cumsum()[::-1], 1e-300)
+    precision = positives[::-1].cumsum()[::-1] / flagged
+    total = positives.sum()
+    average = float(positives @ precision / total)
+    # A row also moves the precision at every threshold at or below its own score.
+    raises = (positives * (1 - precision) / flagged).cumsum()
+    lowers = (positives * precision / flagged).cumsum()
+    return average, (precision - average + raises) / total, -lowers / total
+
+
+def _recall_in_top(
+    share: float, positives: Floats, negatives: Floats
+) -> tuple[float, Floats, Floats]:
+    """Rows that tie at the cut are flagged in part."""
+    sizes, total = positives + negatives, positives.sum()
+    flagged, caught = _from_the_top(sizes), _from_the_top(positives)
+    step = _AROUND_THE_CUT * min(share, 1 - share)
+    fewer, found, more = np.interp([share - step, share, share + step], flagged, caught)
+    is_flagged = ((share - flagged[-2::-1]) / np.maximum(sizes, 1e-300)).clip(0, 1)
+    # A flagged row pushes out one at the cut, which is positive with this chance.
+    pushed = (more - fewer) / (2 * step) * (is_flagged - share)
+    recall = float(min(found / total, 1))
+    return recall, (is_flagged - recall - pushed) / total, -pushed / total
+
+
+def _recall_at_precision(
+    precision: float, rows: float, positives: Floats, negatives: Floats
+) -> tuple[float, Floats, Floats]:
+    """The most recall at any threshold that is precise enough; 0 if none is."""
+    caught, wrong, total = _from_the_top(positives), _from_the_top(negatives), positives.sum()
+    surplus = (1 - precision) * caught - precision * wrong
+    errors = np.sqrt(precision * (1 - precision) * (caught + wrong) / rows)
+    fewest, taken, most = (
+        np.flatnonzero(surplus + sign * _ERRORS * errors >= -1e-9 * caught)[-1]
+        for sign in (-1, 0, 1)
+    )
+    # The figure moves in jumps, so its slope in the surplus is taken over the likely thresholds.
+    cut = max(taken, most // 2)
+    slope = (caught[most] - caught[fewest]) / (2 * _ERRORS * errors[cut] or 1)
+    from_top, recall = np.arange(len(positives))[::-1], float(min(caught[taken] / total, 1))
+    pull, share = slope * (from_top < cut), slope * surplus[cut]
+    if_positive = (from_top < taken) - recall + (1 - precision) * pull - share
+    return recall, if_positive / total, (-precision * pull - share) / total
+
+
+def _from_the_top(weights: Floats) -> Floats:
+    """Running sums from the highest score down, starting with that of no rows."""
+    return np.append(0.0, weights[::-1].cumsum())

@@ -1,0 +1,99 @@
+"""Refuses a metric that is unknown, or that the target or the predictions do not define."""
+
+import re
+from collections.abc import Iterable, Sequence
+
+import numpy as np
+
+from kxray.core import InputError, did_you_mean
+from kxray.core.vocabulary import FRACTION_PATTERN
+from kxray.data.outcomes import Classes, Numbers, Prediction, Target
+from kxray.metrics.metric import Metric
+from kxray.metrics.table import METRIC_NAMES, METRICS, family_of, metric_named
+from kxray.metrics.truth import Truth
+
+_USUAL_NUMBER = {"Q": 0.9, "S": 0.1, "P": 0.8}
+_FINEST = 1e-6
+
+
+def check_name(name: str, flag: str = "--metric", others: Sequence[str] = ()) -> None:
+    """`others` are further names that the command takes."""
+    if name in METRICS or name in others:
+        return
+    if (family := family_of(name)) is None:
+        known = (*METRIC_NAMES, *others)
+        guess = did_you_mean(name, known)
+        raise InputError(
+            f"{flag} has no metric '{name}'. {f'{guess} ' * guess.endswith('?')}"
+            f"The metrics are {', '.join(known)}."
+        )
+    number, letter = name.partition("@")[2], family[-1]
+    if not re.fullmatch(FRACTION_PATTERN, number) or not _FINEST <= float(number) <= 1 - _FINEST:
+        raise InputError(
+            f"{flag} {name} is impossible: in {family}, {letter} is a number between 0 and 1, as "
+            f"in {_example(family)}. The metrics are {', '.join(METRIC_NAMES)}."
+        )
+
+
+def check_target(names: Iterable[str], target: Target, flag: str = "--metric") -> None:
+    for name in names:
+        if cause := misfit(metric_named(name), target):
+            serving = (n for n, metric in _specimens().items() if not misfit(metric, target))
+            raise InputError(f"{flag} {name} {cause}. Choose from {', '.join(serving)}.")
+
+
+def check_model(truth: Truth, model: Prediction) -> None:
+    """For the metrics that were asked for."""
+    for name in truth.asked:
+        if cause := beyond(metric_named(name), truth, model):
+            serving = (
+                each
+                for each, metric in _specimens().items()
+                if not (misfit(metric, truth.target) or beyond(metric, truth, model))
+            )
+            raise InputError(f"--metric {name} {cause}. Or choose from {', '.join(serving)}.")
+
+
+def misfit(metric: Metric, target: Target) -> str | None:
+    """Why the metric is not defined for this target."""
+    if metric.task != target.task:
+        wanted, found = ("numbers", "classes")[:: 1 if isinstance(target, Classes) else -1]
+        return f"is for {wanted}, and '{target.name}' is read as {found} (see --task)"
+    if not isinstance(target, Numbers):
+        is_beyond = metric.two_classes and target.positive is None
+        return f"needs two classes, and '{target.name}' has more" if is_beyond else None
+    aim, values = metric.aim, target.values
+    if aim and aim.relative and (zeros := np.count_nonzero(values == 0)):
+        return f"divides by the target, and '{target.name}' is 0 in {zeros:,} of the rows"
+    if aim and (aim.logged or aim.is_rate) and (below := np.count_nonzero(values < 0)):
+        return (
+            f"needs a target of 0 or more, and '{target.name}' is negative in {below:,} of the rows"
+        )
+    return None
+
+
+def beyond(metric: Metric, truth: Truth, model: Prediction) -> str | None:
+    """Why the metric is not defined for these predictions, and what would mend that."""
+    if not metric.applies(truth, model):
+        remedy = "Give probabilities"
+        if model.kind == "score" and metric.needs == "decisions":
+            remedy = "Turn the scores into decisions with --threshold"
+        return f"does not apply to '{model.name}', which is read as a {model.kind}. {remedy}"
+    aim, said = metric.aim, model.matrix[:, 0]
+    if aim and aim.logged and (count := np.count_nonzero(said <= -1)):
+        return (
+            f"takes logarithms, and '{model.name}' is -1 or less in {count:,} of the rows. Clip it"
+        )
+    if not (aim and aim.is_rate):
+        return None
+    if count := np.count_nonzero((said < 0) | ((said == 0) & (truth.values > 0))):
+        return f"needs rates above 0, and '{model.name}' is not in {count:,} of the rows. Clip it"
+    return None
+
+
+def _example(family: str) -> str:
+    return f"{family[:-1]}{_USUAL_NUMBER[family[-1]]}"
+
+
+def _specimens() -> dict[str, Metric]:
+    return {n: metric_named(n if n in METRICS else _example(n)) for n in METRIC_NAMES}
