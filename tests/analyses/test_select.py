@@ -201,4 +201,6 @@ def test_a_clear_remainder_belongs_to_the_last_column(monkeypatch):
     monkeypatch.setattr(search.Search, "_gains", lambda self, trial, errors: len(trial.names) == 1)
     x, noise = normal(2000, 2)
     found = select(x.assign(y=x.x0 + x.x1 / 2 + noise))
-    assert [(step.column, step.basis) for step in found.steps] == [("x0", "clear"), ("x1", "faint")]
+    # The search could not vouch for it, but its gain is sure, and the mark goes by that.
+    assert [(step.column, step.basis) for step in found.steps] == [("x0", "clear"), ("x1", "clear")]
+    assert found.steps[1].gain.low > 0

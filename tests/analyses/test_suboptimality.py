@@ -105,6 +105,8 @@ def test_a_segment_names_the_rows_where_the_model_fails(gaussian):
     segment = audit(gaussian.assign(plan=plan, y=gaussian.y + 2 * (plan == "pro"))).segments[0]
     assert (segment.rule, segment.rows) == ("plan == 'pro'", (plan == "pro").sum())
     assert holds(segment.difference, 2**2)
+    # Mending it saves 4 on 15% of the rows, of a variance of 3 + 4 · 0.15 · 0.85.
+    assert holds(segment.gain, 0.6 / 3.51)
 
 
 def test_a_classifier_that_ignores_a_switch_matches_the_entropies():

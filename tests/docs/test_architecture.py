@@ -21,12 +21,12 @@ from kxray.cli.main import run
 from kxray.models.learners.table import LEARNERS
 
 def score(target, metric, **options):
-    found = kxray.achievable("t.csv", target=target, effort="quick", **options)
+    found = kxray.achievable("t.csv", target=target, metric=metric, effort="quick", **options)
     return found.metrics[metric].reached.value
 
 figures = {"text": score("length", "r2")}
 gate = ["evaluate", "t.csv", "-t", "y", "--require", "metrics.within_tenth > 0.99", "-o", "out.md"]
-figures["gates"] = [run([*gate, "-p", model]) for model in "ab"]
+figures["gates"] = [run([*gate, "--metric", "within_tenth", "-p", model]) for model in "ab"]
 pair = kxray.compare("t.csv", target="y", prediction=["a", "b"], metric="within_tenth")
 figures["best"] = pair.best
 forest = replace(LEARNERS["forest"], tier=0)

@@ -6,7 +6,7 @@ from scipy import stats
 from statsmodels.stats.multitest import multipletests
 from statsmodels.stats.power import NormalIndPower
 
-from kxray.metrics import classification
+from kxray.metrics import ranking
 from kxray.stats.sampling import Sampling
 from kxray.stats.significance import (
     Measurement,
@@ -24,7 +24,7 @@ seeds = pytest.mark.parametrize("seed", range(5))
 
 
 def auc(is_positive, scores):
-    return classification.auc(*ranked(is_positive, scores))
+    return ranking.auc(*ranked(is_positive, scores))
 
 
 def wins(is_positive, scores):
@@ -105,3 +105,14 @@ def test_planned_rows_agree_with_statsmodels():
 def test_with_no_spread_only_the_signs_are_evidence():
     assert Measurement(0, 0, 9).p_value == 1
     assert Measurement(2, 0, 4).p_value == approx(stats.binomtest(5, 5).pvalue)
+
+
+@pytest.mark.parametrize("seed", range(5))
+def test_an_interval_as_tested_holds_zero_exactly_when_the_test_does(seed):
+    rng = np.random.default_rng(seed)
+    for value, exactness, pairs in rng.uniform([-4, 0.3, 1], [4, 3, 20], (100, 3)):
+        measured = Measurement(value, 1, 50)
+        p = min(measured.p_value * exactness, 1)
+        adjusted = min(p * int(pairs), 1)
+        found = measured.as_tested(0.95, p, adjusted)
+        assert (found.low <= 0 <= found.high) == (adjusted >= 0.05)

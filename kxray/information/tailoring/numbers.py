@@ -29,7 +29,7 @@ _EDGES = np.r_[0, special.ndtr(np.linspace(-3, 3, 41)), 1]
 _POINTS, _CHANCES = (_EDGES[1:] + _EDGES[:-1]) / 2, np.diff(_EDGES)
 # Judgements, which benchmarks/metrics.py checks.
 _ROWS_A_BAND, _MOST_BANDS, _KNOTS = 500, 24, 256
-_TREES_WORTH = 0.03  # of the loss, that trees of the metric's own must save on trial
+_TREES_WORTH = 0.02  # of the loss, that trees of the metric's own must save on trial
 _TREE_SHARES = (0, 0.4, 0.7, 1)
 _FEW_VALUES = 200  # a target with no more is best guessed as one of them
 

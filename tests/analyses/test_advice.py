@@ -1,0 +1,95 @@
+"""`suboptimality` under the user's own metric, and with the rows that the model learned from."""
+
+import numpy as np
+import pandas as pd
+import pytest
+from pytest import approx
+from sklearn import metrics
+
+import kxray
+from tests.support.tables import warned
+
+
+def audit(table, **options):
+    return kxray.suboptimality(table, target="y", prediction="f", effort="quick", **options)
+
+
+def skewed(level):
+    """Exponential noise, and a model that gives a quantile of it."""
+    rng = np.random.default_rng(0)
+    scale = rng.uniform(1, 4, 2500)
+    return pd.DataFrame({"x": scale, "y": rng.exponential(scale), "f": -scale * np.log(1 - level)})
+
+
+def shops(rows, seed):
+    """Each of 150 shops has its own level, which a few hundred rows cannot teach."""
+    rng, levels = np.random.default_rng(seed), np.random.default_rng(9).normal(size=150)
+    shop, (x, noise) = rng.integers(150, size=rows), rng.normal(size=(2, rows))
+    columns = {"x": x, "shop": [f"s{at}" for at in shop], "y": x + levels[shop] + noise}
+    return pd.DataFrame(columns), levels[shop]
+
+
+def test_a_right_median_is_left_alone():
+    found = audit(skewed(0.5), metric="mae")
+    assert found.next_steps == ("stop",) and not found.segments and not found.warnings
+
+
+@pytest.mark.parametrize(("level", "suited"), [(0.5, "mae"), (0.9, "pinball@0.9")])
+def test_a_quantile_is_recognized_when_no_metric_is_named(level, suited):
+    found = audit(skewed(level))
+    assert found.suited_metric == suited
+    assert f"--metric {suited}" in warned(found, "looks_like_quantile")[0].message
+
+
+def test_the_threshold_that_is_advised_brings_the_gain_that_is_promised():
+    rng = np.random.default_rng(0)
+    risk = rng.beta(0.5, 4, 2000)
+    table = pd.DataFrame({"x": risk, "y": 1 * (rng.random(2000) < risk), "f": risk})
+    found = audit(table, metric="f1")
+    score = found.metrics["f1"]
+    before, after = (metrics.f1_score(table.y, risk >= cut) for cut in (0.5, score.threshold))
+    assert found.next_steps == ("recalibrate",)
+    assert score.recalibration_gain.value == approx(after - before, abs=0.02)
+
+
+def test_the_training_rows_show_the_headroom_that_the_test_rows_cannot():
+    (test, levels), train = shops(300, 0), shops(4000, 1)[0]
+    test["f"] = test.x + levels / 2
+    room = metrics.r2_score(test.y, test.x + levels) - metrics.r2_score(test.y, test.f)
+    alone, taught = audit(test), audit(test, train=train[["y", "shop", "x"]])
+    assert "stop" not in alone.next_steps
+    assert alone.metrics["r2"].ceiling.value >= alone.metrics["r2"].model.value
+    assert (taught.next_steps[0], taught.training_rows) == ("use_columns", 4000)
+    assert taught.metrics["r2"].retraining_gain.value == approx(room, abs=0.03)
+
+
+def test_classes_groups_and_weights_carry_over_to_the_training_rows():
+    def table(seed):
+        own = shops(500, seed)[0].assign(w=np.arange(500) % 3 + 1)
+        return own.assign(y=np.where(own.x > 0, "high", "low"))
+
+    train = table(1)
+    train.loc[:9, "y"] = "gone"
+    test = table(0).assign(f=np.linspace(0.4, 0.6, 500))
+    found = audit(test, train=train, group="shop", weight="w", positive="high")
+    assert found.metrics["accuracy"].reached.value > 0.97 and found.training_rows == 490
+    assert "10 rows of 'gone'" in warned(found, "train_classes")[0].message
+
+
+TEST, TRAIN = shops(100, 0)[0].assign(f=0.5), shops(300, 1)[0]
+
+
+@pytest.mark.parametrize(
+    ("train", "message"),
+    [
+        (pd.concat([TRAIN, TEST[:30]]), "overlaps the test rows: 30 of those 100"),
+        (TRAIN.drop(columns="shop"), "lacks 'shop'"),
+        (TRAIN.drop(columns="y"), "--train: .*no column 'y'"),
+        (TRAIN.assign(x="high"), "'x' holds labels there, and numbers in the test rows"),
+        (TRAIN[:10], "--train needs 20 rows"),
+        ("nowhere.csv", "--train: .*nowhere.csv"),
+    ],
+)
+def test_a_training_file_that_does_not_fit_is_named_as_such(train, message):
+    with pytest.raises(kxray.InputError, match=message):
+        audit(TEST, train=train, features="x,shop")
