@@ -4,7 +4,7 @@ import argparse
 import subprocess
 import sys
 
-WITH_TABLES = ("accuracy", "speed", "selection", "monitoring")
+WITH_TABLES = ("accuracy", "speed", "selection", "metrics", "monitoring")
 OTHERS = (
     "backtest",
     "constants",
@@ -12,6 +12,7 @@ OTHERS = (
     "reading",
     "audit",
     "audit_cost",
+    "advice",
     "significance",
     "large_predictions",
 )

@@ -22,19 +22,21 @@ NUMBER_METRICS, CLASS_METRICS = ("r2", "mae", "pinball@0.9"), ("log_loss", "f1",
 WORTH_HAVING = 0.03
 
 
-def prepared(public, turn):
-    """Classes become the second commonest against the rest. Tables take the metrics in turn."""
+def prepared(public):
+    """The table, and whether it has classes. They become the second commonest against the rest."""
     table = public.load().sample(frac=1, random_state=0).reset_index(drop=True)
     table = table.head(MOST_TRAINING + MOST_TEST + MOST_FRESH)
     classifies = table.y.dtype.kind not in "if" or table.y.nunique() == 2
     if classifies:
         table["y"] = 1 * (table.y == table.y.value_counts().index[1])
-    return table, (CLASS_METRICS if classifies else NUMBER_METRICS)[turn % 3]
+    return table, classifies
 
 
 def trial(public, turn):
+    """Tables take the metrics in turn."""
     warnings.simplefilter("ignore")
-    table, metric = prepared(public, turn)
+    table, classifies = prepared(public)
+    metric = (CLASS_METRICS if classifies else NUMBER_METRICS)[turn % 3]
     sizes = min(len(table) // 2, MOST_TRAINING), min(len(table) // 5, MOST_TEST)
     train, test, fresh = np.split(np.arange(len(table)), np.cumsum(sizes))
     task, lines = Task.of(table, metric), []
@@ -48,8 +50,6 @@ def trial(public, turn):
             train=table.iloc[train] if taught else None,
         )
         case = {"table": public.name, "metric": metric, "model": model, "--train": taught}
-        score = found.metrics[metric]
-        print(*case.values(), found.next_steps, score, flush=True)
         gains = followed(found, table, task, (said, tuned), (test, fresh))
         lines += [case | {"advice": step, "gain": gain} for step, gain in gains]
     return lines

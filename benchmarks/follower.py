@@ -1,6 +1,7 @@
 """A data scientist who follows kxray's advice with other tools: LightGBM and scikit-learn."""
 
 from dataclasses import dataclass
+from functools import partial
 
 import lightgbm
 import numpy as np
@@ -34,16 +35,26 @@ class Task:
     def classifies(self):
         return self.metric in ("log_loss", "f1", "lift@0.1")
 
+    def score(self, rows, said, threshold=0.5):
+        """For R², the squared error."""
+        y = self.y[rows]
+        if self.metric == "f1":
+            return metrics.f1_score(y, said >= threshold)
+        if self.metric == "lift@0.1":
+            return y[np.argsort(-said)[: len(y) // 10]].mean() / y.mean()
+        return {
+            "r2": metrics.mean_squared_error,
+            "mae": metrics.mean_absolute_error,
+            "pinball@0.9": partial(metrics.mean_pinball_loss, alpha=0.9),
+            "log_loss": metrics.log_loss,
+        }[self.metric](y, said)
+
     def loss(self, rows, said, threshold=0.5):
         """How far the score is from perfect."""
-        y = self.y[rows]
-        if self.metric in LEVELS:
-            return metrics.mean_pinball_loss(y, said, alpha=LEVELS[self.metric])
-        if self.metric == "f1":
-            return 1 - metrics.f1_score(y, said >= threshold)
+        perfect = 1 if self.metric == "f1" else 0
         if self.metric == "lift@0.1":
-            return min(1, 10 * y.mean()) - y[np.argsort(-said)[: len(y) // 10]].mean()
-        return (metrics.log_loss if self.classifies else metrics.mean_squared_error)(y, said)
+            perfect = min(10, 1 / self.y[rows].mean())
+        return abs(perfect - self.score(rows, said, threshold))
 
     def linear(self, train):
         model = LogisticRegression(C=0.3, max_iter=500) if self.classifies else RidgeCV()
@@ -53,7 +64,7 @@ class Task:
         return self._said(self._boosted(), train)
 
     def tuned(self, train):
-        """The better half of four settings, each stopped early, beside a forest and a line."""
+        """A mixture of four settings of LightGBM, each stopped early, a forest and a line."""
         learned, judged = np.split(train, [len(train) * 4 // 5])
         objective = {"objective": "quantile", "alpha": LEVELS.get(self.metric)}
         own = {"learning_rate": 0.04, "colsample_bytree": 0.6}

@@ -18,7 +18,8 @@ SUBOPTIMALITY = Command(
     name="suboptimality",
     summary="How much has this model left on the table, and where?",
     details="Sets a model's held-out predictions beside what kxray's own learners reach, and says "
-    "what to do next: recalibrate, use some columns better, gather rows, or stop.",
+    "what to do next: recalibrate, use some columns better, gather rows, or stop. Give --train, "
+    "so that they learn from as many rows as the model did.",
     examples=(
         "kxray suboptimality sample_data/churn.csv -t churn -p model_linear --drop model_trees",
         "kxray suboptimality sample_data/churn.csv -t churn -p model_linear --drop model_trees "
