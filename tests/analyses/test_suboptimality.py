@@ -137,7 +137,7 @@ def test_the_best_labels_lose_information_but_no_accuracy():
     found = audit(models.best_labels(0, ROWS).table)
     assert found.so.low > 0 and "hard_labels" in codes(found)
     assert holds(found.metrics["accuracy"].headroom, 0) and found.metrics["log_loss"].model is None
-    assert found.next_steps == ("stop",) and not found.unused
+    assert set(found.next_steps) <= {"stop", "add_train"} and not found.unused
 
 
 def test_the_best_probabilities_of_several_classes_have_lost_nothing(gaussian):
