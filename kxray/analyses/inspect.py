@@ -9,6 +9,7 @@ import pandas as pd
 
 from kxray.commands.tables import INSPECT
 from kxray.core import InputError, Notice, Options, Result, Run, Task, listed
+from kxray.core.vocabulary import WarningCode
 from kxray.data.dataset import Dataset, Source, dataset_of
 from kxray.data.survey import Survey, survey
 from kxray.io.cells.column import Column
@@ -70,7 +71,7 @@ def _reviewed(
         problem = prepare(dataset, options)
     except InputError as refusal:
         # What stops an analysis is a finding here, to be shown beside the columns.
-        code = "few_rows" if len(dataset.inputs) < FEWEST_ROWS else "unusable"
+        code: WarningCode = "few_rows" if len(dataset.inputs) < FEWEST_ROWS else "unusable"
         return (Notice(code, (dataset.target.name,), str(refusal)), *dataset.warnings), None
     return review(dataset, problem), strongest_inputs(problem)
 

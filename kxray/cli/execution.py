@@ -45,7 +45,7 @@ def execute(command: Command, source: str, given: dict[str, Any]) -> int:
         if option.name in given
     }
     deliveries, quiet = _deliveries(asked), "quiet" in asked
-    job = plan(command, source, given, asked.get("require", ()))
+    job = plan(command, source, given, asked.get("require", ()), asked.get("fail_on", ()))
     files = [delivery.output for delivery in deliveries if delivery.output is not None]
     for position, file in enumerate(files):
         check_writable(file, [*_files_used(job), *files[:position]])

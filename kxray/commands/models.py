@@ -110,6 +110,10 @@ COSTS = (
     _cost("prevalence", float, "The share of positives where it will run.", "P", bound=FRACTION),
 )
 
+LABELLED_ONLY = Option(
+    "labelled_only", bool, "Some labels have yet to come: score the rest, and count those."
+)
+
 EVALUATE = Command(
     name="evaluate",
     summary="What is a model's expected loss, and which decisions cost least?",
@@ -123,6 +127,7 @@ EVALUATE = Command(
     ),
     options=(
         Option("decisions", str, "Write each row's least-risk decision to this CSV.", "FILE"),
+        LABELLED_ONLY,
         shared.METRIC,
         shared.TARGET.needed("The column that holds the truth."),
         *(shared.TASK, shared.POSITIVE_LABEL, shared.GROUP, shared.WEIGHT),
@@ -182,6 +187,7 @@ COMPARE = Command(
             split=partial(shared.metric_names, with_losses=True),
         ),
         Option("margin", float, "A smaller difference is no matter.", "D", bound=POSITIVE),
+        LABELLED_ONLY,
         shared.TARGET.needed("The column that holds the truth."),
         *(shared.TASK, shared.POSITIVE_LABEL, *shared.INPUTS, shared.GROUP, shared.WEIGHT),
         *shared.PREDICTIONS,

@@ -5,6 +5,8 @@ from functools import partial
 from typing import Literal
 
 from kxray.commands.command import Command, Option
+from kxray.core import InputError, did_you_mean
+from kxray.core.vocabulary import WARNING_CODES
 
 Format = Literal["table", "json", "markdown", "csv", "html", "junit"]
 
@@ -14,12 +16,29 @@ REQUIRE = _output(
     "require",
     list[str],
     "Exit with 3 unless this holds of the result, and with 4 if it cannot be judged. "
-    "--format csv shows the paths.",
+    "--format csv shows the paths; 'input.rows' and the like lead into the input.",
     "'PATH OP VALUE'",
+)
+
+
+def _warning_codes(word: str) -> list[str]:
+    codes = [code.strip() for code in word.split(",")]
+    for code in (code for code in codes if code not in WARNING_CODES):
+        guess = did_you_mean(code, WARNING_CODES)
+        raise InputError(
+            f"--fail-on: no warning has the code '{code}'. {f'{guess} ' * guess.endswith('?')}"
+            f"The findings of 'check' fail without it. The codes are {', '.join(WARNING_CODES)}."
+        )
+    return codes
+
+
+FAIL_ON = _output(
+    "fail_on", list[str], "Exit with 3 on a warning with this code.", "CODE", split=_warning_codes
 )
 OUTPUT = _output("output", str, "Write to this file.", "FILE", "-o")
 REPORTING = (
     REQUIRE,
+    FAIL_ON,
     _output("format", Format, "The report's format. Default: table."),
     _output("json", bool, "Short for --format json."),
     replace(

@@ -38,6 +38,7 @@ class Options:
     proba: tuple[str, ...] = ()
     prediction_kind: PredictionKind | None = None
     threshold: float | None = None
+    labelled_only: bool = False
 
     metric: tuple[str, ...] = ()
     effort: Effort = "normal"

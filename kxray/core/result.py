@@ -6,7 +6,7 @@ from dataclasses import dataclass, fields, is_dataclass
 from typing import Any
 
 from kxray.core.version import __version__
-from kxray.core.vocabulary import Kind, Role, Status
+from kxray.core.vocabulary import Kind, Role, Status, WarningCode
 
 SCHEMA_VERSION = 1
 
@@ -15,7 +15,7 @@ SCHEMA_VERSION = 1
 class Notice:
     """A warning: something that could make the result mislead, and what to do about it."""
 
-    code: str
+    code: WarningCode
     columns: tuple[str, ...]
     message: str
 
@@ -82,6 +82,10 @@ class Result:
             "warnings": run["warnings"],
             "requirements": [],
         }
+
+    def _all_warnings(self) -> tuple[Notice, ...]:
+        """With those of any results that this one holds."""
+        return self.warnings
 
     def _verdict(self) -> Status:
         """The result's own bearing on the exit status, before any requirement."""

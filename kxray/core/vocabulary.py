@@ -1,6 +1,6 @@
 """The fixed words of options and reports."""
 
-from typing import Literal
+from typing import TYPE_CHECKING, Literal, get_args
 
 Task = Literal["classification", "regression"]
 Effort = Literal["quick", "normal", "thorough"]
@@ -9,6 +9,25 @@ Role = Literal["input", "target", "prediction", "protected", "group", "time", "w
 PredictionKind = Literal["number", "label", "probability", "score"]
 DateOrder = Literal["dmy", "mdy"]
 Status = Literal["pass", "fail", "undefined"]
+
+_WarningCode = Literal[
+    "ambiguous", "beats_ceiling", "blank_group", "blank_prediction", "blank_target", "blank_time",
+    "bounds", "constant", "drift", "duplicate_rows", "empty", "estimator_changed", "few_periods",
+    "few_rows", "hard_labels", "history", "identifier", "infinite", "lax_tolerance", "layout",
+    "leak", "learner_warning", "looks_like_quantile", "merged_labels", "moved_on", "nested",
+    "new_column", "no_labels", "no_segments", "no_selection_rates", "not_a_number", "ordered_rows",
+    "outlier", "periods_differ", "rare_class", "rare_labels", "repeated_entities",
+    "repeated_scores", "replaced_periods", "sampled", "saturated", "serial_dates",
+    "several_periods", "small_group", "summary_row", "task", "text", "train_classes",
+    "train_columns", "train_overlap", "uncalibrated", "unexpected_score", "unmatched_rows",
+    "unseen_value", "unusable", "unused_decision", "zero_probability", "zero_weight",
+]  # fmt: skip
+WARNING_CODES: tuple[str, ...] = get_args(_WarningCode)
+# The type checker keeps that list whole. The schema stays open to the codes of later releases.
+if TYPE_CHECKING:
+    WarningCode = _WarningCode
+else:
+    WarningCode = str
 
 # What stands for the letter in a metric's name such as pinball@Q.
 FRACTION_PATTERN = r"0?\.[0-9]+"

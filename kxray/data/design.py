@@ -6,6 +6,7 @@ import numpy as np
 import pandas as pd
 
 from kxray.core import Bools, Floats, InputError, Ints, Notice, Role
+from kxray.core.vocabulary import WarningCode
 from kxray.io.cells.column import Column
 from kxray.io.rows import Rows
 
@@ -60,12 +61,13 @@ def time_values(column: Column, kept: Ints) -> Floats:
     return np.asarray(values if column.is_numbers else values.astype(np.int64) / 1e6)
 
 
-def _unusable(rows: Rows, role: Role, column: Column) -> list[tuple[str, str, Bools, int]]:
+def _unusable(rows: Rows, role: Role, column: Column) -> list[tuple[WarningCode, str, Bools, int]]:
     if role == "group":
         return []
     if role == "weight":
         return [("zero_weight", "zero", column.values == 0, int((column.values == 0).sum()))]
-    found = [(f"blank_{role}", "blank", pd.isna(column.values), rows.missing(column))]
+    code: WarningCode = "blank_target" if role == "target" else "blank_time"
+    found = [(code, "blank", pd.isna(column.values), rows.missing(column))]
     if column.is_numbers:
         infinite = np.isinf(column.values)
         found.append(("infinite", "infinite", infinite, int(infinite.sum())))

@@ -9,6 +9,7 @@ import numpy as np
 import pyarrow as pa
 
 from kxray.core import ColumnSummary, InputSummary, Kind, Notice, Options, Role, listed
+from kxray.core.vocabulary import WarningCode
 from kxray.data.design import design_column
 from kxray.data.kinds import INPUT_KINDS, has_identifier_name, kind_of, looks_like_serial_dates
 from kxray.data.roles import Assignment, ColumnRequest, assign_roles
@@ -22,7 +23,7 @@ from kxray.io.rows import Rows
 _USUAL_COLUMNS = 200
 _FEWEST_CELLS_AT_CAP = 20_000_000
 
-_SET_ASIDE = {
+_SET_ASIDE: dict[WarningCode, str] = {
     "identifier": "an identifier or row counter. Naming it in --features keeps it",
     "text": "free text. Naming it in --features keeps it as labels",
     "nested": "lists or records",

@@ -2,7 +2,7 @@
 
 import json
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass
 from enum import Enum
 from typing import Any
@@ -56,6 +56,11 @@ def _spell_step(step: Step) -> str:
     return f".{step}" if step.isidentifier() else f"[{json.dumps(step, ensure_ascii=False)}]"
 
 
+def gated(report: Mapping[str, Any]) -> dict[str, Any]:
+    """The part of a whole report in which paths start."""
+    return {**report["result"], "input": report["input"]}
+
+
 def is_estimate(thing: Any) -> bool:
     # The type test tells an estimate from groups or columns that are named value, low and high.
     return isinstance(thing, dict) and tuple(thing) == ENDS and isinstance(thing["value"], float)
@@ -99,6 +104,8 @@ def follow(thing: Any, path: Path, walked: Path = ()) -> Iterator[Found]:
     elif isinstance(thing, list) and isinstance(step, int):
         member = thing[step] if -len(thing) <= step < len(thing) else None
         yield from follow(member, rest, (*walked, step))
+    elif isinstance(thing, list):
+        yield from follow({member["name"]: member for member in thing}, path, walked)
     elif isinstance(thing, dict) and str(step) in thing:
         yield from follow(thing[str(step)], rest, (*walked, step))
     else:

@@ -6,7 +6,7 @@ from typing import Any
 
 from kxray.core import Result, Status, did_you_mean
 from kxray.core.result import Requirement, plain
-from kxray.gates.paths import Every, Found, follow, is_estimate, spell
+from kxray.gates.paths import Every, Found, follow, gated, is_estimate, spell
 from kxray.gates.rules import Rule
 from kxray.gates.status import DONE, EXIT_STATUS, gravest
 
@@ -44,10 +44,18 @@ class Report:
         return self.result.to_dict() | {"requirements": requirements}
 
 
-def judge(result: Result, rules: Sequence[Rule]) -> Report:
-    figures = result.to_dict()["result"] if rules else {}
+def judge(result: Result, rules: Sequence[Rule], fail_on: Sequence[str] = ()) -> Report:
+    figures = gated(result.to_dict()) if rules else {}
     trusted = result._can_be_judged()
-    return Report(result, tuple(_judge(rule, figures, trusted) for rule in rules))
+    required = (_judge(rule, figures, trusted or rule.path[0] == "input") for rule in rules)
+    return Report(result, (*required, *(_judge_warnings(result, code) for code in fail_on)))
+
+
+def _judge_warnings(result: Result, code: str) -> Judgement:
+    messages = [notice.message for notice in result._all_warnings() if notice.code == code]
+    status: Status = "fail" if messages else "pass"
+    evidence = messages[0].rstrip(".") if messages else "no such warning"
+    return Judgement(Requirement(f"--fail-on {code}", len(messages), status), evidence)
 
 
 def _judge(rule: Rule, figures: dict[str, Any], trusted: bool) -> Judgement:

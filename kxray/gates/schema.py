@@ -7,7 +7,7 @@ from types import NoneType, UnionType
 from typing import Any, Literal, Union, get_args, get_origin, get_type_hints
 
 from kxray.commands.command import Command
-from kxray.core import InputSummary, Notice
+from kxray.core import ColumnSummary, InputSummary, Notice
 from kxray.core.result import SCHEMA_VERSION, Requirement
 from kxray.core.vocabulary import FRACTION_PATTERN
 
@@ -40,6 +40,13 @@ def report_schema(command: Command) -> Schema:
 
 def result_schema(command: Command) -> Schema:
     return _record(get_type_hints(command.function())["return"], without="run")
+
+
+def gated_schema(command: Command) -> Schema:
+    """Where a requirement can lead: into the result, or the input, whose columns go by name too."""
+    result, read = result_schema(command), describe(InputSummary)
+    read["properties"]["columns"] = describe(list[ColumnSummary] | dict[str, ColumnSummary])
+    return result | {"properties": result["properties"] | {"input": read}}
 
 
 def describe(hint: Any) -> Schema:

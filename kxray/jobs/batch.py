@@ -43,6 +43,10 @@ class BatchResult(Result):
         """The lowest status of any job that is not zero."""
         return gravest(job.exit_status for job in self.jobs)
 
+    def _all_warnings(self) -> tuple[Notice, ...]:
+        of_jobs = (w for job in self.jobs if job._judged for w in job._judged.result.warnings)
+        return (*self.warnings, *of_jobs)
+
     def to_dict(self) -> dict[str, Any]:
         bare = replace(self, jobs=tuple(replace(job, _judged=None) for job in self.jobs))
         return Result.to_dict(bare)

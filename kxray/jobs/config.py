@@ -9,13 +9,13 @@ from typing import Any
 
 from kxray.commands import COMMANDS
 from kxray.commands.command import Command, Option
-from kxray.commands.output import REPORTING, REQUIRE
+from kxray.commands.output import FAIL_ON, REPORTING, REQUIRE
 from kxray.core import InputError, did_you_mean
 from kxray.core.safe_text import without_secrets
 from kxray.jobs.job import Job, names_a_file, plan
 
 _JOB_COMMANDS = tuple(name for name in COMMANDS if name != "batch")
-_OWN_KEYS = ("name", "command", "files", "require")
+_OWN_KEYS = ("name", "command", "files", "require", "fail_on")
 _FOR_COMPARE = (
     *("r2", "rmse", "accuracy", "log_loss", "auc", "average_precision"),
     *("zero_one", "log", "squared", "absolute", "cost"),
@@ -106,9 +106,16 @@ def _expand(name: str, own: dict[str, Any], defaults: dict[str, Any], folder: Pa
     command = _command(table.get("command"))
     _refuse_unknown(own, [command], command.name)
     # A job's requirements add to the defaults', so that no gate is lost unseen.
-    require = [r for each in (defaults, own) for r in REQUIRE.checked(each.get("require", []))]
+    require, fail_on = (
+        list(
+            dict.fromkeys(
+                x for each in (defaults, own) for x in gate.checked(each.get(gate.name, []))
+            )
+        )
+        for gate in (REQUIRE, FAIL_ON)
+    )
     given = {o.name: _placed(o, table[o.name], folder) for o in command.options if o.name in table}
-    job = plan(command, "", given, list(dict.fromkeys(require)))
+    job = plan(command, "", given, require, fail_on)
     if not (patterns := _FILES.checked(table.get("files", []))):
         raise InputError('it has no files. Add a line like files = ["data/*.csv"].')
     sources: dict[str, bool] = {}

@@ -10,7 +10,7 @@ from kxray.commands.command import Command, Option
 from kxray.core import InputError
 from kxray.gates.report import Report, judge
 from kxray.gates.rules import Rule, read_rule
-from kxray.gates.schema import result_schema
+from kxray.gates.schema import gated_schema
 from kxray.gates.status import BAD_INPUT, FAULT
 
 _WRITTEN = ("output", "decisions", "save_predictions", "history")
@@ -22,9 +22,11 @@ class Job:
     source: str
     options: Mapping[str, Any]
     rules: tuple[Rule, ...]
+    fail_on: tuple[str, ...]
 
     def run(self) -> Report:
-        return judge(self.command.function()(self.source, **self.options), self.rules)
+        result = self.command.function()(self.source, **self.options)
+        return judge(result, self.rules, self.fail_on)
 
     @property
     def inputs(self) -> list[str]:
@@ -38,15 +40,21 @@ class Job:
         return [self.options[name] for name in _WRITTEN if name in self.options]
 
 
-def plan(command: Command, source: str, given: dict[str, Any], require: Sequence[str]) -> Job:
+def plan(
+    command: Command,
+    source: str,
+    given: dict[str, Any],
+    require: Sequence[str],
+    fail_on: Sequence[str],
+) -> Job:
     """Check all that can be checked before the long work."""
     options = command.checked(given)
-    schema = result_schema(command) if require else {}
+    schema = gated_schema(command) if require else {}
     rules = tuple(read_rule(rule, schema) for rule in require)
     if any(option.name == "metric" for option in command.options):
         for rule in rules:
             _check_asked(rule, options)
-    return Job(command, source, options, rules)
+    return Job(command, source, options, rules, tuple(fail_on))
 
 
 def _check_asked(rule: Rule, options: Mapping[str, Any]) -> None:

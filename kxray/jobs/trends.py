@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from kxray.core import Estimate
-from kxray.gates.paths import ENDS, Every, follow, is_estimate, read_path, spell
+from kxray.gates.paths import ENDS, Every, follow, gated, is_estimate, read_path, spell
 from kxray.gates.paths import Path as FigurePath
 from kxray.gates.rules import Rule
 from kxray.jobs.history import Line
@@ -67,7 +67,7 @@ def key_figures(report: Mapping[str, Any], rules: Sequence[Rule]) -> dict[str, E
     figures = {
         spell(place.path): estimate
         for path in (*(_whole(rule.path) for rule in rules), *main)
-        for place in follow(report["result"], path)
+        for place in follow(gated(report), path)
         if (estimate := _as_estimate(place.value))
     }
     rows = report["input"]["rows"]

@@ -11,7 +11,7 @@ from kxray.commands.models import COMPARE
 from kxray.core import InputError, Notice, Run, listed
 from kxray.data.dataset import Source
 from kxray.data.outcomes import Prediction
-from kxray.data.predictions.loading import load_predictions
+from kxray.data.predictions.loading import load_predictions, unlabelled_rows
 from kxray.guards.predictions import review_predictions
 from kxray.metrics.metric import Metric
 from kxray.metrics.scorecard import Scorecard, truth_of
@@ -62,6 +62,7 @@ def compare(
         run=Run(COMPARE.name, settings, dataset.summary, warnings),
         task=truth.target.task,
         target=truth.target.name,
+        unlabelled_rows=unlabelled_rows(dataset) if options.labelled_only else None,
         metric=metric,
         deciding_metric=metric,
         test=name_of_test(truth, compared),

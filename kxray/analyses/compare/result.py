@@ -65,6 +65,7 @@ class CompareResult(Result):
     models: Mapping[str, Scorecard]
     pairs: tuple[Pair, ...]
     margin: float | None = None
+    unlabelled_rows: int | None = None  # that --labelled-only left out
     positive: str | None = None
     segment_loss: RowLossName | None = None
     segment_rows: int | None = None

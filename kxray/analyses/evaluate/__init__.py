@@ -13,7 +13,7 @@ from kxray.core import InputError, Run
 from kxray.core.files import PathLike, check_writable, write_file
 from kxray.data.dataset import Source
 from kxray.data.outcomes import Numbers, Prediction
-from kxray.data.predictions.loading import load_predictions
+from kxray.data.predictions.loading import load_predictions, unlabelled_rows
 from kxray.guards.predictions import review_predictions
 from kxray.metrics.blind import blind_scores
 from kxray.metrics.scorecard import Scorecard, truth_of
@@ -61,6 +61,7 @@ def evaluate(
         run=Run(EVALUATE.name, settings, dataset.summary, warnings),
         task=truth.target.task,
         target=truth.target.name,
+        unlabelled_rows=unlabelled_rows(dataset) if options.labelled_only else None,
         model=model.name,
         prediction_kind=model.kind,
         loss=card.loss,

@@ -70,6 +70,7 @@ class EvaluateResult(Result):
     metrics: Mapping[MetricName, Estimate]
     headline_metric: MetricName | None = None  # the first --metric
     baseline_metrics: Mapping[MetricName, float] | None = None  # each --metric, with no inputs
+    unlabelled_rows: int | None = None  # that --labelled-only left out
     positive: str | None = None
     threshold: float | None = None
     mean_error: Estimate | None = None

@@ -39,6 +39,8 @@ def load_predictions(
         own.insert(0, ColumnRequest("prediction", "--prediction", options.prediction, "prediction"))
     options = _with_task(options)
     dataset = load_dataset(source, options, (*own, *requests), cap=cap, inputs=inputs)
+    if options.labelled_only:
+        dataset = _awaiting_labels(dataset)
     dataset = _without_blanks(dataset, [name for c in own for name in dataset.named[c.key]])
 
     columns = [dataset.requested[name] for name in dataset.named.get("prediction", ())]
@@ -61,6 +63,20 @@ def load_predictions(
             "Name one with -p, give a column a class with --proba, or use `kxray compare`."
         )
     return dataset, tuple(models)
+
+
+def unlabelled_rows(dataset: Dataset) -> int:
+    return sum(column.missing for column in dataset.summary.columns if column.role == "target")
+
+
+def _awaiting_labels(dataset: Dataset) -> Dataset:
+    """A blank target is then no sign of damage, but it can still bias the scores."""
+    caveat = "If some outcomes are known sooner than others, the scores lean towards those."
+    warnings = (
+        Notice("no_labels", w.columns, f"{w.message} {caveat}") if w.code == "blank_target" else w
+        for w in dataset.warnings
+    )
+    return replace(dataset, warnings=tuple(warnings))
 
 
 def _named_globs(patterns: Sequence[str]) -> dict[str, str]:

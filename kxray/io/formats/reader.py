@@ -40,8 +40,8 @@ class Reader(ABC):
         if decision not in self.decisions:
             self.decisions.append(decision)
 
-    def warn(self, message: str, code: str = "layout", columns: Sequence[str] = ()) -> None:
-        if (notice := Notice(code, tuple(columns), message)) not in self.warnings:
+    def warn(self, message: str, columns: Sequence[str] = ()) -> None:
+        if (notice := Notice("layout", tuple(columns), message)) not in self.warnings:
             self.warnings.append(notice)
 
     def name_columns(self, given: Sequence[str], remedy: str = "Rename one of them.") -> None:
