@@ -13,6 +13,8 @@ OTHERS = (
     "audit",
     "audit_cost",
     "advice",
+    "feeds",
+    "expectation",
     "significance",
     "large_predictions",
 )

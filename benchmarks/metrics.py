@@ -17,7 +17,11 @@ from benchmarks.meter import KXRAY, ONE_THREAD, measure, take_turns
 from benchmarks.public import HELD_OUT
 from benchmarks.real import add_tables_argument, real_tables
 
-ROWS, LEVELS, TIMED = 8000, (0.1, 0.5, 0.9), ("adult", "california_housing", "churn", "diabetes")
+ROWS, LEVELS, TIMED = (
+    8000,
+    (0.1, 0.5, 0.9),
+    ("adult", "california_housing", "telco_churn", "wine_white"),
+)
 NUMBER_METRICS, CLASS_METRICS = ("mae", "pinball@0.9"), ("f1", "lift@0.1")
 FURTHER = {"regression": "mae,pinball@0.9,rmsle", "classification": "f1,lift@0.1,balanced_accuracy"}
 

@@ -5,18 +5,29 @@ from dataclasses import replace
 from kxray.commands import shared
 from kxray.commands.command import NOT_NEGATIVE, Command, Option
 from kxray.commands.output import OUTPUT
+from kxray.core.vocabulary import Every
 
 BASELINE = Command(
     name="baseline",
-    summary="Record a healthy table, for 'check' to compare later ones with.",
+    summary="Record a healthy table or feed, for 'check' to compare later ones with.",
     details="Stores a small JSON file with no rows in it: each column's kind and distribution, how "
-    "it relates to the target and to other columns, the joint information, and the options given "
-    "here.",
-    examples=("kxray baseline sample_data/churn.csv -t churn --drop 'model_*' -o churn-base.json",),
+    "it relates to the target and to other columns, and the options given here. With --period it "
+    "learns from a history how much deliveries vary, and says how many of them would have failed. "
+    "With -p or --proba it also watches a model, before its labels come.",
+    examples=(
+        "kxray baseline sample_data/churn.csv -t churn --drop 'model_*' -o churn-base.json",
+        "kxray baseline sample_data/orders.csv --period day -o orders-base.json",
+    ),
     options=(
         OUTPUT.needed("Where to store the baseline."),
+        Option(
+            "period", str, "The table is a history, with a delivery for each value here.", "COL"
+        ),
+        Option("every", Every, "The span of a delivery, if --period holds dates. Default: day."),
+        Option("update", bool, "Add this table's deliveries to the baseline that -o names."),
         shared.METRIC,
-        shared.TARGET.needed(),
+        replace(shared.TARGET, help="The column to predict. Without it, only inputs are watched."),
+        *shared.PREDICTIONS,
         *shared.MODELLING,
     ),
 )
@@ -27,10 +38,11 @@ _DROP = next(option for option in shared.INPUTS if option.name == "drop")
 
 CHECK = Command(
     name="check",
-    summary="Has this table lost or gained signal since the baseline, and in which column?",
+    summary="Is this table as healthy as the baseline, and if not, which column is at fault?",
     details="Exits with 3 if a column is scrambled, leaking, rescaled, recoded, emptied, retyped "
-    "or missing, and with 4 if there are too few rows or no labels to tell. The file is read with "
-    "the options stored in the baseline, unless others are given here.",
+    "or missing, or if a feed's delivery is short, doubled or stale; and with 4 if there are too "
+    "few rows or no labels to tell. The file is read with the options stored in the baseline, "
+    "unless others are given here.",
     examples=(
         "kxray baseline sample_data/churn.csv -t churn --drop 'model_*' -o churn-base.json",
         "kxray check sample_data/night_healthy.csv --baseline churn-base.json",

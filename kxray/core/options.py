@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 
-from kxray.core.vocabulary import DateOrder, Effort, PredictionKind, Task
+from kxray.core.vocabulary import DateOrder, Effort, Every, PredictionKind, Task
 
 _ROW_CAPS: dict[Effort, int] = {"quick": 20_000, "normal": 100_000, "thorough": 500_000}
 
@@ -31,6 +31,8 @@ class Options:
     group: str | None = None
     time: str | None = None
     weight: str | None = None
+    period: str | None = None
+    every: Every | None = None
     task: Task | None = None
     positive: str | None = None
 

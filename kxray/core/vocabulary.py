@@ -5,8 +5,11 @@ from typing import TYPE_CHECKING, Literal, get_args
 Task = Literal["classification", "regression"]
 Effort = Literal["quick", "normal", "thorough"]
 Kind = Literal["numeric", "categorical", "datetime", "identifier", "text", "constant", "empty"]
-Role = Literal["input", "target", "prediction", "protected", "group", "time", "weight", "ignored"]
+Role = Literal[
+    "input", "target", "prediction", "protected", "group", "time", "weight", "period", "ignored"
+]
 PredictionKind = Literal["number", "label", "probability", "score"]
+Every = Literal["hour", "day", "week", "month"]
 DateOrder = Literal["dmy", "mdy"]
 Status = Literal["pass", "fail", "undefined"]
 

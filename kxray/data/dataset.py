@@ -61,6 +61,7 @@ class Table:
     text: pd.DataFrame  # the same cells as the file spells them, with NaN for an empty one
     summary: InputSummary
     warnings: tuple[Notice, ...]
+    matching: int  # the rows that --join and --where keep, held or not
 
 
 def load_dataset(
@@ -127,6 +128,7 @@ def load_table(source: Source, options: Options, *, cap: int | None = None) -> T
         text=pd.DataFrame(text, index=frame.index, copy=False),
         summary=InputSummary(rows.reader.name, rows.total, len(kept), summaries),
         warnings=(*rows.warnings, *doubts, *sampled),
+        matching=rows.matching,
     )
 
 

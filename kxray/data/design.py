@@ -22,7 +22,7 @@ def design_column(rows: Rows, name: str, role: Role) -> Column:
         return column
     if role == "weight":
         _check_weights(rows, column)
-    elif column.is_labels and not _sorts_by_time(column):
+    elif column.is_labels and not sorts_by_time(column.values.categories):
         raise InputError(
             f"--time needs dates or numbers, and '{name}' holds labels such as "
             f"'{column.values.categories[0]}'. Write its dates as 2024-01-31."
@@ -86,7 +86,7 @@ def _check_weights(rows: Rows, column: Column) -> None:
         )
 
 
-def _sorts_by_time(column: Column) -> bool:
+def sorts_by_time(labels: pd.Index) -> bool:
     """Periods such as 2024-Q1 or 2024W05: the year first, and all written alike."""
-    shapes = column.values.categories.str.replace(r"\d", "0", regex=True)
+    shapes = labels.str.replace(r"\d", "0", regex=True)
     return bool(shapes.nunique() == 1 and shapes[0].startswith("0000"))

@@ -1,7 +1,7 @@
 """The joint information of a table at a chosen number of rows."""
 
 import math
-from collections.abc import Iterable, Sequence
+from collections.abc import Collection, Iterable, Sequence
 from dataclasses import replace
 
 import numpy as np
@@ -21,9 +21,10 @@ MOST_ROWS = 20_000  # bounds the time of a nightly check
 _FEWEST_ROWS = 100
 
 
-def inputs_among(profiles: Iterable[Profile]) -> list[str]:
+def inputs_among(profiles: Iterable[Profile], predictions: Collection[str]) -> list[str]:
     """Dates are left out: what they say depends on the stretch of time that a table covers."""
-    return [profile.name for profile in profiles if profile.kind in ("numeric", "categorical")]
+    usable = (profile.name for profile in profiles if profile.kind in ("numeric", "categorical"))
+    return [name for name in usable if name not in predictions]
 
 
 def problem_of(

@@ -3,7 +3,10 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
+from itertools import compress
 from typing import Literal
+
+import pandas as pd
 
 from kxray.core import Floats
 from kxray.drift.record import Baseline, Relation
@@ -51,7 +54,7 @@ class WatchedRelation:
 
 def watched_relation(relation: Relation, base: Baseline, rows: float = 0) -> WatchedRelation:
     level = LEVEL / len(base.relations)
-    if relation.against != base.target.name:
+    if relation.against != base.target_name:
         columns = (*relation.columns, relation.against)
         return WatchedRelation("link", columns, effective(relation), rows, level)
     kind: Literal["alone", "interaction"] = "interaction" if relation.parts else "alone"
@@ -60,14 +63,18 @@ def watched_relation(relation: Relation, base: Baseline, rows: float = 0) -> Wat
 
 def whole_signal(base: Baseline) -> float:
     """The baseline's generalized R²: the joint figure, or that of one relation if it is more."""
-    tables = (effective(r) for r in base.relations if r.against == base.target.name)
+    tables = (effective(r) for r in base.relations if r.against == base.target_name)
     found = [strength(table) for table in tables if independence(table) < 1e-6]
     found += [point.information for point in base.curve[-1:]]
     return max(generalized_r2(max(found, default=0.0)), _LEAST_SIGNAL)
 
 
 def r2_alone(base: Baseline) -> dict[str, float]:
-    """Each column's generalized R² for the target, from its bins."""
+    """Each column's generalized R² for the target, from its bins; in a feed, the median."""
+    if base.feed:
+        summaries = (item for each in base.feed.deliveries for item in each.columns.items())
+        shares = pd.DataFrame([(name, s.r2) for name, s in summaries], columns=["column", "r2"])
+        return {str(n): r2 for n, r2 in shares.dropna().groupby("column").r2.median().items()}
     return {r.columns[0]: watched_relation(r, base).r2 for r in base.relations if r.parts is None}
 
 
@@ -93,7 +100,11 @@ def blind_spots(relations: Sequence[WatchedRelation], whole: float) -> tuple[str
 def rows_needed(base: Baseline) -> int | None:
     """About how many labelled rows a healthy table needs to pass; None if no number would do."""
     real = [r for r in base.relations if watched_relation(r, base).is_real]
-    if all(r.against != base.target.name for r in real):
+    if base.target is None:
+        links = ([watched_relation(r, base, rows) for r in real] for rows in _SIZES_TRIED)
+        enough = (any(link.is_watched for link in each) or not real for each in links)
+        return next(compress(_SIZES_TRIED, enough), None)
+    if all(r.against != base.target_name for r in real):
         return FEWEST_WITHOUT_SIGNAL if base.rows >= FEWEST_WITHOUT_SIGNAL else None
     per_row = [effective(r).sum() / base.rows for r in real]
     for rows in _SIZES_TRIED:

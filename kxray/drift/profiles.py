@@ -80,6 +80,13 @@ def bin_codes(profile: Profile, column: pd.Series) -> Ints:
     return np.array([*places, profile.bins + 1])[rows]
 
 
+def unlisted_labels(profile: Profile, column: pd.Series) -> list[str]:
+    """The commonest first, and cut short for a message."""
+    counts = column.value_counts()
+    labels = counts.index[counts > 0].to_series()
+    return [str(label)[:40] for label in labels[bin_codes(profile, labels) == profile.bins]]
+
+
 def distribution(profile: Profile, column: pd.Series, design: Design) -> Tally:
     found = design.tally(bin_codes(profile, column), 0, (profile.bins + 2, 1))
     return Tally(found.counts[:, 0], found.design_effect)

@@ -10,14 +10,19 @@ from typing import Annotated, Final, Literal, Self
 
 from pydantic import BaseModel, ConfigDict, Field, JsonValue, model_validator
 
-from kxray.core import Estimate, Kind, Task
+from kxray.core import Estimate, Kind, PredictionKind, Task
+from kxray.core.vocabulary import Every
 
 FORMAT: Final = "kxray-baseline"
-FORMAT_VERSION: Final = 1
+FORMAT_VERSION: Final = 2
 MOST_BINS = 64
+FEWEST_PERIODS = 6
+LARGEST = 1e100
 BINNED_KINDS: Final = ("numeric", "categorical", "datetime")
 
 Count = Annotated[float, Field(ge=0, le=1e12)]
+Rows = Annotated[int, Field(ge=0, le=10**12)]
+Figure = Annotated[float, Field(ge=-LARGEST, le=LARGEST)]
 Share = Annotated[float, Field(ge=0, le=1)]
 Inflation = Annotated[float, Field(ge=1, le=1e12)]
 
@@ -104,52 +109,180 @@ class CurvePoint(_Part):
         return Estimate(value, value - margin, value + margin).clip(0)
 
 
+class Summary(_Part):
+    """One column in one delivery. `counts` are as in its profile. Dates count from the period's."""
+
+    counts: tuple[Rows, ...]
+    level: Figure | None = None  # the mean, with the extremes pulled in
+    spread: Annotated[Figure, Field(ge=0)] | None = None  # the mean distance from that
+    magnitude: Annotated[float, Field(ge=-750, le=750)] | None = None  # as `mean_log`
+    commonest: Share | None = None  # the share of the commonest value
+    stray: Share | None = None  # the same, among values far out of range
+    repeated: Share | None = None  # of an identifier
+    r2: Share | None = None  # generalized, of the column alone for the target
+
+
+class Delivery(_Part):
+    """`time` orders the periods: days since 1970, the column's own number, or a count."""
+
+    period: str
+    time: Figure
+    rows: Annotated[Rows, Field(gt=0)]
+    repeated: Share | None = None
+    columns: dict[str, Summary] = {}
+    links: tuple[Annotated[float, Field(ge=-100, le=100)] | None, ...] = ()
+    errors: dict[str, Figure] = {}  # by metric: the model's realised score, less the expected
+
+
+class Link(_Part):
+    """How far above or below independence each pair of two columns' bins lies within deliveries."""
+
+    columns: tuple[str, str]
+    ranked: bool = False  # whether numbers are binned by their ranks in each delivery
+    pattern: tuple[tuple[Annotated[float, Field(ge=-1, le=1)], ...], ...]
+
+
+class Feed(_Part):
+    column: str
+    unit: Literal[Every, "number", "label"]
+    links: tuple[Link, ...]
+    deliveries: Annotated[tuple[Delivery, ...], Field(min_length=FEWEST_PERIODS)]
+
+    @property
+    def is_dated(self) -> bool:
+        return self.unit not in ("number", "label")
+
+    def verify(self, profiles: dict[str, Profile]) -> None:
+        sizes = {name: len(profile.counts) for name, profile in profiles.items()}
+        for link in self.links:
+            down, across = (sizes.get(name, 1) - 1 for name in link.columns)
+            if not down * across or [len(row) for row in link.pattern] != [across] * down:
+                raise ValueError(f"a link of '{link.columns[0]}' does not match its bins")
+        if any(early.time >= late.time for early, late in pairwise(self.deliveries)):
+            raise ValueError("the deliveries are out of order")
+        for each in self.deliveries:
+            fits = all(len(s.counts) == sizes.get(name) for name, s in each.columns.items())
+            if not fits or len(each.links) not in (0, len(self.links)):
+                raise ValueError(f"the delivery {each.period} does not match the columns")
+
+
+class Calibration(_Part):
+    """A broken line from what a model says to what came true; probabilities as log odds."""
+
+    said: Annotated[tuple[Figure, ...], Field(min_length=2)]
+    true: tuple[Figure, ...]
+
+    @model_validator(mode="after")
+    def _is_consistent(self) -> Self:
+        if len(self.said) != len(self.true) or any(a >= b for a, b in pairwise(self.said)):
+            raise ValueError("its points do not make a line")
+        return self
+
+
+class ErrorModel(_Part):
+    """A number's errors: `shape` times a scale, whose logarithm adds up over the columns' bins."""
+
+    intercept: Annotated[float, Field(ge=-750, le=200)]
+    effects: dict[str, tuple[Annotated[float, Field(ge=-50, le=50)], ...]]
+    shape: Annotated[tuple[tuple[Figure, Share], ...], Field(min_length=1)]  # errors and chances
+
+
+class WatchedModel(_Part):
+    """`rows` are the labelled ones behind `calibration`, and `metrics` are its scores on them."""
+
+    columns: Annotated[tuple[str, ...], Field(min_length=1)]
+    kind: PredictionKind
+    labels: tuple[str, ...] = ()
+    positive: Literal[0, 1] | None = None
+    threshold: float | None = None
+    rows: Rows = 0
+    calibration: tuple[Calibration, ...] = ()  # one a class, but only one for two classes
+    errors: ErrorModel | None = None
+    metrics: dict[str, tuple[float, float, float]] = {}
+
+    def verify(self, profiles: dict[str, Profile]) -> None:
+        effects = self.errors.effects if self.errors else {}
+        if unknown := {*self.columns, *effects} - profiles.keys():
+            raise ValueError(f"the model names the unknown column '{min(unknown)}'")
+        lines = len(self.labels) if self.positive is None and self.labels else 1
+        fits = all(len(each) == len(profiles[name].counts) for name, each in effects.items())
+        has_two = len(self.labels) == 2
+        if (
+            len(self.calibration) not in (0, lines)
+            or has_two == (self.positive is None)
+            or not fits
+        ):
+            raise ValueError("the model does not match its classes or columns")
+
+
 class Baseline(_Part):
     format: Literal["kxray-baseline"] = FORMAT
-    format_version: Literal[1] = FORMAT_VERSION
+    format_version: Literal[1, 2] = FORMAT_VERSION
     kxray_version: str
     estimator_version: int | str
     settings: dict[str, JsonValue]
     rows: Annotated[int, Field(gt=0)]
     repeated: Share = 0.0
-    task: Task
-    curve: tuple[CurvePoint, ...]
-    target: Profile
+    task: Task | None = None
+    curve: tuple[CurvePoint, ...] = ()
+    target: Profile | None = None
     columns: Annotated[tuple[Profile, ...], Field(min_length=1)]
     ignored: tuple[str, ...]
-    relations: tuple[Relation, ...]
+    relations: tuple[Relation, ...] = ()
+    model: WatchedModel | None = None
+    feed: Feed | None = None
+
+    @property
+    def target_name(self) -> str | None:
+        return self.target.name if self.target else None
+
+    @property
+    def model_columns(self) -> tuple[str, ...]:
+        return self.model.columns if self.model else ()
+
+    @property
+    def probability_columns(self) -> tuple[str, ...]:
+        return self.model.columns if self.model and self.model.kind == "probability" else ()
 
     @cached_property
     def profiles(self) -> dict[str, Profile]:
         """The target and every watched column, by name."""
-        return {profile.name: profile for profile in (self.target, *self.columns)}
+        return {profile.name: profile for profile in (self.target, *self.columns) if profile}
 
     @model_validator(mode="after")
     def _is_consistent(self) -> Self:
         profiles = self.profiles
-        if len(profiles) <= len(self.columns):
+        if len(profiles) < len(self.columns) + bool(self.target):
             raise ValueError("a column is listed twice")
-        if self.target.kind != ("numeric" if self.task == "regression" else "categorical"):
+        suited = self.task and ("numeric" if self.task == "regression" else "categorical")
+        if (self.target and self.target.kind) != suited:
             raise ValueError("the target's kind does not suit the task")
         if any(small.rows >= large.rows for small, large in pairwise(self.curve)):
             raise ValueError("the curve's rows do not rise")
-        scores = (score for point in self.curve for score in point.metrics.values())
+        scores = [score for point in self.curve for score in point.metrics.values()]
+        scores += self.model.metrics.values() if self.model else ()
         if not all(low <= value <= high for value, low, high in scores):
             raise ValueError("a score lies outside its interval")
         for relation in self.relations:
             if unknown := {*relation.columns, relation.against} - profiles.keys():
                 raise ValueError(f"a relation names the unknown column '{min(unknown)}'")
-            down, across = table_shape(relation, profiles, self.target.name)
+            down, across = table_shape(relation, profiles, self.target_name)
             if [len(row) for row in relation.counts] != [across] * down:
                 raise ValueError(f"the counts of '{relation.columns[0]}' do not match its bins")
         alone = {r.columns for r in self.relations if r.parts is None}
-        if alone != {(profile.name,) for profile in self.columns if profile.bins}:
+        related = self.columns if self.target and "period" not in self.settings else ()
+        if alone != {(profile.name,) for profile in related if profile.bins}:
             raise ValueError("a column lacks its relation to the target")
+        for part in (self.model, self.feed):
+            if part:
+                part.verify(profiles)
         return self
 
 
-def table_shape(relation: Relation, profiles: dict[str, Profile], target: str) -> tuple[int, int]:
-    across = profiles[target].bins if relation.against == target else relation.parts or 0
+def table_shape(
+    relation: Relation, profiles: dict[str, Profile], target: str | None
+) -> tuple[int, int]:
+    across = profiles[relation.against].bins if relation.against == target else relation.parts or 0
     if relation.parts is None:
         return profiles[relation.columns[0]].bins + 1, across
     return relation.parts ** len(relation.columns), across

@@ -34,7 +34,7 @@ class Binned:
     """A table's rows in a baseline's bins."""
 
     profiles: dict[str, Profile]
-    target: str
+    target: str | None
     frame: pd.DataFrame
     design: Design
 
@@ -64,6 +64,7 @@ class Binned:
 
     def outcome(self) -> Ints:
         """The target's bin; -1 for a blank or an unlisted label."""
+        assert self.target is not None
         return self._recoded(self.target, np.arange(self.profiles[self.target].bins), blank=-1)
 
     def merged(self, name: str, parts: int) -> Ints:
@@ -87,17 +88,39 @@ def effective(relation: Relation) -> Floats:
 def find_relations(table: Binned, seed: int) -> tuple[Relation, ...]:
     """Each input against the target, then the inputs' interactions, then their closest links."""
     inputs = sorted(name for name, p in table.profiles.items() if p.bins and name != table.target)
+    if table.target is None:
+        return tuple(
+            _links(table, [name for name in inputs if table.profiles[name].bins > 1], seed)
+        )
     alone = [table.relation([name], table.target, None) for name in inputs]
     alone.sort(key=lambda relation: -strength(effective(relation)))
     names = [r.columns[0] for r in alone if table.profiles[r.columns[0]].bins > 1]
-    rows = shuffled(table.frame, seed)[:_MOST_ROWS]
     if len(names) < 2:
         return tuple(alone)
-    return (*alone, *_interactions(table, names, rows), *_links(table, names, rows))
+    return (*alone, *_interactions(table, names, seed), *_links(table, names, seed))
 
 
-def _interactions(table: Binned, names: list[str], rows: Ints) -> Iterator[Relation]:
+def closest_pairs(table: Binned, names: list[str], most: int, seed: int) -> set[tuple[str, str]]:
+    """Each column with the `most` others that say most about it."""
+    parts, rows, pairs = _PARTS[2], _searched_rows(table, seed), set()
+    for start in range(0, len(names), _MOST_COLUMNS[2]):
+        block = names[start : start + _MOST_COLUMNS[2]]
+        codes = np.column_stack([table.merged(name, parts)[rows] for name in block])
+        closeness = information(_pair_counts(codes, parts))
+        np.fill_diagonal(closeness, 0)
+        for name, row in zip(block, closeness, strict=True):
+            nearest = np.argsort(-row, kind="stable")[:most]
+            pairs |= {(min(name, block[at]), max(name, block[at])) for at in nearest if row[at] > 0}
+    return pairs
+
+
+def _searched_rows(table: Binned, seed: int) -> Ints:
+    return shuffled(table.frame, seed)[:_MOST_ROWS]
+
+
+def _interactions(table: Binned, names: list[str], seed: int) -> Iterator[Relation]:
     """Pairs and triples that say more together than apart, as in a product or an exclusive or."""
+    rows = _searched_rows(table, seed)
     outcome = table.outcome()[rows]
     for size, search in ((2, _likely_pairs), (3, _likely_triples)):
         parts, searched = _PARTS[size], names[: _MOST_COLUMNS[size]]
@@ -105,25 +128,15 @@ def _interactions(table: Binned, names: list[str], rows: Ints) -> Iterator[Relat
             return
         codes = np.column_stack([table.merged(name, parts)[rows] for name in searched])
         for members in search(codes[outcome >= 0], outcome[outcome >= 0]):
-            relation = table.relation([searched[at] for at in members], table.target, parts)
+            relation = table.relation([searched[at] for at in members], str(table.target), parts)
             if _is_synergy(effective(relation), size, parts):
                 yield relation
 
 
-def _links(table: Binned, names: list[str], rows: Ints) -> Iterator[Relation]:
+def _links(table: Binned, names: list[str], seed: int) -> Iterator[Relation]:
     """Each input's closest neighbours. A broken join cuts these links, with or without labels."""
-    parts = _PARTS[2]
-    pairs = set()
-    for start in range(0, len(names), _MOST_COLUMNS[2]):
-        block = names[start : start + _MOST_COLUMNS[2]]
-        codes = np.column_stack([table.merged(name, parts)[rows] for name in block])
-        closeness = information(_pair_counts(codes, parts))
-        np.fill_diagonal(closeness, 0)
-        for name, row in zip(block, closeness, strict=True):
-            nearest = np.argsort(-row, kind="stable")[:_NEIGHBOURS]
-            pairs |= {(min(name, block[at]), max(name, block[at])) for at in nearest if row[at] > 0}
-    for first, second in sorted(pairs):
-        relation = table.relation([first], second, parts)
+    for first, second in sorted(closest_pairs(table, names, _NEIGHBOURS, seed)):
+        relation = table.relation([first], second, _PARTS[2])
         counts = effective(relation)
         if strength(counts) >= _WEAKEST_LINK and independence(counts) < _BEYOND_DOUBT:
             yield relation

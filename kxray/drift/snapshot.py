@@ -53,7 +53,8 @@ def take_snapshot(table: Table, kinds: Mapping[str, Kind], options: Options) -> 
     warnings = tuple(w for w in dataset.warnings if set(w.columns) & set(wanted))
     dataset = replace(dataset, summary=table.summary, warnings=warnings)
     inputs = [name for name in frame.columns if kinds[name] in BINNED_KINDS]
-    copies = _copies(frame[inputs], options.target)
+    # A feed's limits come from its history, which has its copies in it.
+    copies = None if options.period else _copies(frame[inputs], options.target)
     design = Design(_weights(dataset, len(frame)), _units(dataset, copies))
     return Snapshot(frame, dataset, design, copies)
 
@@ -62,7 +63,9 @@ def chosen(names: Sequence[str], options: Options) -> list[str]:
     """The names that --features and --drop leave as inputs."""
     offered = set(matching_columns(options.features, names) if options.features else names)
     offered -= {*matching_columns(options.drop, names), *design_columns(options).values()}
-    return [name for name in names if name in offered and name != options.target]
+    return [
+        name for name in names if name in offered and name not in (options.target, options.period)
+    ]
 
 
 def as_kind(table: Table, name: str, kind: Kind) -> "pd.Series | None":

@@ -10,6 +10,7 @@ from typing import Any
 from kxray.commands import COMMANDS
 from kxray.commands.command import Command, Option
 from kxray.commands.output import FAIL_ON, REPORTING, REQUIRE
+from kxray.commands.shared import PREDICTIONS
 from kxray.core import InputError, did_you_mean
 from kxray.core.safe_text import without_secrets
 from kxray.jobs.job import Job, names_a_file, plan
@@ -20,6 +21,7 @@ _FOR_COMPARE = (
     *("r2", "rmse", "accuracy", "log_loss", "auc", "average_precision"),
     *("zero_one", "log", "squared", "absolute", "cost"),
 )
+_OF_A_MODEL = tuple(option.name for option in PREDICTIONS)
 _FILES = Option("files", list[str], "The files to run on.")
 
 
@@ -79,7 +81,10 @@ def _entries(config: dict[str, Any], folder: Path) -> Iterator[Entry]:
 def _inherited(
     defaults: dict[str, Any], table: dict[str, Any], tables: Sequence[dict[str, Any]]
 ) -> dict[str, Any]:
-    """Stored configs have a single `metric` here that is meant for their `compare` jobs alone."""
+    """Stored configs have a single `metric` here that is meant for their `compare` jobs alone,
+    and predictions that are not meant for `baseline`."""
+    if (defaults | table).get("command") == "baseline":
+        defaults = {key: value for key, value in defaults.items() if key not in _OF_A_MODEL}
     comparing = [job for job in tables if (defaults | job).get("command") == "compare"]
     if comparing and table not in comparing and defaults.get("metric") in _FOR_COMPARE:
         return {key: value for key, value in defaults.items() if key != "metric"}

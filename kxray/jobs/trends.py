@@ -25,7 +25,7 @@ _FOLLOWED = {
     "compare": ("pairs[*].difference",),
     "rank": ("average_ranks[*]",),
     "baseline": ("mutual_information",),
-    "check": ("information.current", "metrics[*].current"),
+    "check": ("information.current", "metrics[*].current", "expected[*]", "realised[*]"),
 }
 _OWN_METRICS = {
     "achievable": "metrics.{}.reached",

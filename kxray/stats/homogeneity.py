@@ -68,14 +68,38 @@ def association_change(before: Floats, after: Floats) -> Change:
 
 def pattern(table: Floats) -> Floats:
     """How far each cell is above or below independence, from -1 to 1, shrunk where it is thin."""
-    expected = _independent(table)
-    return np.asarray((table - expected) / (table + expected + 2))
+    return shrunk_excess(table, independent(table))
+
+
+def shrunk_excess(counts: Floats, expected: Floats) -> Floats:
+    return np.asarray((counts - expected) / (counts + expected + 2))
+
+
+def agreement(direction: Floats, tables: Floats) -> Floats:
+    """How far each table leans in a pattern's direction; NaN if its margins leave it no room.
+
+    Like a correlation, it is 0 under independence, with a variance of 1 / rows.
+    """
+    shares = tables / np.maximum(tables.sum(axis=(-2, -1), keepdims=True), 1)
+    down, across = shares.sum(axis=-1, keepdims=True), shares.sum(axis=-2, keepdims=True)
+    centred = direction - (direction * down).sum(axis=-2, keepdims=True)
+    centred -= (centred * across).sum(axis=-1, keepdims=True)
+    deviation = np.sqrt((centred**2 * down * across).sum(axis=(-2, -1)))
+    lean = (centred * shares).sum(axis=(-2, -1))
+    return np.asarray(lean / np.where(deviation > 1e-9, deviation, np.nan))
+
+
+def independent(tables: Floats) -> Floats:
+    """The counts that each table's margins would give if they had nothing to do with each other."""
+    down, across = tables.sum(axis=-1, keepdims=True), tables.sum(axis=-2, keepdims=True)
+    total = down.sum(axis=-2, keepdims=True)
+    return np.asarray(down * across / np.where(total > 0, total, 1))
 
 
 def retention(before: Floats, after: Floats) -> float:
     """How much of the first table's pattern the second has: 1 all, 0 none, -1 its opposite."""
     direction = pattern(before)
-    then, now = (np.vdot(direction, t - _independent(t)) / (t.sum() or 1) for t in (before, after))
+    then, now = (np.vdot(direction, t - independent(t)) / (t.sum() or 1) for t in (before, after))
     return float(now / then) if then > 0 else 1.0
 
 
@@ -86,7 +110,7 @@ def strength(table: Floats) -> float:
 
 def independence(table: Floats) -> float:
     """The p-value of no relation between rows and columns."""
-    expected = _independent(table)
+    expected = independent(table)
     pearson = np.sum(np.square(table - expected)[expected > 0] / expected[expected > 0])
     return _tail(min(2 * float(information(table)), float(pearson)), _freedom(table))
 
@@ -94,7 +118,7 @@ def independence(table: Floats) -> float:
 def loss_is_detectable(before: Floats, rows: float, level: float) -> bool:
     """Whether `association_change` would usually reach `level` on `rows` rows with no relation."""
     own, freedom = float(before.sum()), _freedom(before)
-    if not (own and rows and freedom):
+    if min(own, rows, freedom) <= 0:
         return False
     shift = 2 * strength(before) / (1 / own + 1 / rows)
     margin = special.ndtri(POWER)
@@ -182,10 +206,6 @@ def _deviance(hits: Floats, totals: Floats, rate: Floats) -> float:
 
 def _pearson(hits: Floats, totals: Floats, rate: Floats) -> float:
     return float(np.sum((hits - totals * rate) ** 2 / (totals * rate * (1 - rate))))
-
-
-def _independent(table: Floats) -> Floats:
-    return np.asarray(np.outer(table.sum(axis=1), table.sum(axis=0)) / (table.sum() or 1))
 
 
 def _freedom(table: Floats) -> int:

@@ -1,20 +1,36 @@
 import shlex
 
-from kxray.analyses.baseline import BaselineResult
+from kxray.analyses.baseline.result import BaselineResult, FeedSummary
 from kxray.metrics.table import metric_named
 from kxray.stats.information import generalized_r2
 from kxray.views.document import Bar, Block, Document, Paragraph, Table
 from kxray.views.wording import counted, percent, phrase, with_interval, writer
 
 _MOST_COLUMNS = 15
+_MOST_ALARMS = 10
 
 
 def view(result: BaselineResult) -> Document:
-    headline = (
-        f"Recorded {counted(len(result.columns), 'column')} and the target {result.target}, from "
-        f"{counted(result.rows, 'row')}{f', in {result.file}' if result.file else ''}."
-    )
-    blocks: list[Block] = [_columns(result)]
+    headline = _recorded(result)
+    blocks: list[Block] = []
+    if replay := result.replay:
+        headline += (
+            f" Checked against those before it, {replay.failed:,} of {replay.checked:,} would have "
+            f"failed ({percent(replay.rate.low)} to {percent(replay.rate.high)})."
+        )
+        alarms = [(alarm.period, alarm.message) for alarm in replay.alarms[-_MOST_ALARMS:]]
+        note = "Some may be real faults. " + "The latest are shown: see --json." * (
+            replay.failed > len(alarms)
+        )
+        blocks += [
+            Table(("period", "first finding"), alarms, "Would have failed", note.strip(), "ll")
+        ] * bool(alarms)
+    blocks.append(_columns(result) if result.target else _links(result))
+    if result.realised:
+        rows = [
+            (metric_named(n).label, with_interval(e, writer(n))) for n, e in result.realised.items()
+        ]
+        blocks.append(Table(("", "on these rows"), rows, "The model"))
     if result.metrics:
         scores = result.metrics.items()
         name, first = next(iter(scores))
@@ -26,11 +42,38 @@ def view(result: BaselineResult) -> Document:
         joint = f"Joint information: {with_interval(information)} nats (generalized R² {share})."
         blocks.append(Paragraph(joint))
     if needed := result.rows_needed:
-        blocks.append(Paragraph(f"To pass, a table needs about {needed:,} labelled rows or more."))
+        unit = "labelled rows" if result.target else "rows"
+        blocks.append(Paragraph(f"To pass, a table needs about {needed:,} {unit} or more."))
     if result.file:
         step = f"Next: kxray check FILE --baseline {shlex.quote(result.file)}"
         blocks.append(Paragraph(step, "faint"))
-    return Document(f"Baseline for {result.target}", headline, blocks)
+    return Document(f"Baseline for {result.target or 'the inputs'}", headline, blocks)
+
+
+def _recorded(result: BaselineResult) -> str:
+    place = f", in {result.file}" if result.file else ""
+    if result.feed and result.feed.added:
+        added = " to ".join(dict.fromkeys((result.feed.added[0], result.feed.added[-1])))
+        return f"Added {added}. The history is now {_deliveries(result.feed)}{place}."
+    target = f" and the target {result.target}" if result.target else ""
+    source = _deliveries(result.feed) if result.feed else counted(result.rows, "row")
+    return f"Recorded {counted(len(result.columns), 'column')}{target}, from {source}{place}."
+
+
+def _deliveries(feed: FeedSummary) -> str:
+    rows = counted(feed.rows, "row")
+    return f"{feed.periods:,} deliveries of about {rows}, {feed.first} to {feed.last}"
+
+
+def _links(result: BaselineResult) -> Table:
+    rows = [
+        (c.column, c.kind, percent(c.blank) if c.blank else "", ", ".join(c.partners[:3]))
+        for c in result.columns[:_MOST_COLUMNS]
+    ]
+    note = "A broken join shows only in a column that is tied to another."
+    if hidden := len(result.columns) - len(rows):
+        note += f" {counted(hidden, 'more column')}: see --json."
+    return Table(("column", "kind", "blank", "tied to"), rows, "Watched columns", note, "llrl")
 
 
 def _columns(result: BaselineResult) -> Table:

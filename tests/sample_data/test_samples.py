@@ -6,7 +6,7 @@ import pandas as pd
 import pytest
 from sklearn.metrics import log_loss
 
-from sample_data import make_churn, make_nights
+from sample_data import make_churn, make_nights, make_orders
 
 FOLDER = Path(make_churn.__file__).parent
 
@@ -22,8 +22,8 @@ def test_the_script_reproduces_the_inputs_and_the_target(committed):
     pd.testing.assert_frame_equal(written, committed.drop(columns=["model_linear", "model_trees"]))
 
 
-def test_the_script_reproduces_the_nights():
-    for name, table in make_nights.nights().items():
+def test_the_script_reproduces_the_nights_and_the_orders():
+    for name, table in (make_nights.nights() | make_orders.tables()).items():
         assert table.to_csv(index=False, lineterminator="\n") == (FOLDER / name).read_text("utf-8")
 
 

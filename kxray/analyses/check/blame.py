@@ -11,11 +11,11 @@ from dataclasses import replace
 
 import numpy as np
 
-from kxray.analyses.check.recoding import Recoding, recodings
 from kxray.analyses.check.relations import Remeasured
-from kxray.analyses.check.result import Code, Finding, named_in
 from kxray.core import listed
+from kxray.drift.findings import Code, Finding, named_in
 from kxray.drift.power import LEVEL
+from kxray.drift.recoding import Recoding, recodings
 from kxray.drift.record import Baseline, Profile
 from kxray.stats.homogeneity import association_change, pattern
 
@@ -26,8 +26,8 @@ def relation_findings(
     base: Baseline, relations: Sequence[Remeasured], tolerance: float
 ) -> list[Finding]:
     broken = [r for r in relations if r.has_changed and r.size > tolerance]
-    if _target_is_at_fault(relations, broken):
-        found = [_of_target(base, [r for r in broken if r.kind != "link"])]
+    if base.target and _target_is_at_fault(relations, broken):
+        found = [_of_target(base.target, [r for r in broken if r.kind != "link"])]
         broken = [r for r in broken if r.kind == "link"]
     else:
         found = []
@@ -42,12 +42,12 @@ def unsettled(
     flipped: Sequence[Finding],
     found: Sequence[Finding],
     relations: Sequence[Remeasured],
-    target: str,
+    target: str | None,
 ) -> list[Finding]:
     """Of the columns that look swapped by their shares, those on which no relation has ruled."""
     intact = [r for r in relations if r.is_intact]
     cleared = {name for r in intact for name in r.columns}
-    cleared |= {target for r in intact if r.kind == "alone"}
+    cleared |= {target for r in intact if target and r.kind == "alone"}
     return [f for f in flipped if f.columns[0] not in cleared | named_in(found)]
 
 
@@ -64,12 +64,12 @@ def _target_is_at_fault(relations: Sequence[Remeasured], broken: Sequence[Remeas
     return len(changed - adrift) >= max(2, 4 * held)
 
 
-def _of_target(base: Baseline, broken: Sequence[Remeasured]) -> Finding:
+def _of_target(target: Profile, broken: Sequence[Remeasured]) -> Finding:
     ordered = sorted(broken, key=lambda r: (r.kind != "alone", -r.size))
-    worst, name = ordered[0], base.target.name
+    worst, name = ordered[0], target.name
     columns = tuple(dict.fromkeys(column for r in ordered for column in r.columns))
     by_target = replace(worst, before=worst.before.T, after=worst.after.T)
-    if recoding := _recoding(base.target, by_target):
+    if recoding := _recoding(target, by_target):
         code, news = recoding.code, f"{recoding.news}: its relation has changed with"
     else:
         code = _direction(worst)
@@ -83,7 +83,7 @@ def _of_target(base: Baseline, broken: Sequence[Remeasured]) -> Finding:
 
 
 def _of_column(base: Baseline, relation: Remeasured, broken: Sequence[Remeasured]) -> Finding:
-    name, target = relation.columns[0], base.target.name
+    name, target = relation.columns[0], base.target_name
     then, now = relation.explained
     figures = f"alone it explained {then:.1%} of '{target}', and now explains {now:.1%}"
     code = _direction(relation)
@@ -138,7 +138,7 @@ def _of_shared(base: Baseline, suspects: tuple[str, ...], own: Sequence[Remeasur
         company = f"with {listed(others)} it" if others else "together they"
         news = (
             f"{verb.get(code, 'looks reversed or recoded')}: {company} explained {then:.1%} of "
-            f"'{base.target.name}', and now {now:.1%}."
+            f"'{base.target_name}', and now {now:.1%}."
         )
     return Finding(code, suspects, f"{subject} {news}", worst.size, min(r.p_value for r in own))
 

@@ -7,8 +7,9 @@ from dataclasses import dataclass, replace
 from scipy import special
 
 from kxray.analyses.check.relations import Remeasured
-from kxray.analyses.check.result import Code, Finding, JointInformation, Scores
+from kxray.analyses.check.result import JointInformation, Scores
 from kxray.core import Estimate, Options
+from kxray.drift.findings import Code, Finding
 from kxray.drift.joint import measure, problem_of, read_curve, read_scores
 from kxray.drift.power import LEVEL
 from kxray.drift.record import Baseline, CurvePoint
@@ -67,7 +68,7 @@ class JointCheck:
 
     def _problem(self, seed: int) -> Problem | None:
         curve = self.base.curve
-        if not (curve and self.inputs):
+        if not (curve and self.inputs and self.base.task):
             return None
         options = replace(self.options, seed=seed)
         problem = problem_of(self.snapshot, self.inputs, self.base.task, curve[-1].rows, options)

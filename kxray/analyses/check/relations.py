@@ -54,11 +54,11 @@ def remeasure(base: Baseline, table: Binned, sound: Collection[str]) -> list[Rem
     pairs = [(effective(relation), table.tally(relation).effective) for relation in relations]
     changes = [association_change(before, after) for before, after in pairs]
     holms, whole = holm([change.p_value for change in changes]), whole_signal(base)
-    measured = []
+    measured, rows = [], sum(base.target.counts[:-1]) if base.target else base.rows
     for relation, (before, after), change, p in zip(relations, pairs, changes, holms, strict=True):
         watched = watched_relation(relation, base, _telling_rows(before, after))
         # Rows with blanks or unlisted labels are outside the table, and untouched by its change.
-        covered = min(sum(map(sum, relation.counts)) / sum(base.target.counts[:-1]), 1)
+        covered = min(sum(map(sum, relation.counts)) / rows, 1)
         scale = 1 if watched.kind == "link" else whole
         size = min(generalized_r2(change.divergence * covered) / scale, 1.0)
         measured.append(Remeasured(**vars(watched), after=after, size=size, p_value=p))
@@ -74,4 +74,4 @@ def _telling_rows(before: Floats, after: Floats) -> float:
 def _variety(table: Floats, axis: int) -> float:
     """The chance that two rows fall in different bins."""
     shares = table.sum(axis=axis) / (table.sum() or 1)
-    return float(shares @ (1 - shares))
+    return max(float(shares @ (1 - shares)), 0.0)

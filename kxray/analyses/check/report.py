@@ -5,19 +5,20 @@ from dataclasses import replace
 from typing import Any
 
 from kxray.analyses.check.comparison import Comparison
-from kxray.analyses.check.result import CheckedColumn, CheckResult, named_in
-from kxray.analyses.check.values import drift_notices
+from kxray.analyses.check.model import ModelWatch
+from kxray.analyses.check.result import CheckedColumn, CheckResult
 from kxray.core import InputSummary, Notice, Role, Run, Status, listed
+from kxray.drift.findings import named_in
 from kxray.drift.power import r2_alone
 from kxray.information.fitting import ESTIMATOR_VERSION
 
-_NOTABLE_REPEATS = 0.1
-
 
 def result_of(found: Comparison, settings: Mapping[str, Any]) -> CheckResult:
+    model = ModelWatch(found)
     warnings = (
         *_gaps(found),
-        *_changes(found),
+        *found.notices(),
+        *model.notices(),
         *found.table.warnings,
         *found.snapshot.dataset.warnings,
     )
@@ -32,7 +33,12 @@ def result_of(found: Comparison, settings: Mapping[str, Any]) -> CheckResult:
         labelled_rows=found.labelled,
         information=found.joint.information if found.joint else None,
         columns=_columns(found),
-        metrics={name: scores.get(name) for name in found.options.metric} or None,
+        metrics={name: scores.get(name) for name in found.options.metric if found.base.curve}
+        or None,
+        period=found.period,
+        row_count=found.row_count(),
+        expected=model.expected,
+        realised=model.realised,
     )
 
 
@@ -44,31 +50,15 @@ def _gaps(found: Comparison) -> Iterator[Notice]:
             "change pass. For 5%, write 0.05."
         )
         yield Notice("lax_tolerance", (), message)
-    rows = len(found.snapshot.frame)
-    if 0 < found.labelled < rows:
-        message = (
-            f"{rows - found.labelled:,} of {rows:,} rows have no label in '{found.target}'. Only "
-            "their inputs were checked."
-        )
-        yield Notice("no_labels", (found.target,), message)
-    elif not (found.labelled or found.inputs_only or found.target in named_in(found.findings)):
-        message = f"No row has a label in '{found.target}', so leaks were not looked for."
-        yield Notice("no_labels", (found.target,), message)
-    if (blind := found.blind_spots) and not found.undecided:
-        message = f"There are too few rows to be sure of noticing damage to {listed(blind)}."
-        yield Notice("few_rows", blind, message)
+    if found.target and not found.inputs_only:
+        yield from _unlabelled(found, found.target)
     if found.newcomers:
         message = (
             f"The baseline has no spread of values in {listed(found.newcomers)} to compare with. "
-            "Make it again to watch for more than a leak there."
+            f"Make it again to watch {'for more than a leak ' * bool(found.joint)}there."
         )
         yield Notice("new_column", tuple(found.newcomers), message)
-    # Dates are expected to move on. Of numbers that is a guess, which the user should know of.
-    numbers = (values for values in found.values if values.profile.kind == "numeric")
-    if moved := tuple(values.profile.name for values in numbers if values.has_moved_on):
-        message = f"Took {listed(moved)} for a clock or counter, and checked only type and blanks."
-        yield Notice("moved_on", moved, message)
-    if found.base.estimator_version != ESTIMATOR_VERSION:
+    if found.base.curve and found.base.estimator_version != ESTIMATOR_VERSION:
         message = (
             f"The baseline is from kxray {found.base.kxray_version}, whose estimator differs, "
             "so the joint information was not compared. A new baseline would restore that."
@@ -76,17 +66,17 @@ def _gaps(found: Comparison) -> Iterator[Notice]:
         yield Notice("estimator_changed", (), message)
 
 
-def _changes(found: Comparison) -> Iterator[Notice]:
-    """What has changed without being a fault."""
-    named = named_in(found.findings)
-    yield from drift_notices([v for v in found.values if v.profile.name not in named])
-    then, now = found.base.repeated, found.snapshot.repeated
-    if now - then >= _NOTABLE_REPEATS and not found.findings:
+def _unlabelled(found: Comparison, target: str) -> Iterator[Notice]:
+    rows = len(found.snapshot.frame)
+    if 0 < found.labelled < rows:
         message = (
-            f"{now:.0%} of the rows repeat another row, up from {then:.0%}: a join on a key that "
-            "is not unique?"
+            f"{rows - found.labelled:,} of {rows:,} rows have no label in '{target}'. Only "
+            "their inputs were checked."
         )
-        yield Notice("duplicate_rows", (), message)
+        yield Notice("no_labels", (target,), message)
+    elif not (found.labelled or target in named_in(found.findings)):
+        message = f"No row has a label in '{target}', so leaks were not looked for."
+        yield Notice("no_labels", (target,), message)
 
 
 def _columns(found: Comparison) -> tuple[CheckedColumn, ...]:
@@ -94,11 +84,7 @@ def _columns(found: Comparison) -> tuple[CheckedColumn, ...]:
     failed = named_in([f for f in found.findings if found.target not in f.columns])
     doubtful = found.undecided or found.target in named_in(found.findings)
     then = r2_alone(found.base)
-    now = {
-        relation.columns[0]: relation.explained[1]
-        for relation in found.relations
-        if relation.kind == "alone"
-    }
+    now = found.r2_alone()
     columns = []
     for name in (profile.name for profile in found.inputs):
         unsure = doubtful or name in found.blind_spots
@@ -111,7 +97,11 @@ def _summary(found: Comparison) -> InputSummary:
     inputs = [profile.name for profile in found.inputs if profile.has_bins]
     roles: dict[str, Role] = dict.fromkeys([*inputs, *found.newcomers], "input")
     roles |= {name: role for role, name in found.design_columns.items()}
-    roles[found.target] = "ignored" if found.inputs_only else "target"
+    roles |= dict.fromkeys(found.base.model_columns, "prediction")
+    if found.base.feed:
+        roles[found.base.feed.column] = "period"
+    if found.target:
+        roles[found.target] = "ignored" if found.inputs_only else "target"
     summary = found.table.summary
     columns = tuple(replace(c, role=roles.get(c.name, "ignored")) for c in summary.columns)
     return replace(summary, rows_used=len(found.snapshot.frame), columns=columns)

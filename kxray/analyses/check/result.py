@@ -2,41 +2,12 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from typing import Literal
 
 from kxray.core import Estimate, Result, Status
+from kxray.drift.findings import Finding, Trace
 from kxray.drift.power import LEVEL
 from kxray.metrics.table import MetricName
 from kxray.stats.significance import holm
-
-Code = Literal[
-    "missing_column",
-    "retyped_column",
-    "emptied_column",
-    "constant_column",
-    "changed_unit",
-    "out_of_range",
-    "new_codes",
-    "swapped_codes",
-    "new_class",
-    "missing_class",
-    "lost_signal",
-    "gained_signal",
-    "reversed",
-    "changed_relation",
-    "broken_link",
-]
-
-
-@dataclass(frozen=True)
-class Finding:
-    """A reason to fail. `size` runs from 0 to 1; `p_value` is corrected, and None for a fact."""
-
-    code: Code
-    columns: tuple[str, ...]
-    message: str
-    size: float
-    p_value: float | None
 
 
 @dataclass(frozen=True)
@@ -73,19 +44,19 @@ class CheckResult(Result):
     status: Status
     findings: tuple[Finding, ...]
     undecided: tuple[str, ...]
-    target: str
+    target: str | None
     baseline_rows: int
     labelled_rows: int
     information: JointInformation | None
     columns: tuple[CheckedColumn, ...]
     metrics: dict[MetricName, Scores | None] | None = None  # None for one that was not measured
+    period: str | None = None
+    row_count: Trace | None = None
+    expected: dict[MetricName, Estimate | None] | None = None  # of the model, without labels
+    realised: dict[MetricName, Estimate | None] | None = None  # on the rows that have them
 
     def _verdict(self) -> Status:
         return self.status
-
-
-def named_in(findings: Sequence[Finding]) -> set[str]:
-    return {name for finding in findings for name in finding.columns}
 
 
 def confirmed(suspected: Sequence[Finding], tests: int, tolerance: float) -> list[Finding]:

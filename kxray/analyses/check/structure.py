@@ -5,9 +5,9 @@ from difflib import get_close_matches
 
 import pandas as pd
 
-from kxray.analyses.check.result import Finding
 from kxray.core import Kind, Options
 from kxray.data.dataset import Table
+from kxray.drift.findings import Finding
 from kxray.drift.profiles import bin_codes
 from kxray.drift.record import Baseline, Profile
 from kxray.drift.snapshot import as_kind, chosen
@@ -29,10 +29,13 @@ def missing_columns(names: Sequence[str], base: Baseline, table: Table) -> Itera
 def retyped_columns(profiles: Sequence[Profile], table: Table) -> Iterator[Finding]:
     for profile in profiles:
         if profile.name in table.frame and _is_retyped(profile, table):
-            name, was = profile.name, _EXPECTED[profile.kind]
-            now = _CONTENTS.get(table.frame[name].dtype.kind, "text")
-            message = f"'{name}' held {was} and now holds {now}, such as '{_example(table, name)}'."
-            yield Finding("retyped_column", (name,), message, 1.0, None)
+            yield retyped(profile.name, profile.kind, table)
+
+
+def retyped(name: str, kind: Kind, table: Table) -> Finding:
+    was, now = _EXPECTED[kind], _CONTENTS.get(table.frame[name].dtype.kind, "text")
+    message = f"'{name}' held {was} and now holds {now}, such as '{_example(table, name)}'."
+    return Finding("retyped_column", (name,), message, 1.0, None)
 
 
 def new_inputs(base: Baseline, table: Table, options: Options) -> dict[str, Kind]:

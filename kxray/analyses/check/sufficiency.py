@@ -24,8 +24,10 @@ def too_few_rows(rows: int) -> str | None:
     return f"Too few rows: {rows}, where a comparison needs at least {power.FEWEST_ROWS}."
 
 
-def too_few_labels(target: str, labelled: int, *, present: bool) -> str | None:
-    if labelled >= power.FEWEST_ROWS:
+def too_few_labels(
+    target: str, labelled: int, *, present: bool, fewest: float = power.FEWEST_ROWS
+) -> str | None:
+    if labelled >= fewest:
         return None
     filled = f"has a label in only {labelled} of the rows" if labelled else "is blank"
     return (

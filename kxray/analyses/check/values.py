@@ -13,12 +13,13 @@ import numpy as np
 import pandas as pd
 from scipy import special
 
-from kxray.analyses.check.recoding import recodings
-from kxray.analyses.check.result import Code, Finding, confirmed
+from kxray.analyses.check.result import confirmed
 from kxray.core import Floats, Notice, listed
 from kxray.drift import profiles
+from kxray.drift.findings import Code, Finding, likely_unit
 from kxray.drift.power import LEVEL
-from kxray.drift.profiles import Design, Tally, bin_codes, distribution, magnitude
+from kxray.drift.profiles import Design, Tally, distribution, magnitude
+from kxray.drift.recoding import recodings
 from kxray.drift.record import Profile
 from kxray.stats.homogeneity import share_change
 from kxray.stats.information import generalized_r2
@@ -44,6 +45,8 @@ class Values:
     column: pd.Series
     design: Design
     is_target: bool
+    is_probability: bool  # a model's
+    needs_every_label: bool
 
     @cached_property
     def tally(self) -> Tally:
@@ -127,12 +130,15 @@ def _rules(values: Values) -> tuple[Callable[[Values], Finding | None], ...]:
     blanks = () if values.is_target else (_emptied,)
     if not values.profile.bins or not values.after[:-1].any() or values.has_moved_on:
         return blanks
+    if values.is_probability:
+        return (*blanks, _constant, _inverted, _out_of_range)
     if values.profile.kind == "numeric":
         return (*blanks, _constant, _rescaled, _out_of_range, _swapped)
     if values.profile.kind == "datetime":
         return blanks
-    classes = (_new_class, _missing_class) if values.is_target else ()
-    return (*blanks, _renamed, _constant, _swapped, *classes)
+    classes = (_new_class,) if values.is_target else ()
+    missing = (_missing_label,) if values.needs_every_label else ()
+    return (*blanks, _renamed, _constant, _swapped, *classes, *missing)
 
 
 def _emptied(values: Values) -> Finding | None:
@@ -173,8 +179,18 @@ def _rescaled(values: Values) -> Finding | None:
     freedom = max(min(then.rows, now.rows) - 1, 1)
     p_value = 2 * float(special.stdtr(freedom, -abs(shift) / max(error, 1e-9)))
     times = float(f"{math.exp(abs(shift)):.2g}")
-    news = f"is about {times:,g} times {'larger' if shift > 0 else 'smaller'}: a changed unit?"
+    news = (
+        f"is about {times:,g} times {'larger' if shift > 0 else 'smaller'}: {likely_unit(factor)}"
+    )
     return values.finding("changed_unit", news, -math.expm1(-abs(shift)), p_value)
+
+
+def _inverted(values: Values) -> Finding | None:
+    restored = distribution(values.profile, 1 - values.column, values.design)
+    if values.distance < _LEAST_SWAP or values.distance_of(restored.counts) > values.distance / 3:
+        return None
+    news = "looks like 1 minus what it was: the probability of the other class?"
+    return values.finding("reversed", news, values.distance, values.p_value)
 
 
 def _out_of_range(values: Values) -> Finding | None:
@@ -221,12 +237,13 @@ def _new_class(values: Values) -> Finding | None:
     return values.finding("new_class", news, rise, share_change(*_unlisted(values)))
 
 
-def _missing_class(values: Values) -> Finding | None:
+def _missing_label(values: Values) -> Finding | None:
     gone = _gone(values)
     share = float(_shares(values.before[:-1])[gone].sum())
     # Which classes are absent was seen in the data, so the test is of all the classes.
     news = f"no longer has {_named(values, gone)}, which made up {share:.0%} of it."
-    return values.finding("missing_class", news, share, values.p_value) if gone else None
+    code: Code = "missing_class" if values.is_target else "missing_category"
+    return values.finding(code, news, share, values.p_value) if gone else None
 
 
 def _gone(values: Values) -> list[int]:
@@ -239,10 +256,7 @@ def _named(values: Values, bins: list[int]) -> str:
 
 
 def _newcomers(values: Values) -> str:
-    counts = values.column.value_counts()
-    labels = counts.index[counts > 0].to_series()
-    unknown = labels[bin_codes(values.profile, labels) == values.profile.bins]
-    return listed([str(label)[:40] for label in unknown], most=3)
+    return listed(profiles.unlisted_labels(values.profile, values.column), most=3)
 
 
 def _unlisted(values: Values) -> tuple[Floats, Floats]:

@@ -6,8 +6,8 @@ from itertools import combinations
 
 import numpy as np
 
-from kxray.analyses.check.result import Code
 from kxray.core import Floats
+from kxray.drift.findings import Code
 from kxray.drift.record import Profile
 
 _BINS_TRIED = 4  # for speed; a recoding only words a finding

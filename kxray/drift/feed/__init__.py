@@ -1,0 +1,1 @@
+"""A history of deliveries: what is kept of each, how much they vary, and what is unusual."""

@@ -1,0 +1,71 @@
+"""A reason for `check` to fail, and the wording that its two kinds of baseline share."""
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Literal
+
+Code = Literal[
+    "missing_column", "retyped_column", "emptied_column", "constant_column", "changed_unit",
+    "out_of_range", "new_codes", "swapped_codes", "new_class", "missing_class", "lost_signal",
+    "gained_signal", "reversed", "changed_relation", "broken_link", "row_count", "duplicate_rows",
+    "stale", "missing_category", "shifted",
+]  # fmt: skip
+
+# By the factor between them: the unit with the smaller numbers, then that with the larger.
+_UNITS = {
+    1.609: ("miles", "kilometres"),
+    2.205: ("kilograms", "pounds"),
+    2.54: ("inches", "centimetres"),
+    3.281: ("metres", "feet"),
+    60: ("minutes", "seconds"),
+    100: ("whole units", "cents or percent"),
+    1000: ("whole units", "thousandths"),
+}
+_SAME_FACTOR = 0.05  # more for the large ones, which have no near neighbours
+
+
+@dataclass(frozen=True)
+class Trace:
+    """A figure of this delivery beside the history's latest.
+
+    Most deliveries like this one lie from `low` to `high`. The `limits` are further out.
+    """
+
+    label: str
+    is_share: bool
+    value: float
+    low: float
+    high: float
+    limits: tuple[float, float]
+    periods: tuple[str, ...]
+    history: tuple[float, ...]
+
+
+@dataclass(frozen=True)
+class Finding:
+    """`size` runs from 0 to 1. `p_value` is corrected, and None if no test was needed.
+
+    `echo_of` is the position of an earlier finding that probably accounts for this one.
+    """
+
+    code: Code
+    columns: tuple[str, ...]
+    message: str
+    size: float
+    p_value: float | None
+    trace: Trace | None = None
+    echo_of: int | None = None
+
+
+def named_in(findings: Sequence[Finding]) -> set[str]:
+    return {name for finding in findings for name in finding.columns}
+
+
+def likely_unit(factor: float) -> str:
+    """The cause to suggest for numbers that are `factor` times what they were."""
+    for known, units in _UNITS.items():
+        if abs(abs(math.log(factor)) - math.log(known)) < _SAME_FACTOR * (1 if known < 10 else 3):
+            old, new = units if factor > 1 else units[::-1]
+            return f"a changed unit, such as {new} for {old}?"
+    return "a changed unit?"
