@@ -24,11 +24,10 @@ class RealFeed:
     def deliveries(self):
         table = self.load()
         when = self.when(table) if callable(self.when) else table.pop(self.when)
-        cut = when
         if self.every:
             when = pd.to_datetime(when).dt.tz_localize(None)
-            cut = when.dt.to_period(self.every[0].upper())
-        return [delivery for _, delivery in table.assign(when=when).groupby(cut)]
+            when = when.dt.to_period(self.every[0].upper()).dt.start_time
+        return [delivery for _, delivery in table.assign(when=when).groupby("when")]
 
 
 def _data(source, dropped="", keep=None, **renamed):

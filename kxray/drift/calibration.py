@@ -1,6 +1,7 @@
 """What a model's predictions have meant so far: its true chances, or its errors' size and shape."""
 
-from itertools import pairwise
+from dataclasses import dataclass
+from itertools import islice, pairwise
 
 import numpy as np
 import pandas as pd
@@ -10,9 +11,11 @@ from kxray.core import Floats
 from kxray.drift.profiles import bin_codes
 from kxray.drift.record import Calibration, ErrorModel, Profile
 
-# Judgements, which benchmarks/feeds.py checks as a set.
+# Judgements, which benchmarks/expectation.py checks as a set.
 _ROWS_A_KNOT, _MOST_KNOTS = 150, 7  # rows of the rarer class, for classes
 _PRIOR_ROWS = 30  # a bin with this many rows gets half of its own effect
+_EFFECT = 0.1  # what a bin is expected to add, in log odds or in deviations of the error
+_FREE = 50  # times that, for the line itself
 _SUREST = 1e-6
 _TAIL = np.array([0, 0.001, 0.005, 0.02, 0.05, 0.1, 0.2, 0.3, 0.4])
 
@@ -21,15 +24,47 @@ def log_odds(chances: Floats) -> Floats:
     return np.asarray(special.logit(chances.clip(_SUREST, 1 - _SUREST)))
 
 
-def calibrated(line: Calibration, said: Floats) -> Floats:
-    return np.asarray(_basis(said, np.array(line.said)) @ line.true)
+@dataclass(frozen=True)
+class Inputs:
+    """Rows whose columns' bins can each add an effect."""
+
+    profiles: dict[str, Profile]
+    frame: pd.DataFrame
+
+    def flags(self) -> list[sparse.csr_array]:
+        rows = np.arange(len(self.frame))
+        return [
+            sparse.csr_array(
+                (np.ones(len(rows)), (rows, bin_codes(profile, self.frame[name]))),
+                (len(rows), len(profile.counts)),
+            )
+            for name, profile in self.profiles.items()
+        ]
+
+    def effects(self, coefficients: Floats) -> dict[str, tuple[float, ...]]:
+        short = iter(float(f"{each:.3g}") for each in coefficients)
+        return {name: tuple(islice(short, len(p.counts))) for name, p in self.profiles.items()}
+
+    def total(self, effects: dict[str, tuple[float, ...]]) -> Floats:
+        """A column that is missing adds what it did on average."""
+        total = np.zeros(len(self.frame))
+        for name, own in effects.items():
+            if name in self.frame:
+                total += np.take(own, bin_codes(self.profiles[name], self.frame[name]))
+            else:
+                total += np.average(own, weights=self.profiles[name].counts)
+        return total
+
+
+def calibrated(line: Calibration, said: Floats, inputs: Inputs) -> Floats:
+    return np.asarray(_basis(said, np.array(line.said)) @ line.true + inputs.total(line.effects))
 
 
 def fit_line(
-    said: Floats, outcomes: Floats, weights: Floats | None, *, of_class: bool
+    said: Floats, outcomes: Floats, weights: Floats | None, inputs: Inputs, *, of_class: bool
 ) -> Calibration:
-    """By least squares, or for the flags of a class by logistic regression."""
-    from sklearn.linear_model import LinearRegression, LogisticRegression
+    """By ridge regression, which is logistic for the flags of a class."""
+    from sklearn.linear_model import LogisticRegression, Ridge
 
     telling = min(outcomes.sum(), len(outcomes) - outcomes.sum()) if of_class else len(outcomes) / 4
     count = int(min(2 + telling // _ROWS_A_KNOT, _MOST_KNOTS))
@@ -37,47 +72,32 @@ def fit_line(
     if len(knots) < 2:
         knots = np.array([said.min(), said.max() if np.ptp(said) else 2 * abs(said[0]) + 1])
     if of_class and not telling:
-        true = log_odds(np.full(len(knots), (outcomes.sum() + 0.5) / (len(outcomes) + 1)))
+        always = log_odds(np.full(len(knots), (outcomes.sum() + 0.5) / (len(outcomes) + 1)))
+        return Calibration(said=tuple(knots.tolist()), true=tuple(always.tolist()))
+    if of_class:
+        model = LogisticRegression(C=_EFFECT**2, solver="newton-cg")
     else:
-        model = LogisticRegression(C=30, max_iter=500) if of_class else LinearRegression()
-        model.fit(_basis(said, knots), outcomes, sample_weight=weights)
-        true = model.coef_.ravel() + model.intercept_
-    return Calibration(said=tuple(knots.tolist()), true=tuple(true.tolist()))
+        model = Ridge(1 / _EFFECT**2, solver="lsqr", tol=1e-8)
+    design = sparse.hstack([sparse.csr_array(_FREE * _basis(said, knots)), *inputs.flags()], "csr")
+    own, rest = np.split(model.fit(design, outcomes, weights).coef_.ravel(), [len(knots)])
+    true = tuple((_FREE * own + model.intercept_).tolist())
+    return Calibration(said=tuple(knots.tolist()), true=true, effects=inputs.effects(rest))
 
 
-def fit_errors(
-    errors: Floats, weights: Floats | None, profiles: dict[str, Profile], frame: pd.DataFrame
-) -> ErrorModel:
-    """A gamma regression of the errors' sizes on the bins of `profiles`."""
+def fit_errors(errors: Floats, weights: Floats | None, inputs: Inputs) -> ErrorModel:
+    """By a gamma regression of the errors' sizes."""
     from sklearn.linear_model import GammaRegressor
 
-    unit, rows = float(np.abs(errors).mean()) or 1e-300, np.arange(len(errors))
-    flags = [
-        sparse.csr_array(
-            (np.ones(len(rows)), (rows, bin_codes(p, frame[name]))), (len(rows), len(p.counts))
-        )
-        for name, p in profiles.items()
-    ]
-    fitted = GammaRegressor(alpha=_PRIOR_ROWS / len(rows), max_iter=500)
-    fitted.fit(sparse.hstack(flags, "csr"), np.abs(errors) / unit + 1e-3, sample_weight=weights)
-    effects = np.split(fitted.coef_.round(3), np.cumsum([block.shape[1] for block in flags])[:-1])
-    draft = ErrorModel(
-        intercept=float(fitted.intercept_ + np.log(unit)),
-        effects={name: tuple(each.tolist()) for name, each in zip(profiles, effects, strict=True)},
-        shape=((0.0, 1.0),),
-    )
-    return draft.model_copy(update={"shape": _shape(errors / error_scales(draft, profiles, frame))})
+    unit = float(np.abs(errors).mean()) or 1e-300
+    fitted = GammaRegressor(alpha=_PRIOR_ROWS / len(errors), max_iter=500)
+    fitted.fit(sparse.hstack(inputs.flags(), "csr"), np.abs(errors) / unit + 1e-3, weights)
+    intercept, effects = float(fitted.intercept_ + np.log(unit)), inputs.effects(fitted.coef_)
+    draft = ErrorModel(intercept=intercept, effects=effects, shape=((0.0, 1.0),))
+    return draft.model_copy(update={"shape": _shape(errors / error_scales(draft, inputs))})
 
 
-def error_scales(model: ErrorModel, profiles: dict[str, Profile], frame: pd.DataFrame) -> Floats:
-    """A column that is missing counts as it did on average."""
-    logs = np.full(len(frame), model.intercept)
-    for name, effects in model.effects.items():
-        if name in frame:
-            logs += np.take(effects, bin_codes(profiles[name], frame[name]))
-        else:
-            logs += np.average(effects, weights=profiles[name].counts)
-    return np.asarray(np.exp(logs.clip(max=200)))
+def error_scales(model: ErrorModel, inputs: Inputs) -> Floats:
+    return np.asarray(np.exp((model.intercept + inputs.total(model.effects)).clip(max=200)))
 
 
 def _shape(errors: Floats) -> tuple[tuple[float, float], ...]:

@@ -16,7 +16,7 @@ from scipy import special
 from kxray.core import Bools, Estimate, Floats, Ints, Options
 from kxray.data.outcomes import Classes, Numbers, Prediction, Target
 from kxray.data.predictions.single_column import LARGEST, decided
-from kxray.drift.calibration import calibrated, error_scales, log_odds
+from kxray.drift.calibration import Inputs, calibrated, error_scales, log_odds
 from kxray.drift.record import Profile, WatchedModel
 from kxray.drift.snapshot import Snapshot
 from kxray.io.cells.labels import find_label
@@ -29,6 +29,8 @@ from kxray.stats.sampling import Sampling
 _MOST_CELLS = 2_000_000  # rows times outcomes, times classes again
 _FEWEST_ROWS = 10
 _LEAST_CHANCE = 1e-9
+# Of a change from the baseline's score. A judgement, which benchmarks/expectation.py checks.
+_DOUBT = 0.7
 
 
 @dataclass(frozen=True)
@@ -136,21 +138,20 @@ class Scored:
                 influence = score.influence.reshape(rows, width)
                 variance = (influence**2 / chances).sum() - np.square(influence.sum(axis=1)).sum()
                 margin = errors * math.sqrt(max(variance, 0) * unsure)
+                before = self.model.metrics.get(metric.name, [score.value])[0]
+                margin = math.hypot(margin, _DOUBT * (score.value - before))
                 found[metric.name] = around(score.value, margin, metric.name)
         return found
 
     def _possibilities(self) -> tuple[Floats, Floats]:
         """[rows, outcomes] twice: the outcomes, and their chances."""
-        model, evidence = self.model, self.evidence
-        for at, line in enumerate(model.calibration):
-            evidence = np.c_[
-                evidence[:, :at], calibrated(line, evidence[:, at]), evidence[:, at + 1 :]
-            ]
+        model, evidence, inputs = self.model, self.evidence, Inputs(self.profiles, self.frame)
+        if model.calibration:
+            lines = zip(model.calibration, evidence.T, strict=True)
+            evidence = np.column_stack([calibrated(line, said, inputs) for line, said in lines])
         if model.errors:
             errors, chances = np.transpose(model.errors.shape)
-            outcomes = (
-                evidence + error_scales(model.errors, self.profiles, self.frame)[:, None] * errors
-            )
+            outcomes = evidence + error_scales(model.errors, inputs)[:, None] * errors
             span = self.profiles[str(self.options.target)].span
             outcomes = outcomes.clip(0 if span and span.low >= 0 else -LARGEST, LARGEST)
             return outcomes, np.tile(chances.clip(_LEAST_CHANCE), (len(outcomes), 1))

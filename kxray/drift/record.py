@@ -171,6 +171,7 @@ class Calibration(_Part):
 
     said: Annotated[tuple[Figure, ...], Field(min_length=2)]
     true: tuple[Figure, ...]
+    effects: dict[str, tuple[Figure, ...]] = {}  # what each bin of an input adds
 
     @model_validator(mode="after")
     def _is_consistent(self) -> Self:
@@ -201,11 +202,12 @@ class WatchedModel(_Part):
     metrics: dict[str, tuple[float, float, float]] = {}
 
     def verify(self, profiles: dict[str, Profile]) -> None:
-        effects = self.errors.effects if self.errors else {}
-        if unknown := {*self.columns, *effects} - profiles.keys():
+        effects = [item for line in self.calibration for item in line.effects.items()]
+        effects += self.errors.effects.items() if self.errors else ()
+        if unknown := {*self.columns, *dict(effects)} - profiles.keys():
             raise ValueError(f"the model names the unknown column '{min(unknown)}'")
         lines = len(self.labels) if self.positive is None and self.labels else 1
-        fits = all(len(each) == len(profiles[name].counts) for name, each in effects.items())
+        fits = all(len(each) == len(profiles[name].counts) for name, each in effects)
         has_two = len(self.labels) == 2
         if (
             len(self.calibration) not in (0, lines)

@@ -85,7 +85,8 @@ def _findings(result: CheckResult) -> list[Block]:
     blocks: list[Block] = [Paragraph(reason, "faint") for reason in result.undecided]
     causes = _causes(result)
     if echoes := [
-        f.columns[0] if f.columns else f.code.replace("_", " ") for f in result.findings[len(causes) :]
+        f.columns[0] if f.columns else f.code.replace("_", " ")
+        for f in result.findings[len(causes) :]
     ]:
         cause = "that" if len(causes) == 1 else "those"
         blocks.insert(

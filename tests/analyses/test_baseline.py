@@ -2,14 +2,17 @@
 
 import json
 import re
+import shutil
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
 import pytest
+from sklearn.metrics import roc_auc_score
 
 import kxray
 from kxray.drift import record
+from sample_data.make_orders import draw_day
 from tests.support import cli
 from tests.support.nights import scrambled, shop, without_joint
 
@@ -45,9 +48,25 @@ def test_there_is_a_stored_baseline_of_every_format():
     assert versions == set(range(1, record.FORMAT_VERSION + 1))
 
 
-@pytest.mark.parametrize("path", STORED, ids=lambda path: path.name)
-def test_a_stored_baseline_still_does_its_job(path, tmp_path):
-    night = shop(7, 3000)
+def test_a_stored_feed_still_does_its_job_and_takes_more_days(tmp_path):
+    path, night = shutil.copy(STORED[1], tmp_path), draw_day(10)
+    healthy = kxray.check(night, baseline=path)
+    assert healthy.status == "pass"
+    assert (
+        healthy.expected["auc"].low
+        < roc_auc_score(night.late, night.risk)
+        < healthy.expected["auc"].high
+    )
+    damaged = scrambled(night, "depot").assign(value=night.value * 100)
+    assert {f.columns for f in kxray.check(damaged, baseline=path).findings} == {
+        ("depot",),
+        ("value",),
+    }
+    assert kxray.baseline(night, output=path, update=True).feed.periods == 11
+
+
+def test_a_stored_baseline_still_does_its_job(tmp_path):
+    path, night = STORED[0], shop(7, 3000)
     damaged = scrambled(night, "plan").assign(price=night.price * 100)
     named = {finding.columns for finding in kxray.check(damaged, baseline=path, jobs=1).findings}
     assert {("plan",), ("price",)} <= named
@@ -80,7 +99,7 @@ def test_the_stored_counts_are_those_of_the_table(base):
 
 
 def test_the_manual_describes_every_stored_key():
-    manual = (cli.ROOT / "docs" / "monitoring.md").read_text("utf-8")
+    manual = (cli.ROOT / "docs" / "baseline-format.md").read_text("utf-8")
     schema = record.Baseline.model_json_schema()
     parts = (schema, *schema["$defs"].values())
     keys = {key for part in parts for key in part.get("properties", ())}
@@ -121,7 +140,7 @@ def edited(change):
 
 
 REFUSALS = {
-    "newer than this kxray reads": edited(lambda b: b.update(format_version=2, columns="new")),
+    "newer than this kxray reads": edited(lambda b: b.update(format_version=99, columns="new")),
     "not whole JSON": lambda text: text[:500],
     "not a kxray baseline": lambda text: '{"schema_version": 1}',
     "rows: Field required": edited(lambda b: b.pop("rows")),

@@ -81,7 +81,7 @@ def _hurried(words):
     ):
         return words
     least = {"--effort": "quick"}
-    if words[0] in _FITTING:
+    if words[0] in _FITTING and "--period" not in words:
         least |= {"--max-rows": "300", "--max-columns": "2"}
     unstated = {option.flag for option in commands.COMMANDS[words[0]].options} - {*words}
     return [*words, *(word for pair in least.items() if pair[0] in unstated for word in pair)]

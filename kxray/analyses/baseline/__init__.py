@@ -154,7 +154,7 @@ def _stored(file: str | None, given: Mapping[str, Any]) -> tuple[Baseline, Optio
             f"--update adds deliveries to a feed, and '{file}' was made without --period."
         )
     stored = restored_options(record, file)
-    for name in given.keys() - set(OVERRIDING):
+    for name in given.keys() - {*OVERRIDING, "effort"}:
         if given[name] != getattr(stored, name):
             raise InputError(
                 f"--update keeps the options of '{file}', and its --{name.replace('_', '-')} "

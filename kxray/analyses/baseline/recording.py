@@ -1,6 +1,6 @@
 """From a healthy table to what is stored about its columns, their relations and its model."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
@@ -10,7 +10,7 @@ from kxray.core.version import __version__
 from kxray.data.dataset import Dataset, Table
 from kxray.data.outcomes import Prediction
 from kxray.drift import joint
-from kxray.drift.calibration import calibrated, fit_errors, fit_line
+from kxray.drift.calibration import Inputs, calibrated, fit_errors, fit_line
 from kxray.drift.expectation import Scored
 from kxray.drift.feed.periods import calendar_columns
 from kxray.drift.profiles import describe
@@ -22,6 +22,7 @@ from kxray.information.fitting import ESTIMATOR_VERSION
 from kxray.information.univariate import each_alone
 
 _MOST_CALIBRATED = 100_000
+_MOST_CLASSES = 10  # for the inputs to have effects on each
 
 
 @dataclass(frozen=True)
@@ -115,35 +116,29 @@ class Recording:
             {name: round(e.value, 4) for name, e in each_alone(problem).items()} if problem else {}
         )
 
-    def _model(self, prediction: Prediction, inputs: list[str]) -> WatchedModel:
-        names = ("columns", "kind", "labels", "positive", "threshold")
-        model = WatchedModel(**{name: getattr(prediction, name) for name in names})
-        if not (
-            whole := Scored.of(model, self.profiles, self.snapshot, self.options).usable(
-                labelled=True
-            )
-        ):
+    def _model(self, prediction: Prediction, names: list[str]) -> WatchedModel:
+        keys = ("columns", "kind", "labels", "positive", "threshold")
+        model = WatchedModel(**{key: getattr(prediction, key) for key in keys})
+        scored = Scored.of(model, self.profiles, self.snapshot, self.options)
+        if not (whole := scored.usable(labelled=True)):
             return model
         rows = whole.take(np.arange(0, len(whole.frame), len(whole.frame) // _MOST_CALIBRATED + 1))
-        outcomes, said = rows.truth.target.outcomes.astype(float), rows.evidence
-        errors = None
+        outcomes, said, errors = rows.truth.target.outcomes.astype(float), rows.evidence, None
+        weights = None if rows.weights is None else rows.weights / rows.weights.mean()
+        inputs = Inputs({name: self.profiles[name] for name in names}, rows.frame)
         if model.kind == "number":
-            lines = [fit_line(said[:, 0], outcomes, rows.weights, of_class=False)]
-            sources = {name: self.profiles[name] for name in (*model.columns, *inputs)}
+            lines = [fit_line(said[:, 0], outcomes, weights, inputs, of_class=False)]
+            with_model = Inputs({n: self.profiles[n] for n in (*model.columns, *names)}, rows.frame)
             errors = fit_errors(
-                outcomes - calibrated(lines[0], said[:, 0]), rows.weights, sources, rows.frame
+                outcomes - calibrated(lines[0], said[:, 0], inputs), weights, with_model
             )
         else:
             classes = range(len(model.labels)) if model.positive is None else [model.positive]
+            inputs = inputs if len(classes) <= _MOST_CLASSES else replace(inputs, profiles={})
             lines = [
-                fit_line(own, 1.0 * (outcomes == code), rows.weights, of_class=True)
+                fit_line(own, 1.0 * (outcomes == code), weights, inputs, of_class=True)
                 for own, code in zip(said.T, classes, strict=True)
             ]
         metrics = {name: (e.value, e.low, e.high) for name, e in whole.realised().items()}
-        fitted = {
-            "rows": len(outcomes),
-            "calibration": tuple(lines),
-            "errors": errors,
-            "metrics": metrics,
-        }
-        return model.model_copy(update=fitted)
+        fitted = {"rows": len(outcomes), "calibration": tuple(lines), "errors": errors}
+        return model.model_copy(update={**fitted, "metrics": metrics})

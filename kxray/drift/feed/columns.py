@@ -32,10 +32,10 @@ def _rules(column: Watched) -> tuple[Callable[[Watched], Finding | None], ...]:
     if column.filled[-1] < FEWEST_ROWS or not len(column.past_shares):
         return blanks
     if kind == "numeric" and not column.profile.ascending:
-        values = _constant, _inverted, _rescaled, _stray, _heaped, _moved, _shifted, _stretched
-        return (*blanks, *values, _leaking)
+        causes = _constant, _inverted, _leaking, _rescaled, _stray
+        return (*blanks, *causes, _heaped, _moved, _shifted, _stretched)
     if kind == "categorical" and not column.is_stamp:
-        return (*blanks, _unfamiliar, _constant, _missing, _moved, _leaking)
+        return (*blanks, _unfamiliar, _constant, _missing, _leaking, _moved)
     return (*blanks, *{"identifier": [_repeated], "datetime": [_lagging]}.get(kind, []))
 
 

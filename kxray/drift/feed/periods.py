@@ -90,7 +90,9 @@ def calendar_columns(table: Table, name: str) -> set[str]:
     if (moments := _moments(table, name)) is None:
         return set()
     some = moments.dropna().iloc[:: max(len(moments) // 5000, 1)]
-    parts = [getattr(some.dt, part) for part in _CALENDAR] + [some.dt.isocalendar().week.astype(int)]
+    parts = [getattr(some.dt, part) for part in _CALENDAR] + [
+        some.dt.isocalendar().week.astype(int)
+    ]
     numbers = table.frame.select_dtypes(float).loc[some.index]
     return {str(column) for column, own in numbers.items() if any(_restates(own, p) for p in parts)}
 

@@ -154,6 +154,8 @@ def _explains(arrival: Arrival, root: Finding, finding: Finding) -> bool:
         return True
     if finding.code not in _OF_THE_MIX:
         return False
+    if root.code == "stale":  # the limits were those of the wrong day
+        return True
     rows = row_count(arrival)
     if root.code == "duplicate_rows":
         return finding.code == "row_count" and rows.side > 0
