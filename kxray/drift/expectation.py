@@ -113,7 +113,11 @@ class Scored:
         if not (rows := self.usable(labelled=True)) or (truth := rows.truth).sampling.units < 2:
             return {}
         scores = ((m, m.score(truth, rows.prediction)) for m in _metrics(truth, rows.prediction))
-        return {metric.name: metric.interval(score, truth) for metric, score in scores if score}
+        return {
+            metric.name: metric.interval(score, truth)
+            for metric, score in scores
+            if score and math.isfinite(score.value)
+        }
 
     def expected(self) -> dict[MetricName, Estimate]:
         """The interval is for the score that these rows will show once they have labels."""
@@ -134,10 +138,10 @@ class Scored:
         unsure = 1 + rows / self.model.rows if self.model.rows else 1
         errors, found = special.ndtri((1 + self.options.confidence) / 2), {}
         for metric in _metrics(truth, prediction):
-            if score := metric.score(truth, prediction):
+            if (score := metric.score(truth, prediction)) and math.isfinite(score.value):
                 influence = score.influence.reshape(rows, width)
                 variance = (influence**2 / chances).sum() - np.square(influence.sum(axis=1)).sum()
-                margin = errors * math.sqrt(max(variance, 0) * unsure)
+                margin = float(errors) * math.sqrt(max(variance, 0) * unsure)
                 before = self.model.metrics.get(metric.name, [score.value])[0]
                 margin = math.hypot(margin, _DOUBT * (score.value - before))
                 found[metric.name] = around(score.value, margin, metric.name)

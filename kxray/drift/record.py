@@ -155,7 +155,7 @@ class Feed(_Part):
     def verify(self, profiles: dict[str, Profile]) -> None:
         sizes = {name: len(profile.counts) for name, profile in profiles.items()}
         for link in self.links:
-            down, across = (sizes.get(name, 1) - 1 for name in link.columns)
+            down, across = (sizes.get(name, 0) for name in link.columns)
             if not down * across or [len(row) for row in link.pattern] != [across] * down:
                 raise ValueError(f"a link of '{link.columns[0]}' does not match its bins")
         if any(early.time >= late.time for early, late in pairwise(self.deliveries)):

@@ -18,7 +18,7 @@ from kxray.drift.feed.periods import Periods, dated_periods, later_periods
 from kxray.drift.power import FEWEST_ROWS, LEVEL
 from kxray.drift.record import FEWEST_PERIODS, Baseline, Delivery, Feed
 from kxray.drift.relations import Binned
-from kxray.drift.snapshot import Snapshot, take_snapshot
+from kxray.drift.snapshot import Snapshot, design_columns, take_snapshot
 from kxray.stats.homogeneity import independence, strength
 from kxray.stats.sampling import Sampling
 
@@ -62,7 +62,8 @@ def updated(
     """With the table's deliveries, whose periods are returned too."""
     feed = base.feed
     assert feed
-    if missing := [p.name for p in base.columns if p.name not in table.frame]:
+    needed = (*(profile.name for profile in base.columns), *design_columns(options).values())
+    if missing := [name for name in needed if name not in table.frame]:
         raise InputError(
             f"The table lacks {listed(missing)}. If that is to last, make the baseline again."
         )

@@ -16,11 +16,10 @@ from kxray.drift.profiles import FEWEST_ROWS, unlisted_labels
 # Judgements, which benchmarks/feeds.py checks as a set. The smallest changes that matter:
 _LEAST_BLANK, _LEAST_UNLISTED, _LEAST_MOVED, _LEAST_REPEATED = 0.1, 0.05, 0.2, 0.05
 _LEAST_FACTOR, _PLAIN_FACTOR, _LEAST_STRETCH = 1.4, 5, 2
+_BEYOND_TURNOVER = 3
 _BURSTS = 0.1  # of a share's error, on its scale
 _AGES_LEEWAY = 1.2
 _LEAST_LEAK = 0.25  # generalized R²
-# A label is missed if nearly every delivery has it, and this one should have had so many rows.
-_ROWS_MISSED = 8
 
 
 def column_finding(column: Watched) -> Finding | None:
@@ -48,6 +47,8 @@ def _emptied(column: Watched) -> Finding | None:
         or (size := (blank.value - blank.centre) / (1 - blank.centre)) < _LEAST_BLANK
     ):
         return None
+    if (blank.value - blank.centre) * rows[-1] < FEWEST_ROWS:
+        return None
     news = f"is blank in {blank.now} of rows ({blank.usually}): did its source arrive?"
     return column.found("emptied_column", news, size, blank)
 
@@ -69,7 +70,7 @@ def _stray(column: Watched) -> Finding | None:
     stray = column.share("one value out of range", column.course("stray"), least)
     # Weather may well fall below 0 for the first time, but then the other values fall with it.
     is_cold = column.is_restless and column.course("spread")[-1] < 1.5 * column.spread
-    if stray.side <= 0 or not span or is_cold:
+    if stray.side <= 0 or not span or is_cold or stray.value * column.filled[-1] < FEWEST_ROWS:
         return None
     cells = column.cells
     value = (
@@ -86,7 +87,7 @@ def _stray(column: Watched) -> Finding | None:
 
 def _heaped(column: Watched) -> Finding | None:
     top = column.share("its commonest value", column.course("commonest"), _LEAST_MOVED).unheard_of()
-    if column.is_restless or top.side <= 0 or _gone(column):
+    if column.is_restless or top.side <= 0 or column.gone:
         return None
     news = (
         f"has one value{_commonest(column)}, in {top.now} of rows (its commonest is "
@@ -151,7 +152,7 @@ def _moved(column: Watched) -> Finding | None:
             shares.cumsum(axis=1)[:, :-2],
         )
     moves = np.abs(shares[-1] - np.nanmean(shares[:-1], axis=0))
-    is_cut, by_chance = bool(_gone(column)), 1 / math.sqrt(max(float(np.median(column.filled)), 1))
+    is_cut, by_chance = bool(column.gone), 1 / math.sqrt(max(float(np.median(column.filled)), 1))
     least = _LEAST_MOVED * (1 if is_cut else 1.5)
     for at in np.argsort(-moves)[:2]:
         part = column.share(parts[at], shares[:, at], least).unheard_of()
@@ -191,15 +192,16 @@ def _stretched(column: Watched) -> Finding | None:
 
 
 def _unfamiliar(column: Watched) -> Finding | None:
-    unlisted = column.share("unfamiliar labels", column.shares[:, -1], _LEAST_UNLISTED)
-    if unlisted.side <= 0 or not _regular(column).any():
+    # Labels that were too rare to be stored come and go, and so does their share.
+    is_open_ended = np.median(column.past_shares[:, -1]) > _LEAST_UNLISTED / 2
+    least = _LEAST_MOVED if is_open_ended else _LEAST_UNLISTED
+    if (unlisted := column.share("unfamiliar labels", column.shares[:, -1], least)).side <= 0:
         return None
-    cells, gone = column.cells, _gone(column)
-    new = (
-        ""
-        if cells is None
-        else f", such as {listed(unlisted_labels(column.profile, cells), most=3)},"
-    )
+    if not ((column.past_shares[:, :-1] > 0).mean(axis=0) >= REGULAR).any():
+        return None  # its labels belong to their time, as the seasons' do
+    new, gone = "", column.gone
+    if column.cells is not None:
+        new = f", such as {listed(unlisted_labels(column.profile, column.cells), most=3)},"
     cause = f" and lacks {_labels(column, gone)}: renamed codes?" if gone else ": a new category?"
     news = f"has unfamiliar labels{new} in {unlisted.now} of rows ({unlisted.usually}){cause}"
     code: Code = "new_class" if column.is_target and not gone else "new_codes"
@@ -207,11 +209,11 @@ def _unfamiliar(column: Watched) -> Finding | None:
 
 
 def _missing(column: Watched) -> Finding | None:
-    if not (gone := _gone(column)):
+    if not (gone := column.gone):
         return None
     labels = _labels(column, gone)
     part = column.share(labels, column.shares[:, gone].sum(axis=1), 0)
-    if not part.usual or part.centre * column.filled[-1] < _ROWS_MISSED:
+    if not part.centre > _BEYOND_TURNOVER * column.turnover:
         return None
     news = f"has no {labels} ({part.usually} of rows): is a source missing?"
     return column.found(
@@ -242,26 +244,11 @@ def _lagging(column: Watched) -> Finding | None:
 
 def _leaking(column: Watched) -> Finding | None:
     target = column.arrival.history.base.target_name
-    if (
-        r2 := column.share(f"R² for {target}", column.course("r2"), _LEAST_LEAK).unheard_of()
-    ).side <= 0:
+    r2 = column.share(f"R² for {target}", column.course("r2"), _LEAST_LEAK).unheard_of()
+    if r2.side <= 0:
         return None
     news = f"alone explains {r2.now} of '{target}' ({r2.usually}): a leak?"
     return column.found("gained_signal", news, r2.value - r2.centre, r2)
-
-
-def _regular(column: Watched) -> np.ndarray:
-    """For each bin, whether nearly every delivery has it, the latest ones included."""
-    present = column.past_shares[:, :-1] > 0
-    return np.asarray((present.mean(axis=0) >= REGULAR) & (present[-3:].mean(axis=0) > 0.5))
-
-
-def _gone(column: Watched) -> list[int]:
-    """The bins that are empty now, and would not be in a delivery of this size."""
-    if not (empty := (column.shares[-1, :-1] == 0) & _regular(column)).any():
-        return []
-    lean = np.quantile(column.past_shares[-60:, :-1], 1 - REGULAR, axis=0)
-    return np.flatnonzero(empty & (lean * column.filled[-1] >= _ROWS_MISSED)).tolist()
 
 
 def _labels(column: Watched, bins: list[int]) -> str:

@@ -70,7 +70,7 @@ class Crossing:
             course = _agreement(shrunk_excess(pooled - counts, by_chance - expected), counts)
             pattern = tuple(map(tuple, (shrunk_excess(pooled, by_chance).round(2) + 0.0).tolist()))
             link = Link(columns=pair, ranked=ranked, pattern=pattern)
-            found.append((_steadiness(course), link, course))
+            found.append((_steadiness(course, counts), link, course))
         return max(found, key=lambda each: each[0])
 
     @cached_property
@@ -85,15 +85,18 @@ class Crossing:
         return found
 
     def _counts(self, pair: Pair, *, ranked: bool) -> Floats:
-        """[deliveries, bins, bins]. Unlisted labels have a bin, and blanks have none."""
+        """[deliveries, bins, bins]. Unlisted labels and blanks have a bin each."""
         down, across = (len(self.table.profiles[name].counts) for name in pair)
         first, second = (
             self._ranks[name] if ranked and name in self._ranks else self.table.codes[name]
             for name in pair
         )
-        cells = ((self.codes * down + first) * across + second)[self.codes >= 0]
+        counted = self.codes >= 0
+        if self.table.target in pair:  # whose blanks are labels yet to come
+            counted &= self.table.frame[self.table.target].notna().to_numpy()
+        cells = ((self.codes * down + first) * across + second)[counted]
         counts = np.bincount(cells, minlength=self.count * down * across)
-        return counts.reshape(self.count, down, across)[:, :-1, :-1].astype(float)
+        return counts.reshape(self.count, down, across).astype(float)
 
 
 def level_and_deviation(course: Floats) -> tuple[float, float]:
@@ -105,8 +108,10 @@ def level_and_deviation(course: Floats) -> tuple[float, float]:
     return level, float(np.hypot(np.quantile(np.abs(known - level), 0.8) / 1.28, 0.05 * level))
 
 
-def _steadiness(course: Floats) -> float:
+def _steadiness(course: Floats, counts: Floats) -> float:
     level, deviation = level_and_deviation(course)
+    # A short history can be steadier than chance allows.
+    deviation = max(deviation, max(float(np.median(counts.sum(axis=(1, 2)))), 1) ** -0.5 / 2)
     return level / deviation if level > 0 and np.isnan(course).mean() <= 0.5 else 0.0
 
 

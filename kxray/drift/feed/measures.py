@@ -48,6 +48,7 @@ class Measure:
     calendar: Calendar
     leeway: float = 1.0  # widens or narrows the limits
     heeds_records: bool = False
+    gross: float = math.inf  # a change that counts unless the history often has such
 
     def unheard_of(self) -> "Measure":
         """For a change that is no known fault, and so is normal if the history has it twice."""
@@ -77,6 +78,7 @@ class Measure:
     def limits(self) -> tuple[float, float]:
         assert self.usual
         known = max(self.usual.reach, _BEYOND_RECORD * self.usual.record * self.heeds_records)
+        known = min(known, max(self.gross, _BEYOND_RECORD * self.usual.error))
         reach = self.leeway * math.hypot(known, _ERRORS * self.noise)
         least, back = self.least, self.scale.back
         low, high = sorted((self.usual.centre, self.usual.latest))

@@ -116,12 +116,12 @@ def _finding(web: _Web, names: list[str]) -> Finding:
     tie, target = web.tie(names[0]), web.arrival.history.base.target_name
     assert tie
     partners = [name for name in web.partners(names[0]) if name not in names]
-    subject = " or ".join(f"'{name}'" for name in names)
-    others = "the other" if names[1:] else listed(partners, most=3)
+    others = listed(names[1:] or partners, most=3)
     figures = f"a tie of {tie.value:z.2f}, where 1 is usual and 0 is none"
     code: Code = "lost_signal" if target in names or partners == [target] else "broken_link"
     news = f"has come apart from {others} ({figures}): on the wrong rows, as after a broken join?"
     if tie.value < _REVERSED or web.has_swapped_shares(names[0]):
         code = "reversed"
         news = f"goes with {others} the other way round ({figures}): flipped or recoded?"
-    return web.arrival.finding(code, names, f"{subject} {news}", 1 - tie.value, tie)
+    either = " Either may be at fault." * bool(names[1:])
+    return web.arrival.finding(code, names, f"'{names[0]}' {news}{either}", 1 - tie.value, tie)

@@ -18,6 +18,7 @@ from kxray.drift.record import FEWEST_PERIODS, Baseline, Feed
 
 # Judgements, which benchmarks/feeds.py checks as a set.
 _LEAST_FACTOR, _LEAST_REPEATED = 1.35, 0.1
+_GROSS_FACTOR = 2
 _ROWS_LEEWAY = 0.85  # one figure, not one of many
 _TELLING_ROWS = 30  # fewer could match an earlier delivery by chance
 
@@ -52,7 +53,8 @@ def replay(base: Baseline, feed: Feed, tolerance: float) -> dict[str, tuple[Find
 
 def row_count(arrival: Arrival) -> Measure:
     rows = arrival.so_far(arrival.history.own["rows"])
-    return arrival.measure("rows", rows, LOG, math.log(_LEAST_FACTOR), 0, _ROWS_LEEWAY)
+    count = arrival.measure("rows", rows, LOG, math.log(_LEAST_FACTOR), 0, _ROWS_LEEWAY)
+    return replace(count, gross=math.log(_GROSS_FACTOR))
 
 
 def _of_the_rows(arrival: Arrival) -> Iterator[Finding]:

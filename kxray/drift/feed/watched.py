@@ -9,13 +9,14 @@ import pandas as pd
 
 from kxray.core import Floats
 from kxray.drift.feed.history import Arrival
-from kxray.drift.feed.measures import PLAIN, Measure, Scale
+from kxray.drift.feed.measures import PLAIN, SHARE, Measure, Scale
 from kxray.drift.findings import Code, Finding
 from kxray.drift.profiles import FEWEST_ROWS
 from kxray.drift.record import Profile
 
 # Judgements, which benchmarks/feeds.py checks as a set.
 REGULAR = 0.9  # of the deliveries
+_ROWS_MISSED = 8  # a label that would fill fewer can be absent by chance
 _LEAST_SHIFT = 0.75  # of the usual spread
 # Where a usual delivery differs from the whole history in this share of rows, as with weather, the
 # column's bins are not watched, and its level gets more room.
@@ -75,6 +76,28 @@ class Watched:
         return bool(self.level.usual and self.level.usual.error > self.spread)
 
     @cached_property
+    def gone(self) -> list[int]:
+        """The bins that are empty now, and would not be in a delivery of this kind and size."""
+        lately = self.past_shares[-14:, :-1].mean(axis=0) * self.filled[-1]
+        empty = np.flatnonzero((self.shares[-1, :-1] == 0) & (lately >= _ROWS_MISSED / 2))
+        return [at for at in empty.tolist() if self._is_missed(at)]
+
+    def _is_missed(self, at: int) -> bool:
+        if not (usual := self.share("", self.shares[:, at], 0).usual):
+            return False
+        lower = min(usual.centre, usual.latest)
+        return lower > usual.error and SHARE.back(lower) * self.filled[-1] >= _ROWS_MISSED
+
+    @property
+    def turnover(self) -> float:
+        """The share whose labels often leave from one delivery to the next, as teams a league."""
+        shares = self.past_shares[:, :-1]
+        was_sure = shares[:-1] * np.median(self.filled) >= _ROWS_MISSED
+        was_sure[1:] &= was_sure[:-1]
+        left = (shares[:-1] * was_sure * (shares[1:] == 0)).sum(axis=1)
+        return float(np.median(left)) if len(left) else 0.0
+
+    @cached_property
     def spread(self) -> float:
         spreads = self.course("spread")[:-1]
         return float(np.median(spreads[spreads > 0])) if (spreads > 0).any() else 0.0
@@ -82,7 +105,10 @@ class Watched:
     @cached_property
     def level(self) -> Measure:
         # A column that moves only now and then, such as a price list's, may do so by a quarter.
-        least = _LEAST_SHIFT * self.spread or abs(self.course("level")[-2]) / 4 or math.inf
+        spread = self.spread and max(
+            self.spread, self.course("spread")[-1]
+        )  # a long tail widens it
+        least = _LEAST_SHIFT * spread or abs(self.course("level")[-2]) / 4 or math.inf
         return self.measure("mean of", self.course("level"), PLAIN, least, 1.25 * self.spread)
 
     @property
