@@ -11,7 +11,6 @@ from kxray.core import Estimate, InputError, Ints, Options, Task
 from kxray.data.outcomes import Classes, Numbers, Target
 from kxray.drift.record import CurvePoint, Profile
 from kxray.drift.snapshot import Snapshot
-from kxray.information.fitting import fit
 from kxray.metrics.requests import misfit
 from kxray.metrics.table import MetricName, intervals, metric_named
 from kxray.models.problem import Problem, prepare
@@ -44,6 +43,9 @@ def problem_of(
 
 
 def measure(problem: Problem) -> CurvePoint:
+    # The learners take longer to load than a feed's whole check.
+    from kxray.information.fitting import fit
+
     found, truth = fit(problem, light=True), problem.truth
     information, scores = found.information, intervals(found.metrics, truth)
     return CurvePoint(

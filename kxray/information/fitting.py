@@ -22,9 +22,6 @@ from kxray.models.stack import Stack, predict_classes
 from kxray.resampling.folds import Fold
 from kxray.stats.sampling import Statistic
 
-# Raise this when a change moves the estimates, since baselines store them.
-ESTIMATOR_VERSION = 3
-
 _SATURATING_INFORMATION = 3.5  # nats, for numbers: the finest bins begin to bind
 
 

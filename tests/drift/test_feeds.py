@@ -2,6 +2,8 @@
 
 import json
 import shutil
+import subprocess
+import sys
 
 import numpy as np
 import pandas as pd
@@ -217,3 +219,12 @@ def test_without_a_period_inputs_alone_can_pass_and_days_that_differ_are_pointed
     assert kxray.check(night, baseline=path).status == "pass"
     for code in ("duplicate_rows", "missing_category", "changed_unit", "broken_link"):
         assert kxray.check(FAULTS[code][0](night), baseline=path).findings[0].code == code
+
+
+def test_a_delivery_is_checked_without_loading_a_learner(base):
+    night = cli.ROOT / "sample_data" / "orders_healthy.csv"
+    script = (
+        "import kxray, sys; kxray.check(sys.argv[1], baseline=sys.argv[2]); print(*sys.modules)"
+    )
+    loaded = subprocess.check_output([sys.executable, "-c", script, night, base], text=True).split()
+    assert {"sklearn", "lightgbm"}.isdisjoint(loaded)

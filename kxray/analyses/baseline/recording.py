@@ -6,7 +6,7 @@ from functools import cached_property
 import numpy as np
 
 from kxray.core import InputError, Kind, Options, Task
-from kxray.core.version import __version__
+from kxray.core.version import ESTIMATOR_VERSION, __version__
 from kxray.data.dataset import Dataset, Table
 from kxray.data.outcomes import Prediction
 from kxray.drift import joint
@@ -18,7 +18,6 @@ from kxray.drift.record import Baseline, Profile, WatchedModel
 from kxray.drift.relations import Binned, find_relations
 from kxray.drift.snapshot import Snapshot, chosen, take_snapshot
 from kxray.drift.storage import stored_settings
-from kxray.information.fitting import ESTIMATOR_VERSION
 from kxray.information.univariate import each_alone
 
 _MOST_CALIBRATED = 100_000

@@ -9,12 +9,12 @@ from typing import Any
 from kxray.analyses.check import structure
 from kxray.analyses.check.joint import Joint, JointCheck
 from kxray.core import Kind, Notice, Options, Role
+from kxray.core.version import ESTIMATOR_VERSION
 from kxray.data.dataset import Table
 from kxray.drift.findings import Finding, Trace
 from kxray.drift.joint import inputs_among
 from kxray.drift.record import Baseline, Profile
 from kxray.drift.snapshot import Snapshot, design_columns, take_snapshot
-from kxray.information.fitting import ESTIMATOR_VERSION
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -8,9 +8,9 @@ from kxray.analyses.check.comparison import Comparison
 from kxray.analyses.check.model import ModelWatch
 from kxray.analyses.check.result import CheckedColumn, CheckResult
 from kxray.core import InputSummary, Notice, Role, Run, Status, listed
+from kxray.core.version import ESTIMATOR_VERSION
 from kxray.drift.findings import named_in
 from kxray.drift.power import r2_alone
-from kxray.information.fitting import ESTIMATOR_VERSION
 
 
 def result_of(found: Comparison, settings: Mapping[str, Any]) -> CheckResult:
