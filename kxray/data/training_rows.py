@@ -1,5 +1,6 @@
 """--train: the rows that a model learned from, read to match the rows that it is tested on."""
 
+from collections.abc import Collection
 from dataclasses import replace
 from typing import Any
 
@@ -10,10 +11,12 @@ from kxray.core import InputError, Notice, Options, listed
 from kxray.data.dataset import Dataset, Source, dataset_of
 from kxray.data.outcomes import Classes, Numbers, Target
 from kxray.data.survey import survey
+from kxray.io.cells.labels import find_label
 from kxray.io.names import matching_columns
 from kxray.stats.hashing import row_hashes
 
 _HOLDS = {"f": "numbers", "M": "dates", "O": "labels"}
+_MOST_MATCHED = 100_000  # pairs of labels
 _MOST_OVERLAP = 0.05  # a judgement: of the test rows, beyond what copies explain
 
 
@@ -92,14 +95,29 @@ def _alike(column: pd.Series, tested: pd.Series) -> pd.Series:
             f"'{column.name}' holds {ours} there, and {theirs} in the test rows. Name it in "
             "--categorical or --numeric, or write it alike in both."
         )
-    return column
+    if ours != "labels":
+        return column
+    own = column.cat.categories
+    spellings = _respelled(own, tuple(tested.cat.categories))
+    return column.astype("str").map(dict(zip(own, spellings, strict=True))).astype("category")
+
+
+def _respelled(labels: Collection[str], tested: tuple[str, ...]) -> list[str]:
+    """As the test rows have them: another export may write TRUE for True, or 1.0 for 1."""
+    if len(labels) * len(tested) > _MOST_MATCHED:
+        return list(labels)
+    # A spelling that these rows use too is a label of its own.
+    free = [label for label in tested if label not in labels]
+    places = (None if label in tested else find_label(label, free) for label in labels)
+    return [label if at is None else free[at] for label, at in zip(labels, places, strict=True)]
 
 
 def _with_same_classes(training: Dataset, tested: Target | None) -> Dataset:
     own = training.target
     if not (isinstance(own, Classes) and isinstance(tested, Classes)):
         return training
-    codes = pd.Index(tested.labels).get_indexer(pd.Index(own.labels))[own.codes]
+    labels = pd.Index(_respelled(own.labels, tested.labels))
+    codes = pd.Index(tested.labels).get_indexer(labels)[own.codes]
     if len(np.unique(codes[codes >= 0])) < 2:
         raise InputError(
             f"'{own.name}' is {listed(own.labels)} there, and {listed(tested.labels)} in the test "
@@ -109,7 +127,7 @@ def _with_same_classes(training: Dataset, tested: Target | None) -> Dataset:
     alike = training.take(kept, replace(tested, codes=codes[kept]))
     if len(kept) == len(codes):
         return alike
-    strange = listed(label for label in own.labels if label not in tested.labels)
+    strange = listed(label for label in labels if label not in tested.labels)
     message = f"Left out {len(codes) - len(kept):,} rows of {strange}, which no test row has."
     return replace(alike, warnings=(*alike.warnings, Notice("train_classes", (own.name,), message)))
 

@@ -68,7 +68,7 @@ class Curve:
         surprise += np.square(np.log(_EXPONENTS / _USUAL_EXPONENT) / _EXPONENT_SPREAD)
         surprise += np.square(np.log(_SLOPES) / _SLOPE_SPREAD)
         chances = np.exp((surprise.min() - surprise) / 2)
-        has_risen = bool(rises[0] > _BEYOND_CHANCE * np.sqrt(noise[0, 0]))
+        has_risen = bool(rises[0] > _BEYOND_CHANCE * np.sqrt(max(noise[0, 0], 0)))
         exponents = _EXPONENTS + steepening
         return cls(chances / chances.sum(), boost * slopes / left, exponents, has_risen)
 

@@ -63,6 +63,16 @@ def test_the_training_rows_show_the_headroom_that_the_test_rows_cannot():
     assert taught.metrics["r2"].retraining_gain.value == approx(room, abs=0.03)
 
 
+def test_labels_match_however_the_training_file_spells_them():
+    def table(seed):
+        plan = np.random.default_rng(seed).choice(["basic", "pro"], 200)
+        return pd.DataFrame({"plan": plan, "y": np.where(plan == "pro", "yes", "no")})
+
+    train = table(1).apply(lambda column: column.str.upper())
+    found = audit(table(0).assign(f=0.4), train=train)
+    assert found.training_rows == 200 and found.metrics["accuracy"].reached.value > 0.99
+
+
 def test_classes_groups_and_weights_carry_over_to_the_training_rows():
     def table(seed):
         own = shops(500, seed)[0].assign(w=np.arange(500) % 3 + 1)

@@ -74,10 +74,8 @@ def updated(
             f"--update needs '{feed.column}' as the history had it, to place the deliveries."
         )
     snapshot = take_snapshot(table, {name: p.kind for name, p in base.profiles.items()}, options)
-    binned, kept = (
-        Binned(base.profiles, base.target_name, snapshot.frame, snapshot.design),
-        _latest(periods, snapshot),
-    )
+    binned = Binned(base.profiles, base.target_name, snapshot.frame, snapshot.design)
+    kept = _latest(periods, snapshot)
     agreements = Crossing(binned, kept.codes, len(kept.names)).agreements(feed.links)
     added = _scored(Summariser(binned, kept, agreements, feed.is_dated), base, snapshot, options)
     by_time = {each.time: each for each in (*feed.deliveries, *added)}
@@ -150,11 +148,8 @@ def _scored(
     deliveries = list(summariser.deliveries())
     if not base.model:
         return deliveries
-    whole, rows = (
-        Scored.of(base.model, base.profiles, snapshot, options),
-        [*summariser.periods.rows()],
-    )
-    rows = [each for each in rows if len(each)]
+    whole = Scored.of(base.model, base.profiles, snapshot, options)
+    rows = [each for each in summariser.periods.rows() if len(each)]
     for at in range(len(deliveries))[-_MOST_SCORED:]:
         if labelled := whole.take(rows[at]).usable(labelled=True):
             hoped, real = labelled.expected(), labelled.realised()

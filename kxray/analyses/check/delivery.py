@@ -37,10 +37,8 @@ class DeliveryComparison(Comparison):
     def undecided(self) -> tuple[str, ...]:
         if self.inputs_only or not self.target or self.target in named_in(self.findings):
             return ()
-        present, fewest = (
-            self.target in self.table.frame,
-            min(power.FEWEST_ROWS, self.table.matching / 2),
-        )
+        present = self.target in self.table.frame
+        fewest = min(power.FEWEST_ROWS, self.table.matching / 2)
         reason = sufficiency.too_few_labels(
             self.target, self.labelled, present=present, fewest=fewest
         )
@@ -111,10 +109,8 @@ class DeliveryComparison(Comparison):
         feed, snapshot = self._feed, self.snapshot
         name, time = "", None
         if periods := self._periods:
-            name, time = (
-                periods.names[periods.sizes.argmax()],
-                float(periods.times[periods.sizes.argmax()]),
-            )
+            name = periods.names[periods.sizes.argmax()]
+            time = float(periods.times[periods.sizes.argmax()])
         whole = Periods(
             feed.unit, (name,), np.array([time or 0.0]), np.zeros(len(snapshot.frame), int)
         )

@@ -9,7 +9,7 @@ import pandas as pd
 from kxray.core import listed
 from kxray.drift.feed.deliveries import strays
 from kxray.drift.feed.measures import LOG, PLAIN
-from kxray.drift.feed.watched import REGULAR, Watched
+from kxray.drift.feed.watched import LEAST_SHIFT, REGULAR, Watched
 from kxray.drift.findings import Code, Finding, likely_unit
 from kxray.drift.profiles import FEWEST_ROWS, unlisted_labels
 
@@ -42,12 +42,9 @@ def _emptied(column: Watched) -> Finding | None:
     counts, name = column.course("counts"), column.profile.name
     rows = np.where(counts.any(axis=1), counts.sum(axis=1), np.nan)
     blank = column.arrival.share(f"{name}: blank", counts[:, -1] / rows, _LEAST_BLANK / 2, rows)
-    if (
-        blank.side <= 0
-        or (size := (blank.value - blank.centre) / (1 - blank.centre)) < _LEAST_BLANK
-    ):
+    if blank.side <= 0 or (rise := blank.value - blank.centre) * rows[-1] < FEWEST_ROWS:
         return None
-    if (blank.value - blank.centre) * rows[-1] < FEWEST_ROWS:
+    if (size := rise / (1 - blank.centre)) < _LEAST_BLANK:
         return None
     news = f"is blank in {blank.now} of rows ({blank.usually}): did its source arrive?"
     return column.found("emptied_column", news, size, blank)
@@ -72,12 +69,9 @@ def _stray(column: Watched) -> Finding | None:
     is_cold = column.is_restless and column.course("spread")[-1] < 1.5 * column.spread
     if stray.side <= 0 or not span or is_cold or stray.value * column.filled[-1] < FEWEST_ROWS:
         return None
-    cells = column.cells
-    value = (
-        "one value"
-        if cells is None
-        else f"{pd.Series(strays(cells.to_numpy(), span)).mode()[0]:,g}"
-    )
+    value = "one value"
+    if column.cells is not None:
+        value = f"{pd.Series(strays(column.cells.to_numpy(), span)).mode()[0]:,g}"
     news = (
         f"is {value} in {stray.now} of rows, out of its range of {span.low:,g} to {span.high:,g}: "
         "a stand-in for blanks?"
@@ -147,10 +141,8 @@ def _moved(column: Watched) -> Finding | None:
     if profile.edges is None:
         parts, shares = [f"'{label}'" for label in profile.labels or ()], shares[:, :-1]
     else:
-        parts, shares = (
-            [f"under {edge:,g}" for edge in profile.edges],
-            shares.cumsum(axis=1)[:, :-2],
-        )
+        parts = [f"under {edge:,g}" for edge in profile.edges]
+        shares = shares.cumsum(axis=1)[:, :-2]
     moves = np.abs(shares[-1] - np.nanmean(shares[:-1], axis=0))
     is_cut, by_chance = bool(column.gone), 1 / math.sqrt(max(float(np.median(column.filled)), 1))
     least = _LEAST_MOVED * (1 if is_cut else 1.5)
@@ -171,7 +163,9 @@ def _shifted(column: Watched) -> Finding | None:
     # Rain is mostly nothing, and any amount within the known range is no news.
     if column.is_sparse and (column.is_bursty or span.low <= level.value <= span.high):
         return None
-    change = abs(level.value - level.centre)
+    # A few huge values move the mean, but the spread more.
+    if (change := abs(level.value - level.centre)) < LEAST_SHIFT * column.course("spread")[-1]:
+        return None
     news = (
         f"is {level.written(change)} {'higher' if level.side > 0 else 'lower'} than usual (mean "
         f"{level.now}; {level.usually}): a changed source, offset or unit?"

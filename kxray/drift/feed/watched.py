@@ -17,7 +17,7 @@ from kxray.drift.record import Profile
 # Judgements, which benchmarks/feeds.py checks as a set.
 REGULAR = 0.9  # of the deliveries
 _ROWS_MISSED = 8  # a label that would fill fewer can be absent by chance
-_LEAST_SHIFT = 0.75  # of the usual spread
+LEAST_SHIFT = 0.75  # of the usual spread
 # Where a usual delivery differs from the whole history in this share of rows, as with weather, the
 # column's bins are not watched, and its level gets more room.
 _RESTLESS, _RESTLESS_LEEWAY = 0.2, 1.2
@@ -105,10 +105,7 @@ class Watched:
     @cached_property
     def level(self) -> Measure:
         # A column that moves only now and then, such as a price list's, may do so by a quarter.
-        spread = self.spread and max(
-            self.spread, self.course("spread")[-1]
-        )  # a long tail widens it
-        least = _LEAST_SHIFT * spread or abs(self.course("level")[-2]) / 4 or math.inf
+        least = LEAST_SHIFT * self.spread or abs(self.course("level")[-2]) / 4 or math.inf
         return self.measure("mean of", self.course("level"), PLAIN, least, 1.25 * self.spread)
 
     @property
