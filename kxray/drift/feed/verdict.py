@@ -17,7 +17,7 @@ from kxray.drift.findings import Code, Finding, named_in
 from kxray.drift.record import FEWEST_PERIODS, Baseline, Feed
 
 # Judgements, which benchmarks/feeds.py checks as a set.
-_LEAST_FACTOR, _LEAST_REPEATED = 1.35, 0.1
+_LEAST_FACTOR, _LEAST_REPEATED = 1.4, 0.1
 _GROSS_FACTOR = 2
 _ROWS_LEEWAY = 0.85  # one figure, not one of many
 _TELLING_ROWS = 30  # fewer could match an earlier delivery by chance
