@@ -159,6 +159,15 @@ def test_labels_that_have_not_come_leave_it_undecided(base):
     assert kxray.check(night, baseline=base, inputs_only=True).status == "pass"
 
 
+def test_copies_are_counted_alike_without_the_labels_or_a_dropped_column(tmp_path):
+    columns = ["day", "depot", "items", "late"]
+    path, _ = made(tmp_path, HISTORY[columns].assign(late=HISTORY.value), target="late")
+    assert kxray.check(NIGHT[columns], baseline=path, inputs_only=True).status == "pass"
+    path, _ = made(tmp_path)
+    doubled = kxray.check(pd.concat([NIGHT, NIGHT]), baseline=path, drop="value")
+    assert doubled.findings[0].code == "duplicate_rows"
+
+
 def test_a_few_rows_of_another_day_are_a_warning_and_two_days_are_refused(base):
     result = kxray.check(pd.concat([NIGHT, draw_day(DAYS).head(3)]), baseline=base)
     assert (result.status, result.warnings[0].code) == ("pass", "several_periods")

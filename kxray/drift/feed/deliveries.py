@@ -49,8 +49,12 @@ class Summariser:
 
     @cached_property
     def _hashes(self) -> np.ndarray:
-        """Without identifiers, which a second load may have drawn afresh."""
-        names = (n for n in self.table.codes if self.table.profiles[n].kind != "identifier")
+        """Without identifiers, which a second load may draw afresh, or labels, which come late."""
+        names = (
+            n
+            for n in self.table.codes
+            if n != self.table.target and self.table.profiles[n].kind != "identifier"
+        )
         return row_hashes((self.table.frame[name] for name in names), len(self.table.frame))
 
     @cached_property
