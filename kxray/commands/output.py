@@ -5,7 +5,8 @@ from functools import partial
 from typing import Literal
 
 from kxray.commands.command import Command, Option
-from kxray.core import InputError, did_you_mean
+from kxray.core import InputError
+from kxray.core.errors import likely_meant
 from kxray.core.vocabulary import WARNING_CODES
 
 Format = Literal["table", "json", "markdown", "csv", "html", "junit"]
@@ -24,9 +25,8 @@ REQUIRE = _output(
 def _warning_codes(word: str) -> list[str]:
     codes = [code.strip() for code in word.split(",")]
     for code in (code for code in codes if code not in WARNING_CODES):
-        guess = did_you_mean(code, WARNING_CODES)
         raise InputError(
-            f"--fail-on: no warning has the code '{code}'. {f'{guess} ' * guess.endswith('?')}"
+            f"--fail-on: no warning has the code '{code}'. {likely_meant(code, WARNING_CODES)}"
             f"The findings of 'check' fail without it. The codes are {', '.join(WARNING_CODES)}."
         )
     return codes

@@ -11,10 +11,15 @@ class InputError(ValueError):
 def did_you_mean(typed: str, known: Iterable[str]) -> str:
     """A sentence that offers the nearest known name, or else the first few."""
     names = list(known)
-    by_folded = {name.casefold(): name for name in names}
-    if nearest := get_close_matches(typed.casefold(), by_folded, n=1, cutoff=0.5):
-        return f"Did you mean '{by_folded[nearest[0]]}'?"
-    return f"Choose from {listed(names, most=12)}." if names else ""
+    choices = f"Choose from {listed(names, most=12)}." if names else ""
+    return likely_meant(typed, names).rstrip() or choices
+
+
+def likely_meant(typed: str, known: Iterable[str]) -> str:
+    """For a message that goes on to list every name: the offer and a space, or nothing."""
+    by_folded = {name.casefold(): name for name in known}
+    nearest = get_close_matches(typed.casefold(), by_folded, n=1, cutoff=0.5)
+    return f"Did you mean '{by_folded[nearest[0]]}'? " if nearest else ""
 
 
 def listed(names: Iterable[str], most: int = 5) -> str:

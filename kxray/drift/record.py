@@ -20,6 +20,7 @@ FEWEST_PERIODS = 6
 LARGEST = 1e100
 BINNED_KINDS: Final = ("numeric", "categorical", "datetime")
 
+Unit = Literal[Every, "number", "label"]
 Count = Annotated[float, Field(ge=0, le=1e12)]
 Rows = Annotated[int, Field(ge=0, le=10**12)]
 Figure = Annotated[float, Field(ge=-LARGEST, le=LARGEST)]
@@ -144,7 +145,7 @@ class Link(_Part):
 
 class Feed(_Part):
     column: str
-    unit: Literal[Every, "number", "label"]
+    unit: Unit
     links: tuple[Link, ...]
     deliveries: Annotated[tuple[Delivery, ...], Field(min_length=FEWEST_PERIODS)]
 

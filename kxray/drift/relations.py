@@ -88,21 +88,26 @@ def effective(relation: Relation) -> Floats:
 def find_relations(table: Binned, seed: int) -> tuple[Relation, ...]:
     """Each input against the target, then the inputs' interactions, then their closest links."""
     inputs = sorted(name for name, p in table.profiles.items() if p.bins and name != table.target)
+    rows = searched_rows(table, seed)
     if table.target is None:
         return tuple(
-            _links(table, [name for name in inputs if table.profiles[name].bins > 1], seed)
+            _links(table, [name for name in inputs if table.profiles[name].bins > 1], rows)
         )
     alone = [table.relation([name], table.target, None) for name in inputs]
     alone.sort(key=lambda relation: -strength(effective(relation)))
     names = [r.columns[0] for r in alone if table.profiles[r.columns[0]].bins > 1]
     if len(names) < 2:
         return tuple(alone)
-    return (*alone, *_interactions(table, names, seed), *_links(table, names, seed))
+    return (*alone, *_interactions(table, names, rows), *_links(table, names, rows))
 
 
-def closest_pairs(table: Binned, names: list[str], most: int, seed: int) -> set[tuple[str, str]]:
+def searched_rows(table: Binned, seed: int) -> Ints:
+    return shuffled(table.frame, seed)[:_MOST_ROWS]
+
+
+def closest_pairs(table: Binned, names: list[str], most: int, rows: Ints) -> set[tuple[str, str]]:
     """Each column with the `most` others that say most about it."""
-    parts, rows, pairs = _PARTS[2], _searched_rows(table, seed), set()
+    parts, pairs = _PARTS[2], set()
     for start in range(0, len(names), _MOST_COLUMNS[2]):
         block = names[start : start + _MOST_COLUMNS[2]]
         codes = np.column_stack([table.merged(name, parts)[rows] for name in block])
@@ -114,13 +119,8 @@ def closest_pairs(table: Binned, names: list[str], most: int, seed: int) -> set[
     return pairs
 
 
-def _searched_rows(table: Binned, seed: int) -> Ints:
-    return shuffled(table.frame, seed)[:_MOST_ROWS]
-
-
-def _interactions(table: Binned, names: list[str], seed: int) -> Iterator[Relation]:
+def _interactions(table: Binned, names: list[str], rows: Ints) -> Iterator[Relation]:
     """Pairs and triples that say more together than apart, as in a product or an exclusive or."""
-    rows = _searched_rows(table, seed)
     outcome = table.outcome()[rows]
     for size, search in ((2, _likely_pairs), (3, _likely_triples)):
         parts, searched = _PARTS[size], names[: _MOST_COLUMNS[size]]
@@ -133,9 +133,9 @@ def _interactions(table: Binned, names: list[str], seed: int) -> Iterator[Relati
                 yield relation
 
 
-def _links(table: Binned, names: list[str], seed: int) -> Iterator[Relation]:
+def _links(table: Binned, names: list[str], rows: Ints) -> Iterator[Relation]:
     """Each input's closest neighbours. A broken join cuts these links, with or without labels."""
-    for first, second in sorted(closest_pairs(table, names, _NEIGHBOURS, seed)):
+    for first, second in sorted(closest_pairs(table, names, _NEIGHBOURS, rows)):
         relation = table.relation([first], second, _PARTS[2])
         counts = effective(relation)
         if strength(counts) >= _WEAKEST_LINK and independence(counts) < _BEYOND_DOUBT:

@@ -29,10 +29,8 @@ class Amounts:
         # Rows that are only learned from inform each other, then the first fold.
         if len(early := known[~is_scored]):
             folds += Fold(early[::2], early[1::2]), Fold(early[1::2], early[::2])
-        values, index = (
-            problem.target.outcomes[known].astype(float),
-            forecasts.spread_indexes[known],
-        )
+        values = problem.target.outcomes[known].astype(float)
+        index = forecasts.spread_indexes[known]
         weights = problem.row_weights[known] * are_amounts(values, forecasts.atom)
         rows = Rows(CrossFit.of(folds, known), weights, weights * is_scored)
         if not (counted := rows.marginal > 0).any():

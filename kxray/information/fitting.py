@@ -111,8 +111,6 @@ def _scored(
     tailored: Mapping[MetricName, Prediction],
 ) -> Fit:
     prediction = Prediction.of(problem.target, said)
-    information, found = (
-        problem.sampling.mean(logs.scores),
-        scores(problem.truth, prediction, tailored),
-    )
+    information = problem.sampling.mean(logs.scores)
+    found = scores(problem.truth, prediction, tailored)
     return Fit(information, found, prediction, logs.residuals, tailored)

@@ -111,14 +111,7 @@ def _expand(name: str, own: dict[str, Any], defaults: dict[str, Any], folder: Pa
     command = _command(table.get("command"))
     _refuse_unknown(own, [command], command.name)
     # A job's requirements add to the defaults', so that no gate is lost unseen.
-    require, fail_on = (
-        list(
-            dict.fromkeys(
-                x for each in (defaults, own) for x in gate.checked(each.get(gate.name, []))
-            )
-        )
-        for gate in (REQUIRE, FAIL_ON)
-    )
+    require, fail_on = (_added_up(gate, defaults, own) for gate in (REQUIRE, FAIL_ON))
     given = {o.name: _placed(o, table[o.name], folder) for o in command.options if o.name in table}
     job = plan(command, "", given, require, fail_on)
     if not (patterns := _FILES.checked(table.get("files", []))):
@@ -134,6 +127,10 @@ def _expand(name: str, own: dict[str, Any], defaults: dict[str, Any], folder: Pa
         Entry(name, without_secrets(s), replace(job, source=_absolute(s, folder)), alone, not found)
         for s, found in sources.items()
     ]
+
+
+def _added_up(gate: Option, *tables: dict[str, Any]) -> list[str]:
+    return list(dict.fromkeys(x for each in tables for x in gate.checked(each.get(gate.name, []))))
 
 
 def _command(name: Any) -> Command:

@@ -5,7 +5,8 @@ from collections.abc import Iterable, Sequence
 
 import numpy as np
 
-from kxray.core import InputError, did_you_mean
+from kxray.core import InputError
+from kxray.core.errors import likely_meant
 from kxray.core.vocabulary import FRACTION_PATTERN
 from kxray.data.outcomes import Classes, Numbers, Prediction, Target
 from kxray.metrics.metric import Metric
@@ -22,9 +23,8 @@ def check_name(name: str, flag: str = "--metric", others: Sequence[str] = ()) ->
         return
     if (family := family_of(name)) is None:
         known = (*METRIC_NAMES, *others)
-        guess = did_you_mean(name, known)
         raise InputError(
-            f"{flag} has no metric '{name}'. {f'{guess} ' * guess.endswith('?')}"
+            f"{flag} has no metric '{name}'. {likely_meant(name, known)}"
             f"The metrics are {', '.join(known)}."
         )
     number, letter = name.partition("@")[2], family[-1]

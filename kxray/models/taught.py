@@ -46,10 +46,8 @@ def taught_by(training: Dataset, test: Dataset, problem: Problem) -> Problem:
     splitter = Splitter.of(
         target.outcomes, groups, times, find_copies(inputs.matrix, target.outcomes)
     )
-    fold, rng = (
-        Fold(np.arange(size, len(order)), problem.scored),
-        np.random.default_rng(options.seed),
-    )
+    fold = Fold(np.arange(size, len(order)), problem.scored)
+    rng = np.random.default_rng(options.seed)
     # Each block tunes on another split, and their predictions are averaged.
     blocks = tuple(
         Block(splitter.holdout(fold.train, _TUNING_SHARE, rng), (fold,))

@@ -1,7 +1,8 @@
 import shlex
 
-from kxray.analyses.baseline.result import BaselineResult, FeedSummary
-from kxray.metrics.table import metric_named
+from kxray.analyses.baseline.result import BaselineResult, FeedSummary, Replay
+from kxray.core import Estimate
+from kxray.metrics.table import MetricName, metric_named
 from kxray.stats.information import generalized_r2
 from kxray.views.document import Bar, Block, Document, Paragraph, Table
 from kxray.views.wording import counted, percent, phrase, with_interval, writer
@@ -18,25 +19,14 @@ def view(result: BaselineResult) -> Document:
             f" Checked against those before it, {replay.failed:,} of {replay.checked:,} would have "
             f"failed ({percent(replay.rate.low)} to {percent(replay.rate.high)})."
         )
-        alarms = [(alarm.period, alarm.message) for alarm in replay.alarms[-_MOST_ALARMS:]]
-        note = "Some may be real faults. " + "The latest are shown: see --json." * (
-            replay.failed > len(alarms)
-        )
-        blocks += [
-            Table(("period", "first finding"), alarms, "Would have failed", note.strip(), "ll")
-        ] * bool(alarms)
+        blocks += [_alarms(replay)] if replay.alarms else []
     blocks.append(_columns(result) if result.target else _links(result))
     if result.realised:
-        rows = [
-            (metric_named(n).label, with_interval(e, writer(n))) for n, e in result.realised.items()
-        ]
-        blocks.append(Table(("", "on these rows"), rows, "The model"))
+        blocks.append(_scores(result.realised, "on these rows", "The model"))
     if result.metrics:
-        scores = result.metrics.items()
-        name, first = next(iter(scores))
+        name, first = next(iter(result.metrics.items()))
         headline += f" Quick learners reach {phrase(name, first.value)}."
-        rows = [(metric_named(n).label, with_interval(score, writer(n))) for n, score in scores]
-        blocks.append(Table(("", "on held-out rows"), rows, "Scores of quick learners"))
+        blocks.append(_scores(result.metrics, "on held-out rows", "Scores of quick learners"))
     if information := result.information:
         share = percent(generalized_r2(information.value))
         joint = f"Joint information: {with_interval(information)} nats (generalized R² {share})."
@@ -63,6 +53,19 @@ def _recorded(result: BaselineResult) -> str:
 def _deliveries(feed: FeedSummary) -> str:
     rows = counted(feed.rows, "row")
     return f"{feed.periods:,} deliveries of about {rows}, {feed.first} to {feed.last}"
+
+
+def _alarms(replay: Replay) -> Table:
+    rows = [(alarm.period, alarm.message) for alarm in replay.alarms[-_MOST_ALARMS:]]
+    note = "Some may be real faults."
+    if replay.failed > len(rows):
+        note += " The latest are shown: see --json."
+    return Table(("period", "first finding"), rows, "Would have failed", note, "ll")
+
+
+def _scores(scores: dict[MetricName, Estimate], heading: str, title: str) -> Table:
+    rows = [(metric_named(n).label, with_interval(e, writer(n))) for n, e in scores.items()]
+    return Table(("", heading), rows, title)
 
 
 def _links(result: BaselineResult) -> Table:

@@ -20,6 +20,7 @@ from kxray.drift.record import FEWEST_PERIODS, Baseline, Delivery, Feed
 from kxray.drift.relations import Binned
 from kxray.drift.snapshot import Snapshot, design_columns, take_snapshot
 from kxray.stats.homogeneity import independence, strength
+from kxray.stats.rates import rate
 from kxray.stats.sampling import Sampling
 
 MOST_PERIODS = 800  # two years of days; older ones say little about tonight
@@ -48,9 +49,8 @@ def with_feed(
     base: Baseline, recording: Recording, periods: Periods
 ) -> tuple[Baseline, list[Notice]]:
     column, kept = str(recording.options.period), _latest(periods, recording.snapshot)
-    crossing = Crossing(recording.binned, kept.codes, len(kept.names))
-    links, agreements = crossing.find_links(recording.options.seed)
-    summariser = Summariser(recording.binned, kept, agreements, kept.is_dated)
+    links, agreements = Crossing(recording.binned, kept).find_links(recording.options.seed)
+    summariser = Summariser(recording.binned, kept, agreements)
     deliveries = _scored(summariser, base, recording.snapshot, recording.options)
     feed = Feed(column=column, unit=kept.unit, links=links, deliveries=tuple(deliveries))
     return base.model_copy(update={"feed": feed}), [*_left_out(periods, column), *_limits(feed)]
@@ -76,8 +76,8 @@ def updated(
     snapshot = take_snapshot(table, {name: p.kind for name, p in base.profiles.items()}, options)
     binned = Binned(base.profiles, base.target_name, snapshot.frame, snapshot.design)
     kept = _latest(periods, snapshot)
-    agreements = Crossing(binned, kept.codes, len(kept.names)).agreements(feed.links)
-    added = _scored(Summariser(binned, kept, agreements, feed.is_dated), base, snapshot, options)
+    agreements = Crossing(binned, kept).agreements(feed.links)
+    added = _scored(Summariser(binned, kept, agreements), base, snapshot, options)
     by_time = {each.time: each for each in (*feed.deliveries, *added)}
     deliveries = tuple(by_time[time] for time in sorted(by_time)[-MOST_PERIODS:])
     notices = list(_left_out(periods, feed.column))
@@ -99,28 +99,32 @@ def replayed(base: Baseline, feed: Feed, confidence: float) -> Replay | None:
         return None
     firsts = {period: findings[0] for period, findings in found.items() if findings}
     alarms = tuple(Alarm(period, f.code, f.columns, f.message) for period, f in firsts.items())
-    sampling = Sampling(len(found), confidence=confidence)
-    rate = sampling.proportion(sampling.mean(np.array([period in firsts for period in found])))
-    return Replay(len(found), len(alarms), rate, alarms)
+    failed = np.array([period in firsts for period in found])
+    share = rate(failed, Sampling(len(found), confidence=confidence))
+    assert share
+    return Replay(len(found), len(alarms), share, alarms)
 
 
 def period_hint(recording: Recording) -> Iterator[Notice]:
     """For a table without --period, whose days differ by more than samples of it would."""
     table = recording.binned
     for name in (name for name, p in table.profiles.items() if p.kind == "datetime"):
-        for unit in ("day", "week", "month"):
-            periods = dated_periods(table.frame[name], unit)
-            if len(periods.names) >= FEWEST_PERIODS and np.median(periods.sizes) >= FEWEST_ROWS:
-                if differing := _differing(table, periods):
-                    option = f"--period {name}" + f" --every {unit}" * (unit != "day")
-                    message = (
-                        f"The {unit}s of '{name}' differ by more than chance, most in "
-                        f"{listed(differing[:3])}, so a healthy {unit} may well fail `check`. If "
-                        f"each is a delivery, add {option}."
-                    )
-                    yield Notice("periods_differ", (name,), message)
-                    return
-                break
+        spans = (dated_periods(table.frame[name], unit) for unit in ("day", "week", "month"))
+        periods = next(filter(_could_be_deliveries, spans), None)
+        if periods and (differing := _differing(table, periods)):
+            unit = periods.unit
+            option = f"--period {name}" + f" --every {unit}" * (unit != "day")
+            message = (
+                f"The {unit}s of '{name}' differ by more than chance, most in "
+                f"{listed(differing[:3])}, so a healthy {unit} may well fail `check`. If each is a "
+                f"delivery, add {option}."
+            )
+            yield Notice("periods_differ", (name,), message)
+            return
+
+
+def _could_be_deliveries(periods: Periods) -> bool:
+    return bool(len(periods.names) >= FEWEST_PERIODS and np.median(periods.sizes) >= FEWEST_ROWS)
 
 
 def _differing(table: Binned, periods: Periods) -> list[str]:

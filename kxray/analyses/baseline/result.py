@@ -3,8 +3,8 @@
 from dataclasses import dataclass
 
 from kxray.core import Estimate, Kind, Result, Task
-from kxray.drift.feed.periods import Unit
 from kxray.drift.findings import Code
+from kxray.drift.record import Unit
 from kxray.metrics.table import MetricName
 
 

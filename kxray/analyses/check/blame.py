@@ -11,11 +11,11 @@ from dataclasses import replace
 
 import numpy as np
 
+from kxray.analyses.check.recoding import Recoding, recodings
 from kxray.analyses.check.relations import Remeasured
 from kxray.core import listed
 from kxray.drift.findings import Code, Finding, named_in
 from kxray.drift.power import LEVEL
-from kxray.drift.recoding import Recoding, recodings
 from kxray.drift.record import Baseline, Profile
 from kxray.stats.homogeneity import association_change, pattern
 

@@ -111,14 +111,12 @@ class DeliveryComparison(Comparison):
         if periods := self._periods:
             name = periods.names[periods.sizes.argmax()]
             time = float(periods.times[periods.sizes.argmax()])
-        whole = Periods(
-            feed.unit, (name,), np.array([time or 0.0]), np.zeros(len(snapshot.frame), int)
-        )
+        # Without its period, a delivery's other dates have nothing to count from.
+        unit = periods.unit if periods else "label"
+        whole = Periods(unit, (name,), np.array([time or 0.0]), np.zeros(len(snapshot.frame), int))
         table = Binned(self.base.profiles, self.target, snapshot.frame, snapshot.design)
-        agreements = Crossing(table, whole.codes, 1).agreements(feed.links)
-        (delivery,) = Summariser(
-            table, whole, agreements, feed.is_dated and time is not None
-        ).deliveries()
+        agreements = Crossing(table, whole).agreements(feed.links)
+        (delivery,) = Summariser(table, whole, agreements).deliveries()
         counted = {
             "rows": self.table.matching,
             "repeated": None if self._lacks_columns else delivery.repeated,

@@ -13,13 +13,13 @@ import numpy as np
 import pandas as pd
 from scipy import special
 
+from kxray.analyses.check.recoding import recodings
 from kxray.analyses.check.result import confirmed
 from kxray.core import Floats, Notice, listed
 from kxray.drift import profiles
 from kxray.drift.findings import Code, Finding, likely_unit
 from kxray.drift.power import LEVEL
 from kxray.drift.profiles import Design, Tally, distribution, magnitude
-from kxray.drift.recoding import recodings
 from kxray.drift.record import Profile
 from kxray.stats.homogeneity import share_change
 from kxray.stats.information import generalized_r2

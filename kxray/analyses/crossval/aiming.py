@@ -20,10 +20,8 @@ class Aimed(BaseEstimator):  # type: ignore[misc]
         weights = self.aim.weighed(values, np.ones(len(values)))
         weights = weights if sample_weight is None else weights * sample_weight
         step = f"{self.estimator.steps[-1][0]}__" if isinstance(self.estimator, Pipeline) else ""
-        scaled, weighting = (
-            self.aim.scaled(values),
-            {f"{step}sample_weight": weights / weights.mean()},
-        )
+        scaled = self.aim.scaled(values)
+        weighting = {f"{step}sample_weight": weights / weights.mean()}
         self.model_, self.shift_ = clone(self.estimator).fit(inputs, scaled, **weighting), 0.0
         if self.aim.level is not None:
             errors = scaled - self.model_.predict(inputs)

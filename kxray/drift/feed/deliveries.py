@@ -21,12 +21,11 @@ _EXTREME = 0.025  # this share at each end is pulled in, so that a few values ca
 
 @dataclass(frozen=True)
 class Summariser:
-    """`agreements` is [deliveries, links]. `has_dates` says whether the periods are dates."""
+    """`agreements` is [deliveries, links]."""
 
     table: Binned
     periods: Periods
     agreements: Floats
-    has_dates: bool
 
     def deliveries(self) -> Iterator[Delivery]:
         for at, rows in enumerate(self.periods.rows()):
@@ -75,7 +74,7 @@ class Summariser:
         if len(known := values[~np.isnan(values)]) < FEWEST_ROWS:
             return Summary(counts=counts)
         if profile.kind == "datetime":
-            return Summary(counts=counts, **(_level(known - time) if self.has_dates else {}))
+            return Summary(counts=counts, **(_level(known - time) if self.periods.is_dated else {}))
         if not profile.has_bins:
             repeated = _repeated(known) if profile.kind == "identifier" else None
             return Summary(counts=counts, repeated=repeated)

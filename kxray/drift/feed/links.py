@@ -8,8 +8,9 @@ from itertools import combinations
 import numpy as np
 
 from kxray.core import Floats, Ints
+from kxray.drift.feed.periods import Periods
 from kxray.drift.record import Link
-from kxray.drift.relations import Binned, closest_pairs
+from kxray.drift.relations import Binned, closest_pairs, searched_rows
 from kxray.stats.homogeneity import agreement, independent, shrunk_excess
 
 # Judgements, which benchmarks/feeds.py checks as a set.
@@ -23,11 +24,10 @@ Pair = tuple[str, str]
 
 @dataclass(frozen=True)
 class Crossing:
-    """A table whose rows fall into `count` deliveries by `codes`, or into none by -1."""
+    """A table's pairs of columns, counted delivery by delivery."""
 
     table: Binned
-    codes: Ints
-    count: int
+    periods: Periods
 
     def find_links(self, seed: int) -> tuple[tuple[Link, ...], Floats]:
         """Each column's steadiest links, and [deliveries, links] the agreement with each."""
@@ -41,16 +41,20 @@ class Crossing:
             most = _TARGETS_PARTNERS if name == self.table.target else _PARTNERS
             kept |= {link.columns: (link, course) for _, link, course in own[:most]}
         links = tuple(kept[pair][0] for pair in sorted(kept))
-        return links, np.reshape([kept[link.columns][1] for link in links], (-1, self.count)).T
+        return links, np.reshape([kept[link.columns][1] for link in links], (-1, self._count)).T
 
     def agreements(self, links: Sequence[Link]) -> Floats:
         """[deliveries, links]; NaN where a column is missing."""
-        found = np.full((self.count, len(links)), np.nan)
+        found = np.full((self._count, len(links)), np.nan)
         for at, link in enumerate(links):
             if all(name in self.table.codes for name in link.columns):
                 counts = self._counts(link.columns, ranked=link.ranked)
                 found[:, at] = _agreement(np.array(link.pattern), counts)
         return found
+
+    @property
+    def _count(self) -> int:
+        return len(self.periods.names)
 
     def _candidates(self, seed: int) -> list[Pair]:
         table = self.table
@@ -58,7 +62,9 @@ class Crossing:
         if len(names) <= _ALL_PAIRS_UP_TO:
             return list(combinations(names, 2))
         with_target = {pair for pair in combinations(names, 2) if table.target in pair}
-        return sorted(closest_pairs(table, names, _SCREENED, seed) | with_target)
+        return sorted(
+            closest_pairs(table, names, _SCREENED, searched_rows(table, seed)) | with_target
+        )
 
     def _steadiest(self, pair: Pair) -> tuple[float, Link, Floats]:
         """Each delivery is measured against the pattern of all the others."""
@@ -79,7 +85,7 @@ class Crossing:
         found = {}
         for name in self.table.codes:
             if (profile := self.table.profiles[name]).kind == "numeric" and profile.bins > 2:
-                within = self.table.frame[name].groupby(self.codes)
+                within = self.table.frame[name].groupby(self.periods.codes)
                 shares = (within.rank() - 0.5) / within.transform("count")
                 found[name] = (shares * profile.bins).fillna(profile.bins + 1).to_numpy(np.int8)
         return found
@@ -91,12 +97,12 @@ class Crossing:
             self._ranks[name] if ranked and name in self._ranks else self.table.codes[name]
             for name in pair
         )
-        counted = self.codes >= 0
+        counted = self.periods.codes >= 0
         if self.table.target in pair:  # whose blanks are labels yet to come
             counted &= self.table.frame[self.table.target].notna().to_numpy()
-        cells = ((self.codes * down + first) * across + second)[counted]
-        counts = np.bincount(cells, minlength=self.count * down * across)
-        return counts.reshape(self.count, down, across).astype(float)
+        cells = ((self.periods.codes * down + first) * across + second)[counted]
+        counts = np.bincount(cells, minlength=self._count * down * across)
+        return counts.reshape(self._count, down, across).astype(float)
 
 
 def level_and_deviation(course: Floats) -> tuple[float, float]:

@@ -2,7 +2,6 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass
-from typing import Literal
 
 import numpy as np
 import pandas as pd
@@ -12,10 +11,8 @@ from kxray.core.vocabulary import DateOrder, Every
 from kxray.data.dataset import Table
 from kxray.data.design import sorts_by_time
 from kxray.drift.profiles import as_numbers
-from kxray.drift.record import Feed
+from kxray.drift.record import Feed, Unit
 from kxray.io.cells.labels import spell_number, spelled
-
-Unit = Literal[Every, "number", "label"]
 
 _FREQUENCIES = {"hour": "h", "day": "D", "week": "W", "month": "M"}
 _SPELLINGS = {"hour": "%Y-%m-%d %H:00", "month": "%Y-%m"}
