@@ -168,6 +168,15 @@ def test_copies_are_counted_alike_without_the_labels_or_a_dropped_column(tmp_pat
     assert doubled.findings[0].code == "duplicate_rows"
 
 
+def test_rows_are_counted_as_the_history_counted_them(tmp_path):
+    path, _ = made(tmp_path, HISTORY.assign(w=HISTORY.index % 2), weight="w")
+    night = NIGHT.assign(w=NIGHT.index % 2)
+    whole = kxray.check(night, baseline=path)
+    assert (whole.status, whole.row_count.value) == ("pass", night.w.sum())
+    sampled = kxray.check(night.assign(w=1), baseline=path, max_rows=50)
+    assert sampled.row_count.value == len(night)
+
+
 def test_a_few_rows_of_another_day_are_a_warning_and_two_days_are_refused(base):
     result = kxray.check(pd.concat([NIGHT, draw_day(DAYS).head(3)]), baseline=base)
     assert (result.status, result.warnings[0].code) == ("pass", "several_periods")

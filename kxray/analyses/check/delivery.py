@@ -117,8 +117,9 @@ class DeliveryComparison(Comparison):
         table = Binned(self.base.profiles, self.target, snapshot.frame, snapshot.design)
         agreements = Crossing(table, whole).agreements(feed.links)
         (delivery,) = Summariser(table, whole, agreements).deliveries()
+        # The history left out rows without weight too, but was never sampled.
         counted = {
-            "rows": self.table.matching,
+            "rows": round(delivery.rows * self.table.matching / len(self.table.frame)),
             "repeated": None if self._lacks_columns else delivery.repeated,
         }
         history = History(self.base, feed, (*feed.deliveries, delivery.model_copy(update=counted)))
