@@ -38,7 +38,7 @@ SUBOPTIMALITY = Command(
         shared.METRIC,
         shared.TARGET.needed(),
         *shared.PREDICTIONS,
-        *shared.MODELLING,
+        *shared.LEARNING,
     ),
 )
 
@@ -165,7 +165,7 @@ CROSSVAL = Command(
         Option("repeats", int, "Times to split afresh. Default: by --effort.", "N", bound=_REPEATS),
         shared.METRIC,
         shared.TARGET.needed(),
-        *shared.MODELLING,
+        *shared.LEARNING,
     ),
 )
 

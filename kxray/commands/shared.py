@@ -40,6 +40,7 @@ INPUTS = (
     _column("drop", list[str], "Leave these columns out.", "COLS"),
     _column("categorical", list[str], "Read these columns as labels.", "COLS"),
     _column("numeric", list[str], "Read these columns as numbers.", "COLS"),
+    _column("text", list[str], "Read these columns as free text.", "COLS"),
 )
 GROUP = _column("group", str, "Rows that share this column's value are not independent.", "COL")
 TIME = _column("time", str, "Learn from earlier rows and test on later ones.", "COL")
@@ -78,6 +79,12 @@ METRIC = Option(
     split=metric_names,
 )
 
+EMBEDDING = _estimation(
+    "embedding",
+    str,
+    "Also read free text with this sentence encoder: a folder, or a Hugging Face name to download.",
+    "MODEL",
+)
 EFFORT = _estimation("effort", Effort, "Trades time for tightness. Default: normal.")
 SEED = _estimation("seed", int, "Seeds every random choice. Default: 0.", "N", bound=NOT_NEGATIVE)
 CONFIDENCE = _estimation(
@@ -88,3 +95,4 @@ SCHEDULER = _estimation("scheduler", str, "Run the fits on this Dask scheduler."
 ESTIMATION = (EFFORT, SEED, CONFIDENCE, JOBS, SCHEDULER)
 
 MODELLING = (TASK, POSITIVE_LABEL, *INPUTS, *DESIGN, *ESTIMATION, *READING)
+LEARNING = (*MODELLING, EMBEDDING)

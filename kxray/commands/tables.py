@@ -51,7 +51,7 @@ ACHIEVABLE = Command(
         Option("save_predictions", str, "Write held-out predictions, as CSV or Parquet.", "FILE"),
         shared.METRIC,
         shared.TARGET.needed(),
-        *shared.MODELLING,
+        *shared.LEARNING,
     ),
 )
 
@@ -77,7 +77,7 @@ SELECT = Command(
         "kxray select sample_data/churn.csv -t churn --drop 'model_*'",
         "kxray select sample_data/diabetes.csv -t progression --keep age --names-only",
     ),
-    options=(*SEARCH, shared.METRIC, shared.TARGET.needed(), *shared.MODELLING),
+    options=(*SEARCH, shared.METRIC, shared.TARGET.needed(), *shared.LEARNING),
 )
 
 SCENARIO = Command(
@@ -122,6 +122,6 @@ EXPLAIN = Command(
         *SEARCH,
         *shared.PREDICTIONS,
         replace(shared.TARGET, help="The true target, to keep out of the inputs."),
-        *shared.MODELLING,
+        *shared.LEARNING,
     ),
 )

@@ -28,6 +28,7 @@ class Options:
     drop: tuple[str, ...] = ()
     categorical: tuple[str, ...] = ()
     numeric: tuple[str, ...] = ()
+    text: tuple[str, ...] = ()
     group: str | None = None
     time: str | None = None
     weight: str | None = None
@@ -43,6 +44,7 @@ class Options:
     labelled_only: bool = False
 
     metric: tuple[str, ...] = ()
+    embedding: str | None = None
     effort: Effort = "normal"
     seed: int = 0
     confidence: float = 0.95

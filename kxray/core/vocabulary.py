@@ -20,10 +20,11 @@ _WarningCode = Literal[
     "leak", "learner_warning", "looks_like_quantile", "merged_labels", "moved_on", "nested",
     "new_column", "no_labels", "no_segments", "no_selection_rates", "not_a_number", "ordered_rows",
     "outlier", "periods_differ", "rare_class", "rare_labels", "repeated_entities",
-    "repeated_scores", "replaced_periods", "sampled", "saturated", "serial_dates",
-    "several_periods", "small_group", "summary_row", "task", "text", "train_classes",
-    "train_columns", "train_overlap", "uncalibrated", "unexpected_score", "unmatched_rows",
-    "unseen_value", "unusable", "unused_decision", "zero_probability", "zero_weight",
+    "repeated_scores", "repeated_text", "replaced_periods", "sampled", "saturated",
+    "serial_dates", "several_periods", "small_group", "summary_row", "task", "text",
+    "train_classes", "train_columns", "train_overlap", "uncalibrated", "unexpected_score",
+    "unmatched_rows", "unseen_value", "unusable", "unused_decision", "zero_probability",
+    "zero_weight",
 ]  # fmt: skip
 WARNING_CODES: tuple[str, ...] = get_args(_WarningCode)
 # The type checker keeps that list whole. The schema stays open to the codes of later releases.

@@ -6,12 +6,13 @@ from dataclasses import dataclass, replace
 import numpy as np
 import pandas as pd
 
-from kxray.core import ColumnSummary, Floats, InputError, InputSummary, Ints, Notice, Options
+from kxray.core import ColumnSummary, Floats, InputError, InputSummary, Ints, Kind, Notice, Options
 from kxray.data.design import group_codes, time_values, usable_rows
 from kxray.data.outcomes import Target
 from kxray.data.roles import ColumnRequest
 from kxray.data.survey import Survey, column_kind, survey
 from kxray.data.targets import build_target
+from kxray.data.text import text_notices
 from kxray.io.cells.column import Column
 from kxray.io.cells.words import as_written
 from kxray.io.formats.opening import Source
@@ -39,6 +40,10 @@ class Dataset:
     named: Mapping[str, tuple[str, ...]]  # for each of its requests, the columns that matched
     summary: InputSummary
     warnings: tuple[Notice, ...]
+
+    @property
+    def kinds(self) -> dict[str, Kind]:
+        return {column.name: column.kind for column in self.summary.columns}
 
     def take(self, rows: Ints, target: Target | None) -> "Dataset":
         """These rows, with the target that they then have."""
@@ -91,8 +96,10 @@ def dataset_of(found: Survey) -> Dataset:
     groups, blank_groups = group_codes(design["group"], kept) if "group" in design else (None, [])
     was_sampled = len(kept) < len(usable) or rows.is_sample
     sampled = [_sampled_notice(len(kept), rows)] if was_sampled else []
+    inputs = _frame((found.columns[name] for name in found.input_names), kept, rows)
+    texts = [name for name in found.input_names if found.kinds[name] == "text"]
     return Dataset(
-        inputs=_frame((found.columns[name] for name in found.input_names), kept, rows),
+        inputs=inputs,
         target=build_target(design["target"], kept, options) if "target" in design else None,
         groups=groups,
         times=time_values(design["time"], kept) if "time" in design else None,
@@ -100,7 +107,13 @@ def dataset_of(found: Survey) -> Dataset:
         requested=_frame((found.columns[name] for name in found.assignment.requested), kept, rows),
         named=found.assignment.named,
         summary=found.summary(len(kept)),
-        warnings=(*found.warnings(), *unusable, *blank_groups, *sampled),
+        warnings=(
+            *found.warnings(),
+            *unusable,
+            *blank_groups,
+            *text_notices(inputs[texts], options),
+            *sampled,
+        ),
     )
 
 

@@ -5,9 +5,10 @@ import re
 import numpy as np
 
 from kxray.core import Kind
+from kxray.data.text import has_text_name, usual_words
 from kxray.io.cells.column import Column
 
-INPUT_KINDS: tuple[Kind, ...] = ("numeric", "categorical", "datetime")
+INPUT_KINDS: tuple[Kind, ...] = ("numeric", "categorical", "datetime", "text")
 
 _IDENTIFIER_NAME = re.compile(
     r"(?i:(^|[^a-z])(id|uuid|guid|key)$|^id[^a-z]|^(row|record)[\W_]?(id|no|num|number)?$"
@@ -18,7 +19,10 @@ _SERIAL_DATES = (18_000, 55_000)  # 1949 to 2050, in days since 1900
 # The rest are judgements. In a handful of cells, honest labels are all distinct by chance.
 _FEWEST_TO_JUDGE, _ENOUGH_TO_JUDGE = 10, 50
 _NEARLY_ALL = 0.9  # a few copied rows must not let an identifier pass for an input
-_WORDS_IN_PROSE = 4  # names of people, places and products are mostly shorter
+# Words in the usual label. Names of people and places are mostly shorter than prose, and the
+# names of categories than sentences.
+_PROSE, _NAMED_AS_PROSE, _SENTENCES = 2.75, 1.5, 8
+_FEW_SENTENCES = 64  # as in the answers to a survey's question
 
 
 def kind_of(column: Column, source_rows: int, *, unnamed: bool) -> Kind:
@@ -34,7 +38,7 @@ def kind_of(column: Column, source_rows: int, *, unnamed: bool) -> Kind:
     if column.is_labels:
         if not can_judge:
             return "categorical"
-        if 2 * column.distinct > present and _is_prose(column):
+        if _is_prose(column, present):
             return "text"
         return "identifier" if is_unique else "categorical"
     if not column.is_numbers:
@@ -58,10 +62,11 @@ def looks_like_serial_dates(column: Column) -> bool:
     return bool(earliest <= np.nanmin(column.values) and np.nanmax(column.values) <= latest)
 
 
-def _is_prose(column: Column) -> bool:
+def _is_prose(column: Column, present: int) -> bool:
     labels = column.values.categories
-    some = labels[:: max(len(labels) // 50, 1)]
-    return bool(np.mean([len(label.split()) for label in some]) >= _WORDS_IN_PROSE)
+    if 2 * column.distinct > present:
+        return usual_words(labels) >= (_NAMED_AS_PROSE if has_text_name(column.name) else _PROSE)
+    return column.distinct > _FEW_SENTENCES and usual_words(labels) >= _SENTENCES
 
 
 def _span(column: Column) -> float:

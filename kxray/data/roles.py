@@ -3,7 +3,7 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
-from kxray.core import InputError, Options, Role
+from kxray.core import InputError, Kind, Options, Role
 from kxray.io.names import find_column, match_columns, named_outright
 
 DESIGN_ROLES: tuple[Role, ...] = ("target", "group", "time", "weight")
@@ -27,13 +27,20 @@ class Assignment:
     requested: Mapping[str, Role]
     as_labels: frozenset[str]
     candidates: tuple[str, ...]  # inputs, unless their kind sets them aside
-    vouched: frozenset[str]  # inputs even if they look like identifiers or text
+    vouched: frozenset[str]  # inputs even if they look like identifiers
+    texts: frozenset[str]  # --text
+    labels: frozenset[str]  # --categorical
     required: frozenset[str]  # inputs whatever their kind
 
     @property
     def roles(self) -> dict[str, Role]:
         """Of all but the inputs."""
         return {**self.requested, **{name: role for role, name in reversed([*self.design.items()])}}
+
+    def kind_as_asked(self, name: str, found: Kind) -> Kind:
+        if name in self.texts and found not in ("empty", "constant"):
+            return "text"
+        return "categorical" if found == "text" and name in self.labels else found
 
 
 def assign_roles(
@@ -53,17 +60,20 @@ def assign_roles(
     features = match_columns(options.features, names, "--features")
     offered = {*(features or names)} - {*match_columns(options.drop, names, "--drop")}
     chosen = ((offered if inputs else set()) | required) - occupied.keys()
-    retyped = (
-        *match_columns(options.numeric, names, "--numeric"),
-        *match_columns(options.categorical, names, "--categorical"),
-    )
+    numbers = match_columns(options.numeric, names, "--numeric")
+    labels = match_columns(options.categorical, names, "--categorical")
+    texts = match_columns(options.text, names, "--text")
+    for name in (name for name in texts if name in occupied):
+        raise InputError(f"--text takes inputs, and '{name}' is the {occupied[name]}.")
     return Assignment(
         design=design,
         named=named,
         requested=requested,
         as_labels=frozenset(name for c in taken if c.as_labels for name in named[c.key]),
         candidates=tuple(name for name in names if name in chosen),
-        vouched=frozenset((*named_outright(options.features, names), *retyped)),
+        vouched=frozenset((*named_outright(options.features, names), *numbers, *labels)),
+        texts=frozenset(texts),
+        labels=frozenset(labels),
         required=frozenset(required),
     )
 

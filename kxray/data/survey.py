@@ -25,7 +25,6 @@ _FEWEST_CELLS_AT_CAP = 20_000_000
 
 _SET_ASIDE: dict[WarningCode, str] = {
     "identifier": "an identifier or row counter. Naming it in --features keeps it",
-    "text": "free text. Naming it in --features keeps it as labels",
     "nested": "lists or records",
     "constant": "the same in every row",
     "empty": "blank in every row",
@@ -137,8 +136,12 @@ def survey(
         if kind == "empty" and name in rows.reader.unnamed and name not in roles:
             rows.reader.note("Skipped empty columns without a name.")
             continue
+        if name in candidates:
+            kind = assignment.kind_as_asked(name, kind)
         if name in candidates and _is_input(rows, assignment, name, kind):
             roles[name], column = "input", _finite(column)
+        if kind == "text" and roles.get(name) == "input":  # it is read in lower case anyway
+            column = replace(column, warnings=())
         keeps_kind = roles.get(name) == "group" or (name in candidates and kind in INPUT_KINDS)
         if name in roles and kind in ("identifier", "text") and not keeps_kind:
             kind = "categorical" if column.is_labels else "numeric"
@@ -173,7 +176,7 @@ def _release(rows: Rows, name: str) -> None:
 
 
 def _is_input(rows: Rows, assignment: Assignment, name: str, kind: Kind) -> bool:
-    is_vouched_for = name in assignment.vouched and kind in ("identifier", "text")
+    is_vouched_for = name in assignment.vouched and kind == "identifier"
     is_usable = (kind in INPUT_KINDS or is_vouched_for) and not rows.is_nested(name)
     return is_usable or name in assignment.required
 

@@ -13,6 +13,7 @@ from kxray.data.outcomes import Classes, Numbers, Target
 from kxray.data.survey import survey
 from kxray.io.cells.labels import find_label
 from kxray.io.names import matching_columns
+from kxray.io.rows import RETYPING
 from kxray.stats.hashing import row_hashes
 
 _HOLDS = {"f": "numbers", "M": "dates", "O": "labels"}
@@ -51,10 +52,11 @@ def _read(source: Source, options: Options, test: Dataset) -> Dataset:
         "sheet": None,
         "features": (),
         "drop": (),
+        "embedding": None,
     }
     retyped = {
         kind: matching_columns(getattr(options, kind), [*names, test.target.name])
-        for kind in ("numeric", "categorical")
+        for kind in RETYPING
     }
     own = replace(options, task=test.target.task, positive=None, **of_test_file, **retyped)  # type: ignore[arg-type]
     found = survey(source, own, cap=options.row_cap)

@@ -23,6 +23,7 @@ _UNITS = {
     1000: ("whole units", "thousandths"),
 }
 _SAME_FACTOR = 0.05  # more for the large ones, which have no near neighbours
+LEAST_RESIZING = 1.5  # a judgement: the factor by which texts may grow or shrink in health
 
 
 @dataclass(frozen=True)
@@ -60,6 +61,11 @@ class Finding:
 
 def named_in(findings: Sequence[Finding]) -> set[str]:
     return {name for finding in findings for name in finding.columns}
+
+
+def likely_resizing(factor: float) -> str:
+    """The cause to suggest for texts that are `factor` times as long as they were."""
+    return "markup or a footer added?" if factor > 1 else "cut short, or another field?"
 
 
 def likely_unit(factor: float) -> str:

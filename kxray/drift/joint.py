@@ -3,6 +3,7 @@
 import math
 from collections.abc import Collection, Iterable, Sequence
 from dataclasses import replace
+from typing import Literal
 
 import numpy as np
 import pandas as pd
@@ -12,7 +13,7 @@ from kxray.data.outcomes import Classes, Numbers, Target
 from kxray.drift.record import CurvePoint, Profile
 from kxray.drift.snapshot import Snapshot
 from kxray.metrics.requests import misfit
-from kxray.metrics.table import MetricName, intervals, metric_named
+from kxray.metrics.table import intervals, metric_named
 from kxray.models.problem import Problem, prepare
 from kxray.stats.hashing import shuffled
 
@@ -22,7 +23,7 @@ _FEWEST_ROWS = 100
 
 def inputs_among(profiles: Iterable[Profile], predictions: Collection[str]) -> list[str]:
     """Dates are left out: what they say depends on the stretch of time that a table covers."""
-    usable = (profile.name for profile in profiles if profile.kind in ("numeric", "categorical"))
+    usable = (p.name for p in profiles if p.has_bins and p.kind != "datetime")
     return [name for name in usable if name not in predictions]
 
 
@@ -45,7 +46,9 @@ def problem_of(
 def measure(problem: Problem) -> CurvePoint:
     # The learners take longer to load than a feed's whole check.
     from kxray.information.fitting import fit
+    from kxray.information.univariate import each_alone
 
+    texts = each_alone(problem.only(problem.inputs.free_text)) if problem.inputs.free_text else {}
     found, truth = fit(problem, light=True), problem.truth
     information, scores = found.information, intervals(found.metrics, truth)
     return CurvePoint(
@@ -53,6 +56,7 @@ def measure(problem: Problem) -> CurvePoint:
         information=round(information.value, 5),
         standard_error=round(problem.sampling.standard_error(information), 5),
         metrics={n: (e.value, e.low, e.high) for n, e in scores.items() if n in truth.asked},
+        texts={n: (round(e.value, 5), round(e.low, 5), round(e.high, 5)) for n, e in texts.items()},
     )
 
 
@@ -77,12 +81,14 @@ def read_curve(curve: Sequence[CurvePoint], rows: float) -> tuple[float, float]:
     return float(value), float(np.interp(at, sizes, [point.standard_error for point in curve]))
 
 
-def read_scores(curve: Sequence[CurvePoint], rows: float) -> dict[MetricName, Estimate]:
-    """Each stored metric at `rows`, or at the nearer end of the curve."""
+def read_scores(
+    curve: Sequence[CurvePoint], rows: float, of: Literal["metrics", "texts"] = "metrics"
+) -> dict[str, Estimate]:
+    """Each stored figure at `rows`, or at the nearer end of the curve."""
     found = {}
-    for name in curve[-1].metrics if curve else ():
-        points = [point for point in curve if name in point.metrics]
-        sizes, ends = np.log2([p.rows for p in points]), np.array([p.metrics[name] for p in points])
+    for name in getattr(curve[-1], of) if curve else ():
+        points = {p.rows: own[name] for p in curve if name in (own := getattr(p, of))}
+        sizes, ends = np.log2(list(points)), np.array(list(points.values()))
         found[name] = Estimate(*(np.interp(math.log2(rows), sizes, end) for end in ends.T))
     return found
 

@@ -70,12 +70,14 @@ def whole_signal(base: Baseline) -> float:
 
 
 def r2_alone(base: Baseline) -> dict[str, float]:
-    """Each column's generalized R² for the target, from its bins; in a feed, the median."""
+    """Each column's generalized R² for the target, by bins or words; in a feed, the median."""
     if base.feed:
         summaries = (item for each in base.feed.deliveries for item in each.columns.items())
         shares = pd.DataFrame([(name, s.r2) for name, s in summaries], columns=["column", "r2"])
         return {str(n): r2 for n, r2 in shares.dropna().groupby("column").r2.median().items()}
-    return {r.columns[0]: watched_relation(r, base).r2 for r in base.relations if r.parts is None}
+    texts = {n: generalized_r2(e[0]) for point in base.curve[-1:] for n, e in point.texts.items()}
+    alone = (relation for relation in base.relations if relation.parts is None)
+    return texts | {r.columns[0]: watched_relation(r, base).r2 for r in alone}
 
 
 def with_signal(relations: Sequence[WatchedRelation]) -> list[WatchedRelation]:

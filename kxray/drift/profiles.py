@@ -8,6 +8,7 @@ import numpy as np
 import pandas as pd
 
 from kxray.core import Floats, Ints, Kind
+from kxray.data.text import lengths_of
 from kxray.drift.record import MOST_BINS, Magnitude, Profile, Span
 from kxray.stats.binning import rank_edges
 from kxray.stats.homogeneity import design_effect
@@ -53,12 +54,12 @@ def describe(column: pd.Series, kind: Kind, design: Design, *, target: bool = Fa
     if kind == "categorical":
         fewest = FEWEST_ROWS if target else max(2 * FEWEST_ROWS, _RAREST_LABEL * len(column))
         draft = draft.model_copy(update={"labels": _common_labels(column, fewest)})
-    elif kind in ("numeric", "datetime"):
+    elif kind in ("numeric", "datetime", "text"):
         values = as_numbers(column)
         known = values[~np.isnan(values)]
         shape = {
             "edges": _edges(known, _bins_for(len(known), target)),
-            "magnitude": magnitude(values, design) if kind == "numeric" else None,
+            "magnitude": magnitude(values, design) if kind != "datetime" else None,
             "span": _span(values, design) if kind == "numeric" else None,
             "ascending": not target and kind == "numeric" and ascends(known),
         }
@@ -93,7 +94,9 @@ def distribution(profile: Profile, column: pd.Series, design: Design) -> Tally:
 
 
 def as_numbers(column: pd.Series) -> Floats:
-    """Dates count in days from 1970."""
+    """Dates count in days from 1970, and texts by their lengths."""
+    if column.dtype == "category":
+        return lengths_of(column)
     if column.dtype.kind == "M":
         column = (column - pd.Timestamp(0, unit="s", tz=column.dt.tz)).dt.total_seconds() / 86_400
     return column.to_numpy(float)

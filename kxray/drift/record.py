@@ -18,7 +18,7 @@ FORMAT_VERSION: Final = 2
 MOST_BINS = 64
 FEWEST_PERIODS = 6
 LARGEST = 1e100
-BINNED_KINDS: Final = ("numeric", "categorical", "datetime")
+BINNED_KINDS: Final = ("numeric", "categorical", "datetime", "text")
 
 Unit = Literal[Every, "number", "label"]
 Count = Annotated[float, Field(ge=0, le=1e12)]
@@ -64,8 +64,18 @@ class Profile(_Part):
 
     @property
     def has_bins(self) -> bool:
-        """Identifiers, free text and constants have none, and are watched only for going blank."""
-        return self.kind in BINNED_KINDS
+        """Identifiers and constants have none, and are watched only for going blank."""
+        return self.edges is not None or self.labels is not None
+
+    @property
+    def read_as(self) -> Kind:
+        """Text that was no input has no bins of length, and its words are not read."""
+        return "identifier" if self.kind == "text" and not self.has_bins else self.kind
+
+    @property
+    def is_related(self) -> bool:
+        """Whether relations are counted in its bins. A text's signal is not in its length."""
+        return bool(self.bins) and self.kind != "text"
 
     @property
     def bins(self) -> int:
@@ -74,7 +84,7 @@ class Profile(_Part):
     @model_validator(mode="after")
     def _is_consistent(self) -> Self:
         has = (self.edges is not None, self.labels is not None)
-        if has != (self.kind in ("numeric", "datetime"), self.kind == "categorical"):
+        if has != (self.read_as in ("numeric", "datetime", "text"), self.kind == "categorical"):
             raise ValueError(f"its edges or labels do not suit the kind {self.kind}")
         if any(low >= high for low, high in pairwise(self.edges or ())):
             raise ValueError("its edges do not rise")
@@ -103,6 +113,7 @@ class CurvePoint(_Part):
     information: Annotated[float, Field(ge=-100, le=100)]
     standard_error: Annotated[float, Field(ge=0, le=100)]
     metrics: dict[str, tuple[float, float, float]] = {}  # each --metric: value, low and high
+    texts: dict[str, tuple[float, float, float]] = {}  # the same of each text's own information
 
     def estimate(self, confidence: float) -> Estimate:
         value, margin = self.information, NormalDist(0, 1).inv_cdf((1 + confidence) / 2)
@@ -262,7 +273,7 @@ class Baseline(_Part):
             raise ValueError("the target's kind does not suit the task")
         if any(small.rows >= large.rows for small, large in pairwise(self.curve)):
             raise ValueError("the curve's rows do not rise")
-        scores = [score for point in self.curve for score in point.metrics.values()]
+        scores = [s for p in self.curve for s in (*p.metrics.values(), *p.texts.values())]
         scores += self.model.metrics.values() if self.model else ()
         if not all(low <= value <= high for value, low, high in scores):
             raise ValueError("a score lies outside its interval")
@@ -274,7 +285,7 @@ class Baseline(_Part):
                 raise ValueError(f"the counts of '{relation.columns[0]}' do not match its bins")
         alone = {r.columns for r in self.relations if r.parts is None}
         related = self.columns if self.target and "period" not in self.settings else ()
-        if alone != {(profile.name,) for profile in related if profile.bins}:
+        if alone != {(profile.name,) for profile in related if profile.is_related}:
             raise ValueError("a column lacks its relation to the target")
         for part in (self.model, self.feed):
             if part:

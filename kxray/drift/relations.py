@@ -87,7 +87,7 @@ def effective(relation: Relation) -> Floats:
 
 def find_relations(table: Binned, seed: int) -> tuple[Relation, ...]:
     """Each input against the target, then the inputs' interactions, then their closest links."""
-    inputs = sorted(name for name, p in table.profiles.items() if p.bins and name != table.target)
+    inputs = sorted(n for n, p in table.profiles.items() if p.is_related and n != table.target)
     rows = searched_rows(table, seed)
     if table.target is None:
         return tuple(

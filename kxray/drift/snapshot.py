@@ -51,7 +51,8 @@ def take_snapshot(table: Table, kinds: Mapping[str, Kind], options: Options) -> 
     frame = frame.iloc[dataset.inputs.index].reset_index(drop=True)
     # Of its warnings, those that are about these columns say which rows were left out.
     warnings = tuple(w for w in dataset.warnings if set(w.columns) & set(wanted))
-    dataset = replace(dataset, summary=table.summary, warnings=warnings)
+    columns = tuple(replace(c, kind=kinds.get(c.name, c.kind)) for c in table.summary.columns)
+    dataset = replace(dataset, summary=replace(table.summary, columns=columns), warnings=warnings)
     inputs = [name for name in frame.columns if kinds[name] in BINNED_KINDS]
     # A feed's limits come from its history, which has its copies in it.
     copies = None if options.period else _copies(frame[inputs], options.target)
@@ -70,7 +71,7 @@ def chosen(names: Sequence[str], options: Options) -> list[str]:
 
 def as_kind(table: Table, name: str, kind: Kind) -> "pd.Series | None":
     column = table.frame[name]
-    if kind == "categorical":
+    if kind in ("categorical", "text"):
         return spelled(column)
     if kind not in ("numeric", "datetime"):
         return column

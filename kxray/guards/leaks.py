@@ -10,6 +10,8 @@ from kxray.core import Bools, Floats, Ints, Notice, listed
 from kxray.data.dataset import Dataset
 from kxray.data.outcomes import Classes
 from kxray.guards.probe import Probe, best_pair
+from kxray.guards.text import quotes_target
+from kxray.information.words import keywords
 from kxray.models.problem import Problem
 
 
@@ -27,6 +29,7 @@ _FOR_CLASSES = _Limits(alone=0.1, coarse=0.16, together=0.02)
 _FOR_NUMBERS = _Limits(alone=0.01, coarse=0.002, together=0.002)
 _BEYOND_CHANCE = 9.0  # nats, or odds of 8,000 to 1, on top of what trying many columns costs
 _PURE, _TELLING_SHARE, _MAJORITY = 0.99, 0.2, 0.7  # judgements
+_TELLING_WORD = 0.4  # of a class. Among thousands of words, an honest one may be pure in a fifth
 _MOST_BANDS, _FEWEST_IN_BAND = 20, 10
 
 
@@ -50,12 +53,36 @@ def leaks(dataset: Dataset, problem: Problem) -> Iterator[Notice]:
     ):
         if names := sorted(inputs.names[at] for at in np.flatnonzero(flagged)):
             yield _notice(names, f"{listed(names)} {several if names[1:] else one} '{target}'")
+    for name in sorted(inputs.free_text.keys() - blanks):
+        if sign := _in_text(problem, probe, name, limits, needed):
+            yield _notice([name], f"'{name}' gives '{target}' away: {sign}")
     ranked = np.argsort(unexplained, kind="stable")
     left = ranked[~(alone | bands | by_blanks)[ranked]]
     least, pair = best_pair(probe, matrix, inputs.levels, left)
     if least <= limits.together and probe.evidence >= 2 * needed:
         names = sorted(inputs.names[at] for at in pair)
         yield _notice(names, f"{listed(names)} together all but determine '{target}'")
+
+
+def _in_text(problem: Problem, probe: Probe, name: str, limits: _Limits, needed: float) -> str:
+    """How a text does so, if it does. Honest ones often come as near as a leaking column."""
+    outcomes, shares = _outcomes(problem, probe)
+    found = list(keywords(problem, name))
+    giveaways = [
+        word
+        for word, rows in found
+        for side in [rows[probe.rows]]
+        if _is_one_outcome(side, outcomes, shares, needed, _TELLING_WORD)
+        or probe.unexplained(side.astype(float), unordered=True) <= limits.coarse
+    ]
+    if giveaways:
+        return f"rows with {listed(giveaways, most=3)} all but always have one outcome"
+    if quotes_target(problem, name):
+        return "it often quotes the very number"
+    if probe.unexplained(problem.text_scores[name][probe.rows]) <= limits.together:
+        example = f", such as {listed([word for word, _ in found[:3]])}," if found else ""
+        return f"its words{example} all but determine it"
+    return ""
 
 
 def _notice(names: list[str], finding: str) -> Notice:
@@ -114,7 +141,9 @@ def _outcomes(problem: Problem, probe: Probe) -> tuple[Ints, Floats]:
     return is_other, np.bincount(is_other) / len(is_other)
 
 
-def _is_one_outcome(side: Bools, outcomes: Ints, shares: Floats, needed: float) -> bool:
+def _is_one_outcome(
+    side: Bools, outcomes: Ints, shares: Floats, needed: float, part: float = _TELLING_SHARE
+) -> bool:
     """Whether these rows are nearly all of one class, and are a good part of it."""
     if not side.any():
         return False
@@ -122,7 +151,7 @@ def _is_one_outcome(side: Bools, outcomes: Ints, shares: Floats, needed: float) 
     code = counts.argmax()
     return bool(
         counts[code] >= _PURE * counts.sum()
-        and counts[code] >= _TELLING_SHARE * totals[code]
+        and counts[code] >= part * totals[code]
         and shares[code] <= _MAJORITY
         and counts[code] * np.log(len(outcomes) / totals[code]) >= 2 * needed
     )

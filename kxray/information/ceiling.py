@@ -8,10 +8,11 @@ import numpy as np
 
 from kxray.core import Estimate, Floats, Notice
 from kxray.data.outcomes import Classes
-from kxray.information.curve import Curve
+from kxray.information.curve import OF_COLUMNS, OF_TEXT, Curve, Habit
 from kxray.information.fitting import Fit, fit_by_size, without_inputs
 from kxray.information.generalized import TargetScale
 from kxray.information.outlook import MoreRows, Outlook
+from kxray.information.words import text_tells
 from kxray.metrics.metric import Metric
 from kxray.metrics.table import MetricName, intervals, metric_named
 from kxray.metrics.truth import Truth
@@ -100,7 +101,9 @@ def assess(problem: Problem, may_steepen: bool = False) -> Assessment:
     # A test's threshold, and the cost of naming a column.
     naming = 2 * math.log(len(problem.inputs.names) + 1)
     hidden = (problem.sampling.critical**2 + naming) / problem.effective_rows
-    extension = _Extension(problem, rows, hidden, may_steepen)
+    has_text = text_tells(problem)
+    habit = OF_TEXT if has_text else OF_COLUMNS
+    extension = _Extension(problem, rows, hidden, may_steepen or has_text, habit)
     ranges, outlooks = {}, {}
     for name, baseline in intervals(constant.metrics, problem.truth).items():
         metric, shown = metric_named(name), [point.metrics[name] for point in points]
@@ -121,6 +124,7 @@ class _Extension:
     rows: Sequence[float]
     hidden: float
     may_steepen: bool
+    habit: Habit
 
     def of_metric(
         self, metric: Metric, baseline: float, scores: list[Statistic], shown: list[Estimate]
@@ -175,8 +179,8 @@ class _Extension:
         return Estimate(found.value + lost / 4, found.low, found.high + lost)
 
     def _curve(self, shortfalls: list[Statistic], start: float) -> Curve:
-        problem = self.problem
-        return Curve.through(self.rows, shortfalls, start, problem.sampling, problem.effective_rows)
+        sample = self.problem.sampling, self.problem.effective_rows
+        return Curve.through(self.rows, shortfalls, start, *sample, self.habit)
 
 
 def _point(problem: Problem, fit: Fit, rows: float, scale: TargetScale) -> CurvePoint:

@@ -13,13 +13,26 @@ import numpy as np
 from kxray.core import Floats
 from kxray.stats.sampling import Sampling, Statistic
 
-# Calibrated on the tables that `python -m benchmarks.backtest --calibration` reports on. Each pair
-# is a figure at 1,000 effective rows, and the power of the rows by which it changes.
+
+@dataclass(frozen=True)
+class Habit:
+    """How a kind of table's curves go on.
+
+    Each pair is a figure at 1,000 effective rows, and the power of the rows by which it changes.
+    """
+
+    # The points share one tuning, so they rise less than whole runs on tables of their sizes do.
+    boost: tuple[float, float]
+    steepening: tuple[float, float]  # added to the exponent past the last point, as the floor nears
+    unmet: float = 0.0  # a share of the signal that so far shows nothing of itself
+
+
+# Calibrated on the tables that `benchmarks.backtest` and `benchmarks.text` report on, when given
+# --calibration. More rows of text keep bringing new words.
+OF_COLUMNS = Habit(boost=(2.85, -0.1), steepening=(0.25, 0.4))
+OF_TEXT = Habit(boost=(2.0, -0.1), steepening=(0.12, 0), unmet=0.2)
 _USUAL_ROWS = 1000
 _USUAL_SLOPE = 0.15, -0.5  # for each e-fold of rows, as a share of what there is to move
-# The points share one tuning, so they rise less than whole runs on tables of their sizes do.
-_BOOST = 2.85, -0.1
-_STEEPENING = 0.25, 0.4  # added to the exponent beyond the last point, as the floor draws near
 _USUAL_EXPONENT = 0.55
 _SLOPE_SPREAD, _EXPONENT_SPREAD = 1.2, 0.8  # standard deviations of the logarithms
 _SELECTION = 0.3  # the variance that tuning and blending on other rows would add, as a share
@@ -47,17 +60,18 @@ class Curve:
         start: float,
         sampling: Sampling,
         effective_rows: float,
+        habit: Habit = OF_COLUMNS,
     ) -> "Curve":
         """Rows rise. `start` is the shortfall with no inputs, than which no model need do worse."""
         usual, boost, steepening = (
             figure * (effective_rows / _USUAL_ROWS) ** power
-            for figure, power in (_USUAL_SLOPE, _BOOST, _STEEPENING)
+            for figure, power in (_USUAL_SLOPE, habit.boost, habit.steepening)
         )
         *before, left = np.minimum([each.value for each in shortfalls], start) / (start or 1)
         left = max(left, 1e-9)
         noise = sampling.covariance(shortfalls) / (start or 1) ** 2
         # Little is gained where little has been learned, and where little is left.
-        learned = 1 - left + np.sqrt(noise[-1, -1]) + 1e-4
+        learned = 1 - left + np.sqrt(noise[-1, -1]) + 1e-4 + habit.unmet
         slopes = usual * _SLOPES / (1 / learned + 1 / left)
         rises, contrast = np.array(before) - left, np.c_[np.eye(len(before)), -np.ones(len(before))]
         noise = (1 + _SELECTION) * contrast @ noise @ contrast.T

@@ -32,7 +32,7 @@ class Outlook:
     after: Callable[[Floats], Floats]  # today's score, once its shortfall's logarithm falls so far
     hidden: float  # what so few rows could hide
     confidence: float
-    may_steepen: bool = False  # as where entities repeat, and more rows make each better known
+    may_steepen: bool = False  # as where more rows make each entity, or each word, better known
 
     @property
     def reached(self) -> Estimate:

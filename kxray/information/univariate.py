@@ -49,8 +49,9 @@ def each_alone(problem: Problem) -> dict[str, Estimate]:
     tasks = [(scorer, inputs.matrix[:, block], inputs.levels[block]) for block in blocks]
     found = [each for block in fan_out(_measure, tasks, "Each column alone") for each in block]
     alone = dict(zip(inputs.names, found, strict=True))
-    for name, parts in inputs.parts.items():
-        # A column holds at least what any of its parts does, such as a date's weekday.
+    scores = {name: own[:, None] for name, own in problem.text_scores.items()}
+    for name, parts in {**inputs.parts, **scores}.items():
+        # A column holds at least what any of its parts does: a date's weekday, a text's words.
         views = [alone[name], *(scorer.estimate(part, 0) for part in parts.T)]
         best = max(views, key=lambda view: view.low)
         alone[name] = replace(best, high=max(view.high for view in views))

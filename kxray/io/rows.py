@@ -25,6 +25,8 @@ from kxray.io.samples import Reservoir
 if TYPE_CHECKING:
     from kxray.io.where import Condition
 
+RETYPING: dict[str, Wanted] = {"numeric": "numbers", "categorical": "verbatim", "text": "verbatim"}
+
 
 class Rows:
     """A source whose names are known at once, and whose cells are there after `gather`."""
@@ -87,7 +89,7 @@ class Rows:
         self._blanks = dict(zip(names, reservoir.blanks, strict=True))
 
     def column(self, name: str, wanted: Wanted = "any") -> Column:
-        """A held column. --numeric and --categorical have the last word on its type."""
+        """A held column. --numeric, --categorical and --text have the last word on its type."""
         return self._typed(self.cells, self.positions, name, wanted)
 
     def missing(self, column: Column) -> int:
@@ -167,12 +169,14 @@ class Rows:
         return Condition(self.options.where, self.names)
 
     def _overrides(self) -> dict[str, Wanted]:
-        numbers = matching_columns(self.options.numeric, self.names)
-        labels = matching_columns(self.options.categorical, self.names)
-        for name in set(numbers) & set(labels):
-            raise InputError(f"'{name}' is in both --numeric and --categorical. Choose one.")
-        overrides: dict[str, Wanted] = dict.fromkeys(numbers, "numbers")
-        return overrides | dict.fromkeys(labels, "verbatim")
+        flags: dict[str, str] = {}
+        for flag in RETYPING:
+            for name in matching_columns(getattr(self.options, flag), self.names):
+                if flags.setdefault(name, flag) != flag:
+                    raise InputError(
+                        f"'{name}' is in both --{flags[name]} and --{flag}. Choose one."
+                    )
+        return {name: RETYPING[flag] for name, flag in flags.items()}
 
     def _preview(self) -> pa.Table:
         with reading(self.reader.name):

@@ -2,14 +2,19 @@
 
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field, replace
+from typing import TYPE_CHECKING
 
 import numpy as np
 import pandas as pd
 
-from kxray.core import Floats, Ints, Kind
+from kxray.core import Floats, Ints, Kind, Options
+from kxray.data.text import in_use
 from kxray.models.encoders.encoder import Supervised
 from kxray.models.encoders.table import encode_column
 from kxray.models.sequences import compositions
+
+if TYPE_CHECKING:
+    from kxray.models.text.texts import Texts
 
 
 @dataclass(frozen=True)
@@ -22,6 +27,12 @@ class Inputs:
     parts: Mapping[str, Floats] = field(default_factory=dict)
     supervised: Mapping[str, Supervised] = field(default_factory=dict)
     symbols: Mapping[str, tuple[str, ...]] = field(default_factory=dict)
+    texts: Mapping[str, "Texts"] = field(default_factory=dict)
+
+    @property
+    def free_text(self) -> dict[str, "Texts"]:
+        """Without the labels whose words are read too."""
+        return {n: own for n, own in self.texts.items() if not self.levels[self.names.index(n)]}
 
     def columns(self, names: Iterable[str]) -> "Inputs":
         """The named columns, in the order in which they stand here."""
@@ -34,6 +45,7 @@ class Inputs:
             {name: parts for name, parts in self.parts.items() if name in wanted},
             {name: each for name, each in self.supervised.items() if name in wanted},
             self.symbols,
+            {name: each for name, each in self.texts.items() if name in wanted},
         )
 
     def joined(self, other: "Inputs") -> "Inputs":
@@ -44,6 +56,7 @@ class Inputs:
             {**self.parts, **other.parts},
             {**self.supervised, **other.supervised},
             {**self.symbols, **other.symbols},
+            {**self.texts, **other.texts},
         )
 
     def arranged(self, rows: Ints, columns: Ints) -> "Inputs":
@@ -55,6 +68,7 @@ class Inputs:
             {name: self.parts[name][rows] for name in names if name in self.parts},
             {name: self.supervised[name].take(rows) for name in names if name in self.supervised},
             self.symbols,
+            {name: self.texts[name].take(rows) for name in names if name in self.texts},
         )
 
     def shuffled(self, names: Iterable[str], order: Ints) -> "Inputs":
@@ -63,7 +77,8 @@ class Inputs:
         moved, matrix = self.arranged(order, columns), self.matrix.copy()
         matrix[:, columns] = moved.matrix
         parts, supervised = {**self.parts, **moved.parts}, {**self.supervised, **moved.supervised}
-        return replace(self, matrix=matrix, parts=parts, supervised=supervised)
+        texts = {**self.texts, **moved.texts}
+        return replace(self, matrix=matrix, parts=parts, supervised=supervised, texts=texts)
 
     def with_parts(self) -> tuple[Floats, Ints]:
         """The matrix and its levels, with the parts of columns and of sequences as further ones."""
@@ -77,7 +92,7 @@ class Inputs:
 def encode(frame: pd.DataFrame, kinds: Mapping[str, Kind] | None = None) -> Inputs:
     names = tuple(map(str, frame.columns))
     matrix, levels = np.empty(frame.shape, np.float32, order="F"), np.zeros(len(names), int)
-    parts, supervised, symbols = {}, {}, {}
+    parts, supervised, symbols, texts = {}, {}, {}, {}
     for position, name in enumerate(names):
         column = encode_column(frame.iloc[:, position], (kinds or {}).get(name))
         matrix[:, position], levels[position] = column.values, column.levels
@@ -87,4 +102,20 @@ def encode(frame: pd.DataFrame, kinds: Mapping[str, Kind] | None = None) -> Inpu
             supervised[name] = column.supervised
         if column.symbols:
             symbols[name] = column.symbols
-    return Inputs(matrix, names, levels, parts, supervised, symbols)
+        if column.texts is not None:
+            texts[name] = column.texts
+    return Inputs(matrix, names, levels, parts, supervised, symbols, texts)
+
+
+def embedded(inputs: Inputs, frame: pd.DataFrame, options: Options) -> Inputs:
+    """With the vectors that --embedding gives to the free text of `frame`."""
+    if options.embedding is None or not inputs.free_text:
+        return inputs
+    from kxray.models.text.embedding import SentenceEncoder
+
+    encoder = SentenceEncoder.load(options.embedding, options.jobs)
+    texts = {
+        name: replace(own, vectors=encoder.vectors(in_use(frame[name]).cat.categories, name))
+        for name, own in inputs.free_text.items()
+    }
+    return replace(inputs, texts={**inputs.texts, **texts})

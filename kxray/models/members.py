@@ -116,11 +116,9 @@ def fit_members(tasks: Sequence[tuple[TrainingData, Block]], stage: str) -> list
     lightgbm()  # loaded here, before any worker thread wants it
     tuned = fan_out(tune_block, tasks, f"Tuning {stage}")
     members = [_as_tuned(*task, found) for task, found in zip(tasks, tuned, strict=True)]
-    jobs = [
-        (own, found, refit)
-        for own, found in zip(members, tuned, strict=True)
-        for refit in _refits(own.data, own.block, found)
-    ]
+    blocks = [(*task, found) for task, found in zip(tasks, tuned, strict=True)]
+    planned = zip(members, tuned, fan_out(_planned, blocks, f"Encoding for {stage}"), strict=True)
+    jobs = [(own, found, refit) for own, found, refits in planned for refit in refits]
     # Short ones last, to fill the idle cores.
     jobs.sort(key=lambda job: (job[2].size, LEARNERS[job[2].name].is_cheap))
     calls = [(found.models[refit.name], refit) for _, found, refit in jobs]
@@ -133,6 +131,10 @@ def fit_members(tasks: Sequence[tuple[TrainingData, Block]], stage: str) -> list
         kept = np.isin(rows, np.concatenate(wanted))
         own.margins[refit.size, at, held_out.searchsorted(rows[kept])] = margins[kept]
     return members
+
+
+def _planned(data: TrainingData, block: Block, tuned: TunedBlock) -> list[_Refit]:
+    return list(_refits(data, block, tuned))
 
 
 def _refits(data: TrainingData, block: Block, tuned: TunedBlock) -> Iterator[_Refit]:

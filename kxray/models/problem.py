@@ -1,20 +1,21 @@
 """A dataset made ready for fitting: encoded, put in a canonical order and divided into folds."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
 import pandas as pd
 
-from kxray.core import Floats, InputError, Ints, Notice, Options
+from kxray.core import Floats, InputError, Ints, Notice, Options, listed
 from kxray.data.dataset import Dataset
 from kxray.data.outcomes import Classes, Target
 from kxray.metrics.requests import check_target
 from kxray.metrics.truth import Truth
-from kxray.models.inputs import Inputs, encode
+from kxray.models.inputs import Inputs, embedded, encode
 from kxray.models.plan import layout_for
-from kxray.resampling.copies import find_copies
+from kxray.models.text.lessons import responses_of
+from kxray.resampling.copies import find_copies, with_alike
 from kxray.resampling.folds import Block, Fold
 from kxray.resampling.splitter import Splitter
 from kxray.stats.hashing import random_order, row_hashes
@@ -70,6 +71,17 @@ class Problem:
         return self.growth * sampling.effective_rows(rank_shares(target.values))
 
     @cached_property
+    def text_scores(self) -> dict[str, Floats]:
+        """What each column's words say of each row's target, learned from other rows."""
+        return {n: self.score_text(n, responses_of(self.target)) for n in self.inputs.texts}
+
+    def score_text(self, name: str, responses: Floats, rows: Ints | None = None) -> Floats:
+        """The same for other `responses`, of all rows or of some."""
+        rows = np.arange(len(self.order)) if rows is None else rows
+        parts = self.splitter.quarters(rows, np.random.default_rng(self.options.seed))
+        return self.inputs.texts[name].take(rows).summary(responses, self.row_weights[rows], parts)
+
+    @cached_property
     def first_blocks(self) -> tuple[Block, ...]:
         """Blocks that test each scored row once, whatever the repeats."""
         tested = np.cumsum([len(fold.test) for block in self.blocks for fold in block.folds])
@@ -112,7 +124,7 @@ class Problem:
 def prepare(dataset: Dataset, options: Options) -> Problem:
     target = _learnable_target(dataset)
     check_target(options.metric, target)
-    inputs = encode(dataset.inputs, {c.name: c.kind for c in dataset.summary.columns})
+    inputs = embedded(encode(dataset.inputs, dataset.kinds), dataset.inputs, options)
     order, columns = _canonical_order(inputs, target, dataset)
     inputs, target = inputs.arranged(order, columns), target.take(order)
     times, weights = (None if x is None else x[order] for x in (dataset.times, dataset.weights))
@@ -129,8 +141,7 @@ def _divided(
     times: Floats | None,
     options: Options,
 ) -> Problem:
-    copies = find_copies(inputs.matrix, target.outcomes)
-    splitter = Splitter.of(target.outcomes, groups, times, copies)
+    splitter, warnings = splitter_for(inputs, target, groups, times)
     layout = layout_for(options.effort, len(order))
     blocks = splitter.blocks(layout, np.random.default_rng(options.seed))
     scored = np.unique(np.concatenate([block.test for block in blocks]))
@@ -140,10 +151,25 @@ def _divided(
             "Use a period in which it varies, or leave out --time."
         )
     sampling = Sampling(len(order), weights, splitter.clusters, options.confidence).take(scored)
-    warnings = _copy_warnings(copies.count if copies else 0, splitter)
     return Problem(
         inputs, target, order, weights, splitter, blocks, scored, sampling, options, warnings
     )
+
+
+def splitter_for(
+    inputs: Inputs, target: Target, groups: Ints | None, times: Floats | None
+) -> tuple[Splitter, tuple[Notice, ...]]:
+    """It keeps copied rows together, and rows whose texts are alike. The warnings say so."""
+    copies = everything = find_copies(inputs.matrix, target.outcomes)
+    if texts := inputs.free_text:
+        from kxray.models.text.templates import find_templates
+
+        everything = with_alike(copies, find_templates(list(texts.values())))
+    splitter = Splitter.of(target.outcomes, groups, times, everything)
+    copied, repeats = (each.count if each else 0 for each in (copies, everything))
+    if splitter.copies is None:
+        return splitter, ()
+    return splitter, tuple(_repeats(copied, repeats - copied, len(splitter.units), tuple(texts)))
 
 
 def _canonical_order(inputs: Inputs, target: Target, dataset: Dataset) -> tuple[Ints, Ints]:
@@ -189,12 +215,18 @@ def _learnable_target(dataset: Dataset) -> Target:
     return target
 
 
-def _copy_warnings(count: int, splitter: Splitter) -> tuple[Notice, ...]:
-    rows = len(splitter.units)
-    if splitter.copies is None or count < _COPIES_WORTH_A_WARNING * rows:
-        return ()
-    message = (
-        f"{count:,} of {rows:,} rows repeat an earlier row, more than chance explains. No row was "
-        "predicted from its own copies, so they cannot pass for signal; do the same in your splits."
-    )
-    return (Notice("duplicate_rows", (), message),)
+def _repeats(copied: int, alike: int, rows: int, texts: tuple[str, ...]) -> Iterator[Notice]:
+    if copied >= _COPIES_WORTH_A_WARNING * rows:
+        message = (
+            f"{copied:,} of {rows:,} rows repeat an earlier row, more than chance explains. No row "
+            "was predicted from its own copies, so they cannot pass for signal; do the same in "
+            "your splits."
+        )
+        yield Notice("duplicate_rows", (), message)
+    if alike >= _COPIES_WORTH_A_WARNING * rows:
+        message = (
+            f"In {listed(texts)}, {alike:,} {'more ' * bool(copied)}rows repeat the text of "
+            "another, or its template. They were held out together, so the scores are for texts "
+            "that are new. If the same ones will come again, use --categorical."
+        )
+        yield Notice("repeated_text", texts, message)

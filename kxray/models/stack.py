@@ -72,7 +72,7 @@ class Stack:
         return TrainingData(
             *(self.matrix, self.levels, target, classes, weights, problem.splitter, plan),
             seed=problem.options.seed % 2**30,
-            supervised=tuple(problem.inputs.supervised.values()),
+            supervised=(*problem.inputs.supervised.values(), *problem.inputs.texts.values()),
         )
 
     def gathered(self, by_block: Sequence[Floats]) -> Floats:

@@ -8,12 +8,10 @@ from kxray.core import InputError
 from kxray.data.dataset import Dataset
 from kxray.data.training_rows import stacked
 from kxray.metrics.requests import check_target
-from kxray.models.inputs import encode
+from kxray.models.inputs import embedded, encode
 from kxray.models.plan import layout_for
-from kxray.models.problem import FEWEST_ROWS, Problem
-from kxray.resampling.copies import find_copies
+from kxray.models.problem import FEWEST_ROWS, Problem, splitter_for
 from kxray.resampling.folds import Block, Fold
-from kxray.resampling.splitter import Splitter
 from kxray.stats.hashing import shuffled
 
 _TUNING_SHARE = 0.6
@@ -31,9 +29,7 @@ def taught_by(training: Dataset, test: Dataset, problem: Problem) -> Problem:
     check_target(options.metric, training.target, "--train: --metric")
     order = np.r_[problem.order, size + shuffled(training.inputs, 0, training.target.outcomes)]
     frame, target = stacked(test, training)
-    inputs = encode(
-        frame[list(problem.inputs.names)], {c.name: c.kind for c in test.summary.columns}
-    )
+    inputs = embedded(encode(frame[list(problem.inputs.names)], test.kinds), frame, options)
     inputs, target = inputs.arranged(order, np.arange(len(inputs.names))), target.take(order)
     groups, times, weights = (
         None if own is None or other is None else np.r_[own, other + offset][order]
@@ -43,9 +39,7 @@ def taught_by(training: Dataset, test: Dataset, problem: Problem) -> Problem:
             (test.weights, training.weights, 0),
         )
     )
-    splitter = Splitter.of(
-        target.outcomes, groups, times, find_copies(inputs.matrix, target.outcomes)
-    )
+    splitter = splitter_for(inputs, target, groups, times)[0]
     fold = Fold(np.arange(size, len(order)), problem.scored)
     rng = np.random.default_rng(options.seed)
     # Each block tunes on another split, and their predictions are averaged.

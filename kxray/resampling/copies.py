@@ -29,11 +29,35 @@ def find_copies(matrix: Floats, target: Floats | Ints) -> Copies | None:
     if rows - distinct <= 1.25 * by_chance + 3 * np.sqrt(by_chance):
         return None
     sizes = np.bincount(cells)[cells]
-    copied = (sizes > 1) & (sizes <= max(10, rows / 50)) & (expected_size < 1)
+    copied = (sizes > 1) & (sizes <= most_copies(rows)) & (expected_size < 1)
     if not copied.any():
         return None
     units = pd.factorize(np.where(copied, cells, distinct + np.arange(rows)))[0]
     return Copies(units, int(pd.MultiIndex.from_arrays([units, target]).duplicated().sum()))
+
+
+def most_copies(rows: int) -> float:
+    """A value that more rows share is a category, whose repeats are its signal."""
+    return max(10, rows / 50)
+
+
+def with_alike(copies: Copies | None, alike: Ints) -> Copies | None:
+    """Rows that share a code in `alike` count as copies too, whatever their targets."""
+    units = alike if copies is None else linked(copies.units, alike)
+    before = len(units) - 1 if copies is None else int(copies.units.max())
+    if not (joined := before - int(units.max())):
+        return copies
+    return Copies(units, joined + (copies.count if copies else 0))
+
+
+def linked(one: Ints, other: Ints) -> Ints:
+    """A code for the rows that a chain of shared codes connects."""
+    from scipy.sparse import coo_array, csgraph
+
+    count = int(one.max()) + 1
+    size = count + int(other.max()) + 1
+    links = coo_array((np.ones(len(one)), (one, count + other)), shape=(size, size))
+    return np.asarray(csgraph.connected_components(links, directed=False)[1][one])
 
 
 def agreement(units: Ints, target: Floats | Ints) -> float:

@@ -7,7 +7,7 @@ import numpy as np
 from numpy.random import Generator
 
 from kxray.core import Bools, Floats, InputError, Ints
-from kxray.resampling.copies import Copies, agreement
+from kxray.resampling.copies import Copies, agreement, linked
 from kxray.resampling.folds import Block, Fold, Layout
 from kxray.stats.binning import dense_codes, rank_bins
 
@@ -142,6 +142,12 @@ class Splitter:
         units = self.units if self.is_grouped or self.copies is None else self.copies
         return assign_folds(np.zeros(len(rows)), count, rng, units[rows])
 
+    def quarters(self, rows: Ints, rng: Generator) -> Ints:
+        """As `parts`, but stretches of time if there is any, so that neighbours go together."""
+        if self.times is not None and np.ptp(self.times[rows]):
+            return rank_bins(self.times[rows], 4).codes
+        return self.parts(rows, 4, rng)
+
     def _forward(self, times: Floats, rng: Generator) -> Iterator[tuple[Bools, Bools]]:
         """Each period is predicted from the ones before it and, given groups, from other groups."""
         period, side = _periods(times), np.zeros(len(times), int)
@@ -203,13 +209,8 @@ def _periods(times: Floats) -> Ints:
 
 def _joined(units: Ints, copies: Ints) -> Ints | None:
     """Joins the units that hold copies of one row, unless that would leave few to split."""
-    from scipy.sparse import coo_array, csgraph
-
-    count = int(units.max()) + 1
-    if count == len(units):
+    if units.max() + 1 == len(units):
         return copies
-    size = count + int(copies.max()) + 1
-    links = coo_array((np.ones(len(units)), (units, count + copies)), shape=(size, size))
-    joined: Ints = csgraph.connected_components(links, directed=False)[1][units]
+    joined = linked(units, copies)
     largest = max(len(units) / 10, np.bincount(units).max())
     return joined if np.bincount(joined).max() <= largest else None

@@ -9,6 +9,7 @@ from kxray.data.dataset import Dataset
 from kxray.information.ceiling import MetricRange, assess
 from kxray.information.generalized import Generalized, TargetScale
 from kxray.information.univariate import each_alone
+from kxray.information.words import Word, telling_words
 from kxray.io.names import match_columns
 from kxray.metrics.table import MetricName
 from kxray.models.problem import Problem
@@ -40,6 +41,7 @@ class Selection(Result):
     share: Estimate | None = None  # of the whole table's information; absent if it has none
     deciding_metric: MetricName | None = None  # the first --metric
     metrics: dict[MetricName, MetricRange] | None = None  # with --metric: of the selected columns
+    words: dict[str, tuple[Word, ...]] | None = None  # by column of free text
 
 
 @dataclass(frozen=True)
@@ -75,6 +77,7 @@ def select_columns(problem: Problem, request: Request, run: Run) -> Selection:
         target=problem.target.name,
         target_entropy=scale.entropy,
         univariate=tuple(Alone(name, nats, scale.figures(nats)) for name, nats in alone.items()),
+        words=telling_words(problem),
     )
     if not most:
         return found

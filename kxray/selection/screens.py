@@ -115,7 +115,7 @@ class Screen:
         straight = self._straight(left, chosen, rest)
         guesses = {}
         for name, line, hidden in zip(rest, *straight, strict=True):
-            column = self._columns[name]
+            column = self._against(name, found)
             own = [whole.excess(codes) for codes in (column.fine, column.coarse, *column.parts)]
             joint = [split.excess(column.coarse) for split in splits]
             guesses[name] = max(line, *own, *joint) + hidden
@@ -161,11 +161,19 @@ class Screen:
         whole = Strata(sides)
         return {n: whole.excess(self._columns[n].fine) / max(sides.size, 1) for n in others}
 
+    def _against(self, name: str, found: Fit) -> _Column:
+        """A text stands for what its words say of the residuals."""
+        column = self._columns[name]
+        if name not in self._problem.inputs.texts:
+            return column
+        scores = self._problem.score_text(
+            name, _leading(found.residuals[: self.rows].T).T, self._rows
+        )
+        return replace(_binned(scores, 0), parts=(column.fine, column.coarse))
+
     def _unexplained(self, found: Fit, chosen: Sequence[str]) -> Floats:
         """[outputs, rows]: residuals and their sizes, less what the chosen columns still track."""
-        left = found.residuals[: self.rows].T.astype(float)
-        if len(left) > _MOST_OUTPUTS:
-            left = np.linalg.eigh(left @ left.T)[1][:, -_MOST_OUTPUTS:].T @ left
+        left = _leading(found.residuals[: self.rows].T)
         if self._problem.target.task == "regression":
             left = np.vstack([left, np.abs(left[0] - np.median(left[0]))])
         if self._problem.weights is not None:
@@ -198,6 +206,14 @@ class Screen:
         scores = [self._columns[name].scores for name in chosen]
         known = [np.ones(self.rows), *filter(np.any, scores)]
         return np.linalg.qr(np.array(known, np.float32).T)[0]
+
+
+def _leading(residuals: Floats) -> Floats:
+    """[outputs, rows], along a few principal axes if the outputs are many."""
+    left = residuals.astype(float)
+    if len(left) <= _MOST_OUTPUTS:
+        return left
+    return np.asarray(np.linalg.eigh(left @ left.T)[1][:, -_MOST_OUTPUTS:].T @ left)
 
 
 def _binned(values: Floats, levels: int) -> _Column:

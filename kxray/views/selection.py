@@ -11,6 +11,7 @@ from kxray.selection.search import Basis
 from kxray.selection.steps import Step
 from kxray.views import wording
 from kxray.views.document import Bar, Block, Cell, IntervalChart, LineChart, Series, Table
+from kxray.views.text import word_tables
 from kxray.views.wording import counted, number, with_interval
 
 _ALONE_BESIDE_STEPS = 8
@@ -99,6 +100,7 @@ def blocks(result: Selection) -> Iterator[Block]:
         note = "Each is close to the chosen column, and brings most of its gain in its place."
         yield Table(("chosen", "could be replaced by"), rows, "Near-substitutes", note, "ll")
     yield _alone(result)
+    yield from word_tables(result.words)
     points = [(each.column, each.mutual_information) for each in result.univariate[:_CHARTED]]
     yield IntervalChart("The strongest columns alone", "information (nats)", points, reference=0)
 

@@ -7,13 +7,15 @@ from kxray.core import Estimate, listed
 from kxray.information.generalized import Generalized
 from kxray.metrics.table import MetricName, metric_named
 from kxray.views.document import Block, Cell, Document, IntervalChart, Paragraph, Table
+from kxray.views.text import ceiling_caveat
 from kxray.views.wording import amount, number, with_interval, writer
 
 _MOST_NAMED = 3
 
 
 def view(result: SuboptimalityResult) -> Document:
-    blocks: list[Block] = [*_remarks(result), _scores(result), _chart(result), _gains(result)]
+    blocks: list[Block] = [*_remarks(result), _scores(result), *ceiling_caveat(result.run)]
+    blocks += [_chart(result), _gains(result)]
     if result.unused:
         blocks.append(_unused(result))
     if result.segments:

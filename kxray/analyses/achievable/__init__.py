@@ -14,6 +14,7 @@ from kxray.guards.entities import find_entities
 from kxray.guards.review import review_given, strongest_inputs
 from kxray.information.ceiling import Assessment, assess
 from kxray.information.outlook import MORE
+from kxray.information.words import telling_words
 from kxray.metrics.table import MetricName
 from kxray.models.problem import prepare
 
@@ -57,7 +58,7 @@ def achievable(
         warnings = review_given(dataset, problem, entities if unseen else None)
         gain = variants.gain(problem, found, dataset.named["new"]) if request.patterns else None
         without_leaks = variants.without_leaks(problem, warnings)
-        strongest = strongest_inputs(problem)
+        strongest, words = strongest_inputs(problem), telling_words(problem)
     if file is not None:
         saving.save(saving.held_out_table(dataset, problem, found.fit), file, sources)
     known, size, deciding = problem.target, len(problem.order), found.deciding_metric
@@ -82,6 +83,7 @@ def achievable(
         without_leaks=without_leaks,
         unseen=unseen,
         strongest=strongest,
+        words=words,
     )
 
 

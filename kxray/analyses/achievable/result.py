@@ -7,6 +7,7 @@ from kxray.core import Estimate, Result, Task
 from kxray.information.ceiling import CurvePoint, MetricRange
 from kxray.information.generalized import Generalized
 from kxray.information.outlook import GoalVerdict, MoreRows
+from kxray.information.words import Word
 from kxray.metrics.table import MetricName
 
 GainVerdict = Literal["helps", "little_help", "unclear"]
@@ -79,3 +80,4 @@ class AchievableResult(Result):
     without_leaks: WithoutLeaks | None = None
     unseen: Unseen | None = None
     strongest: tuple[str, ...] = ()
+    words: dict[str, tuple[Word, ...]] | None = None  # by column of free text

@@ -73,7 +73,7 @@ def updated(
         raise InputError(
             f"--update needs '{feed.column}' as the history had it, to place the deliveries."
         )
-    snapshot = take_snapshot(table, {name: p.kind for name, p in base.profiles.items()}, options)
+    snapshot = take_snapshot(table, {name: p.read_as for name, p in base.profiles.items()}, options)
     binned = Binned(base.profiles, base.target_name, snapshot.frame, snapshot.design)
     kept = _latest(periods, snapshot)
     agreements = Crossing(binned, kept).agreements(feed.links)

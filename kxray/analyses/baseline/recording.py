@@ -88,9 +88,9 @@ class Recording:
 
     @cached_property
     def _kinds(self) -> dict[str, Kind]:
-        """Identifiers, text, constants and a feed's calendar are watched only for going blank."""
+        """Identifiers, lists, constants and a feed's calendar are watched only for going blank."""
         dataset, options = self.dataset, self.options
-        found = {column.name: column.kind for column in dataset.summary.columns}
+        found = dataset.kinds
         calendar = calendar_columns(self.table, options.period) if options.period else set()
         by_type: dict[str, Kind] = {"f": "numeric", "M": "datetime"}
         kinds: dict[str, Kind] = {}
@@ -98,9 +98,10 @@ class Recording:
             if name in calendar:
                 kinds[name] = "constant"  # as it is within a day
             elif name in dataset.inputs:
-                kinds[name] = by_type.get(dataset.inputs[name].dtype.kind, "categorical")
+                of_labels: Kind = "text" if found[name] == "text" else "categorical"
+                kinds[name] = by_type.get(dataset.inputs[name].dtype.kind, of_labels)
             elif found[name] in ("identifier", "text", "constant"):
-                kinds[name] = found[name]
+                kinds[name] = "identifier" if found[name] == "text" else found[name]
         if model := self.prediction:
             kinds |= dict.fromkeys(
                 model.columns, "categorical" if model.kind == "label" else "numeric"

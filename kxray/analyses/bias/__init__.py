@@ -8,6 +8,7 @@ from kxray.analyses.bias.attributes import Partition, partitions, references
 from kxray.analyses.bias.groups import Outcomes, disparate_impact, measure_groups
 from kxray.analyses.bias.information import given_truth, magnitude, trace_inputs, unconditional
 from kxray.analyses.bias.result import SMALL_GROUP, Attribute, BiasResult
+from kxray.analyses.bias.text import with_text_scored
 from kxray.commands.models import BIAS
 from kxray.core import InputError, Notice, Options, Run, listed
 from kxray.core.parallel import workers
@@ -48,6 +49,7 @@ def bias(
     chosen = references(settings["reference"] or (), found)
     outcomes = _outcomes(dataset, model, settings["favourable"], options)
     with workers(options):
+        dataset = replace(dataset, inputs=with_text_scored(dataset, model))
         audits = {p.name: _audit(p, chosen.get(p.name), outcomes, dataset, options) for p in found}
     adjusted = holm([audit.p_value for audit in audits.values()])
     attributes = {n: replace(audits[n], p_holm=p) for n, p in zip(audits, adjusted, strict=True)}

@@ -83,7 +83,7 @@ class Comparison(ABC):
     def snapshot(self) -> Snapshot:
         # A feed's repeated rows were counted on all its columns, skipped or not.
         typed = [*self.watched, *(self.base.columns if self.base.feed else ())]
-        kinds = {profile.name: profile.kind for profile in typed} | self.newcomers
+        kinds = {profile.name: profile.read_as for profile in typed} | self.newcomers
         lost: dict[str, Any] = {
             role: None for role, name in self.design_columns.items() if name not in self.table.frame
         }

@@ -8,8 +8,9 @@ from scipy import special
 
 from kxray.analyses.check.relations import Remeasured
 from kxray.analyses.check.result import JointInformation, Scores
+from kxray.analyses.check.text import TextSignal, text_signals
 from kxray.core import Estimate, Options
-from kxray.drift.findings import Code, Finding
+from kxray.drift.findings import Code, Finding, named_in
 from kxray.drift.joint import measure, problem_of, read_curve, read_scores
 from kxray.drift.power import LEVEL
 from kxray.drift.record import Baseline, CurvePoint
@@ -33,8 +34,9 @@ class Joint:
 
     information: JointInformation
     is_watched: bool
-    finding: Finding | None
+    findings: tuple[Finding, ...]
     scores: dict[MetricName, Scores]
+    texts: tuple[TextSignal, ...]
 
 
 @dataclass(frozen=True)
@@ -51,9 +53,12 @@ class JointCheck:
             return None
         now = measure(problem)
         then, error = read_curve(self.base.curve, now.rows)
-        explained = any(now.information < then or f.code == "gained_signal" for f in found)
-        is_news = not explained and self._recurs(now)
-        finding = self._finding(now, problem, relations) if is_news else None
+        texts = tuple(text_signals(self.base.curve, now))
+        changed = (text.finding() for text in texts if text.name not in named_in(found))
+        own = [finding for finding in changed if finding and finding.size > self.tolerance]
+        explained = any(now.information < then or f.code == "gained_signal" for f in (*found, *own))
+        if not explained and self._recurs(now):
+            own.append(self._finding(now, problem, relations))
         matched = CurvePoint(rows=now.rows, information=then, standard_error=error)
         level = self.options.confidence
         information = JointInformation(now.rows, matched.estimate(level), now.estimate(level))
@@ -64,7 +69,7 @@ class JointCheck:
             if name in now.metrics
         }
         is_watched = lowest - then / 2 > _ERRORS * math.sqrt(2) * error
-        return Joint(information, is_watched, finding, scores)
+        return Joint(information, is_watched, tuple(own), scores, texts)
 
     def _problem(self, seed: int) -> Problem | None:
         curve = self.base.curve

@@ -10,11 +10,13 @@ from kxray.analyses.check.blame import relation_findings, unsettled
 from kxray.analyses.check.comparison import Comparison
 from kxray.analyses.check.joint import Joint
 from kxray.analyses.check.relations import Remeasured, remeasure
+from kxray.analyses.check.text import TextSignal
 from kxray.analyses.check.values import Values, drift_notices, value_findings
 from kxray.core import Notice, listed
 from kxray.drift import power
 from kxray.drift.findings import Finding, named_in
 from kxray.drift.relations import Binned
+from kxray.stats.information import generalized_r2
 
 _NOTABLE_REPEATS = 0.1
 
@@ -24,7 +26,7 @@ class SampleComparison(Comparison):
     @cached_property
     def findings(self) -> tuple[Finding, ...]:
         """Worst first."""
-        last = [self.joint.finding] if self.joint and self.joint.finding else []
+        last = self.joint.findings if self.joint else ()
         found = [*self.column_findings, *self.changed_relations, *last]
         # With a target, the test is of its signal, which neither copies nor a new mix of rows harm.
         if not self.target and self.repeats and self.repeats.size > self.tolerance:
@@ -32,7 +34,8 @@ class SampleComparison(Comparison):
         return tuple(sorted(found, key=lambda f: (-f.size, f.p_value or 0, f.columns)))
 
     def r2_alone(self) -> dict[str, float]:
-        return {r.columns[0]: r.explained[1] for r in self.relations if r.kind == "alone"}
+        texts = {text.name: generalized_r2(text.now.value) for text in self._texts}
+        return texts | {r.columns[0]: r.explained[1] for r in self.relations if r.kind == "alone"}
 
     def notices(self) -> Iterator[Notice]:
         if (blind := self.blind_spots) and not self.undecided:
@@ -122,7 +125,12 @@ class SampleComparison(Comparison):
 
     @cached_property
     def blind_spots(self) -> tuple[str, ...]:
-        return power.blind_spots(self.relations, power.whole_signal(self.base))
+        texts = (text.name for text in self._texts if text.is_blind_spot)
+        return (*power.blind_spots(self.relations, power.whole_signal(self.base)), *texts)
+
+    @property
+    def _texts(self) -> tuple[TextSignal, ...]:
+        return self.joint.texts if self.joint else ()
 
     @cached_property
     def undecided(self) -> tuple[str, ...]:

@@ -17,10 +17,10 @@ from kxray.analyses.check.recoding import recodings
 from kxray.analyses.check.result import confirmed
 from kxray.core import Floats, Notice, listed
 from kxray.drift import profiles
-from kxray.drift.findings import Code, Finding, likely_unit
+from kxray.drift.findings import LEAST_RESIZING, Code, Finding, likely_resizing, likely_unit
 from kxray.drift.power import LEVEL
 from kxray.drift.profiles import Design, Tally, distribution, magnitude
-from kxray.drift.record import Profile
+from kxray.drift.record import Magnitude, Profile
 from kxray.stats.homogeneity import share_change
 from kxray.stats.information import generalized_r2
 
@@ -136,6 +136,8 @@ def _rules(values: Values) -> tuple[Callable[[Values], Finding | None], ...]:
         return (*blanks, _constant, _rescaled, _out_of_range, _swapped)
     if values.profile.kind == "datetime":
         return blanks
+    if values.profile.kind == "text":
+        return (*blanks, _constant, _cut_short, _resized)
     classes = (_new_class,) if values.is_target else ()
     missing = (_missing_label,) if values.needs_every_label else ()
     return (*blanks, _renamed, _constant, _swapped, *classes, *missing)
@@ -174,15 +176,44 @@ def _rescaled(values: Values) -> Finding | None:
         restored = distribution(values.profile, values.column / factor, values.design)
         if values.distance_of(restored.counts) > values.distance / 2:
             return None
-    inflation = max(values.profile.design_effect, values.tally.design_effect)
-    error = max(then.sd_log, now.sd_log) * math.sqrt(inflation * (1 / then.rows + 1 / now.rows))
-    freedom = max(min(then.rows, now.rows) - 1, 1)
-    p_value = 2 * float(special.stdtr(freedom, -abs(shift) / max(error, 1e-9)))
+    p_value = _same_magnitude(values, then, now)
     times = float(f"{math.exp(abs(shift)):.2g}")
     news = (
         f"is about {times:,g} times {'larger' if shift > 0 else 'smaller'}: {likely_unit(factor)}"
     )
     return values.finding("changed_unit", news, -math.expm1(-abs(shift)), p_value)
+
+
+def _same_magnitude(values: Values, then: Magnitude, now: Magnitude) -> float:
+    """A p-value."""
+    inflation = max(values.profile.design_effect, values.tally.design_effect)
+    error = max(then.sd_log, now.sd_log) * math.sqrt(inflation * (1 / then.rows + 1 / now.rows))
+    freedom = max(min(then.rows, now.rows) - 1, 1)
+    return 2 * float(special.stdtr(freedom, -abs(now.mean_log - then.mean_log) / max(error, 1e-9)))
+
+
+def _cut_short(values: Values) -> Finding | None:
+    longest, edges = np.nanmax(values.numbers), np.array(values.profile.edges)
+    lost = float(_shares(values.before[:-1])[1:-1][edges > longest].sum())
+    if lost < _LEAST_SHARE:
+        return None
+    news = (
+        f"has no text over {longest:,.0f} characters, where {lost:.0%} or more were longer: "
+        "cut short?"
+    )
+    return values.finding("shifted", news, max(lost, values.distance), values.p_value)
+
+
+def _resized(values: Values) -> Finding | None:
+    then, now = values.profile.magnitude, magnitude(values.numbers, values.design)
+    if not (then and now) or abs(shift := now.mean_log - then.mean_log) < math.log(LEAST_RESIZING):
+        return None
+    news = (
+        f"is typically {math.exp(now.mean_log):,.0f} characters, and was "
+        f"{math.exp(then.mean_log):,.0f}: {likely_resizing(math.exp(shift))}"
+    )
+    p_value = _same_magnitude(values, then, now)
+    return values.finding("shifted", news, -math.expm1(-abs(shift)), p_value)
 
 
 def _inverted(values: Values) -> Finding | None:

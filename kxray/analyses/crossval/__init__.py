@@ -8,9 +8,9 @@ from typing import Any
 
 from kxray.analyses.crossval.learners import BUILT_IN, make_learner, name_of
 from kxray.analyses.crossval.summary import CrossvalResult, Summary
-from kxray.analyses.crossval.trials import Trial, make_splits, run_trial
+from kxray.analyses.crossval.trials import Trial, make_splits, run_trial, text_scores
 from kxray.commands.models import CROSSVAL
-from kxray.core import InputError, Notice, Run
+from kxray.core import Floats, InputError, Notice, Run
 from kxray.core.parallel import fan_out, workers
 from kxray.data.dataset import Dataset, Source, load_dataset
 from kxray.guards.review import review
@@ -97,10 +97,17 @@ def _trials(
 ) -> dict[str, list[Trial]]:
     learners = [make_learner(name, spec, problem, loss) for name, spec in specs.items()]
     matrix = problem.inputs.with_parts()[0]
+    matrices: list[tuple[Floats, ...]] = [(matrix,)] * len(splits)
+    if problem.inputs.texts:
+        scores = fan_out(text_scores, [(problem, fold) for fold in splits], "Reading the text")
+        matrices = [(matrix, own) for own in scores]
     table = dataset.inputs.iloc[problem.order] if any(x.wants_table for x in learners) else None
     # Split by split, so that a learner that cannot be fitted fails at once.
-    given = [(learner, table if learner.wants_table else matrix) for learner in learners]
-    tasks = [(*pair, problem.whole_truth, fold, loss) for fold in splits for pair in given]
+    tasks = [
+        (learner, table if learner.wants_table else own, problem.whole_truth, fold, loss)
+        for fold, own in zip(splits, matrices, strict=True)
+        for learner in learners
+    ]
     done = fan_out(run_trial, tasks, "Fitting learners")
     return {name: done[at :: len(specs)] for at, name in enumerate(specs)}
 

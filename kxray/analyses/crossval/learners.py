@@ -25,6 +25,7 @@ from kxray.metrics.table import CostlessLossName, criterion, metric_named
 from kxray.models.aimed import tree_objective
 from kxray.models.learners.trees import lightgbm
 from kxray.models.problem import Problem
+from kxray.models.text.lessons import responses_of
 
 BUILT_IN = ("baseline", "linear", "trees")
 _MOST_DUMMIES = 100  # for one column; rarer categories share the last
@@ -165,7 +166,8 @@ def _built_in(name: str, problem: Problem, loss: CostlessLossName, aim: Aim | No
 
 def _numeric(problem: Problem, scaled: bool) -> ColumnTransformer:
     """Numbers with their blanks filled and marked, and a column for each category."""
-    levels = problem.inputs.with_parts()[1]
+    levels, texts = problem.inputs.with_parts()[1], len(problem.inputs.texts)
+    levels = np.pad(levels, (0, texts and texts * responses_of(problem.target).shape[1]))
     fill = SimpleImputer(strategy="median", add_indicator=True, keep_empty_features=True)
     dummies = OneHotEncoder(
         handle_unknown="ignore", max_categories=_MOST_DUMMIES, sparse_output=False, dtype=np.float32

@@ -14,7 +14,9 @@ from kxray.data.outcomes import Classes, Numbers, Prediction, Target
 from kxray.metrics.requests import check_model
 from kxray.metrics.table import ROW_LOSSES, CostlessLossName, MetricName, metric_named, scores
 from kxray.metrics.truth import Truth
+from kxray.models.encoders.encoder import TrainingSide
 from kxray.models.problem import Problem
+from kxray.models.text.lessons import responses_of
 from kxray.resampling.folds import Fold
 from kxray.stats.sampling import Statistic
 
@@ -52,16 +54,26 @@ def make_splits(problem: Problem, folds: int | None, repeats: int | None) -> tup
     return tuple(fold for _ in range(repeats) for fold in problem.splitter.folds(folds, rng))
 
 
+def text_scores(problem: Problem, split: Fold) -> Floats:
+    """[rows, k]: what the words of the split's training rows say of the target."""
+    parts = problem.splitter.quarters(split.train, np.random.default_rng(problem.options.seed))
+    responses = responses_of(problem.target)[split.train]
+    side = TrainingSide(split.train, responses, problem.row_weights[split.train], parts)
+    return np.hstack([own.features(side) for own in problem.inputs.texts.values()])
+
+
 def run_trial(
     learner: Learner,
-    inputs: Floats | pd.DataFrame,
+    inputs: tuple[Floats, ...] | pd.DataFrame,
     everyone: Truth,
     split: Fold,
     loss: CostlessLossName,
 ) -> Trial:
-    """`everyone` is the truth about all rows, with their weights."""
+    """`everyone` is the truth about all rows, with their weights. Matrices go side by side."""
     parts = [
-        inputs.iloc[rows] if isinstance(inputs, pd.DataFrame) else inputs[rows]
+        inputs.iloc[rows]
+        if isinstance(inputs, pd.DataFrame)
+        else np.hstack([each[rows] for each in inputs])
         for rows in (split.train, split.test)
     ]
     truths = known, tested = everyone.take(split.train), everyone.take(split.test)

@@ -7,6 +7,7 @@ import numpy as np
 import pandas as pd
 
 from kxray.core import listed
+from kxray.drift.feed import text
 from kxray.drift.feed.deliveries import strays
 from kxray.drift.feed.measures import LOG, PLAIN
 from kxray.drift.feed.watched import LEAST_SHIFT, REGULAR, Watched
@@ -33,6 +34,8 @@ def _rules(column: Watched) -> tuple[Callable[[Watched], Finding | None], ...]:
     if kind == "numeric" and not column.profile.ascending:
         causes = _constant, _inverted, _leaking, _rescaled, _stray
         return (*blanks, *causes, _heaped, _moved, _shifted, _stretched)
+    if column.profile.read_as == "text":
+        return (*blanks, *text.RULES, _leaking)
     if kind == "categorical" and not column.is_stamp:
         return (*blanks, _unfamiliar, _constant, _missing, _leaking, _moved)
     return (*blanks, *{"identifier": [_repeated], "datetime": [_lagging]}.get(kind, []))

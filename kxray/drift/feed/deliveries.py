@@ -8,15 +8,19 @@ import numpy as np
 import pandas as pd
 
 from kxray.core import Floats, Ints
+from kxray.data.outcomes import Classes, Numbers, Target
 from kxray.drift.feed.periods import Periods
 from kxray.drift.profiles import FEWEST_ROWS, as_numbers
 from kxray.drift.record import LARGEST, Delivery, Profile, Span, Summary
 from kxray.drift.relations import Binned
+from kxray.models.text.lessons import responses_of
+from kxray.stats.binning import rank_bins
 from kxray.stats.hashing import row_hashes
 from kxray.stats.homogeneity import strength
 from kxray.stats.information import generalized_r2
 
 _EXTREME = 0.025  # this share at each end is pulled in, so that a few values cannot move the level
+_FEWEST_READ, _MOST_READ, _SCORE_BINS = 100, 2000, 6  # for a text's signal
 
 
 @dataclass(frozen=True)
@@ -79,7 +83,9 @@ class Summariser:
             repeated = _repeated(known) if profile.kind == "identifier" else None
             return Summary(counts=counts, repeated=repeated)
         commonest, sizes = _commonest(known, len(known)), {}
-        if profile.span:
+        if profile.kind == "text":
+            sizes = _level(known) | _magnitude(known)
+        elif profile.span:
             stray = _commonest(strays(known, profile.span), len(known))
             sizes = _level(known) | _magnitude(known) | {"stray": stray}
         return Summary(counts=counts, commonest=commonest, r2=self._r2(profile, rows), **sizes)
@@ -88,15 +94,31 @@ class Summariser:
         target = self.table.target
         if target is None or target == profile.name or target not in self.table.codes:
             return None
-        across = self.table.profiles[target].bins + 2
-        cells = self.table.codes[profile.name][rows].astype(int) * across
-        counts = np.bincount(
-            cells + self.table.codes[target][rows], None, len(profile.counts) * across
-        )
+        across, codes = self.table.profiles[target].bins + 2, self.table.codes[profile.name][rows]
+        if profile.kind == "text":
+            rows, codes = self._by_words(profile.name, rows)
+        cells = codes.astype(int) * across + self.table.codes[target][rows]
+        counts = np.bincount(cells, None, (int(codes.max(initial=0)) + 1) * across)
         labelled = counts.reshape(-1, across)[:, :-1].astype(float)
         return (
             round(generalized_r2(strength(labelled)), 4) if labelled.sum() >= FEWEST_ROWS else None
         )
+
+    def _by_words(self, name: str, rows: Ints) -> tuple[Ints, Ints]:
+        """Some labelled rows, and bins of what the words of the others say of their target."""
+        from kxray.models.text.texts import Texts
+
+        target, outcomes = self.table.profiles[str(self.table.target)], self.table.outcome()
+        rows = rows[outcomes[rows] >= 0]
+        if len(rows) < _FEWEST_READ:
+            return rows[:0], rows[:0]
+        rows = rows[np.argsort(self._hashes[rows], kind="stable")[:_MOST_READ]]
+        known: Target = Numbers(name, outcomes[rows].astype(float))
+        if target.labels:
+            known = Classes(name, outcomes[rows], target.labels)
+        texts = Texts.of(self.table.frame[name].iloc[rows])
+        scores = texts.summary(responses_of(known), np.ones(len(rows)))
+        return rows, rank_bins(scores, max(target.bins, _SCORE_BINS)).codes
 
 
 def _repeated(keys: np.ndarray) -> float:

@@ -85,8 +85,8 @@ def _of_the_rows(arrival: Arrival) -> Iterator[Finding]:
 def _twin(arrival: Arrival) -> str | None:
     """The latest period with the same rows but for their dates, unless the feed often has such."""
     history, at = arrival.history, arrival.at
-    kinds = {name: history.base.profiles[name].kind for name in arrival.delivery.columns}
-    names = [name for name, kind in kinds.items() if kind in ("numeric", "categorical")]
+    kinds = {name: history.base.profiles[name].read_as for name in arrival.delivery.columns}
+    names = [name for name, kind in kinds.items() if kind in ("numeric", "categorical", "text")]
     rows = arrival.so_far(history.own["rows"])
     if not names or rows[-1] < _TELLING_ROWS or rows[-1] not in rows[:-1]:
         return None

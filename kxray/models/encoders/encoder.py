@@ -1,11 +1,14 @@
 """What an encoder is, and what it hands back."""
 
 from dataclasses import dataclass
-from typing import Protocol
+from typing import TYPE_CHECKING, Protocol
 
 import pandas as pd
 
 from kxray.core import Floats, Ints, Kind
+
+if TYPE_CHECKING:
+    from kxray.models.text.texts import Texts
 
 
 @dataclass(frozen=True)
@@ -37,6 +40,7 @@ class Encoded:
     parts: Floats | None = None  # [rows, k]: further numbers that need no target
     supervised: Supervised | None = None
     symbols: tuple[str, ...] = ()  # if the codes stand for few labels, those
+    texts: "Texts | None" = None  # its words, which are learned from as `supervised` is
 
 
 class Encoder(Protocol):

@@ -3,10 +3,10 @@
 import pandas as pd
 
 from kxray.core import Kind
-from kxray.models.encoders import categories, dates, numbers
+from kxray.models.encoders import categories, dates, numbers, phrases, text
 from kxray.models.encoders.encoder import Encoded, Encoder
 
-ENCODERS: list[Encoder] = [dates, numbers, categories]
+ENCODERS: list[Encoder] = [text, dates, numbers, phrases, categories]
 
 
 def encode_column(column: pd.Series, kind: Kind | None = None) -> Encoded:

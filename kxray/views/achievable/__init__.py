@@ -7,11 +7,12 @@ from kxray.metrics.table import MetricName, metric_named
 from kxray.views.achievable.charts import curve_chart, scores_chart
 from kxray.views.achievable.sentences import headline, is_no_better, warned
 from kxray.views.document import Bar, Block, Document, Paragraph, Table
+from kxray.views.text import ceiling_caveat, word_tables
 from kxray.views.wording import amount, counted, number, strongest_hint, with_interval, writer
 
 
 def view(result: AchievableResult) -> Document:
-    blocks: list[Block] = [_scores(result)]
+    blocks: list[Block] = [_scores(result), *ceiling_caveat(result.run)]
     if result.unseen:
         blocks.append(_by_entities(result))
     if result.forecast:
@@ -19,7 +20,7 @@ def view(result: AchievableResult) -> Document:
     blocks.append(_information(result))
     if result.gain:
         blocks.append(_gains(result.gain))
-    blocks += [scores_chart(result), curve_chart(result)]
+    blocks += [*word_tables(result.words), scores_chart(result), curve_chart(result)]
     if result.strongest and not result.without_leaks and not is_no_better(result):
         blocks.append(strongest_hint(result.strongest))
     if path := result.run.settings["save_predictions"]:

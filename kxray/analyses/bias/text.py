@@ -1,0 +1,29 @@
+"""Free text as one number a row, so that it can be traced as any other input is."""
+
+import numpy as np
+import pandas as pd
+
+from kxray.data.dataset import Dataset
+from kxray.data.outcomes import Classes, Numbers, Prediction, Target
+from kxray.models.text.lessons import responses_of
+
+
+def with_text_scored(dataset: Dataset, model: Prediction) -> pd.DataFrame:
+    """The inputs, with each text replaced by what its words say of the prediction."""
+    inputs, kinds = dataset.inputs, dataset.kinds
+    if not (names := [name for name in inputs.columns if kinds[name] == "text"]):
+        return inputs
+    from kxray.models.text.texts import Texts
+
+    weights = np.ones(len(inputs)) if dataset.weights is None else dataset.weights
+    responses, scored = responses_of(_as_target(model)), inputs.copy(deep=False)
+    for name in names:
+        scored[name] = Texts.of(inputs[name]).summary(responses, weights).astype(float)
+    return scored
+
+
+def _as_target(model: Prediction) -> Target:
+    if model.scores is not None:
+        return Numbers(model.name, model.scores)
+    assert model.decisions is not None
+    return Classes(model.name, model.decisions, model.labels)
