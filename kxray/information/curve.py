@@ -30,7 +30,7 @@ class Habit:
 # Calibrated on the tables that `benchmarks.backtest` and `benchmarks.text` report on, when given
 # --calibration. More rows of text keep bringing new words.
 OF_COLUMNS = Habit(boost=(2.85, -0.1), steepening=(0.25, 0.4))
-OF_TEXT = Habit(boost=(2.0, -0.1), steepening=(0.12, 0), unmet=0.2)
+OF_TEXT = Habit(boost=(2.1, -0.25), steepening=(0.12, 0.4), unmet=0.2)
 _USUAL_ROWS = 1000
 _USUAL_SLOPE = 0.15, -0.5  # for each e-fold of rows, as a share of what there is to move
 _USUAL_EXPONENT = 0.55

@@ -72,7 +72,8 @@ class Stack:
         return TrainingData(
             *(self.matrix, self.levels, target, classes, weights, problem.splitter, plan),
             seed=problem.options.seed % 2**30,
-            supervised=(*problem.inputs.supervised.values(), *problem.inputs.texts.values()),
+            supervised=(*problem.inputs.texts.values(), *problem.inputs.supervised.values()),
+            texts=len(problem.inputs.texts),
         )
 
     def gathered(self, by_block: Sequence[Floats]) -> Floats:

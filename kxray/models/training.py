@@ -36,6 +36,7 @@ class TrainingData:
     plan: Plan
     seed: int
     supervised: tuple[Supervised, ...] = ()  # if any, folds differ in features and share no work
+    texts: int = 0  # how many of the first of them are texts
     learned: tuple[Floats, ...] = ()  # their features, from one set of training rows
     products: tuple[Product, ...] = ()
     row_share: float = 1.0  # of a fold's training rows, that this fit has
@@ -48,6 +49,10 @@ class TrainingData:
     @property
     def drifts(self) -> bool:
         return self.splitter.times is not None
+
+    @property
+    def text_scores(self) -> tuple[Floats, ...]:
+        return self.learned[: self.texts]
 
     @cached_property
     def levels(self) -> Ints:

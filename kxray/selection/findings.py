@@ -17,6 +17,7 @@ from kxray.selection.search import Search, Stop
 from kxray.selection.steps import Step, running_figures, substitutes, unfitted_steps
 
 _DEFAULT_MOST_COLUMNS = 60
+_UNREAD = 0.5  # a judgement: what more rows may add to a text alone, as a share of what it shows
 
 
 @dataclass(frozen=True)
@@ -70,7 +71,10 @@ class Request:
 
 def select_columns(problem: Problem, request: Request, run: Run) -> Selection:
     most, scale = request.most(len(problem.inputs.names)), TargetScale.of(problem)
-    alone = {n: nats.clip(0, scale.most_information) for n, nats in each_alone(problem).items()}
+    alone = each_alone(problem)
+    for name in problem.inputs.free_text:
+        alone[name] = replace(alone[name], high=alone[name].high + _UNREAD * alone[name].value)
+    alone = {name: nats.clip(0, scale.most_information) for name, nats in alone.items()}
     found = Selection(
         run=run,
         task=problem.target.task,

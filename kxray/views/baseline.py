@@ -92,7 +92,7 @@ def _columns(result: BaselineResult) -> Table:
         for column in result.columns[:_MOST_COLUMNS]
     ]
     hidden = len(result.columns) - len(rows)
-    note = f"Alone: the generalized R² of the column for {result.target}, from its bins."
+    note = f"Alone: the generalized R² of the column for {result.target}, from bins or words."
     if any(column.r2 is None for column in result.columns[:_MOST_COLUMNS]):
         note += " A column without one is watched mainly for going blank."
     if hidden:

@@ -149,7 +149,7 @@ def _emptied(values: Values) -> Finding | None:
     if size < _LEAST_SHARE:
         return None
     p_value = share_change(_split(values.before, -1), _split(values.after, -1))
-    state = "blank" if values.profile.edges is None else "blank or unreadable"
+    state = "blank or unreadable" if values.profile.kind in ("numeric", "datetime") else "blank"
     news = f"is {state} in {now:.0%} of rows, up from {then:.0%}."
     return values.finding("emptied_column", news, float(size), p_value)
 

@@ -1,6 +1,6 @@
 """Every learner, in the order in which they are tuned."""
 
-from kxray.models.learners import additive, kernel, linear, neighbours, network, trees
+from kxray.models.learners import additive, class_scores, kernel, linear, neighbours, network, trees
 from kxray.models.learners.learner import Learner
 from kxray.models.plan import Tier
 
@@ -9,6 +9,7 @@ LEARNERS = {
     "trees": Learner(trees.tune, Tier.TREES, 0.0005),
     "additive": Learner(additive.tune, Tier.SPREAD, 0.0002, is_cheap=True, shares_work=True),
     "linear": Learner(linear.tune, Tier.LIGHT, 0.0002, is_cheap=True, shares_work=True),
+    "class_scores": Learner(class_scores.tune, Tier.LIGHT, 0.0002, is_cheap=True),
     "kernel": Learner(kernel.tune, Tier.LIGHT, 0.001, shares_work=True),
     "network": Learner(network.tune, Tier.FULL, 0.0007),
     "oblique_trees": Learner(trees.tune_oblique, Tier.FULL, 0.002),

@@ -23,6 +23,7 @@ _FIRM, _LOOSE = (10.0, 0.1), (1.2, 0.04)
 _FAINT = 0.03  # the share of the variance under which the loose one is not tried
 _VECTOR_PENALTIES = (1.0, 10.0)
 _MOST_WITH_KEYWORDS = 6  # outputs
+_MOST_SCORES = 5_000_000  # rows times classes, which bounds the memory
 
 
 @dataclass(frozen=True)
@@ -42,7 +43,7 @@ class Texts:
 
     def features(self, side: TrainingSide) -> Floats:
         """A score for each output. Rows outside the training side get the mean of the fits."""
-        responses, parts = _commonest(side.residuals), side.parts % FITS
+        responses, parts = self._commonest(side.residuals), side.parts % FITS
         own, seen = self.codes[side.rows], parts[:, None] != np.arange(FITS)
         lessons = Lessons.of(own, responses, side.weights, seen)
         roots = np.sqrt(side.weights)[:, None]
@@ -74,7 +75,7 @@ class Texts:
         scores = self.features(TrainingSide(np.arange(len(parts)), responses, weights, parts))
         if scores.shape[1] == 1:
             return scores[:, 0]
-        scores += np.average(_commonest(responses), axis=0, weights=weights)
+        scores += np.average(self._commonest(responses), axis=0, weights=weights)
         return np.asarray(scores.argmax(axis=1) + 0.99 * rank_shares(scores.max(axis=1)), "f4")
 
     def _other_scores(self, lessons: Lessons) -> Iterator[Floats]:
@@ -83,8 +84,8 @@ class Texts:
         if self.vectors is not None:
             yield from (vector_scores(self.vectors, lessons, each) for each in _VECTOR_PENALTIES)
 
-
-def _commonest(responses: Floats) -> Floats:
-    if responses.shape[1] <= MOST_CLASSES:
-        return responses
-    return responses[:, np.sort(np.argsort(-responses.var(axis=0), kind="stable")[:MOST_CLASSES])]
+    def _commonest(self, responses: Floats) -> Floats:
+        most = max(MOST_CLASSES, _MOST_SCORES // len(self.codes))
+        if responses.shape[1] <= most:
+            return responses
+        return responses[:, np.sort(np.argsort(-responses.var(axis=0), kind="stable")[:most])]
