@@ -17,6 +17,7 @@ OTHERS = (
     "expectation",
     "significance",
     "large_predictions",
+    "text",
 )
 
 

@@ -45,7 +45,7 @@ def with_alike(copies: Copies | None, alike: Ints) -> Copies | None:
     """Rows that share a code in `alike` count as copies too, whatever their targets."""
     units = alike if copies is None else linked(copies.units, alike)
     before = len(units) - 1 if copies is None else int(copies.units.max())
-    if not (joined := before - int(units.max())):
+    if not (joined := before - int(units.max())) or units.max() < _FEWEST_PATTERNS:
         return copies
     return Copies(units, joined + (copies.count if copies else 0))
 

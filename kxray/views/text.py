@@ -4,6 +4,7 @@ from collections.abc import Iterator, Mapping, Sequence
 
 from kxray.core import Run, listed
 from kxray.information.words import Word
+from kxray.models.text.embedding import MOST_TOKENS
 from kxray.views.document import Block, Paragraph, Table
 from kxray.views.wording import amount, percent
 
@@ -31,7 +32,7 @@ def ceiling_caveat(run: Run) -> Iterator[Block]:
     """Nothing without free text."""
     if names := [c.name for c in run.input.columns if (c.kind, c.role) == ("text", "input")]:
         model = run.settings["embedding"]
-        reading = f", and as the sentence vectors of {model}" if model else ""
+        reading = f", and by {model} up to {MOST_TOKENS} tokens" if model else ""
         better = "A larger language model" if model else "A language model (see --embedding)"
         yield Paragraph(
             f"The ceiling is that of {listed(names)} read as words, word pairs and runs of "

@@ -25,10 +25,9 @@ TABLE = pd.DataFrame({
 
 def test_what_cannot_predict_is_set_aside_and_named():
     found = loaded(TABLE, target="y")
-    assert list(found.inputs) == ["income", "mass", "ticked"]
+    assert list(found.inputs) == ["income", "mass", "remark", "ticked"]
     assert {warning.code: warning.columns for warning in found.warnings} == {
         "identifier": ("ticket", "n", "customer_id"),
-        "text": ("remark",),
         "constant": ("same",),
         "empty": ("nothing",),
     }

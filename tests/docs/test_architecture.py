@@ -24,7 +24,7 @@ def score(target, metric, **options):
     found = kxray.achievable("t.csv", target=target, metric=metric, effort="quick", **options)
     return found.metrics[metric].reached.value
 
-figures = {"text": score("length", "r2")}
+figures = {"versions": score("age", "r2", features="version", categorical="version")}
 gate = ["evaluate", "t.csv", "-t", "y", "--require", "metrics.within_tenth > 0.99", "-o", "out.md"]
 figures["gates"] = [run([*gate, "--metric", "within_tenth", "-p", model]) for model in "ab"]
 pair = kxray.compare("t.csv", target="y", prediction=["a", "b"], metric="within_tenth")
@@ -44,11 +44,11 @@ def side(diff, marks):
 
 def table():
     rng = np.random.default_rng(0)
-    x, words = rng.uniform(10, 20, 200), rng.integers(5, 40, 200)
-    notes = [" ".join(rng.choice(list("abcdefgh"), count)) for count in words]
+    x, releases = rng.uniform(10, 20, 200), rng.permutation(200)
+    versions = [f"v{release // 20}.{release % 20}" for release in releases]
     b = x * rng.uniform(0.7, 1.3, 200)
     columns = {"x": x, "y": x, "a": 1.05 * x, "b": b, "high": x > 15}
-    return pd.DataFrame(columns | {"note": notes, "length": words + rng.random(200)})
+    return pd.DataFrame(columns | {"version": versions, "age": releases + rng.random(200)})
 
 
 @pytest.fixture(scope="module")
@@ -70,4 +70,4 @@ def test_the_page_adds_a_metric_a_learner_and_a_kind_of_column(extended):
     assert extended["gates"] == [0, 3]
     assert extended["best"] == "a" and extended["reached"] > 0.95
     assert min(extended["forest"]) > 0.95
-    assert extended["text"] > 0.95
+    assert extended["versions"] > 0.95

@@ -1,0 +1,152 @@
+"""Free text: scores beside TF-IDF, backtests, false signal, gates, memory and --embedding."""
+
+import argparse
+import tempfile
+import time
+from functools import partial
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+
+import kxray
+from benchmarks import texts
+from benchmarks.meter import KXRAY, measure, take_turns
+from benchmarks.tfidf import usual_score
+
+MOST_ROWS = 6000
+
+
+def achievable(entry, table, **options):
+    return kxray.achievable(table, target="y", task=entry.task, text=entry.text, **options)
+
+
+def timed(work):
+    started = time.perf_counter()
+    return work(), time.perf_counter() - started
+
+
+def scores(entry, given):
+    table = entry.load(MOST_ROWS)
+    works = partial(achievable, entry, table), partial(usual_score, table, entry)
+    runs = take_turns([partial(timed, work) for work in works], 2)
+    (found, seconds), (usual, usual_seconds) = (min(own, key=lambda run: run[1]) for own in runs)
+    ours = found.metrics[entry.metric]
+    figures = {"tfidf": usual, "reached": ours.reached.value, "top": ours.ceiling.high}
+    figures |= {"rows": len(table), "seconds": seconds, "times faster": usual_seconds / seconds}
+    if given.embedding:
+        found, longer = timed(partial(achievable, entry, table, embedding=given.embedding))
+        figures |= {"embedded": found.metrics[entry.metric].reached.value, "x": longer / seconds}
+    yield figures
+
+
+def backtest(entry, given):
+    """From an eighth of the rows to all of them."""
+    table = entry.load(16_000)
+    if len(table) < 2000:
+        return
+    truth = achievable(entry, table).metrics[entry.metric].reached.value
+    for seed in range(4):
+        found = achievable(entry, table.sample(frac=1 / 8, random_state=seed), rows=len(table))
+        now, then = found.metrics[entry.metric], found.forecast[0].metrics[entry.metric]
+        yield {
+            "gain": truth - now.reached.value,
+            "forecast gain": then.value - now.reached.value,
+            "error": abs(then.value - truth),
+            "held": then.low <= truth <= then.high,
+            "top beaten": truth > now.ceiling.high,
+        }
+
+
+def false_signal(entry, given):
+    """The texts as they are, and then as templates with a target of their own, beside noise."""
+    column = entry.text[-1]
+    distinct = entry.load()[column].dropna().drop_duplicates().head(2000)
+    for seed in range(5):
+        rng = np.random.default_rng(seed)
+        x, noise = rng.normal(size=(2, len(distinct)))
+        table = pd.DataFrame({column: distinct, "x": x, "y": x + noise})
+        chosen = kxray.select(table, target="y", text=column)
+        alone = kxray.achievable(table.drop(columns="x"), target="y", text=column)
+        audit = kxray.bias(table.assign(z=noise > 0), prediction="y", by="z", text=column)
+        copies = table.head(300).loc[lambda t: t.index.repeat(6)]
+        orders = rng.integers(10**6, size=len(copies)).astype(str)
+        copies[column] = copies[column] + " ref " + orders
+        memory = kxray.achievable(copies.drop(columns="x"), target="y", text=column)
+        yield {
+            "selected": column in chosen.selected,
+            "words shown": bool(chosen.words[column]),
+            "proxy": any(proxy.column == column for proxy in audit.attributes["z"].proxies),
+            "nats": alone.mutual_information.value,
+            "R² of templates": memory.metrics["r2"].reached.value,
+        }
+
+
+def faults(night, column):
+    cells = night[column]
+    return {
+        "healthy": cells,
+        "scrambled": cells.sample(frac=1, random_state=0).to_numpy(),
+        "cut": cells.str[: int(cells.str.len().quantile(0.4))],
+        "footer": cells + " Sent from my phone, please excuse any typing errors." * 6,
+        "blank": cells.where(np.arange(len(cells)) % 2 > 0),
+    }
+
+
+def gates(entry, given):
+    """Whether the verdict was right: a third of the rows as one night, then a feed of 12."""
+    table, column = entry.load(MOST_ROWS), entry.text[-1]
+    if len(table) < 2000:
+        return
+    feed = table.assign(batch=np.arange(len(table)) * 12 // len(table))
+    cases = [(table[: 2 * len(table) // 3], table[2 * len(table) // 3 :], {})]
+    cases += [(feed[feed.batch < 9], feed[feed.batch == n], {"period": "batch"}) for n in (9, 10)]
+    for history, night, options in cases:
+        with tempfile.TemporaryDirectory() as folder:
+            base, verdicts = Path(folder, "base.json"), {}
+            options |= {"target": "y", "task": entry.task, "text": entry.text}
+            kxray.baseline(history, output=base, **options)
+            for name, cells in faults(night, column).items():
+                found = kxray.check(night.assign(**{column: cells}), baseline=base).findings
+                named = any(column in finding.columns for finding in found[:3])
+                verdicts[name] = not found if name == "healthy" else named
+        yield verdicts
+
+
+def memory():
+    """Real words in a random order have more distinct pairs than real sentences do."""
+    words = np.array(" ".join(texts.CALIBRATION[0].load().text).split(), object)
+    rng = np.random.default_rng(0)
+    cells = pd.Series(
+        [" ".join(words[at])[:500] for at in rng.integers(len(words), size=(10**5, 110))]
+    )
+    table = pd.DataFrame({"text": cells, "y": cells.str.count("great") + rng.normal(size=10**5)})
+    with tempfile.TemporaryDirectory() as folder:
+        table.to_csv(path := Path(folder, "texts.csv"), index=False)
+        used = measure(*KXRAY, "achievable", path, "-t", "y")
+    print(f"100,000 texts of 500 characters: {used.seconds:.0f} s, {used.megabytes:,.0f} MB")
+
+
+def main():
+    parts = {part.__name__: part for part in (scores, backtest, false_signal, gates)}
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("folder", type=Path, nargs="?", help="more tables, with manifest.json")
+    parser.add_argument("--calibration", action="store_true", help="use the tables tuned on")
+    parser.add_argument("--embedding", metavar="MODEL", help="also score with this encoder")
+    parser.add_argument("--only", nargs="+", choices=[*parts, "memory"], default=[*parts, "memory"])
+    given = parser.parse_args()
+    entries = texts.CALIBRATION if given.calibration else texts.HELD_OUT
+    entries += texts.in_folder(given.folder)
+    for name in filter(parts.__contains__, given.only):
+        runs = pd.DataFrame(
+            {"table": e.name} | run for e in entries for run in parts[name](e, given)
+        )
+        means = runs.groupby("table", sort=False).mean()
+        means.loc[f"all {len(runs)} runs"] = runs.drop(columns="table").mean()
+        print(f"{name}\n{means.round(3).to_string()}\n", flush=True)
+    if "memory" in given.only:
+        memory()
+
+
+if __name__ == "__main__":
+    main()
