@@ -7,15 +7,13 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
-from kxray.core import Bools, Floats
+from kxray.core import Bools
 from kxray.data.outcomes import Classes
 from kxray.models.problem import Problem
-from kxray.models.spread import gain_over_zero
-from kxray.models.text.lessons import Lessons, responses_of
+from kxray.models.text.lessons import Lessons, responses_of, tells
 
 _SHOWN = 10
 _FALSE_WORDS = 0.01  # the most columns of unrelated text that may show one
-_SURE = 3.0  # standard errors
 
 
 @dataclass(frozen=True)
@@ -57,16 +55,10 @@ def keywords(problem: Problem, name: str) -> Iterator[tuple[str, Bools]]:
 
 def text_tells(problem: Problem) -> bool:
     """Whether held-out rows show that any free text says something of the target."""
-    return any(_predicts(problem, problem.text_scores[name]) for name in problem.inputs.free_text)
-
-
-def _predicts(problem: Problem, scores: Floats) -> bool:
-    responses = responses_of(problem.target)
-    left = responses - responses.mean(axis=0)
-    if left.shape[1] > 1:
-        hits = left[np.arange(len(left)), scores.astype(int)]
-        return bool(hits.sum() > _SURE * np.linalg.norm(hits))
-    return gain_over_zero(scores / 2, left[:, 0], problem.row_weights) > _SURE
+    return any(
+        tells(problem.text_scores[name], responses_of(problem.target), problem.row_weights)
+        for name in problem.inputs.free_text
+    )
 
 
 def _described(problem: Problem, text: str, has_it: Bools) -> Word:

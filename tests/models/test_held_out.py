@@ -14,6 +14,7 @@ from kxray.models.numbers import predict_numbers
 from kxray.models.plan import LIGHT, Tier
 from kxray.models.problem import prepare
 from kxray.models.stack import Stack, predict_classes
+from sample_data.make_tickets import SMALL_TALK
 from tests.support.tables import loaded
 
 ROWS = 480
@@ -28,11 +29,13 @@ TARGETS = {
 
 
 def table_of(target, seed):
-    """A product, a category of many levels and uneven noise, so that every stage has work."""
+    """A product, many levels, a text and uneven noise, so that every stage has work."""
     rng = np.random.default_rng(seed)
     x, level = rng.normal(size=(3, ROWS)), rng.integers(70, size=ROWS)
     signal, noise = x[0] + np.sign(x[0] * x[1]) + np.cos(level), rng.normal(size=ROWS)
     columns = {"a": x[0], "b": x[1], "c": x[2], "level": level.astype(str) + "x"}
+    hints = np.where(signal > 0, "up ", "down ").astype(object)
+    columns["note"] = hints + [" ".join(rng.choice(SMALL_TALK, 6)) for _ in range(ROWS)]
     design = {"g": rng.integers(60, size=ROWS), "t": rng.permutation(ROWS)}
     return pd.DataFrame(columns | design).assign(y=TARGETS[target](signal, noise * (x[2] > 0)))
 
@@ -61,9 +64,9 @@ def forecasts(problem, blocks, tier=Tier.LIGHT):
     [
         (0, "a number", {}),
         (1, "a skewed number", {"group": "g"}),
-        (2, "mostly zero", {"drop": ("g", "t", "level")}),
+        (2, "mostly zero", {"drop": ("g", "t", "level", "note")}),
         (3, "three classes", {}),
-        (4, "three classes", {"drop": ("g", "t", "level")}),
+        (4, "three classes", {"drop": ("g", "t", "level", "note")}),
     ],
 )
 def test_a_folds_own_targets_do_not_move_its_forecasts(seed, target, design):

@@ -5,11 +5,12 @@ import pandas as pd
 
 from kxray.data.dataset import Dataset
 from kxray.data.outcomes import Classes, Numbers, Prediction, Target
-from kxray.models.text.lessons import responses_of
+from kxray.data.text import lengths_of
+from kxray.models.text.lessons import responses_of, tells
 
 
 def with_text_scored(dataset: Dataset, model: Prediction) -> pd.DataFrame:
-    """The inputs, with each text replaced by what its words say of the prediction."""
+    """The inputs, with each text as what its words say of the prediction, or else its length."""
     inputs, kinds = dataset.inputs, dataset.kinds
     if not (names := [name for name in inputs.columns if kinds[name] == "text"]):
         return inputs
@@ -18,7 +19,8 @@ def with_text_scored(dataset: Dataset, model: Prediction) -> pd.DataFrame:
     weights = np.ones(len(inputs)) if dataset.weights is None else dataset.weights
     responses, scored = responses_of(_as_target(model)), inputs.copy(deep=False)
     for name in names:
-        scored[name] = Texts.of(inputs[name]).summary(responses, weights).astype(float)
+        scores = Texts.of(inputs[name]).summary(responses, weights).astype(float)
+        scored[name] = scores if tells(scores, responses, weights) else lengths_of(inputs[name])
     return scored
 
 

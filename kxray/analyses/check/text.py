@@ -12,7 +12,7 @@ from kxray.stats.information import generalized_r2
 # Judgements, which benchmarks/text.py checks. The intervals must be this factor apart.
 _APART = 1.5
 _NOTABLE = 0.02  # nats
-_HIDDEN = 8  # nats in all, that rows of unrelated text can leave room for
+_HIDDEN = 12  # nats in all, below which a loss is within what unrelated text leaves room for
 
 
 @dataclass(frozen=True)
@@ -28,12 +28,12 @@ class TextSignal:
     @property
     def is_blind_spot(self) -> bool:
         """Whether it matters, and yet could be scrambled unnoticed."""
-        return self.whole.low > _NOTABLE and self.then.low < _APART * _HIDDEN / self.rows
+        return self.whole.low > _NOTABLE and self.then.low < max(_HIDDEN / self.rows, _NOTABLE)
 
     def finding(self) -> Finding | None:
         then, now = self.then, self.now
         code: Code
-        if _APART * now.high < then.low:
+        if then.low > max(_APART * now.high, _NOTABLE):
             code, news = "lost_signal", "has lost signal, as if joined to the wrong rows"
         elif now.low > _APART * then.high + _NOTABLE:
             code, news = "gained_signal", "has gained signal, as with a leak"

@@ -10,6 +10,7 @@ from kxray.stats.binning import category_bins
 from kxray.stats.normal_scores import rank_shares
 
 MOST_CLASSES = 100  # that each get a score
+_SURE = 4.0  # standard errors, which are √2 too small: each row also helps to score the others
 
 
 def responses_of(target: Target) -> Floats:
@@ -18,6 +19,14 @@ def responses_of(target: Target) -> Floats:
         return rank_shares(target.values)[:, None]
     bins = category_bins(target.codes, MOST_CLASSES)
     return np.asarray(bins.codes[:, None] == np.arange(bins.count == 2, bins.count), np.float32)
+
+
+def tells(summary: Floats, responses: Floats, weights: Floats) -> bool:
+    """Whether a text's held-out `summary` goes with the responses, beyond chance."""
+    left = responses - np.average(responses, axis=0, weights=weights)
+    is_class = left.shape[1] > 1
+    hits = left[np.arange(len(left)), summary.astype(int)] if is_class else summary * left[:, 0]
+    return bool(weights @ hits > _SURE * np.linalg.norm(weights * hits))
 
 
 @dataclass(frozen=True)
