@@ -87,7 +87,8 @@ def binned(name: str, column: pd.Series, seen: Bools) -> BinnedColumn:
     else:
         counts = column[seen].value_counts().sort_index()
         common = counts[counts > 0].nlargest(_MOST_CATEGORIES).index.astype(str).sort_values()
-        codes = common.get_indexer(column.cat.categories)[column.cat.codes] % (len(common) + 1)
+        places = np.append(common.get_indexer(column.cat.categories), -1)  # there may be no label
+        codes = places[column.cat.codes] % (len(common) + 1)
         values = [_quoted(label) for label in common]
     codes = np.where(column.isna(), len(values) + 1, codes).astype(np.int8)
     return BinnedColumn(name, codes, tuple(values), ordered)

@@ -93,11 +93,13 @@ def test_unrelated_text_shows_nothing(seed):
     assert chosen.univariate[1].mutual_information.low == 0
 
 
-@pytest.mark.parametrize("template", ["{}", "Order {1}: {0}", "Dear {2}, {0}"])
-def test_repeated_texts_are_not_learned_by_heart(template):
+@pytest.mark.parametrize(
+    "template, words", [("{}", 16), ("Order {1}: {0}", 3), ("Dear {2}, {0}", 16)]
+)
+def test_repeated_texts_are_not_learned_by_heart(template, words):
     rng = np.random.default_rng(0)
     names = rng.choice(["Ann", "Bo", "Cy", "Di", "Ed"], 900)
-    cells = map(template.format, chatter(rng, 150, 16).repeat(6), range(900), names)
+    cells = map(template.format, chatter(rng, 150, words).repeat(6), range(900), names)
     y = rng.normal(size=150).repeat(6) + 0.1 * rng.normal(size=900)
     table = pd.DataFrame({"note": list(cells), "x": rng.normal(size=900), "y": y})
     found = kxray.achievable(table, target="y", effort="quick")
@@ -174,7 +176,15 @@ def test_text_is_one_column_of_every_audit():
         assert "use_columns" in audit.next_steps and audit.unused[0].column == "message"
     errors = kxray.crossval(table, learner="linear,trees", **honest).learners.values()
     least = np.minimum(TICKETS.chance, 1 - TICKETS.chance).mean()
-    assert [each.expected_error.value for each in errors] == approx([least] * 2, abs=0.04)
+    assert [each.generalization_error.value for each in errors] == approx([least] * 2, abs=0.04)
+
+
+def test_a_text_that_only_unlabelled_rows_have_is_harmless():
+    table = TICKETS[:400].assign(
+        message=lambda t: t.message[:60], refunded=lambda t: t.refunded[60:]
+    )
+    audit = kxray.suboptimality(table, prediction="chance", features="message,price", **QUICK)
+    assert audit.unused == ()
 
 
 def test_text_can_be_a_proxy():

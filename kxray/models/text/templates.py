@@ -14,7 +14,7 @@ from scipy.sparse import csgraph
 from kxray.core import Ints
 from kxray.io.cells.blanks import flags
 from kxray.models.text.texts import Texts
-from kxray.resampling.copies import most_copies
+from kxray.resampling.copies import linked, most_copies
 from kxray.stats.hashing import row_hashes
 
 # Judgements, which benchmarks/text.py checks.
@@ -30,9 +30,9 @@ def find_templates(columns: Sequence[Texts]) -> Ints:
     firsts = np.unique(same, return_index=True)[1]
     words = sparse.hstack([_words(own)[own.codes[firsts]] for own in columns], format="csr")
     is_blank = np.all([own.codes == own.terms.counts.shape[0] - 1 for own in columns], axis=0)
-    codes, pairs = np.arange(rows), _alike_pairs(words)
-    families = (_families(pairs, least, len(firsts))[same] for least in (1.0, _ALIKE))
-    for level, family in enumerate((same, *families), 1):
+    wordings = _wordings(words)
+    codes, families = np.arange(rows), (wordings, linked(wordings, _near_copies(words)))
+    for level, family in enumerate((same, *(own[same] for own in families)), 1):
         is_small = np.bincount(family)[family] <= most_copies(rows)
         codes = np.where(is_small & ~is_blank, level * rows + family, codes)
     return pd.factorize(codes)[0]
@@ -44,19 +44,23 @@ def _words(column: Texts) -> sparse.csr_array:
     return column.terms.counts[:, np.flatnonzero(is_plain)].sign()
 
 
-def _alike_pairs(words: sparse.csr_array) -> sparse.coo_array:
-    """Jaccard's index of the pairs that were compared."""
+def _wordings(words: sparse.csr_array) -> Ints:
+    """A code for the texts that have the same words. One without any stands alone."""
+    keys = words.astype(np.int64) @ np.random.default_rng(0).integers(1, 2**48, words.shape[1])
+    return pd.factorize(np.where(keys, keys, -np.arange(len(keys))))[0]
+
+
+def _near_copies(words: sparse.csr_array) -> Ints:
+    """A code for the texts that a chain of alike pairs connects."""
     sizes = np.diff(words.indptr)
-    long_enough = np.flatnonzero(sizes >= _FEWEST_WORDS)
-    ones, others, shares = [], [], []
-    for pair in _neighbours(words[long_enough]):
-        one, other = long_enough[pair]
+    long_enough, alike = np.flatnonzero(sizes >= _FEWEST_WORDS), []
+    for pairs in _neighbours(words[long_enough]):
+        one, other = pairs = long_enough[pairs]
         common = (words[one] * words[other]).sum(axis=1)
-        ones.append(one)
-        others.append(other)
-        shares.append(common / (sizes[one] + sizes[other] - common))
-    places = np.concatenate(ones), np.concatenate(others)
-    return sparse.coo_array((np.concatenate(shares), places), shape=(len(sizes), len(sizes)))
+        alike.append(pairs[:, common >= _ALIKE * (sizes[one] + sizes[other] - common)])
+    one, other = np.hstack(alike)
+    links = sparse.coo_array((np.ones(len(one)), (one, other)), shape=(len(sizes), len(sizes)))
+    return np.asarray(csgraph.connected_components(links, directed=False)[1])
 
 
 def _neighbours(words: sparse.csr_array) -> Iterator[Ints]:
@@ -68,9 +72,3 @@ def _neighbours(words: sparse.csr_array) -> Iterator[Ints]:
         keys = row_hashes(least, size)
         order = np.lexsort((np.diff(words.indptr), keys))
         yield np.array([order[:-1], order[1:]])[:, np.diff(keys[order]) == 0]
-
-
-def _families(pairs: sparse.coo_array, least: float, size: int) -> Ints:
-    kept = pairs.data >= least
-    links = sparse.coo_array((pairs.data[kept], (pairs.row[kept], pairs.col[kept])), (size, size))
-    return np.asarray(csgraph.connected_components(links, directed=False)[1])
