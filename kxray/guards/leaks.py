@@ -29,7 +29,7 @@ _FOR_CLASSES = _Limits(alone=0.1, coarse=0.16, together=0.02)
 _FOR_NUMBERS = _Limits(alone=0.01, coarse=0.002, together=0.002)
 _BEYOND_CHANCE = 9.0  # nats, or odds of 8,000 to 1, on top of what trying many columns costs
 _PURE, _TELLING_SHARE, _MAJORITY = 0.99, 0.2, 0.7  # judgements
-_TELLING_WORD = 0.4  # of a class. Among thousands of words, an honest one may be pure in a fifth
+_TELLING_WORD = 0.5  # of a class. Honest words can be pure in less, as phone numbers are in spam
 _MOST_BANDS, _FEWEST_IN_BAND = 20, 10
 
 

@@ -49,12 +49,13 @@ def plan_for(effort: Effort, rows: int) -> Plan:
     return replace(plan, prunes=False) if rows < 2500 and effort != "quick" else plan
 
 
-def layout_for(effort: Effort, rows: int) -> Layout:
+def layout_for(effort: Effort, rows: int, has_text: bool = False) -> Layout:
     """Small tables get more folds, so that each fit sees more of them, and are split again."""
+    is_small = rows < (1250 if has_text else 2500)  # each fold learns a text afresh
     if effort == "quick":
-        return Layout(4, 1) if rows < 2500 else Layout(2, 2)
+        return Layout(4, 1) if is_small else Layout(2, 2)
     thorough = effort == "thorough"
-    if rows < 2500:
+    if is_small:
         return Layout(4, 3, (2 if rows < 600 else 1) + 2 * thorough)
     if rows < 50_000:
         return Layout(4 if thorough else 2, 3)

@@ -117,7 +117,8 @@ class Problem:
         """Other folds, unless time fixes them, and another seed for the learners."""
         options, blocks = replace(self.options, seed=int(rng.integers(2**30))), self.blocks
         if self.splitter.times is None:
-            blocks = self.splitter.blocks(layout_for(options.effort, len(self.order)), rng)
+            layout = layout_for(options.effort, len(self.order), bool(self.inputs.free_text))
+            blocks = self.splitter.blocks(layout, rng)
         return replace(self, options=options, blocks=blocks)
 
 
@@ -142,7 +143,7 @@ def _divided(
     options: Options,
 ) -> Problem:
     splitter, warnings = splitter_for(inputs, target, groups, times)
-    layout = layout_for(options.effort, len(order))
+    layout = layout_for(options.effort, len(order), bool(inputs.free_text))
     blocks = splitter.blocks(layout, np.random.default_rng(options.seed))
     scored = np.unique(np.concatenate([block.test for block in blocks]))
     if target.outcomes[scored].min() == target.outcomes[scored].max():

@@ -1,6 +1,7 @@
 """What several reports say of free text."""
 
 from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import replace
 
 from kxray.core import Run, listed
 from kxray.information.words import Word
@@ -11,21 +12,22 @@ from kxray.views.wording import amount, percent
 _NOTE = "Each adds to those above it. A word that is written once the outcome is known is a leak."
 
 
-def word_tables(words: Mapping[str, Sequence[Word]] | None) -> Iterator[Table]:
-    for column, found in (words or {}).items():
-        if not found:
-            continue
-        title = f"Telling words in '{column}'"
-        if found[0].label is None:
-            rows = [[w.text, f"{w.rows:,}", amount(w.mean), amount(w.elsewhere)] for w in found]
-            yield Table(["words", "rows", "mean with", "without"], rows, title, _NOTE)
-        else:
-            rows = [
-                [w.text, f"{w.rows:,}", str(w.label), percent(w.mean), percent(w.elsewhere)]
-                for w in found
-            ]
-            header = ["words", "rows", "point to", "its share with", "without"]
-            yield Table(header, rows, title, _NOTE, "lrlrr")
+def word_tables(words: Mapping[str, Sequence[Word]] | None) -> list[Table]:
+    tables = [_word_table(column, found) for column, found in (words or {}).items() if found]
+    return [*tables[:-1], *(replace(last, note=_NOTE) for last in tables[-1:])]
+
+
+def _word_table(column: str, words: Sequence[Word]) -> Table:
+    title = f"Telling words in '{column}'"
+    if words[0].label is None:
+        rows = [[w.text, f"{w.rows:,}", amount(w.mean), amount(w.elsewhere)] for w in words]
+        return Table(["words", "rows", "mean with", "without"], rows, title)
+    rows = [
+        [w.text, f"{w.rows:,}", str(w.label), percent(w.mean), percent(w.elsewhere)] for w in words
+    ]
+    return Table(
+        ["words", "rows", "point to", "its share with", "without"], rows, title, align="lrlrr"
+    )
 
 
 def ceiling_caveat(run: Run) -> Iterator[Block]:

@@ -1,7 +1,7 @@
 """Texts as counts of words and word pairs, and words as runs of characters.
 
 Runs lie within words, so a text's runs are the product of the two tables. Keeping them apart takes
-a tenth of the memory and of the arithmetic.
+far less memory and arithmetic.
 """
 
 from dataclasses import dataclass

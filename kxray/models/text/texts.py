@@ -16,7 +16,7 @@ from kxray.models.text.ridge import Tfidf, vector_scores
 from kxray.models.text.terms import Terms
 from kxray.stats.normal_scores import rank_shares
 
-FITS = 4  # each leaves out a part of the training rows, and scores it
+_FITS = 4  # each leaves out a part of the training rows, and scores it
 # Chosen on the tables that `python -m benchmarks.text --calibration` reports on. A penalty, and
 # how closely to solve with it. The firm one suits a faint signal, and is quick.
 _FIRM, _LOOSE = (10.0, 0.1), (1.2, 0.04)
@@ -43,8 +43,8 @@ class Texts:
 
     def features(self, side: TrainingSide) -> Floats:
         """A score for each output. Rows outside the training side get the mean of the fits."""
-        responses, parts = self._commonest(side.residuals), side.parts % FITS
-        own, seen = self.codes[side.rows], parts[:, None] != np.arange(FITS)
+        responses, parts = self._commonest(side.residuals), side.parts % _FITS
+        own, seen = self.codes[side.rows], parts[:, None] != np.arange(_FITS)
         lessons = Lessons.of(own, responses, side.weights, seen)
         roots = np.sqrt(side.weights)[:, None]
         aim = (roots * (responses - np.average(responses, axis=0, weights=side.weights))).ravel()
