@@ -36,7 +36,10 @@ def scores(entry, given):
     figures |= {"rows": len(table), "seconds": seconds, "times faster": usual_seconds / seconds}
     if given.embedding:
         found, longer = timed(partial(achievable, entry, table, embedding=given.embedding))
-        figures |= {"embedded": found.metrics[entry.metric].reached.value, "x": longer / seconds}
+        figures |= {
+            "embedded": found.metrics[entry.metric].reached.value,
+            "times slower": longer / seconds,
+        }
     yield figures
 
 
@@ -93,24 +96,36 @@ def faults(night, column):
     }
 
 
+def verdicts(history, nights, column, **options):
+    """For each night and fault, whether the text was named. It should not be when healthy."""
+    with tempfile.TemporaryDirectory() as folder:
+        kxray.baseline(history, target="y", output=(base := Path(folder, "b.json")), **options)
+        for night in nights:
+            found = {
+                name: kxray.check(night.assign(**{column: cells}), baseline=base).findings[:3]
+                for name, cells in faults(night, column).items()
+            }
+            yield {name: any(column in f.columns for f in own) for name, own in found.items()}
+
+
 def gates(entry, given):
-    """Whether the verdict was right: a third of the rows as one night, then a feed of 12."""
-    table, column = entry.load(MOST_ROWS), entry.text[-1]
-    if len(table) < 2000:
-        return
-    feed = table.assign(batch=np.arange(len(table)) * 12 // len(table))
-    cases = [(table[: 2 * len(table) // 3], table[2 * len(table) // 3 :], {})]
-    cases += [(feed[feed.batch < 9], feed[feed.batch == n], {"period": "batch"}) for n in (9, 10)]
-    for history, night, options in cases:
-        with tempfile.TemporaryDirectory() as folder:
-            base, verdicts = Path(folder, "base.json"), {}
-            options |= {"target": "y", "task": entry.task, "text": entry.text}
-            kxray.baseline(history, output=base, **options)
-            for name, cells in faults(night, column).items():
-                found = kxray.check(night.assign(**{column: cells}), baseline=base).findings
-                named = any(column in finding.columns for finding in found[:3])
-                verdicts[name] = not found if name == "healthy" else named
-        yield verdicts
+    """A random third of the rows as the night."""
+    table = entry.load(MOST_ROWS)
+    if len(table) >= 2000:
+        cut, options = 2 * len(table) // 3, {"task": entry.task, "text": entry.text}
+        yield from verdicts(table[:cut], [table[cut:]], entry.text[-1], **options)
+
+
+def feeds():
+    """A year of months after three years of history, or after six."""
+    for name, table in texts.feeds().items():
+        first, month = table.when.min().year, table.when.dt.to_period("M")
+        runs = []
+        for year in (first + 3, first + 6):
+            history = table[table.when.dt.year < year]
+            nights = (own for _, own in table[table.when.dt.year == year].groupby(month))
+            runs += verdicts(history, nights, "text", period="when", every="month", text="text")
+        print(f"{name}, {len(runs)} months: text named {pd.DataFrame(runs).sum().to_dict()}")
 
 
 def memory():
@@ -129,11 +144,12 @@ def memory():
 
 def main():
     parts = {part.__name__: part for part in (scores, backtest, false_signal, gates)}
+    every = [*parts, "feeds", "memory"]
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("folder", type=Path, nargs="?", help="more tables, with manifest.json")
     parser.add_argument("--calibration", action="store_true", help="use the tables tuned on")
     parser.add_argument("--embedding", metavar="MODEL", help="also score with this encoder")
-    parser.add_argument("--only", nargs="+", choices=[*parts, "memory"], default=[*parts, "memory"])
+    parser.add_argument("--only", nargs="+", choices=every, default=every)
     given = parser.parse_args()
     entries = texts.CALIBRATION if given.calibration else texts.HELD_OUT
     entries += texts.in_folder(given.folder)
@@ -144,8 +160,9 @@ def main():
         means = runs.groupby("table", sort=False).mean()
         means.loc[f"all {len(runs)} runs"] = runs.drop(columns="table").mean()
         print(f"{name}\n{means.round(3).to_string()}\n", flush=True)
-    if "memory" in given.only:
-        memory()
+    for whole in (feeds, memory):
+        if whole.__name__ in given.only:
+            whole()
 
 
 if __name__ == "__main__":

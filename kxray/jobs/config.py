@@ -1,5 +1,6 @@
 """Reads a batch file. Every mistake in it is found before any job runs."""
 
+import os
 import tomllib
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
@@ -10,7 +11,7 @@ from typing import Any
 from kxray.commands import COMMANDS
 from kxray.commands.command import Command, Option
 from kxray.commands.output import FAIL_ON, REPORTING, REQUIRE
-from kxray.commands.shared import PREDICTIONS
+from kxray.commands.shared import EMBEDDING, PREDICTIONS
 from kxray.core import InputError, did_you_mean
 from kxray.core.safe_text import without_secrets
 from kxray.jobs.job import Job, names_a_file, plan
@@ -141,6 +142,9 @@ def _command(name: Any) -> Command:
 
 
 def _placed(option: Option, value: Any, folder: Path) -> Any:
+    if option is EMBEDDING:  # a folder beside the config, or else a name on the hub
+        beside = _absolute(option.checked(value), folder)
+        return beside if os.path.isdir(beside) else value  # noqa: PTH112
     return _absolute(option.checked(value), folder) if names_a_file(option) else value
 
 

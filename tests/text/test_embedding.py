@@ -10,6 +10,7 @@ import pytest
 
 import kxray
 from kxray.models.text.embedding import SentenceEncoder
+from tests.support import cli
 from tests.support.tables import warned
 
 RNG = np.random.default_rng(0)
@@ -58,8 +59,18 @@ def r2(**options):
 
 
 def test_a_model_adds_what_the_words_alone_cannot(folder):
-    assert r2(embedding=str(folder)) > 0.7 and r2() < 0.05
+    assert r2(embedding=folder) > 0.7 and r2() < 0.05
     assert os.environ["ORT_DISABLE_TELEMETRY"] == os.environ["HF_HUB_DISABLE_TELEMETRY"] == "1"
+
+
+def test_a_batch_finds_the_folder_beside_its_config(folder):
+    (folder / "jobs").mkdir()
+    TABLE.to_csv(folder / "jobs" / "t.csv", index=False)
+    (config := folder / "jobs" / "jobs.toml").write_text(
+        '[[job]]\ncommand = "achievable"\nfiles = ["t.csv"]\ntarget = "y"\neffort = "quick"\n'
+        'embedding = ".."\nrequire = ["metrics.r2.reached > 0.7"]\n'
+    )
+    assert cli.kxray("batch", config).status == 0
 
 
 def test_vectors_are_the_tokens_mean_at_length_one(folder):

@@ -52,6 +52,13 @@ def test_a_fault_is_named(base, fault):
     assert (first.code, first.columns) == (fault.split(",")[0], ("message",))
 
 
+def test_lists_are_not_read_as_text(tmp_path):
+    table = tickets(600, 0).assign(message=lambda t: t.message.str.split())
+    kxray.baseline(table, target="refunded", output=(file := tmp_path / "base.json"))
+    [stored] = (c for c in json.loads(file.read_text("utf-8"))["columns"] if c["name"] == "message")
+    assert stored == {"name": "message", "kind": "text", "counts": [600, 0]}
+
+
 def test_a_baseline_without_bins_of_length_watches_only_for_blanks(tmp_path):
     file, table = tmp_path / "base.json", tickets(1500, 1)
     kxray.baseline(tickets(3000, 0), target="refunded", drop="message", output=file)

@@ -71,12 +71,15 @@ class Recording:
 
     @cached_property
     def profiles(self) -> dict[str, Profile]:
-        frame, design = self.snapshot.frame, self.snapshot.design
-        return {
+        frame, design, kinds = self.snapshot.frame, self.snapshot.design, self.dataset.kinds
+        profiles = {
             name: describe(frame[name], kind, design, target=name == self.options.target)
             for name, kind in self._kinds.items()
             if name in frame and frame[name].notna().any()
         }
+        # Lists are read as identifiers are, and reported as text.
+        unread = (n for n, p in profiles.items() if not p.has_bins and kinds[n] == "text")
+        return profiles | {n: profiles[n].model_copy(update={"kind": "text"}) for n in unread}
 
     @cached_property
     def binned(self) -> Binned:
