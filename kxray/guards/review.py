@@ -41,5 +41,5 @@ def strongest_inputs(problem: Problem) -> tuple[str, ...]:
     probe, inputs = Probe.of(problem), problem.inputs
     unexplained = probe.alone(np.asfortranarray(inputs.matrix[probe.rows]), inputs.levels)
     shortlist = [inputs.names[at] for at in np.argsort(unexplained, kind="stable")[:_SHORTLIST]]
-    measured = each_alone(problem.only([*shortlist, *inputs.texts]))
+    measured = each_alone(problem, [*shortlist, *inputs.texts])
     return tuple(name for name, information in measured.items() if information.low > 0)[:_NAMED]

@@ -41,15 +41,16 @@ _BLENDS = (0, 0.25, 0.5, 0.75, 1)
 _TRUSTS = (0, 0.3, 0.7, 0.95, 0.999)
 
 
-def each_alone(problem: Problem) -> dict[str, Estimate]:
-    """The information that each input holds about the target, best first."""
-    scorer, inputs = ColumnScorer.of(problem), problem.inputs
+def each_alone(problem: Problem, names: Iterable[str] | None = None) -> dict[str, Estimate]:
+    """The information that each input, or each of `names`, holds about the target, best first."""
+    scorer = ColumnScorer.of(problem)
+    inputs = problem.inputs if names is None else problem.inputs.columns(names)
     starts = range(0, len(inputs.names), _COLUMNS_A_TASK)
     blocks = [slice(at, at + _COLUMNS_A_TASK) for at in starts]
     tasks = [(scorer, inputs.matrix[:, block], inputs.levels[block]) for block in blocks]
     found = [each for block in fan_out(_measure, tasks, "Each column alone") for each in block]
     alone = dict(zip(inputs.names, found, strict=True))
-    scores = {name: own[:, None] for name, own in problem.text_scores.items()}
+    scores = {name: problem.text_scores[name][:, None] for name in inputs.texts}
     for name, parts in {**inputs.parts, **scores}.items():
         # A column holds at least what any of its parts does: a date's weekday, a text's words.
         views = [alone[name], *(scorer.estimate(part, 0) for part in parts.T)]
