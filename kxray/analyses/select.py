@@ -7,9 +7,11 @@ from typing import Any
 from kxray.commands.tables import SELECT
 from kxray.core import Run
 from kxray.core.parallel import workers
-from kxray.data.dataset import ColumnRequest, Source, load_dataset
+from kxray.data.dataset import ColumnRequest, Source
+from kxray.guards.past import own_past
 from kxray.guards.review import review
-from kxray.models.problem import prepare
+from kxray.information.fitting import fit
+from kxray.models.loading import load_problem
 from kxray.selection.findings import Request, Selection, select_columns
 
 
@@ -35,9 +37,11 @@ def select(
     search = {"max_columns": max_columns, "keep": keep, "rank_all": rank_all}
     options, settings = SELECT.resolve(target=target, **search, **shared)
     kept = ColumnRequest("keep", "--keep", settings["keep"] or (), "input")
-    dataset = load_dataset(source, options, [kept], cap=options.row_cap)
+    dataset, problem = load_problem(source, options, [kept])
     request = Request.of(settings, dataset)
     with workers(options):
-        problem = prepare(dataset, options)
-        run = Run(SELECT.name, settings, dataset.summary, review(dataset, problem))
+        warnings = review(dataset, problem)
+        if options.time and not problem.past:
+            warnings = (*own_past(dataset, problem, fit(problem, light=True)), *warnings)
+        run = Run(SELECT.name, settings, dataset.summary, warnings)
         return SelectResult(**vars(select_columns(problem, request, run)))

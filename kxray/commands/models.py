@@ -38,6 +38,7 @@ SUBOPTIMALITY = Command(
         shared.METRIC,
         shared.TARGET.needed(),
         *shared.PREDICTIONS,
+        *shared.SERIES,
         *shared.LEARNING,
     ),
 )

@@ -8,6 +8,7 @@ from kxray.core.vocabulary import DateOrder
 
 _reading = partial(Option, panel="Reading the file")
 _column = partial(Option, panel="Columns")
+_series = partial(Option, panel="Series")
 _prediction = partial(Option, panel="Predictions")
 _estimation = partial(Option, panel="Estimation")
 
@@ -47,6 +48,13 @@ TIME = _column("time", str, "Learn from earlier rows and test on later ones.", "
 WEIGHT = _column("weight", str, "How much each row counts.", "COL")
 DESIGN = (GROUP, TIME, WEIGHT)
 
+SERIES = (
+    _series("horizon", int, "Forecast this many steps of --time ahead.", "STEPS", bound=POSITIVE),
+    _series("series", list[str], "The columns that name each row's series.", "COLS"),
+    _series("known", list[str], "Inputs that are known ahead, such as prices or holidays.", "COLS"),
+    _series("season", list[int], "A season's length. Default: found.", "STEPS", bound=POSITIVE),
+)
+
 PREDICTION = _prediction(
     "prediction", list[str], "A model's column of numbers, labels or scores.", "COL", "-p"
 )
@@ -72,7 +80,8 @@ METRIC = Option(
     "metric",
     list[str],
     "Also score by this; the first one given decides the verdicts. For numbers: r2, rmse, mae, "
-    "pinball@Q, mape, rmsle, poisson. For classes: accuracy, log_loss, auc, brier, "
+    "pinball@Q, mape, rmsle, poisson, and mase with --horizon. For "
+    "classes: accuracy, log_loss, auc, brier, "
     "balanced_accuracy, macro_f1. For two: average_precision, f1, lift@S, recall@S, "
     "recall_at_precision@P.",
     "NAME",

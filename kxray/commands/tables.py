@@ -38,6 +38,8 @@ ACHIEVABLE = Command(
         "kxray achievable sample_data/churn.csv -t churn --drop 'model_*'",
         "kxray achievable sample_data/churn.csv -t churn --drop 'model_*' --new support_calls",
         "kxray achievable sample_data/diabetes.csv -t progression --rows 5000 --goal r2=0.5",
+        "kxray achievable sample_data/sales.csv -t units --time date --series store --horizon 7 "
+        "--known promotion --drop plan",
     ),
     options=(
         Option("new", list[str], "Also report what these columns add to the rest.", "COLS"),
@@ -51,6 +53,7 @@ ACHIEVABLE = Command(
         Option("save_predictions", str, "Write held-out predictions, as CSV or Parquet.", "FILE"),
         shared.METRIC,
         shared.TARGET.needed(),
+        *shared.SERIES,
         *shared.LEARNING,
     ),
 )
@@ -77,7 +80,7 @@ SELECT = Command(
         "kxray select sample_data/churn.csv -t churn --drop 'model_*'",
         "kxray select sample_data/diabetes.csv -t progression --keep age --names-only",
     ),
-    options=(*SEARCH, shared.METRIC, shared.TARGET.needed(), *shared.LEARNING),
+    options=(*SEARCH, shared.METRIC, shared.TARGET.needed(), *shared.SERIES, *shared.LEARNING),
 )
 
 SCENARIO = Command(

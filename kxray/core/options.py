@@ -32,6 +32,10 @@ class Options:
     group: str | None = None
     time: str | None = None
     weight: str | None = None
+    horizon: int | None = None
+    series: tuple[str, ...] = ()
+    known: tuple[str, ...] = ()
+    season: tuple[int, ...] = ()
     period: str | None = None
     every: Every | None = None
     task: Task | None = None

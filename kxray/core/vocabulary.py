@@ -6,8 +6,9 @@ Task = Literal["classification", "regression"]
 Effort = Literal["quick", "normal", "thorough"]
 Kind = Literal["numeric", "categorical", "datetime", "identifier", "text", "constant", "empty"]
 Role = Literal[
-    "input", "target", "prediction", "protected", "group", "time", "weight", "period", "ignored"
-]
+    "input", "target", "prediction", "protected", "group", "time", "weight", "period", "series",
+    "ignored",
+]  # fmt: skip
 PredictionKind = Literal["number", "label", "probability", "score"]
 Every = Literal["hour", "day", "week", "month"]
 DateOrder = Literal["dmy", "mdy"]
@@ -15,16 +16,16 @@ Status = Literal["pass", "fail", "undefined"]
 
 _WarningCode = Literal[
     "ambiguous", "beats_ceiling", "blank_group", "blank_prediction", "blank_target", "blank_time",
-    "bounds", "constant", "drift", "duplicate_rows", "empty", "estimator_changed", "few_periods",
-    "few_rows", "hard_labels", "history", "identifier", "infinite", "lax_tolerance", "layout",
-    "leak", "learner_warning", "looks_like_quantile", "merged_labels", "moved_on", "nested",
-    "new_column", "no_labels", "no_segments", "no_selection_rates", "not_a_number", "ordered_rows",
-    "outlier", "periods_differ", "rare_class", "rare_labels", "repeated_entities",
-    "repeated_scores", "repeated_text", "replaced_periods", "sampled", "saturated",
-    "serial_dates", "several_periods", "small_group", "summary_row", "task", "text",
-    "train_classes", "train_columns", "train_overlap", "uncalibrated", "unexpected_score",
-    "unmatched_rows", "unseen_value", "unusable", "unused_decision", "zero_probability",
-    "zero_weight",
+    "bounds", "clock_change", "constant", "drift", "duplicate_rows", "empty", "estimator_changed",
+    "few_periods", "few_rows", "gaps", "hard_labels", "history", "identifier", "infinite",
+    "lax_tolerance", "layout", "leak", "learner_warning", "looks_like_quantile", "merged_labels",
+    "moved_on", "nested", "new_column", "no_labels", "no_segments", "no_selection_rates",
+    "not_a_number", "ordered_rows", "outlier", "own_past", "periods_differ", "rare_class",
+    "rare_labels", "repeated_entities", "repeated_scores", "repeated_text", "replaced_periods",
+    "sampled", "saturated", "serial_dates", "several_periods", "short_series", "small_group",
+    "summary_row", "task", "text", "train_classes", "train_columns", "train_overlap",
+    "uncalibrated", "unexpected_score", "unmatched_rows", "unseen_value", "unusable",
+    "unused_decision", "zero_probability", "zero_weight",
 ]  # fmt: skip
 WARNING_CODES: tuple[str, ...] = get_args(_WarningCode)
 # The type checker keeps that list whole. The schema stays open to the codes of later releases.

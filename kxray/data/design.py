@@ -8,6 +8,7 @@ import pandas as pd
 from kxray.core import Bools, Floats, InputError, Ints, Notice, Role
 from kxray.core.vocabulary import WarningCode
 from kxray.io.cells.column import Column
+from kxray.io.cells.labels import spelled
 from kxray.io.rows import Rows
 
 
@@ -59,6 +60,14 @@ def time_values(column: Column, kept: Ints) -> Floats:
     if column.is_labels:
         return np.asarray(values.codes, dtype=float)
     return np.asarray(values if column.is_numbers else values.astype(np.int64) / 1e6)
+
+
+def packed_dates(numbers: pd.Series) -> "pd.Series | None":
+    """If they are all written as 20240131."""
+    if not numbers.dropna().between(19_000_101, 21_001_231).all():
+        return None
+    days = pd.to_datetime(spelled(numbers).astype("str"), format="%Y%m%d", errors="coerce")
+    return days if days.count() == numbers.count() > 0 else None
 
 
 def _unusable(rows: Rows, role: Role, column: Column) -> list[tuple[WarningCode, str, Bools, int]]:

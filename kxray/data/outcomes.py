@@ -5,7 +5,8 @@ from typing import Any
 
 import numpy as np
 
-from kxray.core import Floats, Ints, PredictionKind, Task
+from kxray.core import Bools, Floats, Ints, PredictionKind, Task
+from kxray.io.cells.labels import default_positive
 
 
 @dataclass(frozen=True)
@@ -14,6 +15,7 @@ class Numbers:
 
     name: str
     values: Floats
+    naive_errors: Floats | None = None  # in a forecast, what MASE divides each row's error by
 
     @property
     def task(self) -> Task:
@@ -28,7 +30,8 @@ class Numbers:
         return None
 
     def take(self, rows: Ints) -> "Numbers":
-        return replace(self, values=self.values[rows])
+        errors = None if self.naive_errors is None else self.naive_errors[rows]
+        return Numbers(self.name, self.values[rows], errors)
 
 
 @dataclass(frozen=True)
@@ -57,6 +60,19 @@ class Classes:
 
 
 Target = Numbers | Classes
+
+
+def narrowed(target: Target, kept: Bools | Ints) -> Target:
+    """As `take`, less the classes that no longer occur."""
+    if isinstance(target, Numbers):
+        return replace(target, values=target.values[kept])
+    occurs = np.bincount(target.codes[kept], minlength=len(target.labels)) > 0
+    labels = tuple(label for label, left in zip(target.labels, occurs, strict=True) if left)
+    codes = (occurs.cumsum() - 1).astype(target.codes.dtype)[target.codes[kept]]
+    positive = target.positive if len(labels) == 2 else None
+    if positive is None and len(labels) == 2:
+        positive = default_positive(labels, np.bincount(codes).tolist())
+    return Classes(target.name, codes, labels, positive)
 
 
 @dataclass(frozen=True)

@@ -8,7 +8,7 @@ from functools import partial
 import numpy as np
 import pyarrow as pa
 
-from kxray.core import ColumnSummary, InputSummary, Kind, Notice, Options, Role, listed
+from kxray.core import ColumnSummary, InputError, InputSummary, Kind, Notice, Options, Role, listed
 from kxray.core.vocabulary import WarningCode
 from kxray.data.design import design_column
 from kxray.data.kinds import INPUT_KINDS, has_identifier_name, kind_of, looks_like_serial_dates
@@ -16,6 +16,7 @@ from kxray.data.roles import Assignment, ColumnRequest, assign_roles
 from kxray.data.targets import target_column
 from kxray.io.cells.column import Column
 from kxray.io.formats.opening import Source
+from kxray.io.limits import MOST_HISTORY_CELLS
 from kxray.io.overlapping import two_at_a_time
 from kxray.io.rows import Rows
 
@@ -117,17 +118,27 @@ def survey(
     cap: int | None = None,
     inputs: bool = True,
     every_column: bool = False,
+    whole: bool = False,
 ) -> Survey:
-    """Read a source. Of a large one, only the columns that may be used are read."""
+    """Read a source. Of a large one, only the columns that may be used are read.
+
+    One that must be read `whole` is refused if it is too large to hold.
+    """
     rows = Rows(source, options)
     assignment = assign_roles(rows.names, options, requests, inputs=inputs)
     roles, candidates = assignment.roles, set(assignment.candidates)
     needed = [name for name in rows.names if name in roles or name in candidates]
     if cap is not None and options.max_rows is None:
         cap = min(cap, max(cap * _USUAL_COLUMNS, _FEWEST_CELLS_AT_CAP) // max(len(needed), 1))
+    cap = MOST_HISTORY_CELLS // len(needed) if whole else cap
     read_all = every_column or rows.reader.small or not needed
     spelled = {*assignment.as_labels, *assignment.design.values()}
     rows.gather(rows.names if read_all else needed, cap, assignment.design.get("target"), spelled)
+    if whole and cap and rows.matching > cap:
+        raise InputError(
+            f"Series are read whole, which allows {cap:,} rows of {len(needed):,} columns, and this "
+            f"has {rows.matching:,}. Take some series with --where, or some columns with --features."
+        )
     columns, kinds = {}, {}
     interpret = partial(_interpreted, rows, assignment.roles, assignment.as_labels)
     each = two_at_a_time if rows.may_overlap else map

@@ -1,6 +1,7 @@
 """Inputs that give the target away. They are named, and left in: some tables are just easy."""
 
 from collections.abc import Iterator
+from dataclasses import replace
 from math import lgamma
 from typing import NamedTuple
 
@@ -8,7 +9,7 @@ import numpy as np
 
 from kxray.core import Bools, Floats, Ints, Notice, listed
 from kxray.data.dataset import Dataset
-from kxray.data.outcomes import Classes
+from kxray.data.outcomes import Classes, Numbers
 from kxray.guards.probe import Probe, best_pair
 from kxray.guards.text import quotes_target
 from kxray.information.words import keywords
@@ -62,6 +63,21 @@ def leaks(dataset: Dataset, problem: Problem) -> Iterator[Notice]:
     if least <= limits.together and probe.evidence >= 2 * needed:
         names = sorted(inputs.names[at] for at in pair)
         yield _notice(names, f"{listed(names)} together all but determine '{target}'")
+
+
+def as_changes(problem: Problem) -> Problem:
+    """A forecast's numbers as changes over its horizon, since any two trends match each other."""
+    assert problem.past
+    if isinstance(problem.target, Classes):
+        return problem
+    inputs, matrix = problem.inputs, problem.inputs.matrix.copy()
+    for at, name in enumerate(inputs.names):
+        if name in inputs.parts and not inputs.levels[at]:
+            matrix[:, at] = inputs.parts[name][:, 0]
+    changes = Numbers(problem.target.name, problem.target.values - problem.past.naive)
+    if not np.ptp(changes.values):
+        return problem
+    return replace(problem.left_to_learn, inputs=replace(inputs, matrix=matrix), target=changes)
 
 
 def _in_text(problem: Problem, probe: Probe, name: str, limits: _Limits, needed: float) -> str:

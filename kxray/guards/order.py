@@ -132,8 +132,8 @@ def _wandering_notice(target: str, alike: float) -> Notice:
         "ordered_rows",
         (target,),
         f"'{target}' wanders slowly over time (autocorrelation {alike:.2f}), so any input that "
-        "also drifts can seem to predict it, even with --time. Predict its change from the "
-        "previous row instead.",
+        "also drifts can seem to predict it, even with --time. Pass --horizon STEPS, to "
+        "forecast it from its own past.",
     )
 
 

@@ -5,11 +5,12 @@ import numpy as np
 from kxray.core import Notice
 from kxray.data.dataset import Dataset
 from kxray.guards.entities import Entities, find_entities
-from kxray.guards.leaks import leaks
+from kxray.guards.leaks import as_changes, leaks
 from kxray.guards.order import ordered_rows
 from kxray.guards.probe import Probe
 from kxray.guards.target import few_rows, outliers, rare_classes
 from kxray.information.univariate import each_alone
+from kxray.models.past import Past
 from kxray.models.problem import Problem
 
 _SHORTLIST, _NAMED = 12, 3
@@ -24,6 +25,8 @@ def review_given(
     dataset: Dataset, problem: Problem, entities: Entities | None
 ) -> tuple[Notice, ...]:
     """For a caller that has looked for repeated entities itself."""
+    if problem.past:
+        return _of_series(dataset, problem, problem.past)
     return (
         *leaks(dataset, problem),
         *([entities.notice()] if entities else []),
@@ -36,8 +39,20 @@ def review_given(
     )
 
 
+def _of_series(dataset: Dataset, problem: Problem, past: Past) -> tuple[Notice, ...]:
+    return (
+        *(leaks(dataset, as_changes(problem)) if problem.inputs.names else ()),
+        *problem.warnings,
+        *(() if past.history.series.any() else outliers(dataset)),
+        *rare_classes(dataset),
+        *dataset.warnings,
+    )
+
+
 def strongest_inputs(problem: Problem) -> tuple[str, ...]:
     """Best first, and only those whose information held-out rows demonstrate."""
+    if problem.past:  # inputs are seen only as of the horizon, or as the user vouches
+        return ()
     probe, inputs = Probe.of(problem), problem.inputs
     unexplained = probe.alone(np.asfortranarray(inputs.matrix[probe.rows]), inputs.levels)
     shortlist = [inputs.names[at] for at in np.argsort(unexplained, kind="stable")[:_SHORTLIST]]

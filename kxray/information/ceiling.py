@@ -9,7 +9,7 @@ import numpy as np
 from kxray.core import Estimate, Floats, Notice
 from kxray.data.outcomes import Classes
 from kxray.information.curve import OF_COLUMNS, OF_TEXT, Curve, Habit
-from kxray.information.fitting import Fit, fit_by_size, without_inputs
+from kxray.information.fitting import Fit, baseline_scores, fit_by_size
 from kxray.information.generalized import TargetScale
 from kxray.information.outlook import MoreRows, Outlook
 from kxray.information.words import text_tells
@@ -28,7 +28,7 @@ _TOO_MUCH_HIDDEN = 0.02
 
 @dataclass(frozen=True)
 class MetricRange:
-    baseline: Estimate  # with no inputs
+    baseline: Estimate  # with no inputs; for a series, of the better naive forecast
     reached: Estimate  # by kxray's learners, on held-out rows
     ceiling: Estimate  # by the best model, with unlimited rows
     threshold: float | None = None  # the probability from which the learners chose the positive
@@ -59,7 +59,7 @@ class Assessment:
     @property
     def deciding_metric(self) -> MetricName:
         """What verdicts rest on. Accuracy would miss a change in the odds of a rare class."""
-        usual = (*self.truth.asked, "r2", "auc", "log_loss")
+        usual = (*self.truth.leading, "r2", "auc", "log_loss")
         return next(name for name in usual if name in self.metrics)
 
     @property
@@ -94,18 +94,18 @@ class Assessment:
 
 
 def assess(problem: Problem, may_steepen: bool = False) -> Assessment:
-    sized, constant = fit_by_size(problem), without_inputs(problem)
+    sized = fit_by_size(problem)
     rows, fits = zip(*sized, strict=True)
     scale, full = TargetScale.of(problem), fits[-1]
     points = tuple(_point(problem, fit, size, scale) for size, fit in sized)
     # A test's threshold, and the cost of naming a column.
     naming = 2 * math.log(len(problem.inputs.names) + 1)
     hidden = (problem.sampling.critical**2 + naming) / problem.effective_rows
-    has_text = text_tells(problem)
+    has_text = text_tells(problem.left_to_learn)
     habit = OF_TEXT if has_text else OF_COLUMNS
     extension = _Extension(problem, rows, hidden, may_steepen or has_text, habit)
     ranges, outlooks = {}, {}
-    for name, baseline in intervals(constant.metrics, problem.truth).items():
+    for name, baseline in intervals(baseline_scores(problem), problem.truth).items():
         metric, shown = metric_named(name), [point.metrics[name] for point in points]
         scores = [fit.metrics[name] for fit in fits]
         outlooks[name] = outlook = extension.of_metric(metric, baseline.value, scores, shown)
@@ -113,7 +113,7 @@ def assess(problem: Problem, may_steepen: bool = False) -> Assessment:
         ceiling = metric.signed(ceiling).clip(*metric.bounds)
         ranges[name] = MetricRange(baseline, shown[-1], ceiling, full.said_for(name).threshold)
     information = extension.of_information(fits, scale).clip(0, scale.most_information)
-    warnings = _saturation(problem) if full.saturated and not scale.discrete else ()
+    warnings = _saturation(problem) if full.saturated and not (scale.discrete or problem.past) else ()
     doubts = problem.effective_rows, hidden, problem.truth, warnings
     return Assessment(full, information, scale, ranges, points, outlooks, *doubts)
 

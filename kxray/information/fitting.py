@@ -10,7 +10,9 @@ from kxray.core.parallel import fan_out
 from kxray.data.outcomes import Classes, Prediction
 from kxray.information import log_scores
 from kxray.information.amounts import Amounts
+from kxray.information.baselines import Baselines, on_naive_errors
 from kxray.information.tailoring.classes import decided
+from kxray.information.tailoring.forecasts import guessed_ahead
 from kxray.information.tailoring.numbers import guessed
 from kxray.metrics.blind import blind_prediction, blind_scores
 from kxray.metrics.table import MetricName, reported, scores
@@ -73,12 +75,16 @@ def fit_by_size(problem: Problem) -> list[tuple[float, Fit]]:
 
 def _fits(stack: Stack, sizes: list[int]) -> list[Fit]:
     problem = stack.problem
-    if not problem.inputs.names:
+    if not problem.all_inputs.names:
         return [without_inputs(problem)] * len(sizes)
     if isinstance(problem.target, Classes):
         chances = predict_classes(stack, problem.target.codes, len(problem.target.labels))
         return [_of_classes(stack, chances[size]) for size in sizes]
-    forecasts = predict_numbers(stack, problem.target.values)
+    forecasts = predict_numbers(stack, problem.left_to_learn.target.outcomes.astype(float))
+    if past := problem.past:
+        known = problem.target.values, problem.row_weights
+        blends = [(past.blended(forecasts[n].means, *known), forecasts[n].spread_indexes) for n in sizes]
+        return [score_forecasts(problem, *blend) for blend in blends]
     scoring = fan_out(_of_numbers, [(forecasts[n], problem, stack.folds) for n in sizes], "Scoring")
     amounts, logs = zip(*scoring, strict=True)
     aimed = [metric for metric in reported(problem.truth) if metric.aim]
@@ -87,6 +93,27 @@ def _fits(stack: Stack, sizes: list[int]) -> list[Fit]:
         _scored(problem, forecasts[size].means[problem.scored], own, tailored[size])
         for size, own in zip(sizes, logs, strict=True)
     ]
+
+
+def score_forecasts(problem: Problem, said: Floats, spread: Floats | None = None) -> Fit:
+    """Of a series, from a mean or from probabilities for every row."""
+    assert problem.past
+    if (footing := problem.past.footing) is None:
+        return _of_classes(Stack.of(problem, light=False), said)
+    on_errors, naive = on_naive_errors(problem)
+    centres, zeros = footing.scaled(said - naive), np.zeros(len(said))
+    indexes = zeros if spread is None else np.nan_to_num(spread)
+    forecasts = Forecasts(centres, centres, centres, zeros, indexes, None)
+    logs = _of_numbers(forecasts, on_errors, problem.folds)[1]
+    tailored = guessed_ahead(problem, said, reported(problem.truth))
+    return _scored(problem, said[problem.scored], logs, tailored)
+
+
+def baseline_scores(problem: Problem) -> dict[MetricName, Statistic]:
+    """Of the best constant or, for a series, of the better naive forecast."""
+    if problem.past:
+        return Baselines.of(problem).better
+    return blind_scores(problem.truth, reported(problem.truth))
 
 
 def _of_classes(stack: Stack, chances: Floats) -> Fit:

@@ -8,6 +8,7 @@ import numpy as np
 
 from kxray.core import Estimate, Floats
 from kxray.data.outcomes import Classes, Prediction
+from kxray.information.baselines import on_naive_errors
 from kxray.metrics.regression import rmse
 from kxray.models.problem import Problem
 from kxray.stats.information import accuracy_bound, generalized_r2
@@ -37,6 +38,8 @@ class TargetScale:
     @staticmethod
     def of(problem: Problem) -> "TargetScale":
         target, sampling = problem.target, problem.sampling
+        if problem.past and problem.past.footing:
+            return _of_naive_errors(problem, problem.past.footing.scale[problem.scored])
         values = problem.truth.target.outcomes
         distinct, level, counts = np.unique(values, return_inverse=True, return_counts=True)
         mass = np.bincount(level, sampling.shares).astype(float)
@@ -70,6 +73,15 @@ class TargetScale:
             return Generalized(r2=r2, log_likelihood=log_likelihood, accuracy=accuracy)
         spread = estimate(lambda nats: (deviation or 0) * math.exp(-nats))
         return Generalized(r2=r2, log_likelihood=log_likelihood, rmse=spread)
+
+
+def _of_naive_errors(problem: Problem, sizes: Floats) -> TargetScale:
+    """In the target's own unit, from the errors in their usual `sizes`."""
+    on_errors, naive = on_naive_errors(problem)
+    found, said = TargetScale.of(on_errors), Prediction.of(problem.target, naive[problem.scored])
+    shift = 0 if found.discrete else problem.sampling.mean(np.log(np.where(sizes > 0, sizes, 1))).value
+    entropy = found.entropy.map(lambda nats: nats + shift)
+    return TargetScale(entropy, found.discrete, rmse(problem.truth, said).value, None)
 
 
 def _density(distinct: Floats, mass: Floats, sampling: Sampling) -> Floats:

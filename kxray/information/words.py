@@ -32,6 +32,8 @@ class Word:
 
 def telling_words(problem: Problem) -> dict[str, tuple[Word, ...]] | None:
     """By column of free text, or None without any. Each adds to those before it."""
+    if problem.past:  # the target's mean beside a word would show a trend, not the word
+        return None
     return {
         name: tuple(_described(problem, *found) for found in keywords(problem, name))
         for name in sorted(problem.inputs.free_text)

@@ -6,7 +6,7 @@ import numpy as np
 from scipy import special
 
 from kxray.core import Floats
-from kxray.data.outcomes import Prediction
+from kxray.data.outcomes import Numbers, Prediction
 from kxray.metrics.truth import Truth
 from kxray.stats.sampling import Statistic
 
@@ -22,6 +22,11 @@ def absolute_errors(truth: Truth, model: Prediction) -> Floats:
 
 def relative_errors(truth: Truth, model: Prediction) -> Floats:
     return np.abs(errors(truth, model) / truth.values)
+
+
+def scaled_errors(truth: Truth, model: Prediction) -> Floats:
+    assert isinstance(truth.target, Numbers) and truth.target.naive_errors is not None
+    return absolute_errors(truth, model) / truth.target.naive_errors
 
 
 def pinball_losses(level: float, truth: Truth, model: Prediction) -> Floats:

@@ -62,6 +62,8 @@ def misfit(metric: Metric, target: Target) -> str | None:
     if not isinstance(target, Numbers):
         is_beyond = metric.two_classes and target.positive is None
         return f"needs two classes, and '{target.name}' has more" if is_beyond else None
+    if metric.name == "mase" and target.naive_errors is None:
+        return "is for forecasts, which achievable, select and suboptimality make with --horizon"
     aim, values = metric.aim, target.values
     if aim and aim.relative and (zeros := np.count_nonzero(values == 0)):
         return f"divides by the target, and '{target.name}' is 0 in {zeros:,} of the rows"

@@ -67,6 +67,7 @@ USUAL = (
 _ON_REQUEST = (
     _mean_loss("mae", "MAE", regression.absolute_errors, Aim(0.5), unit="target",
                row_loss="absolute"),
+    _mean_loss("mase", "MASE", regression.scaled_errors, Aim(0.5)),
     _mean_loss("mape", "MAPE", regression.relative_errors, Aim(0.5, relative=True), unit="share"),
     Metric("rmsle", "RMSLE", "numbers", regression.rmsle, row_loss="squared_log",
            improvement=_of_spread, curve_power=2, aim=Aim(logged=True)),
@@ -124,7 +125,7 @@ if TYPE_CHECKING:
 else:
     MetricName, LossName = Literal[METRIC_NAMES], Literal[LOSS_NAMES]
     CostlessLossName = Literal[COSTLESS_NAMES]
-    RowLossName = Literal[(*ROW_LOSSES, "mape", "poisson", "pinball@Q")]
+    RowLossName = Literal[(*ROW_LOSSES, "mape", "mase", "poisson", "pinball@Q")]
     Criterion = Literal[MetricName, LossName]
 
 
@@ -154,7 +155,8 @@ def row_losses(name: RowLossName) -> RowLosses:
 def reported(truth: Truth) -> list[Metric]:
     """The user's own metrics, then the usual ones. Many classes are ranked only on request."""
     usual = (m.name for m in USUAL if m.needs != "ranking" or truth.is_positive is not None)
-    return [metric_named(name) for name in dict.fromkeys([*truth.asked, *usual])]
+    names = [*truth.asked, *("rmse", "mase") * truth.is_forecast, *usual]
+    return [metric_named(name) for name in dict.fromkeys(names)]
 
 
 def each_score(

@@ -31,6 +31,16 @@ class Truth:
         assert isinstance(self.target, Classes)
         return self.target.codes
 
+    @property
+    def is_forecast(self) -> bool:
+        """Of numbers."""
+        return isinstance(self.target, Numbers) and self.target.naive_errors is not None
+
+    @property
+    def leading(self) -> tuple[str, ...]:
+        """Those asked for or, since R² flatters any series with a trend, a forecast's RMSE."""
+        return self.asked or ("rmse",) * self.is_forecast
+
     @cached_property
     def is_positive(self) -> Bools | None:
         """For two classes only."""

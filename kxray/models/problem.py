@@ -9,10 +9,11 @@ import pandas as pd
 
 from kxray.core import Floats, InputError, Ints, Notice, Options, listed
 from kxray.data.dataset import Dataset
-from kxray.data.outcomes import Classes, Target
+from kxray.data.outcomes import Classes, Numbers, Target
 from kxray.metrics.requests import check_target
 from kxray.metrics.truth import Truth
 from kxray.models.inputs import Inputs, embedded, encode
+from kxray.models.past import Past
 from kxray.models.plan import layout_for
 from kxray.models.text.lessons import responses_of
 from kxray.resampling.copies import find_copies, with_alike
@@ -41,6 +42,19 @@ class Problem:
     options: Options
     warnings: tuple[Notice, ...]
     growth: float = 1.0  # where another table is learned from, its rows for each scored one
+    past: Past | None = None  # for a forecast. It is learned from whichever inputs are kept
+
+    @cached_property
+    def all_inputs(self) -> Inputs:
+        return self.inputs if self.past is None else self.past.inputs.joined(self.inputs)
+
+    @cached_property
+    def left_to_learn(self) -> "Problem":
+        """In a forecast of numbers, aimed at the errors of the rules, each by its usual size."""
+        if self.past is None or self.past.footing is None:
+            return self
+        errors = Numbers(self.target.name, self.past.footing.relative(self.target.outcomes))
+        return replace(self.asking(()), target=errors, past=None)
 
     @cached_property
     def truth(self) -> Truth:
@@ -62,7 +76,7 @@ class Problem:
     @cached_property
     def effective_rows(self) -> float:
         """What the rows are worth to learn from, given how alike the target is within clusters."""
-        target, sampling = self.truth.target, self.sampling
+        target, sampling = self.left_to_learn.truth.target, self.sampling
         if sampling.clusters is None:
             return self.growth * sampling.effective_units
         if isinstance(target, Classes):
@@ -123,7 +137,13 @@ class Problem:
 
 
 def prepare(dataset: Dataset, options: Options) -> Problem:
-    target = _learnable_target(dataset)
+    target = learnable_target(dataset)
+    if not len(dataset.inputs.columns):
+        raise InputError(
+            "No column is left to predict from. `kxray inspect` shows which were set aside, and "
+            "--features brings them back. To forecast from the target's own past, pass --time and "
+            "--horizon."
+        )
     check_target(options.metric, target)
     inputs = embedded(encode(dataset.inputs, dataset.kinds), dataset.inputs, options)
     order, columns = _canonical_order(inputs, target, dataset)
@@ -188,7 +208,7 @@ def _canonical_order(inputs: Inputs, target: Target, dataset: Dataset) -> tuple[
     return random_order(hashes, 0, *ties), columns
 
 
-def _learnable_target(dataset: Dataset) -> Target:
+def learnable_target(dataset: Dataset) -> Target:
     target = dataset.target
     if target is None:
         raise InputError("There is no target. Name the column to predict with --target.")
@@ -207,11 +227,6 @@ def _learnable_target(dataset: Dataset) -> Target:
         raise InputError(
             f"'{target.name}' has {len(target.labels):,} classes in {len(outcomes):,} rows, too "
             "few rows a class to learn from. Merge classes, or choose another target."
-        )
-    if not len(dataset.inputs.columns):
-        raise InputError(
-            "No column is left to predict from. `kxray inspect` shows which were set aside, and "
-            "--features brings them back."
         )
     return target
 

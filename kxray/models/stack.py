@@ -37,7 +37,7 @@ class Stack:
             plan, blocks = LIGHT, problem.first_blocks
             if len(blocks) > 2:
                 blocks = tuple(block.as_one_fold() for block in blocks)
-        return cls(problem, plan, blocks, *problem.inputs.with_parts())
+        return cls(problem, plan, blocks, *problem.all_inputs.with_parts())
 
     def with_curve(self) -> "Stack":
         """Each block then fits smaller sets of its rows too."""
@@ -68,12 +68,12 @@ class Stack:
     def data(
         self, target: Floats | Ints, classes: int, weights: Floats, plan: Plan
     ) -> TrainingData:
-        problem = self.problem
+        problem, inputs = self.problem, self.problem.all_inputs
         return TrainingData(
             *(self.matrix, self.levels, target, classes, weights, problem.splitter, plan),
             seed=problem.options.seed % 2**30,
-            supervised=(*problem.inputs.texts.values(), *problem.inputs.supervised.values()),
-            texts=len(problem.inputs.texts),
+            supervised=(*inputs.texts.values(), *inputs.supervised.values()),
+            texts=len(inputs.texts),
         )
 
     def gathered(self, by_block: Sequence[Floats]) -> Floats:

@@ -9,13 +9,12 @@ from numpy.random import Generator
 from kxray.core import Bools, Floats, InputError, Ints
 from kxray.resampling.copies import Copies, agreement, linked
 from kxray.resampling.folds import Block, Fold, Layout
+from kxray.resampling.origins import FIRST_PERIOD, PERIODS, Origins
 from kxray.stats.binning import dense_codes, rank_bins
 
 FEWEST_GROUPS = 5  # judgements: with fewer, a fold has next to nothing to learn from
 _FEWEST_TIMES = 5
 _FEWEST_TRAINING_ROWS = 4
-# The earliest 40% of the rows are only learned from, so that no period is predicted from a few.
-_FIRST_PERIOD, _PERIODS = 0.4, 4
 _GROUP_FOLDS_A_PERIOD = 3  # the fewest that learn from most groups; each costs a fit
 _LATEST_SHARE = 0.25  # of a period's training rows, on which its tuning is judged
 _TIME_CLUSTERS = 50  # as many as cluster-robust errors usually need (Cameron and Miller, 2015)
@@ -33,6 +32,7 @@ class Splitter:
     units: Ints  # rows that share a code are never on both sides of a fold
     copies: Ints | None = None  # a fold does not train on rows that share a test row's code
     times: Floats | None = None
+    origins: Origins | None = None  # for a forecast, whose times are steps
 
     @classmethod
     def of(
@@ -73,6 +73,8 @@ class Splitter:
         """A code for the rows whose errors are alike, and so count as one draw."""
         if self.is_grouped:
             return self.units
+        if self.origins and self.times is not None:
+            return self.origins.stretches(self.times)
         return self.copies if self.times is None else time_clusters(self.times)
 
     def folds(self, count: int, rng: Generator) -> tuple[Fold, ...]:
@@ -150,7 +152,8 @@ class Splitter:
 
     def _forward(self, times: Floats, rng: Generator) -> Iterator[tuple[Bools, Bools]]:
         """Each period is predicted from the ones before it and, given groups, from other groups."""
-        period, side = _periods(times), np.zeros(len(times), int)
+        period = self.origins.periods(times) if self.origins else _periods(times)
+        side = np.zeros(len(times), int)
         if self.is_grouped:
             side = assign_folds(side, _GROUP_FOLDS_A_PERIOD, rng, self.units)
         for now in range(1, period.max() + 1):
@@ -160,6 +163,8 @@ class Splitter:
     def _purged(self, train: Ints, test: Ints) -> Fold:
         if self.copies is not None:
             train = train[~np.isin(self.copies[train], self.copies[test])]
+        if self.origins and self.times is not None and len(test):
+            train = train[self.times[train] <= self.times[test].min() - self.origins.horizon]
         return Fold(train.astype(np.int32), test.astype(np.int32))
 
     def _why_too_few(self) -> str:
@@ -203,7 +208,7 @@ def _periods(times: Floats) -> Ints:
             f"--time has {distinct} distinct values, and at least {_FEWEST_TIMES} are needed. "
             "Name a finer column, or use --group."
         )
-    starts = np.quantile(moments, np.linspace(_FIRST_PERIOD, 1, _PERIODS + 1)[:-1]).round()
+    starts = np.quantile(moments, np.linspace(FIRST_PERIOD, 1, PERIODS + 1)[:-1]).round()
     return np.searchsorted(np.unique(starts.clip(2, None)), moments, side="right")
 
 

@@ -8,11 +8,13 @@ from kxray.core import Estimate, InputError, Result, Run, Task
 from kxray.data.dataset import Dataset
 from kxray.information.ceiling import MetricRange, assess
 from kxray.information.generalized import Generalized, TargetScale
+from kxray.information.horizon import Horizon, describe_horizon
 from kxray.information.univariate import each_alone
 from kxray.information.words import Word, telling_words
 from kxray.io.names import match_columns
 from kxray.metrics.table import MetricName
 from kxray.models.problem import Problem
+from kxray.selection.lags import Lag, telling_lags
 from kxray.selection.search import Search, Stop
 from kxray.selection.steps import Step, running_figures, substitutes, unfitted_steps
 
@@ -43,6 +45,8 @@ class Selection(Result):
     deciding_metric: MetricName | None = None  # the first --metric
     metrics: dict[MetricName, MetricRange] | None = None  # with --metric: of the selected columns
     words: dict[str, tuple[Word, ...]] | None = None  # by column of free text
+    horizon: Horizon | None = None
+    lags: tuple[Lag, ...] | None = None
 
 
 @dataclass(frozen=True)
@@ -71,7 +75,7 @@ class Request:
 
 def select_columns(problem: Problem, request: Request, run: Run) -> Selection:
     most, scale = request.most(len(problem.inputs.names)), TargetScale.of(problem)
-    alone = each_alone(problem)
+    alone = each_alone(problem.left_to_learn) if problem.inputs.names else {}
     for name in problem.inputs.free_text:
         alone[name] = replace(alone[name], high=alone[name].high + _UNREAD * alone[name].value)
     alone = {name: nats.clip(0, scale.most_information) for name, nats in alone.items()}
@@ -82,12 +86,15 @@ def select_columns(problem: Problem, request: Request, run: Run) -> Selection:
         target_entropy=scale.entropy,
         univariate=tuple(Alone(name, nats, scale.figures(nats)) for name, nats in alone.items()),
         words=telling_words(problem),
+        lags=telling_lags(problem) if problem.past else None,
     )
-    if not most:
+    if not most and not problem.past:
         return found
 
-    search = Search(problem, alone)
-    if request.keep:
+    if problem.past and not problem.truth.leading:
+        problem = problem.asking(["log_loss"])
+    search, deciding = Search(problem, alone), next(iter(problem.truth.leading), None)
+    if request.keep and most:
         search.keep(request.keep)
     stop = search.advance(most)
     path = list(search.path)
@@ -96,10 +103,12 @@ def select_columns(problem: Problem, request: Request, run: Run) -> Selection:
     stand_ins = [substitutes(search.trials, path, position) for position in range(len(path))]
     unfitted = search.rank_rest(most) if request.rank_all else []
 
-    full = assess(problem.only(selected)) if selected else None
-    total = full.information if full else Estimate(0, 0, 0)
-    remainder = remainder.clip(0, scale.most_information - total.value)
-    steps = running_figures(search.path, stand_ins, full, problem.truth, scale)
+    full = assess(problem.only(selected)) if selected or problem.past else None
+    # Of a forecast, the full engine would credit the columns with its better use of the past.
+    anchor, start = None if problem.past else full, search.trials.run(()).fit.metrics
+    steps = running_figures(search.path, stand_ins, anchor, start, problem.truth, scale)
+    total = steps[len(path) - 1].mutual_information if path else Estimate(0, 0, 0)
+    remainder = remainder.clip(0, max(scale.most_information - total.value, 0))
     if unfitted:
         steps += unfitted_steps(unfitted, steps[-1], remainder.high, scale)
     return replace(
@@ -109,7 +118,8 @@ def select_columns(problem: Problem, request: Request, run: Run) -> Selection:
         selected=selected,
         stop=stop,
         remainder=remainder,
-        deciding_metric=next(iter(problem.truth.asked), None),
-        metrics=full.metrics if full and problem.truth.asked else None,
+        deciding_metric=deciding,
+        metrics=full.metrics if full and deciding else None,
+        horizon=describe_horizon(problem, full.fit, deciding) if full and deciding else None,
         share=remainder.map(lambda nats: 1 / (1 + nats / total.value)) if total.value else None,
     )

@@ -8,8 +8,7 @@ import numpy as np
 from kxray.core import Estimate, Floats
 from kxray.information.ceiling import Assessment
 from kxray.information.generalized import Generalized, TargetScale
-from kxray.metrics.blind import blind_scores
-from kxray.metrics.table import MetricName, intervals, metric_named, reported
+from kxray.metrics.table import MetricName, intervals, metric_named
 from kxray.metrics.truth import Truth
 from kxray.selection.search import Basis, Taken
 from kxray.selection.trials import Trials
@@ -64,15 +63,19 @@ def running_figures(
     path: Sequence[Taken],
     substitutes: Sequence[tuple[str, ...]],
     full: Assessment | None,
+    previous: dict[MetricName, Statistic],
     truth: Truth,
     scale: TargetScale,
 ) -> tuple[Step, ...]:
-    """`substitutes` has an entry for each selected column, and `full` assesses those columns."""
+    """`substitutes` has an entry for each selected column, and `full` assesses those columns.
+
+    `previous` are the scores with none.
+    """
     last, most = len(substitutes) - 1, scale.most_information
     measured = np.maximum.accumulate([0.0, *(taken.information.value for taken in path)])[1:]
-    totals = _anchored(measured, last, full.information.value if full else 0).clip(0, most)
+    anchor = full.information.value if full else measured[last] if last >= 0 else 0
+    totals = _anchored(measured, last, anchor).clip(0, most)
     sampling, steps = truth.sampling, list[Step]()
-    previous = blind_scores(truth, reported(truth))
     for at, (taken, total) in enumerate(zip(path, totals, strict=True)):
         before = totals[at - 1] if at else 0.0
         gained = taken.information - path[at - 1].information if at else taken.information
@@ -111,7 +114,7 @@ def _metric_gain(
     truth: Truth, after: dict[MetricName, Statistic], before: dict[MetricName, Statistic]
 ) -> Estimate | None:
     """Between light fits, so that the last step is not credited with the full engine's lead."""
-    if (name := next(iter(truth.asked), None)) is None:
+    if (name := next(iter(truth.leading), None)) is None:
         return None
     return truth.sampling.interval(metric_named(name).merit(after[name] - before[name]))
 

@@ -67,7 +67,8 @@ class Trials:
     def __init__(self, problem: Problem, alone: Mapping[str, Estimate]) -> None:
         self.problem, self.screen = problem, Screen(problem)
         self._alone = alone
-        self._fit = lru_cache(_FITS_KEPT)(lambda names: fit(problem.only(names), light=True))
+        self._fit = lru_cache(_FITS_KEPT)(self._beyond_past)
+        self._of_past = fit(problem.only(()), light=True) if problem.past else None
         self._scores: dict[frozenset[str], float] = {}
         self._yields: dict[str, float] = {}
         self._likeness: dict[str, dict[str, float]] = {}
@@ -78,6 +79,12 @@ class Trials:
         trial = Trial(names, self._fit(frozenset(names)))
         self._scores[frozenset(names)] = trial.nats
         return trial
+
+    def _beyond_past(self, names: frozenset[str]) -> Fit:
+        """In a forecast, columns count by the information that they add to the series' past."""
+        start = self._of_past
+        found = start if start and not names else fit(self.problem.only(names), light=True)
+        return replace(found, information=found.information - start.information) if start else found
 
     def replication(self, names: Sequence[str], new: Sequence[str]) -> Statistic:
         """What `new` gain over shuffled copies of themselves, on fresh folds.
@@ -164,7 +171,8 @@ class Trials:
         """Best first, with every one fitted."""
         new = [(*base.names, name) for name in among if not self.was_run((*base.names, name))]
         scores = fan_out(_nats, [(self.problem.only(names),) for names in new], "Trying columns")
-        self._scores.update(zip(map(frozenset, new), scores, strict=True))
+        start = self._of_past.information.value if self._of_past else 0
+        self._scores |= {frozenset(n): nats - start for n, nats in zip(new, scores, strict=True)}
         return sorted(among, key=lambda name: -self.nats((*base.names, name)))
 
     def _as_nats(self, guess: float) -> float:

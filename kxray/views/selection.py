@@ -1,15 +1,17 @@
 """What `select` and `explain` both show."""
 
 import math
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 
 from kxray.core import Estimate, listed
 from kxray.information.generalized import Generalized
+from kxray.information.horizon import Horizon
 from kxray.metrics.table import MetricName, metric_named
 from kxray.selection.findings import Selection
+from kxray.selection.lags import Lag
 from kxray.selection.search import Basis
 from kxray.selection.steps import Step
-from kxray.views import wording
+from kxray.views import series, wording
 from kxray.views.document import Bar, Block, Cell, IntervalChart, LineChart, Series, Table
 from kxray.views.text import word_tables
 from kxray.views.wording import counted, number, with_interval
@@ -35,7 +37,32 @@ def names(result: Selection) -> str | None:
 
 
 def headline(result: Selection) -> str:
+    if result.horizon:
+        return " ".join(_on_the_past(result, result.horizon))
     return " ".join([*_on_the_metric(result), _on_information(result), *_idle(result)])
+
+
+def _on_the_past(result: Selection, horizon: Horizon) -> Iterator[str]:
+    own = f"the past of '{result.target}'"
+    if result.selected:
+        yield f"To {own}, {listed(result.selected, most=8)} add{'s' * (len(result.selected) == 1)} something."
+        yield from _idle(result)
+    if result.stop == "limit":
+        yield "The search stopped at --max-columns."
+    elif not result.selected:
+        yield f"No input shows a sure gain over {own}." if result.univariate else "There is no input."
+    if spans := [lag.span for lag in result.lags or ()]:
+        yield f"The values that matter lie {', '.join(spans)} back."
+    else:
+        yield "No single earlier value adds to its average."
+    if result.metrics:
+        yield series.finding(horizon, result.target, result.metrics[horizon.metric])
+
+
+def _lags(lags: Sequence[Lag]) -> Table:
+    rows = [(lag.span, with_interval(lag.gain, wording.percent)) for lag in lags]
+    note = "In a linear forecast from the series' average and the lags above, on held-out rows."
+    return Table(("lag", "error falls by"), rows, "Its own past, in order", note)
 
 
 def _on_the_metric(result: Selection) -> Iterator[str]:
@@ -89,12 +116,19 @@ def _on_information(result: Selection) -> str:
 
 
 def blocks(result: Selection) -> Iterator[Block]:
+    if result.horizon:
+        yield series.what_was_found(result.horizon)
+        yield from series.track_charts(result.horizon, result.target)
+    if result.lags:
+        yield _lags(result.lags)
+    if not result.univariate:
+        return
     if result.steps:
         yield _steps(result)
         yield _path(result)
     if result.selected and result.deciding_metric:
         yield _metric_gains(result, result.deciding_metric)
-    if result.selected:
+    if result.selected and not result.horizon:
         yield _generalized(result)
     if rows := [(s.column, ", ".join(s.substitutes)) for s in result.steps if s.substitutes]:
         note = "Each is close to the chosen column, and brings most of its gain in its place."
@@ -140,6 +174,8 @@ def _whole_percent(share: float) -> str:
 
 def _steps(result: Selection) -> Table:
     asked = result.run.settings.get("metric", ())
+    if result.horizon and not asked:
+        asked = list(dict.fromkeys([result.horizon.metric, *result.steps[0].metrics]))[:2]
     shown = asked or [metric for metric in _SHOWN if metric in result.steps[0].metrics][:2]
     whole = result.steps[-1].mutual_information.value
     if result.remainder and len(result.steps) == len(result.selected):
@@ -176,12 +212,12 @@ def _label(position: int, step: Step) -> Cell:
 def _path(result: Selection) -> LineChart:
     steps = result.steps[: max(len(result.selected), _CHARTED)]
     totals = [step.mutual_information for step in steps]
-    series = [Series.banded("columns so far", range(1, len(totals) + 1), totals)]
+    lines = [Series.banded("columns so far", range(1, len(totals) + 1), totals)]
     if result.selected and result.remainder and len(totals) > 1:
         whole = totals[len(result.selected) - 1].value + result.remainder.value
-        series.append(Series("all columns", (1, len(totals)), (whole, whole), style="dashed"))
+        lines.append(Series("all columns", (1, len(totals)), (whole, whole), style="dashed"))
     labels = [step.column for step in steps]
-    return LineChart("The selection path", "column added", "information (nats)", series, labels)
+    return LineChart("The selection path", "column added", "information (nats)", lines, labels)
 
 
 def _generalized(result: Selection) -> Table:
@@ -224,5 +260,6 @@ def _alone(result: Selection) -> Table:
         for each in shown
     ]
     hidden = len(result.univariate) - len(shown)
+    title = "Each input alone, against what rules on the past leave" if result.horizon else "Each column alone"
     note = f"And {hidden:,} more: --max-columns 0 or --json lists them all." if hidden else ""
-    return Table(("column", "nats", "", "generalized R²"), rows, "Each column alone", note)
+    return Table(("column", "nats", "", "generalized R²"), rows, title, note)

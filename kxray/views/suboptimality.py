@@ -5,7 +5,9 @@ from collections.abc import Iterator, Sequence
 from kxray.analyses.suboptimality.result import ModelScore, NextStep, SuboptimalityResult, Unused
 from kxray.core import Estimate, listed
 from kxray.information.generalized import Generalized
+from kxray.information.horizon import Horizon
 from kxray.metrics.table import MetricName, metric_named
+from kxray.views import series
 from kxray.views.document import Block, Cell, Document, IntervalChart, Paragraph, Table
 from kxray.views.text import ceiling_caveat
 from kxray.views.wording import amount, number, with_interval, writer
@@ -15,12 +17,17 @@ _MOST_NAMED = 3
 
 def view(result: SuboptimalityResult) -> Document:
     blocks: list[Block] = [*_remarks(result), _scores(result), *ceiling_caveat(result.run)]
+    if horizon := result.horizon:
+        target = result.run.settings["target"]
+        blocks = [series.what_was_found(horizon), *blocks, series.naive_table(horizon, result.metrics)]
+        blocks += series.track_charts(horizon, target, result.prediction)
     blocks += [_chart(result), _gains(result)]
     if result.unused:
         blocks.append(_unused(result))
     if result.segments:
         blocks.append(_segments(result))
-    blocks += [_information(result), _generalized(result)]
+    if not result.horizon:
+        blocks += [_information(result), _generalized(result)]
     return Document(f"Suboptimality of {result.prediction}", " ".join(_sentences(result)), blocks)
 
 
@@ -41,11 +48,18 @@ def _sentences(result: SuboptimalityResult) -> Iterator[str]:
         f"The model's {metric_named(metric).label} is {write(score.model.value)}, and the ceiling "
         f"about {write(ceiling.value)} ({write(ceiling.low)} to {write(ceiling.high)}){gap}."
     )
+    if horizon := result.horizon:
+        yield f"That is {horizon.span} ahead, where {series.rival(horizon)} has {write(_baseline(result, horizon))}."
     warned = {notice.code for notice in result.warnings}
     if "use_columns" in result.next_steps and "leak" in warned:
         yield "But some input may give the answer away: see the warning."
     elif "use_columns" in result.next_steps and "ordered_rows" in warned:
         yield "But the rows look ordered in time, so the gain may not be real: see the warning."
+
+
+def _baseline(result: SuboptimalityResult, horizon: Horizon) -> float:
+    scores = horizon.baselines.seasonal if horizon.baseline_season else horizon.baselines.naive
+    return scores[result.deciding_metric].value
 
 
 def _headline_metric(result: SuboptimalityResult) -> MetricName:
@@ -62,7 +76,8 @@ def _advice(step: NextStep, metric: MetricName, result: SuboptimalityResult) -> 
     if step == "check_predictions":
         return (
             f"Check these predictions before trusting any figure: their {name} is beyond what the "
-            "inputs seem to allow, as happens on a model's own training rows."
+            "inputs seem to allow, as happens on a model's own training rows"
+            f"{', or with data from inside the horizon' * bool(result.horizon)}."
         )
     if step == "recalibrate" and score.threshold is not None:
         return (
@@ -76,7 +91,8 @@ def _advice(step: NextStep, metric: MetricName, result: SuboptimalityResult) -> 
             f"alone would {change} {_gain(score.recalibration_gain, metric).text}."
         )
     if step == "use_columns":
-        columns = listed(_most_useful(result.unused))
+        columns, target = listed(_most_useful(result.unused)), result.run.settings["target"]
+        columns = columns.replace(f"'{target}'", f"the past of '{target}'") if result.horizon else columns
         beyond = " beyond recalibrating" if "recalibrate" in result.next_steps else ""
         return (
             f"{'Use' if first else 'Then use'} the inputs better{columns and ', above all '}"
@@ -117,7 +133,7 @@ def _remarks(result: SuboptimalityResult) -> Iterator[Paragraph]:
     metric = result.deciding_metric
     score = result.metrics[metric]
     own, reached, gain = score.model, score.reached, score.columns_gain
-    if result.training_rows is None:
+    if result.training_rows is None and not result.horizon:
         yield Paragraph(
             f"kxray learned from these {result.run.input.rows_used:,} rows alone, which may be far "
             "fewer rows than the model saw. --train FILE gives it the same ones."

@@ -9,14 +9,16 @@ from kxray.commands.tables import ACHIEVABLE
 from kxray.core import Run
 from kxray.core.files import PathLike
 from kxray.core.parallel import workers
-from kxray.data.dataset import ColumnRequest, Source, load_dataset
+from kxray.data.dataset import ColumnRequest, Source
 from kxray.guards.entities import find_entities
+from kxray.guards.past import own_past
 from kxray.guards.review import review_given, strongest_inputs
 from kxray.information.ceiling import Assessment, assess
+from kxray.information.horizon import describe_horizon
 from kxray.information.outlook import MORE
 from kxray.information.words import telling_words
 from kxray.metrics.table import MetricName
-from kxray.models.problem import prepare
+from kxray.models.loading import load_problem
 
 __all__ = ["AchievableResult", "achievable"]
 
@@ -47,21 +49,22 @@ def achievable(
     if file is not None:
         saving.check_destination(file, sources)
     request = ColumnRequest("new", "--new", settings["new"] or (), "input")
-    dataset = load_dataset(source, options, [request], cap=options.row_cap)
-    problem = prepare(dataset, options)
+    dataset, problem = load_problem(source, options, [request])
     if aim:
         problem = goals.scored_by(aim[0], problem)
     with workers(options):
         entities = find_entities(dataset, problem)
         found = assess(problem, may_steepen=entities is not None)
         unseen = variants.unseen(problem, found, entities) if entities else None
-        warnings = review_given(dataset, problem, entities if unseen else None)
+        warnings = tuple(own_past(dataset, problem, found.fit))
+        warnings += review_given(dataset, problem, entities if unseen else None)
         gain = variants.gain(problem, found, dataset.named["new"]) if request.patterns else None
         without_leaks = variants.without_leaks(problem, warnings)
         strongest, words = strongest_inputs(problem), telling_words(problem)
     if file is not None:
         saving.save(saving.held_out_table(dataset, problem, found.fit), file, sources)
-    known, size, deciding = problem.target, len(problem.order), found.deciding_metric
+    known, size, deciding = problem.target, len(dataset.inputs), found.deciding_metric
+    headline_metric = _headline_metric(found)
     return AchievableResult(
         run=Run(ACHIEVABLE.name, settings, dataset.summary, warnings + found.warnings),
         target=known.name,
@@ -71,7 +74,7 @@ def achievable(
         target_entropy=found.scale.entropy,
         generalized=found.scale.figures(found.information),
         metrics=found.metrics,
-        headline_metric=_headline_metric(found),
+        headline_metric=headline_metric,
         deciding_metric=deciding,
         more_rows=found.more_rows(deciding),
         top_is_open=found.top_is_open(deciding),
@@ -84,6 +87,7 @@ def achievable(
         unseen=unseen,
         strongest=strongest,
         words=words,
+        horizon=describe_horizon(problem, found.fit, headline_metric),
     )
 
 
@@ -91,5 +95,5 @@ def _headline_metric(found: Assessment) -> MetricName:
     """Accuracy hides real signal when one class dominates, so AUC then speaks instead."""
     if found.truth.asked or "r2" in found.metrics:
         return found.deciding_metric
-    lopsided = found.metrics["accuracy"].baseline.value > 0.85
+    lopsided = found.truth.class_shares.max() > 0.85
     return "auc" if lopsided and "auc" in found.metrics else "accuracy"

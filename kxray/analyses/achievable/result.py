@@ -6,6 +6,7 @@ from typing import Literal
 from kxray.core import Estimate, Result, Task
 from kxray.information.ceiling import CurvePoint, MetricRange
 from kxray.information.generalized import Generalized
+from kxray.information.horizon import Horizon
 from kxray.information.outlook import GoalVerdict, MoreRows
 from kxray.information.words import Word
 from kxray.metrics.table import MetricName
@@ -81,3 +82,4 @@ class AchievableResult(Result):
     unseen: Unseen | None = None
     strongest: tuple[str, ...] = ()
     words: dict[str, tuple[Word, ...]] | None = None  # by column of free text
+    horizon: Horizon | None = None

@@ -8,6 +8,7 @@ import pandas as pd
 from kxray.analyses.suboptimality import advice, losses
 from kxray.analyses.suboptimality.cautions import cautions, suited_metric
 from kxray.analyses.suboptimality.fits import PairedFits
+from kxray.analyses.suboptimality.forecasts import load_forecast, unused_in_forecast
 from kxray.analyses.suboptimality.places import weak_segments
 from kxray.analyses.suboptimality.result import SuboptimalityResult
 from kxray.analyses.suboptimality.standing import Standing
@@ -18,11 +19,14 @@ from kxray.core.safe_text import without_secrets
 from kxray.data.dataset import ColumnRequest, Dataset, Source
 from kxray.data.predictions.loading import load_predictions
 from kxray.data.training_rows import load_training_rows
+from kxray.guards.past import own_past
 from kxray.guards.review import review
+from kxray.information.horizon import describe_horizon
 from kxray.metrics.requests import check_model
 from kxray.metrics.table import metric_named
 from kxray.models.problem import prepare
 from kxray.models.taught import taught_by
+from kxray.series.history import is_forecast
 
 
 def suboptimality(
@@ -46,12 +50,16 @@ def suboptimality(
     settings["train"] = settings["train"] and without_secrets(settings["train"])
     seen = settings["model_features"]
     requests = [ColumnRequest("seen", "--model-features", seen, "input")] if seen else []
-    dataset, (model,) = load_predictions(source, options, requests, cap=options.row_cap)
-    own_columns = _own_columns(dataset)
-    problem = prepare(dataset, options)
-    check_model(problem.truth, model.take(problem.order[problem.scored]))
-    training = None if train is None else load_training_rows(train, options, dataset)
-    fits = PairedFits(model, problem, taught_by(training, dataset, problem) if training else None)
+    fits: PairedFits
+    if is_forecast(options):
+        dataset, fits = load_forecast(source, options, requests, has_train=train is not None)
+    else:
+        dataset, (model,) = load_predictions(source, options, requests, cap=options.row_cap)
+        fits = PairedFits(model, prepare(dataset, options), None)
+    own_columns, problem, model = _own_columns(dataset), fits.problem, fits.model
+    check_model(problem.truth, fits.given)
+    if training := None if train is None else load_training_rows(train, options, dataset):
+        fits = PairedFits(model, problem, taught_by(training, dataset, problem))
     with workers(options):
         left, standing = losses.information_left(fits), advice.deciding(fits)
         steps, suited = advice.next_steps(standing, left), suited_metric(fits)
@@ -59,8 +67,10 @@ def suboptimality(
         parts = losses.by_model_features(fits, own_columns, left) if own_columns else None
         # Every useful column adds to labels, however good they are: it restores the confidence.
         improvable = "use_columns" in steps or (left.low > 0 and model.kind != "label")
-        unused = advice.unused_columns(standing) if improvable else ()
-        warnings = (*review(dataset, problem), *cautions(fits, steps, suited))
+        find_unused = unused_in_forecast if problem.past else advice.unused_columns
+        unused = find_unused(standing) if improvable else ()
+        warnings = tuple(own_past(dataset, problem, standing.rival))
+        warnings += (*review(dataset, problem), *cautions(fits, steps, suited))
     warnings += training.warnings if training else ()
     standings = (Standing(fits, metric_named(name)) for name in fits.from_inputs.metrics)
     scale, held = fits.from_inputs.scale, losses.information_held(fits)
@@ -80,13 +90,14 @@ def suboptimality(
             each.metric.name: each.score("check_predictions" not in steps) for each in standings
         },
         unused=unused,
-        segments=weak_segments(standing, dataset.inputs),
+        segments=weak_segments(standing, dataset),
         training_rows=len(training.inputs) if training else None,
         suited_metric=suited,
         aso=additive.aso if additive else None,
         additive_penalty=additive.penalty if additive else None,
         residual=additive.residual if additive else None,
         model_features=parts,
+        horizon=describe_horizon(problem, fits.from_inputs.fit, standing.metric.name, fits.given),
     )
 
 

@@ -24,7 +24,7 @@ _FAINTEST_PROMISE = 0.05  # of the leader's
 
 def deciding(fits: PairedFits) -> Standing:
     """On the user's first metric, or else the one that this kind of prediction is made for."""
-    name = next(iter(fits.problem.options.metric), _MADE_FOR[fits.model.kind])
+    name = next(iter(fits.problem.truth.leading), _MADE_FOR[fits.model.kind])
     return Standing(fits, metric_named(name))
 
 
@@ -52,7 +52,7 @@ def next_steps(standing: Standing, left: Estimate) -> tuple[NextStep, ...]:
     if metric.name == "r2":
         # A long tail blurs R² however many rows there are, but not the information.
         unsure = unsure and generalized_r2(left.high) > _TOO_WIDE_TO_STOP
-    if is_open and not (unsure or fits.taught):
+    if is_open and not (unsure or fits.taught or fits.problem.past):
         return ("add_train",)
     has_room = room.value > 2 * _WORTH_HAVING * remaining
     rising = has_room and fits.from_inputs.more_rows(metric.name) == "would_help"

@@ -7,7 +7,6 @@ import numpy as np
 from kxray.analyses.suboptimality.fits import PairedFits
 from kxray.analyses.suboptimality.result import NextStep
 from kxray.core import Notice
-from kxray.information.fitting import fit
 from kxray.metrics.regression import errors
 from kxray.metrics.table import MetricName, scores
 
@@ -29,8 +28,8 @@ def suited_metric(fits: PairedFits) -> MetricName | None:
     below = round(sampling.mean((1 - np.sign(off)) / 2).value, 2)
     # Beside a common value such as zero, even a right median is not exceeded half the time.
     names = ["mae"] + [f"pinball@{below:g}"] * (_ABOUT_HALF < abs(below - 0.5) < 0.495)
-    asking = fits.alone.asking(names)
-    refitted, own = fit(asking, light=True).metrics, scores(asking.truth, fits.given)
+    refitted = fits.refit_asking(names).metrics
+    own = scores(fits.problem.asking(names).truth, fits.given)
     saved = {name: 1 - refitted[name].value / own[name].value for name in names}
     if abs(below - 0.5) <= _ABOUT_HALF:
         return "mae" if saved["mae"] < _AS_GOOD else None
@@ -43,7 +42,15 @@ def cautions(
 ) -> Iterator[Notice]:
     model = fits.model
     yield from fits.from_inputs.warnings
-    if "check_predictions" in steps:
+    if "check_predictions" in steps and (past := fits.problem.past):
+        yield Notice(
+            "beats_ceiling",
+            model.columns,
+            f"'{model.name}' scores better than any forecast from these inputs is estimated to. "
+            f"Usually it was made less than {past.history.clock.span(past.horizon)} ahead, or "
+            "fitted on these rows; otherwise it saw inputs that are missing here, or not --known.",
+        )
+    elif "check_predictions" in steps:
         rows = "" if fits.taught else ", or far more rows, which --train would show"
         yield Notice(
             "beats_ceiling",
@@ -53,12 +60,13 @@ def cautions(
             "Use held-out predictions, with all of the model's inputs.",
         )
     if suited:
+        label = "RMSE" if fits.problem.past else "R²"
         yield Notice(
             "looks_like_quantile",
             model.columns,
-            f"'{model.name}' looks like a {'median' if suited == 'mae' else 'quantile'}, and R² "
-            f"rewards the mean. If it is meant to be one, pass --metric {suited}: advice for R² "
-            "may make it worse.",
+            f"'{model.name}' looks like a {'median' if suited == 'mae' else 'quantile'}, and "
+            f"{label} rewards the mean. If it is meant to be one, pass --metric {suited}: advice "
+            f"for {label} may make it worse.",
         )
     if model.kind == "label":
         yield Notice(

@@ -37,6 +37,9 @@ class PairedFits:
         """Of the target, from the predictions alone."""
         return fit(self.alone, light=True)
 
+    def refit_asking(self, metrics: Sequence[str]) -> Fit:
+        return fit(self.alone.asking(metrics), light=True)
+
     @cached_property
     def recalibrated(self) -> Fit:
         """Of the target of `joint`, from the predictions alone."""

@@ -77,7 +77,7 @@ def generalized(scale: TargetScale, held: Estimate, mean_error: float) -> Genera
 def additive(fits: PairedFits, left: Estimate) -> Additive | None:
     """ASO = I(e; x, f) = SO + I(e; f), so it takes only one more fit, on the predictions alone."""
     problem, sampling = fits.problem, fits.problem.sampling
-    if not isinstance(problem.target, Numbers):
+    if problem.past or not isinstance(problem.target, Numbers):
         return None
     truth = problem.target.values
     errors = truth - fits.model.matrix[problem.order, 0]

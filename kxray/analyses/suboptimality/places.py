@@ -4,18 +4,24 @@ from dataclasses import replace
 from typing import Any
 
 import numpy as np
-import pandas as pd
 
 from kxray.analyses.suboptimality.standing import Standing
 from kxray.core import Bools, Estimate, Floats
+from kxray.data.dataset import Dataset
 from kxray.data.outcomes import Prediction
 from kxray.metrics.table import row_losses
 from kxray.segments.search import Segment, find_segments
 
 
-def weak_segments(standing: Standing, inputs: pd.DataFrame) -> tuple[Segment, ...]:
+def weak_segments(standing: Standing, dataset: Dataset) -> tuple[Segment, ...]:
     fits, metric = standing.fits, standing.metric
     problem, given, better = fits.problem, fits.given, standing.rival.said_for(metric.name)
+    inputs = dataset.inputs
+    if problem.past:  # only what a forecaster knows of the step that it forecasts
+        known, keys = (list(dataset.named[key]) for key in ("known", "series"))
+        inputs = inputs[known].join(dataset.requested[keys])
+        if inputs.columns.empty:
+            return ()
     if metric.needs == "ranking" and given.kind != "probability":
         given = fits.recalibrated.prediction  # on the rival's scale, so that the two can mix
 

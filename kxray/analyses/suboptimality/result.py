@@ -6,6 +6,7 @@ from typing import Literal
 
 from kxray.core import Estimate, PredictionKind, Result, Task
 from kxray.information.generalized import Generalized
+from kxray.information.horizon import Horizon
 from kxray.metrics.table import MetricName
 from kxray.segments.search import Segment
 
@@ -71,6 +72,7 @@ class SuboptimalityResult(Result):
     additive_penalty: Estimate | None = None
     residual: Generalized | None = None
     model_features: ModelFeatures | None = None
+    horizon: Horizon | None = None
 
     def _can_be_judged(self) -> bool:
         return "check_predictions" not in self.next_steps

@@ -66,6 +66,9 @@ class Standing:
     def beats_ceiling(self) -> bool:
         """Whether even the low end of the model's score is clear of the ceiling's high end."""
         top = self.metric.signed(self.bounds.ceiling).high
+        if self.fits.problem.past:  # rough spells widen both intervals, but not their difference
+            beyond = -self.headroom(self.best_alone, is_trusted=False).high
+            return beyond > _CLEARLY_BEYOND * (self.perfect - top)
         score = self.fits.problem.sampling.interval(self.best_alone)
         return score.low > top + _CLEARLY_BEYOND * (self.perfect - top)
 

@@ -7,12 +7,12 @@ from dataclasses import replace
 import numpy as np
 import pandas as pd
 
-from kxray.core import Bools, InputError, Notice, Options, listed
+from kxray.core import InputError, Notice, Options, listed
 from kxray.data.dataset import ColumnRequest, Dataset, Source, load_dataset
-from kxray.data.outcomes import Classes, Numbers, Prediction, Target
+from kxray.data.outcomes import Classes, Numbers, Prediction, narrowed
 from kxray.data.predictions.class_columns import read_probabilities
 from kxray.data.predictions.single_column import read_column
-from kxray.io.cells.labels import default_positive, row_name, spelled
+from kxray.io.cells.labels import row_name, spelled
 
 _MOST_CLASS_CODES = 30
 _NAMED_GLOB = re.compile(r"(?:(?P<name>[\w .+-]+)=)?(?P<glob>.+)", re.DOTALL)
@@ -28,32 +28,38 @@ def load_predictions(
     several: bool = False,
 ) -> tuple[Dataset, tuple[Prediction, ...]]:
     """The dataset, less the rows that any model left blank, and each model: -p, then --proba."""
-    if not (options.prediction or options.proba):
-        raise InputError("Name the predictions with -p COL, or --proba GLOB for a column a class.")
-    globs = _named_globs(options.proba)
-    own = [
-        ColumnRequest(f"proba {name}", "--proba", (glob,), "prediction")
-        for name, glob in globs.items()
-    ]
-    if options.prediction:
-        own.insert(0, ColumnRequest("prediction", "--prediction", options.prediction, "prediction"))
-    options = _with_task(options)
+    own, options = prediction_requests(options), with_task(options)
     dataset = load_dataset(source, options, (*own, *requests), cap=cap, inputs=inputs)
     if options.labelled_only:
         dataset = _awaiting_labels(dataset)
     dataset = _without_blanks(dataset, [name for c in own for name in dataset.named[c.key]])
-
-    columns = [dataset.requested[name] for name in dataset.named.get("prediction", ())]
     if not options.task:
-        dataset = _with_class_codes(dataset, columns)
+        dataset = _with_class_codes(dataset, _single_columns(dataset))
+    return dataset, read_models(dataset, options, several)
+
+
+def prediction_requests(options: Options) -> list[ColumnRequest]:
+    if not (options.prediction or options.proba):
+        raise InputError("Name the predictions with -p COL, or --proba GLOB for a column a class.")
+    own = [
+        ColumnRequest(f"proba {name}", "--proba", (glob,), "prediction")
+        for name, glob in _named_globs(options.proba).items()
+    ]
+    if options.prediction:
+        own.insert(0, ColumnRequest("prediction", "--prediction", options.prediction, "prediction"))
+    return own
+
+
+def read_models(dataset: Dataset, options: Options, several: bool = False) -> tuple[Prediction, ...]:
+    """From a dataset in which no prediction is blank."""
     target = dataset.target
     if isinstance(target, Classes) and len(target.labels) < 2:
         raise InputError(
             f"Every row of '{target.name}' that has a prediction is {listed(target.labels)}, and "
             "a model can only be judged where the truth varies. Use rows of another value too."
         )
-    models = [read_column(column, target, options) for column in columns]
-    for name in globs:
+    models = [read_column(column, target, options) for column in _single_columns(dataset)]
+    for name in _named_globs(options.proba):
         table = dataset.requested[list(dataset.named[f"proba {name}"])]
         models.append(read_probabilities(name, table, target, options))
     _check_together(models, options)
@@ -62,7 +68,11 @@ def load_predictions(
             f"This command takes one model, but got {listed(model.name for model in models)}. "
             "Name one with -p, give a column a class with --proba, or use `kxray compare`."
         )
-    return dataset, tuple(models)
+    return tuple(models)
+
+
+def _single_columns(dataset: Dataset) -> list[pd.Series]:
+    return [dataset.requested[name] for name in dataset.named.get("prediction", ())]
 
 
 def unlabelled_rows(dataset: Dataset) -> int:
@@ -91,7 +101,7 @@ def _named_globs(patterns: Sequence[str]) -> dict[str, str]:
     return globs
 
 
-def _with_task(options: Options) -> Options:
+def with_task(options: Options) -> Options:
     """Stating the kind of the predictions settles the task too."""
     if options.task or not options.target:
         return options
@@ -151,17 +161,5 @@ def _without_blanks(dataset: Dataset, columns: Sequence[str]) -> Dataset:
         f"{(~kept).sum():,} of {len(kept):,} rows have no prediction in {listed(holed)} and were "
         f"left out (the first is {first}). If those are the hard cases, the figures flatter.",
     )
-    left = dataset.take(np.flatnonzero(kept), dataset.target and _narrowed(dataset.target, kept))
+    left = dataset.take(np.flatnonzero(kept), dataset.target and narrowed(dataset.target, kept))
     return replace(left, warnings=(*dataset.warnings, notice))
-
-
-def _narrowed(target: Target, kept: Bools) -> Target:
-    if isinstance(target, Numbers):
-        return replace(target, values=target.values[kept])
-    occurs = np.bincount(target.codes[kept], minlength=len(target.labels)) > 0
-    labels = tuple(label for label, left in zip(target.labels, occurs, strict=True) if left)
-    codes = (occurs.cumsum() - 1).astype(target.codes.dtype)[target.codes[kept]]
-    positive = target.positive if len(labels) == 2 else None
-    if positive is None and len(labels) == 2:
-        positive = default_positive(labels, np.bincount(codes).tolist())
-    return Classes(target.name, codes, labels, positive)

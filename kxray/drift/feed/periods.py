@@ -9,7 +9,7 @@ import pandas as pd
 from kxray.core import Floats, InputError, Ints
 from kxray.core.vocabulary import DateOrder, Every
 from kxray.data.dataset import Table
-from kxray.data.design import sorts_by_time
+from kxray.data.design import packed_dates, sorts_by_time
 from kxray.drift.profiles import as_numbers
 from kxray.drift.record import Feed, Unit
 from kxray.io.cells.labels import spell_number, spelled
@@ -105,9 +105,8 @@ def _moments(table: Table, name: str) -> "pd.Series | None":
     column = table.frame[name]
     for doubt in (w for w in table.warnings if w.code == "ambiguous" and name in w.columns):
         raise InputError(doubt.message)
-    if column.dtype.kind == "f" and column.dropna().between(19_000_101, 21_001_231).all():
-        days = pd.to_datetime(spelled(column).astype("str"), format="%Y%m%d", errors="coerce")
-        return days if days.count() == column.count() > 0 else None
+    if column.dtype.kind == "f":
+        return packed_dates(column)
     if column.dtype.kind != "M":
         return None
     codes, words = pd.factorize(table.text[name], use_na_sentinel=False)

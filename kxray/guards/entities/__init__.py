@@ -62,7 +62,7 @@ class Entities:
 
 
 def find_entities(dataset: Dataset, problem: Problem) -> Entities | None:
-    if dataset.groups is not None:
+    if dataset.groups is not None or problem.past:
         return None
     # One row of each unit, since exact copies are kept together anyway.
     unit = pd.factorize(problem.splitter.units)[0]

@@ -26,7 +26,7 @@ from kxray.stats.normal_scores import NormalScores
 
 # The errors' distribution is known by so many points, which crowd in its tails.
 _EDGES = np.r_[0, special.ndtr(np.linspace(-3, 3, 41)), 1]
-_POINTS, _CHANCES = (_EDGES[1:] + _EDGES[:-1]) / 2, np.diff(_EDGES)
+POINTS, CHANCES = (_EDGES[1:] + _EDGES[:-1]) / 2, np.diff(_EDGES)
 # Judgements, which benchmarks/metrics.py checks.
 _ROWS_A_BAND, _MOST_BANDS, _KNOTS = 500, 24, 256
 _TREES_WORTH = 0.02  # of the loss, that trees of the metric's own must save on trial
@@ -61,19 +61,23 @@ def _own_trees(stack: Stack, outcomes: "_Outcomes", metric: Metric) -> Floats | 
     return trees.predictions() if min(losses) < (1 - _TREES_WORTH) * losses[0] else None
 
 
+def band_edges(centres: Floats) -> Floats:
+    """Between rows whose errors are taken to have one shape."""
+    return rank_edges(centres, int(np.clip(len(centres) // _ROWS_A_BAND, 1, _MOST_BANDS)))
+
+
 def _likely_errors(forecast: Forecast, rows: Rows) -> Floats:
     """[rows, points], in spreads: those of the fold's training rows with a like centre."""
     errors, folds = (forecast.values - forecast.centre) / forecast.spread, rows.folds
-    counted = forecast.centre[rows.weights > 0]
-    edges = rank_edges(counted, int(np.clip(len(counted) // _ROWS_A_BAND, 1, _MOST_BANDS)))
+    edges = band_edges(forecast.centre[rows.weights > 0])
     band, order = edges.searchsorted(forecast.centre, "right"), np.argsort(errors)
-    shapes = np.zeros((len(folds.trains), len(edges) + 1, len(_POINTS)))
+    shapes = np.zeros((len(folds.trains), len(edges) + 1, len(POINTS)))
     for number in range(len(edges) + 1):
         own = order[band[order] == number]
         weights = rows.weights[own] * folds.trains[:, folds.part[own]]
         for fold, below in enumerate(weights.cumsum(axis=1)):
             if below[-1]:
-                shapes[fold, number] = errors[own[below.searchsorted(_POINTS * below[-1])]]
+                shapes[fold, number] = errors[own[below.searchsorted(POINTS * below[-1])]]
     return np.asarray(shapes[folds.fold, band])
 
 
@@ -132,8 +136,8 @@ class _Outcomes:
         values = scale.inverse(forecast.centre[:, None] + forecast.spread[:, None] * errors)
         values = values.clip(*self._levels[[0, -1]])
         if forecasts.atom is None:
-            return values, _CHANCES
+            return values, CHANCES
         at_atom = forecasts.atom_chances[self.amounts.known, None]
         values = np.hstack([values, np.full_like(at_atom, forecasts.atom)])
-        chances, order = np.hstack([_CHANCES * (1 - at_atom), at_atom]), values.argsort(axis=1)
+        chances, order = np.hstack([CHANCES * (1 - at_atom), at_atom]), values.argsort(axis=1)
         return np.take_along_axis(values, order, 1), np.take_along_axis(chances, order, 1)

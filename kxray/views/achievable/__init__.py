@@ -4,6 +4,7 @@ from kxray.analyses.achievable.result import AchievableResult, Gain
 from kxray.core import listed
 from kxray.information.ceiling import MetricRange
 from kxray.metrics.table import MetricName, metric_named
+from kxray.views import series
 from kxray.views.achievable.charts import curve_chart, scores_chart
 from kxray.views.achievable.sentences import headline, is_no_better, warned
 from kxray.views.document import Bar, Block, Document, Paragraph, Table
@@ -13,11 +14,15 @@ from kxray.views.wording import amount, counted, number, strongest_hint, with_in
 
 def view(result: AchievableResult) -> Document:
     blocks: list[Block] = [_scores(result), *ceiling_caveat(result.run)]
+    if horizon := result.horizon:
+        blocks = [series.what_was_found(horizon), *blocks, series.naive_table(horizon, result.metrics)]
+        blocks += series.track_charts(horizon, result.target)
     if result.unseen:
         blocks.append(_by_entities(result))
     if result.forecast:
         blocks.append(_forecasts(result))
-    blocks.append(_information(result))
+    if not result.horizon:
+        blocks.append(_information(result))
     if result.gain:
         blocks.append(_gains(result.gain))
     blocks += [*word_tables(result.words), scores_chart(result), curve_chart(result)]
@@ -33,6 +38,8 @@ def _scores(result: AchievableResult) -> Table:
     inputs = sum(column.role == "input" for column in summary.columns)
     title = f"{result.task.capitalize()}, {counted(summary.rows_used, 'row')}, "
     title += counted(inputs, "input")
+    if known := result.run.settings["known"]:
+        title += f" (known ahead: {', '.join(known)})"
     if result.positive is not None:
         title += f", positive class '{result.positive}'"
     rows: list[list[str | Bar]] = [

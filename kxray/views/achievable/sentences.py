@@ -6,6 +6,7 @@ from kxray.analyses.achievable.result import AchievableResult, Gain, Goal, Unsee
 from kxray.core import Estimate, listed
 from kxray.information.outlook import MORE
 from kxray.metrics.table import MetricName, metric_named
+from kxray.views import series
 from kxray.views.wording import number, phrase, spoken, writer
 
 
@@ -34,9 +35,11 @@ def _sentences(result: AchievableResult) -> Iterator[str]:
         )
     if result.unseen:
         yield _on_unseen(result, result.unseen)
+    elif not leaks and warned(result, "own_past"):
+        yield "But its own past would predict it far better, and is left out: pass --horizon."
     elif not leaks and warned(result, "ordered_rows"):
         yield "But the rows look ordered in time, so this may be far too high: see the warning."
-    elif not leaks and not result.goal and not warned(result, "outlier"):
+    elif not (leaks or result.goal or result.horizon) and not warned(result, "outlier"):
         yield from _more_rows(result)
     if result.goal:
         yield _on_goal(result, result.goal)
@@ -47,6 +50,10 @@ def _sentences(result: AchievableResult) -> Iterator[str]:
 def _finding(result: AchievableResult) -> str:
     metric, target = result.headline_metric, f"'{result.target}'"
     scores, write = result.metrics[metric], spoken(metric)
+    caveat = ", but the top is open" if result.top_is_open else ""
+    best = f"The best possible model should reach {_about(scores.ceiling, write)}{caveat}."
+    if result.horizon:
+        return f"{series.finding(result.horizon, result.target, scores)} {best}"
     reached = f"{phrase(metric, scores.reached.value)}, against {write(scores.baseline.value)}"
     if is_no_better(result) and result.mutual_information.low <= 0:
         return (
@@ -58,11 +65,7 @@ def _finding(result: AchievableResult) -> str:
             f"The inputs say something about {target} ({number(result.mutual_information.value)} "
             f"nats), but models reach only {reached} with no inputs. {_why_no_better(result)}"
         )
-    caveat = ", but the top is open" if result.top_is_open else ""
-    return (
-        f"{target} can be predicted with {reached} with no inputs. The best possible model should "
-        f"reach {_about(scores.ceiling, write)}{caveat}."
-    )
+    return f"{target} can be predicted with {reached} with no inputs. {best}"
 
 
 def _why_no_better(result: AchievableResult) -> str:

@@ -1,0 +1,114 @@
+"""What the learners are told of each slot: the target's past, the calendar and the inputs."""
+
+from collections.abc import Iterator, Sequence
+
+import numpy as np
+import pandas as pd
+
+from kxray.core import Floats
+from kxray.series.clock import DAY, WEEK, YEAR
+from kxray.series.history import History
+from kxray.series.rules import Rules
+from kxray.series.seasons import whole_cycles
+from kxray.series.timeline import either, ratio
+
+# Chosen on the calibration series of benchmarks/series.py.
+_RECENT_LAGS = 4
+_FURTHEST = 30  # usual errors; no feature lies further out, so that no line bends to one row
+_MOST_CLASSES = 8  # that get running shares
+_FAST, _SLOW = 0.6, 0.95
+
+
+def seasonal_lags(seasons: Sequence[int], horizon: int) -> list[int]:
+    """With a year of days as 52 weeks too, which keeps the weekday."""
+    aligned = (round(long / short) * short for short, long in zip(seasons, seasons[1:], strict=False))
+    return sorted({whole_cycles(season, horizon) for season in (*seasons, *aligned)})
+
+
+def of_numbers(rules: Rules) -> Iterator[Floats]:
+    """All in usual errors, and where they are levels, from the rules' mixture."""
+    line, centre, scale = rules.line, rules.mixture, rules.error_size
+    values, errors, horizon = line.latest(rules.values), rules.values - centre, rules.horizon
+    lags = seasonal_lags(rules.seasons, horizon)
+    levels = [
+        *rules.by_hand.values(),
+        *(line.back(values, horizon + more) for more in range(1, _RECENT_LAGS)),
+        *(rules.known(line.smoothed(rules.values, keep)) for keep in (_FAST, _SLOW)),
+        *(rules.known(line.trailing(values, season)) for season in rules.seasons),
+        *(line.back(values, whole_cycles(s, horizon) + s) for s in rules.seasons),
+    ]
+    surprises = [
+        *(line.back(errors, lag) for lag in sorted({horizon, horizon + 1, *lags})),
+        *(rules.known(line.smoothed(errors, keep)) for keep in (_FAST, _SLOW)),
+        *(line.back(line.smoothed(errors, 0.8, s), whole_cycles(s, horizon)) for s in rules.seasons),
+    ]
+
+    def relative(amounts: Floats) -> Floats:
+        return either(ratio(amounts, scale), 0).clip(-_FURTHEST, _FURTHEST)
+
+    yield from (relative(level - centre) for level in levels)
+    yield from map(relative, surprises)
+    yield relative(rules.known(line.smoothed(np.abs(errors), _FAST)))
+    yield np.log1p(either(ratio(np.abs(centre), scale), 0))
+    if line.series[-1]:  # what has lately surprised in the others may be about to in this one
+        yield from (line.pooled(relative(each).clip(-3, 3)) for each in surprises)
+
+
+def of_classes(rules: Rules, common: Sequence[int]) -> Iterator[Floats]:
+    """How often each common class has come of late and in this phase, and how long the last held."""
+    line, codes = rules.line, rules.values
+    for code in common[:_MOST_CLASSES]:
+        is_it = (codes == code) + 0 * codes
+        shares = [rules.known(line.smoothed(is_it, keep)) for keep in (_FAST, _SLOW, 1)]
+        for season in rules.seasons:
+            usual = line.back(line.smoothed(is_it, 0.9, season), whole_cycles(season, rules.horizon))
+            shares.append(either(usual, shares[2]))
+        yield from shares
+        if line.series[-1]:
+            yield line.pooled(shares[0])
+    held = line.latest(codes)
+    changed = np.where(held == line.back(held, 1), np.nan, line.ages)
+    yield np.log1p(rules.known(line.ages - line.latest(changed)))
+
+
+def of_calendar(history: History, seasons: Sequence[int]) -> Iterator[Floats]:
+    """For each row, its place in each season, as a number and on a circle."""
+    clock, named = history.clock, history.clock.seasons
+    phases = [history.steps % season / season for season in seasons if season not in named]
+    periods = {"hour": 3600, "day": DAY, "week": WEEK, "year": YEAR}
+    for season in (season for season in seasons if season in named):
+        is_exact = named[season] != "year" or season <= 24
+        phases.append(history.steps % season / season if is_exact else history.times % periods["year"] / YEAR)
+    for phase in phases:
+        yield from (phase, np.sin(2 * np.pi * phase), np.cos(2 * np.pi * phase))
+    if not clock.is_dated or clock.length > YEAR / 12:
+        return
+    dates = pd.DatetimeIndex(pd.to_datetime(history.times, unit="s"))
+    if clock.length <= WEEK:
+        yield np.asarray(dates.day, float)
+    elif clock.length == YEAR / 12:  # a month's trade goes by how many of each weekday it has
+        first = (dates.to_numpy() + np.timedelta64(2, "h")).astype("datetime64[M]")
+        for days in ("Mon Tue Wed Thu Fri", "Fri Sat", "Sun"):
+            counts = np.busday_count(first.astype("datetime64[D]"), (first + 1).astype("datetime64[D]"), days)
+            grid = history.timeline.spread(counts.astype(float))
+            yield np.nan_to_num(grid - history.timeline.back(history.timeline.smoothed(grid, 0.75, 12), 12))[history.timeline.slots]
+
+
+def of_input(rules: Rules, grid: Floats, lag: int, scale: Floats | None, most: int) -> Iterator[Floats]:
+    """How a number, as of `lag` steps back, differs from what it was when the rules looked.
+
+    The first is its plain change over the horizon.
+    """
+    line, horizon = rules.line, rules.horizon
+    now = line.back(line.latest(grid), lag)
+    level = line.smoothed(now, 1 - 1 / rules.memory)
+    spread = line.smoothed(np.abs(now - level), 1 - 1 / (2 * rules.memory))
+    before = [line.back(now, horizon), line.back(level, horizon)]
+    before += [line.back(line.smoothed(now, 0.7, s), whole_cycles(s, horizon)) for s in rules.seasons[:2]]
+    changes = [now - each for each in before]
+    yield changes[0]
+    if scale is not None and not lag:  # for an effect that is as large in every series
+        yield from (ratio(change, scale) for change in changes)
+    earlier = (line.back(now, more) - level for more in range(1, most))
+    for change in (*changes, *earlier)[:most]:
+        yield either(ratio(change, spread), 0).clip(-_FURTHEST, _FURTHEST)

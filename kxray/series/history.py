@@ -1,0 +1,197 @@
+"""Reads a table as series: one row for each series and step, in whole stretches."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
+
+import numpy as np
+import pandas as pd
+
+from kxray.core import Bools, Floats, InputError, Ints, Notice, Options, listed
+from kxray.data.dataset import ColumnRequest, Dataset, Source, dataset_of
+from kxray.data.outcomes import narrowed
+from kxray.data.survey import survey
+from kxray.io.cells.labels import row_name
+from kxray.series.clock import DAY, HOUR, Clock, find_clock, read_times
+from kxray.series.timeline import Timeline, extents
+from kxray.stats.binning import dense_codes
+
+# Judgements.
+_SPARSEST = 0.05  # the share of steps that must have a row; market hours fill a fifth of a week
+_GAPS_WORTH_A_WARNING = 0.02
+_FEWEST_SAMPLED_SERIES = 10
+_KEYS_TRIED = 8
+
+
+@dataclass(frozen=True)
+class History:
+    """The arrays have an entry for each row of the dataset."""
+
+    dataset: Dataset
+    series: Ints  # codes from 0, in the sorted order of the series' names
+    steps: Ints
+    times: Floats  # seconds since 1970, for dates
+    clock: Clock
+
+    @cached_property
+    def timeline(self) -> Timeline:
+        return Timeline.of(self.series, self.steps)
+
+    @property
+    def filled(self) -> float:
+        """The share of steps that have a row, from each series' first to its last."""
+        return len(self.steps) / float(extents(self.series, self.steps)[1].sum(dtype=float))
+
+    def take(self, rows: Ints) -> "History":
+        assert self.dataset.target
+        dataset = self.dataset.take(rows, narrowed(self.dataset.target, rows))
+        steps = self.steps[rows] - self.steps[rows].min()
+        return History(dataset, dense_codes(self.series[rows]), steps, self.times[rows], self.clock)
+
+    def name_of(self, row: int) -> str:
+        """Of the row's series."""
+        keys = self.dataset.requested[list(self.dataset.named["series"])]
+        return ", ".join(keys.iloc[row].astype(object).fillna("(blank)"))
+
+    def moment_of(self, row: int) -> str:
+        if not self.clock.is_dated:
+            return f"{self.times[row]:.10g}"
+        moment = pd.Timestamp(self.times[row], unit="s")
+        return str(moment.date() if self.clock.length >= DAY else moment).removesuffix(":00")
+
+
+def is_forecast(options: Options) -> bool:
+    """Refuses options that do not go together."""
+    given = [flag for flag in ("series", "known", "season") if getattr(options, flag)]
+    if options.horizon is None and given:
+        raise InputError(f"--{given[0]} is for forecasts. Pass --time COL and --horizon STEPS too.")
+    if options.horizon is not None and options.time is None:
+        raise InputError("--horizon counts steps of time. Name their column with --time.")
+    if options.horizon is not None and options.group is not None:
+        raise InputError(
+            "--group holds out whole groups, and a forecast needs each one's past. With --horizon, "
+            "name the column with --series."
+        )
+    return options.horizon is not None
+
+
+def load_history(
+    source: Source, options: Options, requests: Sequence[ColumnRequest] = ()
+) -> History:
+    """Every row is read, since a uniform sample would leave no row its past."""
+    own = [
+        ColumnRequest("series", "--series", options.series, "series", as_labels=True),
+        ColumnRequest("known", "--known", options.known, "input"),
+    ]
+    found = survey(source, options, [*requests, *own], whole=True)
+    for doubt in found.doubts():
+        raise InputError(doubt.message)
+    dataset, name = dataset_of(found), found.assignment.design["time"]
+    for taken in set(dataset.named["series"]) & {*found.assignment.design.values()}:
+        raise InputError(f"'{taken}' cannot be both --series and the {found.roles[taken]}.")
+    kept = found.rows.positions.searchsorted(dataset.inputs.index)
+    times, is_dated = read_times(found.columns[name], kept)
+    series = series_codes(dataset.requested[list(dataset.named["series"])])
+    _refuse_repeats(dataset, series, times, is_dated, name)
+    clock, steps = find_clock(times, series, is_dated, name)
+    history = History(dataset, series, steps, times, clock)
+    if history.filled < _SPARSEST:
+        raise InputError(
+            f"'{name}' moves by {clock.span(1)}, and under {_SPARSEST:.0%} of those steps have a "
+            "row. Sum or average the rows by a longer step, or correct any stray date."
+        )
+    sample = _sampled(history, options)
+    warnings = (*sample.dataset.warnings, *_notices(history, sample, name))
+    return replace(sample, dataset=replace(sample.dataset, warnings=warnings))
+
+
+def series_codes(keys: pd.DataFrame) -> Ints:
+    """A blank names a series as any label does."""
+    codes: Ints = np.zeros(len(keys), np.int64)
+    for name in sorted(keys.columns):
+        own = pd.factorize(keys[name], sort=True)[0] + 1
+        codes = dense_codes(codes * (own.max() + 1) + own)
+    return codes
+
+
+def repeats(series: Ints, times: Floats) -> Bools:
+    return np.asarray(pd.DataFrame({"series": series, "time": times}).duplicated())
+
+
+def find_keys(inputs: pd.DataFrame, series: Ints, times: Floats, spared: float = 0) -> list[str] | None:
+    """The fewest columns, up to three, that tell apart the rows of one time, all but a share."""
+    distinct = inputs.nunique()
+    # A series needs several rows, so a measurement that differs in every row is no key.
+    names = list(distinct[distinct <= len(inputs) / 4].sort_values(kind="stable").index)
+    chosen: list[str] = []
+    while repeats(series, times).mean() > spared:
+        if len(chosen) == 3 or not names:
+            return None
+        split = {
+            name: series_codes(pd.DataFrame({"": series, "key": inputs[name]}))
+            for name in names[-_KEYS_TRIED:] + names[:_KEYS_TRIED]
+        }
+        best = min(split, key=lambda name: (repeats(split[name], times).sum(), split[name].max()))
+        chosen, series = [*chosen, best], split[best]
+    return chosen if series.max() < len(series) / 4 else None
+
+
+def _refuse_repeats(dataset: Dataset, series: Ints, times: Floats, is_dated: bool, name: str) -> None:
+    repeated = repeats(series, times)
+    if not repeated.any() or (is_dated and _are_clock_changes(series[repeated], times[repeated])):
+        return
+    named, first = dataset.named["series"], row_name(dataset.inputs.index[repeated.argmax()])
+    step = "If the table holds several series, name their column with --series"
+    if keys := find_keys(dataset.inputs, series, times):
+        step = f"If each is a series of its own, pass --series '{','.join([*named, *keys])}'"
+    raise InputError(
+        f"'{name}' repeats{f' within {listed(named)}' * bool(named)} in {repeated.sum():,} of the "
+        f"rows (first in {first}), and a forecast needs one row for each step. {step}; otherwise "
+        "sum the rows, or remove the copies."
+    )
+
+
+def _are_clock_changes(series: Ints, times: Floats) -> bool:
+    """Whether these times lie in one small hour of a weekend night, once in an autumn."""
+    moments = pd.DatetimeIndex(pd.to_datetime(times, unit="s"))
+    is_small_hour = ((moments.hour >= 1) & (moments.hour <= 3)) | (moments.hour == 23)
+    is_due = is_small_hour & (moments.day_of_week >= 5) & moments.month.isin((2, 3, 4, 9, 10, 11))
+    spans = pd.Series(times).groupby([series, moments.year, moments.month > 6]).agg(np.ptp)
+    return bool(is_due.all() and (spans < HOUR).all() and not repeats(series, times).any())
+
+
+def _sampled(history: History, options: Options) -> History:
+    """Whole series at random. Where few would fit, the latest stretch of each of several."""
+    series, steps, cap = history.series, history.steps, options.row_cap
+    if len(steps) <= cap:
+        return history
+    from_end = pd.Series(steps).groupby(series).rank(ascending=False, method="max").to_numpy()
+    is_recent = from_end <= max(cap // min(series.max() + 1, _FEWEST_SAMPLED_SERIES), 1)
+    order = np.random.default_rng(options.seed).permutation(series.max() + 1)
+    chosen = order[np.bincount(series, is_recent)[order].cumsum() <= cap]
+    return history.take(np.flatnonzero(is_recent & np.isin(series, chosen)))
+
+
+def _notices(whole: History, sample: History, name: str) -> Iterator[Notice]:
+    if twice := len(whole.steps) - len(np.unique(whole.timeline.slots)):
+        message = (
+            f"'{name}' repeats in {twice:,} of the rows, as when clocks go back. Each was "
+            "forecast, and later forecasts saw the mean of the two."
+        )
+        yield Notice("clock_change", (name,), message)
+    if (empty := 1 - whole.filled) >= _GAPS_WORTH_A_WARNING:
+        message = (
+            f"{empty:.0%} of the steps of {whole.clock.span(1)} have no row, and were taken as "
+            "unknown. If no row means zero, as in sales, add those rows."
+        )
+        yield Notice("gaps", (name,), message)
+    if sample is not whole:
+        kept, count = (int(each.series.max()) + 1 for each in (sample, whole))
+        part = f"{kept:,} of the {count:,} series" if kept < count else "the latest steps"
+        if kept < count and np.bincount(sample.series).max() < np.bincount(whole.series).min():
+            part = f"the latest steps of {part}"
+        message = (
+            f"Used {part}: {len(sample.steps):,} of {len(whole.steps):,} rows. Errors are those of "
+            "this part. --max-rows changes its size, and --seed which series."
+        )
+        yield Notice("sampled", (), message)

@@ -1,0 +1,98 @@
+"""Series laid end to end, with a slot for every step, so that a lag is by time and not by row.
+
+A grid has a number for each slot, and NaN in a gap. All but `spread` and `pooled` look only
+backwards, and only within a series.
+"""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from kxray.core import Floats, Ints
+
+_FORGOTTEN = 1e-5  # a weight that no longer counts
+
+
+@dataclass(frozen=True)
+class Timeline:
+    slots: Ints  # of each row
+    series: Ints  # the rest are of each slot
+    steps: Ints
+    ages: Ints  # steps since its series began
+
+    @classmethod
+    def of(cls, series: Ints, steps: Ints) -> "Timeline":
+        """`series` are codes from 0."""
+        first, lengths = extents(series, steps)
+        starts = lengths.cumsum() - lengths
+        owners = np.repeat(np.arange(len(lengths)), lengths)
+        ages = np.arange(len(owners)) - starts[owners]
+        return cls((starts - first)[series] + steps, owners, ages + first[owners], ages)
+
+    def spread(self, values: Floats) -> Floats:
+        """The rows' values as a grid. The hour that a clock repeats in autumn has their mean."""
+        return _means(self.slots, values, len(self.ages))
+
+    def pooled(self, grid: Floats) -> Floats:
+        """The mean over all series at each slot's step."""
+        return _means(self.steps, grid, 0)[self.steps] if self.series[-1] else grid
+
+    def back(self, grid: Floats, lag: int) -> Floats:
+        return np.where(self.ages >= lag, np.roll(grid, lag), np.nan)
+
+    def latest(self, grid: Floats, stride: int = 1) -> Floats:
+        """With each gap filled from the last value that lies a multiple of `stride` back."""
+        while stride <= self.ages.max() and (np.isnan(grid) & (self.ages >= stride)).any():
+            grid, stride = either(grid, self.back(grid, stride)), 2 * stride
+        return grid
+
+    def discounted(self, grid: Floats, keep: float, stride: int = 1) -> Floats:
+        """The sum of the values so far, each `keep` times as heavy as the one a stride later."""
+        total = np.nan_to_num(grid)
+        # Each pass doubles the reach.
+        while keep > _FORGOTTEN and stride <= self.ages.max():
+            total[stride:] += keep * (total[:-stride] * (self.ages[stride:] >= stride))
+            keep, stride = keep**2, 2 * stride
+        return total
+
+    def smoothed(self, grid: Floats, keep: float, stride: int = 1) -> Floats:
+        """The exponentially weighted mean. With `keep` at 1 it is that of all values so far."""
+        counts = self.discounted(1.0 - np.isnan(grid), keep, stride)
+        return self.latest(ratio(self.discounted(grid, keep, stride), counts), stride)
+
+    def trailing(self, grid: Floats, width: int) -> Floats:
+        """The mean of the last `width` steps, if a series is so old and half of them are there."""
+        both, total, covered = np.array([np.nan_to_num(grid), ~np.isnan(grid)]), 0.0, 0
+        for bit in (1 << place for place in range(width.bit_length())):
+            if width & bit:
+                total, covered = total + np.roll(both, covered, axis=1), covered + bit
+            both = both + np.roll(both, bit, axis=1)
+        sums, counts = np.asarray(total)
+        return np.where((self.ages >= width - 1) & (2 * counts >= width), ratio(sums, counts), np.nan)
+
+
+def extents(series: Ints, steps: Ints) -> tuple[Ints, Ints]:
+    """Each series' first step, and its length with any gaps."""
+    first, last = np.full(series.max() + 1, steps.max()), np.zeros(series.max() + 1, np.int64)
+    np.minimum.at(first, series, steps)
+    np.maximum.at(last, series, steps)
+    return first, last - first + 1
+
+
+def either(values: Floats, otherwise: Floats | float) -> Floats:
+    return np.where(np.isnan(values), otherwise, values)
+
+
+def ratio(above: Floats, below: Floats) -> Floats:
+    """NaN where `below` is not positive."""
+    return np.asarray(above / np.where(below > 0, below, np.nan))
+
+
+def unit_of(values: Floats) -> float:
+    """A power of two near the largest. Dividing by it is exact, and squares then stay finite."""
+    return float(np.ldexp(0.5, np.frexp(np.nanmax(np.abs(values), initial=0))[1]))
+
+
+def _means(cells: Ints, values: Floats, size: int) -> Floats:
+    sums, counts = (np.bincount(cells, w, size) for w in (np.nan_to_num(values), ~np.isnan(values)))
+    return ratio(sums.astype(float), counts.astype(float))
