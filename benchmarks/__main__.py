@@ -18,6 +18,7 @@ OTHERS = (
     "significance",
     "large_predictions",
     "text",
+    "series",
 )
 
 

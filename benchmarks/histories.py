@@ -31,7 +31,9 @@ class Recorded:
         if self.time in table:
             when = table[self.time]
             if when.dtype.kind not in "if":
-                when = pd.to_datetime(when.str.replace(" Q", "Q"), format="mixed").dt.tz_localize(None)
+                when = pd.to_datetime(when.str.replace(" Q", "Q"), format="mixed").dt.tz_localize(
+                    None
+                )
         else:
             when = pd.date_range("1900-01-01", periods=len(table), freq=self.time)
         keys = table[self.series.split()].astype(str).agg(" ".join, axis=1) if self.series else ""

@@ -29,6 +29,11 @@ def take_turns(works, rounds):
     return list(zip(*([work() for work in works] for _ in range(rounds)), strict=True))
 
 
+def timed(work):
+    started = time.perf_counter()
+    return work(), time.perf_counter() - started
+
+
 def quickest(runs):
     return min(runs, key=lambda usage: usage.seconds)
 

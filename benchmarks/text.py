@@ -2,7 +2,6 @@
 
 import argparse
 import tempfile
-import time
 from functools import partial
 from pathlib import Path
 
@@ -11,7 +10,7 @@ import pandas as pd
 
 import kxray
 from benchmarks import texts
-from benchmarks.meter import KXRAY, measure, take_turns
+from benchmarks.meter import KXRAY, measure, take_turns, timed
 from benchmarks.tfidf import usual_score
 
 MOST_ROWS = 6000
@@ -19,11 +18,6 @@ MOST_ROWS = 6000
 
 def achievable(entry, table, **options):
     return kxray.achievable(table, target="y", task=entry.task, text=entry.text, **options)
-
-
-def timed(work):
-    started = time.perf_counter()
-    return work(), time.perf_counter() - started
 
 
 def scores(entry, given):

@@ -136,8 +136,8 @@ def survey(
     rows.gather(rows.names if read_all else needed, cap, assignment.design.get("target"), spelled)
     if whole and cap and rows.matching > cap:
         raise InputError(
-            f"Series are read whole, which allows {cap:,} rows of {len(needed):,} columns, and this "
-            f"has {rows.matching:,}. Take some series with --where, or some columns with --features."
+            f"Series are read whole, which allows {cap:,} rows of {len(needed):,} columns, and "
+            f"this has {rows.matching:,}. Take some series with --where, or fewer --features."
         )
     columns, kinds = {}, {}
     interpret = partial(_interpreted, rows, assignment.roles, assignment.as_labels)

@@ -16,6 +16,8 @@ from kxray.stats.sampling import Statistic
 
 Scores = dict[MetricName, Statistic]
 
+_PRIOR_ROWS, _POOLING_STEPS = 4, 50
+
 
 @dataclass(frozen=True)
 class Baselines:
@@ -35,7 +37,7 @@ class Baselines:
 
     @property
     def better(self) -> Scores:
-        return _best_of([self.naive, self.seasonal])
+        return _best_of([self.seasonal, self.naive])
 
     def season_for(self, metric: MetricName) -> int | None:
         """The season whose value is the baseline, unless the last value is."""
@@ -70,7 +72,10 @@ def on_naive_errors(problem: Problem) -> tuple[Problem, Floats]:
 def _best_of(rivals: Iterable[Scores]) -> Scores:
     first, *others = rivals
     return {
-        name: max((each[name] for each in (first, *others)), key=lambda s: metric_named(name).merit(s).value)
+        name: max(
+            (each[name] for each in (first, *others)),
+            key=lambda s: metric_named(name).merit(s).value,
+        )
         for name in first
     }
 
@@ -78,22 +83,47 @@ def _best_of(rivals: Iterable[Scores]) -> Scores:
 def _scored(problem: Problem, said: Floats) -> Scores:
     truth, target = problem.truth, problem.target
     if isinstance(target, Classes):
-        return scores(truth, _repeated_class(problem, target, said))
+        chances = Prediction.of(target, _followers(problem, said)[problem.scored])
+        return scores(truth, replace(chances, decisions=said[problem.scored].astype(int)))
     own = said[problem.scored]
     aims = {metric: metric.aim for metric in reported(truth) if metric.aim}
-    tailored = {m.name: Prediction.of(target, aim.allowed(own, truth.values)) for m, aim in aims.items()}
+    tailored = {
+        m.name: Prediction.of(target, aim.allowed(own, truth.values)) for m, aim in aims.items()
+    }
     # Against a high quantile, a forecast with no margin would be too easy to beat.
-    tailored |= guessed_ahead(problem, said, (m for m, aim in aims.items() if aim.level not in (None, 0.5)))
+    tailored |= guessed_ahead(
+        problem, said, (m for m, aim in aims.items() if aim.level not in (None, 0.5))
+    )
     return scores(truth, Prediction.of(target, own), tailored)
 
 
-def _repeated_class(problem: Problem, target: Classes, said: Floats) -> Prediction:
-    """Its probabilities are those with which each class has followed it in earlier rows."""
+def pooled_with_naive(problem: Problem, chances: Floats) -> Floats:
+    """The learners' probabilities, mixed with the naive ones as earlier rows suggest (by EM)."""
+    assert problem.past
+    # A long season is the last value until it has passed, which earlier rows would not foretell.
+    rules = [problem.past.naive, *problem.past.seasonal.values()][:2]
+    naive = (_followers(problem, said) for said in rules)
+    members, pooled = np.array([chances, *naive]), chances.copy()
+    priors = np.r_[1, np.full(len(members) - 1, 1 / (len(members) - 1))] * _PRIOR_ROWS / 2
+    for fold in problem.folds:
+        known = fold.train[~np.isnan(chances[fold.train, 0])]
+        given, shares = members[:, known, problem.target.outcomes[known].astype(int)], priors
+        for _ in range(_POOLING_STEPS):
+            shares = priors + shares * (given / (shares @ given)).sum(axis=1)
+        pooled[fold.test] = np.tensordot(shares / shares.sum(), members[:, fold.test], 1)
+    return pooled
+
+
+def _followers(problem: Problem, said: Floats) -> Floats:
+    """[rows, classes]: how often each class has followed the one that a rule names."""
+    target = problem.target
+    assert isinstance(target, Classes)
     codes, count = said.astype(int), len(target.labels)
     chances = np.zeros((len(codes), count))
     for fold in problem.folds:
         cells = codes[fold.train] * count + target.codes[fold.train]
-        table = np.bincount(cells, problem.row_weights[fold.train], count**2).reshape(count, -1)
+        table = np.bincount(cells, minlength=count**2).reshape(count, -1)
         table = table + (table.sum(axis=0) + 0.5) / (table.sum() + 0.5 * count)
-        chances[fold.test] = (table / table.sum(axis=1, keepdims=True))[codes[fold.test]]
-    return replace(Prediction.of(target, chances[problem.scored]), decisions=codes[problem.scored])
+        rows = slice(None) if fold is problem.folds[0] else fold.test
+        chances[rows] = (table / table.sum(axis=1, keepdims=True))[codes[rows]]
+    return chances

@@ -8,7 +8,7 @@ import numpy as np
 
 from kxray.core import Estimate, Floats, Notice
 from kxray.data.outcomes import Classes
-from kxray.information.curve import OF_COLUMNS, OF_TEXT, Curve, Habit
+from kxray.information.curve import OF_COLUMNS, OF_SERIES, OF_TEXT, Curve, Habit
 from kxray.information.fitting import Fit, baseline_scores, fit_by_size
 from kxray.information.generalized import TargetScale
 from kxray.information.outlook import MoreRows, Outlook
@@ -102,7 +102,7 @@ def assess(problem: Problem, may_steepen: bool = False) -> Assessment:
     naming = 2 * math.log(len(problem.inputs.names) + 1)
     hidden = (problem.sampling.critical**2 + naming) / problem.effective_rows
     has_text = text_tells(problem.left_to_learn)
-    habit = OF_TEXT if has_text else OF_COLUMNS
+    habit = OF_SERIES if problem.past else OF_TEXT if has_text else OF_COLUMNS
     extension = _Extension(problem, rows, hidden, may_steepen or has_text, habit)
     ranges, outlooks = {}, {}
     for name, baseline in intervals(baseline_scores(problem), problem.truth).items():
@@ -113,7 +113,9 @@ def assess(problem: Problem, may_steepen: bool = False) -> Assessment:
         ceiling = metric.signed(ceiling).clip(*metric.bounds)
         ranges[name] = MetricRange(baseline, shown[-1], ceiling, full.said_for(name).threshold)
     information = extension.of_information(fits, scale).clip(0, scale.most_information)
-    warnings = _saturation(problem) if full.saturated and not (scale.discrete or problem.past) else ()
+    warnings = (
+        _saturation(problem) if full.saturated and not (scale.discrete or problem.past) else ()
+    )
     doubts = problem.effective_rows, hidden, problem.truth, warnings
     return Assessment(full, information, scale, ranges, points, outlooks, *doubts)
 

@@ -25,12 +25,15 @@ class Habit:
     boost: tuple[float, float]
     steepening: tuple[float, float]  # added to the exponent past the last point, as the floor nears
     unmet: float = 0.0  # a share of the signal that so far shows nothing of itself
+    blur: float = 0.0  # usual rises by which the points may be off, beyond their sampling error
 
 
-# Calibrated on the tables that `benchmarks.backtest` and `benchmarks.text` report on, when given
-# --calibration. More rows of text keep bringing new words.
+# Calibrated on the tables that `benchmarks.backtest`, `.text` and `.series` report on, when given
+# --calibration. More rows of text keep bringing new words. A longer history teaches the rules of a
+# forecast too, which the points, being fits of the learners, do not show.
 OF_COLUMNS = Habit(boost=(2.85, -0.1), steepening=(0.25, 0.4))
 OF_TEXT = Habit(boost=(2.1, -0.25), steepening=(0.12, 0.4), unmet=0.2)
+OF_SERIES = Habit(boost=(1.5, 0.1), steepening=(0.25, 0.4), blur=3)
 _USUAL_ROWS = 1000
 _USUAL_SLOPE = 0.15, -0.5  # for each e-fold of rows, as a share of what there is to move
 _USUAL_EXPONENT = 0.55
@@ -72,10 +75,12 @@ class Curve:
         noise = sampling.covariance(shortfalls) / (start or 1) ** 2
         # Little is gained where little has been learned, and where little is left.
         learned = 1 - left + np.sqrt(noise[-1, -1]) + 1e-4 + habit.unmet
-        slopes = usual * _SLOPES / (1 / learned + 1 / left)
+        usual /= 1 / learned + 1 / left
+        slopes = usual * _SLOPES
         rises, contrast = np.array(before) - left, np.c_[np.eye(len(before)), -np.ones(len(before))]
         noise = (1 + _SELECTION) * contrast @ noise @ contrast.T
         noise += np.diag(np.square(_LEAST_NOISE * rises) + (1e-4 * left) ** 2)
+        noise += np.eye(len(before)) * (habit.blur * usual) ** 2
         shares = np.divide(rows[:-1], rows[-1])
         misfit = rises - slopes[:, None] * ((shares**-_EXPONENTS - 1) / _EXPONENTS)[:, None]
         surprise = np.einsum("esi,ij,esj->es", misfit, np.linalg.pinv(noise), misfit)

@@ -10,7 +10,7 @@ from kxray.core.parallel import fan_out
 from kxray.data.outcomes import Classes, Prediction
 from kxray.information import log_scores
 from kxray.information.amounts import Amounts
-from kxray.information.baselines import Baselines, on_naive_errors
+from kxray.information.baselines import Baselines, on_naive_errors, pooled_with_naive
 from kxray.information.tailoring.classes import decided
 from kxray.information.tailoring.forecasts import guessed_ahead
 from kxray.information.tailoring.numbers import guessed
@@ -79,11 +79,16 @@ def _fits(stack: Stack, sizes: list[int]) -> list[Fit]:
         return [without_inputs(problem)] * len(sizes)
     if isinstance(problem.target, Classes):
         chances = predict_classes(stack, problem.target.codes, len(problem.target.labels))
-        return [_of_classes(stack, chances[size]) for size in sizes]
+        pooled = (
+            pooled_with_naive(problem, chances[n]) if problem.past else chances[n] for n in sizes
+        )
+        return [_of_classes(stack, own) for own in pooled]
     forecasts = predict_numbers(stack, problem.left_to_learn.target.outcomes.astype(float))
     if past := problem.past:
         known = problem.target.values, problem.row_weights
-        blends = [(past.blended(forecasts[n].means, *known), forecasts[n].spread_indexes) for n in sizes]
+        blends = [
+            (past.blended(forecasts[n].means, *known), forecasts[n].spread_indexes) for n in sizes
+        ]
         return [score_forecasts(problem, *blend) for blend in blends]
     scoring = fan_out(_of_numbers, [(forecasts[n], problem, stack.folds) for n in sizes], "Scoring")
     amounts, logs = zip(*scoring, strict=True)

@@ -79,7 +79,9 @@ def _of_naive_errors(problem: Problem, sizes: Floats) -> TargetScale:
     """In the target's own unit, from the errors in their usual `sizes`."""
     on_errors, naive = on_naive_errors(problem)
     found, said = TargetScale.of(on_errors), Prediction.of(problem.target, naive[problem.scored])
-    shift = 0 if found.discrete else problem.sampling.mean(np.log(np.where(sizes > 0, sizes, 1))).value
+    shift = (
+        0 if found.discrete else problem.sampling.mean(np.log(np.where(sizes > 0, sizes, 1))).value
+    )
     entropy = found.entropy.map(lambda nats: nats + shift)
     return TargetScale(entropy, found.discrete, rmse(problem.truth, said).value, None)
 

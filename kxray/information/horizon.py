@@ -58,7 +58,9 @@ class Horizon:
     tracks: tuple[Track, ...]
 
 
-def describe_horizon(problem: Problem, fit: Fit, metric: MetricName, model: Prediction | None = None) -> Horizon | None:
+def describe_horizon(
+    problem: Problem, fit: Fit, metric: MetricName, model: Prediction | None = None
+) -> Horizon | None:
     """None for a table of rows. `model` is of the scored rows."""
     if (past := problem.past) is None:
         return None
@@ -75,7 +77,9 @@ def describe_horizon(problem: Problem, fit: Fit, metric: MetricName, model: Pred
         tested_rows=len(tested),
         tested_from=history.moment_of(tested[history.times[tested].argmin()]),
         tested_to=history.moment_of(tested[history.times[tested].argmax()]),
-        baselines=NaiveScores(intervals(baselines.naive, truth), intervals(baselines.seasonal, truth)),
+        baselines=NaiveScores(
+            intervals(baselines.naive, truth), intervals(baselines.seasonal, truth)
+        ),
         average=intervals(average, truth),
         metric=metric,
         baseline_season=None if season is None else clock.season_name(season),
@@ -99,11 +103,17 @@ def fall(metric: MetricName, before: Statistic, after: Statistic, truth: Truth) 
 def _tracks(problem: Problem, said: Prediction, model: Prediction | None) -> tuple[Track, ...]:
     """Of the largest series, the smallest and one between."""
     assert problem.past
-    history, target, rows = problem.past.history, problem.truth.target, problem.order[problem.scored]
+    history, target, rows = (
+        problem.past.history,
+        problem.truth.target,
+        problem.order[problem.scored],
+    )
     label, values = None, target.outcomes.astype(float)
     code = 0
     if isinstance(target, Classes):
-        code = int(problem.truth.class_shares.argmax()) if target.positive is None else target.positive
+        code = (
+            int(problem.truth.class_shares.argmax()) if target.positive is None else target.positive
+        )
         label, values = target.labels[code], 1.0 * (target.codes == code)
     series = history.series[rows]
     present = np.unique(series)
@@ -118,7 +128,7 @@ def _tracks(problem: Problem, said: Prediction, model: Prediction | None) -> tup
         own = own[np.argsort(history.times[rows[own]], kind="stable")][-_TRACK_STEPS:]
         times = tuple(map(history.moment_of, rows[own]))
         lines = shown(values, own), shown(_as_line(said, code), own)
-        audited = model and shown(_as_line(model, code), own)
+        audited = shown(_as_line(model, code), own) if model else None
         tracks.append(Track(history.name_of(rows[own[0]]), times, *lines, audited, label))
     return tuple(tracks)
 

@@ -53,7 +53,7 @@ class Problem:
         """In a forecast of numbers, aimed at the errors of the rules, each by its usual size."""
         if self.past is None or self.past.footing is None:
             return self
-        errors = Numbers(self.target.name, self.past.footing.relative(self.target.outcomes))
+        errors = Numbers(self.target.name, self.past.footing.relative(1.0 * self.target.outcomes))
         return replace(self.asking(()), target=errors, past=None)
 
     @cached_property

@@ -8,8 +8,8 @@ from kxray.core import Floats, Ints
 
 # The earliest 40% of the rows are only learned from, so that no period is predicted from a few.
 FIRST_PERIOD, PERIODS = 0.4, 4
-# Judgements. Less than this gives no figure worth an interval.
-_FEWEST_ROWS, _FEWEST_LEARNED, _FEWEST_TESTED = 12, 2, 4
+# Judgements. Rows on either side, and steps on each. Less gives no figure worth an interval.
+FEWEST_ROWS, _FEWEST_LEARNED, _FEWEST_TESTED = 12, 2, 4
 # Forecasts under a horizon apart share their shocks, and real series have calm and rough spells.
 _HORIZONS_A_STRETCH, _MOST_STRETCHES = 3, 12
 
@@ -27,13 +27,13 @@ class Origins:
         None if they are too few to learn from some and test on others.
         """
         ordered, distinct = np.sort(steps), np.unique(steps)
-        if len(ordered) < 2 * _FEWEST_ROWS or len(distinct) < _FEWEST_LEARNED:
+        if len(ordered) < 2 * FEWEST_ROWS or len(distinct) < _FEWEST_LEARNED:
             return None
-        learned = max(ordered[_FEWEST_ROWS - 1], distinct[_FEWEST_LEARNED - 1])
-        usual = min(ordered[int(FIRST_PERIOD * len(ordered))], ordered[-_FEWEST_ROWS])
-        usual = min(usual, ordered[-1] - max(horizon, _FEWEST_TESTED) + 1)
+        learned = max(ordered[FEWEST_ROWS - 1], distinct[_FEWEST_LEARNED - 1])
+        usual = min(ordered[int(FIRST_PERIOD * len(ordered))], ordered[-FEWEST_ROWS])
+        usual = min(usual, ordered[-1] - steps_to_test(horizon) + 1)
         tested = wanted[wanted >= max(usual, learned + horizon)]
-        if len(tested) < _FEWEST_ROWS or np.ptp(tested) + 1 < max(horizon, _FEWEST_TESTED):
+        if len(tested) < FEWEST_ROWS or np.ptp(tested) + 1 < steps_to_test(horizon):
             return None
         starts = np.quantile(tested, np.arange(PERIODS) / PERIODS, method="lower")
         return cls(horizon, np.unique(starts), int(tested.max()))
@@ -58,7 +58,11 @@ class Origins:
         return np.asarray((count * shares).clip(0, count - 1), np.int64)
 
 
+def steps_to_test(horizon: int) -> int:
+    return max(horizon, _FEWEST_TESTED)
+
+
 def steps_needed(horizon: int, rows_a_step: float) -> int:
     """The shortest history without gaps that has origins."""
-    enough = int(np.ceil(_FEWEST_ROWS / rows_a_step))
-    return 2 * horizon - 1 + max(enough, _FEWEST_LEARNED) + max(enough, horizon, _FEWEST_TESTED)
+    enough = int(np.ceil(FEWEST_ROWS / rows_a_step))
+    return 2 * horizon - 1 + max(enough, _FEWEST_LEARNED) + max(enough, steps_to_test(horizon))

@@ -37,7 +37,7 @@ def telling_lags(problem: Problem) -> tuple[Lag, ...]:
         left = terms[:, 0].copy()
         for fold, gram in zip(problem.folds, grams, strict=True):
             slopes = np.linalg.lstsq(gram[np.ix_(chosen, chosen)], gram[chosen, 0], rcond=1e-10)[0]
-            left[fold.test] -= terms[np.ix_(fold.test, chosen)] @ slopes
+            left[fold.test] -= terms[np.ix_(fold.test, np.array(chosen, int))] @ slopes
         square = sampling.mean(left[problem.scored] ** 2)
         return Statistic(root := square.value**0.5, square.influence / (2 * root or 1))
 
@@ -66,7 +66,8 @@ def _candidates(horizon: int, seasons: Sequence[int]) -> list[int]:
 
 def _relative(problem: Problem, lags: Sequence[int]) -> Iterator[Floats]:
     """The target and then each lag, less the mean so far, in usual errors."""
-    assert problem.past and (target := problem.past.history.dataset.target)
+    assert problem.past and problem.past.history.dataset.target
+    target = problem.past.history.dataset.target
     past, line = problem.past, problem.past.history.timeline
     values = target.outcomes.astype(float)
     if isinstance(target, Classes):

@@ -102,7 +102,11 @@ def find_clock(times: Floats, series: Ints, is_dated: bool, name: str) -> tuple[
         if is_regular and gaps.min() > length / 2 and np.ptp(times) / length < 2**52:
             # A series may be out of phase with the others, as weeks that end on other days are.
             steps = (beats.round() + ((starts - times.min()) / length).round()).astype(np.int64)
-            return _business_days(steps) if is_dated and length == DAY else (Clock(length, is_dated), steps)
+            return (
+                _business_days(steps)
+                if is_dated and length == DAY
+                else (Clock(length, is_dated), steps)
+            )
     raise InputError(
         f"--horizon needs times that move by a regular step, and those of '{name}' do not. Sum or "
         "average the rows by hour, day or month first."
@@ -143,7 +147,9 @@ def _labelled_periods(labels: pd.Series) -> "pd.Series | None":
 
 
 def _packed_periods(numbers: pd.Series) -> "pd.Series | None":
-    """20240131, or 202401 as a month or, if it runs past 12, as a week."""
+    """20240131; 202401 as a month or, if it runs past 12, as a week; 2024, or 2024.25 for April."""
+    if numbers.between(1800, 2200).all() and ((12 * numbers + 0.1) % 1 < 0.2).all():
+        return pd.Series((12 * (numbers - 1970)).round().to_numpy(int).astype("datetime64[M]"))
     if not numbers.between(190_001, 210_053).all() or (numbers % 1).any():
         return packed_dates(numbers)
     written = numbers.astype(int).astype("str")

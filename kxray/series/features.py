@@ -1,6 +1,7 @@
 """What the learners are told of each slot: the target's past, the calendar and the inputs."""
 
 from collections.abc import Iterator, Sequence
+from itertools import pairwise
 
 import numpy as np
 import pandas as pd
@@ -21,7 +22,7 @@ _FAST, _SLOW = 0.6, 0.95
 
 def seasonal_lags(seasons: Sequence[int], horizon: int) -> list[int]:
     """With a year of days as 52 weeks too, which keeps the weekday."""
-    aligned = (round(long / short) * short for short, long in zip(seasons, seasons[1:], strict=False))
+    aligned = (round(long / short) * short for short, long in pairwise(seasons))
     return sorted({whole_cycles(season, horizon) for season in (*seasons, *aligned)})
 
 
@@ -40,7 +41,10 @@ def of_numbers(rules: Rules) -> Iterator[Floats]:
     surprises = [
         *(line.back(errors, lag) for lag in sorted({horizon, horizon + 1, *lags})),
         *(rules.known(line.smoothed(errors, keep)) for keep in (_FAST, _SLOW)),
-        *(line.back(line.smoothed(errors, 0.8, s), whole_cycles(s, horizon)) for s in rules.seasons),
+        *(
+            line.back(line.smoothed(errors, 0.8, s), whole_cycles(s, horizon))
+            for s in rules.seasons
+        ),
     ]
 
     def relative(amounts: Floats) -> Floats:
@@ -55,13 +59,15 @@ def of_numbers(rules: Rules) -> Iterator[Floats]:
 
 
 def of_classes(rules: Rules, common: Sequence[int]) -> Iterator[Floats]:
-    """How often each common class has come of late and in this phase, and how long the last held."""
+    """Each common class's share of late and in this phase, and how long the last has held."""
     line, codes = rules.line, rules.values
     for code in common[:_MOST_CLASSES]:
         is_it = (codes == code) + 0 * codes
         shares = [rules.known(line.smoothed(is_it, keep)) for keep in (_FAST, _SLOW, 1)]
         for season in rules.seasons:
-            usual = line.back(line.smoothed(is_it, 0.9, season), whole_cycles(season, rules.horizon))
+            usual = line.back(
+                line.smoothed(is_it, 0.9, season), whole_cycles(season, rules.horizon)
+            )
             shares.append(either(usual, shares[2]))
         yield from shares
         if line.series[-1]:
@@ -73,28 +79,34 @@ def of_classes(rules: Rules, common: Sequence[int]) -> Iterator[Floats]:
 
 def of_calendar(history: History, seasons: Sequence[int]) -> Iterator[Floats]:
     """For each row, its place in each season, as a number and on a circle."""
-    clock, named = history.clock, history.clock.seasons
-    phases = [history.steps % season / season for season in seasons if season not in named]
-    periods = {"hour": 3600, "day": DAY, "week": WEEK, "year": YEAR}
-    for season in (season for season in seasons if season in named):
-        is_exact = named[season] != "year" or season <= 24
-        phases.append(history.steps % season / season if is_exact else history.times % periods["year"] / YEAR)
-    for phase in phases:
+    clock = history.clock
+    for season in seasons:
+        # A year is no whole number of days or weeks.
+        slips = clock.seasons.get(season) == "year" and clock.length < YEAR / 24
+        phase = history.times % YEAR / YEAR if slips else history.steps % season / season
         yield from (phase, np.sin(2 * np.pi * phase), np.cos(2 * np.pi * phase))
-    if not clock.is_dated or clock.length > YEAR / 12:
-        return
-    dates = pd.DatetimeIndex(pd.to_datetime(history.times, unit="s"))
-    if clock.length <= WEEK:
-        yield np.asarray(dates.day, float)
-    elif clock.length == YEAR / 12:  # a month's trade goes by how many of each weekday it has
-        first = (dates.to_numpy() + np.timedelta64(2, "h")).astype("datetime64[M]")
-        for days in ("Mon Tue Wed Thu Fri", "Fri Sat", "Sun"):
-            counts = np.busday_count(first.astype("datetime64[D]"), (first + 1).astype("datetime64[D]"), days)
-            grid = history.timeline.spread(counts.astype(float))
-            yield np.nan_to_num(grid - history.timeline.back(history.timeline.smoothed(grid, 0.75, 12), 12))[history.timeline.slots]
+    if clock.is_dated and clock.length <= WEEK:
+        yield np.asarray(pd.to_datetime(history.times, unit="s").day, float)
+    elif clock.is_dated and clock.length == YEAR / 12:
+        yield from _trading_days(history)
 
 
-def of_input(rules: Rules, grid: Floats, lag: int, scale: Floats | None, most: int) -> Iterator[Floats]:
+def _trading_days(history: History) -> Iterator[Floats]:
+    """How many more days of each kind a month has than it usually does."""
+    # Midnight east of Greenwich falls on the day before.
+    line, months = (
+        history.timeline,
+        (history.times + DAY / 2).astype("datetime64[s]").astype("datetime64[M]"),
+    )
+    first, after = (each.astype("datetime64[D]") for each in (months, months + 1))
+    for days in ("Mon Tue Wed Thu Fri", "Fri Sat", "Sun"):
+        grid = line.spread(np.busday_count(first, after, days).astype(float))
+        yield either(grid - line.back(line.smoothed(grid, 0.75, 12), 12), 0)[line.slots]
+
+
+def of_input(
+    rules: Rules, grid: Floats, lag: int, scale: Floats | None, most: int
+) -> Iterator[Floats]:
     """How a number, as of `lag` steps back, differs from what it was when the rules looked.
 
     The first is its plain change over the horizon.
@@ -104,7 +116,9 @@ def of_input(rules: Rules, grid: Floats, lag: int, scale: Floats | None, most: i
     level = line.smoothed(now, 1 - 1 / rules.memory)
     spread = line.smoothed(np.abs(now - level), 1 - 1 / (2 * rules.memory))
     before = [line.back(now, horizon), line.back(level, horizon)]
-    before += [line.back(line.smoothed(now, 0.7, s), whole_cycles(s, horizon)) for s in rules.seasons[:2]]
+    before += [
+        line.back(line.smoothed(now, 0.7, s), whole_cycles(s, horizon)) for s in rules.seasons[:2]
+    ]
     changes = [now - each for each in before]
     yield changes[0]
     if scale is not None and not lag:  # for an effect that is as large in every series

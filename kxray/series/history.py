@@ -7,20 +7,19 @@ from functools import cached_property
 import numpy as np
 import pandas as pd
 
-from kxray.core import Bools, Floats, InputError, Ints, Notice, Options, listed
+from kxray.core import Floats, InputError, Ints, Notice, Options
 from kxray.data.dataset import ColumnRequest, Dataset, Source, dataset_of
 from kxray.data.outcomes import narrowed
 from kxray.data.survey import survey
-from kxray.io.cells.labels import row_name
-from kxray.series.clock import DAY, HOUR, Clock, find_clock, read_times
+from kxray.series.clock import DAY, Clock, find_clock, read_times
+from kxray.series.keys import refuse_repeats, series_codes
 from kxray.series.timeline import Timeline, extents
 from kxray.stats.binning import dense_codes
 
 # Judgements.
-_SPARSEST = 0.05  # the share of steps that must have a row; market hours fill a fifth of a week
+SPARSEST = 0.05  # the share of steps that must have a row; market hours fill a fifth of a week
 _GAPS_WORTH_A_WARNING = 0.02
 _FEWEST_SAMPLED_SERIES = 10
-_KEYS_TRIED = 8
 
 
 @dataclass(frozen=True)
@@ -36,6 +35,11 @@ class History:
     @cached_property
     def timeline(self) -> Timeline:
         return Timeline.of(self.series, self.steps)
+
+    @property
+    def ages(self) -> Ints:
+        """Steps since each row's series began."""
+        return self.timeline.ages[self.timeline.slots]
 
     @property
     def filled(self) -> float:
@@ -92,72 +96,17 @@ def load_history(
     kept = found.rows.positions.searchsorted(dataset.inputs.index)
     times, is_dated = read_times(found.columns[name], kept)
     series = series_codes(dataset.requested[list(dataset.named["series"])])
-    _refuse_repeats(dataset, series, times, is_dated, name)
+    refuse_repeats(dataset, series, times, is_dated, name)
     clock, steps = find_clock(times, series, is_dated, name)
     history = History(dataset, series, steps, times, clock)
-    if history.filled < _SPARSEST:
+    if history.filled < SPARSEST:
         raise InputError(
-            f"'{name}' moves by {clock.span(1)}, and under {_SPARSEST:.0%} of those steps have a "
+            f"'{name}' moves by {clock.span(1)}, and under {SPARSEST:.0%} of those steps have a "
             "row. Sum or average the rows by a longer step, or correct any stray date."
         )
     sample = _sampled(history, options)
     warnings = (*sample.dataset.warnings, *_notices(history, sample, name))
     return replace(sample, dataset=replace(sample.dataset, warnings=warnings))
-
-
-def series_codes(keys: pd.DataFrame) -> Ints:
-    """A blank names a series as any label does."""
-    codes: Ints = np.zeros(len(keys), np.int64)
-    for name in sorted(keys.columns):
-        own = pd.factorize(keys[name], sort=True)[0] + 1
-        codes = dense_codes(codes * (own.max() + 1) + own)
-    return codes
-
-
-def repeats(series: Ints, times: Floats) -> Bools:
-    return np.asarray(pd.DataFrame({"series": series, "time": times}).duplicated())
-
-
-def find_keys(inputs: pd.DataFrame, series: Ints, times: Floats, spared: float = 0) -> list[str] | None:
-    """The fewest columns, up to three, that tell apart the rows of one time, all but a share."""
-    distinct = inputs.nunique()
-    # A series needs several rows, so a measurement that differs in every row is no key.
-    names = list(distinct[distinct <= len(inputs) / 4].sort_values(kind="stable").index)
-    chosen: list[str] = []
-    while repeats(series, times).mean() > spared:
-        if len(chosen) == 3 or not names:
-            return None
-        split = {
-            name: series_codes(pd.DataFrame({"": series, "key": inputs[name]}))
-            for name in names[-_KEYS_TRIED:] + names[:_KEYS_TRIED]
-        }
-        best = min(split, key=lambda name: (repeats(split[name], times).sum(), split[name].max()))
-        chosen, series = [*chosen, best], split[best]
-    return chosen if series.max() < len(series) / 4 else None
-
-
-def _refuse_repeats(dataset: Dataset, series: Ints, times: Floats, is_dated: bool, name: str) -> None:
-    repeated = repeats(series, times)
-    if not repeated.any() or (is_dated and _are_clock_changes(series[repeated], times[repeated])):
-        return
-    named, first = dataset.named["series"], row_name(dataset.inputs.index[repeated.argmax()])
-    step = "If the table holds several series, name their column with --series"
-    if keys := find_keys(dataset.inputs, series, times):
-        step = f"If each is a series of its own, pass --series '{','.join([*named, *keys])}'"
-    raise InputError(
-        f"'{name}' repeats{f' within {listed(named)}' * bool(named)} in {repeated.sum():,} of the "
-        f"rows (first in {first}), and a forecast needs one row for each step. {step}; otherwise "
-        "sum the rows, or remove the copies."
-    )
-
-
-def _are_clock_changes(series: Ints, times: Floats) -> bool:
-    """Whether these times lie in one small hour of a weekend night, once in an autumn."""
-    moments = pd.DatetimeIndex(pd.to_datetime(times, unit="s"))
-    is_small_hour = ((moments.hour >= 1) & (moments.hour <= 3)) | (moments.hour == 23)
-    is_due = is_small_hour & (moments.day_of_week >= 5) & moments.month.isin((2, 3, 4, 9, 10, 11))
-    spans = pd.Series(times).groupby([series, moments.year, moments.month > 6]).agg(np.ptp)
-    return bool(is_due.all() and (spans < HOUR).all() and not repeats(series, times).any())
 
 
 def _sampled(history: History, options: Options) -> History:

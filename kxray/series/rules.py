@@ -18,9 +18,12 @@ _LEVEL_KEEPS = (0, 0.5, 0.8, 0.95)  # of a level, from one step to the next
 _SEASON_KEEPS = (0.6, 0.9)  # of a season's pattern, from one cycle to the next
 _LASTING_DRIFT, _RECENT_DRIFT, _DAMPING = 0.97, 0.6, 0.7
 _MEMORY = 4  # seasons or horizons, over which a rule is judged
-_SHARPNESS, _HALF_SHARP = 12, 5  # the power of its error by which a rule counts, and from what draws
+_SHARPNESS, _HALF_SHARP = (
+    12,
+    5,
+)  # the power of its error by which a rule counts, and from what draws
 _POOLING = 0.7  # the say that all series have in the weights of one
-_LEAST_SIZE, _BORROWED = 0.05, 3  # a share of the long-run error; rows' worth of other series
+_LEAST_SIZE, _BORROWED = 0.02, 3  # a share of the usual error; rows' worth of other series
 
 
 @dataclass(frozen=True)
@@ -63,7 +66,9 @@ class Rules:
                 f"same {season}": same,
                 f"change {season}": either(same + self.naive - before, same),
                 f"growth {season}": either(same * _moderate(ratio(self.naive, before)), same),
-                f"usual {season}": either(line.back(line.smoothed(self.values, 0.7, season), lag), same),
+                f"usual {season}": either(
+                    line.back(line.smoothed(self.values, 0.7, season), lag), same
+                ),
             }
         return found
 
@@ -73,7 +78,9 @@ class Rules:
         line, keep = self.line, 1 - 1 / (2 * self.memory)
         errors, sizes = np.abs(self.values - self.mixture), np.abs(self.values)
         own, level = (self.known(line.smoothed(each, keep)) for each in (errors, sizes))
-        own = np.fmax(own, _LEAST_SIZE * self.known(line.smoothed(errors, 1)))
+        # Where a series has collapsed, its old errors would dwarf it.
+        recent = self.known(line.smoothed(errors + sizes, 1 - _MEMORY / self.memory))
+        own = np.fmax(np.fmin(own, recent), _LEAST_SIZE * own)
         seen = np.nan_to_num(self.known(line.discounted(1.0 - np.isnan(errors), keep)))
         borrowed = either(level * line.pooled(np.minimum(ratio(own, level), 2)), own)
         size = (seen * np.nan_to_num(own) + _BORROWED * borrowed) / (seen + _BORROWED)
@@ -85,9 +92,9 @@ class Rules:
         line, total, weights, first = self.line, 0.0, 0.0, None
         keep = 1 - 1 / self.memory
         # Until a season has passed the rules are all alike, which would blur their differences.
-        counts = np.where(line.ages < self.horizon + min(self.seasons, default=0), 0.05, 1)
+        counts = np.where(line.ages < self.horizon + min(self.seasons, default=1), 0.001, 1)
         seen = self.known(line.discounted(counts * ~np.isnan(self.values - self.naive), keep))
-        draws = np.nan_to_num(seen) / self.horizon ** 0.5
+        draws = np.nan_to_num(seen) / self.horizon**0.5
         sharpness = _SHARPNESS * draws / (draws + _HALF_SHARP)
         for rule in self._all():
             rule = either(rule, self.naive)
@@ -98,7 +105,7 @@ class Rules:
             lead = either(either(lead + _POOLING * (shared - lead), shared), 0)
             weight = np.exp(sharpness * lead)
             total, weights = total + weight * rule, weights + weight
-        return np.asarray(total) / weights
+        return np.asarray(total / weights)
 
     def _all(self) -> Iterator[Floats]:
         yield from self.by_hand.values()
@@ -127,15 +134,17 @@ class Rules:
         level, middle = line.trailing(self.values, season), line.back(self.values, half)
         if season % 2 == 0:
             level = either((level + line.back(level, 1)) / 2, level)
-        level, middle = level + 0 * middle, middle + 0 * level
+        level, middle = np.where(np.isnan(level + middle), np.nan, [level, middle])
         # A pattern is centred, so it is known half a season after the step that it is about.
         lags = season - half, whole_cycles(season, self.horizon + half) - half
         for keep in _SEASON_KEEPS:
             high, usual = (line.smoothed(each, keep, season) for each in (middle, level))
             then, ahead = (line.back(high - usual, lag) for lag in lags)
-            yield from (either(ahead + each, self.by_hand[f"change {season}"]) for each in self._levels(self.values - then))
+            for each in self._levels(self.values - then):
+                yield either(each + ahead, self.by_hand[f"change {season}"])
             then, ahead = (line.back(_moderate(ratio(high, usual)), lag) for lag in lags)
-            yield from (either(ahead * each, self.by_hand[f"growth {season}"]) for each in self._levels(self.values / then))
+            for each in self._levels(self.values / then):
+                yield either(each * ahead, self.by_hand[f"growth {season}"])
 
 
 def _moderate(factor: Floats) -> Floats:

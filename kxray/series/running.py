@@ -35,7 +35,8 @@ def running_ridge(features: Floats, errors: Floats, steps: Ints, horizon: int) -
     gram, learned = np.zeros((width + 1, width + 1)), 0
 
     def terms(rows: Ints) -> Floats:
-        return np.nan_to_num(np.c_[features[rows], errors[rows]]).clip(-_FURTHEST, _FURTHEST)
+        both: Floats = np.nan_to_num(np.c_[features[rows], errors[rows]])
+        return both.clip(-_FURTHEST, _FURTHEST)
 
     for start, end in pairwise(cuts):
         known = int(ordered.searchsorted(start - horizon, "right"))
@@ -46,11 +47,15 @@ def running_ridge(features: Floats, errors: Floats, steps: Ints, horizon: int) -
             sizes = gram.diagonal()[:-1] / known + 1e-6
             penalty = np.diag(_RIDGE_DRAWS * horizon * rows_a_step**0.5 * sizes)
             rows = order[slice(*ordered.searchsorted([start, end]))]
-            said[rows] = terms(rows)[:, :-1] @ np.linalg.solve(gram[:-1, :-1] + penalty, gram[:-1, -1])
+            said[rows] = terms(rows)[:, :-1] @ np.linalg.solve(
+                gram[:-1, :-1] + penalty, gram[:-1, -1]
+            )
     return said
 
 
-def running_blend(terms: list[Term], errors: Floats, weights: Floats, steps: Ints, horizon: int) -> Floats:
+def running_blend(
+    terms: list[Term], errors: Floats, weights: Floats, steps: Ints, horizon: int
+) -> Floats:
     """The terms, with the weights that have so far fitted the errors best. NaN teaches nothing."""
     values = np.column_stack([*(term.values for term in terms), errors])
     distinct, steps = np.unique(steps, return_inverse=True)
@@ -65,14 +70,33 @@ def running_blend(terms: list[Term], errors: Floats, weights: Floats, steps: Int
         return np.asarray(np.r_[0, np.bincount(steps, weights * of_rows).cumsum()][known])
 
     gram = np.array([[so_far(one * other) for one in cut.T] for other in cut.T])
-    # The least that any one term leaves, so that a plainly good one is soon trusted.
-    left = (gram[-1, -1] - 2 * gram[at, -1] + gram[at, at] for at in range(len(terms)))
-    noise = np.min([gram[-1, -1], *left], axis=0) / np.maximum(so_far(np.ones(len(steps))), 1)
-    draw = horizon * np.sqrt(np.bincount(steps)) * (noise.clip(0) + 1e-9)
-    shares = np.array([np.full(len(distinct), term.prior, float) for term in terms])
+    draw, seen, total = (
+        horizon * np.sqrt(np.bincount(steps)),
+        so_far(np.ones(len(steps))),
+        gram[-1, -1],
+    )
+    # The noise is what the best term leaves, so that a plainly good one is soon trusted.
+    alone = [(gram[at, -1] / (gram[at, at] + 1e-9)).clip(*t.bounds) for at, t in enumerate(terms)]
+    saved = np.max(
+        [w * (2 * gram[at, -1] - w * gram[at, at]) for at, w in enumerate(alone)], axis=0
+    )
+    noise = (total - saved * seen / (seen + 2 * draw)) / np.maximum(seen, 1)
+    draw = draw * (noise.clip(0) + 1e-9)
+    firmness = np.outer(draw, [term.draws for term in terms])
+    curvature = gram[:-1, :-1].T * (1 + 1e-9 * np.eye(len(terms))) + firmness[:, None] * np.eye(
+        len(terms)
+    )
+    shares = _bounded_minimum(
+        curvature, gram[-1, :-1].T + firmness * [t.prior for t in terms], terms
+    )
+    return np.asarray((shares[steps] * values[:, :-1]).sum(axis=1))
+
+
+def _bounded_minimum(curvature: Floats, pull: Floats, terms: list[Term]) -> Floats:
+    """[steps, terms], by coordinate descent from the free minimum."""
+    shares = np.linalg.solve(curvature, pull[..., None])[..., 0]
     for _ in range(_SWEEPS):
         for at, term in enumerate(terms):
-            firmness, fitted = term.draws * draw, (gram[at, :-1] * shares).sum(axis=0)
-            pull = gram[at, -1] - fitted + firmness * (term.prior - shares[at])
-            shares[at] = (shares[at] + pull / (gram[at, at] + firmness)).clip(*term.bounds)
-    return np.asarray((shares.T[steps] * values[:, :-1]).sum(axis=1))
+            slope = pull[:, at] - (curvature[:, at] * shares).sum(axis=1)
+            shares[:, at] = (shares[:, at] + slope / curvature[:, at, at]).clip(*term.bounds)
+    return shares

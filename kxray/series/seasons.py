@@ -43,9 +43,11 @@ def unexpected(line: Timeline, grid: Floats, expected: Sequence[int]) -> list[in
         return []
     lengths, correlations = np.arange(2, longest + 1), _autocorrelations(line, grid)
     # As in an analysis of variance by phase: a chi-square, less its degrees of freedom.
-    gains = np.array([2 * n * correlations[n : _FEWEST_CYCLES * longest : n].sum() for n in lengths])
+    gains = np.array(
+        [2 * n * correlations[n : _FEWEST_CYCLES * longest : n].sum() for n in lengths]
+    )
     gains *= len(known) / np.ptp(known)
-    surplus = gains - lengths - 2 * _SURE * np.sqrt(2 * lengths)
+    surplus = gains - lengths - _SURE * np.sqrt(2 * lengths)
     if surplus[best := surplus.argmax()] <= 0:
         return []
     divides = (lengths[best] % lengths == 0) & (gains >= _OF_THE_WHOLE * gains[best])
@@ -61,13 +63,8 @@ def _fit(season: int, other: int) -> bool:
 
 def _standardized(line: Timeline, grid: Floats) -> Floats:
     """Within each series, and cut where a wild value would otherwise decide."""
-
-    def by_series(values: Floats) -> Floats:
-        sums, counts = (np.bincount(line.series, w) for w in (np.nan_to_num(values), ~np.isnan(values)))
-        return ratio(sums.astype(float), counts.astype(float))[line.series]
-
-    centred = grid - by_series(grid)
-    return np.asarray(ratio(centred, by_series(np.abs(centred))).clip(-5, 5))
+    centred = grid - line.by_series(grid)[line.series]
+    return ratio(centred, line.by_series(np.abs(centred))[line.series]).clip(-5, 5)
 
 
 def _autocorrelations(line: Timeline, grid: Floats) -> Floats:

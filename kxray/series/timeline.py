@@ -1,7 +1,7 @@
 """Series laid end to end, with a slot for every step, so that a lag is by time and not by row.
 
-A grid has a number for each slot, and NaN in a gap. All but `spread` and `pooled` look only
-backwards, and only within a series.
+A grid has a number for each slot, and NaN in a gap. No method that returns a grid looks ahead,
+and only `pooled` looks across series.
 """
 
 from dataclasses import dataclass
@@ -37,6 +37,10 @@ class Timeline:
         """The mean over all series at each slot's step."""
         return _means(self.steps, grid, 0)[self.steps] if self.series[-1] else grid
 
+    def by_series(self, grid: Floats) -> Floats:
+        """The mean of each."""
+        return _means(self.series, grid, 0)
+
     def back(self, grid: Floats, lag: int) -> Floats:
         return np.where(self.ages >= lag, np.roll(grid, lag), np.nan)
 
@@ -68,7 +72,9 @@ class Timeline:
                 total, covered = total + np.roll(both, covered, axis=1), covered + bit
             both = both + np.roll(both, bit, axis=1)
         sums, counts = np.asarray(total)
-        return np.where((self.ages >= width - 1) & (2 * counts >= width), ratio(sums, counts), np.nan)
+        return np.where(
+            (self.ages >= width - 1) & (2 * counts >= width), ratio(sums, counts), np.nan
+        )
 
 
 def extents(series: Ints, steps: Ints) -> tuple[Ints, Ints]:

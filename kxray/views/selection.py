@@ -44,17 +44,19 @@ def headline(result: Selection) -> str:
 
 def _on_the_past(result: Selection, horizon: Horizon) -> Iterator[str]:
     own = f"the past of '{result.target}'"
-    if result.selected:
-        yield f"To {own}, {listed(result.selected, most=8)} add{'s' * (len(result.selected) == 1)} something."
-        yield from _idle(result)
+    if added := [s.column for s in result.steps[: len(result.selected)] if s.basis != "kept"]:
+        yield f"{listed(added, most=8)} add{'s' * (len(added) == 1)} to {own}."
+    yield from _idle(result)
     if result.stop == "limit":
         yield "The search stopped at --max-columns."
     elif not result.selected:
-        yield f"No input shows a sure gain over {own}." if result.univariate else "There is no input."
+        yield (
+            f"No input shows a sure gain over {own}." if result.univariate else "There is no input."
+        )
     if spans := [lag.span for lag in result.lags or ()]:
-        yield f"The values that matter lie {', '.join(spans)} back."
+        yield f"The lags that matter: {', '.join(spans)}."
     else:
-        yield "No single earlier value adds to its average."
+        yield "No single lag adds to its average."
     if result.metrics:
         yield series.finding(horizon, result.target, result.metrics[horizon.metric])
 
@@ -260,6 +262,10 @@ def _alone(result: Selection) -> Table:
         for each in shown
     ]
     hidden = len(result.univariate) - len(shown)
-    title = "Each input alone, against what rules on the past leave" if result.horizon else "Each column alone"
+    title = (
+        "Each input alone, against what rules on the past leave"
+        if result.horizon
+        else "Each column alone"
+    )
     note = f"And {hidden:,} more: --max-columns 0 or --json lists them all." if hidden else ""
     return Table(("column", "nats", "", "generalized R²"), rows, title, note)

@@ -2,7 +2,6 @@
 
 from collections.abc import Iterator, Mapping
 
-from kxray.core import Estimate
 from kxray.information.ceiling import MetricRange
 from kxray.information.horizon import Horizon, Track
 from kxray.metrics.table import MetricName, metric_named
@@ -28,15 +27,16 @@ def finding(horizon: Horizon, target: str, scores: MetricRange) -> str:
             f"{ahead} these rows do not show that '{target}' can be forecast better than by "
             f"{rival(horizon)}: models reach {reached}."
         )
-    found = f"{ahead} error in '{target}' can fall {fall(gain)} below that of {rival(horizon)}: {reached}."
+    found = (
+        f"{ahead} error in '{target}' can fall {gain.value:.0%} ({gain.low:.0%} to "
+        f"{gain.high:.0%}) below that of {rival(horizon)}: {reached}."
+    )
     if horizon.gain_over_average.low <= 0:
-        usual = "its plain average" if metric_named(metric).task == "regression" else "a constant guess"
+        usual = (
+            "its plain average" if metric_named(metric).task == "regression" else "a constant guess"
+        )
         found += f" But {usual} does about as well, at {write(horizon.average[metric].value)}."
     return found
-
-
-def fall(gain: Estimate) -> str:
-    return f"{gain.value:z.0%} ({gain.low:z.0%} to {gain.high:z.0%})"
 
 
 def what_was_found(horizon: Horizon) -> Paragraph:

@@ -5,7 +5,6 @@ from collections.abc import Iterator, Sequence
 from kxray.analyses.suboptimality.result import ModelScore, NextStep, SuboptimalityResult, Unused
 from kxray.core import Estimate, listed
 from kxray.information.generalized import Generalized
-from kxray.information.horizon import Horizon
 from kxray.metrics.table import MetricName, metric_named
 from kxray.views import series
 from kxray.views.document import Block, Cell, Document, IntervalChart, Paragraph, Table
@@ -19,7 +18,11 @@ def view(result: SuboptimalityResult) -> Document:
     blocks: list[Block] = [*_remarks(result), _scores(result), *ceiling_caveat(result.run)]
     if horizon := result.horizon:
         target = result.run.settings["target"]
-        blocks = [series.what_was_found(horizon), *blocks, series.naive_table(horizon, result.metrics)]
+        blocks = [
+            series.what_was_found(horizon),
+            *blocks,
+            series.naive_table(horizon, result.metrics),
+        ]
         blocks += series.track_charts(horizon, target, result.prediction)
     blocks += [_chart(result), _gains(result)]
     if result.unused:
@@ -49,17 +52,14 @@ def _sentences(result: SuboptimalityResult) -> Iterator[str]:
         f"about {write(ceiling.value)} ({write(ceiling.low)} to {write(ceiling.high)}){gap}."
     )
     if horizon := result.horizon:
-        yield f"That is {horizon.span} ahead, where {series.rival(horizon)} has {write(_baseline(result, horizon))}."
+        naive = horizon.baselines.seasonal if horizon.baseline_season else horizon.baselines.naive
+        baseline = write(naive[metric].value)
+        yield f"That is {horizon.span} ahead, where {series.rival(horizon)} has {baseline}."
     warned = {notice.code for notice in result.warnings}
     if "use_columns" in result.next_steps and "leak" in warned:
         yield "But some input may give the answer away: see the warning."
     elif "use_columns" in result.next_steps and "ordered_rows" in warned:
         yield "But the rows look ordered in time, so the gain may not be real: see the warning."
-
-
-def _baseline(result: SuboptimalityResult, horizon: Horizon) -> float:
-    scores = horizon.baselines.seasonal if horizon.baseline_season else horizon.baselines.naive
-    return scores[result.deciding_metric].value
 
 
 def _headline_metric(result: SuboptimalityResult) -> MetricName:
@@ -92,7 +92,9 @@ def _advice(step: NextStep, metric: MetricName, result: SuboptimalityResult) -> 
         )
     if step == "use_columns":
         columns, target = listed(_most_useful(result.unused)), result.run.settings["target"]
-        columns = columns.replace(f"'{target}'", f"the past of '{target}'") if result.horizon else columns
+        columns = (
+            columns.replace(f"'{target}'", f"the past of '{target}'") if result.horizon else columns
+        )
         beyond = " beyond recalibrating" if "recalibrate" in result.next_steps else ""
         return (
             f"{'Use' if first else 'Then use'} the inputs better{columns and ', above all '}"

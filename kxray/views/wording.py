@@ -51,7 +51,8 @@ def phrase(metric: MetricName, figure: float) -> str:
     named, written = metric_named(metric), spoken(metric)(figure)
     if named.unit == "share" and named.higher_is_better:
         return f"{written} {named.label}"
-    return f"{'an' if named.label[0] in 'aAFMR' else 'a'} {named.label} of {written}"
+    is_spelled_out = named.label[0] in "aAFMR" and metric != "mase"
+    return f"{'an' if is_spelled_out else 'a'} {named.label} of {written}"
 
 
 def loss_name(name: RowLossName, task: Task) -> str:

@@ -5,7 +5,7 @@ trusting it, and that move only with the evidence of earlier steps.
 """
 
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
@@ -64,7 +64,7 @@ class ForecastFits(PairedFits):
 
     @cached_property
     def _recalibrated(self) -> Floats:
-        """For every row. Where the model said nothing, rules stand in, to show the errors' shape."""
+        """For every row. Where the model said nothing, rules stand in to show how errors fall."""
         past = self.problem.past
         assert past
         if (footing := past.footing) is None:
@@ -73,8 +73,9 @@ class ForecastFits(PairedFits):
         line, slots = past.history.timeline, past.history.timeline.slots[self.problem.order]
         grid = np.full(len(line.ages), np.nan)
         grid[slots] = said
-        swing = said - line.smoothed(grid, 1)[slots]
-        terms = [Term(footing.scaled(each), 0, _DRAWS, _ANY) for each in (footing.scale, swing)]
+        usual = line.smoothed(grid, 1)[slots]
+        parts = footing.scale, usual, said - usual  # a margin, a share of the level, and of swings
+        terms = [Term(footing.scaled(part), 0, _DRAWS, _ANY) for part in parts]
         return np.where(self._known, self._moved(said, terms), footing.centre)
 
     def _with(self, own: Fit) -> Fit:
@@ -112,7 +113,10 @@ class ForecastFits(PairedFits):
     def _classes(self, members: list[Floats], priors: list[float]) -> Floats:
         """A weight for each member and an offset for each class, from each fold's training rows."""
         margins, codes = np.array(members), self.problem.target.outcomes.astype(int)
-        start, known = np.r_[priors, np.zeros(margins.shape[2])], ~np.isnan(margins).any(axis=(0, 2))
+        start, known = (
+            np.r_[priors, np.zeros(margins.shape[2])],
+            ~np.isnan(margins).any(axis=(0, 2)),
+        )
 
         def chances(weights: Floats, rows: Floats) -> Floats:
             logits = np.tensordot(weights[: len(rows)], rows, 1) + weights[len(rows) :]
@@ -120,7 +124,9 @@ class ForecastFits(PairedFits):
 
         def loss(weights: Floats, rows: Floats, happened: Floats) -> tuple[float, Floats]:
             said, away = chances(weights, rows), _DRAWS * (weights - start)
-            slopes = np.r_[(rows * (said - happened)).sum(axis=(1, 2)), (said - happened).sum(axis=0)]
+            slopes = np.r_[
+                (rows * (said - happened)).sum(axis=(1, 2)), (said - happened).sum(axis=0)
+            ]
             return away @ (weights - start) / 2 - (happened * _logs(said)).sum(), slopes + away
 
         found = np.full(margins.shape[1:], np.nan)
@@ -132,7 +138,9 @@ class ForecastFits(PairedFits):
         return found
 
 
-def load_forecast(source: Source, options: Options, requests: Sequence[ColumnRequest], has_train: bool) -> tuple[Dataset, ForecastFits]:
+def load_forecast(
+    source: Source, options: Options, requests: Sequence[ColumnRequest], has_train: bool
+) -> tuple[Dataset, ForecastFits]:
     """Rows without a forecast stay, as history."""
     if has_train:
         raise InputError(
@@ -157,11 +165,20 @@ def unused_in_forecast(standing: Standing) -> tuple[Unused, ...]:
     fits = standing.fits
     assert isinstance(fits, ForecastFits)
     problem, with_past = fits.problem, fits.using((), light=True)
-    tried = {problem.target.name: (with_past, fits.start, None)}
+    tried = {problem.target.name: (with_past, fits.start, standing.best_alone)}
     for name in list(each_alone(problem.left_to_learn))[:_MOST_TRIED]:
-        tried[name] = fits.using([name], light=True), with_past.information, standing.merit(with_past)
+        tried[name] = (
+            fits.using([name], light=True),
+            with_past.information,
+            standing.merit(with_past),
+        )
     found = (
-        Unused(name, problem.sampling.interval(own.information - start).clip(0), standing.gain(own, score), ())
+        Unused(
+            name,
+            problem.sampling.interval(own.information - start).clip(0),
+            standing.gain(own, score),
+            (),
+        )
         for name, (own, start, score) in tried.items()
     )
     sure = (each for each in found if each.metric_gain.low > 0)
@@ -170,4 +187,4 @@ def unused_in_forecast(standing: Standing) -> tuple[Unused, ...]:
 
 def _logs(chances: Floats | None) -> Floats:
     assert chances is not None
-    return np.log(chances.clip(_SMALLEST_CHANCE))
+    return np.asarray(np.log(chances.clip(_SMALLEST_CHANCE)))

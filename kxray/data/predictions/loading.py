@@ -50,7 +50,9 @@ def prediction_requests(options: Options) -> list[ColumnRequest]:
     return own
 
 
-def read_models(dataset: Dataset, options: Options, several: bool = False) -> tuple[Prediction, ...]:
+def read_models(
+    dataset: Dataset, options: Options, several: bool = False
+) -> tuple[Prediction, ...]:
     """From a dataset in which no prediction is blank."""
     target = dataset.target
     if isinstance(target, Classes) and len(target.labels) < 2:

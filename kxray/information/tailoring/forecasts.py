@@ -14,21 +14,30 @@ from kxray.models.problem import Problem
 from kxray.resampling.folds import Fold
 
 
-def guessed_ahead(problem: Problem, means: Floats, metrics: Iterable[Metric]) -> dict[MetricName, Prediction]:
+def guessed_ahead(
+    problem: Problem, means: Floats, metrics: Iterable[Metric]
+) -> dict[MetricName, Prediction]:
     """For the scored rows, from every row's mean."""
     aims = {metric.name: metric.aim for metric in metrics if metric.aim}
     guesses = {aim: np.zeros(len(means)) for aim in aims.values()}
     for fold in problem.folds if aims else ():
-        possible, known = _possible(problem, means, fold), problem.target.outcomes[fold.train].astype(float)
+        possible, known = (
+            _possible(problem, means, fold),
+            problem.target.outcomes[fold.train].astype(float),
+        )
         for aim, own in guesses.items():
             best = means[fold.test] if aim.is_rate else _best(aim, possible, known)
             own[fold.test] = aim.allowed(best, known)
-    return {name: Prediction.of(problem.target, guesses[aim][problem.scored]) for name, aim in aims.items()}
+    return {
+        name: Prediction.of(problem.target, guesses[aim][problem.scored])
+        for name, aim in aims.items()
+    }
 
 
 def _possible(problem: Problem, means: Floats, fold: Fold) -> Floats:
     """[test rows, points], from training rows that lay as far from zero, in usual errors."""
-    assert problem.past and (footing := problem.past.footing)
+    assert problem.past and problem.past.footing
+    footing = problem.past.footing
     errors, heights = footing.scaled(problem.target.outcomes - means), footing.scaled(means)
     edges = band_edges(heights[fold.train])
     bands = edges.searchsorted(heights, "right")
@@ -36,7 +45,11 @@ def _possible(problem: Problem, means: Floats, fold: Fold) -> Floats:
     for band in np.unique(bands[fold.train]):
         shapes[band] = np.quantile(errors[fold.train[bands[fold.train] == band]], POINTS)
     rows = fold.test[:, None]
-    return np.asarray(np.maximum(means[rows] + footing.scale[rows] * shapes[bands[fold.test]], footing.lowest[rows]))
+    return np.asarray(
+        np.maximum(
+            means[rows] + footing.scale[rows] * shapes[bands[fold.test]], footing.lowest[rows]
+        )
+    )
 
 
 def _best(aim: Aim, possible: Floats, known: Floats) -> Floats:

@@ -15,7 +15,11 @@ from kxray.views.wording import amount, counted, number, strongest_hint, with_in
 def view(result: AchievableResult) -> Document:
     blocks: list[Block] = [_scores(result), *ceiling_caveat(result.run)]
     if horizon := result.horizon:
-        blocks = [series.what_was_found(horizon), *blocks, series.naive_table(horizon, result.metrics)]
+        blocks = [
+            series.what_was_found(horizon),
+            *blocks,
+            series.naive_table(horizon, result.metrics),
+        ]
         blocks += series.track_charts(horizon, result.target)
     if result.unseen:
         blocks.append(_by_entities(result))

@@ -1,0 +1,71 @@
+"""Which series each row belongs to, and whether each has one row a time."""
+
+import numpy as np
+import pandas as pd
+
+from kxray.core import Bools, Floats, InputError, Ints, listed
+from kxray.data.dataset import Dataset
+from kxray.io.cells.labels import row_name
+from kxray.series.clock import HOUR
+from kxray.stats.binning import dense_codes
+
+_KEYS_TRIED = 8  # of the columns with the fewest values, and as many with the most
+
+
+def series_codes(keys: pd.DataFrame) -> Ints:
+    """A blank names a series as any label does."""
+    codes: Ints = np.zeros(len(keys), np.int64)
+    for name in sorted(keys.columns):
+        own = pd.factorize(keys[name], sort=True)[0] + 1
+        codes = dense_codes(codes * (own.max() + 1) + own)
+    return codes
+
+
+def repeats(series: Ints, times: Floats) -> Bools:
+    return np.asarray(pd.DataFrame({"series": series, "time": times}).duplicated())
+
+
+def find_keys(
+    inputs: pd.DataFrame, series: Ints, times: Floats, spared: float = 0
+) -> list[str] | None:
+    """The fewest columns, up to three, that tell apart the rows of one time, all but a share."""
+    distinct = inputs.nunique()
+    # A series needs several rows, so a measurement that differs in every row is no key.
+    names = list(distinct[distinct <= len(inputs) / 4].sort_values(kind="stable").index)
+    chosen: list[str] = []
+    while repeats(series, times).mean() > spared:
+        if len(chosen) == 3 or not names:
+            return None
+        split = {
+            name: series_codes(pd.DataFrame({"": series, "key": inputs[name]}))
+            for name in names[-_KEYS_TRIED:] + names[:_KEYS_TRIED]
+        }
+        best = min(split, key=lambda name: (repeats(split[name], times).sum(), split[name].max()))
+        chosen, series = [*chosen, best], split[best]
+    return chosen if series.max() < len(series) / 4 else None
+
+
+def refuse_repeats(
+    dataset: Dataset, series: Ints, times: Floats, is_dated: bool, name: str
+) -> None:
+    repeated = repeats(series, times)
+    if not repeated.any() or (is_dated and _are_clock_changes(series[repeated], times[repeated])):
+        return
+    named, first = dataset.named["series"], row_name(dataset.inputs.index[int(repeated.argmax())])
+    step = "If the table holds several series, name their column with --series"
+    if keys := find_keys(dataset.inputs, series, times):
+        step = f"If each is a series of its own, pass --series '{','.join([*named, *keys])}'"
+    raise InputError(
+        f"'{name}' repeats{f' within {listed(named)}' * bool(named)} in {repeated.sum():,} of the "
+        f"rows (first in {first}), and a forecast needs one row for each step. {step}; otherwise "
+        "sum the rows, or remove the copies."
+    )
+
+
+def _are_clock_changes(series: Ints, times: Floats) -> bool:
+    """Whether these times lie in one small hour of a weekend night, once in an autumn."""
+    moments = pd.DatetimeIndex(pd.to_datetime(times, unit="s"))
+    is_small_hour = ((moments.hour >= 1) & (moments.hour <= 3)) | (moments.hour == 23)
+    is_due = is_small_hour & (moments.day_of_week >= 5) & moments.month.isin((2, 3, 4, 9, 10, 11))
+    spans = pd.Series(times).groupby([series, moments.year, moments.month > 6]).agg(np.ptp)
+    return bool(is_due.all() and (spans < HOUR).all() and not repeats(series, times).any())

@@ -1,0 +1,110 @@
+"""A history as seen from a horizon earlier: its seasons, its rules, and the rows to forecast."""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from kxray.core import Bools, Floats, InputError, Ints
+from kxray.data.outcomes import Classes, Numbers, Target
+from kxray.resampling.origins import Origins
+from kxray.series.history import History
+from kxray.series.rules import Rules
+from kxray.series.seasons import evident, in_reach, unexpected
+from kxray.series.timeline import either, unit_of
+from kxray.stats.hashing import random_order, row_hashes
+
+
+@dataclass(frozen=True)
+class Vantage:
+    """Whatever shapes a forecast is chosen by the times alone, or on the early slots."""
+
+    history: History
+    target: Target
+    origins: Origins
+    asked_seasons: tuple[int, ...]
+
+    @cached_property
+    def is_early(self) -> Bools:
+        """For each slot, whether even the first tested forecast could know it."""
+        return self.history.timeline.steps <= self.origins.first - self.origins.horizon
+
+    @cached_property
+    def unit(self) -> float:
+        """Of the rules' values."""
+        return unit_of(self.target.values) if isinstance(self.target, Numbers) else 1.0
+
+    @cached_property
+    def rules(self) -> Rules:
+        history, horizon = self.history, self.origins.horizon
+        line, length = history.timeline, int(history.ages.max()) + 1
+        if (longest := max(self.asked_seasons, default=0)) + horizon >= length:
+            raise InputError(
+                f"--season {longest:,} and --horizon {horizon:,} need a history of over "
+                f"{longest + horizon:,} steps, and this has {length:,}. Both count steps of "
+                f"{history.clock.span(1)}."
+            )
+        seasons = {*self.asked_seasons, *in_reach(line, history.clock.seasons, horizon)} - {1}
+        if not self.asked_seasons:
+            early = np.where(self.is_early, self._as_numbers, np.nan)
+            seasons.update(unexpected(line, early, sorted(seasons)))
+        return Rules(line, self._grid, horizon, sorted(seasons))
+
+    @cached_property
+    def seasons(self) -> tuple[int, ...]:
+        """To report. The rules try the calendar's others too."""
+        if self.asked_seasons:
+            return tuple(sorted({*self.asked_seasons} - {1}))
+        return tuple(evident(self.history.timeline, self._as_numbers, self.rules.seasons))
+
+    @cached_property
+    def common_classes(self) -> list[int]:
+        """Those of the early slots, commonest first."""
+        counts = np.bincount(self._grid[self.is_early & ~np.isnan(self._grid)].astype(int))
+        return [int(code) for code in np.argsort(-counts, kind="stable") if counts[code]]
+
+    @cached_property
+    def order(self) -> Ints:
+        """The rows that have a past, shuffled by series and step alone.
+
+        Early ones that had not yet seen a season would teach the wrong corrections, so up to half
+        are spared.
+        """
+        history, horizon = self.history, self.origins.horizon
+        ages, is_early = history.ages, self.is_early[history.timeline.slots]
+        settled = 2 * horizon + min(self.rules.seasons, default=1)
+        youngest = min(settled, np.median(ages[is_early & (ages >= horizon)]))
+        rows = np.flatnonzero(ages >= np.where(is_early, youngest, horizon))
+        hashes = row_hashes([history.series[rows], history.steps[rows]], len(rows))
+        return rows[random_order(hashes, 0, self.target.outcomes[rows])]
+
+    @cached_property
+    def slots(self) -> Ints:
+        """Of the rows in `order`."""
+        return self.history.timeline.slots[self.order]
+
+    @property
+    def naive_errors(self) -> Floats:
+        """Hyndman and Koehler's scale: the mean change over a season, before the tested steps.
+
+        A series with none there takes that of all its steps and, if it is constant, the others'.
+        """
+        line = self.history.timeline
+        changes = np.abs(self._grid - line.back(self._grid, min(self.seasons, default=1)))
+        scales = np.full(line.series[-1] + 1, np.nan)
+        for counted in (np.where(line.steps < self.origins.first, changes, np.nan), changes):
+            means = line.by_series(counted)
+            scales = either(scales, np.where(means > 0, means, np.nan))
+        usual = np.nanmean(scales) if (scales > 0).any() else np.nanstd(self._grid)
+        return either(scales, float(usual))[line.series[self.slots]] * self.unit
+
+    @cached_property
+    def _grid(self) -> Floats:
+        grid = self.history.timeline.spread(self.target.outcomes / self.unit)
+        return np.floor(grid) if isinstance(self.target, Classes) else grid
+
+    @cached_property
+    def _as_numbers(self) -> Floats:
+        if isinstance(self.target, Numbers):
+            return self._grid
+        return np.where(np.isnan(self._grid), np.nan, self._grid == self.common_classes[0])
