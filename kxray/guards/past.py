@@ -26,7 +26,7 @@ def own_past(dataset: Dataset, problem: Problem, fit: Fit) -> Iterator[Notice]:
         return
     (history, keys), target = found, problem.target
     losses = _losses(history, problem, fit)
-    if not (known := ~np.isnan(losses).any(axis=0)).any():
+    if not (known := ~np.isnan(losses.sum(axis=0))).any():
         return
     sampling = problem.sampling.take(known)
     learned, *by_rule = (sampling.mean(each[known]) for each in losses)

@@ -35,7 +35,7 @@ def test_a_shuffled_series_is_noticed_by_its_dates():
 
 
 def test_with_time_only_a_wandering_target_is_noticed():
-    assert "its change" in message(WALKS.assign(day=DAYS), "ordered_rows", time="day")
+    assert "--horizon" in message(WALKS.assign(day=DAYS), "ordered_rows", time="day")
     assert "ordered_rows" not in codes(PLAIN.rolling(6).mean().assign(day=DAYS), time="day")
 
 

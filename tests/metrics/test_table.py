@@ -28,6 +28,7 @@ PEERS = {
     "AUC": metrics.roc_auc_score,
     "avg precision": metrics.average_precision_score,
     "MAE": metrics.mean_absolute_error,
+    "MASE": lambda y, said, **weights: metrics.mean_absolute_error(y / 2, said / 2, **weights),
     "MAPE": metrics.mean_absolute_percentage_error,
     "RMSLE": metrics.root_mean_squared_log_error,
     "Poisson deviance": metrics.mean_poisson_deviance,
@@ -44,7 +45,7 @@ def case(metric):
     rng = np.random.default_rng(0)
     chances, weights = rng.uniform(0.05, 0.95, ROWS).round(2), rng.uniform(0.5, 2, ROWS)
     if metric.task == "regression":
-        target = Numbers("y", chances * rng.lognormal(size=ROWS))
+        target = Numbers("y", chances * rng.lognormal(size=ROWS), naive_errors=np.full(ROWS, 2.0))
         return target, Prediction.of(target, chances), weights
     target = Classes("y", (rng.random(ROWS) < chances) * 1, ("no", "yes"), 1)
     return target, Prediction.of(target, np.c_[1 - chances, chances]), weights

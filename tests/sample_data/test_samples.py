@@ -6,7 +6,7 @@ import pandas as pd
 import pytest
 from sklearn.metrics import log_loss
 
-from sample_data import make_churn, make_nights, make_orders, make_tickets
+from sample_data import make_churn, make_nights, make_orders, make_sales, make_tickets
 
 FOLDER = Path(make_churn.__file__).parent
 
@@ -22,9 +22,9 @@ def test_the_script_reproduces_the_inputs_and_the_target(committed):
     pd.testing.assert_frame_equal(written, committed.drop(columns=["model_linear", "model_trees"]))
 
 
-def test_the_script_reproduces_the_nights_the_orders_and_the_tickets():
+def test_the_script_reproduces_the_other_tables():
     for name, table in (
-        make_nights.nights() | make_orders.tables() | make_tickets.tables()
+        make_nights.nights() | make_orders.tables() | make_sales.tables() | make_tickets.tables()
     ).items():
         assert table.to_csv(index=False, lineterminator="\n") == (FOLDER / name).read_text("utf-8")
 

@@ -1,0 +1,44 @@
+"""Series whose best forecast is known."""
+
+import numpy as np
+import pandas as pd
+
+import kxray
+from kxray.core import Options
+from kxray.series.history import load_history
+
+ROLES = {"target": "y", "time": "when"}
+
+
+def dated(y, step="D", start="2020-01-01", **columns):
+    return pd.DataFrame(
+        {"when": pd.date_range(start, periods=len(y), freq=step), "y": y, **columns}
+    )
+
+
+def pattern(steps, season=7):
+    return 20 + 5 * np.sin(2 * np.pi * np.arange(steps) / season)
+
+
+def seasonal(steps, season=7, seed=0):
+    """The best RMSE is 1, and that of the last season's value √2."""
+    return pattern(steps, season) + np.random.default_rng(seed).normal(size=steps)
+
+
+def history_of(table, **options):
+    return load_history(table, Options(**ROLES, horizon=1, **options))
+
+
+def forecast(table, horizon=1, command=kxray.achievable, **options):
+    return command(table, **ROLES, horizon=horizon, **{"effort": "quick", **options})
+
+
+def saved(table, folder, horizon=1, **options):
+    """The result, and its held-out predictions indexed like the table."""
+    found = forecast(table, horizon, save_predictions=folder / "said.parquet", **options)
+    said = pd.read_parquet(folder / "said.parquet")
+    return found, said.set_index(table.index[said.pop("row") - 1])
+
+
+def codes(result):
+    return [warning.code for warning in result.warnings]
