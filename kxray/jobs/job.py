@@ -62,6 +62,7 @@ def _check_asked(rule: Rule, options: Mapping[str, Any]) -> None:
     from kxray.metrics.table import USUAL
 
     given = (*(metric.name for metric in USUAL), *options.get("metric", ()))
+    given += ("mase",) * ("horizon" in options)
     for before, step in pairwise(rule.path):
         is_metric = before == "metrics" and isinstance(step, str)
         if is_metric and step not in given and str(step) not in options.get("goal", "").lower():

@@ -63,6 +63,7 @@ def key_figures(report: Mapping[str, Any], rules: Sequence[Rule]) -> dict[str, E
     main = [read_path(path)[0] for path in _FOLLOWED.get(report["command"], ())]
     if place := _OWN_METRICS.get(report["command"]):
         asked = report["settings"].get("metric") or ()
+        asked = asked or ("rmse",) * bool(report["settings"].get("horizon"))
         main = [read_path(place.format(name))[0] for name in asked] + main
     figures = {
         spell(place.path): estimate

@@ -59,6 +59,8 @@ class Rules:
     def by_hand(self) -> dict[str, Floats]:
         """What a planner would try, and the plainest of the smoothed rules."""
         line, found = self.line, {"last": self.naive, "average": self.average}
+        if not self.seasons:
+            found["change"] = either(2 * self.naive - self.known(self.naive), self.naive)
         for season in self.seasons:
             lag, same = whole_cycles(season, self.horizon), self.seasonal(season)
             before = line.back(self.naive, lag)
