@@ -14,7 +14,7 @@ from kxray.metrics.truth import Truth
 from kxray.models.problem import Problem
 from kxray.stats.sampling import Statistic
 
-_TRACKS, _TRACK_STEPS = 3, 120
+_TRACKS, _TRACK_STEPS = 3, 72
 _NEARLY_NONE = 1e-9  # of the other's error
 
 
