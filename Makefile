@@ -5,7 +5,7 @@ BIN := $(VENV)/bin
 .PHONY: demo test lint docs bench
 
 demo: $(VENV)/.installed
-	$(BIN)/kxray achievable sample_data/churn.csv -t churn --drop 'model_*'
+	$(BIN)/kxray report sample_data/churn.csv -t churn --drop 'model_*' -o - -o report.html
 
 test: $(VENV)/.installed-dev
 	$(BIN)/pytest --numprocesses auto --dist worksteal
@@ -16,9 +16,10 @@ lint: $(VENV)/.installed-dev
 	$(BIN)/mypy
 	$(BIN)/lint-imports
 
-# Rewrites the command reference from the help.
-docs: $(VENV)/.installed
+# Rewrites the command reference from the help, and the signatures for type checkers.
+docs: $(VENV)/.installed-dev
 	$(BIN)/python -m tests.support.reference
+	$(BIN)/python -m tests.support.signatures
 
 # TABLES=folder adds the benchmarks on real tables; ONLY='name ...' picks some.
 bench: $(VENV)/.installed-dev

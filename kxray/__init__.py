@@ -1,5 +1,6 @@
 """Dataset diagnostics. Each function is the command of the same name; only `__all__` is public."""
 
+from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 from kxray import commands as _commands
@@ -7,32 +8,39 @@ from kxray.core import Estimate, InputError, Result
 from kxray.core.version import __version__
 
 if TYPE_CHECKING:
-    from kxray.analyses.achievable import achievable
-    from kxray.analyses.baseline import baseline
-    from kxray.analyses.bias import bias
-    from kxray.analyses.check import check
-    from kxray.analyses.compare import compare
-    from kxray.analyses.crossval import crossval
-    from kxray.analyses.evaluate import evaluate
-    from kxray.analyses.explain import explain
-    from kxray.analyses.inspect import inspect
-    from kxray.analyses.rank import rank
-    from kxray.analyses.scenario import scenario
-    from kxray.analyses.select import select
-    from kxray.analyses.suboptimality import suboptimality
-    from kxray.jobs.batch import batch
+    from kxray.api.selector import Selector
+    from kxray.api.signatures import (
+        achievable,
+        baseline,
+        batch,
+        bias,
+        check,
+        compare,
+        crossval,
+        evaluate,
+        explain,
+        inspect,
+        rank,
+        report,
+        scenario,
+        select,
+        suboptimality,
+    )
 
 __all__ = [
-    "Estimate", "InputError", "Result", "__version__", "achievable", "baseline", "batch", "bias",
-    "check", "compare", "crossval", "evaluate", "explain", "inspect", "rank", "scenario", "select",
-    "suboptimality",
+    "Estimate", "InputError", "Result", "Selector", "__version__", "achievable", "baseline",
+    "batch", "bias", "check", "compare", "crossval", "evaluate", "explain", "inspect", "rank",
+    "report", "scenario", "select", "suboptimality",
 ]  # fmt: skip
 
 
 def __getattr__(name: str) -> Any:
     # Loaded on first use, so that `kxray --help` does not wait for pandas.
     if name in _commands.COMMANDS:
-        return _commands.COMMANDS[name].function()
+        return import_module("kxray.api.functions").function_for(name)
+    if name == "Selector":
+        with import_module("kxray.api.functions").leaving_no_trace():
+            return import_module("kxray.api.selector").Selector
     raise AttributeError(f"module 'kxray' has no attribute {name!r}")
 
 

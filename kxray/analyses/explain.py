@@ -15,7 +15,7 @@ from kxray.data.predictions.loading import load_predictions
 from kxray.information.fitting import fit
 from kxray.metrics.table import MetricName, intervals
 from kxray.models.problem import Problem, prepare
-from kxray.selection.findings import Request, Selection, select_columns
+from kxray.selection.findings import Request, Selection, kept_request, select_columns
 from kxray.stats.binning import rank_bins
 
 _LEVELS_OF_A_NUMBER = 32  # so at most ln 32 = 3.5 nats, where the densities saturate
@@ -51,7 +51,7 @@ def explain(
     """
     own = {"resolution": resolution, "max_columns": max_columns, "keep": keep, "rank_all": rank_all}
     options, settings = EXPLAIN.resolve(prediction=prediction, **own, **shared)
-    kept = ColumnRequest("keep", "--keep", settings["keep"] or (), "input")
+    kept = kept_request(settings)
     # The truth is only kept out, so it may be blank, or the same throughout a slice.
     truth = ColumnRequest("target", "--target", tuple(filter(None, [options.target])), "target")
     options = replace(options, target=None)

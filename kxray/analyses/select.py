@@ -1,18 +1,19 @@
 """Which columns carry the information about a target, and where to stop."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
 from kxray.commands.tables import SELECT
 from kxray.core import Run
 from kxray.core.parallel import workers
-from kxray.data.dataset import ColumnRequest, Source
+from kxray.data.dataset import Dataset, Source
 from kxray.guards.past import own_past
 from kxray.guards.review import review
 from kxray.information.fitting import fit
-from kxray.models.loading import load_problem
-from kxray.selection.findings import Request, Selection, select_columns
+from kxray.models.loading import problem_of, survey_for_models
+from kxray.models.problem import Problem
+from kxray.selection.findings import Request, Selection, kept_request, select_columns
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -23,7 +24,7 @@ class SelectResult(Selection):
 def select(
     source: Source,
     *,
-    target: str,
+    target: str | None = None,
     max_columns: int | None = None,
     keep: str | Sequence[str] = (),
     rank_all: bool = False,
@@ -36,8 +37,13 @@ def select(
     """
     search = {"max_columns": max_columns, "keep": keep, "rank_all": rank_all}
     options, settings = SELECT.resolve(target=target, **search, **shared)
-    kept = ColumnRequest("keep", "--keep", settings["keep"] or (), "input")
-    dataset, problem = load_problem(source, options, [kept])
+    return search_columns(
+        *problem_of(survey_for_models(source, options, [kept_request(settings)])), settings
+    )
+
+
+def search_columns(dataset: Dataset, problem: Problem, settings: Mapping[str, Any]) -> SelectResult:
+    options = problem.options
     request = Request.of(settings, dataset)
     with workers(options):
         warnings = review(dataset, problem)

@@ -21,8 +21,8 @@ FILE is a table, or - for standard input. 'kxray COMMAND --help' has each comman
 Exit status: 0 done, 1 a fault in kxray, 2 bad usage or input, 3 a requirement or check failed,
 4 one could not be judged."""
 EXAMPLES = (
+    "kxray report sample_data/churn.csv -t churn --drop 'model_*'",
     "kxray inspect sample_data/churn.csv",
-    "kxray achievable sample_data/churn.csv -t churn --drop 'model_*'",
 )
 SCHEMA = Command(
     name="schema",

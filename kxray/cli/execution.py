@@ -13,12 +13,13 @@ from kxray.commands.command import Command
 from kxray.commands.output import Format, reporting_options
 from kxray.core import InputError, did_you_mean
 from kxray.core.files import check_writable, write_file
+from kxray.core.safe_text import printable
 from kxray.gates.report import Report
 from kxray.gates.schema import report_schema
 from kxray.gates.status import DONE, WORDS
 from kxray.jobs.job import Job, diagnose, plan
 from kxray.render import formats
-from kxray.render.text import Screen, printable, printable_lines
+from kxray.render.text import Screen, printable_lines
 from kxray.views.page import compose, raw_text
 
 

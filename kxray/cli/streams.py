@@ -9,8 +9,9 @@ from functools import partial
 
 from kxray.core.files import writing
 from kxray.core.progress import listening
+from kxray.core.safe_text import printable
 from kxray.core.stopping import finishing_with
-from kxray.render.text import Screen, encodable, printable, printable_lines
+from kxray.render.text import Screen, encodable, printable_lines
 
 _WIDTHS = (40, 100)
 _PROGRESS_WIDTH = 20

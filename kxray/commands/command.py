@@ -108,6 +108,7 @@ class Command:
     examples: tuple[str, ...]
     options: tuple[Option, ...]
     package: str = "kxray.analyses"
+    view: str | None = None  # the module that words its result, if not the usual one
 
     def function(self) -> Callable[..., Any]:
         work: Callable[..., Any] = getattr(import_module(f"{self.package}.{self.name}"), self.name)
@@ -119,6 +120,11 @@ class Command:
         for name in given.keys() - declared.keys():
             raise InputError(f"{self.name} has no option '{name}'. {did_you_mean(name, declared)}")
         values = {n: declared[n].checked(value) for n, value in given.items() if value is not None}
+        if expression := values.get("target_where"):
+            if values.setdefault("target", expression) != expression:
+                raise InputError("--target and --target-where both name the target. Give one.")
+        elif expression is not None:
+            raise InputError('--target-where is empty. Give a comparison, as in "delay > 15".')
         for option in self.options:
             if option.required and values.get(option.name, ()) == ():
                 raise InputError(f"{self.name} needs {option.flag}. {option.help}")

@@ -27,6 +27,7 @@ BASELINE = Command(
         Option("update", bool, "Add this table's deliveries to the baseline that -o names."),
         shared.METRIC,
         replace(shared.TARGET, help="The column to predict. Without it, only inputs are watched."),
+        shared.TARGET_WHERE,
         *shared.PREDICTIONS,
         *shared.MODELLING,
     ),

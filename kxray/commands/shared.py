@@ -32,6 +32,12 @@ JOINING = (
 READING = (*LAYOUT, WHERE, MAX_ROWS, *JOINING)
 
 TARGET = _column("target", str, "The column to predict.", "COL", "-t")
+TARGET_WHERE = _column(
+    "target_where",
+    str,
+    'In place of -t: whether this holds, as in "delay > 15". Its columns are no inputs.',
+    "EXPR",
+)
 TASK = _column("task", Task, "Override the task inferred from the target.")
 POSITIVE_LABEL = _column(
     "positive", str, "The positive class. Default: 1, true or yes, else the rarer.", "LABEL"

@@ -19,6 +19,7 @@ INSPECT = Command(
     ),
     options=(
         replace(shared.TARGET, help="The column to predict; turns on the search for leaks."),
+        shared.TARGET_WHERE,
         shared.TASK,
         shared.POSITIVE_LABEL,
         *shared.INPUTS,
@@ -53,6 +54,7 @@ ACHIEVABLE = Command(
         Option("save_predictions", str, "Write held-out predictions, as CSV or Parquet.", "FILE"),
         shared.METRIC,
         shared.TARGET.needed(),
+        shared.TARGET_WHERE,
         *shared.SERIES,
         *shared.LEARNING,
     ),
@@ -80,7 +82,14 @@ SELECT = Command(
         "kxray select sample_data/churn.csv -t churn --drop 'model_*'",
         "kxray select sample_data/diabetes.csv -t progression --keep age --names-only",
     ),
-    options=(*SEARCH, shared.METRIC, shared.TARGET.needed(), *shared.SERIES, *shared.LEARNING),
+    options=(
+        *SEARCH,
+        shared.METRIC,
+        shared.TARGET.needed(),
+        shared.TARGET_WHERE,
+        *shared.SERIES,
+        *shared.LEARNING,
+    ),
 )
 
 SCENARIO = Command(
@@ -98,6 +107,7 @@ SCENARIO = Command(
         Option("range", list[str], "Draw numbers or dates uniformly from a range.", "COL=LOW:HIGH"),
         Option("independent", bool, "Draw each column apart, which breaks their correlations."),
         replace(shared.TARGET, help="The target, to leave out: changed rows have none."),
+        shared.TARGET_WHERE,
         *shared.INPUTS,
         shared.SEED,
         *shared.READING,
@@ -125,6 +135,7 @@ EXPLAIN = Command(
         *SEARCH,
         *shared.PREDICTIONS,
         replace(shared.TARGET, help="The true target, to keep out of the inputs."),
+        shared.TARGET_WHERE,
         *shared.LEARNING,
     ),
 )

@@ -24,6 +24,7 @@ class Options:
     on: tuple[str, ...] = ()
 
     target: str | None = None
+    target_where: str | None = None  # if given, `target` is the same text
     features: tuple[str, ...] = ()
     drop: tuple[str, ...] = ()
     categorical: tuple[str, ...] = ()

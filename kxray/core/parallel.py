@@ -7,6 +7,7 @@ from contextlib import AbstractContextManager, contextmanager, nullcontext
 from contextvars import ContextVar
 from dataclasses import dataclass
 from functools import lru_cache, partial
+from threading import Lock
 from typing import Any, TypeVar
 
 from threadpoolctl import ThreadpoolController
@@ -27,6 +28,7 @@ class _Place:
 
 
 _place: ContextVar[_Place | None] = ContextVar("place", default=None)
+_lock, _limits, _running = Lock(), list[Any](), set[object]()
 
 
 @contextmanager
@@ -40,11 +42,27 @@ def workers(options: Options) -> Iterator[None]:
         yield
         return
     with (
-        _thread_pools().limit(limits=1),
+        _one_blas_thread(),
         _executor(options) as executor,
         setting(_place, _Place(executor, in_cluster=bool(options.scheduler))),
     ):
         yield
+
+
+@contextmanager
+def _one_blas_thread() -> Iterator[None]:
+    """The limit is the whole process's, so of calls that overlap, the last to end lifts it."""
+    with _lock:
+        _limits.append(_thread_pools().select(user_api="blas").limit(limits=1))
+        _running.add(call := object())
+    try:
+        with _thread_pools().select(user_api="openmp").limit(limits=1):
+            yield
+    finally:
+        with _lock:
+            _running.remove(call)
+            while _limits and not _running:
+                _limits.pop().restore_original_limits()
 
 
 def fan_out(

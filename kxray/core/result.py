@@ -1,12 +1,17 @@
 """What every analysis returns, and its JSON form."""
 
 import math
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, fields, is_dataclass
-from typing import Any
+from functools import cached_property
+from importlib import import_module
+from typing import TYPE_CHECKING, Any, cast
 
 from kxray.core.version import __version__
 from kxray.core.vocabulary import Kind, Role, Status, WarningCode
+
+if TYPE_CHECKING:
+    import pandas as pd
 
 SCHEMA_VERSION = 1
 
@@ -64,21 +69,43 @@ class Result:
 
     run: Run
 
+    def __init_subclass__(cls) -> None:
+        # Otherwise each dataclass would write its own, a wall of fields.
+        cls.__repr__ = Result.__repr__  # type: ignore[method-assign]
+
+    def __repr__(self) -> str:
+        return str(_display().as_summary(self))
+
+    def __str__(self) -> str:
+        return str(_display().as_text(self))
+
+    def _repr_html_(self) -> str:
+        return str(_display().as_html(self))
+
+    @cached_property
+    def headline(self) -> str:
+        """The finding, on one line."""
+        return str(_display().headline(self))
+
+    def to_frame(self) -> "pd.DataFrame":
+        """The main figures. An estimate has three columns: NAME, NAME_low and NAME_high."""
+        return cast("pd.DataFrame", import_module("kxray.api.frames").main_table(self))
+
     @property
     def warnings(self) -> tuple[Notice, ...]:
         return self.run.warnings
 
     def to_dict(self) -> dict[str, Any]:
         """The whole report, as `--json` prints it."""
-        own = plain(self)
-        run = own.pop("run")
+        run = plain(self.run)
         return {
             "schema_version": SCHEMA_VERSION,
             "kxray_version": __version__,
             "command": run["command"],
+            "headline": self.headline,
             "settings": run["settings"],
             "input": run["input"],
-            "result": own,
+            "result": plain(self),
             "warnings": run["warnings"],
             "requirements": [],
         }
@@ -91,15 +118,29 @@ class Result:
         """The result's own bearing on the exit status, before any requirement."""
         return "pass"
 
-    def _can_be_judged(self) -> bool:
-        """False when the figures are known to mislead, which leaves requirements undefined."""
+    def _can_be_judged(self, path: Sequence[object]) -> bool:
+        """False if the figures there are known to mislead, which leaves a requirement undefined."""
         return True
+
+
+def _display() -> Any:
+    """Wording lies in the layers above, which only a result that is shown has to load."""
+    return import_module("kxray.api.display")
+
+
+def is_public(owner: type, name: str) -> bool:
+    """Whether a field is a key in JSON. A result's `run` is spread over the report instead."""
+    return not name.startswith("_") and not (name == "run" and issubclass(owner, Result))
 
 
 def plain(thing: Any) -> Any:
     """Turn dataclasses, tuples and NumPy scalars into what strict JSON can hold."""
     if is_dataclass(thing):
-        members = ((field, getattr(thing, field.name)) for field in fields(thing))
+        members = (
+            (field, getattr(thing, field.name))
+            for field in fields(thing)
+            if is_public(type(thing), field.name)
+        )
         return {
             field.name: plain(value)
             for field, value in members

@@ -1,8 +1,16 @@
-"""Keeps users' text harmless: no credentials in a report, and no formulas in a CSV."""
+"""Keeps users' text harmless: no control characters, credentials or spreadsheet formulas."""
 
 import re
 
 _FORMULA = re.compile(r"\s*(?![+-](\d+(\.\d+)?)?\Z)[=+@-]")
+_BLANKS = re.compile("[\t\n\r\u2028\u2029]+")
+# Controls, marks that reverse the text's direction, and what UTF-8 or XML cannot hold.
+_UNSAFE = re.compile("[\x00-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff\ufffe\uffff]")
+
+
+def printable(text: str) -> str:
+    """One line, with control characters spelled out."""
+    return _UNSAFE.sub(lambda match: ascii(match[0])[1:-1], _BLANKS.sub(" ", text))
 
 
 def without_secrets(source: str) -> str:

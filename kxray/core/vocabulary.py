@@ -22,8 +22,8 @@ _WarningCode = Literal[
     "moved_on", "nested", "new_column", "no_labels", "no_segments", "no_selection_rates",
     "not_a_number", "ordered_rows", "outlier", "own_past", "periods_differ", "rare_class",
     "rare_labels", "repeated_entities", "repeated_scores", "repeated_text", "replaced_periods",
-    "sampled", "saturated", "serial_dates", "several_periods", "short_series", "small_group",
-    "summary_row", "task", "text", "train_classes", "train_columns", "train_overlap",
+    "sampled", "saturated", "serial_dates", "several_periods", "short_series", "skipped",
+    "small_group", "summary_row", "task", "text", "train_classes", "train_columns", "train_overlap",
     "uncalibrated", "unexpected_score", "unmatched_rows", "unseen_value", "unusable",
     "unused_decision", "zero_probability", "zero_weight",
 ]  # fmt: skip

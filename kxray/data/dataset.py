@@ -16,6 +16,7 @@ from kxray.data.text import text_notices
 from kxray.io.cells.column import Column
 from kxray.io.cells.words import as_written
 from kxray.io.formats.opening import Source
+from kxray.io.names import matching_columns
 from kxray.io.rows import Rows
 from kxray.io.samples import sample_by_content
 from kxray.stats.binning import dense_codes
@@ -78,7 +79,11 @@ def load_dataset(
     inputs: bool = True,
 ) -> Dataset:
     """Read at most `cap` rows. Without `inputs`, only the columns with another role are used."""
-    found = survey(source, options, requests, cap=cap, inputs=inputs)
+    return sure_dataset(survey(source, options, requests, cap=cap, inputs=inputs))
+
+
+def sure_dataset(found: Survey) -> Dataset:
+    """Refuses a column in use whose reading is a guess."""
     for doubt in found.doubts():
         raise InputError(doubt.message)
     return dataset_of(found)
@@ -117,12 +122,18 @@ def dataset_of(found: Survey) -> Dataset:
     )
 
 
-def load_table(source: Source, options: Options, *, cap: int | None = None) -> Table:
-    rows = Rows(source, options)
-    rows.gather(rows.names, cap, spelled=rows.names)
+def load_table(
+    source: Source, options: Options, *, cap: int | None = None, may_be_unlabelled: bool = False
+) -> Table:
+    """Without the columns that only serve --target-where."""
+    rows = Rows(source, options, may_be_unlabelled)
+    others = options.period, options.group, options.time, options.weight, *options.prediction
+    hidden = {*rows.behind_target} - {*matching_columns([*filter(None, others)], rows.names)}
+    names = [name for name in rows.names if name not in hidden]
+    rows.gather(names, cap, spelled=names)
     columns = [
         column
-        for column in map(rows.column, rows.names)
+        for column in map(rows.column, names)
         if column.distinct or column.name not in rows.reader.unnamed
     ]
     kept = _sampled(columns, np.arange(len(rows.positions)), cap, options)

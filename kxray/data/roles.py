@@ -44,13 +44,25 @@ class Assignment:
 
 
 def assign_roles(
-    names: Sequence[str], options: Options, requests: Sequence[ColumnRequest], *, inputs: bool
+    names: Sequence[str],
+    options: Options,
+    requests: Sequence[ColumnRequest],
+    *,
+    inputs: bool,
+    behind_target: Sequence[str] = (),
 ) -> Assignment:
+    """`behind_target` are the columns that --target-where compares."""
     design = _design(names, options)
     named = {each.key: match_columns(each.patterns, names, each.flag) for each in requests}
     taken = [request for request in requests if request.role != "input"]
     requested = {name: request.role for request in taken for name in named[request.key]}
-    occupied = {**requested, **{name: role for role, name in design.items()}}
+    for name in named_outright(options.features, names).intersection(behind_target):
+        raise InputError(f"--features takes inputs, and --target-where compares '{name}'.")
+    occupied = {
+        **dict.fromkeys(behind_target, "target's source"),
+        **requested,
+        **{name: role for role, name in design.items()},
+    }
     required: set[str] = set()
     for request in (request for request in requests if request.role == "input"):
         for name in named_outright(request.patterns, names) & occupied.keys():

@@ -49,6 +49,13 @@ class Survey:
     def input_names(self) -> list[str]:
         return [name for name in self.columns if self.roles.get(name) == "input"]
 
+    def without(self, role: Role) -> "Survey":
+        """As if the columns that were asked for in this role had been dropped."""
+        assignment = self.assignment
+        requested = {name: own for name, own in assignment.requested.items() if own != role}
+        roles = {name: own for name, own in self.roles.items() if own != role}
+        return replace(self, assignment=replace(assignment, requested=requested), roles=roles)
+
     def summary(self, rows_used: int) -> InputSummary:
         columns = tuple(
             ColumnSummary(
@@ -125,7 +132,9 @@ def survey(
     One that must be read `whole` is refused if it is too large to hold.
     """
     rows = Rows(source, options)
-    assignment = assign_roles(rows.names, options, requests, inputs=inputs)
+    assignment = assign_roles(
+        rows.names, options, requests, inputs=inputs, behind_target=rows.behind_target
+    )
     roles, candidates = assignment.roles, set(assignment.candidates)
     needed = [name for name in rows.names if name in roles or name in candidates]
     if cap is not None and options.max_rows is None:

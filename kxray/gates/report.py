@@ -6,6 +6,7 @@ from typing import Any
 
 from kxray.core import Result, Status, did_you_mean
 from kxray.core.result import Requirement, plain
+from kxray.core.safe_text import printable
 from kxray.gates.paths import Every, Found, follow, gated, is_estimate, spell
 from kxray.gates.rules import Rule
 from kxray.gates.status import DONE, EXIT_STATUS, gravest
@@ -41,13 +42,18 @@ class Report:
 
     def to_dict(self) -> dict[str, Any]:
         requirements = [plain(judgement.requirement) for judgement in self.judgements]
-        return self.result.to_dict() | {"requirements": requirements}
+        # Whoever reads only the headline must learn that the gate did not pass.
+        unmet = (f"{j.status.upper()} {j.text}." for j in self.judgements if j.status != "pass")
+        headline = printable(" ".join([*unmet, self.result.headline]))
+        return self.result.to_dict() | {"headline": headline, "requirements": requirements}
 
 
 def judge(result: Result, rules: Sequence[Rule], fail_on: Sequence[str] = ()) -> Report:
     figures = gated(result.to_dict()) if rules else {}
-    trusted = result._can_be_judged()
-    required = (_judge(rule, figures, trusted or rule.path[0] == "input") for rule in rules)
+    required = (
+        _judge(rule, figures, rule.path[0] == "input" or result._can_be_judged(rule.path))
+        for rule in rules
+    )
     return Report(result, (*required, *(_judge_warnings(result, code) for code in fail_on)))
 
 
@@ -60,7 +66,7 @@ def _judge_warnings(result: Result, code: str) -> Judgement:
 
 def _judge(rule: Rule, figures: dict[str, Any], trusted: bool) -> Judgement:
     places = [_at_value(place) for place in follow(figures, rule.path)]
-    if all(place.known is not None for place in places):
+    if trusted and all(place.known is not None for place in places):
         *parent, name = places[0].path
         advice = did_you_mean(str(name), places[0].known or ())
         raise rule.refusal(f"in this run '{spell(parent) or 'result'}' has no '{name}'. {advice}")

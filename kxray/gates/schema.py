@@ -4,11 +4,11 @@ import re
 from collections.abc import Mapping, Sequence
 from dataclasses import fields, is_dataclass
 from types import NoneType, UnionType
-from typing import Any, Literal, Union, get_args, get_origin, get_type_hints
+from typing import Any, Literal, Union, get_args, get_origin, get_type_hints, is_typeddict
 
 from kxray.commands.command import Command
 from kxray.core import ColumnSummary, InputSummary, Notice
-from kxray.core.result import SCHEMA_VERSION, Requirement
+from kxray.core.result import SCHEMA_VERSION, Requirement, is_public
 from kxray.core.vocabulary import FRACTION_PATTERN
 
 Schema = dict[str, Any]
@@ -22,6 +22,7 @@ def report_schema(command: Command) -> Schema:
         "schema_version": {"const": SCHEMA_VERSION},
         "kxray_version": describe(str),
         "command": {"const": command.name},
+        "headline": describe(str),
         "settings": {"type": "object"},
         "input": describe(InputSummary),
         "result": result_schema(command),
@@ -34,12 +35,12 @@ def report_schema(command: Command) -> Schema:
         "description": command.summary,
         "type": "object",
         "properties": members,
-        "required": list(members),
+        "required": [key for key in members if key != "headline"],  # stored reports may lack it
     }
 
 
 def result_schema(command: Command) -> Schema:
-    return _record(get_type_hints(command.function())["return"], without="run")
+    return _record(get_type_hints(command.function())["return"])
 
 
 def gated_schema(command: Command) -> Schema:
@@ -58,6 +59,12 @@ def describe(hint: Any) -> Schema:
         return {"type": _SCALARS[hint]}
     if is_dataclass(hint):
         return _record(hint)
+    if is_typeddict(hint):
+        return {
+            "type": "object",
+            "properties": {k: describe(v) for k, v in get_type_hints(hint).items()},
+            "required": sorted(hint.__required_keys__),
+        }
     if origin is Literal:
         return {**describe(type(arguments[0])), **_choices(arguments)}
     if origin in (Union, UnionType):
@@ -89,9 +96,9 @@ def words_of(shape: Schema, typed: object) -> list[str] | None:
     return [*plain["enum"], *[str(typed)] * bool(re.search(family["pattern"], str(typed)))]
 
 
-def _record(kind: Any, without: str = "") -> Schema:
+def _record(kind: Any) -> Schema:
     hints = get_type_hints(kind)
-    public = [f for f in fields(kind) if f.name != without and not f.name.startswith("_")]
+    public = [f for f in fields(kind) if is_public(kind, f.name)]
     return {
         "title": kind.__name__,
         "type": "object",

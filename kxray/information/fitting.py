@@ -18,7 +18,7 @@ from kxray.metrics.blind import blind_prediction, blind_scores
 from kxray.metrics.table import MetricName, reported, scores
 from kxray.models.members import REFITTED
 from kxray.models.numbers import Forecasts, predict_numbers
-from kxray.models.problem import Problem
+from kxray.models.problem import Problem, remembered
 from kxray.models.scales import Scales
 from kxray.models.stack import Stack, predict_classes
 from kxray.resampling.folds import Fold
@@ -67,6 +67,7 @@ def without_inputs(problem: Problem) -> Fit:
     return Fit(nothing, blind_scores(truth, reported(truth)), said, residuals, tailored)
 
 
+@remembered
 def fit_by_size(problem: Problem) -> list[tuple[float, Fit]]:
     """The learning curve: a number of training rows and its fit, fewest first."""
     stack = Stack.of(problem, light=False).with_curve()

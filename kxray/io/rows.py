@@ -29,9 +29,13 @@ RETYPING: dict[str, Wanted] = {"numeric": "numbers", "categorical": "verbatim", 
 
 
 class Rows:
-    """A source whose names are known at once, and whose cells are there after `gather`."""
+    """A source whose names are known at once, and whose cells are there after `gather`.
 
-    def __init__(self, source: Source, options: Options) -> None:
+    --target-where adds a column, named as it is written. If `may_be_unlabelled`, a source that
+    lacks what it compares has no such column.
+    """
+
+    def __init__(self, source: Source, options: Options, may_be_unlabelled: bool = False) -> None:
         if (options.join is None) != (not options.on):
             raise InputError("--join FILE and --on KEY go together. Pass both, or neither.")
         self.options = options
@@ -41,6 +45,10 @@ class Rows:
         self.names = (*self.reader.names, *self._joined)
         if not self.names:
             raise InputError(f"'{self.reader.name}' is empty: it has no columns.")
+        self._target = self._target_condition(may_be_unlabelled)
+        self.behind_target = self._target.names if self._target else ()
+        if self._target and options.target_where:
+            self.names += (options.target_where,)
         self._conventions = Conventions(options, self._preview, self.reader.decimal_point_is_usual)
         self._wanted = self._overrides()
         self.total = 0  # rows in the source
@@ -110,7 +118,7 @@ class Rows:
         self, names: Sequence[str], cap: int | None, target: str | None, compactable: set[str]
     ) -> Reservoir:
         condition = self._condition()
-        needed = {*names, *(condition.names if condition else ())}
+        needed = {*names, *(condition.names if condition else ()), *self.behind_target}
         needed.update((*self._join.keys, *self._join.shared) if self._join else ())
         streamed = [name for name in self.reader.names if name in needed] or self.names[:1]
         reservoir = Reservoir(names, cap, self.options.seed, target)
@@ -118,7 +126,7 @@ class Rows:
         with reading(self.reader.name):
             batches = self.reader.batches(streamed)
             # A filter or a join may turn to the reader in the middle of a pass.
-            if self.may_overlap and not (condition or self._join):
+            if self.may_overlap and not (condition or self._join or self._target):
                 batches = read_ahead(batches)
             for batch in filter(len, batches):
                 positions: Ints = np.arange(self.total, self.total + len(batch))
@@ -152,7 +160,10 @@ class Rows:
         batch = self._with_declared_blanks(batch)
         if condition and len(batch):
             kept = condition.holds(partial(self._typed, batch, positions))
-            return batch.filter(kept), positions[kept]
+            batch, positions = batch.filter(kept), positions[kept]
+        if self._target and len(batch):
+            judged = self._target.judged(partial(self._typed, batch, positions))
+            batch = batch.append_column(self.options.target_where, judged)
         return batch, positions
 
     def _with_declared_blanks(self, batch: pa.Table) -> pa.Table:
@@ -166,7 +177,21 @@ class Rows:
             return None
         from kxray.io.where import Condition
 
-        return Condition(self.options.where, self.names)
+        return Condition(self.options.where, (*self.reader.names, *self._joined))
+
+    def _target_condition(self, may_be_unlabelled: bool) -> "Condition | None":
+        if (expression := self.options.target_where) is None:
+            return None
+        from kxray.io.where import Condition
+
+        if expression in self.names:
+            raise InputError(f"'{expression}' is a column. Name it with --target instead.")
+        try:
+            return Condition(expression, self.names, "--target-where")
+        except InputError:
+            if may_be_unlabelled:
+                return None
+            raise
 
     def _overrides(self) -> dict[str, Wanted]:
         flags: dict[str, str] = {}

@@ -1,4 +1,4 @@
-"""--where: a small language of comparisons, which is parsed and never run as code."""
+"""--where and --target-where: a language of comparisons, which is parsed and never run as code."""
 
 import operator
 import re
@@ -54,11 +54,15 @@ _NUMBER = re.compile(r"[-+]?((\d+\.?\d*|\.\d+)(e[-+]?\d+)?|inf)", re.IGNORECASE)
 _DEEPEST = 100
 
 
-class Condition:
-    """A parsed expression. A comparison with a blank is false."""
+class _Mismatch(Exception):
+    """A comparison that cannot be made. The condition adds its flag."""
 
-    def __init__(self, expression: str, names: Sequence[str]) -> None:
-        self._tree = _parsed(expression)
+
+class Condition:
+    """A parsed expression."""
+
+    def __init__(self, expression: str, names: Sequence[str], flag: str = "--where") -> None:
+        self._flag, self._tree = flag, _parsed(expression, flag)
         self._columns: dict[int, str] = {}  # by where the token starts
         for node in self._tree.iter_subtrees():
             if node.data not in ("either", "both", "negation", "values"):
@@ -69,8 +73,13 @@ class Condition:
         return tuple(dict.fromkeys(self._columns.values()))
 
     def holds(self, fetch: Fetch) -> Bools:
-        """Which rows of a batch match. `fetch` gives a column of the batch."""
-        return np.asarray(self._value(self._tree, cache(fetch)))
+        """Which rows of a batch match. `fetch` gives its columns. A blank compares as false."""
+        return np.asarray(self._truth(self._tree, cache(fetch), 0) == 1)
+
+    def judged(self, fetch: Fetch) -> pa.Array:
+        """True, False or, where a blank leaves it open, null, as in SQL."""
+        truth = self._truth(self._tree, cache(fetch), 0.5)
+        return pa.array(np.where(truth == 1, "True", "False"), pa.string(), mask=truth == 0.5)
 
     def _bind(self, tokens: list[Token], names: Sequence[str]) -> None:
         """Tell columns from values: the left side is a column, unless only the right can be."""
@@ -82,14 +91,25 @@ class Condition:
         is_value = left.type == "TEXT" or (left.type == "WORD" and _NUMBER.fullmatch(left))
         is_swapped = is_value and right is not left and not named_outright([_text(left)], names)
         for token in [right] if is_swapped else [left, right] if is_column else [left]:
-            self._columns[token.start_pos or 0] = find_column(_text(token), names, "--where")
+            self._columns[token.start_pos or 0] = find_column(_text(token), names, self._flag)
+
+    def _truth(self, node: Any, fetch: Fetch, of_blank: float) -> Any:
+        """From 0 to 1, so that a half stands for unknown (Kleene's logic)."""
+        if node.data in ("either", "both"):
+            combine = np.maximum if node.data == "either" else np.minimum
+            return combine.reduce([self._truth(each, fetch, of_blank) for each in node.children])
+        if node.data == "negation":
+            return 1 - self._truth(node.children[0], fetch, of_blank)
+        try:
+            truth = np.asarray(self._value(node, fetch), float)
+        except _Mismatch as error:
+            raise InputError(f"{self._flag}: {error}") from None
+        for token in node.children if of_blank and node.data not in ("blank", "not_blank") else ():
+            if isinstance(token, Token) and (name := self._columns.get(token.start_pos or 0)):
+                truth[pd.isna(fetch(name, "any").values)] = of_blank
+        return truth
 
     def _value(self, node: Any, fetch: Fetch) -> Any:
-        if node.data in ("either", "both"):
-            combine = np.logical_or if node.data == "either" else np.logical_and
-            return combine.reduce([self._value(child, fetch) for child in node.children])
-        if node.data == "negation":
-            return ~self._value(node.children[0], fetch)
         if node.data == "comparison":
             return self._comparison(fetch, *node.children)
         name = self._columns[node.children[0].start_pos]
@@ -105,30 +125,28 @@ class Condition:
         if one and other:
             return _columns_compared(_sure(fetch(one, "any")), sign, _sure(fetch(other, "any")))
         if right.type == "WORD" and right.casefold() == "null":
-            raise InputError(
-                f"--where: a comparison with null is never true. Write {left} is null."
-            )
+            raise _Mismatch(f"a comparison with null is never true. Write {left} is null.")
         if one:
             return _compared(fetch, one, sign, _text(right))
         mirrored = sign if sign == "<>" else sign.translate(str.maketrans("<>", "><"))
         return _compared(fetch, str(other), mirrored, _text(left))
 
 
-def _parsed(expression: str) -> Tree[Token]:
+def _parsed(expression: str, flag: str) -> Tree[Token]:
     try:
         tree = Lark(_GRAMMAR, start="either", parser="lalr").parse(expression)
     except UnexpectedInput as error:
         is_cut_short = getattr(getattr(error, "token", None), "type", "") == "$END"
         place = "the end" if is_cut_short else f"'{expression[error.pos_in_stream :][:30]}'"
         raise InputError(
-            f"--where cannot be understood at {place}. It takes comparisons, in (...), is null, "
+            f"{flag} cannot be understood at {place}. It takes comparisons, in (...), is null, "
             "and, or, not and brackets; put text in 'quotes' and odd column names in `backticks`."
         ) from None
     depths: dict[int, int] = {}
     for node in tree.iter_subtrees():
         depths[id(node)] = 1 + max(depths.get(id(child), 0) for child in node.children)
     if depths[id(tree)] > _DEEPEST:
-        raise InputError(f"--where nests more than {_DEEPEST} deep. Simplify it.")
+        raise InputError(f"{flag} nests more than {_DEEPEST} deep. Simplify it.")
     return tree
 
 
@@ -183,11 +201,11 @@ def _columns_compared(one: Column, sign: str, other: Column) -> Any:
     return both & _SIGNS[sign](*sides)
 
 
-def _mismatch(column: Column, sign: str, other: str) -> InputError:
+def _mismatch(column: Column, sign: str, other: str) -> _Mismatch:
     held = "labels" if column.is_labels else "numbers" if column.is_numbers else "dates"
     step = (
         "Write a date as '2024-01-31'." if held == "dates" else "`kxray inspect` shows its cells."
     )
-    return InputError(
-        f"--where: '{column.name}' holds {held}, so {sign} cannot compare it with '{other}'. {step}"
+    return _Mismatch(
+        f"'{column.name}' holds {held}, so {sign} cannot compare it with '{other}'. {step}"
     )

@@ -3,7 +3,7 @@
 import os
 from collections.abc import Mapping, Sequence
 from contextlib import nullcontext
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from datetime import UTC, datetime
 from typing import Any
 
@@ -46,10 +46,6 @@ class BatchResult(Result):
     def _all_warnings(self) -> tuple[Notice, ...]:
         of_jobs = (w for job in self.jobs if job._judged for w in job._judged.result.warnings)
         return (*self.warnings, *of_jobs)
-
-    def to_dict(self) -> dict[str, Any]:
-        bare = replace(self, jobs=tuple(replace(job, _judged=None) for job in self.jobs))
-        return Result.to_dict(bare)
 
 
 def batch(

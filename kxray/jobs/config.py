@@ -18,6 +18,7 @@ from kxray.jobs.job import Job, names_a_file, plan
 
 _JOB_COMMANDS = tuple(name for name in COMMANDS if name != "batch")
 _OWN_KEYS = ("name", "command", "files", "require", "fail_on")
+_TARGETS = {"target", "target_where"}
 _FOR_COMPARE = (
     *("r2", "rmse", "accuracy", "log_loss", "auc", "average_precision"),
     *("zero_one", "log", "squared", "absolute", "cost"),
@@ -108,6 +109,8 @@ def _refuse_unknown(table: dict[str, Any], takers: Sequence[Command], place: str
 
 
 def _expand(name: str, own: dict[str, Any], defaults: dict[str, Any], folder: Path) -> list[Entry]:
+    if own.keys() & _TARGETS:
+        defaults = {key: value for key, value in defaults.items() if key not in _TARGETS}
     table = defaults | own
     command = _command(table.get("command"))
     _refuse_unknown(own, [command], command.name)

@@ -27,7 +27,13 @@ _FOLLOWED = {
     "baseline": ("mutual_information",),
     "check": ("information.current", "metrics[*].current", "expected[*]", "realised[*]"),
 }
+_FOLLOWED["report"] = tuple(
+    f"sections.{name}.{path}"
+    for name in ("achievable", "suboptimality", "bias")
+    for path in _FOLLOWED[name]
+)
 _OWN_METRICS = {
+    "report": "sections.achievable.metrics.{}.reached",
     "achievable": "metrics.{}.reached",
     "select": "steps[-1].metrics.{}",
     "suboptimality": "metrics.{}.model",

@@ -1,8 +1,10 @@
 """A dataset made ready for fitting: encoded, put in a canonical order and divided into folds."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, replace
-from functools import cached_property
+from functools import cached_property, wraps
+from typing import TypeVar
+from weakref import WeakKeyDictionary
 
 import numpy as np
 import pandas as pd
@@ -27,7 +29,10 @@ FEWEST_ROWS = 20  # a judgement: a tuning split of fewer has under ten to learn 
 _COPIES_WORTH_A_WARNING = 0.01
 
 
-@dataclass(frozen=True)
+Found = TypeVar("Found")
+
+
+@dataclass(frozen=True, eq=False)
 class Problem:
     """Row i here is row `order[i]` of the dataset. That order is as good as random."""
 
@@ -107,7 +112,9 @@ class Problem:
         return tuple(fold for block in self.first_blocks for fold in block.folds)
 
     def only(self, names: Iterable[str]) -> "Problem":
-        return replace(self, inputs=self.inputs.columns(names))
+        if (wanted := set(names)).issuperset(self.inputs.names):
+            return self  # with whatever is remembered of it
+        return replace(self, inputs=self.inputs.columns(wanted))
 
     def without(self, names: Iterable[str]) -> "Problem":
         return self.only(set(self.inputs.names).difference(names))
@@ -134,6 +141,19 @@ class Problem:
             layout = layout_for(options.effort, len(self.order), bool(self.inputs.free_text))
             blocks = self.splitter.blocks(layout, rng)
         return replace(self, options=options, blocks=blocks)
+
+
+def remembered(work: Callable[[Problem], Found]) -> Callable[[Problem], Found]:
+    """Done once for as long as the problem lives, so that the sections of a report share it."""
+    done: WeakKeyDictionary[Problem, Found] = WeakKeyDictionary()
+
+    @wraps(work)
+    def once(problem: Problem) -> Found:
+        if problem not in done:
+            done[problem] = work(problem)
+        return done[problem]
+
+    return once
 
 
 def prepare(dataset: Dataset, options: Options) -> Problem:

@@ -13,12 +13,17 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator
 
-from kxray.render.text import printable, shortened
+from kxray.core.safe_text import printable
+from kxray.render.text import shortened
 from kxray.views.document import Chart, IntervalChart, LineChart, RankDiagram, Series
 
 _WIDTH = 4.9  # inches: two to a row on a desk, and still legible on a phone
 _INK, _FAINT, _GRID = "#1f2933", "#7b8794", "#e4e7eb"
 _COLOURS = ("#0b69a3", "#d9480f", "#2b8a3e", "#862e9c", "#b08800", "#0c8599", "#c2255c", "#616e7c")
+_NAMED = zip(
+    (_INK, _GRID, *_COLOURS), ("ink", "rule", "blue", "orange", "green", "purple"), strict=False
+)
+_VARIABLES = {colour: f"var(--{name})" for colour, name in _NAMED}
 _LONGEST_LABEL = 28
 _MOST_LABELS = 16
 _STYLE: dict[Any, Any] = {
@@ -68,7 +73,13 @@ def draw(chart: Chart, name: str) -> str:
 def _inlined(svg: str) -> str:
     """Drop the prologue, and the group ids that every chart would repeat."""
     svg = re.sub(r"\A.*?<svg [^>]*(viewBox=\"[^\"]*\")[^>]*>", r"<svg \1>", svg, flags=re.DOTALL)
+    svg = re.sub(r'(?<= style=")[^"<>]*(?="[^<>]*>)', _themed, svg)
     return re.sub(r'<g id="[^"]*"', "<g", svg)
+
+
+def _themed(style: re.Match[str]) -> str:
+    """The page's own colours, which turn with it in dark mode."""
+    return re.sub("#[0-9a-f]{6}", lambda colour: _VARIABLES.get(colour[0], colour[0]), style[0])
 
 
 def _label(text: str, most: int = _LONGEST_LABEL) -> str:

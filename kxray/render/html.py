@@ -7,9 +7,9 @@ from typing import Any
 from jinja2 import Environment, PackageLoader, StrictUndefined
 from markupsafe import Markup
 
+from kxray.core.safe_text import printable
 from kxray.core.version import __version__
 from kxray.gates.status import WORDS
-from kxray.render.text import printable
 from kxray.views.document import Block, Chart, Paragraph
 from kxray.views.page import Page
 
@@ -17,7 +17,7 @@ _LEADING_CHARTS = 2
 _WITH_INTERVAL = re.compile(r"(\S+) (\[\S+, \S+\]|\([-+]\S+\))")
 
 
-def render(page: Page) -> str:
+def render(page: Page, template: str = "page.html") -> str:
     environment = Environment(
         loader=PackageLoader("kxray.render"),
         autoescape=True,
@@ -41,12 +41,14 @@ def render(page: Page) -> str:
         "setting": _setting,
         "split_interval": _split_interval,
     }
-    return environment.get_template("page.html").render(page=page, words=WORDS, version=__version__)
+    return environment.get_template(template).render(page=page, words=WORDS, version=__version__)
 
 
 def _arranged(page: Page) -> list[Block]:
     """The first charts follow the opening words. A batch or a failed check leads with its list."""
     blocks = list(page.document.blocks)
+    if page.document.has_sections:
+        return blocks
     opening = len(list(takewhile(lambda block: isinstance(block, Paragraph), blocks)))
     charts = [index for index, block in enumerate(blocks) if isinstance(block, Chart)]
     leading = [

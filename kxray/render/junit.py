@@ -2,9 +2,10 @@
 
 from xml.etree.ElementTree import Element, SubElement, indent, tostring
 
+from kxray.core.safe_text import printable
 from kxray.gates.status import EXIT_STATUS, FAILED, WORDS
 from kxray.render import terminal
-from kxray.render.text import Screen, printable
+from kxray.render.text import Screen
 from kxray.views.page import Page
 
 

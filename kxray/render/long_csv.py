@@ -4,9 +4,8 @@ import csv
 import io
 from typing import Any
 
-from kxray.core.safe_text import defused
+from kxray.core.safe_text import defused, printable
 from kxray.gates.paths import ENDS, is_estimate, leaves, spell
-from kxray.render.text import printable
 
 
 def render(report: dict[str, Any]) -> str:

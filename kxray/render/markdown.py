@@ -3,9 +3,9 @@
 import re
 from collections.abc import Iterator
 
+from kxray.core.safe_text import printable
 from kxray.gates.status import WORDS
-from kxray.render.text import printable
-from kxray.views.document import Bar, Block, Cell, Paragraph, RankDiagram, Table
+from kxray.views.document import Bar, Block, Cautions, Cell, Heading, Paragraph, RankDiagram, Table
 from kxray.views.page import Page
 
 _BAR_WIDTH = 12
@@ -36,17 +36,20 @@ def _page(page: Page, level: str) -> Iterator[str]:
     yield f"{level} {escape(page.document.title)}{status}"
     yield _paragraph(page.document.headline)
     yield "\n".join(f"- {_MARKS[j.status]}: {escape(j.text)}" for j in page.judgements)
-    for block in page.document.blocks:
-        yield from _block(block)
-    yield "\n".join(f"- ⚠️ {escape(text)}" for text in page.warnings)
+    for block in (*page.document.blocks, page.warnings):
+        yield from _block(block, level + "#")
     if page.subject:
         yield f"Read from {escape(page.subject)}."
     for part in page.parts:
         yield from _page(part, level + "#")
 
 
-def _block(block: Block) -> Iterator[str]:
-    if isinstance(block, Paragraph):
+def _block(block: Block, level: str) -> Iterator[str]:
+    if isinstance(block, Heading):
+        yield f"{level} {escape(block.text)}"
+    elif isinstance(block, Cautions):
+        yield "\n".join(f"- ⚠️ {escape(text)}" for text in block.texts)
+    elif isinstance(block, Paragraph):
         yield _paragraph(block.text)
     elif isinstance(block, Table):
         yield block.title and f"**{escape(block.title)}**"

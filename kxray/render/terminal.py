@@ -9,8 +9,9 @@ from rich.cells import cell_len
 from rich.console import Console
 from rich.text import Text
 
-from kxray.render.text import Screen, encodable, printable, shortened
-from kxray.views.document import Bar, Block, Cell, Paragraph, RankDiagram, Table
+from kxray.core.safe_text import printable
+from kxray.render.text import Screen, encodable, shortened
+from kxray.views.document import Bar, Block, Cautions, Cell, Paragraph, RankDiagram, Table
 from kxray.views.page import Page
 
 _GAP = 2
@@ -94,10 +95,10 @@ class _Painter:
 
     def page(self, page: Page) -> str:
         document = page.document
+        blocks = document.blocks if document.brief is None else document.brief
         groups = [
             self.wrapped(document.headline, "bold"),
-            *(list(self.block(block)) for block in document.blocks),
-            [line for text in page.warnings for line in self.marked("Warning:", "yellow", text)],
+            *(list(self.block(block)) for block in (*blocks, page.warnings)),
             [
                 line
                 for judged in page.judgements
@@ -134,6 +135,10 @@ class _Painter:
     def block(self, block: Block) -> Iterator[Text]:
         if isinstance(block, Paragraph):
             yield from self.wrapped(block.text, _STYLES[block.tone])
+        elif isinstance(block, Cautions):
+            yield from (
+                line for text in block.texts for line in self.marked("Warning:", "yellow", text)
+            )
         elif isinstance(block, Table):
             yield from self.wrapped(block.title, "bold")
             yield from self.table(block)

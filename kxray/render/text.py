@@ -3,9 +3,7 @@
 import re
 from dataclasses import dataclass
 
-_BLANKS = re.compile("[\t\n\r\u2028\u2029]+")
-# Controls, marks that reverse the text's direction, and what UTF-8 or XML cannot hold.
-_UNSAFE = re.compile("[\x00-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff\ufffe\uffff]")
+from kxray.core.safe_text import printable
 
 _PLAIN_FORMS = {
     "█": "#", "▓": "%", "▒": "+", "░": ":", "─": "-", "━": "=", "●": "o", "·": ".", "…": "...",
@@ -21,11 +19,6 @@ class Screen:
     width: int = 80
     encoding: str = "utf-8"
     colour: bool = False
-
-
-def printable(text: str) -> str:
-    """One line, with control characters spelled out."""
-    return _UNSAFE.sub(lambda match: ascii(match[0])[1:-1], _BLANKS.sub(" ", text))
 
 
 def printable_lines(text: str) -> str:

@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 from typing import Any
 
 from kxray.core import Estimate, InputError, Result, Run, Task
-from kxray.data.dataset import Dataset
+from kxray.data.dataset import ColumnRequest, Dataset
 from kxray.information.ceiling import MetricRange, assess
 from kxray.information.generalized import Generalized, TargetScale
 from kxray.information.horizon import Horizon, describe_horizon
@@ -71,6 +71,10 @@ class Request:
                 "counts them too. Raise it, or keep fewer."
             )
         return self.max_columns
+
+
+def kept_request(settings: Mapping[str, Any]) -> ColumnRequest:
+    return ColumnRequest("keep", "--keep", settings["keep"] or (), "input")
 
 
 def select_columns(problem: Problem, request: Request, run: Run) -> Selection:

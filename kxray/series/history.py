@@ -1,6 +1,6 @@
-"""Reads a table as series: one row for each series and step, in whole stretches."""
+"""A table as series: one row for each series and step, in whole stretches."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from functools import cached_property
 
@@ -8,9 +8,9 @@ import numpy as np
 import pandas as pd
 
 from kxray.core import Floats, InputError, Ints, Notice, Options
-from kxray.data.dataset import ColumnRequest, Dataset, Source, dataset_of
+from kxray.data.dataset import Dataset, sure_dataset
 from kxray.data.outcomes import narrowed
-from kxray.data.survey import survey
+from kxray.data.survey import Survey
 from kxray.series.clock import DAY, Clock, find_clock, read_times
 from kxray.series.keys import refuse_repeats, series_codes
 from kxray.series.timeline import Timeline, extents
@@ -64,33 +64,12 @@ class History:
         return str(moment.date() if self.clock.length >= DAY else moment).removesuffix(":00")
 
 
-def is_forecast(options: Options) -> bool:
-    """Refuses options that do not go together."""
-    given = [flag for flag in ("series", "known", "season") if getattr(options, flag)]
-    if options.horizon is None and given:
-        raise InputError(f"--{given[0]} is for forecasts. Pass --time COL and --horizon STEPS too.")
-    if options.horizon is not None and options.time is None:
-        raise InputError("--horizon counts steps of time. Name their column with --time.")
-    if options.horizon is not None and options.group is not None:
-        raise InputError(
-            "--group holds out whole groups, and a forecast needs each one's past. With --horizon, "
-            "name the column with --series."
-        )
-    return options.horizon is not None
-
-
-def load_history(
-    source: Source, options: Options, requests: Sequence[ColumnRequest] = ()
-) -> History:
-    """Every row is read, since a uniform sample would leave no row its past."""
-    own = [
-        ColumnRequest("series", "--series", options.series, "series", as_labels=True),
-        ColumnRequest("known", "--known", options.known, "input"),
-    ]
-    found = survey(source, options, [*requests, *own], whole=True)
-    for doubt in found.doubts():
-        raise InputError(doubt.message)
-    dataset, name = dataset_of(found), found.assignment.design["time"]
+def history_of(found: Survey) -> History:
+    dataset, name, options = (
+        sure_dataset(found),
+        found.assignment.design["time"],
+        found.rows.options,
+    )
     for taken in set(dataset.named["series"]) & {*found.assignment.design.values()}:
         raise InputError(f"'{taken}' cannot be both --series and the {found.roles[taken]}.")
     kept = found.rows.positions.searchsorted(dataset.inputs.index)

@@ -1,6 +1,7 @@
 """A bias audit in an auditor's terms. It says what was measured and passes no verdict."""
 
 from collections.abc import Callable, Iterator, Mapping
+from itertools import islice
 
 from kxray.analyses.bias.result import (
     FOUR_FIFTHS,
@@ -45,14 +46,23 @@ def view(result: BiasResult) -> Document:
     blocks: list[Block] = [Paragraph(_what_was_counted(result))]
     for name, attribute in result.attributes.items():
         blocks += _sections(name, attribute, result)
-    blocks.append(
-        Paragraph(
-            f"Brackets are {1 - level:.0%} intervals. These are differences measured in this "
-            "table. They do not show their cause, and they are no legal verdict.",
-            "faint",
-        )
+    return Document(f"Bias of {result.prediction}", " ".join(findings), [*blocks, _caveat(result)])
+
+
+def essentials(result: BiasResult) -> Iterator[Block]:
+    yield Paragraph(_what_was_counted(result))
+    for name, attribute in result.attributes.items():
+        yield _selection_table(name, attribute, result)
+        yield from islice(_charts(name, attribute, result), 1)
+    yield _caveat(result)
+
+
+def _caveat(result: BiasResult) -> Paragraph:
+    return Paragraph(
+        f"Brackets are {result.run.settings['confidence']:.0%} intervals. These are differences "
+        "measured in this table. They do not show their cause, and they are no legal verdict.",
+        "faint",
     )
-    return Document(f"Bias of {result.prediction}", " ".join(findings), blocks)
 
 
 def _finding(name: str, attribute: Attribute, result: BiasResult, level: float) -> str:

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Literal
 
-from kxray.core import Estimate
+from kxray.core import Estimate, Notice
 
 Tone = Literal["plain", "good", "bad", "faint"]
 Style = Literal["line", "marked", "dashed", "points"]
@@ -48,6 +48,20 @@ class Bar:
 class Paragraph:
     text: str
     tone: Tone = "plain"
+
+
+@dataclass(frozen=True)
+class Heading:
+    text: str
+
+
+@dataclass(frozen=True)
+class Cautions:
+    notices: Sequence[Notice]
+
+    @property
+    def texts(self) -> list[str]:
+        return [f"{notice.message} ({notice.code})" for notice in self.notices]
 
 
 @dataclass(frozen=True)
@@ -121,7 +135,7 @@ class RankDiagram:
 
 
 Chart = IntervalChart | LineChart | RankDiagram
-Block = Paragraph | Table | Chart
+Block = Heading | Paragraph | Cautions | Table | Chart
 
 
 @dataclass(frozen=True)
@@ -131,3 +145,9 @@ class Document:
     title: str
     headline: str
     blocks: Sequence[Block]
+    brief: Sequence[Block] | None = None  # what a terminal shows in their place
+
+    @property
+    def has_sections(self) -> bool:
+        """Such a document orders its blocks, and places the warnings, by itself."""
+        return any(isinstance(block, Heading) for block in self.blocks)

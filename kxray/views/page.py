@@ -5,9 +5,10 @@ from dataclasses import dataclass, replace
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
+from kxray.commands import COMMANDS
 from kxray.core import Result, Run
 from kxray.gates.report import Judgement, Report
-from kxray.views.document import Document
+from kxray.views.document import Cautions, Document
 from kxray.views.wording import counted
 
 if TYPE_CHECKING:
@@ -46,18 +47,25 @@ class Page:
         return " ".join([self.document.headline] * bool(self.own_status or not unmet) + unmet)
 
     @property
-    def warnings(self) -> list[str]:
-        notices = self.run.warnings if self.run else ()
-        return [f"{notice.message} ({notice.code})" for notice in notices]
+    def warnings(self) -> Cautions:
+        """Unless the document has its own places for them."""
+        return Cautions(self.run.warnings if self.run and not self.document.has_sections else ())
 
 
 def compose(report: Report) -> Page:
     result = report.result
-    view = _function(result, "view")
-    assert view is not None
     parts = tuple(map(job_page, getattr(result, "jobs", ())))
     own_status = 0 if parts else Report(result).exit_status
-    return Page(view(result), report.exit_status, result.run, report.judgements, own_status, parts)
+    return Page(
+        document_of(result), report.exit_status, result.run, report.judgements, own_status, parts
+    )
+
+
+def document_of(result: Result) -> Document:
+    view = _function(result, "view")
+    assert view is not None
+    document: Document = view(result)
+    return document
 
 
 def raw_text(result: Result) -> str | None:
@@ -67,7 +75,9 @@ def raw_text(result: Result) -> str | None:
 
 
 def _function(result: Result, name: str) -> Callable[[Result], Any] | None:
-    return getattr(import_module(f"kxray.views.{result.run.command}"), name, None)
+    command = result.run.command
+    module = COMMANDS[command].view if command in COMMANDS else None
+    return getattr(import_module(module or f"kxray.views.{command}"), name, None)
 
 
 def job_page(job: "JobRecord") -> Page:

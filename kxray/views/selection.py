@@ -5,7 +5,6 @@ from collections.abc import Iterator, Sequence
 
 from kxray.core import Estimate, listed
 from kxray.information.generalized import Generalized
-from kxray.information.horizon import Horizon
 from kxray.metrics.table import MetricName, metric_named
 from kxray.selection.findings import Selection
 from kxray.selection.lags import Lag
@@ -37,12 +36,19 @@ def names(result: Selection) -> str | None:
 
 
 def headline(result: Selection) -> str:
+    if (horizon := result.horizon) and result.metrics:
+        finding = series.finding(horizon, result.target, result.metrics[horizon.metric])
+        return f"{on_columns(result)} {finding}"
+    return on_columns(result)
+
+
+def on_columns(result: Selection) -> str:
     if result.horizon:
-        return " ".join(_on_the_past(result, result.horizon))
+        return " ".join(_on_the_past(result))
     return " ".join([*_on_the_metric(result), _on_information(result), *_idle(result)])
 
 
-def _on_the_past(result: Selection, horizon: Horizon) -> Iterator[str]:
+def _on_the_past(result: Selection) -> Iterator[str]:
     own = f"the past of '{result.target}'"
     if added := [s.column for s in result.steps[: len(result.selected)] if s.basis != "kept"]:
         yield f"{listed(added, most=8)} add{'s' * (len(added) == 1)} to {own}."
@@ -57,8 +63,6 @@ def _on_the_past(result: Selection, horizon: Horizon) -> Iterator[str]:
         yield f"The lags that matter: {', '.join(spans)}."
     else:
         yield "No single lag adds to its average."
-    if result.metrics:
-        yield series.finding(horizon, result.target, result.metrics[horizon.metric])
 
 
 def _lags(lags: Sequence[Lag]) -> Table:
@@ -137,8 +141,20 @@ def blocks(result: Selection) -> Iterator[Block]:
         yield Table(("chosen", "could be replaced by"), rows, "Near-substitutes", note, "ll")
     yield _alone(result)
     yield from word_tables(result.words)
-    points = [(each.column, each.mutual_information) for each in result.univariate[:_CHARTED]]
-    yield IntervalChart("The strongest columns alone", "information (nats)", points, reference=0)
+    yield _alone_chart(result, _CHARTED)
+
+
+def essentials(result: Selection) -> Iterator[Block]:
+    if result.lags:
+        yield _lags(result.lags)
+    if result.univariate:
+        yield _alone_chart(result, _ALONE_BESIDE_STEPS)
+    yield from word_tables(result.words)
+
+
+def _alone_chart(result: Selection, most: int) -> IntervalChart:
+    points = [(each.column, each.mutual_information) for each in result.univariate[:most]]
+    return IntervalChart("The strongest columns alone", "information (nats)", points, reference=0)
 
 
 def _without_a_selection(result: Selection, about: str) -> str:

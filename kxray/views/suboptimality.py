@@ -9,7 +9,7 @@ from kxray.metrics.table import MetricName, metric_named
 from kxray.views import series
 from kxray.views.document import Block, Cell, Document, IntervalChart, Paragraph, Table
 from kxray.views.text import ceiling_caveat
-from kxray.views.wording import amount, number, with_interval, writer
+from kxray.views.wording import amount, number, phrase, with_interval, writer
 
 _MOST_NAMED = 3
 
@@ -32,6 +32,29 @@ def view(result: SuboptimalityResult) -> Document:
     if not result.horizon:
         blocks += [_information(result), _generalized(result)]
     return Document(f"Suboptimality of {result.prediction}", " ".join(_sentences(result)), blocks)
+
+
+def essentials(result: SuboptimalityResult) -> Iterator[Block]:
+    yield from _remarks(result)
+    yield _scores(result)
+    yield _chart(result)
+    if result.unused:
+        yield _unused(result)
+    if result.segments:
+        yield _segments(result)
+
+
+def standing(result: SuboptimalityResult) -> str:
+    """In one short sentence."""
+    metric = _headline_metric(result)
+    score, write = result.metrics[metric], writer(metric)
+    if score.model is None or "check_predictions" in result.next_steps:
+        return _advice(result.next_steps[0], metric, result)
+    weakest = f" It loses most where {result.segments[0].rule}." if result.segments else ""
+    return (
+        f"'{result.prediction}' has {phrase(metric, score.model.value)}, against a ceiling of "
+        f"about {write(score.ceiling.value)}.{weakest}"
+    )
 
 
 def _sentences(result: SuboptimalityResult) -> Iterator[str]:

@@ -14,7 +14,7 @@ from tests.support.cli import ROOT, Finished, kxray
 _BLOCK = re.compile(r"^```sh\n(kxray .*?)^```", re.MULTILINE | re.DOTALL)
 _WRITES = re.compile(r" (?:-o|--output|--history|>) (\w\S*)")
 _NEEDS_A_SHELL = re.compile(r"[$`;&]|\|(?! *kxray )| <|>>|2>|[*?]")
-_FITTING = ("achievable", "crossval", "suboptimality", "select", "explain")
+_FITTING = ("report", "achievable", "crossval", "suboptimality", "select", "explain")
 _QUOTED = re.compile(r"""'[^']*'|"[^"$`]*["]""")
 
 

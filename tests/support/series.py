@@ -5,7 +5,8 @@ import pandas as pd
 
 import kxray
 from kxray.core import Options
-from kxray.series.history import load_history
+from kxray.models.loading import survey_for_models
+from kxray.series import history
 
 ROLES = {"target": "y", "time": "when"}
 
@@ -26,7 +27,7 @@ def seasonal(steps, season=7, seed=0):
 
 
 def history_of(table, **options):
-    return load_history(table, Options(**ROLES, horizon=1, **options))
+    return history.history_of(survey_for_models(table, Options(**ROLES, horizon=1, **options)))
 
 
 def forecast(table, horizon=1, command=kxray.achievable, **options):

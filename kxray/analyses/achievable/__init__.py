@@ -1,15 +1,16 @@
 """How well can any model predict the target?"""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 from kxray.analyses.achievable import goals, saving, variants
+from kxray.analyses.achievable.held_out import HeldOut
 from kxray.analyses.achievable.result import AchievableResult
 from kxray.commands.tables import ACHIEVABLE
 from kxray.core import Run
 from kxray.core.files import PathLike
 from kxray.core.parallel import workers
-from kxray.data.dataset import ColumnRequest, Source
+from kxray.data.dataset import ColumnRequest, Dataset, Source
 from kxray.guards.entities import find_entities
 from kxray.guards.past import own_past
 from kxray.guards.review import review_given, strongest_inputs
@@ -18,7 +19,8 @@ from kxray.information.horizon import describe_horizon
 from kxray.information.outlook import MORE
 from kxray.information.words import telling_words
 from kxray.metrics.table import MetricName
-from kxray.models.loading import load_problem
+from kxray.models.loading import problem_of, survey_for_models
+from kxray.models.problem import Problem
 
 __all__ = ["AchievableResult", "achievable"]
 
@@ -28,7 +30,7 @@ _PROJECTED = (2, 4, MORE, 30)  # times the rows; the curve was calibrated no fur
 def achievable(
     source: Source,
     *,
-    target: str,
+    target: str | None = None,
     new: str | list[str] | None = None,
     rows: int | Sequence[int] | None = None,
     goal: str | None = None,
@@ -44,12 +46,25 @@ def achievable(
     """
     own = {"new": new, "rows": rows, "goal": goal, "save_predictions": save_predictions}
     options, settings = ACHIEVABLE.resolve(target=target, **own, **shared)
-    aim = None if settings["goal"] is None else goals.read_goal(settings["goal"], options.metric)
+    goals.read_goal(settings)  # before the long work
     file, sources = settings["save_predictions"], (source, options.join)
     if file is not None:
         saving.check_destination(file, sources)
-    request = ColumnRequest("new", "--new", settings["new"] or (), "input")
-    dataset, problem = load_problem(source, options, [request])
+    prepared = problem_of(survey_for_models(source, options, [new_request(settings)]))
+    result = estimate_ceiling(*prepared, settings, source)
+    if file is not None:
+        saving.save(result._held_out.table(), file, sources)
+    return result
+
+
+def new_request(settings: Mapping[str, Any]) -> ColumnRequest:
+    return ColumnRequest("new", "--new", settings["new"] or (), "input")
+
+
+def estimate_ceiling(
+    dataset: Dataset, problem: Problem, settings: Mapping[str, Any], source: Source
+) -> AchievableResult:
+    options, aim = problem.options, goals.read_goal(settings)
     if aim:
         problem = goals.scored_by(aim[0], problem)
     with workers(options):
@@ -58,11 +73,9 @@ def achievable(
         unseen = variants.unseen(problem, found, entities) if entities else None
         warnings = tuple(own_past(dataset, problem, found.fit))
         warnings += review_given(dataset, problem, entities if unseen else None)
-        gain = variants.gain(problem, found, dataset.named["new"]) if request.patterns else None
+        gain = variants.gain(problem, found, dataset.named["new"]) if settings["new"] else None
         without_leaks = variants.without_leaks(problem, warnings)
         strongest, words = strongest_inputs(problem), telling_words(problem)
-    if file is not None:
-        saving.save(saving.held_out_table(dataset, problem, found.fit), file, sources)
     known, size, deciding = problem.target, len(dataset.inputs), found.deciding_metric
     headline_metric = _headline_metric(found)
     return AchievableResult(
@@ -87,6 +100,7 @@ def achievable(
         unseen=unseen,
         strongest=strongest,
         words=words,
+        _held_out=HeldOut.of(dataset, problem, found.fit, source),
         horizon=describe_horizon(problem, found.fit, headline_metric),
     )
 

@@ -1,7 +1,8 @@
 """--rows and --goal: what a larger table would reach, and how large it must be."""
 
 import math
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping
+from typing import Any
 
 from kxray.analyses.achievable.result import Forecast, Goal
 from kxray.core import InputError
@@ -11,11 +12,13 @@ from kxray.metrics.table import MetricName, metric_named, reported
 from kxray.models.problem import Problem
 
 
-def read_goal(text: str, asked: Sequence[MetricName]) -> tuple[MetricName, float]:
-    """A bare number is a goal for the first of the `asked` metrics."""
+def read_goal(settings: Mapping[str, Any]) -> tuple[MetricName, float] | None:
+    """A bare number is a goal for the first --metric."""
+    if (text := settings["goal"]) is None:
+        return None
     name, _, written = (part.strip() for part in text.rpartition("="))
     # As in auc>=0.85; the metric says which way is better.
-    name = name.rstrip("<> ").lower() or next(iter(asked), "")
+    name = name.rstrip("<> ").lower() or next(iter(settings["metric"]), "")
     try:
         value = float(written.removesuffix("%")) / (100 if written.endswith("%") else 1)
     except ValueError:

@@ -1,8 +1,12 @@
 """What `achievable` returns."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
+from functools import cached_property
 from typing import Literal
 
+import pandas as pd
+
+from kxray.analyses.achievable.held_out import HeldOut
 from kxray.core import Estimate, Result, Task
 from kxray.information.ceiling import CurvePoint, MetricRange
 from kxray.information.generalized import Generalized
@@ -83,3 +87,9 @@ class AchievableResult(Result):
     strongest: tuple[str, ...] = ()
     words: dict[str, tuple[Word, ...]] | None = None  # by column of free text
     horizon: Horizon | None = None
+    _held_out: HeldOut = field(compare=False)
+
+    @cached_property
+    def predictions(self) -> pd.DataFrame:
+        """Held-out predictions, indexed like the table, and blank where a row had none."""
+        return self._held_out.like_source()

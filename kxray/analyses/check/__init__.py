@@ -61,7 +61,7 @@ def check(
 
 def _read(source: Source, options: Options, cap: int, inherited: list[str]) -> Table:
     try:
-        return load_table(source, options, cap=cap)
+        return load_table(source, options, cap=cap, may_be_unlabelled=True)
     except InputError as error:
         if not inherited:
             raise

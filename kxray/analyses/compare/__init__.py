@@ -25,7 +25,7 @@ MOST_MODELS = 100
 def compare(
     source: Source,
     *,
-    target: str,
+    target: str | None = None,
     prediction: str | Sequence[str] | None = None,
     metric: Criterion | Sequence[Criterion] | None = None,
     margin: float | None = None,

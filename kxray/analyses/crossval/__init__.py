@@ -24,7 +24,7 @@ _MOST_WARNINGS = 3
 def crossval(
     source: Source,
     *,
-    target: str,
+    target: str | None = None,
     learner: Any = None,
     loss: CostlessLossName | None = None,
     folds: int | None = None,

@@ -25,7 +25,7 @@ from kxray.stats.rates import average
 def evaluate(
     source: Source,
     *,
-    target: str,
+    target: str | None = None,
     prediction: str | Sequence[str] | None = None,
     cost_fp: float | None = None,
     cost_fn: float | None = None,

@@ -1,6 +1,6 @@
 """How much has a model left on the table, and where?"""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 import pandas as pd
@@ -8,7 +8,7 @@ import pandas as pd
 from kxray.analyses.suboptimality import advice, losses
 from kxray.analyses.suboptimality.cautions import cautions, suited_metric
 from kxray.analyses.suboptimality.fits import PairedFits
-from kxray.analyses.suboptimality.forecasts import load_forecast, unused_in_forecast
+from kxray.analyses.suboptimality.forecasts import forecast_fits, unused_in_forecast
 from kxray.analyses.suboptimality.places import weak_segments
 from kxray.analyses.suboptimality.result import SuboptimalityResult
 from kxray.analyses.suboptimality.standing import Standing
@@ -16,23 +16,25 @@ from kxray.commands.models import SUBOPTIMALITY
 from kxray.core import InputError, Run, listed
 from kxray.core.parallel import workers
 from kxray.core.safe_text import without_secrets
-from kxray.data.dataset import ColumnRequest, Dataset, Source
-from kxray.data.predictions.loading import load_predictions
+from kxray.data.dataset import ColumnRequest, Dataset, Source, sure_dataset
+from kxray.data.predictions.loading import prediction_requests, predictions_in, with_task
+from kxray.data.survey import Survey
 from kxray.data.training_rows import load_training_rows
 from kxray.guards.past import own_past
 from kxray.guards.review import review
 from kxray.information.horizon import describe_horizon
 from kxray.metrics.requests import check_model
 from kxray.metrics.table import metric_named
-from kxray.models.problem import prepare
+from kxray.models.loading import survey_for_models
+from kxray.models.problem import Problem, prepare
 from kxray.models.taught import taught_by
-from kxray.series.history import is_forecast
+from kxray.series.history import history_of
 
 
 def suboptimality(
     source: Source,
     *,
-    target: str,
+    target: str | None = None,
     prediction: str | None = None,
     model_features: str | Sequence[str] | None = None,
     train: Source | None = None,
@@ -44,18 +46,37 @@ def suboptimality(
     did, for kxray to learn from too. `model_features` names the inputs that it saw, so that what
     they still hold is told apart from what the others would add.
     """
-    named = "DataFrame" if isinstance(train, pd.DataFrame) else train
-    own = {"prediction": prediction, "model_features": model_features, "train": named}
+    own = {"prediction": prediction, "model_features": model_features, "train": name_of(train)}
     options, settings = SUBOPTIMALITY.resolve(target=target, **own, **shared)
-    settings["train"] = settings["train"] and without_secrets(settings["train"])
-    seen = settings["model_features"]
-    requests = [ColumnRequest("seen", "--model-features", seen, "input")] if seen else []
-    fits: PairedFits
-    if is_forecast(options):
-        dataset, fits = load_forecast(source, options, requests, has_train=train is not None)
-    else:
-        dataset, (model,) = load_predictions(source, options, requests, cap=options.row_cap)
-        fits = PairedFits(model, prepare(dataset, options), None)
+    requests = [*prediction_requests(options), seen_request(settings)]
+    return audit(survey_for_models(source, with_task(options), requests), settings, train)
+
+
+def name_of(train: Source | None) -> str | None:
+    """For the report's settings."""
+    if isinstance(train, pd.DataFrame):
+        return "DataFrame"
+    return None if train is None else without_secrets(str(train))
+
+
+def seen_request(settings: Mapping[str, Any]) -> ColumnRequest:
+    return ColumnRequest("seen", "--model-features", settings["model_features"] or (), "input")
+
+
+def audit(
+    found: Survey,
+    settings: Mapping[str, Any],
+    train: Source | None,
+    prepared: tuple[Dataset, Problem] | None = None,
+) -> SuboptimalityResult:
+    """`prepared` is of the same survey, and lends its fits if it has the same rows."""
+    options = found.rows.options
+    if options.horizon and train is not None:
+        raise InputError(
+            "With --horizon, kxray learns from the earlier rows of the same file. Put those of "
+            "--train there, with the forecast left blank."
+        )
+    dataset, fits = _paired(found, prepared)
     own_columns, problem, model = _own_columns(dataset), fits.problem, fits.model
     check_model(problem.truth, fits.given)
     if training := None if train is None else load_training_rows(train, options, dataset):
@@ -99,6 +120,20 @@ def suboptimality(
         model_features=parts,
         horizon=describe_horizon(problem, fits.from_inputs.fit, standing.metric.name, fits.given),
     )
+
+
+def _paired(found: Survey, prepared: tuple[Dataset, Problem] | None) -> tuple[Dataset, PairedFits]:
+    if (options := found.rows.options).horizon:
+        history = history_of(found)
+        return history.dataset, forecast_fits(history, options)
+    dataset, (model,) = predictions_in(sure_dataset(found), options)
+    if prepared and _are_alike(dataset, prepared[0]):
+        return dataset, PairedFits(model, prepared[1], None)
+    return dataset, PairedFits(model, prepare(dataset, options), None)
+
+
+def _are_alike(one: Dataset, other: Dataset) -> bool:
+    return type(one.target) is type(other.target) and one.inputs.index.equals(other.inputs.index)
 
 
 def _own_columns(dataset: Dataset) -> tuple[str, ...]:

@@ -14,14 +14,13 @@ from scipy import optimize, special
 from kxray.analyses.suboptimality.fits import PairedFits
 from kxray.analyses.suboptimality.result import Unused
 from kxray.analyses.suboptimality.standing import Standing
-from kxray.core import Bools, Floats, InputError, Options
-from kxray.data.dataset import ColumnRequest, Dataset, Source
+from kxray.core import Bools, Floats, Options
 from kxray.data.outcomes import Classes, Prediction
-from kxray.data.predictions.loading import prediction_requests, read_models, with_task
+from kxray.data.predictions.loading import prediction_columns, read_models
 from kxray.information.fitting import Fit, fit, score_forecasts
 from kxray.information.univariate import each_alone
 from kxray.models.forecasting import prepare_forecast
-from kxray.series.history import load_history
+from kxray.series.history import History
 from kxray.series.running import Term
 
 # Judgements, which benchmarks/series.py checks.
@@ -138,26 +137,16 @@ class ForecastFits(PairedFits):
         return found
 
 
-def load_forecast(
-    source: Source, options: Options, requests: Sequence[ColumnRequest], has_train: bool
-) -> tuple[Dataset, ForecastFits]:
+def forecast_fits(history: History, options: Options) -> ForecastFits:
     """Rows without a forecast stay, as history."""
-    if has_train:
-        raise InputError(
-            "With --horizon, kxray learns from the earlier rows of the same file. Put those of "
-            "--train there, with the forecast left blank."
-        )
-    own, options = prediction_requests(options), with_task(options)
-    history = load_history(source, options, [*own, *requests])
-    dataset = history.dataset
+    dataset, columns = history.dataset, prediction_columns(history.dataset, options)
     assert dataset.target
-    columns = [name for request in own for name in dataset.named[request.key]]
     has_forecast = dataset.requested[columns].notna().all(axis=1).to_numpy()
     problem = prepare_forecast(history, options, has_forecast)
     rows = np.flatnonzero(has_forecast)
     (model,) = read_models(dataset.take(rows, dataset.target.take(rows)), options)
     filled = model.take((has_forecast.cumsum() - 1).clip(0))
-    return dataset, ForecastFits(filled, problem, None, has_forecast)
+    return ForecastFits(filled, problem, None, has_forecast)
 
 
 def unused_in_forecast(standing: Standing) -> tuple[Unused, ...]:

@@ -1,6 +1,6 @@
 """What `suboptimality` returns."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Literal
 
@@ -74,5 +74,5 @@ class SuboptimalityResult(Result):
     model_features: ModelFeatures | None = None
     horizon: Horizon | None = None
 
-    def _can_be_judged(self) -> bool:
+    def _can_be_judged(self, path: Sequence[object]) -> bool:
         return "check_predictions" not in self.next_steps

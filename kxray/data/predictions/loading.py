@@ -30,9 +30,16 @@ def load_predictions(
     """The dataset, less the rows that any model left blank, and each model: -p, then --proba."""
     own, options = prediction_requests(options), with_task(options)
     dataset = load_dataset(source, options, (*own, *requests), cap=cap, inputs=inputs)
+    return predictions_in(dataset, options, several)
+
+
+def predictions_in(
+    dataset: Dataset, options: Options, several: bool = False
+) -> tuple[Dataset, tuple[Prediction, ...]]:
+    """Of a dataset that was loaded with `prediction_requests`."""
     if options.labelled_only:
         dataset = _awaiting_labels(dataset)
-    dataset = _without_blanks(dataset, [name for c in own for name in dataset.named[c.key]])
+    dataset = _without_blanks(dataset, prediction_columns(dataset, options))
     if not options.task:
         dataset = _with_class_codes(dataset, _single_columns(dataset))
     return dataset, read_models(dataset, options, several)
@@ -48,6 +55,10 @@ def prediction_requests(options: Options) -> list[ColumnRequest]:
     if options.prediction:
         own.insert(0, ColumnRequest("prediction", "--prediction", options.prediction, "prediction"))
     return own
+
+
+def prediction_columns(dataset: Dataset, options: Options) -> list[str]:
+    return [name for own in prediction_requests(options) for name in dataset.named[own.key]]
 
 
 def read_models(

@@ -18,7 +18,7 @@ from kxray.guards.entities import groupings
 from kxray.guards.entities.groupings import Grouping, Profile, Sign
 from kxray.guards.entities.memory import Memory, between_groups, beyond_a_model, coarse_data
 from kxray.models.inputs import Inputs
-from kxray.models.problem import Problem
+from kxray.models.problem import Problem, remembered
 from kxray.models.training import TrainingData
 
 # Judgements of when to warn, and so to leave more room above the ceiling.
@@ -62,8 +62,11 @@ class Entities:
 
 
 def find_entities(dataset: Dataset, problem: Problem) -> Entities | None:
-    if dataset.groups is not None or problem.past:
-        return None
+    return None if dataset.groups is not None or problem.past else _search(problem)
+
+
+@remembered
+def _search(problem: Problem) -> Entities | None:
     # One row of each unit, since exact copies are kept together anyway.
     unit = pd.factorize(problem.splitter.units)[0]
     rows = np.flatnonzero(~pd.Index(unit).duplicated())

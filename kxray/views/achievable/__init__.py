@@ -13,18 +13,7 @@ from kxray.views.wording import amount, counted, number, strongest_hint, with_in
 
 
 def view(result: AchievableResult) -> Document:
-    blocks: list[Block] = [_scores(result), *ceiling_caveat(result.run)]
-    if horizon := result.horizon:
-        blocks = [
-            series.what_was_found(horizon),
-            *blocks,
-            series.naive_table(horizon, result.metrics),
-        ]
-        blocks += series.track_charts(horizon, result.target)
-    if result.unseen:
-        blocks.append(_by_entities(result))
-    if result.forecast:
-        blocks.append(_forecasts(result))
+    blocks = _figures(result)
     if not result.horizon:
         blocks.append(_information(result))
     if result.gain:
@@ -37,7 +26,28 @@ def view(result: AchievableResult) -> Document:
     return Document(f"Achievable: {result.target}", headline(result), blocks)
 
 
-def _scores(result: AchievableResult) -> Table:
+def essentials(result: AchievableResult) -> list[Block]:
+    gains = [_gains(result.gain)] if result.gain else []
+    return [*_figures(result), *gains, scores_chart(result), curve_chart(result)]
+
+
+def _figures(result: AchievableResult) -> list[Block]:
+    blocks: list[Block] = [scores_table(result), *ceiling_caveat(result.run)]
+    if horizon := result.horizon:
+        blocks = [
+            series.what_was_found(horizon),
+            *blocks,
+            series.naive_table(horizon, result.metrics),
+        ]
+        blocks += series.track_charts(horizon, result.target)
+    if result.unseen:
+        blocks.append(_by_entities(result))
+    if result.forecast:
+        blocks.append(_forecasts(result))
+    return blocks
+
+
+def scores_table(result: AchievableResult) -> Table:
     summary = result.run.input
     inputs = sum(column.role == "input" for column in summary.columns)
     title = f"{result.task.capitalize()}, {counted(summary.rows_used, 'row')}, "

@@ -51,7 +51,7 @@ def _finding(result: AchievableResult) -> str:
     metric, target = result.headline_metric, f"'{result.target}'"
     scores, write = result.metrics[metric], spoken(metric)
     caveat = ", but the top is open" if result.top_is_open else ""
-    best = f"The best possible model should reach {_about(scores.ceiling, write)}{caveat}."
+    best = f"The best possible model should reach {about(scores.ceiling, write)}{caveat}."
     if result.horizon:
         return f"{series.finding(result.horizon, result.target, scores)} {best}"
     reached = f"{phrase(metric, scores.reached.value)}, against {write(scores.baseline.value)}"
@@ -88,7 +88,7 @@ def _more_rows(result: AchievableResult) -> Iterator[str]:
             f"More rows would help: {MORE} times as many should take {label} from {write(now)} to "
             f"about {write(then.value)}."
         )
-    elif not _is_nearly_perfect(result):
+    elif not is_nearly_perfect(result):
         yield (
             "These rows cannot tell whether more would help."
             if result.more_rows == "unclear"
@@ -96,7 +96,7 @@ def _more_rows(result: AchievableResult) -> Iterator[str]:
         )
 
 
-def _is_nearly_perfect(result: AchievableResult) -> bool:
+def is_nearly_perfect(result: AchievableResult) -> bool:
     metric, scores = metric_named(result.headline_metric), result.metrics[result.headline_metric]
     scale = metric.perfect if metric.higher_is_better else scores.baseline.value
     return abs(metric.perfect - scores.reached.value) <= 0.005 * scale
@@ -119,7 +119,7 @@ def _on_goal(result: AchievableResult, goal: Goal) -> str:
     is_within_error = metric_named(goal.metric).sign * (reached - goal.value) >= 0
     if goal.rows:
         doubt = "may be reached already, within the error; if not, it " * is_within_error
-        return f"{aim} {doubt}takes {_about(goal.rows, _rounded)} rows."
+        return f"{aim} {doubt}takes {about(goal.rows, rounded)} rows."
     if goal.verdict == "reached":
         return f"{aim} is already reached."
     if goal.verdict == "new_columns":
@@ -143,9 +143,9 @@ def _on_gain(gain: Gain, metric: MetricName) -> str:
     )
 
 
-def _about(estimate: Estimate, write: Callable[[float], str]) -> str:
+def about(estimate: Estimate, write: Callable[[float], str]) -> str:
     return f"about {write(estimate.value)} ({write(estimate.low)} to {write(estimate.high)})"
 
 
-def _rounded(rows: float) -> str:
+def rounded(rows: float) -> str:
     return f"{float(f'{rows:.2g}'):,.0f}"

@@ -1,0 +1,1 @@
+"""kxray from Python: arrays and frames in, and results that show themselves."""

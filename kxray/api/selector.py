@@ -1,0 +1,101 @@
+"""`select` as a step of a scikit-learn pipeline."""
+
+import warnings
+from collections.abc import Iterable
+from typing import Any, Self
+
+import numpy as np
+import pandas as pd
+from sklearn.base import BaseEstimator
+from sklearn.feature_selection import SelectorMixin
+from sklearn.utils.validation import check_is_fitted, validate_data
+
+from kxray.api.functions import function_for
+from kxray.api.tables import as_frame
+from kxray.core import Bools, Effort, Task
+from kxray.io.formats.arrow import FrameReader
+
+Names = str | Iterable[str] | None
+
+# A pipeline shows no result, so what could void the selection is raised as a warning.
+_GRAVE = ("leak", "repeated_entities", "ordered_rows", "own_past")
+
+
+class Selector(SelectorMixin, BaseEstimator):  # type: ignore[misc]
+    """Keeps the columns that `kxray.select` chooses, in the order in which they stand in X.
+
+    The parameters are its options. Columns named by `group`, `time`, `weight` or `series` shape
+    the search, and are not kept. After `fit`, `result_` is what `kxray.select` returned.
+    """
+
+    def __init__(
+        self,
+        *,
+        max_columns: int | None = None,
+        keep: Names = None,
+        rank_all: bool = False,
+        metric: Names = None,
+        task: Task | None = None,
+        positive: str | float | None = None,
+        features: Names = None,
+        drop: Names = None,
+        categorical: Names = None,
+        numeric: Names = None,
+        text: Names = None,
+        group: str | None = None,
+        time: str | None = None,
+        weight: str | None = None,
+        horizon: int | None = None,
+        series: Names = None,
+        known: Names = None,
+        season: int | Iterable[int] | None = None,
+        where: str | None = None,
+        max_rows: int | None = None,
+        na: Names = None,
+        decimal: str | None = None,
+        date_order: str | None = None,
+        embedding: str | None = None,
+        effort: Effort = "normal",
+        seed: int = 0,
+        confidence: float = 0.95,
+        jobs: int | None = None,
+        scheduler: str | None = None,
+    ) -> None:
+        self.__dict__.update((name, value) for name, value in locals().items() if name != "self")
+
+    def fit(self, X: Any, y: Any, groups: Any = None) -> Self:
+        """`groups` gives the values of `group`, as for scikit-learn's splitters."""
+        is_table = hasattr(X, "columns")
+        if is_table:
+            validate_data(self, X, y, skip_check_array=True)
+        else:
+            X, y = validate_data(self, X, y, dtype=None, ensure_all_finite="allow-nan")
+        frame = as_frame(X)
+        if not hasattr(self, "feature_names_in_"):
+            frame = frame.set_axis([f"x{at}" for at in range(frame.shape[1])], axis=1)
+        # An index with a name would count as a column, which `transform` could not hand on.
+        frame = frame.rename_axis([None] * frame.index.nlevels)
+        options = self.get_params() | ({} if groups is None else {"group": np.asarray(groups)})
+        self.result_ = function_for("select")(frame, _by_position(y, X), **options)
+        self.support_ = np.isin(FrameReader(frame[:0]).names, self.result_.selected)
+        for notice in (notice for notice in self.result_.warnings if notice.code in _GRAVE):
+            warnings.warn(notice.message, stacklevel=2)
+        return self
+
+    def _get_support_mask(self) -> Bools:
+        check_is_fitted(self)
+        return self.support_
+
+    def __sklearn_tags__(self) -> Any:
+        tags = super().__sklearn_tags__()
+        tags.target_tags.required = True
+        tags.input_tags.allow_nan = tags.input_tags.string = True
+        tags.transformer_tags.preserves_dtype = ["float64", "float32"]
+        return tags
+
+
+def _by_position(y: Any, X: Any) -> Any:
+    """Earlier steps of a pipeline may have renumbered X, and scikit-learn ignores indexes."""
+    if isinstance(y, pd.Series | pd.DataFrame) and len(y) == len(X):
+        return y.set_axis(X.index) if isinstance(X, pd.DataFrame) else y.to_numpy()
+    return y

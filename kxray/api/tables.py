@@ -1,0 +1,168 @@
+"""Arrays and the frames of other libraries as one pandas table, with a target and predictions."""
+
+import os
+from collections.abc import Iterator, Mapping, Sized
+from typing import Any, cast
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+
+from kxray.api.functions import TAKE_VALUES
+from kxray.core import InputError
+from kxray.data.dataset import Source
+from kxray.io.formats.arrow import as_text
+from kxray.io.limits import MOST_COLUMNS
+
+
+def as_table(source: Any, y: Any, options: dict[str, Any]) -> tuple[Source, dict[str, Any]]:
+    """With each array that was given as a column of the table, and its name in its place."""
+    arrays = {name: options[name] for name in TAKE_VALUES if _are_values(options.get(name), source)}
+    if y is not None and (options.get("target") or options.get("target_where")) is not None:
+        raise InputError("y and target both give the target. Pass one of them.")
+    if isinstance(source, str | os.PathLike):
+        for name in ["y"] * (y is not None) + list(arrays):
+            raise InputError(f"With a path, {name} cannot be an array. Name its column instead.")
+        return source, _with_train(options)
+    table = _Joined(as_frame(source), has_index=isinstance(source, pd.DataFrame | pd.Series))
+    named: dict[str, Any] = {} if y is None else {"target": table.add(*_single("y", y), "y")}
+    for option, values in arrays.items():
+        names = [table.add(*column, option) for column in _columns(option, values, y)]
+        named[option] = "proba_*" if option == "proba" else names if names[1:] else names[0]
+    return table.frame, _with_train(options | named)
+
+
+def as_frame(table: Any) -> pd.DataFrame:
+    """The columns of an array are called x0, x1, ..., as in scikit-learn."""
+    if isinstance(table, pd.DataFrame):
+        return table
+    if isinstance(table, pd.Series):
+        return table.to_frame("x0" if table.name is None else table.name)
+    if hasattr(table, "__arrow_c_stream__") and (
+        hasattr(table, "schema") or hasattr(table, "columns")
+    ):
+        frame: pd.DataFrame = pa.table(table).to_pandas(
+            types_mapper=pd.ArrowDtype, ignore_metadata=True
+        )
+        return frame
+    for step in (step for step in ("collect", "toarray", "compute") if hasattr(table, step)):
+        raise InputError(
+            f"kxray does not take a lazy or sparse {type(table).__name__}. Call its {step}() first."
+        )
+    values = np.asarray(table, object if isinstance(table, list) else None)
+    if values.dtype.names or (isinstance(table, list) and all(isinstance(r, dict) for r in table)):
+        return pd.DataFrame(table)
+    if values.ndim not in (1, 2):
+        raise InputError(
+            "The table must be a path, a pandas, Polars or Arrow table, or an array of rows by "
+            f"columns, not a {type(table).__name__} of {values.ndim} dimensions."
+        )
+    frame = pd.DataFrame(values).infer_objects()
+    return frame.set_axis([f"x{at}" for at in frame.columns], axis=1)
+
+
+class _Joined:
+    """The caller's frame is never changed."""
+
+    def __init__(self, frame: pd.DataFrame, has_index: bool) -> None:
+        self.frame, self._indexed_by = frame.copy(deep=False), "the table" if has_index else None
+
+    def add(self, name: str, values: pd.Series | Any, option: str) -> str:
+        """A column that the table already holds, as in (table, table.y), is not added again."""
+        if len(values) != len(self.frame):
+            raise InputError(
+                f"{option} has {len(values):,} values, and the table {len(self.frame):,} rows. "
+                "Give one value for each row."
+            )
+        if isinstance(values, pd.Series) and self._indexed_by is None:
+            self.frame.index, self._indexed_by = (
+                values.index.set_names([None] * values.index.nlevels),
+                option,
+            )
+        if isinstance(values, pd.Series) and not values.index.equals(self.frame.index):
+            raise InputError(
+                f"The index of {option} differs from that of {self._indexed_by}, so their rows may "
+                "not match. Align them with .loc, or pass .to_numpy() to match by position."
+            )
+        column = pd.Series(
+            values.array if isinstance(values, pd.Series) else values, self.frame.index
+        )
+        taken = {*map(str, self.frame.columns), *map(str, self.frame.index.names)}
+        if name in self.frame and column.equals(self.frame[name]):
+            return name
+        while name in taken:
+            name += "_"
+        self.frame[name] = column
+        return name
+
+
+def _are_values(given: Any, source: Any) -> bool:
+    """Or else names. Words are names, unless there is one for each row."""
+    if isinstance(given, str) or not isinstance(given, Sized):
+        return False
+    if isinstance(given, Mapping) or hasattr(given, "columns") or getattr(given, "ndim", 1) != 1:
+        return True
+    if isinstance(source, Sized) and not isinstance(source, str) and len(given) == len(source):
+        return True
+    names = {*map(str, getattr(source, "columns", ()))} if isinstance(source, pd.DataFrame) else ()
+    is_short = len(given) <= getattr(source, "shape", (0, MOST_COLUMNS))[-1]
+    return not (is_short and all(isinstance(w, str) or str(w) in names for w in cast(Any, given)))
+
+
+def _columns(option: str, values: Any, y: Any) -> Iterator[tuple[str, Any]]:
+    if isinstance(values, Mapping):
+        yield from ((str(name), _single(option, own)[1]) for name, own in values.items())
+    elif option == "proba":
+        yield from _class_columns(values, y)
+    elif isinstance(values, pd.DataFrame):
+        yield from ((str(name), column) for name, column in values.items())
+    else:
+        yield _single(option, values)
+
+
+def _class_columns(values: Any, y: Any) -> Iterator[tuple[str, Any]]:
+    """A frame names its classes. An array has those of y, in order, as from `predict_proba`."""
+    if isinstance(values, pd.DataFrame):
+        yield from ((f"proba_{as_text(label)}", column) for label, column in values.items())
+        return
+    chances = np.asarray(values)
+    labels = [] if y is None else sorted(pd.Series(_single("y", y)[1]).dropna().unique())
+    if chances.ndim != 2 or chances.shape[1] != len(labels):
+        raise InputError(
+            f"proba has the shape {chances.shape}, and needs a column for each class of y. Or "
+            "name them, as in pandas.DataFrame(proba, index=X.index, columns=model.classes_)."
+        )
+    yield from (
+        (f"proba_{as_text(label)}", own) for label, own in zip(labels, chances.T, strict=True)
+    )
+
+
+def _single(option: str, values: Any) -> tuple[str, Any]:
+    """Its own name or else the option's, and its values. Only those of pandas keep an index."""
+    name = getattr(values, "name", None)
+    if isinstance(values, str):
+        raise InputError(f"{option} takes values. To name a column, pass target='{values}'.")
+    if isinstance(values, pd.Series | pd.Categorical):
+        column: Any = values
+    elif hasattr(values, "__arrow_c_stream__") and not hasattr(values, "columns"):
+        column = pd.arrays.ArrowExtensionArray(pa.chunked_array(values))
+    elif (frame := as_frame(values)).shape[1] == 1:
+        name = frame.columns[0] if hasattr(values, "columns") else None
+        column = frame.iloc[:, 0] if isinstance(values, pd.DataFrame) else frame.iloc[:, 0].array
+    else:
+        raise InputError(f"{option} must be one column, and has {frame.shape[1]:,}. Pass one.")
+    return name if isinstance(name, str) and name else option, column
+
+
+def _with_train(options: dict[str, Any]) -> dict[str, Any]:
+    """It may be a pair, like (X, y)."""
+    train = options.get("train")
+    if train is None or isinstance(train, str | os.PathLike):
+        return options
+    if not isinstance(train, tuple):
+        return options | {"train": as_frame(train)}
+    if len(train) != 2 or options.get("target") is None:
+        raise InputError("train must be a table, or a pair (X, y) beside a named or given target.")
+    table = _Joined(as_frame(train[0]), has_index=isinstance(train[0], pd.DataFrame))
+    table.add(str(options["target"]), _single("train's y", train[1])[1], "train's y")
+    return options | {"train": table.frame}

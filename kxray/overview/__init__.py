@@ -1,0 +1,1 @@
+"""`kxray report`: several analyses of one table, as one page with one decision."""
