@@ -32,7 +32,7 @@ def of_numbers(rules: Rules) -> Iterator[Floats]:
     values, errors, horizon = line.latest(rules.values), rules.values - centre, rules.horizon
     lags = seasonal_lags(rules.seasons, horizon)
     levels = [
-        *rules.by_hand.values(),
+        *(rule for own in rules.by_hand.values() for rule in own.values()),
         *(line.back(values, horizon + more) for more in range(1, _RECENT_LAGS)),
         *(rules.known(line.smoothed(rules.values, keep)) for keep in (_FAST, _SLOW)),
         *(rules.known(line.trailing(values, season)) for season in rules.seasons),

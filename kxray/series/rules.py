@@ -6,6 +6,7 @@ Each is a grid of what would have been said of a slot `horizon` steps before it.
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
+from itertools import chain
 
 import numpy as np
 
@@ -22,6 +23,8 @@ _SHARPNESS, _HALF_SHARP = (
     12,
     5,
 )  # the power of its error by which a rule counts, and from what draws
+_WORST = 4  # usual errors of the last value; a larger one counts as no more
+_UNTRIED = 1.5
 _POOLING = 0.7  # the say that all series have in the weights of one
 _LEAST_SIZE, _BORROWED = 0.02, 3  # a share of the usual error; rows' worth of other series
 
@@ -56,21 +59,20 @@ class Rules:
         return self.known(self.line.smoothed(self.values, 1))
 
     @cached_property
-    def by_hand(self) -> dict[str, Floats]:
-        """What a planner would try, and the plainest of the smoothed rules."""
-        line, found = self.line, {"last": self.naive, "average": self.average}
+    def by_hand(self) -> dict[int, dict[str, Floats]]:
+        """What a planner would try, by the season that it goes by. A season of 1 is none."""
+        found = {1: {"last": self.naive, "average": self.average}}
         if not self.seasons:
-            found["change"] = either(2 * self.naive - self.known(self.naive), self.naive)
+            found[1]["change"] = either(2 * self.naive - self.known(self.naive), self.naive)
         for season in self.seasons:
             lag, same = whole_cycles(season, self.horizon), self.seasonal(season)
-            before = line.back(self.naive, lag)
-            found |= {
-                f"same {season}": same,
-                f"change {season}": either(same + self.naive - before, same),
-                f"growth {season}": either(same * _moderate(ratio(self.naive, before)), same),
-                f"usual {season}": either(
-                    line.back(line.smoothed(self.values, 0.7, season), lag), same
-                ),
+            before = self.line.back(self.naive, lag)
+            usual = self.line.back(self.line.smoothed(self.values, 0.7, season), lag)
+            found[season] = {
+                "same": same,
+                "change": either(same + self.naive - before, same),
+                "growth": either(same * _moderate(ratio(self.naive, before)), same),
+                "usual": either(usual, same),
             }
         return found
 
@@ -98,9 +100,14 @@ class Rules:
         seen = self.known(line.discounted(counts * ~np.isnan(self.values - self.naive), keep))
         draws = np.nan_to_num(seen) / self.horizon**0.5
         sharpness = _SHARPNESS * draws / (draws + _HALF_SHARP)
-        for rule in self._all():
+        # One wild value would otherwise decide between the rules for many memories.
+        worst = _WORST * line.smoothed(np.abs(self.values - self.naive), keep)
+        for season, rule in self._all():
             rule = either(rule, self.naive)
-            loss = self.known(line.smoothed(counts * (self.values - rule) ** 2, keep))
+            errors = np.minimum(np.abs(self.values - rule), worst)
+            # Until its season has passed a rule is the last value, and must not live on that.
+            errors *= np.where((line.ages < self.horizon + season) & (season > 1), _UNTRIED, 1)
+            loss = self.known(line.smoothed(counts * errors**2, keep))
             first = loss if first is None else first
             lead = np.log(ratio(first, loss + 1e-4 * first).clip(1e-4))
             shared = line.pooled(lead)
@@ -109,11 +116,11 @@ class Rules:
             total, weights = total + weight * rule, weights + weight
         return np.asarray(total / weights)
 
-    def _all(self) -> Iterator[Floats]:
-        yield from self.by_hand.values()
-        yield from self._levels(self.values)
-        for season in self.seasons:
-            yield from self._with_pattern(season)
+    def _all(self) -> Iterator[tuple[int, Floats]]:
+        """Each with its season."""
+        for season, plain in self.by_hand.items():
+            smoothed = self._levels(self.values) if season == 1 else self._with_pattern(season)
+            yield from ((season, rule) for rule in chain(plain.values(), smoothed))
 
     def _levels(self, values: Floats) -> Iterator[Floats]:
         """Exponential smoothing, without and with the recent drift."""
@@ -143,10 +150,10 @@ class Rules:
             high, usual = (line.smoothed(each, keep, season) for each in (middle, level))
             then, ahead = (line.back(high - usual, lag) for lag in lags)
             for each in self._levels(self.values - then):
-                yield either(each + ahead, self.by_hand[f"change {season}"])
+                yield either(each + ahead, self.by_hand[season]["change"])
             then, ahead = (line.back(_moderate(ratio(high, usual)), lag) for lag in lags)
             for each in self._levels(self.values / then):
-                yield either(each * ahead, self.by_hand[f"growth {season}"])
+                yield either(each * ahead, self.by_hand[season]["growth"])
 
 
 def _moderate(factor: Floats) -> Floats:

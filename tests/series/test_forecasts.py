@@ -173,3 +173,9 @@ def test_options_that_do_not_fit_are_refused(words, named):
     done = cli.kxray("achievable", SALES, "-t", "units", *words.split())
     assert done.status == 2
     assert named in " ".join(done.stderr.split())
+
+
+def test_one_wild_value_is_not_forecast_again_a_year_later():
+    y = NOISE[0, :480].cumsum() + 100 * (np.arange(480) == 30)
+    rmse = forecast(dated(y)).metrics["rmse"]
+    assert rmse.reached.value < 1.1 * rmse.baseline.value
