@@ -19,6 +19,7 @@ OTHERS = (
     "large_predictions",
     "text",
     "series",
+    "report",
 )
 
 

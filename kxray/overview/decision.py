@@ -6,7 +6,7 @@ from kxray.analyses.achievable.result import AchievableResult, Goal
 from kxray.analyses.suboptimality.result import SuboptimalityResult
 from kxray.core import listed
 from kxray.information.outlook import MORE
-from kxray.metrics.table import metric_named
+from kxray.metrics.table import MetricName, metric_named
 from kxray.overview.result import NextEffort, Sections
 from kxray.views import series
 from kxray.views.achievable.sentences import about, is_nearly_perfect, is_no_better, rounded, warned
@@ -19,7 +19,9 @@ def decide(sections: Sections, skipped: Mapping[str, str]) -> Advice:
     if (found := sections.get("achievable")) is None:
         return "check_data", f"What is reachable could not be estimated. {skipped['achievable']}"
     model = sections.get("suboptimality")
-    effort, advice = _doubt(found, model) or _of_model(model) or _of_table(found, model)
+    effort, advice = (
+        _doubt(found, model) or _of_model(model, found.headline_metric) or _of_table(found, model)
+    )
     return effort, f"{_reachable(found)} {advice}"
 
 
@@ -36,10 +38,9 @@ def _reachable(found: AchievableResult) -> str:
     if not leaks and not _beats_baseline(found):
         return f"{opening}{target} shows no sure gain from a model: {reached}."
     best = f"; the best possible is {about(scores.ceiling, write)}"
+    caveat = ", though more rows may lift that" * found.top_is_open
     verb = "forecast" if horizon else "predicted"
-    return (
-        f"{opening}{target} can be {verb} with {reached}{best}{' or better' * found.top_is_open}."
-    )
+    return f"{opening}{target} can be {verb} with {reached}{best}{caveat}."
 
 
 def _beats_baseline(found: AchievableResult) -> bool:
@@ -50,14 +51,14 @@ def _beats_baseline(found: AchievableResult) -> bool:
 
 def _doubt(found: AchievableResult, model: SuboptimalityResult | None) -> Advice | None:
     """Whatever would make any other advice wrong."""
-    if leaks := found.without_leaks:
-        subject = f"{'they give' if leaks.columns[1:] else 'it gives'} the answer away"
-        step = f"whether {listed(leaks.columns, most=3)} would be known in time, as {subject}"
-    elif warned(found, "own_past"):
+    if warned(found, "own_past"):
         step = "it as a forecast, with --horizon: its own past predicts it far better"
     elif warned(found, "ordered_rows"):
         flag = "--horizon" if found.run.settings["time"] else "--time"
         step = f"it with {flag}: the rows are in time order, so this may be far too high"
+    elif leaks := found.without_leaks:
+        subject = f"{'they give' if leaks.columns[1:] else 'it gives'} the answer away"
+        step = f"whether {listed(leaks.columns, most=3)} would be known in time, as {subject}"
     elif unseen := found.unseen:
         score = phrase(found.headline_metric, unseen.metrics[found.headline_metric].value)
         step = (
@@ -73,14 +74,13 @@ def _doubt(found: AchievableResult, model: SuboptimalityResult | None) -> Advice
     return "check_data", f"First check {step}."
 
 
-def _of_model(model: SuboptimalityResult | None) -> Advice | None:
+def _of_model(model: SuboptimalityResult | None, metric: MetricName) -> Advice | None:
     if not model or model.suited_metric:  # a quantile would be advised for the wrong metric
         return None
     steps = {"recalibrate": "recalibrating it", "use_columns": "using the inputs better"}
     if not (ways := [steps[step] for step in model.next_steps if step in steps]):
         return None
-    metric = model.deciding_metric
-    own = model.metrics[metric].model
+    own = model.metrics[metric].model if metric in model.metrics else None
     has = f"has {phrase(metric, own.value)}, and " if own else ""
     gains = f"'{model.prediction}' {has}would gain from {' and '.join(ways)}"
     return "model", f"The next effort belongs in the model: {gains}."
@@ -96,8 +96,10 @@ def _of_table(found: AchievableResult, model: SuboptimalityResult | None) -> Adv
         metric, size = found.deciding_metric, MORE * found.run.input.rows_used
         then = next(each for each in found.projection if each.rows == size).metrics[metric]
         now, write = found.metrics[metric].reached.value, spoken(metric)
+        if warned(found, "sampled"):
+            rows += f" than the sample of {found.run.input.rows_used:,}"
         return "more_rows", (
-            f"The next effort belongs in {rows}: {MORE} times as much should take "
+            f"The next effort belongs in {rows}: {MORE} times the rows should take "
             f"{metric_named(metric).label} from {write(now)} to about {write(then.value)}."
         )
     if found.more_rows == "little_help":

@@ -49,6 +49,7 @@ def _sections(result: ReportResult) -> Iterator[Block]:
 
     yield from opening("achievable", "What is reachable")
     if found := result.sections.get("achievable"):
+        yield from [_scores(found, *found.metrics)] if found.without_leaks else []
         yield from achievable.essentials(found)
     yield from opening("select", "The columns that matter")
     if chosen := result.sections.get("select"):
@@ -63,9 +64,18 @@ def _sections(result: ReportResult) -> Iterator[Block]:
         yield from (Paragraph(groups.headline), *bias.essentials(groups))
 
 
+def _scores(found: AchievableResult, *metrics: MetricName) -> Table:
+    """Those that the decision gives, which are without any leak."""
+    leaks = found.without_leaks
+    table = achievable.scores_table(
+        replace(found, metrics={m: (leaks or found).metrics[m] for m in metrics})
+    )
+    return replace(table, title=f"Without {listed(leaks.columns, most=3)}") if leaks else table
+
+
 def _columns(chosen: SelectResult, found: AchievableResult | None) -> Table:
     steps = chosen.steps[: len(chosen.selected)]
-    metric: MetricName = found.headline_metric if found else next(iter(steps[0].metrics))
+    metric: MetricName = found.deciding_metric if found else next(iter(steps[0].metrics))
     whole = steps[-1].mutual_information.value or 1
     rows: list[list[str | Bar]] = [
         [
@@ -75,7 +85,7 @@ def _columns(chosen: SelectResult, found: AchievableResult | None) -> Table:
         ]
         for place, step in enumerate(steps[:_MOST_COLUMNS], 1)
     ]
-    note = "Each adds to those above it. Bars are its part of what they all tell."
+    note = "Each column adds to those above it, and its bar is its part of what they all tell."
     if more := len(steps) - len(rows):
         note += f" `kxray select` lists {more:,} more."
     return Table(["column", f"{metric_named(metric).label} so far", ""], rows, "In order", note)
@@ -87,12 +97,11 @@ def _brief(
     if risks:
         yield Cautions(risks[:_MOST_BRIEF_RISKS])
     if found := result.sections.get("achievable"):
-        shown = {
-            name: found.metrics[name] for name in (found.headline_metric, found.deciding_metric)
-        }
-        yield replace(achievable.scores_table(replace(found, metrics=shown)), note="")
+        yield replace(_scores(found, found.headline_metric, found.deciding_metric), note="")
     if chosen := result.sections.get("select"):
-        yield Paragraph(f"Columns that matter: {listed(chosen.selected, most=6) or 'none shown'}.")
+        doubt = " Each must be known at the time of predicting." * bool(found and found.strongest)
+        names = f"{listed(chosen.selected, most=6)}.{doubt}" if chosen.selected else "none shown."
+        yield Paragraph(f"Columns that matter: {names}")
     if model := result.sections.get("suboptimality"):
         yield Paragraph(f"Model: {suboptimality.standing(model)}")
     if groups := result.sections.get("bias"):
@@ -101,5 +110,5 @@ def _brief(
         yield Paragraph(f"No {name} section. {reason}", "bad")
     rest = [*risks[_MOST_BRIEF_RISKS:], *notes]
     codes = ", ".join(dict.fromkeys(notice.code for notice in rest))
-    more = f", with {counted(len(rest), 'more warning')} ({codes})" * bool(rest)
-    yield Paragraph(f"-o report.html writes the whole page{more}.", "faint")
+    more = f", and {counted(len(rest), 'more warning')} ({codes})" * bool(rest)
+    yield Paragraph(f"The whole page (-o report.html) has the charts{more}.", "faint")

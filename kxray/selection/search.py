@@ -110,6 +110,8 @@ class Search:
         joint = self._together(screen.products(current.fit), rest)
         if joint := joint or self._together(screen.pairs(current.fit, current.names, rest), rest):
             return joint, "together"
+        if self.trials.problem.past:
+            return None  # a few stretches of time cannot vouch for a faint gain
         if len(rest) == 1 and self._is_spread_thin():
             return single, "faint"  # whatever remains is this column's
         faint = self._faint(single, bar - _FAINT_DISCOUNT) if self._rest_holds_more() else None

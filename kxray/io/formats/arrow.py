@@ -52,7 +52,9 @@ def simplified(cells: Any) -> Any:
     if isinstance(kind, pa.BaseExtensionType):
         return simplified(cells.cast(kind.storage_type))
     if types.is_dictionary(kind):
-        return simplified(cells.cast(kind.value_type))
+        # Arrow cannot look up string views, which Polars writes.
+        words = pa.string() if types.is_string_view(kind.value_type) else kind.value_type
+        return simplified(cells.cast(pa.dictionary(kind.index_type, words)).cast(words))
     if types.is_nested(kind):
         return pc.if_else(cells.is_valid(), NESTED, None)
     if types.is_boolean(kind):
