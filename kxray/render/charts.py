@@ -23,7 +23,7 @@ _COLOURS = ("#0b69a3", "#d9480f", "#2b8a3e", "#862e9c", "#b08800", "#0c8599", "#
 _NAMED = zip(
     (_INK, _GRID, *_COLOURS), ("ink", "rule", "blue", "orange", "green", "purple"), strict=False
 )
-_VARIABLES = {colour: f"var(--{name})" for colour, name in _NAMED}
+_VARIABLES = {colour: f"var(--{name}, {colour})" for colour, name in _NAMED}
 _LONGEST_LABEL = 28
 _MOST_LABELS = 16
 _STYLE: dict[Any, Any] = {

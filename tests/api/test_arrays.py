@@ -106,7 +106,7 @@ def test_warnings_are_visible_and_names_stay_text():
     page = found._repr_html_()
     assert "(leak)" in repr(found) and "<code>leak</code>" in page
     assert "&lt;b&gt;" in page and "\n" not in found.headline
-    assert not any(word in page for word in (":root", "body {", "<html"))
+    assert not any(word in page for word in (":root", "body {", "&amp; {", "<html"))
 
 
 QUICK = {"target": "y", "effort": "quick"}

@@ -14,7 +14,6 @@ from kxray.gates.status import gravest
 from tests.support.toy import Group, Toy
 
 SCHEMA = describe(Toy)
-del SCHEMA["properties"]["run"]
 UNMEASURED = {"a": Group(60, Estimate(0.1, 0.0, 0.2)), "b": Group(2, None)}
 
 

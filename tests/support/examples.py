@@ -48,7 +48,7 @@ def scripts():
 
 
 def written(line):
-    return _WRITES.findall(line)
+    return _WRITES.findall(_QUOTED.sub("", line))
 
 
 def expected_status(line):

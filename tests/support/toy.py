@@ -45,8 +45,10 @@ class Toy(Result):
     status: Status = "pass"
     trusted: bool = True
 
+    headline = "A toy."
+
     def _verdict(self):
         return self.status
 
-    def _can_be_judged(self):
+    def _can_be_judged(self, path):
         return self.trusted

@@ -28,7 +28,8 @@ def view(result: AchievableResult) -> Document:
 
 def essentials(result: AchievableResult) -> list[Block]:
     gains = [_gains(result.gain)] if result.gain else []
-    return [*_figures(result), *gains, scores_chart(result), curve_chart(result)]
+    curve = [] if result.without_leaks else [curve_chart(result)]  # it would be the leak's
+    return [*_figures(result), *gains, scores_chart(result), *curve]
 
 
 def _figures(result: AchievableResult) -> list[Block]:
