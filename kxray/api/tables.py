@@ -75,10 +75,8 @@ class _Joined:
                 "Give one value for each row."
             )
         if isinstance(values, pd.Series) and self._indexed_by is None:
-            self.frame.index, self._indexed_by = (
-                values.index.set_names([None] * values.index.nlevels),
-                option,
-            )
+            self.frame.index = values.index.set_names([None] * values.index.nlevels)
+            self._indexed_by = option
         if isinstance(values, pd.Series) and not values.index.equals(self.frame.index):
             raise InputError(
                 f"The index of {option} differs from that of {self._indexed_by}, so their rows may "

@@ -11,7 +11,7 @@ from kxray.information.fitting import Fit
 from kxray.models.problem import Problem
 from kxray.series.clock import find_clock
 from kxray.series.history import SPARSEST, History
-from kxray.series.keys import find_keys, repeats, series_codes
+from kxray.series.keys import as_option, find_keys, repeats, series_codes
 from kxray.series.rules import Rules
 from kxray.series.seasons import in_reach, unexpected
 from kxray.series.timeline import unit_of
@@ -35,7 +35,7 @@ def own_past(dataset: Dataset, problem: Problem, fit: Fit) -> Iterator[Notice]:
         return
     left = (best.value / learned.value) ** (1 if isinstance(target, Classes) else 0.5)
     if left < _FAR_BETTER:
-        series = f" --series '{','.join(keys)}'" if keys else ""
+        series = f" {as_option(keys)}" if keys else ""
         yield Notice(
             "own_past",
             (target.name,),

@@ -101,7 +101,9 @@ def _brief(
     if chosen := result.sections.get("select"):
         doubt = " Each must be known at the time of predicting." * bool(found and found.strongest)
         names = f"{listed(chosen.selected, most=6)}.{doubt}" if chosen.selected else "none shown."
-        yield Paragraph(f"Columns that matter: {names}")
+        yield Paragraph(
+            selection.on_columns(chosen) if chosen.horizon else f"Columns that matter: {names}"
+        )
     if model := result.sections.get("suboptimality"):
         yield Paragraph(f"Model: {suboptimality.standing(model)}")
     if groups := result.sections.get("bias"):

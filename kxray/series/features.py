@@ -94,10 +94,8 @@ def of_calendar(history: History, seasons: Sequence[int]) -> Iterator[Floats]:
 def _trading_days(history: History) -> Iterator[Floats]:
     """How many more days of each kind a month has than it usually does."""
     # Midnight east of Greenwich falls on the day before.
-    line, months = (
-        history.timeline,
-        (history.times + DAY / 2).astype("datetime64[s]").astype("datetime64[M]"),
-    )
+    noons, line = (history.times + DAY / 2).astype("datetime64[s]"), history.timeline
+    months = noons.astype("datetime64[M]")
     first, after = (each.astype("datetime64[D]") for each in (months, months + 1))
     for days in ("Mon Tue Wed Thu Fri", "Fri Sat", "Sun"):
         grid = line.spread(np.busday_count(first, after, days).astype(float))

@@ -120,6 +120,6 @@ def _notices(whole: History, sample: History, name: str) -> Iterator[Notice]:
             part = f"the latest steps of {part}"
         message = (
             f"Used {part}: {len(sample.steps):,} of {len(whole.steps):,} rows. Errors are those of "
-            "this part. --max-rows changes its size, and --seed which series."
+            f"this part. --max-rows changes its size{', and --seed which series' * (kept < count)}."
         )
         yield Notice("sampled", (), message)

@@ -1,5 +1,7 @@
 """Which series each row belongs to, and whether each has one row a time."""
 
+import shlex
+
 import numpy as np
 import pandas as pd
 
@@ -45,6 +47,10 @@ def find_keys(
     return chosen if series.max() < len(series) / 4 else None
 
 
+def as_option(keys: list[str]) -> str:
+    return f"--series {shlex.quote(','.join(keys))}"
+
+
 def refuse_repeats(
     dataset: Dataset, series: Ints, times: Floats, is_dated: bool, name: str
 ) -> None:
@@ -54,7 +60,7 @@ def refuse_repeats(
     named, first = dataset.named["series"], row_name(dataset.inputs.index[int(repeated.argmax())])
     step = "If the table holds several series, name their column with --series"
     if keys := find_keys(dataset.inputs, series, times):
-        step = f"If each is a series of its own, pass --series '{','.join([*named, *keys])}'"
+        step = f"If each is a series of its own, pass {as_option([*named, *keys])}"
     raise InputError(
         f"'{name}' repeats{f' within {listed(named)}' * bool(named)} in {repeated.sum():,} of the "
         f"rows (first in {first}), and a forecast needs one row for each step. {step}; otherwise "

@@ -19,12 +19,10 @@ _LEVEL_KEEPS = (0, 0.5, 0.8, 0.95)  # of a level, from one step to the next
 _SEASON_KEEPS = (0.6, 0.9)  # of a season's pattern, from one cycle to the next
 _LASTING_DRIFT, _RECENT_DRIFT, _DAMPING = 0.97, 0.6, 0.7
 _MEMORY = 4  # seasons or horizons, over which a rule is judged
-_SHARPNESS, _HALF_SHARP = (
-    12,
-    5,
-)  # the power of its error by which a rule counts, and from what draws
+_SHARPNESS = 12  # the power of its squared error by which a rule counts
+_HALF_SHARP = 5  # draws, at which that power is halved
 _WORST = 4  # usual errors of the last value; a larger one counts as no more
-_UNTRIED = 1.5
+_UNTRIED = 1.5  # times the error, for a rule whose season has not yet passed
 _POOLING = 0.7  # the say that all series have in the weights of one
 _LEAST_SIZE, _BORROWED = 0.02, 3  # a share of the usual error; rows' worth of other series
 

@@ -154,7 +154,7 @@ def test_without_a_horizon_a_telling_past_is_named(y, is_warned):
 
 def test_that_warning_finds_the_series():
     words = "-t", "units", "--time", "date", "--drop", "plan", "--effort", "quick"
-    assert "--series 'store'" in " ".join(cli.kxray("achievable", SALES, *words).stderr.split())
+    assert "--series store" in " ".join(cli.kxray("achievable", SALES, *words).stderr.split())
 
 
 @pytest.mark.parametrize(
@@ -163,7 +163,7 @@ def test_that_warning_finds_the_series():
         ("--horizon 7", "--time"),
         ("--time date --series store", "--horizon"),
         ("--time date --horizon 7 --group store", "--series"),
-        ("--time date --horizon 7", "--series 'store'"),
+        ("--time date --horizon 7", "--series store"),
         ("--time date --horizon 7 --series store --season 500", "over 507 steps"),
         ("--time date --horizon 7 --series store --known units", "is the target"),
         ("--time date --metric mase", "--horizon"),

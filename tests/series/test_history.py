@@ -58,7 +58,7 @@ def panel(count, steps):
 
 @pytest.mark.parametrize("named", [(), ("shop",)])
 def test_repeated_times_name_the_columns_that_tell_series_apart(named):
-    with pytest.raises(InputError, match="pass --series 'shop,item'"):
+    with pytest.raises(InputError, match="pass --series shop,item"):
         history_of(panel(6, 40), series=named)
 
 

@@ -33,10 +33,10 @@ def _sentences(result: AchievableResult) -> Iterator[str]:
             f"But {listed(leaks.columns)} may give the answer away: otherwise models reach "
             f"{phrase(metric, leaks.metrics[metric].reached.value)}."
         )
-    if result.unseen:
-        yield _on_unseen(result, result.unseen)
-    elif not leaks and warned(result, "own_past"):
+    if warned(result, "own_past"):
         yield "But its own past would predict it far better, and is left out: pass --horizon."
+    elif result.unseen:
+        yield _on_unseen(result, result.unseen)
     elif not leaks and warned(result, "ordered_rows"):
         yield "But the rows look ordered in time, so this may be far too high: see the warning."
     elif not (leaks or result.goal or result.horizon) and not warned(result, "outlier"):
