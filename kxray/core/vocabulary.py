@@ -16,16 +16,17 @@ Status = Literal["pass", "fail", "undefined"]
 
 _WarningCode = Literal[
     "ambiguous", "beats_ceiling", "blank_group", "blank_prediction", "blank_target", "blank_time",
-    "bounds", "clock_change", "constant", "drift", "duplicate_rows", "empty", "estimator_changed",
-    "few_periods", "few_rows", "gaps", "hard_labels", "history", "identifier", "infinite",
-    "lax_tolerance", "layout", "leak", "learner_warning", "looks_like_quantile", "merged_labels",
-    "moved_on", "nested", "new_column", "no_labels", "no_segments", "no_selection_rates",
-    "not_a_number", "ordered_rows", "outlier", "own_past", "periods_differ", "rare_class",
-    "rare_labels", "repeated_entities", "repeated_scores", "repeated_text", "replaced_periods",
-    "sampled", "saturated", "serial_dates", "several_periods", "short_series", "skipped",
-    "small_group", "summary_row", "task", "text", "train_classes", "train_columns", "train_overlap",
-    "uncalibrated", "unexpected_score", "unmatched_rows", "unseen_value", "unusable",
-    "unused_decision", "zero_probability", "zero_weight",
+    "bounds", "clock_change", "constant", "drift", "duplicate_rows", "empty", "encoding",
+    "estimator_changed", "few_periods", "few_rows", "flags", "gaps", "hard_labels", "history",
+    "identifier", "infinite", "lax_tolerance", "layout", "leak", "learner_warning",
+    "looks_like_quantile", "merged_labels", "missing_code", "moved_on", "nested", "new_column",
+    "no_labels", "no_segments", "no_selection_rates", "not_a_number", "ordered_rows", "outlier",
+    "own_past", "periods_differ", "rare_class", "rare_labels", "repeated_entities",
+    "repeated_scores", "repeated_text", "replaced_periods", "sampled", "saturated", "serial_dates",
+    "several_periods", "short_series", "skipped", "small_group", "summary_row", "task", "text",
+    "train_classes", "train_columns", "train_overlap", "uncalibrated", "uneven_weights",
+    "unexpected_score", "unmatched_rows", "unseen_value", "unusable", "unused_decision",
+    "zero_probability", "zero_weight",
 ]  # fmt: skip
 WARNING_CODES: tuple[str, ...] = get_args(_WarningCode)
 # The type checker keeps that list whole. The schema stays open to the codes of later releases.
