@@ -16,7 +16,7 @@ Status = Literal["pass", "fail", "undefined"]
 
 _WarningCode = Literal[
     "ambiguous", "beats_ceiling", "blank_group", "blank_prediction", "blank_target", "blank_time",
-    "bounds", "clock_change", "constant", "drift", "duplicate_rows", "empty", "encoding",
+    "bounds", "century", "clock_change", "constant", "drift", "duplicate_rows", "empty", "encoding",
     "estimator_changed", "few_periods", "few_rows", "flags", "gaps", "hard_labels", "history",
     "identifier", "infinite", "lax_tolerance", "layout", "leak", "learner_warning",
     "looks_like_quantile", "merged_labels", "missing_code", "moved_on", "nested", "new_column",

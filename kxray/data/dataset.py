@@ -5,6 +5,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 import pandas as pd
+import pyarrow as pa
 
 from kxray.core import ColumnSummary, Floats, InputError, InputSummary, Ints, Kind, Notice, Options
 from kxray.data.design import group_codes, time_values, usable_rows
@@ -14,9 +15,12 @@ from kxray.data.survey import Survey, column_kind, survey
 from kxray.data.targets import build_target
 from kxray.data.text import text_notices
 from kxray.io.cells.column import Column
+from kxray.io.cells.dates import may_be_dates
+from kxray.io.cells.numbers import may_be_numbers
 from kxray.io.cells.words import as_written
 from kxray.io.formats.opening import Source
 from kxray.io.names import matching_columns
+from kxray.io.precedent import NO_PRECEDENT, Convention, Precedent
 from kxray.io.rows import Rows
 from kxray.io.samples import sample_by_content
 from kxray.stats.binning import dense_codes
@@ -68,6 +72,7 @@ class Table:
     summary: InputSummary
     warnings: tuple[Notice, ...]
     matching: int  # the rows that --join and --where keep, held or not
+    precedent: Precedent  # how it was read
 
 
 def load_dataset(
@@ -123,10 +128,15 @@ def dataset_of(found: Survey) -> Dataset:
 
 
 def load_table(
-    source: Source, options: Options, *, cap: int | None = None, may_be_unlabelled: bool = False
+    source: Source,
+    options: Options,
+    *,
+    cap: int | None = None,
+    may_be_unlabelled: bool = False,
+    precedent: Precedent = NO_PRECEDENT,
 ) -> Table:
     """Without the columns that only serve --target-where."""
-    rows = Rows(source, options, may_be_unlabelled)
+    rows = Rows(source, options, may_be_unlabelled, precedent)
     others = options.period, options.group, options.time, options.weight, *options.prediction
     hidden = {*rows.behind_target} - {*matching_columns([*filter(None, others)], rows.names)}
     names = [name for name in rows.names if name not in hidden]
@@ -146,14 +156,23 @@ def load_table(
         for c in columns
     )
     doubts = (Notice("ambiguous", (c.name,), c.doubt) for c in columns if c.doubt)
+    changes = (notice for c in columns for notice in c.warnings if notice.code == "layout")
+    conventions = {c.name: used for c in columns if (used := _conventions(c))}
     sampled = [_sampled_notice(len(kept), rows)] if len(kept) < rows.matching else []
     return Table(
         frame=frame,
         text=pd.DataFrame(text, index=frame.index, copy=False),
         summary=InputSummary(rows.reader.name, rows.total, len(kept), summaries),
-        warnings=(*rows.warnings, *doubts, *sampled),
+        warnings=(*rows.warnings, *doubts, *changes, *sampled),
         matching=rows.matching,
+        precedent=Precedent(rows.reader.sheet, rows.reader.header, conventions),
     )
+
+
+def _conventions(column: Column) -> tuple[Convention, ...]:
+    """Labels are noted where a few of them alone would pass for numbers or dates."""
+    labels = pa.array(column.values.categories if column.is_labels else [], pa.string())
+    return ("labels",) if may_be_numbers(labels) or may_be_dates(labels) else column.conventions
 
 
 def _sampled(columns: Sequence[Column], usable: Ints, cap: int | None, options: Options) -> Ints:

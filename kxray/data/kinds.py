@@ -11,9 +11,10 @@ from kxray.io.cells.column import Column
 INPUT_KINDS: tuple[Kind, ...] = ("numeric", "categorical", "datetime", "text")
 
 _IDENTIFIER_NAME = re.compile(
-    r"(?i:(^|[^a-z])(id|uuid|guid|key)$|^id[^a-z]|^(row|record)[\W_]?(id|no|num|number)?$"
-    r"|^(index|idx)$)|[a-z](Id|ID)$"
+    r"(?i:(^|[\W\d_])(id|uuid|guid)$|^(row|record)[\W_]?(id|no|num|number)$)|[a-z](Id|ID)$"
 )
+# Measurements have these names too: a price index, a school record, the price per key.
+_LOOSE_NAME = re.compile(r"(?i)(^|[^a-z])key$|^id[^a-z]|^(row|record|index|idx)$")
 _DATE_NAME = re.compile(r"(?i:(^|[^a-z])(date|datum)($|[^a-z]))|[a-z]Date$")
 _SERIAL_DATES = (18_000, 55_000)  # 1949 to 2050, in days since 1900
 # The rest are judgements. In a handful of cells, honest labels are all distinct by chance.
@@ -34,25 +35,30 @@ def kind_of(column: Column, source_rows: int, *, unnamed: bool) -> Kind:
     if column.distinct == 1 and not column.missing:
         return "constant"
     can_judge = present >= np.clip(len(column.values) / 2, _FEWEST_TO_JUDGE, _ENOUGH_TO_JUDGE)
-    is_unique = column.distinct >= _NEARLY_ALL * present
     if column.is_labels:
         if not can_judge:
             return "categorical"
         if _is_prose(column, present):
             return "text"
-        return "identifier" if is_unique else "categorical"
+        return "identifier" if is_unique(column) else "categorical"
     if not column.is_numbers:
         return "datetime"
-    if can_judge and (is_unique or unnamed) and column.is_whole:
-        is_named_so = is_unique and has_identifier_name(column.name)
+    if can_judge and (is_unique(column) or unnamed) and column.is_whole:
+        is_named_so = (
+            is_unique(column) and has_identifier_name(column.name) and not _is_measured(column)
+        )
         # An index without a name may restart, as when frames were stacked.
         if is_named_so or (unnamed and _is_varied(column)) or _counts_rows(column, source_rows):
             return "identifier"
     return "numeric"
 
 
+def is_unique(column: Column) -> bool:
+    return column.distinct >= _NEARLY_ALL * (len(column.values) - column.missing)
+
+
 def has_identifier_name(name: str) -> bool:
-    return _IDENTIFIER_NAME.search(name) is not None
+    return bool(_IDENTIFIER_NAME.search(name) or _LOOSE_NAME.search(name))
 
 
 def looks_like_serial_dates(column: Column) -> bool:
@@ -67,6 +73,26 @@ def _is_prose(column: Column, present: int) -> bool:
     if 2 * column.distinct > present:
         return usual_words(labels) >= (_NAMED_AS_PROSE if has_text_name(column.name) else _PROSE)
     return column.distinct > _FEW_SENTENCES and usual_words(labels) >= _SENTENCES
+
+
+def _is_measured(column: Column) -> bool:
+    """Whether whole numbers are unlike ids, in spite of their name.
+
+    Ids do not repeat however close they lie, or are long and of one length.
+    """
+    values = np.unique(column.values[np.isfinite(column.values)])
+    if len(values) < 2:
+        return True
+    # The birthday problem again: a value with a neighbour one away might as well have had a twin.
+    neighbours = np.count_nonzero(np.diff(values) == 1)
+    repeats = len(column.values) - column.missing - len(values)
+    is_sure_name = _IDENTIFIER_NAME.search(column.name) is not None
+    if neighbours >= 10 + 6 * repeats or (is_sure_name and len(column.name) > 2):
+        return False
+    if repeats >= 2 and neighbours >= repeats:
+        return True
+    is_one_length = values[0] >= 1e5 and len(f"{values[0]:.0f}") == len(f"{values[-1]:.0f}")
+    return not (is_sure_name or is_one_length)
 
 
 def _span(column: Column) -> float:

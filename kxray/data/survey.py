@@ -11,7 +11,14 @@ import pyarrow as pa
 from kxray.core import ColumnSummary, InputError, InputSummary, Kind, Notice, Options, Role, listed
 from kxray.core.vocabulary import WarningCode
 from kxray.data.design import design_column
-from kxray.data.kinds import INPUT_KINDS, has_identifier_name, kind_of, looks_like_serial_dates
+from kxray.data.kinds import (
+    INPUT_KINDS,
+    has_identifier_name,
+    is_unique,
+    kind_of,
+    looks_like_serial_dates,
+)
+from kxray.data.missing_codes import missing_codes
 from kxray.data.roles import Assignment, ColumnRequest, assign_roles
 from kxray.data.targets import target_column
 from kxray.io.cells.column import Column
@@ -72,8 +79,10 @@ class Survey:
     def warnings(self) -> list[Notice]:
         """About the layout, the cells of the columns in use, and the columns set aside."""
         of_cells = [notice for column in self.in_use for notice in column.warnings]
-        of_kinds = (*self._set_aside(), *self._repeated_ids(), *self._serial_dates())
-        return [*self.rows.warnings, *_pooled(of_cells), *of_kinds]
+        of_kinds = (*self._set_aside(), *self._named_as_ids(), *self._serial_dates())
+        measured = [c for c in self.in_use if self.roles[c.name] not in ("group", "series")]
+        codes = missing_codes(sorted(measured, key=lambda c: self.roles[c.name] != "target"))
+        return [*self.rows.warnings, *_pooled(of_cells), *_pooled(codes), *of_kinds]
 
     def doubts(self) -> list[Notice]:
         return [Notice("ambiguous", (c.name,), c.doubt) for c in self.in_use if c.doubt]
@@ -89,23 +98,31 @@ class Survey:
             if (names := by_reason[code])
         ]
 
-    def _repeated_ids(self) -> list[Notice]:
-        if "group" in self.assignment.design:
-            return []
+    def _named_as_ids(self) -> list[Notice]:
         # A judgement: with fewer values, each has rows enough to be learnt as an ordinary label.
         fewest = max(20, len(self.rows.positions) // 200)
-        names = [
-            name
-            for name in self.input_names
-            if has_identifier_name(name)
-            and name not in self.assignment.vouched
-            and self.columns[name].distinct >= fewest
+        unasked = (self.columns[n] for n in self.input_names if n not in self.assignment.vouched)
+        named = [
+            column
+            for column in unasked
+            if has_identifier_name(column.name)
+            and (column.is_labels or column.is_whole)
+            and column.distinct >= fewest
         ]
-        message = (
-            f"Kept {listed(names)} as input, since the values repeat. If you want to predict for "
-            "new ones, pass that identifier as --group; otherwise a model can learn them by heart."
-        )
-        return [Notice("identifier", tuple(names), message)] if names else []
+        unique = [column.name for column in named if is_unique(column)]
+        repeated = [column.name for column in named if not is_unique(column)]
+        reasons = {
+            "the values look measured. If it is an identifier, --drop it": unique,
+            "the values repeat. If you want to predict for new ones, pass that identifier as "
+            "--group; otherwise a model can learn them by heart": (
+                [] if "group" in self.assignment.design else repeated
+            ),
+        }
+        return [
+            Notice("identifier", tuple(names), f"Kept {listed(names)} as input, since {reason}.")
+            for reason, names in reasons.items()
+            if names
+        ]
 
     def _serial_dates(self) -> list[Notice]:
         unasked = (name for name in self.input_names if name not in self.assignment.vouched)
@@ -205,11 +222,8 @@ def _finite(column: Column) -> Column:
     if not column.is_numbers or not (infinite := np.isinf(column.values)).any():
         return column
     message = f"'{column.name}' is infinite in {infinite.sum():,} of the rows, taken as blank."
-    return replace(
-        column,
-        values=np.where(infinite, np.nan, column.values),
-        warnings=(*column.warnings, Notice("infinite", (column.name,), message)),
-    )
+    finite = replace(column, values=np.where(infinite, np.nan, column.values))
+    return finite.warned("infinite", message)
 
 
 def _pooled(notices: Sequence[Notice], most: int = 3) -> list[Notice]:

@@ -12,6 +12,7 @@ from pydantic import BaseModel, ConfigDict, Field, JsonValue, model_validator
 
 from kxray.core import Estimate, Kind, PredictionKind, Task
 from kxray.core.vocabulary import Every
+from kxray.io.precedent import NO_PRECEDENT, Precedent
 
 FORMAT: Final = "kxray-baseline"
 FORMAT_VERSION: Final = 2
@@ -245,6 +246,7 @@ class Baseline(_Part):
     relations: tuple[Relation, ...] = ()
     model: WatchedModel | None = None
     feed: Feed | None = None
+    reading: Precedent = NO_PRECEDENT
 
     @property
     def target_name(self) -> str | None:

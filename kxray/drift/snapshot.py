@@ -72,7 +72,8 @@ def chosen(names: Sequence[str], options: Options) -> list[str]:
 def as_kind(table: Table, name: str, kind: Kind) -> "pd.Series | None":
     column = table.frame[name]
     if kind in ("categorical", "text"):
-        return spelled(column)
+        # An earlier release may have stored as labels what this one reads as dates.
+        return table.text[name].astype("category") if column.dtype.kind == "M" else spelled(column)
     if kind not in ("numeric", "datetime"):
         return column
     if column.isna().all():

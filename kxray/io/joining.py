@@ -111,6 +111,8 @@ def _keys(cells: pa.Table, names: Sequence[str]) -> pd.Index:
 
 
 def _spelled(cells: Any) -> Any:
+    if pa.types.is_timestamp(cells.type):
+        cells = cells.cast(pa.timestamp("us"))  # in UTC, so that the files' zones may differ
     return pc.replace_substring_regex(as_written(cells), r"^(-?\d+)\.0+$|[ T]00:00:00$", r"\1")
 
 

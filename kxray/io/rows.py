@@ -10,16 +10,18 @@ import pyarrow as pa
 
 from kxray.core import InputError, Ints, Notice, Options
 from kxray.core.progress import announce
-from kxray.io.cells.blanks import MARKERS, without_declared
+from kxray.io.cells.blanks import MARKERS, blank_words, without_declared
 from kxray.io.cells.column import Column
 from kxray.io.cells.compacting import Compactor, TextNeeded
-from kxray.io.cells.interpreting import Conventions, Interpreter, Wanted
+from kxray.io.cells.conventions import Conventions
+from kxray.io.cells.interpreting import Interpreter, Wanted
 from kxray.io.formats.files import reading
 from kxray.io.formats.opening import Source, open_source
 from kxray.io.formats.reader import Reader
 from kxray.io.joining import Join
 from kxray.io.names import matching_columns
 from kxray.io.overlapping import read_ahead
+from kxray.io.precedent import NO_PRECEDENT, Precedent
 from kxray.io.samples import Reservoir
 
 if TYPE_CHECKING:
@@ -35,11 +37,17 @@ class Rows:
     lacks what it compares has no such column.
     """
 
-    def __init__(self, source: Source, options: Options, may_be_unlabelled: bool = False) -> None:
+    def __init__(
+        self,
+        source: Source,
+        options: Options,
+        may_be_unlabelled: bool = False,
+        precedent: Precedent = NO_PRECEDENT,
+    ) -> None:
         if (options.join is None) != (not options.on):
             raise InputError("--join FILE and --on KEY go together. Pass both, or neither.")
         self.options = options
-        self.reader = open_source(source, options)
+        self.reader = open_source(source, options, precedent)
         self._join = None if options.join is None else Join(self.reader, options.join, options)
         self._joined = self._join.added if self._join else []
         self.names = (*self.reader.names, *self._joined)
@@ -49,7 +57,9 @@ class Rows:
         self.behind_target = self._target.names if self._target else ()
         if self._target and options.target_where:
             self.names += (options.target_where,)
-        self._conventions = Conventions(options, self._preview, self.reader.decimal_point_is_usual)
+        self._conventions = Conventions(
+            options, precedent, self._preview, self.reader.decimal_point_is_usual
+        )
         self._wanted = self._overrides()
         self.total = 0  # rows in the source
         self.matching = 0  # rows that --join and --where keep
@@ -104,6 +114,7 @@ class Rows:
         """The column's blanks in all matching rows, held or not."""
         empty, marked = self._blanks[column.name]
         keeps_markers = marked and column.is_labels and column.values.categories.isin(MARKERS).any()
+        keeps_markers = keeps_markers or "dashes" in column.conventions
         return max(column.missing, int(empty if keeps_markers else empty + marked))
 
     def place(self, name: str, position: int) -> str:
@@ -150,6 +161,8 @@ class Rows:
         if self.is_nested(name):
             doubt = f"'{name}' holds lists or records. Flatten it into columns of its own first."
             return replace(column, doubt=doubt)
+        if unsure := self._reader_of(name).doubts.get(name):
+            return replace(column, doubt=unsure)
         return column
 
     def _narrowed(
@@ -169,7 +182,8 @@ class Rows:
     def _with_declared_blanks(self, batch: pa.Table) -> pa.Table:
         if not self.options.na:
             return batch
-        columns = [without_declared(cells, self.options.na) for cells in batch.columns]
+        declared = (blank_words(self.options.na, name) for name in batch.column_names)
+        columns = list(map(without_declared, batch.columns, declared))
         return pa.table(columns, names=batch.column_names)
 
     def _condition(self) -> "Condition | None":

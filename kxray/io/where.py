@@ -164,7 +164,8 @@ def _compared(fetch: Fetch, name: str, sign: str, value: str) -> Any:
     """The value decides how cells are read, so that every batch of a file is read alike."""
     compare = _SIGNS[sign]
     is_order = compare not in (operator.eq, operator.ne)
-    moment = read_dates(pa.array([value]))["dmy"][0] if re.match(r"\d{4}-", value) else None
+    dates = read_dates(pa.array([value])) if re.match(r"\d{4}-", value) else None
+    moment = dates.readings["dmy"][0] if dates else None
     column = fetch(name, "any")
     if column.missing == len(column.values):
         return np.zeros(len(column.values), dtype=bool)
@@ -176,7 +177,10 @@ def _compared(fetch: Fetch, name: str, sign: str, value: str) -> Any:
         column = fetch(name, "any") if column.doubt or column.warnings else column
     if not column.is_labels and (is_number if column.is_numbers else pd.notna(moment)):
         wanted: Any = float(value) if column.is_numbers else moment
-        return compare(_sure(column).values, wanted) & ~pd.isna(column.values)
+        values = _sure(column).values
+        if dates and (dates.ahead is not None or re.search(r"(?i)(Z|UTC|GMT)$", value)):
+            values, wanted = column.in_utc, wanted - (0 if dates.ahead is None else dates.ahead[0])
+        return compare(values, wanted) & ~pd.isna(column.values)
     if is_order and (is_number or not column.is_labels):
         raise _mismatch(column, sign, value)
     labels = (column if column.is_labels else fetch(name, "labels")).values
@@ -195,7 +199,7 @@ def _columns_compared(one: Column, sign: str, other: Column) -> Any:
     sides = [
         np.asarray(comparable(pa.array(column.values.categories)))[column.values.codes]
         if column.is_labels
-        else column.values
+        else (column.in_utc if one.ahead is not None and other.ahead is not None else column.values)
         for column in (one, other)
     ]
     return both & _SIGNS[sign](*sides)

@@ -2,7 +2,9 @@ import bz2
 import gzip
 import io
 import lzma
+import tarfile
 import zipfile
+import zlib
 from datetime import UTC, date, datetime
 from decimal import Decimal
 
@@ -26,12 +28,25 @@ def zipped(**members):
     return content.getvalue()
 
 
+def tarred(mode="w", **members):
+    with tarfile.open(fileobj=(content := io.BytesIO()), mode=mode) as archive:
+        for name, member in members.items():
+            (entry := tarfile.TarInfo(name)).size = len(member)
+            archive.addfile(entry, io.BytesIO(member))
+    return content.getvalue()
+
+
 WRITERS = {
     "gzip": lambda path: path.write_bytes(gzip.compress(TEXT)),
     "bzip2": lambda path: path.write_bytes(bz2.compress(TEXT)),
     "xz": lambda path: path.write_bytes(lzma.compress(TEXT)),
     "zstd": lambda path: path.write_bytes(pa.compress(TEXT, "zstd", asbytes=True)),
     "zip": lambda path: path.write_bytes(zipped(table=TEXT)),
+    "lz4": lambda path: path.write_bytes(pa.compress(TEXT, "lz4", asbytes=True)),
+    "lzma": lambda path: path.write_bytes(lzma.compress(TEXT, lzma.FORMAT_ALONE)),
+    "tar": lambda path: path.write_bytes(tarred(**{"._table": b"x", "table": TEXT})),
+    "tar.gz": lambda path: path.write_bytes(tarred("w:gz", table=TABLE.to_parquet())),
+    "gzip in zip": lambda path: path.write_bytes(zipped(table=gzip.compress(TEXT))),
     "parquet": TABLE.to_parquet,
     "gzipped parquet": lambda path: path.write_bytes(gzip.compress(TABLE.to_parquet())),
     "feather": TABLE.to_feather,
@@ -47,7 +62,7 @@ def test_every_format_gives_the_same_table_whatever_the_extension(tmp_path, name
     assert cells(path) == as_lists(TABLE)
 
 
-@pytest.mark.parametrize("name", ["gzip", "zstd", "zip", "parquet", "feather", "excel"])
+@pytest.mark.parametrize("name", ["gzip", "zstd", "zip", "tar.gz", "parquet", "feather", "excel"])
 def test_a_file_that_was_cut_short_is_refused(tmp_path, name):
     WRITERS[name](path := tmp_path / "table.xlsx")
     path.write_bytes(path.read_bytes()[:-100])
@@ -124,7 +139,12 @@ def test_keys_of_json_may_come_and_go(tmp_path):
 @pytest.mark.parametrize("content, message", [
     ('{"a": 1}\n{"a": \n', "Line 2 .* JSON"),
     (zipped(one=TEXT, two=TEXT), "holds 'one' and 'two'"),
-], ids=range(2))  # fmt: skip
+    (tarred("w:xz", one=TEXT, two=TEXT), "tar archive .* holds 'one' and 'two'"),
+    (b"7z\xbc\xaf'\x1c" + bytes(99), "7-Zip"),
+    (zlib.compress(TEXT), "zlib"),
+    (gzip.compress(b"SQLite format 3\0" + bytes(99)), "SQLite"),
+    ("<html><table><tr><td>1</td></tr></table></html>", "HTML"),
+], ids=range(7))  # fmt: skip
 def test_what_is_not_one_table_is_refused(tmp_path, content, message):
     with pytest.raises(InputError, match=message):
         cells(saved(tmp_path, content))

@@ -17,7 +17,7 @@ from kxray.data.dataset import Dataset, Source, Table, load_dataset, load_table
 from kxray.data.outcomes import Prediction
 from kxray.data.predictions.loading import load_predictions
 from kxray.drift import joint, power
-from kxray.drift.feed.periods import date_order, first_periods
+from kxray.drift.feed.periods import first_periods
 from kxray.drift.record import Baseline
 from kxray.drift.snapshot import design_columns
 from kxray.drift.storage import OVERRIDING, as_text, overridden, read_baseline, restored_options
@@ -25,6 +25,7 @@ from kxray.guards.leaks import leaks
 from kxray.guards.review import review
 from kxray.io.limits import MOST_HISTORY_CELLS
 from kxray.io.names import find_column
+from kxray.io.precedent import NO_PRECEDENT, Precedent
 from kxray.metrics.scorecard import truth_of
 from kxray.models.problem import prepare
 
@@ -58,7 +59,9 @@ def baseline(
     if update:
         named = {name: settings[name] for name, value in given.items() if value is not None}
         record, options = _stored(file, named | ({"join": options.join} if options.join else {}))
-        table = _whole_table(source, options, len((*record.profiles, *record.ignored)))
+        table = _whole_table(
+            source, options, len((*record.profiles, *record.ignored)), record.reading
+        )
         record, added, notices = feeds.updated(record, table, options)
         summary, warnings = table.summary, (*notices, *table.warnings)
     else:
@@ -101,7 +104,6 @@ def _first(source: Source, options: Options) -> tuple[Baseline, InputSummary, tu
         return recording.baseline(), dataset.summary, (*feeds.period_hint(recording), *warnings)
     table = _whole_table(source, options, len(dataset.summary.columns))
     periods = feeds.checked_periods(first_periods(table, period, options.every), period)
-    options = replace(options, date_order=options.date_order or date_order(table, period))
     # Order and repeated entities are what a feed is made of, and its limits allow for them.
     leaking = leaks(dataset, prepare(dataset, options)) if dataset.target else ()
     of_reading = (w for w in dataset.warnings if w.code != "sampled" and w.columns != (period,))
@@ -136,8 +138,11 @@ def _load(source: Source, options: Options) -> tuple[Dataset, Prediction | None]
     return dataset, model
 
 
-def _whole_table(source: Source, options: Options, columns: int) -> Table:
-    table = load_table(source, options, cap=(most := MOST_HISTORY_CELLS // columns))
+def _whole_table(
+    source: Source, options: Options, columns: int, precedent: Precedent = NO_PRECEDENT
+) -> Table:
+    most = MOST_HISTORY_CELLS // columns
+    table = load_table(source, options, cap=most, precedent=precedent)
     if table.matching > most:
         raise InputError(
             f"A history can have {most:,} rows of {columns:,} columns, and this has "

@@ -59,6 +59,7 @@ class Recording:
             ignored=tuple(n for n in self.table.frame.columns if n not in {*profiles, *unfilled}),
             relations=() if options.period else find_relations(self.binned, options.seed),
             model=self._model(self.prediction, inputs) if self.prediction else None,
+            reading=self.table.precedent,
         )
 
     @property

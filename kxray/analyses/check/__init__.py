@@ -17,6 +17,7 @@ from kxray.drift.record import Baseline
 from kxray.drift.storage import OVERRIDING, overridden, read_baseline, restored_options
 from kxray.io.limits import MOST_HISTORY_CELLS
 from kxray.io.names import match_columns, matching_columns, named_outright
+from kxray.io.precedent import Precedent
 
 
 def check(
@@ -45,7 +46,7 @@ def check(
     if base.feed:  # a sample would hide repeated rows
         cap = options.max_rows or MOST_HISTORY_CELLS // len((*base.profiles, *base.ignored))
     inherited = [o for o in READING if o.name in base.settings and o.name not in overrides]
-    table = _read(source, options, cap, [option.flag for option in inherited])
+    table = _read(source, options, cap, base.reading, [option.flag for option in inherited])
     comparison = (DeliveryComparison if base.feed else SampleComparison)(
         base=base,
         table=table,
@@ -59,9 +60,11 @@ def check(
         return result_of(comparison, settings | in_force | {"tolerance": comparison.tolerance})
 
 
-def _read(source: Source, options: Options, cap: int, inherited: list[str]) -> Table:
+def _read(
+    source: Source, options: Options, cap: int, precedent: Precedent, inherited: list[str]
+) -> Table:
     try:
-        return load_table(source, options, cap=cap, may_be_unlabelled=True)
+        return load_table(source, options, cap=cap, may_be_unlabelled=True, precedent=precedent)
     except InputError as error:
         if not inherited:
             raise

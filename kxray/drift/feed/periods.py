@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 
 from kxray.core import Floats, InputError, Ints
-from kxray.core.vocabulary import DateOrder, Every
+from kxray.core.vocabulary import Every
 from kxray.data.dataset import Table
 from kxray.data.design import packed_dates, sorts_by_time
 from kxray.drift.profiles import as_numbers
@@ -16,7 +16,6 @@ from kxray.io.cells.labels import spell_number, spelled
 
 _FREQUENCIES = {"hour": "h", "day": "D", "week": "W", "month": "M"}
 _SPELLINGS = {"hour": "%Y-%m-%d %H:00", "month": "%Y-%m"}
-_OFFSET = r":\d\d(?:\.\d+)? ?([-+])(\d\d):?(\d\d)?$"
 _CALENDAR = ("year", "quarter", "month", "day", "day_of_year", "day_of_week")
 
 
@@ -73,15 +72,6 @@ def dated_periods(moments: pd.Series, unit: Every) -> Periods:
     return Periods(unit, names, as_numbers(starts), codes)
 
 
-def date_order(table: Table, name: str) -> DateOrder | None:
-    """As the history shows it. One night's 10/03/2024 cannot."""
-    column = table.frame[name]
-    first = table.text[name].str.extract(r"^(\d\d?)[-/]\d\d?[-/]")[0].dropna()
-    if column.dtype.kind != "M" or first.empty:
-        return None
-    return "dmy" if (first.astype(int) == column[first.index].dt.day).mean() > 0.5 else "mdy"
-
-
 def calendar_columns(table: Table, name: str) -> set[str]:
     """Numbers that only restate the period's date, such as its month."""
     if (moments := _moments(table, name)) is None:
@@ -101,18 +91,12 @@ def _restates(values: pd.Series, part: pd.Series) -> bool:
 
 
 def _moments(table: Table, name: str) -> "pd.Series | None":
-    """By the clock in which they are written, since that is what cuts deliveries apart."""
     column = table.frame[name]
     for doubt in (w for w in table.warnings if w.code == "ambiguous" and name in w.columns):
         raise InputError(doubt.message)
     if column.dtype.kind == "f":
         return packed_dates(column)
-    if column.dtype.kind != "M":
-        return None
-    codes, words = pd.factorize(table.text[name], use_na_sentinel=False)
-    sign, hours, minutes = (part for _, part in words.str.extract(_OFFSET).items())
-    ahead = (60 * hours.astype(float) + minutes.astype(float).fillna(0)).fillna(0)
-    return column + pd.to_timedelta(ahead.mask(sign == "-", -ahead).to_numpy()[codes], unit="min")
+    return column if column.dtype.kind == "M" else None
 
 
 def _numbered(column: pd.Series) -> Periods:

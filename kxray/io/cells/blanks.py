@@ -1,6 +1,7 @@
 """The ways of writing that a cell has no value."""
 
 from collections.abc import Sequence
+from contextlib import suppress
 from typing import Any
 
 import numpy as np
@@ -9,6 +10,7 @@ import pyarrow.compute as pc
 
 from kxray.core import Bools
 from kxray.io.cells.labels import number_of
+from kxray.io.names import named_outright
 
 _WORDS = ("na", "n/a", "n.a.", "nan", "nat", "null", "none", "nil", "missing", "<na>", "(null)")
 _SYMBOLS = ("", "?", "-", "--", "---", "–", "—", ".", "..", "...", "*", "**", "***", "****", "\\N")
@@ -19,9 +21,11 @@ MARKERS = frozenset({
     *(spell(word) for word in _WORDS for spell in (str.lower, str.upper, str.title)),
     *("NaN", "NaT", "0000-00-00", "0000-00-00 00:00:00"),
     *_SYMBOLS,
+    *(":", "…"),
     *_SPREADSHEET_ERRORS,
 })  # fmt: skip
 _MARKERS = pa.array(sorted(MARKERS))
+PADDED_DASH = "-   "  # how Excel saves a zero in its accounting format
 
 
 def flags(mask: Any) -> Bools:
@@ -33,8 +37,18 @@ def is_marker(cells: Any) -> Any:
     return pc.is_in(cells, _MARKERS)
 
 
+def has_padded_dash(cells: Any) -> bool:
+    return bool(pc.any(pc.is_in(cells, pa.array([PADDED_DASH, f" {PADDED_DASH}"]))).as_py())
+
+
 def blanked(cells: Any, where: Any) -> Any:
     return pc.if_else(where, None, cells) if pc.any(where).as_py() else cells
+
+
+def blank_words(declared: Sequence[str], name: str) -> list[str]:
+    """The words of --na that apply to a column. COL=WORD is for that column alone."""
+    scoped = (word.rpartition("=") for word in declared if "=" in word)
+    return [*declared, *(word for col, _, word in scoped if named_outright([col], [name]))]
 
 
 def without_declared(cells: Any, words: Sequence[str]) -> Any:
@@ -46,6 +60,17 @@ def without_declared(cells: Any, words: Sequence[str]) -> Any:
         return cells
     declared = pa.array(declared_numbers(words), pa.float64())
     return blanked(cells, pc.is_in(cells.cast(pa.float64(), safe=False), declared))
+
+
+def with_declared_blanks(values: Any, words: Sequence[str]) -> Any:
+    """The same for numbers or moments, however the file spelled them."""
+    if values.dtype.kind == "f":
+        return np.where(np.isin(values, declared_numbers(words)), np.nan, values)
+    for word in words:
+        with suppress(pa.ArrowInvalid):
+            day = np.asarray(pa.array([word.strip()]).cast(pa.date32()))[0]
+            values = np.where(values.astype(day.dtype) == day, np.datetime64("NaT", "us"), values)
+    return values
 
 
 def declared_numbers(words: Sequence[str]) -> list[float]:

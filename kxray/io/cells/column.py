@@ -1,6 +1,6 @@
 """A column with its type, and what there is to say about how it got it."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any
 
@@ -8,6 +8,10 @@ import numpy as np
 import pandas as pd
 
 from kxray.core import Notice
+from kxray.core.vocabulary import WarningCode
+from kxray.io.precedent import Convention
+
+_SUMMER_TIME = np.timedelta64(1, "h")
 
 
 @dataclass(frozen=True)
@@ -19,6 +23,32 @@ class Column:
     doubt: str | None = None  # why the values are a guess that no analysis may use
     warnings: tuple[Notice, ...] = ()
     decisions: tuple[str, ...] = ()
+    conventions: tuple[Convention, ...] = ()  # what a later table of few rows may not show
+    ahead: Any = None  # moments are by their own clocks, which are so far ahead of UTC
+
+    def warned(self, code: WarningCode, message: str) -> "Column":
+        return replace(self, warnings=(*self.warnings, Notice(code, (self.name,), message)))
+
+    def following(self, *conventions: Convention) -> "Column":
+        return replace(self, conventions=(*self.conventions, *conventions))
+
+    @property
+    def in_utc(self) -> Any:
+        return self.values if self.ahead is None else self.values - self.ahead
+
+    @cached_property
+    def by_one_clock(self) -> Any:
+        """The moments in their true order and spacing, whatever their offsets.
+
+        Days that all begin at one time by their own clocks stay a whole day apart.
+        """
+        if self.ahead is None:
+            return self.values
+        present = ~np.isnat(self.values)
+        hours, ahead = (self.values - self.values.astype("M8[D]"))[present], self.ahead[present]
+        if not present.any() or ((hours == hours[0]).all() and np.ptp(ahead) <= _SUMMER_TIME):
+            return self.values
+        return self.in_utc + ahead.min()
 
     @property
     def is_labels(self) -> bool:

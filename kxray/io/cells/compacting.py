@@ -7,7 +7,7 @@ import numpy as np
 import pyarrow as pa
 
 from kxray.core import Floats
-from kxray.io.cells.blanks import blank_cells, without_declared
+from kxray.io.cells.blanks import blank_cells, blank_words, has_padded_dash, without_declared
 from kxray.io.cells.numbers import cast_numbers, plain_numbers
 
 
@@ -40,12 +40,13 @@ class Compactor:
         if name not in self._fractional and (np.floor(values) < values).any():
             self._fractional.add(name)
         floats = pa.array(values)
-        return without_declared(floats, self._declared_blanks) if self._declared_blanks else floats
+        declared = blank_words(self._declared_blanks, name)
+        return without_declared(floats, declared) if declared else floats
 
     def _numbers(self, name: str, cells: Any) -> Floats | None:
         values = cast_numbers(cells) if name in self._fractional else plain_numbers(cells)
         if values is not None or name not in self._numeric:
             return values
-        if np.logical_or(*blank_cells(cells)).all():
+        if np.logical_or(*blank_cells(cells)).all() and not has_padded_dash(cells):
             return np.full(len(cells), np.nan)
         raise TextNeeded

@@ -1,103 +1,138 @@
-"""Dates, with or without a time of day, as UTC where they name an offset."""
+"""Dates and times, by the clock in which they are written. An offset from UTC is kept apart."""
 
 import re
+from collections.abc import Collection
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
-import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
-from numpy.typing import NDArray
 
 from kxray.core import Floats
 from kxray.core.vocabulary import DateOrder
+from kxray.io.cells.days import DATE, ORDERS, Days, Moments, read_days
 from kxray.io.cells.words import encoded
+from kxray.io.precedent import Convention
 
-Moments = NDArray[np.datetime64]
-
-ORDERS: tuple[DateOrder, ...] = ("dmy", "mdy")
 NO_MOMENT = np.datetime64("NaT", "us")
 
-_MONTH = r"(?:jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]*\.?"
-_DAY, _YEAR = r"\d\d?(?:st|nd|rd|th|\.)?", r"(?:\d{4}|\d\d)"
-_DATES = (
-    r"\d{4}[-/.]\d\d?[-/.]\d\d?",
-    rf"\d\d?[-/]\d\d?[-/]{_YEAR}",
-    r"\d\d?\. ?\d\d?\. ?\d{4}|\d\d\.\d\d\.\d\d",
-    rf"{_DAY}[-/ ]?{_MONTH}[-/, ]*{_YEAR}",
-    rf"{_MONTH}[-/ ]{_DAY}[-/, ]+{_YEAR}",
-    rf"{_MONTH}[-/ ]\d{{4}}",
-    r"(?:19|20)\d\d-\d\d",
+_SPACE = "[ \xa0\u202f]"
+_CLOCK = (
+    r"(?P<hour>[01]?\d|2[0-4])(?:[:.](?P<minute>[0-5]\d)(?:[:.](?P<second>[0-6]\d(?:[.,]\d+)?))?)?"
+    rf"{_SPACE}?(?:(?P<half>[ap])\.? ?m\.?)?"
+)
+_ZONE = (
+    r" ?(?P<utc>Z|UTC|GMT)?(?:(?P<sign>[-+])(?P<hours>\d\d?):?(?P<minutes>\d\d)?)?"
+    r"(?: [A-Z]{1,4}T| UTC| [A-Z]+/[\w/-]+| ?\[.+\]| \(.+\))?"
 )
 _MOMENT = (
-    rf"(?i)^(?:(?:mon|tue|wed|thu|fri|sat|sun)[a-z]*,? )?(?P<date>{'|'.join(_DATES)})"
-    r"(?:[T ,:]+(?P<hour>[01]?\d|2[0-4])[:.](?P<minute>[0-5]\d)"
-    r"(?:[:.](?P<second>[0-6]\d(?:\.\d+)?))? ?(?P<half>[ap]m)?"
-    r" ?(?:Z|UTC|GMT)?(?:(?P<sign>[-+])(?P<hours>\d\d):?(?P<minutes>\d\d)?)?)?$"
+    rf"(?i)^(?:(?:mon|tue|wed|thu|fri|sat|sun)[a-z]*\.?,? )?(?P<date>{DATE})"
+    rf"(?:(?:,? at |[T ,:_]+){_CLOCK}{_ZONE})?$"
 )
-_EITHER_ORDER = ("%Y %m %d", "%d %b %Y", "%b %d %Y", "%d %b %y", "%b %d %y", "%b %Y", "%Y %m")
-_NUMERIC = {"dmy": ("%d %m %Y", "%d %m %y"), "mdy": ("%m %d %Y", "%m %d %y")}
+_REARRANGED = {
+    r"^(\w{3} \w{3} +\d\d?) (\d\d:\d\d:\d\d.*) (\d{4})$": r"\1 \3 \2",  # as `date` prints it
+    r"^(\d{4})(\d\d)(\d\d)[T _](\d\d):?(\d\d):?(\d\d)": r"\1-\2-\3 \4:\5:\6",
+}
+_DURATION = (
+    r"^(?P<sign>-)?(?:(?P<days>\d+) days?,? ?)?(?:\+?(?P<hour>\d{1,5}):(?P<minute>[0-5]\d)"
+    r"(?::(?P<second>[0-5]\d))?(?P<fraction>\.\d+)?)?$"
+)
 _PROBE = 10  # distinct words tried first: enough that a few strays cannot fill them all
+
+
+@dataclass(frozen=True)
+class Dates:
+    """Each word as a moment, or NaT if it is none, for either order of day and month."""
+
+    readings: dict[DateOrder, Moments]
+    ahead: Any = None  # how far each word's clock is ahead of UTC, if any says
+    days: Days | None = None  # unless all were written as ISO 8601 has it
 
 
 def may_be_dates(text: pa.Array) -> bool:
     """A cheap look at a few words, which spares columns of labels the full parse."""
-    probe = text[:: max(len(text) // _PROBE, 1)].to_pylist()
-    return any(re.match(_MOMENT, word) for word in probe)
+    return any(re.match(form, word) for word in _probe(text) for form in (_MOMENT, *_REARRANGED))
 
 
-def read_dates(text: pa.Array) -> dict[DateOrder, Moments]:
-    """Each word as a moment, or NaT if it is none, for either order of day and month."""
+def read_dates(text: pa.Array, usual: Collection[Convention] = (), are_past: bool = False) -> Dates:
     try:
         text[:_PROBE].cast(pa.timestamp("us"))
-        return dict.fromkeys(ORDERS, np.asarray(text.cast(pa.timestamp("us"))))
+        return Dates(dict.fromkeys(ORDERS, np.asarray(text.cast(pa.timestamp("us")))))
     except pa.ArrowInvalid:
         pass
-    parts = pc.extract_regex(text, _MOMENT)
-    dates, codes = encoded(pc.struct_field(parts, "date"))
-    clock = _time_of_day(parts)
-    return {order: np.append(_days(dates, order), NO_MOMENT)[codes] + clock for order in ORDERS}
-
-
-def read_clocks(text: pa.Array) -> Floats:
-    """Each word as seconds since midnight, or NaN if it is no time of day."""
-    moments = read_dates(pc.binary_join_element_wise("1970-01-01", text, " "))["dmy"]
-    return np.asarray((moments - np.datetime64(0, "us")) / np.timedelta64(1, "s"))
+    for form, usual_form in _REARRANGED.items():
+        if any(re.match(form, word) for word in _probe(text)):
+            text = pc.replace_substring_regex(text, form, usual_form)
+    parts = _Parts(pc.extract_regex(text, _MOMENT))
+    dates, codes = encoded(pc.struct_field(parts.found, "date"))
+    days = read_days(dates.to_pylist(), usual, are_past)
+    # Without its minutes or its day, a time may be anything: Mar 12 10:30 has no year.
+    is_vague = np.append(days.are_months, False)[codes] | ~(parts.has("minute") | parts.has("half"))
+    codes = np.where(parts.has("hour") & is_vague, -1, codes)
+    clock = _microseconds(parts.time_of_day())
+    readings = {o: np.append(days.readings[o], NO_MOMENT)[codes] + clock for o in ORDERS}
+    if not parts.has("sign").any():
+        return Dates(readings, days=days)
+    minutes = 60 * parts.figure("hours") + parts.figure("minutes")
+    return Dates(readings, _microseconds(60 * minutes * parts.sign()), days)
 
 
 def may_be_clocks(text: pa.Array) -> bool:
-    return any(re.match(r"\d\d?:\d\d", word) for word in text[:_PROBE].to_pylist())
+    return any(re.match(r"\d+:\d\d|\d+ days?,? \d", word) for word in text[:_PROBE].to_pylist())
 
 
-def _days(dates: pa.Array, order: DateOrder) -> Moments:
-    written = pd.Series(pd.array(dates, dtype="str")).str.lower()
-    bare = (
-        written.str.replace(r"(\d)(?:st|nd|rd|th)", r"\1", regex=True)
-        .str.replace(r"([a-z]{3})[a-z]*", r" \1 ", regex=True)
-        .str.replace(r"[-/., ]+", " ", regex=True)
-        .str.strip()
-    )
-    days = np.full(len(dates), NO_MOMENT)
-    # Nobody who writes dates with dots puts the month first.
-    is_dotted = written.str.contains(".", regex=False).to_numpy()
-    for among, numeric in ((is_dotted, _NUMERIC["dmy"]), (~is_dotted, _NUMERIC[order])):
-        for layout in (*numeric, *_EITHER_ORDER):
-            if (left := among & np.isnat(days)).any():
-                days[left] = pd.to_datetime(bare[left], format=layout, errors="coerce").to_numpy()
-    return days
+def read_clocks(text: pa.Array) -> Floats:
+    """Each word as seconds since midnight, or as those of a duration; NaN if it is neither."""
+    parts = _Parts(pc.extract_regex(text, _DURATION))
+    if not (parts.has("second") | (parts.has("days") & parts.has("hour"))).any() or (
+        parts.found.null_count == len(text)
+    ):
+        return _times_of_day(text)
+    hour, minute, second = map(parts.figure, ("hour", "minute", "second"))
+    # Beside 1:02:10, a runner's 59:30 is minutes and seconds.
+    is_short = ~parts.has("second") & (~parts.has("second") & (hour > 24)).any()
+    seconds = np.where(is_short, 60 * hour + minute, 3600 * hour + 60 * minute + second)
+    seconds, days = seconds + parts.figure("fraction"), 86_400 * parts.figure("days")
+    # Python and pandas give the sign to the days alone.
+    seconds = np.where(parts.has("days"), parts.sign() * days + seconds, parts.sign() * seconds)
+    return np.where(parts.has("hour") | parts.has("days"), seconds, _times_of_day(text))
 
 
-def _time_of_day(parts: Any) -> Any:
-    def word(name: str) -> Any:
-        return pc.utf8_lower(pc.fill_null(pc.struct_field(parts, name), ""))
+def _times_of_day(text: pa.Array) -> Floats:
+    parts = _Parts(pc.extract_regex(text, f"(?i)^{_CLOCK}{_ZONE}$"))
+    return np.where(parts.has("minute") | parts.has("half"), parts.time_of_day(), np.nan)
 
-    def figure(name: str) -> Any:
-        return np.asarray(pc.utf8_lpad(word(name), 1, "0").cast(pa.float64()))
 
-    def says(name: str, text: str) -> Any:
-        return np.asarray(pc.equal(word(name), text))
+@dataclass(frozen=True)
+class _Parts:
+    """What the groups of a pattern caught in each word."""
 
-    hour = np.where(says("half", ""), figure("hour"), figure("hour") % 12 + 12 * says("half", "pm"))
-    ahead = np.where(says("sign", "-"), -1, 1) * (60 * figure("hours") + figure("minutes"))
-    seconds = 60 * (60 * hour + figure("minute") - ahead) + figure("second")
+    found: pa.StructArray
+
+    def has(self, name: str) -> Any:
+        return np.asarray(pc.not_equal(self._word(name), ""))
+
+    def figure(self, name: str) -> Any:
+        digits = pc.utf8_lpad(self._word(name), 1, "0")
+        digits = pc.replace_substring(digits, ",", ".") if name == "second" else digits
+        return np.asarray(digits.cast(pa.float64()))
+
+    def sign(self) -> Any:
+        return np.where(pc.equal(self._word("sign"), "-"), -1, 1)
+
+    def time_of_day(self) -> Any:
+        hour, is_late = self.figure("hour"), pc.equal(pc.ascii_lower(self._word("half")), "p")
+        hour = np.where(self.has("half"), hour % 12 + 12 * np.asarray(is_late), hour)
+        return 60 * (60 * hour + self.figure("minute")) + self.figure("second")
+
+    def _word(self, name: str) -> Any:
+        return pc.fill_null(pc.struct_field(self.found, name), "")
+
+
+def _probe(text: pa.Array) -> list[str]:
+    return list(text[:: max(len(text) // _PROBE, 1)].to_pylist())
+
+
+def _microseconds(seconds: Floats) -> Any:
     return np.rint(1e6 * seconds).astype("timedelta64[us]")

@@ -8,7 +8,8 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from kxray.core import Floats
-from kxray.io.cells.blanks import MARKERS, blanked, flags, is_marker
+from kxray.io.cells.blanks import MARKERS, blanked, flags, has_padded_dash, is_marker
+from kxray.io.cells.marks import FLAG, SUPERSCRIPTS
 from kxray.io.cells.words import matches
 
 MARKS = (".", ",")
@@ -18,7 +19,10 @@ EXACT_WHOLE_NUMBERS = 2**53  # a float cannot tell larger ones apart
 _GROUP_MARKS = {".": "[, '’]", ",": "[. '’]"}
 _CODE = r"0\d+"
 _COULD_BE_GROUPED = r"[-+]?(\d+|[1-9]\d{0,2}\.\d{3})"
-_COULD_BE_NUMBER = re.compile(rf"(?:[-+−(.,\s]|{CURRENCY})*\d[^a-df-zA-DF-Z:/]*(?:{CURRENCY})?\)?")
+_DASH_FOR_ZERO = rf"^(?:{CURRENCY})\s*[-–—]$|^[-–—]\s*(?:{CURRENCY})$"
+_COULD_BE_NUMBER = re.compile(
+    rf"(?:[-+−(.,\s]|{CURRENCY})*\d[^a-df-zA-DF-Z:/]*(?:{CURRENCY})?\)?(?:{FLAG})?|{_DASH_FOR_ZERO}"
+)
 _PROBE = 30  # cells tried first: enough that blanks and a few strays cannot fill them all
 
 
@@ -51,10 +55,15 @@ def may_be_numbers(text: pa.Array) -> bool:
 
 def read_numbers(text: pa.Array, mark: str) -> Floats:
     """Each word as a number with this decimal mark, or NaN if it is none."""
-    text = pc.replace_substring(pc.utf8_normalize(text, "NFKD"), "−", "-")
+    if not pc.all(pc.string_is_ascii(text)).as_py():
+        # A footnote's ¹ must not become a digit.
+        text = pc.replace_substring_regex(text, f"[{SUPERSCRIPTS}]", "*")
+        text = pc.replace_substring(pc.utf8_normalize(text, "NFKD"), "−", "-")
     for dressed, bare in (
+        (_DASH_FOR_ZERO, "0"),
         (rf"\s*(?:{CURRENCY})\s*", ""),
         (r"^\((.+)\)$", r"-\1"),
+        (r"(\d[.,])[-–—]+$", r"\10"),  # a price without cents, as in 12,-
         (r"^([\d.,]+)-$", r"-\1"),
     ):
         text = pc.replace_substring_regex(text, dressed, bare)
@@ -71,9 +80,8 @@ def read_numbers(text: pa.Array, mark: str) -> Floats:
     return np.where(flags(is_percent), values / 100, values)
 
 
-def without_bounds(text: pa.Array) -> pa.Array:
-    """Each of <1, >= 20 and 65+ as its number."""
-    return pc.replace_substring_regex(text, r"^(?:[<>]=?|[≤≥])\s*(.+)$|^(.*\d)\s*\+$", r"\1\2")
+def number_readings(text: pa.Array) -> dict[str, Floats]:
+    return {mark: read_numbers(text, mark) for mark in MARKS}
 
 
 def are_codes(text: Any, values: Floats) -> bool:
@@ -91,7 +99,7 @@ def _may_hold_codes(cells: Any, values: Floats) -> bool:
 def _cleaned_and_cast(cells: Any) -> tuple[Any, Floats | None]:
     if (values := _cast(cells)) is not None:
         return cells, values
-    if not any(map(_may_be_cast, cells[:_PROBE].to_pylist())):
+    if not any(map(_may_be_cast, cells[:_PROBE].to_pylist())) or has_padded_dash(cells):
         return cells, None
     trimmed = pc.utf8_trim_whitespace(cells)
     cells = blanked(trimmed, is_marker(trimmed))

@@ -10,13 +10,14 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from kxray.core import Bools, Ints
-from kxray.io.cells.blanks import blanked, flags, is_marker
+from kxray.io.cells.blanks import blanked, flags, has_padded_dash, is_marker
 
 
 @dataclass(frozen=True)
 class Words:
     text: pa.Array  # distinct, trimmed and not empty
     codes: Ints  # each row's word, or -1 for a blank
+    has_padded_dash: bool = False
 
     @classmethod
     def of(cls, cells: Any) -> "Words":
@@ -25,7 +26,7 @@ class Words:
         if trimmed.equals(padded) and not _has_empty(padded):
             return cls(padded, codes)
         text, merged = encoded(blanked(trimmed, pc.equal(trimmed, "")))
-        return cls(text, np.append(merged, -1)[codes])
+        return cls(text, np.append(merged, -1)[codes], has_padded_dash(padded))
 
     @cached_property
     def counts(self) -> Ints:
@@ -79,7 +80,7 @@ def as_written(cells: Any) -> Any:
             cells = cells.cast(pa.int64(), safe=False)
     text = cells.cast(pa.string())
     if pa.types.is_timestamp(cells.type):
-        return pc.replace_substring_regex(text, r"( 00:00:00)?\.0+$", "")
+        return pc.replace_substring_regex(text, r"( 00:00:00)?\.0+$|\.0+([-+])", r"\2")
     text = pc.utf8_trim_whitespace(text)
     return blanked(text, pc.equal(text, ""))
 

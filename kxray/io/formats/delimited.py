@@ -18,19 +18,17 @@ import pyarrow.compute as pc
 import pyarrow.csv as arrow_csv
 
 from kxray.core import InputError, Ints, Options
-from kxray.io.formats.dialect import (
-    DELIMITER_NAMES,
-    RowEnds,
-    find_dialect,
-    find_encoding,
-    open_text,
-    row_ends,
-)
+from kxray.io.cells.blanks import PADDED_DASH
+from kxray.io.formats.dialect import DELIMITER_NAMES, RowEnds, find_dialect, row_ends
+from kxray.io.formats.encoding import find_encoding, open_text
 from kxray.io.formats.files import File
+from kxray.io.formats.footer import FOOT_ROWS, ends_with_data
 from kxray.io.formats.grid import GridReader
-from kxray.io.formats.layout import FOOT_ROWS, Record, footer_length
 from kxray.io.formats.reader import SMALL_BYTES
+from kxray.io.formats.records import Record
+from kxray.io.formats.short_lines import leave_off_blanks
 from kxray.io.limits import LONGEST_CELL, LONGEST_LINE
+from kxray.io.precedent import Precedent
 
 BLOCK_CHARACTERS = 4_000_000
 _HEAD_CHARACTERS = 500_000
@@ -46,9 +44,10 @@ class _Batch(NamedTuple):
 
 
 class DelimitedReader(GridReader):
-    def __init__(self, file: File, options: Options) -> None:
+    def __init__(self, file: File, options: Options, precedent: Precedent) -> None:
         super().__init__(file.name, small=file.size <= SMALL_BYTES)
-        self._file, self._encoding = file, find_encoding(file, options.encoding)
+        self._file = file
+        self._encoding, self.warnings = find_encoding(file, options.encoding)
         text, first_line = self._head(options.skip_rows or 0)
         delimiter = options.delimiter
         if declared := re.match(r'"?sep=(.)"?[,;\t]*\n', text, re.IGNORECASE):
@@ -58,7 +57,8 @@ class DelimitedReader(GridReader):
         mark = self._dialect.delimiter
         self.decimal_point_is_usual = mark == ","
         self.note(f"Text in {self._encoding}, separated by {DELIMITER_NAMES.get(mark, mark)}.")
-        self.lay_out(self._dialect.head(text, first_line), options)
+        self.lay_out(self._dialect.head(text, first_line), options, precedent)
+        self._has_short_lines = False
         typical_line = len(text) // max(text.count("\n"), 1)
         self._block = max(BLOCK_CHARACTERS, min(_WIDE_BLOCK_ROWS * typical_line, SMALL_BYTES))
 
@@ -116,7 +116,7 @@ class DelimitedReader(GridReader):
         if ends is None or np.diff(ends.offsets, prepend=0).max() > LONGEST_CELL:
             return None
         unfinished = content[ends.offsets[-1] :].decode()
-        if is_last and (unfinished or self._has_footer(content, ends)):
+        if is_last and (unfinished or not self._ends_with_data(content, ends)):
             return None
         try:
             cells = self._parsed(memoryview(content)[: ends.offsets[-1]], ends, names)
@@ -148,9 +148,9 @@ class DelimitedReader(GridReader):
             ),
         )
 
-    def _has_footer(self, content: bytes, ends: RowEnds) -> bool:
+    def _ends_with_data(self, content: bytes, ends: RowEnds) -> bool:
         start = ends.offsets[-FOOT_ROWS - 1] if len(ends.offsets) > FOOT_ROWS else 0
-        return footer_length(self._dialect.head(content[start:].decode(), 1), len(self.names)) > 0
+        return ends_with_data(self._dialect.head(content[start:].decode(), 1), self.body)
 
     def _odd(self, block: str, line: int, names: Sequence[str], is_last: bool) -> _Batch:
         records, unfinished = self._records(block, line, is_last)
@@ -172,7 +172,7 @@ class DelimitedReader(GridReader):
                     list(self._dialect.parse(lines[start : rows.line_num], strict=True))
                 if len(lines[start]) > LONGEST_CELL and max(map(len, cells)) > LONGEST_CELL:
                     raise csv.Error("field larger than the limit")
-                if any(trimmed := [cell.strip() for cell in cells]):
+                if any(trimmed := [c if c == PADDED_DASH else c.strip() for c in cells]):
                     records.append(Record(first_line + start, trimmed))
                 elif cells:
                     self.note("Skipped empty rows.")
@@ -187,6 +187,13 @@ class DelimitedReader(GridReader):
         """The rows at the header's width. Only empty cells at the end may be added or removed."""
         width, fitted = len(self.names), []
         named = max((at for at, n in enumerate(self.names, 1) if n not in self.unnamed), default=0)
+        short = [row for row in records if len(row.cells) < named and not row.is_comment]
+        if not self._has_short_lines and leave_off_blanks(short, records, self.body):
+            self._has_short_lines = True
+            self.warn(
+                f"Some lines, the first being {short[0].line}, have fewer cells than the header. "
+                "The cells that they lack are taken to be blanks at the end."
+            )
         for record in records:
             line, cells = record
             if len(cells) == width:
@@ -195,6 +202,8 @@ class DelimitedReader(GridReader):
                 fitted.append(Record(line, (cells + [""] * width)[:width]))
             elif record.is_comment:
                 self.note("Skipped lines that start with # among the rows.")
+            elif self._has_short_lines and len(cells) < width:
+                fitted.append(Record(line, (cells + [""] * width)[:width]))
             else:
                 raise InputError(
                     f"Line {line} of '{self.name}' has {len(cells)} cell{'s' * (len(cells) > 1)} "

@@ -1,25 +1,22 @@
-"""How a text file encodes its characters, and separates its cells and rows."""
+"""How a text file separates its cells and rows."""
 
 import csv
 import io
 import re
-from collections.abc import Iterable, Iterator
-from contextlib import contextmanager, suppress
+from collections.abc import Iterable
+from contextlib import suppress
 from dataclasses import dataclass
 from itertools import islice
-from typing import IO, Any, NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
-from charset_normalizer import from_bytes
 
 from kxray.core import InputError, Ints
-from kxray.io.formats.files import File
-from kxray.io.formats.layout import HEAD_ROWS, Record, usual_width
+from kxray.io.formats.records import HEAD_ROWS, Record, substance, usual_width
 from kxray.io.limits import LONGEST_CELL
 
 DELIMITER_NAMES = {"\t": "tab", ";": "semicolon", "|": "pipe", ",": "comma", " ": "space"}
 _CANDIDATES = "\t;|,"  # on a tie the earlier wins: commas also occur inside numbers
-_ENCODING_SAMPLE = 8_000_000  # bytes; a later one that does not fit is refused
 _LINE_FEED = ord("\n")
 
 
@@ -50,7 +47,7 @@ class Dialect:
                 if any(record.cells):
                     records.append(record)
                     plain += not record.is_comment
-                if plain == HEAD_ROWS or len(records) == 50 * HEAD_ROWS:
+                if plain == HEAD_ROWS or len(records) == 6 * HEAD_ROWS:
                     break
         return records
 
@@ -64,54 +61,20 @@ def find_dialect(text: str, delimiter: str | None) -> Dialect:
         return Dialect(_given_delimiter(delimiter), quote)
     candidates = [Dialect(mark, quote) for mark in _CANDIDATES if mark in text]
     fits = {dialect: _rows_that_fit(dialect.head(text, 1)) for dialect in candidates}
-    best = max(fits, key=fits.__getitem__, default=None)
-    return best if best and fits[best] else Dialect(",", quote)
+    best = max(fits, key=lambda dialect: len(fits[dialect]), default=None)
+    if best is None or not fits[best]:
+        return Dialect(",", quote)
+    # The lines that it cuts may be notes, around a table that another delimiter cuts.
+    lines = {record.line for record in fits[best]}
+    rivals = (d for d, rows in fits.items() if rows[2:] and lines.isdisjoint(r.line for r in rows))
+    return max([best, *rivals], key=lambda dialect: substance(fits[dialect]))
 
 
-def find_encoding(file: File, given: str | None) -> str:
-    if given is not None:
-        return given
-    # Left to choose among all its encodings, the library reads São Tomé in cp1252 as mac_latin2.
-    # Tables are not prose, so its scoring of how readable the text is stays off.
-    match = from_bytes(
-        file.first_lines(_ENCODING_SAMPLE),
-        cp_isolation=["utf_8", "utf_16", "cp1252"],
-        threshold=float("inf"),
-        steps=1,
-        chunk_size=1,
-        preemptive_behaviour=False,
-    ).best()
-    if match is None:
-        raise InputError(
-            f"'{file.name}' is not text in UTF-8, UTF-16 or Windows-1252, nor Parquet, Feather "
-            "or Excel. If it is text, name its encoding with --encoding."
-        )
-    return match.encoding.replace("_", "-")
-
-
-@contextmanager
-def open_text(file: File, encoding: str) -> Iterator[IO[str]]:
-    """The file as text, with every kind of line end as a line feed."""
-    with file.open() as content:
-        try:
-            text = io.TextIOWrapper(content, encoding)
-        except LookupError:
-            raise InputError(
-                f"--encoding '{encoding}' is unknown. Try utf-8, utf-16 or cp1252."
-            ) from None
-        try:
-            yield text
-        except UnicodeError as error:
-            raise InputError(
-                f"Not all of '{file.name}' is {encoding} text. Name its encoding with --encoding, "
-                "such as cp1252 or utf-8."
-            ) from error
-
-
-def _rows_that_fit(records: list[Record]) -> int:
+def _rows_that_fit(records: list[Record]) -> list[Record]:
     if not records or (width := usual_width(records)) == 1:
-        return 0
-    return sum(len(record.cells) == width for record in records if not record.is_comment) or 1
+        return []
+    fitting = [record for record in records if len(record.cells) == width]
+    return [record for record in fitting if not record.is_comment] or fitting[:1]
 
 
 def _given_delimiter(given: str) -> str:

@@ -1,40 +1,29 @@
 """Where bytes come from: a path, a bucket or a pipe, compressed or not."""
 
-import bz2
-import gzip
 import io
-import lzma
 import os
 import re
 import shutil
 import sys
 import weakref
-import zipfile
-import zlib
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from functools import lru_cache, partial
-from pathlib import Path, PurePosixPath
+from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import IO, Any
 
 import pyarrow as pa
 
-from kxray.core import InputError, did_you_mean, listed
+from kxray.core import InputError, did_you_mean
 from kxray.core.safe_text import without_secrets
 from kxray.core.stopping import cleanups
-from kxray.io.formats import buckets
+from kxray.io.formats import buckets, packing
+from kxray.io.formats.lakes import refuse_table_format
 
-_ZIP = b"PK\x03\x04"
-_WORKBOOK_PARTS = {"[Content_Types].xml", "mimetype"}
-_DECOMPRESSORS: dict[bytes, Callable[[Any], Any]] = {
-    b"\x1f\x8b": gzip.open,
-    b"BZh": bz2.open,
-    b"\xfd7zXZ\x00": lzma.open,
-    b"\x28\xb5\x2f\xfd": lambda packed: pa.CompressedInputStream(packed, "zstd"),
-}
-_DAMAGE = (OSError, EOFError, zlib.error, lzma.LZMAError, zipfile.BadZipFile, pa.ArrowException)
+_DAMAGE = (OSError, pa.ArrowException, *packing.DAMAGE)
+_MOST_LAYERS = 4
 
 
 @dataclass(frozen=True)
@@ -59,7 +48,7 @@ class File:
         """The content, decompressed. The first bytes name the compression, not the extension."""
         with self.stored() as stored:
             packed = stored if self.filesystem is None else buckets.buffered(stored)
-            with self._unpacked(packed) as content:
+            with packing.decompressed(packed, self.name) as content:
                 yield content
 
     def start(self, size: int) -> bytes:
@@ -77,10 +66,25 @@ class File:
     def unpacked(self) -> "File":
         """The content as a file of its own, for formats that jump about in it."""
         with self.stored() as stored:
-            if stored.read(8) == self.start(8):
+            if stored.read(packing.TELLING_BYTES) == self.start(packing.TELLING_BYTES):
                 return self
         with self.open() as content:
             return _copied(content, self.name)
+
+    def innermost(self) -> "File":
+        """Out of its tar archive, and out of every compression but one, which can be streamed."""
+        file = self
+        for _ in range(_MOST_LAYERS):
+            if packing.is_tar(start := file.start(packing.TELLING_BYTES)):
+                with file.open() as content, packing.tar_member(content, self.name) as member:
+                    file = _copied(member, self.name)
+            elif packing.is_compressed(start):
+                file = file.unpacked()
+            elif packing.is_zip(start) and (inner := file.unpacked()) is not file:
+                file = inner
+            else:
+                return file
+        raise InputError(f"'{self.name}' is packed many times over. Unpack it first.")
 
     def members(self) -> list["File"]:
         """The files anywhere below a folder, without the hidden ones that writers leave."""
@@ -88,47 +92,13 @@ class File:
 
         filesystem = self.filesystem or fs.LocalFileSystem()
         found = filesystem.get_file_info(fs.FileSelector(self.path, recursive=True))
-        if any(entry.base_name == "_delta_log" for entry in found):
-            raise InputError(
-                f"'{self.name}' is a Delta table, whose folder also holds deleted rows. "
-                "Export it as Parquet first."
-            )
+        refuse_table_format(self.name, self.path, filesystem, found)
         below = {e.path.removeprefix(self.path).lstrip("/"): e for e in found if e.is_file}
         return [
             replace(self, name=name, path=entry.path, size=entry.size, is_folder=False)
             for name, entry in sorted(below.items())
             if entry.size and not re.search(r"(^|/)[._][^=/]*(/|$)", name)
         ]
-
-    def _unpacked(self, stored: Any) -> Any:
-        magic = stored.read(8)
-        stored.seek(0)
-        if magic.startswith(_ZIP):
-            return self._only_member(stored)
-        for prefix, decompress in _DECOMPRESSORS.items():
-            if magic.startswith(prefix):
-                return decompress(stored)
-        return stored
-
-    def _only_member(self, stored: Any) -> Any:
-        archive = zipfile.ZipFile(stored)
-        if _WORKBOOK_PARTS.intersection(archive.namelist()):
-            stored.seek(0)
-            return stored
-        members = [
-            member
-            for member in archive.infolist()
-            if not member.is_dir() and not PurePosixPath(member.filename).name.startswith(".")
-        ]
-        if len(members) != 1:
-            held = listed(member.filename for member in members) or "no file"
-            raise InputError(f"'{self.name}' holds {held}. Unzip it and name one table.")
-        try:
-            return archive.open(members[0])
-        except (RuntimeError, NotImplementedError):
-            raise InputError(
-                f"'{self.name}' has a password or an unusual compression. Unzip it first."
-            ) from None
 
 
 def locate(address: str | os.PathLike[str]) -> File:

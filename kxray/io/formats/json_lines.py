@@ -10,7 +10,7 @@ import pyarrow as pa
 
 from kxray.core import InputError, Options
 from kxray.io.formats.arrow import as_text
-from kxray.io.formats.dialect import find_encoding, open_text
+from kxray.io.formats.encoding import find_encoding, open_text
 from kxray.io.formats.files import File
 from kxray.io.formats.reader import SMALL_BYTES, Reader, batch_rows
 
@@ -18,7 +18,8 @@ from kxray.io.formats.reader import SMALL_BYTES, Reader, batch_rows
 class JsonReader(Reader):
     def __init__(self, file: File, options: Options) -> None:
         super().__init__(file.name, small=file.size <= SMALL_BYTES)
-        self._file, self._encoding = file, find_encoding(file, options.encoding)
+        self._file = file
+        self._encoding, self.warnings = find_encoding(file, options.encoding)
         seen: defaultdict[str, set[type]] = defaultdict(set)
         for record in self._records():
             for key, cell in record.items():

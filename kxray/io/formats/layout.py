@@ -1,104 +1,63 @@
-"""Finds the table among the lines around it: titles and units above, notes and totals below."""
+"""Finds the header among the lines above the data: titles, notes, more rows of names, units."""
 
 import re
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
 from itertools import pairwise
-from typing import NamedTuple
 
 from kxray.core import InputError, Options
-from kxray.io.cells.blanks import MARKERS
+from kxray.io.formats.records import Body, Record, is_value, usual_width
+from kxray.io.precedent import Precedent
 
-# Both are judgements. The head must be long enough for rows of data to outnumber any titles, and
-# the foot short enough that a run of sparse rows cannot be dropped wholesale as notes.
-HEAD_ROWS = 60  # comments aside
-FOOT_ROWS = 30
-
-_VALUE = re.compile(r"[-+−($€£¥ ]*[.,]?\d[\d.,:/'\sT-]*([eE][-+]?\d+)?[%$€£)Z ]*")
 _DATE = re.compile(r"\d+[-/]\d")
-_TOTAL = re.compile(r"(grand |sub)?totals?:?|sum(me)?:?|gesamt:?", re.IGNORECASE)
-_NOTE = re.compile(
-    r"(sources?|notes?|quelle)\s*:|(copyright|generated|exported|data from) |©|\(\d+ rows?\b",
-    re.IGNORECASE,
-)
-
-
-class Record(NamedTuple):
-    """A row of trimmed cells, and the line on which it starts."""
-
-    line: int
-    cells: list[str]
-
-    @property
-    def filled(self) -> list[str]:
-        return [cell for cell in self.cells if cell]
-
-    @property
-    def is_comment(self) -> bool:
-        return self.cells[0].startswith("#")
-
-    def quoted(self) -> str:
-        text = ", ".join(self.filled[:8])
-        return f"'{text[:40]}...'" if len(text) > 43 else f"'{text}'"
+_YEAR = re.compile(r"(19|20)\d\d")
+# What survey tools and loggers write under the names.
+_UNDER_NAMES = re.compile(r'(Open-Ended )?Response|\{"ImportId".*|\[.{1,12}\]|\(\D{1,12}\)')
+_ROWS_TO_COMPARE = 8  # with fewer, any row may be unlike the others
 
 
 @dataclass(frozen=True)
 class Layout:
     names: list[str]  # "" where the header has none
-    header_line: int | None
+    header: list[Record]  # the rows that gave the names
     first_line: int  # of the data
     skipped: list[Record]
+    stack: Sequence[Record] = ()  # the header with the rows of units and the like under it
 
 
-def find_layout(head: Sequence[Record], options: Options, unit: str) -> Layout:
+def find_layout(
+    head: Sequence[Record], options: Options, unit: str, precedent: Precedent
+) -> Layout:
     """Choose the header among the first rows, none of them empty. `unit` is "line" or "row"."""
     width = usual_width(head)
     start = 0 if options.skip_rows is not None else _past_titles(head, width, options.no_header)
     if options.no_header:
         names = [f"column_{number + 1}" for number in range(width)]
-        return Layout(names, None, head[start].line, list(head[:start]))
-    header = last = start
-    if not options.header:
-        header, last = _header_rows(head, start, options, unit)
+        return Layout(names, [], head[start].line, list(head[:start]))
+    first, last = _as_before(head, precedent) or (
+        (start, start) if options.header else _stack(head, start, width, options, unit)
+    )
+    stack = head[first : last + 1]
     if last + 2 < len(head) and _is_rule(head[last + 1]):
         last += 1
     below = head[last + 1 :]
+    best = stack[0] if options.skip_rows is not None else _fullest_names(stack)
+    header = _levels(stack, best)
     return Layout(
-        names=_names(head[header], below, width, unit),
-        header_line=head[header].line,
+        names=_joined(header) if header[1:] else _names(best, below, width, unit),
+        header=header,
         first_line=below[0].line if below else head[last].line + 1,
-        skipped=[record for at, record in enumerate(head[: last + 1]) if at != header],
+        skipped=[record for record in head[: last + 1] if record not in header],
+        stack=stack,
     )
 
 
-def usual_width(records: Sequence[Record]) -> int:
-    """The commonest number of cells; of two as common, the larger."""
-    plain = [record for record in records if not record.is_comment] or records
-    counts = Counter(len(record.cells) for record in plain)
-    return max(counts, key=lambda width: (counts[width], width))
-
-
-def footer_length(records: Sequence[Record], width: int) -> int:
-    """How many of a table's last rows are notes or totals."""
-    for length in range(min(FOOT_ROWS, len(records) - 1)):
-        above = records[-length - 1 - FOOT_ROWS : -length - 1]
-        record = records[-length - 1]
-        if not (_is_total(record, above) or _is_note(record, above, width)):
-            return length
-    return max(min(FOOT_ROWS, len(records) - 1), 0)
-
-
-def skipped_wording(records: Sequence[Record], unit: str, where: str) -> str:
-    first, last = records[0], records[-1]
-    if first is last:
-        return f"Skipped {unit} {first.line} {where}: {first.quoted()}."
-    return f"Skipped {unit}s {first.line} to {last.line} {where}, from {first.quoted()}."
-
-
-def _is_value(cell: str) -> bool:
-    """Whether a cell looks like a number or a date."""
-    return _VALUE.fullmatch(cell) is not None
+def _as_before(head: Sequence[Record], precedent: Precedent) -> tuple[int, int] | None:
+    """A few rows may not show that a header has several, as a longer table did."""
+    rows, count = [tuple(record.cells) for record in head], len(precedent.header)
+    places = (at for at in range(len(rows)) if tuple(rows[at : at + count]) == precedent.header)
+    return next(((at, at + count - 1) for at in places), None) if count else None
 
 
 def _is_rule(record: Record) -> bool:
@@ -108,102 +67,180 @@ def _is_rule(record: Record) -> bool:
 
 def _past_titles(head: Sequence[Record], width: int, no_header: bool) -> int:
     fullest = max(len(record.filled) for record in head if len(record.cells) == width)
-    for at, record in enumerate(head):
+    # Rows may stop short of the header's last columns, if those are blank.
+    widths = Counter(len(record.cells) for record in head if record.has_value)
+
+    def is_aside(record: Record) -> bool:
         filled = len(record.filled)
-        is_title = filled == 1 < fullest and record.cells[0] and not _is_value(record.cells[0])
+        is_title = filled == 1 < fullest and record.cells[0] and not is_value(record.cells[0])
         is_sparse = filled * 2 < fullest and not no_header
-        is_misfit = filled > width or len(record.cells) < width - 1
+        is_wide = filled > width and not widths[len(record.cells)] > record.has_value
         # "#" alone, above a full row of names, is the name of a column of row numbers.
         is_comment = record.is_comment and not (record.cells[0] == "#" and filled == width > 1)
-        if not (is_comment or is_title or is_sparse or is_misfit):
-            return at
-    return 0
+        return bool(is_comment or is_title or is_sparse or is_wide or len(record.cells) < width - 1)
+
+    rows = [at for at, record in enumerate(head) if not is_aside(record)]
+    if not rows or no_header:
+        return rows[0] if rows else 0
+    start, body = rows[0], Body(head[rows[0] + 1 :], width)
+    # A note can have as many commas as a row. It shows by the better names that come later.
+    for previous, at in pairwise(rows):
+        record, gain = head[at], len(head[at].filled) - len(head[start].filled)
+        stands_apart = at > previous + 1 or len(record.cells) != len(head[previous].cells)
+        if _has_words_for_values(record, body):
+            is_better = gain > 0 or (gain == 0 and stands_apart)
+            start = at if is_better and at > start + 1 else start
+        elif gain > 0 or len(record.filled) == fullest:
+            break
+    return start
 
 
-def _header_rows(
-    head: Sequence[Record], start: int, options: Options, unit: str
+def _stack(
+    head: Sequence[Record], start: int, width: int, options: Options, unit: str
 ) -> tuple[int, int]:
-    """The position of the header, and of the last row before the data."""
-    columns = _Columns(head[start + 1 :], len(head[start].cells))
-    if columns.resemble(head[start]):
-        # What passed for a title may be a header that is sparse or starts with "#".
+    """The positions of the first and the last row of names."""
+    body = Body(head[start + 1 :], max(width, len(head[start].cells)))
+    first = last = start
+    while first and _is_level(head[first - 1], head[first]):
+        first -= 1
+    seams = (at for at in (start, start + 1) if first < at < len(head))
+    if _resembles(head[start], body) and not any(_completes(head, at, body) for at in seams):
+        # What passed for a title may be a header that is sparse, wide or starts with "#".
         above = head[start - 1]
-        is_header = start and len(above.cells) == len(head[start].cells) and above.filled[1:]
-        if not is_header:
+        if not (start and len(above.cells) >= len(head[start].cells) and above.filled[1:]):
             raise _no_header(head[start], unit)
         return start - 1, start - 1
-    last = start
-    while last + 2 < len(head) and columns.are_named_by(head[last + 1], head[last]):
+    while last + 2 < len(head) and (
+        _is_more_header(head, last + 1, body) or (last > first and _names_index(head, last + 1))
+    ):
         last += 1
-    if options.skip_rows is not None:
-        return start, last
-    return max(range(start, last + 1), key=lambda at: _header_merit(head, at, last)), last
+    return first, last
 
 
-def _header_merit(head: Sequence[Record], at: int, last: int) -> tuple[int, bool, bool]:
-    record = head[at]
-    stands_apart = at < last and head[at + 1].line > record.line + 1
-    return len(set(record.filled)), not any(map(_is_value, record.filled)), not stands_apart
+def _is_level(upper: Record, lower: Record) -> bool:
+    """Whether a sparse row names groups of the columns in the next, and is not a title."""
+    is_alike = upper.line + 1 == lower.line and len(upper.cells) == len(lower.cells)
+    return (
+        is_alike
+        and any(upper.cells[1:])
+        and not upper.cells[0].endswith(":")
+        and not upper.is_comment
+    )
 
 
-class _Columns:
-    """What the cells under a candidate header look like."""
+def _resembles(record: Record, body: Body) -> bool:
+    """Whether a row looks like one more row of data."""
+    above_values = body.above_values(record)
+    if not all(map(is_value, above_values)) or _is_series(above_values):
+        return False
+    columns = zip(record.cells, body.cells, body.hold_values, strict=False)
+    if any(v and _DATE.match(c) and not any(map(_DATE.match, cells)) for c, cells, v in columns):
+        return False
+    recurring = body.recurrences(record)
+    if recurring and 2 * sum(recurring) >= len(recurring):
+        return True
+    # Beside a word that does not recur, one year or some rising numbers can be names.
+    return bool(above_values) and not (recurring and _could_be_names(above_values))
 
-    def __init__(self, records: Sequence[Record], width: int) -> None:
-        rows = [record.cells for record in records if len(record.cells) == width]
-        self.cells = [
-            [cell for cell in column if cell not in MARKERS] for column in zip(*rows, strict=True)
+
+def _has_words_for_values(record: Record, body: Body) -> bool:
+    words = body.above_values(record)
+    return bool(words) and not any(map(is_value, words))
+
+
+def _is_more_header(head: Sequence[Record], at: int, body: Body) -> bool:
+    """Whether a row under some names holds more names, questions or units."""
+    record, previous, words = head[at], head[at - 1], body.above_values(head[at])
+    if _completes(head, at, body):
+        return True
+    if any(map(is_value, words)):
+        return False
+    is_set_off = record.line > previous.line + 1 or previous.has_value
+    if len(words) >= (1 if is_set_off else 2):
+        return True
+    later = Body(head[at + 1 :], len(body.cells))
+    usual = zip(record.cells, later.cells, strict=False)
+    is_typical = any(
+        _UNDER_NAMES.fullmatch(c) and not any(map(_UNDER_NAMES.fullmatch, cells))
+        for c, cells in usual
+    )
+    recurring = later.recurrences(record)
+    is_unlike = len(later.rows) >= _ROWS_TO_COMPARE and recurring and not any(recurring)
+    return bool(
+        (is_typical and (words or is_unlike))
+        or (is_unlike and (words or (_lacks_usual(record, later) and recurring[1:])))
+    )
+
+
+def _completes(head: Sequence[Record], at: int, body: Body) -> bool:
+    """Whether a row names the columns that a name above it spans."""
+    upper, lower = head[at - 1], head[at]
+    if not all(_YEAR.fullmatch(c) or not is_value(c) for c in lower.filled):
+        return False
+    pairs = enumerate(zip(upper.cells, lower.cells, strict=False))
+    is_spanned = any(
+        cell and at and (not name or name == upper.cells[at - 1]) and any(upper.cells[:at])
+        for at, (name, cell) in pairs
+    )
+    return is_spanned and _lacks_usual(lower, Body(head[at + 1 :], len(body.cells)))
+
+
+def _lacks_usual(record: Record, body: Body) -> bool:
+    """Whether a row is blank in a column that is always filled."""
+    blanks = (full and not cell for cell, full in zip(record.cells, body.are_full, strict=False))
+    return len(body.rows) >= 3 and any(blanks)
+
+
+def _names_index(head: Sequence[Record], at: int) -> bool:
+    """Under several rows of names, pandas gives those of the index a row of their own."""
+    cells, count = head[at].cells, len(head[at].filled)
+    return not any(cells[count:]) and not any(head[at - 1].cells[:count]) and not head[at].has_value
+
+
+def _fullest_names(stack: Sequence[Record]) -> Record:
+    def merit(at: int) -> tuple[int, bool, bool]:
+        stands_apart = at + 1 < len(stack) and stack[at + 1].line > stack[at].line + 1
+        return len(set(stack[at].filled)), not stack[at].has_value, not stands_apart
+
+    return stack[max(range(len(stack)), key=merit)]
+
+
+def _levels(stack: Sequence[Record], best: Record) -> list[Record]:
+    """That row alone if it tells the columns apart, and otherwise the others too."""
+    levels = [record for record in stack if len(record.cells) == len(best.cells)]
+    named = sum(map(any, zip(*(record.cells for record in levels), strict=True)))
+    return [best] if len(set(best.filled)) == named else levels
+
+
+def _joined(levels: Sequence[Record]) -> list[str]:
+    """Each column's upper name, and as many of the lower ones as it takes to tell it apart."""
+    paths: list[list[str]] = []
+    for column in zip(*(record.cells for record in levels), strict=True):
+        own = next((at for at, cell in enumerate(column) if cell), 0)
+        is_spanned = paths and any(paths[-1][own : own + 1])
+        paths.append([*(paths[-1][:own] if is_spanned else [""] * own), *column[own:]])
+    names = [""] * len(paths)
+    for level in range(len(levels)):
+        counts = Counter(names)
+        names = [
+            name if name and counts[name] == 1 else f"{name} {path[level]}".strip()
+            for name, path in zip(names, paths, strict=True)
         ]
-        self.hold_values = [
-            2 * sum(map(_is_value, cells[-8:])) > len(cells[-8:]) for cells in self.cells
-        ]
-
-    def resemble(self, record: Record) -> bool:
-        """Whether a row looks like one more row of data."""
-        above_values = self._above_values(record)
-        if not all(map(_is_value, above_values)) or _is_series(above_values):
-            return False
-        if self._has_date_above_numbers(record):
-            return False
-        recurring = [
-            cell in cells
-            for cell, cells, values in zip(record.cells, self.cells, self.hold_values, strict=False)
-            if cell and cells and not values and 4 * len(set(cells)) <= len(cells)
-        ]
-        if recurring and 2 * sum(recurring) >= len(recurring):
-            return True
-        # Beside a word that does not recur, one year or some rising numbers can be names.
-        return bool(above_values) and not (recurring and _could_be_names(above_values))
-
-    def are_named_by(self, record: Record, previous: Record) -> bool:
-        """Whether a row has only words above the columns of numbers, as names and units do."""
-        words = self._above_values(record)
-        is_set_off = record.line > previous.line + 1 or any(map(_is_value, previous.filled))
-        return len(words) >= (1 if is_set_off else 2) and not any(map(_is_value, words))
-
-    def _has_date_above_numbers(self, record: Record) -> bool:
-        columns = zip(record.cells, self.cells, self.hold_values, strict=False)
-        return any(
-            values and _DATE.match(cell) and not any(map(_DATE.match, cells))
-            for cell, cells, values in columns
-        )
-
-    def _above_values(self, record: Record) -> list[str]:
-        pairs = zip(record.cells, self.hold_values, strict=False)
-        return [cell for cell, values in pairs if values and cell not in MARKERS]
+    return names
 
 
 def _is_series(cells: Sequence[str]) -> bool:
-    """Whether numbers are the kind that name columns: 0, 1, 2 or 1990, 2000."""
+    """Whether numbers are the kind that name columns: 0, 1, 2 or 1990, 2000, or 2020, 2019."""
     if len(cells) < 2 or not all(cell.isascii() and cell.isdigit() for cell in cells):
         return False
     steps = {float(later) - float(earlier) for earlier, later in pairwise(cells)}
-    return steps == {1} or (min(steps) > 0 and all(1800 <= float(c) <= 2200 for c in cells))
+    are_years = all(1800 <= float(cell) <= 2200 for cell in cells)
+    return steps == {1} or (are_years and (min(steps) > 0 or steps == {-1}))
 
 
 def _could_be_names(cells: Sequence[str]) -> bool:
     if len(cells) == 1:
-        return re.fullmatch(r"(19|20)\d\d", cells[0]) is not None
+        return _YEAR.fullmatch(cells[0]) is not None
     numbers = [float(cell) for cell in cells if re.fullmatch(r"[0-9]+(\.[0-9]+)?", cell)]
     return len(numbers) == len(cells) > 2 and all(a < b for a, b in pairwise(numbers))
 
@@ -232,28 +269,3 @@ def _names(header: Record, below: Sequence[Record], width: int, unit: str) -> li
         f"and most others have {width}. Add the missing name, or pass "
         f"--skip-rows {header.line} --no-header."
     )
-
-
-def _is_total(record: Record, above: Sequence[Record]) -> bool:
-    label, *figures = record.filled
-    column = record.cells.index(label)
-    return (
-        _TOTAL.fullmatch(label) is not None
-        and any(map(_is_value, figures))
-        and not any(other.cells[column : column + 1] == [label] for other in above)
-    )
-
-
-def _is_note(record: Record, above: Sequence[Record], width: int) -> bool:
-    first, full_rows = record.cells[0], [other for other in above if len(other.filled) > 1]
-    if not full_rows or _is_value(first):
-        return False
-    if _NOTE.match(first) and not any(_NOTE.match(other.cells[0]) for other in full_rows):
-        return True
-    is_set_off = record.line > above[-1].line + 1
-    is_prose = " " in first and not any(" " in other.cells[0] for other in full_rows)
-    if len(record.cells) == width:
-        return record.filled == [first] and (is_set_off or is_prose)
-    # A short row of data is a file that was cut off, which must not pass for a note.
-    is_symbols = bool(first) and not any(map(str.isalnum, first))
-    return is_set_off or is_prose or is_symbols or (len(record.cells) == 1 and " " in first)

@@ -7,7 +7,9 @@ import pandas as pd
 
 from kxray.core import InputError, Options
 from kxray.io.formats.files import File, locate, reading
+from kxray.io.formats.packing import TELLING_BYTES, refuse_foreign
 from kxray.io.formats.reader import Reader
+from kxray.io.precedent import NO_PRECEDENT, Precedent
 
 Source = str | os.PathLike[str] | pd.DataFrame
 
@@ -16,7 +18,7 @@ _ARROW_STREAM = b"\xff\xff\xff\xff"
 _JSON = re.compile(rb'(\xef\xbb\xbf|\xff\xfe)?\s*(\[\s*)?\{\s*["}]')
 
 
-def open_source(source: Source, options: Options) -> Reader:
+def open_source(source: Source, options: Options, precedent: Precedent = NO_PRECEDENT) -> Reader:
     if options.header and options.no_header:
         raise InputError("--header and --no-header contradict each other. Pass one of them.")
     if isinstance(source, pd.DataFrame):
@@ -29,16 +31,17 @@ def open_source(source: Source, options: Options) -> Reader:
         )
     file = locate(source)
     with reading(file.name):
-        return _reader(file, options)
+        return _reader(file if file.is_folder else file.innermost(), options, precedent)
 
 
-def _reader(file: File, options: Options) -> Reader:
+def _reader(file: File, options: Options, precedent: Precedent) -> Reader:
     # Each reader is imported only when it is needed, to keep start-up short.
-    start = b"PAR1" if file.is_folder else file.start(256)
+    start = b"PAR1" if file.is_folder else file.start(TELLING_BYTES)
     if start.startswith(_WORKBOOKS):
         from kxray.io.formats.workbook import WorkbookReader
 
-        return WorkbookReader(file, options)
+        return WorkbookReader(file, options, precedent)
+    refuse_foreign(start, file.name)
     if options.sheet is not None:
         raise InputError(f"--sheet applies to workbooks, and '{file.name}' is not one.")
     if file.is_folder or re.match(rb"PAR1[\x00-\x08\x15]", start):
@@ -55,4 +58,4 @@ def _reader(file: File, options: Options) -> Reader:
         return JsonReader(file, options)
     from kxray.io.formats.delimited import DelimitedReader
 
-    return DelimitedReader(file, options)
+    return DelimitedReader(file, options, precedent)

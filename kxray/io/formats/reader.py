@@ -24,13 +24,16 @@ class Reader(ABC):
         self.unnamed: set[str] = set()  # the file gave these no name
         self.nested: set[str] = set()  # lists and records, whose cells say only that they are there
         self.labelled: set[str] = set()  # the file itself declares these to be categories
+        self.doubts: dict[str, str] = {}  # why a column's cells cannot be relied on
         self.decimal_point_is_usual = True
+        self.sheet: str | None = None
+        self.header: tuple[tuple[str, ...], ...] = ()  # its rows, if there are several
         self.decisions: list[str] = []
         self.warnings: list[Notice] = []
 
     @abstractmethod
     def batches(self, names: Sequence[str]) -> Iterator[pa.Table]:
-        """The rows in order, with these columns as strings, numbers or naive timestamps."""
+        """The rows in order, with these columns as strings, numbers or timestamps."""
 
     def place(self, position: int) -> str:
         """Where a user will find a row that has been streamed."""

@@ -1,65 +1,115 @@
 """A sheet of an Excel or OpenDocument workbook. These are read whole."""
 
 from collections.abc import Iterator, Sequence
+from datetime import time, timedelta
 from typing import Any
 
 import numpy as np
 import pyarrow as pa
-from python_calamine import CalamineError, CalamineWorkbook
+from python_calamine import (
+    CalamineError,
+    CalamineSheet,
+    CalamineWorkbook,
+    SheetTypeEnum,
+    SheetVisibleEnum,
+)
 
 from kxray.core import InputError, Options, did_you_mean, listed
 from kxray.io.cells.labels import find_label
 from kxray.io.formats.arrow import as_text
 from kxray.io.formats.files import File
+from kxray.io.formats.formulas import uncalculated_cells
 from kxray.io.formats.grid import GridReader
-from kxray.io.formats.layout import HEAD_ROWS, Record
+from kxray.io.formats.records import HEAD_ROWS, Record
+from kxray.io.precedent import Precedent
 
 
 class WorkbookReader(GridReader):
     unit = "row"
 
-    def __init__(self, file: File, options: Options) -> None:
+    def __init__(self, file: File, options: Options, precedent: Precedent) -> None:
         super().__init__(file.name, small=True)
         try:
             with file.open() as content:
-                rows = self._sheet(CalamineWorkbook.from_filelike(content), options.sheet)
+                book = CalamineWorkbook.from_filelike(content)
+                sheet = self._sheet(book, options.sheet, precedent.sheet)
+                uncalculated = uncalculated_cells(content, sheet.name)
         except CalamineError as error:
             raise InputError(
                 f"Cannot read '{file.name}' as a workbook ({error}). Save the sheet as CSV."
             ) from None
-        every = (
-            Record(number, [(as_text(cell) or "").strip() for cell in row])
-            for number, row in enumerate(rows, 1)
-        )
+        self._rows: list[list[Any]] = sheet.to_python(skip_empty_area=False)
+        every = (Record(number, list(map(_text, row))) for number, row in enumerate(self._rows, 1))
         records = [r for r in every if r.line > (options.skip_rows or 0) and any(r.cells)]
-        self.lay_out(records[:HEAD_ROWS], options)
-        self._records = self.without_footer([r for r in records if r.line >= self.first_line])
-        self._rows = [rows[record.line - 1] for record in self._records]
-        self.mark(0, 0, np.array([record.line for record in self._records]))
+        self.lay_out(records[:HEAD_ROWS], options, precedent)
+        records = self.without_footer([r for r in records if r.line >= self.first_line])
+        self._lines = [record.line for record in records]
+        self.mark(0, 0, np.array(self._lines))
+        self._fill_merged(sheet)
+        self._doubt_formulas(uncalculated, max((r.line for r in records), default=0))
 
     def batches(self, names: Sequence[str]) -> Iterator[pa.Table]:
         positions = {name: at for at, name in enumerate(self.names)}
         yield pa.table({name: self._column(positions[name]) for name in names})
 
     def _column(self, at: int) -> pa.Array:
-        cells = [None if row[at] == "" else row[at] for row in self._rows]
+        cells = [self._rows[line - 1][at] for line in self._lines]
+        if any(type(cell) is timedelta for cell in cells):
+            cells = list(map(_seconds, cells))
+            self.note("Durations as seconds.")
         # True numbers stay numbers, so that no decimal mark has to be guessed for them.
-        if all(cell is None or type(cell) is float for cell in cells):
-            return pa.array(cells, pa.float64())
-        return pa.array([record.cells[at] or None for record in self._records], pa.string())
+        if all(cell == "" or type(cell) is float for cell in cells):
+            return pa.array([None if cell == "" else cell for cell in cells], pa.float64())
+        return pa.array([_text(cell) or None for cell in cells], pa.string())
 
-    def _sheet(self, book: CalamineWorkbook, wanted: str | None) -> list[list[Any]]:
-        names = book.sheet_names
+    def _sheet(
+        self, book: CalamineWorkbook, wanted: str | None, usual: str | None
+    ) -> CalamineSheet:
+        sheets = [sheet for sheet in book.sheets_metadata if sheet.typ == SheetTypeEnum.WorkSheet]
+        if not (names := [sheet.name for sheet in sheets]):
+            raise InputError(f"'{self.name}' has no worksheet. Check how it was exported.")
         if wanted is None:
-            filled = [name for name in names if book.get_sheet_by_name(name).height] or names
-            chosen = filled[0]
-            if filled[1:]:
-                self.warn(f"Read the sheet '{chosen}', not {listed(filled[1:])}. --sheet chooses.")
+            hidden = {sheet.name for sheet in sheets if sheet.visible != SheetVisibleEnum.Visible}
+            filled = [name for name in names if book.get_sheet_by_name(name).height] or names[:1]
+            self.sheet, *others = sorted(filled, key=lambda name: (name != usual, name in hidden))
+            if others:
+                self.warn(f"Read the sheet '{self.sheet}', not {listed(others)}. --sheet chooses.")
         elif (found := find_label(wanted, names)) is not None:
-            chosen = names[found]
+            self.sheet = names[found]
         else:
             raise InputError(
                 f"'{self.name}' has no sheet '{wanted}'. {did_you_mean(wanted, names)}"
             )
-        self.note(f"The sheet '{chosen}' of a workbook.")
-        return book.get_sheet_by_name(chosen).to_python(skip_empty_area=False)
+        self.note(f"The sheet '{self.sheet}' of a workbook.")
+        return book.get_sheet_by_name(self.sheet)
+
+    def _fill_merged(self, sheet: CalamineSheet) -> None:
+        """A merged cell stores its value once, but shows it in all that it spans."""
+        columns = len(self.names) - len(self.unnamed)
+        for (top, left), (bottom, right) in sheet.merged_cell_ranges or ():
+            is_heading = right - left + 1 >= columns > 1
+            if top + 1 < self.first_line or is_heading:
+                continue
+            self.note("Merged cells give their value to every cell that they span.")
+            for row in self._rows[top : bottom + 1]:
+                spanned = row[left : right + 1]
+                row[left : right + 1] = self._rows[top][left : left + 1] * len(spanned)
+
+    def _doubt_formulas(self, cells: list[tuple[int, int]], last_line: int) -> None:
+        columns = {at for line, at in cells if self.first_line <= line <= last_line}
+        if names := [name for at, name in enumerate(self.names) if at in columns]:
+            fault = "formulas whose values the file does not store"
+            step = "Open the workbook in a spreadsheet and save it"
+            self.warn(f"Found {fault} in {listed(names)}. {step}.", names)
+            self.doubts = {name: f"'{name}' has {fault}. {step}, or --drop it." for name in names}
+
+
+def _text(cell: Any) -> str:
+    return (as_text(cell) or "").strip()
+
+
+def _seconds(cell: Any) -> Any:
+    """Excel gives a duration of under a day the format of a time."""
+    if isinstance(cell, time):
+        return 3600 * cell.hour + 60 * cell.minute + cell.second + cell.microsecond / 1e6
+    return cell.total_seconds() if isinstance(cell, timedelta) else cell

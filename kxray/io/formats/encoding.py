@@ -1,0 +1,66 @@
+"""A file's bytes as text."""
+
+import io
+import re
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import IO
+
+from charset_normalizer import from_bytes
+
+from kxray.core import InputError, Notice
+from kxray.io.formats.files import File
+
+_SAMPLE = 8_000_000  # bytes; a later one that does not fit is refused
+_FOREIGN_WORD = re.compile(r"[A-Za-z]{0,12}[^\0-\x7f][^\0-@]{0,20}")
+_OTHERS = (
+    "cp1250 (Central European), cp1251 (Cyrillic), cp932 (Japanese), cp949 (Korean) or gbk "
+    "(Chinese)"
+)
+
+
+def find_encoding(file: File, given: str | None) -> tuple[str, list[Notice]]:
+    """With a warning unless it is Unicode, since nearly any bytes pass for Windows-1252."""
+    if given is not None:
+        return given, []
+    # Tables are not prose. Left to score all its encodings, the library misreads a third of
+    # Western tables, so it is asked only which of these fits.
+    match = from_bytes(
+        file.first_lines(_SAMPLE),
+        cp_isolation=["utf_8", "utf_16", "cp1252"],
+        threshold=float("inf"),
+        steps=1,
+        chunk_size=1,
+        preemptive_behaviour=False,
+    ).best()
+    if match is None:
+        raise InputError(
+            f"'{file.name}' is not text in UTF-8, UTF-16 or Windows-1252, nor Parquet, Feather "
+            f"or Excel. If it is text, name its encoding with --encoding, such as {_OTHERS}."
+        )
+    if match.encoding != "cp1252" or not (word := _FOREIGN_WORD.search(str(match))):
+        return match.encoding.replace("_", "-"), []
+    message = (
+        f"The text is not UTF-8, and was read as cp1252 (Western European), which gives "
+        f"'{word[0]}'. Pass --encoding cp1252 if that is right, or else another, such as {_OTHERS}."
+    )
+    return match.encoding, [Notice("encoding", (), message)]
+
+
+@contextmanager
+def open_text(file: File, encoding: str) -> Iterator[IO[str]]:
+    """The file as text, with every kind of line end as a line feed."""
+    with file.open() as content:
+        try:
+            text = io.TextIOWrapper(content, encoding)
+        except LookupError:
+            raise InputError(
+                f"--encoding '{encoding}' is unknown. Try utf-8, utf-16 or cp1252."
+            ) from None
+        try:
+            yield text
+        except UnicodeError as error:
+            raise InputError(
+                f"Not all of '{file.name}' is {encoding} text. Name its encoding with --encoding, "
+                "such as cp1252 or utf-8."
+            ) from error

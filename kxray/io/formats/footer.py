@@ -1,0 +1,104 @@
+"""The notes, footnotes and totals below a table."""
+
+import re
+from collections.abc import Sequence
+
+from kxray.io.formats.records import Body, Record, is_value
+
+FOOT_ROWS = 30  # above a total, in which its label must not occur
+
+_TOTAL = re.compile(r"(grand |sub)?totals?:?|sum(me)?:?|gesamt:?", re.IGNORECASE)
+_NOTE = re.compile(
+    r"(sources?|(foot ?)?notes?|quelle)\s*:|(copyright|generated|exported|data from) "
+    r"|©|\(\d+ rows?\b",
+    re.IGNORECASE,
+)
+_HEADING = re.compile(r"(?i)sources?|(foot ?)?notes?|key|legend|.*:|\W{3,}")
+_MARK = r"[*†‡¹²³⁴-⁹]+|\(\w\w?\)|\[[\w ]{1,8}\]|\w\w?[)/]"
+_FOOTNOTE = re.compile(
+    rf"(?:{_MARK})\s*[^\W\d]{{2}}|(?:\d\d?\.?|[a-z]\.?|\.\.\.?|[:-]) \W*[^\W\d]{{2}}"
+)
+
+
+def footer_length(records: Sequence[Record], body: Body) -> int:
+    """How many of the last rows are notes or totals, however many those are.
+
+    They begin with a row that is clearly one, and none of them looks like data.
+    """
+    opening = len(records)
+    for at in range(len(records) - 1, 0, -1):
+        record, above = records[at], records[max(at - FOOT_ROWS, 0) : at]
+        if _is_total(record, above) or _is_note(record, body, record.line > above[-1].line + 1):
+            opening = at
+        elif _is_data(record, body):
+            break
+    return len(records) - opening
+
+
+def ends_with_data(last: Sequence[Record], body: Body) -> bool:
+    """Whether these few rows show that there is no footer."""
+    return bool(last) and _is_data(last[-1], body) and not footer_length(last, body)
+
+
+def _is_total(record: Record, above: Sequence[Record]) -> bool:
+    label, *figures = record.filled
+    column = record.cells.index(label)
+    return (
+        _TOTAL.fullmatch(label) is not None
+        and any(map(is_value, figures))
+        and not any(other.cells[column : column + 1] == [label] for other in above)
+    )
+
+
+def _is_data(record: Record, body: Body) -> bool:
+    width, figures = len(body.cells), body.above_values(record)
+    if width == 1 or not body.rows:
+        return True
+    if figures:
+        is_whole = len(record.cells) == width or not _has_prose(record, body)
+        return is_whole and 2 * sum(map(is_value, figures)) > len(figures)
+    is_full = 2 * len(record.filled) > width or any(body.recurrences(record))
+    return len(record.cells) == width and is_full
+
+
+def _is_note(record: Record, body: Body, is_set_off: bool) -> bool:
+    width, (first, *rest) = len(body.cells), record.filled
+    if width == 1 or not body.rows or (column := record.cells.index(first)) >= width:
+        return False
+    usual = body.cells[column]
+    if _NOTE.match(first) and not any(map(_NOTE.match, usual)):
+        return True
+    if first in usual and not body.hold_values[column]:
+        return False
+    if len(rest) == 1 < width - 1 or (len(rest) == 1 and is_set_off):
+        # A footnote's mark may have a cell of its own.
+        is_footnote = _FOOTNOTE.match(f"{first} {rest[0]}") and len(first) <= 8
+        if is_footnote and (
+            _has_prose(record, body)
+            or (is_set_off and body.hold_values[column + 1 :][:1] == [True])
+        ):
+            return True
+    if is_value(first):
+        return False
+    if not rest:
+        is_marked = _FOOTNOTE.match(first) and not any(map(_FOOTNOTE.match, usual))
+        is_line = len(record.cells) == 1 and " " in first
+        return bool(
+            is_set_off
+            or is_marked
+            or is_line
+            or _HEADING.fullmatch(first)
+            or _has_prose(record, body)
+        )
+    # A short row of data is a file that was cut off, which must not pass for a note.
+    is_misfit = len(record.cells) != width and not _is_data(record, body)
+    return is_misfit and (is_set_off or _has_prose(record, body))
+
+
+def _has_prose(record: Record, body: Body) -> bool:
+    """Whether some cell has far more words than any other in its column."""
+    return any(
+        len(cell.split()) > 1.5 * max((len(other.split()) for other in usual), default=3)
+        and not is_value(cell)
+        for cell, usual in zip(record.cells, body.cells, strict=False)
+    )

@@ -1,0 +1,133 @@
+"""Compression and archives, told by their first bytes, and the formats that kxray only names."""
+
+import bz2
+import gzip
+import lzma
+import re
+import tarfile
+import zipfile
+import zlib
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import contextmanager
+from pathlib import PurePosixPath
+from typing import IO, Any
+
+import pyarrow as pa
+
+from kxray.core import InputError, listed
+
+TELLING_BYTES = 512
+DAMAGE = (EOFError, zlib.error, lzma.LZMAError, zipfile.BadZipFile, tarfile.TarError)
+
+_ZIP = b"PK\x03\x04"
+_WORKBOOK_PARTS = {"[Content_Types].xml", "mimetype"}
+_DECOMPRESSORS: dict[bytes, Callable[[Any], Any]] = {
+    b"\x1f\x8b": gzip.open,
+    rb"BZh\d": bz2.open,
+    b"\xfd7zXZ\0|]\0\0.{2}\xff{8}": lzma.open,
+    rb"\(" + b"\xb5/\xfd": lambda packed: pa.CompressedInputStream(packed, "zstd"),
+    b'\x04"M\x18': lambda packed: pa.CompressedInputStream(packed, "lz4"),
+}
+_OTHER_PACKINGS = {
+    b"7z\xbc\xaf": "a 7-Zip archive",
+    b"Rar!\x1a": "a RAR archive",
+    b"MSCF\0": "a cabinet archive",
+    b"\x1f\x9d": "compressed with Unix compress (.Z)",
+    b"LZIP\x01": "compressed with lzip",
+    b"\x89LZO": "compressed with lzop",
+    b"\xff\x06\0\0sNaPpY|\x82SNAPPY": "compressed with Snappy",
+    b"x[\x01\x9c\xda]": "compressed with zlib",
+}
+_OTHER_FORMATS = {
+    b"ORC[\0-\x1f]": "an ORC file",
+    b"Obj\x01": "an Avro file",
+    b"\x89HDF|CDF[\x01\x02]": "an HDF5 or NetCDF file",
+    b"\x93NUMPY": "a NumPy array",
+    b"\x80[\x02-\x05]": "a Python pickle",
+    b"SQLite format 3\0": "an SQLite database",
+    b".{8}DUCK[\0-\xff]\0": "a DuckDB database",
+    b"<stata_dta>|[q-s][\x01\x02]\x01\0": "a Stata file",
+    rb"\$FL[23]@": "an SPSS file",
+    b"\0{12}\xc2\xea\x81`|HEADER RECORD\\*{7}": "a SAS file",
+    b"RD[XA][23]\n|X\n\0\0\0": "an R data file",
+    b"%PDF-": "a PDF document",
+    b"(\xef\xbb\xbf)?\\s*(?i:<!doctype html|<html|<table|<\\?xml )": "HTML or XML",
+}
+
+
+def decompressed(stored: Any, name: str) -> Any:
+    """One layer off: a compression or a zip archive. A workbook stays whole."""
+    start = stored.read(TELLING_BYTES)
+    stored.seek(0)
+    if is_zip(start):
+        return _zip_member(stored, name)
+    decompress = _matching(_DECOMPRESSORS, start)
+    return decompress(stored) if decompress else stored
+
+
+def is_compressed(start: bytes) -> bool:
+    return _matching(_DECOMPRESSORS, start) is not None
+
+
+def is_zip(start: bytes) -> bool:
+    return start.startswith(_ZIP)
+
+
+def is_tar(start: bytes) -> bool:
+    return start[257:263] in (b"ustar\0", b"ustar ") and b"\0" in start[:257]
+
+
+@contextmanager
+def tar_member(content: IO[bytes], name: str) -> Iterator[IO[bytes]]:
+    """The one file of a tar archive. A second shows only once the first has been read."""
+    with tarfile.open(fileobj=content, mode="r|") as archive:
+        members = (member for member in archive if member.isfile() and _is_shown(member.name))
+        first = next(members, None)
+        if first is None or (stream := archive.extractfile(first)) is None:
+            raise _not_one_table(name, "tar", [])
+        yield stream
+        if others := [member.name for member in members]:
+            raise _not_one_table(name, "tar", [first.name, *others])
+
+
+def refuse_foreign(start: bytes, name: str) -> None:
+    # Brotli alone has no signature.
+    is_brotli = name.lower().endswith(".br") and re.search(b"[\0-\x08]", start)
+    if packing := "compressed with Brotli" if is_brotli else _matching(_OTHER_PACKINGS, start):
+        raise InputError(
+            f"'{name}' is {packing}, which kxray does not open. Unpack it first, or pipe it in "
+            "with - as its name."
+        )
+    if other := _matching(_OTHER_FORMATS, start):
+        raise InputError(
+            f"'{name}' is {other}, which kxray does not read. Export the table as Parquet or CSV."
+        )
+
+
+def _matching(signatures: dict[bytes, Any], start: bytes) -> Any:
+    return next((v for sign, v in signatures.items() if re.match(sign, start, re.DOTALL)), None)
+
+
+def _zip_member(stored: Any, name: str) -> Any:
+    archive = zipfile.ZipFile(stored)
+    if _WORKBOOK_PARTS.intersection(archive.namelist()):
+        stored.seek(0)
+        return stored
+    members = [m for m in archive.infolist() if not m.is_dir() and _is_shown(m.filename)]
+    if len(members) != 1:
+        raise _not_one_table(name, "zip", (member.filename for member in members))
+    try:
+        return archive.open(members[0])
+    except (RuntimeError, NotImplementedError):
+        raise InputError(
+            f"'{name}' has a password or an unusual compression. Unzip it first."
+        ) from None
+
+
+def _is_shown(path: str) -> bool:
+    return not PurePosixPath(path).name.startswith(".")
+
+
+def _not_one_table(name: str, archive: str, members: Iterable[str]) -> InputError:
+    held = listed(members) or "no file"
+    return InputError(f"The {archive} archive '{name}' holds {held}. Unpack it and name one table.")

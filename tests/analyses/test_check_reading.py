@@ -1,0 +1,70 @@
+"""A few rows may not show what a long table did, so `check` reads them as the baseline was read."""
+
+import numpy as np
+import pandas as pd
+import pytest
+
+import kxray
+from kxray.core.options import Options
+from kxray.data.dataset import load_table
+from kxray.drift.storage import read_baseline
+from tests.support.tables import as_lists, saved, warned
+
+DAYS = pd.date_range("2024-01-01", periods=60)
+MANY = [str(3 * number) for number in range(60)]
+
+
+def table(tmp_path, words, above=""):
+    rows = "".join(f"{word};{at % 3}\n" for at, word in enumerate(words))
+    return saved(tmp_path, f"x;n\n{above}{rows}")
+
+
+@pytest.fixture
+def later(tmp_path):
+    def read(before, words, above=""):
+        kxray.baseline(table(tmp_path, before, above), output=(base := tmp_path / "base.json"))
+        precedent = read_baseline(str(base)).reading
+        return load_table(table(tmp_path, words, above), Options(), precedent=precedent)
+
+    return read
+
+
+@pytest.mark.parametrize("before, words, values", [
+    (DAYS.strftime("%d/%m/%Y"), ["02/03/2024"] * 2, [pd.Timestamp("2024-03-02")] * 2),
+    (DAYS.strftime("%m/%d/%Y"), ["02/03/2024"] * 2, [pd.Timestamp("2024-02-03")] * 2),
+    (DAYS.strftime("%y-%m-%d"), ["24-03-02"] * 2, [pd.Timestamp("2024-03-02")] * 2),
+    ([f"1.{n:03},5" for n in range(60)], ["1.234", "2.500"], [1234, 2500]),
+    ([f"{n}.25" for n in range(60)], ["1.234", "2.500"], [1.234, 2.5]),
+    (["1.10", "1.1", "2.0.1"] * 20, ["1.10", "1.1"], ["1.10", "1.1"]),
+    ([*MANY, "<1"], ["<1", "3", "<1"], [1, 3, 1]),
+    ([*MANY, "7 p"], ["7 p"] * 5, [7] * 5),
+    ([*MANY[1:], "(5)", "-"], ["-", "3"], [0, 3]),
+])  # fmt: skip
+def test_cells(later, before, words, values):
+    found = later(before, words)
+    assert as_lists(found.frame)["x"] == values
+    assert not found.warnings
+
+
+def test_a_second_row_of_the_header(later):
+    found = later(["a", "b"] * 30, ["a", "b"], above="Answer;Count\n")
+    assert as_lists(found.frame) == {"x": ["a", "b"], "n": [0, 1]}
+
+
+def test_dates_that_can_only_be_read_the_other_way_are_pointed_out(later):
+    found = later(DAYS.strftime("%d/%m/%Y"), ["03/13/2024", "03/02/2024"])
+    assert list(found.frame["x"].dt.day) == [13, 2]
+    assert "baseline had the day first" in warned(found, "layout")[0].message
+
+
+def test_the_same_sheet_and_order_reach_check(tmp_path):
+    rng = np.random.default_rng(0)
+    rows = pd.DataFrame({"day": rng.choice(DAYS, 900), "x": rng.normal(size=900)})
+    rows["day"] = rows["day"].dt.strftime("%d/%m/%Y")
+    rows.to_excel(path := tmp_path / "book.xlsx", sheet_name="Rows", index=False)
+    kxray.baseline(path, output=(base := tmp_path / "base.json"))
+    with pd.ExcelWriter(path) as book:
+        pd.DataFrame({"note": ["new"]}).to_excel(book, sheet_name="Cover")
+        rows.assign(day="02/03/2024").to_excel(book, sheet_name="Rows", index=False)
+    checked = kxray.check(path, baseline=base)
+    assert checked.run.input.rows == 900 and not warned(checked, "ambiguous")

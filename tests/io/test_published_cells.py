@@ -1,0 +1,160 @@
+"""Flags, dashes, codes for missing, dates and ids as their publishers write them."""
+
+from datetime import date, datetime
+
+import numpy as np
+import pandas as pd
+import pytest
+
+from tests.support.tables import cells, described, loaded, saved, warned
+
+NOW = date.today().year
+
+
+@pytest.fixture
+def column(tmp_path):
+    def save(*words, name="x"):
+        return saved(tmp_path, f"{name}\tother\n" + "".join(f"{w}\tsame\n" for w in words))
+
+    return save
+
+
+@pytest.mark.parametrize("words, numbers, code", [
+    (["12.5 e", "13 bp", ": ", ": c", "14 "], [12.5, 13, None, None, 14], "flags"),
+    (["12,5 p", "13,25 p"], [12.5, 13.25], "flags"),
+    (["1,200.5r", "13*", "14 (p)", "15[note 2]", "16E", "17"], [1200.5, *range(13, 18)], "flags"),
+    (["12¹", "13", "14²⁾"], [12, 13, 14], "flags"),
+    (["12", "(D)", "[x]", "13", "(NA)"], [12, None, None, 13, None], "flags"),
+    (["12", ":", "13"], [12, None, 13], None),
+    ([" $-   ", " $1,013.50 ", "$ -", " $(5.00)"], [0, 1013.5, 0, -5], None),
+    (["- €", "1.013,50 €", "12,- €"], [0, 1013.5, 12], None),
+    ([" -   ", " 13.50 ", " 7.25 "], [0, 13.5, 7.25], "ambiguous"),
+    (["-", "(13.50)", "7.25"], [0, -13.5, 7.25], "ambiguous"),
+    (["-", "$13", "$7"], [None, 13, 7], "ambiguous"),
+    (["-", "(13.50)", "0.00"], [None, -13.5, 0], None),
+    (["26:15:00", "0:45:30", "1 day, 2:00:00"], [94_500, 2730, 93_600], None),
+    (["1 days 02:00:00", "-1 days +23:00:00"], [93_600, -3600], None),
+    (["59:30", "1:02:10", "21:05"], [3570, 3730, 1265], None),
+])  # fmt: skip
+def test_numbers(column, words, numbers, code):
+    assert cells(path := column(*words))["x"] == numbers
+    told = [notice.code for notice in loaded(path).warnings if notice.columns == ("x",)]
+    assert told == ([code] if code else [])
+
+
+def test_a_padded_dash_is_zero_beside_a_footnote_too(tmp_path):
+    path = saved(tmp_path, "item,due\npen, -   \nink, 2.50 \ncap, 3.75 \n\nSource: the ledger\n")
+    assert cells(path)["due"] == [0, 2.5, 3.75]
+    assert cells(path, na=("-",))["due"] == [None, 2.5, 3.75]
+
+
+@pytest.mark.parametrize("words", [
+    ["12a", "12b", "14", "15c", "16a"],
+    ["5 d", "30 s", "2 d", "45 s"],
+    ["720p", "1080p"] * 5,
+    ["3*", "4*", "5*"] * 4,
+    ["Market 12", "Junior 14", "Decimal 2012"],
+    ["2008/09", "2009/10", "2010/11"],
+    ["Mar 12 10:30", "Apr 13 11:15"],
+    ["50:50", "70:30"],
+    [f"Mar-{day:02}" for day in range(1, 20)],
+])  # fmt: skip
+def test_what_only_resembles_them_stays_labels(column, words):
+    assert cells(column(*words * 3))["x"] == words * 3
+
+
+@pytest.mark.parametrize("word, moment", [
+    *((word, (2012, 3, 1)) for word in
+      ("Mar-12", "Mar '12", "2012 Mar", "2012-March", "March, 2012", "03/2012", "2012/03", "2012年3月")),
+    *((word, (2012, 3, 15)) for word in
+      ("2012-Mar-15", "15MAR2012", "15th of March 2012", "2012. 3. 15.", "2012년 3월 15일")),
+    *((word, (2012, 3, 15, 21, 30)) for word in (
+        "2012/03/15 09:30:00 PM GMT+1", "3/15/2012 9:30 p.m. EST", "March 15, 2012 at 9:30\u202fPM",
+        "Thu Mar 15 21:30:00 PDT 2012", "Thu Mar 15 21:30:00 +0000 2012", "20120315T213000Z",
+        "Thu Mar 15 2012 21:30:00 GMT+0100 (Central European Time)", "15MAR2012:21:30:00",
+        "2012-03-15T21:30+01:00[Europe/Berlin]", "2012-03-15 21:30:00,000 -0800 PST",
+    )),
+    ("15/03/2012 9 PM", (2012, 3, 15, 21)),
+    ("31/12/9999", (9999, 12, 31)),
+])  # fmt: skip
+def test_dates(column, word, moment):
+    assert cells(column(word, "NA", word))["x"] == [datetime(*moment), None, datetime(*moment)]
+
+
+@pytest.mark.parametrize("name, years, is_told", [
+    ("x", range(NOW - 70, NOW - 30), True),
+    ("x", range(NOW - 95, NOW - 10), True),
+    ("x", range(NOW - 3, NOW + 9), False),
+    ("x", range(NOW - 5, NOW + 29), True),
+    ("x", [NOW - 56, NOW - 1], True),
+    ("DOB", range(NOW - 99, NOW - 80), True),
+    ("x", range(NOW - 35, NOW), False),
+])  # fmt: skip
+def test_years_of_two_digits(column, name, years, is_told):
+    path = column(*(f"03/15/{year % 100:02}" for year in years), name=name)
+    assert [moment.year for moment in cells(path)[name]] == list(years)
+    assert bool(warned(loaded(path), "century")) == is_told
+
+
+def test_a_year_of_two_digits_may_come_first(column):
+    days = pd.date_range("2021-11-01", periods=200)
+    assert cells(column(*days.strftime("%y/%m/%d")))["x"] == list(days)
+
+
+def noisy(mean, spread, *codes):
+    values = np.random.default_rng(0).normal(mean, spread, 500).round(1)
+    values[: len(codes)] = codes
+    return values
+
+
+@pytest.mark.parametrize("values, codes", [
+    (noisy(350, 10, *[-999] * 20), ["-999"]),
+    (noisy(0, 10, -9999), ["-9999"]),
+    (noisy(0, 2000, *[-999] * 20), ["-999"]),
+    (noisy(15, 5, *[9999.9] * 3, -99.99), ["-99.99", "9999.9"]),
+    (noisy(1000, 150, *[-200] * 9), ["-200"]),
+    (noisy(3, 1, 98, 98, 99, 99).round(), ["98", "99"]),
+    (noisy(50, 9, -9, -8), ["-9", "-8"]),
+    (noisy(0, 1, 9.96921e36), ["9.96921e+36"]),
+    (noisy(70, 8, 99, 99), []),
+    (noisy(0, 300, -999), []),
+    (noisy(0, 3).round(), []),
+    (np.clip(noisy(0, 80), -100, 100), []),
+    (np.array(["2020-01-01", "2021-05-06", "9999-12-31"] * 9, "M8[us]"), ["9999-12-31"]),
+    (pd.date_range("1900-01-01", periods=50, freq="YS"), []),
+])  # fmt: skip
+def test_a_code_for_missing_is_named_with_the_option_that_blanks_it(values, codes):
+    frame = pd.DataFrame({"x": values})
+    told = [notice.message for notice in warned(loaded(frame), "missing_code")]
+    assert [message.rpartition("--na ")[2].rstrip(".") for message in told] == codes
+    mended = loaded(frame, na=tuple(codes))
+    assert not warned(mended, "missing_code")
+    assert mended.inputs["x"].isna().any() == bool(codes)
+
+
+def test_a_code_can_be_blanked_in_one_column(tmp_path):
+    frame = pd.DataFrame({"wait": noisy(9, 2, 999, 999), "price": noisy(900, 90, 999), "y": 1.5})
+    frame.to_csv(path := tmp_path / "t.csv", index=False)
+    assert "--na wait=999." in warned(loaded(path, target="wait"), "missing_code")[0].message
+    for source in (frame, path):
+        found = described(source, na=["wait=999"])
+        assert (found["wait"].missing, found["price"].missing) == (2, 0)
+
+
+RNG = np.random.default_rng(0)
+
+
+@pytest.mark.parametrize("name, values, kind", [
+    ("Index", RNG.normal(10_000, 3000, 300), "numeric"),
+    ("price_per_key", RNG.lognormal(12, 0.6, 300), "numeric"),
+    ("ID card fees", RNG.uniform(1000, 90_000, 300), "numeric"),
+    ("ID", RNG.uniform(1000, 4000, 300), "numeric"),
+    ("index", RNG.choice(1500, 300, replace=False), "identifier"),
+    ("customer_key", RNG.uniform(1e8, 1e9, 300), "identifier"),
+    ("customer_id", RNG.uniform(0, 1e6, 300), "identifier"),
+    ("id", RNG.uniform(0, 1e6, 300), "identifier"),
+])  # fmt: skip
+def test_a_name_alone_does_not_make_a_measurement_an_identifier(name, values, kind):
+    frame = pd.DataFrame({name: values.round(), "y": np.arange(300) % 3})
+    assert described(frame)[name].kind == kind
+    assert warned(loaded(frame), "identifier")[0].columns == (name,)

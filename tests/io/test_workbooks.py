@@ -1,0 +1,76 @@
+import re
+import zipfile
+from datetime import time, timedelta
+
+import openpyxl
+import pytest
+
+from kxray import InputError
+from tests.support.tables import cells, loaded, warned
+
+UNITS = [3, 9, 4, 7, 1, 8]
+
+
+@pytest.fixture
+def path(tmp_path):
+    return tmp_path / "book.xlsx"
+
+
+def workbook(path, rows, merged=()):
+    book = openpyxl.Workbook()
+    for row in rows:
+        book.active.append(row)
+    for span in merged:
+        book.active.merge_cells(span)
+    book.save(path)
+    return book
+
+
+def test_merged_cells_fill_their_rows_but_titles_and_footnotes_do_not(path):
+    body = ([region, units, units / 2] for region, units in zip("N  S  ", UNITS, strict=True))
+    rows = [["Sales by region"], ["region", "2024"], [None, "units", "tons"], *body, ["1) Rounded"]]
+    workbook(path, rows, merged=["A1:C1", "A2:A3", "B2:C2", "A4:A6", "A7:A9", "A10:C10"])
+    halves = [units / 2 for units in UNITS]
+    assert cells(path) == {"region": list("NNNSSS"), "2024 units": UNITS, "2024 tons": halves}
+
+
+def test_a_hidden_sheet_is_read_only_if_asked_for(path):
+    book = workbook(path, [["code"], [1], [5]])
+    book.active.title, book.active.sheet_state = "lists", "hidden"
+    book.active = shown = book.create_sheet("sales")
+    for cell in ["units", *UNITS]:
+        shown.append([cell])
+    book.save(path)
+    assert cells(path) == {"units": UNITS}
+    assert cells(path, sheet="lists") == {"code": [1, 5]}
+
+
+def test_durations_are_seconds(path):
+    workbook(path, [["wait"], [timedelta(hours=26)], [timedelta(seconds=1.234)], [time(0, 5)]])
+    assert cells(path) == {"wait": pytest.approx([93_600, 1.234, 300])}
+
+
+def with_formulas(path, stored):
+    """`stored` is what the file holds for each formula's value."""
+    workbook(path, [["units", "twice"], *([n, f"=2*A{at}"] for at, n in enumerate(UNITS, 2))])
+    with zipfile.ZipFile(path) as archive:
+        parts = {name: archive.read(name) for name in archive.namelist()}
+    values = iter(stored)
+    with zipfile.ZipFile(path, "w") as archive:
+        for name, part in parts.items():
+            archive.writestr(name, re.sub(rb"<v ?/>|<v></v>", lambda _: next(values), part))
+    return path
+
+
+@pytest.mark.parametrize("stored", [b"<v/>", b"", b"<v>0</v>"])
+def test_formulas_without_values_are_not_blanks_or_zeros(path, stored):
+    with_formulas(path, [stored] * 6)
+    assert warned(loaded(path), "layout")[0].columns == ("twice",)
+    with pytest.raises(InputError, match="'twice' has formulas"):
+        loaded(path, target="twice")
+
+
+def test_formulas_with_values_are_read(path):
+    with_formulas(path, [b"<v>%d</v>" % (2 * n) for n in UNITS])
+    assert cells(path)["twice"] == [2 * n for n in UNITS]
+    assert not warned(loaded(path), "layout")
