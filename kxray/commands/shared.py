@@ -20,7 +20,7 @@ LAYOUT = (
     _reading("skip_rows", int, "Lines above the header to skip.", "N", bound=NOT_NEGATIVE),
     _reading("header", bool, "The first row holds names, even if it looks like data."),
     _reading("no_header", bool, "The first row is data; columns become column_1, ..."),
-    _reading("na", list[str], "A word that stands for a blank cell.", "WORD"),
+    _reading("na", list[str], "A word that stands for a blank; COL=WORD for one column.", "WORD"),
     _reading("sheet", str, "The sheet of an Excel workbook.", "NAME"),
 )
 WHERE = _reading("where", str, "Keep matching rows: \"age >= 18 and plan in ('a', 'b')\".", "EXPR")

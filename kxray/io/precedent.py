@@ -4,8 +4,8 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import Literal
 
-# A decimal mark or an order of day and month; digits or dates that are labels; numbers with flags
-# or bounds; dashes that are zeros; Mar-12 as a month.
+# A decimal mark or an order of day, month and year; digits or dates that are labels; numbers with
+# flags or bounds; dashes that are zeros; Mar-12 as a month.
 Convention = Literal[".", ",", "dmy", "mdy", "ymd", "labels", "marked", "dashes", "months"]
 
 

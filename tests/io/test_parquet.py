@@ -43,7 +43,8 @@ def test_categories_of_numbers_intervals_and_an_index_of_years(tmp_path):
     frame = pd.DataFrame({"zone": pd.Categorical([10, 2, 10]), "band": bands})
     frame.set_axis(pd.RangeIndex(1990, 1993, name="year")).to_parquet(path := tmp_path / "t")
     assert cells(path) == {
-        "zone": ["10", "2", "10"], "band": ["(0, 5]", "(5, 9]", "(0, 5]"], "year": [1990, 1991, 1992],
+        "zone": ["10", "2", "10"], "band": ["(0, 5]", "(5, 9]", "(0, 5]"],
+        "year": [1990, 1991, 1992],
     }  # fmt: skip
 
 

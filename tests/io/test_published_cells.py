@@ -37,9 +37,14 @@ def column(tmp_path):
     (["59:30", "1:02:10", "21:05"], [3570, 3730, 1265], None),
 ])  # fmt: skip
 def test_numbers(column, words, numbers, code):
-    assert cells(path := column(*words))["x"] == numbers
+    path = column(*words)
+    assert cells(path)["x"] == numbers
     told = [notice.code for notice in loaded(path).warnings if notice.columns == ("x",)]
     assert told == ([code] if code else [])
+
+
+def test_a_column_that_is_all_withheld_is_empty(column):
+    assert described(column(": z", ":", ": c"))["x"].kind == "empty"
 
 
 def test_a_padded_dash_is_zero_beside_a_footnote_too(tmp_path):
@@ -65,7 +70,8 @@ def test_what_only_resembles_them_stays_labels(column, words):
 
 @pytest.mark.parametrize("word, moment", [
     *((word, (2012, 3, 1)) for word in
-      ("Mar-12", "Mar '12", "2012 Mar", "2012-March", "March, 2012", "03/2012", "2012/03", "2012年3月")),
+      ("Mar-12", "Mar '12", "2012 Mar", "2012-March", "March, 2012", "03/2012",
+       "2012/03", "2012年3月")),
     *((word, (2012, 3, 15)) for word in
       ("2012-Mar-15", "15MAR2012", "15th of March 2012", "2012. 3. 15.", "2012년 3월 15일")),
     *((word, (2012, 3, 15, 21, 30)) for word in (

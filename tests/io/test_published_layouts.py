@@ -69,6 +69,9 @@ AGES, YES_NO, KEYS = range(20, 37), ["Yes", "No"], range(100, 140, 3)
     ("Drive?,Cycle?\nResponse,Response", (YES_NO, "abc"), "Drive?,Cycle?"),
     ('Q1,Q2\nDo you drive?,Your age\n"{""ImportId"":""1""}","{""ImportId"":""2""}"',
      (YES_NO, AGES), "Q1,Q2"),
+    ("Q1,Q2\nDo you drive?,Why not?", (YES_NO, "abc"), "Q1,Q2"),
+    ("place,men,women\n,Persons,",
+     ([f"P{n // 2}" for n in range(40)], AGES, KEYS), "place,men,women"),
     ("plan,mass\n,(kg)", (YES_NO, AGES), "plan,mass"),
     ("Who,Own?,,,,,Age\n,A,B,C,D,E,Response", (KEYS, *([x, ""] for x in "ABCDE"), AGES),
      "Who,Own? A,Own? B,Own? C,Own? D,Own? E,Age"),
@@ -112,7 +115,8 @@ def test_a_lone_short_line_or_a_broken_row_is_still_damage(tmp_path, damage):
 
 
 @pytest.mark.parametrize("encoding, word", [
-    ("cp949", "날짜"), ("cp932", "東京"), ("gbk", "北京"), ("cp1251", "Москва"), ("cp1250", "Kraków"),
+    ("cp949", "날짜"), ("cp932", "東京"), ("gbk", "北京"),
+    ("cp1251", "Москва"), ("cp1250", "Kraków"),
 ])  # fmt: skip
 def test_a_guessed_encoding_is_named_with_its_option(tmp_path, encoding, word):
     path = saved(tmp_path, CLEAN.replace("Chad", word), encoding=encoding)
@@ -123,3 +127,10 @@ def test_a_guessed_encoding_is_named_with_its_option(tmp_path, encoding, word):
     assert "--encoding" in message and "1252" in message
     assert cells(path, encoding=encoding)["place"][1] == word
     assert not warned(loaded(path, encoding=encoding), "encoding")
+
+
+def test_a_header_is_no_title_for_being_wider_than_most_rows(tmp_path):
+    rows = "".join(
+        f"{place},open{',late' * (at % 5 == 0)}\n" for at, place in enumerate(PLACES * 3)
+    )
+    assert cells(saved(tmp_path, "place,state,note\n" + rows))["note"].count("late") == 4

@@ -23,7 +23,7 @@ from kxray.io.cells.numbers import (
     number_readings,
     plain_numbers,
 )
-from kxray.io.cells.words import Words
+from kxray.io.cells.words import Words, matches
 
 # "labels" merges the spellings of one value, and "verbatim" keeps them apart.
 Wanted = Literal["any", "numbers", "labels", "verbatim"]
@@ -58,7 +58,8 @@ class Interpreter:
             return verbatim_labels(name, words)
         if not is_open:
             return merged_labels(name, words) if were_labels else self._labels(cells)
-        if words.markers.all() and (len(words.text) < 2 or wanted == "numbers"):
+        is_blank = words.markers.all() and (len(words.text) < 2 or wanted == "numbers")
+        if is_blank or (len(words.text) < 10 and matches(words.text, ":( ?[a-z]{1,3})?").all()):
             is_zero = words.has_padded_dash or "dashes" in cells.usual
             zeros = np.where(pc.equal(words.text, "-"), 0 if is_zero else np.nan, np.nan)
             return Column(name, words.spread(zeros, np.nan))

@@ -13,7 +13,8 @@ from kxray.io.precedent import Precedent
 _DATE = re.compile(r"\d+[-/]\d")
 _YEAR = re.compile(r"(19|20)\d\d")
 # What survey tools and loggers write under the names.
-_UNDER_NAMES = re.compile(r'(Open-Ended )?Response|\{"ImportId".*|\[.{1,12}\]|\(\D{1,12}\)')
+_UNDER_NAMES = re.compile(r"(Open-Ended )?Response|\[.{1,12}\]|\(\D{1,12}\)")
+_QUALTRICS = '{"ImportId"'  # its third row, under the questions
 _ROWS_TO_COMPARE = 8  # with fewer, any row may be unlike the others
 
 
@@ -68,13 +69,17 @@ def _is_rule(record: Record) -> bool:
 def _past_titles(head: Sequence[Record], width: int, no_header: bool) -> int:
     fullest = max(len(record.filled) for record in head if len(record.cells) == width)
     # Rows may stop short of the header's last columns, if those are blank.
-    widths = Counter(len(record.cells) for record in head if record.has_value)
+    valued = [record for record in head if record.has_value]
+    is_of_figures = 4 * len(valued) >= len(head) or len(valued) >= _ROWS_TO_COMPARE
+    widths = Counter(len(record.cells) for record in (valued if is_of_figures else head))
 
     def is_aside(record: Record) -> bool:
         filled = len(record.filled)
         is_title = filled == 1 < fullest and record.cells[0] and not is_value(record.cells[0])
         is_sparse = filled * 2 < fullest and not no_header
-        is_wide = filled > width and not widths[len(record.cells)] > record.has_value
+        is_wide = filled > width and widths[len(record.cells)] <= (
+            record.has_value or not is_of_figures
+        )
         # "#" alone, above a full row of names, is the name of a column of row numbers.
         is_comment = record.is_comment and not (record.cells[0] == "#" and filled == width > 1)
         return bool(is_comment or is_title or is_sparse or is_wide or len(record.cells) < width - 1)
@@ -158,17 +163,22 @@ def _is_more_header(head: Sequence[Record], at: int, body: Body) -> bool:
     is_set_off = record.line > previous.line + 1 or previous.has_value
     if len(words) >= (1 if is_set_off else 2):
         return True
+    if any(cell.startswith(_QUALTRICS) for row in head[at : at + 2] for cell in row.cells):
+        return True
     later = Body(head[at + 1 :], len(body.cells))
-    usual = zip(record.cells, later.cells, strict=False)
     is_typical = any(
-        _UNDER_NAMES.fullmatch(c) and not any(map(_UNDER_NAMES.fullmatch, cells))
-        for c, cells in usual
+        _UNDER_NAMES.fullmatch(cell) and not any(map(_UNDER_NAMES.fullmatch, others))
+        for cell, others in zip(record.cells, later.cells, strict=False)
     )
+    if len(later.rows) < _ROWS_TO_COMPARE:
+        return is_typical and bool(words)
     recurring = later.recurrences(record)
-    is_unlike = len(later.rows) >= _ROWS_TO_COMPARE and recurring and not any(recurring)
-    return bool(
-        (is_typical and (words or is_unlike))
-        or (is_unlike and (words or (_lacks_usual(record, later) and recurring[1:])))
+    strangers = 0 if any(recurring) else len(recurring)  # in the columns of a few labels
+    is_odd = is_typical or _lacks_usual(record, later)
+    if words:
+        return is_typical or bool(strangers) or (is_odd and not recurring)
+    return (
+        strangers + (is_typical or any(cell.endswith("?") for cell in record.cells)) + is_odd >= 3
     )
 
 
@@ -182,7 +192,10 @@ def _completes(head: Sequence[Record], at: int, body: Body) -> bool:
         cell and at and (not name or name == upper.cells[at - 1]) and any(upper.cells[:at])
         for at, (name, cell) in pairs
     )
-    return is_spanned and _lacks_usual(lower, Body(head[at + 1 :], len(body.cells)))
+    return is_spanned and (
+        _has_words_for_values(lower, body)
+        or _lacks_usual(lower, Body(head[at + 1 :], len(body.cells)))
+    )
 
 
 def _lacks_usual(record: Record, body: Body) -> bool:
