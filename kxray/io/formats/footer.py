@@ -13,7 +13,8 @@ _NOTE = re.compile(
     r"|©|\(\d+ rows?\b",
     re.IGNORECASE,
 )
-_HEADING = re.compile(r"(?i)sources?|(foot ?)?notes?|key|legend|.*:|\W{3,}")
+_HEADING = re.compile(r"(?i)(sources?|(foot ?)?notes?|key|legend|.*:|\W{3,})$")
+_SENTENCE = re.compile(r"(\S+ ){3,}\S+\.$")
 _MARK = r"[*†‡¹²³⁴-⁹]+|\(\w\w?\)|\[[\w ]{1,8}\]|\w\w?[)/]"
 _FOOTNOTE = re.compile(
     rf"(?:{_MARK})\s*[^\W\d]{{2}}|(?:\d\d?\.?|[a-z]\.?|\.\.\.?|[:-]) \W*[^\W\d]{{2}}"
@@ -38,6 +39,10 @@ def footer_length(records: Sequence[Record], body: Body) -> int:
 def ends_with_data(last: Sequence[Record], body: Body) -> bool:
     """Whether these few rows show that there is no footer."""
     return bool(last) and _is_data(last[-1], body) and not footer_length(last, body)
+
+
+def opens_like_note(record: Record) -> bool:
+    return any(pattern.match(record.cells[0]) for pattern in (_NOTE, _FOOTNOTE))
 
 
 def _is_total(record: Record, above: Sequence[Record]) -> bool:
@@ -65,34 +70,31 @@ def _is_note(record: Record, body: Body, is_set_off: bool) -> bool:
     width, (first, *rest) = len(body.cells), record.filled
     if width == 1 or not body.rows or (column := record.cells.index(first)) >= width:
         return False
-    usual = body.cells[column]
-    if _NOTE.match(first) and not any(map(_NOTE.match, usual)):
+    usual, has_prose = body.cells[column], _has_prose(record, body)
+
+    def is_unusual(pattern: re.Pattern[str]) -> bool:
+        return bool(pattern.match(first)) and not any(map(pattern.match, usual))
+
+    if is_unusual(_NOTE):
         return True
     if first in usual and not body.hold_values[column]:
         return False
-    if len(rest) == 1 < width - 1 or (len(rest) == 1 and is_set_off):
-        # A footnote's mark may have a cell of its own.
-        is_footnote = _FOOTNOTE.match(f"{first} {rest[0]}") and len(first) <= 8
-        if is_footnote and (
-            _has_prose(record, body)
-            or (is_set_off and body.hold_values[column + 1 :][:1] == [True])
-        ):
+    # A footnote's mark may have a cell of its own.
+    if len(rest) == 1 and len(first) <= 8 and _FOOTNOTE.match(f"{first} {rest[0]}"):
+        is_misplaced = is_set_off and rest[0] in body.above_values(record)
+        if is_misplaced or (has_prose and (width > 2 or is_set_off)):
             return True
     if is_value(first):
         return False
     if not rest:
-        is_marked = _FOOTNOTE.match(first) and not any(map(_FOOTNOTE.match, usual))
         is_line = len(record.cells) == 1 and " " in first
-        return bool(
-            is_set_off
-            or is_marked
-            or is_line
-            or _HEADING.fullmatch(first)
-            or _has_prose(record, body)
-        )
+        is_worded = any(map(is_unusual, (_FOOTNOTE, _HEADING, _SENTENCE)))
+        return is_set_off or is_line or is_worded or has_prose
+    if len(record.cells) == width:
+        is_sentence = len(" ".join(record.filled).split()) > width + 2 and not first[0].isdigit()
+        return is_sentence and has_prose and body.hold_values[column] and not record.has_value
     # A short row of data is a file that was cut off, which must not pass for a note.
-    is_misfit = len(record.cells) != width and not _is_data(record, body)
-    return is_misfit and (is_set_off or _has_prose(record, body))
+    return not _is_data(record, body) and (is_set_off or has_prose)
 
 
 def _has_prose(record: Record, body: Body) -> bool:

@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from itertools import pairwise
 
 from kxray.core import InputError, Options
+from kxray.io.formats.footer import opens_like_note
 from kxray.io.formats.records import Body, Record, is_value, usual_width
 from kxray.io.precedent import Precedent
 
@@ -170,16 +171,17 @@ def _is_more_header(head: Sequence[Record], at: int, body: Body) -> bool:
         _UNDER_NAMES.fullmatch(cell) and not any(map(_UNDER_NAMES.fullmatch, others))
         for cell, others in zip(record.cells, later.cells, strict=False)
     )
+    if is_typical and (words or all(map(_UNDER_NAMES.fullmatch, record.filled))):
+        return True
     if len(later.rows) < _ROWS_TO_COMPARE:
-        return is_typical and bool(words)
+        return False
     recurring = later.recurrences(record)
     strangers = 0 if any(recurring) else len(recurring)  # in the columns of a few labels
     is_odd = is_typical or _lacks_usual(record, later)
     if words:
-        return is_typical or bool(strangers) or (is_odd and not recurring)
-    return (
-        strangers + (is_typical or any(cell.endswith("?") for cell in record.cells)) + is_odd >= 3
-    )
+        return bool(strangers) or (is_odd and not recurring)
+    # Among words alone, it takes three signs.
+    return strangers + is_odd + any(cell.endswith("?") for cell in record.cells) >= 3
 
 
 def _completes(head: Sequence[Record], at: int, body: Body) -> bool:
@@ -211,9 +213,10 @@ def _names_index(head: Sequence[Record], at: int) -> bool:
 
 
 def _fullest_names(stack: Sequence[Record]) -> Record:
-    def merit(at: int) -> tuple[int, bool, bool]:
+    def merit(at: int) -> tuple[int, bool, bool, bool]:
         stands_apart = at + 1 < len(stack) and stack[at + 1].line > stack[at].line + 1
-        return len(set(stack[at].filled)), not stack[at].has_value, not stands_apart
+        row = stack[at]
+        return len(set(row.filled)), not opens_like_note(row), not row.has_value, not stands_apart
 
     return stack[max(range(len(stack)), key=merit)]
 
