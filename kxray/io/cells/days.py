@@ -61,7 +61,7 @@ class Days:
 
 
 def read_days(dates: Sequence[str], usual: Collection[Convention], are_past: bool) -> Days:
-    parts = [_FIELDS.findall(text.lower()) for text in dates]
+    parts = [_FIELDS.findall(text.casefold()) for text in dates]
     is_year_first = _is_year_first(parts) or "ymd" in usual
     # Nobody who writes dates with dots puts the month first.
     fields = {
