@@ -1,14 +1,19 @@
 PYTHON ?= python3
 VENV ?= .venv
 BIN := $(VENV)/bin
+LOWEST ?= .venv-lowest
 
-.PHONY: demo test lint docs bench
+.PHONY: demo test test-lowest lint docs bench
 
 demo: $(VENV)/.installed
 	$(BIN)/kxray report sample_data/churn.csv -t churn --drop 'model_*' -o - -o report.html
 
 test: $(VENV)/.installed-dev
 	$(BIN)/pytest --numprocesses auto --dist worksteal
+
+# The tests, with each library at the lowest version that pyproject.toml allows.
+test-lowest: $(LOWEST)/.installed-lowest
+	$(LOWEST)/bin/pytest --numprocesses auto --dist worksteal
 
 lint: $(VENV)/.installed-dev
 	$(BIN)/ruff check .
@@ -36,3 +41,13 @@ $(VENV)/.installed: pyproject.toml | $(BIN)/python
 $(VENV)/.installed-dev: pyproject.toml | $(BIN)/python
 	$(BIN)/python -m pip install --quiet --disable-pip-version-check --editable '.[dev]'
 	@touch $@ $(VENV)/.installed
+
+# The tools of `dev` have no bounds, so they get the newest versions that suit the rest.
+$(LOWEST)/.installed-lowest: pyproject.toml
+	$(PYTHON) -m venv --clear $(LOWEST)
+	$(LOWEST)/bin/python -m pip install --quiet --disable-pip-version-check uv
+	$(LOWEST)/bin/uv pip compile --quiet --python $(LOWEST) --resolution lowest-direct --no-deps \
+		--extra cluster --extra embedding pyproject.toml --output-file $(LOWEST)/lowest.txt
+	$(LOWEST)/bin/uv pip install --quiet --python $(LOWEST) --constraint $(LOWEST)/lowest.txt \
+		--editable '.[dev,embedding]'
+	@touch $@
