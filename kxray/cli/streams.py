@@ -3,9 +3,11 @@
 import os
 import shutil
 import sys
+import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from functools import partial
+from typing import Any
 
 from kxray.core.files import writing
 from kxray.core.progress import listening
@@ -15,6 +17,7 @@ from kxray.render.text import Screen, encodable, printable_lines
 
 _WIDTHS = (40, 100)
 _PROGRESS_WIDTH = 20
+_MISMATCH = "Mismatched versions"
 
 
 def screen() -> Screen:
@@ -56,6 +59,24 @@ def progress(quiet: bool) -> Iterator[None]:
     wipe = partial(os.write, sys.stderr.fileno(), b"\r\x1b[K")
     with finishing_with(wipe), listening(_show_progress):
         _show_progress("Reading", 0, 0)
+        yield
+
+
+@contextmanager
+def dask_warnings(quiet: bool) -> Iterator[None]:
+    """Of the libraries' warnings, only Dask's on mismatched versions is the user's to mend."""
+    show_other = warnings.showwarning
+
+    def show(message: Warning | str, *details: Any) -> None:
+        if not str(message).startswith(_MISMATCH):
+            show_other(message, *details)
+        elif not quiet:
+            _to_stderr("\r" * sys.stderr.isatty())  # over the progress line
+            tell(f"Warning from Dask: {message}")
+
+    with warnings.catch_warnings():
+        warnings.filterwarnings("once", _MISMATCH)
+        warnings.showwarning = show  # type: ignore[assignment]
         yield
 
 

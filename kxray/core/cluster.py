@@ -1,24 +1,98 @@
-"""Connects to a Dask scheduler that the user names."""
+"""Runs tasks on a Dask scheduler that the user names, and never waits on it without end."""
 
 import logging
-from collections.abc import Iterator
-from concurrent.futures import CancelledError, Executor
-from contextlib import contextmanager
-from typing import Any
+import time
+from collections.abc import Callable, Iterator, Mapping
+from concurrent.futures import CancelledError, Executor, Future, wait
+from contextlib import contextmanager, suppress
+from functools import partial
+from typing import Any, TypeVar
 
 from kxray.core.errors import InputError
+from kxray.core.installation import installation
 from kxray.core.version import __version__
 
 CONNECT_SECONDS = 3
 WORKER_SECONDS = 20
+ANSWER_SECONDS = 30  # as long as Dask gives a silent connection
+CHECK_SECONDS = 5  # Dask would spend 30 on a worker that has just died
+POLL_SECONDS = 1
+
+Outcome = TypeVar("Outcome")
+
+
+class _Unusable(Exception):
+    """An InputError only once it has ended the run: an analysis may go on after one of those."""
+
+
+class Cluster(Executor):
+    """Dask itself reruns the tasks of a worker that dies, but waits forever for the next."""
+
+    def __init__(self, client: Any, address: str) -> None:
+        self._client, self._address = client, address
+        self._executor: Executor = client.get_executor(pure=False)
+        self._checked: set[str] = set()
+
+    def submit(self, fn: Callable[..., Outcome], /, *args: Any, **kwargs: Any) -> Future[Outcome]:
+        return self._executor.submit(_if_installed, installation(), fn, *args, **kwargs)
+
+    def result(self, future: Future[Outcome]) -> Outcome:
+        while not wait([future], POLL_SECONDS).done:
+            self.await_a_worker()
+        return future.result()
+
+    def await_a_worker(self) -> None:
+        """And check any that is new."""
+        deadline = time.monotonic() + WORKER_SECONDS
+        while not (present := self._working()):
+            if time.monotonic() > deadline:
+                raise _Unusable(
+                    f"The scheduler at '{self._address}' has no workers, or only ones that have "
+                    f"paused for lack of memory, after {WORKER_SECONDS} seconds. "
+                    f"Start one with: dask worker {self._address}"
+                )
+            time.sleep(POLL_SECONDS / 10)
+        if new := sorted(present - self._checked):
+            self._checked.update(new)
+            _check(partial(self._on_workers, new))
+
+    def check_scheduler(self) -> None:
+        """It unpickles every task, so it needs what the workers need."""
+        _check(self._on_scheduler)
+
+    def _working(self) -> set[str]:
+        """Dask's `wait_for_workers` would overlook a worker that has paused but is still busy."""
+        workers = self._ask(self._client.sync, self._client.scheduler.identity)["workers"]
+        return {
+            address
+            for address, worker in workers.items()
+            if worker["status"] == "running" or worker["metrics"]["task_counts"].get("executing")
+        }
+
+    def _on_workers(self, workers: list[str], *call: Any) -> dict[str, Any]:
+        answers = {}
+        with suppress(OSError):  # each task checks its worker again
+            answers = self._client.run(
+                *call, workers=workers, on_error="return", callback_timeout=CHECK_SECONDS
+            )
+        return {f"The worker {worker}": answer for worker, answer in answers.items()}
+
+    def _on_scheduler(self, *call: Any) -> dict[str, Any]:
+        return {
+            f"The scheduler at '{self._address}'": self._ask(self._client.run_on_scheduler, *call)
+        }
+
+    def _ask(self, question: Callable[..., Any], *args: Any) -> Any:
+        try:
+            return question(*args, callback_timeout=ANSWER_SECONDS)
+        except OSError:
+            raise CancelledError from None
 
 
 @contextmanager
-def connect(address: str) -> Iterator[Executor]:
-    """An executor on the cluster. Dask itself reruns the tasks of a worker that dies."""
+def connect(address: str) -> Iterator[Cluster]:
     try:
         from distributed import Client, KilledWorker
-        from distributed.client import ClosedClientError
     except ImportError:
         raise InputError(
             "--scheduler needs Dask. Install it with: pip install 'dask[distributed]'"
@@ -32,38 +106,56 @@ def connect(address: str) -> Iterator[Executor]:
                 "Check the address, such as tcp://HOST:8786, and that 'dask scheduler' runs there."
             ) from None
         try:
-            _check_workers(client, address)
-            yield client.get_executor(pure=False)  # type: ignore[no-untyped-call]
+            cluster = Cluster(client, address)
+            cluster.await_a_worker()
+            cluster.check_scheduler()
+            yield cluster
+        except _Unusable as error:
+            raise InputError(str(error)) from None
         except KilledWorker:
             raise InputError(
                 "One task killed every worker that tried it, most likely for lack of memory. "
                 "Give the workers more, or use fewer rows with --max-rows."
             ) from None
-        except (CancelledError, ClosedClientError):
-            raise InputError(f"The scheduler at '{address}' went away. Restart it.") from None
-        finally:
-            client.close()  # type: ignore[no-untyped-call]
-
-
-def _check_workers(client: Any, address: str) -> None:
-    def installed() -> str:
-        from importlib.util import find_spec
-
-        return __import__("kxray").__version__ if find_spec("kxray") else "none"
-
-    try:
-        client.wait_for_workers(1, timeout=WORKER_SECONDS)
-    except TimeoutError:
-        raise InputError(
-            f"The scheduler at '{address}' has no workers. Start one with: dask worker {address}"
-        ) from None
-    # A worker that is dying gives no answer, and no result either.
-    for worker, version in client.run(installed, on_error="ignore").items():
-        if version != __version__:
+        except Exception as error:
+            # What a client raises once it has lost its scheduler differs by call and by release.
+            if client.status == "running" and not isinstance(error, CancelledError):
+                raise
             raise InputError(
-                f"The worker {worker} has kxray {version}, not {__version__}. "
-                "Install the same version on every worker."
-            )
+                f"The scheduler at '{address}' went away or stopped answering. "
+                "Restart it, and run this again."
+            ) from None
+        finally:
+            with suppress(OSError):  # a silent scheduler does not answer this either
+                client.close()  # type: ignore[no-untyped-call]
+
+
+def _if_installed(
+    expected: Mapping[str, str], work: Callable[..., Outcome], /, *args: Any, **kwargs: Any
+) -> Outcome:
+    """Runs on a worker, which may have joined since the last check."""
+    _compare("A worker", installation(), expected)
+    return work(*args, **kwargs)
+
+
+def _check(run_there: Callable[..., Mapping[str, Any]]) -> None:
+    import pydoc
+
+    # The release first, through a function that a machine without kxray has too.
+    for machine, release in run_there(pydoc.locate, "kxray.__version__").items():
+        if not isinstance(release, Exception):
+            _compare(machine, {"kxray": release or "none"}, {"kxray": __version__})
+    for machine, theirs in run_there(installation).items():
+        if not isinstance(theirs, Exception):
+            _compare(machine, theirs, installation())
+
+
+def _compare(machine: str, theirs: Mapping[str, str], ours: Mapping[str, str]) -> None:
+    if differing := [name for name in ours if theirs.get(name) != ours[name]]:
+        found = "; ".join(f"{name} {theirs.get(name)}, not {ours[name]}" for name in differing)
+        raise _Unusable(
+            f"{machine} has {found}. Install the same on every machine, then restart Dask there."
+        )
 
 
 @contextmanager

@@ -2,7 +2,7 @@
 
 import sys
 from collections.abc import Callable, Iterator, Sequence
-from concurrent.futures import Executor, ThreadPoolExecutor
+from concurrent.futures import Executor, Future, ThreadPoolExecutor
 from contextlib import AbstractContextManager, contextmanager, nullcontext
 from contextvars import ContextVar
 from dataclasses import dataclass
@@ -12,7 +12,7 @@ from typing import Any, TypeVar
 
 from threadpoolctl import ThreadpoolController
 
-from kxray.core.cluster import connect
+from kxray.core.cluster import Cluster, connect
 from kxray.core.options import Options
 from kxray.core.progress import announce, setting
 
@@ -88,9 +88,10 @@ def _run(calls: Sequence[Callable[[], Outcome]], place: _Place) -> Iterator[Outc
         return
     # Not joblib.Parallel, which polls: five empty tasks take it 10.5 ms, and futures 0.3 ms.
     futures = [place.executor.submit(_task, call, place.in_cluster) for call in calls]
+    result_of = place.executor.result if isinstance(place.executor, Cluster) else Future.result
     try:
         for future in futures:
-            yield future.result()
+            yield result_of(future)
     finally:
         for future in futures:
             future.cancel()

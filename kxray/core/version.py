@@ -1,4 +1,5 @@
-__version__ = "0.1.0"
+# Raise this for every release. The build reads it from here, so it needs no git.
+__version__ = "0.2.0"
 
 # Raise this when a change moves the estimates, since baselines store them.
 ESTIMATOR_VERSION = 3

@@ -5,13 +5,17 @@ import signal
 import socket
 import subprocess
 import sys
+import warnings
 from contextlib import contextmanager
+from unittest.mock import patch
 
 import pytest
 
 import kxray as api
+from kxray.cli import streams
 from kxray.core import cluster
 from kxray.core.errors import InputError
+from kxray.core.installation import installation
 from kxray.core.options import Options
 from kxray.core.parallel import fan_out, workers
 from kxray.core.progress import listening
@@ -53,7 +57,32 @@ def running(count):
                 process.wait()
 
 
-def test_a_cluster_gives_the_same_results_although_a_worker_is_killed(tmp_path):
+def refuses_other_installations(address):
+    """A step of the next test, like the one below, since workers take seconds to start."""
+    for name in ("numpy", "kxray's code"):
+        with (
+            patch.dict(installation(), {name: "ours"}),
+            pytest.raises(InputError, match=f"The worker .* has {name} .*, not ours"),
+            workers(Options(scheduler=address)),
+        ):
+            pass
+    # As for a worker that joins after the check.
+    with (
+        pytest.raises(InputError, match="A worker has scipy"),
+        workers(Options(scheduler=address)),
+        patch.dict(installation(), scipy="ours"),
+    ):
+        fan_out(os.getpid, [()], "Asking")
+
+
+def ends_when_the_last_worker_leaves(address, monkeypatch):
+    monkeypatch.setattr(cluster, "POLL_SECONDS", 0.05)
+    monkeypatch.setattr(cluster, "WORKER_SECONDS", 0.1)
+    with pytest.raises(InputError, match="has no workers"), workers(Options(scheduler=address)):
+        fan_out(os._exit, [(1,)], "Leaving")
+
+
+def test_a_cluster_gives_the_same_results_although_a_worker_is_killed(tmp_path, monkeypatch):
     config = tmp_path / "jobs.toml"
     config.write_text(f"[[job]]\ncommand = 'inspect'\nfiles = ['{DIABETES}', 'missing.csv']")
     options = {"target": "progression", "effort": "quick", "max_rows": 150}
@@ -70,6 +99,8 @@ def test_a_cluster_gives_the_same_results_although_a_worker_is_killed(tmp_path):
         with workers(Options(scheduler=address)):
             assert fan_out(os.getpid, [()], "Asking") == [processes[1].pid]
         assert api.batch(config, scheduler=address).jobs == api.batch(config).jobs
+        refuses_other_installations(address)
+        ends_when_the_last_worker_leaves(address, monkeypatch)
     assert fitted.to_dict()["result"] == api.achievable(DIABETES, **options).to_dict()["result"]
 
 
@@ -90,6 +121,31 @@ def test_a_scheduler_without_workers_is_refused(monkeypatch):
         workers(Options(scheduler=scheduler.scheduler_address)),
     ):
         pass
+
+
+def test_a_scheduler_that_goes_away_ends_the_run(monkeypatch):
+    monkeypatch.setattr(cluster.Cluster, "await_a_worker", lambda self: None)
+    with (
+        running(0) as (scheduler, _),
+        pytest.raises(InputError, match="went away"),
+        workers(Options(scheduler=scheduler.scheduler_address)),
+    ):
+        monkeypatch.undo()
+        monkeypatch.setattr(cluster, "POLL_SECONDS", 0.05)
+        monkeypatch.setattr(cluster, "ANSWER_SECONDS", 0.1)
+        scheduler.close()
+        fan_out(os.getpid, [()], "Asking")
+
+
+@pytest.mark.parametrize("quiet", [False, True])
+def test_dasks_warning_of_mismatched_versions_is_shown(capsys, quiet):
+    from distributed.versions import VersionMismatchWarning, error_message
+
+    old, new = ({"packages": {"tornado": release}} for release in ("6.1", "6.4"))
+    with warnings.catch_warnings(action="ignore"), streams.dask_warnings(quiet):
+        message = error_message(new, {"worker": old}, new)["warning"]
+        warnings.warn(VersionMismatchWarning(message), stacklevel=1)
+    assert ("tornado" in capsys.readouterr().err) != quiet
 
 
 def test_an_unreachable_scheduler_is_bad_input(monkeypatch):

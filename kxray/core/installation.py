@@ -1,0 +1,32 @@
+"""What must be the same on two machines for them to compute the same figures."""
+
+import hashlib
+import sys
+from functools import cache
+from importlib.metadata import distributions
+from pathlib import Path
+
+from kxray.core.version import __version__
+
+_NUMERICAL = ("numpy", "scipy", "pandas", "pyarrow", "scikit-learn", "lightgbm")
+
+
+@cache  # a process goes on running what it has loaded, whatever is installed later
+def installation() -> dict[str, str]:
+    return {
+        "kxray": __version__,
+        "Python": f"{sys.version_info.major}.{sys.version_info.minor}",
+        **{library: _release(library) for library in _NUMERICAL},
+        # Commits between two releases share a number.
+        "kxray's code": _digest(Path(__file__).parents[1]),
+    }
+
+
+def _release(library: str) -> str:
+    return next((found.version for found in distributions(name=library)), "none")
+
+
+def _digest(package: Path) -> str:
+    # Read as text, so that a checkout with Windows line ends is the same code.
+    sources = sorted(file.read_text(encoding="utf-8") for file in package.rglob("[!.]*.py"))
+    return hashlib.sha256("\0".join(sources).encode()).hexdigest()[:8]
