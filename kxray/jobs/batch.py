@@ -37,6 +37,8 @@ class JobRecord:
 class BatchResult(Result):
     jobs: tuple[JobRecord, ...]
     trends: tuple[Trend, ...] | None = None
+    # Warnings that --quiet lets through, since cron would otherwise mail nothing until a refusal.
+    _pressing: tuple[Notice, ...] = ()
 
     @property
     def exit_status(self) -> int:
@@ -69,10 +71,11 @@ def batch(
         history_file.check(log, [source, *files_used(entries)])
     records = _run_all(entries, options)
     course, warnings = (None, []) if log is None else _keep_history(log, entries, records)
+    pressing = () if log is None else tuple(history_file.warn_of_size(log))
     read = [record.report["input"] for record in records if record.report]
     rows, used = (sum(summary[key] for summary in read) for key in ("rows", "rows_used"))
-    run = Run("batch", settings, InputSummary(source, rows, used, ()), tuple(warnings))
-    return BatchResult(run=run, jobs=tuple(records), trends=course)
+    run = Run("batch", settings, InputSummary(source, rows, used, ()), (*warnings, *pressing))
+    return BatchResult(run=run, jobs=tuple(records), trends=course, _pressing=pressing)
 
 
 def _check_outputs(config: str, entries: Sequence[Entry]) -> None:
@@ -140,5 +143,5 @@ def _keep_history(
         for entry, record in zip(entries, records, strict=True)
     ]
     history_file.append(path, latest)
-    lines, warnings = history_file.read(path)
-    return trends(lines, latest, {entry.name: entry.job.rules for entry in entries}), warnings
+    courses, warnings = history_file.read(path, latest)
+    return trends(latest, courses, {entry.name: entry.job.rules for entry in entries}), warnings

@@ -2,9 +2,11 @@
 
 import os
 import tomllib
+from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
-from glob import glob
+from glob import iglob
+from itertools import islice
 from pathlib import Path
 from typing import Any
 
@@ -15,6 +17,9 @@ from kxray.commands.shared import EMBEDDING, PREDICTIONS
 from kxray.core import InputError, did_you_mean
 from kxray.core.safe_text import without_secrets
 from kxray.jobs.job import Job, names_a_file, plan
+
+MOST_JOBS = 20_000  # a job counts once for each of its files; every report is held in memory
+MOST_BYTES = 10_000_000
 
 _JOB_COMMANDS = tuple(name for name in COMMANDS if name != "batch")
 _OWN_KEYS = ("name", "command", "files", "require", "fail_on")
@@ -52,10 +57,18 @@ def files_used(entries: Sequence[Entry]) -> list[str]:
 
 def _load(path: Path) -> dict[str, Any]:
     try:
-        return tomllib.loads(path.read_text(encoding="utf-8-sig"))
+        with path.open("rb") as file:
+            content = file.read(MOST_BYTES + 1)
     except OSError as error:
         raise InputError(f"{error.strerror}. Name a TOML file of jobs.") from None
-    except ValueError as error:
+    if len(content) > MOST_BYTES:
+        raise InputError(
+            f"a config may have {MOST_BYTES / 1e6:,.0f} MB, and this has more. Name a TOML file of "
+            "jobs, or split it into several batches."
+        )
+    try:
+        return tomllib.loads(content.decode("utf-8-sig"))
+    except (ValueError, RecursionError) as error:
         raise InputError(f"this is not TOML in UTF-8: {error}.") from None
 
 
@@ -67,28 +80,40 @@ def _entries(config: dict[str, Any], folder: Path) -> Iterator[Entry]:
         raise InputError("there are no jobs. Start each with the line [[job]].")
     if not isinstance(defaults, dict):
         raise InputError("defaults must be one table. Start it with the line [defaults].")
+    _check_count(len(tables))
     defaults = _underscored(defaults)
     _refuse_unknown(defaults, [COMMANDS[name] for name in _JOB_COMMANDS], "[defaults]")
     names = [str(table.get("name", f"job {n}")) for n, table in enumerate(tables, start=1)]
+    uses, planned = Counter(names), 0
+    any_compares = any((defaults | table).get("command") == "compare" for table in tables)
     for name, table in zip(names, tables, strict=True):
         try:
-            if names.count(name) > 1:
+            if uses[name] > 1:
                 raise InputError("two jobs have this name. Give each its own.")
-            inherited = _inherited(defaults, table, tables)
-            yield from _expand(name, _underscored(table), inherited, folder.absolute())
+            inherited = _inherited(defaults, table, any_compares)
+            entries = _expand(name, _underscored(table), inherited, folder.absolute())
+            _check_count(planned := planned + len(entries))
         except InputError as error:
             raise InputError(f"job '{name}': {error}") from None
+        yield from entries
+
+
+def _check_count(jobs: int) -> None:
+    if jobs > MOST_JOBS:
+        raise InputError(
+            f"the batch has more than {MOST_JOBS:,} jobs, counting one for each file. "
+            "Narrow the globs in 'files', or split the config into several batches."
+        )
 
 
 def _inherited(
-    defaults: dict[str, Any], table: dict[str, Any], tables: Sequence[dict[str, Any]]
+    defaults: dict[str, Any], table: dict[str, Any], any_compares: bool
 ) -> dict[str, Any]:
     """Stored configs have a single `metric` here that is meant for their `compare` jobs alone,
     and predictions that are not meant for `baseline`."""
-    if (defaults | table).get("command") == "baseline":
+    if (command := (defaults | table).get("command")) == "baseline":
         defaults = {key: value for key, value in defaults.items() if key not in _OF_A_MODEL}
-    comparing = [job for job in tables if (defaults | job).get("command") == "compare"]
-    if comparing and table not in comparing and defaults.get("metric") in _FOR_COMPARE:
+    if any_compares and command != "compare" and defaults.get("metric") in _FOR_COMPARE:
         return {key: value for key, value in defaults.items() if key != "metric"}
     return defaults
 
@@ -124,6 +149,7 @@ def _expand(name: str, own: dict[str, Any], defaults: dict[str, Any], folder: Pa
     for pattern in patterns:
         matches = _matches(pattern, folder)
         sources |= dict.fromkeys(matches or [pattern], bool(matches))
+        _check_count(len(sources))
     if job.outputs and len(sources) > 1:
         raise InputError(f"{len(sources)} files would be stored in one output. Give each a job.")
     alone = len(sources) == 1
@@ -158,4 +184,7 @@ def _absolute(file: str, folder: Path) -> str:
 def _matches(pattern: str, folder: Path) -> list[str]:
     if "://" in pattern or Path(_absolute(pattern, folder)).exists():
         return [pattern]
-    return sorted(glob(str(Path(pattern).expanduser()), root_dir=folder, recursive=True))  # noqa: PTH207
+    found = iglob(str(Path(pattern).expanduser()), root_dir=folder, recursive=True)  # noqa: PTH207
+    # Counted here too: `**` may give a file twice, and a list cut short must not pass for whole.
+    _check_count(len(matches := sorted(islice(found, MOST_JOBS + 1))))
+    return matches

@@ -3,11 +3,13 @@
 import json
 import os
 import sys
+from array import array
+from collections import deque
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import asdict, dataclass
 from datetime import datetime
 from pathlib import Path
-from typing import IO
+from typing import IO, Any
 
 from pydantic import TypeAdapter
 
@@ -15,6 +17,8 @@ from kxray.core import Estimate, InputError, Notice
 from kxray.core.files import check_writable, writing
 
 FORMAT_VERSION = 1
+MOST_BYTES = 1_000_000_000
+RUNS_FOLLOWED = 90
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -33,18 +37,40 @@ class Line:
 
 
 _LINE = TypeAdapter(Line)
+_UNREADABLE = (ValueError, TypeError, KeyError, ArithmeticError, RecursionError)
 
 
 def check(path: str, inputs: Sequence[str]) -> None:
-    """Refuse a path that cannot be written, or a file that lines of history would spoil."""
+    """Refuse a path that cannot be written, or a file that more lines would spoil."""
     check_writable(path, inputs)
     if not (target := Path(path).expanduser()).exists():
         return
-    if target.is_file():
-        with writing(path), target.open("rb") as file:
-            if b'{"'.startswith(file.read(2)):
-                return
-    raise InputError(f"'{path}' is not a history file. Name a new file, or an earlier history.")
+    with writing(path):
+        if not (target.is_file() and _starts_as_history(target)):
+            raise InputError(
+                f"'{path}' is not a history file. Name a new file, or an earlier history."
+            )
+        if (size := target.stat().st_size) > MOST_BYTES:
+            raise InputError(_too_large(path, size))
+
+
+def warn_of_size(path: str) -> Iterator[Notice]:
+    """From half the limit on, which leaves as long again to act."""
+    if (size := Path(path).expanduser().stat().st_size) > MOST_BYTES / 2:
+        yield Notice("history", (), _too_large(path, size))
+
+
+def _too_large(path: str, size: int) -> str:
+    return (
+        f"The history '{path}' has {size / 1e6:,.0f} MB, and one of more than "
+        f"{MOST_BYTES / 1e6:,.0f} MB is refused. Rename it to start a new one, or keep only its "
+        f"last lines: trends use {RUNS_FOLLOWED} runs."
+    )
+
+
+def _starts_as_history(target: Path) -> bool:
+    with target.open("rb") as file:
+        return b'{"'.startswith(file.read(2))
 
 
 def append(path: str, lines: Sequence[Line]) -> None:
@@ -65,13 +91,33 @@ def append(path: str, lines: Sequence[Line]) -> None:
             raise
 
 
-def read(path: str) -> tuple[list[Line], list[Notice]]:
-    """The lines, oldest first, and a warning if some could not be read."""
+def read(path: str, latest: Sequence[Line]) -> tuple[list[list[Line]], list[Notice]]:
+    """The last runs of each of `latest`, oldest first, and a warning if lines were unreadable.
+
+    A job with one file a run is followed whatever the file's name; any other, file by file.
+    """
+    courses = [deque[tuple[int, bytes]](maxlen=RUNS_FOLLOWED) for _ in latest]
+    pairs = list(zip(latest, courses, strict=True))
+    by_file = {(now.name, now.command, now.source): runs for now, runs in pairs}
+    by_job = {(now.name, now.command): runs for now, runs in pairs if now.only_file}
+    skipped = array("L")  # compact, since every line may be among them
     with writing(path), Path(path).expanduser().open("rb") as file:
         _lock(file)
-        parsed = [(number, _parse(text)) for number, text in enumerate(file, 1) if text.strip()]
-    skipped = [number for number, line in parsed if line is None]
-    return [line for _, line in parsed if line], list(_warn(skipped, path))
+        for number, text in enumerate(file, 1):
+            try:
+                record = _record(text)
+                job = record["name"], record["command"]
+                runs = by_job.get(job) if record["only_file"] else None
+                runs = by_file.get((*job, record["source"])) if runs is None else runs
+            except _UNREADABLE:
+                skipped.extend([number] if text.strip() else [])
+                continue
+            if runs is not None:
+                runs.append((number, text))
+    # Figures take most of the time, so only those that are used are checked.
+    parsed = [{number: _parse(text) for number, text in runs} for runs in courses]
+    skipped.extend(number for runs in parsed for number, line in runs.items() if line is None)
+    return [list(filter(None, runs.values())) for runs in parsed], list(_warn(skipped, path))
 
 
 def _lock(file: IO[bytes]) -> None:
@@ -82,14 +128,18 @@ def _lock(file: IO[bytes]) -> None:
         fcntl.flock(file, fcntl.LOCK_EX)
 
 
+def _record(text: bytes) -> Any:
+    record = json.loads(text)
+    if record["history_version"] != FORMAT_VERSION:
+        raise ValueError("another format")
+    return record
+
+
 def _parse(text: bytes) -> Line | None:
     try:
-        record = json.loads(text)
-        if record["history_version"] != FORMAT_VERSION:
-            return None
-        line = _LINE.validate_python(record)
+        line = _LINE.validate_python(_record(text))
         datetime.fromisoformat(line.time)
-    except (ValueError, TypeError, KeyError, ArithmeticError):
+    except _UNREADABLE:
         return None
     return line
 
@@ -98,7 +148,7 @@ def _warn(skipped: Sequence[int], path: str) -> Iterator[Notice]:
     if skipped:
         more = f" and {len(skipped) - 1:,} more" if len(skipped) > 1 else ""
         message = (
-            f"The trends leave out line {skipped[0]:,}{more} of '{path}': cut short by a killed "
-            "run, or written by a newer kxray."
+            f"The trends leave out line {min(skipped):,}{more} of '{path}': cut short by a killed "
+            "run, damaged, or written by a newer kxray."
         )
         yield Notice("history", (), message)

@@ -1,6 +1,5 @@
 """Which figures of a report are worth following from run to run, and their course so far."""
 
-from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
@@ -12,7 +11,6 @@ from kxray.gates.rules import Rule
 from kxray.jobs.history import Line
 
 MOST_FIGURES = 12
-MOST_POINTS = 90
 
 _FOLLOWED = {
     "achievable": ("metrics.r2.reached", "metrics.accuracy.reached", "mutual_information"),
@@ -82,31 +80,18 @@ def key_figures(report: Mapping[str, Any], rules: Sequence[Rule]) -> dict[str, E
 
 
 def trends(
-    history: Sequence[Line], latest: Sequence[Line], rules: Mapping[str, Sequence[Rule]]
+    latest: Sequence[Line], courses: Sequence[Sequence[Line]], rules: Mapping[str, Sequence[Rule]]
 ) -> tuple[Trend, ...]:
-    """A job with one file a run is followed whatever the file's name; any other, file by file.
-
-    `rules` holds each job's requirements, by its name.
-    """
-    by_job = defaultdict(list)
-    for line in history:
-        by_job[line.name, line.command].append(line)
+    """`courses` holds the last runs of each of `latest`, and `rules` each job's requirements."""
     found = []
-    for now in latest:
-        lines = [
-            line
-            for line in by_job[now.name, now.command]
-            if line.source == now.source or (line.only_file and now.only_file)
-        ]
+    for now, lines in zip(latest, courses, strict=True):
         for path in now.figures:
             points = [
                 Point(x.time, x.exit_status, x.figures[path]) for x in lines if path in x.figures
             ]
             if len(points) > 1:
                 limits = tuple(float(rule.word) for rule in rules[now.name] if _watches(rule, path))
-                found.append(
-                    Trend(now.name, now.source, path, limits, tuple(points[-MOST_POINTS:]))
-                )
+                found.append(Trend(now.name, now.source, path, limits, tuple(points)))
     return tuple(found)
 
 

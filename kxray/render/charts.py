@@ -14,6 +14,7 @@ from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator
 
 from kxray.core.safe_text import printable
+from kxray.render.scaling import scaled_intervals, scaled_lines
 from kxray.render.text import shortened
 from kxray.views.document import Chart, IntervalChart, LineChart, RankDiagram, Series
 
@@ -59,9 +60,9 @@ def draw(chart: Chart, name: str) -> str:
         figure = Figure(layout="constrained")
         axes = figure.subplots()
         if isinstance(chart, IntervalChart):
-            height = _intervals(axes, chart)
+            height = _intervals(axes, scaled_intervals(chart))
         elif isinstance(chart, LineChart):
-            height = _lines(axes, chart)
+            height = _lines(axes, scaled_lines(chart))
         else:
             height = _ranks(axes, chart)
         figure.set_size_inches(_WIDTH, height)
@@ -127,7 +128,13 @@ def _lines(axes: Axes, chart: LineChart) -> float:
     if named := [(line, _label(label)) for line, label in drawn if label]:
         is_short = max(len(label) for _, label in named) < 14
         columns = 3 if is_short and len(named) != 4 else 2
-        axes.figure.legend(*zip(*named, strict=True), loc="outside lower center", ncols=columns)
+        lines, labels = zip(*named, strict=True)
+        legend = axes.figure.legend(
+            lines, [""] * len(lines), loc="outside lower center", ncols=columns
+        )
+        # Set afterwards, since matplotlib 3.9 leaves out a label that starts with an underscore.
+        for text, label in zip(legend.get_texts(), labels, strict=True):
+            text.set_text(label)
         height += 0.24 * math.ceil(len(named) / columns)
     return height
 

@@ -68,7 +68,8 @@ def _trends(trends: Sequence[Trend]) -> Iterator[Block]:
 
 
 def _written(figure: float) -> str:
-    return f"{figure:,.0f}" if figure.is_integer() else amount(figure)
+    is_count = figure.is_integer() and abs(figure) < 2**53  # every larger float is whole
+    return f"{figure:,.0f}" if is_count else amount(figure)
 
 
 def _chart(trend: Trend) -> LineChart:

@@ -12,6 +12,7 @@ import kxray as api
 from kxray.core.errors import InputError
 from kxray.core.options import Options
 from kxray.core.parallel import fan_out, workers
+from kxray.jobs import config as config_file
 from kxray.jobs import history
 from kxray.jobs.job import Job
 from tests.support.cli import kxray
@@ -25,6 +26,10 @@ def table(right):
     """100 rows, of which `right` are predicted correctly."""
     rows = (f"{n % 2},{n % 2 if n < right else 1 - n % 2}\n" for n in range(100))
     return "y,f\n" + "".join(rows)
+
+
+def stored_lines():
+    return list(map(history._parse, (STORED / "history-1.jsonl").read_bytes().splitlines()))
 
 
 @pytest.fixture
@@ -83,6 +88,9 @@ def test_a_requirement_can_reach_into_the_jobs(config):
         ("", "no jobs"),
         ("[job]\nname = 'n'", "no jobs"),
         ("[[job]\n", "not TOML"),
+        pytest.param("a = " + "[" * 5000, "not TOML", id="nested"),
+        pytest.param("#" * 10_000_001, "may have 10 MB", id="large"),
+        pytest.param("[[job]]\n" * 20_001, "more than 20,000 jobs", id="many"),
         ("[[jobs]]\n", "unknown key 'jobs'"),
         (JOB, "has no files"),
         (ONE_FILE + "treshold = 1", "Did you mean 'threshold'"),
@@ -175,16 +183,78 @@ def test_a_torn_or_newer_line_is_reported_and_spoils_no_other(config, tmp_path):
     assert "line 1 and 2 more" in result.warnings[0].message
 
 
+def test_no_value_in_a_history_stops_the_page(config, tmp_path):
+    path, log = config(ONE_FILE), tmp_path / "log"
+    api.batch(path, history=log)
+    line = json.loads(log.read_text())
+
+    def holding(figure):
+        return {"figures": {"rows": dict.fromkeys(("value", "low", "high"), figure)}}
+
+    usable = [holding(1.7e308), holding(-1.7e308), {"time": "0001-01-01T00:00+23:59", **holding(1)}]
+    damaged = [*map(holding, (float("nan"), 10**400, "x")), {"time": 5}, {"name": []}]
+    lines = [json.dumps(line | change) for change in (*usable, *damaged)]
+    log.write_text("\n".join([*lines, "[" * 100_000]))
+    done = kxray("batch", path, "--history", log, "--format", "html")
+    assert done.status == 0
+    assert "line 4 and 5 more" in done.stderr
+    assert "rows (×1e308)" in done.stdout and "1.70e+308" in done.stdout
+
+
+def test_trends_hold_the_last_ninety_runs(config, tmp_path):
+    path, log = config(ONE_FILE), tmp_path / "log"
+    api.batch(path, history=log)
+    line = json.loads(log.read_text())
+    log.write_text(
+        "".join(json.dumps(line | {"time": f"{1900 + n}-01-01"}) + "\n" for n in range(100))
+    )
+    points = api.batch(path, history=log).trends[0].points
+    assert (len(points), points[0].time) == (90, "1911-01-01")
+
+
+def test_a_history_is_refused_only_after_warnings_that_cron_would_mail(
+    config, tmp_path, monkeypatch
+):
+    words = (
+        "batch",
+        config(ONE_FILE),
+        "--history",
+        tmp_path / "log",
+        "-q",
+        "-o",
+        tmp_path / "r.json",
+    )
+    assert kxray(*words).stderr == ""
+    line = (tmp_path / "log").stat().st_size
+    monkeypatch.setattr(history, "MOST_BYTES", 2.5 * line)
+    nights = [kxray(*words) for _ in range(3)]
+    assert [night.status for night in nights] == [0, 0, 2]
+    assert all("Rename it" in night.stderr for night in nights)
+    assert (tmp_path / "log").stat().st_size == 3 * line
+
+
+@pytest.mark.parametrize(
+    "text",
+    [JOB + "files = '*.csv'", JOB + "files = '[ab].csv'\n" + ONE_FILE.replace("'n'", "'m'")],
+)
+def test_each_file_counts_towards_the_limit_on_jobs(config, monkeypatch, text):
+    monkeypatch.setattr(config_file, "MOST_JOBS", 3)
+    assert len(config_file.read_config(config(text))) == 3
+    monkeypatch.setattr(config_file, "MOST_JOBS", 2)
+    with pytest.raises(InputError, match="more than 2 jobs"):
+        api.batch(config(text))
+
+
 def test_concurrent_runs_keep_every_line_whole(tmp_path):
-    lines, _ = history.read(str(STORED / "history-1.jsonl"))
+    lines = stored_lines()
     log = str(tmp_path / "log")
     with ThreadPoolExecutor(8) as pool:
         list(pool.map(lambda _: history.append(log, lines * 20), range(16)))
-    assert history.read(log) == (lines * 320, [])
+    assert Path(log).read_text() == (STORED / "history-1.jsonl").read_text() * 320
 
 
 def test_a_full_disk_leaves_no_half_line(tmp_path):
-    lines, _ = history.read(str(STORED / "history-1.jsonl"))
+    lines = stored_lines()
     # Sparse, and so large that the limit touches no other file of this process.
     size = 2**30
     with (log := tmp_path / "log").open("wb") as file:
