@@ -14,6 +14,7 @@ from kxray.commands.output import Format, reporting_options
 from kxray.core import InputError, did_you_mean
 from kxray.core.files import check_writable, write_file
 from kxray.core.safe_text import printable
+from kxray.core.spreadsheets import write_csv
 from kxray.gates.report import Report
 from kxray.gates.schema import report_schema
 from kxray.gates.status import DONE, WORDS
@@ -50,7 +51,7 @@ def execute(command: Command, source: str, given: dict[str, Any]) -> int:
     files = [delivery.output for delivery in deliveries if delivery.output is not None]
     for position, file in enumerate(files):
         check_writable(file, [*_files_used(job), *files[:position]])
-    with streams.progress(quiet):
+    with streams.progress(quiet), streams.dask_warnings(quiet):
         report = job.run()
     _deliver(report, deliveries, quiet)
     return report.exit_status
@@ -92,27 +93,31 @@ def _send(report: Report, delivery: Delivery) -> bool:
     on_stdout = delivery.output is None
     raw = raw_text(report.result) if delivery.form in ("table", "csv") else None
     is_table = delivery.form == "table" and raw is None and on_stdout
+    for_spreadsheet = delivery.form == "csv" and not report.result.run.settings.get("exact")
+    save = write_csv if for_spreadsheet else write_file
     if raw is not None:
-        _write(printable_lines(raw) if on_stdout and sys.stdout.isatty() else raw, delivery.output)
+        shown = printable_lines(raw) if on_stdout and sys.stdout.isatty() else raw
+        _write(shown, delivery.output, save)
     elif is_table:
         screen = streams.screen()
         streams.emit(formats.render(report, "table", screen), screen.encoding)
     else:
-        _write(formats.render(report, delivery.form, Screen()), delivery.output)
+        _write(formats.render(report, delivery.form, Screen()), delivery.output, save)
     return is_table
 
 
-def _write(text: str, output: str | None) -> None:
+def _write(text: str, output: str | None, save: Callable[[str, str], None] = write_file) -> None:
     if output is None:
         streams.emit(text)
     else:
         with suppress(BrokenPipeError):
-            write_file(output, text)
+            save(output, text)
 
 
 def _remark(report: Report, quiet: bool, is_table: bool) -> None:
     """Put warnings, and why the status is not zero, where a log or cron's mail shows them."""
-    for notice in () if quiet else report.result.warnings:
+    pressing = getattr(report.result, "_pressing", ())
+    for notice in pressing if quiet else report.result.warnings:
         streams.tell(f"Warning: {printable(notice.message)} ({notice.code})")
     if not is_table and (unjudged := Report(report.result)).exit_status:
         whole = compose(unjudged)

@@ -106,6 +106,12 @@ SCENARIO = Command(
         Option("set", list[str], "Give every row this value; none for a blank.", "COL=VALUE"),
         Option("range", list[str], "Draw numbers or dates uniformly from a range.", "COL=LOW:HIGH"),
         Option("independent", bool, "Draw each column apart, which breaks their correlations."),
+        Option(
+            "exact",
+            bool,
+            "For a model, not a spreadsheet: no apostrophe before text such as =1+1, and no byte "
+            "order mark.",
+        ),
         replace(shared.TARGET, help="The target, to leave out: changed rows have none."),
         shared.TARGET_WHERE,
         *shared.INPUTS,

@@ -30,7 +30,7 @@ def check_writable(path: PathLike, inputs: Iterable[object] = ()) -> None:
         is_device = target.exists() and not target.is_file()
         if not is_device and any(_is_part_of(target, source) for source in inputs):
             raise InputError(f"'{path}' is an input and would be overwritten. Name another file.")
-        if _is_stream(target):
+        if is_stream(path):
             return
         if target.exists() and not os.access(target, os.W_OK):
             raise InputError(f"'{path}' is read-only. Name another file.")
@@ -44,7 +44,7 @@ def write_file(path: PathLike, content: str | bytes, inputs: Iterable[object] = 
     data = content.encode(errors="replace") if isinstance(content, str) else content
     target = Path(path).expanduser()
     with writing(path):
-        if _is_stream(target):
+        if is_stream(path):
             with target.open("ab") as stream:
                 stream.write(data)
         else:
@@ -82,8 +82,9 @@ def _draft_beside(target: Path) -> Iterator[Path]:
         yield draft
 
 
-def _is_stream(target: Path) -> bool:
+def is_stream(path: PathLike) -> bool:
     """Devices, pipes and open descriptors are written in place: a rename would destroy them."""
+    target = Path(path).expanduser()
     return str(target).startswith(_OPEN_DESCRIPTORS) or (target.exists() and not target.is_file())
 
 

@@ -2,7 +2,9 @@
 
 import re
 
-_FORMULA = re.compile(r"\s*(?![+-](\d+(\.\d+)?)?\Z)[=+@-]")
+_FORMULA_START = re.compile(r"\s*[=+@-]")
+# Signs alone, as in the grades ++ and +/-, and signed numbers: -1e-05, -$1,200.50, +5 %.
+_NO_FORMULA = re.compile(r"[=+@/-]+|[+-][$€£¥]?\.?[0-9][0-9.,]*([eE][+-]?[0-9]+)?( ?[%€])?")
 _BLANKS = re.compile("[\t\n\r\u2028\u2029]+")
 # Controls, marks that reverse the text's direction, and what UTF-8 or XML cannot hold.
 _UNSAFE = re.compile("[\x00-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff\ufffe\uffff]")
@@ -22,4 +24,5 @@ def without_secrets(source: str) -> str:
 
 def defused(text: str) -> str:
     """The text, after an apostrophe if it would pass for a formula. A sign or number is safe."""
-    return f"'{text}" if _FORMULA.match(text) else text
+    is_formula = _FORMULA_START.match(text) and not _NO_FORMULA.fullmatch(text.strip())
+    return f"'{text}" if is_formula else text

@@ -32,8 +32,18 @@ def drawn(source, **options):
 
 
 def test_cells_come_out_as_the_file_spells_them(awkward):
-    written = cli.kxray("scenario", awkward, "--rows", 3).stdout
+    written = cli.kxray("scenario", awkward, "--rows", 3, "--exact").stdout
     assert sorted(csv.reader(io.StringIO(written))) == sorted(csv.reader(io.StringIO(AWKWARD)))
+
+
+def test_formulas_stay_text_unless_a_model_needs_the_exact_cells(tmp_path):
+    table = "@größe,change\n=1+1,-1e-05\nplain,-2\n"
+    words = "scenario", "-", "--rows", 2, "-o", tmp_path / "rows.csv"
+    assert "--exact" in cli.kxray(*words, stdin=table).stderr
+    header, *rows = words[-1].read_text(encoding="utf-8").split()
+    assert (header, set(rows)) == ("\ufeff'@größe,change", {"'=1+1,-1e-05", "plain,-2"})
+    assert "--exact" not in cli.kxray(*words, "--exact", stdin=table).stderr
+    assert sorted(words[-1].read_text(encoding="utf-8").split()) == sorted(table.split())
 
 
 def test_a_european_file_gives_the_rows_of_a_clean_one():

@@ -8,7 +8,7 @@ import pandas as pd
 
 from kxray.core import InputError
 from kxray.core.files import check_writable, write_file
-from kxray.core.safe_text import defused
+from kxray.core.spreadsheets import csv_text, write_csv
 
 _PARQUET = (".parquet", ".pq")
 
@@ -26,10 +26,10 @@ def check_destination(path: str, inputs: Sequence[object]) -> None:
 
 def save(table: pd.DataFrame, path: str, inputs: Sequence[object]) -> None:
     if path.lower().endswith(_PARQUET):
-        content = table.to_parquet(index=False)
+        write_file(path, table.to_parquet(index=False), inputs)
+        return
+    text = csv_text([table.columns, *table.to_numpy(object, na_value="")])
+    if path.lower().endswith(".gz"):
+        write_file(path, gzip.compress(text.encode(errors="replace"), mtime=0), inputs)
     else:
-        labels = table.select_dtypes(exclude="number")
-        table = table.assign(**{name: labels[name].map(defused) for name in labels.columns})
-        content = table.to_csv(index=False, lineterminator="\n").encode(errors="replace")
-    is_zipped = path.lower().endswith(".gz")
-    write_file(path, gzip.compress(content, mtime=0) if is_zipped else content, inputs)
+        write_csv(path, text, inputs)

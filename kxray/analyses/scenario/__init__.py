@@ -1,7 +1,7 @@
 """Rows for a stress test: drawn from a file, with the changes asked for."""
 
 import zlib
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -10,7 +10,9 @@ import pandas as pd
 
 from kxray.analyses.scenario.changes import read_changes
 from kxray.commands.tables import SCENARIO
-from kxray.core import InputError, InputSummary, Ints, Options, Result, Run
+from kxray.core import InputError, InputSummary, Ints, Notice, Options, Result, Run, listed
+from kxray.core.safe_text import defused
+from kxray.core.spreadsheets import csv_text
 from kxray.data.dataset import Source, load_table
 from kxray.io.names import match_columns
 
@@ -27,8 +29,7 @@ class ScenarioResult(Result):
 
     def to_csv(self) -> str:
         """The rows as `kxray scenario` writes them."""
-        frame = pd.DataFrame(list(self.rows), columns=list(self.columns), dtype=object)
-        return frame.to_csv(index=False, lineterminator="\n")
+        return csv_text([self.columns, *self.rows], exact=bool(self.run.settings["exact"]))
 
 
 def scenario(
@@ -38,16 +39,18 @@ def scenario(
     set: str | Sequence[str] = (),
     range: str | Sequence[str] = (),
     independent: bool = False,
+    exact: bool = False,
     **shared: Any,
 ) -> ScenarioResult:
     """Draw `rows` rows from `source`, to be scored by a model and given to `explain`.
 
     `set` takes "COL=VALUE" and `range` takes "COL=LOW:HIGH". With `independent`, each column is
     drawn apart from the others. No row is drawn twice until every row has been drawn.
+    With `exact`, `to_csv()` puts no apostrophe before text that a spreadsheet would run.
     """
     rows = _DEFAULT_ROWS if rows is None else rows
     own = {"rows": rows, "set": set, "range": range, "independent": independent}
-    options, settings = SCENARIO.resolve(**own, **shared)
+    options, settings = SCENARIO.resolve(**own, exact=exact, **shared)
     table = load_table(source, options, cap=options.max_rows or max(rows, options.row_cap))
     names = _written(list(table.text.columns), options)
     if rows * len(names) > _MOST_CELLS:
@@ -73,8 +76,10 @@ def scenario(
                     for cell in table.text[name].iloc[drawn].tolist()
                 ]
             )
+    guarded = () if exact else _warn_of_formulas(names, cells)
     # A sample of the file to draw from is no loss.
-    warnings = (*(notice for notice in table.warnings if notice.code != "sampled"), *notices)
+    of_table = (notice for notice in table.warnings if notice.code != "sampled")
+    warnings = (*of_table, *notices, *guarded)
     return ScenarioResult(
         run=Run(SCENARIO.name, settings, _with_roles(table.summary, names), warnings),
         columns=tuple(names),
@@ -91,6 +96,22 @@ def _written(names: list[str], options: Options) -> list[str]:
     if not (written := [name for name in names if name in wanted and name not in left_out]):
         raise InputError("No column is left to write. Loosen --features or --drop.")
     return written
+
+
+def _warn_of_formulas(
+    names: Sequence[str], columns: Sequence[Sequence[str | None]]
+) -> Iterator[Notice]:
+    """A model that is given the CSV would see other labels than it was trained on."""
+    if changed := [
+        name
+        for name, cells in zip(names, columns, strict=True)
+        if any(text and defused(text) != text for text in {name, *cells})
+    ]:
+        message = (
+            f"A spreadsheet would run text in {listed(changed)} as a formula, so the CSV has an "
+            "apostrophe before it. To score the rows with a model, add --exact."
+        )
+        yield Notice("text", tuple(changed), message)
 
 
 def _plain(text: pd.Series, column: pd.Series) -> pd.Series:

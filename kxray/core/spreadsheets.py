@@ -1,0 +1,27 @@
+"""CSV that a spreadsheet shows as it was meant, and that programs still read."""
+
+import csv
+from collections.abc import Iterable
+from types import SimpleNamespace
+
+from kxray.core.files import PathLike, is_stream, write_file
+from kxray.core.safe_text import defused
+
+
+def csv_text(rows: Iterable[Iterable[object]], exact: bool = False) -> str:
+    """None is a blank. Unless `exact`, no cell can run as a formula."""
+    if not exact:
+        rows = ([defused(cell) if isinstance(cell, str) else cell for cell in row] for row in rows)
+    # Before Python 3.13, a lone \r is quoted only if lines end in one. Unquoted, it starts a row.
+    lines: list[str] = []
+    csv.writer(SimpleNamespace(write=lines.append), lineterminator="\r\n").writerows(rows)
+    return "".join(f"{line[:-2]}\n" for line in lines)
+
+
+def write_csv(path: PathLike, text: str, inputs: Iterable[object] = ()) -> None:
+    """Excel takes a file for UTF-8 only after a byte order mark.
+
+    Some programs take the mark for text, so it is left out of plain ASCII and of pipes.
+    """
+    needs_mark = not (text.isascii() or is_stream(path))
+    write_file(path, "\ufeff" * needs_mark + text, inputs)
