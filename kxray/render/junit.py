@@ -1,5 +1,6 @@
 """The report as JUnit XML: a suite a job, with a case for the job and for each requirement."""
 
+from collections import Counter
 from xml.etree.ElementTree import Element, SubElement, indent, tostring
 
 from kxray.core.safe_text import printable
@@ -8,19 +9,34 @@ from kxray.render import terminal
 from kxray.render.text import Screen
 from kxray.views.page import Page
 
+# The options that tell runs of one command on one file apart.
+_TELLING = ("sheet", "target", "prediction", "proba", "by", "baseline", "where")
+
 
 def render(page: Page) -> str:
     root = Element("testsuites", name="kxray")
-    root.extend(map(_suite, page.parts))
+    root.extend(_suite(part, f"{page.subject}: {part.document.title}") for part in page.parts)
     if page.judgements or not page.parts:
-        root.append(_suite(page))
+        root.append(_suite(page, _run_name(page)))
+    _number_repeats(root)
     _count(root)
     indent(root)
     return f'<?xml version="1.0" encoding="UTF-8"?>\n{tostring(root, encoding="unicode")}\n'
 
 
-def _suite(page: Page) -> Element:
-    suite = Element("testsuite", name=printable(page.document.title))
+def _run_name(page: Page) -> str:
+    """The same from night to night, so that CI can follow a case."""
+    assert page.run is not None
+    options = (
+        f"--{name} {value if isinstance(value, str) else ','.join(value)}"
+        for name in _TELLING
+        if (value := page.run.settings.get(name))
+    )
+    return " ".join((page.run.command, page.run.input.source, *options))
+
+
+def _suite(page: Page, run_name: str) -> Element:
+    suite = Element("testsuite", name=printable(run_name))
     shown = terminal.render(page, Screen())
     if page.own_status or not page.judgements:
         name = page.run.command if page.run else "run"
@@ -33,12 +49,22 @@ def _suite(page: Page) -> Element:
 
 
 def _case(suite: Element, name: str, status: int, message: str, details: str = "") -> None:
-    case = SubElement(suite, "testcase", name=printable(name), classname=suite.attrib["name"])
+    owner = suite.attrib["name"]
+    case = SubElement(suite, "testcase", name=f"{printable(name)} [{owner}]", classname=owner)
     if status:
         # What could not be judged is an error: CI systems show a skipped case as passing.
         tag = "failure" if status == FAILED else "error"
         problem = SubElement(case, tag, type=WORDS[status], message=printable(message))
         problem.text = details or printable(message)
+
+
+def _number_repeats(root: Element) -> None:
+    """GitLab shows only the first case of each name, among all the files of a CI job."""
+    seen = Counter[str]()
+    for case in root.iter("testcase"):
+        seen[name := case.attrib["name"]] += 1
+        if seen[name] > 1:
+            case.set("name", f"{name} ({seen[name]})")
 
 
 def _count(element: Element) -> None:

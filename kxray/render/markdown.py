@@ -10,12 +10,25 @@ from kxray.views.page import Page
 
 _BAR_WIDTH = 12
 _MARKS = {"pass": "✅ pass", "fail": "❌ **fail**", "undefined": "❓ **undefined**"}
+# GitHub finds these after it has dropped any backslash, so only a code span keeps them text.
+_LINKED = r"""
+    @\w                       # a mention, or a mail address
+  | (?:\#|\b(?i:gh)-)[0-9]    # an issue
+  | :(?![0-9]{2}:)[\w+-]+:    # an emoji, which the minutes of a time are not
+  | :// | \b(?i:www)\.        # an address
+"""
+_IN_WORD = r"""[^\s`|\\'"<>()\[\],;]"""
 # Brackets alone are plain text, and so is an underscore inside a word.
 _MARKUP = re.compile(
-    r"[\\`*|~$#] | (?<![^\W_])_ | _(?![^\W_]) | (?<=\])[(:] | :(?=//) | (?<=www)\. | &(?=\#?\w+;)",
+    rf"""
+    (?<!{_IN_WORD}) (?={_IN_WORD}*? (?:{_LINKED})) (?P<linked> {_IN_WORD}+ (?<!\.))
+  | [\\`*|~$\#] | (?<![^\W_])_ | _(?![^\W_]) | (?<=\])[(:]
+  | [!%&^](?=[\w"]) | &(?=\#)  # GitLab's references, as in !12 or %v2, and HTML's entities
+    """,
     re.VERBOSE,
 )
-_LIST_MARKER = re.compile(r"^([0-9]*)([.)](?= |$)|(?<![0-9])[-+=](?![0-9.]))")
+# GitLab runs a line that starts with a slash, such as /close.
+_LINE_START = re.compile(r"^([0-9]*)([.)](?= |$)|(?<![0-9])(?:[-+=](?![0-9.])|/))")
 
 
 def render(page: Page) -> str:
@@ -23,12 +36,16 @@ def render(page: Page) -> str:
 
 
 def escape(text: str) -> str:
-    escaped = _MARKUP.sub(r"\\\g<0>", printable(text).strip())
+    escaped = _MARKUP.sub(_inert, printable(text).strip())
     return escaped.replace("<", "&lt;").replace(">", "&gt;")
 
 
+def _inert(markup: re.Match[str]) -> str:
+    return f"`{markup[0]}`" if markup["linked"] else f"\\{markup[0]}"
+
+
 def _paragraph(text: str) -> str:
-    return _LIST_MARKER.sub(r"\1\\\2", escape(text))
+    return _LINE_START.sub(r"\1\\\2", escape(text))
 
 
 def _page(page: Page, level: str) -> Iterator[str]:

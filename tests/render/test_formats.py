@@ -1,6 +1,8 @@
 import csv
 import io
+import math
 import re
+import sys
 from dataclasses import replace
 from html.parser import HTMLParser
 from xml.etree import ElementTree
@@ -29,6 +31,7 @@ from kxray.views.document import (
     Table,
 )
 from kxray.views.page import Page
+from tests.support.cli import kxray
 from tests.support.toy import RUN, Step, Toy
 
 NAMES = [
@@ -40,7 +43,7 @@ NAMES = [
     "a$_$b",
     "*stars* _and_ `ticks`",
     "[link](x) ![image](y)",
-    "&amp; :smile:",
+    "&amp; &#x41;",
     "back\\slash",
     "1. first",
     "# title",
@@ -82,6 +85,49 @@ def test_names_stay_text_in_markdown():
     parsed = Parsed(MarkdownIt().enable("table").render(markdown.render(page)))
     assert parsed.tags == {"h2", "p", "table", "thead", "tbody", "tr", "th", "td"}
     assert all(parsed.texts.count(name) == 2 for name in NAMES)
+
+
+@pytest.mark.parametrize(
+    "word",
+    [
+        "@all",
+        "@org/team",
+        "#12",
+        "a/b#1",
+        "GH-7",
+        ":smile:",
+        ":+1:",
+        "a_@b.org",
+        "https://a.b/_c_",
+        "www.a.b",
+    ],
+)
+def test_what_a_forge_would_link_is_code_in_markdown(word):
+    texts = [word, f"See '{word}'.", f"`{word}`|\\{word}*", f"<b>{word}</b>"]
+    page = page_of(name_table(texts), *map(Paragraph, texts))
+    shown = MarkdownIt().enable("table").render(markdown.render(page))
+    assert word not in re.sub("<code>.*?</code>", "", shown)
+    plain = Parsed(re.sub("</?code>", "", shown))
+    assert all(plain.texts.count(text) == 2 for text in texts)
+
+
+def test_gitlabs_references_and_quick_actions_are_escaped_and_figures_are_not():
+    shown = markdown.render(page_of(Paragraph("/close !1 %v2 &3 ~bug $4 at 12:30:45, 5% != 6%")))
+    assert r"\/close \!1 \%v2 \&3 \~bug \$4 at 12:30:45, 5% != 6%" in shown
+
+
+@pytest.mark.parametrize(
+    ("size", "unit"), [(sys.float_info.max, "×1e308"), (3e-300, "×1e-300"), (5e-324, "×1e-324")]
+)
+def test_a_chart_of_any_size_names_its_unit(size, unit):
+    ends = [-size, size, math.nan, math.inf]
+    page = page_of(
+        IntervalChart("", "gap", [("a", Estimate(0, -size, size))], size),
+        LineChart("", "across", "up", [Series("", ends, ends, band=([-size] * 4, [size] * 4))]),
+    )
+    assert {f"{axis} ({unit})" for axis in ("gap", "across", "up")} <= {
+        *Parsed(html.render(page)).texts
+    }
 
 
 def test_names_stay_text_in_a_page_that_stands_alone():
@@ -165,6 +211,30 @@ def test_csv_is_long_and_safe_from_formulas():
     assert cells["steps[0].gain"] == ["-1.0", "-2.0", "0.0"]
     assert cells["p_value"] == ["", "", ""]
     assert all(cells[f"steps[{n}].column"][0].startswith("'") for n in range(len(columns)))
+
+
+def test_a_csv_report_is_marked_for_excel_in_a_file_but_not_on_standard_output(tmp_path):
+    words = "inspect", "-", "--format", "csv"
+    table = "größe,x\n1,2\n3,5\n"
+    kxray(*words, "-o", tmp_path / "r.csv", stdin=table)
+    printed = kxray(*words, stdin=table).stdout
+    assert printed.startswith("path,")
+    assert (tmp_path / "r.csv").read_bytes() == printed.encode("utf-8-sig")
+
+
+def test_junit_names_no_two_cases_alike():
+    twice = (Judgement(Requirement("auc > 0.8", None, "pass"), ""),) * 2
+    runs = [
+        replace(RUN, input=replace(RUN.input, source=file), settings={"prediction": (model,)})
+        for file in ("a.csv", "b.csv")
+        for model in ("old", "new")
+    ]
+    pages = [page_of(run=run, judgements=twice) for run in runs]
+    batches = [page_of(run=run, parts=tuple(pages)) for run in runs[::2]]
+    roots = [ElementTree.fromstring(junit.render(page)) for page in (*pages, *batches)]
+    names = [case.get("name") for root in roots for case in root.iter("testcase")]
+    assert len(set(names)) == len(names) == 24
+    assert all(name.startswith("auc > 0.8") for name in names)
 
 
 def test_junit_has_a_case_a_requirement_and_skips_nothing():
