@@ -1,5 +1,18 @@
 """Dataset diagnostics. Each function is the command of the same name; only `__all__` is public."""
 
+import _signal  # type: ignore[import-not-found]  # `signal` itself takes milliseconds to load
+import os
+import sys
+
+# This file is the first of the command line's to run, and its imports take 0.05 s. Until `main`
+# takes over, Ctrl-C must end it without a traceback. A program that imports kxray keeps its own.
+if (
+    # The word before the arguments: the script, or the module after -m.
+    os.path.basename("".join(sys.orig_argv[-len(sys.argv) :][:1])) in ("kxray", "kxray.exe")  # noqa: PTH119
+    and _signal.getsignal(_signal.SIGINT) is _signal.default_int_handler
+):
+    _signal.signal(_signal.SIGINT, lambda number, frame: os._exit(128 + number))
+
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
