@@ -311,6 +311,7 @@ def scenario(
     set: str | Iterable[str] | None = None,
     range: str | Iterable[str] | None = None,
     independent: bool | None = None,
+    exact: bool | None = None,
     target: str | int | None = None,
     target_where: str | None = None,
     features: str | Iterable[str] | None = (),

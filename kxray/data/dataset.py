@@ -148,9 +148,7 @@ def load_table(
     ]
     kept = _sampled(columns, np.arange(len(rows.positions)), cap, options)
     frame = _frame(columns, kept, rows)
-    text = {
-        c.name: pd.array(as_written(rows.cells[c.name].take(kept)), dtype="str") for c in columns
-    }
+    text = {c.name: as_written(rows.cells[c.name].take(kept)).to_pandas().array for c in columns}
     summaries = tuple(
         ColumnSummary(c.name, column_kind(rows, c), "ignored", rows.missing(c), c.distinct)
         for c in columns

@@ -86,7 +86,7 @@ def of_calendar(history: History, seasons: Sequence[int]) -> Iterator[Floats]:
         phase = history.times % YEAR / YEAR if slips else history.steps % season / season
         yield from (phase, np.sin(2 * np.pi * phase), np.cos(2 * np.pi * phase))
     if clock.is_dated and clock.length <= WEEK:
-        yield np.asarray(pd.to_datetime(history.times, unit="s").day, float)
+        yield np.asarray(pd.DatetimeIndex(history.times.astype("datetime64[s]")).day, float)
     elif clock.is_dated and clock.length == YEAR / 12:
         yield from _trading_days(history)
 

@@ -60,7 +60,7 @@ class History:
     def moment_of(self, row: int) -> str:
         if not self.clock.is_dated:
             return f"{self.times[row]:.10g}"
-        moment = pd.Timestamp(self.times[row], unit="s")
+        moment = pd.Timestamp(np.datetime64(int(self.times[row]), "s"))
         return str(moment.date() if self.clock.length >= DAY else moment).removesuffix(":00")
 
 

@@ -89,6 +89,8 @@ def test_several_classes_are_scored_as_scikit_learn_does(name):
     peer = partial(PEERS[metric.label], **{"multi_class": "ovr"} if name == "auc" else {})
     said = model.decisions if metric.needs == "decisions" else chances
     found = score(metric, target, model, weights)
+    if name == "brier":
+        pytest.importorskip("sklearn", minversion="1.7", reason="it scores only two classes")
     assert found.value == approx(peer(target.codes, said, sample_weight=weights))
     nudged = score(metric, target, model, weights * (1 + 1e-5 * (np.arange(ROWS) == 0)))
     assert (nudged.value - found.value) / 1e-5 == approx(found.influence[0], rel=1e-3)

@@ -10,7 +10,8 @@ from kxray.analyses.evaluate import classes, costs
 from kxray.analyses.evaluate.result import EvaluateResult
 from kxray.commands.models import EVALUATE
 from kxray.core import InputError, Run
-from kxray.core.files import PathLike, check_writable, write_file
+from kxray.core.files import PathLike, check_writable
+from kxray.core.spreadsheets import write_csv
 from kxray.data.dataset import Source
 from kxray.data.outcomes import Numbers, Prediction
 from kxray.data.predictions.loading import load_predictions, unlabelled_rows
@@ -72,7 +73,7 @@ def evaluate(
     )
     result = _with_details(result, truth, model, options.seed)
     if decisions is not None:
-        write_file(decisions, costs.decisions_csv(truth, model, dataset.requested.index), inputs)
+        write_csv(decisions, costs.decisions_csv(truth, model, dataset.requested.index), inputs)
     return result
 
 

@@ -1,11 +1,13 @@
 """The decisions that cost least: by conditional risk, and by threshold in ROC space."""
 
+from itertools import chain
+
 import numpy as np
 import pandas as pd
 
 from kxray.analyses.evaluate.result import BestPoint, Decisions, Roc
 from kxray.core import Bools, Floats, Ints
-from kxray.core.safe_text import defused
+from kxray.core.spreadsheets import csv_text
 from kxray.data.outcomes import Prediction
 from kxray.metrics.truth import Truth
 from kxray.resampling.splitter import assign_folds
@@ -41,9 +43,9 @@ def decisions_csv(truth: Truth, model: Prediction, positions: pd.Index) -> str:
     """`row` counts the file's data rows from 1."""
     assert model.probabilities is not None
     chosen, risks = _least_risk(truth, model.probabilities)
-    labels = np.array([defused(label) for label in model.labels], object)
-    table = pd.DataFrame({"row": positions + 1, "decision": labels[chosen], "risk": risks})
-    return table.to_csv(index=False, float_format="%.10g", lineterminator="\n")
+    labels = np.array(model.labels, object)[chosen]
+    rows = zip(positions + 1, labels, (f"{risk:.10g}" for risk in risks), strict=True)
+    return csv_text(chain([("row", "decision", "risk")], rows))
 
 
 def roc(truth: Truth, model: Prediction, seed: int) -> Roc | None:

@@ -194,7 +194,8 @@ def _pivoted(cells: pd.DataFrame) -> tuple[pd.DataFrame, tuple[Notice, ...]]:
             "rank needs scores on two data sets or more. For one test set, use `kxray compare`."
         )
     grouped = cells.groupby(["dataset", "model"])["score"]
-    wide = grouped.mean(skipna=False).unstack().reindex(index=datasets, columns=models)
+    means = grouped.mean().where(grouped.count() == grouped.size())  # a blank is a gap
+    wide = means.unstack().reindex(index=datasets, columns=models)
     if len(gaps := np.argwhere(wide.isna())):
         named = "; ".join(f"'{models[m]}' on '{datasets[d]}'" for d, m in gaps[:5])
         more = f" and {len(gaps) - 5:,} more" if len(gaps) > 5 else ""

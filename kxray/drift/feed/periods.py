@@ -67,7 +67,9 @@ def later_periods(table: Table, feed: Feed) -> Periods | None:
 
 def dated_periods(moments: pd.Series, unit: Every) -> Periods:
     codes, spans = pd.factorize(moments.dt.to_period(_FREQUENCIES[unit]), sort=True)
-    starts = pd.Series(pd.PeriodIndex(spans).start_time)
+    # Not start_time, which in pandas 2 ends with the year 2262.
+    seconds = pd.PeriodIndex(spans).asfreq("s", "START").astype(np.int64)
+    starts = pd.Series(seconds.to_numpy().astype("datetime64[s]"))
     names = tuple(starts.dt.strftime(_SPELLINGS.get(unit, "%Y-%m-%d")))
     return Periods(unit, names, as_numbers(starts), codes)
 
@@ -106,7 +108,7 @@ def _numbered(column: pd.Series) -> Periods:
 
 def _labelled(column: pd.Series, feed: Feed | None) -> Periods:
     """Labels that are not in the feed follow it: sorted if that is by time, else as they come."""
-    labels = spelled(column).astype("str")
+    labels = spelled(column).astype(object)
     found = pd.Index(labels.dropna().unique())
     times = {each.period: each.time for each in feed.deliveries} if feed else {}
     for label in found.sort_values() if len(found) and sorts_by_time(found) else found:

@@ -56,7 +56,7 @@ class Words:
         spellings = alphabetical[is_spelling[alphabetical]]
         label_of = np.full(len(self.text) + 1, -1, dtype=np.int32)
         label_of[meanings[spellings]] = np.arange(len(spellings))
-        labels = pd.Index(pd.array(self.text.take(spellings), dtype="str"))
+        labels = pd.Index(self.text.take(spellings).to_pandas())
         # The last label is that of a blank, whose code is -1.
         per_word = pd.Categorical.from_codes(np.append(label_of[meanings], -1), labels)
         return per_word.take(self.codes)

@@ -36,7 +36,8 @@ class Terms:
     @classmethod
     def of(cls, labels: pd.Index) -> "Terms":
         cut = labels.str.slice(0, read_length(labels))
-        texts = pa.chunked_array(pd.Series(cut.insert(len(cut), ""))).combine_chunks()
+        with_blank = pd.Series(cut.insert(len(cut), ""), dtype="string[pyarrow]")
+        texts = pa.table({"text": with_blank})["text"].combine_chunks()
         split = split_words(texts)
         words, codes = encoded(split.flatten())
         text_of = np.asarray(pc.list_parent_indices(split)).astype(np.int32)
