@@ -4,8 +4,10 @@ In a series, a value is closer to the next one than to the tenth next. In a tabl
 sorted by some column, the two are about equally far, so that alone raises no warning.
 """
 
-from collections.abc import Iterator
+import re
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from itertools import islice
 
 import numpy as np
 import pandas as pd
@@ -13,6 +15,7 @@ import pandas as pd
 from kxray.core import Floats, Ints, Notice
 from kxray.data.dataset import Dataset
 from kxray.data.outcomes import Classes
+from kxray.guards.sorting import FEW_LEVELS, is_sorted, sort_keys
 from kxray.models.problem import Problem
 from kxray.stats.binning import rank_bins
 
@@ -23,6 +26,9 @@ _ALIKE = 0.7  # the lag-1 autocorrelation from which neighbours give each other 
 _WANDERING = 0.95  # and from which even a split by time is fooled
 _DRIFTING = 0.6  # the gap to the next value, as a share of the gap to the tenth next
 _MOST_INPUTS, _MOST_DATES = 20, 3
+_STAND_IN = 0.2  # of the rows, on one of many dates
+# Rows sorted by a column of such a name are in the order of time.
+_CLOCK = re.compile(r"t|time(stamp)?|date|step|period|year|yr|quarter|month|week|day|hour", re.I)
 
 
 @dataclass(frozen=True)
@@ -43,7 +49,7 @@ class _Series:
         return cls(pairs(1), pairs(_FAR))
 
     def within(self, codes: Floats | Ints) -> "_Series":
-        """Only the pairs whose rows are of one class."""
+        """Only the pairs whose rows have the same code."""
         near, far = (both[:, codes[both[0]] == codes[both[1]]] for both in (self.near, self.far))
         return _Series(near, far)
 
@@ -77,21 +83,20 @@ def ordered_rows(dataset: Dataset, problem: Problem) -> Iterator[Notice]:
         return
     dates = _dates(dataset)
     for name in dates:
-        by_date = np.argsort(dataset.inputs[name].to_numpy()[problem.order], kind="stable")
-        alike, _ = _Series.along(by_date, problem.splitter.units).likeness(outcomes, labels=labels)
-        if alike >= _ALIKE:
+        by_date = _by_date(dataset.inputs[name].iloc[problem.order])
+        series = _Series.along(by_date, problem.splitter.units)
+        alike, drifts = series.likeness(outcomes, labels=labels)
+        # A date that parts the classes, or that the target is computed from, is only an input.
+        if alike >= _ALIKE and (
+            ((drifts or not labels) and not is_sorted(outcomes, labels, by_date))
+            or _inputs_drift(series.within(outcomes) if labels else series, problem, ())
+        ):
             yield _notice(target.name, f"the order of '{name}'", alike, f"Pass --time '{name}'")
             return
     in_file = np.argsort(problem.order)
     series = _Series.along(in_file, problem.splitter.units)
-    alike, drifts = series.likeness(outcomes, labels=labels)
-    if alike < _ALIKE:
-        return
-    if _is_sorted(outcomes[in_file], labels):
-        drifts = _inputs_drift(series.within(outcomes) if labels else series, problem)
-    elif _is_sorted_by_input(problem, in_file):
-        drifts = _inputs_drift(series, problem)
-    if drifts:
+    alike, _ = series.likeness(outcomes, labels=labels)
+    if alike >= _ALIKE and _drifts_beyond_sorting(series, problem, in_file, dates):
         clock = next((f"'{n}'" for n in dates if dataset.inputs[n].is_monotonic_increasing), "COL")
         step = f"If rows are in time order, pass --time {clock}; if in groups, --group COL"
         yield _notice(target.name, "the file's order", alike, step)
@@ -103,26 +108,46 @@ def _dates(dataset: Dataset) -> list[str]:
     return [name for name in dates[:_MOST_DATES] if dataset.inputs[name].nunique() > _FEWEST_PAIRS]
 
 
-def _is_sorted(values: Floats | Ints, labels: bool) -> bool:
-    if labels:
-        return bool((values[1:] != values[:-1]).sum() <= values.max())
-    return bool((values[1:] >= values[:-1]).all() or (values[1:] <= values[:-1]).all())
+def _by_date(dates: pd.Series) -> Ints:
+    """Rows with a blank have no place in time, nor have those with a stand-in like 9999-12-31."""
+    codes = pd.factorize(dates, sort=True)[0] + 1
+    is_real = np.bincount(codes) <= _STAND_IN * len(codes)
+    rows = np.flatnonzero(is_real[codes] & (codes > 0))
+    return rows[np.argsort(codes[rows], kind="stable")]
 
 
-def _is_sorted_by_input(problem: Problem, in_file: Ints) -> bool:
-    """Whether some input of many values only rises or only falls. One row in a few tells."""
-    rows = problem.inputs.matrix[in_file[:: len(in_file) // 200 + 1]]
-    steps = np.sign(np.diff(rows[:, problem.inputs.levels == 0], axis=0))
-    moves = np.abs(steps).sum(axis=0)
-    return bool(((np.abs(steps.sum(axis=0)) == moves) & (2 * moves > len(steps))).any())
+def _drifts_beyond_sorting(
+    series: _Series, problem: Problem, rows: Ints, dates: Sequence[str]
+) -> bool:
+    """Sorting can make the target drift, but not the inputs that it did not sort by."""
+    inputs, target = problem.inputs, problem.target
+    columns = [target.outcomes, *inputs.matrix.T]
+    are_labels = [isinstance(target, Classes), *(inputs.levels > 0)]
+    keys = sort_keys(columns, are_labels, rows)
+    names = [inputs.names[key - 1] for key in keys if key]
+    has_clock = any(name in dates or _CLOCK.fullmatch(name) for name in names)
+    explains_target = 0 in keys or is_sorted(target.outcomes, are_labels[0], rows)
+    for key in keys:
+        # Where a key leaves long stretches, what happens inside them is no work of its.
+        inside = series.within(columns[key])
+        if 2 * inside.far.shape[1] > series.far.shape[1]:
+            series = inside
+        elif not has_clock:
+            explains_target = True
+    if explains_target:
+        return _inputs_drift(series, problem, names)
+    return series.likeness(target.outcomes, labels=are_labels[0])[1]
 
 
-def _inputs_drift(series: _Series, problem: Problem) -> bool:
+def _inputs_drift(series: _Series, problem: Problem, keys: Sequence[str]) -> bool:
+    """Of those that are measurements. One of few values may just follow the keys."""
     inputs = problem.inputs
-    found = [
-        series.likeness(column, labels=bool(levels))
-        for column, levels in zip(inputs.matrix.T[:_MOST_INPUTS], inputs.levels, strict=False)
-    ]
+    others = (
+        (column, levels > 0)
+        for name, column, levels in zip(inputs.names, inputs.matrix.T, inputs.levels, strict=True)
+        if name not in keys and len(np.unique(column[:_PAIRS])) > FEW_LEVELS
+    )
+    found = [series.likeness(own, labels=labels) for own, labels in islice(others, _MOST_INPUTS)]
     drifting = sum(drifts and alike >= _ALIKE for alike, drifts in found)
     return drifting >= max(2, len(found) / 2)
 
