@@ -16,6 +16,7 @@ OTHERS = (
     "feeds",
     "expectation",
     "significance",
+    "uneven",
     "large_predictions",
     "text",
     "series",

@@ -24,9 +24,9 @@ _WarningCode = Literal[
     "own_past", "periods_differ", "rare_class", "rare_labels", "repeated_entities",
     "repeated_scores", "repeated_text", "replaced_periods", "sampled", "saturated", "serial_dates",
     "several_periods", "short_series", "skipped", "small_group", "summary_row", "task", "text",
-    "train_classes", "train_columns", "train_overlap", "uncalibrated", "uneven_weights",
-    "unexpected_score", "unmatched_rows", "unseen_value", "unusable", "unused_decision",
-    "zero_probability", "zero_weight",
+    "tiny_unit", "train_classes", "train_columns", "train_overlap", "uncalibrated",
+    "uneven_weights", "unexpected_score", "unmatched_rows", "unseen_value", "unusable",
+    "unused_decision", "zero_probability", "zero_weight",
 ]  # fmt: skip
 WARNING_CODES: tuple[str, ...] = get_args(_WarningCode)
 # The type checker keeps that list whole. The schema stays open to the codes of later releases.

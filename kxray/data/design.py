@@ -1,6 +1,6 @@
 """The columns of --group, --time and --weight, and the rows that cannot be used."""
 
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 
 import numpy as np
 import pandas as pd
@@ -10,6 +10,10 @@ from kxray.core.vocabulary import WarningCode
 from kxray.io.cells.column import Column
 from kxray.io.cells.labels import spelled
 from kxray.io.rows import Rows
+from kxray.stats.sampling import effective_count
+
+# Judgements of when weights deserve a warning. Those of surveys seldom cost more than 3 rows in 4.
+_LEAST_WORTH, _LEAST_PULL = 0.2, 5
 
 
 def design_column(rows: Rows, name: str, role: Role) -> Column:
@@ -42,7 +46,10 @@ def usable_rows(rows: Rows, design: Mapping[Role, Column]) -> tuple[Ints, list[N
                 warnings += [Notice(code, (column.name,), message)] if count else []
             else:
                 raise InputError(f"The {role} '{column.name}' is {reason} in every row.")
-    return np.flatnonzero(usable), warnings
+    kept = np.flatnonzero(usable)
+    if "weight" in design:
+        warnings += _uneven_weights(rows, design["weight"], kept)
+    return kept, warnings
 
 
 def group_codes(column: Column, kept: Ints) -> tuple[Ints, list[Notice]]:
@@ -81,6 +88,22 @@ def _unusable(rows: Rows, role: Role, column: Column) -> list[tuple[WarningCode,
         infinite = np.isinf(column.values)
         found.append(("infinite", "infinite", infinite, int(infinite.sum())))
     return found
+
+
+def _uneven_weights(rows: Rows, column: Column, kept: Ints) -> Iterator[Notice]:
+    """If the rows are worth few, or one far heavier than the mean makes half of all variance."""
+    weights = column.values[kept] / column.values[kept].max()
+    worth, total = effective_count(weights), weights.sum()
+    one_dominates = weights @ weights < 2 and len(kept) > _LEAST_PULL * total
+    if one_dominates or worth < _LEAST_WORTH * len(kept):
+        place = rows.place(column.name, rows.positions[kept[weights.argmax()]])
+        yield Notice(
+            "uneven_weights",
+            (column.name,),
+            f"The weights in '{column.name}' are so uneven that {len(kept):,} rows count as about "
+            f"{worth:,.0f}, and the heaviest, on {place}, holds {1 / total:.1%} of the total. "
+            "Intervals and tests allow for that. Check the largest weights, or cap them.",
+        )
 
 
 def _check_weights(rows: Rows, column: Column) -> None:

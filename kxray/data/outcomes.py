@@ -16,6 +16,7 @@ class Numbers:
     name: str
     values: Floats
     naive_errors: Floats | None = None  # in a forecast, what MASE divides each row's error by
+    square_unit: float = 1.0  # what errors are divided by before squaring, lest the squares vanish
 
     @property
     def task(self) -> Task:
@@ -31,7 +32,7 @@ class Numbers:
 
     def take(self, rows: Ints) -> "Numbers":
         errors = None if self.naive_errors is None else self.naive_errors[rows]
-        return Numbers(self.name, self.values[rows], errors)
+        return replace(self, values=self.values[rows], naive_errors=errors)
 
 
 @dataclass(frozen=True)
@@ -92,6 +93,7 @@ class Prediction:
     decisions: Ints | None = None  # codes of `labels`; a plain score has none without a threshold
     threshold: float | None = None  # what made the decisions out of the scores
     per_class: Floats | None = None  # [rows, labels], as --proba gave them
+    rounding: float = 0.0  # the step that those were evidently rounded to
 
     @classmethod
     def of(cls, target: Target, said: Floats) -> "Prediction":

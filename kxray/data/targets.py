@@ -1,11 +1,12 @@
 """The target: whether it is numbers or classes, and which class is the positive one."""
 
+import math
 import re
 from dataclasses import replace
 
 import numpy as np
 
-from kxray.core import InputError, Ints, Notice, Options, listed
+from kxray.core import Floats, InputError, Ints, Notice, Options, listed
 from kxray.data.outcomes import Classes, Numbers, Target
 from kxray.io.cells.blanks import MARKERS
 from kxray.io.cells.column import Column
@@ -17,6 +18,7 @@ from kxray.io.rows import Rows
 _CLASS_NAME = re.compile(r"(^|[^a-z])(class|label|category|type|species|cluster|digit)s?($|[^a-z])")
 _FEW_VALUES = 10  # judgements, which --task overrides
 _MOST_CODES = 100
+_TINY = 1e-130  # errors in the last digits of anything smaller have squares that no number holds
 
 
 def target_column(rows: Rows, name: str) -> Column:
@@ -50,7 +52,7 @@ def build_target(column: Column, kept: Ints, options: Options) -> Target:
     values = column.values[kept]
     if not column.is_labels:
         _refuse_positive(options, f"'{column.name}' is read as numbers")
-        return Numbers(column.name, values)
+        return Numbers(column.name, values, square_unit=_square_unit(values))
     values = values.remove_unused_categories()
     labels, codes = tuple(values.categories), values.codes.astype(np.int64)
     if len(labels) > 2:
@@ -62,6 +64,11 @@ def build_target(column: Column, kept: Ints, options: Options) -> Target:
     else:
         positive = match_label(options.positive, labels, "--positive", column.name)
     return Classes(column.name, codes, labels, positive)
+
+
+def _square_unit(values: Floats) -> float:
+    size = max(values.max(), -values.min())
+    return 10.0 ** max(math.floor(math.log10(size)), -307) if 0 < size < _TINY else 1.0
 
 
 def _with_task_inferred(rows: Rows, column: Column) -> Column:

@@ -10,6 +10,7 @@ from scipy import sparse, special
 from kxray.core import Floats
 from kxray.drift.profiles import bin_codes
 from kxray.drift.record import Calibration, ErrorModel, Profile
+from kxray.stats.units import power_of_two
 
 # Judgements, which benchmarks/expectation.py checks as a set.
 _ROWS_A_KNOT, _MOST_KNOTS = 150, 7  # rows of the rarer class, for classes
@@ -79,8 +80,10 @@ def fit_line(
     else:
         model = Ridge(1 / _EFFECT**2, solver="lsqr", tol=1e-8)
     design = sparse.hstack([sparse.csr_array(_FREE * _basis(said, knots)), *inputs.flags()], "csr")
-    own, rest = np.split(model.fit(design, outcomes, weights).coef_.ravel(), [len(knots)])
-    true = tuple((_FREE * own + model.intercept_).tolist())
+    unit = 1.0 if of_class else power_of_two(outcomes)  # the solver gives up on tiny numbers
+    slopes = unit * model.fit(design, outcomes / unit, weights).coef_.ravel()
+    own, rest = np.split(slopes, [len(knots)])
+    true = tuple((_FREE * own + unit * model.intercept_).tolist())
     return Calibration(said=tuple(knots.tolist()), true=true, effects=inputs.effects(rest))
 
 

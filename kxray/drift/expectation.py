@@ -25,6 +25,7 @@ from kxray.metrics.requests import beyond, misfit
 from kxray.metrics.table import MetricName, metric_named, reported
 from kxray.metrics.truth import Truth
 from kxray.stats.sampling import Sampling
+from kxray.stats.units import power_of_two
 
 _MOST_CELLS = 2_000_000  # rows times outcomes, times classes again
 _FEWEST_ROWS = 10
@@ -110,7 +111,10 @@ class Scored:
         return self._truth(self._outcomes, sampling)
 
     def realised(self) -> dict[MetricName, Estimate]:
-        if not (rows := self.usable(labelled=True)) or (truth := rows.truth).sampling.units < 2:
+        if (
+            not (rows := self.usable(labelled=True))
+            or not (truth := rows.truth).sampling.shows_spread
+        ):
             return {}
         scores = ((m, m.score(truth, rows.prediction)) for m in _metrics(truth, rows.prediction))
         return {
@@ -139,9 +143,10 @@ class Scored:
         errors, found = special.ndtri((1 + self.options.confidence) / 2), {}
         for metric in _metrics(truth, prediction):
             if (score := metric.score(truth, prediction)) and math.isfinite(score.value):
-                influence = score.influence.reshape(rows, width)
+                unit = power_of_two(score.influence)
+                influence = score.influence.reshape(rows, width) / unit
                 variance = (influence**2 / chances).sum() - np.square(influence.sum(axis=1)).sum()
-                margin = float(errors) * math.sqrt(max(variance, 0) * unsure)
+                margin = float(errors) * unit * math.sqrt(max(variance, 0) * unsure)
                 before = self.model.metrics.get(metric.name, [score.value])[0]
                 margin = math.hypot(margin, _DOUBT * (score.value - before))
                 found[metric.name] = around(score.value, margin, metric.name)

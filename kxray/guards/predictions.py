@@ -7,21 +7,20 @@ import numpy as np
 from kxray.core import Notice, listed
 from kxray.data.dataset import Dataset
 from kxray.data.outcomes import Classes, Prediction
+from kxray.guards.target import FEW_EVENTS, FEW_UNITS, counted_units, thin_classes, tiny_unit
 from kxray.io.cells.labels import row_name
-from kxray.metrics.classification import SMALLEST_PROBABILITY
+from kxray.metrics.classification import SMALLEST_PROBABILITY, least_chance
 from kxray.metrics.truth import Truth
-
-_FEW_UNITS = 30  # the usual rule of thumb for a normal approximation
-_RARE_ROWS = 10  # and the same for a count of events
 
 
 def review_predictions(
     dataset: Dataset, truth: Truth, models: Sequence[Prediction]
 ) -> tuple[Notice, ...]:
     """The warnings of reading, then those about the test set and each model."""
-    notices = [*dataset.warnings, *truth.warnings, *_few_units(truth)]
+    notices = [*dataset.warnings, *truth.warnings, *_few_units(truth), *tiny_unit(truth.target)]
     if isinstance(truth.target, Classes):
         notices += _rare_classes(truth.target)
+        notices += thin_classes(truth.target, truth.sampling)
         for model in models:
             notices += _certain_and_wrong(dataset, truth.target, model)
     return tuple(notices)
@@ -29,24 +28,23 @@ def review_predictions(
 
 def _few_units(truth: Truth) -> Iterator[Notice]:
     sampling = truth.sampling
-    if (worth := round(sampling.effective_units)) < _FEW_UNITS:
+    if round(sampling.size) < FEW_UNITS:
         noun = "rows" if sampling.clusters is None else "groups"
-        uneven = f", worth {worth} of equal weight" if worth < sampling.units else ""
         yield Notice(
             "few_rows",
             (),
-            f"There are only {sampling.units:,} {noun}{uneven}, so the intervals are rough. "
+            f"There are only {counted_units(sampling)}, so the intervals are rough. "
             f"Gather more {noun} before relying on them.",
         )
 
 
 def _rare_classes(target: Classes) -> Iterator[Notice]:
     counts = np.bincount(target.codes)
-    if rare := [target.labels[at] for at in np.flatnonzero(counts < _RARE_ROWS)]:
+    if rare := [target.labels[at] for at in np.flatnonzero(counts < FEW_EVENTS)]:
         yield Notice(
             "rare_class",
             (target.name,),
-            f"'{target.name}' has fewer than {_RARE_ROWS} rows of {listed(rare)}. "
+            f"'{target.name}' has fewer than {FEW_EVENTS} rows of {listed(rare)}. "
             "Figures that depend on those rows are rough.",
         )
 
@@ -57,10 +55,13 @@ def _certain_and_wrong(dataset: Dataset, target: Classes, model: Prediction) -> 
     ruled_out = chances[np.arange(len(chances)), target.codes] < SMALLEST_PROBABILITY
     if ruled_out.any():
         first = row_name(dataset.requested.index[int(ruled_out.argmax())])
+        advice = "and says more about that choice than about the model; read the other losses"
+        if model.rounding:
+            advice = f"since it is rounded to {model.rounding:g}. More digits would tell it exactly"
         yield Notice(
             "zero_probability",
             model.columns,
             f"'{model.name}' gives no chance to what happened in {ruled_out.sum():,} of the rows "
-            f"(the first is {first}). Its log loss counts each as {SMALLEST_PROBABILITY:g}, and "
-            "says more about that choice than about the model; read the other losses.",
+            f"(the first is {first}). Its log loss counts each as {least_chance(model):g}, "
+            f"{advice}.",
         )

@@ -29,7 +29,10 @@ class Aim:
 
     def weighed(self, values: Floats, weights: Floats) -> Floats:
         """The weights, as the metric's loss changes them."""
-        return weights / np.maximum(np.abs(values), 1e-150) if self.relative else weights
+        if not self.relative:
+            return weights
+        sizes = np.abs(values)
+        return np.asarray(weights / np.maximum(sizes / (sizes.max() or 1), 1e-150))
 
     def best_guess(self, values: Floats, chances: Floats) -> Floats:
         """For each row of possible `values`, which rise along it."""

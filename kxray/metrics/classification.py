@@ -29,11 +29,16 @@ def mean_cost(truth: Truth, model: Prediction) -> Statistic:
     return truth.mean_cost(truth.costs, model.decisions)
 
 
+def least_chance(model: Prediction) -> float:
+    """What a probability of 0 counts as. Rounded, it stands for anything up to half a step."""
+    return model.rounding / 4 or SMALLEST_PROBABILITY
+
+
 def log_losses(truth: Truth, model: Prediction) -> Floats:
     probabilities = model.probabilities
     assert probabilities is not None
     given = probabilities[np.arange(len(probabilities)), truth.codes].astype(float)
-    return np.asarray(-np.log(np.maximum(given, SMALLEST_PROBABILITY)))
+    return np.asarray(-np.log(np.maximum(given, least_chance(model))))
 
 
 def brier_losses(truth: Truth, model: Prediction) -> Floats:

@@ -49,7 +49,8 @@ def balanced_accuracy(truth: Truth, model: Prediction) -> Statistic:
     tally, codes = _Tally.of(truth, model.decisions), truth.codes
     recalls, classes = _ratio(tally.right, tally.true), int(np.count_nonzero(tally.true))
     slopes = (tally.is_right - recalls[codes]) / tally.true[codes] / classes
-    return Statistic(float(recalls.sum() / classes), truth.sampling.shares * slopes, tally.fewest)
+    value = float(recalls.sum() / classes)
+    return Statistic(value, truth.sampling.shares * slopes, truth.rarest_size)
 
 
 def by_chance(truth: Truth) -> Statistic:
@@ -111,11 +112,6 @@ class _Tally:
     def f1s(self) -> Floats:
         return _ratio(2 * self.right, self.true + self.chosen)
 
-    @property
-    def fewest(self) -> int:
-        counts = np.bincount(self.truth.codes)
-        return int(counts[counts > 0].min())
-
     def mean_f1(self, counts: Floats) -> Statistic | None:
         """Over the classes whose entry in `counts` is 1."""
         sizes, codes = self.true + self.chosen, self.truth.codes
@@ -125,7 +121,7 @@ class _Tally:
         costs = slopes * self.f1s
         influence = 2 * slopes[codes] * self.is_right - costs[codes] - costs[self.decisions]
         value = float(self.f1s @ counts / counts.sum())
-        return Statistic(value, self.truth.sampling.shares * influence, self.fewest)
+        return Statistic(value, self.truth.sampling.shares * influence, self.truth.rarest_size)
 
 
 def _only_positive(truth: Truth) -> Floats:

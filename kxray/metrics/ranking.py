@@ -1,6 +1,7 @@
 """Scores of the order in which a model puts the rows, each with its rows' influence."""
 
 from collections.abc import Callable
+from dataclasses import replace
 from functools import partial
 
 import numpy as np
@@ -61,7 +62,8 @@ def misrankings(truth: Truth, model: Prediction) -> Floats:
 
 def _of_positives(truth: Truth, model: Prediction, formula: _Formula) -> Statistic | None:
     assert truth.is_positive is not None
-    return _of_ranking(truth.is_positive, model.ranking, truth.sampling.shares, formula)
+    found = _of_ranking(truth.is_positive, model.ranking, truth.sampling.shares, formula)
+    return found and replace(found, rests_on=truth.rarest_size)
 
 
 def _of_ranking(
@@ -73,7 +75,7 @@ def _of_ranking(
     weights = (np.bincount(level, shares * side) for side in (is_positive, ~is_positive))
     value, if_positive, if_negative = formula(*(np.asarray(each, float) for each in weights))
     influence = shares * np.where(is_positive, if_positive[level], if_negative[level])
-    return Statistic(value, influence, int(min(is_positive.sum(), (~is_positive).sum())))
+    return Statistic(value, influence)
 
 
 def _auc(positives: Floats, negatives: Floats) -> tuple[float, Floats, Floats]:

@@ -20,6 +20,13 @@ def absolute_errors(truth: Truth, model: Prediction) -> Floats:
     return np.abs(errors(truth, model))
 
 
+def squared_errors(truth: Truth, model: Prediction) -> Floats:
+    assert isinstance(truth.target, Numbers)
+    off = errors(truth, model)
+    off /= truth.target.square_unit
+    return np.square(off, out=off)
+
+
 def relative_errors(truth: Truth, model: Prediction) -> Floats:
     return np.abs(errors(truth, model) / truth.values)
 

@@ -7,12 +7,12 @@ from typing import Any
 from kxray.core import Estimate, InputError, Options
 from kxray.data.costs import read_costs
 from kxray.data.dataset import Dataset
-from kxray.data.outcomes import Classes, Numbers, Prediction
+from kxray.data.outcomes import Classes, Numbers, Prediction, Target
+from kxray.data.predictions.loading import sampling_of
 from kxray.data.predictions.single_column import LARGEST
 from kxray.metrics.requests import check_model, check_target
 from kxray.metrics.table import LOSS_NAMES, LOSSES, LossName, MetricName, each_score, reported
 from kxray.metrics.truth import Truth
-from kxray.stats.sampling import Sampling
 
 
 @dataclass(frozen=True)
@@ -33,17 +33,18 @@ class Scorecard:
         return {**self.loss, **self.metrics}
 
 
+def check_squarable(target: Target) -> None:
+    if isinstance(target, Numbers) and max(target.values.max(), -target.values.min()) > LARGEST:
+        raise InputError(f"'{target.name}' has values beyond {LARGEST:g}. Correct or rescale it.")
+
+
 def truth_of(
     dataset: Dataset, models: Sequence[Prediction], options: Options, settings: Mapping[str, Any]
 ) -> Truth:
     assert dataset.target is not None
     target = dataset.target
-    sampling = Sampling(len(dataset.requested), dataset.weights, dataset.groups, options.confidence)
-    if sampling.units < 2:
-        unit = f"group of '{options.group}'" if options.group else "row"
-        raise InputError(f"There is only one {unit}, and an interval needs two. Give more data.")
-    if isinstance(target, Numbers) and max(target.values.max(), -target.values.min()) > LARGEST:
-        raise InputError(f"'{target.name}' has values beyond {LARGEST:g}. Correct or rescale it.")
+    sampling = sampling_of(dataset, options)
+    check_squarable(target)
     if isinstance(target, Classes) and any(len(model.labels) > 2 for model in models):
         # Rows of two classes do not make a choice among more a matter of one threshold.
         target = replace(target, positive=None)

@@ -6,8 +6,6 @@ from dataclasses import replace
 from functools import partial
 from typing import TYPE_CHECKING, Any, Literal
 
-import numpy as np
-
 from kxray.core import Estimate, Floats, Task
 from kxray.data.outcomes import Prediction
 from kxray.metrics import classification, confusion, ranking, regression
@@ -20,7 +18,7 @@ from kxray.stats.sampling import Statistic
 
 def _squared_losses(truth: Truth, model: Prediction) -> Floats:
     if model.kind == "number":
-        return np.square(regression.errors(truth, model))
+        return regression.squared_errors(truth, model)
     return classification.brier_losses(truth, model)
 
 

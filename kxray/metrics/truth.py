@@ -74,9 +74,17 @@ class Truth:
         """Whether each class has the two independent units that a variance needs."""
         if self.is_positive is None:
             return False
-        return all(
-            self.sampling.take(rows).units > 1 for rows in (self.is_positive, ~self.is_positive)
-        )
+        sides = self.is_positive, ~self.is_positive
+        return all(self.sampling.take(rows).shows_spread for rows in sides)
+
+    @cached_property
+    def class_sizes(self) -> Floats:
+        """Each class's rows or, given weights or groups, its effective units."""
+        return self.sampling.sizes(self.codes)
+
+    @property
+    def rarest_size(self) -> float:
+        return float(self.class_sizes[self.class_sizes > 0].min())
 
     def take(self, rows: Ints) -> "Truth":
         return replace(self, target=self.target.take(rows), sampling=self.sampling.take(rows))

@@ -50,7 +50,8 @@ def prepare_forecast(history: History, options: Options, wanted: Bools | None = 
         for fold in block.folds
     )
     weights = None if dataset.weights is None else dataset.weights[order]
-    sampling = Sampling(len(order), weights, splitter.clusters, options.confidence).take(scored)
+    design = weights, splitter.clusters, options.confidence, dataset.groups is None
+    sampling = Sampling(len(order), *design).take(scored)
     folds = splitter, blocks, scored, sampling
     warnings, inputs = tuple(_notices(history, origins)), lagged_inputs(vantage, options)
     return Problem(inputs, target, order, weights, *folds, options, warnings, past=past_of(vantage))

@@ -23,7 +23,7 @@ from kxray.resampling.folds import Block, Fold
 from kxray.resampling.splitter import Splitter
 from kxray.stats.hashing import random_order, row_hashes
 from kxray.stats.normal_scores import rank_shares
-from kxray.stats.sampling import Sampling
+from kxray.stats.sampling import Sampling, effective_count
 
 FEWEST_ROWS = 20  # a judgement: a tuning split of fewer has under ten to learn from
 _COPIES_WORTH_A_WARNING = 0.01
@@ -191,10 +191,9 @@ def _divided(
             f"The target '{target.name}' is constant over the later rows, on which --time tests. "
             "Use a period in which it varies, or leave out --time."
         )
-    sampling = Sampling(len(order), weights, splitter.clusters, options.confidence).take(scored)
-    return Problem(
-        inputs, target, order, weights, splitter, blocks, scored, sampling, options, warnings
-    )
+    everyone = Sampling(len(order), weights, splitter.clusters, options.confidence, groups is None)
+    folds = splitter, blocks, scored, everyone.take(scored)
+    return Problem(inputs, target, order, weights, *folds, options, warnings)
 
 
 def splitter_for(
@@ -222,7 +221,8 @@ def _canonical_order(inputs: Inputs, target: Target, dataset: Dataset) -> tuple[
     rows = len(inputs.matrix)
     contents = [row_hashes([column], rows).sum() for column in inputs.matrix.T]
     columns = np.lexsort((inputs.names, contents))
-    design = (x for x in (dataset.groups, dataset.times, dataset.weights) if x is not None)
+    weights = None if dataset.weights is None else dataset.weights / dataset.weights.max()
+    design = (x for x in (dataset.groups, dataset.times, weights) if x is not None)
     hashes = row_hashes([*(inputs.matrix[:, at] for at in columns), *design], rows)
     ties = (target.outcomes,) if dataset.times is None else (target.outcomes, dataset.times)
     return random_order(hashes, 0, *ties), columns
@@ -238,6 +238,7 @@ def learnable_target(dataset: Dataset) -> Target:
             f"Only {len(outcomes)} rows can be used, and at least {FEWEST_ROWS} are needed to "
             "learn on some and test on others. Add rows, or loosen --where or --max-rows."
         )
+    check_weights(dataset.weights, "the")
     if outcomes.min() == outcomes.max():
         raise InputError(
             f"'{target.name}' has the same value in every row, so there is nothing to predict. "
@@ -249,6 +250,15 @@ def learnable_target(dataset: Dataset) -> Target:
             "few rows a class to learn from. Merge classes, or choose another target."
         )
     return target
+
+
+def check_weights(weights: Floats | None, whose: str) -> None:
+    if weights is not None and (worth := effective_count(weights)) < FEWEST_ROWS:
+        raise InputError(
+            f"--weight is so uneven that {whose} {len(weights):,} rows count as about "
+            f"{int(worth)}, and at least {FEWEST_ROWS} are needed to learn on some and test on "
+            "others. Cap the largest weights, or leave out --weight."
+        )
 
 
 def _repeats(copied: int, alike: int, rows: int, texts: tuple[str, ...]) -> Iterator[Notice]:

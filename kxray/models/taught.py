@@ -10,7 +10,7 @@ from kxray.data.training_rows import stacked
 from kxray.metrics.requests import check_target
 from kxray.models.inputs import embedded, encode
 from kxray.models.plan import layout_for
-from kxray.models.problem import FEWEST_ROWS, Problem, splitter_for
+from kxray.models.problem import FEWEST_ROWS, Problem, check_weights, splitter_for
 from kxray.resampling.folds import Block, Fold
 from kxray.stats.hashing import shuffled
 
@@ -26,6 +26,7 @@ def taught_by(training: Dataset, test: Dataset, problem: Problem) -> Problem:
             f"--train needs {FEWEST_ROWS} rows or more, in which '{training.target.name}' varies. "
             "Give all the rows that the model learned from."
         )
+    check_weights(training.weights, "--train's")
     check_target(options.metric, training.target, "--train: --metric")
     order = np.r_[problem.order, size + shuffled(training.inputs, 0, training.target.outcomes)]
     frame, target = stacked(test, training)

@@ -13,6 +13,7 @@ from kxray.segments.rules import Condition, RuleSearch, binned, covered
 from kxray.stats.hashing import shuffled
 from kxray.stats.sampling import Sampling
 from kxray.stats.significance import Measurement, holm, measure
+from kxray.stats.units import power_of_two
 
 # Judgements. benchmarks/significance.py measures the false segments that they let through.
 _MOST_RULES = 3
@@ -57,15 +58,16 @@ def find_segments(
     gives no segment, however large it is. `gain` measures what mending some rows would bring,
     on others; a segment for which that is not sure is left out.
     """
-    if inputs.columns.empty or sampling.units < 4 * _LEAST_UNITS:
+    if inputs.columns.empty or sampling.size < 4 * _LEAST_UNITS:
         return ()
     inputs = inputs[sorted(inputs.columns)]
-    searched = _half(inputs, differences, sampling, seed)
+    relative = differences / power_of_two(differences)
+    searched = _half(inputs, relative, sampling, seed)
     columns = [binned(name, inputs[name], searched) for name in inputs.columns]
     least_rows = max(_LEAST_ROWS, math.ceil(_LEAST_SHARE * searched.sum()))
     tried: list[tuple[Segment, Bools]] = []
     for sign in (1, -1) if both_ways else (1,):
-        search = RuleSearch(columns, _excess(sign * differences, sampling, searched), least_rows)
+        search = RuleSearch(columns, _excess(sign * relative, sampling, searched), least_rows)
         tried += _tested(search, searched, differences, sign, sampling)
     adjusted = holm([segment.p_value for segment, _ in tried])
     confirmed = (
@@ -119,7 +121,8 @@ def _tested(
 
 
 def _mean(differences: Floats, sampling: Sampling, rows: Bools) -> Measurement | None:
-    if rows.sum() < _LEAST_ROWS or (part := sampling.take(rows)).units < _LEAST_UNITS:
+    part = sampling.take(rows)
+    if part.weighted_rows < _LEAST_ROWS or part.size < _LEAST_UNITS:
         return None
     return measure(part.mean(differences[rows]), part)
 

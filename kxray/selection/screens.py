@@ -177,7 +177,7 @@ class Screen:
         if self._problem.target.task == "regression":
             left = np.vstack([left, np.abs(left[0] - np.median(left[0]))])
         if self._problem.weights is not None:
-            weights = self._problem.weights[self._rows]
+            weights = self._problem.row_weights[self._rows]
             left = (left - np.average(left, axis=1, weights=weights)[:, None]) * weights
         for name in chosen:
             left = left - means(left, self._columns[name].coarse)

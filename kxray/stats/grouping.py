@@ -8,7 +8,8 @@ import numpy as np
 
 from kxray.core import Floats, Ints
 from kxray.stats.information import Dependence, information, pointwise
-from kxray.stats.sampling import Sampling, Statistic
+from kxray.stats.sampling import Sampling, Statistic, freedom_of
+from kxray.stats.significance import Measurement
 
 FEW_SHUFFLES = 199  # the least p-value is then 0.005
 _MANY_SHUFFLES = 1999  # a p-value of 0.05 then has a standard error of 0.005
@@ -33,6 +34,10 @@ class Grouping:
         return np.asarray(np.bincount(self.codes, self.sampling.shares), float)
 
     @cached_property
+    def parts(self) -> list[Sampling]:
+        return [self.sampling.take(rows) for rows in self.members]
+
+    @cached_property
     def members(self) -> list[Ints]:
         return np.split(np.argsort(self.codes, kind="stable"), self.sizes.cumsum()[:-1])
 
@@ -54,6 +59,12 @@ class Grouping:
         counts = _with_margins(self.sizes, np.bincount(cells, minlength=count), FEW_SHUFFLES, rng)
         return counts / self.sampling.rows
 
+    def like_real(self, by_chance: Floats) -> Floats:
+        """[FEW_SHUFFLES, groups]: what `random_tables` gained by chance, at the real sizes."""
+        if self._is_plain:
+            return by_chance
+        return np.asarray(by_chance * self._noise[0] / self._noise[1 : FEW_SHUFFLES + 1])
+
     def dependence(
         self, outcome: Ints, given: Ints | None = None, shuffles: int = FEW_SHUFFLES
     ) -> tuple[Dependence, Statistic]:
@@ -68,8 +79,21 @@ class Grouping:
         else:
             drawn = self._permuted_tables(cells, count, shuffles)
             shuffled = np.array([information(t.reshape(shape).swapaxes(0, 1)).sum() for t in drawn])
-        found = Dependence(plug_in.value, self.sampling.standard_error(plug_in), shuffled)
+            noise = self._noise[: shuffles + 1] @ (self.shares * (1 - self.shares))
+            shuffled *= noise[0] / noise[1:].clip(1e-300)
+        error = self.sampling.standard_error(plug_in)
+        found = Dependence(plug_in.value, error, shuffled, self._least_p_value(plug_in, error))
         return found, Statistic(found.value, plug_in.influence)
+
+    def _least_p_value(self, plug_in: Statistic, error: float) -> float:
+        """A t-test on the root of the information, with the freedom of the units that make it.
+
+        A shuffle can single out one odd or heavy unit, but one unit proves nothing of its group.
+        """
+        if self._is_plain or not error:
+            return 0.0
+        freedom = freedom_of(self.sampling.by_unit(plug_in.influence) / error)
+        return Measurement(2 * plug_in.value, error, freedom).p_value
 
     @property
     def _is_plain(self) -> bool:
@@ -88,25 +112,47 @@ class Grouping:
 
     def _permuted_tables(self, cells: Ints, count: int, shuffles: int) -> Iterator[Floats]:
         """Permute whole units among the groups, and give each its real share of the weight."""
-        unit, weights, draws = self._permutations
-        for draw in draws[:shuffles]:
-            table = self._tally(draw[unit], cells, count, weights)
+        unit, _, weights = self._units
+        for draw in self._draws[:shuffles]:
+            table = self._tally(draw if unit is None else draw[unit], cells, count, weights)
             yield table * (self.shares / table.sum(axis=1))[:, None]
 
     @cached_property
-    def _permutations(self) -> tuple[Ints, Floats, Ints]:
-        """Each row's unit and weight, and [shuffles, units] of groups.
+    def _units(self) -> tuple[Ints | None, Ints, Floats]:
+        """Each row's unit, unless it is its own; each unit's group; and each row's weight.
 
         A unit is the rows of one cluster in one group. Weights are relative to the usual unit of
-        their group, so a group that was sampled more heavily does not look more variable.
+        their group, so a group that was sampled more heavily does not look more variable. That is
+        the geometric mean, which one huge weight hardly moves.
         """
         clusters, groups = self.sampling.clusters, len(self.sizes)
-        owner = np.arange(len(self.codes)) if clusters is None else clusters.astype(np.intp)
-        keys, unit = np.unique(owner * groups + self.codes, return_inverse=True)
-        group = (keys % groups).astype(np.min_scalar_type(groups))
-        weights = self.sampling.shares * (np.bincount(group) / self.shares)[self.codes]
-        draws = np.tile(group, (self.many_shuffles, 1))
-        return unit, weights, np.random.default_rng(self.seed).permuted(draws, axis=1, out=draws)
+        unit, group, shares = None, self.codes, self.sampling.shares
+        if clusters is not None:
+            cells = clusters.astype(np.intp) * groups + self.codes
+            keys, unit = np.unique(cells, return_inverse=True)
+            group, shares = keys % groups, np.bincount(unit, shares).astype(float)
+        usual = np.exp(np.bincount(group, np.log(shares.clip(1e-100))) / np.bincount(group))
+        weights = self.sampling.shares.clip(1e-100) / usual[self.codes]
+        return unit, group.astype(np.min_scalar_type(groups)), weights
+
+    @cached_property
+    def _draws(self) -> Ints:
+        """[shuffles, units] of groups."""
+        draws = np.tile(self._units[1], (self.many_shuffles, 1))
+        return np.random.default_rng(self.seed).permuted(draws, axis=1, out=draws)
+
+    @cached_property
+    def _noise(self) -> Floats:
+        """[1 + shuffles, groups]: one over Kish's count, for the real groups and then the random.
+
+        What chance gives is in proportion to it. A group that holds the heavy units must not be
+        judged by groups that seldom do.
+        """
+        unit, group, weights = self._units
+        weights = weights if unit is None else np.bincount(unit, weights).astype(float)
+        squares = np.square(weights)
+        draws = (draw.astype(np.intp) for draw in (group, *self._draws))
+        return np.array([np.bincount(d, squares) / np.bincount(d, weights) ** 2 for d in draws])
 
 
 def _with_margins(across: Ints, down: Ints, draws: int, rng: np.random.Generator) -> Floats:

@@ -57,6 +57,7 @@ class Dependence:
     plug_in: float
     standard_error: float
     shuffled: Floats
+    least_p_value: float = 0.0  # that so few independent units can show
 
     @property
     def value(self) -> float:
@@ -67,7 +68,7 @@ class Dependence:
     def p_value(self) -> float:
         """Counts the table itself among the shuffles, which keeps the test exact."""
         as_large = np.count_nonzero(self.shuffled >= self.plug_in - _ROUNDING)
-        return (int(as_large) + 1) / (len(self.shuffled) + 1)
+        return max((int(as_large) + 1) / (len(self.shuffled) + 1), self.least_p_value)
 
     @property
     def far_p_value(self) -> float:
@@ -76,7 +77,7 @@ class Dependence:
             return self.p_value
         scale = 2 * self._null_scale
         tail = special.gammaincc(self.shuffled.mean() / scale, self.plug_in / scale)
-        return min(float(tail), self.p_value)
+        return min(max(float(tail), self.least_p_value), self.p_value)
 
     def estimate(self, critical: float, confidence: float) -> Estimate:
         """A score interval, since the variance grows with the information itself.

@@ -7,7 +7,7 @@ import numpy as np
 from scipy import special
 
 from kxray.core import Floats
-from kxray.stats.significance import sign_test
+from kxray.stats.significance import LEAST_P, above_zero, sign_test
 
 # Numbers this close, relative to the scores they came from, differ only by rounding. The first is a
 # judgement, far above the error of a sum of doubles; the second is the epsilon of a float32.
@@ -15,7 +15,8 @@ _ROUNDING = 1e-10
 _SINGLE_ROUNDING = 2.0**-23
 _MOST_FOR_EXACT_WILCOXON = 50  # as in scipy.stats.wilcoxon
 # On fewer data sets Iman and Davenport's F rejects too often, so ranks are shuffled instead.
-LEAST_FOR_F = 10
+_LEAST_FOR_F = 10
+_FAR_TAIL = 1e-8  # from here on, Bonferroni's bound is within 1% of Nemenyi's p-value
 _SHUFFLES = 19_999  # a p-value of 0.05 then has a standard error of 0.0015
 
 
@@ -42,6 +43,7 @@ class Friedman:
     chi2_tie_corrected: float
     f: float | None
     p_value: float
+    f_tie_corrected: float | None = None  # where `p_value` comes from it, and not from permuting
 
 
 def rising_ranks(values: Floats, slack: Floats) -> Floats:
@@ -88,7 +90,7 @@ def wilcoxon(a: Floats, b: Floats) -> Wilcoxon:
         tail = _chance_of_at_most(min(plus, minus), signed)
     else:
         tail = float(special.ndtr(-abs(plus - minus) / math.sqrt(signed @ signed)))
-    return Wilcoxon(plus + shared, minus + shared, min(2 * tail, 1.0))
+    return Wilcoxon(plus + shared, minus + shared, above_zero(2 * tail))
 
 
 def friedman(ranks: Floats, seed: int) -> Friedman:
@@ -97,15 +99,32 @@ def friedman(ranks: Floats, seed: int) -> Friedman:
     between, within = float(np.square(centred.sum(axis=0)).sum()), float(np.square(centred).sum())
     chi2 = 12 * between / (sets * models * (models + 1))
     corrected = (models - 1) * between / within if within else 0.0
-    rest = sets * (models - 1) - chi2
-    f = (sets - 1) * chi2 / rest if rest > 1e-9 else None
-    if f is None:
-        p_value = math.exp((1 - sets) * math.lgamma(models + 1))
-    elif sets >= LEAST_FOR_F:
-        p_value = float(special.fdtrc(models - 1, (models - 1) * (sets - 1), f))
+    # A data set on which all models tie says nothing of their order.
+    telling = centred[centred.any(axis=1)]
+    f = _iman_davenport(chi2, sets, models)
+    tied_f = _iman_davenport(corrected, len(telling), models)
+    if tied_f is None:
+        p_value = _chance_of_one_order(telling)
+    elif len(telling) >= _LEAST_FOR_F:
+        p_value = float(special.fdtrc(models - 1, (models - 1) * (len(telling) - 1), tied_f))
     else:
-        p_value = _shuffled_p_value(centred, between, seed)
-    return Friedman(chi2, corrected, f, p_value)
+        p_value = _shuffled_p_value(telling, between, seed)
+    used_f = tied_f if len(telling) >= _LEAST_FOR_F else None
+    return Friedman(chi2, corrected, f, above_zero(p_value), used_f)
+
+
+def _iman_davenport(chi2: float, sets: int, models: int) -> float | None:
+    rest = sets * (models - 1) - chi2
+    return (sets - 1) * chi2 / rest if rest > 1e-9 else None
+
+
+def _chance_of_one_order(ranks: Floats) -> float:
+    """That the other data sets all repeat the first one's order, with its ties."""
+    if not len(ranks):
+        return 1.0
+    ties = np.unique(ranks[0], return_counts=True)[1]
+    log_orders = math.lgamma(ranks.shape[1] + 1) - special.gammaln(ties + 1).sum()
+    return math.exp((1 - len(ranks)) * log_orders)
 
 
 def critical_difference(sets: int, models: int, confidence: float) -> float:
@@ -120,8 +139,11 @@ def nemenyi(gaps: Floats, sets: int, models: int) -> Floats:
     from scipy.stats import studentized_range
 
     distinct, which = np.unique(np.abs(gaps), return_inverse=True)
-    p_values = studentized_range.sf(distinct / _rank_error(sets, models), models, np.inf)
-    return np.asarray(p_values, float).clip(0, 1)[which]
+    ranges = distinct / _rank_error(sets, models)
+    p_values = studentized_range.sf(ranges, models, np.inf)
+    # SciPy integrates to 1e-11 or so. Far out, the sum of each pair's own chance takes over.
+    summed = models * (models - 1) * special.ndtr(-ranges / math.sqrt(2))
+    return np.asarray(np.where(summed < _FAR_TAIL, summed, p_values).clip(LEAST_P, 1)[which])
 
 
 def _rank_error(sets: int, models: int) -> float:

@@ -11,8 +11,8 @@ from scipy import special
 
 from kxray.core import Bools, Estimate, Floats
 from kxray.stats.binning import rank_bins
-from kxray.stats.sampling import Sampling
-from kxray.stats.significance import holm, measure
+from kxray.stats.sampling import Sampling, effective_count
+from kxray.stats.significance import holm
 
 _MOST_BINS = 10  # deciles, as in Hosmer and Lemeshow's test
 _ROWS_PER_BIN = 30  # a rate then has a standard error under 0.1
@@ -25,8 +25,7 @@ def rate(hits: Bools, sampling: Sampling, among: Bools | None = None) -> Estimat
 
 
 def average(values: Floats, sampling: Sampling) -> Estimate | None:
-    """One unit has a mean, but says nothing of how far off it may be."""
-    return sampling.interval(sampling.mean(values)) if sampling.units > 1 else None
+    return sampling.interval(sampling.mean(values)) if sampling.shows_spread else None
 
 
 def calibration_gap(stated: Floats, happened: Bools, sampling: Sampling) -> Estimate | None:
@@ -82,26 +81,36 @@ class Calibration:
 
 def calibration(stated: Floats, happened: Bools, sampling: Sampling) -> Calibration:
     """Compare probabilities with outcomes in bins of like size, which never split ties."""
-    count = min(max(len(stated) // _ROWS_PER_BIN, 2), _MOST_BINS)
+    count = min(max(int(sampling.weighted_rows) // _ROWS_PER_BIN, 2), _MOST_BINS)
     codes = rank_bins(stated, count).codes.astype(np.int8)
     bins, p_values, error = [], [], 0.0
+    heft = [_usual_share(sampling.shares[side]) for side in (happened, ~happened)]
     for code in np.flatnonzero(np.bincount(codes)):
         rows = codes == code
         part = sampling.take(rows)
         predicted, observed = part.mean(stated[rows]).value, part.mean(happened[rows])
         bins.append(CalibrationBin(part.rows, predicted, part.proportion(observed)))
-        p_values.append(_p_value(predicted, happened[rows], part))
-        error += float(sampling.shares[rows].sum()) * abs(predicted - observed.value)
+        share = float(sampling.shares[rows].sum())
+        # Where the rarer outcome is the heavier, a bin that lacks it looks better known than it is.
+        most = share / (heft[0] * (1 - predicted) + heft[1] * predicted or 1)
+        p_values.append(_p_value(predicted, happened[rows], part, most))
+        error += share * abs(predicted - observed.value)
     gap = calibration_gap(stated, happened, sampling)
     return Calibration(error, gap, min(holm(p_values)), tuple(bins))
 
 
-def _p_value(predicted: float, happened: Bools, sampling: Sampling) -> float:
+def _usual_share(shares: Floats) -> float:
+    return float(shares.sum()) / (effective_count(shares) or 1)
+
+
+def _p_value(predicted: float, happened: Bools, sampling: Sampling, most_worth: float) -> float:
     """A binomial test on the number of independent rows that the bin is worth."""
-    observed = measure(sampling.mean(happened), sampling)
-    rate, worth = min(observed.value, 1.0), sampling.effective_units
-    if sampling.units < sampling.rows and observed.error > 1e-9:
-        worth = max(worth, min(rate * (1 - rate) / observed.error**2, sampling.rows))
+    observed = sampling.mean(happened)
+    rate, worth = min(observed.value, 1.0), sampling.weighted_rows
+    if sampling.has_design:
+        # Korn and Graubard's allowance for the doubt in the error itself.
+        doubt = (sampling.critical / special.ndtri((1 + sampling.confidence) / 2)) ** 2
+        worth = min(sampling.worth(observed) / doubt, worth, most_worth)
     if rate > predicted:
         rate, predicted = 1 - rate, 1 - predicted
     events = rate * worth

@@ -2,13 +2,32 @@
 
 import math
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
 from scipy import special
 
 from kxray.core import Bools, Estimate, Floats, Ints
+from kxray.stats.units import power_of_two
+
+# Judgements, which benchmarks/uneven.py checks.
+_MORE_THAN_ONE = 1.01  # effective units. Beside a unit with 99.5% of the weight, the rest is noise
+_SURE_FREEDOM = 10  # from here on, clusters may begin to show that they beat independent rows
+
+
+def effective_count(weights: Floats | Ints) -> float:
+    """Kish's count: how many equal draws these unequal ones are worth."""
+    if not (largest := weights.max(initial=0)):
+        return 0.0
+    relative = weights / largest
+    # Rounded, so that twenty equal weights meet a minimum of twenty.
+    return round(float(relative.sum() ** 2 / (relative @ relative)), 6)
+
+
+def freedom_of(shares: Floats) -> float:
+    """Of a variance from units with these shares (Carter, Schnepel and Steigerwald)."""
+    return max(effective_count(np.square(shares)) - 1, 1)
 
 
 @dataclass(frozen=True)
@@ -20,13 +39,16 @@ class Statistic:
 
     value: float
     influence: Floats
-    rests_on: float = math.inf  # how many rows decide it, where that is far fewer than all
+    rests_on: float = (
+        math.inf
+    )  # how many effective units decide it, where that is far fewer than all
 
     def __sub__(self, other: "Statistic") -> "Statistic":
-        return Statistic(self.value - other.value, self.influence - other.influence)
+        fewest = min(self.rests_on, other.rests_on)
+        return Statistic(self.value - other.value, self.influence - other.influence, fewest)
 
     def __neg__(self) -> "Statistic":
-        return Statistic(-self.value, -self.influence)
+        return Statistic(-self.value, -self.influence, self.rests_on)
 
 
 @dataclass(frozen=True)
@@ -37,88 +59,158 @@ class Sampling:
     weights: Floats | None = None
     clusters: Ints | None = None
     confidence: float = 0.95
+    are_clusters_inferred: bool = False  # copies or stretches of time, and not the user's groups
+
+    @property
+    def has_design(self) -> bool:
+        """Whether the user gave weights or groups, a few of which may then decide everything."""
+        is_grouped = self.clusters is not None and not self.are_clusters_inferred
+        return is_grouped or self.weights is not None
 
     @cached_property
     def shares(self) -> Floats:
         """Each row's part of the total weight."""
         if self.weights is None:
             return np.broadcast_to(1 / self.rows, self.rows)
-        return np.asarray(self.weights / self.weights.sum())
+        shares = self.weights / power_of_two(self.weights)  # so that the sum cannot overflow
+        shares /= shares.sum()
+        return shares
 
     @cached_property
     def units(self) -> int:
         """How many independent draws there are."""
         if self.clusters is None:
             return self.rows
-        return int(np.count_nonzero(np.bincount(self.clusters)))
+        return int(np.count_nonzero(self._unit_shares))
 
     @cached_property
     def effective_units(self) -> float:
-        """Kish's count: what the units are worth, given that their weights are unequal."""
-        return float(1 / np.square(self.by_unit(self.shares)).sum())
+        """What the units are worth, given that their weights are unequal."""
+        return self.weighted_rows if self.clusters is None else effective_count(self._unit_shares)
+
+    @cached_property
+    def weighted_rows(self) -> float:
+        """What the rows would be worth if they were independent."""
+        return self.rows if self.weights is None else effective_count(self.weights)
+
+    @property
+    def size(self) -> float:
+        """The count that every minimum size goes by."""
+        return self.effective_units if self.has_design else self.units
+
+    @property
+    def shows_spread(self) -> bool:
+        """One unit has a mean, but says nothing of how far off it may be."""
+        return self.size >= _MORE_THAN_ONE
+
+    def sizes(self, codes: Ints) -> Floats:
+        """The `size` of the rows of each code. Only a design makes it other than their number."""
+        if not self.has_design:
+            return np.bincount(codes).astype(float)
+        shares, count = self.shares, int(codes.max()) + 1
+        if self.clusters is not None:
+            cells = self.clusters.astype(np.intp) * count + codes
+            if cells.max() < 4 * self.rows:
+                shares = np.bincount(cells, shares).astype(float)
+                codes = np.arange(len(shares)) % count
+            else:  # most pairs of cluster and code never occur
+                keys, cells = np.unique(cells, return_inverse=True)
+                shares, codes = np.bincount(cells, shares).astype(float), keys % count
+        totals, squares = (np.bincount(codes, each, count) for each in (shares, np.square(shares)))
+        return np.asarray(totals**2 / np.where(squares > 0, squares, 1)).round(6)
 
     @cached_property
     def freedom(self) -> float:
-        """The effective number of units less one (Carter, Schnepel and Steigerwald)."""
+        """The degrees of freedom of a standard error."""
         if self.weights is None and self.clusters is None:
             return max(self.rows - 1, 1)
-        squares = np.square(self.by_unit(self.shares))
-        return max(float(squares.sum() ** 2 / (squares @ squares)) - 1, 1)
+        return freedom_of(self._unit_shares)
+
+    def freedom_for(self, statistic: Statistic) -> float:
+        """Fewer, if a few of the units hold the class that decides it."""
+        if not self.has_design:
+            return self.freedom
+        return min(self.freedom, max(statistic.rests_on - 1, 1))
 
     @cached_property
     def critical(self) -> float:
         """Standard errors from the value to either end of an interval."""
-        return float(special.stdtrit(self.freedom, (1 + self.confidence) / 2))
+        return self._critical(self.freedom)
 
     def take(self, rows: Ints | Bools) -> "Sampling":
-        return Sampling(
-            int(rows.sum()) if rows.dtype == bool else len(rows),
-            None if self.weights is None else self.weights[rows],
-            None if self.clusters is None else self.clusters[rows],
-            self.confidence,
+        return replace(
+            self,
+            rows=int(rows.sum()) if rows.dtype == bool else len(rows),
+            weights=None if self.weights is None else self.weights[rows],
+            clusters=None if self.clusters is None else self.clusters[rows],
         )
 
     def mean(self, values: Floats | Bools) -> Statistic:
         value = float(np.sum(self.shares * values))
         return Statistic(value, self.shares * (values - value))
 
-    def standard_error(self, statistic: Statistic) -> float:
-        """Each unit is corrected for its leverage (Bell and McCaffrey's CR2)."""
-        influence = self.by_unit(statistic.influence)
-        size = float(np.abs(influence).max(initial=0)) or 1.0  # so that squares cannot overflow
-        return size * math.sqrt((np.square(influence / size) / self._others_shares()).sum())
+    def standard_error(self, statistic: Statistic, unfitted: Floats | None = None) -> float:
+        """`unfitted` stands in for that of a mean over all rows."""
+        return max(self._errors(statistic, unfitted))
+
+    def _errors(self, statistic: Statistic, unfitted: Floats | None = None) -> tuple[float, float]:
+        """From the spread of the units; and the least to believe, since a few can agree by luck."""
+        unfitted = self.unfitted(self._unit_shares) if unfitted is None else unfitted
+        seen = _length(self.by_unit(statistic.influence), unfitted)
+        if self.clusters is None or not self.has_design:
+            return seen, 0.0
+        doubt = min(_SURE_FREEDOM / self.freedom_for(statistic), 1)
+        return seen, math.sqrt(doubt) * _length(statistic.influence)
 
     def covariance(self, statistics: Sequence[Statistic]) -> Floats:
-        """Of their sampling errors, with the same correction."""
+        """Of their sampling errors."""
         influences = np.array([self.by_unit(each.influence) for each in statistics])
-        return np.asarray((influences / self._others_shares()) @ influences.T)
+        return np.asarray((influences / self.unfitted(self._unit_shares)) @ influences.T)
 
-    def _others_shares(self) -> Floats:
-        """For each unit, one less its leverage."""
-        return np.maximum(1 - self.by_unit(self.shares), 1e-12)
+    def unfitted(self, shares: Floats) -> Floats:
+        """How much of each unit's variance shows in its distance from a mean with these shares.
+
+        This is Bell and McCaffrey's correction. A heavy unit pulls the mean to itself, and if it is
+        no steadier than a light one, 1 − 2s + Σs² of its variance is left and not 1 − s.
+        """
+        left = 1 - shares
+        if self.has_design:
+            left -= np.maximum(shares - shares @ shares, 0)
+        return np.maximum(left, 1e-12, out=left)
 
     def effective_rows(self, values: Floats | Bools) -> float:
         """How many independent, equal rows would tell the mean of these values as closely."""
         unclustered, mean = Sampling(self.rows, self.weights), self.mean(values)
         errors = unclustered.standard_error(mean), self.standard_error(mean)
         design_effect = (errors[1] / errors[0]) ** 2 if errors[0] else math.inf  # Kish's
-        return max(unclustered.effective_units / max(design_effect, 1), self.effective_units)
+        return max(self.weighted_rows / max(design_effect, 1), self.effective_units)
 
     def interval(self, statistic: Statistic) -> Estimate:
-        margin = self.critical * self.standard_error(statistic)
+        margin = self._critical(self.freedom_for(statistic)) * self.standard_error(statistic)
         return Estimate(statistic.value, statistic.value - margin, statistic.value + margin)
+
+    def most_worth(self, rests_on: float = math.inf) -> float:
+        """The most rows that so few units can be worth, however well they agree.
+
+        n of them all fall on one side of the truth once in 2^(n − 1) times.
+        """
+        units = min(self.effective_units, rests_on)
+        return units * 2 ** min(units - 1, 100) if self.has_design else math.inf
+
+    def worth(self, rate: Statistic) -> float:
+        """How many independent, equal rows would give a rate this error."""
+        spread, errors = rate.value * (1 - rate.value), self._errors(rate)
+        if min(spread, errors[0]) <= 1e-12:
+            return min(self.effective_units, rate.rests_on)
+        return min(spread / max(errors) ** 2, self.most_worth(rate.rests_on))
 
     def proportion(self, statistic: Statistic) -> Estimate:
         """Wilson's interval, which stays wide at 0 and 1, on the rows the error is worth."""
-        rate, error = min(max(statistic.value, 0.0), 1.0), self.standard_error(statistic)
-        spread = rate * (1 - rate)
-        worth = min(self.effective_units, statistic.rests_on)
-        if min(spread, error) > 1e-12:
-            worth = spread / error**2
-        pull = self.critical**2 / worth
+        rate = min(max(statistic.value, 0.0), 1.0)
+        pull = self._critical(self.freedom_for(statistic)) ** 2 / self.worth(statistic)
         centre = (rate + pull / 2) / (1 + pull)
-        margin = math.sqrt(pull * spread + pull**2 / 4) / (1 + pull)
-        return Estimate(rate, centre - margin, centre + margin).clip(0, 1)
+        margin = math.sqrt(pull * rate * (1 - rate) + pull**2 / 4) / (1 + pull)
+        return Estimate(rate, min(centre - margin, rate), centre + margin).clip(0, 1)
 
     def by_unit(self, values: Floats) -> Floats:
         return (
@@ -126,3 +218,17 @@ class Sampling:
             if self.clusters is None
             else np.asarray(np.bincount(self.clusters, values), float)
         )
+
+    @cached_property
+    def _unit_shares(self) -> Floats:
+        return self.by_unit(self.shares)
+
+    def _critical(self, freedom: float) -> float:
+        return float(special.stdtrit(freedom, (1 + self.confidence) / 2))
+
+
+def _length(values: Floats, divisors: Floats | float = 1.0) -> float:
+    """The root of Σ value² / divisor, in a unit in which squares neither overflow nor vanish."""
+    size = power_of_two(values)
+    scaled = values / size
+    return size * math.sqrt(scaled @ (scaled / divisors))

@@ -3,15 +3,23 @@
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from typing import SupportsFloat
 
 import numpy as np
 from scipy import special
 
 from kxray.core import Bools, Estimate, Floats
-from kxray.stats.sampling import Sampling, Statistic
+from kxray.stats.sampling import Sampling, Statistic, freedom_of
+from kxray.stats.units import power_of_two
 
 # Rows are planned so that a test would succeed this often, as is usual (Cohen, 1988).
 POWER = 0.8
+# No test proves anything outright. A p-value too small for a number to hold is given as this.
+LEAST_P = 1e-300
+
+
+def above_zero(p_value: SupportsFloat) -> float:
+    return min(max(float(p_value), LEAST_P), 1.0)
 
 
 @dataclass(frozen=True)
@@ -47,8 +55,8 @@ class Measurement:
         if self.value == 0:
             return 1.0
         if self.error <= 1e-12 * abs(self.value):
-            return float(0.5**self.freedom)
-        return float(2 * special.stdtr(self.freedom, -abs(self.value) / self.error))
+            return above_zero(0.5**self.freedom)
+        return above_zero(2 * special.stdtr(self.freedom, -abs(self.value) / self.error))
 
     @property
     def p_above(self) -> float:
@@ -58,18 +66,20 @@ class Measurement:
 
 def measure(statistic: Statistic, sampling: Sampling) -> Measurement:
     """The statistic with its error. On plain rows, a mean gives Student's t-test."""
-    return Measurement(statistic.value, sampling.standard_error(statistic), sampling.freedom)
+    error = sampling.standard_error(statistic)
+    return Measurement(statistic.value, error, sampling.freedom_for(statistic))
 
 
 def measure_ranking(statistic: Statistic, sampling: Sampling, is_positive: Bools) -> Measurement:
     """As `measure`, with each unit's leverage taken within its class: DeLong's variance."""
     leverage = sampling.by_unit(_shares_among(is_positive, sampling))
-    np.maximum(leverage, sampling.by_unit(_shares_among(~is_positive, sampling)), out=leverage)
-    squares = np.square(sampling.by_unit(statistic.influence))
-    squares /= np.maximum(1 - leverage, 1e-12)
-    leverage **= 2
-    freedom = max(float(leverage.sum() ** 2 / (leverage @ leverage)) - 1, 1)
-    return Measurement(statistic.value, math.sqrt(squares.sum()), freedom)
+    other = sampling.by_unit(_shares_among(~is_positive, sampling))
+    unfitted = sampling.unfitted(leverage)
+    np.minimum(unfitted, sampling.unfitted(other), out=unfitted)
+    np.maximum(leverage, other, out=leverage)
+    del other
+    error = sampling.standard_error(statistic, unfitted)
+    return Measurement(statistic.value, error, freedom_of(leverage))
 
 
 def ranking_interval(statistic: Statistic, sampling: Sampling, is_positive: Bools) -> Estimate:
@@ -85,21 +95,22 @@ def padded(measured: Measurement, step: float, sampling: Sampling) -> Measuremen
 
     Models that seldom disagree would otherwise get an interval of almost no width (Bonett, Price).
     """
-    row = step * float(np.square(sampling.shares).sum())
-    return replace(measured, error=math.sqrt(measured.error**2 + 2 * row**2))
+    row = step / min(sampling.weighted_rows, sampling.most_worth())
+    return replace(measured, error=math.hypot(measured.error, row, row))
 
 
 def resampled(values: Floats, test_over_train: float) -> Measurement:
     """The mean over overlapping splits, with Nadeau and Bengio's correction of its variance."""
-    variance = (1 / len(values) + test_over_train) * float(values.var(ddof=1))
-    return Measurement(float(values.mean()), math.sqrt(variance), len(values) - 1)
+    unit = power_of_two(values)
+    variance = (1 / len(values) + test_over_train) * float((values / unit).var(ddof=1))
+    return Measurement(float(values.mean()), unit * math.sqrt(variance), len(values) - 1)
 
 
 def sign_test(wins: int, losses: int) -> float:
     """The exact two-sided chance of so uneven a split of fair coin tosses."""
     if wins == losses:
         return 1.0
-    return min(2 * float(special.betainc(max(wins, losses), min(wins, losses) + 1, 0.5)), 1.0)
+    return above_zero(2 * special.betainc(max(wins, losses), min(wins, losses) + 1, 0.5))
 
 
 def holm(p_values: Sequence[float] | Floats) -> list[float]:
@@ -108,7 +119,7 @@ def holm(p_values: Sequence[float] | Floats) -> list[float]:
     order = np.argsort(given)
     adjusted = np.empty_like(given)
     adjusted[order] = np.maximum.accumulate(given[order] * np.arange(len(given), 0, -1))
-    return [min(float(p), 1.0) for p in adjusted]
+    return [above_zero(p) for p in adjusted]
 
 
 def growth_needed(error: float, distance: float, confidence: float) -> float:

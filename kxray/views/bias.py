@@ -98,9 +98,10 @@ def _shortfall(name: str, attribute: Attribute, result: BiasResult) -> str | Non
 
 
 def _four_fifths(attribute: Attribute, result: BiasResult) -> str:
-    if attribute.disparate_impact is None:
+    verdicts = [group.four_fifths for group in attribute.groups.values()]
+    if not any(verdicts):
         return ""
-    if unclear := sum(group.four_fifths == "unclear" for group in attribute.groups.values()):
+    if unclear := sum(verdict in ("unclear", None) for verdict in verdicts):
         return f"; the rows do not settle the four-fifths rule for {counted(unclear, 'group')}"
     return (
         f"; every group gets '{result.favourable}' at over four fifths of the rate of "

@@ -1,7 +1,7 @@
 """The report of `rank`."""
 
 from kxray.analyses.rank import Pair, RankResult
-from kxray.stats.ranks import LEAST_FOR_F, Friedman
+from kxray.stats.ranks import Friedman
 from kxray.views.document import Block, Cell, Document, Paragraph, RankDiagram, Table
 from kxray.views.wording import amount, p_value
 
@@ -77,7 +77,9 @@ def _friedman(result: RankResult, test: Friedman) -> Paragraph:
     figures = f"Friedman's χ² {test.chi2:.2f}"
     if test.f is not None:
         figures += f", Iman-Davenport F {test.f:.2f}"
-    method = "p" if test.f is not None and result.datasets >= LEAST_FOR_F else "permutation p"
+    method = "permutation p" if test.f_tie_corrected is None else "p"
+    if test.chi2_tie_corrected > test.chi2 * (1 + 1e-9):
+        figures += f"; allowing for ties, χ² {test.chi2_tie_corrected:.2f}"
     return Paragraph(
         f"As a whole the models {finding}: {figures}, {method} {p_value(test.p_value)}."
     )

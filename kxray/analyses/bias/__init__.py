@@ -1,5 +1,6 @@
 """Does a protected attribute bear on a model's decisions, and through which inputs?"""
 
+import math
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 from typing import Any
@@ -7,18 +8,18 @@ from typing import Any
 from kxray.analyses.bias.attributes import Partition, partitions, references
 from kxray.analyses.bias.groups import Outcomes, disparate_impact, measure_groups
 from kxray.analyses.bias.information import given_truth, magnitude, trace_inputs, unconditional
-from kxray.analyses.bias.result import SMALL_GROUP, Attribute, BiasResult
+from kxray.analyses.bias.result import SMALL_GROUP, Attribute, BiasResult, Group
 from kxray.analyses.bias.text import with_text_scored
 from kxray.commands.models import BIAS
-from kxray.core import InputError, Notice, Options, Run, listed
+from kxray.core import Estimate, InputError, Notice, Options, Run, listed
 from kxray.core.parallel import workers
 from kxray.core.progress import announce
 from kxray.data.dataset import ColumnRequest, Dataset, Source
 from kxray.data.outcomes import Prediction
-from kxray.data.predictions.loading import load_predictions
+from kxray.data.predictions.loading import load_predictions, sampling_of
 from kxray.io.cells.labels import match_label
 from kxray.stats.grouping import Grouping
-from kxray.stats.sampling import Sampling
+from kxray.stats.information import Dependence
 from kxray.stats.significance import holm
 
 
@@ -89,18 +90,23 @@ def _audit(
     partition: Partition, reference: int | None, outcomes: Outcomes, data: Dataset, options: Options
 ) -> Attribute:
     announce(f"Comparing the groups of {partition.name}")
-    sampling = Sampling(len(partition.codes), data.weights, data.groups, options.confidence)
+    sampling = sampling_of(data, options)
     grouping, model = Grouping(partition.codes, sampling, options.seed), outcomes.model
     groups, reference = measure_groups(outcomes, grouping, reference)
     overall = unconditional(model, grouping)
     given = given_truth(model, data.target, grouping) if data.target else None
     cells, proxies = trace_inputs(data.inputs, model, grouping)
     detail = {name: dict(zip(partition.groups, row, strict=True)) for name, row in cells.items()}
+
+    def estimate(found: Dependence) -> Estimate:
+        most = math.log(len(groups))
+        return found.estimate(sampling.critical, sampling.confidence).clip(0, most)
+
     return Attribute(
-        bias=overall.estimate(sampling.critical, sampling.confidence),
+        bias=estimate(overall),
         p_value=overall.p_value,
         p_holm=overall.p_value,
-        conditional_bias=given.estimate(sampling.critical, sampling.confidence) if given else None,
+        conditional_bias=estimate(given) if given else None,
         conditional_p_value=given.p_value if given else None,
         reference=None if reference is None else partition.groups[reference],
         disparate_impact=disparate_impact(groups),
@@ -138,5 +144,15 @@ def _small_groups(
                 partition.columns,
                 f"In '{partition.name}', {listed(small)} {'has' if len(small) == 1 else 'have'} "
                 f"fewer than {SMALL_GROUP} independent rows. Go by the intervals: the rates "
-                "alone can be far off by chance.",
+                "alone can be far off by chance." + _without_ratios(groups),
             )
+
+
+def _without_ratios(groups: Mapping[str, Group]) -> str:
+    lacking = [name for name, g in groups.items() if g.selection_rate and not g.impact_ratio]
+    if not lacking or not any(g.selection_rate and g.selection_rate.value for g in groups.values()):
+        return ""
+    return (
+        f" There is no impact ratio for {listed(lacking)}: a group, or its reference, that lies in "
+        "one --group or has one --weight that counts is a single draw."
+    )

@@ -29,7 +29,9 @@ def measure_groups(
     outcomes: Outcomes, grouping: Grouping, reference: int | None
 ) -> tuple[list[Group], int | None]:
     """The groups, and the position of the reference, which is chosen here unless given."""
-    members = [_Members(outcomes, rows, grouping.sampling.take(rows)) for rows in grouping.members]
+    members = [
+        _Members(outcomes, *own) for own in zip(grouping.members, grouping.parts, strict=True)
+    ]
     groups = [each.figures() for each in members]
     rates = [group.selection_rate for group in groups if group.selection_rate]
     if not rates:
@@ -41,7 +43,7 @@ def measure_groups(
         comparisons = len(groups) * (len(groups) - 1) // 2
     confidence = 1 - (1 - grouping.sampling.confidence) / comparisons
     wide = [replace(m, sampling=replace(m.sampling, confidence=confidence)) for m in members]
-    ratios = _ratios([each.selection_rate() for each in wide], reference)
+    ratios = _ratios([None if m.is_one_draw else m.selection_rate() for m in wide], reference)
     return [
         replace(group, impact_ratio=found, four_fifths=_four_fifths(found) if found else None)
         for group, found in zip(groups, ratios, strict=True)
@@ -49,11 +51,17 @@ def measure_groups(
 
 
 def disparate_impact(groups: Sequence[Group]) -> Estimate | None:
-    """The lowest ratio. Each end is the lowest too, so a noisy group cannot hide a sure one."""
+    """The lowest ratio. Each end is the lowest too, so a noisy group cannot hide a sure one.
+
+    A group without a ratio may be the lowest. Then only another's sure shortfall is an answer.
+    """
     ratios = [group.impact_ratio for group in groups if group.impact_ratio]
     if not ratios:
         return None
-    return Estimate(*np.min([(each.value, each.low, each.high) for each in ratios], axis=0))
+    lowest = Estimate(*np.min([(each.value, each.low, each.high) for each in ratios], axis=0))
+    if len(ratios) == len(groups):
+        return lowest
+    return replace(lowest, low=0) if lowest.high < FOUR_FIFTHS else None
 
 
 def _ratios(rates: Sequence[Estimate | None], reference: int) -> list[Estimate | None]:
@@ -76,6 +84,11 @@ class _Members:
     outcomes: Outcomes
     rows: Ints
     sampling: Sampling
+
+    @property
+    def is_one_draw(self) -> bool:
+        """Many rows that are one cluster, or one weight, which the group cannot be told from."""
+        return self.sampling.rows > 1 and not self.sampling.shows_spread
 
     def figures(self) -> Group:
         model, truth, sampling = self.outcomes.model, self.outcomes.truth, self.sampling

@@ -82,7 +82,7 @@ def _off_trend(predicted: Floats, truth: Floats) -> Floats:
 
 _MOST_INPUT_BINS = 20
 _MOST_CATEGORIES = 60
-# Fewer rows than this show nothing of how two columns go together.
+# Fewer independent rows than this show nothing of how two columns go together.
 _FEWEST_ROWS = 10
 
 Cells = list[SourceDetail | None]
@@ -152,25 +152,32 @@ class _Tracer:
         table = grouping.table(cells, count).reshape(shape)
         at_random = grouping.random_tables(cells, count, stream).reshape(-1, *shape)
         within = np.vstack([information(table), information(at_random)]) / grouping.shares
+        pooled = information(table.sum(axis=0))
+        within[1:] = np.maximum(pooled + grouping.like_real(within[1:] - pooled), 0)
         signed = within[0] - within[1:].mean(axis=0)
         errors = np.maximum(self._errors(table, cells), within[1:].std(axis=0))
         # Random groups cancel the estimator's bias only as far as the group is like them.
-        chance = np.abs(within[1:].mean(axis=0) - information(table.sum(axis=0)))
-        margins = grouping.sampling.critical * errors + np.minimum(chance, np.abs(signed))
-        measurable = grouping.sizes >= _FEWEST_ROWS
+        chance = np.abs(within[1:].mean(axis=0) - pooled)
+        sampling, sizes = grouping.sampling, np.array([part.size for part in grouping.parts])
+        critical = [(p if sampling.has_design else sampling).critical for p in grouping.parts]
+        margins = critical * errors + np.minimum(chance, np.abs(signed))
+        measurable = sizes >= _FEWEST_ROWS
+        surprise = measurable * _surprise(within, sizes)
+        if sampling.has_design:  # random groups are then only roughly like the real one
+            surprise[0] *= np.abs(signed) > critical * errors
         return [
             Estimate(value, value - margin, value + margin) if enough else None
             for value, margin, enough in zip(signed, margins, measurable, strict=True)
-        ], measurable * _surprise(within, grouping.sizes)
+        ], surprise
 
     def _errors(self, table: Floats, cells: Ints) -> Floats:
         """The standard error of each group's information less that of all rows."""
-        sampling = self.grouping.sampling
+        grouping, sampling = self.grouping, self.grouping.sampling
         pooled = sampling.mean(pointwise(table.sum(axis=0)).ravel()[cells]).influence
         errors = []
-        for rows, own in zip(self.grouping.members, pointwise(table), strict=True):
+        for rows, part, own in zip(grouping.members, grouping.parts, pointwise(table), strict=True):
             influence = -pooled
-            influence[rows] += sampling.take(rows).mean(own.ravel()[cells[rows]]).influence
+            influence[rows] += part.mean(own.ravel()[cells[rows]]).influence
             errors.append(sampling.standard_error(Statistic(0, influence)))
         return np.array(errors)
 
@@ -186,7 +193,7 @@ class _Tracer:
         return Proxy(name, sampling.interval(explained), related)
 
 
-def _surprise(within: Floats, sizes: Ints) -> Floats:
+def _surprise(within: Floats, sizes: Floats) -> Floats:
     """Square roots make the noise nearly normal; the floor tames cells that hardly ever move."""
     roots = np.sqrt(within)
     spread = np.maximum(roots.std(axis=0), 0.25 / np.sqrt(sizes))

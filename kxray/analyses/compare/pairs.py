@@ -14,7 +14,7 @@ from kxray.metrics.metric import Metric
 from kxray.metrics.table import ROW_LOSSES, Criterion
 from kxray.metrics.truth import Truth
 from kxray.stats import significance
-from kxray.stats.sampling import Statistic
+from kxray.stats.sampling import Statistic, effective_count
 from kxray.stats.significance import Measurement, growth_needed, holm, measure, padded
 
 _MOST_ROWS_PLANNED = 1e12
@@ -91,7 +91,8 @@ def _tested(
         steps = ROW_LOSSES[loss](truth, a) - ROW_LOSSES[loss](truth, b)
         step = 1.0 if loss == "zero_one" or truth.costs is None else float(np.ptp(truth.costs))
     # Flipping the signs of the units that disagree can show no more than this.
-    least_p = 2.0 ** (1 - int(np.count_nonzero(sampling.by_unit(steps))))
+    disagreeing = truth.sampling.by_unit(truth.sampling.shares)[sampling.by_unit(steps) != 0]
+    least_p = 2.0 ** (1 - effective_count(disagreeing))
     return padded(measured, step, sampling), min(max(measured.p_value, least_p), 1.0)
 
 

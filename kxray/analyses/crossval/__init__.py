@@ -14,6 +14,8 @@ from kxray.core import Floats, InputError, Notice, Run
 from kxray.core.parallel import fan_out, workers
 from kxray.data.dataset import Dataset, Source, load_dataset
 from kxray.guards.review import review
+from kxray.guards.target import tiny_unit
+from kxray.metrics.scorecard import check_squarable
 from kxray.metrics.table import LOSSES, CostlessLossName
 from kxray.models.problem import Problem, prepare
 from kxray.resampling.folds import Fold
@@ -43,13 +45,14 @@ def crossval(
     dataset = load_dataset(source, options, cap=options.row_cap)
     with workers(options):
         problem = prepare(dataset, options)
+        check_squarable(problem.target)
         loss = _checked_loss(loss, problem)
         splits = make_splits(problem, folds, repeats)
         # A learner's prints and warnings must not end up inside the report.
         with redirect_stdout(sys.stderr), warnings.catch_warnings(record=True) as raised:
             warnings.simplefilter("always")
             trials = _trials(specs, dataset, problem, splits, loss)
-        notices = (*review(dataset, problem), *_as_notices(raised))
+        notices = (*review(dataset, problem), *tiny_unit(problem.target), *_as_notices(raised))
     summary = Summary(problem, splits, loss, next(iter(options.metric), None))
     return CrossvalResult(
         run=Run(CROSSVAL.name, settings, dataset.summary, notices),

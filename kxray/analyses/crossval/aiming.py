@@ -1,4 +1,4 @@
-"""Makes a built-in learner give the best decision for the user's first metric."""
+"""Fits a built-in learner to a target of any size, and for the user's first metric."""
 
 from typing import Any, Self
 
@@ -8,6 +8,9 @@ from sklearn.pipeline import Pipeline
 
 from kxray.core import Floats
 from kxray.metrics.aims import Aim
+
+# Single precision has seven digits, and LightGBM takes sums under 1e-15 for zero.
+_ORDINARY_SIZES, _MOST_OFFSET = (1e-4, 1e12), 1e4
 
 
 class Aimed(BaseEstimator):  # type: ignore[misc]
@@ -21,6 +24,8 @@ class Aimed(BaseEstimator):  # type: ignore[misc]
         weights = weights if sample_weight is None else weights * sample_weight
         step = f"{self.estimator.steps[-1][0]}__" if isinstance(self.estimator, Pipeline) else ""
         scaled = self.aim.scaled(values)
+        self.centre_, self.unit_ = _centre_and_unit(scaled, self.aim)
+        scaled = (scaled - self.centre_) / self.unit_
         weighting = {f"{step}sample_weight": weights / weights.mean()}
         self.model_, self.shift_ = clone(self.estimator).fit(inputs, scaled, **weighting), 0.0
         if self.aim.level is not None:
@@ -29,4 +34,18 @@ class Aimed(BaseEstimator):  # type: ignore[misc]
         return self
 
     def predict(self, inputs: Floats) -> Floats:
-        return self.aim.unscaled(self.model_.predict(inputs) + self.shift_)
+        said = self.model_.predict(inputs).astype(float) + self.shift_
+        return self.aim.unscaled(self.centre_ + self.unit_ * said)
+
+
+def is_ordinary(values: Floats) -> bool:
+    """Whether the learners can take these numbers as they are."""
+    size = np.abs(values).max()
+    return bool(_ORDINARY_SIZES[0] < size < min(_ORDINARY_SIZES[1], _MOST_OFFSET * np.ptp(values)))
+
+
+def _centre_and_unit(values: Floats, aim: Aim) -> tuple[float, float]:
+    if is_ordinary(values):
+        return 0.0, 1.0
+    centre = 0.0 if aim.is_rate else float(np.median(values))
+    return centre, float(np.abs(values - centre).mean()) or 1.0

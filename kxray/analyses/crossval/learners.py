@@ -18,8 +18,9 @@ from sklearn.pipeline import Pipeline, make_pipeline
 from sklearn.preprocessing import OneHotEncoder, StandardScaler
 from sklearn.utils.validation import has_fit_parameter
 
-from kxray.analyses.crossval.aiming import Aimed
+from kxray.analyses.crossval.aiming import Aimed, is_ordinary
 from kxray.core import InputError, Ints, did_you_mean
+from kxray.data.outcomes import Numbers
 from kxray.metrics.aims import Aim
 from kxray.metrics.table import CostlessLossName, criterion, metric_named
 from kxray.models.aimed import tree_objective
@@ -129,7 +130,9 @@ def _for_the_metric(name: str, problem: Problem, loss: CostlessLossName) -> Any:
     asked = problem.options.metric
     if aim := metric_named(asked[0]).aim if asked else None:
         return Aimed(_built_in(name, problem, loss, aim), aim)
-    return _built_in(name, problem, loss, None)
+    model, target = _built_in(name, problem, loss, None), problem.target
+    is_extreme = isinstance(target, Numbers) and not is_ordinary(target.values)
+    return Aimed(model, Aim()) if is_extreme else model
 
 
 def _built_in(name: str, problem: Problem, loss: CostlessLossName, aim: Aim | None) -> Any:

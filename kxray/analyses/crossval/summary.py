@@ -147,7 +147,14 @@ class Summary:
         # Splits of unequal groups count by their weight, so that each row counts alike.
         mean = float(np.average(values, weights=tested))
         cancelled = abs(mean) < 1e-12 * np.abs(values).max()
-        return replace(resampled(values, overlap), value=0.0 if cancelled else mean)
+        found = replace(resampled(values, overlap), value=0.0 if cancelled else mean)
+        sampling = self.problem.sampling
+        # Repeats divide the same few groups again, and add no freedom.
+        return (
+            replace(found, freedom=min(found.freedom, sampling.freedom))
+            if sampling.has_design
+            else found
+        )
 
     def _floored(self, values: Floats, pooled: Statistic) -> Measurement:
         """Stratified splits can all agree, but the error is never less than the rows' own."""

@@ -102,8 +102,9 @@ def _baseline(truth: Truth, model: Prediction) -> dict[LossName, float]:
         values = truth.target.values
         median = np.quantile(values, 0.5, weights=sampling.weights, method="inverted_cdf")
         errors = values - median
+        centred = (errors - sampling.mean(errors).value) / truth.target.square_unit
         return {
-            "squared": sampling.mean(np.square(errors - sampling.mean(errors).value)).value,
+            "squared": sampling.mean(np.square(centred)).value,
             "absolute": sampling.mean(np.abs(errors)).value,
         }
     shares = truth.class_shares

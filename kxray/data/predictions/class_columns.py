@@ -9,12 +9,14 @@ import pandas as pd
 
 from kxray.core import Floats, InputError, Options, listed
 from kxray.data.outcomes import Classes, Numbers, Prediction, Target
-from kxray.data.predictions.single_column import decided, own_positive, probabilities_of
+from kxray.data.predictions.single_column import decided, numbers_of, own_positive, probabilities_of
 from kxray.io.cells.labels import row_name
 
-# Each probability may have been rounded to two decimals.
+# Sums may be this far from 1 even where the probabilities do not look rounded.
 _ROUNDING_PER_CLASS = 0.00501
 _MOST_ROUNDING = 0.03
+_STEPS = (0.1, 0.05, 0.01, 0.001, 0.0001)  # that probabilities are rounded to
+_SINGLE_PRECISION = 1e-6
 
 
 def read_probabilities(
@@ -33,19 +35,19 @@ def read_probabilities(
     given = list(table.columns)
     columns = _by_class(given, target) if target else _by_own_suffix(given)
     labels, names = tuple(columns), tuple(columns.values())
+    shares = table / 100 if _are_percentages(table) else table
     per_class = np.column_stack(
-        [probabilities_of(table[column], "Rescale it, or narrow --proba.") for column in names]
+        [probabilities_of(shares[column], "Rescale it, or narrow --proba.") for column in names]
     )
-    _check_sums(per_class, table)
+    rounding = _rounding(per_class, table)
     if target:
         positive = target.positive
     else:
         positive = own_positive(labels, per_class.sum(axis=0), options, name)
     scores = None if positive is None else per_class[:, positive]
     decisions = None if len(labels) == 2 else per_class.argmax(axis=1)
-    model = Prediction(
-        name, names, "probability", labels, positive, scores, decisions, per_class=per_class
-    )
+    said = scores, decisions, None, per_class, rounding
+    model = Prediction(name, names, "probability", labels, positive, *said)
     return decided(model, options.threshold) if len(labels) == 2 else model
 
 
@@ -92,12 +94,38 @@ def _by_own_suffix(names: Sequence[str]) -> dict[str, str]:
     return dict(sorted((name.removeprefix(prefix) or name, name) for name in names))
 
 
-def _check_sums(per_class: Floats, table: pd.DataFrame) -> None:
-    sums = per_class.sum(axis=1)
-    off = np.abs(sums - 1) > min(_ROUNDING_PER_CLASS * per_class.shape[1], _MOST_ROUNDING)
-    if off.any():
+def _are_percentages(table: pd.DataFrame) -> bool:
+    """By the sums of the first rows. The others are then held to the same."""
+    first = table.head(100)
+    return bool(50 < np.median(sum(numbers_of(first[name]) for name in first.columns)) < 150)
+
+
+def _rounding(per_class: Floats, table: pd.DataFrame) -> float:
+    """The step that the probabilities were rounded to, if their sums show it, or else 0.
+
+    Refuses a row whose sum is further from 1 than rounding explains.
+    """
+    sums, classes = per_class.sum(axis=1), per_class.shape[1]
+    gaps = np.abs(sums - 1)
+    if gaps.max() <= _SINGLE_PRECISION:
+        return 0.0
+    step = next((step for step in _STEPS if _are_multiples(per_class, step)), 0.0)
+    # Any of them may have been rounded down, but only those above zero up.
+    rounded = np.where(sums < 1, classes, np.count_nonzero(per_class, axis=1)) * (sums > 0)
+    usual = min(_ROUNDING_PER_CLASS * classes, _MOST_ROUNDING)
+    if (off := gaps > np.maximum(rounded * step / 2 + _SINGLE_PRECISION, usual)).any():
         at = int(off.argmax())
+        total, whole = table.iloc[at].sum(), 100 if _are_percentages(table) else 1
         raise InputError(
-            f"{listed(table.columns)} sum to {sums[at]:.4g} in {row_name(table.index[at])}, not "
-            "to 1. Check that --proba matches every class of one model, or normalise the rows."
+            f"{listed(table.columns)} sum to {total:.4g} in {row_name(table.index[at])}, not to "
+            f"{whole}. Check that --proba matches every class of one model, or normalise the rows."
         )
+    return step
+
+
+def _are_multiples(per_class: Floats, step: float) -> bool:
+    """The first rows rule most steps out at once."""
+    return all(
+        np.abs(column - step * np.rint(column / step)).max() <= _SINGLE_PRECISION
+        for column in (per_class[:100], *per_class.T)
+    )

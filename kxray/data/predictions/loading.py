@@ -13,6 +13,7 @@ from kxray.data.outcomes import Classes, Numbers, Prediction, narrowed
 from kxray.data.predictions.class_columns import read_probabilities
 from kxray.data.predictions.single_column import read_column
 from kxray.io.cells.labels import row_name, spelled
+from kxray.stats.sampling import Sampling
 
 _MOST_CLASS_CODES = 30
 _NAMED_GLOB = re.compile(r"(?:(?P<name>[\w .+-]+)=)?(?P<glob>.+)", re.DOTALL)
@@ -82,6 +83,20 @@ def read_models(
             "Name one with -p, give a column a class with --proba, or use `kxray compare`."
         )
     return tuple(models)
+
+
+def sampling_of(dataset: Dataset, options: Options) -> Sampling:
+    """How the predicted rows were drawn. They must be enough for an interval."""
+    sampling = Sampling(len(dataset.requested), dataset.weights, dataset.groups, options.confidence)
+    if sampling.shows_spread:
+        return sampling
+    unit = f"group of '{options.group}'" if options.group else "row"
+    if sampling.units < 2:
+        raise InputError(f"There is only one {unit}, and an interval needs two. Give more data.")
+    raise InputError(
+        f"One {unit} holds {sampling.by_unit(sampling.shares).max():.1%} of the weight, and an "
+        "interval needs two that count. Check it, or leave it out with --where."
+    )
 
 
 def _single_columns(dataset: Dataset) -> list[pd.Series]:

@@ -13,6 +13,7 @@ from kxray.io.cells.labels import (
     default_positive,
     find_label,
     match_label,
+    number_of,
     row_name,
     spell_number,
     spelled,
@@ -185,14 +186,20 @@ def _scores(
 
 def _stated_positive(name: str, target: Classes, options: Options) -> int:
     """Guessing which class a score stands for could turn every figure upside down."""
-    if target.positive is None or (
-        options.positive is None and conventional_positive(target.labels) is None
-    ):
+    if target.positive is None or (options.positive is None and not _are_yes_and_no(target.labels)):
         raise InputError(
             f"'{name}' scores one of {listed(target.labels)}, and nothing says which. "
             f"Add --positive with the class of '{target.name}' that high values stand for."
         )
     return target.positive
+
+
+def _are_yes_and_no(labels: tuple[str, ...]) -> bool:
+    """1 means yes beside 0 or −1. Beside 2 it is just the first code, and either may be scored."""
+    if (positive := conventional_positive(labels)) is None:
+        return False
+    other = number_of(labels[1 - positive])
+    return number_of(labels[positive]) is None or other is None or other in (0, -1)
 
 
 def _outside(values: Floats) -> Bools:

@@ -19,8 +19,10 @@ def encode(column: pd.Series) -> Encoded:
     low, high = finite.min(), finite.max()
     size = max(abs(low), abs(high))
     if size > 1e15 or 0 < size < 1e-15:
-        # Their squares would leave single precision. Ranks keep the order.
-        return Encoded(pd.Series(values).rank(method="dense").to_numpy())
+        # Their squares would leave single precision. Where no unit suits all, ranks keep order.
+        if np.median(np.abs(finite[finite != 0])) / size < 1e-6:
+            return Encoded(pd.Series(values).rank(method="dense").to_numpy())
+        values, low, high, size = values / size, low / size, high / size, 1.0
     span = high - low or 1.0
     values = np.clip(values, low - span, high + span)  # an infinity stays the most extreme
     return Encoded(values - low if size > 1000 * span else values)

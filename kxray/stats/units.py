@@ -1,0 +1,11 @@
+"""A unit in which numbers can be squared, or held in single precision."""
+
+import math
+
+from kxray.core import Floats
+
+
+def power_of_two(values: Floats) -> float:
+    """One near the largest size among the values. Dividing by it changes no digit."""
+    largest = max(float(values.max(initial=0)), -float(values.min(initial=0)))
+    return math.ldexp(0.5, math.frexp(largest)[1])
