@@ -12,6 +12,7 @@ from kxray.data.text import lengths_of
 from kxray.drift.record import MOST_BINS, Magnitude, Profile, Span
 from kxray.stats.binning import rank_edges
 from kxray.stats.homogeneity import design_effect
+from kxray.stats.sampling import Sampling, effective_count
 
 # Nothing is stored about fewer rows than this: no label, bin or average.
 FEWEST_ROWS = 5
@@ -36,16 +37,20 @@ class Design:
 
     weights: Floats
     units: Ints | None
+    is_grouped: bool = False  # whether those are the user's groups, and not copies or times
 
     def tally(self, down: Ints, across: Ints | int, shape: tuple[int, int]) -> Tally:
         """Rows with a negative code on either side are left out."""
         kept = (down >= 0) & (np.asarray(across) >= 0)
         cells, weights = (down * shape[1] + across)[kept], self.weights[kept]
         counts = np.bincount(cells, weights, shape[0] * shape[1]).reshape(shape).astype(float)
-        if not len(cells) or (self.units is None and weights.min() == weights.max() == 1):
+        is_even = not len(cells) or weights.min() == weights.max() == 1
+        if not len(cells) or (self.units is None and is_even):
             return Tally(counts, 1.0)
-        units = np.arange(len(cells)) if self.units is None else self.units[kept]
-        return Tally(counts, design_effect(cells, counts, weights, units))
+        units = None if self.units is None else self.units[kept]
+        design = None if is_even else weights, units
+        drawn = Sampling(len(cells), *design, are_clusters_inferred=not self.is_grouped)
+        return Tally(counts, design_effect(cells, counts, drawn))
 
 
 def describe(column: pd.Series, kind: Kind, design: Design, *, target: bool = False) -> Profile:
@@ -109,7 +114,7 @@ def magnitude(values: Floats, design: Design) -> Magnitude | None:
     logs, weights = np.log(np.abs(values[sized])), design.weights[sized]
     mean = np.average(logs, weights=weights)
     return Magnitude(
-        rows=round(float(weights.sum() ** 2 / np.square(weights).sum()), 1),
+        rows=round(effective_count(weights), 1),
         mean_log=round(float(mean), 4),
         sd_log=round(math.sqrt(np.average(np.square(logs - mean), weights=weights)), 4),
     )

@@ -13,6 +13,7 @@ from scipy import sparse, special
 
 from kxray.core import Floats, Ints
 from kxray.stats.information import information
+from kxray.stats.sampling import Sampling
 from kxray.stats.significance import POWER
 
 _NEWTON_STEPS = 40
@@ -129,7 +130,7 @@ def loss_is_detectable(before: Floats, rows: float, level: float) -> bool:
     return 2 * min(_tail(anything, freedom), _tail(fading, 1)) <= level
 
 
-def design_effect(cells: Ints, table: Floats, weights: Floats, units: Ints) -> float:
+def design_effect(cells: Ints, table: Floats, sampling: Sampling) -> float:
     """By how much weights and clusters inflate these tests (after Rao and Scott); 1 or more.
 
     `table` holds the weighted counts, and `cells` each row's flat position in it. A table of one
@@ -138,6 +139,13 @@ def design_effect(cells: Ints, table: Floats, weights: Floats, units: Ints) -> f
     filled = np.flatnonzero(table)
     root = np.sqrt(table.ravel()[filled])
     place = np.searchsorted(filled, cells)
+    units = np.arange(len(cells)) if sampling.clusters is None else sampling.clusters
+    weights, count = sampling.shares * table.sum(), float(sampling.units)
+    if sampling.has_design:
+        # A heavy unit pulls the table towards itself, and so seems closer to it than it is.
+        unfitted = sampling.unfitted(sampling.by_unit(sampling.shares)).clip(1e-4)
+        weights *= np.sqrt(np.maximum((1 - 1 / count) / unfitted, 1))[units]
+        count = min(count, sampling.freedom + 1)
     by_unit = sparse.csr_array((weights / root[place], (units, place)))
     fixed = _margins(filled, table.shape) if table.shape[1] > 1 else np.ones((len(filled), 1))
     vectors, sizes, _ = np.linalg.svd(root[:, None] * fixed, full_matrices=False)
@@ -156,7 +164,7 @@ def design_effect(cells: Ints, table: Floats, weights: Floats, units: Ints) -> f
     length = direction @ direction
     along = direction @ (covariance @ direction) / length if length > 1e-9 else 1.0
     # A variance taken from few units is itself unsure. This is Student's t near four errors.
-    return max(float(max(overall, along)) * (1 + 8 / len(np.unique(units))), 1.0)
+    return max(float(max(overall, along)) * (1 + 8 / count), 1.0)
 
 
 def _shared_part(before: Floats, after: Floats) -> tuple[Floats, Floats]:
