@@ -171,7 +171,7 @@ class _Extension:
             pairs = zip(lefts, nats, strict=True)
             curve = self._curve([Statistic(left, 2 * left * n.influence) for left, n in pairs], 1)
             # Even from the true centre, estimating the noise's shape loses up to this share.
-            lost = top * (0.01 + 1.5 / sampling.rows**0.5)
+            lost = top * (0.01 + 1.5 / sampling.weighted_rows**0.5)
 
             def after(falls: Floats) -> Floats:
                 return top + falls / 2

@@ -256,8 +256,8 @@ def check_weights(weights: Floats | None, whose: str) -> None:
     if weights is not None and (worth := effective_count(weights)) < FEWEST_ROWS:
         raise InputError(
             f"--weight is so uneven that {whose} {len(weights):,} rows count as about "
-            f"{int(worth)}, and at least {FEWEST_ROWS} are needed to learn on some and test on "
-            "others. Cap the largest weights, or leave out --weight."
+            f"{min(round(worth), FEWEST_ROWS - 1)}, and at least {FEWEST_ROWS} are needed to "
+            "learn on some and test on others. Cap the largest weights, or leave out --weight."
         )
 
 

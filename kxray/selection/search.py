@@ -145,7 +145,7 @@ class Search:
             return True
         again = self.trials.replication(trial.names, trial.names[len(self.path) :])
         first = trial.nats - self._to_beat.value
-        if again.value > max(errors * self._sampling.standard_error(again), first / 3):
+        if again.value > max(self._margin(again, errors), first / 3):
             return True
         self._to_beat, self._leads = trial.fit.information, None
         return False
@@ -195,8 +195,11 @@ class Search:
     def _gains(self, trial: Trial, errors: float) -> bool:
         """Whether it beats the current columns by so many standard errors, and materially."""
         gain = trial.fit.information - self._to_beat
-        least = max(errors * self._sampling.standard_error(gain), _MATERIAL * self.current.nats)
+        least = max(self._margin(gain, errors), _MATERIAL * self.current.nats)
         return gain.value > max(least, 1e-9)
+
+    def _margin(self, gain: Statistic, errors: float) -> float:
+        return self._sampling.as_sure_as(errors) * self._sampling.standard_error(gain)
 
     def _current_leads(self) -> list[Lead]:
         if self._leads is None:

@@ -137,6 +137,12 @@ class Sampling:
         """Standard errors from the value to either end of an interval."""
         return self._critical(self.freedom)
 
+    def as_sure_as(self, errors: float) -> float:
+        """The standard errors that are as rare here as `errors` are among many equal units."""
+        if not self.has_design:
+            return errors
+        return -float(special.stdtrit(self.freedom, special.ndtr(-errors)))
+
     def take(self, rows: Ints | Bools) -> "Sampling":
         return replace(
             self,
@@ -200,9 +206,12 @@ class Sampling:
     def worth(self, rate: Statistic) -> float:
         """How many independent, equal rows would give a rate this error."""
         spread, errors = rate.value * (1 - rate.value), self._errors(rate)
+        units = min(self.effective_units, rate.rests_on)
         if min(spread, errors[0]) <= 1e-12:
-            return min(self.effective_units, rate.rests_on)
-        return min(spread / max(errors) ** 2, self.most_worth(rate.rests_on))
+            return units
+        # Near 0 or 1, nothing shows that a unit's rows do not all go one way together.
+        most = units + 4 * spread * (self.most_worth(rate.rests_on) - units)
+        return min(spread / max(errors) ** 2, most)
 
     def proportion(self, statistic: Statistic) -> Estimate:
         """Wilson's interval, which stays wide at 0 and 1, on the rows the error is worth."""

@@ -286,3 +286,9 @@ def test_the_printed_threshold_flags_the_rows_that_it_says(squeeze):
 def test_a_score_of_the_wrong_class_is_called_out():
     done = kxray("evaluate", CHURN, "-t", "churn", "-p", "model_trees", "--positive", "no")
     assert "worse than chance" in " ".join(done.stdout.split())
+
+
+def test_a_probability_rounded_to_zero_counts_as_a_quarter_of_a_step():
+    chances = {"p_a": [0.0, 0.33, 0.2], "p_b": [0.5, 0.33, 0.2], "p_c": [0.5, 0.33, 0.6]}
+    found = evaluate(pd.DataFrame(chances).assign(y=list("abc")), target="y", proba="p_*")
+    assert found.loss["log"].value == approx(-np.log([0.0025, 0.33, 0.6]).mean())

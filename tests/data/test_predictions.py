@@ -151,3 +151,32 @@ def test_blank_predictions_narrow_everything_alike():
     assert dataset.inputs.index.tolist() == [1, 2, 3, 4]
     assert said(p) == ["b", "c", "c", "b"]
     assert "2 of 6 rows" in dataset.warnings[-1].message
+
+
+@pytest.mark.parametrize("p", [[0.2, 0.9, 0.7, 0.1], [-3.0, 2.5, 4.0, 0.5], [0, 1, 1, 0]])
+def test_one_is_not_the_positive_class_beside_two(p):
+    with pytest.raises(InputError, match="Add --positive"):
+        read([1, 2, 2, 1], p)
+    model = read([1, 2, 2, 1], p, positive="2")
+    assert model.labels[model.positive] == "2"
+
+
+def rounded(classes, scale, digits):
+    chances = np.random.default_rng(0).dirichlet(np.full(classes, 0.3), 200)
+    columns = {f"p_c{k:03}": (scale * own).round(digits) for k, own in enumerate(chances.T)}
+    return columns, chances
+
+
+@pytest.mark.parametrize("shape", [(14, 1, 2), (120, 1, 2), (120, 1, 3), (4, 1, 1), (30, 100, 0)])
+def test_rounded_probabilities_are_read(shape):
+    columns, chances = rounded(*shape)
+    model, step = read_table(columns), 10.0 ** -shape[2] / shape[1]
+    assert model.rounding == pytest.approx(step)
+    assert model.per_class == pytest.approx(chances, abs=step / 2)
+
+
+def test_rounding_does_not_excuse_a_missing_class():
+    columns = rounded(14, 1, 2)[0]
+    del columns["p_c003"]
+    with pytest.raises(InputError, match="not to 1"):
+        read_table(columns)

@@ -29,6 +29,11 @@ def test_a_series_is_noticed(table):
     assert "--time" in message(table, "ordered_rows")
 
 
+def test_a_series_sorted_by_its_calendar_is_noticed():
+    table = WALKS[["y"]].assign(year=DAYS.year, month=DAYS.month, day=DAYS.day)
+    assert "--time" in message(table, "ordered_rows")
+
+
 def test_a_shuffled_series_is_noticed_by_its_dates():
     shuffled = WALKS.assign(day=DAYS).sample(frac=1, random_state=0)
     assert "--time 'day'" in message(shuffled, "ordered_rows")
@@ -44,6 +49,14 @@ def test_with_time_only_a_wandering_target_is_noticed():
     PLAIN.sort_values("a"),
     PLAIN.assign(y=PLAIN.y > 0).sort_values("y"),
     PLAIN.assign(day=DAYS),
+    PLAIN.assign(shop=np.arange(ROWS) % 3).sort_values(["shop", "y"]),
+    PLAIN.assign(y=PLAIN.y > 0, shop=list("pqrs") * 150).sort_values(["shop", "y"]),
+    pd.concat([PLAIN[20:].sort_values("y"), PLAIN[:20]]),
+    PLAIN.assign(a=PLAIN.a.round(1), y=PLAIN.a.round(1) + PLAIN.b / 99).sort_values("a"),
+    # Dates that one class has, that stand in for a blank, and that the target is computed from.
+    PLAIN.assign(y=PLAIN.y > 0, day=DAYS.where(PLAIN.y > 0)),
+    PLAIN.assign(y=PLAIN.y > 0, day=DAYS.where(PLAIN.y > 0, pd.Timestamp("2199-12-31"))),
+    PLAIN.assign(y=np.arange(ROWS) / 365, day=DAYS).sample(frac=1, random_state=0),
 ])  # fmt: skip
 def test_a_table_that_is_only_sorted_is_no_series(table):
     assert "ordered_rows" not in codes(table)

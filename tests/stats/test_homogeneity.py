@@ -85,3 +85,14 @@ def test_the_design_effect_is_the_number_of_copies_or_kishs_figure():
     weights = rng.choice([0.2, 1.8], 3000)
     found = Design(weights, None).tally(down, across, (4, 4))
     assert found.design_effect == pytest.approx(np.mean(weights**2) / weights.mean(), rel=0.05)
+
+
+def test_one_heavy_row_does_not_change_a_relation():
+    rng = np.random.default_rng(0)
+    down, across = rng.integers(5, size=1000), rng.integers(2, size=1000)
+    weights = np.r_[3000, np.ones(999)]
+    before, after = (
+        Design(own / own.mean(), None).tally(down, across, (5, 2)).effective
+        for own in (np.ones(1000), weights)
+    )
+    assert after.sum() < 2 and homogeneity.association_change(before, after).p_value > 0.1

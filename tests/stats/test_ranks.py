@@ -71,3 +71,31 @@ def test_the_critical_difference_follows_the_tabled_q(models, q):
     critical = ranks.critical_difference(14, models, 0.95)
     assert critical == approx(q * np.sqrt(models * (models + 1) / (6 * 14)), rel=1e-3)
     assert ranks.nemenyi(np.array([-critical, 0]), 14, models) == approx([0.05, 1])
+
+
+def test_friedmans_p_value_allows_for_ties():
+    scores = (np.random.default_rng(0).normal(size=(20, 4)) + np.arange(4) / 3 > 0.5) * 1.0
+    scores = scores[np.ptp(scores, axis=1) > 0]
+    sets, chi2 = len(scores), stats.friedmanchisquare(*scores.T).statistic
+    expected = stats.f.sf((sets - 1) * chi2 / (3 * sets - chi2), 3, 3 * (sets - 1))
+    with_draws = np.vstack([scores, np.ones((9, 4))])
+    assert sets >= 10 and ranks.friedman(ranks.model_ranks(with_draws), 0).p_value == approx(
+        expected
+    )
+
+
+def test_one_order_with_a_tie_has_three_arrangements():
+    assert ranks.friedman(np.array([[1, 2.5, 2.5]] * 12), 0).p_value == approx(3.0**-11)
+
+
+def test_nemenyi_far_in_the_tail():
+    """For two models it is the normal test of a gap whose variance is 1 / sets."""
+    found = ranks.nemenyi(np.array([0.2, 1.0]), 200, 2)
+    assert found == approx(2 * stats.norm.sf(np.array([0.2, 1.0]) * 200**0.5), rel=1e-6, abs=0)
+
+
+def test_no_p_value_is_zero():
+    scores = np.arange(3.0) + np.random.default_rng(0).random((3000, 3)) / 2
+    a, b, _ = scores.T
+    tests = ranks.sign(a, b), ranks.wilcoxon(a, b), ranks.friedman(ranks.model_ranks(scores), 0)
+    assert min(*(test.p_value for test in tests), *ranks.nemenyi(np.array([2.0]), 3000, 3)) > 0

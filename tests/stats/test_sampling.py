@@ -55,3 +55,30 @@ def test_generalized_r2_is_the_squared_correlation_of_normals(correlation):
 def test_the_accuracy_bound_is_met_by_evenly_spread_errors(classes, accuracy):
     chances = [accuracy, *[(1 - accuracy) / (classes - 1)] * (classes - 1)]
     assert accuracy_bound(stats.entropy(chances), classes) == approx(accuracy)
+
+
+def test_a_heavy_row_does_not_hide_its_own_variance():
+    """The variance of a weighted mean of unit variances is the sum of the squared shares."""
+    rng, sampling = np.random.default_rng(0), Sampling(300, np.r_[1000.0, np.ones(299)])
+    errors = [sampling.standard_error(sampling.mean(rng.normal(size=300))) for _ in range(2000)]
+    assert np.mean(np.square(errors)) == approx((1000**2 + 299) / 1299**2, rel=0.1)
+
+
+@pytest.mark.parametrize("groups", [1, 2, 3])
+def test_a_few_clusters_that_agree_are_not_sure(groups):
+    """Half of all clusters have a rate of 2% and half of 98%, so the true rate is a half."""
+    sampling = Sampling(100 * groups, clusters=np.arange(groups).repeat(100))
+    hits = np.arange(sampling.rows) % 100 >= 2 - (sampling.clusters == 1)
+    assert sampling.proportion(sampling.mean(hits)).low < 0.5
+
+
+def test_clusters_with_equal_means_count_no_more_than_independent_rows():
+    values, sampling = np.arange(60.0) % 10, Sampling(60, clusters=np.arange(60) // 10)
+    assert sampling.standard_error(sampling.mean(values)) == approx(values.std() / 60**0.5)
+
+
+@pytest.mark.parametrize("step", [1, 50])
+def test_each_code_has_kishs_count_of_its_clusters(step):
+    clusters = step * np.array([0, 0, 0, 1, 1, 2])
+    sizes = Sampling(6, clusters=clusters).sizes(np.array([0, 0, 1, 0, 1, 1]))
+    assert sizes == approx([3**2 / (2**2 + 1), 3])
