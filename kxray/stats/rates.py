@@ -108,9 +108,7 @@ def _p_value(predicted: float, happened: Bools, sampling: Sampling, most_worth: 
     observed = sampling.mean(happened)
     rate, worth = min(observed.value, 1.0), sampling.weighted_rows
     if sampling.has_design:
-        # Korn and Graubard's allowance for the doubt in the error itself.
-        doubt = (sampling.critical / special.ndtri((1 + sampling.confidence) / 2)) ** 2
-        worth = min(sampling.worth(observed) / doubt, worth, most_worth)
+        worth = min(sampling.worth(observed), worth, most_worth)
     if rate > predicted:
         rate, predicted = 1 - rate, 1 - predicted
     events = rate * worth

@@ -204,19 +204,25 @@ class Sampling:
         return units * 2 ** min(units - 1, 100) if self.has_design else math.inf
 
     def worth(self, rate: Statistic) -> float:
-        """How many independent, equal rows would give a rate this error."""
+        """How many independent, equal rows of known spread would tell a rate as closely."""
+        return float(special.ndtri((1 + self.confidence) / 2)) ** 2 / self._pull(rate)
+
+    def _pull(self, rate: Statistic) -> float:
+        """The t² / n of Wilson's interval, with Korn and Graubard's n."""
         spread, errors = rate.value * (1 - rate.value), self._errors(rate)
         units = min(self.effective_units, rate.rests_on)
+        critical = self._critical(self.freedom_for(rate))
         if min(spread, errors[0]) <= 1e-12:
-            return units
+            return critical**2 / units
         # Near 0 or 1, nothing shows that a unit's rows do not all go one way together.
-        most = units + 4 * spread * (self.most_worth(rate.rests_on) - units)
-        return min(spread / max(errors) ** 2, most)
+        mixing = 4 * spread / max(1 - 4 * spread, 0.1)
+        most = units + mixing * (self.most_worth(rate.rests_on) - units)
+        least = self._critical(max(units - 1, 1)) ** 2 / most
+        return max((critical * max(errors)) ** 2 / spread, least)
 
     def proportion(self, statistic: Statistic) -> Estimate:
         """Wilson's interval, which stays wide at 0 and 1, on the rows the error is worth."""
-        rate = min(max(statistic.value, 0.0), 1.0)
-        pull = self._critical(self.freedom_for(statistic)) ** 2 / self.worth(statistic)
+        rate, pull = min(max(statistic.value, 0.0), 1.0), self._pull(statistic)
         centre = (rate + pull / 2) / (1 + pull)
         margin = math.sqrt(pull * rate * (1 - rate) + pull**2 / 4) / (1 + pull)
         return Estimate(rate, min(centre - margin, rate), centre + margin).clip(0, 1)

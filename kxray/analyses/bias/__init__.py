@@ -8,7 +8,7 @@ from typing import Any
 from kxray.analyses.bias.attributes import Partition, partitions, references
 from kxray.analyses.bias.groups import Outcomes, disparate_impact, measure_groups
 from kxray.analyses.bias.information import given_truth, magnitude, trace_inputs, unconditional
-from kxray.analyses.bias.result import SMALL_GROUP, Attribute, BiasResult, Group
+from kxray.analyses.bias.result import SMALL_GROUP, Attribute, BiasResult
 from kxray.analyses.bias.text import with_text_scored
 from kxray.commands.models import BIAS
 from kxray.core import Estimate, InputError, Notice, Options, Run, listed
@@ -144,15 +144,17 @@ def _small_groups(
                 partition.columns,
                 f"In '{partition.name}', {listed(small)} {'has' if len(small) == 1 else 'have'} "
                 f"fewer than {SMALL_GROUP} independent rows. Go by the intervals: the rates "
-                "alone can be far off by chance." + _without_ratios(groups),
+                "alone can be far off by chance." + _without_ratios(attributes[partition.name]),
             )
 
 
-def _without_ratios(groups: Mapping[str, Group]) -> str:
-    lacking = [name for name, g in groups.items() if g.selection_rate and not g.impact_ratio]
-    if not lacking or not any(g.selection_rate and g.selection_rate.value for g in groups.values()):
+def _without_ratios(attribute: Attribute) -> str:
+    groups = attribute.groups
+    base = None if attribute.reference is None else groups[attribute.reference].selection_rate
+    lacking = [name for name, group in groups.items() if not group.impact_ratio]
+    if not (lacking and base and base.value):
         return ""
     return (
-        f" There is no impact ratio for {listed(lacking)}: a group, or its reference, that lies in "
-        "one --group or has one --weight that counts is a single draw."
+        f" There is no impact ratio for {listed(lacking)}: that takes more than one --group, or "
+        "one row's --weight, on each side."
     )

@@ -17,6 +17,7 @@ _MADE_FOR: dict[PredictionKind, MetricName] = {
 # Judgements, which benchmarks/audit.py and advice.py check as a set.
 # As shares of the loss that the model still has:
 _WORTH_HAVING, _TOO_WIDE_TO_STOP, _OPEN = 0.01, 0.1, 0.06
+_FEWEST_TO_STOP = 10  # effective groups. Fewer can agree on no gain by luck
 # Each column tried costs a light fit.
 _MOST_TRIED: dict[Effort, int] = {"quick": 3, "normal": 4, "thorough": 12}
 _FAINTEST_PROMISE = 0.05  # of the leader's
@@ -52,6 +53,8 @@ def next_steps(standing: Standing, left: Estimate) -> tuple[NextStep, ...]:
     if metric.name == "r2":
         # A long tail blurs R² however many rows there are, but not the information.
         unsure = unsure and generalized_r2(left.high) > _TOO_WIDE_TO_STOP
+    sampling = fits.problem.sampling
+    unsure = unsure or (sampling.has_design and sampling.size < _FEWEST_TO_STOP)
     if is_open and not (unsure or fits.taught or fits.problem.past):
         return ("add_train",)
     has_room = room.value > 2 * _WORTH_HAVING * remaining

@@ -13,6 +13,7 @@ from kxray.core import Bools, Floats, Ints
 from kxray.models.inputs import Inputs
 from kxray.models.learners.kernel import squared_distances
 from kxray.stats.hashing import row_hashes
+from kxray.stats.sampling import effective_count
 
 Sign = Literal["value", "values", "runs", "closeness"]
 
@@ -41,7 +42,7 @@ class Grouping:
 
     @property
     def effective_count(self) -> float:
-        return len(self.codes) ** 2 / float(np.square(self.sizes, dtype=float).sum())
+        return effective_count(self.sizes)
 
     @property
     def is_plausible(self) -> bool:
