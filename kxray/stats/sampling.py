@@ -141,7 +141,7 @@ class Sampling:
         """The standard errors that are as rare here as `errors` are among many equal units."""
         if not self.has_design:
             return errors
-        return -float(special.stdtrit(self.freedom, special.ndtr(-errors)))
+        return -float(special.stdtrit(self.freedom, float(special.ndtr(-errors))))
 
     def take(self, rows: Ints | Bools) -> "Sampling":
         return replace(
