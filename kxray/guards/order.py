@@ -26,6 +26,7 @@ _ALIKE = 0.7  # the lag-1 autocorrelation from which neighbours give each other 
 _WANDERING = 0.95  # and from which even a split by time is fooled
 _DRIFTING = 0.6  # the gap to the next value, as a share of the gap to the tenth next
 _MOST_INPUTS, _MOST_DATES = 20, 3
+_UNBROKEN = 0.75  # of the far pairs, at least, in rows that were sorted in several runs
 _STAND_IN = 0.2  # of the rows, on one of many dates
 # Rows sorted by a column of such a name are in the order of time.
 _CLOCK = re.compile(r"t|time(stamp)?|date|step|period|year|yr|quarter|month|week|day|hour", re.I)
@@ -52,6 +53,13 @@ class _Series:
         """Only the pairs whose rows have the same code."""
         near, far = (both[:, codes[both[0]] == codes[both[1]]] for both in (self.near, self.far))
         return _Series(near, far)
+
+    def without_jumps(self, key: Floats | Ints) -> "_Series":
+        """Less the pairs across a fresh start of a key, as where sorted files were joined."""
+        pairs = self.near, self.far
+        gaps = [np.abs(key[both[0]] - key[both[1]]) for both in pairs]
+        limit = np.quantile(np.append(0, np.nan_to_num(gaps[1])), _UNBROKEN)
+        return _Series(*(both[:, gap <= limit] for both, gap in zip(pairs, gaps, strict=True)))
 
     def likeness(self, values: Floats | Ints, *, labels: bool) -> tuple[float, bool]:
         """The lag-1 autocorrelation, of ranks or of labels, and whether the values drift."""
@@ -134,6 +142,7 @@ def _drifts_beyond_sorting(
             series = inside
         elif not has_clock:
             explains_target = True
+            series = series if are_labels[key] else series.without_jumps(columns[key])
     if explains_target:
         return _inputs_drift(series, problem, names)
     return series.likeness(target.outcomes, labels=are_labels[0])[1]

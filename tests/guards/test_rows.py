@@ -92,3 +92,12 @@ def test_a_rare_class_is_named():
 ])  # fmt: skip
 def test_too_little_to_go_on(table, options, finding):
     assert finding in message(table, "few_rows", **options)
+
+
+def test_sorted_runs_that_take_turns_are_no_series():
+    """As the diamonds of ggplot2 are: by price, with a batch of cheap ones now and then."""
+    y = np.sort(RNG.random(4000))
+    noise = RNG.normal(size=(3, 4000)) / 30
+    table = pd.DataFrame({"y": y, "a": y + noise[0], "b": y + noise[1], "c": y + noise[2]})
+    turns = np.arange(4000).reshape(2, 20, 100).swapaxes(0, 1).ravel()
+    assert "ordered_rows" not in codes(table.iloc[turns])
