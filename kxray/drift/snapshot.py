@@ -56,7 +56,8 @@ def take_snapshot(table: Table, kinds: Mapping[str, Kind], options: Options) -> 
     inputs = [name for name in frame.columns if kinds[name] in BINNED_KINDS]
     # A feed's limits come from its history, which has its copies in it.
     copies = None if options.period else _copies(frame[inputs], options.target)
-    design = Design(_weights(dataset, len(frame)), _units(dataset, copies))
+    is_grouped = dataset.groups is not None
+    design = Design(_weights(dataset, len(frame)), _units(dataset, copies), is_grouped)
     return Snapshot(frame, dataset, design, copies)
 
 

@@ -2,20 +2,27 @@
 
 from collections.abc import Sequence
 
-import numpy as np
-
 from kxray.analyses.check.joint import Joint
 from kxray.analyses.check.relations import Remeasured
 from kxray.drift import power
 from kxray.drift.record import Baseline
 from kxray.drift.snapshot import FEWEST_UNITS, Snapshot
+from kxray.stats.sampling import Sampling
 
 
 def too_few_groups(snapshot: Snapshot) -> str | None:
-    groups = snapshot.dataset.groups
-    if groups is None or (count := len(np.unique(groups))) >= FEWEST_UNITS:
-        return None
-    return f"Too few groups: {count}, where a comparison needs at least {FEWEST_UNITS}."
+    """Or so uneven weights that too few rows count."""
+    dataset = snapshot.dataset
+    sampling = Sampling(len(snapshot.frame), dataset.weights, dataset.groups)
+    if dataset.groups is not None and (worth := round(sampling.size)) < FEWEST_UNITS:
+        count = f"{sampling.units}" + f", worth {worth} of equal weight" * (worth < sampling.units)
+        return f"Too few groups: {count}, where a comparison needs at least {FEWEST_UNITS}."
+    if (worth := round(sampling.weighted_rows)) < power.FEWEST_ROWS <= sampling.rows:
+        return (
+            f"The weights are so uneven that the rows count as about {worth}, where a comparison "
+            f"needs at least {power.FEWEST_ROWS}."
+        )
+    return None
 
 
 def too_few_rows(rows: int) -> str | None:
