@@ -63,7 +63,7 @@ def group_codes(column: Column, kept: Ints) -> tuple[Ints, list[Notice]]:
 
 def time_values(column: Column, kept: Ints) -> Floats:
     """Numbers in the order of time: seconds since 1970, for dates."""
-    values = column.values[kept]
+    values = column.by_one_clock[kept]
     if column.is_labels:
         return np.asarray(values.codes, dtype=float)
     return np.asarray(values if column.is_numbers else values.astype(np.int64) / 1e6)

@@ -51,7 +51,7 @@ def _date_codes(days: Moments) -> list[str]:
 def _number_codes(values: Floats) -> list[float]:
     low, high = np.fmin.reduce(values), np.fmax.reduce(values)
     within = [code for code in _NINES if low < code < high and _is_repeated(values, code)]
-    is_round = low < 0 and low % 100 == 0 and _is_repeated(values, low)
+    is_round = -np.inf < low < 0 and low % 100 == 0 and _is_repeated(values, low)
     if not (within or is_round or _is_code(low) or _is_code(high)):
         return []  # as most columns do, without a sort
     distinct, counts = np.unique(values[np.isfinite(values)], return_counts=True)

@@ -39,9 +39,7 @@ class Statistic:
 
     value: float
     influence: Floats
-    rests_on: float = (
-        math.inf
-    )  # how many effective units decide it, where that is far fewer than all
+    rests_on: float = math.inf  # the effective units that decide it, if far fewer than all
 
     def __sub__(self, other: "Statistic") -> "Statistic":
         fewest = min(self.rests_on, other.rests_on)

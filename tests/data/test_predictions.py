@@ -161,6 +161,14 @@ def test_one_is_not_the_positive_class_beside_two(p):
     assert model.labels[model.positive] == "2"
 
 
+def test_a_score_that_is_clearly_for_class_one_is_read_so_with_a_warning():
+    table = pd.DataFrame({"y": [1, 2] * 50, "p": np.tile([0.8, 0.1, 0.6, 0.3], 25)})
+    dataset, (model,) = load_predictions(table, Options(target="y", prediction=("p",)))
+    assert model.labels[model.positive] == "1" and "--positive" in dataset.warnings[-1].message
+    with pytest.raises(InputError, match="Add --positive"):
+        load_predictions(table.assign(p=1 - table.p), Options(target="y", prediction=("p",)))
+
+
 def rounded(classes, scale, digits):
     chances = np.random.default_rng(0).dirichlet(np.full(classes, 0.3), 200)
     columns = {f"p_c{k:03}": (scale * own).round(digits) for k, own in enumerate(chances.T)}

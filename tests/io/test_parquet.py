@@ -32,6 +32,13 @@ def test_a_moment_belongs_to_the_day_of_its_own_zone(stored):
     assert len(cells(source, where="at > '2024-03-31 18:00-04:00' or at < '2024-03-30'")["at"]) == 2
 
 
+def test_time_runs_evenly_through_a_change_of_the_clocks(stored):
+    hours = pd.date_range("2024-10-26", periods=60, freq="h", tz="Europe/Berlin")
+    for moments, step in ((hours, 3600), (MIDNIGHTS, 86_400)):
+        times = loaded(stored(pd.DataFrame({"at": moments, "x": 1})), time="at").times
+        assert set(np.diff(times)) == {step}
+
+
 def test_periods_and_durations_keep_their_meaning(stored):
     months, waits = pd.period_range("2023-11", periods=3, freq="M"), [0.5, 26, 1]
     source = stored(pd.DataFrame({"month": months, "wait": pd.to_timedelta(waits, "h")}))

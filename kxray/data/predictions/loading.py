@@ -11,7 +11,7 @@ from kxray.core import InputError, Notice, Options, listed
 from kxray.data.dataset import ColumnRequest, Dataset, Source, load_dataset
 from kxray.data.outcomes import Classes, Numbers, Prediction, narrowed
 from kxray.data.predictions.class_columns import read_probabilities
-from kxray.data.predictions.single_column import read_column
+from kxray.data.predictions.single_column import assumed_positive, read_column
 from kxray.io.cells.labels import row_name, spelled
 from kxray.stats.sampling import Sampling
 
@@ -43,7 +43,12 @@ def predictions_in(
     dataset = _without_blanks(dataset, prediction_columns(dataset, options))
     if not options.task:
         dataset = _with_class_codes(dataset, _single_columns(dataset))
-    return dataset, read_models(dataset, options, several)
+    models = read_models(dataset, options, several)
+    if isinstance(target := dataset.target, Classes) and len(target.labels) == 2:
+        single = models[: len(_single_columns(dataset))]
+        assumed = (note for model in single for note in assumed_positive(model, target, options))
+        dataset = replace(dataset, warnings=(*dataset.warnings, *assumed))
+    return dataset, models
 
 
 def prediction_requests(options: Options) -> list[ColumnRequest]:

@@ -1,12 +1,13 @@
 """Reads one -p column: decides what kind of prediction it is, and checks that it is one."""
 
+from collections.abc import Iterator
 from dataclasses import replace
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from kxray.core import Bools, Floats, InputError, Options, PredictionKind, listed
+from kxray.core import Bools, Floats, InputError, Notice, Options, PredictionKind, listed
 from kxray.data.outcomes import Classes, Numbers, Prediction, Target
 from kxray.io.cells.labels import (
     conventional_positive,
@@ -144,7 +145,7 @@ def _labels(column: pd.Series, target: Classes | None, options: Options) -> Pred
         return Prediction(name, (name,), "label", spellings, positive, decisions=codes)
     found = [find_label(spelling, target.labels) for spelling in spellings]
     if None in found and len(target.labels) == 2 and set(spellings) <= {"0", "1"}:
-        positive = _stated_positive(name, target, options)
+        positive = _stated_positive(column, target, options)
         found = [positive if spelling == "1" else 1 - positive for spelling in spellings]
     unknown = [spelling for spelling, at in zip(spellings, found, strict=True) if at is None]
     # A small test set may lack one of many classes, but only the user can vouch for that.
@@ -169,7 +170,7 @@ def _scores(
         given = options.positive
         labels, positive = (("0", "1") if given in (None, "1") else (f"not {given}", given)), 1
     elif len(target.labels) == 2:
-        labels, positive = target.labels, _stated_positive(name, target, options)
+        labels, positive = target.labels, _stated_positive(column, target, options)
     else:
         fractional = numbers_of(column) % 1 != 0
         raise InputError(
@@ -184,11 +185,23 @@ def _scores(
     return decided(Prediction(name, (name,), kind, labels, positive, scores), options.threshold)
 
 
-def _stated_positive(name: str, target: Classes, options: Options) -> int:
+def assumed_positive(model: Prediction, target: Classes, options: Options) -> Iterator[Notice]:
+    if model.scores is not None and not (options.positive or _are_yes_and_no(target.labels)):
+        yield Notice(
+            "ambiguous",
+            model.columns,
+            f"'{model.name}' is read as a score for the class '{target.positive_label}', in which "
+            "it is higher. Pass --positive to say which class high values stand for.",
+        )
+
+
+def _stated_positive(column: pd.Series, target: Classes, options: Options) -> int:
     """Guessing which class a score stands for could turn every figure upside down."""
-    if target.positive is None or (options.positive is None and not _are_yes_and_no(target.labels)):
+    if target.positive is None or not (
+        options.positive or _are_yes_and_no(target.labels) or _favours_one(column, target)
+    ):
         raise InputError(
-            f"'{name}' scores one of {listed(target.labels)}, and nothing says which. "
+            f"'{column.name}' scores one of {listed(target.labels)}, and nothing says which. "
             f"Add --positive with the class of '{target.name}' that high values stand for."
         )
     return target.positive
@@ -200,6 +213,16 @@ def _are_yes_and_no(labels: tuple[str, ...]) -> bool:
         return False
     other = number_of(labels[1 - positive])
     return number_of(labels[positive]) is None or other is None or other in (0, -1)
+
+
+def _favours_one(column: pd.Series, target: Classes) -> bool:
+    """Whether the scores are higher in class 1 than a poor model for the other would leave them."""
+    if (one := conventional_positive(target.labels)) is None:
+        return False
+    ranks, is_one = pd.Series(numbers_of(column)).rank(pct=True), target.codes == one
+    auc = 0.5 + ranks[is_one].mean() - ranks[~is_one].mean()
+    error = np.sqrt(len(ranks) / (12.0 * is_one.sum() * (~is_one).sum()))  # Mann and Whitney's
+    return bool(auc > 0.5 + max(3 * error, 0.05))
 
 
 def _outside(values: Floats) -> Bools:
