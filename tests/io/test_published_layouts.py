@@ -134,3 +134,22 @@ def test_a_header_is_no_title_for_being_wider_than_most_rows(tmp_path):
         f"{place},open{',late' * (at % 5 == 0)}\n" for at, place in enumerate(PLACES * 3)
     )
     assert cells(saved(tmp_path, "place,state,note\n" + rows))["note"].count("late") == 4
+
+
+def test_sorted_labels_that_look_like_words_above_numbers_are_data(tmp_path):
+    rows = "<6,<1\n" * 30 + "6-8,1-2\n" * 70
+    assert len(cells(saved(tmp_path, "sleep,naps\n" + rows))["sleep"]) == 100
+
+
+def test_decimal_commas_do_not_outvote_the_delimiter_in_a_long_file(tmp_path):
+    rows = "".join(f"a{n % 3};b;c;{n},5\n" for n in range(300))
+    assert cells(saved(tmp_path, "k;l;m;x\n" + rows))["x"][:2] == [0.5, 1.5]
+
+
+@pytest.mark.parametrize("last", [
+    "Democratic Republic of the Congo,,\nNiger,,\n",
+    "bus or taxi drivers,not known,not known\n" * 3,
+])  # fmt: skip
+def test_rows_that_sorting_put_last_are_no_notes(tmp_path, last):
+    found = loaded(saved(tmp_path, CLEAN + last), features=("place",))
+    assert len(found.inputs) == 12 + last.count("\n")

@@ -2,6 +2,7 @@
 
 import csv
 import io
+import math
 import re
 from collections.abc import Iterable
 from contextlib import suppress
@@ -12,7 +13,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from kxray.core import InputError, Ints
-from kxray.io.formats.records import HEAD_ROWS, Record, substance, usual_width
+from kxray.io.formats.records import HEAD_ROWS, ROWS_JUDGED, Record, substance, usual_width
 from kxray.io.limits import LONGEST_CELL
 
 DELIMITER_NAMES = {"\t": "tab", ";": "semicolon", "|": "pipe", ",": "comma", " ": "space"}
@@ -38,16 +39,24 @@ class Dialect:
 
     def head(self, text: str, first_line: int) -> list[Record]:
         """The first rows that are not empty, as far as they can be parsed."""
-        rows, records = self.parse(io.StringIO(text)), []
-        line, plain = first_line, 0
+        rows, records = self.parse(io.StringIO(text)), list[Record]()
+        line, plain, alike = first_line, 0, 0
         with suppress(csv.Error):
             for cells in rows:
                 record = Record(line, [cell.strip() for cell in cells])
                 line = first_line + rows.line_num
                 if any(record.cells):
+                    is_row = len(cells) > 2 and not record.is_comment and record.has_value
+                    is_row = is_row and 2 * len(record.filled) > len(cells)
+                    alike = (
+                        alike + 1
+                        if is_row and records and len(cells) == len(records[-1].cells)
+                        else 0
+                    )
                     records.append(record)
                     plain += not record.is_comment
-                if plain == HEAD_ROWS or len(records) == 6 * HEAD_ROWS:
+                # So many rows of figures are the table, and the rest need no look.
+                if alike == ROWS_JUDGED or plain == HEAD_ROWS or len(records) == 6 * HEAD_ROWS:
                     break
         return records
 
@@ -60,14 +69,17 @@ def find_dialect(text: str, delimiter: str | None) -> Dialect:
     if delimiter is not None:
         return Dialect(_given_delimiter(delimiter), quote)
     candidates = [Dialect(mark, quote) for mark in _CANDIDATES if mark in text]
-    fits = {dialect: _rows_that_fit(dialect.head(text, 1)) for dialect in candidates}
+    heads = {dialect: dialect.head(text, 1) for dialect in candidates}
+    # One head may stop before another, and they must be judged on the same lines.
+    end = min((head[-1].line for head in heads.values() if head[ROWS_JUDGED:]), default=math.inf)
+    fits = {d: _rows_that_fit([r for r in head if r.line <= end]) for d, head in heads.items()}
     best = max(fits, key=lambda dialect: len(fits[dialect]), default=None)
     if best is None or not fits[best]:
         return Dialect(",", quote)
     # The lines that it cuts may be notes, around a table that another delimiter cuts.
     lines = {record.line for record in fits[best]}
-    rivals = (d for d, rows in fits.items() if rows[2:] and lines.isdisjoint(r.line for r in rows))
-    return max([best, *rivals], key=lambda dialect: substance(fits[dialect]))
+    rivals = [d for d, rows in fits.items() if rows[2:] and lines.isdisjoint(r.line for r in rows)]
+    return max([best, *rivals], key=lambda dialect: substance(fits[dialect])) if rivals else best
 
 
 def _rows_that_fit(records: list[Record]) -> list[Record]:

@@ -29,7 +29,7 @@ def footer_length(records: Sequence[Record], body: Body) -> int:
     opening = len(records)
     for at in range(len(records) - 1, 0, -1):
         record, above = records[at], records[max(at - FOOT_ROWS, 0) : at]
-        if _is_total(record, above) or _is_note(record, body, record.line > above[-1].line + 1):
+        if _is_total(record, above) or _is_note(record, above, body):
             opening = at
         elif _is_data(record, body):
             break
@@ -66,9 +66,11 @@ def _is_data(record: Record, body: Body) -> bool:
     return len(record.cells) == width and is_full
 
 
-def _is_note(record: Record, body: Body, is_set_off: bool) -> bool:
+def _is_note(record: Record, above: Sequence[Record], body: Body) -> bool:
     width, (first, *rest) = len(body.cells), record.filled
     if width == 1 or not body.rows or (column := record.cells.index(first)) >= width:
+        return False
+    if is_value(first) and len(rest) != 1:
         return False
     usual, has_prose = body.cells[column], _has_prose(record, body)
 
@@ -77,8 +79,10 @@ def _is_note(record: Record, body: Body, is_set_off: bool) -> bool:
 
     if is_unusual(_NOTE):
         return True
-    if first in usual and not body.hold_values[column]:
+    nearby = [row.cells[column] for row in above if len(row.cells) == width and _is_data(row, body)]
+    if first in (*usual, *nearby) and not body.hold_values[column]:
         return False
+    is_set_off = record.is_set_off_from(above[-1])
     # A footnote's mark may have a cell of its own.
     if len(rest) == 1 and len(first) <= 8 and _FOOTNOTE.match(f"{first} {rest[0]}"):
         is_misplaced = is_set_off and rest[0] in body.above_values(record)
@@ -89,18 +93,20 @@ def _is_note(record: Record, body: Body, is_set_off: bool) -> bool:
     if not rest:
         is_line = len(record.cells) == 1 and " " in first
         is_worded = any(map(is_unusual, (_FOOTNOTE, _HEADING, _SENTENCE)))
-        return is_set_off or is_line or is_worded or has_prose
-    if len(record.cells) == width:
-        is_sentence = len(" ".join(record.filled).split()) > width + 2 and not first[0].isdigit()
-        return is_sentence and has_prose and body.hold_values[column] and not record.has_value
+        # Sorting may put last the rows that have only a name, and some names are long.
+        lower_case = [word.islower() for word in first.split() if word[0].isalpha()]
+        is_sentence = len(lower_case) > 2 and 2 * sum(lower_case) >= len(lower_case)
+        is_prose = has_prose and (is_sentence or body.hold_values[column])
+        return is_set_off or is_line or is_worded or is_prose
     # A short row of data is a file that was cut off, which must not pass for a note.
-    return not _is_data(record, body) and (is_set_off or has_prose)
+    return len(record.cells) != width and not _is_data(record, body) and (is_set_off or has_prose)
 
 
 def _has_prose(record: Record, body: Body) -> bool:
     """Whether some cell has far more words than any other in its column."""
     return any(
-        len(cell.split()) > 1.5 * max((len(other.split()) for other in usual), default=3)
+        " " in cell
+        and len(cell.split()) > 1.5 * max((len(other.split()) for other in usual), default=3)
         and not is_value(cell)
         for cell, usual in zip(record.cells, body.cells, strict=False)
     )

@@ -16,6 +16,7 @@ _YEAR = re.compile(r"(19|20)\d\d")
 # What survey tools and loggers write under the names.
 _UNDER_NAMES = re.compile(r"(Open-Ended )?Response|\[.{1,12}\]|\(\D{1,12}\)")
 _QUALTRICS = '{"ImportId"'  # its third row, under the questions
+_MOST_ROWS = 8  # under the names
 _ROWS_TO_COMPARE = 8  # with fewer, any row may be unlike the others
 
 
@@ -93,7 +94,7 @@ def _past_titles(head: Sequence[Record], width: int, no_header: bool) -> int:
     for previous, at in pairwise(rows):
         record, gain = head[at], len(head[at].filled) - len(head[start].filled)
         stands_apart = at > previous + 1 or len(record.cells) != len(head[previous].cells)
-        if _has_words_for_values(record, body):
+        if _has_words_for_values(record, body) and not any(body.recurrences(record)):
             is_better = gain > 0 or (gain == 0 and stands_apart)
             start = at if is_better and at > start + 1 else start
         elif gain > 0 or len(record.filled) == fullest:
@@ -116,8 +117,12 @@ def _stack(
         if not (start and len(above.cells) >= len(head[start].cells) and above.filled[1:]):
             raise _no_header(head[start], unit)
         return start - 1, start - 1
-    while last + 2 < len(head) and (
-        _is_more_header(head, last + 1, body) or (last > first and _names_index(head, last + 1))
+    while (
+        last + 2 < len(head)
+        and last - start < _MOST_ROWS
+        and (
+            _is_more_header(head, last + 1, body) or (last > first and _names_index(head, last + 1))
+        )
     ):
         last += 1
     return first, last
@@ -159,9 +164,10 @@ def _is_more_header(head: Sequence[Record], at: int, body: Body) -> bool:
     record, previous, words = head[at], head[at - 1], body.above_values(head[at])
     if _completes(head, at, body):
         return True
-    if any(map(is_value, words)):
+    # Words that recur, such as <6 among 6-8, are labels.
+    if any(map(is_value, words)) or any(row.cells == record.cells for row in head[at + 1 :]):
         return False
-    is_set_off = record.line > previous.line + 1 or previous.has_value
+    is_set_off = record.is_set_off_from(previous) or previous.has_value
     if len(words) >= (1 if is_set_off else 2):
         return True
     if any(cell.startswith(_QUALTRICS) for row in head[at : at + 2] for cell in row.cells):
@@ -177,16 +183,18 @@ def _is_more_header(head: Sequence[Record], at: int, body: Body) -> bool:
         return False
     recurring = later.recurrences(record)
     strangers = 0 if any(recurring) else len(recurring)  # in the columns of a few labels
-    is_odd = is_typical or _lacks_usual(record, later)
     if words:
-        return bool(strangers) or (is_odd and not recurring)
-    # Among words alone, it takes three signs.
-    return strangers + is_odd + any(cell.endswith("?") for cell in record.cells) >= 3
+        return bool(strangers) or (_lacks_usual(record, later) and not recurring)
+    # The first rows of a sorted table may be strangers too, so it takes three signs.
+    is_worded = is_typical or any(cell.endswith("?") for cell in record.cells)
+    return (is_worded or not any(later.hold_values)) and strangers + is_worded >= 3
 
 
 def _completes(head: Sequence[Record], at: int, body: Body) -> bool:
     """Whether a row names the columns that a name above it spans."""
     upper, lower = head[at - 1], head[at]
+    if all(map(_UNDER_NAMES.fullmatch, upper.filled)):
+        return False
     if not all(_YEAR.fullmatch(c) or not is_value(c) for c in lower.filled):
         return False
     pairs = enumerate(zip(upper.cells, lower.cells, strict=False))
@@ -214,7 +222,7 @@ def _names_index(head: Sequence[Record], at: int) -> bool:
 
 def _fullest_names(stack: Sequence[Record]) -> Record:
     def merit(at: int) -> tuple[int, bool, bool, bool]:
-        stands_apart = at + 1 < len(stack) and stack[at + 1].line > stack[at].line + 1
+        stands_apart = at + 1 < len(stack) and stack[at + 1].is_set_off_from(stack[at])
         row = stack[at]
         return len(set(row.filled)), not opens_like_note(row), not row.has_value, not stands_apart
 

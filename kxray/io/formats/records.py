@@ -10,11 +10,12 @@ from kxray.io.cells.blanks import MARKERS
 from kxray.io.cells.marks import FLAG
 
 HEAD_ROWS = 500  # comments aside. The table must begin among these
+ROWS_JUDGED = 60
 
 _VALUE = re.compile(
     rf"[-+−($€£¥ ]*[.,]?\d[\d.,:/'\sT-]*([eE][-+]?\d+)?[%$€£)Z ]*(?:{FLAG})?|[$€£¥] *-"
 )
-_ROWS_JUDGED = 60
+_CELLS_JUDGED = 8  # of a column, spread over its rows
 # Judgements: so many lines in a row, cut alike, are no accident of the commas in some notes.
 _RUN_OF_FIGURES, _RUN_OF_WORDS = 3, 10
 
@@ -37,6 +38,10 @@ class Record(NamedTuple):
     def has_value(self) -> bool:
         return any(map(is_value, self.cells))
 
+    def is_set_off_from(self, previous: "Record") -> bool:
+        """Whether an empty line lies between them."""
+        return self.line > previous.line + 1 + sum(cell.count("\n") for cell in previous.cells)
+
     def quoted(self) -> str:
         text = ", ".join(self.filled[:8])
         return f"'{text[:40]}...'" if len(text) > 43 else f"'{text}'"
@@ -51,12 +56,12 @@ class Body:
         rows = whole if len(whole) >= 8 else rows
         valued = [row for row in rows if row.has_value]
         rows = valued if 4 * len(valued) >= len(rows) else rows
-        self.rows = rows[:: len(rows) // _ROWS_JUDGED or 1]
+        self.rows = rows[:: len(rows) // ROWS_JUDGED or 1]
         padded = (row.cells + [""] * (width - len(row.cells)) for row in self.rows)
         columns = list(zip(*padded, strict=True)) or [()] * width
         self.are_full = [all(column) for column in columns]
         self.cells = [[cell for cell in column if cell not in MARKERS] for column in columns]
-        self.hold_values = [2 * sum(map(is_value, cells)) > len(cells) for cells in self.cells]
+        self.hold_values = [_are_mostly_values(cells) for cells in self.cells]
 
     def above_values(self, record: Record) -> list[str]:
         """A row's cells in the columns of numbers and dates."""
@@ -83,7 +88,7 @@ def usual_width(records: Sequence[Record]) -> int:
     counts = Counter(len(record.cells) for record in plain)
     commonest = max(counts, key=lambda width: (counts[width], width))
     usual = [record for record in plain if len(record.cells) == commonest]
-    if 2 * sum(record.has_value for record in usual) > len(usual) and commonest <= 1:
+    if len(counts) == 1 or (commonest == 1 and 2 * sum(r.has_value for r in usual) > len(usual)):
         return commonest
     runs = (list(run) for _, run in groupby(plain, lambda record: len(record.cells)))
     tables = [run for run in runs if len(run[0].cells) not in (1, commonest) and _is_table(run)]
@@ -101,6 +106,11 @@ def skipped_wording(records: Sequence[Record], unit: str, where: str) -> str:
     if first is last:
         return f"Skipped {unit} {first.line} {where}: {first.quoted()}."
     return f"Skipped {unit}s {first.line} to {last.line} {where}, from {first.quoted()}."
+
+
+def _are_mostly_values(cells: Sequence[str]) -> bool:
+    some = cells[:: -(len(cells) // _CELLS_JUDGED or 1)]
+    return 2 * sum(map(is_value, some)) > len(some)
 
 
 def _is_table(run: Sequence[Record]) -> bool:
