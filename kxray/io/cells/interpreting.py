@@ -37,10 +37,11 @@ class Interpreter:
     place: Callable[[int], str]
 
     def column(self, name: str, cells: Any, wanted: Wanted = "any") -> Column:
-        column = self._column(name, cells, wanted)
-        if column.is_labels or not (declared := blank_words(self.conventions.options.na, name)):
+        column, declared = self._column(name, cells, wanted), self.conventions.options.na
+        if not declared or column.is_labels:
             return column
-        return replace(column, values=with_declared_blanks(column.values, declared))
+        values = with_declared_blanks(column.values, blank_words(declared, name))
+        return replace(column, values=values)
 
     def _column(self, name: str, stored: Any, wanted: Wanted) -> Column:
         if not pa.types.is_string(stored.type):

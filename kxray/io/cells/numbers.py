@@ -99,7 +99,7 @@ def _may_hold_codes(cells: Any, values: Floats) -> bool:
 def _cleaned_and_cast(cells: Any) -> tuple[Any, Floats | None]:
     if (values := _cast(cells)) is not None:
         return cells, values
-    if not any(map(_may_be_cast, cells[:_PROBE].to_pylist())) or has_padded_dash(cells):
+    if not all(map(_may_be_cast, cells[:_PROBE].to_pylist())) or has_padded_dash(cells):
         return cells, None
     trimmed = pc.utf8_trim_whitespace(cells)
     cells = blanked(trimmed, is_marker(trimmed))

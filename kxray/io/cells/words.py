@@ -58,8 +58,8 @@ class Words:
         label_of[meanings[spellings]] = np.arange(len(spellings))
         labels = pd.Index(self.text.take(spellings).to_pandas())
         # The last label is that of a blank, whose code is -1.
-        per_word = pd.Categorical.from_codes(np.append(label_of[meanings], -1), labels)
-        return per_word.take(self.codes)
+        codes = np.append(label_of[meanings], -1).astype(np.min_scalar_type(-len(labels) - 1))
+        return pd.Categorical.from_codes(codes.take(self.codes), labels, validate=False)
 
 
 def encoded(cells: Any) -> tuple[pa.Array, Ints]:

@@ -22,7 +22,7 @@ from kxray.io.cells.blanks import PADDED_DASH
 from kxray.io.formats.dialect import DELIMITER_NAMES, RowEnds, find_dialect, row_ends
 from kxray.io.formats.encoding import find_encoding, open_text
 from kxray.io.formats.files import File
-from kxray.io.formats.footer import FOOT_ROWS, ends_with_data
+from kxray.io.formats.footer import ends_with_data
 from kxray.io.formats.grid import GridReader
 from kxray.io.formats.reader import SMALL_BYTES
 from kxray.io.formats.records import Record
@@ -149,7 +149,8 @@ class DelimitedReader(GridReader):
         )
 
     def _ends_with_data(self, content: bytes, ends: RowEnds) -> bool:
-        start = ends.offsets[-FOOT_ROWS - 1] if len(ends.offsets) > FOOT_ROWS else 0
+        # A last row that only looks like a total is told from one by the full parse.
+        start = ends.offsets[-3] if len(ends.offsets) > 2 else 0
         return ends_with_data(self._dialect.head(content[start:].decode(), 1), self.body)
 
     def _odd(self, block: str, line: int, names: Sequence[str], is_last: bool) -> _Batch:

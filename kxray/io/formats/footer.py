@@ -5,7 +5,7 @@ from collections.abc import Sequence
 
 from kxray.io.formats.records import Body, Record, is_value
 
-FOOT_ROWS = 30  # above a total, in which its label must not occur
+_ROWS_ABOVE = 30  # a total or a note, in which its first cell must not occur
 
 _TOTAL = re.compile(r"(grand |sub)?totals?:?|sum(me)?:?|gesamt:?", re.IGNORECASE)
 _NOTE = re.compile(
@@ -28,7 +28,7 @@ def footer_length(records: Sequence[Record], body: Body) -> int:
     """
     opening = len(records)
     for at in range(len(records) - 1, 0, -1):
-        record, above = records[at], records[max(at - FOOT_ROWS, 0) : at]
+        record, above = records[at], records[max(at - _ROWS_ABOVE, 0) : at]
         if _is_total(record, above) or _is_note(record, above, body):
             opening = at
         elif _is_data(record, body):
@@ -56,7 +56,7 @@ def _is_total(record: Record, above: Sequence[Record]) -> bool:
 
 
 def _is_data(record: Record, body: Body) -> bool:
-    width, figures = len(body.cells), body.above_values(record)
+    width, figures = body.width, body.above_values(record)
     if width == 1 or not body.rows:
         return True
     if figures:
@@ -67,8 +67,8 @@ def _is_data(record: Record, body: Body) -> bool:
 
 
 def _is_note(record: Record, above: Sequence[Record], body: Body) -> bool:
-    width, (first, *rest) = len(body.cells), record.filled
-    if width == 1 or not body.rows or (column := record.cells.index(first)) >= width:
+    width, (first, *rest) = body.width, record.filled
+    if width == 1 or not body.rows or (column := record.cells.index(first)) >= len(body.cells):
         return False
     if is_value(first) and len(rest) != 1:
         return False

@@ -172,7 +172,7 @@ def _is_more_header(head: Sequence[Record], at: int, body: Body) -> bool:
         return True
     if any(cell.startswith(_QUALTRICS) for row in head[at : at + 2] for cell in row.cells):
         return True
-    later = Body(head[at + 1 :], len(body.cells))
+    later = Body(head[at + 1 :], body.width)
     is_typical = any(
         _UNDER_NAMES.fullmatch(cell) and not any(map(_UNDER_NAMES.fullmatch, others))
         for cell, others in zip(record.cells, later.cells, strict=False)
@@ -203,8 +203,7 @@ def _completes(head: Sequence[Record], at: int, body: Body) -> bool:
         for at, (name, cell) in pairs
     )
     return is_spanned and (
-        _has_words_for_values(lower, body)
-        or _lacks_usual(lower, Body(head[at + 1 :], len(body.cells)))
+        _has_words_for_values(lower, body) or _lacks_usual(lower, Body(head[at + 1 :], body.width))
     )
 
 

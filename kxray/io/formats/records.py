@@ -15,6 +15,7 @@ ROWS_JUDGED = 60
 _VALUE = re.compile(
     rf"[-+−($€£¥ ]*[.,]?\d[\d.,:/'\sT-]*([eE][-+]?\d+)?[%$€£)Z ]*(?:{FLAG})?|[$€£¥] *-"
 )
+_COLUMNS_JUDGED = 200  # the first ones
 _CELLS_JUDGED = 8  # of a column, spread over its rows
 # Judgements: so many lines in a row, cut alike, are no accident of the commas in some notes.
 _RUN_OF_FIGURES, _RUN_OF_WORDS = 3, 10
@@ -28,7 +29,7 @@ class Record(NamedTuple):
 
     @property
     def filled(self) -> list[str]:
-        return [cell for cell in self.cells if cell]
+        return list(filter(None, self.cells))
 
     @property
     def is_comment(self) -> bool:
@@ -51,15 +52,18 @@ class Body:
     """What the cells under a header look like. Notes among the records have little say."""
 
     def __init__(self, records: Sequence[Record], width: int) -> None:
-        rows = [r for r in records if len(r.cells) <= width and len(r.filled) >= min(width, 2)]
+        least = min(width, 2)
+        rows = [
+            r for r in records if least <= len(r.cells) - r.cells.count("") <= len(r.cells) <= width
+        ]
         whole = [row for row in rows if len(row.cells) == width]
         rows = whole if len(whole) >= 8 else rows
         valued = [row for row in rows if row.has_value]
         rows = valued if 4 * len(valued) >= len(rows) else rows
         self.rows = rows[:: len(rows) // ROWS_JUDGED or 1]
-        padded = (row.cells + [""] * (width - len(row.cells)) for row in self.rows)
-        columns = list(zip(*padded, strict=True)) or [()] * width
-        self.are_full = [all(column) for column in columns]
+        padded = ((row.cells + [""] * width)[: min(width, _COLUMNS_JUDGED)] for row in self.rows)
+        columns = list(zip(*padded, strict=True)) or [()] * min(width, _COLUMNS_JUDGED)
+        self.width, self.are_full = width, [all(column) for column in columns]
         self.cells = [[cell for cell in column if cell not in MARKERS] for column in columns]
         self.hold_values = [_are_mostly_values(cells) for cells in self.cells]
 

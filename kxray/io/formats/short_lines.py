@@ -16,7 +16,7 @@ def leave_off_blanks(short: Sequence[Record], records: Sequence[Record], body: B
         return False
     figures = [body.above_values(row) for row in short]
     are_in_place = all(is_value(cell) for cells in figures for cell in cells)
-    if _make_whole_rows(short, len(body.cells)) and not (are_in_place and all(figures)):
+    if _make_whole_rows(short, body.width) and not (are_in_place and all(figures)):
         return False
     return is_common or (are_in_place and all(row.cells[-1] for row in records))
 
