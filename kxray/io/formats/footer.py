@@ -79,8 +79,8 @@ def _is_note(record: Record, above: Sequence[Record], body: Body) -> bool:
 
     if is_unusual(_NOTE):
         return True
-    nearby = [row.cells[column] for row in above if len(row.cells) == width and _is_data(row, body)]
-    if first in (*usual, *nearby) and not body.hold_values[column]:
+    recurs = first in usual or any(first in row.cells and _is_data(row, body) for row in above)
+    if recurs and not body.hold_values[column]:
         return False
     is_set_off = record.is_set_off_from(above[-1])
     # A footnote's mark may have a cell of its own.

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from itertools import pairwise
 
 from kxray.core import InputError, Options
-from kxray.io.formats.footer import opens_like_note
+from kxray.io.formats.header import fullest_names, joined_names, naming_rows, own_names
 from kxray.io.formats.records import Body, Record, is_value, usual_width
 from kxray.io.precedent import Precedent
 
@@ -38,17 +38,17 @@ def find_layout(
     if options.no_header:
         names = [f"column_{number + 1}" for number in range(width)]
         return Layout(names, [], head[start].line, list(head[:start]))
-    first, last = _as_before(head, precedent) or (
-        (start, start) if options.header else _stack(head, start, width, options, unit)
-    )
+    first = last = start
+    if not options.header:
+        first, last = _as_before(head, precedent) or _stack(head, start, width, unit)
     stack = head[first : last + 1]
     if last + 2 < len(head) and _is_rule(head[last + 1]):
         last += 1
     below = head[last + 1 :]
-    best = stack[0] if options.skip_rows is not None else _fullest_names(stack)
-    header = _levels(stack, best)
+    best = stack[0] if options.skip_rows is not None else fullest_names(stack)
+    header = naming_rows(stack, best)
     return Layout(
-        names=_joined(header) if header[1:] else _names(best, below, width, unit),
+        names=joined_names(header) if header[1:] else own_names(best, below, width, unit),
         header=header,
         first_line=below[0].line if below else head[last].line + 1,
         skipped=[record for record in head[: last + 1] if record not in header],
@@ -102,9 +102,7 @@ def _past_titles(head: Sequence[Record], width: int, no_header: bool) -> int:
     return start
 
 
-def _stack(
-    head: Sequence[Record], start: int, width: int, options: Options, unit: str
-) -> tuple[int, int]:
+def _stack(head: Sequence[Record], start: int, width: int, unit: str) -> tuple[int, int]:
     """The positions of the first and the last row of names."""
     body = Body(head[start + 1 :], max(width, len(head[start].cells)))
     first = last = start
@@ -219,39 +217,6 @@ def _names_index(head: Sequence[Record], at: int) -> bool:
     return not any(cells[count:]) and not any(head[at - 1].cells[:count]) and not head[at].has_value
 
 
-def _fullest_names(stack: Sequence[Record]) -> Record:
-    def merit(at: int) -> tuple[int, bool, bool, bool]:
-        stands_apart = at + 1 < len(stack) and stack[at + 1].is_set_off_from(stack[at])
-        row = stack[at]
-        return len(set(row.filled)), not opens_like_note(row), not row.has_value, not stands_apart
-
-    return stack[max(range(len(stack)), key=merit)]
-
-
-def _levels(stack: Sequence[Record], best: Record) -> list[Record]:
-    """That row alone if it tells the columns apart, and otherwise the others too."""
-    levels = [record for record in stack if len(record.cells) == len(best.cells)]
-    named = sum(map(any, zip(*(record.cells for record in levels), strict=True)))
-    return [best] if len(set(best.filled)) == named else levels
-
-
-def _joined(levels: Sequence[Record]) -> list[str]:
-    """Each column's upper name, and as many of the lower ones as it takes to tell it apart."""
-    paths: list[list[str]] = []
-    for column in zip(*(record.cells for record in levels), strict=True):
-        own = next((at for at, cell in enumerate(column) if cell), 0)
-        is_spanned = paths and any(paths[-1][own : own + 1])
-        paths.append([*(paths[-1][:own] if is_spanned else [""] * own), *column[own:]])
-    names = [""] * len(paths)
-    for level in range(len(levels)):
-        counts = Counter(names)
-        names = [
-            name if name and counts[name] == 1 else f"{name} {path[level]}".strip()
-            for name, path in zip(names, paths, strict=True)
-        ]
-    return names
-
-
 def _is_series(cells: Sequence[str]) -> bool:
     """Whether numbers are the kind that name columns: 0, 1, 2 or 1990, 2000, or 2020, 2019."""
     if len(cells) < 2 or not all(cell.isascii() and cell.isdigit() for cell in cells):
@@ -273,22 +238,4 @@ def _no_header(record: Record, unit: str) -> InputError:
         f"The table seems to have no header: {unit} {record.line} looks like data "
         f"({record.quoted()}). Pass --no-header to have the columns named column_1, column_2, "
         "..., or --header if these are the names."
-    )
-
-
-def _names(header: Record, below: Sequence[Record], width: int, unit: str) -> list[str]:
-    names = list(header.cells)
-    if header.is_comment and len(names[0]) > 2 and not names[0].startswith("# of"):
-        names[0] = names[0].lstrip("# ")
-    full = [record for record in below if len(record.cells) == width]
-    if len(names) != width - 1 or not any(record.cells[-1] for record in full):
-        return names
-    # R writes row numbers with no cell above them.
-    counts = all(record.cells[0] == str(number) for number, record in enumerate(full, 1))
-    if counts and len(full) > 2 and not re.search(r"id$|^(row|index|no)", names[0].casefold()):
-        return ["", *names]
-    raise InputError(
-        f"The header on {unit} {header.line} has {len(names)} cells, but {unit} {full[0].line} "
-        f"and most others have {width}. Add the missing name, or pass "
-        f"--skip-rows {header.line} --no-header."
     )
