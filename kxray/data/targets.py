@@ -14,6 +14,7 @@ from kxray.io.cells.labels import default_positive, match_label
 from kxray.io.limits import MOST_CLASSES
 from kxray.io.names import matching_columns
 from kxray.io.rows import Rows
+from kxray.stats.units import largest_size
 
 _CLASS_NAME = re.compile(r"(^|[^a-z])(class|label|category|type|species|cluster|digit)s?($|[^a-z])")
 _FEW_VALUES = 10  # judgements, which --task overrides
@@ -67,7 +68,7 @@ def build_target(column: Column, kept: Ints, options: Options) -> Target:
 
 
 def _square_unit(values: Floats) -> float:
-    size = max(values.max(), -values.min())
+    size = largest_size(values)
     return 10.0 ** max(math.floor(math.log10(size)), -307) if 0 < size < _TINY else 1.0
 
 

@@ -13,6 +13,7 @@ from kxray.data.predictions.single_column import LARGEST
 from kxray.metrics.requests import check_model, check_target
 from kxray.metrics.table import LOSS_NAMES, LOSSES, LossName, MetricName, each_score, reported
 from kxray.metrics.truth import Truth
+from kxray.stats.units import largest_size
 
 
 @dataclass(frozen=True)
@@ -34,7 +35,7 @@ class Scorecard:
 
 
 def check_squarable(target: Target) -> None:
-    if isinstance(target, Numbers) and max(target.values.max(), -target.values.min()) > LARGEST:
+    if isinstance(target, Numbers) and largest_size(target.values) > LARGEST:
         raise InputError(f"'{target.name}' has values beyond {LARGEST:g}. Correct or rescale it.")
 
 

@@ -8,6 +8,7 @@ from sklearn.pipeline import Pipeline
 
 from kxray.core import Floats
 from kxray.metrics.aims import Aim
+from kxray.stats.units import largest_size
 
 # Single precision has seven digits, and LightGBM takes sums under 1e-15 for zero.
 _ORDINARY_SIZES, _MOST_OFFSET = (1e-4, 1e12), 1e4
@@ -40,8 +41,8 @@ class Aimed(BaseEstimator):  # type: ignore[misc]
 
 def is_ordinary(values: Floats) -> bool:
     """Whether the learners can take these numbers as they are."""
-    size = np.abs(values).max()
-    return bool(_ORDINARY_SIZES[0] < size < min(_ORDINARY_SIZES[1], _MOST_OFFSET * np.ptp(values)))
+    most = min(_ORDINARY_SIZES[1], _MOST_OFFSET * float(np.ptp(values)))
+    return _ORDINARY_SIZES[0] < largest_size(values) < most
 
 
 def _centre_and_unit(values: Floats, aim: Aim) -> tuple[float, float]:

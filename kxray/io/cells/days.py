@@ -85,7 +85,7 @@ def read_days(dates: Sequence[str], usual: Collection[Convention], are_past: boo
     return Days(
         readings,
         are_months=np.array([found.day is None for found in fields["dmy"]], bool),
-        short_years=tuple(sorted(last - (last - year) % 100 for year in short)),
+        short_years=tuple(sorted(_full_year(year, last) for year in short)),
         conventions=tuple(name for name, applies in used.items() if applies),
         may_lack_years="months" not in usual and _may_be_days(short_months),
     )
@@ -109,10 +109,14 @@ def _month(field: str) -> int:
 
 def _day(fields: _Fields, last_year: int) -> str:
     year = int(fields.year)
-    year = last_year - (last_year - year) % 100 if len(fields.year) == 2 else year
+    year = _full_year(year, last_year) if len(fields.year) == 2 else year
     with suppress(ValueError):
         return date(year, fields.month, 1 if fields.day is None else fields.day).isoformat()
     return "NaT"
+
+
+def _full_year(short_year: int, last_year: int) -> int:
+    return last_year - (last_year - short_year) % 100
 
 
 def _last_year(short_years: Collection[int], are_past: bool) -> int:

@@ -88,10 +88,8 @@ class _Part:
             if isinstance(index, dict) and (name := index.get("name")) not in (None, *schema.names):
                 steps = range(index["start"], index["stop"], index["step"])
                 if len(steps) == rows:  # other writers pass the notes on with other rows
-                    schema, ranges = (
-                        schema.append(pa.field(str(name), pa.int64())),
-                        {str(name): steps},
-                    )
+                    schema = schema.append(pa.field(str(name), pa.int64()))
+                    ranges = {str(name): steps}
         return cls(file, schema, keys, ranges)
 
     def batches(self, names: Sequence[str]) -> Iterator[pa.RecordBatch]:
