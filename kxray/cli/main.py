@@ -22,6 +22,9 @@ def main() -> NoReturn:
         os.environ.setdefault(name, "1")
     # Imports make 250,000 objects and hardly any garbage; searching them for it takes 0.07 s.
     gc.set_threshold(500_000)
+    # Once glibc has freed a block this large, it reuses smaller ones, where it would ask the system
+    # for fresh pages for every array. That saves a tenth of a run's time.
+    bytes(31 << 20)
     if not (sys.warnoptions or os.environ.get("KXRAY_DEBUG")):
         warnings.simplefilter("ignore")
     status = FAULT

@@ -1,13 +1,13 @@
 """The one way in which fits and jobs are spread over cores or a cluster."""
 
 import sys
+import threading
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import Executor, Future, ThreadPoolExecutor
 from contextlib import AbstractContextManager, contextmanager, nullcontext
 from contextvars import ContextVar
 from dataclasses import dataclass
 from functools import lru_cache, partial
-from threading import Lock
 from typing import Any, TypeVar
 
 from threadpoolctl import ThreadpoolController
@@ -17,6 +17,8 @@ from kxray.core.options import Options
 from kxray.core.progress import announce, setting
 
 Outcome = TypeVar("Outcome")
+
+_WORKER = "kxray"  # how the names of worker threads begin
 
 
 @dataclass(frozen=True)
@@ -28,7 +30,7 @@ class _Place:
 
 
 _place: ContextVar[_Place | None] = ContextVar("place", default=None)
-_lock, _limits, _running = Lock(), list[Any](), set[object]()
+_lock, _limits, _running = threading.Lock(), list[Any](), set[object]()
 
 
 @contextmanager
@@ -81,6 +83,12 @@ def fan_out(
     return outcomes
 
 
+def is_undisturbed() -> bool:
+    """Whether no other thread is at work: this is the main one, and any others wait for tasks."""
+    others = set(threading.enumerate()) - {threading.current_thread()}
+    return all(thread.name.startswith(_WORKER) for thread in others)
+
+
 def _run(calls: Sequence[Callable[[], Outcome]], place: _Place) -> Iterator[Outcome]:
     # A lone task keeps the threads for any fan-out of its own.
     if place.executor is None or (len(calls) < 2 and not place.in_cluster):
@@ -131,4 +139,4 @@ def _executor(options: Options) -> AbstractContextManager[Executor | None]:
         return nullcontext()
     from joblib import cpu_count
 
-    return ThreadPoolExecutor(options.jobs or cpu_count(), "kxray")
+    return ThreadPoolExecutor(options.jobs or cpu_count(), _WORKER)

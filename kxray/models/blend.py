@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 
 import numpy as np
-from scipy import optimize
+import scipy
 
 from kxray.core import Floats, Ints
 
@@ -12,7 +12,8 @@ from kxray.core import Floats, Ints
 _TOWARDS_EQUAL = 16.0
 _TOWARDS_ZERO = 0.5
 _NEWTON_STEPS = 12
-_MOST_CELLS = 100_000  # rows times classes, beyond which more rows do not move the weights
+# Rows times classes, beyond which more rows do not move the weights.
+_MOST_CELLS, _FEWEST_ROWS = 100_000, 1000
 
 
 @dataclass(frozen=True)
@@ -67,7 +68,7 @@ class Blend:
         return kept
 
     def _sample(self) -> "Blend":
-        rows = slice(max(5000, _MOST_CELLS // self.members.shape[2]))
+        rows = slice(max(_FEWEST_ROWS, _MOST_CELLS // self.members.shape[2]))
         members, target, weights = self.members[:, rows], self.target[rows], self.weights[rows]
         if not self.drifts:
             return Blend(members, target, weights, self.prior)
@@ -120,9 +121,12 @@ class Blend:
 
 
 def probabilities(margins: Floats, prior: Floats) -> Floats:
-    logits = np.ascontiguousarray((margins + np.log(prior)).T)
-    odds = np.exp(np.maximum(logits - logits.max(axis=0), -25))
-    return np.asarray((odds / odds.sum(axis=0)).T)
+    # NumPy is quickest along the longer axis in memory.
+    logits = np.asarray((margins + np.log(prior)).T, order="C" if len(prior) < 50 else "F")
+    logits -= logits.max(axis=0)
+    odds = np.exp(logits.clip(-25, 0, out=logits), out=logits)
+    odds /= odds.sum(axis=0)
+    return np.asarray(odds.T)
 
 
 def _penalty(count: int) -> Floats:
@@ -137,4 +141,4 @@ def _step(shares: Floats, gradient: Floats, hessian: Floats) -> Floats:
 def _minimum(curvature: Floats, pull: Floats) -> Floats:
     """The x ≥ 0 with the least x·curvature·x / 2 − pull·x."""
     root = np.linalg.cholesky(curvature + 1e-10 * np.trace(curvature) * np.eye(len(pull)))
-    return np.asarray(optimize.nnls(root.T, np.linalg.solve(root, pull))[0])
+    return np.asarray(scipy.optimize.nnls(root.T, np.linalg.solve(root, pull))[0])

@@ -62,7 +62,7 @@ class Inputs:
     def arranged(self, rows: Ints, columns: Ints) -> "Inputs":
         names = tuple(self.names[position] for position in columns)
         return Inputs(
-            self.matrix[np.ix_(rows, columns)],
+            np.ascontiguousarray(self.matrix[:, columns]).take(rows, axis=0),
             names,
             self.levels[columns],
             {name: self.parts[name][rows] for name in names if name in self.parts},

@@ -10,16 +10,16 @@ import numpy as np
 from kxray.core import Floats, Ints
 from kxray.core.parallel import fan_out
 from kxray.models.interactions import Product, find_products
+from kxray.models.learners.boosting import bare_lightgbm
 from kxray.models.learners.learner import Model, Tuning
 from kxray.models.learners.table import LEARNERS
-from kxray.models.learners.trees import lightgbm
 from kxray.models.plan import Tier
 from kxray.models.training import TrainingData
 from kxray.resampling.folds import Block, Fold
 
 # A learner with less of a fold's blend is not refitted for it, and its tuned model stands in. On
 # 15 small benchmark tables that saves a fifth of the time, for the same mean score.
-_LEAST_SHARE = 0.06
+_LEAST_SHARE = 0.15
 # The sizes of training set, by their place in an array of predictions. Any thinned ones follow.
 REFITTED, TUNED, THINNED = 0, 1, 2
 _FEWEST_ROWS = 4
@@ -73,6 +73,8 @@ def _row_share(rows: Ints, block: Block) -> float:
 def _that_count(
     data: TrainingData, block: Block, fold: Fold, margins: dict[str, Floats]
 ) -> set[str]:
+    if not data.plan.refits:
+        return set()
     if len(margins) < 2:
         return set(margins)
     inner = np.isin(block.held_out, fold.train)
@@ -113,7 +115,7 @@ class _Refit(NamedTuple):
 
 
 def fit_members(tasks: Sequence[tuple[TrainingData, Block]], stage: str) -> list[Members]:
-    lightgbm()  # loaded here, before any worker thread wants it
+    bare_lightgbm()  # loaded here, before any worker thread wants it
     tuned = fan_out(tune_block, tasks, f"Tuning {stage}")
     members = [_as_tuned(*task, found) for task, found in zip(tasks, tuned, strict=True)]
     blocks = [(*task, found) for task, found in zip(tasks, tuned, strict=True)]

@@ -6,6 +6,8 @@ from enum import IntEnum
 from kxray.core import Effort
 from kxray.resampling.folds import Layout
 
+FEW_CLASSES = 12  # a round of boosting grows a tree for each class, so more get fewer rounds
+
 
 class Tier(IntEnum):
     """A plan runs the learners of its own tier, and of those below."""
@@ -24,20 +26,48 @@ class Plan:
     tier: Tier = Tier.FULL
     learning_rate: float = 0.1
     most_rounds: int = 400
+    highest_pace: float = 3.0  # how many times that rate a long fit may reach
+    patience: int = 10  # rounds without a gain, before boosting stops
+    most_bins: int = 511  # into which the trees cut a number
     tree_classes: int = 100  # the most classes that trees are grown for
-    centres: int = 800  # of the kernel
-    metric_steps: int = 3  # how often the kernel's distance is relearned
+    centres: int = 500  # of the kernel
+    metric_steps: int = 2  # how often the kernel's distance is relearned
     curved_columns: int = 20  # how many columns get a curve in the additive model
     dense_rows: int = 40_000  # the most rows that learners other than trees are fitted on
-    network_steps: int = 800
+    network_steps: int = 600
     distance_steps: int = 100  # of learning the neighbours' own distance
     pruning_rows: int = 4000
     prunes: bool = True  # whether learners that add too little in tuning are dropped
+    refits: bool = True  # if not, the tuned models, which saw a third of the rows, stand in
 
 
-_THOROUGH = Plan(Tier.FULL, 0.04, 1500, 300, 2000, 4, 40, 60_000, network_steps=2000, prunes=False)
-LIGHT = Plan(Tier.LIGHT, 0.25, 100, 12, 200, metric_steps=1, curved_columns=12, dense_rows=15_000)
-SPREAD = replace(LIGHT, tier=Tier.SPREAD)
+_STEADY = Plan(highest_pace=1, patience=15)
+_THOROUGH = replace(
+    _STEADY,
+    learning_rate=0.04,
+    most_rounds=1500,
+    tree_classes=300,
+    centres=2000,
+    metric_steps=4,
+    curved_columns=40,
+    dense_rows=60_000,
+    network_steps=2000,
+    prunes=False,
+)
+LIGHT = replace(
+    _STEADY,
+    tier=Tier.LIGHT,
+    learning_rate=0.25,
+    most_rounds=100,
+    tree_classes=12,
+    centres=200,
+    metric_steps=1,
+    curved_columns=12,
+    dense_rows=15_000,
+)
+CROWDED = replace(LIGHT, refits=False, prunes=False)
+COARSE = replace(LIGHT, most_bins=63, patience=10)
+SPREAD = replace(COARSE, tier=Tier.SPREAD)
 AIMED = replace(LIGHT, tier=Tier.TREES, learning_rate=0.2, prunes=False)
 _QUICK = replace(LIGHT, tier=Tier.QUICK, dense_rows=8000, pruning_rows=1500)
 _PLANS: dict[Effort, Plan] = {"quick": _QUICK, "normal": Plan(), "thorough": _THOROUGH}

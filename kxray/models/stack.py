@@ -12,12 +12,15 @@ import numpy as np
 
 from kxray.core import Bools, Floats, Ints
 from kxray.core.parallel import fan_out
+from kxray.data.outcomes import Classes
 from kxray.models.blend import Blend, probabilities
 from kxray.models.members import TUNED, Members, fit_members
-from kxray.models.plan import LIGHT, Plan, plan_for
+from kxray.models.plan import CROWDED, FEW_CLASSES, LIGHT, Plan, plan_for
 from kxray.models.problem import Problem
 from kxray.models.training import TrainingData
 from kxray.resampling.folds import Block, Fold
+
+_MOST_REFITTED_CELLS = 100_000  # rows times classes, in a light fit of many classes
 
 
 @dataclass(frozen=True)
@@ -35,8 +38,12 @@ class Stack:
         plan, blocks = plan_for(problem.options.effort, len(problem.order)), problem.blocks
         if light:
             plan, blocks = LIGHT, problem.first_blocks
-            if len(blocks) > 2:
+            classes = len(problem.target.labels) if isinstance(problem.target, Classes) else 0
+            is_crowded = classes > FEW_CLASSES and problem.splitter.times is None
+            if len(blocks) > 2 or is_crowded:
                 blocks = tuple(block.as_one_fold() for block in blocks)
+            if is_crowded and classes * len(problem.order) > _MOST_REFITTED_CELLS:
+                plan = CROWDED
         return cls(problem, plan, blocks, *problem.all_inputs.with_parts())
 
     def with_curve(self) -> "Stack":

@@ -104,7 +104,7 @@ class TrainingData:
         """What a ridge on the numbers leaves, with twenty rows or more for each of its slopes."""
         responses = self.responses(rows)[:, int(self.classes == 2) :]
         columns = np.flatnonzero(self.column_levels <= 2)[: min(len(rows) // 20, 200)]
-        numbers = self.matrix[np.ix_(rows, columns)]
+        numbers = self.matrix.take(columns, axis=1).take(rows, axis=0)
         terms = Standardized.of(numbers, np.arange(len(columns)))(numbers)
         gram = terms.T @ terms + 1e-3 * len(terms) * np.eye(len(columns), dtype=np.float32)
         slopes = np.linalg.solve(gram, terms.T @ (responses - responses.mean(axis=0)))

@@ -24,7 +24,7 @@ from kxray.data.outcomes import Numbers
 from kxray.metrics.aims import Aim
 from kxray.metrics.table import CostlessLossName, criterion, metric_named
 from kxray.models.aimed import tree_objective
-from kxray.models.learners.trees import lightgbm
+from kxray.models.learners.boosting import lightgbm
 from kxray.models.problem import Problem
 from kxray.models.text.lessons import responses_of
 

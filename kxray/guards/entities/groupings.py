@@ -7,12 +7,13 @@ from typing import Literal
 
 import numpy as np
 import pandas as pd
-from scipy import sparse, spatial
+import scipy
 
 from kxray.core import Bools, Floats, Ints
 from kxray.models.inputs import Inputs
 from kxray.models.learners.kernel import squared_distances
 from kxray.stats.hashing import row_hashes
+from kxray.stats.normal_scores import rank_shares
 from kxray.stats.sampling import effective_count
 
 Sign = Literal["value", "values", "runs", "closeness"]
@@ -76,9 +77,7 @@ class Profile:
             inputs.levels[columns] > 0,
         )
         for at in np.flatnonzero(~are_labels):
-            codes = pd.factorize(values[:, at], sort=True, use_na_sentinel=False)[0]
-            sizes = np.bincount(codes)
-            values[:, at] = ((sizes.cumsum() - sizes / 2) / len(codes))[codes]
+            values[:, at] = rank_shares(values[:, at])
         return cls(columns, values, are_labels)
 
     def gaps(self, one: Ints, other: Ints) -> Floats:
@@ -166,7 +165,7 @@ def by_closeness(profile: Profile) -> Iterator[Grouping]:
         return
     points = points / np.sqrt(moved + np.median(moved) + 1e-9)
     points = points @ np.linalg.svd(points[:2000], full_matrices=False)[2][:_AXES].T
-    distances, neighbours = map(np.asarray, spatial.KDTree(points).query(points, _LINKS + 1, 1))
+    distances, neighbours = map(np.asarray, scipy.spatial.KDTree(points).query(points, _LINKS + 1, 1))
     if clumps := _widest_clumps(distances[:, 1:], neighbours[:, 1:]):
         yield clumps
 
@@ -178,10 +177,10 @@ def _widest_clumps(distances: Floats, neighbours: Ints) -> Grouping | None:
     shortest = np.quantile(distances[:, 0], _LEAST_SHARE) + 1e-3 * np.median(distances) + 1e-9
     for reach in shortest * 1.4 ** np.arange(25):
         linked = distances <= reach
-        links = sparse.coo_array(
+        links = scipy.sparse.coo_array(
             (linked[linked], (starts[linked], neighbours[linked])), (rows,) * 2
         )
-        clumps = Grouping(sparse.csgraph.connected_components(links, False)[1], "closeness")
+        clumps = Grouping(scipy.sparse.csgraph.connected_components(links, False)[1], "closeness")
         if clumps.effective_count < 2 * FEWEST_ENTITIES:
             break
         is_mate = clumps.codes[neighbours] == clumps.codes[:, None]

@@ -11,7 +11,7 @@ from kxray.data.outcomes import Classes
 from kxray.models.blend import probabilities
 from kxray.models.inputs import Inputs
 from kxray.models.learners.trees import Trees
-from kxray.models.plan import LIGHT
+from kxray.models.plan import COARSE
 from kxray.models.problem import Problem
 from kxray.models.training import TrainingData
 from kxray.resampling.folds import Block
@@ -43,7 +43,7 @@ def coarse_data(problem: Problem, inputs: Inputs, rows: Ints) -> TrainingData:
     else:
         target = (ranks := rank_shares(target) - 0.5) / (ranks.std() or 1)
     weights, splitter = np.ones(len(rows)), Splitter.of(target)
-    return TrainingData(*inputs.with_parts(), target, classes, weights, splitter, LIGHT, seed=0)
+    return TrainingData(*inputs.with_parts(), target, classes, weights, splitter, COARSE, seed=0)
 
 
 def between_groups(values: Floats, codes: Ints, variance: float) -> Memory:

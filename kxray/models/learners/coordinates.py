@@ -102,7 +102,11 @@ class Standardized:
         return Standardized(columns, means.astype(np.float32), deviations.astype(np.float32))
 
     def __call__(self, features: Floats) -> Floats:
-        return _filled((features[:, self.columns] - self.means) / self.deviations).clip(-8, 8)
+        terms = np.asarray(features.take(self.columns, axis=1), np.float32)
+        terms -= self.means
+        terms /= self.deviations
+        terms[np.isnan(terms)] = 0
+        return terms.clip(-8, 8, out=terms)
 
 
 @dataclass(frozen=True)

@@ -49,21 +49,22 @@ def learn_distance(data: TrainingData, train: Ints, start: Projection) -> Projec
 
 def _distances(points: Floats, units: Ints) -> Floats:
     """From a batch of the first rows to all. A row is no neighbour of its own group or copies."""
-    distances = np.sqrt(squared_distances(points[:_BATCH], points) + np.float32(1e-4))
-    np.putmask(distances, units[:_BATCH, None] == units, 1e6)
-    return np.asarray(distances)
+    squares = squared_distances(points[:_BATCH], points)
+    squares += 1e-4
+    squares.put(np.flatnonzero(units[:_BATCH, None] == units), 1e12)
+    return np.asarray(np.sqrt(squares, out=squares))
 
 
 def _gradient(points: Floats, responses: Floats, weights: Floats, units: Ints) -> Floats:
     """Of the batch's squared error, with respect to a linear map of the points."""
     distances, batch = _distances(points, units), points[:_BATCH]
     votes = distances.min(axis=1, keepdims=True) - distances
-    np.exp(np.maximum(votes, -30, out=votes), out=votes)
-    votes *= weights
-    votes /= votes.sum(axis=1, keepdims=True)
-    said = votes @ responses
-    errors = (said - responses[:_BATCH]) * weights[:_BATCH, None]
-    pulls = np.c_[(errors * said).sum(axis=1), -errors] @ np.c_[np.ones_like(weights), responses].T
+    np.exp(votes.clip(-30, 0, out=votes), out=votes)
+    weighted = np.c_[weights, weights[:, None] * responses]
+    totals, sums = np.split(votes @ weighted, [1], axis=1)
+    said = sums / totals
+    errors = (said - responses[:_BATCH]) * weights[:_BATCH, None] / totals
+    pulls = np.c_[(errors * said).sum(axis=1), -errors] @ weighted.T
     pulls *= votes
     pulls /= distances
     across = batch.T @ (pulls @ points)

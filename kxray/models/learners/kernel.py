@@ -8,29 +8,30 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
-from scipy import linalg
+import scipy
 
 from kxray.core import Floats, Ints
 from kxray.models.learners.coordinates import Coordinates, Projection
 from kxray.models.learners.learner import Tuned, Tuning
 from kxray.models.learners.ridge import Moments, Ridge, penalized_root
+from kxray.models.plan import FEW_CLASSES, Tier
 from kxray.models.training import TrainingData
 from kxray.resampling.folds import Block, Fold
 
 # Tuning constants: benchmarks/constants.py measures how far each moves a result.
 _MOST_COLUMNS = 64
-_TRIAL_ROWS, _TRIAL_CENTRES = 3000, 250
-_CENTRES_A_FREEDOM = 4
+_TRIAL_ROWS, _TRIAL_CENTRES = 2000, 250
+_CENTRES_A_FREEDOM, _FOR_MANY_CLASSES = 4, 1.6
 _WORTHWHILE_GAIN = 0.003  # of the error, for the distance to be relearned once more
 _CACHED_CELLS = 2**15  # for speed alone
 _PENALTIES = np.logspace(-4, 2, 13)
 
 
 def squared_distances(points: Floats, centres: Floats) -> Floats:
-    squares = points @ (-2 * centres.T)
-    squares += np.square(points).sum(axis=1)[:, None]
-    squares += np.square(centres).sum(axis=1)
-    return np.asarray(np.maximum(squares, 0, out=squares))
+    """As one product, |p|² − 2 p·c + |c|², which rounding can leave just below zero."""
+    own, theirs = (np.square(each).sum(axis=1, keepdims=True) for each in (points, centres))
+    squares = np.hstack([points, own, own**0]) @ np.hstack([-2 * centres, theirs**0, theirs]).T
+    return np.asarray(np.abs(squares, out=squares))
 
 
 @dataclass(frozen=True)
@@ -43,8 +44,8 @@ class Shape:
     def similarity(self, points: Floats, centres: Floats) -> Floats:
         similarity = self._distance(points, centres)
         for part in np.array_split(similarity, similarity.size // _CACHED_CELLS + 1):
-            polynomial = (part / 3 + 1) * part + 1 if self.smooth else 1
-            np.multiply(polynomial, np.exp(-part), out=part)
+            polynomial = (part * (1 / 3) + 1) * part + 1 if self.smooth else 1
+            np.multiply(polynomial, np.exp(np.negative(part, out=part), out=part), out=part)
         return similarity
 
     def pull(self, points: Floats, centres: Floats) -> Floats:
@@ -74,7 +75,7 @@ class Similarities:
     def to(centres: Floats, shape: Shape) -> "Similarities":
         centres = np.unique(centres, axis=0)
         root = penalized_root(shape.similarity(*[centres.astype(float)] * 2), 1e-4)
-        return Similarities(shape, centres, linalg.lapack.dtrtri(root, lower=1)[0].T.astype("f4"))
+        return Similarities(shape, centres, scipy.linalg.lapack.dtrtri(root, lower=1)[0].T.astype("f4"))
 
     def __call__(self, points: Floats) -> Floats:
         return self.shape.similarity(points, self.centres) @ self.whitening
@@ -95,7 +96,7 @@ class Kernel:
 
     def ridge(self, data: TrainingData, rows: Ints) -> Ridge:
         """The first of the rows are its centres."""
-        centres = rows[: min(self.centres, data.plan.centres // (1 if data.row_share == 1 else 2))]
+        centres = rows[: min(self.centres, _most_centres(data) // (1 if data.row_share == 1 else 2))]
         similarities = Similarities.to(self.projection(data.features(centres)), self.shape)
 
         def basis(features: Floats) -> Floats:
@@ -110,6 +111,12 @@ def tune(tuning: Tuning) -> Tuned:
     tuning.distance = kernel.projection
     tuning.unexplained = min(kernel.noise / data.responses(train).var(axis=0).mean(), 1)
     return Tuned(kernel, kernel.ridge(data, train).fit(data, [train])[0])
+
+
+def _most_centres(data: TrainingData) -> int:
+    """Many classes need centres of their own, and leave the trees few rounds."""
+    is_crowded = data.classes > FEW_CLASSES and data.plan.tier == Tier.FULL
+    return round(data.plan.centres * (_FOR_MANY_CLASSES if is_crowded else 1))
 
 
 def _best_kernel(data: TrainingData, split: Fold, importance: Floats) -> Kernel:
@@ -136,7 +143,7 @@ def _best_kernel(data: TrainingData, split: Fold, importance: Floats) -> Kernel:
     projection = Projection(coordinates, best.axes)
     # A noisy target leaves the fit few degrees of freedom, which few centres can carry.
     freedom = best.freedom * (len(split.train) / len(train)) ** 0.5
-    centres = int(np.clip(_CENTRES_A_FREEDOM * freedom, 100, data.plan.centres))
+    centres = int(np.clip(_CENTRES_A_FREEDOM * freedom, 100, _most_centres(data)))
     return Kernel(projection, best.similarities.shape, best.penalty, best.error, centres)
 
 
@@ -175,7 +182,8 @@ class _Trials:
         judged = similarities(self.judged_points @ axes) - moments.basis_mean
         responses = data.responses(self.judged) - moments.target_mean
         weights = data.weights[self.judged] / data.weights[self.judged].sum()
-        errors = [weights @ np.square(responses - judged @ p.astype("f4")).mean(1) for p in paths]
+        said = (judged @ np.hstack(paths, dtype="f4")).reshape(len(judged), len(paths), -1)
+        errors = weights @ np.square(responses[:, None] - said).mean(axis=2)
         # Of penalties that do about as well, the largest is safest once there are more centres.
         best = int(np.flatnonzero(errors <= min(errors) * (1 + 2 / len(weights)))[-1])
         # Few centres restrain a fit too. What they leave out must not become free with more.

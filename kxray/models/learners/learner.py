@@ -5,8 +5,9 @@ from dataclasses import dataclass, field
 from typing import Protocol
 
 import numpy as np
+import pandas as pd
 
-from kxray.core import Floats
+from kxray.core import Floats, Ints
 from kxray.models.blend import Blend
 from kxray.models.learners.coordinates import Projection
 from kxray.models.plan import Tier
@@ -24,8 +25,17 @@ class Model(Protocol):
 @dataclass(frozen=True)
 class Tuned:
     model: Model
-    predict: Predictor  # as learned from the tuning split's training rows
+    predictor: Predictor  # as learned from the tuning split's training rows
     work: float = 1.0  # how many times its usual cost a refit will take
+    _said: list[tuple[Ints, Floats]] = field(default_factory=list)
+
+    def predict(self, rows: Ints) -> Floats:
+        """Each row is predicted once, however many choices it is needed for."""
+        new = rows[~np.isin(rows, np.concatenate([rows[:0], *(r for r, _ in self._said)]))]
+        if len(new) or not self._said:
+            self._said.append((new, self.predictor(new)))
+        known, margins = (np.concatenate(each) for each in zip(*self._said, strict=True))
+        return np.asarray(margins[pd.Index(known).get_indexer(pd.Index(rows))])
 
 
 @dataclass
@@ -38,7 +48,6 @@ class Tuning:
     distance: Projection | None = None  # from the kernel, with the most important axes first
     unexplained: float = 1.0  # the share of the target's variance that the kernel left
     tuned: dict[str, Tuned] = field(default_factory=dict)
-    _margins: dict[str, Floats] = field(default_factory=dict)
 
     def loss(self, tuned: Tuned) -> float:
         """On the split's test rows, once its margins are scaled to fit them."""
@@ -48,9 +57,8 @@ class Tuning:
     def blend(self, names: Iterable[str]) -> Blend:
         """Of learners that are already tuned, on the split's test rows."""
         data, rows = self.data, self.split.test[: self.data.plan.pruning_rows]
-        for name in self.tuned.keys() - self._margins.keys():
-            self._margins[name] = self.tuned[name].predict(rows)
-        return data.blend(np.stack([self._margins[name] for name in names]), rows, self.split.train)
+        margins = np.stack([self.tuned[name].predict(rows) for name in names])
+        return data.blend(margins, rows, self.split.train)
 
 
 @dataclass(frozen=True)

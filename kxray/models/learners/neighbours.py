@@ -6,15 +6,14 @@ from functools import partial
 from typing import Any
 
 import numpy as np
-from scipy.spatial import KDTree
-from sklearn.neighbors import NearestNeighbors
+import scipy
 
 from kxray.core import Floats, Ints
 from kxray.models.learners.coordinates import Coordinates, Projection
 from kxray.models.learners.distance import learn_distance
+from kxray.models.learners.kernel import squared_distances
 from kxray.models.learners.learner import Tuned, Tuning
-from kxray.models.learners.trees import FEW_CLASSES
-from kxray.models.plan import Tier
+from kxray.models.plan import FEW_CLASSES, Tier
 from kxray.models.training import Predictor, TrainingData
 from kxray.resampling.folds import Block, Fold
 
@@ -22,7 +21,7 @@ from kxray.resampling.folds import Block, Fold
 _NEIGHBOURS = 12
 _LEEWAY = 1.0  # a neighbour may be so much further than the true one, which speeds the search
 _FEW_DIMENSIONS = 10  # for speed alone: in 60 a tree is 25 times slower than trying every row
-_MOST_ROWS = 50_000
+_MOST_ROWS, _CELLS_AT_ONCE = 50_000, 2**21
 _LOCAL_GAIN = 0.04  # nats a row
 _FEWEST_FOR_A_DISTANCE = 1000  # with fewer rows, learning one overfits
 
@@ -59,11 +58,16 @@ def _search(points: Floats, count: int) -> Callable[[Floats], Any]:
     """From points to the distances and positions of their nearest."""
     spreads = points.var(axis=0, dtype=float)
     if spreads.sum() ** 2 > _FEW_DIMENSIONS * np.square(spreads).sum():
-        return partial(
-            NearestNeighbors(n_neighbors=count, algorithm="brute").fit(points).kneighbors
-        )
-    tree = KDTree(points, leafsize=32, balanced_tree=False)
+        return partial(_nearest_of_all, points, count)
+    tree = scipy.spatial.KDTree(points, leafsize=32, balanced_tree=False)
     return partial(tree.query, k=np.arange(count) + 1, eps=_LEEWAY)
+
+
+def _nearest_of_all(points: Floats, count: int, queries: Floats) -> tuple[Floats, Ints]:
+    parts = np.array_split(queries, len(queries) * len(points) // _CELLS_AT_ONCE + 1)
+    ranked = (np.argpartition(squared_distances(part, points), count - 1) for part in parts)
+    nearest = np.concatenate([each[:, :count].copy() for each in ranked])
+    return np.linalg.norm(queries[:, None] - points[nearest], axis=2), nearest
 
 
 @dataclass(frozen=True)

@@ -18,13 +18,13 @@ from kxray.models.training import Predictor, TrainingData
 from kxray.resampling.folds import Block, Fold
 
 # Tuning constants: benchmarks/constants.py measures how far each moves a result.
-_HIDDEN = (96, 64)
+_HIDDEN = (64, 48)
 _RATE, _DECAY = 0.02, 0.05
 _PENALTY = 10.0  # on the squared weights, for a target that is all noise
 _BATCH, _MANY_ROWS = 256, 6000
 _MOST_COLUMNS = 100
-_MOST_EPOCHS = 30
-_REFIT_SHARE = 0.625  # of the steps; all of them score 0.0002 more on the real tables, 5% slower
+_MOST_EPOCHS = 20
+_REFIT_SHARE = 0.4  # of the steps; all of them score about 0.0003 more on real tables
 
 
 def tune(tuning: Tuning) -> Tuned:
@@ -101,7 +101,7 @@ def _forward(layers: list[Floats], points: Floats) -> list[Floats]:
     for number, layer in enumerate(layers, 1):
         signal = signals[-1] @ layer[:-1]
         signal += layer[-1]
-        signals.append(signal if number == len(layers) else np.maximum(signal, 0, out=signal))
+        signals.append(signal if number == len(layers) else signal.clip(0, np.inf, signal))
     return signals
 
 

@@ -6,7 +6,7 @@ from functools import reduce
 from itertools import compress, pairwise
 
 import numpy as np
-from scipy import linalg, optimize
+import scipy
 
 from kxray.core import Floats, Ints
 from kxray.models.training import Predictor, TrainingData
@@ -15,8 +15,8 @@ from kxray.resampling.folds import Block, CrossFit, Fold
 Basis = Callable[[Floats], Floats]
 
 # Tuning constants: benchmarks/constants.py measures how far each moves a result.
-_EVIDENCE_STEPS = 8
-_SOFTMAX_STEPS = 15
+_EVIDENCE_STEPS = 5
+_SOFTMAX_STEPS = 8
 
 
 @dataclass(frozen=True)
@@ -88,7 +88,7 @@ def learn_penalties(moments: Moments, groups: Ints, sparsity: float) -> tuple[Fl
             break
         own, cross = penalty[groups[live]], moments.cross[live]
         root = penalized_root(moments.gram[np.ix_(live, live)], own)
-        inverse = linalg.lapack.dtrtri(root, lower=1)[0]
+        inverse = scipy.linalg.lapack.dtrtri(root, lower=1)[0]
         coefficients = inverse.T @ (inverse @ cross)
         used = np.clip(1 - own * np.square(inverse).sum(axis=0), 0, 1)
         squares = np.square(coefficients).sum(axis=1)
@@ -130,11 +130,12 @@ class Ridge:
         for train, used in zip(trains, shared.trains, strict=True):
             moments = reduce(Moments.__add__, compress(sums, used))
             root = penalized_root(moments.gram, self.penalty)
-            slopes: Floats = linalg.cho_solve((root, True), moments.cross, check_finite=False)
+            slopes: Floats = scipy.linalg.cho_solve((root, True), moments.cross, check_finite=False)
             level = moments.target_mean
             if data.classes:
                 weights = (data.weights[rows] * used[part]).astype(np.float32)
-                softmax = _Softmax(basis, responses, weights, moments, data.prior(train), self)
+                codes = data.target[rows].astype(np.intp)
+                softmax = _Softmax(basis, codes, weights, moments, data.prior(train), self)
                 slopes, level = softmax.fit(root, slopes)
             predictors.append(self._predictor(data, slopes, level - moments.basis_mean @ slopes))
         return predictors
@@ -150,7 +151,7 @@ class _Softmax:
     """Multinomial regression, in coordinates in which the least-squares fit is a sphere."""
 
     basis: Floats
-    responses: Floats
+    codes: Ints
     weights: Floats
     moments: Moments
     prior: Floats
@@ -171,20 +172,20 @@ class _Softmax:
 
         def unpack(point: Floats) -> tuple[Floats, Floats]:
             scaled = point.reshape(-1, classes) * unit
-            slopes = linalg.solve_triangular(root, scaled[1:], 1, lower=True, check_finite=False)
+            slopes = scipy.linalg.solve_triangular(root, scaled[1:], 1, lower=True, check_finite=False)
             return slopes, scaled[0] / reach
 
         def objective(point: Floats) -> tuple[float, Floats]:
             slopes, level = unpack(point)
             loss, by_slope, by_level = self._loss(slopes, level)
             by_slope += penalty * slopes
-            by_slope = linalg.solve_triangular(root, by_slope, lower=True, check_finite=False)
+            by_slope = scipy.linalg.solve_triangular(root, by_slope, lower=True, check_finite=False)
             gradient = np.vstack([by_level / reach, by_slope]) * unit
             return loss + float((penalty * slopes**2).sum()) / 2, gradient.ravel()
 
         first = np.vstack([np.zeros(classes), root.T @ start / unit]).ravel()
         limits = {"maxiter": _SOFTMAX_STEPS, "ftol": 1e-4, "maxcor": 6}
-        found = optimize.minimize(objective, first, jac=True, method="L-BFGS-B", options=limits)  # type: ignore[call-overload]
+        found = scipy.optimize.minimize(objective, first, jac=True, method="L-BFGS-B", options=limits)  # type: ignore[call-overload]
         return unpack(found.x)
 
     def _loss(self, slopes: Floats, level: Floats) -> tuple[float, Floats, Floats]:
@@ -192,13 +193,17 @@ class _Softmax:
         offset = np.log(self.prior) + level - self.moments.basis_mean @ slopes
         # Measured from the first class, so that two classes need only a product with a vector.
         contrasts = (slopes[:, 1:] - slopes[:, :1]).T.astype(np.float32)
-        logits = np.pad(contrasts @ self.basis.T, ((1, 0), (0, 0)))
+        logits = np.zeros((len(offset), len(self.basis)), np.float32)
+        np.matmul(contrasts, self.basis.T, out=logits[1:])
         logits += offset[:, None].astype(np.float32)
         logits -= logits.max(axis=0)
-        odds = np.exp(np.maximum(logits, -40))
-        total = odds.sum(axis=0)
-        losses = np.log(total) - (logits * self.responses.T).sum(axis=0)
-        errors = (odds / total - self.responses.T) * self.weights
+        observed = self.codes, np.arange(len(self.codes))
+        given = logits[observed]
+        errors = np.exp(logits.clip(-40, 0, out=logits), out=logits)
+        total = errors.sum(axis=0)
+        losses = np.log(total) - given
+        errors *= self.weights / total
+        errors[observed] -= self.weights
         by_level = errors.sum(axis=1)
         pulls = errors[1:] @ self.basis
         by_slope = np.vstack([-pulls.sum(axis=0), pulls]).T
