@@ -38,6 +38,16 @@ def check_writable(path: PathLike, inputs: Iterable[object] = ()) -> None:
             draft.touch()
 
 
+def check_all_writable(paths: Iterable[PathLike], inputs: Iterable[PathLike]) -> None:
+    """The same for many paths, which must also differ, beside many files and folders."""
+    taken = {_identity(Path(each)): each for each in inputs}
+    for path in paths:
+        target = Path(path).expanduser().absolute()
+        places = map(_identity, (target, *Path(os.path.realpath(target)).parents))
+        check_writable(path, [taken[place] for place in places if place in taken])
+        taken[_identity(target)] = path
+
+
 def write_file(path: PathLike, content: str | bytes, inputs: Iterable[object] = ()) -> None:
     """Write bytes, or text as UTF-8. After a kill or a full disk the old file is still whole."""
     check_writable(path, inputs)
@@ -86,6 +96,14 @@ def is_stream(path: PathLike) -> bool:
     """Devices, pipes and open descriptors are written in place: a rename would destroy them."""
     target = Path(path).expanduser()
     return str(target).startswith(_OPEN_DESCRIPTORS) or (target.exists() and not target.is_file())
+
+
+def _identity(path: Path) -> object:
+    """The same for every name of one file."""
+    with suppress(OSError, ValueError):
+        found = path.expanduser().stat()
+        return found.st_dev, found.st_ino
+    return os.path.realpath(path.expanduser())
 
 
 def _is_part_of(target: Path, source: object) -> bool:

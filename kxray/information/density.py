@@ -6,12 +6,14 @@ information that is not there.
 """
 
 from dataclasses import dataclass
+from functools import lru_cache
 
 import numpy as np
 from scipy import special
 
 from kxray.core import Floats, Ints
-from kxray.models.spread import gain_over_zero, mean_sizes
+from kxray.models.blend import gain_over_zero
+from kxray.models.spread import mean_sizes
 from kxray.resampling.folds import CrossFit
 from kxray.stats.binning import tail_bins
 from kxray.stats.normal_scores import rank_shares
@@ -75,6 +77,7 @@ def log_scores(forecasts: list[Forecast], spread_index: Floats, rows: Rows) -> F
     return np.asarray(np.log(_mixed(np.array(experts, np.float32), rows)))
 
 
+@lru_cache(64)  # every fit of a problem asks for the same few
 def _smoother(size: int, width: float) -> Floats:
     """A Gaussian blur, as a symmetric matrix that reflects at the ends and so loses no weight."""
     places = np.arange(size) + 0.5

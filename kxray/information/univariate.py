@@ -23,7 +23,7 @@ from kxray.stats.sampling import Sampling
 # Judgements, which benchmarks/selection.py checks as a set.
 _MOST_BINS = 128
 _MOST_CELLS = 500_000
-_COLUMNS_A_TASK = 25
+_COLUMNS_A_TASK = 16
 _CELLS_WORTH_A_TEST = 4000
 _GRAINS = ((3, 3), (10, 4), (4, 16), (_MOST_BINS, 4), (_MOST_BINS, _MOST_BINS))
 _QUIET = 2.0  # standard deviations

@@ -1,6 +1,7 @@
 """One pass over a source: join, filter and hold the rows, then give each column its type."""
 
 from collections.abc import Collection, Sequence
+from contextlib import ExitStack
 from dataclasses import replace
 from functools import partial
 from typing import TYPE_CHECKING
@@ -134,10 +135,12 @@ class Rows:
         streamed = [name for name in self.reader.names if name in needed] or self.names[:1]
         reservoir = Reservoir(names, cap, self.options.seed, target)
         compactor, self.total = Compactor(compactable, self.options.na), 0
-        with reading(self.reader.name):
+        with reading(self.reader.name), ExitStack() as afterwards:
+            afterwards.callback(setattr, self.reader, "fractional", frozenset())
             batches = self.reader.batches(streamed)
             # A filter or a join may turn to the reader in the middle of a pass.
-            if self.may_overlap and not (condition or self._join or self._target):
+            is_straight = not (condition or self._join or self._target)
+            if self.may_overlap and is_straight:
                 batches = read_ahead(batches)
             for batch in filter(len, batches):
                 positions: Ints = np.arange(self.total, self.total + len(batch))
@@ -145,6 +148,8 @@ class Rows:
                 batch, positions = self._narrowed(batch, positions, condition)
                 if len(batch):
                     reservoir.add(compactor.compacted(batch.select(names)), positions)
+                if is_straight and not self.options.na:
+                    self.reader.fractional = frozenset(compactor.fractional)
                 announce(f"Reading ({self.total:,} rows)")
         return reservoir
 

@@ -72,8 +72,10 @@ class Reservoir:
     def _hold(self, batch: pa.Table, positions: Ints) -> None:
         self._positions.append(positions)
         for chunks, cells in zip(self._chunks, batch.columns, strict=True):
-            # A copy fits tightly, where a reader's own buffers can take twice the memory.
-            chunks += [pa.concat_arrays(cells.chunks)] if len(cells) else []
+            # A copy fits tightly, where a reader's buffers of text can take twice the memory.
+            is_tight = cells.type == pa.float64() and cells.get_total_buffer_size() == cells.nbytes
+            if len(cells):
+                chunks += cells.chunks if is_tight else [pa.concat_arrays(cells.chunks)]
 
     def _notice_overflow(self, batch: pa.Table, cap: int) -> None:
         self._bytes += batch.nbytes

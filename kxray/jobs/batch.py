@@ -9,7 +9,7 @@ from typing import Any
 
 from kxray.commands.monitoring import BATCH
 from kxray.core import InputError, InputSummary, Notice, Options, Result, Run
-from kxray.core.files import check_writable
+from kxray.core.files import check_all_writable
 from kxray.core.parallel import fan_out, workers
 from kxray.core.progress import announce, listening
 from kxray.core.version import __version__
@@ -80,10 +80,8 @@ def batch(
 
 def _check_outputs(config: str, entries: Sequence[Entry]) -> None:
     """A job's file may serve a later job as a baseline, but replaces no table or other output."""
-    taken = [config, *(entry.job.source for entry in entries)]
-    for output in (file for entry in entries for file in entry.job.outputs):
-        check_writable(output, taken)
-        taken.append(output)
+    outputs = (file for entry in entries for file in entry.job.outputs)
+    check_all_writable(outputs, [config, *(entry.job.source for entry in entries)])
 
 
 def _run_all(entries: Sequence[Entry], options: Options) -> list[JobRecord]:

@@ -129,6 +129,12 @@ def probabilities(margins: Floats, prior: Floats) -> Floats:
     return np.asarray(odds.T)
 
 
+def gain_over_zero(said: Floats, values: Floats | Ints, weights: Floats) -> float:
+    """The fall in squared error, in standard errors."""
+    gains = weights * (values**2 - (values - said) ** 2)
+    return float(gains.sum() / (np.linalg.norm(gains) + 1e-30))
+
+
 def _penalty(count: int) -> Floats:
     return np.asarray(_TOWARDS_EQUAL * (np.eye(count) - 1 / count) + _TOWARDS_ZERO * np.eye(count))
 

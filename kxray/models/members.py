@@ -1,5 +1,6 @@
 """Runs the learners: each block tunes them, then each of its folds refits them."""
 
+import math
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from statistics import fmean
@@ -9,6 +10,7 @@ import numpy as np
 
 from kxray.core import Floats, Ints
 from kxray.core.parallel import fan_out
+from kxray.models.blend import gain_over_zero
 from kxray.models.interactions import Product, find_products
 from kxray.models.learners.boosting import bare_lightgbm
 from kxray.models.learners.learner import Model, Tuning
@@ -18,7 +20,7 @@ from kxray.models.training import TrainingData
 from kxray.resampling.folds import Block, Fold
 
 # A learner with less of a fold's blend is not refitted for it, and its tuned model stands in. On
-# 15 small benchmark tables that saves a fifth of the time, for the same mean score.
+# 18 real tables, 0.06 takes a tenth longer for the same mean score.
 _LEAST_SHARE = 0.15
 # The sizes of training set, by their place in an array of predictions. Any thinned ones follow.
 REFITTED, TUNED, THINNED = 0, 1, 2
@@ -57,8 +59,9 @@ def tune_block(data: TrainingData, block: Block) -> TunedBlock:
     models = {name: tuning.tuned[name].model for name in kept}
     fitted = None
     if not data.classes and data.plan.tier > Tier.SPREAD:
-        in_sample = [tuning.tuned[name].predict(block.tuning.train)[:, 0] for name in kept]
-        fitted = tuning.blend(kept).best_shares() @ in_sample
+        fitted = np.zeros(len(block.tuning.train))
+        for name, share in zip(kept, tuning.blend(kept).best_shares(), strict=True):
+            fitted += share and share * tuning.tuned[name].predict(block.tuning.train)[:, 0]
     return TunedBlock(data.products, models, margins, refits, fitted)
 
 
@@ -73,13 +76,18 @@ def _row_share(rows: Ints, block: Block) -> float:
 def _that_count(
     data: TrainingData, block: Block, fold: Fold, margins: dict[str, Floats]
 ) -> set[str]:
-    if not data.plan.refits:
+    if not data.plan.refits or not margins:
         return set()
-    if len(margins) < 2:
+    is_on_trial = math.isfinite(data.plan.least_evidence)
+    if len(margins) == 1 and not is_on_trial:
         return set(margins)
     inner = np.isin(block.held_out, fold.train)
     members = np.stack([own[inner] for own in margins.values()])
-    shares = data.blend(members, block.held_out[inner], fold.train).best_shares()
+    blend = data.blend(members, block.held_out[inner], fold.train)
+    shares = blend.best_shares()
+    if is_on_trial:
+        evidence = gain_over_zero(shares @ members[..., 0], blend.target, blend.weights)
+        shares *= evidence > data.plan.least_evidence
     return {name for name, share in zip(margins, shares, strict=True) if share >= _LEAST_SHARE}
 
 

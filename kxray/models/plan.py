@@ -1,5 +1,6 @@
 """How much work a fit gets, by effort and size of table."""
 
+import math
 from dataclasses import dataclass, replace
 from enum import IntEnum
 
@@ -39,11 +40,12 @@ class Plan:
     pruning_rows: int = 4000
     prunes: bool = True  # whether learners that add too little in tuning are dropped
     refits: bool = True  # if not, the tuned models, which saw a third of the rows, stand in
+    least_evidence: float = -math.inf  # standard errors that a blend must gain, to be used
 
 
-_STEADY = Plan(highest_pace=1, patience=15)
-_THOROUGH = replace(
-    _STEADY,
+_THOROUGH = Plan(
+    highest_pace=1,
+    patience=15,
     learning_rate=0.04,
     most_rounds=1500,
     tree_classes=300,
@@ -54,9 +56,9 @@ _THOROUGH = replace(
     network_steps=2000,
     prunes=False,
 )
-LIGHT = replace(
-    _STEADY,
+LIGHT = Plan(
     tier=Tier.LIGHT,
+    highest_pace=1,
     learning_rate=0.25,
     most_rounds=100,
     tree_classes=12,
@@ -66,9 +68,9 @@ LIGHT = replace(
     dense_rows=15_000,
 )
 CROWDED = replace(LIGHT, refits=False, prunes=False)
-COARSE = replace(LIGHT, most_bins=63, patience=10)
-SPREAD = replace(COARSE, tier=Tier.SPREAD)
-AIMED = replace(LIGHT, tier=Tier.TREES, learning_rate=0.2, prunes=False)
+COARSE = replace(LIGHT, most_bins=63)
+SPREAD = replace(COARSE, tier=Tier.SPREAD, least_evidence=2)
+AIMED = replace(LIGHT, tier=Tier.TREES, learning_rate=0.2, patience=15, prunes=False)
 _QUICK = replace(LIGHT, tier=Tier.QUICK, dense_rows=8000, pruning_rows=1500)
 _PLANS: dict[Effort, Plan] = {"quick": _QUICK, "normal": Plan(), "thorough": _THOROUGH}
 

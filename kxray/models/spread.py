@@ -7,6 +7,7 @@ from functools import partial
 import numpy as np
 
 from kxray.core import Bools, Floats, Ints
+from kxray.models.blend import gain_over_zero
 from kxray.models.members import TUNED, Members, fit_members
 from kxray.models.plan import SPREAD
 from kxray.models.stack import blend_numbers, fold_by_fold
@@ -54,12 +55,6 @@ def mean_sizes(index: Floats, sizes: Floats, weights: Floats, folds: CrossFit) -
     return np.asarray(np.exp(along))
 
 
-def gain_over_zero(said: Floats, values: Floats | Ints, weights: Floats) -> float:
-    """The fall in squared error, in standard errors."""
-    gains = weights * (values**2 - (values - said) ** 2)
-    return float(gains.sum() / (np.linalg.norm(gains) + 1e-30))
-
-
 def _has_enough_rows(split: Fold) -> bool:
     return min(len(split.train), len(split.test)) >= _FEWEST_ROWS
 
@@ -92,8 +87,9 @@ def _relative_sizes(data: TrainingData, centres: Floats, split: Fold) -> Floats:
 
 
 def _index(members: Members, train: Ints, inner: Bools) -> Floats:
-    """The blend, or zero unless it is two standard errors better: noise would blur a density."""
+    """The blend, or zero unless it is clearly better: noise would blur a density."""
     data, rows = members.data, members.block.held_out
     sizes, weights = data.target[rows].astype(float), data.weights[rows] * inner
     index = blend_numbers(data, members.margins[..., 0], sizes, rows, inner)
-    return np.asarray(index[..., None] * (gain_over_zero(index[TUNED], sizes, weights) > 2))
+    counts = gain_over_zero(index[TUNED], sizes, weights) > data.plan.least_evidence
+    return np.asarray(index[..., None] * counts)

@@ -1,6 +1,7 @@
 """The report as one page, with no scripts and nothing to fetch."""
 
 import re
+from dataclasses import replace
 from itertools import count, takewhile
 from typing import Any
 
@@ -14,6 +15,7 @@ from kxray.views.document import Block, Chart, Paragraph
 from kxray.views.page import Page
 
 _LEADING_CHARTS = 2
+_MOST_CHARTED_JOBS = 12  # a chart takes longer to draw than a small job to run
 _WITH_INTERVAL = re.compile(r"(\S+) (\[\S+, \S+\]|\([-+]\S+\))")
 
 
@@ -41,7 +43,32 @@ def render(page: Page, template: str = "page.html") -> str:
         "setting": _setting,
         "split_interval": _split_interval,
     }
-    return environment.get_template(template).render(page=page, words=WORDS, version=__version__)
+    return environment.get_template(template).render(
+        page=_with_few_charts(page), words=WORDS, version=__version__
+    )
+
+
+def _with_few_charts(page: Page) -> Page:
+    """In a large batch only some jobs keep their charts, first those that did not pass."""
+    charted = [part for part in page.parts if _without_charts(part) is not part]
+    if len(charted) <= _MOST_CHARTED_JOBS:
+        return page
+    charted.sort(key=lambda part: not part.exit_status)
+    kept = set(map(id, charted[:_MOST_CHARTED_JOBS]))
+    parts = tuple(part if id(part) in kept else _without_charts(part) for part in page.parts)
+    note = Paragraph(
+        f"Charts are drawn for {_MOST_CHARTED_JOBS} jobs, first those that did not pass. Run any "
+        "other job by itself to see its charts."
+    )
+    document = replace(page.document, blocks=[*page.document.blocks, note])
+    return replace(page, document=document, parts=parts)
+
+
+def _without_charts(page: Page) -> Page:
+    blocks = [block for block in page.document.blocks if not isinstance(block, Chart)]
+    if len(blocks) == len(page.document.blocks):
+        return page
+    return replace(page, document=replace(page.document, blocks=blocks))
 
 
 def _arranged(page: Page) -> list[Block]:

@@ -68,6 +68,10 @@ def _openers(sizes: Ints, most: int) -> Ints:
         fair, before = (total - sizes[common].sum()) / max(most - common.sum(), 1), fair
         if fair >= before:
             break
+    if not common.any():  # the same, for as many values as rows
+        middles = sizes.cumsum() - sizes / 2
+        found = np.unique(middles.searchsorted(fair * np.arange(most)))
+        return found[found < len(sizes)]
     mass = np.where(common, 0, sizes)
     slot = np.floor((mass.cumsum() - mass / 2) / fair)
     return np.flatnonzero(np.r_[True, (slot[1:] != slot[:-1]) | common[1:] | common[:-1]])

@@ -3,12 +3,14 @@
 from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cached_property
+from itertools import islice
 
 import numpy as np
 
 from kxray.core import Floats, Ints
 from kxray.stats.information import Dependence, information, pointwise
 from kxray.stats.sampling import Sampling, Statistic, freedom_of
+from kxray.stats.shuffles import Shuffles
 from kxray.stats.significance import Measurement
 
 FEW_SHUFFLES = 199  # the least p-value is then 0.005
@@ -49,7 +51,9 @@ class Grouping:
 
     def table(self, cells: Ints, count: int) -> Floats:
         """[groups, count]: the share of all rows that each group has in each cell."""
-        return self._tally(self.codes, cells, count, self.sampling.shares)
+        flat = self.codes.astype(np.intp, copy=False) * count + cells
+        shares = np.bincount(flat, self.sampling.shares, len(self.sizes) * count)
+        return shares.reshape(-1, count).astype(float)
 
     def random_tables(self, cells: Ints, count: int, stream: int) -> Floats:
         """[FEW_SHUFFLES, groups, count]: `table` for random groups. Streams are independent."""
@@ -66,9 +70,16 @@ class Grouping:
         return np.asarray(by_chance * self._noise[0] / self._noise[1 : FEW_SHUFFLES + 1])
 
     def dependence(
-        self, outcome: Ints, given: Ints | None = None, shuffles: int = FEW_SHUFFLES
+        self,
+        outcome: Ints,
+        given: Ints | None = None,
+        shuffles: int = FEW_SHUFFLES,
+        at_random: Floats | None = None,
     ) -> tuple[Dependence, Statistic]:
-        """I(group; outcome | given), and the same as a statistic for paired differences."""
+        """I(group; outcome | given), and the same as a statistic for paired differences.
+
+        A caller that has the outcome's `random_tables` at hand can save their being drawn again.
+        """
         strata = np.zeros_like(outcome) if given is None else given
         shape = (len(self.sizes), int(strata.max()) + 1, int(outcome.max()) + 1)
         cells, count = strata * shape[2] + outcome, shape[1] * shape[2]
@@ -77,7 +88,9 @@ class Grouping:
         if self._is_plain:
             shuffled = self._shuffled_within(np.rint(table * self.sampling.rows), shuffles)
         else:
-            drawn = self._permuted_tables(cells, count, shuffles)
+            drawn = (
+                self._permuted_tables(cells, count, shuffles) if at_random is None else at_random
+            )
             shuffled = np.array([information(t.reshape(shape).swapaxes(0, 1)).sum() for t in drawn])
             noise = self._noise[: shuffles + 1] @ (self.shares * (1 - self.shares))
             shuffled *= noise[0] / noise[1:].clip(1e-300)
@@ -99,10 +112,6 @@ class Grouping:
     def _is_plain(self) -> bool:
         return self.sampling.weights is None and self.sampling.clusters is None
 
-    def _tally(self, codes: Ints, cells: Ints, count: int, weights: Floats) -> Floats:
-        flat = codes.astype(np.intp, copy=False) * count + cells
-        return np.bincount(flat, weights, len(self.sizes) * count).reshape(-1, count).astype(float)
-
     def _shuffled_within(self, strata: Floats, shuffles: int) -> Floats:
         rng, total = np.random.default_rng(self.seed), np.zeros(shuffles)
         for counts in strata.astype(np.int64):
@@ -113,8 +122,7 @@ class Grouping:
     def _permuted_tables(self, cells: Ints, count: int, shuffles: int) -> Iterator[Floats]:
         """Permute whole units among the groups, and give each its real share of the weight."""
         unit, _, weights = self._units
-        for draw in self._draws[:shuffles]:
-            table = self._tally(draw if unit is None else draw[unit], cells, count, weights)
+        for table in islice(self._shuffles.tallies(weights, cells, count, unit), shuffles):
             yield table * (self.shares / table.sum(axis=1))[:, None]
 
     @cached_property
@@ -136,10 +144,8 @@ class Grouping:
         return unit, group.astype(np.min_scalar_type(groups)), weights
 
     @cached_property
-    def _draws(self) -> Ints:
-        """[shuffles, units] of groups."""
-        draws = np.tile(self._units[1], (self.many_shuffles, 1))
-        return np.random.default_rng(self.seed).permuted(draws, axis=1, out=draws)
+    def _shuffles(self) -> Shuffles:
+        return Shuffles.of(self._units[1], self.many_shuffles, np.random.default_rng(self.seed))
 
     @cached_property
     def _noise(self) -> Floats:
@@ -150,9 +156,11 @@ class Grouping:
         """
         unit, group, weights = self._units
         weights = weights if unit is None else np.bincount(unit, weights).astype(float)
-        squares = np.square(weights)
-        draws = (draw.astype(np.intp) for draw in (group, *self._draws))
-        return np.array([np.bincount(d, squares) / np.bincount(d, weights) ** 2 for d in draws])
+        sums, squares = (
+            np.array([np.bincount(group, each), *(t[:, 0] for t in self._shuffles.tallies(each))])
+            for each in (weights, np.square(weights))
+        )
+        return np.asarray(squares / sums**2)
 
 
 def _with_margins(across: Ints, down: Ints, draws: int, rng: np.random.Generator) -> Floats:

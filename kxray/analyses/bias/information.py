@@ -136,7 +136,12 @@ class _Tracer:
 
     def trace(self, column: pd.Series, stream: int) -> _Findings:
         bins = self._binned(column)
-        return _Findings(*self._cells(bins, stream), self._proxy(str(column.name), bins))
+        shape = (len(self.grouping.sizes), int(bins.max()) + 1, int(self.outcome.max()) + 1)
+        cells, count = bins * shape[2] + self.outcome, shape[1] * shape[2]
+        table = self.grouping.table(cells, count).reshape(shape)
+        at_random = self.grouping.random_tables(cells, count, stream).reshape(-1, *shape)
+        proxy = self._proxy(str(column.name), bins, at_random.sum(axis=3))
+        return _Findings(*self._cells(cells, table, at_random), proxy)
 
     def _binned(self, column: pd.Series) -> Ints:
         encoded = encode_column(column)
@@ -144,13 +149,11 @@ class _Tracer:
             return category_bins(encoded.values, min(3 * self.most_bins, _MOST_CATEGORIES)).codes
         return rank_bins(encoded.values.astype(np.float32), self.most_bins).codes
 
-    def _cells(self, bins: Ints, stream: int) -> tuple[list[Estimate | None], Floats]:
+    def _cells(
+        self, cells: Ints, table: Floats, at_random: Floats
+    ) -> tuple[list[Estimate | None], Floats]:
         """I(x; f) in each group, less the same in random groups of its size."""
         grouping = self.grouping
-        shape = (len(grouping.sizes), int(bins.max()) + 1, int(self.outcome.max()) + 1)
-        cells, count = bins * shape[2] + self.outcome, shape[1] * shape[2]
-        table = grouping.table(cells, count).reshape(shape)
-        at_random = grouping.random_tables(cells, count, stream).reshape(-1, *shape)
         within = np.vstack([information(table), information(at_random)]) / grouping.shares
         pooled = information(table.sum(axis=0))
         within[1:] = np.maximum(pooled + grouping.like_real(within[1:] - pooled), 0)
@@ -181,10 +184,10 @@ class _Tracer:
             errors.append(sampling.standard_error(Statistic(0, influence)))
         return np.array(errors)
 
-    def _proxy(self, name: str, bins: Ints) -> Proxy | None:
+    def _proxy(self, name: str, bins: Ints, at_random: Floats) -> Proxy | None:
         """An input that is related to the groups, and I(z; f) − I(z; f | input)."""
         sampling = self.grouping.sampling
-        relation = self.grouping.dependence(bins)[0]
+        relation = self.grouping.dependence(bins, at_random=at_random)[0]
         if relation.far_p_value * self.inputs > 1 - sampling.confidence:
             return None
         left = self.grouping.dependence(self.outcome, bins)[1]

@@ -6,6 +6,7 @@ model of other groups explains.
 
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
+from itertools import chain
 from operator import itemgetter
 
 import numpy as np
@@ -98,9 +99,10 @@ def _groupings(inputs: Inputs, profile: Profile, in_file: Ints) -> Iterator[Grou
         (not has_identifier_name(n), not k)
         for n, k in zip(inputs.names, inputs.levels, strict=True)
     ]
+    samples = inputs.matrix[:_SCREENED_ROWS].T.copy()
     for at in sorted(range(len(plainness)), key=plainness.__getitem__):
-        sample = inputs.matrix[:_SCREENED_ROWS, at]
-        if groupings.FEWEST_ENTITIES <= len(pd.unique(sample)) < _NEARLY_ALL * len(sample):
+        distinct = len(np.unique(samples[at]))
+        if groupings.FEWEST_ENTITIES <= distinct < _NEARLY_ALL * samples.shape[1]:
             yield groupings.by_value(inputs.matrix[:, at], at)
     yield from groupings.by_traits(profile)
     yield from groupings.by_runs(profile, in_file)
@@ -109,11 +111,14 @@ def _groupings(inputs: Inputs, profile: Profile, in_file: Ints) -> Iterator[Grou
 
 def _screened(candidates: Iterable[Grouping], data: TrainingData) -> list[Grouping]:
     """Those that differ in what straight lines leave of the target, likeliest first."""
+    plausible = filter(lambda each: each.is_plausible, candidates)
+    if (first := next(plausible, None)) is None:
+        return []
     rows = np.arange(len(data.target))
     left = data.beyond_lines(rows)
     variance = float(data.responses(rows)[:, -left.shape[1] :].var(axis=0).sum()) or 1.0
     found: dict[tuple[int, float], tuple[float, Grouping]] = {}
-    for grouping in filter(lambda each: each.is_plausible, candidates):
+    for grouping in chain([first], plausible):
         memory = between_groups(left, grouping.codes, variance)
         # Its sizes all but identify a grouping, which several signs may have found.
         key = len(grouping.sizes), grouping.effective_count

@@ -10,6 +10,7 @@ import pandas as pd
 import scipy
 
 from kxray.core import Bools, Floats, Ints
+from kxray.core.parallel import fan_out
 from kxray.models.inputs import Inputs
 from kxray.models.learners.kernel import squared_distances
 from kxray.stats.hashing import row_hashes
@@ -24,6 +25,7 @@ _LEAST_SHARE = 0.3  # of the rows, that must have a mate
 _MOST_COLUMNS, _MOST_ROWS, _QUERIES = 40, 20_000, 80
 _MOST_DISTANCES = 10**7
 _CONSTANT = 0.85  # how much of its variation a column loses within an entity, if it is its trait
+_ALL_APART = 0.99  # a column with this share of distinct values is no trait
 _STICKY, _JUMP = 0.6, 0.2  # the same between adjacent rows; a step that ends a run
 _RISING = 0.65  # of a counter's steps; a panel of three years has two in three
 _COUNTERS = 3
@@ -76,8 +78,10 @@ class Profile:
             np.asfortranarray(inputs.matrix[:, columns]),
             inputs.levels[columns] > 0,
         )
-        for at in np.flatnonzero(~are_labels):
-            values[:, at] = rank_shares(values[:, at])
+        numbers = np.flatnonzero(~are_labels)
+        ranked = fan_out(_ranked, [(values[:, at],) for at in numbers], "Looking for entities")
+        for at, ranks in zip(numbers, ranked, strict=True):
+            values[:, at] = ranks
         return cls(columns, values, are_labels)
 
     def gaps(self, one: Ints, other: Ints) -> Floats:
@@ -106,12 +110,18 @@ class Profile:
         return np.asarray(self._gaps(rows, rows[::-1]).mean(axis=0) + 1e-9)
 
 
+def _ranked(column: Floats) -> Floats:
+    return rank_shares(column).astype(np.float32)
+
+
 def by_traits(profile: Profile) -> Iterator[Grouping]:
     """By the columns on which a row nearly always agrees with its least likely match."""
     values = profile.values[:_MOST_ROWS]
     queries = np.arange(min(_QUERIES, len(values)))
     surprise = np.zeros((len(queries), len(values)), np.float32)
     for column in values.T:
+        if len(np.unique(column)) > _ALL_APART * len(column):
+            continue
         agrees = column[queries, None] == column
         surprise -= agrees * np.log(np.count_nonzero(agrees, 1)[:, None] / len(column), dtype="f4")
     surprise[queries, queries] = -1
@@ -165,7 +175,9 @@ def by_closeness(profile: Profile) -> Iterator[Grouping]:
         return
     points = points / np.sqrt(moved + np.median(moved) + 1e-9)
     points = points @ np.linalg.svd(points[:2000], full_matrices=False)[2][:_AXES].T
-    distances, neighbours = map(np.asarray, scipy.spatial.KDTree(points).query(points, _LINKS + 1, 1))
+    distances, neighbours = map(
+        np.asarray, scipy.spatial.KDTree(points).query(points, _LINKS + 1, 1)
+    )
     if clumps := _widest_clumps(distances[:, 1:], neighbours[:, 1:]):
         yield clumps
 

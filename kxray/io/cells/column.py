@@ -66,9 +66,11 @@ class Column:
     def distinct(self) -> int:
         if self.is_labels:
             return len(self.values.categories)
-        present = self.values[~np.isnan(self.values)] if self.missing else self.values
         # A sort is quicker than hashing, and quicker for integers than for moments.
-        ordered = np.sort(present if self.is_numbers else present.view(np.int64))
+        if self.is_numbers:
+            ordered = np.sort(self.values)[: len(self.values) - self.missing]
+        else:
+            ordered = np.sort(self.values.view(np.int64))[self.missing :]  # NaT is the least
         return int(np.count_nonzero(ordered[1:] != ordered[:-1])) + bool(len(ordered))
 
     @cached_property

@@ -21,7 +21,7 @@ class Compactor:
     def __init__(self, names: Collection[str], declared_blanks: Sequence[str]) -> None:
         self._candidates, self._declared_blanks = set(names), declared_blanks
         self._numeric: set[str] = set()
-        self._fractional: set[str] = set()  # these can no longer be codes or grouped thousands
+        self.fractional: set[str] = set()  # these can no longer be codes or grouped thousands
 
     def compacted(self, batch: pa.Table) -> pa.Table:
         if not self._candidates:
@@ -30,21 +30,21 @@ class Compactor:
         return pa.table(columns, names=batch.column_names)
 
     def _compacted(self, name: str, cells: Any) -> Any:
-        if name not in self._candidates:
+        if name not in self._candidates or (name in self.fractional and cells.type == pa.float64()):
             return cells
         values = self._numbers(name, cells) if pa.types.is_string(cells.type) else None
         if values is None:
             self._candidates.remove(name)
             return cells
         self._numeric.add(name)
-        if name not in self._fractional and (np.floor(values) < values).any():
-            self._fractional.add(name)
+        if name not in self.fractional and (np.floor(values) < values).any():
+            self.fractional.add(name)
         floats = pa.array(values)
         declared = blank_words(self._declared_blanks, name)
         return without_declared(floats, declared) if declared else floats
 
     def _numbers(self, name: str, cells: Any) -> Floats | None:
-        values = cast_numbers(cells) if name in self._fractional else plain_numbers(cells)
+        values = cast_numbers(cells) if name in self.fractional else plain_numbers(cells)
         if values is not None or name not in self._numeric:
             return values
         if np.logical_or(*blank_cells(cells)).all() and not has_padded_dash(cells):

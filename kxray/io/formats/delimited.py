@@ -10,7 +10,7 @@ import csv
 import io
 import re
 from collections.abc import Iterator, Sequence
-from typing import IO, NamedTuple
+from typing import IO, Any, NamedTuple
 
 import numpy as np
 import pyarrow as pa
@@ -46,7 +46,7 @@ class _Batch(NamedTuple):
 class DelimitedReader(GridReader):
     def __init__(self, file: File, options: Options, precedent: Precedent) -> None:
         super().__init__(file.name, small=file.size <= SMALL_BYTES)
-        self._file = file
+        self._file, self._threaded = file, options.jobs != 1 and not self.small
         self._encoding, self.warnings = find_encoding(file, options.encoding)
         text, first_line = self._head(options.skip_rows or 0)
         delimiter = options.delimiter
@@ -58,7 +58,7 @@ class DelimitedReader(GridReader):
         self.decimal_point_is_usual = mark == ","
         self.note(f"Text in {self._encoding}, separated by {DELIMITER_NAMES.get(mark, mark)}.")
         self.lay_out(self._dialect.head(text, first_line), options, precedent)
-        self._has_short_lines = False
+        self._has_short_lines, self._takes_floats = False, True
         typical_line = len(text) // max(text.count("\n"), 1)
         self._block = max(BLOCK_CHARACTERS, min(_WIDE_BLOCK_ROWS * typical_line, SMALL_BYTES))
 
@@ -129,10 +129,19 @@ class DelimitedReader(GridReader):
         return _Batch(cells, np.r_[0, ends.lines[:-1]], int(ends.lines[-1]), unfinished)
 
     def _parsed(self, content: memoryview, ends: RowEnds, names: Sequence[str]) -> pa.Table:
+        types = dict.fromkeys(names, pa.string())
+        if floats := self._takes_floats and dict.fromkeys(self.fractional, pa.float64()):
+            try:
+                return self._parsed_as(types | floats, content, ends)
+            except pa.ArrowInvalid:  # as for NA, which later blocks are likely to hold too
+                self._takes_floats = False
+        return self._parsed_as(types, content, ends)
+
+    def _parsed_as(self, types: dict[str, Any], content: memoryview, ends: RowEnds) -> pa.Table:
         return arrow_csv.read_csv(
             pa.BufferReader(content),
             arrow_csv.ReadOptions(
-                column_names=self.names, use_threads=False, block_size=self._block // 4
+                column_names=self.names, use_threads=self._threaded, block_size=self._block // 4
             ),
             arrow_csv.ParseOptions(
                 delimiter=self._dialect.delimiter,
@@ -140,8 +149,8 @@ class DelimitedReader(GridReader):
                 newlines_in_values=bool(ends.lines[-1] > len(ends.lines)),
             ),
             arrow_csv.ConvertOptions(
-                column_types=dict.fromkeys(names, pa.string()),
-                include_columns=list(names),
+                column_types=types,
+                include_columns=list(types),
                 null_values=[""],
                 strings_can_be_null=True,
                 check_utf8=False,
@@ -233,4 +242,5 @@ class DelimitedReader(GridReader):
 
 
 def _has_blank(cells: pa.ChunkedArray) -> bool:
-    return bool(cells.null_count or pc.any(pc.ascii_is_space(cells)).as_py())
+    is_text = pa.types.is_string(cells.type)
+    return bool(cells.null_count or (is_text and pc.any(pc.ascii_is_space(cells)).as_py()))

@@ -75,7 +75,9 @@ class Similarities:
     def to(centres: Floats, shape: Shape) -> "Similarities":
         centres = np.unique(centres, axis=0)
         root = penalized_root(shape.similarity(*[centres.astype(float)] * 2), 1e-4)
-        return Similarities(shape, centres, scipy.linalg.lapack.dtrtri(root, lower=1)[0].T.astype("f4"))
+        return Similarities(
+            shape, centres, scipy.linalg.lapack.dtrtri(root, lower=1)[0].T.astype("f4")
+        )
 
     def __call__(self, points: Floats) -> Floats:
         return self.shape.similarity(points, self.centres) @ self.whitening
@@ -96,7 +98,9 @@ class Kernel:
 
     def ridge(self, data: TrainingData, rows: Ints) -> Ridge:
         """The first of the rows are its centres."""
-        centres = rows[: min(self.centres, _most_centres(data) // (1 if data.row_share == 1 else 2))]
+        centres = rows[
+            : min(self.centres, _most_centres(data) // (1 if data.row_share == 1 else 2))
+        ]
         similarities = Similarities.to(self.projection(data.features(centres)), self.shape)
 
         def basis(features: Floats) -> Floats:

@@ -47,11 +47,19 @@ def tune(tuning: Tuning) -> Tuned | None:
 
 
 def _is_local(tuning: Tuning, neighbours: Tuned) -> bool:
-    """Whether a sum of curves leaves much that others find, and loses to plain neighbours."""
+    """Whether a sum of curves leaves much that others find, and loses to plain neighbours.
+
+    If the kernel is far ahead of both them and the trees, the pattern is smooth instead.
+    """
     if len(tuning.split.train) < _FEWEST_FOR_A_DISTANCE:
         return False
-    additive, together = (tuning.blend(names).best_loss() for names in (["additive"], tuning.tuned))
-    return additive - together > _LOCAL_GAIN and tuning.loss(neighbours) < additive
+    sets = (["additive"], ["kernel"], ["trees"], tuning.tuned)
+    additive, kernel, trees, together = (tuning.blend(names).best_loss() for names in sets)
+    if additive - together <= _LOCAL_GAIN:
+        return False
+    plain = tuning.loss(neighbours)
+    is_smooth = min(plain, trees) - kernel > _LOCAL_GAIN
+    return plain < additive and not is_smooth
 
 
 def _search(points: Floats, count: int) -> Callable[[Floats], Any]:

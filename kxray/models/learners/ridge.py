@@ -172,7 +172,9 @@ class _Softmax:
 
         def unpack(point: Floats) -> tuple[Floats, Floats]:
             scaled = point.reshape(-1, classes) * unit
-            slopes = scipy.linalg.solve_triangular(root, scaled[1:], 1, lower=True, check_finite=False)
+            slopes = scipy.linalg.solve_triangular(
+                root, scaled[1:], 1, lower=True, check_finite=False
+            )
             return slopes, scaled[0] / reach
 
         def objective(point: Floats) -> tuple[float, Floats]:
@@ -185,7 +187,9 @@ class _Softmax:
 
         first = np.vstack([np.zeros(classes), root.T @ start / unit]).ravel()
         limits = {"maxiter": _SOFTMAX_STEPS, "ftol": 1e-4, "maxcor": 6}
-        found = scipy.optimize.minimize(objective, first, jac=True, method="L-BFGS-B", options=limits)  # type: ignore[call-overload]
+        found = scipy.optimize.minimize(
+            objective, first, jac=True, method="L-BFGS-B", options=limits
+        )  # type: ignore[call-overload]
         return unpack(found.x)
 
     def _loss(self, slopes: Floats, level: Floats) -> tuple[float, Floats, Floats]:
