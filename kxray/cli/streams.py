@@ -3,13 +3,15 @@
 import os
 import shutil
 import sys
+import threading
+import time
 import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
-from functools import partial
 from typing import Any
 
 from kxray.core.files import writing
+from kxray.core.parallel import THREAD_PREFIX
 from kxray.core.progress import listening
 from kxray.core.safe_text import printable
 from kxray.core.stopping import finishing_with
@@ -55,10 +57,16 @@ def progress(quiet: bool) -> Iterator[None]:
     if quiet or not sys.stderr.isatty() or os.environ.get("TERM") == "dumb":
         yield
         return
-    # Past the stream's buffer, which a signal may find in use.
-    wipe = partial(os.write, sys.stderr.fileno(), b"\r\x1b[K")
-    with finishing_with(wipe), listening(_show_progress):
-        _show_progress("Reading", 0, 0)
+    line = _ProgressLine()
+
+    def finish() -> None:
+        line.stop()
+        # Past the stream's buffer, which a signal may find in use.
+        os.write(sys.stderr.fileno(), b"\r\x1b[K")
+
+    with finishing_with(finish), listening(line.show):
+        line.show("Reading", 0, 0)
+        threading.Thread(target=line.tick, name=f"{THREAD_PREFIX}-clock", daemon=True).start()
         yield
 
 
@@ -80,11 +88,37 @@ def dask_warnings(quiet: bool) -> Iterator[None]:
         yield
 
 
-def _show_progress(stage: str, done: int, total: int) -> None:
-    filled = _PROGRESS_WIDTH * done // max(total, 1)
-    bar = f" {'█' * filled:░<{_PROGRESS_WIDTH}} {done}/{total}" if total else " ..."
-    line = printable(stage[:1].upper() + stage[1:]) + bar
-    _to_stderr(f"\r{line[: shutil.get_terminal_size().columns - 1]}\x1b[K")
+class _ProgressLine:
+    """The latest stage, and a clock that shows life through a stage of one long task."""
+
+    def __init__(self) -> None:
+        self._began, self._text = time.monotonic(), ""
+        # Reentrant, since a signal's handler stops the line from within the main thread.
+        self._stopped, self._lock = False, threading.RLock()
+
+    def show(self, stage: str, done: int, total: int) -> None:
+        filled = _PROGRESS_WIDTH * done // max(total, 1)
+        bar = f" {'█' * filled:░<{_PROGRESS_WIDTH}} {done}/{total}" if total else " ..."
+        self._text = printable(stage[:1].upper() + stage[1:]) + bar
+        self._draw()
+
+    def tick(self) -> None:
+        while not self._stopped:
+            time.sleep(1)
+            self._draw()
+
+    def stop(self) -> None:
+        self._stopped = True
+        # Waits for a drawing under way, unless a signal has caught the main thread in the stream.
+        if self._lock.acquire(timeout=0.2):
+            self._lock.release()
+
+    def _draw(self) -> None:
+        minutes, seconds = divmod(int(time.monotonic() - self._began), 60)
+        line = self._text + f"  {minutes}:{seconds:02}" * bool(minutes or seconds)
+        with self._lock:
+            if not self._stopped:
+                _to_stderr(f"\r{line[: shutil.get_terminal_size().columns - 1]}\x1b[K")
 
 
 def _to_stderr(text: str) -> None:

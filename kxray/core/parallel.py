@@ -18,7 +18,7 @@ from kxray.core.progress import announce, setting
 
 Outcome = TypeVar("Outcome")
 
-_WORKER = "kxray"  # how the names of worker threads begin
+THREAD_PREFIX = "kxray"  # of the names of kxray's own threads
 
 
 @dataclass(frozen=True)
@@ -84,9 +84,9 @@ def fan_out(
 
 
 def is_undisturbed() -> bool:
-    """Whether no other thread is at work: this is the main one, and any others wait for tasks."""
+    """Whether no other thread is at work: this is the main one, and ours import nothing."""
     others = set(threading.enumerate()) - {threading.current_thread()}
-    return all(thread.name.startswith(_WORKER) for thread in others)
+    return all(thread.name.startswith(THREAD_PREFIX) for thread in others)
 
 
 def _run(calls: Sequence[Callable[[], Outcome]], place: _Place) -> Iterator[Outcome]:
@@ -139,4 +139,4 @@ def _executor(options: Options) -> AbstractContextManager[Executor | None]:
         return nullcontext()
     from joblib import cpu_count
 
-    return ThreadPoolExecutor(options.jobs or cpu_count(), _WORKER)
+    return ThreadPoolExecutor(options.jobs or cpu_count(), THREAD_PREFIX)

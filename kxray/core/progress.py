@@ -20,6 +20,12 @@ def listening(listener: Listener) -> AbstractContextManager[None]:
     return setting(_listener, listener)
 
 
+def as_part(name: str) -> AbstractContextManager[None]:
+    """Stages that come again and again then say which part of the work they serve."""
+    outer = _listener.get()
+    return setting(_listener, outer and (lambda stage, *rest: outer(f"{stage}, {name}", *rest)))
+
+
 @contextmanager
 def setting(variable: ContextVar[Any], value: Any) -> Iterator[None]:
     token = variable.set(value)

@@ -2,4 +2,4 @@
 __version__ = "0.2.0"
 
 # Raise this when a change moves the estimates, since baselines store them.
-ESTIMATOR_VERSION = 3
+ESTIMATOR_VERSION = 4

@@ -53,6 +53,11 @@ def fit(problem: Problem, light: bool = False) -> Fit:
     return _fits(Stack.of(problem, light), [REFITTED])[0]
 
 
+def trial_fit(problem: Problem) -> Fit:
+    """A light fit, of which a search makes many."""
+    return _fits(Stack.of(problem, light=True).for_a_search(), [REFITTED])[0]
+
+
 def without_inputs(problem: Problem) -> Fit:
     """The best constant for the scored rows."""
     truth, sampling, said = problem.truth, problem.sampling, blind_prediction(problem.truth)

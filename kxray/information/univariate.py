@@ -23,7 +23,7 @@ from kxray.stats.sampling import Sampling
 # Judgements, which benchmarks/selection.py checks as a set.
 _MOST_BINS = 128
 _MOST_CELLS = 500_000
-_COLUMNS_A_TASK = 16
+_COLUMNS_A_TASK, _ROWS_FOR_EDGES = 16, 16_000
 _CELLS_WORTH_A_TEST = 4000
 _GRAINS = ((3, 3), (10, 4), (4, 16), (_MOST_BINS, 4), (_MOST_BINS, _MOST_BINS))
 _QUIET = 2.0  # standard deviations
@@ -111,11 +111,14 @@ class ColumnScorer:
         if levels:
             column = category_bins(values, max(_MOST_CELLS // self.target.count, _MOST_BINS))
         else:
-            column = rank_bins(values, _bins_for(len(values)))
-        log_scores, in_training = self._scores(column)
-        held_out = self.sampling.mean(log_scores)
-        found, overfit = self.sampling.interval(held_out), max(in_training - held_out.value, 0)
-        errors = held_out.value / (self.sampling.standard_error(held_out) + 1e-12)
+            column = rank_bins(values, _bins_for(len(values)), _ROWS_FOR_EDGES)
+        cells = column.codes * self.target.count + self.target.codes
+        found, overfit, errors = Estimate(0, 0, 0), 0.0, 0.0
+        if not self._is_quiet(column, cells):
+            log_scores, in_training = self._scores(column, cells)
+            held_out = self.sampling.mean(log_scores)
+            found, overfit = self.sampling.interval(held_out), max(in_training - held_out.value, 0)
+            errors = held_out.value / (self.sampling.standard_error(held_out) + 1e-12)
         # Capped, since training rows also show what is peculiar to their groups or times.
         missed = min(overfit / 2, 3 * found.value)
         value = found.value + missed * float(np.interp(errors, _DOUBTFUL_TO_SURE, (0, 1)))
@@ -131,11 +134,8 @@ class ColumnScorer:
             return 0.0
         return 1.5 * math.expm1(max(nats, 0)) / self.target.count
 
-    def _scores(self, column: Bins) -> tuple[Floats, float]:
+    def _scores(self, column: Bins, cells: Ints) -> tuple[Floats, float]:
         """Each scored row's held-out log p(y | x) − log p(y), and its mean over training rows."""
-        cells = column.codes * self.target.count + self.target.codes
-        if self._is_quiet(column, cells):
-            return np.zeros(len(self.scored)), 0.0
         train, test = self._counts(column, cells)
 
         def best_of(candidates: Iterable[Floats]) -> Floats:
@@ -171,8 +171,10 @@ class ColumnScorer:
 
 def _merged(table: Floats, bins: Bins, most: int) -> Floats:
     """With the ordered rows, which are `bins`, summed into at most so many."""
-    firsts = np.unique(np.arange(most) * bins.ordered // most)
-    return np.add.reduceat(table, np.union1d(firsts, np.arange(bins.ordered, bins.count)))
+    if bins.ordered <= most:
+        return table
+    firsts = np.arange(most) * bins.ordered // most
+    return np.add.reduceat(table, np.append(firsts, np.arange(bins.ordered, bins.count)))
 
 
 def _surprise(table: Floats) -> float:

@@ -73,7 +73,9 @@ class Reservoir:
         self._positions.append(positions)
         for chunks, cells in zip(self._chunks, batch.columns, strict=True):
             # A copy fits tightly, where a reader's buffers of text can take twice the memory.
-            is_tight = cells.type == pa.float64() and cells.get_total_buffer_size() == cells.nbytes
+            is_tight = (
+                cells.type == pa.float64() and cells.get_total_buffer_size() < 2 * cells.nbytes
+            )
             if len(cells):
                 chunks += cells.chunks if is_tight else [pa.concat_arrays(cells.chunks)]
 

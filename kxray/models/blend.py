@@ -3,7 +3,6 @@
 from dataclasses import dataclass
 
 import numpy as np
-import scipy
 
 from kxray.core import Floats, Ints
 
@@ -145,6 +144,19 @@ def _step(shares: Floats, gradient: Floats, hessian: Floats) -> Floats:
 
 
 def _minimum(curvature: Floats, pull: Floats) -> Floats:
-    """The x ≥ 0 with the least x·curvature·x / 2 − pull·x."""
-    root = np.linalg.cholesky(curvature + 1e-10 * np.trace(curvature) * np.eye(len(pull)))
-    return np.asarray(scipy.optimize.nnls(root.T, np.linalg.solve(root, pull))[0])
+    """The x ≥ 0 with the least x·curvature·x / 2 − pull·x, by Murty's (1974) pivoting.
+
+    SciPy's `nnls` gives the same, but takes as long to import as a light fit takes to run.
+    """
+    curvature = curvature + 1e-10 * np.trace(curvature) * np.eye(len(pull))
+    if (least := np.linalg.solve(curvature, pull)).min() >= 0:
+        return np.asarray(least)
+    free = least > 0
+    for _ in range(2 ** len(pull)):  # no set of free weights comes twice
+        least = np.zeros(len(pull))
+        least[free] = np.linalg.solve(curvature[free][:, free], pull[free])
+        is_wrong = np.where(free, least < 0, curvature @ least < pull)
+        if not is_wrong.any():
+            break
+        free[is_wrong.argmax()] ^= True
+    return np.asarray(np.maximum(least, 0))

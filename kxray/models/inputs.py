@@ -62,7 +62,7 @@ class Inputs:
     def arranged(self, rows: Ints, columns: Ints) -> "Inputs":
         names = tuple(self.names[position] for position in columns)
         return Inputs(
-            np.ascontiguousarray(self.matrix[:, columns]).take(rows, axis=0),
+            _row_major(self.matrix, columns).take(rows, axis=0),
             names,
             self.levels[columns],
             {name: self.parts[name][rows] for name in names if name in self.parts},
@@ -87,6 +87,14 @@ class Inputs:
             return self.matrix, self.levels
         matrix = np.hstack([self.matrix, *parts], dtype=np.float32)
         return matrix, np.pad(self.levels, (0, matrix.shape[1] - len(self.levels)))
+
+
+def _row_major(matrix: Floats, columns: Ints) -> Floats:
+    """A few rows at a time, which needs no second copy and stays in the cache."""
+    copy = np.empty((len(matrix), len(columns)), matrix.dtype)
+    for start in range(0, len(matrix), 2048):
+        copy[start : start + 2048] = matrix[start : start + 2048, columns]
+    return copy
 
 
 def encode(frame: pd.DataFrame, kinds: Mapping[str, Kind] | None = None) -> Inputs:

@@ -32,7 +32,7 @@ class Plan:
     most_bins: int = 511  # into which the trees cut a number
     tree_classes: int = 100  # the most classes that trees are grown for
     centres: int = 500  # of the kernel
-    metric_steps: int = 2  # how often the kernel's distance is relearned
+    metric_steps: int = 3  # how often the kernel's distance is relearned
     curved_columns: int = 20  # how many columns get a curve in the additive model
     dense_rows: int = 40_000  # the most rows that learners other than trees are fitted on
     network_steps: int = 600
@@ -58,7 +58,7 @@ _THOROUGH = Plan(
 )
 LIGHT = Plan(
     tier=Tier.LIGHT,
-    highest_pace=1,
+    highest_pace=1.6,
     learning_rate=0.25,
     most_rounds=100,
     tree_classes=12,
@@ -68,9 +68,11 @@ LIGHT = Plan(
     dense_rows=15_000,
 )
 CROWDED = replace(LIGHT, refits=False, prunes=False)
-COARSE = replace(LIGHT, most_bins=63)
+COARSE = replace(LIGHT, most_bins=63, highest_pace=1)
 SPREAD = replace(COARSE, tier=Tier.SPREAD, least_evidence=2)
-AIMED = replace(LIGHT, tier=Tier.TREES, learning_rate=0.2, patience=15, prunes=False)
+AIMED = replace(
+    LIGHT, tier=Tier.TREES, learning_rate=0.2, highest_pace=1, patience=15, prunes=False
+)
 _QUICK = replace(LIGHT, tier=Tier.QUICK, dense_rows=8000, pruning_rows=1500)
 _PLANS: dict[Effort, Plan] = {"quick": _QUICK, "normal": Plan(), "thorough": _THOROUGH}
 

@@ -70,7 +70,9 @@ def _error_sizes(members: Members, centres: Floats) -> tuple[TrainingData, Block
     sizes = np.zeros(len(data.target))
     sizes[learned] = _relative_sizes(data, fitted, Fold(learned, learned))
     sizes[rows] = _relative_sizes(data, centres, Fold(judged, rows))
-    folds = tuple(Fold(np.union1d(learned, block.inner(fold)), fold.test) for fold in block.folds)
+    folds = tuple(
+        Fold(np.sort(np.r_[learned, block.inner(fold)]), fold.test) for fold in block.folds
+    )
     thinned = tuple(np.intersect1d(fewer, folds[0].train) for fewer in block.thinned)
     return replace(data, target=sizes, plan=SPREAD), Block(block.tuning, folds, thinned)
 

@@ -20,7 +20,7 @@ from kxray.models.problem import Problem
 from kxray.models.training import TrainingData
 from kxray.resampling.folds import Block, Fold
 
-_MOST_REFITTED_CELLS = 100_000  # rows times classes, in a light fit of many classes
+_MOST_REFITTED_CELLS = 100_000  # rows times classes, in a search among many classes
 
 
 @dataclass(frozen=True)
@@ -38,13 +38,18 @@ class Stack:
         plan, blocks = plan_for(problem.options.effort, len(problem.order)), problem.blocks
         if light:
             plan, blocks = LIGHT, problem.first_blocks
-            classes = len(problem.target.labels) if isinstance(problem.target, Classes) else 0
-            is_crowded = classes > FEW_CLASSES and problem.splitter.times is None
-            if len(blocks) > 2 or is_crowded:
+            if len(blocks) > 2:
                 blocks = tuple(block.as_one_fold() for block in blocks)
-            if is_crowded and classes * len(problem.order) > _MOST_REFITTED_CELLS:
-                plan = CROWDED
         return cls(problem, plan, blocks, *problem.all_inputs.with_parts())
+
+    def for_a_search(self) -> "Stack":
+        """With many classes, on fewer rows: such fits are only compared with each other."""
+        problem = self.problem
+        classes = len(problem.target.labels) if isinstance(problem.target, Classes) else 0
+        if classes <= FEW_CLASSES or problem.splitter.times is not None:
+            return self
+        plan = CROWDED if classes * len(problem.order) > _MOST_REFITTED_CELLS else self.plan
+        return replace(self, plan=plan, blocks=tuple(block.as_one_fold() for block in self.blocks))
 
     def with_curve(self) -> "Stack":
         """Each block then fits smaller sets of its rows too."""

@@ -14,6 +14,7 @@ from kxray.commands.overview import REPORT
 from kxray.commands.tables import ACHIEVABLE, SELECT
 from kxray.core import InputError, Notice, Options, Result, Run
 from kxray.core.parallel import workers
+from kxray.core.progress import as_part
 from kxray.data.dataset import Source
 from kxray.data.predictions.loading import prediction_requests, with_task
 from kxray.data.survey import Survey
@@ -54,7 +55,8 @@ def report(source: Source, *, train: Source | None = None, **shared: Any) -> Rep
     with workers(options):
         for command, section in work.items():
             try:
-                sections[command.name] = section(command.resolve(**_taken(command, given))[1])
+                with as_part(f"for {command.name}"):
+                    sections[command.name] = section(command.resolve(**_taken(command, given))[1])
             except InputError as error:
                 skipped[command.name] = str(error)
     if not sections:

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
+import pandas as pd
 
 from kxray.core import Bools, Floats, Ints
 
@@ -25,16 +26,16 @@ class Block:
     folds: tuple[Fold, ...]
     thinned: tuple[Ints, ...] = ()  # smaller sets of training rows, for the learning curve
 
-    @property
+    @cached_property
     def pool(self) -> Ints:
         """The rows that tuning may look at."""
         return np.sort(np.concatenate([self.tuning.train, self.tuning.test]))
 
-    @property
+    @cached_property
     def test(self) -> Ints:
         return np.sort(np.concatenate([fold.test for fold in self.folds]))
 
-    @property
+    @cached_property
     def held_out(self) -> Ints:
         """The rows that a model of the tuning split predicts without having learned from them."""
         return np.sort(np.concatenate([self.tuning.test, self.test]))
@@ -71,10 +72,13 @@ class CrossFit:
     @classmethod
     def of(cls, folds: Sequence[Fold], rows: Ints) -> "CrossFit":
         """For arrays that have an entry for each of `rows`."""
-        roles = np.array([[np.isin(rows, f.train), np.isin(rows, f.test)] for f in folds])
-        pattern = 2 ** np.arange(2 * len(folds)) @ roles.reshape(-1, len(rows))
-        _, first, part = np.unique(pattern, return_index=True, return_inverse=True)
-        return cls(part, roles[:, 0, first], roles[:, 1, first])
+        sides = [side for fold in folds for side in (fold.train, fold.test)]
+        roles = np.zeros(max(each.max(initial=0) for each in (rows, *sides)) + 1, np.int64)
+        for bit, side in enumerate(sides):
+            roles[side] |= 1 << bit
+        part, patterns = pd.factorize(roles[rows], sort=True)
+        has_role = (patterns >> np.arange(len(sides))[:, None] & 1).astype(bool)
+        return cls(part, has_role[::2], has_role[1::2])
 
     @cached_property
     def fold(self) -> Ints:

@@ -4,6 +4,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass, replace
 
 import numpy as np
+import pandas as pd
 from numpy.random import Generator
 
 from kxray.core import Bools, Floats, InputError, Ints
@@ -119,7 +120,7 @@ class Splitter:
             train, test = rows[~is_late & (side == 0)], rows[is_late & (side == self.is_grouped)]
             split = self._purged(train[: int(share * len(rows))], test)
         else:
-            count = min(10, max(len(np.unique(units)), 1))
+            count = min(10, max(len(pd.unique(units)), 1))
             learns = assign_folds(self.strata[rows], count, rng, units) < int(share * count)
             split = self._purged(rows[learns], rows[~learns])
         # Rows that cannot be split leave nothing to judge by, but still give the target's scale.

@@ -73,8 +73,13 @@ def interplay(left: Floats, columns: Sequence[Ints]) -> Floats:
         pairs = np.add.reduceat(np.add.reduceat(cells, starts, 0, float), starts, 1)
         return np.asarray(pairs - np.add.outer(pairs.diagonal(), pairs.diagonal()))
 
+    def summed(output: Floats) -> Floats:
+        """bins · output · binsᵀ. Shifted above zero it is a square, which takes half the time."""
+        rooted = bins * np.sqrt(output - output.min())
+        return np.asarray(rooted @ rooted.T + output.min() * sizes)
+
     sizes = bins @ bins.T
-    sums = ((bins * output) @ bins.T for output in left.astype(np.float32))
+    sums = map(summed, left.astype(np.float32))
     squares = beyond_margins(sum(map(np.square, sums)) / np.maximum(sizes, 1))
     freedom = np.maximum(beyond_margins(np.sign(sizes)) + 1, 1) * len(left)
     # Wilson and Hilferty's cube root makes a chi-square normal.
@@ -98,10 +103,8 @@ class Screen:
         self._rows = problem.scored[:_MOST_ROWS]
         self.rows = len(self._rows)
         inputs = problem.inputs
-        self._columns = {
-            name: _binned(inputs.matrix[self._rows, position], inputs.levels[position])
-            for position, name in enumerate(inputs.names)
-        }
+        columns = inputs.matrix[self._rows].T.copy()
+        self._columns = dict(zip(inputs.names, map(_binned, columns, inputs.levels), strict=True))
         for name, parts in inputs.parts.items():
             binned = tuple(_compact(rank_bins(part, 31)) for part in parts[self._rows].T)
             self._columns[name] = replace(self._columns[name], parts=binned)

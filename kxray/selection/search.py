@@ -12,6 +12,7 @@ from typing import Literal
 from scipy import special
 
 from kxray.core import Estimate
+from kxray.core.progress import as_part
 from kxray.metrics.table import MetricName
 from kxray.models.problem import Problem
 from kxray.selection.remainder import Lead, Remainder
@@ -71,7 +72,9 @@ class Search:
         while rest := self.trials.candidates(self.current.names):
             if len(self.path) >= most:
                 return "limit"
-            if (move := self._move(rest)) is None:
+            with as_part(f"step {len(self.path) + 1}"):
+                move = self._move(rest)
+            if move is None:
                 return "spread_thin" if self._is_spread_thin() else "noise"
             trial, basis = move
             if len(trial.names) > most and basis == "together":

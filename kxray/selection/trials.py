@@ -11,7 +11,7 @@ import pandas as pd
 from kxray.core import Effort, Estimate, Floats
 from kxray.core.parallel import fan_out
 from kxray.data.outcomes import Classes
-from kxray.information.fitting import Fit, fit
+from kxray.information.fitting import Fit, trial_fit
 from kxray.models.inputs import Inputs
 from kxray.models.problem import Problem
 from kxray.selection.screens import Screen
@@ -68,7 +68,7 @@ class Trials:
         self.problem, self.screen = problem, Screen(problem)
         self._alone = alone
         self._fit = lru_cache(_FITS_KEPT)(self._beyond_past)
-        self._of_past = fit(problem.only(()), light=True) if problem.past else None
+        self._of_past = trial_fit(problem.only(())) if problem.past else None
         self._scores: dict[frozenset[str], float] = {}
         self._yields: dict[str, float] = {}
         self._likeness: dict[str, dict[str, float]] = {}
@@ -83,7 +83,7 @@ class Trials:
     def _beyond_past(self, names: frozenset[str]) -> Fit:
         """In a forecast, columns count by the information that they add to the series' past."""
         start = self._of_past
-        found = start if start and not names else fit(self.problem.only(names), light=True)
+        found = start if start and not names else trial_fit(self.problem.only(names))
         return replace(found, information=found.information - start.information) if start else found
 
     def replication(self, names: Sequence[str], new: Sequence[str]) -> Statistic:
@@ -96,7 +96,7 @@ class Trials:
         problem = self.problem.only(names).split_again(rng)
         order = rng.permutation(len(problem.order))
         placebo = replace(problem, inputs=problem.inputs.shuffled(new, order))
-        return fit(problem, light=True).information - fit(placebo, light=True).information
+        return trial_fit(problem).information - trial_fit(placebo).information
 
     def was_run(self, names: Iterable[str]) -> bool:
         return frozenset(names) in self._scores
@@ -197,4 +197,4 @@ def _beyond_chance(rivals: int) -> float:
 
 
 def _nats(problem: Problem) -> float:
-    return fit(problem, light=True).information.value
+    return trial_fit(problem).information.value

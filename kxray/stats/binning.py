@@ -29,13 +29,19 @@ def rank_edges(values: Floats, most: int) -> Floats:
     return known[starts[1:]]
 
 
-def rank_bins(values: Floats, most: int) -> Bins:
-    """The bins of `rank_edges`, which are of like size, then one for any blanks."""
+def rank_bins(values: Floats, most: int, sample: int | None = None) -> Bins:
+    """The bins of `rank_edges`, which are of like size, then one for any blanks.
+
+    Of values in random order, the first `sample` place the edges, if they fill all bins.
+    """
     blanks = int(np.isnan(values).sum())
     if blanks == len(values):
         return Bins(np.zeros(len(values), np.intp), 1, 0)
     # NaN sorts last, so as the last edge it opens the bin of the blanks.
-    edges = np.append(rank_edges(values, most), values.dtype.type(np.nan))
+    edges = rank_edges(values[:sample], most)
+    if sample and sample < len(values) and len(edges) < most - 1:
+        edges = rank_edges(values, most)
+    edges = np.append(edges, values.dtype.type(np.nan))
     return Bins(_edges_up_to(values, edges), len(edges) + (blanks > 0), len(edges))
 
 
@@ -80,7 +86,7 @@ def _openers(sizes: Ints, most: int) -> Ints:
 def _edges_up_to(values: Floats, edges: Floats) -> Ints:
     """`searchsorted`, five times faster: only values that share a grid cell with an edge search."""
     finite = edges[np.isfinite(edges)].astype(float)
-    if len(values) < _GRID or len(finite) < 4 or not 1e-30 < np.ptp(finite) < 1e30:
+    if len(values) < _GRID / 2 or len(finite) < 4 or not 1e-30 < np.ptp(finite) < 1e30:
         return np.searchsorted(edges, values, side="right")
     low, high = finite[[0, -1]].astype(values.dtype)
 

@@ -136,16 +136,16 @@ def test_a_thin_remainder_is_measured_beside_a_strong_column():
 
 
 def test_a_lucky_fit_does_not_select_a_useless_column(small, monkeypatch):
-    honest = trials.fit
+    honest = trials.trial_fit
 
-    def lucky_with_two_columns(problem, light):
-        fit = honest(problem, light)
+    def lucky_with_two_columns(problem):
+        fit = honest(problem)
         by_chance = 0.08 * (len(problem.inputs.names) == 2)
         return replace(
             fit, information=Statistic(fit.information.value + by_chance, fit.information.influence)
         )
 
-    monkeypatch.setattr(trials, "fit", lucky_with_two_columns)
+    monkeypatch.setattr(trials, "trial_fit", lucky_with_two_columns)
     assert select(small).selected == ("x1",)
 
 
@@ -171,13 +171,13 @@ def test_more_kept_columns_than_allowed_are_refused(small):
 
 
 def test_thorough_tries_every_column_at_each_step(small, monkeypatch):
-    honest, tried = trials.fit, set()
+    honest, tried = trials.trial_fit, set()
 
-    def watched(problem, light):
+    def watched(problem):
         tried.add(frozenset(problem.inputs.names))
-        return honest(problem, light)
+        return honest(problem)
 
-    monkeypatch.setattr(trials, "fit", watched)
+    monkeypatch.setattr(trials, "trial_fit", watched)
     assert select(small.head(80), effort="thorough").selected == ("x1",)
     assert tried >= set(map(frozenset, [["x0"], ["x1"], ["x2"], ["x1", "x0"], ["x1", "x2"]]))
 

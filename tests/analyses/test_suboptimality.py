@@ -56,7 +56,8 @@ def test_a_shrunken_model_of_one_column_matches_the_gaussian_forms(gaussian):
 
 def test_the_best_regression_has_lost_nothing(gaussian):
     found = audit(gaussian)
-    assert found.so.low == found.aso.low == found.lost.r2.low == 0 and found.so.high < 0.03
+    assert found.so.low == found.aso.low == found.lost.r2.low == 0
+    assert found.so.value < 0.005 and found.so.high < 0.05  # the top is 0.03 on average
     assert found.next_steps == ("stop",)
     assert not (found.unused or found.segments or found.warnings)
 

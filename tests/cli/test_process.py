@@ -57,7 +57,9 @@ def test_help_loads_no_heavy_library():
 def test_achievable_loads_only_what_it_needs():
     options = ("-t", "progression", "--effort", "quick", "--max-rows", "100")
     loaded = imported("achievable", DIABETES, *options)
-    unwanted = "distributed jinja2 lark matplotlib pydantic python_calamine"
+    unwanted = (
+        "distributed jinja2 lark matplotlib pydantic python_calamine scipy.stats sklearn.base"
+    )
     assert not loaded.intersection(unwanted.split())
 
 
@@ -143,3 +145,13 @@ def test_a_closed_pipe_is_quiet_and_the_gate_still_decides():
     os.close(writer)
     assert done.returncode == 3
     assert [line.split()[0] for line in done.stderr.splitlines()] == ["FAIL"]
+
+
+def test_the_clock_runs_through_a_stage_that_reports_nothing():
+    code = (
+        "import time; from kxray.cli.streams import progress\nwith progress(False): time.sleep(1.5)"
+    )
+    process, terminal = on_a_terminal(sys.executable, "-c", code)
+    shown = read_to_the_end(terminal)
+    assert process.wait() == 0
+    assert "\rReading ...  0:0" in shown and shown.endswith("\r\x1b[K")

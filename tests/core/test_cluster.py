@@ -7,6 +7,7 @@ import subprocess
 import sys
 import warnings
 from contextlib import contextmanager
+from functools import partial
 from unittest.mock import patch
 
 import pytest
@@ -19,7 +20,7 @@ from kxray.core.installation import installation
 from kxray.core.options import Options
 from kxray.core.parallel import fan_out, workers
 from kxray.core.progress import listening
-from tests.support.cli import DIABETES, kxray
+from tests.support.cli import DIABETES, ROOT, kxray
 
 WORKER = """
 import asyncio, sys, distributed
@@ -82,6 +83,17 @@ def ends_when_the_last_worker_leaves(address, monkeypatch):
         fan_out(os._exit, [(1,)], "Leaving")
 
 
+def agrees_on_text_series_and_reports(address):
+    tickets = {"target": "refunded", "drop": "agent_note", "max_rows": 150, "max_columns": 1}
+    sales = {"target": "units", "time": "date", "horizon": 7, "where": "store == 'market'"}
+    for analysis, name, options in (
+        (api.report, "tickets", tickets),
+        (api.achievable, "sales", sales),
+    ):
+        run = partial(analysis, ROOT / f"sample_data/{name}.csv", effort="quick", **options)
+        assert run(scheduler=address).to_dict()["result"] == run(jobs=2).to_dict()["result"]
+
+
 def test_a_cluster_gives_the_same_results_although_a_worker_is_killed(tmp_path, monkeypatch):
     config = tmp_path / "jobs.toml"
     config.write_text(f"[[job]]\ncommand = 'inspect'\nfiles = ['{DIABETES}', 'missing.csv']")
@@ -99,6 +111,7 @@ def test_a_cluster_gives_the_same_results_although_a_worker_is_killed(tmp_path, 
         with workers(Options(scheduler=address)):
             assert fan_out(os.getpid, [()], "Asking") == [processes[1].pid]
         assert api.batch(config, scheduler=address).jobs == api.batch(config).jobs
+        agrees_on_text_series_and_reports(address)
         refuses_other_installations(address)
         ends_when_the_last_worker_leaves(address, monkeypatch)
     assert fitted.to_dict()["result"] == api.achievable(DIABETES, **options).to_dict()["result"]

@@ -5,7 +5,7 @@ from pathlib import Path
 import pytest
 
 from kxray.core.errors import InputError
-from kxray.core.files import check_writable, write_file
+from kxray.core.files import check_all_writable, check_writable, write_file
 from kxray.core.stopping import clean_up
 
 
@@ -85,3 +85,14 @@ def test_an_open_descriptor_is_appended_to(table):
     with table.open("a") as log:
         write_file(f"/dev/fd/{log.fileno()}", "2\n")
     assert table.read_text() == "a\n1\n2\n"
+
+
+@pytest.mark.parametrize("last", ["table.csv", "link.csv", "parts/new.json", "parts/../a.json"])
+def test_of_many_outputs_none_may_be_an_input_or_another_output(table, last, monkeypatch):
+    monkeypatch.chdir(table.parent)
+    Path("link.csv").symlink_to(table)
+    Path("parts").mkdir()
+    Path("parts/new.json").touch()
+    check_all_writable(["a.json", "b.json"], [table, "parts"])
+    with pytest.raises(InputError, match="would be overwritten"):
+        check_all_writable(["a.json", "b.json", last], [table, "parts"])

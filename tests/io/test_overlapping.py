@@ -39,3 +39,15 @@ def test_damage_found_while_reading_ahead_names_its_line(path):
     path.write_text("\n".join(lines))
     with pytest.raises(InputError, match=r"Line 2001 .* has 6 cells"):
         load_dataset(path, Options(jobs=2))
+
+
+@pytest.mark.parametrize("late", ["", "NA", " 2.5 ", '"2.5"', "nan", "1e3", "-", "12%"])
+def test_numbers_parsed_in_later_blocks_are_those_of_a_file_read_at_once(path, late, monkeypatch):
+    lines = path.read_text().splitlines()
+    lines[2_000] = f"{late},{lines[2_000].partition(',')[2]}"
+    path.write_text("\n".join(lines))
+    in_blocks = load_dataset(path, Options(jobs=1))
+    monkeypatch.undo()
+    at_once = load_dataset(path, Options(jobs=1))
+    pd.testing.assert_frame_equal(in_blocks.inputs, at_once.inputs)
+    assert (in_blocks.summary, in_blocks.warnings) == (at_once.summary, at_once.warnings)

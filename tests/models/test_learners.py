@@ -3,15 +3,15 @@ from dataclasses import replace
 import numpy as np
 import pytest
 from pytest import approx
-from scipy import special
+from scipy import optimize, special
 from sklearn import linear_model
 
-from kxray.models.blend import Blend, probabilities
+from kxray.models.blend import Blend, _minimum, probabilities
 from kxray.models.encoders.categories import TargetMeans
 from kxray.models.encoders.encoder import TrainingSide
 from kxray.models.interactions import find_products
 from kxray.models.learners import trees
-from kxray.models.learners.learner import Tuning
+from kxray.models.learners.learner import Tuned, Tuning
 from kxray.models.learners.ridge import Ridge
 from kxray.models.plan import plan_for
 from kxray.models.training import TrainingData
@@ -68,7 +68,7 @@ def test_trees_drop_the_columns_that_do_no_better_than_chance(rng):
     x = rng.normal(size=(6000, 40))
     data = data_of(x, np.sign(x[:, 3]) + x[:, 30] / 2 + rng.normal(size=6000) / 2)
     tuning = Tuning(data, Fold(np.arange(4500), np.arange(4500, 6000)), np.ones(40))
-    kept = trees.tune(tuning).model.columns
+    kept = np.delete(np.arange(40), trees.tune(tuning).model.ignored)
     assert {3, 30} <= set(kept) and len(kept) < 10
     assert set(np.argsort(tuning.importance)[-2:]) == {3, 30}
 
@@ -115,3 +115,28 @@ def test_products_are_found_among_fewer_columns_than_are_asked_for(rng):
     (product,) = find_products(x, np.sign(x[:, :1] * (x[:, 1:] - 0.2)), most=9)[:1]
     assert product.columns == (0, 1)
     assert product.cuts == approx((0, 0.2), abs=0.03)
+
+
+@pytest.mark.parametrize("seed", range(30))
+def test_the_blends_weights_are_those_of_non_negative_least_squares(seed):
+    rng = np.random.default_rng(seed)
+    members = rng.normal(size=(40, 1)) + rng.normal(size=(40, seed % 8 + 1)) * rng.random()
+    target = members @ rng.normal(size=members.shape[1]) + rng.normal(size=40)
+    found = _minimum(members.T @ members, members.T @ target)
+    assert found == pytest.approx(optimize.nnls(members, target)[0], abs=1e-4)
+
+
+def test_a_tuned_model_predicts_each_row_once_and_answers_in_any_order():
+    asked = []
+    tuned = Tuned(None, lambda rows: asked.extend(rows) or 2.0 * rows[:, None])
+    for rows in (np.array([5, 1, 3]), np.array([3, 0, 5, 9]), np.array([9, 1])):
+        assert (tuned.predict(rows)[:, 0] == 2 * rows).all()
+    assert sorted(asked) == [0, 1, 3, 5, 9]
+
+
+def test_of_more_columns_than_rows_trees_split_on_the_likeliest(rng):
+    x = rng.normal(size=(500, 1500))
+    data = data_of(x, np.abs(x[:, 7]) + x[:, 1400] / 2 + rng.normal(size=500) / 4)
+    tuning = Tuning(data, Fold(np.arange(350), np.arange(350, 500)), np.ones(1500))
+    assert len(trees.tune(tuning).model.ignored) >= 1000
+    assert set(np.argsort(tuning.importance)[-2:]) == {7, 1400}

@@ -29,7 +29,9 @@ def headline(done):
     ],
 )
 def test_the_advice_comes_first(model, opening):
-    assert headline(run(SUBOPTIMALITY, model(0, 1500).table)).startswith(opening)
+    assert headline(run(SUBOPTIMALITY, model(0, 1500).table, "--effort", "normal")).startswith(
+        opening
+    )
 
 
 def test_labels_are_headlined_by_their_gap_to_the_ceiling():

@@ -4,8 +4,9 @@ Groupings are found from the inputs. One counts if its groups differ in the targ
 model of other groups explains.
 """
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
+from functools import partial
 from itertools import chain
 from operator import itemgetter
 
@@ -13,6 +14,7 @@ import numpy as np
 import pandas as pd
 
 from kxray.core import Ints, Notice, listed
+from kxray.core.parallel import fan_out
 from kxray.data.dataset import Dataset
 from kxray.data.kinds import has_identifier_name
 from kxray.guards.entities import groupings
@@ -104,9 +106,17 @@ def _groupings(inputs: Inputs, profile: Profile, in_file: Ints) -> Iterator[Grou
         distinct = len(np.unique(samples[at]))
         if groupings.FEWEST_ENTITIES <= distinct < _NEARLY_ALL * samples.shape[1]:
             yield groupings.by_value(inputs.matrix[:, at], at)
-    yield from groupings.by_traits(profile)
-    yield from groupings.by_runs(profile, in_file)
-    yield from groupings.by_closeness(profile)
+    signs = (
+        groupings.by_closeness,
+        groupings.by_traits,
+        partial(groupings.by_runs, in_file=in_file),
+    )
+    close, *others = fan_out(_listed, [(sign, profile) for sign in signs], groupings.STAGE)
+    yield from chain(*others, close)
+
+
+def _listed(sign: Callable[[Profile], Iterable[Grouping]], profile: Profile) -> list[Grouping]:
+    return list(sign(profile))
 
 
 def _screened(candidates: Iterable[Grouping], data: TrainingData) -> list[Grouping]:

@@ -18,6 +18,7 @@ from kxray.stats.normal_scores import rank_shares
 from kxray.stats.sampling import effective_count
 
 Sign = Literal["value", "values", "runs", "closeness"]
+STAGE = "Looking for entities"
 
 # Judgements of when to warn, and so to leave more room above the ceiling.
 FEWEST_ENTITIES = 12  # by Kish's count; fewer are the levels of an ordinary category
@@ -79,7 +80,7 @@ class Profile:
             inputs.levels[columns] > 0,
         )
         numbers = np.flatnonzero(~are_labels)
-        ranked = fan_out(_ranked, [(values[:, at],) for at in numbers], "Looking for entities")
+        ranked = fan_out(_ranked, [(values[:, at],) for at in numbers], STAGE)
         for at, ranks in zip(numbers, ranked, strict=True):
             values[:, at] = ranks
         return cls(columns, values, are_labels)
@@ -170,8 +171,9 @@ def by_closeness(profile: Profile) -> Iterator[Grouping]:
     # Columns that change within an entity, as the year does, are toned down.
     moved = np.square(points[queries] - points[nearest]).mean(axis=0) / (points.var(axis=0) + 1e-9)
     rank = min(_FAR, len(points) // 3)
-    far = np.partition(squares, rank, axis=1)[:, rank]
-    if np.quantile(squares[queries, nearest] / (far + 1e-9), _LEAST_SHARE) > _TIGHT**2:
+    closest = squares[queries, nearest]
+    squares.partition(rank, axis=1)
+    if np.quantile(closest / (squares[:, rank] + 1e-9), _LEAST_SHARE) > _TIGHT**2:
         return
     points = points / np.sqrt(moved + np.median(moved) + 1e-9)
     points = points @ np.linalg.svd(points[:2000], full_matrices=False)[2][:_AXES].T

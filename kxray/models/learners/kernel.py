@@ -20,7 +20,7 @@ from kxray.resampling.folds import Block, Fold
 
 # Tuning constants: benchmarks/constants.py measures how far each moves a result.
 _MOST_COLUMNS = 64
-_TRIAL_ROWS, _TRIAL_CENTRES = 2000, 250
+_TRIAL_ROWS, _TRIAL_CENTRES, _ROWS_A_CENTRE = 2000, 250, 6
 _CENTRES_A_FREEDOM, _FOR_MANY_CLASSES = 4, 1.6
 _WORTHWHILE_GAIN = 0.003  # of the error, for the distance to be relearned once more
 _CACHED_CELLS = 2**15  # for speed alone
@@ -93,7 +93,7 @@ class Kernel:
 
     def refit(self, data: TrainingData, block: Block, folds: Sequence[Fold]) -> list[Floats]:
         # Centres need no target, so folds that share them may take them from each other's rows.
-        rows = folds[0].train if len(folds) == 1 else np.union1d(block.pool, block.test)
+        rows = folds[0].train if len(folds) == 1 else np.sort(np.r_[block.pool, block.test])
         return self.ridge(data, rows).refit(data, block, folds)
 
     def ridge(self, data: TrainingData, rows: Ints) -> Ridge:
@@ -124,7 +124,8 @@ def _most_centres(data: TrainingData) -> int:
 
 
 def _best_kernel(data: TrainingData, split: Fold, importance: Floats) -> Kernel:
-    train, judged = split.train[:_TRIAL_ROWS], split.test[:_TRIAL_ROWS]
+    rows = min(_TRIAL_ROWS, _ROWS_A_CENTRE * data.plan.centres)
+    train, judged = split.train[:rows], split.test[:rows]
     features = data.features(train)
     columns = np.argsort(-importance, kind="stable")[:_MOST_COLUMNS]
     coordinates = Coordinates.of(features, data.levels, columns, 12)

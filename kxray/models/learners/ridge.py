@@ -117,7 +117,7 @@ class Ridge:
     def fit(self, data: TrainingData, trains: Sequence[Ints]) -> list[Predictor]:
         """One fit for each set of rows. Rows that several sets share are summed once."""
         trains = [data.capped(train) for train in trains]
-        rows = np.unique(np.concatenate(trains))
+        rows = np.flatnonzero(np.bincount(np.concatenate(trains)))
         shared = CrossFit.of([Fold(train, train[:0]) for train in trains], rows)
         by_part = np.argsort(shared.part, kind="stable")
         rows, part = rows[by_part], shared.part[by_part]

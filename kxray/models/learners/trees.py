@@ -205,11 +205,13 @@ def _paces(plan: Plan) -> Floats:
 
 def _boosted(booster: Any, paces: Floats) -> Iterator[int]:
     """Grows a round for each pace, and yields how many there are so far."""
-    first = booster.params["learning_rate"]
+    first, has_split = booster.params["learning_rate"], False
     for rounds, pace in enumerate(paces, 1):
-        if (rate := min(first * pace, _HIGHEST_RATE)) != booster.params["learning_rate"]:
+        rate = min(first * pace, _HIGHEST_RATE)
+        # Where all features are constant, LightGBM fails on any change of its parameters.
+        if has_split and rate != booster.params["learning_rate"]:
             booster.reset_parameter({"learning_rate": rate})
-        booster.update()
+        has_split |= not booster.update()
         yield rounds
 
 
