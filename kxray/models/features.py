@@ -26,7 +26,7 @@ _RELATED = 0.75  # the rank correlation from which two columns are contrasted
 _CONTRAST_BINS = 24
 _FEW_CELLS = 32  # trees tell so many apart by themselves
 _ROWS_A_SQUARE = 6  # where two measurements are crossed, as a map's coordinates are
-_LEAST_GAIN = 0.002  # nats a row, that the best candidate must show
+_LEAST_GAIN = 0.0015  # nats a row, that the best candidate must show
 _ALSO_RAN, _MOST_FEATURES = 2.0, 14  # in standard errors, once one candidate has passed
 
 
@@ -104,7 +104,7 @@ def find_features(
         c.codes(matrix, known) if isinstance(c, Cells) else c.codes(matrix) for c in candidates
     )
     strengths = np.array([_strength(each, left, len(train)) for each in codes])
-    by_chance = math.sqrt(2 * math.log(len(candidates))) + 0.7
+    by_chance = math.sqrt(2 * math.log(len(candidates))) + 0.3
     if strengths.max() < max(by_chance, 2.5, math.sqrt(2 * _LEAST_GAIN * len(judged))):
         return ()
     best = np.argsort(-strengths, kind="stable")[: _MOST_FEATURES // left.shape[1]]
