@@ -21,7 +21,7 @@ from kxray.models.text.lessons import responses_of
 from kxray.resampling.copies import find_copies, with_alike
 from kxray.resampling.folds import Block, Fold
 from kxray.resampling.splitter import Splitter
-from kxray.stats.hashing import content_hash, random_order, telling_hashes
+from kxray.stats.hashing import random_order, row_hashes
 from kxray.stats.normal_scores import rank_shares
 from kxray.stats.sampling import Sampling, effective_count
 
@@ -219,11 +219,11 @@ def _canonical_order(inputs: Inputs, target: Target, dataset: Dataset) -> tuple[
     would change which earlier rows a learner samples.
     """
     rows = len(inputs.matrix)
-    contents = np.array([content_hash(column) for column in inputs.matrix.T])
-    columns = np.lexsort((np.array(inputs.names), contents))
+    contents = [row_hashes([column], rows).sum() for column in inputs.matrix.T]
+    columns = np.lexsort((inputs.names, contents))
     weights = None if dataset.weights is None else dataset.weights / dataset.weights.max()
-    design = [x for x in (dataset.groups, dataset.times, weights) if x is not None]
-    hashes = telling_hashes([*(inputs.matrix[:, at] for at in columns), *design], rows)
+    design = (x for x in (dataset.groups, dataset.times, weights) if x is not None)
+    hashes = row_hashes([*(inputs.matrix[:, at] for at in columns), *design], rows)
     ties = (target.outcomes,) if dataset.times is None else (target.outcomes, dataset.times)
     return random_order(hashes, 0, *ties), columns
 

@@ -6,10 +6,11 @@ import numpy as np
 import pandas as pd
 
 from kxray.core import Floats, Ints
-from kxray.stats.hashing import row_hashes, telling_hashes
+from kxray.stats.hashing import row_hashes
 
 # With fewer distinct rows than this a table is a set of cells, and repeats are its signal.
 _FEWEST_PATTERNS = 30
+_TELLING_COLUMNS = 4  # for speed alone: so few measurements often tell all rows apart
 
 
 @dataclass(frozen=True)
@@ -20,7 +21,9 @@ class Copies:
 
 def find_copies(matrix: Floats, target: Floats | Ints) -> Copies | None:
     """Rows with equal inputs, where there are more of them than chance explains."""
-    cells = pd.factorize(telling_hashes(list(matrix.T), len(matrix)))[0]
+    if pd.Index(row_hashes(matrix.T[:_TELLING_COLUMNS], len(matrix))).is_unique:
+        return None
+    cells = pd.factorize(row_hashes(matrix.T, len(matrix)))[0]
     rows, distinct = len(cells), int(cells.max()) + 1
     if distinct == rows or distinct < _FEWEST_PATTERNS:
         return None

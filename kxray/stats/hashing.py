@@ -1,6 +1,6 @@
 """Knows a row by its content, so that no result depends on the order of a file."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable
 from typing import Any
 
 import numpy as np
@@ -11,8 +11,6 @@ from kxray.core import Ints
 
 Hashes = NDArray[np.uint64]
 
-_TELLING_COLUMNS = 4
-
 
 def row_hashes(columns: Iterable[Any], rows: int) -> Hashes:
     """A hash for each of the first `rows` rows of arrays, categoricals or series."""
@@ -21,18 +19,6 @@ def row_hashes(columns: Iterable[Any], rows: int) -> Hashes:
         hashes += _mixed(_bits(values[:rows]))
         hashes = _mixed(hashes)
     return hashes
-
-
-def telling_hashes(columns: Sequence[Any], rows: int) -> Hashes:
-    """Equal for equal rows only. A few measurements often tell all rows apart, and save time."""
-    hashes = row_hashes(columns[:_TELLING_COLUMNS], rows)
-    is_enough = len(columns) <= _TELLING_COLUMNS or pd.Index(hashes).is_unique
-    return hashes if is_enough else row_hashes(columns, rows)
-
-
-def content_hash(values: Any) -> np.uint64:
-    """The same for any order of the values."""
-    return np.uint64(_mixed(_bits(values)).sum())
 
 
 def random_keys(hashes: Hashes, seed: int) -> Hashes:
