@@ -23,7 +23,7 @@ def examples():
     found = {name: list(commands.COMMANDS[name].examples) for name in commands.COMMANDS}
     found["check"] = found.pop("baseline") + found["check"]
     found["kxray"] = [*app.EXAMPLES, *app.SCHEMA.examples]
-    for page in [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]:
+    for page in [ROOT / "README.md", *sorted((ROOT / "docs").rglob("*.md"))]:
         text = "".join(_BLOCK.findall(page.read_text(encoding="utf-8")))
         lines = re.sub(r"\\\n\s*", "", text).splitlines()
         found[page.name] = [line for line in lines if line.strip() and not line.startswith("#")]
