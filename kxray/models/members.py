@@ -3,6 +3,7 @@
 import math
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field, replace
+from itertools import compress
 from statistics import fmean
 from typing import NamedTuple
 
@@ -19,9 +20,8 @@ from kxray.models.plan import Tier
 from kxray.models.training import TrainingData
 from kxray.resampling.folds import Block, Fold
 
-# A learner with less of a fold's blend is not refitted for it, and its tuned model stands in. On
-# 18 real tables, 0.06 takes a tenth longer for the same mean score.
-_LEAST_SHARE = 0.15
+# A learner with less of a fold's blend is not refitted for it, and its tuned model stands in.
+_LEAST_SHARE = 0.06
 # The sizes of training set, by their place in an array of predictions. Any thinned ones follow.
 REFITTED, TUNED, THINNED = 0, 1, 2
 _FEWEST_ROWS = 4
@@ -88,7 +88,8 @@ def _that_count(
     if is_on_trial:
         evidence = gain_over_zero(shares @ members[..., 0], blend.target, blend.weights)
         shares *= evidence > data.plan.least_evidence
-    return {name for name, share in zip(margins, shares, strict=True) if share >= _LEAST_SHARE}
+    least = [_LEAST_SHARE if LEARNERS[n].is_cheap else data.plan.least_share for n in margins]
+    return set(compress(margins, shares >= least))
 
 
 def _worth_refitting(tuning: Tuning) -> list[str]:
@@ -139,7 +140,11 @@ def fit_members(tasks: Sequence[tuple[TrainingData, Block]], stage: str) -> list
         wanted = [f.test for f in own.block.folds if refit.name in found.refits[f.test[0]]]
         rows = np.concatenate([fold.test for fold in refit.folds])
         kept = np.isin(rows, np.concatenate(wanted))
-        own.margins[refit.size, at, held_out.searchsorted(rows[kept])] = margins[kept]
+        cells = refit.size, at, held_out.searchsorted(rows[kept])
+        steadying = LEARNERS[refit.name].steadying * (
+            refit.size == REFITTED and not own.data.drifts
+        )
+        own.margins[cells] = (1 - steadying) * margins[kept] + steadying * own.margins[cells]
     return members
 
 

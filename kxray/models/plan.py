@@ -39,6 +39,7 @@ class Plan:
     distance_steps: int = 100  # of learning the neighbours' own distance
     pruning_rows: int = 4000
     prunes: bool = True  # whether learners that add too little in tuning are dropped
+    least_share: float = 0.15  # of a fold's blend, for a costly learner to be refitted for it
     refits: bool = True  # if not, the tuned models, which saw a third of the rows, stand in
     least_evidence: float = -math.inf  # standard errors that a blend must gain, to be used
 
@@ -46,6 +47,7 @@ class Plan:
 _THOROUGH = Plan(
     highest_pace=1,
     patience=15,
+    least_share=0.06,
     learning_rate=0.04,
     most_rounds=1500,
     tree_classes=300,
@@ -79,8 +81,10 @@ _PLANS: dict[Effort, Plan] = {"quick": _QUICK, "normal": Plan(), "thorough": _TH
 
 def plan_for(effort: Effort, rows: int) -> Plan:
     plan = _PLANS[effort]
+    if rows >= 2500 or effort == "quick":
+        return plan
     # A small table has too few rows to prune by, and its fits are cheap.
-    return replace(plan, prunes=False) if rows < 2500 and effort != "quick" else plan
+    return replace(plan, prunes=False, highest_pace=1, patience=15, least_share=0.06)
 
 
 def layout_for(effort: Effort, rows: int, has_text: bool = False) -> Layout:

@@ -68,3 +68,4 @@ class Learner:
     least_gain: float  # in nats a row: what it must add to the blend to be worth its refits
     is_cheap: bool = False
     shares_work: bool = False  # several folds cost it little more than one
+    steadying: float = 0.0  # the share of a refit that its tuned model keeps, to average out noise

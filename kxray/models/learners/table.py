@@ -6,7 +6,7 @@ from kxray.models.plan import Tier
 
 # The least gains rise with what the refits cost; benchmarks/accuracy.py shows what they give up.
 LEARNERS = {
-    "trees": Learner(trees.tune, Tier.TREES, 0.0005),
+    "trees": Learner(trees.tune, Tier.TREES, 0.0005, steadying=0.1),
     "additive": Learner(additive.tune, Tier.SPREAD, 0.0002, is_cheap=True, shares_work=True),
     "linear": Learner(linear.tune, Tier.LIGHT, 0.0002, is_cheap=True, shares_work=True),
     "class_scores": Learner(class_scores.tune, Tier.LIGHT, 0.0002, is_cheap=True),

@@ -19,7 +19,7 @@ from kxray.resampling.folds import Block, Fold
 
 # Tuning constants: benchmarks/constants.py measures how far each moves a result.
 _USUAL_ROUNDS, _ROUNDS_A_CHECK = 50, 5
-_ROUNDS_A_PACE, _PACE_STEP, _HIGHEST_RATE = 10, 0.2, 0.4
+_STEADY_ROUNDS, _ROUNDS_A_PACE, _PACE_STEP, _HIGHEST_RATE = 20, 10, 0.3, 0.4
 _WORTHWHILE_GAIN = 0.001  # of the remaining loss
 _MOST_VALIDATION_ROWS = 20_000
 _NARROW, _MANY_CELLS, _DECOYS = 25, 150_000, 6
@@ -200,7 +200,9 @@ def _paces(plan: Plan) -> Floats:
     rates lose three times as much for the same time.
     """
     rounds = np.arange(4 * plan.most_rounds)
-    return np.minimum(1 + rounds // _ROUNDS_A_PACE * _PACE_STEP, plan.highest_pace)
+    return np.minimum(
+        1 + (rounds - _STEADY_ROUNDS).clip(0) // _ROUNDS_A_PACE * _PACE_STEP, plan.highest_pace
+    )
 
 
 def _boosted(booster: Any, paces: Floats) -> Iterator[int]:
