@@ -29,7 +29,7 @@ def headline(done):
     ],
 )
 def test_the_advice_comes_first(model, opening):
-    assert headline(run(SUBOPTIMALITY, model(0, 1500).table, "--effort", "normal")).startswith(
+    assert headline(run(SUBOPTIMALITY, model(0, 4000).table, "--effort", "normal")).startswith(
         opening
     )
 

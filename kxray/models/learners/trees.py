@@ -199,10 +199,8 @@ def _paces(plan: Plan) -> Floats:
     Early trees need small steps, and a fit that goes on gaining bears ever larger ones. Falling
     rates lose three times as much for the same time.
     """
-    rounds = np.arange(4 * plan.most_rounds)
-    return np.minimum(
-        1 + (rounds - _STEADY_ROUNDS).clip(0) // _ROUNDS_A_PACE * _PACE_STEP, plan.highest_pace
-    )
+    rises = (np.arange(4 * plan.most_rounds) - _STEADY_ROUNDS) // _ROUNDS_A_PACE
+    return np.asarray((1 + rises * _PACE_STEP).clip(1, plan.highest_pace))
 
 
 def _boosted(booster: Any, paces: Floats) -> Iterator[int]:
