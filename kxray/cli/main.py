@@ -23,7 +23,7 @@ def main() -> NoReturn:
     # Imports make 250,000 objects and hardly any garbage; searching them for it takes 0.07 s.
     gc.set_threshold(500_000)
     # Once glibc has freed a block this large, it reuses smaller ones, where it would ask the system
-    # for fresh pages for every array. That saves a tenth of a run's time.
+    # for fresh pages for every array.
     bytes(31 << 20)
     if not (sys.warnoptions or os.environ.get("KXRAY_DEBUG")):
         warnings.simplefilter("ignore")

@@ -16,12 +16,10 @@ from kxray.models.interactions import Product, find_products
 from kxray.models.learners.boosting import bare_lightgbm
 from kxray.models.learners.learner import Model, Tuning
 from kxray.models.learners.table import LEARNERS
-from kxray.models.plan import Tier
+from kxray.models.plan import LEAST_SHARE, Tier
 from kxray.models.training import TrainingData
 from kxray.resampling.folds import Block, Fold
 
-# A learner with less of a fold's blend is not refitted for it, and its tuned model stands in.
-_LEAST_SHARE = 0.06
 # The sizes of training set, by their place in an array of predictions. Any thinned ones follow.
 REFITTED, TUNED, THINNED = 0, 1, 2
 _FEWEST_ROWS = 4
@@ -61,7 +59,8 @@ def tune_block(data: TrainingData, block: Block) -> TunedBlock:
     if not data.classes and data.plan.tier > Tier.SPREAD:
         fitted = np.zeros(len(block.tuning.train))
         for name, share in zip(kept, tuning.blend(kept).best_shares(), strict=True):
-            fitted += share and share * tuning.tuned[name].predict(block.tuning.train)[:, 0]
+            if share:
+                fitted += share * tuning.tuned[name].predict(block.tuning.train)[:, 0]
     return TunedBlock(data.products, models, margins, refits, fitted)
 
 
@@ -88,7 +87,7 @@ def _that_count(
     if is_on_trial:
         evidence = gain_over_zero(shares @ members[..., 0], blend.target, blend.weights)
         shares *= evidence > data.plan.least_evidence
-    least = [_LEAST_SHARE if LEARNERS[n].is_cheap else data.plan.least_share for n in margins]
+    least = [LEAST_SHARE if LEARNERS[n].is_cheap else data.plan.least_share for n in margins]
     return set(compress(margins, shares >= least))
 
 

@@ -8,6 +8,8 @@ from kxray.core import Effort
 from kxray.resampling.folds import Layout
 
 FEW_CLASSES = 12  # a round of boosting grows a tree for each class, so more get fewer rounds
+# A learner with less of a fold's blend is not refitted for it, and its tuned model stands in.
+LEAST_SHARE = 0.06
 
 
 class Tier(IntEnum):
@@ -47,7 +49,7 @@ class Plan:
 _THOROUGH = Plan(
     highest_pace=1,
     patience=15,
-    least_share=0.06,
+    least_share=LEAST_SHARE,
     learning_rate=0.04,
     most_rounds=1500,
     tree_classes=300,
@@ -84,7 +86,7 @@ def plan_for(effort: Effort, rows: int) -> Plan:
     if rows >= 2500 or effort == "quick":
         return plan
     # A small table has too few rows to prune by, and its fits are cheap.
-    return replace(plan, prunes=False, highest_pace=1, patience=15, least_share=0.06)
+    return replace(plan, prunes=False, highest_pace=1, patience=15, least_share=LEAST_SHARE)
 
 
 def layout_for(effort: Effort, rows: int, has_text: bool = False) -> Layout:

@@ -53,11 +53,12 @@ def _is_local(tuning: Tuning, neighbours: Tuned) -> bool:
     """
     if len(tuning.split.train) < _FEWEST_FOR_A_DISTANCE:
         return False
-    sets = (["additive"], ["kernel"], ["trees"], tuning.tuned)
-    additive, kernel, trees, together = (tuning.blend(names).best_loss() for names in sets)
+    additive, together = (tuning.blend(names).best_loss() for names in (["additive"], tuning.tuned))
     if additive - together <= _LOCAL_GAIN:
         return False
-    plain = tuning.loss(neighbours)
+    plain, kernel, trees = map(
+        tuning.loss, (neighbours, tuning.tuned["kernel"], tuning.tuned["trees"])
+    )
     is_smooth = min(plain, trees) - kernel > _LOCAL_GAIN
     return plain < additive and not is_smooth
 

@@ -23,7 +23,7 @@ _PENALTY = 10.0  # on the squared weights, for a target that is all noise
 _BATCH, _MANY_ROWS = 256, 6000
 _MOST_COLUMNS = 100
 _MOST_EPOCHS, _FOR_SEVERAL_CLASSES = 20, 1.5
-_REFIT_SHARE = 0.4  # of the steps; all of them score about 0.0003 more on real tables
+_REFIT_SHARE = 0.4  # of the steps; 0.625 scores about 0.0001 more on 18 real tables
 
 
 def tune(tuning: Tuning) -> Tuned:
@@ -75,12 +75,12 @@ class Network:
         gradient, slopes = self._layers(data, None)
         # Fewer and larger steps do as well on a simple target, and contend less for the GIL.
         scale = 2 if len(rows) > _MANY_ROWS and data.classes <= 2 else 1
-        patience = _FOR_SEVERAL_CLASSES if data.classes > 2 else 1
-        share = patience * (1 if self.start is None else _REFIT_SHARE)
+        lengthening = _FOR_SEVERAL_CLASSES if data.classes > 2 else 1
+        share = lengthening * (1 if self.start is None else _REFIT_SHARE)
         size, budget = _BATCH * scale, int(share * data.plan.network_steps / scale)
         shrinkage = self.penalty * size / len(rows)
         momentum, energy = np.zeros((2, len(weights)), np.float32)
-        steps = min(budget, int(patience * _MOST_EPOCHS) * len(rows) // size + 20)
+        steps = min(budget, int(lengthening * _MOST_EPOCHS) * len(rows) // size + 20)
         epochs = steps * size // len(rows) + 1
         order = np.concatenate([rng.permutation(len(rows)) for _ in range(epochs)])
         for step, batch in enumerate(order[: steps * size].reshape(steps, -1), 1):

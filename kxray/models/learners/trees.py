@@ -48,7 +48,7 @@ def tune(tuning: Tuning) -> Tuned | None:
 
 
 def _stump_gains(data: TrainingData, rows: Ints) -> Floats:
-    """What each input's best single split explains. It takes a tenth of the time of binning."""
+    """What each input's best single split explains. That is quicker to find than its bins."""
     order = np.argsort(data.matrix[rows].T, kind="stable")
     responses = data.responses(rows)[:, :MOST_OUTPUTS] * data.weights[rows, None]
     before = np.arange(1, len(rows))
