@@ -4,8 +4,13 @@ import argparse
 import subprocess
 import sys
 
-WITH_TABLES = ("accuracy", "speed", "selection", "metrics", "monitoring")
-OTHERS = (
+NAMES = (
+    "accuracy",
+    "records",
+    "speed",
+    "selection",
+    "metrics",
+    "monitoring",
     "backtest",
     "constants",
     "selection_speed",
@@ -26,13 +31,11 @@ OTHERS = (
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("names", nargs="*", help=f"default: {', '.join(WITH_TABLES + OTHERS)}")
-    parser.add_argument("--tables", help="a folder of real tables, with manifest.json")
+    parser.add_argument("names", nargs="*", help=f"default: {', '.join(NAMES)}")
     arguments = parser.parse_args()
-    for name in arguments.names or WITH_TABLES + OTHERS:
+    for name in arguments.names or NAMES:
         print(f"\n# {name}", flush=True)
-        tables = [arguments.tables] if arguments.tables and name in WITH_TABLES else []
-        subprocess.run([sys.executable, "-m", f"benchmarks.{name}", *tables], check=True)
+        subprocess.run([sys.executable, "-m", f"benchmarks.{name}"], check=True)
 
 
 if __name__ == "__main__":

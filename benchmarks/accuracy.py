@@ -1,4 +1,4 @@
-"""How close `achievable` comes to known truths, and to well-tuned models on real tables."""
+"""How close `achievable` comes to known truths."""
 
 import argparse
 
@@ -6,7 +6,6 @@ import numpy as np
 import pandas as pd
 
 import kxray
-from benchmarks.real import add_tables_argument, real_tables
 from tests.support import known
 
 TRUTH_ERROR = 0.003  # the truths are themselves simulated
@@ -58,40 +57,14 @@ def simulated(rows, seeds, effort):
     )
 
 
-def against_reference(table, effort):
-    scores = headline(kxray.achievable(table.path, effort=effort, **table.keywords))
-    return {
-        "table": table.name,
-        "reference": table.reference,
-        "reached": scores.reached.value,
-        "ceiling": scores.ceiling.value,
-        "high": scores.ceiling.high,
-    }
-
-
-def real(folder, effort):
-    runs = pd.DataFrame(against_reference(table, effort) for table in real_tables(folder))
-    print(runs.round(3).to_string(index=False))
-    behind, slack = runs["reference"] - runs["reached"], runs["high"] - runs["reference"]
-    print(
-        f"reached is behind the reference by {behind.mean():.4f} (mean), "
-        f"{behind.max():.3f} at worst\n"
-        f"ceilings beaten: {(slack < -0.0005).sum()} of {len(runs)}; "
-        f"median slack {slack.median():.3f}"
-    )
-
-
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
-    add_tables_argument(parser)
     parser.add_argument("--rows", type=int, nargs="*", default=[500, 5000])
     parser.add_argument("--seeds", type=int, default=2)
     parser.add_argument("--effort", default="normal")
     arguments = parser.parse_args()
     for rows in arguments.rows:
         simulated(rows, arguments.seeds, arguments.effort)
-    if arguments.tables:
-        real(arguments.tables, arguments.effort)
 
 
 if __name__ == "__main__":

@@ -15,12 +15,12 @@ from benchmarks.advice import prepared
 from benchmarks.follower import Task
 from benchmarks.meter import KXRAY, ONE_THREAD, measure, take_turns
 from benchmarks.public import HELD_OUT
-from benchmarks.real import add_tables_argument, real_tables
+from benchmarks.real import TABLES
 
 ROWS, LEVELS, TIMED = (
     8000,
     (0.1, 0.5, 0.9),
-    ("adult", "california_housing", "telco_churn", "wine_white"),
+    ("churn", "magic", "ames", "diamonds"),
 )
 NUMBER_METRICS, CLASS_METRICS = ("mae", "pinball@0.9"), ("f1", "lift@0.1")
 FURTHER = {"regression": "mae,pinball@0.9,rmsle", "classification": "f1,lift@0.1,balanced_accuracy"}
@@ -71,17 +71,17 @@ def backtested(public):
     return lines
 
 
-def cost(table):
-    words = (*KXRAY, "achievable", *table.words, "--jobs", "1")
-    sides = (words, (*words, "--metric", FURTHER[table.task]))
-    runs = take_turns([partial(measure, *side, env=ONE_THREAD) for side in sides], 5)
+def cost(name):
+    with TABLES[name].words() as read:
+        words = (*KXRAY, "achievable", *read, "--jobs", "1")
+        sides = (words, (*words, "--metric", FURTHER[TABLES[name].task]))
+        runs = take_turns([partial(measure, *side, env=ONE_THREAD) for side in sides], 5)
     plain, further = (min(usage.cpu_seconds for usage in side) for side in runs)
-    return f"{table.name}: {plain:.1f} s, and {further / plain:.2f} times that with three metrics"
+    return f"{name}: {plain:.1f} s, and {further / plain:.2f} times that with three metrics"
 
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
-    add_tables_argument(parser)
     parser.add_argument("--only", choices=["simulated", "real", "cost"])
     given = parser.parse_args()
     with ProcessPoolExecutor() as pool:
@@ -93,9 +93,8 @@ def main():
             print(lines.round(3).to_string())
             print(lines.groupby("metric").ratio.agg(["min", "median", "max"]).round(3))
     if given.only in (None, "cost"):
-        for table in real_tables(given.tables):
-            if table.name in TIMED:
-                print(cost(table), flush=True)
+        for name in TIMED:
+            print(cost(name), flush=True)
 
 
 if __name__ == "__main__":

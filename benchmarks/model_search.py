@@ -6,7 +6,7 @@ import warnings
 import lightgbm
 import pandas as pd
 from sklearn import ensemble, linear_model, neighbors, neural_network
-from sklearn.model_selection import KFold, cross_val_score
+from sklearn.model_selection import GroupKFold, cross_val_score
 from sklearn.preprocessing import scale
 
 
@@ -30,22 +30,29 @@ def candidates(task):
     }
 
 
+def scores(table, target, task):
+    """R² or accuracy, on five folds that keep equal rows together, as kxray's do."""
+    warnings.simplefilter("ignore")
+    inputs, target = table.drop(columns=target), table[target]
+    copies = pd.util.hash_pandas_object(inputs, index=False)
+    target = pd.factorize(target)[0] if task == "classification" else scale(target)
+    inputs = pd.get_dummies(inputs, dtype=float)
+    inputs = scale(inputs.fillna(inputs.median()))
+    folds = list(GroupKFold(5, shuffle=True, random_state=0).split(inputs, groups=copies))
+    return {
+        name: cross_val_score(model, inputs, target, cv=folds).mean()
+        for name, model in candidates(task).items()
+    }
+
+
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("file")
     parser.add_argument("-t", "--target", required=True)
     parser.add_argument("--task", required=True)
-    parser.add_argument("--drop", action="append", default=[])
-    arguments = parser.parse_args()
-    warnings.simplefilter("ignore")
-    table = pd.read_csv(arguments.file).drop(columns=arguments.drop)
-    target = table.pop(arguments.target)
-    target = pd.factorize(target)[0] if arguments.task == "classification" else scale(target)
-    inputs = pd.get_dummies(table, dtype=float)
-    inputs = scale(inputs.fillna(inputs.median()))
-    folds = KFold(5, shuffle=True, random_state=0)
-    for name, model in candidates(arguments.task).items():
-        print(f"{name}: {cross_val_score(model, inputs, target, cv=folds).mean():.4f}")
+    given = parser.parse_args()
+    for name, score in scores(pd.read_csv(given.file), given.target, given.task).items():
+        print(f"{name}: {score:.4f}")
 
 
 if __name__ == "__main__":

@@ -1,10 +1,9 @@
 """How often `check` cries wolf, how often it names a scrambled column, and how long it takes.
 
-python -m benchmarks.monitoring [TABLES] [--rounds N] [--part simulated|real|time]
+python -m benchmarks.monitoring [--rounds N] [--part simulated|real|time]
 """
 
 import argparse
-import json
 import math
 import tempfile
 from collections import Counter
@@ -17,12 +16,13 @@ from sklearn.inspection import permutation_importance
 
 import kxray
 from benchmarks.meter import KXRAY, measure
+from benchmarks.real import TABLES
 from tests.support.nights import SOURCES, scrambled
 
 SIMULATED_ROWS = 2_000
 HEALTHY_ROWS = (500, 2_000, 2_000, 6_000)
 MOST_REAL_ROWS = 6_000
-TIMED_TABLES = ("adult", "california_housing", "spambase")
+TIMED_TABLES = ("churn", "magic", "diamonds")
 # A scramble is "named first" if the first finding has the column, "alone" if it has no other.
 COUNTS = ("healthy", "alarms", "undecided", "scrambled", "named first", "alone", "passed")
 MOST_ALARMS, LEAST_NAMED, MOST_TIME = 1, 95, 1.5
@@ -55,23 +55,17 @@ def simulated(rounds, file):
         yield name, counts
 
 
-def real_tables(folder):
-    for entry in json.loads((folder / "manifest.json").read_text("utf-8")):
-        yield entry, pd.read_csv(folder / entry["file"]).drop(columns=entry["drop"])
-
-
-def real(folder, rounds, file):
+def real(rounds, file):
     """Disjoint random halves of each table are the baseline and the night."""
-    for entry, whole in real_tables(folder):
-        important = important_columns(whole, entry["target"], entry["task"])
+    for name, table in TABLES.items():
+        important = important_columns(whole := table.load(), "y", table.task)
         counts = Counter()
         for seed in range(rounds):
             rows = whole.sample(min(len(whole), MOST_REAL_ROWS), random_state=seed)
             first, night = rows.iloc[::2], rows.iloc[1::2]
             damaged = {column: scrambled(night, column, seed) for column in important}
-            options = {"target": entry["target"], "task": entry["task"]}
-            counts += trial(first, [night], damaged, file, **options)
-        yield f"{entry['name']} ({len(first):,})", counts
+            counts += trial(first, [night], damaged, file, target="y", task=table.task)
+        yield f"{name} ({len(first):,})", counts
 
 
 def important_columns(table, target, task):
@@ -106,13 +100,12 @@ def show(title, outcomes):
     return alarms <= MOST_ALARMS and named >= LEAST_NAMED
 
 
-def timed_pairs(folder):
+def timed_pairs():
     for name, rows in (("mixed", 1_000), ("mixed", 20_000), ("wide", 2_000)):
         yield name, SOURCES[name].night(0, rows), SOURCES[name].night(1, rows), "y"
-    for entry, whole in real_tables(folder) if folder else ():
-        if entry["name"] in TIMED_TABLES:
-            rows = whole.sample(frac=1, random_state=0)
-            yield entry["name"], rows.iloc[::2], rows.iloc[1::2], entry["target"]
+    for name in TIMED_TABLES:
+        rows = TABLES[name].load().sample(frac=1, random_state=0)
+        yield name, rows.iloc[::2], rows.iloc[1::2], "y"
 
 
 def timing(pairs, scratch):
@@ -134,21 +127,18 @@ def timing(pairs, scratch):
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("tables", nargs="?", type=Path, help="a folder with manifest.json")
     parser.add_argument("--rounds", type=int, default=4, help="baselines for each real table")
     parser.add_argument("--part", choices=["simulated", "real", "time"])
     given, within = parser.parse_args(), []
-    if given.part == "real" and not given.tables:
-        parser.error("--part real needs the folder of tables")
     with tempfile.TemporaryDirectory() as scratch:
         file = Path(scratch, "base.json")
         if given.part in (None, "simulated"):
             # A simulated baseline serves several nights, so half the rounds give as many.
             within.append(show("simulated", simulated(math.ceil(given.rounds / 2), file)))
-        if given.part in (None, "real") and given.tables:
-            within.append(show("real (rows a half)", real(given.tables, given.rounds, file)))
+        if given.part in (None, "real"):
+            within.append(show("real (rows a half)", real(given.rounds, file)))
         if given.part in (None, "time"):
-            within.append(timing(timed_pairs(given.tables), Path(scratch)))
+            within.append(timing(timed_pairs(), Path(scratch)))
     return 0 if all(within) else 1
 
 

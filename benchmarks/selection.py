@@ -16,12 +16,10 @@ from sklearn.feature_selection import f_classif, f_regression
 from sklearn.model_selection import GroupKFold, cross_val_score
 
 import kxray
-from benchmarks.real import add_tables_argument, real_tables
+from benchmarks.real import TABLES
 from kxray.core.options import Options
 from kxray.data.dataset import load_dataset
 from kxray.data.outcomes import Classes
-
-MOST_BEHIND = 0.01
 
 
 def lightgbm_score(inputs, target, classify, folds):
@@ -55,13 +53,15 @@ def as_numbers(column, target):
     return column
 
 
-def compare(table, jobs):
+def compare(name, jobs):
+    table = TABLES[name]
+    frame, keywords = table.load(), {"target": "y", "task": table.task}
     classify = table.task == "classification"
     started = time.process_time()
-    selected = kxray.select(table.path, jobs=jobs, **table.keywords).selected
+    selected = kxray.select(frame, jobs=jobs, **keywords).selected
     seconds = time.process_time() - started
 
-    dataset = load_dataset(table.path, Options(**table.keywords))
+    dataset = load_dataset(frame, Options(**keywords))
     inputs = dataset.inputs.apply(lambda c: c.rank() if c.dtype.kind == "M" else c)
     target = dataset.target.codes if isinstance(dataset.target, Classes) else dataset.target.values
     copies = pd.util.hash_pandas_object(inputs, index=False)
@@ -72,7 +72,7 @@ def compare(table, jobs):
         return lightgbm_score(inputs.loc[:, inputs.columns.isin(names)], target, classify, folds)
 
     return {
-        "table": table.name,
+        "table": name,
         "columns": inputs.shape[1],
         "kept": len(selected),
         "all": score(frozenset(inputs)),
@@ -84,22 +84,19 @@ def compare(table, jobs):
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
-    add_tables_argument(parser)
     parser.add_argument("names", nargs="*", help="only these tables")
     parser.add_argument("--jobs", type=int)
     arguments = parser.parse_args()
     rows = []
     print(f"{'table':22} kept      all selected     mRMR   CPU s")
-    for table in real_tables(arguments.tables):
-        if arguments.names and table.name not in arguments.names:
-            continue
-        rows.append(row := compare(table, arguments.jobs))
+    for name in arguments.names or TABLES:
+        rows.append(row := compare(name, arguments.jobs))
         line = "{table:20} {kept:3}/{columns:<3} {all:7.3f} {selected:8.3f} {mrmr:8.3f}"
         print(line.format(**row), f"{row['cpu_seconds']:7.1f}", flush=True)
     runs = pd.DataFrame(rows)
-    for name, limit in (("selected", f", limit {MOST_BEHIND}"), ("mrmr", "")):
+    for name in ("selected", "mrmr"):
         behind = runs["all"] - runs[name]
-        print(f"{name}: {behind.mean():.4f} behind all (mean{limit}), {behind.max():.3f} at worst")
+        print(f"{name}: {behind.mean():.4f} behind all (mean), {behind.max():.3f} at worst")
     print(f"share of columns kept: {(runs.kept / runs['columns']).mean():.0%} (mean)")
 
 

@@ -39,11 +39,11 @@ def seconds(work, *arguments, **keywords):
     return time.perf_counter() - started
 
 
-def report(work, table, ours, name, peer, least):
+def report(work, table, ours, name, peer):
     rows, columns = table.shape
     print(
         f"{work}, {rows:,} by {columns}: {ours.seconds:.1f} s, {name} {peer:.1f} s: "
-        f"{peer / ours.seconds:.1f} times faster (at least {least})",
+        f"{peer / ours.seconds:.1f} times faster",
         flush=True,
     )
 
@@ -52,7 +52,7 @@ def alone(scale):
     x, y = friedman(round(100_000 * scale), 100)
     ours = select(x, y, "--max-columns", 0, "--max-rows", len(x))
     peer = seconds(mutual_info_regression, x, y, n_jobs=-1)
-    report("each column alone", x, ours, "mutual_info_regression", peer, 5)
+    report("each column alone", x, ours, "mutual_info_regression", peer)
 
 
 def search(scale):
@@ -60,7 +60,7 @@ def search(scale):
     ours = select(x, y)
     learner = lightgbm.LGBMRegressor(n_jobs=1, verbose=-1)
     peer = seconds(SequentialFeatureSelector(learner, n_features_to_select=5, n_jobs=-1).fit, x, y)
-    report("select", x, ours, "SequentialFeatureSelector", peer, 8)
+    report("select", x, ours, "SequentialFeatureSelector", peer)
 
 
 def wide(scale):

@@ -7,21 +7,14 @@ from functools import partial
 from pathlib import Path
 
 from benchmarks.meter import KXRAY, ONE_THREAD, measure, quickest, take_turns
-from benchmarks.real import add_tables_argument, real_tables
+from benchmarks.real import TABLES
 from benchmarks.selection_speed import friedman
 
-SEARCHED = ("magic_gamma", "california_housing", "landsat", "spambase")
-LARGE = ("adult",)
+SEARCHED, LARGE = ("magic", "satimage", "spambase", "ames"), "diamonds"
 
 
-def named(tables, names):
-    return [table for table in tables if table.name in names] or tables[:1]
-
-
-def achievable(table, *options, repeats=3):
-    return measure(
-        *KXRAY, "achievable", *table.words, "--quiet", *options, env=ONE_THREAD, repeats=repeats
-    )
+def run(*words, repeats=3):
+    return measure(*KXRAY, *words, "--quiet", env=ONE_THREAD, repeats=repeats)
 
 
 def compare(work, ours, beside, theirs):
@@ -32,29 +25,34 @@ def compare(work, ours, beside, theirs):
     )
 
 
-def search(tables):
-    for table in named(tables, SEARCHED):
-        peer = measure(
-            sys.executable, "-m", "benchmarks.model_search", *table.words, env=ONE_THREAD
-        )
-        compare(f"{table.name}, one core", achievable(table, "--jobs", 1), "a model search", peer)
+def search():
+    for name in SEARCHED:
+        with TABLES[name].words() as words:
+            peer = measure(sys.executable, "-m", "benchmarks.model_search", *words, env=ONE_THREAD)
+            ours = run("achievable", *words, "--jobs", 1)
+        compare(f"{name}, one core", ours, "a model search", peer)
 
 
-def options(tables):
-    for table in named(tables, LARGE):
+def options():
+    with TABLES[LARGE].words() as words:
         variants = ("--jobs", 1), ("--jobs", 2), ("--jobs", 1, "--effort", "quick")
-        works = [partial(achievable, table, *words, repeats=1) for words in variants]
+        works = [partial(run, "achievable", *words, *more, repeats=1) for more in variants]
         normal, two, quick = map(quickest, take_turns(works, 5))
-        compare(f"{table.name}, --jobs 2", two, "--jobs 1", normal)
-        compare(f"{table.name}, --effort quick", quick, "normal", normal)
+    compare(f"{LARGE}, --jobs 2", two, "--jobs 1", normal)
+    compare(f"{LARGE}, --effort quick", quick, "normal", normal)
 
 
-def start(tables):
+def classes():
+    with TABLES["letter"].words() as words:
+        compare("letter, achievable", run("achievable", *words), "select", run("select", *words))
+
+
+def start():
     pandas = measure(sys.executable, "-c", "import pandas", repeats=5)
     compare("--help", measure(*KXRAY, "--help", repeats=5), "import pandas", pandas)
 
 
-def rows(tables):
+def rows():
     used = []
     with tempfile.TemporaryDirectory() as folder:
         for count in (100_000, 1_000_000):
@@ -67,13 +65,12 @@ def rows(tables):
 
 
 def main():
-    parts = {part.__name__: part for part in (search, options, start, rows)}
+    parts = {part.__name__: part for part in (search, options, classes, start, rows)}
     parser = argparse.ArgumentParser(description=__doc__)
-    add_tables_argument(parser)
     parser.add_argument("--only", choices=parts, help="run one part")
     arguments = parser.parse_args()
     for name in [arguments.only] if arguments.only else parts:
-        parts[name](real_tables(arguments.tables))
+        parts[name]()
 
 
 if __name__ == "__main__":
