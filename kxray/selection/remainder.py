@@ -18,7 +18,6 @@ from kxray.selection.trials import Trial, Trials
 from kxray.stats.sampling import Statistic
 
 # Judgements, which benchmarks/selection.py checks as a set.
-_WIDE = 50  # columns left, past which a fit of them all is slow and needs a reason
 _TELLING_BY_CHANCE = 0.02  # the share of useless columns that may seem to hold something alone
 _SOLVER_STEPS = 6
 
@@ -45,7 +44,7 @@ class Remainder:
         linear = self._linear_lead(current, rest)
         telling = sum(map(self._trials.tells_alone, rest))
         barren = telling <= _TELLING_BY_CHANCE * len(rest) and not linear.exceeds(1)
-        if len(rest) > _WIDE and barren and self._problem.options.effort != "thorough":
+        if barren and self._trials.is_wide(rest):
             return [linear]
         gain = self._whole - to_beat
         return [linear, Lead(gain.value, self._problem.sampling.standard_error(gain))]

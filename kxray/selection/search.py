@@ -102,8 +102,8 @@ class Search:
     def _move(self, rest: Sequence[str]) -> tuple[Trial, Basis] | None:
         screen, current = self.trials.screen, self.current
         bar = _bar(len(rest))
-        single = self.trials.best_next(current, rest)
-        if self._holds(single, bar):
+        single = self.trials.promising_next(current, rest)
+        if single and self._holds(single, bar):
             return single, "clear"
         if self.trials.problem.options.effort == "thorough":
             # The best of all the fits may lead by chance, and hide the screens' favourite.
@@ -115,9 +115,11 @@ class Search:
             return joint, "together"
         if self.trials.problem.past:
             return None  # a few stretches of time cannot vouch for a faint gain
-        if len(rest) == 1 and self._is_spread_thin():
+        if single and len(rest) == 1 and self._is_spread_thin():
             return single, "faint"  # whatever remains is this column's
-        faint = self._faint(single, bar - _FAINT_DISCOUNT) if self._rest_holds_more() else None
+        if not self._rest_holds_more():
+            return None
+        faint = self._faint(single or self.trials.best_next(current, rest), bar - _FAINT_DISCOUNT)
         return (faint, "faint") if faint else None
 
     def _faint(self, single: Trial, errors: float) -> Trial | None:

@@ -20,8 +20,10 @@ from kxray.stats.sampling import Statistic
 # Judgements, which benchmarks/selection.py checks as a set.
 _SHORTLIST: dict[Effort, int] = {"quick": 1, "normal": 3}
 _FITS_KEPT = 10
+_WIDE = 50  # columns left
 _WORK_A_STEP = 500_000  # rows times outputs times columns; a larger table gets a shorter list
 _CLOSE, _CLOSE_ALONE = 0.7, 0.85  # shares of the leader's promise that earn a fit
+_ALIKE = 0.1  # the share of a column's variation that another accounts for
 
 
 def is_twin(inputs: Inputs, name: str, other: str) -> bool:
@@ -126,9 +128,24 @@ class Trials:
 
     def best_next(self, base: Trial, among: Sequence[str], most: int | None = None) -> Trial:
         """The best of a shortlist of at most `most`, or by default as effort and size allow."""
+        return self._best_of(base, self.promises(base, among), most)
+
+    def promising_next(self, base: Trial, among: Sequence[str]) -> Trial | None:
+        """As `best_next`, unless columns are many and the screens' favourite is a chance pick."""
         promises = self.promises(base, among)
-        ranked = sorted(among, key=lambda name: -promises[name])
-        evident = self._as_nats(_beyond_chance(len(among)))
+        favourite = max(among, key=promises.__getitem__)
+        has_promise = self.tells_alone(favourite) or promises[favourite] >= self._evident(among)
+        if self.is_wide(among) and not has_promise:
+            return None
+        return self._best_of(base, promises, None)
+
+    def is_wide(self, among: Sequence[str]) -> bool:
+        """Whether a fit among so many columns needs a reason."""
+        return len(among) > _WIDE and self.problem.options.effort != "thorough"
+
+    def _best_of(self, base: Trial, promises: Mapping[str, float], most: int | None) -> Trial:
+        among = list(promises)
+        ranked, evident = sorted(among, key=lambda name: -promises[name]), self._evident(among)
         if most is None and self.problem.options.effort == "thorough":
             ranked, most = self._by_fits(base, among), 1
         close = _CLOSE if base.names else _CLOSE_ALONE
@@ -136,9 +153,13 @@ class Trials:
         for name in ranked[: most or self._shortlist(base)]:
             if best is not None:
                 # A leader that disappoints lowers the bar for those behind it.
-                bar = close * min(promises[ranked[0]], best.nats - base.nats)
-                if promises[name] < max(bar, evident):
+                gained = best.nats - base.nats
+                if promises[name] < max(close * min(promises[ranked[0]], gained), evident):
                     break
+                # A column unlike the leader loses nothing by waiting for the next step.
+                is_unlike = self.likeness(best.names[-1])[name] < _ALIKE
+                if is_unlike and gained > _CLOSE * promises[name]:
+                    continue
             trial = self.run((*base.names, name))
             self._learn(base, name, promises[name], trial.nats - base.nats)
             if best is None or trial.nats > best.nats:
@@ -175,6 +196,10 @@ class Trials:
         self._scores |= {frozenset(n): nats - start for n, nats in zip(new, scores, strict=True)}
         return sorted(among, key=lambda name: -self.nats((*base.names, name)))
 
+    def _evident(self, rivals: Sequence[str]) -> float:
+        """A promise that the best of so many useless columns rarely makes."""
+        return self._as_nats(10 + 3 * math.log(len(rivals)))
+
     def _as_nats(self, guess: float) -> float:
         return -math.log1p(-min(guess / self.screen.rows, 0.99)) / 2
 
@@ -189,11 +214,6 @@ class Trials:
         classes = len(problem.target.labels) if isinstance(problem.target, Classes) else 1
         work = len(problem.order) * (classes if classes > 2 else 1) * (len(base.names) + 3)
         return max(min(_SHORTLIST[problem.options.effort], _WORK_A_STEP // work), 1)
-
-
-def _beyond_chance(rivals: int) -> float:
-    """A guess that the best of so many useless columns rarely reaches."""
-    return 10 + 3 * math.log(rivals)
 
 
 def _nats(problem: Problem) -> float:
