@@ -12,6 +12,7 @@ from kxray.resampling.copies import Copies, agreement, linked
 from kxray.resampling.folds import Block, Fold, Layout
 from kxray.resampling.origins import FIRST_PERIOD, PERIODS, Origins
 from kxray.stats.binning import dense_codes, rank_bins
+from kxray.stats.sorting import sorted_by
 
 FEWEST_GROUPS = 5  # judgements: with fewer, a fold has next to nothing to learn from
 _FEWEST_TIMES = 5
@@ -183,13 +184,14 @@ def assign_folds(
     strata: Floats | Ints | Bools, count: int, rng: Generator, units: Ints | None = None
 ) -> Ints:
     """A fold for each row. Units that are alike in size and stratum go to different folds."""
+    alike: Ints
     if units is None:
         order = rng.permutation(len(strata))
         alike = order[np.argsort(strata[order], kind="stable")]
     else:
         sizes = np.bincount(units := dense_codes(units))
         typical = np.bincount(units, strata) / sizes
-        alike = np.lexsort((rng.random(len(sizes)), typical, -np.log2(sizes).astype(int)))
+        alike = sorted_by(-np.log2(sizes).astype(int), typical, rng.random(len(sizes)))
     rounds = np.tile(np.arange(count, dtype=np.int8), (len(alike) // count + 1, 1))
     fold = np.empty(len(alike), np.int8)
     fold[alike] = rng.permuted(rounds, axis=1).ravel()[: len(alike)]

@@ -91,11 +91,13 @@ def _edges_up_to(values: Floats, edges: Floats) -> Ints:
     low, high = finite[[0, -1]].astype(values.dtype)
 
     def cells(of: Floats) -> Ints:
-        return np.asarray((np.fmin(of, high).clip(low) - low) * (_GRID / (high - low)), np.intp)
+        within = np.maximum(np.fmin(of, high), low)
+        return np.asarray((within - low) * (_GRID / (high - low)), np.intp)
 
-    below = np.bincount(cells(edges)).cumsum()
-    below[cells(edges)] = -1
-    codes = below[cells(values)]
+    marked = cells(edges)
+    below = np.bincount(marked).cumsum()
+    below[marked] = -1
+    codes = below.take(cells(values))
     unsure = np.flatnonzero(codes < 0)
     codes[unsure] = np.searchsorted(edges, values[unsure], side="right")
     return codes

@@ -8,6 +8,7 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from kxray.core import Ints
+from kxray.stats.sorting import sorted_by
 
 Hashes = NDArray[np.uint64]
 
@@ -33,7 +34,7 @@ def random_keys(hashes: Hashes, seed: int) -> Hashes:
 
 def random_order(hashes: Hashes, seed: int, *ties: Any) -> Ints:
     """Rows in an order that owes nothing to the file's. `ties` only order rows of equal hash."""
-    by_content = np.lexsort((*ties, hashes))
+    by_content = sorted_by(hashes, *ties[::-1])
     return by_content[np.argsort(random_keys(hashes[by_content], seed))]
 
 

@@ -6,6 +6,7 @@ import numpy as np
 from scipy import special
 
 from kxray.core import Floats, Ints
+from kxray.stats.sorting import ascending
 
 
 def mid_ranks(sizes: Floats | Ints) -> Floats:
@@ -15,8 +16,13 @@ def mid_ranks(sizes: Floats | Ints) -> Floats:
 
 def rank_shares(values: Floats | Ints, weights: Floats | None = None) -> Floats:
     """The share of the weight below each value, counting half of its ties."""
-    level = np.unique(values, return_inverse=True)[1]
-    return mid_ranks(np.bincount(level, weights))[level]
+    order = ascending(values)
+    in_order = values.take(order)
+    # Blanks sort last, and tie with each other.
+    rises = (in_order[1:] != in_order[:-1]) & ~np.isnan(in_order[:-1])
+    level = np.zeros(len(values), np.intp)
+    level[order[1:]] = rises.cumsum()
+    return mid_ranks(np.bincount(level, weights)).take(level)
 
 
 def bin_scores(sizes: Floats | Ints) -> Floats:

@@ -24,7 +24,7 @@ STAGE = "Looking for entities"
 FEWEST_ENTITIES = 12  # by Kish's count; fewer are the levels of an ordinary category
 _LEAST_SHARE = 0.3  # of the rows, that must have a mate
 _MOST_COLUMNS, _MOST_ROWS, _QUERIES = 40, 20_000, 80
-_MOST_DISTANCES = 10**7
+_MOST_DISTANCES, _CHUNK = 10**7, 4096
 _CONSTANT = 0.85  # how much of its variation a column loses within an entity, if it is its trait
 _ALL_APART = 0.99  # a column with this share of distinct values is no trait
 _STICKY, _JUMP = 0.6, 0.2  # the same between adjacent rows; a step that ends a run
@@ -163,9 +163,11 @@ def by_closeness(profile: Profile) -> Iterator[Grouping]:
     measured = sum(len(pd.unique(column[:200])) > len(column[:200]) / 2 for column in points.T)
     if measured < 2 or len(points) < 4 * FEWEST_ENTITIES:
         return
-    points = points - points.mean(axis=0)
+    points -= points.mean(axis=0)
     queries = np.arange(min(_QUERIES, len(points), max(_MOST_DISTANCES // len(points), 12)))
-    squares = squared_distances(points[queries], points)
+    squares = np.empty((len(queries), len(points)), points.dtype)
+    for some in (slice(at, at + _CHUNK) for at in range(0, len(points), _CHUNK)):
+        squares[:, some] = squared_distances(points[queries], points[some])
     squares[queries, queries] = np.inf
     nearest = squares.argmin(axis=1)
     # Columns that change within an entity, as the year does, are toned down.

@@ -8,7 +8,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from kxray.core import Floats
-from kxray.io.cells.blanks import MARKERS, blanked, flags, has_padded_dash, is_marker
+from kxray.io.cells.blanks import blanked, flags, has_padded_dash, is_marker
 from kxray.io.cells.marks import FLAG, SUPERSCRIPTS
 from kxray.io.cells.words import matches
 
@@ -113,15 +113,14 @@ def _counts(cells: Any) -> Floats | None:
 def _cleaned_and_cast(cells: Any) -> tuple[Any, Floats | None]:
     if (values := _cast(cells)) is not None:
         return cells, values
-    if not all(map(_may_be_cast, cells[:_PROBE].to_pylist())) or has_padded_dash(cells):
+    if _cast(_cleaned(cells[:_PROBE])) is None or has_padded_dash(cells):
         return cells, None
+    return (cells := _cleaned(cells)), _cast(cells)
+
+
+def _cleaned(cells: Any) -> Any:
     trimmed = pc.utf8_trim_whitespace(cells)
-    cells = blanked(trimmed, is_marker(trimmed))
-    return cells, _cast(cells)
-
-
-def _may_be_cast(cell: str | None) -> bool:
-    return cell is None or cell.strip() in MARKERS or _COULD_BE_NUMBER.match(cell) is not None
+    return blanked(trimmed, is_marker(trimmed))
 
 
 def _cast(cells: Any) -> Floats | None:

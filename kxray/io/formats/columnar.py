@@ -17,7 +17,7 @@ from kxray.io.formats.files import File, reading
 from kxray.io.formats.reader import BATCH_CELLS, SMALL_BYTES, batch_rows
 
 _BLANK_PARTITION = "__HIVE_DEFAULT_PARTITION__"
-_MODEST_CELLS = 12_000_000  # up to here, numbers are read a tenth of the columns at a time
+_MODEST_CELLS = 12_000_000  # up to here, numbers are read a few columns at a time
 
 
 class ParquetReader(TypedReader):
@@ -137,7 +137,7 @@ def _stored_batches(content: Any, columns: list[str], rows: int) -> Iterator[pa.
     if not (is_modest and all(map(pa.types.is_primitive, content.schema_arrow.types))):
         yield from content.iter_batches(rows, columns=columns, use_threads=False)
         return
-    parts = [content.read(columns[at::10], use_threads=False) for at in range(10)]
+    parts = [content.read(columns[at::100], use_threads=False) for at in range(100)[: len(columns)]]
     fields = [field for part in parts for field in part.schema]
     whole = pa.table([c for part in parts for c in part.columns], schema=pa.schema(fields))
     yield from whole.to_batches()

@@ -141,7 +141,7 @@ class DelimitedReader(GridReader):
         return arrow_csv.read_csv(
             pa.BufferReader(content),
             arrow_csv.ReadOptions(
-                column_names=self.names, use_threads=self._threaded, block_size=self._block // 4
+                column_names=self.names, use_threads=self._threaded, block_size=self._block // 2
             ),
             arrow_csv.ParseOptions(
                 delimiter=self._dialect.delimiter,

@@ -13,7 +13,8 @@ def accepts(column: pd.Series, kind: Kind | None) -> bool:
 
 def encode(column: pd.Series) -> Encoded:
     values = column.to_numpy(float, na_value=np.nan)
-    finite = values[np.isfinite(values)]
+    is_finite = np.isfinite(values)
+    finite = values if is_finite.all() else values[is_finite]
     if not len(finite):
         return Encoded(np.sign(values))
     low, high = finite.min(), finite.max()
@@ -24,5 +25,6 @@ def encode(column: pd.Series) -> Encoded:
             return Encoded(pd.Series(values).rank(method="dense").to_numpy())
         values, low, high, size = values / size, low / size, high / size, 1.0
     span = high - low or 1.0
-    values = np.clip(values, low - span, high + span)  # an infinity stays the most extreme
+    if len(finite) < len(values):
+        values = np.clip(values, low - span, high + span)  # an infinity stays the most extreme
     return Encoded(values - low if size > 1000 * span else values)
