@@ -140,13 +140,11 @@ def main():
     parts = {part.__name__: part for part in (scores, backtest, false_signal, gates)}
     every = [*parts, "feeds", "memory"]
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("folder", type=Path, nargs="?", help="more tables, with manifest.json")
     parser.add_argument("--calibration", action="store_true", help="use the tables tuned on")
     parser.add_argument("--embedding", metavar="MODEL", help="also score with this encoder")
     parser.add_argument("--only", nargs="+", choices=every, default=every)
     given = parser.parse_args()
     entries = texts.CALIBRATION if given.calibration else texts.HELD_OUT
-    entries += texts.in_folder(given.folder)
     for name in filter(parts.__contains__, given.only):
         runs = pd.DataFrame(
             {"table": e.name} | run for e in entries for run in parts[name](e, given)
