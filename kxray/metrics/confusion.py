@@ -7,6 +7,7 @@ import numpy as np
 
 from kxray.core import Floats, Ints
 from kxray.data.outcomes import Classes, Prediction
+from kxray.metrics.periods import by_pairs, by_positives, within_periods
 from kxray.metrics.truth import Truth
 from kxray.stats.sampling import Statistic
 
@@ -34,18 +35,18 @@ class DecisionRule:
 RuleFinder = Callable[[Truth, Floats], DecisionRule]
 
 
-def f1(truth: Truth, model: Prediction) -> Statistic | None:
+def _f1(truth: Truth, model: Prediction) -> Statistic | None:
     tally = _Tally.of(truth, model.decisions)
     return tally.mean_f1(_only_positive(truth))
 
 
-def macro_f1(truth: Truth, model: Prediction) -> Statistic | None:
-    """Over the classes that are true of, or chosen for, any row."""
+def _macro_f1(truth: Truth, model: Prediction) -> Statistic | None:
+    """The mean F1 of the classes that are true of, or chosen for, any row."""
     tally = _Tally.of(truth, model.decisions)
     return tally.mean_f1(1.0 * (tally.true + tally.chosen > 0))
 
 
-def balanced_accuracy(truth: Truth, model: Prediction) -> Statistic:
+def _balanced_accuracy(truth: Truth, model: Prediction) -> Statistic:
     tally, codes = _Tally.of(truth, model.decisions), truth.codes
     recalls, classes = _ratio(tally.right, tally.true), int(np.count_nonzero(tally.true))
     slopes = (tally.is_right - recalls[codes]) / tally.true[codes] / classes
@@ -53,10 +54,16 @@ def balanced_accuracy(truth: Truth, model: Prediction) -> Statistic:
     return Statistic(value, truth.sampling.shares * slopes, truth.rarest_size)
 
 
-def by_chance(truth: Truth) -> Statistic:
-    """The most macro F1 without inputs. Drawing classes at their shares beats any one class."""
+def _macro_f1_by_chance(truth: Truth, _: Prediction) -> Statistic:
+    """The highest macro F1 without inputs, 1 / classes, from drawing classes at their shares."""
     counts = np.bincount(truth.codes)
     return Statistic(1 / np.count_nonzero(counts), np.zeros(len(truth.codes)), len(truth.codes))
+
+
+f1 = within_periods(_f1, by_positives)
+macro_f1 = within_periods(_macro_f1, by_pairs)
+macro_f1_by_chance = within_periods(_macro_f1_by_chance, by_pairs)
+balanced_accuracy = within_periods(_balanced_accuracy, by_pairs)
 
 
 def balanced_rule(truth: Truth, chances: Floats) -> DecisionRule:

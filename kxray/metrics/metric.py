@@ -11,6 +11,7 @@ from kxray.core import Estimate, Floats, Task
 from kxray.data.outcomes import Numbers, Prediction
 from kxray.metrics.aims import Aim
 from kxray.metrics.confusion import RuleFinder
+from kxray.metrics.periods import Score
 from kxray.metrics.truth import Truth
 from kxray.stats.decisions import cost_interval
 from kxray.stats.sampling import Sampling, Statistic
@@ -26,7 +27,7 @@ class Metric:
     name: str  # in options, JSON and requirements
     label: str  # in sentences and tables
     needs: Needs
-    score: Callable[[Truth, Prediction], Statistic | None]  # None if these rows do not define it
+    score: Score  # unless it is a mean over the rows, it must compare them only within periods
     higher_is_better: bool = False
     bounds: tuple[float, float] = (0, math.inf)
     unit: Literal["none", "share", "target"] = "none"  # a share may be written as a percentage
@@ -39,7 +40,7 @@ class Metric:
     # The best decision, where that is not the mean or the likeliest class.
     aim: Aim | None = None
     rule: RuleFinder | None = None
-    by_chance: Callable[[Truth], Statistic] | None = None  # where guessing beats any constant
+    by_chance: Score | None = None  # the baseline's score, where random guessing beats any constant
 
     @property
     def task(self) -> Task:
@@ -84,7 +85,7 @@ class Metric:
             return truth.sampling.proportion(score)
         if not truth.can_test_ranking:
             return Estimate(score.value, 0, 1).clip(0, 1)
-        return ranking_interval(score, truth.sampling, truth.is_positive)
+        return ranking_interval(score, truth.sampling, truth.is_positive, truth.periods)
 
     def merit(self, score: Statistic) -> Statistic:
         """The score, signed so that more is better."""

@@ -6,8 +6,9 @@ from functools import partial
 
 import numpy as np
 
-from kxray.core import Bools, Floats
-from kxray.data.outcomes import Prediction
+from kxray.core import Floats
+from kxray.data.outcomes import Classes, Prediction
+from kxray.metrics.periods import by_pairs, by_positives, within_periods
 from kxray.metrics.truth import Truth
 from kxray.stats.binning import dense_codes
 from kxray.stats.normal_scores import mid_ranks
@@ -23,23 +24,23 @@ _ERRORS = 1.5
 
 
 def auc(truth: Truth, model: Prediction) -> Statistic | None:
-    """For more than two classes, the mean of each against the rest."""
+    """The area under the ROC curve. For many classes, the mean of each against the rest."""
     if truth.is_positive is not None:
-        return _of_positives(truth, model, _auc)
-    assert model.per_class is not None
-    sides = ((truth.codes == code, model.per_class[:, code]) for code in np.unique(truth.codes))
+        return within_periods(partial(_score_ranking, _auc), by_pairs)(truth, model)
     value, influence, classes = 0.0, np.zeros(truth.sampling.rows), 0
-    for own in filter(None, (_of_ranking(*side, truth.sampling.shares, _auc) for side in sides)):
-        value, influence, classes = value + own.value, influence + own.influence, classes + 1
+    for code in np.unique(truth.codes):
+        if area := auc(*_one_against_rest(truth, model, code)):
+            value, influence, classes = value + area.value, influence + area.influence, classes + 1
     return Statistic(value / classes, influence / classes) if classes else None
 
 
 def average_precision(truth: Truth, model: Prediction) -> Statistic | None:
-    return _of_positives(truth, model, _average_precision)
+    return within_periods(partial(_score_ranking, _average_precision), by_positives)(truth, model)
 
 
 def recall_in_top(share: float, truth: Truth, model: Prediction) -> Statistic | None:
-    return _of_positives(truth, model, partial(_recall_in_top, share))
+    formula = partial(_recall_in_top, share)
+    return within_periods(partial(_score_ranking, formula), by_positives)(truth, model)
 
 
 def lift(share: float, truth: Truth, model: Prediction) -> Statistic | None:
@@ -48,34 +49,44 @@ def lift(share: float, truth: Truth, model: Prediction) -> Statistic | None:
 
 
 def recall_at_precision(precision: float, truth: Truth, model: Prediction) -> Statistic | None:
-    rows = truth.sampling.effective_units
-    return _of_positives(truth, model, partial(_recall_at_precision, precision, rows))
+    def score(period: Truth, predictions: Prediction) -> Statistic | None:
+        formula = partial(_recall_at_precision, precision, period.sampling.effective_units)
+        return _score_ranking(formula, period, predictions)
+
+    return within_periods(score, by_positives)(truth, model)
 
 
 def misrankings(truth: Truth, model: Prediction) -> Floats:
-    """The share of the other classes that a row is on the wrong side of. It averages 1 − AUC."""
+    """Each row's contribution to 1 − AUC, which is their mean: a jackknife pseudo-value.
+
+    It rises with the share of the other classes, in the row's period, that it is misranked against.
+    """
     found = auc(truth, model)
     assert found
     own = 1 if truth.is_positive is None else truth.class_shares[truth.codes]
     return np.asarray(1 - found.value - found.influence * own / truth.sampling.shares)
 
 
-def _of_positives(truth: Truth, model: Prediction, formula: _Formula) -> Statistic | None:
-    assert truth.is_positive is not None
-    found = _of_ranking(truth.is_positive, model.ranking, truth.sampling.shares, formula)
-    return found and replace(found, rests_on=truth.rarest_size)
+def _one_against_rest(truth: Truth, model: Prediction, code: int) -> tuple[Truth, Prediction]:
+    """The two-class problem in which the class with this code is positive."""
+    assert model.per_class is not None
+    labels = "rest", model.labels[code]
+    target = Classes(truth.target.name, (truth.codes == code).astype(np.int8), labels, positive=1)
+    ranking = Prediction(model.name, (), "score", labels, 1, scores=model.per_class[:, code])
+    return replace(truth, target=target), ranking
 
 
-def _of_ranking(
-    is_positive: Bools, scores: Floats, shares: Floats, formula: _Formula
-) -> Statistic | None:
+def _score_ranking(formula: _Formula, truth: Truth, model: Prediction) -> Statistic | None:
+    """The formula applied to one ranking of all these rows. None unless both classes occur."""
+    is_positive, shares = truth.is_positive, truth.sampling.shares
+    assert is_positive is not None
     if is_positive.all() or not is_positive.any():
         return None
-    level = dense_codes(scores)
+    level = dense_codes(model.ranking)
     weights = (np.bincount(level, shares * side) for side in (is_positive, ~is_positive))
     value, if_positive, if_negative = formula(*(np.asarray(each, float) for each in weights))
     influence = shares * np.where(is_positive, if_positive[level], if_negative[level])
-    return Statistic(value, influence)
+    return Statistic(value, influence, truth.rarest_size)
 
 
 def _auc(positives: Floats, negatives: Floats) -> tuple[float, Floats, Floats]:

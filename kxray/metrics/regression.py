@@ -58,10 +58,12 @@ def rmsle(truth: Truth, model: Prediction) -> Statistic:
 
 
 def r2(truth: Truth, model: Prediction) -> Statistic | None:
-    if truth.values.min() == truth.values.max():
+    """1 − Σ error² / Σ (deviation from the mean of the row's period)². None if nothing deviates."""
+    by_period = (truth.values[rows] for rows in truth.period_rows())
+    if all(values.min() == values.max() for values in by_period):
         return None
     error = _mean_square(errors(truth, model), truth)[0]
-    variance = _mean_square(truth.values - truth.sampling.mean(truth.values).value, truth)[0]
+    variance = _mean_square(truth.values - truth.period_means, truth)[0]
     left = error.value / variance.value
     return Statistic(1 - left, (left * variance.influence - error.influence) / variance.value)
 

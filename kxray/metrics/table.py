@@ -74,7 +74,7 @@ _ON_REQUEST = (
     _rate("balanced_accuracy", "balanced accuracy", "decisions", confusion.balanced_accuracy,
           unit="share", rule=confusion.balanced_rule),
     _rate("macro_f1", "macro F1", "decisions", confusion.macro_f1, rule=confusion.macro_f1_rule,
-          by_chance=confusion.by_chance),
+          by_chance=confusion.macro_f1_by_chance),
     Metric("brier", "Brier score", "probabilities", mean_of(classification.brier_losses),
            row_loss="squared", improvement=_of_squares),
     _rate("f1", "F1", "decisions", confusion.f1, two_classes=True, rule=confusion.f1_rule),

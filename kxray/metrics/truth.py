@@ -1,5 +1,6 @@
 """The truth that predictions are scored against."""
 
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
 from functools import cached_property
 
@@ -7,6 +8,7 @@ import numpy as np
 
 from kxray.core import Bools, Floats, Ints, Notice
 from kxray.data.outcomes import Classes, Numbers, Target
+from kxray.stats.binning import dense_codes
 from kxray.stats.sampling import Sampling, Statistic
 
 
@@ -20,6 +22,8 @@ class Truth:
     prevalence: float | None = None
     warnings: tuple[Notice, ...] = ()
     asked: tuple[str, ...] = ()  # the user's own metrics, of which the first decides
+    # A code for each row's period, not necessarily dense. Rows are compared only within a period.
+    periods: Ints | None = None
 
     @property
     def values(self) -> Floats:
@@ -54,6 +58,45 @@ class Truth:
         weights = np.bincount(self.codes, self.sampling.weights, len(self.target.labels))
         return np.asarray(weights / weights.sum())
 
+    @property
+    def has_several_periods(self) -> bool:
+        return self.periods is not None and bool(self.periods.min() != self.periods.max())
+
+    def period_rows(self) -> Iterator[Ints | slice]:
+        """The positions of each period's rows. Without periods, one slice of all the rows."""
+        if self.periods is None:
+            yield slice(None)
+        else:
+            yield from (rows for rows, _ in self.each_period())
+
+    def each_period(self) -> Iterator[tuple[Ints, "Truth"]]:
+        """The positions of each period's rows, by rising code, and the truth on those rows."""
+        if self.periods is None:
+            yield np.arange(self.sampling.rows), self
+            return
+        undivided = replace(self, periods=None)
+        for code in np.unique(self.periods):
+            rows = np.flatnonzero(self.periods == code)
+            yield rows, undivided.take(rows)
+
+    def per_period(self, summary: Callable[["Truth"], float | Floats]) -> Floats:
+        """[rows, ...]: for each row, the `summary` of its period. Read-only without periods."""
+        if self.periods is None:
+            overall = np.asarray(summary(self))
+            return np.broadcast_to(overall, (self.sampling.rows, *overall.shape))
+        summaries = np.array([summary(period) for _, period in self.each_period()])
+        return np.asarray(summaries[dense_codes(self.periods)])
+
+    @property
+    def period_class_shares(self) -> Floats:
+        """[rows, classes]: the classes' shares of the weight in each row's own period."""
+        return self.per_period(lambda period: period.class_shares)
+
+    @property
+    def period_means(self) -> Floats:
+        """[rows]: the weighted mean of a numeric target in each row's own period."""
+        return self.per_period(lambda period: period.sampling.mean(period.values).value)
+
     @cached_property
     def deployed_shares(self) -> Floats:
         """The classes' shares where the model will run."""
@@ -71,10 +114,14 @@ class Truth:
 
     @cached_property
     def can_test_ranking(self) -> bool:
-        """Whether each class has the two independent units that a variance needs."""
+        """Whether each class has the two independent units that a variance needs.
+
+        Periods with only one class do not count, since their rows are ranked against none.
+        """
         if self.is_positive is None:
             return False
-        sides = self.is_positive, ~self.is_positive
+        is_ranked = self.period_class_shares.all(axis=1)
+        sides = self.is_positive & is_ranked, ~self.is_positive & is_ranked
         return all(self.sampling.take(rows).shows_spread for rows in sides)
 
     @cached_property
@@ -87,7 +134,12 @@ class Truth:
         return float(self.class_sizes[self.class_sizes > 0].min())
 
     def take(self, rows: Ints) -> "Truth":
-        return replace(self, target=self.target.take(rows), sampling=self.sampling.take(rows))
+        return replace(
+            self,
+            target=self.target.take(rows),
+            sampling=self.sampling.take(rows),
+            periods=None if self.periods is None else self.periods[rows],
+        )
 
     def mean_cost(self, costs: Floats, decisions: Ints) -> Statistic:
         """The cost per row where the model will run."""

@@ -8,7 +8,8 @@ from typing import SupportsFloat
 import numpy as np
 from scipy import special
 
-from kxray.core import Bools, Estimate, Floats
+from kxray.core import Bools, Estimate, Floats, Ints
+from kxray.stats.binning import dense_codes
 from kxray.stats.sampling import Sampling, Statistic, freedom_of
 from kxray.stats.units import power_of_two
 
@@ -70,10 +71,15 @@ def measure(statistic: Statistic, sampling: Sampling) -> Measurement:
     return Measurement(statistic.value, error, sampling.freedom_for(statistic))
 
 
-def measure_ranking(statistic: Statistic, sampling: Sampling, is_positive: Bools) -> Measurement:
-    """As `measure`, with each unit's leverage taken within its class: DeLong's variance."""
-    leverage = sampling.by_unit(_shares_among(is_positive, sampling))
-    other = sampling.by_unit(_shares_among(~is_positive, sampling))
+def measure_ranking(
+    statistic: Statistic, sampling: Sampling, is_positive: Bools, periods: Ints | None = None
+) -> Measurement:
+    """As `measure`, with each unit's leverage taken within its class: DeLong's variance.
+
+    With `periods`, a row is paired only with the other class's rows in the same period.
+    """
+    leverage = sampling.by_unit(_shares_of_pairs(is_positive, sampling, periods))
+    other = sampling.by_unit(_shares_of_pairs(~is_positive, sampling, periods))
     unfitted = sampling.unfitted(leverage)
     np.minimum(unfitted, sampling.unfitted(other), out=unfitted)
     np.maximum(leverage, other, out=leverage)
@@ -82,9 +88,11 @@ def measure_ranking(statistic: Statistic, sampling: Sampling, is_positive: Bools
     return Measurement(statistic.value, error, freedom_of(leverage))
 
 
-def ranking_interval(statistic: Statistic, sampling: Sampling, is_positive: Bools) -> Estimate:
+def ranking_interval(
+    statistic: Statistic, sampling: Sampling, is_positive: Bools, periods: Ints | None = None
+) -> Estimate:
     """DeLong's interval in Wilson's form, which leans away from 0 and 1 and never collapses."""
-    both = measure_ranking(statistic, sampling, is_positive), measure(statistic, sampling)
+    both = measure_ranking(statistic, sampling, is_positive, periods), measure(statistic, sampling)
     wanted, plain = (found.critical(sampling.confidence) * found.error for found in both)
     widened = statistic.influence * (wanted / plain if plain else 1.0)
     return sampling.proportion(replace(statistic, influence=widened))
@@ -128,7 +136,11 @@ def growth_needed(error: float, distance: float, confidence: float) -> float:
     return float((errors_apart * error / distance) ** 2)
 
 
-def _shares_among(rows: Bools, sampling: Sampling) -> Floats:
-    shares = np.where(rows, sampling.shares, 0)
+def _shares_of_pairs(in_class: Bools, sampling: Sampling, periods: Ints | None) -> Floats:
+    """Each row's share of the pairs between this class and the other; 0 for the other's rows."""
+    shares = np.where(in_class, sampling.shares, 0)
+    if periods is not None:
+        codes = dense_codes(periods)
+        shares *= np.bincount(codes, sampling.shares * ~in_class)[codes]
     shares /= shares.sum()
     return shares
