@@ -94,11 +94,3 @@ def test_the_folder_of_a_table_format_is_refused(tmp_path, mark, named, kind):
     pd.DataFrame({"x": [1, 5]}).to_parquet(tmp_path / named / "0.parquet")
     with pytest.raises(InputError, match=kind):
         loaded(tmp_path / named)
-
-
-@pytest.mark.parametrize("width", [3, 23])
-def test_numbers_read_a_few_columns_at_a_time_keep_their_places(tmp_path, monkeypatch, width):
-    monkeypatch.setattr("kxray.io.formats.columnar.BATCH_CELLS", 10)
-    frame = pd.DataFrame(np.random.default_rng(0).normal(size=(50, width))).add_prefix("x")
-    frame.to_parquet(path := tmp_path / "table", row_group_size=20)
-    pd.testing.assert_frame_equal(loaded(path).inputs, frame)

@@ -30,7 +30,7 @@ PADDED_DASH = "-   "  # how Excel saves a zero in its accounting format
 
 def flags(mask: Any) -> Bools:
     """An Arrow mask as a NumPy one, with null as false."""
-    return np.asarray(pc.fill_null(mask, False) if mask.null_count else mask, dtype=bool)
+    return np.asarray(pc.fill_null(mask, False), dtype=bool)
 
 
 def is_marker(cells: Any) -> Any:
@@ -42,7 +42,7 @@ def has_padded_dash(cells: Any) -> bool:
 
 
 def blanked(cells: Any, where: Any) -> Any:
-    return pc.if_else(where, None, cells) if pc.any(where).as_py() else cells
+    return pc.if_else(where, None, cells)
 
 
 def blank_words(declared: Sequence[str], name: str) -> list[str]:

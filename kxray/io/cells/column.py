@@ -66,17 +66,9 @@ class Column:
     def distinct(self) -> int:
         if self.is_labels:
             return len(self.values.categories)
-        # A sort is quicker than hashing, and quicker for integers than for moments.
-        if self.is_numbers:
-            ordered = np.sort(self.values)[: len(self.values) - self.missing]
-        else:
-            ordered = np.sort(self.values.view(np.int64))[self.missing :]  # NaT is the least
-        return int(np.count_nonzero(ordered[1:] != ordered[:-1])) + bool(len(ordered))
+        return len(np.unique(self.values[~pd.isna(self.values)]))
 
     @cached_property
     def is_whole(self) -> bool:
         """Whether the column holds only whole numbers."""
-        return self.is_numbers and all(
-            np.array_equal(values, np.rint(values), equal_nan=True)
-            for values in (self.values[:100], self.values)
-        )
+        return self.is_numbers and np.array_equal(self.values, np.rint(self.values), equal_nan=True)

@@ -30,7 +30,7 @@ class Compactor:
         return pa.table(columns, names=batch.column_names)
 
     def _compacted(self, name: str, cells: Any) -> Any:
-        if name not in self._candidates or (name in self.fractional and cells.type == pa.float64()):
+        if name not in self._candidates:
             return cells
         values = self._numbers(name, cells) if pa.types.is_string(cells.type) else None
         if values is None:

@@ -115,8 +115,7 @@ class _Parts:
 
     def figure(self, name: str) -> Any:
         digits = pc.utf8_lpad(self._word(name), 1, "0")
-        digits = pc.replace_substring(digits, ",", ".") if name == "second" else digits
-        return np.asarray(digits.cast(pa.float64()))
+        return np.asarray(pc.replace_substring(digits, ",", ".").cast(pa.float64()))
 
     def sign(self) -> Any:
         return np.where(pc.equal(self._word("sign"), "-"), -1, 1)

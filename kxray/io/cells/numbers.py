@@ -23,7 +23,6 @@ _DASH_FOR_ZERO = rf"^(?:{CURRENCY})\s*[-–—]$|^[-–—]\s*(?:{CURRENCY})$"
 _COULD_BE_NUMBER = re.compile(
     rf"(?:[-+−(.,\s]|{CURRENCY})*\d[^a-df-zA-DF-Z:/]*(?:{CURRENCY})?\)?(?:{FLAG})?|{_DASH_FOR_ZERO}"
 )
-_LEAST_OF_LENGTH = np.r_[0, 0, 10.0 ** np.arange(1, 15)]
 _PROBE = 30  # cells tried first: enough that blanks and a few strays cannot fill them all
 
 
@@ -32,8 +31,6 @@ def plain_numbers(cells: Any) -> Floats | None:
 
     This is the quick way through a clean column. It declines what needs a closer look.
     """
-    if (counts := _counts(cells)) is not None:
-        return counts
     cells, values = _cleaned_and_cast(cells)
     if values is None or cells.null_count == len(cells):
         return None
@@ -58,10 +55,9 @@ def may_be_numbers(text: pa.Array) -> bool:
 
 def read_numbers(text: pa.Array, mark: str) -> Floats:
     """Each word as a number with this decimal mark, or NaN if it is none."""
-    if not pc.all(pc.string_is_ascii(text)).as_py():
-        # A footnote's ¹ must not become a digit.
-        text = pc.replace_substring_regex(text, f"[{SUPERSCRIPTS}]", "*")
-        text = pc.replace_substring(pc.utf8_normalize(text, "NFKD"), "−", "-")
+    # Normalizing would turn a footnote's ¹ into a digit.
+    text = pc.replace_substring_regex(text, f"[{SUPERSCRIPTS}]", "*")
+    text = pc.replace_substring(pc.utf8_normalize(text, "NFKD"), "−", "-")
     for dressed, bare in (
         (_DASH_FOR_ZERO, "0"),
         (rf"\s*(?:{CURRENCY})\s*", ""),
@@ -97,17 +93,6 @@ def are_codes(text: Any, values: Floats) -> bool:
 def _may_hold_codes(cells: Any, values: Floats) -> bool:
     padded = pc.not_equal(cells.filter(pc.starts_with(cells, "0")), "0")
     return bool(pc.any(padded).as_py() or (np.abs(values) >= EXACT_WHOLE_NUMBERS).any())
-
-
-def _counts(cells: Any) -> Floats | None:
-    """For speed alone: cells that are all short runs of digits, none with a leading zero."""
-    if not all(pc.all(pc.ascii_is_decimal(some)).as_py() for some in (cells[:_PROBE], cells)):
-        return None
-    digits = np.asarray(pc.fill_null(pc.binary_length(cells), 1))
-    if digits.max() >= len(_LEAST_OF_LENGTH):
-        return None
-    values = np.asarray(cells.cast(pa.int64()), dtype=float)
-    return None if (values < _LEAST_OF_LENGTH[digits]).any() else values
 
 
 def _cleaned_and_cast(cells: Any) -> tuple[Any, Floats | None]:

@@ -49,8 +49,7 @@ class Words:
         """Sorted labels, one for each meaning and in its commonest spelling; -1 means blank."""
         alphabetical = np.asarray(pc.sort_indices(self.text)).astype(np.int64)
         by_use = alphabetical[meanings[alphabetical] >= 0]
-        if (np.bincount(meanings[by_use]) > 1).any():
-            by_use = by_use[np.argsort(-self.counts[by_use], kind="stable")]
+        by_use = by_use[np.argsort(-self.counts[by_use], kind="stable")]
         is_spelling = np.zeros(len(self.text), dtype=bool)
         is_spelling[by_use[np.unique(meanings[by_use], return_index=True)[1]]] = True
         spellings = alphabetical[is_spelling[alphabetical]]
@@ -67,8 +66,7 @@ def encoded(cells: Any) -> tuple[pa.Array, Ints]:
     coded = pc.dictionary_encode(cells)
     if isinstance(coded, pa.ChunkedArray):
         coded = coded.combine_chunks()
-    codes = pc.fill_null(coded.indices, -1) if coded.null_count else coded.indices
-    return coded.dictionary, np.asarray(codes)
+    return coded.dictionary, np.asarray(pc.fill_null(coded.indices, -1))
 
 
 def as_written(cells: Any) -> Any:

@@ -4,6 +4,7 @@ import io
 from typing import IO, Any
 
 import pyarrow as pa
+from pyarrow import fs
 
 from kxray.core import InputError
 from kxray.core.safe_text import without_secrets
@@ -15,8 +16,6 @@ _RETRY_SECONDS = 20
 
 def look_up(address: str) -> tuple[Any, Any]:
     """The filesystem of an address, and its entry there."""
-    from pyarrow import fs
-
     if not address.startswith("s3") and "retry_limit_seconds=" not in address:
         # Google's client would otherwise keep trying for a quarter of an hour.
         address += f"{'&' if '?' in address else '?'}retry_limit_seconds={_RETRY_SECONDS}"

@@ -4,7 +4,6 @@ from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
-from typing import Any
 from urllib.parse import unquote
 
 import pyarrow as pa
@@ -14,10 +13,9 @@ from kxray.core import InputError, listed
 from kxray.io.formats.arrow import TypedReader, pandas_metadata
 from kxray.io.formats.buckets import REQUEST_BYTES
 from kxray.io.formats.files import File, reading
-from kxray.io.formats.reader import BATCH_CELLS, SMALL_BYTES, batch_rows
+from kxray.io.formats.reader import SMALL_BYTES, batch_rows
 
 _BLANK_PARTITION = "__HIVE_DEFAULT_PARTITION__"
-_MODEST_CELLS = 12_000_000  # up to here, numbers are read a few columns at a time
 
 
 class ParquetReader(TypedReader):
@@ -98,7 +96,9 @@ class _Part:
         present, done = set(self.schema.names) - set(self.ranges), 0
         columns = [name for name in names if name in present]
         with _opened(self.file) as content:
-            for batch in _stored_batches(content, columns, batch_rows(len(names))):
+            for batch in content.iter_batches(
+                batch_rows(len(names)), columns=columns, use_threads=False
+            ):
                 for key in self.keys.keys() - present:
                     value = pa.scalar(self.keys[key], pa.string())
                     batch = batch.append_column(key, pa.repeat(value, len(batch)))
@@ -129,18 +129,6 @@ class FeatherReader(TypedReader):
                 batches = map(content.get_batch, range(content.num_record_batches))
             for batch in batches:
                 yield self.conformed(batch, names)
-
-
-def _stored_batches(content: Any, columns: list[str], rows: int) -> Iterator[pa.RecordBatch]:
-    """Streaming keeps each column's dictionary and page open: thrice the size of a modest file."""
-    is_modest = BATCH_CELLS < content.metadata.num_rows * len(columns) <= _MODEST_CELLS
-    if not (is_modest and all(map(pa.types.is_primitive, content.schema_arrow.types))):
-        yield from content.iter_batches(rows, columns=columns, use_threads=False)
-        return
-    parts = [content.read(columns[at::100], use_threads=False) for at in range(100)[: len(columns)]]
-    fields = [field for part in parts for field in part.schema]
-    whole = pa.table([c for part in parts for c in part.columns], schema=pa.schema(fields))
-    yield from whole.to_batches()
 
 
 def _parquet_members(folder: File) -> list[File]:

@@ -10,7 +10,7 @@ import csv
 import io
 import re
 from collections.abc import Iterator, Sequence
-from typing import IO, Any, NamedTuple
+from typing import IO, NamedTuple
 
 import numpy as np
 import pyarrow as pa
@@ -58,7 +58,7 @@ class DelimitedReader(GridReader):
         self.decimal_point_is_usual = mark == ","
         self.note(f"Text in {self._encoding}, separated by {DELIMITER_NAMES.get(mark, mark)}.")
         self.lay_out(self._dialect.head(text, first_line), options, precedent)
-        self._has_short_lines, self._takes_floats = False, True
+        self._has_short_lines = False
         typical_line = len(text) // max(text.count("\n"), 1)
         self._block = max(BLOCK_CHARACTERS, min(_WIDE_BLOCK_ROWS * typical_line, SMALL_BYTES))
 
@@ -129,15 +129,6 @@ class DelimitedReader(GridReader):
         return _Batch(cells, np.r_[0, ends.lines[:-1]], int(ends.lines[-1]), unfinished)
 
     def _parsed(self, content: memoryview, ends: RowEnds, names: Sequence[str]) -> pa.Table:
-        types = dict.fromkeys(names, pa.string())
-        if floats := self._takes_floats and dict.fromkeys(self.fractional, pa.float64()):
-            try:
-                return self._parsed_as(types | floats, content, ends)
-            except pa.ArrowInvalid:  # as for NA, which later blocks are likely to hold too
-                self._takes_floats = False
-        return self._parsed_as(types, content, ends)
-
-    def _parsed_as(self, types: dict[str, Any], content: memoryview, ends: RowEnds) -> pa.Table:
         return arrow_csv.read_csv(
             pa.BufferReader(content),
             arrow_csv.ReadOptions(
@@ -149,8 +140,8 @@ class DelimitedReader(GridReader):
                 newlines_in_values=bool(ends.lines[-1] > len(ends.lines)),
             ),
             arrow_csv.ConvertOptions(
-                column_types=types,
-                include_columns=list(types),
+                column_types=dict.fromkeys(names, pa.string()),
+                include_columns=list(dict.fromkeys(names)),
                 null_values=[""],
                 strings_can_be_null=True,
                 check_utf8=False,
@@ -242,5 +233,4 @@ class DelimitedReader(GridReader):
 
 
 def _has_blank(cells: pa.ChunkedArray) -> bool:
-    is_text = pa.types.is_string(cells.type)
-    return bool(cells.null_count or (is_text and pc.any(pc.ascii_is_space(cells)).as_py()))
+    return bool(cells.null_count or pc.any(pc.ascii_is_space(cells)).as_py())

@@ -113,12 +113,10 @@ def row_ends(content: bytes, dialect: Dialect) -> RowEnds | None:
     """
     codes = np.frombuffer(content, np.uint8)
     feeds = np.flatnonzero(codes == _LINE_FEED)
-    outside = np.arange(len(feeds))
-    if dialect.quote.encode() in content:
-        quotes = np.flatnonzero(codes == ord(dialect.quote))
-        # A doubled quote closes and opens again. Position -1 wraps round to the last line feed.
-        neighbours = np.r_[codes[quotes[::2] - 1], codes[quotes[1::2] + 1]]
-        if not np.isin(neighbours, [_LINE_FEED, ord(dialect.delimiter), ord(dialect.quote)]).all():
-            return None
-        outside = np.flatnonzero(np.searchsorted(quotes, feeds) % 2 == 0)
+    quotes = np.flatnonzero(codes == ord(dialect.quote))
+    # A doubled quote closes and opens again. Position -1 wraps round to the last line feed.
+    neighbours = np.r_[codes[quotes[::2] - 1], codes[quotes[1::2] + 1]]
+    if not np.isin(neighbours, [_LINE_FEED, ord(dialect.delimiter), ord(dialect.quote)]).all():
+        return None
+    outside = np.flatnonzero(np.searchsorted(quotes, feeds) % 2 == 0)
     return RowEnds(feeds[outside] + 1, outside + 1) if len(outside) else None

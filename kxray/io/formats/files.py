@@ -15,6 +15,7 @@ from tempfile import TemporaryDirectory
 from typing import IO, Any
 
 import pyarrow as pa
+from pyarrow import fs
 
 from kxray.core import InputError, did_you_mean
 from kxray.core.safe_text import without_secrets
@@ -88,8 +89,6 @@ class File:
 
     def members(self) -> list["File"]:
         """The files anywhere below a folder, without the hidden ones that writers leave."""
-        from pyarrow import fs
-
         filesystem = self.filesystem or fs.LocalFileSystem()
         found = filesystem.get_file_info(fs.FileSelector(self.path, recursive=True))
         refuse_table_format(self.name, self.path, filesystem, found)

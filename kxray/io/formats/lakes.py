@@ -4,6 +4,8 @@ from collections.abc import Iterator, Sequence
 from pathlib import PurePosixPath
 from typing import Any
 
+from pyarrow import fs
+
 from kxray.core import InputError
 
 _SIGNS = {
@@ -28,8 +30,6 @@ def refuse_table_format(name: str, path: str, filesystem: Any, below: Sequence[A
 
 def _above(folder: PurePosixPath, filesystem: Any) -> Iterator[Any]:
     """What marks the table's root, if this is a partition or Iceberg's folder of data."""
-    from pyarrow import fs
-
     while "=" in folder.name:
         folder = folder.parent
         marks = filesystem.get_file_info([str(folder / sign) for sign in _SIGNS])

@@ -25,8 +25,7 @@ class Reader(ABC):
         self.nested: set[str] = set()  # lists and records, whose cells say only that they are there
         self.labelled: set[str] = set()  # the file itself declares these to be categories
         self.doubts: dict[str, str] = {}  # why a column's cells cannot be relied on
-        # Text that this pass has found to be fractions. A reader may parse it at once, for speed.
-        self.fractional: frozenset[str] = frozenset()
+        self.fractional: frozenset[str] = frozenset()  # set by io.rows; no reader uses it
         self.decimal_point_is_usual = True
         self.sheet: str | None = None
         self.header: tuple[tuple[str, ...], ...] = ()  # its rows, if there are several
