@@ -1,1 +1,1 @@
-"""From files and frames to cells, and from cells to typed columns."""
+"""Reads files and DataFrames as batches of cells, and parses the cells into typed columns."""

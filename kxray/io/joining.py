@@ -1,4 +1,7 @@
-"""--join: the columns of a second file, matched one to one. That file is held in memory."""
+"""--join: adds the columns of a second file, matched one to one by key.
+
+The second file is held in memory while the main one is streamed.
+"""
 
 from collections.abc import Sequence
 from dataclasses import replace
@@ -20,78 +23,97 @@ from kxray.io.names import find_column, match_columns
 
 
 class Join:
-    """Follows one pass over the main table, and counts what did not match."""
+    """An inner join, applied to each batch of one pass over the main table.
+
+    It counts the rows of either file that had no match.
+    """
 
     def __init__(self, main: Reader, address: str, options: Options) -> None:
-        # The layout options describe the main file; this one is left to speak for itself.
+        # The layout options describe the main file; this one's layout is inferred.
         self._main, self.other = main, open_source(address, Options())
         self.keys = match_columns(options.on, main.names, "--on")
         flag = f"--on in '{self.other.name}'"
-        own_keys = [find_column(key, self.other.names, flag) for key in self.keys]
+        other_keys = [find_column(key, self.other.names, flag) for key in self.keys]
         with reading(self.other.name):
             batches = list(self.other.batches(self.other.names))
         if not sum(map(len, batches)):
             raise InputError(f"'{self.other.name}' has no rows to join. Check the export.")
         self._cells = pa.concat_tables(batches)
-        rest = [n for n in self.other.names if n not in own_keys and n not in self.other.unnamed]
-        self.shared = [name for name in rest if name in main.names]
-        self.added = [name for name in rest if name not in main.names]
-        self._index, self._keyed = self._indexed(_keys(self._cells, own_keys))
-        self._partners = np.full(len(self._cells), -1)  # the main table's row for each of these
-        self._unmatched, self._example = 0, ""
+        non_keys = [
+            name
+            for name in self.other.names
+            if name not in other_keys and name not in self.other.unnamed
+        ]
+        self.shared = [name for name in non_keys if name in main.names]
+        self.added = [name for name in non_keys if name not in main.names]
+        self._index, self._indexed_rows = self._key_index(_keys(self._cells, other_keys))
+        # For each row of the second file, the position of its match in the main table, or -1.
+        self._main_row_of = np.full(len(self._cells), -1)
+        self._unmatched, self._first_unmatched = 0, ""
 
     def extend(self, batch: pa.Table, positions: Ints) -> tuple[pa.Table, Ints]:
-        """The rows of a batch that have a partner, with the partner's columns."""
+        """The matched rows of a batch with the second file's columns added, and their positions."""
         keys = _keys(batch, self.keys)
-        found = self._index.get_indexer(keys)
-        if not (matched := found >= 0).all():
+        index_positions = self._index.get_indexer(keys)
+        if not (matched := index_positions >= 0).all():
             self._unmatched += int((~matched).sum())
-            self._example = self._example or _describe(self._main, keys, positions, ~matched)
+            self._first_unmatched = self._first_unmatched or _first_key_and_place(
+                self._main, keys, positions, ~matched
+            )
             batch, positions, keys = batch.filter(matched), positions[matched], keys[matched]
-        rows = self._keyed[found[matched]]
-        is_repeat = (self._partners[rows] >= 0) | pd.Index(rows).duplicated()
+        rows = self._indexed_rows[index_positions[matched]]
+        is_repeat = (self._main_row_of[rows] >= 0) | pd.Index(rows).duplicated()
         if is_repeat.any():
-            raise _repeated(self._main, keys, positions, is_repeat)
-        self._partners[rows] = positions
-        partners = self._cells.take(rows)
+            raise _duplicate_key_error(self._main, keys, positions, is_repeat)
+        self._main_row_of[rows] = positions
+        other_rows = self._cells.take(rows)
         for name in self.shared:
-            self._check_agreement(name, batch[name], partners[name], positions)
-        columns = [*batch.columns, *partners.select(self.added).columns]
+            self._check_agreement(name, batch[name], other_rows[name], positions)
+        columns = [*batch.columns, *other_rows.select(self.added).columns]
         return pa.table(columns, names=[*batch.column_names, *self.added]), positions
 
     def place(self, position: int) -> str:
-        """Where the partner of a row of the main table is."""
-        row = int(np.argmax(self._partners == position))
+        """The location in the second file of the row that matched this row of the main table."""
+        row = int(np.argmax(self._main_row_of == position))
         return f"{self.other.place(row)} of '{self.other.name}'"
 
     def warnings(self) -> list[Notice]:
-        unused = int((self._partners < 0).sum())
-        if unused == len(self._partners):
+        """The second file's warnings, and those about unmatched rows.
+
+        Raises an InputError if no row matched at all.
+        """
+        unused = int((self._main_row_of < 0).sum())
+        if unused == len(self._main_row_of):
             raise InputError(
-                f"No key of '{self._main.name}', such as {self._example}, is in "
+                f"No key of '{self._main.name}', such as {self._first_unmatched}, is in "
                 f"'{self.other.name}', whose keys include {listed(self._index[:2])}. Check --on."
             )
         messages = []
         if self._unmatched:
             messages.append(
                 f"Left out {self._unmatched:,} unmatched rows of '{self._main.name}', whose key is "
-                f"not in '{self.other.name}'; the first is {self._example}."
+                f"not in '{self.other.name}'; the first is {self._first_unmatched}."
             )
         if unused:
             messages.append(f"{unused:,} unmatched rows of '{self.other.name}' were not used.")
-        own = (
+        of_other_file = (
             replace(w, message=f"In '{self.other.name}': {w.message}") for w in self.other.warnings
         )
-        return [*own, *(Notice("unmatched_rows", self.keys, message) for message in messages)]
+        return [
+            *of_other_file,
+            *(Notice("unmatched_rows", self.keys, message) for message in messages),
+        ]
 
-    def _indexed(self, keys: pd.Index) -> tuple[pd.Index, Ints]:
+    def _key_index(self, keys: pd.Index) -> tuple[pd.Index, Ints]:
+        """An index of the keys that are not missing, and their rows. Duplicates are refused."""
         rows = np.flatnonzero(keys.notna())
         if (is_repeat := keys[rows].duplicated()).any():
-            raise _repeated(self.other, keys[rows], rows, is_repeat)
+            raise _duplicate_key_error(self.other, keys[rows], rows, is_repeat)
         return keys[rows], rows
 
     def _check_agreement(self, name: str, ours: Any, theirs: Any, positions: Ints) -> None:
-        ours, theirs = _spelled(ours), _spelled(theirs)
+        """Raise an InputError if a column that both files have differs in a matched row."""
+        ours, theirs = _comparable_text(ours), _comparable_text(theirs)
         differs = flags(pc.not_equal(pc.utf8_lower(ours), pc.utf8_lower(theirs)))
         one, other = plain_numbers(ours), plain_numbers(theirs)
         if one is not None and other is not None:
@@ -104,26 +126,30 @@ class Join:
 
 
 def _keys(cells: pa.Table, names: Sequence[str]) -> pd.Index:
-    """Each row's key as text, so that 7 in Parquet finds 7 or 7.0 in a CSV, but not 007."""
-    joined = pc.binary_join_element_wise(*(_spelled(cells[name]) for name in names), "\x1f")
+    """Each row's key as one string, so that 7 in Parquet matches 7 or 7.0 in a CSV, but not 007."""
+    joined = pc.binary_join_element_wise(*(_comparable_text(cells[name]) for name in names), "\x1f")
     keys: pd.Index = pd.Index(np.asarray(joined), dtype=object)
     return keys
 
 
-def _spelled(cells: Any) -> Any:
+def _comparable_text(cells: Any) -> Any:
+    """Cells as strings that do not depend on the file's format: no trailing .0 or 00:00:00."""
     if pa.types.is_timestamp(cells.type):
         cells = cells.cast(pa.timestamp("us"))  # in UTC, so that the files' zones may differ
     return pc.replace_substring_regex(as_written(cells), r"^(-?\d+)\.0+$|[ T]00:00:00$", r"\1")
 
 
-def _describe(reader: Reader, keys: pd.Index, positions: Ints, chosen: Bools) -> str:
+def _first_key_and_place(reader: Reader, keys: pd.Index, positions: Ints, chosen: Bools) -> str:
+    """The first chosen key and its location, for a message: "'17' on line 4"."""
     at = int(chosen.argmax())
     key = "a blank" if pd.isna(keys[at]) else "'" + keys[at].replace("\x1f", ", ") + "'"
     return f"{key} on {reader.place(positions[at])}"
 
 
-def _repeated(reader: Reader, keys: pd.Index, positions: Ints, chosen: Bools) -> InputError:
-    key = _describe(reader, keys, positions, chosen)
+def _duplicate_key_error(
+    reader: Reader, keys: pd.Index, positions: Ints, chosen: Bools
+) -> InputError:
+    key = _first_key_and_place(reader, keys, positions, chosen)
     return InputError(
         f"--join matches rows one to one, but '{reader.name}' has a duplicate key: {key}. "
         "Remove the repeats, or add a column to --on."

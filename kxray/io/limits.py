@@ -1,7 +1,7 @@
-"""Limits on input, set well above real use. Past them a table is refused at once."""
+"""Limits on input, set well above real use. A table that exceeds one is refused."""
 
 MOST_COLUMNS = 100_000
-MOST_HISTORY_CELLS = 100_000_000  # rows times columns, since a history cannot be sampled
-MOST_CLASSES = 1_000
+MOST_HISTORY_CELLS = 100_000_000  # rows times columns, of time series, which cannot be sampled
+MOST_CLASSES = 1_000  # of a target
 LONGEST_CELL = 1_000_000  # characters, in a CSV
-LONGEST_LINE = 64_000_000
+LONGEST_LINE = 64_000_000  # characters

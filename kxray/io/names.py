@@ -1,4 +1,4 @@
-"""How what a user types finds columns: by name in any case, by comma list or by glob."""
+"""Finds the columns that an option refers to: by name in any case, by comma list or by glob."""
 
 import re
 import unicodedata
@@ -9,68 +9,76 @@ from kxray.core import InputError, did_you_mean, listed
 
 
 def find_column(typed: str, names: Sequence[str], flag: str) -> str:
-    """The one column that `typed` names."""
-    found = _named(typed, names)
-    if len(found) != 1:
-        raise _refusal(typed, found, names, flag)
-    return found[0]
+    """The one column that `typed` names. `flag` is the option to cite if there is none."""
+    candidates = _by_name(typed, names)
+    if len(candidates) != 1:
+        raise _no_single_match_error(typed, candidates, names, flag)
+    return candidates[0]
 
 
 def match_columns(patterns: Sequence[str], names: Sequence[str], flag: str) -> tuple[str, ...]:
-    """The columns that the patterns mean, in the order asked for. Each must mean at least one."""
+    """The columns that the patterns match, in the order given. Each must match at least one."""
     matched: list[str] = []
-    for part in _parts(patterns, names):
-        found = _named(part, names)
-        if len(found) > 1 or not (found := found or _globbed(part, names)):
-            raise _refusal(part, found, names, flag)
-        matched += found
+    for part in _split_at_commas(patterns, names):
+        candidates = _by_name(part, names)
+        if len(candidates) > 1 or not (candidates := candidates or _by_glob(part, names)):
+            raise _no_single_match_error(part, candidates, names, flag)
+        matched += candidates
     return tuple(dict.fromkeys(matched))
 
 
 def matching_columns(patterns: Sequence[str], names: Sequence[str]) -> tuple[str, ...]:
-    """As `match_columns`, but a pattern may mean no column."""
-    found = (_named(part, names) or _globbed(part, names) for part in _parts(patterns, names))
-    return tuple(dict.fromkeys(name for several in found for name in several))
+    """The columns that the patterns match, in the order given. A pattern may match none."""
+    per_pattern = (
+        _by_name(part, names) or _by_glob(part, names) for part in _split_at_commas(patterns, names)
+    )
+    return tuple(dict.fromkeys(name for matched in per_pattern for name in matched))
 
 
 def named_outright(patterns: Sequence[str], names: Sequence[str]) -> set[str]:
-    """The columns that the patterns name one by one, and not through a glob."""
-    return {name for part in _parts(patterns, names) for name in _named(part, names)}
+    """The columns that the patterns give by name, and not through a glob."""
+    return {name for part in _split_at_commas(patterns, names) for name in _by_name(part, names)}
 
 
-def _parts(patterns: Sequence[str], names: Sequence[str]) -> list[str]:
+def _split_at_commas(patterns: Sequence[str], names: Sequence[str]) -> list[str]:
+    """The patterns with comma lists split, unless the whole list is itself a column's name."""
     parts = []
     for pattern in patterns:
-        if "," in pattern and not _named(pattern, names):
+        if "," in pattern and not _by_name(pattern, names):
             parts += [part.strip() for part in pattern.split(",") if part.strip()] or [pattern]
         else:
             parts.append(pattern)
     return parts
 
 
-def _named(typed: str, names: Sequence[str]) -> list[str]:
+def _by_name(typed: str, names: Sequence[str]) -> list[str]:
+    """The column with exactly this name, or else all that differ only in case or spacing."""
     if typed in names:
         return [typed]
-    wanted = _loosely(typed)
-    return [name for name in names if _loosely(name) == wanted]
+    wanted = _normalized(typed)
+    return [name for name in names if _normalized(name) == wanted]
 
 
-def _globbed(pattern: str, names: Sequence[str]) -> list[str]:
+def _by_glob(pattern: str, names: Sequence[str]) -> list[str]:
     return [name for name in names if fnmatchcase(name, pattern)] or [
-        name for name in names if fnmatchcase(_loosely(name), _loosely(pattern))
+        name for name in names if fnmatchcase(_normalized(name), _normalized(pattern))
     ]
 
 
-def _loosely(name: str) -> str:
+def _normalized(name: str) -> str:
     return re.sub(r"[\s_]+", "_", unicodedata.normalize("NFKC", name).strip().casefold())
 
 
-def _refusal(typed: str, found: Sequence[str], names: Sequence[str], flag: str) -> InputError:
-    if found:
-        return InputError(f"{flag} '{typed}' could be {listed(found)}. Type it as the table does.")
-    step = did_you_mean(typed, names)
+def _no_single_match_error(
+    typed: str, candidates: Sequence[str], names: Sequence[str], flag: str
+) -> InputError:
+    if candidates:
+        return InputError(
+            f"{flag} '{typed}' could be {listed(candidates)}. Type it as the table does."
+        )
+    next_step = did_you_mean(typed, names)
     if len(names) == 1:
-        step = (
+        next_step = (
             f"The table has one column, '{names[0][:60]}'; should it have more, pass --delimiter."
         )
-    return InputError(f"{flag}: there is no column '{typed}'. {step}")
+    return InputError(f"{flag}: there is no column '{typed}'. {next_step}")

@@ -1,70 +1,89 @@
-"""Seeded uniform samples of rows: by position while a file streams past, and by content after."""
+"""Seeded uniform samples of rows, from a stream of batches or from a table in memory."""
 
 from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 import pyarrow as pa
 
 from kxray.core import Bools, Floats, Ints
-from kxray.io.cells.blanks import blank_cells
+from kxray.io.cells.blanks import empty_and_marker_masks
 from kxray.io.cells.numbers import plain_numbers
 from kxray.stats.hashing import random_keys, row_hashes
 
-# A table this small is held whole even when it is to be sampled, so that its content can choose.
-HELD_CELLS = 10_000_000
-HELD_BYTES = 200_000_000
-_ROWS_TO_TELL_KINDS = 20_000
-_SLACK = 1.2
+
+@dataclass(frozen=True)
+class ReservoirLimits:
+    """How much a reservoir holds in memory. All are judgements."""
+
+    # A table within both limits is held whole even if it is to be sampled, so that the sample can
+    # be drawn by content and does not depend on the order of the rows.
+    whole_table_cells: int = 10_000_000
+    whole_table_bytes: int = 200_000_000
+    min_sample_rows: int = 20_000  # kept however low the cap, to infer each column's kind from
+    growth_before_trim: float = 1.2  # rows held, as a multiple of the sample size
+    cells_counted_at_once: int = 1_000_000  # when counting missing values
+
+
+RESERVOIR_LIMITS = ReservoirLimits()
 
 
 class Reservoir:
-    """Holds every row that it is given or, once they are too many, those with the lowest draws.
+    """The rows of a stream of batches: all of them, or a reservoir sample once they are too many.
 
-    Rows with a blank target make way first. Blanks are counted in all rows, kept or not.
+    Each row draws a uniform priority in [0, 1), and the sample is the rows with the lowest. A row
+    whose target is missing has 1 added, so such rows are dropped first. With no `cap`, every row is
+    kept. Missing values are counted in all rows, whether kept or not.
     """
 
     def __init__(
         self, names: Sequence[str], cap: int | None, seed: int, target: str | None
     ) -> None:
-        self.seen = 0
-        self.overflowed = False
-        self.blanks = np.zeros((len(names), 2), dtype=np.int64)  # empty cells, and markers
+        self.seen = 0  # rows added so far
+        self._is_sampling = False
+        # For each column, its empty cells and its missing-value markers. Zero until sampling.
+        self.blanks = np.zeros((len(names), 2), dtype=np.int64)
         self._names, self._cap, self._target = list(names), cap, target
         self._rng = np.random.default_rng(seed)
         self._chunks: list[list[Any]] = [[] for _ in names]
         self._positions: list[Ints] = []
-        self._draws: list[Floats] = []
-        self._bytes, self._kept, self._threshold = 0, 0, np.inf
+        self._priorities: list[Floats] = []
+        self._bytes, self._sample_size, self._threshold = 0, 0, np.inf
 
     @property
     def is_sample(self) -> bool:
-        """Whether any row that has a target had to make way."""
+        """Whether any row that has a target was dropped."""
         return bool(self._threshold < 1)
 
     def add(self, batch: pa.Table, positions: Ints) -> None:
+        """Offer a batch of rows, with their positions in the source."""
         self.seen += len(batch)
         if self._cap is None:
             self._hold(batch, positions)
             return
-        self._draws.append(self._rng.random(len(batch)))
+        self._priorities.append(self._rng.random(len(batch)))
         if self._target is not None:
-            self._draws[-1] += _lacks_target(batch[self._target])
-        if self.overflowed:
+            self._priorities[-1] += _is_missing(batch[self._target])
+        if self._is_sampling:
             self._count_blanks([cells.chunks for cells in batch.columns], len(batch))
-            chosen = self._draws[-1] <= self._threshold
+            chosen = self._priorities[-1] <= self._threshold
             batch, positions = batch.filter(chosen), positions[chosen]
-            self._draws[-1] = self._draws[-1][chosen]
+            self._priorities[-1] = self._priorities[-1][chosen]
         self._hold(batch, positions)
-        if not self.overflowed:
-            self._notice_overflow(batch, self._cap)
-        if self.overflowed and sum(map(len, self._draws)) > _SLACK * self._kept:
-            self._shrink()
+        if not self._is_sampling:
+            self._start_sampling_if_full(batch, self._cap)
+        held = sum(map(len, self._priorities))
+        if self._is_sampling and held > RESERVOIR_LIMITS.growth_before_trim * self._sample_size:
+            self._trim()
 
     def emptied(self) -> tuple[dict[str, pa.ChunkedArray], Ints]:
-        """The cells of the rows that were kept, in the file's order, and their positions."""
-        if self.overflowed:
-            self._shrink()
+        """The kept rows' cells by column and their positions, in the source's order.
+
+        The reservoir releases them, so this can be called only once.
+        """
+        if self._is_sampling:
+            self._trim()
         cells = dict(zip(self._names, map(pa.chunked_array, self._chunks), strict=True))
         self._chunks = []
         return cells, np.concatenate(self._positions)
@@ -72,36 +91,46 @@ class Reservoir:
     def _hold(self, batch: pa.Table, positions: Ints) -> None:
         self._positions.append(positions)
         for chunks, cells in zip(self._chunks, batch.columns, strict=True):
-            # A copy fits tightly, where a reader's buffers of text can take twice the memory.
-            is_tight = (
+            # A reader's buffers can be twice the size of their content, and a copy frees them.
+            is_compact = (
                 cells.type == pa.float64() and cells.get_total_buffer_size() < 2 * cells.nbytes
             )
             if len(cells):
-                chunks += cells.chunks if is_tight else [pa.concat_arrays(cells.chunks)]
+                chunks += cells.chunks if is_compact else [pa.concat_arrays(cells.chunks)]
 
-    def _notice_overflow(self, batch: pa.Table, cap: int) -> None:
+    def _start_sampling_if_full(self, batch: pa.Table, cap: int) -> None:
         self._bytes += batch.nbytes
-        fits = self.seen * len(self._names) <= HELD_CELLS and self._bytes <= HELD_BYTES
+        limits, cells = RESERVOIR_LIMITS, self.seen * len(self._names)
+        fits = cells <= limits.whole_table_cells and self._bytes <= limits.whole_table_bytes
         if self.seen > cap and not fits:
-            self.overflowed, self._kept = True, max(cap, min(self.seen - 1, _ROWS_TO_TELL_KINDS))
+            self._is_sampling = True
+            self._sample_size = max(cap, min(self.seen - 1, limits.min_sample_rows))
             self._count_blanks(self._chunks, self.seen)
 
     def _count_blanks(self, columns: list[list[Any]], rows: int) -> None:
+        """Add to `blanks` the counts in these columns, each a list of chunks with `rows` in all."""
         by_type: dict[Any, list[int]] = {}
         for at, chunks in enumerate(columns if rows else ()):
             by_type.setdefault(chunks[0].type, []).append(at)
-        # Columns of one type go together, which matters when there are thousands.
-        step = max(1_000_000 // max(rows, 1), 1)
-        for alike in by_type.values():
-            for some in (alike[start : start + step] for start in range(0, len(alike), step)):
-                found = blank_cells(pa.chunked_array([c for at in some for c in columns[at]]))
-                self.blanks[some] += np.reshape(found, (2, len(some), rows)).sum(axis=2).T
+        # Columns of one type are counted in one call, which matters when there are thousands.
+        step = max(RESERVOIR_LIMITS.cells_counted_at_once // max(rows, 1), 1)
+        for same_type in by_type.values():
+            for group in (
+                same_type[start : start + step] for start in range(0, len(same_type), step)
+            ):
+                stacked = pa.chunked_array([chunk for at in group for chunk in columns[at]])
+                masks = empty_and_marker_masks(stacked)
+                self.blanks[group] += np.reshape(masks, (2, len(group), rows)).sum(axis=2).T
 
-    def _shrink(self) -> None:
-        draws = np.concatenate(self._draws)
-        self._threshold = np.partition(draws, self._kept - 1)[self._kept - 1]
-        chosen = draws <= self._threshold
-        self._draws, self._positions = [draws[chosen]], [np.concatenate(self._positions)[chosen]]
+    def _trim(self) -> None:
+        """Drop all rows but the sample, and lower the priority that later rows must not exceed."""
+        priorities = np.concatenate(self._priorities)
+        self._threshold = np.partition(priorities, self._sample_size - 1)[self._sample_size - 1]
+        chosen = priorities <= self._threshold
+        self._priorities, self._positions = (
+            [priorities[chosen]],
+            [np.concatenate(self._positions)[chosen]],
+        )
         mask = pa.array(chosen)
         for chunks in self._chunks:
             chunks[:] = (
@@ -110,15 +139,19 @@ class Reservoir:
 
 
 def sample_by_content(columns: Iterable[Any], rows: Ints, size: int, seed: int) -> Ints:
-    """`size` of `rows`, uniformly, and the same ones however the table's rows were ordered."""
+    """A uniform sample of `size` of the positions in `rows`.
+
+    Rows are chosen by a seeded hash of their values, so reordering the table gives the same rows.
+    """
     draws = random_keys(row_hashes(columns, rows.max() + 1)[rows], seed)
     chosen = np.zeros(len(rows), dtype=bool)
     chosen[np.argpartition(draws, size - 1)[:size]] = True
     return rows.compress(chosen)
 
 
-def _lacks_target(cells: Any) -> Bools:
-    empty, marked = blank_cells(cells)
+def _is_missing(cells: Any) -> Bools:
+    """A mask of the missing cells. Markers such as NA count only in a column of numbers."""
+    empty, marked = empty_and_marker_masks(cells)
     if not marked.any():
         return empty
     return empty | marked if plain_numbers(cells) is not None else empty

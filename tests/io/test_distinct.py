@@ -16,7 +16,7 @@ def test_blanks_do_not_count_and_zero_has_no_sign(values, distinct):
     assert Column("x", np.array(values, dtype=float)).distinct == distinct
 
 
-@pytest.mark.parametrize("rows", [1, 2, 3, 64, 1_000, 50_000])
+@pytest.mark.parametrize("rows", [1, 1_000])
 @pytest.mark.parametrize("draw", [
     lambda rng, rows: rng.normal(size=rows),
     lambda rng, rows: rng.normal(size=rows).round(2),

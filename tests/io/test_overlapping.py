@@ -6,14 +6,12 @@ from kxray.core.errors import InputError
 from kxray.core.options import Options
 from kxray.data.dataset import load_dataset
 
-ROWS = 3_000
+ROWS = 1_200
 
 
 @pytest.fixture
-def path(tmp_path, monkeypatch):
-    """A file that counts as large, and is read in many blocks."""
-    monkeypatch.setattr("kxray.io.formats.delimited.BLOCK_CHARACTERS", 4_000)
-    monkeypatch.setattr("kxray.io.formats.delimited.SMALL_BYTES", 0)
+def path(tmp_path, streaming):
+    """A file that counts as large, and is read in several blocks."""
     rng = np.random.default_rng(0)
     pd.DataFrame({
         "amount": rng.normal(size=ROWS).round(3),
@@ -35,16 +33,16 @@ def test_a_second_thread_changes_nothing(path, cap):
 
 def test_damage_found_while_reading_ahead_names_its_line(path):
     lines = path.read_text().splitlines()
-    lines[2_000] += ",surplus"
+    lines[1_000] += ",surplus"
     path.write_text("\n".join(lines))
-    with pytest.raises(InputError, match=r"Line 2001 .* has 6 cells"):
+    with pytest.raises(InputError, match=r"Line 1001 .* has 6 cells"):
         load_dataset(path, Options(jobs=2))
 
 
 @pytest.mark.parametrize("late", ["", "NA", " 2.5 ", '"2.5"', "nan", "1e3", "-", "12%"])
 def test_numbers_parsed_in_later_blocks_are_those_of_a_file_read_at_once(path, late, monkeypatch):
     lines = path.read_text().splitlines()
-    lines[2_000] = f"{late},{lines[2_000].partition(',')[2]}"
+    lines[1_000] = f"{late},{lines[1_000].partition(',')[2]}"
     path.write_text("\n".join(lines))
     in_blocks = load_dataset(path, Options(jobs=1))
     monkeypatch.undo()

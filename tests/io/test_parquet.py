@@ -94,3 +94,9 @@ def test_the_folder_of_a_table_format_is_refused(tmp_path, mark, named, kind):
     pd.DataFrame({"x": [1, 5]}).to_parquet(tmp_path / named / "0.parquet")
     with pytest.raises(InputError, match=kind):
         loaded(tmp_path / named)
+
+
+def test_row_groups_and_batches_of_other_sizes_give_the_same_rows(streaming, tmp_path):
+    frame = pd.DataFrame(np.random.default_rng(0).normal(size=(200, 23))).add_prefix("x")
+    frame.to_parquet(path := tmp_path / "table", row_group_size=90)
+    pd.testing.assert_frame_equal(loaded(path).inputs, frame)

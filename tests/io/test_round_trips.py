@@ -9,6 +9,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from kxray.io.formats.delimited import BlockSizes
 from tests.support.tables import cells, saved
 
 LABELS = ["red", "NA", "None", "a,b", "x;y", 'say "hi"', "two\nlines", "é€ü", "p|q", "it's", "#1"]
@@ -89,7 +90,7 @@ def test_a_table_survives_every_dialect(folder, table, dialect):
 @settings(max_examples=50)
 @given(tables(), dialects, st.integers(40, 200))
 def test_where_blocks_end_does_not_matter(folder, table, dialect, block):
-    with patch.multiple("kxray.io.formats.delimited", BLOCK_CHARACTERS=block, _WIDE_BLOCK_ROWS=0):
+    with patch("kxray.io.formats.delimited.BLOCK_SIZES", BlockSizes(characters=block, min_rows=0)):
         assert cells(saved(folder, written(table, dialect))) == table
 
 

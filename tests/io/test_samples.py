@@ -6,7 +6,6 @@ from scipy import stats
 from kxray import InputError
 from kxray.core.options import Options
 from kxray.data.dataset import load_dataset
-from kxray.io.formats.delimited import DelimitedReader
 from tests.support.tables import cells, loaded, saved, warned
 
 ROWS = 6_000
@@ -17,22 +16,13 @@ TABLE = pd.DataFrame({
 })  # fmt: skip
 
 
-@pytest.fixture
-def streaming(monkeypatch):
-    """Shrinks the thresholds, so that a small file takes the path of a large one."""
-    monkeypatch.setattr("kxray.io.samples.HELD_CELLS", 100)
-    monkeypatch.setattr("kxray.io.samples._ROWS_TO_TELL_KINDS", 100)
-    monkeypatch.setattr("kxray.io.formats.reader.BATCH_CELLS", 1_500)
-    monkeypatch.setattr("kxray.io.formats.delimited.BLOCK_CHARACTERS", 8_000)
-    monkeypatch.setattr("kxray.io.formats.delimited.SMALL_BYTES", 0)
-
-
-@pytest.fixture(params=["csv", "parquet", "frame"])
-def source(request, tmp_path):
+@pytest.fixture(scope="module", params=["csv", "parquet", "frame"])
+def source(request, tmp_path_factory):
     if request.param == "frame":
         return TABLE
-    text = request.param == "csv"
-    return saved(tmp_path, TABLE.to_csv(index=False, na_rep="NA") if text else TABLE.to_parquet())
+    is_csv = request.param == "csv"
+    content = TABLE.to_csv(index=False, na_rep="NA") if is_csv else TABLE.to_parquet()
+    return saved(tmp_path_factory.mktemp("source"), content)
 
 
 def test_a_streamed_sample_is_uniform_seeded_and_reported(streaming, source):
@@ -65,13 +55,15 @@ def test_a_table_that_fits_in_memory_gives_one_sample_in_any_order():
     assert set(loaded(TABLE, cap=500).inputs.x) == set(loaded(shuffled, cap=500).inputs.x)
 
 
-def test_only_the_needed_columns_of_a_large_file_are_read(streaming, tmp_path, monkeypatch):
-    asked, batches = [], DelimitedReader.batches
-    monkeypatch.setattr(
-        DelimitedReader, "batches", lambda self, names: asked.append(names) or batches(self, names)
-    )
-    load_dataset(saved(tmp_path, TABLE.to_csv(index=False)), Options(target="y"), inputs=False)
-    assert asked == [["y"]]
+def test_only_the_needed_columns_of_a_large_file_are_read(tmp_path, request):
+    def columns_read():
+        dataset = load_dataset(path, Options(target="y"), inputs=False)
+        return [column.name for column in dataset.summary.columns]
+
+    path = saved(tmp_path, TABLE.to_csv(index=False))
+    assert columns_read() == ["x", "holed", "y"]
+    request.getfixturevalue("streaming")
+    assert columns_read() == ["y"]
 
 
 @pytest.mark.parametrize("early, late, first, last", [

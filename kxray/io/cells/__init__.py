@@ -1,1 +1,1 @@
-"""What cells mean: numbers, dates, labels or nothing."""
+"""Parses a column of cells as numbers, dates or labels, and recognizes missing values."""

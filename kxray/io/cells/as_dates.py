@@ -1,4 +1,4 @@
-"""A column of words as dates or times, if that is what they are."""
+"""Parses a column of strings as dates or as times, and records each decision made about it."""
 
 import re
 from dataclasses import replace
@@ -9,64 +9,76 @@ import numpy as np
 from kxray.io.cells.categories import merged_labels
 from kxray.io.cells.column import Column
 from kxray.io.cells.conventions import NAMES, Cells, differing
-from kxray.io.cells.dates import NO_MOMENT, may_be_clocks, may_be_dates, read_clocks, read_dates
+from kxray.io.cells.dates import NAT, may_be_dates, may_be_times, read_dates, read_times
 from kxray.io.cells.days import Days
 
-_BIRTH = re.compile(
+_BIRTH_DATE_NAME = re.compile(
     r"(?i)birth|born|(^|[^a-z])(dob|bday)($|[^a-z])|geb(urt|oren)|naissance|nasc|nacim"
 )
-_PLAIN_YEARS = range(-50, 11)  # from now: where nobody doubts the century
+# Two-digit years that fall this many years from today get no warning about their century.
+_YEARS_WITHOUT_WARNING = range(-50, 11)
 
 
 def as_dates(cells: Cells) -> Column | None:
-    words = cells.words
-    if not may_be_dates(words.text):
+    """The column as timestamps, or None if its strings are not dates.
+
+    The order of day and month comes from --date-order, else from the column's own dates, else from
+    the rest of the table. If none of them settles it, or a few strings are not dates, the column is
+    returned with the reason why it cannot be used. Strings such as Mar-12, where 12 could be a year
+    or a day, are returned as labels with a warning.
+    """
+    strings = cells.words
+    if not may_be_dates(strings.text):
         return None
-    dates = read_dates(words.text, cells.usual, are_past=bool(_BIRTH.search(cells.name)))
-    readings, orders = dates.readings, cells.best_fitting(dates.readings)
+    dates = read_dates(
+        strings.text, cells.usual, are_past=bool(_BIRTH_DATE_NAME.search(cells.name))
+    )
+    readings, best_orders = dates.readings, cells.best_fitting(dates.readings)
     if not cells.are_exceptions(cells.strays(readings["dmy"]) & cells.strays(readings["mdy"])):
         return None
     if dates.days and dates.days.may_lack_years:
         message = (
-            f"{cells.example(~words.markers)} could name a year or a day, so the column is read as "
-            "labels. For dates, write the year in full."
+            f"{cells.example(~strings.markers)} could name a year or a day, so the column is "
+            "read as labels. For dates, write the year in full."
         )
-        return merged_labels(cells.name, words).warned("ambiguous", message)
-    settled = cells.conventions.options.date_order or (
-        orders[0] if len(orders) == 1 else cells.conventions.date_order(cells.name)
+        return merged_labels(cells.name, strings).warned("ambiguous", message)
+    order = cells.conventions.options.date_order or (
+        best_orders[0] if len(best_orders) == 1 else cells.conventions.date_order(cells.name)
     )
-    moments = readings[settled or orders[0]]
-    ahead = None if dates.ahead is None else words.spread(dates.ahead, 0)
-    column = Column(cells.name, words.spread(moments, NO_MOMENT), ahead=ahead)
-    if (strays := cells.strays(moments)).any():
-        return cells.with_strays(column, strays, "dates", excused=False)
-    if settled is None:
-        doubt = (
+    timestamps = readings[order or best_orders[0]]
+    utc_offsets = None if dates.utc_offsets is None else strings.spread(dates.utc_offsets, 0)
+    column = Column(cells.name, strings.spread(timestamps, NAT), utc_offsets=utc_offsets)
+    if (unparsed := cells.strays(timestamps)).any():
+        return cells.with_strays(column, unparsed, "dates", excused=False)
+    if order is None:
+        reason = (
             f"{cells.example(differing(readings))} could have the day or the month first, and no "
             "date in the table settles it. Pass --date-order dmy or mdy."
         )
-        return replace(column, doubt=doubt)
+        return replace(column, doubt=reason)
     if differing(readings).any():
-        column = replace(column, decisions=(f"Dates with {NAMES[settled]}",))
-    return _with_years_noted(cells.read_by(column, settled, readings), dates.days)
+        column = replace(column, decisions=(f"Dates with {NAMES[order]}",))
+    return _with_century_noted(cells.read_by(column, order, readings), dates.days)
 
 
-def as_clocks(cells: Cells) -> Column | None:
-    words = cells.words
-    if not may_be_clocks(words.text) or cells.strays(seconds := read_clocks(words.text)).any():
+def as_times(cells: Cells) -> Column | None:
+    """The column as seconds, or None unless every value is a time of day or a duration."""
+    strings = cells.words
+    if not may_be_times(strings.text) or cells.strays(seconds := read_times(strings.text)).any():
         return None
     decision = "Times of day and durations as seconds"
-    return Column(cells.name, words.spread(seconds, np.nan), decisions=(decision,))
+    return Column(cells.name, strings.spread(seconds, np.nan), decisions=(decision,))
 
 
-def _with_years_noted(column: Column, days: Days | None) -> Column:
+def _with_century_noted(column: Column, days: Days | None) -> Column:
+    """The column with a note of how two-digit years were expanded, and a warning if unsure."""
     if days is None or not days.short_years:
         return column
-    ends = days.short_years[0], days.short_years[-1]
-    span = " to ".join(map(str, dict.fromkeys(ends)))
+    first_and_last = days.short_years[0], days.short_years[-1]
+    span = " to ".join(map(str, dict.fromkeys(first_and_last)))
     decision = f"Years of two digits{', written first,' * ('ymd' in days.conventions)} as {span}"
     column = replace(column, decisions=(*column.decisions, decision)).following(*days.conventions)
-    if all(year - date.today().year in _PLAIN_YEARS for year in ends):
+    if all(year - date.today().year in _YEARS_WITHOUT_WARNING for year in first_and_last):
         return column
     message = (
         f"In '{column.name}', years of two digits are read as {span}. If that is the wrong "

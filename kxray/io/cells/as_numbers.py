@@ -1,4 +1,4 @@
-"""A column of words as numbers, if that is what they are, with what was decided on the way."""
+"""Parses a column of strings as numbers, and records each decision made about it."""
 
 from dataclasses import replace
 
@@ -23,142 +23,167 @@ from kxray.io.cells.words import Words, matches
 from kxray.io.precedent import Convention
 
 
-def as_numbers(cells: Cells, *, insist: bool) -> Column | None:
-    if not insist and not may_be_numbers(cells.words.text):
+def as_numbers(cells: Cells, *, forced: bool) -> Column | None:
+    """The column as floats, or None if its strings are not numbers.
+
+    Two kinds of column come back as labels: codes such as 007, and numbers mixed with too many
+    other strings. `forced` (--numeric) always gives floats, with NaN for what cannot be parsed.
+    """
+    if not forced and not may_be_numbers(cells.words.text):
         return None
     readings = number_readings(cells.words.text)
-    has_strays = all(cells.strays(values).any() for values in readings.values())
-    flagged = _flagged(cells, insist) if has_strays else None
-    return flagged or _numbers(cells, readings, insist)
+    has_unparsed = all(cells.strays(values).any() for values in readings.values())
+    column = _without_statistical_flags(cells, forced) if has_unparsed else None
+    return column or _number_column(cells, readings, forced)
 
 
-def _numbers(cells: Cells, readings: Readings, insist: bool) -> Column | None:
-    words, marks = cells.words, cells.best_fitting(readings)
-    settled = marks[0] if len(marks) == 1 else cells.conventions.decimal_mark(cells.name)
-    mark: Convention = settled or "."
-    numbers, strays = readings[mark], cells.strays(readings[mark])
-    if not insist and are_codes(words.text, numbers):
-        return None if strays.any() else _codes(cells, numbers)
-    are_numbers = insist or cells.are_exceptions(strays)
-    bounds = np.zeros(len(strays), bool)
-    if strays.any() and (
-        are_numbers or _are_mostly_numbers(words, strays) or "marked" in cells.usual
+def _number_column(cells: Cells, readings: Readings, forced: bool) -> Column | None:
+    """As `as_numbers`, given each distinct string's value under either decimal mark."""
+    strings, marks = cells.words, cells.best_fitting(readings)
+    settled_mark = marks[0] if len(marks) == 1 else cells.conventions.decimal_mark(cells.name)
+    mark: Convention = settled_mark or "."
+    numbers, unparsed = readings[mark], cells.strays(readings[mark])
+    if not forced and are_codes(strings.text, numbers):
+        return None if unparsed.any() else _code_column(cells, numbers)
+    are_numbers = forced or cells.are_exceptions(unparsed)
+    is_bound = np.zeros(len(unparsed), bool)
+    if unparsed.any() and (
+        are_numbers or _are_mostly_numbers(strings, unparsed) or "marked" in cells.usual
     ):
-        bounded = read_numbers(without_bounds(words.text), mark)
-        bounds = strays & ~np.isnan(bounded)
-        numbers, strays = np.where(bounds, bounded, numbers), strays & ~bounds
-    if not are_numbers and not cells.are_exceptions(strays):
-        return _mixed(cells, strays)
+        bound_values = read_numbers(without_bounds(strings.text), mark)
+        is_bound = unparsed & ~np.isnan(bound_values)
+        numbers, unparsed = np.where(is_bound, bound_values, numbers), unparsed & ~is_bound
+    if not are_numbers and not cells.are_exceptions(unparsed):
+        return _labels_if_mostly_numbers(cells, unparsed)
     column = _with_dashes_read(cells, numbers)
-    if strays.any():
-        column = cells.with_strays(column, strays, "numbers", excused=insist)
-    elif settled is None:
+    if unparsed.any():
+        column = cells.with_strays(column, unparsed, "numbers", excused=forced)
+    elif settled_mark is None:
         column = _with_unsettled_mark(cells, column, readings)
     else:
-        column = _with_dressing_noted(cells.read_by(column, mark, readings), words, mark)
-    return _with_bounds_noted(column, words, bounds)
+        column = _with_formatting_noted(cells.read_by(column, mark, readings), strings, mark)
+    return _with_bounds_noted(column, strings, is_bound)
 
 
-def _flagged(cells: Cells, insist: bool) -> Column | None:
-    """The numbers without their flags, unless those look like units or parts of labels."""
-    words, withheld = cells.words, are_withheld(cells.words.text)
-    bare = pc.if_else(withheld, ":", without_flags(words.text))
-    if not (marked := flags(pc.not_equal(bare, words.text))).any():
+def _without_statistical_flags(cells: Cells, forced: bool) -> Column | None:
+    """The column as floats, once flags such as the p of "12.3 p" (provisional) are removed.
+
+    None if there are no flags, or if the letters may be units or parts of labels, as in 12b.
+    """
+    strings, is_withheld = cells.words, are_withheld(cells.words.text)
+    stripped = pc.if_else(is_withheld, ":", without_flags(strings.text))
+    if not (is_flagged := flags(pc.not_equal(stripped, strings.text))).any():
         return None
-    unflagged = replace(cells, words=Words(bare, words.codes))
-    column = _numbers(unflagged, number_readings(bare), insist)
+    unflagged = replace(cells, words=Words(stripped, strings.codes))
+    column = _number_column(unflagged, number_readings(stripped), forced)
     if column is None or not column.is_numbers:
         return None
     is_varied = column.distinct >= min(MANY_VALUES, (len(column.values) - column.missing) / 2)
-    is_official = flags(pc.equal(bare, ":")).any() or "marked" in cells.usual
-    may_be_units = (marked | words.markers).all() and matches(
-        words.text, r".*\d ?[cdfinrsuz]+"
+    has_official_flags = flags(pc.equal(stripped, ":")).any() or "marked" in cells.usual
+    may_be_units = (is_flagged | strings.markers).all() and matches(
+        strings.text, r".*\d ?[cdfinrsuz]+"
     ).any()
-    if not (insist or is_official or (is_varied and not may_be_units)):
+    if not (forced or has_official_flags or (is_varied and not may_be_units)):
         return None
-    told = {
-        "flags after numbers are left off": marked & ~withheld,
-        "figures that are withheld are blank": withheld,
+    changes = {
+        "flags after numbers are left off": is_flagged & ~is_withheld,
+        "figures that are withheld are blank": is_withheld,
     }
-    done = (f"{text} ({_some(words, chosen)})" for text, chosen in told.items() if chosen.any())
-    message = f"In '{cells.name}', {', and '.join(done)}. --categorical reads the column as labels."
+    changed = ", and ".join(
+        f"{text} ({_examples(strings, chosen)})" for text, chosen in changes.items() if chosen.any()
+    )
+    message = f"In '{cells.name}', {changed}. --categorical reads the column as labels."
     return column.warned("flags", message).following("marked")
 
 
-def _codes(cells: Cells, numbers: Floats) -> Column:
+def _code_column(cells: Cells, numbers: Floats) -> Column:
+    """Digits as labels, for codes that would lose leading zeros or last digits as floats."""
     labels = cells.words.categories(np.where(np.isnan(numbers), -1, np.arange(len(numbers))))
     decision = "Digits kept as labels (leading zeros, or too many)"
     return Column(cells.name, labels, decisions=(decision,))
 
 
 def _with_dashes_read(cells: Cells, numbers: Floats) -> Column:
-    """A dash is a blank, except in accounts, which write one in place of every zero."""
-    words, dashes = cells.words, matches(cells.words.text, "[-–—]")
-    column = Column(cells.name, words.spread(numbers, np.nan))
-    if not dashes.any() or ((numbers == 0) & matches(words.text, r".*\d.*")).any():
+    """The column as floats, with a lone dash read as 0 in accounts and as missing elsewhere.
+
+    Accounts write a dash for every zero, so a column that has a written 0 is not one of them. Their
+    signs are Excel's padded dash, a dash with a currency sign, and negative amounts in brackets.
+    """
+    strings, is_dash = cells.words, matches(cells.words.text, "[-–—]")
+    column = Column(cells.name, strings.spread(numbers, np.nan))
+    if not is_dash.any() or ((numbers == 0) & matches(strings.text, r".*\d.*")).any():
         return column
-    are_accounts = words.has_padded_dash or (numbers == 0).any() or "dashes" in cells.usual
-    option = f"--na '{words.first(dashes)[1]}'"
-    if are_accounts or matches(words.text, r".*\(.*\d.*\).*").any():
-        column = Column(cells.name, words.spread(np.where(dashes, 0, numbers), np.nan))
-        message = f"{cells.example(dashes)} is read as 0, as in accounts. {option} makes it blank."
+    are_accounts = strings.has_padded_dash or (numbers == 0).any() or "dashes" in cells.usual
+    option = f"--na '{strings.first(is_dash)[1]}'"
+    if are_accounts or matches(strings.text, r".*\(.*\d.*\).*").any():
+        column = Column(cells.name, strings.spread(np.where(is_dash, 0, numbers), np.nan))
+        message = f"{cells.example(is_dash)} is read as 0, as in accounts. {option} makes it blank."
         return column.warned("ambiguous", message).following("dashes")
-    if not matches(words.text, rf".*(?:{CURRENCY}).*").any():
+    if not matches(strings.text, rf".*(?:{CURRENCY}).*").any():
         return column
     message = (
-        f"{cells.example(dashes)} is read as blank. If it means 0, write 0; else pass {option}."
+        f"{cells.example(is_dash)} is read as blank. If it means 0, write 0; else pass {option}."
     )
     return column.warned("ambiguous", message)
 
 
 def _with_unsettled_mark(cells: Cells, column: Column, readings: Readings) -> Column:
-    finding = cells.example(unsettled := differing(readings))
+    """The column, for when nothing shows whether the mark in 1.234 or 1,234 is the decimal one.
+
+    A comma-separated file is taken to have decimal points, with a warning if a comma is then read
+    as a thousands separator. In any other text file the column is marked as unusable.
+    """
+    example = cells.example(is_ambiguous := differing(readings))
     if not cells.conventions.decimal_point_is_usual:
         return replace(
             column,
-            doubt=f"{finding} could have decimals or thousands, and no number in the table "
+            doubt=f"{example} could have decimals or thousands, and no number in the table "
             "settles it. Pass the decimal mark: --decimal . or --decimal ,",
         )
-    if "," not in cells.words.first(unsettled)[1]:
+    if "," not in cells.words.first(is_ambiguous)[1]:
         return column
-    message = f"{finding} is read as thousands. If its comma is decimal, pass --decimal ,"
+    message = f"{example} is read as thousands. If its comma is decimal, pass --decimal ,"
     return column.warned("ambiguous", message)
 
 
-def _are_mostly_numbers(words: Words, strays: Bools) -> bool:
-    share = words.counts[~strays].sum() / words.counts.sum()
-    return bool(share >= 0.5 and (~strays).sum() >= MANY_VALUES)
+def _are_mostly_numbers(strings: Words, unparsed: Bools) -> bool:
+    """Whether at least half of the filled rows were parsed, and they have many distinct values."""
+    share = strings.counts[~unparsed].sum() / strings.counts.sum()
+    return bool(share >= 0.5 and (~unparsed).sum() >= MANY_VALUES)
 
 
-def _mixed(cells: Cells, strays: Bools) -> Column | None:
-    """Labels with a warning, if most of the cells are nevertheless numbers."""
-    if not _are_mostly_numbers(cells.words, strays):
+def _labels_if_mostly_numbers(cells: Cells, unparsed: Bools) -> Column | None:
+    """The column as labels with a warning if most of its cells are numbers, and otherwise None."""
+    if not _are_mostly_numbers(cells.words, unparsed):
         return None
     message = (
         f"'{cells.name}' is read as labels, though most of it is numbers: it also has "
-        f"{_some(cells.words, strays)}. --numeric reads those as blanks instead."
+        f"{_examples(cells.words, unparsed)}. --numeric reads those as blanks instead."
     )
     return merged_labels(cells.name, cells.words).warned("not_a_number", message)
 
 
-def _with_bounds_noted(column: Column, words: Words, bounds: Bools) -> Column:
-    if not bounds.any():
+def _with_bounds_noted(column: Column, strings: Words, is_bound: Bools) -> Column:
+    """The column with a warning if any bounds, such as <1, were read as their numbers."""
+    if not is_bound.any():
         return column
+    examples, rows = _examples(strings, is_bound, 3), strings.counts[is_bound].sum()
     message = (
-        f"In '{column.name}', bounds are read as their numbers: {_some(words, bounds, 3)}, in "
-        f"{words.counts[bounds].sum():,} of the rows. --categorical reads the column as labels."
+        f"In '{column.name}', bounds are read as their numbers: {examples}, in {rows:,} of the "
+        "rows. --categorical reads the column as labels."
     )
     return column.warned("bounds", message).following("marked")
 
 
-def _with_dressing_noted(column: Column, words: Words, mark: str) -> Column:
-    found = pc.struct_field(pc.extract_regex(words.text, f"(?P<sign>{CURRENCY})"), "sign")
-    currencies = sorted(found.drop_null().unique().to_pylist())
+def _with_formatting_noted(column: Column, strings: Words, mark: str) -> Column:
+    """The column with a note of the separators, currency signs and percent signs in its text."""
+    signs = pc.struct_field(pc.extract_regex(strings.text, f"(?P<sign>{CURRENCY})"), "sign")
+    currencies = sorted(signs.drop_null().unique().to_pylist())
     applies = {
         "Decimal commas": mark == ",",
-        "Thousands separators": mark == "." and _any_contains(words.text, ","),
+        "Thousands separators": mark == "." and _any_contains(strings.text, ","),
         "Currency signs left off": bool(currencies),
-        "Percentages as fractions (12% is 0.12)": _any_contains(words.text, "%"),
+        "Percentages as fractions (12% is 0.12)": _any_contains(strings.text, "%"),
     }
     column = replace(column, decisions=tuple(text for text, holds in applies.items() if holds))
     if len(currencies) < 2:
@@ -167,8 +192,9 @@ def _with_dressing_noted(column: Column, words: Words, mark: str) -> Column:
     return column.warned("ambiguous", message)
 
 
-def _some(words: Words, chosen: Bools, most: int = 2) -> str:
-    return listed(sorted(words.text.filter(chosen).to_pylist()), most=most)
+def _examples(strings: Words, chosen: Bools, most: int = 2) -> str:
+    """The first few of the chosen strings in alphabetical order, quoted for a message."""
+    return listed(sorted(strings.text.filter(chosen).to_pylist()), most=most)
 
 
 def _any_contains(text: pa.Array, sign: str) -> bool:

@@ -1,4 +1,4 @@
-"""The ways of writing that a cell has no value."""
+"""Recognizes missing values: empty cells, markers such as NA, and the values given to --na."""
 
 from collections.abc import Sequence
 from contextlib import suppress
@@ -16,7 +16,8 @@ _WORDS = ("na", "n/a", "n.a.", "nan", "nat", "null", "none", "nil", "missing", "
 _SYMBOLS = ("", "?", "-", "--", "---", "–", "—", ".", "..", "...", "*", "**", "***", "****", "\\N")
 _SPREADSHEET_ERRORS = ("#N/A", "#DIV/0!", "#VALUE!", "#REF!", "#NUM!", "#NAME?", "#NULL!")
 
-# These are blanks among numbers and dates. Among labels they are labels: NA is also Namibia.
+# Missing-value markers. They count as missing in a column of numbers or dates, but stay labels in
+# a column of labels, where NA may be Namibia.
 MARKERS = frozenset({
     *(spell(word) for word in _WORDS for spell in (str.lower, str.upper, str.title)),
     *("NaN", "NaT", "0000-00-00", "0000-00-00 00:00:00"),
@@ -24,69 +25,72 @@ MARKERS = frozenset({
     *(":", "…"),
     *_SPREADSHEET_ERRORS,
 })  # fmt: skip
-_MARKERS = pa.array(sorted(MARKERS))
+_MARKER_ARRAY = pa.array(sorted(MARKERS))
 PADDED_DASH = "-   "  # how Excel saves a zero in its accounting format
 
 
 def flags(mask: Any) -> Bools:
-    """An Arrow mask as a NumPy one, with null as false."""
+    """A boolean Arrow array as a NumPy array, with null as False."""
     return np.asarray(pc.fill_null(mask, False), dtype=bool)
 
 
 def is_marker(cells: Any) -> Any:
-    return pc.is_in(cells, _MARKERS)
+    """An Arrow mask of the strings that are missing-value markers."""
+    return pc.is_in(cells, _MARKER_ARRAY)
 
 
 def has_padded_dash(cells: Any) -> bool:
+    """Whether any cell is a zero as Excel's accounting format writes it."""
     return bool(pc.any(pc.is_in(cells, pa.array([PADDED_DASH, f" {PADDED_DASH}"]))).as_py())
 
 
-def blanked(cells: Any, where: Any) -> Any:
+def nulled(cells: Any, where: Any) -> Any:
+    """The Arrow array `cells`, with null wherever the mask `where` is true."""
     return pc.if_else(where, None, cells)
 
 
 def blank_words(declared: Sequence[str], name: str) -> list[str]:
-    """The words of --na that apply to a column. COL=WORD is for that column alone."""
+    """The values of --na that apply to the named column. COL=WORD applies to COL alone."""
     scoped = (word.rpartition("=") for word in declared if "=" in word)
     return [*declared, *(word for col, _, word in scoped if named_outright([col], [name]))]
 
 
-def without_declared(cells: Any, words: Sequence[str]) -> Any:
-    """The cells, with those that --na names made blank."""
+def without_declared(cells: Any, na_values: Sequence[str]) -> Any:
+    """An Arrow array with null for the strings or numbers that --na declares to be missing."""
     if pa.types.is_string(cells.type):
-        declared = pa.array([word.strip() for word in words])
-        return blanked(cells, pc.is_in(pc.utf8_trim_whitespace(cells), declared))
+        declared = pa.array([word.strip() for word in na_values])
+        return nulled(cells, pc.is_in(pc.utf8_trim_whitespace(cells), declared))
     if pa.types.is_timestamp(cells.type):
         return cells
-    declared = pa.array(declared_numbers(words), pa.float64())
-    return blanked(cells, pc.is_in(cells.cast(pa.float64(), safe=False), declared))
+    declared = pa.array(declared_numbers(na_values), pa.float64())
+    return nulled(cells, pc.is_in(cells.cast(pa.float64(), safe=False), declared))
 
 
-def with_declared_blanks(values: Any, words: Sequence[str]) -> Any:
-    """The same for numbers or moments, however the file spelled them."""
+def with_declared_blanks(values: Any, na_values: Sequence[str]) -> Any:
+    """Parsed floats or timestamps, with NaN or NaT for the numbers or days that --na names."""
     if values.dtype.kind == "f":
-        return np.where(np.isin(values, declared_numbers(words)), np.nan, values)
-    for word in words:
+        return np.where(np.isin(values, declared_numbers(na_values)), np.nan, values)
+    for na_value in na_values:
         with suppress(pa.ArrowInvalid):
-            day = np.asarray(pa.array([word.strip()]).cast(pa.date32()))[0]
+            day = np.asarray(pa.array([na_value.strip()]).cast(pa.date32()))[0]
             values = np.where(values.astype(day.dtype) == day, np.datetime64("NaT", "us"), values)
     return values
 
 
-def declared_numbers(words: Sequence[str]) -> list[float]:
-    """The numbers among the words of --na, so that -999 also finds -999.0."""
-    return [number for number in map(number_of, words) if number is not None]
+def declared_numbers(na_values: Sequence[str]) -> list[float]:
+    """The values of --na that are numbers, as floats, so that -999 also matches -999.0."""
+    return [number for number in map(number_of, na_values) if number is not None]
 
 
-def blank_cells(cells: Any) -> tuple[Bools, Bools]:
-    """Which cells are empty, and which hold a marker."""
+def empty_and_marker_masks(cells: Any) -> tuple[Bools, Bools]:
+    """Two disjoint masks: the cells that are empty, and those that hold a missing-value marker."""
     empty = flags(pc.is_null(cells, nan_is_null=True)).copy()
     marked = np.zeros(len(cells), dtype=bool)
     if pa.types.is_string(cells.type):
-        # Nearly all markers are short, and most cells that are long need no closer look.
-        words = cells.filter(pc.less_equal(pc.binary_length(cells), 10)).unique()
-        bare = pc.ascii_trim_whitespace(words)
-        for found, meant in ((empty, pc.equal(bare, "")), (marked, is_marker(bare))):
-            if len(spellings := words.filter(meant)):
-                found |= flags(pc.is_in(cells, spellings))
+        # Only cells of up to 10 bytes are compared, which covers nearly every marker.
+        short_strings = cells.filter(pc.less_equal(pc.binary_length(cells), 10)).unique()
+        trimmed = pc.ascii_trim_whitespace(short_strings)
+        for mask, is_match in ((empty, pc.equal(trimmed, "")), (marked, is_marker(trimmed))):
+            if len(spellings := short_strings.filter(is_match)):
+                mask |= flags(pc.is_in(cells, spellings))
     return empty, marked & ~empty

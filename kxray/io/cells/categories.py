@@ -1,4 +1,4 @@
-"""Words as labels. Spellings of one label are merged; labels that only look blank are kept."""
+"""Reads a column of strings as labels, merging different spellings of the same label."""
 
 from typing import Any
 
@@ -10,11 +10,12 @@ from kxray.io.cells.column import Column
 from kxray.io.cells.labels import FALSE_WORDS, TRUE_WORDS
 from kxray.io.cells.words import Words, encoded
 
-_TRUTHS = dict.fromkeys((*TRUE_WORDS, "1"), 1) | dict.fromkeys((*FALSE_WORDS, "0"), 0)
+_BOOLEAN_CODES = dict.fromkeys((*TRUE_WORDS, "1"), 1) | dict.fromkeys((*FALSE_WORDS, "0"), 0)
 
 
-def comparable(text: Any) -> Any:
-    """Words without their differences of case, spacing, Unicode form and a final full stop."""
+def normalized(text: Any) -> Any:
+    """Arrow strings without differences of case, spacing, Unicode form or a final full stop."""
+    # Each rewrite copies the whole column, which may be free text, so it runs only if needed.
     if not pc.all(pc.string_is_ascii(text)).as_py():
         text = pc.utf8_normalize(text, "NFKD")
     if pc.any(pc.match_substring(text, "  ")).as_py():
@@ -24,26 +25,34 @@ def comparable(text: Any) -> Any:
     return pc.utf8_lower(text)
 
 
-def verbatim_labels(name: str, words: Words) -> Column:
-    return Column(name, words.categories(np.arange(len(words.text))))
+def verbatim_labels(name: str, strings: Words) -> Column:
+    """A column with one label for each distinct string."""
+    return Column(name, strings.categories(np.arange(len(strings.text))))
 
 
-def number_labels(name: str, words: Words, numbers: Floats) -> Column:
-    """Numbers as labels, so that 1 and 1.0 are one. A word that is no number is blank."""
-    meanings = np.unique(numbers, return_inverse=True)[1]
-    return Column(name, words.categories(np.where(np.isnan(numbers), -1, meanings)))
+def number_labels(name: str, strings: Words, numbers: Floats) -> Column:
+    """A column with one label for each distinct number, so that 1 and 1.0 are the same label.
+
+    `numbers` has the value of each distinct string. Those with NaN become missing.
+    """
+    groups = np.unique(numbers, return_inverse=True)[1]
+    return Column(name, strings.categories(np.where(np.isnan(numbers), -1, groups)))
 
 
-def merged_labels(name: str, words: Words) -> Column:
-    keys, meanings = encoded(comparable(words.text))
-    if len(keys) <= 2 * len(_TRUTHS) and (truths := _truths(words)) is not None:
-        meanings = truths
-    labels = words.categories(meanings)
-    shared = np.flatnonzero(np.bincount(meanings[meanings >= 0]) > 1)
-    if not len(shared):
+def merged_labels(name: str, strings: Words) -> Column:
+    """A column of labels in which spellings of one value are merged, with a warning if any were.
+
+    Spellings are merged if they are equal once normalized, or all mean true, or all mean false.
+    """
+    keys, groups = encoded(normalized(strings.text))
+    if len(keys) <= 2 * len(_BOOLEAN_CODES) and (booleans := _boolean_codes(strings)) is not None:
+        groups = booleans
+    labels = strings.categories(groups)
+    merged = np.flatnonzero(np.bincount(groups[groups >= 0]) > 1)
+    if not len(merged):
         return Column(name, labels)
-    spellings = sorted(words.text.filter(meanings == shared[0]).to_pylist())
-    others = f", and the spellings of {len(shared) - 1:,} more" if len(shared) > 1 else ""
+    spellings = sorted(strings.text.filter(groups == merged[0]).to_pylist())
+    others = f", and the spellings of {len(merged) - 1:,} more" if len(merged) > 1 else ""
     message = (
         f"In '{name}', merged {listed(spellings)} into one label{others}. "
         "--categorical keeps a column's spellings apart."
@@ -51,13 +60,16 @@ def merged_labels(name: str, words: Words) -> Column:
     return Column(name, labels, warnings=(Notice("merged_labels", (name,), message),))
 
 
-def _truths(words: Words) -> Ints | None:
-    """1 for true and 0 for false, if the words are spellings of those."""
-    said = [word.casefold() for word in words.text.filter(~words.markers).to_pylist()]
+def _boolean_codes(strings: Words) -> Ints | None:
+    """For each distinct string, 1 for true, 0 for false and -1 for a missing-value marker.
+
+    None unless the column is boolean.
+    """
+    lowered = [word.casefold() for word in strings.text.filter(~strings.markers).to_pylist()]
     # Letters alone could be any code, and beside yes and no, "None" could be a third answer.
-    spelled_out = {"true", "false"} if words.markers.any() else {"true", "false", "yes", "no"}
-    if not spelled_out.intersection(said) or not _TRUTHS.keys() >= set(said):
+    spelled_out = {"true", "false"} if strings.markers.any() else {"true", "false", "yes", "no"}
+    if not spelled_out.intersection(lowered) or not _BOOLEAN_CODES.keys() >= set(lowered):
         return None
-    truths = np.full(len(words.text), -1)
-    truths[~words.markers] = [_TRUTHS[word] for word in said]
-    return truths
+    codes = np.full(len(strings.text), -1)
+    codes[~strings.markers] = [_BOOLEAN_CODES[word] for word in lowered]
+    return codes

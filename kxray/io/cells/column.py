@@ -1,4 +1,4 @@
-"""A column with its type, and what there is to say about how it got it."""
+"""A parsed column: its values, and the decisions and warnings that came of parsing it."""
 
 from dataclasses import dataclass, replace
 from functools import cached_property
@@ -11,44 +11,51 @@ from kxray.core import Notice
 from kxray.core.vocabulary import WarningCode
 from kxray.io.precedent import Convention
 
-_SUMMER_TIME = np.timedelta64(1, "h")
+_DAYLIGHT_SAVING_SHIFT = np.timedelta64(1, "h")
 
 
 @dataclass(frozen=True)
 class Column:
-    """`values` are floats, moments or categories of strings, with NaN or NaT for a blank."""
+    """A column of floats, timestamps or labels, with one value for each row."""
 
     name: str
-    values: Any
-    doubt: str | None = None  # why the values are a guess that no analysis may use
+    values: Any  # floats (NaN if missing), local datetime64 (NaT) or a Categorical of strings
+    doubt: str | None = None  # if set, the values are only a guess, and this says why
     warnings: tuple[Notice, ...] = ()
-    decisions: tuple[str, ...] = ()
-    conventions: tuple[Convention, ...] = ()  # what a later table of few rows may not show
-    ahead: Any = None  # moments are by their own clocks, which are so far ahead of UTC
+    decisions: tuple[str, ...] = ()  # how the text was parsed, in words for `kxray inspect`
+    conventions: tuple[Convention, ...] = ()  # the same, in a form to apply to another table
+    utc_offsets: Any = None  # timedelta64 for each row: local time minus UTC, if the source says
 
     def warned(self, code: WarningCode, message: str) -> "Column":
+        """A copy with one more warning."""
         return replace(self, warnings=(*self.warnings, Notice(code, (self.name,), message)))
 
     def following(self, *conventions: Convention) -> "Column":
+        """A copy that also records these conventions as used in parsing it."""
         return replace(self, conventions=(*self.conventions, *conventions))
 
     @property
     def in_utc(self) -> Any:
-        return self.values if self.ahead is None else self.values - self.ahead
+        """The timestamps in UTC, or as they are if the source gives no offsets."""
+        return self.values if self.utc_offsets is None else self.values - self.utc_offsets
 
     @cached_property
     def by_one_clock(self) -> Any:
-        """The moments in their true order and spacing, whatever their offsets.
+        """The timestamps at one common UTC offset, so that their order and spacing are true.
 
-        Days that all begin at one time by their own clocks stay a whole day apart.
+        Daily data is the exception. If all rows have the same local time of day, and their offsets
+        differ only by daylight saving, the local times are returned, which stay 24 hours apart.
         """
-        if self.ahead is None:
+        if self.utc_offsets is None:
             return self.values
         present = ~np.isnat(self.values)
-        hours, ahead = (self.values - self.values.astype("M8[D]"))[present], self.ahead[present]
-        if not present.any() or ((hours == hours[0]).all() and np.ptp(ahead) <= _SUMMER_TIME):
+        time_of_day = (self.values - self.values.astype("M8[D]"))[present]
+        offsets = self.utc_offsets[present]
+        if not present.any() or (
+            (time_of_day == time_of_day[0]).all() and np.ptp(offsets) <= _DAYLIGHT_SAVING_SHIFT
+        ):
             return self.values
-        return self.in_utc + ahead.min()
+        return self.in_utc + offsets.min()
 
     @property
     def is_labels(self) -> bool:
@@ -60,10 +67,12 @@ class Column:
 
     @cached_property
     def missing(self) -> int:
+        """The number of missing values."""
         return int(np.count_nonzero(pd.isna(self.values)))
 
     @cached_property
     def distinct(self) -> int:
+        """The number of distinct values, not counting missing ones."""
         if self.is_labels:
             return len(self.values.categories)
         return len(np.unique(self.values[~pd.isna(self.values)]))

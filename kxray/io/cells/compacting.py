@@ -1,4 +1,4 @@
-"""Turns columns of plain numbers into floats batch by batch, so that their text is never held."""
+"""Converts columns of plain numbers to floats batch by batch, so that their text is not kept."""
 
 from collections.abc import Collection, Sequence
 from typing import Any
@@ -7,32 +7,41 @@ import numpy as np
 import pyarrow as pa
 
 from kxray.core import Floats
-from kxray.io.cells.blanks import blank_cells, blank_words, has_padded_dash, without_declared
+from kxray.io.cells.blanks import (
+    blank_words,
+    empty_and_marker_masks,
+    has_padded_dash,
+    without_declared,
+)
 from kxray.io.cells.numbers import cast_numbers, plain_numbers
 
 
 class TextNeeded(Exception):
-    """A column that began as plain numbers goes on otherwise, and can only be judged as text."""
+    """Raised when a column that was being converted to floats turns out to hold other text.
+
+    Its earlier text is gone, so the caller must read the source again without converting.
+    """
 
 
 class Compactor:
-    """The first batch decides which of `names` are numbers, and the others must bear that out."""
+    """Converts the columns among `names` whose first batch holds only plain numbers."""
 
-    def __init__(self, names: Collection[str], declared_blanks: Sequence[str]) -> None:
-        self._candidates, self._declared_blanks = set(names), declared_blanks
+    def __init__(self, names: Collection[str], na_values: Sequence[str]) -> None:
+        self._candidates, self._na_values = set(names), na_values
         self._numeric: set[str] = set()
-        self.fractional: set[str] = set()  # these can no longer be codes or grouped thousands
+        self.fractional: set[str] = set()  # columns that have shown a decimal fraction
 
     def compacted(self, batch: pa.Table) -> pa.Table:
+        """The batch with its numeric columns as float64, and the others as they were."""
         if not self._candidates:
             return batch
-        columns = list(map(self._compacted, batch.column_names, batch.columns))
+        columns = list(map(self._converted, batch.column_names, batch.columns))
         return pa.table(columns, names=batch.column_names)
 
-    def _compacted(self, name: str, cells: Any) -> Any:
+    def _converted(self, name: str, cells: Any) -> Any:
         if name not in self._candidates:
             return cells
-        values = self._numbers(name, cells) if pa.types.is_string(cells.type) else None
+        values = self._floats(name, cells) if pa.types.is_string(cells.type) else None
         if values is None:
             self._candidates.remove(name)
             return cells
@@ -40,13 +49,15 @@ class Compactor:
         if name not in self.fractional and (np.floor(values) < values).any():
             self.fractional.add(name)
         floats = pa.array(values)
-        declared = blank_words(self._declared_blanks, name)
+        declared = blank_words(self._na_values, name)
         return without_declared(floats, declared) if declared else floats
 
-    def _numbers(self, name: str, cells: Any) -> Floats | None:
+    def _floats(self, name: str, cells: Any) -> Floats | None:
+        """One batch of a column as floats, or None if the column's first batch is not numeric."""
+        # After a decimal fraction, 007 can no longer be a code, nor 1.234 grouped thousands.
         values = cast_numbers(cells) if name in self.fractional else plain_numbers(cells)
         if values is not None or name not in self._numeric:
             return values
-        if np.logical_or(*blank_cells(cells)).all() and not has_padded_dash(cells):
+        if np.logical_or(*empty_and_marker_masks(cells)).all() and not has_padded_dash(cells):
             return np.full(len(cells), np.nan)
         raise TextNeeded

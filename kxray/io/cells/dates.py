@@ -1,4 +1,7 @@
-"""Dates and times, by the clock in which they are written. An offset from UTC is kept apart."""
+"""Parses strings as timestamps, times of day and durations.
+
+Timestamps are in local time as written, and any offset from UTC is returned beside them.
+"""
 
 import re
 from collections.abc import Collection
@@ -15,22 +18,23 @@ from kxray.io.cells.days import DATE, ORDERS, Days, Moments, read_days
 from kxray.io.cells.words import encoded
 from kxray.io.precedent import Convention
 
-NO_MOMENT = np.datetime64("NaT", "us")
+NAT = np.datetime64("NaT", "us")
 
 _SPACE = "[ \xa0\u202f]"
-_CLOCK = (
+_TIME_OF_DAY = (
     r"(?P<hour>[01]?\d|2[0-4])(?:[:.](?P<minute>[0-5]\d)(?:[:.](?P<second>[0-6]\d(?:[.,]\d+)?))?)?"
-    rf"{_SPACE}?(?:(?P<half>[ap])\.? ?m\.?)?"
+    rf"{_SPACE}?(?:(?P<meridiem>[ap])\.? ?m\.?)?"
 )
 _ZONE = (
     r" ?(?P<utc>Z|UTC|GMT)?(?:(?P<sign>[-+])(?P<hours>\d\d?):?(?P<minutes>\d\d)?)?"
     r"(?: [A-Z]{1,4}T| UTC| [A-Z]+/[\w/-]+| ?\[.+\]| \(.+\))?"
 )
-_MOMENT = (
+_TIMESTAMP = (
     rf"(?i)^(?:(?:mon|tue|wed|thu|fri|sat|sun)[a-z]*\.?,? )?(?P<date>{DATE})"
-    rf"(?:(?:,? at |[T ,:_]+){_CLOCK}{_ZONE})?$"
+    rf"(?:(?:,? at |[T ,:_]+){_TIME_OF_DAY}{_ZONE})?$"
 )
-_REARRANGED = {
+# Other forms of timestamp, and how to rewrite each so that the pattern above matches it.
+_REWRITES = {
     r"^(\w{3} \w{3} +\d\d?) (\d\d:\d\d:\d\d.*) (\d{4})$": r"\1 \3 \2",  # as `date` prints it
     r"^(\d{4})(\d\d)(\d\d)[T _](\d\d):?(\d\d):?(\d\d)": r"\1-\2-\3 \4:\5:\6",
 }
@@ -38,99 +42,122 @@ _DURATION = (
     r"^(?P<sign>-)?(?:(?P<days>\d+) days?,? ?)?(?:\+?(?P<hour>\d{1,5}):(?P<minute>[0-5]\d)"
     r"(?::(?P<second>[0-5]\d))?(?P<fraction>\.\d+)?)?$"
 )
-_PROBE = 10  # distinct words tried first: enough that a few strays cannot fill them all
+# Strings tried before a whole column is. A judgement: more than the few that may not be dates.
+_DATE_SAMPLE_SIZE = 10
 
 
 @dataclass(frozen=True)
 class Dates:
-    """Each word as a moment, or NaT if it is none, for either order of day and month."""
+    """The timestamp of each string (NaT if it is none), with the day first and the month first."""
 
     readings: dict[DateOrder, Moments]
-    ahead: Any = None  # how far each word's clock is ahead of UTC, if any says
-    days: Days | None = None  # unless all were written as ISO 8601 has it
+    utc_offsets: Any = None  # timedelta64 for each string, or None if no string has an offset
+    days: Days | None = None  # how the date parts were parsed; None if all strings are ISO 8601
 
 
 def may_be_dates(text: pa.Array) -> bool:
-    """A cheap look at a few words, which spares columns of labels the full parse."""
-    return any(re.match(form, word) for word in _probe(text) for form in (_MOMENT, *_REARRANGED))
+    """Whether any of a small sample of the strings looks like a date."""
+    return any(
+        re.match(pattern, string)
+        for string in _sample_of(text)
+        for pattern in (_TIMESTAMP, *_REWRITES)
+    )
 
 
 def read_dates(text: pa.Array, usual: Collection[Convention] = (), are_past: bool = False) -> Dates:
+    """The timestamps of an array of strings, under both orders of day and month.
+
+    `usual` has the conventions of this column in an earlier table. `are_past` says that no
+    two-digit year is in the future, as with dates of birth.
+    """
     try:
-        text[:_PROBE].cast(pa.timestamp("us"))
+        # Arrow parses ISO 8601 itself. A cast is slow to fail, so a few strings go first.
+        text[:_DATE_SAMPLE_SIZE].cast(pa.timestamp("us"))
         return Dates(dict.fromkeys(ORDERS, np.asarray(text.cast(pa.timestamp("us")))))
     except pa.ArrowInvalid:
         pass
-    for form, usual_form in _REARRANGED.items():
-        if any(re.match(form, word) for word in _probe(text)):
-            text = pc.replace_substring_regex(text, form, usual_form)
-    parts = _Parts(pc.extract_regex(text, _MOMENT))
-    dates, codes = encoded(pc.struct_field(parts.found, "date"))
+    for pattern, replacement in _REWRITES.items():
+        if any(re.match(pattern, string) for string in _sample_of(text)):
+            text = pc.replace_substring_regex(text, pattern, replacement)
+    groups = _RegexGroups(pc.extract_regex(text, _TIMESTAMP))
+    dates, codes = encoded(pc.struct_field(groups.captured, "date"))
     days = read_days(dates.to_pylist(), usual, are_past)
-    # Without its minutes or its day, a time may be anything: Mar 12 10:30 has no year.
-    is_vague = np.append(days.are_months, False)[codes] | ~(parts.has("minute") | parts.has("half"))
-    codes = np.where(parts.has("hour") & is_vague, -1, codes)
-    clock = _microseconds(parts.time_of_day())
-    readings = {o: np.append(days.readings[o], NO_MOMENT)[codes] + clock for o in ORDERS}
-    if not parts.has("sign").any():
+    # An hour is rejected if it has no minutes or a.m./p.m., or if its date has no day: in
+    # "Mar 12 10:30" the 12 is not a year.
+    lacks_day = np.append(days.are_months, False)[codes]
+    is_bare_hour = ~(groups.has("minute") | groups.has("meridiem"))
+    codes = np.where(groups.has("hour") & (lacks_day | is_bare_hour), -1, codes)
+    time_of_day = _microseconds(groups.time_of_day())
+    readings = {
+        order: np.append(days.readings[order], NAT)[codes] + time_of_day for order in ORDERS
+    }
+    if not groups.has("sign").any():
         return Dates(readings, days=days)
-    minutes = 60 * parts.figure("hours") + parts.figure("minutes")
-    return Dates(readings, _microseconds(60 * minutes * parts.sign()), days)
+    minutes = 60 * groups.number("hours") + groups.number("minutes")
+    return Dates(readings, utc_offsets=_microseconds(60 * minutes * groups.sign()), days=days)
 
 
-def may_be_clocks(text: pa.Array) -> bool:
-    return any(re.match(r"\d+:\d\d|\d+ days?,? \d", word) for word in text[:_PROBE].to_pylist())
+def may_be_times(text: pa.Array) -> bool:
+    """Whether any of the first few strings looks like a time of day or a duration."""
+    return any(
+        re.match(r"\d+:\d\d|\d+ days?,? \d", string)
+        for string in text[:_DATE_SAMPLE_SIZE].to_pylist()
+    )
 
 
-def read_clocks(text: pa.Array) -> Floats:
-    """Each word as seconds since midnight, or as those of a duration; NaN if it is neither."""
-    parts = _Parts(pc.extract_regex(text, _DURATION))
-    if not (parts.has("second") | (parts.has("days") & parts.has("hour"))).any() or (
-        parts.found.null_count == len(text)
+def read_times(text: pa.Array) -> Floats:
+    """Each string in seconds, whether a time of day or a duration; NaN if it is neither."""
+    groups = _RegexGroups(pc.extract_regex(text, _DURATION))
+    if not (groups.has("second") | (groups.has("days") & groups.has("hour"))).any() or (
+        groups.captured.null_count == len(text)
     ):
         return _times_of_day(text)
-    hour, minute, second = map(parts.figure, ("hour", "minute", "second"))
+    hour, minute, second = map(groups.number, ("hour", "minute", "second"))
     # Beside 1:02:10, a runner's 59:30 is minutes and seconds.
-    is_short = ~parts.has("second") & (~parts.has("second") & (hour > 24)).any()
-    seconds = np.where(is_short, 60 * hour + minute, 3600 * hour + 60 * minute + second)
-    seconds, days = seconds + parts.figure("fraction"), 86_400 * parts.figure("days")
+    lacks_hours = ~groups.has("second") & (~groups.has("second") & (hour > 24)).any()
+    seconds = np.where(lacks_hours, 60 * hour + minute, 3600 * hour + 60 * minute + second)
+    seconds, days = seconds + groups.number("fraction"), 86_400 * groups.number("days")
     # Python and pandas give the sign to the days alone.
-    seconds = np.where(parts.has("days"), parts.sign() * days + seconds, parts.sign() * seconds)
-    return np.where(parts.has("hour") | parts.has("days"), seconds, _times_of_day(text))
+    seconds = np.where(groups.has("days"), groups.sign() * days + seconds, groups.sign() * seconds)
+    return np.where(groups.has("hour") | groups.has("days"), seconds, _times_of_day(text))
 
 
 def _times_of_day(text: pa.Array) -> Floats:
-    parts = _Parts(pc.extract_regex(text, f"(?i)^{_CLOCK}{_ZONE}$"))
-    return np.where(parts.has("minute") | parts.has("half"), parts.time_of_day(), np.nan)
+    """Each string as seconds since midnight, or NaN if it is not a time of day."""
+    groups = _RegexGroups(pc.extract_regex(text, f"(?i)^{_TIME_OF_DAY}{_ZONE}$"))
+    return np.where(groups.has("minute") | groups.has("meridiem"), groups.time_of_day(), np.nan)
 
 
 @dataclass(frozen=True)
-class _Parts:
-    """What the groups of a pattern caught in each word."""
+class _RegexGroups:
+    """The named groups that a regular expression captured in each string of an array."""
 
-    found: pa.StructArray
+    captured: pa.StructArray
 
     def has(self, name: str) -> Any:
-        return np.asarray(pc.not_equal(self._word(name), ""))
+        return np.asarray(pc.not_equal(self._text(name), ""))
 
-    def figure(self, name: str) -> Any:
-        digits = pc.utf8_lpad(self._word(name), 1, "0")
+    def number(self, name: str) -> Any:
+        """A group as floats, with 0 where it captured nothing."""
+        digits = pc.utf8_lpad(self._text(name), 1, "0")
         return np.asarray(pc.replace_substring(digits, ",", ".").cast(pa.float64()))
 
     def sign(self) -> Any:
-        return np.where(pc.equal(self._word("sign"), "-"), -1, 1)
+        return np.where(pc.equal(self._text("sign"), "-"), -1, 1)
 
     def time_of_day(self) -> Any:
-        hour, is_late = self.figure("hour"), pc.equal(pc.ascii_lower(self._word("half")), "p")
-        hour = np.where(self.has("half"), hour % 12 + 12 * np.asarray(is_late), hour)
-        return 60 * (60 * hour + self.figure("minute")) + self.figure("second")
+        """Seconds since midnight."""
+        hour, is_pm = self.number("hour"), pc.equal(pc.ascii_lower(self._text("meridiem")), "p")
+        hour = np.where(self.has("meridiem"), hour % 12 + 12 * np.asarray(is_pm), hour)
+        return 60 * (60 * hour + self.number("minute")) + self.number("second")
 
-    def _word(self, name: str) -> Any:
-        return pc.fill_null(pc.struct_field(self.found, name), "")
+    def _text(self, name: str) -> Any:
+        return pc.fill_null(pc.struct_field(self.captured, name), "")
 
 
-def _probe(text: pa.Array) -> list[str]:
-    return list(text[:: max(len(text) // _PROBE, 1)].to_pylist())
+def _sample_of(text: pa.Array) -> list[str]:
+    """A few evenly spaced strings of the array."""
+    return list(text[:: max(len(text) // _DATE_SAMPLE_SIZE, 1)].to_pylist())
 
 
 def _microseconds(seconds: Floats) -> Any:

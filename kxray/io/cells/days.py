@@ -1,4 +1,8 @@
-"""The day that a written date means. What one date leaves open, the others in its column settle."""
+"""Parses the date part of a timestamp.
+
+What one date leaves open, such as its century or whether the year comes first, is inferred from the
+other dates in its column.
+"""
 
 import re
 from collections.abc import Collection, Sequence
@@ -24,7 +28,8 @@ _MONTHS = (
 )  # fmt: skip
 _MONTH_NUMBERS = {name[:3]: number for number, name in enumerate(_MONTHS, 1)}
 _MONTH = rf"(?:{'|'.join([*_MONTHS, 'sept', *_MONTH_NUMBERS])})\.?"
-_DAY, _YEAR, _NEAR_YEAR = r"\d\d?(?:st|nd|rd|th|\.)?", r"(?:\d{4}|'?\d\d)", r"(?:19|20)\d\d"
+_DAY, _YEAR, _RECENT_YEAR = r"\d\d?(?:st|nd|rd|th|\.)?", r"(?:\d{4}|'?\d\d)", r"(?:19|20)\d\d"
+# A regular expression for every form of date that is recognized.
 DATE = "|".join((
     r"\d{4}[-/.] ?\d\d?[-/.] ?\d\d?\.?",
     rf"\d\d?[-/]\d\d?[-/]{_YEAR}",
@@ -34,49 +39,63 @@ DATE = "|".join((
     rf"{_MONTH}[-/, ]*{_YEAR}",
     rf"\d{{4}}[-/, ]*{_MONTH}(?:[-/ ]?\d\d?)?",
     r"\d{4} ?[年년] ?\d\d? ?[月월](?: ?\d\d? ?[日일])?",
-    rf"{_NEAR_YEAR}[-/]\d\d|\d\d?[-/]{_NEAR_YEAR}",
+    rf"{_RECENT_YEAR}[-/]\d\d|\d\d?[-/]{_RECENT_YEAR}",
 ))  # fmt: skip
 
-_FIELDS = re.compile(rf"\d+|{'|'.join(_MONTH_NUMBERS)}")
-_DAYS_OF_ANY_MONTH = 28
-# Judgements. Loans and leases end within 30 years, and well before the dates of the last century.
-_YEARS_AHEAD, _YEARS_APART = 30, 15
+_FIELD = re.compile(rf"\d+|{'|'.join(_MONTH_NUMBERS)}")
+_DAYS_IN_SHORTEST_MONTH = 28
 
 
-class _Fields(NamedTuple):
-    year: str
+@dataclass(frozen=True)
+class CenturyRule:
+    """When two-digit years are taken to be in the future. Both numbers are judgements."""
+
+    max_years_ahead: int = 30  # loans and leases end within this many years
+    min_gap_years: int = 15  # between the last future year and the first of the previous century
+
+
+CENTURY_RULE = CenturyRule()
+
+
+class _DateFields(NamedTuple):
+    year: str  # as written, with two digits or four
     month: int
     day: int | None
 
 
 @dataclass(frozen=True)
 class Days:
-    """Each date under either order of day and month, or NaT if it is none."""
+    """The day of each date string (NaT if invalid), with the day first and the month first."""
 
     readings: dict[DateOrder, Moments]
-    are_months: NDArray[np.bool_]  # these name no day
-    short_years: tuple[int, ...]  # what years of two digits were taken for, in order
-    conventions: tuple[Convention, ...]
-    may_lack_years: bool  # Mar-12 may be a day of March here
+    are_months: NDArray[np.bool_]  # which strings give only a year and a month
+    short_years: tuple[int, ...]  # the full years that two-digit years were read as, sorted
+    conventions: tuple[Convention, ...]  # "ymd" and "months", if they were used
+    may_lack_years: bool  # whether the 12 of Mar-12 may be a day, and not a year
 
 
 def read_days(dates: Sequence[str], usual: Collection[Convention], are_past: bool) -> Days:
-    parts = [_FIELDS.findall(text.casefold()) for text in dates]
+    """The days of strings that match `DATE`.
+
+    `usual` has the conventions of this column in an earlier table. `are_past` says that no
+    two-digit year is in the future.
+    """
+    parts = [_FIELD.findall(text.casefold()) for text in dates]
     is_year_first = _is_year_first(parts) or "ymd" in usual
     # Nobody who writes dates with dots puts the month first.
     fields = {
         order: [
-            _fields(own, "ymd" if is_year_first else "dmy" if "." in text else order)
-            for own, text in zip(parts, dates, strict=True)
+            _date_fields(date_parts, "ymd" if is_year_first else "dmy" if "." in text else order)
+            for date_parts, text in zip(parts, dates, strict=True)
         ]
         for order in ORDERS
     }
-    short = {int(found.year) for found in fields["dmy"] if len(found.year) == 2}
-    last = _last_year(short, are_past)
-    months = [found for found in fields["dmy"] if found.day is None]
-    short_months = [found for found in months if len(found.year) == 2]
+    short_years = {int(parsed.year) for parsed in fields["dmy"] if len(parsed.year) == 2}
+    pivot = _century_pivot(short_years, are_past)
+    months = [parsed for parsed in fields["dmy"] if parsed.day is None]
+    short_months = [parsed for parsed in months if len(parsed.year) == 2]
     readings = {
-        order: np.array([_day(found, last) for found in fields[order]], "datetime64[us]")
+        order: np.array([_iso_date(parsed, pivot) for parsed in fields[order]], "datetime64[us]")
         for order in ORDERS
     }
     if _are_seasons(months, parts):
@@ -84,72 +103,94 @@ def read_days(dates: Sequence[str], usual: Collection[Convention], are_past: boo
     used: dict[Convention, object] = {"ymd": is_year_first, "months": short_months}
     return Days(
         readings,
-        are_months=np.array([found.day is None for found in fields["dmy"]], bool),
-        short_years=tuple(sorted(_full_year(year, last) for year in short)),
+        are_months=np.array([parsed.day is None for parsed in fields["dmy"]], bool),
+        short_years=tuple(sorted(_full_year(year, pivot) for year in short_years)),
         conventions=tuple(name for name, applies in used.items() if applies),
         may_lack_years="months" not in usual and _may_be_days(short_months),
     )
 
 
-def _fields(parts: list[str], order: str) -> _Fields:
+def _date_fields(parts: list[str], order: str) -> _DateFields:
+    """The year, month and day among a date's two or three parts.
+
+    `order` is "dmy", "mdy" or "ymd".
+    """
     first, second, *third = parts
     if not third:
         year, month = (first, second) if len(first) == 4 else (second, first)
-        return _Fields(year, _month(month), None)
+        return _DateFields(year, _month(month), None)
     if len(first) == 4 or (order == "ymd" and len(third[0]) == 2):
-        return _Fields(first, _month(second), int(third[0]))
+        return _DateFields(first, _month(second), int(third[0]))
     if first.isalpha() or (order == "mdy" and not second.isalpha()):
         first, second = second, first
-    return _Fields(third[0], _month(second), int(first))
+    return _DateFields(third[0], _month(second), int(first))
 
 
 def _month(field: str) -> int:
     return _MONTH_NUMBERS.get(field) or int(field)
 
 
-def _day(fields: _Fields, last_year: int) -> str:
+def _iso_date(fields: _DateFields, pivot: int) -> str:
+    """The date as YYYY-MM-DD, or "NaT" if there is no such day. A month gives its first day."""
     year = int(fields.year)
-    year = _full_year(year, last_year) if len(fields.year) == 2 else year
+    year = _full_year(year, pivot) if len(fields.year) == 2 else year
     with suppress(ValueError):
         return date(year, fields.month, 1 if fields.day is None else fields.day).isoformat()
     return "NaT"
 
 
-def _full_year(short_year: int, last_year: int) -> int:
-    return last_year - (last_year - short_year) % 100
+def _full_year(short_year: int, pivot: int) -> int:
+    """The latest year up to `pivot` that ends in these two digits."""
+    return pivot - (pivot - short_year) % 100
 
 
-def _last_year(short_years: Collection[int], are_past: bool) -> int:
-    """The latest year that two digits stand for: this one, unless some run on from it and stop."""
+def _century_pivot(short_years: Collection[int], are_past: bool) -> int:
+    """The latest year that a two-digit year may stand for.
+
+    That is the current year, unless the column's years run on into the near future and then leave a
+    long gap. The pivot is then the last year before that gap.
+    """
     century, now = divmod(date.today().year, 100)
-    coming = [now, *sorted(year for year in short_years if year > now), 100]
-    gaps = {last: later - last for last, later in pairwise(coming) if last <= now + _YEARS_AHEAD}
+    later_years = [now, *sorted(year for year in short_years if year > now), 100]
+    gaps = {
+        last: later - last
+        for last, later in pairwise(later_years)
+        if last <= now + CENTURY_RULE.max_years_ahead
+    }
     last = max(gaps, key=gaps.__getitem__)
-    return 100 * century + (now if are_past or gaps[last] < _YEARS_APART else last)
+    return 100 * century + (now if are_past or gaps[last] < CENTURY_RULE.min_gap_years else last)
 
 
 def _is_year_first(parts: list[list[str]]) -> bool:
-    """Whether the last of three pairs of digits runs through the days, and the first does not."""
-    pairs = [own for own in parts if len(own) == 3 and len(own[0] + own[2]) == 4]
-    if len(pairs) < len(parts) or not all(own[0].isdigit() for own in pairs):
+    """Whether dates such as 24-03-15 have the year first.
+
+    They do if the last field is always a valid day, and the first field either exceeds 31 or takes
+    few values while the last takes nearly all from 1 to 31.
+    """
+    triples = [fields for fields in parts if len(fields) == 3 and len(fields[0] + fields[2]) == 4]
+    if len(triples) < len(parts) or not all(fields[0].isdigit() for fields in triples):
         return False
-    firsts, lasts = ({int(own[at]) for own in pairs} for at in (0, 2))
+    firsts, lasts = ({int(fields[at]) for fields in triples} for at in (0, 2))
     are_days = bool(lasts) and 1 <= min(lasts) <= max(lasts) <= 31
-    are_all_days = len(lasts) >= _DAYS_OF_ANY_MONTH > len(firsts) > 0 and max(lasts) >= 30
+    are_all_days = len(lasts) >= _DAYS_IN_SHORTEST_MONTH > len(firsts) > 0 and max(lasts) >= 30
     return are_days and (are_all_days or sum(first > 31 for first in firsts) > 1)
 
 
-def _may_be_days(months: Sequence[_Fields]) -> bool:
-    """A series of months has several for each year, and one of days many days for each month."""
-    numbers, named = {int(found.year) for found in months}, {found.month for found in months}
-    are_many = len(numbers) >= _DAYS_OF_ANY_MONTH or len(named) < min(len(numbers), 4)
+def _may_be_days(months: Sequence[_DateFields]) -> bool:
+    """Whether the numbers in strings such as Mar-12 look more like days than like years.
+
+    Monthly data has several months for each number, and daily data many numbers for each month.
+    """
+    numbers = {int(fields.year) for fields in months}
+    month_numbers = {fields.month for fields in months}
+    are_many = len(numbers) >= _DAYS_IN_SHORTEST_MONTH or len(month_numbers) < min(len(numbers), 4)
     return are_many and 1 <= min(numbers) <= max(numbers) <= 31
 
 
-def _are_seasons(months: Sequence[_Fields], parts: list[list[str]]) -> bool:
-    """2008/09 and 2009/10 are financial or sporting years."""
-    follow = (
-        own[1].isdigit() and len(own[0]) == 4 and (int(own[0]) + 1) % 100 == int(own[1])
-        for own in parts
+def _are_seasons(months: Sequence[_DateFields], parts: list[list[str]]) -> bool:
+    """Whether all strings are financial or sporting years, such as 2008/09 and 2009/10."""
+    are_consecutive = (
+        fields[1].isdigit() and len(fields[0]) == 4 and (int(fields[0]) + 1) % 100 == int(fields[1])
+        for fields in parts
     )
-    return len(months) == len(parts) > 1 and all(follow)
+    return len(months) == len(parts) > 1 and all(are_consecutive)

@@ -1,4 +1,4 @@
-"""Decides whether a column holds numbers, dates or labels."""
+"""Decides whether a column holds numbers, dates or labels, and parses it accordingly."""
 
 from collections.abc import Callable
 from dataclasses import dataclass, replace
@@ -9,7 +9,7 @@ import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from kxray.io.cells.as_dates import as_clocks, as_dates
+from kxray.io.cells.as_dates import as_dates, as_times
 from kxray.io.cells.as_numbers import as_numbers
 from kxray.io.cells.blanks import blank_words, with_declared_blanks
 from kxray.io.cells.categories import merged_labels, number_labels, verbatim_labels
@@ -17,7 +17,7 @@ from kxray.io.cells.column import Column
 from kxray.io.cells.conventions import Cells, Conventions
 from kxray.io.cells.labels import spelled
 from kxray.io.cells.numbers import (
-    EXACT_WHOLE_NUMBERS,
+    EXACT_INTEGER_LIMIT,
     are_codes,
     may_be_numbers,
     number_readings,
@@ -25,75 +25,83 @@ from kxray.io.cells.numbers import (
 )
 from kxray.io.cells.words import Words, matches
 
-# "labels" merges the spellings of one value, and "verbatim" keeps them apart.
+# The type to read a column as. "any" infers it, "labels" merges the spellings of one value, and
+# "verbatim" gives labels with every spelling kept apart.
 Wanted = Literal["any", "numbers", "labels", "verbatim"]
 
 
 @dataclass(frozen=True)
 class Interpreter:
-    """Interprets the columns of some rows. `place` says where the user will find each row."""
+    """Parses the columns of a set of rows."""
 
     conventions: Conventions
-    place: Callable[[int], str]
+    place: Callable[[int], str]  # a row's location in the source, such as "line 12"
 
     def column(self, name: str, cells: Any, wanted: Wanted = "any") -> Column:
-        column, declared = self._column(name, cells, wanted), self.conventions.options.na
-        if not declared or column.is_labels:
+        """An Arrow array as a typed column, with the values of --na as missing."""
+        column, na_values = self._parsed(name, cells, wanted), self.conventions.options.na
+        if not na_values or column.is_labels:
             return column
-        values = with_declared_blanks(column.values, blank_words(declared, name))
+        values = with_declared_blanks(column.values, blank_words(na_values, name))
         return replace(column, values=values)
 
-    def _column(self, name: str, stored: Any, wanted: Wanted) -> Column:
+    def _parsed(self, name: str, stored: Any, wanted: Wanted) -> Column:
+        """The column as the first type that fits: numbers, dates, times or else labels."""
         if not pa.types.is_string(stored.type):
-            return _already_typed(name, stored, wanted)
+            return _from_typed_array(name, stored, wanted)
         were_labels = wanted == "any" and "labels" in self.conventions.usual(name)
-        is_open = wanted in ("any", "numbers") and not were_labels
-        may_be_plain = is_open and "dashes" not in self.conventions.usual(name)
+        may_be_numeric = wanted in ("any", "numbers") and not were_labels
+        may_be_plain = may_be_numeric and "dashes" not in self.conventions.usual(name)
         if may_be_plain and (values := plain_numbers(stored)) is not None:
             column = Column(name, values)
-            is_telling = not self.conventions.decimal_point_is_usual and not column.is_whole
-            return column.following(".") if is_telling else column
-        words = Words.of(stored)
-        cells = Cells(name, words, self.conventions, self.place)
+            shows_point = not self.conventions.decimal_point_is_usual and not column.is_whole
+            return column.following(".") if shows_point else column
+        strings = Words.of(stored)
+        cells = Cells(name, strings, self.conventions, self.place)
         if wanted == "verbatim":
-            return verbatim_labels(name, words)
-        if not is_open:
-            return merged_labels(name, words) if were_labels else self._labels(cells)
-        is_blank = words.markers.all() and (len(words.text) < 2 or wanted == "numbers")
-        if is_blank or (len(words.text) < 10 and matches(words.text, ":( ?[a-z]{1,3})?").all()):
-            is_zero = words.has_padded_dash or "dashes" in cells.usual
-            zeros = np.where(pc.equal(words.text, "-"), 0 if is_zero else np.nan, np.nan)
-            return Column(name, words.spread(zeros, np.nan))
+            return verbatim_labels(name, strings)
+        if not may_be_numeric:
+            return merged_labels(name, strings) if were_labels else self._labels(cells)
+        # A column of nothing but missing-value markers, or Eurostat's colons, counts as numeric.
+        is_blank = strings.markers.all() and (len(strings.text) < 2 or wanted == "numbers")
+        if is_blank or (len(strings.text) < 10 and matches(strings.text, ":( ?[a-z]{1,3})?").all()):
+            dash_is_zero = strings.has_padded_dash or "dashes" in cells.usual
+            numbers = np.where(pc.equal(strings.text, "-"), 0 if dash_is_zero else np.nan, np.nan)
+            return Column(name, strings.spread(numbers, np.nan))
         return (
-            as_numbers(cells, insist=wanted == "numbers")
+            as_numbers(cells, forced=wanted == "numbers")
             or as_dates(cells)
-            or as_clocks(cells)
-            or merged_labels(name, words)
+            or as_times(cells)
+            or merged_labels(name, strings)
         )
 
     def _labels(self, cells: Cells) -> Column:
-        name, words = cells.name, cells.words
-        if may_be_numbers(words.text):
-            declared = blank_words(self.conventions.options.na, name)
-            for numbers in number_readings(words.text).values():
-                if not cells.strays(numbers).any() and not are_codes(words.text, numbers):
-                    return number_labels(name, words, with_declared_blanks(numbers, declared))
-        return merged_labels(name, words)
+        """The column as labels. If all are numbers, equal numbers become one label."""
+        name, strings = cells.name, cells.words
+        if may_be_numbers(strings.text):
+            na_values = blank_words(self.conventions.options.na, name)
+            for numbers in number_readings(strings.text).values():
+                if not cells.strays(numbers).any() and not are_codes(strings.text, numbers):
+                    return number_labels(name, strings, with_declared_blanks(numbers, na_values))
+        return merged_labels(name, strings)
 
 
-def _already_typed(name: str, cells: Any, wanted: Wanted) -> Column:
-    ahead = None
+def _from_typed_array(name: str, cells: Any, wanted: Wanted) -> Column:
+    """A column from Arrow numbers or timestamps. Integers too large for a float become labels."""
+    utc_offsets = None
     if pa.types.is_integer(cells.type):
-        ends = pc.min_max(cells).as_py().values()
-        is_long = any(abs(end or 0) >= EXACT_WHOLE_NUMBERS for end in ends)
-        if is_long and wanted != "numbers":
+        extremes = pc.min_max(cells).as_py().values()
+        exceeds_float = any(abs(extreme or 0) >= EXACT_INTEGER_LIMIT for extreme in extremes)
+        if exceeds_float and wanted != "numbers":
             return verbatim_labels(name, Words.of(cells.cast(pa.string())))
     if not pa.types.is_timestamp(cells.type):
         cells = cells.cast(pa.float64(), safe=False)
     elif cells.type.tz:
         in_utc, cells = np.asarray(cells.cast(pa.timestamp("us"))), pc.local_timestamp(cells)
-        ahead = np.where(np.isnat(in_utc), np.timedelta64(0, "us"), np.asarray(cells) - in_utc)
+        utc_offsets = np.where(
+            np.isnat(in_utc), np.timedelta64(0, "us"), np.asarray(cells) - in_utc
+        )
     values = np.asarray(cells)
     if wanted in ("labels", "verbatim"):
         return Column(name, spelled(pd.Series(values)).array)
-    return Column(name, values, ahead=ahead)
+    return Column(name, values, utc_offsets=utc_offsets)

@@ -1,4 +1,4 @@
-"""Labels: the values of a column as strings, and how a user's word finds one of them."""
+"""Writes a column's values as labels, and finds the label that a user's option refers to."""
 
 from collections.abc import Sequence
 
@@ -12,7 +12,7 @@ FALSE_WORDS = frozenset({"false", "no", "f", "n"})
 
 
 def spelled(column: pd.Series) -> pd.Series:
-    """A typed column as sorted categories of strings. A whole number is "1", never "1.0"."""
+    """A typed column as a categorical of sorted strings. A whole number is "1", never "1.0"."""
     if isinstance(column.dtype, pd.CategoricalDtype):
         return column
     codes, values = pd.factorize(column)
@@ -23,6 +23,7 @@ def spelled(column: pd.Series) -> pd.Series:
 
 
 def spell_number(number: float) -> str:
+    """A number as a label: "1" for 1.0, and otherwise as Python prints it."""
     return str(int(number)) if float(number).is_integer() and abs(number) < 1e16 else str(number)
 
 
@@ -34,38 +35,38 @@ def find_label(typed: str, labels: Sequence[str]) -> int | None:
     """
     if typed in labels:
         return labels.index(typed)
-    for meaning in (folded, number_of, truth_of):
-        if (wanted := meaning(typed)) is not None:
-            found = [at for at, label in enumerate(labels) if meaning(label) == wanted]
-            if len(found) == 1:
-                return found[0]
+    for key_of in (folded, number_of, truth_of):
+        if (wanted := key_of(typed)) is not None:
+            positions = [at for at, label in enumerate(labels) if key_of(label) == wanted]
+            if len(positions) == 1:
+                return positions[0]
     return None
 
 
 def match_label(typed: str, labels: Sequence[str], flag: str, column: str) -> int:
-    """As `find_label`, but refuses a word that means none of the labels."""
-    if (found := find_label(typed, labels)) is None:
+    """The position that `find_label` gives, or an InputError if it finds none."""
+    if (position := find_label(typed, labels)) is None:
         raise InputError(
             f"{flag} '{typed}' is not a value of '{column}'. {did_you_mean(typed, labels)}"
         )
-    return found
+    return position
 
 
 def conventional_positive(labels: Sequence[str]) -> int | None:
     """The position of the one label that is 1, true or yes, in any letter case."""
-    found = [at for at, label in enumerate(labels) if _is_affirmative(label, labels)]
-    return found[0] if len(found) == 1 else None
+    positions = [at for at, label in enumerate(labels) if _is_affirmative(label, labels)]
+    return positions[0] if len(positions) == 1 else None
 
 
 def default_positive(labels: Sequence[str], counts: Sequence[int]) -> int:
-    """The conventional positive class, or else the rarer; of two as rare, the later."""
-    if (found := conventional_positive(labels)) is not None:
-        return found
+    """The position of the positive class: 1, true or yes, or else the rarest (last on a tie)."""
+    if (position := conventional_positive(labels)) is not None:
+        return position
     return len(labels) - 1 - int(np.argmin(counts[::-1]))
 
 
 def row_name(position: int) -> str:
-    """How a message names the row with this index in a dataset's frames."""
+    """A zero-based row position as a message gives it: "data row 1" for 0."""
     return f"data row {position + 1:,}"
 
 
@@ -74,6 +75,7 @@ def folded(label: str) -> str:
 
 
 def truth_of(label: str) -> bool | None:
+    """True for true, yes, t, y or 1, False for their opposites, and None for any other label."""
     if folded(label) in TRUE_WORDS or number_of(label) == 1:
         return True
     return False if folded(label) in FALSE_WORDS or number_of(label) == 0 else None
@@ -87,6 +89,7 @@ def _is_affirmative(label: str, labels: Sequence[str]) -> bool:
 
 
 def number_of(label: str) -> float | None:
+    """The label as a float, or None if it is not a number."""
     try:
         return float(label)
     except ValueError:

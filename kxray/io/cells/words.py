@@ -1,4 +1,4 @@
-"""A column of text as its distinct words, so that each is interpreted only once."""
+"""A column of text as its distinct strings, so that each string is parsed only once."""
 
 from dataclasses import dataclass
 from functools import cached_property
@@ -10,59 +10,70 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from kxray.core import Bools, Ints
-from kxray.io.cells.blanks import blanked, flags, has_padded_dash, is_marker
+from kxray.io.cells.blanks import flags, has_padded_dash, is_marker, nulled
 
 
 @dataclass(frozen=True)
 class Words:
-    text: pa.Array  # distinct, trimmed and not empty
-    codes: Ints  # each row's word, or -1 for a blank
-    has_padded_dash: bool = False
+    """A dictionary-encoded column of text."""
+
+    text: pa.Array  # the distinct strings, trimmed and not empty
+    codes: Ints  # for each row, the position of its string in `text`, or -1 if it is empty
+    has_padded_dash: bool = False  # whether a cell, before trimming, was Excel's accounting zero
 
     @classmethod
     def of(cls, cells: Any) -> "Words":
-        padded, codes = encoded(cells)
-        trimmed = pc.utf8_trim(padded, " \t\n\r\0\xa0\u200b\u202f\u3000\ufeff")
-        if trimmed.equals(padded) and not _has_empty(padded):
-            return cls(padded, codes)
-        text, merged = encoded(blanked(trimmed, pc.equal(trimmed, "")))
-        return cls(text, np.append(merged, -1)[codes], has_padded_dash(padded))
+        """The encoding of an Arrow array of strings.
+
+        Cells that differ only in padding are merged.
+        """
+        untrimmed, codes = encoded(cells)
+        trimmed = pc.utf8_trim(untrimmed, " \t\n\r\0\xa0\u200b\u202f\u3000\ufeff")
+        if trimmed.equals(untrimmed) and not _has_empty(untrimmed):
+            return cls(untrimmed, codes)  # spares a column of free text a second copy
+        text, merged = encoded(nulled(trimmed, pc.equal(trimmed, "")))
+        return cls(text, np.append(merged, -1)[codes], has_padded_dash(untrimmed))
 
     @cached_property
     def counts(self) -> Ints:
+        """The number of rows that hold each distinct string."""
         return np.bincount(self.codes + 1, minlength=len(self.text) + 1)[1:]
 
     @cached_property
     def markers(self) -> Bools:
+        """Which distinct strings are missing-value markers, such as NA."""
         return flags(is_marker(self.text))
 
-    def spread(self, per_word: Any, blank: Any) -> Any:
-        """A value for each word, as a value for each row."""
-        return np.append(per_word, np.array([blank], dtype=per_word.dtype)).take(self.codes)
+    def spread(self, per_string: Any, blank: Any) -> Any:
+        """One value for each row, given one for each distinct string. Empty rows get `blank`."""
+        return np.append(per_string, np.array([blank], dtype=per_string.dtype)).take(self.codes)
 
     def first(self, chosen: Bools) -> tuple[int, str]:
-        """The first row that holds one of the chosen words, and its word."""
+        """The position and the string of the first row that holds one of the chosen strings."""
         row = int(np.argmax(self.spread(chosen, False)))
         return row, self.text[self.codes[row]].as_py()
 
-    def categories(self, meanings: Ints) -> pd.Categorical:
-        """Sorted labels, one for each meaning and in its commonest spelling; -1 means blank."""
+    def categories(self, groups: Ints) -> pd.Categorical:
+        """Each row's label, given a group number for each distinct string (-1 for missing).
+
+        Each group is labelled by its most frequent string, and the labels are sorted.
+        """
         alphabetical = np.asarray(pc.sort_indices(self.text)).astype(np.int64)
-        by_use = alphabetical[meanings[alphabetical] >= 0]
-        by_use = by_use[np.argsort(-self.counts[by_use], kind="stable")]
-        is_spelling = np.zeros(len(self.text), dtype=bool)
-        is_spelling[by_use[np.unique(meanings[by_use], return_index=True)[1]]] = True
-        spellings = alphabetical[is_spelling[alphabetical]]
-        label_of = np.full(len(self.text) + 1, -1, dtype=np.int32)
-        label_of[meanings[spellings]] = np.arange(len(spellings))
-        labels = pd.Index(self.text.take(spellings).to_pandas())
-        # The last label is that of a blank, whose code is -1.
-        codes = np.append(label_of[meanings], -1).astype(np.min_scalar_type(-len(labels) - 1))
+        by_frequency = alphabetical[groups[alphabetical] >= 0]
+        by_frequency = by_frequency[np.argsort(-self.counts[by_frequency], kind="stable")]
+        is_label = np.zeros(len(self.text), dtype=bool)
+        is_label[by_frequency[np.unique(groups[by_frequency], return_index=True)[1]]] = True
+        label_positions = alphabetical[is_label[alphabetical]]
+        code_of_group = np.full(len(self.text) + 1, -1, dtype=np.int32)
+        code_of_group[groups[label_positions]] = np.arange(len(label_positions))
+        labels = pd.Index(self.text.take(label_positions).to_pandas())
+        # Empty rows have the code -1, and so pick the -1 that is appended here.
+        codes = np.append(code_of_group[groups], -1).astype(np.min_scalar_type(-len(labels) - 1))
         return pd.Categorical.from_codes(codes.take(self.codes), labels, validate=False)
 
 
 def encoded(cells: Any) -> tuple[pa.Array, Ints]:
-    """The distinct cells, and each row's position among them, which is -1 for a null."""
+    """The distinct values of an Arrow array, and each row's position among them (-1 if null)."""
     coded = pc.dictionary_encode(cells)
     if isinstance(coded, pa.ChunkedArray):
         coded = coded.combine_chunks()
@@ -70,9 +81,9 @@ def encoded(cells: Any) -> tuple[pa.Array, Ints]:
 
 
 def as_written(cells: Any) -> Any:
-    """Cells of any type as trimmed text: 7 and not 7.0, and a date without its midnight."""
+    """An Arrow array of any type as trimmed strings: 7 for 7.0, and a date without 00:00:00."""
     if pa.types.is_floating(cells.type):
-        cells = blanked(cells, pc.is_nan(cells))
+        cells = nulled(cells, pc.is_nan(cells))
         values = np.asarray(cells.drop_null())
         if (np.abs(values) < 2**63).all() and (values == np.rint(values)).all():
             cells = cells.cast(pa.int64(), safe=False)
@@ -80,10 +91,11 @@ def as_written(cells: Any) -> Any:
     if pa.types.is_timestamp(cells.type):
         return pc.replace_substring_regex(text, r"( 00:00:00)?\.0+$|\.0+([-+])", r"\2")
     text = pc.utf8_trim_whitespace(text)
-    return blanked(text, pc.equal(text, ""))
+    return nulled(text, pc.equal(text, ""))
 
 
 def matches(text: Any, pattern: str) -> Bools:
+    """A mask of the Arrow strings that the regular expression matches in full."""
     return flags(pc.match_substring_regex(text, f"^(?:{pattern})$"))
 
 

@@ -1,1 +1,1 @@
-"""A reader for each file format. They deliver cells; `kxray.io.cells` says what those mean."""
+"""A reader for each file format. Readers yield cells, which `kxray.io.cells` then parses."""

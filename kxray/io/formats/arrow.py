@@ -1,4 +1,4 @@
-"""Tables with a schema, and DataFrames, brought down to strings, numbers and timestamps."""
+"""Reads DataFrames, and converts any Arrow type to strings, numbers or timestamps."""
 
 import json
 import re
@@ -16,39 +16,44 @@ from pyarrow import types
 from kxray.core import InputError
 from kxray.io.formats.reader import SMALL_BYTES, Reader, batch_rows
 
-NESTED = "(nested)"
+NESTED = "(nested)"  # replaces the content of a cell that holds a list or a record
 _LIKE_THOUSANDS = re.compile(r"-?[1-9]\d{0,2}\.\d{3}")
-_PER_SECOND = {"s": 1.0, "ms": 1e3, "us": 1e6, "ns": 1e9}
+_TICKS_PER_SECOND = {"s": 1.0, "ms": 1e3, "us": 1e6, "ns": 1e9}
 
-# Arrow knows pandas's periods and intervals in a file only once it has met one in a frame.
+# pandas registers its period and interval types with Arrow when it first converts one. Until then,
+# such a column in a file is read as the integers or records that store it.
 pa.array(pd.period_range("2000", periods=0, freq="D").array)
 
 
 class TypedReader(Reader):
-    """A format with a schema."""
+    """A reader of a format that declares its columns' types."""
 
-    def take_schema(self, schema: pa.Schema) -> None:
+    def set_schema(self, schema: pa.Schema) -> None:
+        """Take the columns' names from a schema, and note which are categories or nested."""
         self.name_columns(schema.names)
         self._fields = dict(zip(self.names, schema, strict=True))
         # Parquet stores categories that are not strings as plain values.
-        described = pandas_metadata(schema).get("columns", ())
-        categories = {c.get("field_name") for c in described if c["pandas_type"] == "categorical"}
+        pandas_columns = pandas_metadata(schema).get("columns", ())
+        categories = {
+            c.get("field_name") for c in pandas_columns if c["pandas_type"] == "categorical"
+        }
         for name, field in self._fields.items():
-            is_coded = field.name in categories and not types.is_temporal(field.type)
-            if is_coded or types.is_dictionary(field.type):
+            is_categorical = field.name in categories and not types.is_temporal(field.type)
+            if is_categorical or types.is_dictionary(field.type):
                 self.labelled.add(name)
             elif types.is_nested(field.type):
                 self.nested.add(name)
 
     def stored_names(self, names: Sequence[str]) -> list[str]:
+        """The names that the file has for these columns, which may be padded or empty."""
         return [self._fields[name].name for name in names]
 
     def conformed(self, batch: pa.RecordBatch | pa.Table, names: Sequence[str]) -> pa.Table:
-        """A stored batch under the table's names and types. A column that it lacks is blank."""
+        """A stored batch with the table's names and types. A column that it lacks is all null."""
         stored = dict(zip(batch.schema.names, batch.columns, strict=True))
-        return pa.table(dict(self._conformed(stored, len(batch), names)))
+        return pa.table(dict(self._conformed_columns(stored, len(batch), names)))
 
-    def _conformed(
+    def _conformed_columns(
         self, stored: dict[str, Any], rows: int, names: Sequence[str]
     ) -> Iterator[tuple[str, Any]]:
         for name in names:
@@ -57,42 +62,55 @@ class TypedReader(Reader):
                 cells = pa.nulls(rows, field.type)
             if cells.type != field.type and name not in self.nested:
                 cells = cells.cast(field.type, safe=False)
-            yield name, simplified(cells)
+            yield name, to_basic_type(cells)
 
 
 def pandas_metadata(schema: pa.Schema) -> dict[str, Any]:
-    """What pandas noted about the frame that it saved, if it wrote the file."""
+    """The description of the frame that pandas stored in the file, or {} if there is none."""
     try:
-        noted = json.loads((schema.metadata or {})[b"pandas"])
-        return noted if all("pandas_type" in column for column in noted["columns"]) else {}
+        metadata = json.loads((schema.metadata or {})[b"pandas"])
+        return metadata if all("pandas_type" in column for column in metadata["columns"]) else {}
     except (LookupError, TypeError, ValueError):
         return {}
 
 
-def simplified(cells: Any) -> Any:
-    kind = cells.type
-    if kind in (pa.float64(), pa.float32(), pa.string()) or types.is_integer(kind):
+def to_basic_type(cells: Any) -> Any:
+    """An Arrow array as strings, integers, floats or timestamps in microseconds.
+
+    Booleans become "True" and "False", times and durations become seconds, and lists and records
+    become the placeholder `NESTED`.
+    """
+    arrow_type = cells.type
+    if arrow_type in (pa.float64(), pa.float32(), pa.string()) or types.is_integer(arrow_type):
         return cells
-    if isinstance(kind, pa.BaseExtensionType):
-        if kind.extension_name in ("pandas.period", "pandas.interval"):
-            return simplified(_array(pd.Series(kind.to_pandas_dtype().__from_arrow__(cells))))
-        return simplified(cells.cast(kind.storage_type))
-    if types.is_dictionary(kind):
+    if isinstance(arrow_type, pa.BaseExtensionType):
+        if arrow_type.extension_name in ("pandas.period", "pandas.interval"):
+            return to_basic_type(
+                _to_arrow(pd.Series(arrow_type.to_pandas_dtype().__from_arrow__(cells)))
+            )
+        return to_basic_type(cells.cast(arrow_type.storage_type))
+    if types.is_dictionary(arrow_type):
         # Arrow cannot look up string views, which Polars writes.
-        words = pa.string() if types.is_string_view(kind.value_type) else kind.value_type
-        return simplified(cells.cast(pa.dictionary(kind.index_type, words)).cast(words))
-    if types.is_nested(kind):
+        value_type = (
+            pa.string() if types.is_string_view(arrow_type.value_type) else arrow_type.value_type
+        )
+        return to_basic_type(
+            cells.cast(pa.dictionary(arrow_type.index_type, value_type)).cast(value_type)
+        )
+    if types.is_nested(arrow_type):
         return pc.if_else(cells.is_valid(), NESTED, None)
-    if types.is_boolean(kind):
+    if types.is_boolean(arrow_type):
         return pc.if_else(cells, "True", "False")
-    if types.is_floating(kind):
+    if types.is_floating(arrow_type):
         return cells.cast(pa.float64())
-    if types.is_timestamp(kind) or types.is_date(kind):
-        return cells.cast(pa.timestamp("us", _zone(getattr(kind, "tz", None))), safe=False)
-    if types.is_duration(kind) or types.is_time(kind):
-        ticks = cells.cast(pa.int32() if kind.bit_width == 32 else pa.int64())
-        return pc.divide(ticks.cast(pa.float64(), safe=False), _PER_SECOND[kind.unit])
-    if types.is_decimal(kind) and kind.scale > 0:
+    if types.is_timestamp(arrow_type) or types.is_date(arrow_type):
+        return cells.cast(
+            pa.timestamp("us", _checked_time_zone(getattr(arrow_type, "tz", None))), safe=False
+        )
+    if types.is_duration(arrow_type) or types.is_time(arrow_type):
+        ticks = cells.cast(pa.int32() if arrow_type.bit_width == 32 else pa.int64())
+        return pc.divide(ticks.cast(pa.float64(), safe=False), _TICKS_PER_SECOND[arrow_type.unit])
+    if types.is_decimal(arrow_type) and arrow_type.scale > 0:
         return cells.cast(pa.string()).cast(pa.float64())  # by way of text, to round as a CSV does
     try:
         # Whole decimals too, so that long keys keep every digit.
@@ -102,7 +120,8 @@ def simplified(cells: Any) -> Any:
 
 
 @cache
-def _zone(name: str | None) -> str | None:
+def _checked_time_zone(name: str | None) -> str | None:
+    """The zone's name, or None for UTC. A zone that this machine does not know is refused."""
     if name in (None, "UTC", "Etc/UTC", "+00:00"):
         return None
     try:
@@ -116,7 +135,7 @@ def _zone(name: str | None) -> str | None:
 
 
 def as_text(cell: Any) -> str | None:
-    """A Python value as a CSV would spell it."""
+    """A Python value as the string that a CSV would hold."""
     if cell is None:
         return None
     if isinstance(cell, list | tuple | dict | set | np.ndarray):
@@ -131,6 +150,8 @@ def as_text(cell: Any) -> str | None:
 
 
 class FrameReader(TypedReader):
+    """A reader of a pandas DataFrame. Named levels of its index are read as columns."""
+
     def __init__(self, frame: pd.DataFrame) -> None:
         super().__init__("DataFrame", small=8 * frame.size <= SMALL_BYTES)
         # An index with a name is a column that was moved there; one without is only row numbers.
@@ -139,11 +160,11 @@ class FrameReader(TypedReader):
             for level, name in enumerate(frame.index.names)
             if name is not None and name not in frame
         ]
-        names = [_name(name) for name, _ in (*columns, *frame.items())]
-        arrays = [_array(pd.Series(cells)) for _, cells in (*columns, *frame.items())]
+        names = [_column_name(name) for name, _ in (*columns, *frame.items())]
+        arrays = [_to_arrow(pd.Series(cells)) for _, cells in (*columns, *frame.items())]
         self.name_columns(names)
         self._cells = pa.table(arrays, names=self.names)
-        self.take_schema(self._cells.schema)
+        self.set_schema(self._cells.schema)
 
     def batches(self, names: Sequence[str]) -> Iterator[pa.Table]:
         cells, rows = self._cells.select(names), batch_rows(len(names))
@@ -151,11 +172,12 @@ class FrameReader(TypedReader):
             yield self.conformed(cells.slice(start, rows), names)
 
 
-def _name(name: Hashable) -> str:
+def _column_name(name: Hashable) -> str:
     return "_".join(filter(None, map(str, name))) if isinstance(name, tuple) else str(name)
 
 
-def _array(column: pd.Series) -> Any:
+def _to_arrow(column: pd.Series) -> Any:
+    """A pandas column as an Arrow array. Python objects of mixed types become strings."""
     if isinstance(column.dtype, pd.IntervalDtype):
         column = column.astype("category")
     if isinstance(column.dtype, pd.CategoricalDtype):

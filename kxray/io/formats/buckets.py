@@ -15,7 +15,7 @@ _RETRY_SECONDS = 20
 
 
 def look_up(address: str) -> tuple[Any, Any]:
-    """The filesystem of an address, and its entry there."""
+    """The pyarrow filesystem of an address, and the FileInfo of the object or folder there."""
     if not address.startswith("s3") and "retry_limit_seconds=" not in address:
         # Google's client would otherwise keep trying for a quarter of an hour.
         address += f"{'&' if '?' in address else '?'}retry_limit_seconds={_RETRY_SECONDS}"
@@ -31,12 +31,18 @@ def look_up(address: str) -> tuple[Any, Any]:
 
 
 def buffered(remote: Any) -> IO[bytes]:
-    """Each read of an object is a request, and gzip asks for only a few kilobytes at a time."""
-    return io.BufferedReader(_Ranges(remote), REQUEST_BYTES)
+    """A remote file behind a large buffer.
+
+    Each unbuffered read is a request, and gzip asks for only a few kilobytes at a time.
+    """
+    return io.BufferedReader(_RangeRequestFile(remote), REQUEST_BYTES)
 
 
-class _Ranges(io.RawIOBase):
-    """Seeks without a request. Google refuses one for the end, which is where zip begins."""
+class _RangeRequestFile(io.RawIOBase):
+    """A remote file that seeks without making a request.
+
+    Google refuses a request to seek to the end of a file, which is where zipfile starts reading.
+    """
 
     def __init__(self, remote: Any) -> None:
         self._remote, self._size, self._position = remote, int(remote.size()), 0

@@ -1,4 +1,4 @@
-"""Parquet files, folders of them, and Feather."""
+"""Reads Parquet files, folders of Parquet files, and Feather files."""
 
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
@@ -15,19 +15,24 @@ from kxray.io.formats.buckets import REQUEST_BYTES
 from kxray.io.formats.files import File, reading
 from kxray.io.formats.reader import SMALL_BYTES, batch_rows
 
-_BLANK_PARTITION = "__HIVE_DEFAULT_PARTITION__"
+_NULL_PARTITION = "__HIVE_DEFAULT_PARTITION__"
 
 
 class ParquetReader(TypedReader):
+    """A reader of one Parquet file, or of all those below a folder as one table."""
+
     def __init__(self, file: File) -> None:
         files = _parquet_members(file) if file.is_folder else [file]
-        super().__init__(file.name, small=sum(each.size for each in files) <= SMALL_BYTES)
-        self._parts = [_Part.of(each, _partition(each) if file.is_folder else {}) for each in files]
-        schema = self._unified()
-        for key in dict.fromkeys(key for part in self._parts for key in part.keys):
+        super().__init__(file.name, small=sum(member.size for member in files) <= SMALL_BYTES)
+        self._parts = [
+            _ParquetPart.of(member, _partition_values(member) if file.is_folder else {})
+            for member in files
+        ]
+        schema = self._unified_schema()
+        for key in dict.fromkeys(key for part in self._parts for key in part.partition):
             if key not in schema.names:
                 schema = schema.append(pa.field(key, pa.string()))
-        self.take_schema(schema)
+        self.set_schema(schema)
         self.note(f"A folder of {len(files):,} Parquet files." if file.is_folder else "Parquet.")
 
     def batches(self, names: Sequence[str]) -> Iterator[pa.Table]:
@@ -36,88 +41,111 @@ class ParquetReader(TypedReader):
             for batch in part.batches(wanted):
                 yield self.conformed(batch, names)
 
-    def _unified(self) -> pa.Schema:
+    def _unified_schema(self) -> pa.Schema:
+        """A schema with every column of every file, each in a type that holds all its values."""
         if len(self._parts) == 1:
             return self._parts[0].schema
-        holders: dict[str, dict[pa.DataType, list[_Part]]] = defaultdict(lambda: defaultdict(list))
+        parts_by_column: dict[str, dict[pa.DataType, list[_ParquetPart]]] = defaultdict(
+            lambda: defaultdict(list)
+        )
         for part in self._parts:
             for field in part.schema:
-                holders[field.name][field.type].append(part)
-        counts = {name: sum(map(len, by_type.values())) for name, by_type in holders.items()}
-        if partial := sorted(name for name in holders if counts[name] < len(self._parts)):
-            message = f"Some files lack {listed(partial)}, so their rows are blank there."
-            self.warn(message, columns=partial)
-        fields = [(name, self._common_type(name, by_type)) for name, by_type in holders.items()]
+                parts_by_column[field.name][field.type].append(part)
+        counts = {
+            name: sum(map(len, by_type.values())) for name, by_type in parts_by_column.items()
+        }
+        if incomplete := sorted(
+            name for name in parts_by_column if counts[name] < len(self._parts)
+        ):
+            message = f"Some files lack {listed(incomplete)}, so their rows are blank there."
+            self.warn(message, columns=incomplete)
+        fields = [
+            (name, self._common_type(name, by_type)) for name, by_type in parts_by_column.items()
+        ]
         return pa.schema(fields, max(self._parts, key=lambda part: part.file.size).schema.metadata)
 
-    def _common_type(self, name: str, by_type: dict[pa.DataType, list["_Part"]]) -> pa.DataType:
-        """A writer has to guess the type of a column without values, so that one has no say."""
+    def _common_type(
+        self, name: str, by_type: dict[pa.DataType, list["_ParquetPart"]]
+    ) -> pa.DataType:
+        """The type to which a column can be cast in every file.
+
+        Files in which the column is all null are ignored, since their writers had to guess its
+        type.
+        """
         if len(by_type) == 1:
             return next(iter(by_type))
-        found = {k: next((p for p in parts if p.fills(name)), None) for k, parts in by_type.items()}
-        filled = {kind: part for kind, part in found.items() if part}
+        witnesses = {
+            kind: next((part for part in parts if part.has_values(name)), None)
+            for kind, parts in by_type.items()
+        }
+        filled = {kind: part for kind, part in witnesses.items() if part}
         if len(filled) < 2:
             return next(iter(filled), pa.null())
-        bare = (kind.value_type if pa.types.is_dictionary(kind) else kind for kind in filled)
-        schemas = [pa.schema([(name, kind)]) for kind in bare]
+        value_types = (kind.value_type if pa.types.is_dictionary(kind) else kind for kind in filled)
+        schemas = [pa.schema([(name, kind)]) for kind in value_types]
         try:
             return pa.unify_schemas(schemas, promote_options="permissive")[0].type
         except pa.ArrowException:
-            held = " and ".join(f"{kind} in '{part.file.name}'" for kind, part in filled.items())
+            description = " and ".join(
+                f"{kind} in '{part.file.name}'" for kind, part in filled.items()
+            )
             raise InputError(
-                f"The files in '{self.name}' disagree about '{name}', which is {held}. Write them "
-                "with one schema."
+                f"The files in '{self.name}' disagree about '{name}', which is {description}. "
+                "Write them with one schema."
             ) from None
 
 
 @dataclass(frozen=True)
-class _Part:
-    """One Parquet file, with the columns that only its path or pandas's notes hold."""
+class _ParquetPart:
+    """One Parquet file, with the columns that only its path or its pandas metadata holds."""
 
     file: File
     schema: pa.Schema
-    keys: dict[str, str | None]
-    ranges: dict[str, range]  # an index such as the years 1990 to 2020, stored as its ends
+    partition: dict[str, str | None]  # the columns that the path gives, and their values
+    range_indexes: dict[str, range]  # a named RangeIndex, of which pandas stores only the ends
 
     @classmethod
-    def of(cls, file: File, keys: dict[str, str | None]) -> "_Part":
+    def of(cls, file: File, partition: dict[str, str | None]) -> "_ParquetPart":
         with _opened(file) as content:
             schema, rows = content.schema_arrow, content.metadata.num_rows
-        ranges = {}
+        range_indexes = {}
         for index in pandas_metadata(schema).get("index_columns", ()):
             if isinstance(index, dict) and (name := index.get("name")) not in (None, *schema.names):
                 steps = range(index["start"], index["stop"], index["step"])
-                if len(steps) == rows:  # other writers pass the notes on with other rows
+                if len(steps) == rows:  # other writers copy the metadata but change the rows
                     schema = schema.append(pa.field(str(name), pa.int64()))
-                    ranges = {str(name): steps}
-        return cls(file, schema, keys, ranges)
+                    range_indexes = {str(name): steps}
+        return cls(file, schema, partition, range_indexes)
 
     def batches(self, names: Sequence[str]) -> Iterator[pa.RecordBatch]:
-        present, done = set(self.schema.names) - set(self.ranges), 0
+        present, rows_read = set(self.schema.names) - set(self.range_indexes), 0
         columns = [name for name in names if name in present]
         with _opened(self.file) as content:
             for batch in content.iter_batches(
                 batch_rows(len(names)), columns=columns, use_threads=False
             ):
-                for key in self.keys.keys() - present:
-                    value = pa.scalar(self.keys[key], pa.string())
+                for key in self.partition.keys() - present:
+                    value = pa.scalar(self.partition[key], pa.string())
                     batch = batch.append_column(key, pa.repeat(value, len(batch)))
-                for name, steps in self.ranges.items():
-                    batch = batch.append_column(name, pa.array(steps[done : done + len(batch)]))
-                done += len(batch)
+                for name, steps in self.range_indexes.items():
+                    batch = batch.append_column(
+                        name, pa.array(steps[rows_read : rows_read + len(batch)])
+                    )
+                rows_read += len(batch)
                 yield batch
 
-    def fills(self, name: str) -> bool:
-        """Whether a column has any value."""
+    def has_values(self, name: str) -> bool:
         return any(batch[name].null_count < len(batch) for batch in self.batches([name]))
 
 
 class FeatherReader(TypedReader):
+    """A reader of Arrow's IPC format, as a file (Feather) or as a stream."""
+
     def __init__(self, file: File, *, is_stream: bool) -> None:
         super().__init__(file.name, small=file.size <= SMALL_BYTES)
         self._file, self._is_stream = file, is_stream
         with file.stored() as stored:
-            self.take_schema((pa.ipc.open_stream if is_stream else pa.ipc.open_file)(stored).schema)
+            self.set_schema((pa.ipc.open_stream if is_stream else pa.ipc.open_file)(stored).schema)
         self.note("Feather.")
 
     def batches(self, names: Sequence[str]) -> Iterator[pa.Table]:
@@ -132,6 +160,7 @@ class FeatherReader(TypedReader):
 
 
 def _parquet_members(folder: File) -> list[File]:
+    """The files below a folder, which must all be Parquet."""
     if not (members := folder.members()):
         raise InputError(f"The folder '{folder.name}' holds no Parquet files. Name a file.")
     for member in members:
@@ -155,11 +184,11 @@ def _opened(file: File) -> Iterator[parquet.ParquetFile]:
         )
 
 
-def _partition(part: File) -> dict[str, str | None]:
-    """The columns that a path such as year=2024/region=east/0.parquet stands for."""
+def _partition_values(part: File) -> dict[str, str | None]:
+    """The columns and values in a Hive path such as year=2024/region=east/0.parquet."""
     pairs = (folder.partition("=") for folder in part.name.split("/")[:-1])
     return {
-        unquote(key): None if value == _BLANK_PARTITION else unquote(value)
+        unquote(key): None if value == _NULL_PARTITION else unquote(value)
         for key, equals, value in pairs
         if equals
     }

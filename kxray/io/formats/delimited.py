@@ -10,6 +10,7 @@ import csv
 import io
 import re
 from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
 from typing import IO, NamedTuple
 
 import numpy as np
@@ -26,24 +27,38 @@ from kxray.io.formats.footer import ends_with_data
 from kxray.io.formats.grid import GridReader
 from kxray.io.formats.reader import SMALL_BYTES
 from kxray.io.formats.records import Record
-from kxray.io.formats.short_lines import leave_off_blanks
+from kxray.io.formats.short_lines import omit_trailing_blanks
 from kxray.io.limits import LONGEST_CELL, LONGEST_LINE
 from kxray.io.precedent import Precedent
 
-BLOCK_CHARACTERS = 4_000_000
-_HEAD_CHARACTERS = 500_000
-_WIDE_BLOCK_ROWS = 1_000  # a batch costs a little per column, so wide tables get larger blocks
-_END = "\x1e"  # a line put after a block: if it does not come back as a row, a quote is open
+# A line appended to a block. If it does not come back as a row of its own, a quote is still open.
+_SENTINEL = "\x1e"
 
 
-class _Batch(NamedTuple):
+@dataclass(frozen=True)
+class BlockSizes:
+    """How much text is parsed at a time. All are judgements."""
+
+    characters: int = 4_000_000
+    min_rows: int = 1_000  # each batch has a cost per column, so wide tables get larger blocks
+    max_characters: int = 16_000_000  # however wide the table
+    head_characters: int = 500_000  # examined for the delimiter and the header
+    min_head_lines: int = 12
+
+
+BLOCK_SIZES = BlockSizes()
+
+
+class _ParsedBlock(NamedTuple):
     cells: pa.Table
     starts: Ints  # the line of each row, counted from the block's first
-    lines: int  # that were used up
+    lines: int  # the number of lines that these rows take up
     unfinished: str  # the start of a row that the next block finishes
 
 
 class DelimitedReader(GridReader):
+    """A reader of delimited text, whose encoding, delimiter, header and footer are inferred."""
+
     def __init__(self, file: File, options: Options, precedent: Precedent) -> None:
         super().__init__(file.name, small=file.size <= SMALL_BYTES)
         self._file, self._threaded = file, options.jobs != 1 and not self.small
@@ -54,29 +69,36 @@ class DelimitedReader(GridReader):
             delimiter = delimiter or declared[1]
             text, first_line = text[declared.end() :], first_line + 1
         self._dialect = find_dialect(text, delimiter)
-        mark = self._dialect.delimiter
-        self.decimal_point_is_usual = mark == ","
-        self.note(f"Text in {self._encoding}, separated by {DELIMITER_NAMES.get(mark, mark)}.")
-        self.lay_out(self._dialect.head(text, first_line), options, precedent)
+        separator = self._dialect.delimiter
+        self.decimal_point_is_usual = separator == ","
+        self.note(
+            f"Text in {self._encoding}, separated by {DELIMITER_NAMES.get(separator, separator)}."
+        )
+        self.read_layout(self._dialect.head(text, first_line), options, precedent)
         self._has_short_lines = False
-        typical_line = len(text) // max(text.count("\n"), 1)
-        self._block = max(BLOCK_CHARACTERS, min(_WIDE_BLOCK_ROWS * typical_line, SMALL_BYTES))
+        mean_line_length = len(text) // max(text.count("\n"), 1)
+        if_wide = min(BLOCK_SIZES.min_rows * mean_line_length, BLOCK_SIZES.max_characters)
+        self._block_size = max(BLOCK_SIZES.characters, if_wide)
 
     def batches(self, names: Sequence[str]) -> Iterator[pa.Table]:
         position, line, unfinished = 0, self.first_line, ""
         for following, is_last in self._blocks():
             block = unfinished + following
-            batch = self._regular(block, names, is_last) or self._odd(block, line, names, is_last)
-            self.mark(position, line, batch.starts)
+            batch = self._parse_with_arrow(block, names, is_last)
+            if batch is None:
+                batch = self._parse_with_csv(block, line, names, is_last)
+            self.record_lines(position, line, batch.starts)
             position, line = position + len(batch.cells), line + batch.lines
             unfinished = batch.unfinished
             yield batch.cells
 
     def _head(self, skipped: int) -> tuple[str, int]:
+        """The start of the text after `skipped` lines, and the number of its first line."""
         with open_text(self._file, self._encoding) as text:
             self._skip(text, skipped)
-            head = self._lines(text, _HEAD_CHARACTERS)
-            head += "".join(self._lines(text, 0) for _ in range(12 - head.count("\n")))
+            head = self._read_lines(text, BLOCK_SIZES.head_characters)
+            lacking = BLOCK_SIZES.min_head_lines - head.count("\n")
+            head += "".join(self._read_lines(text, 0) for _ in range(lacking))
         if head.count("\0") > len(head) // 4:
             raise InputError(
                 f"'{self.name}' is not a table in any format that kxray reads. If it is UTF-16 "
@@ -85,11 +107,14 @@ class DelimitedReader(GridReader):
         return head.removeprefix("\ufeff"), skipped + 1
 
     def _blocks(self) -> Iterator[tuple[str, bool]]:
-        """Whole lines of data, and whether they are the last. A footer is never cut in two."""
+        """Blocks of whole lines under the header, each with whether it is the last.
+
+        A short remainder is joined to the block before it, so that a footer stays in one block.
+        """
         with open_text(self._file, self._encoding) as text:
             self._skip(text, self.first_line - 1)
-            block = self._lines(text, self._block).removeprefix("\ufeff")
-            while len(following := self._lines(text, self._block)) >= self._block:
+            block = self._read_lines(text, self._block_size).removeprefix("\ufeff")
+            while len(following := self._read_lines(text, self._block_size)) >= self._block_size:
                 yield block, False
                 block = following
         if block := (block + following).rstrip("\n\x1a"):
@@ -97,10 +122,11 @@ class DelimitedReader(GridReader):
 
     def _skip(self, text: IO[str], lines: int) -> None:
         for _ in range(lines):
-            if not self._lines(text, 0):
+            if not self._read_lines(text, 0):
                 return
 
-    def _lines(self, text: IO[str], characters: int) -> str:
+    def _read_lines(self, text: IO[str], characters: int) -> str:
+        """The next `characters` of the text, and the rest of the line in which they end."""
         start, rest = text.read(characters), text.readline(LONGEST_LINE)
         if len(rest) == LONGEST_LINE:
             raise InputError(
@@ -109,8 +135,10 @@ class DelimitedReader(GridReader):
             )
         return start + rest
 
-    def _regular(self, block: str, names: Sequence[str], is_last: bool) -> _Batch | None:
-        """The block's cells if it holds only ordinary rows."""
+    def _parse_with_arrow(
+        self, block: str, names: Sequence[str], is_last: bool
+    ) -> _ParsedBlock | None:
+        """The parsed block, or None if it has stray quotes, ragged or empty rows, or a footer."""
         content = block.encode()
         ends = None if self._dialect.delimiter == " " else row_ends(content, self._dialect)
         if ends is None or np.diff(ends.offsets, prepend=0).max() > LONGEST_CELL:
@@ -119,20 +147,27 @@ class DelimitedReader(GridReader):
         if is_last and (unfinished or not self._ends_with_data(content, ends)):
             return None
         try:
-            cells = self._parsed(memoryview(content)[: ends.offsets[-1]], ends, names)
+            cells = self._read_csv(memoryview(content)[: ends.offsets[-1]], ends, names)
         except pa.ArrowInvalid:
             return None
-        filler = rf'\n(?:[ "{re.escape(self._dialect.delimiter)}]*\n)'
-        has_blanks = all(_has_blank(column) for column in cells.columns)
-        if len(cells) != len(ends.lines) or (has_blanks and re.search(filler, "\n" + block)):
+        empty_row = rf'\n(?:[ "{re.escape(self._dialect.delimiter)}]*\n)'
+        has_blanks = all(_has_empty_cell(column) for column in cells.columns)
+        if len(cells) != len(ends.lines) or (has_blanks and re.search(empty_row, "\n" + block)):
             return None
-        return _Batch(cells, np.r_[0, ends.lines[:-1]], int(ends.lines[-1]), unfinished)
+        return _ParsedBlock(
+            cells,
+            starts=np.r_[0, ends.lines[:-1]],
+            lines=int(ends.lines[-1]),
+            unfinished=unfinished,
+        )
 
-    def _parsed(self, content: memoryview, ends: RowEnds, names: Sequence[str]) -> pa.Table:
+    def _read_csv(self, content: memoryview, ends: RowEnds, names: Sequence[str]) -> pa.Table:
         return arrow_csv.read_csv(
             pa.BufferReader(content),
             arrow_csv.ReadOptions(
-                column_names=self.names, use_threads=self._threaded, block_size=self._block // 2
+                column_names=self.names,
+                use_threads=self._threaded,
+                block_size=self._block_size // 2,
             ),
             arrow_csv.ParseOptions(
                 delimiter=self._dialect.delimiter,
@@ -149,21 +184,24 @@ class DelimitedReader(GridReader):
         )
 
     def _ends_with_data(self, content: bytes, ends: RowEnds) -> bool:
-        # A last row that only looks like a total is told from one by the full parse.
+        """Whether the block's last two rows rule out a footer. If not, it is parsed row by row."""
         start = ends.offsets[-3] if len(ends.offsets) > 2 else 0
         return ends_with_data(self._dialect.head(content[start:].decode(), 1), self.body)
 
-    def _odd(self, block: str, line: int, names: Sequence[str], is_last: bool) -> _Batch:
+    def _parse_with_csv(
+        self, block: str, line: int, names: Sequence[str], is_last: bool
+    ) -> _ParsedBlock:
+        """The block parsed row by row, without any footer. `line` is its first line's number."""
         records, unfinished = self._records(block, line, is_last)
-        records = self._fitted(self.without_footer(records) if is_last else records)
+        records = self._to_header_width(self.without_footer(records) if is_last else records)
         starts = np.array([record.line - line for record in records], dtype=int)
         lines = block.count("\n") - unfinished.count("\n")
-        return _Batch(self._table(records, names), starts, lines, unfinished)
+        return _ParsedBlock(self._table(records, names), starts, lines, unfinished)
 
     def _records(self, block: str, first_line: int, is_last: bool) -> tuple[list[Record], str]:
         """The rows that are not empty, and the start of one that the next block finishes."""
         lines = io.StringIO(block).readlines()
-        rows, records, start = self._dialect.parse([*lines, _END]), [], 0
+        rows, records, start = self._dialect.parse([*lines, _SENTINEL]), [], 0
         try:
             for cells in rows:
                 if rows.line_num > len(lines):
@@ -179,17 +217,21 @@ class DelimitedReader(GridReader):
                     self.note("Skipped empty rows.")
                 start = rows.line_num
         except csv.Error as error:
-            raise self._damage(first_line + start, too_long="larger" in str(error)) from None
+            raise self._unclosed_quote_error(
+                first_line + start, too_long="larger" in str(error)
+            ) from None
         if is_last and start < len(lines):
-            raise self._damage(first_line + start, too_long=False)
+            raise self._unclosed_quote_error(first_line + start, too_long=False)
         return records, "".join(lines[start:])
 
-    def _fitted(self, records: list[Record]) -> list[Record]:
+    def _to_header_width(self, records: list[Record]) -> list[Record]:
         """The rows at the header's width. Only empty cells at the end may be added or removed."""
         width, fitted = len(self.names), []
-        named = max((at for at, n in enumerate(self.names, 1) if n not in self.unnamed), default=0)
-        short = [row for row in records if len(row.cells) < named and not row.is_comment]
-        if not self._has_short_lines and leave_off_blanks(short, records, self.body):
+        last_named = max(
+            (at for at, n in enumerate(self.names, 1) if n not in self.unnamed), default=0
+        )
+        short = [row for row in records if len(row.cells) < last_named and not row.is_comment]
+        if not self._has_short_lines and omit_trailing_blanks(short, records, self.body):
             self._has_short_lines = True
             self.warn(
                 f"Some lines, the first being {short[0].line}, have fewer cells than the header. "
@@ -199,7 +241,7 @@ class DelimitedReader(GridReader):
             line, cells = record
             if len(cells) == width:
                 fitted.append(record)
-            elif len(cells) >= named and not any(cells[width:]):
+            elif len(cells) >= last_named and not any(cells[width:]):
                 fitted.append(Record(line, (cells + [""] * width)[:width]))
             elif record.is_comment:
                 self.note("Skipped lines that start with # among the rows.")
@@ -220,7 +262,7 @@ class DelimitedReader(GridReader):
             for name in names
         })  # fmt: skip
 
-    def _damage(self, line: int, *, too_long: bool) -> InputError:
+    def _unclosed_quote_error(self, line: int, *, too_long: bool) -> InputError:
         if too_long:
             return InputError(
                 f"Line {line} of '{self.name}' has an unclosed quote, or a cell of over "
@@ -232,5 +274,5 @@ class DelimitedReader(GridReader):
         )
 
 
-def _has_blank(cells: pa.ChunkedArray) -> bool:
+def _has_empty_cell(cells: pa.ChunkedArray) -> bool:
     return bool(cells.null_count or pc.any(pc.ascii_is_space(cells)).as_py())

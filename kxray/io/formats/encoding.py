@@ -1,4 +1,4 @@
-"""A file's bytes as text."""
+"""Infers a file's text encoding, and opens the file as text."""
 
 import io
 import re
@@ -11,22 +11,27 @@ from charset_normalizer import from_bytes
 from kxray.core import InputError, Notice
 from kxray.io.formats.files import File
 
-_SAMPLE = 8_000_000  # bytes; a later one that does not fit is refused
-_FOREIGN_WORD = re.compile(r"[A-Za-z]{0,12}[^\0-\x7f][^\0-@]{0,20}")
-_OTHERS = (
+_ENCODING_SAMPLE_BYTES = (
+    8_000_000  # a later byte that does not fit the inferred encoding is an error
+)
+_NON_ASCII_WORD = re.compile(r"[A-Za-z]{0,12}[^\0-\x7f][^\0-@]{0,20}")
+_OTHER_ENCODINGS = (
     "cp1250 (Central European), cp1251 (Cyrillic), cp932 (Japanese), cp949 (Korean) or gbk "
     "(Chinese)"
 )
 
 
 def find_encoding(file: File, given: str | None) -> tuple[str, list[Notice]]:
-    """With a warning unless it is Unicode, since nearly any bytes pass for Windows-1252."""
+    """The encoding's name (the `given` one, if any), and warnings about it.
+
+    A guess of Windows-1252 gets a warning, since nearly any bytes are valid in it.
+    """
     if given is not None:
         return given, []
     # Tables are not prose. Left to score all its encodings, the library misreads a third of
     # Western tables, so it is asked only which of these fits.
     match = from_bytes(
-        file.first_lines(_SAMPLE),
+        file.first_lines(_ENCODING_SAMPLE_BYTES),
         cp_isolation=["utf_8", "utf_16", "cp1252"],
         threshold=float("inf"),
         steps=1,
@@ -36,13 +41,15 @@ def find_encoding(file: File, given: str | None) -> tuple[str, list[Notice]]:
     if match is None:
         raise InputError(
             f"'{file.name}' is not text in UTF-8, UTF-16 or Windows-1252, nor Parquet, Feather "
-            f"or Excel. If it is text, name its encoding with --encoding, such as {_OTHERS}."
+            "or Excel. If it is text, name its encoding with --encoding, such as "
+            f"{_OTHER_ENCODINGS}."
         )
-    if match.encoding != "cp1252" or not (word := _FOREIGN_WORD.search(str(match))):
+    if match.encoding != "cp1252" or not (word := _NON_ASCII_WORD.search(str(match))):
         return match.encoding.replace("_", "-"), []
     message = (
         f"The text is not UTF-8, and was read as cp1252 (Western European), which gives "
-        f"'{word[0]}'. Pass --encoding cp1252 if that is right, or else another, such as {_OTHERS}."
+        f"'{word[0]}'. Pass --encoding cp1252 if that is right, or else another, such as "
+        f"{_OTHER_ENCODINGS}."
     )
     return match.encoding, [Notice("encoding", (), message)]
 

@@ -1,4 +1,4 @@
-"""Where bytes come from: a path, a bucket or a pipe, compressed or not."""
+"""Opens the bytes of a path, a bucket address or a pipe, compressed or not."""
 
 import io
 import os
@@ -23,62 +23,66 @@ from kxray.core.stopping import cleanups
 from kxray.io.formats import buckets, packing
 from kxray.io.formats.lakes import refuse_table_format
 
-_DAMAGE = (OSError, pa.ArrowException, *packing.DAMAGE)
-_MOST_LAYERS = 4
+_READ_ERRORS = (OSError, pa.ArrowException, *packing.DECOMPRESSION_ERRORS)
+_MAX_ARCHIVE_NESTING = 4
 
 
 @dataclass(frozen=True)
 class File:
-    """A file or folder that can be read any number of times. `name` is safe to show."""
+    """A file or folder that can be read any number of times."""
 
-    name: str
+    name: str  # for messages: without any credentials of its address
     path: str
-    size: int
+    size: int  # bytes, as stored
     is_folder: bool = False
     filesystem: Any = None  # of pyarrow, for a bucket
     scratch: TemporaryDirectory[str] | None = None  # holds a copy on disk while this is in use
 
     def stored(self) -> Any:
-        """The bytes as they are stored, with random access."""
+        """An open, seekable stream of the bytes as stored, without decompression."""
         if self.filesystem is not None:
             return self.filesystem.open_input_file(self.path)
         return Path(self.path).open("rb")
 
     @contextmanager
     def open(self) -> Iterator[IO[bytes]]:
-        """The content, decompressed. The first bytes name the compression, not the extension."""
+        """A stream of the decompressed content. Compression is told by the first bytes."""
         with self.stored() as stored:
             packed = stored if self.filesystem is None else buckets.buffered(stored)
             with packing.decompressed(packed, self.name) as content:
                 yield content
 
     def start(self, size: int) -> bytes:
+        """The first `size` bytes of the decompressed content."""
         with self.open() as content:
             return content.read(size)
 
     def first_lines(self, size: int) -> bytes:
-        """Up to `size` bytes, ending at a line end and an even length so as to cut no character."""
+        """Up to `size` bytes, cut at a line end and an even length so as to split no character."""
         start = self.start(size)
         if len(start) < size:
             return start
-        feed = start.rfind(b"\n")
-        return start[: (max(feed, start.rfind(b"\r", feed + 1)) + 1) // 2 * 2]
+        line_feed = start.rfind(b"\n")
+        return start[: (max(line_feed, start.rfind(b"\r", line_feed + 1)) + 1) // 2 * 2]
 
     def unpacked(self) -> "File":
-        """The content as a file of its own, for formats that jump about in it."""
+        """This file or, if it is compressed, a decompressed copy, for formats that must seek."""
         with self.stored() as stored:
             if stored.read(packing.TELLING_BYTES) == self.start(packing.TELLING_BYTES):
                 return self
         with self.open() as content:
-            return _copied(content, self.name)
+            return _temporary_copy(content, self.name)
 
     def innermost(self) -> "File":
-        """Out of its tar archive, and out of every compression but one, which can be streamed."""
+        """The table's own file, taken out of any tar archives and nested compression.
+
+        One layer of compression may remain, since that can be streamed.
+        """
         file = self
-        for _ in range(_MOST_LAYERS):
+        for _ in range(_MAX_ARCHIVE_NESTING):
             if packing.is_tar(start := file.start(packing.TELLING_BYTES)):
                 with file.open() as content, packing.tar_member(content, self.name) as member:
-                    file = _copied(member, self.name)
+                    file = _temporary_copy(member, self.name)
             elif packing.is_compressed(start):
                 file = file.unpacked()
             elif packing.is_zip(start) and (inner := file.unpacked()) is not file:
@@ -88,11 +92,11 @@ class File:
         raise InputError(f"'{self.name}' is packed many times over. Unpack it first.")
 
     def members(self) -> list["File"]:
-        """The files anywhere below a folder, without the hidden ones that writers leave."""
+        """The files anywhere below a folder, except empty and hidden ones such as _SUCCESS."""
         filesystem = self.filesystem or fs.LocalFileSystem()
-        found = filesystem.get_file_info(fs.FileSelector(self.path, recursive=True))
-        refuse_table_format(self.name, self.path, filesystem, found)
-        below = {e.path.removeprefix(self.path).lstrip("/"): e for e in found if e.is_file}
+        entries = filesystem.get_file_info(fs.FileSelector(self.path, recursive=True))
+        refuse_table_format(self.name, self.path, filesystem, entries)
+        below = {e.path.removeprefix(self.path).lstrip("/"): e for e in entries if e.is_file}
         return [
             replace(self, name=name, path=entry.path, size=entry.size, is_folder=False)
             for name, entry in sorted(below.items())
@@ -101,6 +105,7 @@ class File:
 
 
 def locate(address: str | os.PathLike[str]) -> File:
+    """The file at a path or bucket address, or standard input for "-"."""
     name = os.fspath(address)
     if name == "-":
         return _standard_input(sys.stdin)
@@ -120,7 +125,7 @@ def reading(name: str) -> Iterator[None]:
     """Turn the ways in which a file can be unreadable or damaged into an InputError."""
     try:
         yield
-    except _DAMAGE as error:
+    except _READ_ERRORS as error:
         cause = getattr(error, "strerror", None) or str(error).partition("\n")[0]
         raise InputError(f"Cannot read '{name}': {cause.rstrip('.')}.") from error
 
@@ -150,16 +155,17 @@ def _standard_input(stream: Any) -> File:
         raise InputError("Nothing is piped to standard input. Pipe a table in, or name a file.")
     with reading("-"):
         content = getattr(stream, "buffer", None) or io.BytesIO(stream.read().encode())
-        return _copied(content, "-")
+        return _temporary_copy(content, "-")
 
 
 @lru_cache(maxsize=2)
 def _pipe(name: str, inode: int) -> File:
     with Path(name).open("rb") as content:
-        return _copied(content, name)
+        return _temporary_copy(content, name)
 
 
-def _copied(content: IO[bytes], name: str) -> File:
+def _temporary_copy(content: IO[bytes], name: str) -> File:
+    """A copy of the stream on disk, which is deleted when the File is no longer used."""
     scratch = TemporaryDirectory(prefix="kxray-")
     cleanups.add(remove := partial(shutil.rmtree, scratch.name))
     weakref.finalize(scratch, cleanups.discard, remove)

@@ -1,11 +1,12 @@
-"""The notes, footnotes and totals below a table."""
+"""Finds the notes, footnotes and totals below a table."""
 
 import re
 from collections.abc import Sequence
 
-from kxray.io.formats.records import Body, Record, is_value
+from kxray.io.formats.records import BodyProfile, Record, is_value
 
-_ROWS_ABOVE = 30  # a total or a note, in which its first cell must not occur
+# A row is no total or note if its first cell also occurs in so many rows above it. A judgement.
+_ROWS_ABOVE = 30
 
 _TOTAL = re.compile(r"(grand |sub)?totals?:?|sum(me)?:?|gesamt:?", re.IGNORECASE)
 _NOTE = re.compile(
@@ -15,98 +16,109 @@ _NOTE = re.compile(
 )
 _HEADING = re.compile(r"(?i)(sources?|(foot ?)?notes?|key|legend|.*:|\W{3,})$")
 _SENTENCE = re.compile(r"(\S+ ){3,}\S+\.$")
-_MARK = r"[*†‡¹²³⁴-⁹]+|\(\w\w?\)|\[[\w ]{1,8}\]|\w\w?[)/]"
+_FOOTNOTE_MARK = r"[*†‡¹²³⁴-⁹]+|\(\w\w?\)|\[[\w ]{1,8}\]|\w\w?[)/]"
 _FOOTNOTE = re.compile(
-    rf"(?:{_MARK})\s*[^\W\d]{{2}}|(?:\d\d?\.?|[a-z]\.?|\.\.\.?|[:-]) \W*[^\W\d]{{2}}"
+    rf"(?:{_FOOTNOTE_MARK})\s*[^\W\d]{{2}}|(?:\d\d?\.?|[a-z]\.?|\.\.\.?|[:-]) \W*[^\W\d]{{2}}"
 )
 
 
-def footer_length(records: Sequence[Record], body: Body) -> int:
-    """How many of the last rows are notes or totals, however many those are.
+def footer_length(records: Sequence[Record], body: BodyProfile) -> int:
+    """The number of rows at the end of `records` that are notes or totals.
 
-    They begin with a row that is clearly one, and none of them looks like data.
+    The footer begins with a row that is clearly a note or a total, and has no row that looks like
+    data.
     """
-    opening = len(records)
+    footer_start = len(records)
     for at in range(len(records) - 1, 0, -1):
         record, above = records[at], records[max(at - _ROWS_ABOVE, 0) : at]
         if _is_total(record, above) or _is_note(record, above, body):
-            opening = at
+            footer_start = at
         elif _is_data(record, body):
             break
-    return len(records) - opening
+    return len(records) - footer_start
 
 
-def ends_with_data(last: Sequence[Record], body: Body) -> bool:
-    """Whether these few rows show that there is no footer."""
+def ends_with_data(last: Sequence[Record], body: BodyProfile) -> bool:
+    """Whether these last few rows of a file show that it has no footer."""
     return bool(last) and _is_data(last[-1], body) and not footer_length(last, body)
 
 
 def opens_like_note(record: Record) -> bool:
+    """Whether the first cell begins as a note or footnote does, such as "Source:" or "* See"."""
     return any(pattern.match(record.cells[0]) for pattern in (_NOTE, _FOOTNOTE))
 
 
 def _is_total(record: Record, above: Sequence[Record]) -> bool:
-    label, *figures = record.filled
+    """Whether the row has values after a label such as "Total" that no row above it has."""
+    label, *other_cells = record.filled
     column = record.cells.index(label)
     return (
         _TOTAL.fullmatch(label) is not None
-        and any(map(is_value, figures))
+        and any(map(is_value, other_cells))
         and not any(other.cells[column : column + 1] == [label] for other in above)
     )
 
 
-def _is_data(record: Record, body: Body) -> bool:
-    width, figures = body.width, body.above_values(record)
+def _is_data(record: Record, body: BodyProfile) -> bool:
+    """Whether a row looks like data.
+
+    Most of its cells in the columns of numbers and dates must be values. If it has none there, it
+    must have the table's width and be mostly filled or hold a known label.
+    """
+    width, value_cells = body.width, body.cells_in_value_columns(record)
     if width == 1 or not body.rows:
         return True
-    if figures:
+    if value_cells:
         is_whole = len(record.cells) == width or not _has_prose(record, body)
-        return is_whole and 2 * sum(map(is_value, figures)) > len(figures)
-    is_full = 2 * len(record.filled) > width or any(body.recurrences(record))
+        return is_whole and 2 * sum(map(is_value, value_cells)) > len(value_cells)
+    is_full = 2 * len(record.filled) > width or any(body.label_matches(record))
     return len(record.cells) == width and is_full
 
 
-def _is_note(record: Record, above: Sequence[Record], body: Body) -> bool:
+def _is_note(record: Record, above: Sequence[Record], body: BodyProfile) -> bool:
+    """Whether a row is clearly a note, by its wording, its shape or an empty line above it."""
     width, (first, *rest) = body.width, record.filled
     if width == 1 or not body.rows or (column := record.cells.index(first)) >= len(body.cells):
         return False
     if is_value(first) and len(rest) != 1:
         return False
-    usual, has_prose = body.cells[column], _has_prose(record, body)
+    column_cells, has_prose = body.cells[column], _has_prose(record, body)
 
     def is_unusual(pattern: re.Pattern[str]) -> bool:
-        return bool(pattern.match(first)) and not any(map(pattern.match, usual))
+        return bool(pattern.match(first)) and not any(map(pattern.match, column_cells))
 
     if is_unusual(_NOTE):
         return True
-    recurs = first in usual or any(first in row.cells and _is_data(row, body) for row in above)
-    if recurs and not body.hold_values[column]:
+    recurs = first in column_cells or any(
+        first in row.cells and _is_data(row, body) for row in above
+    )
+    if recurs and not body.is_value_column[column]:
         return False
-    is_set_off = record.is_set_off_from(above[-1])
+    is_separated = record.is_separated_from(above[-1])
     # A footnote's mark may have a cell of its own.
     if len(rest) == 1 and len(first) <= 8 and _FOOTNOTE.match(f"{first} {rest[0]}"):
-        is_misplaced = is_set_off and rest[0] in body.above_values(record)
-        if is_misplaced or (has_prose and (width > 2 or is_set_off)):
+        is_misplaced = is_separated and rest[0] in body.cells_in_value_columns(record)
+        if is_misplaced or (has_prose and (width > 2 or is_separated)):
             return True
     if is_value(first):
         return False
     if not rest:
-        is_line = len(record.cells) == 1 and " " in first
-        is_worded = any(map(is_unusual, (_FOOTNOTE, _HEADING, _SENTENCE)))
+        is_one_phrase = len(record.cells) == 1 and " " in first
+        has_note_wording = any(map(is_unusual, (_FOOTNOTE, _HEADING, _SENTENCE)))
         # Sorting may put last the rows that have only a name, and some names are long.
         lower_case = [word.islower() for word in first.split() if word[0].isalpha()]
         is_sentence = len(lower_case) > 2 and 2 * sum(lower_case) >= len(lower_case)
-        is_prose = has_prose and (is_sentence or body.hold_values[column])
-        return is_set_off or is_line or is_worded or is_prose
+        is_prose = has_prose and (is_sentence or body.is_value_column[column])
+        return is_separated or is_one_phrase or has_note_wording or is_prose
     # A short row of data is a file that was cut off, which must not pass for a note.
-    return len(record.cells) != width and not _is_data(record, body) and (is_set_off or has_prose)
+    return len(record.cells) != width and not _is_data(record, body) and (is_separated or has_prose)
 
 
-def _has_prose(record: Record, body: Body) -> bool:
-    """Whether some cell has far more words than any other in its column."""
+def _has_prose(record: Record, body: BodyProfile) -> bool:
+    """Whether some cell has over 1.5 times the words of the longest cell in its column."""
     return any(
         " " in cell
-        and len(cell.split()) > 1.5 * max((len(other.split()) for other in usual), default=3)
+        and len(cell.split()) > 1.5 * max((len(other.split()) for other in column_cells), default=3)
         and not is_value(cell)
-        for cell, usual in zip(record.cells, body.cells, strict=False)
+        for cell, column_cells in zip(record.cells, body.cells, strict=False)
     )

@@ -1,4 +1,4 @@
-"""The columns' names, from a header of one row or of several."""
+"""Derives the columns' names from a header of one row or of several."""
 
 import re
 from collections import Counter
@@ -9,29 +9,45 @@ from kxray.io.formats.footer import opens_like_note
 from kxray.io.formats.records import Record
 
 
-def fullest_names(stack: Sequence[Record]) -> Record:
-    def merit(at: int) -> tuple[int, bool, bool, bool]:
-        stands_apart = at + 1 < len(stack) and stack[at + 1].is_set_off_from(stack[at])
-        row = stack[at]
+def best_header_row(header_rows: Sequence[Record]) -> Record:
+    """The header row with the most distinct names.
+
+    On a tie, prefer a row that is not worded as a note, then one without values, then one with no
+    empty line under it.
+    """
+
+    def preference(at: int) -> tuple[int, bool, bool, bool]:
+        stands_apart = at + 1 < len(header_rows) and header_rows[at + 1].is_separated_from(
+            header_rows[at]
+        )
+        row = header_rows[at]
         return len(set(row.filled)), not opens_like_note(row), not row.has_value, not stands_apart
 
-    return stack[max(range(len(stack)), key=merit)]
+    return header_rows[max(range(len(header_rows)), key=preference)]
 
 
-def naming_rows(stack: Sequence[Record], best: Record) -> list[Record]:
-    """That row alone if it tells the columns apart, and otherwise the others too."""
-    levels = [record for record in stack if len(record.cells) == len(best.cells)]
+def naming_rows(header_rows: Sequence[Record], best: Record) -> list[Record]:
+    """The rows to take names from: `best` alone if it tells the columns apart, or else all."""
+    levels = [record for record in header_rows if len(record.cells) == len(best.cells)]
     named = sum(map(any, zip(*(record.cells for record in levels), strict=True)))
     return [best] if len(set(best.filled)) == named else levels
 
 
 def joined_names(levels: Sequence[Record]) -> list[str]:
-    """Each column's upper name, and as many of the lower ones as it takes to tell it apart."""
+    """Each column's name: its top cell, then as many lower ones as make it unique.
+
+    An empty upper cell continues the name to its left, as under a merged cell.
+    """
     paths: list[list[str]] = []
     for column in zip(*(record.cells for record in levels), strict=True):
-        own = next((at for at, cell in enumerate(column) if cell), 0)
-        is_spanned = paths and any(paths[-1][own : own + 1])
-        paths.append([*(paths[-1][:own] if is_spanned else [""] * own), *column[own:]])
+        first_filled = next((at for at, cell in enumerate(column) if cell), 0)
+        is_spanned = paths and any(paths[-1][first_filled : first_filled + 1])
+        paths.append(
+            [
+                *(paths[-1][:first_filled] if is_spanned else [""] * first_filled),
+                *column[first_filled:],
+            ]
+        )
     names = [""] * len(paths)
     for level in range(len(levels)):
         counts = Counter(names)
@@ -42,19 +58,29 @@ def joined_names(levels: Sequence[Record]) -> list[str]:
     return names
 
 
-def own_names(header: Record, below: Sequence[Record], width: int, unit: str) -> list[str]:
+def single_row_names(header: Record, below: Sequence[Record], width: int, unit: str) -> list[str]:
+    """The names in a header of one row, without a leading # that marks it as a comment.
+
+    A header that is one cell short is refused, unless the first column holds row numbers.
+    """
     names = list(header.cells)
     if header.is_comment and len(names[0]) > 2 and not names[0].startswith("# of"):
         names[0] = names[0].lstrip("# ")
-    full = [record for record in below if len(record.cells) == width]
-    if len(names) != width - 1 or not any(record.cells[-1] for record in full):
+    full_rows = [record for record in below if len(record.cells) == width]
+    if len(names) != width - 1 or not any(record.cells[-1] for record in full_rows):
         return names
     # R writes row numbers with no cell above them.
-    counts = all(record.cells[0] == str(number) for number, record in enumerate(full, 1))
-    if counts and len(full) > 2 and not re.search(r"id$|^(row|index|no)", names[0].casefold()):
+    has_row_numbers = all(
+        record.cells[0] == str(number) for number, record in enumerate(full_rows, 1)
+    )
+    if (
+        has_row_numbers
+        and len(full_rows) > 2
+        and not re.search(r"id$|^(row|index|no)", names[0].casefold())
+    ):
         return ["", *names]
     raise InputError(
-        f"The header on {unit} {header.line} has {len(names)} cells, but {unit} {full[0].line} "
-        f"and most others have {width}. Add the missing name, or pass "
+        f"The header on {unit} {header.line} has {len(names)} cells, but {unit} "
+        f"{full_rows[0].line} and most others have {width}. Add the missing name, or pass "
         f"--skip-rows {header.line} --no-header."
     )

@@ -1,4 +1,4 @@
-"""JSON Lines, and a JSON array of records. Keys may come and go from row to row."""
+"""Reads JSON Lines, or a JSON array of objects. The keys may differ from row to row."""
 
 import json
 from collections import defaultdict
@@ -20,14 +20,16 @@ class JsonReader(Reader):
         super().__init__(file.name, small=file.size <= SMALL_BYTES)
         self._file = file
         self._encoding, self.warnings = find_encoding(file, options.encoding)
-        seen: defaultdict[str, set[type]] = defaultdict(set)
+        types_by_key: defaultdict[str, set[type]] = defaultdict(set)
         for record in self._records():
             for key, cell in record.items():
-                seen[key].add(type(cell))
-        self.name_columns(list(seen))
-        self._keys = dict(zip(self.names, seen, strict=True))
-        self.nested = {name for name, key in self._keys.items() if seen[key] & {list, dict}}
-        self._fractional = {key for key in seen if seen[key] - {int, type(None)} == {float}}
+                types_by_key[key].add(type(cell))
+        self.name_columns(list(types_by_key))
+        self._keys = dict(zip(self.names, types_by_key, strict=True))
+        self.nested = {name for name, key in self._keys.items() if types_by_key[key] & {list, dict}}
+        self._float_keys = {
+            key for key in types_by_key if types_by_key[key] - {int, type(None)} == {float}
+        }
         self.note(f"JSON records in {self._encoding}.")
 
     def batches(self, names: Sequence[str]) -> Iterator[pa.Table]:
@@ -37,7 +39,7 @@ class JsonReader(Reader):
 
     def _column(self, records: list[dict[str, Any]], key: str) -> pa.Array:
         cells = pa.array([as_text(record.get(key)) for record in records], pa.string())
-        return cells.cast(pa.float64()) if key in self._fractional else cells
+        return cells.cast(pa.float64()) if key in self._float_keys else cells
 
     def _records(self) -> Iterator[dict[str, Any]]:
         with open_text(self._file, self._encoding) as text:
@@ -53,14 +55,14 @@ class JsonReader(Reader):
         try:
             return json.loads(text)
         except (ValueError, RecursionError) as error:
-            raise self._refusal(line + getattr(error, "lineno", 1) - 1) from None
+            raise self._not_an_object_error(line + getattr(error, "lineno", 1) - 1) from None
 
     def _objects(self, values: list[Any], line: int) -> list[dict[str, Any]]:
         if not all(isinstance(value, dict) for value in values):
-            raise self._refusal(line)
+            raise self._not_an_object_error(line)
         return values
 
-    def _refusal(self, line: int) -> InputError:
+    def _not_an_object_error(self, line: int) -> InputError:
         return InputError(
             f"Line {line} of '{self.name}' is not a whole JSON object. Write one object a line, "
             "or one array of objects."

@@ -1,4 +1,7 @@
-"""Refuses the folders of table formats: only their logs know which files still count."""
+"""Refuses Delta, Hudi, Iceberg and Spark stream folders.
+
+Only their logs say which of their Parquet files are current.
+"""
 
 from collections.abc import Iterator, Sequence
 from pathlib import PurePosixPath
@@ -8,7 +11,7 @@ from pyarrow import fs
 
 from kxray.core import InputError
 
-_SIGNS = {
+_MARKER_FOLDERS = {
     "_delta_log": "a Delta table",
     ".hoodie": "a Hudi table",  # each partition also has a .hoodie_partition_metadata
     "_spark_metadata": "the output of a Spark stream",
@@ -16,9 +19,12 @@ _SIGNS = {
 
 
 def refuse_table_format(name: str, path: str, filesystem: Any, below: Sequence[Any]) -> None:
-    """`below` has the entries under the folder, which may also be a part of such a table."""
-    for entry in (*below, *_above(PurePosixPath(path), filesystem)):
-        kinds = [kind for sign, kind in _SIGNS.items() if f"/{sign}" in entry.path]
+    """Raise an InputError if the folder is, or is a part of, such a table.
+
+    `below` has the pyarrow FileInfo of everything under the folder.
+    """
+    for entry in (*below, *_markers_above(PurePosixPath(path), filesystem)):
+        kinds = [kind for marker, kind in _MARKER_FOLDERS.items() if f"/{marker}" in entry.path]
         if entry.path.endswith(".metadata.json") and "/metadata/" in entry.path:
             kinds.append("an Iceberg table")
         if kinds:
@@ -28,12 +34,12 @@ def refuse_table_format(name: str, path: str, filesystem: Any, below: Sequence[A
             )
 
 
-def _above(folder: PurePosixPath, filesystem: Any) -> Iterator[Any]:
-    """What marks the table's root, if this is a partition or Iceberg's folder of data."""
+def _markers_above(folder: PurePosixPath, filesystem: Any) -> Iterator[Any]:
+    """The entries that mark a table's root, if this is a partition or Iceberg's data folder."""
     while "=" in folder.name:
         folder = folder.parent
-        marks = filesystem.get_file_info([str(folder / sign) for sign in _SIGNS])
-        yield from (mark for mark in marks if mark.type != fs.FileType.NotFound)
+        entries = filesystem.get_file_info([str(folder / marker) for marker in _MARKER_FOLDERS])
+        yield from (entry for entry in entries if entry.type != fs.FileType.NotFound)
     if folder.name == "data" and folder.parent.name:
         metadata = filesystem.get_file_info(str(folder.parent / "metadata"))
         if metadata.type == fs.FileType.Directory:

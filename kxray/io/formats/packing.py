@@ -1,4 +1,4 @@
-"""Compression and archives, told by their first bytes, and the formats that kxray only names."""
+"""Recognizes compression, archives and unsupported formats by a file's first bytes."""
 
 import bz2
 import gzip
@@ -16,11 +16,12 @@ import pyarrow as pa
 
 from kxray.core import InputError, listed
 
-TELLING_BYTES = 512
-DAMAGE = (EOFError, zlib.error, lzma.LZMAError, zipfile.BadZipFile, tarfile.TarError)
+TELLING_BYTES = 512  # enough of a file's start to hold any signature below
+DECOMPRESSION_ERRORS = (EOFError, zlib.error, lzma.LZMAError, zipfile.BadZipFile, tarfile.TarError)
 
 _ZIP = b"PK\x03\x04"
 _WORKBOOK_PARTS = {"[Content_Types].xml", "mimetype"}
+# The keys of these three tables are regular expressions for a file's first bytes.
 _DECOMPRESSORS: dict[bytes, Callable[[Any], Any]] = {
     b"\x1f\x8b": gzip.open,
     rb"BZh\d": bz2.open,
@@ -28,7 +29,7 @@ _DECOMPRESSORS: dict[bytes, Callable[[Any], Any]] = {
     rb"\(" + b"\xb5/\xfd": lambda packed: pa.CompressedInputStream(packed, "zstd"),
     b'\x04"M\x18': lambda packed: pa.CompressedInputStream(packed, "lz4"),
 }
-_OTHER_PACKINGS = {
+_UNSUPPORTED_PACKINGS = {
     b"7z\xbc\xaf": "a 7-Zip archive",
     b"Rar!\x1a": "a RAR archive",
     b"MSCF\0": "a cabinet archive",
@@ -38,7 +39,7 @@ _OTHER_PACKINGS = {
     b"\xff\x06\0\0sNaPpY|\x82SNAPPY": "compressed with Snappy",
     b"x[\x01\x9c\xda]": "compressed with zlib",
 }
-_OTHER_FORMATS = {
+_UNSUPPORTED_FORMATS = {
     b"ORC[\0-\x1f]": "an ORC file",
     b"Obj\x01": "an Avro file",
     b"\x89HDF|CDF[\x01\x02]": "an HDF5 or NetCDF file",
@@ -56,17 +57,17 @@ _OTHER_FORMATS = {
 
 
 def decompressed(stored: Any, name: str) -> Any:
-    """One layer off: a compression or a zip archive. A workbook stays whole."""
+    """A stream with one layer of compression or zip removed. A workbook is left as it is."""
     start = stored.read(TELLING_BYTES)
     stored.seek(0)
     if is_zip(start):
         return _zip_member(stored, name)
-    decompress = _matching(_DECOMPRESSORS, start)
+    decompress = _by_signature(_DECOMPRESSORS, start)
     return decompress(stored) if decompress else stored
 
 
 def is_compressed(start: bytes) -> bool:
-    return _matching(_DECOMPRESSORS, start) is not None
+    return _by_signature(_DECOMPRESSORS, start) is not None
 
 
 def is_zip(start: bytes) -> bool:
@@ -79,43 +80,56 @@ def is_tar(start: bytes) -> bool:
 
 @contextmanager
 def tar_member(content: IO[bytes], name: str) -> Iterator[IO[bytes]]:
-    """The one file of a tar archive. A second shows only once the first has been read."""
+    """A stream of the only file in a tar archive.
+
+    The archive is read in sequence, so a second file is found, and refused, only after the first.
+    """
     with tarfile.open(fileobj=content, mode="r|") as archive:
-        members = (member for member in archive if member.isfile() and _is_shown(member.name))
+        members = (member for member in archive if member.isfile() and _is_visible(member.name))
         first = next(members, None)
         if first is None or (stream := archive.extractfile(first)) is None:
-            raise _not_one_table(name, "tar", [])
+            raise _not_one_table_error(name, "tar", [])
         yield stream
         if others := [member.name for member in members]:
-            raise _not_one_table(name, "tar", [first.name, *others])
+            raise _not_one_table_error(name, "tar", [first.name, *others])
 
 
 def refuse_foreign(start: bytes, name: str) -> None:
+    """Raise an InputError if the first bytes show a packing or format that kxray cannot read."""
     # Brotli alone has no signature.
     is_brotli = name.lower().endswith(".br") and re.search(b"[\0-\x08]", start)
-    if packing := "compressed with Brotli" if is_brotli else _matching(_OTHER_PACKINGS, start):
+    if (
+        packing := "compressed with Brotli"
+        if is_brotli
+        else _by_signature(_UNSUPPORTED_PACKINGS, start)
+    ):
         raise InputError(
             f"'{name}' is {packing}, which kxray does not open. Unpack it first, or pipe it in "
             "with - as its name."
         )
-    if other := _matching(_OTHER_FORMATS, start):
+    if other := _by_signature(_UNSUPPORTED_FORMATS, start):
         raise InputError(
             f"'{name}' is {other}, which kxray does not read. Export the table as Parquet or CSV."
         )
 
 
-def _matching(signatures: dict[bytes, Any], start: bytes) -> Any:
-    return next((v for sign, v in signatures.items() if re.match(sign, start, re.DOTALL)), None)
+def _by_signature(signatures: dict[bytes, Any], start: bytes) -> Any:
+    """The value whose key matches the file's first bytes, or None."""
+    return next(
+        (value for pattern, value in signatures.items() if re.match(pattern, start, re.DOTALL)),
+        None,
+    )
 
 
 def _zip_member(stored: Any, name: str) -> Any:
+    """A stream of the only file in a zip archive, or of the whole archive if it is a workbook."""
     archive = zipfile.ZipFile(stored)
     if _WORKBOOK_PARTS.intersection(archive.namelist()):
         stored.seek(0)
         return stored
-    members = [m for m in archive.infolist() if not m.is_dir() and _is_shown(m.filename)]
+    members = [m for m in archive.infolist() if not m.is_dir() and _is_visible(m.filename)]
     if len(members) != 1:
-        raise _not_one_table(name, "zip", (member.filename for member in members))
+        raise _not_one_table_error(name, "zip", (member.filename for member in members))
     try:
         return archive.open(members[0])
     except (RuntimeError, NotImplementedError):
@@ -124,10 +138,10 @@ def _zip_member(stored: Any, name: str) -> Any:
         ) from None
 
 
-def _is_shown(path: str) -> bool:
+def _is_visible(path: str) -> bool:
     return not PurePosixPath(path).name.startswith(".")
 
 
-def _not_one_table(name: str, archive: str, members: Iterable[str]) -> InputError:
+def _not_one_table_error(name: str, archive: str, members: Iterable[str]) -> InputError:
     held = listed(members) or "no file"
     return InputError(f"The {archive} archive '{name}' holds {held}. Unpack it and name one table.")

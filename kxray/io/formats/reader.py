@@ -1,4 +1,4 @@
-"""What the readers of all formats have in common."""
+"""The base class of the readers of all formats."""
 
 import re
 from abc import ABC, abstractmethod
@@ -10,26 +10,29 @@ from kxray.core import InputError, Notice
 from kxray.io.cells.labels import row_name
 from kxray.io.limits import MOST_COLUMNS
 
-SMALL_BYTES = 16_000_000  # up to here every column is read and described, needed or not
+SMALL_BYTES = 16_000_000  # in a file up to this size, even unused columns are read and described
 BATCH_CELLS = 2_000_000  # 16 MB of floats
 
 
 class Reader(ABC):
-    """A table that can be streamed in batches, more than once, and what was decided to read it."""
+    """A table that can be streamed in batches any number of times.
+
+    It also collects the decisions and warnings about how the source was read.
+    """
 
     def __init__(self, name: str, *, small: bool) -> None:
         self.name = name
-        self.small = small  # so small that columns nobody needs may as well be read and described
+        self.small = small  # whether the source is small enough to read even unused columns
         self.names: tuple[str, ...] = ()
-        self.unnamed: set[str] = set()  # the file gave these no name
-        self.nested: set[str] = set()  # lists and records, whose cells say only that they are there
-        self.labelled: set[str] = set()  # the file itself declares these to be categories
-        self.doubts: dict[str, str] = {}  # why a column's cells cannot be relied on
+        self.unnamed: set[str] = set()  # columns to which the source gave no name
+        self.nested: set[str] = set()  # columns of lists or records, read as a placeholder
+        self.labelled: set[str] = set()  # columns that the source declares to be categorical
+        self.doubts: dict[str, str] = {}  # column -> why its cells cannot be relied on
         self.fractional: frozenset[str] = frozenset()  # set by io.rows; no reader uses it
-        self.decimal_point_is_usual = True
+        self.decimal_point_is_usual = True  # False for text with a delimiter other than a comma
         self.sheet: str | None = None
         self.header: tuple[tuple[str, ...], ...] = ()  # its rows, if there are several
-        self.decisions: list[str] = []
+        self.decisions: list[str] = []  # in words, for `kxray inspect`
         self.warnings: list[Notice] = []
 
     @abstractmethod
@@ -37,19 +40,24 @@ class Reader(ABC):
         """The rows in order, with these columns as strings, numbers or timestamps."""
 
     def place(self, position: int) -> str:
-        """Where a user will find a row that has been streamed."""
+        """The location in the source of a row that has been streamed, such as "line 12"."""
         return row_name(position)
 
     def note(self, decision: str) -> None:
+        """Record a decision, once."""
         if decision not in self.decisions:
             self.decisions.append(decision)
 
     def warn(self, message: str, columns: Sequence[str] = ()) -> None:
+        """Record a warning about the layout, once."""
         if (notice := Notice("layout", tuple(columns), message)) not in self.warnings:
             self.warnings.append(notice)
 
     def name_columns(self, given: Sequence[str], remedy: str = "Rename one of them.") -> None:
-        """Take the names that the file gives, trimmed, and make up those that it leaves out."""
+        """Set `names` from the source's, trimmed and with column_N for an empty one.
+
+        `remedy` is the next step to suggest if two names are the same.
+        """
         if len(given) > MOST_COLUMNS:
             raise InputError(
                 f"'{self.name}' has {len(given):,} columns, and kxray reads up to "
@@ -70,4 +78,5 @@ class Reader(ABC):
 
 
 def batch_rows(columns: int) -> int:
+    """The number of rows in a batch of this many columns."""
     return max(BATCH_CELLS // max(columns, 1), 1)

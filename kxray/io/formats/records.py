@@ -1,24 +1,40 @@
-"""Rows of cells before the header is known, and what the rows of the table look like."""
+"""Rows of a text file or worksheet before its header is known, and a profile of its data rows.
+
+Here and in the modules that find the header and footer, a "value" is a cell that looks like a
+number or a date.
+"""
 
 import re
 from collections import Counter
 from collections.abc import Sequence
+from dataclasses import dataclass
 from itertools import groupby
 from typing import NamedTuple
 
 from kxray.io.cells.blanks import MARKERS
 from kxray.io.cells.marks import FLAG
 
-HEAD_ROWS = 500  # comments aside. The table must begin among these
-ROWS_JUDGED = 60
-
 _VALUE = re.compile(
     rf"[-+−($€£¥ ]*[.,]?\d[\d.,:/'\sT-]*([eE][-+]?\d+)?[%$€£)Z ]*(?:{FLAG})?|[$€£¥] *-"
 )
-_COLUMNS_JUDGED = 200  # the first ones
-_CELLS_JUDGED = 8  # of a column, spread over its rows
-# Judgements: so many lines in a row, cut alike, are no accident of the commas in some notes.
-_RUN_OF_FIGURES, _RUN_OF_WORDS = 3, 10
+
+
+@dataclass(frozen=True)
+class LayoutSampling:
+    """How much of a file is examined to find its table. All are judgements."""
+
+    head_rows: int = 500  # the table must begin within this many rows, not counting comments
+    head_rows_with_comments: int = 3_000
+    rows: int = 60  # data rows that are profiled
+    columns: int = 200  # the leftmost columns that are profiled
+    cells_per_column: int = 8  # that decide whether a column holds values
+    min_full_width_rows: int = 8  # with fewer, shorter rows are profiled too
+    # So many consecutive lines of one width are a table, and not notes that contain commas.
+    min_run_with_values: int = 3
+    min_run_of_words: int = 10
+
+
+LAYOUT_SAMPLING = LayoutSampling()
 
 
 class Record(NamedTuple):
@@ -29,6 +45,7 @@ class Record(NamedTuple):
 
     @property
     def filled(self) -> list[str]:
+        """The cells that are not empty."""
         return list(filter(None, self.cells))
 
     @property
@@ -37,47 +54,57 @@ class Record(NamedTuple):
 
     @property
     def has_value(self) -> bool:
+        """Whether any cell looks like a number or a date."""
         return any(map(is_value, self.cells))
 
-    def is_set_off_from(self, previous: "Record") -> bool:
-        """Whether an empty line lies between them."""
+    def is_separated_from(self, previous: "Record") -> bool:
+        """Whether an empty line lies between the previous row and this one."""
         return self.line > previous.line + 1 + sum(cell.count("\n") for cell in previous.cells)
 
     def quoted(self) -> str:
+        """The start of the row in quotes, for a message."""
         text = ", ".join(self.filled[:8])
         return f"'{text[:40]}...'" if len(text) > 43 else f"'{text}'"
 
 
-class Body:
-    """What the cells under a header look like. Notes among the records have little say."""
+class BodyProfile:
+    """A sample of the rows under a header, against which a row is judged to be data or not.
+
+    Full-width rows with values are preferred, so that notes among the records have little effect.
+    """
 
     def __init__(self, records: Sequence[Record], width: int) -> None:
-        least = min(width, 2)
+        min_filled = min(width, 2)
         rows = [
-            r for r in records if least <= len(r.cells) - r.cells.count("") <= len(r.cells) <= width
+            r
+            for r in records
+            if min_filled <= len(r.cells) - r.cells.count("") <= len(r.cells) <= width
         ]
-        whole = [row for row in rows if len(row.cells) == width]
-        rows = whole if len(whole) >= 8 else rows
-        valued = [row for row in rows if row.has_value]
-        rows = valued if 4 * len(valued) >= len(rows) else rows
-        self.rows = rows[:: len(rows) // ROWS_JUDGED or 1]
-        padded = ((row.cells + [""] * width)[: min(width, _COLUMNS_JUDGED)] for row in self.rows)
-        columns = list(zip(*padded, strict=True)) or [()] * min(width, _COLUMNS_JUDGED)
-        self.width, self.are_full = width, [all(column) for column in columns]
+        full_width = [row for row in rows if len(row.cells) == width]
+        rows = full_width if len(full_width) >= LAYOUT_SAMPLING.min_full_width_rows else rows
+        with_values = [row for row in rows if row.has_value]
+        rows = with_values if 4 * len(with_values) >= len(rows) else rows
+        self.rows = rows[:: len(rows) // LAYOUT_SAMPLING.rows or 1]
+        self.width, profiled = width, min(width, LAYOUT_SAMPLING.columns)
+        padded = ((row.cells + [""] * width)[:profiled] for row in self.rows)
+        columns = list(zip(*padded, strict=True)) or [()] * profiled
+        # Each of these has one entry for each profiled column.
+        self.is_always_filled = [all(column) for column in columns]
         self.cells = [[cell for cell in column if cell not in MARKERS] for column in columns]
-        self.hold_values = [_are_mostly_values(cells) for cells in self.cells]
+        self.is_value_column = [_are_mostly_values(cells) for cells in self.cells]
 
-    def above_values(self, record: Record) -> list[str]:
-        """A row's cells in the columns of numbers and dates."""
-        pairs = zip(record.cells, self.hold_values, strict=False)
-        return [cell for cell, values in pairs if values and cell not in MARKERS]
+    def cells_in_value_columns(self, record: Record) -> list[str]:
+        """The row's cells in the columns that hold numbers or dates, except missing ones."""
+        pairs = zip(record.cells, self.is_value_column, strict=False)
+        return [cell for cell, is_value_column in pairs if is_value_column and cell not in MARKERS]
 
-    def recurrences(self, record: Record) -> list[bool]:
-        """For each column of a few labels, whether the row's cell is one of them."""
+    def label_matches(self, record: Record) -> list[bool]:
+        """For each column of a few repeated labels that the row fills, whether its cell is one."""
+        columns = zip(record.cells, self.cells, self.is_value_column, strict=False)
         return [
             cell in cells
-            for cell, cells, values in zip(record.cells, self.cells, self.hold_values, strict=False)
-            if cell and cells and not values and 4 * len(set(cells)) <= len(cells)
+            for cell, cells, has_values in columns
+            if cell and cells and not has_values and 4 * len(set(cells)) <= len(cells)
         ]
 
 
@@ -86,26 +113,32 @@ def is_value(cell: str) -> bool:
     return _VALUE.fullmatch(cell) is not None
 
 
-def usual_width(records: Sequence[Record]) -> int:
-    """The number of cells in the table's rows, which the notes around it may outnumber."""
-    plain = [record for record in records if not record.is_comment] or records
-    counts = Counter(len(record.cells) for record in plain)
+def table_width(records: Sequence[Record]) -> int:
+    """The number of cells in the table's rows, even if the notes around it have more lines."""
+    uncommented = [record for record in records if not record.is_comment] or records
+    counts = Counter(len(record.cells) for record in uncommented)
     commonest = max(counts, key=lambda width: (counts[width], width))
-    usual = [record for record in plain if len(record.cells) == commonest]
-    if len(counts) == 1 or (commonest == 1 and 2 * sum(r.has_value for r in usual) > len(usual)):
+    typical = [record for record in uncommented if len(record.cells) == commonest]
+    if len(counts) == 1 or (
+        commonest == 1 and 2 * sum(r.has_value for r in typical) > len(typical)
+    ):
         return commonest
-    runs = (list(run) for _, run in groupby(plain, lambda record: len(record.cells)))
+    runs = (list(run) for _, run in groupby(uncommented, lambda record: len(record.cells)))
     tables = [run for run in runs if len(run[0].cells) not in (1, commonest) and _is_table(run)]
-    # Lines of one cell weigh nothing, so any table beats them.
-    return len(max([usual, *tables], key=substance)[0].cells)
+    # Lines of one cell score 0, so any table beats them.
+    return len(max([typical, *tables], key=table_score)[0].cells)
 
 
-def substance(records: Sequence[Record]) -> int:
-    """How much table these rows hold. Width counts for more than length, figures than words."""
+def table_score(records: Sequence[Record]) -> int:
+    """How much these rows look like a table, for choosing between candidates.
+
+    It is the sum of (filled cells - 1)², with rows that have a value counted four times.
+    """
     return sum((len(record.filled) - 1) ** 2 * (1 + 3 * record.has_value) for record in records)
 
 
-def skipped_wording(records: Sequence[Record], unit: str, where: str) -> str:
+def skipped_rows_message(records: Sequence[Record], unit: str, where: str) -> str:
+    """A warning that names skipped rows. `unit` is "line" or "row"."""
     first, last = records[0], records[-1]
     if first is last:
         return f"Skipped {unit} {first.line} {where}: {first.quoted()}."
@@ -113,9 +146,13 @@ def skipped_wording(records: Sequence[Record], unit: str, where: str) -> str:
 
 
 def _are_mostly_values(cells: Sequence[str]) -> bool:
-    some = cells[:: -(len(cells) // _CELLS_JUDGED or 1)]
-    return 2 * sum(map(is_value, some)) > len(some)
+    sample = cells[:: -(len(cells) // LAYOUT_SAMPLING.cells_per_column or 1)]
+    return 2 * sum(map(is_value, sample)) > len(sample)
 
 
 def _is_table(run: Sequence[Record]) -> bool:
-    return len(run) >= _RUN_OF_WORDS or sum(row.has_value for row in run) >= _RUN_OF_FIGURES
+    """Whether a run of consecutive rows of one width is long enough to be a table."""
+    return (
+        len(run) >= LAYOUT_SAMPLING.min_run_of_words
+        or sum(row.has_value for row in run) >= LAYOUT_SAMPLING.min_run_with_values
+    )

@@ -1,28 +1,37 @@
-"""Tells lines whose last, blank cells were left off from lines that are damaged."""
+"""Tells lines that omit their trailing blank cells from lines that are damaged."""
 
 from collections.abc import Sequence
 from itertools import groupby
 
-from kxray.io.formats.records import Body, Record, is_value
+from kxray.io.formats.records import BodyProfile, Record, is_value
 
-_LINES_JUDGED = 200
+_SHORT_LINES_EXAMINED = 200  # a judgement, to bound the time
 
 
-def leave_off_blanks(short: Sequence[Record], records: Sequence[Record], body: Body) -> bool:
-    """Some programs do so on every line that they can. One short line shows no such habit."""
+def omit_trailing_blanks(
+    short: Sequence[Record], records: Sequence[Record], body: BodyProfile
+) -> bool:
+    """Whether the `short` rows among `records` only lack blank cells at their ends.
+
+    Some programs omit those on every line. So short rows must be common, or else there must be
+    several, with their values in the right columns, and no row that ends in a written blank.
+    """
     is_common = len(short) > 4 and 10 * len(short) > len(records)
-    short = short[:_LINES_JUDGED]
+    short = short[:_SHORT_LINES_EXAMINED]
     if not is_common and sum(len(row.cells) > 1 for row in short) < 2:
         return False
-    figures = [body.above_values(row) for row in short]
-    are_in_place = all(is_value(cell) for cells in figures for cell in cells)
-    if _make_whole_rows(short, body.width) and not (are_in_place and all(figures)):
+    value_cells = [body.cells_in_value_columns(row) for row in short]
+    are_in_place = all(is_value(cell) for cells in value_cells for cell in cells)
+    if _are_split_rows(short, body.width) and not (are_in_place and all(value_cells)):
         return False
     return is_common or (are_in_place and all(row.cells[-1] for row in records))
 
 
-def _make_whole_rows(short: Sequence[Record], width: int) -> bool:
-    """As the pieces do that a line break leaves in a cell without quotes."""
-    runs = groupby(enumerate(short), lambda placed: placed[1].line - placed[0])
-    whole = [sum(len(row.cells) - 1 for _, row in run) == width - 1 for _, run in runs]
-    return 2 * sum(whole) > len(whole)
+def _are_split_rows(short: Sequence[Record], width: int) -> bool:
+    """Whether most runs of short lines add up to one full row.
+
+    They do when a line break inside an unquoted cell has split the row.
+    """
+    runs = groupby(enumerate(short), lambda numbered: numbered[1].line - numbered[0])
+    add_up = [sum(len(row.cells) - 1 for _, row in run) == width - 1 for _, run in runs]
+    return 2 * sum(add_up) > len(add_up)

@@ -1,4 +1,4 @@
-"""A sheet of an Excel or OpenDocument workbook. These are read whole."""
+"""Reads one sheet of an Excel or OpenDocument workbook, whole and into memory."""
 
 from collections.abc import Iterator, Sequence
 from datetime import time, timedelta
@@ -20,7 +20,7 @@ from kxray.io.formats.arrow import as_text
 from kxray.io.formats.files import File
 from kxray.io.formats.formulas import uncalculated_cells
 from kxray.io.formats.grid import GridReader
-from kxray.io.formats.records import HEAD_ROWS, Record
+from kxray.io.formats.records import LAYOUT_SAMPLING, Record
 from kxray.io.precedent import Precedent
 
 
@@ -39,14 +39,16 @@ class WorkbookReader(GridReader):
                 f"Cannot read '{file.name}' as a workbook ({error}). Save the sheet as CSV."
             ) from None
         self._rows: list[list[Any]] = sheet.to_python(skip_empty_area=False)
-        every = (Record(number, list(map(_text, row))) for number, row in enumerate(self._rows, 1))
-        records = [r for r in every if r.line > (options.skip_rows or 0) and any(r.cells)]
-        self.lay_out(records[:HEAD_ROWS], options, precedent)
+        all_rows = (
+            Record(number, list(map(_text, row))) for number, row in enumerate(self._rows, 1)
+        )
+        records = [r for r in all_rows if r.line > (options.skip_rows or 0) and any(r.cells)]
+        self.read_layout(records[: LAYOUT_SAMPLING.head_rows], options, precedent)
         records = self.without_footer([r for r in records if r.line >= self.first_line])
         self._lines = [record.line for record in records]
-        self.mark(0, 0, np.array(self._lines))
+        self.record_lines(position=0, line=0, starts=np.array(self._lines))
         self._fill_merged(sheet)
-        self._doubt_formulas(uncalculated, max((r.line for r in records), default=0))
+        self._flag_uncalculated(uncalculated, max((r.line for r in records), default=0))
 
     def batches(self, names: Sequence[str]) -> Iterator[pa.Table]:
         positions = {name: at for at, name in enumerate(self.names)}
@@ -65,6 +67,10 @@ class WorkbookReader(GridReader):
     def _sheet(
         self, book: CalamineWorkbook, wanted: str | None, usual: str | None
     ) -> CalamineSheet:
+        """The sheet that --sheet names, or else the first that has cells.
+
+        An earlier table's sheet comes first, and hidden sheets come last.
+        """
         sheets = [sheet for sheet in book.sheets_metadata if sheet.typ == SheetTypeEnum.WorkSheet]
         if not (names := [sheet.name for sheet in sheets]):
             raise InputError(f"'{self.name}' has no worksheet. Check how it was exported.")
@@ -74,8 +80,8 @@ class WorkbookReader(GridReader):
             self.sheet, *others = sorted(filled, key=lambda name: (name != usual, name in hidden))
             if others:
                 self.warn(f"Read the sheet '{self.sheet}', not {listed(others)}. --sheet chooses.")
-        elif (found := find_label(wanted, names)) is not None:
-            self.sheet = names[found]
+        elif (position := find_label(wanted, names)) is not None:
+            self.sheet = names[position]
         else:
             raise InputError(
                 f"'{self.name}' has no sheet '{wanted}'. {did_you_mean(wanted, names)}"
@@ -84,7 +90,7 @@ class WorkbookReader(GridReader):
         return book.get_sheet_by_name(self.sheet)
 
     def _fill_merged(self, sheet: CalamineSheet) -> None:
-        """A merged cell stores its value once, but shows it in all that it spans."""
+        """Copy each merged cell's value into all the cells that it spans, except in headings."""
         columns = len(self.names) - len(self.unnamed)
         for (top, left), (bottom, right) in sheet.merged_cell_ranges or ():
             is_heading = right - left + 1 >= columns > 1
@@ -95,7 +101,8 @@ class WorkbookReader(GridReader):
                 spanned = row[left : right + 1]
                 row[left : right + 1] = self._rows[top][left : left + 1] * len(spanned)
 
-    def _doubt_formulas(self, cells: list[tuple[int, int]], last_line: int) -> None:
+    def _flag_uncalculated(self, cells: list[tuple[int, int]], last_line: int) -> None:
+        """Mark as unusable the columns that have uncalculated formulas among their data."""
         columns = {at for line, at in cells if self.first_line <= line <= last_line}
         if names := [name for at, name in enumerate(self.names) if at in columns]:
             fault = "formulas whose values the file does not store"
@@ -109,7 +116,10 @@ def _text(cell: Any) -> str:
 
 
 def _seconds(cell: Any) -> Any:
-    """Excel gives a duration of under a day the format of a time."""
+    """A duration or time as seconds; any other cell as it is.
+
+    Excel formats a duration of under a day as a time.
+    """
     if isinstance(cell, time):
         return 3600 * cell.hour + 60 * cell.minute + cell.second + cell.microsecond / 1e6
     return cell.total_seconds() if isinstance(cell, timedelta) else cell
