@@ -1,6 +1,6 @@
 """A table whose columns have their types and roles, and how an analysis loads one."""
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -11,7 +11,8 @@ from kxray.core import ColumnSummary, Floats, InputError, InputSummary, Ints, Ki
 from kxray.data.design import group_codes, time_values, usable_rows
 from kxray.data.outcomes import Target
 from kxray.data.roles import ColumnRequest
-from kxray.data.survey import Survey, column_kind, survey
+from kxray.data.schema import Schema
+from kxray.data.survey import Survey, column_kind, frame_of, survey
 from kxray.data.targets import build_target
 from kxray.data.text import text_notices
 from kxray.io.cells.column import Column
@@ -20,9 +21,10 @@ from kxray.io.cells.numbers import may_be_numbers
 from kxray.io.cells.words import as_written
 from kxray.io.formats.opening import Source
 from kxray.io.names import matching_columns
-from kxray.io.precedent import NO_PRECEDENT, Convention, Precedent
-from kxray.io.rows import Rows
+from kxray.io.precedent import NO_PRECEDENT, Precedent
+from kxray.io.rows import OpenSource, Rows
 from kxray.io.samples import sample_by_content
+from kxray.io.table_format import ColumnFormat, Convention, TableFormat
 from kxray.stats.binning import dense_codes
 
 __all__ = ["ColumnRequest", "Source", "Table", "dataset_of", "load_dataset", "load_table"]
@@ -39,10 +41,12 @@ class Dataset:
     inputs: pd.DataFrame
     target: Target | None
     groups: Ints | None  # codes from 0, in the sorted order of the groups' names
+    group_names: pd.Index | None  # the name of each code; rows without one form the group ""
     times: Floats | None
     weights: Floats | None  # all above 0
     requested: pd.DataFrame  # the columns that the analysis asked for by role
     named: Mapping[str, tuple[str, ...]]  # for each of its requests, the columns that matched
+    schema: Schema  # for reading a second table in the same way
     summary: InputSummary
     warnings: tuple[Notice, ...]
 
@@ -55,8 +59,20 @@ class Dataset:
         times, weights = (None if x is None else x[rows] for x in (self.times, self.weights))
         groups = None if self.groups is None else dense_codes(self.groups[rows])
         inputs, requested = self.inputs.iloc[rows], self.requested.iloc[rows]
-        rest = self.named, replace(self.summary, rows_used=len(rows)), self.warnings
-        return Dataset(inputs, target, groups, times, weights, requested, *rest)
+        names = self.group_names
+        if names is not None and self.groups is not None:
+            names = names[np.unique(self.groups[rows])]
+        return replace(
+            self,
+            inputs=inputs,
+            target=target,
+            groups=groups,
+            group_names=names,
+            times=times,
+            weights=weights,
+            requested=requested,
+            summary=replace(self.summary, rows_used=len(rows)),
+        )
 
 
 @dataclass(frozen=True)
@@ -80,11 +96,12 @@ def load_dataset(
     options: Options,
     requests: Sequence[ColumnRequest] = (),
     *,
+    schema: Schema | None = None,
     cap: int | None = None,
     inputs: bool = True,
 ) -> Dataset:
     """Read at most `cap` rows. Without `inputs`, only the columns with another role are used."""
-    return sure_dataset(survey(source, options, requests, cap=cap, inputs=inputs))
+    return sure_dataset(survey(source, options, requests, schema=schema, cap=cap, inputs=inputs))
 
 
 def sure_dataset(found: Survey) -> Dataset:
@@ -103,19 +120,23 @@ def dataset_of(found: Survey) -> Dataset:
     design = {role: found.columns[name] for role, name in found.assignment.design.items()}
     usable, unusable = usable_rows(rows, design)
     kept = _sampled(found.in_use, usable, found.cap, options)
-    groups, blank_groups = group_codes(design["group"], kept) if "group" in design else (None, [])
+    groups, group_names, blank_groups = None, None, list[Notice]()
+    if "group" in design:
+        groups, group_names, blank_groups = group_codes(design["group"], kept)
     was_sampled = len(kept) < len(usable) or rows.is_sample
     sampled = [_sampled_notice(len(kept), rows)] if was_sampled else []
-    inputs = _frame((found.columns[name] for name in found.input_names), kept, rows)
+    inputs = found.frame(found.input_names, kept)
     texts = [name for name in found.input_names if found.kinds[name] == "text"]
     return Dataset(
         inputs=inputs,
         target=build_target(design["target"], kept, options) if "target" in design else None,
         groups=groups,
-        times=time_values(design["time"], kept) if "time" in design else None,
+        group_names=group_names,
+        times=_times(design["time"], kept, found.schema) if "time" in design else None,
         weights=design["weight"].values[kept] if "weight" in design else None,
-        requested=_frame((found.columns[name] for name in found.assignment.requested), kept, rows),
+        requested=found.frame(found.assignment.requested, kept),
         named=found.assignment.named,
+        schema=found.schema,
         summary=found.summary(len(kept)),
         warnings=(
             *found.warnings(),
@@ -136,18 +157,25 @@ def load_table(
     precedent: Precedent = NO_PRECEDENT,
 ) -> Table:
     """Without the columns that only serve --target-where."""
-    rows = Rows(source, options, may_be_unlabelled, precedent)
+    formats = {name: ColumnFormat(conventions=used) for name, used in precedent.columns.items()}
+    known = TableFormat(precedent.sheet, precedent.header, formats)
+    opened = OpenSource(
+        source, options, known, may_be_unlabelled=may_be_unlabelled, match_names=False
+    )
     others = options.period, options.group, options.time, options.weight, *options.prediction
-    hidden = {*rows.behind_target} - {*matching_columns([*filter(None, others)], rows.names)}
-    names = [name for name in rows.names if name not in hidden]
-    rows.gather(names, cap, spelled=names)
+    hidden = {*opened.target_where_columns} - {
+        *matching_columns([*filter(None, others)], opened.names)
+    }
+    names = [name for name in opened.names if name not in hidden]
+    rows = Rows(opened, options, names, cap=cap, as_text=names)
+    rows.read()
     columns = [
         column
         for column in map(rows.column, names)
         if column.distinct or column.name not in rows.reader.unnamed
     ]
     kept = _sampled(columns, np.arange(len(rows.positions)), cap, options)
-    frame = _frame(columns, kept, rows)
+    frame = frame_of(columns, rows, kept)
     text = {c.name: as_written(rows.cells[c.name].take(kept)).to_pandas().array for c in columns}
     summaries = tuple(
         ColumnSummary(c.name, column_kind(rows, c), "ignored", rows.missing(c), c.distinct)
@@ -161,7 +189,7 @@ def load_table(
         frame=frame,
         text=pd.DataFrame(text, index=frame.index, copy=False),
         summary=InputSummary(rows.reader.name, rows.total, len(kept), summaries),
-        warnings=(*rows.warnings, *doubts, *changes, *sampled),
+        warnings=(*opened.warnings, *doubts, *changes, *sampled),
         matching=rows.matching,
         precedent=Precedent(rows.reader.sheet, rows.reader.header, conventions),
     )
@@ -170,7 +198,23 @@ def load_table(
 def _conventions(column: Column) -> tuple[Convention, ...]:
     """Labels are noted where a few of them alone would pass for numbers or dates."""
     labels = pa.array(column.values.categories if column.is_labels else [], pa.string())
-    return ("labels",) if may_be_numbers(labels) or may_be_dates(labels) else column.conventions
+    if may_be_numbers(labels) or may_be_dates(labels):
+        return ("labels",)
+    return tuple(c for c in column.conventions if c not in ("clock", "minutes"))
+
+
+def _times(column: Column, kept: Ints, schema: Schema) -> Floats:
+    """As `time_values`, but periods such as 2024-Q1 are ranked on the scale of the schema's.
+
+    A period that the schema lacks gets a fraction between those of its neighbours.
+    """
+    if not column.is_labels:
+        return time_values(column, kept)
+    periods = column.values.categories
+    known = pd.Index(schema.columns[column.name].labels.to_pylist(), dtype="str")
+    between = np.arange(len(periods), 0, -1) / (len(periods) + 1)
+    ranks = known.searchsorted(periods) - np.where(periods.isin(known), 0, between)
+    return np.asarray(ranks[column.values.codes[kept]], float)
 
 
 def _sampled(columns: Sequence[Column], usable: Ints, cap: int | None, options: Options) -> Ints:
@@ -187,17 +231,3 @@ def _sampled_notice(kept: int, rows: Rows) -> Notice:
         f"Used a uniform sample of {kept:,} of the {rows.matching:,} rows. --max-rows changes "
         "its size, and --seed which rows.",
     )
-
-
-def _frame(columns: Iterable[Column], kept: Ints, rows: Rows) -> pd.DataFrame:
-    is_all = len(kept) == len(rows.positions)
-    values = {column.name: column.values if is_all else _part(column, kept) for column in columns}
-    index = pd.RangeIndex(len(kept)) if len(kept) == rows.total else rows.positions[kept]
-    return pd.DataFrame(values, index=index, copy=False)
-
-
-def _part(column: Column, kept: Ints) -> object:
-    values = column.values[kept]
-    # Removing labels takes a sort, and counting them does not.
-    has_unused = column.is_labels and not values.value_counts().all()
-    return values.remove_unused_categories() if has_unused else values

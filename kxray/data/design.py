@@ -26,7 +26,8 @@ def design_column(rows: Rows, name: str, role: Role) -> Column:
     if column.doubt:
         return column
     if role == "weight":
-        _check_weights(rows, column)
+        if not column.is_numbers:
+            raise InputError(f"--weight needs numbers, and '{name}' does not hold any.")
     elif column.is_labels and not sorts_by_time(column.values.categories):
         raise InputError(
             f"--time needs dates or numbers, and '{name}' holds labels such as "
@@ -39,6 +40,8 @@ def usable_rows(rows: Rows, design: Mapping[Role, Column]) -> tuple[Ints, list[N
     """The held rows that have a target, a time and some weight, and a warning for the others."""
     usable, warnings = np.ones(len(rows.positions), dtype=bool), []
     for role, column in design.items():
+        if role == "weight" and not column.doubt:
+            _check_weights(rows, column, usable)
         for code, reason, unusable, count in _unusable(rows, role, column):
             if (usable := usable & ~unusable).any():
                 share = f"{count:,} of {rows.matching:,} rows"
@@ -52,13 +55,15 @@ def usable_rows(rows: Rows, design: Mapping[Role, Column]) -> tuple[Ints, list[N
     return kept, warnings
 
 
-def group_codes(column: Column, kept: Ints) -> tuple[Ints, list[Notice]]:
-    codes = column.values.codes[kept]
-    renumbered = np.cumsum(np.bincount(codes + np.int64(1)) > 0)[codes + np.int64(1)] - 1
-    if not (blanks := int((codes < 0).sum())):
-        return renumbered, []
+def group_codes(column: Column, kept: Ints) -> tuple[Ints, pd.Index, list[Notice]]:
+    """Each row's group as a code from 0, the name of each code, and a warning about blanks."""
+    codes = column.values.codes[kept] + np.int64(1)  # 0 for a blank
+    occurs = np.bincount(codes, minlength=column.distinct + 1) > 0
+    renumbered, names = np.cumsum(occurs)[codes] - 1, column.values.categories.insert(0, "")[occurs]
+    if not (blanks := int((codes == 0).sum())):
+        return renumbered, names, []
     message = f"'{column.name}' is blank in {blanks:,} of the rows, which are taken as one group."
-    return renumbered, [Notice("blank_group", (column.name,), message)]
+    return renumbered, names, [Notice("blank_group", (column.name,), message)]
 
 
 def time_values(column: Column, kept: Ints) -> Floats:
@@ -96,7 +101,7 @@ def _uneven_weights(rows: Rows, column: Column, kept: Ints) -> Iterator[Notice]:
     worth, total = effective_count(weights), weights.sum()
     one_dominates = weights @ weights < 2 and len(kept) > _LEAST_PULL * total
     if one_dominates or worth < _LEAST_WORTH * len(kept):
-        place = rows.place(column.name, rows.positions[kept[weights.argmax()]])
+        place = rows.source.place(column.name, rows.positions[kept[weights.argmax()]])
         yield Notice(
             "uneven_weights",
             (column.name,),
@@ -106,15 +111,14 @@ def _uneven_weights(rows: Rows, column: Column, kept: Ints) -> Iterator[Notice]:
         )
 
 
-def _check_weights(rows: Rows, column: Column) -> None:
-    if not column.is_numbers:
-        raise InputError(f"--weight needs numbers, and '{column.name}' does not hold any.")
-    if (bad := ~(np.isfinite(column.values) & (column.values >= 0))).any():
+def _check_weights(rows: Rows, column: Column, usable: Bools) -> None:
+    if (bad := usable & ~(np.isfinite(column.values) & (column.values >= 0))).any():
         weight = column.values[bad.argmax()]
+        place = rows.source.place(column.name, rows.positions[bad.argmax()])
         raise InputError(
             f"--weight needs a number of 0 or more in every row, and '{column.name}' is "
             f"{'blank' if np.isnan(weight) else format(weight, 'g')} on "
-            f"{rows.place(column.name, rows.positions[bad.argmax()])}. Mend it, or use --where."
+            f"{place}. Mend it, or use --where."
         )
 
 

@@ -37,6 +37,11 @@ class Assignment:
         """Of all but the inputs."""
         return {**self.requested, **{name: role for role, name in reversed([*self.design.items()])}}
 
+    def needed_among(self, names: Sequence[str]) -> list[str]:
+        """The names that have a role or may be inputs, in their order."""
+        needed = {*self.roles, *self.candidates}
+        return [name for name in names if name in needed]
+
     def kind_as_asked(self, name: str, found: Kind) -> Kind:
         if name in self.texts and found not in ("empty", "constant"):
             return "text"

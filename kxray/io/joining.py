@@ -20,6 +20,7 @@ from kxray.io.formats.files import reading
 from kxray.io.formats.opening import open_source
 from kxray.io.formats.reader import Reader
 from kxray.io.names import find_column, match_columns
+from kxray.io.table_format import TableFormat
 
 
 class Join:
@@ -30,7 +31,7 @@ class Join:
 
     def __init__(self, main: Reader, address: str, options: Options) -> None:
         # The layout options describe the main file; this one's layout is inferred.
-        self._main, self.other = main, open_source(address, Options())
+        self._main, self.other = main, open_source(address, Options(), TableFormat())
         self.keys = match_columns(options.on, main.names, "--on")
         flag = f"--on in '{self.other.name}'"
         other_keys = [find_column(key, self.other.names, flag) for key in self.keys]

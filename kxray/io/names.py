@@ -55,17 +55,17 @@ def _by_name(typed: str, names: Sequence[str]) -> list[str]:
     """The column with exactly this name, or else all that differ only in case or spacing."""
     if typed in names:
         return [typed]
-    wanted = _normalized(typed)
-    return [name for name in names if _normalized(name) == wanted]
+    wanted = normalized_name(typed)
+    return [name for name in names if normalized_name(name) == wanted]
 
 
 def _by_glob(pattern: str, names: Sequence[str]) -> list[str]:
     return [name for name in names if fnmatchcase(name, pattern)] or [
-        name for name in names if fnmatchcase(_normalized(name), _normalized(pattern))
+        name for name in names if fnmatchcase(normalized_name(name), normalized_name(pattern))
     ]
 
 
-def _normalized(name: str) -> str:
+def normalized_name(name: str) -> str:
     return re.sub(r"[\s_]+", "_", unicodedata.normalize("NFKC", name).strip().casefold())
 
 

@@ -1,12 +1,9 @@
-"""How a table was read where no option said, so that a later one can be read alike."""
+"""How a table was read where no option said, as a baseline stores it."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field
-from typing import Literal
 
-# A decimal mark or an order of day, month and year; digits or dates that are labels; numbers with
-# flags or bounds; dashes that are zeros; Mar-12 as a month.
-Convention = Literal[".", ",", "dmy", "mdy", "ymd", "labels", "marked", "dashes", "months"]
+from kxray.io.table_format import Convention
 
 
 @dataclass(frozen=True)

@@ -1,10 +1,10 @@
-"""One pass over a source: join, filter and hold the rows, then give each column its type."""
+"""One pass over a source, which joins and filters its rows and holds those that are asked for."""
 
+from collections import Counter, defaultdict
 from collections.abc import Collection, Sequence
-from contextlib import ExitStack
 from dataclasses import replace
-from functools import partial
-from typing import TYPE_CHECKING
+from functools import cached_property, partial
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import pyarrow as pa
@@ -20,183 +20,207 @@ from kxray.io.formats.files import reading
 from kxray.io.formats.opening import Source, open_source
 from kxray.io.formats.reader import Reader
 from kxray.io.joining import Join
-from kxray.io.names import matching_columns
+from kxray.io.names import matching_columns, normalized_name
 from kxray.io.overlapping import read_ahead
-from kxray.io.precedent import NO_PRECEDENT, Precedent
 from kxray.io.samples import Reservoir
+from kxray.io.table_format import ColumnFormat, TableFormat
 
 if TYPE_CHECKING:
     from kxray.io.where import Condition
 
-RETYPING: dict[str, Wanted] = {"numeric": "numbers", "categorical": "verbatim", "text": "verbatim"}
+_TYPE_OPTIONS: dict[str, Wanted] = {
+    "numeric": "numbers",
+    "categorical": "verbatim",
+    "text": "verbatim",
+}
 
 
-class Rows:
-    """A source whose names are known at once, and whose cells are there after `gather`.
+class OpenSource:
+    """A source whose column names are known, and whose rows are streamed when first needed.
 
-    --target-where adds a column, named as it is written. If `may_be_unlabelled`, a source that
-    lacks what it compares has no such column.
+    One pass serves every `Rows` that has been made of it by then. --target-where adds a column,
+    named as the expression is written. If `may_be_unlabelled`, a source that lacks the columns
+    of that expression has no such column.
+
+    Cells are read in the `known` format of an earlier table. With `match_names`, a column takes
+    that table's name for it, if the two differ only in letter case or spacing.
     """
 
     def __init__(
         self,
         source: Source,
         options: Options,
+        known: TableFormat | None = None,
+        *,
         may_be_unlabelled: bool = False,
-        precedent: Precedent = NO_PRECEDENT,
+        match_names: bool = True,
     ) -> None:
         if (options.join is None) != (not options.on):
             raise InputError("--join FILE and --on KEY go together. Pass both, or neither.")
-        self.options = options
-        self.reader = open_source(source, options, precedent)
+        self.options, self.known = options, known or TableFormat()
+        self.reader = open_source(source, options, self.known)
         self._join = None if options.join is None else Join(self.reader, options.join, options)
         self._joined = self._join.added if self._join else []
-        self.names = (*self.reader.names, *self._joined)
-        if not self.names:
+        in_files = (*self.reader.names, *self._joined)
+        if not in_files:
             raise InputError(f"'{self.reader.name}' is empty: it has no columns.")
+        self._renamed = _known_names(in_files, self.known.columns) if match_names else {}
+        self._name_in_file = {self._renamed.get(name, name): name for name in in_files}
+        self.names = tuple(self._name_in_file)
         self._target = self._target_condition(may_be_unlabelled)
-        self.behind_target = self._target.names if self._target else ()
+        self.target_where_columns = self._target.names if self._target else ()
         if self._target and options.target_where:
             self.names += (options.target_where,)
-        self._conventions = Conventions(
-            options, precedent, self._preview, self.reader.decimal_point_is_usual
+        self.conventions = Conventions(
+            options, self.known, self._first_batch, self.reader.decimal_point_is_usual
         )
-        self._wanted = self._overrides()
+        self.where = options.where  # may be changed until the rows are streamed
         self.total = 0  # rows in the source
-        self.matching = 0  # rows that --join and --where keep
-        self.is_sample = False  # whether the rows held are fewer than those that could be used
-        self.cells: dict[str, pa.ChunkedArray] = {}
-        self.positions: Ints = np.zeros(0, dtype=np.int64)  # in the source, of the rows held
         self.warnings: list[Notice] = []
-        self._blanks: dict[str, Ints] = {}
+        self.waiting: list[Rows] = []
 
     @property
-    def may_overlap(self) -> bool:
-        """Whether a second thread is allowed, and worth its start."""
+    def may_use_second_thread(self) -> bool:
         return self.options.jobs != 1 and not self.reader.small
 
-    def gather(
-        self,
-        names: Sequence[str],
-        cap: int | None,
-        target: str | None = None,
-        spelled: Collection[str] = (),
-    ) -> None:
-        """Hold these columns: of every row, or with a cap of a sample that is at least as large.
+    def has_columns_of(self, expression: str) -> bool:
+        """Whether it has every column of an expression that was written for the earlier table."""
+        from kxray.io.where import Condition
 
-        The `spelled` ones keep their text even if they are numbers.
-        """
-        as_text = {*spelled, *self.reader.labelled}
-        as_text.update(name for name, wanted in self._wanted.items() if wanted == "verbatim")
-        # A join follows a single pass, so it cannot start again.
-        compactable = set() if self._join else set(names) - as_text
         try:
-            reservoir = self._streamed(names, cap, target, compactable)
-        except TextNeeded:
-            reservoir = None  # lets go of the first pass before the second begins
-        reservoir = reservoir or self._streamed(names, cap, target, set())
-        if not self.total:
-            raise InputError(f"'{self.reader.name}' has a header but no rows. Check the export.")
-        self.warnings = [*self.reader.warnings, *(self._join.warnings() if self._join else ())]
-        if not reservoir.seen:
-            raise InputError(
-                f"No row of the {self.total:,} matches --where. `kxray inspect` shows the values."
-            )
-        self.matching = reservoir.seen
-        self.cells, self.positions = reservoir.emptied()
-        self.is_sample = reservoir.is_sample
-        self._blanks = dict(zip(names, reservoir.blanks, strict=True))
-
-    def column(self, name: str, wanted: Wanted = "any") -> Column:
-        """A held column. --numeric, --categorical and --text have the last word on its type."""
-        return self._typed(self.cells, self.positions, name, wanted)
-
-    def missing(self, column: Column) -> int:
-        """The column's blanks in all matching rows, held or not."""
-        empty, marked = self._blanks[column.name]
-        keeps_markers = marked and column.is_labels and column.values.categories.isin(MARKERS).any()
-        keeps_markers = keeps_markers or "dashes" in column.conventions
-        return max(column.missing, int(empty if keeps_markers else empty + marked))
+            compared = Condition(expression, [*{*self.names, *self.known.columns}]).names
+        except InputError:
+            return False
+        return {*compared} <= {*self.names}
 
     def place(self, name: str, position: int) -> str:
-        if self._join and name in self._joined:
+        """Where the user will find a cell, such as "line 7"."""
+        if self._join and self._name_in_file.get(name) in self._joined:
             return self._join.place(position)
         return self.reader.place(position)
 
     def is_nested(self, name: str) -> bool:
-        return name in self._reader_of(name).nested
+        reader, name = self._origin(name)
+        return name in reader.nested
 
-    def _streamed(
-        self, names: Sequence[str], cap: int | None, target: str | None, compactable: set[str]
-    ) -> Reservoir:
-        condition = self._condition()
-        needed = {*names, *(condition.names if condition else ()), *self.behind_target}
-        needed.update((*self._join.keys, *self._join.shared) if self._join else ())
-        streamed = [name for name in self.reader.names if name in needed] or self.names[:1]
-        reservoir = Reservoir(names, cap, self.options.seed, target)
-        compactor, self.total = Compactor(compactable, self.options.na), 0
-        with reading(self.reader.name), ExitStack() as afterwards:
-            afterwards.callback(setattr, self.reader, "fractional", frozenset())
+    def is_declared_categorical(self, name: str) -> bool:
+        reader, name = self._origin(name)
+        return name in reader.labelled
+
+    def can_parse_early(self, name: str) -> bool:
+        """Whether plain numbers in this column may be turned into floats as they stream past."""
+        known = self.known.columns.get(name, ColumnFormat())
+        has_points = known.type == "numbers" and known.decimal_mark == "."
+        # If text follows the numbers, the pass starts again, which a join cannot do.
+        return (
+            not self._join
+            and (known.type is None or has_points)
+            and not ("dashes" in known.conventions or self.is_declared_categorical(name))
+        )
+
+    def typed(
+        self, name: str, cells: Any, positions: Ints, wanted: Wanted, known: ColumnFormat | None
+    ) -> Column:
+        """The cells as a column. `positions` are their rows in the source."""
+        interpreter = Interpreter(self.conventions, lambda row: self.place(name, positions[row]))
+        column = interpreter.column(name, cells, wanted, known)
+        if self.is_nested(name):
+            doubt = f"'{name}' holds lists or records. Flatten it into columns of its own first."
+            return replace(column, doubt=doubt)
+        reader, name = self._origin(name)
+        return replace(column, doubt=reader.doubts[name]) if name in reader.doubts else column
+
+    def stream(self) -> None:
+        """Fill every `Rows` that is waiting."""
+        while not self._completed_a_pass():
+            pass
+        if not self.total:
+            raise InputError(f"'{self.reader.name}' has a header but no rows. Check the export.")
+        self.warnings = [*self.reader.warnings, *(self._join.warnings() if self._join else ())]
+        if not self.waiting[0].matching:
+            raise InputError(
+                f"No row of the {self.total:,} matches --where. `kxray inspect` shows the values."
+            )
+        while self.waiting:
+            self.waiting.pop().finish()
+
+    def _completed_a_pass(self) -> bool:
+        """False if numbers that were parsed early must be read again as text."""
+        condition = self._where_condition()
+        needed = {name for rows in self.waiting for name in rows.held_names}
+        needed.update(condition.names if condition else (), self.target_where_columns)
+        in_files = {self._name_in_file.get(name) for name in needed}
+        in_files.update((*self._join.keys, *self._join.shared) if self._join else ())
+        streamed = [n for n in self.reader.names if n in in_files] or self.reader.names[:1]
+        self.total = 0
+        for rows in self.waiting:
+            rows.start()
+        with reading(self.reader.name):
             batches = self.reader.batches(streamed)
-            # A filter or a join may turn to the reader in the middle of a pass.
-            is_straight = not (condition or self._join or self._target)
-            if self.may_overlap and is_straight:
+            # A filter or a join may call on the reader in the middle of a pass.
+            is_plain = not (condition or self._join or self._target)
+            if self.may_use_second_thread and is_plain:
                 batches = read_ahead(batches)
             for batch in filter(len, batches):
                 positions: Ints = np.arange(self.total, self.total + len(batch))
                 self.total += len(batch)
-                batch, positions = self._narrowed(batch, positions, condition)
-                if len(batch):
-                    reservoir.add(compactor.compacted(batch.select(names)), positions)
-                if is_straight and not self.options.na:
-                    self.reader.fractional = frozenset(compactor.fractional)
+                batch, positions = self._joined_and_filtered(batch, positions, condition)
+                if len(batch) and not all(rows.add(batch, positions) for rows in self.waiting):
+                    return False
+                if all(rows.is_over_limit for rows in self.waiting):
+                    break
                 announce(f"Reading ({self.total:,} rows)")
-        return reservoir
+        return True
 
-    def _reader_of(self, name: str) -> Reader:
-        return self._join.other if self._join and name in self._joined else self.reader
-
-    def _typed(self, cells: pa.Table, positions: Ints, name: str, wanted: Wanted) -> Column:
-        if wanted == "any" and name in self._reader_of(name).labelled:
-            wanted = "labels"
-        if (override := self._wanted.get(name)) and (wanted, override) != ("labels", "numbers"):
-            wanted = override
-        interpreter = Interpreter(self._conventions, lambda row: self.place(name, positions[row]))
-        column = interpreter.column(name, cells[name], wanted)
-        if self.is_nested(name):
-            doubt = f"'{name}' holds lists or records. Flatten it into columns of its own first."
-            return replace(column, doubt=doubt)
-        if unsure := self._reader_of(name).doubts.get(name):
-            return replace(column, doubt=unsure)
-        return column
-
-    def _narrowed(
+    def _joined_and_filtered(
         self, batch: pa.Table, positions: Ints, condition: "Condition | None"
     ) -> tuple[pa.Table, Ints]:
         if self._join:
             batch, positions = self._join.extend(batch, positions)
-        batch = self._with_declared_blanks(batch)
+        batch = self._prepared(batch)
         if condition and len(batch):
-            kept = condition.holds(partial(self._typed, batch, positions))
+            kept = condition.holds(partial(self._compared_column, batch, positions))
             batch, positions = batch.filter(kept), positions[kept]
         if self._target and len(batch):
-            judged = self._target.judged(partial(self._typed, batch, positions))
-            batch = batch.append_column(self.options.target_where, judged)
+            outcomes = self._target.judged(partial(self._compared_column, batch, positions))
+            batch = batch.append_column(self.options.target_where, outcomes)
         return batch, positions
 
-    def _with_declared_blanks(self, batch: pa.Table) -> pa.Table:
-        if not self.options.na:
-            return batch
-        declared = (blank_words(self.options.na, name) for name in batch.column_names)
-        columns = list(map(without_declared, batch.columns, declared))
-        return pa.table(columns, names=batch.column_names)
+    def _compared_column(
+        self, batch: pa.Table, positions: Ints, name: str, wanted: Wanted
+    ) -> Column:
+        # Labels that are digits, such as classes, can still be compared as numbers.
+        known = self.known.columns.get(name)
+        known = known if known and known.type != "labels" and wanted == "any" else None
+        wanted = _type_to_read(self, self._types_by_option, name, wanted)
+        return self.typed(name, batch[name], positions, wanted, known)
 
-    def _condition(self) -> "Condition | None":
-        if self.options.where is None:
+    @cached_property
+    def _types_by_option(self) -> dict[str, Wanted]:
+        return _types_by_option(self.options, self.names)
+
+    def _prepared(self, batch: pa.Table) -> pa.Table:
+        """The batch under the earlier table's names, with the words of --na made blank."""
+        if not (self.options.na or self._renamed):
+            return batch
+        names = [self._renamed.get(name, name) for name in batch.column_names]
+        columns = batch.columns
+        if self.options.na:
+            declared = (blank_words(self.options.na, name) for name in names)
+            columns = list(map(without_declared, columns, declared))
+        return pa.table(columns, names=names)
+
+    def _origin(self, name: str) -> tuple[Reader, str]:
+        """The reader that a column comes from, and its name there."""
+        name = self._name_in_file.get(name, name)
+        return self._join.other if self._join and name in self._joined else self.reader, name
+
+    def _where_condition(self) -> "Condition | None":
+        if self.where is None:
             return None
         from kxray.io.where import Condition
 
-        return Condition(self.options.where, (*self.reader.names, *self._joined))
+        return Condition(self.where, tuple(self._name_in_file))
 
     def _target_condition(self, may_be_unlabelled: bool) -> "Condition | None":
         if (expression := self.options.target_where) is None:
@@ -205,23 +229,126 @@ class Rows:
 
         if expression in self.names:
             raise InputError(f"'{expression}' is a column. Name it with --target instead.")
-        try:
-            return Condition(expression, self.names, "--target-where")
-        except InputError:
-            if may_be_unlabelled:
-                return None
-            raise
+        if may_be_unlabelled and not self.has_columns_of(expression):
+            return None
+        return Condition(expression, self.names, "--target-where")
 
-    def _overrides(self) -> dict[str, Wanted]:
-        flags: dict[str, str] = {}
-        for flag in RETYPING:
-            for name in matching_columns(getattr(self.options, flag), self.names):
-                if flags.setdefault(name, flag) != flag:
-                    raise InputError(
-                        f"'{name}' is in both --{flags[name]} and --{flag}. Choose one."
-                    )
-        return {name: RETYPING[flag] for name, flag in flags.items()}
-
-    def _preview(self) -> pa.Table:
+    def _first_batch(self) -> pa.Table:
         with reading(self.reader.name):
-            return self._with_declared_blanks(next(self.reader.batches(self.reader.names)))
+            return self._prepared(next(self.reader.batches(self.reader.names)))
+
+
+class Rows:
+    """Some columns of a source's rows: of all, or with a `cap` of a sample at least that large.
+
+    They are there once `read` has been called. A sample prefers rows in which `target` is not
+    blank. The columns in `as_text` keep their text even if it is all numbers. Reading stops early
+    once more than `limit` rows have matched, for the caller to refuse the table.
+    """
+
+    def __init__(
+        self,
+        source: OpenSource,
+        options: Options,
+        held_names: Sequence[str],
+        *,
+        cap: int | None = None,
+        limit: int | None = None,
+        target: str | None = None,
+        as_text: Collection[str] = (),
+    ) -> None:
+        self.source, self.options, self.held_names = source, options, held_names
+        self.reader, self.names = source.reader, source.names
+        self.matching = 0  # rows that --join and --where keep
+        self.is_sample = False  # whether the rows held are fewer than those that could be used
+        self.cells: dict[str, pa.ChunkedArray] = {}
+        self.positions: Ints = np.zeros(0, dtype=np.int64)  # in the source, of the rows held
+        self._cap, self._limit, self._target = cap, limit, target
+        self._types_by_option = _types_by_option(options, source.names)
+        verbatim = {name for name, wanted in self._types_by_option.items() if wanted == "verbatim"}
+        self._parsed_early = {*filter(source.can_parse_early, held_names)} - {*as_text, *verbatim}
+        self._blanks: dict[str, Ints] = {}
+        source.waiting.append(self)
+
+    @property
+    def total(self) -> int:
+        return self.source.total
+
+    @property
+    def is_over_limit(self) -> bool:
+        return self._limit is not None and self.matching > self._limit
+
+    def read(self) -> None:
+        if self in self.source.waiting:
+            self.source.stream()
+
+    def column(self, name: str, wanted: Wanted = "any") -> Column:
+        """A held column. An earlier table's format decides its type, and else the options do."""
+        wanted = _type_to_read(self.source, self._types_by_option, name, wanted)
+        known = self.source.known.columns.get(name)
+        return self.source.typed(name, self.cells[name], self.positions, wanted, known)
+
+    def missing(self, column: Column) -> int:
+        """The number of the column's blanks in all matching rows, held or not."""
+        empty, marked = self._blanks[column.name]
+        keeps_markers = marked and column.is_labels and column.values.categories.isin(MARKERS).any()
+        keeps_markers = keeps_markers or "dashes" in column.conventions
+        return max(column.missing, int(empty if keeps_markers else empty + marked))
+
+    # The rest is called by `OpenSource` during a pass.
+
+    def start(self) -> None:
+        self.matching = 0
+        self._reservoir = Reservoir(self.held_names, self._cap, self.options.seed, self._target)
+        self._compactor = Compactor(self._parsed_early, self.options.na)
+
+    def add(self, batch: pa.Table, positions: Ints) -> bool:
+        """Take a batch, or return False if the pass must start again."""
+        self.matching += len(batch)
+        try:
+            self._reservoir.add(self._compactor.compacted(batch.select(self.held_names)), positions)
+        except TextNeeded:
+            self._parsed_early = set()
+            return False
+        return True
+
+    def finish(self) -> None:
+        self.cells, self.positions = self._reservoir.emptied()
+        self.is_sample = self._reservoir.is_sample
+        self._blanks = dict(zip(self.held_names, self._reservoir.blanks, strict=True))
+        del self._reservoir
+
+
+def _known_names(names: Sequence[str], known: Collection[str]) -> dict[str, str]:
+    """The known name of each column that has it in another letter case or spacing."""
+    if not (absent := {*known} - {*names}):
+        return {}
+    candidates = defaultdict(list)
+    for name in (name for name in names if name not in known):
+        candidates[normalized_name(name)].append(name)
+    claims = Counter(map(normalized_name, absent))
+    return {
+        candidates[key][0]: name
+        for name in absent
+        if claims[key := normalized_name(name)] == len(candidates[key]) == 1
+    }
+
+
+def _types_by_option(options: Options, names: Sequence[str]) -> dict[str, Wanted]:
+    """How --numeric, --categorical and --text ask for columns to be read."""
+    flags: dict[str, str] = {}
+    for flag in _TYPE_OPTIONS:
+        for name in matching_columns(getattr(options, flag), names):
+            if flags.setdefault(name, flag) != flag:
+                raise InputError(f"'{name}' is in both --{flags[name]} and --{flag}. Choose one.")
+    return {name: _TYPE_OPTIONS[flag] for name, flag in flags.items()}
+
+
+def _type_to_read(
+    source: OpenSource, by_option: dict[str, Wanted], name: str, wanted: Wanted
+) -> Wanted:
+    """The options have the last word, except that --numeric cannot undo a role's need of labels."""
+    if wanted == "any" and source.is_declared_categorical(name):
+        wanted = "labels"
+    override = by_option.get(name)
+    return override if override and (wanted, override) != ("labels", "numbers") else wanted

@@ -95,7 +95,7 @@ TEST, TRAIN = shops(100, 0)[0].assign(f=0.5), shops(300, 1)[0]
         (pd.concat([TRAIN, TEST[:30]]), "overlaps the test rows: 30 of those 100"),
         (TRAIN.drop(columns="shop"), "lacks 'shop'"),
         (TRAIN.drop(columns="y"), "--train: .*no column 'y'"),
-        (TRAIN.assign(x="high"), "'x' holds labels there, and numbers in the test rows"),
+        (TRAIN.assign(x="high"), "'x' holds numbers in the first table, but .* has 'high'"),
         (TRAIN[:10], "--train needs 20 rows"),
         ("nowhere.csv", "--train: .*nowhere.csv"),
     ],

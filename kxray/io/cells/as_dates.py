@@ -19,6 +19,10 @@ _BIRTH_DATE_NAME = re.compile(
 _YEARS_WITHOUT_WARNING = range(-50, 11)
 
 
+def is_birth_date(name: str) -> bool:
+    return _BIRTH_DATE_NAME.search(name) is not None
+
+
 def as_dates(cells: Cells) -> Column | None:
     """The column as timestamps, or None if its strings are not dates.
 
@@ -30,9 +34,7 @@ def as_dates(cells: Cells) -> Column | None:
     strings = cells.words
     if not may_be_dates(strings.text):
         return None
-    dates = read_dates(
-        strings.text, cells.usual, are_past=bool(_BIRTH_DATE_NAME.search(cells.name))
-    )
+    dates = read_dates(strings.text, cells.usual, are_past=is_birth_date(cells.name))
     readings, best_orders = dates.readings, cells.best_fitting(dates.readings)
     if not cells.are_exceptions(cells.strays(readings["dmy"]) & cells.strays(readings["mdy"])):
         return None
@@ -67,7 +69,11 @@ def as_times(cells: Cells) -> Column | None:
     if not may_be_times(strings.text) or cells.strays(seconds := read_times(strings.text)).any():
         return None
     decision = "Times of day and durations as seconds"
-    return Column(cells.name, strings.spread(seconds, np.nan), decisions=(decision,))
+    column = Column(cells.name, strings.spread(seconds, np.nan), decisions=(decision,))
+    with_hours_first = read_times(strings.text, minutes_first=False)
+    if np.array_equal(seconds, with_hours_first, equal_nan=True):
+        return column.following("clock")
+    return column.following("clock", "minutes")
 
 
 def _with_century_noted(column: Column, days: Days | None) -> Column:

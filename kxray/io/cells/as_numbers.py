@@ -20,7 +20,7 @@ from kxray.io.cells.numbers import (
     read_numbers,
 )
 from kxray.io.cells.words import Words, matches
-from kxray.io.precedent import Convention
+from kxray.io.table_format import Convention
 
 
 def as_numbers(cells: Cells, *, forced: bool) -> Column | None:

@@ -9,7 +9,7 @@ import pandas as pd
 
 from kxray.core import Notice
 from kxray.core.vocabulary import WarningCode
-from kxray.io.precedent import Convention
+from kxray.io.table_format import Convention
 
 _DAYLIGHT_SAVING_SHIFT = np.timedelta64(1, "h")
 

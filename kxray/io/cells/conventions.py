@@ -14,7 +14,7 @@ from kxray.io.cells.column import Column
 from kxray.io.cells.dates import may_be_dates, read_dates
 from kxray.io.cells.numbers import MARKS, may_be_numbers, number_readings
 from kxray.io.cells.words import Words
-from kxray.io.precedent import Convention, Precedent
+from kxray.io.table_format import Convention, TableFormat
 
 Readings = dict[Any, Any]  # for each convention, each word's value under it
 
@@ -33,17 +33,17 @@ class Conventions:
     def __init__(
         self,
         options: Options,
-        precedent: Precedent,
+        known: TableFormat,
         preview: Callable[[], pa.Table],
         decimal_point_is_usual: bool,
     ) -> None:
         if options.decimal not in (None, *MARKS):
             raise InputError(f"--decimal must be . or , and not {options.decimal!r}.")
-        self.options, self._precedent, self._preview = options, precedent, preview
+        self.options, self._known, self._preview = options, known, preview
         self.decimal_point_is_usual = decimal_point_is_usual
 
     def usual(self, name: str) -> tuple[Convention, ...]:
-        return self._precedent.columns.get(name, ())
+        return self._known.columns[name].conventions if name in self._known.columns else ()
 
     def decimal_mark(self, name: str) -> Any:
         """For a column whose own numbers do not show it."""
@@ -54,7 +54,9 @@ class Conventions:
 
     def _settled(self, name: str, choices: tuple[str, ...], shown: Callable[[], str | None]) -> Any:
         own = next((choice for choice in choices if choice in self.usual(name)), None)
-        earlier = {c for used in self._precedent.columns.values() for c in used if c in choices}
+        earlier = {
+            c for known in self._known.columns.values() for c in known.conventions if c in choices
+        }
         # Where the earlier table's columns differed, one says nothing about another.
         return (
             (own or shown()) if len(earlier) > 1 else (shown() or own or min(earlier, default=None))

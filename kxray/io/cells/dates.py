@@ -16,7 +16,7 @@ from kxray.core import Floats
 from kxray.core.vocabulary import DateOrder
 from kxray.io.cells.days import DATE, ORDERS, Days, Moments, read_days
 from kxray.io.cells.words import encoded
-from kxray.io.precedent import Convention
+from kxray.io.table_format import Convention
 
 NAT = np.datetime64("NaT", "us")
 
@@ -64,11 +64,17 @@ def may_be_dates(text: pa.Array) -> bool:
     )
 
 
-def read_dates(text: pa.Array, usual: Collection[Convention] = (), are_past: bool = False) -> Dates:
+def read_dates(
+    text: pa.Array,
+    usual: Collection[Convention] = (),
+    are_past: bool = False,
+    century_pivot: int | None = None,
+) -> Dates:
     """The timestamps of an array of strings, under both orders of day and month.
 
     `usual` has the conventions of this column in an earlier table. `are_past` says that no
-    two-digit year is in the future, as with dates of birth.
+    two-digit year is in the future, as with dates of birth. With that table's `century_pivot`,
+    each string is read without regard to the others.
     """
     try:
         # Arrow parses ISO 8601 itself. A cast is slow to fail, so a few strings go first.
@@ -77,11 +83,11 @@ def read_dates(text: pa.Array, usual: Collection[Convention] = (), are_past: boo
     except pa.ArrowInvalid:
         pass
     for pattern, replacement in _REWRITES.items():
-        if any(re.match(pattern, string) for string in _sample_of(text)):
+        if century_pivot or any(re.match(pattern, string) for string in _sample_of(text)):
             text = pc.replace_substring_regex(text, pattern, replacement)
     groups = _RegexGroups(pc.extract_regex(text, _TIMESTAMP))
     dates, codes = encoded(pc.struct_field(groups.captured, "date"))
-    days = read_days(dates.to_pylist(), usual, are_past)
+    days = read_days(dates.to_pylist(), usual, are_past, century_pivot)
     # An hour is rejected if it has no minutes or a.m./p.m., or if its date has no day: in
     # "Mar 12 10:30" the 12 is not a year.
     lacks_day = np.append(days.are_months, False)[codes]
@@ -105,16 +111,20 @@ def may_be_times(text: pa.Array) -> bool:
     )
 
 
-def read_times(text: pa.Array) -> Floats:
-    """Each string in seconds, whether a time of day or a duration; NaN if it is neither."""
+def read_times(text: pa.Array, minutes_first: bool | None = None) -> Floats:
+    """Each string in seconds, whether a time of day or a duration; NaN if it is neither.
+
+    `minutes_first` says whether 10:30 is minutes and seconds. If it is None, the strings decide.
+    """
     groups = _RegexGroups(pc.extract_regex(text, _DURATION))
-    if not (groups.has("second") | (groups.has("days") & groups.has("hour"))).any() or (
-        groups.captured.null_count == len(text)
-    ):
+    has_durations = (groups.has("second") | (groups.has("days") & groups.has("hour"))).any()
+    if (minutes_first is None and not has_durations) or groups.captured.null_count == len(text):
         return _times_of_day(text)
     hour, minute, second = map(groups.number, ("hour", "minute", "second"))
     # Beside 1:02:10, a runner's 59:30 is minutes and seconds.
-    lacks_hours = ~groups.has("second") & (~groups.has("second") & (hour > 24)).any()
+    if minutes_first is None:
+        minutes_first = (~groups.has("second") & (hour > 24)).any()
+    lacks_hours = ~groups.has("second") & minutes_first
     seconds = np.where(lacks_hours, 60 * hour + minute, 3600 * hour + 60 * minute + second)
     seconds, days = seconds + groups.number("fraction"), 86_400 * groups.number("days")
     # Python and pandas give the sign to the days alone.

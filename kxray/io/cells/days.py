@@ -16,7 +16,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from kxray.core.vocabulary import DateOrder
-from kxray.io.precedent import Convention
+from kxray.io.table_format import Convention
 
 Moments = NDArray[np.datetime64]
 
@@ -74,14 +74,20 @@ class Days:
     may_lack_years: bool  # whether the 12 of Mar-12 may be a day, and not a year
 
 
-def read_days(dates: Sequence[str], usual: Collection[Convention], are_past: bool) -> Days:
+def read_days(
+    dates: Sequence[str],
+    usual: Collection[Convention],
+    are_past: bool,
+    century_pivot: int | None = None,
+) -> Days:
     """The days of strings that match `DATE`.
 
     `usual` has the conventions of this column in an earlier table. `are_past` says that no
-    two-digit year is in the future.
+    two-digit year is in the future. If that table's `century_pivot` is given, the latest year that
+    two digits stand for, nothing is inferred from the dates themselves.
     """
     parts = [_FIELD.findall(text.casefold()) for text in dates]
-    is_year_first = _is_year_first(parts) or "ymd" in usual
+    is_year_first = "ymd" in usual or (century_pivot is None and _is_year_first(parts))
     # Nobody who writes dates with dots puts the month first.
     fields = {
         order: [
@@ -91,14 +97,16 @@ def read_days(dates: Sequence[str], usual: Collection[Convention], are_past: boo
         for order in ORDERS
     }
     short_years = {int(parsed.year) for parsed in fields["dmy"] if len(parsed.year) == 2}
-    pivot = _century_pivot(short_years, are_past)
+    pivot = (
+        century_pivot if century_pivot and not are_past else _century_pivot(short_years, are_past)
+    )
     months = [parsed for parsed in fields["dmy"] if parsed.day is None]
     short_months = [parsed for parsed in months if len(parsed.year) == 2]
     readings = {
         order: np.array([_iso_date(parsed, pivot) for parsed in fields[order]], "datetime64[us]")
         for order in ORDERS
     }
-    if _are_seasons(months, parts):
+    if century_pivot is None and _are_seasons(months, parts):
         readings = dict.fromkeys(ORDERS, np.full(len(dates), "NaT", "datetime64[us]"))
     used: dict[Convention, object] = {"ymd": is_year_first, "months": short_months}
     return Days(

@@ -12,6 +12,7 @@ import pyarrow.compute as pc
 from kxray.io.cells.as_dates import as_dates, as_times
 from kxray.io.cells.as_numbers import as_numbers
 from kxray.io.cells.blanks import blank_words, with_declared_blanks
+from kxray.io.cells.by_format import dates_by_format, labels_by_format, numbers_by_format
 from kxray.io.cells.categories import merged_labels, number_labels, verbatim_labels
 from kxray.io.cells.column import Column
 from kxray.io.cells.conventions import Cells, Conventions
@@ -23,7 +24,8 @@ from kxray.io.cells.numbers import (
     number_readings,
     plain_numbers,
 )
-from kxray.io.cells.words import Words, matches
+from kxray.io.cells.words import Words, as_written, matches
+from kxray.io.table_format import ColumnFormat
 
 # The type to read a column as. "any" infers it, "labels" merges the spellings of one value, and
 # "verbatim" gives labels with every spelling kept apart.
@@ -37,13 +39,35 @@ class Interpreter:
     conventions: Conventions
     place: Callable[[int], str]  # a row's location in the source, such as "line 12"
 
-    def column(self, name: str, cells: Any, wanted: Wanted = "any") -> Column:
-        """An Arrow array as a typed column, with the values of --na as missing."""
-        column, na_values = self._parsed(name, cells, wanted), self.conventions.options.na
+    def column(self, name: str, cells: Any, wanted: Wanted, known: ColumnFormat | None) -> Column:
+        """An Arrow array as a typed column, with the values of --na as missing.
+
+        It is read in the `known` format of an earlier table, if there is one.
+        """
+        if known and known.type:
+            column = self._by_format(name, cells, wanted, known)
+        else:
+            column = self._parsed(name, cells, wanted)
+        na_values = self.conventions.options.na
         if not na_values or column.is_labels:
             return column
         values = with_declared_blanks(column.values, blank_words(na_values, name))
         return replace(column, values=values)
+
+    def _by_format(self, name: str, stored: Any, wanted: Wanted, known: ColumnFormat) -> Column:
+        is_text, has_dates = pa.types.is_string(stored.type), pa.types.is_timestamp(stored.type)
+        if not is_text and known.type == ("dates" if has_dates else "numbers"):
+            return _from_typed_array(name, stored, "numbers")
+        strings = Words.of(stored) if is_text else _strings_of_typed(stored)
+        if known.type == "labels":
+            na_values = blank_words(self.conventions.options.na, name)
+            return labels_by_format(
+                name, strings, known.labels, na_values, were_numbers=not is_text
+            )
+        cells = Cells(name, strings, self.conventions, self.place)
+        if known.type == "dates":
+            return dates_by_format(cells, known)
+        return numbers_by_format(cells, known, words_are_blank=wanted == "numbers")
 
     def _parsed(self, name: str, stored: Any, wanted: Wanted) -> Column:
         """The column as the first type that fits: numbers, dates, times or else labels."""
@@ -105,3 +129,11 @@ def _from_typed_array(name: str, cells: Any, wanted: Wanted) -> Column:
     if wanted in ("labels", "verbatim"):
         return Column(name, spelled(pd.Series(values)).array)
     return Column(name, values, utc_offsets=utc_offsets)
+
+
+def _strings_of_typed(cells: Any) -> Words:
+    """Numbers or timestamps as text, each spelled without regard to the others."""
+    if pa.types.is_floating(cells.type):
+        labels = spelled(pd.Series(np.asarray(cells.cast(pa.float64())))).array
+        return Words.of(pa.array(np.asarray(labels, object), pa.string(), from_pandas=True))
+    return Words.of(as_written(cells))

@@ -29,7 +29,7 @@ from kxray.io.formats.reader import SMALL_BYTES
 from kxray.io.formats.records import Record
 from kxray.io.formats.short_lines import omit_trailing_blanks
 from kxray.io.limits import LONGEST_CELL, LONGEST_LINE
-from kxray.io.precedent import Precedent
+from kxray.io.table_format import TableFormat
 
 # A line appended to a block. If it does not come back as a row of its own, a quote is still open.
 _SENTINEL = "\x1e"
@@ -59,7 +59,7 @@ class _ParsedBlock(NamedTuple):
 class DelimitedReader(GridReader):
     """A reader of delimited text, whose encoding, delimiter, header and footer are inferred."""
 
-    def __init__(self, file: File, options: Options, precedent: Precedent) -> None:
+    def __init__(self, file: File, options: Options, known: TableFormat) -> None:
         super().__init__(file.name, small=file.size <= SMALL_BYTES)
         self._file, self._threaded = file, options.jobs != 1 and not self.small
         self._encoding, self.warnings = find_encoding(file, options.encoding)
@@ -70,11 +70,12 @@ class DelimitedReader(GridReader):
             text, first_line = text[declared.end() :], first_line + 1
         self._dialect = find_dialect(text, delimiter)
         separator = self._dialect.delimiter
+        self.writes_numbers_as_text = True
         self.decimal_point_is_usual = separator == ","
         self.note(
             f"Text in {self._encoding}, separated by {DELIMITER_NAMES.get(separator, separator)}."
         )
-        self.read_layout(self._dialect.head(text, first_line), options, precedent)
+        self.read_layout(self._dialect.head(text, first_line), options, known)
         self._has_short_lines = False
         mean_line_length = len(text) // max(text.count("\n"), 1)
         if_wide = min(BLOCK_SIZES.min_rows * mean_line_length, BLOCK_SIZES.max_characters)

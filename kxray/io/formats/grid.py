@@ -9,7 +9,7 @@ from kxray.io.formats.footer import footer_length
 from kxray.io.formats.layout import HeaderLayout, find_layout
 from kxray.io.formats.reader import Reader
 from kxray.io.formats.records import BodyProfile, Record, skipped_rows_message
-from kxray.io.precedent import Precedent
+from kxray.io.table_format import TableFormat
 
 
 class GridReader(Reader):
@@ -17,12 +17,12 @@ class GridReader(Reader):
 
     unit = "line"  # what messages call a line of the source
 
-    def read_layout(self, head: Sequence[Record], options: Options, precedent: Precedent) -> None:
+    def read_layout(self, head: Sequence[Record], options: Options, known: TableFormat) -> None:
         """Find the header and the first line of data among the first rows that are not empty."""
         if not head:
             after = f" after --skip-rows {options.skip_rows}" if options.skip_rows else ""
             raise InputError(f"'{self.name}' is empty{after}. Check how it was exported.")
-        layout = find_layout(head, options, self.unit, precedent)
+        layout = find_layout(head, options, self.unit, known)
         self.first_line = layout.first_line
         self._batch_lines: dict[int, tuple[int, Ints | None]] = {}
         remedy = f"Rename one of them, or pass --skip-rows {layout.first_line - 1} --no-header."

@@ -9,7 +9,7 @@ from itertools import pairwise
 from kxray.core import InputError, Options
 from kxray.io.formats.header import best_header_row, joined_names, naming_rows, single_row_names
 from kxray.io.formats.records import BodyProfile, Record, is_value, table_width
-from kxray.io.precedent import Precedent
+from kxray.io.table_format import TableFormat
 
 _DATE = re.compile(r"\d+[-/]\d")
 _YEAR = re.compile(r"(19|20)\d\d")
@@ -43,7 +43,7 @@ class HeaderLayout:
 
 
 def find_layout(
-    head: Sequence[Record], options: Options, unit: str, precedent: Precedent
+    head: Sequence[Record], options: Options, unit: str, known: TableFormat
 ) -> HeaderLayout:
     """The layout of a table, given its first non-empty rows. `unit` is "line" or "row"."""
     width = table_width(head)
@@ -57,7 +57,7 @@ def find_layout(
         )
     first = last = start
     if not options.header:
-        first, last = _as_before(head, precedent) or _header_span(head, start, width, unit)
+        first, last = _as_before(head, known) or _header_span(head, start, width, unit)
     stack = head[first : last + 1]
     if last + 2 < len(head) and _is_underline(head[last + 1]):
         last += 1
@@ -73,13 +73,13 @@ def find_layout(
     )
 
 
-def _as_before(head: Sequence[Record], precedent: Precedent) -> tuple[int, int] | None:
+def _as_before(head: Sequence[Record], known: TableFormat) -> tuple[int, int] | None:
     """The positions of the first and last rows of an earlier table's header, if this has it too.
 
     A short table may not show by itself that its header has several rows.
     """
-    rows, count = [tuple(record.cells) for record in head], len(precedent.header)
-    places = (at for at in range(len(rows)) if tuple(rows[at : at + count]) == precedent.header)
+    rows, count = [tuple(record.cells) for record in head], len(known.header)
+    places = (at for at in range(len(rows)) if tuple(rows[at : at + count]) == known.header)
     return next(((at, at + count - 1) for at in places), None) if count else None
 
 

@@ -9,7 +9,7 @@ from kxray.core import InputError, Options
 from kxray.io.formats.files import File, locate, reading
 from kxray.io.formats.packing import TELLING_BYTES, refuse_foreign
 from kxray.io.formats.reader import Reader
-from kxray.io.precedent import NO_PRECEDENT, Precedent
+from kxray.io.table_format import TableFormat
 
 Source = str | os.PathLike[str] | pd.DataFrame
 
@@ -18,7 +18,7 @@ _ARROW_STREAM = b"\xff\xff\xff\xff"
 _JSON = re.compile(rb'(\xef\xbb\xbf|\xff\xfe)?\s*(\[\s*)?\{\s*["}]')
 
 
-def open_source(source: Source, options: Options, precedent: Precedent = NO_PRECEDENT) -> Reader:
+def open_source(source: Source, options: Options, known: TableFormat) -> Reader:
     if options.header and options.no_header:
         raise InputError("--header and --no-header contradict each other. Pass one of them.")
     if isinstance(source, pd.DataFrame):
@@ -31,16 +31,16 @@ def open_source(source: Source, options: Options, precedent: Precedent = NO_PREC
         )
     file = locate(source)
     with reading(file.name):
-        return _reader(file if file.is_folder else file.innermost(), options, precedent)
+        return _reader(file if file.is_folder else file.innermost(), options, known)
 
 
-def _reader(file: File, options: Options, precedent: Precedent) -> Reader:
+def _reader(file: File, options: Options, known: TableFormat) -> Reader:
     # Each reader is imported only when it is needed, to keep start-up short.
     start = b"PAR1" if file.is_folder else file.start(TELLING_BYTES)
     if start.startswith(_WORKBOOKS):
         from kxray.io.formats.workbook import WorkbookReader
 
-        return WorkbookReader(file, options, precedent)
+        return WorkbookReader(file, options, known)
     refuse_foreign(start, file.name)
     if options.sheet is not None:
         raise InputError(f"--sheet applies to workbooks, and '{file.name}' is not one.")
@@ -58,4 +58,4 @@ def _reader(file: File, options: Options, precedent: Precedent) -> Reader:
         return JsonReader(file, options)
     from kxray.io.formats.delimited import DelimitedReader
 
-    return DelimitedReader(file, options, precedent)
+    return DelimitedReader(file, options, known)

@@ -28,8 +28,8 @@ class Reader(ABC):
         self.nested: set[str] = set()  # columns of lists or records, read as a placeholder
         self.labelled: set[str] = set()  # columns that the source declares to be categorical
         self.doubts: dict[str, str] = {}  # column -> why its cells cannot be relied on
-        self.fractional: frozenset[str] = frozenset()  # set by io.rows; no reader uses it
         self.decimal_point_is_usual = True  # False for text with a delimiter other than a comma
+        self.writes_numbers_as_text = False  # and so has a decimal mark of its own
         self.sheet: str | None = None
         self.header: tuple[tuple[str, ...], ...] = ()  # its rows, if there are several
         self.decisions: list[str] = []  # in words, for `kxray inspect`

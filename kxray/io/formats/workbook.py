@@ -21,18 +21,18 @@ from kxray.io.formats.files import File
 from kxray.io.formats.formulas import uncalculated_cells
 from kxray.io.formats.grid import GridReader
 from kxray.io.formats.records import LAYOUT_SAMPLING, Record
-from kxray.io.precedent import Precedent
+from kxray.io.table_format import TableFormat
 
 
 class WorkbookReader(GridReader):
     unit = "row"
 
-    def __init__(self, file: File, options: Options, precedent: Precedent) -> None:
+    def __init__(self, file: File, options: Options, known: TableFormat) -> None:
         super().__init__(file.name, small=True)
         try:
             with file.open() as content:
                 book = CalamineWorkbook.from_filelike(content)
-                sheet = self._sheet(book, options.sheet, precedent.sheet)
+                sheet = self._sheet(book, options.sheet, known.sheet)
                 uncalculated = uncalculated_cells(content, sheet.name)
         except CalamineError as error:
             raise InputError(
@@ -43,7 +43,7 @@ class WorkbookReader(GridReader):
             Record(number, list(map(_text, row))) for number, row in enumerate(self._rows, 1)
         )
         records = [r for r in all_rows if r.line > (options.skip_rows or 0) and any(r.cells)]
-        self.read_layout(records[: LAYOUT_SAMPLING.head_rows], options, precedent)
+        self.read_layout(records[: LAYOUT_SAMPLING.head_rows], options, known)
         records = self.without_footer([r for r in records if r.line >= self.first_line])
         self._lines = [record.line for record in records]
         self.record_lines(position=0, line=0, starts=np.array(self._lines))

@@ -1,0 +1,117 @@
+"""What is learned about a table's columns when it is read, and can be applied to another table."""
+
+from collections.abc import Collection, Mapping
+from dataclasses import dataclass, field, replace
+from datetime import date
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+
+from kxray.core import Kind
+from kxray.io.cells.column import Column
+from kxray.io.cells.days import CENTURY_RULE, ORDERS
+from kxray.io.cells.numbers import MARKS
+from kxray.io.formats.reader import Reader
+from kxray.io.table_format import ColumnFormat, TableFormat
+
+
+@dataclass(frozen=True)
+class Schema(TableFormat):
+    """Each column's kind, with its format: the type, decimal mark, date order and labels.
+
+    Given to the loader, it has a second table read as the first was, whichever rows that has.
+    What the user's options say, such as --na, is not part of it.
+    """
+
+    kinds: Mapping[str, Kind] = field(default_factory=dict)
+
+    @classmethod
+    def learn(
+        cls,
+        reader: Reader,
+        columns: Collection[Column],
+        kinds: Mapping[str, Kind],
+        in_use: Collection[str],
+    ) -> "Schema":
+        """The schema of columns that have been read. Only those `in_use` keep their labels."""
+        shown = {convention for column in columns for convention in column.conventions}
+        table_wide = ColumnFormat(
+            decimal_mark=_only_one(MARKS, shown), date_order=_only_one(ORDERS, shown)
+        )
+        formats = {c.name: _format_of(c, table_wide, reader, c.name in in_use) for c in columns}
+        return cls(sheet=reader.sheet, header=reader.header, columns=formats, kinds=kinds)
+
+    def with_classes(self, name: str, labels: Collection[str]) -> "Schema":
+        """The schema in which the column `name` holds these labels."""
+        classes = ColumnFormat("labels", labels=pa.array(sorted(labels), pa.string()))
+        return replace(
+            self, columns={**self.columns, name: classes}, kinds={**self.kinds, name: "categorical"}
+        )
+
+    def to_dict(self) -> dict[str, Any]:
+        """Plain values, for `json.dumps`."""
+        columns = {
+            name: vars(column) | {"kind": self.kinds[name], "labels": column.labels.to_pylist()}
+            for name, column in self.columns.items()
+        }
+        return {"sheet": self.sheet, "header": self.header, "columns": columns}
+
+    @classmethod
+    def from_dict(cls, stored: Mapping[str, Any]) -> "Schema":
+        """The inverse of `to_dict`."""
+        columns = {
+            name: ColumnFormat(
+                type=column["type"],
+                conventions=tuple(column["conventions"]),
+                decimal_mark=column["decimal_mark"],
+                date_order=column["date_order"],
+                century_pivot=column["century_pivot"],
+                labels=pa.array(column["labels"], pa.string()),
+            )
+            for name, column in stored["columns"].items()
+        }
+        kinds = {name: column["kind"] for name, column in stored["columns"].items()}
+        header = tuple(map(tuple, stored["header"]))
+        return cls(sheet=stored["sheet"], header=header, columns=columns, kinds=kinds)
+
+
+def _format_of(
+    column: Column, table_wide: ColumnFormat, reader: Reader, keeps_labels: bool
+) -> ColumnFormat:
+    """A column that shows no decimal mark or date order takes the one that the others agree on."""
+    shown = column.conventions
+    if column.is_labels:
+        labels = column.values.categories if keeps_labels else []
+        return ColumnFormat("labels", shown, labels=_as_array(labels))
+    if not column.is_numbers:
+        order = _only_one(ORDERS, shown) or table_wide.date_order
+        return ColumnFormat("dates", shown, date_order=order, century_pivot=_century_pivot(column))
+    # Decimal commas would be among the conventions, so other fractions in text had points.
+    has_points = reader.writes_numbers_as_text and not column.is_whole
+    mark = _only_one(MARKS, shown) or ("." if has_points else table_wide.decimal_mark)
+    return ColumnFormat("numbers", shown, decimal_mark=mark)
+
+
+def _as_array(labels: Any) -> pa.Array:
+    array = pa.array(labels, pa.string())
+    return array.combine_chunks() if isinstance(array, pa.ChunkedArray) else array
+
+
+def _only_one(choices: Collection[str], shown: Collection[str]) -> str | None:
+    found = [choice for choice in choices if choice in shown]
+    return found[0] if len(found) == 1 else None
+
+
+def _century_pivot(column: Column) -> int:
+    """The end of the hundred years that are centred on the column's, and at least this year."""
+    now = date.today().year
+    start, end = (
+        np.datetime64(f"{year}", "us")
+        for year in (now - 99, now + CENTURY_RULE.max_years_ahead + 1)
+    )
+    moments = column.values[(column.values >= start) & (column.values < end)]
+    if not len(moments):
+        return now
+    first, last = moments.min().item().year, moments.max().item().year
+    return max(now, (first + last + 99) // 2) if last - first < 100 else now

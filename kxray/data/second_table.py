@@ -1,0 +1,203 @@
+"""The table of --test or --train, read with the main table's schema, inputs and classes."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from kxray.core import InputError, Notice, Options, listed
+from kxray.core.vocabulary import WarningCode
+from kxray.data.dataset import Dataset, Source, sure_dataset
+from kxray.data.outcomes import Classes, Numbers
+from kxray.data.roles import DESIGN_ROLES, assign_roles
+from kxray.data.survey import Survey, TablePlan
+from kxray.io.cells.blanks import MARKERS
+from kxray.io.limits import MOST_HISTORY_CELLS
+from kxray.io.names import find_column, matching_columns
+from kxray.io.rows import OpenSource
+
+
+@dataclass(frozen=True)
+class SecondTable:
+    """Frames and series are indexed by the row's position in the file, counted from 0.
+
+    `inputs` has the main table's input columns, in its order and with its types. A column of
+    labels has categories of its own: the main table's labels that occur, and any new ones.
+    """
+
+    name: str
+    inputs: pd.DataFrame  # every row that --where keeps, or a sample of them
+    labelled: Dataset | None  # the rows that can be scored, if there are any
+    unknown_classes: pd.Series  # the label of each row whose class the main table lacks
+    group_names: pd.Series | None  # for each row of `inputs`, if the file has the --group column
+    warnings: tuple[Notice, ...]
+
+
+def read_second_table(
+    source: Source,
+    like: Dataset,
+    options: Options,
+    flag: str,
+    cap: int | None = None,
+    *,
+    apply_where: bool = False,
+) -> SecondTable:
+    """Read `source` as the main table `like` was read with `options`. Messages name `flag`.
+
+    With a `cap`, at most that many rows are used, and labelled ones if there are too many.
+    Without one the table is read whole, and refused once it has more than 100 million cells in
+    use. --join and --sheet describe the main file alone.
+    """
+    try:
+        table = _read(source, like, options, flag, cap, apply_where)
+    except InputError as error:
+        raise InputError(f"{flag}: {error}") from None
+    warnings = tuple(replace(w, message=f"In the {flag} file: {w.message}") for w in table.warnings)
+    labelled = table.labelled and replace(table.labelled, warnings=warnings)
+    return replace(table, labelled=labelled, warnings=warnings)
+
+
+def _read(
+    source: Source, like: Dataset, options: Options, flag: str, cap: int | None, apply_where: bool
+) -> SecondTable:
+    schema = replace(like.schema, sheet=None)
+    if isinstance(like.target, Classes):
+        schema = schema.with_classes(like.target.name, like.target.labels)
+    reading = replace(options, where=None, join=None, on=(), sheet=None)
+    opened = OpenSource(source, reading, schema, may_be_unlabelled=True)
+    _require_inputs(opened, like, options)
+    if apply_where and options.where and opened.has_columns_of(options.where):
+        opened.where = options.where
+    table = _read_columns(opened, like, cap)
+    rows, design = table.rows, table.assignment.design
+    dataset = sure_dataset(table)
+    warnings = [*dataset.warnings, *_extra_columns(opened, like, options, flag)]
+    if apply_where and options.where:
+        warnings += _where_notice(opened, rows.matching)
+    labelled, unknown = None, pd.Series([], dtype="str")
+    if "target" in design:
+        if options.weight and "weight" not in design:
+            raise InputError(
+                f"'{opened.reader.name}' has a target, but not the --weight column "
+                f"'{options.weight}'. Add it, or leave out --weight."
+            )
+        labelled, unknown = _with_main_target(dataset, like)
+    inputs = dataset.inputs
+    if len(inputs) < len(rows.positions) and (cap is None or rows.matching <= cap):
+        inputs = table.frame(table.input_names)
+    inputs = inputs[list(like.inputs.columns)]
+    groups = None
+    if "group" in design:
+        groups = table.frame([design["group"]])[design["group"]].loc[inputs.index]
+    return SecondTable(
+        name=opened.reader.name,
+        inputs=inputs,
+        labelled=labelled and replace(labelled, inputs=labelled.inputs[inputs.columns]),
+        unknown_classes=unknown,
+        group_names=groups,
+        warnings=tuple(warnings),
+    )
+
+
+def _require_inputs(opened: OpenSource, like: Dataset, options: Options) -> None:
+    names = set(opened.names)
+    if missing := [name for name in like.inputs.columns if name not in names]:
+        joined = " --join adds columns to the main table only." if options.join else ""
+        raise InputError(
+            f"'{opened.reader.name}' lacks {listed(missing)}, which the main table has among its "
+            f"inputs. Add what is missing, or leave it out of both with --drop.{joined}"
+        )
+
+
+def _read_columns(opened: OpenSource, like: Dataset, cap: int | None) -> Survey:
+    """The main table's inputs, and whichever of its target, group, time and weight are there."""
+    options, design = opened.options, dict[str, Any]()
+    for role in DESIGN_ROLES:
+        typed = getattr(options, role)
+        name = typed and find_column(typed, list(like.schema.columns), f"--{role}")
+        design[role] = name if name in opened.names else None
+    if design["target"] is None:
+        design |= {"time": None, "weight": None}
+    without_inputs = Options(**design)
+    inputs = tuple(like.inputs.columns)
+    assignment = replace(
+        assign_roles(opened.names, without_inputs, (), inputs=False),
+        candidates=inputs,
+        vouched=frozenset(inputs),
+        required=frozenset(inputs),
+    )
+    width = max(len({*inputs, *assignment.design.values()}), 1)
+    limit = None if cap else MOST_HISTORY_CELLS // width
+    options = replace(options, positive=None, embedding=None)
+    plan = TablePlan(opened, options, assignment, cap=cap, limit=limit, every_column=False)
+    plan.rows.read()
+    if plan.rows.is_over_limit:
+        raise InputError(
+            f"'{opened.reader.name}' is read whole, which allows {limit:,} rows of {width:,} "
+            "columns, and it has more. Split it into parts, or use fewer --features."
+        )
+    return _without_unfilled_roles(plan.read())
+
+
+def _without_unfilled_roles(table: Survey) -> Survey:
+    """A target or time that is blank in every row counts as absent.
+
+    A word such as NA or ? is then a blank target, unless it is one of the main table's classes.
+    """
+    design, columns = dict(table.assignment.design), dict(table.columns)
+    if (name := design.get("target")) and columns[name].is_labels:
+        known = table.rows.source.known.columns[name].labels.to_pylist()
+        values = columns[name].values
+        blanks = [label for label in values.categories if label in MARKERS and label not in known]
+        columns[name] = replace(columns[name], values=values.remove_categories(blanks))
+    for role in ("target", "time"):
+        if role in design and not (column := columns[design[role]]).distinct and not column.doubt:
+            del design[role]
+    if "target" not in design:
+        design = {role: name for role, name in design.items() if role == "group"}
+    roles = {n: role for n, role in table.roles.items() if role == "input" or n in design.values()}
+    assignment = replace(table.assignment, design=design)
+    return replace(table, columns=columns, roles=roles, assignment=assignment)
+
+
+def _with_main_target(dataset: Dataset, like: Dataset) -> tuple[Dataset | None, pd.Series]:
+    """The rows whose class the main table has, coded as there, and the labels of the others."""
+    target, main = dataset.target, like.target
+    if isinstance(target, Numbers) and isinstance(main, Numbers):
+        target = replace(target, square_unit=main.square_unit)
+        return replace(dataset, target=target), pd.Series([], dtype="str")
+    assert isinstance(target, Classes) and isinstance(main, Classes)
+    codes = pd.Index(main.labels).get_indexer(pd.Index(target.labels))[target.codes]
+    is_unknown = codes < 0
+    labels = np.array(target.labels, object)[target.codes[is_unknown]]
+    unknown = pd.Series(labels, dataset.inputs.index[is_unknown], dtype="str")
+    kept = np.flatnonzero(~is_unknown)
+    if not is_unknown.any():
+        return replace(dataset, target=replace(main, codes=codes)), unknown
+    return dataset.take(kept, replace(main, codes=codes[kept])) if len(kept) else None, unknown
+
+
+def _extra_columns(
+    opened: OpenSource, like: Dataset, options: Options, flag: str
+) -> Iterator[Notice]:
+    offered = matching_columns(options.features or ("*",), opened.names)
+    accounted_for = {
+        *like.schema.columns,
+        *opened.reader.unnamed,
+        *opened.target_where_columns,
+        *matching_columns(options.drop, opened.names),
+    }
+    if extra := tuple(sorted({*offered} - accounted_for)):
+        code: WarningCode = "train_columns" if flag == "--train" else "new_column"
+        yield Notice(code, extra, f"Left out {listed(extra)}, which the main table lacks.")
+
+
+def _where_notice(opened: OpenSource, matching: int) -> Iterator[Notice]:
+    if opened.where is None:
+        message = "--where was not applied, since a column that it compares is missing."
+        yield Notice("unmatched_rows", (), message)
+    elif removed := opened.total - matching:
+        message = f"--where removed {removed:,} of the {opened.total:,} rows."
+        yield Notice("unmatched_rows", (), message)

@@ -1,0 +1,191 @@
+"""Reads a column in the format of an earlier table's, each cell without regard to the others.
+
+A cell that is written in another way is read if it can mean only one thing. One that contradicts
+the format gives the column a `doubt`. So other rows can get a column refused, but they never
+change a cell's value.
+"""
+
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from kxray.core import Bools, Floats, Ints
+from kxray.io.cells.as_dates import is_birth_date
+from kxray.io.cells.blanks import MARKERS, declared_numbers, nulled
+from kxray.io.cells.categories import normalized
+from kxray.io.cells.column import Column
+from kxray.io.cells.conventions import NAMES, Cells, Readings, differing
+from kxray.io.cells.dates import NAT, read_dates, read_times
+from kxray.io.cells.labels import truth_of
+from kxray.io.cells.marks import are_withheld, without_bounds, without_flags
+from kxray.io.cells.numbers import (
+    EXACT_INTEGER_LIMIT,
+    MARKS,
+    may_be_numbers,
+    number_readings,
+    read_numbers,
+)
+from kxray.io.cells.words import Words, encoded, matches
+from kxray.io.table_format import ColumnFormat
+
+
+def numbers_by_format(cells: Cells, known: ColumnFormat, *, words_are_blank: bool) -> Column:
+    strings = cells.words
+    if "marked" in known.conventions:
+        bare = without_bounds(without_flags(strings.text))
+        strings = Words(pc.if_else(are_withheld(strings.text), ":", bare), strings.codes)
+    mark = known.decimal_mark or cells.conventions.options.decimal
+    if mark is None and cells.conventions.decimal_point_is_usual:
+        mark = "."
+    readings = number_readings(strings.text)
+    if "clock" in known.conventions:
+        seconds = read_times(strings.text, minutes_first="minutes" in known.conventions)
+        readings = {m: np.where(np.isnan(seconds), x, seconds) for m, x in readings.items()}
+    numbers, by_other_mark = _preferring(mark or ".", readings)
+    if words_are_blank and known.decimal_mark:  # as they were in the first table
+        numbers, by_other_mark = readings[known.decimal_mark], np.zeros_like(by_other_mark)
+    if "dashes" in known.conventions:
+        numbers = np.where(matches(strings.text, "[-–—]"), 0, numbers)
+    column = Column(cells.name, strings.spread(numbers, np.nan))
+    if (strays := np.isnan(numbers) & ~strings.markers).any():
+        if not words_are_blank:
+            return _with_strays(cells, column, strays, "numbers")
+        message = (
+            f"{cells.example(strays)} is not a number. As --numeric asks, it is read as blank."
+        )
+        column = column.warned("not_a_number", message)
+    ambiguous = differing(readings)
+    if not ambiguous.any() or (mark and not by_other_mark.any()):
+        return column
+    doubt = f"{cells.example(ambiguous)} could have decimals or thousands"
+    if known.decimal_mark is None:
+        return replace(column, doubt=f"{doubt}. Pass the decimal mark: --decimal . or --decimal ,")
+    usual = NAMES[known.decimal_mark]
+    return replace(
+        column,
+        doubt=f"{doubt}: the first table has {usual}, and '{strings.first(by_other_mark)[1]}' here "
+        f"does not. Write the column with {usual}, or save the table as Parquet.",
+    )
+
+
+def dates_by_format(cells: Cells, known: ColumnFormat) -> Column:
+    strings = cells.words
+    dates = read_dates(
+        strings.text, known.conventions, is_birth_date(cells.name), known.century_pivot
+    )
+    order = cells.conventions.options.date_order or known.date_order
+    moments, by_other_order = _preferring(order or "dmy", dates.readings)
+    utc_offsets = None if dates.utc_offsets is None else strings.spread(dates.utc_offsets, 0)
+    column = Column(cells.name, strings.spread(moments, NAT), utc_offsets=utc_offsets)
+    if (strays := cells.strays(moments)).any():
+        return _with_strays(cells, column, strays, "dates")
+    if order and by_other_order.any():
+        doubt = (
+            f"{cells.example(by_other_order)} cannot have {NAMES[order]}, as the first table's "
+            "dates do. Write the dates in that order, or as 2024-01-31."
+        )
+        return replace(column, doubt=doubt)
+    if not order and (ambiguous := differing(dates.readings)).any():
+        doubt = (
+            f"{cells.example(ambiguous)} could have the day or the month first, and the first "
+            "table does not show which. Pass --date-order dmy or mdy."
+        )
+        return replace(column, doubt=doubt)
+    return column
+
+
+def labels_by_format(
+    name: str, strings: Words, known: pa.Array, declared_blanks: list[str], *, were_numbers: bool
+) -> Column:
+    """Each word as the known label that it means, and otherwise as it is written.
+
+    The first of these to find just one known label decides: the same spelling; the same but for
+    case and spacing; the same but for a final ".0"; the same number, if all known labels are
+    numbers; the same truth value, if all are truth values. Written with its zeros, 007 is not 7.
+    If the cells `were_numbers`, their zeros may have been lost, and 7 does find 007.
+    """
+    text = strings.text
+    label_of = _find(text, known)
+    if (label_of >= 0).all():
+        return _labelled(name, strings, text)
+    for spelling in (normalized, _without_zero_fraction):
+        label_of = np.where(label_of < 0, _find(spelling(text), spelling(known)), label_of)
+    is_blank = np.zeros(len(text), bool)
+    if mark := _mark_of_numbers(known):
+        numbers, known_numbers = (
+            _preferring(mark, number_readings(text))[0],
+            read_numbers(known, mark),
+        )
+        by_number = _find(_as_keys(text, numbers), _as_keys(known, known_numbers, were_numbers))
+        label_of = np.where(label_of < 0, by_number, label_of)
+        is_blank = strings.markers | np.isin(numbers, declared_numbers(declared_blanks))
+    if len(known) and all(truth_of(x.as_py()) is not None or x.as_py() in MARKERS for x in known):
+        label_of = np.where(label_of < 0, _find(_truths(text), _truths(known)), label_of)
+        is_blank = is_blank | strings.markers
+    is_new = label_of < 0
+    as_known = known.take(pa.array(label_of, mask=is_new))
+    return _labelled(name, strings, pc.coalesce(as_known, nulled(text, pa.array(is_blank))))
+
+
+def _preferring(convention: str, readings: Readings) -> tuple[Any, Bools]:
+    """Each string's value by `convention` or else by the other, and where it was the other."""
+    preferred = readings[convention]
+    (other,) = (values for name, values in readings.items() if name != convention)
+    needs_other = pd.isna(preferred) & ~pd.isna(other)
+    return np.where(needs_other, other, preferred), needs_other
+
+
+def _with_strays(cells: Cells, column: Column, strays: Bools, held: str) -> Column:
+    row, word = cells.words.first(strays)
+    return replace(
+        column,
+        doubt=f"'{cells.name}' holds {held} in the first table, but {cells.place(row)} has "
+        f"'{word[:40]}'. Mend it, pass --na '{word[:40]}' to read it as blank, or pass "
+        f"--categorical '{cells.name}' to read the column as labels.",
+    )
+
+
+def _labelled(name: str, strings: Words, label_of_word: pa.Array) -> Column:
+    labels, codes = encoded(label_of_word)
+    by_row = Words(labels, strings.spread(codes, -1))
+    return Column(name, by_row.categories(np.arange(len(labels))))
+
+
+def _find(keys: pa.Array, known_keys: pa.Array) -> Ints:
+    """Each key's position among the known keys, or -1 unless it is there exactly once."""
+    distinct, codes = encoded(known_keys)
+    unique = np.flatnonzero(codes >= 0)
+    unique = unique[np.bincount(codes[unique])[codes[unique]] == 1]
+    positions = np.full(len(distinct) + 1, -1)
+    positions[codes[unique]] = unique
+    return positions.take(np.asarray(pc.fill_null(pc.index_in(keys, distinct), -1), np.int64))
+
+
+def _without_zero_fraction(text: pa.Array) -> Any:
+    return pc.replace_substring_regex(text, r"^(-?\d+)\.0+$|^([\d-]{10})[ T]00:00:00$", r"\1\2")
+
+
+def _mark_of_numbers(labels: pa.Array) -> str | None:
+    """The decimal mark with which all the labels are numbers, if there is one."""
+    strings = Words(labels, np.arange(len(labels)))
+    if not may_be_numbers(labels):
+        return None
+    return next(
+        (m for m in MARKS if (strings.markers | ~np.isnan(read_numbers(labels, m))).all()), None
+    )
+
+
+def _as_keys(text: pa.Array, numbers: Floats, with_padded: bool = False) -> pa.Array:
+    """The numbers, with null for a code: digits that a float would not tell from other digits."""
+    is_code = np.abs(numbers) >= EXACT_INTEGER_LIMIT
+    if not with_padded:
+        is_code |= matches(text, r"0\d+")
+    return pa.array(numbers, mask=is_code | np.isnan(numbers))
+
+
+def _truths(text: pa.Array) -> pa.Array:
+    return pa.array(map(truth_of, text.to_pylist()), pa.bool_())
