@@ -1,1 +1,1 @@
-"""Scores of predictions in ordinary units. `table` declares each once, and the rest reads that."""
+"""Scores of predictions in ordinary units. Each metric is declared once, in `table`."""

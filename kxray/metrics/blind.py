@@ -1,4 +1,4 @@
-"""The best that can be done without inputs."""
+"""The baseline: the best prediction that uses no inputs, and its scores."""
 
 from collections.abc import Iterable
 from dataclasses import replace
@@ -33,7 +33,7 @@ def blind_scores(truth: Truth, metrics: Iterable[Metric]) -> dict[MetricName, St
     """The best score without inputs, for each of the metrics that these rows define."""
     baselines = {}
     for metric in metrics:
-        constant, score = blind_prediction(truth, metric), metric.by_chance or metric.score
+        constant, score = blind_prediction(truth, metric), metric.chance_score or metric.score
         if metric.applies(truth, constant) and (baseline := score(truth, constant)):
             baselines[metric.name] = baseline
     return baselines

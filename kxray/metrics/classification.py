@@ -1,4 +1,4 @@
-"""What decisions and probabilities lose on each row."""
+"""Each row's loss from predicted classes or probabilities."""
 
 import numpy as np
 
@@ -7,7 +7,7 @@ from kxray.data.outcomes import Prediction
 from kxray.metrics.truth import Truth
 from kxray.stats.sampling import Statistic
 
-# A probability of zero for what then happened would make the log loss infinite.
+# A probability of zero for the true class would make the log loss infinite.
 SMALLEST_PROBABILITY = 1e-15
 
 
@@ -30,20 +30,24 @@ def mean_cost(truth: Truth, model: Prediction) -> Statistic:
 
 
 def least_chance(model: Prediction) -> float:
-    """What a probability of 0 counts as. Rounded, it stands for anything up to half a step."""
+    """The floor on a probability in the log loss.
+
+    A probability that was rounded to 0 lay between 0 and half a rounding step, so it counts as a
+    quarter of a step.
+    """
     return model.rounding / 4 or SMALLEST_PROBABILITY
 
 
 def log_losses(truth: Truth, model: Prediction) -> Floats:
     probabilities = model.probabilities
     assert probabilities is not None
-    given = probabilities[np.arange(len(probabilities)), truth.codes].astype(float)
-    return np.asarray(-np.log(np.maximum(given, least_chance(model))))
+    of_true_class = probabilities[np.arange(len(probabilities)), truth.codes].astype(float)
+    return np.asarray(-np.log(np.maximum(of_true_class, least_chance(model))))
 
 
 def brier_losses(truth: Truth, model: Prediction) -> Floats:
-    """Summed over the classes; for two, that of either one, as is usual."""
-    off = np.array(model.probabilities)
-    off[np.arange(len(off)), truth.codes] -= 1
-    squares: Floats = np.einsum("ij,ij->i", off, off)
+    """Squared errors of the probabilities, summed over the classes. For two, that of one class."""
+    residuals = np.array(model.probabilities)
+    residuals[np.arange(len(residuals)), truth.codes] -= 1
+    squares: Floats = np.einsum("ij,ij->i", residuals, residuals)
     return squares / 2 if len(model.labels) == 2 else squares

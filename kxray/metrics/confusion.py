@@ -1,4 +1,4 @@
-"""Scores that weigh classes and not rows, and the rule for deciding that suits each."""
+"""F1, macro F1 and balanced accuracy, and the decision rule that maximises each."""
 
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -11,45 +11,45 @@ from kxray.metrics.periods import by_pairs, by_positives, within_periods
 from kxray.metrics.truth import Truth
 from kxray.stats.sampling import Statistic
 
-_RULE_STEPS = 8
+_RULE_ITERATIONS = 8  # fixed-point steps in finding a rule for F1; a judgement
 
 
 @dataclass(frozen=True)
 class DecisionRule:
-    """Chooses the class with the most `slope · probability − offset`."""
+    """A rule that predicts the class with the largest `slope · probability − offset`."""
 
     slopes: Floats
     offsets: Floats
 
-    def __call__(self, chances: Floats) -> Ints:
-        return np.asarray((chances * self.slopes - self.offsets).argmax(axis=1))
+    def __call__(self, probabilities: Floats) -> Ints:
+        return np.asarray((probabilities * self.slopes - self.offsets).argmax(axis=1))
 
     def threshold(self, positive: int) -> float:
-        """For two classes: the probability from which the positive one is chosen."""
+        """For two classes, the probability above which the positive one is predicted."""
         other = 1 - positive
         gap = self.slopes[other] + self.offsets[positive] - self.offsets[other]
         return float(gap / self.slopes.sum())
 
 
-# From the truth about some training rows, and their probabilities.
+# Finds a metric's best rule from training rows and their [rows, classes] probabilities.
 RuleFinder = Callable[[Truth, Floats], DecisionRule]
 
 
 def _f1(truth: Truth, model: Prediction) -> Statistic | None:
-    tally = _Tally.of(truth, model.decisions)
-    return tally.mean_f1(_only_positive(truth))
+    totals = _ClassTotals.of(truth, model.decisions)
+    return totals.mean_f1(_positive_indicator(truth))
 
 
 def _macro_f1(truth: Truth, model: Prediction) -> Statistic | None:
-    """The mean F1 of the classes that are true of, or chosen for, any row."""
-    tally = _Tally.of(truth, model.decisions)
-    return tally.mean_f1(1.0 * (tally.true + tally.chosen > 0))
+    """The mean F1 of the classes that occur in the truth or in the decisions."""
+    totals = _ClassTotals.of(truth, model.decisions)
+    return totals.mean_f1(1.0 * (totals.true + totals.predicted > 0))
 
 
 def _balanced_accuracy(truth: Truth, model: Prediction) -> Statistic:
-    tally, codes = _Tally.of(truth, model.decisions), truth.codes
-    recalls, classes = _ratio(tally.right, tally.true), int(np.count_nonzero(tally.true))
-    slopes = (tally.is_right - recalls[codes]) / tally.true[codes] / classes
+    totals, codes = _ClassTotals.of(truth, model.decisions), truth.codes
+    recalls, classes = _ratio(totals.correct, totals.true), int(np.count_nonzero(totals.true))
+    slopes = (totals.is_correct - recalls[codes]) / totals.true[codes] / classes
     value = float(recalls.sum() / classes)
     return Statistic(value, truth.sampling.shares * slopes, truth.rarest_size)
 
@@ -66,76 +66,90 @@ macro_f1_by_chance = within_periods(_macro_f1_by_chance, by_pairs)
 balanced_accuracy = within_periods(_balanced_accuracy, by_pairs)
 
 
-def balanced_rule(truth: Truth, chances: Floats) -> DecisionRule:
-    return DecisionRule(_ratio(np.ones(chances.shape[1]), truth.class_shares), 0 * chances[0])
+def balanced_rule(truth: Truth, probabilities: Floats) -> DecisionRule:
+    """The rule that predicts the class with the largest probability over its share."""
+    classes = probabilities.shape[1]
+    return DecisionRule(_ratio(np.ones(classes), truth.class_shares), offsets=np.zeros(classes))
 
 
-def f1_rule(truth: Truth, chances: Floats) -> DecisionRule:
-    """The best threshold is half the best F1 (Lipton, Elkan and Naryanaswamy, 2014).
+def f1_rule(truth: Truth, probabilities: Floats) -> DecisionRule:
+    """The threshold at half the best F1, which is optimal (Lipton, Elkan and Naryanaswamy, 2014).
 
-    That varies far less between samples than the threshold that happens to score best does.
+    It varies far less between samples than the threshold that happens to score best.
     """
-    counts, best = _only_positive(truth), 0.0
-    for _ in range(_RULE_STEPS):
-        decisions = DecisionRule(2 * counts, best * counts)(chances)
-        best = max(best, float(_Tally.of(truth, decisions).f1s @ counts))
-    return DecisionRule(2 * counts, best * counts)
+    positive, best = _positive_indicator(truth), 0.0
+    for _ in range(_RULE_ITERATIONS):
+        decisions = DecisionRule(2 * positive, best * positive)(probabilities)
+        best = max(best, float(_ClassTotals.of(truth, decisions).f1s @ positive))
+    return DecisionRule(2 * positive, best * positive)
 
 
-def macro_f1_rule(truth: Truth, chances: Floats) -> DecisionRule:
-    """Each class bids what one more row would add to its F1. Half steps keep the bids steady."""
+def macro_f1_rule(truth: Truth, probabilities: Floats) -> DecisionRule:
+    """The rule that predicts the class whose F1 one more row would be expected to raise most.
+
+    That gain is (2·probability − F1) / (true + predicted share). The F1s and shares depend on the
+    rule, so they are iterated, in half steps to damp oscillation.
+    """
     sizes, f1s = 2 * truth.class_shares, truth.class_shares
-    for _ in range(_RULE_STEPS):
+    for _ in range(_RULE_ITERATIONS):
         rule = DecisionRule(_ratio(2 + 0 * f1s, sizes), _ratio(f1s, sizes))
-        tally = _Tally.of(truth, rule(chances))
-        sizes, f1s = (sizes + tally.true + tally.chosen) / 2, (f1s + tally.f1s) / 2
+        totals = _ClassTotals.of(truth, rule(probabilities))
+        sizes, f1s = (sizes + totals.true + totals.predicted) / 2, (f1s + totals.f1s) / 2
     return rule
 
 
 @dataclass(frozen=True)
-class _Tally:
-    """For each class, the share of the weight that is in it, is chosen for it, and is both."""
+class _ClassTotals:
+    """For each class, the share of the weight that is truly in it, is predicted so, and both."""
 
     truth: Truth
     decisions: Ints
     true: Floats
-    chosen: Floats
-    right: Floats
+    predicted: Floats
+    correct: Floats
 
     @classmethod
-    def of(cls, truth: Truth, decisions: Ints | None) -> "_Tally":
+    def of(cls, truth: Truth, decisions: Ints | None) -> "_ClassTotals":
         assert decisions is not None
         codes, shares = truth.codes, truth.sampling.shares
         count = max(len(truth.class_shares), int(decisions.max()) + 1)
-        sides = (codes, shares), (decisions, shares), (codes, shares * (codes == decisions))
-        sums: list[Floats] = [np.bincount(own, part, count).astype(float) for own, part in sides]
-        return cls(truth, decisions, *sums)
+
+        def totals(classes: Ints, weights: Floats) -> Floats:
+            return np.bincount(classes, weights, count).astype(float)
+
+        return cls(
+            truth,
+            decisions,
+            true=totals(codes, shares),
+            predicted=totals(decisions, shares),
+            correct=totals(codes, shares * (codes == decisions)),
+        )
 
     @property
-    def is_right(self) -> Floats:
+    def is_correct(self) -> Floats:
         return np.asarray(self.truth.codes == self.decisions, float)
 
     @property
     def f1s(self) -> Floats:
-        return _ratio(2 * self.right, self.true + self.chosen)
+        return _ratio(2 * self.correct, self.true + self.predicted)
 
-    def mean_f1(self, counts: Floats) -> Statistic | None:
-        """Over the classes whose entry in `counts` is 1."""
-        sizes, codes = self.true + self.chosen, self.truth.codes
-        if not counts @ sizes:
+    def mean_f1(self, included: Floats) -> Statistic | None:
+        """The mean F1 of the classes whose entry in `included` is 1. None if none occurs."""
+        sizes, codes = self.true + self.predicted, self.truth.codes
+        if not included @ sizes:
             return None
-        slopes = _ratio(counts / counts.sum(), sizes)
-        costs = slopes * self.f1s
-        influence = 2 * slopes[codes] * self.is_right - costs[codes] - costs[self.decisions]
-        value = float(self.f1s @ counts / counts.sum())
+        slopes = _ratio(included / included.sum(), sizes)
+        offsets = slopes * self.f1s
+        influence = 2 * slopes[codes] * self.is_correct - offsets[codes] - offsets[self.decisions]
+        value = float(self.f1s @ included / included.sum())
         return Statistic(value, self.truth.sampling.shares * influence, self.truth.rarest_size)
 
 
-def _only_positive(truth: Truth) -> Floats:
+def _positive_indicator(truth: Truth) -> Floats:
     assert isinstance(truth.target, Classes)
     return np.asarray(np.arange(2) == truth.target.positive, float)
 
 
-def _ratio(above: Floats, below: Floats) -> Floats:
-    """Zero for a class that does not occur."""
-    return np.asarray(above / np.where(below > 0, below, np.inf))
+def _ratio(numerators: Floats, denominators: Floats) -> Floats:
+    """The quotients, with zero for a class that does not occur."""
+    return np.asarray(numerators / np.where(denominators > 0, denominators, np.inf))

@@ -1,4 +1,4 @@
-"""All that kxray needs to know about a metric."""
+"""The declaration of a metric: its score, range, interval and best prediction."""
 
 import math
 from collections.abc import Callable
@@ -17,7 +17,7 @@ from kxray.stats.decisions import cost_interval
 from kxray.stats.sampling import Sampling, Statistic
 from kxray.stats.significance import ranking_interval
 
-# Costs are decisions that the user has put a cost on.
+# What a metric reads from a prediction. "costs" means decisions and the user's cost matrix.
 Needs = Literal["numbers", "decisions", "probabilities", "ranking", "costs"]
 RowLosses = Callable[[Truth, Prediction], Floats]
 
@@ -31,16 +31,18 @@ class Metric:
     higher_is_better: bool = False
     bounds: tuple[float, float] = (0, math.inf)
     unit: Literal["none", "share", "target"] = "none"  # a share may be written as a percentage
-    row_loss: str | None = None  # the name of the loss that shows where a model does worse
+    row_loss: str | None = None  # names the per-row loss that locates a model's weak segments
     losses: RowLosses | None = None  # that loss, if it is the metric's own and not in ROW_LOSSES
-    # From a score and some nats, how much better the score would be with that information added.
+    # Maps a score and some further information, in nats, to the gain that it would bring.
     improvement: Callable[[float, float], float] = lambda score, nats: 0.0
-    curve_power: int = 1  # to which it is raised for its learning curve: 2 for the root of a mean
-    two_classes: bool = False  # whether it is defined for two only
-    # The best decision, where that is not the mean or the likeliest class.
+    curve_power: int = 1  # its learning curve is fitted to this power of it: 2 for an RMSE
+    two_classes: bool = False  # whether it is defined only for two classes
+    # The best prediction, where that is not the mean (for numbers) or the likeliest class.
     aim: Aim | None = None
     rule: RuleFinder | None = None
-    by_chance: Score | None = None  # the baseline's score, where random guessing beats any constant
+    chance_score: Score | None = (
+        None  # the baseline's score, where random guessing beats any constant
+    )
 
     @property
     def task(self) -> Task:
@@ -48,7 +50,7 @@ class Metric:
 
     @property
     def sign(self) -> int:
-        """Times this, a higher score is better."""
+        """1 if a higher score is better, and −1 if a lower one is."""
         return 1 if self.higher_is_better else -1
 
     @property
@@ -56,13 +58,18 @@ class Metric:
         return self.bounds[self.higher_is_better]
 
     def attainable(self, truth: Truth) -> float:
-        """What the truth itself scores. The top tenth cannot hold more positives than there are."""
+        """The score of a perfect prediction of these rows.
+
+        It can fall short of `perfect`: if a fifth of the rows are positive, the recall in the top
+        tenth is at most a half.
+        """
         if not self.two_classes or isinstance(truth.target, Numbers):
             return self.perfect
         score = self.score(truth, Prediction.of(truth.target, np.eye(2)[truth.codes]))
         return self.perfect if score is None else score.value
 
     def applies(self, truth: Truth, model: Prediction) -> bool:
+        """Whether the prediction holds what this metric needs."""
         if self.two_classes and truth.is_positive is None:
             return False
         return {
@@ -77,6 +84,7 @@ class Metric:
         return truth.deployed if self.needs == "costs" else truth.sampling
 
     def interval(self, score: Statistic, truth: Truth) -> Estimate:
+        """Wilson's interval for a score in a bounded range, and otherwise Student's."""
         if self.needs == "costs" and truth.costs is not None:
             return cost_interval(score, truth.costs, truth.deployed)
         if self.bounds != (0, 1):
@@ -88,11 +96,11 @@ class Metric:
         return ranking_interval(score, truth.sampling, truth.is_positive, truth.periods)
 
     def merit(self, score: Statistic) -> Statistic:
-        """The score, signed so that more is better."""
+        """The score, negated if need be so that higher is better."""
         return score if self.higher_is_better else -score
 
     def signed(self, estimate: Estimate) -> Estimate:
-        """As `merit`. Done twice, it gives the estimate back."""
+        """The estimate, negated if need be so that higher is better. It is its own inverse."""
         return estimate.map(lambda figure: self.sign * figure)
 
 

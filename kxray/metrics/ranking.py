@@ -1,4 +1,4 @@
-"""Scores of the order in which a model puts the rows, each with its rows' influence."""
+"""Scores of the order in which a model ranks the rows, with their influence functions."""
 
 from collections.abc import Callable
 from dataclasses import replace
@@ -14,13 +14,14 @@ from kxray.stats.binning import dense_codes
 from kxray.stats.normal_scores import mid_ranks
 from kxray.stats.sampling import Statistic
 
-# Takes each class's weight at each score, from the lowest. Gives the figure, and the influence of
-# a positive and of a negative row at each score.
+# Maps the weight of the positives and of the negatives at each distinct score, lowest first, to a
+# metric's value and its derivatives in the weight of a positive and of a negative at each score.
 _Formula = Callable[[Floats, Floats], tuple[float, Floats, Floats]]
 
-# Judgements, which tests/metrics/test_table.py holds to the spread over samples.
-_AROUND_THE_CUT = 0.3  # of the flagged share, on each side
-_ERRORS = 1.5
+# Both smooth an influence function. They are judgements, which tests/metrics/test_table.py checks
+# by the coverage of the intervals.
+_CUT_BANDWIDTH = 0.3  # the precision at a cut is taken over this part of the top share, each way
+_THRESHOLD_BAND_ERRORS = 1.5  # thresholds within so many standard errors of the required precision
 
 
 def auc(truth: Truth, model: Prediction) -> Statistic | None:
@@ -39,16 +40,22 @@ def average_precision(truth: Truth, model: Prediction) -> Statistic | None:
 
 
 def recall_in_top(share: float, truth: Truth, model: Prediction) -> Statistic | None:
+    """The share of the positives that lie in the top `share` of the rows."""
     formula = partial(_recall_in_top, share)
     return within_periods(partial(_score_ranking, formula), by_positives)(truth, model)
 
 
 def lift(share: float, truth: Truth, model: Prediction) -> Statistic | None:
+    """The rate of positives in the top `share` of the rows, over their rate in all rows."""
     recall = recall_in_top(share, truth, model)
-    return recall and Statistic(recall.value / share, recall.influence / share, recall.rests_on)
+    if recall is None:
+        return None
+    return replace(recall, value=recall.value / share, influence=recall.influence / share)
 
 
 def recall_at_precision(precision: float, truth: Truth, model: Prediction) -> Statistic | None:
+    """The highest recall at any threshold with at least this precision; 0 if there is none."""
+
     def score(period: Truth, predictions: Prediction) -> Statistic | None:
         formula = partial(_recall_at_precision, precision, period.sampling.effective_units)
         return _score_ranking(formula, period, predictions)
@@ -61,10 +68,10 @@ def misrankings(truth: Truth, model: Prediction) -> Floats:
 
     It rises with the share of the other classes, in the row's period, that it is misranked against.
     """
-    found = auc(truth, model)
-    assert found
-    own = 1 if truth.is_positive is None else truth.class_shares[truth.codes]
-    return np.asarray(1 - found.value - found.influence * own / truth.sampling.shares)
+    area = auc(truth, model)
+    assert area
+    scale = 1 if truth.is_positive is None else truth.class_shares[truth.codes]
+    return np.asarray(1 - area.value - area.influence * scale / truth.sampling.shares)
 
 
 def _one_against_rest(truth: Truth, model: Prediction, code: int) -> tuple[Truth, Prediction]:
@@ -90,7 +97,7 @@ def _score_ranking(formula: _Formula, truth: Truth, model: Prediction) -> Statis
 
 
 def _auc(positives: Floats, negatives: Floats) -> tuple[float, Floats, Floats]:
-    """The influences are DeLong's placement values, which scikit-learn does not give."""
+    """The AUC. Its derivatives are DeLong's placement values, which scikit-learn does not give."""
     beats, beaten_by = mid_ranks(negatives), 1 - mid_ranks(positives)
     area = float(positives @ beats / positives.sum())
     return area, (beats - area) / positives.sum(), (beaten_by - area) / negatives.sum()
@@ -110,38 +117,41 @@ def _average_precision(positives: Floats, negatives: Floats) -> tuple[float, Flo
 def _recall_in_top(
     share: float, positives: Floats, negatives: Floats
 ) -> tuple[float, Floats, Floats]:
-    """Rows that tie at the cut are flagged in part."""
+    """The recall in the top `share` of the weight. Rows that tie at the cut count in part."""
     sizes, total = positives + negatives, positives.sum()
-    flagged, caught = _from_the_top(sizes), _from_the_top(positives)
-    step = _AROUND_THE_CUT * min(share, 1 - share)
-    fewer, found, more = np.interp([share - step, share, share + step], flagged, caught)
+    flagged, true_positives = _cumulative_from_top(sizes), _cumulative_from_top(positives)
+    step = _CUT_BANDWIDTH * min(share, 1 - share)
+    fewer, at_cut, more = np.interp([share - step, share, share + step], flagged, true_positives)
     is_flagged = ((share - flagged[-2::-1]) / np.maximum(sizes, 1e-300)).clip(0, 1)
-    # A flagged row pushes out one at the cut, which is positive with this chance.
-    pushed = (more - fewer) / (2 * step) * (is_flagged - share)
-    recall = float(min(found / total, 1))
-    return recall, (is_flagged - recall - pushed) / total, -pushed / total
+    # A flagged row displaces one at the cut, which is positive with the precision there.
+    displaced = (more - fewer) / (2 * step) * (is_flagged - share)
+    recall = float(min(at_cut / total, 1))
+    return recall, (is_flagged - recall - displaced) / total, -displaced / total
 
 
 def _recall_at_precision(
     precision: float, rows: float, positives: Floats, negatives: Floats
 ) -> tuple[float, Floats, Floats]:
-    """The most recall at any threshold that is precise enough; 0 if none is."""
-    caught, wrong, total = _from_the_top(positives), _from_the_top(negatives), positives.sum()
-    surplus = (1 - precision) * caught - precision * wrong
-    errors = np.sqrt(precision * (1 - precision) * (caught + wrong) / rows)
+    """The highest recall at `precision` or more. `rows` is the effective sample size."""
+    true_positives, total = _cumulative_from_top(positives), positives.sum()
+    false_positives = _cumulative_from_top(negatives)
+    # The surplus is positive at the thresholds whose precision is above the required one.
+    surplus = (1 - precision) * true_positives - precision * false_positives
+    variances = precision * (1 - precision) * (true_positives + false_positives) / rows
+    margins = _THRESHOLD_BAND_ERRORS * np.sqrt(variances)
     fewest, taken, most = (
-        np.flatnonzero(surplus + sign * _ERRORS * errors >= -1e-9 * caught)[-1]
+        np.flatnonzero(surplus + sign * margins >= -1e-9 * true_positives)[-1]
         for sign in (-1, 0, 1)
     )
-    # The figure moves in jumps, so its slope in the surplus is taken over the likely thresholds.
+    # The recall moves in jumps, so its slope in the surplus is taken across a band of thresholds.
     cut = max(taken, most // 2)
-    slope = (caught[most] - caught[fewest]) / (2 * _ERRORS * errors[cut] or 1)
-    from_top, recall = np.arange(len(positives))[::-1], float(min(caught[taken] / total, 1))
-    pull, share = slope * (from_top < cut), slope * surplus[cut]
-    if_positive = (from_top < taken) - recall + (1 - precision) * pull - share
-    return recall, if_positive / total, (-precision * pull - share) / total
+    slope = (true_positives[most] - true_positives[fewest]) / (2 * margins[cut] or 1)
+    from_top, recall = np.arange(len(positives))[::-1], float(min(true_positives[taken] / total, 1))
+    surplus_slope, centring = slope * (from_top < cut), slope * surplus[cut]
+    if_positive = (from_top < taken) - recall + (1 - precision) * surplus_slope - centring
+    return recall, if_positive / total, (-precision * surplus_slope - centring) / total
 
 
-def _from_the_top(weights: Floats) -> Floats:
+def _cumulative_from_top(weights: Floats) -> Floats:
     """Running sums from the highest score down, starting with that of no rows."""
     return np.append(0.0, weights[::-1].cumsum())

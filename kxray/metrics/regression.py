@@ -1,4 +1,4 @@
-"""Scores of predicted numbers, each with its rows' influence."""
+"""Scores of predicted numbers, with their influence functions."""
 
 import math
 
@@ -12,6 +12,7 @@ from kxray.stats.sampling import Statistic
 
 
 def errors(truth: Truth, model: Prediction) -> Floats:
+    """The target less the prediction."""
     assert model.scores is not None
     return truth.values - model.scores
 
@@ -21,10 +22,11 @@ def absolute_errors(truth: Truth, model: Prediction) -> Floats:
 
 
 def squared_errors(truth: Truth, model: Prediction) -> Floats:
+    """Squared errors, in the square of the target's `square_unit`."""
     assert isinstance(truth.target, Numbers)
-    off = errors(truth, model)
-    off /= truth.target.square_unit
-    return np.square(off, out=off)
+    residuals = errors(truth, model)
+    residuals /= truth.target.square_unit
+    return np.square(residuals, out=residuals)
 
 
 def relative_errors(truth: Truth, model: Prediction) -> Floats:
@@ -32,13 +34,14 @@ def relative_errors(truth: Truth, model: Prediction) -> Floats:
 
 
 def scaled_errors(truth: Truth, model: Prediction) -> Floats:
+    """Absolute errors over those of a naive forecast. Their mean is the MASE."""
     assert isinstance(truth.target, Numbers) and truth.target.naive_errors is not None
     return absolute_errors(truth, model) / truth.target.naive_errors
 
 
 def pinball_losses(level: float, truth: Truth, model: Prediction) -> Floats:
-    short = errors(truth, model)
-    return np.asarray(np.maximum(level * short, (level - 1) * short))
+    residuals = errors(truth, model)
+    return np.asarray(np.maximum(level * residuals, (level - 1) * residuals))
 
 
 def squared_log_errors(truth: Truth, model: Prediction) -> Floats:
@@ -64,16 +67,19 @@ def r2(truth: Truth, model: Prediction) -> Statistic | None:
         return None
     error = _mean_square(errors(truth, model), truth)[0]
     variance = _mean_square(truth.values - truth.period_means, truth)[0]
-    left = error.value / variance.value
-    return Statistic(1 - left, (left * variance.influence - error.influence) / variance.value)
+    unexplained = error.value / variance.value
+    return Statistic(
+        1 - unexplained, (unexplained * variance.influence - error.influence) / variance.value
+    )
 
 
 def _root(square: Statistic, unit: float) -> Statistic:
+    """The square root of a mean square, times `unit`, by the delta method."""
     root = math.sqrt(square.value)
     return Statistic(root * unit, square.influence / (2 * root or 1) * unit)
 
 
 def _mean_square(deviations: Floats, truth: Truth) -> tuple[Statistic, float]:
-    """In a unit, also returned, in which squares neither overflow nor vanish."""
+    """The mean of (deviation / unit)², and the unit, which keeps the squares within range."""
     unit = float(np.abs(truth.values).max()) or 1.0
     return truth.sampling.mean(np.square(deviations / unit)), unit

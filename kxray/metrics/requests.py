@@ -13,12 +13,12 @@ from kxray.metrics.metric import Metric
 from kxray.metrics.table import METRIC_NAMES, METRICS, family_of, metric_named
 from kxray.metrics.truth import Truth
 
-_USUAL_NUMBER = {"Q": 0.9, "S": 0.1, "P": 0.8}
-_FINEST = 1e-6
+_EXAMPLE_PARAMETERS = {"Q": 0.9, "S": 0.1, "P": 0.8}
+_MIN_PARAMETER = 1e-6  # the least distance of Q, S or P from 0 and 1
 
 
 def check_name(name: str, flag: str = "--metric", others: Sequence[str] = ()) -> None:
-    """`others` are further names that the command takes."""
+    """Refuse an unknown metric. `others` are further names that the command accepts."""
     if name in METRICS or name in others:
         return
     if (family := family_of(name)) is None:
@@ -28,7 +28,10 @@ def check_name(name: str, flag: str = "--metric", others: Sequence[str] = ()) ->
             f"The metrics are {', '.join(known)}."
         )
     number, letter = name.partition("@")[2], family[-1]
-    if not re.fullmatch(FRACTION_PATTERN, number) or not _FINEST <= float(number) <= 1 - _FINEST:
+    if (
+        not re.fullmatch(FRACTION_PATTERN, number)
+        or not _MIN_PARAMETER <= float(number) <= 1 - _MIN_PARAMETER
+    ):
         raise InputError(
             f"{flag} {name} is impossible: in {family}, {letter} is a number between 0 and 1, as "
             f"in {_example(family)}. The metrics are {', '.join(METRIC_NAMES)}."
@@ -36,32 +39,34 @@ def check_name(name: str, flag: str = "--metric", others: Sequence[str] = ()) ->
 
 
 def check_target(names: Iterable[str], target: Target, flag: str = "--metric") -> None:
+    """Refuse any of these metrics that is not defined for the target."""
     for name in names:
         if cause := misfit(metric_named(name), target):
-            serving = (n for n, metric in _specimens().items() if not misfit(metric, target))
-            raise InputError(f"{flag} {name} {cause}. Choose from {', '.join(serving)}.")
+            usable = (n for n, metric in _example_metrics().items() if not misfit(metric, target))
+            raise InputError(f"{flag} {name} {cause}. Choose from {', '.join(usable)}.")
 
 
 def check_model(truth: Truth, model: Prediction) -> None:
-    """For the metrics that were asked for."""
+    """Refuse any metric that was asked for and is not defined for these predictions."""
     for name in truth.asked:
         if cause := beyond(metric_named(name), truth, model):
-            serving = (
+            usable = (
                 each
-                for each, metric in _specimens().items()
+                for each, metric in _example_metrics().items()
                 if not (misfit(metric, truth.target) or beyond(metric, truth, model))
             )
-            raise InputError(f"--metric {name} {cause}. Or choose from {', '.join(serving)}.")
+            raise InputError(f"--metric {name} {cause}. Or choose from {', '.join(usable)}.")
 
 
 def misfit(metric: Metric, target: Target) -> str | None:
-    """Why the metric is not defined for this target."""
+    """Why the metric is not defined for this target, or None if it is."""
     if metric.task != target.task:
-        wanted, found = ("numbers", "classes")[:: 1 if isinstance(target, Classes) else -1]
-        return f"is for {wanted}, and '{target.name}' is read as {found} (see --task)"
+        is_classes = isinstance(target, Classes)
+        wanted, actual = ("numbers", "classes") if is_classes else ("classes", "numbers")
+        return f"is for {wanted}, and '{target.name}' is read as {actual} (see --task)"
     if not isinstance(target, Numbers):
-        is_beyond = metric.two_classes and target.positive is None
-        return f"needs two classes, and '{target.name}' has more" if is_beyond else None
+        has_more_classes = metric.two_classes and target.positive is None
+        return f"needs two classes, and '{target.name}' has more" if has_more_classes else None
     if metric.name == "mase" and target.naive_errors is None:
         return "is for forecasts, which achievable, select and suboptimality make with --horizon"
     aim, values = metric.aim, target.values
@@ -75,27 +80,28 @@ def misfit(metric: Metric, target: Target) -> str | None:
 
 
 def beyond(metric: Metric, truth: Truth, model: Prediction) -> str | None:
-    """Why the metric is not defined for these predictions, and what would mend that."""
+    """Why the metric is not defined for these predictions and what to do, or None if it is."""
     if not metric.applies(truth, model):
         remedy = "Give probabilities"
         if model.kind == "score" and metric.needs == "decisions":
             remedy = "Turn the scores into decisions with --threshold"
         return f"does not apply to '{model.name}', which is read as a {model.kind}. {remedy}"
-    aim, said = metric.aim, model.matrix[:, 0]
-    if aim and aim.logged and (count := np.count_nonzero(said <= -1)):
+    aim, predictions = metric.aim, model.matrix[:, 0]
+    if aim and aim.logged and (count := np.count_nonzero(predictions <= -1)):
         return (
             f"takes logarithms, and '{model.name}' is -1 or less in {count:,} of the rows. Clip it"
         )
     if not (aim and aim.is_rate):
         return None
-    if count := np.count_nonzero((said < 0) | ((said == 0) & (truth.values > 0))):
+    if count := np.count_nonzero((predictions < 0) | ((predictions == 0) & (truth.values > 0))):
         return f"needs rates above 0, and '{model.name}' is not in {count:,} of the rows. Clip it"
     return None
 
 
 def _example(family: str) -> str:
-    return f"{family[:-1]}{_USUAL_NUMBER[family[-1]]}"
+    return f"{family[:-1]}{_EXAMPLE_PARAMETERS[family[-1]]}"
 
 
-def _specimens() -> dict[str, Metric]:
+def _example_metrics() -> dict[str, Metric]:
+    """Every metric by name, with an example standing for each family."""
     return {n: metric_named(n if n in METRICS else _example(n)) for n in METRIC_NAMES}

@@ -22,16 +22,21 @@ def _squared_losses(truth: Truth, model: Prediction) -> Floats:
     return classification.brier_losses(truth, model)
 
 
-def _of_squares(loss: float, nats: float) -> float:
+def _gain_in_squared_loss(loss: float, nats: float) -> float:
+    """The fall in a squared loss from so much more information, if errors are normal."""
     return loss * generalized_r2(nats)
 
 
-def _of_spread(loss: float, nats: float) -> float:
+def _gain_in_absolute_loss(loss: float, nats: float) -> float:
+    """The fall, from so much more information, in a loss that scales with the errors."""
     return -loss * math.expm1(-nats)
 
 
 def _mean_loss(name: str, label: str, losses: RowLosses, aim: Aim, **rest: Any) -> Metric:
-    usual = Metric(name, label, "numbers", mean_of(losses), improvement=_of_spread, aim=aim)
+    """A metric for numbers that is the mean of `losses`. `rest` overrides its other fields."""
+    usual = Metric(
+        name, label, "numbers", mean_of(losses), improvement=_gain_in_absolute_loss, aim=aim
+    )
     return replace(usual, **{"row_loss": name, "losses": losses, **rest})
 
 
@@ -47,12 +52,12 @@ ROW_LOSSES: dict[str, RowLosses] = {
 
 _rate = partial(Metric, higher_is_better=True, bounds=(0, 1))
 
-# The keys of `metrics` that need no asking for, in the order in which they are reported.
+# The keys of `metrics` that are reported by default, in their order.
 USUAL = (
     Metric("r2", "R²", "numbers", regression.r2, True, (-math.inf, 1), row_loss="squared",
-           improvement=lambda r2, nats: _of_squares(1 - r2, nats)),
+           improvement=lambda r2, nats: _gain_in_squared_loss(1 - r2, nats)),
     Metric("rmse", "RMSE", "numbers", regression.rmse, unit="target", row_loss="squared",
-           improvement=_of_spread, curve_power=2),
+           improvement=_gain_in_absolute_loss, curve_power=2),
     _rate("accuracy", "accuracy", "decisions", mean_of(classification.hits), unit="share",
           row_loss="zero_one"),
     Metric("log_loss", "log loss", "probabilities", mean_of(classification.log_losses),
@@ -68,15 +73,15 @@ _ON_REQUEST = (
     _mean_loss("mase", "MASE", regression.scaled_errors, Aim(0.5)),
     _mean_loss("mape", "MAPE", regression.relative_errors, Aim(0.5, relative=True), unit="share"),
     Metric("rmsle", "RMSLE", "numbers", regression.rmsle, row_loss="squared_log",
-           improvement=_of_spread, curve_power=2, aim=Aim(logged=True)),
+           improvement=_gain_in_absolute_loss, curve_power=2, aim=Aim(logged=True)),
     _mean_loss("poisson", "Poisson deviance", regression.poisson_deviances, Aim(is_rate=True),
-               improvement=_of_squares),
+               improvement=_gain_in_squared_loss),
     _rate("balanced_accuracy", "balanced accuracy", "decisions", confusion.balanced_accuracy,
           unit="share", rule=confusion.balanced_rule),
     _rate("macro_f1", "macro F1", "decisions", confusion.macro_f1, rule=confusion.macro_f1_rule,
-          by_chance=confusion.macro_f1_by_chance),
+          chance_score=confusion.macro_f1_by_chance),
     Metric("brier", "Brier score", "probabilities", mean_of(classification.brier_losses),
-           row_loss="squared", improvement=_of_squares),
+           row_loss="squared", improvement=_gain_in_squared_loss),
     _rate("f1", "F1", "decisions", confusion.f1, two_classes=True, rule=confusion.f1_rule),
 )  # fmt: skip
 
@@ -128,18 +133,18 @@ else:
 
 
 def family_of(name: str) -> str | None:
-    """As in pinball@Q for pinball@0.9."""
+    """The family that a name belongs to, such as pinball@Q for pinball@0.9, or None."""
     return next((each for each in FAMILIES if each.split("@")[0] == name.split("@")[0]), None)
 
 
 def metric_named(name: MetricName) -> Metric:
-    """Of a name that `requests.check_name` has passed."""
+    """The metric of this name, which must have passed `requests.check_name`."""
     family = family_of(name)
     return FAMILIES[family](name, float(name.partition("@")[2])) if family else METRICS[name]
 
 
 def criterion(name: Criterion, task: Task) -> Metric:
-    """A metric or a loss. Where a name serves both tasks, the one for this task."""
+    """The metric or loss of this name. Where a name serves both tasks, the one for this task."""
     named = [loss for loss in LOSSES if loss.name == name] or [metric_named(name)]
     return max(named, key=lambda metric: metric.task == task)
 
@@ -151,7 +156,7 @@ def row_losses(name: RowLossName) -> RowLosses:
 
 
 def reported(truth: Truth) -> list[Metric]:
-    """The user's own metrics, then the usual ones. Many classes are ranked only on request."""
+    """The metrics asked for, then the default ones. Many classes get an AUC only on request."""
     usual = (m.name for m in USUAL if m.needs != "ranking" or truth.is_positive is not None)
     names = [*truth.asked, *("rmse", "mase") * truth.is_forecast, *usual]
     return [metric_named(name) for name in dict.fromkeys(names)]
@@ -160,7 +165,7 @@ def reported(truth: Truth) -> list[Metric]:
 def each_score(
     metrics: Iterable[Metric], truth: Truth, model: Prediction
 ) -> Iterator[tuple[Metric, Statistic]]:
-    """Those that apply, one at a time, since each holds a number for every row."""
+    """Each metric that applies, with its score. Lazy, since a score holds a number for each row."""
     for metric in metrics:
         if metric.applies(truth, model) and (score := metric.score(truth, model)):
             yield metric, score
@@ -169,7 +174,11 @@ def each_score(
 def scores(
     truth: Truth, model: Prediction, tailored: Mapping[MetricName, Prediction] | None = None
 ) -> dict[MetricName, Statistic]:
-    """`tailored` holds what is said instead for the metrics that have a decision of their own."""
+    """The scores of the reported metrics.
+
+    `tailored` holds the predictions to score instead of `model`, for the metrics whose best
+    prediction is not the mean or the likeliest class.
+    """
     return {
         metric.name: score
         for each in reported(truth)
@@ -177,5 +186,7 @@ def scores(
     }
 
 
-def intervals(found: Mapping[MetricName, Statistic], truth: Truth) -> dict[MetricName, Estimate]:
-    return {name: metric_named(name).interval(score, truth) for name, score in found.items()}
+def intervals(
+    statistics: Mapping[MetricName, Statistic], truth: Truth
+) -> dict[MetricName, Estimate]:
+    return {name: metric_named(name).interval(score, truth) for name, score in statistics.items()}

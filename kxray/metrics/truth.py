@@ -19,9 +19,9 @@ class Truth:
     target: Target
     sampling: Sampling
     costs: Floats | None = None  # [true class, decision]
-    prevalence: float | None = None
+    prevalence: float | None = None  # of the positive class, where the model will run
     warnings: tuple[Notice, ...] = ()
-    asked: tuple[str, ...] = ()  # the user's own metrics, of which the first decides
+    asked: tuple[str, ...] = ()  # the names from --metric; verdicts rest on the first
     # A code for each row's period, not necessarily dense. Rows are compared only within a period.
     periods: Ints | None = None
 
@@ -37,23 +37,27 @@ class Truth:
 
     @property
     def is_forecast(self) -> bool:
-        """Of numbers."""
+        """Whether the target is a numeric series, which has the errors of a naive forecast."""
         return isinstance(self.target, Numbers) and self.target.naive_errors is not None
 
     @property
     def leading(self) -> tuple[str, ...]:
-        """Those asked for or, since R² flatters any series with a trend, a forecast's RMSE."""
+        """The metrics to report first: those asked for or else, for a forecast, the RMSE.
+
+        R² would flatter any forecast of a series with a trend.
+        """
         return self.asked or ("rmse",) * self.is_forecast
 
     @cached_property
     def is_positive(self) -> Bools | None:
-        """For two classes only."""
+        """Whether each row is in the positive class. None unless there are two classes."""
         if isinstance(self.target, Numbers) or self.target.positive is None:
             return None
         return np.asarray(self.codes == self.target.positive)
 
     @cached_property
     def class_shares(self) -> Floats:
+        """[classes]: each class's share of the weight, over all periods."""
         assert isinstance(self.target, Classes)
         weights = np.bincount(self.codes, self.sampling.weights, len(self.target.labels))
         return np.asarray(weights / weights.sum())
@@ -106,7 +110,7 @@ class Truth:
 
     @cached_property
     def deployed(self) -> Sampling:
-        """The rows, weighted to the prevalence where the model will run. Costs are taken on it."""
+        """The sampling, reweighted to `prevalence`. Costs are averaged under it."""
         if self.prevalence is None or isinstance(self.target, Numbers):
             return self.sampling
         weights = (self.deployed_shares / self.class_shares)[self.codes]
@@ -131,6 +135,7 @@ class Truth:
 
     @property
     def rarest_size(self) -> float:
+        """The smallest of `class_sizes` among the classes that occur."""
         return float(self.class_sizes[self.class_sizes > 0].min())
 
     def take(self, rows: Ints) -> "Truth":
@@ -143,10 +148,10 @@ class Truth:
 
     def mean_cost(self, costs: Floats, decisions: Ints) -> Statistic:
         """The cost per row where the model will run."""
-        paid, shares = costs[self.codes, decisions], self.deployed.shares
+        row_costs, shares = costs[self.codes, decisions], self.deployed.shares
         if self.prevalence is None:
-            return self.deployed.mean(paid)
+            return self.deployed.mean(row_costs)
         # The classes' shares are given, so only the spread within each class is uncertain.
-        totals = np.bincount(self.codes, shares * paid)
-        paid -= (totals / self.deployed_shares)[self.codes]
-        return Statistic(float(totals.sum()), shares * paid)
+        totals = np.bincount(self.codes, shares * row_costs)
+        row_costs -= (totals / self.deployed_shares)[self.codes]
+        return Statistic(float(totals.sum()), shares * row_costs)

@@ -1,4 +1,4 @@
-"""Readable conditions on the inputs, and a greedy search for those that hold the most excess."""
+"""Readable conditions on the inputs, and a greedy search for the rule of highest z-score."""
 
 import re
 from collections.abc import Mapping, Sequence
@@ -12,20 +12,27 @@ from kxray.core import Bools, Floats, Ints
 from kxray.io.cells.labels import spell_number
 from kxray.stats.binning import rank_edges
 
-# Judgements. benchmarks/significance.py measures the false segments that they let through.
-_CUTS = 20
-_MOST_CATEGORIES = 50
-_MOST_LISTED = 3
-_MOST_CONDITIONS = 3
-# A further condition must raise the squared z-score by both of these, to be worth reading.
-_LEAST_GAIN = 9
-_LEAST_FACTOR = 1.1
-_RESERVED = frozenset({"and", "or", "not", "in", "is", "null", "true", "false"})
+
+@dataclass(frozen=True)
+class _RuleSettings:
+    """All are judgements. benchmarks/significance.py measures the false segments they allow."""
+
+    bins: int = 20  # that an ordered column is cut into
+    max_categories: int = 50  # the commonest of a column, which alone a condition may name
+    max_listed_categories: int = 3  # in one `in (...)`
+    max_conditions: int = 3  # in one rule
+    # A further condition must raise the rule's squared z-score by this amount and by this factor.
+    min_score_gain: float = 9
+    min_score_ratio: float = 1.1
+
+
+_SETTINGS = _RuleSettings()
+_WHERE_KEYWORDS = frozenset({"and", "or", "not", "in", "is", "null", "true", "false"})
 
 
 @dataclass(frozen=True)
-class Condition:
-    """`text` is in the language of --where; `allowed` marks the column's bins that satisfy it."""
+class BinCondition:
+    """A condition on one column: its `text` for --where, and which bins satisfy it."""
 
     column: "BinnedColumn"
     text: str
@@ -38,7 +45,11 @@ class Condition:
 
 @dataclass(frozen=True)
 class BinnedColumn:
-    """`values` are the cuts of an ordered column, or categories. Then come the rest, and blanks."""
+    """Each row's bin in one column.
+
+    `values` are the cuts of an ordered column, or the commonest categories, with a bin for each.
+    Two more bins follow: one above the last cut or for the other categories, and one for blanks.
+    """
 
     name: str
     codes: Ints
@@ -49,44 +60,53 @@ class BinnedColumn:
     def size(self) -> int:
         return len(self.values) + 2
 
-    def choices(self, means: Floats) -> tuple[list[str], Bools]:
-        """Every condition worth trying, given the mean of each bin, and the bins it allows."""
+    def candidate_conditions(self, means: Floats) -> tuple[list[str], Bools]:
+        """The conditions to try, and [conditions, bins] of which bins satisfy each.
+
+        `means` holds each bin's mean excess, and decides which categories are listed together.
+        """
         return self._comparisons if self.ordered else self._memberships(means)
 
     @cached_property
     def _comparisons(self) -> tuple[list[str], Bools]:
         bins = np.arange(self.size)
-        found: dict[str, Bools] = {}
+        conditions: dict[str, Bools] = {}
         for at, value in enumerate(self.values):
-            found |= {f"< {value}": bins <= at, f">= {value}": bins > at}
-        return self._with_blanks(found)
+            conditions |= {f"< {value}": bins <= at, f">= {value}": bins > at}
+        return self._with_blanks(conditions)
 
     def _memberships(self, means: Floats) -> tuple[list[str], Bools]:
         bins, highest = np.arange(self.size), np.argsort(-means[:-2], kind="stable")
-        found = {f"== {value}": bins == at for at, value in enumerate(self.values)}
-        for count in range(2, min(_MOST_LISTED, len(highest) - 1) + 1):
+        conditions = {f"== {value}": bins == at for at, value in enumerate(self.values)}
+        for count in range(2, min(_SETTINGS.max_listed_categories, len(highest) - 1) + 1):
             members = np.sort(highest[:count])
-            found[f"in ({', '.join(self.values[at] for at in members)})"] = np.isin(bins, members)
-        found |= {f"!= {value}": bins != at for at, value in enumerate(self.values)}
-        return self._with_blanks(found)
+            conditions[f"in ({', '.join(self.values[at] for at in members)})"] = np.isin(
+                bins, members
+            )
+        conditions |= {f"!= {value}": bins != at for at, value in enumerate(self.values)}
+        return self._with_blanks(conditions)
 
-    def _with_blanks(self, found: Mapping[str, Bools]) -> tuple[list[str], Bools]:
-        """As in --where, a comparison with a blank is false."""
+    def _with_blanks(self, conditions: Mapping[str, Bools]) -> tuple[list[str], Bools]:
+        """The conditions and the two tests for blanks. As in --where, a blank fails the others."""
         known = np.arange(self.size) < self.size - 1
-        allowed = [~known, *(bins & known for bins in found.values()), known]
-        return ["is null", *found, "is not null"], np.array(allowed)
+        allowed = [~known, *(bins & known for bins in conditions.values()), known]
+        return ["is null", *conditions, "is not null"], np.array(allowed)
 
 
-def binned(name: str, column: pd.Series, seen: Bools) -> BinnedColumn:
-    """The column in bins that only the rows in `seen` had a say in."""
+def bin_column(name: str, column: pd.Series, training: Bools) -> BinnedColumn:
+    """The column in bins whose cuts or categories come from the `training` rows alone."""
     ordered = not isinstance(column.dtype, pd.CategoricalDtype)
     if ordered:
-        cuts = pd.Index(_cuts(column[seen].dropna()))
-        codes = cuts.searchsorted(column.array, side="right") if len(cuts) else np.zeros(len(seen))
+        cuts = pd.Index(_cuts(column[training].dropna()))
+        codes = (
+            cuts.searchsorted(column.array, side="right") if len(cuts) else np.zeros(len(training))
+        )
         values = [_quoted(cut) if column.dtype.kind == "M" else spell_number(cut) for cut in cuts]
     else:
-        counts = column[seen].value_counts().sort_index()
-        common = counts[counts > 0].nlargest(_MOST_CATEGORIES).index.astype(str).sort_values()
+        counts = column[training].value_counts().sort_index()
+        common = (
+            counts[counts > 0].nlargest(_SETTINGS.max_categories).index.astype(str).sort_values()
+        )
         places = np.append(common.get_indexer(column.cat.categories), -1)  # there may be no label
         codes = places[column.cat.codes] % (len(common) + 1)
         values = [_quoted(label) for label in common]
@@ -94,7 +114,7 @@ def binned(name: str, column: pd.Series, seen: Bools) -> BinnedColumn:
     return BinnedColumn(name, codes, tuple(values), ordered)
 
 
-def covered(conditions: Sequence[Condition], rows: int) -> Bools:
+def rows_satisfying(conditions: Sequence[BinCondition], rows: int) -> Bools:
     inside = np.ones(rows, bool)
     for condition in conditions:
         inside &= condition.rows
@@ -103,48 +123,52 @@ def covered(conditions: Sequence[Condition], rows: int) -> Bools:
 
 @dataclass(frozen=True)
 class RuleSearch:
-    """Looks for rows whose `excess`, scaled so that a row's variance is about 1, sums highest."""
+    """A greedy search for the rule whose rows have the highest (Σ excess)² / rows.
+
+    `excess` is scaled to a variance of about 1, so that is a squared z-score. Only a positive sum
+    counts.
+    """
 
     columns: Sequence[BinnedColumn]
     excess: Floats
-    least_rows: int
+    min_rows: int
 
-    def best_rule(self, among: Bools) -> list[Condition]:
-        rule: list[Condition] = []
-        reached = 0.0
-        while len(rule) < _MOST_CONDITIONS:
-            inside = among & covered(rule, len(among))
-            score, condition = self._best(self.columns, inside)
+    def best_rule(self, among: Bools) -> list[BinCondition]:
+        rule: list[BinCondition] = []
+        rule_score = 0.0
+        while len(rule) < _SETTINGS.max_conditions:
+            inside = among & rows_satisfying(rule, len(among))
+            score, condition = self._best_condition(self.columns, inside)
             if condition is None:
                 break
-            # Where a model is worse its losses also vary more, so chance gains more there.
-            by_chance = _LEAST_GAIN * max(float(self.excess[inside].var()), 1)
-            if rule and score < max(reached + by_chance, reached * _LEAST_FACTOR):
+            # Where a model is worse its losses also vary more, so noise alone gains more there.
+            min_gain = _SETTINGS.min_score_gain * max(float(self.excess[inside].var()), 1)
+            if rule and score < max(rule_score + min_gain, rule_score * _SETTINGS.min_score_ratio):
                 break
-            rule, reached = [*rule, condition], score
+            rule, rule_score = [*rule, condition], score
         # The first cuts were placed before the later conditions were known.
         for at, condition in enumerate(rule[:-1]):
-            others = covered(rule[:at] + rule[at + 1 :], len(among))
-            rule[at] = self._best([condition.column], among & others)[1] or condition
+            others = rows_satisfying(rule[:at] + rule[at + 1 :], len(among))
+            rule[at] = self._best_condition([condition.column], among & others)[1] or condition
         return rule
 
-    def _best(
+    def _best_condition(
         self, columns: Sequence[BinnedColumn], among: Bools
-    ) -> tuple[float, Condition | None]:
+    ) -> tuple[float, BinCondition | None]:
         rows = np.flatnonzero(among)
         excess = self.excess[rows]
-        best: tuple[float, Condition | None] = (0.0, None)
+        best: tuple[float, BinCondition | None] = (0.0, None)
         for column in columns:
             codes = column.codes[rows]
             counts = np.bincount(codes, minlength=column.size)
             sums = np.bincount(codes, excess, minlength=column.size)
-            texts, allowed = column.choices(sums / (counts + self.least_rows))
+            texts, allowed = column.candidate_conditions(sums / (counts + self.min_rows))
             inside = allowed @ counts
             scores = np.maximum(allowed @ sums, 0) ** 2 / np.maximum(inside, 1)
-            scores[(inside < self.least_rows) | (inside == len(rows))] = 0
+            scores[(inside < self.min_rows) | (inside == len(rows))] = 0
             if scores[at := int(scores.argmax())] > best[0]:
                 text = f"{_column_name(column.name)} {texts[at]}"
-                best = float(scores[at]), Condition(column, text, allowed[at])
+                best = float(scores[at]), BinCondition(column, text, allowed[at])
         return best
 
 
@@ -152,11 +176,11 @@ def _cuts(known: pd.Series) -> pd.Series:
     """Values near the quantiles, rounded to what is easy to read."""
     if known.empty:
         return known
-    cuts: pd.Series = pd.Series(rank_edges(known.to_numpy(), _CUTS))
+    cuts: pd.Series = pd.Series(rank_edges(known.to_numpy(), _SETTINGS.bins))
     if known.dtype.kind == "M":
         coarse = cuts.dt.floor("D")
         cuts = coarse if coarse.is_unique else cuts.dt.floor("s")
-    elif known.nunique() > _CUTS and len(cuts) > 1:
+    elif known.nunique() > _SETTINGS.bins and len(cuts) > 1:
         gaps = np.fmin(cuts.diff(), -cuts.diff(-1))
         decimals = np.ceil(-np.log10(gaps)).astype(int)
         cuts = pd.Series(map(round, cuts.tolist(), decimals.tolist()))
@@ -164,7 +188,7 @@ def _cuts(known: pd.Series) -> pd.Series:
 
 
 def _column_name(name: str) -> str:
-    plain = re.fullmatch(r"[^\W\d]\w*", name) and name.lower() not in _RESERVED
+    plain = re.fullmatch(r"[^\W\d]\w*", name) and name.lower() not in _WHERE_KEYWORDS
     return name if plain else "`" + name.replace("`", "``") + "`"
 
 

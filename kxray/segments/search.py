@@ -9,19 +9,25 @@ import pandas as pd
 
 from kxray.core import Bools, Estimate, Floats
 from kxray.resampling.splitter import assign_folds
-from kxray.segments.rules import Condition, RuleSearch, binned, covered
+from kxray.segments.rules import BinCondition, RuleSearch, bin_column, rows_satisfying
 from kxray.stats.hashing import shuffled
 from kxray.stats.sampling import Sampling
 from kxray.stats.significance import Measurement, holm, measure
 from kxray.stats.units import power_of_two
 
-# Judgements. benchmarks/significance.py measures the false segments that they let through.
-_MOST_RULES = 3
-_LEAST_ROWS = 15  # in each half
-_LEAST_SHARE = 0.01
-_LEAST_UNITS = 8
-# The search ignores how extreme the most extreme rows are. The confirmation does not.
-_CLIPPED_SHARE = 0.005
+
+@dataclass(frozen=True)
+class _SegmentSettings:
+    """All are judgements. benchmarks/significance.py measures the false segments they allow."""
+
+    max_rules: int = 3  # in each direction
+    min_rows: int = 15  # of a segment, in each half
+    min_share: float = 0.01  # of the rows in the half that is searched
+    min_units: int = 8  # independent units of a segment, in the half that tests it
+    winsorized_share: float = 0.005  # at each end, for the search but not for the test
+
+
+_SETTINGS = _SegmentSettings()
 
 
 @dataclass(frozen=True)
@@ -54,21 +60,24 @@ def find_segments(
 ) -> tuple[Segment, ...]:
     """Segments where the mean difference is above zero and above that of the other rows.
 
-    `both_ways` adds those where it is below both. A difference that is the same everywhere
-    gives no segment, however large it is. `gain` measures what mending some rows would bring,
-    on others; a segment for which that is not sure is left out.
+    `both_ways` adds those where it is below both. A difference that is the same everywhere gives no
+    segment, however large it is. `gain(inside, held_out)` is the change in the score on the
+    held-out rows from improving the predictions inside a segment. If it is given, only segments
+    whose gain has an interval above zero are returned.
     """
-    if inputs.columns.empty or sampling.size < 4 * _LEAST_UNITS:
+    if inputs.columns.empty or sampling.size < 4 * _SETTINGS.min_units:
         return ()
     inputs = inputs[sorted(inputs.columns)]
     relative = differences / power_of_two(differences)
-    searched = _half(inputs, relative, sampling, seed)
-    columns = [binned(name, inputs[name], searched) for name in inputs.columns]
-    least_rows = max(_LEAST_ROWS, math.ceil(_LEAST_SHARE * searched.sum()))
+    searched = _search_half(inputs, relative, sampling, seed)
+    columns = [bin_column(name, inputs[name], searched) for name in inputs.columns]
+    min_rows = max(_SETTINGS.min_rows, math.ceil(_SETTINGS.min_share * searched.sum()))
     tried: list[tuple[Segment, Bools]] = []
     for sign in (1, -1) if both_ways else (1,):
-        search = RuleSearch(columns, _excess(sign * relative, sampling, searched), least_rows)
-        tried += _tested(search, searched, differences, sign, sampling)
+        search = RuleSearch(
+            columns, _standardized_excess(sign * relative, sampling, searched), min_rows
+        )
+        tried += _candidate_segments(search, searched, differences, sign, sampling)
     adjusted = holm([segment.p_value for segment, _ in tried])
     confirmed = (
         replace(segment, p_value=p, gain=gain(inside, ~searched) if gain else None)
@@ -78,8 +87,8 @@ def find_segments(
     return tuple(each for each in confirmed if not gain or (each.gain and each.gain.low > 0))
 
 
-def _half(inputs: pd.DataFrame, differences: Floats, sampling: Sampling, seed: int) -> Bools:
-    """A random half of the units, whatever the order of the rows."""
+def _search_half(inputs: pd.DataFrame, differences: Floats, sampling: Sampling, seed: int) -> Bools:
+    """A mask of a random half of the units, which does not depend on the order of the rows."""
     order = shuffled(inputs, 0, sampling.shares, differences.astype(np.float32))
     units = None if sampling.clusters is None else sampling.clusters[order]
     half = np.empty(len(order), bool)
@@ -87,48 +96,54 @@ def _half(inputs: pd.DataFrame, differences: Floats, sampling: Sampling, seed: i
     return half
 
 
-def _excess(differences: Floats, sampling: Sampling, searched: Bools) -> Floats:
-    low, high = np.quantile(differences[searched], [_CLIPPED_SHARE, 1 - _CLIPPED_SHARE])
+def _standardized_excess(differences: Floats, sampling: Sampling, searched: Bools) -> Floats:
+    """Weighted, winsorized differences less the larger of 0 and their mean, at unit variance."""
+    tail = _SETTINGS.winsorized_share
+    low, high = np.quantile(differences[searched], [tail, 1 - tail])
     clipped = differences.clip(low, high) if low < high else differences
-    usual = float(np.average(clipped[searched], weights=sampling.shares[searched]))
-    excess = sampling.shares * (clipped - max(usual, 0))
+    mean = float(np.average(clipped[searched], weights=sampling.shares[searched]))
+    excess = sampling.shares * (clipped - max(mean, 0))
     return np.asarray(excess / (excess[searched].std() or math.inf))
 
 
-def _tested(
+def _candidate_segments(
     search: RuleSearch, searched: Bools, differences: Floats, sign: int, sampling: Sampling
 ) -> Iterator[tuple[Segment, Bools]]:
-    """Each rule is sought and tested among the rows that the earlier ones left."""
-    left = np.ones(len(searched), bool)
-    for _ in range(_MOST_RULES):
-        if not (rule := search.best_rule(searched & left)):
+    """Each segment, with an unadjusted p-value, and the mask of its rows.
+
+    A rule is sought and tested among the rows that no earlier rule covers.
+    """
+    remaining = np.ones(len(searched), bool)
+    for _ in range(_SETTINGS.max_rules):
+        if not (rule := search.best_rule(searched & remaining)):
             return
-        inside = covered(rule, len(left))
-        parts = (inside & left, ~inside & left, inside, ~inside)
+        inside = rows_satisfying(rule, len(remaining))
+        parts = (inside & remaining, ~inside & remaining, inside, ~inside)
         new, rest, whole, outside = (_mean(differences, sampling, p & ~searched) for p in parts)
-        left &= ~inside
+        remaining &= ~inside
         if new and rest and whole and outside:
             segment = Segment(
-                _text(rule),
-                tuple(dict.fromkeys(condition.column.name for condition in rule)),
-                int(inside.sum()),
-                float(inside.mean()),
-                whole.interval(sampling.confidence),
-                outside.value,
-                _p_value(new, rest, sign) if sign * whole.value > 0 else 1.0,
+                rule=_rule_text(rule),
+                columns=tuple(dict.fromkeys(condition.column.name for condition in rule)),
+                rows=int(inside.sum()),
+                share=float(inside.mean()),
+                difference=whole.interval(sampling.confidence),
+                elsewhere=outside.value,
+                p_value=_p_value(new, rest, sign) if sign * whole.value > 0 else 1.0,
             )
             yield segment, inside
 
 
 def _mean(differences: Floats, sampling: Sampling, rows: Bools) -> Measurement | None:
+    """The mean difference on these rows, or None if they are too few."""
     part = sampling.take(rows)
-    if part.weighted_rows < _LEAST_ROWS or part.size < _LEAST_UNITS:
+    if part.weighted_rows < _SETTINGS.min_rows or part.size < _SETTINGS.min_units:
         return None
     return measure(part.mean(differences[rows]), part)
 
 
 def _p_value(inside: Measurement, rest: Measurement, sign: int) -> float:
-    """Both differences must hold, so the weaker one's p-value is that of the pair."""
+    """The intersection-union p-value that the mean inside exceeds both zero and the rest's."""
     beyond_zero = replace(inside, value=sign * inside.value)
     apart = inside.value - rest.value
     if math.isclose(inside.value, rest.value):
@@ -136,9 +151,9 @@ def _p_value(inside: Measurement, rest: Measurement, sign: int) -> float:
     beyond_rest = Measurement(
         sign * apart, math.hypot(inside.error, rest.error), min(inside.freedom, rest.freedom)
     )
-    return max(beyond_zero.p_above, beyond_rest.p_above)
+    return max(beyond_zero.one_sided_p_value, beyond_rest.one_sided_p_value)
 
 
-def _text(rule: list[Condition]) -> str:
+def _rule_text(rule: list[BinCondition]) -> str:
     in_order = sorted(rule, key=lambda each: (each.column.name, not each.allowed[-2]))
     return " and ".join(condition.text for condition in in_order)

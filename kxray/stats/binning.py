@@ -7,12 +7,10 @@ import numpy as np
 from kxray.core import Floats, Ints
 from kxray.stats.normal_scores import rank_shares
 
-_GRID = 8192  # for speed alone
-
 
 @dataclass(frozen=True)
 class Bins:
-    """A code from 0 for each row. The first `ordered` codes rise with the value."""
+    """Each row's bin, from 0 to `count` − 1. The first `ordered` bins rise with the value."""
 
     codes: Ints
     count: int
@@ -25,14 +23,15 @@ def rank_edges(values: Floats, most: int) -> Floats:
     known = in_order[: len(values) - np.isnan(values).sum()]
     starts = np.flatnonzero(np.r_[True, known[1:] != known[:-1]])
     if len(starts) > most:
-        starts = starts[_openers(np.diff(starts, append=len(known)), most)]
+        starts = starts[_first_of_each_bin(np.diff(starts, append=len(known)), most)]
     return known[starts[1:]]
 
 
 def rank_bins(values: Floats, most: int, sample: int | None = None) -> Bins:
-    """The bins of `rank_edges`, which are of like size, then one for any blanks.
+    """Bins of about equal size, cut at `rank_edges`, and a last one for any blanks.
 
-    Of values in random order, the first `sample` place the edges, if they fill all bins.
+    The first `sample` values, which must then be in random order, place the edges unless they give
+    fewer than `most` bins.
     """
     blanks = int(np.isnan(values).sum())
     if blanks == len(values):
@@ -42,11 +41,12 @@ def rank_bins(values: Floats, most: int, sample: int | None = None) -> Bins:
     if sample and sample < len(values) and len(edges) < most - 1:
         edges = rank_edges(values, most)
     edges = np.append(edges, values.dtype.type(np.nan))
-    return Bins(_edges_up_to(values, edges), len(edges) + (blanks > 0), len(edges))
+    codes = np.searchsorted(edges, values, side="right")
+    return Bins(codes, count=len(edges) + (blanks > 0), ordered=len(edges))
 
 
 def category_bins(values: Floats | Ints, most: int) -> Bins:
-    """A bin for each category that occurs; past `most`, the rarest share the last."""
+    """A bin for each category, commonest first. Beyond `most`, the rarest share the last bin."""
     codes = values.astype(np.intp)
     sizes = np.bincount(codes)
     place = np.argsort(np.argsort(-sizes, kind="stable"))
@@ -65,39 +65,22 @@ def dense_codes(values: Floats | Ints) -> Ints:
     return np.unique(values, return_inverse=True)[1]
 
 
-def _openers(sizes: Ints, most: int) -> Ints:
-    """Which distinct values open a bin. A very common one stands alone, and the rest share out."""
-    total = sizes.sum()
-    fair = total / most
+def _first_of_each_bin(counts: Ints, most: int) -> Ints:
+    """Positions of the distinct values that start a bin, given each one's count in rising order.
+
+    A value that would fill a bin by itself gets its own. The others share the remaining bins
+    equally, each going to the bin that holds the middle of its rows.
+    """
+    total = counts.sum()
+    bin_size = total / most
     for _ in range(most):
-        common = sizes >= fair
-        fair, before = (total - sizes[common].sum()) / max(most - common.sum(), 1), fair
-        if fair >= before:
+        is_common = counts >= bin_size
+        previous_size = bin_size
+        bin_size = (total - counts[is_common].sum()) / max(most - is_common.sum(), 1)
+        if bin_size >= previous_size:
             break
-    if not common.any():  # the same, for as many values as rows
-        middles = sizes.cumsum() - sizes / 2
-        found = np.unique(middles.searchsorted(fair * np.arange(most)))
-        return found[found < len(sizes)]
-    mass = np.where(common, 0, sizes)
-    slot = np.floor((mass.cumsum() - mass / 2) / fair)
-    return np.flatnonzero(np.r_[True, (slot[1:] != slot[:-1]) | common[1:] | common[:-1]])
-
-
-def _edges_up_to(values: Floats, edges: Floats) -> Ints:
-    """`searchsorted`, five times faster: only values that share a grid cell with an edge search."""
-    finite = edges[np.isfinite(edges)].astype(float)
-    if len(values) < _GRID / 2 or len(finite) < 4 or not 1e-30 < np.ptp(finite) < 1e30:
-        return np.searchsorted(edges, values, side="right")
-    low, high = finite[[0, -1]].astype(values.dtype)
-
-    def cells(of: Floats) -> Ints:
-        within = np.maximum(np.fmin(of, high), low)
-        return np.asarray((within - low) * (_GRID / (high - low)), np.intp)
-
-    marked = cells(edges)
-    below = np.bincount(marked).cumsum()
-    below[marked] = -1
-    codes = below.take(cells(values))
-    unsure = np.flatnonzero(codes < 0)
-    codes[unsure] = np.searchsorted(edges, values[unsure], side="right")
-    return codes
+    shared = np.where(is_common, 0, counts)
+    middles = shared.cumsum() - shared / 2
+    common = np.flatnonzero(is_common)
+    starts = np.unique(np.r_[middles.searchsorted(bin_size * np.arange(most)), common, common + 1])
+    return np.asarray(starts[starts < len(counts)])

@@ -5,19 +5,23 @@ from dataclasses import dataclass
 from itertools import groupby
 
 import numpy as np
+from scipy.optimize import isotonic_regression
 
 from kxray.core import Bools, Estimate, Floats, Ints
 from kxray.stats.sampling import Sampling, Statistic
 
 
 def least_risk(probabilities: Floats, costs: Floats) -> tuple[Ints, Floats]:
-    """Each row's decision and its expected cost. `costs` is [true class, decision]."""
+    """Each row's decision of least expected cost, and that cost. `costs` is [class, decision]."""
     risks = probabilities @ costs
     return risks.argmin(axis=1), risks.min(axis=1)
 
 
 def cost_interval(cost: Statistic, costs: Floats, sampling: Sampling) -> Estimate:
-    """Wilson's interval between the least and the greatest cost, so a clean record is not sure."""
+    """Wilson's interval for a mean cost, rescaled to the range of the cost matrix.
+
+    It keeps some width when no row was decided wrongly.
+    """
     least, span = float(costs.min()), float(np.ptp(costs))
     share = Statistic((cost.value - least) / span, cost.influence / span)
     ends = sampling.proportion(share)
@@ -26,7 +30,10 @@ def cost_interval(cost: Statistic, costs: Floats, sampling: Sampling) -> Estimat
 
 @dataclass(frozen=True)
 class RocPoint:
-    """A score at or above `threshold` is positive. At (0, 0) it lies above every score."""
+    """The error rates when scores at or above `threshold` are called positive.
+
+    At (0, 0) the threshold lies above every score.
+    """
 
     threshold: float
     fpr: float
@@ -35,7 +42,7 @@ class RocPoint:
 
 @dataclass(frozen=True)
 class Curve:
-    """Every point, from (0, 0) to (1, 1), by falling threshold."""
+    """An ROC curve: every point from (0, 0) to (1, 1), by falling threshold."""
 
     thresholds: Floats
     fpr: Floats
@@ -43,7 +50,10 @@ class Curve:
 
     @classmethod
     def of(cls, is_positive: Bools, scores: Floats, weights: Floats | None) -> "Curve":
-        """Both classes must occur. scikit-learn's roc_curve is half as fast."""
+        """The curve of these scores. Both classes must occur.
+
+        It is twice as fast as scikit-learn's `roc_curve`, and is computed again for each fold.
+        """
         order = np.argsort(scores)[::-1]
         falling, positive = scores[order], is_positive[order]
         last_of_tie = np.append(falling[1:] != falling[:-1], True)
@@ -63,6 +73,7 @@ class Curve:
         return tuple(map(RocPoint, *columns))
 
     def hull(self) -> Ints:
+        """Positions of the vertices of the convex hull."""
         return upper_hull(self.fpr, self.tpr)
 
     def thinned(self, most: int) -> Ints:
@@ -80,14 +91,12 @@ class Curve:
 
 
 def upper_hull(fpr: Floats, tpr: Floats) -> Ints:
-    """Positions of the hull's corners on a path that never falls or repeats a point.
+    """Positions of the upper convex hull's vertices, on a path that never falls or repeats.
 
     Pooling adjacent violators finds exactly those (Fawcett and Niculescu-Mizil, 2007).
     """
-    from scipy.optimize import isotonic_regression
-
-    turns = np.r_[True, (tpr[1:-1] > tpr[:-2]) & (fpr[2:] > fpr[1:-1]), True]
-    candidates = np.flatnonzero(turns)
+    is_convex_turn = np.r_[True, (tpr[1:-1] > tpr[:-2]) & (fpr[2:] > fpr[1:-1]), True]
+    candidates = np.flatnonzero(is_convex_turn)
     rise = np.diff(tpr[candidates])
     length = rise + np.diff(fpr[candidates])
     pools = isotonic_regression(rise / length, weights=length, increasing=False)
@@ -104,30 +113,30 @@ def held_out_flags(
     error_costs: tuple[float, float],
     folds: Ints,
 ) -> Bools | None:
-    """Each row's decision at the threshold that was cheapest on the folds it is not in.
+    """Whether each row is called positive, at the threshold that costs least on the other folds.
 
-    `error_costs` are as for `Curve.cheapest`. None if a class is too rare to be in every choice.
+    `error_costs` are the arguments of `cheapest`. None if some fold leaves the others one class.
     """
     flags = np.zeros(len(scores), bool)
     for fold in range(folds.max() + 1):
-        choosing = folds != fold
-        truth = is_positive[choosing]
-        if truth.all() or not truth.any():
+        training = folds != fold
+        labels = is_positive[training]
+        if labels.all() or not labels.any():
             return None
-        curve = Curve.of(truth, scores[choosing], None if weights is None else weights[choosing])
+        curve = Curve.of(labels, scores[training], None if weights is None else weights[training])
         at = curve.cheapest(*error_costs)
         # The two ends mean "none" and "all", also for scores beyond those seen.
         ends = {0: np.inf, len(curve.thresholds) - 1: -np.inf}
-        flags[~choosing] = scores[~choosing] >= ends.get(at, curve.thresholds[at])
+        flags[~training] = scores[~training] >= ends.get(at, curve.thresholds[at])
         del curve
     return flags
 
 
 @dataclass(frozen=True)
 class CostRange:
-    """Which models are cheapest while a miss costs `low` to `high` times a false alarm.
+    """The models that cost least while a miss costs `low` to `high` times a false alarm.
 
-    With no models, flagging nobody (from 0) or everybody (with no upper end) is as cheap.
+    With no models, flagging no rows (from 0) or all rows (with no upper end) costs as little.
     """
 
     low: float
@@ -138,13 +147,16 @@ class CostRange:
 def cheapest_ranges(
     hulls: Mapping[str, tuple[RocPoint, ...]], prevalence: float
 ) -> tuple[CostRange, ...]:
-    """Walk the hull of all the models' hulls: each corner is cheapest between its edges' slopes."""
-    owners: dict[tuple[float, float], tuple[str, ...]] = {}
+    """The ranges of the cost ratio in which each model is cheapest, from their ROC hulls.
+
+    A vertex of the joint hull is cheapest between the ratios that its two edges' slopes give.
+    """
+    models_at: dict[tuple[float, float], tuple[str, ...]] = {}
     for name, hull in hulls.items():
         for point in hull[1:-1]:
             corner = round(point.fpr, 12), round(point.tpr, 12)
-            owners[corner] = (*owners.get(corner, ()), name)
-    fpr, tpr = np.array(sorted({(0.0, 0.0), (1.0, 1.0), *owners})).T
+            models_at[corner] = (*models_at.get(corner, ()), name)
+    fpr, tpr = np.array(sorted({(0.0, 0.0), (1.0, 1.0), *models_at})).T
     undominated = tpr >= np.maximum.accumulate(tpr)
     fpr, tpr = fpr[undominated], tpr[undominated]
     corners = upper_hull(fpr, tpr)
@@ -153,7 +165,7 @@ def cheapest_ranges(
         switches = (1 - prevalence) * np.diff(fpr) / (prevalence * np.diff(tpr))
     ends = [0.0, *switches.tolist(), np.inf]
     spans = [
-        (ends[at], ends[at + 1], owners.get(corner, ()))
+        (ends[at], ends[at + 1], models_at.get(corner, ()))
         for at, corner in enumerate(zip(fpr.tolist(), tpr.tolist(), strict=True))
         if ends[at] < ends[at + 1]
     ]

@@ -1,27 +1,44 @@
-"""Rows in groups, and the tables that random groups of the same sizes would give."""
+"""Rows in groups, and permutation tests of whether an outcome depends on the group."""
 
 from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cached_property
-from itertools import islice
 
 import numpy as np
+from scipy.stats import random_table
 
 from kxray.core import Floats, Ints
 from kxray.stats.information import Dependence, information, pointwise
-from kxray.stats.sampling import Sampling, Statistic, freedom_of
-from kxray.stats.shuffles import Shuffles
+from kxray.stats.sampling import Sampling, Statistic, effective_degrees_of_freedom
 from kxray.stats.significance import Measurement
 
-FEW_SHUFFLES = 199  # the least p-value is then 0.005
-_MANY_SHUFFLES = 1999  # a p-value of 0.05 then has a standard error of 0.005
-# Weighted or clustered rows are permuted one by one, which big tables can afford less often.
-_MOST_ROWS_PERMUTED = 100_000_000
+
+@dataclass(frozen=True)
+class _PermutationCounts:
+    few: int = 199  # the smallest p-value is then 0.005
+    many: int = 1999  # a p-value of 0.05 then has a standard error of 0.005
+    # Weighted or clustered rows are permuted one by one, so large tables get fewer than `many`:
+    # permutations × rows stays within this, unless that leaves less than `few`. A judgement.
+    max_permuted_rows: int = 100_000_000
+
+
+_PERMUTATIONS = _PermutationCounts()
+
+
+@dataclass(frozen=True)
+class _PermutedUnits:
+    """What is permuted under weights or clusters. A unit is the rows of a cluster in one group."""
+
+    of_row: Ints | None  # each row's unit; None if every row is its own
+    groups: Ints  # each unit's real group
+    # Each row's weight over the geometric mean of its group's units, so that a group that was
+    # sampled more heavily does not look more variable. One huge weight hardly moves that mean.
+    row_weights: Floats
 
 
 @dataclass(frozen=True)
 class Grouping:
-    """`codes` run from 0 and all occur. So do the codes that the methods take."""
+    """Each row's group. `codes` run from 0 and all occur, as do the codes that the methods take."""
 
     codes: Ints
     sampling: Sampling
@@ -29,148 +46,174 @@ class Grouping:
 
     @cached_property
     def sizes(self) -> Ints:
+        """The number of rows in each group."""
         return np.bincount(self.codes)
 
     @cached_property
     def shares(self) -> Floats:
+        """Each group's share of the total weight."""
         return np.asarray(np.bincount(self.codes, self.sampling.shares), float)
 
     @cached_property
     def parts(self) -> list[Sampling]:
+        """The sampling design of each group's rows."""
         return [self.sampling.take(rows) for rows in self.members]
 
     @cached_property
     def members(self) -> list[Ints]:
+        """The positions of each group's rows."""
         return np.split(np.argsort(self.codes, kind="stable"), self.sizes.cumsum()[:-1])
 
     @cached_property
     def many_shuffles(self) -> int:
-        if self._is_plain:
-            return _MANY_SHUFFLES
-        return max(min(_MOST_ROWS_PERMUTED // self.sampling.rows, _MANY_SHUFFLES), FEW_SHUFFLES)
+        """The largest number of permutations that a test on these rows may use."""
+        if self._is_simple_sample:
+            return _PERMUTATIONS.many
+        affordable = _PERMUTATIONS.max_permuted_rows // self.sampling.rows
+        return max(min(affordable, _PERMUTATIONS.many), _PERMUTATIONS.few)
 
     def table(self, cells: Ints, count: int) -> Floats:
-        """[groups, count]: the share of all rows that each group has in each cell."""
+        """[groups, count]: the share of the total weight that each group has in each cell."""
         flat = self.codes.astype(np.intp, copy=False) * count + cells
         shares = np.bincount(flat, self.sampling.shares, len(self.sizes) * count)
         return shares.reshape(-1, count).astype(float)
 
     def random_tables(self, cells: Ints, count: int, stream: int) -> Floats:
-        """[FEW_SHUFFLES, groups, count]: `table` for random groups. Streams are independent."""
-        if not self._is_plain:
-            return np.stack(list(self._permuted_tables(cells, count, FEW_SHUFFLES)))
+        """[permutations, groups, count]: `table` after each of a few permutations of the groups.
+
+        Without weights or clusters, each `stream` gives independent draws.
+        """
+        if not self._is_simple_sample:
+            return np.stack(list(self._permuted_tables(cells, count, _PERMUTATIONS.few)))
         rng = np.random.default_rng([self.seed, stream])
-        counts = _with_margins(self.sizes, np.bincount(cells, minlength=count), FEW_SHUFFLES, rng)
+        cell_totals = np.bincount(cells, minlength=count)
+        counts = _tables_with_margins(self.sizes, cell_totals, _PERMUTATIONS.few, rng)
         return counts / self.sampling.rows
 
-    def like_real(self, by_chance: Floats) -> Floats:
-        """[FEW_SHUFFLES, groups]: what `random_tables` gained by chance, at the real sizes."""
-        if self._is_plain:
-            return by_chance
-        return np.asarray(by_chance * self._noise[0] / self._noise[1 : FEW_SHUFFLES + 1])
+    def like_real(self, null_excess: Floats) -> Floats:
+        """[permutations, groups]: `null_excess`, rescaled to the real groups' effective sizes.
+
+        It is the information that each group of `random_tables` shows by chance alone.
+        """
+        if self._is_simple_sample:
+            return null_excess
+        inverse_sizes = self._inverse_effective_sizes
+        return np.asarray(null_excess * inverse_sizes[0] / inverse_sizes[1 : _PERMUTATIONS.few + 1])
 
     def dependence(
         self,
         outcome: Ints,
         given: Ints | None = None,
-        shuffles: int = FEW_SHUFFLES,
+        shuffles: int = _PERMUTATIONS.few,
         at_random: Floats | None = None,
     ) -> tuple[Dependence, Statistic]:
-        """I(group; outcome | given), and the same as a statistic for paired differences.
+        """I(group; outcome | given) with its permutation test, and as a statistic to subtract.
 
-        A caller that has the outcome's `random_tables` at hand can save their being drawn again.
+        `at_random` may hold the outcome's `random_tables`, so that they are not drawn again.
         """
         strata = np.zeros_like(outcome) if given is None else given
         shape = (len(self.sizes), int(strata.max()) + 1, int(outcome.max()) + 1)
         cells, count = strata * shape[2] + outcome, shape[1] * shape[2]
         table = self.table(cells, count).reshape(shape).swapaxes(0, 1)
         plug_in = self.sampling.mean(pointwise(table)[strata, self.codes, outcome])
-        if self._is_plain:
-            shuffled = self._shuffled_within(np.rint(table * self.sampling.rows), shuffles)
+        if self._is_simple_sample:
+            permuted = self._permuted_within_strata(np.rint(table * self.sampling.rows), shuffles)
         else:
             drawn = (
                 self._permuted_tables(cells, count, shuffles) if at_random is None else at_random
             )
-            shuffled = np.array([information(t.reshape(shape).swapaxes(0, 1)).sum() for t in drawn])
-            noise = self._noise[: shuffles + 1] @ (self.shares * (1 - self.shares))
-            shuffled *= noise[0] / noise[1:].clip(1e-300)
+            permuted = np.array([information(t.reshape(shape).swapaxes(0, 1)).sum() for t in drawn])
+            bias = self._inverse_effective_sizes[: shuffles + 1] @ (self.shares * (1 - self.shares))
+            permuted *= bias[0] / bias[1:].clip(1e-300)
         error = self.sampling.standard_error(plug_in)
-        found = Dependence(plug_in.value, error, shuffled, self._least_p_value(plug_in, error))
-        return found, Statistic(found.value, plug_in.influence)
+        dependence = Dependence(
+            plug_in=plug_in.value,
+            standard_error=error,
+            permuted=permuted,
+            min_p_value=self._min_p_value(plug_in, error),
+        )
+        return dependence, Statistic(dependence.value, plug_in.influence)
 
-    def _least_p_value(self, plug_in: Statistic, error: float) -> float:
-        """A t-test on the root of the information, with the freedom of the units that make it.
+    def _min_p_value(self, plug_in: Statistic, error: float) -> float:
+        """The p-value of a t-test on √I, with the degrees of freedom of the units that drive I.
 
-        A shuffle can single out one odd or heavy unit, but one unit proves nothing of its group.
+        A permutation test can be significant through one odd or heavy unit, which proves nothing
+        about that unit's group.
         """
-        if self._is_plain or not error:
+        if self._is_simple_sample or not error:
             return 0.0
-        freedom = freedom_of(self.sampling.by_unit(plug_in.influence) / error)
-        return Measurement(2 * plug_in.value, error, freedom).p_value
+        influences = self.sampling.by_unit(plug_in.influence) / error
+        return Measurement(
+            2 * plug_in.value, error, effective_degrees_of_freedom(influences)
+        ).p_value
 
     @property
-    def _is_plain(self) -> bool:
+    def _is_simple_sample(self) -> bool:
         return self.sampling.weights is None and self.sampling.clusters is None
 
-    def _shuffled_within(self, strata: Floats, shuffles: int) -> Floats:
-        rng, total = np.random.default_rng(self.seed), np.zeros(shuffles)
-        for counts in strata.astype(np.int64):
-            tables = _with_margins(counts.sum(axis=1), counts.sum(axis=0), shuffles, rng)
-            total += information(tables / self.sampling.rows)
+    def _permuted_within_strata(self, tables: Floats, permutations: int) -> Floats:
+        """The conditional information after each permutation, from [strata, groups, outcomes]."""
+        rng, total = np.random.default_rng(self.seed), np.zeros(permutations)
+        for counts in tables.astype(np.int64):
+            drawn = _tables_with_margins(counts.sum(axis=1), counts.sum(axis=0), permutations, rng)
+            total += information(drawn / self.sampling.rows)
         return total
 
-    def _permuted_tables(self, cells: Ints, count: int, shuffles: int) -> Iterator[Floats]:
-        """Permute whole units among the groups, and give each its real share of the weight."""
-        unit, _, weights = self._units
-        for table in islice(self._shuffles.tallies(weights, cells, count, unit), shuffles):
+    def _permuted_tables(self, cells: Ints, count: int, permutations: int) -> Iterator[Floats]:
+        """`table` with whole units permuted, and each group scaled to its real share."""
+        units, groups = self._units, len(self.sizes)
+        starts = cells.astype(np.intp) * groups
+        for permuted in self._permuted_groups[:permutations]:
+            flat = starts + (permuted if units.of_row is None else permuted.take(units.of_row))
+            table = np.bincount(flat, units.row_weights, count * groups).reshape(count, groups).T
             yield table * (self.shares / table.sum(axis=1))[:, None]
 
     @cached_property
-    def _units(self) -> tuple[Ints | None, Ints, Floats]:
-        """Each row's unit, unless it is its own; each unit's group; and each row's weight.
-
-        A unit is the rows of one cluster in one group. Weights are relative to the usual unit of
-        their group, so a group that was sampled more heavily does not look more variable. That is
-        the geometric mean, which one huge weight hardly moves.
-        """
-        clusters, groups = self.sampling.clusters, len(self.sizes)
-        unit, group, shares = None, self.codes, self.sampling.shares
+    def _units(self) -> _PermutedUnits:
+        clusters, count = self.sampling.clusters, len(self.sizes)
+        of_row, groups, shares = None, self.codes, self.sampling.shares
         if clusters is not None:
-            cells = clusters.astype(np.intp) * groups + self.codes
-            keys, unit = np.unique(cells, return_inverse=True)
-            group, shares = keys % groups, np.bincount(unit, shares).astype(float)
-        usual = np.exp(np.bincount(group, np.log(shares.clip(1e-100))) / np.bincount(group))
-        weights = self.sampling.shares.clip(1e-100) / usual[self.codes]
-        return unit, group.astype(np.min_scalar_type(groups)), weights
+            cells = clusters.astype(np.intp) * count + self.codes
+            keys, of_row = np.unique(cells, return_inverse=True)
+            groups, shares = keys % count, np.bincount(of_row, shares).astype(float)
+        mean_logs = np.bincount(groups, np.log(shares.clip(1e-100))) / np.bincount(groups)
+        row_weights = self.sampling.shares.clip(1e-100) / np.exp(mean_logs)[self.codes]
+        return _PermutedUnits(of_row, groups.astype(np.min_scalar_type(count)), row_weights)
 
     @cached_property
-    def _shuffles(self) -> Shuffles:
-        return Shuffles.of(self._units[1], self.many_shuffles, np.random.default_rng(self.seed))
+    def _permuted_groups(self) -> list[Ints]:
+        """Each unit's group, in each permutation."""
+        rng = np.random.default_rng(self.seed)
+        return [rng.permutation(self._units.groups) for _ in range(self.many_shuffles)]
 
     @cached_property
-    def _noise(self) -> Floats:
-        """[1 + shuffles, groups]: one over Kish's count, for the real groups and then the random.
+    def _inverse_effective_sizes(self) -> Floats:
+        """[1 + permutations, groups]: 1 / Kish's effective size, for the real groups first.
 
-        What chance gives is in proportion to it. A group that holds the heavy units must not be
-        judged by groups that seldom do.
+        The bias of the plug-in information is proportional to it. Without rescaling by it, a group
+        that holds the heavy units would be judged against random groups that seldom do.
         """
-        unit, group, weights = self._units
-        weights = weights if unit is None else np.bincount(unit, weights).astype(float)
+        units = self._units
+        weights = units.row_weights
+        if units.of_row is not None:
+            weights = np.bincount(units.of_row, weights).astype(float)
         sums, squares = (
-            np.array([np.bincount(group, each), *(t[:, 0] for t in self._shuffles.tallies(each))])
-            for each in (weights, np.square(weights))
+            np.array(
+                [np.bincount(groups, term) for groups in (units.groups, *self._permuted_groups)]
+            )
+            for term in (weights, np.square(weights))
         )
         return np.asarray(squares / sums**2)
 
 
-def _with_margins(across: Ints, down: Ints, draws: int, rng: np.random.Generator) -> Floats:
-    """The tables that shuffling the rows would give, at a cost that does not grow with them."""
-    from scipy.stats import random_table
-
-    tables = np.zeros((draws, len(across), len(down)))
-    rows, columns = np.flatnonzero(across), np.flatnonzero(down)
+def _tables_with_margins(
+    row_totals: Ints, column_totals: Ints, draws: int, rng: np.random.Generator
+) -> Floats:
+    """[draws, rows, columns]: random tables of counts under independence, given both margins."""
+    tables = np.zeros((draws, len(row_totals), len(column_totals)))
+    rows, columns = np.flatnonzero(row_totals), np.flatnonzero(column_totals)
     if min(len(rows), len(columns)) < 2:
-        return tables + np.outer(across, down) / max(across.sum(), 1)
-    drawn = random_table.rvs(across[rows], down[columns], size=draws, random_state=rng)
+        return tables + np.outer(row_totals, column_totals) / max(row_totals.sum(), 1)
+    drawn = random_table.rvs(row_totals[rows], column_totals[columns], size=draws, random_state=rng)
     tables[:, rows[:, None], columns] = drawn
     return tables

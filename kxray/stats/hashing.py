@@ -1,4 +1,4 @@
-"""Knows a row by its content, so that no result depends on the order of a file."""
+"""Hashes of rows' contents, and random orders that do not depend on the order of a file."""
 
 from collections.abc import Iterable
 from typing import Any
@@ -8,7 +8,6 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from kxray.core import Ints
-from kxray.stats.sorting import sorted_by
 
 Hashes = NDArray[np.uint64]
 
@@ -17,33 +16,38 @@ def row_hashes(columns: Iterable[Any], rows: int) -> Hashes:
     """A hash for each of the first `rows` rows of arrays, categoricals or series."""
     hashes = np.zeros(rows, np.uint64)
     for values in columns:
-        hashes += _mixed(_bits(values[:rows]))
-        hashes = _mixed(hashes)
+        hashes += _hash_integers(_bits(values[:rows]))
+        hashes = _hash_integers(hashes)
     return hashes
 
 
 def random_keys(hashes: Hashes, seed: int) -> Hashes:
-    """A seeded draw for each row. Each copy has its own, or copies would come and go together."""
+    """A seeded random key for each row. Identical rows get different keys, to be drawn apart."""
     copy_numbers = np.zeros(len(hashes), np.uint64)
     is_repeat = pd.Index(hashes).duplicated()
     repeats = hashes[is_repeat]
     copy_numbers[is_repeat] = pd.Series(repeats).groupby(repeats, sort=False).cumcount() + 1
     salt = np.random.default_rng(seed).integers(2**63, dtype=np.uint64)
-    return _mixed(hashes + _mixed(copy_numbers + salt))
+    return _hash_integers(hashes + _hash_integers(copy_numbers + salt))
 
 
 def random_order(hashes: Hashes, seed: int, *ties: Any) -> Ints:
-    """Rows in an order that owes nothing to the file's. `ties` only order rows of equal hash."""
-    by_content = sorted_by(hashes, *ties[::-1])
+    """A random permutation that depends on the rows' contents and not on their positions.
+
+    `ties` are arrays that order the rows of equal hash, the last array first.
+    """
+    by_content = np.lexsort((*ties, hashes))
     return by_content[np.argsort(random_keys(hashes[by_content], seed))]
 
 
 def shuffled(frame: pd.DataFrame, seed: int, *ties: Any) -> Ints:
+    """The `random_order` of a frame's rows, which ignores the order of its columns too."""
     columns = (frame[name] for name in sorted(frame.columns))
     return random_order(row_hashes(columns, len(frame)), seed, *ties)
 
 
 def _bits(values: Any) -> Hashes:
+    """A column as integers to hash: category codes, or the bits of its numbers."""
     if isinstance(values, pd.Series):
         values = values.array if values.dtype == "category" else values.to_numpy()
     if isinstance(values, pd.Categorical):
@@ -57,5 +61,5 @@ def _bits(values: Any) -> Hashes:
     return np.asarray(values)
 
 
-def _mixed(words: Any) -> Hashes:
-    return pd.util.hash_array(words, categorize=False)
+def _hash_integers(integers: Any) -> Hashes:
+    return pd.util.hash_array(integers, categorize=False)

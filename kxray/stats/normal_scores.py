@@ -6,17 +6,16 @@ import numpy as np
 from scipy import special
 
 from kxray.core import Floats, Ints
-from kxray.stats.sorting import ascending
 
 
 def mid_ranks(sizes: Floats | Ints) -> Floats:
-    """For ordered bins of these sizes, the share that lies below each, and half of its own."""
+    """For ordered bins of these sizes, the share of the total below each, plus half of its own."""
     return np.asarray((sizes.cumsum(dtype=float) - sizes / 2) / (sizes.sum(dtype=float) or 1))
 
 
 def rank_shares(values: Floats | Ints, weights: Floats | None = None) -> Floats:
-    """The share of the weight below each value, counting half of its ties."""
-    order = ascending(values)
+    """Each value's mid-rank from 0 to 1: the share of the weight below it, plus half its ties'."""
+    order = np.argsort(values)
     in_order = values.take(order)
     # Blanks sort last, and tie with each other.
     rises = (in_order[1:] != in_order[:-1]) & ~np.isnan(in_order[:-1])
@@ -32,7 +31,7 @@ def bin_scores(sizes: Floats | Ints) -> Floats:
 
 @dataclass(frozen=True)
 class NormalScores:
-    """A sample's map from values to normal scores. Between its knots it is a straight line."""
+    """A piecewise linear map from values to their normal scores in a sample."""
 
     knots: Floats
     scores: Floats
@@ -43,7 +42,7 @@ class NormalScores:
         return cls(knots.astype(float), bin_scores(sizes))
 
     def thinned(self, most: int) -> "NormalScores":
-        """With at most so many knots, at evenly spaced scores."""
+        """The same map with at most `most` knots, at evenly spaced scores."""
         if len(self.knots) <= most:
             return self
         wanted = np.linspace(self.scores[0], self.scores[-1], most)

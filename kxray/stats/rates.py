@@ -1,6 +1,6 @@
-"""Rates among some rows, their ratios, and whether they match stated probabilities.
+"""Rates, their ratios, and the calibration of predicted probabilities.
 
-None is what cannot be measured.
+A function returns None where the rows are too few to measure its figure.
 """
 
 import math
@@ -14,49 +14,54 @@ from kxray.stats.binning import rank_bins
 from kxray.stats.sampling import Sampling, effective_count
 from kxray.stats.significance import holm
 
-_MOST_BINS = 10  # deciles, as in Hosmer and Lemeshow's test
-_ROWS_PER_BIN = 30  # a rate then has a standard error under 0.1
+_MAX_CALIBRATION_BINS = 10  # deciles, as in Hosmer and Lemeshow's test
+_ROWS_PER_CALIBRATION_BIN = 30  # a rate then has a standard error under 0.1
 
 
 def rate(hits: Bools, sampling: Sampling, among: Bools | None = None) -> Estimate | None:
+    """The weighted share of `hits`, among the given rows or all, with Wilson's interval."""
     if among is not None:
         hits, sampling = hits[among], sampling.take(among)
     return sampling.proportion(sampling.mean(hits)) if len(hits) else None
 
 
 def average(values: Floats, sampling: Sampling) -> Estimate | None:
+    """The weighted mean, with Student's t interval."""
     return sampling.interval(sampling.mean(values)) if sampling.shows_spread else None
 
 
-def calibration_gap(stated: Floats, happened: Bools, sampling: Sampling) -> Estimate | None:
+def calibration_gap(probabilities: Floats, happened: Bools, sampling: Sampling) -> Estimate | None:
     """The mean probability less the rate of the event.
 
-    With few events the paired interval is too narrow, so it is joined with the rate's own.
+    With few events the paired interval is too narrow, so it is widened to that of the rate.
     """
-    if (paired := average(stated - happened, sampling)) is None:
+    if (paired := average(probabilities - happened, sampling)) is None:
         return None
-    seen = sampling.proportion(sampling.mean(happened))
-    low = min(paired.low, paired.value - (seen.high - seen.value))
-    high = max(paired.high, paired.value + (seen.value - seen.low))
+    observed = sampling.proportion(sampling.mean(happened))
+    low = min(paired.low, paired.value - (observed.high - observed.value))
+    high = max(paired.high, paired.value + (observed.value - observed.low))
     return Estimate(paired.value, low, high).clip(-1, 1)
 
 
-def ratio(top: Estimate, bottom: Estimate) -> Estimate | None:
+def ratio(numerator: Estimate, denominator: Estimate) -> Estimate | None:
     """The ratio of two independent rates, from their intervals (Donner and Zou's MOVER)."""
-    if bottom.low <= 0:
+    if denominator.low <= 0:
         return None
-    product = top.value * bottom.value
+    product = numerator.value * denominator.value
 
     def squared(estimate: Estimate, end: float) -> float:
         return end * (2 * estimate.value - end)
 
-    def root(top_end: float, bottom_end: float) -> float:
-        return math.sqrt(max(product**2 - squared(top, top_end) * squared(bottom, bottom_end), 0))
+    def root(numerator_end: float, denominator_end: float) -> float:
+        ends = squared(numerator, numerator_end) * squared(denominator, denominator_end)
+        return math.sqrt(max(product**2 - ends, 0))
 
     # The lower root is written so that nothing cancels when its leading coefficient vanishes.
-    low = top.value and squared(top, top.low) / (product + root(top.low, bottom.high))
-    high = (product + root(top.high, bottom.low)) / squared(bottom, bottom.low)
-    return Estimate(top.value / bottom.value, low, high)
+    low = numerator.value and squared(numerator, numerator.low) / (
+        product + root(numerator.low, denominator.high)
+    )
+    high = (product + root(numerator.high, denominator.low)) / squared(denominator, denominator.low)
+    return Estimate(numerator.value / denominator.value, low, high)
 
 
 @dataclass(frozen=True)
@@ -68,9 +73,10 @@ class CalibrationBin:
 
 @dataclass(frozen=True)
 class Calibration:
-    """`error` is the bins' mean distance from the diagonal, which noise alone keeps above zero.
+    """A reliability curve, with summaries of how far it lies from the diagonal.
 
-    `gap` is the mean probability less the event's rate; `p_value` tests that no bin is off.
+    `error` is the bins' mean distance from the diagonal, which noise alone keeps above zero. `gap`
+    is the mean probability less the event's rate. `p_value` tests that every bin is calibrated.
     """
 
     error: float
@@ -79,40 +85,45 @@ class Calibration:
     bins: tuple[CalibrationBin, ...]
 
 
-def calibration(stated: Floats, happened: Bools, sampling: Sampling) -> Calibration:
-    """Compare probabilities with outcomes in bins of like size, which never split ties."""
-    count = min(max(int(sampling.weighted_rows) // _ROWS_PER_BIN, 2), _MOST_BINS)
-    codes = rank_bins(stated, count).codes.astype(np.int8)
+def calibration(probabilities: Floats, happened: Bools, sampling: Sampling) -> Calibration:
+    """Probabilities against outcomes, in bins of about equal size that never split ties."""
+    full_bins = int(sampling.weighted_rows) // _ROWS_PER_CALIBRATION_BIN
+    count = min(max(full_bins, 2), _MAX_CALIBRATION_BINS)
+    codes = rank_bins(probabilities, count).codes.astype(np.int8)
     bins, p_values, error = [], [], 0.0
-    heft = [_usual_share(sampling.shares[side]) for side in (happened, ~happened)]
+    event_share, other_share = (_typical_share(sampling.shares[s]) for s in (happened, ~happened))
     for code in np.flatnonzero(np.bincount(codes)):
         rows = codes == code
         part = sampling.take(rows)
-        predicted, observed = part.mean(stated[rows]).value, part.mean(happened[rows])
+        predicted, observed = part.mean(probabilities[rows]).value, part.mean(happened[rows])
         bins.append(CalibrationBin(part.rows, predicted, part.proportion(observed)))
         share = float(sampling.shares[rows].sum())
-        # Where the rarer outcome is the heavier, a bin that lacks it looks better known than it is.
-        most = share / (heft[0] * (1 - predicted) + heft[1] * predicted or 1)
-        p_values.append(_p_value(predicted, happened[rows], part, most))
+        # If the rarer outcome has the larger weights, a bin that lacks it overstates its own
+        # effective size. So that size is capped, by the two outcomes' typical weights.
+        max_rows = share / (event_share * (1 - predicted) + other_share * predicted or 1)
+        p_values.append(_binomial_p_value(predicted, happened[rows], part, max_rows))
         error += share * abs(predicted - observed.value)
-    gap = calibration_gap(stated, happened, sampling)
+    gap = calibration_gap(probabilities, happened, sampling)
     return Calibration(error, gap, min(holm(p_values)), tuple(bins))
 
 
-def _usual_share(shares: Floats) -> float:
+def _typical_share(shares: Floats) -> float:
+    """The weighted mean of the rows' shares, Σs² / Σs."""
     return float(shares.sum()) / (effective_count(shares) or 1)
 
 
-def _p_value(predicted: float, happened: Bools, sampling: Sampling, most_worth: float) -> float:
-    """A binomial test on the number of independent rows that the bin is worth."""
+def _binomial_p_value(
+    predicted: float, happened: Bools, sampling: Sampling, max_rows: float
+) -> float:
+    """The two-sided binomial test of one bin's rate, at the bin's effective sample size."""
     observed = sampling.mean(happened)
-    rate, worth = min(observed.value, 1.0), sampling.weighted_rows
+    rate, trials = min(observed.value, 1.0), sampling.weighted_rows
     if sampling.has_design:
-        worth = min(sampling.worth(observed), worth, most_worth)
+        trials = min(sampling.equivalent_rows(observed), trials, max_rows)
     if rate > predicted:
         rate, predicted = 1 - rate, 1 - predicted
-    events = rate * worth
-    if events >= worth:
+    events = rate * trials
+    if events >= trials:
         return 1.0
-    below = special.betainc(worth - events, events + 1, min(max(1 - predicted, 0), 1))
+    below = special.betainc(trials - events, events + 1, min(max(1 - predicted, 0), 1))
     return min(2 * float(below), 1.0)

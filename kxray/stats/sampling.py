@@ -1,4 +1,4 @@
-"""Intervals for figures computed from rows that may be weighted or clustered."""
+"""Standard errors and intervals of statistics of rows that may be weighted or clustered."""
 
 import math
 from collections.abc import Sequence
@@ -6,18 +6,20 @@ from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
-from scipy import special
+from scipy import sparse, special
 
 from kxray.core import Bools, Estimate, Floats, Ints
 from kxray.stats.units import power_of_two
 
-# Judgements, which benchmarks/uneven.py checks.
-_MORE_THAN_ONE = 1.01  # effective units. Beside a unit with 99.5% of the weight, the rest is noise
-_SURE_FREEDOM = 10  # from here on, clusters may begin to show that they beat independent rows
+# Both are judgements, which benchmarks/uneven.py checks.
+# Effective units. With fewer, one unit has over 99.5% of the weight and no variance can be seen.
+_MIN_UNITS_FOR_VARIANCE = 1.01
+# Up to these degrees of freedom, a clustered standard error is at least that of independent rows.
+_DEGREES_TO_TRUST_CLUSTERS = 10
 
 
 def effective_count(weights: Floats | Ints) -> float:
-    """Kish's count: how many equal draws these unequal ones are worth."""
+    """Kish's effective sample size, (Σw)² / Σw²."""
     if not (largest := weights.max(initial=0)):
         return 0.0
     relative = weights / largest
@@ -25,49 +27,59 @@ def effective_count(weights: Floats | Ints) -> float:
     return round(float(relative.sum() ** 2 / (relative @ relative)), 6)
 
 
-def freedom_of(shares: Floats) -> float:
-    """Of a variance from units with these shares (Carter, Schnepel and Steigerwald)."""
+def effective_degrees_of_freedom(shares: Floats) -> float:
+    """The degrees of freedom of a variance from units with these shares of the weight.
+
+    They are the effective number of clusters less one (Carter, Schnepel and Steigerwald).
+    """
     return max(effective_count(np.square(shares)) - 1, 1)
 
 
 @dataclass(frozen=True)
 class Statistic:
-    """A figure, and each row's first-order share of its sampling error.
+    """An estimate, and each row's influence on it.
 
-    Subtracting two statistics of the same rows gives their paired difference.
+    A row's influence is the derivative of the value in the logarithm of the row's weight, so the
+    sampling error is about the sum of the influences. Subtracting two statistics of the same rows
+    gives their paired difference.
     """
 
     value: float
     influence: Floats
-    rests_on: float = math.inf  # the effective units that decide it, if far fewer than all
+    # The effective units that limit its precision, if fewer than all: those of the rarest class.
+    limiting_units: float = math.inf
 
     def __sub__(self, other: "Statistic") -> "Statistic":
-        fewest = min(self.rests_on, other.rests_on)
+        fewest = min(self.limiting_units, other.limiting_units)
         return Statistic(self.value - other.value, self.influence - other.influence, fewest)
 
     def __neg__(self) -> "Statistic":
-        return Statistic(-self.value, -self.influence, self.rests_on)
+        return Statistic(-self.value, -self.influence, self.limiting_units)
 
 
 @dataclass(frozen=True)
 class Sampling:
-    """How `rows` rows were drawn. Rows that share a code in `clusters` are not independent."""
+    """The sampling design of `rows` rows: their weights, and which of them are independent.
+
+    Rows that share a code in `clusters` are not independent. A unit is a cluster or, without
+    clusters, a row.
+    """
 
     rows: int
     weights: Floats | None = None
     clusters: Ints | None = None
     confidence: float = 0.95
-    are_clusters_inferred: bool = False  # copies or stretches of time, and not the user's groups
+    are_clusters_inferred: bool = False  # copied rows or spans of time, not the user's groups
 
     @property
     def has_design(self) -> bool:
-        """Whether the user gave weights or groups, a few of which may then decide everything."""
+        """Whether the user gave weights or groups, so that a few units may dominate."""
         is_grouped = self.clusters is not None and not self.are_clusters_inferred
         return is_grouped or self.weights is not None
 
     @cached_property
     def shares(self) -> Floats:
-        """Each row's part of the total weight."""
+        """Each row's share of the total weight."""
         if self.weights is None:
             return np.broadcast_to(1 / self.rows, self.rows)
         shares = self.weights / power_of_two(self.weights)  # so that the sum cannot overflow
@@ -76,45 +88,39 @@ class Sampling:
 
     @cached_property
     def units(self) -> int:
-        """How many independent draws there are."""
+        """The number of independent units."""
         if self.clusters is None:
             return self.rows
         return int(np.count_nonzero(self._unit_shares))
 
     @cached_property
     def effective_units(self) -> float:
-        """What the units are worth, given that their weights are unequal."""
+        """Kish's effective number of units, given their unequal weights."""
         return self.weighted_rows if self.clusters is None else effective_count(self._unit_shares)
 
     @cached_property
     def weighted_rows(self) -> float:
-        """What the rows would be worth if they were independent."""
+        """Kish's effective number of rows, ignoring clusters."""
         return self.rows if self.weights is None else effective_count(self.weights)
 
     @property
     def size(self) -> float:
-        """The count that every minimum size goes by."""
+        """The sample size that minimums apply to: effective units under a design, else units."""
         return self.effective_units if self.has_design else self.units
 
     @property
     def shows_spread(self) -> bool:
-        """One unit has a mean, but says nothing of how far off it may be."""
-        return self.size >= _MORE_THAN_ONE
+        """Whether there is more than one unit, so that a variance can be estimated."""
+        return self.size >= _MIN_UNITS_FOR_VARIANCE
 
     def sizes(self, codes: Ints) -> Floats:
-        """The `size` of the rows of each code. Only a design makes it other than their number."""
+        """For each code, its effective units under a design, and otherwise its number of rows."""
         if not self.has_design:
             return np.bincount(codes).astype(float)
-        shares, count = self.shares, int(codes.max()) + 1
-        if self.clusters is not None:
-            cells = self.clusters.astype(np.intp) * count + codes
-            if cells.max() < 4 * self.rows:
-                shares = np.bincount(cells, shares).astype(float)
-                codes = np.arange(len(shares)) % count
-            else:  # most pairs of cluster and code never occur
-                keys, cells = np.unique(cells, return_inverse=True)
-                shares, codes = np.bincount(cells, shares).astype(float), keys % count
-        totals, squares = (np.bincount(codes, each, count) for each in (shares, np.square(shares)))
+        units = np.arange(self.rows) if self.clusters is None else self.clusters
+        unit_by_code = sparse.csr_array((self.shares, (units, codes)))
+        totals: Floats = unit_by_code.sum(axis=0)
+        squares: Floats = unit_by_code.power(2).sum(axis=0)
         return np.asarray(totals**2 / np.where(squares > 0, squares, 1)).round(6)
 
     @cached_property
@@ -122,21 +128,24 @@ class Sampling:
         """The degrees of freedom of a standard error."""
         if self.weights is None and self.clusters is None:
             return max(self.rows - 1, 1)
-        return freedom_of(self._unit_shares)
+        return effective_degrees_of_freedom(self._unit_shares)
 
-    def freedom_for(self, statistic: Statistic) -> float:
-        """Fewer, if a few of the units hold the class that decides it."""
+    def degrees_of_freedom_for(self, statistic: Statistic) -> float:
+        """This statistic's degrees of freedom, which are fewer if its rarest class is thin."""
         if not self.has_design:
             return self.freedom
-        return min(self.freedom, max(statistic.rests_on - 1, 1))
+        return min(self.freedom, max(statistic.limiting_units - 1, 1))
 
     @cached_property
     def critical(self) -> float:
-        """Standard errors from the value to either end of an interval."""
+        """The critical value of Student's t for a two-sided interval at `confidence`."""
         return self._critical(self.freedom)
 
     def as_sure_as(self, errors: float) -> float:
-        """The standard errors that are as rare here as `errors` are among many equal units."""
+        """The value of t whose tail probability here is that of the normal deviate `errors`.
+
+        Without a design, it is `errors` itself.
+        """
         if not self.has_design:
             return errors
         return -float(special.stdtrit(self.freedom, float(special.ndtr(-errors))))
@@ -150,82 +159,101 @@ class Sampling:
         )
 
     def mean(self, values: Floats | Bools) -> Statistic:
+        """The weighted mean of a value for each row."""
         value = float(np.sum(self.shares * values))
         return Statistic(value, self.shares * (values - value))
 
-    def standard_error(self, statistic: Statistic, unfitted: Floats | None = None) -> float:
-        """`unfitted` stands in for that of a mean over all rows."""
-        return max(self._errors(statistic, unfitted))
+    def standard_error(self, statistic: Statistic, factors: Floats | None = None) -> float:
+        """The cluster-robust standard error.
 
-    def _errors(self, statistic: Statistic, unfitted: Floats | None = None) -> tuple[float, float]:
-        """From the spread of the units; and the least to believe, since a few can agree by luck."""
-        unfitted = self.unfitted(self._unit_shares) if unfitted is None else unfitted
-        seen = _length(self.by_unit(statistic.influence), unfitted)
+        `factors` are the `residual_variance_factors`, by default those of a mean over all rows.
+        """
+        return max(self._error_and_floor(statistic, factors))
+
+    def _error_and_floor(
+        self, statistic: Statistic, factors: Floats | None = None
+    ) -> tuple[float, float]:
+        """The standard error from the units' influences, and a lower limit on it.
+
+        A few clusters can agree by luck. So the limit is the error of independent rows, relaxed
+        as the degrees of freedom grow.
+        """
+        if factors is None:
+            factors = self.residual_variance_factors(self._unit_shares)
+        error = _weighted_norm(self.by_unit(statistic.influence), factors)
         if self.clusters is None or not self.has_design:
-            return seen, 0.0
-        doubt = min(_SURE_FREEDOM / self.freedom_for(statistic), 1)
-        return seen, math.sqrt(doubt) * _length(statistic.influence)
+            return error, 0.0
+        fraction = min(_DEGREES_TO_TRUST_CLUSTERS / self.degrees_of_freedom_for(statistic), 1)
+        return error, math.sqrt(fraction) * _weighted_norm(statistic.influence)
 
     def covariance(self, statistics: Sequence[Statistic]) -> Floats:
-        """Of their sampling errors."""
+        """[statistics, statistics]: the covariance matrix of their sampling errors."""
         influences = np.array([self.by_unit(each.influence) for each in statistics])
-        return np.asarray((influences / self.unfitted(self._unit_shares)) @ influences.T)
+        factors = self.residual_variance_factors(self._unit_shares)
+        return np.asarray((influences / factors) @ influences.T)
 
-    def unfitted(self, shares: Floats) -> Floats:
-        """How much of each unit's variance shows in its distance from a mean with these shares.
+    def residual_variance_factors(self, shares: Floats) -> Floats:
+        """For each unit, the variance of its residual from a weighted mean, over its own variance.
 
-        This is Bell and McCaffrey's correction. A heavy unit pulls the mean to itself, and if it is
-        no steadier than a light one, 1 − 2s + Σs² of its variance is left and not 1 − s.
+        Dividing by it is Bell and McCaffrey's correction for leverage. For a unit with share s it
+        is 1 − s. Under a design, a heavy unit may vary as much as a light one, and it is then 1 −
+        2s + Σs² where that is smaller.
         """
-        left = 1 - shares
+        factors = 1 - shares
         if self.has_design:
-            left -= np.maximum(shares - shares @ shares, 0)
-        return np.maximum(left, 1e-12, out=left)
+            factors -= np.maximum(shares - shares @ shares, 0)
+        return np.maximum(factors, 1e-12, out=factors)
 
     def effective_rows(self, values: Floats | Bools) -> float:
-        """How many independent, equal rows would tell the mean of these values as closely."""
+        """The number of independent, equally weighted rows that estimate this mean as precisely."""
         unclustered, mean = Sampling(self.rows, self.weights), self.mean(values)
         errors = unclustered.standard_error(mean), self.standard_error(mean)
         design_effect = (errors[1] / errors[0]) ** 2 if errors[0] else math.inf  # Kish's
         return max(self.weighted_rows / max(design_effect, 1), self.effective_units)
 
     def interval(self, statistic: Statistic) -> Estimate:
-        margin = self._critical(self.freedom_for(statistic)) * self.standard_error(statistic)
+        """Student's t interval."""
+        margin = self._critical(self.degrees_of_freedom_for(statistic)) * self.standard_error(
+            statistic
+        )
         return Estimate(statistic.value, statistic.value - margin, statistic.value + margin)
 
-    def most_worth(self, rests_on: float = math.inf) -> float:
-        """The most rows that so few units can be worth, however well they agree.
+    def max_equivalent_rows(self, limiting_units: float = math.inf) -> float:
+        """The most independent rows that n units can be equivalent to, however well they agree.
 
-        n of them all fall on one side of the truth once in 2^(n − 1) times.
+        It is n·2^(n − 1), since all n fall on one side of the truth once in 2^(n − 1) samples.
         """
-        units = min(self.effective_units, rests_on)
+        units = min(self.effective_units, limiting_units)
         return units * 2 ** min(units - 1, 100) if self.has_design else math.inf
 
-    def worth(self, rate: Statistic) -> float:
-        """How many independent, equal rows of known spread would tell a rate as closely."""
-        return float(special.ndtri((1 + self.confidence) / 2)) ** 2 / self._pull(rate)
+    def equivalent_rows(self, rate: Statistic) -> float:
+        """The n at which Wilson's interval for independent rows is as wide as this rate's."""
+        return float(special.ndtri((1 + self.confidence) / 2)) ** 2 / self._wilson_term(rate)
 
-    def _pull(self, rate: Statistic) -> float:
-        """The t² / n of Wilson's interval, with Korn and Graubard's n."""
-        spread, errors = rate.value * (1 - rate.value), self._errors(rate)
-        units = min(self.effective_units, rate.rests_on)
-        critical = self._critical(self.freedom_for(rate))
-        if min(spread, errors[0]) <= 1e-12:
+    def _wilson_term(self, rate: Statistic) -> float:
+        """The t² / n of Wilson's interval, with Korn and Graubard's effective sample size as n."""
+        row_variance = rate.value * (1 - rate.value)
+        error, floor = self._error_and_floor(rate)
+        units = min(self.effective_units, rate.limiting_units)
+        critical = self._critical(self.degrees_of_freedom_for(rate))
+        if min(row_variance, error) <= 1e-12:
             return critical**2 / units
-        # Near 0 or 1, nothing shows that a unit's rows do not all go one way together.
-        mixing = 4 * spread / max(1 - 4 * spread, 0.1)
-        most = units + mixing * (self.most_worth(rate.rests_on) - units)
-        least = self._critical(max(units - 1, 1)) ** 2 / most
-        return max((critical * max(errors)) ** 2 / spread, least)
+        # A rate near 0 or 1 gives no evidence that a unit's rows vary independently, so there n
+        # is limited to about the number of units.
+        independence = 4 * row_variance / max(1 - 4 * row_variance, 0.1)
+        max_rows = units + independence * (self.max_equivalent_rows(rate.limiting_units) - units)
+        smallest = self._critical(max(units - 1, 1)) ** 2 / max_rows
+        return max((critical * max(error, floor)) ** 2 / row_variance, smallest)
 
     def proportion(self, statistic: Statistic) -> Estimate:
-        """Wilson's interval, which stays wide at 0 and 1, on the rows the error is worth."""
-        rate, pull = min(max(statistic.value, 0.0), 1.0), self._pull(statistic)
-        centre = (rate + pull / 2) / (1 + pull)
-        margin = math.sqrt(pull * rate * (1 - rate) + pull**2 / 4) / (1 + pull)
+        """Wilson's interval for a rate, at its effective sample size. It stays wide at 0 and 1."""
+        rate, term = min(max(statistic.value, 0.0), 1.0), self._wilson_term(statistic)
+        centre = (rate + term / 2) / (1 + term)
+        margin = math.sqrt(term * rate * (1 - rate) + term**2 / 4) / (1 + term)
         return Estimate(rate, min(centre - margin, rate), centre + margin).clip(0, 1)
 
     def by_unit(self, values: Floats) -> Floats:
+        """The sum of the rows' values in each unit, indexed by cluster code."""
         return (
             values
             if self.clusters is None
@@ -236,12 +264,12 @@ class Sampling:
     def _unit_shares(self) -> Floats:
         return self.by_unit(self.shares)
 
-    def _critical(self, freedom: float) -> float:
-        return float(special.stdtrit(freedom, (1 + self.confidence) / 2))
+    def _critical(self, degrees_of_freedom: float) -> float:
+        return float(special.stdtrit(degrees_of_freedom, (1 + self.confidence) / 2))
 
 
-def _length(values: Floats, divisors: Floats | float = 1.0) -> float:
-    """The root of Σ value² / divisor, in a unit in which squares neither overflow nor vanish."""
+def _weighted_norm(values: Floats, divisors: Floats | float = 1.0) -> float:
+    """√(Σ value² / divisor), computed on a scale where squares neither overflow nor vanish."""
     size = power_of_two(values)
     scaled = values / size
     return size * math.sqrt(scaled @ (scaled / divisors))

@@ -1,4 +1,4 @@
-"""Tests of a difference, and corrections for making many of them."""
+"""Tests of a difference, and Holm's correction for multiple tests."""
 
 import math
 from collections.abc import Sequence
@@ -10,22 +10,22 @@ from scipy import special
 
 from kxray.core import Bools, Estimate, Floats, Ints
 from kxray.stats.binning import dense_codes
-from kxray.stats.sampling import Sampling, Statistic, freedom_of
+from kxray.stats.sampling import Sampling, Statistic, effective_degrees_of_freedom
 from kxray.stats.units import power_of_two
 
-# Rows are planned so that a test would succeed this often, as is usual (Cohen, 1988).
+# The power that sample sizes are planned for, by convention (Cohen, 1988).
 POWER = 0.8
-# No test proves anything outright. A p-value too small for a number to hold is given as this.
-LEAST_P = 1e-300
+# A p-value that would underflow is reported as this, so that none is ever zero.
+MIN_P_VALUE = 1e-300
 
 
-def above_zero(p_value: SupportsFloat) -> float:
-    return min(max(float(p_value), LEAST_P), 1.0)
+def clip_p_value(p_value: SupportsFloat) -> float:
+    return min(max(float(p_value), MIN_P_VALUE), 1.0)
 
 
 @dataclass(frozen=True)
 class Measurement:
-    """A figure whose error follows Student's t."""
+    """An estimate with its standard error, whose ratio follows Student's t."""
 
     value: float
     error: float
@@ -39,7 +39,10 @@ class Measurement:
         return Estimate(self.value, self.value - margin, self.value + margin)
 
     def as_tested(self, confidence: float, p_value: float, adjusted: float) -> Estimate:
-        """An interval that holds zero exactly if the adjusted test leaves zero possible."""
+        """An interval that contains zero exactly when the `adjusted` p-value is not significant.
+
+        `p_value` is that of the test before its adjustment for multiple comparisons.
+        """
         plain = self.interval(confidence)
         is_significant = adjusted < 1 - confidence
         if is_significant != (plain.low <= 0 <= plain.high):
@@ -52,59 +55,60 @@ class Measurement:
 
     @property
     def p_value(self) -> float:
-        """Two-sided, against zero. With no spread at all, that of every unit's sign agreeing."""
+        """The two-sided p-value against zero. With no variance, that of all signs agreeing."""
         if self.value == 0:
             return 1.0
         if self.error <= 1e-12 * abs(self.value):
-            return above_zero(0.5**self.freedom)
-        return above_zero(2 * special.stdtr(self.freedom, -abs(self.value) / self.error))
+            return clip_p_value(0.5**self.freedom)
+        return clip_p_value(2 * special.stdtr(self.freedom, -abs(self.value) / self.error))
 
     @property
-    def p_above(self) -> float:
-        """One-sided, against zero or less."""
+    def one_sided_p_value(self) -> float:
+        """The p-value against a true value of zero or less."""
         return self.p_value / 2 if self.value > 0 else 1 - self.p_value / 2
 
 
 def measure(statistic: Statistic, sampling: Sampling) -> Measurement:
-    """The statistic with its error. On plain rows, a mean gives Student's t-test."""
+    """The statistic with its standard error. For a mean of independent rows, Student's t-test."""
     error = sampling.standard_error(statistic)
-    return Measurement(statistic.value, error, sampling.freedom_for(statistic))
+    return Measurement(statistic.value, error, sampling.degrees_of_freedom_for(statistic))
 
 
 def measure_ranking(
     statistic: Statistic, sampling: Sampling, is_positive: Bools, periods: Ints | None = None
 ) -> Measurement:
-    """As `measure`, with each unit's leverage taken within its class: DeLong's variance.
+    """A ranking score with DeLong's standard error, which takes leverage within each class.
 
     With `periods`, a row is paired only with the other class's rows in the same period.
     """
     leverage = sampling.by_unit(_shares_of_pairs(is_positive, sampling, periods))
     other = sampling.by_unit(_shares_of_pairs(~is_positive, sampling, periods))
-    unfitted = sampling.unfitted(leverage)
-    np.minimum(unfitted, sampling.unfitted(other), out=unfitted)
+    factors = sampling.residual_variance_factors(leverage)
+    np.minimum(factors, sampling.residual_variance_factors(other), out=factors)
     np.maximum(leverage, other, out=leverage)
     del other
-    error = sampling.standard_error(statistic, unfitted)
-    return Measurement(statistic.value, error, freedom_of(leverage))
+    error = sampling.standard_error(statistic, factors)
+    return Measurement(statistic.value, error, effective_degrees_of_freedom(leverage))
 
 
 def ranking_interval(
     statistic: Statistic, sampling: Sampling, is_positive: Bools, periods: Ints | None = None
 ) -> Estimate:
-    """DeLong's interval in Wilson's form, which leans away from 0 and 1 and never collapses."""
+    """Wilson's interval with DeLong's variance. It keeps some width at a score of 0 or 1."""
     both = measure_ranking(statistic, sampling, is_positive, periods), measure(statistic, sampling)
-    wanted, plain = (found.critical(sampling.confidence) * found.error for found in both)
-    widened = statistic.influence * (wanted / plain if plain else 1.0)
+    delong_margin, plain_margin = (m.critical(sampling.confidence) * m.error for m in both)
+    widened = statistic.influence * (delong_margin / plain_margin if plain_margin else 1.0)
     return sampling.proportion(replace(statistic, influence=widened))
 
 
 def padded(measured: Measurement, step: float, sampling: Sampling) -> Measurement:
-    """A difference of losses that move in steps, with one made-up disagreement each way.
+    """A paired difference whose error includes one pseudo-disagreement each way (Bonett, Price).
 
-    Models that seldom disagree would otherwise get an interval of almost no width (Bonett, Price).
+    `step` is the change in a row's loss from one disagreement. Models that seldom disagree would
+    otherwise get an interval of almost no width.
     """
-    row = step / min(sampling.weighted_rows, sampling.most_worth())
-    return replace(measured, error=math.hypot(measured.error, row, row))
+    one_row = step / min(sampling.weighted_rows, sampling.max_equivalent_rows())
+    return replace(measured, error=math.hypot(measured.error, one_row, one_row))
 
 
 def resampled(values: Floats, test_over_train: float) -> Measurement:
@@ -115,10 +119,10 @@ def resampled(values: Floats, test_over_train: float) -> Measurement:
 
 
 def sign_test(wins: int, losses: int) -> float:
-    """The exact two-sided chance of so uneven a split of fair coin tosses."""
+    """The exact two-sided binomial p-value that wins and losses are equally likely."""
     if wins == losses:
         return 1.0
-    return above_zero(2 * special.betainc(max(wins, losses), min(wins, losses) + 1, 0.5))
+    return clip_p_value(2 * special.betainc(max(wins, losses), min(wins, losses) + 1, 0.5))
 
 
 def holm(p_values: Sequence[float] | Floats) -> list[float]:
@@ -127,11 +131,11 @@ def holm(p_values: Sequence[float] | Floats) -> list[float]:
     order = np.argsort(given)
     adjusted = np.empty_like(given)
     adjusted[order] = np.maximum.accumulate(given[order] * np.arange(len(given), 0, -1))
-    return [above_zero(p) for p in adjusted]
+    return [clip_p_value(p) for p in adjusted]
 
 
 def growth_needed(error: float, distance: float, confidence: float) -> float:
-    """How many times the rows it takes to tell a figure from one `distance` away."""
+    """The factor by which the rows must grow to detect a difference of `distance` with POWER."""
     errors_apart = special.ndtri((1 + confidence) / 2) + special.ndtri(POWER)
     return float((errors_apart * error / distance) ** 2)
 

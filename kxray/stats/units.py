@@ -1,4 +1,4 @@
-"""A unit in which numbers can be squared, or held in single precision."""
+"""Scales to divide numbers by, so that their squares neither overflow nor vanish."""
 
 import math
 
@@ -11,5 +11,5 @@ def largest_size(values: Floats) -> float:
 
 
 def power_of_two(values: Floats) -> float:
-    """One near the largest size among the values. Dividing by it changes no digit."""
+    """A power of two near the largest absolute value. Dividing by it causes no rounding."""
     return math.ldexp(0.5, math.frexp(largest_size(values))[1])

@@ -47,15 +47,15 @@ def test_no_threshold_beats_the_rule_by_much(name):
     rng, metric = np.random.default_rng(0), metric_named(name)
     risk = special.expit(1.5 * rng.normal(size=20_000) - 3)
     truth = Truth(Classes("y", 1 * (rng.random(20_000) < risk), (*"ny",), 1), Sampling(20_000))
-    chances = np.c_[1 - risk, risk]
-    rule = metric.rule(truth, chances)
+    probabilities = np.c_[1 - risk, risk]
+    rule = metric.rule(truth, probabilities)
 
     def score(flagged):
         return metric.score(truth, Prediction("", (), "label", decisions=1 * flagged)).value
 
-    assert (rule(chances) == (risk > rule.threshold(1))).all()
+    assert (rule(probabilities) == (risk > rule.threshold(1))).all()
     best = max(score(risk > threshold) for threshold in np.linspace(0.02, 0.6, 30))
-    assert score(rule(chances)) > best - 0.006
+    assert score(rule(probabilities)) > best - 0.006
 
 
 def test_each_summary_of_a_lognormal_is_found_and_can_be_recomputed(tmp_path):

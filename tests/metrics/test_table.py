@@ -28,7 +28,9 @@ PEERS = {
     "AUC": metrics.roc_auc_score,
     "avg precision": metrics.average_precision_score,
     "MAE": metrics.mean_absolute_error,
-    "MASE": lambda y, said, **weights: metrics.mean_absolute_error(y / 2, said / 2, **weights),
+    "MASE": lambda y, predictions, **weights: metrics.mean_absolute_error(
+        y / 2, predictions / 2, **weights
+    ),
     "MAPE": metrics.mean_absolute_percentage_error,
     "RMSLE": metrics.root_mean_squared_log_error,
     "Poisson deviance": metrics.mean_poisson_deviance,
@@ -43,12 +45,14 @@ each_metric = pytest.mark.parametrize("metric", SMOOTH, ids=lambda m: m.label)
 
 def case(metric):
     rng = np.random.default_rng(0)
-    chances, weights = rng.uniform(0.05, 0.95, ROWS).round(2), rng.uniform(0.5, 2, ROWS)
+    probabilities, weights = rng.uniform(0.05, 0.95, ROWS).round(2), rng.uniform(0.5, 2, ROWS)
     if metric.task == "regression":
-        target = Numbers("y", chances * rng.lognormal(size=ROWS), naive_errors=np.full(ROWS, 2.0))
-        return target, Prediction.of(target, chances), weights
-    target = Classes("y", (rng.random(ROWS) < chances) * 1, ("no", "yes"), 1)
-    return target, Prediction.of(target, np.c_[1 - chances, chances]), weights
+        target = Numbers(
+            "y", probabilities * rng.lognormal(size=ROWS), naive_errors=np.full(ROWS, 2.0)
+        )
+        return target, Prediction.of(target, probabilities), weights
+    target = Classes("y", (rng.random(ROWS) < probabilities) * 1, ("no", "yes"), 1)
+    return target, Prediction.of(target, np.c_[1 - probabilities, probabilities]), weights
 
 
 def score(metric, target, model, weights):
@@ -58,8 +62,8 @@ def score(metric, target, model, weights):
 @each_metric
 def test_the_score_is_scikit_learns(metric):
     target, model, weights = case(metric)
-    said = model.decisions if metric.needs in ("decisions", "costs") else model.scores
-    expected = PEERS[metric.label](target.outcomes, said, sample_weight=weights)
+    predictions = model.decisions if metric.needs in ("decisions", "costs") else model.scores
+    expected = PEERS[metric.label](target.outcomes, predictions, sample_weight=weights)
     assert score(metric, target, model, weights).value == approx(expected)
 
 
@@ -75,23 +79,25 @@ def test_a_rows_influence_is_the_slope_of_the_score_in_its_weight(metric):
 @each_metric
 def test_the_truth_itself_scores_perfectly(metric):
     target, _, weights = case(metric)
-    said = target.values if metric.task == "regression" else np.eye(2)[target.codes]
-    found = score(metric, target, Prediction.of(target, said), weights)
+    predictions = target.values if metric.task == "regression" else np.eye(2)[target.codes]
+    found = score(metric, target, Prediction.of(target, predictions), weights)
     assert found.value == approx(metric.perfect)
 
 
 @pytest.mark.parametrize("name", ["auc", "macro_f1", "balanced_accuracy", "brier"])
 def test_several_classes_are_scored_as_scikit_learn_does(name):
     rng = np.random.default_rng(0)
-    chances, weights = rng.dirichlet([1, 2, 3], ROWS), rng.uniform(0.5, 2, ROWS)
-    target = Classes("y", (rng.random((ROWS, 1)) > chances.cumsum(axis=1)).sum(axis=1), (*"abc",))
-    model, metric = Prediction.of(target, chances), metric_named(name)
+    probabilities, weights = rng.dirichlet([1, 2, 3], ROWS), rng.uniform(0.5, 2, ROWS)
+    target = Classes(
+        "y", (rng.random((ROWS, 1)) > probabilities.cumsum(axis=1)).sum(axis=1), (*"abc",)
+    )
+    model, metric = Prediction.of(target, probabilities), metric_named(name)
     peer = partial(PEERS[metric.label], **{"multi_class": "ovr"} if name == "auc" else {})
-    said = model.decisions if metric.needs == "decisions" else chances
+    predictions = model.decisions if metric.needs == "decisions" else probabilities
     found = score(metric, target, model, weights)
     if name == "brier":
         pytest.importorskip("sklearn", minversion="1.7", reason="it scores only two classes")
-    assert found.value == approx(peer(target.codes, said, sample_weight=weights))
+    assert found.value == approx(peer(target.codes, predictions, sample_weight=weights))
     nudged = score(metric, target, model, weights * (1 + 1e-5 * (np.arange(ROWS) == 0)))
     assert (nudged.value - found.value) / 1e-5 == approx(found.influence[0], rel=1e-3)
 

@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 
-from kxray.stats.binning import category_bins, rank_bins, rank_edges
+from kxray.stats.binning import category_bins, rank_bins
 
 
 def test_distinct_values_fill_equal_bins_in_order():
@@ -34,17 +34,6 @@ def test_bins_are_never_empty_and_never_split_ties(seed):
 def test_the_rarest_categories_share_a_bin():
     bins = category_bins(np.array([7, 7, 7, 2, 2, 5, 9]), 3)
     assert (list(bins.codes), bins.count) == ([0, 0, 0, 1, 1, 2, 2], 3)
-
-
-@pytest.mark.parametrize("seed", range(12))
-def test_many_values_get_the_bins_that_a_search_of_the_edges_gives(seed):
-    rng = np.random.default_rng(seed)
-    values = rng.standard_t(rng.uniform(0.2, 9), 9000).round(seed % 5) * 10.0 ** (4 * seed - 20)
-    values[:30] = rng.choice([np.nan, np.inf, -np.inf, -0.0], 30)
-    with np.errstate(over="ignore"):
-        values = values.astype("f4" if seed % 2 else "f8")
-    edges = np.append(rank_edges(values, 100), np.nan)
-    assert (rank_bins(values, 100).codes == np.searchsorted(edges, values, "right")).all()
 
 
 def test_a_sample_places_the_edges_unless_it_would_miss_a_rare_value():

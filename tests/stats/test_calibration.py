@@ -10,8 +10,8 @@ from kxray.stats.sampling import Sampling
 
 def drawn(seed, rows=1000):
     rng = np.random.default_rng(seed)
-    chances = rng.random(rows)
-    return chances, rng.random(rows) < chances
+    probabilities = rng.random(rows)
+    return probabilities, rng.random(rows) < probabilities
 
 
 @pytest.mark.parametrize("seed", range(3))

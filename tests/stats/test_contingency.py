@@ -54,6 +54,18 @@ def test_copies_of_a_row_add_no_evidence_once_they_are_clustered():
     assert clustered.standard_error == approx(once.standard_error)
 
 
+@pytest.mark.parametrize("groups", [2, 7])
+def test_random_tables_move_whole_clusters_and_keep_each_groups_share(groups):
+    clusters = np.arange(groups * 20).repeat(3)
+    grouping = Grouping(clusters % groups, Sampling(len(clusters), clusters=clusters))
+    # With a cell for each cluster, a table shows which group each cluster was given.
+    tables = grouping.random_tables(clusters, groups * 20, stream=0)
+    assert ((tables > 0).sum(axis=1) == 1).all()
+    assert tables.sum(axis=2) == approx(1 / groups)
+    assert (tables[:, 0] > 0).mean(axis=0) == approx(1 / groups, abs=0.12)
+    assert len(np.unique(tables, axis=0)) == len(tables)
+
+
 def test_a_constant_outcome_holds_nothing():
     found = dependence(np.arange(50) % 2, np.zeros(50, int))
     assert (found.p_value, found.far_p_value, found.estimate(2, 0.95).high) == (1, 1, approx(0))

@@ -53,8 +53,8 @@ def test_generalized_r2_is_the_squared_correlation_of_normals(correlation):
 
 @given(st.integers(2, 30), st.floats(0.55, 1))
 def test_the_accuracy_bound_is_met_by_evenly_spread_errors(classes, accuracy):
-    chances = [accuracy, *[(1 - accuracy) / (classes - 1)] * (classes - 1)]
-    assert accuracy_bound(stats.entropy(chances), classes) == approx(accuracy)
+    probabilities = [accuracy, *[(1 - accuracy) / (classes - 1)] * (classes - 1)]
+    assert accuracy_bound(stats.entropy(probabilities), classes) == approx(accuracy)
 
 
 def test_a_heavy_row_does_not_hide_its_own_variance():
@@ -77,8 +77,13 @@ def test_clusters_with_equal_means_count_no_more_than_independent_rows():
     assert sampling.standard_error(sampling.mean(values)) == approx(values.std() / 60**0.5)
 
 
-@pytest.mark.parametrize("step", [1, 50])
-def test_each_code_has_kishs_count_of_its_clusters(step):
-    clusters = step * np.array([0, 0, 0, 1, 1, 2])
-    sizes = Sampling(6, clusters=clusters).sizes(np.array([0, 0, 1, 0, 1, 1]))
-    assert sizes == approx([3**2 / (2**2 + 1), 3])
+def test_each_code_has_kishs_count_of_its_clusters():
+    clusters = np.array([0, 0, 0, 50, 50, 7])
+    sizes = Sampling(6, clusters=clusters).sizes(np.array([0, 0, 2, 0, 2, 2]))
+    assert sizes == approx([3**2 / (2**2 + 1), 0, 3])
+
+
+@pytest.mark.parametrize("classes", [2, 3, 7])
+def test_without_information_the_accuracy_bound_is_that_of_guessing(classes):
+    assert accuracy_bound(np.log(classes) + 0.1, classes) == 1 / classes
+    assert accuracy_bound(np.log(classes), classes) == approx(1 / classes)

@@ -39,7 +39,9 @@ def test_a_mean_of_plain_rows_is_students_t(seed):
     found = measure(sampling.mean(values), sampling)
     interval = found.interval(0.9)
     assert found.p_value == approx(expected.pvalue)
-    assert found.p_above == approx(stats.ttest_1samp(values, 0, alternative="greater").pvalue)
+    assert found.one_sided_p_value == approx(
+        stats.ttest_1samp(values, 0, alternative="greater").pvalue
+    )
     assert (interval.low, interval.high) == approx(expected.confidence_interval(0.9))
 
 
