@@ -1,59 +1,29 @@
 """Dataset diagnostics. Each function is the command of the same name; only `__all__` is public."""
 
-import _signal  # type: ignore[import-not-found]  # `signal` itself takes milliseconds to load
-import os
-import sys
+import warnings
+from typing import Any
 
-# This file is the first of the command line's to run, and its imports take 0.05 s. Until `main`
-# takes over, Ctrl-C must end it without a traceback. A program that imports kxray keeps its own.
-if (
-    # The word before the arguments: the script, or the module after -m.
-    os.path.basename("".join(sys.orig_argv[-len(sys.argv) :][:1])) in ("kxray", "kxray.exe")  # noqa: PTH119
-    and _signal.getsignal(_signal.SIGINT) is _signal.default_int_handler
-):
-    _signal.signal(_signal.SIGINT, lambda number, frame: os._exit(128 + number))
-
-from importlib import import_module
-from typing import TYPE_CHECKING, Any
-
-from kxray import commands as _commands
-from kxray.core import Estimate, InputError, Result
+from kxray.commands import COMMANDS as _COMMANDS
+from kxray.core import Estimate, InputError
 from kxray.core.version import __version__
+from kxray.reporting.result import Result
 
-if TYPE_CHECKING:
-    from kxray.api.selector import Selector
-    from kxray.api.signatures import (
-        achievable,
-        baseline,
-        batch,
-        bias,
-        check,
-        compare,
-        crossval,
-        evaluate,
-        explain,
-        inspect,
-        rank,
-        report,
-        scenario,
-        select,
-        suboptimality,
-    )
-
-__all__ = [
-    "Estimate", "InputError", "Result", "Selector", "__version__", "achievable", "baseline",
-    "batch", "bias", "check", "compare", "crossval", "evaluate", "explain", "inspect", "rank",
-    "report", "scenario", "select", "suboptimality",
-]  # fmt: skip
+# `make docs` writes the same names to __init__.pyi, for editors and type checkers.
+__all__ = ["Estimate", "InputError", "Result", "Selector", "__version__"]
+__all__ += sorted(_COMMANDS)
 
 
 def __getattr__(name: str) -> Any:
     # Loaded on first use, so that `kxray --help` does not wait for pandas.
-    if name in _commands.COMMANDS:
-        return import_module("kxray.api.functions").function_for(name)
+    if name in _COMMANDS:
+        from kxray.api.functions import function_for
+
+        return function_for(name)
     if name == "Selector":
-        with import_module("kxray.api.functions").leaving_no_trace():
-            return import_module("kxray.api.selector").Selector
+        with warnings.catch_warnings():  # scikit-learn adds warning filters as it is imported
+            from kxray.api.selector import Selector
+
+        return Selector
     raise AttributeError(f"module 'kxray' has no attribute {name!r}")
 
 

@@ -1,35 +1,24 @@
 """Each command as a function that takes arrays too, and that shows its keywords."""
 
-import warnings
 from collections.abc import Callable, Iterable
-from contextlib import AbstractContextManager
-from functools import cache, reduce
+from functools import cache
 from inspect import Parameter, Signature, getdoc, signature
-from operator import or_
-from os import PathLike
-from typing import Any, get_args, get_origin, get_type_hints
+from typing import Any
+from warnings import catch_warnings
 
 from kxray.commands import COMMANDS
-from kxray.commands.command import Command, Option
+from kxray.commands.command import TABLE_ARGUMENT, Command
 from kxray.core import Options
+from kxray.core.declarations import Option
 
-# These take the values themselves as well as the names of columns.
-TAKE_VALUES = ("prediction", "proba", "group", "time", "weight", "series", "by", "period")
-_TAKE_OBJECTS = (*TAKE_VALUES, "train", "learner")
-_LABELS = ("LABEL", "WORD")
 _ON_Y = "\n\n`y` gives the target's values, in place of naming its column in `target`."
-
-
-def leaving_no_trace() -> AbstractContextManager[Any]:
-    """SciPy, scikit-learn and matplotlib add warning filters as they are imported."""
-    return warnings.catch_warnings()
 
 
 @cache
 def function_for(name: str) -> Callable[..., Any]:
     command = COMMANDS[name]
-    with leaving_no_trace():
-        work = command.function()
+    with catch_warnings():  # SciPy and scikit-learn add warning filters as they are imported
+        work = command.run
         from kxray.api.tables import as_table
     shown = signature_of(command)
     first = next(iter(shown.parameters))
@@ -42,11 +31,11 @@ def function_for(name: str) -> Callable[..., Any]:
             if key in keywords and key in shown.parameters
         }
         given = shown.bind(*values, **known).arguments
-        with leaving_no_trace():
-            if name == "batch":
-                return work(given[first], **keywords)
-            source, keywords = as_table(given[first], given.get("y"), keywords)
-            return work(source, **keywords)
+        with catch_warnings():
+            source = given[first]
+            if command.argument == TABLE_ARGUMENT:
+                source, keywords = as_table(command, source, given.get("y"), keywords)
+            return work(source, command.read_options(keywords, require_outputs=False))
 
     call.__name__ = call.__qualname__ = name
     call.__module__, call.__doc__ = "kxray", f"{getdoc(work)}{_ON_Y * ('y' in shown.parameters)}"
@@ -57,7 +46,7 @@ def function_for(name: str) -> Callable[..., Any]:
 
 
 def signature_of(command: Command) -> Signature:
-    work = command.function()
+    work = command.run
     leading = [
         Parameter(
             next(iter(signature(work).parameters)), Parameter.POSITIONAL_OR_KEYWORD, annotation=Any
@@ -76,18 +65,11 @@ def signature_of(command: Command) -> Signature:
         )
         for option in command.options
     )
-    return Signature([*leading, *keywords], return_annotation=get_type_hints(work)["return"])
+    return Signature([*leading, *keywords], return_annotation=command.result_type)
 
 
 def _hint(option: Option) -> Any:
-    if option.name in _TAKE_OBJECTS:
+    hint = option.kind.python_type
+    if hint is Any:
         return Any
-    is_list = get_origin(option.type) is list
-    kind = get_args(option.type)[0] if is_list else option.type
-    if option.metavar in _LABELS:
-        kind = str | float
-    elif option.metavar in ("FILE", "BASE.json"):
-        kind = str | PathLike[str]
-    elif option.metavar == "COL":
-        kind = str | int
-    return reduce(or_, [kind, *[Iterable[kind]] * is_list, None])  # type: ignore[valid-type]
+    return hint | Iterable[hint] | None if option.repeats else hint | None  # type: ignore[valid-type]

@@ -2,34 +2,44 @@
 
 import os
 from collections.abc import Iterator, Mapping, Sized
+from dataclasses import fields
 from typing import Any, cast
 
 import numpy as np
 import pandas as pd
 import pyarrow as pa
 
-from kxray.api.functions import TAKE_VALUES
+from kxray.commands.command import Command
 from kxray.core import InputError
+from kxray.core.option_types import COLUMN_OR_VALUES, INPUT_TABLE
 from kxray.data.dataset import Source
 from kxray.io.formats.arrow import as_text
 from kxray.io.limits import MOST_COLUMNS
 
 
-def as_table(source: Any, y: Any, options: dict[str, Any]) -> tuple[Source, dict[str, Any]]:
+def as_table(
+    command: Command, source: Any, y: Any, options: dict[str, Any]
+) -> tuple[Source, dict[str, Any]]:
     """With each array that was given as a column of the table, and its name in its place."""
-    arrays = {name: options[name] for name in TAKE_VALUES if _are_values(options.get(name), source)}
+    kinds = {option.name: option.kind for option in command.options}
+    arrays = {
+        field.name: options[field.name]
+        for field in fields(command.options_type)
+        if kinds.get(field.name) is COLUMN_OR_VALUES
+        and _are_values(options.get(field.name), source)
+    }
     if y is not None and (options.get("target") or options.get("target_where")) is not None:
         raise InputError("y and target both give the target. Pass one of them.")
     if isinstance(source, str | os.PathLike):
         for name in ["y"] * (y is not None) + list(arrays):
             raise InputError(f"With a path, {name} cannot be an array. Name its column instead.")
-        return source, _with_train(options)
+        return source, _with_frames(command, options)
     table = _Joined(as_frame(source), has_index=isinstance(source, pd.DataFrame | pd.Series))
     named: dict[str, Any] = {} if y is None else {"target": table.add(*_single("y", y), "y")}
     for option, values in arrays.items():
         names = [table.add(*column, option) for column in _columns(option, values, y)]
         named[option] = "proba_*" if option == "proba" else names if names[1:] else names[0]
-    return table.frame, _with_train(options | named)
+    return table.frame, _with_frames(command, options | named)
 
 
 def as_frame(table: Any) -> pd.DataFrame:
@@ -152,15 +162,31 @@ def _single(option: str, values: Any) -> tuple[str, Any]:
     return name if isinstance(name, str) and name else option, column
 
 
-def _with_train(options: dict[str, Any]) -> dict[str, Any]:
-    """It may be a pair, like (X, y)."""
-    train = options.get("train")
-    if train is None or isinstance(train, str | os.PathLike):
-        return options
-    if not isinstance(train, tuple):
-        return options | {"train": as_frame(train)}
-    if len(train) != 2 or options.get("target") is None:
-        raise InputError("train must be a table, or a pair (X, y) beside a named or given target.")
-    table = _Joined(as_frame(train[0]), has_index=isinstance(train[0], pd.DataFrame))
-    table.add(str(options["target"]), _single("train's y", train[1])[1], "train's y")
-    return options | {"train": table.frame}
+def _with_frames(command: Command, options: dict[str, Any]) -> dict[str, Any]:
+    """The options, with each further table that is not a path as a DataFrame."""
+    frames: dict[str, Any] = {}
+    for option in command.options:
+        if option.kind is not INPUT_TABLE or (given := options.get(option.name)) is None:
+            continue
+        is_several = option.repeats and isinstance(given, list | tuple)
+        tables = [
+            _further_table(option.name, table, options.get("target"))
+            for table in (given if is_several else [given])
+        ]
+        frames[option.name] = tables if is_several else tables[0]
+    return options | frames
+
+
+def _further_table(option: str, given: Any, target: str | None) -> Source:
+    """A path as it is, and any other table or a pair (X, y) as a DataFrame."""
+    if isinstance(given, str | os.PathLike):
+        return given
+    if not isinstance(given, tuple):
+        return as_frame(given)
+    if len(given) != 2 or target is None:
+        raise InputError(
+            f"{option} must be a table, or a pair (X, y) beside a named or given target."
+        )
+    table = _Joined(as_frame(given[0]), has_index=isinstance(given[0], pd.DataFrame))
+    table.add(str(target), _single(f"{option}'s y", given[1])[1], f"{option}'s y")
+    return table.frame

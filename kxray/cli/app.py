@@ -2,15 +2,16 @@
 
 from collections.abc import Callable, Sequence
 from inspect import Parameter, Signature
-from typing import Annotated, Any, get_args, get_origin
+from typing import Annotated, Any
 
 import typer
 
 from kxray.cli.typer_classes import Program, Subcommand
 from kxray.commands import COMMANDS
-from kxray.commands.command import Command, Option
+from kxray.commands.command import Command
 from kxray.commands.output import reporting_options
-from kxray.core import InputError, listed
+from kxray.core import InputError, Options, listed
+from kxray.core.declarations import Option
 from kxray.core.version import __version__
 
 ABOUT = """Dataset diagnostics: how well any model can predict a target, which columns carry that,
@@ -29,7 +30,7 @@ SCHEMA = Command(
     summary="What does a command's JSON report hold?",
     details="Prints the JSON Schema of the report. The paths of --require lead into its 'result'.",
     examples=("kxray schema achievable",),
-    options=(),
+    options_type=Options,
 )
 
 
@@ -83,7 +84,7 @@ def _add(app: typer.Typer, command: Command) -> None:
 
         raise typer.Exit(guarded(lambda: execute(command, file, _values(options, typed))))
 
-    source = typer.Argument(metavar="CONFIG.toml" if command.name == "batch" else "FILE")
+    source = typer.Argument(metavar=command.argument)
     invoke.__signature__ = Signature(  # type: ignore[attr-defined]
         [
             Parameter("file", Parameter.KEYWORD_ONLY, annotation=Annotated[str, source]),
@@ -125,7 +126,7 @@ def _parameter(option: Option) -> Parameter:
         rich_help_panel=option.panel,
         autocompletion=lambda: option.choices,  # on demand, since some lists are slow to load
     )
-    kind, default = (bool, False) if option.type is bool else (list[str] | None, None)
+    kind, default = (bool, False) if option.value_type is bool else (list[str] | None, None)
     annotation = Annotated[kind, declared]  # type: ignore[valid-type]
     return Parameter(option.name, Parameter.KEYWORD_ONLY, default=default, annotation=annotation)
 
@@ -135,15 +136,15 @@ def _values(options: Sequence[Option], typed: dict[str, Any]) -> dict[str, Any]:
 
 
 def _value(option: Option, words: Any) -> Any:
-    if option.type is bool:
+    if option.value_type is bool:
         return words
-    if get_origin(option.type) is list:
-        return [_typed(get_args(option.type)[0], word) for word in words]
+    if option.repeats:
+        return [_typed(option.value_type, word) for word in words]
     # The last --seed or --effort wins, as usual; but a second column or filter was meant to add.
-    if option.metavar in ("COL", "EXPR", "FILE", "METRIC=VALUE") and len(set(words)) > 1:
-        advice = "Join the conditions with 'and'." if option.metavar == "EXPR" else "Give it once."
+    if option.once and len(set(words)) > 1:
+        advice = option.kind.advice_if_repeated
         raise InputError(f"{option.flag} takes one value, not {listed(words)}. {advice}")
-    return _typed(option.type, words[-1])
+    return _typed(option.value_type, words[-1])
 
 
 def _typed(kind: Any, word: str) -> Any:

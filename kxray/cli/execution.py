@@ -10,18 +10,19 @@ from typing import Any
 from kxray.cli import streams
 from kxray.commands import COMMANDS
 from kxray.commands.command import Command
-from kxray.commands.output import Format, reporting_options
+from kxray.commands.job import diagnose, plan
+from kxray.commands.output import OutputOptions, reporting_options
 from kxray.core import InputError, did_you_mean
 from kxray.core.files import check_writable, write_file
 from kxray.core.safe_text import printable
 from kxray.core.spreadsheets import write_csv
-from kxray.gates.report import Report
-from kxray.gates.schema import report_schema
-from kxray.gates.status import DONE, WORDS
-from kxray.jobs.job import Job, diagnose, plan
-from kxray.render import formats
-from kxray.render.text import Screen, printable_lines
-from kxray.views.page import compose, raw_text
+from kxray.core.vocabulary import Format
+from kxray.reporting.gates.report import Report
+from kxray.reporting.gates.schema import report_schema
+from kxray.reporting.gates.status import DONE, WORDS
+from kxray.reporting.page import compose
+from kxray.reporting.render import formats
+from kxray.reporting.render.text import Screen, printable_lines
 
 
 @dataclass(frozen=True)
@@ -41,16 +42,18 @@ def guarded(work: Callable[[], int]) -> int:
 
 
 def execute(command: Command, source: str, given: dict[str, Any]) -> int:
-    asked = {
-        option.name: option.checked(given.pop(option.name))
-        for option in reporting_options(command)
-        if option.name in given
-    }
-    deliveries, quiet = _deliveries(asked), "quiet" in asked
-    job = plan(command, source, given, asked.get("require", ()), asked.get("fail_on", ()))
+    asked = OutputOptions(
+        **{
+            option.name: option.checked(given.pop(option.name))
+            for option in reporting_options(command)
+            if option.name in given
+        }
+    )
+    deliveries, quiet = _deliveries(asked), asked.quiet
+    job = plan(command, source, given, asked.require, asked.fail_on)
     files = [delivery.output for delivery in deliveries if delivery.output is not None]
     for position, file in enumerate(files):
-        check_writable(file, [*_files_used(job), *files[:position]])
+        check_writable(file, [*job.files_used, *files[:position]])
     with streams.progress(quiet), streams.dask_warnings(quiet):
         report = job.run()
     _deliver(report, deliveries, quiet)
@@ -60,26 +63,20 @@ def execute(command: Command, source: str, given: dict[str, Any]) -> int:
 def print_schema(name: str, output: str | None) -> int:
     if name not in COMMANDS:
         raise InputError(f"There is no command '{name}'. {did_you_mean(name, COMMANDS)}")
-    _write(json.dumps(report_schema(COMMANDS[name]), indent=2) + "\n", output)
+    command = COMMANDS[name]
+    schema = report_schema(name, command.summary, command.result_type)
+    _write(json.dumps(schema, indent=2) + "\n", output)
     return DONE
 
 
-def _deliveries(asked: dict[str, Any]) -> list[Delivery]:
-    names = dict.fromkeys(asked.get("output", ["-"]))
+def _deliveries(asked: OutputOptions) -> list[Delivery]:
+    names = dict.fromkeys(asked.output)
     outputs = [None if name == "-" else name for name in names]
-    if len(outputs) > 1 and asked.keys() & {"format", "json"}:
+    if len(outputs) > 1 and (asked.format or asked.json):
         raise InputError("With several -o, each name's ending decides its format. State no other.")
-    stated, as_json = asked.get("format"), "json" in asked
-    return [Delivery(formats.choose(stated, as_json, output), output) for output in outputs]
-
-
-def _files_used(job: Job) -> list[str]:
-    own = [*job.inputs, *job.outputs]
-    if job.command.name != "batch":
-        return own
-    from kxray.jobs.config import files_used, read_config
-
-    return [*own, *files_used(read_config(job.source))]
+    return [
+        Delivery(formats.choose(asked.format, asked.json, output), output) for output in outputs
+    ]
 
 
 def _deliver(report: Report, deliveries: Sequence[Delivery], quiet: bool) -> None:
@@ -91,9 +88,9 @@ def _deliver(report: Report, deliveries: Sequence[Delivery], quiet: bool) -> Non
 def _send(report: Report, delivery: Delivery) -> bool:
     """Returns whether the report went to standard output as a table."""
     on_stdout = delivery.output is None
-    raw = raw_text(report.result) if delivery.form in ("table", "csv") else None
+    raw = report.result._raw_text() if delivery.form in ("table", "csv") else None
     is_table = delivery.form == "table" and raw is None and on_stdout
-    for_spreadsheet = delivery.form == "csv" and not report.result.run.settings.get("exact")
+    for_spreadsheet = delivery.form == "csv" and report.result._is_for_spreadsheets()
     save = write_csv if for_spreadsheet else write_file
     if raw is not None:
         shown = printable_lines(raw) if on_stdout and sys.stdout.isatty() else raw
@@ -116,8 +113,7 @@ def _write(text: str, output: str | None, save: Callable[[str, str], None] = wri
 
 def _remark(report: Report, quiet: bool, is_table: bool) -> None:
     """Put warnings, and why the status is not zero, where a log or cron's mail shows them."""
-    pressing = getattr(report.result, "_pressing", ())
-    for notice in pressing if quiet else report.result.warnings:
+    for notice in report.result._urgent_warnings() if quiet else report.result.warnings:
         streams.tell(f"Warning: {printable(notice.message)} ({notice.code})")
     if not is_table and (unjudged := Report(report.result)).exit_status:
         whole = compose(unjudged)

@@ -11,7 +11,7 @@ from contextlib import suppress
 from typing import NoReturn
 
 from kxray.core.stopping import clean_up
-from kxray.gates.status import BAD_INPUT, FAULT
+from kxray.reporting.gates.status import BAD_INPUT, FAULT
 
 
 def main() -> NoReturn:

@@ -15,7 +15,7 @@ from kxray.core.parallel import THREAD_PREFIX
 from kxray.core.progress import listening
 from kxray.core.safe_text import printable
 from kxray.core.stopping import finishing_with
-from kxray.render.text import Screen, encodable, printable_lines
+from kxray.reporting.render.text import Screen, encodable, printable_lines
 
 _WIDTHS = (40, 100)
 _PROGRESS_WIDTH = 20

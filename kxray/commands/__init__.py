@@ -1,18 +1,32 @@
-"""What each command is called and which options it takes.
+"""The commands, a folder each.
 
-These are declarations only. The command line, batch files and the Python API all read them.
+`options.py` declares a command and imports nothing heavy, `run.py` computes its result,
+`result.py` defines that result, and `view.py` words it.
 """
 
+from importlib import import_module
+
 from kxray.commands.command import Command
-from kxray.commands.models import BIAS, COMPARE, CROSSVAL, EVALUATE, RANK, SUBOPTIMALITY
-from kxray.commands.monitoring import BASELINE, BATCH, CHECK
-from kxray.commands.overview import REPORT
-from kxray.commands.tables import ACHIEVABLE, EXPLAIN, INSPECT, SCENARIO, SELECT
+
+# In the order of the help.
+_NAMES = (
+    "report",
+    "inspect",
+    "achievable",
+    "select",
+    "suboptimality",
+    "explain",
+    "scenario",
+    "bias",
+    "evaluate",
+    "crossval",
+    "compare",
+    "rank",
+    "baseline",
+    "check",
+    "batch",
+)
 
 COMMANDS: dict[str, Command] = {
-    command.name: command
-    for command in (
-        *(REPORT, INSPECT, ACHIEVABLE, SELECT, SUBOPTIMALITY, EXPLAIN, SCENARIO, BIAS),
-        *(EVALUATE, CROSSVAL, COMPARE, RANK, BASELINE, CHECK, BATCH),
-    )
+    name: import_module(f"{__name__}.{name}.options").COMMAND for name in _NAMES
 }

@@ -1,25 +1,17 @@
 """The options that say what becomes of a report. Every command takes them."""
 
-from dataclasses import replace
+from dataclasses import dataclass
 from functools import partial
-from typing import Literal
 
-from kxray.commands.command import Command, Option
+from kxray.commands.command import Command
 from kxray.core import InputError
+from kxray.core.declarations import Option, OptionSet, option
 from kxray.core.errors import likely_meant
-from kxray.core.vocabulary import WARNING_CODES
+from kxray.core.option_types import OutputFile
+from kxray.core.vocabulary import WARNING_CODES, Format
 
-Format = Literal["table", "json", "markdown", "csv", "html", "junit"]
-
-_output = partial(Option, panel="Report and gates")
-
-REQUIRE = _output(
-    "require",
-    list[str],
-    "Exit with 3 unless this holds of the result, and with 4 if it cannot be judged. "
-    "--format csv shows the paths; 'input.rows' and the like lead into the input.",
-    "'PATH OP VALUE'",
-)
+OUTPUT_PANEL = "Report and gates"
+_output = partial(option, panel=OUTPUT_PANEL)
 
 
 def _warning_codes(word: str) -> list[str]:
@@ -32,25 +24,28 @@ def _warning_codes(word: str) -> list[str]:
     return codes
 
 
-FAIL_ON = _output(
-    "fail_on", list[str], "Exit with 3 on a warning with this code.", "CODE", split=_warning_codes
-)
-OUTPUT = _output("output", str, "Write to this file.", "FILE", "-o")
-REPORTING = (
-    REQUIRE,
-    FAIL_ON,
-    _output("format", Format, "The report's format. Default: table."),
-    _output("json", bool, "Short for --format json."),
-    replace(
-        OUTPUT,
-        type=list[str],
-        help="Write to this file; its ending decides the format. Repeat it for several formats.",
-    ),
-    _output("quiet", bool, "No progress or warnings on standard error.", short="-q"),
-)
+@dataclass(frozen=True, kw_only=True)
+class OutputOptions(OptionSet):
+    require: tuple[str, ...] = _output(
+        "Exit with 3 unless this holds of the result, and with 4 if it cannot be judged. "
+        "--format csv shows the paths; 'input.rows' and the like lead into the input.",
+        default=(),
+        metavar="'PATH OP VALUE'",
+    )
+    fail_on: tuple[str, ...] = _output(
+        "Exit with 3 on a warning with this code.", default=(), metavar="CODE", split=_warning_codes
+    )
+    format: Format | None = _output("The report's format. Default: table.")
+    json: bool = _output("Short for --format json.", default=False)
+    output: tuple[OutputFile, ...] = _output(
+        "Write to this file; its ending decides the format. Repeat it for several formats.",
+        default=("-",),
+        short="-o",
+    )
+    quiet: bool = _output("No progress or warnings on standard error.", default=False, short="-q")
 
 
 def reporting_options(command: Command) -> tuple[Option, ...]:
     """A command that declares `output` itself stores its own file there, and prints its report."""
-    own = {option.name for option in command.options}
-    return tuple(option for option in REPORTING if option.name not in own)
+    own = {entry.name for entry in command.options}
+    return tuple(entry for entry in OutputOptions.accepted() if entry.name not in own)

@@ -4,11 +4,11 @@ from kxray.core.arrays import Bools, Floats, Ints
 from kxray.core.errors import InputError, did_you_mean, listed
 from kxray.core.estimate import Estimate
 from kxray.core.options import Options
-from kxray.core.result import ColumnSummary, InputSummary, Notice, Result, Run
+from kxray.core.summary import ColumnSummary, InputSummary, Notice
 from kxray.core.vocabulary import Effort, Kind, PredictionKind, Role, Status, Task
 
 __all__ = [
     "Bools", "ColumnSummary", "Effort", "Estimate", "Floats", "InputError", "InputSummary", "Ints",
-    "Kind", "Notice", "Options", "PredictionKind", "Result", "Role", "Run", "Status", "Task",
+    "Kind", "Notice", "Options", "PredictionKind", "Role", "Status", "Task",
     "did_you_mean", "listed",
 ]  # fmt: skip

@@ -1,62 +1,140 @@
-"""The options that several commands share, with their defaults."""
+"""The options that mean the same in every command that takes them."""
 
 from dataclasses import dataclass
+from functools import partial
 
+from kxray.core.declarations import FRACTION, NOT_NEGATIVE, POSITIVE, OptionSet, option
+from kxray.core.option_types import (
+    ColumnName,
+    ColumnOrValues,
+    ColumnPattern,
+    Expression,
+    FolderOrName,
+    InputFile,
+    Label,
+)
 from kxray.core.vocabulary import DateOrder, Effort, Every, PredictionKind, Task
 
 _ROW_CAPS: dict[Effort, int] = {"quick": 20_000, "normal": 100_000, "thorough": 500_000}
 
+_reading = partial(option, panel="Reading the file")
+_column = partial(option, panel="Columns")
+_series = partial(option, panel="Series")
+_prediction = partial(option, panel="Predictions")
+_estimation = partial(option, panel="Estimation")
+_cost = partial(option, panel="Costs")
+
 
 @dataclass(frozen=True, kw_only=True)
-class Options:
-    delimiter: str | None = None
-    decimal: str | None = None
-    encoding: str | None = None
-    date_order: DateOrder | None = None
-    skip_rows: int | None = None
-    header: bool = False
-    no_header: bool = False
-    na: tuple[str, ...] = ()
-    sheet: str | None = None
-    where: str | None = None
-    max_rows: int | None = None
-    join: str | None = None
-    on: tuple[str, ...] = ()
+class Options(OptionSet):
+    """The shared options. Each command has a subclass, which adds its own and lists those it takes.
 
-    target: str | None = None
-    target_where: str | None = None  # if given, `target` is the same text
-    features: tuple[str, ...] = ()
-    drop: tuple[str, ...] = ()
-    categorical: tuple[str, ...] = ()
-    numeric: tuple[str, ...] = ()
-    text: tuple[str, ...] = ()
-    group: str | None = None
-    time: str | None = None
-    weight: str | None = None
-    horizon: int | None = None
-    series: tuple[str, ...] = ()
-    known: tuple[str, ...] = ()
-    season: tuple[int, ...] = ()
-    period: str | None = None
-    every: Every | None = None
-    task: Task | None = None
-    positive: str | None = None
+    If `target_where` is given, `target` holds the same text.
+    """
 
-    prediction: tuple[str, ...] = ()
-    proba: tuple[str, ...] = ()
-    prediction_kind: PredictionKind | None = None
-    threshold: float | None = None
-    labelled_only: bool = False
+    delimiter: str | None = _reading("What separates the cells; 'tab' for a tab.", metavar="CHAR")
+    decimal: str | None = _reading("The decimal mark: . or ,", metavar="CHAR")
+    encoding: str | None = _reading("The text encoding, such as cp1252.", metavar="NAME")
+    date_order: DateOrder | None = _reading("Whether 01/02/2024 is day or month first.")
+    skip_rows: int | None = _reading("Lines above the header to skip.", bound=NOT_NEGATIVE)
+    header: bool = _reading("The first row holds names, even if it looks like data.", default=False)
+    no_header: bool = _reading("The first row is data; columns become column_1, ...", default=False)
+    na: tuple[Label, ...] = _reading(
+        "A word that stands for a blank; COL=WORD for one column.", default=(), metavar="WORD"
+    )
+    sheet: str | None = _reading("The sheet of an Excel workbook.", metavar="NAME")
+    where: Expression | None = _reading("Keep matching rows: \"age >= 18 and plan in ('a', 'b')\".")
+    max_rows: int | None = _reading("Use a seeded uniform sample of rows.", bound=POSITIVE)
+    join: InputFile | None = _reading("Bring in the columns of another file, one to one.")
+    on: tuple[ColumnPattern, ...] = _reading("The key that --join matches rows by.", default=())
 
-    metric: tuple[str, ...] = ()
-    embedding: str | None = None
-    effort: Effort = "normal"
-    seed: int = 0
-    confidence: float = 0.95
-    jobs: int | None = None
-    scheduler: str | None = None
+    prediction: tuple[ColumnOrValues, ...] = _prediction(
+        "A model's column of numbers, labels or scores.", default=(), short="-p"
+    )
+    proba: tuple[ColumnOrValues, ...] = _prediction(
+        "A model's probabilities, a column a class.", default=(), metavar="[NAME=]GLOB"
+    )
+    prediction_kind: PredictionKind | None = _prediction("Override what -p is read as.")
+    threshold: float | None = _prediction(
+        "Scores from here up are positive. Default: 0.5 for probabilities.", metavar="T"
+    )
+    labelled_only: bool = option(
+        "Some labels have yet to come: score the rest, and count those.", default=False
+    )
+
+    target: ColumnName | None = _column("The column to predict.", short="-t")
+    target_where: Expression | None = _column(
+        'In place of -t: whether this holds, as in "delay > 15". Its columns are no inputs.'
+    )
+    task: Task | None = _column("Override the task inferred from the target.")
+    positive: Label | None = _column("The positive class. Default: 1, true or yes, else the rarer.")
+    features: tuple[ColumnPattern, ...] = _column(
+        "Use only these inputs: names, comma lists or globs.", default=()
+    )
+    drop: tuple[ColumnPattern, ...] = _column("Leave these columns out.", default=())
+    categorical: tuple[ColumnPattern, ...] = _column("Read these columns as labels.", default=())
+    numeric: tuple[ColumnPattern, ...] = _column("Read these columns as numbers.", default=())
+    text: tuple[ColumnPattern, ...] = _column("Read these columns as free text.", default=())
+    group: ColumnOrValues | None = _column(
+        "Rows that share this column's value are not independent."
+    )
+    time: ColumnOrValues | None = _column("Learn from earlier rows and test on later ones.")
+    weight: ColumnOrValues | None = _column("How much each row counts.")
+
+    horizon: int | None = _series(
+        "Forecast this many steps of --time ahead.", metavar="STEPS", bound=POSITIVE
+    )
+    series: tuple[ColumnOrValues, ...] = _series(
+        "The columns that name each row's series.", default=(), metavar="COLS"
+    )
+    known: tuple[ColumnPattern, ...] = _series(
+        "Inputs that are known ahead, such as prices or holidays.", default=()
+    )
+    season: tuple[int, ...] = _series(
+        "A season's length. Default: found.", default=(), metavar="STEPS", bound=POSITIVE
+    )
+
+    period: ColumnOrValues | None = option(
+        "The table is a history, with a delivery for each value here."
+    )
+    every: Every | None = option("The span of a delivery, if --period holds dates. Default: day.")
+
+    cost_fp: float | None = _cost(
+        "What a false alarm costs. Default: 1.", metavar="C", bound=NOT_NEGATIVE
+    )
+    cost_fn: float | None = _cost(
+        "What a missed positive costs. Default: 1.", metavar="C", bound=NOT_NEGATIVE
+    )
+    cost_matrix: InputFile | None = _cost("A CSV: a row per true class, a column per decision.")
+    prevalence: float | None = _cost(
+        "The share of positives where it will run.", metavar="P", bound=FRACTION
+    )
+
+    metric: tuple[str, ...] = option(
+        "Also score by this; the first one given decides the verdicts. For numbers: r2, rmse, "
+        "mae, pinball@Q, mape, rmsle, poisson, and mase with --horizon. For classes: accuracy, "
+        "log_loss, auc, brier, balanced_accuracy, macro_f1. For two: average_precision, f1, "
+        "lift@S, recall@S, recall_at_precision@P.",
+        default=(),
+        metavar="NAME",
+    )
+    embedding: FolderOrName | None = _estimation(
+        "Also read free text with this sentence encoder: a folder, or a Hugging Face name to "
+        "download."
+    )
+    effort: Effort = _estimation("Trades time for tightness. Default: normal.", default="normal")
+    seed: int = _estimation("Seeds every random choice. Default: 0.", default=0, bound=NOT_NEGATIVE)
+    confidence: float = _estimation(
+        "The level of the intervals. Default: 0.95.", default=0.95, metavar="P", bound=FRACTION
+    )
+    jobs: int | None = _estimation("Fits to run at once. Default: one a core.", bound=POSITIVE)
+    scheduler: str | None = _estimation("Run the fits on this Dask scheduler.", metavar="ADDRESS")
 
     @property
     def row_cap(self) -> int:
         """The most rows that models are fitted on. Exact statistics obey `max_rows` alone."""
         return self.max_rows or _ROW_CAPS[self.effort]
+
+    def asks_for(self, metric: str) -> bool:
+        """Whether these options add a metric to those that are always reported."""
+        return metric in self.metric or (metric == "mase" and self.horizon is not None)

@@ -12,6 +12,7 @@ Role = Literal[
 PredictionKind = Literal["number", "label", "probability", "score"]
 Every = Literal["hour", "day", "week", "month"]
 DateOrder = Literal["dmy", "mdy"]
+Format = Literal["table", "json", "markdown", "csv", "html", "junit"]
 Status = Literal["pass", "fail", "undefined"]
 
 _WarningCode = Literal[

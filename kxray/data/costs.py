@@ -1,7 +1,6 @@
 """What each decision costs: from --cost-fp and --cost-fn, or from a --cost-matrix file."""
 
-from collections.abc import Mapping, Sequence
-from typing import Any
+from collections.abc import Sequence
 
 import numpy as np
 
@@ -12,13 +11,13 @@ from kxray.io.cells.labels import find_label
 
 
 def read_costs(
-    settings: Mapping[str, Any], target: Target, labels: Sequence[str]
+    options: Options, target: Target, labels: Sequence[str]
 ) -> tuple[Floats | None, tuple[Notice, ...]]:
     """[true class, decision] over `labels`, or None if no option of costs was given."""
     given = [
         "--" + name.replace("_", "-")
         for name in ("cost_matrix", "cost_fp", "cost_fn", "prevalence")
-        if settings[name] is not None
+        if getattr(options, name) is not None
     ]
     if not given:
         return None, ()
@@ -32,16 +31,14 @@ def read_costs(
             f"{given[-1]} needs two classes, and there are {len(labels)}. Use --cost-matrix alone."
         )
     warnings: tuple[Notice, ...] = ()
-    if settings["cost_matrix"] is None:
-        false_alarm, miss = (
-            1.0 if c is None else c for c in map(settings.get, ("cost_fp", "cost_fn"))
-        )
+    if options.cost_matrix is None:
+        false_alarm, miss = (1.0 if c is None else c for c in (options.cost_fp, options.cost_fn))
         costs = np.array([[0, false_alarm], [miss, 0]])
         costs = costs if target.positive == 1 else costs.T
     elif {"--cost-fp", "--cost-fn"} & set(given):
         raise InputError("Give either --cost-matrix or --cost-fp and --cost-fn, not both.")
     else:
-        costs, warnings = _read_matrix(settings["cost_matrix"], labels)
+        costs, warnings = _read_matrix(options.cost_matrix, labels)
     if np.ptp(costs) == 0:
         raise InputError("Every decision costs the same. Give an error a cost above that.")
     if (np.diag(costs) >= costs.max(axis=1)).all():

@@ -1,61 +1,16 @@
-"""A baseline as a JSON file, with the options that it carries over to `check`."""
+"""A baseline as a JSON file."""
 
 import json
-from collections.abc import Mapping
-from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
 from pydantic import ValidationError
 
-from kxray.commands.monitoring import BASELINE
-from kxray.commands.shared import READING
-from kxray.core import InputError, Options
-from kxray.core.result import plain
+from kxray.core import InputError
 from kxray.drift.record import FORMAT, FORMAT_VERSION, Baseline
 
-# These name a machine or another file, which a stored file must not be able to choose.
-_NOT_STORED = ("output", "update", "jobs", "scheduler", "join")
-_STORED = tuple(option.name for option in BASELINE.options if option.name not in _NOT_STORED)
-OVERRIDING = (*(option.name for option in READING), "seed", "confidence", "jobs", "scheduler")
-_ALWAYS_STORED = ("effort", "seed")
-_ANY_OPTIONS = BASELINE.requiring(None)
 _LARGEST_FILE = 256 * 2**20
 _REMAKE = "Make one with: kxray baseline FILE -o BASE.json"
-
-
-def stored_settings(options: Options) -> dict[str, Any]:
-    return {
-        name: plain(getattr(options, name))
-        for name in _STORED
-        if name in _ALWAYS_STORED or getattr(options, name) != getattr(Options, name)
-    }
-
-
-def restored_options(base: Baseline, path: str) -> Options:
-    if unknown := base.settings.keys() - set(_STORED):
-        raise InputError(
-            f"The baseline '{path}' has the setting '{min(unknown)}', which this kxray does not "
-            "take from a baseline. Upgrade kxray, or make the baseline again with this version."
-        )
-    try:
-        options = Options(**_ANY_OPTIONS.checked(dict(base.settings)))
-    except InputError as error:
-        raise damaged(path, f"settings: {error}") from None
-    if options.period != (base.feed and base.feed.column):
-        raise damaged(path, "its feed does not match its settings")
-    return replace(options, target=base.target_name)
-
-
-def overridden(stored: Options, given: Mapping[str, Any]) -> Options:
-    """With those of the `given` options that may differ from one table to the next."""
-    overrides = {name: given[name] for name in OVERRIDING if name in given}
-    if overrides.keys() & {"header", "no_header"}:
-        stored = replace(stored, header=False, no_header=False)
-    options = replace(stored, **overrides)
-    if options.on and not options.join:
-        raise InputError("The baseline was made with --join. Name the file to join with --join.")
-    return replace(options, where=options.where or None)
 
 
 def as_text(baseline: Baseline) -> str:

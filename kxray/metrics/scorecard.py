@@ -2,7 +2,6 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
-from typing import Any
 
 from kxray.core import Estimate, InputError, Options
 from kxray.data.costs import read_costs
@@ -39,9 +38,7 @@ def check_squarable(target: Target) -> None:
         raise InputError(f"'{target.name}' has values beyond {LARGEST:g}. Correct or rescale it.")
 
 
-def truth_of(
-    dataset: Dataset, models: Sequence[Prediction], options: Options, settings: Mapping[str, Any]
-) -> Truth:
+def truth_of(dataset: Dataset, models: Sequence[Prediction], options: Options) -> Truth:
     assert dataset.target is not None
     target = dataset.target
     sampling = sampling_of(dataset, options)
@@ -50,12 +47,12 @@ def truth_of(
         # Rows of two classes do not make a choice among more a matter of one threshold.
         target = replace(target, positive=None)
     labels = models[0].labels
-    costs, warnings = read_costs(settings, target, labels)
+    costs, warnings = read_costs(options, target, labels)
     if costs is not None and any(model.labels != labels for model in models):
         raise InputError("Costs need every model to choose among the same classes.")
     asked = tuple(name for name in options.metric if name not in LOSS_NAMES)
     check_target(asked, target)
-    truth = Truth(target, sampling, costs, settings["prevalence"], warnings, asked)
+    truth = Truth(target, sampling, costs, options.prevalence, warnings, asked)
     for model in models:
         check_model(truth, model)
     return truth

@@ -5,9 +5,9 @@ from xml.etree import ElementTree
 import pytest
 
 from kxray import commands
-from kxray.commands.command import Option
+from kxray.commands.job import Job
+from kxray.core.declarations import Option
 from kxray.core.version import __version__
-from kxray.jobs.job import Job
 from tests.support.cli import CHURN, kxray
 
 EVALUATE = ("evaluate", CHURN, "-t", "churn", "-p", "model_trees")
@@ -113,7 +113,7 @@ def test_a_table_suits_a_cp1252_stream():
 
 
 def test_a_fault_is_one_line_and_status_1(monkeypatch):
-    monkeypatch.setattr("kxray.jobs.job.debugging", lambda: False)
+    monkeypatch.setattr("kxray.commands.job.debugging", lambda: False)
     monkeypatch.setattr(Job, "run", lambda job: 1 / 0)
     done = kxray(*EVALUATE)
     assert (done.status, done.stdout, done.stderr.count("\n")) == (1, "", 1)

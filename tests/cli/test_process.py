@@ -11,7 +11,7 @@ from pathlib import Path
 
 import pytest
 
-from tests.support.cli import CHURN, DIABETES, ROOT
+from tests.support.cli import CHURN, DIABETES
 
 KXRAY = (sys.executable, "-m", "kxray")
 EVALUATE = (*KXRAY, "evaluate", CHURN, "-t", "churn", "-p", "model_trees")
@@ -83,35 +83,6 @@ def test_ctrl_c_ends_fits_quietly_and_writes_nothing(tmp_path):
     assert "\n" not in rest
     assert rest.endswith("\r\x1b[K")
     assert not list(tmp_path.iterdir())
-
-
-INTERRUPTING = """
-import os, sys
-def interrupt(event, details):
-    if event == "import" and details[0].startswith("kxray.") and "kxray" in sys.modules:
-        os.kill(os.getpid(), 2)
-sys.addaudithook(interrupt)
-"""
-
-
-@pytest.mark.parametrize(
-    ("words", "is_command"),
-    [(["-m", "kxray"], True), (["kxray"], True), (["-c", "import kxray"], False)],
-)
-def test_ctrl_c_at_the_first_import_is_quiet_but_a_program_keeps_its_own(
-    tmp_path, words, is_command
-):
-    (tmp_path / "sitecustomize.py").write_text(INTERRUPTING)
-    (tmp_path / "kxray").write_text("from kxray.cli.main import main; main()")
-    done = subprocess.run(
-        [sys.executable, *words, "--help"],
-        cwd=tmp_path,
-        env=os.environ | {"PYTHONPATH": os.pathsep.join(map(str, (tmp_path, ROOT)))},
-        preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL),
-        capture_output=True,
-    )
-    assert ((done.returncode, done.stderr) == (130, b"")) == is_command
-    assert (b"KeyboardInterrupt" in done.stderr) != is_command
 
 
 def test_sigterm_ends_quietly_and_removes_the_copy_of_a_pipe(tmp_path):

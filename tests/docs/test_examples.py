@@ -12,9 +12,9 @@ from rich.cells import cell_len
 
 from kxray import commands
 from kxray.cli import execution
-from kxray.gates.schema import report_schema
-from kxray.render.formats import render
-from kxray.render.text import Screen
+from kxray.reporting.gates.schema import report_schema
+from kxray.reporting.render.formats import render
+from kxray.reporting.render.text import Screen
 from tests.support import reference
 from tests.support.cli import ROOT
 from tests.support.examples import examples, expected_status, run_line, scripts, written
@@ -64,8 +64,9 @@ def test_each_page_writes_the_files_that_it_reads():
 
 
 @cache
-def validator(command):
-    schema = report_schema(commands.COMMANDS[command])
+def validator(name):
+    command = commands.COMMANDS[name]
+    schema = report_schema(name, command.summary, command.result_type)
     jsonschema.Draft202012Validator.check_schema(schema)
     return jsonschema.Draft202012Validator(closed(schema))
 

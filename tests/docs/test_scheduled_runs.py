@@ -7,7 +7,7 @@ from pathlib import Path
 import pytest
 import yaml
 
-from kxray.jobs.job import Job
+from kxray.commands.job import Job
 from tests.support.cli import ROOT
 from tests.support.examples import run_line
 

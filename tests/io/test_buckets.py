@@ -6,7 +6,7 @@ import os
 import pytest
 
 from kxray import InputError
-from kxray.commands.tables import INSPECT
+from kxray.commands.inspect.options import InspectOptions
 from tests.support.buckets import BUCKET, serving
 from tests.support.cli import kxray
 from tests.support.tables import as_lists, cells, mixed_table
@@ -68,7 +68,7 @@ def test_a_report_names_the_object_but_not_the_secret(address):
 
 
 def test_no_secret_reaches_the_settings_a_batch_report_or_a_history(address, tmp_path):
-    settings = INSPECT.resolve(join=address("t.csv"), on="amount")[1]
+    settings = InspectOptions(join=address("t.csv"), on=("amount",)).settings()
     assert settings["join"].endswith(f"://{BUCKET}/t.csv")
 
     config, history = tmp_path / "jobs.toml", tmp_path / "history.jsonl"

@@ -8,8 +8,8 @@ from sklearn import metrics
 from sklearn.linear_model import LogisticRegression
 
 import kxray
+from kxray.commands.batch.config import read_config
 from kxray.commands.shared import METRIC
-from kxray.jobs.config import read_config
 from kxray.metrics.table import METRIC_NAMES
 from tests.support import cli
 
@@ -107,5 +107,5 @@ def test_a_stored_default_metric_still_serves_compare_alone(tmp_path, default, i
     jobs = "".join(f'[[job]]\ncommand = "{name}"\n' for name in ("compare", "evaluate"))
     config = tmp_path / "jobs.toml"
     config.write_text(f'[defaults]\nfiles = "t.csv"\ntarget = "y"\nmetric = {default}\n{jobs}')
-    comparing, evaluating = (entry.job.options.get("metric") for entry in read_config(str(config)))
+    comparing, evaluating = (entry.job.options.metric or None for entry in read_config(str(config)))
     assert (comparing, evaluating) == (inherited or ("absolute",), inherited)

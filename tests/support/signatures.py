@@ -9,7 +9,7 @@ import kxray
 from kxray.commands import COMMANDS
 from tests.support.cli import ROOT
 
-STUB = ROOT / "kxray" / "api" / "signatures.pyi"
+STUB = ROOT / "kxray" / "__init__.pyi"
 _OPENING = """# `make docs` writes this from the commands' declarations.
 
 from collections.abc import Iterable
@@ -22,8 +22,11 @@ from typing import Any, Literal
 def stub():
     functions = [getattr(kxray, name) for name in COMMANDS]
     results = (function.__signature__.return_annotation for function in functions)
-    imports = sorted(f"from {kind.__module__} import {kind.__name__}\n" for kind in results)
-    text = _OPENING + "".join(imports) + "\n" + "".join(map(_definition, functions))
+    classes = [*results, kxray.Estimate, kxray.InputError, kxray.Result, kxray.Selector]
+    imports = [f"from {kind.__module__} import {kind.__name__}\n" for kind in classes]
+    imports.append("from kxray.core.version import __version__\n")
+    exported = f"\n__all__ = {kxray.__all__!r}\n\n"
+    text = _OPENING + "".join(sorted(imports)) + exported + "".join(map(_definition, functions))
     command = [sys.executable, "-m", "ruff", "format", "--stdin-filename", STUB]
     return subprocess.run(command, input=text, text=True, capture_output=True, check=True).stdout
 

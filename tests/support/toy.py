@@ -4,12 +4,20 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import Literal
 
+from kxray.core import InputSummary, Options
 from kxray.core.estimate import Estimate
-from kxray.core.result import InputSummary, Result, Run
 from kxray.core.vocabulary import Status
 from kxray.metrics.table import MetricName
+from kxray.reporting.gates.status import EXIT_STATUS
+from kxray.reporting.result import Result, Run
 
-RUN = Run("toy", {"target": "y", "drop": ()}, InputSummary("toy.csv", 100, 90, ()), ())
+
+@dataclass(frozen=True, kw_only=True)
+class ToyOptions(Options):
+    takes = ("target", "drop", "prediction")
+
+
+RUN = Run("toy", ToyOptions(target="y"), InputSummary("toy.csv", 100, 90, ()), ())
 
 
 @dataclass(frozen=True)
@@ -47,8 +55,8 @@ class Toy(Result):
 
     headline = "A toy."
 
-    def _verdict(self):
-        return self.status
+    def _exit_status(self):
+        return EXIT_STATUS[self.status]
 
     def _can_be_judged(self, path):
         return self.trusted

@@ -1,0 +1,38 @@
+"""The charts of `achievable`."""
+
+from kxray.commands.achievable.result import AchievableResult
+from kxray.metrics.table import metric_named
+from kxray.reporting.document import IntervalChart, LineChart, Series
+
+_PARTS = ("baseline", "reached", "ceiling")
+
+
+def scores_chart(result: AchievableResult) -> IntervalChart:
+    metric = result.headline_metric
+    points = [(part, getattr(result.metrics[metric], part)) for part in _PARTS]
+    if result.without_leaks:
+        points.append(("reached without leaks", result.without_leaks.metrics[metric].reached))
+    if result.unseen:
+        points.append(("reached on new entities", result.unseen.metrics[metric]))
+    return IntervalChart("Baseline, reached and ceiling", metric_named(metric).label, points)
+
+
+def curve_chart(result: AchievableResult) -> LineChart:
+    """A fit from so many training rows stands at the size of table that would give it them."""
+    goal, used = result.goal, result.run.input.rows_used
+    metric, curve = goal.metric if goal else result.deciding_metric, result.learning_curve
+    sizes = [used * point.rows / curve[-1].rows for point in curve]
+    ahead = {used: result.metrics[metric].reached}
+    ahead |= {f.rows: f.metrics[metric] for f in (*result.projection, *result.forecast)}
+    later = sorted(rows for rows in ahead if rows >= used)
+    ends = [min(*sizes, *ahead), max(*later, goal.rows.value if goal and goal.rows else 0)]
+    series = [
+        Series.banded("reached", sizes, [point.metrics[metric] for point in curve]),
+        Series.banded("forecast", later, [ahead[rows] for rows in later], "line"),
+        Series("ceiling", ends, [result.metrics[metric].ceiling.value] * 2, style="dashed"),
+    ]
+    if goal:
+        series.append(Series("goal", ends, [goal.value] * 2, style="dashed"))
+    if asked := [each.rows for each in result.forecast]:
+        series.append(Series("--rows", asked, [ahead[n].value for n in asked], style="points"))
+    return LineChart("Learning curve", "rows", metric_named(metric).label, series, log_x=True)

@@ -1,0 +1,51 @@
+"""--rows and --goal: what a larger table would reach, and how large it must be."""
+
+import math
+from collections.abc import Iterable
+
+from kxray.commands.achievable.options import AchievableOptions
+from kxray.commands.achievable.result import Forecast, Goal
+from kxray.core import InputError
+from kxray.information.ceiling import Assessment
+from kxray.metrics.requests import check_name, check_target
+from kxray.metrics.table import MetricName, metric_named, reported
+from kxray.models.problem import Problem
+
+
+def read_goal(options: AchievableOptions) -> tuple[MetricName, float] | None:
+    """A bare number is a goal for the first --metric."""
+    if (text := options.goal) is None:
+        return None
+    name, _, written = (part.strip() for part in text.rpartition("="))
+    # As in auc>=0.85; the metric says which way is better.
+    name = name.rstrip("<> ").lower() or next(iter(options.metric), "")
+    try:
+        value = float(written.removesuffix("%")) / (100 if written.endswith("%") else 1)
+    except ValueError:
+        value = math.nan
+    if not (name and math.isfinite(value)):
+        raise InputError(f"--goal takes a metric and a number, as in auc=0.85, not {text!r}.")
+    check_name(name, "--goal")
+    low, high = (metric := metric_named(name)).bounds
+    if not low <= value <= high:
+        limit = f"below {low:g}" if value < low else f"above {high:g}"
+        raise InputError(f"No {metric.label} is {limit}, so --goal cannot be {written}.")
+    return name, value
+
+
+def scored_by(metric: MetricName, problem: Problem) -> Problem:
+    """The problem, with the goal's metric among those that it reports."""
+    check_target([metric], problem.target, "--goal")
+    is_reported = metric in (each.name for each in reported(problem.truth))
+    return problem if is_reported else problem.asking([*problem.options.metric, metric])
+
+
+def forecasts(found: Assessment, sizes: Iterable[int], rows: int) -> tuple[Forecast, ...]:
+    """For tables of these sizes, from one of `rows`."""
+    return tuple(Forecast(size, found.forecast(size / rows)) for size in sizes)
+
+
+def judge_goal(found: Assessment, metric: MetricName, value: float, rows: int) -> Goal:
+    signed, is_open = metric_named(metric).sign * value, found.top_is_open(metric)
+    verdict, growth = found.outlooks[metric].toward(signed, is_open)
+    return Goal(metric, value, verdict, growth and growth.map(lambda times: round(times * rows)))

@@ -1,0 +1,50 @@
+"""The help and the options of `kxray achievable`."""
+
+from dataclasses import dataclass
+
+from kxray.commands import shared
+from kxray.commands.command import Command
+from kxray.core import Options
+from kxray.core.declarations import Bound, option, option_list
+from kxray.core.option_types import ColumnPattern, OutputFile
+
+_TABLE_SIZE = Bound(lambda rows: 20 <= rows <= 10**12, "from 20 to a trillion")
+
+
+@dataclass(frozen=True, kw_only=True)
+class AchievableOptions(Options):
+    new: tuple[ColumnPattern, ...] = option(
+        "Also report what these columns add to the rest.", default=(), null_unless_given=True
+    )
+    rows: tuple[int, ...] = option(
+        "Forecast the scores with N rows.", default=(), bound=_TABLE_SIZE, null_unless_given=True
+    )
+    goal: str | None = option(
+        "Can we get there? As in auc=0.85, or 0.85 for the first --metric.",
+        metavar="METRIC=VALUE",
+        once=True,
+    )
+    save_predictions: OutputFile | None = option("Write held-out predictions, as CSV or Parquet.")
+
+    takes = option_list(shared.METRIC, *shared.TARGET, *shared.SERIES, *shared.LEARNING)
+
+    def asks_for(self, metric: str) -> bool:
+        return super().asks_for(metric) or metric in (self.goal or "").lower()
+
+
+COMMAND = Command(
+    name="achievable",
+    summary="How well can any model predict the target?",
+    details="Gives each metric with no inputs (baseline), as kxray's own learners scored on "
+    "held-out rows (reached), and as estimated for the best model with unlimited rows (ceiling).",
+    examples=(
+        "kxray achievable sample_data/churn.csv -t churn --drop 'model_*'",
+        "kxray achievable sample_data/churn.csv -t churn --drop 'model_*' --new support_calls",
+        "kxray achievable sample_data/diabetes.csv -t progression --rows 5000 --goal r2=0.5",
+        "kxray achievable sample_data/sales.csv -t units --time date --series store --horizon 7 "
+        "--known promotion --drop plan",
+    ),
+    options_type=AchievableOptions,
+    trend_paths=("metrics.r2.reached", "metrics.accuracy.reached", "mutual_information"),
+    metric_trend_path="metrics.{}.reached",
+)

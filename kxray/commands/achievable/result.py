@@ -1,0 +1,108 @@
+"""What `achievable` returns."""
+
+from dataclasses import dataclass, field
+from functools import cached_property
+from typing import Literal
+
+import pandas as pd
+
+from kxray.commands.achievable.held_out import HeldOut
+from kxray.commands.achievable.options import AchievableOptions
+from kxray.core import Estimate, Task
+from kxray.information.ceiling import CurvePoint, MetricRange
+from kxray.information.generalized import Generalized
+from kxray.information.horizon import Horizon
+from kxray.information.outlook import GoalVerdict, MoreRows
+from kxray.information.words import Word
+from kxray.metrics.table import MetricName
+from kxray.reporting.document import Document
+from kxray.reporting.frames import frame_by_key
+from kxray.reporting.result import Result, Run
+
+GainVerdict = Literal["helps", "little_help", "unclear"]
+
+
+@dataclass(frozen=True)
+class Gain:
+    """What `columns` add to the other inputs, on the same held-out rows. Positive is better."""
+
+    columns: tuple[str, ...]
+    mutual_information: Estimate
+    metrics: dict[MetricName, Estimate]
+    verdict: GainVerdict
+
+
+@dataclass(frozen=True)
+class WithoutLeaks:
+    """The answer if `columns`, which give the target away, are left out."""
+
+    columns: tuple[str, ...]
+    mutual_information: Estimate
+    metrics: dict[MetricName, MetricRange]
+
+
+@dataclass(frozen=True)
+class Forecast:
+    """The `reached` to expect from a table of so many rows."""
+
+    rows: int
+    metrics: dict[MetricName, Estimate]
+
+
+@dataclass(frozen=True)
+class Goal:
+    """`rows` is the size of table that reaches it, if the verdict is more rows."""
+
+    metric: MetricName
+    value: float
+    verdict: GoalVerdict
+    rows: Estimate | None
+
+
+@dataclass(frozen=True)
+class Unseen:
+    """The scores on entities that the learners have not met. `columns` give the entities away."""
+
+    columns: tuple[str, ...]
+    metrics: dict[MetricName, Estimate]
+    entities: int
+
+
+@dataclass(frozen=True, kw_only=True)
+class AchievableResult(Result):
+    run: Run[AchievableOptions]
+    target: str
+    task: Task
+    positive: str | None = None
+    mutual_information: Estimate
+    target_entropy: Estimate
+    generalized: Generalized
+    metrics: dict[MetricName, MetricRange]
+    headline_metric: MetricName
+    deciding_metric: MetricName
+    more_rows: MoreRows
+    top_is_open: bool
+    learning_curve: tuple[CurvePoint, ...]
+    projection: tuple[Forecast, ...]
+    forecast: tuple[Forecast, ...] = ()
+    goal: Goal | None = None
+    gain: Gain | None = None
+    without_leaks: WithoutLeaks | None = None
+    unseen: Unseen | None = None
+    strongest: tuple[str, ...] = ()
+    words: dict[str, tuple[Word, ...]] | None = None  # by column of free text
+    horizon: Horizon | None = None
+    _held_out: HeldOut = field(compare=False)
+
+    @cached_property
+    def predictions(self) -> pd.DataFrame:
+        """Held-out predictions, indexed like the table, and blank where a row had none."""
+        return self._held_out.like_source()
+
+    def to_frame(self) -> pd.DataFrame:
+        return frame_by_key(self.metrics, "metric")
+
+    def _document(self) -> Document:
+        from kxray.commands.achievable.view import view
+
+        return view(self)

@@ -1,0 +1,151 @@
+"""The sentences that open the report of `achievable`."""
+
+from collections.abc import Callable, Iterator
+
+from kxray.commands.achievable.result import AchievableResult, Gain, Goal, Unseen
+from kxray.core import Estimate, listed
+from kxray.information.outlook import MORE
+from kxray.metrics.table import MetricName, metric_named
+from kxray.reporting import series
+from kxray.reporting.wording import number, phrase, spoken, writer
+
+
+def headline(result: AchievableResult) -> str:
+    return " ".join(_sentences(result))
+
+
+def warned(result: AchievableResult, code: str) -> bool:
+    return any(warning.code == code for warning in result.warnings)
+
+
+def is_no_better(result: AchievableResult) -> bool:
+    """Whether the headline score might be reached with no inputs."""
+    scores = result.metrics[result.headline_metric]
+    signed = metric_named(result.headline_metric).signed
+    return signed(scores.reached).low <= signed(scores.baseline).value
+
+
+def _sentences(result: AchievableResult) -> Iterator[str]:
+    metric = result.headline_metric
+    yield _finding(result)
+    if leaks := result.without_leaks:
+        yield (
+            f"But {listed(leaks.columns)} may give the answer away: otherwise models reach "
+            f"{phrase(metric, leaks.metrics[metric].reached.value)}."
+        )
+    if warned(result, "own_past"):
+        yield "But its own past would predict it far better, and is left out: pass --horizon."
+    elif result.unseen:
+        yield _on_unseen(result, result.unseen)
+    elif not leaks and warned(result, "ordered_rows"):
+        yield "But the rows look ordered in time, so this may be far too high: see the warning."
+    elif not (leaks or result.goal or result.horizon) and not warned(result, "outlier"):
+        yield from _more_rows(result)
+    if result.goal:
+        yield _on_goal(result, result.goal)
+    if result.gain:
+        yield _on_gain(result.gain, result.deciding_metric)
+
+
+def _finding(result: AchievableResult) -> str:
+    metric, target = result.headline_metric, f"'{result.target}'"
+    scores, write = result.metrics[metric], spoken(metric)
+    caveat = ", but the top is open" if result.top_is_open else ""
+    best = f"The best possible model should reach {about(scores.ceiling, write)}{caveat}."
+    if result.horizon:
+        return f"{series.finding(result.horizon, result.target, scores)} {best}"
+    reached = f"{phrase(metric, scores.reached.value)}, against {write(scores.baseline.value)}"
+    if is_no_better(result) and result.mutual_information.low <= 0:
+        return (
+            f"These rows do not show that {target} can be predicted: models reach {reached} with "
+            "no inputs."
+        )
+    if is_no_better(result) and metric != "auc":
+        return (
+            f"The inputs say something about {target} ({number(result.mutual_information.value)} "
+            f"nats), but models reach only {reached} with no inputs. {_why_no_better(result)}"
+        )
+    return f"{target} can be predicted with {reached} with no inputs. {best}"
+
+
+def _why_no_better(result: AchievableResult) -> str:
+    if result.headline_metric not in ("r2", "rmse", "accuracy"):
+        return "That is within the error of this score."
+    if result.task == "classification":
+        return "They shift the odds, but seldom change the likeliest class."
+    if warned(result, "outlier"):
+        return "A few extreme values decide that score: see the warning."
+    return "They may tell its spread or shape more than its average."
+
+
+def _more_rows(result: AchievableResult) -> Iterator[str]:
+    metric = result.deciding_metric
+    if result.more_rows == "would_help":
+        rows, now = MORE * result.run.input.rows_used, result.metrics[metric].reached.value
+        then = next(each for each in result.projection if each.rows == rows).metrics[metric]
+        label, write = metric_named(metric).label, writer(metric)
+        yield (
+            f"More rows would help: {MORE} times as many should take {label} from {write(now)} to "
+            f"about {write(then.value)}."
+        )
+    elif not is_nearly_perfect(result):
+        yield (
+            "These rows cannot tell whether more would help."
+            if result.more_rows == "unclear"
+            else "More rows would add little; doing better takes new columns."
+        )
+
+
+def is_nearly_perfect(result: AchievableResult) -> bool:
+    metric, scores = metric_named(result.headline_metric), result.metrics[result.headline_metric]
+    scale = metric.perfect if metric.higher_is_better else scores.baseline.value
+    return abs(metric.perfect - scores.reached.value) <= 0.005 * scale
+
+
+def _on_unseen(result: AchievableResult, unseen: Unseen) -> str:
+    metric = result.headline_metric
+    return (
+        f"But that is for more rows of the same {unseen.entities:,} or so entities (see "
+        f"{listed(unseen.columns, most=3)}): on new ones, models reach "
+        f"{phrase(metric, unseen.metrics[metric].value)}."
+    )
+
+
+def _on_goal(result: AchievableResult, goal: Goal) -> str:
+    reached = result.metrics[goal.metric].reached.value
+    aim = f"The goal, {phrase(goal.metric, goal.value)},"
+    if result.unseen or result.without_leaks:
+        aim = f"{'For the same entities' if result.unseen else 'With every input'}, t{aim[1:]}"
+    is_within_error = metric_named(goal.metric).sign * (reached - goal.value) >= 0
+    if goal.rows:
+        doubt = "may be reached already, within the error; if not, it " * is_within_error
+        return f"{aim} {doubt}takes {about(goal.rows, rounded)} rows."
+    if goal.verdict == "reached":
+        return f"{aim} is already reached."
+    if goal.verdict == "new_columns":
+        return f"{aim} lies beyond the ceiling: it takes new columns."
+    if is_within_error:
+        return f"{aim} may be reached already, but the margin is within the error."
+    return f"{aim} may or may not come with more rows: it is too near the ceiling to tell."
+
+
+def _on_gain(gain: Gain, metric: MetricName) -> str:
+    adding, label = f"Adding {listed(gain.columns)}", metric_named(metric).label
+    change = gain.metrics[metric]
+    if gain.verdict == "little_help":
+        return f"{adding} shows no gain."
+    if gain.verdict == "unclear":
+        return f"{adding} shows no sure gain, but these rows cannot rule one out."
+    moved = metric_named(metric).sign * change.value
+    return (
+        f"{adding} changes {label} by {'+' * (moved >= 0)}{writer(metric)(moved)} and information "
+        f"by {gain.mutual_information.value:+.3f} nats."
+    )
+
+
+def about(estimate: Estimate, write: Callable[[float], str]) -> str:
+    return f"about {write(estimate.value)} ({write(estimate.low)} to {write(estimate.high)})"
+
+
+def rounded(rows: float) -> str:
+    return f"{float(f'{rows:.2g}'):,.0f}"

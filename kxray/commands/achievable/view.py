@@ -1,0 +1,146 @@
+"""The report of `achievable`."""
+
+from kxray.commands.achievable.charts import curve_chart, scores_chart
+from kxray.commands.achievable.result import AchievableResult, Gain
+from kxray.commands.achievable.sentences import headline, is_no_better, warned
+from kxray.core import listed
+from kxray.information.ceiling import MetricRange
+from kxray.metrics.table import MetricName, metric_named
+from kxray.reporting import series
+from kxray.reporting.document import Bar, Block, Document, Paragraph, Table
+from kxray.reporting.free_text import ceiling_caveat, word_tables
+from kxray.reporting.wording import amount, counted, number, strongest_hint, with_interval, writer
+
+
+def view(result: AchievableResult) -> Document:
+    blocks = _figures(result)
+    if not result.horizon:
+        blocks.append(_information(result))
+    if result.gain:
+        blocks.append(_gains(result.gain))
+    blocks += [*word_tables(result.words), scores_chart(result), curve_chart(result)]
+    if result.strongest and not result.without_leaks and not is_no_better(result):
+        blocks.append(strongest_hint(result.strongest))
+    if path := result.run.options.save_predictions:
+        blocks.append(Paragraph(f"The held-out predictions are in {path}."))
+    return Document(f"Achievable: {result.target}", headline(result), blocks)
+
+
+def essentials(result: AchievableResult) -> list[Block]:
+    gains = [_gains(result.gain)] if result.gain else []
+    curve = [] if result.without_leaks else [curve_chart(result)]  # it would be the leak's
+    return [*_figures(result), *gains, scores_chart(result), *curve]
+
+
+def _figures(result: AchievableResult) -> list[Block]:
+    blocks: list[Block] = [scores_table(result), *ceiling_caveat(result.run)]
+    if horizon := result.horizon:
+        blocks = [
+            series.what_was_found(horizon),
+            *blocks,
+            series.naive_table(horizon, result.metrics),
+        ]
+        blocks += series.track_charts(horizon, result.target)
+    if result.unseen:
+        blocks.append(_by_entities(result))
+    if result.forecast:
+        blocks.append(_forecasts(result))
+    return blocks
+
+
+def scores_table(result: AchievableResult) -> Table:
+    summary = result.run.input
+    inputs = sum(column.role == "input" for column in summary.columns)
+    title = f"{result.task.capitalize()}, {counted(summary.rows_used, 'row')}, "
+    title += counted(inputs, "input")
+    if known := result.run.options.known:
+        title += f" (known ahead: {', '.join(known)})"
+    if result.positive is not None:
+        title += f", positive class '{result.positive}'"
+    rows: list[list[str | Bar]] = [
+        [
+            metric_named(metric).label,
+            writer(metric)(scores.baseline.value),
+            with_interval(scores.reached, writer(metric)),
+            with_interval(scores.ceiling, writer(metric)),
+            _bar(metric, scores),
+        ]
+        for metric, scores in result.metrics.items()
+    ]
+    level = f"{100 * result.run.options.confidence:g}%"
+    note = f"Reached is on held-out rows; {level} intervals. Bars run from baseline to perfect."
+    for metric, scores in result.metrics.items():
+        if scores.threshold is not None:
+            note += (
+                f" For {metric_named(metric).label}, training rows set the threshold at a "
+                f"probability of {amount(scores.threshold)}."
+            )
+    if result.top_is_open:
+        note += " The top is open: more rows may show patterns that lift it past its interval."
+    return Table(["", "baseline", "reached", "ceiling", ""], rows, title, note)
+
+
+def _bar(metric: MetricName, scores: MetricRange) -> Bar:
+    start = scores.baseline.value
+    span = metric_named(metric).perfect - start
+    filled, reach = (
+        min(max((score.value - start) / span, 0), 1) if span else 0
+        for score in (scores.reached, scores.ceiling)
+    )
+    return Bar(filled, reach)
+
+
+def _by_entities(result: AchievableResult) -> Table:
+    assert result.unseen
+    rows = [
+        [
+            metric_named(metric).label,
+            *(
+                with_interval(each, writer(metric))
+                for each in (result.metrics[metric].reached, new)
+            ),
+        ]
+        for metric, new in result.unseen.metrics.items()
+    ]
+    return Table(["Reached on", "more rows of these entities", "new entities"], rows)
+
+
+def _forecasts(result: AchievableResult) -> Table:
+    # A column for each size would not fit a terminal, and one for each metric barely does.
+    shown = [result.headline_metric, result.deciding_metric, *result.metrics]
+    shown = list(dict.fromkeys([result.goal.metric, *shown] if result.goal else shown))[:3]
+    rows = [
+        [f"{each.rows:,}", *(with_interval(each.metrics[name], writer(name)) for name in shown)]
+        for each in result.forecast
+    ]
+    is_far = max(each.rows for each in result.forecast) > result.projection[-1].rows
+    note = "So far beyond these rows, forecasts are untested, and likelier too low than too high."
+    header = ["rows", *(metric_named(name).label for name in shown)]
+    return Table(header, rows, "Forecast", note if is_far else "")
+
+
+def _information(result: AchievableResult) -> Table:
+    information, figures = result.mutual_information, result.generalized
+    saturated = warned(result, "saturated")
+    shown = f"at least {number(information.low)}" if saturated else with_interval(information)
+    rows = [
+        ["mutual information", shown, "nats"],
+        ["target entropy", with_interval(result.target_entropy), "nats"],
+        ["generalized R²", with_interval(figures.r2), "not the ordinary R²"],
+    ]
+    if figures.rmse:
+        rmse = with_interval(figures.rmse, amount)
+        rows.append(["generalized RMSE", rmse, "if errors were normal"])
+    if figures.accuracy:
+        rows.append(["accuracy bound", with_interval(figures.accuracy), "a loose upper limit"])
+    rows.append(["log-likelihood", with_interval(figures.log_likelihood), "per row"])
+    return Table(["Information", "estimate", ""], rows, align="lrl")
+
+
+def _gains(gain: Gain) -> Table:
+    rows = [["mutual information", with_interval(gain.mutual_information)]]
+    rows += [
+        [metric_named(metric).label, with_interval(change, writer(metric))]
+        for metric, change in gain.metrics.items()
+    ]
+    return Table(["", "gain (positive is better)"], rows, f"Adding {listed(gain.columns)}")

@@ -1,0 +1,48 @@
+"""The help and the options of `kxray baseline`."""
+
+from dataclasses import dataclass
+
+from kxray.commands import shared
+from kxray.commands.command import Command
+from kxray.commands.output import OUTPUT_PANEL
+from kxray.core import Options
+from kxray.core.declarations import option, option_list
+from kxray.core.option_types import OutputFile
+
+
+@dataclass(frozen=True, kw_only=True)
+class BaselineOptions(Options):
+    output: OutputFile | None = option(
+        "Where to store the baseline.", short="-o", required=True, panel=OUTPUT_PANEL
+    )
+    update: bool = option(
+        "Add this table's deliveries to the baseline that -o names.", default=False
+    )
+
+    takes = option_list(
+        *("output", "period", "every", "update"),
+        shared.METRIC,
+        Options.declared(
+            "target", help="The column to predict. Without it, only inputs are watched."
+        ),
+        "target_where",
+        *shared.PREDICTIONS,
+        *shared.MODELLING,
+    )
+
+
+COMMAND = Command(
+    name="baseline",
+    summary="Record a healthy table or feed, for 'check' to compare later ones with.",
+    details="Stores a small JSON file with no rows in it: each column's kind and distribution, how "
+    "it relates to the target and to other columns, and the options given here. With --period it "
+    "learns from a history how much deliveries vary, and says how many of them would have failed. "
+    "With -p or --proba it also watches a model, before its labels come.",
+    examples=(
+        "kxray baseline sample_data/churn.csv -t churn --drop 'model_*' -o churn-base.json",
+        "kxray baseline sample_data/orders.csv --period day -o orders-base.json",
+    ),
+    options_type=BaselineOptions,
+    trend_paths=("mutual_information",),
+    metric_trend_path="metrics.{}",
+)

@@ -1,0 +1,90 @@
+"""What `baseline` returns."""
+
+from dataclasses import dataclass
+
+import pandas as pd
+
+from kxray.commands.baseline.options import BaselineOptions
+from kxray.core import Estimate, Kind, Task
+from kxray.drift.findings import Code
+from kxray.drift.record import Unit
+from kxray.metrics.table import MetricName
+from kxray.reporting.document import Document
+from kxray.reporting.frames import frame_of
+from kxray.reporting.result import Result, Run
+
+
+@dataclass(frozen=True)
+class WatchedColumn:
+    """`r2` is the generalized R² of the column alone, from its bins. `partners` are the inputs
+    with which it interacts or is linked."""
+
+    column: str
+    kind: Kind
+    blank: float
+    r2: float | None
+    partners: tuple[str, ...]
+
+
+@dataclass(frozen=True)
+class Alarm:
+    """A past delivery that would have failed, with its first finding."""
+
+    period: str
+    code: Code
+    columns: tuple[str, ...]
+    message: str
+
+
+@dataclass(frozen=True)
+class Replay:
+    """Each delivery but the first few, checked against those before it."""
+
+    checked: int
+    failed: int
+    rate: Estimate
+    alarms: tuple[Alarm, ...]
+
+
+@dataclass(frozen=True)
+class FeedSummary:
+    """`rows` is the median delivery's. `added` are the periods that --update took in."""
+
+    column: str
+    unit: Unit
+    periods: int
+    first: str
+    last: str
+    rows: int
+    added: tuple[str, ...] | None = None
+
+
+@dataclass(frozen=True, kw_only=True)
+class BaselineResult(Result):
+    """`information` is what quick learners found in all inputs but dates, in nats.
+
+    `rows_needed` is about how many labelled rows a table needs to pass. It is None if none could,
+    and for a feed, whose history says how many rows to expect.
+    """
+
+    run: Run[BaselineOptions]
+    task: Task | None
+    target: str | None
+    rows: int
+    rows_needed: int | None
+    file: str | None
+    information: Estimate | None
+    columns: tuple[WatchedColumn, ...]
+    headline_metric: MetricName | None = None
+    metrics: dict[MetricName, Estimate] | None = None  # each --metric, from the same learners
+    realised: dict[MetricName, Estimate] | None = None  # the watched model's, on these rows
+    feed: FeedSummary | None = None
+    replay: Replay | None = None
+
+    def to_frame(self) -> pd.DataFrame:
+        return frame_of(self.columns, "column")
+
+    def _document(self) -> Document:
+        from kxray.commands.baseline.view import view
+
+        return view(self)

@@ -1,0 +1,203 @@
+"""Records a healthy table or a feed's history, for `check` to compare later tables with."""
+
+from collections.abc import Iterator
+from dataclasses import replace
+from typing import Any
+
+from kxray.commands.baseline import feeds
+from kxray.commands.baseline.options import COMMAND, BaselineOptions
+from kxray.commands.baseline.recording import Recording
+from kxray.commands.baseline.result import BaselineResult, WatchedColumn
+from kxray.commands.baseline.stored_options import OVERRIDING, overridden, restored_options
+from kxray.core import Estimate, InputError, InputSummary, Notice, Options, listed
+from kxray.core.files import check_writable, write_file
+from kxray.core.parallel import workers
+from kxray.data.dataset import Dataset, Source, Table, load_dataset, load_table
+from kxray.data.outcomes import Prediction
+from kxray.data.predictions.loading import load_predictions
+from kxray.drift import joint, power
+from kxray.drift.feed.periods import first_periods
+from kxray.drift.record import Baseline
+from kxray.drift.snapshot import design_columns
+from kxray.drift.storage import as_text, read_baseline
+from kxray.guards.leaks import leaks
+from kxray.guards.review import review
+from kxray.io.limits import MOST_HISTORY_CELLS
+from kxray.io.names import find_column
+from kxray.io.precedent import NO_PRECEDENT, Precedent
+from kxray.metrics.scorecard import truth_of
+from kxray.models.problem import prepare
+from kxray.reporting.result import Run
+
+
+def run(source: Source, options: BaselineOptions) -> BaselineResult:
+    """Describe a healthy table, and store that description in the JSON file `output`.
+
+    The file holds counts and averages but no rows, and the options given here, so that
+    `check(later, baseline=output)` needs no others. With `period`, the table is a history of
+    deliveries, and `update` adds later ones to the file. `prediction` or `proba` names a model to
+    watch. Other options are those of `kxray baseline`.
+    """
+    file, added = options.output, None
+    if file == "-":
+        raise InputError("The baseline needs a file, as the report takes standard output: -o FILE.")
+    if file is not None:
+        check_writable(file, [source, *options.files_read])
+    in_force: Options = options
+    if options.update:
+        record, in_force = _stored(options)
+        table = _whole_table(
+            source, in_force, len((*record.profiles, *record.ignored)), record.reading
+        )
+        record, added, notices = feeds.updated(record, table, in_force)
+        summary, warnings = table.summary, (*notices, *table.warnings)
+    else:
+        with workers(options):
+            record, summary, warnings = _first(source, options)
+    replay = feeds.replayed(record, record.feed, in_force.confidence) if record.feed else None
+    if file is not None:
+        write_file(file, as_text(record), [source, *options.files_read])
+    needed = None if record.feed else power.rows_needed(record)
+    scores = record.model.metrics if record.model else {}
+    return BaselineResult(
+        run=Run(COMMAND.name, options, summary, (*warnings, *_limits(record, needed))),
+        task=record.task,
+        target=record.target_name,
+        rows=record.rows,
+        rows_needed=needed,
+        file=file,
+        information=next((r.estimate(in_force.confidence) for r in record.curve[-1:]), None),
+        columns=_watched(record),
+        headline_metric=next(iter(in_force.metric), None),
+        metrics=joint.read_scores(record.curve, record.rows) or None,
+        realised={name: Estimate(*score) for name, score in scores.items()} or None,
+        feed=feeds.summary(record.feed, added) if record.feed else None,
+        replay=replay,
+    )
+
+
+def _first(source: Source, options: Options) -> tuple[Baseline, InputSummary, tuple[Notice, ...]]:
+    _refuse_conflicts(options)
+    dataset, prediction = _load(source, options)
+    options = _with_exact_names(options, dataset)
+    if dataset.target and options.metric:  # on another night, another class may be the rarer
+        options = replace(options, positive=dataset.target.positive_label)
+    if not (period := options.period):
+        warnings = (
+            review(dataset, prepare(dataset, options)) if dataset.target else dataset.warnings
+        )
+        table = load_table(source, options, cap=options.row_cap)
+        recording = Recording(table, dataset, prediction, options)
+        return recording.baseline(), dataset.summary, (*feeds.period_hint(recording), *warnings)
+    table = _whole_table(source, options, len(dataset.summary.columns))
+    periods = feeds.checked_periods(first_periods(table, period, options.every), period)
+    # Order and repeated entities are what a feed is made of, and its limits allow for them.
+    leaking = leaks(dataset, prepare(dataset, options)) if dataset.target else ()
+    of_reading = (w for w in dataset.warnings if w.code != "sampled" and w.columns != (period,))
+    recording = Recording(table, dataset, prediction, options)
+    record, notices = feeds.with_feed(recording.baseline(), recording, periods)
+    columns = (
+        replace(c, role="period") if c.name == period else c for c in dataset.summary.columns
+    )
+    summary = replace(dataset.summary, rows_used=len(table.frame), columns=tuple(columns))
+    return record, summary, (*leaking, *notices, *of_reading)
+
+
+def _refuse_conflicts(options: Options) -> None:
+    has_model = options.prediction or options.proba
+    if options.every and not options.period:
+        raise InputError("--every goes with --period. Name the column of dates.")
+    if options.period and options.max_rows:
+        raise InputError("--period counts every row. Leave out --max-rows, or use --where.")
+    if options.metric and not (options.target or has_model):
+        raise InputError("--metric needs something to score. Add -t, or a model with -p.")
+    if (options.prediction_kind or options.threshold is not None) and not has_model:
+        raise InputError("--prediction-kind and --threshold need a model. Name it with -p.")
+
+
+def _load(source: Source, options: Options) -> tuple[Dataset, Prediction | None]:
+    if not (options.prediction or options.proba):
+        return load_dataset(source, options, cap=options.row_cap), None
+    dataset, (model,) = load_predictions(source, options, cap=options.row_cap)
+    if dataset.target:
+        truth_of(dataset, [model], options)  # refuses a --metric that does not fit
+    return dataset, model
+
+
+def _whole_table(
+    source: Source, options: Options, columns: int, precedent: Precedent = NO_PRECEDENT
+) -> Table:
+    most = MOST_HISTORY_CELLS // columns
+    table = load_table(source, options, cap=most, precedent=precedent)
+    if table.matching > most:
+        raise InputError(
+            f"A history can have {most:,} rows of {columns:,} columns, and this has "
+            f"{table.matching:,}. Take part with --where, and add the rest with --update."
+        )
+    return table
+
+
+def _stored(options: BaselineOptions) -> tuple[Baseline, Options]:
+    if (file := options.output) is None:
+        raise InputError("--update needs the baseline to add to. Name it with -o.")
+    if not (record := read_baseline(file)).feed:
+        raise InputError(
+            f"--update adds deliveries to a feed, and '{file}' was made without --period."
+        )
+    stored = restored_options(record, file)
+    for name in sorted(options.given - {*OVERRIDING, "effort", "output", "update"}):
+        if getattr(options, name) != getattr(stored, name):
+            raise InputError(
+                f"--update keeps the options of '{file}', and its --{name.replace('_', '-')} "
+                "differs. Leave that out, or make the baseline again."
+            )
+    return record, replace(overridden(stored, options), max_rows=None)
+
+
+def _with_exact_names(options: Options, dataset: Dataset) -> Options:
+    """A name may be typed in another case, but a later table must have the very column."""
+    names = [column.name for column in dataset.summary.columns]
+    typed = {"target": options.target, "period": options.period, **design_columns(options)}
+    exact: dict[str, Any] = {
+        role: find_column(n, names, f"--{role}") for role, n in typed.items() if n
+    }
+    if options.period and exact["period"] == exact.get("target"):
+        raise InputError(f"'{exact['period']}' cannot be both the target and --period.")
+    return replace(options, **exact)
+
+
+def _watched(record: Baseline) -> tuple[WatchedColumn, ...]:
+    alone = power.r2_alone(record)
+    partners: dict[str, list[str]] = {name: [] for name in record.profiles}
+    links = [link.columns for link in record.feed.links] if record.feed else []
+    for group in [(*relation.columns, relation.against) for relation in record.relations] + links:
+        members = [name for name in group if name != record.target_name]
+        for name in members:
+            partners[name] += [other for other in members if other not in (name, *partners[name])]
+    columns = (
+        WatchedColumn(
+            p.name, p.kind, p.counts[-1] / sum(p.counts), alone.get(p.name), tuple(partners[p.name])
+        )
+        for p in record.columns
+    )
+    return tuple(sorted(columns, key=lambda c: (c.r2 is None, -(c.r2 or 0), c.column)))
+
+
+def _limits(record: Baseline, rows_needed: int | None) -> Iterator[Notice]:
+    if rows_needed is None and not record.feed:
+        message = (
+            f"These {record.rows:,} rows show too little for `check` to pass a table: it can still "
+            "fail one, and will otherwise exit with 4. Make the baseline from more rows."
+        )
+        yield Notice("few_rows", (), message)
+    labelled = (p for p in record.columns if p.kind == "categorical")
+    if scattered := tuple(p.name for p in labelled if p.counts[-2] > sum(p.counts[:-2])):
+        seen = (
+            "may pass unseen"
+            if record.feed or not record.curve
+            else "shows only in the joint information"
+        )
+        message = (
+            f"Most labels of {listed(scattered)} are too rare to be stored, so damage there {seen}."
+        )
+        yield Notice("rare_labels", scattered, message)

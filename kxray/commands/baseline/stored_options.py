@@ -1,0 +1,51 @@
+"""The options that a baseline stores, and carries over to `check` and to --update."""
+
+from dataclasses import replace
+from typing import Any
+
+from kxray.commands.baseline.options import COMMAND
+from kxray.commands.shared import READING
+from kxray.core import InputError, Options
+from kxray.drift.record import Baseline
+from kxray.drift.storage import damaged
+from kxray.reporting.result import plain
+
+# These name a machine or another file, which a stored file must not be able to choose.
+_NOT_STORED = ("output", "update", "jobs", "scheduler", "join")
+_STORED = tuple(option.name for option in COMMAND.options if option.name not in _NOT_STORED)
+OVERRIDING = (*READING, "seed", "confidence", "jobs", "scheduler")
+_ALWAYS_STORED = ("effort", "seed")
+
+
+def stored_settings(options: Options) -> dict[str, Any]:
+    return {
+        name: plain(getattr(options, name))
+        for name in _STORED
+        if name in _ALWAYS_STORED or getattr(options, name) != getattr(Options, name)
+    }
+
+
+def restored_options(base: Baseline, path: str) -> Options:
+    if unknown := base.settings.keys() - set(_STORED):
+        raise InputError(
+            f"The baseline '{path}' has the setting '{min(unknown)}', which this kxray does not "
+            "take from a baseline. Upgrade kxray, or make the baseline again with this version."
+        )
+    try:
+        options = COMMAND.read_options(base.settings, require_outputs=False)
+    except InputError as error:
+        raise damaged(path, f"settings: {error}") from None
+    if options.period != (base.feed and base.feed.column):
+        raise damaged(path, "its feed does not match its settings")
+    return replace(options, target=base.target_name)
+
+
+def overridden(stored: Options, stated: Options) -> Options:
+    """With those of the `stated` options that may differ from one table to the next."""
+    overrides = {name: getattr(stated, name) for name in OVERRIDING if name in stated.given}
+    if overrides.keys() & {"header", "no_header"}:
+        stored = replace(stored, header=False, no_header=False)
+    options = replace(stored, **overrides)
+    if options.on and not options.join:
+        raise InputError("The baseline was made with --join. Name the file to join with --join.")
+    return replace(options, where=options.where or None)

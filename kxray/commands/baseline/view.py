@@ -1,0 +1,100 @@
+import shlex
+
+from kxray.commands.baseline.result import BaselineResult, FeedSummary, Replay
+from kxray.core import Estimate
+from kxray.metrics.table import MetricName, metric_named
+from kxray.reporting.document import Bar, Block, Document, Paragraph, Table
+from kxray.reporting.wording import counted, percent, phrase, with_interval, writer
+from kxray.stats.information import generalized_r2
+
+_MOST_COLUMNS = 15
+_MOST_ALARMS = 10
+
+
+def view(result: BaselineResult) -> Document:
+    headline = _recorded(result)
+    blocks: list[Block] = []
+    if replay := result.replay:
+        headline += (
+            f" Checked against those before it, {replay.failed:,} of {replay.checked:,} would have "
+            f"failed ({percent(replay.rate.low)} to {percent(replay.rate.high)})."
+        )
+        blocks += [_alarms(replay)] if replay.alarms else []
+    blocks.append(_columns(result) if result.target else _links(result))
+    if result.realised:
+        blocks.append(_scores(result.realised, "on these rows", "The model"))
+    if result.metrics:
+        name, first = next(iter(result.metrics.items()))
+        headline += f" Quick learners reach {phrase(name, first.value)}."
+        blocks.append(_scores(result.metrics, "on held-out rows", "Scores of quick learners"))
+    if information := result.information:
+        share = percent(generalized_r2(information.value))
+        joint = f"Joint information: {with_interval(information)} nats (generalized R² {share})."
+        blocks.append(Paragraph(joint))
+    if needed := result.rows_needed:
+        unit = "labelled rows" if result.target else "rows"
+        blocks.append(Paragraph(f"To pass, a table needs about {needed:,} {unit} or more."))
+    if result.file:
+        step = f"Next: kxray check FILE --baseline {shlex.quote(result.file)}"
+        blocks.append(Paragraph(step, "faint"))
+    return Document(f"Baseline for {result.target or 'the inputs'}", headline, blocks)
+
+
+def _recorded(result: BaselineResult) -> str:
+    place = f", in {result.file}" if result.file else ""
+    if result.feed and result.feed.added:
+        added = " to ".join(dict.fromkeys((result.feed.added[0], result.feed.added[-1])))
+        return f"Added {added}. The history is now {_deliveries(result.feed)}{place}."
+    target = f" and the target {result.target}" if result.target else ""
+    source = _deliveries(result.feed) if result.feed else counted(result.rows, "row")
+    return f"Recorded {counted(len(result.columns), 'column')}{target}, from {source}{place}."
+
+
+def _deliveries(feed: FeedSummary) -> str:
+    rows = counted(feed.rows, "row")
+    return f"{feed.periods:,} deliveries of about {rows}, {feed.first} to {feed.last}"
+
+
+def _alarms(replay: Replay) -> Table:
+    rows = [(alarm.period, alarm.message) for alarm in replay.alarms[-_MOST_ALARMS:]]
+    note = "Some may be real faults."
+    if replay.failed > len(rows):
+        note += " The latest are shown: see --json."
+    return Table(("period", "first finding"), rows, "Would have failed", note, "ll")
+
+
+def _scores(scores: dict[MetricName, Estimate], heading: str, title: str) -> Table:
+    rows = [(metric_named(n).label, with_interval(e, writer(n))) for n, e in scores.items()]
+    return Table(("", heading), rows, title)
+
+
+def _links(result: BaselineResult) -> Table:
+    rows = [
+        (c.column, c.kind, percent(c.blank) if c.blank else "", ", ".join(c.partners[:3]))
+        for c in result.columns[:_MOST_COLUMNS]
+    ]
+    note = "A broken join shows only in a column that is tied to another."
+    if hidden := len(result.columns) - len(rows):
+        note += f" {counted(hidden, 'more column')}: see --json."
+    return Table(("column", "kind", "blank", "tied to"), rows, "Watched columns", note, "llrl")
+
+
+def _columns(result: BaselineResult) -> Table:
+    best = max(column.r2 or 0 for column in result.columns) or 1
+    rows = [
+        (
+            column.column,
+            column.kind,
+            percent(column.blank) if column.blank else "",
+            "" if column.r2 is None else percent(column.r2),
+            Bar((column.r2 or 0) / best),
+        )
+        for column in result.columns[:_MOST_COLUMNS]
+    ]
+    hidden = len(result.columns) - len(rows)
+    note = f"Alone: the generalized R² of the column for {result.target}, from bins or words."
+    if any(column.r2 is None for column in result.columns[:_MOST_COLUMNS]):
+        note += " A column without one is watched mainly for going blank."
+    if hidden:
+        note += f" {counted(hidden, 'more column')}: see --json."
+    return Table(("column", "kind", "blank", "alone", ""), rows, "Watched columns", note, "llrrl")

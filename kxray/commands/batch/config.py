@@ -1,0 +1,202 @@
+"""Reads a batch file. Every mistake in it is found before any job runs."""
+
+import os
+import tomllib
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
+from glob import iglob
+from itertools import islice
+from pathlib import Path
+from typing import Any
+
+from kxray.commands import COMMANDS
+from kxray.commands.command import Command
+from kxray.commands.job import Job, plan
+from kxray.commands.output import OutputOptions
+from kxray.commands.shared import PREDICTIONS
+from kxray.core import InputError, did_you_mean
+from kxray.core.declarations import Option
+from kxray.core.option_types import FOLDER_OR_NAME
+from kxray.core.safe_text import without_secrets
+
+MOST_JOBS = 20_000  # a job counts once for each of its files; every report is held in memory
+MOST_BYTES = 10_000_000
+
+_JOB_COMMANDS = tuple(name for name in COMMANDS if name != "batch")
+_OWN_KEYS = ("name", "command", "files", "require", "fail_on")
+_TARGETS = {"target", "target_where"}
+_FOR_COMPARE = (
+    *("r2", "rmse", "accuracy", "log_loss", "auc", "average_precision"),
+    *("zero_one", "log", "squared", "absolute", "cost"),
+)
+_FILES = Option(name="files", repeats=True, help="The files to run on.")
+
+
+@dataclass(frozen=True)
+class Entry:
+    """One job on one file. `source` is relative to the config; the job's own is absolute."""
+
+    name: str
+    source: str
+    job: Job
+    is_alone: bool = True  # the only file of its job
+    unmatched: bool = False  # `source` is a glob that matched nothing
+
+
+def read_config(path: str) -> list[Entry]:
+    try:
+        return list(_entries(_load(Path(path).expanduser()), Path(path).expanduser().parent))
+    except InputError as error:
+        raise InputError(f"{path}: {error}") from None
+
+
+def files_used(entries: Sequence[Entry]) -> list[str]:
+    """What the jobs read or store, and so what a report or a history must not replace."""
+    return [file for entry in entries for file in entry.job.files_used]
+
+
+def _load(path: Path) -> dict[str, Any]:
+    try:
+        with path.open("rb") as file:
+            content = file.read(MOST_BYTES + 1)
+    except OSError as error:
+        raise InputError(f"{error.strerror}. Name a TOML file of jobs.") from None
+    if len(content) > MOST_BYTES:
+        raise InputError(
+            f"a config may have {MOST_BYTES / 1e6:,.0f} MB, and this has more. Name a TOML file of "
+            "jobs, or split it into several batches."
+        )
+    try:
+        return tomllib.loads(content.decode("utf-8-sig"))
+    except (ValueError, RecursionError) as error:
+        raise InputError(f"this is not TOML in UTF-8: {error}.") from None
+
+
+def _entries(config: dict[str, Any], folder: Path) -> Iterator[Entry]:
+    for key in config.keys() - {"defaults", "job"}:
+        raise InputError(f"unknown key '{key}'. Keys belong under [defaults] or a [[job]].")
+    defaults, tables = config.get("defaults", {}), config.get("job")
+    if not (isinstance(tables, list) and tables and all(isinstance(t, dict) for t in tables)):
+        raise InputError("there are no jobs. Start each with the line [[job]].")
+    if not isinstance(defaults, dict):
+        raise InputError("defaults must be one table. Start it with the line [defaults].")
+    _check_count(len(tables))
+    defaults = _underscored(defaults)
+    _refuse_unknown(defaults, [COMMANDS[name] for name in _JOB_COMMANDS], "[defaults]")
+    names = [str(table.get("name", f"job {n}")) for n, table in enumerate(tables, start=1)]
+    uses, planned = Counter(names), 0
+    any_compares = any((defaults | table).get("command") == "compare" for table in tables)
+    for name, table in zip(names, tables, strict=True):
+        try:
+            if uses[name] > 1:
+                raise InputError("two jobs have this name. Give each its own.")
+            inherited = _inherited(defaults, table, any_compares)
+            entries = _expand(name, _underscored(table), inherited, folder.absolute())
+            _check_count(planned := planned + len(entries))
+        except InputError as error:
+            raise InputError(f"job '{name}': {error}") from None
+        yield from entries
+
+
+def _check_count(jobs: int) -> None:
+    if jobs > MOST_JOBS:
+        raise InputError(
+            f"the batch has more than {MOST_JOBS:,} jobs, counting one for each file. "
+            "Narrow the globs in 'files', or split the config into several batches."
+        )
+
+
+def _inherited(
+    defaults: dict[str, Any], table: dict[str, Any], any_compares: bool
+) -> dict[str, Any]:
+    """Stored configs have a single `metric` here that is meant for their `compare` jobs alone,
+    and predictions that are not meant for `baseline`."""
+    if (command := (defaults | table).get("command")) == "baseline":
+        defaults = {key: value for key, value in defaults.items() if key not in PREDICTIONS}
+    if any_compares and command != "compare" and defaults.get("metric") in _FOR_COMPARE:
+        return {key: value for key, value in defaults.items() if key != "metric"}
+    return defaults
+
+
+def _underscored(table: dict[str, Any]) -> dict[str, Any]:
+    keys = [key.replace("-", "_") for key in table]
+    for key in (key for key in keys if keys.count(key) > 1):
+        raise InputError(f"'{key}' is given twice, once with hyphens. Keep one.")
+    return dict(zip(keys, table.values(), strict=True))
+
+
+def _refuse_unknown(table: dict[str, Any], takers: Sequence[Command], place: str) -> None:
+    known = {*_OWN_KEYS, *(option.name for command in takers for option in command.options)}
+    for key in (key for key in table if key not in known):
+        if key in (option.name for option in OutputOptions.accepted()):
+            raise InputError(f"a batch has one report, so give --{key} to 'kxray batch' itself.")
+        raise InputError(f"{place} has no key '{key}'. {did_you_mean(key, sorted(known))}")
+
+
+def _expand(name: str, own: dict[str, Any], defaults: dict[str, Any], folder: Path) -> list[Entry]:
+    if own.keys() & _TARGETS:
+        defaults = {key: value for key, value in defaults.items() if key not in _TARGETS}
+    table = defaults | own
+    command = _command(table.get("command"))
+    _refuse_unknown(own, [command], command.name)
+    # A job's requirements add to the defaults', so that no gate is lost unseen.
+    require, fail_on = (
+        _added_up(OutputOptions.declared(gate), defaults, own) for gate in ("require", "fail_on")
+    )
+    given = {
+        o.name: _with_absolute_paths(o, table[o.name], folder)
+        for o in command.options
+        if o.name in table
+    }
+    job = plan(command, "", given, require, fail_on)
+    if not (patterns := _FILES.checked(table.get("files", []))):
+        raise InputError('it has no files. Add a line like files = ["data/*.csv"].')
+    sources: dict[str, bool] = {}
+    for pattern in patterns:
+        matches = _matches(pattern, folder)
+        sources |= dict.fromkeys(matches or [pattern], bool(matches))
+        _check_count(len(sources))
+    if job.options.files_written and len(sources) > 1:
+        raise InputError(f"{len(sources)} files would be stored in one output. Give each a job.")
+    alone = len(sources) == 1
+    return [
+        Entry(name, without_secrets(s), replace(job, source=_absolute(s, folder)), alone, not found)
+        for s, found in sources.items()
+    ]
+
+
+def _added_up(gate: Option, *tables: dict[str, Any]) -> list[str]:
+    return list(dict.fromkeys(x for each in tables for x in gate.checked(each.get(gate.name, []))))
+
+
+def _command(name: Any) -> Command:
+    if name not in _JOB_COMMANDS:
+        cause = "it has no command" if name is None else f"'{name}' is no command for a job"
+        raise InputError(f"{cause}. {did_you_mean(str(name or ''), _JOB_COMMANDS)}")
+    return COMMANDS[name]
+
+
+def _with_absolute_paths(option: Option, value: Any, folder: Path) -> Any:
+    """An option's value, with any paths in it taken as relative to the config's folder."""
+    if option.kind is FOLDER_OR_NAME:
+        beside = _absolute(option.checked(value), folder)
+        return beside if os.path.isdir(beside) else value  # noqa: PTH112
+    if not option.kind.file_access:
+        return value
+    if option.repeats:
+        return [_absolute(file, folder) for file in option.checked(value)]
+    return _absolute(option.checked(value), folder)
+
+
+def _absolute(file: str, folder: Path) -> str:
+    return file if "://" in file else str(folder / Path(file).expanduser())
+
+
+def _matches(pattern: str, folder: Path) -> list[str]:
+    if "://" in pattern or Path(_absolute(pattern, folder)).exists():
+        return [pattern]
+    found = iglob(str(Path(pattern).expanduser()), root_dir=folder, recursive=True)  # noqa: PTH207
+    # Counted here too: `**` may give a file twice, and a list cut short must not pass for whole.
+    _check_count(len(matches := sorted(islice(found, MOST_JOBS + 1))))
+    return matches

@@ -1,0 +1,109 @@
+"""Many commands over many files, as one result."""
+
+import os
+from collections.abc import Sequence
+from contextlib import nullcontext
+from datetime import UTC, datetime
+
+from kxray.commands.batch import history as history_file
+from kxray.commands.batch.config import Entry, files_used, read_config
+from kxray.commands.batch.options import COMMAND, BatchOptions
+from kxray.commands.batch.result import BatchResult, JobRecord
+from kxray.commands.batch.trends import Trend, key_figures, trends
+from kxray.commands.job import diagnose
+from kxray.core import InputError, InputSummary, Notice, Options
+from kxray.core.files import check_all_writable
+from kxray.core.parallel import fan_out, workers
+from kxray.core.progress import announce, listening
+from kxray.core.version import __version__
+from kxray.reporting.result import Run
+
+
+def run(config: str | os.PathLike[str], options: BatchOptions) -> BatchResult:
+    """Run each `[[job]]` of a TOML file on each of its files.
+
+    A mistake in the config raises `InputError` before any job runs. A job that fails on a file is
+    recorded, and the rest go on. `history` names a file that gets a JSON line for each, and from
+    which the result's `trends` are read.
+    """
+    source, log = os.fspath(config), options.history
+    entries = read_config(source)
+    _check_outputs(source, entries)
+    if log is not None:
+        history_file.check(log, [source, *files_used(entries)])
+    records = _run_all(entries, options)
+    course, warnings = (None, []) if log is None else _keep_history(log, entries, records)
+    size_warnings = () if log is None else tuple(history_file.warn_of_size(log))
+    read = [record.report["input"] for record in records if record.report]
+    rows, used = (sum(summary[key] for summary in read) for key in ("rows", "rows_used"))
+    record = Run(
+        COMMAND.name, options, InputSummary(source, rows, used, ()), (*warnings, *size_warnings)
+    )
+    return BatchResult(run=record, jobs=tuple(records), trends=course, _size_warnings=size_warnings)
+
+
+def _check_outputs(config: str, entries: Sequence[Entry]) -> None:
+    """A job's file may serve a later job as a baseline, but replaces no table or other output."""
+    outputs = (file for entry in entries for file in entry.job.options.files_written)
+    check_all_writable(outputs, [config, *(entry.job.source for entry in entries)])
+
+
+def _run_all(entries: Sequence[Entry], options: Options) -> list[JobRecord]:
+    """On one machine jobs take turns and their fits share the cores, which bounds memory."""
+    # Unless the batch is told where to run, each job's own `jobs` or `scheduler` decides.
+    with workers(options) if options.jobs or options.scheduler else nullcontext():
+        if options.scheduler:
+            return _run_on_cluster(entries)
+        records: list[JobRecord] = []
+        for entry in entries:
+            announce(f"{entry.name}: {entry.source}", len(records), len(entries))
+            with listening(lambda *_: None):
+                records.append(_run(entry))
+        return records
+
+
+def _run_on_cluster(entries: Sequence[Entry]) -> list[JobRecord]:
+    """A job that stores a file still runs after those above it and before those below."""
+    stages: list[list[Entry]] = [[]]
+    for entry in entries:
+        if entry.job.options.files_written:
+            stages += [[entry], []]
+        else:
+            stages[-1].append(entry)
+    tasks = ([(entry,) for entry in stage] for stage in stages if stage)
+    return [record for stage in tasks for record in fan_out(_run, stage, "Running jobs")]
+
+
+def _run(entry: Entry) -> JobRecord:
+    try:
+        if entry.unmatched:
+            raise InputError(f"No file matches '{entry.source}'. Paths are relative to the config.")
+        report = entry.job.run()
+        whole = report.to_dict()
+    except Exception as error:
+        status, message = diagnose(error)
+        return JobRecord(entry.name, entry.source, status, None, message)
+    return JobRecord(entry.name, entry.source, report.exit_status, whole, None, report)
+
+
+def _keep_history(
+    path: str, entries: Sequence[Entry], records: Sequence[JobRecord]
+) -> tuple[tuple[Trend, ...], list[Notice]]:
+    now = datetime.now(UTC).isoformat(timespec="seconds")
+    latest = [
+        history_file.Line(
+            time=now,
+            kxray_version=__version__,
+            name=entry.name,
+            command=entry.job.command.name,
+            source=entry.source,
+            only_file=entry.is_alone,
+            exit_status=record.exit_status,
+            error=record.error,
+            figures=key_figures(record.report, entry.job) if record.report else {},
+        )
+        for entry, record in zip(entries, records, strict=True)
+    ]
+    history_file.append(path, latest)
+    courses, warnings = history_file.read(path, latest)
+    return trends(latest, courses, {entry.name: entry.job.rules for entry in entries}), warnings

@@ -1,0 +1,111 @@
+"""What is compared with any baseline: the table's structure, and its model."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Any
+
+from kxray.commands.check import structure
+from kxray.commands.check.joint import Joint, JointCheck
+from kxray.core import Kind, Notice, Options, Role
+from kxray.core.version import ESTIMATOR_VERSION
+from kxray.data.dataset import Table
+from kxray.drift.findings import Finding, Trace
+from kxray.drift.joint import inputs_among
+from kxray.drift.record import Baseline, Profile
+from kxray.drift.snapshot import Snapshot, design_columns, take_snapshot
+
+
+@dataclass(frozen=True, kw_only=True)
+class Comparison(ABC):
+    base: Baseline
+    table: Table
+    options: Options
+    skipped: frozenset[str]
+    tolerance: float
+    inputs_only: bool
+
+    @cached_property
+    @abstractmethod
+    def findings(self) -> tuple[Finding, ...]: ...
+
+    @cached_property
+    @abstractmethod
+    def undecided(self) -> tuple[str, ...]: ...
+
+    @cached_property
+    @abstractmethod
+    def joint(self) -> Joint | None: ...
+
+    @abstractmethod
+    def r2_alone(self) -> dict[str, float]:
+        """Of each column, for the target."""
+
+    @abstractmethod
+    def notices(self) -> Iterator[Notice]:
+        """What was not checked well, and what has changed without being a fault."""
+
+    @cached_property
+    def blind_spots(self) -> tuple[str, ...]:
+        return ()
+
+    @property
+    def period(self) -> str | None:
+        return None
+
+    def row_count(self) -> Trace | None:
+        return None
+
+    @property
+    def target(self) -> str | None:
+        return self.base.target_name
+
+    @cached_property
+    def inputs(self) -> list[Profile]:
+        return [profile for profile in self.base.columns if profile.name not in self.skipped]
+
+    @cached_property
+    def watched(self) -> list[Profile]:
+        target = None if self.inputs_only else self.base.target
+        return [target, *self.inputs] if target else self.inputs
+
+    @cached_property
+    def design_columns(self) -> dict[Role, str]:
+        return design_columns(self.options)
+
+    @cached_property
+    def newcomers(self) -> dict[str, Kind]:
+        found = structure.new_inputs(self.base, self.table, self.options)
+        return {name: kind for name, kind in found.items() if name not in self.skipped}
+
+    @cached_property
+    def snapshot(self) -> Snapshot:
+        # A feed's repeated rows were counted on all its columns, skipped or not.
+        typed = [*self.watched, *(self.base.columns if self.base.feed else ())]
+        kinds = {profile.name: profile.read_as for profile in typed} | self.newcomers
+        lost: dict[str, Any] = {
+            role: None for role, name in self.design_columns.items() if name not in self.table.frame
+        }
+        return take_snapshot(self.table, kinds, replace(self.options, **lost))
+
+    @cached_property
+    def labelled(self) -> int:
+        frame = self.snapshot.frame
+        return int(frame[self.target].notna().sum()) if self.target in frame else 0
+
+    @cached_property
+    def structure_findings(self) -> list[Finding]:
+        needed = [*(profile.name for profile in self.inputs), *self.design_columns.values()]
+        return [
+            *structure.missing_columns(list(dict.fromkeys(needed)), self.base, self.table),
+            *structure.retyped_columns(self.watched, self.table),
+        ]
+
+    def joint_check(self) -> JointCheck | None:
+        """None if the learners or their inputs would not be the baseline's."""
+        inputs = inputs_among(self.base.columns, self.base.model_columns)
+        if self.base.estimator_version != ESTIMATOR_VERSION or self.skipped.intersection(inputs):
+            return None
+        present = [name for name in (*inputs, *self.newcomers) if name in self.snapshot.frame]
+        return JointCheck(self.base, self.snapshot, present, self.options, self.tolerance)

@@ -1,0 +1,199 @@
+from kxray.commands.check.result import CheckResult
+from kxray.core import Status
+from kxray.drift.findings import Finding, Trace, named_in
+from kxray.metrics.table import metric_named
+from kxray.reporting.document import (
+    Bar,
+    Block,
+    Cell,
+    Document,
+    IntervalChart,
+    LineChart,
+    Paragraph,
+    Series,
+    Table,
+    Tone,
+)
+from kxray.reporting.wording import counted, percent, phrase, with_interval, writer
+
+_MOST_FINDINGS = 20
+_MOST_COLUMNS = 10
+_MOST_CHARTS = 6
+_TONES: dict[Status, Tone] = {"pass": "good", "fail": "bad", "undefined": "faint"}
+
+
+def view(result: CheckResult) -> Document:
+    blocks = [*_findings(result), *_history(result), *_model(result), *_metrics(result)]
+    blocks += [*_columns(result), *_information(result)]
+    if result.findings:
+        anew = (
+            "add this delivery with `baseline --update`"
+            if result.row_count
+            else "make the baseline again"
+        )
+        blocks.append(Paragraph(f"If a change is intended, {anew}, or --drop the column.", "faint"))
+    subject = result.period or result.target or "a table"
+    return Document(
+        f"Check of {subject} against its baseline", _headline(result) + _outlook(result), blocks
+    )
+
+
+def _headline(result: CheckResult) -> str:
+    rows = counted(result.run.input.rows_used, "row")
+    checked = f"{counted(len(result.columns), 'column')} of {rows}"
+    if result.status == "fail":
+        worst, count = result.findings[0], len(_causes(result))
+        if count == 1:
+            return f"Failed: {worst.message}" + f" (Size {worst.size:.2f}, from 0 to 1.)" * (
+                not result.row_count
+            )
+        return f"Failed, with {count:,} findings. The worst: {worst.message}"
+    if result.status == "undefined":
+        return f"Undecided: no damage was found in {checked}. {' '.join(result.undecided)}"
+    unseen = " The target was not looked at." * bool(result.target and _is_inputs_only(result))
+    if usual := result.row_count:
+        ends = " to ".join(dict.fromkeys(f"{end:,.0f}" for end in (usual.low, usual.high)))
+        return (
+            f"Passed: {result.period or 'this delivery'} is within the history's limits, with "
+            f"{counted(round(usual.value), 'row')} (usually {ends}).{unseen}"
+        )
+    if _is_inputs_only(result):
+        return f"Passed: no damage was found in {checked}.{unseen}"
+    return f"Passed: no damage was found in {checked}, and no signal lost or gained."
+
+
+def _is_inputs_only(result: CheckResult) -> bool:
+    return bool(result.run.options.inputs_only) or result.target is None
+
+
+def _causes(result: CheckResult) -> list[Finding]:
+    return [finding for finding in result.findings if finding.echo_of is None]
+
+
+def _outlook(result: CheckResult) -> str:
+    if result.findings:
+        return ""
+    for scores, verb in ((result.realised, "has"), (result.expected, "should reach")):
+        if scores and (score := scores[name := next(iter(scores))]):
+            return f" The model {verb} {phrase(name, score.value)}."
+    return ""
+
+
+def _findings(result: CheckResult) -> list[Block]:
+    if not result.findings:
+        return []
+    blocks: list[Block] = [Paragraph(reason, "faint") for reason in result.undecided]
+    causes = _causes(result)
+    if echoes := [
+        f.columns[0] if f.columns else f.code.replace("_", " ")
+        for f in result.findings[len(causes) :]
+    ]:
+        cause = "that" if len(causes) == 1 else "those"
+        blocks.insert(
+            0,
+            Paragraph(
+                f"Also unusual, probably as echoes of {cause}: {', '.join(dict.fromkeys(echoes))}.",
+                "faint",
+            ),
+        )
+    if len(causes) == 1:
+        return blocks
+    rows = [(Cell(f"{f.size:.2f}", "bad"), f.message) for f in causes[:_MOST_FINDINGS]]
+    note = "Size runs from 0 to 1, on the scale of --tolerance."
+    if hidden := len(causes) - len(rows):
+        note += f" {counted(hidden, 'more finding')}: see --json."
+    return [Table(("size", "finding"), rows, "Findings, worst first", note, "rl"), *blocks]
+
+
+def _history(result: CheckResult) -> list[Block]:
+    traces = [*(finding.trace for finding in result.findings), result.row_count]
+    distinct = list({trace.label: trace for trace in traces if trace}.values())
+    return [_chart(trace, result.period or "now") for trace in distinct[:_MOST_CHARTS]]
+
+
+def _chart(trace: Trace, period: str) -> LineChart:
+    unit, last = 100 if trace.is_share else 1, len(trace.history) + 1
+    usual = [unit * trace.low] * 2, [unit * trace.high] * 2
+    series = [
+        Series("history", range(1, last), [unit * x for x in trace.history]),
+        Series(period, [last], [unit * trace.value], style="points"),
+        Series(
+            "usual now", [last - 1, last + 1], [sum(usual[0] + usual[1]) / 4] * 2, usual, "dashed"
+        ),
+    ]
+    return LineChart(
+        trace.label, "", "%" if trace.is_share else "", series, (*trace.periods, period)
+    )
+
+
+def _model(result: CheckResult) -> list[Block]:
+    sides = {"expected": result.expected, "realised": result.realised}
+    known = {heading: scores for heading, scores in sides.items() if scores}
+    rows = [
+        (
+            metric_named(name).label,
+            *(with_interval(s.get(name), writer(name)) for s in known.values()),
+        )
+        for name in next(iter(known.values()), ())
+    ]
+    note = (
+        "Expected scores need no labels. They assume that a prediction means what it did in the "
+        "baseline: they follow a new mix of rows, and miss a change in how the target follows from "
+        "the inputs."
+    )
+    predictions = {c.name for c in result.run.input.columns if c.role == "prediction"}
+    if predictions & named_in(result.findings):
+        note += " The predictions have a finding, so that may not hold here."
+    return [Table(("", *known), rows, "The model", note * bool(result.expected))] if rows else []
+
+
+def _metrics(result: CheckResult) -> list[Block]:
+    rows = [
+        (
+            metric_named(name).label,
+            *(with_interval(e, writer(name)) for e in (s.baseline, s.current)),
+        )
+        for name, s in (result.metrics or {}).items()
+        if s
+    ]
+    note = "On held-out rows, from tables of the same size. --require can gate on them."
+    return [Table(("", "baseline", "now"), rows, "Scores of quick learners", note)] if rows else []
+
+
+def _columns(result: CheckResult) -> list[Block]:
+    # A feed's findings carry their own figures, and its signal varies from day to day.
+    if result.row_count or all(column.current is None for column in result.columns):
+        return []
+    shown = result.columns[:_MOST_COLUMNS]
+    best = max(max(c.baseline or 0, c.current or 0) for c in shown) or 1
+    rows = [
+        (
+            c.column,
+            _share(c.baseline),
+            _share(c.current),
+            "" if c.current is None else Bar(c.current / best, (c.baseline or 0) / best),
+            Cell(c.status, _TONES[c.status]),
+        )
+        for c in shown
+    ]
+    note = f"Generalized R² for {result.target}, from the column's bins. Hatched: the fall."
+    if hidden := len(result.columns) - len(rows):
+        note += f" {counted(hidden, 'more column')}: see --json."
+    header = ("column", "baseline", "now", "", "status")
+    return [Table(header, rows, "Each column alone", note, "lrrll")]
+
+
+def _information(result: CheckResult) -> list[Block]:
+    if not (joint := result.information):
+        is_expected = result.status == "pass" and not (_is_inputs_only(result) or result.row_count)
+        return [Paragraph("The joint information was not compared.", "faint")] * is_expected
+    title = f"Joint information on {counted(joint.rows, 'row')}"
+    points = [("baseline", joint.baseline), ("now", joint.current)]
+    return [
+        Table(("table", "nats"), [(label, with_interval(e)) for label, e in points], title),
+        IntervalChart(title, "nats", points),
+    ]
+
+
+def _share(share: float | None) -> str:
+    return "" if share is None else percent(share)

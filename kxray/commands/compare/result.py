@@ -1,0 +1,87 @@
+"""What `compare` returns."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Literal
+
+import pandas as pd
+
+from kxray.commands.compare.options import CompareOptions
+from kxray.core import Estimate, Task
+from kxray.metrics.scorecard import Scorecard
+from kxray.metrics.table import Criterion, RowLossName
+from kxray.reporting.document import Document
+from kxray.reporting.frames import frame_of
+from kxray.reporting.result import Result, Run
+from kxray.segments.search import Segment
+from kxray.stats.decisions import CostRange, RocPoint
+
+Verdict = Literal["a_better", "b_better", "equivalent", "inconclusive"]
+Test = Literal["mcnemar_exact", "delong", "paired_t", "clustered_delong", "clustered_t"]
+
+
+@dataclass(frozen=True)
+class McNemar:
+    """Counts rows as they are, whatever their weights and groups."""
+
+    both_right: int
+    only_a_right: int
+    only_b_right: int
+    both_wrong: int
+    chi2: float
+    p_exact: float
+
+
+@dataclass(frozen=True)
+class Pair:
+    """`difference` is loss(a) − loss(b): below zero when `a` is better, for every metric.
+
+    The verdict rests on `p_holm`. `rows_needed` is about how many rows in all would settle an
+    inconclusive one. A segment's difference has the same sign, in the result's `segment_loss`.
+    """
+
+    a: str
+    b: str
+    difference: Estimate
+    p_value: float
+    p_holm: float
+    verdict: Verdict
+    rows_needed: int | None
+    mcnemar: McNemar | None = None
+    segments: tuple[Segment, ...] | None = None
+
+
+@dataclass(frozen=True)
+class RocSpace:
+    prevalence: float
+    hulls: Mapping[str, tuple[RocPoint, ...]]
+    cheapest: tuple[CostRange, ...]
+
+
+@dataclass(frozen=True, kw_only=True)
+class CompareResult(Result):
+    """`best` has the best score on these rows, whether or not a test bears that out."""
+
+    run: Run[CompareOptions]
+    task: Task
+    target: str
+    metric: Criterion
+    deciding_metric: Criterion  # the same, under the name that every report gives it
+    test: Test
+    best: str
+    models: Mapping[str, Scorecard]
+    pairs: tuple[Pair, ...]
+    margin: float | None = None
+    unlabelled_rows: int | None = None  # that --labelled-only left out
+    positive: str | None = None
+    segment_loss: RowLossName | None = None
+    segment_rows: int | None = None
+    roc: RocSpace | None = None
+
+    def to_frame(self) -> pd.DataFrame:
+        return frame_of(self.pairs, "a", "b")
+
+    def _document(self) -> Document:
+        from kxray.commands.compare.view import view
+
+        return view(self)

@@ -1,0 +1,202 @@
+"""The report of `compare`."""
+
+from collections.abc import Iterator
+from dataclasses import replace
+from functools import partial
+
+from kxray.commands.compare.result import CompareResult, Pair, RocSpace, Test
+from kxray.core import Estimate
+from kxray.metrics.table import Criterion
+from kxray.reporting import wording
+from kxray.reporting.document import Block, Cell, Document, IntervalChart, Paragraph, Table
+from kxray.reporting.wording import criterion_name, criterion_writer, p_value, share, with_interval
+from kxray.segments.search import Segment
+from kxray.stats.decisions import CostRange
+
+_TESTS: dict[Test, str] = {
+    "mcnemar_exact": "McNemar's exact test",
+    "delong": "DeLong's test",
+    "paired_t": "Paired t-test",
+    "clustered_delong": "DeLong's test, clustered by group",
+    "clustered_t": "Paired t-test, clustered by group",
+}
+_BESIDE: tuple[Criterion, ...] = ("cost", "accuracy", "auc", "log_loss", "rmse", "absolute", "r2")
+_MOST_PAIRS_SHOWN = 15
+_MOST_RANGES_SHOWN = 8
+_MOST_HULLS_DRAWN = 6
+_MANY_TIMES = 10
+
+
+def view(result: CompareResult) -> Document:
+    pairs = result.pairs
+    if len(pairs) > _MOST_PAIRS_SHOWN:
+        pairs = tuple(pair for pair in pairs if result.best in (pair.a, pair.b))
+    name = criterion_name(result.metric, result.task)
+    leads = [(" over ".join(_in_order(pair)), _lead(pair)) for pair in pairs]
+    blocks: list[Block] = [
+        _models(result),
+        _pairs(result, pairs),
+        IntervalChart("How far ahead", f"lead in {name}", leads, reference=0),
+        *_mcnemar(result),
+        *_segments(result),
+    ]
+    if result.roc:
+        hulls = sorted(result.roc.hulls.items(), key=lambda item: item[0] != result.best)
+        series = [wording.roc_series(model, hull) for model, hull in hulls[:_MOST_HULLS_DRAWN]]
+        blocks += [_cheapest(result, result.roc), wording.roc_chart("ROC hulls", series)]
+    return Document(f"{len(result.models)} models of {result.target}", _headline(result), blocks)
+
+
+def _in_order(pair: Pair) -> tuple[str, str]:
+    return (pair.a, pair.b) if pair.difference.value <= 0 else (pair.b, pair.a)
+
+
+def _lead(pair: Pair) -> Estimate:
+    """The difference in favour of whichever model is ahead."""
+    return pair.difference.map(lambda gap: -gap if pair.difference.value <= 0 else gap)
+
+
+def _gap(result: CompareResult, figure: float) -> str:
+    in_points = wording.is_share(result.metric)
+    return share(figure).removesuffix("%") if in_points else wording.amount(figure)
+
+
+def _headline(result: CompareResult) -> str:
+    rivals = [pair for pair in result.pairs if result.best in (pair.a, pair.b)]
+    # A lead over the nearest rival must not pass for one over all, if another is not settled.
+    pair = min(rivals, key=lambda p: (p.verdict != "inconclusive", abs(p.difference.value)))
+    (ahead, behind), lead = _in_order(pair), _lead(pair)
+    unit = " points" if wording.is_share(result.metric) else ""
+    name = criterion_name(result.metric, result.task)
+    span = f"({_gap(result, lead.low)} to {_gap(result, lead.high)})"
+    if lead.value:
+        is_nearest = lead.value <= min(abs(each.difference.value) for each in rivals)
+        rival = f"its nearest rival, {behind}," if rivals[1:] and is_nearest else behind
+        size = f"{ahead} leads {rival} by {_gap(result, lead.value)}{unit} in {name} {span}."
+    else:
+        size = f"{ahead} and {behind} are level in {name} {span}."
+    if pair.verdict == "equivalent":
+        return f"{size} They are equivalent within {_gap(result, result.margin or 0)}{unit}."
+    if pair.verdict != "inconclusive":
+        return f"{size} That is more than chance."
+    if pair.rows_needed is None:
+        return f"{size} These rows cannot tell them apart; --margin tests whether they are alike."
+    settle = f"{size} That is too few rows to tell: about {pair.rows_needed:,} would settle it."
+    far_off = pair.rows_needed > _MANY_TIMES * result.run.input.rows_used
+    if far_off and result.margin is None:
+        return f"{settle} If so small a lead is no matter, say so with --margin."
+    return settle
+
+
+def _models(result: CompareResult) -> Table:
+    cards, metric = result.models, result.metric
+    own = criterion_name(metric, result.task)
+    further = list(result.run.options.metric[1:])
+    usual = (
+        name
+        for name in _BESIDE
+        if criterion_name(name, result.task) != own
+        and any(card.figures.get(name) for card in cards.values())
+    )
+    beside = list(dict.fromkeys([*further, *usual]))[: max(len(further), 3)]
+    rows = [
+        (
+            model,
+            with_interval(card.figures.get(metric), criterion_writer(metric)),
+            *(criterion_writer(n)(f.value) if (f := card.figures.get(n)) else "" for n in beside),
+        )
+        for model, card in cards.items()
+    ]
+    note = f"'{result.positive}' is the positive class." if result.positive else ""
+    header = ("model", own, *(criterion_name(n, result.task) for n in beside))
+    return Table(header, rows, "Scores", note)
+
+
+def _pairs(result: CompareResult, pairs: tuple[Pair, ...]) -> Table:
+    def verdict(pair: Pair) -> Cell:
+        if pair.verdict == "inconclusive":
+            return Cell("unclear", "faint")
+        return Cell("equivalent") if pair.verdict == "equivalent" else Cell("better", "good")
+
+    gap = partial(_gap, result)
+    rows = [
+        (*_in_order(p), with_interval(_lead(p), gap), p_value(p.p_holm), verdict(p)) for p in pairs
+    ]
+    count = len(result.pairs)
+    note = _TESTS[result.test]
+    note += f", with Holm's correction over {count} pairs." if count > 1 else "."
+    if any(pair.verdict == "equivalent" and _lead(pair).low > 0 for pair in pairs):
+        note += " A lead can be sure, and yet within --margin."
+    if len(pairs) < count:
+        note += " --json has them all."
+    return Table(("ahead", "of", "by", "p", "verdict"), rows, "Differences", note, "llrrl")
+
+
+def _mcnemar(result: CompareResult) -> Iterator[Table]:
+    pair = result.pairs[0]
+    if len(result.pairs) > 1 or (table := pair.mcnemar) is None:
+        return
+    rows = [
+        (f"{pair.a} right", f"{table.both_right:,}", f"{table.only_a_right:,}"),
+        (f"{pair.a} wrong", f"{table.only_b_right:,}", f"{table.both_wrong:,}"),
+    ]
+    note = f"McNemar's χ² {table.chi2:,.2f}, exact p {p_value(table.p_exact)}."
+    if result.run.options.group or result.run.options.weight:
+        note = "Plain counts of rows, without groups or weights."
+    elif result.test != "mcnemar_exact":
+        name = criterion_name(result.metric, result.task)
+        note += f" That tests accuracy; the verdict above is on {name}."
+    yield Table(("", f"{pair.b} right", f"{pair.b} wrong"), rows, "Decisions", note)
+
+
+def _segments(result: CompareResult) -> Iterator[Block]:
+    loss = result.segment_loss
+    if loss is None:
+        return
+    name = wording.loss_name(loss, result.task)
+    for pair in result.pairs:
+        for winner, loser, sign in ((pair.a, pair.b, -1), (pair.b, pair.a, 1)):
+            won = [_saved(s, sign) for s in pair.segments or () if sign * s.difference.value > 0]
+            if won:
+                yield wording.segment_table(won, f"Where {winner} beats {loser}", f"{name} saved")
+    if not any(pair.segments for pair in result.pairs):
+        yield Paragraph(
+            "No segment of the rows was confirmed to favour one model more than the rest.", "faint"
+        )
+    elif (result.segment_rows or 0) < result.run.input.rows_used:
+        yield Paragraph(f"Segments count a sample of {result.segment_rows:,} rows.", "faint")
+
+
+def _saved(segment: Segment, sign: int) -> Segment:
+    difference = segment.difference.map(lambda gap: sign * gap)
+    return replace(segment, difference=difference, elsewhere=sign * segment.elsewhere)
+
+
+def _cheapest(result: CompareResult, roc: RocSpace) -> Block:
+    def ratios(span: CostRange) -> str:
+        if span.high is None:
+            return f"above {_ratio(span.low)}" if span.low else "any"
+        return f"{f'{_ratio(span.low)} to' if span.low else 'below'} {_ratio(span.high)}"
+
+    def winner(span: CostRange) -> str:
+        flagged = "every" if span.high is None else "no"
+        return " or ".join(span.models) or f"none: flag {flagged} row"
+
+    def width(span: CostRange) -> float:
+        """As a share of the scale of cost × prevalence, on which a sliver matters little."""
+        odds = roc.prevalence / (1 - roc.prevalence)
+        return 1 / (1 + span.low * odds) - (0 if span.high is None else 1 / (1 + span.high * odds))
+
+    widest = sorted(roc.cheapest, key=width)[-_MOST_RANGES_SHOWN:]
+    note = (
+        f"Each model at its best threshold, with {share(roc.prevalence)} '{result.positive}'. "
+        "The ranges describe these rows and are not tested."
+    )
+    if len(widest) < len(roc.cheapest):
+        note += f" The lead changes often: these are the widest of {len(roc.cheapest)}."
+    rows = [(ratios(span), winner(span)) for span in roc.cheapest if span in widest]
+    return Table(("a miss costs, in false alarms", "cheapest"), rows, "By cost", note, "ll")
+
+
+def _ratio(figure: float) -> str:
+    return f"{figure:,.0f}" if figure >= 100 else f"{figure:.3g}"

@@ -1,0 +1,63 @@
+"""What `crossval` returns."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Literal
+
+import pandas as pd
+
+from kxray.commands.crossval.options import CrossvalOptions
+from kxray.core import Estimate, Task
+from kxray.metrics.table import CostlessLossName, MetricName
+from kxray.reporting.document import Document
+from kxray.reporting.frames import frame_by_key
+from kxray.reporting.result import Result, Run
+
+
+@dataclass(frozen=True)
+class LearnerErrors:
+    """`optimism` is the generalization error less the training error."""
+
+    training_error: Estimate
+    generalization_error: Estimate
+    optimism: Estimate
+    split_errors: tuple[float, ...]
+    metrics: Mapping[MetricName, Estimate]  # on new rows
+
+
+@dataclass(frozen=True)
+class Pair:
+    """`difference` is loss(a) − loss(b): below zero when `a` is better, also under --metric.
+
+    `p_holm` allows for the number of pairs.
+    """
+
+    a: str
+    b: str
+    difference: Estimate
+    p_value: float
+    p_holm: float
+
+
+@dataclass(frozen=True, kw_only=True)
+class CrossvalResult(Result):
+    """The errors are those of learners given `training_rows` rows, the mean over the splits."""
+
+    run: Run[CrossvalOptions]
+    task: Task
+    target: str
+    loss: CostlessLossName
+    test: Literal["corrected_resampled_t", "t_over_periods"]
+    splits: int
+    training_rows: int
+    learners: Mapping[str, LearnerErrors]
+    pairs: tuple[Pair, ...]
+    deciding_metric: MetricName | None = None  # the first --metric, which the pairs then test
+
+    def to_frame(self) -> pd.DataFrame:
+        return frame_by_key(self.learners, "learner")
+
+    def _document(self) -> Document:
+        from kxray.commands.crossval.view import view
+
+        return view(self)

@@ -1,0 +1,102 @@
+"""`kxray crossval`: the error to expect of a learner on new data."""
+
+import sys
+import warnings
+from collections.abc import Iterable, Sequence
+from contextlib import redirect_stdout
+from typing import Any
+
+from kxray.commands.crossval.learners import make_learner
+from kxray.commands.crossval.options import COMMAND, CrossvalOptions
+from kxray.commands.crossval.result import CrossvalResult
+from kxray.commands.crossval.summary import Summary
+from kxray.commands.crossval.trials import Trial, make_splits, run_trial, text_scores
+from kxray.core import Floats, InputError, Notice
+from kxray.core.parallel import fan_out, workers
+from kxray.data.dataset import Dataset, Source, load_dataset
+from kxray.guards.review import review
+from kxray.guards.target import tiny_unit
+from kxray.metrics.scorecard import check_squarable
+from kxray.metrics.table import LOSSES, CostlessLossName
+from kxray.models.problem import Problem, prepare
+from kxray.reporting.result import Run
+from kxray.resampling.folds import Fold
+
+_MOST_WARNINGS = 3
+
+
+def run(source: Source, options: CrossvalOptions) -> CrossvalResult:
+    """Estimate each learner's error on new rows from repeated splits, and test their differences.
+
+    `learner` is one or a list of "baseline", "linear", "trees", "package.module:callable" and
+    unfitted scikit-learn estimators. Other options are those of `kxray crossval`.
+    """
+    specs = options.learners_by_name()
+    dataset = load_dataset(source, options, cap=options.row_cap)
+    with workers(options):
+        problem = prepare(dataset, options)
+        check_squarable(problem.target)
+        loss = _checked_loss(options.loss, problem)
+        splits = make_splits(problem, options.folds, options.repeats)
+        # A learner's prints and warnings must not end up inside the report.
+        with redirect_stdout(sys.stderr), warnings.catch_warnings(record=True) as raised:
+            warnings.simplefilter("always")
+            trials = _trials(specs, dataset, problem, splits, loss)
+        notices = (*review(dataset, problem), *tiny_unit(problem.target), *_as_notices(raised))
+    summary = Summary(problem, splits, loss, next(iter(options.metric), None))
+    return CrossvalResult(
+        run=Run(COMMAND.name, options, dataset.summary, notices),
+        task=problem.target.task,
+        target=problem.target.name,
+        loss=loss,
+        deciding_metric=summary.deciding,
+        test="t_over_periods" if options.time else "corrected_resampled_t",
+        splits=len(splits),
+        training_rows=round(sum(len(split.train) for split in splits) / len(splits)),
+        learners={name: summary.errors(own) for name, own in trials.items()},
+        pairs=summary.pairs(trials),
+    )
+
+
+def _checked_loss(loss: CostlessLossName | None, problem: Problem) -> CostlessLossName:
+    task = problem.target.task
+    fitting = [each.name for each in LOSSES if each.task == task and each.needs != "costs"]
+    if loss not in (None, *fitting):
+        raise InputError(
+            f"--loss {loss} does not apply to {task}, which '{problem.target.name}' is read as. "
+            f"Choose from {', '.join(fitting)}."
+        )
+    return loss or fitting[0]
+
+
+def _trials(
+    specs: dict[str, Any],
+    dataset: Dataset,
+    problem: Problem,
+    splits: Sequence[Fold],
+    loss: CostlessLossName,
+) -> dict[str, list[Trial]]:
+    learners = [make_learner(name, spec, problem, loss) for name, spec in specs.items()]
+    matrix = problem.inputs.with_parts()[0]
+    matrices: list[tuple[Floats, ...]] = [(matrix,)] * len(splits)
+    if problem.inputs.texts:
+        scores = fan_out(text_scores, [(problem, fold) for fold in splits], "Reading the text")
+        matrices = [(matrix, own) for own in scores]
+    table = dataset.inputs.iloc[problem.order] if any(x.wants_table for x in learners) else None
+    # Split by split, so that a learner that cannot be fitted fails at once.
+    tasks = [
+        (learner, table if learner.wants_table else own, problem.whole_truth, fold, loss)
+        for fold, own in zip(splits, matrices, strict=True)
+        for learner in learners
+    ]
+    done = fan_out(run_trial, tasks, "Fitting learners")
+    return {name: done[at :: len(specs)] for at, name in enumerate(specs)}
+
+
+def _as_notices(raised: Iterable[warnings.WarningMessage]) -> list[Notice]:
+    messages = {
+        f"A learner gave a {found.category.__name__}: " + str(found.message).strip().split("\n")[0]
+        for found in raised
+        if not issubclass(found.category, DeprecationWarning | ResourceWarning)
+    }
+    return [Notice("learner_warning", (), text) for text in sorted(messages)[:_MOST_WARNINGS]]

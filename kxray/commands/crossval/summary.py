@@ -1,0 +1,138 @@
+"""Errors with intervals and tests, from the trials on each split."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
+from itertools import combinations
+
+import numpy as np
+
+from kxray.commands.crossval.result import LearnerErrors, Pair
+from kxray.commands.crossval.trials import Trial
+from kxray.core import Estimate, Floats, InputError
+from kxray.metrics.table import CostlessLossName, MetricName, criterion, metric_named, reported
+from kxray.models.problem import Problem
+from kxray.resampling.folds import Fold
+from kxray.stats.sampling import Statistic
+from kxray.stats.significance import Measurement, holm, measure, resampled
+
+
+@dataclass(frozen=True)
+class Summary:
+    problem: Problem
+    splits: Sequence[Fold]
+    loss: CostlessLossName
+    deciding: MetricName | None = None
+
+    def errors(self, trials: Sequence[Trial]) -> LearnerErrors:
+        confidence = self.problem.options.confidence
+        training = np.array([trial.training_error for trial in trials])
+        test = np.array([trial.test_error for trial in trials])
+        rows = self._row_losses(trials)
+        generalization = self._floored(test, self.problem.sampling.mean(rows)).interval(confidence)
+        most = np.inf
+        if self.loss == "zero_one":
+            # No error seen is not the same as no error.
+            sampling = self.problem.sampling
+            high = sampling.proportion(sampling.mean(rows)).high
+            generalization, most = replace(generalization, high=max(generalization.high, high)), 1
+        return LearnerErrors(
+            training_error=self._over_splits(training).interval(confidence).clip(0, most),
+            generalization_error=generalization.clip(0, most),
+            optimism=self._over_splits(test - training).interval(confidence).clip(-most, most),
+            split_errors=tuple(test.tolist()),
+            metrics=self._metrics(trials),
+        )
+
+    def pairs(self, trials: Mapping[str, Sequence[Trial]]) -> tuple[Pair, ...]:
+        tests, rows = {}, {}
+        for name, own in trials.items():
+            tests[name], rows[name] = self._judged_by(own)
+        couples = list(combinations(trials, 2))
+        found = [self._floored(tests[a] - tests[b], rows[a] - rows[b]) for a, b in couples]
+        adjusted = holm([measured.p_value for measured in found])
+        return tuple(
+            Pair(a, b, self._difference(measured, p), measured.p_value, p)
+            for (a, b), measured, p in zip(couples, found, adjusted, strict=True)
+        )
+
+    def _metrics(self, trials: Sequence[Trial]) -> dict[MetricName, Estimate]:
+        """Means over the splits, as scikit-learn takes them."""
+        truth, found = self.problem.truth, {}
+        for metric in reported(truth):
+            if sum(metric.name in trial.scores for trial in trials) > len(trials) / 2:
+                values, pooled = self._scores(trials, metric.name)
+                mean = self._floored(values, pooled).interval(truth.sampling.confidence)
+                # No error seen is not the same as no error.
+                own = metric.interval(replace(pooled, value=mean.value), truth)
+                ends = min(mean.low, own.low), max(mean.high, own.high)
+                found[metric.name] = Estimate(mean.value, *ends).clip(*metric.bounds)
+            elif metric.name in truth.asked:
+                raise InputError(
+                    f"--metric {metric.name} is undefined on most splits, whose test rows are too "
+                    "few or all alike. Ask for fewer --folds, or add rows."
+                )
+        return found
+
+    def _scores(self, trials: Sequence[Trial], name: MetricName) -> tuple[Floats, Statistic]:
+        """On each split, NaN where it is undefined; and the rows' influence on the mean."""
+        influence, total = np.zeros(len(self.problem.order)), 0.0
+        for split, trial in zip(self.splits, trials, strict=True):
+            if score := trial.scores.get(name):
+                influence[split.test] += self._weight(split) * score.influence
+                total += self._weight(split)
+        values = np.array([t.scores[name].value if name in t.scores else np.nan for t in trials])
+        return values, Statistic(float(np.nanmean(values)), influence[self.problem.scored] / total)
+
+    def _judged_by(self, trials: Sequence[Trial]) -> tuple[Floats, Statistic]:
+        """The figure on each split and over the rows, signed so that less is better."""
+        if self.deciding is None:
+            errors = np.array([trial.test_error for trial in trials])
+            return errors, self.problem.sampling.mean(self._row_losses(trials))
+        values, pooled = self._scores(trials, self.deciding)
+        metric = metric_named(self.deciding)
+        return -metric.sign * values, -metric.merit(pooled)
+
+    def _difference(self, measured: Measurement, adjusted: float) -> Estimate:
+        difference = measured.as_tested(self.problem.options.confidence, measured.p_value, adjusted)
+        is_share = criterion(self.deciding or self.loss, self.problem.target.task).bounds == (0, 1)
+        return difference.clip(-1, 1) if is_share else difference
+
+    def _over_splits(self, values: Floats) -> Measurement:
+        """Periods are tested once each, so they need no correction for overlap."""
+        is_known = ~np.isnan(values)
+        tested, values = np.array([*map(self._weight, self.splits)])[is_known], values[is_known]
+        overlap = 0.0
+        if not self.problem.options.time:
+            overlap = sum(len(s.test) for s in self.splits) / sum(len(s.train) for s in self.splits)
+        # Splits of unequal groups count by their weight, so that each row counts alike.
+        mean = float(np.average(values, weights=tested))
+        cancelled = abs(mean) < 1e-12 * np.abs(values).max()
+        found = replace(resampled(values, overlap), value=0.0 if cancelled else mean)
+        sampling = self.problem.sampling
+        # Repeats divide the same few groups again, and add no freedom.
+        return (
+            replace(found, freedom=min(found.freedom, sampling.freedom))
+            if sampling.has_design
+            else found
+        )
+
+    def _floored(self, values: Floats, pooled: Statistic) -> Measurement:
+        """Stratified splits can all agree, but the error is never less than the rows' own."""
+        over_splits, sampling = self._over_splits(values), self.problem.sampling
+        over_rows = measure(pooled, sampling)
+        return replace(
+            over_splits,
+            error=max(over_splits.error, over_rows.error),
+            freedom=min(over_splits.freedom, over_rows.freedom),
+        )
+
+    def _row_losses(self, trials: Sequence[Trial]) -> Floats:
+        """Each scored row's held-out loss, averaged over the repeats."""
+        rows = np.concatenate([split.test for split in self.splits])
+        totals = np.bincount(rows, np.concatenate([trial.test_losses for trial in trials]))
+        scored = self.problem.scored
+        return np.asarray(totals[scored] / np.bincount(rows)[scored])
+
+    def _weight(self, split: Fold) -> float:
+        weights = self.problem.weights
+        return len(split.test) if weights is None else float(weights[split.test].sum())

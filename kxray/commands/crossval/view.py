@@ -1,0 +1,123 @@
+"""The report of `crossval`."""
+
+from dataclasses import replace
+
+from kxray.commands.crossval.result import CrossvalResult
+from kxray.core import Estimate
+from kxray.metrics.table import Criterion, criterion
+from kxray.reporting.document import Block, Cell, Document, IntervalChart, Table
+from kxray.reporting.wording import (
+    counted,
+    criterion_name,
+    criterion_writer,
+    p_value,
+    with_interval,
+)
+
+
+def view(result: CrossvalResult) -> Document:
+    result = _with_short_names(result)
+    name, title = criterion_name(_deciding(result), result.task), "Error on new rows"
+    blocks: list[Block] = [_errors(result)]
+    if result.deciding_metric:
+        blocks, title = [_metrics(result), *blocks], "Score on new rows"
+    blocks.append(IntervalChart(title, name, list(_figures(result).items())))
+    if result.pairs:
+        blocks.append(_pairs(result))
+    return Document(f"Learners of {result.target} ({result.task})", _headline(result), blocks)
+
+
+def _with_short_names(result: CrossvalResult) -> CrossvalResult:
+    """Learners go by what follows their module, where that tells them apart."""
+    short = {name: name.rpartition(":")[2] for name in result.learners}
+    if len(set(short.values())) < len(short):
+        return result
+    return replace(
+        result,
+        learners={short[name]: errors for name, errors in result.learners.items()},
+        pairs=tuple(replace(pair, a=short[pair.a], b=short[pair.b]) for pair in result.pairs),
+    )
+
+
+def _deciding(result: CrossvalResult) -> Criterion:
+    return result.deciding_metric or result.loss
+
+
+def _figures(result: CrossvalResult) -> dict[str, Estimate]:
+    metric = result.deciding_metric
+    return {
+        name: errors.metrics[metric] if metric else errors.generalization_error
+        for name, errors in result.learners.items()
+    }
+
+
+def _metrics(result: CrossvalResult) -> Table:
+    rows = [
+        (
+            criterion_name(name, result.task),
+            *(
+                with_interval(e.metrics[name], criterion_writer(name))
+                for e in result.learners.values()
+            ),
+        )
+        for name in result.run.options.metric
+    ]
+    note = "Built-in learners decide as suits the first metric; your own, as they do."
+    return Table(("", *result.learners), rows, "On new rows", note)
+
+
+def _headline(result: CrossvalResult) -> str:
+    metric, figures = criterion(_deciding(result), result.task), _figures(result)
+    best, *others = sorted(figures, key=lambda name: -metric.sign * figures[name].value)
+    write, error = criterion_writer(metric.name), figures[best]
+    expected = (
+        f"The {metric.label} of {best}, trained on "
+        f"{counted(result.training_rows, 'row')}, should be {write(error.value)} "
+        f"({write(error.low)} to {write(error.high)}) on new rows."
+    )
+    if not others:
+        return expected
+    p_values = {frozenset((pair.a, pair.b)): pair.p_holm for pair in result.pairs}
+    close = [name for name in others if not _differ(result, p_values[frozenset((best, name))])]
+    if close:
+        return f"{expected} These rows cannot tell it from {' or '.join(close)}."
+    return f"{expected} It beats {' and '.join(others)} by more than chance."
+
+
+def _differ(result: CrossvalResult, p: float) -> bool:
+    return bool(p < 1 - result.run.options.confidence)
+
+
+def _errors(result: CrossvalResult) -> Table:
+    write = criterion_writer(result.loss)
+    rows = [
+        (
+            name,
+            write(errors.training_error.value),
+            with_interval(errors.generalization_error, write),
+            with_interval(errors.optimism, write),
+        )
+        for name, errors in result.learners.items()
+    ]
+    note = f"{result.splits} splits; Nadeau and Bengio's correction allows for their overlap."
+    if result.test == "t_over_periods":
+        note = f"{result.splits} tests on later rows. Intervals assume that errors do not drift."
+    name = criterion_name(result.loss, result.task)
+    header = ("learner", "training", "new rows", "optimism")
+    return Table(header, rows, name[0].upper() + name[1:], note)
+
+
+def _pairs(result: CrossvalResult) -> Table:
+    rows, metric = [], criterion(_deciding(result), result.task)
+    for pair in result.pairs:
+        gap = pair.difference.map(lambda loss: -metric.sign * loss)
+        better = Cell(pair.a if pair.difference.value < 0 else pair.b, "good")
+        verdict = better if _differ(result, pair.p_holm) else Cell("unclear", "faint")
+        difference = with_interval(gap, criterion_writer(metric.name))
+        rows.append((pair.a, pair.b, difference, p_value(pair.p_holm), verdict))
+    periods = result.test == "t_over_periods"
+    test = "Paired t-test over the periods" if periods else "Corrected resampled t-test"
+    note = f"{test}, with Holm's correction." if len(rows) > 1 else f"{test}."
+    return Table(
+        ("a", "b", "a less b", "p", "better"), rows, f"Differences in {metric.label}", note, "llrrl"
+    )

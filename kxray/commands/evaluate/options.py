@@ -1,0 +1,42 @@
+"""The help and the options of `kxray evaluate`."""
+
+from dataclasses import dataclass
+
+from kxray.commands import shared
+from kxray.commands.command import Command
+from kxray.core import Options
+from kxray.core.declarations import option, option_list
+from kxray.core.option_types import OutputFile
+
+
+@dataclass(frozen=True, kw_only=True)
+class EvaluateOptions(Options):
+    decisions: OutputFile | None = option("Write each row's least-risk decision to this CSV.")
+
+    takes = option_list(
+        "labelled_only",
+        shared.METRIC,
+        *shared.TRUTH,
+        *("task", "positive", "group", "weight"),
+        *shared.PREDICTIONS,
+        *shared.COSTS,
+        *("seed", "confidence"),
+        *shared.READING,
+    )
+
+
+COMMAND = Command(
+    name="evaluate",
+    summary="What is a model's expected loss, and which decisions cost least?",
+    details="Scores one model's predictions on every row: losses and metrics with intervals, the "
+    "confusion matrix, calibration and, for two classes, the ROC curve and cheapest threshold.",
+    examples=(
+        "kxray evaluate sample_data/churn.csv -t churn -p model_trees",
+        "kxray evaluate sample_data/churn.csv -t churn -p model_trees --cost-fp 1 --cost-fn 5",
+        "kxray evaluate sample_data/churn.csv -t churn -p model_trees "
+        "--cost-matrix sample_data/costs.csv",
+    ),
+    options_type=EvaluateOptions,
+    trend_paths=("metrics.r2", "metrics.accuracy", "metrics.auc", "loss.cost"),
+    metric_trend_path="metrics.{}",
+)

@@ -1,0 +1,96 @@
+"""What `evaluate` returns."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+
+import pandas as pd
+
+from kxray.commands.evaluate.options import EvaluateOptions
+from kxray.core import Estimate, PredictionKind, Task
+from kxray.metrics.table import LossName, MetricName
+from kxray.reporting.document import Document
+from kxray.reporting.frames import frame_by_key
+from kxray.reporting.result import Result, Run
+from kxray.stats.decisions import RocPoint
+from kxray.stats.rates import Calibration
+
+
+@dataclass(frozen=True)
+class BestPoint:
+    """The cheapest threshold. `cost` is per row, on the rows that chose it, and so flatters.
+
+    `held_out_cost` is what choosing a threshold this way costs on other rows.
+    """
+
+    threshold: float
+    fpr: float
+    tpr: float
+    cost: float
+    held_out_cost: Estimate | None
+
+
+@dataclass(frozen=True)
+class Roc:
+    """`points` are thinned; `hull` and `best` are exact. `current` is the model's own decisions."""
+
+    points: tuple[RocPoint, ...]
+    hull: tuple[RocPoint, ...]
+    best: BestPoint
+    prevalence: float
+    cost_fp: float
+    cost_fn: float
+    current: RocPoint | None = None
+
+
+@dataclass(frozen=True)
+class ClassScores:
+    rows: int
+    recall: Estimate | None
+    precision: Estimate | None
+
+
+@dataclass(frozen=True)
+class Decisions:
+    """The decisions of least risk, beside choosing the most likely class. Costs are per row.
+
+    `risk` is the cost that the probabilities promise, and `cost` the one that came about.
+    """
+
+    cost: Estimate
+    risk: float
+    most_likely_cost: Estimate
+    saving: Estimate
+    changed: int
+
+
+@dataclass(frozen=True, kw_only=True)
+class EvaluateResult(Result):
+    """`baseline` is the loss of the best constant. `confusion` counts rows, by truth first."""
+
+    run: Run[EvaluateOptions]
+    task: Task
+    target: str
+    model: str
+    prediction_kind: PredictionKind
+    loss: Mapping[LossName, Estimate]
+    baseline: Mapping[LossName, float]
+    metrics: Mapping[MetricName, Estimate]
+    headline_metric: MetricName | None = None  # the first --metric
+    baseline_metrics: Mapping[MetricName, float] | None = None  # each --metric, with no inputs
+    unlabelled_rows: int | None = None  # that --labelled-only left out
+    positive: str | None = None
+    threshold: float | None = None
+    mean_error: Estimate | None = None
+    confusion: Mapping[str, Mapping[str, int]] | None = None
+    classes: Mapping[str, ClassScores] | None = None
+    calibration: Calibration | None = None
+    decisions: Decisions | None = None
+    roc: Roc | None = None
+
+    def to_frame(self) -> pd.DataFrame:
+        return frame_by_key({**self.metrics, **self.loss}, "metric")
+
+    def _document(self) -> Document:
+        from kxray.commands.evaluate.view import view
+
+        return view(self)

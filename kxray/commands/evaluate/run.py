@@ -1,0 +1,105 @@
+"""`kxray evaluate`: one model's expected loss, and the decisions that cost least."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from kxray.commands.evaluate import classes, costs
+from kxray.commands.evaluate.options import COMMAND, EvaluateOptions
+from kxray.commands.evaluate.result import EvaluateResult
+from kxray.core import InputError
+from kxray.core.files import check_writable
+from kxray.core.spreadsheets import write_csv
+from kxray.data.dataset import Source
+from kxray.data.outcomes import Numbers, Prediction
+from kxray.data.predictions.loading import load_predictions, unlabelled_rows
+from kxray.guards.predictions import review_predictions
+from kxray.metrics.blind import blind_scores
+from kxray.metrics.scorecard import Scorecard, truth_of
+from kxray.metrics.table import LossName, criterion, metric_named
+from kxray.metrics.truth import Truth
+from kxray.reporting.result import Run
+from kxray.stats.rates import average
+
+
+def run(source: Source, options: EvaluateOptions) -> EvaluateResult:
+    """Score one model's predictions against the truth, on every row.
+
+    `prediction` names a column of numbers, labels or scores; `proba="p_*"` gives a column a
+    class instead. Costs are given by `cost_fp` and `cost_fn`, or by the CSV `cost_matrix`, at
+    the `prevalence` of positives where the model will run. `decisions` names a CSV to write with
+    each row's decision of least risk. Other options are those of `kxray evaluate`.
+    """
+    decisions, inputs = options.decisions, (source, *options.files_read)
+    if decisions is not None:
+        check_writable(decisions, inputs)
+    dataset, (model,) = load_predictions(source, options, cap=options.max_rows, inputs=False)
+    if decisions is not None and model.kind != "probability":
+        raise InputError(
+            f"--decisions needs probabilities, and '{model.name}' is read as a {model.kind}. "
+            "Give a column of probabilities with -p, or a column a class with --proba."
+        )
+    truth = truth_of(dataset, [model], options)
+    card = Scorecard.of(truth, model)
+    warnings = review_predictions(dataset, truth, [model])
+    blind = blind_scores(truth, map(metric_named, truth.asked))
+    result = EvaluateResult(
+        run=Run(COMMAND.name, options, dataset.summary, warnings),
+        task=truth.target.task,
+        target=truth.target.name,
+        unlabelled_rows=unlabelled_rows(dataset) if options.labelled_only else None,
+        model=model.name,
+        prediction_kind=model.kind,
+        loss=card.loss,
+        baseline=_baseline(truth, model),
+        metrics=card.metrics,
+        headline_metric=next(iter(truth.asked), None),
+        baseline_metrics={name: score.value for name, score in blind.items()} or None,
+    )
+    result = _with_details(result, truth, model, options.seed)
+    if decisions is not None:
+        write_csv(decisions, costs.decisions_csv(truth, model, dataset.requested.index), inputs)
+    return result
+
+
+def _with_details(
+    result: EvaluateResult, truth: Truth, model: Prediction, seed: int
+) -> EvaluateResult:
+    target, sampling = truth.target, truth.sampling
+    if isinstance(target, Numbers):
+        return replace(result, mean_error=average(target.values - model.matrix[:, 0], sampling))
+    return replace(
+        result,
+        positive=target.positive_label,
+        threshold=model.threshold,
+        confusion=classes.confusion(target, model),
+        classes=classes.by_class(target, model, sampling),
+        calibration=classes.calibration_of(target, model, sampling),
+        decisions=costs.decisions(truth, model),
+        roc=costs.roc(truth, model, seed),
+    )
+
+
+def _baseline(truth: Truth, model: Prediction) -> dict[LossName, float]:
+    """The losses of the best prediction that ignores the inputs."""
+    sampling = truth.sampling
+    if isinstance(truth.target, Numbers):
+        values = truth.target.values
+        median = np.quantile(values, 0.5, weights=sampling.weights, method="inverted_cdf")
+        errors = values - median
+        centred = (errors - sampling.mean(errors).value) / truth.target.square_unit
+        return {
+            "squared": sampling.mean(np.square(centred)).value,
+            "absolute": sampling.mean(np.abs(errors)).value,
+        }
+    shares = truth.class_shares
+    losses: dict[LossName, float] = {
+        "zero_one": float(1 - shares.max()),
+        "log": float(-shares @ np.log(shares)),
+        "squared": float(1 - shares @ shares) / (2 if len(model.labels) == 2 else 1),
+    }
+    task = truth.target.task
+    losses = {name: x for name, x in losses.items() if criterion(name, task).applies(truth, model)}
+    if truth.costs is not None:
+        losses["cost"] = float((truth.deployed_shares @ truth.costs[: len(shares)]).min())
+    return losses

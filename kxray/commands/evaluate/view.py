@@ -1,0 +1,265 @@
+"""The report of `evaluate`."""
+
+from collections.abc import Iterator, Mapping
+from dataclasses import replace
+from decimal import ROUND_FLOOR, Context, Decimal
+
+from kxray.commands.evaluate.result import ClassScores, EvaluateResult, Roc
+from kxray.core import Estimate
+from kxray.io.cells.labels import spell_number
+from kxray.metrics.table import Criterion
+from kxray.reporting import wording
+from kxray.reporting.document import Block, Cell, Document, LineChart, Paragraph, Series, Table
+from kxray.reporting.wording import counted, criterion_writer, share, steady, with_interval
+from kxray.stats.decisions import RocPoint
+from kxray.stats.rates import Calibration
+
+_MOST_CLASSES_IN_A_MATRIX = 6
+_MOST_CLASSES_LISTED = 10
+_SAME_AS = {"mae": "absolute", "brier": "squared", "log_loss": "log"}
+
+
+def view(result: EvaluateResult) -> Document:
+    blocks: list[Block] = [_scores(result)]
+    if result.confusion and result.classes:
+        table = _confusion(result.confusion, result.classes)
+        if result.run.options.weight:
+            table = replace(table, note=f"Rates are weighted; counts are not. {table.note}".strip())
+        blocks.append(table)
+    if result.decisions:
+        blocks.append(_decisions(result))
+    if result.roc:
+        blocks += [_thresholds(result, result.roc), _roc_chart(result, result.roc)]
+    if result.calibration:
+        blocks += _calibration(result, result.calibration)
+    if path := result.run.options.decisions:
+        blocks.append(Paragraph(f"Each row's decision and risk are in {path}."))
+    return Document(f"{result.model} against {result.target}", " ".join(_headline(result)), blocks)
+
+
+def _headline(result: EvaluateResult) -> Iterator[str]:
+    if (metric := result.headline_metric) and result.baseline_metrics:
+        score, write = result.metrics[metric], wording.spoken(metric)
+        yield (
+            f"{result.model} has {wording.phrase(metric, score.value)} ({write(score.low)} to "
+            f"{write(score.high)}), against {write(result.baseline_metrics[metric])} without "
+            "inputs."
+        )
+    else:
+        yield from _usual_headline(result)
+    if (auc := result.metrics.get("auc")) and auc.high < 0.5 and result.positive:
+        yield "It ranks worse than chance: it may stand for the other class (see --positive)."
+    if "cost" in result.baseline:
+        yield from _cost_headline(result)
+
+
+def _usual_headline(result: EvaluateResult) -> Iterator[str]:
+    if result.task == "regression":
+        yield (
+            f"{result.model} is off by {steady(result.loss['absolute'].value)} on average, against "
+            f"{steady(result.baseline['absolute'])} for the best constant."
+        )
+        if (bias := result.mean_error) and not bias.low <= 0 <= bias.high:
+            side = "low" if bias.value > 0 else "high"
+            yield f"It predicts {steady(abs(bias.value))} too {side}."
+        return
+    if wrong := result.loss.get("zero_one"):
+        yield (
+            f"{result.model} is wrong on {share(wrong.value)} of rows ({share(wrong.low)} to "
+            f"{share(wrong.high)}), against {share(result.baseline['zero_one'])} for always "
+            "choosing the commonest class."
+        )
+    auc = result.metrics.get("auc")
+    if auc and result.prediction_kind != "label":
+        yield (
+            f"{'It' if wrong else result.model} ranks a '{result.positive}' row above one of the "
+            f"other class {share(auc.value)} of the time (AUC)."
+        )
+
+
+def _cost_headline(result: EvaluateResult) -> Iterator[str]:
+    if (chosen := result.decisions) and not result.roc:
+        yield (
+            f"The decisions of least risk cost {steady(chosen.cost.value)} a row, and the most "
+            f"likely class {steady(chosen.most_likely_cost.value)}."
+        )
+    elif result.roc and result.prediction_kind != "label":
+        best = result.roc.best
+        cost = best.held_out_cost.value if best.held_out_cost else best.cost
+        where = "should cost" if best.held_out_cost else "costs these rows"
+        now = f", against {steady(result.loss['cost'].value)} now" if "cost" in result.loss else ""
+        yield f"The cheapest rule, {_rule(result.roc)}, {where} {steady(cost)} a row{now}."
+    elif "cost" in result.loss:
+        yield (
+            f"It costs {steady(result.loss['cost'].value)} a row, and the best constant decision "
+            f"{steady(result.baseline['cost'])}."
+        )
+
+
+def _scores(result: EvaluateResult) -> Table:
+    asked = result.baseline_metrics or {}
+    figures: dict[Criterion, Estimate] = {name: result.metrics[name] for name in asked}
+    restated = {_SAME_AS.get(name) for name in asked}
+    figures.update((n, e) for n, e in result.loss.items() if n not in restated)
+    figures.update((n, e) for n, e in result.metrics.items() if n not in ("accuracy", "log_loss"))
+    constants = {str(name): value for name, value in result.baseline.items()} | dict(asked)
+    rows = [
+        (
+            wording.criterion_name(name, result.task),
+            with_interval(figure, criterion_writer(name)),
+            criterion_writer(name)(constants[name]) if name in constants else "",
+        )
+        for name, figure in figures.items()
+    ]
+    if result.mean_error:
+        rows.append(("truth less prediction", with_interval(result.mean_error, steady), ""))
+    note = _reading(result)
+    if result.run.options.prevalence:
+        note += " Only the costs are taken at --prevalence."
+    return Table(("", result.model, "best constant"), rows, "Scores", note)
+
+
+def _reading(result: EvaluateResult) -> str:
+    """How the predictions were taken."""
+    kind, positive = result.prediction_kind, result.positive
+    if kind == "number":
+        return "Read as regression."
+    if positive is None:
+        return "Read as labels." if kind == "label" else "The most likely class is the decision."
+    if kind == "label":
+        return (
+            f"'{positive}' is positive. Labels are one point in ROC space, so their AUC is their "
+            "balanced accuracy."
+        )
+    if result.threshold is None:
+        return f"Read as scores of '{positive}'; --threshold would turn them into decisions."
+    return (
+        f"Read as the {kind} of '{positive}', which is the decision from {result.threshold:g} up."
+    )
+
+
+def _confusion(
+    counts: Mapping[str, Mapping[str, int]], classes: Mapping[str, ClassScores]
+) -> Table:
+    def rates(label: str) -> tuple[str, ...]:
+        ends = classes[label].recall, classes[label].precision
+        return tuple(share(rate.value) if rate else "undefined" for rate in ends)
+
+    chosen = list(next(iter(counts.values())))
+    if len(chosen) <= _MOST_CLASSES_IN_A_MATRIX:
+        rows: list[tuple[str | Cell, ...]] = [
+            (
+                label,
+                *(Cell(f"{n:,}", heat=n / classes[label].rows) for n in row.values()),
+                *rates(label),
+            )
+            for label, row in counts.items()
+        ]
+        return Table(("truth", *chosen, "recall", "precision"), rows, "Rows by truth and decision")
+
+    def mistaken_for(label: str) -> str:
+        count, other = max((n, other) for other, n in counts[label].items() if other != label)
+        return f"{other} ({count:,})" if count else ""
+
+    by_errors = sorted(classes, key=lambda label: counts[label][label] - classes[label].rows)
+    shown = by_errors[:_MOST_CLASSES_LISTED]
+    header = ("truth", "rows", "recall", "precision", "most mistaken for")
+    rows = [(each, f"{classes[each].rows:,}", *rates(each), mistaken_for(each)) for each in shown]
+    note = f"--json has the confusion matrix of all {len(classes)} classes."
+    return Table(header, rows, "Classes with the most errors", note, "lrrrl")
+
+
+def _decisions(result: EvaluateResult) -> Table:
+    assert result.decisions
+    chosen = result.decisions
+    rows = [
+        ("the most likely class", with_interval(chosen.most_likely_cost, steady)),
+        ("the decision of least risk", with_interval(chosen.cost, steady)),
+        ("saving", with_interval(chosen.saving, steady)),
+    ]
+    note = (
+        f"They differ in {counted(chosen.changed, 'row')}. "
+        f"The probabilities promise a cost of {steady(chosen.risk)}."
+    )
+    return Table(("choosing", "cost per row"), rows, "Deciding by risk", note)
+
+
+def _thresholds(result: EvaluateResult, roc: Roc) -> Table:
+    best = roc.best
+
+    def row(name: str, point: RocPoint) -> tuple[str, ...]:
+        extra = roc.prevalence * roc.cost_fn * (best.tpr - point.tpr)
+        extra += (1 - roc.prevalence) * roc.cost_fp * (point.fpr - best.fpr)
+        return name, share(point.tpr), share(point.fpr), steady(best.cost + extra)
+
+    labels = result.prediction_kind == "label"
+    rows = []
+    if roc.current:
+        now = "as labelled" if labels else f"now: from {roc.current.threshold:g} up"
+        rows.append(row(now, roc.current))
+    if not (labels and roc.current and roc.current.threshold == best.threshold):
+        cheapest = f"cheapest: {_rule(roc).removeprefix('flagging ')}"
+        rows.append(row(cheapest, RocPoint(best.threshold, best.fpr, best.tpr)))
+    note = (
+        f"A false alarm costs {roc.cost_fp:g}, a miss {roc.cost_fn:g}, and "
+        f"{share(roc.prevalence)} of rows are '{result.positive}'."
+    )
+    if best.held_out_cost and not labels:
+        held_out = with_interval(best.held_out_cost, steady)
+        note += f" On rows that did not choose it, the cheapest costs {held_out}."
+    header = ("threshold", "caught", "false alarms", "cost per row")
+    return Table(header, rows, "Operating point", note)
+
+
+def _rule(roc: Roc) -> str:
+    best = roc.best
+    if best.fpr == best.tpr and best.tpr in (0, 1):
+        return f"flagging {'every' if best.tpr else 'no'} row"
+    below = max(point.threshold for point in roc.points if point.threshold < best.threshold)
+    return f"flagging from {_rounded_down(best.threshold, (best.threshold - below) / 100)} up"
+
+
+def _rounded_down(threshold: float, slack: float) -> str:
+    """Short enough to read, and close enough to flag the same rows when given to --threshold."""
+    exact = Decimal(repr(threshold))
+    shorter = (Context(digits, ROUND_FLOOR).plus(exact) for digits in range(4, 18))
+    return spell_number(next(float(near) for near in shorter if exact - near <= slack))
+
+
+def _roc_chart(result: EvaluateResult, roc: Roc) -> LineChart:
+    best = roc.best
+    series = [
+        wording.roc_series(result.model, roc.points),
+        replace(wording.roc_series("convex hull", roc.hull), style="dashed"),
+    ]
+    across, up = roc.prevalence * roc.cost_fn, (1 - roc.prevalence) * roc.cost_fp
+    if across > 0 and up > 0:
+        # The line of equal cost through the best point, from edge to edge of the square.
+        back = min(best.fpr / across, best.tpr / up)
+        forth = min((1 - best.fpr) / across, (1 - best.tpr) / up)
+        x = [best.fpr - back * across, best.fpr + forth * across]
+        y = [best.tpr - back * up, best.tpr + forth * up]
+        series.append(Series("equal cost", x, y))
+    series.append(Series("cheapest", [best.fpr], [best.tpr], style="points"))
+    return wording.roc_chart("ROC curve", series)
+
+
+def _calibration(result: EvaluateResult, found: Calibration) -> list[Block]:
+    worst = max(found.bins, key=lambda bin: abs(bin.predicted - bin.observed.value))
+    test = f"mean gap {wording.number(found.error)}, p {wording.p_value(found.p_value)}"
+    event = f"'{result.positive}'" if result.positive else "its choice"
+    if found.p_value < 1 - result.run.options.confidence:
+        verdict = Paragraph(
+            f"The probabilities are off ({test}): where the model gives {event} "
+            f"{share(worst.predicted)}, it comes true {share(worst.observed.value)} of the time. "
+            "Recalibrate before deciding by risk.",
+            "bad",
+        )
+    else:
+        verdict = Paragraph(f"These rows show no fault in calibration ({test}).")
+    seen = [bin.observed for bin in found.bins]
+    curve = Series.banded(result.model, [bin.predicted for bin in found.bins], seen)
+    ideal = Series("calibrated", [0, 1], [0, 1], style="dashed")
+    axis = f"probability of {event}"
+    chart = LineChart("Calibration", axis, "share that came true", [curve, ideal], unit_square=True)
+    return [verdict, chart]

@@ -1,0 +1,94 @@
+"""Which inputs a model's predictions track."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+
+import numpy as np
+
+from kxray.commands.explain.options import COMMAND, ExplainOptions
+from kxray.commands.explain.result import ExplainResult
+from kxray.commands.select.findings import Request, kept_request, select_columns
+from kxray.core import Estimate, Floats, InputError, Ints, Options
+from kxray.core.parallel import workers
+from kxray.data.dataset import ColumnRequest, Source
+from kxray.data.outcomes import Classes, Numbers, Prediction, Target
+from kxray.data.predictions.loading import load_predictions
+from kxray.information.fitting import fit
+from kxray.metrics.table import MetricName, intervals
+from kxray.models.problem import Problem, prepare
+from kxray.reporting.result import Run
+from kxray.stats.binning import rank_bins
+
+_LEVELS_OF_A_NUMBER = 32  # so at most ln 32 = 3.5 nats, where the densities saturate
+_LEVELS_OF_CLASSES = 12  # the most classes that the light plan grows trees for
+
+
+def run(source: Source, options: ExplainOptions) -> ExplainResult:
+    """Order the inputs by the information that each adds about a model's `prediction`.
+
+    A continuous prediction holds infinite information, so it is cut into at most `resolution`
+    levels. Name the true `target` to keep it out of the inputs. The rest is as in `select`.
+    """
+    kept = kept_request(options)
+    # The truth is only kept out, so it may be blank, or the same throughout a slice.
+    truth = ColumnRequest("target", "--target", tuple(filter(None, [options.target])), "target")
+    given, options = options, replace(options, target=None)
+    dataset, (model,) = load_predictions(source, options, [truth, kept], cap=options.row_cap)
+    said = _as_target(model, options)
+    cut = _cut(said, model, options, options.resolution)
+    request = Request.of(options, dataset)
+    with workers(options):
+        problem = prepare(replace(dataset, target=cut), options)
+        # The guards are left out: that a column gives the prediction away is no leak.
+        record = Run(COMMAND.name, given, dataset.summary, (*dataset.warnings, *problem.warnings))
+        found = select_columns(problem, request, record)
+        fidelity = _fidelity(problem.only(found.selected), said) if found.stop else None
+    levels = len(cut.labels) if isinstance(cut, Classes) else len(np.unique(cut.values))
+    return ExplainResult(**vars(found), resolution=levels, fidelity=fidelity)
+
+
+def _as_target(model: Prediction, options: Options) -> Target:
+    """Its numbers or scores; its decisions if it has no others, or --threshold asks for them."""
+    if model.scores is not None and options.threshold is None:
+        if model.scores.min() < model.scores.max():
+            return Numbers(model.name, model.scores)
+    else:
+        assert model.decisions is not None
+        if model.decisions.min() < model.decisions.max():
+            return _classes(model, model.decisions, model.labels)
+    raise InputError(
+        f"'{model.name}' is the same in every row, so no input bears on it here. "
+        "Use rows in which it varies."
+    )
+
+
+def _classes(model: Prediction, codes: Ints, labels: Sequence[str]) -> Classes:
+    present, codes = np.unique(codes, return_inverse=True)
+    positive = None if len(present) > 2 else 1 if model.positive is None else model.positive
+    return Classes(model.name, codes, tuple(labels[code] for code in present), positive)
+
+
+def _cut(said: Target, model: Prediction, options: Options, resolution: int | None) -> Target:
+    if isinstance(said, Numbers):
+        return replace(said, values=_levels(said.values, resolution or _LEVELS_OF_A_NUMBER))
+    bands = (resolution or _LEVELS_OF_CLASSES) // len(said.labels)
+    bands = min(bands, len(said.codes) // (20 * len(said.labels)))
+    if model.per_class is None or options.threshold is not None or bands < 2:
+        return said
+    # Probabilities of several classes: the likeliest class, and a band of how sure the model is.
+    band = rank_bins(model.per_class.max(axis=1), bands)
+    labels = [f"{label} ({at + 1})" for label in said.labels for at in range(band.count)]
+    return _classes(model, said.codes * band.count + band.codes, labels)
+
+
+def _levels(values: Floats, most: int) -> Floats:
+    """Each value becomes the median of its bin, so the levels keep the prediction's unit."""
+    codes, in_order = rank_bins(values, most).codes, np.sort(values)
+    sizes = np.bincount(codes)
+    return np.asarray(in_order[sizes.cumsum() - (sizes + 1) // 2][codes])
+
+
+def _fidelity(problem: Problem, said: Target) -> dict[MetricName, Estimate]:
+    metric: MetricName = "accuracy" if isinstance(said, Classes) else "r2"
+    aimed = problem.aiming_at(said.take(problem.order))
+    return intervals({metric: fit(aimed).metrics[metric]}, aimed.truth)

@@ -1,0 +1,34 @@
+"""What `inspect` returns."""
+
+from dataclasses import dataclass
+
+import pandas as pd
+
+from kxray.commands.inspect.options import InspectOptions
+from kxray.core import Task
+from kxray.reporting.document import Document
+from kxray.reporting.frames import frame_of
+from kxray.reporting.result import Result, Run
+
+
+@dataclass(frozen=True, kw_only=True)
+class InspectResult(Result):
+    """Kinds, roles and counts are in `run.input`, and what could mislead is in `warnings`."""
+
+    run: Run[InspectOptions]
+    decisions: tuple[str, ...]
+    examples: dict[str, tuple[str, ...]]  # the commonest labels, or the lowest, middle and highest
+    unsettled: tuple[str, ...]  # ambiguous columns, which an analysis would refuse
+    leaks: int | None  # how many columns `warnings` names as leaks, if they were looked for
+    target: str | None = None
+    task: Task | None = None
+    positive: str | None = None
+    strongest: tuple[str, ...] | None = None  # the best inputs alone, if leaks were looked for
+
+    def to_frame(self) -> pd.DataFrame:
+        return frame_of(self.run.input.columns, "name")
+
+    def _document(self) -> Document:
+        from kxray.commands.inspect.view import view
+
+        return view(self)

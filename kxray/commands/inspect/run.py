@@ -1,0 +1,90 @@
+"""How was this file read, and what in it could mislead?"""
+
+from collections import defaultdict
+
+import numpy as np
+import pandas as pd
+
+from kxray.commands.inspect.options import COMMAND, InspectOptions
+from kxray.commands.inspect.result import InspectResult
+from kxray.core import InputError, Notice, Options, listed
+from kxray.core.vocabulary import WarningCode
+from kxray.data.dataset import Dataset, Source, dataset_of
+from kxray.data.survey import Survey, survey
+from kxray.io.cells.column import Column
+from kxray.io.cells.labels import spell_number
+from kxray.reporting.result import Run
+
+_EXAMPLES, _LONGEST_EXAMPLE = 3, 80
+
+
+def run(source: Source, options: InspectOptions) -> InspectResult:
+    """Read a table as every analysis would, and report what was decided and what could mislead.
+
+    `source` is a DataFrame or a path. With `target`, the table is also searched for leaks, copied
+    rows, time order, rare classes and outliers. Other keywords are the command's long options.
+    """
+    found = survey(source, options, cap=options.row_cap, every_column=True)
+    dataset, doubts = dataset_of(found), found.doubts()
+    known = dataset.target
+    warnings, strongest = _reviewed(dataset, options)
+    leaking = [name for warning in warnings if warning.code == "leak" for name in warning.columns]
+    return InspectResult(
+        run=Run(COMMAND.name, options, dataset.summary, (*doubts, *warnings)),
+        decisions=_decisions(found),
+        examples={name: _examples(column) for name, column in found.columns.items()},
+        unsettled=tuple(name for doubt in doubts for name in doubt.columns),
+        leaks=None if strongest is None else len(leaking),
+        target=known.name if known else None,
+        task=known.task if known else None,
+        positive=known.positive_label if known else None,
+        strongest=strongest,
+    )
+
+
+def _reviewed(
+    dataset: Dataset, options: Options
+) -> tuple[tuple[Notice, ...], tuple[str, ...] | None]:
+    """The warnings and, if the guards could run, the strongest inputs."""
+    if dataset.target is None:
+        return dataset.warnings, None
+    # Imported here, since a look at the columns alone need not wait for SciPy.
+    from kxray.guards.review import review, strongest_inputs
+    from kxray.models.problem import FEWEST_ROWS, prepare
+
+    try:
+        problem = prepare(dataset, options)
+    except InputError as refusal:
+        # What stops an analysis is a finding here, to be shown beside the columns.
+        code: WarningCode = "few_rows" if len(dataset.inputs) < FEWEST_ROWS else "unusable"
+        return (Notice(code, (dataset.target.name,), str(refusal)), *dataset.warnings), None
+    return review(dataset, problem), strongest_inputs(problem)
+
+
+def _decisions(found: Survey) -> tuple[str, ...]:
+    rows, columns_by_decision = found.rows, defaultdict(list)
+    for name, column in found.columns.items():
+        for decision in column.decisions:
+            columns_by_decision[decision].append(name)
+    decisions = list(rows.reader.decisions)
+    decisions += [f"{text}: {listed(names)}." for text, names in columns_by_decision.items()]
+    if rows.matching < rows.total:
+        decisions.append(f"{rows.matching:,} of {rows.total:,} rows are left by --where or --join.")
+    if len(rows.positions) < rows.matching:
+        decisions.append(
+            f"Blanks are counted in every row, and distinct values in {len(rows.positions):,}."
+        )
+    return tuple(decisions)
+
+
+def _examples(column: Column) -> tuple[str, ...]:
+    if column.is_labels:
+        counts = np.bincount(column.values.codes.astype(int) + 1)[1:]
+        commonest = column.values.categories[np.argsort(-counts, kind="stable")[:_EXAMPLES]]
+        return tuple(label[:_LONGEST_EXAMPLE] for label in commonest)
+    present = column.values[~pd.isna(column.values)]
+    ranks = [0, len(present) // 2, len(present) - 1]
+    picked = np.unique(np.partition(present, ranks)[ranks]) if len(present) else present
+    if column.is_numbers:
+        return tuple(spell_number(v if v.is_integer() else float(f"{v:.7g}")) for v in picked)
+    return tuple(pd.DatetimeIndex(picked).astype(str))

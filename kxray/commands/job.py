@@ -1,0 +1,82 @@
+"""One command on one file."""
+
+import os
+from collections.abc import Sequence
+from dataclasses import dataclass
+from itertools import pairwise
+from typing import Any
+
+from kxray.commands.command import Command
+from kxray.core import InputError, Options
+from kxray.reporting.gates.report import Report, judge
+from kxray.reporting.gates.rules import Rule, read_rule
+from kxray.reporting.gates.schema import gated_schema
+from kxray.reporting.gates.status import BAD_INPUT, FAULT
+
+
+@dataclass(frozen=True)
+class Job:
+    command: Command
+    source: str
+    options: Options
+    rules: tuple[Rule, ...]
+    fail_on: tuple[str, ...]
+
+    def run(self) -> Report:
+        result = self.command.run(self.source, self.options)
+        return judge(result, self.rules, self.fail_on)
+
+    @property
+    def files_used(self) -> list[str]:
+        """The files that it reads or writes, besides its report."""
+        return self.options.files_used(self.source)
+
+
+def plan(
+    command: Command,
+    source: str,
+    given: dict[str, Any],
+    require: Sequence[str],
+    fail_on: Sequence[str],
+) -> Job:
+    """Check all that can be checked before the long work."""
+    options = command.read_options(given)
+    schema = gated_schema(command.result_type) if require else {}
+    rules = tuple(read_rule(rule, schema) for rule in require)
+    if any(option.name == "metric" for option in command.options):
+        for rule in rules:
+            _check_asked(rule, options)
+    return Job(command, source, options, rules, tuple(fail_on))
+
+
+def _check_asked(rule: Rule, options: Options) -> None:
+    """A requirement on a metric that is reported only on request needs that request."""
+    from kxray.metrics.table import USUAL
+
+    usual = {metric.name for metric in USUAL}
+    for before, step in pairwise(rule.path):
+        if (
+            before == "metrics"
+            and isinstance(step, str)
+            and not (step in usual or options.asks_for(step))
+        ):
+            raise rule.refusal(f"{step} is reported only on request. Add --metric {step}.")
+
+
+def debugging() -> bool:
+    return bool(os.environ.get("KXRAY_DEBUG"))
+
+
+def diagnose(error: Exception) -> tuple[int, str]:
+    """The exit status and message for what stopped a job. While debugging, a fault is raised."""
+    if isinstance(error, InputError):
+        return BAD_INPUT, str(error)
+    if isinstance(error, MemoryError):
+        return BAD_INPUT, "Out of memory. Use fewer rows with --max-rows, or --jobs 1."
+    if debugging():
+        raise error
+    cause = str(error).strip().partition("\n")[0][:200]
+    return FAULT, (
+        f"A fault in kxray ({type(error).__name__}: {cause}). "
+        "Please report it, with what KXRAY_DEBUG=1 prints."
+    )

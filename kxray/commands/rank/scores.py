@@ -1,0 +1,212 @@
+"""Reads a wide or a long table of scores into one with a row a data set and a column a model."""
+
+import re
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
+
+import numpy as np
+import pandas as pd
+
+from kxray.commands.rank.options import RankOptions
+from kxray.core import InputError, InputSummary, Notice, Role, listed
+from kxray.data.dataset import Source, Table, load_table
+from kxray.io.cells.blanks import MARKERS
+from kxray.io.cells.labels import row_name
+from kxray.io.names import find_column, match_columns, matching_columns
+
+MOST_MODELS = 200
+_NAMES_MODELS = re.compile(
+    r"(model|algorithm|algo|method|classifier|regressor|learner|estimator)s?([ _]?name)?", re.I
+)
+_NAMES_REPEATS = re.compile(
+    r"(fold|seed|run|rep|repeat|repetition|split|trial|iteration)([ _]?(id|number|no))?", re.I
+)
+_NAMES_A_SUMMARY = re.compile(r"(mean|median|average|avg\.?|overall|total)( rank| score)?", re.I)
+
+
+@dataclass(frozen=True)
+class Scores:
+    table: pd.DataFrame
+    summary: InputSummary
+    warnings: tuple[Notice, ...]
+
+
+def read_scores(source: Source, options: RankOptions) -> Scores:
+    table = load_table(source, replace(options, drop=()))
+    names = list(table.frame.columns)
+    given = {
+        key: find_column(name, names, f"--{key}")
+        for key in ("dataset", "model", "score")
+        if (name := getattr(options, key)) is not None
+    }
+    dropped = set(matching_columns(options.drop, names)).difference(given.values())
+    if not (names := [name for name in names if name not in dropped]):
+        raise InputError("--drop leaves no column. Name only the models to leave out.")
+    counters, set_aside = _counters(table, names, given)
+    names = [name for name in names if name not in counters]
+    if long := _long_columns(table, names, given):
+        labels, values = long[:2], long[2:]
+        cells = _from_long(table, *long)
+    else:
+        labels = [given.get("model") or given.get("dataset") or names[0]]
+        by_model = "model" in given or (not given and bool(_NAMES_MODELS.fullmatch(names[0])))
+        values = [name for name in names if name not in labels]
+        cells = _from_wide(table, labels[0], values, by_model)
+    droppable = list(dict.fromkeys([*table.frame.columns, *cells["model"]]))
+    cells = cells[~cells["model"].isin(match_columns(options.drop, droppable, "--drop"))]
+    cells, summaries = _without_summaries(cells)
+    wide, repeats = _pivoted(cells)
+    roles: dict[str, Role] = {
+        name: "group" if name in labels else "input" for name in (*labels, *values)
+    }
+    columns = tuple(replace(c, role=roles.get(c.name, "ignored")) for c in table.summary.columns)
+    summary = replace(table.summary, rows_used=cells.index.nunique(), columns=columns)
+    return Scores(
+        wide,
+        summary,
+        (*table.warnings, *set_aside, *_numbered(table, labels[0]), *summaries, *repeats),
+    )
+
+
+def _counters(
+    table: Table, names: Sequence[str], given: Mapping[str, str]
+) -> tuple[tuple[str, ...], tuple[Notice, ...]]:
+    """Numbers of folds or seeds would be ranked as a model, and those of rows name data sets."""
+    found = [name for name in names[1:] if _NAMES_REPEATS.fullmatch(name)]
+    first = table.frame[names[0]]
+    numbers_rows = first.dtype.kind == "f" and first.is_unique and not (first % 1).any()
+    if numbers_rows and len(names) > 3 and not _holds_scores(table.text[names[1]]):
+        found.insert(0, names[0])
+    counters = tuple(name for name in found if name not in given.values())
+    message = (
+        f"Left out {listed(counters)}, as numbering the rows or repeats. Rename it if it is a "
+        "model, or give it to --dataset."
+    )
+    return counters, (Notice("identifier", counters, message),) if counters else ()
+
+
+def _long_columns(table: Table, names: Sequence[str], given: Mapping[str, str]) -> list[str] | None:
+    """The columns of data set, model and score, if the table is long."""
+    others = [name for name in names if name not in given.values()]
+    words = [name for name in others if not _holds_scores(table.text[name])]
+    numbers = [name for name in others if name not in words]
+    if "model" not in given:
+        # Numbers name models only under a header that says so, and where data sets repeat.
+        repeats = not table.text[given.get("dataset", names[0])].is_unique
+        hinted = [n for n in (others if repeats else words) if _NAMES_MODELS.fullmatch(n)]
+        rest = [name for name in words if "dataset" in given or name != others[0]]
+        if not (found := hinted or rest) or table.text[found[0]].is_unique:
+            if "score" in given:
+                raise InputError("--score is for a long table. Name its models with --model too.")
+            return None
+        given = {**given, "model": found[0]}
+    elif not given.keys() & {"dataset", "score"} and table.text[given["model"]].is_unique:
+        return None
+    left = [name for name in (*words, *numbers) if name != given["model"]]
+    dataset = given.get("dataset") or next(iter(left), None)
+    unclaimed = [name for name in numbers if name not in (dataset, given["model"])]
+    scores = [given["score"]] if "score" in given else unclaimed
+    if dataset is None or len(scores) != 1:
+        raise InputError(
+            f"'{given['model']}' looks like the models of a long table, but its scores could be "
+            f"{listed(scores) or 'nowhere'}. Name the columns with --dataset, --model and --score; "
+            "or, if it is no model, remove it with --drop."
+        )
+    return [dataset, given["model"], scores[0]]
+
+
+def _holds_scores(text: pd.Series) -> bool:
+    """A stray word does not make a column of scores one of names."""
+    return bool(text.dropna().str.match(r"[^\w]*\d").mean() > 0.5) or not text.notna().any()
+
+
+def _from_long(table: Table, dataset: str, model: str, score: str) -> pd.DataFrame:
+    names = {"dataset": _names(table, dataset), "model": _names(table, model)}
+    return pd.DataFrame(names | {"score": _numbers(table, score)})
+
+
+def _from_wide(table: Table, label: str, values: Sequence[str], by_model: bool) -> pd.DataFrame:
+    if table.frame[label].dtype.kind == "f" and (table.frame[label].dropna() % 1).any():
+        raise InputError(
+            f"'{label}' holds scores, but the first column must name the data sets. "
+            "Add such a column, or name it with --dataset."
+        )
+    if not values:
+        raise InputError(f"There is only '{label}'. Give a column of scores for each model too.")
+    down, across = ("model", "dataset") if by_model else ("dataset", "model")
+    rows = _names(table, label)
+    return pd.concat(
+        pd.DataFrame({down: rows, across: name, "score": _numbers(table, name)}) for name in values
+    )
+
+
+def _numbered(table: Table, label: str) -> tuple[Notice, ...]:
+    """Whole-number scores in the first column would pass for the data sets' numbers."""
+    column = table.frame[label]
+    if column.dtype.kind != "f" or column.drop_duplicates().is_monotonic_increasing:
+        return ()
+    message = (
+        f"'{label}' is taken to name the rows. If it holds scores, put a column of names first."
+    )
+    return (Notice("ambiguous", (label,), message),)
+
+
+def _names(table: Table, column: str) -> pd.Series:
+    names = table.text[column]
+    if (blank := names.isna()).any():
+        raise InputError(f"'{column}' is blank in {row_name(names.index[blank][0])}. Name it.")
+    return names
+
+
+def _numbers(table: Table, column: str) -> pd.Series:
+    text, typed = table.text[column], table.frame[column]
+    numbers = typed if typed.dtype.kind == "f" else pd.to_numeric(text, errors="coerce")
+    if (faulty := text.notna() & ~text.isin(MARKERS) & ~np.isfinite(numbers)).any():
+        raise InputError(
+            f"'{column}' has '{text[faulty].iloc[0]}' in {row_name(text.index[faulty][0])}, which "
+            "is not a score. Correct it, or leave the column out with --drop."
+        )
+    return numbers
+
+
+def _without_summaries(cells: pd.DataFrame) -> tuple[pd.DataFrame, tuple[Notice, ...]]:
+    """A last row or column of averages would count as one more data set or model."""
+    found = {key: cells[key].str.fullmatch(_NAMES_A_SUMMARY) for key in ("dataset", "model")}
+    # A column of averages stands last, and 'mean' or 'median' may well be a baseline model.
+    found["model"] &= cells["model"].isin(cells["model"].tail(1))
+    found["model"] &= ~cells["model"].str.lower().isin(["mean", "median"])
+    names = [name for key, rows in found.items() for name in cells[key][rows].unique()]
+    if not names:
+        return cells, ()
+    message = f"Left out {listed(names)}, as a summary of the other scores. Rename it to keep it."
+    return cells[~(found["dataset"] | found["model"])], (Notice("summary_row", (), message),)
+
+
+def _pivoted(cells: pd.DataFrame) -> tuple[pd.DataFrame, tuple[Notice, ...]]:
+    datasets, models = cells["dataset"].unique(), cells["model"].unique()
+    if not 2 <= len(models) <= MOST_MODELS:
+        raise InputError(
+            f"rank needs from 2 to {MOST_MODELS} models, and found {len(models):,}. Give a column "
+            "of data sets and then a column a model, or use --dataset, --model and --score."
+        )
+    if len(datasets) < 2:
+        raise InputError(
+            "rank needs scores on two data sets or more. For one test set, use `kxray compare`."
+        )
+    grouped = cells.groupby(["dataset", "model"])["score"]
+    means = grouped.mean().where(grouped.count() == grouped.size())  # a blank is a gap
+    wide = means.unstack().reindex(index=datasets, columns=models)
+    if len(gaps := np.argwhere(wide.isna())):
+        named = "; ".join(f"'{models[m]}' on '{datasets[d]}'" for d, m in gaps[:5])
+        more = f" and {len(gaps) - 5:,} more" if len(gaps) > 5 else ""
+        raise InputError(
+            f"There is no score for {named}{more}. Ranks need every model on every data set: fill "
+            "the gap, or leave out the model with --drop or the data set with --where."
+        )
+    if len(cells) == wide.size:
+        return wide, ()
+    message = (
+        f"Models have up to {grouped.size().max():,} scores on one data set, which were averaged: "
+        "folds and seeds of one data set are not independent evidence."
+    )
+    return wide, (Notice("repeated_scores", (), message),)

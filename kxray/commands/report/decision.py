@@ -1,0 +1,128 @@
+"""The decision that opens a report: what is reachable, and where the next effort belongs."""
+
+from collections.abc import Mapping
+
+from kxray.commands.achievable.result import AchievableResult, Goal
+from kxray.commands.achievable.sentences import (
+    about,
+    is_nearly_perfect,
+    is_no_better,
+    rounded,
+    warned,
+)
+from kxray.commands.report.result import NextEffort, Sections
+from kxray.commands.suboptimality.result import SuboptimalityResult
+from kxray.core import listed
+from kxray.information.outlook import MORE
+from kxray.metrics.table import MetricName, metric_named
+from kxray.reporting import series
+from kxray.reporting.wording import phrase, spoken
+
+Advice = tuple[NextEffort, str]
+
+
+def decide(sections: Sections, skipped: Mapping[str, str]) -> Advice:
+    if (found := sections.get("achievable")) is None:
+        return "check_data", f"What is reachable could not be estimated. {skipped['achievable']}"
+    model = sections.get("suboptimality")
+    effort, advice = (
+        _doubt(found, model) or _of_model(model, found.headline_metric) or _of_table(found, model)
+    )
+    return effort, f"{_reachable(found)} {advice}"
+
+
+def _reachable(found: AchievableResult) -> str:
+    metric, leaks = found.headline_metric, found.without_leaks
+    scores, write = (leaks or found).metrics[metric], spoken(metric)
+    target = f"'{found.target}'"
+    opening = f"Without {listed(leaks.columns, most=3)}, " if leaks else ""
+    baseline = f"{write(scores.baseline.value)} with no inputs"
+    if horizon := found.horizon:
+        opening += f"{horizon.span} ahead, "
+        baseline = f"{write(scores.baseline.value)} for {series.rival(horizon)}"
+    reached = f"{phrase(metric, scores.reached.value)}, against {baseline}"
+    if not leaks and not _beats_baseline(found):
+        return f"{opening}{target} shows no sure gain from a model: {reached}."
+    best = f"; the best possible is {about(scores.ceiling, write)}"
+    caveat = ", though more rows may lift that" * found.top_is_open
+    verb = "forecast" if horizon else "predicted"
+    return f"{opening}{target} can be {verb} with {reached}{best}{caveat}."
+
+
+def _beats_baseline(found: AchievableResult) -> bool:
+    if horizon := found.horizon:
+        return horizon.gain.low > 0
+    return not is_no_better(found)
+
+
+def _doubt(found: AchievableResult, model: SuboptimalityResult | None) -> Advice | None:
+    """Whatever would make any other advice wrong."""
+    if warned(found, "own_past"):
+        step = "it as a forecast, with --horizon: its own past predicts it far better"
+    elif warned(found, "ordered_rows"):
+        flag = "--horizon" if found.run.options.time else "--time"
+        step = f"it with {flag}: the rows are in time order, so this may be far too high"
+    elif leaks := found.without_leaks:
+        subject = f"{'they give' if leaks.columns[1:] else 'it gives'} the answer away"
+        step = f"whether {listed(leaks.columns, most=3)} would be known in time, as {subject}"
+    elif unseen := found.unseen:
+        score = phrase(found.headline_metric, unseen.metrics[found.headline_metric].value)
+        step = (
+            f"whether you will meet the same entities again (see {listed(unseen.columns, most=3)})"
+            f": on new ones, models reach only {score}"
+        )
+    elif warned(found, "outlier") and found.deciding_metric in ("r2", "rmse"):
+        step = "the few extreme values that decide this score"
+    elif model and "check_predictions" in model.next_steps:
+        step = f"how '{model.prediction}' was made: it scores beyond what the inputs allow"
+    else:
+        return None
+    return "check_data", f"First check {step}."
+
+
+def _of_model(model: SuboptimalityResult | None, metric: MetricName) -> Advice | None:
+    if not model or model.suited_metric:  # a quantile would be advised for the wrong metric
+        return None
+    steps = {"recalibrate": "recalibrating it", "use_columns": "using the inputs better"}
+    if not (ways := [steps[step] for step in model.next_steps if step in steps]):
+        return None
+    own = model.metrics[metric].model if metric in model.metrics else None
+    has = f"has {phrase(metric, own.value)}, and " if own else ""
+    gains = f"'{model.prediction}' {has}would gain from {' and '.join(ways)}"
+    return "model", f"The next effort belongs in the model: {gains}."
+
+
+def _of_table(found: AchievableResult, model: SuboptimalityResult | None) -> Advice:
+    if found.goal:
+        return _of_goal(found, found.goal, model)
+    rows = "a longer history" if found.horizon else "more rows"
+    if is_nearly_perfect(found):
+        return "none", "That leaves next to nothing for more rows or new columns to add."
+    if found.more_rows == "would_help":
+        metric, size = found.deciding_metric, MORE * found.run.input.rows_used
+        then = next(each for each in found.projection if each.rows == size).metrics[metric]
+        now, write = found.metrics[metric].reached.value, spoken(metric)
+        if warned(found, "sampled"):
+            rows += f" than the sample of {found.run.input.rows_used:,}"
+        return "more_rows", (
+            f"The next effort belongs in {rows}: {MORE} times the rows should take "
+            f"{metric_named(metric).label} from {write(now)} to about {write(then.value)}."
+        )
+    if found.more_rows == "little_help":
+        return "new_columns", f"The next effort belongs in new columns, as {rows} would add little."
+    return "unclear", f"These rows cannot tell whether {rows} or new columns would help more."
+
+
+def _of_goal(found: AchievableResult, goal: Goal, model: SuboptimalityResult | None) -> Advice:
+    aim = f"The goal, {phrase(goal.metric, goal.value)},"
+    if goal.verdict == "reached":
+        own = model.metrics[goal.metric].model if model and goal.metric in model.metrics else None
+        if model and own and metric_named(goal.metric).sign * (own.value - goal.value) >= 0:
+            return "none", f"{aim} is already met by '{model.prediction}'."
+        return "model", f"{aim} is in reach with this table: the next effort belongs in the model."
+    if goal.rows:
+        needed = about(goal.rows, rounded)
+        return "more_rows", f"{aim} takes {needed} rows: the next effort belongs in gathering them."
+    if goal.verdict == "new_columns":
+        return "new_columns", f"{aim} lies beyond that: the next effort belongs in new columns."
+    return "unclear", f"{aim} is too near that to tell whether more rows would get there."

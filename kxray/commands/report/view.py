@@ -1,0 +1,119 @@
+"""The page of `report`, and the one screen of it that a terminal shows."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+
+from kxray.commands.achievable import view as achievable
+from kxray.commands.achievable.result import AchievableResult
+from kxray.commands.bias import view as bias
+from kxray.commands.report.result import ReportResult
+from kxray.commands.select import view as selection
+from kxray.commands.select.result import SelectResult
+from kxray.commands.suboptimality import view as suboptimality
+from kxray.core import Notice, listed
+from kxray.metrics.table import MetricName, metric_named
+from kxray.reporting.document import Bar, Block, Cautions, Document, Heading, Paragraph, Table
+from kxray.reporting.wording import counted, strongest_hint, writer
+
+# The warnings that can overturn the decision. The others are notes.
+_RISKS = (
+    "leak", "saturated", "repeated_entities", "ordered_rows", "own_past", "beats_ceiling",
+    "train_overlap", "looks_like_quantile", "outlier", "few_rows",
+)  # fmt: skip
+_MOST_COLUMNS, _MOST_BRIEF_RISKS = 10, 2
+
+
+def view(result: ReportResult) -> Document:
+    risks = [w for code in _RISKS for w in result.warnings if w.code == code]
+    notes = [w for w in result.warnings if w not in risks and w.code != "skipped"]
+    blocks = [Heading("What could make this wrong"), *_risks(result, risks), *_sections(result)]
+    blocks += [Heading("Notes"), Cautions(notes)] if notes else []
+    brief = list(_brief(result, risks, notes))
+    return Document(f"Can '{result.target}' be predicted?", result.decision, blocks, brief)
+
+
+def _risks(result: ReportResult, risks: Sequence[Notice]) -> Iterator[Block]:
+    found = result.sections.get("achievable")
+    if risks:
+        yield Cautions(risks)
+    elif found:
+        others = "" if found.horizon else ", repeated entities or rows in time order"
+        yield Paragraph(f"kxray saw no sign of a leak{others}.")
+    if found and found.strongest and not found.without_leaks:
+        yield strongest_hint(found.strongest)
+
+
+def _sections(result: ReportResult) -> Iterator[Block]:
+    def opening(name: str, title: str) -> Iterator[Block]:
+        if name in result.sections or name in result.skipped:
+            yield Heading(title)
+        if name in result.skipped:
+            yield Paragraph(f"Not computed. {result.skipped[name]}", "bad")
+
+    yield from opening("achievable", "What is reachable")
+    if found := result.sections.get("achievable"):
+        yield from [_scores(found, *found.metrics)] if found.without_leaks else []
+        yield from achievable.essentials(found)
+    yield from opening("select", "The columns that matter")
+    if chosen := result.sections.get("select"):
+        yield Paragraph(selection.on_columns(chosen))
+        yield from [_columns(chosen, found)] if chosen.selected else []
+        yield from selection.essentials(chosen)
+    yield from opening("suboptimality", "What the model leaves")
+    if model := result.sections.get("suboptimality"):
+        yield from (Paragraph(model.headline), *suboptimality.essentials(model))
+    yield from opening("bias", "Whether it treats groups alike")
+    if groups := result.sections.get("bias"):
+        yield from (Paragraph(groups.headline), *bias.essentials(groups))
+
+
+def _scores(found: AchievableResult, *metrics: MetricName) -> Table:
+    """Those that the decision gives, which are without any leak."""
+    leaks = found.without_leaks
+    table = achievable.scores_table(
+        replace(found, metrics={m: (leaks or found).metrics[m] for m in metrics})
+    )
+    return replace(table, title=f"Without {listed(leaks.columns, most=3)}") if leaks else table
+
+
+def _columns(chosen: SelectResult, found: AchievableResult | None) -> Table:
+    steps = chosen.steps[: len(chosen.selected)]
+    metric: MetricName = found.deciding_metric if found else next(iter(steps[0].metrics))
+    whole = steps[-1].mutual_information.value or 1
+    rows: list[list[str | Bar]] = [
+        [
+            f"{place}. {step.column}",
+            writer(metric)(step.metrics[metric].value),
+            Bar(step.gain.value / whole),
+        ]
+        for place, step in enumerate(steps[:_MOST_COLUMNS], 1)
+    ]
+    note = "Each column adds to those above it, and its bar is its part of what they all tell."
+    if more := len(steps) - len(rows):
+        note += f" `kxray select` lists {more:,} more."
+    return Table(["column", f"{metric_named(metric).label} so far", ""], rows, "In order", note)
+
+
+def _brief(
+    result: ReportResult, risks: Sequence[Notice], notes: Sequence[Notice]
+) -> Iterator[Block]:
+    if risks:
+        yield Cautions(risks[:_MOST_BRIEF_RISKS])
+    if found := result.sections.get("achievable"):
+        yield replace(_scores(found, found.headline_metric, found.deciding_metric), note="")
+    if chosen := result.sections.get("select"):
+        doubt = " Each must be known at the time of predicting." * bool(found and found.strongest)
+        names = f"{listed(chosen.selected, most=6)}.{doubt}" if chosen.selected else "none shown."
+        yield Paragraph(
+            selection.on_columns(chosen) if chosen.horizon else f"Columns that matter: {names}"
+        )
+    if model := result.sections.get("suboptimality"):
+        yield Paragraph(f"Model: {suboptimality.standing(model)}")
+    if groups := result.sections.get("bias"):
+        yield Paragraph(f"Bias: {groups.headline}")
+    for name, reason in result.skipped.items():
+        yield Paragraph(f"No {name} section. {reason}", "bad")
+    rest = [*risks[_MOST_BRIEF_RISKS:], *notes]
+    codes = ", ".join(dict.fromkeys(notice.code for notice in rest))
+    more = f", and {counted(len(rest), 'more warning')} ({codes})" * bool(rest)
+    yield Paragraph(f"The whole page (-o report.html) has the charts{more}.", "faint")

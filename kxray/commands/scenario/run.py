@@ -1,0 +1,109 @@
+"""Rows for a stress test: drawn from a file, with the changes asked for."""
+
+import zlib
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+
+import numpy as np
+import pandas as pd
+
+from kxray.commands.scenario.changes import read_changes
+from kxray.commands.scenario.options import COMMAND, ScenarioOptions
+from kxray.commands.scenario.result import ScenarioResult
+from kxray.core import InputError, InputSummary, Ints, Notice, Options, listed
+from kxray.core.safe_text import defused
+from kxray.data.dataset import Source, load_table
+from kxray.io.names import match_columns
+from kxray.reporting.result import Run
+
+_MOST_CELLS = 20_000_000
+
+
+def run(source: Source, options: ScenarioOptions) -> ScenarioResult:
+    """Draw `rows` rows from `source`, to be scored by a model and given to `explain`.
+
+    `set` takes "COL=VALUE" and `range` takes "COL=LOW:HIGH". With `independent`, each column is
+    drawn apart from the others. No row is drawn twice until every row has been drawn.
+    With `exact`, `to_csv()` puts no apostrophe before text that a spreadsheet would run.
+    """
+    rows = options.rows
+    table = load_table(source, options, cap=options.max_rows or max(rows, options.row_cap))
+    names = _written(list(table.text.columns), options)
+    if rows * len(names) > _MOST_CELLS:
+        raise InputError(
+            f"{rows:,} rows of {len(names):,} columns are more than the {_MOST_CELLS:,} cells of "
+            "a scenario. Lower --rows, or run it several times with another --seed."
+        )
+    table = replace(table, text=table.text.apply(lambda text: _plain(text, table.frame[text.name])))
+    changes, notices = read_changes(options.set, options.range, table, names)
+
+    together = _positions(len(table.text), rows, np.random.default_rng(options.seed))
+    cells = []
+    for name in names:
+        # Seeded by name, so that changing one column leaves the others as they were.
+        rng = np.random.default_rng([options.seed, 1, zlib.crc32(name.encode())])
+        if name in changes:
+            cells.append(changes[name](rows, rng))
+        else:
+            drawn = _positions(len(table.text), rows, rng) if options.independent else together
+            cells.append(
+                [
+                    cell if isinstance(cell, str) else None
+                    for cell in table.text[name].iloc[drawn].tolist()
+                ]
+            )
+    guarded = () if options.exact else _warn_of_formulas(names, cells)
+    # A sample of the file to draw from is no loss.
+    of_table = (notice for notice in table.warnings if notice.code != "sampled")
+    warnings = (*of_table, *notices, *guarded)
+    return ScenarioResult(
+        run=Run(COMMAND.name, options, _with_roles(table.summary, names), warnings),
+        columns=tuple(names),
+        rows=tuple(zip(*cells, strict=True)),
+    )
+
+
+def _written(names: list[str], options: Options) -> list[str]:
+    wanted = match_columns(options.features, names, "--features") or names
+    left_out = {
+        *match_columns(options.drop, names, "--drop"),
+        *match_columns((options.target,) if options.target else (), names, "--target"),
+    }
+    if not (written := [name for name in names if name in wanted and name not in left_out]):
+        raise InputError("No column is left to write. Loosen --features or --drop.")
+    return written
+
+
+def _warn_of_formulas(
+    names: Sequence[str], columns: Sequence[Sequence[str | None]]
+) -> Iterator[Notice]:
+    """A model that is given the CSV would see other labels than it was trained on."""
+    if changed := [
+        name
+        for name, cells in zip(names, columns, strict=True)
+        if any(text and defused(text) != text for text in {name, *cells})
+    ]:
+        message = (
+            f"A spreadsheet would run text in {listed(changed)} as a formula, so the CSV has an "
+            "apostrophe before it. To score the rows with a model, add --exact."
+        )
+        yield Notice("text", tuple(changed), message)
+
+
+def _plain(text: pd.Series, column: pd.Series) -> pd.Series:
+    """As the file spells it, but for blanks and numbers that the next program would misread."""
+    if column.dtype.kind == "f":
+        odd = ~np.isclose(pd.to_numeric(text, errors="coerce"), column, atol=0) & column.notna()
+        text = text.mask(odd, column[odd].map(lambda number: f"{number:.15g}"))
+    return text.where(column.notna())
+
+
+def _positions(available: int, rows: int, rng: np.random.Generator) -> Ints:
+    return rng.permutation(np.resize(rng.permutation(available), rows))
+
+
+def _with_roles(summary: InputSummary, written: Sequence[str]) -> InputSummary:
+    columns = [
+        replace(c, role="input" if c.name in written else "ignored") for c in summary.columns
+    ]
+    return replace(summary, columns=tuple(columns))

@@ -1,0 +1,67 @@
+"""What `select` returns."""
+
+from dataclasses import dataclass
+
+import pandas as pd
+
+from kxray.commands.select.options import SelectOptions
+from kxray.core import Estimate, Task
+from kxray.information.ceiling import MetricRange
+from kxray.information.generalized import Generalized
+from kxray.information.horizon import Horizon
+from kxray.information.words import Word
+from kxray.metrics.table import MetricName
+from kxray.reporting.document import Document
+from kxray.reporting.frames import frame_of
+from kxray.reporting.result import Result, Run
+from kxray.selection.lags import Lag
+from kxray.selection.search import Stop
+from kxray.selection.steps import Step
+
+
+@dataclass(frozen=True)
+class Alone:
+    column: str
+    mutual_information: Estimate
+    generalized: Generalized
+
+
+@dataclass(frozen=True, kw_only=True)
+class Selection(Result):
+    """What `select` and `explain` share. A field that defaults to None needs a search."""
+
+    run: Run[SelectOptions]
+    task: Task
+    target: str
+    target_entropy: Estimate
+    univariate: tuple[Alone, ...]
+    steps: tuple[Step, ...] = ()
+    selected: tuple[str, ...] = ()
+    stop: Stop | None = None
+    remainder: Estimate | None = None  # what the other columns add together
+    share: Estimate | None = None  # of the whole table's information; absent if it has none
+    deciding_metric: MetricName | None = None  # the first --metric
+    metrics: dict[MetricName, MetricRange] | None = None  # with --metric: of the selected columns
+    words: dict[str, tuple[Word, ...]] | None = None  # by column of free text
+    horizon: Horizon | None = None
+    lags: tuple[Lag, ...] | None = None
+
+    def to_frame(self) -> pd.DataFrame:
+        return frame_of(self.steps if self.stop else self.univariate, "column")
+
+    def _raw_text(self) -> str | None:
+        """The text for --names-only: the selection or, if none was asked for, the ranking."""
+        if not self.run.options.names_only:
+            return None
+        ranked = [each.column for each in self.univariate]
+        return "".join(f"{name}\n" for name in (self.selected if self.stop else ranked))
+
+
+@dataclass(frozen=True, kw_only=True)
+class SelectResult(Selection):
+    """Each column alone in `univariate`, the greedy order in `steps`, and `selected`."""
+
+    def _document(self) -> Document:
+        from kxray.commands.select.view import view
+
+        return view(self)

@@ -1,0 +1,293 @@
+"""What `select` and `explain` both show."""
+
+import math
+from collections.abc import Iterator, Sequence
+
+from kxray.commands.select.result import Selection, SelectResult
+from kxray.core import Estimate, listed
+from kxray.information.generalized import Generalized
+from kxray.metrics.table import MetricName, metric_named
+from kxray.reporting import series, wording
+from kxray.reporting.document import (
+    Bar,
+    Block,
+    Cell,
+    Document,
+    IntervalChart,
+    LineChart,
+    Series,
+    Table,
+)
+from kxray.reporting.free_text import word_tables
+from kxray.reporting.wording import counted, number, with_interval
+from kxray.selection.lags import Lag
+from kxray.selection.search import Basis
+from kxray.selection.steps import Step
+
+_ALONE_BESIDE_STEPS = 8
+_CHARTED = 25
+_SHORTEST_SCALE = 0.05  # nats; noise should not fill a bar
+_SHOWN: tuple[MetricName, ...] = ("r2", "rmse", "accuracy", "auc", "log_loss")
+_MARKS: dict[Basis, tuple[str, str]] = {
+    "kept": ("k", "kept on request"),
+    "together": ("&", "works only together with a neighbouring step"),
+    "faint": ("~", "its own gain is unsure, but the columns left still held information"),
+    "noise": ("-", "past the stop, not selected"),
+}
+
+
+def view(result: SelectResult) -> Document:
+    title = f"Which columns carry '{result.target}'"
+    return Document(title, headline(result), list(blocks(result)))
+
+
+def headline(result: Selection) -> str:
+    if (horizon := result.horizon) and result.metrics:
+        finding = series.finding(horizon, result.target, result.metrics[horizon.metric])
+        return f"{on_columns(result)} {finding}"
+    return on_columns(result)
+
+
+def on_columns(result: Selection) -> str:
+    if result.horizon:
+        return " ".join(_on_the_past(result))
+    return " ".join([*_on_the_metric(result), _on_information(result), *_idle(result)])
+
+
+def _on_the_past(result: Selection) -> Iterator[str]:
+    own = f"the past of '{result.target}'"
+    if added := [s.column for s in result.steps[: len(result.selected)] if s.basis != "kept"]:
+        yield f"{listed(added, most=8)} add{'s' * (len(added) == 1)} to {own}."
+    yield from _idle(result)
+    if result.stop == "limit":
+        yield "The search stopped at --max-columns."
+    elif not result.selected:
+        yield (
+            f"No input shows a sure gain over {own}." if result.univariate else "There is no input."
+        )
+    if spans := [lag.span for lag in result.lags or ()]:
+        yield f"The lags that matter: {', '.join(spans)}."
+    else:
+        yield "No single lag adds to its average."
+
+
+def _lags(lags: Sequence[Lag]) -> Table:
+    rows = [(lag.span, with_interval(lag.gain, wording.percent)) for lag in lags]
+    note = "In a linear forecast from the series' average and the lags above, on held-out rows."
+    return Table(("lag", "error falls by"), rows, "Its own past, in order", note)
+
+
+def _on_the_metric(result: Selection) -> Iterator[str]:
+    if (metric := result.deciding_metric) and result.metrics:
+        scores = result.metrics[metric]
+        yield (
+            f"With the {counted(len(result.selected), 'selected column')}, models reach "
+            f"{wording.phrase(metric, scores.reached.value)}, against "
+            f"{wording.spoken(metric)(scores.baseline.value)} with none."
+        )
+
+
+def _idle(result: Selection) -> Iterator[str]:
+    """A column can tell something, of the spread for instance, that the metric has no use for."""
+    steps = (step for step in result.steps[: len(result.selected)] if step.basis != "together")
+    idle = [step.column for step in steps if step.metric_gain and step.metric_gain.low <= 0]
+    if idle and result.deciding_metric:
+        label = metric_named(result.deciding_metric).label
+        yield f"No sure gain in {label} came from {listed(idle)}."
+
+
+def _telling(result: Selection) -> list[str]:
+    """The columns whose interval, alone, is above zero."""
+    return [each.column for each in result.univariate if each.mutual_information.low]
+
+
+def _on_information(result: Selection) -> str:
+    columns, about = len(result.univariate), f"information about '{result.target}'"
+    if result.stop is None:
+        best = result.univariate[0]
+        if not _telling(result):
+            return f"No column shows {about} by itself. Several may still work together."
+        nats = number(best.mutual_information.value)
+        return f"By itself, '{best.column}' holds the most {about}: {nats} nats."
+    if not result.selected:
+        return _without_a_selection(result, about)
+    count = len(result.selected)
+    if result.share is None:
+        return f"The {counted(count, 'selected column')} showed no {about}. {_ending(result)}"
+    if count == columns:
+        which = f"All {columns:,} columns were" if count > 1 else "The only column was"
+        total = result.steps[count - 1].mutual_information
+        return f"{which} selected, with {number(total.value)} nats of {about}."
+    these, hold = ("One", "holds") if count == 1 else (f"These {count:,}", "hold")
+    share, least = _whole_percent(result.share.value), _whole_percent(result.share.low)
+    doubt = "" if share == least else f" (at least {least})"
+    return (
+        f"{these} of {columns:,} columns {hold} {share}{doubt} of the {about}: "
+        f"{listed(result.selected, most=8)}. {_ending(result)}"
+    )
+
+
+def blocks(result: Selection) -> Iterator[Block]:
+    if result.horizon:
+        yield series.what_was_found(result.horizon)
+        yield from series.track_charts(result.horizon, result.target)
+    if result.lags:
+        yield _lags(result.lags)
+    if not result.univariate:
+        return
+    if result.steps:
+        yield _steps(result)
+        yield _path(result)
+    if result.selected and result.deciding_metric:
+        yield _metric_gains(result, result.deciding_metric)
+    if result.selected and not result.horizon:
+        yield _generalized(result)
+    if rows := [(s.column, ", ".join(s.substitutes)) for s in result.steps if s.substitutes]:
+        note = "Each is close to the chosen column, and brings most of its gain in its place."
+        yield Table(("chosen", "could be replaced by"), rows, "Near-substitutes", note, "ll")
+    yield _alone(result)
+    yield from word_tables(result.words)
+    yield _alone_chart(result, _CHARTED)
+
+
+def essentials(result: Selection) -> Iterator[Block]:
+    if result.lags:
+        yield _lags(result.lags)
+    if result.univariate:
+        yield _alone_chart(result, _ALONE_BESIDE_STEPS)
+    yield from word_tables(result.words)
+
+
+def _alone_chart(result: Selection, most: int) -> IntervalChart:
+    points = [(each.column, each.mutual_information) for each in result.univariate[:most]]
+    return IntervalChart("The strongest columns alone", "information (nats)", points, reference=0)
+
+
+def _without_a_selection(result: Selection, about: str) -> str:
+    assert result.remainder is not None
+    if result.stop == "noise" and not result.remainder.low:
+        most = number(result.remainder.high)
+        if telling := _telling(result):
+            return (
+                f"No column was selected. Alone, {listed(telling)} may hold a little {about}, but "
+                f"no fit bore that out. Up to {most} nats could hide."
+            )
+        return f"No column shows any {about}, alone or with others. Up to {most} nats could hide."
+    why = "it is spread too thin to attribute"
+    if result.stop == "limit":
+        why = "it takes more columns together than --max-columns allows"
+    held = with_interval(result.remainder)
+    return f"No column was selected. The table holds {held} nats of {about}, but {why}."
+
+
+def _ending(result: Selection) -> str:
+    rest = f"{with_interval(result.remainder)} nats"
+    if result.stop == "limit":
+        return f"The search stopped at --max-columns; the other columns add {rest}."
+    if result.remainder and result.remainder.low:
+        return f"Another {rest} are spread too thin to attribute."
+    if late := [step.column for step in result.steps[len(result.selected) :] if step.gain.low]:
+        return f"Past the stop, {listed(late)} gained a little, as the best of many may by chance."
+    return "The rest add nothing that can be told from noise."
+
+
+def _whole_percent(share: float) -> str:
+    """Rounded down, since 100% should mean all."""
+    return f"{math.floor(100 * share + 1e-9)}%"
+
+
+def _steps(result: Selection) -> Table:
+    asked: Sequence[str] = result.run.options.metric
+    if result.horizon and not asked:
+        asked = list(dict.fromkeys([result.horizon.metric, *result.steps[0].metrics]))[:2]
+    shown = asked or [metric for metric in _SHOWN if metric in result.steps[0].metrics][:2]
+    whole = result.steps[-1].mutual_information.value
+    if result.remainder and len(result.steps) == len(result.selected):
+        whole += result.remainder.value
+    rows: list[list[str | Cell | Bar]] = [
+        [
+            _label(position, step),
+            with_interval(step.gain),
+            number(step.mutual_information.value),
+            Bar(step.mutual_information.value / (whole or 1)),
+            *(wording.writer(metric)(step.metrics[metric].value) for metric in shown),
+        ]
+        for position, step in enumerate(result.steps, 1)
+    ]
+    used = {step.basis for step in result.steps}
+    scores = [metric_named(metric).label for metric in shown]
+    note = "Information is in nats. Scores are held out, with all the columns so far."
+    note += "".join(f" ({mark}) {why}." for basis, (mark, why) in _MARKS.items() if basis in used)
+    return Table(("column", "gain", "total", "", *scores), rows, "In order", note)
+
+
+def _metric_gains(result: Selection, metric: MetricName) -> Table:
+    steps, label = result.steps[: len(result.selected)], metric_named(metric).label
+    rows = [(s.column, with_interval(s.metric_gain, wording.writer(metric))) for s in steps]
+    note = "From quick fits with and without it, beside the columns above. Positive is better."
+    return Table(("column", "gain"), rows, f"Each step's gain in {label}", note)
+
+
+def _label(position: int, step: Step) -> Cell:
+    mark = f" ({_MARKS[step.basis][0]})" if step.basis in _MARKS else ""
+    return Cell(f"{position}. {step.column}{mark}", "faint" if step.basis == "noise" else "plain")
+
+
+def _path(result: Selection) -> LineChart:
+    steps = result.steps[: max(len(result.selected), _CHARTED)]
+    totals = [step.mutual_information for step in steps]
+    lines = [Series.banded("columns so far", range(1, len(totals) + 1), totals)]
+    if result.selected and result.remainder and len(totals) > 1:
+        whole = totals[len(result.selected) - 1].value + result.remainder.value
+        lines.append(Series("all columns", (1, len(totals)), (whole, whole), style="dashed"))
+    labels = [step.column for step in steps]
+    return LineChart("The selection path", "column added", "information (nats)", lines, labels)
+
+
+def _generalized(result: Selection) -> Table:
+    rows = []
+    for step in result.steps[: len(result.selected)]:
+        now, gain = _figures(step.generalized), _figures(step.generalized_gain)
+        cells = [_with_part(name, now[name].value, gain[name].value) for name in now]
+        rows.append((step.column, *cells))
+    header = ("column", *_figures(result.steps[0].generalized))
+    note = "These follow from the information by formula, and are no model's scores."
+    return Table(header, rows, "Generalized figures, with each step's part", note)
+
+
+def _with_part(name: str, total: float, part: float) -> str:
+    if name.endswith("RMSE"):
+        return f"{wording.amount(total)} (-{wording.amount(part)})"
+    return f"{number(total)} (+{number(part)})"
+
+
+def _figures(block: Generalized) -> dict[str, Estimate]:
+    named = {
+        "generalized R²": block.r2,
+        "generalized RMSE": block.rmse,
+        "accuracy bound": block.accuracy,
+        "log-likelihood": block.log_likelihood,
+    }
+    return {name: figure for name, figure in named.items() if figure}
+
+
+def _alone(result: Selection) -> Table:
+    shown = result.univariate[: _ALONE_BESIDE_STEPS if result.stop else None]
+    longest = max(_SHORTEST_SCALE, *(each.mutual_information.high for each in shown))
+    rows = [
+        (
+            Cell(each.column, "plain" if each.mutual_information.low else "faint"),
+            with_interval(each.mutual_information),
+            Bar(each.mutual_information.value / longest, each.mutual_information.high / longest),
+            number(each.generalized.r2.value),
+        )
+        for each in shown
+    ]
+    hidden = len(result.univariate) - len(shown)
+    title = (
+        "Each input alone, against what rules on the past leave"
+        if result.horizon
+        else "Each column alone"
+    )
+    note = f"And {hidden:,} more: --max-columns 0 or --json lists them all." if hidden else ""
+    return Table(("column", "nats", "", "generalized R²"), rows, title, note)

@@ -1,0 +1,93 @@
+"""What `suboptimality` returns."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from typing import Literal
+
+import pandas as pd
+
+from kxray.commands.suboptimality.options import SuboptimalityOptions
+from kxray.core import Estimate, PredictionKind, Task
+from kxray.information.generalized import Generalized
+from kxray.information.horizon import Horizon
+from kxray.metrics.table import MetricName
+from kxray.reporting.document import Document
+from kxray.reporting.frames import frame_by_key
+from kxray.reporting.result import Result, Run
+from kxray.segments.search import Segment
+
+NextStep = Literal[
+    "check_predictions", "recalibrate", "use_columns", "gather_rows", "add_train", "stop"
+]
+
+
+@dataclass(frozen=True)
+class ModelScore:
+    """The model on one metric. None is what its kind of prediction does not give.
+
+    Gains are paired on the same rows, and above 0 where things get better.
+    """
+
+    model: Estimate | None
+    reached: Estimate
+    ceiling: Estimate
+    headroom: Estimate | None  # from the model to the ceiling
+    recalibration_gain: Estimate | None  # from the best function of the predictions alone
+    columns_gain: Estimate | None  # from the inputs, beyond that
+    retraining_gain: Estimate | None = None  # from kxray's learners in the model's place
+    threshold: float | None = None  # on the model's own scores, the best for this metric
+
+
+@dataclass(frozen=True)
+class Unused:
+    """What a column adds to the predictions: alone, or else with the columns in `together`."""
+
+    column: str
+    gain: Estimate  # in nats
+    metric_gain: Estimate  # in the deciding metric
+    together: tuple[str, ...]
+
+
+@dataclass(frozen=True)
+class ModelFeatures:
+    """The suboptimality in two parts: in the model's own inputs, and in the others."""
+
+    columns: tuple[str, ...]
+    own: Estimate
+    others: Estimate
+
+
+@dataclass(frozen=True, kw_only=True)
+class SuboptimalityResult(Result):
+    run: Run[SuboptimalityOptions]
+    task: Task
+    prediction: str
+    prediction_kind: PredictionKind
+    positive: str | None = None
+    next_steps: tuple[NextStep, ...]  # the most rewarding first
+    deciding_metric: MetricName
+    model_information: Estimate
+    model_generalized: Generalized
+    so: Estimate
+    lost: Generalized
+    metrics: Mapping[MetricName, ModelScore]
+    unused: tuple[Unused, ...]
+    segments: tuple[Segment, ...]
+    training_rows: int | None = None  # of --train
+    suited_metric: MetricName | None = None  # if the predictions look like a quantile
+    aso: Estimate | None = None
+    additive_penalty: Estimate | None = None
+    residual: Generalized | None = None
+    model_features: ModelFeatures | None = None
+    horizon: Horizon | None = None
+
+    def _can_be_judged(self, path: Sequence[object]) -> bool:
+        return "check_predictions" not in self.next_steps
+
+    def to_frame(self) -> pd.DataFrame:
+        return frame_by_key(self.metrics, "metric")
+
+    def _document(self) -> Document:
+        from kxray.commands.suboptimality.view import view
+
+        return view(self)

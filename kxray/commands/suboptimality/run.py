@@ -1,0 +1,125 @@
+"""How much has a model left on the table, and where?"""
+
+from kxray.commands.suboptimality import advice, losses
+from kxray.commands.suboptimality.cautions import cautions, suited_metric
+from kxray.commands.suboptimality.fits import PairedFits
+from kxray.commands.suboptimality.forecasts import forecast_fits, unused_in_forecast
+from kxray.commands.suboptimality.options import COMMAND, SuboptimalityOptions
+from kxray.commands.suboptimality.places import weak_segments
+from kxray.commands.suboptimality.result import SuboptimalityResult
+from kxray.commands.suboptimality.standing import Standing
+from kxray.core import InputError, listed
+from kxray.core.parallel import workers
+from kxray.data.dataset import ColumnRequest, Dataset, Source, sure_dataset
+from kxray.data.predictions.loading import prediction_requests, predictions_in, with_task
+from kxray.data.survey import Survey
+from kxray.data.training_rows import load_training_rows
+from kxray.guards.past import own_past
+from kxray.guards.review import review
+from kxray.information.horizon import describe_horizon
+from kxray.metrics.requests import check_model
+from kxray.metrics.table import metric_named
+from kxray.models.loading import survey_for_models
+from kxray.models.problem import Problem, prepare
+from kxray.models.taught import taught_by
+from kxray.reporting.result import Run
+from kxray.series.history import history_of
+
+
+def run(source: Source, options: SuboptimalityOptions) -> SuboptimalityResult:
+    """Measure what the inputs say about `target` that a model's predictions do not.
+
+    The predictions must be for rows that the model did not train on. `train` holds those that it
+    did, for kxray to learn from too. `model_features` names the inputs that it saw, so that what
+    they still hold is told apart from what the others would add.
+    """
+    requests = [*prediction_requests(options), seen_request(options)]
+    return audit(survey_for_models(source, with_task(options), requests), options)
+
+
+def seen_request(options: SuboptimalityOptions) -> ColumnRequest:
+    return ColumnRequest("seen", "--model-features", options.model_features, "input")
+
+
+def audit(
+    found: Survey,
+    options: SuboptimalityOptions,
+    prepared: tuple[Dataset, Problem] | None = None,
+) -> SuboptimalityResult:
+    """`prepared` is of the same survey, and lends its fits if it has the same rows."""
+    # As the table was read: there the kind of prediction may have settled the task.
+    train, in_force = options.train, found.rows.options
+    if options.horizon and train is not None:
+        raise InputError(
+            "With --horizon, kxray learns from the earlier rows of the same file. Put those of "
+            "--train there, with the forecast left blank."
+        )
+    dataset, fits = _paired(found, prepared)
+    own_columns, problem, model = _own_columns(dataset), fits.problem, fits.model
+    check_model(problem.truth, fits.given)
+    if training := None if train is None else load_training_rows(train, in_force, dataset):
+        fits = PairedFits(model, problem, taught_by(training, dataset, problem))
+    with workers(options):
+        left, standing = losses.information_left(fits), advice.deciding(fits)
+        steps, suited = advice.next_steps(standing, left), suited_metric(fits)
+        additive = losses.additive(fits, left)
+        parts = losses.by_model_features(fits, own_columns, left) if own_columns else None
+        # Every useful column adds to labels, however good they are: it restores the confidence.
+        improvable = "use_columns" in steps or (left.low > 0 and model.kind != "label")
+        find_unused = unused_in_forecast if problem.past else advice.unused_columns
+        unused = find_unused(standing) if improvable else ()
+        warnings = tuple(own_past(dataset, problem, standing.rival))
+        warnings += (*review(dataset, problem), *cautions(fits, steps, suited))
+    warnings += training.warnings if training else ()
+    standings = (Standing(fits, metric_named(name)) for name in fits.from_inputs.metrics)
+    scale, held = fits.from_inputs.scale, losses.information_held(fits)
+    return SuboptimalityResult(
+        run=Run(COMMAND.name, options, dataset.summary, warnings),
+        task=problem.target.task,
+        prediction=model.name,
+        prediction_kind=model.kind,
+        positive=None if model.positive is None else model.labels[model.positive],
+        next_steps=steps,
+        deciding_metric=standing.metric.name,
+        model_information=held,
+        model_generalized=losses.generalized(scale, held, additive.mean_error if additive else 0),
+        so=left,
+        lost=losses.lost(scale, held, left),
+        metrics={
+            each.metric.name: each.score("check_predictions" not in steps) for each in standings
+        },
+        unused=unused,
+        segments=weak_segments(standing, dataset),
+        training_rows=len(training.inputs) if training else None,
+        suited_metric=suited,
+        aso=additive.aso if additive else None,
+        additive_penalty=additive.penalty if additive else None,
+        residual=additive.residual if additive else None,
+        model_features=parts,
+        horizon=describe_horizon(problem, fits.from_inputs.fit, standing.metric.name, fits.given),
+    )
+
+
+def _paired(found: Survey, prepared: tuple[Dataset, Problem] | None) -> tuple[Dataset, PairedFits]:
+    if (options := found.rows.options).horizon:
+        history = history_of(found)
+        return history.dataset, forecast_fits(history, options)
+    dataset, (model,) = predictions_in(sure_dataset(found), options)
+    if prepared and _are_alike(dataset, prepared[0]):
+        return dataset, PairedFits(model, prepared[1], None)
+    return dataset, PairedFits(model, prepare(dataset, options), None)
+
+
+def _are_alike(one: Dataset, other: Dataset) -> bool:
+    return type(one.target) is type(other.target) and one.inputs.index.equals(other.inputs.index)
+
+
+def _own_columns(dataset: Dataset) -> tuple[str, ...]:
+    named = dataset.named.get("seen", ())
+    own = tuple(name for name in named if name in dataset.inputs.columns)
+    if named and not own:
+        raise InputError(
+            f"--model-features names {listed(named)}, but no input. Name the columns that the "
+            "model predicts from; `kxray inspect` shows which were set aside."
+        )
+    return own

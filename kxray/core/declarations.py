@@ -1,0 +1,199 @@
+"""How options are declared as the fields of a dataclass, and how given values are checked."""
+
+import inspect
+import math
+import os
+from collections.abc import Callable, Iterable
+from dataclasses import Field, dataclass, field, replace
+from functools import cache
+from numbers import Integral, Real
+from types import UnionType
+from typing import Annotated, Any, ClassVar, Literal, Self, Union, get_args, get_origin
+
+from kxray.core.errors import InputError
+from kxray.core.option_types import TextKind, is_frame
+from kxray.core.safe_text import without_secrets
+
+OWN_PANEL = "This command"
+
+
+@dataclass(frozen=True)
+class Bound:
+    """What a number must satisfy, and how to say so."""
+
+    holds: Callable[[float], bool]
+    wording: str
+
+
+NOT_NEGATIVE = Bound(lambda number: number >= 0, "0 or more")
+POSITIVE = Bound(lambda number: number > 0, "above 0")
+FRACTION = Bound(lambda number: 0 < number < 1, "between 0 and 1")
+TWO_TO_100 = Bound(lambda number: 2 <= number <= 100, "from 2 to 100")
+
+
+@dataclass(frozen=True, kw_only=True)
+class Option:
+    """The declaration of one option. The first four attributes come from its dataclass field."""
+
+    name: str
+    value_type: Any = str  # of one value: str, int, float, bool or a Literal
+    repeats: bool = False
+    kind: TextKind = field(default_factory=TextKind)
+    help: str
+    metavar: str | None = None  # the placeholder in the help, by default that of the type
+    once: bool = False  # whether a second value is refused, by default as the type says
+    short: str | None = None
+    panel: str = OWN_PANEL  # its heading in the help
+    bound: Bound | None = None
+    required: bool = False
+    allowed: Callable[[], Iterable[str]] | None = None  # choices too slow to load for every --help
+    split: Callable[[str], Iterable[str]] | None = None  # reads and checks a comma list
+    null_unless_given: bool = False  # the report's `settings` hold null in place of the default
+
+    @property
+    def choices(self) -> tuple[str, ...]:
+        """The only words that it takes, if it has such a list."""
+        if self.allowed:
+            return tuple(self.allowed())
+        return get_args(self.value_type) if get_origin(self.value_type) is Literal else ()
+
+    @property
+    def flag(self) -> str:
+        return "--" + self.name.replace("_", "-")
+
+    def checked(self, value: Any) -> Any:
+        """The value in its declared type: a tuple, if the option repeats."""
+        if not self.repeats:
+            return self._checked_one(value)
+        is_one = isinstance(value, str | dict) or self.kind.accepts_object(value)
+        values = [value] if is_one or not isinstance(value, Iterable) else value
+        checked = tuple(map(self._checked_one, values))
+        if self.split is None:
+            return checked
+        return tuple(dict.fromkeys(member for word in checked for member in self.split(word)))
+
+    def _checked_one(self, value: Any) -> Any:
+        if self.kind.accepts_object(value):
+            return value
+        if choices := self.choices:
+            if value not in choices:
+                raise self._error(value, f"one of {', '.join(choices)}")
+            return value
+        if self.value_type is bool:
+            if not isinstance(value, bool):
+                raise self._error(value, "true or false")
+            return value
+        if self.value_type in (int, float):
+            return self._checked_number(value)
+        if not isinstance(value, str | Real | os.PathLike):
+            raise self._error(value, "text")
+        return str(value)
+
+    def _checked_number(self, value: Any) -> Any:
+        whole = self.value_type is int
+        if isinstance(value, bool) or not isinstance(value, Integral if whole else Real):
+            raise self._error(value, "a whole number" if whole else "a number")
+        number = self.value_type(value)
+        if not whole and not math.isfinite(number):
+            raise self._error(value, "a finite number")
+        if self.bound and not self.bound.holds(number):
+            raise self._error(value, self.bound.wording)
+        return number
+
+    def _error(self, value: Any, expected: str) -> InputError:
+        return InputError(f"{self.flag} must be {expected}, not {value!r}.")
+
+
+def option(help: str, *, default: Any = None, **details: Any) -> Any:
+    """A dataclass field that is an option. `details` are further attributes of `Option`.
+
+    Annotate the field `T`, `T | None` or, if the option can be repeated, `tuple[T, ...]`. T is
+    str, int, float, bool, a Literal, or a type from `kxray.core.option_types`.
+    """
+    return field(default=default, metadata={"help": help, **details})
+
+
+def option_list(*entries: str | Option) -> tuple[str | Option, ...]:
+    """The value of `OptionSet.takes`, in a type that a subclass may override."""
+    return entries
+
+
+@dataclass(frozen=True, kw_only=True)
+class OptionSet:
+    """The values of a command's options. Subclasses declare each with `option`.
+
+    A subclass accepts the options in its own body, and the inherited ones that `takes` lists.
+    The rest stay at their defaults. An entry of `takes` is a name, or a declaration amended by
+    `declared`. The help shows the options in that order, after any own ones that are not listed.
+    """
+
+    takes: ClassVar[tuple[str | Option, ...]] = ()
+
+    # The names of the options that the user stated, even if with the default value.
+    given: frozenset[str] = field(default=frozenset(), compare=False, repr=False)
+
+    @classmethod
+    def declared(cls, name: str, **changes: Any) -> Option:
+        """The declaration of a field, with any changes to its attributes."""
+        return replace(_declaration(cls.__dataclass_fields__[name]), **changes)
+
+    @classmethod
+    @cache
+    def accepted(cls) -> tuple[Option, ...]:
+        """The options that a user may give, in the order of the help."""
+        listed = [cls.declared(entry) if isinstance(entry, str) else entry for entry in cls.takes]
+        listed_names = {entry.name for entry in listed}
+        unlisted = (name for name in inspect.get_annotations(cls) if name not in listed_names)
+        return (*map(cls.declared, unlisted), *listed)
+
+    @classmethod
+    def taken_from(cls, other: "OptionSet") -> Self:
+        """These options, with the values given to another command, as far as they are accepted."""
+        names = other.given & {entry.name for entry in cls.accepted()}
+        return cls(given=names, **{name: getattr(other, name) for name in names})
+
+    def settings(self) -> dict[str, Any]:
+        """Every accepted option's value, as a report states it."""
+        return {entry.name: self._setting(entry) for entry in self.accepted()}
+
+    @property
+    def files_read(self) -> list[str]:
+        """The input files that the options name. The main table is not among them."""
+        return self._files("read")
+
+    @property
+    def files_written(self) -> list[str]:
+        return self._files("write")
+
+    def files_used(self, source: str) -> list[str]:
+        """Every file that a run on `source` reads or writes, and so no report may replace."""
+        return [source, *self.files_read, *self.files_written]
+
+    def _files(self, access: str) -> list[str]:
+        entries = (entry for entry in self.accepted() if entry.kind.file_access == access)
+        values = (value for entry in entries for value in self._values(entry))
+        return [value for value in values if isinstance(value, str)]
+
+    def _values(self, entry: Option) -> tuple[Any, ...]:
+        value = getattr(self, entry.name)
+        return tuple(value) if entry.repeats else () if value is None else (value,)
+
+    def _setting(self, entry: Option) -> Any:
+        if entry.null_unless_given and entry.name not in self.given:
+            return None
+        if entry.kind.file_access != "read":
+            return getattr(self, entry.name)
+        names = ["DataFrame" if is_frame(v) else without_secrets(v) for v in self._values(entry)]
+        return tuple(names) if entry.repeats else next(iter(names), None)
+
+
+def _declaration(declared: Field[Any]) -> Option:
+    hint: Any = declared.type
+    repeats = get_origin(hint) is tuple
+    if repeats or get_origin(hint) in (Union, UnionType):
+        hint = get_args(hint)[0]
+    kind = TextKind("N" if hint is int else None, python_type=hint)
+    if get_origin(hint) is Annotated:
+        hint, kind = get_args(hint)
+    details = {"metavar": kind.metavar, "once": kind.once, **declared.metadata}
+    return Option(name=declared.name, value_type=hint, repeats=repeats, kind=kind, **details)

@@ -1,0 +1,64 @@
+"""The types of options whose values are text with a meaning: columns, labels, files and tables.
+
+To a type checker each is a plain `str`. Its annotation tells the command line, batch configs and
+the Python API how to treat the value.
+"""
+
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+from numbers import Real
+from os import PathLike
+from typing import TYPE_CHECKING, Annotated, Any, Literal
+
+
+@dataclass(frozen=True)
+class TextKind:
+    """What the text of an option stands for."""
+
+    metavar: str | None = None  # the placeholder in the help
+    python_type: Any = str  # the hint in the Python API
+    once: bool = False  # a second value is refused, where otherwise the last would win
+    advice_if_repeated: str = "Give it once."
+    file_access: Literal["read", "write"] | None = None
+    # From Python, these objects may stand in place of the text.
+    accepts_object: Callable[[Any], bool] = lambda value: False
+
+
+def is_frame(value: Any) -> bool:
+    """Whether a value is a table in memory. Asking pandas would load it."""
+    return hasattr(value, "columns")
+
+
+def _may_be_estimator(value: Any) -> bool:
+    return not isinstance(value, str | Real | list | tuple | dict)
+
+
+_FILE = TextKind("FILE", str | PathLike[str], once=True)
+COLUMN_OR_VALUES = TextKind("COL", Any, once=True)
+INPUT_TABLE = replace(_FILE, python_type=Any, file_access="read", accepts_object=is_frame)
+FOLDER_OR_NAME = TextKind("MODEL")
+
+ColumnName = Annotated[str, TextKind("COL", str | int, once=True)]
+# A name, a comma list or a glob.
+ColumnPattern = Annotated[str, TextKind("COLS")]
+# From Python, an array may be given. It is added to the table, and named here.
+ColumnOrValues = Annotated[str, COLUMN_OR_VALUES]
+Label = Annotated[str, TextKind("LABEL", str | float)]
+Expression = Annotated[
+    str, TextKind("EXPR", once=True, advice_if_repeated="Join the conditions with 'and'.")
+]
+# Files are relative to a batch's config, no output may replace an input, and the credentials in
+# an address are kept out of reports.
+InputFile = Annotated[str, replace(_FILE, file_access="read")]
+OutputFile = Annotated[str, replace(_FILE, file_access="write")]
+# A folder if there is one of that name, and otherwise a name to look up.
+FolderOrName = Annotated[str, FOLDER_OR_NAME]
+EstimatorOrName = Annotated[Any, TextKind("NAME", Any, accepts_object=_may_be_estimator)]
+
+# An input file or, from Python, any table or pair (X, y), which arrives as a DataFrame.
+if TYPE_CHECKING:
+    import pandas as pd
+
+    InputTable = str | pd.DataFrame
+else:
+    InputTable = Annotated[str, INPUT_TABLE]

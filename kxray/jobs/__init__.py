@@ -1,1 +1,0 @@
-"""Runs commands as jobs, one or many, for the command line and for batches."""

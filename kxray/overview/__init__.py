@@ -1,1 +1,0 @@
-"""`kxray report`: several analyses of one table, as one page with one decision."""

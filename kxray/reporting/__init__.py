@@ -1,0 +1,1 @@
+"""What the commands' results share: documents, wording, output formats and gates."""

@@ -1,0 +1,43 @@
+"""What several reports say of free text."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import replace
+
+from kxray.core import Options, listed
+from kxray.information.words import Word
+from kxray.models.text.embedding import MOST_TOKENS
+from kxray.reporting.document import Block, Paragraph, Table
+from kxray.reporting.result import Run
+from kxray.reporting.wording import amount, percent
+
+_NOTE = "Each adds to those above it. A word that is written once the outcome is known is a leak."
+
+
+def word_tables(words: Mapping[str, Sequence[Word]] | None) -> list[Table]:
+    tables = [_word_table(column, found) for column, found in (words or {}).items() if found]
+    return [*tables[:-1], *(replace(last, note=_NOTE) for last in tables[-1:])]
+
+
+def _word_table(column: str, words: Sequence[Word]) -> Table:
+    title = f"Telling words in '{column}'"
+    if words[0].label is None:
+        rows = [[w.text, f"{w.rows:,}", amount(w.mean), amount(w.elsewhere)] for w in words]
+        return Table(["words", "rows", "mean with", "without"], rows, title)
+    rows = [
+        [w.text, f"{w.rows:,}", str(w.label), percent(w.mean), percent(w.elsewhere)] for w in words
+    ]
+    return Table(
+        ["words", "rows", "point to", "its share with", "without"], rows, title, align="lrlrr"
+    )
+
+
+def ceiling_caveat(run: Run[Options]) -> Iterator[Block]:
+    """Nothing without free text."""
+    if names := [c.name for c in run.input.columns if (c.kind, c.role) == ("text", "input")]:
+        model = run.options.embedding
+        reading = f", and by {model} up to {MOST_TOKENS} tokens" if model else ""
+        better = "A larger language model" if model else "A language model (see --embedding)"
+        yield Paragraph(
+            f"The ceiling is that of {listed(names)} read as words, word pairs and runs of "
+            f"characters{reading}. {better} may pass it."
+        )

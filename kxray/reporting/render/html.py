@@ -1,0 +1,107 @@
+"""The report as one page, with no scripts and nothing to fetch."""
+
+import re
+from dataclasses import replace
+from itertools import count, takewhile
+from typing import Any
+
+from jinja2 import Environment, PackageLoader, StrictUndefined
+from markupsafe import Markup
+
+from kxray.core.safe_text import printable
+from kxray.core.version import __version__
+from kxray.reporting.document import Block, Chart, Paragraph
+from kxray.reporting.gates.status import WORDS
+from kxray.reporting.page import Page
+
+_LEADING_CHARTS = 2
+_MOST_CHARTED_JOBS = 12  # a chart takes longer to draw than a small job to run
+_WITH_INTERVAL = re.compile(r"(\S+) (\[\S+, \S+\]|\([-+]\S+\))")
+
+
+def render(page: Page, template: str = "page.html") -> str:
+    environment = Environment(
+        loader=PackageLoader("kxray.reporting.render"),
+        autoescape=True,
+        undefined=StrictUndefined,
+        finalize=_harmless,
+        trim_blocks=True,
+        lstrip_blocks=True,
+        keep_trailing_newline=True,
+    )
+    numbers = count(1)
+
+    def svg(chart: Chart) -> Markup:
+        from kxray.reporting.render.charts import draw
+
+        return Markup(draw(chart, f"chart-{next(numbers)}"))
+
+    environment.filters |= {
+        "svg": svg,
+        "arranged": _arranged,
+        "kind": _kind,
+        "setting": _setting,
+        "split_interval": _split_interval,
+    }
+    return environment.get_template(template).render(
+        page=_with_few_charts(page), words=WORDS, version=__version__
+    )
+
+
+def _with_few_charts(page: Page) -> Page:
+    """In a large batch only some jobs keep their charts, first those that did not pass."""
+    charted = [part for part in page.parts if _without_charts(part) is not part]
+    if len(charted) <= _MOST_CHARTED_JOBS:
+        return page
+    charted.sort(key=lambda part: not part.exit_status)
+    kept = set(map(id, charted[:_MOST_CHARTED_JOBS]))
+    parts = tuple(part if id(part) in kept else _without_charts(part) for part in page.parts)
+    note = Paragraph(
+        f"Charts are drawn for {_MOST_CHARTED_JOBS} jobs, first those that did not pass. Run any "
+        "other job by itself to see its charts."
+    )
+    document = replace(page.document, blocks=[*page.document.blocks, note])
+    return replace(page, document=document, parts=parts)
+
+
+def _without_charts(page: Page) -> Page:
+    blocks = [block for block in page.document.blocks if not isinstance(block, Chart)]
+    if len(blocks) == len(page.document.blocks):
+        return page
+    return replace(page, document=replace(page.document, blocks=blocks))
+
+
+def _arranged(page: Page) -> list[Block]:
+    """The first charts follow the opening words. A batch or a failed check leads with its list."""
+    blocks = list(page.document.blocks)
+    if page.document.has_sections:
+        return blocks
+    opening = len(list(takewhile(lambda block: isinstance(block, Paragraph), blocks)))
+    charts = [index for index, block in enumerate(blocks) if isinstance(block, Chart)]
+    leading = [
+        *range(opening),
+        *([] if page.parts or page.own_status else charts[:_LEADING_CHARTS]),
+    ]
+    rest = [index for index in range(len(blocks)) if index not in leading]
+    return [blocks[index] for index in (*leading, *rest)]
+
+
+def _split_interval(text: str) -> tuple[str, str]:
+    """A figure and its interval or step, which is set smaller, and below it on a phone."""
+    match = _WITH_INTERVAL.fullmatch(text)
+    return (match[1], match[2]) if match else (text, "")
+
+
+def _harmless(value: Any) -> Any:
+    return printable(value) if type(value) is str else value
+
+
+def _kind(thing: object) -> str:
+    return type(thing).__name__
+
+
+def _setting(value: Any) -> str:
+    """Empty for an option that was not given."""
+    if isinstance(value, tuple | list):
+        return ", ".join(map(str, value))
+    return "" if value is None or value is False else "yes" if value is True else str(value)

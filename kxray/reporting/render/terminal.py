@@ -1,0 +1,211 @@
+"""The report as a terminal shows it. A table is fitted to the width without cutting a figure."""
+
+import io
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+
+from rich.cells import cell_len
+from rich.console import Console
+from rich.text import Text
+
+from kxray.core.safe_text import printable
+from kxray.reporting.document import Bar, Block, Cautions, Cell, Paragraph, RankDiagram, Table
+from kxray.reporting.page import Page
+from kxray.reporting.render.text import Screen, encodable, shortened
+
+_GAP = 2
+_BAR_WIDTHS = (6, 20)
+_NARROWEST_TEXT = 16
+_WIDEST_FIGURE = 40
+_STYLES = {"plain": "", "good": "green", "bad": "red", "faint": "dim"}
+_MARKS = {"pass": "green", "fail": "bold red", "undefined": "bold yellow"}
+_SHADES = " ░▒▓█"
+_LONGEST_WORD = 120
+
+
+@dataclass(frozen=True)
+class Column:
+    header: Text
+    cells: Sequence[Text | Bar]
+    right: bool
+
+    @cached_property
+    def has_bars(self) -> bool:
+        return any(isinstance(cell, Bar) for cell in self.cells)
+
+    @cached_property
+    def widths(self) -> tuple[int, int, int]:
+        """The least it can take, what its cells want, and what its header wants too."""
+        cells = max((cell.cell_len for cell in self.cells if isinstance(cell, Text)), default=1)
+        word = min(max(map(cell_len, self.header.plain.split()), default=1), _NARROWEST_TEXT)
+        if self.has_bars:
+            least = content = max(_BAR_WIDTHS[0], word)
+            return least, content, max(_BAR_WIDTHS[1], word)
+        least = max(word, min(cells, _WIDEST_FIGURE if self.right else _NARROWEST_TEXT))
+        return least, max(least, cells), max(least, cells, self.header.cell_len)
+
+
+def fit(columns: Sequence[Column], room: int) -> list[list[tuple[Column, int]]]:
+    """Columns with their widths. Bars give way first; then the table goes on below, in parts."""
+    if _least(columns) > room:
+        columns = [column for column in columns if not column.has_bars]
+    parts = [list(columns[:2])]
+    for column in columns[2:]:
+        if _least([*parts[-1], column]) > room:
+            parts.append([columns[0]])
+        parts[-1].append(column)
+    return [list(zip(part, _share(part, room), strict=True)) for part in parts]
+
+
+def _least(columns: Sequence[Column]) -> int:
+    return sum(column.widths[0] + _GAP for column in columns) - _GAP
+
+
+def _share(columns: Sequence[Column], room: int) -> list[int]:
+    """Hand out the spare room: to cells first, then to headers and bars."""
+    widths = [column.widths[0] for column in columns]
+    spare = room - _least(columns)
+    for wish in (1, 2):
+        while spare > 0:
+            wanting = [i for i, column in enumerate(columns) if widths[i] < column.widths[wish]]
+            if not wanting:
+                break
+            # The one that is nearest to its wish goes first, so that fewer columns wrap.
+            index = min(wanting, key=lambda i: columns[i].widths[wish] - widths[i])
+            widths[index] += 1
+            spare -= 1
+    return widths
+
+
+def render(page: Page, screen: Screen) -> str:
+    return _Painter(screen).page(page)
+
+
+class _Painter:
+    def __init__(self, screen: Screen) -> None:
+        self.screen = screen
+        self.console = Console(
+            file=io.StringIO(),
+            width=screen.width,
+            force_terminal=screen.colour,
+            color_system="standard" if screen.colour else None,
+            force_jupyter=False,
+        )
+
+    def page(self, page: Page) -> str:
+        document = page.document
+        blocks = document.blocks if document.brief is None else document.brief
+        groups = [
+            self.wrapped(document.headline, "bold"),
+            *(list(self.block(block)) for block in (*blocks, page.warnings)),
+            [
+                line
+                for judged in page.judgements
+                for line in self.marked(judged.status.upper(), _MARKS[judged.status], judged.text)
+            ],
+        ]
+        with self.console.capture() as captured:
+            for line in [line for group in groups if group for line in (*group, Text())][:-1]:
+                line.rstrip()
+                self.console.print(line, soft_wrap=True)
+        return captured.get()
+
+    def text(self, words: str, style: str = "") -> Text:
+        short = " ".join(shortened(word, _LONGEST_WORD) for word in printable(words).split(" "))
+        return Text(encodable(short, self.screen.encoding), style)
+
+    def wrapped(self, words: str, style: str = "") -> list[Text]:
+        return self.fold(self.text(words, style), self.screen.width) if words else []
+
+    def fold(self, text: Text, width: int) -> list[Text]:
+        if text.cell_len <= width:
+            return [text]
+        lines = list(text.wrap(self.console, width, overflow="fold"))
+        for line in lines:
+            line.rstrip()
+        return lines
+
+    def marked(self, mark: str, style: str, words: str) -> list[Text]:
+        first, *rest = self.fold(
+            Text.assemble((mark, style), " ", self.text(words)), self.screen.width - 2
+        )
+        return [first, *(Text("  ") + line for line in rest)]
+
+    def block(self, block: Block) -> Iterator[Text]:
+        if isinstance(block, Paragraph):
+            yield from self.wrapped(block.text, _STYLES[block.tone])
+        elif isinstance(block, Cautions):
+            yield from (
+                line for text in block.texts for line in self.marked("Warning:", "yellow", text)
+            )
+        elif isinstance(block, Table):
+            yield from self.wrapped(block.title, "bold")
+            yield from self.table(block)
+            yield from self.wrapped(block.note, "dim")
+        elif isinstance(block, RankDiagram):
+            yield from self.rank_diagram(block)
+
+    def table(self, table: Table) -> Iterator[Text]:
+        columns = [
+            self.column(name, [row[index] for row in table.rows], right)
+            for index, (name, right) in enumerate(zip(table.header, table.set_right, strict=True))
+        ]
+        for number, part in enumerate(fit(columns, self.screen.width)):
+            if number:
+                yield Text()
+            if any(table.header):
+                yield from self.row(part, [column.header for column, _ in part], is_header=True)
+                span = sum(width + 2 for _, width in part) - 2
+                yield Text(encodable("─" * span, self.screen.encoding), "dim")
+            for index in range(len(table.rows)):
+                yield from self.row(part, [column.cells[index] for column, _ in part])
+
+    def row(
+        self, part: list[tuple[Column, int]], cells: list[Text | Bar], is_header: bool = False
+    ) -> Iterator[Text]:
+        stacks = [
+            [self.bar(cell, width)] if isinstance(cell, Bar) else self.fold(cell, width)
+            for cell, (_, width) in zip(cells, part, strict=True)
+        ]
+        height = max(map(len, stacks))
+        for stack, (column, width) in zip(stacks, part, strict=True):
+            filler = [Text()] * (height - len(stack))
+            stack[:] = [line.copy() for line in (filler + stack if is_header else stack + filler)]
+            for line in stack:
+                (line.pad_left if column.right else line.pad_right)(width - line.cell_len)
+        return map(Text("  ").join, zip(*stacks, strict=True))
+
+    def column(self, name: str, cells: list[str | Cell | Bar], right: bool) -> Column:
+        is_shaded = any(isinstance(cell, Cell) and cell.shade for cell in cells)
+        drawn = [cell if isinstance(cell, Bar) else self.cell(cell, is_shaded) for cell in cells]
+        return Column(self.text(name), drawn, right)
+
+    def cell(self, content: str | Cell, is_shaded: bool) -> Text:
+        cell = Cell(content) if isinstance(content, str) else content
+        text = self.text(cell.text, _STYLES[cell.tone])
+        if is_shaded:
+            text.append(self.text(" " + _SHADES[round(cell.shade * (len(_SHADES) - 1))], "red"))
+        return text
+
+    def bar(self, bar: Bar, width: int) -> Text:
+        solid, hatched = bar.lengths(width)
+        return self.text("█" * solid + "░" * hatched, "cyan")
+
+    def rank_diagram(self, diagram: RankDiagram) -> Iterator[Text]:
+        """A line a model: a dot at its rank, and a stroke for each clique that it belongs to."""
+        count = len(diagram.ranks)
+        width = max(8, min(36, self.screen.width - 44))
+        rows = []
+        for position, (name, rank) in enumerate(diagram.ranks):
+            dot = round((rank - 1) / max(count - 1, 1) * (width - 1))
+            strokes = ("|" if low <= position <= high else "·" for low, high in diagram.cliques)
+            scale = "·" * dot + "●" + "·" * (width - 1 - dot)
+            rows.append([name, f"{rank:.2f}", scale, "".join(strokes)])
+        ends = "1".ljust(width - len(str(count)), "─") + str(count)
+        note = (
+            "Models that share a stroke | cannot be told apart: their ranks differ by less than "
+            f"{diagram.critical_difference:.2f}."
+        )
+        header = ["model", "rank", ends, "alike" if diagram.cliques else ""]
+        yield from self.block(Table(header, rows, "Critical-difference diagram", note, "lrll"))

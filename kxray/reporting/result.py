@@ -1,0 +1,154 @@
+"""The base of what every command returns, and its JSON form."""
+
+import math
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field, fields, is_dataclass
+from functools import cached_property
+from typing import TYPE_CHECKING, Any, Generic, TypeVar
+
+from kxray.core import InputSummary, Notice, Options, Status
+from kxray.core.version import __version__
+from kxray.reporting import display
+from kxray.reporting.document import Document
+from kxray.reporting.gates.status import EXIT_STATUS
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+    from kxray.reporting.page import Page
+
+SCHEMA_VERSION = 1
+
+OptionsType = TypeVar("OptionsType", bound=Options, covariant=True)
+
+
+@dataclass(frozen=True)
+class Run(Generic[OptionsType]):
+    """How a result came about: the command, its options, the table it read and any warnings."""
+
+    command: str
+    options: OptionsType = field(compare=False, repr=False)  # they may hold tables and credentials
+    input: InputSummary
+    warnings: tuple[Notice, ...]
+
+
+@dataclass(frozen=True)
+class Requirement:
+    expression: str
+    value: Any
+    status: Status
+
+
+@dataclass(frozen=True, kw_only=True)
+class Result:
+    """The base of every result. A subclass's own fields are the keys of `result` in JSON.
+
+    A field that defaults to None does not always apply, and is then left out of the JSON.
+    Any other None is a figure that could not be measured, and is written as null.
+
+    A subclass implements `_document`, and may override `to_frame` and the other methods that
+    start with an underscore. Those serve the front ends, and are not part of the public API.
+    """
+
+    run: Run[Options]
+
+    def __init_subclass__(cls) -> None:
+        # Otherwise each dataclass would write its own, a wall of fields.
+        cls.__repr__ = Result.__repr__  # type: ignore[method-assign]
+
+    def __repr__(self) -> str:
+        return display.as_summary(self)
+
+    def __str__(self) -> str:
+        return display.as_text(self)
+
+    def _repr_html_(self) -> str:
+        return display.as_html(self)
+
+    @cached_property
+    def headline(self) -> str:
+        """The finding, on one line."""
+        return display.headline(self)
+
+    def to_frame(self) -> "pd.DataFrame":
+        """The main figures. An estimate has three columns: NAME, NAME_low and NAME_high."""
+        from kxray.reporting.frames import frame_by_path
+
+        return frame_by_path(plain(self))
+
+    @property
+    def warnings(self) -> tuple[Notice, ...]:
+        return self.run.warnings
+
+    def to_dict(self) -> dict[str, Any]:
+        """The whole report, as `--json` prints it."""
+        return {
+            "schema_version": SCHEMA_VERSION,
+            "kxray_version": __version__,
+            "command": self.run.command,
+            "headline": self.headline,
+            "settings": plain(self.run.options.settings()),
+            "input": plain(self.run.input),
+            "result": plain(self),
+            "warnings": plain(self.warnings),
+            "requirements": [],
+        }
+
+    def _document(self) -> Document:
+        """The report for people: a headline, tables and charts."""
+        raise NotImplementedError
+
+    def _raw_text(self) -> str | None:
+        """What the command prints in place of a report, if anything: rows, or names for a pipe."""
+        return None
+
+    def _is_for_spreadsheets(self) -> bool:
+        """Whether a CSV file of this result may start with the byte order mark that Excel needs."""
+        return True
+
+    def _parts(self) -> tuple["Page", ...]:
+        """The pages of any reports that this result collects."""
+        return ()
+
+    def _urgent_warnings(self) -> tuple[Notice, ...]:
+        """The warnings that are printed even under --quiet."""
+        return ()
+
+    def _all_warnings(self) -> tuple[Notice, ...]:
+        """The warnings that --fail-on sees: these, and those of any results held here."""
+        return self.warnings
+
+    def _exit_status(self) -> int:
+        """The exit status before any requirement is judged."""
+        return EXIT_STATUS["pass"]
+
+    def _can_be_judged(self, path: Sequence[object]) -> bool:
+        """False if the figures there are known to mislead, which leaves a requirement undefined."""
+        return True
+
+
+def is_public(owner: type, name: str) -> bool:
+    """Whether a field is a key in JSON. A result's `run` is spread over the report instead."""
+    return not name.startswith("_") and not (name == "run" and issubclass(owner, Result))
+
+
+def plain(thing: Any) -> Any:
+    """Turn dataclasses, tuples and NumPy scalars into what strict JSON can hold."""
+    if is_dataclass(thing):
+        members = (
+            (member, getattr(thing, member.name))
+            for member in fields(thing)
+            if is_public(type(thing), member.name)
+        )
+        return {
+            member.name: plain(value)
+            for member, value in members
+            if value is not None or member.default is not None
+        }
+    if isinstance(thing, Mapping):
+        return {str(key): plain(value) for key, value in thing.items()}
+    if isinstance(thing, list | tuple):
+        return [plain(member) for member in thing]
+    if hasattr(thing, "item"):
+        thing = thing.item()
+    return None if isinstance(thing, float) and not math.isfinite(thing) else thing

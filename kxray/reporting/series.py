@@ -1,0 +1,84 @@
+"""What the reports of a forecast share: what was found, the naive forecasts, and the tracks."""
+
+from collections.abc import Iterator, Mapping
+
+from kxray.information.ceiling import MetricRange
+from kxray.information.horizon import Horizon, Track
+from kxray.metrics.table import MetricName, metric_named
+from kxray.reporting.document import LineChart, Paragraph, Series, Table
+from kxray.reporting.wording import counted, phrase, spoken, writer
+
+
+def rival(horizon: Horizon) -> str:
+    """The baseline, as in "last week's value"."""
+    if (season := horizon.baseline_season) is None:
+        return "the last value"
+    if season == "day":
+        return "yesterday's value"
+    return f"the value a season of {season} earlier" if " " in season else f"last {season}'s value"
+
+
+def finding(horizon: Horizon, target: str, scores: MetricRange) -> str:
+    metric, gain, write = horizon.metric, horizon.gain, spoken(horizon.metric)
+    reached = f"{phrase(metric, scores.reached.value)}, against {write(scores.baseline.value)}"
+    ahead = f"{horizon.span} ahead,"
+    if gain.low <= 0:
+        return (
+            f"{ahead} these rows do not show that '{target}' can be forecast better than by "
+            f"{rival(horizon)}: models reach {reached}."
+        )
+    found = (
+        f"{ahead} error in '{target}' can fall {gain.value:.0%} ({gain.low:.0%} to "
+        f"{gain.high:.0%}) below that of {rival(horizon)}: {reached}."
+    )
+    if horizon.gain_over_average.low <= 0:
+        usual = (
+            "its plain average" if metric_named(metric).task == "regression" else "a constant guess"
+        )
+        found += f" But {usual} does about as well, at {write(horizon.average[metric].value)}."
+    return found
+
+
+def what_was_found(horizon: Horizon) -> Paragraph:
+    step = horizon.step if horizon.step[0].isdigit() else f"one {horizon.step}"
+    seasons = [
+        name if name == counted(steps, "step") else f"{name} ({steps:,} steps)"
+        for name, steps in zip(horizon.season_names, horizon.seasons, strict=True)
+    ]
+    repeats = f"Season{'s' * (len(seasons) > 1)}: {', '.join(seasons) or 'none found'}."
+    return Paragraph(
+        f"{horizon.series:,} series, in steps of {step}. {repeats} Tested on "
+        f"{counted(horizon.tested_rows, 'row')} from {horizon.tested_from} to {horizon.tested_to}, "
+        f"each from what was known {horizon.span} before."
+    )
+
+
+def naive_table(horizon: Horizon, metrics: Mapping[MetricName, object]) -> Table:
+    rules = {"last value": horizon.baselines.naive}
+    if horizon.baselines.seasonal != horizon.baselines.naive:
+        rules["last season's"] = horizon.baselines.seasonal
+    rules["average"] = horizon.average
+    rows = [
+        [metric_named(name).label, *(writer(name)(scores[name].value) for scores in rules.values())]
+        for name in metrics
+    ]
+    note = ""
+    if "r2" in metrics:
+        note = "R² is against the overall mean, which flatters a trend."
+        note += " RMSE goes by the largest series, and MASE by all alike." * (horizon.series > 1)
+    return Table(["", *rules], rows, "Naive forecasts", note)
+
+
+def track_charts(horizon: Horizon, target: str, model: str = "") -> Iterator[LineChart]:
+    for track in horizon.tracks:
+        title = f"Held-out forecasts{f': {track.series}' if track.series else ''}"
+        axis = target if track.label is None else f"chance of {track.label}"
+        yield LineChart(title, "", axis, list(_lines(track, model)), track.times)
+
+
+def _lines(track: Track, model: str) -> Iterator[Series]:
+    places = range(1, len(track.times) + 1)
+    yield Series("truth", places, track.truth)
+    yield Series("kxray", places, track.forecast, style="dashed")
+    if track.model:
+        yield Series(model, places, track.model, style="dashed")

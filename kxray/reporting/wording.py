@@ -1,0 +1,116 @@
+"""How figures are written for people, and the charts and tables that several reports share."""
+
+from collections.abc import Callable, Sequence
+
+from kxray.core import Estimate, Task, listed
+from kxray.metrics.table import Criterion, MetricName, RowLossName, criterion, metric_named
+from kxray.reporting.document import LineChart, Paragraph, Series, Table
+from kxray.segments.search import Segment
+from kxray.stats.decisions import RocPoint
+
+
+def number(figure: float) -> str:
+    """Three decimals near 1, and about three digits elsewhere."""
+    size = abs(figure)
+    if size >= 1e7:
+        return f"{figure:.2e}"
+    decimals = 0 if size >= 1000 else 1 if size >= 100 else 2 if size >= 10 else 3
+    return f"{figure:z,.{decimals}f}"
+
+
+def amount(figure: float) -> str:
+    """A figure in the user's own unit, which may be tiny."""
+    return f"{figure:.3g}" if 0 < abs(figure) < 0.01 else number(figure)
+
+
+def percent(share: float) -> str:
+    return f"{share:z.1%}"
+
+
+def p_value(p: float) -> str:
+    return "<0.001" if p < 0.001 else f"{p:.3f}"
+
+
+def with_interval(estimate: Estimate | None, write: Callable[[float], str] = number) -> str:
+    if estimate is None:
+        return "undefined"
+    return f"{write(estimate.value)} [{write(estimate.low)}, {write(estimate.high)}]"
+
+
+def writer(metric: MetricName) -> Callable[[float], str]:
+    return amount if metric_named(metric).unit == "target" else number
+
+
+def spoken(metric: MetricName) -> Callable[[float], str]:
+    """As `writer`, for a sentence."""
+    return percent if metric_named(metric).unit == "share" else writer(metric)
+
+
+def phrase(metric: MetricName, figure: float) -> str:
+    """As in "an AUC of 0.910", or "87.0% accuracy"."""
+    named, written = metric_named(metric), spoken(metric)(figure)
+    if named.unit == "share" and named.higher_is_better:
+        return f"{written} {named.label}"
+    is_spelled_out = named.label[0] in "aAFMR" and metric != "mase"
+    return f"{'an' if is_spelled_out else 'a'} {named.label} of {written}"
+
+
+def loss_name(name: RowLossName, task: Task) -> str:
+    own = {"misranking": "misranking", "squared_log": "squared log error"}
+    return own.get(name) or criterion_name(name, task)
+
+
+def counted(count: int, noun: str) -> str:
+    plural = "es" if noun.endswith("s") else "s"
+    return f"{count:,} {noun}{'' if count == 1 else plural}"
+
+
+def criterion_name(name: Criterion, task: Task) -> str:
+    return criterion(name, task).label
+
+
+def criterion_writer(name: Criterion) -> Callable[[float], str]:
+    return share if is_share(name) else steady
+
+
+def is_share(name: Criterion) -> bool:
+    return criterion(name, "classification").unit == "share"
+
+
+def steady(figure: float) -> str:
+    """An amount that reads the same however it was summed, even when it ends in a 5."""
+    return amount(float(f"{figure:.12g}"))
+
+
+def share(figure: float) -> str:
+    """A percentage that does not round a rare event to none, or to all."""
+    figure = round(figure, 12)
+    if 0 < abs(figure) < 0.001:
+        return f"{100 * figure:.2g}%"
+    return f"{figure:.3%}" if 0.999 < figure < 1 else percent(figure)
+
+
+def strongest_hint(names: Sequence[str]) -> Paragraph:
+    return Paragraph(
+        "A partial leak looks like honest signal: check that the strongest "
+        f"{'inputs' if names[1:] else 'input'}, {listed(names)}, would be known at the time of "
+        "predicting."
+    )
+
+
+def roc_series(label: str, points: Sequence[RocPoint]) -> Series:
+    return Series(label, [point.fpr for point in points], [point.tpr for point in points])
+
+
+def roc_chart(title: str, series: Sequence[Series]) -> LineChart:
+    return LineChart(title, "false positive rate", "true positive rate", series, unit_square=True)
+
+
+def segment_table(segments: Sequence[Segment], title: str, measure: str) -> Table:
+    """`measure` heads the column of mean differences."""
+    rows = [
+        (s.rule, f"{s.rows:,}", with_interval(s.difference, amount), amount(s.elsewhere))
+        for s in segments
+    ]
+    note = "Found on half the rows; confirmed and measured on the other half."
+    return Table(("segment", "rows", measure, "elsewhere"), rows, title, note)
