@@ -22,7 +22,7 @@ from kxray.reporting.gates.schema import report_schema
 from kxray.reporting.gates.status import DONE, WORDS
 from kxray.reporting.page import compose
 from kxray.reporting.render import formats
-from kxray.reporting.render.text import Screen, printable_lines
+from kxray.reporting.render.text import Terminal, printable_lines
 
 
 @dataclass(frozen=True)
@@ -99,7 +99,7 @@ def _send(report: Report, delivery: Delivery) -> bool:
         screen = streams.screen()
         streams.emit(formats.render(report, "table", screen), screen.encoding)
     else:
-        _write(formats.render(report, delivery.form, Screen()), delivery.output, save)
+        _write(formats.render(report, delivery.form, Terminal()), delivery.output, save)
     return is_table
 
 

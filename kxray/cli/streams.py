@@ -15,20 +15,20 @@ from kxray.core.parallel import THREAD_PREFIX
 from kxray.core.progress import listening
 from kxray.core.safe_text import printable
 from kxray.core.stopping import finishing_with
-from kxray.reporting.render.text import Screen, encodable, printable_lines
+from kxray.reporting.render.text import Terminal, encodable, printable_lines
 
 _WIDTHS = (40, 100)
 _PROGRESS_WIDTH = 20
 _MISMATCH = "Mismatched versions"
 
 
-def screen() -> Screen:
+def screen() -> Terminal:
     """What standard output can show."""
     if not sys.stdout.isatty():
-        return Screen(encoding=sys.stdout.encoding)
+        return Terminal(encoding=sys.stdout.encoding)
     width = min(max(shutil.get_terminal_size().columns, _WIDTHS[0]), _WIDTHS[1])
     plain = os.environ.get("NO_COLOR") or os.environ.get("TERM") == "dumb"
-    return Screen(width, sys.stdout.encoding, colour=not plain)
+    return Terminal(width, sys.stdout.encoding, colour=not plain)
 
 
 def emit(text: str, encoding: str = "utf-8") -> None:

@@ -34,11 +34,11 @@ def as_text(result: "Result") -> str:
         from kxray.reporting.gates.report import Report
         from kxray.reporting.page import compose
         from kxray.reporting.render import terminal
-        from kxray.reporting.render.text import Screen
+        from kxray.reporting.render.text import Terminal
 
         page = compose(Report(result))
         rest = replace(page, document=replace(page.document, headline=""))
-        return f"{result.headline}\n\n{terminal.render(rest, Screen())}".rstrip()
+        return f"{result.headline}\n\n{terminal.render(rest, Terminal())}".rstrip()
 
 
 def as_html(result: "Result") -> str:

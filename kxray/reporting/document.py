@@ -65,7 +65,7 @@ class Cautions:
 
 
 @dataclass(frozen=True)
-class Table:
+class ReportTable:
     """`align` has an l or r for each column; without it only the first is set left."""
 
     header: Sequence[str]
@@ -135,7 +135,7 @@ class RankDiagram:
 
 
 Chart = IntervalChart | LineChart | RankDiagram
-Block = Heading | Paragraph | Cautions | Table | Chart
+Block = Heading | Paragraph | Cautions | ReportTable | Chart
 
 
 @dataclass(frozen=True)

@@ -6,27 +6,27 @@ from dataclasses import replace
 from kxray.core import Options, listed
 from kxray.information.words import Word
 from kxray.models.text.embedding import MOST_TOKENS
-from kxray.reporting.document import Block, Paragraph, Table
+from kxray.reporting.document import Block, Paragraph, ReportTable
 from kxray.reporting.result import Run
 from kxray.reporting.wording import amount, percent
 
 _NOTE = "Each adds to those above it. A word that is written once the outcome is known is a leak."
 
 
-def word_tables(words: Mapping[str, Sequence[Word]] | None) -> list[Table]:
+def word_tables(words: Mapping[str, Sequence[Word]] | None) -> list[ReportTable]:
     tables = [_word_table(column, found) for column, found in (words or {}).items() if found]
     return [*tables[:-1], *(replace(last, note=_NOTE) for last in tables[-1:])]
 
 
-def _word_table(column: str, words: Sequence[Word]) -> Table:
+def _word_table(column: str, words: Sequence[Word]) -> ReportTable:
     title = f"Telling words in '{column}'"
     if words[0].label is None:
         rows = [[w.text, f"{w.rows:,}", amount(w.mean), amount(w.elsewhere)] for w in words]
-        return Table(["words", "rows", "mean with", "without"], rows, title)
+        return ReportTable(["words", "rows", "mean with", "without"], rows, title)
     rows = [
         [w.text, f"{w.rows:,}", str(w.label), percent(w.mean), percent(w.elsewhere)] for w in words
     ]
-    return Table(
+    return ReportTable(
         ["words", "rows", "point to", "its share with", "without"], rows, title, align="lrlrr"
     )
 

@@ -5,7 +5,7 @@ from collections.abc import Iterator, Mapping
 from kxray.information.ceiling import MetricRange
 from kxray.information.horizon import Horizon, Track
 from kxray.metrics.table import MetricName, metric_named
-from kxray.reporting.document import LineChart, Paragraph, Series, Table
+from kxray.reporting.document import LineChart, Paragraph, ReportTable, Series
 from kxray.reporting.wording import counted, phrase, spoken, writer
 
 
@@ -53,7 +53,7 @@ def what_was_found(horizon: Horizon) -> Paragraph:
     )
 
 
-def naive_table(horizon: Horizon, metrics: Mapping[MetricName, object]) -> Table:
+def naive_table(horizon: Horizon, metrics: Mapping[MetricName, object]) -> ReportTable:
     rules = {"last value": horizon.baselines.naive}
     if horizon.baselines.seasonal != horizon.baselines.naive:
         rules["last season's"] = horizon.baselines.seasonal
@@ -66,7 +66,7 @@ def naive_table(horizon: Horizon, metrics: Mapping[MetricName, object]) -> Table
     if "r2" in metrics:
         note = "R² is against the overall mean, which flatters a trend."
         note += " RMSE goes by the largest series, and MASE by all alike." * (horizon.series > 1)
-    return Table(["", *rules], rows, "Naive forecasts", note)
+    return ReportTable(["", *rules], rows, "Naive forecasts", note)
 
 
 def track_charts(horizon: Horizon, target: str, model: str = "") -> Iterator[LineChart]:

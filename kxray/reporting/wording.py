@@ -4,7 +4,7 @@ from collections.abc import Callable, Sequence
 
 from kxray.core import Estimate, Task, listed
 from kxray.metrics.table import Criterion, MetricName, RowLossName, criterion, metric_named
-from kxray.reporting.document import LineChart, Paragraph, Series, Table
+from kxray.reporting.document import LineChart, Paragraph, ReportTable, Series
 from kxray.segments.search import Segment
 from kxray.stats.decisions import RocPoint
 
@@ -106,11 +106,11 @@ def roc_chart(title: str, series: Sequence[Series]) -> LineChart:
     return LineChart(title, "false positive rate", "true positive rate", series, unit_square=True)
 
 
-def segment_table(segments: Sequence[Segment], title: str, measure: str) -> Table:
+def segment_table(segments: Sequence[Segment], title: str, measure: str) -> ReportTable:
     """`measure` heads the column of mean differences."""
     rows = [
         (s.rule, f"{s.rows:,}", with_interval(s.difference, amount), amount(s.elsewhere))
         for s in segments
     ]
     note = "Found on half the rows; confirmed and measured on the other half."
-    return Table(("segment", "rows", measure, "elsewhere"), rows, title, note)
+    return ReportTable(("segment", "rows", measure, "elsewhere"), rows, title, note)

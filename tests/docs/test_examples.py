@@ -14,7 +14,7 @@ from kxray import commands
 from kxray.cli import execution
 from kxray.reporting.gates.schema import report_schema
 from kxray.reporting.render.formats import render
-from kxray.reporting.render.text import Screen
+from kxray.reporting.render.text import Terminal
 from tests.support import reference
 from tests.support.cli import ROOT
 from tests.support.examples import examples, expected_status, run_line, scripts, written
@@ -44,7 +44,7 @@ def test_examples_run_and_their_reports_hold(place, reports):
         assert done.status == expected_status(line), f"{line}\n{done.stderr}"
     for report in reports:
         validator(report.result.run.command).validate(report.to_dict())
-        assert max(map(cell_len, render(report, "table", Screen()).splitlines())) <= 80
+        assert max(map(cell_len, render(report, "table", Terminal()).splitlines())) <= 80
     if place in commands.COMMANDS:
         passed = [r for r in reports if (r.result.run.command, r.exit_status) == (place, 0)]
         hold_to_formats(passed[-1])
@@ -83,7 +83,7 @@ def closed(schema):
 
 def hold_to_formats(report):
     def shown(form):
-        return render(report, form, Screen())
+        return render(report, form, Terminal())
 
     assert shown("markdown").startswith("## ")
     assert {len(row) for row in csv.reader(io.StringIO(shown("csv")))} == {4}

@@ -24,13 +24,13 @@ from kxray.reporting.document import (
     LineChart,
     Paragraph,
     RankDiagram,
+    ReportTable,
     Series,
-    Table,
 )
 from kxray.reporting.gates.report import Judgement
 from kxray.reporting.page import Page
 from kxray.reporting.render import formats, html, junit, long_csv, markdown, terminal
-from kxray.reporting.render.text import Screen
+from kxray.reporting.render.text import Terminal
 from kxray.reporting.result import Requirement
 from tests.support.cli import kxray
 from tests.support.toy import RUN, Step, Toy, ToyOptions
@@ -59,7 +59,7 @@ def page_of(*blocks, headline="The finding.", **fields):
 
 
 def name_table(names):
-    return Table(["column", "figure"], [[name, "0.5"] for name in names])
+    return ReportTable(["column", "figure"], [[name, "0.5"] for name in names])
 
 
 class Parsed(HTMLParser):
@@ -77,7 +77,7 @@ class Parsed(HTMLParser):
 
 
 def test_names_stay_text_in_a_terminal():
-    shown = terminal.render(page_of(name_table(NAMES)), Screen())
+    shown = terminal.render(page_of(name_table(NAMES)), Terminal())
     assert all(name in shown for name in NAMES)
 
 
@@ -155,13 +155,13 @@ def test_names_stay_text_in_a_page_that_stands_alone():
 def test_a_page_leads_with_its_words_and_first_charts_and_loses_no_block():
     chart = IntervalChart("", "x", [("a", Estimate(1, 0, 2))])
     first, second, third = (replace(chart, title=title) for title in "BCE")
-    table = Table(["a", "b"], [["x", "0.5 [0.4, 0.6]"]], "D")
+    table = ReportTable(["a", "b"], [["x", "0.5 [0.4, 0.6]"]], "D")
     text = html.render(page_of(Paragraph("A"), table, first, second, third, Paragraph("F")))
     assert re.findall(">([A-F])<", text) == list("ABCDEF")
     assert "0.5 <small>[0.4, 0.6]</small>" in text
 
 
-@pytest.mark.parametrize("write", [lambda page: terminal.render(page, Screen()), markdown.render])
+@pytest.mark.parametrize("write", [lambda page: terminal.render(page, Terminal()), markdown.render])
 def test_control_characters_are_spelled_out(write):
     run = replace(RUN, warnings=(Notice("leak", (), CONTROLS),))
     shown = write(page_of(name_table([CONTROLS]), headline=CONTROLS, run=run))
@@ -171,8 +171,8 @@ def test_control_characters_are_spelled_out(write):
 
 def test_a_narrow_encoding_keeps_the_columns_straight():
     rows = [["χ² ≥ 1", Bar(0.5, 1), "1"], ["年", Cell("−2", heat=1), "22"]]
-    page = page_of(Table(["a", "b", "c"], rows))
-    table = terminal.render(page, Screen(encoding="cp1252")).encode("cp1252").splitlines()[2:]
+    page = page_of(ReportTable(["a", "b", "c"], rows))
+    table = terminal.render(page, Terminal(encoding="cp1252")).encode("cp1252").splitlines()[2:]
     assert len(set(map(len, table))) == 1
     assert b"#" * 10 + b":" * 10 in table[2]
 
@@ -182,20 +182,22 @@ def test_a_narrow_encoding_keeps_the_columns_straight():
 def test_any_table_fits_and_keeps_every_figure_whole(names, count):
     figures = [f"0.{n:03} [0.100, 0.900]" for n in range(count)]
     header = ["column", *(f"{names[0]} {n}" for n in range(count)), ""]
-    table = Table(header, [[name, *figures, Bar(0.3)] for name in names])
-    shown = terminal.render(page_of(table), Screen())
+    table = ReportTable(header, [[name, *figures, Bar(0.3)] for name in names])
+    shown = terminal.render(page_of(table), Terminal())
     assert max(map(cell_len, shown.splitlines())) <= 80
     assert all(shown.count(figure) == len(names) for figure in figures)
 
 
 def test_long_names_that_differ_at_the_end_stay_apart():
-    shown = terminal.render(page_of(name_table(["x" * 500 + "_one", "x" * 500 + "_two"])), Screen())
+    shown = terminal.render(
+        page_of(name_table(["x" * 500 + "_one", "x" * 500 + "_two"])), Terminal()
+    )
     assert re.findall("_one|_two", shown) == ["_one", "_two"]
 
 
 def test_the_rank_diagram_joins_each_clique():
     diagram = RankDiagram([("a", 1.0), ("b", 2.0), ("c", 3.0)], 1.5, [(0, 1), (1, 2)])
-    rows = [line.split() for line in terminal.render(page_of(diagram), Screen()).splitlines()]
+    rows = [line.split() for line in terminal.render(page_of(diagram), Terminal()).splitlines()]
     drawn = {
         row[0]: (row[2].index("●"), row[3]) for row in rows if row[:1] in (["a"], ["b"], ["c"])
     }

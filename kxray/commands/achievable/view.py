@@ -7,7 +7,7 @@ from kxray.core import listed
 from kxray.information.ceiling import MetricRange
 from kxray.metrics.table import MetricName, metric_named
 from kxray.reporting import series
-from kxray.reporting.document import Bar, Block, Document, Paragraph, Table
+from kxray.reporting.document import Bar, Block, Document, Paragraph, ReportTable
 from kxray.reporting.free_text import ceiling_caveat, word_tables
 from kxray.reporting.wording import amount, counted, number, strongest_hint, with_interval, writer
 
@@ -48,7 +48,7 @@ def _figures(result: AchievableResult) -> list[Block]:
     return blocks
 
 
-def scores_table(result: AchievableResult) -> Table:
+def scores_table(result: AchievableResult) -> ReportTable:
     summary = result.run.input
     inputs = sum(column.role == "input" for column in summary.columns)
     title = f"{result.task.capitalize()}, {counted(summary.rows_used, 'row')}, "
@@ -77,7 +77,7 @@ def scores_table(result: AchievableResult) -> Table:
             )
     if result.top_is_open:
         note += " The top is open: more rows may show patterns that lift it past its interval."
-    return Table(["", "baseline", "reached", "ceiling", ""], rows, title, note)
+    return ReportTable(["", "baseline", "reached", "ceiling", ""], rows, title, note)
 
 
 def _bar(metric: MetricName, scores: MetricRange) -> Bar:
@@ -90,7 +90,7 @@ def _bar(metric: MetricName, scores: MetricRange) -> Bar:
     return Bar(filled, reach)
 
 
-def _by_entities(result: AchievableResult) -> Table:
+def _by_entities(result: AchievableResult) -> ReportTable:
     assert result.unseen
     rows = [
         [
@@ -102,10 +102,10 @@ def _by_entities(result: AchievableResult) -> Table:
         ]
         for metric, new in result.unseen.metrics.items()
     ]
-    return Table(["Reached on", "more rows of these entities", "new entities"], rows)
+    return ReportTable(["Reached on", "more rows of these entities", "new entities"], rows)
 
 
-def _forecasts(result: AchievableResult) -> Table:
+def _forecasts(result: AchievableResult) -> ReportTable:
     # A column for each size would not fit a terminal, and one for each metric barely does.
     shown = [result.headline_metric, result.deciding_metric, *result.metrics]
     shown = list(dict.fromkeys([result.goal.metric, *shown] if result.goal else shown))[:3]
@@ -116,10 +116,10 @@ def _forecasts(result: AchievableResult) -> Table:
     is_far = max(each.rows for each in result.forecast) > result.projection[-1].rows
     note = "So far beyond these rows, forecasts are untested, and likelier too low than too high."
     header = ["rows", *(metric_named(name).label for name in shown)]
-    return Table(header, rows, "Forecast", note if is_far else "")
+    return ReportTable(header, rows, "Forecast", note if is_far else "")
 
 
-def _information(result: AchievableResult) -> Table:
+def _information(result: AchievableResult) -> ReportTable:
     information, figures = result.mutual_information, result.generalized
     saturated = warned(result, "saturated")
     shown = f"at least {number(information.low)}" if saturated else with_interval(information)
@@ -134,13 +134,13 @@ def _information(result: AchievableResult) -> Table:
     if figures.accuracy:
         rows.append(["accuracy bound", with_interval(figures.accuracy), "a loose upper limit"])
     rows.append(["log-likelihood", with_interval(figures.log_likelihood), "per row"])
-    return Table(["Information", "estimate", ""], rows, align="lrl")
+    return ReportTable(["Information", "estimate", ""], rows, align="lrl")
 
 
-def _gains(gain: Gain) -> Table:
+def _gains(gain: Gain) -> ReportTable:
     rows = [["mutual information", with_interval(gain.mutual_information)]]
     rows += [
         [metric_named(metric).label, with_interval(change, writer(metric))]
         for metric, change in gain.metrics.items()
     ]
-    return Table(["", "gain (positive is better)"], rows, f"Adding {listed(gain.columns)}")
+    return ReportTable(["", "gain (positive is better)"], rows, f"Adding {listed(gain.columns)}")

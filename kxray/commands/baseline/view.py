@@ -3,7 +3,7 @@ import shlex
 from kxray.commands.baseline.result import BaselineResult, FeedSummary, Replay
 from kxray.core import Estimate
 from kxray.metrics.table import MetricName, metric_named
-from kxray.reporting.document import Bar, Block, Document, Paragraph, Table
+from kxray.reporting.document import Bar, Block, Document, Paragraph, ReportTable
 from kxray.reporting.wording import counted, percent, phrase, with_interval, writer
 from kxray.stats.information import generalized_r2
 
@@ -55,20 +55,20 @@ def _deliveries(feed: FeedSummary) -> str:
     return f"{feed.periods:,} deliveries of about {rows}, {feed.first} to {feed.last}"
 
 
-def _alarms(replay: Replay) -> Table:
+def _alarms(replay: Replay) -> ReportTable:
     rows = [(alarm.period, alarm.message) for alarm in replay.alarms[-_MOST_ALARMS:]]
     note = "Some may be real faults."
     if replay.failed > len(rows):
         note += " The latest are shown: see --json."
-    return Table(("period", "first finding"), rows, "Would have failed", note, "ll")
+    return ReportTable(("period", "first finding"), rows, "Would have failed", note, "ll")
 
 
-def _scores(scores: dict[MetricName, Estimate], heading: str, title: str) -> Table:
+def _scores(scores: dict[MetricName, Estimate], heading: str, title: str) -> ReportTable:
     rows = [(metric_named(n).label, with_interval(e, writer(n))) for n, e in scores.items()]
-    return Table(("", heading), rows, title)
+    return ReportTable(("", heading), rows, title)
 
 
-def _links(result: BaselineResult) -> Table:
+def _links(result: BaselineResult) -> ReportTable:
     rows = [
         (c.column, c.kind, percent(c.blank) if c.blank else "", ", ".join(c.partners[:3]))
         for c in result.columns[:_MOST_COLUMNS]
@@ -76,10 +76,12 @@ def _links(result: BaselineResult) -> Table:
     note = "A broken join shows only in a column that is tied to another."
     if hidden := len(result.columns) - len(rows):
         note += f" {counted(hidden, 'more column')}: see --json."
-    return Table(("column", "kind", "blank", "tied to"), rows, "Watched columns", note, "llrl")
+    return ReportTable(
+        ("column", "kind", "blank", "tied to"), rows, "Watched columns", note, "llrl"
+    )
 
 
-def _columns(result: BaselineResult) -> Table:
+def _columns(result: BaselineResult) -> ReportTable:
     best = max(column.r2 or 0 for column in result.columns) or 1
     rows = [
         (
@@ -97,4 +99,6 @@ def _columns(result: BaselineResult) -> Table:
         note += " A column without one is watched mainly for going blank."
     if hidden:
         note += f" {counted(hidden, 'more column')}: see --json."
-    return Table(("column", "kind", "blank", "alone", ""), rows, "Watched columns", note, "llrrl")
+    return ReportTable(
+        ("column", "kind", "blank", "alone", ""), rows, "Watched columns", note, "llrrl"
+    )

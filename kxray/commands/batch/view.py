@@ -5,7 +5,7 @@ from itertools import starmap
 
 from kxray.commands.batch.result import BatchResult, JobRecord
 from kxray.commands.batch.trends import Trend
-from kxray.reporting.document import Block, Cell, Document, LineChart, Series, Table
+from kxray.reporting.document import Block, Cell, Document, LineChart, ReportTable, Series
 from kxray.reporting.gates.status import BAD_INPUT, DONE, FAILED, FAULT, UNDEFINED, WORDS
 from kxray.reporting.wording import amount, counted
 
@@ -21,7 +21,9 @@ _OUTCOMES = {
 
 def view(result: BatchResult) -> Document:
     gravest_first = sorted(enumerate(result.jobs), key=lambda job: _urgency(job[1].exit_status))
-    jobs = Table(("job", "status", "finding"), list(starmap(_row, gravest_first)), align="lll")
+    jobs = ReportTable(
+        ("job", "status", "finding"), list(starmap(_row, gravest_first)), align="lll"
+    )
     return Document("Batch", _headline(result.jobs), [jobs, *_trends(result.trends or ())])
 
 
@@ -59,7 +61,7 @@ def _trends(trends: Sequence[Trend]) -> Iterator[Block]:
         ]
         for trend, name, above in zip(trends, names, ["", *names], strict=False)
     ]
-    yield Table(header, rows, "Trends", align="llrrrr")
+    yield ReportTable(header, rows, "Trends", align="llrrrr")
     # Row counts are drawn only once they move.
     drawn = [t for t in trends if t.path != "rows" or len({p.figure for p in t.points}) > 1]
     drawn.sort(key=lambda trend: (_urgency(trend.points[-1].exit_status), not trend.limits))

@@ -12,7 +12,15 @@ from kxray.commands.bias.result import (
     SourceDetail,
 )
 from kxray.core import Estimate
-from kxray.reporting.document import Block, Cell, Document, IntervalChart, Paragraph, Table, Tone
+from kxray.reporting.document import (
+    Block,
+    Cell,
+    Document,
+    IntervalChart,
+    Paragraph,
+    ReportTable,
+    Tone,
+)
 from kxray.reporting.wording import amount, counted, p_value, percent, with_interval
 
 Figures = Mapping[str, Callable[[Group], Estimate | None]]
@@ -146,7 +154,7 @@ def _sections(name: str, attribute: Attribute, result: BiasResult) -> Iterator[B
     yield from _heat_tables(name, attribute)
 
 
-def _selection_table(name: str, attribute: Attribute, result: BiasResult) -> Table:
+def _selection_table(name: str, attribute: Attribute, result: BiasResult) -> ReportTable:
     groups, notes = attribute.groups, []
     header = ["group", "rows"]
     rows: list[list[str | Cell]] = [[_label(n, g), f"{g.rows:,}"] for n, g in groups.items()]
@@ -163,7 +171,7 @@ def _selection_table(name: str, attribute: Attribute, result: BiasResult) -> Tab
         notes.append(f"Cut at {', '.join(attribute.band_edges)}; --bands sets other edges.")
     if any(group.small for group in groups.values()):
         notes.append(f"* Fewer than {SMALL_GROUP} independent rows.")
-    return Table(header, rows, f"Groups of {name}", " ".join(notes))
+    return ReportTable(header, rows, f"Groups of {name}", " ".join(notes))
 
 
 def _impact(group: Group, label: str, attribute: Attribute) -> list[str | Cell]:
@@ -183,7 +191,7 @@ def _class_rates(attribute: Attribute) -> Figures:
 
 def _tables(
     attribute: Attribute, figures: Figures, write: Callable[[float], str], title: str
-) -> Iterator[Table]:
+) -> Iterator[ReportTable]:
     """The figures that any group has, a few to a table so that it fits a terminal."""
     groups = attribute.groups
     shown = [name for name, figure in figures.items() if any(map(figure, groups.values()))]
@@ -195,7 +203,7 @@ def _tables(
         ]
         gap = figures is _OUTCOMES and "calibration gap" in names
         note = "A gap above 0 means that the probabilities promise more than happens."
-        yield Table(["group", *names], rows, title, note if gap else "")
+        yield ReportTable(["group", *names], rows, title, note if gap else "")
 
 
 def _charts(name: str, attribute: Attribute, result: BiasResult) -> Iterator[IntervalChart]:
@@ -217,12 +225,14 @@ def _charts(name: str, attribute: Attribute, result: BiasResult) -> Iterator[Int
             yield IntervalChart(title, axis + marked, points, lines.get(axis))
 
 
-def _information_table(name: str, attribute: Attribute) -> Table:
+def _information_table(name: str, attribute: Attribute) -> ReportTable:
     rows = [["in all", with_interval(attribute.bias), p_value(attribute.p_value)]]
     if (given := attribute.conditional_p_value) is not None:
         rows.append(["given the truth", with_interval(attribute.conditional_bias), p_value(given)])
     note = "This stays small for a small group however it is treated, so read the rates too."
-    return Table(["", "nats", "p, by shuffling"], rows, f"What predictions reveal of {name}", note)
+    return ReportTable(
+        ["", "nats", "p, by shuffling"], rows, f"What predictions reveal of {name}", note
+    )
 
 
 def _label(name: str, group: Group) -> str:
@@ -261,10 +271,10 @@ def _proxy_table(name: str, attribute: Attribute) -> Iterator[Block]:
     )
     header = ["input", "accounts for, nats", "reveals of the attribute"]
     title = f"Proxies for {name}{_of(len(rows), len(attribute.proxies))}"
-    yield Table(header, rows, title, note)
+    yield ReportTable(header, rows, title, note)
 
 
-def _heat_tables(name: str, attribute: Attribute) -> Iterator[Table]:
+def _heat_tables(name: str, attribute: Attribute) -> Iterator[ReportTable]:
     matrix, groups = attribute.bias_source_detail, list(attribute.groups)
     if not matrix:
         return
@@ -282,7 +292,7 @@ def _heat_tables(name: str, attribute: Attribute) -> Iterator[Table]:
             [column, *(_heat_cell(matrix[column][group], full_heat) for group in some)]
             for column in shown
         ]
-        yield Table(["input", *some], rows, title, note if some[-1] == groups[-1] else "")
+        yield ReportTable(["input", *some], rows, title, note if some[-1] == groups[-1] else "")
 
 
 def _interest(row: Mapping[str, SourceDetail | None]) -> tuple[float, float]:

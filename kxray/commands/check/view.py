@@ -10,8 +10,8 @@ from kxray.reporting.document import (
     IntervalChart,
     LineChart,
     Paragraph,
+    ReportTable,
     Series,
-    Table,
     Tone,
 )
 from kxray.reporting.wording import counted, percent, phrase, with_interval, writer
@@ -102,7 +102,7 @@ def _findings(result: CheckResult) -> list[Block]:
     note = "Size runs from 0 to 1, on the scale of --tolerance."
     if hidden := len(causes) - len(rows):
         note += f" {counted(hidden, 'more finding')}: see --json."
-    return [Table(("size", "finding"), rows, "Findings, worst first", note, "rl"), *blocks]
+    return [ReportTable(("size", "finding"), rows, "Findings, worst first", note, "rl"), *blocks]
 
 
 def _history(result: CheckResult) -> list[Block]:
@@ -144,7 +144,9 @@ def _model(result: CheckResult) -> list[Block]:
     predictions = {c.name for c in result.run.input.columns if c.role == "prediction"}
     if predictions & named_in(result.findings):
         note += " The predictions have a finding, so that may not hold here."
-    return [Table(("", *known), rows, "The model", note * bool(result.expected))] if rows else []
+    return (
+        [ReportTable(("", *known), rows, "The model", note * bool(result.expected))] if rows else []
+    )
 
 
 def _metrics(result: CheckResult) -> list[Block]:
@@ -157,7 +159,11 @@ def _metrics(result: CheckResult) -> list[Block]:
         if s
     ]
     note = "On held-out rows, from tables of the same size. --require can gate on them."
-    return [Table(("", "baseline", "now"), rows, "Scores of quick learners", note)] if rows else []
+    return (
+        [ReportTable(("", "baseline", "now"), rows, "Scores of quick learners", note)]
+        if rows
+        else []
+    )
 
 
 def _columns(result: CheckResult) -> list[Block]:
@@ -180,7 +186,7 @@ def _columns(result: CheckResult) -> list[Block]:
     if hidden := len(result.columns) - len(rows):
         note += f" {counted(hidden, 'more column')}: see --json."
     header = ("column", "baseline", "now", "", "status")
-    return [Table(header, rows, "Each column alone", note, "lrrll")]
+    return [ReportTable(header, rows, "Each column alone", note, "lrrll")]
 
 
 def _information(result: CheckResult) -> list[Block]:
@@ -190,7 +196,7 @@ def _information(result: CheckResult) -> list[Block]:
     title = f"Joint information on {counted(joint.rows, 'row')}"
     points = [("baseline", joint.baseline), ("now", joint.current)]
     return [
-        Table(("table", "nats"), [(label, with_interval(e)) for label, e in points], title),
+        ReportTable(("table", "nats"), [(label, with_interval(e)) for label, e in points], title),
         IntervalChart(title, "nats", points),
     ]
 

@@ -8,7 +8,7 @@ from kxray.commands.compare.result import CompareResult, Pair, RocSpace, Test
 from kxray.core import Estimate
 from kxray.metrics.table import Criterion
 from kxray.reporting import wording
-from kxray.reporting.document import Block, Cell, Document, IntervalChart, Paragraph, Table
+from kxray.reporting.document import Block, Cell, Document, IntervalChart, Paragraph, ReportTable
 from kxray.reporting.wording import criterion_name, criterion_writer, p_value, share, with_interval
 from kxray.segments.search import Segment
 from kxray.stats.decisions import CostRange
@@ -88,7 +88,7 @@ def _headline(result: CompareResult) -> str:
     return settle
 
 
-def _models(result: CompareResult) -> Table:
+def _models(result: CompareResult) -> ReportTable:
     cards, metric = result.models, result.metric
     own = criterion_name(metric, result.task)
     further = list(result.run.options.metric[1:])
@@ -109,10 +109,10 @@ def _models(result: CompareResult) -> Table:
     ]
     note = f"'{result.positive}' is the positive class." if result.positive else ""
     header = ("model", own, *(criterion_name(n, result.task) for n in beside))
-    return Table(header, rows, "Scores", note)
+    return ReportTable(header, rows, "Scores", note)
 
 
-def _pairs(result: CompareResult, pairs: tuple[Pair, ...]) -> Table:
+def _pairs(result: CompareResult, pairs: tuple[Pair, ...]) -> ReportTable:
     def verdict(pair: Pair) -> Cell:
         if pair.verdict == "inconclusive":
             return Cell("unclear", "faint")
@@ -129,10 +129,10 @@ def _pairs(result: CompareResult, pairs: tuple[Pair, ...]) -> Table:
         note += " A lead can be sure, and yet within --margin."
     if len(pairs) < count:
         note += " --json has them all."
-    return Table(("ahead", "of", "by", "p", "verdict"), rows, "Differences", note, "llrrl")
+    return ReportTable(("ahead", "of", "by", "p", "verdict"), rows, "Differences", note, "llrrl")
 
 
-def _mcnemar(result: CompareResult) -> Iterator[Table]:
+def _mcnemar(result: CompareResult) -> Iterator[ReportTable]:
     pair = result.pairs[0]
     if len(result.pairs) > 1 or (table := pair.mcnemar) is None:
         return
@@ -146,7 +146,7 @@ def _mcnemar(result: CompareResult) -> Iterator[Table]:
     elif result.test != "mcnemar_exact":
         name = criterion_name(result.metric, result.task)
         note += f" That tests accuracy; the verdict above is on {name}."
-    yield Table(("", f"{pair.b} right", f"{pair.b} wrong"), rows, "Decisions", note)
+    yield ReportTable(("", f"{pair.b} right", f"{pair.b} wrong"), rows, "Decisions", note)
 
 
 def _segments(result: CompareResult) -> Iterator[Block]:
@@ -195,7 +195,7 @@ def _cheapest(result: CompareResult, roc: RocSpace) -> Block:
     if len(widest) < len(roc.cheapest):
         note += f" The lead changes often: these are the widest of {len(roc.cheapest)}."
     rows = [(ratios(span), winner(span)) for span in roc.cheapest if span in widest]
-    return Table(("a miss costs, in false alarms", "cheapest"), rows, "By cost", note, "ll")
+    return ReportTable(("a miss costs, in false alarms", "cheapest"), rows, "By cost", note, "ll")
 
 
 def _ratio(figure: float) -> str:

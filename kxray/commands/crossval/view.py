@@ -5,7 +5,7 @@ from dataclasses import replace
 from kxray.commands.crossval.result import CrossvalResult
 from kxray.core import Estimate
 from kxray.metrics.table import Criterion, criterion
-from kxray.reporting.document import Block, Cell, Document, IntervalChart, Table
+from kxray.reporting.document import Block, Cell, Document, IntervalChart, ReportTable
 from kxray.reporting.wording import (
     counted,
     criterion_name,
@@ -51,7 +51,7 @@ def _figures(result: CrossvalResult) -> dict[str, Estimate]:
     }
 
 
-def _metrics(result: CrossvalResult) -> Table:
+def _metrics(result: CrossvalResult) -> ReportTable:
     rows = [
         (
             criterion_name(name, result.task),
@@ -63,7 +63,7 @@ def _metrics(result: CrossvalResult) -> Table:
         for name in result.run.options.metric
     ]
     note = "Built-in learners decide as suits the first metric; your own, as they do."
-    return Table(("", *result.learners), rows, "On new rows", note)
+    return ReportTable(("", *result.learners), rows, "On new rows", note)
 
 
 def _headline(result: CrossvalResult) -> str:
@@ -88,7 +88,7 @@ def _differ(result: CrossvalResult, p: float) -> bool:
     return bool(p < 1 - result.run.options.confidence)
 
 
-def _errors(result: CrossvalResult) -> Table:
+def _errors(result: CrossvalResult) -> ReportTable:
     write = criterion_writer(result.loss)
     rows = [
         (
@@ -104,10 +104,10 @@ def _errors(result: CrossvalResult) -> Table:
         note = f"{result.splits} tests on later rows. Intervals assume that errors do not drift."
     name = criterion_name(result.loss, result.task)
     header = ("learner", "training", "new rows", "optimism")
-    return Table(header, rows, name[0].upper() + name[1:], note)
+    return ReportTable(header, rows, name[0].upper() + name[1:], note)
 
 
-def _pairs(result: CrossvalResult) -> Table:
+def _pairs(result: CrossvalResult) -> ReportTable:
     rows, metric = [], criterion(_deciding(result), result.task)
     for pair in result.pairs:
         gap = pair.difference.map(lambda loss: -metric.sign * loss)
@@ -118,6 +118,6 @@ def _pairs(result: CrossvalResult) -> Table:
     periods = result.test == "t_over_periods"
     test = "Paired t-test over the periods" if periods else "Corrected resampled t-test"
     note = f"{test}, with Holm's correction." if len(rows) > 1 else f"{test}."
-    return Table(
+    return ReportTable(
         ("a", "b", "a less b", "p", "better"), rows, f"Differences in {metric.label}", note, "llrrl"
     )

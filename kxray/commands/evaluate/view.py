@@ -9,7 +9,15 @@ from kxray.core import Estimate
 from kxray.io.cells.labels import spell_number
 from kxray.metrics.table import Criterion
 from kxray.reporting import wording
-from kxray.reporting.document import Block, Cell, Document, LineChart, Paragraph, Series, Table
+from kxray.reporting.document import (
+    Block,
+    Cell,
+    Document,
+    LineChart,
+    Paragraph,
+    ReportTable,
+    Series,
+)
 from kxray.reporting.wording import counted, criterion_writer, share, steady, with_interval
 from kxray.stats.decisions import RocPoint
 from kxray.stats.rates import Calibration
@@ -96,7 +104,7 @@ def _cost_headline(result: EvaluateResult) -> Iterator[str]:
         )
 
 
-def _scores(result: EvaluateResult) -> Table:
+def _scores(result: EvaluateResult) -> ReportTable:
     asked = result.baseline_metrics or {}
     figures: dict[Criterion, Estimate] = {name: result.metrics[name] for name in asked}
     restated = {_SAME_AS.get(name) for name in asked}
@@ -116,7 +124,7 @@ def _scores(result: EvaluateResult) -> Table:
     note = _reading(result)
     if result.run.options.prevalence:
         note += " Only the costs are taken at --prevalence."
-    return Table(("", result.model, "best constant"), rows, "Scores", note)
+    return ReportTable(("", result.model, "best constant"), rows, "Scores", note)
 
 
 def _reading(result: EvaluateResult) -> str:
@@ -140,7 +148,7 @@ def _reading(result: EvaluateResult) -> str:
 
 def _confusion(
     counts: Mapping[str, Mapping[str, int]], classes: Mapping[str, ClassScores]
-) -> Table:
+) -> ReportTable:
     def rates(label: str) -> tuple[str, ...]:
         ends = classes[label].recall, classes[label].precision
         return tuple(share(rate.value) if rate else "undefined" for rate in ends)
@@ -155,7 +163,9 @@ def _confusion(
             )
             for label, row in counts.items()
         ]
-        return Table(("truth", *chosen, "recall", "precision"), rows, "Rows by truth and decision")
+        return ReportTable(
+            ("truth", *chosen, "recall", "precision"), rows, "Rows by truth and decision"
+        )
 
     def mistaken_for(label: str) -> str:
         count, other = max((n, other) for other, n in counts[label].items() if other != label)
@@ -166,10 +176,10 @@ def _confusion(
     header = ("truth", "rows", "recall", "precision", "most mistaken for")
     rows = [(each, f"{classes[each].rows:,}", *rates(each), mistaken_for(each)) for each in shown]
     note = f"--json has the confusion matrix of all {len(classes)} classes."
-    return Table(header, rows, "Classes with the most errors", note, "lrrrl")
+    return ReportTable(header, rows, "Classes with the most errors", note, "lrrrl")
 
 
-def _decisions(result: EvaluateResult) -> Table:
+def _decisions(result: EvaluateResult) -> ReportTable:
     assert result.decisions
     chosen = result.decisions
     rows = [
@@ -181,10 +191,10 @@ def _decisions(result: EvaluateResult) -> Table:
         f"They differ in {counted(chosen.changed, 'row')}. "
         f"The probabilities promise a cost of {steady(chosen.risk)}."
     )
-    return Table(("choosing", "cost per row"), rows, "Deciding by risk", note)
+    return ReportTable(("choosing", "cost per row"), rows, "Deciding by risk", note)
 
 
-def _thresholds(result: EvaluateResult, roc: Roc) -> Table:
+def _thresholds(result: EvaluateResult, roc: Roc) -> ReportTable:
     best = roc.best
 
     def row(name: str, point: RocPoint) -> tuple[str, ...]:
@@ -208,7 +218,7 @@ def _thresholds(result: EvaluateResult, roc: Roc) -> Table:
         held_out = with_interval(best.held_out_cost, steady)
         note += f" On rows that did not choose it, the cheapest costs {held_out}."
     header = ("threshold", "caught", "false alarms", "cost per row")
-    return Table(header, rows, "Operating point", note)
+    return ReportTable(header, rows, "Operating point", note)
 
 
 def _rule(roc: Roc) -> str:

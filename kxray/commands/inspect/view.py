@@ -2,7 +2,7 @@ import shlex
 
 from kxray.commands.inspect.result import InspectResult
 from kxray.core import ColumnSummary, listed
-from kxray.reporting.document import Block, Cell, Document, Paragraph, Table, Tone
+from kxray.reporting.document import Block, Cell, Document, Paragraph, ReportTable, Tone
 from kxray.reporting.wording import counted, strongest_hint
 
 _HEADER = ("column", "kind", "role", "blanks", "distinct", "examples")
@@ -45,7 +45,7 @@ def _leaks(result: InspectResult) -> list[str]:
     return [name for w in result.warnings if w.code == "leak" for name in w.columns]
 
 
-def _table(result: InspectResult) -> Table:
+def _table(result: InspectResult) -> ReportTable:
     columns, suspects = result.run.input.columns, {*result.unsettled, *_leaks(result)}
     facts = [(c.name, c.kind, c.role, f"{c.missing:,}", f"{c.distinct:,}") for c in columns]
     taken = sum(max(map(len, texts)) + _GAP for texts in zip(_HEADER[:-1], *facts, strict=True))
@@ -58,7 +58,7 @@ def _table(result: InspectResult) -> Table:
             rows.append([Cell(text, tone) for text in texts])
         else:
             rows.append(list(texts))
-    return Table(_HEADER, rows, align="lllrrl")
+    return ReportTable(_HEADER, rows, align="lllrrl")
 
 
 def _examples(column: ColumnSummary, examples: tuple[str, ...], room: int) -> str:

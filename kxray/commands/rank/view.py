@@ -1,7 +1,7 @@
 """The report of `rank`."""
 
 from kxray.commands.rank.result import Pair, RankResult
-from kxray.reporting.document import Block, Cell, Document, Paragraph, RankDiagram, Table
+from kxray.reporting.document import Block, Cell, Document, Paragraph, RankDiagram, ReportTable
 from kxray.reporting.wording import amount, p_value
 from kxray.stats.ranks import Friedman
 
@@ -14,7 +14,9 @@ def view(result: RankResult) -> Document:
     rows = [(name, f"{rank:.2f}", amount(result.median_scores[name])) for name, rank in ranked]
     better = "Lower" if result.run.options.lower_is_better else "Higher"
     note = f"{better} scores are taken as better, and rank 1 is the best."
-    blocks: list[Block] = [Table(("model", "average rank", "median score"), rows, "Ranks", note)]
+    blocks: list[Block] = [
+        ReportTable(("model", "average rank", "median score"), rows, "Ranks", note)
+    ]
     if result.friedman and (critical := result.critical_difference):
         reach = critical if _significant(result, result.friedman.p_value) else float("inf")
         cliques = _cliques([rank for _, rank in ranked], reach)
@@ -85,7 +87,7 @@ def _friedman(result: RankResult, test: Friedman) -> Paragraph:
     )
 
 
-def _pairs(result: RankResult, order: list[str]) -> Table:
+def _pairs(result: RankResult, order: list[str]) -> ReportTable:
     def row(pair: Pair) -> tuple[str | Cell, ...]:
         names, wins, losses = (pair.a, pair.b), pair.sign.wins, pair.sign.losses
         if order.index(pair.a) > order.index(pair.b):
@@ -106,4 +108,4 @@ def _pairs(result: RankResult, order: list[str]) -> Table:
     if len(pairs) > _MOST_PAIRS_SHOWN:
         pairs = pairs[: len(order) - 1]
         note += f" --json has all {len(result.pairs):,} pairs."
-    return Table(header, [row(pair) for pair in pairs], "Head to head", note, "ll")
+    return ReportTable(header, [row(pair) for pair in pairs], "Head to head", note, "ll")

@@ -12,7 +12,7 @@ from kxray.commands.select.result import SelectResult
 from kxray.commands.suboptimality import view as suboptimality
 from kxray.core import Notice, listed
 from kxray.metrics.table import MetricName, metric_named
-from kxray.reporting.document import Bar, Block, Cautions, Document, Heading, Paragraph, Table
+from kxray.reporting.document import Bar, Block, Cautions, Document, Heading, Paragraph, ReportTable
 from kxray.reporting.wording import counted, strongest_hint, writer
 
 # The warnings that can overturn the decision. The others are notes.
@@ -67,7 +67,7 @@ def _sections(result: ReportResult) -> Iterator[Block]:
         yield from (Paragraph(groups.headline), *bias.essentials(groups))
 
 
-def _scores(found: AchievableResult, *metrics: MetricName) -> Table:
+def _scores(found: AchievableResult, *metrics: MetricName) -> ReportTable:
     """Those that the decision gives, which are without any leak."""
     leaks = found.without_leaks
     table = achievable.scores_table(
@@ -76,7 +76,7 @@ def _scores(found: AchievableResult, *metrics: MetricName) -> Table:
     return replace(table, title=f"Without {listed(leaks.columns, most=3)}") if leaks else table
 
 
-def _columns(chosen: SelectResult, found: AchievableResult | None) -> Table:
+def _columns(chosen: SelectResult, found: AchievableResult | None) -> ReportTable:
     steps = chosen.steps[: len(chosen.selected)]
     metric: MetricName = found.deciding_metric if found else next(iter(steps[0].metrics))
     whole = steps[-1].mutual_information.value or 1
@@ -91,7 +91,9 @@ def _columns(chosen: SelectResult, found: AchievableResult | None) -> Table:
     note = "Each column adds to those above it, and its bar is its part of what they all tell."
     if more := len(steps) - len(rows):
         note += f" `kxray select` lists {more:,} more."
-    return Table(["column", f"{metric_named(metric).label} so far", ""], rows, "In order", note)
+    return ReportTable(
+        ["column", f"{metric_named(metric).label} so far", ""], rows, "In order", note
+    )
 
 
 def _brief(

@@ -1,5 +1,5 @@
 from kxray.commands.scenario.result import ScenarioResult
-from kxray.reporting.document import Document, Table
+from kxray.reporting.document import Document, ReportTable
 from kxray.reporting.wording import counted
 
 _ROWS_SHOWN = 20
@@ -14,7 +14,7 @@ def view(result: ScenarioResult) -> Document:
         f"Drew {counted(len(result.rows), 'row')} of {counted(len(result.columns), 'column')}, "
         f"{how}{f', with {changes}' if changes else ''}."
     )
-    corner = Table(
+    corner = ReportTable(
         result.columns[:_COLUMNS_SHOWN],
         [[cell or "" for cell in row[:_COLUMNS_SHOWN]] for row in result.rows[:_ROWS_SHOWN]],
         title="The first rows and columns",

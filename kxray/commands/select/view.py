@@ -15,8 +15,8 @@ from kxray.reporting.document import (
     Document,
     IntervalChart,
     LineChart,
+    ReportTable,
     Series,
-    Table,
 )
 from kxray.reporting.free_text import word_tables
 from kxray.reporting.wording import counted, number, with_interval
@@ -71,10 +71,10 @@ def _on_the_past(result: Selection) -> Iterator[str]:
         yield "No single lag adds to its average."
 
 
-def _lags(lags: Sequence[Lag]) -> Table:
+def _lags(lags: Sequence[Lag]) -> ReportTable:
     rows = [(lag.span, with_interval(lag.gain, wording.percent)) for lag in lags]
     note = "In a linear forecast from the series' average and the lags above, on held-out rows."
-    return Table(("lag", "error falls by"), rows, "Its own past, in order", note)
+    return ReportTable(("lag", "error falls by"), rows, "Its own past, in order", note)
 
 
 def _on_the_metric(result: Selection) -> Iterator[str]:
@@ -144,7 +144,7 @@ def blocks(result: Selection) -> Iterator[Block]:
         yield _generalized(result)
     if rows := [(s.column, ", ".join(s.substitutes)) for s in result.steps if s.substitutes]:
         note = "Each is close to the chosen column, and brings most of its gain in its place."
-        yield Table(("chosen", "could be replaced by"), rows, "Near-substitutes", note, "ll")
+        yield ReportTable(("chosen", "could be replaced by"), rows, "Near-substitutes", note, "ll")
     yield _alone(result)
     yield from word_tables(result.words)
     yield _alone_chart(result, _CHARTED)
@@ -196,7 +196,7 @@ def _whole_percent(share: float) -> str:
     return f"{math.floor(100 * share + 1e-9)}%"
 
 
-def _steps(result: Selection) -> Table:
+def _steps(result: Selection) -> ReportTable:
     asked: Sequence[str] = result.run.options.metric
     if result.horizon and not asked:
         asked = list(dict.fromkeys([result.horizon.metric, *result.steps[0].metrics]))[:2]
@@ -218,14 +218,14 @@ def _steps(result: Selection) -> Table:
     scores = [metric_named(metric).label for metric in shown]
     note = "Information is in nats. Scores are held out, with all the columns so far."
     note += "".join(f" ({mark}) {why}." for basis, (mark, why) in _MARKS.items() if basis in used)
-    return Table(("column", "gain", "total", "", *scores), rows, "In order", note)
+    return ReportTable(("column", "gain", "total", "", *scores), rows, "In order", note)
 
 
-def _metric_gains(result: Selection, metric: MetricName) -> Table:
+def _metric_gains(result: Selection, metric: MetricName) -> ReportTable:
     steps, label = result.steps[: len(result.selected)], metric_named(metric).label
     rows = [(s.column, with_interval(s.metric_gain, wording.writer(metric))) for s in steps]
     note = "From quick fits with and without it, beside the columns above. Positive is better."
-    return Table(("column", "gain"), rows, f"Each step's gain in {label}", note)
+    return ReportTable(("column", "gain"), rows, f"Each step's gain in {label}", note)
 
 
 def _label(position: int, step: Step) -> Cell:
@@ -244,7 +244,7 @@ def _path(result: Selection) -> LineChart:
     return LineChart("The selection path", "column added", "information (nats)", lines, labels)
 
 
-def _generalized(result: Selection) -> Table:
+def _generalized(result: Selection) -> ReportTable:
     rows = []
     for step in result.steps[: len(result.selected)]:
         now, gain = _figures(step.generalized), _figures(step.generalized_gain)
@@ -252,7 +252,7 @@ def _generalized(result: Selection) -> Table:
         rows.append((step.column, *cells))
     header = ("column", *_figures(result.steps[0].generalized))
     note = "These follow from the information by formula, and are no model's scores."
-    return Table(header, rows, "Generalized figures, with each step's part", note)
+    return ReportTable(header, rows, "Generalized figures, with each step's part", note)
 
 
 def _with_part(name: str, total: float, part: float) -> str:
@@ -271,7 +271,7 @@ def _figures(block: Generalized) -> dict[str, Estimate]:
     return {name: figure for name, figure in named.items() if figure}
 
 
-def _alone(result: Selection) -> Table:
+def _alone(result: Selection) -> ReportTable:
     shown = result.univariate[: _ALONE_BESIDE_STEPS if result.stop else None]
     longest = max(_SHORTEST_SCALE, *(each.mutual_information.high for each in shown))
     rows = [
@@ -290,4 +290,4 @@ def _alone(result: Selection) -> Table:
         else "Each column alone"
     )
     note = f"And {hidden:,} more: --max-columns 0 or --json lists them all." if hidden else ""
-    return Table(("column", "nats", "", "generalized R²"), rows, title, note)
+    return ReportTable(("column", "nats", "", "generalized R²"), rows, title, note)

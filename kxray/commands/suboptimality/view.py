@@ -7,7 +7,7 @@ from kxray.core import Estimate, listed
 from kxray.information.generalized import Generalized
 from kxray.metrics.table import MetricName, metric_named
 from kxray.reporting import series
-from kxray.reporting.document import Block, Cell, Document, IntervalChart, Paragraph, Table
+from kxray.reporting.document import Block, Cell, Document, IntervalChart, Paragraph, ReportTable
 from kxray.reporting.free_text import ceiling_caveat
 from kxray.reporting.wording import amount, number, phrase, with_interval, writer
 
@@ -183,7 +183,7 @@ def _remarks(result: SuboptimalityResult) -> Iterator[Paragraph]:
         )
 
 
-def _scores(result: SuboptimalityResult) -> Table:
+def _scores(result: SuboptimalityResult) -> ReportTable:
     rows: list[list[str | Cell]] = [
         [metric_named(m).label, _cell(s.model, m), writer(m)(s.reached.value), _cell(s.ceiling, m)]
         for m, s in result.metrics.items()
@@ -195,7 +195,7 @@ def _scores(result: SuboptimalityResult) -> Table:
     )
     if result.positive is not None:
         note += f" The positive class is '{result.positive}'."
-    return Table(["", "model", "reached", "ceiling"], rows, "In ordinary units", note)
+    return ReportTable(["", "model", "reached", "ceiling"], rows, "In ordinary units", note)
 
 
 def _chart(result: SuboptimalityResult) -> IntervalChart:
@@ -206,7 +206,7 @@ def _chart(result: SuboptimalityResult) -> IntervalChart:
     return IntervalChart("The model beside the ceiling", axis, known)
 
 
-def _gains(result: SuboptimalityResult) -> Table:
+def _gains(result: SuboptimalityResult) -> ReportTable:
     rows: list[list[str | Cell]] = [
         [
             metric_named(name).label,
@@ -217,10 +217,10 @@ def _gains(result: SuboptimalityResult) -> Table:
         if score.model
     ]
     header = ["", "recalibrating", "then using the inputs"]
-    return Table(header, rows, "Gains on held-out rows", "For a loss, the gain is its fall.")
+    return ReportTable(header, rows, "Gains on held-out rows", "For a loss, the gain is its fall.")
 
 
-def _unused(result: SuboptimalityResult) -> Table:
+def _unused(result: SuboptimalityResult) -> ReportTable:
     # Columns that work only together share one gain, and so one row.
     sets = {" with ".join(sorted((u.column, *u.together))): u for u in result.unused}
     metric = result.deciding_metric
@@ -230,10 +230,10 @@ def _unused(result: SuboptimalityResult) -> Table:
     ]
     header = ["column", "gain in nats", f"gain in {metric_named(metric).label}"]
     note = "What each adds to the predictions. Related columns can hold the same gain."
-    return Table(header, rows, "Columns to use better", note)
+    return ReportTable(header, rows, "Columns to use better", note)
 
 
-def _segments(result: SuboptimalityResult) -> Table:
+def _segments(result: SuboptimalityResult) -> ReportTable:
     metric = result.deciding_metric
     rows: list[list[str | Cell]] = [
         [each.rule, f"{each.rows:,}", _gain(each.gain, metric)] for each in result.segments
@@ -243,10 +243,10 @@ def _segments(result: SuboptimalityResult) -> Table:
         "Found on half the rows; confirmed and measured on the other half."
     )
     header = ["segment", "rows", f"gain in {metric_named(metric).label}"]
-    return Table(header, rows, "Where the model loses most", note)
+    return ReportTable(header, rows, "Where the model loses most", note)
 
 
-def _information(result: SuboptimalityResult) -> Table:
+def _information(result: SuboptimalityResult) -> ReportTable:
     parts = result.model_features
     figures = {
         "held by the predictions": result.model_information,
@@ -258,15 +258,15 @@ def _information(result: SuboptimalityResult) -> Table:
     }
     rows = [[label, with_interval(found)] for label, found in figures.items() if found]
     note = "The penalty counts errors whose mean or size changes with the prediction."
-    return Table(["", "nats"], rows, "Information", note if result.additive_penalty else "")
+    return ReportTable(["", "nats"], rows, "Information", note if result.additive_penalty else "")
 
 
-def _generalized(result: SuboptimalityResult) -> Table:
+def _generalized(result: SuboptimalityResult) -> ReportTable:
     blocks = {"model": result.model_generalized, "lost": result.lost, "residual": result.residual}
     shown = {name: _figures(block) for name, block in blocks.items() if block}
     rows = [[label, *(figures[label] for figures in shown.values())] for label in shown["lost"]]
     note = "These follow from the information by formula; they are not ordinary scores."
-    return Table(["", *shown], rows, "Generalized figures", note)
+    return ReportTable(["", *shown], rows, "Generalized figures", note)
 
 
 def _figures(block: Generalized) -> dict[str, str]:

@@ -8,7 +8,7 @@ from kxray.core import InputError
 from kxray.core.vocabulary import Format
 from kxray.reporting.gates.report import Report
 from kxray.reporting.page import compose
-from kxray.reporting.render.text import Screen
+from kxray.reporting.render.text import Terminal
 
 _BY_ENDING: dict[str, Format] = {
     ".json": "json",
@@ -37,7 +37,7 @@ def choose(stated: Format | None, as_json: bool, output: str | None) -> Format:
     return _BY_ENDING.get(ending, "table")
 
 
-def render(report: Report, form: Format, screen: Screen) -> str:
+def render(report: Report, form: Format, screen: Terminal) -> str:
     if form == "json":
         return json.dumps(report.to_dict(), indent=2, allow_nan=False) + "\n"
     if form == "csv":

@@ -7,7 +7,7 @@ from kxray.core.safe_text import printable
 from kxray.reporting.gates.status import EXIT_STATUS, FAILED, WORDS
 from kxray.reporting.page import Page
 from kxray.reporting.render import terminal
-from kxray.reporting.render.text import Screen
+from kxray.reporting.render.text import Terminal
 
 # The options that tell runs of one command on one file apart.
 _TELLING = ("sheet", "target", "prediction", "proba", "by", "baseline", "where")
@@ -38,7 +38,7 @@ def _run_name(page: Page) -> str:
 
 def _suite(page: Page, run_name: str) -> Element:
     suite = Element("testsuite", name=printable(run_name))
-    shown = terminal.render(page, Screen())
+    shown = terminal.render(page, Terminal())
     if page.own_status or not page.judgements:
         name = page.run.command if page.run else "run"
         _case(suite, name, page.own_status, page.document.headline, shown)

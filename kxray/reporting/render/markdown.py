@@ -12,7 +12,7 @@ from kxray.reporting.document import (
     Heading,
     Paragraph,
     RankDiagram,
-    Table,
+    ReportTable,
 )
 from kxray.reporting.gates.status import WORDS
 from kxray.reporting.page import Page
@@ -77,7 +77,7 @@ def _block(block: Block, level: str) -> Iterator[str]:
         yield "\n".join(f"- ⚠️ {escape(text)}" for text in block.texts)
     elif isinstance(block, Paragraph):
         yield _paragraph(block.text)
-    elif isinstance(block, Table):
+    elif isinstance(block, ReportTable):
         yield block.title and f"**{escape(block.title)}**"
         rules = ["---:" if right else ":---" for right in block.set_right]
         lines = [map(_cell, block.header), rules, *(map(_cell, row) for row in block.rows)]

@@ -10,9 +10,9 @@ from rich.console import Console
 from rich.text import Text
 
 from kxray.core.safe_text import printable
-from kxray.reporting.document import Bar, Block, Cautions, Cell, Paragraph, RankDiagram, Table
+from kxray.reporting.document import Bar, Block, Cautions, Cell, Paragraph, RankDiagram, ReportTable
 from kxray.reporting.page import Page
-from kxray.reporting.render.text import Screen, encodable, shortened
+from kxray.reporting.render.text import Terminal, encodable, shortened
 
 _GAP = 2
 _BAR_WIDTHS = (6, 20)
@@ -78,12 +78,12 @@ def _share(columns: Sequence[Column], room: int) -> list[int]:
     return widths
 
 
-def render(page: Page, screen: Screen) -> str:
+def render(page: Page, screen: Terminal) -> str:
     return _Painter(screen).page(page)
 
 
 class _Painter:
-    def __init__(self, screen: Screen) -> None:
+    def __init__(self, screen: Terminal) -> None:
         self.screen = screen
         self.console = Console(
             file=io.StringIO(),
@@ -139,14 +139,14 @@ class _Painter:
             yield from (
                 line for text in block.texts for line in self.marked("Warning:", "yellow", text)
             )
-        elif isinstance(block, Table):
+        elif isinstance(block, ReportTable):
             yield from self.wrapped(block.title, "bold")
             yield from self.table(block)
             yield from self.wrapped(block.note, "dim")
         elif isinstance(block, RankDiagram):
             yield from self.rank_diagram(block)
 
-    def table(self, table: Table) -> Iterator[Text]:
+    def table(self, table: ReportTable) -> Iterator[Text]:
         columns = [
             self.column(name, [row[index] for row in table.rows], right)
             for index, (name, right) in enumerate(zip(table.header, table.set_right, strict=True))
@@ -208,4 +208,6 @@ class _Painter:
             f"{diagram.critical_difference:.2f}."
         )
         header = ["model", "rank", ends, "alike" if diagram.cliques else ""]
-        yield from self.block(Table(header, rows, "Critical-difference diagram", note, "lrll"))
+        yield from self.block(
+            ReportTable(header, rows, "Critical-difference diagram", note, "lrll")
+        )

@@ -13,7 +13,7 @@ _PLAIN_FORMS = {
 
 
 @dataclass(frozen=True)
-class Screen:
+class Terminal:
     """What a stream can show. The defaults are those of a file."""
 
     width: int = 80
