@@ -13,7 +13,10 @@ from kxray.io.cells.labels import find_label
 def read_costs(
     options: Options, target: Target, labels: Sequence[str]
 ) -> tuple[Floats | None, tuple[Notice, ...]]:
-    """[true class, decision] over `labels`, or None if no option of costs was given."""
+    """The cost matrix, and warnings about it. It is None if no option about costs was given.
+
+    Rows are true classes and columns are decisions, both in the order of `labels`.
+    """
     given = [
         "--" + name.replace("_", "-")
         for name in ("cost_matrix", "cost_fp", "cost_fn", "prevalence")
@@ -32,8 +35,8 @@ def read_costs(
         )
     warnings: tuple[Notice, ...] = ()
     if options.cost_matrix is None:
-        false_alarm, miss = (1.0 if c is None else c for c in (options.cost_fp, options.cost_fn))
-        costs = np.array([[0, false_alarm], [miss, 0]])
+        cost_fp, cost_fn = (1.0 if c is None else c for c in (options.cost_fp, options.cost_fn))
+        costs = np.array([[0, cost_fp], [cost_fn, 0]])
         costs = costs if target.positive == 1 else costs.T
     elif {"--cost-fp", "--cost-fn"} & set(given):
         raise InputError("Give either --cost-matrix or --cost-fp and --cost-fn, not both.")
@@ -53,8 +56,10 @@ def _read_matrix(path: str, labels: Sequence[str]) -> tuple[Floats, tuple[Notice
     # Its header may be all numbers, which would pass for data.
     table = load_table(path, Options(header=True))
     corner, *decisions = table.frame.columns
-    rows = _positions(table.text[corner].fillna("").tolist(), labels, f"'{path}' needs one row")
-    columns = _positions(decisions, labels, f"'{path}' needs one column")
+    rows = _label_positions(
+        table.text[corner].fillna("").tolist(), labels, f"'{path}' needs one row"
+    )
+    columns = _label_positions(decisions, labels, f"'{path}' needs one column")
     costs = np.empty((len(labels), len(labels)))
     for at, name in enumerate(decisions[column] for column in columns):
         cells = table.frame[name].iloc[rows]
@@ -73,12 +78,15 @@ def _read_matrix(path: str, labels: Sequence[str]) -> tuple[Floats, tuple[Notice
     return costs, (Notice("unused_decision", (), message),)
 
 
-def _positions(names: Sequence[str], labels: Sequence[str], need: str) -> list[int]:
-    """Where each label stands among the names. Classes that the data lack are passed over."""
-    meant = [find_label(name, labels) for name in names]
-    if faulty := [label for at, label in enumerate(labels) if meant.count(at) != 1]:
+def _label_positions(names: Sequence[str], labels: Sequence[str], requirement: str) -> list[int]:
+    """The position of each label among a cost matrix's `names`, which may have other classes too.
+
+    `requirement` begins the message of the error if a label is missing or there twice.
+    """
+    label_of_name = [find_label(name, labels) for name in names]
+    if faulty := [label for at, label in enumerate(labels) if label_of_name.count(at) != 1]:
         raise InputError(
-            f"{need} for {listed(faulty)}, and has {listed(names) or 'none'}. A cost matrix names "
-            "the true classes in its first column and the decisions in its header."
+            f"{requirement} for {listed(faulty)}, and has {listed(names) or 'none'}. A cost "
+            "matrix names the true classes in its first column and the decisions in its header."
         )
-    return [meant.index(at) for at in range(len(labels))]
+    return [label_of_name.index(at) for at in range(len(labels))]

@@ -1,4 +1,4 @@
-"""A table whose columns have their types and roles, and how an analysis loads one."""
+"""The loader's second step: from a table's typed columns to the rows that an analysis uses."""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
@@ -7,14 +7,14 @@ import numpy as np
 import pandas as pd
 import pyarrow as pa
 
-from kxray.core import ColumnSummary, Floats, InputError, InputSummary, Ints, Kind, Notice, Options
-from kxray.data.design import group_codes, time_values, usable_rows
+from kxray.core import Floats, InputError, InputSummary, Ints, Kind, Notice, Options
+from kxray.data.design import comparable_times, group_codes, usable_rows
 from kxray.data.outcomes import Target
-from kxray.data.roles import ColumnRequest
+from kxray.data.roles import Assignment, ColumnRequest
 from kxray.data.schema import Schema
-from kxray.data.survey import Survey, column_kind, frame_of, survey
+from kxray.data.survey import Survey, TablePlan, survey
 from kxray.data.targets import build_target
-from kxray.data.text import text_notices
+from kxray.data.text import text_warnings
 from kxray.io.cells.column import Column
 from kxray.io.cells.dates import may_be_dates
 from kxray.io.cells.numbers import may_be_numbers
@@ -22,17 +22,16 @@ from kxray.io.cells.words import as_written
 from kxray.io.formats.opening import Source
 from kxray.io.names import matching_columns
 from kxray.io.precedent import NO_PRECEDENT, Precedent
-from kxray.io.rows import OpenSource, Rows
+from kxray.io.rows import OpenSource
 from kxray.io.samples import sample_by_content
-from kxray.io.table_format import ColumnFormat, Convention, TableFormat
-from kxray.stats.binning import dense_codes
+from kxray.io.table_format import ColumnFormat, Convention
 
 __all__ = ["ColumnRequest", "Source", "Table", "dataset_of", "load_dataset", "load_table"]
 
 
 @dataclass(frozen=True)
 class Dataset:
-    """Rows in the file's order, less those with a blank target.
+    """The usable rows of a table in the file's order, with its columns arranged by role.
 
     `inputs` and `requested` hold floats (NaN for a blank), categories of strings, or datetimes.
     Their index is the row's position in the file, counted from 0.
@@ -42,10 +41,10 @@ class Dataset:
     target: Target | None
     groups: Ints | None  # codes from 0, in the sorted order of the groups' names
     group_names: pd.Index | None  # the name of each code; rows without one form the group ""
-    times: Floats | None
+    times: Floats | None  # in the order of time: seconds since 1970, for dates
     weights: Floats | None  # all above 0
-    requested: pd.DataFrame  # the columns that the analysis asked for by role
-    named: Mapping[str, tuple[str, ...]]  # for each of its requests, the columns that matched
+    requested: pd.DataFrame  # the columns of each `ColumnRequest`, unless they are inputs
+    named: Mapping[str, tuple[str, ...]]  # by the key of each request, the columns that matched
     schema: Schema  # for reading a second table in the same way
     summary: InputSummary
     warnings: tuple[Notice, ...]
@@ -55,40 +54,22 @@ class Dataset:
         return {column.name: column.kind for column in self.summary.columns}
 
     def take(self, rows: Ints, target: Target | None) -> "Dataset":
-        """These rows, with the target that they then have."""
-        times, weights = (None if x is None else x[rows] for x in (self.times, self.weights))
-        groups = None if self.groups is None else dense_codes(self.groups[rows])
-        inputs, requested = self.inputs.iloc[rows], self.requested.iloc[rows]
-        names = self.group_names
-        if names is not None and self.groups is not None:
-            names = names[np.unique(self.groups[rows])]
+        """The dataset of these rows, whose target the caller supplies."""
+        groups, group_names = self.groups, self.group_names
+        if groups is not None and group_names is not None:
+            occurring, groups = np.unique(groups[rows], return_inverse=True)
+            group_names = group_names[occurring]
         return replace(
             self,
-            inputs=inputs,
+            inputs=self.inputs.iloc[rows],
             target=target,
             groups=groups,
-            group_names=names,
-            times=times,
-            weights=weights,
-            requested=requested,
+            group_names=group_names,
+            times=None if self.times is None else self.times[rows],
+            weights=None if self.weights is None else self.weights[rows],
+            requested=self.requested.iloc[rows],
             summary=replace(self.summary, rows_used=len(rows)),
         )
-
-
-@dataclass(frozen=True)
-class Table:
-    """Every column of a source, without roles, indexed as a dataset's frames are.
-
-    No column is refused: one that is ambiguous holds the likeliest reading, and has a warning
-    with the code "ambiguous".
-    """
-
-    frame: pd.DataFrame  # floats, categories of strings, or datetimes
-    text: pd.DataFrame  # the same cells as the file spells them, with NaN for an empty one
-    summary: InputSummary
-    warnings: tuple[Notice, ...]
-    matching: int  # the rows that --join and --where keep, held or not
-    precedent: Precedent  # how it was read
 
 
 def load_dataset(
@@ -100,52 +81,67 @@ def load_dataset(
     cap: int | None = None,
     inputs: bool = True,
 ) -> Dataset:
-    """Read at most `cap` rows. Without `inputs`, only the columns with another role are used."""
+    """The dataset of at most `cap` rows of a source, read with another table's `schema` if given.
+
+    Without `inputs`, only the columns with another role are used.
+    """
     return sure_dataset(survey(source, options, requests, schema=schema, cap=cap, inputs=inputs))
 
 
-def sure_dataset(found: Survey) -> Dataset:
-    """Refuses a column in use whose reading is a guess."""
-    for doubt in found.doubts():
+def sure_dataset(table: Survey) -> Dataset:
+    """The table's usable rows, or a sample. A column in use whose values are a guess is refused."""
+    for doubt in table.doubts():
         raise InputError(doubt.message)
-    return dataset_of(found)
+    return dataset_of(table)
 
 
-def dataset_of(found: Survey) -> Dataset:
-    """Leave out the rows that cannot be used, sample the rest, and hand the columns over.
-
-    The survey's columns are not copied where all their rows are kept.
-    """
-    rows, options = found.rows, found.rows.options
-    design = {role: found.columns[name] for role, name in found.assignment.design.items()}
-    usable, unusable = usable_rows(rows, design)
-    kept = _sampled(found.in_use, usable, found.cap, options)
-    groups, group_names, blank_groups = None, None, list[Notice]()
-    if "group" in design:
-        groups, group_names, blank_groups = group_codes(design["group"], kept)
-    was_sampled = len(kept) < len(usable) or rows.is_sample
-    sampled = [_sampled_notice(len(kept), rows)] if was_sampled else []
-    inputs = found.frame(found.input_names, kept)
-    texts = [name for name in found.input_names if found.kinds[name] == "text"]
+def dataset_of(table: Survey) -> Dataset:
+    """The table's usable rows, or a sample, even if the values of some column are only a guess."""
+    rows, options = table.rows, table.rows.options
+    by_role = {role: table.columns[name] for role, name in table.assignment.design.items()}
+    usable, left_out_warnings = usable_rows(rows, by_role)
+    kept = _sample(table, table.in_use, usable)
+    groups, group_names, group_warnings = None, None, list[Notice]()
+    if "group" in by_role:
+        groups, group_names, group_warnings = group_codes(by_role["group"], kept)
+    is_sample = len(kept) < len(usable) or rows.is_sample
+    inputs = table.frame(table.input_names, kept)
+    texts = [name for name in table.input_names if table.kinds[name] == "text"]
     return Dataset(
         inputs=inputs,
-        target=build_target(design["target"], kept, options) if "target" in design else None,
+        target=build_target(by_role["target"], kept, options) if "target" in by_role else None,
         groups=groups,
         group_names=group_names,
-        times=_times(design["time"], kept, found.schema) if "time" in design else None,
-        weights=design["weight"].values[kept] if "weight" in design else None,
-        requested=found.frame(found.assignment.requested, kept),
-        named=found.assignment.named,
-        schema=found.schema,
-        summary=found.summary(len(kept)),
+        times=comparable_times(by_role["time"], kept, table.schema) if "time" in by_role else None,
+        weights=by_role["weight"].values[kept] if "weight" in by_role else None,
+        requested=table.frame(table.assignment.requested, kept),
+        named=table.assignment.named,
+        schema=table.schema,
+        summary=table.summary(len(kept)),
         warnings=(
-            *found.warnings(),
-            *unusable,
-            *blank_groups,
-            *text_notices(inputs[texts], options),
-            *sampled,
+            *table.warnings(),
+            *left_out_warnings,
+            *group_warnings,
+            *text_warnings(inputs[texts], options),
+            *([_sample_warning(len(kept), rows.matching)] if is_sample else []),
         ),
     )
+
+
+@dataclass(frozen=True)
+class Table:
+    """Every row and column of a source, typed and as written, for commands that need no roles.
+
+    Frames are indexed as a dataset's are. No column is refused: one that is ambiguous holds the
+    likeliest values, and has a warning with the code "ambiguous".
+    """
+
+    frame: pd.DataFrame  # floats, categories of strings, or datetimes
+    text: pd.DataFrame  # the same cells as the file spells them, with NaN for an empty one
+    summary: InputSummary
+    warnings: tuple[Notice, ...]
+    matching: int  # the number of rows that --join and --where keep, held or not
+    precedent: Precedent  # how it was read
 
 
 def load_table(
@@ -156,40 +152,58 @@ def load_table(
     may_be_unlabelled: bool = False,
     precedent: Precedent = NO_PRECEDENT,
 ) -> Table:
-    """Without the columns that only serve --target-where."""
+    """At most `cap` rows of a source, in all its columns."""
     formats = {name: ColumnFormat(conventions=used) for name, used in precedent.columns.items()}
-    known = TableFormat(precedent.sheet, precedent.header, formats)
-    opened = OpenSource(
-        source, options, known, may_be_unlabelled=may_be_unlabelled, match_names=False
+    schema = Schema(precedent.sheet, precedent.header, formats, binding=False)
+    known = None if precedent == NO_PRECEDENT else schema
+    opened = OpenSource(source, options, known, may_be_unlabelled=may_be_unlabelled)
+    return build_raw_table(plan_raw_table(opened, options, cap=cap).read())
+
+
+def plan_raw_table(
+    source: OpenSource,
+    options: Options,
+    *,
+    cap: int | None = None,
+    limit: int | None = None,
+    if_too_large: str = "",
+) -> TablePlan:
+    """The plan for `build_raw_table`: all columns but those that only --target-where uses."""
+    with_roles = options.period, options.group, options.time, options.weight, *options.prediction
+    hidden = set(source.target_where_columns).difference(
+        matching_columns([name for name in with_roles if name], source.names)
     )
-    others = options.period, options.group, options.time, options.weight, *options.prediction
-    hidden = {*opened.target_where_columns} - {
-        *matching_columns([*filter(None, others)], opened.names)
+    return TablePlan(
+        source,
+        options,
+        Assignment(),
+        [name for name in source.names if name not in hidden],
+        cap=cap,
+        limit=limit,
+        if_too_large=if_too_large,
+        keep_text=True,
+    )
+
+
+def build_raw_table(table: Survey) -> Table:
+    rows, columns = table.rows, list(table.columns.values())
+    kept = _sample(table, columns, np.arange(len(rows.positions)))
+    frame = table.frame(table.columns, kept)
+    text = {
+        name: as_written(rows.cells.pop(name).take(kept)).to_pandas().array
+        for name in table.columns
     }
-    names = [name for name in opened.names if name not in hidden]
-    rows = Rows(opened, options, names, cap=cap, as_text=names)
-    rows.read()
-    columns = [
-        column
-        for column in map(rows.column, names)
-        if column.distinct or column.name not in rows.reader.unnamed
-    ]
-    kept = _sampled(columns, np.arange(len(rows.positions)), cap, options)
-    frame = frame_of(columns, rows, kept)
-    text = {c.name: as_written(rows.cells[c.name].take(kept)).to_pandas().array for c in columns}
-    summaries = tuple(
-        ColumnSummary(c.name, column_kind(rows, c), "ignored", rows.missing(c), c.distinct)
-        for c in columns
-    )
-    doubts = (Notice("ambiguous", (c.name,), c.doubt) for c in columns if c.doubt)
-    changes = (notice for c in columns for notice in c.warnings if notice.code == "layout")
     conventions = {c.name: used for c in columns if (used := _conventions(c))}
-    sampled = [_sampled_notice(len(kept), rows)] if len(kept) < rows.matching else []
     return Table(
         frame=frame,
         text=pd.DataFrame(text, index=frame.index, copy=False),
-        summary=InputSummary(rows.reader.name, rows.total, len(kept), summaries),
-        warnings=(*opened.warnings, *doubts, *changes, *sampled),
+        summary=table.summary(len(kept)),
+        warnings=(
+            *rows.source.warnings,
+            *(Notice("ambiguous", (c.name,), c.doubt) for c in columns if c.doubt),
+            *(warning for c in columns for warning in c.warnings if warning.code == "layout"),
+            *([_sample_warning(len(kept), rows.matching)] if len(kept) < rows.matching else []),
+        ),
         matching=rows.matching,
         precedent=Precedent(rows.reader.sheet, rows.reader.header, conventions),
     )
@@ -203,31 +217,18 @@ def _conventions(column: Column) -> tuple[Convention, ...]:
     return tuple(c for c in column.conventions if c not in ("clock", "minutes"))
 
 
-def _times(column: Column, kept: Ints, schema: Schema) -> Floats:
-    """As `time_values`, but periods such as 2024-Q1 are ranked on the scale of the schema's.
-
-    A period that the schema lacks gets a fraction between those of its neighbours.
-    """
-    if not column.is_labels:
-        return time_values(column, kept)
-    periods = column.values.categories
-    known = pd.Index(schema.columns[column.name].labels.to_pylist(), dtype="str")
-    between = np.arange(len(periods), 0, -1) / (len(periods) + 1)
-    ranks = known.searchsorted(periods) - np.where(periods.isin(known), 0, between)
-    return np.asarray(ranks[column.values.codes[kept]], float)
+def _sample(table: Survey, columns: Sequence[Column], rows: Ints) -> Ints:
+    """At most `table.cap` of `rows`, chosen by their cells, whatever the order of the table."""
+    if table.cap is None or len(rows) <= table.cap:
+        return rows
+    by_name = sorted(columns, key=lambda column: (column.name.casefold(), column.name))
+    values = (column.values for column in by_name)
+    return sample_by_content(values, rows, table.cap, table.rows.options.seed)
 
 
-def _sampled(columns: Sequence[Column], usable: Ints, cap: int | None, options: Options) -> Ints:
-    if cap is None or len(usable) <= cap:
-        return usable
-    in_order = sorted(columns, key=lambda column: (column.name.casefold(), column.name))
-    return sample_by_content((column.values for column in in_order), usable, cap, options.seed)
-
-
-def _sampled_notice(kept: int, rows: Rows) -> Notice:
-    return Notice(
-        "sampled",
-        (),
-        f"Used a uniform sample of {kept:,} of the {rows.matching:,} rows. --max-rows changes "
-        "its size, and --seed which rows.",
+def _sample_warning(used: int, matching: int) -> Notice:
+    message = (
+        f"Used a uniform sample of {used:,} of the {matching:,} rows. --max-rows changes its "
+        "size, and --seed which rows."
     )
+    return Notice("sampled", (), message)

@@ -1,22 +1,43 @@
-"""The columns of --group, --time and --weight, and the rows that cannot be used."""
+"""The columns of --group, --time and --weight, and the rows that these or the target rule out."""
 
 from collections.abc import Iterator, Mapping
+from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
 
 from kxray.core import Bools, Floats, InputError, Ints, Notice, Role
 from kxray.core.vocabulary import WarningCode
+from kxray.data.schema import Schema
 from kxray.io.cells.column import Column
 from kxray.io.cells.labels import spelled
 from kxray.io.rows import Rows
 from kxray.stats.sampling import effective_count
 
-# Judgements of when weights deserve a warning. Those of surveys seldom cost more than 3 rows in 4.
-_LEAST_WORTH, _LEAST_PULL = 0.2, 5
+
+@dataclass(frozen=True)
+class UnevenWeightLimits:
+    """When weights are so uneven that they get a warning. Both are judgements."""
+
+    # Of the effective sample size to the number of rows. Survey weights seldom go below 0.25.
+    min_effective_share: float = 0.2
+    # Of the largest weight to the mean, if that one row also has over half of the squared weights.
+    max_weight_ratio: float = 5
 
 
-def design_column(rows: Rows, name: str, role: Role) -> Column:
+UNEVEN_WEIGHT_LIMITS = UnevenWeightLimits()
+
+
+class _Exclusion(NamedTuple):
+    code: WarningCode
+    reason: str  # completes "'x' is ..."
+    held_rows: Bools
+    total: int  # in the whole source, where that is known
+
+
+def read_role_column(rows: Rows, name: str, role: Role) -> Column:
+    """The group as labels, the weight as numbers, or the time as dates, numbers or periods."""
     if role == "group":
         return rows.column(name, "labels")
     column = rows.column(name)
@@ -25,10 +46,9 @@ def design_column(rows: Rows, name: str, role: Role) -> Column:
         column = column if as_numbers.doubt or as_numbers.warnings else as_numbers
     if column.doubt:
         return column
-    if role == "weight":
-        if not column.is_numbers:
-            raise InputError(f"--weight needs numbers, and '{name}' does not hold any.")
-    elif column.is_labels and not sorts_by_time(column.values.categories):
+    if role == "weight" and not column.is_numbers:
+        raise InputError(f"--weight needs numbers, and '{name}' does not hold any.")
+    if column.is_labels and not sorts_by_time(column.values.categories):
         raise InputError(
             f"--time needs dates or numbers, and '{name}' holds labels such as "
             f"'{column.values.categories[0]}'. Write its dates as 2024-01-31."
@@ -36,22 +56,25 @@ def design_column(rows: Rows, name: str, role: Role) -> Column:
     return column
 
 
-def usable_rows(rows: Rows, design: Mapping[Role, Column]) -> tuple[Ints, list[Notice]]:
-    """The held rows that have a target, a time and some weight, and a warning for the others."""
-    usable, warnings = np.ones(len(rows.positions), dtype=bool), []
-    for role, column in design.items():
+def usable_rows(rows: Rows, by_role: Mapping[Role, Column]) -> tuple[Ints, list[Notice]]:
+    """The held rows that have a target, a time and a weight above 0, and warnings of the others."""
+    is_usable, warnings = np.ones(len(rows.positions), dtype=bool), []
+    for role, column in by_role.items():
         if role == "weight" and not column.doubt:
-            _check_weights(rows, column, usable)
-        for code, reason, unusable, count in _unusable(rows, role, column):
-            if (usable := usable & ~unusable).any():
-                share = f"{count:,} of {rows.matching:,} rows"
-                message = f"Left out {share}, in which '{column.name}' is {reason}."
-                warnings += [Notice(code, (column.name,), message)] if count else []
-            else:
-                raise InputError(f"The {role} '{column.name}' is {reason} in every row.")
-    kept = np.flatnonzero(usable)
-    if "weight" in design:
-        warnings += _uneven_weights(rows, design["weight"], kept)
+            _check_weights(rows, column, is_usable)
+        for exclusion in _exclusions(rows, role, column):
+            is_usable &= ~exclusion.held_rows
+            if not is_usable.any():
+                raise InputError(f"The {role} '{column.name}' is {exclusion.reason} in every row.")
+            if exclusion.total:
+                message = (
+                    f"Left out {exclusion.total:,} of {rows.matching:,} rows, in which "
+                    f"'{column.name}' is {exclusion.reason}."
+                )
+                warnings.append(Notice(exclusion.code, (column.name,), message))
+    kept = np.flatnonzero(is_usable)
+    if "weight" in by_role:
+        warnings += _uneven_weight_warnings(rows, by_role["weight"], kept)
     return kept, warnings
 
 
@@ -67,62 +90,74 @@ def group_codes(column: Column, kept: Ints) -> tuple[Ints, pd.Index, list[Notice
 
 
 def time_values(column: Column, kept: Ints) -> Floats:
-    """Numbers in the order of time: seconds since 1970, for dates."""
+    """Numbers in the order of time: seconds since 1970 for dates, and ranks for periods."""
     values = column.by_one_clock[kept]
     if column.is_labels:
         return np.asarray(values.codes, dtype=float)
     return np.asarray(values if column.is_numbers else values.astype(np.int64) / 1e6)
 
 
+def comparable_times(column: Column, kept: Ints, schema: Schema) -> Floats:
+    """`time_values`, with periods such as 2024-Q1 ranked among those of the schema's table.
+
+    A period that the schema lacks gets a fraction between the ranks of its neighbours.
+    """
+    if not column.is_labels:
+        return time_values(column, kept)
+    periods = column.values.categories
+    known = pd.Index(schema.columns[column.name].labels.to_pylist(), dtype="str")
+    fractions = np.arange(len(periods), 0, -1) / (len(periods) + 1)
+    ranks = known.searchsorted(periods) - np.where(periods.isin(known), 0, fractions)
+    return np.asarray(ranks[column.values.codes[kept]], float)
+
+
 def packed_dates(numbers: pd.Series) -> "pd.Series | None":
-    """If they are all written as 20240131."""
+    """The numbers as dates if they are all written like 20240131, and otherwise None."""
     if not numbers.dropna().between(19_000_101, 21_001_231).all():
         return None
     days = pd.to_datetime(spelled(numbers).astype("str"), format="%Y%m%d", errors="coerce")
     return days if days.count() == numbers.count() > 0 else None
 
 
-def _unusable(rows: Rows, role: Role, column: Column) -> list[tuple[WarningCode, str, Bools, int]]:
-    if role == "group":
-        return []
-    if role == "weight":
-        return [("zero_weight", "zero", column.values == 0, int((column.values == 0).sum()))]
-    code: WarningCode = "blank_target" if role == "target" else "blank_time"
-    found = [(code, "blank", pd.isna(column.values), rows.missing(column))]
-    if column.is_numbers:
-        infinite = np.isinf(column.values)
-        found.append(("infinite", "infinite", infinite, int(infinite.sum())))
-    return found
-
-
-def _uneven_weights(rows: Rows, column: Column, kept: Ints) -> Iterator[Notice]:
-    """If the rows are worth few, or one far heavier than the mean makes half of all variance."""
-    weights = column.values[kept] / column.values[kept].max()
-    worth, total = effective_count(weights), weights.sum()
-    one_dominates = weights @ weights < 2 and len(kept) > _LEAST_PULL * total
-    if one_dominates or worth < _LEAST_WORTH * len(kept):
-        place = rows.source.place(column.name, rows.positions[kept[weights.argmax()]])
-        yield Notice(
-            "uneven_weights",
-            (column.name,),
-            f"The weights in '{column.name}' are so uneven that {len(kept):,} rows count as about "
-            f"{worth:,.0f}, and the heaviest, on {place}, holds {1 / total:.1%} of the total. "
-            "Intervals and tests allow for that. Check the largest weights, or cap them.",
-        )
-
-
-def _check_weights(rows: Rows, column: Column, usable: Bools) -> None:
-    if (bad := usable & ~(np.isfinite(column.values) & (column.values >= 0))).any():
-        weight = column.values[bad.argmax()]
-        place = rows.source.place(column.name, rows.positions[bad.argmax()])
-        raise InputError(
-            f"--weight needs a number of 0 or more in every row, and '{column.name}' is "
-            f"{'blank' if np.isnan(weight) else format(weight, 'g')} on "
-            f"{place}. Mend it, or use --where."
-        )
-
-
 def sorts_by_time(labels: pd.Index) -> bool:
-    """Periods such as 2024-Q1 or 2024W05: the year first, and all written alike."""
+    """Whether labels are periods such as 2024-Q1 or 2024W05: year first, and all written alike."""
     shapes = labels.str.replace(r"\d", "0", regex=True)
     return bool(shapes.nunique() == 1 and shapes[0].startswith("0000"))
+
+
+def _exclusions(rows: Rows, role: Role, column: Column) -> Iterator[_Exclusion]:
+    if role == "weight":
+        is_zero = column.values == 0
+        yield _Exclusion("zero_weight", "zero", is_zero, int(is_zero.sum()))
+    elif role != "group":
+        code: WarningCode = "blank_target" if role == "target" else "blank_time"
+        yield _Exclusion(code, "blank", pd.isna(column.values), rows.missing(column))
+        if column.is_numbers:
+            is_infinite = np.isinf(column.values)
+            yield _Exclusion("infinite", "infinite", is_infinite, int(is_infinite.sum()))
+
+
+def _uneven_weight_warnings(rows: Rows, column: Column, kept: Ints) -> Iterator[Notice]:
+    weights = column.values[kept] / column.values[kept].max()
+    effective_rows, total = effective_count(weights), weights.sum()
+    limits = UNEVEN_WEIGHT_LIMITS
+    one_dominates = weights @ weights < 2 and len(kept) > limits.max_weight_ratio * total
+    if one_dominates or effective_rows < limits.min_effective_share * len(kept):
+        place = rows.source.place(column.name, rows.positions[kept[weights.argmax()]])
+        message = (
+            f"The weights in '{column.name}' are so uneven that {len(kept):,} rows count as about "
+            f"{effective_rows:,.0f}, and the heaviest, on {place}, holds {1 / total:.1%} of the "
+            "total. Intervals and tests allow for that. Check the largest weights, or cap them."
+        )
+        yield Notice("uneven_weights", (column.name,), message)
+
+
+def _check_weights(rows: Rows, column: Column, is_usable: Bools) -> None:
+    if (is_bad := is_usable & ~(np.isfinite(column.values) & (column.values >= 0))).any():
+        weight = column.values[is_bad.argmax()]
+        place = rows.source.place(column.name, rows.positions[is_bad.argmax()])
+        raise InputError(
+            f"--weight needs a number of 0 or more in every row, and '{column.name}' is "
+            f"{'blank' if np.isnan(weight) else format(weight, 'g')} on {place}. Mend it, or use "
+            "--where."
+        )

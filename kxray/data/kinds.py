@@ -1,6 +1,7 @@
-"""The kind of a column, which decides whether it can be an input."""
+"""Infers the kind of a column, which decides whether it can be an input."""
 
 import re
+from dataclasses import dataclass
 
 import numpy as np
 
@@ -14,102 +15,132 @@ _IDENTIFIER_NAME = re.compile(
     r"(?i:(^|[\W\d_])(id|uuid|guid)$|^(row|record)[\W_]?(id|no|num|number)$)|[a-z](Id|ID)$"
 )
 # Measurements have these names too: a price index, a school record, the price per key.
-_LOOSE_NAME = re.compile(r"(?i)(^|[^a-z])key$|^id[^a-z]|^(row|record|index|idx)$")
+_POSSIBLE_IDENTIFIER_NAME = re.compile(r"(?i)(^|[^a-z])key$|^id[^a-z]|^(row|record|index|idx)$")
 _DATE_NAME = re.compile(r"(?i:(^|[^a-z])(date|datum)($|[^a-z]))|[a-z]Date$")
-_SERIAL_DATES = (18_000, 55_000)  # 1949 to 2050, in days since 1900
-# The rest are judgements. In a handful of cells, honest labels are all distinct by chance.
-_FEWEST_TO_JUDGE, _ENOUGH_TO_JUDGE = 10, 50
-_NEARLY_ALL = 0.9  # a few copied rows must not let an identifier pass for an input
-# Words in the usual label. Names of people and places are mostly shorter than prose, and the
-# names of categories than sentences.
-_PROSE, _NAMED_AS_PROSE, _SENTENCES = 2.75, 1.5, 8
-_FEW_SENTENCES = 64  # as in the answers to a survey's question
 
 
-def kind_of(column: Column, source_rows: int, *, unnamed: bool) -> Kind:
-    """No rule looks at the order of the rows, so a shuffled table keeps its kinds."""
-    present = len(column.values) - column.missing
-    if not present:
+@dataclass(frozen=True)
+class KindRules:
+    """The thresholds that tell identifiers and free text from other columns. All are judgements."""
+
+    # Among a handful of cells, ordinary labels can all differ by chance. A column is judged if
+    # half its cells are filled, though never with fewer than the first count, and always with the
+    # second.
+    min_filled_cells: int = 10
+    enough_filled_cells: int = 50
+    unique_share: float = 0.9  # below 1, so that a few copied rows do not hide an identifier
+    counter_unique_share: float = 0.97  # the same for a row counter, which has no name to go by
+    max_rows_per_index_value: int = 20  # in an unnamed index, which restarts if frames were stacked
+    # A column with an identifier's name gets a warning if it has too many values to learn each.
+    min_entities: int = 20
+    max_rows_per_entity: int = 200
+    # Mean words in a label that make it free text. Names of people and places are mostly shorter.
+    words_in_text: float = 2.75
+    words_in_text_by_name: float = 1.5  # if the column has a name such as "title"
+    words_in_repeated_text: float = 8  # if most labels repeat, as the names of categories do
+    max_sentence_categories: int = 64  # so few sentences are the answers to a survey's question
+    serial_dates: tuple[int, int] = (18_000, 55_000)  # 1949 to 2050, in days since 1900
+
+
+KIND_RULES = KindRules()
+
+
+def infer_kind(column: Column, source_rows: int, *, unnamed: bool) -> Kind:
+    """The column's kind. No rule looks at the order of rows, so a shuffled table keeps its kinds.
+
+    `source_rows` counts the rows of the file, of which the column may be a sample. `unnamed` says
+    that the file gave the column no name.
+    """
+    filled = len(column.values) - column.missing
+    if not filled:
         return "empty"
     # One value and blanks, as in a column of ticks, are two states.
     if column.distinct == 1 and not column.missing:
         return "constant"
-    can_judge = present >= np.clip(len(column.values) / 2, _FEWEST_TO_JUDGE, _ENOUGH_TO_JUDGE)
+    can_judge = filled >= np.clip(
+        len(column.values) / 2, KIND_RULES.min_filled_cells, KIND_RULES.enough_filled_cells
+    )
     if column.is_labels:
         if not can_judge:
             return "categorical"
-        if _is_prose(column, present):
+        if _is_free_text(column, filled):
             return "text"
         return "identifier" if is_unique(column) else "categorical"
     if not column.is_numbers:
         return "datetime"
     if can_judge and (is_unique(column) or unnamed) and column.is_whole:
-        is_named_so = (
-            is_unique(column) and has_identifier_name(column.name) and not _is_measured(column)
+        is_named_identifier = (
+            is_unique(column) and has_identifier_name(column.name) and not _looks_measured(column)
         )
-        # An index without a name may restart, as when frames were stacked.
-        if is_named_so or (unnamed and _is_varied(column)) or _counts_rows(column, source_rows):
+        is_index = unnamed and _has_many_values(column)
+        if is_named_identifier or is_index or _is_row_counter(column, source_rows):
             return "identifier"
     return "numeric"
 
 
 def is_unique(column: Column) -> bool:
-    return column.distinct >= _NEARLY_ALL * (len(column.values) - column.missing)
+    """Whether nearly every filled cell has a value of its own."""
+    return column.distinct >= KIND_RULES.unique_share * (len(column.values) - column.missing)
 
 
 def has_identifier_name(name: str) -> bool:
-    return bool(_IDENTIFIER_NAME.search(name) or _LOOSE_NAME.search(name))
+    return bool(_IDENTIFIER_NAME.search(name) or _POSSIBLE_IDENTIFIER_NAME.search(name))
 
 
 def looks_like_serial_dates(column: Column) -> bool:
+    """Whether a column is named as a date and holds a spreadsheet's day numbers."""
     if not column.is_numbers or not column.distinct or not _DATE_NAME.search(column.name):
         return False
-    earliest, latest = _SERIAL_DATES
+    earliest, latest = KIND_RULES.serial_dates
     return bool(earliest <= np.nanmin(column.values) and np.nanmax(column.values) <= latest)
 
 
-def _is_prose(column: Column, present: int) -> bool:
-    labels = column.values.categories
-    if 2 * column.distinct > present:
-        return usual_words(labels) >= (_NAMED_AS_PROSE if has_text_name(column.name) else _PROSE)
-    return column.distinct > _FEW_SENTENCES and usual_words(labels) >= _SENTENCES
+def _is_free_text(column: Column, filled: int) -> bool:
+    rules, labels = KIND_RULES, column.values.categories
+    if 2 * column.distinct > filled:
+        fewest = rules.words_in_text_by_name if has_text_name(column.name) else rules.words_in_text
+        return usual_words(labels) >= fewest
+    has_many = column.distinct > rules.max_sentence_categories
+    return has_many and usual_words(labels) >= rules.words_in_repeated_text
 
 
-def _is_measured(column: Column) -> bool:
-    """Whether whole numbers are unlike ids, in spite of their name.
+def _looks_measured(column: Column) -> bool:
+    """Whether whole numbers are unlike identifiers, in spite of the column's name.
 
-    Ids do not repeat however close they lie, or are long and of one length.
+    Identifiers do not repeat however close together they lie, or are long and of one length.
     """
     values = np.unique(column.values[np.isfinite(column.values)])
     if len(values) < 2:
         return True
-    # The birthday problem again: a value with a neighbour one away might as well have had a twin.
+    # Measurements that often lie 1 apart would about as often coincide.
     neighbours = np.count_nonzero(np.diff(values) == 1)
     repeats = len(column.values) - column.missing - len(values)
-    is_sure_name = _IDENTIFIER_NAME.search(column.name) is not None
-    if neighbours >= 10 + 6 * repeats or (is_sure_name and len(column.name) > 2):
+    has_clear_name = _IDENTIFIER_NAME.search(column.name) is not None
+    if neighbours >= 10 + 6 * repeats or (has_clear_name and len(column.name) > 2):
         return False
     if repeats >= 2 and neighbours >= repeats:
         return True
     is_one_length = values[0] >= 1e5 and len(f"{values[0]:.0f}") == len(f"{values[-1]:.0f}")
-    return not (is_sure_name or is_one_length)
+    return not (has_clear_name or is_one_length)
 
 
-def _span(column: Column) -> float:
-    return float(np.nanmax(column.values)) - float(np.nanmin(column.values)) + 1
+def _has_many_values(column: Column) -> bool:
+    """Whether the column has too many values to be codes or counts."""
+    for_its_rows = len(column.values) // KIND_RULES.max_rows_per_index_value
+    return column.distinct >= max(for_its_rows, KIND_RULES.min_filled_cells)
 
 
-def _is_varied(column: Column) -> bool:
-    """Whether there are too many values for codes or counts: at most 20 rows to each."""
-    return column.distinct >= max(len(column.values) // 20, _FEWEST_TO_JUDGE)
+def _is_row_counter(column: Column, source_rows: int) -> bool:
+    """Whether whole numbers lie so close that measurements would have repeated, and these do not.
 
-
-def _counts_rows(column: Column, source_rows: int) -> bool:
-    """Whole numbers packed so closely that measurements would have repeated, and these do not."""
-    present = len(column.values) - column.missing
-    if column.distinct < 0.97 * present or (span := _span(column)) > 2 * source_rows:
+    n values drawn from a range of s have about n² / 2s repeats (the birthday problem). Where five
+    are expected, the probability of none is exp(-5), under 1%.
+    """
+    filled = len(column.values) - column.missing
+    if column.distinct < KIND_RULES.counter_unique_share * filled:
         return False
-    # The birthday problem. Where five repeats are expected, none occurs with chance e^-5 < 1%.
-    expected_repeats = present**2 / (2 * span)
-    are_years = np.nanmin(column.values) >= 1500 and np.nanmax(column.values) <= 2200
-    return bool(expected_repeats >= 5 + 5 * (present - column.distinct) and not are_years)
+    low, high = float(np.nanmin(column.values)), float(np.nanmax(column.values))
+    if (span := high - low + 1) > 2 * source_rows:
+        return False
+    are_years = low >= 1500 and high <= 2200
+    return filled**2 / (2 * span) >= 5 + 5 * (filled - column.distinct) and not are_years

@@ -4,6 +4,7 @@ import re
 import shlex
 from collections import defaultdict
 from collections.abc import Sequence
+from dataclasses import dataclass
 from itertools import takewhile
 
 import numpy as np
@@ -18,83 +19,108 @@ _CODE = re.compile(
     r"-[7-9]|-?9+[6-9](\.9+|\.25)?|-?9\.99+|-(66+|77+|88+)|777+|888+"
     r"|-3276[78]|32767|65535|-?214748364[78]|4294967295|-?(1|9\.9\d*|3\.40\d*)e\+(20|3\d)"
 )
-_NINES = (-99.0, -999.0, -9999.0, -99999.0)
-_DATES = np.array(["0001-01-01", "1753-01-01", "1899-12-30", "1900-01-01", "9999-12-31"], "M8[D]")
-_FEWEST_TIMES = 3
-_MOST_NAMED = 3
+_CODES_WITHIN_RANGE = (-99.0, -999.0, -9999.0, -99999.0)  # looked for even between other values
+_DATE_CODES = np.array(
+    ["0001-01-01", "1753-01-01", "1899-12-30", "1900-01-01", "9999-12-31"], "M8[D]"
+)
 
 
-def missing_codes(columns: Sequence[Column]) -> list[Notice]:
+@dataclass(frozen=True)
+class MissingCodeRules:
+    """How far a value must stand out to be taken for a code. All are judgements."""
+
+    min_occurrences: int = 3  # of a code that lies between other values, or is merely round
+    peak_ratio: int = 5  # of its count to that of any of its neighbours
+    peak_neighbours: int = 5  # distinct values on each side
+    min_mean_gaps: int = 20  # from a lone negative value to the rest, in mean gaps among the rest
+    min_days_apart: int = 3650  # from a date to every other
+    max_codes_in_advice: int = 3
+
+
+MISSING_CODE_RULES = MissingCodeRules()
+
+
+def missing_code_warnings(columns: Sequence[Column]) -> list[Notice]:
+    """One warning for each suspected code, which names all the columns that have it."""
     holders: dict[str, list[Column]] = defaultdict(list)
     for column in columns:
-        for code in _codes(column):
+        for code in _suspected_codes(column):
             holders[code].append(column)
-    return [_notice(code, found, columns) for code, found in holders.items()]
+    return [_warning(code, with_code, columns) for code, with_code in holders.items()]
 
 
-def _codes(column: Column) -> list[str]:
+def _suspected_codes(column: Column) -> list[str]:
     if column.distinct < 3 or column.doubt:
         return []
     if column.is_labels:
-        return [code for code in map(spell_number, _NINES) if code in column.values.categories]
+        codes = map(spell_number, _CODES_WITHIN_RANGE)
+        return [code for code in codes if code in column.values.categories]
     if column.is_numbers:
         return list(map(spell_number, _number_codes(column.values)))
-    return _date_codes(column.values.astype(_DATES.dtype))
+    return _date_codes(column.values.astype(_DATE_CODES.dtype))
 
 
 def _date_codes(days: Moments) -> list[str]:
-    ends = (end for end in (np.fmin.reduce(days), np.fmax.reduce(days)) if end in _DATES)
-    ten_years = np.timedelta64(3650, "D")
-    return [str(end) for end in ends if not (np.abs(days[days != end] - end) < ten_years).any()]
+    """The earliest and the latest date, if they are usual codes and far from all the others."""
+    ends = (end for end in (np.fmin.reduce(days), np.fmax.reduce(days)) if end in _DATE_CODES)
+    near = np.timedelta64(MISSING_CODE_RULES.min_days_apart, "D")
+    return [str(end) for end in ends if not (np.abs(days[days != end] - end) < near).any()]
 
 
 def _number_codes(values: Floats) -> list[float]:
+    """Usual codes that lie apart at either end of the values, or form a peak among them."""
     low, high = np.fmin.reduce(values), np.fmax.reduce(values)
-    within = [code for code in _NINES if low < code < high and _is_repeated(values, code)]
-    is_round = -np.inf < low < 0 and low % 100 == 0 and _is_repeated(values, low)
-    if not (within or is_round or _is_code(low) or _is_code(high)):
-        return []  # as most columns do, without a sort
+    within = [c for c in _CODES_WITHIN_RANGE if low < c < high and _is_repeated(values, c)]
+    is_low_round = -np.inf < low < 0 and low % 100 == 0 and _is_repeated(values, low)
+    if not (within or is_low_round or _is_usual_code(low) or _is_usual_code(high)):
+        return []  # most columns end here, without a sort
     distinct, counts = np.unique(values[np.isfinite(values)], return_counts=True)
-    lows = len(list(takewhile(_is_code, distinct))) or int(is_round)
-    highs = len(list(takewhile(_is_code, distinct[::-1])))
-    at_ends = [*range(lows), *range(len(distinct) - highs, len(distinct))]
-    rest = distinct[lows : len(distinct) - highs]
+    low_codes = len(list(takewhile(_is_usual_code, distinct))) or int(is_low_round)
+    high_codes = len(list(takewhile(_is_usual_code, distinct[::-1])))
+    at_ends = [*range(low_codes), *range(len(distinct) - high_codes, len(distinct))]
+    rest = distinct[low_codes : len(distinct) - high_codes]
     apart = [at for at in at_ends if len(rest) > 1 and _is_apart(distinct[at], counts[at], rest)]
     peaks = [at for at in np.searchsorted(distinct, within) if _is_peak(counts, at)]
     return list(distinct[sorted({*apart, *peaks})].tolist())
 
 
 def _is_apart(code: float, count: int, rest: Floats) -> bool:
-    """Whether it is the only kind of negative value, or further from the rest than those spread."""
+    """Whether a value is negative where the sorted `rest` are not, or beyond their whole range.
+
+    A value that occurs once must be further out, since it may be an ordinary outlier.
+    """
     gap, spread = np.abs(rest - code).min(), rest[-1] - rest[0]
     if code < 0 <= rest[0]:
-        return bool(_is_code(code) or gap > 20 * spread / len(rest))
+        mean_gap = spread / len(rest)
+        return bool(_is_usual_code(code) or gap > MISSING_CODE_RULES.min_mean_gaps * mean_gap)
     return bool(gap > spread * (1 if count > 1 else 2 if code < 0 else 5))
 
 
 def _is_peak(counts: Ints, at: int) -> bool:
     """Whether a value is far commoner than those on either side of it."""
-    beside = np.r_[counts[max(at - 5, 0) : at], counts[at + 1 : at + 6]]
-    return bool(counts[at] >= 5 * beside.max())
+    reach = MISSING_CODE_RULES.peak_neighbours
+    neighbours = np.r_[counts[max(at - reach, 0) : at], counts[at + 1 : at + reach + 1]]
+    return bool(counts[at] >= MISSING_CODE_RULES.peak_ratio * neighbours.max())
 
 
 def _is_repeated(values: Floats, code: float) -> bool:
-    return bool(np.count_nonzero(values == code) >= _FEWEST_TIMES)
+    return bool(np.count_nonzero(values == code) >= MISSING_CODE_RULES.min_occurrences)
 
 
-def _is_code(value: float) -> bool:
+def _is_usual_code(value: float) -> bool:
     return _CODE.fullmatch(f"{value:.10g}" if abs(value) < 1e15 else f"{value:.6g}") is not None
 
 
-def _notice(code: str, holders: Sequence[Column], columns: Sequence[Column]) -> Notice:
+def _warning(code: str, holders: Sequence[Column], columns: Sequence[Column]) -> Notice:
     names, number = [column.name for column in holders], number_of(code)
     others = (c.values for c in columns if c.is_numbers and c.name not in names)
-    # Where it is an honest value of another column, that one must keep it.
+    # If it is an ordinary value in another column, --na must name the columns that it is for.
     is_shared = number is not None and any((values == number).any() for values in others)
-    words = [f"{name}={code}" for name in names] if is_shared else [code]
-    options = " ".join(f"--na {shlex.quote(word)}" for word in words[:_MOST_NAMED])
+    na_values = [f"{name}={code}" for name in names] if is_shared else [code]
+    most = MISSING_CODE_RULES.max_codes_in_advice
+    options = " ".join(f"--na {shlex.quote(value)}" for value in na_values[:most])
     message = (
         f"In {listed(names)}, {code} stands out like a code for missing, and is used as a value. "
-        f"If it means a blank, pass {options}{' and so on' * (len(words) > _MOST_NAMED)}."
+        f"If it means a blank, pass {options}{' and so on' * (len(na_values) > most)}."
     )
     return Notice("missing_code", tuple(names), message)

@@ -1,40 +1,42 @@
 """Which columns the options ask for, and in what roles. This needs only their names."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 from kxray.core import InputError, Kind, Options, Role
 from kxray.io.names import find_column, match_columns, named_outright
 
-DESIGN_ROLES: tuple[Role, ...] = ("target", "group", "time", "weight")
+SINGLE_COLUMN_ROLES: tuple[Role, ...] = ("target", "group", "time", "weight")
 
 
 @dataclass(frozen=True)
 class ColumnRequest:
     """Columns that an analysis asks for. With the role "input" they stay among the inputs."""
 
-    key: str
-    flag: str
+    key: str  # under which `Dataset.named` lists the columns that matched
+    flag: str  # the option that gave the patterns, for messages
     patterns: tuple[str, ...]
     role: Role
-    as_labels: bool = False
+    as_labels: bool = False  # read them as labels even if they are numbers
 
 
 @dataclass(frozen=True)
 class Assignment:
-    design: Mapping[Role, str]  # the target, group, time and weight that were named
-    named: Mapping[str, tuple[str, ...]]  # by the key of each request
-    requested: Mapping[str, Role]
-    as_labels: frozenset[str]
-    candidates: tuple[str, ...]  # inputs, unless their kind sets them aside
-    vouched: frozenset[str]  # inputs even if they look like identifiers
-    texts: frozenset[str]  # --text
-    labels: frozenset[str]  # --categorical
-    required: frozenset[str]  # inputs whatever their kind
+    """The role that the options give each column, before any cell has been read."""
+
+    design: Mapping[Role, str] = field(default_factory=dict)  # the target, group, time and weight
+    named: Mapping[str, tuple[str, ...]] = field(default_factory=dict)  # by each request's key
+    requested: Mapping[str, Role] = field(default_factory=dict)  # by requests, other than inputs
+    as_labels: frozenset[str] = frozenset()  # requested as labels
+    candidates: tuple[str, ...] = ()  # inputs, unless their kind sets them aside
+    confirmed: frozenset[str] = frozenset()  # named as inputs, even if they look like identifiers
+    required: frozenset[str] = frozenset()  # inputs whatever their kind
+    texts: frozenset[str] = frozenset()  # --text
+    labels: frozenset[str] = frozenset()  # --categorical
 
     @property
     def roles(self) -> dict[str, Role]:
-        """Of all but the inputs."""
+        """The role of each column that has one other than "input"."""
         return {**self.requested, **{name: role for role, name in reversed([*self.design.items()])}}
 
     def needed_among(self, names: Sequence[str]) -> list[str]:
@@ -42,10 +44,11 @@ class Assignment:
         needed = {*self.roles, *self.candidates}
         return [name for name in names if name in needed]
 
-    def kind_as_asked(self, name: str, found: Kind) -> Kind:
-        if name in self.texts and found not in ("empty", "constant"):
+    def kind_with_options(self, name: str, inferred: Kind) -> Kind:
+        """A column's kind once --text and --categorical have had their say."""
+        if name in self.texts and inferred not in ("empty", "constant"):
             return "text"
-        return "categorical" if found == "text" and name in self.labels else found
+        return "categorical" if inferred == "text" and name in self.labels else inferred
 
 
 def assign_roles(
@@ -54,54 +57,57 @@ def assign_roles(
     requests: Sequence[ColumnRequest],
     *,
     inputs: bool,
-    behind_target: Sequence[str] = (),
+    target_where_columns: Sequence[str] = (),
 ) -> Assignment:
-    """`behind_target` are the columns that --target-where compares."""
-    design = _design(names, options)
-    named = {each.key: match_columns(each.patterns, names, each.flag) for each in requests}
-    taken = [request for request in requests if request.role != "input"]
-    requested = {name: request.role for request in taken for name in named[request.key]}
-    for name in named_outright(options.features, names).intersection(behind_target):
+    """The roles of the columns `names`. Without `inputs`, only a request makes one an input."""
+    by_role = _single_columns(names, options)
+    named = {r.key: match_columns(r.patterns, names, r.flag) for r in requests}
+    non_inputs = [request for request in requests if request.role != "input"]
+    requested = {name: request.role for request in non_inputs for name in named[request.key]}
+    for name in named_outright(options.features, names).intersection(target_where_columns):
         raise InputError(f"--features takes inputs, and --target-where compares '{name}'.")
-    occupied = {
-        **dict.fromkeys(behind_target, "target's source"),
+    other_roles = {
+        **dict.fromkeys(target_where_columns, "target's source"),
         **requested,
-        **{name: role for role, name in design.items()},
+        **{name: role for role, name in by_role.items()},
     }
     required: set[str] = set()
     for request in (request for request in requests if request.role == "input"):
-        for name in named_outright(request.patterns, names) & occupied.keys():
-            raise InputError(f"{request.flag} takes inputs, and '{name}' is the {occupied[name]}.")
-        named[request.key] = tuple(name for name in named[request.key] if name not in occupied)
+        for name in named_outright(request.patterns, names) & other_roles.keys():
+            raise InputError(
+                f"{request.flag} takes inputs, and '{name}' is the {other_roles[name]}."
+            )
+        named[request.key] = tuple(name for name in named[request.key] if name not in other_roles)
         required.update(named[request.key])
     features = match_columns(options.features, names, "--features")
     offered = {*(features or names)} - {*match_columns(options.drop, names, "--drop")}
-    chosen = ((offered if inputs else set()) | required) - occupied.keys()
+    chosen = ((offered if inputs else set()) | required) - other_roles.keys()
     numbers = match_columns(options.numeric, names, "--numeric")
     labels = match_columns(options.categorical, names, "--categorical")
     texts = match_columns(options.text, names, "--text")
-    for name in (name for name in texts if name in occupied):
-        raise InputError(f"--text takes inputs, and '{name}' is the {occupied[name]}.")
+    for name in (name for name in texts if name in other_roles):
+        raise InputError(f"--text takes inputs, and '{name}' is the {other_roles[name]}.")
     return Assignment(
-        design=design,
+        design=by_role,
         named=named,
         requested=requested,
-        as_labels=frozenset(name for c in taken if c.as_labels for name in named[c.key]),
+        as_labels=frozenset(name for r in non_inputs if r.as_labels for name in named[r.key]),
         candidates=tuple(name for name in names if name in chosen),
-        vouched=frozenset((*named_outright(options.features, names), *numbers, *labels)),
+        confirmed=frozenset((*named_outright(options.features, names), *numbers, *labels)),
         texts=frozenset(texts),
         labels=frozenset(labels),
         required=frozenset(required),
     )
 
 
-def _design(names: Sequence[str], options: Options) -> dict[Role, str]:
-    design = {
+def _single_columns(names: Sequence[str], options: Options) -> dict[Role, str]:
+    """The column of each of --target, --group, --time and --weight that is given."""
+    by_role = {
         role: find_column(typed, names, f"--{role}")
-        for role in DESIGN_ROLES
+        for role in SINGLE_COLUMN_ROLES
         if (typed := getattr(options, role)) is not None
     }
-    for role in DESIGN_ROLES[1:]:
-        if role in design and design[role] == design.get("target"):
-            raise InputError(f"'{design[role]}' cannot be both the target and --{role}.")
-    return design
+    for role, name in by_role.items():
+        if role != "target" and name == by_role.get("target"):
+            raise InputError(f"'{name}' cannot be both the target and --{role}.")
+    return by_role

@@ -79,7 +79,7 @@ class Schema(TableFormat):
 def _format_of(
     column: Column, table_wide: ColumnFormat, reader: Reader, keeps_labels: bool
 ) -> ColumnFormat:
-    """A column that shows no decimal mark or date order takes the one that the others agree on."""
+    """The column's format, with the table's decimal mark or date order if it shows none itself."""
     shown = column.conventions
     if column.is_labels:
         labels = column.values.categories if keeps_labels else []
@@ -104,7 +104,7 @@ def _only_one(choices: Collection[str], shown: Collection[str]) -> str | None:
 
 
 def _century_pivot(column: Column) -> int:
-    """The end of the hundred years that are centred on the column's, and at least this year."""
+    """The last of the hundred years that are centred on the column's, and at least this year."""
     now = date.today().year
     start, end = (
         np.datetime64(f"{year}", "us")

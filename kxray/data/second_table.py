@@ -2,16 +2,15 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
-from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from kxray.core import InputError, Notice, Options, listed
+from kxray.core import InputError, Notice, Options, Role, listed
 from kxray.core.vocabulary import WarningCode
 from kxray.data.dataset import Dataset, Source, sure_dataset
 from kxray.data.outcomes import Classes, Numbers
-from kxray.data.roles import DESIGN_ROLES, assign_roles
+from kxray.data.roles import SINGLE_COLUMN_ROLES, Assignment
 from kxray.data.survey import Survey, TablePlan
 from kxray.io.cells.blanks import MARKERS
 from kxray.io.limits import MOST_HISTORY_CELLS
@@ -71,14 +70,14 @@ def _read(
     if apply_where and options.where and opened.has_columns_of(options.where):
         opened.where = options.where
     table = _read_columns(opened, like, cap)
-    rows, design = table.rows, table.assignment.design
+    rows, by_role = table.rows, table.assignment.design
     dataset = sure_dataset(table)
-    warnings = [*dataset.warnings, *_extra_columns(opened, like, options, flag)]
+    warnings = [*dataset.warnings, *_extra_column_warnings(opened, like, options, flag)]
     if apply_where and options.where:
-        warnings += _where_notice(opened, rows.matching)
+        warnings += _where_warnings(opened, rows.matching)
     labelled, unknown = None, pd.Series([], dtype="str")
-    if "target" in design:
-        if options.weight and "weight" not in design:
+    if "target" in by_role:
+        if options.weight and "weight" not in by_role:
             raise InputError(
                 f"'{opened.reader.name}' has a target, but not the --weight column "
                 f"'{options.weight}'. Add it, or leave out --weight."
@@ -89,8 +88,8 @@ def _read(
         inputs = table.frame(table.input_names)
     inputs = inputs[list(like.inputs.columns)]
     groups = None
-    if "group" in design:
-        groups = table.frame([design["group"]])[design["group"]].loc[inputs.index]
+    if "group" in by_role:
+        groups = table.frame([by_role["group"]])[by_role["group"]].loc[inputs.index]
     return SecondTable(
         name=opened.reader.name,
         inputs=inputs,
@@ -113,31 +112,32 @@ def _require_inputs(opened: OpenSource, like: Dataset, options: Options) -> None
 
 def _read_columns(opened: OpenSource, like: Dataset, cap: int | None) -> Survey:
     """The main table's inputs, and whichever of its target, group, time and weight are there."""
-    options, design = opened.options, dict[str, Any]()
-    for role in DESIGN_ROLES:
+    options, by_role = opened.options, dict[Role, str | None]()
+    for role in SINGLE_COLUMN_ROLES:
         typed = getattr(options, role)
         name = typed and find_column(typed, list(like.schema.columns), f"--{role}")
-        design[role] = name if name in opened.names else None
-    if design["target"] is None:
-        design |= {"time": None, "weight": None}
-    without_inputs = Options(**design)
+        by_role[role] = name if name in opened.names else None
+    if by_role["target"] is None:
+        by_role |= {"time": None, "weight": None}
     inputs = tuple(like.inputs.columns)
-    assignment = replace(
-        assign_roles(opened.names, without_inputs, (), inputs=False),
+    assignment = Assignment(
+        design={role: name for role, name in by_role.items() if name},
         candidates=inputs,
-        vouched=frozenset(inputs),
+        confirmed=frozenset(inputs),
         required=frozenset(inputs),
     )
-    width = max(len({*inputs, *assignment.design.values()}), 1)
-    limit = None if cap else MOST_HISTORY_CELLS // width
-    options = replace(options, positive=None, embedding=None)
-    plan = TablePlan(opened, options, assignment, cap=cap, limit=limit, every_column=False)
-    plan.rows.read()
-    if plan.rows.is_over_limit:
-        raise InputError(
-            f"'{opened.reader.name}' is read whole, which allows {limit:,} rows of {width:,} "
-            "columns, and it has more. Split it into parts, or use fewer --features."
-        )
+    names = assignment.needed_among(opened.names) or opened.names
+    limit = MOST_HISTORY_CELLS // len(names)
+    plan = TablePlan(
+        opened,
+        replace(options, positive=None, embedding=None),
+        assignment,
+        names,
+        cap=cap,
+        limit=None if cap else limit,
+        if_too_large=f"'{opened.reader.name}' is read whole, which allows {limit:,} rows of "
+        f"{len(names):,} columns, and it has more. Split it into parts, or use fewer --features.",
+    )
     return _without_unfilled_roles(plan.read())
 
 
@@ -146,19 +146,19 @@ def _without_unfilled_roles(table: Survey) -> Survey:
 
     A word such as NA or ? is then a blank target, unless it is one of the main table's classes.
     """
-    design, columns = dict(table.assignment.design), dict(table.columns)
-    if (name := design.get("target")) and columns[name].is_labels:
+    by_role, columns = dict(table.assignment.design), dict(table.columns)
+    if (name := by_role.get("target")) and columns[name].is_labels:
         known = table.rows.source.known.columns[name].labels.to_pylist()
         values = columns[name].values
         blanks = [label for label in values.categories if label in MARKERS and label not in known]
         columns[name] = replace(columns[name], values=values.remove_categories(blanks))
     for role in ("target", "time"):
-        if role in design and not (column := columns[design[role]]).distinct and not column.doubt:
-            del design[role]
-    if "target" not in design:
-        design = {role: name for role, name in design.items() if role == "group"}
-    roles = {n: role for n, role in table.roles.items() if role == "input" or n in design.values()}
-    assignment = replace(table.assignment, design=design)
+        if role in by_role and not (column := columns[by_role[role]]).distinct and not column.doubt:
+            del by_role[role]
+    if "target" not in by_role:
+        by_role = {role: name for role, name in by_role.items() if role == "group"}
+    roles = {n: role for n, role in table.roles.items() if role == "input" or n in by_role.values()}
+    assignment = replace(table.assignment, design=by_role)
     return replace(table, columns=columns, roles=roles, assignment=assignment)
 
 
@@ -179,7 +179,7 @@ def _with_main_target(dataset: Dataset, like: Dataset) -> tuple[Dataset | None, 
     return dataset.take(kept, replace(main, codes=codes[kept])) if len(kept) else None, unknown
 
 
-def _extra_columns(
+def _extra_column_warnings(
     opened: OpenSource, like: Dataset, options: Options, flag: str
 ) -> Iterator[Notice]:
     offered = matching_columns(options.features or ("*",), opened.names)
@@ -194,7 +194,7 @@ def _extra_columns(
         yield Notice(code, extra, f"Left out {listed(extra)}, which the main table lacks.")
 
 
-def _where_notice(opened: OpenSource, matching: int) -> Iterator[Notice]:
+def _where_warnings(opened: OpenSource, matching: int) -> Iterator[Notice]:
     if opened.where is None:
         message = "--where was not applied, since a column that it compares is missing."
         yield Notice("unmatched_rows", (), message)

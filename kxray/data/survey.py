@@ -1,61 +1,50 @@
-"""Every column that was read, with its type, kind and role, before any row is left out."""
+"""The loader's first step: from a source to columns that have their types, kinds and roles.
 
-from collections import defaultdict
-from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
+Every table is read through a `TablePlan`. `kxray.data.dataset` then chooses the rows to use.
+"""
+
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
-from functools import cache, cached_property, partial
+from functools import cached_property
 
 import numpy as np
 import pandas as pd
 import pyarrow as pa
 
-from kxray.core import (
-    ColumnSummary,
-    InputError,
-    InputSummary,
-    Ints,
-    Kind,
-    Notice,
-    Options,
-    Role,
-    listed,
-)
-from kxray.core.vocabulary import WarningCode
-from kxray.data.design import design_column
-from kxray.data.kinds import (
-    INPUT_KINDS,
-    has_identifier_name,
-    is_unique,
-    kind_of,
-    looks_like_serial_dates,
-)
-from kxray.data.missing_codes import missing_codes
+from kxray.core import ColumnSummary, InputError, InputSummary, Ints, Kind, Notice, Options, Role
+from kxray.data import column_warnings
+from kxray.data.design import read_role_column
+from kxray.data.kinds import INPUT_KINDS, infer_kind
+from kxray.data.missing_codes import missing_code_warnings
 from kxray.data.roles import Assignment, ColumnRequest, assign_roles
 from kxray.data.schema import Schema
-from kxray.data.targets import target_column
+from kxray.data.targets import read_target_column
 from kxray.io.cells.column import Column
 from kxray.io.formats.opening import Source
 from kxray.io.limits import MOST_HISTORY_CELLS
 from kxray.io.overlapping import two_at_a_time
 from kxray.io.rows import OpenSource, Rows
 
-# The default cap is meant for tables up to this wide; for wider ones it shrinks, to bound memory.
-_USUAL_COLUMNS = 200
-_FEWEST_CELLS_AT_CAP = 20_000_000
 
-_SET_ASIDE: dict[WarningCode, str] = {
-    "identifier": "an identifier or row counter. Naming it in --features keeps it",
-    "nested": "lists or records",
-    "constant": "the same in every row",
-    "empty": "blank in every row",
-}
+@dataclass(frozen=True)
+class LoaderMemory:
+    """Bounds on the loader's use of memory. All are judgements."""
+
+    columns_at_full_cap: int = 200  # the default cap on rows shrinks for a wider table,
+    cells_always_allowed: int = 20_000_000  # but never below this many cells
+    bytes_worth_releasing: int = 4_000_000  # of a column's text, once it has been parsed
+
+
+LOADER_MEMORY = LoaderMemory()
 
 
 @dataclass(frozen=True)
 class Survey:
+    """Every column that was read, with its type, kind and role, before any row is left out."""
+
     rows: Rows
     assignment: Assignment
-    cap: int | None
+    cap: int | None  # the most rows to use, which may be fewer than are held
     columns: dict[str, Column]  # in the file's order
     kinds: dict[str, Kind]
     roles: dict[str, Role]  # of the columns in use
@@ -70,21 +59,28 @@ class Survey:
 
     @cached_property
     def schema(self) -> Schema:
-        """The schema that the table was read with, or else the one that it shows."""
-        if isinstance(known := self.rows.source.known, Schema):
-            return known
-        return Schema.learn(self.rows.reader, self.columns.values(), self.kinds, self.roles)
+        """The schema that the table was read with or, for a first table, the one that it shows."""
+        return _given_schema(self.rows) or Schema.learn(
+            self.rows.reader, self.columns.values(), self.kinds, in_use=self.roles
+        )
 
     def frame(self, names: Iterable[str], kept: Ints | None = None) -> pd.DataFrame:
-        """These columns of the `kept` rows, or of all that are held."""
-        return frame_of((self.columns[name] for name in names), self.rows, kept)
+        """These columns, indexed by position in the file. `kept` counts among the held rows.
+
+        If every row is kept, the columns are not copied.
+        """
+        positions, values = self.rows.positions, {name: self.columns[name].values for name in names}
+        if kept is not None and len(kept) < len(positions):
+            positions = positions[kept]
+            values = {name: _without_unused_labels(cells[kept]) for name, cells in values.items()}
+        index = pd.RangeIndex(self.rows.total) if len(positions) == self.rows.total else positions
+        return pd.DataFrame(values, index=index, copy=False)
 
     def without(self, role: Role) -> "Survey":
-        """As if the columns that were asked for in this role had been dropped."""
-        assignment = self.assignment
-        requested = {name: own for name, own in assignment.requested.items() if own != role}
-        roles = {name: own for name, own in self.roles.items() if own != role}
-        return replace(self, assignment=replace(assignment, requested=requested), roles=roles)
+        """The table as if the columns that were requested in this role had been dropped."""
+        requested = {name: r for name, r in self.assignment.requested.items() if r != role}
+        roles = {name: r for name, r in self.roles.items() if r != role}
+        return replace(self, assignment=replace(self.assignment, requested=requested), roles=roles)
 
     def summary(self, rows_used: int) -> InputSummary:
         columns = tuple(
@@ -100,70 +96,40 @@ class Survey:
         return InputSummary(self.rows.reader.name, self.rows.total, rows_used, columns)
 
     def warnings(self) -> list[Notice]:
-        """About the layout, the cells of the columns in use, and the columns set aside."""
-        of_cells = [notice for column in self.in_use for notice in column.warnings]
-        of_kinds = (*self._set_aside(), *self._named_as_ids(), *self._serial_dates())
+        """Warnings about the layout, the cells of the columns in use, and the columns set aside."""
+        source, assignment = self.rows.source, self.assignment
         measured = [c for c in self.in_use if self.roles[c.name] not in ("group", "series")]
-        codes = missing_codes(sorted(measured, key=lambda c: self.roles[c.name] != "target"))
-        return [*self.rows.source.warnings, *_pooled(of_cells), *_pooled(codes), *of_kinds]
+        target_first = sorted(measured, key=lambda column: self.roles[column.name] != "target")
+        set_aside = {
+            name: "nested" if source.is_nested(name) else self.kinds[name]
+            for name in assignment.candidates
+            if name in self.columns and name not in self.roles
+        }
+        unconfirmed = [self.columns[n] for n in self.input_names if n not in assignment.confirmed]
+        has_group = "group" in assignment.design
+        return [
+            *source.warnings,
+            *column_warnings.condensed([w for column in self.in_use for w in column.warnings]),
+            *column_warnings.condensed(missing_code_warnings(target_first)),
+            *column_warnings.set_aside_warnings(set_aside),
+            *column_warnings.identifier_name_warnings(unconfirmed, has_group=has_group),
+            *column_warnings.serial_date_warnings(unconfirmed),
+        ]
 
     def doubts(self) -> list[Notice]:
+        """A warning for each column in use whose values are only a guess."""
         return [Notice("ambiguous", (c.name,), c.doubt) for c in self.in_use if c.doubt]
-
-    def _set_aside(self) -> list[Notice]:
-        by_reason: dict[str, list[str]] = defaultdict(list)
-        for name in self.assignment.candidates:
-            if name in self.columns and name not in self.roles:
-                by_reason[
-                    "nested" if self.rows.source.is_nested(name) else self.kinds[name]
-                ].append(name)
-        return [
-            Notice(code, tuple(names), f"Set aside {listed(names)}: {reason}.")
-            for code, reason in _SET_ASIDE.items()
-            if (names := by_reason[code])
-        ]
-
-    def _named_as_ids(self) -> list[Notice]:
-        # A judgement: with fewer values, each has rows enough to be learnt as an ordinary label.
-        fewest = max(20, len(self.rows.positions) // 200)
-        unasked = (self.columns[n] for n in self.input_names if n not in self.assignment.vouched)
-        named = [
-            column
-            for column in unasked
-            if has_identifier_name(column.name)
-            and (column.is_labels or column.is_whole)
-            and column.distinct >= fewest
-        ]
-        unique = [column.name for column in named if is_unique(column)]
-        repeated = [column.name for column in named if not is_unique(column)]
-        reasons = {
-            "the values look measured. If it is an identifier, --drop it": unique,
-            "the values repeat. If you want to predict for new ones, pass that identifier as "
-            "--group; otherwise a model can learn them by heart": (
-                [] if "group" in self.assignment.design else repeated
-            ),
-        }
-        return [
-            Notice("identifier", tuple(names), f"Kept {listed(names)} as input, since {reason}.")
-            for reason, names in reasons.items()
-            if names
-        ]
-
-    def _serial_dates(self) -> list[Notice]:
-        unasked = (name for name in self.input_names if name not in self.assignment.vouched)
-        names = [name for name in unasked if looks_like_serial_dates(self.columns[name])]
-        message = (
-            f"Read {listed(names)} as numbers, which look like a spreadsheet's serial dates. "
-            "Export them as dates, so that the weekday and the month can be used."
-        )
-        return [Notice("serial_dates", tuple(names), message)] if names else []
 
 
 class TablePlan:
     """The columns and rows that one analysis needs of a source, before they are read.
 
     All the plans that are made of an open source before one is `read` share a single pass over
-    it, and each gets what it would have got alone. `cap` and `limit` are those of `Rows`.
+    it, and each gets what it would have got alone.
+
+    The columns `names` are read, for a sample of at least `cap` rows or else for all. A source
+    with more than `limit` rows is refused as soon as that shows, with the advice `if_too_large`.
+    With `keep_text`, the cells stay in `rows.cells` as the file spells them.
     """
 
     def __init__(
@@ -171,47 +137,76 @@ class TablePlan:
         source: OpenSource,
         options: Options,
         assignment: Assignment,
+        names: Sequence[str],
         *,
-        cap: int | None,
+        cap: int | None = None,
         limit: int | None = None,
-        every_column: bool,
+        if_too_large: str = "",
+        keep_text: bool = False,
     ) -> None:
-        self._assignment, self._cap = assignment, cap
-        self._needed = assignment.needed_among(source.names)
+        self._assignment, self._roles, self._cap = assignment, assignment.roles, cap
+        self._if_too_large, self._keep_text = if_too_large, keep_text
         self.rows = Rows(
             source,
             options,
-            source.names if every_column or not self._needed else self._needed,
+            names,
             cap=cap,
             limit=limit,
             target=assignment.design.get("target"),
-            as_text={*assignment.as_labels, *assignment.design.values()},
+            as_text=names if keep_text else {*assignment.as_labels, *assignment.design.values()},
         )
 
     def read(self) -> Survey:
-        """Give the columns their types, kinds and roles. It can be called only once."""
+        """The table. This can be called only once, since it lets go of the unparsed cells."""
         rows, assignment = self.rows, self._assignment
         rows.read()
+        if rows.is_over_limit:
+            raise InputError(self._if_too_large)
         roles, candidates = assignment.roles, set(assignment.candidates)
         columns, kinds = {}, {}
-        interpret = partial(_interpreted, rows, assignment.roles, assignment.as_labels)
         mapped = two_at_a_time if rows.source.may_use_second_thread else map
-        for column, kind in mapped(interpret, list(rows.cells)):
+        for column, kind in mapped(self._parsed, list(rows.cells)):
             name = column.name
             if kind == "empty" and name in rows.reader.unnamed and name not in roles:
                 rows.reader.note("Skipped empty columns without a name.")
                 continue
             if name in candidates:
-                kind = assignment.kind_as_asked(name, kind)
-            if name in candidates and _is_input(rows, assignment, name, kind):
-                roles[name], column = "input", _finite(column)
-            if kind == "text" and roles.get(name) == "input":  # it is read in lower case anyway
+                kind = assignment.kind_with_options(name, kind)
+            if name in candidates and self._is_input(name, kind):
+                roles[name], column = "input", _infinite_as_blank(column)
+            if kind == "text" and roles.get(name) == "input":
+                # Its spellings were merged, which is harmless: text is read in lower case anyway.
                 column = replace(column, warnings=())
             keeps_kind = roles.get(name) == "group" or (name in candidates and kind in INPUT_KINDS)
             if name in roles and kind in ("identifier", "text") and not keeps_kind:
                 kind = "categorical" if column.is_labels else "numeric"
             columns[name], kinds[name] = column, kind
         return Survey(rows, assignment, self._cap, columns, kinds, roles)
+
+    def _parsed(self, name: str) -> tuple[Column, Kind]:
+        """A column, typed as the schema or else its role and its cells say, and its kind."""
+        rows, role, schema = self.rows, self._roles.get(name), _given_schema(self.rows)
+        kind = schema.kinds.get(name) if schema and schema.binding else None
+        if not kind and role == "target":
+            column = read_target_column(rows, name)
+        elif not kind and role in ("group", "time", "weight"):
+            column = read_role_column(rows, name, role)
+        else:
+            column = rows.column(name, "labels" if name in self._assignment.as_labels else "any")
+        # The unparsed cells are let go, so that a large table is never held twice over.
+        freed_bytes = 0 if self._keep_text else rows.cells.pop(name).nbytes
+        if freed_bytes > LOADER_MEMORY.bytes_worth_releasing:
+            pa.default_memory_pool().release_unused()
+        if rows.source.is_nested(name):
+            return column, "text"
+        return column, kind or infer_kind(column, rows.total, unnamed=name in rows.reader.unnamed)
+
+    def _is_input(self, name: str, kind: Kind) -> bool:
+        if name in self._assignment.required:
+            return True
+        is_confirmed_identifier = name in self._assignment.confirmed and kind == "identifier"
+        has_usable_kind = kind in INPUT_KINDS or is_confirmed_identifier
+        return has_usable_kind and not self.rows.source.is_nested(name)
 
 
 def plan_table(
@@ -223,36 +218,38 @@ def plan_table(
     inputs: bool = True,
     every_column: bool = False,
     whole: bool = False,
-) -> Callable[[], Survey]:
-    """A function that returns what `survey` would, from a pass that other plans may share.
+) -> TablePlan:
+    """The plan that gives columns the roles that `options` and `requests` ask for.
 
     The options that say how the file is read, --where and --join among them, are the source's.
+    At least `cap` rows are held, or fewer if the table is very wide. Without `inputs`, only the
+    columns with another role are used. Of a large source, only the columns that may be used are
+    read, unless `every_column` is set. Series are read `whole`, and refused if too large to hold.
     """
     assignment = assign_roles(
-        source.names, options, requests, inputs=inputs, behind_target=source.target_where_columns
+        source.names,
+        options,
+        requests,
+        inputs=inputs,
+        target_where_columns=source.target_where_columns,
     )
     if known := source.known.columns:
         candidates = tuple(name for name in assignment.candidates if name in known)
         assignment = replace(assignment, candidates=candidates)
-    width = max(len(assignment.needed_among(source.names)), 1)
+    needed = assignment.needed_among(source.names)
+    names = source.names if every_column or source.reader.small or not needed else needed
+    width = max(len(needed), 1)
     if whole:
-        cap = MOST_HISTORY_CELLS // width
-    elif cap is not None and options.max_rows is None:
-        cap = min(cap, max(cap * _USUAL_COLUMNS, _FEWEST_CELLS_AT_CAP) // width)
-    every_column = every_column or source.reader.small
-    plan = TablePlan(source, options, assignment, cap=cap, every_column=every_column)
-
-    @cache
-    def read() -> Survey:
-        plan.rows.read()
-        if whole and cap and plan.rows.matching > cap:
-            raise InputError(
-                f"Series are read whole, which allows {cap:,} rows of {width:,} columns, and this "
-                f"has {plan.rows.matching:,}. Take some series with --where, or fewer --features."
-            )
-        return plan.read()
-
-    return read
+        limit = MOST_HISTORY_CELLS // width
+        refusal = (
+            f"Series are read whole, which allows {limit:,} rows of {width:,} columns, and this "
+            "has more. Take some series with --where, or fewer --features."
+        )
+        return TablePlan(source, options, assignment, names, limit=limit, if_too_large=refusal)
+    if cap is not None and options.max_rows is None:
+        cells = max(cap * LOADER_MEMORY.columns_at_full_cap, LOADER_MEMORY.cells_always_allowed)
+        cap = min(cap, cells // width)
+    return TablePlan(source, options, assignment, names, cap=cap)
 
 
 def survey(
@@ -266,90 +263,33 @@ def survey(
     every_column: bool = False,
     whole: bool = False,
 ) -> Survey:
-    """Read a source, and give its columns their types, kinds and roles.
+    """A source's columns with their types, kinds and roles. `plan_table` explains the keywords.
 
     With the `schema` of another table, columns have that table's types and kinds, and those that
-    it lacks are no inputs. At least `cap` rows are held, fewer if the table is very wide. Without
-    `inputs`, only columns with another role are used. Of a large source, only columns that may be
-    used are read, unless `every_column` is set. One that must be read `whole` is refused if it is
-    too large to hold.
+    it lacks are not inputs.
     """
     opened = source if isinstance(source, OpenSource) else OpenSource(source, options, schema)
-    return plan_table(
+    plan = plan_table(
         opened, options, requests, cap=cap, inputs=inputs, every_column=every_column, whole=whole
-    )()
+    )
+    return plan.read()
 
 
-def frame_of(columns: Iterable[Column], rows: Rows, kept: Ints | None) -> pd.DataFrame:
-    """The `kept` of the held rows, indexed by position in the file. All rows take no copy."""
-    if kept is None or len(kept) == len(rows.positions):
-        positions, values = rows.positions, {column.name: column.values for column in columns}
-    else:
-        positions, values = rows.positions[kept], {c.name: _part(c, kept) for c in columns}
-    index = pd.RangeIndex(rows.total) if len(positions) == rows.total else positions
-    return pd.DataFrame(values, index=index, copy=False)
+def _given_schema(rows: Rows) -> Schema | None:
+    """The schema that the source was opened with, if any."""
+    return rows.source.known if isinstance(rows.source.known, Schema) else None
 
 
-def _part(column: Column, kept: Ints) -> object:
-    values = column.values[kept]
+def _without_unused_labels(values: object) -> object:
     # Removing labels takes a sort, and counting them does not.
-    has_unused = column.is_labels and not values.value_counts().all()
-    return values.remove_unused_categories() if has_unused else values
+    if isinstance(values, pd.Categorical) and not values.value_counts().all():
+        return values.remove_unused_categories()
+    return values
 
 
-def column_kind(rows: Rows, column: Column) -> Kind:
-    if rows.source.is_nested(column.name):
-        return "text"
-    return kind_of(column, rows.total, unnamed=column.name in rows.reader.unnamed)
-
-
-def _interpreted(
-    rows: Rows, roles: Mapping[str, Role], as_labels: Collection[str], name: str
-) -> tuple[Column, Kind]:
-    known = rows.source.known
-    kind = known.kinds.get(name) if isinstance(known, Schema) else None
-    if kind:
-        column = rows.column(name)
-    elif (role := roles.get(name)) == "target":
-        column = target_column(rows, name)
-    elif role in ("group", "time", "weight"):
-        column = design_column(rows, name, role)
-    else:
-        column = rows.column(name, "labels" if name in as_labels else "any")
-    _release(rows, name)
-    return column, kind or column_kind(rows, column)
-
-
-def _release(rows: Rows, name: str) -> None:
-    """Give back the memory of a column's cells, so that a table is never held twice over."""
-    size = rows.cells.pop(name).nbytes
-    if size > 4_000_000:
-        pa.default_memory_pool().release_unused()
-
-
-def _is_input(rows: Rows, assignment: Assignment, name: str, kind: Kind) -> bool:
-    is_vouched_for = name in assignment.vouched and kind == "identifier"
-    is_usable = (kind in INPUT_KINDS or is_vouched_for) and not rows.source.is_nested(name)
-    return is_usable or name in assignment.required
-
-
-def _finite(column: Column) -> Column:
+def _infinite_as_blank(column: Column) -> Column:
     if not column.is_numbers or not (infinite := np.isinf(column.values)).any():
         return column
     message = f"'{column.name}' is infinite in {infinite.sum():,} of the rows, taken as blank."
     finite = replace(column, values=np.where(infinite, np.nan, column.values))
     return finite.warned("infinite", message)
-
-
-def _pooled(notices: Sequence[Notice], most: int = 3) -> list[Notice]:
-    """A few warnings of each code in full; any more become one."""
-    by_code = defaultdict(list)
-    for notice in notices:
-        by_code[notice.code].append(notice)
-    pooled = []
-    for code, alike in by_code.items():
-        if len(alike) > most:
-            names = tuple(name for notice in alike for name in notice.columns)
-            alike = [Notice(code, names, f"{alike[0].message} Likewise {listed(names[1:])}.")]
-        pooled += alike
-    return pooled

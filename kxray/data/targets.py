@@ -2,11 +2,11 @@
 
 import math
 import re
-from dataclasses import replace
+from dataclasses import dataclass
 
 import numpy as np
 
-from kxray.core import Floats, InputError, Ints, Notice, Options, listed
+from kxray.core import Floats, InputError, Ints, Options, listed
 from kxray.data.outcomes import Classes, Numbers, Target
 from kxray.io.cells.blanks import MARKERS
 from kxray.io.cells.column import Column
@@ -17,12 +17,23 @@ from kxray.io.rows import Rows
 from kxray.stats.units import largest_size
 
 _CLASS_NAME = re.compile(r"(^|[^a-z])(class|label|category|type|species|cluster|digit)s?($|[^a-z])")
-_FEW_VALUES = 10  # judgements, which --task overrides
-_MOST_CODES = 100
-_TINY = 1e-130  # errors in the last digits of anything smaller have squares that no number holds
 
 
-def target_column(rows: Rows, name: str) -> Column:
+@dataclass(frozen=True)
+class TargetRules:
+    """How a target of numbers is read."""
+
+    # Judgements of how many whole values can be class codes. --task overrides them.
+    max_classes_by_counts: int = 10  # if they are 0, 1, 2, ... and about equally frequent
+    max_classes_by_name: int = 100  # if the column has a name such as "class"
+    # Below this size, an error in a value's last digits has a square that underflows to 0.
+    smallest_unscaled: float = 1e-130
+
+
+TARGET_RULES = TargetRules()
+
+
+def read_target_column(rows: Rows, name: str) -> Column:
     """The column as labels for classification, and as numbers for regression."""
     options = rows.options
     if options.task == "classification":
@@ -50,6 +61,7 @@ def target_column(rows: Rows, name: str) -> Column:
 
 
 def build_target(column: Column, kept: Ints, options: Options) -> Target:
+    """The target of the rows `kept`, with only the classes that occur in them."""
     values = column.values[kept]
     if not column.is_labels:
         _refuse_positive(options, f"'{column.name}' is read as numbers")
@@ -68,33 +80,37 @@ def build_target(column: Column, kept: Ints, options: Options) -> Target:
 
 
 def _square_unit(values: Floats) -> float:
+    """A power of ten to divide errors by before squaring them: 1, unless the values are tiny."""
     size = largest_size(values)
-    return 10.0 ** max(math.floor(math.log10(size)), -307) if 0 < size < _TINY else 1.0
+    if not 0 < size < TARGET_RULES.smallest_unscaled:
+        return 1.0
+    return 10.0 ** max(math.floor(math.log10(size)), -307)
 
 
 def _with_task_inferred(rows: Rows, column: Column) -> Column:
-    """Numbers are quantities, ratings and counts included, unless they look like class codes."""
-    if not column.is_whole or column.distinct > _MOST_CODES:
+    """The column as labels if its numbers look like class codes, which ratings and counts don't."""
+    if not column.is_whole or column.distinct > TARGET_RULES.max_classes_by_name:
         return column
-    is_few = column.distinct <= _FEW_VALUES
-    found = f"'{column.name}' has {column.distinct} whole values"
-    if _CLASS_NAME.search(column.name.casefold()) or (is_few and _are_even_codes(column)):
+    is_few = column.distinct <= TARGET_RULES.max_classes_by_counts
+    finding = f"'{column.name}' has {column.distinct} whole values"
+    if _CLASS_NAME.search(column.name.casefold()) or (is_few and _are_balanced_codes(column)):
         column = rows.column(column.name, "labels")
-        message = f"{found}, read as classes. If they are quantities, pass --task regression."
+        message = f"{finding}, read as classes. If they are quantities, pass --task regression."
     elif is_few:
-        message = f"{found}, read as quantities. If they are classes, pass --task classification."
+        message = f"{finding}, read as quantities. If they are classes, pass --task classification."
     else:
         return column
-    return replace(column, warnings=(*column.warnings, Notice("task", (column.name,), message)))
+    return column.warned("task", message)
 
 
-def _are_even_codes(column: Column) -> bool:
-    """0, 1, 2, ... about equally often. Counts thin out, and ratings start at 1."""
+def _are_balanced_codes(column: Column) -> bool:
+    """Whether the values are 0, 1, 2, ... about equally often, unlike counts and ratings."""
     values, counts = np.unique(column.values[~np.isnan(column.values)], return_counts=True)
     return np.array_equal(values, np.arange(len(values))) and 2 * counts.min() >= counts.max()
 
 
 def _checked_labels(column: Column) -> Column:
+    """The column, with a warning if a class looks like a blank. Too many classes are refused."""
     if column.distinct > MOST_CLASSES:
         raise InputError(
             f"The target '{column.name}' has {column.distinct:,} classes, and kxray takes up to "
@@ -108,8 +124,7 @@ def _checked_labels(column: Column) -> Column:
         f"'{column.name}' has the class '{blank_like[0]}'. If that stands for a blank, "
         f"pass --na '{blank_like[0]}'."
     )
-    notice = Notice("ambiguous", (column.name,), message)
-    return replace(column, warnings=(*column.warnings, notice))
+    return column.warned("ambiguous", message)
 
 
 def _refuse_positive(options: Options, reason: str) -> None:

@@ -11,10 +11,9 @@ import pyarrow.compute as pc
 
 from kxray.core import Floats, Notice, Options
 
-LONGEST_TEXT = 5_000  # characters
-_MOST_WORDS = 13_000_000  # in a column, which bounds the memory
-_SAMPLED = 200
-# Scripts that leave no space between words. Each of their letters stands for one.
+LONGEST_TEXT = 5_000  # characters that are read of one cell; a judgement
+_MOST_WORDS = 13_000_000  # in a column; a judgement, which bounds the memory
+# Scripts that leave no space between words. Each of their letters counts as a word.
 UNSPACED = r"\p{Han}\p{Hiragana}\p{Katakana}\p{Thai}\p{Lao}\p{Khmer}\p{Myanmar}\p{Tibetan}"
 _WORD_OR_MARK = rf"([{UNSPACED}]|[^\pL\pM\pN\s])"
 _TEXT_NAME = re.compile(
@@ -32,19 +31,19 @@ def split_words(texts: Any) -> Any:
 
 def usual_words(labels: pd.Index) -> float:
     """The mean number of words in a label, counting two letters of an unspaced script as one."""
-    some = _sample(labels)
-    spaced = pc.count_substring_regex(some, r"\S*\pL\S*")
-    unspaced = pc.count_substring_regex(some, f"[{UNSPACED}]")
+    sample = _sample(labels)
+    spaced = pc.count_substring_regex(sample, r"\S*\pL\S*")
+    unspaced = pc.count_substring_regex(sample, f"[{UNSPACED}]")
     return float(np.maximum(np.asarray(spaced), np.asarray(unspaced) / 2).mean())
 
 
 def in_use(column: pd.Series) -> pd.Series:
-    """As categories, of which each occurs."""
+    """The column as categorical, with only the categories that occur in it."""
     return column.astype("category").cat.remove_unused_categories()
 
 
 def lengths_of(column: pd.Series) -> Floats:
-    """In characters, and NaN for a blank."""
+    """The length of each cell of a categorical column in characters, and NaN for a blank."""
     lengths = column.cat.categories.astype("str").str.len().to_numpy(float)
     return np.append(lengths, np.nan)[column.cat.codes]
 
@@ -54,25 +53,29 @@ def has_text_name(name: str) -> bool:
 
 
 def read_length(labels: pd.Index) -> int:
-    """How many characters of each text are read."""
+    """The number of characters to read of each text, so that the column's words fit in memory."""
     lengths = np.minimum(labels.str.len().to_numpy(), LONGEST_TEXT)
     if lengths.sum() <= _MOST_WORDS:
         return LONGEST_TEXT
-    some = _sample(labels)
-    density = len(split_words(some).flatten()) / pc.sum(pc.utf8_length(some)).as_py()
+    sample = _sample(labels)
+    words_per_character = (
+        len(split_words(sample).flatten()) / pc.sum(pc.utf8_length(sample)).as_py()
+    )
     cuts = range(LONGEST_TEXT, 0, -50)
-    return next((n for n in cuts if np.minimum(lengths, n).sum() * density <= _MOST_WORDS), 50)
+    return next(
+        (n for n in cuts if np.minimum(lengths, n).sum() * words_per_character <= _MOST_WORDS), 50
+    )
 
 
-def text_notices(texts: pd.DataFrame, options: Options) -> Iterator[Notice]:
+def text_warnings(texts: pd.DataFrame, options: Options) -> Iterator[Notice]:
     if options.embedding is not None and texts.columns.empty:
         message = "--embedding was not used, since no input is free text. --text makes one so."
         yield Notice("text", (), message)
     for name in texts.columns:
-        yield from _cut_notice(texts[name])
+        yield from _truncation_warnings(texts[name])
 
 
-def _cut_notice(column: pd.Series) -> Iterator[Notice]:
+def _truncation_warnings(column: pd.Series) -> Iterator[Notice]:
     labels, name = column.cat.categories, str(column.name)
     length = read_length(labels)
     if count := int(column.isin(labels[labels.str.len() > length]).sum()):
@@ -84,6 +87,7 @@ def _cut_notice(column: pd.Series) -> Iterator[Notice]:
         yield Notice("text", (name,), message)
 
 
-def _sample(labels: pd.Index) -> Any:
-    some = labels[:: max(len(labels) // _SAMPLED, 1)]
-    return pa.array([label[:LONGEST_TEXT] for label in some], pa.string())
+def _sample(labels: pd.Index, size: int = 200) -> Any:
+    """About `size` evenly spaced labels, as an Arrow array."""
+    sample = labels[:: max(len(labels) // size, 1)]
+    return pa.array([label[:LONGEST_TEXT] for label in sample], pa.string())

@@ -42,8 +42,8 @@ class OpenSource:
     named as the expression is written. If `may_be_unlabelled`, a source that lacks the columns
     of that expression has no such column.
 
-    Cells are read in the `known` format of an earlier table. With `match_names`, a column takes
-    that table's name for it, if the two differ only in letter case or spacing.
+    Cells are read in the `known` format of an earlier table. If that is binding, a column takes
+    that table's name for it where the two differ only in letter case or spacing.
     """
 
     def __init__(
@@ -53,7 +53,6 @@ class OpenSource:
         known: TableFormat | None = None,
         *,
         may_be_unlabelled: bool = False,
-        match_names: bool = True,
     ) -> None:
         if (options.join is None) != (not options.on):
             raise InputError("--join FILE and --on KEY go together. Pass both, or neither.")
@@ -64,7 +63,7 @@ class OpenSource:
         in_files = (*self.reader.names, *self._joined)
         if not in_files:
             raise InputError(f"'{self.reader.name}' is empty: it has no columns.")
-        self._renamed = _known_names(in_files, self.known.columns) if match_names else {}
+        self._renamed = _known_names(in_files, self.known.columns) if self.known.binding else {}
         self._name_in_file = {self._renamed.get(name, name): name for name in in_files}
         self.names = tuple(self._name_in_file)
         self._target = self._target_condition(may_be_unlabelled)
@@ -87,8 +86,11 @@ class OpenSource:
         """Whether it has every column of an expression that was written for the earlier table."""
         from kxray.io.where import Condition
 
+        # Without the absent names, one on the right of a comparison would pass for a value.
+        present = {*map(normalized_name, self.names)}
+        absent = [name for name in self.known.columns if normalized_name(name) not in present]
         try:
-            compared = Condition(expression, [*{*self.names, *self.known.columns}]).names
+            compared = Condition(expression, [*self.names, *absent]).names
         except InputError:
             return False
         return {*compared} <= {*self.names}
@@ -110,7 +112,7 @@ class OpenSource:
     def can_parse_early(self, name: str) -> bool:
         """Whether plain numbers in this column may be turned into floats as they stream past."""
         known = self.known.columns.get(name, ColumnFormat())
-        has_points = known.type == "numbers" and known.decimal_mark == "."
+        has_points = known.type == "numbers" and self.conventions.expected_mark(known) == "."
         # If text follows the numbers, the pass starts again, which a join cannot do.
         return (
             not self._join
@@ -304,6 +306,8 @@ class Rows:
 
     def add(self, batch: pa.Table, positions: Ints) -> bool:
         """Take a batch, or return False if the pass must start again."""
+        if self.is_over_limit:
+            return True
         self.matching += len(batch)
         try:
             self._reservoir.add(self._compactor.compacted(batch.select(self.held_names)), positions)

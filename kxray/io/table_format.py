@@ -39,6 +39,14 @@ class ColumnFormat:
 
 @dataclass(frozen=True)
 class TableFormat:
+    """The layout of a table, and the format of each of its columns.
+
+    If it is `binding`, a column of another table that contradicts its format cannot be used, and
+    names match in any letter case. If not, such a column is read as its own cells suggest and
+    names must be exact, so that the caller can report what has changed.
+    """
+
     sheet: str | None = None
     header: tuple[tuple[str, ...], ...] = ()  # its rows, if there were several
     columns: Mapping[str, ColumnFormat] = field(default_factory=dict)
+    binding: bool = True

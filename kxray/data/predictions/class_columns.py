@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Sequence
+from dataclasses import dataclass
 from os.path import commonprefix
 
 import numpy as np
@@ -9,14 +10,27 @@ import pandas as pd
 
 from kxray.core import Floats, InputError, Options, listed
 from kxray.data.outcomes import Classes, Numbers, Prediction, Target
-from kxray.data.predictions.single_column import decided, numbers_of, own_positive, probabilities_of
+from kxray.data.predictions.single_column import (
+    checked_numbers,
+    checked_probabilities,
+    decided,
+    positive_without_target,
+)
 from kxray.io.cells.labels import row_name
 
-# Sums may be this far from 1 even where the probabilities do not look rounded.
-_ROUNDING_PER_CLASS = 0.00501
-_MOST_ROUNDING = 0.03
-_STEPS = (0.1, 0.05, 0.01, 0.001, 0.0001)  # that probabilities are rounded to
-_SINGLE_PRECISION = 1e-6
+
+@dataclass(frozen=True)
+class ProbabilitySumRules:
+    """How far a row's probabilities may be from summing to 1. All are judgements."""
+
+    # Allowed even if the probabilities do not look rounded: two decimals' worth, up to a limit.
+    error_per_class: float = 0.00501
+    max_error: float = 0.03
+    rounding_steps: tuple[float, ...] = (0.1, 0.05, 0.01, 0.001, 0.0001)  # that are recognized
+    single_precision: float = 1e-6
+
+
+PROBABILITY_SUM_RULES = ProbabilitySumRules()
 
 
 def read_probabilities(
@@ -33,30 +47,42 @@ def read_probabilities(
             "Give one class's probability with -p."
         )
     given = list(table.columns)
-    columns = _by_class(given, target) if target else _by_own_suffix(given)
+    columns = _columns_by_class(given, target) if target else _columns_by_suffix(given)
     labels, names = tuple(columns), tuple(columns.values())
     shares = table / 100 if _are_percentages(table) else table
     per_class = np.column_stack(
-        [probabilities_of(shares[column], "Rescale it, or narrow --proba.") for column in names]
+        [
+            checked_probabilities(shares[column], "Rescale it, or narrow --proba.")
+            for column in names
+        ]
     )
-    rounding = _rounding(per_class, table)
+    rounding = _rounding_step(per_class, table)
     if target:
         positive = target.positive
     else:
-        positive = own_positive(labels, per_class.sum(axis=0), options, name)
+        positive = positive_without_target(labels, per_class.sum(axis=0), options, name)
     scores = None if positive is None else per_class[:, positive]
     decisions = None if len(labels) == 2 else per_class.argmax(axis=1)
-    said = scores, decisions, None, per_class, rounding
-    model = Prediction(name, names, "probability", labels, positive, *said)
+    model = Prediction(
+        name=name,
+        columns=names,
+        kind="probability",
+        labels=labels,
+        positive=positive,
+        scores=scores,
+        decisions=decisions,
+        per_class=per_class,
+        rounding=rounding,
+    )
     return decided(model, options.threshold) if len(labels) == 2 else model
 
 
-def _by_class(names: Sequence[str], target: Classes) -> dict[str, str]:
-    """Columns by label: the target's in order, then classes that only the model knows.
+def _columns_by_class(names: Sequence[str], target: Classes) -> dict[str, str]:
+    """The column of each class: the target's in order, then those that only the model knows.
 
     The columns must share one prefix, which is what keeps 'p_11' from the class '1'.
     """
-    for spell in (str, _loosely):
+    for spell in (str, _normalized):
         columns = {spell(name): name for name in names}
         labels = [spell(label) for label in target.labels]
         if len(columns) < len(names) or len(set(labels)) < len(labels):
@@ -75,7 +101,7 @@ def _by_class(names: Sequence[str], target: Classes) -> dict[str, str]:
     lacking = [
         label
         for label in target.labels
-        if not any(_loosely(name).endswith(_loosely(label)) for name in names)
+        if not any(_normalized(name).endswith(_normalized(label)) for name in names)
     ]
     raise InputError(
         f"--proba matches {listed(names)}, but has no column of its own for "
@@ -84,36 +110,39 @@ def _by_class(names: Sequence[str], target: Classes) -> dict[str, str]:
     )
 
 
-def _loosely(text: str) -> str:
+def _normalized(text: str) -> str:
     return re.sub(r"[ .-]", "_", text.lower())
 
 
-def _by_own_suffix(names: Sequence[str]) -> dict[str, str]:
+def _columns_by_suffix(names: Sequence[str]) -> dict[str, str]:
+    """The column of each class, where the classes are what follows the names' common prefix."""
     # Cut back to a separator, or 'p_cat' and 'p_cow' would be the classes 'at' and 'ow'.
     prefix = re.sub(r"[^\W_]*$", "", commonprefix(names))  # noqa: RUF071 (not paths)
     return dict(sorted((name.removeprefix(prefix) or name, name) for name in names))
 
 
 def _are_percentages(table: pd.DataFrame) -> bool:
-    """By the sums of the first rows. The others are then held to the same."""
+    """Whether the first rows sum to about 100."""
     first = table.head(100)
-    return bool(50 < np.median(sum(numbers_of(first[name]) for name in first.columns)) < 150)
+    return bool(50 < np.median(sum(checked_numbers(first[name]) for name in first.columns)) < 150)
 
 
-def _rounding(per_class: Floats, table: pd.DataFrame) -> float:
+def _rounding_step(per_class: Floats, table: pd.DataFrame) -> float:
     """The step that the probabilities were rounded to, if their sums show it, or else 0.
 
     Refuses a row whose sum is further from 1 than rounding explains.
     """
     sums, classes = per_class.sum(axis=1), per_class.shape[1]
-    gaps = np.abs(sums - 1)
-    if gaps.max() <= _SINGLE_PRECISION:
+    gaps, rules = np.abs(sums - 1), PROBABILITY_SUM_RULES
+    if gaps.max() <= rules.single_precision:
         return 0.0
-    step = next((step for step in _STEPS if _are_multiples(per_class, step)), 0.0)
+    step = next((step for step in rules.rounding_steps if _are_multiples(per_class, step)), 0.0)
     # Any of them may have been rounded down, but only those above zero up.
     rounded = np.where(sums < 1, classes, np.count_nonzero(per_class, axis=1)) * (sums > 0)
-    usual = min(_ROUNDING_PER_CLASS * classes, _MOST_ROUNDING)
-    if (off := gaps > np.maximum(rounded * step / 2 + _SINGLE_PRECISION, usual)).any():
+    always_allowed = min(rules.error_per_class * classes, rules.max_error)
+    if (
+        off := gaps > np.maximum(rounded * step / 2 + rules.single_precision, always_allowed)
+    ).any():
         at = int(off.argmax())
         total, whole = table.iloc[at].sum(), 100 if _are_percentages(table) else 1
         raise InputError(
@@ -124,8 +153,5 @@ def _rounding(per_class: Floats, table: pd.DataFrame) -> float:
 
 
 def _are_multiples(per_class: Floats, step: float) -> bool:
-    """The first rows rule most steps out at once."""
-    return all(
-        np.abs(column - step * np.rint(column / step)).max() <= _SINGLE_PRECISION
-        for column in (per_class[:100], *per_class.T)
-    )
+    tolerance = PROBABILITY_SUM_RULES.single_precision
+    return all(np.abs(p - step * np.rint(p / step)).max() <= tolerance for p in per_class.T)

@@ -1,4 +1,4 @@
-"""The one reader of -p and --proba: a model's columns, checked and lined up with the truth."""
+"""Reads the columns of -p and --proba as predictions, checked and aligned with the target."""
 
 import re
 from collections.abc import Sequence
@@ -11,11 +11,11 @@ from kxray.core import InputError, Notice, Options, listed
 from kxray.data.dataset import ColumnRequest, Dataset, Source, load_dataset
 from kxray.data.outcomes import Classes, Numbers, Prediction, narrowed
 from kxray.data.predictions.class_columns import read_probabilities
-from kxray.data.predictions.single_column import assumed_positive, read_column
+from kxray.data.predictions.single_column import assumed_positive_warnings, read_column
 from kxray.io.cells.labels import row_name, spelled
 from kxray.stats.sampling import Sampling
 
-_MOST_CLASS_CODES = 30
+_MOST_CLASS_CODES = 30  # a judgement: more whole values than this are quantities
 _NAMED_GLOB = re.compile(r"(?:(?P<name>[\w .+-]+)=)?(?P<glob>.+)", re.DOTALL)
 
 
@@ -28,49 +28,58 @@ def load_predictions(
     inputs: bool = True,
     several: bool = False,
 ) -> tuple[Dataset, tuple[Prediction, ...]]:
-    """The dataset, less the rows that any model left blank, and each model: -p, then --proba."""
-    own, options = prediction_requests(options), with_task(options)
-    dataset = load_dataset(source, options, (*own, *requests), cap=cap, inputs=inputs)
+    """`load_dataset` with the columns of the predictions, followed by `predictions_in`."""
+    requests, options = [*prediction_requests(options), *requests], with_task(options)
+    dataset = load_dataset(source, options, requests, cap=cap, inputs=inputs)
     return predictions_in(dataset, options, several)
 
 
 def predictions_in(
     dataset: Dataset, options: Options, several: bool = False
 ) -> tuple[Dataset, tuple[Prediction, ...]]:
-    """Of a dataset that was loaded with `prediction_requests`."""
+    """The dataset without the rows that any model left blank, and each model: -p, then --proba.
+
+    The dataset must have been loaded with `prediction_requests`. More than one model is refused
+    unless `several` is set.
+    """
     if options.labelled_only:
-        dataset = _awaiting_labels(dataset)
-    dataset = _without_blanks(dataset, prediction_columns(dataset, options))
+        dataset = _with_pending_labels_warning(dataset)
+    dataset = _without_blank_predictions(dataset, prediction_columns(dataset, options))
     if not options.task:
         dataset = _with_class_codes(dataset, _single_columns(dataset))
     models = read_models(dataset, options, several)
     if isinstance(target := dataset.target, Classes) and len(target.labels) == 2:
         single = models[: len(_single_columns(dataset))]
-        assumed = (note for model in single for note in assumed_positive(model, target, options))
+        assumed = (
+            note for model in single for note in assumed_positive_warnings(model, target, options)
+        )
         dataset = replace(dataset, warnings=(*dataset.warnings, *assumed))
     return dataset, models
 
 
 def prediction_requests(options: Options) -> list[ColumnRequest]:
+    """The requests that have the loader read the columns of -p and of each --proba."""
     if not (options.prediction or options.proba):
         raise InputError("Name the predictions with -p COL, or --proba GLOB for a column a class.")
-    own = [
+    requests = [
         ColumnRequest(f"proba {name}", "--proba", (glob,), "prediction")
         for name, glob in _named_globs(options.proba).items()
     ]
     if options.prediction:
-        own.insert(0, ColumnRequest("prediction", "--prediction", options.prediction, "prediction"))
-    return own
+        requests.insert(
+            0, ColumnRequest("prediction", "--prediction", options.prediction, "prediction")
+        )
+    return requests
 
 
 def prediction_columns(dataset: Dataset, options: Options) -> list[str]:
-    return [name for own in prediction_requests(options) for name in dataset.named[own.key]]
+    return [name for request in prediction_requests(options) for name in dataset.named[request.key]]
 
 
 def read_models(
     dataset: Dataset, options: Options, several: bool = False
 ) -> tuple[Prediction, ...]:
-    """From a dataset in which no prediction is blank."""
+    """Each model's predictions, from a dataset in which none of them is blank."""
     target = dataset.target
     if isinstance(target, Classes) and len(target.labels) < 2:
         raise InputError(
@@ -81,7 +90,7 @@ def read_models(
     for name in _named_globs(options.proba):
         table = dataset.requested[list(dataset.named[f"proba {name}"])]
         models.append(read_probabilities(name, table, target, options))
-    _check_together(models, options)
+    _check_names_and_threshold(models, options)
     if len(models) > 1 and not several:
         raise InputError(
             f"This command takes one model, but got {listed(model.name for model in models)}. "
@@ -91,7 +100,7 @@ def read_models(
 
 
 def sampling_of(dataset: Dataset, options: Options) -> Sampling:
-    """How the predicted rows were drawn. They must be enough for an interval."""
+    """The weights and groups of the predicted rows. Too few for an interval are refused."""
     sampling = Sampling(len(dataset.requested), dataset.weights, dataset.groups, options.confidence)
     if sampling.shows_spread:
         return sampling
@@ -112,8 +121,8 @@ def unlabelled_rows(dataset: Dataset) -> int:
     return sum(column.missing for column in dataset.summary.columns if column.role == "target")
 
 
-def _awaiting_labels(dataset: Dataset) -> Dataset:
-    """A blank target is then no sign of damage, but it can still bias the scores."""
+def _with_pending_labels_warning(dataset: Dataset) -> Dataset:
+    """The dataset with its warning of blank targets reworded for labels that are yet to come."""
     caveat = "If some outcomes are known sooner than others, the scores lean towards those."
     warnings = (
         Notice("no_labels", w.columns, f"{w.message} {caveat}") if w.code == "blank_target" else w
@@ -123,6 +132,7 @@ def _awaiting_labels(dataset: Dataset) -> Dataset:
 
 
 def _named_globs(patterns: Sequence[str]) -> dict[str, str]:
+    """The glob of each model of --proba, by the name that NAME=GLOB gives or the glob suggests."""
     globs: dict[str, str] = {}
     for pattern in patterns:
         if not (parts := _NAMED_GLOB.fullmatch(pattern)):
@@ -135,7 +145,7 @@ def _named_globs(patterns: Sequence[str]) -> dict[str, str]:
 
 
 def with_task(options: Options) -> Options:
-    """Stating the kind of the predictions settles the task too."""
+    """The options with the task that --prediction-kind or --proba implies, if none was given."""
     if options.task or not options.target:
         return options
     if options.prediction_kind == "number":
@@ -146,7 +156,7 @@ def with_task(options: Options) -> Options:
 
 
 def _with_class_codes(dataset: Dataset, columns: Sequence[pd.Series]) -> Dataset:
-    """A few whole numbers are class codes when the models, too, only ever answer with them."""
+    """The dataset with a target of few whole numbers as classes, if models predict only those."""
     target = dataset.target
     if not isinstance(target, Numbers) or (target.values % 1).any():
         return dataset
@@ -163,11 +173,12 @@ def _with_class_codes(dataset: Dataset, columns: Sequence[pd.Series]) -> Dataset
     return replace(
         dataset,
         target=Classes(target.name, classes.codes.to_numpy(), tuple(classes.categories)),
-        warnings=(*(found for found in dataset.warnings if found.code != "task"), notice),
+        schema=dataset.schema.with_classes(target.name, classes.categories),
+        warnings=(*(w for w in dataset.warnings if w.code != "task"), notice),
     )
 
 
-def _check_together(models: Sequence[Prediction], options: Options) -> None:
+def _check_names_and_threshold(models: Sequence[Prediction], options: Options) -> None:
     names = [model.name for model in models]
     for name in names:
         if names.count(name) > 1:
@@ -179,20 +190,25 @@ def _check_together(models: Sequence[Prediction], options: Options) -> None:
         )
 
 
-def _without_blanks(dataset: Dataset, columns: Sequence[str]) -> Dataset:
+def _without_blank_predictions(dataset: Dataset, columns: Sequence[str]) -> Dataset:
     blanks = {name: dataset.requested[name].isna().to_numpy() for name in columns}
-    holed = tuple(name for name, blank in blanks.items() if blank.any())
-    if not holed:
+    with_blanks = tuple(name for name, blank in blanks.items() if blank.any())
+    if not with_blanks:
         return dataset
-    kept = ~np.logical_or.reduce([blanks[name] for name in holed])
+    kept = ~np.logical_or.reduce([blanks[name] for name in with_blanks])
     if not kept.any():
-        raise InputError(f"Every row has a blank prediction in {listed(holed)}. Check the export.")
+        raise InputError(
+            f"Every row has a blank prediction in {listed(with_blanks)}. Check the export."
+        )
     first = row_name(dataset.requested.index[kept.argmin()])
     notice = Notice(
         "blank_prediction",
-        holed,
-        f"{(~kept).sum():,} of {len(kept):,} rows have no prediction in {listed(holed)} and were "
-        f"left out (the first is {first}). If those are the hard cases, the figures flatter.",
+        with_blanks,
+        f"{(~kept).sum():,} of {len(kept):,} rows have no prediction in {listed(with_blanks)} "
+        f"and were left out (the first is {first}). If those are the hard cases, the figures "
+        "flatter.",
     )
-    left = dataset.take(np.flatnonzero(kept), dataset.target and narrowed(dataset.target, kept))
-    return replace(left, warnings=(*dataset.warnings, notice))
+    predicted = dataset.take(
+        np.flatnonzero(kept), dataset.target and narrowed(dataset.target, kept)
+    )
+    return replace(predicted, warnings=(*dataset.warnings, notice))

@@ -1,7 +1,7 @@
 """Reads one -p column: decides what kind of prediction it is, and checks that it is one."""
 
 from collections.abc import Iterator
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -20,13 +20,22 @@ from kxray.io.cells.labels import (
     spelled,
 )
 
-# Single-precision arithmetic can leave a probability this far outside [0, 1].
-_ROUNDING = 1e-6
-# With no more than this share outside [0, 1], the column was probably meant as probabilities.
-_STRAY_SHARE = 0.05
-# Squares of squares of anything larger would overflow.
-LARGEST = 1e70
-_MOST_LABELS = 1000
+LARGEST = 1e70  # of a prediction, since the fourth power of anything larger would overflow
+
+
+@dataclass(frozen=True)
+class PredictionKindRules:
+    """How the kind of a prediction is inferred from its values. All are judgements."""
+
+    rounding_error: float = 1e-6  # single precision can leave a probability this far outside [0, 1]
+    max_share_outside: float = 0.05  # of [0, 1], for a column that was meant as probabilities
+    max_labels: int = 1000
+    # Scores count as being for class 1 if their AUC is this far above 0.5, by both measures.
+    min_auc_margin: float = 0.05
+    min_auc_standard_errors: float = 3
+
+
+PREDICTION_KIND_RULES = PredictionKindRules()
 
 
 def read_column(column: pd.Series, target: Target | None, options: Options) -> Prediction:
@@ -43,33 +52,35 @@ def read_column(column: pd.Series, target: Target | None, options: Options) -> P
             "Leave out --prediction-kind, or say --task regression."
         )
     if isinstance(target, Numbers) or kind == "number":
-        return Prediction(name, (name,), "number", scores=numbers_of(column))
+        return Prediction(name, (name,), "number", scores=checked_numbers(column))
     if kind == "label":
-        return _labels(column, target, options)
-    return _scores(column, kind, target, options)
+        return _label_prediction(column, target, options)
+    return _score_prediction(column, kind, target, options)
 
 
-def numbers_of(column: pd.Series) -> Floats:
+def checked_numbers(column: pd.Series) -> Floats:
+    """The column's values. Words and huge numbers are refused."""
     if column.dtype.kind != "f":
         words = pd.to_numeric(column.astype("str"), errors="coerce").isna().to_numpy()
         raise InputError(
-            f"{_culprit(column, words)}, which is not a number. "
+            f"{_first_fault(column, words)}, which is not a number. "
             "Correct it, or name it as a blank with --na."
         )
     values: Floats = column.to_numpy(float)
     if (huge := (values > LARGEST) | (values < -LARGEST)).any():
         raise InputError(
-            f"{_culprit(column, huge)}. A prediction must be finite and within ±{LARGEST:g}: "
+            f"{_first_fault(column, huge)}. A prediction must be finite and within ±{LARGEST:g}: "
             "correct it, or leave the row out with --where."
         )
     return values
 
 
-def probabilities_of(column: pd.Series, advice: str) -> Floats:
-    values = numbers_of(column)
-    if (outside := _outside(values)).any():
+def checked_probabilities(column: pd.Series, advice: str) -> Floats:
+    """The column's values, clipped to [0, 1]. One that is further out is refused with `advice`."""
+    values = checked_numbers(column)
+    if (outside := _outside_unit_interval(values)).any():
         raise InputError(
-            f"{_culprit(column, outside)}, but a probability lies between 0 and 1. {advice}"
+            f"{_first_fault(column, outside)}, but a probability lies between 0 and 1. {advice}"
         )
     return values.clip(0, 1) if values.min() < 0 or values.max() > 1 else values
 
@@ -89,8 +100,10 @@ def decided(model: Prediction, threshold: float | None) -> Prediction:
     return replace(model, decisions=is_second.astype(np.int8), threshold=threshold)
 
 
-def own_positive(labels: tuple[str, ...], counts: Any, options: Options, name: str) -> int | None:
-    """The positive class where no target says which it is."""
+def positive_without_target(
+    labels: tuple[str, ...], counts: Any, options: Options, name: str
+) -> int | None:
+    """The positive one of two predicted classes, for a table that has no target."""
     if len(labels) != 2:
         return None
     if options.positive is not None:
@@ -103,26 +116,27 @@ def _inferred_kind(column: pd.Series, target: Target | None, options: Options) -
         return "number"
     if column.dtype.kind != "f":
         return "label"
-    values = numbers_of(column)
+    values = checked_numbers(column)
     if target is None and options.task == "regression":
         return "number"
     two_classes = target is None or len(target.labels) == 2
     if (options.threshold is None or not two_classes) and _look_like_labels(values, target):
         return "label"
-    if not (strays := int(_outside(values).sum())):
+    if not (outside_count := int(_outside_unit_interval(values).sum())):
         return "probability"
     if target is None and options.threshold is None:
         return "label" if options.task and not (values % 1).any() else "number"
     # Read as a score, one bad probability would quietly take the log loss and decisions away.
-    mistaken = strays <= max(1, _STRAY_SHARE * len(values)) and bool((values % 1).any())
-    return "probability" if mistaken and target is not None else "score"
+    has_few_outside = outside_count <= max(
+        1, PREDICTION_KIND_RULES.max_share_outside * len(values)
+    ) and bool((values % 1).any())
+    return "probability" if has_few_outside and target is not None else "score"
 
 
 def _look_like_labels(values: Floats, target: Classes | None) -> bool:
     if target is not None and len(target.labels) > 2 and not (values % 1).any():
         return True
-    distinct = pd.unique(values[:10_000])
-    if len(distinct) > _MOST_LABELS or len(distinct := pd.unique(values)) > _MOST_LABELS:
+    if len(distinct := pd.unique(values)) > PREDICTION_KIND_RULES.max_labels:
         return False
     if target is None:
         whole = not (distinct % 1).any()
@@ -131,9 +145,9 @@ def _look_like_labels(values: Floats, target: Classes | None) -> bool:
     return set(distinct) <= {0, 1} or all(known)
 
 
-def _labels(column: pd.Series, target: Classes | None, options: Options) -> Prediction:
+def _label_prediction(column: pd.Series, target: Classes | None, options: Options) -> Prediction:
     name = str(column.name)
-    if column.dtype.kind == "f" and column.nunique() > _MOST_LABELS:
+    if column.dtype.kind == "f" and column.nunique() > PREDICTION_KIND_RULES.max_labels:
         raise InputError(
             f"'{name}' has {column.nunique():,} different numbers, too many to be labels "
             f"({row_name(column.index[0])} is {column.iloc[0]:g}). Leave out --prediction-kind."
@@ -141,28 +155,31 @@ def _labels(column: pd.Series, target: Classes | None, options: Options) -> Pred
     given = spelled(column).cat.remove_unused_categories().cat
     spellings, codes = tuple(given.categories), given.codes.to_numpy()
     if target is None:
-        positive = own_positive(spellings, np.bincount(codes), options, name)
+        positive = positive_without_target(spellings, np.bincount(codes), options, name)
         return Prediction(name, (name,), "label", spellings, positive, decisions=codes)
-    found = [find_label(spelling, target.labels) for spelling in spellings]
-    if None in found and len(target.labels) == 2 and set(spellings) <= {"0", "1"}:
-        positive = _stated_positive(column, target, options)
-        found = [positive if spelling == "1" else 1 - positive for spelling in spellings]
-    unknown = [spelling for spelling, at in zip(spellings, found, strict=True) if at is None]
+    class_codes = [find_label(spelling, target.labels) for spelling in spellings]
+    if None in class_codes and len(target.labels) == 2 and set(spellings) <= {"0", "1"}:
+        positive = _scored_class(column, target, options)
+        class_codes = [positive if spelling == "1" else 1 - positive for spelling in spellings]
+    unknown = [spelling for spelling, at in zip(spellings, class_codes, strict=True) if at is None]
     # A small test set may lack one of many classes, but only the user can vouch for that.
     may_be_absent = len(target.labels) > 2 and len(unknown) < len(spellings)
     if unknown and not (may_be_absent and options.prediction_kind):
+        is_unknown = np.array([at is None for at in class_codes])[codes]
         raise InputError(
-            f"{_culprit(column, np.array([at is None for at in found])[codes])}, which is not a "
+            f"{_first_fault(column, is_unknown)}, which is not a "
             f"class of '{target.name}' ({listed(target.labels)}). Spell the labels alike"
             + (", or accept such classes with --prediction-kind label." if may_be_absent else ".")
         )
     labels = (*target.labels, *unknown)
-    lookup = [labels.index(s) if at is None else at for s, at in zip(spellings, found, strict=True)]
+    lookup = [
+        labels.index(s) if at is None else at for s, at in zip(spellings, class_codes, strict=True)
+    ]
     decisions = np.array(lookup, np.int32)[codes]
     return Prediction(name, (name,), "label", labels, target.positive, decisions=decisions)
 
 
-def _scores(
+def _score_prediction(
     column: pd.Series, kind: PredictionKind, target: Classes | None, options: Options
 ) -> Prediction:
     name = str(column.name)
@@ -170,22 +187,24 @@ def _scores(
         given = options.positive
         labels, positive = (("0", "1") if given in (None, "1") else (f"not {given}", given)), 1
     elif len(target.labels) == 2:
-        labels, positive = target.labels, _stated_positive(column, target, options)
+        labels, positive = target.labels, _scored_class(column, target, options)
     else:
-        fractional = numbers_of(column) % 1 != 0
+        fractional = checked_numbers(column) % 1 != 0
         raise InputError(
-            f"{_culprit(column, fractional)}, but one column of scores cannot choose among the "
+            f"{_first_fault(column, fractional)}, but one column of scores cannot choose among the "
             f"{len(target.labels)} classes of '{target.name}'. Give predicted labels, or a column "
             "a class with --proba; or, if the target is a quantity, say --task regression."
         )
     if kind == "probability":
-        scores = probabilities_of(column, "Correct it, or say --prediction-kind score.")
+        scores = checked_probabilities(column, "Correct it, or say --prediction-kind score.")
     else:
-        scores = numbers_of(column)
+        scores = checked_numbers(column)
     return decided(Prediction(name, (name,), kind, labels, positive, scores), options.threshold)
 
 
-def assumed_positive(model: Prediction, target: Classes, options: Options) -> Iterator[Notice]:
+def assumed_positive_warnings(
+    model: Prediction, target: Classes, options: Options
+) -> Iterator[Notice]:
     if model.scores is not None and not (options.positive or _are_yes_and_no(target.labels)):
         yield Notice(
             "ambiguous",
@@ -195,10 +214,12 @@ def assumed_positive(model: Prediction, target: Classes, options: Options) -> It
         )
 
 
-def _stated_positive(column: pd.Series, target: Classes, options: Options) -> int:
-    """Guessing which class a score stands for could turn every figure upside down."""
+def _scored_class(column: pd.Series, target: Classes, options: Options) -> int:
+    """The class that high scores stand for. It is never guessed: that could invert each figure."""
     if target.positive is None or not (
-        options.positive or _are_yes_and_no(target.labels) or _favours_one(column, target)
+        options.positive
+        or _are_yes_and_no(target.labels)
+        or _is_higher_in_class_one(column, target)
     ):
         raise InputError(
             f"'{column.name}' scores one of {listed(target.labels)}, and nothing says which. "
@@ -208,28 +229,33 @@ def _stated_positive(column: pd.Series, target: Classes, options: Options) -> in
 
 
 def _are_yes_and_no(labels: tuple[str, ...]) -> bool:
-    """1 means yes beside 0 or −1. Beside 2 it is just the first code, and either may be scored."""
+    """Whether one of two labels plainly means yes. 1 does beside 0 or −1, but not beside 2."""
     if (positive := conventional_positive(labels)) is None:
         return False
     other = number_of(labels[1 - positive])
     return number_of(labels[positive]) is None or other is None or other in (0, -1)
 
 
-def _favours_one(column: pd.Series, target: Classes) -> bool:
-    """Whether the scores are higher in class 1 than a poor model for the other would leave them."""
+def _is_higher_in_class_one(column: pd.Series, target: Classes) -> bool:
+    """Whether the scores are clearly higher in the rows of class 1 than in the others."""
     if (one := conventional_positive(target.labels)) is None:
         return False
-    ranks, is_one = pd.Series(numbers_of(column)).rank(pct=True), target.codes == one
+    ranks, is_one = pd.Series(checked_numbers(column)).rank(pct=True), target.codes == one
     auc = 0.5 + ranks[is_one].mean() - ranks[~is_one].mean()
-    error = np.sqrt(len(ranks) / (12.0 * is_one.sum() * (~is_one).sum()))  # Mann and Whitney's
-    return bool(auc > 0.5 + max(3 * error, 0.05))
+    # The standard error of the Mann-Whitney statistic, if scores and classes are independent.
+    error, rules = (
+        np.sqrt(len(ranks) / (12.0 * is_one.sum() * (~is_one).sum())),
+        PREDICTION_KIND_RULES,
+    )
+    return bool(auc > 0.5 + max(rules.min_auc_standard_errors * error, rules.min_auc_margin))
 
 
-def _outside(values: Floats) -> Bools:
-    return (values < -_ROUNDING) | (values > 1 + _ROUNDING)
+def _outside_unit_interval(values: Floats) -> Bools:
+    tolerance = PREDICTION_KIND_RULES.rounding_error
+    return (values < -tolerance) | (values > 1 + tolerance)
 
 
-def _culprit(column: pd.Series, faulty: Bools) -> str:
+def _first_fault(column: pd.Series, faulty: Bools) -> str:
     """The start of a message that names the column, its first faulty row and the value."""
     at = int(faulty.argmax())
     value = column.iloc[at]

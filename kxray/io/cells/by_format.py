@@ -2,7 +2,7 @@
 
 A cell that is written in another way is read if it can mean only one thing. One that contradicts
 the format gives the column a `doubt`. So other rows can get a column refused, but they never
-change a cell's value.
+change a cell's value. A column's `conventions` are the format's, and any others that it needed.
 """
 
 from dataclasses import replace
@@ -20,6 +20,7 @@ from kxray.io.cells.categories import normalized
 from kxray.io.cells.column import Column
 from kxray.io.cells.conventions import NAMES, Cells, Readings, differing
 from kxray.io.cells.dates import NAT, read_dates, read_times
+from kxray.io.cells.days import ORDERS
 from kxray.io.cells.labels import truth_of
 from kxray.io.cells.marks import are_withheld, without_bounds, without_flags
 from kxray.io.cells.numbers import (
@@ -30,17 +31,15 @@ from kxray.io.cells.numbers import (
     read_numbers,
 )
 from kxray.io.cells.words import Words, encoded, matches
-from kxray.io.table_format import ColumnFormat
+from kxray.io.table_format import ColumnFormat, Convention
 
 
 def numbers_by_format(cells: Cells, known: ColumnFormat, *, words_are_blank: bool) -> Column:
-    strings = cells.words
+    """The column as numbers. With `words_are_blank`, as under --numeric, other text is blank."""
+    strings, mark = cells.words, cells.conventions.expected_mark(known)
     if "marked" in known.conventions:
         bare = without_bounds(without_flags(strings.text))
         strings = Words(pc.if_else(are_withheld(strings.text), ":", bare), strings.codes)
-    mark = known.decimal_mark or cells.conventions.options.decimal
-    if mark is None and cells.conventions.decimal_point_is_usual:
-        mark = "."
     readings = number_readings(strings.text)
     if "clock" in known.conventions:
         seconds = read_times(strings.text, minutes_first="minutes" in known.conventions)
@@ -50,56 +49,70 @@ def numbers_by_format(cells: Cells, known: ColumnFormat, *, words_are_blank: boo
         numbers, by_other_mark = readings[known.decimal_mark], np.zeros_like(by_other_mark)
     if "dashes" in known.conventions:
         numbers = np.where(matches(strings.text, "[-–—]"), 0, numbers)
-    column = Column(cells.name, strings.spread(numbers, np.nan))
+    used: list[Convention] = [m for m in (".", ",") if _needs(m, numbers, readings)]
+    column = Column(cells.name, strings.spread(numbers, np.nan)).following(
+        *known.conventions, *used
+    )
     if (strays := np.isnan(numbers) & ~strings.markers).any():
         if not words_are_blank:
             return _with_strays(cells, column, strays, "numbers")
-        message = (
-            f"{cells.example(strays)} is not a number. As --numeric asks, it is read as blank."
-        )
+        message = f"{cells.example(strays)} is not a number. As --numeric asks, it is left blank."
         column = column.warned("not_a_number", message)
-    ambiguous = differing(readings)
-    if not ambiguous.any() or (mark and not by_other_mark.any()):
+    if not (ambiguous := differing(readings)).any():
         return column
     doubt = f"{cells.example(ambiguous)} could have decimals or thousands"
-    if known.decimal_mark is None:
+    if known.decimal_mark and by_other_mark.any():
+        usual, other = NAMES[known.decimal_mark], strings.first(by_other_mark)[1]
+        doubt += (
+            f": the first table has {usual}, and '{other}' here does not. Write the column with "
+            f"{usual}, or save the table as Parquet."
+        )
+        return replace(column, doubt=doubt)
+    if not mark or by_other_mark.any():
         return replace(column, doubt=f"{doubt}. Pass the decimal mark: --decimal . or --decimal ,")
-    usual = NAMES[known.decimal_mark]
-    return replace(
-        column,
-        doubt=f"{doubt}: the first table has {usual}, and '{strings.first(by_other_mark)[1]}' here "
-        f"does not. Write the column with {usual}, or save the table as Parquet.",
-    )
+    is_assumed = not (known.decimal_mark or cells.conventions.options.decimal)
+    if is_assumed and (with_comma := ambiguous & matches(strings.text, ".*,.*")).any():
+        advice = "is read as thousands. If its comma is decimal, pass --decimal ,"
+        return column.warned("ambiguous", f"{cells.example(with_comma)} {advice}")
+    return column
 
 
 def dates_by_format(cells: Cells, known: ColumnFormat) -> Column:
     strings = cells.words
-    dates = read_dates(
-        strings.text, known.conventions, is_birth_date(cells.name), known.century_pivot
-    )
+    are_past = is_birth_date(cells.name)
+    dates = read_dates(strings.text, known.conventions, are_past, known.century_pivot)
     order = cells.conventions.options.date_order or known.date_order
-    moments, by_other_order = _preferring(order or "dmy", dates.readings)
-    utc_offsets = None if dates.utc_offsets is None else strings.spread(dates.utc_offsets, 0)
-    column = Column(cells.name, strings.spread(moments, NAT), utc_offsets=utc_offsets)
-    if (strays := cells.strays(moments)).any():
+    timestamps, by_other_order = _preferring(order or "dmy", dates.readings)
+    used: list[Convention] = [o for o in ORDERS if _needs(o, timestamps, dates.readings)]
+    used += dates.days.conventions if dates.days else ()
+    column = Column(
+        cells.name,
+        strings.spread(timestamps, NAT),
+        conventions=(*known.conventions, *used),
+        utc_offsets=None if dates.utc_offsets is None else strings.spread(dates.utc_offsets, 0),
+    )
+    if (strays := cells.strays(timestamps)).any():
         return _with_strays(cells, column, strays, "dates")
     if order and by_other_order.any():
         doubt = (
             f"{cells.example(by_other_order)} cannot have {NAMES[order]}, as the first table's "
             "dates do. Write the dates in that order, or as 2024-01-31."
         )
-        return replace(column, doubt=doubt)
-    if not order and (ambiguous := differing(dates.readings)).any():
+    elif not order and (ambiguous := differing(dates.readings)).any():
         doubt = (
             f"{cells.example(ambiguous)} could have the day or the month first, and the first "
             "table does not show which. Pass --date-order dmy or mdy."
         )
-        return replace(column, doubt=doubt)
-    return column
+    elif "months" in used and "months" not in known.conventions:
+        month = matches(strings.text, r"\D+\d\d")
+        doubt = f"{cells.example(month)} could name a year or a day. Write the year in full."
+    else:
+        return column
+    return replace(column, doubt=doubt)
 
 
 def labels_by_format(
-    name: str, strings: Words, known: pa.Array, declared_blanks: list[str], *, were_numbers: bool
+    name: str, strings: Words, known: pa.Array, na_values: list[str], *, were_numbers: bool
 ) -> Column:
     """Each word as the known label that it means, and otherwise as it is written.
 
@@ -122,7 +135,7 @@ def labels_by_format(
         )
         by_number = _find(_as_keys(text, numbers), _as_keys(known, known_numbers, were_numbers))
         label_of = np.where(label_of < 0, by_number, label_of)
-        is_blank = strings.markers | np.isin(numbers, declared_numbers(declared_blanks))
+        is_blank = strings.markers | np.isin(numbers, declared_numbers(na_values))
     if len(known) and all(truth_of(x.as_py()) is not None or x.as_py() in MARKERS for x in known):
         label_of = np.where(label_of < 0, _find(_truths(text), _truths(known)), label_of)
         is_blank = is_blank | strings.markers
@@ -137,6 +150,12 @@ def _preferring(convention: str, readings: Readings) -> tuple[Any, Bools]:
     (other,) = (values for name, values in readings.items() if name != convention)
     needs_other = pd.isna(preferred) & ~pd.isna(other)
     return np.where(needs_other, other, preferred), needs_other
+
+
+def _needs(convention: str, values: Any, readings: Readings) -> bool:
+    """Whether some of the values are as they are only under this convention."""
+    (other,) = (other for name, other in readings.items() if name != convention)
+    return bool(((values == readings[convention]) & (values != other)).any())
 
 
 def _with_strays(cells: Cells, column: Column, strays: Bools, held: str) -> Column:

@@ -1,4 +1,8 @@
-"""Which reading of a column to believe: its own cells' choice, the table's or an earlier one's."""
+"""Chooses between the two decimal marks, and between the two orders of day and month.
+
+A column's own cells decide if they can. Otherwise the options do, or the table's other columns, or
+the conventions of an earlier table.
+"""
 
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
@@ -14,22 +18,36 @@ from kxray.io.cells.column import Column
 from kxray.io.cells.dates import may_be_dates, read_dates
 from kxray.io.cells.numbers import MARKS, may_be_numbers, number_readings
 from kxray.io.cells.words import Words
-from kxray.io.table_format import Convention, TableFormat
+from kxray.io.table_format import ColumnFormat, Convention, TableFormat
 
-Readings = dict[Any, Any]  # for each convention, each word's value under it
+Readings = dict[Any, Any]  # for each of two conventions, the value of each string under it
 
-# Judgements. A few words among many distinct numbers are typing errors or codes for missing, which
-# must not turn a measurement into labels; among few numbers they are labels, as in 1, 2, 3+.
+# A judgement: a few words among this many distinct numbers are typing errors or codes for missing.
+# Among fewer numbers they are labels, as in 1, 2, 3+.
 MANY_VALUES = 20
-_FEW_WORDS = 5
-# The most that are looked at, to bound the time. What they leave open is put to the user.
-_ROWS, _COLUMNS = 2_000, 200
+
+
+@dataclass(frozen=True)
+class ConventionRules:
+    """The limits that settle a column's type and conventions. All are judgements."""
+
+    max_stray_words: int = 5  # distinct, among `MANY_VALUES` or more numbers or dates
+    cells_per_stray: int = 200  # among fewer values, a word must be this rare not to be a label
+    # How much of the table is searched for a decimal mark or date order, to bound the time.
+    searched_rows: int = 2_000
+    searched_columns: int = 200
+
+
+CONVENTION_RULES = ConventionRules()
+
 NAMES = {
     "dmy": "the day first", "mdy": "the month first", ".": "decimal points", ",": "decimal commas",
 }  # fmt: skip
 
 
 class Conventions:
+    """What is known of a table's conventions. `preview` returns its first batch, if needed."""
+
     def __init__(
         self,
         options: Options,
@@ -42,83 +60,106 @@ class Conventions:
         self.options, self._known, self._preview = options, known, preview
         self.decimal_point_is_usual = decimal_point_is_usual
 
+    @property
+    def are_binding(self) -> bool:
+        """Whether a column that contradicts the earlier table's format cannot be used."""
+        return self._known.binding
+
     def usual(self, name: str) -> tuple[Convention, ...]:
+        """The conventions that the column had in the earlier table."""
         return self._known.columns[name].conventions if name in self._known.columns else ()
 
+    def expected_mark(self, known: ColumnFormat) -> str | None:
+        """The decimal mark of a column in a known format, which no cell has a say in."""
+        by_delimiter = "." if self.decimal_point_is_usual else None
+        return known.decimal_mark or self.options.decimal or by_delimiter
+
     def decimal_mark(self, name: str) -> Any:
-        """For a column whose own numbers do not show it."""
-        return self.options.decimal or self._settled(name, MARKS, lambda: self._decimal_mark)
+        """The decimal mark of a column whose own numbers do not show it, or None if unknown."""
+        return self.options.decimal or self._choose(name, MARKS, lambda: self._table_decimal_mark)
 
     def date_order(self, name: str) -> Any:
-        return self._settled(name, ("dmy", "mdy"), lambda: self._date_order)
+        """The date order of a column whose own dates do not show it, or None if unknown."""
+        return self._choose(name, ("dmy", "mdy"), lambda: self._table_date_order)
 
-    def _settled(self, name: str, choices: tuple[str, ...], shown: Callable[[], str | None]) -> Any:
-        own = next((choice for choice in choices if choice in self.usual(name)), None)
-        earlier = {
-            c for known in self._known.columns.values() for c in known.conventions if c in choices
-        }
-        # Where the earlier table's columns differed, one says nothing about another.
-        return (
-            (own or shown()) if len(earlier) > 1 else (shown() or own or min(earlier, default=None))
-        )
-
-    @cached_property
-    def _decimal_mark(self) -> str | None:
-        return _agreed(map(number_readings, filter(may_be_numbers, self._columns)))
+    def _choose(
+        self, name: str, choices: tuple[str, ...], in_this_table: Callable[[], str | None]
+    ) -> Any:
+        in_earlier_column = next((c for c in choices if c in self.usual(name)), None)
+        formats = self._known.columns.values()
+        in_earlier_table = {c for known in formats for c in known.conventions if c in choices}
+        # Where the earlier table's columns differed, one column says nothing about another.
+        if len(in_earlier_table) > 1:
+            return in_earlier_column or in_this_table()
+        return in_this_table() or min(in_earlier_table, default=None)
 
     @cached_property
-    def _date_order(self) -> str | None:
-        return _agreed(read_dates(text).readings for text in filter(may_be_dates, self._columns))
+    def _table_decimal_mark(self) -> str | None:
+        columns = filter(may_be_numbers, self._sampled_columns)
+        return _required_convention(map(number_readings, columns))
 
     @cached_property
-    def _columns(self) -> list[pa.Array]:
-        table = self._preview()
-        rows = np.arange(0, len(table), max(len(table) // _ROWS, 1))
+    def _table_date_order(self) -> str | None:
+        columns = filter(may_be_dates, self._sampled_columns)
+        return _required_convention(read_dates(text).readings for text in columns)
+
+    @cached_property
+    def _sampled_columns(self) -> list[pa.Array]:
+        """The distinct strings, without markers of a blank, in a sample of the first batch."""
+        table, rules = self._preview(), CONVENTION_RULES
+        rows = np.arange(0, len(table), max(len(table) // rules.searched_rows, 1))
         texts = [cells for cells in table.columns if pa.types.is_string(cells.type)]
-        columns = (Words.of(cells.take(rows)) for cells in texts[:_COLUMNS])
-        return [words.text.filter(~words.markers) for words in columns]
+        columns = (Words.of(cells.take(rows)) for cells in texts[: rules.searched_columns])
+        return [strings.text.filter(~strings.markers) for strings in columns]
 
 
 @dataclass(frozen=True)
 class Cells:
-    """One column's words. `place` says where the user will find each row."""
+    """A column of text that is yet to be parsed. Masks are over its distinct strings."""
 
     name: str
     words: Words
     conventions: Conventions
-    place: Callable[[int], str]
+    place: Callable[[int], str]  # a row's location in the source, such as "line 12"
 
     @property
     def usual(self) -> tuple[Convention, ...]:
         return self.conventions.usual(self.name)
 
     def example(self, chosen: Bools) -> str:
+        """The start of a message that names the column, the first chosen string and its row."""
         row, word = self.words.first(chosen)
         return f"In '{self.name}', '{word}' ({self.place(row)})"
 
     def strays(self, values: Any) -> Bools:
-        """The words that have no value and do not stand for a blank either."""
+        """Which strings could not be parsed, and do not stand for a blank either."""
         return np.asarray(pd.isna(values) & ~self.words.markers)
 
     def best_fitting(self, readings: Readings) -> list[Any]:
         """The convention that reads the most cells; or both, if they tie and give other values."""
-        lost = {c: self.words.counts[self.strays(values)].sum() for c, values in readings.items()}
-        best = [name for name, count in lost.items() if count == min(lost.values())]
+        unparsed = {
+            c: self.words.counts[self.strays(values)].sum() for c, values in readings.items()
+        }
+        best = [name for name, count in unparsed.items() if count == min(unparsed.values())]
         return best if differing(readings).any() else best[:1]
 
     def are_exceptions(self, strays: Bools) -> bool:
-        """Whether these words are exceptions among values, rather than labels like "3+"."""
+        """Whether the unparsed strings are exceptions among values, and not labels like "3+"."""
         words = self.words
         is_value = ~strays & ~words.markers
         cells, stray_cells = words.counts[is_value].sum(), words.counts[strays].sum()
         if not stray_cells:
             return bool(cells)
-        if strays.sum() <= _FEW_WORDS and is_value.sum() >= MANY_VALUES:
+        if strays.sum() <= CONVENTION_RULES.max_stray_words and is_value.sum() >= MANY_VALUES:
             return True
-        # Among few values, only a word too rare to be a label: one cell, or one in 200.
-        return bool(cells >= 4 and is_value.sum() >= 2 and stray_cells <= max(1, cells // 200))
+        most_strays = max(1, cells // CONVENTION_RULES.cells_per_stray)
+        return bool(cells >= 4 and is_value.sum() >= 2 and stray_cells <= most_strays)
 
     def with_strays(self, column: Column, strays: Bools, held: str, *, excused: bool) -> Column:
+        """The column as unusable because of unparsed strings, or with a warning if `excused`.
+
+        `held` is "numbers" or "dates". It is --numeric that excuses them.
+        """
         row, word = self.words.first(strays)
         count, shown = int(self.words.counts[strays].sum()), word[:40]
         others = f" ({count:,} such cells in all)" if count > 1 else ""
@@ -138,7 +179,10 @@ class Cells:
         )
 
     def read_by(self, column: Column, chosen: Convention, readings: Readings) -> Column:
-        """Records a convention that made a difference, and says if an earlier table had another."""
+        """The column with the `chosen` convention recorded, if the other gives other values.
+
+        It has a warning too if the earlier table had the other.
+        """
         one, other = readings.values()
         if np.array_equal(one, other, equal_nan=True):
             return column
@@ -149,11 +193,12 @@ class Cells:
 
 
 def differing(readings: Readings) -> Bools:
+    """Which strings are ambiguous: valid under both conventions, with different values."""
     one, other = readings.values()
     return np.asarray((one != other) & ~pd.isna(one) & ~pd.isna(other))
 
 
-def _agreed(columns: Iterator[Readings]) -> str | None:
+def _required_convention(columns: Iterator[Readings]) -> str | None:
     """The convention that some column can only be read by, if no column demands the other."""
     demanded: set[str] = set()
     for readings in columns:

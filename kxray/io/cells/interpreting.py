@@ -44,10 +44,11 @@ class Interpreter:
 
         It is read in the `known` format of an earlier table, if there is one.
         """
-        if known and known.type:
-            column = self._by_format(name, cells, wanted, known)
-        else:
-            column = self._parsed(name, cells, wanted)
+        column = self._by_format(name, cells, wanted, known) if known and known.type else None
+        if known and column and not self.conventions.are_binding:
+            has_changed = column.doubt or {*column.conventions} - {*known.conventions}
+            column = None if has_changed else column
+        column = column or self._parsed(name, cells, wanted)
         na_values = self.conventions.options.na
         if not na_values or column.is_labels:
             return column
@@ -58,6 +59,10 @@ class Interpreter:
         is_text, has_dates = pa.types.is_string(stored.type), pa.types.is_timestamp(stored.type)
         if not is_text and known.type == ("dates" if has_dates else "numbers"):
             return _from_typed_array(name, stored, "numbers")
+        has_points = known.type == "numbers" and self.conventions.expected_mark(known) == "."
+        may_be_plain = is_text and has_points and "dashes" not in known.conventions
+        if may_be_plain and (values := plain_numbers(stored)) is not None:
+            return Column(name, values)
         strings = Words.of(stored) if is_text else _strings_of_typed(stored)
         if known.type == "labels":
             na_values = blank_words(self.conventions.options.na, name)

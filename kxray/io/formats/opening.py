@@ -19,6 +19,7 @@ _JSON = re.compile(rb'(\xef\xbb\xbf|\xff\xfe)?\s*(\[\s*)?\{\s*["}]')
 
 
 def open_source(source: Source, options: Options, known: TableFormat) -> Reader:
+    """The reader of a source. An earlier table's `known` format suggests its sheet and header."""
     if options.header and options.no_header:
         raise InputError("--header and --no-header contradict each other. Pass one of them.")
     if isinstance(source, pd.DataFrame):
@@ -31,10 +32,10 @@ def open_source(source: Source, options: Options, known: TableFormat) -> Reader:
         )
     file = locate(source)
     with reading(file.name):
-        return _reader(file if file.is_folder else file.innermost(), options, known)
+        return _reader_of_file(file if file.is_folder else file.innermost(), options, known)
 
 
-def _reader(file: File, options: Options, known: TableFormat) -> Reader:
+def _reader_of_file(file: File, options: Options, known: TableFormat) -> Reader:
     # Each reader is imported only when it is needed, to keep start-up short.
     start = b"PAR1" if file.is_folder else file.start(TELLING_BYTES)
     if start.startswith(_WORKBOOKS):

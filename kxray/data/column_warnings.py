@@ -1,0 +1,73 @@
+"""Warnings about the columns of a table: those set aside, and inputs that may be misread."""
+
+from collections import defaultdict
+from collections.abc import Iterator, Mapping, Sequence
+
+from kxray.core import Notice, listed
+from kxray.core.vocabulary import WarningCode
+from kxray.data.kinds import KIND_RULES, has_identifier_name, is_unique, looks_like_serial_dates
+from kxray.io.cells.column import Column
+
+_WHY_SET_ASIDE: dict[WarningCode, str] = {
+    "identifier": "an identifier or row counter. Naming it in --features keeps it",
+    "nested": "lists or records",
+    "constant": "the same in every row",
+    "empty": "blank in every row",
+}
+_MOST_WARNINGS_OF_A_CODE = 3
+
+
+def set_aside_warnings(reasons: Mapping[str, str]) -> Iterator[Notice]:
+    """One warning for each reason. `reasons` has each unused column's kind, or "nested"."""
+    for code, explanation in _WHY_SET_ASIDE.items():
+        if names := tuple(name for name, reason in reasons.items() if reason == code):
+            yield Notice(code, names, f"Set aside {listed(names)}: {explanation}.")
+
+
+def identifier_name_warnings(inputs: Sequence[Column], *, has_group: bool) -> Iterator[Notice]:
+    """Warnings about inputs that are named like identifiers and have many values."""
+    suspects = [
+        column
+        for column in inputs
+        if has_identifier_name(column.name)
+        and (column.is_labels or column.is_whole)
+        and column.distinct >= KIND_RULES.min_entities
+        and column.distinct >= len(column.values) // KIND_RULES.max_rows_per_entity
+    ]
+    unique = tuple(column.name for column in suspects if is_unique(column))
+    repeated = tuple(column.name for column in suspects if not is_unique(column))
+    if unique:
+        message = (
+            f"Kept {listed(unique)} as input, since the values look measured. If it is an "
+            "identifier, --drop it."
+        )
+        yield Notice("identifier", unique, message)
+    if repeated and not has_group:
+        message = (
+            f"Kept {listed(repeated)} as input, since the values repeat. If you want to predict "
+            "for new ones, pass that identifier as --group; otherwise a model can learn them by "
+            "heart."
+        )
+        yield Notice("identifier", repeated, message)
+
+
+def serial_date_warnings(inputs: Sequence[Column]) -> Iterator[Notice]:
+    if names := tuple(column.name for column in inputs if looks_like_serial_dates(column)):
+        message = (
+            f"Read {listed(names)} as numbers, which look like a spreadsheet's serial dates. "
+            "Export them as dates, so that the weekday and the month can be used."
+        )
+        yield Notice("serial_dates", names, message)
+
+
+def condensed(warnings: Sequence[Notice]) -> Iterator[Notice]:
+    """The warnings, grouped by code. Where a code has many, one warning names all their columns."""
+    by_code = defaultdict(list)
+    for warning in warnings:
+        by_code[warning.code].append(warning)
+    for code, alike in by_code.items():
+        if len(alike) <= _MOST_WARNINGS_OF_A_CODE:
+            yield from alike
+        else:
+            names = tuple(name for warning in alike for name in warning.columns)
+            yield Notice(code, names, f"{alike[0].message} Likewise {listed(names[1:])}.")
