@@ -5,7 +5,6 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 import pandas as pd
-import pyarrow as pa
 
 from kxray.core import Floats, InputError, InputSummary, Ints, Kind, Notice, Options
 from kxray.data.design import comparable_times, group_codes, usable_rows
@@ -16,15 +15,11 @@ from kxray.data.survey import Survey, TablePlan, survey
 from kxray.data.targets import build_target
 from kxray.data.text import text_warnings
 from kxray.io.cells.column import Column
-from kxray.io.cells.dates import may_be_dates
-from kxray.io.cells.numbers import may_be_numbers
 from kxray.io.cells.words import as_written
 from kxray.io.formats.opening import Source
 from kxray.io.names import matching_columns
-from kxray.io.precedent import NO_PRECEDENT, Precedent
 from kxray.io.rows import OpenSource
 from kxray.io.samples import sample_by_content
-from kxray.io.table_format import ColumnFormat, Convention
 
 __all__ = ["ColumnRequest", "Source", "Table", "dataset_of", "load_dataset", "load_table"]
 
@@ -141,22 +136,12 @@ class Table:
     summary: InputSummary
     warnings: tuple[Notice, ...]
     matching: int  # the number of rows that --join and --where keep, held or not
-    precedent: Precedent  # how it was read
+    schema: Schema  # without the columns' labels
 
 
-def load_table(
-    source: Source,
-    options: Options,
-    *,
-    cap: int | None = None,
-    may_be_unlabelled: bool = False,
-    precedent: Precedent = NO_PRECEDENT,
-) -> Table:
+def load_table(source: Source | OpenSource, options: Options, *, cap: int | None = None) -> Table:
     """At most `cap` rows of a source, in all its columns."""
-    formats = {name: ColumnFormat(conventions=used) for name, used in precedent.columns.items()}
-    schema = Schema(precedent.sheet, precedent.header, formats, binding=False)
-    known = None if precedent == NO_PRECEDENT else schema
-    opened = OpenSource(source, options, known, may_be_unlabelled=may_be_unlabelled)
+    opened = source if isinstance(source, OpenSource) else OpenSource(source, options)
     return build_raw_table(plan_raw_table(opened, options, cap=cap).read())
 
 
@@ -193,7 +178,6 @@ def build_raw_table(table: Survey) -> Table:
         name: as_written(rows.cells.pop(name).take(kept)).to_pandas().array
         for name in table.columns
     }
-    conventions = {c.name: used for c in columns if (used := _conventions(c))}
     return Table(
         frame=frame,
         text=pd.DataFrame(text, index=frame.index, copy=False),
@@ -205,16 +189,8 @@ def build_raw_table(table: Survey) -> Table:
             *([_sample_warning(len(kept), rows.matching)] if len(kept) < rows.matching else []),
         ),
         matching=rows.matching,
-        precedent=Precedent(rows.reader.sheet, rows.reader.header, conventions),
+        schema=table.schema,
     )
-
-
-def _conventions(column: Column) -> tuple[Convention, ...]:
-    """Labels are noted where a few of them alone would pass for numbers or dates."""
-    labels = pa.array(column.values.categories if column.is_labels else [], pa.string())
-    if may_be_numbers(labels) or may_be_dates(labels):
-        return ("labels",)
-    return tuple(c for c in column.conventions if c not in ("clock", "minutes"))
 
 
 def _sample(table: Survey, columns: Sequence[Column], rows: Ints) -> Ints:

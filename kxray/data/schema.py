@@ -37,7 +37,7 @@ class Schema(TableFormat):
         """The schema of columns that have been read. Only those `in_use` keep their labels."""
         shown = {convention for column in columns for convention in column.conventions}
         table_wide = ColumnFormat(
-            decimal_mark=_only_one(MARKS, shown), date_order=_only_one(ORDERS, shown)
+            decimal_mark=only_one(MARKS, shown), date_order=only_one(ORDERS, shown)
         )
         formats = {c.name: _format_of(c, table_wide, reader, c.name in in_use) for c in columns}
         return cls(sheet=reader.sheet, header=reader.header, columns=formats, kinds=kinds)
@@ -85,11 +85,11 @@ def _format_of(
         labels = column.values.categories if keeps_labels else []
         return ColumnFormat("labels", shown, labels=_as_array(labels))
     if not column.is_numbers:
-        order = _only_one(ORDERS, shown) or table_wide.date_order
+        order = only_one(ORDERS, shown) or table_wide.date_order
         return ColumnFormat("dates", shown, date_order=order, century_pivot=_century_pivot(column))
     # Decimal commas would be among the conventions, so other fractions in text had points.
     has_points = reader.writes_numbers_as_text and not column.is_whole
-    mark = _only_one(MARKS, shown) or ("." if has_points else table_wide.decimal_mark)
+    mark = only_one(MARKS, shown) or ("." if has_points else table_wide.decimal_mark)
     return ColumnFormat("numbers", shown, decimal_mark=mark)
 
 
@@ -98,7 +98,8 @@ def _as_array(labels: Any) -> pa.Array:
     return array.combine_chunks() if isinstance(array, pa.ChunkedArray) else array
 
 
-def _only_one(choices: Collection[str], shown: Collection[str]) -> str | None:
+def only_one(choices: Collection[str], shown: Collection[str]) -> str | None:
+    """The one of the `choices` that is among those `shown`, or None if not just one is."""
     found = [choice for choice in choices if choice in shown]
     return found[0] if len(found) == 1 else None
 

@@ -12,7 +12,6 @@ from pydantic import BaseModel, ConfigDict, Field, JsonValue, model_validator
 
 from kxray.core import Estimate, Kind, PredictionKind, Task
 from kxray.core.vocabulary import Every
-from kxray.io.precedent import NO_PRECEDENT, Precedent
 
 FORMAT: Final = "kxray-baseline"
 FORMAT_VERSION: Final = 2
@@ -22,6 +21,7 @@ LARGEST = 1e100
 BINNED_KINDS: Final = ("numeric", "categorical", "datetime", "text")
 
 Unit = Literal[Every, "number", "label"]
+StoredConvention = Literal[".", ",", "dmy", "mdy", "ymd", "labels", "marked", "dashes", "months"]
 Count = Annotated[float, Field(ge=0, le=1e12)]
 Rows = Annotated[int, Field(ge=0, le=10**12)]
 Figure = Annotated[float, Field(ge=-LARGEST, le=LARGEST)]
@@ -230,6 +230,14 @@ class WatchedModel(_Part):
             raise ValueError("the model does not match its classes or columns")
 
 
+class StoredSchema(_Part):
+    """How the table was read where no option said. The profiles have the columns' kinds."""
+
+    sheet: str | None = None
+    header: tuple[tuple[str, ...], ...] = ()  # its rows, if there were several
+    columns: dict[str, tuple[StoredConvention, ...]] = {}
+
+
 class Baseline(_Part):
     format: Literal["kxray-baseline"] = FORMAT
     format_version: Literal[1, 2] = FORMAT_VERSION
@@ -246,7 +254,7 @@ class Baseline(_Part):
     relations: tuple[Relation, ...] = ()
     model: WatchedModel | None = None
     feed: Feed | None = None
-    reading: Precedent = NO_PRECEDENT
+    reading: StoredSchema = StoredSchema()
 
     @property
     def target_name(self) -> str | None:

@@ -8,6 +8,9 @@ import kxray
 from kxray.core.options import Options
 from kxray.data.dataset import load_table
 from kxray.drift.storage import read_baseline
+from kxray.drift.stored_schema import restored_schema
+from kxray.io.formats.delimited import DelimitedReader
+from kxray.io.rows import OpenSource
 from tests.support.tables import as_lists, saved, warned
 
 DAYS = pd.date_range("2024-01-01", periods=60)
@@ -21,10 +24,10 @@ def table(tmp_path, words, above=""):
 
 @pytest.fixture
 def later(tmp_path):
-    def read(before, words, above=""):
+    def read(before, words, above="", **options):
         kxray.baseline(table(tmp_path, before, above), output=(base := tmp_path / "base.json"))
-        precedent = read_baseline(str(base)).reading
-        return load_table(table(tmp_path, words, above), Options(), precedent=precedent)
+        schema, options = restored_schema(read_baseline(str(base))), Options(**options)
+        return load_table(OpenSource(table(tmp_path, words, above), options, schema), options)
 
     return read
 
@@ -68,3 +71,16 @@ def test_the_same_sheet_and_order_reach_check(tmp_path):
         rows.assign(day="02/03/2024").to_excel(book, sheet_name="Rows", index=False)
     checked = kxray.check(path, baseline=base)
     assert checked.run.input.rows == 900 and not warned(checked, "ambiguous")
+
+
+def test_a_reading_option_overrides_the_baselines_convention(later):
+    found = later([f"{n},25" for n in range(60)], ["1.234", "2.500"], decimal=".")
+    assert as_lists(found.frame)["x"] == [1.234, 2.5]
+
+
+@pytest.mark.parametrize("period", [None, "x"])
+def test_baseline_passes_over_its_file_once(tmp_path, monkeypatch, period):
+    passes, batches = [], DelimitedReader.batches
+    monkeypatch.setattr(DelimitedReader, "batches", lambda *a: passes.append(a) or batches(*a))
+    assert kxray.baseline(table(tmp_path, [*DAYS[:10].date] * 60), period=period).rows == 600
+    assert len(passes) == 1

@@ -18,6 +18,7 @@ from kxray.drift.profiles import describe
 from kxray.drift.record import Baseline, Profile, WatchedModel
 from kxray.drift.relations import Binned, find_relations
 from kxray.drift.snapshot import Snapshot, chosen, take_snapshot
+from kxray.drift.stored_schema import stored_schema
 from kxray.information.univariate import each_alone
 
 _MOST_CALIBRATED = 100_000
@@ -59,7 +60,7 @@ class Recording:
             ignored=tuple(n for n in self.table.frame.columns if n not in {*profiles, *unfilled}),
             relations=() if options.period else find_relations(self.binned, options.seed),
             model=self._model(self.prediction, inputs) if self.prediction else None,
-            reading=self.table.precedent,
+            reading=stored_schema(self.table),
         )
 
     @property

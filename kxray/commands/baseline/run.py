@@ -12,19 +12,21 @@ from kxray.commands.baseline.stored_options import OVERRIDING, overridden, resto
 from kxray.core import Estimate, InputError, InputSummary, Notice, Options, listed
 from kxray.core.files import check_writable, write_file
 from kxray.core.parallel import workers
-from kxray.data.dataset import Dataset, Source, Table, load_dataset, load_table
+from kxray.data.dataset import Dataset, Source, Table, build_raw_table, plan_raw_table, sure_dataset
 from kxray.data.outcomes import Prediction
-from kxray.data.predictions.loading import load_predictions
+from kxray.data.predictions.loading import prediction_requests, predictions_in, with_task
+from kxray.data.survey import TablePlan, plan_table
 from kxray.drift import joint, power
 from kxray.drift.feed.periods import first_periods
 from kxray.drift.record import Baseline
 from kxray.drift.snapshot import design_columns
 from kxray.drift.storage import as_text, read_baseline
+from kxray.drift.stored_schema import restored_schema
 from kxray.guards.leaks import leaks
 from kxray.guards.review import review
 from kxray.io.limits import MOST_HISTORY_CELLS
 from kxray.io.names import find_column
-from kxray.io.precedent import NO_PRECEDENT, Precedent
+from kxray.io.rows import OpenSource
 from kxray.metrics.scorecard import truth_of
 from kxray.models.problem import prepare
 from kxray.reporting.result import Run
@@ -46,9 +48,9 @@ def run(source: Source, options: BaselineOptions) -> BaselineResult:
     in_force: Options = options
     if options.update:
         record, in_force = _stored(options)
-        table = _whole_table(
-            source, in_force, len((*record.profiles, *record.ignored)), record.reading
-        )
+        opened = OpenSource(source, in_force, restored_schema(record))
+        width = len((*record.profiles, *record.ignored))
+        table = build_raw_table(_plan_history(opened, in_force, width).read())
         record, added, notices = feeds.updated(record, table, in_force)
         summary, warnings = table.summary, (*notices, *table.warnings)
     else:
@@ -78,7 +80,7 @@ def run(source: Source, options: BaselineOptions) -> BaselineResult:
 
 def _first(source: Source, options: Options) -> tuple[Baseline, InputSummary, tuple[Notice, ...]]:
     _refuse_conflicts(options)
-    dataset, prediction = _load(source, options)
+    dataset, prediction, table = _load(source, options)
     options = _with_exact_names(options, dataset)
     if dataset.target and options.metric:  # on another night, another class may be the rarer
         options = replace(options, positive=dataset.target.positive_label)
@@ -86,10 +88,8 @@ def _first(source: Source, options: Options) -> tuple[Baseline, InputSummary, tu
         warnings = (
             review(dataset, prepare(dataset, options)) if dataset.target else dataset.warnings
         )
-        table = load_table(source, options, cap=options.row_cap)
         recording = Recording(table, dataset, prediction, options)
         return recording.baseline(), dataset.summary, (*feeds.period_hint(recording), *warnings)
-    table = _whole_table(source, options, len(dataset.summary.columns))
     periods = feeds.checked_periods(first_periods(table, period, options.every), period)
     # Order and repeated entities are what a feed is made of, and its limits allow for them.
     leaking = leaks(dataset, prepare(dataset, options)) if dataset.target else ()
@@ -115,26 +115,36 @@ def _refuse_conflicts(options: Options) -> None:
         raise InputError("--prediction-kind and --threshold need a model. Name it with -p.")
 
 
-def _load(source: Source, options: Options) -> tuple[Dataset, Prediction | None]:
-    if not (options.prediction or options.proba):
-        return load_dataset(source, options, cap=options.row_cap), None
-    dataset, (model,) = load_predictions(source, options, cap=options.row_cap)
-    if dataset.target:
-        truth_of(dataset, [model], options)  # refuses a --metric that does not fit
-    return dataset, model
+def _load(source: Source, options: Options) -> tuple[Dataset, Prediction | None, Table]:
+    """The dataset to fit, its model's predictions, and the table as `check` will read a later one.
+
+    They come from one pass over the source.
+    """
+    has_model = bool(options.prediction or options.proba)
+    requests = prediction_requests(options) if has_model else []
+    with_model = with_task(options) if has_model else options
+    opened = OpenSource(source, options)
+    for_fits = plan_table(opened, with_model, requests, cap=options.row_cap)
+    if options.period:
+        for_profiles = _plan_history(opened, options, len(for_fits.rows.held_names))
+    else:
+        for_profiles = plan_raw_table(opened, options, cap=options.row_cap)
+    dataset, model = sure_dataset(for_fits.read()), None
+    if has_model:
+        dataset, (model,) = predictions_in(dataset, with_model)
+        if dataset.target:
+            truth_of(dataset, [model], options)  # refuses a --metric that does not fit
+    return dataset, model, build_raw_table(for_profiles.read())
 
 
-def _whole_table(
-    source: Source, options: Options, columns: int, precedent: Precedent = NO_PRECEDENT
-) -> Table:
-    most = MOST_HISTORY_CELLS // columns
-    table = load_table(source, options, cap=most, precedent=precedent)
-    if table.matching > most:
-        raise InputError(
-            f"A history can have {most:,} rows of {columns:,} columns, and this has "
-            f"{table.matching:,}. Take part with --where, and add the rest with --update."
-        )
-    return table
+def _plan_history(source: OpenSource, options: Options, width: int) -> TablePlan:
+    """The plan to read every row of a feed's history, which has `width` columns."""
+    limit = MOST_HISTORY_CELLS // width
+    refusal = (
+        f"A history can have {limit:,} rows of {width:,} columns, and this has more. Take part "
+        "with --where, and add the rest with --update."
+    )
+    return plan_raw_table(source, options, limit=limit, if_too_large=refusal)
 
 
 def _stored(options: BaselineOptions) -> tuple[Baseline, Options]:

@@ -12,11 +12,13 @@ from kxray.commands.shared import READING
 from kxray.core import InputError, Options
 from kxray.core.parallel import workers
 from kxray.data.dataset import Source, Table, load_table
+from kxray.data.schema import Schema
 from kxray.drift.record import Baseline
 from kxray.drift.storage import read_baseline
+from kxray.drift.stored_schema import restored_schema
 from kxray.io.limits import MOST_HISTORY_CELLS
 from kxray.io.names import match_columns, matching_columns, named_outright
-from kxray.io.precedent import Precedent
+from kxray.io.rows import OpenSource
 
 
 def run(source: Source, options: CheckOptions) -> CheckResult:
@@ -38,7 +40,7 @@ def run(source: Source, options: CheckOptions) -> CheckResult:
         cap = in_force.max_rows or MOST_HISTORY_CELLS // len((*base.profiles, *base.ignored))
     inherited = [name for name in READING if name in base.settings and name not in options.given]
     table = _read(
-        source, in_force, cap, base.reading, [Options.declared(n).flag for n in inherited]
+        source, in_force, cap, restored_schema(base), [Options.declared(n).flag for n in inherited]
     )
     comparison = (DeliveryComparison if base.feed else SampleComparison)(
         base=base,
@@ -54,10 +56,11 @@ def run(source: Source, options: CheckOptions) -> CheckResult:
 
 
 def _read(
-    source: Source, options: Options, cap: int, precedent: Precedent, inherited: list[str]
+    source: Source, options: Options, cap: int, schema: Schema, inherited: list[str]
 ) -> Table:
     try:
-        return load_table(source, options, cap=cap, may_be_unlabelled=True, precedent=precedent)
+        opened = OpenSource(source, options, schema, may_be_unlabelled=True)
+        return load_table(opened, options, cap=cap)
     except InputError as error:
         if not inherited:
             raise

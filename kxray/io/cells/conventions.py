@@ -72,6 +72,8 @@ class Conventions:
     def expected_mark(self, known: ColumnFormat) -> str | None:
         """The decimal mark of a column in a known format, which no cell has a say in."""
         by_delimiter = "." if self.decimal_point_is_usual else None
+        if self.options.decimal and not self.are_binding:
+            return self.options.decimal
         return known.decimal_mark or self.options.decimal or by_delimiter
 
     def decimal_mark(self, name: str) -> Any:

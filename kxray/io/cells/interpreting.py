@@ -44,16 +44,25 @@ class Interpreter:
 
         It is read in the `known` format of an earlier table, if there is one.
         """
-        column = self._by_format(name, cells, wanted, known) if known and known.type else None
-        if known and column and not self.conventions.are_binding:
-            has_changed = column.doubt or {*column.conventions} - {*known.conventions}
-            column = None if has_changed else column
-        column = column or self._parsed(name, cells, wanted)
+        column = self._as_known(name, cells, wanted, known) or self._parsed(name, cells, wanted)
         na_values = self.conventions.options.na
         if not na_values or column.is_labels:
             return column
         values = with_declared_blanks(column.values, blank_words(na_values, name))
         return replace(column, values=values)
+
+    def _as_known(
+        self, name: str, stored: Any, wanted: Wanted, known: ColumnFormat | None
+    ) -> Column | None:
+        """The column in its known format. None without one, or if it breaks a non-binding one."""
+        if known is None or known.type is None:
+            return None
+        if self.conventions.are_binding:
+            return self._by_format(name, stored, wanted, known)
+        if wanted != "any":
+            return None
+        column = self._by_format(name, stored, wanted, known)
+        return None if column.doubt or {*column.conventions} - {*known.conventions} else column
 
     def _by_format(self, name: str, stored: Any, wanted: Wanted, known: ColumnFormat) -> Column:
         is_text, has_dates = pa.types.is_string(stored.type), pa.types.is_timestamp(stored.type)
