@@ -11,45 +11,50 @@ from kxray.commands.command import TABLE_ARGUMENT, Command
 from kxray.core import Options
 from kxray.core.declarations import Option
 
-_ON_Y = "\n\n`y` gives the target's values, in place of naming its column in `target`."
+_DOC_OF_Y = "\n\n`y` gives the target's values, in place of naming its column in `target`."
 
 
 @cache
 def function_for(name: str) -> Callable[..., Any]:
     command = COMMANDS[name]
     with catch_warnings():  # SciPy and scikit-learn add warning filters as they are imported
-        work = command.run
+        run = command.run
         from kxray.api.tables import as_table
-    shown = signature_of(command)
-    first = next(iter(shown.parameters))
+    public_signature = signature_of(command)
+    source_name = next(iter(public_signature.parameters))
 
     def call(*values: Any, **keywords: Any) -> Any:
         # Unknown keywords go on to the command, which offers the nearest that it knows.
-        known = {
+        leading_arguments = {
             key: keywords.pop(key)
-            for key in (first, "y")
-            if key in keywords and key in shown.parameters
+            for key in (source_name, "y")
+            if key in keywords and key in public_signature.parameters
         }
-        given = shown.bind(*values, **known).arguments
+        given = public_signature.bind(*values, **leading_arguments).arguments
         with catch_warnings():
-            source = given[first]
+            source = given[source_name]
             if command.argument == TABLE_ARGUMENT:
                 source, keywords = as_table(command, source, given.get("y"), keywords)
-            return work(source, command.read_options(keywords, require_outputs=False))
+            return run(source, command.read_options(keywords, require_outputs=False))
 
     call.__name__ = call.__qualname__ = name
-    call.__module__, call.__doc__ = "kxray", f"{getdoc(work)}{_ON_Y * ('y' in shown.parameters)}"
-    call.__signature__ = shown  # type: ignore[attr-defined]
-    call.__annotations__ = {key: own.annotation for key, own in shown.parameters.items()}
-    call.__annotations__["return"] = shown.return_annotation
+    call.__module__, call.__doc__ = (
+        "kxray",
+        f"{getdoc(run)}{_DOC_OF_Y * ('y' in public_signature.parameters)}",
+    )
+    call.__signature__ = public_signature  # type: ignore[attr-defined]
+    call.__annotations__ = {
+        key: parameter.annotation for key, parameter in public_signature.parameters.items()
+    }
+    call.__annotations__["return"] = public_signature.return_annotation
     return call
 
 
 def signature_of(command: Command) -> Signature:
-    work = command.run
+    run = command.run
     leading = [
         Parameter(
-            next(iter(signature(work).parameters)), Parameter.POSITIONAL_OR_KEYWORD, annotation=Any
+            next(iter(signature(run).parameters)), Parameter.POSITIONAL_OR_KEYWORD, annotation=Any
         )
     ]
     if any(option.name == "target" for option in command.options):
@@ -61,14 +66,14 @@ def signature_of(command: Command) -> Signature:
             option.name,
             Parameter.KEYWORD_ONLY,
             default=getattr(Options, option.name, None),
-            annotation=_hint(option),
+            annotation=_type_hint(option),
         )
         for option in command.options
     )
     return Signature([*leading, *keywords], return_annotation=command.result_type)
 
 
-def _hint(option: Option) -> Any:
+def _type_hint(option: Option) -> Any:
     hint = option.kind.python_type
     if hint is Any:
         return Any

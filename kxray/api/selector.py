@@ -18,7 +18,7 @@ from kxray.io.formats.arrow import FrameReader
 Names = str | Iterable[str] | None
 
 # A pipeline shows no result, so what could void the selection is raised as a warning.
-_GRAVE = ("leak", "repeated_entities", "ordered_rows", "own_past")
+_RAISED_WARNINGS = ("leak", "repeated_entities", "ordered_rows", "own_past")
 
 
 class Selector(SelectorMixin, BaseEstimator):  # type: ignore[misc]
@@ -78,7 +78,9 @@ class Selector(SelectorMixin, BaseEstimator):  # type: ignore[misc]
         options = self.get_params() | ({} if groups is None else {"group": np.asarray(groups)})
         self.result_ = function_for("select")(frame, _by_position(y, X), **options)
         self.support_ = np.isin(FrameReader(frame[:0]).names, self.result_.selected)
-        for notice in (notice for notice in self.result_.warnings if notice.code in _GRAVE):
+        for notice in (
+            notice for notice in self.result_.warnings if notice.code in _RAISED_WARNINGS
+        ):
             warnings.warn(notice.message, stacklevel=2)
         return self
 
@@ -95,7 +97,7 @@ class Selector(SelectorMixin, BaseEstimator):  # type: ignore[misc]
 
 
 def _by_position(y: Any, X: Any) -> Any:
-    """Earlier steps of a pipeline may have renumbered X, and scikit-learn ignores indexes."""
+    """y matched to X by position, as in scikit-learn: earlier steps may have renumbered X."""
     if isinstance(y, pd.Series | pd.DataFrame) and len(y) == len(X):
         return y.set_axis(X.index) if isinstance(X, pd.DataFrame) else y.to_numpy()
     return y

@@ -20,7 +20,7 @@ from kxray.io.limits import MOST_COLUMNS
 def as_table(
     command: Command, source: Any, y: Any, options: dict[str, Any]
 ) -> tuple[Source, dict[str, Any]]:
-    """With each array that was given as a column of the table, and its name in its place."""
+    """The table and options to run on. Each array given becomes a column, named in its place."""
     kinds = {option.name: option.kind for option in command.options}
     arrays = {
         field.name: options[field.name]
@@ -34,16 +34,16 @@ def as_table(
         for name in ["y"] * (y is not None) + list(arrays):
             raise InputError(f"With a path, {name} cannot be an array. Name its column instead.")
         return source, _with_frames(command, options)
-    table = _Joined(as_frame(source), has_index=isinstance(source, pd.DataFrame | pd.Series))
-    named: dict[str, Any] = {} if y is None else {"target": table.add(*_single("y", y), "y")}
+    table = _TableBuilder(as_frame(source), has_index=isinstance(source, pd.DataFrame | pd.Series))
+    named: dict[str, Any] = {} if y is None else {"target": table.add(*_single_column("y", y), "y")}
     for option, values in arrays.items():
-        names = [table.add(*column, option) for column in _columns(option, values, y)]
+        names = [table.add(*column, option) for column in _named_columns(option, values, y)]
         named[option] = "proba_*" if option == "proba" else names if names[1:] else names[0]
     return table.frame, _with_frames(command, options | named)
 
 
 def as_frame(table: Any) -> pd.DataFrame:
-    """The columns of an array are called x0, x1, ..., as in scikit-learn."""
+    """Any table as a DataFrame. An array's columns are called x0, x1, ..., as in scikit-learn."""
     if isinstance(table, pd.DataFrame):
         return table
     if isinstance(table, pd.Series):
@@ -71,14 +71,14 @@ def as_frame(table: Any) -> pd.DataFrame:
     return frame.set_axis([f"x{at}" for at in frame.columns], axis=1)
 
 
-class _Joined:
-    """The caller's frame is never changed."""
+class _TableBuilder:
+    """A shallow copy of the caller's frame, to which columns of values are added."""
 
     def __init__(self, frame: pd.DataFrame, has_index: bool) -> None:
         self.frame, self._indexed_by = frame.copy(deep=False), "the table" if has_index else None
 
     def add(self, name: str, values: pd.Series | Any, option: str) -> str:
-        """A column that the table already holds, as in (table, table.y), is not added again."""
+        """Add a column and return its name. One that the table holds already is not added."""
         if len(values) != len(self.frame):
             raise InputError(
                 f"{option} has {len(values):,} values, and the table {len(self.frame):,} rows. "
@@ -105,7 +105,7 @@ class _Joined:
 
 
 def _are_values(given: Any, source: Any) -> bool:
-    """Or else names. Words are names, unless there is one for each row."""
+    """Whether `given` holds a column's values. Strings are names, unless there is one a row."""
     if isinstance(given, str) or not isinstance(given, Sized):
         return False
     if isinstance(given, Mapping) or hasattr(given, "columns") or getattr(given, "ndim", 1) != 1:
@@ -117,36 +117,40 @@ def _are_values(given: Any, source: Any) -> bool:
     return not (is_short and all(isinstance(w, str) or str(w) in names for w in cast(Any, given)))
 
 
-def _columns(option: str, values: Any, y: Any) -> Iterator[tuple[str, Any]]:
+def _named_columns(option: str, values: Any, y: Any) -> Iterator[tuple[str, Any]]:
     if isinstance(values, Mapping):
-        yield from ((str(name), _single(option, own)[1]) for name, own in values.items())
+        yield from (
+            (str(name), _single_column(option, column_values)[1])
+            for name, column_values in values.items()
+        )
     elif option == "proba":
         yield from _class_columns(values, y)
     elif isinstance(values, pd.DataFrame):
         yield from ((str(name), column) for name, column in values.items())
     else:
-        yield _single(option, values)
+        yield _single_column(option, values)
 
 
 def _class_columns(values: Any, y: Any) -> Iterator[tuple[str, Any]]:
-    """A frame names its classes. An array has those of y, in order, as from `predict_proba`."""
+    """A named column for each class: a frame's own, or for an array the sorted labels of y."""
     if isinstance(values, pd.DataFrame):
         yield from ((f"proba_{as_text(label)}", column) for label, column in values.items())
         return
-    chances = np.asarray(values)
-    labels = [] if y is None else sorted(pd.Series(_single("y", y)[1]).dropna().unique())
-    if chances.ndim != 2 or chances.shape[1] != len(labels):
+    probabilities = np.asarray(values)
+    labels = [] if y is None else sorted(pd.Series(_single_column("y", y)[1]).dropna().unique())
+    if probabilities.ndim != 2 or probabilities.shape[1] != len(labels):
         raise InputError(
-            f"proba has the shape {chances.shape}, and needs a column for each class of y. Or "
-            "name them, as in pandas.DataFrame(proba, index=X.index, columns=model.classes_)."
+            f"proba has the shape {probabilities.shape}, and needs a column for each class of y. "
+            "Or name them, as in pandas.DataFrame(proba, index=X.index, columns=model.classes_)."
         )
     yield from (
-        (f"proba_{as_text(label)}", own) for label, own in zip(labels, chances.T, strict=True)
+        (f"proba_{as_text(label)}", column_values)
+        for label, column_values in zip(labels, probabilities.T, strict=True)
     )
 
 
-def _single(option: str, values: Any) -> tuple[str, Any]:
-    """Its own name or else the option's, and its values. Only those of pandas keep an index."""
+def _single_column(option: str, values: Any) -> tuple[str, Any]:
+    """A column's name, or else the option's, and its values. Only pandas' keep their index."""
     name = getattr(values, "name", None)
     if isinstance(values, str):
         raise InputError(f"{option} takes values. To name a column, pass target='{values}'.")
@@ -187,6 +191,6 @@ def _further_table(option: str, given: Any, target: str | None) -> Source:
         raise InputError(
             f"{option} must be a table, or a pair (X, y) beside a named or given target."
         )
-    table = _Joined(as_frame(given[0]), has_index=isinstance(given[0], pd.DataFrame))
-    table.add(str(target), _single(f"{option}'s y", given[1])[1], f"{option}'s y")
+    table = _TableBuilder(as_frame(given[0]), has_index=isinstance(given[0], pd.DataFrame))
+    table.add(str(target), _single_column(f"{option}'s y", given[1])[1], f"{option}'s y")
     return table.frame

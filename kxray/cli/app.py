@@ -34,37 +34,30 @@ SCHEMA = Command(
 )
 
 
-def build(words: Sequence[str] = ()) -> typer.Typer:
-    """The app for a command line. One that names its command loads no other."""
-    named = [word for word in words[:1] if word in (*COMMANDS, SCHEMA.name)]
+def build() -> typer.Typer:
     app = typer.Typer(
         cls=Program,
         help=ABOUT,
         epilog="\n".join(EXAMPLES),
         no_args_is_help=True,
-        # These cannot stand before a command that comes first, and unset they load pydantic.
-        add_completion=not named,
-        add_help_option=not named,
         rich_markup_mode=None,
         pretty_exceptions_enable=False,
         context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},
     )
-    app.callback()(_program)
-    for name in named or (*COMMANDS, SCHEMA.name):
-        if name == SCHEMA.name:
-            _register(app, SCHEMA, _schema)
-        else:
-            _add(app, COMMANDS[name])
+    app.callback()(_global_options)
+    for command in COMMANDS.values():
+        _add_command(app, command)
+    _register(app, SCHEMA, _schema_command)
     return app
 
 
-def _print_version(asked: bool) -> None:
-    if asked:
+def _print_version(requested: bool) -> None:
+    if requested:
         typer.echo(f"kxray {__version__}")
         raise typer.Exit
 
 
-def _program(
+def _global_options(
     version: bool = typer.Option(
         False,
         "--version",
@@ -76,13 +69,15 @@ def _program(
     """Holds the options that stand before any command."""
 
 
-def _add(app: typer.Typer, command: Command) -> None:
+def _add_command(app: typer.Typer, command: Command) -> None:
     options = (*command.options, *reporting_options(command))
 
-    def invoke(file: str, **typed: Any) -> None:
-        from kxray.cli.execution import execute, guarded
+    def invoke(file: str, **arguments: Any) -> None:
+        from kxray.cli.execution import execute, exit_status_of
 
-        raise typer.Exit(guarded(lambda: execute(command, file, _values(options, typed))))
+        raise typer.Exit(
+            exit_status_of(lambda: execute(command, file, _given_values(options, arguments)))
+        )
 
     source = typer.Argument(metavar=command.argument)
     invoke.__signature__ = Signature(  # type: ignore[attr-defined]
@@ -95,15 +90,15 @@ def _add(app: typer.Typer, command: Command) -> None:
     _register(app, command, invoke)
 
 
-def _schema(
+def _schema_command(
     command: Annotated[str, typer.Argument(metavar="COMMAND", autocompletion=lambda: COMMANDS)],
     output: Annotated[
         str | None, typer.Option("--output", "-o", metavar="FILE", help="Write to this file.")
     ] = None,
 ) -> None:
-    from kxray.cli.execution import guarded, print_schema
+    from kxray.cli.execution import exit_status_of, print_schema
 
-    raise typer.Exit(guarded(lambda: print_schema(command, output)))
+    raise typer.Exit(exit_status_of(lambda: print_schema(command, output)))
 
 
 def _register(app: typer.Typer, command: Command, invoke: Callable[..., None]) -> None:
@@ -118,7 +113,7 @@ def _register(app: typer.Typer, command: Command, invoke: Callable[..., None]) -
 
 
 def _parameter(option: Option) -> Parameter:
-    """A flag, or a list of words: `_values` and the option itself judge those."""
+    """The option for Typer: a flag, or a list of strings, which `Option.checked` validates."""
     declared = typer.Option(
         *filter(None, (option.flag, option.short)),
         help=option.help + (" Required." if option.required else ""),
@@ -131,24 +126,24 @@ def _parameter(option: Option) -> Parameter:
     return Parameter(option.name, Parameter.KEYWORD_ONLY, default=default, annotation=annotation)
 
 
-def _values(options: Sequence[Option], typed: dict[str, Any]) -> dict[str, Any]:
-    return {o.name: _value(o, typed[o.name]) for o in options if typed[o.name]}
+def _given_values(options: Sequence[Option], arguments: dict[str, Any]) -> dict[str, Any]:
+    return {o.name: _given_value(o, arguments[o.name]) for o in options if arguments[o.name]}
 
 
-def _value(option: Option, words: Any) -> Any:
+def _given_value(option: Option, words: Any) -> Any:
     if option.value_type is bool:
         return words
     if option.repeats:
-        return [_typed(option.value_type, word) for word in words]
+        return [_converted(option.value_type, word) for word in words]
     # The last --seed or --effort wins, as usual; but a second column or filter was meant to add.
     if option.once and len(set(words)) > 1:
         advice = option.kind.advice_if_repeated
         raise InputError(f"{option.flag} takes one value, not {listed(words)}. {advice}")
-    return _typed(option.value_type, words[-1])
+    return _converted(option.value_type, words[-1])
 
 
-def _typed(kind: Any, word: str) -> Any:
-    """A word that is no number stays as it is, for the option to refuse."""
+def _converted(kind: Any, word: str) -> Any:
+    """The word as a number, if the option takes one. Otherwise `Option.checked` refuses it."""
     try:
         return kind(word) if kind in (int, float) else word
     except ValueError:

@@ -1,4 +1,4 @@
-"""Runs one command and delivers its report."""
+"""Runs one command and writes its report."""
 
 import json
 import sys
@@ -10,53 +10,56 @@ from typing import Any
 from kxray.cli import streams
 from kxray.commands import COMMANDS
 from kxray.commands.command import Command
-from kxray.commands.job import diagnose, plan
+from kxray.commands.job import describe_error, plan
 from kxray.commands.output import OutputOptions, reporting_options
 from kxray.core import InputError, did_you_mean
 from kxray.core.files import check_writable, write_file
 from kxray.core.safe_text import printable
 from kxray.core.spreadsheets import write_csv
 from kxray.core.vocabulary import Format
-from kxray.reporting.gates.report import Report
+from kxray.reporting.gates.report import JudgedResult
 from kxray.reporting.gates.schema import report_schema
-from kxray.reporting.gates.status import DONE, WORDS
+from kxray.reporting.gates.status import DONE, STATUS_NAMES
 from kxray.reporting.page import compose
 from kxray.reporting.render import formats
 from kxray.reporting.render.text import Terminal, printable_lines
 
 
 @dataclass(frozen=True)
-class Delivery:
+class Destination:
+    """Where a report is written, and in which format."""
+
     form: Format
     output: str | None  # None for standard output
 
 
-def guarded(work: Callable[[], int]) -> int:
+def exit_status_of(work: Callable[[], int]) -> int:
     """The exit status of `work`, with a message in place of any traceback."""
     try:
         return work()
     except Exception as error:
-        status, message = diagnose(error)
-        streams.tell(f"Error: {message}")
+        status, message = describe_error(error)
+        streams.write_stderr_line(f"Error: {message}")
         return status
 
 
 def execute(command: Command, source: str, given: dict[str, Any]) -> int:
-    asked = OutputOptions(
+    """Check the options, run the command, write its reports, and return the exit status."""
+    requested = OutputOptions(
         **{
             option.name: option.checked(given.pop(option.name))
             for option in reporting_options(command)
             if option.name in given
         }
     )
-    deliveries, quiet = _deliveries(asked), asked.quiet
-    job = plan(command, source, given, asked.require, asked.fail_on)
-    files = [delivery.output for delivery in deliveries if delivery.output is not None]
+    destinations, quiet = _destinations(requested), requested.quiet
+    job = plan(command, source, given, requested.require, requested.fail_on)
+    files = [destination.output for destination in destinations if destination.output is not None]
     for position, file in enumerate(files):
         check_writable(file, [*job.files_used, *files[:position]])
     with streams.progress(quiet), streams.dask_warnings(quiet):
         report = job.run()
-    _deliver(report, deliveries, quiet)
+    _write_reports(report, destinations, quiet)
     return report.exit_status
 
 
@@ -69,57 +72,58 @@ def print_schema(name: str, output: str | None) -> int:
     return DONE
 
 
-def _deliveries(asked: OutputOptions) -> list[Delivery]:
-    names = dict.fromkeys(asked.output)
+def _destinations(requested: OutputOptions) -> list[Destination]:
+    names = dict.fromkeys(requested.output)
     outputs = [None if name == "-" else name for name in names]
-    if len(outputs) > 1 and (asked.format or asked.json):
+    if len(outputs) > 1 and (requested.format or requested.json):
         raise InputError("With several -o, each name's ending decides its format. State no other.")
     return [
-        Delivery(formats.choose(asked.format, asked.json, output), output) for output in outputs
+        Destination(formats.choose(requested.format, requested.json, output), output)
+        for output in outputs
     ]
 
 
-def _deliver(report: Report, deliveries: Sequence[Delivery], quiet: bool) -> None:
-    shown = [_send(report, delivery) for delivery in deliveries]
-    if not (any(shown) and streams.share_a_screen()):
-        _remark(report, quiet, is_table=any(shown))
+def _write_reports(report: JudgedResult, destinations: Sequence[Destination], quiet: bool) -> None:
+    shown = [_write_report(report, destination) for destination in destinations]
+    if not (any(shown) and streams.share_a_destination()):
+        _report_to_stderr(report, quiet, is_table=any(shown))
 
 
-def _send(report: Report, delivery: Delivery) -> bool:
-    """Returns whether the report went to standard output as a table."""
-    on_stdout = delivery.output is None
-    raw = report.result._raw_text() if delivery.form in ("table", "csv") else None
-    is_table = delivery.form == "table" and raw is None and on_stdout
-    for_spreadsheet = delivery.form == "csv" and report.result._is_for_spreadsheets()
+def _write_report(report: JudgedResult, destination: Destination) -> bool:
+    """Write the report, and return whether it went to standard output as a table."""
+    on_stdout = destination.output is None
+    raw = report.result._raw_text() if destination.form in ("table", "csv") else None
+    is_table = destination.form == "table" and raw is None and on_stdout
+    for_spreadsheet = destination.form == "csv" and report.result._is_for_spreadsheets()
     save = write_csv if for_spreadsheet else write_file
     if raw is not None:
         shown = printable_lines(raw) if on_stdout and sys.stdout.isatty() else raw
-        _write(shown, delivery.output, save)
+        _write(shown, destination.output, save)
     elif is_table:
-        screen = streams.screen()
-        streams.emit(formats.render(report, "table", screen), screen.encoding)
+        terminal = streams.terminal()
+        streams.write_stdout(formats.render(report, "table", terminal), terminal.encoding)
     else:
-        _write(formats.render(report, delivery.form, Terminal()), delivery.output, save)
+        _write(formats.render(report, destination.form, Terminal()), destination.output, save)
     return is_table
 
 
 def _write(text: str, output: str | None, save: Callable[[str, str], None] = write_file) -> None:
     if output is None:
-        streams.emit(text)
+        streams.write_stdout(text)
     else:
         with suppress(BrokenPipeError):
             save(output, text)
 
 
-def _remark(report: Report, quiet: bool, is_table: bool) -> None:
+def _report_to_stderr(report: JudgedResult, quiet: bool, is_table: bool) -> None:
     """Put warnings, and why the status is not zero, where a log or cron's mail shows them."""
     for notice in report.result._urgent_warnings() if quiet else report.result.warnings:
-        streams.tell(f"Warning: {printable(notice.message)} ({notice.code})")
-    if not is_table and (unjudged := Report(report.result)).exit_status:
-        whole = compose(unjudged)
-        for page in (page for page in whole.parts or [whole] if page.exit_status):
+        streams.write_stderr_line(f"Warning: {printable(notice.message)} ({notice.code})")
+    if not is_table and (without_requirements := JudgedResult(report.result)).exit_status:
+        full_page = compose(without_requirements)
+        for page in (page for page in full_page.parts or [full_page] if page.exit_status):
             line = f"{page.document.title}: {page.finding}"
-            streams.tell(f"{WORDS[page.exit_status].upper()} {printable(line)}")
-    for judged in report.judgements:
-        if judged.status != "pass" or not (quiet or is_table):
-            streams.tell(f"{judged.status.upper()} {printable(judged.text)}")
+            streams.write_stderr_line(f"{STATUS_NAMES[page.exit_status].upper()} {printable(line)}")
+    for judgement in report.judgements:
+        if judgement.status != "pass" or not (quiet or is_table):
+            streams.write_stderr_line(f"{judgement.status.upper()} {printable(judgement.text)}")

@@ -1,7 +1,5 @@
 """Where the process starts and ends."""
 
-import atexit
-import gc
 import os
 import signal
 import sys
@@ -11,27 +9,19 @@ from contextlib import suppress
 from typing import NoReturn
 
 from kxray.core.stopping import clean_up
-from kxray.reporting.gates.status import BAD_INPUT, FAULT
+from kxray.reporting.gates.status import BAD_INPUT
 
 
 def main() -> NoReturn:
     _stop_on_signals()
-    _stand_in_for_closed_streams()
+    _replace_closed_streams()
     # Whole fits run side by side, so BLAS and OpenMP need not start threads of their own.
     for name in ("OPENBLAS_NUM_THREADS", "OMP_NUM_THREADS"):
         os.environ.setdefault(name, "1")
-    # Imports make 250,000 objects and hardly any garbage; searching them for it takes 0.07 s.
-    gc.set_threshold(500_000)
-    # Once glibc has freed a block this large, it reuses smaller ones, where it would ask the system
-    # for fresh pages for every array.
-    bytes(31 << 20)
     if not (sys.warnoptions or os.environ.get("KXRAY_DEBUG")):
         warnings.simplefilter("ignore")
-    status = FAULT
-    # Registered first, so it runs after every other exit handler. It skips only the unloading of
-    # pandas and SciPy, which takes 0.2 s.
-    atexit.register(lambda: _leave(status))
     status = run(sys.argv[1:])
+    _discard_unwritable_output()
     sys.exit(status)
 
 
@@ -40,7 +30,7 @@ def run(words: Sequence[str]) -> int:
     from kxray.cli.app import build
 
     try:
-        build(words)(words, prog_name="kxray")
+        build()(words, prog_name="kxray")
     except SystemExit as stop:
         return int(stop.code or 0)
     except OSError as error:  # from Typer's own writing: the help, or a completion script
@@ -51,7 +41,10 @@ def run(words: Sequence[str]) -> int:
 
 
 def _stop_on_signals() -> None:
-    """Leave at once: a KeyboardInterrupt can be swallowed by an import or a C callback."""
+    """On Ctrl-C or SIGTERM, clean up and exit at once.
+
+    A KeyboardInterrupt can be swallowed by an import or a C callback.
+    """
 
     def stop(number: int, frame: object) -> None:
         signal.signal(number, signal.SIG_DFL)
@@ -63,14 +56,19 @@ def _stop_on_signals() -> None:
             signal.signal(number, stop)
 
 
-def _stand_in_for_closed_streams() -> None:
+def _replace_closed_streams() -> None:
     for name, mode in (("stdin", "r"), ("stdout", "w"), ("stderr", "w")):
         if getattr(sys, name) is None:
             setattr(sys, name, open(os.devnull, mode))  # noqa: PTH123, SIM115
 
 
-def _leave(status: int) -> NoReturn:
+def _discard_unwritable_output() -> None:
+    """Point a closed pipe or a full device at the null device, as Python's note on SIGPIPE advises.
+
+    Python would otherwise flush it again on exit, print the error, and exit with status 120.
+    """
     for stream in (sys.stdout, sys.stderr):
-        with suppress(OSError):
+        try:
             stream.flush()
-    os._exit(status)
+        except OSError:
+            os.dup2(os.open(os.devnull, os.O_WRONLY), stream.fileno())

@@ -15,14 +15,14 @@ from kxray.core.parallel import THREAD_PREFIX
 from kxray.core.progress import listening
 from kxray.core.safe_text import printable
 from kxray.core.stopping import finishing_with
-from kxray.reporting.render.text import Terminal, encodable, printable_lines
+from kxray.reporting.render.text import Terminal, printable_lines, to_encodable
 
 _WIDTHS = (40, 100)
 _PROGRESS_WIDTH = 20
 _MISMATCH = "Mismatched versions"
 
 
-def screen() -> Terminal:
+def terminal() -> Terminal:
     """What standard output can show."""
     if not sys.stdout.isatty():
         return Terminal(encoding=sys.stdout.encoding)
@@ -31,19 +31,19 @@ def screen() -> Terminal:
     return Terminal(width, sys.stdout.encoding, colour=not plain)
 
 
-def emit(text: str, encoding: str = "utf-8") -> None:
-    """Write to standard output. If its reader has gone, the gates still decide the status."""
+def write_stdout(text: str, encoding: str = "utf-8") -> None:
+    """Write to standard output. A closed pipe is ignored, so the gates decide the status."""
     with suppress(BrokenPipeError), writing("standard output"):
         sys.stdout.flush()
         sys.stdout.buffer.write(text.encode(encoding, errors="replace"))
         sys.stdout.flush()
 
 
-def tell(message: str) -> None:
+def write_stderr_line(message: str) -> None:
     _to_stderr(printable_lines(message) + "\n")
 
 
-def share_a_screen() -> bool:
+def share_a_destination() -> bool:
     """Whether standard output and standard error end up in the same place."""
     try:
         return os.path.sameopenfile(sys.stdout.fileno(), sys.stderr.fileno())
@@ -61,7 +61,7 @@ def progress(quiet: bool) -> Iterator[None]:
 
     def finish() -> None:
         line.stop()
-        # Past the stream's buffer, which a signal may find in use.
+        # Bypasses the stream's buffer, which may be in use when a signal arrives.
         os.write(sys.stderr.fileno(), b"\r\x1b[K")
 
     with finishing_with(finish), listening(line.show):
@@ -72,7 +72,7 @@ def progress(quiet: bool) -> Iterator[None]:
 
 @contextmanager
 def dask_warnings(quiet: bool) -> Iterator[None]:
-    """Of the libraries' warnings, only Dask's on mismatched versions is the user's to mend."""
+    """Print Dask's warning of mismatched versions, which the user can act on."""
     show_other = warnings.showwarning
 
     def show(message: Warning | str, *details: Any) -> None:
@@ -80,7 +80,7 @@ def dask_warnings(quiet: bool) -> Iterator[None]:
             show_other(message, *details)
         elif not quiet:
             _to_stderr("\r" * sys.stderr.isatty())  # over the progress line
-            tell(f"Warning from Dask: {message}")
+            write_stderr_line(f"Warning from Dask: {message}")
 
     with warnings.catch_warnings():
         warnings.filterwarnings("once", _MISMATCH)
@@ -89,7 +89,7 @@ def dask_warnings(quiet: bool) -> Iterator[None]:
 
 
 class _ProgressLine:
-    """The latest stage, and a clock that shows life through a stage of one long task."""
+    """The current stage, a progress bar and the elapsed time, redrawn every second."""
 
     def __init__(self) -> None:
         self._began, self._text = time.monotonic(), ""
@@ -123,5 +123,5 @@ class _ProgressLine:
 
 def _to_stderr(text: str) -> None:
     with suppress(OSError):
-        sys.stderr.write(encodable(text, sys.stderr.encoding))
+        sys.stderr.write(to_encodable(text, sys.stderr.encoding))
         sys.stderr.flush()

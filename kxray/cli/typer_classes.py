@@ -11,7 +11,7 @@ def _write_examples(self: Any, ctx: Any, formatter: Any) -> None:
             formatter.write(f"  {example}\n")
 
 
-def _term(option: TyperOption, ctx: Any) -> str:
+def _usage_of(option: TyperOption, ctx: Any) -> str:
     flags = ", ".join(sorted(option.opts, key=len))
     choices = "|".join(word.value for word in option.shell_complete(ctx, ""))
     return f"{flags} {choices or option.metavar or ''}".rstrip()
@@ -19,16 +19,6 @@ def _term(option: TyperOption, ctx: Any) -> str:
 
 class Subcommand(TyperCommand):
     format_epilog = _write_examples
-
-    def parse_args(self, ctx: Any, args: list[str]) -> list[str]:
-        """Values stay text for `Option.checked`. Typer's conversion loads pydantic: 0.1 s."""
-        typed, surplus, _ = self.make_parser(ctx).parse_args(list(args))
-        if not args or surplus or "help" in typed or ctx.resilient_parsing:
-            return super().parse_args(ctx, args)
-        if typed[self.params[0].name] is None:
-            ctx.fail(f"{self.params[0].metavar} is missing.")
-        ctx.params.update(typed)
-        return []
 
     def collect_usage_pieces(self, ctx: Any) -> list[str]:
         return [str(self.params[0].metavar), "[OPTIONS]"]
@@ -38,7 +28,7 @@ class Subcommand(TyperCommand):
         for option in self.params:
             if isinstance(option, TyperOption):
                 rows = panels.setdefault(option.rich_help_panel or "Options", [])
-                rows.append((_term(option, ctx), option.help or ""))
+                rows.append((_usage_of(option, ctx), option.help or ""))
         for title, rows in panels.items():
             with formatter.section(title):
                 formatter.write_dl(rows, col_max=22)

@@ -8,21 +8,23 @@ from typing import Any
 
 from kxray.commands.command import Command
 from kxray.core import InputError, Options
-from kxray.reporting.gates.report import Report, judge
-from kxray.reporting.gates.rules import Rule, read_rule
+from kxray.reporting.gates.report import JudgedResult, judge
+from kxray.reporting.gates.rules import GateRule, read_rule
 from kxray.reporting.gates.schema import gated_schema
 from kxray.reporting.gates.status import BAD_INPUT, FAULT
 
 
 @dataclass(frozen=True)
 class Job:
+    """A command with its source, checked options and requirements, ready to run."""
+
     command: Command
     source: str
     options: Options
-    rules: tuple[Rule, ...]
+    rules: tuple[GateRule, ...]
     fail_on: tuple[str, ...]
 
-    def run(self) -> Report:
+    def run(self) -> JudgedResult:
         result = self.command.run(self.source, self.options)
         return judge(result, self.rules, self.fail_on)
 
@@ -39,18 +41,18 @@ def plan(
     require: Sequence[str],
     fail_on: Sequence[str],
 ) -> Job:
-    """Check all that can be checked before the long work."""
+    """A job, once everything is checked that can be without reading the source."""
     options = command.read_options(given)
     schema = gated_schema(command.result_type) if require else {}
     rules = tuple(read_rule(rule, schema) for rule in require)
     if any(option.name == "metric" for option in command.options):
         for rule in rules:
-            _check_asked(rule, options)
+            _check_metric_is_reported(rule, options)
     return Job(command, source, options, rules, tuple(fail_on))
 
 
-def _check_asked(rule: Rule, options: Options) -> None:
-    """A requirement on a metric that is reported only on request needs that request."""
+def _check_metric_is_reported(rule: GateRule, options: Options) -> None:
+    """Refuse a requirement on a metric that these options would not report."""
     from kxray.metrics.table import USUAL
 
     usual = {metric.name for metric in USUAL}
@@ -60,20 +62,16 @@ def _check_asked(rule: Rule, options: Options) -> None:
             and isinstance(step, str)
             and not (step in usual or options.asks_for(step))
         ):
-            raise rule.refusal(f"{step} is reported only on request. Add --metric {step}.")
+            raise rule.error(f"{step} is reported only on request. Add --metric {step}.")
 
 
-def debugging() -> bool:
-    return bool(os.environ.get("KXRAY_DEBUG"))
-
-
-def diagnose(error: Exception) -> tuple[int, str]:
+def describe_error(error: Exception) -> tuple[int, str]:
     """The exit status and message for what stopped a job. While debugging, a fault is raised."""
     if isinstance(error, InputError):
         return BAD_INPUT, str(error)
     if isinstance(error, MemoryError):
         return BAD_INPUT, "Out of memory. Use fewer rows with --max-rows, or --jobs 1."
-    if debugging():
+    if os.environ.get("KXRAY_DEBUG"):
         raise error
     cause = str(error).strip().partition("\n")[0][:200]
     return FAULT, (

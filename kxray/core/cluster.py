@@ -21,12 +21,12 @@ POLL_SECONDS = 1
 Outcome = TypeVar("Outcome")
 
 
-class _Unusable(Exception):
-    """An InputError only once it has ended the run: an analysis may go on after one of those."""
+class _ClusterUnusable(Exception):
+    """The cluster cannot run tasks. It is no InputError, since an analysis may catch those."""
 
 
 class Cluster(Executor):
-    """Dask itself reruns the tasks of a worker that dies, but waits forever for the next."""
+    """A Dask executor that gives up when no worker is left, where Dask would wait forever."""
 
     def __init__(self, client: Any, address: str) -> None:
         self._client, self._address = client, address
@@ -34,7 +34,9 @@ class Cluster(Executor):
         self._checked: set[str] = set()
 
     def submit(self, fn: Callable[..., Outcome], /, *args: Any, **kwargs: Any) -> Future[Outcome]:
-        return self._executor.submit(_if_installed, installation(), fn, *args, **kwargs)
+        return self._executor.submit(
+            _call_if_same_installation, installation(), fn, *args, **kwargs
+        )
 
     def result(self, future: Future[Outcome]) -> Outcome:
         while not wait([future], POLL_SECONDS).done:
@@ -42,11 +44,11 @@ class Cluster(Executor):
         return future.result()
 
     def await_a_worker(self) -> None:
-        """And check any that is new."""
+        """Wait until there is an active worker, and check the installation of any new one."""
         deadline = time.monotonic() + WORKER_SECONDS
-        while not (present := self._working()):
+        while not (present := self._active_workers()):
             if time.monotonic() > deadline:
-                raise _Unusable(
+                raise _ClusterUnusable(
                     f"The scheduler at '{self._address}' has no workers, or only ones that have "
                     f"paused for lack of memory, after {WORKER_SECONDS} seconds. "
                     f"Start one with: dask worker {self._address}"
@@ -54,14 +56,14 @@ class Cluster(Executor):
             time.sleep(POLL_SECONDS / 10)
         if new := sorted(present - self._checked):
             self._checked.update(new)
-            _check(partial(self._on_workers, new))
+            _check_installations(partial(self._on_workers, new))
 
     def check_scheduler(self) -> None:
-        """It unpickles every task, so it needs what the workers need."""
-        _check(self._on_scheduler)
+        """Check the scheduler's installation: it unpickles every task, as the workers do."""
+        _check_installations(self._on_scheduler)
 
-    def _working(self) -> set[str]:
-        """Dask's `wait_for_workers` would overlook a worker that has paused but is still busy."""
+    def _active_workers(self) -> set[str]:
+        """The addresses of the workers that are running, or paused but still finishing a task."""
         workers = self._ask(self._client.sync, self._client.scheduler.identity)["workers"]
         return {
             address
@@ -97,7 +99,7 @@ def connect(address: str) -> Iterator[Cluster]:
         raise InputError(
             "--scheduler needs Dask. Install it with: pip install 'dask[distributed]'"
         ) from None
-    with _hushed():
+    with _dask_logs_silenced():
         try:
             client = Client(address, timeout=CONNECT_SECONDS, set_as_default=False)  # type: ignore[no-untyped-call]
         except (OSError, ValueError, TypeError, AssertionError) as error:
@@ -110,7 +112,7 @@ def connect(address: str) -> Iterator[Cluster]:
             cluster.await_a_worker()
             cluster.check_scheduler()
             yield cluster
-        except _Unusable as error:
+        except _ClusterUnusable as error:
             raise InputError(str(error)) from None
         except KilledWorker:
             raise InputError(
@@ -130,37 +132,40 @@ def connect(address: str) -> Iterator[Cluster]:
                 client.close()  # type: ignore[no-untyped-call]
 
 
-def _if_installed(
+def _call_if_same_installation(
     expected: Mapping[str, str], work: Callable[..., Outcome], /, *args: Any, **kwargs: Any
 ) -> Outcome:
-    """Runs on a worker, which may have joined since the last check."""
-    _compare("A worker", installation(), expected)
+    """Call `work` on a worker, after checking it: it may have joined since the last check."""
+    _require_same("A worker", installation(), expected)
     return work(*args, **kwargs)
 
 
-def _check(run_there: Callable[..., Mapping[str, Any]]) -> None:
+def _check_installations(run_there: Callable[..., Mapping[str, Any]]) -> None:
     import pydoc
 
     # The release first, through a function that a machine without kxray has too.
     for machine, release in run_there(pydoc.locate, "kxray.__version__").items():
         if not isinstance(release, Exception):
-            _compare(machine, {"kxray": release or "none"}, {"kxray": __version__})
+            _require_same(machine, {"kxray": release or "none"}, {"kxray": __version__})
     for machine, theirs in run_there(installation).items():
         if not isinstance(theirs, Exception):
-            _compare(machine, theirs, installation())
+            _require_same(machine, theirs, installation())
 
 
-def _compare(machine: str, theirs: Mapping[str, str], ours: Mapping[str, str]) -> None:
+def _require_same(machine: str, theirs: Mapping[str, str], ours: Mapping[str, str]) -> None:
     if differing := [name for name in ours if theirs.get(name) != ours[name]]:
-        found = "; ".join(f"{name} {theirs.get(name)}, not {ours[name]}" for name in differing)
-        raise _Unusable(
-            f"{machine} has {found}. Install the same on every machine, then restart Dask there."
+        differences = "; ".join(
+            f"{name} {theirs.get(name)}, not {ours[name]}" for name in differing
+        )
+        raise _ClusterUnusable(
+            f"{machine} has {differences}. "
+            "Install the same on every machine, then restart Dask there."
         )
 
 
 @contextmanager
-def _hushed() -> Iterator[None]:
-    """Dask logs tracebacks for what is reported here in a sentence."""
+def _dask_logs_silenced() -> Iterator[None]:
+    """Silence Dask's tracebacks for the errors that are reported here in a sentence."""
     loggers = map(logging.getLogger, ("distributed", "distributed.client"))
     levels = {logger: logger.level for logger in loggers}
     for logger in levels:

@@ -16,7 +16,7 @@ def did_you_mean(typed: str, known: Iterable[str]) -> str:
 
 
 def likely_meant(typed: str, known: Iterable[str]) -> str:
-    """For a message that goes on to list every name: the offer and a space, or nothing."""
+    """The question "Did you mean 'x'? " for the nearest known name, or nothing if none is near."""
     by_folded = {name.casefold(): name for name in known}
     nearest = get_close_matches(typed.casefold(), by_folded, n=1, cutoff=0.5)
     return f"Did you mean '{by_folded[nearest[0]]}'? " if nearest else ""

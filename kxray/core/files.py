@@ -34,18 +34,25 @@ def check_writable(path: PathLike, inputs: Iterable[object] = ()) -> None:
             return
         if target.exists() and not os.access(target, os.W_OK):
             raise InputError(f"'{path}' is read-only. Name another file.")
-        with _draft_beside(target.resolve()) as draft:
-            draft.touch()
+        with _temporary_beside(target.resolve()) as temporary:
+            temporary.touch()
 
 
 def check_all_writable(paths: Iterable[PathLike], inputs: Iterable[PathLike]) -> None:
-    """The same for many paths, which must also differ, beside many files and folders."""
-    taken = {_identity(Path(each)): each for each in inputs}
+    """Refuse any path that cannot be written, is or lies in an input, or is given twice."""
+    paths_by_identity = {_identity(Path(source)): source for source in inputs}
     for path in paths:
         target = Path(path).expanduser().absolute()
-        places = map(_identity, (target, *Path(os.path.realpath(target)).parents))
-        check_writable(path, [taken[place] for place in places if place in taken])
-        taken[_identity(target)] = path
+        identities = map(_identity, (target, *Path(os.path.realpath(target)).parents))
+        check_writable(
+            path,
+            [
+                paths_by_identity[identity]
+                for identity in identities
+                if identity in paths_by_identity
+            ],
+        )
+        paths_by_identity[_identity(target)] = path
 
 
 def write_file(path: PathLike, content: str | bytes, inputs: Iterable[object] = ()) -> None:
@@ -63,7 +70,7 @@ def write_file(path: PathLike, content: str | bytes, inputs: Iterable[object] = 
 
 @contextmanager
 def writing(path: PathLike) -> Iterator[None]:
-    """Word the system's refusal to write for the user. A reader that has gone is no error."""
+    """A context that turns an OSError into an InputError. A closed pipe's error passes through."""
     try:
         yield
     except BrokenPipeError:
@@ -75,34 +82,34 @@ def writing(path: PathLike) -> Iterator[None]:
 
 
 def _replace(target: Path, data: bytes) -> None:
-    with _draft_beside(target) as draft:
-        with draft.open("xb") as file:
+    with _temporary_beside(target) as temporary:
+        with temporary.open("xb") as file:
             if target.exists():
-                draft.chmod(stat.S_IMODE(target.stat().st_mode))
+                temporary.chmod(stat.S_IMODE(target.stat().st_mode))
             file.write(data)
             file.flush()
             os.fsync(file.fileno())
-        draft.replace(target)
+        temporary.replace(target)
 
 
 @contextmanager
-def _draft_beside(target: Path) -> Iterator[Path]:
-    draft = target.with_name(f".kxray-{os.urandom(6).hex()}.part")
-    with finishing_with(draft.unlink):
-        yield draft
+def _temporary_beside(target: Path) -> Iterator[Path]:
+    temporary = target.with_name(f".kxray-{os.urandom(6).hex()}.part")
+    with finishing_with(temporary.unlink):
+        yield temporary
 
 
 def is_stream(path: PathLike) -> bool:
-    """Devices, pipes and open descriptors are written in place: a rename would destroy them."""
+    """Whether a path is a device, pipe or open descriptor, which must be written in place."""
     target = Path(path).expanduser()
     return str(target).startswith(_OPEN_DESCRIPTORS) or (target.exists() and not target.is_file())
 
 
 def _identity(path: Path) -> object:
-    """The same for every name of one file."""
+    """A key that is the same for every name of one file: its device and inode, if it exists."""
     with suppress(OSError, ValueError):
-        found = path.expanduser().stat()
-        return found.st_dev, found.st_ino
+        status = path.expanduser().stat()
+        return status.st_dev, status.st_ino
     return os.path.realpath(path.expanduser())
 
 

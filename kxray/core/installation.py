@@ -23,7 +23,7 @@ def installation() -> dict[str, str]:
 
 
 def _release(library: str) -> str:
-    return next((found.version for found in distributions(name=library)), "none")
+    return next((distribution.version for distribution in distributions(name=library)), "none")
 
 
 def _digest(package: Path) -> str:

@@ -14,7 +14,7 @@ from threadpoolctl import ThreadpoolController
 
 from kxray.core.cluster import Cluster, connect
 from kxray.core.options import Options
-from kxray.core.progress import announce, setting
+from kxray.core.progress import announce, scoped_value
 
 Outcome = TypeVar("Outcome")
 
@@ -22,14 +22,14 @@ THREAD_PREFIX = "kxray"  # of the names of kxray's own threads
 
 
 @dataclass(frozen=True)
-class _Place:
+class _Execution:
     """Where tasks run. Without an executor they run in turn, in the calling thread."""
 
     executor: Executor | None = None
     in_cluster: bool = False
 
 
-_place: ContextVar[_Place | None] = ContextVar("place", default=None)
+_execution: ContextVar[_Execution | None] = ContextVar("place", default=None)
 _lock, _limits, _running = threading.Lock(), list[Any](), set[object]()
 
 
@@ -39,21 +39,21 @@ def workers(options: Options) -> Iterator[None]:
 
     Inside another `workers` or a task, the outer choice stands, so threads never multiply.
     """
-    outer = _place.get()
+    outer = _execution.get()
     if outer and (outer.in_cluster or not options.scheduler):
         yield
         return
     with (
         _one_blas_thread(),
         _executor(options) as executor,
-        setting(_place, _Place(executor, in_cluster=bool(options.scheduler))),
+        scoped_value(_execution, _Execution(executor, in_cluster=bool(options.scheduler))),
     ):
         yield
 
 
 @contextmanager
 def _one_blas_thread() -> Iterator[None]:
-    """The limit is the whole process's, so of calls that overlap, the last to end lifts it."""
+    """Hold BLAS to one thread. The limit is process-wide, so the last call to end lifts it."""
     with _lock:
         _limits.append(_thread_pools().select(user_api="blas").limit(limits=1))
         _running.add(call := object())
@@ -77,7 +77,9 @@ def fan_out(
     """
     outcomes: list[Outcome] = []
     announce(stage, 0, len(tasks))
-    for outcome in _run([partial(work, *task) for task in tasks], _place.get() or _Place()):
+    for outcome in _outcomes(
+        [partial(work, *task) for task in tasks], _execution.get() or _Execution()
+    ):
         outcomes.append(outcome)
         announce(stage, len(outcomes), len(tasks))
     return outcomes
@@ -89,14 +91,16 @@ def is_undisturbed() -> bool:
     return all(thread.name.startswith(THREAD_PREFIX) for thread in others)
 
 
-def _run(calls: Sequence[Callable[[], Outcome]], place: _Place) -> Iterator[Outcome]:
+def _outcomes(calls: Sequence[Callable[[], Outcome]], execution: _Execution) -> Iterator[Outcome]:
     # A lone task keeps the threads for any fan-out of its own.
-    if place.executor is None or (len(calls) < 2 and not place.in_cluster):
+    if execution.executor is None or (len(calls) < 2 and not execution.in_cluster):
         yield from (_on_one_thread(call) for call in calls)
         return
     # Not joblib.Parallel, which polls: five empty tasks take it 10.5 ms, and futures 0.3 ms.
-    futures = [place.executor.submit(_task, call, place.in_cluster) for call in calls]
-    result_of = place.executor.result if isinstance(place.executor, Cluster) else Future.result
+    futures = [execution.executor.submit(_run_task, call, execution.in_cluster) for call in calls]
+    result_of = (
+        execution.executor.result if isinstance(execution.executor, Cluster) else Future.result
+    )
     try:
         for future in futures:
             yield result_of(future)
@@ -105,25 +109,29 @@ def _run(calls: Sequence[Callable[[], Outcome]], place: _Place) -> Iterator[Outc
             future.cancel()
 
 
-def _task(call: Callable[[], Outcome], in_cluster: bool) -> Outcome:
+def _run_task(call: Callable[[], Outcome], in_cluster: bool) -> Outcome:
     from joblib import parallel_config
 
     if in_cluster:
         # BLAS sums in another order on several threads. The limit stays, for tasks still running.
         _thread_pools().limit(limits=1)
     # A learner's own n_jobs would multiply the threads.
-    with setting(_place, _Place(in_cluster=in_cluster)), parallel_config("sequential"):
+    with scoped_value(_execution, _Execution(in_cluster=in_cluster)), parallel_config("sequential"):
         return _on_one_thread(call)
 
 
 def _on_one_thread(call: Callable[[], Outcome]) -> Outcome:
-    """OpenMP's limit holds only in the thread that sets it."""
+    """Call with OpenMP held to one thread. That limit applies only in the thread that sets it."""
     with _thread_pools().select(user_api="openmp").limit(limits=1):
         return call()
 
 
 def _thread_pools() -> Any:
-    """Finding the libraries takes 4 ms, so it is done again only after an import."""
+    """The controller of the loaded BLAS and OpenMP libraries.
+
+    Every task needs it, and finding the libraries takes longer than a small fit. They can change
+    only with an import, so the controller is kept until there has been one.
+    """
     return _find_thread_pools(len(sys.modules))
 
 

@@ -1,4 +1,4 @@
-"""Tells whoever is listening how far long work has come."""
+"""Reports the progress of long work to a listener, such as the command line's progress bar."""
 
 from collections.abc import Callable, Iterator
 from contextlib import AbstractContextManager, contextmanager
@@ -17,17 +17,20 @@ def announce(stage: str, done: int = 0, total: int = 0) -> None:
 
 
 def listening(listener: Listener) -> AbstractContextManager[None]:
-    return setting(_listener, listener)
+    return scoped_value(_listener, listener)
 
 
 def as_part(name: str) -> AbstractContextManager[None]:
-    """Stages that come again and again then say which part of the work they serve."""
+    """A context in which `name` is appended to every stage that is announced."""
     outer = _listener.get()
-    return setting(_listener, outer and (lambda stage, *rest: outer(f"{stage}, {name}", *rest)))
+    return scoped_value(
+        _listener, outer and (lambda stage, *rest: outer(f"{stage}, {name}", *rest))
+    )
 
 
 @contextmanager
-def setting(variable: ContextVar[Any], value: Any) -> Iterator[None]:
+def scoped_value(variable: ContextVar[Any], value: Any) -> Iterator[None]:
+    """A context in which a context variable has this value."""
     token = variable.set(value)
     try:
         yield

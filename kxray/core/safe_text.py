@@ -16,7 +16,7 @@ def printable(text: str) -> str:
 
 
 def without_secrets(source: str) -> str:
-    """An address may carry credentials, which must not reach a report."""
+    """A path as it is, or a URL without its user, password and query, which may be secret."""
     if "://" not in source:
         return source
     return re.sub(r"(?<=://)[^/]*@", "", source).partition("?")[0]

@@ -9,7 +9,7 @@ from kxray.core.safe_text import defused
 
 
 def csv_text(rows: Iterable[Iterable[object]], exact: bool = False) -> str:
-    """None is a blank. Unless `exact`, no cell can run as a formula."""
+    """The rows as CSV, with None as a blank. Unless `exact`, no cell can run as a formula."""
     if not exact:
         rows = ([defused(cell) if isinstance(cell, str) else cell for cell in row] for row in rows)
     # Before Python 3.13, a lone \r is quoted only if lines end in one. Unquoted, it starts a row.
@@ -19,7 +19,7 @@ def csv_text(rows: Iterable[Iterable[object]], exact: bool = False) -> str:
 
 
 def write_csv(path: PathLike, text: str, inputs: Iterable[object] = ()) -> None:
-    """Excel takes a file for UTF-8 only after a byte order mark.
+    """Write CSV text, after the byte order mark without which Excel does not read UTF-8.
 
     Some programs take the mark for text, so it is left out of plain ASCII and of pipes.
     """

@@ -1,4 +1,4 @@
-"""What must be undone when a signal ends the command line, which then does not unwind."""
+"""Cleanups that must run even when a signal ends the process without unwinding the stack."""
 
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
@@ -8,7 +8,7 @@ cleanups: set[Callable[[], object]] = set()
 
 @contextmanager
 def finishing_with(cleanup: Callable[[], object]) -> Iterator[None]:
-    """Like `finally`, but `clean_up` runs it too."""
+    """A context that calls `cleanup` on leaving, as `finally` would, or earlier on a signal."""
     cleanups.add(cleanup)
     try:
         yield

@@ -29,22 +29,22 @@ def as_summary(result: "Result") -> str:
 
 
 def as_text(result: "Result") -> str:
-    """As the command prints it, but for the headline, which a console wraps by itself."""
+    """The report as the command prints it, but with the headline left unwrapped."""
     with catch_warnings():
-        from kxray.reporting.gates.report import Report
+        from kxray.reporting.gates.report import JudgedResult
         from kxray.reporting.page import compose
         from kxray.reporting.render import terminal
         from kxray.reporting.render.text import Terminal
 
-        page = compose(Report(result))
+        page = compose(JudgedResult(result))
         rest = replace(page, document=replace(page.document, headline=""))
         return f"{result.headline}\n\n{terminal.render(rest, Terminal())}".rstrip()
 
 
 def as_html(result: "Result") -> str:
     with catch_warnings():
-        from kxray.reporting.gates.report import Report
+        from kxray.reporting.gates.report import JudgedResult
         from kxray.reporting.page import compose
         from kxray.reporting.render import html
 
-        return html.render(compose(Report(result)), "cell.html")
+        return html.render(compose(JudgedResult(result)), "cell.html")

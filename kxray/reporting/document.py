@@ -10,7 +10,7 @@ Tone = Literal["plain", "good", "bad", "faint"]
 Style = Literal["line", "marked", "dashed", "points"]
 
 
-def _share(figure: float) -> float:
+def _clip_to_unit(figure: float) -> float:
     return min(figure, 1.0) if figure > 0 else 0.0
 
 
@@ -28,7 +28,7 @@ class Cell:
 
     @property
     def shade(self) -> float:
-        return _share(self.heat or 0.0)
+        return _clip_to_unit(self.heat or 0.0)
 
 
 @dataclass(frozen=True)
@@ -40,7 +40,7 @@ class Bar:
 
     def lengths(self, width: int) -> tuple[int, int]:
         """How much of `width` is solid, and how much hatched."""
-        solid, end = (round(_share(share) * width) for share in (self.filled, self.reach))
+        solid, end = (round(_clip_to_unit(share) * width) for share in (self.filled, self.reach))
         return solid, max(end - solid, 0)
 
 
@@ -57,6 +57,8 @@ class Heading:
 
 @dataclass(frozen=True)
 class Cautions:
+    """A list of warnings."""
+
     notices: Sequence[Notice]
 
     @property
@@ -66,7 +68,7 @@ class Cautions:
 
 @dataclass(frozen=True)
 class ReportTable:
-    """`align` has an l or r for each column; without it only the first is set left."""
+    """A table. `align` has an l or r for each column; by default only the first is set left."""
 
     header: Sequence[str]
     rows: Sequence[Sequence[str | Cell | Bar]]
@@ -88,7 +90,7 @@ class ReportTable:
 
 @dataclass(frozen=True)
 class IntervalChart:
-    """A dot with whiskers for each label. Drawn on pages only."""
+    """A dot with whiskers for each labelled estimate, drawn only in HTML."""
 
     title: str
     axis: str
@@ -98,6 +100,8 @@ class IntervalChart:
 
 @dataclass(frozen=True)
 class Series:
+    """One line of a chart. `band` holds the lower and upper ends of an interval at each x."""
+
     label: str
     x: Sequence[float]
     y: Sequence[float]
@@ -108,13 +112,13 @@ class Series:
     def banded(
         cls, label: str, x: Sequence[float], y: Sequence[Estimate], style: Style = "marked"
     ) -> "Series":
-        band = [each.low for each in y], [each.high for each in y]
-        return cls(label, x, [each.value for each in y], band, style)
+        band = [estimate.low for estimate in y], [estimate.high for estimate in y]
+        return cls(label, x, [estimate.value for estimate in y], band, style)
 
 
 @dataclass(frozen=True)
 class LineChart:
-    """Drawn on pages only. `x_labels` names the positions 1, 2, ... of the x axis."""
+    """Lines on two axes, drawn only in HTML. `x_labels` names the x positions 1, 2, ..."""
 
     title: str
     x_axis: str
@@ -140,7 +144,7 @@ Block = Heading | Paragraph | Cautions | ReportTable | Chart
 
 @dataclass(frozen=True)
 class Document:
-    """`headline` is the finding, in sentences. Formats add the warnings and requirements."""
+    """A result for people to read. `headline` is the finding; `Page` adds the requirements."""
 
     title: str
     headline: str
@@ -149,5 +153,5 @@ class Document:
 
     @property
     def has_sections(self) -> bool:
-        """Such a document orders its blocks, and places the warnings, by itself."""
+        """Whether it has headings. If so, it orders its blocks and places the warnings itself."""
         return any(isinstance(block, Heading) for block in self.blocks)

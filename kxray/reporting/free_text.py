@@ -14,7 +14,11 @@ _NOTE = "Each adds to those above it. A word that is written once the outcome is
 
 
 def word_tables(words: Mapping[str, Sequence[Word]] | None) -> list[ReportTable]:
-    tables = [_word_table(column, found) for column, found in (words or {}).items() if found]
+    tables = [
+        _word_table(column, column_words)
+        for column, column_words in (words or {}).items()
+        if column_words
+    ]
     return [*tables[:-1], *(replace(last, note=_NOTE) for last in tables[-1:])]
 
 
@@ -32,7 +36,7 @@ def _word_table(column: str, words: Sequence[Word]) -> ReportTable:
 
 
 def ceiling_caveat(run: Run[Options]) -> Iterator[Block]:
-    """Nothing without free text."""
+    """A note on how free text was read, which limits the ceiling. None if no input is text."""
     if names := [c.name for c in run.input.columns if (c.kind, c.role) == ("text", "input")]:
         model = run.options.embedding
         reading = f", and by {model} up to {MOST_TOKENS} tokens" if model else ""

@@ -4,14 +4,17 @@ from dataclasses import dataclass
 
 from kxray.core import Options
 from kxray.reporting.document import Cautions, Document
-from kxray.reporting.gates.report import Judgement, Report
+from kxray.reporting.gates.report import JudgedResult, Judgement
 from kxray.reporting.result import Run
 from kxray.reporting.wording import counted
 
 
 @dataclass(frozen=True)
 class Page:
-    """`run` is None for a job that could not run. `parts` are the jobs of a batch."""
+    """A document with its run, exit status and requirements: all that a renderer needs.
+
+    `run` is None for a job that could not run. `parts` are the pages of a batch's jobs.
+    """
 
     document: Document
     exit_status: int
@@ -22,31 +25,33 @@ class Page:
 
     @property
     def subject(self) -> str:
-        """What was read."""
+        """The name of the source, and how many of its rows were used."""
         if self.run is None or self.parts:
             return self.run.input.source if self.run else ""
-        read = self.run.input
-        used = f"{read.rows_used:,} of " if read.rows_used != read.rows else ""
-        return f"{read.source}, {used}{counted(read.rows, 'row')}"
+        summary = self.run.input
+        used = f"{summary.rows_used:,} of " if summary.rows_used != summary.rows else ""
+        return f"{summary.source}, {used}{counted(summary.rows, 'row')}"
 
     @property
     def is_gate(self) -> bool:
-        """Whether passing means anything here."""
+        """Whether anything was judged, so that the page should show a pass or a failure."""
         return bool(self.exit_status or self.judgements or self.parts)
 
     @property
     def finding(self) -> str:
         """Why it did not pass, or else its headline."""
-        unmet = [f"{judged.text}." for judged in self.judgements if judged.status != "pass"]
+        unmet = [
+            f"{judgement.text}." for judgement in self.judgements if judgement.status != "pass"
+        ]
         return " ".join([self.document.headline] * bool(self.own_status or not unmet) + unmet)
 
     @property
     def warnings(self) -> Cautions:
-        """Unless the document has its own places for them."""
+        """The warnings to print after the document: none if it places them itself."""
         return Cautions(self.run.warnings if self.run and not self.document.has_sections else ())
 
 
-def compose(report: Report) -> Page:
+def compose(report: JudgedResult) -> Page:
     result = report.result
     parts = result._parts()
     own_status = 0 if parts else result._exit_status()

@@ -132,23 +132,23 @@ def is_public(owner: type, name: str) -> bool:
     return not name.startswith("_") and not (name == "run" and issubclass(owner, Result))
 
 
-def plain(thing: Any) -> Any:
+def plain(node: Any) -> Any:
     """Turn dataclasses, tuples and NumPy scalars into what strict JSON can hold."""
-    if is_dataclass(thing):
+    if is_dataclass(node):
         members = (
-            (member, getattr(thing, member.name))
-            for member in fields(thing)
-            if is_public(type(thing), member.name)
+            (member, getattr(node, member.name))
+            for member in fields(node)
+            if is_public(type(node), member.name)
         )
         return {
             member.name: plain(value)
             for member, value in members
             if value is not None or member.default is not None
         }
-    if isinstance(thing, Mapping):
-        return {str(key): plain(value) for key, value in thing.items()}
-    if isinstance(thing, list | tuple):
-        return [plain(member) for member in thing]
-    if hasattr(thing, "item"):
-        thing = thing.item()
-    return None if isinstance(thing, float) and not math.isfinite(thing) else thing
+    if isinstance(node, Mapping):
+        return {str(key): plain(value) for key, value in node.items()}
+    if isinstance(node, list | tuple):
+        return [plain(member) for member in node]
+    if hasattr(node, "item"):
+        node = node.item()
+    return None if isinstance(node, float) and not math.isfinite(node) else node

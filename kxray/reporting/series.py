@@ -1,4 +1,4 @@
-"""What the reports of a forecast share: what was found, the naive forecasts, and the tracks."""
+"""What the reports of a forecast share: its headline, the naive forecasts, and charts."""
 
 from collections.abc import Iterator, Mapping
 
@@ -10,7 +10,7 @@ from kxray.reporting.wording import counted, phrase, spoken, writer
 
 
 def rival(horizon: Horizon) -> str:
-    """The baseline, as in "last week's value"."""
+    """The naive forecast in words, as in "last week's value"."""
     if (season := horizon.baseline_season) is None:
         return "the last value"
     if season == "day":
@@ -19,24 +19,26 @@ def rival(horizon: Horizon) -> str:
 
 
 def finding(horizon: Horizon, target: str, scores: MetricRange) -> str:
-    metric, gain, write = horizon.metric, horizon.gain, spoken(horizon.metric)
-    reached = f"{phrase(metric, scores.reached.value)}, against {write(scores.baseline.value)}"
+    metric, gain, formatted = horizon.metric, horizon.gain, spoken(horizon.metric)
+    reached = f"{phrase(metric, scores.reached.value)}, against {formatted(scores.baseline.value)}"
     ahead = f"{horizon.span} ahead,"
     if gain.low <= 0:
         return (
             f"{ahead} these rows do not show that '{target}' can be forecast better than by "
             f"{rival(horizon)}: models reach {reached}."
         )
-    found = (
+    sentence = (
         f"{ahead} error in '{target}' can fall {gain.value:.0%} ({gain.low:.0%} to "
         f"{gain.high:.0%}) below that of {rival(horizon)}: {reached}."
     )
     if horizon.gain_over_average.low <= 0:
-        usual = (
+        average = (
             "its plain average" if metric_named(metric).task == "regression" else "a constant guess"
         )
-        found += f" But {usual} does about as well, at {write(horizon.average[metric].value)}."
-    return found
+        sentence += (
+            f" But {average} does about as well, at {formatted(horizon.average[metric].value)}."
+        )
+    return sentence
 
 
 def what_was_found(horizon: Horizon) -> Paragraph:
@@ -45,7 +47,7 @@ def what_was_found(horizon: Horizon) -> Paragraph:
         name if name == counted(steps, "step") else f"{name} ({steps:,} steps)"
         for name, steps in zip(horizon.season_names, horizon.seasons, strict=True)
     ]
-    repeats = f"Season{'s' * (len(seasons) > 1)}: {', '.join(seasons) or 'none found'}."
+    repeats = f"Season{'s' * (len(seasons) > 1)}: {', '.join(seasons) or 'none sentence'}."
     return Paragraph(
         f"{horizon.series:,} series, in steps of {step}. {repeats} Tested on "
         f"{counted(horizon.tested_rows, 'row')} from {horizon.tested_from} to {horizon.tested_to}, "
@@ -77,8 +79,8 @@ def track_charts(horizon: Horizon, target: str, model: str = "") -> Iterator[Lin
 
 
 def _lines(track: Track, model: str) -> Iterator[Series]:
-    places = range(1, len(track.times) + 1)
-    yield Series("truth", places, track.truth)
-    yield Series("kxray", places, track.forecast, style="dashed")
+    positions = range(1, len(track.times) + 1)
+    yield Series("truth", positions, track.truth)
+    yield Series("kxray", positions, track.forecast, style="dashed")
     if track.model:
-        yield Series(model, places, track.model, style="dashed")
+        yield Series(model, positions, track.model, style="dashed")

@@ -38,16 +38,17 @@ def with_interval(estimate: Estimate | None, write: Callable[[float], str] = num
 
 
 def writer(metric: MetricName) -> Callable[[float], str]:
+    """The function that formats a metric's scores in a table."""
     return amount if metric_named(metric).unit == "target" else number
 
 
 def spoken(metric: MetricName) -> Callable[[float], str]:
-    """As `writer`, for a sentence."""
+    """The function that formats a metric's scores in a sentence: shares become percentages."""
     return percent if metric_named(metric).unit == "share" else writer(metric)
 
 
 def phrase(metric: MetricName, figure: float) -> str:
-    """As in "an AUC of 0.910", or "87.0% accuracy"."""
+    """A score in words, as in "an AUC of 0.910", or "87.0% accuracy"."""
     named, written = metric_named(metric), spoken(metric)(figure)
     if named.unit == "share" and named.higher_is_better:
         return f"{written} {named.label}"
@@ -78,7 +79,7 @@ def is_share(name: Criterion) -> bool:
 
 
 def steady(figure: float) -> str:
-    """An amount that reads the same however it was summed, even when it ends in a 5."""
+    """As `amount`, rounded to 12 digits first so that the order of summing cannot change it."""
     return amount(float(f"{figure:.12g}"))
 
 
@@ -107,7 +108,7 @@ def roc_chart(title: str, series: Sequence[Series]) -> LineChart:
 
 
 def segment_table(segments: Sequence[Segment], title: str, measure: str) -> ReportTable:
-    """`measure` heads the column of mean differences."""
+    """A row for each segment. `measure` heads the column of mean differences."""
     rows = [
         (s.rule, f"{s.rows:,}", with_interval(s.difference, amount), amount(s.elsewhere))
         for s in segments

@@ -1,6 +1,6 @@
 """Signatures, the selector, and the state of the process."""
 
-import inspect
+import pickle
 import subprocess
 import sys
 
@@ -26,10 +26,16 @@ def test_the_stub_is_current():
 
 
 @pytest.mark.parametrize("name", COMMANDS)
-def test_a_signature_shows_every_option(name):
-    shown = inspect.signature(getattr(kxray, name)).parameters.values()
-    keywords = [each.name for each in shown if each.kind is each.KEYWORD_ONLY]
-    assert keywords == [option.name for option in COMMANDS[name].options]
+def test_a_misspelt_keyword_is_refused_before_anything_is_read(name):
+    with pytest.raises(kxray.InputError, match=f"{name} has no option 'sed'"):
+        getattr(kxray, name)("no such file", sed=1)
+
+
+def test_a_result_survives_pickling_with_its_settings():
+    result = kxray.inspect(X, seed=3)
+    copy = pickle.loads(pickle.dumps(result))
+    assert copy.to_dict() == result.to_dict()
+    assert copy.to_dict()["settings"]["seed"] == 3
 
 
 def test_the_selector_takes_selects_options_but_for_those_of_files():

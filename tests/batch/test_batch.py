@@ -7,6 +7,7 @@ from pathlib import Path
 from xml.etree import ElementTree
 
 import pytest
+from pydantic import TypeAdapter
 
 import kxray as api
 from kxray.commands.batch import config as config_file
@@ -29,7 +30,8 @@ def table(right):
 
 
 def stored_lines():
-    return list(map(history._parse, (STORED / "history-1.jsonl").read_bytes().splitlines()))
+    lines = (STORED / "history-1.jsonl").read_bytes().splitlines()
+    return [TypeAdapter(history.HistoryLine).validate_json(line) for line in lines]
 
 
 @pytest.fixture
@@ -161,12 +163,12 @@ def test_trends_follow_a_job_whose_file_changes_name(config, tmp_path):
 def test_the_files_of_one_job_have_a_trend_each(config, tmp_path):
     for _ in range(2):
         result = api.batch(config(JOB + "files = '*.csv'"), history=tmp_path / "log")
-    courses = {
+    past_runs = {
         trend.source: [round(point.figure.value, 6) for point in trend.points]
         for trend in result.trends
         if trend.path == "metrics.accuracy"
     }
-    assert courses == {"a.csv": [0.9, 0.9], "c.csv": [0.6, 0.6]}
+    assert past_runs == {"a.csv": [0.9, 0.9], "c.csv": [0.6, 0.6]}
 
 
 def test_a_config_and_a_history_of_the_first_format_still_open(config, tmp_path):

@@ -6,7 +6,6 @@ import pytest
 
 from kxray import commands
 from kxray.commands.job import Job
-from kxray.core.declarations import Option
 from kxray.core.version import __version__
 from tests.support.cli import CHURN, kxray
 
@@ -23,10 +22,9 @@ def test_version():
     assert kxray("--version").stdout == f"kxray {__version__}\n"
 
 
-def test_only_a_commands_own_help_lists_choices(monkeypatch):
+def test_help_lists_an_options_choices():
     assert "--effort quick|normal|thorough" in kxray("select", "--help").stdout
-    monkeypatch.setattr(Option, "choices", property(lambda option: pytest.fail(option.name)))
-    assert "--install-completion" in kxray("--help").stdout
+    assert "--loss zero_one|" in kxray("crossval", "--help").stdout
 
 
 @pytest.mark.parametrize("name", commands.COMMANDS)
@@ -53,7 +51,7 @@ def test_completion(words, offered, monkeypatch):
     ("words", "message"),
     [
         (("evalute", CHURN), "Did you mean 'evaluate'"),
-        (("evaluate", "-t", "y"), "FILE is missing"),
+        (("evaluate", "-t", "y"), "Missing argument"),
         ((*EVALUATE, "other.csv"), "extra argument"),
         (("evaluate", CHURN), "needs --target"),
         (("schema", "evalute"), "Did you mean 'evaluate'"),
@@ -63,6 +61,7 @@ def test_completion(words, offered, monkeypatch):
         ((*EVALUATE, "--format", "pdf"), "--format must be one of"),
         ((*EVALUATE, "--where", "age > 1", "--where", "age < 9"), "Join the conditions"),
         ((*EVALUATE, "--require", "metrics.acu > 0"), "Did you mean 'metrics.auc'"),
+        ((*EVALUATE, "-t", "age"), "Give it once"),
         ((*EVALUATE, "--require", ""), "PATH OP VALUE"),
         ((*EVALUATE, "-o", CHURN, "--json"), "is an input"),
         ((*EVALUATE, "-o", "a.md", "-o", "b.md", "--json"), "With several -o"),
@@ -81,6 +80,11 @@ def test_a_file_named_by_an_option_is_an_input_too(tmp_path):
     (other := tmp_path / "other.csv").write_text("customer_id\n")
     done = kxray(*EVALUATE, "--join", other, "--on", "customer_id", "-o", other)
     assert "is an input" in done.stderr
+
+
+def test_a_file_name_that_is_not_utf8_can_be_read(tmp_path):
+    (table := tmp_path / "caf\udce9.csv").write_text("x\n1\n2\n")
+    assert kxray("inspect", table, "--json").report["input"]["rows"] == 2
 
 
 def test_a_failed_gate_still_writes_its_report_and_says_why(tmp_path):
@@ -113,9 +117,8 @@ def test_a_table_suits_a_cp1252_stream():
 
 
 def test_a_fault_is_one_line_and_status_1(monkeypatch):
-    monkeypatch.setattr("kxray.commands.job.debugging", lambda: False)
     monkeypatch.setattr(Job, "run", lambda job: 1 / 0)
-    done = kxray(*EVALUATE)
+    done = kxray(*EVALUATE, debug=False)
     assert (done.status, done.stdout, done.stderr.count("\n")) == (1, "", 1)
     assert "ZeroDivisionError" in done.stderr
 

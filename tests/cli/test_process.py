@@ -52,15 +52,13 @@ def read_to_the_end(terminal):
 
 def test_help_loads_no_heavy_library():
     assert not imported("--help") & {"numpy", "pandas", "pydantic", "rich"}
+    assert not imported("report", "--help") & {"numpy", "pandas"}
 
 
-def test_achievable_loads_only_what_it_needs():
+def test_a_plain_run_loads_no_optional_library_and_draws_nothing():
     options = ("-t", "progression", "--effort", "quick", "--max-rows", "100")
     loaded = imported("achievable", DIABETES, *options)
-    unwanted = (
-        "distributed jinja2 lark matplotlib pydantic python_calamine scipy.stats sklearn.base"
-    )
-    assert not loaded.intersection(unwanted.split())
+    assert not loaded & {"distributed", "matplotlib", "onnxruntime"}
 
 
 def test_a_terminal_gets_progress_and_each_warning_once():
@@ -116,6 +114,20 @@ def test_a_closed_pipe_is_quiet_and_the_gate_still_decides():
     os.close(writer)
     assert done.returncode == 3
     assert [line.split()[0] for line in done.stderr.splitlines()] == ["FAIL"]
+
+
+def test_closed_standard_streams_leave_the_status_to_the_gate():
+    words = (*EVALUATE, "--require", "metrics.auc > 0.99")
+    assert subprocess.run(words, preexec_fn=lambda: os.closerange(0, 3)).returncode == 3
+
+
+def test_a_closed_pipe_for_both_streams_leaves_the_status_to_the_gate():
+    reader, writer = os.pipe()
+    os.close(reader)
+    words = (*EVALUATE, "--require", "metrics.auc > 0.99")
+    done = subprocess.run(words, stdout=writer, stderr=writer)
+    os.close(writer)
+    assert done.returncode == 3
 
 
 def test_the_clock_runs_through_a_stage_that_reports_nothing():

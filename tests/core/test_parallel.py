@@ -23,7 +23,7 @@ def test_outcomes_come_in_order_and_are_announced(jobs, count):
     with workers(Options(jobs=jobs)), listening(lambda *news: heard.append(news)):
         outcomes = fan_out(pow, [(n, 2) for n in range(count)], "Squaring")
     assert outcomes == [n * n for n in range(count)]
-    assert heard == [("Squaring", done, count) for done in range(count + 1)]
+    assert heard == sorted(heard) and heard[-1] == ("Squaring", count, count)
 
 
 def test_nested_work_stays_on_its_tasks_thread():

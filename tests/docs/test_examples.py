@@ -11,7 +11,7 @@ import pytest
 from rich.cells import cell_len
 
 from kxray import commands
-from kxray.cli import execution
+from kxray.commands.job import Job
 from kxray.reporting.gates.schema import report_schema
 from kxray.reporting.render.formats import render
 from kxray.reporting.render.text import Terminal
@@ -27,13 +27,13 @@ def reports(tmp_path, monkeypatch):
     """Moves to a folder with the sample data, and collects the reports made there."""
     shutil.copytree(ROOT / "sample_data", tmp_path / "sample_data")
     monkeypatch.chdir(tmp_path)
-    made, deliver = [], execution._deliver
+    made, run = [], Job.run
 
-    def collect(report, *how):
-        made.append(report)
-        deliver(report, *how)
+    def collect(job):
+        made.append(report := run(job))
+        return report
 
-    monkeypatch.setattr(execution, "_deliver", collect)
+    monkeypatch.setattr(Job, "run", collect)
     return made
 
 

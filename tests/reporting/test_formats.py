@@ -278,14 +278,10 @@ def test_formats_that_cannot_be_meant_are_refused():
         formats.choose(None, False, "report.pdf")
 
 
-def test_a_large_batch_draws_the_charts_of_a_few_jobs_and_first_of_those_that_failed(monkeypatch):
-    monkeypatch.setattr(html, "_MOST_CHARTED_JOBS", 2)
-    monkeypatch.setattr(
-        "kxray.reporting.render.charts.draw", lambda chart, name: f"drawn:{chart.title}"
-    )
-    charts = [IntervalChart(f"job{n}", "", [("a", Estimate(1, 0, 2))]) for n in range(4)]
-    parts = tuple(page_of(chart, exit_status=3 * (chart is charts[2])) for chart in charts)
+def test_a_large_batch_draws_the_charts_of_a_few_jobs_and_first_of_those_that_failed():
+    charts = [IntervalChart(f"job{n}", "", [("a", Estimate(1, 0, 2))]) for n in range(14)]
+    parts = tuple(page_of(chart, exit_status=3 * (chart is charts[-1])) for chart in charts)
     shown = html.render(page_of(parts=parts))
-    assert re.findall(r"drawn:(\w+)", shown) == ["job0", "job2"]
-    assert "Charts are drawn for 2 jobs" in shown
-    assert "Charts are drawn" not in html.render(page_of(parts=parts[:2]))
+    assert re.findall(r"<figcaption>job(\d+)", shown) == [*map(str, range(11)), "13"]
+    assert "Charts are drawn for 12 jobs" in shown
+    assert "Charts are drawn" not in html.render(page_of(parts=parts[:1]))

@@ -6,14 +6,14 @@ from hypothesis import strategies as st
 
 from kxray.core.errors import InputError
 from kxray.core.estimate import Estimate
-from kxray.reporting.gates.paths import read_path, spell
+from kxray.reporting.gates.paths import format_path, read_path
 from kxray.reporting.gates.report import judge
 from kxray.reporting.gates.rules import read_rule
-from kxray.reporting.gates.schema import describe
-from kxray.reporting.gates.status import gravest
+from kxray.reporting.gates.schema import schema_of
+from kxray.reporting.gates.status import most_severe
 from tests.support.toy import Group, Toy
 
-SCHEMA = describe(Toy)
+SCHEMA = schema_of(Toy)
 UNMEASURED = {"a": Group(60, Estimate(0.1, 0.0, 0.2)), "b": Group(2, None)}
 
 
@@ -95,9 +95,9 @@ def test_what_cannot_be_judged_never_passes(expression, fields):
     ],
 )
 def test_a_mistake_is_refused_before_any_result_exists(expression, advice):
-    with pytest.raises(InputError) as refusal:
+    with pytest.raises(InputError) as error:
         read_rule(expression, SCHEMA)
-    assert advice in str(refusal.value)
+    assert advice in str(error.value)
 
 
 @pytest.mark.parametrize(
@@ -129,17 +129,22 @@ def test_the_results_own_verdict_counts():
 
 
 def test_the_lowest_status_above_zero_wins():
-    assert [gravest(statuses) for statuses in ([], [0], [0, 4, 3], [4, 2, 3, 0])] == [0, 0, 3, 2]
+    assert [most_severe(statuses) for statuses in ([], [0], [0, 4, 3], [4, 2, 3, 0])] == [
+        0,
+        0,
+        3,
+        2,
+    ]
 
 
 @given(st.lists(st.text() | st.integers(-99, 99), min_size=1, max_size=4))
 def test_any_path_reads_back_as_spelled(steps):
-    assert read_path(f"{spell(steps)} > 1") == (tuple(steps), " > 1")
+    assert read_path(f"{format_path(steps)} > 1") == (tuple(steps), " > 1")
 
 
 @given(st.text(alphabet="stepgain.[]*01\"'\\u<>=! -", max_size=20))
 def test_any_text_is_judged_or_refused(tail):
     try:
         assert judged(f"steps{tail}").exit_status in (0, 3, 4)
-    except InputError as refusal:
-        assert "--require" in str(refusal)
+    except InputError as error:
+        assert "--require" in str(error)

@@ -30,13 +30,13 @@ class Finished:
         return json.loads(self.stdout, parse_constant=refuse)
 
 
-def kxray(*words, stdin="", encoding="utf-8"):
-    """Run `kxray WORDS` with streams in `encoding`. A fault in kxray is raised, not reported."""
+def kxray(*words, stdin="", encoding="utf-8", debug=True):
+    """Run `kxray WORDS` with streams in `encoding`. With `debug`, a fault in kxray is raised."""
     data = stdin.encode() if isinstance(stdin, str) else stdin
     out, err = (io.TextIOWrapper(io.BytesIO(), encoding, write_through=True) for _ in range(2))
     with (
         patch("sys.stdin", io.TextIOWrapper(io.BytesIO(data), "utf-8")),
-        patch.dict("os.environ", KXRAY_DEBUG="1", COLUMNS="80"),
+        patch.dict("os.environ", KXRAY_DEBUG="1" if debug else "", COLUMNS="80"),
         redirect_stdout(out),
         redirect_stderr(err),
     ):

@@ -24,9 +24,9 @@ MOST_JOBS = 20_000  # a job counts once for each of its files; every report is h
 MOST_BYTES = 10_000_000
 
 _JOB_COMMANDS = tuple(name for name in COMMANDS if name != "batch")
-_OWN_KEYS = ("name", "command", "files", "require", "fail_on")
+_JOB_KEYS = ("name", "command", "files", "require", "fail_on")
 _TARGETS = {"target", "target_where"}
-_FOR_COMPARE = (
+_COMPARE_METRICS = (
     *("r2", "rmse", "accuracy", "log_loss", "auc", "average_precision"),
     *("zero_one", "log", "squared", "absolute", "cost"),
 )
@@ -34,24 +34,24 @@ _FILES = Option(name="files", repeats=True, help="The files to run on.")
 
 
 @dataclass(frozen=True)
-class Entry:
+class BatchEntry:
     """One job on one file. `source` is relative to the config; the job's own is absolute."""
 
     name: str
     source: str
     job: Job
-    is_alone: bool = True  # the only file of its job
+    is_only_file: bool = True  # the only file of its job
     unmatched: bool = False  # `source` is a glob that matched nothing
 
 
-def read_config(path: str) -> list[Entry]:
+def read_config(path: str) -> list[BatchEntry]:
     try:
         return list(_entries(_load(Path(path).expanduser()), Path(path).expanduser().parent))
     except InputError as error:
         raise InputError(f"{path}: {error}") from None
 
 
-def files_used(entries: Sequence[Entry]) -> list[str]:
+def files_used(entries: Sequence[BatchEntry]) -> list[str]:
     """What the jobs read or store, and so what a report or a history must not replace."""
     return [file for entry in entries for file in entry.job.files_used]
 
@@ -73,7 +73,7 @@ def _load(path: Path) -> dict[str, Any]:
         raise InputError(f"this is not TOML in UTF-8: {error}.") from None
 
 
-def _entries(config: dict[str, Any], folder: Path) -> Iterator[Entry]:
+def _entries(config: dict[str, Any], folder: Path) -> Iterator[BatchEntry]:
     for key in config.keys() - {"defaults", "job"}:
         raise InputError(f"unknown key '{key}'. Keys belong under [defaults] or a [[job]].")
     defaults, tables = config.get("defaults", {}), config.get("job")
@@ -82,7 +82,7 @@ def _entries(config: dict[str, Any], folder: Path) -> Iterator[Entry]:
     if not isinstance(defaults, dict):
         raise InputError("defaults must be one table. Start it with the line [defaults].")
     _check_count(len(tables))
-    defaults = _underscored(defaults)
+    defaults = _with_underscores(defaults)
     _refuse_unknown(defaults, [COMMANDS[name] for name in _JOB_COMMANDS], "[defaults]")
     names = [str(table.get("name", f"job {n}")) for n, table in enumerate(tables, start=1)]
     uses, planned = Counter(names), 0
@@ -91,8 +91,8 @@ def _entries(config: dict[str, Any], folder: Path) -> Iterator[Entry]:
         try:
             if uses[name] > 1:
                 raise InputError("two jobs have this name. Give each its own.")
-            inherited = _inherited(defaults, table, any_compares)
-            entries = _expand(name, _underscored(table), inherited, folder.absolute())
+            inherited = _defaults_for(defaults, table, any_compares)
+            entries = _entries_of_job(name, _with_underscores(table), inherited, folder.absolute())
             _check_count(planned := planned + len(entries))
         except InputError as error:
             raise InputError(f"job '{name}': {error}") from None
@@ -107,42 +107,48 @@ def _check_count(jobs: int) -> None:
         )
 
 
-def _inherited(
+def _defaults_for(
     defaults: dict[str, Any], table: dict[str, Any], any_compares: bool
 ) -> dict[str, Any]:
-    """Stored configs have a single `metric` here that is meant for their `compare` jobs alone,
-    and predictions that are not meant for `baseline`."""
+    """The defaults that apply to a job.
+
+    In configs of format 1, predictions under [defaults] are not meant for `baseline`, and a single
+    `metric` there is meant only for the `compare` jobs, if there are any.
+    """
     if (command := (defaults | table).get("command")) == "baseline":
         defaults = {key: value for key, value in defaults.items() if key not in PREDICTIONS}
-    if any_compares and command != "compare" and defaults.get("metric") in _FOR_COMPARE:
+    if any_compares and command != "compare" and defaults.get("metric") in _COMPARE_METRICS:
         return {key: value for key, value in defaults.items() if key != "metric"}
     return defaults
 
 
-def _underscored(table: dict[str, Any]) -> dict[str, Any]:
+def _with_underscores(table: dict[str, Any]) -> dict[str, Any]:
     keys = [key.replace("-", "_") for key in table]
     for key in (key for key in keys if keys.count(key) > 1):
         raise InputError(f"'{key}' is given twice, once with hyphens. Keep one.")
     return dict(zip(keys, table.values(), strict=True))
 
 
-def _refuse_unknown(table: dict[str, Any], takers: Sequence[Command], place: str) -> None:
-    known = {*_OWN_KEYS, *(option.name for command in takers for option in command.options)}
+def _refuse_unknown(table: dict[str, Any], commands: Sequence[Command], place: str) -> None:
+    known = {*_JOB_KEYS, *(option.name for command in commands for option in command.options)}
     for key in (key for key in table if key not in known):
         if key in (option.name for option in OutputOptions.accepted()):
             raise InputError(f"a batch has one report, so give --{key} to 'kxray batch' itself.")
         raise InputError(f"{place} has no key '{key}'. {did_you_mean(key, sorted(known))}")
 
 
-def _expand(name: str, own: dict[str, Any], defaults: dict[str, Any], folder: Path) -> list[Entry]:
-    if own.keys() & _TARGETS:
+def _entries_of_job(
+    name: str, job_table: dict[str, Any], defaults: dict[str, Any], folder: Path
+) -> list[BatchEntry]:
+    if job_table.keys() & _TARGETS:
         defaults = {key: value for key, value in defaults.items() if key not in _TARGETS}
-    table = defaults | own
+    table = defaults | job_table
     command = _command(table.get("command"))
-    _refuse_unknown(own, [command], command.name)
+    _refuse_unknown(job_table, [command], command.name)
     # A job's requirements add to the defaults', so that no gate is lost unseen.
     require, fail_on = (
-        _added_up(OutputOptions.declared(gate), defaults, own) for gate in ("require", "fail_on")
+        _combined(OutputOptions.declared(gate), defaults, job_table)
+        for gate in ("require", "fail_on")
     )
     given = {
         o.name: _with_absolute_paths(o, table[o.name], folder)
@@ -159,15 +165,23 @@ def _expand(name: str, own: dict[str, Any], defaults: dict[str, Any], folder: Pa
         _check_count(len(sources))
     if job.options.files_written and len(sources) > 1:
         raise InputError(f"{len(sources)} files would be stored in one output. Give each a job.")
-    alone = len(sources) == 1
+    is_only_file = len(sources) == 1
     return [
-        Entry(name, without_secrets(s), replace(job, source=_absolute(s, folder)), alone, not found)
-        for s, found in sources.items()
+        BatchEntry(
+            name,
+            without_secrets(s),
+            replace(job, source=_absolute(s, folder)),
+            is_only_file,
+            not matched,
+        )
+        for s, matched in sources.items()
     ]
 
 
-def _added_up(gate: Option, *tables: dict[str, Any]) -> list[str]:
-    return list(dict.fromkeys(x for each in tables for x in gate.checked(each.get(gate.name, []))))
+def _combined(gate: Option, *tables: dict[str, Any]) -> list[str]:
+    return list(
+        dict.fromkeys(x for table in tables for x in gate.checked(table.get(gate.name, [])))
+    )
 
 
 def _command(name: Any) -> Command:
@@ -196,7 +210,7 @@ def _absolute(file: str, folder: Path) -> str:
 def _matches(pattern: str, folder: Path) -> list[str]:
     if "://" in pattern or Path(_absolute(pattern, folder)).exists():
         return [pattern]
-    found = iglob(str(Path(pattern).expanduser()), root_dir=folder, recursive=True)  # noqa: PTH207
+    matched = iglob(str(Path(pattern).expanduser()), root_dir=folder, recursive=True)  # noqa: PTH207
     # Counted here too: `**` may give a file twice, and a list cut short must not pass for whole.
-    _check_count(len(matches := sorted(islice(found, MOST_JOBS + 1))))
+    _check_count(len(matches := sorted(islice(matched, MOST_JOBS + 1))))
     return matches

@@ -22,8 +22,8 @@ RUNS_FOLLOWED = 90
 
 
 @dataclass(frozen=True, kw_only=True)
-class Line:
-    """`figures` are keyed by their paths. A plain number has low = value = high."""
+class HistoryLine:
+    """One run of one job. `figures` are keyed by path; a plain number has low = value = high."""
 
     time: str
     kxray_version: str
@@ -36,7 +36,7 @@ class Line:
     figures: Mapping[str, Estimate]
 
 
-_LINE = TypeAdapter(Line)
+_LINE = TypeAdapter(HistoryLine)
 _UNREADABLE = (ValueError, TypeError, KeyError, ArithmeticError, RecursionError)
 
 
@@ -55,7 +55,7 @@ def check(path: str, inputs: Sequence[str]) -> None:
 
 
 def warn_of_size(path: str) -> Iterator[Notice]:
-    """From half the limit on, which leaves as long again to act."""
+    """A warning once the file has half the size limit, which leaves as long again to act."""
     if (size := Path(path).expanduser().stat().st_size) > MOST_BYTES / 2:
         yield Notice("history", (), _too_large(path, size))
 
@@ -73,7 +73,7 @@ def _starts_as_history(target: Path) -> bool:
         return b'{"'.startswith(file.read(2))
 
 
-def append(path: str, lines: Sequence[Line]) -> None:
+def append(path: str, lines: Sequence[HistoryLine]) -> None:
     """Add all the lines or none. Other runs may be doing the same."""
     records = ({"history_version": FORMAT_VERSION} | asdict(line) for line in lines)
     data = "".join(json.dumps(record, allow_nan=False) + "\n" for record in records).encode()
@@ -91,15 +91,15 @@ def append(path: str, lines: Sequence[Line]) -> None:
             raise
 
 
-def read(path: str, latest: Sequence[Line]) -> tuple[list[list[Line]], list[Notice]]:
+def read(path: str, latest: Sequence[HistoryLine]) -> tuple[list[list[HistoryLine]], list[Notice]]:
     """The last runs of each of `latest`, oldest first, and a warning if lines were unreadable.
 
     A job with one file a run is followed whatever the file's name; any other, file by file.
     """
-    courses = [deque[tuple[int, bytes]](maxlen=RUNS_FOLLOWED) for _ in latest]
-    pairs = list(zip(latest, courses, strict=True))
-    by_file = {(now.name, now.command, now.source): runs for now, runs in pairs}
-    by_job = {(now.name, now.command): runs for now, runs in pairs if now.only_file}
+    past_runs = [deque[tuple[int, bytes]](maxlen=RUNS_FOLLOWED) for _ in latest]
+    pairs = list(zip(latest, past_runs, strict=True))
+    by_file = {(current.name, current.command, current.source): runs for current, runs in pairs}
+    by_job = {(current.name, current.command): runs for current, runs in pairs if current.only_file}
     skipped = array("L")  # compact, since every line may be among them
     with writing(path), Path(path).expanduser().open("rb") as file:
         _lock(file)
@@ -115,13 +115,15 @@ def read(path: str, latest: Sequence[Line]) -> tuple[list[list[Line]], list[Noti
             if runs is not None:
                 runs.append((number, text))
     # Figures take most of the time, so only those that are used are checked.
-    parsed = [{number: _parse(text) for number, text in runs} for runs in courses]
+    parsed = [{number: _parse(text) for number, text in runs} for runs in past_runs]
     skipped.extend(number for runs in parsed for number, line in runs.items() if line is None)
-    return [list(filter(None, runs.values())) for runs in parsed], list(_warn(skipped, path))
+    return [list(filter(None, runs.values())) for runs in parsed], list(
+        _warn_of_skipped(skipped, path)
+    )
 
 
 def _lock(file: IO[bytes]) -> None:
-    """Held until the file is closed, also by a kill."""
+    """Take an exclusive lock, which is released when the file is closed or the process dies."""
     if sys.platform != "win32":
         import fcntl
 
@@ -135,7 +137,7 @@ def _record(text: bytes) -> Any:
     return record
 
 
-def _parse(text: bytes) -> Line | None:
+def _parse(text: bytes) -> HistoryLine | None:
     try:
         line = _LINE.validate_python(_record(text))
         datetime.fromisoformat(line.time)
@@ -144,7 +146,7 @@ def _parse(text: bytes) -> Line | None:
     return line
 
 
-def _warn(skipped: Sequence[int], path: str) -> Iterator[Notice]:
+def _warn_of_skipped(skipped: Sequence[int], path: str) -> Iterator[Notice]:
     if skipped:
         more = f" and {len(skipped) - 1:,} more" if len(skipped) > 1 else ""
         message = (

@@ -11,8 +11,8 @@ from kxray.commands.batch.trends import Trend
 from kxray.core import Notice
 from kxray.reporting.document import Document
 from kxray.reporting.frames import frame_of
-from kxray.reporting.gates.report import Report
-from kxray.reporting.gates.status import gravest
+from kxray.reporting.gates.report import JudgedResult
+from kxray.reporting.gates.status import most_severe
 from kxray.reporting.page import Page, compose
 from kxray.reporting.result import Result, Run
 
@@ -26,14 +26,14 @@ class JobRecord:
     exit_status: int
     report: Mapping[str, Any] | None
     error: str | None
-    _judged: Report | None = field(default=None, repr=False)
+    _judged_result: JudgedResult | None = field(default=None, repr=False)
 
     def _page(self) -> Page:
         title = f"{self.name}: {self.source}"
-        if self._judged is None:
+        if self._judged_result is None:
             document = Document(title, self.error or "", ())
             return Page(document, self.exit_status, own_status=self.exit_status)
-        page = compose(self._judged)
+        page = compose(self._judged_result)
         return replace(page, document=replace(page.document, title=title))
 
 
@@ -47,7 +47,7 @@ class BatchResult(Result):
     @property
     def exit_status(self) -> int:
         """The lowest status of any job that is not zero."""
-        return gravest(job.exit_status for job in self.jobs)
+        return most_severe(job.exit_status for job in self.jobs)
 
     def _exit_status(self) -> int:
         return self.exit_status
@@ -60,7 +60,9 @@ class BatchResult(Result):
         return self._size_warnings
 
     def _all_warnings(self) -> tuple[Notice, ...]:
-        of_jobs = (w for job in self.jobs if job._judged for w in job._judged.result.warnings)
+        of_jobs = (
+            w for job in self.jobs if job._judged_result for w in job._judged_result.result.warnings
+        )
         return (*self.warnings, *of_jobs)
 
     def to_frame(self) -> pd.DataFrame:

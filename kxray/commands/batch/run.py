@@ -6,11 +6,11 @@ from contextlib import nullcontext
 from datetime import UTC, datetime
 
 from kxray.commands.batch import history as history_file
-from kxray.commands.batch.config import Entry, files_used, read_config
+from kxray.commands.batch.config import BatchEntry, files_used, read_config
 from kxray.commands.batch.options import COMMAND, BatchOptions
 from kxray.commands.batch.result import BatchResult, JobRecord
 from kxray.commands.batch.trends import Trend, key_figures, trends
-from kxray.commands.job import diagnose
+from kxray.commands.job import describe_error
 from kxray.core import InputError, InputSummary, Notice, Options
 from kxray.core.files import check_all_writable
 from kxray.core.parallel import fan_out, workers
@@ -26,30 +26,34 @@ def run(config: str | os.PathLike[str], options: BatchOptions) -> BatchResult:
     recorded, and the rest go on. `history` names a file that gets a JSON line for each, and from
     which the result's `trends` are read.
     """
-    source, log = os.fspath(config), options.history
+    source, history_path = os.fspath(config), options.history
     entries = read_config(source)
     _check_outputs(source, entries)
-    if log is not None:
-        history_file.check(log, [source, *files_used(entries)])
+    if history_path is not None:
+        history_file.check(history_path, [source, *files_used(entries)])
     records = _run_all(entries, options)
-    course, warnings = (None, []) if log is None else _keep_history(log, entries, records)
-    size_warnings = () if log is None else tuple(history_file.warn_of_size(log))
-    read = [record.report["input"] for record in records if record.report]
-    rows, used = (sum(summary[key] for summary in read) for key in ("rows", "rows_used"))
+    figure_trends, warnings = (
+        (None, []) if history_path is None else _keep_history(history_path, entries, records)
+    )
+    size_warnings = () if history_path is None else tuple(history_file.warn_of_size(history_path))
+    summaries = [record.report["input"] for record in records if record.report]
+    rows, used = (sum(summary[key] for summary in summaries) for key in ("rows", "rows_used"))
     record = Run(
         COMMAND.name, options, InputSummary(source, rows, used, ()), (*warnings, *size_warnings)
     )
-    return BatchResult(run=record, jobs=tuple(records), trends=course, _size_warnings=size_warnings)
+    return BatchResult(
+        run=record, jobs=tuple(records), trends=figure_trends, _size_warnings=size_warnings
+    )
 
 
-def _check_outputs(config: str, entries: Sequence[Entry]) -> None:
-    """A job's file may serve a later job as a baseline, but replaces no table or other output."""
+def _check_outputs(config: str, entries: Sequence[BatchEntry]) -> None:
+    """Refuse an output that would replace a table or another output. A later job may read it."""
     outputs = (file for entry in entries for file in entry.job.options.files_written)
     check_all_writable(outputs, [config, *(entry.job.source for entry in entries)])
 
 
-def _run_all(entries: Sequence[Entry], options: Options) -> list[JobRecord]:
-    """On one machine jobs take turns and their fits share the cores, which bounds memory."""
+def _run_all(entries: Sequence[BatchEntry], options: Options) -> list[JobRecord]:
+    """Run every job. On one machine they run in turn, each on all cores, which bounds memory."""
     # Unless the batch is told where to run, each job's own `jobs` or `scheduler` decides.
     with workers(options) if options.jobs or options.scheduler else nullcontext():
         if options.scheduler:
@@ -58,46 +62,46 @@ def _run_all(entries: Sequence[Entry], options: Options) -> list[JobRecord]:
         for entry in entries:
             announce(f"{entry.name}: {entry.source}", len(records), len(entries))
             with listening(lambda *_: None):
-                records.append(_run(entry))
+                records.append(_run_entry(entry))
         return records
 
 
-def _run_on_cluster(entries: Sequence[Entry]) -> list[JobRecord]:
-    """A job that stores a file still runs after those above it and before those below."""
-    stages: list[list[Entry]] = [[]]
+def _run_on_cluster(entries: Sequence[BatchEntry]) -> list[JobRecord]:
+    """Run the jobs at once, except that one which writes a file keeps its place in the order."""
+    stages: list[list[BatchEntry]] = [[]]
     for entry in entries:
         if entry.job.options.files_written:
             stages += [[entry], []]
         else:
             stages[-1].append(entry)
     tasks = ([(entry,) for entry in stage] for stage in stages if stage)
-    return [record for stage in tasks for record in fan_out(_run, stage, "Running jobs")]
+    return [record for stage in tasks for record in fan_out(_run_entry, stage, "Running jobs")]
 
 
-def _run(entry: Entry) -> JobRecord:
+def _run_entry(entry: BatchEntry) -> JobRecord:
     try:
         if entry.unmatched:
             raise InputError(f"No file matches '{entry.source}'. Paths are relative to the config.")
         report = entry.job.run()
-        whole = report.to_dict()
+        as_json = report.to_dict()
     except Exception as error:
-        status, message = diagnose(error)
+        status, message = describe_error(error)
         return JobRecord(entry.name, entry.source, status, None, message)
-    return JobRecord(entry.name, entry.source, report.exit_status, whole, None, report)
+    return JobRecord(entry.name, entry.source, report.exit_status, as_json, None, report)
 
 
 def _keep_history(
-    path: str, entries: Sequence[Entry], records: Sequence[JobRecord]
+    path: str, entries: Sequence[BatchEntry], records: Sequence[JobRecord]
 ) -> tuple[tuple[Trend, ...], list[Notice]]:
     now = datetime.now(UTC).isoformat(timespec="seconds")
     latest = [
-        history_file.Line(
+        history_file.HistoryLine(
             time=now,
             kxray_version=__version__,
             name=entry.name,
             command=entry.job.command.name,
             source=entry.source,
-            only_file=entry.is_alone,
+            only_file=entry.is_only_file,
             exit_status=record.exit_status,
             error=record.error,
             figures=key_figures(record.report, entry.job) if record.report else {},
@@ -105,5 +109,5 @@ def _keep_history(
         for entry, record in zip(entries, records, strict=True)
     ]
     history_file.append(path, latest)
-    courses, warnings = history_file.read(path, latest)
-    return trends(latest, courses, {entry.name: entry.job.rules for entry in entries}), warnings
+    past_runs, warnings = history_file.read(path, latest)
+    return trends(latest, past_runs, {entry.name: entry.job.rules for entry in entries}), warnings

@@ -1,15 +1,23 @@
-"""Which figures of a report are worth following from run to run, and their course so far."""
+"""Which figures of a report are worth following from run to run, and their past values."""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
-from kxray.commands.batch.history import Line
+from kxray.commands.batch.history import HistoryLine
 from kxray.commands.job import Job
 from kxray.core import Estimate
-from kxray.reporting.gates.paths import ENDS, Every, follow, gated, is_estimate, read_path, spell
+from kxray.reporting.gates.paths import (
+    ESTIMATE_KEYS,
+    Wildcard,
+    format_path,
+    gated_figures,
+    is_estimate,
+    read_path,
+    resolve_path,
+)
 from kxray.reporting.gates.paths import Path as FigurePath
-from kxray.reporting.gates.rules import Rule
+from kxray.reporting.gates.rules import GateRule
 
 MOST_FIGURES = 12
 
@@ -36,46 +44,57 @@ class Trend:
 
 
 def key_figures(report: Mapping[str, Any], job: Job) -> dict[str, Estimate]:
-    """Those that requirements watch, then the command's main ones, then the number of rows."""
+    """The figures for a history, by path: those under --require, the main ones, and the rows."""
     main = [read_path(path)[0] for path in job.command.trend_paths]
     if template := job.command.metric_trend_path:
         asked = job.options.metric or (("rmse",) if job.options.horizon else ())
         main = [read_path(template.format(name))[0] for name in asked] + main
     figures = {
-        spell(place.path): estimate
-        for path in (*(_whole(rule.path) for rule in job.rules), *main)
-        for place in follow(gated(report), path)
-        if (estimate := _as_estimate(place.value))
+        format_path(match.path): estimate
+        for path in (*(_without_interval_end(rule.path) for rule in job.rules), *main)
+        for match in resolve_path(gated_figures(report), path)
+        if (estimate := _as_estimate(match.value))
     }
     rows = report["input"]["rows"]
     return dict(list(figures.items())[:MOST_FIGURES]) | {"rows": Estimate(rows, rows, rows)}
 
 
 def trends(
-    latest: Sequence[Line], courses: Sequence[Sequence[Line]], rules: Mapping[str, Sequence[Rule]]
+    latest: Sequence[HistoryLine],
+    past_runs: Sequence[Sequence[HistoryLine]],
+    rules: Mapping[str, Sequence[GateRule]],
 ) -> tuple[Trend, ...]:
-    """`courses` holds the last runs of each of `latest`, and `rules` each job's requirements."""
-    found = []
-    for now, lines in zip(latest, courses, strict=True):
-        for path in now.figures:
+    """A trend for each figure of the `latest` lines that has at least two values.
+
+    `past_runs` holds the recent lines for each of `latest`, and `rules` each job's requirements.
+    """
+    followed = []
+    for current, lines in zip(latest, past_runs, strict=True):
+        for path in current.figures:
             points = [
-                Point(x.time, x.exit_status, x.figures[path]) for x in lines if path in x.figures
+                Point(line.time, line.exit_status, line.figures[path])
+                for line in lines
+                if path in line.figures
             ]
             if len(points) > 1:
-                limits = tuple(float(rule.word) for rule in rules[now.name] if _watches(rule, path))
-                found.append(Trend(now.name, now.source, path, limits, tuple(points)))
-    return tuple(found)
+                limits = tuple(
+                    float(rule.operand) for rule in rules[current.name] if _applies_to(rule, path)
+                )
+                followed.append(Trend(current.name, current.source, path, limits, tuple(points)))
+    return tuple(followed)
 
 
-def _watches(rule: Rule, figure: str) -> bool:
-    watched, path = _whole(rule.path), read_path(figure)[0]
+def _applies_to(rule: GateRule, figure: str) -> bool:
+    watched, path = _without_interval_end(rule.path), read_path(figure)[0]
     pairs = zip(watched, path, strict=False)
-    return len(watched) == len(path) and all(step in (Every.MEMBER, own) for step, own in pairs)
+    return len(watched) == len(path) and all(
+        step in (Wildcard.ANY_MEMBER, actual) for step, actual in pairs
+    )
 
 
-def _whole(path: FigurePath) -> FigurePath:
-    """A requirement on one end of an interval is followed with the whole interval."""
-    return path[:-1] if path[-1] in ENDS else path
+def _without_interval_end(path: FigurePath) -> FigurePath:
+    """The path of the whole estimate, if this one ends in value, low or high."""
+    return path[:-1] if path[-1] in ESTIMATE_KEYS else path
 
 
 def _as_estimate(value: Any) -> Estimate | None:

@@ -6,7 +6,7 @@ from itertools import starmap
 from kxray.commands.batch.result import BatchResult, JobRecord
 from kxray.commands.batch.trends import Trend
 from kxray.reporting.document import Block, Cell, Document, LineChart, ReportTable, Series
-from kxray.reporting.gates.status import BAD_INPUT, DONE, FAILED, FAULT, UNDEFINED, WORDS
+from kxray.reporting.gates.status import BAD_INPUT, DONE, FAILED, FAULT, STATUS_NAMES, UNDEFINED
 from kxray.reporting.wording import amount, counted
 
 _MOST_CHARTS = 12
@@ -20,14 +20,16 @@ _OUTCOMES = {
 
 
 def view(result: BatchResult) -> Document:
-    gravest_first = sorted(enumerate(result.jobs), key=lambda job: _urgency(job[1].exit_status))
+    most_severe_first = sorted(
+        enumerate(result.jobs), key=lambda job: _severity_rank(job[1].exit_status)
+    )
     jobs = ReportTable(
-        ("job", "status", "finding"), list(starmap(_row, gravest_first)), align="lll"
+        ("job", "status", "finding"), list(starmap(_row, most_severe_first)), align="lll"
     )
     return Document("Batch", _headline(result.jobs), [jobs, *_trends(result.trends or ())])
 
 
-def _urgency(exit_status: int) -> int:
+def _severity_rank(exit_status: int) -> int:
     return list(_OUTCOMES).index(exit_status)
 
 
@@ -35,13 +37,15 @@ def _headline(jobs: Sequence[JobRecord]) -> str:
     counts = Counter(job.exit_status for job in jobs)
     if counts[DONE] == len(jobs):
         return "The job passed." if len(jobs) == 1 else f"All {len(jobs):,} jobs passed."
-    told = [f"{counts[status]:,} {words}" for status, words in _OUTCOMES.items() if counts[status]]
-    return f"Of {counted(len(jobs), 'job')}, {', '.join(told)}."
+    counts_in_words = [
+        f"{counts[status]:,} {words}" for status, words in _OUTCOMES.items() if counts[status]
+    ]
+    return f"Of {counted(len(jobs), 'job')}, {', '.join(counts_in_words)}."
 
 
 def _row(position: int, job: JobRecord) -> list[str | Cell]:
     page = job._page()
-    status = Cell(WORDS[job.exit_status], "bad" if job.exit_status else "good")
+    status = Cell(STATUS_NAMES[job.exit_status], "bad" if job.exit_status else "good")
     codes = dict.fromkeys(notice.code for notice in (page.run.warnings if page.run else ()))
     warned = f" Warnings: {', '.join(codes)}." if codes else ""
     return [Cell(page.document.title, part=position), status, page.finding + warned]
@@ -56,7 +60,7 @@ def _trends(trends: Sequence[Trend]) -> Iterator[Block]:
         [
             name if name != above else "",
             trend.path,
-            *(_written(trend.points[index].figure.value) for index in (-1, -2, 0)),
+            *(_format_figure(trend.points[index].figure.value) for index in (-1, -2, 0)),
             f"{len(trend.points):,}",
         ]
         for trend, name, above in zip(trends, names, ["", *names], strict=False)
@@ -64,11 +68,11 @@ def _trends(trends: Sequence[Trend]) -> Iterator[Block]:
     yield ReportTable(header, rows, "Trends", align="llrrrr")
     # Row counts are drawn only once they move.
     drawn = [t for t in trends if t.path != "rows" or len({p.figure for p in t.points}) > 1]
-    drawn.sort(key=lambda trend: (_urgency(trend.points[-1].exit_status), not trend.limits))
+    drawn.sort(key=lambda trend: (_severity_rank(trend.points[-1].exit_status), not trend.limits))
     yield from map(_chart, drawn[:_MOST_CHARTS])
 
 
-def _written(figure: float) -> str:
+def _format_figure(figure: float) -> str:
     is_count = figure.is_integer() and abs(figure) < 2**53  # every larger float is whole
     return f"{figure:,.0f}" if is_count else amount(figure)
 

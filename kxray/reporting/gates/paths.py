@@ -1,4 +1,4 @@
-"""Paths into a result: how they are written, and what they lead to."""
+"""Paths into a result's JSON, such as metrics.auc.low: parsing, formatting and resolving them."""
 
 import json
 import re
@@ -8,14 +8,16 @@ from enum import Enum
 from typing import Any
 
 
-class Every(Enum):
-    MEMBER = "*"
+class Wildcard(Enum):
+    """The step [*], which stands for every member of a list or an object."""
+
+    ANY_MEMBER = "*"
 
 
-Step = str | int | Every
+Step = str | int | Wildcard
 Path = tuple[Step, ...]
 
-ENDS = ("value", "low", "high")
+ESTIMATE_KEYS = ("value", "low", "high")
 
 _STEP = re.compile(
     r"""
@@ -35,7 +37,7 @@ def read_path(text: str) -> tuple[Path, str]:
     while match := _STEP.match(text, position):
         position = match.end()
         if "*" in (match["name"], match["index"]):
-            steps.append(Every.MEMBER)
+            steps.append(Wildcard.ANY_MEMBER)
         elif match["index"]:
             steps.append(int(match["index"]))
         elif match["quoted"]:
@@ -45,68 +47,72 @@ def read_path(text: str) -> tuple[Path, str]:
     return tuple(steps), text[position:]
 
 
-def spell(path: Iterable[Step]) -> str:
+def format_path(path: Iterable[Step]) -> str:
     """Write a path so that `read_path` reads it back."""
-    return "".join(map(_spell_step, path)).removeprefix(".")
+    return "".join(map(_format_step, path)).removeprefix(".")
 
 
-def _spell_step(step: Step) -> str:
+def _format_step(step: Step) -> str:
     if not isinstance(step, str):
-        return f"[{step.value if isinstance(step, Every) else step}]"
+        return f"[{step.value if isinstance(step, Wildcard) else step}]"
     return f".{step}" if step.isidentifier() else f"[{json.dumps(step, ensure_ascii=False)}]"
 
 
-def gated(report: Mapping[str, Any]) -> dict[str, Any]:
-    """The part of a whole report in which paths start."""
+def gated_figures(report: Mapping[str, Any]) -> dict[str, Any]:
+    """The object in which paths start: a report's `result`, with its `input` added."""
     return {**report["result"], "input": report["input"]}
 
 
-def is_estimate(thing: Any) -> bool:
+def is_estimate(node: Any) -> bool:
     # The type test tells an estimate from groups or columns that are named value, low and high.
-    return isinstance(thing, dict) and tuple(thing) == ENDS and isinstance(thing["value"], float)
+    return (
+        isinstance(node, dict) and tuple(node) == ESTIMATE_KEYS and isinstance(node["value"], float)
+    )
 
 
-def members(thing: Any) -> Iterable[tuple[Any, Any]]:
-    if isinstance(thing, dict):
-        return thing.items()
-    return enumerate(thing) if isinstance(thing, list) else ()
+def members(node: Any) -> Iterable[tuple[Any, Any]]:
+    if isinstance(node, dict):
+        return node.items()
+    return enumerate(node) if isinstance(node, list) else ()
 
 
-def leaves(thing: Any, path: Path = ()) -> Iterator[tuple[Path, Any]]:
-    """Every estimate and every single value inside `thing`."""
-    if is_estimate(thing) or not isinstance(thing, dict | list):
-        yield path, thing
+def leaves(node: Any, path: Path = ()) -> Iterator[tuple[Path, Any]]:
+    """The path and value of every estimate and every scalar inside `node`."""
+    if is_estimate(node) or not isinstance(node, dict | list):
+        yield path, node
     else:
-        for key, member in members(thing):
+        for key, member in members(node):
             yield from leaves(member, (*path, key))
 
 
 @dataclass(frozen=True)
-class Found:
-    """Where a path led. `value` is None if it met a null, an empty list or an unknown name."""
+class PathMatch:
+    """The value at a path: None if the path met a null, an empty list or an unknown name."""
 
     path: Path
     value: Any = None
-    known: tuple[str, ...] | None = None  # if the last step is an unknown name, those there are
+    available_names: tuple[str, ...] | None = None  # set if the last step's name is unknown
 
 
-def follow(thing: Any, path: Path, walked: Path = ()) -> Iterator[Found]:
-    """Where `path` leads: to one place, or with [*] to one for each member. Never to none."""
-    if not path or thing is None:
-        yield Found(walked, thing)
+def resolve_path(node: Any, path: Path, prefix: Path = ()) -> Iterator[PathMatch]:
+    """The matches of `path` in `node`: at least one, and with [*] one for each member."""
+    if not path or node is None:
+        yield PathMatch(prefix, node)
         return
     step, rest = path[0], path[1:]
-    if step is Every.MEMBER:
-        if not (everyone := list(members(thing))):
-            yield Found((*walked, step))
-        for key, member in everyone:
-            yield from follow(member, rest, (*walked, key))
-    elif isinstance(thing, list) and isinstance(step, int):
-        member = thing[step] if -len(thing) <= step < len(thing) else None
-        yield from follow(member, rest, (*walked, step))
-    elif isinstance(thing, list):
-        yield from follow({member["name"]: member for member in thing}, path, walked)
-    elif isinstance(thing, dict) and str(step) in thing:
-        yield from follow(thing[str(step)], rest, (*walked, step))
+    if step is Wildcard.ANY_MEMBER:
+        if not (children := list(members(node))):
+            yield PathMatch((*prefix, step))
+        for key, member in children:
+            yield from resolve_path(member, rest, (*prefix, key))
+    elif isinstance(node, list) and isinstance(step, int):
+        member = node[step] if -len(node) <= step < len(node) else None
+        yield from resolve_path(member, rest, (*prefix, step))
+    elif isinstance(node, list):
+        yield from resolve_path({member["name"]: member for member in node}, path, prefix)
+    elif isinstance(node, dict) and str(step) in node:
+        yield from resolve_path(node[str(step)], rest, (*prefix, step))
     else:
-        yield Found((*walked, step), known=tuple(thing) if isinstance(thing, dict) else ())
+        yield PathMatch(
+            (*prefix, step), available_names=tuple(node) if isinstance(node, dict) else ()
+        )

@@ -6,18 +6,27 @@ from typing import Any
 
 from kxray.core import Status, did_you_mean
 from kxray.core.safe_text import printable
-from kxray.reporting.gates.paths import Every, Found, follow, gated, is_estimate, spell
-from kxray.reporting.gates.rules import Rule
-from kxray.reporting.gates.status import EXIT_STATUS, gravest
+from kxray.reporting.gates.paths import (
+    PathMatch,
+    Wildcard,
+    format_path,
+    gated_figures,
+    is_estimate,
+    resolve_path,
+)
+from kxray.reporting.gates.rules import GateRule
+from kxray.reporting.gates.status import EXIT_STATUS, most_severe
 from kxray.reporting.result import Requirement, Result, plain
 
-_NAMED_AT_MOST = 3
+_MOST_MATCHES_DESCRIBED = 3
 
 
 @dataclass(frozen=True)
 class Judgement:
+    """The outcome of one --require or --fail-on."""
+
     requirement: Requirement
-    evidence: str  # what was found, for people
+    evidence: str  # the values that decided it, in words
 
     @property
     def status(self) -> Status:
@@ -29,14 +38,16 @@ class Judgement:
 
 
 @dataclass(frozen=True)
-class Report:
+class JudgedResult:
+    """A result with the outcomes of its requirements. Every output format is made from one."""
+
     result: Result
     judgements: tuple[Judgement, ...] = ()
 
     @property
     def exit_status(self) -> int:
         statuses = (EXIT_STATUS[judgement.status] for judgement in self.judgements)
-        return gravest([self.result._exit_status(), *statuses])
+        return most_severe([self.result._exit_status(), *statuses])
 
     def to_dict(self) -> dict[str, Any]:
         requirements = [plain(judgement.requirement) for judgement in self.judgements]
@@ -46,13 +57,13 @@ class Report:
         return self.result.to_dict() | {"headline": headline, "requirements": requirements}
 
 
-def judge(result: Result, rules: Sequence[Rule], fail_on: Sequence[str] = ()) -> Report:
-    figures = gated(result.to_dict()) if rules else {}
+def judge(result: Result, rules: Sequence[GateRule], fail_on: Sequence[str] = ()) -> JudgedResult:
+    figures = gated_figures(result.to_dict()) if rules else {}
     required = (
-        _judge(rule, figures, rule.path[0] == "input" or result._can_be_judged(rule.path))
+        _judge_rule(rule, figures, rule.path[0] == "input" or result._can_be_judged(rule.path))
         for rule in rules
     )
-    return Report(result, (*required, *(_judge_warnings(result, code) for code in fail_on)))
+    return JudgedResult(result, (*required, *(_judge_warnings(result, code) for code in fail_on)))
 
 
 def _judge_warnings(result: Result, code: str) -> Judgement:
@@ -62,50 +73,56 @@ def _judge_warnings(result: Result, code: str) -> Judgement:
     return Judgement(Requirement(f"--fail-on {code}", len(messages), status), evidence)
 
 
-def _judge(rule: Rule, figures: dict[str, Any], trusted: bool) -> Judgement:
-    places = [_at_value(place) for place in follow(figures, rule.path)]
-    if trusted and all(place.known is not None for place in places):
-        *parent, name = places[0].path
-        advice = did_you_mean(str(name), places[0].known or ())
-        raise rule.refusal(f"in this run '{spell(parent) or 'result'}' has no '{name}'. {advice}")
-    unknown = [place for place in places if place.value is None]
-    broken = [place for place in places if place.value is not None and not rule.holds(place.value)]
+def _judge_rule(rule: GateRule, figures: dict[str, Any], trusted: bool) -> Judgement:
+    matches = [_point_value(match) for match in resolve_path(figures, rule.path)]
+    if trusted and all(match.available_names is not None for match in matches):
+        *parent, name = matches[0].path
+        advice = did_you_mean(str(name), matches[0].available_names or ())
+        raise rule.error(
+            f"in this run '{format_path(parent) or 'result'}' has no '{name}'. {advice}"
+        )
+    missing = [match for match in matches if match.value is None]
+    violations = [
+        match for match in matches if match.value is not None and not rule.holds(match.value)
+    ]
     status: Status
     if not trusted:
         status, evidence = "undefined", "the figures cannot be trusted; see the warnings"
-    elif broken:
-        status, evidence = "fail", f"found {_named(broken, rule)}"
-    elif unknown:
-        status, evidence = "undefined", f"found {_named(unknown, rule)}"
-    elif len(places) > 1:
-        status, evidence = "pass", f"holds for all {len(places):,}"
+    elif violations:
+        status, evidence = "fail", f"found {_describe_matches(violations, rule)}"
+    elif missing:
+        status, evidence = "undefined", f"found {_describe_matches(missing, rule)}"
+    elif len(matches) > 1:
+        status, evidence = "pass", f"holds for all {len(matches):,}"
     else:
-        status, evidence = "pass", f"found {_named(places, rule)}"
-    values = [place.value for place in places if Every.MEMBER not in place.path]
-    value = values if Every.MEMBER in rule.path else values[0]
+        status, evidence = "pass", f"found {_describe_matches(matches, rule)}"
+    values = [match.value for match in matches if Wildcard.ANY_MEMBER not in match.path]
+    value = values if Wildcard.ANY_MEMBER in rule.path else values[0]
     return Judgement(Requirement(rule.expression, value, status), evidence)
 
 
-def _at_value(place: Found) -> Found:
-    return Found(place.path, place.value["value"]) if is_estimate(place.value) else place
+def _point_value(match: PathMatch) -> PathMatch:
+    return PathMatch(match.path, match.value["value"]) if is_estimate(match.value) else match
 
 
-def _named(places: Sequence[Found], rule: Rule) -> str:
-    """Each value, with the member that [*] stood for."""
+def _describe_matches(matches: Sequence[PathMatch], rule: GateRule) -> str:
+    """The first few values in words, each with the member that [*] stood for."""
     parts = []
-    for place in places[:_NAMED_AT_MOST]:
-        pairs = zip(rule.path, place.path, strict=False)
-        names = [repr(key) for step, key in pairs if step is Every.MEMBER and key is not step]
-        parts.append(_written(place, rule) + (f" at {', '.join(names)}" if names else ""))
-    more = len(places) - len(parts)
+    for match in matches[:_MOST_MATCHES_DESCRIBED]:
+        pairs = zip(rule.path, match.path, strict=False)
+        names = [
+            repr(key) for step, key in pairs if step is Wildcard.ANY_MEMBER and key is not step
+        ]
+        parts.append(_format_value(match, rule) + (f" at {', '.join(names)}" if names else ""))
+    more = len(matches) - len(parts)
     return "; ".join(parts) + (f"; and {more:,} more" if more else "")
 
 
-def _written(place: Found, rule: Rule) -> str:
-    """Short, yet with enough digits to show on which side of the limit a number lies."""
-    value = place.value
+def _format_value(match: PathMatch, rule: GateRule) -> str:
+    """The value to four digits, or in full if rounding would move it across the rule's limit."""
+    value = match.value
     if value is None:
-        return "no members" if place.path[-1] is Every.MEMBER else "no value"
+        return "no members" if match.path[-1] is Wildcard.ANY_MEMBER else "no value"
     if not isinstance(value, float):
         return str(value).lower() if isinstance(value, bool) else str(value)
     short = f"{value:,.0f}" if 1e4 <= abs(value) < 1e15 else f"{value:.4g}"

@@ -16,17 +16,17 @@ _SCALARS = {str: "string", float: "number", int: "integer", bool: "boolean", Non
 
 
 def report_schema(command: str, summary: str, result_type: type[Result]) -> Schema:
-    """Objects stay open to further keys, since a later release may add some."""
+    """The schema of a command's report. It allows further keys, which later releases may add."""
     members = {
         "schema_version": {"const": SCHEMA_VERSION},
-        "kxray_version": describe(str),
+        "kxray_version": schema_of(str),
         "command": {"const": command},
-        "headline": describe(str),
+        "headline": schema_of(str),
         "settings": {"type": "object"},
-        "input": describe(InputSummary),
-        "result": describe(result_type),
-        "warnings": describe(list[Notice]),
-        "requirements": describe(list[Requirement]),
+        "input": schema_of(InputSummary),
+        "result": schema_of(result_type),
+        "warnings": schema_of(list[Notice]),
+        "requirements": schema_of(list[Requirement]),
     }
     return {
         "$schema": "https://json-schema.org/draft/2020-12/schema",
@@ -39,13 +39,13 @@ def report_schema(command: str, summary: str, result_type: type[Result]) -> Sche
 
 
 def gated_schema(result_type: type[Result]) -> Schema:
-    """Where a requirement can lead: into the result, or the input, whose columns go by name too."""
-    result, read = describe(result_type), describe(InputSummary)
-    read["properties"]["columns"] = describe(list[ColumnSummary] | dict[str, ColumnSummary])
-    return result | {"properties": result["properties"] | {"input": read}}
+    """The schema that --require follows: the result, and the input with columns by name too."""
+    result, summary = schema_of(result_type), schema_of(InputSummary)
+    summary["properties"]["columns"] = schema_of(list[ColumnSummary] | dict[str, ColumnSummary])
+    return result | {"properties": result["properties"] | {"input": summary}}
 
 
-def describe(hint: Any) -> Schema:
+def schema_of(hint: Any) -> Schema:
     """The schema of what `plain` makes of a value of this type."""
     origin, arguments = get_origin(hint), get_args(hint)
     if hint is Any:
@@ -53,29 +53,29 @@ def describe(hint: Any) -> Schema:
     if hint in _SCALARS:
         return {"type": _SCALARS[hint]}
     if is_dataclass(hint):
-        return _record(hint)
+        return _dataclass_schema(hint)
     if is_typeddict(hint):
         return {
             "type": "object",
-            "properties": {k: describe(v) for k, v in get_type_hints(hint).items()},
+            "properties": {k: schema_of(v) for k, v in get_type_hints(hint).items()},
             "required": sorted(hint.__required_keys__),
         }
     if origin is Literal:
-        return {**describe(type(arguments[0])), **_choices(arguments)}
+        return {**schema_of(type(arguments[0])), **_literal_schema(arguments)}
     if origin in (Union, UnionType):
-        return {"anyOf": [describe(member) for member in arguments]}
+        return {"anyOf": [schema_of(member) for member in arguments]}
     if origin in (Mapping, dict):
-        keys, values = map(describe, arguments)
+        keys, values = map(schema_of, arguments)
         names = {"propertyNames": keys} if keys.keys() - {"type"} else {}
         return {"type": "object", **names, "additionalProperties": values}
     if origin in (Sequence, list, tuple):
         members = tuple(member for member in arguments if member is not Ellipsis)
-        return {"type": "array", "items": describe(Union[members])}  # noqa: UP007
+        return {"type": "array", "items": schema_of(Union[members])}  # noqa: UP007
     raise TypeError(f"{hint} has no JSON form")
 
 
-def _choices(words: Sequence[Any]) -> Schema:
-    """A word such as pinball@Q stands for a family, with a number in place of the letter."""
+def _literal_schema(words: Sequence[Any]) -> Schema:
+    """An enum of the words. One such as pinball@Q becomes a pattern, with a number for Q."""
     families = [word.partition("@")[0] for word in words if "@" in str(word)]
     if not families:
         return {"enum": list(words)}
@@ -83,20 +83,20 @@ def _choices(words: Sequence[Any]) -> Schema:
     return {"oneOf": [{"enum": [word for word in words if "@" not in word]}, {"pattern": pattern}]}
 
 
-def words_of(shape: Schema, typed: object) -> list[str] | None:
-    """The words that a shape allows, if it lists them; of its families, only the `typed` one."""
-    if "oneOf" not in shape:
-        return shape.get("enum")
-    plain, family = shape["oneOf"]
+def allowed_words(node: Schema, typed: object) -> list[str] | None:
+    """The words of an enum, with `typed` if it matches one of its patterns. None if no enum."""
+    if "oneOf" not in node:
+        return node.get("enum")
+    plain, family = node["oneOf"]
     return [*plain["enum"], *[str(typed)] * bool(re.search(family["pattern"], str(typed)))]
 
 
-def _record(kind: Any) -> Schema:
-    hints = get_type_hints(kind)
-    public = [f for f in fields(kind) if is_public(kind, f.name)]
+def _dataclass_schema(record_type: Any) -> Schema:
+    hints = get_type_hints(record_type)
+    public = [f for f in fields(record_type) if is_public(record_type, f.name)]
     return {
-        "title": kind.__name__,
+        "title": record_type.__name__,
         "type": "object",
-        "properties": {field.name: describe(hints[field.name]) for field in public},
+        "properties": {field.name: schema_of(hints[field.name]) for field in public},
         "required": [field.name for field in public if field.default is not None],
     }

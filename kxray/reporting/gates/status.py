@@ -11,9 +11,15 @@ FAILED = 3
 UNDEFINED = 4
 
 EXIT_STATUS: dict[Status, int] = {"pass": DONE, "fail": FAILED, "undefined": UNDEFINED}
-WORDS = {DONE: "pass", FAULT: "fault", BAD_INPUT: "error", FAILED: "fail", UNDEFINED: "undefined"}
+STATUS_NAMES = {
+    DONE: "pass",
+    FAULT: "fault",
+    BAD_INPUT: "error",
+    FAILED: "fail",
+    UNDEFINED: "undefined",
+}
 
 
-def gravest(statuses: Iterable[int]) -> int:
+def most_severe(statuses: Iterable[int]) -> int:
     """The lowest status that is not zero, if there is one."""
     return min(filter(None, statuses), default=DONE)

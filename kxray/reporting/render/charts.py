@@ -16,15 +16,15 @@ from matplotlib.ticker import MaxNLocator
 from kxray.core.safe_text import printable
 from kxray.reporting.document import Chart, IntervalChart, LineChart, RankDiagram, Series
 from kxray.reporting.render.scaling import scaled_intervals, scaled_lines
-from kxray.reporting.render.text import shortened
+from kxray.reporting.render.text import shorten_middle
 
 _WIDTH = 4.9  # inches: two to a row on a desk, and still legible on a phone
 _INK, _FAINT, _GRID = "#1f2933", "#7b8794", "#e4e7eb"
 _COLOURS = ("#0b69a3", "#d9480f", "#2b8a3e", "#862e9c", "#b08800", "#0c8599", "#c2255c", "#616e7c")
-_NAMED = zip(
+_COLOUR_NAMES = zip(
     (_INK, _GRID, *_COLOURS), ("ink", "rule", "blue", "orange", "green", "purple"), strict=False
 )
-_VARIABLES = {colour: f"var(--{name}, {colour})" for colour, name in _NAMED}
+_VARIABLES = {colour: f"var(--{name}, {colour})" for colour, name in _COLOUR_NAMES}
 _LONGEST_LABEL = 28
 _MOST_LABELS = 16
 _STYLE: dict[Any, Any] = {
@@ -50,7 +50,7 @@ _STROKES: dict[str, dict[str, Any]] = {
 
 
 def draw(chart: Chart, name: str) -> str:
-    """`name` keeps this chart's element ids apart from the others' on the page."""
+    """The chart as an SVG element. `name` makes its element ids unique on the page."""
     text = io.StringIO()
     with matplotlib.rc_context(), warnings.catch_warnings():
         matplotlib.rcdefaults()
@@ -60,11 +60,11 @@ def draw(chart: Chart, name: str) -> str:
         figure = Figure(layout="constrained")
         axes = figure.subplots()
         if isinstance(chart, IntervalChart):
-            height = _intervals(axes, scaled_intervals(chart))
+            height = _draw_intervals(axes, scaled_intervals(chart))
         elif isinstance(chart, LineChart):
-            height = _lines(axes, scaled_lines(chart))
+            height = _draw_lines(axes, scaled_lines(chart))
         else:
-            height = _ranks(axes, chart)
+            height = _draw_ranks(axes, chart)
         figure.set_size_inches(_WIDTH, height)
         metadata = dict.fromkeys(("Creator", "Date", "Format", "Type"))
         figure.savefig(text, format="svg", metadata=metadata, transparent=True)
@@ -74,17 +74,17 @@ def draw(chart: Chart, name: str) -> str:
 def _inlined(svg: str) -> str:
     """Drop the prologue, and the group ids that every chart would repeat."""
     svg = re.sub(r"\A.*?<svg [^>]*(viewBox=\"[^\"]*\")[^>]*>", r"<svg \1>", svg, flags=re.DOTALL)
-    svg = re.sub(r'(?<= style=")[^"<>]*(?="[^<>]*>)', _themed, svg)
+    svg = re.sub(r'(?<= style=")[^"<>]*(?="[^<>]*>)', _with_css_variables, svg)
     return re.sub(r'<g id="[^"]*"', "<g", svg)
 
 
-def _themed(style: re.Match[str]) -> str:
-    """The page's own colours, which turn with it in dark mode."""
+def _with_css_variables(style: re.Match[str]) -> str:
+    """A style attribute with the page's CSS variables as its colours, so that dark mode works."""
     return re.sub("#[0-9a-f]{6}", lambda colour: _VARIABLES.get(colour[0], colour[0]), style[0])
 
 
 def _label(text: str, most: int = _LONGEST_LABEL) -> str:
-    return shortened(printable(text), most)
+    return shorten_middle(printable(text), most)
 
 
 def _two_lines(text: str) -> str:
@@ -92,7 +92,8 @@ def _two_lines(text: str) -> str:
     return "\n".join(_label(line, 24) for line in (*lines[:1], " ".join(lines[1:])) if line)
 
 
-def _intervals(axes: Axes, chart: IntervalChart) -> float:
+def _draw_intervals(axes: Axes, chart: IntervalChart) -> float:
+    """Draw the chart, and return the height that it needs, in inches."""
     for row, (_, estimate) in enumerate(chart.points):
         axes.plot([estimate.low, estimate.high], [row, row], color=_COLOURS[0], marker="|")
         axes.plot(estimate.value, row, "o", color=_COLOURS[0])
@@ -109,8 +110,9 @@ def _intervals(axes: Axes, chart: IntervalChart) -> float:
     return 0.8 + len(labels) * (0.42 if "\n" in "".join(labels) else 0.3)
 
 
-def _lines(axes: Axes, chart: LineChart) -> float:
-    drawn = [(_series(axes, series, n), series.label) for n, series in enumerate(chart.series)]
+def _draw_lines(axes: Axes, chart: LineChart) -> float:
+    """Draw the chart, and return the height that it needs, in inches."""
+    drawn = [(_draw_series(axes, series, n), series.label) for n, series in enumerate(chart.series)]
     axes.set_xlabel(_label(chart.x_axis, 56))
     axes.set_ylabel(_label(chart.y_axis, 40))
     axes.grid()
@@ -124,7 +126,7 @@ def _lines(axes: Axes, chart: LineChart) -> float:
         axes.xaxis.set_major_formatter("{x:,.0f}")
         axes.xaxis.set_minor_formatter("")
     if chart.x_labels:
-        height += _name_positions(axes, chart.x_labels)
+        height += _label_x_positions(axes, chart.x_labels)
     if named := [(line, _label(label)) for line, label in drawn if label]:
         is_short = max(len(label) for _, label in named) < 14
         columns = 3 if is_short and len(named) != 4 else 2
@@ -139,14 +141,14 @@ def _lines(axes: Axes, chart: LineChart) -> float:
     return height
 
 
-def _series(axes: Axes, series: Series, number: int) -> Any:
+def _draw_series(axes: Axes, series: Series, number: int) -> Any:
     colour = _COLOURS[number % len(_COLOURS)]
     if series.band:
         axes.fill_between(series.x, *series.band, color=colour, alpha=0.15, linewidth=0)
     return axes.plot(series.x, series.y, color=colour, **_STROKES[series.style])[0]
 
 
-def _name_positions(axes: Axes, names: Sequence[str]) -> float:
+def _label_x_positions(axes: Axes, names: Sequence[str]) -> float:
     """Label the x axis, and return the height that slanted labels add."""
     step = math.ceil(len(names) / _MOST_LABELS)
     labels = [_label(name, 20) for name in names[::step]]
@@ -159,8 +161,8 @@ def _name_positions(axes: Axes, names: Sequence[str]) -> float:
     return 0.045 * longest
 
 
-def _ranks(axes: Axes, diagram: RankDiagram) -> float:
-    """Demšar's layout: the axis on top, bars for the cliques, the better half named on the left."""
+def _draw_ranks(axes: Axes, diagram: RankDiagram) -> float:
+    """Draw Demšar's critical-difference diagram, and return its height in inches."""
     count = len(diagram.ranks)
     half = math.ceil(count / 2)
     names_from = 0.6 + 0.45 * len(diagram.cliques)

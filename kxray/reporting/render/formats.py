@@ -1,13 +1,13 @@
-"""Chooses a format, and loads only that one."""
+"""Chooses a report's output format, and renders it."""
 
 import json
-from importlib import import_module
 from pathlib import PurePath
 
 from kxray.core import InputError
 from kxray.core.vocabulary import Format
-from kxray.reporting.gates.report import Report
+from kxray.reporting.gates.report import JudgedResult
 from kxray.reporting.page import compose
+from kxray.reporting.render import html, junit, long_csv, markdown, terminal
 from kxray.reporting.render.text import Terminal
 
 _BY_ENDING: dict[str, Format] = {
@@ -24,6 +24,7 @@ _NOT_WRITTEN = {".pdf", ".xlsx", ".xls", ".docx", ".png", ".svg", ".parquet", ".
 
 
 def choose(stated: Format | None, as_json: bool, output: str | None) -> Format:
+    """The format from --format or --json or, failing those, from the output file's ending."""
     if as_json and stated not in (None, "json"):
         raise InputError(f"--json and --format {stated} disagree. Give one of them.")
     if as_json or stated:
@@ -37,16 +38,15 @@ def choose(stated: Format | None, as_json: bool, output: str | None) -> Format:
     return _BY_ENDING.get(ending, "table")
 
 
-def render(report: Report, form: Format, screen: Terminal) -> str:
+def render(report: JudgedResult, form: Format, device: Terminal) -> str:
     if form == "json":
         return json.dumps(report.to_dict(), indent=2, allow_nan=False) + "\n"
     if form == "csv":
-        from kxray.reporting.render import long_csv
-
         return long_csv.render(report.to_dict())
     if form == "table":
-        from kxray.reporting.render import terminal
-
-        return terminal.render(compose(report), screen)
-    text: str = import_module(f"kxray.reporting.render.{form}").render(compose(report))
-    return text
+        return terminal.render(compose(report), device)
+    if form == "html":
+        return html.render(compose(report))
+    if form == "markdown":
+        return markdown.render(compose(report))
+    return junit.render(compose(report))

@@ -11,7 +11,7 @@ from markupsafe import Markup
 from kxray.core.safe_text import printable
 from kxray.core.version import __version__
 from kxray.reporting.document import Block, Chart, Paragraph
-from kxray.reporting.gates.status import WORDS
+from kxray.reporting.gates.status import STATUS_NAMES
 from kxray.reporting.page import Page
 
 _LEADING_CHARTS = 2
@@ -24,7 +24,7 @@ def render(page: Page, template: str = "page.html") -> str:
         loader=PackageLoader("kxray.reporting.render"),
         autoescape=True,
         undefined=StrictUndefined,
-        finalize=_harmless,
+        finalize=_printable_if_text,
         trim_blocks=True,
         lstrip_blocks=True,
         keep_trailing_newline=True,
@@ -38,13 +38,13 @@ def render(page: Page, template: str = "page.html") -> str:
 
     environment.filters |= {
         "svg": svg,
-        "arranged": _arranged,
-        "kind": _kind,
-        "setting": _setting,
+        "arranged": _blocks_in_order,
+        "kind": _type_name,
+        "setting": _format_setting,
         "split_interval": _split_interval,
     }
     return environment.get_template(template).render(
-        page=_with_few_charts(page), words=WORDS, version=__version__
+        page=_with_few_charts(page), words=STATUS_NAMES, version=__version__
     )
 
 
@@ -71,7 +71,7 @@ def _without_charts(page: Page) -> Page:
     return replace(page, document=replace(page.document, blocks=blocks))
 
 
-def _arranged(page: Page) -> list[Block]:
+def _blocks_in_order(page: Page) -> list[Block]:
     """The first charts follow the opening words. A batch or a failed check leads with its list."""
     blocks = list(page.document.blocks)
     if page.document.has_sections:
@@ -92,16 +92,16 @@ def _split_interval(text: str) -> tuple[str, str]:
     return (match[1], match[2]) if match else (text, "")
 
 
-def _harmless(value: Any) -> Any:
+def _printable_if_text(value: Any) -> Any:
     return printable(value) if type(value) is str else value
 
 
-def _kind(thing: object) -> str:
-    return type(thing).__name__
+def _type_name(block: object) -> str:
+    return type(block).__name__
 
 
-def _setting(value: Any) -> str:
-    """Empty for an option that was not given."""
+def _format_setting(value: Any) -> str:
+    """An option's value as text, which is empty if the option was not given."""
     if isinstance(value, tuple | list):
         return ", ".join(map(str, value))
     return "" if value is None or value is False else "yes" if value is True else str(value)

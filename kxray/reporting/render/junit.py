@@ -4,13 +4,13 @@ from collections import Counter
 from xml.etree.ElementTree import Element, SubElement, indent, tostring
 
 from kxray.core.safe_text import printable
-from kxray.reporting.gates.status import EXIT_STATUS, FAILED, WORDS
+from kxray.reporting.gates.status import EXIT_STATUS, FAILED, STATUS_NAMES
 from kxray.reporting.page import Page
 from kxray.reporting.render import terminal
 from kxray.reporting.render.text import Terminal
 
 # The options that tell runs of one command on one file apart.
-_TELLING = ("sheet", "target", "prediction", "proba", "by", "baseline", "where")
+_IDENTIFYING_OPTIONS = ("sheet", "target", "prediction", "proba", "by", "baseline", "where")
 
 
 def render(page: Page) -> str:
@@ -19,18 +19,18 @@ def render(page: Page) -> str:
     if page.judgements or not page.parts:
         root.append(_suite(page, _run_name(page)))
     _number_repeats(root)
-    _count(root)
+    _set_counts(root)
     indent(root)
     return f'<?xml version="1.0" encoding="UTF-8"?>\n{tostring(root, encoding="unicode")}\n'
 
 
 def _run_name(page: Page) -> str:
-    """The same from night to night, so that CI can follow a case."""
+    """The command line in short. It is the same in every run, so that CI can follow a case."""
     assert page.run is not None
     settings = page.run.options.settings()
     options = (
         f"--{name} {value if isinstance(value, str) else ','.join(value)}"
-        for name in _TELLING
+        for name in _IDENTIFYING_OPTIONS
         if (value := settings.get(name))
     )
     return " ".join((page.run.command, page.run.input.source, *options))
@@ -42,25 +42,29 @@ def _suite(page: Page, run_name: str) -> Element:
     if page.own_status or not page.judgements:
         name = page.run.command if page.run else "run"
         _case(suite, name, page.own_status, page.document.headline, shown)
-    for judged in page.judgements:
-        _case(suite, judged.requirement.expression, EXIT_STATUS[judged.status], judged.text)
+    for judgement in page.judgements:
+        _case(
+            suite, judgement.requirement.expression, EXIT_STATUS[judgement.status], judgement.text
+        )
     SubElement(suite, "system-out").text = shown
-    _count(suite)
+    _set_counts(suite)
     return suite
 
 
 def _case(suite: Element, name: str, status: int, message: str, details: str = "") -> None:
-    owner = suite.attrib["name"]
-    case = SubElement(suite, "testcase", name=f"{printable(name)} [{owner}]", classname=owner)
+    suite_name = suite.attrib["name"]
+    case = SubElement(
+        suite, "testcase", name=f"{printable(name)} [{suite_name}]", classname=suite_name
+    )
     if status:
         # What could not be judged is an error: CI systems show a skipped case as passing.
         tag = "failure" if status == FAILED else "error"
-        problem = SubElement(case, tag, type=WORDS[status], message=printable(message))
+        problem = SubElement(case, tag, type=STATUS_NAMES[status], message=printable(message))
         problem.text = details or printable(message)
 
 
 def _number_repeats(root: Element) -> None:
-    """GitLab shows only the first case of each name, among all the files of a CI job."""
+    """Make the cases' names unique: of all a CI job's files, GitLab shows one case a name."""
     seen = Counter[str]()
     for case in root.iter("testcase"):
         seen[name := case.attrib["name"]] += 1
@@ -68,6 +72,6 @@ def _number_repeats(root: Element) -> None:
             case.set("name", f"{name} ({seen[name]})")
 
 
-def _count(element: Element) -> None:
+def _set_counts(element: Element) -> None:
     for attribute, tag in (("tests", "testcase"), ("failures", "failure"), ("errors", "error")):
         element.set(attribute, str(len(element.findall(f".//{tag}"))))

@@ -4,17 +4,17 @@ from typing import Any
 
 from kxray.core.safe_text import printable
 from kxray.core.spreadsheets import csv_text
-from kxray.reporting.gates.paths import ENDS, is_estimate, leaves, spell
+from kxray.reporting.gates.paths import ESTIMATE_KEYS, format_path, is_estimate, leaves
 
 
 def render(report: dict[str, Any]) -> str:
-    rows = [["path", *ENDS]]
+    rows = [["path", *ESTIMATE_KEYS]]
     # How each column was read is what `inspect` finds, and mere background elsewhere.
     sections = ["input"] * (report["command"] == "inspect") + ["warnings", "requirements"]
     content = report["result"] | {key: report[key] for key in sections}
     for path, leaf in leaves(content):
         figures = leaf.values() if is_estimate(leaf) else (leaf, None, None)
-        rows.append([_cell(value) for value in (spell(path), *figures)])
+        rows.append([_cell(value) for value in (format_path(path), *figures)])
     return csv_text(rows)
 
 

@@ -14,7 +14,7 @@ from kxray.reporting.document import (
     RankDiagram,
     ReportTable,
 )
-from kxray.reporting.gates.status import WORDS
+from kxray.reporting.gates.status import STATUS_NAMES
 from kxray.reporting.page import Page
 
 _BAR_WIDTH = 12
@@ -45,11 +45,11 @@ def render(page: Page) -> str:
 
 
 def escape(text: str) -> str:
-    escaped = _MARKUP.sub(_inert, printable(text).strip())
+    escaped = _MARKUP.sub(_escape_match, printable(text).strip())
     return escaped.replace("<", "&lt;").replace(">", "&gt;")
 
 
-def _inert(markup: re.Match[str]) -> str:
+def _escape_match(markup: re.Match[str]) -> str:
     return f"`{markup[0]}`" if markup["linked"] else f"\\{markup[0]}"
 
 
@@ -58,7 +58,7 @@ def _paragraph(text: str) -> str:
 
 
 def _page(page: Page, level: str) -> Iterator[str]:
-    status = f" ({WORDS[page.exit_status]})" if page.is_gate else ""
+    status = f" ({STATUS_NAMES[page.exit_status]})" if page.is_gate else ""
     yield f"{level} {escape(page.document.title)}{status}"
     yield _paragraph(page.document.headline)
     yield "\n".join(f"- {_MARKS[j.status]}: {escape(j.text)}" for j in page.judgements)

@@ -12,13 +12,13 @@ _MOST_DIGITS = 100
 
 
 @dataclass(frozen=True)
-class _Unit:
+class _AxisScale:
     """The power of ten in which an axis is drawn."""
 
     power: int
 
     @classmethod
-    def of(cls, figures: Iterable[float]) -> "_Unit":
+    def of(cls, figures: Iterable[float]) -> "_AxisScale":
         largest = max((abs(figure) for figure in figures if math.isfinite(figure)), default=0)
         power = math.floor(math.log10(largest or 1))
         return cls(power if abs(power) > _MOST_DIGITS else 0)
@@ -27,7 +27,7 @@ class _Unit:
         # By Decimal, since the power itself may be no float.
         return float(Decimal(float(figure)).scaleb(-self.power)) if self.power else figure
 
-    def each(self, figures: Sequence[float]) -> list[float]:
+    def all_scaled(self, figures: Sequence[float]) -> list[float]:
         return [self.scaled(figure) for figure in figures]
 
     def label(self, axis: str) -> str:
@@ -36,29 +36,30 @@ class _Unit:
 
 def scaled_intervals(chart: IntervalChart) -> IntervalChart:
     ends = (end for _, estimate in chart.points for end in (estimate.low, estimate.high))
-    unit = _Unit.of([*ends, chart.reference or 0])
+    scale = _AxisScale.of([*ends, chart.reference or 0])
     return replace(
         chart,
-        axis=unit.label(chart.axis),
-        points=[(label, estimate.map(unit.scaled)) for label, estimate in chart.points],
-        reference=chart.reference and unit.scaled(chart.reference),
+        axis=scale.label(chart.axis),
+        points=[(label, estimate.map(scale.scaled)) for label, estimate in chart.points],
+        reference=chart.reference and scale.scaled(chart.reference),
     )
 
 
 def scaled_lines(chart: LineChart) -> LineChart:
-    across = _Unit.of(x for series in chart.series for x in series.x)
-    up = _Unit.of(
+    x_scale = _AxisScale.of(x for series in chart.series for x in series.x)
+    y_scale = _AxisScale.of(
         y for series in chart.series for ys in (series.y, *(series.band or ())) for y in ys
     )
     series = [
         replace(
             series,
-            x=across.each(series.x),
-            y=up.each(series.y),
-            band=series.band and (up.each(series.band[0]), up.each(series.band[1])),
+            x=x_scale.all_scaled(series.x),
+            y=y_scale.all_scaled(series.y),
+            band=series.band
+            and (y_scale.all_scaled(series.band[0]), y_scale.all_scaled(series.band[1])),
         )
         for series in chart.series
     ]
     return replace(
-        chart, x_axis=across.label(chart.x_axis), y_axis=up.label(chart.y_axis), series=series
+        chart, x_axis=x_scale.label(chart.x_axis), y_axis=y_scale.label(chart.y_axis), series=series
     )

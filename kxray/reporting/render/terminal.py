@@ -12,7 +12,7 @@ from rich.text import Text
 from kxray.core.safe_text import printable
 from kxray.reporting.document import Bar, Block, Cautions, Cell, Paragraph, RankDiagram, ReportTable
 from kxray.reporting.page import Page
-from kxray.reporting.render.text import Terminal, encodable, shortened
+from kxray.reporting.render.text import Terminal, shorten_middle, to_encodable
 
 _GAP = 2
 _BAR_WIDTHS = (6, 20)
@@ -25,7 +25,7 @@ _LONGEST_WORD = 120
 
 
 @dataclass(frozen=True)
-class Column:
+class TerminalColumn:
     header: Text
     cells: Sequence[Text | Bar]
     right: bool
@@ -36,60 +36,68 @@ class Column:
 
     @cached_property
     def widths(self) -> tuple[int, int, int]:
-        """The least it can take, what its cells want, and what its header wants too."""
+        """The minimum width, the width that fits every cell, and that which fits the header too."""
         cells = max((cell.cell_len for cell in self.cells if isinstance(cell, Text)), default=1)
         word = min(max(map(cell_len, self.header.plain.split()), default=1), _NARROWEST_TEXT)
         if self.has_bars:
-            least = content = max(_BAR_WIDTHS[0], word)
-            return least, content, max(_BAR_WIDTHS[1], word)
-        least = max(word, min(cells, _WIDEST_FIGURE if self.right else _NARROWEST_TEXT))
-        return least, max(least, cells), max(least, cells, self.header.cell_len)
+            minimum = content = max(_BAR_WIDTHS[0], word)
+            return minimum, content, max(_BAR_WIDTHS[1], word)
+        minimum = max(word, min(cells, _WIDEST_FIGURE if self.right else _NARROWEST_TEXT))
+        return minimum, max(minimum, cells), max(minimum, cells, self.header.cell_len)
 
 
-def fit(columns: Sequence[Column], room: int) -> list[list[tuple[Column, int]]]:
-    """Columns with their widths. Bars give way first; then the table goes on below, in parts."""
-    if _least(columns) > room:
+def fit_to_width(
+    columns: Sequence[TerminalColumn], available: int
+) -> list[list[tuple[TerminalColumn, int]]]:
+    """The parts of a table, each a list of columns with their widths in characters.
+
+    If the table is too wide, its bars are dropped. If it is still too wide, it is split into parts
+    that each repeat the first column.
+    """
+    if _minimum_width(columns) > available:
         columns = [column for column in columns if not column.has_bars]
     parts = [list(columns[:2])]
     for column in columns[2:]:
-        if _least([*parts[-1], column]) > room:
+        if _minimum_width([*parts[-1], column]) > available:
             parts.append([columns[0]])
         parts[-1].append(column)
-    return [list(zip(part, _share(part, room), strict=True)) for part in parts]
+    return [list(zip(part, _allocate_widths(part, available), strict=True)) for part in parts]
 
 
-def _least(columns: Sequence[Column]) -> int:
+def _minimum_width(columns: Sequence[TerminalColumn]) -> int:
     return sum(column.widths[0] + _GAP for column in columns) - _GAP
 
 
-def _share(columns: Sequence[Column], room: int) -> list[int]:
-    """Hand out the spare room: to cells first, then to headers and bars."""
+def _allocate_widths(columns: Sequence[TerminalColumn], available: int) -> list[int]:
+    """Each column's width. Spare characters go to cells first, then to headers and bars."""
     widths = [column.widths[0] for column in columns]
-    spare = room - _least(columns)
-    for wish in (1, 2):
+    spare = available - _minimum_width(columns)
+    for preference in (1, 2):
         while spare > 0:
-            wanting = [i for i, column in enumerate(columns) if widths[i] < column.widths[wish]]
-            if not wanting:
+            too_narrow = [
+                i for i, column in enumerate(columns) if widths[i] < column.widths[preference]
+            ]
+            if not too_narrow:
                 break
-            # The one that is nearest to its wish goes first, so that fewer columns wrap.
-            index = min(wanting, key=lambda i: columns[i].widths[wish] - widths[i])
+            # The one nearest to its preferred width goes first, so that fewer columns wrap.
+            index = min(too_narrow, key=lambda i: columns[i].widths[preference] - widths[i])
             widths[index] += 1
             spare -= 1
     return widths
 
 
-def render(page: Page, screen: Terminal) -> str:
-    return _Painter(screen).page(page)
+def render(page: Page, terminal: Terminal) -> str:
+    return _TerminalRenderer(terminal).page(page)
 
 
-class _Painter:
-    def __init__(self, screen: Terminal) -> None:
-        self.screen = screen
+class _TerminalRenderer:
+    def __init__(self, terminal: Terminal) -> None:
+        self.terminal = terminal
         self.console = Console(
             file=io.StringIO(),
-            width=screen.width,
-            force_terminal=screen.colour,
-            color_system="standard" if screen.colour else None,
+            width=terminal.width,
+            force_terminal=terminal.colour,
+            color_system="standard" if terminal.colour else None,
             force_jupyter=False,
         )
 
@@ -101,8 +109,10 @@ class _Painter:
             *(list(self.block(block)) for block in (*blocks, page.warnings)),
             [
                 line
-                for judged in page.judgements
-                for line in self.marked(judged.status.upper(), _MARKS[judged.status], judged.text)
+                for judgement in page.judgements
+                for line in self.marked(
+                    judgement.status.upper(), _MARKS[judgement.status], judgement.text
+                )
             ],
         ]
         with self.console.capture() as captured:
@@ -112,11 +122,13 @@ class _Painter:
         return captured.get()
 
     def text(self, words: str, style: str = "") -> Text:
-        short = " ".join(shortened(word, _LONGEST_WORD) for word in printable(words).split(" "))
-        return Text(encodable(short, self.screen.encoding), style)
+        short = " ".join(
+            shorten_middle(word, _LONGEST_WORD) for word in printable(words).split(" ")
+        )
+        return Text(to_encodable(short, self.terminal.encoding), style)
 
     def wrapped(self, words: str, style: str = "") -> list[Text]:
-        return self.fold(self.text(words, style), self.screen.width) if words else []
+        return self.fold(self.text(words, style), self.terminal.width) if words else []
 
     def fold(self, text: Text, width: int) -> list[Text]:
         if text.cell_len <= width:
@@ -128,7 +140,7 @@ class _Painter:
 
     def marked(self, mark: str, style: str, words: str) -> list[Text]:
         first, *rest = self.fold(
-            Text.assemble((mark, style), " ", self.text(words)), self.screen.width - 2
+            Text.assemble((mark, style), " ", self.text(words)), self.terminal.width - 2
         )
         return [first, *(Text("  ") + line for line in rest)]
 
@@ -151,35 +163,38 @@ class _Painter:
             self.column(name, [row[index] for row in table.rows], right)
             for index, (name, right) in enumerate(zip(table.header, table.set_right, strict=True))
         ]
-        for number, part in enumerate(fit(columns, self.screen.width)):
+        for number, part in enumerate(fit_to_width(columns, self.terminal.width)):
             if number:
                 yield Text()
             if any(table.header):
                 yield from self.row(part, [column.header for column, _ in part], is_header=True)
                 span = sum(width + 2 for _, width in part) - 2
-                yield Text(encodable("─" * span, self.screen.encoding), "dim")
+                yield Text(to_encodable("─" * span, self.terminal.encoding), "dim")
             for index in range(len(table.rows)):
                 yield from self.row(part, [column.cells[index] for column, _ in part])
 
     def row(
-        self, part: list[tuple[Column, int]], cells: list[Text | Bar], is_header: bool = False
+        self,
+        part: list[tuple[TerminalColumn, int]],
+        cells: list[Text | Bar],
+        is_header: bool = False,
     ) -> Iterator[Text]:
-        stacks = [
+        cell_lines = [
             [self.bar(cell, width)] if isinstance(cell, Bar) else self.fold(cell, width)
             for cell, (_, width) in zip(cells, part, strict=True)
         ]
-        height = max(map(len, stacks))
-        for stack, (column, width) in zip(stacks, part, strict=True):
-            filler = [Text()] * (height - len(stack))
-            stack[:] = [line.copy() for line in (filler + stack if is_header else stack + filler)]
-            for line in stack:
+        height = max(map(len, cell_lines))
+        for lines, (column, width) in zip(cell_lines, part, strict=True):
+            filler = [Text()] * (height - len(lines))
+            lines[:] = [line.copy() for line in (filler + lines if is_header else lines + filler)]
+            for line in lines:
                 (line.pad_left if column.right else line.pad_right)(width - line.cell_len)
-        return map(Text("  ").join, zip(*stacks, strict=True))
+        return map(Text("  ").join, zip(*cell_lines, strict=True))
 
-    def column(self, name: str, cells: list[str | Cell | Bar], right: bool) -> Column:
+    def column(self, name: str, cells: list[str | Cell | Bar], right: bool) -> TerminalColumn:
         is_shaded = any(isinstance(cell, Cell) and cell.shade for cell in cells)
         drawn = [cell if isinstance(cell, Bar) else self.cell(cell, is_shaded) for cell in cells]
-        return Column(self.text(name), drawn, right)
+        return TerminalColumn(self.text(name), drawn, right)
 
     def cell(self, content: str | Cell, is_shaded: bool) -> Text:
         cell = Cell(content) if isinstance(content, str) else content
@@ -195,7 +210,7 @@ class _Painter:
     def rank_diagram(self, diagram: RankDiagram) -> Iterator[Text]:
         """A line a model: a dot at its rank, and a stroke for each clique that it belongs to."""
         count = len(diagram.ranks)
-        width = max(8, min(36, self.screen.width - 44))
+        width = max(8, min(36, self.terminal.width - 44))
         rows = []
         for position, (name, rank) in enumerate(diagram.ranks):
             dot = round((rank - 1) / max(count - 1, 1) * (width - 1))

@@ -1,4 +1,4 @@
-"""Keeps users' text harmless, wherever it is shown."""
+"""Fits text to what a terminal can show: its width and its encoding."""
 
 import re
 from dataclasses import dataclass
@@ -25,7 +25,7 @@ def printable_lines(text: str) -> str:
     return "\n".join(map(printable, text.split("\n")))
 
 
-def encodable(text: str, encoding: str) -> str:
+def to_encodable(text: str, encoding: str) -> str:
     """Replace what a stream in `encoding` cannot show."""
 
     def shown(match: re.Match[str]) -> str:
@@ -36,7 +36,7 @@ def encodable(text: str, encoding: str) -> str:
     return re.sub("[^\x00-\x7f]", shown, text)
 
 
-def shortened(text: str, most: int) -> str:
+def shorten_middle(text: str, most: int) -> str:
     """Cut from the middle, since long names tend to differ at their ends."""
     if len(text) <= most:
         return text
