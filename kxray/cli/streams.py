@@ -11,7 +11,6 @@ from contextlib import contextmanager, suppress
 from typing import Any
 
 from kxray.core.files import writing
-from kxray.core.parallel import THREAD_PREFIX
 from kxray.core.progress import listening
 from kxray.core.safe_text import printable
 from kxray.core.stopping import finishing_with
@@ -66,7 +65,7 @@ def progress(quiet: bool) -> Iterator[None]:
 
     with finishing_with(finish), listening(line.show):
         line.show("Reading", 0, 0)
-        threading.Thread(target=line.tick, name=f"{THREAD_PREFIX}-clock", daemon=True).start()
+        threading.Thread(target=line.tick, daemon=True).start()
         yield
 
 

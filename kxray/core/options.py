@@ -1,6 +1,6 @@
 """The options that mean the same in every command that takes them."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, fields
 from functools import partial
 
 from kxray.core.declarations import FRACTION, NOT_NEGATIVE, POSITIVE, OptionSet, option
@@ -134,6 +134,10 @@ class Options(OptionSet):
     def row_cap(self) -> int:
         """The most rows that models are fitted on. Exact statistics obey `max_rows` alone."""
         return self.max_rows or _ROW_CAPS[self.effort]
+
+    def shared(self) -> "Options":
+        """Without a command's own options, which may hold whole tables."""
+        return Options(**{each.name: getattr(self, each.name) for each in fields(Options)})
 
     def asks_for(self, metric: str) -> bool:
         """Whether these options add a metric to those that are always reported."""

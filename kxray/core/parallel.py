@@ -18,8 +18,6 @@ from kxray.core.progress import announce, scoped_value
 
 Outcome = TypeVar("Outcome")
 
-THREAD_PREFIX = "kxray"  # of the names of kxray's own threads
-
 
 @dataclass(frozen=True)
 class _Execution:
@@ -85,12 +83,6 @@ def fan_out(
     return outcomes
 
 
-def is_undisturbed() -> bool:
-    """Whether no other thread is at work: this is the main one, and ours import nothing."""
-    others = set(threading.enumerate()) - {threading.current_thread()}
-    return all(thread.name.startswith(THREAD_PREFIX) for thread in others)
-
-
 def _outcomes(calls: Sequence[Callable[[], Outcome]], execution: _Execution) -> Iterator[Outcome]:
     # A lone task keeps the threads for any fan-out of its own.
     if execution.executor is None or (len(calls) < 2 and not execution.in_cluster):
@@ -147,4 +139,4 @@ def _executor(options: Options) -> AbstractContextManager[Executor | None]:
         return nullcontext()
     from joblib import cpu_count
 
-    return ThreadPoolExecutor(options.jobs or cpu_count(), THREAD_PREFIX)
+    return ThreadPoolExecutor(options.jobs or cpu_count())

@@ -24,10 +24,10 @@ _WarningCode = Literal[
     "no_labels", "no_segments", "no_selection_rates", "not_a_number", "ordered_rows", "outlier",
     "own_past", "periods_differ", "rare_class", "rare_labels", "repeated_entities",
     "repeated_scores", "repeated_text", "replaced_periods", "sampled", "saturated", "serial_dates",
-    "several_periods", "short_series", "skipped", "small_group", "summary_row", "task", "text",
-    "tiny_unit", "train_classes", "train_columns", "train_overlap", "uncalibrated",
-    "uneven_weights", "unexpected_score", "unmatched_rows", "unseen_value", "unusable",
-    "unused_decision", "zero_probability", "zero_weight",
+    "several_periods", "short_series", "skipped", "small_group", "summary_row", "task",
+    "test_shift", "text", "tiny_unit", "train_classes", "train_columns", "train_overlap",
+    "uncalibrated", "uneven_weights", "unexpected_score", "unmatched_rows", "unseen_value",
+    "unusable", "unused_decision", "zero_probability", "zero_weight",
 ]  # fmt: skip
 WARNING_CODES: tuple[str, ...] = get_args(_WarningCode)
 # The type checker keeps that list whole. The schema stays open to the codes of later releases.

@@ -43,6 +43,7 @@ class Dataset:
     schema: Schema  # for reading a second table in the same way
     summary: InputSummary
     warnings: tuple[Notice, ...]
+    is_sample: bool = False  # whether usable rows were left out, to keep to a cap
 
     @property
     def kinds(self) -> dict[str, Kind]:
@@ -113,6 +114,7 @@ def dataset_of(table: Survey) -> Dataset:
         named=table.assignment.named,
         schema=table.schema,
         summary=table.summary(len(kept)),
+        is_sample=is_sample,
         warnings=(
             *table.warnings(),
             *left_out_warnings,

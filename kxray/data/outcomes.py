@@ -1,12 +1,19 @@
-"""The target, and one model's predictions of it."""
+"""The target, and one model's predictions of it.
+
+`Numbers` and `Classes` have the same methods, so that most code need not ask which it has.
+"""
 
 from dataclasses import dataclass, replace
-from typing import Any
+from typing import Any, ClassVar
 
 import numpy as np
 
 from kxray.core import Bools, Floats, Ints, PredictionKind, Task
 from kxray.io.cells.labels import default_positive
+from kxray.stats.binning import Bins, category_bins, rank_bins
+from kxray.stats.normal_scores import rank_shares
+
+MOST_RESPONSES = 100  # classes that get a response column each; rarer ones share the last
 
 
 @dataclass(frozen=True)
@@ -16,23 +23,40 @@ class Numbers:
     name: str
     values: Floats
     naive_errors: Floats | None = None  # in a forecast, what MASE divides each row's error by
-    square_unit: float = 1.0  # what errors are divided by before squaring, lest the squares vanish
+    square_unit: float = 1.0  # errors are divided by this before squaring, to avoid underflow
 
-    @property
-    def task(self) -> Task:
-        return "regression"
+    task: ClassVar[Task] = "regression"
+    labels: ClassVar[tuple[str, ...]] = ()
+    class_count: ClassVar[int] = 0
+    positive: ClassVar[None] = None
+    positive_label: ClassVar[None] = None
 
     @property
     def outcomes(self) -> Floats:
         return self.values
 
-    @property
-    def positive_label(self) -> None:
-        return None
+    def with_outcomes(self, outcomes: Floats | Ints) -> "Numbers":
+        return replace(self, values=np.asarray(outcomes, float))
 
     def take(self, rows: Ints) -> "Numbers":
         errors = None if self.naive_errors is None else self.naive_errors[rows]
         return replace(self, values=self.values[rows], naive_errors=errors)
+
+    def bins(self, most: int) -> Bins:
+        """About `most` ordered bins of equal size."""
+        return rank_bins(self.values, most)
+
+    def responses(self) -> Floats:
+        """[rows, 1]: the ranks, from 0 to 1, which a linear model can fit whatever the skew."""
+        return rank_shares(self.values)[:, None]
+
+    def as_bounded_numbers(self, weights: Floats | None = None) -> Floats:
+        """One number from 0 to 1 for each row: its rank."""
+        return rank_shares(self.values)
+
+    def prediction(self, values: Floats) -> "Prediction":
+        """From a predicted number for each row."""
+        return Prediction("", (), "number", scores=values)
 
 
 @dataclass(frozen=True)
@@ -44,20 +68,51 @@ class Classes:
     labels: tuple[str, ...]
     positive: int | None = None  # set for two classes
 
-    @property
-    def task(self) -> Task:
-        return "classification"
+    task: ClassVar[Task] = "classification"
 
     @property
-    def outcomes(self) -> Ints:
-        return self.codes
+    def class_count(self) -> int:
+        return len(self.labels)
 
     @property
     def positive_label(self) -> str | None:
         return None if self.positive is None else self.labels[self.positive]
 
+    @property
+    def outcomes(self) -> Ints:
+        return self.codes
+
+    def with_outcomes(self, outcomes: Floats | Ints) -> "Classes":
+        return replace(self, codes=np.asarray(outcomes, np.int64))
+
     def take(self, rows: Ints) -> "Classes":
         return replace(self, codes=self.codes[rows])
+
+    def bins(self, most: int) -> Bins:
+        """A bin for each class, by falling frequency. Past `most`, the rarest share the last."""
+        return category_bins(self.codes, most)
+
+    def responses(self) -> Floats:
+        """[rows, outputs]: an indicator for each class, or a single one for two classes."""
+        bins = self.bins(MOST_RESPONSES)
+        return np.asarray(bins.codes[:, None] == np.arange(bins.count == 2, bins.count), np.float32)
+
+    def as_bounded_numbers(self, weights: Floats | None = None) -> Floats:
+        """One number from 0 to 1 for each row: whether it is of the commonest class."""
+        return np.asarray(self.codes == np.bincount(self.codes, weights).argmax(), float)
+
+    def prediction(self, probabilities: Floats) -> "Prediction":
+        """From [rows, classes] probabilities. The decision is the likeliest class."""
+        return Prediction(
+            name="",
+            columns=(),
+            kind="probability",
+            labels=self.labels,
+            positive=self.positive,
+            scores=None if self.positive is None else probabilities[:, self.positive],
+            decisions=probabilities.argmax(axis=1),
+            per_class=probabilities,
+        )
 
 
 Target = Numbers | Classes
@@ -98,11 +153,7 @@ class Prediction:
     @classmethod
     def of(cls, target: Target, said: Floats) -> "Prediction":
         """From a number for each row, or a probability for each row and class."""
-        if not isinstance(target, Classes):
-            return cls("", (), "number", scores=said)
-        scores = None if target.positive is None else said[:, target.positive]
-        known = target.labels, target.positive
-        return cls("", (), "probability", *known, scores, said.argmax(axis=1), per_class=said)
+        return target.prediction(said)
 
     def take(self, rows: Ints) -> "Prediction":
         arrays = {"scores": self.scores, "decisions": self.decisions, "per_class": self.per_class}

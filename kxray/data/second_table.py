@@ -3,7 +3,6 @@
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 
-import numpy as np
 import pandas as pd
 
 from kxray.core import InputError, Notice, Options, Role, listed
@@ -28,8 +27,8 @@ class SecondTable:
 
     name: str
     inputs: pd.DataFrame  # every row that --where keeps, or a sample of them
-    labelled: Dataset | None  # the rows that can be scored, if there are any
-    unknown_classes: pd.Series  # the label of each row whose class the main table lacks
+    # The rows that can be scored. Classes that the main table lacks are coded after its own.
+    labelled: Dataset | None
     group_names: pd.Series | None  # for each row of `inputs`, if the file has the --group column
     warnings: tuple[Notice, ...]
 
@@ -75,14 +74,14 @@ def _read(
     warnings = [*dataset.warnings, *_extra_column_warnings(opened, like, options, flag)]
     if apply_where and options.where:
         warnings += _where_warnings(opened, rows.matching)
-    labelled, unknown = None, pd.Series([], dtype="str")
+    labelled = None
     if "target" in by_role:
         if options.weight and "weight" not in by_role:
             raise InputError(
                 f"'{opened.reader.name}' has a target, but not the --weight column "
                 f"'{options.weight}'. Add it, or leave out --weight."
             )
-        labelled, unknown = _with_main_target(dataset, like)
+        labelled = _with_main_target(dataset, like)
     inputs = dataset.inputs
     if len(inputs) < len(rows.positions) and (cap is None or rows.matching <= cap):
         inputs = table.frame(table.input_names)
@@ -94,7 +93,6 @@ def _read(
         name=opened.reader.name,
         inputs=inputs,
         labelled=labelled and replace(labelled, inputs=labelled.inputs[inputs.columns]),
-        unknown_classes=unknown,
         group_names=groups,
         warnings=tuple(warnings),
     )
@@ -162,21 +160,14 @@ def _without_unfilled_roles(table: Survey) -> Survey:
     return replace(table, columns=columns, roles=roles, assignment=assignment)
 
 
-def _with_main_target(dataset: Dataset, like: Dataset) -> tuple[Dataset | None, pd.Series]:
-    """The rows whose class the main table has, coded as there, and the labels of the others."""
+def _with_main_target(dataset: Dataset, like: Dataset) -> Dataset:
     target, main = dataset.target, like.target
-    if isinstance(target, Numbers) and isinstance(main, Numbers):
-        target = replace(target, square_unit=main.square_unit)
-        return replace(dataset, target=target), pd.Series([], dtype="str")
-    assert isinstance(target, Classes) and isinstance(main, Classes)
-    codes = pd.Index(main.labels).get_indexer(pd.Index(target.labels))[target.codes]
-    is_unknown = codes < 0
-    labels = np.array(target.labels, object)[target.codes[is_unknown]]
-    unknown = pd.Series(labels, dataset.inputs.index[is_unknown], dtype="str")
-    kept = np.flatnonzero(~is_unknown)
-    if not is_unknown.any():
-        return replace(dataset, target=replace(main, codes=codes)), unknown
-    return dataset.take(kept, replace(main, codes=codes[kept])) if len(kept) else None, unknown
+    assert target and main
+    if isinstance(main, Numbers):
+        return replace(dataset, target=main.with_outcomes(target.outcomes))
+    labels = tuple(dict.fromkeys([*main.labels, *target.labels]))
+    codes = pd.Index(labels).get_indexer(pd.Index(target.labels))[target.outcomes.astype(int)]
+    return replace(dataset, target=replace(main, codes=codes, labels=labels))
 
 
 def _extra_column_warnings(

@@ -12,9 +12,10 @@ from kxray.core import Estimate, InputError, Ints, Options, Task
 from kxray.data.outcomes import Classes, Numbers, Target
 from kxray.drift.record import CurvePoint, Profile
 from kxray.drift.snapshot import Snapshot
+from kxray.information.problem import Problem, prepare
+from kxray.information.univariate import each_alone
 from kxray.metrics.requests import misfit
 from kxray.metrics.table import intervals, metric_named
-from kxray.models.problem import Problem, prepare
 from kxray.stats.hashing import shuffled
 
 MOST_ROWS = 20_000  # bounds the time of a nightly check
@@ -44,12 +45,8 @@ def problem_of(
 
 
 def measure(problem: Problem) -> CurvePoint:
-    # The learners take longer to load than a feed's whole check.
-    from kxray.information.fitting import fit
-    from kxray.information.univariate import each_alone
-
     texts = each_alone(problem.only(problem.inputs.free_text)) if problem.inputs.free_text else {}
-    found, truth = fit(problem, light=True), problem.truth
+    found, truth = problem.fit(light=True), problem.truth
     information, scores = found.information, intervals(found.metrics, truth)
     return CurvePoint(
         rows=len(problem.order),

@@ -12,7 +12,7 @@ from kxray.drift.profiles import Design
 from kxray.drift.record import BINNED_KINDS
 from kxray.io.cells.labels import spelled
 from kxray.io.names import matching_columns
-from kxray.models.inputs import encode
+from kxray.models.encoders.table import encode
 from kxray.resampling.copies import find_copies
 from kxray.resampling.splitter import time_clusters
 

@@ -7,16 +7,14 @@ from dataclasses import dataclass
 import numpy as np
 
 from kxray.core import Estimate, Floats, Notice
-from kxray.data.outcomes import Classes
-from kxray.information.curve import OF_COLUMNS, OF_SERIES, OF_TEXT, Curve, Habit
-from kxray.information.fitting import Fit, baseline_scores, fit_by_size
+from kxray.information.curve import CurvePosterior, CurvePrior
+from kxray.information.fit import Fit
 from kxray.information.generalized import TargetScale
 from kxray.information.outlook import MoreRows, Outlook
-from kxray.information.words import text_tells
+from kxray.information.problem import Problem
 from kxray.metrics.metric import Metric
 from kxray.metrics.table import MetricName, intervals, metric_named
 from kxray.metrics.truth import Truth
-from kxray.models.problem import Problem
 from kxray.stats.information import generalized_r2
 from kxray.stats.sampling import Statistic
 
@@ -54,7 +52,16 @@ class Assessment:
     effective_rows: float
     hidden: float  # nats that so few rows could hide
     truth: Truth
-    warnings: tuple[Notice, ...]
+    is_saturated: bool  # whether `information` is only a lower bound
+
+    @property
+    def warnings(self) -> tuple[Notice, ...]:
+        name = self.truth.target.name
+        message = (
+            f"'{name}' is, or nearly is, an exact function of the inputs. Its information may be "
+            'infinite, so read that figure as "at least". Check that no input is computed from it.'
+        )
+        return (Notice("saturated", (name,), message),) if self.is_saturated else ()
 
     @property
     def deciding_metric(self) -> MetricName:
@@ -94,30 +101,38 @@ class Assessment:
 
 
 def assess(problem: Problem, may_steepen: bool = False) -> Assessment:
-    sized = fit_by_size(problem)
+    sized = problem.learning_curve()
     rows, fits = zip(*sized, strict=True)
-    scale, full = TargetScale.of(problem), fits[-1]
+    scale, full = problem.target_scale(), fits[-1]
     points = tuple(_point(problem, fit, size, scale) for size, fit in sized)
     # A test's threshold, and the cost of naming a column.
     naming = 2 * math.log(len(problem.inputs.names) + 1)
     hidden = (problem.sampling.critical**2 + naming) / problem.effective_rows
-    has_text = text_tells(problem.left_to_learn)
-    habit = OF_SERIES if problem.past else OF_TEXT if has_text else OF_COLUMNS
-    extension = _Extension(problem, rows, hidden, may_steepen or has_text, habit)
+    may_steepen = may_steepen or problem.has_informative_text()
+    extension = _Extension(problem, rows, hidden, may_steepen, problem.curve_prior())
     ranges, outlooks = {}, {}
-    for name, baseline in intervals(baseline_scores(problem), problem.truth).items():
+    for name, baseline in intervals(problem.baseline_scores(), problem.truth).items():
         metric, shown = metric_named(name), [point.metrics[name] for point in points]
         scores = [fit.metrics[name] for fit in fits]
         outlooks[name] = outlook = extension.of_metric(metric, baseline.value, scores, shown)
         ceiling = outlook.ceiling.clip(metric.signed(baseline).low)
         ceiling = metric.signed(ceiling).clip(*metric.bounds)
-        ranges[name] = MetricRange(baseline, shown[-1], ceiling, full.said_for(name).threshold)
+        ranges[name] = MetricRange(
+            baseline, shown[-1], ceiling, full.predictions.for_metric(name).threshold
+        )
     information = extension.of_information(fits, scale).clip(0, scale.most_information)
-    warnings = (
-        _saturation(problem) if full.saturated and not (scale.discrete or problem.past) else ()
+    return Assessment(
+        fit=full,
+        information=information,
+        scale=scale,
+        metrics=ranges,
+        curve=points,
+        outlooks=outlooks,
+        effective_rows=problem.effective_rows,
+        hidden=hidden,
+        truth=problem.truth,
+        is_saturated=problem.is_saturated(full),
     )
-    doubts = problem.effective_rows, hidden, problem.truth, warnings
-    return Assessment(full, information, scale, ranges, points, outlooks, *doubts)
 
 
 @dataclass(frozen=True)
@@ -126,7 +141,7 @@ class _Extension:
     rows: Sequence[float]
     hidden: float
     may_steepen: bool
-    habit: Habit
+    prior: CurvePrior
 
     def of_metric(
         self, metric: Metric, baseline: float, scores: list[Statistic], shown: list[Estimate]
@@ -159,7 +174,7 @@ class _Extension:
         """What is left is the log loss for classes, and for numbers 1 − generalized R²."""
         sampling, nats = self.problem.sampling, [fit.information for fit in fits]
         reached, top = sampling.interval(nats[-1]).clip(0), max(nats[-1].value, 0)
-        if isinstance(self.problem.target, Classes):
+        if scale.classes:
             entropy, lost = scale.most_information, 0.0
             shortfalls = [Statistic(max(entropy - n.value, 0), n.influence) for n in nats]
             curve = self._curve(shortfalls, entropy)
@@ -180,20 +195,11 @@ class _Extension:
         found = Outlook(curve, [(1, reached)], 0, after, *doubts).ceiling
         return Estimate(found.value + lost / 4, found.low, found.high + lost)
 
-    def _curve(self, shortfalls: list[Statistic], start: float) -> Curve:
+    def _curve(self, shortfalls: list[Statistic], start: float) -> CurvePosterior:
         sample = self.problem.sampling, self.problem.effective_rows
-        return Curve.through(self.rows, shortfalls, start, *sample, self.habit)
+        return CurvePosterior.through(self.rows, shortfalls, start, *sample, self.prior)
 
 
 def _point(problem: Problem, fit: Fit, rows: float, scale: TargetScale) -> CurvePoint:
     information = problem.sampling.interval(fit.information).clip(0, scale.most_information)
     return CurvePoint(round(rows), information, intervals(fit.metrics, problem.truth))
-
-
-def _saturation(problem: Problem) -> tuple[Notice, ...]:
-    name = problem.target.name
-    message = (
-        f"'{name}' is, or nearly is, an exact function of the inputs. Its information may be "
-        'infinite, so read that figure as "at least". Check that no input is computed from it.'
-    )
-    return (Notice("saturated", (name,), message),)

@@ -15,7 +15,7 @@ from kxray.stats.sampling import Sampling, Statistic
 
 
 @dataclass(frozen=True)
-class Habit:
+class CurvePrior:
     """How a kind of table's curves go on.
 
     Each pair is a figure at 1,000 effective rows, and the power of the rows by which it changes.
@@ -31,9 +31,9 @@ class Habit:
 # Calibrated on the tables that `benchmarks.backtest`, `.text` and `.series` report on, when given
 # --calibration. More rows of text keep bringing new words. A longer history teaches the rules of a
 # forecast too, which the points, being fits of the learners, do not show.
-OF_COLUMNS = Habit(boost=(2.85, -0.1), steepening=(0.25, 0.4))
-OF_TEXT = Habit(boost=(2.1, -0.25), steepening=(0.12, 0.4), unmet=0.2)
-OF_SERIES = Habit(boost=(1.5, 0.1), steepening=(0.25, 0.4), blur=3)
+OF_COLUMNS = CurvePrior(boost=(2.85, -0.1), steepening=(0.25, 0.4))
+OF_TEXT = CurvePrior(boost=(2.1, -0.25), steepening=(0.12, 0.4), unmet=0.2)
+OF_SERIES = CurvePrior(boost=(1.5, 0.1), steepening=(0.25, 0.4), blur=3)
 _USUAL_ROWS = 1000
 _USUAL_SLOPE = 0.15, -0.5  # for each e-fold of rows, as a share of what there is to move
 _USUAL_EXPONENT = 0.55
@@ -47,10 +47,10 @@ _BEYOND_CHANCE = 1.645  # standard errors, on one side
 
 
 @dataclass(frozen=True)
-class Curve:
+class CurvePosterior:
     """Possible futures, as [exponents, slopes]."""
 
-    chances: Floats
+    weights: Floats
     slopes: Floats  # the fall in the logarithm of the shortfall, for each e-fold of rows
     exponents: Floats
     has_risen: bool  # from the first point to the last, by more than chance
@@ -63,33 +63,33 @@ class Curve:
         start: float,
         sampling: Sampling,
         effective_rows: float,
-        habit: Habit = OF_COLUMNS,
-    ) -> "Curve":
+        prior: CurvePrior = OF_COLUMNS,
+    ) -> "CurvePosterior":
         """Rows rise. `start` is the shortfall with no inputs, than which no model need do worse."""
         usual, boost, steepening = (
             figure * (effective_rows / _USUAL_ROWS) ** power
-            for figure, power in (_USUAL_SLOPE, habit.boost, habit.steepening)
+            for figure, power in (_USUAL_SLOPE, prior.boost, prior.steepening)
         )
         *before, left = np.minimum([each.value for each in shortfalls], start) / (start or 1)
         left = max(left, 1e-9)
         noise = sampling.covariance(shortfalls) / (start or 1) ** 2
         # Little is gained where little has been learned, and where little is left.
-        learned = 1 - left + np.sqrt(noise[-1, -1]) + 1e-4 + habit.unmet
+        learned = 1 - left + np.sqrt(noise[-1, -1]) + 1e-4 + prior.unmet
         usual /= 1 / learned + 1 / left
         slopes = usual * _SLOPES
         rises, contrast = np.array(before) - left, np.c_[np.eye(len(before)), -np.ones(len(before))]
         noise = (1 + _SELECTION) * contrast @ noise @ contrast.T
         noise += np.diag(np.square(_LEAST_NOISE * rises) + (1e-4 * left) ** 2)
-        noise += np.eye(len(before)) * (habit.blur * usual) ** 2
+        noise += np.eye(len(before)) * (prior.blur * usual) ** 2
         shares = np.divide(rows[:-1], rows[-1])
         misfit = rises - slopes[:, None] * ((shares**-_EXPONENTS - 1) / _EXPONENTS)[:, None]
         surprise = np.einsum("esi,ij,esj->es", misfit, np.linalg.pinv(noise), misfit)
         surprise += np.square(np.log(_EXPONENTS / _USUAL_EXPONENT) / _EXPONENT_SPREAD)
         surprise += np.square(np.log(_SLOPES) / _SLOPE_SPREAD)
-        chances = np.exp((surprise.min() - surprise) / 2)
+        weights = np.exp((surprise.min() - surprise) / 2)
         has_risen = bool(rises[0] > _BEYOND_CHANCE * np.sqrt(max(noise[0, 0], 0)))
         exponents = _EXPONENTS + steepening
-        return cls(chances / chances.sum(), boost * slopes / left, exponents, has_risen)
+        return cls(weights / weights.sum(), boost * slopes / left, exponents, has_risen)
 
     def falls(self, growth: float) -> Floats:
         """In the logarithm of the shortfall, with `growth` times the rows. It may be infinite."""
@@ -97,4 +97,4 @@ class Curve:
 
     def fall(self, growth: float, shares: Sequence[float]) -> Floats:
         """Quantiles of `falls`."""
-        return np.quantile(self.falls(growth), shares, weights=self.chances, method="inverted_cdf")
+        return np.quantile(self.falls(growth), shares, weights=self.weights, method="inverted_cdf")

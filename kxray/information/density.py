@@ -2,9 +2,11 @@
 
 Each expert gives p(bin | x) / p(bin) for the bin in which a row fell, from the held-out errors of
 its fold's training rows. Such a ratio averages one over x, so no mixture of them can show
-information that is not there.
+information that is not there. Under time the average is taken within each period, so a drifting
+level is no information either.
 """
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import lru_cache
 
@@ -12,9 +14,8 @@ import numpy as np
 from scipy import special
 
 from kxray.core import Floats, Ints
-from kxray.models.blend import gain_over_zero
-from kxray.models.spread import mean_sizes
-from kxray.resampling.folds import CrossFit
+from kxray.information.error_model import CentreAndSpread
+from kxray.resampling.folds import FoldMembership
 from kxray.stats.binning import tail_bins
 from kxray.stats.normal_scores import rank_shares
 
@@ -27,51 +28,36 @@ _TABLE_WIDTHS = ((0.6, 0.6), (1.5, 1.2), (4, 0.8), (4, 4), (10, 10))
 
 
 @dataclass(frozen=True)
-class Rows:
-    """Rows that have a held-out forecast. Those that no fold scores only inform the others."""
+class DensityRows:
+    """Rows that have a held-out prediction. Those that no fold scores only inform the others."""
 
-    folds: CrossFit
+    folds: FoldMembership
     weights: Floats
     marginal: Floats  # the weights of the scored rows, which define p(y)
+    periods: Ints | None = None
+
+    def populations(self) -> list[tuple[Ints, Floats]]:
+        """The rows over which p(y) is averaged, with their weights: each period's, or all."""
+        if self.periods is None:
+            return [(np.arange(len(self.weights)), self.marginal)]
+        by_period = (np.flatnonzero(self.periods == code) for code in np.unique(self.periods))
+        return [(rows, self.weights[rows] + 1e-12) for rows in by_period]
 
 
-@dataclass(frozen=True)
-class Forecast:
-    """The target on one scale, with each row's predicted centre and spread on that scale."""
-
-    values: Floats
-    centre: Floats
-    spread: Floats
-
-    @classmethod
-    def of(cls, values: Floats, centre: Floats, index: Floats, rows: Rows) -> "Forecast":
-        """A fold keeps its centres only if those of its training rows beat a constant by a
-        standard error: a centre that is only noise would blur a sharp density."""
-        level, folds = np.average(values, weights=rows.marginal), rows.folds
-        by_fold = (rows.weights * trains[folds.part] for trains in folds.trains)
-        gains = np.array([gain_over_zero(centre - level, values - level, w) for w in by_fold])
-        centre = np.where(gains[folds.fold] > 1, centre, level)
-        # A normal of this least spread has 99.99% within half a step, so nothing sharper gains.
-        steps = np.diff(np.unique(values))
-        errors = np.maximum(np.abs(values - centre), np.median(steps) / 10 if len(steps) else 1)
-        spread = mean_sizes(centre, errors, rows.weights, folds)
-        if index.any():
-            spread *= mean_sizes(index, errors / spread, rows.weights, folds)
-        return cls(values, centre, spread)
-
-
-def log_scores(forecasts: list[Forecast], spread_index: Floats, rows: Rows) -> Floats:
-    """log p(y | x) − log p(y) for each row."""
-    values = forecasts[0].values
-    detail = float(np.clip(values.std() / np.median(forecasts[0].spread) / 4, 1, 5))
+def log_scores(
+    on_scales: Sequence[tuple[Floats, CentreAndSpread]], spread_index: Floats, rows: DensityRows
+) -> Floats:
+    """log p(y | x) − log p(y) for each row, from its value and its prediction on each scale."""
+    values, leading = on_scales[0]
+    detail = float(np.clip(values.std() / np.median(leading.spread) / 4, 1, 5))
     bins = tail_bins(values, int(np.clip(len(values) // 3, 8, _BINS * detail)), rows.marginal)
     if bins.max() == 0:
         return np.zeros(len(values))
     experts: list[Floats] = [np.ones(len(values))]
-    for forecast in forecasts:
-        experts += _residual_experts(forecast, bins, rows, int(_REFERENCE_ROWS * detail))
+    for scaled, predicted in on_scales:
+        experts += _residual_experts(scaled, predicted, bins, rows, int(_REFERENCE_ROWS * detail))
     places = rank_shares(values, rows.marginal)
-    for index in (forecasts[0].centre, spread_index):
+    for index in (leading.centre, spread_index):
         if np.ptp(index) > 0:
             experts += _table_experts(rank_shares(index, rows.marginal), places, rows)
     return np.asarray(np.log(_mixed(np.array(experts, np.float32), rows)))
@@ -86,9 +72,11 @@ def _smoother(size: int, width: float) -> Floats:
     return np.asarray(blur / np.sum(blur, axis=1, keepdims=True))
 
 
-def _residual_experts(forecast: Forecast, bins: Ints, rows: Rows, most: int) -> list[Floats]:
+def _residual_experts(
+    values: Floats, predicted: CentreAndSpread, bins: Ints, rows: DensityRows, most: int
+) -> list[Floats]:
     """Shifted and scaled copies of one residual distribution: normal, and as observed."""
-    values, centre, spread = forecast.values, forecast.centre, forecast.spread
+    centre, spread = predicted
     edges, fold = _edges(values, bins), rows.folds.fold
     step = _GRID[1] - _GRID[0]
 
@@ -102,17 +90,24 @@ def _residual_experts(forecast: Forecast, bins: Ints, rows: Rows, most: int) -> 
     # The spread is a mean absolute residual, which for a normal is 0.8 standard deviations.
     normal = np.diff(special.ndtr(np.sinh(_GRID) * np.sqrt(2 / np.pi))) * np.ones_like(counts)
     shapes = [normal, *(counts @ _smoother(cells, width * factor) for factor in (1, 0.3))]
-    reference = _evenly_through(centre, rows.marginal, most)
-    everywhere = place(edges[:, None], reference)
+    populations = [
+        (members, reference, place(edges[:, None], reference))
+        for members, weights in rows.populations()
+        for reference in [members[_evenly_through(centre[members], weights, most)]]
+    ]
     lower, upper = (place(edges[bins + side], slice(None)) for side in (0, 1))
-    experts = []
+    experts: list[Floats] = []
     for shape in shapes:
         mass = shape / (shape.sum(axis=1, keepdims=True) + 1e-30) + 1e-9
         below = np.pad(mass.cumsum(axis=1), ((0, 0), (1, 0)))
-        chance = _read(below, fold, upper) - _read(below, fold, lower)
-        overall = np.diff(_read(below, fold[reference], everywhere).mean(axis=1))[bins]
-        # Counting the row among the reference rows bounds the ratio where those are sparse.
-        experts.append((chance + 1e-12) / (overall + (chance - overall) / len(reference) + 1e-12))
+        ratios = _read(below, fold, upper) - _read(below, fold, lower)
+        for members, reference, at_edges in populations:
+            conditional = ratios[members]
+            overall = np.diff(_read(below, fold[reference], at_edges).mean(axis=1))[bins[members]]
+            # Counting the row among the reference rows bounds the ratio where those are sparse.
+            overall += (conditional - overall) / len(reference)
+            ratios[members] = (conditional + 1e-12) / (overall + 1e-12)
+        experts.append(ratios)
     return experts
 
 
@@ -139,23 +134,29 @@ def _read(curves: Floats, which: Ints, places: Floats) -> Floats:
     return np.asarray(start + (curves.take(flat + 1) - start) * (places - whole))
 
 
-def _table_experts(index: Floats, places: Floats, rows: Rows) -> list[Floats]:
+def _table_experts(index: Floats, places: Floats, rows: DensityRows) -> list[Floats]:
     """Smoothed tables of the target's rank against an index's, for shapes that shift with it."""
     size, fold = int(np.clip(2 * np.sqrt(rows.weights.sum()), 8, 96)), rows.folds.fold
     across, along = ((ranks * size).astype(int).clip(0, size - 1) for ranks in (index, places))
     counts = rows.folds.in_training(across * size + along, size**2, rows.weights)
-    shares = np.bincount(across, rows.marginal, size) / rows.marginal.sum()
+    populations = [
+        (members, np.bincount(across[members], weights, size) / weights.sum())
+        for members, weights in rows.populations()
+    ]
     experts = []
     for index_width, target_width in _TABLE_WIDTHS:
         blurred = _smoother(size, index_width) @ counts.reshape(-1, size, size)
         table = blurred @ _smoother(size, target_width) + 1e-6
         # Dividing by the table's average over the index's true shares keeps the ratio honest.
         conditional = table / table.sum(axis=2, keepdims=True)
-        experts.append(conditional[fold, across, along] / (shares @ conditional)[fold, along])
+        ratios = conditional[fold, across, along]
+        for members, shares in populations:
+            ratios[members] /= (shares @ conditional)[fold[members], along[members]]
+        experts.append(ratios)
     return experts
 
 
-def _mixed(experts: Floats, rows: Rows) -> Floats:
+def _mixed(experts: Floats, rows: DensityRows) -> Floats:
     """Each fold's rows under the mixture that suits its training rows best, found by EM."""
     sample, folds = experts[:, :_MIXING_ROWS] + np.float32(1e-12), rows.folds
     trains = folds.trains[:, folds.part[:_MIXING_ROWS]]

@@ -7,10 +7,8 @@ from dataclasses import dataclass
 import numpy as np
 
 from kxray.core import Estimate, Floats
-from kxray.data.outcomes import Classes, Prediction
-from kxray.information.baselines import on_naive_errors
 from kxray.metrics.regression import rmse
-from kxray.models.problem import Problem
+from kxray.metrics.truth import Truth
 from kxray.stats.information import accuracy_bound, generalized_r2
 from kxray.stats.normal_scores import mid_ranks
 from kxray.stats.sampling import Sampling
@@ -36,26 +34,23 @@ class TargetScale:
     classes: int | None
 
     @staticmethod
-    def of(problem: Problem) -> "TargetScale":
-        target, sampling = problem.target, problem.sampling
-        if problem.past and problem.past.footing:
-            return _of_naive_errors(problem, problem.past.footing.scale[problem.scored])
-        values = problem.truth.target.outcomes
-        distinct, level, counts = np.unique(values, return_inverse=True, return_counts=True)
-        mass = np.bincount(level, sampling.shares).astype(float)
-        shannon = sampling.interval(sampling.mean(-np.log(mass)[level])).clip(0)
-        if isinstance(target, Classes):
-            return TargetScale(shannon, True, None, len(target.labels))
-        numbers = values.astype(float)
-        mean = np.full(len(numbers), sampling.mean(numbers).value)
-        deviation = rmse(problem.truth, Prediction.of(target, mean)).value
-        alone = np.count_nonzero(counts == 1) / len(values)
-        if len(distinct) <= min(12, len(values) / 3) or (
-            alone < _RARELY_ALONE and len(distinct) <= 100
-        ):
-            return TargetScale(shannon, True, deviation, None)
-        surprise = -np.log(_density(distinct.astype(float), mass, sampling))[level]
-        return TargetScale(sampling.interval(sampling.mean(surprise)), False, deviation, None)
+    def of(truth: Truth) -> "TargetScale":
+        """With periods, the entropy and the deviation are those within a period."""
+        target, sampling = truth.target, truth.sampling
+        counts = np.unique(target.outcomes, return_counts=True)[1]
+        has_few_values = len(counts) <= min(12, sampling.rows / 3)
+        values_recur = np.mean(counts == 1) * len(counts) < _RARELY_ALONE * sampling.rows
+        discrete = bool(
+            target.class_count or has_few_values or (values_recur and len(counts) <= 100)
+        )
+        surprise = np.empty(sampling.rows)
+        for rows, period in truth.each_period():
+            surprise[rows] = _surprise(period, discrete)
+        entropy = sampling.interval(sampling.mean(surprise))
+        if target.class_count:
+            return TargetScale(entropy.clip(0), True, None, target.class_count)
+        deviation = rmse(truth, target.prediction(truth.period_means)).value
+        return TargetScale(entropy.clip(0) if discrete else entropy, discrete, deviation, None)
 
     @property
     def most_information(self) -> float:
@@ -75,15 +70,13 @@ class TargetScale:
         return Generalized(r2=r2, log_likelihood=log_likelihood, rmse=spread)
 
 
-def _of_naive_errors(problem: Problem, sizes: Floats) -> TargetScale:
-    """In the target's own unit, from the errors in their usual `sizes`."""
-    on_errors, naive = on_naive_errors(problem)
-    found, said = TargetScale.of(on_errors), Prediction.of(problem.target, naive[problem.scored])
-    shift = (
-        0 if found.discrete else problem.sampling.mean(np.log(np.where(sizes > 0, sizes, 1))).value
-    )
-    entropy = found.entropy.map(lambda nats: nats + shift)
-    return TargetScale(entropy, found.discrete, rmse(problem.truth, said).value, None)
+def _surprise(truth: Truth, discrete: bool) -> Floats:
+    """For each row, minus the logarithm of its value's probability or density."""
+    distinct, position = np.unique(truth.target.outcomes, return_inverse=True)
+    mass = np.bincount(position, truth.sampling.shares).astype(float)
+    if not discrete and len(distinct) > 1:
+        mass = _density(distinct.astype(float), mass, truth.sampling)
+    return np.asarray(-np.log(mass)[position])
 
 
 def _density(distinct: Floats, mass: Floats, sampling: Sampling) -> Floats:

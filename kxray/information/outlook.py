@@ -9,7 +9,7 @@ import numpy as np
 from scipy import special
 
 from kxray.core import Estimate, Floats
-from kxray.information.curve import Curve
+from kxray.information.curve import CurvePosterior
 
 MoreRows = Literal["would_help", "little_help", "unclear"]
 GoalVerdict = Literal["reached", "more_rows", "new_columns", "unclear"]
@@ -26,7 +26,7 @@ _STEEPER = 2  # times the most that is otherwise expected
 class Outlook:
     """Scores are signed so that more is better."""
 
-    curve: Curve
+    curve: CurvePosterior
     points: Sequence[tuple[float, Estimate]]  # by their share of today's rows; the last is today's
     floor: float  # the score with no inputs
     after: Callable[[Floats], Floats]  # today's score, once its shortfall's logarithm falls so far
@@ -103,4 +103,4 @@ class Outlook:
         down, up = self._margins(1 / special.ndtri((1 + self.confidence) / 2))
         ahead = self.after(self.curve.falls(growth)) - goal
         standardized = ahead / (np.where(ahead > 0, down, up) + 1e-12 * abs(goal) + 1e-300)
-        return float((self.curve.chances * special.ndtr(standardized)).sum())
+        return float((self.curve.weights * special.ndtr(standardized)).sum())

@@ -13,9 +13,8 @@ import numpy as np
 
 from kxray.core import Estimate, Floats, Ints
 from kxray.core.parallel import fan_out
-from kxray.data.outcomes import Classes
-from kxray.models.problem import Problem
-from kxray.resampling.folds import CrossFit
+from kxray.information.problem import Problem
+from kxray.resampling.folds import FoldMembership
 from kxray.stats.binning import Bins, category_bins, rank_bins
 from kxray.stats.normal_scores import bin_scores, mid_ranks
 from kxray.stats.sampling import Sampling
@@ -50,7 +49,7 @@ def each_alone(problem: Problem, names: Iterable[str] | None = None) -> dict[str
     tasks = [(scorer, inputs.matrix[:, block], inputs.levels[block]) for block in blocks]
     found = [each for block in fan_out(_measure, tasks, "Each column alone") for each in block]
     alone = dict(zip(inputs.names, found, strict=True))
-    scores = {name: problem.text_scores[name][:, None] for name in inputs.texts}
+    scores = {name: problem.data.text_scores[name][:, None] for name in inputs.texts}
     for name, parts in {**inputs.parts, **scores}.items():
         # A column holds at least what any of its parts does: a date's weekday, a text's words.
         views = [alone[name], *(scorer.estimate(part, 0) for part in parts.T)]
@@ -81,8 +80,9 @@ class ColumnScorer:
 
     target: Bins
     prior: Floats  # [target bins]
+    fold_priors: Floats  # [folds, target bins]: the same, or under time that of the fold's period
     weights: Floats  # [rows], with a mean of 1
-    folds: CrossFit
+    folds: FoldMembership
     scored: Ints
     sampling: Sampling
     effective_rows: float
@@ -90,16 +90,31 @@ class ColumnScorer:
     @classmethod
     def of(cls, problem: Problem) -> "ColumnScorer":
         rows = len(problem.inputs.matrix)
-        if isinstance(problem.target, Classes):
-            target = category_bins(problem.target.codes, len(problem.target.labels))
-        else:
-            target = rank_bins(problem.target.values, _bins_for(rows))
+        target = problem.target.bins(problem.target.class_count or _bins_for(rows))
         weights, scored = problem.row_weights, problem.scored
-        # The scored rows' own frequencies: no smoother can beat them by smoothing the target alone.
-        prior = np.bincount(target.codes[scored], weights[scored], target.count) + 1e-6
-        folds, shares = CrossFit.of(problem.folds, np.arange(rows)), prior / prior.sum()
-        sampling = problem.sampling, problem.effective_rows
-        return cls(target, shares.astype(np.float32), weights, folds, scored, *sampling)
+
+        def frequencies(members: Ints) -> Floats:
+            """The scored rows' own, which no smoother can beat by smoothing the target alone."""
+            counts = np.bincount(target.codes[members], weights[members], target.count) + 1e-6
+            return np.asarray(counts / counts.sum(), np.float32)
+
+        prior, periods = frequencies(scored), problem.periods
+        fold_priors = [
+            prior
+            if periods is None
+            else frequencies(scored[periods[scored] == periods[fold.test[0]]])
+            for fold in problem.folds
+        ]
+        return cls(
+            target=target,
+            prior=prior,
+            fold_priors=np.array(fold_priors),
+            weights=weights,
+            folds=FoldMembership.of(problem.folds, np.arange(rows)),
+            scored=scored,
+            sampling=problem.sampling,
+            effective_rows=problem.effective_rows,
+        )
 
     def estimate(self, values: Floats, levels: int) -> Estimate:
         """The information, never below 0.
@@ -139,7 +154,9 @@ class ColumnScorer:
         train, test = self._counts(column, cells)
 
         def best_of(candidates: Iterable[Floats]) -> Floats:
-            return _best(test, (ratios / (ratios @ self.prior)[..., None] for ratios in candidates))
+            return _best(
+                test, (ratios / (ratios @ self.fold_priors[..., None]) for ratios in candidates)
+            )
 
         best = best_of(_histograms(train, column, self.target, self.prior))
         if self.target.ordered:

@@ -1,1 +1,1 @@
-"""Encoders, learners and their stack: from a problem to held-out predictions."""
+"""Encoders, learners and their blend, and the cross-fitting that gives held-out predictions."""

@@ -5,11 +5,11 @@ from dataclasses import dataclass, replace
 from enum import IntEnum
 
 from kxray.core import Effort
-from kxray.resampling.folds import Layout
+from kxray.resampling.folds import FoldLayout
 
 FEW_CLASSES = 12  # a round of boosting grows a tree for each class, so more get fewer rounds
 # A learner with less of a fold's blend is not refitted for it, and its tuned model stands in.
-LEAST_SHARE = 0.06
+LEAST_WEIGHT = 0.06
 
 
 class Tier(IntEnum):
@@ -41,7 +41,7 @@ class Plan:
     distance_steps: int = 100  # of learning the neighbours' own distance
     pruning_rows: int = 4000
     prunes: bool = True  # whether learners that add too little in tuning are dropped
-    least_share: float = 0.15  # of a fold's blend, for a costly learner to be refitted for it
+    least_weight: float = 0.15  # of a fold's blend, for a costly learner to be refitted for it
     refits: bool = True  # if not, the tuned models, which saw a third of the rows, stand in
     least_evidence: float = -math.inf  # standard errors that a blend must gain, to be used
 
@@ -49,7 +49,7 @@ class Plan:
 _THOROUGH = Plan(
     highest_pace=1,
     patience=15,
-    least_share=LEAST_SHARE,
+    least_weight=LEAST_WEIGHT,
     learning_rate=0.04,
     most_rounds=1500,
     tree_classes=300,
@@ -74,7 +74,7 @@ LIGHT = Plan(
 CROWDED = replace(LIGHT, refits=False, prunes=False)
 COARSE = replace(LIGHT, most_bins=63, highest_pace=1)
 SPREAD = replace(COARSE, tier=Tier.SPREAD, least_evidence=2)
-AIMED = replace(
+METRIC_TREES = replace(
     LIGHT, tier=Tier.TREES, learning_rate=0.2, highest_pace=1, patience=15, prunes=False
 )
 _QUICK = replace(LIGHT, tier=Tier.QUICK, dense_rows=8000, pruning_rows=1500)
@@ -86,17 +86,17 @@ def plan_for(effort: Effort, rows: int) -> Plan:
     if rows >= 2500 or effort == "quick":
         return plan
     # A small table has too few rows to prune by, and its fits are cheap.
-    return replace(plan, prunes=False, highest_pace=1, patience=15, least_share=LEAST_SHARE)
+    return replace(plan, prunes=False, highest_pace=1, patience=15, least_weight=LEAST_WEIGHT)
 
 
-def layout_for(effort: Effort, rows: int, has_text: bool = False) -> Layout:
+def layout_for(effort: Effort, rows: int, has_text: bool = False) -> FoldLayout:
     """Small tables get more folds, so that each fit sees more of them, and are split again."""
     is_small = rows < (1250 if has_text else 2500)  # each fold learns a text afresh
     if effort == "quick":
-        return Layout(4, 1) if is_small else Layout(2, 2)
+        return FoldLayout(4, 1) if is_small else FoldLayout(2, 2)
     thorough = effort == "thorough"
     if is_small:
-        return Layout(4, 3, (2 if rows < 600 else 1) + 2 * thorough)
+        return FoldLayout(4, 3, (2 if rows < 600 else 1) + 2 * thorough)
     if rows < 50_000:
-        return Layout(4 if thorough else 2, 3)
-    return Layout(2, 3 if thorough else 2)
+        return FoldLayout(4 if thorough else 2, 3)
+    return FoldLayout(2, 3 if thorough else 2)

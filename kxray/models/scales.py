@@ -42,7 +42,7 @@ class Standard:
     unit: float
 
     @classmethod
-    def of(cls, sample: Floats, weights: Floats) -> "Standard":
+    def fit(cls, sample: Floats, weights: Floats) -> "Standard":
         tail = max(0.002, min(3 / len(sample), 0.05))
         low, high = np.quantile(sample, [tail, 1 - tail])
         reach = 3 * (high - low) or np.ptp(sample) or np.abs(high) or 1.0
@@ -70,8 +70,8 @@ class Scales:
     limits: Floats  # the lowest and the highest prediction that is plausible
 
     @classmethod
-    def of(cls, sample: Floats, weights: Floats) -> "Scales":
-        standard, normal = Standard.of(sample, weights), NormalScores.of(sample)
+    def fit(cls, sample: Floats, weights: Floats) -> "Scales":
+        standard, normal = Standard.fit(sample, weights), NormalScores.of(sample)
         normality = normal.normality(sample.clip(standard.low, standard.high))
         low, high = sample.min(), sample.max()
         # An end that several rows reach is a floor or a cap. Past any other, a trend may go on.

@@ -1,97 +1,120 @@
-"""How large a number's error will be: from its centre, and from what the inputs add to that."""
+"""Models the size of a number's error: by its predicted centre, and by what the inputs add."""
 
 from collections.abc import Sequence
-from dataclasses import replace
-from functools import partial
+from dataclasses import dataclass, replace
 
 import numpy as np
 
-from kxray.core import Bools, Floats, Ints
-from kxray.models.blend import gain_over_zero
-from kxray.models.members import TUNED, Members, fit_members
+from kxray.core import Floats, Ints
+from kxray.models.base_models import TUNED, BlockFit, fit_base_models
+from kxray.models.blend import WeightedMean
 from kxray.models.plan import SPREAD
-from kxray.models.stack import blend_numbers, fold_by_fold
-from kxray.models.training import TrainingData
-from kxray.resampling.folds import Block, CrossFit, Fold
+from kxray.models.task import LearningTask
+from kxray.models.weights import gain_over_zero
+from kxray.resampling.folds import Block, Fold, FoldMembership
 from kxray.stats.binning import tail_bins
 
-_FEWEST_ROWS = 16  # on each side of the tuning split; fewer hide a correlation of 0.5
+# On each side of the tuning split. Fewer rows cannot show a correlation of 0.5.
+_FEWEST_ROWS_FOR_A_SPREAD = 16
 
 
-def spread_indexes(tasks: Sequence[tuple[Members, Floats]]) -> list[Floats]:
-    """[sizes, held-out rows, 1] for each block, given its tuned models' centres for those rows.
+@dataclass(frozen=True)
+class ErrorSizes:
+    """The mean absolute error as a function of an index, for each of several folds.
 
-    It learns from the errors of those models, and not of the refitted ones: another fold's
-    refit has seen this fold's targets.
+    It interpolates the means in bands of the index. They are shrunk together by how little they
+    differ, as in James and Stein's estimator.
     """
-    sizes = {
-        number: _error_sizes(own, centres)
-        for number, (own, centres) in enumerate(tasks)
-        if _has_enough_rows(own.block.among(own.data.weights > 0).tuning)
+
+    knots: Floats  # the mean of the index in each band
+    log_means: Floats  # [folds, bands], from each fold's training rows
+
+    @classmethod
+    def fit(
+        cls, index: Floats, sizes: Floats, weights: Floats, folds: FoldMembership
+    ) -> "ErrorSizes":
+        bands = tail_bins(index, int(np.clip(len(index) ** 0.5 / 6, 1, 24)))
+        count = int(bands.max()) + 1
+        mass, sums, squares = (
+            folds.in_training(bands, count, weights * sizes**p) for p in range(3)
+        )
+        total = mass.sum(axis=1, keepdims=True) + 1e-9
+        overall = (sums.sum(axis=1, keepdims=True) + 1e-9) / total
+        means = (sums + overall) / (mass + 1)
+        logs = np.log(means / overall)
+        within = (squares / means**2 - 2 * sums / means + mass).sum(axis=1, keepdims=True) / total
+        between = (mass * logs**2).sum(axis=1, keepdims=True) + 1e-12
+        shrunk = logs * np.maximum(1 - 2 * (count - 1) * within / between, 0)
+        return cls(np.bincount(bands, index) / np.bincount(bands), np.log(overall) + shrunk)
+
+    def predict(self, index: Floats, fold: Ints | int = 0) -> Floats:
+        count, flat = len(self.knots), self.log_means.ravel()
+        position = np.interp(index, self.knots, np.arange(count)) + count * fold
+        return np.asarray(np.exp(np.interp(position, np.arange(len(flat)), flat)))
+
+
+@dataclass(frozen=True)
+class SpreadStacker:
+    """Gives an index of the error's size, which is 0 unless the blend clearly beats a constant:
+    an index that is only noise would blur a density.
+    """
+
+    blend: WeightedMean
+
+    @classmethod
+    def fit(cls, fitted: BlockFit, train: Ints) -> "SpreadStacker":
+        task, rows = fitted.task, fitted.block.held_out
+        is_inner = np.isin(rows, train) & (task.weights[rows] > 0)
+        sizes, weights = task.target[rows[is_inner]].astype(float), task.weights[rows[is_inner]]
+        predictions = fitted.margins[TUNED][:, is_inner, 0]
+        blend = WeightedMean.fit(predictions, sizes, weights, 0.0, task.drifts)
+        is_clear = (
+            gain_over_zero(blend.predict(predictions), sizes, weights) > SPREAD.least_evidence
+        )
+        return cls(replace(blend, weights=blend.weights * is_clear))
+
+    def predict(self, margins: Floats) -> Floats:
+        return self.blend.predict(margins[..., 0])
+
+
+def fit_spread_models(blocks: Sequence[tuple[BlockFit, Floats]]) -> list[BlockFit | None]:
+    """For each block with enough rows, given its tuned models' centres for its held-out rows.
+
+    They learn from the errors of the tuned models, and not of the refitted ones, because another
+    fold's refit has seen this fold's targets.
+    """
+    tasks = {
+        number: _error_size_task(fitted, centres)
+        for number, (fitted, centres) in enumerate(blocks)
+        for split in [fitted.block.among(fitted.task.weights > 0).tuning]
+        if min(len(split.train), len(split.test)) >= _FEWEST_ROWS_FOR_A_SPREAD
     }
-    indexes: list[Floats] = [np.zeros((len(own.margins), len(c), 1)) for own, c in tasks]
-    for number, own in zip(sizes, fit_members(list(sizes.values()), "the spread"), strict=True):
-        indexes[number] = fold_by_fold(own.block, partial(_index, own))
-    return indexes
+    fits = dict(zip(tasks, fit_base_models(list(tasks.values()), "the spread"), strict=True))
+    return [fits.get(number) for number in range(len(blocks))]
 
 
-def mean_sizes(index: Floats, sizes: Floats, weights: Floats, folds: CrossFit) -> Floats:
-    """Each row's expected size: its fold's training means in bands of the index, interpolated.
-
-    They are shrunk together by how little they differ, as in James and Stein's estimator.
-    """
-    bands = tail_bins(index, int(np.clip(len(index) ** 0.5 / 6, 1, 24)))
-    count = int(bands.max()) + 1
-    mass, first, second = (folds.in_training(bands, count, weights * sizes**p) for p in range(3))
-    total = mass.sum(axis=1, keepdims=True) + 1e-9
-    overall = (first.sum(axis=1, keepdims=True) + 1e-9) / total
-    means = (first + overall) / (mass + 1)
-    logs = np.log(means / overall)
-    scatter = (second / means**2 - 2 * first / means + mass).sum(axis=1, keepdims=True) / total
-    signal = (mass * logs**2).sum(axis=1, keepdims=True) + 1e-12
-    curves = np.log(overall) + logs * np.maximum(1 - 2 * (count - 1) * scatter / signal, 0)
-    place = np.interp(index, np.bincount(bands, index) / np.bincount(bands), np.arange(count))
-    along = np.interp(place + count * folds.fold, np.arange(curves.size), curves.ravel())
-    return np.asarray(np.exp(along))
-
-
-def _has_enough_rows(split: Fold) -> bool:
-    return min(len(split.train), len(split.test)) >= _FEWEST_ROWS
-
-
-def _error_sizes(members: Members, centres: Floats) -> tuple[TrainingData, Block]:
+def _error_size_task(fitted: BlockFit, centres: Floats) -> tuple[LearningTask, Block]:
     """Errors on a model's own training rows are too small, but still show where they are large."""
-    data, block, fitted = members.data, members.block, members.fitted
-    learned, judged, rows = block.tuning.train, block.tuning.test, block.held_out
+    task, block, in_sample = fitted.task, fitted.block, fitted.tuned.in_sample
+    train, validation, rows = block.tuning.train, block.tuning.test, block.held_out
     # A centre that is only noise is dropped later, so it must not account for any of the spread.
-    weights = data.weights[rows] * np.isin(rows, judged)
-    if gain_over_zero(centres, data.target[rows], weights) <= 1:
-        fitted, centres = 0 * fitted, 0 * centres
-    sizes = np.zeros(len(data.target))
-    sizes[learned] = _relative_sizes(data, fitted, Fold(learned, learned))
-    sizes[rows] = _relative_sizes(data, centres, Fold(judged, rows))
-    folds = tuple(
-        Fold(np.sort(np.r_[learned, block.inner(fold)]), fold.test) for fold in block.folds
-    )
+    weights = task.weights[rows] * np.isin(rows, validation)
+    if in_sample is None or gain_over_zero(centres, task.target[rows], weights) <= 1:
+        in_sample, centres = np.zeros(len(train)), 0 * centres
+    sizes = np.zeros(len(task.target))
+    sizes[train] = _relative_sizes(task, in_sample, train, train)
+    sizes[rows] = _relative_sizes(task, centres, rows, validation)
+    folds = tuple(Fold(np.sort(np.r_[train, block.inner(fold)]), fold.test) for fold in block.folds)
     thinned = tuple(np.intersect1d(fewer, folds[0].train) for fewer in block.thinned)
-    return replace(data, target=sizes, plan=SPREAD), Block(block.tuning, folds, thinned)
+    return replace(task, target=sizes, plan=SPREAD), Block(block.tuning, folds, thinned)
 
 
-def _relative_sizes(data: TrainingData, centres: Floats, split: Fold) -> Floats:
-    """For `split.test`, beside what is usual at that centre among `split.train`, standardized."""
-    rows, weights = split.test, data.weights[split.test]
-    errors = np.abs(data.target[rows] - centres) + 1e-6
-    usual = mean_sizes(centres, errors, weights, CrossFit.of([split], rows))
+def _relative_sizes(task: LearningTask, centres: Floats, rows: Ints, reference: Ints) -> Floats:
+    """The errors of `rows`, relative to those of the `reference` rows at the same centre."""
+    errors, weights = np.abs(task.target[rows] - centres) + 1e-6, task.weights[rows]
+    known = np.isin(rows, reference) & (weights > 0)
+    one_fold = FoldMembership.all_training(int(known.sum()))
+    usual = ErrorSizes.fit(centres[known], errors[known], weights[known], one_fold)
     # The root makes sizes about as noisy where they are large as where they are small.
-    sizes = np.sqrt(errors / usual).clip(0, 3)
-    known = sizes[np.isin(rows, split.train) & (weights > 0)]
-    return np.asarray((sizes - known.mean()) / (known.std() + 1e-9))
-
-
-def _index(members: Members, train: Ints, inner: Bools) -> Floats:
-    """The blend, or zero unless it is clearly better: noise would blur a density."""
-    data, rows = members.data, members.block.held_out
-    sizes, weights = data.target[rows].astype(float), data.weights[rows] * inner
-    index = blend_numbers(data, members.margins[..., 0], sizes, rows, inner)
-    counts = gain_over_zero(index[TUNED], sizes, weights) > data.plan.least_evidence
-    return np.asarray(index[..., None] * counts)
+    sizes = np.sqrt(errors / usual.predict(centres)).clip(0, 3)
+    return np.asarray((sizes - sizes[known].mean()) / (sizes[known].std() + 1e-9))

@@ -1,6 +1,6 @@
-"""What a learner is given."""
+"""What a learner is given: some rows' features and targets, and nothing of any other row."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any
@@ -8,121 +8,116 @@ from typing import Any
 import numpy as np
 
 from kxray.core import Floats, Ints
-from kxray.models.blend import Blend
-from kxray.models.encoders.encoder import Supervised, TrainingSide
-from kxray.models.interactions import Product
 from kxray.models.learners.coordinates import Standardized
 from kxray.models.plan import Plan
-from kxray.resampling.splitter import Splitter
-
-# Maps rows to margins, [rows, outputs]: a standardized number or, for each class, the log of
-# its probability over its share of the training rows. A margin of zero knows nothing.
-Predictor = Callable[[Ints], Floats]
-
-_INNER_FOLDS = 8  # a training row's encoding then rests on nearly as many rows as a test row's
-_AGREEMENT_ROWS = 20_000
+from kxray.models.responses import Responses
+from kxray.resampling.splitter import assign_folds
 
 
 @dataclass(frozen=True)
-class TrainingData:
-    """All rows of a table. A learner reads targets only from the rows that it is told to."""
+class TrainingConstants:
+    """Judgements. benchmarks/constants.py measures how far each moves a result."""
 
-    matrix: Floats
-    column_levels: Ints
+    # With so many, a training row's encoding rests on nearly as many rows as a new row's does.
+    inner_folds: int = 8
+    rows_per_slope: int = 20  # of the linear fit whose residuals are encoded
+    most_slopes: int = 200
+    agreement_rows: int = 20_000
+
+
+TRAINING = TrainingConstants()
+
+
+@dataclass(frozen=True)
+class TrainingSet:
+    """The rows are in a random order, so the first few are a fair sample."""
+
+    features: Floats  # [rows, columns]: the model matrix, then any features learned from the target
+    levels: Ints  # for each column, its number of categories, or 0 for a number
+    input_count: int  # how many of the columns are those of the model matrix
     target: Floats | Ints  # standardized numbers, or class codes
     classes: int  # 0 for numbers
-    weights: Floats  # about 1; a row of weight 0 is predicted, and never learned from
-    splitter: Splitter
+    weights: Floats  # about 1
+    units: Ints  # rows that share a code are of one group, or are copies
     plan: Plan
     seed: int
-    supervised: tuple[Supervised, ...] = ()  # if any, folds differ in features and share no work
-    texts: int = 0  # how many of the first of them are texts
-    learned: tuple[Floats, ...] = ()  # their features, from one set of training rows
-    products: tuple[Product, ...] = ()
-    row_share: float = 1.0  # of a fold's training rows, that this fit has
+    text_scores: tuple[slice, ...] = ()  # the columns that hold each text's scores
+    row_share: float = 1.0  # the size of this set, as a share of a whole fold's training rows
     objective: Mapping[str, Any] = field(default_factory=dict)  # of the trees, if not the usual
+
+    def __len__(self) -> int:
+        return len(self.target)
 
     @property
     def outputs(self) -> int:
         return self.classes or 1
 
     @property
-    def drifts(self) -> bool:
-        return self.splitter.times is not None
+    def inputs(self) -> Floats:
+        return self.features[:, : self.input_count]
 
     @property
-    def text_scores(self) -> tuple[Floats, ...]:
-        return self.learned[: self.texts]
+    def input_levels(self) -> Ints:
+        return self.levels[: self.input_count]
 
     @cached_property
-    def levels(self) -> Ints:
-        """For each column of `features`."""
-        derived = sum(each.shape[1] for each in self.learned) + 2 * len(self.products)
-        return np.pad(self.column_levels, (0, derived))
-
-    def features(self, rows: Ints) -> Floats:
-        """The inputs, the learned features, then the value and the sign of each product."""
-        own = self.matrix[rows]
-        derived = [each[rows] for each in self.learned]
-        if self.products:
-            values = np.column_stack([product.values(own) for product in self.products])
-            derived += [values, np.sign(values)]
-        return np.hstack([own, *derived]) if derived else own
-
-    def responses(self, rows: Ints) -> Floats:
-        """The target as columns of numbers: itself, or an indicator for each class."""
+    def responses(self) -> Floats:
+        """[rows, outputs]: the target itself, or an indicator for each class."""
         if not self.classes:
-            return self.target[rows, None].astype(np.float32)
-        return np.asarray(self.target[rows, None] == np.arange(self.classes), np.float32)
+            return self.target[:, None].astype(np.float32)
+        return np.asarray(self.target[:, None] == np.arange(self.classes), np.float32)
 
-    def prior(self, rows: Ints) -> Floats:
-        """The share of each class, never zero."""
-        counts = np.bincount(self.target[rows].astype(int), self.weights[rows], self.classes) + 0.1
-        return np.asarray(counts / counts.sum())
+    @property
+    def prior(self) -> Floats:
+        return class_prior(self.target, self.weights, self.classes)
 
-    def blend(self, margins: Floats, rows: Ints, train: Ints) -> Blend:
-        """Of margins, [learners, rows, outputs], that are relative to the rows `train`."""
-        prior = self.prior(train) if self.classes else None
-        return Blend(margins, self.target[rows], self.weights[rows], prior, self.drifts)
+    def take(self, rows: Ints | slice) -> "TrainingSet":
+        return replace(
+            self,
+            features=self.features[rows],
+            target=self.target[rows],
+            weights=self.weights[rows],
+            units=self.units[rows],
+        )
 
-    def capped(self, rows: Ints, most: int | None = None) -> Ints:
-        """The rows that a costly learner uses. A smaller fit stays smaller, as the curve needs."""
-        return rows[: round((most or self.plan.dense_rows) * self.row_share)]
+    def head(self, rows: int) -> "TrainingSet":
+        return self.take(slice(rows))
 
-    def encoded_on(self, train: Ints) -> "TrainingData":
-        """With the supervised features as these rows teach them."""
-        if not self.supervised:
-            return self
-        side = self.training_side(train)
-        return replace(self, learned=tuple(each.features(side) for each in self.supervised))
+    def row_cap(self, most: int | None = None) -> int:
+        """The most rows that a costly learner uses. A smaller set gets a smaller cap, so that
+        the points of the learning curve keep their proportions.
+        """
+        return round((most or self.plan.dense_rows) * self.row_share)
 
-    def training_side(self, train: Ints) -> TrainingSide:
-        parts = self.splitter.parts(train, _INNER_FOLDS, np.random.default_rng(self.seed))
-        return TrainingSide(train, self.beyond_lines(train), self.weights[train], parts)
+    def capped(self, most: int | None = None) -> "TrainingSet":
+        return self.head(self.row_cap(most))
 
-    def beyond_lines(self, rows: Ints) -> Floats:
-        """What a ridge on the numbers leaves, with twenty rows or more for each of its slopes."""
-        responses = self.responses(rows)[:, int(self.classes == 2) :]
-        columns = np.flatnonzero(self.column_levels <= 2)[: min(len(rows) // 20, 200)]
-        numbers = self.matrix.take(columns, axis=1).take(rows, axis=0)
-        terms = Standardized.of(numbers, np.arange(len(columns)))(numbers)
+    def linear_residuals(self) -> Floats:
+        """[rows, outputs]: the residuals of a ridge on the numeric inputs; one for two classes."""
+        responses = self.responses[:, int(self.classes == 2) :]
+        most = min(len(self) // TRAINING.rows_per_slope, TRAINING.most_slopes)
+        columns = np.flatnonzero(self.input_levels <= 2)[:most]
+        terms = Standardized.fit(self.features, columns)(self.features)
         gram = terms.T @ terms + 1e-3 * len(terms) * np.eye(len(columns), dtype=np.float32)
         slopes = np.linalg.solve(gram, terms.T @ (responses - responses.mean(axis=0)))
         return np.asarray(responses - terms @ slopes)
 
-    def agreement(self, rows: Ints) -> Floats:
+    def for_encoders(self) -> Responses:
+        """Supervised encoders fit the linear residuals, so they add to what the numbers say."""
+        rng = np.random.default_rng(self.seed)
+        folds = assign_folds(np.zeros(len(self)), TRAINING.inner_folds, rng, self.units)
+        return Responses(self.linear_residuals(), self.weights, folds)
+
+    def class_agreement(self) -> Floats:
         """For each feature, how often neighbours in its order share a class, beyond chance."""
-        rows = rows[:_AGREEMENT_ROWS]
-        codes = self.target[rows][np.argsort(self.features(rows), axis=0, kind="stable")]
-        by_chance = np.square(self.prior(rows)).sum()
+        sample = self.head(TRAINING.agreement_rows)
+        codes = sample.target[np.argsort(sample.features, axis=0, kind="stable")]
+        by_chance = np.square(sample.prior).sum()
         agreed = (codes[1:] == codes[:-1]).mean(axis=0)
-        return np.asarray(np.maximum(agreed - by_chance - np.sqrt(by_chance / len(rows)), 0))
+        return np.asarray(np.maximum(agreed - by_chance - np.sqrt(by_chance / len(sample)), 0))
 
-    def in_chunks(self, predict: Callable[[Floats], Floats]) -> Predictor:
-        """A predictor from a function of features, which never sees many rows at once."""
 
-        def predictor(rows: Ints) -> Floats:
-            chunks = np.array_split(rows, len(rows) // 4096 + 1)
-            return np.concatenate([predict(self.features(chunk)) for chunk in chunks])
-
-        return predictor
+def class_prior(codes: Floats | Ints, weights: Floats, classes: int) -> Floats:
+    """The share of each class, never zero."""
+    counts = np.bincount(codes.astype(int), weights, classes) + 0.1
+    return np.asarray(counts / counts.sum())

@@ -2,8 +2,8 @@
 
 from collections.abc import Iterator, Mapping
 
+from kxray.forecasting.horizon import Horizon, Track
 from kxray.information.ceiling import MetricRange
-from kxray.information.horizon import Horizon, Track
 from kxray.metrics.table import MetricName, metric_named
 from kxray.reporting.document import LineChart, Paragraph, ReportTable, Series
 from kxray.reporting.wording import counted, phrase, spoken, writer

@@ -54,15 +54,22 @@ class Block:
         return self if len(self.folds) == 1 else Block(self.tuning, (Fold(self.pool, self.test),))
 
 
+def first_repeat(blocks: Sequence[Block]) -> tuple[Block, ...]:
+    """The first blocks, which between them test each tested row once."""
+    tested = np.count_nonzero(np.bincount(np.concatenate([block.test for block in blocks])))
+    count = int(np.cumsum([len(block.test) for block in blocks]).searchsorted(tested)) + 1
+    return tuple(blocks[:count])
+
+
 @dataclass(frozen=True)
-class Layout:
+class FoldLayout:
     blocks: int
     folds_per_block: int
     repeats: int = 1
 
 
 @dataclass(frozen=True)
-class CrossFit:
+class FoldMembership:
     """Rows fall into a few parts, each of which has one role in each fold."""
 
     part: Ints  # [rows]
@@ -70,7 +77,7 @@ class CrossFit:
     tests: Bools
 
     @classmethod
-    def of(cls, folds: Sequence[Fold], rows: Ints) -> "CrossFit":
+    def of(cls, folds: Sequence[Fold], rows: Ints) -> "FoldMembership":
         """For arrays that have an entry for each of `rows`."""
         sides = [side for fold in folds for side in (fold.train, fold.test)]
         roles = np.zeros(max(each.max(initial=0) for each in (rows, *sides)) + 1, np.int64)
@@ -79,6 +86,11 @@ class CrossFit:
         part, patterns = pd.factorize(roles[rows], sort=True)
         has_role = (patterns >> np.arange(len(sides))[:, None] & 1).astype(bool)
         return cls(part, has_role[::2], has_role[1::2])
+
+    @classmethod
+    def all_training(cls, rows: int) -> "FoldMembership":
+        """A single fold, which trains on every row."""
+        return cls(np.zeros(rows, int), np.ones((1, 1), bool), np.zeros((1, 1), bool))
 
     @cached_property
     def fold(self) -> Ints:

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
+from functools import cached_property
 
 import numpy as np
 import pandas as pd
@@ -9,10 +10,9 @@ from numpy.random import Generator
 
 from kxray.core import Bools, Floats, InputError, Ints
 from kxray.resampling.copies import Copies, agreement, linked
-from kxray.resampling.folds import Block, Fold, Layout
+from kxray.resampling.folds import Block, Fold, FoldLayout
 from kxray.resampling.origins import FIRST_PERIOD, PERIODS, Origins
 from kxray.stats.binning import dense_codes, rank_bins
-from kxray.stats.sorting import sorted_by
 
 FEWEST_GROUPS = 5  # judgements: with fewer, a fold has next to nothing to learn from
 _FEWEST_TIMES = 5
@@ -79,21 +79,46 @@ class Splitter:
             return self.origins.stretches(self.times)
         return self.copies if self.times is None else time_clusters(self.times)
 
+    @cached_property
+    def inner_units(self) -> Ints:
+        """A code for the training rows that must stay together when a feature is cross-fitted."""
+        return self.units if self.is_grouped or self.copies is None else self.copies
+
+    @property
+    def periods(self) -> Ints | None:
+        """Under time: 0 for the rows that are only learned from, then 1, 2, ... for the tested."""
+        if self.times is None:
+            return None
+        return self.origins.periods(self.times) if self.origins else _periods(self.times)
+
+    def with_test_rows(self, count: int) -> "Splitter":
+        """With further rows at the end, each a unit of its own, and at the latest time."""
+
+        def own_codes(codes: Ints) -> Ints:
+            return np.append(codes, codes.max() + 1 + np.arange(count))
+
+        return Splitter(
+            strata=np.pad(self.strata.astype(float), (0, count)),
+            units=own_codes(self.units),
+            copies=None if self.copies is None else own_codes(self.copies),
+            times=None if self.times is None else np.pad(self.times, (0, count), "maximum"),
+        )
+
     def folds(self, count: int, rng: Generator) -> tuple[Fold, ...]:
         """`count` folds that test each row once. Time makes its own, and tests the later rows."""
         sides: Iterator[tuple[Bools, Bools]]
-        if self.times is None:
+        if (period := self.periods) is None:
             part = assign_folds(self.strata, count, rng, self.units)
             sides = ((part != number, part == number) for number in range(count))
         else:
-            sides = self._forward(self.times, rng)
+            sides = self._forward(period, rng)
         folds = [self._purged(*map(np.flatnonzero, pair)) for pair in sides]
         usable = [f for f in folds if len(f.test) and len(f.train) >= _FEWEST_TRAINING_ROWS]
         if len(usable) < (count if self.times is None else 2):
             raise InputError(self._why_too_few())
         return tuple(usable)
 
-    def blocks(self, layout: Layout, rng: Generator) -> tuple[Block, ...]:
+    def blocks(self, layout: FoldLayout, rng: Generator) -> tuple[Block, ...]:
         """Folds, each with a split of its training side to be tuned on."""
         if self.times is not None:
             return tuple(Block(self.holdout(f.train, 0.5, rng), (f,)) for f in self.folds(0, rng))
@@ -141,21 +166,15 @@ class Splitter:
         cuts = (taken[len(taken) * share // 16] for share in sixteenths)
         return replace(block, thinned=tuple(rows[part < max(cut, taken[0] + 1)] for cut in cuts))
 
-    def parts(self, rows: Ints, count: int, rng: Generator) -> Ints:
-        """A number for each of some training rows, by which to cross-fit a feature among them."""
-        units = self.units if self.is_grouped or self.copies is None else self.copies
-        return assign_folds(np.zeros(len(rows)), count, rng, units[rows])
-
     def quarters(self, rows: Ints, rng: Generator) -> Ints:
-        """As `parts`, but stretches of time if there is any, so that neighbours go together."""
+        """Four inner folds of these rows: stretches of time if there is any, or else random."""
         if self.times is not None and np.ptp(self.times[rows]):
             return rank_bins(self.times[rows], 4).codes
-        return self.parts(rows, 4, rng)
+        return assign_folds(np.zeros(len(rows)), 4, rng, self.inner_units[rows])
 
-    def _forward(self, times: Floats, rng: Generator) -> Iterator[tuple[Bools, Bools]]:
+    def _forward(self, period: Ints, rng: Generator) -> Iterator[tuple[Bools, Bools]]:
         """Each period is predicted from the ones before it and, given groups, from other groups."""
-        period = self.origins.periods(times) if self.origins else _periods(times)
-        side = np.zeros(len(times), int)
+        side = np.zeros(len(period), int)
         if self.is_grouped:
             side = assign_folds(side, _GROUP_FOLDS_A_PERIOD, rng, self.units)
         for now in range(1, period.max() + 1):
@@ -191,7 +210,7 @@ def assign_folds(
     else:
         sizes = np.bincount(units := dense_codes(units))
         typical = np.bincount(units, strata) / sizes
-        alike = sorted_by(-np.log2(sizes).astype(int), typical, rng.random(len(sizes)))
+        alike = np.lexsort((rng.random(len(sizes)), typical, -np.log2(sizes).astype(int)))
     rounds = np.tile(np.arange(count, dtype=np.int8), (len(alike) // count + 1, 1))
     fold = np.empty(len(alike), np.int8)
     fold[alike] = rng.permuted(rounds, axis=1).ravel()[: len(alike)]

@@ -13,9 +13,9 @@ from scipy import special
 
 from kxray.core import Floats, Ints
 from kxray.data.outcomes import Prediction
-from kxray.information.fitting import Fit
+from kxray.information.fit import Fit
+from kxray.information.problem import Problem
 from kxray.models.interactions import find_products
-from kxray.models.problem import Problem
 from kxray.stats.binning import Bins, category_bins, rank_bins
 from kxray.stats.normal_scores import bin_scores
 
@@ -111,7 +111,7 @@ class Screen:
 
     def guesses(self, found: Fit, chosen: Sequence[str], rest: Sequence[str]) -> dict[str, float]:
         """For each of `rest`, by itself or through its interplay with a chosen column."""
-        partners = [_levels_of(found.prediction, self.rows)]
+        partners = [_levels_of(found.predictions.usual, self.rows)]
         partners += [self._columns[name].coarse for name in _ends(chosen)] if chosen else []
         left = self._unexplained(found, chosen)
         whole, splits = Strata(left), [Strata(left, codes) for codes in partners]
@@ -144,7 +144,7 @@ class Screen:
 
     def standardized(self, found: Fit, chosen: Sequence[str]) -> Floats:
         """[outputs, rows]: what the fit leaves unexplained, as large at each level it predicts."""
-        levels = _levels_of(found.prediction, self.rows)
+        levels = _levels_of(found.predictions.usual, self.rows)
         return np.asarray(Strata(self._unexplained(found, chosen), levels).left)
 
     def design(self, chosen: Sequence[str], rest: Sequence[str]) -> Floats:
@@ -169,7 +169,7 @@ class Screen:
         column = self._columns[name]
         if name not in self._problem.inputs.texts:
             return column
-        scores = self._problem.score_text(
+        scores = self._problem.data.score_text(
             name, _leading(found.residuals[: self.rows].T).T, self._rows
         )
         return replace(_binned(scores, 0), parts=(column.fine, column.coarse))
@@ -179,7 +179,7 @@ class Screen:
         left = _leading(found.residuals[: self.rows].T)
         if self._problem.target.task == "regression":
             left = np.vstack([left, np.abs(left[0] - np.median(left[0]))])
-        if self._problem.weights is not None:
+        if self._problem.data.weights is not None:
             weights = self._problem.row_weights[self._rows]
             left = (left - np.average(left, axis=1, weights=weights)[:, None]) * weights
         for name in chosen:

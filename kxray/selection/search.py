@@ -13,8 +13,8 @@ from scipy import special
 
 from kxray.core import Estimate
 from kxray.core.progress import as_part
+from kxray.information.problem import Problem
 from kxray.metrics.table import MetricName
-from kxray.models.problem import Problem
 from kxray.selection.remainder import Lead, Remainder
 from kxray.selection.trials import Trial, Trials
 from kxray.stats.information import generalized_r2
@@ -113,8 +113,8 @@ class Search:
         joint = self._together(screen.products(current.fit), rest)
         if joint := joint or self._together(screen.pairs(current.fit, current.names, rest), rest):
             return joint, "together"
-        if self.trials.problem.past:
-            return None  # a few stretches of time cannot vouch for a faint gain
+        if not self.trials.problem.shows_faint_gains:
+            return None
         if single and len(rest) == 1 and self._is_spread_thin():
             return single, "faint"  # whatever remains is this column's
         if not self._rest_holds_more():

@@ -10,10 +10,9 @@ import pandas as pd
 
 from kxray.core import Effort, Estimate, Floats
 from kxray.core.parallel import fan_out
-from kxray.data.outcomes import Classes
-from kxray.information.fitting import Fit, trial_fit
+from kxray.information.fit import Fit
+from kxray.information.problem import Problem
 from kxray.models.inputs import Inputs
-from kxray.models.problem import Problem
 from kxray.selection.screens import Screen
 from kxray.stats.sampling import Statistic
 
@@ -69,8 +68,8 @@ class Trials:
     def __init__(self, problem: Problem, alone: Mapping[str, Estimate]) -> None:
         self.problem, self.screen = problem, Screen(problem)
         self._alone = alone
-        self._fit = lru_cache(_FITS_KEPT)(self._beyond_past)
-        self._of_past = trial_fit(problem.only(())) if problem.past else None
+        self._fit = lru_cache(_FITS_KEPT)(self._beyond_no_columns)
+        self._without_columns = problem.only(()).fit_for_search()
         self._scores: dict[frozenset[str], float] = {}
         self._yields: dict[str, float] = {}
         self._likeness: dict[str, dict[str, float]] = {}
@@ -82,11 +81,11 @@ class Trials:
         self._scores[frozenset(names)] = trial.nats
         return trial
 
-    def _beyond_past(self, names: frozenset[str]) -> Fit:
-        """In a forecast, columns count by the information that they add to the series' past."""
-        start = self._of_past
-        found = start if start and not names else trial_fit(self.problem.only(names))
-        return replace(found, information=found.information - start.information) if start else found
+    def _beyond_no_columns(self, names: frozenset[str]) -> Fit:
+        """Columns count by what they add to a fit without any, which in a forecast has the past."""
+        start = self._without_columns
+        fit = self.problem.only(names).fit_for_search() if names else start
+        return replace(fit, information=fit.information - start.information)
 
     def replication(self, names: Sequence[str], new: Sequence[str]) -> Statistic:
         """What `new` gain over shuffled copies of themselves, on fresh folds.
@@ -97,8 +96,8 @@ class Trials:
         rng = np.random.default_rng([self.problem.options.seed, len(names)])
         problem = self.problem.only(names).split_again(rng)
         order = rng.permutation(len(problem.order))
-        placebo = replace(problem, inputs=problem.inputs.shuffled(new, order))
-        return trial_fit(problem).information - trial_fit(placebo).information
+        placebo = problem.with_inputs(problem.inputs.shuffled(new, order))
+        return problem.fit_for_search().information - placebo.fit_for_search().information
 
     def was_run(self, names: Iterable[str]) -> bool:
         return frozenset(names) in self._scores
@@ -192,7 +191,7 @@ class Trials:
         """Best first, with every one fitted."""
         new = [(*base.names, name) for name in among if not self.was_run((*base.names, name))]
         scores = fan_out(_nats, [(self.problem.only(names),) for names in new], "Trying columns")
-        start = self._of_past.information.value if self._of_past else 0
+        start = self._without_columns.information.value
         self._scores |= {frozenset(n): nats - start for n, nats in zip(new, scores, strict=True)}
         return sorted(among, key=lambda name: -self.nats((*base.names, name)))
 
@@ -211,10 +210,10 @@ class Trials:
 
     def _shortlist(self, base: Trial) -> int:
         problem = self.problem
-        classes = len(problem.target.labels) if isinstance(problem.target, Classes) else 1
+        classes = problem.target.class_count
         work = len(problem.order) * (classes if classes > 2 else 1) * (len(base.names) + 3)
         return max(min(_SHORTLIST[problem.options.effort], _WORK_A_STEP // work), 1)
 
 
 def _nats(problem: Problem) -> float:
-    return trial_fit(problem).information.value
+    return problem.fit_for_search().information.value

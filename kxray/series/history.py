@@ -85,7 +85,9 @@ def history_of(found: Survey) -> History:
         )
     sample = _sampled(history, options)
     warnings = (*sample.dataset.warnings, *_notices(history, sample, name))
-    return replace(sample, dataset=replace(sample.dataset, warnings=warnings))
+    return replace(
+        sample, dataset=replace(sample.dataset, warnings=warnings, is_sample=sample is not history)
+    )
 
 
 def _sampled(history: History, options: Options) -> History:

@@ -55,8 +55,11 @@ def running_ridge(features: Floats, errors: Floats, steps: Ints, horizon: int) -
 
 def running_blend(
     terms: list[Term], errors: Floats, weights: Floats, steps: Ints, horizon: int
-) -> Floats:
-    """The terms, with the weights that have so far fitted the errors best. NaN teaches nothing."""
+) -> tuple[Floats, Floats]:
+    """The terms, with the weights that have so far fitted the errors best, and the latest weights.
+
+    A row with a NaN is not learned from.
+    """
     values = np.column_stack([*(term.values for term in terms), errors])
     distinct, steps = np.unique(steps, return_inverse=True)
     weights = weights * ~np.isnan(values).any(axis=1)
@@ -89,7 +92,7 @@ def running_blend(
     shares = _bounded_minimum(
         curvature, gram[-1, :-1].T + firmness * [t.prior for t in terms], terms
     )
-    return np.asarray((shares[steps] * values[:, :-1]).sum(axis=1))
+    return np.asarray((shares[steps] * values[:, :-1]).sum(axis=1)), shares[-1]
 
 
 def _bounded_minimum(curvature: Floats, pull: Floats, terms: list[Term]) -> Floats:

@@ -89,14 +89,21 @@ def test_classes_groups_and_weights_carry_over_to_the_training_rows():
 TEST, TRAIN = shops(100, 0)[0].assign(f=0.5), shops(300, 1)[0]
 
 
+def test_copies_of_training_rows_are_left_out_of_the_models_score():
+    test = TEST.assign(f=np.where(TEST.index < 30, TEST.y, 0))
+    found = audit(test, train=pd.concat([TRAIN, TEST[:30]]), features="x,shop")
+    assert found.metrics["rmse"].model.value == approx(np.sqrt(np.mean(TEST.y[30:] ** 2)))
+    assert "30 of the 100 test rows" in warned(found, "train_overlap")[0].message
+
+
 @pytest.mark.parametrize(
     ("train", "message"),
     [
-        (pd.concat([TRAIN, TEST[:30]]), "overlaps the test rows: 30 of those 100"),
+        (pd.concat([TRAIN, TEST[:90]]), "overlap the test rows: 90 of those 100"),
         (TRAIN.drop(columns="shop"), "lacks 'shop'"),
         (TRAIN.drop(columns="y"), "--train: .*no column 'y'"),
         (TRAIN.assign(x="high"), "'x' holds numbers in the first table, but .* has 'high'"),
-        (TRAIN[:10], "--train needs 20 rows"),
+        (TRAIN[:10], "--train: Only 10 rows can be used"),
         ("nowhere.csv", "--train: .*nowhere.csv"),
     ],
 )

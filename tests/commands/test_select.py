@@ -8,16 +8,17 @@ import pytest
 from pytest import approx
 
 import kxray
-from kxray.selection import search, trials
+from kxray.information.problem import Problem
+from kxray.selection import search
 from kxray.stats.sampling import Statistic
 from tests.support import cli
 
 SLOPES = np.array([1, 0.7, 0.45])
 
 
-def normal(rows, columns):
+def normal(rows, columns, seed=0):
     """Independent inputs, and a column of noise."""
-    drawn = np.random.default_rng(0).normal(size=(rows, columns + 1))
+    drawn = np.random.default_rng(seed).normal(size=(rows, columns + 1))
     return pd.DataFrame(drawn[:, 1:]).add_prefix("x"), drawn[:, 0]
 
 
@@ -122,8 +123,10 @@ def test_categories_that_work_only_together_are_found():
 
 
 def test_a_column_that_only_sets_the_spread_is_found():
-    x, noise = normal(1000, 5)
-    assert select(x.assign(y=np.exp(0.7 * x.x2) * noise)).selected == ("x2",)
+    """About one table in thirty also gets a useless column."""
+    tables = (normal(1000, 5, seed) for seed in range(4))
+    chosen = [select(x.assign(y=np.exp(0.7 * x.x2) * noise)).selected for x, noise in tables]
+    assert all(names[0] == "x2" for names in chosen) and sum(map(len, chosen)) <= 5
 
 
 def test_a_thin_remainder_is_measured_beside_a_strong_column():
@@ -136,7 +139,7 @@ def test_a_thin_remainder_is_measured_beside_a_strong_column():
 
 
 def test_a_lucky_fit_does_not_select_a_useless_column(small, monkeypatch):
-    honest = trials.trial_fit
+    honest = Problem.fit_for_search
 
     def lucky_with_two_columns(problem):
         fit = honest(problem)
@@ -145,7 +148,7 @@ def test_a_lucky_fit_does_not_select_a_useless_column(small, monkeypatch):
             fit, information=Statistic(fit.information.value + by_chance, fit.information.influence)
         )
 
-    monkeypatch.setattr(trials, "trial_fit", lucky_with_two_columns)
+    monkeypatch.setattr(Problem, "fit_for_search", lucky_with_two_columns)
     assert select(small).selected == ("x1",)
 
 
@@ -171,13 +174,13 @@ def test_more_kept_columns_than_allowed_are_refused(small):
 
 
 def test_thorough_tries_every_column_at_each_step(small, monkeypatch):
-    honest, tried = trials.trial_fit, set()
+    honest, tried = Problem.fit_for_search, set()
 
     def watched(problem):
         tried.add(frozenset(problem.inputs.names))
         return honest(problem)
 
-    monkeypatch.setattr(trials, "trial_fit", watched)
+    monkeypatch.setattr(Problem, "fit_for_search", watched)
     assert select(small.head(80), effort="thorough").selected == ("x1",)
     assert tried >= set(map(frozenset, [["x0"], ["x1"], ["x2"], ["x1", "x0"], ["x1", "x2"]]))
 

@@ -25,15 +25,18 @@ def read(second, main=MAIN, cap=None, apply_where=False, **options):
     return read_second_table(second, like, options, "--test", cap, apply_where=apply_where)
 
 
-def test_every_row_has_inputs_and_those_with_known_classes_are_labelled(tmp_path):
+def test_every_row_has_inputs_and_a_new_class_is_coded_after_the_known_ones(tmp_path):
     text = "Y,extra,SHOP,age\nTRUE,a,7.0,1\n,b,8,2\nmaybe,c,9,3\nYes,d,7,4\n?,e,7,5\n"
     table = read(saved(tmp_path, text), drop=("w", "quarter"))
     assert as_lists(table.inputs) == {"Age": [1, 2, 3, 4, 5], "shop": ["7", "8", "9", "7", "7"]}
     assert list(table.inputs.columns) == list(table.labelled.inputs.columns) == ["Age", "shop"]
     target = table.labelled.target
-    assert list(table.labelled.inputs.index) == [0, 3]
-    assert (list(target.codes), target.labels, target.positive) == ([1, 1], ("no", "yes"), 1)
-    assert table.unknown_classes.to_dict() == {2: "maybe"}
+    assert list(table.labelled.inputs.index) == [0, 2, 3]
+    assert (list(target.codes), target.labels, target.positive) == (
+        [1, 2, 1],
+        ("no", "yes", "maybe"),
+        1,
+    )
     assert {w.code for w in table.warnings} == {"blank_target", "new_column"}
     assert all(w.message.startswith("In the --test file: ") for w in table.warnings)
 

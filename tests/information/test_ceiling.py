@@ -12,7 +12,7 @@ from pytest import approx
 
 import kxray
 from kxray.core.estimate import Estimate
-from kxray.information.curve import Curve
+from kxray.information.curve import CurvePosterior
 from kxray.information.outlook import Outlook
 from kxray.stats.sampling import Sampling, Statistic
 from tests.support import known
@@ -24,7 +24,7 @@ def outlook(scores, noise=0.002, rows=5000):
     """Of an R². The points' errors are unrelated, each of this size."""
     errors = np.eye(100)[:3] * noise
     shortfalls = [Statistic(1 - score, own) for score, own in zip(scores, errors, strict=True)]
-    curve = Curve.through(SHARES, shortfalls, 1, Sampling(100), rows)
+    curve = CurvePosterior.through(SHARES, shortfalls, 1, Sampling(100), rows)
     points = [Estimate(score, score - 2 * noise, score + 2 * noise) for score in scores]
     left = 1 - max(scores[-1], 0)
     shown = list(zip(SHARES, points, strict=True))

@@ -6,7 +6,9 @@ from pytest import approx
 from scipy import stats
 
 from kxray.information import density
-from kxray.resampling.folds import CrossFit
+from kxray.information.error_model import ErrorModel, HeldOutRows
+from kxray.models.numbers import NumberPredictions
+from kxray.resampling.folds import FoldMembership
 from kxray.resampling.splitter import Splitter
 
 ROWS = 6000
@@ -17,19 +19,24 @@ def rng():
     return np.random.default_rng(0)
 
 
-def rows_of(folds):
-    return density.Rows(CrossFit.of(folds, np.arange(ROWS)), np.ones(ROWS), np.ones(ROWS))
+def fitted(values, centre, index, folds):
+    """The rows, and their values, centres and spreads on the target's own scale."""
+    predicted = NumberPredictions(centre, centre, centre, 0 * centre, index, atom=None)
+    membership = FoldMembership.of(folds, np.arange(ROWS))
+    rows = HeldOutRows(np.arange(ROWS), predicted, values, np.ones(ROWS), membership)
+    model = ErrorModel.fit_each_scale(rows, rows.weights)[0]
+    return rows, model.scale, model.predict(predicted, membership.fold)
 
 
 def some_folds(rng):
     return Splitter.of(np.zeros(ROWS)).folds(6, rng)
 
 
-def information(values, centre, rng, index=None):
-    rows, index = rows_of(some_folds(rng)), np.zeros(ROWS) if index is None else index
-    return density.log_scores(
-        [density.Forecast.of(values, centre, index, rows)], index, rows
-    ).mean()
+def information(values, centre, rng, index=None, periods=None):
+    index = np.zeros(ROWS) if index is None else index
+    rows, scale, predicted = fitted(values, centre, index, some_folds(rng))
+    scored = density.DensityRows(rows.folds, rows.weights, rows.weights, periods)
+    return density.log_scores([(scale(values), predicted)], index, scored).mean()
 
 
 @pytest.mark.parametrize("noise", [2.0, 0.5, 0.1])
@@ -65,7 +72,16 @@ def test_a_folds_centres_are_kept_and_its_spread_is_set_by_other_rows(rng):
     altered = values.copy()
     altered[own] = centre[own] + 3 * errors[own]
     before, after = (
-        density.Forecast.of(y, centre, 0 * index, rows_of(folds)) for y in (values, altered)
+        scale.unit * predicted.spread
+        for _, scale, predicted in (fitted(y, centre, 0 * index, folds) for y in (values, altered))
     )
-    assert np.array_equal(before.spread[own], after.spread[own])
-    assert after.spread[folds[1].test].mean() > 1.2 * before.spread[own].mean()
+    assert after[own] == approx(before[own])
+    assert after[folds[1].test].mean() > 1.2 * before[own].mean()
+
+
+def test_a_level_that_differs_by_period_is_no_information(rng):
+    periods, (signal, noise) = np.arange(ROWS) % 4, rng.normal(size=(2, ROWS))
+    assert information(periods + noise, 1.0 * periods, rng) > 0.3
+    assert information(periods + noise, 1.0 * periods, rng, periods=periods) == approx(0, abs=1e-3)
+    within = information(periods + signal + noise, periods + signal, rng, periods=periods)
+    assert within == approx(np.log(2) / 2, abs=0.02)

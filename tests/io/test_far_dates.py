@@ -7,7 +7,7 @@ import pandas as pd
 
 from kxray.drift.feed.periods import dated_periods
 from kxray.io.cells.days import read_days
-from kxray.models.encoders import dates
+from kxray.models.encoders.table import encode_column
 
 FAR = [date(1400, 1, 13), date(9999, 12, 31)]
 COLUMN = pd.Series(np.array(FAR, "datetime64[us]"))
@@ -19,7 +19,7 @@ def test_they_are_read_but_an_impossible_day_is_not():
 
 
 def test_they_are_encoded_as_days_apart():
-    assert dates.encode(COLUMN).values.tolist() == [0, (FAR[1] - FAR[0]).days]
+    assert encode_column(COLUMN).values.tolist() == [0, (FAR[1] - FAR[0]).days]
 
 
 def test_they_have_periods():

@@ -5,18 +5,15 @@ import pandas as pd
 import pytest
 
 import kxray
-from kxray.models.features import Cells, Contrast
-from kxray.models.inputs import encode
+from kxray.models.encoders.table import encode
 from kxray.models.learners import trees
 from kxray.models.learners.coordinates import Projection
 from kxray.models.learners.distance import learn_distance
-from kxray.models.learners.learner import Tuning
-from kxray.resampling.folds import Fold
-from tests.models.test_learners import data_of
+from kxray.models.learners.tree_features import Cells, Contrast
 from tests.support.known import numbered
+from tests.support.learning import training_set, tuning_of
 
 ROWS = 4000
-SPLIT = Fold(np.arange(3000), np.arange(3000, ROWS))
 
 
 @pytest.fixture
@@ -26,10 +23,9 @@ def rng():
 
 def chosen(x, signal, rng):
     """The features that the trees take, and the share of the signal's variance that they miss."""
-    tuning = Tuning(data_of(x, signal + 0.5 * rng.normal(size=ROWS)), SPLIT, np.ones(x.shape[1]))
-    tuned = trees.tune(tuning)
-    missed = np.mean((tuned.predict(SPLIT.test)[:, 0] - signal[SPLIT.test]) ** 2) / signal.var()
-    return [(type(each), set(each.columns)) for each in tuned.model.features], missed
+    tuned = trees.tune(tuning_of(x, signal + 0.5 * rng.normal(size=ROWS), 3000))
+    missed = np.mean((tuned.margins[:, 0] - signal[3000:]) ** 2) / signal.var()
+    return [(type(each), set(each.columns)) for each in tuned.learner.features], missed
 
 
 def test_the_gap_between_two_columns_that_go_together_is_found(rng):
@@ -60,7 +56,7 @@ def test_a_plain_signal_gets_no_features(rng):
 def test_a_learned_distance_turns_towards_the_direction_that_counts(rng):
     x, direction = rng.normal(size=(1500, 4)), np.array([1, -1, 0, 0]) / 2**0.5
     start = Projection(lambda features: features, np.eye(4, dtype="f4"))
-    axes = learn_distance(data_of(x, np.sin(3 * x @ direction)), np.arange(1500), start).axes
+    axes = learn_distance(training_set(x, np.sin(3 * x @ direction)), start).axes
     lengths = np.linalg.norm(axes, axis=0)
     assert abs(axes[:, 0] @ direction) > 0.99 * lengths[0] and lengths[0] > 5 * lengths[1]
 
@@ -68,7 +64,7 @@ def test_a_learned_distance_turns_towards_the_direction_that_counts(rng):
 def test_symbols_are_counted_along_numbered_columns_in_the_order_of_their_numbers(rng):
     bases = rng.choice(list("ACGT"), (50, 16))
     frame = pd.DataFrame(bases, columns=[f"at_{place}" for place in range(-8, 8)])
-    counts = encode(frame.sample(frac=1, axis=1, random_state=0)).with_parts()[0][:, 16:]
+    counts = encode(frame.sample(frac=1, axis=1, random_state=0)).model_matrix().values[:, 16:]
     assert counts.shape[1] == 4 * 6
     assert (counts == (bases[:, :8] == "G").sum(axis=1, keepdims=True)).all(axis=0).any()
 

@@ -1,4 +1,4 @@
-"""Changing held-out targets never changes what is predicted for them."""
+"""Held-out predictions are those of a fitted blend, and owe nothing to the held-out targets."""
 
 from dataclasses import replace
 
@@ -9,11 +9,10 @@ from pytest import approx
 
 from kxray.core.options import Options
 from kxray.core.parallel import workers
-from kxray.data.outcomes import Classes
-from kxray.models.numbers import predict_numbers
+from kxray.information.problem import prepare
+from kxray.models.cross_validation import cross_fit_classes
+from kxray.models.numbers import cross_fit_numbers
 from kxray.models.plan import LIGHT, Tier
-from kxray.models.problem import prepare
-from kxray.models.stack import Stack, predict_classes
 from sample_data.make_tickets import SMALL_TALK
 from tests.support.tables import loaded
 
@@ -45,18 +44,25 @@ def problem_of(table, **options):
     return prepare(loaded(table, **options), Options(**options))
 
 
-def forecasts(problem, blocks, tier=Tier.LIGHT):
-    """All that the engine says of each row at every size, from small learners."""
+def cross_fitted(problem, blocks, tier=Tier.LIGHT):
+    """From small learners."""
     plan = replace(LIGHT, tier=tier, prunes=False, most_rounds=20, network_steps=20, centres=40)
-    stack, target = replace(Stack.of(problem, False), plan=plan, blocks=blocks), problem.target
-    stack = stack.with_curve()
+    cv, target = replace(problem.cross_validation(), plan=plan, blocks=blocks), problem.target
     with workers(problem.options):
-        if isinstance(target, Classes):
-            return np.hstack(predict_classes(stack, target.codes, len(target.labels)))
-        by_size = predict_numbers(stack, target.values)
-    return np.hstack(
-        [np.c_[f.means, f.amount_medians, f.atom_chances, f.spread_indexes] for f in by_size]
-    )
+        if target.class_count:
+            return cross_fit_classes(cv.with_learning_curve(), target.codes, target.class_count)
+        return cross_fit_numbers(cv.with_learning_curve(), target.values)
+
+
+def as_columns(predicted):
+    if isinstance(predicted, np.ndarray):
+        return predicted
+    return np.column_stack([own for name, own in vars(predicted).items() if name != "atom"])
+
+
+def forecasts(fitted):
+    """All that is predicted for each row, at every size of training set."""
+    return np.hstack([as_columns(predicted) for predicted in fitted.held_out.values()])
 
 
 @pytest.mark.parametrize(
@@ -69,7 +75,9 @@ def forecasts(problem, blocks, tier=Tier.LIGHT):
         (4, "three classes", {"drop": ("g", "t", "level", "note")}),
     ],
 )
-def test_a_folds_own_targets_do_not_move_its_forecasts(seed, target, design):
+def test_a_folds_forecasts_are_its_blends_and_its_own_targets_do_not_move_them(
+    seed, target, design
+):
     problem = problem_of(table_of(target, seed), **design)
     block = problem.blocks[seed % 4]
     own, other = block.folds[0].test, block.folds[1].test
@@ -77,11 +85,14 @@ def test_a_folds_own_targets_do_not_move_its_forecasts(seed, target, design):
     outcomes[own] = (
         outcomes[own][::-1] if target == "three classes" else 50 * outcomes[own][::-1] + 9
     )
-    field = "codes" if target == "three classes" else "values"
-    altered = problem.aiming_at(replace(problem.target, **{field: outcomes}))
-    before, after = (forecasts(each, (block,), Tier.FULL) for each in (problem, altered))
+    altered = problem.with_target(problem.target.with_outcomes(outcomes))
+    fitted, refitted = (cross_fitted(each, (block,), Tier.FULL) for each in (problem, altered))
+    before, after = forecasts(fitted), forecasts(refitted)
     assert after[own] == approx(before[own], rel=1e-5, abs=1e-6)
     assert after[other] != approx(before[other], abs=1e-3)
+    for fold, blend in zip(block.folds, fitted.blends, strict=True):
+        predicted = blend.predict(problem.inputs.model_matrix().take(fold.test))
+        assert predicted == approx(as_columns(fitted.held_out[0])[fold.test], rel=1e-3, abs=1e-4)
 
 
 @pytest.mark.parametrize(("seed", "target"), list(enumerate(TARGETS)))
@@ -92,7 +103,9 @@ def test_later_targets_do_not_move_earlier_forecasts(seed, target):
     design = {"time": "t", "group": "g" if seed == 0 else None}
     first, second = (problem_of(table.assign(y=y), **design) for y in (table.y, reversed_late))
     assert (first.order == second.order).all()
-    before, after = (forecasts(problem, problem.blocks) for problem in (first, second))
+    before, after = (
+        forecasts(cross_fitted(problem, problem.blocks)) for problem in (first, second)
+    )
     times = table.t.to_numpy()[first.order]
     earlier, latest = (times >= 0.4 * ROWS + 1) & (times < 0.84 * ROWS), times > 0.86 * ROWS
     assert np.array_equal(before[earlier], after[earlier])

@@ -6,7 +6,7 @@ from pytest import approx
 
 from kxray.core.errors import InputError
 from kxray.resampling.copies import Copies, agreement, find_copies
-from kxray.resampling.folds import CrossFit, Layout
+from kxray.resampling.folds import FoldLayout, FoldMembership
 from kxray.resampling.splitter import Splitter, assign_folds
 
 
@@ -19,7 +19,7 @@ def apart(codes, fold):
     seed=st.integers(0, 999),
     rows=st.integers(150, 600),
     design=st.sets(st.sampled_from(["groups", "times", "copies"])),
-    layout=st.sampled_from([Layout(2, 3), Layout(4, 1), Layout(4, 3, 2)]),
+    layout=st.sampled_from([FoldLayout(2, 3), FoldLayout(4, 1), FoldLayout(4, 3, 2)]),
 )
 def test_every_split_outer_or_inner_keeps_its_sides_apart(seed, rows, design, layout):
     rng = np.random.default_rng(seed)
@@ -81,7 +81,7 @@ def test_cross_fitted_sums_are_those_of_each_folds_training_rows():
     cells, weights = rng.integers(5, size=300), rng.random(300)
     folds = Splitter.of(weights, times=rng.random(300)).folds(0, rng)
     direct = [np.bincount(cells[fold.train], weights[fold.train]) for fold in folds]
-    found = CrossFit.of(folds, np.arange(300)).in_training(cells, 5, weights)
+    found = FoldMembership.of(folds, np.arange(300)).in_training(cells, 5, weights)
     assert found == approx(np.array(direct))
 
 

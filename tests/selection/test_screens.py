@@ -4,7 +4,7 @@ import pytest
 from pytest import approx
 from scipy import stats
 
-from kxray.models.inputs import encode
+from kxray.models.encoders.table import encode
 from kxray.selection.screens import Strata, interplay
 from kxray.selection.trials import is_twin
 

@@ -2,13 +2,14 @@ import numpy as np
 import pandas as pd
 
 from kxray.core import Options
+from kxray.information.problem import prepare
 from kxray.information.univariate import each_alone
-from kxray.models.loading import problem_of, survey_for_models
 from kxray.selection.trials import Trials
+from tests.support.tables import loaded
 
 
 def trials_of(table, **options):
-    problem = problem_of(survey_for_models(table, Options(target="y", **options)))[1]
+    problem = prepare(loaded(table, target="y"), Options(**options))
     return Trials(problem, each_alone(problem))
 
 

@@ -69,6 +69,6 @@ def test_running_fits_tend_to_the_true_slopes():
     x = rng.normal(size=(len(steps), 2))
     truth = x @ [0.6, 0.3]
     errors, terms = truth + rng.normal(size=len(steps)), [Term(each, 0, 10) for each in x.T]
-    blended = running_blend(terms, errors, np.ones(len(steps)), steps, 1)
+    blended = running_blend(terms, errors, np.ones(len(steps)), steps, 1)[0]
     for said in (blended, running_ridge(x, errors, steps, 1)):
         assert np.std((said - truth)[-1000:]) < 0.03

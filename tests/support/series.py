@@ -5,8 +5,8 @@ import pandas as pd
 
 import kxray
 from kxray.core import Options
-from kxray.models.loading import survey_for_models
 from kxray.series import history
+from kxray.study.loading import survey_for_models
 
 ROLES = {"target": "y", "time": "when"}
 

@@ -12,11 +12,10 @@ from sklearn.metrics import roc_auc_score
 
 import kxray
 from kxray.core import Options
-from kxray.models.encoders.encoder import TrainingSide
-from kxray.models.problem import prepare
+from kxray.information.problem import prepare
+from kxray.models.encoders.text import TextEncoder
 from kxray.models.text import ridge
-from kxray.models.text.lessons import Lessons
-from kxray.models.text.texts import Texts
+from kxray.models.text.targets import TextTargets
 from sample_data.make_tickets import SMALL_TALK, TOPICS, draw_tickets
 from tests.support import cli
 from tests.support.tables import loaded, warned
@@ -59,28 +58,26 @@ def test_the_order_of_the_rows_changes_nothing(found):
 
 
 def test_the_ridges_equal_scikit_learns():
-    texts, rng = Texts.of(TICKETS.message[:150]), np.random.default_rng(0)
+    texts, rng = TextEncoder.texts_of(TICKETS.message[:150]), np.random.default_rng(0)
     y, weights, own = rng.normal(size=(150, 1)), rng.uniform(0.5, 2, 150), texts.codes
     weights /= weights.mean()
-    lessons, centred = Lessons.of(own, y, weights), y - np.average(y, axis=0, weights=weights)
-    tfidf, counts = ridge.Tfidf.of(texts.terms, lessons), texts.terms.counts.toarray()[own]
-    runs = counts[:, : len(texts.terms.words)] @ texts.terms.runs.toarray()
-    design = np.hstack([counts * tfidf.variances**0.5, runs * tfidf.run_variances**0.5])
-    design = np.c_[design * tfidf.scales[own, None], np.full(150, ridge._INTERCEPT**0.5)]
+    targets, centred = TextTargets.of(own, y, weights), y - np.average(y, axis=0, weights=weights)
+    tfidf, counts = ridge.Tfidf.fit(texts.terms, targets.texts), texts.terms.counts.toarray()[own]
+    runs = counts[:, : len(texts.terms.words)] @ texts.terms.ngrams.toarray()
+    design = np.hstack([counts * tfidf.variances**0.5, runs * tfidf.ngram_variances**0.5])
+    design = np.c_[
+        design * tfidf.scales(texts.terms.counts[own]),
+        np.full(150, ridge.TFIDF.intercept_variance**0.5),
+    ]
     expected = KernelRidge(alpha=2).fit(design, centred, weights).predict(design)
-    assert tfidf.scores(2, 1e-6)[own, 0] == approx(expected, abs=1e-3)
+    assert ridge.TfidfRidge.fit(tfidf, targets, 2, 1e-6).scores(texts, own)[:, 0] == approx(
+        expected, abs=1e-3
+    )
     vectors = rng.normal(size=(151, 8)).astype(np.float32)
     expected = Ridge(2).fit(vectors[own], centred, weights).predict(vectors[own])
-    assert ridge.vector_scores(vectors, lessons, 2)[own].ravel() == approx(
-        expected.ravel(), abs=1e-4
-    )
-
-
-def test_rows_outside_the_training_side_move_no_score():
-    texts, train = Texts.of(TICKETS.message), np.arange(800)
-    side = TrainingSide(train, TICKETS.chance.to_numpy()[train, None], np.ones(800), train % 8)
-    others = replace(texts, codes=np.r_[texts.codes[:900], texts.codes[:300]])
-    assert np.array_equal(texts.features(side)[:900], others.features(side)[:900])
+    assert ridge.VectorRidge.fit(vectors, targets, 2).scores(
+        replace(texts, vectors=vectors), own
+    ).ravel() == approx(expected.ravel(), abs=1e-4)
 
 
 @pytest.mark.parametrize("seed", range(3))
@@ -154,7 +151,7 @@ def test_labels_of_several_words_gain_from_them():
     table = pd.DataFrame({"job": [f"{one} {other}" for one, other in jobs], "y": y})
     problem = prepare(loaded(table, target="y"), Options())
     assert problem.inputs.levels[0] > 64 and not problem.inputs.free_text
-    assert np.corrcoef(problem.text_scores["job"], problem.target.values)[0, 1] > 0.7
+    assert np.corrcoef(problem.data.text_scores["job"], problem.target.values)[0, 1] > 0.7
 
 
 def test_many_classes():

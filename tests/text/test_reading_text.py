@@ -61,7 +61,7 @@ def test_long_cells_are_cut_with_a_note():
     long = TICKETS.assign(message=TICKETS.message.mask(TICKETS.index < 3, "so " * 2000 + "late"))
     [note] = warned(found := loaded(long), "text")
     assert "5,000 characters in 3 of the rows" in note.message
-    assert "late" not in Terms.of(found.inputs.message.cat.categories).words.to_pylist()
+    assert "late" not in Terms.fit(found.inputs.message.cat.categories).words.to_pylist()
     assert not warned(loaded(TICKETS), "text")
 
 
@@ -73,7 +73,7 @@ def test_a_column_of_very_many_words_is_cut_shorter(monkeypatch):
 
 def test_words_and_pairs_are_counted_as_scikit_learn_counts_them():
     labels = pd.Index(TICKETS.message.str.replace(",", "").str.title())
-    terms = Terms.of(labels)
+    terms = Terms.fit(labels)
     counter = CountVectorizer(ngram_range=(1, 2), binary=True, min_df=5)
     expected = pd.DataFrame(counter.fit_transform(labels).toarray())
     expected.columns = counter.get_feature_names_out()
@@ -85,6 +85,6 @@ def test_words_and_pairs_are_counted_as_scikit_learn_counts_them():
 @settings(max_examples=40)
 @given(st.lists(st.text(max_size=40), min_size=1, max_size=8, unique=True))
 def test_any_characters_give_finite_counts(cells):
-    terms = Terms.of(pd.Index(cells, dtype="str"))
+    terms = Terms.fit(pd.Index(cells, dtype="str"))
     assert terms.counts.shape[0] == len(cells) + 1 and terms.counts[[-1]].nnz == 0
-    assert np.isfinite(terms.counts.data).all() and terms.runs.shape[0] == len(terms.words)
+    assert np.isfinite(terms.counts.data).all() and terms.ngrams.shape[0] == len(terms.words)

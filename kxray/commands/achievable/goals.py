@@ -2,14 +2,16 @@
 
 import math
 from collections.abc import Iterable
+from dataclasses import replace
 
 from kxray.commands.achievable.options import AchievableOptions
 from kxray.commands.achievable.result import Forecast, Goal
 from kxray.core import InputError
+from kxray.design.choice import Design
 from kxray.information.ceiling import Assessment
 from kxray.metrics.requests import check_name, check_target
 from kxray.metrics.table import MetricName, metric_named, reported
-from kxray.models.problem import Problem
+from kxray.study.study import Study
 
 
 def read_goal(options: AchievableOptions) -> tuple[MetricName, float] | None:
@@ -33,11 +35,12 @@ def read_goal(options: AchievableOptions) -> tuple[MetricName, float] | None:
     return name, value
 
 
-def scored_by(metric: MetricName, problem: Problem) -> Problem:
-    """The problem, with the goal's metric among those that it reports."""
+def scored_by(metric: MetricName, study: Study) -> Design:
+    """The main design, with the goal's metric among those that it reports."""
+    design, problem = study.designs.main, study.problem()
     check_target([metric], problem.target, "--goal")
     is_reported = metric in (each.name for each in reported(problem.truth))
-    return problem if is_reported else problem.asking([*problem.options.metric, metric])
+    return design if is_reported else replace(design, metrics=(*design.metrics, metric))
 
 
 def forecasts(found: Assessment, sizes: Iterable[int], rows: int) -> tuple[Forecast, ...]:

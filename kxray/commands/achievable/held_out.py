@@ -1,5 +1,6 @@
 """The held-out predictions, from which anyone can recompute `reached`."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import Any
 
@@ -7,35 +8,37 @@ import numpy as np
 import pandas as pd
 
 from kxray.core import Ints
-from kxray.data.dataset import Dataset, Source
-from kxray.data.outcomes import Classes, Prediction
-from kxray.information.fitting import Fit
-from kxray.metrics.table import metric_named
-from kxray.models.problem import Problem
-from kxray.resampling.folds import CrossFit
+from kxray.data.dataset import Source
+from kxray.data.outcomes import Prediction
+from kxray.design.choice import Design
+from kxray.information.fit import Predictions
+from kxray.metrics.table import MetricName, metric_named
+from kxray.study.study import Study
 
 
 @dataclass(frozen=True)
 class HeldOut:
-    positions: Ints  # in the source
-    folds: Ints
+    positions: Ints  # in the source, or in the test table if there is one
+    folds: Ints  # from 1; for a test table 1 if the row is scored, and otherwise 0
     columns: dict[str, Prediction]
     index: Any  # of a DataFrame
     values: Any  # of each label, as that DataFrame holds it
 
     @classmethod
-    def of(cls, dataset: Dataset, problem: Problem, fit: Fit, source: Source) -> "HeldOut":
-        """`prediction` suits the first metric. Any other that it does not suit gets a column."""
-        first, *others = fit.metrics
-        columns = {"prediction": (said := fit.said_for(first))}
-        for name in others:
-            is_decided = metric_named(name).needs in ("numbers", "decisions")
-            if is_decided and fit.said_for(name) is not said:
-                columns[f"prediction_{name}"] = fit.said_for(name)
-        positions = dataset.inputs.index.to_numpy()[problem.order[problem.scored]]
-        folds = CrossFit.of(problem.folds, problem.scored).fold + 1
-        index = source.index if isinstance(source, pd.DataFrame) else None
-        return cls(positions, folds, columns, index, _values_of_labels(dataset, problem, source))
+    def of(cls, study: Study, design: Design, source: Source, test: Source | None) -> "HeldOut":
+        fit = study.assess(design).fit
+        if study.test is None:
+            problem, predictions = study.problem(design), fit.predictions
+            positions = study.dataset.inputs.index.to_numpy()[problem.order[problem.scored]]
+            folds = problem.fold_numbers
+        else:
+            inputs, scored = study.test.table.inputs, study.test.scored
+            positions, predictions = inputs.index.to_numpy(), study.predict(inputs, design)
+            folds = np.isin(positions, scored.inputs.index if scored else ()).astype(int)
+        predicted = source if test is None else test
+        index = predicted.index if isinstance(predicted, pd.DataFrame) else None
+        columns = _columns(predictions, fit.metrics)
+        return cls(positions, folds, columns, index, _values_of_labels(study, source))
 
     def table(self) -> pd.DataFrame:
         """In the file's order, with rows counted from 1 and labels as text."""
@@ -59,14 +62,26 @@ class HeldOut:
         return pd.DataFrame(columns, index=self.positions).sort_index()
 
 
-def _values_of_labels(dataset: Dataset, problem: Problem, source: Source) -> Any:
+def _columns(predictions: Predictions, metrics: Iterable[MetricName]) -> dict[str, Prediction]:
+    """`prediction` suits the first metric. Any other that it does not suit gets a column."""
+    first, *others = metrics
+    columns = {"prediction": predictions.for_metric(first)}
+    for name in others:
+        is_decided = metric_named(name).needs in ("numbers", "decisions")
+        if is_decided and predictions.for_metric(name) is not columns["prediction"]:
+            columns[f"prediction_{name}"] = predictions.for_metric(name)
+    return columns
+
+
+def _values_of_labels(study: Study, source: Source) -> Any:
     """So that predictions compare with a column of integers or booleans."""
-    if not isinstance(target := dataset.target, Classes):
+    dataset, target = study.dataset, study.dataset.target
+    if not (target and target.labels):
         return None
-    if problem.options.target_where:
+    if study.options.target_where:
         return np.array(target.labels) == "True"
     if not isinstance(source, pd.DataFrame):
         return None
-    first = dataset.inputs.index[np.unique(target.codes, return_index=True)[1]]
+    first = dataset.inputs.index[np.unique(target.outcomes, return_index=True)[1]]
     own = (column for name, column in source.items() if str(name) == target.name)
     return next((column.iloc[first].array for column in own), None)

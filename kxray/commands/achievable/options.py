@@ -6,7 +6,7 @@ from kxray.commands import shared
 from kxray.commands.command import Command
 from kxray.core import Options
 from kxray.core.declarations import Bound, option, option_list
-from kxray.core.option_types import ColumnPattern, OutputFile
+from kxray.core.option_types import ColumnPattern, InputTable, OutputFile
 
 _TABLE_SIZE = Bound(lambda rows: 20 <= rows <= 10**12, "from 20 to a trillion")
 
@@ -24,7 +24,12 @@ class AchievableOptions(Options):
         metavar="METRIC=VALUE",
         once=True,
     )
-    save_predictions: OutputFile | None = option("Write held-out predictions, as CSV or Parquet.")
+    test: InputTable | None = option(
+        "Learn from FILE, and score on this table. Without labels it is only predicted."
+    )
+    save_predictions: OutputFile | None = option(
+        "Write the held-out predictions, or those for --test, as CSV or Parquet."
+    )
 
     takes = option_list(shared.METRIC, *shared.TARGET, *shared.SERIES, *shared.LEARNING)
 

@@ -9,9 +9,12 @@ import pandas as pd
 from kxray.commands.achievable.held_out import HeldOut
 from kxray.commands.achievable.options import AchievableOptions
 from kxray.core import Estimate, Task
+from kxray.design.choice import Split
+from kxray.design.findings import Findings
+from kxray.design.two_tables import TableComparison
+from kxray.forecasting.horizon import Horizon
 from kxray.information.ceiling import CurvePoint, MetricRange
 from kxray.information.generalized import Generalized
-from kxray.information.horizon import Horizon
 from kxray.information.outlook import GoalVerdict, MoreRows
 from kxray.information.words import Word
 from kxray.metrics.table import MetricName
@@ -68,6 +71,14 @@ class Unseen:
     entities: int
 
 
+@dataclass(frozen=True)
+class LearnerWeight:
+    """A learner's share of the blend behind `reached`."""
+
+    name: str
+    weight: float
+
+
 @dataclass(frozen=True, kw_only=True)
 class AchievableResult(Result):
     run: Run[AchievableOptions]
@@ -78,6 +89,9 @@ class AchievableResult(Result):
     target_entropy: Estimate
     generalized: Generalized
     metrics: dict[MetricName, MetricRange]
+    split: Split
+    test: TableComparison | None = None
+    learners: tuple[LearnerWeight, ...]
     headline_metric: MetricName
     deciding_metric: MetricName
     more_rows: MoreRows
@@ -93,10 +107,13 @@ class AchievableResult(Result):
     words: dict[str, tuple[Word, ...]] | None = None  # by column of free text
     horizon: Horizon | None = None
     _held_out: HeldOut = field(compare=False)
+    _findings: Findings = field(compare=False)
+    _is_saturated: bool
+    _is_sample: bool
 
     @cached_property
     def predictions(self) -> pd.DataFrame:
-        """Held-out predictions, indexed like the table, and blank where a row had none."""
+        """Held-out predictions, indexed like the table or like `test`, and blank where none."""
         return self._held_out.like_source()
 
     def to_frame(self) -> pd.DataFrame:

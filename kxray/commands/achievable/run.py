@@ -1,23 +1,22 @@
 """How well can any model predict the target?"""
 
+from collections.abc import Mapping
+from dataclasses import replace
+
 from kxray.commands.achievable import goals, saving, variants
 from kxray.commands.achievable.held_out import HeldOut
 from kxray.commands.achievable.options import COMMAND, AchievableOptions
-from kxray.commands.achievable.result import AchievableResult
+from kxray.commands.achievable.result import AchievableResult, LearnerWeight
 from kxray.core.parallel import workers
-from kxray.data.dataset import ColumnRequest, Dataset, Source
-from kxray.guards.entities import find_entities
-from kxray.guards.past import own_past
-from kxray.guards.review import review_given, strongest_inputs
-from kxray.information.ceiling import Assessment, assess
-from kxray.information.horizon import describe_horizon
+from kxray.data.dataset import ColumnRequest, Source
+from kxray.information.ceiling import Assessment
 from kxray.information.outlook import MORE
-from kxray.information.words import telling_words
 from kxray.metrics.table import MetricName
-from kxray.models.loading import problem_of, survey_for_models
-from kxray.models.problem import Problem
 from kxray.reporting.result import Run
+from kxray.study.loading import study_of, survey_for_models
+from kxray.study.study import Study
 
+_LEAST_LISTED_WEIGHT = 0.01  # of a learner in the blend
 _PROJECTED = (2, 4, MORE, 30)  # times the rows; the curve was calibrated no further
 
 
@@ -26,15 +25,17 @@ def run(source: Source, options: AchievableOptions) -> AchievableResult:
 
     `source` is a DataFrame or a path. `new` names columns whose addition to the rest is reported
     in `gain`. `rows` are sizes of table to forecast the scores for, and `goal` is a score to get
-    to, as in "auc=0.85". `save_predictions` names a CSV or Parquet file for the held-out
-    predictions. Other keywords are the command's long options, such as `metric` or `drop`.
+    to, as in "auc=0.85". `test` is a second table to predict and, if it has the target, to score
+    on. `save_predictions` names a CSV or Parquet file for the held-out predictions. Other keywords
+    are the command's long options, such as `metric` or `drop`.
     """
     goals.read_goal(options)  # before the long work
     file, sources = options.save_predictions, (source, *options.files_read)
     if file is not None:
         saving.check_destination(file, sources)
-    prepared = problem_of(survey_for_models(source, options, [new_request(options)]))
-    result = estimate_ceiling(*prepared, options, source)
+    study = study_of(survey_for_models(source, options, [new_request(options)]), options.test)
+    with workers(options):
+        result = estimate_ceiling(study, options, source)
     if file is not None:
         saving.save(result._held_out.table(), file, sources)
     return result
@@ -44,25 +45,19 @@ def new_request(options: AchievableOptions) -> ColumnRequest:
     return ColumnRequest("new", "--new", options.new, "input")
 
 
-def estimate_ceiling(
-    dataset: Dataset, problem: Problem, options: AchievableOptions, source: Source
-) -> AchievableResult:
-    aim = goals.read_goal(options)
-    if aim:
-        problem = goals.scored_by(aim[0], problem)
-    with workers(options):
-        entities = find_entities(dataset, problem)
-        found = assess(problem, may_steepen=entities is not None)
-        unseen = variants.unseen(problem, found, entities) if entities else None
-        warnings = tuple(own_past(dataset, problem, found.fit))
-        warnings += review_given(dataset, problem, entities if unseen else None)
-        gain = variants.gain(problem, found, dataset.named["new"]) if options.new else None
-        without_leaks = variants.without_leaks(problem, warnings)
-        strongest, words = strongest_inputs(problem), telling_words(problem)
-    known, size, deciding = problem.target, len(dataset.inputs), found.deciding_metric
+def estimate_ceiling(study: Study, options: AchievableOptions, source: Source) -> AchievableResult:
+    dataset, goal = study.dataset, goals.read_goal(options)
+    design = goals.scored_by(goal[0], study) if goal else study.designs.main
+    found, unseen = study.assess(design), variants.unseen(study, design)
+    # Entities are reported only if a fit confirms that they matter.
+    entities = study.findings.entities if unseen else None
+    findings = replace(
+        study.findings, entities=entities, own_past=study.own_past(found.fit, design)
+    )
+    known, size, deciding = found.truth.target, len(dataset.inputs), found.deciding_metric
     headline_metric = _headline_metric(found)
     return AchievableResult(
-        run=Run(COMMAND.name, options, dataset.summary, warnings + found.warnings),
+        run=Run(COMMAND.name, options, dataset.summary, study.warnings(findings) + found.warnings),
         target=known.name,
         task=known.task,
         positive=known.positive_label,
@@ -70,6 +65,9 @@ def estimate_ceiling(
         target_entropy=found.scale.entropy,
         generalized=found.scale.figures(found.information),
         metrics=found.metrics,
+        split=design.split,
+        test=study.test.comparison if study.test else None,
+        learners=_learners(found.fit.learner_weights),
         headline_metric=headline_metric,
         deciding_metric=deciding,
         more_rows=found.more_rows(deciding),
@@ -77,15 +75,26 @@ def estimate_ceiling(
         learning_curve=found.curve,
         projection=goals.forecasts(found, [times * size for times in _PROJECTED], size),
         forecast=goals.forecasts(found, options.rows, size),
-        goal=aim and goals.judge_goal(found, *aim, size),
-        gain=gain,
-        without_leaks=without_leaks,
+        goal=goal and goals.judge_goal(found, *goal, size),
+        gain=variants.gain(study, design, dataset.named["new"]) if options.new else None,
+        without_leaks=variants.without_leaks(study, design),
         unseen=unseen,
-        strongest=strongest,
-        words=words,
-        _held_out=HeldOut.of(dataset, problem, found.fit, source),
-        horizon=describe_horizon(problem, found.fit, headline_metric),
+        strongest=study.strongest_inputs(),
+        words=study.telling_words(),
+        horizon=study.horizon(design, found.fit, headline_metric),
+        _held_out=HeldOut.of(study, design, source, options.test),
+        _findings=findings,
+        _is_saturated=found.is_saturated,
+        _is_sample=dataset.is_sample,
     )
+
+
+def _learners(weights: Mapping[str, float]) -> tuple[LearnerWeight, ...]:
+    """Heaviest first, and summing to 1. If no learner has any weight, the blend is the baseline."""
+    least = _LEAST_LISTED_WEIGHT * max(sum(weights.values()), 1)
+    kept = {name: weight for name, weight in weights.items() if weight >= least} or {"baseline": 1}
+    total, names = sum(kept.values()), sorted(kept, key=lambda name: (-kept[name], name))
+    return tuple(LearnerWeight(name, kept[name] / total) for name in names)
 
 
 def _headline_metric(found: Assessment) -> MetricName:

@@ -7,15 +7,12 @@ from kxray.core import Estimate, listed
 from kxray.information.outlook import MORE
 from kxray.metrics.table import MetricName, metric_named
 from kxray.reporting import series
+from kxray.reporting.two_tables import on_test_table
 from kxray.reporting.wording import number, phrase, spoken, writer
 
 
 def headline(result: AchievableResult) -> str:
     return " ".join(_sentences(result))
-
-
-def warned(result: AchievableResult, code: str) -> bool:
-    return any(warning.code == code for warning in result.warnings)
 
 
 def is_no_better(result: AchievableResult) -> bool:
@@ -28,18 +25,20 @@ def is_no_better(result: AchievableResult) -> bool:
 def _sentences(result: AchievableResult) -> Iterator[str]:
     metric = result.headline_metric
     yield _finding(result)
+    if result.test:
+        yield from on_test_table(result.test, is_scored=result.split.kind == "test")
     if leaks := result.without_leaks:
         yield (
             f"But {listed(leaks.columns)} may give the answer away: otherwise models reach "
             f"{phrase(metric, leaks.metrics[metric].reached.value)}."
         )
-    if warned(result, "own_past"):
+    if result._findings.own_past:
         yield "But its own past would predict it far better, and is left out: pass --horizon."
     elif result.unseen:
         yield _on_unseen(result, result.unseen)
-    elif not leaks and warned(result, "ordered_rows"):
+    elif not leaks and result._findings.order:
         yield "But the rows look ordered in time, so this may be far too high: see the warning."
-    elif not (leaks or result.goal or result.horizon) and not warned(result, "outlier"):
+    elif not (leaks or result.goal or result.horizon) and not result._findings.outliers:
         yield from _more_rows(result)
     if result.goal:
         yield _on_goal(result, result.goal)
@@ -73,7 +72,7 @@ def _why_no_better(result: AchievableResult) -> str:
         return "That is within the error of this score."
     if result.task == "classification":
         return "They shift the odds, but seldom change the likeliest class."
-    if warned(result, "outlier"):
+    if result._findings.outliers:
         return "A few extreme values decide that score: see the warning."
     return "They may tell its spread or shape more than its average."
 

@@ -1,20 +1,21 @@
 """The same question asked again: without some columns, or of entities that are new."""
 
+from dataclasses import replace
+
 from kxray.commands.achievable.result import Gain, GainVerdict, Unseen, WithoutLeaks
-from kxray.core import InputError, Notice
-from kxray.guards.entities import Entities
-from kxray.information.ceiling import Assessment, assess
-from kxray.information.fitting import fit
+from kxray.core import InputError
+from kxray.design.choice import Design
 from kxray.metrics.table import intervals, metric_named
-from kxray.models.problem import Problem
+from kxray.study.study import Study
 
 # Judgements, in units like those of R² or AUC.
 _RULED_OUT = 0.01  # the most that new columns may hide, if they are to be called of little help
 _OPTIMISM = 0.02  # the least by which known entities must score better, for a warning
 
 
-def gain(problem: Problem, found: Assessment, new: tuple[str, ...]) -> Gain:
-    before, after, sampling = fit(problem.without(new)), found.fit, problem.sampling
+def gain(study: Study, design: Design, new: tuple[str, ...]) -> Gain:
+    found, problem = study.assess(design), study.problem(design.without(new))
+    before, after, sampling = problem.fit(), found.fit, problem.sampling
     metrics = {
         name: sampling.interval(metric_named(name).merit(score - before.metrics[name]))
         for name, score in after.metrics.items()
@@ -31,22 +32,24 @@ def gain(problem: Problem, found: Assessment, new: tuple[str, ...]) -> Gain:
     return Gain(new, information, metrics, verdict)
 
 
-def without_leaks(problem: Problem, warnings: tuple[Notice, ...]) -> WithoutLeaks | None:
-    named = {name for warning in warnings if warning.code == "leak" for name in warning.columns}
-    leaks = tuple(sorted(named.intersection(problem.inputs.names)))
-    if not leaks:
+def without_leaks(study: Study, design: Design) -> WithoutLeaks | None:
+    if (variant := study.designs.without_leaks) is None:
         return None
-    found = assess(problem.without(leaks))
-    return WithoutLeaks(leaks, found.information, found.metrics)
+    found = study.assess(replace(variant, metrics=design.metrics))
+    return WithoutLeaks(study.findings.leaking_columns, found.information, found.metrics)
 
 
-def unseen(problem: Problem, found: Assessment, entities: Entities) -> Unseen | None:
+def unseen(study: Study, design: Design) -> Unseen | None:
     """None if new entities are predicted as well: then nothing was learned by heart."""
+    entities, variant = study.findings.entities, study.designs.new_entities
+    if entities is None or variant is None:
+        return None
     try:
-        apart = problem.without(filter(None, [entities.identifier])).grouped_by(entities.codes)
+        apart = study.problem(replace(variant, metrics=design.metrics))
     except InputError:  # under --time, too few of them may have earlier rows
         return None
-    metrics, name = intervals(fit(apart).metrics, apart.truth), found.deciding_metric
+    found = study.assess(design)
+    metrics, name = intervals(apart.fit().metrics, apart.truth), found.deciding_metric
     if name not in metrics:
         return None
     optimism = metric_named(name).sign * (found.metrics[name].reached.value - metrics[name].value)

@@ -2,13 +2,14 @@
 
 from kxray.commands.achievable.charts import curve_chart, scores_chart
 from kxray.commands.achievable.result import AchievableResult, Gain
-from kxray.commands.achievable.sentences import headline, is_no_better, warned
+from kxray.commands.achievable.sentences import headline, is_no_better
 from kxray.core import listed
 from kxray.information.ceiling import MetricRange
 from kxray.metrics.table import MetricName, metric_named
 from kxray.reporting import series
 from kxray.reporting.document import Bar, Block, Document, Paragraph, ReportTable
 from kxray.reporting.free_text import ceiling_caveat, word_tables
+from kxray.reporting.two_tables import shift_paragraph
 from kxray.reporting.wording import amount, counted, number, strongest_hint, with_interval, writer
 
 
@@ -22,7 +23,8 @@ def view(result: AchievableResult) -> Document:
     if result.strongest and not result.without_leaks and not is_no_better(result):
         blocks.append(strongest_hint(result.strongest))
     if path := result.run.options.save_predictions:
-        blocks.append(Paragraph(f"The held-out predictions are in {path}."))
+        which = "test table's predictions" if result.test else "held-out predictions"
+        blocks.append(Paragraph(f"The {which} are in {path}."))
     return Document(f"Achievable: {result.target}", headline(result), blocks)
 
 
@@ -41,6 +43,8 @@ def _figures(result: AchievableResult) -> list[Block]:
             series.naive_table(horizon, result.metrics),
         ]
         blocks += series.track_charts(horizon, result.target)
+    if result.test:
+        blocks.append(shift_paragraph(result.test.shift))
     if result.unseen:
         blocks.append(_by_entities(result))
     if result.forecast:
@@ -68,7 +72,11 @@ def scores_table(result: AchievableResult) -> ReportTable:
         for metric, scores in result.metrics.items()
     ]
     level = f"{100 * result.run.options.confidence:g}%"
-    note = f"Reached is on held-out rows; {level} intervals. Bars run from baseline to perfect."
+    rows_scored = "the test rows" if result.split.kind == "test" else "held-out rows"
+    note = f"Reached is on {rows_scored}; {level} intervals. Bars run from baseline to perfect."
+    if not is_no_better(result):
+        weights = (f"{each.name} {each.weight:.0%}" for each in result.learners)
+        note += f" Learners: {', '.join(weights)}."
     for metric, scores in result.metrics.items():
         if scores.threshold is not None:
             note += (
@@ -121,8 +129,11 @@ def _forecasts(result: AchievableResult) -> ReportTable:
 
 def _information(result: AchievableResult) -> ReportTable:
     information, figures = result.mutual_information, result.generalized
-    saturated = warned(result, "saturated")
-    shown = f"at least {number(information.low)}" if saturated else with_interval(information)
+    shown = (
+        f"at least {number(information.low)}"
+        if result._is_saturated
+        else with_interval(information)
+    )
     rows = [
         ["mutual information", shown, "nats"],
         ["target entropy", with_interval(result.target_entropy), "nats"],

@@ -16,20 +16,20 @@ from kxray.data.dataset import Dataset, Source, Table, build_raw_table, plan_raw
 from kxray.data.outcomes import Prediction
 from kxray.data.predictions.loading import prediction_requests, predictions_in, with_task
 from kxray.data.survey import TablePlan, plan_table
+from kxray.design.leaks import find_leaks
 from kxray.drift import joint, power
 from kxray.drift.feed.periods import first_periods
 from kxray.drift.record import Baseline
 from kxray.drift.snapshot import design_columns
 from kxray.drift.storage import as_text, read_baseline
 from kxray.drift.stored_schema import restored_schema
-from kxray.guards.leaks import leaks
-from kxray.guards.review import review
 from kxray.io.limits import MOST_HISTORY_CELLS
 from kxray.io.names import find_column
 from kxray.io.rows import OpenSource
 from kxray.metrics.scorecard import truth_of
-from kxray.models.problem import prepare
+from kxray.models.encoded import encode_dataset
 from kxray.reporting.result import Run
+from kxray.study.study import Study
 
 
 def run(source: Source, options: BaselineOptions) -> BaselineResult:
@@ -85,14 +85,13 @@ def _first(source: Source, options: Options) -> tuple[Baseline, InputSummary, tu
     if dataset.target and options.metric:  # on another night, another class may be the rarer
         options = replace(options, positive=dataset.target.positive_label)
     if not (period := options.period):
-        warnings = (
-            review(dataset, prepare(dataset, options)) if dataset.target else dataset.warnings
-        )
+        warnings = Study(dataset, options).warnings() if dataset.target else dataset.warnings
         recording = Recording(table, dataset, prediction, options)
         return recording.baseline(), dataset.summary, (*feeds.period_hint(recording), *warnings)
     periods = feeds.checked_periods(first_periods(table, period, options.every), period)
     # Order and repeated entities are what a feed is made of, and its limits allow for them.
-    leaking = leaks(dataset, prepare(dataset, options)) if dataset.target else ()
+    leaks = find_leaks(dataset, encode_dataset(dataset, options)) if dataset.target else ()
+    leaking = [leak.notice() for leak in leaks]
     of_reading = (w for w in dataset.warnings if w.code != "sampled" and w.columns != (period,))
     recording = Recording(table, dataset, prediction, options)
     record, notices = feeds.with_feed(recording.baseline(), recording, periods)

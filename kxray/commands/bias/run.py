@@ -13,10 +13,17 @@ from kxray.commands.bias.text import with_text_scored
 from kxray.core import Estimate, InputError, Notice, Options, listed
 from kxray.core.parallel import workers
 from kxray.core.progress import announce
-from kxray.data.dataset import ColumnRequest, Dataset, Source
+from kxray.data.dataset import ColumnRequest, Dataset, Source, sure_dataset
 from kxray.data.outcomes import Prediction
-from kxray.data.predictions.loading import load_predictions, sampling_of
+from kxray.data.predictions.loading import (
+    prediction_requests,
+    predictions_in,
+    sampling_of,
+    with_task,
+)
+from kxray.data.survey import TablePlan, plan_table
 from kxray.io.cells.labels import match_label
+from kxray.io.rows import OpenSource
 from kxray.reporting.result import Run
 from kxray.stats.grouping import Grouping
 from kxray.stats.information import Dependence
@@ -30,8 +37,17 @@ def run(source: Source, options: BiasOptions) -> BiasResult:
     are added. `favourable` is the decision that selection rates count, and `reference` the group
     that impact ratios divide by. `bands`, such as "age=25,40", cuts a numeric attribute.
     """
-    request = ColumnRequest("by", "--by", options.by, "protected")
-    dataset, (model,) = load_predictions(source, options, [request], cap=options.max_rows)
+    return audit_groups(plan_reading(OpenSource(source, options), options), options)
+
+
+def plan_reading(source: OpenSource, options: BiasOptions) -> TablePlan:
+    """Every row is counted, unless --max-rows says otherwise."""
+    requests = [*prediction_requests(options), ColumnRequest("by", "--by", options.by, "protected")]
+    return plan_table(source, with_task(options), requests, cap=options.max_rows)
+
+
+def audit_groups(plan: TablePlan, options: BiasOptions) -> BiasResult:
+    dataset, (model,) = predictions_in(sure_dataset(plan.read()), with_task(options))
     protected = dataset.requested[list(dataset.named["by"])]
     found = partitions(protected, options.bands, options.intersect)
     chosen = references(options.reference, found)

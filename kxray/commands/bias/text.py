@@ -6,7 +6,6 @@ import pandas as pd
 from kxray.data.dataset import Dataset
 from kxray.data.outcomes import Classes, Numbers, Prediction, Target
 from kxray.data.text import lengths_of
-from kxray.models.text.lessons import responses_of, tells
 
 
 def with_text_scored(dataset: Dataset, model: Prediction) -> pd.DataFrame:
@@ -14,13 +13,18 @@ def with_text_scored(dataset: Dataset, model: Prediction) -> pd.DataFrame:
     inputs, kinds = dataset.inputs, dataset.kinds
     if not (names := [name for name in inputs.columns if kinds[name] == "text"]):
         return inputs
-    from kxray.models.text.texts import Texts
+    from kxray.models.encoders.text import TextEncoder
+    from kxray.models.text.scorer import held_out_summary, is_informative
 
     weights = np.ones(len(inputs)) if dataset.weights is None else dataset.weights
-    responses, scored = responses_of(_as_target(model)), inputs.copy(deep=False)
+    responses, scored = _as_target(model).responses(), inputs.copy(deep=False)
     for name in names:
-        scores = Texts.of(inputs[name]).summary(responses, weights).astype(float)
-        scored[name] = scores if tells(scores, responses, weights) else lengths_of(inputs[name])
+        scores = held_out_summary(TextEncoder.texts_of(inputs[name]), responses, weights).astype(
+            float
+        )
+        scored[name] = (
+            scores if is_informative(scores, responses, weights) else lengths_of(inputs[name])
+        )
     return scored
 
 

@@ -15,9 +15,9 @@ from kxray.drift.joint import measure, problem_of, read_curve, read_scores
 from kxray.drift.power import LEVEL
 from kxray.drift.record import Baseline, CurvePoint
 from kxray.drift.snapshot import Snapshot
+from kxray.information.problem import Problem
 from kxray.information.univariate import each_alone
 from kxray.metrics.table import MetricName
-from kxray.models.problem import Problem
 
 _ERRORS = -float(special.ndtri(LEVEL / 2))
 # Judgements, which benchmarks/monitoring.py checks as a set.

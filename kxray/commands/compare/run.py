@@ -11,7 +11,7 @@ from kxray.core import InputError, Notice, listed
 from kxray.data.dataset import Source
 from kxray.data.outcomes import Prediction
 from kxray.data.predictions.loading import load_predictions, unlabelled_rows
-from kxray.guards.predictions import review_predictions
+from kxray.design.predictions import review_predictions
 from kxray.metrics.metric import Metric
 from kxray.metrics.scorecard import Scorecard, truth_of
 from kxray.metrics.table import criterion

@@ -22,19 +22,18 @@ from kxray.commands.crossval.aiming import Aimed, is_ordinary
 from kxray.commands.crossval.options import BUILT_IN
 from kxray.core import InputError, Ints, did_you_mean
 from kxray.data.outcomes import Numbers
+from kxray.information.problem import Problem
 from kxray.metrics.aims import Aim
 from kxray.metrics.table import CostlessLossName, criterion, metric_named
-from kxray.models.aimed import tree_objective
 from kxray.models.learners.boosting import lightgbm
-from kxray.models.problem import Problem
-from kxray.models.text.lessons import responses_of
+from kxray.models.metric_trees import tree_objective
 
 _MOST_DUMMIES = 100  # for one column; rarer categories share the last
 _TREE_ROUNDS = 100  # LightGBM's default
 
 
 @dataclass(frozen=True)
-class Learner:
+class Candidate:
     """An unfitted estimator, with whatever must be fitted before it."""
 
     name: str
@@ -52,10 +51,10 @@ class Learner:
         return f"{prefix}sample_weight" if has_fit_parameter(last, "sample_weight") else None
 
 
-def make_learner(name: str, spec: Any, problem: Problem, loss: CostlessLossName) -> Learner:
+def make_learner(name: str, spec: Any, problem: Problem, loss: CostlessLossName) -> Candidate:
     """`spec` is a built-in name, package.module:callable, or an estimator."""
     if isinstance(spec, str) and spec in BUILT_IN:
-        return Learner(name, _for_the_metric(spec, problem, loss), is_built_in=True)
+        return Candidate(name, _for_the_metric(spec, problem, loss), is_built_in=True)
     if isinstance(spec, str) and ":" not in spec:
         raise InputError(
             f"There is no learner '{spec}'. {did_you_mean(spec, BUILT_IN)} "
@@ -68,9 +67,9 @@ def make_learner(name: str, spec: Any, problem: Problem, loss: CostlessLossName)
         misfit = is_regressor(estimator) if classifies else is_classifier(estimator)
     parts = (estimator, *estimator.get_params().values())
     if any(isinstance(part, ColumnTransformer) for part in parts):
-        learner = Learner(name, estimator, wants_table=True)
+        learner = Candidate(name, estimator, wants_table=True)
     else:
-        learner = Learner(name, make_pipeline(_numeric(problem, scaled=False), estimator))
+        learner = Candidate(name, make_pipeline(_numeric(problem, scaled=False), estimator))
     _check_suits(learner, problem, loss, misfit)
     return learner
 
@@ -102,7 +101,9 @@ def _seeded(estimator: Any, seed: int) -> Any:
     return copy.set_params(**dict.fromkeys(unseeded, seed % 2**31))
 
 
-def _check_suits(learner: Learner, problem: Problem, loss: CostlessLossName, misfit: bool) -> None:
+def _check_suits(
+    learner: Candidate, problem: Problem, loss: CostlessLossName, misfit: bool
+) -> None:
     task = problem.target.task
     if misfit:
         raise InputError(
@@ -115,7 +116,7 @@ def _check_suits(learner: Learner, problem: Problem, loss: CostlessLossName, mis
             f"--loss {loss} needs probabilities, and the learner '{learner.name}' has no "
             "predict_proba. Use --loss zero_one."
         )
-    if problem.weights is not None and learner.weight_parameter is None:
+    if problem.data.weights is not None and learner.weight_parameter is None:
         raise InputError(
             f"The learner '{learner.name}' takes no sample_weight, so it cannot honour --weight. "
             "Choose another learner, or leave out --weight."
@@ -150,7 +151,7 @@ def _built_in(name: str, problem: Problem, loss: CostlessLossName, aim: Aim | No
         "min_data_per_group": int(np.clip(rows / 100, 1, 100)),
         "min_data_in_bin": 1,
         "reg_lambda": 1.0,
-        "categorical_column": _categorical(problem.inputs.with_parts()[1]),
+        "categorical_column": _categorical(problem.inputs.model_matrix().levels),
         "random_state": problem.options.seed % 2**31,
         "n_jobs": 1,
         "deterministic": True,
@@ -165,8 +166,8 @@ def _built_in(name: str, problem: Problem, loss: CostlessLossName, aim: Aim | No
 
 def _numeric(problem: Problem, scaled: bool) -> ColumnTransformer:
     """Numbers with their blanks filled and marked, and a column for each category."""
-    levels, texts = problem.inputs.with_parts()[1], len(problem.inputs.texts)
-    levels = np.pad(levels, (0, texts and texts * responses_of(problem.target).shape[1]))
+    levels, texts = problem.inputs.model_matrix().levels, len(problem.inputs.texts)
+    levels = np.pad(levels, (0, texts and texts * problem.target.responses().shape[1]))
     fill = SimpleImputer(strategy="median", add_indicator=True, keep_empty_features=True)
     dummies = OneHotEncoder(
         handle_unknown="ignore", max_categories=_MOST_DUMMIES, sparse_output=False, dtype=np.float32

@@ -10,17 +10,17 @@ from kxray.commands.crossval.learners import make_learner
 from kxray.commands.crossval.options import COMMAND, CrossvalOptions
 from kxray.commands.crossval.result import CrossvalResult
 from kxray.commands.crossval.summary import Summary
-from kxray.commands.crossval.trials import Trial, make_splits, run_trial, text_scores
+from kxray.commands.crossval.trials import SplitScore, make_splits, run_trial, text_scores
 from kxray.core import Floats, InputError, Notice
 from kxray.core.parallel import fan_out, workers
 from kxray.data.dataset import Dataset, Source, load_dataset
-from kxray.guards.review import review
-from kxray.guards.target import tiny_unit
+from kxray.design.target import tiny_unit
+from kxray.information.problem import Problem
 from kxray.metrics.scorecard import check_squarable
 from kxray.metrics.table import LOSSES, CostlessLossName
-from kxray.models.problem import Problem, prepare
 from kxray.reporting.result import Run
 from kxray.resampling.folds import Fold
+from kxray.study.study import Study
 
 _MOST_WARNINGS = 3
 
@@ -34,7 +34,8 @@ def run(source: Source, options: CrossvalOptions) -> CrossvalResult:
     specs = options.learners_by_name()
     dataset = load_dataset(source, options, cap=options.row_cap)
     with workers(options):
-        problem = prepare(dataset, options)
+        study = Study(dataset, options)
+        problem = study.problem()
         check_squarable(problem.target)
         loss = _checked_loss(options.loss, problem)
         splits = make_splits(problem, options.folds, options.repeats)
@@ -42,7 +43,7 @@ def run(source: Source, options: CrossvalOptions) -> CrossvalResult:
         with redirect_stdout(sys.stderr), warnings.catch_warnings(record=True) as raised:
             warnings.simplefilter("always")
             trials = _trials(specs, dataset, problem, splits, loss)
-        notices = (*review(dataset, problem), *tiny_unit(problem.target), *_as_notices(raised))
+        notices = (*study.warnings(), *tiny_unit(problem.target), *_as_notices(raised))
     summary = Summary(problem, splits, loss, next(iter(options.metric), None))
     return CrossvalResult(
         run=Run(COMMAND.name, options, dataset.summary, notices),
@@ -75,9 +76,9 @@ def _trials(
     problem: Problem,
     splits: Sequence[Fold],
     loss: CostlessLossName,
-) -> dict[str, list[Trial]]:
+) -> dict[str, list[SplitScore]]:
     learners = [make_learner(name, spec, problem, loss) for name, spec in specs.items()]
-    matrix = problem.inputs.with_parts()[0]
+    matrix = problem.inputs.model_matrix().values
     matrices: list[tuple[Floats, ...]] = [(matrix,)] * len(splits)
     if problem.inputs.texts:
         scores = fan_out(text_scores, [(problem, fold) for fold in splits], "Reading the text")

@@ -7,10 +7,10 @@ from itertools import combinations
 import numpy as np
 
 from kxray.commands.crossval.result import LearnerErrors, Pair
-from kxray.commands.crossval.trials import Trial
+from kxray.commands.crossval.trials import SplitScore
 from kxray.core import Estimate, Floats, InputError
+from kxray.information.problem import Problem
 from kxray.metrics.table import CostlessLossName, MetricName, criterion, metric_named, reported
-from kxray.models.problem import Problem
 from kxray.resampling.folds import Fold
 from kxray.stats.sampling import Statistic
 from kxray.stats.significance import Measurement, holm, measure, resampled
@@ -23,7 +23,7 @@ class Summary:
     loss: CostlessLossName
     deciding: MetricName | None = None
 
-    def errors(self, trials: Sequence[Trial]) -> LearnerErrors:
+    def errors(self, trials: Sequence[SplitScore]) -> LearnerErrors:
         confidence = self.problem.options.confidence
         training = np.array([trial.training_error for trial in trials])
         test = np.array([trial.test_error for trial in trials])
@@ -43,7 +43,7 @@ class Summary:
             metrics=self._metrics(trials),
         )
 
-    def pairs(self, trials: Mapping[str, Sequence[Trial]]) -> tuple[Pair, ...]:
+    def pairs(self, trials: Mapping[str, Sequence[SplitScore]]) -> tuple[Pair, ...]:
         tests, rows = {}, {}
         for name, own in trials.items():
             tests[name], rows[name] = self._judged_by(own)
@@ -55,7 +55,7 @@ class Summary:
             for (a, b), measured, p in zip(couples, found, adjusted, strict=True)
         )
 
-    def _metrics(self, trials: Sequence[Trial]) -> dict[MetricName, Estimate]:
+    def _metrics(self, trials: Sequence[SplitScore]) -> dict[MetricName, Estimate]:
         """Means over the splits, as scikit-learn takes them."""
         truth, found = self.problem.truth, {}
         for metric in reported(truth):
@@ -73,7 +73,7 @@ class Summary:
                 )
         return found
 
-    def _scores(self, trials: Sequence[Trial], name: MetricName) -> tuple[Floats, Statistic]:
+    def _scores(self, trials: Sequence[SplitScore], name: MetricName) -> tuple[Floats, Statistic]:
         """On each split, NaN where it is undefined; and the rows' influence on the mean."""
         influence, total = np.zeros(len(self.problem.order)), 0.0
         for split, trial in zip(self.splits, trials, strict=True):
@@ -83,7 +83,7 @@ class Summary:
         values = np.array([t.scores[name].value if name in t.scores else np.nan for t in trials])
         return values, Statistic(float(np.nanmean(values)), influence[self.problem.scored] / total)
 
-    def _judged_by(self, trials: Sequence[Trial]) -> tuple[Floats, Statistic]:
+    def _judged_by(self, trials: Sequence[SplitScore]) -> tuple[Floats, Statistic]:
         """The figure on each split and over the rows, signed so that less is better."""
         if self.deciding is None:
             errors = np.array([trial.test_error for trial in trials])
@@ -126,7 +126,7 @@ class Summary:
             freedom=min(over_splits.freedom, over_rows.freedom),
         )
 
-    def _row_losses(self, trials: Sequence[Trial]) -> Floats:
+    def _row_losses(self, trials: Sequence[SplitScore]) -> Floats:
         """Each scored row's held-out loss, averaged over the repeats."""
         rows = np.concatenate([split.test for split in self.splits])
         totals = np.bincount(rows, np.concatenate([trial.test_losses for trial in trials]))
@@ -134,5 +134,5 @@ class Summary:
         return np.asarray(totals[scored] / np.bincount(rows)[scored])
 
     def _weight(self, split: Fold) -> float:
-        weights = self.problem.weights
+        weights = self.problem.data.weights
         return len(split.test) if weights is None else float(weights[split.test].sum())

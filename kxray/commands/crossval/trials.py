@@ -8,15 +8,15 @@ import pandas as pd
 from sklearn.base import clone
 from sklearn.dummy import DummyClassifier
 
-from kxray.commands.crossval.learners import Learner, blamed
+from kxray.commands.crossval.learners import Candidate, blamed
 from kxray.core import Effort, Floats, InputError, Ints
 from kxray.data.outcomes import Classes, Numbers, Prediction, Target
+from kxray.information.problem import Problem
 from kxray.metrics.requests import check_model
 from kxray.metrics.table import ROW_LOSSES, CostlessLossName, MetricName, metric_named, scores
 from kxray.metrics.truth import Truth
-from kxray.models.encoders.encoder import TrainingSide
-from kxray.models.problem import Problem
-from kxray.models.text.lessons import responses_of
+from kxray.models.responses import Responses
+from kxray.models.text.scorer import TextScorer
 from kxray.resampling.folds import Fold
 from kxray.stats.sampling import Statistic
 
@@ -27,7 +27,7 @@ _ROWS_FOR_ALL_REPEATS = 10_000
 
 
 @dataclass(frozen=True)
-class Trial:
+class SplitScore:
     training_error: float
     test_error: float
     test_losses: Floats
@@ -57,18 +57,23 @@ def make_splits(problem: Problem, folds: int | None, repeats: int | None) -> tup
 def text_scores(problem: Problem, split: Fold) -> Floats:
     """[rows, k]: what the words of the split's training rows say of the target."""
     parts = problem.splitter.quarters(split.train, np.random.default_rng(problem.options.seed))
-    responses = responses_of(problem.target)[split.train]
-    side = TrainingSide(split.train, responses, problem.row_weights[split.train], parts)
-    return np.hstack([own.features(side) for own in problem.inputs.texts.values()])
+    values, weights = problem.target.responses()[split.train], problem.row_weights[split.train]
+    scores = []
+    for column in problem.inputs.texts.values():
+        responses = Responses(values, weights, parts)
+        scorer, cross_fitted = TextScorer.fit_transform(column.take(split.train), responses)
+        scores.append(scorer.transform(column))
+        scores[-1][split.train] = cross_fitted
+    return np.hstack(scores)
 
 
 def run_trial(
-    learner: Learner,
+    learner: Candidate,
     inputs: tuple[Floats, ...] | pd.DataFrame,
     everyone: Truth,
     split: Fold,
     loss: CostlessLossName,
-) -> Trial:
+) -> SplitScore:
     """`everyone` is the truth about all rows, with their weights. Matrices go side by side."""
     parts = [
         inputs.iloc[rows]
@@ -88,12 +93,12 @@ def run_trial(
         if not np.isfinite(np.square(np.r_[training, test])).all():
             raise ValueError("some of its errors are blank, infinite or too large to measure")
     errors = known.sampling.mean(training).value, tested.sampling.mean(test).value
-    return Trial(
+    return SplitScore(
         *errors, test, _scores(learner, known, tested, replace(said[1], name=learner.name))
     )
 
 
-def _fitted(learner: Learner, inputs: Any, truth: Truth) -> tuple[Any, Ints]:
+def _fitted(learner: Candidate, inputs: Any, truth: Truth) -> tuple[Any, Ints]:
     """The model, and the classes that it saw. It knows them as 0, 1, ..., without gaps."""
     known, seen, weights = truth.target.outcomes, np.empty(0, int), truth.sampling.weights
     if isinstance(truth.target, Classes):
@@ -125,7 +130,7 @@ def _said(model: Any, seen: Ints, inputs: Any, target: Target) -> Prediction:
 
 
 def _scores(
-    learner: Learner, known: Truth, tested: Truth, said: Prediction
+    learner: Candidate, known: Truth, tested: Truth, said: Prediction
 ) -> dict[MetricName, Statistic]:
     within = {}
     for metric in map(metric_named, tested.asked):

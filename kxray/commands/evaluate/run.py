@@ -13,7 +13,7 @@ from kxray.core.spreadsheets import write_csv
 from kxray.data.dataset import Source
 from kxray.data.outcomes import Numbers, Prediction
 from kxray.data.predictions.loading import load_predictions, unlabelled_rows
-from kxray.guards.predictions import review_predictions
+from kxray.design.predictions import review_predictions
 from kxray.metrics.blind import blind_scores
 from kxray.metrics.scorecard import Scorecard, truth_of
 from kxray.metrics.table import LossName, criterion, metric_named

@@ -2,22 +2,24 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
+from functools import cached_property
 
 import numpy as np
 
 from kxray.commands.explain.options import COMMAND, ExplainOptions
 from kxray.commands.explain.result import ExplainResult
-from kxray.commands.select.findings import Request, kept_request, select_columns
+from kxray.commands.select.findings import kept_request, select_columns
 from kxray.core import Estimate, Floats, InputError, Ints, Options
 from kxray.core.parallel import workers
 from kxray.data.dataset import ColumnRequest, Source
 from kxray.data.outcomes import Classes, Numbers, Prediction, Target
 from kxray.data.predictions.loading import load_predictions
-from kxray.information.fitting import fit
+from kxray.design.findings import Findings, repeat_notices
+from kxray.information.problem import Problem
 from kxray.metrics.table import MetricName, intervals
-from kxray.models.problem import Problem, prepare
 from kxray.reporting.result import Run
 from kxray.stats.binning import rank_bins
+from kxray.study.study import Study
 
 _LEVELS_OF_A_NUMBER = 32  # so at most ln 32 = 3.5 nats, where the densities saturate
 _LEVELS_OF_CLASSES = 12  # the most classes that the light plan grows trees for
@@ -36,15 +38,19 @@ def run(source: Source, options: ExplainOptions) -> ExplainResult:
     dataset, (model,) = load_predictions(source, options, [truth, kept], cap=options.row_cap)
     said = _as_target(model, options)
     cut = _cut(said, model, options, options.resolution)
-    request = Request.of(options, dataset)
+    study = _PredictionStudy(replace(dataset, target=cut), options)
     with workers(options):
-        problem = prepare(replace(dataset, target=cut), options)
-        # The guards are left out: that a column gives the prediction away is no leak.
-        record = Run(COMMAND.name, given, dataset.summary, (*dataset.warnings, *problem.warnings))
-        found = select_columns(problem, request, record)
-        fidelity = _fidelity(problem.only(found.selected), said) if found.stop else None
-    levels = len(cut.labels) if isinstance(cut, Classes) else len(np.unique(cut.values))
+        found = select_columns(study, Run(COMMAND.name, given, dataset.summary, study.warnings()))
+        fidelity = _fidelity(study.problem().only(found.selected), said) if found.stop else None
+    levels = len(np.unique(cut.outcomes))
     return ExplainResult(**vars(found), resolution=levels, fidelity=fidelity)
+
+
+class _PredictionStudy(Study):
+    @cached_property
+    def findings(self) -> Findings:
+        """The guards are left out: that a column gives the prediction away is no leak."""
+        return Findings(notes=tuple(repeat_notices(self.data)))
 
 
 def _as_target(model: Prediction, options: Options) -> Target:
@@ -89,6 +95,6 @@ def _levels(values: Floats, most: int) -> Floats:
 
 
 def _fidelity(problem: Problem, said: Target) -> dict[MetricName, Estimate]:
-    metric: MetricName = "accuracy" if isinstance(said, Classes) else "r2"
-    aimed = problem.aiming_at(said.take(problem.order))
-    return intervals({metric: fit(aimed).metrics[metric]}, aimed.truth)
+    metric: MetricName = "accuracy" if said.class_count else "r2"
+    aimed = problem.with_target(said.take(problem.order))
+    return intervals({metric: aimed.fit().metrics[metric]}, aimed.truth)

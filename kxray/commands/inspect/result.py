@@ -24,6 +24,7 @@ class InspectResult(Result):
     task: Task | None = None
     positive: str | None = None
     strongest: tuple[str, ...] | None = None  # the best inputs alone, if leaks were looked for
+    _leaking_columns: tuple[str, ...]
 
     def to_frame(self) -> pd.DataFrame:
         return frame_of(self.run.input.columns, "name")

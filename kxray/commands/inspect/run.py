@@ -27,8 +27,7 @@ def run(source: Source, options: InspectOptions) -> InspectResult:
     found = survey(source, options, cap=options.row_cap, every_column=True)
     dataset, doubts = dataset_of(found), found.doubts()
     known = dataset.target
-    warnings, strongest = _reviewed(dataset, options)
-    leaking = [name for warning in warnings if warning.code == "leak" for name in warning.columns]
+    warnings, leaking, strongest = _reviewed(dataset, options)
     return InspectResult(
         run=Run(COMMAND.name, options, dataset.summary, (*doubts, *warnings)),
         decisions=_decisions(found),
@@ -39,26 +38,27 @@ def run(source: Source, options: InspectOptions) -> InspectResult:
         task=known.task if known else None,
         positive=known.positive_label if known else None,
         strongest=strongest,
+        _leaking_columns=leaking,
     )
 
 
 def _reviewed(
     dataset: Dataset, options: Options
-) -> tuple[tuple[Notice, ...], tuple[str, ...] | None]:
-    """The warnings and, if the guards could run, the strongest inputs."""
+) -> tuple[tuple[Notice, ...], tuple[str, ...], tuple[str, ...] | None]:
+    """The warnings, the columns that leak and, if the guards could run, the strongest inputs."""
     if dataset.target is None:
-        return dataset.warnings, None
-    # Imported here, since a look at the columns alone need not wait for SciPy.
-    from kxray.guards.review import review, strongest_inputs
-    from kxray.models.problem import FEWEST_ROWS, prepare
+        return dataset.warnings, (), None
+    # Imported here, since a look at the columns alone need not wait for the learners.
+    from kxray.models.encoded import FEWEST_ROWS_TO_FIT
+    from kxray.study.study import Study
 
+    study = Study(dataset, options)
     try:
-        problem = prepare(dataset, options)
+        return study.warnings(), study.findings.leaking_columns, study.strongest_inputs()
     except InputError as refusal:
         # What stops an analysis is a finding here, to be shown beside the columns.
-        code: WarningCode = "few_rows" if len(dataset.inputs) < FEWEST_ROWS else "unusable"
-        return (Notice(code, (dataset.target.name,), str(refusal)), *dataset.warnings), None
-    return review(dataset, problem), strongest_inputs(problem)
+        code: WarningCode = "few_rows" if len(dataset.inputs) < FEWEST_ROWS_TO_FIT else "unusable"
+        return (Notice(code, (dataset.target.name,), str(refusal)), *dataset.warnings), (), None
 
 
 def _decisions(found: Survey) -> tuple[str, ...]:

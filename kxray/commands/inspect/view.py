@@ -13,7 +13,7 @@ def view(result: InspectResult) -> Document:
     blocks: list[Block] = [_table(result), Paragraph(" ".join(result.decisions))]
     if result.target is None:
         blocks.append(Paragraph("Add -t COLUMN to look for leaks as well.", "faint"))
-    elif leaks := _leaks(result):
+    elif leaks := result._leaking_columns:
         command = f"kxray achievable FILE -t {shlex.quote(result.target)}"
         blocks.append(Paragraph(f"`{command}` tells what is reachable without {listed(leaks)}."))
     elif result.strongest:
@@ -34,19 +34,15 @@ def _headline(result: InspectResult) -> str:
         sentences.append(f"Predicting '{result.target}' is {result.task}{positive}.")
     if result.unsettled:
         sentences.append(f"Analyses will refuse {listed(result.unsettled)}: see the warnings.")
-    if leaks := _leaks(result):
+    if leaks := result._leaking_columns:
         sentences.append(f"It may leak through {listed(leaks)}.")
     elif result.strongest is not None:
         sentences.append("No input was found to give it away.")
     return " ".join(sentences)
 
 
-def _leaks(result: InspectResult) -> list[str]:
-    return [name for w in result.warnings if w.code == "leak" for name in w.columns]
-
-
 def _table(result: InspectResult) -> ReportTable:
-    columns, suspects = result.run.input.columns, {*result.unsettled, *_leaks(result)}
+    columns, suspects = result.run.input.columns, {*result.unsettled, *result._leaking_columns}
     facts = [(c.name, c.kind, c.role, f"{c.missing:,}", f"{c.distinct:,}") for c in columns]
     taken = sum(max(map(len, texts)) + _GAP for texts in zip(_HEADER[:-1], *facts, strict=True))
     room = max(_WIDTH - taken, _NARROWEST_EXAMPLES)

@@ -8,7 +8,6 @@ from kxray.commands.achievable.sentences import (
     is_nearly_perfect,
     is_no_better,
     rounded,
-    warned,
 )
 from kxray.commands.report.result import NextEffort, Sections
 from kxray.commands.suboptimality.result import SuboptimalityResult
@@ -40,7 +39,8 @@ def _reachable(found: AchievableResult) -> str:
     if horizon := found.horizon:
         opening += f"{horizon.span} ahead, "
         baseline = f"{write(scores.baseline.value)} for {series.rival(horizon)}"
-    reached = f"{phrase(metric, scores.reached.value)}, against {baseline}"
+    where = " on the test rows" * (found.split.kind == "test")
+    reached = f"{phrase(metric, scores.reached.value)}{where}, against {baseline}"
     if not leaks and not _beats_baseline(found):
         return f"{opening}{target} shows no sure gain from a model: {reached}."
     best = f"; the best possible is {about(scores.ceiling, write)}"
@@ -57,9 +57,11 @@ def _beats_baseline(found: AchievableResult) -> bool:
 
 def _doubt(found: AchievableResult, model: SuboptimalityResult | None) -> Advice | None:
     """Whatever would make any other advice wrong."""
-    if warned(found, "own_past"):
+    if found._findings.own_past:
         step = "it as a forecast, with --horizon: its own past predicts it far better"
-    elif warned(found, "ordered_rows"):
+    elif (order := found._findings.order) and order.has_test_table:
+        step = "that the test rows are the latest: the rows are in time order"
+    elif order:
         flag = "--horizon" if found.run.options.time else "--time"
         step = f"it with {flag}: the rows are in time order, so this may be far too high"
     elif leaks := found.without_leaks:
@@ -71,7 +73,7 @@ def _doubt(found: AchievableResult, model: SuboptimalityResult | None) -> Advice
             f"whether you will meet the same entities again (see {listed(unseen.columns, most=3)})"
             f": on new ones, models reach only {score}"
         )
-    elif warned(found, "outlier") and found.deciding_metric in ("r2", "rmse"):
+    elif found._findings.outliers and found.deciding_metric in ("r2", "rmse"):
         step = "the few extreme values that decide this score"
     elif model and "check_predictions" in model.next_steps:
         step = f"how '{model.prediction}' was made: it scores beyond what the inputs allow"
@@ -102,7 +104,7 @@ def _of_table(found: AchievableResult, model: SuboptimalityResult | None) -> Adv
         metric, size = found.deciding_metric, MORE * found.run.input.rows_used
         then = next(each for each in found.projection if each.rows == size).metrics[metric]
         now, write = found.metrics[metric].reached.value, spoken(metric)
-        if warned(found, "sampled"):
+        if found._is_sample:
             rows += f" than the sample of {found.run.input.rows_used:,}"
         return "more_rows", (
             f"The next effort belongs in {rows}: {MORE} times the rows should take "

@@ -17,7 +17,7 @@ from kxray.core.declarations import option_list
 @dataclass(frozen=True, kw_only=True)
 class ReportOptions(AchievableOptions, SelectOptions, SuboptimalityOptions, BiasOptions):
     takes = option_list(
-        *("new", "rows", "goal", "max_columns"),
+        *("new", "rows", "goal", "test", "max_columns"),
         SelectOptions.declared("keep", null_unless_given=True),
         *("model_features", "train"),
         BiasOptions.declared("by", required=False, null_unless_given=True),

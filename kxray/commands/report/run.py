@@ -8,7 +8,7 @@ from kxray.commands.achievable import goals
 from kxray.commands.achievable.options import AchievableOptions
 from kxray.commands.achievable.run import estimate_ceiling, new_request
 from kxray.commands.bias.options import BiasOptions
-from kxray.commands.bias.run import run as run_bias
+from kxray.commands.bias.run import audit_groups, plan_reading
 from kxray.commands.report.decision import decide
 from kxray.commands.report.options import COMMAND, ReportOptions
 from kxray.commands.report.result import ReportResult, Sections
@@ -22,13 +22,12 @@ from kxray.core.parallel import workers
 from kxray.core.progress import as_part
 from kxray.data.dataset import Source
 from kxray.data.predictions.loading import prediction_requests, with_task
-from kxray.data.survey import Survey
 from kxray.io.names import match_columns
-from kxray.models.loading import problem_of, survey_for_models
+from kxray.io.rows import OpenSource
 from kxray.reporting.result import Result, Run
+from kxray.study.loading import study_of, survey_for_models
 
 _OF_A_MODEL = ("prediction_kind", "threshold", "train", "model_features")
-_OF_THE_TABLE = ("own_past", "repeated_entities", "saturated")
 _OF_BIAS = ("favourable", "reference", "intersect", "bands")
 
 
@@ -40,23 +39,30 @@ def run(source: Source, options: ReportOptions) -> ReportResult:
     """
     has_model = bool(options.prediction or options.proba)
     _check_needed(options, has_model)
-    found = _survey(source, options, has_model)
-    prepared = cache(lambda: problem_of(found.without("prediction")))
-    work: dict[str, Callable[[], Result]] = {
-        "achievable": lambda: estimate_ceiling(
-            *prepared(), AchievableOptions.taken_from(options), source
-        ),
-        "select": lambda: search_columns(*prepared(), SelectOptions.taken_from(options)),
-    }
+    opened = OpenSource(source, options)
+    match_columns(options.by, opened.names, "--by")
+    work: dict[str, Callable[[], Result]] = {}
+    # It counts every row, where the others take a sample. One pass over the file serves both.
+    of_bias = BiasOptions.taken_from(options)
+    bias_plan = plan_reading(opened, of_bias) if options.by and has_model else None
+    requests = [new_request(options), kept_request(options), seen_request(options)]
+    requests += prediction_requests(options) if has_model else []
+    found = survey_for_models(opened, with_task(options), requests)
+    study = cache(lambda: study_of(found.without("prediction"), options.test))
+    if options.test is not None:
+        study()  # a fault of the test table is no reason to go on without it
+    work["achievable"] = lambda: estimate_ceiling(
+        study(), AchievableOptions.taken_from(options), source
+    )
+    work["select"] = lambda: search_columns(study(), SelectOptions.taken_from(options))
     if has_model:
         work["suboptimality"] = lambda: audit(
             found,
             SuboptimalityOptions.taken_from(options),
-            prepared() if "achievable" in sections else None,
+            study() if "achievable" in sections else None,
         )
     if options.by:
-        # It counts every row, where the others take a sample, so it reads for itself.
-        work["bias"] = lambda: run_bias(source, BiasOptions.taken_from(options))
+        work["bias"] = lambda: audit_groups(bias_plan or plan_reading(opened, of_bias), of_bias)
     sections: dict[str, Result] = {}
     skipped: dict[str, str] = {}
     with workers(options):
@@ -69,7 +75,7 @@ def run(source: Source, options: ReportOptions) -> ReportResult:
     if not sections:
         raise InputError(skipped["achievable"])
     target, typed = found.assignment.design["target"], cast(Sections, sections)
-    warnings = tuple(dict.fromkeys(_warnings(sections, skipped)))
+    warnings = tuple(dict.fromkeys(_warnings(typed, skipped)))
     summary = found.summary(next(iter(sections.values())).run.input.rows_used)
     effort, decision = decide(typed, skipped)
     return ReportResult(
@@ -90,21 +96,24 @@ def _check_needed(options: ReportOptions, has_model: bool) -> None:
     ):
         for name in (name for name in names if name in options.given and not is_there):
             raise InputError(f"--{name.replace('_', '-')} needs {needed}. Give both, or neither.")
+    if has_model and options.test is not None:
+        raise InputError(
+            "--test and a model's predictions do not go together. Give the table that holds the "
+            "predictions as FILE, and the training rows as --train."
+        )
     goals.read_goal(options)
 
 
-def _survey(source: Source, options: ReportOptions, has_model: bool) -> Survey:
-    requests = [new_request(options), kept_request(options), seen_request(options)]
-    requests += prediction_requests(options) if has_model else []
-    found = survey_for_models(source, with_task(options), requests)
-    match_columns(options.by, found.rows.names, "--by")
-    return found
-
-
-def _warnings(sections: Mapping[str, Result], skipped: Mapping[str, str]) -> Iterator[Notice]:
-    for name, section in sections.items():
-        # `achievable` weighs these by its fits, where the others only suspect.
-        is_judged = name != "achievable" and "achievable" in sections
-        yield from (w for w in section.warnings if not (is_judged and w.code in _OF_THE_TABLE))
+def _warnings(sections: Sections, skipped: Mapping[str, str]) -> Iterator[Notice]:
+    """`achievable` has judged the guards' findings by its fits, where the others only suspect."""
+    judged = sections.get("achievable")
+    suspected = {
+        notice
+        for section in (sections.get("select"), sections.get("suboptimality"))
+        if judged and section
+        for notice in section._findings.notices
+    }
+    for section in cast(Mapping[str, Result], sections).values():
+        yield from (w for w in section.warnings if section is judged or w not in suspected)
     for name, reason in skipped.items():
         yield Notice("skipped", (), f"Left out the section {name}: {reason}")

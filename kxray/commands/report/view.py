@@ -18,7 +18,7 @@ from kxray.reporting.wording import counted, strongest_hint, writer
 # The warnings that can overturn the decision. The others are notes.
 _RISKS = (
     "leak", "saturated", "repeated_entities", "ordered_rows", "own_past", "beats_ceiling",
-    "train_overlap", "looks_like_quantile", "outlier", "few_rows",
+    "train_overlap", "test_shift", "looks_like_quantile", "outlier", "few_rows",
 )  # fmt: skip
 _MOST_COLUMNS, _MOST_BRIEF_RISKS = 10, 2
 

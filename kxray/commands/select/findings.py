@@ -6,17 +6,12 @@ from kxray.commands.select.options import SelectOptions
 from kxray.commands.select.result import Alone, Selection
 from kxray.core import Estimate, InputError
 from kxray.data.dataset import ColumnRequest, Dataset
-from kxray.information.ceiling import assess
-from kxray.information.generalized import TargetScale
-from kxray.information.horizon import describe_horizon
 from kxray.information.univariate import each_alone
-from kxray.information.words import telling_words
 from kxray.io.names import match_columns
-from kxray.models.problem import Problem
 from kxray.reporting.result import Run
-from kxray.selection.lags import telling_lags
 from kxray.selection.search import Search
 from kxray.selection.steps import running_figures, substitutes, unfitted_steps
+from kxray.study.study import Study
 
 _DEFAULT_MOST_COLUMNS = 60
 _UNREAD = 0.5  # a judgement: what more rows may add to a text alone, as a share of what it shows
@@ -50,9 +45,13 @@ def kept_request(options: SelectOptions) -> ColumnRequest:
     return ColumnRequest("keep", "--keep", options.keep, "input")
 
 
-def select_columns(problem: Problem, request: Request, run: Run[SelectOptions]) -> Selection:
-    most, scale = request.most(len(problem.inputs.names)), TargetScale.of(problem)
-    alone = each_alone(problem.left_to_learn) if problem.inputs.names else {}
+def select_columns(study: Study, run: Run[SelectOptions]) -> Selection:
+    design, request = study.designs.cross_validated, Request.of(run.options, study.dataset)
+    problem = study.problem(design)
+    # A forecast has something to learn from even without columns: the series' own past.
+    has_past = design.baseline == "naive_forecast"
+    most, scale = request.most(len(problem.inputs.names)), problem.target_scale()
+    alone = each_alone(problem.residual_problem) if problem.inputs.names else {}
     for name in problem.inputs.free_text:
         alone[name] = replace(alone[name], high=alone[name].high + _UNREAD * alone[name].value)
     alone = {name: nats.clip(0, scale.most_information) for name, nats in alone.items()}
@@ -62,14 +61,14 @@ def select_columns(problem: Problem, request: Request, run: Run[SelectOptions]) 
         target=problem.target.name,
         target_entropy=scale.entropy,
         univariate=tuple(Alone(name, nats, scale.figures(nats)) for name, nats in alone.items()),
-        words=telling_words(problem),
-        lags=telling_lags(problem) if problem.past else None,
+        words=study.telling_words(),
+        lags=study.telling_lags(),
     )
-    if not most and not problem.past:
+    if not most and not has_past:
         return found
 
-    if problem.past and not problem.truth.leading:
-        problem = problem.asking(["log_loss"])
+    if has_past and not problem.truth.leading:
+        problem = study.problem(design := replace(design, metrics=("log_loss",)))
     search, deciding = Search(problem, alone), next(iter(problem.truth.leading), None)
     if request.keep and most:
         search.keep(request.keep)
@@ -80,9 +79,10 @@ def select_columns(problem: Problem, request: Request, run: Run[SelectOptions]) 
     stand_ins = [substitutes(search.trials, path, position) for position in range(len(path))]
     unfitted = search.rank_rest(most) if request.rank_all else []
 
-    full = assess(problem.only(selected)) if selected or problem.past else None
+    design = replace(design, columns=frozenset(selected))
+    full = study.assess(design) if selected or has_past else None
     # Of a forecast, the full engine would credit the columns with its better use of the past.
-    anchor, start = None if problem.past else full, search.trials.run(()).fit.metrics
+    anchor, start = None if has_past else full, search.trials.run(()).fit.metrics
     steps = running_figures(search.path, stand_ins, anchor, start, problem.truth, scale)
     total = steps[len(path) - 1].mutual_information if path else Estimate(0, 0, 0)
     remainder = remainder.clip(0, max(scale.most_information - total.value, 0))
@@ -97,6 +97,6 @@ def select_columns(problem: Problem, request: Request, run: Run[SelectOptions]) 
         remainder=remainder,
         deciding_metric=deciding,
         metrics=full.metrics if full and deciding else None,
-        horizon=describe_horizon(problem, full.fit, deciding) if full and deciding else None,
+        horizon=study.horizon(design, full.fit, deciding) if full and deciding else None,
         share=remainder.map(lambda nats: 1 / (1 + nats / total.value)) if total.value else None,
     )

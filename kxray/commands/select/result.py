@@ -1,20 +1,21 @@
 """What `select` returns."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 import pandas as pd
 
 from kxray.commands.select.options import SelectOptions
 from kxray.core import Estimate, Task
+from kxray.design.findings import Findings
+from kxray.forecasting.horizon import Horizon
+from kxray.forecasting.lags import Lag
 from kxray.information.ceiling import MetricRange
 from kxray.information.generalized import Generalized
-from kxray.information.horizon import Horizon
 from kxray.information.words import Word
 from kxray.metrics.table import MetricName
 from kxray.reporting.document import Document
 from kxray.reporting.frames import frame_of
 from kxray.reporting.result import Result, Run
-from kxray.selection.lags import Lag
 from kxray.selection.search import Stop
 from kxray.selection.steps import Step
 
@@ -60,6 +61,8 @@ class Selection(Result):
 @dataclass(frozen=True, kw_only=True)
 class SelectResult(Selection):
     """Each column alone in `univariate`, the greedy order in `steps`, and `selected`."""
+
+    _findings: Findings = field(compare=False)
 
     def _document(self) -> Document:
         from kxray.commands.select.view import view

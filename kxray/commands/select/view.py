@@ -5,6 +5,7 @@ from collections.abc import Iterator, Sequence
 
 from kxray.commands.select.result import Selection, SelectResult
 from kxray.core import Estimate, listed
+from kxray.forecasting.lags import Lag
 from kxray.information.generalized import Generalized
 from kxray.metrics.table import MetricName, metric_named
 from kxray.reporting import series, wording
@@ -20,7 +21,6 @@ from kxray.reporting.document import (
 )
 from kxray.reporting.free_text import word_tables
 from kxray.reporting.wording import counted, number, with_interval
-from kxray.selection.lags import Lag
 from kxray.selection.search import Basis
 from kxray.selection.steps import Step
 

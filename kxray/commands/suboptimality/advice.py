@@ -55,7 +55,7 @@ def next_steps(standing: Standing, left: Estimate) -> tuple[NextStep, ...]:
         unsure = unsure and generalized_r2(left.high) > _TOO_WIDE_TO_STOP
     sampling = fits.problem.sampling
     unsure = unsure or (sampling.has_design and sampling.size < _FEWEST_TO_STOP)
-    if is_open and not (unsure or fits.taught or fits.problem.past):
+    if is_open and not (unsure or fits.taught or fits.problem.options.horizon):
         return ("add_train",)
     has_room = room.value > 2 * _WORTH_HAVING * remaining
     rising = has_room and fits.from_inputs.more_rows(metric.name) == "would_help"
@@ -65,7 +65,7 @@ def next_steps(standing: Standing, left: Estimate) -> tuple[NextStep, ...]:
 def _recalibration_gain(standing: Standing) -> Estimate | None:
     """Giving up a rare class raises accuracy, but whoever predicts it has chosen otherwise."""
     fits = standing.fits
-    given, kept = fits.given.decisions, fits.recalibrated.prediction.decisions
+    given, kept = fits.given.decisions, fits.recalibrated.predictions.usual.decisions
     is_unasked = fits.model.kind == "label" and not fits.problem.options.metric
     if is_unasked and given is not None and kept is not None and len(set(kept)) < len(set(given)):
         return None

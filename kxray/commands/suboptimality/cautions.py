@@ -5,6 +5,7 @@ from collections.abc import Iterator, Sequence
 import numpy as np
 
 from kxray.commands.suboptimality.fits import PairedFits
+from kxray.commands.suboptimality.forecasts import ForecastFits
 from kxray.commands.suboptimality.result import NextStep
 from kxray.core import Notice
 from kxray.metrics.regression import errors
@@ -29,7 +30,7 @@ def suited_metric(fits: PairedFits) -> MetricName | None:
     # Beside a common value such as zero, even a right median is not exceeded half the time.
     names = ["mae"] + [f"pinball@{below:g}"] * (_ABOUT_HALF < abs(below - 0.5) < 0.495)
     refitted = fits.refit_asking(names).metrics
-    own = scores(fits.problem.asking(names).truth, fits.given)
+    own = scores(fits.problem.with_metrics(names).truth, fits.given)
     saved = {name: 1 - refitted[name].value / own[name].value for name in names}
     if abs(below - 0.5) <= _ABOUT_HALF:
         return "mae" if saved["mae"] < _AS_GOOD else None
@@ -42,7 +43,8 @@ def cautions(
 ) -> Iterator[Notice]:
     model = fits.model
     yield from fits.from_inputs.warnings
-    if "check_predictions" in steps and (past := fits.problem.past):
+    if "check_predictions" in steps and isinstance(fits, ForecastFits):
+        past = fits.problem.past
         yield Notice(
             "beats_ceiling",
             model.columns,
@@ -60,7 +62,7 @@ def cautions(
             "Use held-out predictions, with all of the model's inputs.",
         )
     if suited:
-        label = "RMSE" if fits.problem.past else "R²"
+        label = "RMSE" if fits.problem.options.horizon else "R²"
         yield Notice(
             "looks_like_quantile",
             model.columns,

@@ -9,12 +9,15 @@ import pandas as pd
 from scipy import special
 
 from kxray.core import Floats, Ints
+from kxray.data.dataset import Dataset
 from kxray.data.outcomes import Classes, Numbers, Prediction
 from kxray.information.ceiling import Assessment, assess
-from kxray.information.fitting import Fit, fit
+from kxray.information.fit import Fit, Predictions
+from kxray.information.problem import Problem
 from kxray.metrics.table import MetricName, metric_named, scores
-from kxray.models.problem import Problem
 from kxray.stats.sampling import Statistic
+from kxray.study.study import Study
+from kxray.study.training_table import GivenTrainingTable
 
 # Probabilities are clipped this far inside 0 and 1, so that their logarithms stay in proportion.
 _SMALLEST_CHANCE = 1e-6
@@ -25,27 +28,38 @@ _CLOSE, _EXACT = 0.2, 1e-9
 @dataclass(frozen=True)
 class PairedFits:
     model: Prediction
-    problem: Problem  # on the inputs
-    taught: Problem | None  # the same, learning from the model's own training rows
+    dataset: Dataset  # as it was read with the predictions
+    study: Study
+    training: GivenTrainingTable | None
+
+    @cached_property
+    def problem(self) -> Problem:
+        """On the inputs."""
+        return self.study.problem()
+
+    @cached_property
+    def taught(self) -> Problem | None:
+        """The same, learning from the model's own training rows."""
+        return self.training.problem(self.problem) if self.training else None
 
     @cached_property
     def from_inputs(self) -> Assessment:
-        return assess(self.taught or self.problem)
+        return assess(self.taught) if self.taught else self.study.assess()
 
     @cached_property
     def refit(self) -> Fit:
         """Of the target, from the predictions alone."""
-        return fit(self.alone, light=True)
+        return self.alone.fit(light=True)
 
     def refit_asking(self, metrics: Sequence[str]) -> Fit:
-        return fit(self.alone.asking(metrics), light=True)
+        return self.alone.with_metrics(metrics).fit(light=True)
 
     @cached_property
     def recalibrated(self) -> Fit:
         """Of the target of `joint`, from the predictions alone."""
         if self.trend is None:
             return self.refit
-        return self.restored(fit(self.joint.only(self.prediction_columns), light=True))
+        return self.restored(self.joint.only(self.prediction_columns).fit(light=True))
 
     @cached_property
     def combined(self) -> Fit:
@@ -55,20 +69,20 @@ class PairedFits:
     def using(self, columns: Sequence[str]) -> Fit:
         """As `combined`, with only these inputs."""
         return self._with_predictions(
-            columns, fit(self.taught.only(columns)) if self.taught else None
+            columns, self.taught.only(columns).fit() if self.taught else None
         )
 
     def _with_predictions(self, columns: Sequence[str], without: Fit | None) -> Fit:
         joint = self.joint.only([*columns, *self.prediction_columns])
         if self.taught and without:
             # The training rows have no predictions, so they count through what they taught.
-            for number, values in enumerate(_on_learners_scale(without.prediction).T):
+            for number, values in enumerate(_on_learners_scale(without.predictions.usual).T):
                 column = np.full(len(joint.order), np.nan)
                 column[joint.scored] = values
                 joint = joint.plus(
                     f"\0{number}", column - (0 if self.trend is None else self.trend)
                 )
-        both = self.restored(fit(joint))
+        both = self.restored(joint.fit())
         if self.trend is not None or without is None:
             return both
         # Whatever the inputs show alone, they also hold beside the predictions.
@@ -99,12 +113,12 @@ class PairedFits:
     @cached_property
     def joint(self) -> Problem:
         """On the inputs and the predictions; perhaps aimed at what those leave."""
-        joint = replace(self.problem, inputs=self.problem.inputs.joined(self.alone.inputs))
+        joint = self.problem.with_inputs(self.problem.inputs.joined(self.alone.inputs))
         if self.trend is None:
             return joint
-        asked = map(metric_named, joint.options.metric)
-        joint = joint.asking(m.name for m in asked if m.aim and m.aim.follows_shifts)
-        return joint.aiming_at(Numbers(joint.target.name, joint.target.outcomes - self.trend))
+        asked = map(metric_named, joint.metrics)
+        joint = joint.with_metrics(m.name for m in asked if m.aim and m.aim.follows_shifts)
+        return joint.with_target(Numbers(joint.target.name, joint.target.outcomes - self.trend))
 
     def restored(self, found: Fit) -> Fit:
         """A fit of `joint`, with its predictions and scores on the target's own scale."""
@@ -114,12 +128,11 @@ class PairedFits:
         tailored = {
             name: Prediction.of(truth.target, aim.allowed(said.matrix[:, 0] + trend, truth.values))
             for name in truth.asked
-            if (aim := metric_named(name).aim) and (said := found.said_for(name))
+            if (aim := metric_named(name).aim) and (said := found.predictions.for_metric(name))
         }
-        means = Prediction.of(truth.target, found.prediction.matrix[:, 0] + trend)
-        return Fit(
-            found.information, scores(truth, means, tailored), means, found.residuals, tailored
-        )
+        means = Prediction.of(truth.target, found.predictions.usual.matrix[:, 0] + trend)
+        metrics = scores(truth, means, tailored)
+        return replace(found, metrics=metrics, predictions=Predictions(means, tailored))
 
     @property
     def prediction_columns(self) -> tuple[str, ...]:
@@ -155,7 +168,8 @@ class PairedFits:
         if "log_loss" not in self.own or not isinstance(target, Classes):
             return refitted
         codes, sampling = target.codes[self.problem.scored], self.problem.sampling
-        entropy = sampling.mean(-np.log(np.bincount(codes, sampling.shares)[codes]))
+        shares = self.problem.truth.period_class_shares[np.arange(len(codes)), codes]
+        entropy = sampling.mean(-np.log(shares))
         return max(refitted, entropy - self.own["log_loss"], key=lambda found: found.value)
 
     @property

@@ -7,6 +7,7 @@ trusting it, and that move only with the evidence of earlier steps.
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
+from typing import cast
 
 import numpy as np
 from scipy import optimize, special
@@ -17,11 +18,12 @@ from kxray.commands.suboptimality.standing import Standing
 from kxray.core import Bools, Floats, Options
 from kxray.data.outcomes import Classes, Prediction
 from kxray.data.predictions.loading import prediction_columns, read_models
-from kxray.information.fitting import Fit, fit, score_forecasts
+from kxray.forecasting.problem import ForecastProblem
+from kxray.information.fit import Fit
 from kxray.information.univariate import each_alone
-from kxray.models.forecasting import prepare_forecast
 from kxray.series.history import History
 from kxray.series.running import Term
+from kxray.study.forecast import ForecastStudy
 
 # Judgements, which benchmarks/series.py checks.
 _DRAWS = 5  # that the starting weights are worth
@@ -35,11 +37,15 @@ class ForecastFits(PairedFits):
     has_forecast: Bools  # for each of the dataset's rows. The model's entries elsewhere are filler
 
     @cached_property
+    def problem(self) -> ForecastProblem:
+        return cast(ForecastProblem, self.study.problem())
+
+    @cached_property
     def refit(self) -> Fit:
-        return score_forecasts(self.problem, self._recalibrated)
+        return self.problem.score(self._recalibrated)
 
     def refit_asking(self, metrics: Sequence[str]) -> Fit:
-        return score_forecasts(self.problem.asking(metrics), self._recalibrated)
+        return self.problem.with_metrics(metrics).score(self._recalibrated)
 
     @cached_property
     def trend(self) -> None:
@@ -51,7 +57,7 @@ class ForecastFits(PairedFits):
 
     def using(self, columns: Sequence[str], light: bool = False) -> Fit:
         """The series' own past is always among them."""
-        return self._with(fit(self.problem.only(columns), light))
+        return self._with(self.problem.only(columns).fit(light))
 
     @cached_property
     def _said(self) -> Prediction:
@@ -65,7 +71,6 @@ class ForecastFits(PairedFits):
     def _recalibrated(self) -> Floats:
         """For every row. Where the model said nothing, rules stand in to show how errors fall."""
         past = self.problem.past
-        assert past
         if (footing := past.footing) is None:
             return self._classes([self._margins], [1])
         said = np.where(self._known, self._said.matrix[:, 0], np.nan)
@@ -79,21 +84,20 @@ class ForecastFits(PairedFits):
 
     def _with(self, own: Fit) -> Fit:
         problem, past = self.problem, self.problem.past
-        assert past
         if past.footing is None:
             logs = np.full(self._margins.shape, np.nan)
-            logs[problem.scored] = _logs(own.prediction.per_class)
-            return score_forecasts(problem, self._classes([self._margins, logs], [0.5, 0.5]))
+            logs[problem.scored] = _logs(own.predictions.usual.per_class)
+            return problem.score(self._classes([self._margins, logs], [0.5, 0.5]))
         ours = np.full(len(problem.order), np.nan)
-        ours[problem.scored] = own.prediction.matrix[:, 0]
+        ours[problem.scored] = own.predictions.usual.matrix[:, 0]
         term = Term(past.footing.scaled(ours - self._recalibrated), 0.5, _DRAWS / 5)
-        return score_forecasts(problem, self._moved(self._recalibrated, [term]))
+        return problem.score(self._moved(self._recalibrated, [term]))
 
     def _moved(self, start: Floats, terms: list[Term]) -> Floats:
         past, weights = self.problem.past, self.problem.row_weights
         assert past and past.footing
         errors = past.footing.scaled(self.problem.target.outcomes - start)
-        return start + past.footing.scale * past.fitted(terms, errors, weights)
+        return start + past.footing.scale * past.fitted(terms, errors, weights)[0]
 
     @cached_property
     def _margins(self) -> Floats:
@@ -142,11 +146,11 @@ def forecast_fits(history: History, options: Options) -> ForecastFits:
     dataset, columns = history.dataset, prediction_columns(history.dataset, options)
     assert dataset.target
     has_forecast = dataset.requested[columns].notna().all(axis=1).to_numpy()
-    problem = prepare_forecast(history, options, has_forecast)
+    study = ForecastStudy(history, options, has_forecast)
     rows = np.flatnonzero(has_forecast)
     (model,) = read_models(dataset.take(rows, dataset.target.take(rows)), options)
     filled = model.take((has_forecast.cumsum() - 1).clip(0))
-    return ForecastFits(filled, problem, None, has_forecast)
+    return ForecastFits(filled, dataset, study, None, has_forecast)
 
 
 def unused_in_forecast(standing: Standing) -> tuple[Unused, ...]:
@@ -155,7 +159,7 @@ def unused_in_forecast(standing: Standing) -> tuple[Unused, ...]:
     assert isinstance(fits, ForecastFits)
     problem, with_past = fits.problem, fits.using((), light=True)
     tried = {problem.target.name: (with_past, fits.start, standing.best_alone)}
-    for name in list(each_alone(problem.left_to_learn))[:_MOST_TRIED]:
+    for name in list(each_alone(problem.residual_problem))[:_MOST_TRIED]:
         tried[name] = (
             fits.using([name], light=True),
             with_past.information,

@@ -10,7 +10,6 @@ from kxray.commands.suboptimality.fits import PairedFits
 from kxray.commands.suboptimality.result import ModelFeatures
 from kxray.core import Estimate
 from kxray.data.outcomes import Numbers
-from kxray.information.fitting import fit
 from kxray.information.generalized import Generalized, TargetScale
 from kxray.stats.sampling import Sampling, Statistic
 
@@ -77,15 +76,15 @@ def generalized(scale: TargetScale, held: Estimate, mean_error: float) -> Genera
 def additive(fits: PairedFits, left: Estimate) -> Additive | None:
     """ASO = I(e; x, f) = SO + I(e; f), so it takes only one more fit, on the predictions alone."""
     problem, sampling = fits.problem, fits.problem.sampling
-    if problem.past or not isinstance(problem.target, Numbers):
+    if problem.options.horizon or not isinstance(problem.target, Numbers):
         return None
     truth = problem.target.values
     errors = truth - fits.model.matrix[problem.order, 0]
     mean_error = sampling.mean(errors[problem.scored]).value
     if np.ptp(errors[problem.scored]) <= 1e-9 * np.ptp(truth):
         return Additive(left, Estimate(0, 0, 0), None, mean_error)
-    on_errors = fits.alone.asking(()).aiming_at(Numbers("error", errors))
-    found = fit(on_errors, light=True).information
+    on_errors = fits.alone.with_metrics(()).with_target(Numbers("error", errors))
+    found = on_errors.fit(light=True).information
     penalty = _from_below(found, sampling).clip(0)
     both = Statistic(fits.shown.value + found.value, fits.shown.influence + found.influence)
     value = left.value + penalty.value
@@ -93,7 +92,7 @@ def additive(fits: PairedFits, left: Estimate) -> Additive | None:
     low = min(max(sampling.interval(both).low, left.low, penalty.low), value)
     margin = math.hypot(left.high - left.value, penalty.high - penalty.value)
     aso = Estimate(value, low, value + margin)
-    return Additive(aso, penalty, TargetScale.of(on_errors).figures(aso), mean_error)
+    return Additive(aso, penalty, on_errors.target_scale().figures(aso), mean_error)
 
 
 def by_model_features(fits: PairedFits, columns: Sequence[str], left: Estimate) -> ModelFeatures:

@@ -15,15 +15,19 @@ from kxray.segments.search import Segment, find_segments
 
 def weak_segments(standing: Standing, dataset: Dataset) -> tuple[Segment, ...]:
     fits, metric = standing.fits, standing.metric
-    problem, given, better = fits.problem, fits.given, standing.rival.said_for(metric.name)
+    problem, given, better = (
+        fits.problem,
+        fits.given,
+        standing.rival.predictions.for_metric(metric.name),
+    )
     inputs = dataset.inputs
-    if problem.past:  # only what a forecaster knows of the step that it forecasts
+    if problem.options.horizon:  # only what a forecaster knows of the step that it forecasts
         known, keys = (list(dataset.named[key]) for key in ("known", "series"))
         inputs = inputs[known].join(dataset.requested[keys])
         if inputs.columns.empty:
             return ()
     if metric.needs == "ranking" and given.kind != "probability":
-        given = fits.recalibrated.prediction  # on the rival's scale, so that the two can mix
+        given = fits.recalibrated.predictions.usual  # on the rival's scale, so that the two can mix
 
     def gain(inside: Bools, judged: Bools) -> Estimate | None:
         rows = np.flatnonzero(judged)

@@ -1,15 +1,16 @@
 """What `suboptimality` returns."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Literal
 
 import pandas as pd
 
 from kxray.commands.suboptimality.options import SuboptimalityOptions
 from kxray.core import Estimate, PredictionKind, Task
+from kxray.design.findings import Findings
+from kxray.forecasting.horizon import Horizon
 from kxray.information.generalized import Generalized
-from kxray.information.horizon import Horizon
 from kxray.metrics.table import MetricName
 from kxray.reporting.document import Document
 from kxray.reporting.frames import frame_by_key
@@ -80,6 +81,7 @@ class SuboptimalityResult(Result):
     residual: Generalized | None = None
     model_features: ModelFeatures | None = None
     horizon: Horizon | None = None
+    _findings: Findings = field(compare=False)
 
     def _can_be_judged(self, path: Sequence[object]) -> bool:
         return "check_predictions" not in self.next_steps

@@ -1,5 +1,9 @@
 """How much has a model left on the table, and where?"""
 
+from dataclasses import replace
+
+import numpy as np
+
 from kxray.commands.suboptimality import advice, losses
 from kxray.commands.suboptimality.cautions import cautions, suited_metric
 from kxray.commands.suboptimality.fits import PairedFits
@@ -13,17 +17,13 @@ from kxray.core.parallel import workers
 from kxray.data.dataset import ColumnRequest, Dataset, Source, sure_dataset
 from kxray.data.predictions.loading import prediction_requests, predictions_in, with_task
 from kxray.data.survey import Survey
-from kxray.data.training_rows import load_training_rows
-from kxray.guards.past import own_past
-from kxray.guards.review import review
-from kxray.information.horizon import describe_horizon
 from kxray.metrics.requests import check_model
 from kxray.metrics.table import metric_named
-from kxray.models.loading import survey_for_models
-from kxray.models.problem import Problem, prepare
-from kxray.models.taught import taught_by
 from kxray.reporting.result import Run
 from kxray.series.history import history_of
+from kxray.study.loading import survey_for_models
+from kxray.study.study import Study
+from kxray.study.training_table import GivenTrainingTable
 
 
 def run(source: Source, options: SuboptimalityOptions) -> SuboptimalityResult:
@@ -34,7 +34,9 @@ def run(source: Source, options: SuboptimalityOptions) -> SuboptimalityResult:
     they still hold is told apart from what the others would add.
     """
     requests = [*prediction_requests(options), seen_request(options)]
-    return audit(survey_for_models(source, with_task(options), requests), options)
+    table = survey_for_models(source, with_task(options), requests)
+    with workers(options):
+        return audit(table, options)
 
 
 def seen_request(options: SuboptimalityOptions) -> ColumnRequest:
@@ -42,34 +44,24 @@ def seen_request(options: SuboptimalityOptions) -> ColumnRequest:
 
 
 def audit(
-    found: Survey,
-    options: SuboptimalityOptions,
-    prepared: tuple[Dataset, Problem] | None = None,
+    table: Survey, options: SuboptimalityOptions, shared: Study | None = None
 ) -> SuboptimalityResult:
-    """`prepared` is of the same survey, and lends its fits if it has the same rows."""
-    # As the table was read: there the kind of prediction may have settled the task.
-    train, in_force = options.train, found.rows.options
-    if options.horizon and train is not None:
-        raise InputError(
-            "With --horizon, kxray learns from the earlier rows of the same file. Put those of "
-            "--train there, with the forecast left blank."
-        )
-    dataset, fits = _paired(found, prepared)
-    own_columns, problem, model = _own_columns(dataset), fits.problem, fits.model
+    """`shared` is a study of the same table, which lends its fits if it has the same rows."""
+    fits = _paired(table, options.train, shared)
+    study, problem, model, training = fits.study, fits.problem, fits.model, fits.training
+    dataset = fits.dataset
+    own_columns = _own_columns(dataset)
     check_model(problem.truth, fits.given)
-    if training := None if train is None else load_training_rows(train, in_force, dataset):
-        fits = PairedFits(model, problem, taught_by(training, dataset, problem))
-    with workers(options):
-        left, standing = losses.information_left(fits), advice.deciding(fits)
-        steps, suited = advice.next_steps(standing, left), suited_metric(fits)
-        additive = losses.additive(fits, left)
-        parts = losses.by_model_features(fits, own_columns, left) if own_columns else None
-        # Every useful column adds to labels, however good they are: it restores the confidence.
-        improvable = "use_columns" in steps or (left.low > 0 and model.kind != "label")
-        find_unused = unused_in_forecast if problem.past else advice.unused_columns
-        unused = find_unused(standing) if improvable else ()
-        warnings = tuple(own_past(dataset, problem, standing.rival))
-        warnings += (*review(dataset, problem), *cautions(fits, steps, suited))
+    left, standing = losses.information_left(fits), advice.deciding(fits)
+    steps, suited = advice.next_steps(standing, left), suited_metric(fits)
+    additive = losses.additive(fits, left)
+    parts = losses.by_model_features(fits, own_columns, left) if own_columns else None
+    # Every useful column adds to labels, however good they are: it restores the confidence.
+    improvable = "use_columns" in steps or (left.low > 0 and model.kind != "label")
+    find_unused = unused_in_forecast if options.horizon else advice.unused_columns
+    unused = find_unused(standing) if improvable else ()
+    findings = replace(study.findings, own_past=study.own_past(standing.rival))
+    warnings = (*findings.notices, *dataset.warnings, *cautions(fits, steps, suited))
     warnings += training.warnings if training else ()
     standings = (Standing(fits, metric_named(name)) for name in fits.from_inputs.metrics)
     scale, held = fits.from_inputs.scale, losses.information_held(fits)
@@ -90,24 +82,36 @@ def audit(
         },
         unused=unused,
         segments=weak_segments(standing, dataset),
-        training_rows=len(training.inputs) if training else None,
+        training_rows=len(training.dataset.inputs) if training else None,
         suited_metric=suited,
         aso=additive.aso if additive else None,
         additive_penalty=additive.penalty if additive else None,
         residual=additive.residual if additive else None,
         model_features=parts,
-        horizon=describe_horizon(problem, fits.from_inputs.fit, standing.metric.name, fits.given),
+        horizon=study.horizon(
+            study.designs.main, fits.from_inputs.fit, standing.metric.name, fits.given
+        ),
+        _findings=findings,
     )
 
 
-def _paired(found: Survey, prepared: tuple[Dataset, Problem] | None) -> tuple[Dataset, PairedFits]:
-    if (options := found.rows.options).horizon:
-        history = history_of(found)
-        return history.dataset, forecast_fits(history, options)
-    dataset, (model,) = predictions_in(sure_dataset(found), options)
-    if prepared and _are_alike(dataset, prepared[0]):
-        return dataset, PairedFits(model, prepared[1], None)
-    return dataset, PairedFits(model, prepare(dataset, options), None)
+def _paired(table: Survey, train: Source | None, shared: Study | None) -> PairedFits:
+    options = table.rows.options  # in which the kind of prediction may have settled the task
+    if options.horizon and train is not None:
+        raise InputError(
+            "With --horizon, kxray learns from the earlier rows of the same file. Put those of "
+            "--train there, with the forecast left blank."
+        )
+    if options.horizon:
+        return forecast_fits(history_of(table), options)
+    dataset, (model,) = predictions_in(sure_dataset(table), options)
+    training = None if train is None else GivenTrainingTable.read(train, dataset, options)
+    if training:
+        dataset, model = training.test, model.take(np.flatnonzero(~training.is_copy))
+    is_shared = shared and _are_alike(dataset, shared.dataset)
+    return PairedFits(
+        model, dataset, shared if shared and is_shared else Study(dataset, options), training
+    )
 
 
 def _are_alike(one: Dataset, other: Dataset) -> bool:

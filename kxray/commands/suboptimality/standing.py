@@ -9,7 +9,7 @@ from kxray.commands.suboptimality.fits import PairedFits
 from kxray.commands.suboptimality.result import ModelScore
 from kxray.core import Estimate
 from kxray.information.ceiling import MetricRange
-from kxray.information.fitting import Fit
+from kxray.information.fit import Fit
 from kxray.metrics.metric import Metric
 from kxray.stats.sampling import Statistic
 
@@ -66,7 +66,9 @@ class Standing:
     def beats_ceiling(self) -> bool:
         """Whether even the low end of the model's score is clear of the ceiling's high end."""
         top = self.metric.signed(self.bounds.ceiling).high
-        if self.fits.problem.past:  # rough spells widen both intervals, but not their difference
+        if (
+            self.fits.problem.options.horizon
+        ):  # rough spells widen both intervals, but not their difference
             beyond = -self.headroom(self.best_alone, is_trusted=False).high
             return beyond > _CLEARLY_BEYOND * (self.perfect - top)
         score = self.fits.problem.sampling.interval(self.best_alone)
@@ -110,7 +112,7 @@ class Standing:
 
     def _threshold(self) -> float | None:
         """On the model's own scores, the one that flags as many rows as recalibrating did."""
-        given, chosen = self.fits.given, self.recalibrated.said_for(self.metric.name)
+        given, chosen = self.fits.given, self.recalibrated.predictions.for_metric(self.metric.name)
         if not self.metric.rule or given.scores is None:
             return None
         left = float(np.mean(chosen.decisions != given.positive))

@@ -78,10 +78,9 @@ def _sentences(result: SuboptimalityResult) -> Iterator[str]:
         naive = horizon.baselines.seasonal if horizon.baseline_season else horizon.baselines.naive
         baseline = write(naive[metric].value)
         yield f"That is {horizon.span} ahead, where {series.rival(horizon)} has {baseline}."
-    warned = {notice.code for notice in result.warnings}
-    if "use_columns" in result.next_steps and "leak" in warned:
+    if "use_columns" in result.next_steps and result._findings.leaks:
         yield "But some input may give the answer away: see the warning."
-    elif "use_columns" in result.next_steps and "ordered_rows" in warned:
+    elif "use_columns" in result.next_steps and result._findings.order:
         yield "But the rows look ordered in time, so the gain may not be real: see the warning."
 
 

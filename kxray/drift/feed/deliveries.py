@@ -13,7 +13,6 @@ from kxray.drift.feed.periods import Periods
 from kxray.drift.profiles import FEWEST_ROWS, as_numbers
 from kxray.drift.record import LARGEST, Delivery, Profile, Span, Summary
 from kxray.drift.relations import Binned
-from kxray.models.text.lessons import responses_of
 from kxray.stats.binning import rank_bins
 from kxray.stats.hashing import row_hashes
 from kxray.stats.homogeneity import strength
@@ -106,7 +105,8 @@ class Summariser:
 
     def _by_words(self, name: str, rows: Ints) -> tuple[Ints, Ints]:
         """Some labelled rows, and bins of what the words of the others say of their target."""
-        from kxray.models.text.texts import Texts
+        from kxray.models.encoders.text import TextEncoder
+        from kxray.models.text.scorer import held_out_summary
 
         target, outcomes = self.table.profiles[str(self.table.target)], self.table.outcome()
         rows = rows[outcomes[rows] >= 0]
@@ -116,8 +116,8 @@ class Summariser:
         known: Target = Numbers(name, outcomes[rows].astype(float))
         if target.labels:
             known = Classes(name, outcomes[rows], target.labels)
-        texts = Texts.of(self.table.frame[name].iloc[rows])
-        scores = texts.summary(responses_of(known), np.ones(len(rows)))
+        texts = TextEncoder.texts_of(self.table.frame[name].iloc[rows])
+        scores = held_out_summary(texts, known.responses(), np.ones(len(rows)))
         return rows, rank_bins(scores, max(target.bins, _SCORE_BINS)).codes
 
 

@@ -1,1 +1,1 @@
-"""A file for each kind of column, which turns it into numbers. `table` lists them."""
+"""Encoders turn a table's columns into numbers. Each is fitted on one table, and transforms any."""

@@ -1,18 +1,37 @@
-"""A date as days since the first, with its weekday, month, day and hour."""
+"""Encodes a date as the days since the first training date, with its place in the calendar."""
+
+from dataclasses import dataclass
 
 import numpy as np
 import pandas as pd
 
-from kxray.core import Kind
-from kxray.models.encoders.encoder import Encoded
+from kxray.core import Floats, Kind
+from kxray.models.encoders.encoder import EncodedColumn
+
+_CALENDAR = ("day_of_week", "month", "day", "hour")
 
 
-def accepts(column: pd.Series, kind: Kind | None) -> bool:
-    return pd.api.types.is_datetime64_any_dtype(column)
+@dataclass(frozen=True)
+class DateEncoder:
+    origin: pd.Timestamp
+    parts: tuple[str, ...]  # those of the weekday, month, day and hour that vary in training
+    typical: pd.Timestamp | None  # stands for a blank, if the learners saw none
 
+    @staticmethod
+    def accepts(column: pd.Series, kind: Kind | None) -> bool:
+        return pd.api.types.is_datetime64_any_dtype(column)
 
-def encode(column: pd.Series) -> Encoded:
-    days, dates = (column - column.min()) / np.timedelta64(1, "D"), column.dt
-    parts = pd.concat([dates.day_of_week, dates.month, dates.day, dates.hour], axis=1)
-    varying = parts.loc[:, parts.nunique().to_numpy() > 1].to_numpy(np.float32, na_value=np.nan)
-    return Encoded(days.to_numpy(float, na_value=np.nan), parts=varying)
+    @classmethod
+    def fit(cls, column: pd.Series) -> "DateEncoder":
+        parts = tuple(part for part in _CALENDAR if getattr(column.dt, part).nunique() > 1)
+        typical = None if column.hasnans else column.sort_values().iloc[len(column) // 2]
+        return cls(column.min(), parts, typical)
+
+    def transform(self, column: pd.Series) -> EncodedColumn:
+        if self.typical is not None:
+            column = column.fillna(self.typical)
+        days = (column - self.origin) / np.timedelta64(1, "D")
+        parts: Floats = np.empty((len(column), len(self.parts)), np.float32)
+        for position, part in enumerate(self.parts):
+            parts[:, position] = getattr(column.dt, part).to_numpy(np.float32, na_value=np.nan)
+        return EncodedColumn(days.to_numpy(float, na_value=np.nan), parts=parts)

@@ -1,30 +1,60 @@
-"""Numbers as they are, unless single precision would lose their differences."""
+"""Encodes numbers as they are, unless single precision would lose their differences."""
+
+from dataclasses import dataclass, replace
 
 import numpy as np
 import pandas as pd
 
-from kxray.core import Kind
-from kxray.models.encoders.encoder import Encoded
+from kxray.core import Floats, Kind
+from kxray.models.encoders.encoder import EncodedColumn
+
+_SQUARABLE = 1e15  # the squares of larger numbers, and of their inverses, leave single precision
 
 
-def accepts(column: pd.Series, kind: Kind | None) -> bool:
-    return pd.api.types.is_numeric_dtype(column)
+@dataclass(frozen=True)
+class NumberEncoder:
+    """Clips a number to `bounds`, then gives value / unit − offset or, given `knots`, its rank."""
 
+    bounds: tuple[float, float]  # the training range, widened by its own length on either side
+    unit: float = 1.0
+    offset: float = 0.0
+    knots: Floats | None = None  # the distinct training values, if no one unit suits them all
+    # What stands for a blank: NaN if the learners saw blanks, and otherwise a central value.
+    blank: float = np.nan
 
-def encode(column: pd.Series) -> Encoded:
-    values = column.to_numpy(float, na_value=np.nan)
-    is_finite = np.isfinite(values)
-    finite = values if is_finite.all() else values[is_finite]
-    if not len(finite):
-        return Encoded(np.sign(values))
-    low, high = finite.min(), finite.max()
-    size = max(abs(low), abs(high))
-    if size > 1e15 or 0 < size < 1e-15:
-        # Their squares would leave single precision. Where no unit suits all, ranks keep order.
-        if np.median(np.abs(finite[finite != 0])) / size < 1e-6:
-            return Encoded(pd.Series(values).rank(method="dense").to_numpy())
-        values, low, high, size = values / size, low / size, high / size, 1.0
-    span = high - low or 1.0
-    if len(finite) < len(values):
-        values = np.clip(values, low - span, high + span)  # an infinity stays the most extreme
-    return Encoded(values - low if size > 1000 * span else values)
+    @staticmethod
+    def accepts(column: pd.Series, kind: Kind | None) -> bool:
+        return pd.api.types.is_numeric_dtype(column)
+
+    @classmethod
+    def fit(cls, column: pd.Series) -> "NumberEncoder":
+        values = column.to_numpy(float, na_value=np.nan)
+        is_finite = np.isfinite(values)
+        if not is_finite.any():
+            return cls(bounds=(-1, 1))
+        encoder = cls._for_range(values if is_finite.all() else values[is_finite])
+        if np.isnan(values).any():
+            return encoder
+        return replace(encoder, blank=float(encoder._scaled(values).mean()))
+
+    @classmethod
+    def _for_range(cls, finite: Floats) -> "NumberEncoder":
+        low, high = float(finite.min()), float(finite.max())
+        size, unit = max(abs(low), abs(high)), 1.0
+        if size > _SQUARABLE or 0 < size < 1 / _SQUARABLE:
+            if np.median(np.abs(finite[finite != 0])) / size < 1e-6:
+                return cls((low, high), knots=np.unique(finite))
+            low, high, size, unit = low / size, high / size, 1.0, size
+        span = high - low or 1.0
+        return cls((low - span, high + span), unit, offset=low if size > 1000 * span else 0.0)
+
+    def transform(self, column: pd.Series) -> EncodedColumn:
+        values = self._scaled(column.to_numpy(float, na_value=np.nan))
+        values[np.isnan(values)] = self.blank
+        return EncodedColumn(values)
+
+    def _scaled(self, values: Floats) -> Floats:
+        if self.knots is not None:
+            return np.where(np.isnan(values), np.nan, self.knots.searchsorted(values) + 1.0)
+        with np.errstate(over="ignore"):
+            return np.asarray((values / self.unit).clip(*self.bounds) - self.offset)

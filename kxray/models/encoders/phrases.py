@@ -1,25 +1,35 @@
-"""Labels of several words, too many for each to be learned alone, such as job titles."""
+"""Encodes labels of several words, such as job titles, both as categories and by their words."""
 
-from dataclasses import replace
+from dataclasses import dataclass, replace
 
 import pandas as pd
 
 from kxray.core import Kind
 from kxray.data.text import usual_words
-from kxray.models.encoders import categories, text
-from kxray.models.encoders.encoder import Encoded
+from kxray.models.encoders.categories import MANY_LEVELS, CategoryEncoder
+from kxray.models.encoders.encoder import EncodedColumn
+from kxray.models.encoders.text import TextEncoder
 
-# Judgements. With more rows to a label, its own mean says as much as its words.
-_ROWS_A_LABEL, _WORDS = 10, 2
-
-
-def accepts(column: pd.Series, kind: Kind | None) -> bool:
-    if kind != "categorical" or column.dtype != "category":
-        return False
-    labels = column.cat.categories
-    are_many = len(labels) > max(categories.MANY_LEVELS, column.count() / _ROWS_A_LABEL)
-    return are_many and usual_words(labels) >= _WORDS
+# Judgements. With more rows to a label, its own mean says as much as its words do.
+_MOST_ROWS_PER_LABEL, _FEWEST_WORDS_PER_LABEL = 10, 2
 
 
-def encode(column: pd.Series) -> Encoded:
-    return replace(categories.encode(column), texts=text.encode(column).texts)
+@dataclass(frozen=True)
+class PhraseEncoder:
+    categories: CategoryEncoder
+    words: TextEncoder
+
+    @staticmethod
+    def accepts(column: pd.Series, kind: Kind | None) -> bool:
+        if kind != "categorical" or column.dtype != "category":
+            return False
+        labels = column.cat.categories
+        are_many = len(labels) > max(MANY_LEVELS, column.count() / _MOST_ROWS_PER_LABEL)
+        return are_many and usual_words(labels) >= _FEWEST_WORDS_PER_LABEL
+
+    @classmethod
+    def fit(cls, column: pd.Series) -> "PhraseEncoder":
+        return cls(CategoryEncoder.fit(column), TextEncoder.fit(column))
+
+    def transform(self, column: pd.Series) -> EncodedColumn:
+        return replace(self.categories.transform(column), texts=self.words.transform(column).texts)

@@ -1,21 +1,67 @@
-"""Free text as its length and, for each set of training rows, as what its words say."""
+"""Encodes free text as counts of its words, and as one number that ranks it by length."""
 
+from dataclasses import dataclass, replace
+
+import numpy as np
 import pandas as pd
 
-from kxray.core import Kind
-from kxray.data.text import lengths_of
-from kxray.models.encoders.encoder import Encoded
+from kxray.core import Floats, Kind
+from kxray.data.text import in_use
+from kxray.models.encoders.encoder import EncodedColumn
+from kxray.models.text.embedding import SentenceEncoder
+from kxray.models.text.terms import Terms
+from kxray.models.text.texts import Texts
 
 
-def accepts(column: pd.Series, kind: Kind | None) -> bool:
-    return kind == "text"
+@dataclass(frozen=True)
+class TextEncoder:
+    """Keeps what it worked out for the training texts, and does the same work for new ones."""
 
+    known: pd.Index  # the distinct training texts
+    terms: Terms  # their counts, and the vocabulary
+    sentence_encoder: SentenceEncoder | None = None
+    vectors: Floats | None = None  # of the known texts
 
-def encode(column: pd.Series) -> Encoded:
-    """Texts are numbered from the shortest, so that no two look like copies of each other."""
-    # Imported here, so that tables without text need not wait for SciPy's solvers.
-    from kxray.models.text.texts import Texts
+    @staticmethod
+    def accepts(column: pd.Series, kind: Kind | None) -> bool:
+        return kind == "text"
 
-    texts = Texts.of(column)
-    keys = lengths_of(column) * len(column) + texts.codes
-    return Encoded(pd.Series(keys).rank(method="dense").to_numpy(), texts=texts)
+    @classmethod
+    def fit(cls, column: pd.Series) -> "TextEncoder":
+        known = in_use(column).cat.categories.astype("str")
+        return cls(known, Terms.fit(known))
+
+    @classmethod
+    def texts_of(cls, column: pd.Series) -> Texts:
+        """For a column whose encoder will not be needed again."""
+        texts = cls.fit(column).transform(column).texts
+        assert texts
+        return texts
+
+    def with_embedding(self, encoder: SentenceEncoder, name: str) -> "TextEncoder":
+        return replace(self, sentence_encoder=encoder, vectors=encoder.vectors(self.known, name))
+
+    def transform(self, column: pd.Series) -> EncodedColumn:
+        categorical = in_use(column).cat
+        labels = categorical.categories.astype("str")
+        new = labels[self.known.get_indexer(labels) < 0]
+        every_text = self.known.append(new)
+        positions = np.append(every_text.get_indexer(labels), len(every_text))  # the blank is last
+        codes = positions[categorical.codes].astype(np.int32)
+        texts = Texts(self.terms.extended(new), codes, self._vectors(new, str(column.name)))
+        return EncodedColumn(self._length_ranks(new)[codes], texts=texts)
+
+    def _length_ranks(self, new: pd.Index) -> Floats:
+        """For the known texts, the new ones and the blank.
+
+        Each known text has a rank of its own, so that no two rows look like copies of each other.
+        """
+        lengths = self.known.str.len().to_numpy()
+        ranks = np.argsort(np.argsort(lengths, kind="stable")) + 1.0
+        new_ranks = np.sort(lengths).searchsorted(new.str.len().to_numpy()) + 0.5
+        return np.concatenate([ranks, new_ranks, [np.nan]])
+
+    def _vectors(self, new: pd.Index, name: str) -> Floats | None:
+        if self.sentence_encoder is None or self.vectors is None or new.empty:
+            return self.vectors
+        return np.vstack([self.vectors[:-1], self.sentence_encoder.vectors(new, name)])

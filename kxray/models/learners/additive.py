@@ -9,16 +9,16 @@ from kxray.core import Bools, Floats, Ints
 from kxray.models.encoders.categories import MANY_LEVELS
 from kxray.models.learners.coordinates import Coordinates
 from kxray.models.learners.learner import Tuned, Tuning
-from kxray.models.learners.linear import MOST_TERMS, TUNING_ROWS, Linear
+from kxray.models.learners.linear import MOST_TERMS, Linear
 from kxray.models.learners.ridge import Moments, Ridge, learn_penalties
-from kxray.models.training import TrainingData
+from kxray.models.training import TrainingSet
 
 # Tuning constants: benchmarks/constants.py measures how far each moves a result.
 _SLOW_WAVES, _FAST_WAVES = 6, 18
 
 
 def tune(tuning: Tuning) -> Tuned:
-    return Additive(tuning.importance).tuned(tuning.data, tuning.split)
+    return tuning.result(Additive(tuning.importance))
 
 
 @dataclass(frozen=True)
@@ -27,24 +27,23 @@ class Additive(Linear):
 
     importance: Floats
 
-    def ridge(self, data: TrainingData, rows: Ints) -> Ridge:
-        rows = rows[:TUNING_ROWS]
-        features, responses = data.features(rows), data.responses(rows)
+    def ridge(self, rows: TrainingSet) -> Ridge:
+        features, responses = rows.features, rows.responses
         ranked = np.argsort(-self.importance, kind="stable")
-        curved = ranked[: min(data.plan.curved_columns, len(rows) // 25)]
+        curved = ranked[: min(rows.plan.curved_columns, len(rows) // 25)]
         straight = ranked
         if len(ranked) > min(MOST_TERMS, len(rows) / 3):
             straight = np.union1d(curved, _stepwise(features, responses))
         # Such columns come as target means; with their levels too, a row could work out its own.
-        usable = data.levels <= MANY_LEVELS
+        usable = rows.levels <= MANY_LEVELS
         straight = straight[usable[straight]]
         straight = straight if len(straight) else ranked[usable[ranked]][:1]
-        budget = max(8, 2 * MOST_TERMS // max(int((data.levels[straight] > 8).sum()), 1))
-        coordinates = Coordinates.of(features, data.levels, straight, budget)
+        budget = max(8, 2 * MOST_TERMS // max(int((rows.levels[straight] > 8).sum()), 1))
+        coordinates = Coordinates.fit(features, rows.levels, straight, budget)
         curves = Curves(coordinates, frozenset(curved.tolist()))
         parts = curves.parts(features)
         groups = np.repeat(np.arange(len(parts)), [len(part) for part in parts])
-        moments = Moments.of(np.vstack(parts, dtype=np.float32).T, responses, data.weights[rows])
+        moments = Moments.of(np.vstack(parts, dtype=np.float32).T, responses, rows.weights)
         penalty, noise = learn_penalties(moments, groups, sparsity=0.3)
         kept = np.isfinite(penalty)
         kept[0] = True  # so that the basis is never empty

@@ -17,7 +17,7 @@ _NEARLY_NORMAL = 0.93  # a column that correlates so well with its normal scores
 
 
 @dataclass(frozen=True)
-class Scale:
+class ColumnScale:
     """One numeric column's distribution, as seen in training rows."""
 
     normal: NormalScores
@@ -28,14 +28,16 @@ class Scale:
 
     @staticmethod
     @lru_cache(maxsize=1024)  # every learner asks about the same rows
-    def of(cells: bytes) -> "Scale":
+    def fit(cells: bytes) -> "ColumnScale":
         column = np.frombuffer(cells, np.float32)
         known = column[~np.isnan(column)].astype(float)
         has_blanks = len(known) < len(column)
         known = known if len(known) else np.zeros(1)
         normal = NormalScores.of(known).thinned(_KNOTS)
         skewed = normal.normality(np.sort(known)) < _NEARLY_NORMAL  # sorted, as that is quicker
-        return Scale(normal, float(known.mean()), float(known.std()) or 1.0, skewed, has_blanks)
+        return ColumnScale(
+            normal, float(known.mean()), float(known.std()) or 1.0, skewed, has_blanks
+        )
 
     def plain(self, column: Floats) -> Floats:
         """Standardized, and bounded so that one wild value cannot decide a prediction."""
@@ -59,15 +61,15 @@ def _filled(values: Floats, blank: float = 0.0) -> Floats:
 class Coordinates:
     """A coordinate for each number, for its blanks, and for each frequent category."""
 
-    scales: dict[int, Scale]
+    scales: dict[int, ColumnScale]
     categories: dict[int, int]  # how many levels of each categorical column get a coordinate
 
     @staticmethod
-    def of(features: Floats, levels: Ints, columns: Ints, most_levels: int) -> "Coordinates":
+    def fit(features: Floats, levels: Ints, columns: Ints, most_levels: int) -> "Coordinates":
         sample = features[:_SAMPLE_ROWS].astype(np.float32)
         numeric: Bools = levels <= 2
         return Coordinates(
-            {int(c): Scale.of(sample[:, c].tobytes()) for c in columns if numeric[c]},
+            {int(c): ColumnScale.fit(sample[:, c].tobytes()) for c in columns if numeric[c]},
             {int(c): min(int(levels[c]), most_levels) for c in columns if not numeric[c]},
         )
 
@@ -94,7 +96,7 @@ class Standardized:
     deviations: Floats
 
     @staticmethod
-    def of(features: Floats, columns: Ints) -> "Standardized":
+    def fit(features: Floats, columns: Ints) -> "Standardized":
         sample = features[:_SAMPLE_ROWS, columns].astype(float)
         known = np.maximum((~np.isnan(sample)).sum(axis=0), 1)
         means = np.nansum(sample, axis=0) / known

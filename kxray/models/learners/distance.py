@@ -11,7 +11,7 @@ import numpy as np
 from kxray.core import Floats, Ints
 from kxray.models.learners.coordinates import Projection
 from kxray.models.learners.kernel import squared_distances
-from kxray.models.training import TrainingData
+from kxray.models.training import TrainingSet
 
 # Tuning constants: benchmarks/constants.py measures how far each moves a result.
 _BATCH, _CANDIDATES = 128, 2048
@@ -20,15 +20,15 @@ _RATE = 0.045
 _FIRST_GAP = 2.0  # to a typical row's nearest candidate, where closeness is exp(−distance)
 
 
-def learn_distance(data: TrainingData, train: Ints, start: Projection) -> Projection:
+def learn_distance(train: TrainingSet, start: Projection) -> Projection:
     """`start` has its most important axes first, and so has the result."""
-    rng = np.random.default_rng(data.seed)
-    train = data.capped(train)
+    rng = np.random.default_rng(train.seed)
+    train = train.capped()
     start = replace(start, axes=start.axes[:, :_MOST_AXES])
-    points, responses = start(data.features(train)), data.responses(train)
+    points, responses = start(train.features), train.responses
     points -= points.mean(axis=0)
-    weights, units = data.weights[train].astype(np.float32), data.splitter.units[train].astype("i4")
-    size, steps = min(_CANDIDATES, len(train)), data.plan.distance_steps
+    weights, units = train.weights.astype(np.float32), train.units.astype("i4")
+    size, steps = min(_CANDIDATES, len(train)), train.plan.distance_steps
     # Halfway to white: where columns go together, their small differences often count.
     _, spreads, directions = np.linalg.svd(points[:size], full_matrices=False)
     axes = directions.T / np.sqrt(spreads + 1e-3 * spreads[0] + 1e-9)

@@ -12,11 +12,10 @@ import scipy
 
 from kxray.core import Floats, Ints
 from kxray.models.learners.coordinates import Coordinates, Projection
-from kxray.models.learners.learner import Tuned, Tuning
+from kxray.models.learners.learner import Model, Tuned, Tuning
 from kxray.models.learners.ridge import Moments, Ridge, penalized_root
 from kxray.models.plan import FEW_CLASSES, Tier
-from kxray.models.training import TrainingData
-from kxray.resampling.folds import Block, Fold
+from kxray.models.training import TrainingSet
 
 # Tuning constants: benchmarks/constants.py measures how far each moves a result.
 _MOST_COLUMNS = 64
@@ -91,64 +90,70 @@ class Kernel:
     noise: float
     centres: int
 
-    def refit(self, data: TrainingData, block: Block, folds: Sequence[Fold]) -> list[Floats]:
-        # Centres need no target, so folds that share them may take them from each other's rows.
-        rows = folds[0].train if len(folds) == 1 else np.sort(np.r_[block.pool, block.test])
-        return self.ridge(data, rows).refit(data, block, folds)
+    def fit(self, train: TrainingSet) -> Model:
+        return self._ridge(train).fit(train)
 
-    def ridge(self, data: TrainingData, rows: Ints) -> Ridge:
+    def fit_subsets(self, rows: TrainingSet, subsets: Sequence[Ints]) -> list[Model]:
+        # Centres need no target, so the subsets may take them from each other's rows.
+        return self._ridge(rows).fit_subsets(rows, subsets)
+
+    def _ridge(self, rows: TrainingSet) -> Ridge:
         """The first of the rows are its centres."""
-        centres = rows[
-            : min(self.centres, _most_centres(data) // (1 if data.row_share == 1 else 2))
-        ]
-        similarities = Similarities.to(self.projection(data.features(centres)), self.shape)
-
-        def basis(features: Floats) -> Floats:
-            return self.shape.similarity(self.projection(features), similarities.centres)
-
+        count = min(self.centres, _most_centres(rows) // (1 if rows.row_share == 1 else 2))
+        similarities = Similarities.to(self.projection(rows.features[:count]), self.shape)
+        basis = KernelBasis(self.projection, self.shape, similarities.centres)
         return Ridge(basis, self.penalty, self.noise, similarities.whitening)
 
 
+@dataclass(frozen=True)
+class KernelBasis:
+    projection: Projection
+    shape: Shape
+    centres: Floats
+
+    def __call__(self, features: Floats) -> Floats:
+        return self.shape.similarity(self.projection(features), self.centres)
+
+
 def tune(tuning: Tuning) -> Tuned:
-    data, train = tuning.data, tuning.split.train
-    kernel = _best_kernel(data, tuning.split, tuning.importance)
+    kernel = _best_kernel(tuning)
     tuning.distance = kernel.projection
-    tuning.unexplained = min(kernel.noise / data.responses(train).var(axis=0).mean(), 1)
-    return Tuned(kernel, kernel.ridge(data, train).fit(data, [train])[0])
+    tuning.unexplained = min(kernel.noise / tuning.train.responses.var(axis=0).mean(), 1)
+    return tuning.result(kernel)
 
 
-def _most_centres(data: TrainingData) -> int:
+def _most_centres(rows: TrainingSet) -> int:
     """Many classes need centres of their own, and leave the trees few rounds."""
-    is_crowded = data.classes > FEW_CLASSES and data.plan.tier == Tier.FULL
-    return round(data.plan.centres * (_FOR_MANY_CLASSES if is_crowded else 1))
+    has_many = rows.classes > FEW_CLASSES and rows.plan.tier == Tier.FULL
+    return round(rows.plan.centres * (_FOR_MANY_CLASSES if has_many else 1))
 
 
-def _best_kernel(data: TrainingData, split: Fold, importance: Floats) -> Kernel:
-    rows = min(_TRIAL_ROWS, _ROWS_A_CENTRE * data.plan.centres)
-    train, judged = split.train[:rows], split.test[:rows]
-    features = data.features(train)
+def _best_kernel(tuning: Tuning) -> Kernel:
+    plan, importance = tuning.train.plan, tuning.importance
+    rows = min(_TRIAL_ROWS, _ROWS_A_CENTRE * plan.centres)
+    train, judged = tuning.train.head(rows), tuning.validation.head(rows)
     columns = np.argsort(-importance, kind="stable")[:_MOST_COLUMNS]
-    coordinates = Coordinates.of(features, data.levels, columns, 12)
-    trials = _Trials(data, train, judged, coordinates(features), coordinates(data.features(judged)))
+    coordinates = Coordinates.fit(train.features, train.levels, columns, 12)
+    trials = _Trials(train, judged, coordinates(train.features), coordinates(judged.features))
     relevance = importance[coordinates.owners] / (importance.max() or 1) + 1e-4
     by_importance = np.diag(relevance**0.35)[:, np.argsort(-relevance, kind="stable")]
     best = latest = trials.run(by_importance, _SHAPES[0])
-    if data.plan.metric_steps > 1:
+    if plan.metric_steps > 1:
         nearly_equal = trials.run(by_importance**0.2, _SHAPES[0])
         best = latest = min(best, nearly_equal, key=lambda trial: trial.error)
-    for _ in range(data.plan.metric_steps):
+    for _ in range(plan.metric_steps):
         latest = trials.run(trials.relearned_axes(latest), _SHAPES[0])
         has_stalled = latest.error > best.error * (1 - _WORTHWHILE_GAIN)
         best = min(best, latest, key=lambda trial: trial.error)
         if has_stalled:
             break
-    if data.plan.metric_steps > 1:
+    if plan.metric_steps > 1:
         others = [trials.run(best.axes, shape) for shape in _SHAPES[1:]]
         best = min([best, *others], key=lambda trial: trial.error)
     projection = Projection(coordinates, best.axes)
     # A noisy target leaves the fit few degrees of freedom, which few centres can carry.
-    freedom = best.freedom * (len(split.train) / len(train)) ** 0.5
-    centres = int(np.clip(_CENTRES_A_FREEDOM * freedom, 100, _most_centres(data)))
+    freedom = best.freedom * (len(tuning.train) / len(train)) ** 0.5
+    centres = int(np.clip(_CENTRES_A_FREEDOM * freedom, 100, _most_centres(train)))
     return Kernel(projection, best.similarities.shape, best.penalty, best.error, centres)
 
 
@@ -166,27 +171,25 @@ class _Trial:
 class _Trials:
     """Small least-squares fits that compare distances and shapes."""
 
-    data: TrainingData
-    train: Ints
-    judged: Ints
+    train: TrainingSet
+    judged: TrainingSet
     points: Floats
     judged_points: Floats
 
     def run(self, axes: Floats, shape: Shape) -> _Trial:
-        data = self.data
         spread = np.sqrt(2 * (self.points @ axes).var(axis=0).sum())
         axes = (axes / (spread if spread > 1e-6 else 1)).astype(np.float32)
         points = self.points @ axes
-        count = min(_TRIAL_CENTRES, data.plan.centres // 2)
+        count = min(_TRIAL_CENTRES, self.train.plan.centres // 2)
         similarities = Similarities.to(points[:count], shape)
         basis = similarities(points)
-        moments = Moments.of(basis, data.responses(self.train), data.weights[self.train])
+        moments = Moments.of(basis, self.train.responses, self.train.weights)
         energies, rotation = np.linalg.eigh(moments.gram)
         aligned = rotation.T @ moments.cross
         paths = [rotation @ (aligned / (np.abs(energies) + p)[:, None]) for p in _PENALTIES]
         judged = similarities(self.judged_points @ axes) - moments.basis_mean
-        responses = data.responses(self.judged) - moments.target_mean
-        weights = data.weights[self.judged] / data.weights[self.judged].sum()
+        responses = self.judged.responses - moments.target_mean
+        weights = self.judged.weights / self.judged.weights.sum()
         said = (judged @ np.hstack(paths, dtype="f4")).reshape(len(judged), len(paths), -1)
         errors = weights @ np.square(responses[:, None] - said).mean(axis=2)
         # Of penalties that do about as well, the largest is safest once there are more centres.

@@ -1,71 +1,105 @@
-"""What a learner is: it is tuned once for a block of folds, then refitted on each."""
+"""The interface of a learner. It is tuned once for a block of folds, then fitted on each.
+
+A model's predictions are margins, [rows, outputs]: a standardized number or, for each class, the
+logarithm of its probability over its share of the training rows.
+"""
 
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, field
+from functools import cached_property
 from typing import Protocol
 
 import numpy as np
-import pandas as pd
 
 from kxray.core import Floats, Ints
-from kxray.models.blend import Blend
 from kxray.models.learners.coordinates import Projection
 from kxray.models.plan import Tier
-from kxray.models.training import Predictor, TrainingData
-from kxray.resampling.folds import Block, Fold
+from kxray.models.training import TrainingSet
+from kxray.models.weights import WeightProblem
+
+CHUNK_ROWS = 4096  # that a model is given at once, which bounds the memory
 
 
 class Model(Protocol):
-    """A learner with its hyperparameters chosen. It is small, and can go to another machine."""
+    def predict(self, features: Floats) -> Floats:
+        """Margins for any rows. Each depends on that row's features alone."""
 
-    def refit(self, data: TrainingData, block: Block, folds: Sequence[Fold]) -> list[Floats]:
-        """Margins for the test rows of each fold, learned from its training rows."""
+
+class Learner(Protocol):
+    """A kind of model with its hyperparameters chosen."""
+
+    def fit(self, train: TrainingSet) -> Model: ...
+
+
+class SharingLearner(Learner, Protocol):
+    """A learner for which several overlapping training sets cost little more than one."""
+
+    def fit_subsets(self, rows: TrainingSet, subsets: Sequence[Ints]) -> list[Model]:
+        """A model for each subset of the rows, which uses no target outside that subset."""
 
 
 @dataclass(frozen=True)
 class Tuned:
-    model: Model
-    predictor: Predictor  # as learned from the tuning split's training rows
-    work: float = 1.0  # how many times its usual cost a refit will take
-    _said: list[tuple[Ints, Floats]] = field(default_factory=list)
-
-    def predict(self, rows: Ints) -> Floats:
-        """Each row is predicted once, however many choices it is needed for."""
-        new = rows[~np.isin(rows, np.concatenate([rows[:0], *(r for r, _ in self._said)]))]
-        if len(new) or not self._said:
-            self._said.append((new, self.predictor(new)))
-        known, margins = (np.concatenate(each) for each in zip(*self._said, strict=True))
-        return np.asarray(margins[pd.Index(known).get_indexer(pd.Index(rows))])
+    learner: Learner
+    model: Model  # fitted on the tuning split's training rows
+    margins: Floats  # of that model, for the rows that `Tuning` judges on
+    cost: float = 1.0  # of a refit, as a multiple of this learner's usual cost
 
 
 @dataclass
 class Tuning:
-    """A block's tuning split, and what the learners before this one have found on it."""
+    """A block's tuning split, and what the learners that were tuned before have found on it."""
 
-    data: TrainingData
-    split: Fold
-    importance: Floats  # of each feature, from the trees
+    train: TrainingSet
+    validation: TrainingSet
+    drifts: bool = False
+    tuned: dict[str, Tuned] = field(default_factory=dict)
+    importance: Floats = field(init=False)  # of each feature, from the trees
     distance: Projection | None = None  # from the kernel, with the most important axes first
     unexplained: float = 1.0  # the share of the target's variance that the kernel left
-    tuned: dict[str, Tuned] = field(default_factory=dict)
+
+    def __post_init__(self) -> None:
+        self.importance = np.ones(len(self.train.levels))
+
+    @cached_property
+    def judged(self) -> TrainingSet:
+        """The validation rows on which learners are compared."""
+        return self.validation.head(self.train.plan.pruning_rows)
+
+    def result(self, learner: Learner, model: Model | None = None, cost: float = 1.0) -> Tuned:
+        """What a `tune` function returns. The model is fitted here, unless it is given."""
+        model = model or learner.fit(self.train)
+        margins = predict_in_chunks(model, self.judged.features, self.train.outputs)
+        return Tuned(learner, model, margins, cost)
 
     def loss(self, tuned: Tuned) -> float:
-        """On the split's test rows, once its margins are scaled to fit them."""
-        rows = self.split.test[: self.data.plan.pruning_rows]
-        return self.data.blend(tuned.predict(rows)[None], rows, self.split.train).best_loss()
+        """On the judged rows, once the model's margins are scaled to fit them."""
+        return self._weight_problem([tuned]).best_loss()
 
-    def blend(self, names: Iterable[str]) -> Blend:
-        """Of learners that are already tuned, on the split's test rows."""
-        data, rows = self.data, self.split.test[: self.data.plan.pruning_rows]
-        margins = np.stack([self.tuned[name].predict(rows) for name in names])
-        return data.blend(margins, rows, self.split.train)
+    def weight_problem(self, names: Iterable[str]) -> WeightProblem:
+        """Of learners that are already tuned, on the judged rows."""
+        return self._weight_problem([self.tuned[name] for name in names])
+
+    def _weight_problem(self, tuned: Sequence[Tuned]) -> WeightProblem:
+        margins, rows = np.stack([each.margins for each in tuned]), self.judged
+        prior = self.train.prior if rows.classes else None
+        return WeightProblem(margins, rows.target, rows.weights, prior, self.drifts)
 
 
 @dataclass(frozen=True)
-class Learner:
-    tune: Callable[[Tuning], Tuned | None]  # None where it does not suit the table
+class LearnerKind:
+    """An entry in the table of learners."""
+
+    tune: Callable[[Tuning], Tuned | None]  # gives None where the learner does not suit the table
     tier: Tier  # the lightest plan that uses it
-    least_gain: float  # in nats a row: what it must add to the blend to be worth its refits
+    least_gain: float  # in nats per row: what it must add to the blend to be worth its refits
     is_cheap: bool = False
-    shares_work: bool = False  # several folds cost it little more than one
-    steadying: float = 0.0  # the share of a refit that its tuned model keeps, to average out noise
+    shares_work: bool = False  # whether it is a `SharingLearner`
+    tuned_share: float = 0.0  # of its predictions, that the tuned model keeps to average out noise
+
+
+def predict_in_chunks(model: Model, features: Floats, outputs: int) -> Floats:
+    margins = np.empty((len(features), outputs), np.float32)
+    for start in range(0, len(features), CHUNK_ROWS):
+        margins[start : start + CHUNK_ROWS] = model.predict(features[start : start + CHUNK_ROWS])
+    return margins

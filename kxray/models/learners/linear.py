@@ -2,15 +2,15 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import reduce
 
 import numpy as np
 
 from kxray.core import Floats, Ints
 from kxray.models.learners.coordinates import Coordinates, Projection, Standardized
-from kxray.models.learners.learner import Tuned, Tuning
+from kxray.models.learners.learner import Model, Tuned, Tuning
 from kxray.models.learners.ridge import Basis, Moments, Ridge, learn_penalties
-from kxray.models.training import TrainingData
-from kxray.resampling.folds import Block, Fold
+from kxray.models.training import TrainingSet
 
 # Tuning constants: benchmarks/constants.py measures how far each moves a result.
 MOST_TERMS = 300  # learning the penalties takes the cube of this
@@ -18,30 +18,32 @@ TUNING_ROWS = 20_000
 
 
 def tune(tuning: Tuning) -> Tuned:
-    return Linear().tuned(tuning.data, tuning.split)
+    return tuning.result(Linear())
 
 
 @dataclass(frozen=True)
 class Linear:
-    def tuned(self, data: TrainingData, split: Fold) -> Tuned:
-        return Tuned(self, self.ridge(data, split.train).fit(data, [split.train])[0])
+    def fit(self, train: TrainingSet) -> Model:
+        return self.ridge(train.head(TUNING_ROWS)).fit(train)
 
-    def refit(self, data: TrainingData, block: Block, folds: Sequence[Fold]) -> list[Floats]:
-        return self.ridge(data, block.pool).refit(data, block, folds)
+    def fit_subsets(self, rows: TrainingSet, subsets: Sequence[Ints]) -> list[Model]:
+        """The basis and its penalties are learned from the rows that all the subsets have."""
+        common = reduce(np.intersect1d, subsets)
+        return self.ridge(rows.take(common[:TUNING_ROWS])).fit_subsets(rows, subsets)
 
-    def ridge(self, data: TrainingData, rows: Ints) -> Ridge:
-        rows = rows[:TUNING_ROWS]
-        features = data.features(rows)
-        columns, numeric = np.arange(data.matrix.shape[1]), data.column_levels <= 2
+    def ridge(self, rows: TrainingSet) -> Ridge:
+        """A basis, with the penalties that suit these rows."""
+        features, columns = rows.features, np.arange(rows.input_count)
+        numeric = columns[rows.input_levels <= 2]
         basis: Basis
-        if numeric.sum() > MOST_TERMS:
-            basis = Standardized.of(features, columns[numeric])
+        if len(numeric) > MOST_TERMS:
+            basis = Standardized.fit(features, numeric)
         else:
-            basis = Coordinates.of(features, data.levels, columns, 24)
+            basis = Coordinates.fit(features, rows.levels, columns, 24)
         if (sample := basis(features[:4000])).shape[1] > MOST_TERMS:
             basis = Projection(basis, _leading_axes(sample))
         terms = basis(features)
-        moments = Moments.of(terms, data.responses(rows), data.weights[rows])
+        moments = Moments.of(terms, rows.responses, rows.weights)
         penalty, noise = learn_penalties(moments, np.zeros(terms.shape[1], int), sparsity=0)
         return Ridge(basis, np.minimum(penalty, 1e3 * len(rows)), noise)
 

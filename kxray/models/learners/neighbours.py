@@ -1,27 +1,23 @@
 """Nearest neighbours under a learned distance, for detail that the kernel cannot resolve."""
 
-from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from functools import partial
 from typing import Any
 
 import numpy as np
-import scipy
+from scipy import spatial
 
 from kxray.core import Floats, Ints
 from kxray.models.learners.coordinates import Coordinates, Projection
 from kxray.models.learners.distance import learn_distance
-from kxray.models.learners.kernel import squared_distances
 from kxray.models.learners.learner import Tuned, Tuning
 from kxray.models.plan import FEW_CLASSES, Tier
-from kxray.models.training import Predictor, TrainingData
-from kxray.resampling.folds import Block, Fold
+from kxray.models.training import TrainingSet
 
 # Tuning constants: benchmarks/constants.py measures how far each moves a result.
 _NEIGHBOURS = 12
 _LEEWAY = 1.0  # a neighbour may be so much further than the true one, which speeds the search
 _FEW_DIMENSIONS = 10  # for speed alone: in 60 a tree is 25 times slower than trying every row
-_MOST_ROWS, _CELLS_AT_ONCE = 50_000, 2**21
+_MOST_ROWS = 50_000
 _LOCAL_GAIN = 0.04  # nats a row
 _FEWEST_FOR_A_DISTANCE = 1000  # with fewer rows, learning one overfits
 
@@ -29,19 +25,20 @@ _FEWEST_FOR_A_DISTANCE = 1000  # with fewer rows, learning one overfits
 def tune(tuning: Tuning) -> Tuned | None:
     if tuning.distance is None:
         return None
-    data, train = tuning.data, tuning.split.train
+    train = tuning.train
 
     def under(distance: Projection) -> Tuned:
-        model = Neighbours(distance)
-        return Tuned(model, model.predictor(data, train))
+        return tuning.result(Neighbours(distance))
 
     tried = [under(tuning.distance)]
-    if data.plan.tier == Tier.FULL and (data.classes > FEW_CLASSES or _is_local(tuning, tried[0])):
-        tried.append(under(learn_distance(data, train, tuning.distance)))
-    if data.classes > FEW_CLASSES:
+    if train.plan.tier == Tier.FULL and (
+        train.classes > FEW_CLASSES or _is_local(tuning, tried[0])
+    ):
+        tried.append(under(learn_distance(train, tuning.distance)))
+    if train.classes > FEW_CLASSES:
         # One column may all but name the class. Its codes then serve as numbers: equal, or not.
-        best = np.array([data.agreement(train).argmax()])
-        alone = Coordinates.of(data.features(train), 0 * data.levels, best, 0)
+        best = np.array([train.class_agreement().argmax()])
+        alone = Coordinates.fit(train.features, 0 * train.levels, best, 0)
         tried.append(under(Projection(alone, np.eye(len(alone.owners), dtype=np.float32))))
     return tried[0] if len(tried) == 1 else min(tried, key=tuning.loss)
 
@@ -51,9 +48,11 @@ def _is_local(tuning: Tuning, neighbours: Tuned) -> bool:
 
     If the kernel is far ahead of both them and the trees, the pattern is smooth instead.
     """
-    if len(tuning.split.train) < _FEWEST_FOR_A_DISTANCE:
+    if len(tuning.train) < _FEWEST_FOR_A_DISTANCE:
         return False
-    additive, together = (tuning.blend(names).best_loss() for names in (["additive"], tuning.tuned))
+    additive, together = (
+        tuning.weight_problem(names).best_loss() for names in (["additive"], tuning.tuned)
+    )
     if additive - together <= _LOCAL_GAIN:
         return False
     plain, kernel, trees = map(
@@ -63,43 +62,50 @@ def _is_local(tuning: Tuning, neighbours: Tuned) -> bool:
     return plain < additive and not is_smooth
 
 
-def _search(points: Floats, count: int) -> Callable[[Floats], Any]:
-    """From points to the distances and positions of their nearest."""
-    spreads = points.var(axis=0, dtype=float)
-    if spreads.sum() ** 2 > _FEW_DIMENSIONS * np.square(spreads).sum():
-        return partial(_nearest_of_all, points, count)
-    tree = scipy.spatial.KDTree(points, leafsize=32, balanced_tree=False)
-    return partial(tree.query, k=np.arange(count) + 1, eps=_LEEWAY)
-
-
-def _nearest_of_all(points: Floats, count: int, queries: Floats) -> tuple[Floats, Ints]:
-    parts = np.array_split(queries, len(queries) * len(points) // _CELLS_AT_ONCE + 1)
-    ranked = (np.argpartition(squared_distances(part, points), count - 1) for part in parts)
-    nearest = np.concatenate([each[:, :count].copy() for each in ranked])
-    return np.linalg.norm(queries[:, None] - points[nearest], axis=2), nearest
-
-
 @dataclass(frozen=True)
 class Neighbours:
     projection: Projection
 
-    def refit(self, data: TrainingData, block: Block, folds: Sequence[Fold]) -> list[Floats]:
-        return [self.predictor(data, fold.train)(fold.test) for fold in folds]
+    def fit(self, train: TrainingSet) -> "NeighbourModel":
+        train = train.capped(_MOST_ROWS)
+        index = _index_of(self.projection(train.features))
+        target, weights = train.target.copy(), train.weights.copy()
+        prior = train.prior if train.classes else None
+        return NeighbourModel(self.projection, index, target, weights, prior)
 
-    def predictor(self, data: TrainingData, train: Ints) -> Predictor:
-        train = data.capped(train, _MOST_ROWS)
-        responses, weights = data.responses(train), data.weights[train]
-        search = _search(self.projection(data.features(train)), min(_NEIGHBOURS, len(train)))
 
-        def predict(features: Floats) -> Floats:
-            distances, nearest = search(self.projection(features))
-            squares = np.square(distances)
-            # KNeighborsRegressor takes no row weights, and gives an exact match all the say.
-            closeness = weights[nearest] / (squares + 0.05 * squares.mean(1)[:, None] + 1e-9) ** 2
-            closeness /= closeness.sum(axis=1, keepdims=True)
-            votes = np.einsum("rn,rno->ro", closeness, responses[nearest])
-            if data.classes:
-                votes = np.log(0.95 * votes / data.prior(train) + 0.05)
-            return np.asarray(votes, np.float32)
+@dataclass(frozen=True)
+class NeighbourModel:
+    """KNeighborsRegressor takes no row weights, and lets an exact match decide alone."""
 
-        return data.in_chunks(predict)
+    projection: Projection
+    index: Any
+    target: Floats | Ints
+    weights: Floats
+    prior: Floats | None  # for classes
+
+    def predict(self, features: Floats) -> Floats:
+        points, count = self.projection(features), min(_NEIGHBOURS, len(self.target))
+        if isinstance(self.index, spatial.KDTree):
+            distances, nearest = self.index.query(points, np.arange(count) + 1, eps=_LEEWAY)
+        else:
+            distances, nearest = self.index.kneighbors(points, count)
+        squares = np.square(distances)
+        votes = self.weights[nearest] / (squares + 0.05 * squares.mean(1)[:, None] + 1e-9) ** 2
+        votes /= votes.sum(axis=1, keepdims=True)
+        if self.prior is None:
+            return np.asarray((votes * self.target[nearest]).sum(axis=1, keepdims=True))
+        rows, classes = len(points), len(self.prior)
+        cells = np.arange(rows)[:, None] * classes + self.target[nearest].astype(int)
+        shares = np.bincount(cells.ravel(), votes.ravel(), rows * classes).reshape(rows, classes)
+        return np.asarray(np.log(0.95 * shares / self.prior + 0.05))
+
+
+def _index_of(points: Floats) -> Any:
+    """A k-d tree or, if the points spread over many dimensions, an exhaustive search."""
+    from sklearn.neighbors import NearestNeighbors
+
+    variances = points.var(axis=0, dtype=float)
+    if variances.sum() ** 2 > _FEW_DIMENSIONS * np.square(variances).sum():
+        return NearestNeighbors(algorithm="brute").fit(points)
+    return spatial.KDTree(points, leafsize=32, balanced_tree=False)

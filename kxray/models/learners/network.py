@@ -4,17 +4,15 @@ scikit-learn's MLP, given as many steps, scores the same and makes the whole run
 """
 
 import math
-from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from itertools import pairwise
 
 import numpy as np
 
-from kxray.core import Floats, Ints
+from kxray.core import Floats
 from kxray.models.learners.coordinates import Coordinates, Projection
 from kxray.models.learners.learner import Tuned, Tuning
-from kxray.models.training import Predictor, TrainingData
-from kxray.resampling.folds import Block, Fold
+from kxray.models.training import TrainingSet
 
 # Tuning constants: benchmarks/constants.py measures how far each moves a result.
 _HIDDEN = (64, 48)
@@ -27,15 +25,25 @@ _REFIT_SHARE = 0.4  # of the steps; 0.625 scores about 0.0001 more on 18 real ta
 
 
 def tune(tuning: Tuning) -> Tuned:
-    """Columns that matter start out louder."""
-    data, train, importance = tuning.data, tuning.split.train, tuning.importance
+    """Each input is scaled by its importance in the trees, and so are its initial weights."""
+    train, importance = tuning.train, tuning.importance
     columns = np.argsort(-importance, kind="stable")[:_MOST_COLUMNS]
-    coordinates = Coordinates.of(data.features(train[:4000]), data.levels, columns, 24)
-    loudness = (importance[coordinates.owners] / (importance.max() or 1) + 1e-4) ** 0.2
-    projection = Projection(coordinates, np.diag(loudness).astype(np.float32))
-    model = Network(projection, _PENALTY * tuning.unexplained)
-    weights = model.trained(data, train)
-    return Tuned(replace(model, start=weights), model.predictor(data, weights))
+    coordinates = Coordinates.fit(train.features, train.levels, columns, 24)
+    scales = (importance[coordinates.owners] / (importance.max() or 1) + 1e-4) ** 0.2
+    projection = Projection(coordinates, np.diag(scales).astype(np.float32))
+    network = Network(projection, _PENALTY * tuning.unexplained)
+    model = network.fit(train)
+    start = np.concatenate([layer.ravel() for layer in model.layers])
+    return tuning.result(replace(network, start=start), model)
+
+
+@dataclass(frozen=True)
+class NetworkModel:
+    projection: Projection
+    layers: list[Floats]  # the weights of each, whose last row is the bias
+
+    def predict(self, features: Floats) -> Floats:
+        return _forward(self.layers, self.projection(features))[-1]
 
 
 @dataclass(frozen=True)
@@ -44,40 +52,36 @@ class Network:
     penalty: float
     start: Floats | None = None  # every weight, in one vector
 
-    def refit(self, data: TrainingData, block: Block, folds: Sequence[Fold]) -> list[Floats]:
+    def fit(self, train: TrainingSet) -> NetworkModel:
         # The tuned weights would teach a smaller fit the rows that it is meant to lack.
-        model = self if data.row_share == 1 else replace(self, start=None)
-        return [self.predictor(data, model.trained(data, f.train))(f.test) for f in folds]
+        network = self if train.row_share == 1 else replace(self, start=None)
+        return NetworkModel(self.projection, network._trained(train.capped()))
 
-    def _layers(self, data: TrainingData, flat: Floats | None) -> tuple[Floats, list[Floats]]:
-        """`flat`, or zeros, and a view of it for each layer, whose last row is the bias."""
-        sizes = (self.projection.axes.shape[1], *_HIDDEN, data.outputs)
+    def _layers(self, outputs: int, flat: Floats | None = None) -> tuple[Floats, list[Floats]]:
+        """`flat`, or zeros, and a view of it for each layer."""
+        sizes = (self.projection.axes.shape[1], *_HIDDEN, outputs)
         ends = np.cumsum([(before + 1) * after for before, after in pairwise(sizes)])
         flat = np.zeros(ends[-1], np.float32) if flat is None else flat
         parts = zip(np.split(flat, ends[:-1]), sizes[1:], strict=True)
         return flat, [part.reshape(-1, width) for part, width in parts]
 
-    def predictor(self, data: TrainingData, weights: Floats) -> Predictor:
-        layers = self._layers(data, weights)[1]
-        return data.in_chunks(lambda features: _forward(layers, self.projection(features))[-1])
-
-    def trained(self, data: TrainingData, rows: Ints) -> Floats:
-        """AdamW, with a rate that rises briefly and then falls to zero."""
-        rng = np.random.default_rng(data.seed)
-        rows = data.capped(rows)
-        points, responses = self.projection(data.features(rows)), data.responses(rows)
-        row_weights = data.weights[rows, None].astype(np.float32)
-        offset = np.log(data.prior(rows), dtype=np.float32) if data.classes else None
-        weights, layers = self._layers(data, None if self.start is None else self.start.copy())
+    def _trained(self, rows: TrainingSet) -> list[Floats]:
+        """By AdamW, with a rate that rises briefly and then falls to zero."""
+        rng = np.random.default_rng(rows.seed)
+        points, responses = self.projection(rows.features), rows.responses
+        row_weights = rows.weights[:, None].astype(np.float32)
+        offset = np.log(rows.prior, dtype=np.float32) if rows.classes else None
+        start = None if self.start is None else self.start.copy()
+        weights, layers = self._layers(rows.outputs, start)
         if self.start is None:
             for layer in layers[:-1]:
                 layer[:] = rng.normal(0, 1 / math.sqrt(len(layer)), layer.shape)
-        gradient, slopes = self._layers(data, None)
+        gradient, slopes = self._layers(rows.outputs)
         # Fewer and larger steps do as well on a simple target, and contend less for the GIL.
-        scale = 2 if len(rows) > _MANY_ROWS and data.classes <= 2 else 1
-        lengthening = _FOR_SEVERAL_CLASSES if data.classes > 2 else 1
+        scale = 2 if len(rows) > _MANY_ROWS and rows.classes <= 2 else 1
+        lengthening = _FOR_SEVERAL_CLASSES if rows.classes > 2 else 1
         share = lengthening * (1 if self.start is None else _REFIT_SHARE)
-        size, budget = _BATCH * scale, int(share * data.plan.network_steps / scale)
+        size, budget = _BATCH * scale, int(share * rows.plan.network_steps / scale)
         shrinkage = self.penalty * size / len(rows)
         momentum, energy = np.zeros((2, len(weights)), np.float32)
         steps = min(budget, int(lengthening * _MOST_EPOCHS) * len(rows) // size + 20)
@@ -92,7 +96,7 @@ class Network:
             energy += max(0.01, 1 / step) * (gradient * gradient + 1e-12 - energy)
             rate = _RATE * min(step / 20, 1 - step / (steps + 1))
             weights -= rate * (momentum / np.sqrt(energy) + _DECAY * weights)
-        return weights
+        return layers
 
 
 def _forward(layers: list[Floats], points: Floats) -> list[Floats]:

@@ -9,8 +9,9 @@ import numpy as np
 import scipy
 
 from kxray.core import Floats, Ints
-from kxray.models.training import Predictor, TrainingData
-from kxray.resampling.folds import Block, CrossFit, Fold
+from kxray.models.learners.learner import CHUNK_ROWS, Model
+from kxray.models.training import TrainingSet, class_prior
+from kxray.resampling.folds import Fold, FoldMembership
 
 Basis = Callable[[Floats], Floats]
 
@@ -110,40 +111,47 @@ class Ridge:
     noise: float
     mixing: Floats | None = None  # if given, the penalty is on the terms of `basis` times this
 
-    def refit(self, data: TrainingData, block: Block, folds: Sequence[Fold]) -> list[Floats]:
-        predictors = self.fit(data, [fold.train for fold in folds])
-        return [predict(fold.test) for predict, fold in zip(predictors, folds, strict=True)]
+    def fit(self, train: TrainingSet) -> Model:
+        return self.fit_subsets(train, [np.arange(len(train))])[0]
 
-    def fit(self, data: TrainingData, trains: Sequence[Ints]) -> list[Predictor]:
-        """One fit for each set of rows. Rows that several sets share are summed once."""
-        trains = [data.capped(train) for train in trains]
-        rows = np.flatnonzero(np.bincount(np.concatenate(trains)))
-        shared = CrossFit.of([Fold(train, train[:0]) for train in trains], rows)
-        by_part = np.argsort(shared.part, kind="stable")
-        rows, part = rows[by_part], shared.part[by_part]
-        basis, responses = data.in_chunks(self.basis)(rows), data.responses(rows)
+    def fit_subsets(self, rows: TrainingSet, subsets: Sequence[Ints]) -> list[Model]:
+        """Rows that several subsets share are summed once."""
+        subsets = [subset[: rows.row_cap()] for subset in subsets]
+        used = np.flatnonzero(np.bincount(np.concatenate(subsets)))
+        membership = FoldMembership.of([Fold(subset, subset[:0]) for subset in subsets], used)
+        by_part = np.argsort(membership.part, kind="stable")
+        rows, part = rows.take(used[by_part]), membership.part[by_part]
+        chunks = np.array_split(rows.features, len(rows) // CHUNK_ROWS + 1)
+        basis = np.concatenate([self.basis(chunk) for chunk in chunks])
         if self.mixing is not None:
             basis = basis @ self.mixing
         ends = pairwise([0, *np.bincount(part).cumsum()])
-        sums = [Moments.of(basis[a:b], responses[a:b], data.weights[rows[a:b]]) for a, b in ends]
-        predictors = []
-        for train, used in zip(trains, shared.trains, strict=True):
-            moments = reduce(Moments.__add__, compress(sums, used))
+        sums = [Moments.of(basis[a:b], rows.responses[a:b], rows.weights[a:b]) for a, b in ends]
+        models: list[Model] = []
+        for has_part in membership.trains:
+            moments = reduce(Moments.__add__, compress(sums, has_part))
             root = penalized_root(moments.gram, self.penalty)
             slopes: Floats = scipy.linalg.cho_solve((root, True), moments.cross, check_finite=False)
             level = moments.target_mean
-            if data.classes:
-                weights = (data.weights[rows] * used[part]).astype(np.float32)
-                codes = data.target[rows].astype(np.intp)
-                softmax = _Softmax(basis, codes, weights, moments, data.prior(train), self)
+            if rows.classes:
+                weights, codes = rows.weights * has_part[part], rows.target.astype(np.intp)
+                prior = class_prior(codes, weights, rows.classes)
+                softmax = _Softmax(basis, codes, weights.astype(np.float32), moments, prior, self)
                 slopes, level = softmax.fit(root, slopes)
-            predictors.append(self._predictor(data, slopes, level - moments.basis_mean @ slopes))
-        return predictors
+            intercept = (level - moments.basis_mean @ slopes).astype(np.float32)
+            slopes = slopes if self.mixing is None else self.mixing @ slopes
+            models.append(BasisModel(self.basis, slopes.astype(np.float32), intercept))
+        return models
 
-    def _predictor(self, data: TrainingData, slopes: Floats, intercept: Floats) -> Predictor:
-        slopes = slopes if self.mixing is None else self.mixing @ slopes
-        slopes, intercept = slopes.astype(np.float32), intercept.astype(np.float32)
-        return data.in_chunks(lambda features: self.basis(features) @ slopes + intercept)
+
+@dataclass(frozen=True)
+class BasisModel:
+    basis: Basis
+    slopes: Floats  # [basis functions, outputs]
+    intercept: Floats
+
+    def predict(self, features: Floats) -> Floats:
+        return self.basis(features) @ self.slopes + self.intercept
 
 
 @dataclass(frozen=True)

@@ -8,14 +8,14 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from kxray.core import Floats, Ints
-from kxray.models.encoders.categories import MANY_LEVELS, MOST_OUTPUTS
-from kxray.models.features import Feature, find_features, with_features
-from kxray.models.learners.boosting import bare_lightgbm
+from kxray.models.encoders.categories import MANY_LEVELS
+from kxray.models.encoders.target_means import MOST_OUTPUTS
+from kxray.models.learners.boosting import lightgbm
 from kxray.models.learners.coordinates import Projection
 from kxray.models.learners.learner import Tuned, Tuning
+from kxray.models.learners.tree_features import TreeFeature, TreeFeatureEncoder, find_features
 from kxray.models.plan import FEW_CLASSES, Plan, Tier
-from kxray.models.training import Predictor, TrainingData
-from kxray.resampling.folds import Block, Fold
+from kxray.models.training import TrainingSet
 
 # Tuning constants: benchmarks/constants.py measures how far each moves a result.
 _USUAL_ROUNDS, _ROUNDS_A_CHECK = 50, 5
@@ -29,168 +29,208 @@ _DETAIL_BY_GAIN, _FEWEST_BINS = 0.4, 32  # a feature that gains little is cut co
 
 
 def tune(tuning: Tuning) -> Tuned | None:
-    data, split = tuning.data, tuning.split
-    width = len(data.levels)
-    worth_pruning = width > _NARROW and width * len(split.train) > _MANY_CELLS
+    train = tuning.train
+    width = len(train.levels)
+    worth_pruning = width > _NARROW and width * len(train) > _MANY_CELLS
     trees = Trees(decoys=_DECOYS * worth_pruning)
-    if data.classes > data.plan.tree_classes:
-        tuning.importance = data.agreement(split.train) + 1e-9
+    if train.classes > train.plan.tree_classes:
+        tuning.importance = train.class_agreement() + 1e-9
         return None
-    if data.matrix.shape[1] > (most := max(len(split.train), _WIDE)):
-        trees = replace(trees, ignored=np.argsort(-_stump_gains(data, split.train))[most:])
-    best = trees.grown(data, split)
+    if train.input_count > (most := max(len(train), _WIDE)):
+        trees = replace(trees, ignored=np.argsort(-_stump_gains(train))[most:])
+    best = trees.with_early_stopping(train, tuning.validation)
     tuning.importance = best.importance
-    may_try = data.plan.tier == Tier.FULL and data.classes <= MOST_OUTPUTS
-    if may_try and (features := find_features(data, split, best.tuned.predict, best.importance)):
-        featured = replace(trees, features=features).grown(data, split)
-        best = min(best, featured, key=lambda grown: grown.loss)
-    return best.tuned
-
-
-def _stump_gains(data: TrainingData, rows: Ints) -> Floats:
-    """What each input's best single split explains. That is quicker to find than its bins."""
-    order = np.argsort(data.matrix[rows].T, kind="stable")
-    responses = data.responses(rows)[:, :MOST_OUTPUTS] * data.weights[rows, None]
-    before = np.arange(1, len(rows))
-    sums = (each[order].cumsum(axis=1)[:, :-1] for each in (responses - responses.mean(axis=0)).T)
-    return np.asarray(np.max(sum(map(np.square, sums)) / (before * before[::-1] + len(rows)), 1))
+    may_try = train.plan.tier == Tier.FULL and train.classes <= MOST_OUTPUTS
+    if may_try and (features := find_features(tuning, best.model)):
+        featured = replace(trees, features=features).with_early_stopping(train, tuning.validation)
+        best = min(best, featured, key=lambda stopped: stopped.loss)
+    return tuning.result(best.trees, best.model, best.cost)
 
 
 def tune_oblique(tuning: Tuning) -> Tuned | None:
-    """Where learners are pruned, the axes are turned only if the kernel beats the trees."""
-    data, distance = tuning.data, tuning.distance
-    if data.classes > FEW_CLASSES or distance is None:
+    """Where learners are pruned, the axes are rotated only if the kernel beats the trees."""
+    train, distance = tuning.train, tuning.distance
+    if train.classes > FEW_CLASSES or distance is None:
         return None
-    if data.plan.prunes and np.diff(tuning.blend(["trees", "kernel"]).best_shares())[0] <= 0:
-        return None
-    upright = tuning.tuned["trees"].model
-    assert isinstance(upright, Trees)
+    if train.plan.prunes:
+        of_trees, of_kernel = tuning.weight_problem(["trees", "kernel"]).best_weights()
+        if of_kernel <= of_trees:
+            return None
+    plain = tuning.tuned["trees"].learner
+    assert isinstance(plain, Trees)
     directions = replace(distance, axes=distance.axes[:, :_DIRECTIONS])
-    return replace(upright, directions=directions, detail=None).grown(data, tuning.split).tuned
+    oblique = replace(plain, directions=directions, detail=None)
+    stopped = oblique.with_early_stopping(train, tuning.validation)
+    return tuning.result(stopped.trees, stopped.model, stopped.cost)
 
 
-class Grown(NamedTuple):
-    tuned: Tuned
+def _stump_gains(train: TrainingSet) -> Floats:
+    """What each input's best single split explains. That is quicker to find than its bins."""
+    order = np.argsort(train.inputs.T, kind="stable")
+    responses = train.responses[:, :MOST_OUTPUTS] * train.weights[:, None]
+    before = np.arange(1, len(train))
+    sums = (each[order].cumsum(axis=1)[:, :-1] for each in (responses - responses.mean(axis=0)).T)
+    return np.asarray(np.max(sum(map(np.square, sums)) / (before * before[::-1] + len(train)), 1))
+
+
+@dataclass(frozen=True)
+class TreeColumns:
+    """Makes the matrix that the trees split on."""
+
+    encoder: TreeFeatureEncoder
+    used: Ints  # among the features and then the encoder's columns
+    directions: Projection | None
+    decoys: int
+
+    def transform(self, features: Floats) -> Floats:
+        return self.assemble(features, self.encoder.transform(features), shuffle_decoys=False)
+
+    def assemble(self, features: Floats, derived: Sequence[Floats], shuffle_decoys: bool) -> Floats:
+        """For fitting, the decoys are shuffled. For predicting, any values of their law will do."""
+        features = np.hstack([features, *derived]) if derived else features
+        parts = [features if len(self.used) == features.shape[1] else features.take(self.used, 1)]
+        if self.directions:
+            parts.append(self.directions(features))
+        if self.decoys:  # the rows are in a random order, so reversing them is a shuffle
+            copied = np.linspace(0, features.shape[1] - 1, self.decoys, dtype=int)
+            parts.append(features[:: -1 if shuffle_decoys else 1, copied])
+        return np.hstack(parts) if parts[1:] else parts[0]
+
+
+@dataclass(frozen=True)
+class TreeModel:
+    columns: TreeColumns
+    booster: Any
+    rounds: int
+    log_prior: Floats  # of each class, or a single 0 for numbers
+
+    def predict(self, features: Floats) -> Floats:
+        matrix = self.columns.transform(features)
+        raw = self.booster.predict(matrix, num_iteration=self.rounds, raw_score=True, num_threads=1)
+        raw = raw.reshape(len(features), -1)
+        if len(self.log_prior) == 2:
+            raw = np.hstack([-raw, raw]) / 2
+        # LightGBM gives a class that it never saw a logit of -35.
+        return np.asarray(np.maximum(raw - self.log_prior, -20), np.float32)
+
+
+class EarlyStopped(NamedTuple):
+    trees: "Trees"  # with the number of rounds, and the features worth splitting on
+    model: TreeModel
     importance: Floats  # of each feature
-    loss: float  # on the split's test rows
+    loss: float  # on the validation rows
+    cost: float  # of a refit, as a multiple of the usual
 
 
 @dataclass(frozen=True)
 class Trees:
-    features: tuple[Feature, ...] = ()
+    features: tuple[TreeFeature, ...] = ()
     directions: Projection | None = None
     ignored: Ints = field(default_factory=lambda: np.zeros(0, int))  # features not split on
-    decoys: int = 0  # shuffled copies of features, which show how much chance gains
-    detail: Floats | None = None  # the share of the usual bins that each other feature gets
+    decoys: int = 0  # shuffled copies of features, which show how much importance chance gives
+    detail: Floats | None = None  # the share of the usual bins that each used feature gets
     rounds: int = 0
     tuning_rows: int = 0  # on which those rounds were best
 
-    def refit(self, data: TrainingData, block: Block, folds: Sequence[Fold]) -> list[Floats]:
-        margins = []
-        for fold in folds:
-            own = with_features(data, self.features, fold.train)
-            booster = self._booster(own, fold.train, min(self.tuning_rows, len(fold.train)))
-            # More rows bear more rounds before they overfit.
-            paces = _paces(data.plan)
-            length = paces[: self.rounds].sum() * (len(fold.train) / self.tuning_rows) ** 0.45
-            rounds = int(paces.cumsum().searchsorted(length)) + 1
-            for _ in _boosted(booster, paces[:rounds]):
-                pass
-            margins.append(self._predictor(own, booster, fold.train, rounds)(fold.test))
-        return margins
+    def fit(self, train: TrainingSet) -> TreeModel:
+        columns, booster = self._start(train, min(self.tuning_rows, len(train)))
+        # More rows bear more rounds before they overfit.
+        paces = _paces(train.plan)
+        length = paces[: self.rounds].sum() * (len(train) / self.tuning_rows) ** 0.45
+        rounds = int(paces.cumsum().searchsorted(length)) + 1
+        for _ in _boosted(booster, paces[:rounds]):
+            pass
+        return _finished(columns, booster, rounds, train)
 
-    def grown(self, data: TrainingData, split: Fold) -> Grown:
-        """Finds the number of rounds by early stopping."""
-        data = with_features(data, self.features, split.train)
-        booster = self._booster(data, split.train, len(split.train))
-        judged = split.test[:_MOST_VALIDATION_ROWS]
-        validation = self._dataset(data, judged, booster.params, booster.train_set)
-        booster.add_valid(validation, "validation")
-        lowest, best, last_gain = math.inf, 0, 0
-        most = data.plan.most_rounds
-        if data.classes > FEW_CLASSES:
-            most = 3 * most // data.classes
-        for rounds in _boosted(booster, _paces(data.plan)[:most]):
-            if rounds % _ROUNDS_A_CHECK:
-                continue
-            loss = booster.eval_valid()[0][2]
-            if loss < lowest * (1 - _WORTHWHILE_GAIN) - 1e-5:
-                last_gain = rounds
-            if loss < lowest:
-                lowest, best = loss, rounds
-            if rounds - last_gain >= data.plan.patience:
-                break
-        gains = booster.feature_importance("gain", best)
-        used, importance = self._used(len(data.levels)), np.zeros(len(data.levels))
+    def with_early_stopping(self, train: TrainingSet, validation: TrainingSet) -> EarlyStopped:
+        columns, booster = self._start(train, len(train))
+        judged = validation.head(_MOST_VALIDATION_ROWS)
+        derived = columns.encoder.transform(judged.features)
+        matrix = columns.assemble(judged.features, derived, shuffle_decoys=True)
+        dataset = _dataset(matrix, judged, columns, booster.params, booster.train_set)
+        booster.add_valid(dataset, "validation")
+        best, loss = _best_round(booster, train)
+        gains, used = booster.feature_importance("gain", best), columns.used
+        importance = np.zeros(len(used) + len(self.ignored))
         importance[used] = gains[: len(used)]
-        model = replace(self, rounds=best, tuning_rows=len(split.train), decoys=0)
+        trees = replace(self, rounds=best, tuning_rows=len(train), decoys=0)
         if self.decoys:
             by_chance = gains[-self.decoys :].max()
             weak = np.flatnonzero(importance < min(1.5 * by_chance, importance.max() / 100))
             if len(importance) - len(weak) < len(used) / 2:  # else the weak may well count too
-                model = replace(model, ignored=np.union1d(weak, self.ignored))
+                trees = replace(trees, ignored=np.union1d(weak, self.ignored))
         if not self.directions and importance.any():
-            shares = np.delete(importance, model.ignored) / importance.max()
-            model = replace(model, detail=shares**_DETAIL_BY_GAIN)
+            shares = np.delete(importance, trees.ignored) / importance.max()
+            trees = replace(trees, detail=shares**_DETAIL_BY_GAIN)
         # A round grows a tree of half the size for each class. With many classes, count each in
         # full: that makes the Letter benchmark 37% faster, for 0.0007 of accuracy.
-        per_round = data.classes if data.classes > FEW_CLASSES else max(data.classes / 2, 1)
-        work = per_round * max(best / _USUAL_ROUNDS, 1)
-        predict = self._predictor(data, booster, split.train, best)
-        return Grown(Tuned(model, predict, work), importance, lowest)
+        per_round = train.classes if train.classes > FEW_CLASSES else max(train.classes / 2, 1)
+        cost = per_round * max(best / _USUAL_ROUNDS, 1)
+        return EarlyStopped(trees, _finished(columns, booster, best, train), importance, loss, cost)
 
-    def _booster(self, data: TrainingData, rows: Ints, tuning_rows: int) -> Any:
-        columns = len(self._levels(data))
-        parameters = _parameters(data, tuning_rows, columns, self.directions is not None)
+    def _start(self, train: TrainingSet, tuning_rows: int) -> tuple[TreeColumns, Any]:
+        """The fitted columns, and a booster without trees."""
+        encoder, derived = TreeFeatureEncoder.fit_transform(self.features, train)
+        width = len(train.levels) + sum(each.shape[1] for each in derived)
+        used = np.delete(np.arange(width), self.ignored)
+        columns = TreeColumns(encoder, used, self.directions, self.decoys)
+        parameters = _parameters(train, tuning_rows, len(used), self.directions is not None)
         if self.detail is not None:
-            bins = parameters["max_bin"] * np.where(self._levels(data) > 2, 1, self.detail)
+            bins = parameters["max_bin"] * np.where(_levels(train, columns) > 2, 1, self.detail)
             parameters["max_bin_by_feature"] = bins.clip(_FEWEST_BINS).astype(int).tolist()
-        return bare_lightgbm().Booster(parameters, self._dataset(data, rows, parameters))
+        matrix = columns.assemble(train.features, derived, shuffle_decoys=True)
+        return columns, lightgbm().Booster(parameters, _dataset(matrix, train, columns, parameters))
 
-    def _dataset(
-        self, data: TrainingData, rows: Ints, parameters: dict[str, Any], reference: Any = None
-    ) -> Any:
-        weights, levels = data.weights[rows], self._levels(data)
-        # Splits on sets of many levels overfit. Such a column counts by its target means, and by
-        # its code, which is its rank in frequency.
-        most = MANY_LEVELS if data.outputs <= MOST_OUTPUTS else math.inf
-        return bare_lightgbm().Dataset(
-            data.in_chunks(self._extended)(rows),
-            data.target[rows].astype(np.float32),
-            weight=None if (weights == 1).all() else weights,
-            categorical_feature=np.flatnonzero((levels > 2) & (levels <= most)).tolist(),
-            params=parameters,
-            reference=reference,
-        )
 
-    def _levels(self, data: TrainingData) -> Ints:
-        return data.levels[self._used(len(data.levels))]
+def _finished(columns: TreeColumns, booster: Any, rounds: int, train: TrainingSet) -> TreeModel:
+    """A booster holds on to its binned rows, so the model gets a copy that has only the trees."""
+    trees = lightgbm().Booster(model_str=booster.model_to_string(rounds))
+    return TreeModel(columns, trees, rounds, np.log(train.prior) if train.classes else np.zeros(1))
 
-    def _used(self, width: int) -> Ints:
-        return np.delete(np.arange(width), self.ignored)
 
-    def _extended(self, features: Floats) -> Floats:
-        parts = [features.take(self._used(features.shape[1]), axis=1)]
-        if self.directions:
-            parts.append(self.directions(features))
-        if self.decoys:  # rows come in random order, so reversing them is a shuffle
-            copied = np.linspace(0, features.shape[1] - 1, self.decoys, dtype=int)
-            parts.append(features[::-1, copied])
-        return np.hstack(parts)
+def _best_round(booster: Any, train: TrainingSet) -> tuple[int, float]:
+    """Boosts until the validation loss stops falling. Gives the best round, and its loss."""
+    lowest, best, last_gain = math.inf, 0, 0
+    most = train.plan.most_rounds
+    if train.classes > FEW_CLASSES:
+        most = 3 * most // train.classes
+    for rounds in _boosted(booster, _paces(train.plan)[:most]):
+        if rounds % _ROUNDS_A_CHECK:
+            continue
+        loss = booster.eval_valid()[0][2]
+        if loss < lowest * (1 - _WORTHWHILE_GAIN) - 1e-5:
+            last_gain = rounds
+        if loss < lowest:
+            lowest, best = loss, rounds
+        if rounds - last_gain >= train.plan.patience:
+            break
+    return best, lowest
 
-    def _predictor(self, data: TrainingData, booster: Any, train: Ints, rounds: int) -> Predictor:
-        offset = np.log(data.prior(train)) if data.classes else np.zeros(1)
 
-        def predict(features: Floats) -> Floats:
-            raw = booster.predict(
-                self._extended(features), num_iteration=rounds, raw_score=True, num_threads=1
-            ).reshape(len(features), -1)
-            if data.classes == 2:
-                raw = np.hstack([-raw, raw]) / 2
-            # LightGBM gives a class that it never saw a logit of -35.
-            return np.asarray(np.maximum(raw - offset, -20), np.float32)
+def _levels(rows: TrainingSet, columns: TreeColumns) -> Ints:
+    """Of the used features. Those that the encoder adds are numbers."""
+    return np.append(rows.levels, 0).take(columns.used, mode="clip")
 
-        return data.in_chunks(predict)
+
+def _dataset(
+    matrix: Floats,
+    rows: TrainingSet,
+    columns: TreeColumns,
+    parameters: dict[str, Any],
+    reference: Any = None,
+) -> Any:
+    levels = _levels(rows, columns)
+    # Splits on sets of many levels overfit. Such a column counts by its target means, and by its
+    # code, which is its rank in frequency.
+    most = MANY_LEVELS if rows.outputs <= MOST_OUTPUTS else math.inf
+    return lightgbm().Dataset(
+        matrix,
+        rows.target.astype(np.float32),
+        weight=None if (rows.weights == 1).all() else rows.weights,
+        categorical_feature=np.flatnonzero((levels > 2) & (levels <= most)).tolist(),
+        params=parameters,
+        reference=reference,
+    )
 
 
 def _paces(plan: Plan) -> Floats:
@@ -215,14 +255,17 @@ def _boosted(booster: Any, paces: Floats) -> Iterator[int]:
         yield rounds
 
 
-def _parameters(data: TrainingData, rows: int, columns: int, randomized: bool) -> dict[str, Any]:
+def _parameters(train: TrainingSet, rows: int, columns: int, randomized: bool) -> dict[str, Any]:
     leaves = int(np.clip(rows**0.6 / 4, 4, 72))
-    objective: dict[str, Any] = {"objective": "binary" if data.classes else "l2", **data.objective}
-    rate = data.plan.learning_rate
-    if data.classes > 2:
-        objective = {"objective": "multiclass", "num_class": data.classes}
+    objective: dict[str, Any] = {
+        "objective": "binary" if train.classes else "l2",
+        **train.objective,
+    }
+    rate = train.plan.learning_rate
+    if train.classes > 2:
+        objective = {"objective": "multiclass", "num_class": train.classes}
         leaves, rate = max(4, leaves // 2), min(rate * 2, 0.3)
-    if data.classes > FEW_CLASSES:
+    if train.classes > FEW_CLASSES:
         # Newton's step overshoots for a class whose probability starts out tiny.
         objective["max_delta_step"], leaves = 3, min(leaves, 12)
     bins = 511 if columns <= 8 else 255 if columns <= 30 else 127 if columns <= 100 else 63
@@ -238,12 +281,12 @@ def _parameters(data: TrainingData, rows: int, columns: int, randomized: bool) -
         "cat_smooth": float(np.clip(rows / 200, 1, 10)),
         "cat_l2": float(np.clip(rows / 200, 1, 10)),
         "max_cat_to_onehot": 8,
-        "max_bin": min(bins, data.plan.most_bins),
+        "max_bin": min(bins, train.plan.most_bins),
         "min_data_in_bin": 1 if rows < 1000 else 3,
         "bin_construct_sample_cnt": int(np.clip(rows, 5000, 20_000)),
         "feature_pre_filter": False,
         "enable_bundle": False,  # looking for sparse columns to merge costs more than it saves
-        "seed": data.seed + randomized,
+        "seed": train.seed + randomized,
         "num_threads": 1,
         "deterministic": True,
         "force_col_wise": True,

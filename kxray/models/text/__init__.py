@@ -1,1 +1,1 @@
-"""Free text: its terms, and what a linear model of them says of the target."""
+"""Free text: its terms, and linear models of the target on them."""

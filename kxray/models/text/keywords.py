@@ -1,67 +1,105 @@
-"""The few words and pairs that say most. A ridge spreads their signal over other words too."""
+"""Forward stepwise regression on the presence of words and word pairs.
+
+It complements the ridge, which spreads the signal of a few decisive words over many others.
+"""
+
+from dataclasses import dataclass, replace
+from typing import NamedTuple
 
 import numpy as np
 from scipy import sparse
 
 from kxray.core import Floats, Ints
-from kxray.models.text.lessons import Lessons
+from kxray.models.text.targets import TextTargets
 from kxray.models.text.terms import Terms
-
-_SHORTLIST = 100
-_PRIOR_ROWS = 5.0
-_FOR_A_MODEL = 4.0  # standard errors
+from kxray.models.text.texts import Texts
 
 
-def keyword_scores(terms: Terms, lessons: Lessons) -> Floats:
-    """[texts, fits, outputs]"""
-    fits = find_keywords(terms, lessons, _FOR_A_MODEL)
-    slopes = np.zeros((terms.presence.shape[1], *lessons.means.shape[1:]), np.float32)
-    levels = np.zeros(slopes.shape[1:], np.float32)
-    for fit, (keywords, own, shares) in enumerate(fits):
-        slopes[keywords, fit], levels[fit] = own, shares @ own
-    scores = terms.presence @ slopes.reshape(len(slopes), levels.size)
-    return np.asarray(scores.reshape(-1, *levels.shape) - levels)
+@dataclass(frozen=True)
+class KeywordConstants:
+    """Judgements, which benchmarks/text.py checks."""
+
+    shortlist: int = 100  # terms that enter the stepwise search
+    prior_rows: float = 5.0  # the ridge penalty on a keyword's slope
+    threshold: float = 4.0  # the t statistic that a keyword needs, to be used in a model
 
 
-def find_keywords(
-    terms: Terms, lessons: Lessons, errors: float
-) -> list[tuple[Ints, Floats, Floats]]:
-    """For each fit: columns of `terms.presence`, their slopes, and the shares that have them."""
-    presence, weights = terms.presence[lessons.texts], lessons.weights
-    sums = (weights[..., None] * lessons.means).reshape(len(weights), -1)
-    shape = presence.shape[1], *lessons.variances.shape
-    pulls, squares = ((presence.T @ each).reshape(shape) for each in (sums, np.square(sums)))
+KEYWORDS = KeywordConstants()
+
+
+class Keywords(NamedTuple):
+    candidates: Ints  # columns of `Terms.presence`, in the order in which they were chosen
+    slopes: Floats  # [keywords, outputs]
+    shares: Floats  # of the training weight, in rows that have each
+
+
+@dataclass(frozen=True)
+class KeywordModel:
+    """Holds several fits, and its scores are [texts, fits, outputs]."""
+
+    terms: Ints  # columns of `Terms.counts`
+    slopes: Floats  # [terms, fits, outputs]
+    intercepts: Floats  # [fits, outputs]
+
+    @classmethod
+    def fit(cls, terms: Terms, targets: TextTargets) -> "KeywordModel":
+        fits = find_keywords(terms, targets, KEYWORDS.threshold)
+        used = np.unique(np.concatenate([keywords.candidates for keywords in fits]))
+        slopes = np.zeros((len(used), *targets.variances.shape), np.float32)
+        for number, keywords in enumerate(fits):
+            slopes[used.searchsorted(keywords.candidates), number] = keywords.slopes
+        intercepts = np.array([-each.shares @ each.slopes for each in fits], np.float32)
+        return cls(terms.candidates[used], slopes, intercepts)
+
+    def averaged(self) -> "KeywordModel":
+        slopes = self.slopes.mean(axis=1, keepdims=True)
+        return replace(self, slopes=slopes, intercepts=self.intercepts.mean(axis=0, keepdims=True))
+
+    def scores(self, column: Texts, texts: Ints) -> Floats:
+        presence = column.terms.counts[:, self.terms][texts].sign()
+        scores = presence @ self.slopes.reshape(len(self.terms), self.intercepts.size)
+        return np.asarray(scores.reshape(len(texts), *self.intercepts.shape) + self.intercepts)
+
+
+def find_keywords(terms: Terms, targets: TextTargets, threshold: float) -> list[Keywords]:
+    """For each fit, the terms whose t statistic passes `threshold`, given those before them."""
+    presence, weights = terms.presence[targets.texts], targets.weights
+    sums = (weights[..., None] * targets.means).reshape(len(weights), -1)
+    shape = presence.shape[1], *targets.variances.shape
+    cross, squares = ((presence.T @ each).reshape(shape) for each in (sums, np.square(sums)))
     sizes = presence.T @ weights
     shares = sizes / (weights.sum(axis=0) + 1e-9)
-    # A few rows of a rare class, or one outlier, must not pass for a pattern.
-    noise = np.maximum(squares, sizes[..., None] * lessons.variances) * (1 - shares)[..., None]
-    strengths = (np.square(pulls) / (noise + _PRIOR_ROWS * lessons.variances)).max(axis=2)
-    found: list[tuple[Ints, Floats, Floats]] = []
-    for fit, own in enumerate(strengths.T):
-        listed = np.flatnonzero(own > errors**2)
-        listed = listed[np.lexsort((-listed, -own[listed]))[:_SHORTLIST]]  # of equals, the pair
+    # The larger of the robust and the usual variance, so that a few rows of a rare class, or one
+    # outlier, cannot pass for a pattern.
+    noise = np.maximum(squares, sizes[..., None] * targets.variances) * (1 - shares)[..., None]
+    squared_t = (np.square(cross) / (noise + KEYWORDS.prior_rows * targets.variances)).max(axis=2)
+    fits = []
+    for fit, strengths in enumerate(squared_t.T):
+        listed = np.flatnonzero(strengths > threshold**2)
+        # Of a word and a pair that do equally well, the pair comes first.
+        listed = listed[np.lexsort((-listed, -strengths[listed]))[: KEYWORDS.shortlist]]
         gram = _gram(presence, listed, weights[:, fit], shares[listed, fit])
-        cross = pulls[listed, fit].astype(float)
-        taken = _forward(gram, cross / np.sqrt(lessons.variances[fit]), errors)
-        slopes = np.linalg.solve(gram[np.ix_(taken, taken)], cross[taken])
-        found.append((listed[taken], slopes, shares[listed[taken], fit]))
-    return found
+        listed_cross = cross[listed, fit].astype(float)
+        taken = _forward(gram, listed_cross / np.sqrt(targets.variances[fit]), threshold)
+        slopes = np.linalg.solve(gram[np.ix_(taken, taken)], listed_cross[taken])
+        fits.append(Keywords(listed[taken], slopes, shares[listed[taken], fit]))
+    return fits
 
 
 def _gram(presence: sparse.csr_array, listed: Ints, weights: Floats, shares: Floats) -> Floats:
     if not len(listed):
         return np.zeros((0, 0))
     columns = presence[:, listed].toarray() - shares
-    return np.asarray((columns.T * weights) @ columns + _PRIOR_ROWS * np.eye(len(listed)))
+    return np.asarray((columns.T * weights) @ columns + KEYWORDS.prior_rows * np.eye(len(listed)))
 
 
-def _forward(gram: Floats, cross: Floats, errors: float) -> list[int]:
-    """Stepwise regression: each is taken for what it adds to those before it."""
+def _forward(gram: Floats, cross: Floats, threshold: float) -> list[int]:
+    """The columns that forward selection takes, by sweeping the Gram matrix."""
     taken: list[int] = []
     while len(taken) < len(gram):
-        strengths = np.square(cross).max(axis=1) / np.maximum(gram.diagonal(), _PRIOR_ROWS)
+        strengths = np.square(cross).max(axis=1) / np.maximum(gram.diagonal(), KEYWORDS.prior_rows)
         best = int((strengths >= 0.9999 * strengths.max()).argmax())
-        if strengths[best] <= errors**2:
+        if strengths[best] <= threshold**2:
             break
         taken.append(best)
         along = gram[best] / gram[best, best]

@@ -1,95 +1,160 @@
 """Ridge regression on TF-IDF, and on a sentence encoder's vectors.
 
-Scores are [texts, fits, outputs].
+Each model holds several fits, and its scores are [texts, fits, outputs].
 """
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 from scipy import linalg, sparse
 from scipy.sparse.linalg import LinearOperator, cg
 
-from kxray.core import Floats
-from kxray.models.text.lessons import Lessons
+from kxray.core import Floats, Ints
+from kxray.models.text.targets import TextTargets
 from kxray.models.text.terms import Terms
+from kxray.models.text.texts import Texts
 
-# Chosen on the tables that `python -m benchmarks.text --calibration` reports on.
-_PAIRS, _RUNS = 1.5, 0.1  # the prior variances of their slopes, beside that of a word's
-_LENGTH_POWER = 0.35  # 0.5 would give every text one length, and hide that a long one says more
-_INTERCEPT = 0.1
-_MOST_STEPS = 60
-_OUTPUTS_AT_ONCE = 6  # bounds the memory
+
+@dataclass(frozen=True)
+class TfidfConstants:
+    """Chosen on the tables that `python -m benchmarks.text --calibration` reports on."""
+
+    # Prior variances of the slopes, relative to that of a word's slope.
+    pair_variance: float = 1.5
+    ngram_variance: float = 0.1
+    intercept_variance: float = 0.1
+    # A text is divided by its squared norm to this power. 0.5 would give every text a norm of 1,
+    # and hide that a long one says more.
+    length_power: float = 0.35
+    most_steps: int = 60  # of conjugate gradients
+    outputs_at_once: int = 6  # bounds the memory
+
+
+TFIDF = TfidfConstants()
 
 
 @dataclass(frozen=True)
 class Tfidf:
-    """Terms as some training texts weigh them. scikit-learn's would be built anew for each fit."""
+    """Inverse document frequencies of some training texts, used as prior variances of slopes.
+
+    scikit-learn's vectorizer would count the words anew for every set of training rows.
+    """
 
     terms: Terms
-    lessons: Lessons
-    training: sparse.csr_array  # the counts of the texts in `lessons`
-    variances: Floats  # of each term's own slope
-    run_variances: Floats
-    scales: Floats  # of every text
+    training_texts: Ints
+    variances: Floats  # of each term's slope
+    ngram_variances: Floats
+    norm_weights: Floats  # what each term adds to a text's squared norm
+    norm_factor: float = 1.0  # makes the mean divisor equal the root mean squared norm
 
     @classmethod
-    def of(cls, terms: Terms, lessons: Lessons) -> "Tfidf":
-        training, words, size = terms.counts[lessons.texts], len(terms.words), len(lessons.texts)
-        spread = np.bincount(training.indices, minlength=training.shape[1]).astype(np.float32)
-        variances, run_variances = (
-            1 + np.log((1 + size) / (1 + np.minimum(texts, size)))
-            for texts in (spread, terms.runs.T @ spread[:words])
+    def fit(cls, terms: Terms, texts: Ints) -> "Tfidf":
+        counts, words = terms.counts[texts], len(terms.words)
+        frequencies = np.bincount(counts.indices, minlength=counts.shape[1]).astype(np.float32)
+        variances, ngram_variances = (
+            1 + np.log((1 + len(texts)) / (1 + np.minimum(each, len(texts))))
+            for each in (frequencies, terms.ngrams.T @ frequencies[:words])
         )
-        variances[words:] *= _PAIRS
-        run_variances *= _RUNS
-        # Runs that two words of a text share are counted apart, which a length can bear.
-        energies = variances.copy()
-        energies[:words] += terms.runs @ run_variances
-        squares = terms.counts @ energies
-        lengths = squares**_LENGTH_POWER
-        lengths *= np.sqrt(squares[lessons.texts].mean()) / (lengths[lessons.texts].mean() + 1e-9)
-        return cls(terms, lessons, training, variances, run_variances, 1 / np.maximum(lengths, 1))
+        variances[words:] *= TFIDF.pair_variance
+        ngram_variances *= TFIDF.ngram_variance
+        # An n-gram that two words of a text share is counted for each, which is close enough.
+        norm_weights = variances.copy()
+        norm_weights[:words] += terms.ngrams @ ngram_variances
+        squares = counts @ norm_weights
+        factor = np.sqrt(squares.mean()) / ((squares**TFIDF.length_power).mean() + 1e-9)
+        return cls(terms, texts, variances, ngram_variances, norm_weights, float(factor))
 
-    def scores(self, penalty: float, tolerance: float) -> Floats:
-        means = self.lessons.means
-        starts = range(0, means.shape[2], _OUTPUTS_AT_ONCE)
-        some = (means[..., at : at + _OUTPUTS_AT_ONCE] for at in starts)
-        return np.concatenate([self._solved(each, penalty, tolerance) for each in some], axis=2)
+    def scales(self, counts: sparse.csr_array) -> Floats:
+        """[texts, 1]: what each text's counts are multiplied by, to even out their lengths."""
+        lengths = (counts @ self.norm_weights) ** TFIDF.length_power * self.norm_factor
+        return np.asarray(1 / np.maximum(lengths, 1))[:, None]
 
-    def _solved(self, means: Floats, penalty: float, tolerance: float) -> Floats:
-        """Conjugate gradients in the dual, for all fits and outputs in one pass over the counts."""
-        roots = np.sqrt(self.lessons.weights).repeat(means.shape[2], axis=1)
-        own_scales = self.scales[self.lessons.texts, None]
+    def kernel_to(self, counts: sparse.csr_array | None = None) -> LinearOperator:
+        """The kernel between these texts (by default the training texts) and the training texts."""
+        training = self.terms.counts[self.training_texts]
+        counts = training if counts is None else counts
+        scales, training_scales = self.scales(counts), self.scales(training)
+        ngrams, words = self.terms.ngrams, len(self.terms.words)
 
-        def predicted(duals: Floats, counts: sparse.csr_array, scales: Floats) -> Floats:
-            slopes = self._slopes(self.training.T @ (own_scales * duals))
-            return np.asarray(scales * (counts @ slopes) + _INTERCEPT * duals.sum(axis=0))
+        def product(duals: Floats) -> Floats:
+            slopes = training.T @ (training_scales * duals)
+            from_ngrams = ngrams @ (self.ngram_variances[:, None] * (ngrams.T @ slopes[:words]))
+            slopes *= self.variances[:, None]
+            slopes[:words] += from_ngrams
+            intercepts = TFIDF.intercept_variance * duals.sum(axis=0)
+            return np.asarray(scales * (counts @ slopes) + intercepts)
 
-        def applied(flat: Floats) -> Floats:
-            duals = roots * flat.reshape(roots.shape)
-            return (roots * predicted(duals, self.training, own_scales)).ravel() + penalty * flat
-
-        system = LinearOperator((roots.size, roots.size), applied, dtype=np.float32)
-        aims = roots.ravel() * means.ravel()
-        found = cg(system, aims, rtol=tolerance, maxiter=_MOST_STEPS)[0].reshape(roots.shape)
-        scores = predicted(roots * found, self.terms.counts, self.scales[:, None])
-        return scores.reshape(-1, *means.shape[1:])
-
-    def _slopes(self, pulls: Floats) -> Floats:
-        """Of each term, with what a word takes from its runs."""
-        runs, words = self.terms.runs, len(self.terms.words)
-        shared = runs @ (self.run_variances[:, None] * (runs.T @ pulls[:words]))
-        pulls *= self.variances[:, None]
-        pulls[:words] += shared
-        return pulls
+        shape = counts.shape[0], training.shape[0]
+        return LinearOperator(shape, lambda v: product(v[:, None]), matmat=product, dtype="f4")
 
 
-def vector_scores(vectors: Floats, lessons: Lessons, penalty: float) -> Floats:
-    scores, training = [], vectors[lessons.texts]
-    for weights, means in zip(lessons.weights.T, lessons.means.swapaxes(0, 1), strict=True):
-        centre, roots = weights @ training / (weights.sum() + 1e-9), np.sqrt(weights)[:, None]
-        design = roots * (training - centre)
-        gram = (design.T @ design).astype(float) + penalty * np.eye(len(centre))
-        slopes = linalg.solve(gram, design.T @ (roots * means), assume_a="sym").astype(np.float32)
-        scores.append(vectors @ slopes - centre @ slopes)
-    return np.stack(scores, axis=1)
+@dataclass(frozen=True)
+class TfidfRidge:
+    """Kept in its dual form, since a slope for every term and class would not fit in memory."""
+
+    tfidf: Tfidf
+    duals: Floats  # [training texts, fits, outputs]
+
+    @classmethod
+    def fit(
+        cls, tfidf: Tfidf, targets: TextTargets, penalty: float, tolerance: float
+    ) -> "TfidfRidge":
+        """By conjugate gradients, for all fits and several outputs in each pass over the counts."""
+        kernel = tfidf.kernel_to()
+
+        def solved(means: Floats) -> Floats:
+            roots = np.sqrt(targets.weights).repeat(means.shape[2], axis=1)
+
+            def product(flat: Floats) -> Floats:
+                duals = roots * flat.reshape(roots.shape)
+                return np.asarray((roots * kernel.matmat(duals)).ravel() + penalty * flat)
+
+            system = LinearOperator((roots.size, roots.size), product, dtype=np.float32)
+            right_side = roots.ravel() * means.ravel()
+            solution = cg(system, right_side, rtol=tolerance, maxiter=TFIDF.most_steps)[0]
+            return np.asarray((roots.ravel() * solution).reshape(means.shape))
+
+        return cls(tfidf, np.concatenate([*map(solved, _by_outputs(targets.means))], axis=2))
+
+    def averaged(self) -> "TfidfRidge":
+        return replace(self, duals=self.duals.mean(axis=1, keepdims=True))
+
+    def scores(self, column: Texts, texts: Ints) -> Floats:
+        kernel = self.tfidf.kernel_to(column.terms.counts[texts])
+        parts = [
+            kernel.matmat(duals.reshape(len(duals), -1)).reshape(len(texts), *duals.shape[1:])
+            for duals in _by_outputs(self.duals)
+        ]
+        return np.concatenate(parts, axis=2)
+
+
+@dataclass(frozen=True)
+class VectorRidge:
+    slopes: Floats  # [dimensions, fits, outputs]
+    intercepts: Floats  # [fits, outputs]
+
+    @classmethod
+    def fit(cls, vectors: Floats, targets: TextTargets, penalty: float) -> "VectorRidge":
+        slopes, intercepts, training = [], [], vectors[targets.texts]
+        for weights, means in zip(targets.weights.T, targets.means.swapaxes(0, 1), strict=True):
+            centre, roots = weights @ training / (weights.sum() + 1e-9), np.sqrt(weights)[:, None]
+            design = roots * (training - centre)
+            gram = (design.T @ design).astype(float) + penalty * np.eye(len(centre))
+            solution = linalg.solve(gram, design.T @ (roots * means), assume_a="sym")
+            slopes.append(solution.astype(np.float32))
+            intercepts.append(-centre @ slopes[-1])
+        return cls(np.stack(slopes, axis=1), np.array(intercepts))
+
+    def averaged(self) -> "VectorRidge":
+        slopes = self.slopes.mean(axis=1, keepdims=True)
+        return VectorRidge(slopes, self.intercepts.mean(axis=0, keepdims=True))
+
+    def scores(self, column: Texts, texts: Ints) -> Floats:
+        assert column.vectors is not None
+        return np.tensordot(column.vectors[texts], self.slopes, 1) + self.intercepts
+
+
+def _by_outputs(values: Floats) -> list[Floats]:
+    """[texts, fits, outputs], cut into arrays of a few outputs each."""
+    step = TFIDF.outputs_at_once
+    return [values[..., start : start + step] for start in range(0, values.shape[2], step)]

@@ -1,10 +1,10 @@
-"""Texts as counts of words and word pairs, and words as runs of characters.
+"""Texts as counts of words and word pairs, and words as counts of character n-grams.
 
-Runs lie within words, so a text's runs are the product of the two tables. Keeping them apart takes
-far less memory and arithmetic.
+The n-grams lie within words, so a text's n-gram counts are the product of the two tables. Keeping
+the tables apart takes far less memory and arithmetic.
 """
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any
 
@@ -18,86 +18,133 @@ from kxray.core import Ints
 from kxray.data.text import UNSPACED, read_length, split_words
 from kxray.io.cells.words import encoded, matches
 
-_MOST_WORDS, _MOST_PAIRS = 150_000, 400_000  # the commonest are kept, which bounds the memory
-_FEWEST_FOR_A_KEYWORD = 5  # texts
-_RUNS = (3, 4, 5)
-_LONGEST_WORD = 30  # characters that runs are taken from
+
+@dataclass(frozen=True)
+class VocabularyConstants:
+    """Judgements. The limits on words and pairs bound the memory: the commonest are kept."""
+
+    most_words: int = 150_000
+    most_pairs: int = 400_000
+    fewest_texts_per_keyword: int = 5
+    ngram_lengths: tuple[int, ...] = (3, 4, 5)
+    longest_word: int = 30  # characters that n-grams are taken from
+
+
+VOCABULARY = VocabularyConstants()
 
 
 @dataclass(frozen=True)
 class Terms:
-    """The last text is the blank. No figure here is learned: weights come from training rows."""
+    """A vocabulary, learned without the target, and the counts of some texts in it."""
 
-    counts: sparse.csr_array  # [texts, words and then pairs], as 1 + their logarithms
-    runs: sparse.csr_array  # [words, runs]
+    # [texts, words and then pairs], as 1 + the logarithm of each count. The last text is the blank.
+    counts: sparse.csr_array
+    ngrams: sparse.csr_array  # [words, n-grams]
     words: pa.Array
-    pairs: Ints  # [pairs, 2], as places in `words`
+    pairs: Ints  # [pairs, 2], as positions in `words`
+    length: int  # how many characters of each text are read
 
     @classmethod
-    def of(cls, labels: pd.Index) -> "Terms":
-        cut = labels.str.slice(0, read_length(labels))
-        with_blank = pd.Series(cut.insert(len(cut), ""), dtype="string[pyarrow]")
-        texts = pa.table({"text": with_blank})["text"].combine_chunks()
-        split = split_words(texts)
-        words, codes = encoded(split.flatten())
-        text_of = np.asarray(pc.list_parent_indices(split)).astype(np.int32)
-        del split
+    def fit(cls, labels: pd.Index) -> "Terms":
+        """From distinct texts."""
+        length, size = read_length(labels), len(labels) + 1
+        tokens, text_of = _tokens(labels, length)
+        words, codes = encoded(tokens)
+        del tokens
         is_word = np.asarray(pc.not_equal(words, ""))[codes]
-        single, kept = _counted(text_of[is_word], codes[is_word], len(texts), 1, _MOST_WORDS)
-        places = np.full(len(words), -1, np.int32)
-        places[kept] = np.arange(len(kept))
-        codes = places[codes]
-        are_paired = (text_of[1:] == text_of[:-1]) & (codes[1:] >= 0) & (codes[:-1] >= 0)
-        keys = codes[:-1][are_paired].astype(np.int64) * len(kept) + codes[1:][are_paired]
+        single = _counted(text_of[is_word], codes[is_word], (size, len(words)))
+        kept = _commonest(single, 1, VOCABULARY.most_words)
+        positions = np.full(len(words), -1, np.int32)
+        positions[kept] = np.arange(len(kept))
+        paired_texts, keys = _adjacent_pairs(text_of, positions[codes], len(kept))
         pair_codes, keys = pd.factorize(keys)
-        double, common = _counted(text_of[1:][are_paired], pair_codes, len(texts), 2, _MOST_PAIRS)
-        counts = sparse.hstack([single, double], format="csr")
-        counts.data = 1 + np.log(counts.data)
+        double = _counted(paired_texts, pair_codes, (size, len(keys)))
+        common = _commonest(double, 2, VOCABULARY.most_pairs)
         pairs = np.column_stack(np.divmod(keys[common], max(len(kept), 1)))
-        return cls(counts, _runs(words.take(kept)), words.take(kept), pairs)
+        counts, words = _logged(single[:, kept], double[:, common]), words.take(kept)
+        return cls(counts, _ngrams(words), words, pairs, length)
+
+    def extended(self, labels: pd.Index) -> "Terms":
+        """With the counts of further texts, before the blank. Unknown words are not counted."""
+        if labels.empty:
+            return self
+        tokens, text_of = _tokens(labels, self.length)
+        size, words = len(labels) + 1, len(self.words)
+        codes = np.asarray(pc.index_in(tokens, self.words.cast(tokens.type)).fill_null(-1))
+        paired_texts, keys = _adjacent_pairs(text_of, codes, words)
+        pair_codes = pd.Index(self.pairs @ [words, 1]).get_indexer(pd.Index(keys))
+        counts = _logged(
+            _counted(text_of[codes >= 0], codes[codes >= 0], (size, words)),
+            _counted(
+                paired_texts[pair_codes >= 0], pair_codes[pair_codes >= 0], (size, len(self.pairs))
+            ),
+        )
+        return replace(self, counts=sparse.vstack([self.counts[:-1], counts], format="csr"))
+
+    @cached_property
+    def candidates(self) -> Ints:
+        """The terms that may be keywords: those of several texts, but no pair with punctuation."""
+        is_word = matches(self.words, r"[\pL\pM\pN]+")
+        is_readable = np.r_[np.ones(len(is_word), bool), is_word[self.pairs].all(axis=1)]
+        frequencies = np.bincount(self.counts.indices, minlength=self.counts.shape[1])
+        return np.flatnonzero(is_readable & (frequencies >= VOCABULARY.fewest_texts_per_keyword))
 
     @cached_property
     def presence(self) -> sparse.csr_array:
-        """[texts, candidates for keywords], of 0 and 1."""
-        return self.counts[:, self._candidates].sign()
-
-    @cached_property
-    def _candidates(self) -> Ints:
-        """Terms of several texts, but no pair with a punctuation mark in it."""
-        is_word = matches(self.words, r"[\pL\pM\pN]+")
-        is_readable = np.r_[np.ones(len(is_word), bool), is_word[self.pairs].all(axis=1)]
-        spread = np.bincount(self.counts.indices, minlength=self.counts.shape[1])
-        return np.flatnonzero(is_readable & (spread >= _FEWEST_FOR_A_KEYWORD))
+        """[texts, candidates]: 1 where the text has the term."""
+        return self.counts[:, self.candidates].sign()
 
     def spelled(self, candidate: int) -> str:
-        term = self._candidates[candidate]
+        term = self.candidates[candidate]
         if term < len(self.words):
             return str(self.words[term].as_py())
         pair = " ".join(self.words.take(self.pairs[term - len(self.words)]).to_pylist())
         return str(pc.replace_substring_regex(pair, f"([{UNSPACED}]) ", r"\1").as_py())
 
 
-def _counted(
-    rows: Ints, codes: Ints, size: int, fewest: int, most: int
-) -> tuple[sparse.csr_array, Ints]:
-    """How often each row has each code, for the `most` commonest that `fewest` rows have."""
-    shape = size, int(codes.max(initial=-1)) + 1
-    places = rows.astype(np.int32, copy=False), codes.astype(np.int32, copy=False)
-    counts = sparse.csr_array((np.ones(len(rows), np.float32), places), shape=shape)
-    spread = np.bincount(counts.indices, minlength=shape[1])
-    kept = np.argsort(-spread, kind="stable")[: min(most, np.count_nonzero(spread >= fewest))]
-    return counts[:, kept], kept
+def _tokens(labels: pd.Index, length: int) -> tuple[Any, Ints]:
+    """The words and marks of all texts in one Arrow array, and the text that each comes from."""
+    texts = pd.Series(labels.str.slice(0, length).insert(len(labels), ""), dtype="string[pyarrow]")
+    split = split_words(pa.table({"text": texts})["text"].combine_chunks())
+    return split.flatten(), np.asarray(pc.list_parent_indices(split)).astype(np.int32)
 
 
-def _runs(words: Any) -> sparse.csr_array:
-    """Spaces mark a word's ends. A run that only one word has adds nothing to that word."""
+def _adjacent_pairs(text_of: Ints, codes: Ints, words: int) -> tuple[Ints, Ints]:
+    """For each pair of adjacent known words: its text, and first word × `words` + second word."""
+    are_paired = (text_of[1:] == text_of[:-1]) & (codes[1:] >= 0) & (codes[:-1] >= 0)
+    keys = codes[:-1][are_paired].astype(np.int64) * words + codes[1:][are_paired]
+    return text_of[1:][are_paired], keys
+
+
+def _counted(rows: Ints, codes: Ints, shape: tuple[int, int]) -> sparse.csr_array:
+    """How often each row has each code."""
+    cells = rows.astype(np.int32, copy=False), codes.astype(np.int32, copy=False)
+    return sparse.csr_array((np.ones(len(rows), np.float32), cells), shape=shape)
+
+
+def _commonest(counts: sparse.csr_array, fewest_rows: int, most: int) -> Ints:
+    """Up to `most` columns that occur in at least `fewest_rows` rows, commonest first."""
+    frequencies = np.bincount(counts.indices, minlength=counts.shape[1])
+    enough = np.count_nonzero(frequencies >= fewest_rows)
+    return np.argsort(-frequencies, kind="stable")[: min(most, enough)]
+
+
+def _logged(words: sparse.csr_array, pairs: sparse.csr_array) -> sparse.csr_array:
+    counts = sparse.hstack([words, pairs], format="csr")
+    counts.data = 1 + np.log(counts.data)
+    return counts
+
+
+def _ngrams(words: Any) -> sparse.csr_array:
+    """Spaces mark a word's ends. An n-gram that only one word has adds nothing to that word."""
     padded = pc.replace_substring_regex(
-        pc.utf8_slice_codeunits(words, 0, _LONGEST_WORD), "(.+)", r" \1 "
+        pc.utf8_slice_codeunits(words, 0, VOCABULARY.longest_word), "(.+)", r" \1 "
     )
-    lengths, owners, runs = np.asarray(pc.utf8_length(padded)), [], []
-    for start in range(_LONGEST_WORD):
-        for size in _RUNS:
+    lengths, owners, ngrams = np.asarray(pc.utf8_length(padded)), [], []
+    for start in range(VOCABULARY.longest_word):
+        for size in VOCABULARY.ngram_lengths:
             owners.append(long_enough := np.flatnonzero(lengths >= start + size))
-            runs.append(pc.utf8_slice_codeunits(padded.take(long_enough), start, start + size))
-    codes = encoded(pa.concat_arrays(runs))[1]
-    return _counted(np.concatenate(owners), codes, len(words), 2, len(codes))[0]
+            ngrams.append(pc.utf8_slice_codeunits(padded.take(long_enough), start, start + size))
+    distinct, codes = encoded(pa.concat_arrays(ngrams))
+    counts = _counted(np.concatenate(owners), codes, (len(words), len(distinct)))
+    return counts[:, _commonest(counts, 2, len(codes))]

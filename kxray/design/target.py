@@ -1,0 +1,129 @@
+"""Targets that leave little to go on: outliers, rare classes and too few rows."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+import numpy as np
+
+from kxray.core import Notice, listed
+from kxray.data.dataset import Dataset
+from kxray.data.outcomes import Classes, Numbers, Target
+from kxray.io.cells.labels import row_name
+from kxray.stats.sampling import Sampling
+
+# Judgements of when to warn. They move no estimate.
+_FAR_OUT = 10  # standard deviations of the rows that are not extreme
+_RUINOUS_SHARE = 0.5  # of the variance
+_RARE, _RARE_ANYWHERE = 20, 5
+_FEW_ROWS = 200
+FEW_UNITS = 30  # the usual rule of thumb for a normal approximation
+FEW_EVENTS = 10  # and the same for a count of events
+
+
+@dataclass(frozen=True)
+class Outliers:
+    """A few values that carry most of the target's variance, and so decide R² and RMSE."""
+
+    target: str
+    count: int
+    share: float  # of the variance
+    furthest: float
+    row: int  # of the furthest, in the file
+
+    def notice(self) -> Notice:
+        count = self.count
+        subject = "One extreme value holds" if count == 1 else f"{count:,} extreme values hold"
+        message = (
+            f"{subject} {self.share:.0%} of the variance of '{self.target}'; the furthest is "
+            f"{self.furthest:.6g}, in {row_name(self.row)}. R² and RMSE mostly reflect that. Check "
+            "the values, filter them with --where, or predict a logarithm."
+        )
+        return Notice("outlier", (self.target,), message)
+
+
+def find_outliers(dataset: Dataset) -> Outliers | None:
+    target = dataset.target
+    if not isinstance(target, Numbers):
+        return None
+    scaled = target.values / np.abs(target.values).max()  # so that squares cannot overflow
+    squares = (scaled - np.median(scaled)) ** 2
+    ordinary = len(squares) - max(len(squares) // 100, 2)
+    is_far = squares > _FAR_OUT**2 * np.partition(squares, ordinary)[:ordinary].mean()
+    if (share := squares[is_far].sum() / squares.sum()) < _RUINOUS_SHARE:
+        return None
+    worst = int(squares.argmax())
+    furthest, row = target.values[worst], dataset.inputs.index[worst]
+    return Outliers(target.name, int(is_far.sum()), float(share), furthest, row)
+
+
+def tiny_unit(target: Target) -> Iterator[Notice]:
+    """For the commands that report squared errors."""
+    if isinstance(target, Numbers) and (unit := target.square_unit) != 1:
+        yield Notice(
+            "tiny_unit",
+            (target.name,),
+            f"'{target.name}' is so small that no number can hold the squares of its errors. "
+            f"Squared errors are therefore those of '{target.name}' / {unit:g}; every other figure "
+            "is in its own unit. Rescale it to have them all in one.",
+        )
+
+
+def rare_classes(dataset: Dataset) -> Iterator[Notice]:
+    target = dataset.target
+    if not isinstance(target, Classes):
+        return
+    counts = np.bincount(target.codes)
+    yield from thin_classes(target, Sampling(len(target.codes), dataset.weights, dataset.groups))
+    is_rare = (counts < _RARE_ANYWHERE) | (counts < min(_RARE, counts.mean() / 2))
+    if not is_rare.any():
+        return
+    rare = [target.labels[code] for code in np.argsort(counts, kind="stable") if is_rare[code]]
+    most = int(counts[is_rare].max())
+    finding = f"class {listed(rare)} has only {most} row{'s' * (most > 1)}"
+    if len(rare) > 1:
+        finding = f"classes {listed(rare, most=3)} have at most {most} row{'s' * (most > 1)} each"
+    yield Notice(
+        "rare_class",
+        (target.name,),
+        f"In '{target.name}', the {finding}: too few to learn or to judge. Add rows, or merge "
+        "classes.",
+    )
+
+
+def few_rows(dataset: Dataset) -> Iterator[Notice]:
+    rows, columns = dataset.inputs.shape
+    sampling = Sampling(rows, dataset.weights, dataset.groups)
+    if dataset.groups is not None and round(sampling.size) < FEW_UNITS:
+        finding = f"There are only {counted_units(sampling)}"
+    elif rows < _FEW_ROWS:
+        finding = f"There are only {rows} rows"
+    elif rows < columns:
+        finding = f"There are only {rows:,} rows for {columns:,} inputs"
+    elif round(worth := sampling.weighted_rows) < _FEW_ROWS:
+        finding = f"The weights are so uneven that the rows count as about {worth:.0f}"
+    else:
+        return
+    yield Notice("few_rows", (), f"{finding}, so intervals are wide and signal can go unseen.")
+
+
+def counted_units(sampling: Sampling) -> str:
+    """As in "40 groups, worth 3 of equal weight"."""
+    worth, noun = round(sampling.size), "rows" if sampling.clusters is None else "groups"
+    uneven = f", worth {worth} of equal weight" if worth < sampling.units else ""
+    return f"{sampling.units:,} {noun}{uneven}"
+
+
+def thin_classes(target: Classes, sampling: Sampling) -> Iterator[Notice]:
+    """Classes with rows enough, but in a few groups or with a few heavy weights."""
+    if not sampling.has_design or round(sampling.size) < FEW_UNITS:  # all are, and `few_rows` tells
+        return
+    sizes, counts = sampling.sizes(target.codes).round(), np.bincount(target.codes)
+    is_thin = (sizes < FEW_EVENTS) & (counts >= FEW_EVENTS)
+    if thin := [target.labels[code] for code in np.flatnonzero(is_thin)]:
+        noun = "rows" if sampling.clusters is None else "groups"
+        yield Notice(
+            "rare_class",
+            (target.name,),
+            f"In '{target.name}', the rows of {listed(thin)} are worth fewer than {FEW_EVENTS} "
+            f"{noun} of equal weight. Figures that depend on them are rough.",
+        )

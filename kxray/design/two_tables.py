@@ -1,0 +1,166 @@
+"""Compares test rows with training rows: which are copies, and whether the inputs differ."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+
+import numpy as np
+import pandas as pd
+
+from kxray.core import Bools, Estimate, InputError, Ints, Notice, Options, listed
+from kxray.data.dataset import Dataset
+from kxray.data.outcomes import Classes
+from kxray.information.holdout import stacked
+from kxray.information.problem import Problem, prepare
+from kxray.information.univariate import each_alone
+from kxray.metrics.table import intervals
+from kxray.models.encoded import FEWEST_ROWS_TO_FIT
+from kxray.models.encoders.table import encode
+from kxray.models.interactions import find_products
+from kxray.resampling.copies import find_copies
+from kxray.stats.hashing import shuffled
+
+
+@dataclass(frozen=True)
+class TwoTableConstants:
+    # Cohen's kappa between the classes of rows with equal inputs, from which they are taken for
+    # copies: "almost perfect" agreement (Landis and Koch, 1977).
+    kappa_of_copies: float = 0.8
+    # The rest are judgements.
+    excess_errors: float = 4  # standard errors by which matches must exceed those within training
+    shift_rows: int = 5000  # of each table, that the classifier is fitted on
+    fewest_shift_rows: int = 10
+    least_share_of_strongest: float = 0.05  # of its information, for a shifted column to be named
+    auc_worth_a_warning: float = 0.55  # at the low end of its interval
+
+
+TWO_TABLES = TwoTableConstants()
+
+
+@dataclass(frozen=True)
+class Shift:
+    """A classifier two-sample test. An `auc` of 0.5 means that the tables cannot be told apart."""
+
+    auc: Estimate
+    columns: tuple[str, ...]  # the inputs that tell them apart, strongest first
+
+    @property
+    def is_clear(self) -> bool:
+        return self.auc.low > TWO_TABLES.auc_worth_a_warning
+
+
+@dataclass(frozen=True)
+class TableComparison:
+    rows: int  # of the test table
+    copies: int  # those that repeat a training row, and are not scored
+    shift: Shift
+
+    def notices(self) -> Iterator[Notice]:
+        yield from copies_notice(self.copies, self.rows)
+        if self.shift.is_clear:
+            columns = self.shift.columns
+            message = (
+                f"The test rows can be told from the training rows (AUC {self.shift.auc.value:.2f})"
+                f"{f', by {listed(columns)}' if columns else ''}. The scores hold for rows like "
+                "the test rows. If the split was meant to be random, check how it was made."
+            )
+            yield Notice("test_shift", columns, message)
+
+
+def copies_notice(copies: int, rows: int) -> Iterator[Notice]:
+    if copies:
+        message = (
+            f"{copies:,} of the {rows:,} test rows repeat a training row, and are left out of the "
+            "scores, since a model can learn them by heart. Remove them from your test set."
+        )
+        yield Notice("train_overlap", (), message)
+
+
+def copied_rows(training: Dataset, inputs: pd.DataFrame, labelled: Dataset | None = None) -> Bools:
+    """For each row of the test `inputs`, whether it repeats a training row beyond chance.
+
+    `labelled` holds those of the rows that have a target. In a table of few distinct values, rows
+    agree without being copies. So the inputs must be a combination that would be rare if the
+    columns were independent, and either the targets must agree too, or such matches must be
+    commoner than among the training rows themselves.
+    """
+    size, none = len(training.inputs), np.zeros(len(inputs), bool)
+    matrix = encode(stacked(training.inputs[list(inputs.columns)], inputs)).matrix
+    if inputs.columns.empty or not (copies := find_copies(matrix, np.zeros(len(matrix)))):
+        return none
+    trained, tested = np.split(copies.units, [size])
+    matches = np.isin(tested, trained)
+    if not (matches.any() and labelled and labelled.target and training.target):
+        return matches
+    rows, theirs = inputs.index.get_indexer(labelled.inputs.index), training.target.outcomes
+    pairs = pd.MultiIndex.from_arrays([tested[rows], labelled.target.outcomes])
+    agrees = pairs.isin(pd.MultiIndex.from_arrays([trained, theirs]))
+    if not training.target.class_count:  # two numbers are not equal by chance
+        matches[rows] = agrees
+        return matches
+    by_chance = np.square(np.bincount(theirs.astype(int)) / size).sum()
+    kappa = 1 - np.sum(matches[rows] & ~agrees) / max(matches[rows].sum(), 1) / (
+        1 - by_chance + 1e-9
+    )
+    return (
+        matches if kappa >= TWO_TABLES.kappa_of_copies or _are_in_excess(matches, trained) else none
+    )
+
+
+def without_copies(labelled: Dataset, is_copy: Bools, fewest: int = FEWEST_ROWS_TO_FIT) -> Dataset:
+    """The other rows. If the copies leave fewer than `fewest`, that is refused."""
+    assert labelled.target
+    kept = np.flatnonzero(~is_copy)
+    if is_copy.any() and len(kept) < fewest:
+        raise InputError(
+            f"The training rows overlap the test rows: {is_copy.sum():,} of those {len(is_copy):,} "
+            f"repeat a training row, which leaves {len(kept)} to score. Test on rows that are not "
+            "learned from."
+        )
+    return labelled.take(kept, labelled.target.take(kept)) if is_copy.any() else labelled
+
+
+def find_shift(
+    training: Dataset, inputs: pd.DataFrame, group_names: pd.Index | None, options: Options
+) -> Shift:
+    """Predicts from the inputs which table a row is from. `group_names` are the test rows'."""
+    tables = training.inputs[list(inputs.columns)], inputs
+    if inputs.columns.empty or min(map(len, tables)) < TWO_TABLES.fewest_shift_rows:
+        return Shift(Estimate(0.5, 0, 1), ())
+    samples = [shuffled(table, options.seed)[: TWO_TABLES.shift_rows] for table in tables]
+    groups = None
+    if group_names is not None and training.group_names is not None and training.groups is not None:
+        names = training.group_names[training.groups][samples[0]].append(group_names[samples[1]])
+        groups = pd.factorize(names, sort=True)[0]
+    both = replace(
+        training,
+        inputs=stacked(*(table.iloc[rows] for table, rows in zip(tables, samples, strict=True))),
+        target=Classes("table", np.repeat([0, 1], [*map(len, samples)]), ("training", "test"), 1),
+        groups=groups,
+        times=None,
+        weights=None,
+    )
+    try:
+        problem = prepare(both, replace(options, metric=(), embedding=None))
+    except InputError:  # the groups are too few, or too uneven, to be split
+        return Shift(Estimate(0.5, 0, 1), ())
+    auc = intervals(problem.fit(light=True).metrics, problem.truth)["auc"]
+    return Shift(auc, _shifted_columns(problem) if auc.low > 0.5 else ())
+
+
+def _are_in_excess(matches: Bools, trained: Ints) -> bool:
+    """Whether more test rows match than would if they were drawn as the training rows were."""
+    rate = np.mean(np.bincount(trained)[trained] > 1)
+    error = np.sqrt(2 * rate * (1 - rate) / len(matches))
+    return bool(matches.mean() > rate + TWO_TABLES.excess_errors * error)
+
+
+def _shifted_columns(problem: Problem) -> tuple[str, ...]:
+    """Those that tell alone, by Bonferroni's intervals, or else a few that tell together."""
+    inputs, sampling = problem.inputs, problem.sampling
+    confidence = 1 - (1 - sampling.confidence) / len(inputs.names)
+    alone = each_alone(replace(problem, sampling=replace(sampling, confidence=confidence)))
+    least = TWO_TABLES.least_share_of_strongest * max(each.value for each in alone.values())
+    if names := tuple(n for n, each in alone.items() if each.low > 0 and each.value >= least):
+        return names
+    products = find_products(inputs.matrix, problem.target.responses())
+    return tuple(dict.fromkeys(inputs.names[at] for each in products for at in each.columns))

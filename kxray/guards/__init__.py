@@ -1,1 +1,0 @@
-"""Checks for what in a table would make a result mislead."""

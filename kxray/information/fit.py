@@ -1,0 +1,77 @@
+"""What fitting a problem gives: held-out predictions, their scores, and the fitted model."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from typing import Protocol
+
+import numpy as np
+
+from kxray.core import Floats
+from kxray.data.outcomes import Prediction
+from kxray.metrics.table import MetricName, scores
+from kxray.metrics.truth import Truth
+from kxray.models.inputs import ModelMatrix
+from kxray.stats.sampling import Statistic
+
+# For a number, the information and the R² from which the density's finest bins begin to bind.
+_SATURATING_NATS, _SATURATING_R2 = 3.5, 0.9995
+
+
+@dataclass(frozen=True)
+class Predictions:
+    """Means or probabilities, and what is predicted instead for a metric that they do not suit."""
+
+    usual: Prediction
+    by_metric: Mapping[MetricName, Prediction] = field(default_factory=dict)
+
+    def for_metric(self, metric: MetricName) -> Prediction:
+        return self.by_metric.get(metric, self.usual)
+
+
+class FittedModel(Protocol):
+    """The blend behind a fit, with the decision rules of the user's metrics."""
+
+    def predict(self, inputs: ModelMatrix) -> Predictions:
+        """For rows that it was not fitted on."""
+
+
+@dataclass(frozen=True)
+class LogScores:
+    scores: Floats  # log p(y | x) − log p(y), for each scored row
+    residuals: Floats  # [rows, k], on a bounded scale
+
+
+@dataclass(frozen=True)
+class Fit:
+    """Arrays have a row for each of the problem's scored rows."""
+
+    information: Statistic  # the mean log score, which noise can make negative
+    metrics: dict[MetricName, Statistic]
+    predictions: Predictions
+    residuals: Floats  # [rows, k], on a bounded scale
+    learner_weights: Mapping[str, float] = field(default_factory=dict)
+    model: FittedModel | None = None  # kept for a full fit alone, since it takes memory
+
+    @classmethod
+    def scoring(
+        cls,
+        truth: Truth,
+        predictions: Predictions,
+        logs: LogScores,
+        learner_weights: Mapping[str, float] | None = None,
+    ) -> "Fit":
+        metrics = scores(truth, predictions.usual, predictions.by_metric)
+        information = truth.sampling.mean(logs.scores)
+        return cls(information, metrics, predictions, logs.residuals, learner_weights or {})
+
+    @property
+    def saturated(self) -> bool:
+        """Whether a numeric target is as good as an exact function of the inputs."""
+        r2 = self.metrics.get("r2")
+        return bool(r2 and (self.information.value > _SATURATING_NATS or r2.value > _SATURATING_R2))
+
+
+def bounded_residuals(errors: Floats, weights: Floats) -> Floats:
+    """[rows, 1]: in mean absolute errors, and cut at five, so that no one row decides a screen."""
+    typical = np.average(np.abs(errors), weights=weights) + 1e-12
+    return np.asarray((errors / typical).clip(-5, 5)[:, None])

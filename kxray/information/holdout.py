@@ -1,0 +1,64 @@
+"""A problem that learns from one table and is scored on another."""
+
+from dataclasses import replace
+
+import numpy as np
+import pandas as pd
+
+from kxray.core import Ints
+from kxray.data.dataset import Dataset
+from kxray.information.problem import Problem
+from kxray.models.encoded import EncodedDataset
+from kxray.models.encoders.table import TableEncoder
+from kxray.models.plan import layout_for
+from kxray.resampling.folds import Block, Fold
+from kxray.stats.sampling import Sampling
+
+# Of the training rows, on which the learners are tuned: the next point down the learning curve.
+_TUNING_SHARE = 0.6
+
+
+def with_test_rows(
+    data: EncodedDataset, encoder: TableEncoder, training: Dataset, test: Dataset, order: Ints
+) -> EncodedDataset:
+    """`data`, which encodes `training`, followed by the rows of `test` in this `order`.
+
+    In the result's `order`, the test table's rows are numbered after the training table's.
+    """
+    assert test.target
+    names = list(data.inputs.names)
+    frame = stacked(training.inputs[names].iloc[data.order], test.inputs[names].iloc[order])
+    inputs = encoder.transform(frame).take(np.arange(len(frame)))
+    weights = None
+    if data.weights is not None and test.weights is not None:
+        weights = np.r_[data.weights, test.weights[order]]
+    return replace(
+        data,
+        inputs=inputs,
+        target=test.target.with_outcomes(np.r_[data.target.outcomes, test.target.outcomes[order]]),
+        order=np.r_[data.order, len(data) + order],
+        weights=weights,
+        splitter=data.splitter.with_test_rows(len(order)),
+        test_rows=len(order),
+    )
+
+
+def holdout_problem(data: EncodedDataset, sampling: Sampling | None = None) -> Problem:
+    """One fold, which learns from all the training rows and tests the test rows, if there are any.
+
+    Each block tunes on another split of the training rows, and their predictions are averaged.
+    Under time there is only one such split. `sampling` is that of the test rows.
+    """
+    options, splitter = data.options, data.splitter
+    fold = Fold(np.arange(data.training_rows), np.arange(data.training_rows, len(data)))
+    count = layout_for(options.effort, data.training_rows).blocks if splitter.times is None else 1
+    rng = np.random.default_rng(options.seed)
+    splits = (splitter.holdout(fold.train, _TUNING_SHARE, rng) for _ in range(count))
+    blocks = tuple(Block(split, (fold,)) for split in splits)
+    return Problem(data, blocks, fold.test, sampling or Sampling(0), options.metric)
+
+
+def stacked(first: pd.DataFrame, second: pd.DataFrame) -> pd.DataFrame:
+    """The rows of both. A column of labels stays categorical, with the labels of both."""
+    frame = pd.concat([first, second], ignore_index=True)
+    return frame.astype(dict.fromkeys(first.select_dtypes("category").columns, "category"))

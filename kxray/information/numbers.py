@@ -1,0 +1,104 @@
+"""Fits and scores a numeric target."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from kxray.core import Floats
+from kxray.core.parallel import fan_out
+from kxray.data.outcomes import Classes, Target
+from kxray.information import classes, density
+from kxray.information.error_model import ErrorModel, HeldOutRows
+from kxray.information.fit import Fit, FittedModel, LogScores, Predictions, bounded_residuals
+from kxray.information.point_forecasts import PointForecaster, fit_point_forecasters
+from kxray.metrics.truth import Truth
+from kxray.models.base_models import REFITTED
+from kxray.models.cross_validation import CrossFitted, CrossValidation
+from kxray.models.inputs import ModelMatrix
+from kxray.models.numbers import NumberPredictions, cross_fit_numbers
+from kxray.models.scales import Scales, are_amounts
+from kxray.resampling.folds import Fold
+
+if TYPE_CHECKING:
+    from kxray.information.problem import Problem
+
+
+@dataclass(frozen=True)
+class NumberModel:
+    target: Target
+    blend: CrossFitted[NumberPredictions]
+    forecaster: PointForecaster | None  # for the metrics that the mean does not suit
+
+    def predict(self, inputs: ModelMatrix) -> Predictions:
+        predicted = self.blend.predict(inputs)
+        by_metric = self.forecaster.predict(predicted, inputs) if self.forecaster else {}
+        return _predictions(self.target, predicted.means, by_metric)
+
+
+def fit_model(problem: "Problem", cv: CrossValidation) -> FittedModel:
+    blend = cross_fit_numbers(cv, problem.target.outcomes.astype(float))
+    return NumberModel(
+        problem.target, blend, fit_point_forecasters(problem, cv, blend).get(REFITTED)
+    )
+
+
+def fit_and_score(problem: "Problem", cv: CrossValidation) -> list[Fit]:
+    blend, scored = cross_fit_numbers(cv, problem.target.outcomes.astype(float)), problem.scored
+    # Without its inputs, which need not travel to a cluster again.
+    tasks = [(held_out, problem.only(()), cv.folds) for held_out in blend.held_out.values()]
+    forecasters, fits = fit_point_forecasters(problem, cv, blend), []
+    for size, logs in zip(cv.sizes, fan_out(log_scores, tasks, "Scoring"), strict=True):
+        forecaster = forecasters.get(size)
+        by_metric = {n: x[scored] for n, x in forecaster.held_out.items()} if forecaster else {}
+        predictions = _predictions(problem.target, blend.held_out[size].means[scored], by_metric)
+        model = NumberModel(problem.target, blend, forecaster) if size == REFITTED else None
+        fit = Fit.scoring(problem.truth, predictions, logs, blend.learner_weights)
+        fits.append(replace(fit, model=model))
+    return fits
+
+
+def log_scores(
+    predicted: NumberPredictions, problem: "Problem", folds: Sequence[Fold]
+) -> LogScores:
+    """By I(y; x) = I(at the atom; x) + P(elsewhere) · I(amount; x | elsewhere)."""
+    amounts = _amount_log_scores(predicted, problem, folds)
+    if predicted.atom is None:
+        return amounts
+    truth, at_atom = problem.truth, predicted.atom_probabilities[problem.scored]
+    is_amount = are_amounts(truth.values, predicted.atom)
+    indicator = replace(truth, target=Classes("", 1 - is_amount, ("amount", "atom")))
+    whether = classes.log_scores(np.c_[1 - at_atom, at_atom].clip(1e-12), indicator)
+    residuals = np.hstack([amounts.residuals * is_amount[:, None], whether.residuals])
+    return LogScores(whether.scores + amounts.scores * is_amount, residuals)
+
+
+def null_residuals(truth: Truth) -> Floats:
+    weights = truth.sampling.shares
+    return bounded_residuals(Scales.fit(truth.values, weights).in_order[0](truth.values), weights)
+
+
+def _amount_log_scores(
+    predicted: NumberPredictions, problem: "Problem", folds: Sequence[Fold]
+) -> LogScores:
+    rows = HeldOutRows.of(predicted, problem, folds)
+    is_scored = np.isin(rows.positions, problem.scored)
+    marginal = rows.weights * is_scored
+    if not (models := ErrorModel.fit_each_scale(rows, marginal)):
+        return LogScores(np.zeros(len(problem.scored)), np.zeros((len(problem.scored), 1)))
+    on_scales = [model.predict(rows.predicted, rows.folds.fold) for model in models]
+    values = [model.scale(rows.values) for model in models]
+    periods = None if problem.periods is None else problem.periods[rows.positions]
+    scores = density.log_scores(
+        list(zip(values, on_scales, strict=True)),
+        rows.predicted.spread_indexes,
+        density.DensityRows(rows.folds, rows.weights, marginal, periods),
+    )
+    residuals = bounded_residuals(values[0] - on_scales[0].centre, marginal)
+    return LogScores(scores[is_scored], residuals[is_scored])
+
+
+def _predictions(target: Target, means: Floats, by_metric: dict[str, Floats]) -> Predictions:
+    tailored = {name: target.prediction(values) for name, values in by_metric.items()}
+    return Predictions(target.prediction(means), tailored)

@@ -1,0 +1,222 @@
+"""The best single number under a metric other than squared error: a median, a quantile and so on.
+
+Each row gets a predictive distribution, from its centre and spread and the errors of other rows.
+Several candidates follow from that, and each fold takes the one that loses least on its training
+rows.
+"""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from itertools import product
+from typing import TYPE_CHECKING
+
+import numpy as np
+from scipy import special
+
+from kxray.core import Floats, Ints
+from kxray.information.error_model import ErrorModel, HeldOutRows
+from kxray.metrics.aims import Aim
+from kxray.metrics.metric import Metric
+from kxray.metrics.table import MetricName, reported, row_losses
+from kxray.metrics.truth import Truth
+from kxray.models.base_models import REFITTED, TUNED
+from kxray.models.cross_validation import CrossFitted, CrossValidation
+from kxray.models.inputs import ModelMatrix
+from kxray.models.metric_trees import MetricTrees
+from kxray.models.numbers import NumberPredictions
+from kxray.models.plan import Tier
+from kxray.stats.binning import rank_edges
+from kxray.stats.normal_scores import NormalScores
+
+if TYPE_CHECKING:
+    from kxray.information.problem import Problem
+
+# A distribution is represented by its quantiles at these levels, which crowd in the tails, and by
+# the probability that each stands for.
+_EDGES = np.r_[0, special.ndtr(np.linspace(-3, 3, 41)), 1]
+QUANTILE_LEVELS, QUANTILE_MASSES = (_EDGES[1:] + _EDGES[:-1]) / 2, np.diff(_EDGES)
+
+
+@dataclass(frozen=True)
+class PointForecastConstants:
+    """Judgements, which benchmarks/metrics.py checks."""
+
+    rows_per_band: int = 500  # of rows with a like centre, whose errors have one shape
+    most_bands: int = 24
+    knots: int = 256  # of the map back from normal scores
+    trees_gain: float = 0.02  # the share of the loss that the metric's own trees must save on trial
+    tree_shares: tuple[float, ...] = (0, 0.4, 0.7, 1)  # in a candidate
+    few_values: int = 200  # a quantile of a target with no more may be rounded to one of them
+
+
+POINT_FORECAST = PointForecastConstants()
+
+
+def band_edges(centres: Floats) -> Floats:
+    """Between the rows whose errors are taken to have one shape."""
+    count = np.clip(len(centres) // POINT_FORECAST.rows_per_band, 1, POINT_FORECAST.most_bands)
+    return rank_edges(centres, int(count))
+
+
+@dataclass(frozen=True)
+class PredictiveDistribution:
+    """On one scale: centre + spread × the quantiles of training errors with a like centre."""
+
+    errors: ErrorModel
+    edges: Floats
+    quantiles: Floats  # [folds, bands, levels], in spreads
+
+    @classmethod
+    def fit(cls, model: ErrorModel, rows: HeldOutRows) -> "PredictiveDistribution":
+        folds, (centres, spreads) = rows.folds, model.predict(rows.predicted, rows.folds.fold)
+        errors, edges = (
+            (model.scale(rows.values) - centres) / spreads,
+            band_edges(centres[rows.weights > 0]),
+        )
+        bands, order = edges.searchsorted(centres, "right"), np.argsort(errors)
+        quantiles = np.zeros((len(folds.trains), len(edges) + 1, len(QUANTILE_LEVELS)))
+        for band in np.unique(bands):
+            members = order[bands[order] == band]
+            weights = rows.weights[members] * folds.trains[:, folds.part[members]]
+            for fold, below in enumerate(weights.cumsum(axis=1)):
+                if below[-1]:
+                    positions = below.searchsorted(QUANTILE_LEVELS * below[-1])
+                    quantiles[fold, band] = errors[members[positions]]
+        return cls(model, edges, quantiles)
+
+    def predict(
+        self, predicted: NumberPredictions, fold_of: Ints, limits: Floats
+    ) -> tuple[Floats, Floats]:
+        """[rows, points]: rising values of the target, and the probability of each."""
+        scale, (centres, spreads) = self.errors.scale, self.errors.predict(predicted, fold_of)
+        scale = scale.thinned(POINT_FORECAST.knots) if isinstance(scale, NormalScores) else scale
+        errors = self.quantiles[fold_of, self.edges.searchsorted(centres, "right")]
+        values = scale.inverse(centres[:, None] + spreads[:, None] * errors).clip(*limits)
+        if predicted.atom is None:
+            return values, QUANTILE_MASSES
+        at_atom = predicted.atom_probabilities[:, None]
+        values = np.hstack([values, np.full_like(at_atom, predicted.atom)])
+        masses, order = (
+            np.hstack([QUANTILE_MASSES * (1 - at_atom), at_atom]),
+            values.argsort(axis=1),
+        )
+        return np.take_along_axis(values, order, 1), np.take_along_axis(masses, order, 1)
+
+
+@dataclass(frozen=True)
+class PointForecaster:
+    """Fitted on the held-out predictions of training rows, for one size of training set."""
+
+    aims: Mapping[MetricName, Aim]
+    distributions: tuple[PredictiveDistribution, ...]  # one for each scale
+    training_values: Floats
+    trees: Mapping[MetricName, CrossFitted[Floats]] = field(default_factory=dict)
+    choices: Mapping[MetricName, Ints] = field(default_factory=dict)  # each fold's candidate
+    held_out: dict[MetricName, Floats] = field(default_factory=dict)  # for all the problem's rows
+
+    def predict(
+        self, predicted: NumberPredictions, inputs: ModelMatrix
+    ) -> dict[MetricName, Floats]:
+        """For new rows, by the first fold's choices."""
+        from_trees = {name: trees.predict(inputs) for name, trees in self.trees.items()}
+        summaries = self.summaries(predicted, np.zeros(len(inputs), int))
+        return {
+            name: self.candidates(aim, summaries[aim], from_trees.get(name))[self.choices[name][0]]
+            for name, aim in self.aims.items()
+        }
+
+    def summaries(self, predicted: NumberPredictions, fold_of: Ints) -> dict[Aim, list[Floats]]:
+        """The best number under each scale's distribution, and the mean of those."""
+        means, limits = predicted.means, np.quantile(self.training_values, [0, 1])
+        best = {aim: [means] * (aim.level is None) for aim in self.aims.values()}
+        for distribution in self.distributions:
+            values, masses = distribution.predict(predicted, fold_of, limits)
+            for aim, numbers in best.items():
+                numbers.append(aim.best_guess(values, masses))
+        return {aim: [*each, np.mean(each, 0)] if each else [means] for aim, each in best.items()}
+
+    def candidates(self, aim: Aim, summaries: list[Floats], trees: Floats | None) -> list[Floats]:
+        """The summaries, mixed with the predictions of any trees, and perhaps rounded."""
+        numbers, values = summaries, np.unique(self.training_values)
+        if trees is not None:
+            mixtures = product(summaries, POINT_FORECAST.tree_shares)
+            numbers = [summary + share * (trees - summary) for summary, share in mixtures]
+        if aim.level is not None and len(values) <= POINT_FORECAST.few_values:
+            between = (values[1:] + values[:-1]) / 2
+            numbers = [*numbers, *(values[between.searchsorted(each)] for each in numbers)]
+        return [aim.allowed(each, self.training_values) for each in numbers]
+
+
+def fit_point_forecasters(
+    problem: "Problem", cv: CrossValidation, blend: CrossFitted[NumberPredictions]
+) -> dict[int, PointForecaster]:
+    """By size of training set; empty if the mean suits every metric."""
+    if not (metrics := [metric for metric in reported(problem.whole_truth) if metric.aim]):
+        return {}
+    train = np.unique(np.concatenate([fold.train for fold in cv.folds]))
+    choosers = {
+        size: _Chooser(problem, HeldOutRows.of(predicted, problem, cv.folds), train, metrics)
+        for size, predicted in blend.held_out.items()
+    }
+    trees, values = {}, problem.target.outcomes.astype(float)
+    for metric in metrics if cv.plan.tier >= Tier.QUICK else ():
+        assert metric.aim
+        # They cost as much as any learner, so one block first shows whether they add anything.
+        model = MetricTrees.of(cv, metric.aim, values, train)
+        chooser = choosers.get(TUNED) or choosers[REFITTED]
+        if chooser.would_gain(metric, cv.blocks[0].held_out, model.trial()):
+            trees[metric.name] = model.cross_fit()
+    return {size: chooser.forecaster(trees, size) for size, chooser in choosers.items()}
+
+
+class _Chooser:
+    """Chooses among the candidates. The targets of rows outside `train` have no say."""
+
+    def __init__(
+        self, problem: "Problem", rows: HeldOutRows, train: Ints, metrics: Sequence[Metric]
+    ) -> None:
+        self._rows, self._metrics, self._size = rows, metrics, len(problem.order)
+        self._known = np.flatnonzero(np.isin(rows.positions, train))
+        self._training = known = rows.take(self._known)
+        self._truth: Truth = problem.whole_truth.take(known.positions)
+        models = ErrorModel.fit_each_scale(known, known.weights)
+        self._start = PointForecaster(
+            aims={metric.name: metric.aim for metric in metrics if metric.aim},
+            distributions=tuple(PredictiveDistribution.fit(model, known) for model in models),
+            training_values=problem.target.outcomes[train].astype(float),
+        )
+        self._summaries = self._start.summaries(rows.predicted, rows.folds.fold)
+
+    def forecaster(
+        self, trees: Mapping[MetricName, CrossFitted[Floats]], size: int
+    ) -> PointForecaster:
+        choices, held_out = {}, {}
+        for metric in self._metrics:
+            from_trees = trees[metric.name].held_out[size] if metric.name in trees else None
+            choices[metric.name], held_out[metric.name] = self._best(metric, from_trees)
+        return replace(self._start, trees=trees, choices=choices, held_out=held_out)
+
+    def would_gain(self, metric: Metric, rows: Ints, from_trees: Floats) -> bool:
+        """Whether mixing in these predictions of `rows` lowers the loss enough."""
+        known = self._training.positions
+        without = self._best(metric, None)[1]
+        tried, weights = without.copy(), self._truth.sampling.shares * np.isin(known, rows)
+        tried[rows] = from_trees
+        mixtures = (without + share * (tried - without) for share in POINT_FORECAST.tree_shares)
+        losses = [weights @ self._losses(metric, mixture[known]) for mixture in mixtures]
+        return bool(min(losses) < (1 - POINT_FORECAST.trees_gain) * losses[0])
+
+    def _best(self, metric: Metric, from_trees: Floats | None) -> tuple[Ints, Floats]:
+        """Each fold's best candidate, and its predictions for all the problem's rows."""
+        rows, aim, weights = self._rows, self._start.aims[metric.name], self._truth.sampling.shares
+        from_trees = None if from_trees is None else from_trees[rows.positions]
+        candidates = self._start.candidates(aim, self._summaries[aim], from_trees)
+        losses = [weights * self._losses(metric, each[self._known]) for each in candidates]
+        choices = np.argmin([self._training.folds.in_training(0, 1, x)[:, 0] for x in losses], 0)
+        predictions = np.full(self._size, np.nan)
+        predictions[rows.positions] = np.choose(choices[rows.folds.fold], candidates)
+        return choices, predictions
+
+    def _losses(self, metric: Metric, predictions: Floats) -> Floats:
+        assert metric.row_loss
+        return row_losses(metric.row_loss)(self._truth, self._truth.target.prediction(predictions))

@@ -1,0 +1,261 @@
+"""An encoded dataset with its folds: what is fitted, and the rows on which it is scored."""
+
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import ClassVar, Protocol, Self
+
+import numpy as np
+import pandas as pd
+
+from kxray.core import Floats, InputError, Ints, Options, Task
+from kxray.data.dataset import Dataset
+from kxray.data.outcomes import Target
+from kxray.information import classes, numbers
+from kxray.information.curve import OF_COLUMNS, OF_TEXT, CurvePrior
+from kxray.information.fit import Fit, FittedModel, Predictions
+from kxray.information.generalized import TargetScale
+from kxray.metrics.blind import blind_prediction, blind_scores
+from kxray.metrics.table import MetricName, reported
+from kxray.metrics.truth import Truth
+from kxray.models.cross_validation import CrossValidation
+from kxray.models.encoded import EncodedDataset, encode_dataset
+from kxray.models.encoders.table import encode
+from kxray.models.inputs import Inputs
+from kxray.models.plan import CROWDED, FEW_CLASSES, LIGHT, layout_for, plan_for
+from kxray.models.text.scorer import is_informative
+from kxray.resampling.folds import Block, Fold, FoldMembership, first_repeat
+from kxray.resampling.splitter import Splitter
+from kxray.stats.sampling import Sampling, Statistic
+
+# Rows times classes, beyond which a search among many classes does not refit the tuned models.
+_MOST_REFITTED_CELLS = 100_000
+
+
+class TargetEstimator(Protocol):
+    """A module that fits and scores one kind of target."""
+
+    def fit_model(self, problem: "Problem", cv: CrossValidation) -> FittedModel: ...
+
+    def fit_and_score(self, problem: "Problem", cv: CrossValidation) -> list[Fit]:
+        """A fit for each of `cv.sizes`."""
+
+    def null_residuals(self, truth: Truth) -> Floats:
+        """The residuals of a model without inputs, as in `Fit`."""
+
+
+ESTIMATORS: Mapping[Task, TargetEstimator] = {"classification": classes, "regression": numbers}
+
+
+@dataclass(frozen=True, eq=False)
+class Problem:
+    """Its variants keep its folds, so that their fits can be compared row by row."""
+
+    data: EncodedDataset
+    blocks: tuple[Block, ...]
+    scored: Ints  # the rows that get held-out predictions
+    sampling: Sampling  # of the scored rows
+    metrics: tuple[MetricName, ...] = ()  # that the user asked for
+    # Under time, each row's period. Scores compare rows only within a period, since each period is
+    # predicted by a model with an intercept of its own.
+    periods: Ints | None = None
+
+    # Whether the rows are so independent that a fit of all columns can show a faint gain.
+    shows_faint_gains: ClassVar[bool] = True
+
+    @classmethod
+    def cross_validated(cls, data: EncodedDataset, has_groups: bool) -> "Problem":
+        """Draws the folds. `has_groups` says that the splitter's units are real groups."""
+        options, splitter = data.options, data.splitter
+        blocks = _draw_blocks(data, np.random.default_rng(options.seed))
+        scored = np.flatnonzero(np.bincount(np.concatenate([block.test for block in blocks])))
+        everyone = Sampling(
+            len(data), data.weights, splitter.clusters, options.confidence, not has_groups
+        )
+        problem = cls(data, blocks, scored, everyone.take(scored), options.metric, splitter.periods)
+        if not problem.target_varies:
+            raise InputError(
+                f"The target '{data.target.name}' is constant over the later rows, or within each "
+                "period of them, on which --time tests. Use a period in which it varies, or leave "
+                "out --time."
+            )
+        return problem
+
+    @property
+    def inputs(self) -> Inputs:
+        return self.data.inputs
+
+    @property
+    def target(self) -> Target:
+        return self.data.target
+
+    @property
+    def order(self) -> Ints:
+        return self.data.order
+
+    @property
+    def row_weights(self) -> Floats:
+        return self.data.row_weights
+
+    @property
+    def splitter(self) -> Splitter:
+        return self.data.splitter
+
+    @property
+    def options(self) -> Options:
+        return self.data.options
+
+    @cached_property
+    def folds(self) -> tuple[Fold, ...]:
+        """Those that test each scored row once, whatever the repeats."""
+        return tuple(fold for block in first_repeat(self.blocks) for fold in block.folds)
+
+    @property
+    def fold_numbers(self) -> Ints:
+        """From 1, for each scored row. Under time they are the periods."""
+        if self.periods is not None:
+            return self.periods[self.scored]
+        return FoldMembership.of(self.folds, self.scored).fold + 1
+
+    @cached_property
+    def truth(self) -> Truth:
+        """On the scored rows."""
+        periods = None if self.periods is None else self.periods[self.scored]
+        target = self.target.take(self.scored)
+        return Truth(target, self.sampling, asked=self.metrics, periods=periods)
+
+    @property
+    def whole_truth(self) -> Truth:
+        """On all rows, scored or not, with their weights but without clusters or periods."""
+        return Truth(self.target, Sampling(len(self.data), self.data.weights), asked=self.metrics)
+
+    @property
+    def target_varies(self) -> bool:
+        outcomes = self.truth.target.outcomes
+        return any(np.ptp(outcomes[rows]) for rows in self.truth.period_rows())
+
+    @cached_property
+    def effective_rows(self) -> float:
+        """How many independent rows the training rows are worth, given their clusters."""
+        sampling, data = self.sampling, self.data
+        growth = data.training_rows / data.test_rows if data.test_rows else 1
+        if sampling.clusters is None:
+            return growth * sampling.effective_units
+        values = self.residual_problem.truth.target.as_bounded_numbers(sampling.weights)
+        return growth * sampling.effective_rows(values)
+
+    # Variants.
+
+    def with_inputs(self, inputs: Inputs) -> Self:
+        return replace(self, data=replace(self.data, inputs=inputs))
+
+    def only(self, names: Iterable[str]) -> Self:
+        if (wanted := set(names)).issuperset(self.inputs.names):
+            return self
+        return self.with_inputs(self.inputs.columns(wanted))
+
+    def plus(self, name: str, values: Floats | pd.Categorical) -> Self:
+        return self.with_inputs(self.inputs.joined(encode(pd.DataFrame({name: values}))))
+
+    def with_target(self, target: Target) -> Self:
+        return replace(self, data=replace(self.data, target=target))
+
+    def with_metrics(self, metrics: Iterable[MetricName]) -> Self:
+        return replace(self, metrics=tuple(metrics))
+
+    def split_again(self, rng: np.random.Generator) -> Self:
+        """With other folds, unless time fixes them, and another seed for the learners."""
+        data = replace(self.data, options=replace(self.options, seed=int(rng.integers(2**30))))
+        blocks = _draw_blocks(data, rng) if self.splitter.times is None else self.blocks
+        return replace(self, data=data, blocks=blocks)
+
+    # Fitting.
+
+    def fit(self, light: bool = False) -> Fit:
+        """A light fit is several times cheaper, and scores a little lower."""
+        return replace(self._fits(self.cross_validation(light))[0], model=None)
+
+    def fit_for_search(self) -> Fit:
+        """A light fit that is only compared with others. With many classes it uses fewer rows."""
+        cv, count = self.cross_validation(light=True), self.target.class_count
+        if count > FEW_CLASSES and self.splitter.times is None:
+            plan = CROWDED if count * len(self.data) > _MOST_REFITTED_CELLS else cv.plan
+            cv = replace(cv, plan=plan, blocks=tuple(block.as_one_fold() for block in cv.blocks))
+        return replace(self._fits(cv)[0], model=None)
+
+    def learning_curve(self) -> list[tuple[float, Fit]]:
+        """Each number of training rows with its fit, fewest first. The last has the model."""
+        cv = self.cross_validation().with_learning_curve()
+        return list(zip(map(cv.training_rows, cv.sizes), self._fits(cv), strict=True))[::-1]
+
+    def fit_model(self) -> FittedModel:
+        """The model that `learning_curve` gives, for a problem that has no rows to score."""
+        cv = self.cross_validation().with_learning_curve()
+        return ESTIMATORS[self.target.task].fit_model(self, cv)
+
+    def cross_validation(self, light: bool = False) -> CrossValidation:
+        plan, blocks = plan_for(self.options.effort, self.data.training_rows), self.blocks
+        if light:
+            plan, blocks = LIGHT, first_repeat(blocks)
+            if len(blocks) > 2:
+                blocks = tuple(block.as_one_fold() for block in blocks)
+        inputs = self.model_inputs.model_matrix()
+        return CrossValidation(
+            inputs, self.row_weights, self.splitter, blocks, plan, self.options.seed
+        )
+
+    # What follows differs in a forecast, which overrides it.
+
+    @property
+    def model_inputs(self) -> Inputs:
+        """All that the learners see."""
+        return self.inputs
+
+    @property
+    def residual_problem(self) -> "Problem":
+        """The problem of predicting what is left once the baseline's predictions are taken off."""
+        return self
+
+    def baseline_scores(self) -> dict[MetricName, Statistic]:
+        """Of the best constant."""
+        return blind_scores(self.truth, reported(self.truth))
+
+    def target_scale(self) -> TargetScale:
+        return TargetScale.of(self.truth)
+
+    def curve_prior(self) -> CurvePrior:
+        return OF_TEXT if self.has_informative_text() else OF_COLUMNS
+
+    def is_saturated(self, fit: Fit) -> bool:
+        """Whether the information may be infinite, so that its estimate is only a lower bound."""
+        return fit.saturated and not self.target_scale().discrete
+
+    def has_informative_text(self) -> bool:
+        data = self.residual_problem.data
+        return any(
+            is_informative(data.text_scores[name], data.target.responses(), data.row_weights)
+            for name in data.inputs.free_text
+        )
+
+    def _fits(self, cv: CrossValidation) -> list[Fit]:
+        estimator, truth = ESTIMATORS[self.target.task], self.truth
+        if self.inputs.names:
+            return estimator.fit_and_score(self, cv)
+        tailored = {m.name: blind_prediction(truth, m) for m in reported(truth) if m.aim or m.rule}
+        null = Fit(
+            information=self.sampling.mean(np.zeros(self.sampling.rows)),
+            metrics=self.baseline_scores(),
+            predictions=Predictions(blind_prediction(truth), tailored),
+            residuals=estimator.null_residuals(truth),
+        )
+        return [null] * len(cv.sizes)
+
+
+def prepare(dataset: Dataset, options: Options) -> Problem:
+    """With every input and the splits that the options ask for, whatever the guards would find."""
+    return Problem.cross_validated(encode_dataset(dataset, options), dataset.groups is not None)
+
+
+def _draw_blocks(data: EncodedDataset, rng: np.random.Generator) -> tuple[Block, ...]:
+    layout = layout_for(data.options.effort, len(data), bool(data.inputs.free_text))
+    return data.splitter.blocks(layout, rng)

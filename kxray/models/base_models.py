@@ -1,0 +1,196 @@
+"""Fits the learners: each block tunes them once, then each of its folds refits them."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from typing import NamedTuple, cast
+
+import numpy as np
+
+from kxray.core import Floats, Ints
+from kxray.core.parallel import fan_out
+from kxray.models.features import FeatureEncoder, needs_supervision
+from kxray.models.inputs import ModelMatrix
+from kxray.models.learners.boosting import lightgbm
+from kxray.models.learners.learner import Learner, Model, SharingLearner, predict_in_chunks
+from kxray.models.learners.table import LEARNERS
+from kxray.models.task import LearningTask
+from kxray.models.tuning import TunedBlock, can_learn, row_share, tune_block
+from kxray.resampling.folds import Block, Fold
+
+# The sizes of training set, as positions in an array of margins: a whole fold's training rows, the
+# tuning split's, and from `THINNED` on the smaller sets of the learning curve.
+REFITTED, TUNED, THINNED = 0, 1, 2
+
+
+@dataclass(frozen=True)
+class FittedModels:
+    """Models that were fitted on the same rows, with the encoder of those rows."""
+
+    encoder: FeatureEncoder = field(default_factory=FeatureEncoder)
+    models: Mapping[str, Model] = field(default_factory=dict)
+
+    def predict(self, inputs: ModelMatrix, outputs: int) -> dict[str, Floats]:
+        if not self.models:
+            return {}
+        features = self.encoder.transform(inputs)
+        return {name: predict_in_chunks(m, features, outputs) for name, m in self.models.items()}
+
+
+@dataclass(frozen=True)
+class BaseModels:
+    """The models of one fold. Where a learner was not refitted, its tuned model stands in."""
+
+    tuned: FittedModels
+    refitted: FittedModels
+    outputs: int
+    drifts: bool
+
+    def predict(self, inputs: ModelMatrix) -> Floats:
+        """[learners, rows, outputs]"""
+        margins = self.tuned.predict(inputs, self.outputs)
+        for name, refitted in self.refitted.predict(inputs, self.outputs).items():
+            margins[name] = _mixed(name, refitted, margins[name], self.drifts)
+        return np.reshape([*margins.values()], (len(margins), len(inputs), self.outputs))
+
+
+@dataclass(frozen=True)
+class BlockFit:
+    """One task's models for each fold of a block, and their margins for its held-out rows."""
+
+    task: LearningTask
+    block: Block
+    tuned: TunedBlock
+    by_fold: tuple[BaseModels, ...]
+    # [sizes, learners, held-out rows, outputs]. No fold of the block predicts the tuning split's
+    # test rows, so those have the tuned models' margins at every size.
+    margins: Floats
+
+
+def fit_base_models(tasks: Sequence[tuple[LearningTask, Block]], stage: str) -> list[BlockFit]:
+    """In three rounds of parallel work: tuning, encoding each fold, and refitting."""
+    lightgbm()  # loaded here, so that its OpenMP library is limited to one thread in every task
+    tuned = fan_out(tune_block, tasks, f"Tuning {stage}")
+    blocks = [(*pair, tuning) for pair, tuning in zip(tasks, tuned, strict=True)]
+    planned = fan_out(_plan_refits, blocks, f"Encoding for {stage}")
+    jobs = [(number, refit) for number, refits in enumerate(planned) for refit in refits]
+    # Short ones last, to fill the idle cores.
+    jobs.sort(key=lambda job: (job[1].size, LEARNERS[job[1].name].is_cheap))
+    calls = [(tasks[n][0], tuned[n].learners[refit.name], refit) for n, refit in jobs]
+    done: list[list[_Refitted]] = [[] for _ in tasks]
+    for (number, refit), fits in zip(jobs, fan_out(_refit, calls, f"Fitting {stage}"), strict=True):
+        pairs = zip(refit.folds, fits, strict=True)
+        done[number] += [_Refitted(refit.name, refit.size, fold, *fit) for fold, fit in pairs]
+    return [_collect(*block, refits) for block, refits in zip(blocks, done, strict=True)]
+
+
+def _mixed(name: str, refitted: Floats, tuned: Floats, drifts: bool) -> Floats:
+    """A tuned model keeps a small share, unless it lags behind a target that drifts."""
+    share = 0 if drifts else LEARNERS[name].tuned_share
+    return (1 - share) * refitted + share * tuned
+
+
+class _EncodedFold(NamedTuple):
+    number: int  # its position in the block
+    fold: Fold
+    encoder: FeatureEncoder
+    train_features: list[Floats]  # the supervised ones
+    test_features: list[Floats]
+
+
+class _Refit(NamedTuple):
+    """One learner on one fold or, if they can share their work, on all the folds of a block."""
+
+    name: str
+    size: int
+    folds: list[_EncodedFold]
+    row_share: float = 1.0
+
+
+class _Refitted(NamedTuple):
+    name: str
+    size: int
+    encoded: _EncodedFold
+    model: Model | None  # None if there was nothing to learn from, or the model is not needed
+    margins: Floats  # for the fold's test rows
+
+
+def _plan_refits(task: LearningTask, block: Block, tuned: TunedBlock) -> list[_Refit]:
+    return list(_refits(task, block.among(task.weights > 0), tuned))
+
+
+def _refits(task: LearningTask, block: Block, tuned: TunedBlock) -> Iterator[_Refit]:
+    if not (names := [n for n in tuned.learners if any(n in each for each in tuned.to_refit)]):
+        return
+
+    def encoded(number: int, fold: Fold) -> _EncodedFold:
+        if not (needs_supervision(task.inputs) and can_learn(task, fold.train)):
+            return _EncodedFold(number, fold, tuned.encoder, [], [])
+        encoder, features = FeatureEncoder.fit_transform(task, fold.train)
+        encoder = replace(encoder, products=tuned.encoder.products)
+        of_test = encoder.supervised(task.inputs.take(fold.test))
+        return _EncodedFold(number, fold, encoder, features, of_test)
+
+    folds = [encoded(number, fold) for number, fold in enumerate(block.folds)]
+    for name in names:
+        if LEARNERS[name].shares_work and not needs_supervision(task.inputs):
+            yield _Refit(name, REFITTED, folds)
+        else:
+            yield from (
+                _Refit(name, REFITTED, [f]) for f in folds if name in tuned.to_refit[f.number]
+            )
+    for size, rows in enumerate(block.thinned, THINNED):
+        smaller = encoded(0, Fold(rows, block.test))
+        yield from (_Refit(name, size, [smaller], row_share(rows, block)) for name in names)
+
+
+def _refit(
+    task: LearningTask, learner: Learner, refit: _Refit
+) -> list[tuple[Model | None, Floats]]:
+    """For each fold, the model and its margins for the test rows."""
+    first, trains = refit.folds[0], [each.fold.train for each in refit.folds]
+    if not can_learn(task, first.fold.train):  # as may happen in the smallest set of the curve
+        return [(None, np.zeros((len(first.fold.test), task.outputs), np.float32))]
+    rows: Ints = np.flatnonzero(np.bincount(np.concatenate(trains)))
+    train = first.encoder.extended(task.training_set(rows), first.train_features)
+    train = replace(train, row_share=refit.row_share)
+    if len(trains) > 1:
+        subsets = [rows.searchsorted(each) for each in trains]
+        models = cast(SharingLearner, learner).fit_subsets(train, subsets)
+    else:
+        models = [learner.fit(train)]
+    del train
+    fits = []
+    for encoded, model in zip(refit.folds, models, strict=True):
+        values = task.inputs.values[encoded.fold.test]
+        features = encoded.encoder.assemble(values, encoded.test_features)
+        margins = predict_in_chunks(model, features, task.outputs)
+        fits.append((model if refit.size == REFITTED else None, margins))
+    return fits
+
+
+def _collect(
+    task: LearningTask, block: Block, tuned: TunedBlock, refits: Sequence[_Refitted]
+) -> BlockFit:
+    names, held_out = list(tuned.models), block.held_out
+    margins = np.empty(
+        (THINNED + len(block.thinned), len(names), len(held_out), task.outputs), "f4"
+    )
+    for position, name in enumerate(names):
+        margins[:, position] = tuned.margins[name]
+    refitted = [FittedModels() for _ in block.folds]
+    for name, size, encoded, model, predicted in refits:
+        # Whether another fold wanted this learner depends on this fold's targets, so a fold uses
+        # only the refits that it asked for itself.
+        folds = zip(block.folds, tuned.to_refit, strict=True)
+        wanted = np.concatenate([fold.test for fold, asked in folds if name in asked])
+        kept = np.isin(encoded.fold.test, wanted)
+        cells = size, names.index(name), held_out.searchsorted(encoded.fold.test[kept])
+        if size != REFITTED:
+            margins[cells] = predicted[kept]
+        elif model is not None and name in tuned.to_refit[encoded.number]:
+            margins[cells] = _mixed(name, predicted, margins[cells], task.drifts)
+            models = {**refitted[encoded.number].models, name: model}
+            refitted[encoded.number] = FittedModels(encoded.encoder, models)
+    as_tuned = FittedModels(tuned.encoder, tuned.models)
+    by_fold = tuple(BaseModels(as_tuned, each, task.outputs, task.drifts) for each in refitted)
+    return BlockFit(task, block, replace(tuned, margins={}), by_fold, margins)

@@ -1,0 +1,117 @@
+"""Cross-fitting: a blend for each fold, and from those a held-out prediction for each row."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
+from statistics import fmean
+from typing import Generic, TypeVar
+
+import numpy as np
+
+from kxray.core import Floats, Ints
+from kxray.core.parallel import fan_out
+from kxray.models.base_models import REFITTED, THINNED, TUNED, BlockFit, fit_base_models
+from kxray.models.blend import Blend, BlockPredictions, ClassStacker, predict_block, summed_weights
+from kxray.models.inputs import ModelMatrix
+from kxray.models.plan import Plan
+from kxray.models.task import LearningTask
+from kxray.resampling.folds import Block, Fold, first_repeat
+from kxray.resampling.splitter import Splitter
+
+Predicted = TypeVar("Predicted")
+
+
+@dataclass(frozen=True)
+class CrossFitted(Generic[Predicted]):
+    """The folds' blends, with what they predicted for the rows that they were not fitted on."""
+
+    held_out: dict[int, Predicted]  # by size of training set; NaN for a row that was never held out
+    blends: tuple[Blend, ...]
+    from_columns: Callable[[Floats], Predicted]  # reads what a blend returns
+
+    def predict(self, inputs: ModelMatrix) -> Predicted:
+        """The mean of the blends' predictions, for rows that none of them was fitted on."""
+        return self.from_columns(np.mean([blend.predict(inputs) for blend in self.blends], axis=0))
+
+    @property
+    def learner_weights(self) -> dict[str, float]:
+        """Each learner's weight, as a mean over the blends."""
+        total = summed_weights(blend.stacker.learner_weights for blend in self.blends)
+        return {name: weight / len(self.blends) for name, weight in total.items()}
+
+
+@dataclass(frozen=True)
+class CrossValidation:
+    """A model matrix, its folds, and how much work each fit gets."""
+
+    inputs: ModelMatrix
+    weights: Floats  # about 1
+    splitter: Splitter
+    blocks: tuple[Block, ...]
+    plan: Plan
+    seed: int
+    sizes: tuple[int, ...] = (REFITTED,)  # of training set, for which predictions are wanted
+
+    def with_learning_curve(self) -> "CrossValidation":
+        """Each block then fits smaller sets of its rows too.
+
+        Under time a tuning split learns from older rows, so it is no point of the curve.
+        """
+        rng = np.random.default_rng(self.seed)
+        blocks = tuple(self.splitter.thinned(block, rng) for block in self.blocks)
+        tuned = [TUNED] if self.splitter.times is None else []
+        thinned = range(THINNED, THINNED + len(blocks[0].thinned))
+        return replace(self, blocks=blocks, sizes=(REFITTED, *tuned, *thinned))
+
+    @property
+    def folds(self) -> tuple[Fold, ...]:
+        """Those that test each scored row once, whatever the repeats."""
+        return tuple(fold for block in first_repeat(self.blocks) for fold in block.folds)
+
+    def training_rows(self, size: int) -> float:
+        """How many rows a fit of this size learns from, on average."""
+        return fmean(
+            [
+                fmean(len(fold.train) for fold in block.folds),
+                *map(len, (block.tuning.train, *block.thinned)),
+            ][size]
+            for block in self.blocks
+        )
+
+    def task(self, target: Floats | Ints, classes: int = 0) -> LearningTask:
+        seed = self.seed % 2**30
+        return LearningTask(
+            self.inputs, target, classes, self.weights, self.splitter, self.plan, seed
+        )
+
+    def gathered(
+        self, by_block: Sequence[BlockPredictions], from_columns: Callable[[Floats], Predicted]
+    ) -> CrossFitted[Predicted]:
+        """Repeats are averaged. A row that no fold tests has its tuning splits' mean, or NaN."""
+        is_tested = np.zeros(len(self.inputs), bool)
+        is_tested[np.concatenate([block.test for block in self.blocks])] = True
+        sums = np.zeros((len(self.sizes), len(is_tested), by_block[0].values.shape[2]))
+        counts = np.zeros(len(is_tested))
+        for block, predictions in zip(self.blocks, by_block, strict=True):
+            rows = block.held_out
+            counted = np.isin(rows, block.test) | ~is_tested[rows]
+            sums[:, rows[counted]] += predictions.values[:, counted]
+            counts[rows[counted]] += 1
+        means = sums / np.where(counts, counts, np.nan)[:, None]
+        return CrossFitted(
+            held_out=dict(zip(self.sizes, map(from_columns, means), strict=True)),
+            blends=tuple(blend for predictions in by_block for blend in predictions.blends),
+            from_columns=from_columns,
+        )
+
+
+def cross_fit_classes(cv: CrossValidation, codes: Ints, classes: int) -> CrossFitted[Floats]:
+    """Predictions are [rows, classes] probabilities."""
+    task = cv.task(codes, classes)
+    fits = fit_base_models([(task, block) for block in cv.blocks], "models")
+    by_block = fan_out(_blend_classes, [(fitted, cv.sizes) for fitted in fits], "Blending")
+    return cv.gathered(by_block, np.asarray)
+
+
+def _blend_classes(fitted: BlockFit, sizes: Sequence[int]) -> BlockPredictions:
+    stackers = [ClassStacker.fit(fitted, fold.train) for fold in fitted.block.folds]
+    return predict_block([fitted], stackers, sizes)

@@ -1,0 +1,162 @@
+"""A dataset made ready for models: encoded, in a canonical order, and with its splitter."""
+
+from dataclasses import dataclass, replace
+from functools import cached_property
+
+import numpy as np
+
+from kxray.core import Floats, InputError, Ints, Options
+from kxray.data.dataset import Dataset
+from kxray.data.outcomes import Target
+from kxray.metrics.requests import check_target
+from kxray.models.encoders.table import TableEncoder
+from kxray.models.inputs import Inputs
+from kxray.models.text.scorer import held_out_summary
+from kxray.models.text.templates import find_templates
+from kxray.resampling.copies import find_copies, with_alike
+from kxray.resampling.splitter import Splitter
+from kxray.stats.hashing import random_order, row_hashes
+from kxray.stats.sampling import effective_count
+
+# A judgement: with fewer, a tuning split has under ten rows to learn from.
+FEWEST_ROWS_TO_FIT = 20
+
+
+@dataclass(frozen=True)
+class Repeats:
+    """The rows that the splitter keeps with an earlier row, so that they cannot pass for signal."""
+
+    copies: int = 0  # rows that repeat an earlier one
+    alike_texts: int = 0  # further rows that repeat another's text, or its template
+
+
+@dataclass(frozen=True, eq=False)
+class EncodedDataset:
+    """Row i here is row `order[i]` of the dataset. That order is as good as random."""
+
+    inputs: Inputs
+    target: Target
+    order: Ints
+    weights: Floats | None
+    splitter: Splitter
+    options: Options
+    repeats: Repeats = Repeats()
+    test_rows: int = 0  # how many of the last rows are a test table's, and are never learned from
+
+    def __len__(self) -> int:
+        return len(self.order)
+
+    @property
+    def training_rows(self) -> int:
+        return len(self) - self.test_rows
+
+    @cached_property
+    def row_weights(self) -> Floats:
+        """With a mean of 1 in the training rows, against which the learners' penalties are set."""
+        weights = np.ones(len(self)) if self.weights is None else self.weights
+        return np.asarray(weights / weights[: self.training_rows].mean())
+
+    @cached_property
+    def text_scores(self) -> dict[str, Floats]:
+        """For each column of text, what its words say of each row's target, learned from others."""
+        return {name: self.score_text(name, self.target.responses()) for name in self.inputs.texts}
+
+    def score_text(self, name: str, responses: Floats, rows: Ints | None = None) -> Floats:
+        """The same for other `responses`, of all rows or of some."""
+        rows = np.arange(len(self)) if rows is None else rows
+        folds = self.splitter.quarters(rows, np.random.default_rng(self.options.seed))
+        column = self.inputs.texts[name].take(rows)
+        return held_out_summary(column, responses, self.row_weights[rows], folds)
+
+    def grouped_by(self, groups: Ints) -> "EncodedDataset":
+        """The same rows, to be split as --group would split them."""
+        splitter, repeats = _splitter(self.inputs, self.target, groups, self.splitter.times)
+        return replace(self, splitter=splitter, repeats=repeats)
+
+
+def fit_encoder(dataset: Dataset, options: Options) -> TableEncoder:
+    """First refuses a dataset that cannot be learned from, since an embedding can take long."""
+    target = learnable_target(dataset)
+    if not len(dataset.inputs.columns):
+        raise InputError(
+            "No column is left to predict from. `kxray inspect` shows which were set aside, and "
+            "--features brings them back. To forecast from the target's own past, pass --time and "
+            "--horizon."
+        )
+    check_target(options.metric, target)
+    return TableEncoder.fit(dataset.inputs, dataset.kinds, options)
+
+
+def encode_dataset(
+    dataset: Dataset, options: Options, encoder: TableEncoder | None = None
+) -> EncodedDataset:
+    inputs = (encoder or fit_encoder(dataset, options)).transform(dataset.inputs)
+    order, columns = canonical_order(inputs, dataset)
+    inputs, target = inputs.take(order, columns), learnable_target(dataset).take(order)
+    times, weights = (None if x is None else x[order] for x in (dataset.times, dataset.weights))
+    groups = None if dataset.groups is None else dataset.groups[order]
+    splitter, repeats = _splitter(inputs, target, groups, times)
+    return EncodedDataset(inputs, target, order, weights, splitter, options.shared(), repeats)
+
+
+def canonical_order(inputs: Inputs, dataset: Dataset) -> tuple[Ints, Ints]:
+    """An order of the rows and one of the columns, by their content and not by the file's order.
+
+    The target only orders rows that are otherwise equal. If it moved any others, a later target
+    would change which earlier rows a learner samples.
+    """
+    assert dataset.target
+    rows, outcomes = len(inputs.matrix), dataset.target.outcomes
+    contents = [row_hashes([column], rows).sum() for column in inputs.matrix.T]
+    columns = np.lexsort((inputs.names, contents))
+    weights = None if dataset.weights is None else dataset.weights / dataset.weights.max()
+    design = (x for x in (dataset.groups, dataset.times, weights) if x is not None)
+    hashes = row_hashes([*(inputs.matrix[:, at] for at in columns), *design], rows)
+    ties = (outcomes,) if dataset.times is None else (outcomes, dataset.times)
+    return random_order(hashes, 0, *ties), columns
+
+
+def learnable_target(dataset: Dataset) -> Target:
+    """The dataset's target, unless its rows are too few or too alike to learn from."""
+    target = dataset.target
+    if target is None:
+        raise InputError("There is no target. Name the column to predict with --target.")
+    outcomes = target.outcomes
+    if len(outcomes) < FEWEST_ROWS_TO_FIT:
+        raise InputError(
+            f"Only {len(outcomes)} rows can be used, and at least {FEWEST_ROWS_TO_FIT} are needed "
+            "to learn on some and test on others. Add rows, or loosen --where or --max-rows."
+        )
+    weights = dataset.weights
+    if weights is not None and (effective := effective_count(weights)) < FEWEST_ROWS_TO_FIT:
+        raise InputError(
+            f"--weight is so uneven that the {len(weights):,} rows count as about "
+            f"{min(round(effective), FEWEST_ROWS_TO_FIT - 1)}, and at least {FEWEST_ROWS_TO_FIT} "
+            "are needed to learn on some and test on others. Cap the largest weights, or leave out "
+            "--weight."
+        )
+    if outcomes.min() == outcomes.max():
+        raise InputError(
+            f"'{target.name}' has the same value in every row, so there is nothing to predict. "
+            "Choose another column, or rows in which it varies."
+        )
+    if target.class_count > len(outcomes) / 2:
+        raise InputError(
+            f"'{target.name}' has {target.class_count:,} classes in {len(outcomes):,} rows, too "
+            "few rows a class to learn from. Merge classes, or choose another target."
+        )
+    return target
+
+
+def _splitter(
+    inputs: Inputs, target: Target, groups: Ints | None, times: Floats | None
+) -> tuple[Splitter, Repeats]:
+    """It keeps copied rows together, and rows whose texts are alike."""
+    copies = with_texts = find_copies(inputs.matrix, target.outcomes)
+    if texts := inputs.free_text:
+        with_texts = with_alike(copies, find_templates(list(texts.values())))
+    splitter = Splitter.of(target.outcomes, groups, times, with_texts)
+    if splitter.copies is None:
+        return splitter, Repeats()
+    copied, repeated = (each.count if each else 0 for each in (copies, with_texts))
+    return splitter, Repeats(copied, repeated - copied)

@@ -1,0 +1,79 @@
+"""Trees that minimize a metric's own loss. They find what no shift of the mean can."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+
+from kxray.core import Floats, Ints
+from kxray.metrics.aims import Aim
+from kxray.models.base_models import fit_base_models
+from kxray.models.blend import predict_block
+from kxray.models.cross_validation import CrossFitted, CrossValidation
+from kxray.models.plan import METRIC_TREES
+from kxray.models.task import LearningTask
+from kxray.models.tuning import tune_block
+
+
+def tree_objective(aim: Aim) -> dict[str, Any]:
+    """LightGBM's objective, for a target and weights that the aim has transformed."""
+    if aim.level is None:
+        return {"objective": "poisson" if aim.is_rate else "l2"}
+    return {"objective": "quantile", "alpha": aim.level}
+
+
+@dataclass(frozen=True)
+class MetricTrees:
+    """The target is standardized, since LightGBM works in single precision."""
+
+    cv: CrossValidation
+    task: LearningTask
+    stacker: "_TargetUnits"
+
+    @classmethod
+    def of(cls, cv: CrossValidation, aim: Aim, values: Floats, train: Ints) -> "MetricTrees":
+        """`train` are the rows that any fold learns from."""
+        scaled, weights = aim.scaled(values), np.ones(len(values))
+        level = 0.0 if aim.is_rate else float(np.median(scaled[train]))
+        unit = float(np.abs(scaled[train] - level).mean()) or 1.0
+        weights[train] = aim.weighed(values[train], cv.weights[train])
+        weights[train] /= weights[train].mean()
+        task = cv.task((scaled - level) / unit)
+        task = replace(task, weights=weights, plan=METRIC_TREES, objective=tree_objective(aim))
+        limits = values[train].min(), values[train].max()
+        return cls(cv, task, _TargetUnits(aim, level, unit, limits))
+
+    def trial(self) -> Floats:
+        """For the first block's held-out rows, learned from its tuning split alone."""
+        block = self.cv.blocks[0]
+        margins = list(tune_block(self.task, block).margins.values())
+        return self.stacker.predict([np.reshape(margins, (-1, len(block.held_out), 1))])[:, 0]
+
+    def cross_fit(self) -> CrossFitted[Floats]:
+        cv = self.cv
+        fits = fit_base_models([(self.task, block) for block in cv.blocks], "for the metric")
+        by_block = [
+            predict_block([fitted], [self.stacker] * len(fitted.by_fold), cv.sizes)
+            for fitted in fits
+        ]
+        return cv.gathered(by_block, np.ravel)
+
+
+@dataclass(frozen=True)
+class _TargetUnits:
+    """A stacker that only maps the trees' margins back to the target's unit."""
+
+    aim: Aim
+    level: float
+    unit: float
+    limits: tuple[float, float]
+
+    def predict(self, margins: Sequence[Floats]) -> Floats:
+        margin = margins[0].sum(axis=0, dtype=float)
+        scaled = self.level + self.unit * (np.exp(margin) if self.aim.is_rate else margin)
+        return self.aim.unscaled(scaled).clip(*self.limits)
+
+    @property
+    def learner_weights(self) -> Mapping[str, float]:
+        return {"trees": 1.0}

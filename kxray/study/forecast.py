@@ -1,0 +1,79 @@
+"""A study of series that are forecast at a horizon."""
+
+from dataclasses import replace
+from functools import cached_property
+from typing import cast
+
+import numpy as np
+
+from kxray.core import Bools, Options
+from kxray.data.outcomes import Numbers, Prediction
+from kxray.design.choice import Design, Split
+from kxray.design.findings import Findings
+from kxray.design.leaks import find_leaks
+from kxray.design.target import find_outliers, rare_classes
+from kxray.forecasting.horizon import Horizon, describe_horizon
+from kxray.forecasting.lags import Lag, telling_lags
+from kxray.forecasting.preparation import prepare_forecast, short_history_notices
+from kxray.forecasting.problem import ForecastProblem
+from kxray.information.fit import Fit
+from kxray.metrics.table import MetricName
+from kxray.models.encoded import EncodedDataset
+from kxray.series.history import History
+from kxray.study.study import Study
+
+
+class ForecastStudy(Study):
+    """Given `wanted`, a mask of the history's rows, only those are scored."""
+
+    def __init__(self, history: History, options: Options, wanted: Bools | None = None) -> None:
+        super().__init__(history.dataset, options)
+        # The rolling origins decide which lags a row may see, so they are fixed first.
+        self._forecast = prepare_forecast(history, options, wanted)
+
+    @cached_property
+    def data(self) -> EncodedDataset:
+        return self._forecast.data
+
+    @cached_property
+    def findings(self) -> Findings:
+        dataset, has_several = self.dataset, self._forecast.past.history.series.any()
+        return Findings(
+            leaks=tuple(find_leaks(dataset, self._as_changes())) if self.data.inputs.names else (),
+            outliers=None if has_several else find_outliers(dataset),
+            notes=(*short_history_notices(self._forecast), *rare_classes(dataset)),
+        )
+
+    def own_past(self, fit: Fit | None = None, design: Design | None = None) -> None:
+        return None
+
+    def strongest_inputs(self) -> tuple[str, ...]:
+        """None can leak, since each is seen only as of the horizon, or as the user vouches."""
+        return ()
+
+    def telling_words(self) -> None:
+        """The target's mean beside a word would show a trend, and not the word."""
+        return
+
+    def telling_lags(self) -> tuple[Lag, ...]:
+        return telling_lags(self._forecast)
+
+    def horizon(
+        self, design: Design, fit: Fit, metric: MetricName, model: Prediction | None = None
+    ) -> Horizon:
+        return describe_horizon(cast(ForecastProblem, self.problem(design)), fit, metric, model)
+
+    def _split_by(self, split: Split) -> ForecastProblem:
+        return self._forecast
+
+    def _as_changes(self) -> EncodedDataset:
+        """Numbers as their changes over the horizon, since any two trends match each other."""
+        data, changes = self.data, self.data.target.outcomes - self._forecast.past.naive
+        if data.target.class_count or not np.ptp(changes):
+            return data
+        inputs, matrix = data.inputs, data.inputs.matrix.copy()
+        for position, name in enumerate(inputs.names):
+            if name in inputs.parts and not inputs.levels[position]:
+                matrix[:, position] = inputs.parts[name][:, 0]
+        target = Numbers(data.target.name, changes)
+        return replace(data, inputs=replace(inputs, matrix=matrix), target=target)

@@ -1,0 +1,56 @@
+"""From a source to a study: of independent rows or, with --horizon, of series."""
+
+from collections.abc import Sequence
+
+from kxray.core import InputError, Options
+from kxray.data.dataset import ColumnRequest, Source, sure_dataset
+from kxray.data.survey import Survey, survey
+from kxray.io.rows import OpenSource
+from kxray.models.encoded import learnable_target
+from kxray.series.history import history_of
+from kxray.study.forecast import ForecastStudy
+from kxray.study.study import Study
+from kxray.study.test_table import GivenTestTable
+
+
+def survey_for_models(
+    source: Source | OpenSource, options: Options, requests: Sequence[ColumnRequest] = ()
+) -> Survey:
+    """For a forecast every row is read, since a uniform sample would leave no row its past."""
+    _check_series_options(options)
+    if options.horizon is None:
+        return survey(source, options, requests, cap=options.row_cap)
+    own = [
+        ColumnRequest("series", "--series", options.series, "series", as_labels=True),
+        ColumnRequest("known", "--known", options.known, "input"),
+    ]
+    return survey(source, options, [*requests, *own], whole=True)
+
+
+def study_of(table: Survey, test: Source | None = None) -> Study:
+    options = table.rows.options
+    if options.horizon is None:
+        dataset = sure_dataset(table)
+        learnable_target(dataset)  # a fault of the main table is told before one of the test table
+        return Study(
+            dataset, options, None if test is None else GivenTestTable.read(test, dataset, options)
+        )
+    if test is not None:
+        raise InputError(
+            "With --horizon, each forecast needs the rows before it, and the later rows are tested "
+            "anyway. Put the rows of --test in the same file."
+        )
+    return ForecastStudy(history_of(table), options)
+
+
+def _check_series_options(options: Options) -> None:
+    given = [flag for flag in ("series", "known", "season") if getattr(options, flag)]
+    if options.horizon is None and given:
+        raise InputError(f"--{given[0]} is for forecasts. Pass --time COL and --horizon STEPS too.")
+    if options.horizon is not None and options.time is None:
+        raise InputError("--horizon counts steps of time. Name their column with --time.")
+    if options.horizon is not None and options.group is not None:
+        raise InputError(
+            "--group holds out whole groups, and a forecast needs each one's past. With --horizon, "
+            "name the column with --series."
+        )

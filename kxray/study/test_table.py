@@ -1,0 +1,155 @@
+"""--test: the user's own test table, which is predicted and, if it has labels, scored."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+from functools import cached_property
+
+import numpy as np
+import pandas as pd
+
+from kxray.core import Bools, InputError, Notice, Options, listed
+from kxray.data.dataset import Dataset, Source
+from kxray.data.second_table import SecondTable, read_second_table
+from kxray.design.entities import Entities
+from kxray.design.findings import Findings
+from kxray.design.order import RowOrder
+from kxray.design.two_tables import TableComparison, copied_rows, find_shift, without_copies
+from kxray.information.holdout import holdout_problem, stacked, with_test_rows
+from kxray.information.problem import Problem
+from kxray.metrics.requests import check_target
+from kxray.models.encoded import FEWEST_ROWS_TO_FIT, EncodedDataset
+from kxray.models.encoders.table import TableEncoder
+from kxray.resampling.copies import find_copies
+from kxray.resampling.splitter import time_clusters
+from kxray.stats.hashing import shuffled
+from kxray.stats.sampling import Sampling
+
+_PREDICT_ONLY = "or remove its target column to have it predicted without scores"
+
+
+@dataclass(frozen=True, eq=False)
+class GivenTestTable:
+    table: SecondTable
+    training: Dataset
+    options: Options
+    is_copy: Bools  # for each row of `table.inputs`, whether it repeats a training row
+    scored: Dataset | None  # the rows that have a label and are no copies
+
+    @classmethod
+    def read(cls, source: Source, training: Dataset, options: Options) -> "GivenTestTable":
+        table = read_second_table(source, training, options, "--test", apply_where=True)
+        is_copy, scored = copied_rows(training, table.inputs, table.labelled), None
+        if labelled := table.labelled:
+            scored = without_copies(
+                labelled, is_copy[table.inputs.index.isin(labelled.inputs.index)]
+            )
+            _check_scorable(scored, training, options)
+        return cls(table, training, options, is_copy, scored)
+
+    @cached_property
+    def comparison(self) -> TableComparison:
+        """Copies are left out of the test for a shift, which they would hide."""
+        table, names = self.table, self.table.group_names
+        groups = None if names is None else pd.Index(names.astype(object).fillna(""))[~self.is_copy]
+        shift = find_shift(self.training, table.inputs[~self.is_copy], groups, self.options)
+        return TableComparison(len(table.inputs), int(self.is_copy.sum()), shift)
+
+    def problem(self, data: EncodedDataset, encoder: TableEncoder) -> Problem:
+        """Learns from `data`, which encodes the training rows, and scores the test rows."""
+        test = self.scored
+        assert test and test.target
+        order = shuffled(test.inputs, 0, test.target.outcomes)
+        both = with_test_rows(data, encoder, self.training, test, order)
+        clusters = test.groups
+        if clusters is None and test.times is not None:
+            clusters = time_clusters(test.times)
+        if clusters is None and (
+            copies := find_copies(encoder.transform(test.inputs).matrix, test.target.outcomes)
+        ):
+            clusters = copies.units
+        sampling = Sampling(
+            len(order), test.weights, clusters, self.options.confidence, test.groups is None
+        )
+        return holdout_problem(both, sampling.take(order))
+
+    def amended(self, findings: Findings) -> Findings:
+        """With what this table adds to the main table's findings, and less what it rules out."""
+        notes = (
+            *self.comparison.notices(),
+            *self._notices(),
+            *findings.notes,
+            *self.table.warnings,
+        )
+        if not self.scored:  # the scores are those of the main table's folds
+            return replace(findings, notes=notes)
+        entities = findings.entities and self._shared(findings.entities)
+        order = findings.order and self._not_later(findings.order)
+        return replace(findings, entities=entities, order=order, notes=notes)
+
+    def _shared(self, entities: Entities) -> Entities | None:
+        """None if the columns that define the entities show that every test row is of a new one."""
+        if entities.sign not in ("value", "values"):
+            return replace(entities, has_test_table=True)
+        assert self.scored
+        columns, size = list(entities.columns), len(self.training.inputs)
+        keys = stacked(self.training.inputs[columns], self.scored.inputs[columns])
+        codes = keys.groupby(columns, observed=True).ngroup()
+        shared = int(codes[size:].dropna().isin(codes[:size]).sum())
+        return replace(entities, has_test_table=True, shared_rows=shared) if shared else None
+
+    def _not_later(self, order: RowOrder) -> RowOrder | None:
+        """None if the dates show that the test rows follow the training rows."""
+        date, inputs = order.date, self.table.inputs
+        if date and inputs[date].min() >= self.training.inputs[date].max():
+            return None
+        return replace(order, has_test_table=True)
+
+    def _notices(self) -> Iterator[Notice]:
+        names, training, test = self.table.group_names, self.training, self.scored
+        known = () if training.group_names is None else training.group_names
+        if names is not None and (shared := int(names.isin(known).sum())):
+            message = (
+                f"{shared:,} of the {len(names):,} test rows are of a '{names.name}' that the main "
+                "table has too. If you will predict for new ones, keep each one's rows in a single "
+                "table."
+            )
+            yield Notice("repeated_entities", (str(names.name),), message)
+        if test is None or test.target is None or training.target is None:
+            return
+        latest = -np.inf if training.times is None else training.times.max()
+        if test.times is not None and (early := int(np.sum(test.times < latest))):
+            message = (
+                f"{early:,} of the test rows are earlier than the last row of the main table, so "
+                "they are predicted from their future. Test on later rows."
+            )
+            yield Notice("ordered_rows", (test.target.name,), message)
+        if new := test.target.labels[training.target.class_count :]:
+            count = np.sum(test.target.outcomes >= training.target.class_count)
+            message = (
+                f"{count:,} of the test rows are of {listed(new)}, which no training row has. They "
+                "count as errors."
+            )
+            yield Notice("train_classes", (test.target.name,), message)
+
+
+def _check_scorable(test: Dataset, training: Dataset, options: Options) -> None:
+    target, known = test.target, training.target
+    assert target and known
+    is_new = target.outcomes >= known.class_count if known.class_count else np.zeros(1, bool)
+    if is_new.mean() > 0.5 or (is_new.any() and known.class_count == 2):
+        raise InputError(
+            f"--test: '{target.name}' is {listed(target.labels[known.class_count :])} in "
+            f"{is_new.sum():,} of the rows, and {listed(known.labels)} in the main table. Spell "
+            "the classes alike, or pass --na for a word that stands for a blank."
+        )
+    if len(test.inputs) < FEWEST_ROWS_TO_FIT:
+        raise InputError(
+            f"--test: only {len(test.inputs)} rows can be scored, and at least "
+            f"{FEWEST_ROWS_TO_FIT} are needed. Add rows, {_PREDICT_ONLY}."
+        )
+    if not np.ptp(target.outcomes):
+        raise InputError(
+            f"--test: '{target.name}' has the same value in every row, as a placeholder would. "
+            f"Give rows in which it varies, {_PREDICT_ONLY}."
+        )
+    check_target(options.metric, target, "--test: --metric")
