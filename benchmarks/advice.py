@@ -15,7 +15,7 @@ import kxray
 from benchmarks.follower import Task
 from benchmarks.public import CALIBRATION, HELD_OUT
 from kxray.core import Options
-from kxray.data.dataset import load_table
+from kxray.data.dataset import load_raw_table
 
 MOST_TRAINING, MOST_TEST, MOST_FRESH = 8000, 3000, 20_000
 NUMBER_METRICS, CLASS_METRICS = ("r2", "mae", "pinball@0.9"), ("log_loss", "f1", "lift@0.1")
@@ -74,7 +74,7 @@ def followed(found, table, task, predictions, rows):
         if not np.array_equal(said, tuned) or step != "use_columns":
             yield step, (start - task.loss(fresh, tuned[fresh], threshold)) / own
     for segment in () if np.array_equal(said, tuned) else found.segments:
-        inside = table.index.isin(load_table(table, Options(where=segment.rule)).frame.index)
+        inside = table.index.isin(load_raw_table(table, Options(where=segment.rule)).frame.index)
         mended = np.where(inside, tuned + 0.5 - threshold, said)
         yield "a segment", 1 - task.loss(fresh, mended[fresh]) / own
 

@@ -13,7 +13,7 @@ from typing import Any
 from kxray.core.files import writing
 from kxray.core.progress import listening
 from kxray.core.safe_text import printable
-from kxray.core.stopping import finishing_with
+from kxray.core.stopping import with_cleanup
 from kxray.reporting.render.text import Terminal, printable_lines, to_encodable
 
 _WIDTHS = (40, 100)
@@ -63,7 +63,7 @@ def progress(quiet: bool) -> Iterator[None]:
         # Bypasses the stream's buffer, which may be in use when a signal arrives.
         os.write(sys.stderr.fileno(), b"\r\x1b[K")
 
-    with finishing_with(finish), listening(line.show):
+    with with_cleanup(finish), listening(line.show):
         line.show("Reading", 0, 0)
         threading.Thread(target=line.tick, daemon=True).start()
         yield

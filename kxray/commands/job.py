@@ -53,9 +53,9 @@ def plan(
 
 def _check_metric_is_reported(rule: GateRule, options: Options) -> None:
     """Refuse a requirement on a metric that these options would not report."""
-    from kxray.metrics.table import USUAL
+    from kxray.metrics.table import DEFAULT_METRICS
 
-    usual = {metric.name for metric in USUAL}
+    usual = {metric.name for metric in DEFAULT_METRICS}
     for before, step in pairwise(rule.path):
         if (
             before == "metrics"

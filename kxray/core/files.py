@@ -9,7 +9,7 @@ from glob import iglob
 from pathlib import Path
 
 from kxray.core.errors import InputError
-from kxray.core.stopping import finishing_with
+from kxray.core.stopping import with_cleanup
 
 PathLike = str | os.PathLike[str]
 
@@ -95,7 +95,7 @@ def _replace(target: Path, data: bytes) -> None:
 @contextmanager
 def _temporary_beside(target: Path) -> Iterator[Path]:
     temporary = target.with_name(f".kxray-{os.urandom(6).hex()}.part")
-    with finishing_with(temporary.unlink):
+    with with_cleanup(temporary.unlink):
         yield temporary
 
 

@@ -22,7 +22,7 @@ def without_secrets(source: str) -> str:
     return re.sub(r"(?<=://)[^/]*@", "", source).partition("?")[0]
 
 
-def defused(text: str) -> str:
+def escape_formula(text: str) -> str:
     """The text, after an apostrophe if it would pass for a formula. A sign or number is safe."""
     is_formula = _FORMULA_START.match(text) and not _NO_FORMULA.fullmatch(text.strip())
     return f"'{text}" if is_formula else text

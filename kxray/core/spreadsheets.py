@@ -5,13 +5,16 @@ from collections.abc import Iterable
 from types import SimpleNamespace
 
 from kxray.core.files import PathLike, is_stream, write_file
-from kxray.core.safe_text import defused
+from kxray.core.safe_text import escape_formula
 
 
 def csv_text(rows: Iterable[Iterable[object]], exact: bool = False) -> str:
     """The rows as CSV, with None as a blank. Unless `exact`, no cell can run as a formula."""
     if not exact:
-        rows = ([defused(cell) if isinstance(cell, str) else cell for cell in row] for row in rows)
+        rows = (
+            [escape_formula(cell) if isinstance(cell, str) else cell for cell in row]
+            for row in rows
+        )
     # Before Python 3.13, a lone \r is quoted only if lines end in one. Unquoted, it starts a row.
     lines: list[str] = []
     csv.writer(SimpleNamespace(write=lines.append), lineterminator="\r\n").writerows(rows)

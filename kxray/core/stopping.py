@@ -7,7 +7,7 @@ cleanups: set[Callable[[], object]] = set()
 
 
 @contextmanager
-def finishing_with(cleanup: Callable[[], object]) -> Iterator[None]:
+def with_cleanup(cleanup: Callable[[], object]) -> Iterator[None]:
     """A context that calls `cleanup` on leaving, as `finally` would, or earlier on a signal."""
     cleanups.add(cleanup)
     try:

@@ -6,7 +6,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from kxray.core import Notice, listed
 from kxray.core.vocabulary import WarningCode
 from kxray.data.kinds import KIND_RULES, has_identifier_name, is_unique, looks_like_serial_dates
-from kxray.io.cells.column import Column
+from kxray.io.cells.column import ParsedColumn
 
 _WHY_SET_ASIDE: dict[WarningCode, str] = {
     "identifier": "an identifier or row counter. Naming it in --features keeps it",
@@ -24,7 +24,9 @@ def set_aside_warnings(reasons: Mapping[str, str]) -> Iterator[Notice]:
             yield Notice(code, names, f"Set aside {listed(names)}: {explanation}.")
 
 
-def identifier_name_warnings(inputs: Sequence[Column], *, has_group: bool) -> Iterator[Notice]:
+def identifier_name_warnings(
+    inputs: Sequence[ParsedColumn], *, has_group: bool
+) -> Iterator[Notice]:
     """Warnings about inputs that are named like identifiers and have many values."""
     suspects = [
         column
@@ -51,7 +53,7 @@ def identifier_name_warnings(inputs: Sequence[Column], *, has_group: bool) -> It
         yield Notice("identifier", repeated, message)
 
 
-def serial_date_warnings(inputs: Sequence[Column]) -> Iterator[Notice]:
+def serial_date_warnings(inputs: Sequence[ParsedColumn]) -> Iterator[Notice]:
     if names := tuple(column.name for column in inputs if looks_like_serial_dates(column)):
         message = (
             f"Read {listed(names)} as numbers, which look like a spreadsheet's serial dates. "

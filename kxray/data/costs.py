@@ -5,7 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from kxray.core import Floats, InputError, Notice, Options, listed
-from kxray.data.dataset import load_table
+from kxray.data.dataset import load_raw_table
 from kxray.data.outcomes import Classes, Target
 from kxray.io.cells.labels import find_label
 
@@ -54,7 +54,7 @@ def read_costs(
 
 def _read_matrix(path: str, labels: Sequence[str]) -> tuple[Floats, tuple[Notice, ...]]:
     # Its header may be all numbers, which would pass for data.
-    table = load_table(path, Options(header=True))
+    table = load_raw_table(path, Options(header=True))
     corner, *decisions = table.frame.columns
     rows = _label_positions(
         table.text[corner].fillna("").tolist(), labels, f"'{path}' needs one row"

@@ -7,21 +7,28 @@ import numpy as np
 import pandas as pd
 
 from kxray.core import Floats, InputError, InputSummary, Ints, Kind, Notice, Options
-from kxray.data.design import comparable_times, group_codes, usable_rows
 from kxray.data.outcomes import Target
-from kxray.data.roles import Assignment, ColumnRequest
+from kxray.data.role_columns import comparable_times, group_codes, usable_rows
+from kxray.data.roles import ColumnRequest, RoleAssignment
 from kxray.data.schema import Schema
-from kxray.data.survey import Survey, TablePlan, survey
 from kxray.data.targets import build_target
 from kxray.data.text import text_warnings
-from kxray.io.cells.column import Column
-from kxray.io.cells.words import as_written
+from kxray.data.typed_table import TablePlan, TypedTable, read_table
+from kxray.io.cells.column import ParsedColumn
+from kxray.io.cells.strings import as_written
 from kxray.io.formats.opening import Source
 from kxray.io.names import matching_columns
 from kxray.io.rows import OpenSource
 from kxray.io.samples import sample_by_content
 
-__all__ = ["ColumnRequest", "Source", "Table", "dataset_of", "load_dataset", "load_table"]
+__all__ = [
+    "ColumnRequest",
+    "RawTable",
+    "Source",
+    "build_unchecked_dataset",
+    "load_dataset",
+    "load_raw_table",
+]
 
 
 @dataclass(frozen=True)
@@ -39,7 +46,9 @@ class Dataset:
     times: Floats | None  # in the order of time: seconds since 1970, for dates
     weights: Floats | None  # all above 0
     requested: pd.DataFrame  # the columns of each `ColumnRequest`, unless they are inputs
-    named: Mapping[str, tuple[str, ...]]  # by the key of each request, the columns that matched
+    columns_by_request: Mapping[
+        str, tuple[str, ...]
+    ]  # by the key of each request, the columns that matched
     schema: Schema  # for reading a second table in the same way
     summary: InputSummary
     warnings: tuple[Notice, ...]
@@ -81,20 +90,22 @@ def load_dataset(
 
     Without `inputs`, only the columns with another role are used.
     """
-    return sure_dataset(survey(source, options, requests, schema=schema, cap=cap, inputs=inputs))
+    return build_dataset(
+        read_table(source, options, requests, schema=schema, cap=cap, inputs=inputs)
+    )
 
 
-def sure_dataset(table: Survey) -> Dataset:
+def build_dataset(table: TypedTable) -> Dataset:
     """The table's usable rows, or a sample. A column in use whose values are a guess is refused."""
-    for doubt in table.doubts():
+    for doubt in table.ambiguity_warnings():
         raise InputError(doubt.message)
-    return dataset_of(table)
+    return build_unchecked_dataset(table)
 
 
-def dataset_of(table: Survey) -> Dataset:
+def build_unchecked_dataset(table: TypedTable) -> Dataset:
     """The table's usable rows, or a sample, even if the values of some column are only a guess."""
     rows, options = table.rows, table.rows.options
-    by_role = {role: table.columns[name] for role, name in table.assignment.design.items()}
+    by_role = {role: table.columns[name] for role, name in table.assignment.column_by_role.items()}
     usable, left_out_warnings = usable_rows(rows, by_role)
     kept = _sample(table, table.in_use, usable)
     groups, group_names, group_warnings = None, None, list[Notice]()
@@ -111,7 +122,7 @@ def dataset_of(table: Survey) -> Dataset:
         times=comparable_times(by_role["time"], kept, table.schema) if "time" in by_role else None,
         weights=by_role["weight"].values[kept] if "weight" in by_role else None,
         requested=table.frame(table.assignment.requested, kept),
-        named=table.assignment.named,
+        columns_by_request=table.assignment.columns_by_request,
         schema=table.schema,
         summary=table.summary(len(kept)),
         is_sample=is_sample,
@@ -126,7 +137,7 @@ def dataset_of(table: Survey) -> Dataset:
 
 
 @dataclass(frozen=True)
-class Table:
+class RawTable:
     """Every row and column of a source, typed and as written, for commands that need no roles.
 
     Frames are indexed as a dataset's are. No column is refused: one that is ambiguous holds the
@@ -141,7 +152,9 @@ class Table:
     schema: Schema  # without the columns' labels
 
 
-def load_table(source: Source | OpenSource, options: Options, *, cap: int | None = None) -> Table:
+def load_raw_table(
+    source: Source | OpenSource, options: Options, *, cap: int | None = None
+) -> RawTable:
     """At most `cap` rows of a source, in all its columns."""
     opened = source if isinstance(source, OpenSource) else OpenSource(source, options)
     return build_raw_table(plan_raw_table(opened, options, cap=cap).read())
@@ -163,7 +176,7 @@ def plan_raw_table(
     return TablePlan(
         source,
         options,
-        Assignment(),
+        RoleAssignment(),
         [name for name in source.names if name not in hidden],
         cap=cap,
         limit=limit,
@@ -172,7 +185,7 @@ def plan_raw_table(
     )
 
 
-def build_raw_table(table: Survey) -> Table:
+def build_raw_table(table: TypedTable) -> RawTable:
     rows, columns = table.rows, list(table.columns.values())
     kept = _sample(table, columns, np.arange(len(rows.positions)))
     frame = table.frame(table.columns, kept)
@@ -180,13 +193,17 @@ def build_raw_table(table: Survey) -> Table:
         name: as_written(rows.cells.pop(name).take(kept)).to_pandas().array
         for name in table.columns
     }
-    return Table(
+    return RawTable(
         frame=frame,
         text=pd.DataFrame(text, index=frame.index, copy=False),
         summary=table.summary(len(kept)),
         warnings=(
             *rows.source.warnings,
-            *(Notice("ambiguous", (c.name,), c.doubt) for c in columns if c.doubt),
+            *(
+                Notice("ambiguous", (c.name,), c.unusable_reason)
+                for c in columns
+                if c.unusable_reason
+            ),
             *(warning for c in columns for warning in c.warnings if warning.code == "layout"),
             *([_sample_warning(len(kept), rows.matching)] if len(kept) < rows.matching else []),
         ),
@@ -195,7 +212,7 @@ def build_raw_table(table: Survey) -> Table:
     )
 
 
-def _sample(table: Survey, columns: Sequence[Column], rows: Ints) -> Ints:
+def _sample(table: TypedTable, columns: Sequence[ParsedColumn], rows: Ints) -> Ints:
     """At most `table.cap` of `rows`, chosen by their cells, whatever the order of the table."""
     if table.cap is None or len(rows) <= table.cap:
         return rows

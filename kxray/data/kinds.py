@@ -6,8 +6,8 @@ from dataclasses import dataclass
 import numpy as np
 
 from kxray.core import Kind
-from kxray.data.text import has_text_name, usual_words
-from kxray.io.cells.column import Column
+from kxray.data.text import has_text_name, mean_word_count
+from kxray.io.cells.column import ParsedColumn
 
 INPUT_KINDS: tuple[Kind, ...] = ("numeric", "categorical", "datetime", "text")
 
@@ -45,7 +45,7 @@ class KindRules:
 KIND_RULES = KindRules()
 
 
-def infer_kind(column: Column, source_rows: int, *, unnamed: bool) -> Kind:
+def infer_kind(column: ParsedColumn, source_rows: int, *, unnamed: bool) -> Kind:
     """The column's kind. No rule looks at the order of rows, so a shuffled table keeps its kinds.
 
     `source_rows` counts the rows of the file, of which the column may be a sample. `unnamed` says
@@ -78,7 +78,7 @@ def infer_kind(column: Column, source_rows: int, *, unnamed: bool) -> Kind:
     return "numeric"
 
 
-def is_unique(column: Column) -> bool:
+def is_unique(column: ParsedColumn) -> bool:
     """Whether nearly every filled cell has a value of its own."""
     return column.distinct >= KIND_RULES.unique_share * (len(column.values) - column.missing)
 
@@ -87,7 +87,7 @@ def has_identifier_name(name: str) -> bool:
     return bool(_IDENTIFIER_NAME.search(name) or _POSSIBLE_IDENTIFIER_NAME.search(name))
 
 
-def looks_like_serial_dates(column: Column) -> bool:
+def looks_like_serial_dates(column: ParsedColumn) -> bool:
     """Whether a column is named as a date and holds a spreadsheet's day numbers."""
     if not column.is_numbers or not column.distinct or not _DATE_NAME.search(column.name):
         return False
@@ -95,16 +95,16 @@ def looks_like_serial_dates(column: Column) -> bool:
     return bool(earliest <= np.nanmin(column.values) and np.nanmax(column.values) <= latest)
 
 
-def _is_free_text(column: Column, filled: int) -> bool:
+def _is_free_text(column: ParsedColumn, filled: int) -> bool:
     rules, labels = KIND_RULES, column.values.categories
     if 2 * column.distinct > filled:
         fewest = rules.words_in_text_by_name if has_text_name(column.name) else rules.words_in_text
-        return usual_words(labels) >= fewest
+        return mean_word_count(labels) >= fewest
     has_many = column.distinct > rules.max_sentence_categories
-    return has_many and usual_words(labels) >= rules.words_in_repeated_text
+    return has_many and mean_word_count(labels) >= rules.words_in_repeated_text
 
 
-def _looks_measured(column: Column) -> bool:
+def _looks_measured(column: ParsedColumn) -> bool:
     """Whether whole numbers are unlike identifiers, in spite of the column's name.
 
     Identifiers do not repeat however close together they lie, or are long and of one length.
@@ -124,13 +124,13 @@ def _looks_measured(column: Column) -> bool:
     return not (has_clear_name or is_one_length)
 
 
-def _has_many_values(column: Column) -> bool:
+def _has_many_values(column: ParsedColumn) -> bool:
     """Whether the column has too many values to be codes or counts."""
     for_its_rows = len(column.values) // KIND_RULES.max_rows_per_index_value
     return column.distinct >= max(for_its_rows, KIND_RULES.min_filled_cells)
 
 
-def _is_row_counter(column: Column, source_rows: int) -> bool:
+def _is_row_counter(column: ParsedColumn, source_rows: int) -> bool:
     """Whether whole numbers lie so close that measurements would have repeated, and these do not.
 
     n values drawn from a range of s have about n² / 2s repeats (the birthday problem). Where five

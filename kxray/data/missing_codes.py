@@ -10,9 +10,9 @@ from itertools import takewhile
 import numpy as np
 
 from kxray.core import Floats, Ints, Notice, listed
-from kxray.io.cells.column import Column
-from kxray.io.cells.days import Moments
-from kxray.io.cells.labels import number_of, spell_number
+from kxray.io.cells.column import ParsedColumn
+from kxray.io.cells.days import Timestamps
+from kxray.io.cells.labels import number_of, number_to_label
 
 # Runs of nines and their neighbours in a codebook, the ends of integer types, and fill values.
 _CODE = re.compile(
@@ -40,27 +40,27 @@ class MissingCodeRules:
 MISSING_CODE_RULES = MissingCodeRules()
 
 
-def missing_code_warnings(columns: Sequence[Column]) -> list[Notice]:
+def missing_code_warnings(columns: Sequence[ParsedColumn]) -> list[Notice]:
     """One warning for each suspected code, which names all the columns that have it."""
-    holders: dict[str, list[Column]] = defaultdict(list)
+    holders: dict[str, list[ParsedColumn]] = defaultdict(list)
     for column in columns:
         for code in _suspected_codes(column):
             holders[code].append(column)
     return [_warning(code, with_code, columns) for code, with_code in holders.items()]
 
 
-def _suspected_codes(column: Column) -> list[str]:
-    if column.distinct < 3 or column.doubt:
+def _suspected_codes(column: ParsedColumn) -> list[str]:
+    if column.distinct < 3 or column.unusable_reason:
         return []
     if column.is_labels:
-        codes = map(spell_number, _CODES_WITHIN_RANGE)
+        codes = map(number_to_label, _CODES_WITHIN_RANGE)
         return [code for code in codes if code in column.values.categories]
     if column.is_numbers:
-        return list(map(spell_number, _number_codes(column.values)))
+        return list(map(number_to_label, _number_codes(column.values)))
     return _date_codes(column.values.astype(_DATE_CODES.dtype))
 
 
-def _date_codes(days: Moments) -> list[str]:
+def _date_codes(days: Timestamps) -> list[str]:
     """The earliest and the latest date, if they are usual codes and far from all the others."""
     ends = (end for end in (np.fmin.reduce(days), np.fmax.reduce(days)) if end in _DATE_CODES)
     near = np.timedelta64(MISSING_CODE_RULES.min_days_apart, "D")
@@ -111,7 +111,7 @@ def _is_usual_code(value: float) -> bool:
     return _CODE.fullmatch(f"{value:.10g}" if abs(value) < 1e15 else f"{value:.6g}") is not None
 
 
-def _warning(code: str, holders: Sequence[Column], columns: Sequence[Column]) -> Notice:
+def _warning(code: str, holders: Sequence[ParsedColumn], columns: Sequence[ParsedColumn]) -> Notice:
     names, number = [column.name for column in holders], number_of(code)
     others = (c.values for c in columns if c.is_numbers and c.name not in names)
     # If it is an ordinary value in another column, --na must name the columns that it is for.

@@ -4,7 +4,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 
 from kxray.core import InputError, Kind, Options, Role
-from kxray.io.names import find_column, match_columns, named_outright
+from kxray.io.names import find_column, match_columns, named_without_glob
 
 SINGLE_COLUMN_ROLES: tuple[Role, ...] = ("target", "group", "time", "weight")
 
@@ -13,7 +13,7 @@ SINGLE_COLUMN_ROLES: tuple[Role, ...] = ("target", "group", "time", "weight")
 class ColumnRequest:
     """Columns that an analysis asks for. With the role "input" they stay among the inputs."""
 
-    key: str  # under which `Dataset.named` lists the columns that matched
+    key: str  # under which `Dataset.columns_by_request` lists the columns that matched
     flag: str  # the option that gave the patterns, for messages
     patterns: tuple[str, ...]
     role: Role
@@ -21,11 +21,15 @@ class ColumnRequest:
 
 
 @dataclass(frozen=True)
-class Assignment:
+class RoleAssignment:
     """The role that the options give each column, before any cell has been read."""
 
-    design: Mapping[Role, str] = field(default_factory=dict)  # the target, group, time and weight
-    named: Mapping[str, tuple[str, ...]] = field(default_factory=dict)  # by each request's key
+    column_by_role: Mapping[Role, str] = field(
+        default_factory=dict
+    )  # the target, group, time and weight
+    columns_by_request: Mapping[str, tuple[str, ...]] = field(
+        default_factory=dict
+    )  # by each request's key
     requested: Mapping[str, Role] = field(default_factory=dict)  # by requests, other than inputs
     as_labels: frozenset[str] = frozenset()  # requested as labels
     candidates: tuple[str, ...] = ()  # inputs, unless their kind sets them aside
@@ -37,7 +41,10 @@ class Assignment:
     @property
     def roles(self) -> dict[str, Role]:
         """The role of each column that has one other than "input"."""
-        return {**self.requested, **{name: role for role, name in reversed([*self.design.items()])}}
+        return {
+            **self.requested,
+            **{name: role for role, name in reversed([*self.column_by_role.items()])},
+        }
 
     def needed_among(self, names: Sequence[str]) -> list[str]:
         """The names that have a role or may be inputs, in their order."""
@@ -58,13 +65,13 @@ def assign_roles(
     *,
     inputs: bool,
     target_where_columns: Sequence[str] = (),
-) -> Assignment:
+) -> RoleAssignment:
     """The roles of the columns `names`. Without `inputs`, only a request makes one an input."""
     by_role = _single_columns(names, options)
     named = {r.key: match_columns(r.patterns, names, r.flag) for r in requests}
     non_inputs = [request for request in requests if request.role != "input"]
     requested = {name: request.role for request in non_inputs for name in named[request.key]}
-    for name in named_outright(options.features, names).intersection(target_where_columns):
+    for name in named_without_glob(options.features, names).intersection(target_where_columns):
         raise InputError(f"--features takes inputs, and --target-where compares '{name}'.")
     other_roles = {
         **dict.fromkeys(target_where_columns, "target's source"),
@@ -73,7 +80,7 @@ def assign_roles(
     }
     required: set[str] = set()
     for request in (request for request in requests if request.role == "input"):
-        for name in named_outright(request.patterns, names) & other_roles.keys():
+        for name in named_without_glob(request.patterns, names) & other_roles.keys():
             raise InputError(
                 f"{request.flag} takes inputs, and '{name}' is the {other_roles[name]}."
             )
@@ -87,13 +94,13 @@ def assign_roles(
     texts = match_columns(options.text, names, "--text")
     for name in (name for name in texts if name in other_roles):
         raise InputError(f"--text takes inputs, and '{name}' is the {other_roles[name]}.")
-    return Assignment(
-        design=by_role,
-        named=named,
+    return RoleAssignment(
+        column_by_role=by_role,
+        columns_by_request=named,
         requested=requested,
         as_labels=frozenset(name for r in non_inputs if r.as_labels for name in named[r.key]),
         candidates=tuple(name for name in names if name in chosen),
-        confirmed=frozenset((*named_outright(options.features, names), *numbers, *labels)),
+        confirmed=frozenset((*named_without_glob(options.features, names), *numbers, *labels)),
         texts=frozenset(texts),
         labels=frozenset(labels),
         required=frozenset(required),

@@ -9,9 +9,9 @@ import numpy as np
 import pyarrow as pa
 
 from kxray.core import Kind
-from kxray.io.cells.column import Column
+from kxray.io.cells.column import ParsedColumn
 from kxray.io.cells.days import CENTURY_RULE, ORDERS
-from kxray.io.cells.numbers import MARKS
+from kxray.io.cells.numbers import DECIMAL_MARKS
 from kxray.io.formats.reader import Reader
 from kxray.io.table_format import ColumnFormat, TableFormat
 
@@ -30,14 +30,14 @@ class Schema(TableFormat):
     def learn(
         cls,
         reader: Reader,
-        columns: Collection[Column],
+        columns: Collection[ParsedColumn],
         kinds: Mapping[str, Kind],
         in_use: Collection[str],
     ) -> "Schema":
         """The schema of columns that have been read. Only those `in_use` keep their labels."""
         shown = {convention for column in columns for convention in column.conventions}
         table_wide = ColumnFormat(
-            decimal_mark=only_one(MARKS, shown), date_order=only_one(ORDERS, shown)
+            decimal_mark=only_one(DECIMAL_MARKS, shown), date_order=only_one(ORDERS, shown)
         )
         formats = {c.name: _format_of(c, table_wide, reader, c.name in in_use) for c in columns}
         return cls(sheet=reader.sheet, header=reader.header, columns=formats, kinds=kinds)
@@ -77,7 +77,7 @@ class Schema(TableFormat):
 
 
 def _format_of(
-    column: Column, table_wide: ColumnFormat, reader: Reader, keeps_labels: bool
+    column: ParsedColumn, table_wide: ColumnFormat, reader: Reader, keeps_labels: bool
 ) -> ColumnFormat:
     """The column's format, with the table's decimal mark or date order if it shows none itself."""
     shown = column.conventions
@@ -89,7 +89,7 @@ def _format_of(
         return ColumnFormat("dates", shown, date_order=order, century_pivot=_century_pivot(column))
     # Decimal commas would be among the conventions, so other fractions in text had points.
     has_points = reader.writes_numbers_as_text and not column.is_whole
-    mark = only_one(MARKS, shown) or ("." if has_points else table_wide.decimal_mark)
+    mark = only_one(DECIMAL_MARKS, shown) or ("." if has_points else table_wide.decimal_mark)
     return ColumnFormat("numbers", shown, decimal_mark=mark)
 
 
@@ -104,7 +104,7 @@ def only_one(choices: Collection[str], shown: Collection[str]) -> str | None:
     return found[0] if len(found) == 1 else None
 
 
-def _century_pivot(column: Column) -> int:
+def _century_pivot(column: ParsedColumn) -> int:
     """The last of the hundred years that are centred on the column's, and at least this year."""
     now = date.today().year
     start, end = (

@@ -7,11 +7,11 @@ import pandas as pd
 
 from kxray.core import InputError, Notice, Options, Role, listed
 from kxray.core.vocabulary import WarningCode
-from kxray.data.dataset import Dataset, Source, sure_dataset
+from kxray.data.dataset import Dataset, Source, build_dataset
 from kxray.data.outcomes import Classes, Numbers
-from kxray.data.roles import SINGLE_COLUMN_ROLES, Assignment
-from kxray.data.survey import Survey, TablePlan
-from kxray.io.cells.blanks import MARKERS
+from kxray.data.roles import SINGLE_COLUMN_ROLES, RoleAssignment
+from kxray.data.typed_table import TablePlan, TypedTable
+from kxray.io.cells.blanks import MISSING_MARKERS
 from kxray.io.limits import MOST_HISTORY_CELLS
 from kxray.io.names import find_column, matching_columns
 from kxray.io.rows import OpenSource
@@ -69,8 +69,8 @@ def _read(
     if apply_where and options.where and opened.has_columns_of(options.where):
         opened.where = options.where
     table = _read_columns(opened, like, cap)
-    rows, by_role = table.rows, table.assignment.design
-    dataset = sure_dataset(table)
+    rows, by_role = table.rows, table.assignment.column_by_role
+    dataset = build_dataset(table)
     warnings = [*dataset.warnings, *_extra_column_warnings(opened, like, options, flag)]
     if apply_where and options.where:
         warnings += _where_warnings(opened, rows.matching)
@@ -108,7 +108,7 @@ def _require_inputs(opened: OpenSource, like: Dataset, options: Options) -> None
         )
 
 
-def _read_columns(opened: OpenSource, like: Dataset, cap: int | None) -> Survey:
+def _read_columns(opened: OpenSource, like: Dataset, cap: int | None) -> TypedTable:
     """The main table's inputs, and whichever of its target, group, time and weight are there."""
     options, by_role = opened.options, dict[Role, str | None]()
     for role in SINGLE_COLUMN_ROLES:
@@ -118,8 +118,8 @@ def _read_columns(opened: OpenSource, like: Dataset, cap: int | None) -> Survey:
     if by_role["target"] is None:
         by_role |= {"time": None, "weight": None}
     inputs = tuple(like.inputs.columns)
-    assignment = Assignment(
-        design={role: name for role, name in by_role.items() if name},
+    assignment = RoleAssignment(
+        column_by_role={role: name for role, name in by_role.items() if name},
         candidates=inputs,
         confirmed=frozenset(inputs),
         required=frozenset(inputs),
@@ -139,24 +139,30 @@ def _read_columns(opened: OpenSource, like: Dataset, cap: int | None) -> Survey:
     return _without_unfilled_roles(plan.read())
 
 
-def _without_unfilled_roles(table: Survey) -> Survey:
+def _without_unfilled_roles(table: TypedTable) -> TypedTable:
     """A target or time that is blank in every row counts as absent.
 
     A word such as NA or ? is then a blank target, unless it is one of the main table's classes.
     """
-    by_role, columns = dict(table.assignment.design), dict(table.columns)
+    by_role, columns = dict(table.assignment.column_by_role), dict(table.columns)
     if (name := by_role.get("target")) and columns[name].is_labels:
         known = table.rows.source.known.columns[name].labels.to_pylist()
         values = columns[name].values
-        blanks = [label for label in values.categories if label in MARKERS and label not in known]
+        blanks = [
+            label for label in values.categories if label in MISSING_MARKERS and label not in known
+        ]
         columns[name] = replace(columns[name], values=values.remove_categories(blanks))
     for role in ("target", "time"):
-        if role in by_role and not (column := columns[by_role[role]]).distinct and not column.doubt:
+        if (
+            role in by_role
+            and not (column := columns[by_role[role]]).distinct
+            and not column.unusable_reason
+        ):
             del by_role[role]
     if "target" not in by_role:
         by_role = {role: name for role, name in by_role.items() if role == "group"}
     roles = {n: role for n, role in table.roles.items() if role == "input" or n in by_role.values()}
-    assignment = replace(table.assignment, design=by_role)
+    assignment = replace(table.assignment, column_by_role=by_role)
     return replace(table, columns=columns, roles=roles, assignment=assignment)
 
 

@@ -8,13 +8,13 @@ import numpy as np
 
 from kxray.core import Floats, InputError, Ints, Options, listed
 from kxray.data.outcomes import Classes, Numbers, Target
-from kxray.io.cells.blanks import MARKERS
-from kxray.io.cells.column import Column
+from kxray.io.cells.blanks import MISSING_MARKERS
+from kxray.io.cells.column import ParsedColumn
 from kxray.io.cells.labels import default_positive, match_label
 from kxray.io.limits import MOST_CLASSES
 from kxray.io.names import matching_columns
-from kxray.io.rows import Rows
-from kxray.stats.units import largest_size
+from kxray.io.rows import SourceRows
+from kxray.stats.units import max_abs
 
 _CLASS_NAME = re.compile(r"(^|[^a-z])(class|label|category|type|species|cluster|digit)s?($|[^a-z])")
 
@@ -33,7 +33,7 @@ class TargetRules:
 TARGET_RULES = TargetRules()
 
 
-def read_target_column(rows: Rows, name: str) -> Column:
+def read_target_column(rows: SourceRows, name: str) -> ParsedColumn:
     """The column as labels for classification, and as numbers for regression."""
     options = rows.options
     if options.task == "classification":
@@ -41,12 +41,12 @@ def read_target_column(rows: Rows, name: str) -> Column:
     column = rows.column(name)
     if column.is_labels and options.task == "regression":
         column = rows.column(name, "numbers")
-        if column.doubt or column.warnings or column.is_labels:
+        if column.unusable_reason or column.warnings or column.is_labels:
             raise InputError(
                 f"--task regression needs numbers, and '{name}' holds labels. Leave out --task, "
                 "or pass --na for a word that stands for a blank."
             )
-    if column.is_labels or column.doubt:
+    if column.is_labels or column.unusable_reason:
         return _checked_labels(column) if column.is_labels else column
     if not column.is_numbers:
         raise InputError(
@@ -60,7 +60,7 @@ def read_target_column(rows: Rows, name: str) -> Column:
     return _with_task_inferred(rows, column)
 
 
-def build_target(column: Column, kept: Ints, options: Options) -> Target:
+def build_target(column: ParsedColumn, kept: Ints, options: Options) -> Target:
     """The target of the rows `kept`, with only the classes that occur in them."""
     values = column.values[kept]
     if not column.is_labels:
@@ -81,13 +81,13 @@ def build_target(column: Column, kept: Ints, options: Options) -> Target:
 
 def _square_unit(values: Floats) -> float:
     """A power of ten to divide errors by before squaring them: 1, unless the values are tiny."""
-    size = largest_size(values)
+    size = max_abs(values)
     if not 0 < size < TARGET_RULES.smallest_unscaled:
         return 1.0
     return 10.0 ** max(math.floor(math.log10(size)), -307)
 
 
-def _with_task_inferred(rows: Rows, column: Column) -> Column:
+def _with_task_inferred(rows: SourceRows, column: ParsedColumn) -> ParsedColumn:
     """The column as labels if its numbers look like class codes, which ratings and counts don't."""
     if not column.is_whole or column.distinct > TARGET_RULES.max_classes_by_name:
         return column
@@ -100,23 +100,25 @@ def _with_task_inferred(rows: Rows, column: Column) -> Column:
         message = f"{finding}, read as quantities. If they are classes, pass --task classification."
     else:
         return column
-    return column.warned("task", message)
+    return column.with_warning("task", message)
 
 
-def _are_balanced_codes(column: Column) -> bool:
+def _are_balanced_codes(column: ParsedColumn) -> bool:
     """Whether the values are 0, 1, 2, ... about equally often, unlike counts and ratings."""
     values, counts = np.unique(column.values[~np.isnan(column.values)], return_counts=True)
     return np.array_equal(values, np.arange(len(values))) and 2 * counts.min() >= counts.max()
 
 
-def _checked_labels(column: Column) -> Column:
+def _checked_labels(column: ParsedColumn) -> ParsedColumn:
     """The column, with a warning if a class looks like a blank. Too many classes are refused."""
     if column.distinct > MOST_CLASSES:
         raise InputError(
             f"The target '{column.name}' has {column.distinct:,} classes, and kxray takes up to "
             f"{MOST_CLASSES:,}. Merge classes, or choose a target that is not an identifier."
         )
-    if not (blank_like := [label for label in column.values.categories if label in MARKERS]):
+    if not (
+        blank_like := [label for label in column.values.categories if label in MISSING_MARKERS]
+    ):
         return column
     if set(blank_like) <= {"None", "none", "-"}:
         return column
@@ -124,7 +126,7 @@ def _checked_labels(column: Column) -> Column:
         f"'{column.name}' has the class '{blank_like[0]}'. If that stands for a blank, "
         f"pass --na '{blank_like[0]}'."
     )
-    return column.warned("ambiguous", message)
+    return column.with_warning("ambiguous", message)
 
 
 def _refuse_positive(options: Options, reason: str) -> None:

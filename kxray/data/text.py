@@ -14,8 +14,8 @@ from kxray.core import Floats, Notice, Options
 LONGEST_TEXT = 5_000  # characters that are read of one cell; a judgement
 _MOST_WORDS = 13_000_000  # in a column; a judgement, which bounds the memory
 # Scripts that leave no space between words. Each of their letters counts as a word.
-UNSPACED = r"\p{Han}\p{Hiragana}\p{Katakana}\p{Thai}\p{Lao}\p{Khmer}\p{Myanmar}\p{Tibetan}"
-_WORD_OR_MARK = rf"([{UNSPACED}]|[^\pL\pM\pN\s])"
+UNSPACED_SCRIPTS = r"\p{Han}\p{Hiragana}\p{Katakana}\p{Thai}\p{Lao}\p{Khmer}\p{Myanmar}\p{Tibetan}"
+_WORD_OR_MARK = rf"([{UNSPACED_SCRIPTS}]|[^\pL\pM\pN\s])"
 _TEXT_NAME = re.compile(
     r"(?i:title|subject|headline|summary|descr|comment|remark|review|message|note|text|query)"
 )
@@ -29,20 +29,20 @@ def split_words(texts: Any) -> Any:
     return pc.utf8_split_whitespace(pc.utf8_trim_whitespace(spaced))
 
 
-def usual_words(labels: pd.Index) -> float:
+def mean_word_count(labels: pd.Index) -> float:
     """The mean number of words in a label, counting two letters of an unspaced script as one."""
     sample = _sample(labels)
     spaced = pc.count_substring_regex(sample, r"\S*\pL\S*")
-    unspaced = pc.count_substring_regex(sample, f"[{UNSPACED}]")
+    unspaced = pc.count_substring_regex(sample, f"[{UNSPACED_SCRIPTS}]")
     return float(np.maximum(np.asarray(spaced), np.asarray(unspaced) / 2).mean())
 
 
-def in_use(column: pd.Series) -> pd.Series:
+def with_observed_categories(column: pd.Series) -> pd.Series:
     """The column as categorical, with only the categories that occur in it."""
     return column.astype("category").cat.remove_unused_categories()
 
 
-def lengths_of(column: pd.Series) -> Floats:
+def text_lengths(column: pd.Series) -> Floats:
     """The length of each cell of a categorical column in characters, and NaN for a blank."""
     lengths = column.cat.categories.astype("str").str.len().to_numpy(float)
     return np.append(lengths, np.nan)[column.cat.codes]
@@ -52,7 +52,7 @@ def has_text_name(name: str) -> bool:
     return _TEXT_NAME.search(name) is not None
 
 
-def read_length(labels: pd.Index) -> int:
+def characters_to_read(labels: pd.Index) -> int:
     """The number of characters to read of each text, so that the column's words fit in memory."""
     lengths = np.minimum(labels.str.len().to_numpy(), LONGEST_TEXT)
     if lengths.sum() <= _MOST_WORDS:
@@ -77,7 +77,7 @@ def text_warnings(texts: pd.DataFrame, options: Options) -> Iterator[Notice]:
 
 def _truncation_warnings(column: pd.Series) -> Iterator[Notice]:
     labels, name = column.cat.categories, str(column.name)
-    length = read_length(labels)
+    length = characters_to_read(labels)
     if count := int(column.isin(labels[labels.str.len() > length]).sum()):
         remedy = " With a lower --max-rows, more of each is read." * (length < LONGEST_TEXT)
         message = (

@@ -9,7 +9,7 @@ from kxray.data.dataset import Dataset
 from kxray.data.outcomes import Classes, Prediction
 from kxray.design.target import FEW_EVENTS, FEW_UNITS, counted_units, thin_classes, tiny_unit
 from kxray.io.cells.labels import row_name
-from kxray.metrics.classification import SMALLEST_PROBABILITY, least_chance
+from kxray.metrics.classification import SMALLEST_PROBABILITY, probability_floor
 from kxray.metrics.truth import Truth
 
 
@@ -62,6 +62,6 @@ def _certain_and_wrong(dataset: Dataset, target: Classes, model: Prediction) -> 
             "zero_probability",
             model.columns,
             f"'{model.name}' gives no chance to what happened in {ruled_out.sum():,} of the rows "
-            f"(the first is {first}). Its log loss counts each as {least_chance(model):g}, "
+            f"(the first is {first}). Its log loss counts each as {probability_floor(model):g}, "
             f"{advice}.",
         )

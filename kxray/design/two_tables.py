@@ -17,7 +17,7 @@ from kxray.models.encoded import FEWEST_ROWS_TO_FIT
 from kxray.models.encoders.table import encode
 from kxray.models.interactions import find_products
 from kxray.resampling.copies import find_copies
-from kxray.stats.hashing import shuffled
+from kxray.stats.hashing import random_frame_order
 
 
 @dataclass(frozen=True)
@@ -126,7 +126,7 @@ def find_shift(
     tables = training.inputs[list(inputs.columns)], inputs
     if inputs.columns.empty or min(map(len, tables)) < TWO_TABLES.fewest_shift_rows:
         return Shift(Estimate(0.5, 0, 1), ())
-    samples = [shuffled(table, options.seed)[: TWO_TABLES.shift_rows] for table in tables]
+    samples = [random_frame_order(table, options.seed)[: TWO_TABLES.shift_rows] for table in tables]
     groups = None
     if group_names is not None and training.group_names is not None and training.groups is not None:
         names = training.group_names[training.groups][samples[0]].append(group_names[samples[1]])

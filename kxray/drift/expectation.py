@@ -15,13 +15,13 @@ from scipy import special
 
 from kxray.core import Bools, Estimate, Floats, Ints, Options
 from kxray.data.outcomes import Classes, Numbers, Prediction, Target
-from kxray.data.predictions.single_column import LARGEST, decided
+from kxray.data.predictions.single_column import LARGEST_PREDICTION, with_decisions
 from kxray.drift.calibration import Inputs, calibrated, error_scales, log_odds
 from kxray.drift.record import Profile, WatchedModel
 from kxray.drift.snapshot import Snapshot
 from kxray.io.cells.labels import find_label
 from kxray.metrics.metric import Metric
-from kxray.metrics.requests import beyond, misfit
+from kxray.metrics.requests import why_undefined_for_predictions, why_undefined_for_target
 from kxray.metrics.table import MetricName, metric_named, reported
 from kxray.metrics.truth import Truth
 from kxray.stats.sampling import Sampling
@@ -83,7 +83,7 @@ class Scored:
         if len(model.labels) > 2:
             return replace(bare, per_class=said, decisions=said.argmax(axis=1))
         scores = said[:, model.positive or 0] if said.shape[1] == 2 else said[:, 0]
-        return decided(replace(bare, scores=scores), model.threshold)
+        return with_decisions(replace(bare, scores=scores), model.threshold)
 
     @cached_property
     def said(self) -> Floats:
@@ -113,7 +113,7 @@ class Scored:
     def realised(self) -> dict[MetricName, Estimate]:
         if (
             not (rows := self.usable(labelled=True))
-            or not (truth := rows.truth).sampling.shows_spread
+            or not (truth := rows.truth).sampling.can_estimate_variance
         ):
             return {}
         scores = ((m, m.score(truth, rows.prediction)) for m in _metrics(truth, rows.prediction))
@@ -162,7 +162,9 @@ class Scored:
             errors, chances = np.transpose(model.errors.shape)
             outcomes = evidence + error_scales(model.errors, inputs)[:, None] * errors
             span = self.profiles[str(self.options.target)].span
-            outcomes = outcomes.clip(0 if span and span.low >= 0 else -LARGEST, LARGEST)
+            outcomes = outcomes.clip(
+                0 if span and span.low >= 0 else -LARGEST_PREDICTION, LARGEST_PREDICTION
+            )
             return outcomes, np.tile(chances.clip(_LEAST_CHANCE), (len(outcomes), 1))
         chances = special.expit(evidence).clip(_LEAST_CHANCE, 1 - _LEAST_CHANCE)
         if model.positive is not None:
@@ -172,7 +174,11 @@ class Scored:
 
     @property
     def _is_predicted(self) -> Bools:
-        low, high = (-1e-6, 1 + 1e-6) if self.model.kind == "probability" else (-LARGEST, LARGEST)
+        low, high = (
+            (-1e-6, 1 + 1e-6)
+            if self.model.kind == "probability"
+            else (-LARGEST_PREDICTION, LARGEST_PREDICTION)
+        )
         is_within = ((self.said >= low) & (self.said <= high)).all(axis=1)
         # Percentages where probabilities were are a fault, and their few small values no sample.
         return np.asarray(is_within & (2 * is_within.sum() > np.isfinite(self.said[:, 0]).sum()))
@@ -182,7 +188,7 @@ class Scored:
         """NaN for a blank, or a class that the model does not know."""
         name = str(self.options.target)
         if self.model.kind == "number":
-            return self.frame[name].to_numpy(float).clip(-LARGEST, LARGEST)
+            return self.frame[name].to_numpy(float).clip(-LARGEST_PREDICTION, LARGEST_PREDICTION)
         return self._codes(name)
 
     def _codes(self, name: str) -> Floats:
@@ -200,7 +206,7 @@ class Scored:
         target: Target = Numbers(name, outcomes)
         if model.kind != "number":
             target = Classes(name, outcomes.astype(np.int64), model.labels, model.positive)
-        return Truth(target, sampling, asked=self.options.metric)
+        return Truth(target, sampling, requested_metrics=self.options.metric)
 
 
 def around(value: float, margin: float, metric: MetricName) -> Estimate:
@@ -216,5 +222,10 @@ def _metrics(truth: Truth, prediction: Prediction) -> Iterable[Metric]:
             name: metrics[name] for name in ("accuracy", "log_loss", "brier") if name in metrics
         }
     return (
-        m for m in metrics.values() if not (misfit(m, truth.target) or beyond(m, truth, prediction))
+        m
+        for m in metrics.values()
+        if not (
+            why_undefined_for_target(m, truth.target)
+            or why_undefined_for_predictions(m, truth, prediction)
+        )
     )

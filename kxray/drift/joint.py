@@ -14,9 +14,9 @@ from kxray.drift.record import CurvePoint, Profile
 from kxray.drift.snapshot import Snapshot
 from kxray.information.problem import Problem, prepare
 from kxray.information.univariate import each_alone
-from kxray.metrics.requests import misfit
+from kxray.metrics.requests import why_undefined_for_target
 from kxray.metrics.table import intervals, metric_named
-from kxray.stats.hashing import shuffled
+from kxray.stats.hashing import random_frame_order
 
 MOST_ROWS = 20_000  # bounds the time of a nightly check
 _FEWEST_ROWS = 100
@@ -37,7 +37,9 @@ def problem_of(
     whole = replace(snapshot.dataset, inputs=frame[list(inputs)])
     target = _target(frame[str(options.target)].iloc[taken], task, options.positive)
     # These rows may not define a metric that the baseline's did, and are to be checked even so.
-    asked = tuple(name for name in options.metric if not misfit(metric_named(name), target))
+    asked = tuple(
+        name for name in options.metric if not why_undefined_for_target(metric_named(name), target)
+    )
     try:
         return prepare(whole.take(taken, target), replace(options, metric=asked))
     except InputError:
@@ -52,7 +54,9 @@ def measure(problem: Problem) -> CurvePoint:
         rows=len(problem.order),
         information=round(information.value, 5),
         standard_error=round(problem.sampling.standard_error(information), 5),
-        metrics={n: (e.value, e.low, e.high) for n, e in scores.items() if n in truth.asked},
+        metrics={
+            n: (e.value, e.low, e.high) for n, e in scores.items() if n in truth.requested_metrics
+        },
         texts={n: (round(e.value, 5), round(e.low, 5), round(e.high, 5)) for n, e in texts.items()},
     )
 
@@ -92,7 +96,7 @@ def read_scores(
 
 def _candidates(snapshot: Snapshot, target: str, seed: int) -> Ints:
     """Labelled rows without their copies, in an order whose first few are a fair sample."""
-    rows = shuffled(snapshot.frame, seed)
+    rows = random_frame_order(snapshot.frame, seed)
     rows = rows[snapshot.frame[target].notna().to_numpy()[rows]]
     if snapshot.copies is not None:
         rows = rows[~pd.Index(snapshot.copies[rows]).duplicated()]

@@ -11,7 +11,7 @@ import pandas as pd
 from kxray.core import Floats
 from kxray.drift.record import Baseline, Relation
 from kxray.drift.relations import effective
-from kxray.stats.homogeneity import independence, loss_is_detectable, strength
+from kxray.stats.homogeneity import corrected_information, independence_p_value, loss_is_detectable
 from kxray.stats.information import generalized_r2
 
 # Judgements, which benchmarks/monitoring.py checks as a set.
@@ -39,12 +39,12 @@ class WatchedRelation:
 
     @cached_property
     def r2(self) -> float:
-        return generalized_r2(strength(self.before))
+        return generalized_r2(corrected_information(self.before))
 
     @cached_property
     def is_real(self) -> bool:
         """Whether the baseline shows it beyond chance."""
-        return independence(self.before) <= self.level
+        return independence_p_value(self.before) <= self.level
 
     @cached_property
     def is_watched(self) -> bool:
@@ -64,7 +64,7 @@ def watched_relation(relation: Relation, base: Baseline, rows: float = 0) -> Wat
 def whole_signal(base: Baseline) -> float:
     """The baseline's generalized R²: the joint figure, or that of one relation if it is more."""
     tables = (effective(r) for r in base.relations if r.against == base.target_name)
-    found = [strength(table) for table in tables if independence(table) < 1e-6]
+    found = [corrected_information(table) for table in tables if independence_p_value(table) < 1e-6]
     found += [point.information for point in base.curve[-1:]]
     return max(generalized_r2(max(found, default=0.0)), _LEAST_SIGNAL)
 

@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 
 from kxray.core import Floats, Ints, Kind
-from kxray.data.text import lengths_of
+from kxray.data.text import text_lengths
 from kxray.drift.record import MOST_BINS, Magnitude, Profile, Span
 from kxray.stats.binning import rank_edges
 from kxray.stats.homogeneity import design_effect
@@ -101,7 +101,7 @@ def distribution(profile: Profile, column: pd.Series, design: Design) -> Tally:
 def as_numbers(column: pd.Series) -> Floats:
     """Dates count in days from 1970, and texts by their lengths."""
     if column.dtype == "category":
-        return lengths_of(column)
+        return text_lengths(column)
     if column.dtype.kind == "M":
         column = (column - pd.Timestamp(0, unit="s", tz=column.dt.tz)).dt.total_seconds() / 86_400
     return column.to_numpy(float)

@@ -12,8 +12,8 @@ from kxray.core import Floats, Ints
 from kxray.drift.profiles import Design, Tally, bin_codes, rounded
 from kxray.drift.record import Profile, Relation, table_shape
 from kxray.models.interactions import find_products
-from kxray.stats.hashing import shuffled
-from kxray.stats.homogeneity import independence, strength
+from kxray.stats.hashing import random_frame_order
+from kxray.stats.homogeneity import corrected_information, independence_p_value
 from kxray.stats.information import information
 from kxray.stats.normal_scores import mid_ranks
 
@@ -94,7 +94,7 @@ def find_relations(table: Binned, seed: int) -> tuple[Relation, ...]:
             _links(table, [name for name in inputs if table.profiles[name].bins > 1], rows)
         )
     alone = [table.relation([name], table.target, None) for name in inputs]
-    alone.sort(key=lambda relation: -strength(effective(relation)))
+    alone.sort(key=lambda relation: -corrected_information(effective(relation)))
     names = [r.columns[0] for r in alone if table.profiles[r.columns[0]].bins > 1]
     if len(names) < 2:
         return tuple(alone)
@@ -102,7 +102,7 @@ def find_relations(table: Binned, seed: int) -> tuple[Relation, ...]:
 
 
 def searched_rows(table: Binned, seed: int) -> Ints:
-    return shuffled(table.frame, seed)[:_MOST_ROWS]
+    return random_frame_order(table.frame, seed)[:_MOST_ROWS]
 
 
 def closest_pairs(table: Binned, names: list[str], most: int, rows: Ints) -> set[tuple[str, str]]:
@@ -138,7 +138,10 @@ def _links(table: Binned, names: list[str], rows: Ints) -> Iterator[Relation]:
     for first, second in sorted(closest_pairs(table, names, _NEIGHBOURS, rows)):
         relation = table.relation([first], second, _PARTS[2])
         counts = effective(relation)
-        if strength(counts) >= _WEAKEST_LINK and independence(counts) < _BEYOND_DOUBT:
+        if (
+            corrected_information(counts) >= _WEAKEST_LINK
+            and independence_p_value(counts) < _BEYOND_DOUBT
+        ):
             yield relation
 
 
@@ -174,7 +177,9 @@ def _is_synergy(counts: Floats, size: int, parts: int) -> bool:
     apart = []
     for axis in range(size):
         split = np.moveaxis(crossed, axis, 0).reshape(parts, -1, counts.shape[1])
-        apart.append(strength(split.sum(axis=0)) + strength(split.sum(axis=1)))
+        apart.append(
+            corrected_information(split.sum(axis=0)) + corrected_information(split.sum(axis=1))
+        )
     freedom = (parts - 1) ** size * max(counts.shape[1] - 1, 1)
-    excess = 2 * max(strength(counts) - max(apart), 0) * counts.sum()
+    excess = 2 * max(corrected_information(counts) - max(apart), 0) * counts.sum()
     return bool(special.chdtrc(freedom, freedom + excess) < _BEYOND_DOUBT)

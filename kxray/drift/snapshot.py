@@ -7,10 +7,10 @@ import numpy as np
 import pandas as pd
 
 from kxray.core import Floats, Ints, Kind, Options, Role
-from kxray.data.dataset import Dataset, Table, load_dataset
+from kxray.data.dataset import Dataset, RawTable, load_dataset
 from kxray.drift.profiles import Design
 from kxray.drift.record import BINNED_KINDS
-from kxray.io.cells.labels import spelled
+from kxray.io.cells.labels import to_labels
 from kxray.io.names import matching_columns
 from kxray.models.encoders.table import encode
 from kxray.resampling.copies import find_copies
@@ -39,7 +39,7 @@ def design_columns(options: Options) -> dict[Role, str]:
     return {role: name for role in _DESIGN if (name := getattr(options, role))}
 
 
-def take_snapshot(table: Table, kinds: Mapping[str, Kind], options: Options) -> Snapshot:
+def take_snapshot(table: RawTable, kinds: Mapping[str, Kind], options: Options) -> Snapshot:
     """Columns that are missing, or cannot be read as their kind, are left out."""
     typed = {name: as_kind(table, name, kinds[name]) for name in kinds if name in table.frame}
     frame = pd.DataFrame({n: c for n, c in typed.items() if c is not None}, index=table.frame.index)
@@ -70,11 +70,13 @@ def chosen(names: Sequence[str], options: Options) -> list[str]:
     ]
 
 
-def as_kind(table: Table, name: str, kind: Kind) -> "pd.Series | None":
+def as_kind(table: RawTable, name: str, kind: Kind) -> "pd.Series | None":
     column = table.frame[name]
     if kind in ("categorical", "text"):
         # An earlier release may have stored as labels what this one reads as dates.
-        return table.text[name].astype("category") if column.dtype.kind == "M" else spelled(column)
+        return (
+            table.text[name].astype("category") if column.dtype.kind == "M" else to_labels(column)
+        )
     if kind not in ("numeric", "datetime"):
         return column
     if column.isna().all():

@@ -5,18 +5,18 @@ from typing import get_args
 import pyarrow as pa
 
 from kxray.core import Kind
-from kxray.data.dataset import Table
+from kxray.data.dataset import RawTable
 from kxray.data.schema import Schema, only_one
 from kxray.drift.record import Baseline, StoredConvention, StoredSchema
 from kxray.io.cells.dates import may_be_dates
 from kxray.io.cells.days import ORDERS
-from kxray.io.cells.numbers import MARKS, may_be_numbers
+from kxray.io.cells.numbers import DECIMAL_MARKS, may_be_numbers
 from kxray.io.table_format import CellType, ColumnFormat
 
 _CELL_TYPES: dict[Kind | None, CellType] = {"numeric": "numbers", "datetime": "dates"}
 
 
-def stored_schema(table: Table) -> StoredSchema:
+def stored_schema(table: RawTable) -> StoredSchema:
     """The part of the table's schema that a baseline keeps. Rare labels must not be stored."""
     columns = {name: used for name in table.schema.columns if (used := _conventions(table, name))}
     return StoredSchema(sheet=table.schema.sheet, header=table.schema.header, columns=columns)
@@ -37,7 +37,7 @@ def restored_schema(baseline: Baseline) -> Schema:
         formats[name] = ColumnFormat(
             type=_CELL_TYPES.get(kinds.get(name)),
             conventions=conventions,
-            decimal_mark=only_one(MARKS, conventions),
+            decimal_mark=only_one(DECIMAL_MARKS, conventions),
             date_order=only_one(ORDERS, conventions),
         )
     return Schema(
@@ -45,7 +45,7 @@ def restored_schema(baseline: Baseline) -> Schema:
     )
 
 
-def _conventions(table: Table, name: str) -> tuple[StoredConvention, ...]:
+def _conventions(table: RawTable, name: str) -> tuple[StoredConvention, ...]:
     """A column's conventions. Labels are noted if a few alone would pass for numbers or dates."""
     known = table.schema.columns[name]
     if known.type == "labels":

@@ -9,7 +9,7 @@ import numpy as np
 from kxray.core import Floats
 from kxray.data.outcomes import Prediction
 from kxray.forecasting.point_forecasts import point_forecasts
-from kxray.metrics.blind import blind_scores
+from kxray.metrics.null_model import null_scores
 from kxray.metrics.table import MetricName, metric_named, reported, scores
 from kxray.stats.sampling import Statistic
 
@@ -49,7 +49,7 @@ class NaiveBaselines:
 def average_scores(problem: "ForecastProblem") -> Scores:
     """Of each series' mean so far, or of the classes' shares."""
     if problem.past.average is None:
-        return blind_scores(problem.truth, reported(problem.truth))
+        return null_scores(problem.truth, reported(problem.truth))
     return _scored(problem, problem.past.average)
 
 
@@ -58,7 +58,7 @@ def _best_of(rivals: Iterable[Scores]) -> Scores:
     return {
         name: max(
             (each[name] for each in (first, *others)),
-            key=lambda s: metric_named(name).merit(s).value,
+            key=lambda s: metric_named(name).signed_score(s).value,
         )
         for name in first
     }
@@ -70,9 +70,10 @@ def _scored(problem: "ForecastProblem", said: Floats) -> Scores:
         chances = Prediction.of(target, _followers(problem, said)[problem.scored])
         return scores(truth, replace(chances, decisions=said[problem.scored].astype(int)))
     own = said[problem.scored]
-    aims = {metric: metric.aim for metric in reported(truth) if metric.aim}
+    aims = {metric: metric.functional for metric in reported(truth) if metric.functional}
     tailored = {
-        m.name: Prediction.of(target, aim.allowed(own, truth.values)) for m, aim in aims.items()
+        m.name: Prediction.of(target, aim.clip_to_domain(own, truth.values))
+        for m, aim in aims.items()
     }
     # Against a high quantile, a forecast with no margin would be too easy to beat.
     tailored |= point_forecasts(

@@ -47,7 +47,10 @@ def lagged_inputs(vantage: Vantage, options: Options) -> Inputs:
     most = int(np.clip(_INPUT_FEATURES // max(dataset.inputs.shape[1], 1), 2, _MOST_AN_INPUT))
     seen, parts = {}, {}
     for name in sorted(dataset.inputs.columns):
-        column, lag = dataset.inputs[name], 0 if name in dataset.named["known"] else rules.horizon
+        column, lag = (
+            dataset.inputs[name],
+            0 if name in dataset.columns_by_request["known"] else rules.horizon,
+        )
         rows = _latest_rows(column, vantage) if lag else vantage.order
         seen[name] = column.array.take(rows, allow_fill=True)
         if (numbers := _as_numbers(column)) is not None:

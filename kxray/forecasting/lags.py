@@ -47,7 +47,7 @@ def telling_lags(problem: ForecastProblem) -> tuple[Lag, ...]:
         # Of lags that do alike, the nearest.
         best = min(tried, key=lambda at: tried[at].value + 1e-9 * at * start.value)
         gain, lead = fall("rmse", before, tried[best], problem.truth), before - tried[best]
-        clear = sampling.as_sure_as(_CLEAR) * sampling.standard_error(lead)
+        clear = sampling.t_equivalent(_CLEAR) * sampling.standard_error(lead)
         if gain.value < _MATERIAL or lead.value < clear:
             break
         found.append(Lag(lags[best - 1], problem.past.history.clock.span(lags[best - 1]), gain))

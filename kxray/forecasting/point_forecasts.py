@@ -8,7 +8,7 @@ import numpy as np
 from kxray.core import Floats
 from kxray.data.outcomes import Prediction
 from kxray.information.point_forecasts import QUANTILE_LEVELS, QUANTILE_MASSES, band_edges
-from kxray.metrics.aims import Aim
+from kxray.metrics.functionals import TargetFunctional
 from kxray.metrics.metric import Metric
 from kxray.metrics.table import MetricName
 from kxray.resampling.folds import Fold
@@ -21,7 +21,7 @@ def point_forecasts(
     problem: "ForecastProblem", means: Floats, metrics: Iterable[Metric]
 ) -> dict[MetricName, Prediction]:
     """For the scored rows, from every row's mean."""
-    aims = {metric.name: metric.aim for metric in metrics if metric.aim}
+    aims = {metric.name: metric.functional for metric in metrics if metric.functional}
     guesses = {aim: np.zeros(len(means)) for aim in aims.values()}
     for fold in problem.folds if aims else ():
         possible, known = (
@@ -30,7 +30,7 @@ def point_forecasts(
         )
         for aim, own in guesses.items():
             best = means[fold.test] if aim.is_rate else _best(aim, possible, known)
-            own[fold.test] = aim.allowed(best, known)
+            own[fold.test] = aim.clip_to_domain(best, known)
     return {
         name: Prediction.of(problem.target, guesses[aim][problem.scored])
         for name, aim in aims.items()
@@ -55,9 +55,9 @@ def _possible(problem: "ForecastProblem", means: Floats, fold: Fold) -> Floats:
     )
 
 
-def _best(aim: Aim, possible: Floats, known: Floats) -> Floats:
+def _best(aim: TargetFunctional, possible: Floats, known: Floats) -> Floats:
     if aim.relative:  # a value of zero would take all the weight
         least = np.abs(known).min() / 2
         possible = np.where(np.abs(possible) < least, np.copysign(least, possible), possible)
-    best = aim.best_guess(possible, QUANTILE_MASSES)
+    best = aim.best_predictions(possible, QUANTILE_MASSES)
     return best.round() if aim.level is not None and not (known % 1).any() else best

@@ -99,7 +99,7 @@ def short_history_notices(problem: ForecastProblem) -> Iterator[Notice]:
     span, long_enough = history.clock.span(origins.horizon), history.ages >= origins.horizon
     if short := len(np.setdiff1d(history.series, history.series[long_enough])):
         message = f"Left out {short:,} of the series, as no longer than the horizon of {span}."
-        yield Notice("short_series", history.dataset.named["series"], message)
+        yield Notice("short_series", history.dataset.columns_by_request["series"], message)
     if origins.horizons < _FEW_HORIZONS:
         message = (
             f"The tested steps hold only {origins.horizons:.2g} times the horizon of {span}, so "

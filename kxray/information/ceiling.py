@@ -66,7 +66,7 @@ class Assessment:
     @property
     def deciding_metric(self) -> MetricName:
         """What verdicts rest on. Accuracy would miss a change in the odds of a rare class."""
-        usual = (*self.truth.leading, "r2", "auc", "log_loss")
+        usual = (*self.truth.leading_metrics, "r2", "auc", "log_loss")
         return next(name for name in usual if name in self.metrics)
 
     @property
@@ -76,7 +76,7 @@ class Assessment:
 
     def forecast(self, growth: float) -> dict[MetricName, Estimate]:
         return {
-            m.name: m.signed(self.outlooks[m.name].forecast(growth)).clip(*m.bounds)
+            m.name: m.signed_estimate(self.outlooks[m.name].forecast(growth)).clip(*m.bounds)
             for m in map(metric_named, self.outlooks)
         }
 
@@ -115,8 +115,8 @@ def assess(problem: Problem, may_steepen: bool = False) -> Assessment:
         metric, shown = metric_named(name), [point.metrics[name] for point in points]
         scores = [fit.metrics[name] for fit in fits]
         outlooks[name] = outlook = extension.of_metric(metric, baseline.value, scores, shown)
-        ceiling = outlook.ceiling.clip(metric.signed(baseline).low)
-        ceiling = metric.signed(ceiling).clip(*metric.bounds)
+        ceiling = outlook.ceiling.clip(metric.signed_estimate(baseline).low)
+        ceiling = metric.signed_estimate(ceiling).clip(*metric.bounds)
         ranges[name] = MetricRange(
             baseline, shown[-1], ceiling, full.predictions.for_metric(name).threshold
         )
@@ -162,10 +162,10 @@ class _Extension:
 
         return Outlook(
             self._curve(shortfalls, (start / unit) ** power),
-            list(zip(shares, map(metric.signed, shown), strict=True)),
+            list(zip(shares, map(metric.signed_estimate, shown), strict=True)),
             metric.sign * baseline,
             after,
-            metric.improvement(shown[-1].value, self.hidden),
+            metric.gain_from_information(shown[-1].value, self.hidden),
             self.problem.sampling.confidence,
             self.may_steepen,
         )

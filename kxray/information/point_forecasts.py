@@ -15,7 +15,7 @@ from scipy import special
 
 from kxray.core import Floats, Ints
 from kxray.information.error_model import ErrorModel, HeldOutRows
-from kxray.metrics.aims import Aim
+from kxray.metrics.functionals import TargetFunctional
 from kxray.metrics.metric import Metric
 from kxray.metrics.table import MetricName, reported, row_losses
 from kxray.metrics.truth import Truth
@@ -107,7 +107,7 @@ class PredictiveDistribution:
 class PointForecaster:
     """Fitted on the held-out predictions of training rows, for one size of training set."""
 
-    aims: Mapping[MetricName, Aim]
+    aims: Mapping[MetricName, TargetFunctional]
     distributions: tuple[PredictiveDistribution, ...]  # one for each scale
     training_values: Floats
     trees: Mapping[MetricName, CrossFitted[Floats]] = field(default_factory=dict)
@@ -125,17 +125,21 @@ class PointForecaster:
             for name, aim in self.aims.items()
         }
 
-    def summaries(self, predicted: NumberPredictions, fold_of: Ints) -> dict[Aim, list[Floats]]:
+    def summaries(
+        self, predicted: NumberPredictions, fold_of: Ints
+    ) -> dict[TargetFunctional, list[Floats]]:
         """The best number under each scale's distribution, and the mean of those."""
         means, limits = predicted.means, np.quantile(self.training_values, [0, 1])
         best = {aim: [means] * (aim.level is None) for aim in self.aims.values()}
         for distribution in self.distributions:
             values, masses = distribution.predict(predicted, fold_of, limits)
             for aim, numbers in best.items():
-                numbers.append(aim.best_guess(values, masses))
+                numbers.append(aim.best_predictions(values, masses))
         return {aim: [*each, np.mean(each, 0)] if each else [means] for aim, each in best.items()}
 
-    def candidates(self, aim: Aim, summaries: list[Floats], trees: Floats | None) -> list[Floats]:
+    def candidates(
+        self, aim: TargetFunctional, summaries: list[Floats], trees: Floats | None
+    ) -> list[Floats]:
         """The summaries, mixed with the predictions of any trees, and perhaps rounded."""
         numbers, values = summaries, np.unique(self.training_values)
         if trees is not None:
@@ -144,14 +148,14 @@ class PointForecaster:
         if aim.level is not None and len(values) <= POINT_FORECAST.few_values:
             between = (values[1:] + values[:-1]) / 2
             numbers = [*numbers, *(values[between.searchsorted(each)] for each in numbers)]
-        return [aim.allowed(each, self.training_values) for each in numbers]
+        return [aim.clip_to_domain(each, self.training_values) for each in numbers]
 
 
 def fit_point_forecasters(
     problem: "Problem", cv: CrossValidation, blend: CrossFitted[NumberPredictions]
 ) -> dict[int, PointForecaster]:
     """By size of training set; empty if the mean suits every metric."""
-    if not (metrics := [metric for metric in reported(problem.whole_truth) if metric.aim]):
+    if not (metrics := [metric for metric in reported(problem.whole_truth) if metric.functional]):
         return {}
     train = np.unique(np.concatenate([fold.train for fold in cv.folds]))
     choosers = {
@@ -160,9 +164,9 @@ def fit_point_forecasters(
     }
     trees, values = {}, problem.target.outcomes.astype(float)
     for metric in metrics if cv.plan.tier >= Tier.QUICK else ():
-        assert metric.aim
+        assert metric.functional
         # They cost as much as any learner, so one block first shows whether they add anything.
-        model = MetricTrees.of(cv, metric.aim, values, train)
+        model = MetricTrees.of(cv, metric.functional, values, train)
         chooser = choosers.get(TUNED) or choosers[REFITTED]
         if chooser.would_gain(metric, cv.blocks[0].held_out, model.trial()):
             trees[metric.name] = model.cross_fit()
@@ -181,7 +185,7 @@ class _Chooser:
         self._truth: Truth = problem.whole_truth.take(known.positions)
         models = ErrorModel.fit_each_scale(known, known.weights)
         self._start = PointForecaster(
-            aims={metric.name: metric.aim for metric in metrics if metric.aim},
+            aims={metric.name: metric.functional for metric in metrics if metric.functional},
             distributions=tuple(PredictiveDistribution.fit(model, known) for model in models),
             training_values=problem.target.outcomes[train].astype(float),
         )

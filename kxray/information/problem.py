@@ -15,7 +15,7 @@ from kxray.information import classes, numbers
 from kxray.information.curve import OF_COLUMNS, OF_TEXT, CurvePrior
 from kxray.information.fit import Fit, FittedModel, Predictions
 from kxray.information.generalized import TargetScale
-from kxray.metrics.blind import blind_prediction, blind_scores
+from kxray.metrics.null_model import null_prediction, null_scores
 from kxray.metrics.table import MetricName, reported
 from kxray.metrics.truth import Truth
 from kxray.models.cross_validation import CrossValidation
@@ -122,12 +122,14 @@ class Problem:
         """On the scored rows."""
         periods = None if self.periods is None else self.periods[self.scored]
         target = self.target.take(self.scored)
-        return Truth(target, self.sampling, asked=self.metrics, periods=periods)
+        return Truth(target, self.sampling, requested_metrics=self.metrics, periods=periods)
 
     @property
     def whole_truth(self) -> Truth:
         """On all rows, scored or not, with their weights but without clusters or periods."""
-        return Truth(self.target, Sampling(len(self.data), self.data.weights), asked=self.metrics)
+        return Truth(
+            self.target, Sampling(len(self.data), self.data.weights), requested_metrics=self.metrics
+        )
 
     @property
     def target_varies(self) -> bool:
@@ -218,7 +220,7 @@ class Problem:
 
     def baseline_scores(self) -> dict[MetricName, Statistic]:
         """Of the best constant."""
-        return blind_scores(self.truth, reported(self.truth))
+        return null_scores(self.truth, reported(self.truth))
 
     def target_scale(self) -> TargetScale:
         return TargetScale.of(self.truth)
@@ -241,11 +243,13 @@ class Problem:
         estimator, truth = ESTIMATORS[self.target.task], self.truth
         if self.inputs.names:
             return estimator.fit_and_score(self, cv)
-        tailored = {m.name: blind_prediction(truth, m) for m in reported(truth) if m.aim or m.rule}
+        tailored = {
+            m.name: null_prediction(truth, m) for m in reported(truth) if m.functional or m.rule
+        }
         null = Fit(
             information=self.sampling.mean(np.zeros(self.sampling.rows)),
             metrics=self.baseline_scores(),
-            predictions=Predictions(blind_prediction(truth), tailored),
+            predictions=Predictions(null_prediction(truth), tailored),
             residuals=estimator.null_residuals(truth),
         )
         return [null] * len(cv.sizes)

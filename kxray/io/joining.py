@@ -13,9 +13,9 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from kxray.core import Bools, InputError, Ints, Notice, Options, listed
-from kxray.io.cells.blanks import flags
+from kxray.io.cells.blanks import numpy_mask
 from kxray.io.cells.numbers import plain_numbers
-from kxray.io.cells.words import as_written
+from kxray.io.cells.strings import as_written
 from kxray.io.formats.files import reading
 from kxray.io.formats.opening import open_source
 from kxray.io.formats.reader import Reader
@@ -115,7 +115,7 @@ class Join:
     def _check_agreement(self, name: str, ours: Any, theirs: Any, positions: Ints) -> None:
         """Raise an InputError if a column that both files have differs in a matched row."""
         ours, theirs = _comparable_text(ours), _comparable_text(theirs)
-        differs = flags(pc.not_equal(pc.utf8_lower(ours), pc.utf8_lower(theirs)))
+        differs = numpy_mask(pc.not_equal(pc.utf8_lower(ours), pc.utf8_lower(theirs)))
         one, other = plain_numbers(ours), plain_numbers(theirs)
         if one is not None and other is not None:
             differs = differs & ~np.isclose(one, other, rtol=1e-6, atol=0)

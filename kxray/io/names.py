@@ -35,7 +35,7 @@ def matching_columns(patterns: Sequence[str], names: Sequence[str]) -> tuple[str
     return tuple(dict.fromkeys(name for matched in per_pattern for name in matched))
 
 
-def named_outright(patterns: Sequence[str], names: Sequence[str]) -> set[str]:
+def named_without_glob(patterns: Sequence[str], names: Sequence[str]) -> set[str]:
     """The columns that the patterns give by name, and not through a glob."""
     return {name for part in _split_at_commas(patterns, names) for name in _by_name(part, names)}
 

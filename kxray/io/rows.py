@@ -11,24 +11,24 @@ import pyarrow as pa
 
 from kxray.core import InputError, Ints, Notice, Options
 from kxray.core.progress import announce
-from kxray.io.cells.blanks import MARKERS, blank_words, without_declared
-from kxray.io.cells.column import Column
-from kxray.io.cells.compacting import Compactor, TextNeeded
+from kxray.io.cells.blanks import MISSING_MARKERS, na_values_for, without_declared
+from kxray.io.cells.column import ParsedColumn
 from kxray.io.cells.conventions import Conventions
-from kxray.io.cells.interpreting import Interpreter, Wanted
+from kxray.io.cells.float_conversion import FloatConverter, TextNeeded
+from kxray.io.cells.parsing import ColumnParser, RequestedType
 from kxray.io.formats.files import reading
 from kxray.io.formats.opening import Source, open_source
 from kxray.io.formats.reader import Reader
 from kxray.io.joining import Join
 from kxray.io.names import matching_columns, normalized_name
-from kxray.io.overlapping import read_ahead
 from kxray.io.samples import Reservoir
 from kxray.io.table_format import ColumnFormat, TableFormat
+from kxray.io.threads import read_ahead
 
 if TYPE_CHECKING:
-    from kxray.io.where import Condition
+    from kxray.io.where import RowExpression
 
-_TYPE_OPTIONS: dict[str, Wanted] = {
+_TYPE_OPTIONS: dict[str, RequestedType] = {
     "numeric": "numbers",
     "categorical": "verbatim",
     "text": "verbatim",
@@ -38,9 +38,9 @@ _TYPE_OPTIONS: dict[str, Wanted] = {
 class OpenSource:
     """A source whose column names are known, and whose rows are streamed when first needed.
 
-    One pass serves every `Rows` that has been made of it by then. --target-where adds a column,
-    named as the expression is written. If `may_be_unlabelled`, a source that lacks the columns
-    of that expression has no such column.
+    One pass serves every `SourceRows` that has been made of it by then. --target-where adds a
+    column, named as the expression is written. If `may_be_unlabelled`, a source that lacks the
+    columns of that expression has no such column.
 
     Cells are read in the `known` format of an earlier table. If that is binding, a column takes
     that table's name for it where the two differ only in letter case or spacing.
@@ -76,7 +76,7 @@ class OpenSource:
         self.where = options.where  # may be changed until the rows are streamed
         self.total = 0  # rows in the source
         self.warnings: list[Notice] = []
-        self.waiting: list[Rows] = []
+        self.waiting: list[SourceRows] = []
 
     @property
     def may_use_second_thread(self) -> bool:
@@ -84,13 +84,13 @@ class OpenSource:
 
     def has_columns_of(self, expression: str) -> bool:
         """Whether it has every column of an expression that was written for the earlier table."""
-        from kxray.io.where import Condition
+        from kxray.io.where import RowExpression
 
         # Without the absent names, one on the right of a comparison would pass for a value.
         present = {*map(normalized_name, self.names)}
         absent = [name for name in self.known.columns if normalized_name(name) not in present]
         try:
-            compared = Condition(expression, [*self.names, *absent]).names
+            compared = RowExpression(expression, [*self.names, *absent]).names
         except InputError:
             return False
         return {*compared} <= {*self.names}
@@ -107,7 +107,7 @@ class OpenSource:
 
     def is_declared_categorical(self, name: str) -> bool:
         reader, name = self._origin(name)
-        return name in reader.labelled
+        return name in reader.categorical
 
     def can_parse_early(self, name: str) -> bool:
         """Whether plain numbers in this column may be turned into floats as they stream past."""
@@ -121,19 +121,28 @@ class OpenSource:
         )
 
     def typed(
-        self, name: str, cells: Any, positions: Ints, wanted: Wanted, known: ColumnFormat | None
-    ) -> Column:
+        self,
+        name: str,
+        cells: Any,
+        positions: Ints,
+        wanted: RequestedType,
+        known: ColumnFormat | None,
+    ) -> ParsedColumn:
         """The cells as a column. `positions` are their rows in the source."""
-        interpreter = Interpreter(self.conventions, lambda row: self.place(name, positions[row]))
+        interpreter = ColumnParser(self.conventions, lambda row: self.place(name, positions[row]))
         column = interpreter.column(name, cells, wanted, known)
         if self.is_nested(name):
             doubt = f"'{name}' holds lists or records. Flatten it into columns of its own first."
-            return replace(column, doubt=doubt)
+            return replace(column, unusable_reason=doubt)
         reader, name = self._origin(name)
-        return replace(column, doubt=reader.doubts[name]) if name in reader.doubts else column
+        return (
+            replace(column, unusable_reason=reader.unusable_reasons[name])
+            if name in reader.unusable_reasons
+            else column
+        )
 
     def stream(self) -> None:
-        """Fill every `Rows` that is waiting."""
+        """Fill every `SourceRows` that is waiting."""
         while not self._completed_a_pass():
             pass
         if not self.total:
@@ -175,7 +184,7 @@ class OpenSource:
         return True
 
     def _joined_and_filtered(
-        self, batch: pa.Table, positions: Ints, condition: "Condition | None"
+        self, batch: pa.Table, positions: Ints, condition: "RowExpression | None"
     ) -> tuple[pa.Table, Ints]:
         if self._join:
             batch, positions = self._join.extend(batch, positions)
@@ -184,13 +193,13 @@ class OpenSource:
             kept = condition.holds(partial(self._compared_column, batch, positions))
             batch, positions = batch.filter(kept), positions[kept]
         if self._target and len(batch):
-            outcomes = self._target.judged(partial(self._compared_column, batch, positions))
+            outcomes = self._target.three_valued(partial(self._compared_column, batch, positions))
             batch = batch.append_column(self.options.target_where, outcomes)
         return batch, positions
 
     def _compared_column(
-        self, batch: pa.Table, positions: Ints, name: str, wanted: Wanted
-    ) -> Column:
+        self, batch: pa.Table, positions: Ints, name: str, wanted: RequestedType
+    ) -> ParsedColumn:
         # Labels that are digits, such as classes, can still be compared as numbers.
         known = self.known.columns.get(name)
         known = known if known and known.type != "labels" and wanted == "any" else None
@@ -198,7 +207,7 @@ class OpenSource:
         return self.typed(name, batch[name], positions, wanted, known)
 
     @cached_property
-    def _types_by_option(self) -> dict[str, Wanted]:
+    def _types_by_option(self) -> dict[str, RequestedType]:
         return _types_by_option(self.options, self.names)
 
     def _prepared(self, batch: pa.Table) -> pa.Table:
@@ -208,7 +217,7 @@ class OpenSource:
         names = [self._renamed.get(name, name) for name in batch.column_names]
         columns = batch.columns
         if self.options.na:
-            declared = (blank_words(self.options.na, name) for name in names)
+            declared = (na_values_for(self.options.na, name) for name in names)
             columns = list(map(without_declared, columns, declared))
         return pa.table(columns, names=names)
 
@@ -217,30 +226,30 @@ class OpenSource:
         name = self._name_in_file.get(name, name)
         return self._join.other if self._join and name in self._joined else self.reader, name
 
-    def _where_condition(self) -> "Condition | None":
+    def _where_condition(self) -> "RowExpression | None":
         if self.where is None:
             return None
-        from kxray.io.where import Condition
+        from kxray.io.where import RowExpression
 
-        return Condition(self.where, tuple(self._name_in_file))
+        return RowExpression(self.where, tuple(self._name_in_file))
 
-    def _target_condition(self, may_be_unlabelled: bool) -> "Condition | None":
+    def _target_condition(self, may_be_unlabelled: bool) -> "RowExpression | None":
         if (expression := self.options.target_where) is None:
             return None
-        from kxray.io.where import Condition
+        from kxray.io.where import RowExpression
 
         if expression in self.names:
             raise InputError(f"'{expression}' is a column. Name it with --target instead.")
         if may_be_unlabelled and not self.has_columns_of(expression):
             return None
-        return Condition(expression, self.names, "--target-where")
+        return RowExpression(expression, self.names, "--target-where")
 
     def _first_batch(self) -> pa.Table:
         with reading(self.reader.name):
             return self._prepared(next(self.reader.batches(self.reader.names)))
 
 
-class Rows:
+class SourceRows:
     """Some columns of a source's rows: of all, or with a `cap` of a sample at least that large.
 
     They are there once `read` has been called. A sample prefers rows in which `target` is not
@@ -284,16 +293,18 @@ class Rows:
         if self in self.source.waiting:
             self.source.stream()
 
-    def column(self, name: str, wanted: Wanted = "any") -> Column:
+    def column(self, name: str, wanted: RequestedType = "any") -> ParsedColumn:
         """A held column. An earlier table's format decides its type, and else the options do."""
         wanted = _type_to_read(self.source, self._types_by_option, name, wanted)
         known = self.source.known.columns.get(name)
         return self.source.typed(name, self.cells[name], self.positions, wanted, known)
 
-    def missing(self, column: Column) -> int:
+    def missing(self, column: ParsedColumn) -> int:
         """The number of the column's blanks in all matching rows, held or not."""
         empty, marked = self._blanks[column.name]
-        keeps_markers = marked and column.is_labels and column.values.categories.isin(MARKERS).any()
+        keeps_markers = (
+            marked and column.is_labels and column.values.categories.isin(MISSING_MARKERS).any()
+        )
         keeps_markers = keeps_markers or "dashes" in column.conventions
         return max(column.missing, int(empty if keeps_markers else empty + marked))
 
@@ -302,7 +313,7 @@ class Rows:
     def start(self) -> None:
         self.matching = 0
         self._reservoir = Reservoir(self.held_names, self._cap, self.options.seed, self._target)
-        self._compactor = Compactor(self._parsed_early, self.options.na)
+        self._compactor = FloatConverter(self._parsed_early, self.options.na)
 
     def add(self, batch: pa.Table, positions: Ints) -> bool:
         """Take a batch, or return False if the pass must start again."""
@@ -310,14 +321,14 @@ class Rows:
             return True
         self.matching += len(batch)
         try:
-            self._reservoir.add(self._compactor.compacted(batch.select(self.held_names)), positions)
+            self._reservoir.add(self._compactor.convert(batch.select(self.held_names)), positions)
         except TextNeeded:
             self._parsed_early = set()
             return False
         return True
 
     def finish(self) -> None:
-        self.cells, self.positions = self._reservoir.emptied()
+        self.cells, self.positions = self._reservoir.take_rows()
         self.is_sample = self._reservoir.is_sample
         self._blanks = dict(zip(self.held_names, self._reservoir.blanks, strict=True))
         del self._reservoir
@@ -338,7 +349,7 @@ def _known_names(names: Sequence[str], known: Collection[str]) -> dict[str, str]
     }
 
 
-def _types_by_option(options: Options, names: Sequence[str]) -> dict[str, Wanted]:
+def _types_by_option(options: Options, names: Sequence[str]) -> dict[str, RequestedType]:
     """How --numeric, --categorical and --text ask for columns to be read."""
     flags: dict[str, str] = {}
     for flag in _TYPE_OPTIONS:
@@ -349,8 +360,8 @@ def _types_by_option(options: Options, names: Sequence[str]) -> dict[str, Wanted
 
 
 def _type_to_read(
-    source: OpenSource, by_option: dict[str, Wanted], name: str, wanted: Wanted
-) -> Wanted:
+    source: OpenSource, by_option: dict[str, RequestedType], name: str, wanted: RequestedType
+) -> RequestedType:
     """The options have the last word, except that --numeric cannot undo a role's need of labels."""
     if wanted == "any" and source.is_declared_categorical(name):
         wanted = "labels"

@@ -77,7 +77,7 @@ class Reservoir:
         if self._is_sampling and held > RESERVOIR_LIMITS.growth_before_trim * self._sample_size:
             self._trim()
 
-    def emptied(self) -> tuple[dict[str, pa.ChunkedArray], Ints]:
+    def take_rows(self) -> tuple[dict[str, pa.ChunkedArray], Ints]:
         """The kept rows' cells by column and their positions, in the source's order.
 
         The reservoir releases them, so this can be called only once.

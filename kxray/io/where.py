@@ -13,14 +13,14 @@ from lark import Lark, Token, Tree, UnexpectedInput
 
 from kxray.core import Bools, InputError
 from kxray.io.cells.categories import normalized
-from kxray.io.cells.column import Column
+from kxray.io.cells.column import ParsedColumn
 from kxray.io.cells.dates import read_dates, read_times
-from kxray.io.cells.interpreting import Wanted
 from kxray.io.cells.labels import truth_of
-from kxray.io.names import find_column, named_outright
+from kxray.io.cells.parsing import RequestedType
+from kxray.io.names import find_column, named_without_glob
 
 # Gives a column of the current batch by name, parsed as the requested type.
-GetColumn = Callable[[str, Wanted], Column]
+GetColumn = Callable[[str, RequestedType], ParsedColumn]
 
 _GRAMMAR = r"""
 ?either: both (_OR both)*
@@ -59,7 +59,7 @@ class _ComparisonError(Exception):
     """A comparison that cannot be made. It becomes an InputError that names the option."""
 
 
-class Condition:
+class RowExpression:
     """A parsed expression over the columns `names`. `flag` is the option that errors cite."""
 
     def __init__(self, expression: str, names: Sequence[str], flag: str = "--where") -> None:
@@ -80,7 +80,7 @@ class Condition:
         """A mask of the rows that match. A comparison with a missing value is false."""
         return np.asarray(self._evaluate(self._tree, cache(get_column), 0) == 1)
 
-    def judged(self, get_column: GetColumn) -> pa.Array:
+    def three_valued(self, get_column: GetColumn) -> pa.Array:
         """For each row "True", "False" or, as in SQL, null if a missing value leaves it unknown."""
         truth = self._evaluate(self._tree, cache(get_column), 0.5)
         return pa.array(np.where(truth == 1, "True", "False"), pa.string(), mask=truth == 0.5)
@@ -97,7 +97,9 @@ class Condition:
             or (right.type == "WORD" and not _NUMBER.fullmatch(right) and right in names)
         )
         is_value = left.type == "TEXT" or (left.type == "WORD" and _NUMBER.fullmatch(left))
-        is_swapped = is_value and right is not left and not named_outright([_unquoted(left)], names)
+        is_swapped = (
+            is_value and right is not left and not named_without_glob([_unquoted(left)], names)
+        )
         for token in [right] if is_swapped else [left, right] if is_column else [left]:
             self._columns[token.start_pos or 0] = find_column(_unquoted(token), names, self._flag)
 
@@ -176,9 +178,9 @@ def _unquoted(token: Token) -> str:
     return str(token) if token.type == "WORD" else token[1:-1].replace(token[0] * 2, token[0])
 
 
-def _unambiguous(column: Column) -> Column:
-    if column.doubt:
-        raise InputError(column.doubt)
+def _unambiguous(column: ParsedColumn) -> ParsedColumn:
+    if column.unusable_reason:
+        raise InputError(column.unusable_reason)
     return column
 
 
@@ -200,7 +202,7 @@ def _compare_with_literal(get_column: GetColumn, name: str, sign: str, value: st
     is_number = _NUMBER.fullmatch(value) and (is_ordering or not re.fullmatch(r"0\d+", value))
     if is_number and is_ordering and column.is_labels:
         column = get_column(name, "numbers")
-        column = get_column(name, "any") if column.doubt or column.warnings else column
+        column = get_column(name, "any") if column.unusable_reason or column.warnings else column
     if not column.is_labels and (is_number if column.is_numbers else pd.notna(timestamp)):
         literal: Any = float(value) if column.is_numbers else timestamp
         values = _unambiguous(column).values
@@ -217,7 +219,7 @@ def _compare_with_literal(get_column: GetColumn, name: str, sign: str, value: st
     return np.array([*(compare(key, keys[0]) for key in keys[1:]), False])[labels.codes]
 
 
-def _compare_columns(one: Column, sign: str, other: Column) -> Any:
+def _compare_columns(one: ParsedColumn, sign: str, other: ParsedColumn) -> Any:
     """A mask of the rows for which `one sign other` holds. It is False where either is missing."""
     both_present = ~pd.isna(one.values) & ~pd.isna(other.values)
     if not both_present.any():
@@ -237,7 +239,7 @@ def _compare_columns(one: Column, sign: str, other: Column) -> Any:
     return both_present & _OPERATORS[sign](*sides)
 
 
-def _type_mismatch(column: Column, sign: str, other: str) -> _ComparisonError:
+def _type_mismatch(column: ParsedColumn, sign: str, other: str) -> _ComparisonError:
     kind = "labels" if column.is_labels else "numbers" if column.is_numbers else "dates"
     next_step = (
         "Write a date as '2024-01-31'." if kind == "dates" else "`kxray inspect` shows its cells."

@@ -29,7 +29,7 @@ def mean_cost(truth: Truth, model: Prediction) -> Statistic:
     return truth.mean_cost(truth.costs, model.decisions)
 
 
-def least_chance(model: Prediction) -> float:
+def probability_floor(model: Prediction) -> float:
     """The floor on a probability in the log loss.
 
     A probability that was rounded to 0 lay between 0 and half a rounding step, so it counts as a
@@ -42,7 +42,7 @@ def log_losses(truth: Truth, model: Prediction) -> Floats:
     probabilities = model.probabilities
     assert probabilities is not None
     of_true_class = probabilities[np.arange(len(probabilities)), truth.codes].astype(float)
-    return np.asarray(-np.log(np.maximum(of_true_class, least_chance(model))))
+    return np.asarray(-np.log(np.maximum(of_true_class, probability_floor(model))))
 
 
 def brier_losses(truth: Truth, model: Prediction) -> Floats:

@@ -9,8 +9,8 @@ import numpy as np
 
 from kxray.core import Estimate, Floats, Task
 from kxray.data.outcomes import Numbers, Prediction
-from kxray.metrics.aims import Aim
 from kxray.metrics.confusion import RuleFinder
+from kxray.metrics.functionals import TargetFunctional
 from kxray.metrics.periods import Score
 from kxray.metrics.truth import Truth
 from kxray.stats.decisions import cost_interval
@@ -34,11 +34,11 @@ class Metric:
     row_loss: str | None = None  # names the per-row loss that locates a model's weak segments
     losses: RowLosses | None = None  # that loss, if it is the metric's own and not in ROW_LOSSES
     # Maps a score and some further information, in nats, to the gain that it would bring.
-    improvement: Callable[[float, float], float] = lambda score, nats: 0.0
+    gain_from_information: Callable[[float, float], float] = lambda score, nats: 0.0
     curve_power: int = 1  # its learning curve is fitted to this power of it: 2 for an RMSE
     two_classes: bool = False  # whether it is defined only for two classes
     # The best prediction, where that is not the mean (for numbers) or the likeliest class.
-    aim: Aim | None = None
+    functional: TargetFunctional | None = None
     rule: RuleFinder | None = None
     chance_score: Score | None = (
         None  # the baseline's score, where random guessing beats any constant
@@ -81,12 +81,12 @@ class Metric:
         }[self.needs]
 
     def sampling(self, truth: Truth) -> Sampling:
-        return truth.deployed if self.needs == "costs" else truth.sampling
+        return truth.deployed_sampling if self.needs == "costs" else truth.sampling
 
     def interval(self, score: Statistic, truth: Truth) -> Estimate:
         """Wilson's interval for a score in a bounded range, and otherwise Student's."""
         if self.needs == "costs" and truth.costs is not None:
-            return cost_interval(score, truth.costs, truth.deployed)
+            return cost_interval(score, truth.costs, truth.deployed_sampling)
         if self.bounds != (0, 1):
             return truth.sampling.interval(score).clip(*self.bounds)
         if self.needs != "ranking" or truth.is_positive is None:
@@ -95,11 +95,11 @@ class Metric:
             return Estimate(score.value, 0, 1).clip(0, 1)
         return ranking_interval(score, truth.sampling, truth.is_positive, truth.periods)
 
-    def merit(self, score: Statistic) -> Statistic:
+    def signed_score(self, score: Statistic) -> Statistic:
         """The score, negated if need be so that higher is better."""
         return score if self.higher_is_better else -score
 
-    def signed(self, estimate: Estimate) -> Estimate:
+    def signed_estimate(self, estimate: Estimate) -> Estimate:
         """The estimate, negated if need be so that higher is better. It is its own inverse."""
         return estimate.map(lambda figure: self.sign * figure)
 

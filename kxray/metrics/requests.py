@@ -41,24 +41,31 @@ def check_name(name: str, flag: str = "--metric", others: Sequence[str] = ()) ->
 def check_target(names: Iterable[str], target: Target, flag: str = "--metric") -> None:
     """Refuse any of these metrics that is not defined for the target."""
     for name in names:
-        if cause := misfit(metric_named(name), target):
-            usable = (n for n, metric in _example_metrics().items() if not misfit(metric, target))
+        if cause := why_undefined_for_target(metric_named(name), target):
+            usable = (
+                n
+                for n, metric in _example_metrics().items()
+                if not why_undefined_for_target(metric, target)
+            )
             raise InputError(f"{flag} {name} {cause}. Choose from {', '.join(usable)}.")
 
 
 def check_model(truth: Truth, model: Prediction) -> None:
     """Refuse any metric that was asked for and is not defined for these predictions."""
-    for name in truth.asked:
-        if cause := beyond(metric_named(name), truth, model):
+    for name in truth.requested_metrics:
+        if cause := why_undefined_for_predictions(metric_named(name), truth, model):
             usable = (
                 each
                 for each, metric in _example_metrics().items()
-                if not (misfit(metric, truth.target) or beyond(metric, truth, model))
+                if not (
+                    why_undefined_for_target(metric, truth.target)
+                    or why_undefined_for_predictions(metric, truth, model)
+                )
             )
             raise InputError(f"--metric {name} {cause}. Or choose from {', '.join(usable)}.")
 
 
-def misfit(metric: Metric, target: Target) -> str | None:
+def why_undefined_for_target(metric: Metric, target: Target) -> str | None:
     """Why the metric is not defined for this target, or None if it is."""
     if metric.task != target.task:
         is_classes = isinstance(target, Classes)
@@ -69,29 +76,33 @@ def misfit(metric: Metric, target: Target) -> str | None:
         return f"needs two classes, and '{target.name}' has more" if has_more_classes else None
     if metric.name == "mase" and target.naive_errors is None:
         return "is for forecasts, which achievable, select and suboptimality make with --horizon"
-    aim, values = metric.aim, target.values
-    if aim and aim.relative and (zeros := np.count_nonzero(values == 0)):
+    functional, values = metric.functional, target.values
+    if functional and functional.relative and (zeros := np.count_nonzero(values == 0)):
         return f"divides by the target, and '{target.name}' is 0 in {zeros:,} of the rows"
-    if aim and (aim.logged or aim.is_rate) and (below := np.count_nonzero(values < 0)):
+    if (
+        functional
+        and (functional.on_log_scale or functional.is_rate)
+        and (below := np.count_nonzero(values < 0))
+    ):
         return (
             f"needs a target of 0 or more, and '{target.name}' is negative in {below:,} of the rows"
         )
     return None
 
 
-def beyond(metric: Metric, truth: Truth, model: Prediction) -> str | None:
+def why_undefined_for_predictions(metric: Metric, truth: Truth, model: Prediction) -> str | None:
     """Why the metric is not defined for these predictions and what to do, or None if it is."""
     if not metric.applies(truth, model):
         remedy = "Give probabilities"
         if model.kind == "score" and metric.needs == "decisions":
             remedy = "Turn the scores into decisions with --threshold"
         return f"does not apply to '{model.name}', which is read as a {model.kind}. {remedy}"
-    aim, predictions = metric.aim, model.matrix[:, 0]
-    if aim and aim.logged and (count := np.count_nonzero(predictions <= -1)):
+    functional, predictions = metric.functional, model.matrix[:, 0]
+    if functional and functional.on_log_scale and (count := np.count_nonzero(predictions <= -1)):
         return (
             f"takes logarithms, and '{model.name}' is -1 or less in {count:,} of the rows. Clip it"
         )
-    if not (aim and aim.is_rate):
+    if not (functional and functional.is_rate):
         return None
     if count := np.count_nonzero((predictions < 0) | ((predictions == 0) & (truth.values > 0))):
         return f"needs rates above 0, and '{model.name}' is not in {count:,} of the rows. Clip it"

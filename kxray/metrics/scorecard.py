@@ -7,12 +7,12 @@ from kxray.core import Estimate, InputError, Options
 from kxray.data.costs import read_costs
 from kxray.data.dataset import Dataset
 from kxray.data.outcomes import Classes, Numbers, Prediction, Target
-from kxray.data.predictions.loading import sampling_of
-from kxray.data.predictions.single_column import LARGEST
+from kxray.data.predictions.loading import checked_sampling
+from kxray.data.predictions.single_column import LARGEST_PREDICTION
 from kxray.metrics.requests import check_model, check_target
 from kxray.metrics.table import LOSS_NAMES, LOSSES, LossName, MetricName, each_score, reported
 from kxray.metrics.truth import Truth
-from kxray.stats.units import largest_size
+from kxray.stats.units import max_abs
 
 
 @dataclass(frozen=True)
@@ -34,14 +34,16 @@ class Scorecard:
 
 
 def check_squarable(target: Target) -> None:
-    if isinstance(target, Numbers) and largest_size(target.values) > LARGEST:
-        raise InputError(f"'{target.name}' has values beyond {LARGEST:g}. Correct or rescale it.")
+    if isinstance(target, Numbers) and max_abs(target.values) > LARGEST_PREDICTION:
+        raise InputError(
+            f"'{target.name}' has values beyond {LARGEST_PREDICTION:g}. Correct or rescale it."
+        )
 
 
 def truth_of(dataset: Dataset, models: Sequence[Prediction], options: Options) -> Truth:
     assert dataset.target is not None
     target = dataset.target
-    sampling = sampling_of(dataset, options)
+    sampling = checked_sampling(dataset, options)
     check_squarable(target)
     if isinstance(target, Classes) and any(len(model.labels) > 2 for model in models):
         # Rows of two classes do not make a choice among more a matter of one threshold.

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any, Literal
 from kxray.core import Estimate, Floats, Task
 from kxray.data.outcomes import Prediction
 from kxray.metrics import classification, confusion, ranking, regression
-from kxray.metrics.aims import Aim
+from kxray.metrics.functionals import TargetFunctional
 from kxray.metrics.metric import Metric, RowLosses, mean_of
 from kxray.metrics.truth import Truth
 from kxray.stats.information import generalized_r2
@@ -32,10 +32,17 @@ def _gain_in_absolute_loss(loss: float, nats: float) -> float:
     return -loss * math.expm1(-nats)
 
 
-def _mean_loss(name: str, label: str, losses: RowLosses, aim: Aim, **rest: Any) -> Metric:
+def _mean_loss(
+    name: str, label: str, losses: RowLosses, functional: TargetFunctional, **rest: Any
+) -> Metric:
     """A metric for numbers that is the mean of `losses`. `rest` overrides its other fields."""
     usual = Metric(
-        name, label, "numbers", mean_of(losses), improvement=_gain_in_absolute_loss, aim=aim
+        name,
+        label,
+        "numbers",
+        mean_of(losses),
+        gain_from_information=_gain_in_absolute_loss,
+        functional=functional,
     )
     return replace(usual, **{"row_loss": name, "losses": losses, **rest})
 
@@ -53,42 +60,44 @@ ROW_LOSSES: dict[str, RowLosses] = {
 _rate = partial(Metric, higher_is_better=True, bounds=(0, 1))
 
 # The keys of `metrics` that are reported by default, in their order.
-USUAL = (
+DEFAULT_METRICS = (
     Metric("r2", "R²", "numbers", regression.r2, True, (-math.inf, 1), row_loss="squared",
-           improvement=lambda r2, nats: _gain_in_squared_loss(1 - r2, nats)),
+           gain_from_information=lambda r2, nats: _gain_in_squared_loss(1 - r2, nats)),
     Metric("rmse", "RMSE", "numbers", regression.rmse, unit="target", row_loss="squared",
-           improvement=_gain_in_absolute_loss, curve_power=2),
+           gain_from_information=_gain_in_absolute_loss, curve_power=2),
     _rate("accuracy", "accuracy", "decisions", mean_of(classification.hits), unit="share",
           row_loss="zero_one"),
     Metric("log_loss", "log loss", "probabilities", mean_of(classification.log_losses),
-           row_loss="log", improvement=lambda loss, nats: nats),
+           row_loss="log", gain_from_information=lambda loss, nats: nats),
     _rate("auc", "AUC", "ranking", ranking.auc, row_loss="misranking"),
     _rate("average_precision", "avg precision", "ranking", ranking.average_precision,
           row_loss="misranking", two_classes=True),
 )  # fmt: skip
 
 _ON_REQUEST = (
-    _mean_loss("mae", "MAE", regression.absolute_errors, Aim(0.5), unit="target",
+    _mean_loss("mae", "MAE", regression.absolute_errors, TargetFunctional(0.5), unit="target",
                row_loss="absolute"),
-    _mean_loss("mase", "MASE", regression.scaled_errors, Aim(0.5)),
-    _mean_loss("mape", "MAPE", regression.relative_errors, Aim(0.5, relative=True), unit="share"),
+    _mean_loss("mase", "MASE", regression.scaled_errors, TargetFunctional(0.5)),
+    _mean_loss("mape", "MAPE", regression.relative_errors, TargetFunctional(0.5, relative=True),
+               unit="share"),
     Metric("rmsle", "RMSLE", "numbers", regression.rmsle, row_loss="squared_log",
-           improvement=_gain_in_absolute_loss, curve_power=2, aim=Aim(logged=True)),
-    _mean_loss("poisson", "Poisson deviance", regression.poisson_deviances, Aim(is_rate=True),
-               improvement=_gain_in_squared_loss),
+           gain_from_information=_gain_in_absolute_loss, curve_power=2,
+           functional=TargetFunctional(on_log_scale=True)),
+    _mean_loss("poisson", "Poisson deviance", regression.poisson_deviances,
+               TargetFunctional(is_rate=True), gain_from_information=_gain_in_squared_loss),
     _rate("balanced_accuracy", "balanced accuracy", "decisions", confusion.balanced_accuracy,
           unit="share", rule=confusion.balanced_rule),
     _rate("macro_f1", "macro F1", "decisions", confusion.macro_f1, rule=confusion.macro_f1_rule,
           chance_score=confusion.macro_f1_by_chance),
     Metric("brier", "Brier score", "probabilities", mean_of(classification.brier_losses),
-           row_loss="squared", improvement=_gain_in_squared_loss),
+           row_loss="squared", gain_from_information=_gain_in_squared_loss),
     _rate("f1", "F1", "decisions", confusion.f1, two_classes=True, rule=confusion.f1_rule),
 )  # fmt: skip
 
 # These take a number between 0 and 1 in place of the letter.
 FAMILIES: dict[str, Callable[[str, float], Metric]] = {
     "pinball@Q": lambda name, q: _mean_loss(
-        name, f"pinball loss at {q:g}", partial(regression.pinball_losses, q), Aim(q),
+        name, f"pinball loss at {q:g}", partial(regression.pinball_losses, q), TargetFunctional(q),
         unit="target"),
     "lift@S": lambda name, s: Metric(
         name, f"lift in the top {100 * s:g}%", "ranking", partial(ranking.lift, s), True,
@@ -113,7 +122,7 @@ LOSSES = (
     Metric("cost", "cost per row", "costs", classification.mean_cost, row_loss="cost"),
 )  # fmt: skip
 
-METRICS = {metric.name: metric for metric in (*USUAL, *_ON_REQUEST)}
+METRICS = {metric.name: metric for metric in (*DEFAULT_METRICS, *_ON_REQUEST)}
 METRIC_NAMES = (*METRICS, *FAMILIES)
 LOSS_NAMES = tuple(dict.fromkeys(loss.name for loss in LOSSES))
 COSTLESS_NAMES = tuple(dict.fromkeys(loss.name for loss in LOSSES if loss.needs != "costs"))
@@ -157,8 +166,10 @@ def row_losses(name: RowLossName) -> RowLosses:
 
 def reported(truth: Truth) -> list[Metric]:
     """The metrics asked for, then the default ones. Many classes get an AUC only on request."""
-    usual = (m.name for m in USUAL if m.needs != "ranking" or truth.is_positive is not None)
-    names = [*truth.asked, *("rmse", "mase") * truth.is_forecast, *usual]
+    usual = (
+        m.name for m in DEFAULT_METRICS if m.needs != "ranking" or truth.is_positive is not None
+    )
+    names = [*truth.requested_metrics, *("rmse", "mase") * truth.is_forecast, *usual]
     return [metric_named(name) for name in dict.fromkeys(names)]
 
 

@@ -21,7 +21,7 @@ class Truth:
     costs: Floats | None = None  # [true class, decision]
     prevalence: float | None = None  # of the positive class, where the model will run
     warnings: tuple[Notice, ...] = ()
-    asked: tuple[str, ...] = ()  # the names from --metric; verdicts rest on the first
+    requested_metrics: tuple[str, ...] = ()  # the names from --metric; verdicts rest on the first
     # A code for each row's period, not necessarily dense. Rows are compared only within a period.
     periods: Ints | None = None
 
@@ -41,12 +41,12 @@ class Truth:
         return isinstance(self.target, Numbers) and self.target.naive_errors is not None
 
     @property
-    def leading(self) -> tuple[str, ...]:
+    def leading_metrics(self) -> tuple[str, ...]:
         """The metrics to report first: those asked for or else, for a forecast, the RMSE.
 
         R² would flatter any forecast of a series with a trend.
         """
-        return self.asked or ("rmse",) * self.is_forecast
+        return self.requested_metrics or ("rmse",) * self.is_forecast
 
     @cached_property
     def is_positive(self) -> Bools | None:
@@ -109,7 +109,7 @@ class Truth:
         return np.where(np.arange(2) == self.target.positive, self.prevalence, 1 - self.prevalence)
 
     @cached_property
-    def deployed(self) -> Sampling:
+    def deployed_sampling(self) -> Sampling:
         """The sampling, reweighted to `prevalence`. Costs are averaged under it."""
         if self.prevalence is None or isinstance(self.target, Numbers):
             return self.sampling
@@ -126,7 +126,7 @@ class Truth:
             return False
         is_ranked = self.period_class_shares.all(axis=1)
         sides = self.is_positive & is_ranked, ~self.is_positive & is_ranked
-        return all(self.sampling.take(rows).shows_spread for rows in sides)
+        return all(self.sampling.take(rows).can_estimate_variance for rows in sides)
 
     @cached_property
     def class_sizes(self) -> Floats:
@@ -148,9 +148,9 @@ class Truth:
 
     def mean_cost(self, costs: Floats, decisions: Ints) -> Statistic:
         """The cost per row where the model will run."""
-        row_costs, shares = costs[self.codes, decisions], self.deployed.shares
+        row_costs, shares = costs[self.codes, decisions], self.deployed_sampling.shares
         if self.prevalence is None:
-            return self.deployed.mean(row_costs)
+            return self.deployed_sampling.mean(row_costs)
         # The classes' shares are given, so only the spread within each class is uncertain.
         totals = np.bincount(self.codes, shares * row_costs)
         row_costs -= (totals / self.deployed_shares)[self.codes]

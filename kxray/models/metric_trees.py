@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from kxray.core import Floats, Ints
-from kxray.metrics.aims import Aim
+from kxray.metrics.functionals import TargetFunctional
 from kxray.models.base_models import fit_base_models
 from kxray.models.blend import predict_block
 from kxray.models.cross_validation import CrossFitted, CrossValidation
@@ -16,7 +16,7 @@ from kxray.models.task import LearningTask
 from kxray.models.tuning import tune_block
 
 
-def tree_objective(aim: Aim) -> dict[str, Any]:
+def tree_objective(aim: TargetFunctional) -> dict[str, Any]:
     """LightGBM's objective, for a target and weights that the aim has transformed."""
     if aim.level is None:
         return {"objective": "poisson" if aim.is_rate else "l2"}
@@ -32,12 +32,14 @@ class MetricTrees:
     stacker: "_TargetUnits"
 
     @classmethod
-    def of(cls, cv: CrossValidation, aim: Aim, values: Floats, train: Ints) -> "MetricTrees":
+    def of(
+        cls, cv: CrossValidation, aim: TargetFunctional, values: Floats, train: Ints
+    ) -> "MetricTrees":
         """`train` are the rows that any fold learns from."""
-        scaled, weights = aim.scaled(values), np.ones(len(values))
+        scaled, weights = aim.transform(values), np.ones(len(values))
         level = 0.0 if aim.is_rate else float(np.median(scaled[train]))
         unit = float(np.abs(scaled[train] - level).mean()) or 1.0
-        weights[train] = aim.weighed(values[train], cv.weights[train])
+        weights[train] = aim.loss_weights(values[train], cv.weights[train])
         weights[train] /= weights[train].mean()
         task = cv.task((scaled - level) / unit)
         task = replace(task, weights=weights, plan=METRIC_TREES, objective=tree_objective(aim))
@@ -64,7 +66,7 @@ class MetricTrees:
 class _TargetUnits:
     """A stacker that only maps the trees' margins back to the target's unit."""
 
-    aim: Aim
+    aim: TargetFunctional
     level: float
     unit: float
     limits: tuple[float, float]
@@ -72,7 +74,7 @@ class _TargetUnits:
     def predict(self, margins: Sequence[Floats]) -> Floats:
         margin = margins[0].sum(axis=0, dtype=float)
         scaled = self.level + self.unit * (np.exp(margin) if self.aim.is_rate else margin)
-        return self.aim.unscaled(scaled).clip(*self.limits)
+        return self.aim.inverse_transform(scaled).clip(*self.limits)
 
     @property
     def learner_weights(self) -> Mapping[str, float]:

@@ -56,7 +56,7 @@ class Heading:
 
 
 @dataclass(frozen=True)
-class Cautions:
+class WarningList:
     """A list of warnings."""
 
     notices: Sequence[Notice]
@@ -139,7 +139,7 @@ class RankDiagram:
 
 
 Chart = IntervalChart | LineChart | RankDiagram
-Block = Heading | Paragraph | Cautions | ReportTable | Chart
+Block = Heading | Paragraph | WarningList | ReportTable | Chart
 
 
 @dataclass(frozen=True)

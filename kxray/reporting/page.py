@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 
 from kxray.core import Options
-from kxray.reporting.document import Cautions, Document
+from kxray.reporting.document import Document, WarningList
 from kxray.reporting.gates.report import JudgedResult, Judgement
 from kxray.reporting.result import Run
 from kxray.reporting.wording import counted
@@ -46,9 +46,9 @@ class Page:
         return " ".join([self.document.headline] * bool(self.own_status or not unmet) + unmet)
 
     @property
-    def warnings(self) -> Cautions:
+    def warnings(self) -> WarningList:
         """The warnings to print after the document: none if it places them itself."""
-        return Cautions(self.run.warnings if self.run and not self.document.has_sections else ())
+        return WarningList(self.run.warnings if self.run and not self.document.has_sections else ())
 
 
 def compose(report: JudgedResult) -> Page:

@@ -6,10 +6,10 @@ from kxray.forecasting.horizon import Horizon, Track
 from kxray.information.ceiling import MetricRange
 from kxray.metrics.table import MetricName, metric_named
 from kxray.reporting.document import LineChart, Paragraph, ReportTable, Series
-from kxray.reporting.wording import counted, phrase, spoken, writer
+from kxray.reporting.wording import counted, metric_formatter, metric_prose_formatter, score_phrase
 
 
-def rival(horizon: Horizon) -> str:
+def naive_forecast_name(horizon: Horizon) -> str:
     """The naive forecast in words, as in "last week's value"."""
     if (season := horizon.baseline_season) is None:
         return "the last value"
@@ -18,18 +18,20 @@ def rival(horizon: Horizon) -> str:
     return f"the value a season of {season} earlier" if " " in season else f"last {season}'s value"
 
 
-def finding(horizon: Horizon, target: str, scores: MetricRange) -> str:
-    metric, gain, formatted = horizon.metric, horizon.gain, spoken(horizon.metric)
-    reached = f"{phrase(metric, scores.reached.value)}, against {formatted(scores.baseline.value)}"
+def forecast_headline(horizon: Horizon, target: str, scores: MetricRange) -> str:
+    metric, gain, formatted = horizon.metric, horizon.gain, metric_prose_formatter(horizon.metric)
+    reached = (
+        f"{score_phrase(metric, scores.reached.value)}, against {formatted(scores.baseline.value)}"
+    )
     ahead = f"{horizon.span} ahead,"
     if gain.low <= 0:
         return (
             f"{ahead} these rows do not show that '{target}' can be forecast better than by "
-            f"{rival(horizon)}: models reach {reached}."
+            f"{naive_forecast_name(horizon)}: models reach {reached}."
         )
     sentence = (
         f"{ahead} error in '{target}' can fall {gain.value:.0%} ({gain.low:.0%} to "
-        f"{gain.high:.0%}) below that of {rival(horizon)}: {reached}."
+        f"{gain.high:.0%}) below that of {naive_forecast_name(horizon)}: {reached}."
     )
     if horizon.gain_over_average.low <= 0:
         average = (
@@ -41,7 +43,7 @@ def finding(horizon: Horizon, target: str, scores: MetricRange) -> str:
     return sentence
 
 
-def what_was_found(horizon: Horizon) -> Paragraph:
+def series_summary(horizon: Horizon) -> Paragraph:
     step = horizon.step if horizon.step[0].isdigit() else f"one {horizon.step}"
     seasons = [
         name if name == counted(steps, "step") else f"{name} ({steps:,} steps)"
@@ -61,7 +63,10 @@ def naive_table(horizon: Horizon, metrics: Mapping[MetricName, object]) -> Repor
         rules["last season's"] = horizon.baselines.seasonal
     rules["average"] = horizon.average
     rows = [
-        [metric_named(name).label, *(writer(name)(scores[name].value) for scores in rules.values())]
+        [
+            metric_named(name).label,
+            *(metric_formatter(name)(scores[name].value) for scores in rules.values()),
+        ]
         for name in metrics
     ]
     note = ""

@@ -37,19 +37,19 @@ def with_interval(estimate: Estimate | None, write: Callable[[float], str] = num
     return f"{write(estimate.value)} [{write(estimate.low)}, {write(estimate.high)}]"
 
 
-def writer(metric: MetricName) -> Callable[[float], str]:
+def metric_formatter(metric: MetricName) -> Callable[[float], str]:
     """The function that formats a metric's scores in a table."""
     return amount if metric_named(metric).unit == "target" else number
 
 
-def spoken(metric: MetricName) -> Callable[[float], str]:
+def metric_prose_formatter(metric: MetricName) -> Callable[[float], str]:
     """The function that formats a metric's scores in a sentence: shares become percentages."""
-    return percent if metric_named(metric).unit == "share" else writer(metric)
+    return percent if metric_named(metric).unit == "share" else metric_formatter(metric)
 
 
-def phrase(metric: MetricName, figure: float) -> str:
+def score_phrase(metric: MetricName, figure: float) -> str:
     """A score in words, as in "an AUC of 0.910", or "87.0% accuracy"."""
-    named, written = metric_named(metric), spoken(metric)(figure)
+    named, written = metric_named(metric), metric_prose_formatter(metric)(figure)
     if named.unit == "share" and named.higher_is_better:
         return f"{written} {named.label}"
     is_spelled_out = named.label[0] in "aAFMR" and metric != "mase"
@@ -70,15 +70,15 @@ def criterion_name(name: Criterion, task: Task) -> str:
     return criterion(name, task).label
 
 
-def criterion_writer(name: Criterion) -> Callable[[float], str]:
-    return share if is_share(name) else steady
+def criterion_formatter(name: Criterion) -> Callable[[float], str]:
+    return share if is_share(name) else stable_amount
 
 
 def is_share(name: Criterion) -> bool:
     return criterion(name, "classification").unit == "share"
 
 
-def steady(figure: float) -> str:
+def stable_amount(figure: float) -> str:
     """As `amount`, rounded to 12 digits first so that the order of summing cannot change it."""
     return amount(float(f"{figure:.12g}"))
 

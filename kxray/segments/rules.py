@@ -9,7 +9,7 @@ import numpy as np
 import pandas as pd
 
 from kxray.core import Bools, Floats, Ints
-from kxray.io.cells.labels import spell_number
+from kxray.io.cells.labels import number_to_label
 from kxray.stats.binning import rank_edges
 
 
@@ -101,7 +101,9 @@ def bin_column(name: str, column: pd.Series, training: Bools) -> BinnedColumn:
         codes = (
             cuts.searchsorted(column.array, side="right") if len(cuts) else np.zeros(len(training))
         )
-        values = [_quoted(cut) if column.dtype.kind == "M" else spell_number(cut) for cut in cuts]
+        values = [
+            _quoted(cut) if column.dtype.kind == "M" else number_to_label(cut) for cut in cuts
+        ]
     else:
         counts = column[training].value_counts().sort_index()
         common = (

@@ -10,7 +10,7 @@ import pandas as pd
 from kxray.core import Bools, Estimate, Floats
 from kxray.resampling.splitter import assign_folds
 from kxray.segments.rules import BinCondition, RuleSearch, bin_column, rows_satisfying
-from kxray.stats.hashing import shuffled
+from kxray.stats.hashing import random_frame_order
 from kxray.stats.sampling import Sampling
 from kxray.stats.significance import Measurement, holm, measure
 from kxray.stats.units import power_of_two
@@ -89,7 +89,7 @@ def find_segments(
 
 def _search_half(inputs: pd.DataFrame, differences: Floats, sampling: Sampling, seed: int) -> Bools:
     """A mask of a random half of the units, which does not depend on the order of the rows."""
-    order = shuffled(inputs, 0, sampling.shares, differences.astype(np.float32))
+    order = random_frame_order(inputs, 0, sampling.shares, differences.astype(np.float32))
     units = None if sampling.clusters is None else sampling.clusters[order]
     half = np.empty(len(order), bool)
     half[order] = assign_folds(np.zeros(len(order)), 2, np.random.default_rng(seed), units)
@@ -149,7 +149,9 @@ def _p_value(inside: Measurement, rest: Measurement, sign: int) -> float:
     if math.isclose(inside.value, rest.value):
         return 1.0
     beyond_rest = Measurement(
-        sign * apart, math.hypot(inside.error, rest.error), min(inside.freedom, rest.freedom)
+        sign * apart,
+        math.hypot(inside.error, rest.error),
+        min(inside.degrees_of_freedom, rest.degrees_of_freedom),
     )
     return max(beyond_zero.one_sided_p_value, beyond_rest.one_sided_p_value)
 

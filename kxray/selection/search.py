@@ -204,7 +204,7 @@ class Search:
         return gain.value > max(least, 1e-9)
 
     def _margin(self, gain: Statistic, errors: float) -> float:
-        return self._sampling.as_sure_as(errors) * self._sampling.standard_error(gain)
+        return self._sampling.t_equivalent(errors) * self._sampling.standard_error(gain)
 
     def _current_leads(self) -> list[Lead]:
         if self._leads is None:

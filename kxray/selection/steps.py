@@ -114,9 +114,9 @@ def _metric_gain(
     truth: Truth, after: dict[MetricName, Statistic], before: dict[MetricName, Statistic]
 ) -> Estimate | None:
     """Between light fits, so that the last step is not credited with the full engine's lead."""
-    if (name := next(iter(truth.leading), None)) is None:
+    if (name := next(iter(truth.leading_metrics), None)) is None:
         return None
-    return truth.sampling.interval(metric_named(name).merit(after[name] - before[name]))
+    return truth.sampling.interval(metric_named(name).signed_score(after[name] - before[name]))
 
 
 def unfitted_steps(

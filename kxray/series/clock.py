@@ -7,8 +7,8 @@ import numpy as np
 import pandas as pd
 
 from kxray.core import Floats, InputError, Ints
-from kxray.data.design import packed_dates, time_values
-from kxray.io.cells.column import Column
+from kxray.data.role_columns import dates_from_yyyymmdd, time_values
+from kxray.io.cells.column import ParsedColumn
 
 MINUTE, HOUR, DAY = 60, 3600, 86_400
 WEEK, YEAR = 7 * DAY, 365.2425 * DAY
@@ -74,7 +74,7 @@ class Clock:
         return next(alike, self.span(season))
 
 
-def read_times(column: Column, kept: Ints) -> tuple[Floats, bool]:
+def read_times(column: ParsedColumn, kept: Ints) -> tuple[Floats, bool]:
     """The times, and whether they are dates. Periods such as 2024-Q1 or 202401 are."""
     values = pd.Series(column.values[kept])
     if not (column.is_labels or column.is_numbers):
@@ -151,7 +151,7 @@ def _packed_periods(numbers: pd.Series) -> "pd.Series | None":
     if numbers.between(1800, 2200).all() and ((12 * numbers + 0.1) % 1 < 0.2).all():
         return pd.Series((12 * (numbers - 1970)).round().to_numpy(int).astype("datetime64[M]"))
     if not numbers.between(190_001, 210_053).all() or (numbers % 1).any():
-        return packed_dates(numbers)
+        return dates_from_yyyymmdd(numbers)
     written = numbers.astype(int).astype("str")
     if (numbers % 100).max() > 12:
         return _all_dates(written + "1", "%G%V%u")

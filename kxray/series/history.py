@@ -8,9 +8,9 @@ import numpy as np
 import pandas as pd
 
 from kxray.core import Floats, InputError, Ints, Notice, Options
-from kxray.data.dataset import Dataset, sure_dataset
+from kxray.data.dataset import Dataset, build_dataset
 from kxray.data.outcomes import narrowed
-from kxray.data.survey import Survey
+from kxray.data.typed_table import TypedTable
 from kxray.series.clock import DAY, Clock, find_clock, read_times
 from kxray.series.keys import refuse_repeats, series_codes
 from kxray.series.timeline import Timeline, extents
@@ -54,7 +54,7 @@ class History:
 
     def name_of(self, row: int) -> str:
         """Of the row's series."""
-        keys = self.dataset.requested[list(self.dataset.named["series"])]
+        keys = self.dataset.requested[list(self.dataset.columns_by_request["series"])]
         return ", ".join(keys.iloc[row].astype(object).fillna("(blank)"))
 
     def moment_of(self, row: int) -> str:
@@ -64,17 +64,19 @@ class History:
         return str(moment.date() if self.clock.length >= DAY else moment).removesuffix(":00")
 
 
-def history_of(found: Survey) -> History:
+def history_of(found: TypedTable) -> History:
     dataset, name, options = (
-        sure_dataset(found),
-        found.assignment.design["time"],
+        build_dataset(found),
+        found.assignment.column_by_role["time"],
         found.rows.options,
     )
-    for taken in set(dataset.named["series"]) & {*found.assignment.design.values()}:
+    for taken in set(dataset.columns_by_request["series"]) & {
+        *found.assignment.column_by_role.values()
+    }:
         raise InputError(f"'{taken}' cannot be both --series and the {found.roles[taken]}.")
     kept = found.rows.positions.searchsorted(dataset.inputs.index)
     times, is_dated = read_times(found.columns[name], kept)
-    series = series_codes(dataset.requested[list(dataset.named["series"])])
+    series = series_codes(dataset.requested[list(dataset.columns_by_request["series"])])
     refuse_repeats(dataset, series, times, is_dated, name)
     clock, steps = find_clock(times, series, is_dated, name)
     history = History(dataset, series, steps, times, clock)

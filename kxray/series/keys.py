@@ -57,7 +57,10 @@ def refuse_repeats(
     repeated = repeats(series, times)
     if not repeated.any() or (is_dated and _are_clock_changes(series[repeated], times[repeated])):
         return
-    named, first = dataset.named["series"], row_name(dataset.inputs.index[int(repeated.argmax())])
+    named, first = (
+        dataset.columns_by_request["series"],
+        row_name(dataset.inputs.index[int(repeated.argmax())]),
+    )
     step = "If the table holds several series, name their column with --series"
     if keys := find_keys(dataset.inputs, series, times):
         step = f"If each is a series of its own, pass {as_option([*named, *keys])}"

@@ -41,7 +41,7 @@ class RocPoint:
 
 
 @dataclass(frozen=True)
-class Curve:
+class RocCurve:
     """An ROC curve: every point from (0, 0) to (1, 1), by falling threshold."""
 
     thresholds: Floats
@@ -49,7 +49,7 @@ class Curve:
     tpr: Floats
 
     @classmethod
-    def of(cls, is_positive: Bools, scores: Floats, weights: Floats | None) -> "Curve":
+    def of(cls, is_positive: Bools, scores: Floats, weights: Floats | None) -> "RocCurve":
         """The curve of these scores. Both classes must occur.
 
         It is twice as fast as scikit-learn's `roc_curve`, and is computed again for each fold.
@@ -106,7 +106,7 @@ def upper_hull(fpr: Floats, tpr: Floats) -> Ints:
     return candidates[corners[np.r_[True, bends, True]]]
 
 
-def held_out_flags(
+def cross_validated_decisions(
     is_positive: Bools,
     scores: Floats,
     weights: Floats | None,
@@ -123,7 +123,9 @@ def held_out_flags(
         labels = is_positive[training]
         if labels.all() or not labels.any():
             return None
-        curve = Curve.of(labels, scores[training], None if weights is None else weights[training])
+        curve = RocCurve.of(
+            labels, scores[training], None if weights is None else weights[training]
+        )
         at = curve.cheapest(*error_costs)
         # The two ends mean "none" and "all", also for scores beyond those seen.
         ends = {0: np.inf, len(curve.thresholds) - 1: -np.inf}

@@ -8,7 +8,7 @@ import numpy as np
 from scipy.stats import random_table
 
 from kxray.core import Floats, Ints
-from kxray.stats.information import Dependence, information, pointwise
+from kxray.stats.information import Dependence, information, pointwise_information
 from kxray.stats.sampling import Sampling, Statistic, effective_degrees_of_freedom
 from kxray.stats.significance import Measurement
 
@@ -37,7 +37,7 @@ class _PermutedUnits:
 
 
 @dataclass(frozen=True)
-class Grouping:
+class GroupedRows:
     """Each row's group. `codes` run from 0 and all occur, as do the codes that the methods take."""
 
     codes: Ints
@@ -55,7 +55,7 @@ class Grouping:
         return np.asarray(np.bincount(self.codes, self.sampling.shares), float)
 
     @cached_property
-    def parts(self) -> list[Sampling]:
+    def group_samplings(self) -> list[Sampling]:
         """The sampling design of each group's rows."""
         return [self.sampling.take(rows) for rows in self.members]
 
@@ -65,7 +65,7 @@ class Grouping:
         return np.split(np.argsort(self.codes, kind="stable"), self.sizes.cumsum()[:-1])
 
     @cached_property
-    def many_shuffles(self) -> int:
+    def max_permutations(self) -> int:
         """The largest number of permutations that a test on these rows may use."""
         if self._is_simple_sample:
             return _PERMUTATIONS.many
@@ -90,7 +90,7 @@ class Grouping:
         counts = _tables_with_margins(self.sizes, cell_totals, _PERMUTATIONS.few, rng)
         return counts / self.sampling.rows
 
-    def like_real(self, null_excess: Floats) -> Floats:
+    def rescale_to_real_sizes(self, null_excess: Floats) -> Floats:
         """[permutations, groups]: `null_excess`, rescaled to the real groups' effective sizes.
 
         It is the information that each group of `random_tables` shows by chance alone.
@@ -115,7 +115,7 @@ class Grouping:
         shape = (len(self.sizes), int(strata.max()) + 1, int(outcome.max()) + 1)
         cells, count = strata * shape[2] + outcome, shape[1] * shape[2]
         table = self.table(cells, count).reshape(shape).swapaxes(0, 1)
-        plug_in = self.sampling.mean(pointwise(table)[strata, self.codes, outcome])
+        plug_in = self.sampling.mean(pointwise_information(table)[strata, self.codes, outcome])
         if self._is_simple_sample:
             permuted = self._permuted_within_strata(np.rint(table * self.sampling.rows), shuffles)
         else:
@@ -184,7 +184,7 @@ class Grouping:
     def _permuted_groups(self) -> list[Ints]:
         """Each unit's group, in each permutation."""
         rng = np.random.default_rng(self.seed)
-        return [rng.permutation(self._units.groups) for _ in range(self.many_shuffles)]
+        return [rng.permutation(self._units.groups) for _ in range(self.max_permutations)]
 
     @cached_property
     def _inverse_effective_sizes(self) -> Floats:

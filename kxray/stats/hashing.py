@@ -40,7 +40,7 @@ def random_order(hashes: Hashes, seed: int, *ties: Any) -> Ints:
     return by_content[np.argsort(random_keys(hashes[by_content], seed))]
 
 
-def shuffled(frame: pd.DataFrame, seed: int, *ties: Any) -> Ints:
+def random_frame_order(frame: pd.DataFrame, seed: int, *ties: Any) -> Ints:
     """The `random_order` of a frame's rows, which ignores the order of its columns too."""
     columns = (frame[name] for name in sorted(frame.columns))
     return random_order(row_hashes(columns, len(frame)), seed, *ties)

@@ -27,7 +27,7 @@ class AssociationChange:
     divergence: float
 
 
-def share_change(before: Floats, after: Floats) -> float:
+def equal_shares_p_value(before: Floats, after: Floats) -> float:
     """The p-value of the chi-squared test that two vectors of counts have the same proportions."""
     both = np.stack([before, after])
     both = both[:, both.sum(axis=0) > 0]
@@ -59,7 +59,7 @@ def association_change(before: Floats, after: Floats) -> AssociationChange:
     deviance = _deviance(hits, totals, rate)
     omnibus = min(deviance, _pearson(hits, totals, rate))
 
-    direction = pattern(pooled).ravel()[filled]
+    direction = association_pattern(pooled).ravel()[filled]
     scaled = _fitted_rates(hits, totals, np.c_[margins, direction])
     explained = deviance - _deviance(hits, totals, scaled)
     directional = min(explained, _score_statistic(hits, totals, rate, margins, direction))
@@ -69,9 +69,9 @@ def association_change(before: Floats, after: Floats) -> AssociationChange:
     return AssociationChange(p_value, float(excess / 2 * (1 / before.sum() + 1 / after.sum())))
 
 
-def pattern(table: Floats) -> Floats:
+def association_pattern(table: Floats) -> Floats:
     """Each cell's `shrunk_excess` over the count that independence would give."""
-    return shrunk_excess(table, independent(table))
+    return shrunk_excess(table, expected_counts(table))
 
 
 def shrunk_excess(counts: Floats, expected: Floats) -> Floats:
@@ -79,7 +79,7 @@ def shrunk_excess(counts: Floats, expected: Floats) -> Floats:
     return np.asarray((counts - expected) / (counts + expected + 2))
 
 
-def agreement(direction: Floats, tables: Floats) -> Floats:
+def pattern_correlation(direction: Floats, tables: Floats) -> Floats:
     """Each table's association along `direction`, a score for each cell; NaN if that is constant.
 
     It is the mean of the doubly centred scores over their standard deviation. Like a correlation,
@@ -95,7 +95,7 @@ def agreement(direction: Floats, tables: Floats) -> Floats:
     return np.asarray(covariance / np.where(deviation > 1e-9, deviation, np.nan))
 
 
-def independent(tables: Floats) -> Floats:
+def expected_counts(tables: Floats) -> Floats:
     """The expected counts under independence of the last two axes, given each table's margins."""
     row_totals = tables.sum(axis=-1, keepdims=True)
     column_totals = tables.sum(axis=-2, keepdims=True)
@@ -103,22 +103,24 @@ def independent(tables: Floats) -> Floats:
     return np.asarray(row_totals * column_totals / np.where(total > 0, total, 1))
 
 
-def retention(before: Floats, after: Floats) -> float:
+def retained_association(before: Floats, after: Floats) -> float:
     """The part of the first table's association that the second has: 1 all, 0 none, −1 reverse."""
-    direction = pattern(before)
-    then, now = (np.vdot(direction, t - independent(t)) / (t.sum() or 1) for t in (before, after))
+    direction = association_pattern(before)
+    then, now = (
+        np.vdot(direction, t - expected_counts(t)) / (t.sum() or 1) for t in (before, after)
+    )
     return float(now / then) if then > 0 else 1.0
 
 
-def strength(table: Floats) -> float:
+def corrected_information(table: Floats) -> float:
     """The mutual information of rows and columns in nats, less its first-order bias."""
     corrected = float(information(table)) - _degrees_of_freedom(table) / 2
     return max(corrected, 0.0) / float(table.sum() or 1)
 
 
-def independence(table: Floats) -> float:
+def independence_p_value(table: Floats) -> float:
     """The p-value of the chi-squared test that rows and columns are independent."""
-    expected = independent(table)
+    expected = expected_counts(table)
     pearson = np.sum(np.square(table - expected)[expected > 0] / expected[expected > 0])
     likelihood_ratio = 2 * float(information(table))
     return _chi2_p_value(min(likelihood_ratio, float(pearson)), _degrees_of_freedom(table))
@@ -129,12 +131,12 @@ def loss_is_detectable(before: Floats, rows: float, level: float) -> bool:
     baseline_rows, degrees = float(before.sum()), _degrees_of_freedom(before)
     if min(baseline_rows, rows, degrees) <= 0:
         return False
-    noncentrality = 2 * strength(before) / (1 / baseline_rows + 1 / rows)
+    noncentrality = 2 * corrected_information(before) / (1 / baseline_rows + 1 / rows)
     margin = special.ndtri(POWER)
     omnibus = degrees + noncentrality - margin * math.sqrt(2 * degrees + 4 * noncentrality)
     # The directional test estimates its direction from the pooled table, so it captures only a
     # part of the noncentrality.
-    in_pooled = 2 * strength(before) * baseline_rows**2 / (baseline_rows + rows)
+    in_pooled = 2 * corrected_information(before) * baseline_rows**2 / (baseline_rows + rows)
     captured = in_pooled / (in_pooled + degrees - 1 or 1)
     directional = max(math.sqrt(noncentrality * captured) - margin, 0) ** 2
     return 2 * min(_chi2_p_value(omnibus, degrees), _chi2_p_value(directional, 1)) <= level
@@ -144,7 +146,7 @@ def design_effect(cells: Ints, table: Floats, sampling: Sampling) -> float:
     """The factor, 1 or more, by which weights and clusters inflate these tests (Rao and Scott).
 
     `table` holds the weighted counts, and `cells` each row's flat position in it. A table of one
-    column stands for `share_change`.
+    column stands for `equal_shares_p_value`.
     """
     filled = np.flatnonzero(table)
     root = np.sqrt(table.ravel()[filled])
@@ -155,7 +157,7 @@ def design_effect(cells: Ints, table: Floats, sampling: Sampling) -> float:
         # A heavy unit pulls the table towards itself, and so seems closer to it than it is.
         factors = sampling.residual_variance_factors(sampling.by_unit(sampling.shares)).clip(1e-4)
         weights *= np.sqrt(np.maximum((1 - 1 / count) / factors, 1))[units]
-        count = min(count, sampling.freedom + 1)
+        count = min(count, sampling.degrees_of_freedom + 1)
     by_unit = sparse.csr_array((weights / root[place], (units, place)))
     fixed = (
         _margin_indicators(filled, table.shape) if table.shape[1] > 1 else np.ones((len(filled), 1))
@@ -171,7 +173,7 @@ def design_effect(cells: Ints, table: Floats, sampling: Sampling) -> float:
     squares = np.square(covariance.data).sum() - 2 * np.square(projected).sum() + np.sum(within**2)
     overall = squares / trace if trace > 1e-6 else 1.0
 
-    direction = root * pattern(table).ravel()[filled]
+    direction = root * association_pattern(table).ravel()[filled]
     direction -= basis @ (basis.T @ direction)
     length = direction @ direction
     along = direction @ (covariance @ direction) / length if length > 1e-9 else 1.0

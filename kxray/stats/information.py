@@ -43,7 +43,7 @@ def information(tables: Floats) -> Floats:
     return np.asarray(np.maximum(margins - cells - whole, 0))
 
 
-def pointwise(tables: Floats) -> Floats:
+def pointwise_information(tables: Floats) -> Floats:
     """The pointwise information log(p(a, b) / (p(a)·p(b))) in the last two axes; 0 if empty."""
     row_totals = tables.sum(axis=-1, keepdims=True)
     expected = row_totals * tables.sum(axis=-2, keepdims=True)
@@ -73,7 +73,7 @@ class Dependence:
         return max((int(as_large) + 1) / (len(self.permuted) + 1), self.min_p_value)
 
     @property
-    def far_p_value(self) -> float:
+    def extrapolated_p_value(self) -> float:
         """The p-value, extrapolated beyond the largest permuted value by a moment-matched gamma."""
         if self.plug_in - _TIE_TOLERANCE <= self.permuted.max() or not self._null_scale:
             return self.p_value

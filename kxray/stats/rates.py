@@ -27,7 +27,7 @@ def rate(hits: Bools, sampling: Sampling, among: Bools | None = None) -> Estimat
 
 def average(values: Floats, sampling: Sampling) -> Estimate | None:
     """The weighted mean, with Student's t interval."""
-    return sampling.interval(sampling.mean(values)) if sampling.shows_spread else None
+    return sampling.interval(sampling.mean(values)) if sampling.can_estimate_variance else None
 
 
 def calibration_gap(probabilities: Floats, happened: Bools, sampling: Sampling) -> Estimate | None:
@@ -72,7 +72,7 @@ class CalibrationBin:
 
 
 @dataclass(frozen=True)
-class Calibration:
+class ReliabilityCurve:
     """A reliability curve, with summaries of how far it lies from the diagonal.
 
     `error` is the bins' mean distance from the diagonal, which noise alone keeps above zero. `gap`
@@ -85,7 +85,7 @@ class Calibration:
     bins: tuple[CalibrationBin, ...]
 
 
-def calibration(probabilities: Floats, happened: Bools, sampling: Sampling) -> Calibration:
+def calibration(probabilities: Floats, happened: Bools, sampling: Sampling) -> ReliabilityCurve:
     """Probabilities against outcomes, in bins of about equal size that never split ties."""
     full_bins = int(sampling.weighted_rows) // _ROWS_PER_CALIBRATION_BIN
     count = min(max(full_bins, 2), _MAX_CALIBRATION_BINS)
@@ -104,7 +104,7 @@ def calibration(probabilities: Floats, happened: Bools, sampling: Sampling) -> C
         p_values.append(_binomial_p_value(predicted, happened[rows], part, max_rows))
         error += share * abs(predicted - observed.value)
     gap = calibration_gap(probabilities, happened, sampling)
-    return Calibration(error, gap, min(holm(p_values)), tuple(bins))
+    return ReliabilityCurve(error, gap, min(holm(p_values)), tuple(bins))
 
 
 def _typical_share(shares: Floats) -> float:

@@ -109,7 +109,7 @@ class Sampling:
         return self.effective_units if self.has_design else self.units
 
     @property
-    def shows_spread(self) -> bool:
+    def can_estimate_variance(self) -> bool:
         """Whether there is more than one unit, so that a variance can be estimated."""
         return self.size >= _MIN_UNITS_FOR_VARIANCE
 
@@ -124,7 +124,7 @@ class Sampling:
         return np.asarray(totals**2 / np.where(squares > 0, squares, 1)).round(6)
 
     @cached_property
-    def freedom(self) -> float:
+    def degrees_of_freedom(self) -> float:
         """The degrees of freedom of a standard error."""
         if self.weights is None and self.clusters is None:
             return max(self.rows - 1, 1)
@@ -133,22 +133,22 @@ class Sampling:
     def degrees_of_freedom_for(self, statistic: Statistic) -> float:
         """This statistic's degrees of freedom, which are fewer if its rarest class is thin."""
         if not self.has_design:
-            return self.freedom
-        return min(self.freedom, max(statistic.limiting_units - 1, 1))
+            return self.degrees_of_freedom
+        return min(self.degrees_of_freedom, max(statistic.limiting_units - 1, 1))
 
     @cached_property
     def critical(self) -> float:
         """The critical value of Student's t for a two-sided interval at `confidence`."""
-        return self._critical(self.freedom)
+        return self._critical(self.degrees_of_freedom)
 
-    def as_sure_as(self, errors: float) -> float:
+    def t_equivalent(self, errors: float) -> float:
         """The value of t whose tail probability here is that of the normal deviate `errors`.
 
         Without a design, it is `errors` itself.
         """
         if not self.has_design:
             return errors
-        return -float(special.stdtrit(self.freedom, float(special.ndtr(-errors))))
+        return -float(special.stdtrit(self.degrees_of_freedom, float(special.ndtr(-errors))))
 
     def take(self, rows: Ints | Bools) -> "Sampling":
         return replace(

@@ -29,16 +29,18 @@ class Measurement:
 
     value: float
     error: float
-    freedom: float
+    degrees_of_freedom: float
 
     def critical(self, confidence: float) -> float:
-        return float(special.stdtrit(self.freedom, (1 + confidence) / 2))
+        return float(special.stdtrit(self.degrees_of_freedom, (1 + confidence) / 2))
 
     def interval(self, confidence: float) -> Estimate:
         margin = self.critical(confidence) * self.error
         return Estimate(self.value, self.value - margin, self.value + margin)
 
-    def as_tested(self, confidence: float, p_value: float, adjusted: float) -> Estimate:
+    def interval_matching_test(
+        self, confidence: float, p_value: float, adjusted: float
+    ) -> Estimate:
         """An interval that contains zero exactly when the `adjusted` p-value is not significant.
 
         `p_value` is that of the test before its adjustment for multiple comparisons.
@@ -48,7 +50,7 @@ class Measurement:
         if is_significant != (plain.low <= 0 <= plain.high):
             return plain
         if is_significant:  # Miettinen's interval takes its error from the test
-            errors = -float(special.stdtrit(self.freedom, p_value / 2))
+            errors = -float(special.stdtrit(self.degrees_of_freedom, p_value / 2))
             return replace(self, error=abs(self.value) / errors).interval(confidence)
         wider = self.interval(1 - (1 - confidence) * p_value / adjusted)
         return Estimate(self.value, min(wider.low, 0), max(wider.high, 0))
@@ -59,8 +61,10 @@ class Measurement:
         if self.value == 0:
             return 1.0
         if self.error <= 1e-12 * abs(self.value):
-            return clip_p_value(0.5**self.freedom)
-        return clip_p_value(2 * special.stdtr(self.freedom, -abs(self.value) / self.error))
+            return clip_p_value(0.5**self.degrees_of_freedom)
+        return clip_p_value(
+            2 * special.stdtr(self.degrees_of_freedom, -abs(self.value) / self.error)
+        )
 
     @property
     def one_sided_p_value(self) -> float:
@@ -101,7 +105,9 @@ def ranking_interval(
     return sampling.proportion(replace(statistic, influence=widened))
 
 
-def padded(measured: Measurement, step: float, sampling: Sampling) -> Measurement:
+def with_pseudo_disagreements(
+    measured: Measurement, step: float, sampling: Sampling
+) -> Measurement:
     """A paired difference whose error includes one pseudo-disagreement each way (Bonett, Price).
 
     `step` is the change in a row's loss from one disagreement. Models that seldom disagree would
@@ -111,7 +117,7 @@ def padded(measured: Measurement, step: float, sampling: Sampling) -> Measuremen
     return replace(measured, error=math.hypot(measured.error, one_row, one_row))
 
 
-def resampled(values: Floats, test_over_train: float) -> Measurement:
+def corrected_resampled_mean(values: Floats, test_over_train: float) -> Measurement:
     """The mean over overlapping splits, with Nadeau and Bengio's correction of its variance."""
     unit = power_of_two(values)
     variance = (1 / len(values) + test_over_train) * float((values / unit).var(ddof=1))

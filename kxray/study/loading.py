@@ -3,8 +3,8 @@
 from collections.abc import Sequence
 
 from kxray.core import InputError, Options
-from kxray.data.dataset import ColumnRequest, Source, sure_dataset
-from kxray.data.survey import Survey, survey
+from kxray.data.dataset import ColumnRequest, Source, build_dataset
+from kxray.data.typed_table import TypedTable, read_table
 from kxray.io.rows import OpenSource
 from kxray.models.encoded import learnable_target
 from kxray.series.history import history_of
@@ -15,22 +15,22 @@ from kxray.study.test_table import GivenTestTable
 
 def survey_for_models(
     source: Source | OpenSource, options: Options, requests: Sequence[ColumnRequest] = ()
-) -> Survey:
+) -> TypedTable:
     """For a forecast every row is read, since a uniform sample would leave no row its past."""
     _check_series_options(options)
     if options.horizon is None:
-        return survey(source, options, requests, cap=options.row_cap)
+        return read_table(source, options, requests, cap=options.row_cap)
     own = [
         ColumnRequest("series", "--series", options.series, "series", as_labels=True),
         ColumnRequest("known", "--known", options.known, "input"),
     ]
-    return survey(source, options, [*requests, *own], whole=True)
+    return read_table(source, options, [*requests, *own], whole=True)
 
 
-def study_of(table: Survey, test: Source | None = None) -> Study:
+def study_of(table: TypedTable, test: Source | None = None) -> Study:
     options = table.rows.options
     if options.horizon is None:
-        dataset = sure_dataset(table)
+        dataset = build_dataset(table)
         learnable_target(dataset)  # a fault of the main table is told before one of the test table
         return Study(
             dataset, options, None if test is None else GivenTestTable.read(test, dataset, options)

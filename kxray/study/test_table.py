@@ -21,7 +21,7 @@ from kxray.models.encoded import FEWEST_ROWS_TO_FIT, EncodedDataset
 from kxray.models.encoders.table import TableEncoder
 from kxray.resampling.copies import find_copies
 from kxray.resampling.splitter import time_clusters
-from kxray.stats.hashing import shuffled
+from kxray.stats.hashing import random_frame_order
 from kxray.stats.sampling import Sampling
 
 _PREDICT_ONLY = "or remove its target column to have it predicted without scores"
@@ -58,7 +58,7 @@ class GivenTestTable:
         """Learns from `data`, which encodes the training rows, and scores the test rows."""
         test = self.scored
         assert test and test.target
-        order = shuffled(test.inputs, 0, test.target.outcomes)
+        order = random_frame_order(test.inputs, 0, test.target.outcomes)
         both = with_test_rows(data, encoder, self.training, test, order)
         clusters = test.groups
         if clusters is None and test.times is not None:

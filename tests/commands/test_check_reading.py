@@ -6,7 +6,7 @@ import pytest
 
 import kxray
 from kxray.core.options import Options
-from kxray.data.dataset import load_table
+from kxray.data.dataset import load_raw_table
 from kxray.drift.storage import read_baseline
 from kxray.drift.stored_schema import restored_schema
 from kxray.io.formats.delimited import DelimitedReader
@@ -27,7 +27,7 @@ def later(tmp_path):
     def read(before, words, above="", **options):
         kxray.baseline(table(tmp_path, before, above), output=(base := tmp_path / "base.json"))
         schema, options = restored_schema(read_baseline(str(base))), Options(**options)
-        return load_table(OpenSource(table(tmp_path, words, above), options, schema), options)
+        return load_raw_table(OpenSource(table(tmp_path, words, above), options, schema), options)
 
     return read
 

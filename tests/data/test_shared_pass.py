@@ -7,9 +7,9 @@ import pandas as pd
 import pytest
 
 from kxray.core import Options
-from kxray.data.dataset import load_dataset, sure_dataset
+from kxray.data.dataset import build_dataset, load_dataset
 from kxray.data.roles import ColumnRequest
-from kxray.data.survey import plan_table
+from kxray.data.typed_table import plan_table
 from kxray.io import samples
 from kxray.io.formats.delimited import DelimitedReader
 from kxray.io.rows import OpenSource
@@ -32,7 +32,7 @@ def test_a_sample_and_all_rows_from_one_pass_over_a_pipe(tmp_path, monkeypatch, 
     monkeypatch.setattr("sys.stdin", io.StringIO(text))
     opened = OpenSource("-", OPTIONS)
     plans = plan_table(opened, OPTIONS, cap=300), plan_table(opened, OPTIONS, BY)
-    sample, everything = together = [sure_dataset(plan.read()) for plan in plans]
+    sample, everything = together = [build_dataset(plan.read()) for plan in plans]
 
     assert len(passes) == 1
     assert "plan" in sample.inputs and list(everything.requested) == ["plan"]

@@ -3,7 +3,7 @@ import pytest
 from scipy import stats
 
 from kxray.drift.feed.limits import Calendar
-from kxray.stats.homogeneity import agreement, loss_is_detectable
+from kxray.stats.homogeneity import loss_is_detectable, pattern_correlation
 
 LAWS = {
     "noise": lambda rng, days: rng.normal(size=days),
@@ -30,8 +30,10 @@ def test_agreement_is_a_correlation_for_two_flags():
     first = rng.random(500) < 0.3
     second = rng.random(500) < np.where(first, 0.7, 0.4)
     table = stats.contingency.crosstab(first, second).count.astype(float)
-    assert agreement(np.eye(2), table) == pytest.approx(stats.pearsonr(1.0 * first, second)[0])
-    assert np.isnan(agreement(np.eye(2), np.array([[5.0, 7], [0, 0]])))
+    assert pattern_correlation(np.eye(2), table) == pytest.approx(
+        stats.pearsonr(1.0 * first, second)[0]
+    )
+    assert np.isnan(pattern_correlation(np.eye(2), np.array([[5.0, 7], [0, 0]])))
 
 
 def test_rows_that_round_below_zero_detect_nothing():

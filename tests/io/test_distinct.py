@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 
-from kxray.io.cells.column import Column
+from kxray.io.cells.column import ParsedColumn
 
 
 @pytest.mark.parametrize("values, distinct", [
@@ -13,7 +13,7 @@ from kxray.io.cells.column import Column
     ([1.0, np.nextafter(1.0, 2.0)], 2),
 ])  # fmt: skip
 def test_blanks_do_not_count_and_zero_has_no_sign(values, distinct):
-    assert Column("x", np.array(values, dtype=float)).distinct == distinct
+    assert ParsedColumn("x", np.array(values, dtype=float)).distinct == distinct
 
 
 @pytest.mark.parametrize("rows", [1, 1_000])
@@ -26,10 +26,10 @@ def test_blanks_do_not_count_and_zero_has_no_sign(values, distinct):
 def test_the_count_is_that_of_a_set_and_leaves_the_values_alone(draw, rows):
     values = draw(np.random.default_rng(rows), rows)
     before = values.tobytes()
-    assert Column("x", values).distinct == len(set(values.tolist()))
+    assert ParsedColumn("x", values).distinct == len(set(values.tolist()))
     assert values.tobytes() == before
 
 
 def test_a_blank_among_moments_does_not_count():
     moments = np.array(["1970-01-01", "NaT", "2020-02-29", "2020-02-29"], dtype="datetime64[us]")
-    assert Column("x", moments).distinct == 2
+    assert ParsedColumn("x", moments).distinct == 2

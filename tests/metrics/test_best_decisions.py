@@ -9,7 +9,7 @@ from sklearn import metrics
 
 import kxray
 from kxray.data.outcomes import Classes, Numbers, Prediction
-from kxray.metrics.blind import blind_scores
+from kxray.metrics.null_model import null_scores
 from kxray.metrics.table import metric_named
 from kxray.metrics.truth import Truth
 from kxray.stats.sampling import Sampling
@@ -32,13 +32,13 @@ def test_no_constant_beats_the_baseline(name):
         return metric.score(truth, Prediction.of(truth.target, np.full(300, constant))).value
 
     least = optimize.minimize_scalar(loss, bounds=(0.01, 9)).fun
-    assert blind_scores(truth, [metric])[name].value == approx(least, rel=1e-5)
+    assert null_scores(truth, [metric])[name].value == approx(least, rel=1e-5)
 
 
 def test_the_baselines_of_classes_are_those_of_the_best_guessing():
     truth = Truth(Classes("y", np.arange(100) // 80, ("no", "yes"), 1), Sampling(100))
     expected = {"f1": 2 * 0.2 / 1.2, "macro_f1": 0.5, "balanced_accuracy": 0.5, "lift@0.1": 1}
-    found = blind_scores(truth, map(metric_named, expected))
+    found = null_scores(truth, map(metric_named, expected))
     assert {name: score.value for name, score in found.items()} == approx(expected)
 
 

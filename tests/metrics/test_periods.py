@@ -10,7 +10,7 @@ from scipy import special
 from sklearn import metrics
 
 from kxray.data.outcomes import Classes, Numbers, Prediction
-from kxray.metrics.blind import blind_prediction, blind_scores
+from kxray.metrics.null_model import null_prediction, null_scores
 from kxray.metrics.ranking import misrankings
 from kxray.metrics.table import FAMILIES, METRICS, metric_named
 from kxray.metrics.truth import Truth
@@ -42,7 +42,7 @@ def sample(name, classes, rng, rows=600, signal=1.0, drift=DRIFT, intercepts=DRI
 
 def lead_over_baseline(name, truth, model):
     metric = metric_named(name)
-    return metric.merit(metric.score(truth, model) - blind_scores(truth, [metric])[name])
+    return metric.signed_score(metric.score(truth, model) - null_scores(truth, [metric])[name])
 
 
 @each_case
@@ -70,7 +70,7 @@ def test_one_period_is_the_same_as_none(name, classes):
     truth, model = sample(name, classes, np.random.default_rng(0))
     metric, figures = metric_named(name), []
     for each in (replace(truth, periods=None), replace(truth, periods=np.full(600, 5))):
-        scores = metric.score(each, model), blind_scores(each, [metric])[name]
+        scores = metric.score(each, model), null_scores(each, [metric])[name]
         ends = [end for s in scores for end in vars(metric.interval(s, each)).values()]
         figures.append([*ends, metric.attainable(each)])
     assert figures[0] == approx(figures[1])
@@ -175,11 +175,11 @@ def test_periods_of_one_class_change_neither_a_score_nor_its_baseline(name):
     truth, model = labelled(codes, rng.random(80), np.arange(80) // 20)
     mixed, pure = np.arange(40), np.arange(40, 80)
     assert metric.score(truth.take(pure), model.take(pure)) is None
-    assert blind_scores(truth.take(pure), [metric]) == {}
+    assert null_scores(truth.take(pure), [metric]) == {}
     figures, ends = [], []
     for each, predictions in ((truth, model), (truth.take(mixed), model.take(mixed))):
         interval = metric.interval(metric.score(each, predictions), each)
-        figures.append([interval.value, blind_scores(each, [metric])[name].value])
+        figures.append([interval.value, null_scores(each, [metric])[name].value])
         ends.append([interval.low, interval.high])
     assert figures[0] == approx(figures[1])
     assert ends[0] == approx(ends[1], abs=0.01)
@@ -196,7 +196,7 @@ def test_r2_counts_the_errors_of_a_period_whose_target_is_constant():
     truth = Truth(target, Sampling(4), periods=np.array([0, 0, 1, 1]))
     model = Prediction.of(target, np.array([1, 3, 8, 9.0]))
     assert METRICS["r2"].score(truth, model).value == approx(1 - 3 / 8)
-    assert blind_prediction(truth).scores == approx([2, 2, 9, 9])
+    assert null_prediction(truth).scores == approx([2, 2, 9, 9])
     assert METRICS["r2"].score(replace(truth, periods=np.array([0, 1, 2, 2])), model) is None
 
 

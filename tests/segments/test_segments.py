@@ -3,7 +3,7 @@ import pandas as pd
 import pytest
 
 from kxray.core.options import Options
-from kxray.data.dataset import load_table
+from kxray.data.dataset import load_raw_table
 from kxray.segments.search import find_segments
 from kxray.stats.sampling import Sampling
 
@@ -76,4 +76,4 @@ def test_where_keeps_exactly_the_rows_of_a_rule():
     found = find_segments(inputs, noise + 2 * sum(planted).to_numpy(), Sampling(ROWS), 0)
     assert {name for s in found for name in s.columns} == {"plan", "spend (usd)", "joined"}
     for segment in found:
-        assert len(load_table(inputs, Options(where=segment.rule)).frame) == segment.rows
+        assert len(load_raw_table(inputs, Options(where=segment.rule)).frame) == segment.rows

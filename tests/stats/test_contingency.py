@@ -4,13 +4,13 @@ from pytest import approx
 from scipy import stats
 from sklearn.metrics import mutual_info_score
 
-from kxray.stats.grouping import Grouping
+from kxray.stats.grouping import GroupedRows
 from kxray.stats.information import information
 from kxray.stats.sampling import Sampling
 
 
 def dependence(groups, outcome, given=None, shuffles=199, **design):
-    grouping = Grouping(groups, Sampling(len(groups), **design))
+    grouping = GroupedRows(groups, Sampling(len(groups), **design))
     return grouping.dependence(outcome, given, shuffles)[0]
 
 
@@ -57,7 +57,7 @@ def test_copies_of_a_row_add_no_evidence_once_they_are_clustered():
 @pytest.mark.parametrize("groups", [2, 7])
 def test_random_tables_move_whole_clusters_and_keep_each_groups_share(groups):
     clusters = np.arange(groups * 20).repeat(3)
-    grouping = Grouping(clusters % groups, Sampling(len(clusters), clusters=clusters))
+    grouping = GroupedRows(clusters % groups, Sampling(len(clusters), clusters=clusters))
     # With a cell for each cluster, a table shows which group each cluster was given.
     tables = grouping.random_tables(clusters, groups * 20, stream=0)
     assert ((tables > 0).sum(axis=1) == 1).all()
@@ -68,7 +68,11 @@ def test_random_tables_move_whole_clusters_and_keep_each_groups_share(groups):
 
 def test_a_constant_outcome_holds_nothing():
     found = dependence(np.arange(50) % 2, np.zeros(50, int))
-    assert (found.p_value, found.far_p_value, found.estimate(2, 0.95).high) == (1, 1, approx(0))
+    assert (found.p_value, found.extrapolated_p_value, found.estimate(2, 0.95).high) == (
+        1,
+        1,
+        approx(0),
+    )
 
 
 @pytest.mark.parametrize("gap", [0, 0.1, 0.5])

@@ -24,8 +24,10 @@ def cautious_p_value(table):
 @pytest.mark.parametrize("seed", range(3))
 def test_shares_and_independence_agree_with_scipy(seed):
     table = drawn(np.random.default_rng(seed), LAW, 150)
-    assert homogeneity.independence(table) == pytest.approx(cautious_p_value(table))
-    assert homogeneity.share_change(*table[:2]) == pytest.approx(cautious_p_value(table[:2]))
+    assert homogeneity.independence_p_value(table) == pytest.approx(cautious_p_value(table))
+    assert homogeneity.equal_shares_p_value(*table[:2]) == pytest.approx(
+        cautious_p_value(table[:2])
+    )
 
 
 def test_a_new_pattern_gets_the_p_value_of_the_log_linear_model():
@@ -68,12 +70,14 @@ def test_a_loss_that_is_called_detectable_is_usually_detected():
 def test_retention_is_one_for_the_same_pattern_and_minus_one_for_its_opposite():
     table = np.array([[400.0, 100], [100, 400]])
     others = (3 * table, np.full((2, 2), 50.0), table[::-1])
-    assert [homogeneity.retention(table, other) for other in others] == pytest.approx([1, 0, -1])
+    assert [homogeneity.retained_association(table, other) for other in others] == pytest.approx(
+        [1, 0, -1]
+    )
 
 
 def test_strength_is_the_mutual_information():
     expected = stats.entropy(LAW.ravel(), APART.ravel())
-    assert homogeneity.strength(1e7 * LAW) == pytest.approx(expected, abs=1e-5)
+    assert homogeneity.corrected_information(1e7 * LAW) == pytest.approx(expected, abs=1e-5)
 
 
 def test_the_design_effect_is_the_number_of_copies_or_kishs_figure():

@@ -4,7 +4,7 @@ from pytest import approx
 from scipy.spatial import ConvexHull
 from sklearn.metrics import roc_curve
 
-from kxray.stats.decisions import Curve, cheapest_ranges, held_out_flags
+from kxray.stats.decisions import RocCurve, cheapest_ranges, cross_validated_decisions
 
 seeds = pytest.mark.parametrize("seed", range(8))
 
@@ -23,7 +23,7 @@ def scored(seed, rows=200, strength=1.0):
 def test_the_curve_is_scikit_learns(seed):
     is_positive, scores, weights = scored(seed)
     fpr, tpr, cuts = roc_curve(is_positive, scores, sample_weight=weights, drop_intermediate=False)
-    curve = Curve.of(is_positive, scores, weights)
+    curve = RocCurve.of(is_positive, scores, weights)
     assert np.c_[curve.fpr, curve.tpr] == approx(np.c_[fpr, tpr])
     assert curve.thresholds[1:].tolist() == cuts[1:].tolist()
     assert scores.max() < curve.thresholds[0] < np.inf
@@ -32,7 +32,7 @@ def test_the_curve_is_scikit_learns(seed):
 @seeds
 @pytest.mark.parametrize("strength", [1, 0, -1])
 def test_the_hull_is_qhulls(seed, strength):
-    curve = Curve.of(*scored(seed, strength=strength))
+    curve = RocCurve.of(*scored(seed, strength=strength))
     # A point far below and to the right hides the lower half of the hull.
     corners = ConvexHull([*zip(curve.fpr, curve.tpr, strict=True), (2, -1)]).vertices
     assert curve.hull().tolist() == sorted(corners)[:-1]
@@ -40,7 +40,7 @@ def test_the_hull_is_qhulls(seed, strength):
 
 @seeds
 def test_the_cheapest_point_is_a_corner_that_no_threshold_beats(seed):
-    curve = Curve.of(*scored(seed))
+    curve = RocCurve.of(*scored(seed))
     edges = np.diff(np.c_[curve.tpr, curve.fpr][curve.hull()], axis=0)
     for false_alarms, misses in [(1, 1), (0, 1), (1, 0), (0.3, 7), *edges]:
         costs = false_alarms * curve.fpr + misses * (1 - curve.tpr)
@@ -50,7 +50,7 @@ def test_the_cheapest_point_is_a_corner_that_no_threshold_beats(seed):
 
 
 def test_thinning_keeps_both_ends_and_leaves_no_gap():
-    curve = Curve.of(*scored(0, rows=20_000))
+    curve = RocCurve.of(*scored(0, rows=20_000))
     kept = curve.thinned(101)
     assert (len(kept), kept[0], kept[-1]) == (101, 0, 20_000)
     assert np.diff((curve.fpr + curve.tpr)[kept]).max() < 0.021
@@ -60,9 +60,9 @@ def test_a_threshold_chosen_on_noise_gains_nothing_on_other_rows():
     own, held_out = [], []
     for seed in range(60):
         is_positive, scores = np.arange(100) < 50, np.random.default_rng(seed).normal(size=100)
-        curve = Curve.of(is_positive, scores, None)
+        curve = RocCurve.of(is_positive, scores, None)
         own.append(np.mean((scores >= curve.thresholds[curve.cheapest(1, 1)]) != is_positive))
-        flags = held_out_flags(is_positive, scores, None, (1, 1), np.arange(100) % 5)
+        flags = cross_validated_decisions(is_positive, scores, None, (1, 1), np.arange(100) % 5)
         held_out.append(np.mean(flags != is_positive))
     assert np.mean(own) < 0.46
     assert np.mean(held_out) == approx(0.5, abs=0.025)
@@ -70,7 +70,10 @@ def test_a_threshold_chosen_on_noise_gains_nothing_on_other_rows():
 
 def test_a_lone_positive_cannot_be_held_out():
     assert (
-        held_out_flags(np.arange(50) < 1, np.arange(50.0), None, (1, 1), np.arange(50) % 5) is None
+        cross_validated_decisions(
+            np.arange(50) < 1, np.arange(50.0), None, (1, 1), np.arange(50) % 5
+        )
+        is None
     )
 
 
@@ -80,7 +83,7 @@ def test_each_cost_range_names_the_model_that_is_cheapest_in_it(seed):
     is_positive = rng.random(300) < 0.3
     spreads = {"a": np.where(is_positive, 2, 1), "b": np.where(is_positive, 1, 2), "c": 1.5}
     curves = {
-        name: Curve.of(is_positive, 2 * is_positive + spread * rng.normal(size=300), None)
+        name: RocCurve.of(is_positive, 2 * is_positive + spread * rng.normal(size=300), None)
         for name, spread in spreads.items()
     }
     ranges = cheapest_ranges({n: c.points(c.hull()) for n, c in curves.items()}, 0.2)

@@ -10,12 +10,12 @@ from kxray.metrics import ranking
 from kxray.stats.sampling import Sampling
 from kxray.stats.significance import (
     Measurement,
+    corrected_resampled_mean,
     growth_needed,
     holm,
     measure,
     measure_ranking,
     ranking_interval,
-    resampled,
     sign_test,
 )
 from tests.support.rankings import ranked
@@ -95,8 +95,10 @@ def test_holm_agrees_with_statsmodels(seed):
 
 def test_overlap_widens_the_error_as_nadeau_and_bengio_say():
     values = np.random.default_rng(0).normal(size=20)
-    assert resampled(values, 0).error == approx(stats.sem(values))
-    assert resampled(values, 1 / 4).error == approx(stats.sem(values) * np.sqrt(1 + 20 / 4))
+    assert corrected_resampled_mean(values, 0).error == approx(stats.sem(values))
+    assert corrected_resampled_mean(values, 1 / 4).error == approx(
+        stats.sem(values) * np.sqrt(1 + 20 / 4)
+    )
 
 
 def test_planned_rows_agree_with_statsmodels():
@@ -116,5 +118,5 @@ def test_an_interval_as_tested_holds_zero_exactly_when_the_test_does(seed):
         measured = Measurement(value, 1, 50)
         p = min(measured.p_value * exactness, 1)
         adjusted = min(p * int(pairs), 1)
-        found = measured.as_tested(0.95, p, adjusted)
+        found = measured.interval_matching_test(0.95, p, adjusted)
         assert (found.low <= 0 <= found.high) == (adjusted >= 0.05)

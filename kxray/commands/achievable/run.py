@@ -76,7 +76,9 @@ def estimate_ceiling(study: Study, options: AchievableOptions, source: Source) -
         projection=goals.forecasts(found, [times * size for times in _PROJECTED], size),
         forecast=goals.forecasts(found, options.rows, size),
         goal=goal and goals.judge_goal(found, *goal, size),
-        gain=variants.gain(study, design, dataset.named["new"]) if options.new else None,
+        gain=variants.gain(study, design, dataset.columns_by_request["new"])
+        if options.new
+        else None,
         without_leaks=variants.without_leaks(study, design),
         unseen=unseen,
         strongest=study.strongest_inputs(),
@@ -99,7 +101,7 @@ def _learners(weights: Mapping[str, float]) -> tuple[LearnerWeight, ...]:
 
 def _headline_metric(found: Assessment) -> MetricName:
     """Accuracy hides real signal when one class dominates, so AUC then speaks instead."""
-    if found.truth.asked or "r2" in found.metrics:
+    if found.truth.requested_metrics or "r2" in found.metrics:
         return found.deciding_metric
     lopsided = found.truth.class_shares.max() > 0.85
     return "auc" if lopsided and "auc" in found.metrics else "accuracy"

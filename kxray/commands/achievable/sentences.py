@@ -8,7 +8,7 @@ from kxray.information.outlook import MORE
 from kxray.metrics.table import MetricName, metric_named
 from kxray.reporting import series
 from kxray.reporting.two_tables import on_test_table
-from kxray.reporting.wording import number, phrase, spoken, writer
+from kxray.reporting.wording import metric_formatter, metric_prose_formatter, number, score_phrase
 
 
 def headline(result: AchievableResult) -> str:
@@ -18,7 +18,7 @@ def headline(result: AchievableResult) -> str:
 def is_no_better(result: AchievableResult) -> bool:
     """Whether the headline score might be reached with no inputs."""
     scores = result.metrics[result.headline_metric]
-    signed = metric_named(result.headline_metric).signed
+    signed = metric_named(result.headline_metric).signed_estimate
     return signed(scores.reached).low <= signed(scores.baseline).value
 
 
@@ -30,7 +30,7 @@ def _sentences(result: AchievableResult) -> Iterator[str]:
     if leaks := result.without_leaks:
         yield (
             f"But {listed(leaks.columns)} may give the answer away: otherwise models reach "
-            f"{phrase(metric, leaks.metrics[metric].reached.value)}."
+            f"{score_phrase(metric, leaks.metrics[metric].reached.value)}."
         )
     if result._findings.own_past:
         yield "But its own past would predict it far better, and is left out: pass --horizon."
@@ -48,12 +48,14 @@ def _sentences(result: AchievableResult) -> Iterator[str]:
 
 def _finding(result: AchievableResult) -> str:
     metric, target = result.headline_metric, f"'{result.target}'"
-    scores, write = result.metrics[metric], spoken(metric)
+    scores, write = result.metrics[metric], metric_prose_formatter(metric)
     caveat = ", but the top is open" if result.top_is_open else ""
     best = f"The best possible model should reach {about(scores.ceiling, write)}{caveat}."
     if result.horizon:
-        return f"{series.finding(result.horizon, result.target, scores)} {best}"
-    reached = f"{phrase(metric, scores.reached.value)}, against {write(scores.baseline.value)}"
+        return f"{series.forecast_headline(result.horizon, result.target, scores)} {best}"
+    reached = (
+        f"{score_phrase(metric, scores.reached.value)}, against {write(scores.baseline.value)}"
+    )
     if is_no_better(result) and result.mutual_information.low <= 0:
         return (
             f"These rows do not show that {target} can be predicted: models reach {reached} with "
@@ -82,7 +84,7 @@ def _more_rows(result: AchievableResult) -> Iterator[str]:
     if result.more_rows == "would_help":
         rows, now = MORE * result.run.input.rows_used, result.metrics[metric].reached.value
         then = next(each for each in result.projection if each.rows == rows).metrics[metric]
-        label, write = metric_named(metric).label, writer(metric)
+        label, write = metric_named(metric).label, metric_formatter(metric)
         yield (
             f"More rows would help: {MORE} times as many should take {label} from {write(now)} to "
             f"about {write(then.value)}."
@@ -106,13 +108,13 @@ def _on_unseen(result: AchievableResult, unseen: Unseen) -> str:
     return (
         f"But that is for more rows of the same {unseen.entities:,} or so entities (see "
         f"{listed(unseen.columns, most=3)}): on new ones, models reach "
-        f"{phrase(metric, unseen.metrics[metric].value)}."
+        f"{score_phrase(metric, unseen.metrics[metric].value)}."
     )
 
 
 def _on_goal(result: AchievableResult, goal: Goal) -> str:
     reached = result.metrics[goal.metric].reached.value
-    aim = f"The goal, {phrase(goal.metric, goal.value)},"
+    aim = f"The goal, {score_phrase(goal.metric, goal.value)},"
     if result.unseen or result.without_leaks:
         aim = f"{'For the same entities' if result.unseen else 'With every input'}, t{aim[1:]}"
     is_within_error = metric_named(goal.metric).sign * (reached - goal.value) >= 0
@@ -137,8 +139,8 @@ def _on_gain(gain: Gain, metric: MetricName) -> str:
         return f"{adding} shows no sure gain, but these rows cannot rule one out."
     moved = metric_named(metric).sign * change.value
     return (
-        f"{adding} changes {label} by {'+' * (moved >= 0)}{writer(metric)(moved)} and information "
-        f"by {gain.mutual_information.value:+.3f} nats."
+        f"{adding} changes {label} by {'+' * (moved >= 0)}{metric_formatter(metric)(moved)} "
+        f"and information by {gain.mutual_information.value:+.3f} nats."
     )
 
 

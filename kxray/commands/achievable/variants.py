@@ -17,7 +17,7 @@ def gain(study: Study, design: Design, new: tuple[str, ...]) -> Gain:
     found, problem = study.assess(design), study.problem(design.without(new))
     before, after, sampling = problem.fit(), found.fit, problem.sampling
     metrics = {
-        name: sampling.interval(metric_named(name).merit(score - before.metrics[name]))
+        name: sampling.interval(metric_named(name).signed_score(score - before.metrics[name]))
         for name, score in after.metrics.items()
     }
     information = sampling.interval(after.information - before.information).clip(0)

@@ -10,7 +10,14 @@ from kxray.reporting import series
 from kxray.reporting.document import Bar, Block, Document, Paragraph, ReportTable
 from kxray.reporting.free_text import ceiling_caveat, word_tables
 from kxray.reporting.two_tables import shift_paragraph
-from kxray.reporting.wording import amount, counted, number, strongest_hint, with_interval, writer
+from kxray.reporting.wording import (
+    amount,
+    counted,
+    metric_formatter,
+    number,
+    strongest_hint,
+    with_interval,
+)
 
 
 def view(result: AchievableResult) -> Document:
@@ -38,7 +45,7 @@ def _figures(result: AchievableResult) -> list[Block]:
     blocks: list[Block] = [scores_table(result), *ceiling_caveat(result.run)]
     if horizon := result.horizon:
         blocks = [
-            series.what_was_found(horizon),
+            series.series_summary(horizon),
             *blocks,
             series.naive_table(horizon, result.metrics),
         ]
@@ -64,9 +71,9 @@ def scores_table(result: AchievableResult) -> ReportTable:
     rows: list[list[str | Bar]] = [
         [
             metric_named(metric).label,
-            writer(metric)(scores.baseline.value),
-            with_interval(scores.reached, writer(metric)),
-            with_interval(scores.ceiling, writer(metric)),
+            metric_formatter(metric)(scores.baseline.value),
+            with_interval(scores.reached, metric_formatter(metric)),
+            with_interval(scores.ceiling, metric_formatter(metric)),
             _bar(metric, scores),
         ]
         for metric, scores in result.metrics.items()
@@ -104,7 +111,7 @@ def _by_entities(result: AchievableResult) -> ReportTable:
         [
             metric_named(metric).label,
             *(
-                with_interval(each, writer(metric))
+                with_interval(each, metric_formatter(metric))
                 for each in (result.metrics[metric].reached, new)
             ),
         ]
@@ -118,7 +125,10 @@ def _forecasts(result: AchievableResult) -> ReportTable:
     shown = [result.headline_metric, result.deciding_metric, *result.metrics]
     shown = list(dict.fromkeys([result.goal.metric, *shown] if result.goal else shown))[:3]
     rows = [
-        [f"{each.rows:,}", *(with_interval(each.metrics[name], writer(name)) for name in shown)]
+        [
+            f"{each.rows:,}",
+            *(with_interval(each.metrics[name], metric_formatter(name)) for name in shown),
+        ]
         for each in result.forecast
     ]
     is_far = max(each.rows for each in result.forecast) > result.projection[-1].rows
@@ -151,7 +161,7 @@ def _information(result: AchievableResult) -> ReportTable:
 def _gains(gain: Gain) -> ReportTable:
     rows = [["mutual information", with_interval(gain.mutual_information)]]
     rows += [
-        [metric_named(metric).label, with_interval(change, writer(metric))]
+        [metric_named(metric).label, with_interval(change, metric_formatter(metric))]
         for metric, change in gain.metrics.items()
     ]
     return ReportTable(["", "gain (positive is better)"], rows, f"Adding {listed(gain.columns)}")

@@ -9,7 +9,7 @@ from kxray.commands.baseline.recording import Recording
 from kxray.commands.baseline.result import Alarm, FeedSummary, Replay
 from kxray.commands.check.options import CheckOptions
 from kxray.core import InputError, Notice, Options, listed
-from kxray.data.dataset import Table
+from kxray.data.dataset import RawTable
 from kxray.drift.expectation import Scored
 from kxray.drift.feed import verdict
 from kxray.drift.feed.deliveries import Summariser
@@ -19,7 +19,7 @@ from kxray.drift.power import FEWEST_ROWS, LEVEL
 from kxray.drift.record import FEWEST_PERIODS, Baseline, Delivery, Feed
 from kxray.drift.relations import Binned
 from kxray.drift.snapshot import Snapshot, design_columns, take_snapshot
-from kxray.stats.homogeneity import independence, strength
+from kxray.stats.homogeneity import corrected_information, independence_p_value
 from kxray.stats.rates import rate
 from kxray.stats.sampling import Sampling
 
@@ -57,7 +57,7 @@ def with_feed(
 
 
 def updated(
-    base: Baseline, table: Table, options: Options
+    base: Baseline, table: RawTable, options: Options
 ) -> tuple[Baseline, tuple[str, ...], list[Notice]]:
     """With the table's deliveries, whose periods are returned too."""
     feed = base.feed
@@ -133,8 +133,8 @@ def _differing(table: Binned, periods: Periods) -> list[str]:
         if profile.kind in ("numeric", "categorical") and not profile.ascending:
             shape = len(periods.names), len(profile.counts)
             counts = table.design.tally(periods.codes, table.codes[name], shape).effective
-            if independence(counts) < LEVEL / len(table.profiles):
-                sizes[name] = strength(counts)
+            if independence_p_value(counts) < LEVEL / len(table.profiles):
+                sizes[name] = corrected_information(counts)
     return sorted((name for name in sizes if sizes[name] > _NOTABLE), key=lambda name: -sizes[name])
 
 

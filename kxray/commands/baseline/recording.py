@@ -8,7 +8,7 @@ import numpy as np
 from kxray.commands.baseline.stored_options import stored_settings
 from kxray.core import InputError, Kind, Options, Task
 from kxray.core.version import ESTIMATOR_VERSION, __version__
-from kxray.data.dataset import Dataset, Table
+from kxray.data.dataset import Dataset, RawTable
 from kxray.data.outcomes import Prediction
 from kxray.drift import joint
 from kxray.drift.calibration import Inputs, calibrated, fit_errors, fit_line
@@ -29,7 +29,7 @@ _MOST_CLASSES = 10  # for the inputs to have effects on each
 class Recording:
     """`table` is read as `check` will read one, which keeps the rows whose target is blank."""
 
-    table: Table
+    table: RawTable
     dataset: Dataset
     prediction: Prediction | None
     options: Options

@@ -12,10 +12,21 @@ from kxray.commands.baseline.stored_options import OVERRIDING, overridden, resto
 from kxray.core import Estimate, InputError, InputSummary, Notice, Options, listed
 from kxray.core.files import check_writable, write_file
 from kxray.core.parallel import workers
-from kxray.data.dataset import Dataset, Source, Table, build_raw_table, plan_raw_table, sure_dataset
+from kxray.data.dataset import (
+    Dataset,
+    RawTable,
+    Source,
+    build_dataset,
+    build_raw_table,
+    plan_raw_table,
+)
 from kxray.data.outcomes import Prediction
-from kxray.data.predictions.loading import prediction_requests, predictions_in, with_task
-from kxray.data.survey import TablePlan, plan_table
+from kxray.data.predictions.loading import (
+    extract_predictions,
+    prediction_requests,
+    with_implied_task,
+)
+from kxray.data.typed_table import TablePlan, plan_table
 from kxray.design.leaks import find_leaks
 from kxray.drift import joint, power
 from kxray.drift.feed.periods import first_periods
@@ -114,23 +125,23 @@ def _refuse_conflicts(options: Options) -> None:
         raise InputError("--prediction-kind and --threshold need a model. Name it with -p.")
 
 
-def _load(source: Source, options: Options) -> tuple[Dataset, Prediction | None, Table]:
+def _load(source: Source, options: Options) -> tuple[Dataset, Prediction | None, RawTable]:
     """The dataset to fit, its model's predictions, and the table as `check` will read a later one.
 
     They come from one pass over the source.
     """
     has_model = bool(options.prediction or options.proba)
     requests = prediction_requests(options) if has_model else []
-    with_model = with_task(options) if has_model else options
+    with_model = with_implied_task(options) if has_model else options
     opened = OpenSource(source, options)
     for_fits = plan_table(opened, with_model, requests, cap=options.row_cap)
     if options.period:
         for_profiles = _plan_history(opened, options, len(for_fits.rows.held_names))
     else:
         for_profiles = plan_raw_table(opened, options, cap=options.row_cap)
-    dataset, model = sure_dataset(for_fits.read()), None
+    dataset, model = build_dataset(for_fits.read()), None
     if has_model:
-        dataset, (model,) = predictions_in(dataset, with_model)
+        dataset, (model,) = extract_predictions(dataset, with_model)
         if dataset.target:
             truth_of(dataset, [model], options)  # refuses a --metric that does not fit
     return dataset, model, build_raw_table(for_profiles.read())

@@ -4,7 +4,7 @@ from kxray.commands.baseline.result import BaselineResult, FeedSummary, Replay
 from kxray.core import Estimate
 from kxray.metrics.table import MetricName, metric_named
 from kxray.reporting.document import Bar, Block, Document, Paragraph, ReportTable
-from kxray.reporting.wording import counted, percent, phrase, with_interval, writer
+from kxray.reporting.wording import counted, metric_formatter, percent, score_phrase, with_interval
 from kxray.stats.information import generalized_r2
 
 _MOST_COLUMNS = 15
@@ -25,7 +25,7 @@ def view(result: BaselineResult) -> Document:
         blocks.append(_scores(result.realised, "on these rows", "The model"))
     if result.metrics:
         name, first = next(iter(result.metrics.items()))
-        headline += f" Quick learners reach {phrase(name, first.value)}."
+        headline += f" Quick learners reach {score_phrase(name, first.value)}."
         blocks.append(_scores(result.metrics, "on held-out rows", "Scores of quick learners"))
     if information := result.information:
         share = percent(generalized_r2(information.value))
@@ -64,7 +64,9 @@ def _alarms(replay: Replay) -> ReportTable:
 
 
 def _scores(scores: dict[MetricName, Estimate], heading: str, title: str) -> ReportTable:
-    rows = [(metric_named(n).label, with_interval(e, writer(n))) for n, e in scores.items()]
+    rows = [
+        (metric_named(n).label, with_interval(e, metric_formatter(n))) for n, e in scores.items()
+    ]
     return ReportTable(("", heading), rows, title)
 
 

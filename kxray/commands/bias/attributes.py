@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 
 from kxray.core import Floats, InputError, Ints, did_you_mean, listed
-from kxray.io.cells.labels import find_label, row_name, spell_number, spelled
+from kxray.io.cells.labels import find_label, number_to_label, row_name, to_labels
 from kxray.stats.binning import rank_edges
 
 MOST_GROUPS = 100
@@ -99,7 +99,7 @@ def _partition(column: pd.Series, edges: Floats | None) -> Partition:
     ordered = column.dtype.kind in "fM"
     if edges is not None or (ordered and column.nunique() > MOST_UNBANDED_VALUES):
         return _banded(column, edges)
-    labels = spelled(column).cat
+    labels = to_labels(column).cat
     return _named(str(column.name), labels.codes.to_numpy(), list(labels.categories))
 
 
@@ -113,7 +113,7 @@ def _banded(column: pd.Series, edges: Floats | None) -> Partition:
     else:
         values = column.to_numpy(float)
         edges = _rounded(_quartile_edges(values), values) if edges is None else edges
-        stated = [spell_number(edge) for edge in edges]
+        stated = [number_to_label(edge) for edge in edges]
         below, above = "under", "and over"
     names = [f"{start} to {below} {end}" for start, end in pairwise(stated)]
     names = [f"{below} {stated[0]}", *names, f"{stated[-1]} {above}"] if stated else ["all"]

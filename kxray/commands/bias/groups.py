@@ -8,7 +8,7 @@ import numpy as np
 from kxray.commands.bias.result import FOUR_FIFTHS, SMALL_GROUP, FourFifths, Group
 from kxray.core import Bools, Estimate, Floats, Ints
 from kxray.data.outcomes import Classes, Numbers, Prediction, Target
-from kxray.stats.grouping import Grouping
+from kxray.stats.grouping import GroupedRows
 from kxray.stats.rates import average, calibration_gap, rate, ratio
 from kxray.stats.sampling import Sampling
 
@@ -26,11 +26,12 @@ class Outcomes:
 
 
 def measure_groups(
-    outcomes: Outcomes, grouping: Grouping, reference: int | None
+    outcomes: Outcomes, grouping: GroupedRows, reference: int | None
 ) -> tuple[list[Group], int | None]:
     """The groups, and the position of the reference, which is chosen here unless given."""
     members = [
-        _Members(outcomes, *own) for own in zip(grouping.members, grouping.parts, strict=True)
+        _Members(outcomes, *own)
+        for own in zip(grouping.members, grouping.group_samplings, strict=True)
     ]
     groups = [each.figures() for each in members]
     rates = [group.selection_rate for group in groups if group.selection_rate]
@@ -88,7 +89,7 @@ class _Members:
     @property
     def is_one_draw(self) -> bool:
         """Many rows that are one cluster, or one weight, which the group cannot be told from."""
-        return self.sampling.rows > 1 and not self.sampling.shows_spread
+        return self.sampling.rows > 1 and not self.sampling.can_estimate_variance
 
     def figures(self) -> Group:
         model, truth, sampling = self.outcomes.model, self.outcomes.truth, self.sampling

@@ -12,8 +12,8 @@ from kxray.core.parallel import fan_out
 from kxray.data.outcomes import Classes, Prediction, Target
 from kxray.models.encoders.table import encode_column
 from kxray.stats.binning import category_bins, dense_codes, rank_bins
-from kxray.stats.grouping import Grouping
-from kxray.stats.information import Dependence, information, pointwise
+from kxray.stats.grouping import GroupedRows
+from kxray.stats.information import Dependence, information, pointwise_information
 from kxray.stats.sampling import Statistic
 
 # Judgements, which benchmarks/audit.py checks as a set.
@@ -22,7 +22,7 @@ _MOST_BINS = 64
 _ROWS_A_CELL = 12
 
 
-def resolution(grouping: Grouping, most: int = _MOST_BINS) -> int:
+def resolution(grouping: GroupedRows, most: int = _MOST_BINS) -> int:
     """How many ways to cut each of two columns, so that a usual group still fills their table."""
     rows = grouping.sampling.effective_units / len(grouping.sizes)
     return min(max(round(math.sqrt(rows / _ROWS_A_CELL)), 3), most)
@@ -42,19 +42,19 @@ def prediction_bins(model: Prediction, most: int) -> Ints:
     return dense_codes(decided * graded.count + graded.codes)
 
 
-def unconditional(model: Prediction, grouping: Grouping) -> Dependence:
+def unconditional(model: Prediction, grouping: GroupedRows) -> Dependence:
     bins = prediction_bins(model, resolution(grouping))
-    return grouping.dependence(bins, shuffles=grouping.many_shuffles)[0]
+    return grouping.dependence(bins, shuffles=grouping.max_permutations)[0]
 
 
-def given_truth(model: Prediction, truth: Target, grouping: Grouping) -> Dependence:
+def given_truth(model: Prediction, truth: Target, grouping: GroupedRows) -> Dependence:
     most = resolution(grouping, _MOST_BINS // 2)
     if isinstance(truth, Classes):
         strata, bins = truth.codes, prediction_bins(model, most)
     else:
         strata = rank_bins(truth.values, most).codes
         bins = _bins_net_of_truth(model.matrix[:, 0], truth.values, strata, most)
-    return grouping.dependence(bins, strata, grouping.many_shuffles)[0]
+    return grouping.dependence(bins, strata, grouping.max_permutations)[0]
 
 
 def _bins_net_of_truth(predicted: Floats, truth: Floats, strata: Ints, most: int) -> Ints:
@@ -96,7 +96,7 @@ class _Findings:
 
 
 def trace_inputs(
-    inputs: pd.DataFrame, model: Prediction, grouping: Grouping
+    inputs: pd.DataFrame, model: Prediction, grouping: GroupedRows
 ) -> tuple[dict[str, Cells], tuple[Proxy, ...]]:
     """Each input's cell for each group, and the proxies, best first."""
     if inputs.columns.empty:
@@ -128,7 +128,7 @@ def magnitude(signed: Estimate) -> Estimate:
 
 @dataclass(frozen=True)
 class _Tracer:
-    grouping: Grouping
+    grouping: GroupedRows
     outcome: Ints
     bias: Statistic  # at the resolution of `outcome`
     most_bins: int
@@ -156,13 +156,18 @@ class _Tracer:
         grouping = self.grouping
         within = np.vstack([information(table), information(at_random)]) / grouping.shares
         pooled = information(table.sum(axis=0))
-        within[1:] = np.maximum(pooled + grouping.like_real(within[1:] - pooled), 0)
+        within[1:] = np.maximum(pooled + grouping.rescale_to_real_sizes(within[1:] - pooled), 0)
         signed = within[0] - within[1:].mean(axis=0)
         errors = np.maximum(self._errors(table, cells), within[1:].std(axis=0))
         # Random groups cancel the estimator's bias only as far as the group is like them.
         chance = np.abs(within[1:].mean(axis=0) - pooled)
-        sampling, sizes = grouping.sampling, np.array([part.size for part in grouping.parts])
-        critical = [(p if sampling.has_design else sampling).critical for p in grouping.parts]
+        sampling, sizes = (
+            grouping.sampling,
+            np.array([part.size for part in grouping.group_samplings]),
+        )
+        critical = [
+            (p if sampling.has_design else sampling).critical for p in grouping.group_samplings
+        ]
         margins = critical * errors + np.minimum(chance, np.abs(signed))
         measurable = sizes >= _FEWEST_ROWS
         surprise = measurable * _surprise(within, sizes)
@@ -176,9 +181,11 @@ class _Tracer:
     def _errors(self, table: Floats, cells: Ints) -> Floats:
         """The standard error of each group's information less that of all rows."""
         grouping, sampling = self.grouping, self.grouping.sampling
-        pooled = sampling.mean(pointwise(table.sum(axis=0)).ravel()[cells]).influence
+        pooled = sampling.mean(pointwise_information(table.sum(axis=0)).ravel()[cells]).influence
         errors = []
-        for rows, part, own in zip(grouping.members, grouping.parts, pointwise(table), strict=True):
+        for rows, part, own in zip(
+            grouping.members, grouping.group_samplings, pointwise_information(table), strict=True
+        ):
             influence = -pooled
             influence[rows] += part.mean(own.ravel()[cells[rows]]).influence
             errors.append(sampling.standard_error(Statistic(0, influence)))
@@ -188,7 +195,7 @@ class _Tracer:
         """An input that is related to the groups, and I(z; f) − I(z; f | input)."""
         sampling = self.grouping.sampling
         relation = self.grouping.dependence(bins, at_random=at_random)[0]
-        if relation.far_p_value * self.inputs > 1 - sampling.confidence:
+        if relation.extrapolated_p_value * self.inputs > 1 - sampling.confidence:
             return None
         left = self.grouping.dependence(self.outcome, bins)[1]
         explained = self.bias - Statistic(max(left.value, 0), left.influence)

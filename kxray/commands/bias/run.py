@@ -13,19 +13,19 @@ from kxray.commands.bias.text import with_text_scored
 from kxray.core import Estimate, InputError, Notice, Options, listed
 from kxray.core.parallel import workers
 from kxray.core.progress import announce
-from kxray.data.dataset import ColumnRequest, Dataset, Source, sure_dataset
+from kxray.data.dataset import ColumnRequest, Dataset, Source, build_dataset
 from kxray.data.outcomes import Prediction
 from kxray.data.predictions.loading import (
+    checked_sampling,
+    extract_predictions,
     prediction_requests,
-    predictions_in,
-    sampling_of,
-    with_task,
+    with_implied_task,
 )
-from kxray.data.survey import TablePlan, plan_table
+from kxray.data.typed_table import TablePlan, plan_table
 from kxray.io.cells.labels import match_label
 from kxray.io.rows import OpenSource
 from kxray.reporting.result import Run
-from kxray.stats.grouping import Grouping
+from kxray.stats.grouping import GroupedRows
 from kxray.stats.information import Dependence
 from kxray.stats.significance import holm
 
@@ -43,12 +43,12 @@ def run(source: Source, options: BiasOptions) -> BiasResult:
 def plan_reading(source: OpenSource, options: BiasOptions) -> TablePlan:
     """Every row is counted, unless --max-rows says otherwise."""
     requests = [*prediction_requests(options), ColumnRequest("by", "--by", options.by, "protected")]
-    return plan_table(source, with_task(options), requests, cap=options.max_rows)
+    return plan_table(source, with_implied_task(options), requests, cap=options.max_rows)
 
 
 def audit_groups(plan: TablePlan, options: BiasOptions) -> BiasResult:
-    dataset, (model,) = predictions_in(sure_dataset(plan.read()), with_task(options))
-    protected = dataset.requested[list(dataset.named["by"])]
+    dataset, (model,) = extract_predictions(build_dataset(plan.read()), with_implied_task(options))
+    protected = dataset.requested[list(dataset.columns_by_request["by"])]
     found = partitions(protected, options.bands, options.intersect)
     chosen = references(options.reference, found)
     outcomes = _outcomes(dataset, model, options.favourable, options)
@@ -93,8 +93,8 @@ def _audit(
     partition: Partition, reference: int | None, outcomes: Outcomes, data: Dataset, options: Options
 ) -> Attribute:
     announce(f"Comparing the groups of {partition.name}")
-    sampling = sampling_of(data, options)
-    grouping, model = Grouping(partition.codes, sampling, options.seed), outcomes.model
+    sampling = checked_sampling(data, options)
+    grouping, model = GroupedRows(partition.codes, sampling, options.seed), outcomes.model
     groups, reference = measure_groups(outcomes, grouping, reference)
     overall = unconditional(model, grouping)
     given = given_truth(model, data.target, grouping) if data.target else None

@@ -5,7 +5,7 @@ import pandas as pd
 
 from kxray.data.dataset import Dataset
 from kxray.data.outcomes import Classes, Numbers, Prediction, Target
-from kxray.data.text import lengths_of
+from kxray.data.text import text_lengths
 
 
 def with_text_scored(dataset: Dataset, model: Prediction) -> pd.DataFrame:
@@ -23,7 +23,7 @@ def with_text_scored(dataset: Dataset, model: Prediction) -> pd.DataFrame:
             float
         )
         scored[name] = (
-            scores if is_informative(scores, responses, weights) else lengths_of(inputs[name])
+            scores if is_informative(scores, responses, weights) else text_lengths(inputs[name])
         )
     return scored
 

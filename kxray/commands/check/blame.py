@@ -17,7 +17,7 @@ from kxray.core import listed
 from kxray.drift.findings import Code, Finding, named_in
 from kxray.drift.power import LEVEL
 from kxray.drift.record import Baseline, Profile
-from kxray.stats.homogeneity import association_change, pattern
+from kxray.stats.homogeneity import association_change, association_pattern
 
 _WEAKER, _STRONGER = 0.75, 1.33  # a quarter less, and its inverse
 
@@ -155,7 +155,9 @@ def _direction(relation: Remeasured) -> Code:
 def _recoding(profile: Profile, relation: Remeasured) -> Recoding | None:
     """The recoding of the table's rows whose undoing brings the baseline's relation back."""
     change = association_change(relation.before, relation.after).divergence
-    misfit = np.abs(pattern(relation.after) - pattern(relation.before)).sum(axis=1)
+    misfit = np.abs(association_pattern(relation.after) - association_pattern(relation.before)).sum(
+        axis=1
+    )
     for recoding in recodings(profile, misfit):
         left = association_change(relation.before, recoding.undo(relation.after))
         if left.p_value > LEVEL and left.divergence < change / 6:

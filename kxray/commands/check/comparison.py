@@ -10,7 +10,7 @@ from kxray.commands.check import structure
 from kxray.commands.check.joint import Joint, JointCheck
 from kxray.core import Kind, Notice, Options, Role
 from kxray.core.version import ESTIMATOR_VERSION
-from kxray.data.dataset import Table
+from kxray.data.dataset import RawTable
 from kxray.drift.findings import Finding, Trace
 from kxray.drift.joint import inputs_among
 from kxray.drift.record import Baseline, Profile
@@ -20,7 +20,7 @@ from kxray.drift.snapshot import Snapshot, design_columns, take_snapshot
 @dataclass(frozen=True, kw_only=True)
 class Comparison(ABC):
     base: Baseline
-    table: Table
+    table: RawTable
     options: Options
     skipped: frozenset[str]
     tolerance: float

@@ -8,7 +8,7 @@ from kxray.core import Floats
 from kxray.drift.power import LEVEL, WatchedRelation, watched_relation, whole_signal
 from kxray.drift.record import Baseline
 from kxray.drift.relations import Binned, effective
-from kxray.stats.homogeneity import association_change, retention, strength
+from kxray.stats.homogeneity import association_change, corrected_information, retained_association
 from kxray.stats.information import generalized_r2
 from kxray.stats.significance import holm
 
@@ -31,7 +31,7 @@ class Remeasured(WatchedRelation):
 
     @property
     def retained(self) -> float:
-        return retention(self.before, self.after)
+        return retained_association(self.before, self.after)
 
     @property
     def has_changed(self) -> bool:
@@ -45,7 +45,7 @@ class Remeasured(WatchedRelation):
 
     @property
     def explained(self) -> tuple[float, float]:
-        return self.r2, generalized_r2(strength(self.after))
+        return self.r2, generalized_r2(corrected_information(self.after))
 
 
 def remeasure(base: Baseline, table: Binned, sound: Collection[str]) -> list[Remeasured]:

@@ -11,13 +11,13 @@ from kxray.commands.check.sample import SampleComparison
 from kxray.commands.shared import READING
 from kxray.core import InputError, Options
 from kxray.core.parallel import workers
-from kxray.data.dataset import Source, Table, load_table
+from kxray.data.dataset import RawTable, Source, load_raw_table
 from kxray.data.schema import Schema
 from kxray.drift.record import Baseline
 from kxray.drift.storage import read_baseline
 from kxray.drift.stored_schema import restored_schema
 from kxray.io.limits import MOST_HISTORY_CELLS
-from kxray.io.names import match_columns, matching_columns, named_outright
+from kxray.io.names import match_columns, matching_columns, named_without_glob
 from kxray.io.rows import OpenSource
 
 
@@ -57,10 +57,10 @@ def run(source: Source, options: CheckOptions) -> CheckResult:
 
 def _read(
     source: Source, options: Options, cap: int, schema: Schema, inherited: list[str]
-) -> Table:
+) -> RawTable:
     try:
         opened = OpenSource(source, options, schema, may_be_unlabelled=True)
-        return load_table(opened, options, cap=cap)
+        return load_raw_table(opened, options, cap=cap)
     except InputError as error:
         if not inherited:
             raise
@@ -78,9 +78,9 @@ def _refuse_mismatch(base: Baseline, path: str, given: Options) -> None:
         )
 
 
-def _skipped(drop: tuple[str, ...], base: Baseline, table: Table) -> frozenset[str]:
+def _skipped(drop: tuple[str, ...], base: Baseline, table: RawTable) -> frozenset[str]:
     names = list(dict.fromkeys([*base.profiles, *base.ignored, *table.frame]))
-    if base.target_name in named_outright(drop, names):
+    if base.target_name in named_without_glob(drop, names):
         raise InputError(
             f"--drop: '{base.target_name}' is the target. To check without it, use --inputs-only."
         )

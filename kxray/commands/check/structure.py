@@ -6,7 +6,7 @@ from difflib import get_close_matches
 import pandas as pd
 
 from kxray.core import Kind, Options
-from kxray.data.dataset import Table
+from kxray.data.dataset import RawTable
 from kxray.drift.findings import Finding
 from kxray.drift.profiles import bin_codes
 from kxray.drift.record import Baseline, Profile
@@ -16,7 +16,7 @@ _CONTENTS = {"f": "numbers", "M": "dates"}
 _EXPECTED = {"numeric": "numbers", "datetime": "dates", "categorical": "labels"}
 
 
-def missing_columns(names: Sequence[str], base: Baseline, table: Table) -> Iterator[Finding]:
+def missing_columns(names: Sequence[str], base: Baseline, table: RawTable) -> Iterator[Finding]:
     known = {*base.profiles, *base.ignored}
     strangers = {name.casefold(): name for name in table.frame.columns if name not in known}
     for name in names:
@@ -26,26 +26,26 @@ def missing_columns(names: Sequence[str], base: Baseline, table: Table) -> Itera
             yield Finding("missing_column", (name,), f"'{name}' is missing.{hint}", 1.0, None)
 
 
-def retyped_columns(profiles: Sequence[Profile], table: Table) -> Iterator[Finding]:
+def retyped_columns(profiles: Sequence[Profile], table: RawTable) -> Iterator[Finding]:
     for profile in profiles:
         if profile.name in table.frame and _is_retyped(profile, table):
             yield retyped(profile.name, profile.kind, table)
 
 
-def retyped(name: str, kind: Kind, table: Table) -> Finding:
+def retyped(name: str, kind: Kind, table: RawTable) -> Finding:
     was, now = _EXPECTED[kind], _CONTENTS.get(table.frame[name].dtype.kind, "text")
     message = f"'{name}' held {was} and now holds {now}, such as '{_example(table, name)}'."
     return Finding("retyped_column", (name,), message, 1.0, None)
 
 
-def new_inputs(base: Baseline, table: Table, options: Options) -> dict[str, Kind]:
+def new_inputs(base: Baseline, table: RawTable, options: Options) -> dict[str, Kind]:
     """Columns that would be inputs now, and were absent, empty or constant in the baseline."""
     known = {*base.ignored, *(n for n, p in base.profiles.items() if p.kind != "constant")}
     kinds = {c.name: c.kind for c in table.summary.columns if c.kind in ("numeric", "categorical")}
     return {name: kinds[name] for name in chosen(list(kinds), options) if name not in known}
 
 
-def _is_retyped(profile: Profile, table: Table) -> bool:
+def _is_retyped(profile: Profile, table: RawTable) -> bool:
     column = as_kind(table, profile.name, profile.kind)
     if column is None:
         return True
@@ -57,7 +57,7 @@ def _is_retyped(profile: Profile, table: Table) -> bool:
     return bool(were_words and all_unknown and column.notna().any())
 
 
-def _example(table: Table, name: str) -> str:
+def _example(table: RawTable, name: str) -> str:
     """A cell that is not a number, if there is one."""
     cells = table.text[name].dropna()
     words = cells[pd.to_numeric(cells, errors="coerce").isna()]

@@ -21,7 +21,7 @@ from kxray.drift.findings import LEAST_RESIZING, Code, Finding, likely_resizing,
 from kxray.drift.power import LEVEL
 from kxray.drift.profiles import Design, Tally, distribution, magnitude
 from kxray.drift.record import Magnitude, Profile
-from kxray.stats.homogeneity import share_change
+from kxray.stats.homogeneity import equal_shares_p_value
 from kxray.stats.information import generalized_r2
 
 # Judgements, which benchmarks/monitoring.py checks as a set.
@@ -71,7 +71,7 @@ class Values:
 
     @cached_property
     def p_value(self) -> float:
-        return share_change(self.before[:-1], self.after[:-1])
+        return equal_shares_p_value(self.before[:-1], self.after[:-1])
 
     @property
     def is_open_ended(self) -> bool:
@@ -119,7 +119,9 @@ def drift_notices(columns: Sequence[Values]) -> list[Notice]:
             v for v in columns if not v.is_target and _has_changed(v.before, v.after, -1, level)
         ],
         "There are more unfamiliar labels in {}.": [
-            v for v in still if _unlisted_rise(v) > 0 and share_change(*_unlisted(v)) <= level
+            v
+            for v in still
+            if _unlisted_rise(v) > 0 and equal_shares_p_value(*_unlisted(v)) <= level
         ],
     }
     named = {wording: tuple(v.profile.name for v in found) for wording, found in changes.items()}
@@ -148,7 +150,7 @@ def _emptied(values: Values) -> Finding | None:
     size = (now - then) / (1 - then)
     if size < _LEAST_SHARE:
         return None
-    p_value = share_change(_split(values.before, -1), _split(values.after, -1))
+    p_value = equal_shares_p_value(_split(values.before, -1), _split(values.after, -1))
     state = "blank or unreadable" if values.profile.kind in ("numeric", "datetime") else "blank"
     news = f"is {state} in {now:.0%} of rows, up from {then:.0%}."
     return values.finding("emptied_column", news, float(size), p_value)
@@ -230,7 +232,7 @@ def _out_of_range(values: Values) -> Finding | None:
     outside = profiles.share_outside(values.numbers, span.low, span.high, values.design)
     if outside - span.outside < _LEAST_SHARE:
         return None
-    p_value = share_change(
+    p_value = equal_shares_p_value(
         values.before[:-1].sum() * np.array([span.outside, 1 - span.outside]),
         values.after[:-1].sum() * np.array([outside, 1 - outside]),
     )
@@ -247,7 +249,7 @@ def _renamed(values: Values) -> Finding | None:
     if size <= 0:
         return None
     news = f"has lost {_named(values, gone)} and gained {_newcomers(values)}: renamed codes?"
-    return values.finding("new_codes", news, size, share_change(*_unlisted(values)))
+    return values.finding("new_codes", news, size, equal_shares_p_value(*_unlisted(values)))
 
 
 def _swapped(values: Values) -> Finding | None:
@@ -265,7 +267,7 @@ def _new_class(values: Values) -> Finding | None:
     if (rise := _unlisted_rise(values)) <= 0 or values.is_open_ended:
         return None
     news = f"has {_newcomers(values)} in {rise:.0%} more of its rows: a new class."
-    return values.finding("new_class", news, rise, share_change(*_unlisted(values)))
+    return values.finding("new_class", news, rise, equal_shares_p_value(*_unlisted(values)))
 
 
 def _missing_label(values: Values) -> Finding | None:
@@ -300,7 +302,7 @@ def _unlisted_rise(values: Values) -> float:
 
 def _has_changed(before: Floats, after: Floats, at: int, level: float) -> bool:
     notable = abs(_shares(after)[at] - _shares(before)[at]) >= _NOTABLE_SHARE
-    return bool(notable) and share_change(_split(before, at), _split(after, at)) <= level
+    return bool(notable) and equal_shares_p_value(_split(before, at), _split(after, at)) <= level
 
 
 def _split(counts: Floats, at: int) -> Floats:

@@ -14,7 +14,7 @@ from kxray.reporting.document import (
     Series,
     Tone,
 )
-from kxray.reporting.wording import counted, percent, phrase, with_interval, writer
+from kxray.reporting.wording import counted, metric_formatter, percent, score_phrase, with_interval
 
 _MOST_FINDINGS = 20
 _MOST_COLUMNS = 10
@@ -75,7 +75,7 @@ def _outlook(result: CheckResult) -> str:
         return ""
     for scores, verb in ((result.realised, "has"), (result.expected, "should reach")):
         if scores and (score := scores[name := next(iter(scores))]):
-            return f" The model {verb} {phrase(name, score.value)}."
+            return f" The model {verb} {score_phrase(name, score.value)}."
     return ""
 
 
@@ -132,7 +132,7 @@ def _model(result: CheckResult) -> list[Block]:
     rows = [
         (
             metric_named(name).label,
-            *(with_interval(s.get(name), writer(name)) for s in known.values()),
+            *(with_interval(s.get(name), metric_formatter(name)) for s in known.values()),
         )
         for name in next(iter(known.values()), ())
     ]
@@ -153,7 +153,7 @@ def _metrics(result: CheckResult) -> list[Block]:
     rows = [
         (
             metric_named(name).label,
-            *(with_interval(e, writer(name)) for e in (s.baseline, s.current)),
+            *(with_interval(e, metric_formatter(name)) for e in (s.baseline, s.current)),
         )
         for name, s in (result.metrics or {}).items()
         if s

@@ -15,7 +15,13 @@ from kxray.metrics.table import ROW_LOSSES, Criterion
 from kxray.metrics.truth import Truth
 from kxray.stats import significance
 from kxray.stats.sampling import Statistic, effective_count
-from kxray.stats.significance import Measurement, growth_needed, holm, measure, padded
+from kxray.stats.significance import (
+    Measurement,
+    growth_needed,
+    holm,
+    measure,
+    with_pseudo_disagreements,
+)
 
 _MOST_ROWS_PLANNED = 1e12
 
@@ -63,7 +69,7 @@ def judge_pairs(
     for (a, b), (measured, _), table, p, adjusted in zip(
         couples, tested, tables, p_values, holm(p_values), strict=True
     ):
-        difference = measured.as_tested(confidence, p, adjusted)
+        difference = measured.interval_matching_test(confidence, p, adjusted)
         if metric.bounds == (0, 1):
             difference = difference.clip(-1, 1)
         verdict = _verdict(difference, adjusted < 1 - confidence, margin)
@@ -93,7 +99,9 @@ def _tested(
     # Flipping the signs of the units that disagree can show no more than this.
     disagreeing = truth.sampling.by_unit(truth.sampling.shares)[sampling.by_unit(steps) != 0]
     least_p = 2.0 ** (1 - effective_count(disagreeing))
-    return padded(measured, step, sampling), min(max(measured.p_value, least_p), 1.0)
+    return with_pseudo_disagreements(measured, step, sampling), min(
+        max(measured.p_value, least_p), 1.0
+    )
 
 
 def _of_ranking(truth: Truth, difference: Statistic) -> tuple[Measurement, float]:
@@ -102,7 +110,7 @@ def _of_ranking(truth: Truth, difference: Statistic) -> tuple[Measurement, float
     if measured.error > 1e-12:
         return measured, measured.p_value
     # Two flawless rankings of a few rows have no spread, yet one more row could part them.
-    unsure = replace(measured, error=0.5 / (measured.freedom + 1))
+    unsure = replace(measured, error=0.5 / (measured.degrees_of_freedom + 1))
     return unsure, measured.p_value if abs(measured.value) > 1e-12 else 1.0
 
 

@@ -13,7 +13,7 @@ from kxray.data.outcomes import Prediction
 from kxray.metrics.table import RowLossName, row_losses
 from kxray.metrics.truth import Truth
 from kxray.segments.search import find_segments
-from kxray.stats.decisions import Curve, cheapest_ranges
+from kxray.stats.decisions import RocCurve, cheapest_ranges
 
 _MOST_PAIRS_SEARCHED = 5
 
@@ -59,7 +59,7 @@ def with_segments(
 ) -> list[Pair]:
     """Searches the pairs that set the best model against its nearest rivals."""
     rows = search.rows
-    sampling = (truth.deployed if loss == "cost" else truth.sampling).take(rows)
+    sampling = (truth.deployed_sampling if loss == "cost" else truth.sampling).take(rows)
     rivals = sorted((p for p in pairs if best in (p.a, p.b)), key=lambda p: abs(p.difference.value))
     searched = rivals[:_MOST_PAIRS_SEARCHED]
     names = {name for pair in searched for name in (pair.a, pair.b)}
@@ -78,7 +78,7 @@ def roc_space(truth: Truth, models: Sequence[Prediction]) -> RocSpace | None:
         return None
     hulls = {}
     for model in models:
-        curve = Curve.of(truth.is_positive, model.ranking, truth.sampling.weights)
+        curve = RocCurve.of(truth.is_positive, model.ranking, truth.sampling.weights)
         hulls[model.name] = curve.points(curve.hull())
         del curve
     prevalence = float(truth.deployed_shares[models[0].positive])

@@ -95,7 +95,7 @@ def _check_count(models: Sequence[Prediction]) -> None:
 def _loss(truth: Truth, model: Prediction, metric: Metric, card: Scorecard) -> Statistic:
     """The compared figure, signed so that less is better, and ready to be paired."""
     if metric.applies(truth, model) and (score := metric.score(truth, model)):
-        return -metric.merit(score)
+        return -metric.signed_score(score)
     remedy = ""
     if metric.needs == "costs" and truth.costs is None and model.kind != "number":
         remedy = ", or give costs with --cost-fp and --cost-fn or --cost-matrix"

@@ -9,7 +9,13 @@ from kxray.core import Estimate
 from kxray.metrics.table import Criterion
 from kxray.reporting import wording
 from kxray.reporting.document import Block, Cell, Document, IntervalChart, Paragraph, ReportTable
-from kxray.reporting.wording import criterion_name, criterion_writer, p_value, share, with_interval
+from kxray.reporting.wording import (
+    criterion_formatter,
+    criterion_name,
+    p_value,
+    share,
+    with_interval,
+)
 from kxray.segments.search import Segment
 from kxray.stats.decisions import CostRange
 
@@ -102,8 +108,11 @@ def _models(result: CompareResult) -> ReportTable:
     rows = [
         (
             model,
-            with_interval(card.figures.get(metric), criterion_writer(metric)),
-            *(criterion_writer(n)(f.value) if (f := card.figures.get(n)) else "" for n in beside),
+            with_interval(card.figures.get(metric), criterion_formatter(metric)),
+            *(
+                criterion_formatter(n)(f.value) if (f := card.figures.get(n)) else ""
+                for n in beside
+            ),
         )
         for model, card in cards.items()
     ]

@@ -23,7 +23,7 @@ from kxray.commands.crossval.options import BUILT_IN
 from kxray.core import InputError, Ints, did_you_mean
 from kxray.data.outcomes import Numbers
 from kxray.information.problem import Problem
-from kxray.metrics.aims import Aim
+from kxray.metrics.functionals import TargetFunctional
 from kxray.metrics.table import CostlessLossName, criterion, metric_named
 from kxray.models.learners.boosting import lightgbm
 from kxray.models.metric_trees import tree_objective
@@ -125,14 +125,16 @@ def _check_suits(
 
 def _for_the_metric(name: str, problem: Problem, loss: CostlessLossName) -> Any:
     asked = problem.options.metric
-    if aim := metric_named(asked[0]).aim if asked else None:
+    if aim := metric_named(asked[0]).functional if asked else None:
         return Aimed(_built_in(name, problem, loss, aim), aim)
     model, target = _built_in(name, problem, loss, None), problem.target
     is_extreme = isinstance(target, Numbers) and not is_ordinary(target.values)
-    return Aimed(model, Aim()) if is_extreme else model
+    return Aimed(model, TargetFunctional()) if is_extreme else model
 
 
-def _built_in(name: str, problem: Problem, loss: CostlessLossName, aim: Aim | None) -> Any:
+def _built_in(
+    name: str, problem: Problem, loss: CostlessLossName, aim: TargetFunctional | None
+) -> Any:
     classifies = problem.target.task == "classification"
     if name == "baseline":
         centre = "median" if loss == "absolute" and not aim else "mean"

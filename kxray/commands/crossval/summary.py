@@ -13,7 +13,7 @@ from kxray.information.problem import Problem
 from kxray.metrics.table import CostlessLossName, MetricName, criterion, metric_named, reported
 from kxray.resampling.folds import Fold
 from kxray.stats.sampling import Statistic
-from kxray.stats.significance import Measurement, holm, measure, resampled
+from kxray.stats.significance import Measurement, corrected_resampled_mean, holm, measure
 
 
 @dataclass(frozen=True)
@@ -66,7 +66,7 @@ class Summary:
                 own = metric.interval(replace(pooled, value=mean.value), truth)
                 ends = min(mean.low, own.low), max(mean.high, own.high)
                 found[metric.name] = Estimate(mean.value, *ends).clip(*metric.bounds)
-            elif metric.name in truth.asked:
+            elif metric.name in truth.requested_metrics:
                 raise InputError(
                     f"--metric {metric.name} is undefined on most splits, whose test rows are too "
                     "few or all alike. Ask for fewer --folds, or add rows."
@@ -90,10 +90,12 @@ class Summary:
             return errors, self.problem.sampling.mean(self._row_losses(trials))
         values, pooled = self._scores(trials, self.deciding)
         metric = metric_named(self.deciding)
-        return -metric.sign * values, -metric.merit(pooled)
+        return -metric.sign * values, -metric.signed_score(pooled)
 
     def _difference(self, measured: Measurement, adjusted: float) -> Estimate:
-        difference = measured.as_tested(self.problem.options.confidence, measured.p_value, adjusted)
+        difference = measured.interval_matching_test(
+            self.problem.options.confidence, measured.p_value, adjusted
+        )
         is_share = criterion(self.deciding or self.loss, self.problem.target.task).bounds == (0, 1)
         return difference.clip(-1, 1) if is_share else difference
 
@@ -107,11 +109,13 @@ class Summary:
         # Splits of unequal groups count by their weight, so that each row counts alike.
         mean = float(np.average(values, weights=tested))
         cancelled = abs(mean) < 1e-12 * np.abs(values).max()
-        found = replace(resampled(values, overlap), value=0.0 if cancelled else mean)
+        found = replace(corrected_resampled_mean(values, overlap), value=0.0 if cancelled else mean)
         sampling = self.problem.sampling
         # Repeats divide the same few groups again, and add no freedom.
         return (
-            replace(found, freedom=min(found.freedom, sampling.freedom))
+            replace(
+                found, degrees_of_freedom=min(found.degrees_of_freedom, sampling.degrees_of_freedom)
+            )
             if sampling.has_design
             else found
         )
@@ -123,7 +127,7 @@ class Summary:
         return replace(
             over_splits,
             error=max(over_splits.error, over_rows.error),
-            freedom=min(over_splits.freedom, over_rows.freedom),
+            degrees_of_freedom=min(over_splits.degrees_of_freedom, over_rows.degrees_of_freedom),
         )
 
     def _row_losses(self, trials: Sequence[SplitScore]) -> Floats:

@@ -85,7 +85,7 @@ def run_trial(
     with blamed(learner.name, "failed"):
         model, seen = _fitted(learner, parts[0], known)
         said = [_said(model, seen, part, everyone.target) for part in parts]
-        first = metric_named(everyone.asked[0]) if everyone.asked else None
+        first = metric_named(everyone.requested_metrics[0]) if everyone.requested_metrics else None
         if learner.is_built_in and first and first.rule and said[0].per_class is not None:
             rule = first.rule(known, said[0].per_class)
             said = [replace(each, decisions=rule(np.asarray(each.per_class))) for each in said]
@@ -133,10 +133,12 @@ def _scores(
     learner: Candidate, known: Truth, tested: Truth, said: Prediction
 ) -> dict[MetricName, Statistic]:
     within = {}
-    for metric in map(metric_named, tested.asked):
+    for metric in map(metric_named, tested.requested_metrics):
         own = said
-        if learner.is_built_in and metric.aim:
-            own = replace(said, scores=metric.aim.allowed(said.matrix[:, 0], known.values))
-        check_model(replace(tested, asked=(metric.name,)), own)
+        if learner.is_built_in and metric.functional:
+            own = replace(
+                said, scores=metric.functional.clip_to_domain(said.matrix[:, 0], known.values)
+            )
+        check_model(replace(tested, requested_metrics=(metric.name,)), own)
         within[metric.name] = own
     return scores(tested, said, within)

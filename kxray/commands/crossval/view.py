@@ -8,8 +8,8 @@ from kxray.metrics.table import Criterion, criterion
 from kxray.reporting.document import Block, Cell, Document, IntervalChart, ReportTable
 from kxray.reporting.wording import (
     counted,
+    criterion_formatter,
     criterion_name,
-    criterion_writer,
     p_value,
     with_interval,
 )
@@ -56,7 +56,7 @@ def _metrics(result: CrossvalResult) -> ReportTable:
         (
             criterion_name(name, result.task),
             *(
-                with_interval(e.metrics[name], criterion_writer(name))
+                with_interval(e.metrics[name], criterion_formatter(name))
                 for e in result.learners.values()
             ),
         )
@@ -69,7 +69,7 @@ def _metrics(result: CrossvalResult) -> ReportTable:
 def _headline(result: CrossvalResult) -> str:
     metric, figures = criterion(_deciding(result), result.task), _figures(result)
     best, *others = sorted(figures, key=lambda name: -metric.sign * figures[name].value)
-    write, error = criterion_writer(metric.name), figures[best]
+    write, error = criterion_formatter(metric.name), figures[best]
     expected = (
         f"The {metric.label} of {best}, trained on "
         f"{counted(result.training_rows, 'row')}, should be {write(error.value)} "
@@ -89,7 +89,7 @@ def _differ(result: CrossvalResult, p: float) -> bool:
 
 
 def _errors(result: CrossvalResult) -> ReportTable:
-    write = criterion_writer(result.loss)
+    write = criterion_formatter(result.loss)
     rows = [
         (
             name,
@@ -113,7 +113,7 @@ def _pairs(result: CrossvalResult) -> ReportTable:
         gap = pair.difference.map(lambda loss: -metric.sign * loss)
         better = Cell(pair.a if pair.difference.value < 0 else pair.b, "good")
         verdict = better if _differ(result, pair.p_holm) else Cell("unclear", "faint")
-        difference = with_interval(gap, criterion_writer(metric.name))
+        difference = with_interval(gap, criterion_formatter(metric.name))
         rows.append((pair.a, pair.b, difference, p_value(pair.p_holm), verdict))
     periods = result.test == "t_over_periods"
     test = "Paired t-test over the periods" if periods else "Corrected resampled t-test"

@@ -4,7 +4,7 @@ import numpy as np
 
 from kxray.commands.evaluate.result import ClassScores
 from kxray.data.outcomes import Classes, Prediction
-from kxray.stats.rates import Calibration, calibration, rate
+from kxray.stats.rates import ReliabilityCurve, calibration, rate
 from kxray.stats.sampling import Sampling
 
 
@@ -34,7 +34,9 @@ def by_class(
     return scores
 
 
-def calibration_of(target: Classes, model: Prediction, sampling: Sampling) -> Calibration | None:
+def calibration_of(
+    target: Classes, model: Prediction, sampling: Sampling
+) -> ReliabilityCurve | None:
     """Of the positive class's probability or, among more classes, of the most likely one's."""
     if (probabilities := model.probabilities) is None:
         return None

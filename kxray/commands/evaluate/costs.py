@@ -11,9 +11,15 @@ from kxray.core.spreadsheets import csv_text
 from kxray.data.outcomes import Prediction
 from kxray.metrics.truth import Truth
 from kxray.resampling.splitter import assign_folds
-from kxray.stats.decisions import Curve, RocPoint, cost_interval, held_out_flags, least_risk
+from kxray.stats.decisions import (
+    RocCurve,
+    RocPoint,
+    cost_interval,
+    cross_validated_decisions,
+    least_risk,
+)
 from kxray.stats.sampling import Sampling
-from kxray.stats.significance import measure, padded
+from kxray.stats.significance import measure, with_pseudo_disagreements
 
 _MOST_POINTS = 200
 _FOLDS = 5  # scikit-learn's default
@@ -26,10 +32,10 @@ def decisions(truth: Truth, model: Prediction) -> Decisions | None:
     likeliest = _most_likely(model, probabilities)
     del probabilities
     cost, usual = (truth.mean_cost(truth.costs, decided) for decided in (chosen, likeliest))
-    sampling = truth.deployed
+    sampling = truth.deployed_sampling
     saving = measure(usual - cost, sampling)
     if changed := int((chosen != likeliest).sum()):
-        saving = padded(saving, float(np.ptp(truth.costs)), sampling)
+        saving = with_pseudo_disagreements(saving, float(np.ptp(truth.costs)), sampling)
     return Decisions(
         cost=cost_interval(cost, truth.costs, sampling),
         risk=sampling.mean(risks).value,
@@ -62,11 +68,13 @@ def roc(truth: Truth, model: Prediction, seed: int) -> Roc | None:
 
     held_out = None
     weights, folds = truth.sampling.weights, _folds(is_positive, scores, truth.sampling, seed)
-    if (flags := held_out_flags(is_positive, scores, weights, error_costs, folds)) is not None:
+    if (
+        flags := cross_validated_decisions(is_positive, scores, weights, error_costs, folds)
+    ) is not None:
         chosen = (flags == bool(positive)).astype(np.int8)
-        held_out = cost_interval(truth.mean_cost(costs, chosen), costs, truth.deployed)
+        held_out = cost_interval(truth.mean_cost(costs, chosen), costs, truth.deployed_sampling)
 
-    curve = Curve.of(is_positive, scores, weights)
+    curve = RocCurve.of(is_positive, scores, weights)
     hull = curve.hull()
     (best,) = curve.points(np.array([curve.cheapest(*error_costs)]))
     cost = float(shares @ np.diag(costs) + np.dot(error_costs, (best.fpr, 1 - best.tpr)))
@@ -93,7 +101,7 @@ def _folds(is_positive: Bools, scores: Floats, sampling: Sampling, seed: int) ->
     return folds
 
 
-def _current(curve: Curve, threshold: float | None) -> RocPoint | None:
+def _current(curve: RocCurve, threshold: float | None) -> RocPoint | None:
     if threshold is None:
         return None
     at = int((curve.thresholds[1:] >= threshold).sum())

@@ -12,7 +12,7 @@ from kxray.reporting.document import Document
 from kxray.reporting.frames import frame_by_key
 from kxray.reporting.result import Result, Run
 from kxray.stats.decisions import RocPoint
-from kxray.stats.rates import Calibration
+from kxray.stats.rates import ReliabilityCurve
 
 
 @dataclass(frozen=True)
@@ -83,7 +83,7 @@ class EvaluateResult(Result):
     mean_error: Estimate | None = None
     confusion: Mapping[str, Mapping[str, int]] | None = None
     classes: Mapping[str, ClassScores] | None = None
-    calibration: Calibration | None = None
+    calibration: ReliabilityCurve | None = None
     decisions: Decisions | None = None
     roc: Roc | None = None
 

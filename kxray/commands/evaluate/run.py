@@ -14,7 +14,7 @@ from kxray.data.dataset import Source
 from kxray.data.outcomes import Numbers, Prediction
 from kxray.data.predictions.loading import load_predictions, unlabelled_rows
 from kxray.design.predictions import review_predictions
-from kxray.metrics.blind import blind_scores
+from kxray.metrics.null_model import null_scores
 from kxray.metrics.scorecard import Scorecard, truth_of
 from kxray.metrics.table import LossName, criterion, metric_named
 from kxray.metrics.truth import Truth
@@ -42,7 +42,7 @@ def run(source: Source, options: EvaluateOptions) -> EvaluateResult:
     truth = truth_of(dataset, [model], options)
     card = Scorecard.of(truth, model)
     warnings = review_predictions(dataset, truth, [model])
-    blind = blind_scores(truth, map(metric_named, truth.asked))
+    blind = null_scores(truth, map(metric_named, truth.requested_metrics))
     result = EvaluateResult(
         run=Run(COMMAND.name, options, dataset.summary, warnings),
         task=truth.target.task,
@@ -53,7 +53,7 @@ def run(source: Source, options: EvaluateOptions) -> EvaluateResult:
         loss=card.loss,
         baseline=_baseline(truth, model),
         metrics=card.metrics,
-        headline_metric=next(iter(truth.asked), None),
+        headline_metric=next(iter(truth.requested_metrics), None),
         baseline_metrics={name: score.value for name, score in blind.items()} or None,
     )
     result = _with_details(result, truth, model, options.seed)

@@ -6,7 +6,7 @@ from decimal import ROUND_FLOOR, Context, Decimal
 
 from kxray.commands.evaluate.result import ClassScores, EvaluateResult, Roc
 from kxray.core import Estimate
-from kxray.io.cells.labels import spell_number
+from kxray.io.cells.labels import number_to_label
 from kxray.metrics.table import Criterion
 from kxray.reporting import wording
 from kxray.reporting.document import (
@@ -18,9 +18,15 @@ from kxray.reporting.document import (
     ReportTable,
     Series,
 )
-from kxray.reporting.wording import counted, criterion_writer, share, steady, with_interval
+from kxray.reporting.wording import (
+    counted,
+    criterion_formatter,
+    share,
+    stable_amount,
+    with_interval,
+)
 from kxray.stats.decisions import RocPoint
-from kxray.stats.rates import Calibration
+from kxray.stats.rates import ReliabilityCurve
 
 _MOST_CLASSES_IN_A_MATRIX = 6
 _MOST_CLASSES_LISTED = 10
@@ -47,10 +53,10 @@ def view(result: EvaluateResult) -> Document:
 
 def _headline(result: EvaluateResult) -> Iterator[str]:
     if (metric := result.headline_metric) and result.baseline_metrics:
-        score, write = result.metrics[metric], wording.spoken(metric)
+        score, write = result.metrics[metric], wording.metric_prose_formatter(metric)
         yield (
-            f"{result.model} has {wording.phrase(metric, score.value)} ({write(score.low)} to "
-            f"{write(score.high)}), against {write(result.baseline_metrics[metric])} without "
+            f"{result.model} has {wording.score_phrase(metric, score.value)} ({write(score.low)} "
+            f"to {write(score.high)}), against {write(result.baseline_metrics[metric])} without "
             "inputs."
         )
     else:
@@ -64,12 +70,12 @@ def _headline(result: EvaluateResult) -> Iterator[str]:
 def _usual_headline(result: EvaluateResult) -> Iterator[str]:
     if result.task == "regression":
         yield (
-            f"{result.model} is off by {steady(result.loss['absolute'].value)} on average, against "
-            f"{steady(result.baseline['absolute'])} for the best constant."
+            f"{result.model} is off by {stable_amount(result.loss['absolute'].value)} on average, "
+            f"against {stable_amount(result.baseline['absolute'])} for the best constant."
         )
         if (bias := result.mean_error) and not bias.low <= 0 <= bias.high:
             side = "low" if bias.value > 0 else "high"
-            yield f"It predicts {steady(abs(bias.value))} too {side}."
+            yield f"It predicts {stable_amount(abs(bias.value))} too {side}."
         return
     if wrong := result.loss.get("zero_one"):
         yield (
@@ -88,19 +94,23 @@ def _usual_headline(result: EvaluateResult) -> Iterator[str]:
 def _cost_headline(result: EvaluateResult) -> Iterator[str]:
     if (chosen := result.decisions) and not result.roc:
         yield (
-            f"The decisions of least risk cost {steady(chosen.cost.value)} a row, and the most "
-            f"likely class {steady(chosen.most_likely_cost.value)}."
+            f"The decisions of least risk cost {stable_amount(chosen.cost.value)} a row, and "
+            f"the most likely class {stable_amount(chosen.most_likely_cost.value)}."
         )
     elif result.roc and result.prediction_kind != "label":
         best = result.roc.best
         cost = best.held_out_cost.value if best.held_out_cost else best.cost
         where = "should cost" if best.held_out_cost else "costs these rows"
-        now = f", against {steady(result.loss['cost'].value)} now" if "cost" in result.loss else ""
-        yield f"The cheapest rule, {_rule(result.roc)}, {where} {steady(cost)} a row{now}."
+        now = (
+            f", against {stable_amount(result.loss['cost'].value)} now"
+            if "cost" in result.loss
+            else ""
+        )
+        yield f"The cheapest rule, {_rule(result.roc)}, {where} {stable_amount(cost)} a row{now}."
     elif "cost" in result.loss:
         yield (
-            f"It costs {steady(result.loss['cost'].value)} a row, and the best constant decision "
-            f"{steady(result.baseline['cost'])}."
+            f"It costs {stable_amount(result.loss['cost'].value)} a row, and the best "
+            f"constant decision {stable_amount(result.baseline['cost'])}."
         )
 
 
@@ -114,13 +124,13 @@ def _scores(result: EvaluateResult) -> ReportTable:
     rows = [
         (
             wording.criterion_name(name, result.task),
-            with_interval(figure, criterion_writer(name)),
-            criterion_writer(name)(constants[name]) if name in constants else "",
+            with_interval(figure, criterion_formatter(name)),
+            criterion_formatter(name)(constants[name]) if name in constants else "",
         )
         for name, figure in figures.items()
     ]
     if result.mean_error:
-        rows.append(("truth less prediction", with_interval(result.mean_error, steady), ""))
+        rows.append(("truth less prediction", with_interval(result.mean_error, stable_amount), ""))
     note = _reading(result)
     if result.run.options.prevalence:
         note += " Only the costs are taken at --prevalence."
@@ -183,13 +193,13 @@ def _decisions(result: EvaluateResult) -> ReportTable:
     assert result.decisions
     chosen = result.decisions
     rows = [
-        ("the most likely class", with_interval(chosen.most_likely_cost, steady)),
-        ("the decision of least risk", with_interval(chosen.cost, steady)),
-        ("saving", with_interval(chosen.saving, steady)),
+        ("the most likely class", with_interval(chosen.most_likely_cost, stable_amount)),
+        ("the decision of least risk", with_interval(chosen.cost, stable_amount)),
+        ("saving", with_interval(chosen.saving, stable_amount)),
     ]
     note = (
         f"They differ in {counted(chosen.changed, 'row')}. "
-        f"The probabilities promise a cost of {steady(chosen.risk)}."
+        f"The probabilities promise a cost of {stable_amount(chosen.risk)}."
     )
     return ReportTable(("choosing", "cost per row"), rows, "Deciding by risk", note)
 
@@ -200,7 +210,7 @@ def _thresholds(result: EvaluateResult, roc: Roc) -> ReportTable:
     def row(name: str, point: RocPoint) -> tuple[str, ...]:
         extra = roc.prevalence * roc.cost_fn * (best.tpr - point.tpr)
         extra += (1 - roc.prevalence) * roc.cost_fp * (point.fpr - best.fpr)
-        return name, share(point.tpr), share(point.fpr), steady(best.cost + extra)
+        return name, share(point.tpr), share(point.fpr), stable_amount(best.cost + extra)
 
     labels = result.prediction_kind == "label"
     rows = []
@@ -215,7 +225,7 @@ def _thresholds(result: EvaluateResult, roc: Roc) -> ReportTable:
         f"{share(roc.prevalence)} of rows are '{result.positive}'."
     )
     if best.held_out_cost and not labels:
-        held_out = with_interval(best.held_out_cost, steady)
+        held_out = with_interval(best.held_out_cost, stable_amount)
         note += f" On rows that did not choose it, the cheapest costs {held_out}."
     header = ("threshold", "caught", "false alarms", "cost per row")
     return ReportTable(header, rows, "Operating point", note)
@@ -233,7 +243,7 @@ def _rounded_down(threshold: float, slack: float) -> str:
     """Short enough to read, and close enough to flag the same rows when given to --threshold."""
     exact = Decimal(repr(threshold))
     shorter = (Context(digits, ROUND_FLOOR).plus(exact) for digits in range(4, 18))
-    return spell_number(next(float(near) for near in shorter if exact - near <= slack))
+    return number_to_label(next(float(near) for near in shorter if exact - near <= slack))
 
 
 def _roc_chart(result: EvaluateResult, roc: Roc) -> LineChart:
@@ -254,7 +264,7 @@ def _roc_chart(result: EvaluateResult, roc: Roc) -> LineChart:
     return wording.roc_chart("ROC curve", series)
 
 
-def _calibration(result: EvaluateResult, found: Calibration) -> list[Block]:
+def _calibration(result: EvaluateResult, found: ReliabilityCurve) -> list[Block]:
     worst = max(found.bins, key=lambda bin: abs(bin.predicted - bin.observed.value))
     test = f"mean gap {wording.number(found.error)}, p {wording.p_value(found.p_value)}"
     event = f"'{result.positive}'" if result.positive else "its choice"

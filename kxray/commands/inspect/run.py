@@ -9,10 +9,10 @@ from kxray.commands.inspect.options import COMMAND, InspectOptions
 from kxray.commands.inspect.result import InspectResult
 from kxray.core import InputError, Notice, Options, listed
 from kxray.core.vocabulary import WarningCode
-from kxray.data.dataset import Dataset, Source, dataset_of
-from kxray.data.survey import Survey, survey
-from kxray.io.cells.column import Column
-from kxray.io.cells.labels import spell_number
+from kxray.data.dataset import Dataset, Source, build_unchecked_dataset
+from kxray.data.typed_table import TypedTable, read_table
+from kxray.io.cells.column import ParsedColumn
+from kxray.io.cells.labels import number_to_label
 from kxray.reporting.result import Run
 
 _EXAMPLES, _LONGEST_EXAMPLE = 3, 80
@@ -24,8 +24,8 @@ def run(source: Source, options: InspectOptions) -> InspectResult:
     `source` is a DataFrame or a path. With `target`, the table is also searched for leaks, copied
     rows, time order, rare classes and outliers. Other keywords are the command's long options.
     """
-    found = survey(source, options, cap=options.row_cap, every_column=True)
-    dataset, doubts = dataset_of(found), found.doubts()
+    found = read_table(source, options, cap=options.row_cap, every_column=True)
+    dataset, doubts = build_unchecked_dataset(found), found.ambiguity_warnings()
     known = dataset.target
     warnings, leaking, strongest = _reviewed(dataset, options)
     return InspectResult(
@@ -61,7 +61,7 @@ def _reviewed(
         return (Notice(code, (dataset.target.name,), str(refusal)), *dataset.warnings), (), None
 
 
-def _decisions(found: Survey) -> tuple[str, ...]:
+def _decisions(found: TypedTable) -> tuple[str, ...]:
     rows, columns_by_decision = found.rows, defaultdict(list)
     for name, column in found.columns.items():
         for decision in column.decisions:
@@ -77,7 +77,7 @@ def _decisions(found: Survey) -> tuple[str, ...]:
     return tuple(decisions)
 
 
-def _examples(column: Column) -> tuple[str, ...]:
+def _examples(column: ParsedColumn) -> tuple[str, ...]:
     if column.is_labels:
         counts = np.bincount(column.values.codes.astype(int) + 1)[1:]
         commonest = column.values.categories[np.argsort(-counts, kind="stable")[:_EXAMPLES]]
@@ -86,5 +86,5 @@ def _examples(column: Column) -> tuple[str, ...]:
     ranks = [0, len(present) // 2, len(present) - 1]
     picked = np.unique(np.partition(present, ranks)[ranks]) if len(present) else present
     if column.is_numbers:
-        return tuple(spell_number(v if v.is_integer() else float(f"{v:.7g}")) for v in picked)
+        return tuple(number_to_label(v if v.is_integer() else float(f"{v:.7g}")) for v in picked)
     return tuple(pd.DatetimeIndex(picked).astype(str))

@@ -9,8 +9,8 @@ import pandas as pd
 
 from kxray.commands.rank.options import RankOptions
 from kxray.core import InputError, InputSummary, Notice, Role, listed
-from kxray.data.dataset import Source, Table, load_table
-from kxray.io.cells.blanks import MARKERS
+from kxray.data.dataset import RawTable, Source, load_raw_table
+from kxray.io.cells.blanks import MISSING_MARKERS
 from kxray.io.cells.labels import row_name
 from kxray.io.names import find_column, match_columns, matching_columns
 
@@ -32,7 +32,7 @@ class Scores:
 
 
 def read_scores(source: Source, options: RankOptions) -> Scores:
-    table = load_table(source, replace(options, drop=()))
+    table = load_raw_table(source, replace(options, drop=()))
     names = list(table.frame.columns)
     given = {
         key: find_column(name, names, f"--{key}")
@@ -69,7 +69,7 @@ def read_scores(source: Source, options: RankOptions) -> Scores:
 
 
 def _counters(
-    table: Table, names: Sequence[str], given: Mapping[str, str]
+    table: RawTable, names: Sequence[str], given: Mapping[str, str]
 ) -> tuple[tuple[str, ...], tuple[Notice, ...]]:
     """Numbers of folds or seeds would be ranked as a model, and those of rows name data sets."""
     found = [name for name in names[1:] if _NAMES_REPEATS.fullmatch(name)]
@@ -85,7 +85,9 @@ def _counters(
     return counters, (Notice("identifier", counters, message),) if counters else ()
 
 
-def _long_columns(table: Table, names: Sequence[str], given: Mapping[str, str]) -> list[str] | None:
+def _long_columns(
+    table: RawTable, names: Sequence[str], given: Mapping[str, str]
+) -> list[str] | None:
     """The columns of data set, model and score, if the table is long."""
     others = [name for name in names if name not in given.values()]
     words = [name for name in others if not _holds_scores(table.text[name])]
@@ -120,12 +122,12 @@ def _holds_scores(text: pd.Series) -> bool:
     return bool(text.dropna().str.match(r"[^\w]*\d").mean() > 0.5) or not text.notna().any()
 
 
-def _from_long(table: Table, dataset: str, model: str, score: str) -> pd.DataFrame:
+def _from_long(table: RawTable, dataset: str, model: str, score: str) -> pd.DataFrame:
     names = {"dataset": _names(table, dataset), "model": _names(table, model)}
     return pd.DataFrame(names | {"score": _numbers(table, score)})
 
 
-def _from_wide(table: Table, label: str, values: Sequence[str], by_model: bool) -> pd.DataFrame:
+def _from_wide(table: RawTable, label: str, values: Sequence[str], by_model: bool) -> pd.DataFrame:
     if table.frame[label].dtype.kind == "f" and (table.frame[label].dropna() % 1).any():
         raise InputError(
             f"'{label}' holds scores, but the first column must name the data sets. "
@@ -140,7 +142,7 @@ def _from_wide(table: Table, label: str, values: Sequence[str], by_model: bool) 
     )
 
 
-def _numbered(table: Table, label: str) -> tuple[Notice, ...]:
+def _numbered(table: RawTable, label: str) -> tuple[Notice, ...]:
     """Whole-number scores in the first column would pass for the data sets' numbers."""
     column = table.frame[label]
     if column.dtype.kind != "f" or column.drop_duplicates().is_monotonic_increasing:
@@ -151,17 +153,17 @@ def _numbered(table: Table, label: str) -> tuple[Notice, ...]:
     return (Notice("ambiguous", (label,), message),)
 
 
-def _names(table: Table, column: str) -> pd.Series:
+def _names(table: RawTable, column: str) -> pd.Series:
     names = table.text[column]
     if (blank := names.isna()).any():
         raise InputError(f"'{column}' is blank in {row_name(names.index[blank][0])}. Name it.")
     return names
 
 
-def _numbers(table: Table, column: str) -> pd.Series:
+def _numbers(table: RawTable, column: str) -> pd.Series:
     text, typed = table.text[column], table.frame[column]
     numbers = typed if typed.dtype.kind == "f" else pd.to_numeric(text, errors="coerce")
-    if (faulty := text.notna() & ~text.isin(MARKERS) & ~np.isfinite(numbers)).any():
+    if (faulty := text.notna() & ~text.isin(MISSING_MARKERS) & ~np.isfinite(numbers)).any():
         raise InputError(
             f"'{column}' has '{text[faulty].iloc[0]}' in {row_name(text.index[faulty][0])}, which "
             "is not a score. Correct it, or leave the column out with --drop."

@@ -15,7 +15,7 @@ from kxray.core import listed
 from kxray.information.outlook import MORE
 from kxray.metrics.table import MetricName, metric_named
 from kxray.reporting import series
-from kxray.reporting.wording import phrase, spoken
+from kxray.reporting.wording import metric_prose_formatter, score_phrase
 
 Advice = tuple[NextEffort, str]
 
@@ -32,15 +32,15 @@ def decide(sections: Sections, skipped: Mapping[str, str]) -> Advice:
 
 def _reachable(found: AchievableResult) -> str:
     metric, leaks = found.headline_metric, found.without_leaks
-    scores, write = (leaks or found).metrics[metric], spoken(metric)
+    scores, write = (leaks or found).metrics[metric], metric_prose_formatter(metric)
     target = f"'{found.target}'"
     opening = f"Without {listed(leaks.columns, most=3)}, " if leaks else ""
     baseline = f"{write(scores.baseline.value)} with no inputs"
     if horizon := found.horizon:
         opening += f"{horizon.span} ahead, "
-        baseline = f"{write(scores.baseline.value)} for {series.rival(horizon)}"
+        baseline = f"{write(scores.baseline.value)} for {series.naive_forecast_name(horizon)}"
     where = " on the test rows" * (found.split.kind == "test")
-    reached = f"{phrase(metric, scores.reached.value)}{where}, against {baseline}"
+    reached = f"{score_phrase(metric, scores.reached.value)}{where}, against {baseline}"
     if not leaks and not _beats_baseline(found):
         return f"{opening}{target} shows no sure gain from a model: {reached}."
     best = f"; the best possible is {about(scores.ceiling, write)}"
@@ -68,7 +68,7 @@ def _doubt(found: AchievableResult, model: SuboptimalityResult | None) -> Advice
         subject = f"{'they give' if leaks.columns[1:] else 'it gives'} the answer away"
         step = f"whether {listed(leaks.columns, most=3)} would be known in time, as {subject}"
     elif unseen := found.unseen:
-        score = phrase(found.headline_metric, unseen.metrics[found.headline_metric].value)
+        score = score_phrase(found.headline_metric, unseen.metrics[found.headline_metric].value)
         step = (
             f"whether you will meet the same entities again (see {listed(unseen.columns, most=3)})"
             f": on new ones, models reach only {score}"
@@ -89,7 +89,7 @@ def _of_model(model: SuboptimalityResult | None, metric: MetricName) -> Advice |
     if not (ways := [steps[step] for step in model.next_steps if step in steps]):
         return None
     own = model.metrics[metric].model if metric in model.metrics else None
-    has = f"has {phrase(metric, own.value)}, and " if own else ""
+    has = f"has {score_phrase(metric, own.value)}, and " if own else ""
     gains = f"'{model.prediction}' {has}would gain from {' and '.join(ways)}"
     return "model", f"The next effort belongs in the model: {gains}."
 
@@ -103,7 +103,7 @@ def _of_table(found: AchievableResult, model: SuboptimalityResult | None) -> Adv
     if found.more_rows == "would_help":
         metric, size = found.deciding_metric, MORE * found.run.input.rows_used
         then = next(each for each in found.projection if each.rows == size).metrics[metric]
-        now, write = found.metrics[metric].reached.value, spoken(metric)
+        now, write = found.metrics[metric].reached.value, metric_prose_formatter(metric)
         if found._is_sample:
             rows += f" than the sample of {found.run.input.rows_used:,}"
         return "more_rows", (
@@ -116,7 +116,7 @@ def _of_table(found: AchievableResult, model: SuboptimalityResult | None) -> Adv
 
 
 def _of_goal(found: AchievableResult, goal: Goal, model: SuboptimalityResult | None) -> Advice:
-    aim = f"The goal, {phrase(goal.metric, goal.value)},"
+    aim = f"The goal, {score_phrase(goal.metric, goal.value)},"
     if goal.verdict == "reached":
         own = model.metrics[goal.metric].model if model and goal.metric in model.metrics else None
         if model and own and metric_named(goal.metric).sign * (own.value - goal.value) >= 0:

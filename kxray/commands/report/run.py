@@ -21,7 +21,7 @@ from kxray.core import InputError, Notice
 from kxray.core.parallel import workers
 from kxray.core.progress import as_part
 from kxray.data.dataset import Source
-from kxray.data.predictions.loading import prediction_requests, with_task
+from kxray.data.predictions.loading import prediction_requests, with_implied_task
 from kxray.io.names import match_columns
 from kxray.io.rows import OpenSource
 from kxray.reporting.result import Result, Run
@@ -47,7 +47,7 @@ def run(source: Source, options: ReportOptions) -> ReportResult:
     bias_plan = plan_reading(opened, of_bias) if options.by and has_model else None
     requests = [new_request(options), kept_request(options), seen_request(options)]
     requests += prediction_requests(options) if has_model else []
-    found = survey_for_models(opened, with_task(options), requests)
+    found = survey_for_models(opened, with_implied_task(options), requests)
     study = cache(lambda: study_of(found.without("prediction"), options.test))
     if options.test is not None:
         study()  # a fault of the test table is no reason to go on without it
@@ -74,7 +74,7 @@ def run(source: Source, options: ReportOptions) -> ReportResult:
                 skipped[name] = str(error)
     if not sections:
         raise InputError(skipped["achievable"])
-    target, typed = found.assignment.design["target"], cast(Sections, sections)
+    target, typed = found.assignment.column_by_role["target"], cast(Sections, sections)
     warnings = tuple(dict.fromkeys(_warnings(typed, skipped)))
     summary = found.summary(next(iter(sections.values())).run.input.rows_used)
     effort, decision = decide(typed, skipped)

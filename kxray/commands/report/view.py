@@ -12,8 +12,16 @@ from kxray.commands.select.result import SelectResult
 from kxray.commands.suboptimality import view as suboptimality
 from kxray.core import Notice, listed
 from kxray.metrics.table import MetricName, metric_named
-from kxray.reporting.document import Bar, Block, Cautions, Document, Heading, Paragraph, ReportTable
-from kxray.reporting.wording import counted, strongest_hint, writer
+from kxray.reporting.document import (
+    Bar,
+    Block,
+    Document,
+    Heading,
+    Paragraph,
+    ReportTable,
+    WarningList,
+)
+from kxray.reporting.wording import counted, metric_formatter, strongest_hint
 
 # The warnings that can overturn the decision. The others are notes.
 _RISKS = (
@@ -27,7 +35,7 @@ def view(result: ReportResult) -> Document:
     risks = [w for code in _RISKS for w in result.warnings if w.code == code]
     notes = [w for w in result.warnings if w not in risks and w.code != "skipped"]
     blocks = [Heading("What could make this wrong"), *_risks(result, risks), *_sections(result)]
-    blocks += [Heading("Notes"), Cautions(notes)] if notes else []
+    blocks += [Heading("Notes"), WarningList(notes)] if notes else []
     brief = list(_brief(result, risks, notes))
     return Document(f"Can '{result.target}' be predicted?", result.decision, blocks, brief)
 
@@ -35,7 +43,7 @@ def view(result: ReportResult) -> Document:
 def _risks(result: ReportResult, risks: Sequence[Notice]) -> Iterator[Block]:
     found = result.sections.get("achievable")
     if risks:
-        yield Cautions(risks)
+        yield WarningList(risks)
     elif found:
         others = "" if found.horizon else ", repeated entities or rows in time order"
         yield Paragraph(f"kxray saw no sign of a leak{others}.")
@@ -83,7 +91,7 @@ def _columns(chosen: SelectResult, found: AchievableResult | None) -> ReportTabl
     rows: list[list[str | Bar]] = [
         [
             f"{place}. {step.column}",
-            writer(metric)(step.metrics[metric].value),
+            metric_formatter(metric)(step.metrics[metric].value),
             Bar(step.gain.value / whole),
         ]
         for place, step in enumerate(steps[:_MOST_COLUMNS], 1)
@@ -100,7 +108,7 @@ def _brief(
     result: ReportResult, risks: Sequence[Notice], notes: Sequence[Notice]
 ) -> Iterator[Block]:
     if risks:
-        yield Cautions(risks[:_MOST_BRIEF_RISKS])
+        yield WarningList(risks[:_MOST_BRIEF_RISKS])
     if found := result.sections.get("achievable"):
         yield replace(_scores(found, found.headline_metric, found.deciding_metric), note="")
     if chosen := result.sections.get("select"):

@@ -11,7 +11,7 @@ import pandas as pd
 from pandas.tseries.api import guess_datetime_format
 
 from kxray.core import InputError, Notice, did_you_mean
-from kxray.data.dataset import Table
+from kxray.data.dataset import RawTable
 from kxray.io.cells.labels import find_label
 from kxray.io.names import find_column
 
@@ -23,7 +23,7 @@ _DIGITS = 6
 
 
 def read_changes(
-    sets: Sequence[str], ranges: Sequence[str], table: Table, written: Sequence[str]
+    sets: Sequence[str], ranges: Sequence[str], table: RawTable, written: Sequence[str]
 ) -> tuple[dict[str, Filler], list[Notice]]:
     """For each changed column, what fills it; and warnings about values never seen."""
     changes: dict[str, Filler] = {}

@@ -11,8 +11,8 @@ from kxray.commands.scenario.changes import read_changes
 from kxray.commands.scenario.options import COMMAND, ScenarioOptions
 from kxray.commands.scenario.result import ScenarioResult
 from kxray.core import InputError, InputSummary, Ints, Notice, Options, listed
-from kxray.core.safe_text import defused
-from kxray.data.dataset import Source, load_table
+from kxray.core.safe_text import escape_formula
+from kxray.data.dataset import Source, load_raw_table
 from kxray.io.names import match_columns
 from kxray.reporting.result import Run
 
@@ -27,7 +27,7 @@ def run(source: Source, options: ScenarioOptions) -> ScenarioResult:
     With `exact`, `to_csv()` puts no apostrophe before text that a spreadsheet would run.
     """
     rows = options.rows
-    table = load_table(source, options, cap=options.max_rows or max(rows, options.row_cap))
+    table = load_raw_table(source, options, cap=options.max_rows or max(rows, options.row_cap))
     names = _written(list(table.text.columns), options)
     if rows * len(names) > _MOST_CELLS:
         raise InputError(
@@ -81,7 +81,7 @@ def _warn_of_formulas(
     if changed := [
         name
         for name, cells in zip(names, columns, strict=True)
-        if any(text and defused(text) != text for text in {name, *cells})
+        if any(text and escape_formula(text) != text for text in {name, *cells})
     ]:
         message = (
             f"A spreadsheet would run text in {listed(changed)} as a formula, so the CSV has an "

@@ -26,7 +26,7 @@ class Request:
     @staticmethod
     def of(options: SelectOptions, dataset: Dataset) -> "Request":
         # Sorted, so that a glob's order is not the file's.
-        keep = match_columns(options.keep, sorted(dataset.named["keep"]), "--keep")
+        keep = match_columns(options.keep, sorted(dataset.columns_by_request["keep"]), "--keep")
         return Request(keep, options.max_columns, options.rank_all)
 
     def most(self, columns: int) -> int:
@@ -67,9 +67,9 @@ def select_columns(study: Study, run: Run[SelectOptions]) -> Selection:
     if not most and not has_past:
         return found
 
-    if has_past and not problem.truth.leading:
+    if has_past and not problem.truth.leading_metrics:
         problem = study.problem(design := replace(design, metrics=("log_loss",)))
-    search, deciding = Search(problem, alone), next(iter(problem.truth.leading), None)
+    search, deciding = Search(problem, alone), next(iter(problem.truth.leading_metrics), None)
     if request.keep and most:
         search.keep(request.keep)
     stop = search.advance(most)

@@ -43,7 +43,7 @@ def view(result: SelectResult) -> Document:
 
 def headline(result: Selection) -> str:
     if (horizon := result.horizon) and result.metrics:
-        finding = series.finding(horizon, result.target, result.metrics[horizon.metric])
+        finding = series.forecast_headline(horizon, result.target, result.metrics[horizon.metric])
         return f"{on_columns(result)} {finding}"
     return on_columns(result)
 
@@ -82,8 +82,8 @@ def _on_the_metric(result: Selection) -> Iterator[str]:
         scores = result.metrics[metric]
         yield (
             f"With the {counted(len(result.selected), 'selected column')}, models reach "
-            f"{wording.phrase(metric, scores.reached.value)}, against "
-            f"{wording.spoken(metric)(scores.baseline.value)} with none."
+            f"{wording.score_phrase(metric, scores.reached.value)}, against "
+            f"{wording.metric_prose_formatter(metric)(scores.baseline.value)} with none."
         )
 
 
@@ -129,7 +129,7 @@ def _on_information(result: Selection) -> str:
 
 def blocks(result: Selection) -> Iterator[Block]:
     if result.horizon:
-        yield series.what_was_found(result.horizon)
+        yield series.series_summary(result.horizon)
         yield from series.track_charts(result.horizon, result.target)
     if result.lags:
         yield _lags(result.lags)
@@ -210,7 +210,7 @@ def _steps(result: Selection) -> ReportTable:
             with_interval(step.gain),
             number(step.mutual_information.value),
             Bar(step.mutual_information.value / (whole or 1)),
-            *(wording.writer(metric)(step.metrics[metric].value) for metric in shown),
+            *(wording.metric_formatter(metric)(step.metrics[metric].value) for metric in shown),
         ]
         for position, step in enumerate(result.steps, 1)
     ]
@@ -223,7 +223,9 @@ def _steps(result: Selection) -> ReportTable:
 
 def _metric_gains(result: Selection, metric: MetricName) -> ReportTable:
     steps, label = result.steps[: len(result.selected)], metric_named(metric).label
-    rows = [(s.column, with_interval(s.metric_gain, wording.writer(metric))) for s in steps]
+    rows = [
+        (s.column, with_interval(s.metric_gain, wording.metric_formatter(metric))) for s in steps
+    ]
     note = "From quick fits with and without it, beside the columns above. Positive is better."
     return ReportTable(("column", "gain"), rows, f"Each step's gain in {label}", note)
 

@@ -25,7 +25,7 @@ _FAINTEST_PROMISE = 0.05  # of the leader's
 
 def deciding(fits: PairedFits) -> Standing:
     """On the user's first metric, or else the one that this kind of prediction is made for."""
-    name = next(iter(fits.problem.truth.leading), _MADE_FOR[fits.model.kind])
+    name = next(iter(fits.problem.truth.leading_metrics), _MADE_FOR[fits.model.kind])
     return Standing(fits, metric_named(name))
 
 
@@ -37,7 +37,9 @@ def next_steps(standing: Standing, left: Estimate) -> tuple[NextStep, ...]:
         return ("check_predictions",)
     remaining, gain = standing.perfect - start.value, standing.gain(standing.rival)
     # Where little can be predicted at all, a gain counts against that little.
-    predictable = max(standing.best.value - metric.signed(standing.bounds.baseline).value, 0)
+    predictable = max(
+        standing.best.value - metric.signed_estimate(standing.bounds.baseline).value, 0
+    )
     worth = _WORTH_HAVING * min(remaining, predictable)
     gains: dict[NextStep, Estimate | None] = {
         "recalibrate": _recalibration_gain(standing),

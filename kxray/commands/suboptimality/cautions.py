@@ -20,7 +20,7 @@ _AS_GOOD = 0.03  # of a quantile's loss, the most that recalibrating for it may 
 def suited_metric(fits: PairedFits) -> MetricName | None:
     """If no metric was named, that of the quantile which the numbers seem to be."""
     truth = fits.problem.truth
-    if truth.asked or fits.model.kind != "number":
+    if truth.requested_metrics or fits.model.kind != "number":
         return None
     sampling, off = truth.sampling, errors(truth, fits.given)
     bias = sampling.interval(sampling.mean(off))

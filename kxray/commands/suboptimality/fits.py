@@ -117,7 +117,9 @@ class PairedFits:
         if self.trend is None:
             return joint
         asked = map(metric_named, joint.metrics)
-        joint = joint.with_metrics(m.name for m in asked if m.aim and m.aim.follows_shifts)
+        joint = joint.with_metrics(
+            m.name for m in asked if m.functional and m.functional.is_shift_equivariant
+        )
         return joint.with_target(Numbers(joint.target.name, joint.target.outcomes - self.trend))
 
     def restored(self, found: Fit) -> Fit:
@@ -126,9 +128,12 @@ class PairedFits:
             return found
         truth, trend = self.problem.truth, self.trend[self.problem.scored]
         tailored = {
-            name: Prediction.of(truth.target, aim.allowed(said.matrix[:, 0] + trend, truth.values))
-            for name in truth.asked
-            if (aim := metric_named(name).aim) and (said := found.predictions.for_metric(name))
+            name: Prediction.of(
+                truth.target, aim.clip_to_domain(said.matrix[:, 0] + trend, truth.values)
+            )
+            for name in truth.requested_metrics
+            if (aim := metric_named(name).functional)
+            and (said := found.predictions.for_metric(name))
         }
         means = Prediction.of(truth.target, found.predictions.usual.matrix[:, 0] + trend)
         metrics = scores(truth, means, tailored)
@@ -158,7 +163,7 @@ class PairedFits:
             for name, score in scores(truth, self.given).items()
             if self.model.kind != "label"
             or metric_named(name).needs != "ranking"
-            or name in truth.asked
+            or name in truth.requested_metrics
         }
 
     @cached_property

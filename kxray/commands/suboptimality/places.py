@@ -22,7 +22,7 @@ def weak_segments(standing: Standing, dataset: Dataset) -> tuple[Segment, ...]:
     )
     inputs = dataset.inputs
     if problem.options.horizon:  # only what a forecaster knows of the step that it forecasts
-        known, keys = (list(dataset.named[key]) for key in ("known", "series"))
+        known, keys = (list(dataset.columns_by_request[key]) for key in ("known", "series"))
         inputs = inputs[known].join(dataset.requested[keys])
         if inputs.columns.empty:
             return ()
@@ -33,7 +33,11 @@ def weak_segments(standing: Standing, dataset: Dataset) -> tuple[Segment, ...]:
         rows = np.flatnonzero(judged)
         truth, mended = problem.truth.take(rows), _spliced(given, better, inside)
         before, after = (metric.score(truth, said.take(rows)) for said in (given, mended))
-        return truth.sampling.interval(metric.merit(after - before)) if before and after else None
+        return (
+            truth.sampling.interval(metric.signed_score(after - before))
+            if before and after
+            else None
+        )
 
     excess, seed = _excess_losses(standing, given, better), problem.options.seed
     return find_segments(inputs.iloc[fits.rows], excess, problem.sampling, seed, gain=gain)

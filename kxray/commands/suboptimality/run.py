@@ -14,9 +14,13 @@ from kxray.commands.suboptimality.result import SuboptimalityResult
 from kxray.commands.suboptimality.standing import Standing
 from kxray.core import InputError, listed
 from kxray.core.parallel import workers
-from kxray.data.dataset import ColumnRequest, Dataset, Source, sure_dataset
-from kxray.data.predictions.loading import prediction_requests, predictions_in, with_task
-from kxray.data.survey import Survey
+from kxray.data.dataset import ColumnRequest, Dataset, Source, build_dataset
+from kxray.data.predictions.loading import (
+    extract_predictions,
+    prediction_requests,
+    with_implied_task,
+)
+from kxray.data.typed_table import TypedTable
 from kxray.metrics.requests import check_model
 from kxray.metrics.table import metric_named
 from kxray.reporting.result import Run
@@ -34,7 +38,7 @@ def run(source: Source, options: SuboptimalityOptions) -> SuboptimalityResult:
     they still hold is told apart from what the others would add.
     """
     requests = [*prediction_requests(options), seen_request(options)]
-    table = survey_for_models(source, with_task(options), requests)
+    table = survey_for_models(source, with_implied_task(options), requests)
     with workers(options):
         return audit(table, options)
 
@@ -44,7 +48,7 @@ def seen_request(options: SuboptimalityOptions) -> ColumnRequest:
 
 
 def audit(
-    table: Survey, options: SuboptimalityOptions, shared: Study | None = None
+    table: TypedTable, options: SuboptimalityOptions, shared: Study | None = None
 ) -> SuboptimalityResult:
     """`shared` is a study of the same table, which lends its fits if it has the same rows."""
     fits = _paired(table, options.train, shared)
@@ -95,7 +99,7 @@ def audit(
     )
 
 
-def _paired(table: Survey, train: Source | None, shared: Study | None) -> PairedFits:
+def _paired(table: TypedTable, train: Source | None, shared: Study | None) -> PairedFits:
     options = table.rows.options  # in which the kind of prediction may have settled the task
     if options.horizon and train is not None:
         raise InputError(
@@ -104,7 +108,7 @@ def _paired(table: Survey, train: Source | None, shared: Study | None) -> Paired
         )
     if options.horizon:
         return forecast_fits(history_of(table), options)
-    dataset, (model,) = predictions_in(sure_dataset(table), options)
+    dataset, (model,) = extract_predictions(build_dataset(table), options)
     training = None if train is None else GivenTrainingTable.read(train, dataset, options)
     if training:
         dataset, model = training.test, model.take(np.flatnonzero(~training.is_copy))
@@ -119,7 +123,7 @@ def _are_alike(one: Dataset, other: Dataset) -> bool:
 
 
 def _own_columns(dataset: Dataset) -> tuple[str, ...]:
-    named = dataset.named.get("seen", ())
+    named = dataset.columns_by_request.get("seen", ())
     own = tuple(name for name in named if name in dataset.inputs.columns)
     if named and not own:
         raise InputError(

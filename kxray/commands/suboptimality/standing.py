@@ -32,12 +32,12 @@ class Standing:
         return self.metric.sign * self.metric.attainable(self.fits.problem.truth)
 
     def merit(self, found: Fit) -> Statistic:
-        return self.metric.merit(found.metrics[self.metric.name])
+        return self.metric.signed_score(found.metrics[self.metric.name])
 
     @cached_property
     def own(self) -> Statistic | None:
         given = self.fits.own.get(self.metric.name)
-        return given and self.metric.merit(given)
+        return given and self.metric.signed_score(given)
 
     @cached_property
     def recalibrated(self) -> Fit:
@@ -65,7 +65,7 @@ class Standing:
     @property
     def beats_ceiling(self) -> bool:
         """Whether even the low end of the model's score is clear of the ceiling's high end."""
-        top = self.metric.signed(self.bounds.ceiling).high
+        top = self.metric.signed_estimate(self.bounds.ceiling).high
         if (
             self.fits.problem.options.horizon
         ):  # rough spells widen both intervals, but not their difference
@@ -78,7 +78,7 @@ class Standing:
         """From a score to the ceiling: the paired gap, and what more rows promise."""
         sampling, bounds = self.fits.problem.sampling, self.bounds
         gap = sampling.interval(self.merit(self.fits.from_inputs.fit) - start)
-        reached, ceiling = map(self.metric.signed, (bounds.reached, bounds.ceiling))
+        reached, ceiling = map(self.metric.signed_estimate, (bounds.reached, bounds.ceiling))
         likely, most = ceiling.value - reached.value, max(ceiling.high - reached.high, 0)
         room = Estimate(gap.value + likely, gap.low, gap.high + max(most, likely))
         return self._above(room, sampling.interval(self.best - start)) if is_trusted else room
@@ -87,8 +87,10 @@ class Standing:
         """If the predictions are trusted, the ceiling lies above them too."""
         metric, truth, ceiling = self.metric, self.fits.problem.truth, self.bounds.ceiling
         if is_trusted:
-            shown = metric.signed(metric.interval(metric.merit(self.best), truth))
-            ceiling = metric.signed(self._above(metric.signed(ceiling), shown)).clip(*metric.bounds)
+            shown = metric.signed_estimate(metric.interval(metric.signed_score(self.best), truth))
+            ceiling = metric.signed_estimate(
+                self._above(metric.signed_estimate(ceiling), shown)
+            ).clip(*metric.bounds)
         if (own := self.own) is None:
             return ModelScore(None, self.bounds.reached, ceiling, None, None, None)
         # Refitting breaks ties at random, which by itself raises average precision.

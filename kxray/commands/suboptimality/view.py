@@ -9,7 +9,7 @@ from kxray.metrics.table import MetricName, metric_named
 from kxray.reporting import series
 from kxray.reporting.document import Block, Cell, Document, IntervalChart, Paragraph, ReportTable
 from kxray.reporting.free_text import ceiling_caveat
-from kxray.reporting.wording import amount, number, phrase, with_interval, writer
+from kxray.reporting.wording import amount, metric_formatter, number, score_phrase, with_interval
 
 _MOST_NAMED = 3
 
@@ -19,7 +19,7 @@ def view(result: SuboptimalityResult) -> Document:
     if horizon := result.horizon:
         target = str(result.run.options.target)
         blocks = [
-            series.what_was_found(horizon),
+            series.series_summary(horizon),
             *blocks,
             series.naive_table(horizon, result.metrics),
         ]
@@ -47,20 +47,20 @@ def essentials(result: SuboptimalityResult) -> Iterator[Block]:
 def standing(result: SuboptimalityResult) -> str:
     """In one short sentence."""
     metric = _headline_metric(result)
-    score, write = result.metrics[metric], writer(metric)
+    score, write = result.metrics[metric], metric_formatter(metric)
     if score.model is None or "check_predictions" in result.next_steps:
         return _advice(result.next_steps[0], metric, result)
     weakest = f" It loses most where {result.segments[0].rule}." if result.segments else ""
     return (
-        f"'{result.prediction}' has {phrase(metric, score.model.value)}, against a ceiling of "
-        f"about {write(score.ceiling.value)}.{weakest}"
+        f"'{result.prediction}' has {score_phrase(metric, score.model.value)}, against a ceiling "
+        f"of about {write(score.ceiling.value)}.{weakest}"
     )
 
 
 def _sentences(result: SuboptimalityResult) -> Iterator[str]:
     metric = _headline_metric(result)
     yield from (_advice(step, metric, result) for step in result.next_steps)
-    score, write = result.metrics[metric], writer(metric)
+    score, write = result.metrics[metric], metric_formatter(metric)
     if (suited := result.suited_metric) and "check_predictions" not in result.next_steps:
         yield (
             f"But these predictions look like a {'median' if suited == 'mae' else 'quantile'}: if "
@@ -77,7 +77,8 @@ def _sentences(result: SuboptimalityResult) -> Iterator[str]:
     if horizon := result.horizon:
         naive = horizon.baselines.seasonal if horizon.baseline_season else horizon.baselines.naive
         baseline = write(naive[metric].value)
-        yield f"That is {horizon.span} ahead, where {series.rival(horizon)} has {baseline}."
+        naive_name = series.naive_forecast_name(horizon)
+        yield f"That is {horizon.span} ahead, where {naive_name} has {baseline}."
     if "use_columns" in result.next_steps and result._findings.leaks:
         yield "But some input may give the answer away: see the warning."
     elif "use_columns" in result.next_steps and result._findings.order:
@@ -164,7 +165,10 @@ def _remarks(result: SuboptimalityResult) -> Iterator[Paragraph]:
         )
     if "check_predictions" in result.next_steps or not (own and gain):
         return
-    if metric_named(metric).signed(own).value > metric_named(metric).signed(reached).high:
+    if (
+        metric_named(metric).signed_estimate(own).value
+        > metric_named(metric).signed_estimate(reached).high
+    ):
         yield Paragraph(
             "The model outdoes kxray's learners, so the ceiling may be too low. Make sure that it "
             "did not learn from the rows that it is tested on."
@@ -184,7 +188,12 @@ def _remarks(result: SuboptimalityResult) -> Iterator[Paragraph]:
 
 def _scores(result: SuboptimalityResult) -> ReportTable:
     rows: list[list[str | Cell]] = [
-        [metric_named(m).label, _cell(s.model, m), writer(m)(s.reached.value), _cell(s.ceiling, m)]
+        [
+            metric_named(m).label,
+            _cell(s.model, m),
+            metric_formatter(m)(s.reached.value),
+            _cell(s.ceiling, m),
+        ]
         for m, s in result.metrics.items()
     ]
     taught = f", having learned from {result.training_rows:,} rows" if result.training_rows else ""
@@ -278,11 +287,17 @@ def _figures(block: Generalized) -> dict[str, str]:
 
 
 def _cell(estimate: Estimate | None, metric: MetricName) -> Cell:
-    return Cell(with_interval(estimate, writer(metric))) if estimate else Cell("n/a", "faint")
+    return (
+        Cell(with_interval(estimate, metric_formatter(metric)))
+        if estimate
+        else Cell("n/a", "faint")
+    )
 
 
 def _gain(estimate: Estimate | None, metric: MetricName) -> Cell:
     if estimate is None or estimate.low <= 0:
         return Cell(_cell(estimate, metric).text, "faint")
-    write = amount if estimate.value < 0.002 else writer(metric)  # a sure gain is never 0.000
+    write = (
+        amount if estimate.value < 0.002 else metric_formatter(metric)
+    )  # a sure gain is never 0.000
     return Cell(with_interval(estimate, write), "good")

@@ -13,8 +13,8 @@ from kxray.data.outcomes import Classes, Numbers, Prediction, Target
 from kxray.data.predictions.single_column import (
     checked_numbers,
     checked_probabilities,
-    decided,
     positive_without_target,
+    with_decisions,
 )
 from kxray.io.cells.labels import row_name
 
@@ -74,7 +74,7 @@ def read_probabilities(
         per_class=per_class,
         rounding=rounding,
     )
-    return decided(model, options.threshold) if len(labels) == 2 else model
+    return with_decisions(model, options.threshold) if len(labels) == 2 else model
 
 
 def _columns_by_class(names: Sequence[str], target: Classes) -> dict[str, str]:

@@ -12,7 +12,7 @@ from kxray.data.dataset import ColumnRequest, Dataset, Source, load_dataset
 from kxray.data.outcomes import Classes, Numbers, Prediction, narrowed
 from kxray.data.predictions.class_columns import read_probabilities
 from kxray.data.predictions.single_column import assumed_positive_warnings, read_column
-from kxray.io.cells.labels import row_name, spelled
+from kxray.io.cells.labels import row_name, to_labels
 from kxray.stats.sampling import Sampling
 
 _MOST_CLASS_CODES = 30  # a judgement: more whole values than this are quantities
@@ -28,13 +28,13 @@ def load_predictions(
     inputs: bool = True,
     several: bool = False,
 ) -> tuple[Dataset, tuple[Prediction, ...]]:
-    """`load_dataset` with the columns of the predictions, followed by `predictions_in`."""
-    requests, options = [*prediction_requests(options), *requests], with_task(options)
+    """`load_dataset` with the columns of the predictions, followed by `extract_predictions`."""
+    requests, options = [*prediction_requests(options), *requests], with_implied_task(options)
     dataset = load_dataset(source, options, requests, cap=cap, inputs=inputs)
-    return predictions_in(dataset, options, several)
+    return extract_predictions(dataset, options, several)
 
 
-def predictions_in(
+def extract_predictions(
     dataset: Dataset, options: Options, several: bool = False
 ) -> tuple[Dataset, tuple[Prediction, ...]]:
     """The dataset without the rows that any model left blank, and each model: -p, then --proba.
@@ -73,7 +73,11 @@ def prediction_requests(options: Options) -> list[ColumnRequest]:
 
 
 def prediction_columns(dataset: Dataset, options: Options) -> list[str]:
-    return [name for request in prediction_requests(options) for name in dataset.named[request.key]]
+    return [
+        name
+        for request in prediction_requests(options)
+        for name in dataset.columns_by_request[request.key]
+    ]
 
 
 def read_models(
@@ -88,7 +92,7 @@ def read_models(
         )
     models = [read_column(column, target, options) for column in _single_columns(dataset)]
     for name in _named_globs(options.proba):
-        table = dataset.requested[list(dataset.named[f"proba {name}"])]
+        table = dataset.requested[list(dataset.columns_by_request[f"proba {name}"])]
         models.append(read_probabilities(name, table, target, options))
     _check_names_and_threshold(models, options)
     if len(models) > 1 and not several:
@@ -99,10 +103,10 @@ def read_models(
     return tuple(models)
 
 
-def sampling_of(dataset: Dataset, options: Options) -> Sampling:
+def checked_sampling(dataset: Dataset, options: Options) -> Sampling:
     """The weights and groups of the predicted rows. Too few for an interval are refused."""
     sampling = Sampling(len(dataset.requested), dataset.weights, dataset.groups, options.confidence)
-    if sampling.shows_spread:
+    if sampling.can_estimate_variance:
         return sampling
     unit = f"group of '{options.group}'" if options.group else "row"
     if sampling.units < 2:
@@ -114,7 +118,7 @@ def sampling_of(dataset: Dataset, options: Options) -> Sampling:
 
 
 def _single_columns(dataset: Dataset) -> list[pd.Series]:
-    return [dataset.requested[name] for name in dataset.named.get("prediction", ())]
+    return [dataset.requested[name] for name in dataset.columns_by_request.get("prediction", ())]
 
 
 def unlabelled_rows(dataset: Dataset) -> int:
@@ -144,7 +148,7 @@ def _named_globs(patterns: Sequence[str]) -> dict[str, str]:
     return globs
 
 
-def with_task(options: Options) -> Options:
+def with_implied_task(options: Options) -> Options:
     """The options with the task that --prediction-kind or --proba implies, if none was given."""
     if options.task or not options.target:
         return options
@@ -163,7 +167,7 @@ def _with_class_codes(dataset: Dataset, columns: Sequence[pd.Series]) -> Dataset
     values = pd.unique(target.values)
     if not 2 < len(values) <= _MOST_CLASS_CODES or not all(c.isin(values).all() for c in columns):
         return dataset
-    classes = spelled(pd.Series(target.values)).cat
+    classes = to_labels(pd.Series(target.values)).cat
     notice = Notice(
         "task",
         (target.name,),

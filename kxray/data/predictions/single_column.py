@@ -15,12 +15,14 @@ from kxray.io.cells.labels import (
     find_label,
     match_label,
     number_of,
+    number_to_label,
     row_name,
-    spell_number,
-    spelled,
+    to_labels,
 )
 
-LARGEST = 1e70  # of a prediction, since the fourth power of anything larger would overflow
+LARGEST_PREDICTION = (
+    1e70  # of a prediction, since the fourth power of anything larger would overflow
+)
 
 
 @dataclass(frozen=True)
@@ -67,10 +69,10 @@ def checked_numbers(column: pd.Series) -> Floats:
             "Correct it, or name it as a blank with --na."
         )
     values: Floats = column.to_numpy(float)
-    if (huge := (values > LARGEST) | (values < -LARGEST)).any():
+    if (huge := (values > LARGEST_PREDICTION) | (values < -LARGEST_PREDICTION)).any():
         raise InputError(
-            f"{_first_fault(column, huge)}. A prediction must be finite and within ±{LARGEST:g}: "
-            "correct it, or leave the row out with --where."
+            f"{_first_fault(column, huge)}. A prediction must be finite and within "
+            f"±{LARGEST_PREDICTION:g}: correct it, or leave the row out with --where."
         )
     return values
 
@@ -85,7 +87,7 @@ def checked_probabilities(column: pd.Series, advice: str) -> Floats:
     return values.clip(0, 1) if values.min() < 0 or values.max() > 1 else values
 
 
-def decided(model: Prediction, threshold: float | None) -> Prediction:
+def with_decisions(model: Prediction, threshold: float | None) -> Prediction:
     """The two-class model with the decisions that its scores give at a threshold."""
     if threshold is None and model.kind == "probability":
         threshold = 0.5
@@ -141,7 +143,7 @@ def _look_like_labels(values: Floats, target: Classes | None) -> bool:
     if target is None:
         whole = not (distinct % 1).any()
         return bool(whole and (len(distinct) == 2 or -1 <= distinct.min() <= distinct.max() <= 9))
-    known = (find_label(spell_number(v), target.labels) is not None for v in distinct.tolist())
+    known = (find_label(number_to_label(v), target.labels) is not None for v in distinct.tolist())
     return set(distinct) <= {0, 1} or all(known)
 
 
@@ -152,7 +154,7 @@ def _label_prediction(column: pd.Series, target: Classes | None, options: Option
             f"'{name}' has {column.nunique():,} different numbers, too many to be labels "
             f"({row_name(column.index[0])} is {column.iloc[0]:g}). Leave out --prediction-kind."
         )
-    given = spelled(column).cat.remove_unused_categories().cat
+    given = to_labels(column).cat.remove_unused_categories().cat
     spellings, codes = tuple(given.categories), given.codes.to_numpy()
     if target is None:
         positive = positive_without_target(spellings, np.bincount(codes), options, name)
@@ -199,7 +201,9 @@ def _score_prediction(
         scores = checked_probabilities(column, "Correct it, or say --prediction-kind score.")
     else:
         scores = checked_numbers(column)
-    return decided(Prediction(name, (name,), kind, labels, positive, scores), options.threshold)
+    return with_decisions(
+        Prediction(name, (name,), kind, labels, positive, scores), options.threshold
+    )
 
 
 def assumed_positive_warnings(

@@ -15,7 +15,7 @@ from kxray.drift.record import LARGEST, Delivery, Profile, Span, Summary
 from kxray.drift.relations import Binned
 from kxray.stats.binning import rank_bins
 from kxray.stats.hashing import row_hashes
-from kxray.stats.homogeneity import strength
+from kxray.stats.homogeneity import corrected_information
 from kxray.stats.information import generalized_r2
 
 _EXTREME = 0.025  # this share at each end is pulled in, so that a few values cannot move the level
@@ -100,7 +100,9 @@ class Summariser:
         counts = np.bincount(cells, None, (int(codes.max(initial=0)) + 1) * across)
         labelled = counts.reshape(-1, across)[:, :-1].astype(float)
         return (
-            round(generalized_r2(strength(labelled)), 4) if labelled.sum() >= FEWEST_ROWS else None
+            round(generalized_r2(corrected_information(labelled)), 4)
+            if labelled.sum() >= FEWEST_ROWS
+            else None
         )
 
     def _by_words(self, name: str, rows: Ints) -> tuple[Ints, Ints]:

@@ -11,7 +11,7 @@ from kxray.core import Floats, Ints
 from kxray.drift.feed.periods import Periods
 from kxray.drift.record import Link
 from kxray.drift.relations import Binned, closest_pairs, searched_rows
-from kxray.stats.homogeneity import agreement, independent, shrunk_excess
+from kxray.stats.homogeneity import expected_counts, pattern_correlation, shrunk_excess
 
 # Judgements, which benchmarks/feeds.py checks as a set.
 _ALL_PAIRS_UP_TO, _SCREENED = 24, 5  # columns; and beyond that, partners tried for each
@@ -71,7 +71,7 @@ class Crossing:
         found = []
         for ranked in sorted({False, any(name in self._ranks for name in pair)}):
             counts = self._counts(pair, ranked=ranked)
-            expected = independent(counts)
+            expected = expected_counts(counts)
             pooled, by_chance = counts.sum(axis=0), expected.sum(axis=0)
             course = _agreement(shrunk_excess(pooled - counts, by_chance - expected), counts)
             pattern = tuple(map(tuple, (shrunk_excess(pooled, by_chance).round(2) + 0.0).tolist()))
@@ -122,4 +122,6 @@ def _steadiness(course: Floats, counts: Floats) -> float:
 
 
 def _agreement(patterns: Floats, counts: Floats) -> Floats:
-    return np.where(counts.sum(axis=(1, 2)) < _FEWEST_ROWS, np.nan, agreement(patterns, counts))
+    return np.where(
+        counts.sum(axis=(1, 2)) < _FEWEST_ROWS, np.nan, pattern_correlation(patterns, counts)
+    )

@@ -8,11 +8,11 @@ import pandas as pd
 
 from kxray.core import Floats, InputError, Ints
 from kxray.core.vocabulary import Every
-from kxray.data.dataset import Table
-from kxray.data.design import packed_dates, sorts_by_time
+from kxray.data.dataset import RawTable
+from kxray.data.role_columns import dates_from_yyyymmdd, sorts_by_time
 from kxray.drift.profiles import as_numbers
 from kxray.drift.record import Feed, Unit
-from kxray.io.cells.labels import spell_number, spelled
+from kxray.io.cells.labels import number_to_label, to_labels
 
 _FREQUENCIES = {"hour": "h", "day": "D", "week": "W", "month": "M"}
 _SPELLINGS = {"hour": "%Y-%m-%d %H:00", "month": "%Y-%m"}
@@ -42,7 +42,7 @@ class Periods:
         yield from np.split(order[np.count_nonzero(self.codes < 0) :], self.sizes.cumsum()[:-1])
 
 
-def first_periods(table: Table, name: str, every: Every | None) -> Periods:
+def first_periods(table: RawTable, name: str, every: Every | None) -> Periods:
     if (moments := _moments(table, name)) is not None:
         return dated_periods(moments, every or "day")
     if every:
@@ -54,7 +54,7 @@ def first_periods(table: Table, name: str, every: Every | None) -> Periods:
     return _numbered(column) if column.dtype.kind == "f" else _labelled(column, None)
 
 
-def later_periods(table: Table, feed: Feed) -> Periods | None:
+def later_periods(table: RawTable, feed: Feed) -> Periods | None:
     """None if the column no longer holds what it held."""
     column = table.frame[feed.column]
     if feed.unit == "label":
@@ -74,7 +74,7 @@ def dated_periods(moments: pd.Series, unit: Every) -> Periods:
     return Periods(unit, names, as_numbers(starts), codes)
 
 
-def calendar_columns(table: Table, name: str) -> set[str]:
+def calendar_columns(table: RawTable, name: str) -> set[str]:
     """Numbers that only restate the period's date, such as its month."""
     if (moments := _moments(table, name)) is None:
         return set()
@@ -92,23 +92,23 @@ def _restates(values: pd.Series, part: pd.Series) -> bool:
     return bool(1 - shifted < (1 - fixed) / 3)
 
 
-def _moments(table: Table, name: str) -> "pd.Series | None":
+def _moments(table: RawTable, name: str) -> "pd.Series | None":
     column = table.frame[name]
     for doubt in (w for w in table.warnings if w.code == "ambiguous" and name in w.columns):
         raise InputError(doubt.message)
     if column.dtype.kind == "f":
-        return packed_dates(column)
+        return dates_from_yyyymmdd(column)
     return column if column.dtype.kind == "M" else None
 
 
 def _numbered(column: pd.Series) -> Periods:
     codes, values = pd.factorize(column.where(column.abs() < 1e18), sort=True)
-    return Periods("number", tuple(map(spell_number, values)), np.asarray(values, float), codes)
+    return Periods("number", tuple(map(number_to_label, values)), np.asarray(values, float), codes)
 
 
 def _labelled(column: pd.Series, feed: Feed | None) -> Periods:
     """Labels that are not in the feed follow it: sorted if that is by time, else as they come."""
-    labels = spelled(column).astype(object)
+    labels = to_labels(column).astype(object)
     found = pd.Index(labels.dropna().unique())
     times = {each.period: each.time for each in feed.deliveries} if feed else {}
     for label in found.sort_values() if len(found) and sorts_by_time(found) else found:

@@ -7,8 +7,8 @@ from datetime import date
 import numpy as np
 
 from kxray.io.cells.categories import merged_labels
-from kxray.io.cells.column import Column
-from kxray.io.cells.conventions import NAMES, Cells, differing
+from kxray.io.cells.column import ParsedColumn
+from kxray.io.cells.conventions import CONVENTION_WORDING, UnparsedColumn, ambiguous_strings
 from kxray.io.cells.dates import NAT, may_be_dates, may_be_times, read_dates, read_times
 from kxray.io.cells.days import Days
 
@@ -23,7 +23,7 @@ def is_birth_date(name: str) -> bool:
     return _BIRTH_DATE_NAME.search(name) is not None
 
 
-def as_dates(cells: Cells) -> Column | None:
+def as_dates(cells: UnparsedColumn) -> ParsedColumn | None:
     """The column as timestamps, or None if its strings are not dates.
 
     The order of day and month comes from --date-order, else from the column's own dates, else from
@@ -31,63 +31,65 @@ def as_dates(cells: Cells) -> Column | None:
     returned with the reason why it cannot be used. Strings such as Mar-12, where 12 could be a year
     or a day, are returned as labels with a warning.
     """
-    strings = cells.words
+    strings = cells.strings
     if not may_be_dates(strings.text):
         return None
-    dates = read_dates(strings.text, cells.usual, are_past=is_birth_date(cells.name))
+    dates = read_dates(strings.text, cells.earlier_conventions, are_past=is_birth_date(cells.name))
     readings, best_orders = dates.readings, cells.best_fitting(dates.readings)
-    if not cells.are_exceptions(cells.strays(readings["dmy"]) & cells.strays(readings["mdy"])):
+    if not cells.are_exceptions(cells.unparsed(readings["dmy"]) & cells.unparsed(readings["mdy"])):
         return None
     if dates.days and dates.days.may_lack_years:
         message = (
             f"{cells.example(~strings.markers)} could name a year or a day, so the column is "
             "read as labels. For dates, write the year in full."
         )
-        return merged_labels(cells.name, strings).warned("ambiguous", message)
+        return merged_labels(cells.name, strings).with_warning("ambiguous", message)
     order = cells.conventions.options.date_order or (
         best_orders[0] if len(best_orders) == 1 else cells.conventions.date_order(cells.name)
     )
     timestamps = readings[order or best_orders[0]]
-    utc_offsets = None if dates.utc_offsets is None else strings.spread(dates.utc_offsets, 0)
-    column = Column(cells.name, strings.spread(timestamps, NAT), utc_offsets=utc_offsets)
-    if (unparsed := cells.strays(timestamps)).any():
-        return cells.with_strays(column, unparsed, "dates", excused=False)
+    utc_offsets = None if dates.utc_offsets is None else strings.per_row(dates.utc_offsets, 0)
+    column = ParsedColumn(cells.name, strings.per_row(timestamps, NAT), utc_offsets=utc_offsets)
+    if (unparsed := cells.unparsed(timestamps)).any():
+        return cells.with_unparsed_noted(column, unparsed, "dates", excused=False)
     if order is None:
         reason = (
-            f"{cells.example(differing(readings))} could have the day or the month first, and no "
-            "date in the table settles it. Pass --date-order dmy or mdy."
+            f"{cells.example(ambiguous_strings(readings))} could have the day or the month "
+            "first, and no date in the table settles it. Pass --date-order dmy or mdy."
         )
-        return replace(column, doubt=reason)
-    if differing(readings).any():
-        column = replace(column, decisions=(f"Dates with {NAMES[order]}",))
-    return _with_century_noted(cells.read_by(column, order, readings), dates.days)
+        return replace(column, unusable_reason=reason)
+    if ambiguous_strings(readings).any():
+        column = replace(column, decisions=(f"Dates with {CONVENTION_WORDING[order]}",))
+    return _with_century_noted(cells.with_convention_noted(column, order, readings), dates.days)
 
 
-def as_times(cells: Cells) -> Column | None:
+def as_times(cells: UnparsedColumn) -> ParsedColumn | None:
     """The column as seconds, or None unless every value is a time of day or a duration."""
-    strings = cells.words
-    if not may_be_times(strings.text) or cells.strays(seconds := read_times(strings.text)).any():
+    strings = cells.strings
+    if not may_be_times(strings.text) or cells.unparsed(seconds := read_times(strings.text)).any():
         return None
     decision = "Times of day and durations as seconds"
-    column = Column(cells.name, strings.spread(seconds, np.nan), decisions=(decision,))
+    column = ParsedColumn(cells.name, strings.per_row(seconds, np.nan), decisions=(decision,))
     with_hours_first = read_times(strings.text, minutes_first=False)
     if np.array_equal(seconds, with_hours_first, equal_nan=True):
-        return column.following("clock")
-    return column.following("clock", "minutes")
+        return column.with_conventions("clock")
+    return column.with_conventions("clock", "minutes")
 
 
-def _with_century_noted(column: Column, days: Days | None) -> Column:
+def _with_century_noted(column: ParsedColumn, days: Days | None) -> ParsedColumn:
     """The column with a note of how two-digit years were expanded, and a warning if unsure."""
     if days is None or not days.short_years:
         return column
     first_and_last = days.short_years[0], days.short_years[-1]
     span = " to ".join(map(str, dict.fromkeys(first_and_last)))
     decision = f"Years of two digits{', written first,' * ('ymd' in days.conventions)} as {span}"
-    column = replace(column, decisions=(*column.decisions, decision)).following(*days.conventions)
+    column = replace(column, decisions=(*column.decisions, decision)).with_conventions(
+        *days.conventions
+    )
     if all(year - date.today().year in _YEARS_WITHOUT_WARNING for year in first_and_last):
         return column
     message = (
         f"In '{column.name}', years of two digits are read as {span}. If that is the wrong "
         "century, write them in full."
     )
-    return column.warned("century", message)
+    return column.with_warning("century", message)

@@ -7,10 +7,10 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from kxray.core import Bools, Floats, listed
-from kxray.io.cells.blanks import flags
+from kxray.io.cells.blanks import numpy_mask
 from kxray.io.cells.categories import merged_labels
-from kxray.io.cells.column import Column
-from kxray.io.cells.conventions import MANY_VALUES, Cells, Readings, differing
+from kxray.io.cells.column import ParsedColumn
+from kxray.io.cells.conventions import MANY_VALUES, Readings, UnparsedColumn, ambiguous_strings
 from kxray.io.cells.marks import are_withheld, without_bounds, without_flags
 from kxray.io.cells.numbers import (
     CURRENCY,
@@ -19,36 +19,38 @@ from kxray.io.cells.numbers import (
     number_readings,
     read_numbers,
 )
-from kxray.io.cells.words import Words, matches
+from kxray.io.cells.strings import DistinctStrings, full_matches
 from kxray.io.table_format import Convention
 
 
-def as_numbers(cells: Cells, *, forced: bool) -> Column | None:
+def as_numbers(cells: UnparsedColumn, *, forced: bool) -> ParsedColumn | None:
     """The column as floats, or None if its strings are not numbers.
 
     Two kinds of column come back as labels: codes such as 007, and numbers mixed with too many
     other strings. `forced` (--numeric) always gives floats, with NaN for what cannot be parsed.
     """
-    if not forced and not may_be_numbers(cells.words.text):
+    if not forced and not may_be_numbers(cells.strings.text):
         return None
-    readings = number_readings(cells.words.text)
-    has_unparsed = all(cells.strays(values).any() for values in readings.values())
+    readings = number_readings(cells.strings.text)
+    has_unparsed = all(cells.unparsed(values).any() for values in readings.values())
     column = _without_statistical_flags(cells, forced) if has_unparsed else None
     return column or _number_column(cells, readings, forced)
 
 
-def _number_column(cells: Cells, readings: Readings, forced: bool) -> Column | None:
+def _number_column(cells: UnparsedColumn, readings: Readings, forced: bool) -> ParsedColumn | None:
     """As `as_numbers`, given each distinct string's value under either decimal mark."""
-    strings, marks = cells.words, cells.best_fitting(readings)
+    strings, marks = cells.strings, cells.best_fitting(readings)
     settled_mark = marks[0] if len(marks) == 1 else cells.conventions.decimal_mark(cells.name)
     mark: Convention = settled_mark or "."
-    numbers, unparsed = readings[mark], cells.strays(readings[mark])
+    numbers, unparsed = readings[mark], cells.unparsed(readings[mark])
     if not forced and are_codes(strings.text, numbers):
         return None if unparsed.any() else _code_column(cells, numbers)
     are_numbers = forced or cells.are_exceptions(unparsed)
     is_bound = np.zeros(len(unparsed), bool)
     if unparsed.any() and (
-        are_numbers or _are_mostly_numbers(strings, unparsed) or "marked" in cells.usual
+        are_numbers
+        or _are_mostly_numbers(strings, unparsed)
+        or "marked" in cells.earlier_conventions
     ):
         bound_values = read_numbers(without_bounds(strings.text), mark)
         is_bound = unparsed & ~np.isnan(bound_values)
@@ -57,30 +59,34 @@ def _number_column(cells: Cells, readings: Readings, forced: bool) -> Column | N
         return _labels_if_mostly_numbers(cells, unparsed)
     column = _with_dashes_read(cells, numbers)
     if unparsed.any():
-        column = cells.with_strays(column, unparsed, "numbers", excused=forced)
+        column = cells.with_unparsed_noted(column, unparsed, "numbers", excused=forced)
     elif settled_mark is None:
         column = _with_unsettled_mark(cells, column, readings)
     else:
-        column = _with_formatting_noted(cells.read_by(column, mark, readings), strings, mark)
+        column = _with_formatting_noted(
+            cells.with_convention_noted(column, mark, readings), strings, mark
+        )
     return _with_bounds_noted(column, strings, is_bound)
 
 
-def _without_statistical_flags(cells: Cells, forced: bool) -> Column | None:
+def _without_statistical_flags(cells: UnparsedColumn, forced: bool) -> ParsedColumn | None:
     """The column as floats, once flags such as the p of "12.3 p" (provisional) are removed.
 
     None if there are no flags, or if the letters may be units or parts of labels, as in 12b.
     """
-    strings, is_withheld = cells.words, are_withheld(cells.words.text)
+    strings, is_withheld = cells.strings, are_withheld(cells.strings.text)
     stripped = pc.if_else(is_withheld, ":", without_flags(strings.text))
-    if not (is_flagged := flags(pc.not_equal(stripped, strings.text))).any():
+    if not (is_flagged := numpy_mask(pc.not_equal(stripped, strings.text))).any():
         return None
-    unflagged = replace(cells, words=Words(stripped, strings.codes))
+    unflagged = replace(cells, strings=DistinctStrings(stripped, strings.codes))
     column = _number_column(unflagged, number_readings(stripped), forced)
     if column is None or not column.is_numbers:
         return None
     is_varied = column.distinct >= min(MANY_VALUES, (len(column.values) - column.missing) / 2)
-    has_official_flags = flags(pc.equal(stripped, ":")).any() or "marked" in cells.usual
-    may_be_units = (is_flagged | strings.markers).all() and matches(
+    has_official_flags = (
+        numpy_mask(pc.equal(stripped, ":")).any() or "marked" in cells.earlier_conventions
+    )
+    may_be_units = (is_flagged | strings.markers).all() and full_matches(
         strings.text, r".*\d ?[cdfinrsuz]+"
     ).any()
     if not (forced or has_official_flags or (is_varied and not may_be_units)):
@@ -93,77 +99,83 @@ def _without_statistical_flags(cells: Cells, forced: bool) -> Column | None:
         f"{text} ({_examples(strings, chosen)})" for text, chosen in changes.items() if chosen.any()
     )
     message = f"In '{cells.name}', {changed}. --categorical reads the column as labels."
-    return column.warned("flags", message).following("marked")
+    return column.with_warning("flags", message).with_conventions("marked")
 
 
-def _code_column(cells: Cells, numbers: Floats) -> Column:
+def _code_column(cells: UnparsedColumn, numbers: Floats) -> ParsedColumn:
     """Digits as labels, for codes that would lose leading zeros or last digits as floats."""
-    labels = cells.words.categories(np.where(np.isnan(numbers), -1, np.arange(len(numbers))))
+    labels = cells.strings.categories(np.where(np.isnan(numbers), -1, np.arange(len(numbers))))
     decision = "Digits kept as labels (leading zeros, or too many)"
-    return Column(cells.name, labels, decisions=(decision,))
+    return ParsedColumn(cells.name, labels, decisions=(decision,))
 
 
-def _with_dashes_read(cells: Cells, numbers: Floats) -> Column:
+def _with_dashes_read(cells: UnparsedColumn, numbers: Floats) -> ParsedColumn:
     """The column as floats, with a lone dash read as 0 in accounts and as missing elsewhere.
 
     Accounts write a dash for every zero, so a column that has a written 0 is not one of them. Their
     signs are Excel's padded dash, a dash with a currency sign, and negative amounts in brackets.
     """
-    strings, is_dash = cells.words, matches(cells.words.text, "[-–—]")
-    column = Column(cells.name, strings.spread(numbers, np.nan))
-    if not is_dash.any() or ((numbers == 0) & matches(strings.text, r".*\d.*")).any():
+    strings, is_dash = cells.strings, full_matches(cells.strings.text, "[-–—]")
+    column = ParsedColumn(cells.name, strings.per_row(numbers, np.nan))
+    if not is_dash.any() or ((numbers == 0) & full_matches(strings.text, r".*\d.*")).any():
         return column
-    are_accounts = strings.has_padded_dash or (numbers == 0).any() or "dashes" in cells.usual
-    option = f"--na '{strings.first(is_dash)[1]}'"
-    if are_accounts or matches(strings.text, r".*\(.*\d.*\).*").any():
-        column = Column(cells.name, strings.spread(np.where(is_dash, 0, numbers), np.nan))
+    are_accounts = (
+        strings.has_padded_dash or (numbers == 0).any() or "dashes" in cells.earlier_conventions
+    )
+    option = f"--na '{strings.first_occurrence(is_dash)[1]}'"
+    if are_accounts or full_matches(strings.text, r".*\(.*\d.*\).*").any():
+        column = ParsedColumn(cells.name, strings.per_row(np.where(is_dash, 0, numbers), np.nan))
         message = f"{cells.example(is_dash)} is read as 0, as in accounts. {option} makes it blank."
-        return column.warned("ambiguous", message).following("dashes")
-    if not matches(strings.text, rf".*(?:{CURRENCY}).*").any():
+        return column.with_warning("ambiguous", message).with_conventions("dashes")
+    if not full_matches(strings.text, rf".*(?:{CURRENCY}).*").any():
         return column
     message = (
         f"{cells.example(is_dash)} is read as blank. If it means 0, write 0; else pass {option}."
     )
-    return column.warned("ambiguous", message)
+    return column.with_warning("ambiguous", message)
 
 
-def _with_unsettled_mark(cells: Cells, column: Column, readings: Readings) -> Column:
+def _with_unsettled_mark(
+    cells: UnparsedColumn, column: ParsedColumn, readings: Readings
+) -> ParsedColumn:
     """The column, for when nothing shows whether the mark in 1.234 or 1,234 is the decimal one.
 
     A comma-separated file is taken to have decimal points, with a warning if a comma is then read
     as a thousands separator. In any other text file the column is marked as unusable.
     """
-    example = cells.example(is_ambiguous := differing(readings))
+    example = cells.example(is_ambiguous := ambiguous_strings(readings))
     if not cells.conventions.decimal_point_is_usual:
         return replace(
             column,
-            doubt=f"{example} could have decimals or thousands, and no number in the table "
-            "settles it. Pass the decimal mark: --decimal . or --decimal ,",
+            unusable_reason=f"{example} could have decimals or thousands, and no number in the "
+            "table settles it. Pass the decimal mark: --decimal . or --decimal ,",
         )
-    if "," not in cells.words.first(is_ambiguous)[1]:
+    if "," not in cells.strings.first_occurrence(is_ambiguous)[1]:
         return column
     message = f"{example} is read as thousands. If its comma is decimal, pass --decimal ,"
-    return column.warned("ambiguous", message)
+    return column.with_warning("ambiguous", message)
 
 
-def _are_mostly_numbers(strings: Words, unparsed: Bools) -> bool:
+def _are_mostly_numbers(strings: DistinctStrings, unparsed: Bools) -> bool:
     """Whether at least half of the filled rows were parsed, and they have many distinct values."""
     share = strings.counts[~unparsed].sum() / strings.counts.sum()
     return bool(share >= 0.5 and (~unparsed).sum() >= MANY_VALUES)
 
 
-def _labels_if_mostly_numbers(cells: Cells, unparsed: Bools) -> Column | None:
+def _labels_if_mostly_numbers(cells: UnparsedColumn, unparsed: Bools) -> ParsedColumn | None:
     """The column as labels with a warning if most of its cells are numbers, and otherwise None."""
-    if not _are_mostly_numbers(cells.words, unparsed):
+    if not _are_mostly_numbers(cells.strings, unparsed):
         return None
     message = (
         f"'{cells.name}' is read as labels, though most of it is numbers: it also has "
-        f"{_examples(cells.words, unparsed)}. --numeric reads those as blanks instead."
+        f"{_examples(cells.strings, unparsed)}. --numeric reads those as blanks instead."
     )
-    return merged_labels(cells.name, cells.words).warned("not_a_number", message)
+    return merged_labels(cells.name, cells.strings).with_warning("not_a_number", message)
 
 
-def _with_bounds_noted(column: Column, strings: Words, is_bound: Bools) -> Column:
+def _with_bounds_noted(
+    column: ParsedColumn, strings: DistinctStrings, is_bound: Bools
+) -> ParsedColumn:
     """The column with a warning if any bounds, such as <1, were read as their numbers."""
     if not is_bound.any():
         return column
@@ -172,10 +184,12 @@ def _with_bounds_noted(column: Column, strings: Words, is_bound: Bools) -> Colum
         f"In '{column.name}', bounds are read as their numbers: {examples}, in {rows:,} of the "
         "rows. --categorical reads the column as labels."
     )
-    return column.warned("bounds", message).following("marked")
+    return column.with_warning("bounds", message).with_conventions("marked")
 
 
-def _with_formatting_noted(column: Column, strings: Words, mark: str) -> Column:
+def _with_formatting_noted(
+    column: ParsedColumn, strings: DistinctStrings, mark: str
+) -> ParsedColumn:
     """The column with a note of the separators, currency signs and percent signs in its text."""
     signs = pc.struct_field(pc.extract_regex(strings.text, f"(?P<sign>{CURRENCY})"), "sign")
     currencies = sorted(signs.drop_null().unique().to_pylist())
@@ -189,10 +203,10 @@ def _with_formatting_noted(column: Column, strings: Words, mark: str) -> Column:
     if len(currencies) < 2:
         return column
     message = f"'{column.name}' mixes {listed(currencies)}. The amounts are not converted."
-    return column.warned("ambiguous", message)
+    return column.with_warning("ambiguous", message)
 
 
-def _examples(strings: Words, chosen: Bools, most: int = 2) -> str:
+def _examples(strings: DistinctStrings, chosen: Bools, most: int = 2) -> str:
     """The first few of the chosen strings in alphabetical order, quoted for a message."""
     return listed(sorted(strings.text.filter(chosen).to_pylist()), most=most)
 

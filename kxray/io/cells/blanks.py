@@ -10,7 +10,7 @@ import pyarrow.compute as pc
 
 from kxray.core import Bools
 from kxray.io.cells.labels import number_of
-from kxray.io.names import named_outright
+from kxray.io.names import named_without_glob
 
 _WORDS = ("na", "n/a", "n.a.", "nan", "nat", "null", "none", "nil", "missing", "<na>", "(null)")
 _SYMBOLS = ("", "?", "-", "--", "---", "–", "—", ".", "..", "...", "*", "**", "***", "****", "\\N")
@@ -18,18 +18,18 @@ _SPREADSHEET_ERRORS = ("#N/A", "#DIV/0!", "#VALUE!", "#REF!", "#NUM!", "#NAME?",
 
 # Missing-value markers. They count as missing in a column of numbers or dates, but stay labels in
 # a column of labels, where NA may be Namibia.
-MARKERS = frozenset({
+MISSING_MARKERS = frozenset({
     *(spell(word) for word in _WORDS for spell in (str.lower, str.upper, str.title)),
     *("NaN", "NaT", "0000-00-00", "0000-00-00 00:00:00"),
     *_SYMBOLS,
     *(":", "…"),
     *_SPREADSHEET_ERRORS,
 })  # fmt: skip
-_MARKER_ARRAY = pa.array(sorted(MARKERS))
+_MARKER_ARRAY = pa.array(sorted(MISSING_MARKERS))
 PADDED_DASH = "-   "  # how Excel saves a zero in its accounting format
 
 
-def flags(mask: Any) -> Bools:
+def numpy_mask(mask: Any) -> Bools:
     """A boolean Arrow array as a NumPy array, with null as False."""
     return np.asarray(pc.fill_null(mask, False), dtype=bool)
 
@@ -49,10 +49,10 @@ def nulled(cells: Any, where: Any) -> Any:
     return pc.if_else(where, None, cells)
 
 
-def blank_words(declared: Sequence[str], name: str) -> list[str]:
+def na_values_for(declared: Sequence[str], name: str) -> list[str]:
     """The values of --na that apply to the named column. COL=WORD applies to COL alone."""
     scoped = (word.rpartition("=") for word in declared if "=" in word)
-    return [*declared, *(word for col, _, word in scoped if named_outright([col], [name]))]
+    return [*declared, *(word for col, _, word in scoped if named_without_glob([col], [name]))]
 
 
 def without_declared(cells: Any, na_values: Sequence[str]) -> Any:
@@ -84,7 +84,7 @@ def declared_numbers(na_values: Sequence[str]) -> list[float]:
 
 def empty_and_marker_masks(cells: Any) -> tuple[Bools, Bools]:
     """Two disjoint masks: the cells that are empty, and those that hold a missing-value marker."""
-    empty = flags(pc.is_null(cells, nan_is_null=True)).copy()
+    empty = numpy_mask(pc.is_null(cells, nan_is_null=True)).copy()
     marked = np.zeros(len(cells), dtype=bool)
     if pa.types.is_string(cells.type):
         # Only cells of up to 10 bytes are compared, which covers nearly every marker.
@@ -92,5 +92,5 @@ def empty_and_marker_masks(cells: Any) -> tuple[Bools, Bools]:
         trimmed = pc.ascii_trim_whitespace(short_strings)
         for mask, is_match in ((empty, pc.equal(trimmed, "")), (marked, is_marker(trimmed))):
             if len(spellings := short_strings.filter(is_match)):
-                mask |= flags(pc.is_in(cells, spellings))
+                mask |= numpy_mask(pc.is_in(cells, spellings))
     return empty, marked & ~empty

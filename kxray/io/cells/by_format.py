@@ -1,8 +1,8 @@
 """Reads a column in the format of an earlier table's, each cell without regard to the others.
 
 A cell that is written in another way is read if it can mean only one thing. One that contradicts
-the format gives the column a `doubt`. So other rows can get a column refused, but they never
-change a cell's value. A column's `conventions` are the format's, and any others that it needed.
+the format gives the column an `unusable_reason`. So other rows can get a column refused, but they
+never change a cell's value. A column's `conventions` are the format's, and any others it needed.
 """
 
 from dataclasses import replace
@@ -15,31 +15,38 @@ import pyarrow.compute as pc
 
 from kxray.core import Bools, Floats, Ints
 from kxray.io.cells.as_dates import is_birth_date
-from kxray.io.cells.blanks import MARKERS, declared_numbers, nulled
+from kxray.io.cells.blanks import MISSING_MARKERS, declared_numbers, nulled
 from kxray.io.cells.categories import normalized
-from kxray.io.cells.column import Column
-from kxray.io.cells.conventions import NAMES, Cells, Readings, differing
+from kxray.io.cells.column import ParsedColumn
+from kxray.io.cells.conventions import (
+    CONVENTION_WORDING,
+    Readings,
+    UnparsedColumn,
+    ambiguous_strings,
+)
 from kxray.io.cells.dates import NAT, read_dates, read_times
 from kxray.io.cells.days import ORDERS
 from kxray.io.cells.labels import truth_of
 from kxray.io.cells.marks import are_withheld, without_bounds, without_flags
 from kxray.io.cells.numbers import (
+    DECIMAL_MARKS,
     EXACT_INTEGER_LIMIT,
-    MARKS,
     may_be_numbers,
     number_readings,
     read_numbers,
 )
-from kxray.io.cells.words import Words, encoded, matches
+from kxray.io.cells.strings import DistinctStrings, dictionary_encoded, full_matches
 from kxray.io.table_format import ColumnFormat, Convention
 
 
-def numbers_by_format(cells: Cells, known: ColumnFormat, *, words_are_blank: bool) -> Column:
+def numbers_by_format(
+    cells: UnparsedColumn, known: ColumnFormat, *, words_are_blank: bool
+) -> ParsedColumn:
     """The column as numbers. With `words_are_blank`, as under --numeric, other text is blank."""
-    strings, mark = cells.words, cells.conventions.expected_mark(known)
+    strings, mark = cells.strings, cells.conventions.expected_mark(known)
     if "marked" in known.conventions:
         bare = without_bounds(without_flags(strings.text))
-        strings = Words(pc.if_else(are_withheld(strings.text), ":", bare), strings.codes)
+        strings = DistinctStrings(pc.if_else(are_withheld(strings.text), ":", bare), strings.codes)
     readings = number_readings(strings.text)
     if "clock" in known.conventions:
         seconds = read_times(strings.text, minutes_first="minutes" in known.conventions)
@@ -48,72 +55,82 @@ def numbers_by_format(cells: Cells, known: ColumnFormat, *, words_are_blank: boo
     if words_are_blank and known.decimal_mark:  # as they were in the first table
         numbers, by_other_mark = readings[known.decimal_mark], np.zeros_like(by_other_mark)
     if "dashes" in known.conventions:
-        numbers = np.where(matches(strings.text, "[-–—]"), 0, numbers)
+        numbers = np.where(full_matches(strings.text, "[-–—]"), 0, numbers)
     used: list[Convention] = [m for m in (".", ",") if _needs(m, numbers, readings)]
-    column = Column(cells.name, strings.spread(numbers, np.nan)).following(
+    column = ParsedColumn(cells.name, strings.per_row(numbers, np.nan)).with_conventions(
         *known.conventions, *used
     )
     if (strays := np.isnan(numbers) & ~strings.markers).any():
         if not words_are_blank:
             return _with_strays(cells, column, strays, "numbers")
         message = f"{cells.example(strays)} is not a number. As --numeric asks, it is left blank."
-        column = column.warned("not_a_number", message)
-    if not (ambiguous := differing(readings)).any():
+        column = column.with_warning("not_a_number", message)
+    if not (ambiguous := ambiguous_strings(readings)).any():
         return column
     doubt = f"{cells.example(ambiguous)} could have decimals or thousands"
     if known.decimal_mark and by_other_mark.any():
-        usual, other = NAMES[known.decimal_mark], strings.first(by_other_mark)[1]
+        usual, other = (
+            CONVENTION_WORDING[known.decimal_mark],
+            strings.first_occurrence(by_other_mark)[1],
+        )
         doubt += (
             f": the first table has {usual}, and '{other}' here does not. Write the column with "
             f"{usual}, or save the table as Parquet."
         )
-        return replace(column, doubt=doubt)
+        return replace(column, unusable_reason=doubt)
     if not mark or by_other_mark.any():
-        return replace(column, doubt=f"{doubt}. Pass the decimal mark: --decimal . or --decimal ,")
+        return replace(
+            column, unusable_reason=f"{doubt}. Pass the decimal mark: --decimal . or --decimal ,"
+        )
     is_assumed = not (known.decimal_mark or cells.conventions.options.decimal)
-    if is_assumed and (with_comma := ambiguous & matches(strings.text, ".*,.*")).any():
+    if is_assumed and (with_comma := ambiguous & full_matches(strings.text, ".*,.*")).any():
         advice = "is read as thousands. If its comma is decimal, pass --decimal ,"
-        return column.warned("ambiguous", f"{cells.example(with_comma)} {advice}")
+        return column.with_warning("ambiguous", f"{cells.example(with_comma)} {advice}")
     return column
 
 
-def dates_by_format(cells: Cells, known: ColumnFormat) -> Column:
-    strings = cells.words
+def dates_by_format(cells: UnparsedColumn, known: ColumnFormat) -> ParsedColumn:
+    strings = cells.strings
     are_past = is_birth_date(cells.name)
     dates = read_dates(strings.text, known.conventions, are_past, known.century_pivot)
     order = cells.conventions.options.date_order or known.date_order
     timestamps, by_other_order = _preferring(order or "dmy", dates.readings)
     used: list[Convention] = [o for o in ORDERS if _needs(o, timestamps, dates.readings)]
     used += dates.days.conventions if dates.days else ()
-    column = Column(
+    column = ParsedColumn(
         cells.name,
-        strings.spread(timestamps, NAT),
+        strings.per_row(timestamps, NAT),
         conventions=(*known.conventions, *used),
-        utc_offsets=None if dates.utc_offsets is None else strings.spread(dates.utc_offsets, 0),
+        utc_offsets=None if dates.utc_offsets is None else strings.per_row(dates.utc_offsets, 0),
     )
-    if (strays := cells.strays(timestamps)).any():
+    if (strays := cells.unparsed(timestamps)).any():
         return _with_strays(cells, column, strays, "dates")
     if order and by_other_order.any():
         doubt = (
-            f"{cells.example(by_other_order)} cannot have {NAMES[order]}, as the first table's "
-            "dates do. Write the dates in that order, or as 2024-01-31."
+            f"{cells.example(by_other_order)} cannot have {CONVENTION_WORDING[order]}, as "
+            "the first table's dates do. Write the dates in that order, or as 2024-01-31."
         )
-    elif not order and (ambiguous := differing(dates.readings)).any():
+    elif not order and (ambiguous := ambiguous_strings(dates.readings)).any():
         doubt = (
             f"{cells.example(ambiguous)} could have the day or the month first, and the first "
             "table does not show which. Pass --date-order dmy or mdy."
         )
     elif "months" in used and "months" not in known.conventions:
-        month = matches(strings.text, r"\D+\d\d")
+        month = full_matches(strings.text, r"\D+\d\d")
         doubt = f"{cells.example(month)} could name a year or a day. Write the year in full."
     else:
         return column
-    return replace(column, doubt=doubt)
+    return replace(column, unusable_reason=doubt)
 
 
 def labels_by_format(
-    name: str, strings: Words, known: pa.Array, na_values: list[str], *, were_numbers: bool
-) -> Column:
+    name: str,
+    strings: DistinctStrings,
+    known: pa.Array,
+    na_values: list[str],
+    *,
+    were_numbers: bool,
+) -> ParsedColumn:
     """Each word as the known label that it means, and otherwise as it is written.
 
     The first of these to find just one known label decides: the same spelling; the same but for
@@ -136,7 +153,9 @@ def labels_by_format(
         by_number = _find(_as_keys(text, numbers), _as_keys(known, known_numbers, were_numbers))
         label_of = np.where(label_of < 0, by_number, label_of)
         is_blank = strings.markers | np.isin(numbers, declared_numbers(na_values))
-    if len(known) and all(truth_of(x.as_py()) is not None or x.as_py() in MARKERS for x in known):
+    if len(known) and all(
+        truth_of(x.as_py()) is not None or x.as_py() in MISSING_MARKERS for x in known
+    ):
         label_of = np.where(label_of < 0, _find(_truths(text), _truths(known)), label_of)
         is_blank = is_blank | strings.markers
     is_new = label_of < 0
@@ -158,25 +177,27 @@ def _needs(convention: str, values: Any, readings: Readings) -> bool:
     return bool(((values == readings[convention]) & (values != other)).any())
 
 
-def _with_strays(cells: Cells, column: Column, strays: Bools, held: str) -> Column:
-    row, word = cells.words.first(strays)
+def _with_strays(
+    cells: UnparsedColumn, column: ParsedColumn, strays: Bools, held: str
+) -> ParsedColumn:
+    row, word = cells.strings.first_occurrence(strays)
     return replace(
         column,
-        doubt=f"'{cells.name}' holds {held} in the first table, but {cells.place(row)} has "
-        f"'{word[:40]}'. Mend it, pass --na '{word[:40]}' to read it as blank, or pass "
+        unusable_reason=f"'{cells.name}' holds {held} in the first table, but {cells.place(row)} "
+        f"has '{word[:40]}'. Mend it, pass --na '{word[:40]}' to read it as blank, or pass "
         f"--categorical '{cells.name}' to read the column as labels.",
     )
 
 
-def _labelled(name: str, strings: Words, label_of_word: pa.Array) -> Column:
-    labels, codes = encoded(label_of_word)
-    by_row = Words(labels, strings.spread(codes, -1))
-    return Column(name, by_row.categories(np.arange(len(labels))))
+def _labelled(name: str, strings: DistinctStrings, label_of_word: pa.Array) -> ParsedColumn:
+    labels, codes = dictionary_encoded(label_of_word)
+    by_row = DistinctStrings(labels, strings.per_row(codes, -1))
+    return ParsedColumn(name, by_row.categories(np.arange(len(labels))))
 
 
 def _find(keys: pa.Array, known_keys: pa.Array) -> Ints:
     """Each key's position among the known keys, or -1 unless it is there exactly once."""
-    distinct, codes = encoded(known_keys)
+    distinct, codes = dictionary_encoded(known_keys)
     unique = np.flatnonzero(codes >= 0)
     unique = unique[np.bincount(codes[unique])[codes[unique]] == 1]
     positions = np.full(len(distinct) + 1, -1)
@@ -190,11 +211,12 @@ def _without_zero_fraction(text: pa.Array) -> Any:
 
 def _mark_of_numbers(labels: pa.Array) -> str | None:
     """The decimal mark with which all the labels are numbers, if there is one."""
-    strings = Words(labels, np.arange(len(labels)))
+    strings = DistinctStrings(labels, np.arange(len(labels)))
     if not may_be_numbers(labels):
         return None
     return next(
-        (m for m in MARKS if (strings.markers | ~np.isnan(read_numbers(labels, m))).all()), None
+        (m for m in DECIMAL_MARKS if (strings.markers | ~np.isnan(read_numbers(labels, m))).all()),
+        None,
     )
 
 
@@ -202,7 +224,7 @@ def _as_keys(text: pa.Array, numbers: Floats, with_padded: bool = False) -> pa.A
     """The numbers, with null for a code: digits that a float would not tell from other digits."""
     is_code = np.abs(numbers) >= EXACT_INTEGER_LIMIT
     if not with_padded:
-        is_code |= matches(text, r"0\d+")
+        is_code |= full_matches(text, r"0\d+")
     return pa.array(numbers, mask=is_code | np.isnan(numbers))
 
 

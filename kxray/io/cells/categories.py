@@ -6,9 +6,9 @@ import numpy as np
 import pyarrow.compute as pc
 
 from kxray.core import Floats, Ints, Notice, listed
-from kxray.io.cells.column import Column
+from kxray.io.cells.column import ParsedColumn
 from kxray.io.cells.labels import FALSE_WORDS, TRUE_WORDS
-from kxray.io.cells.words import Words, encoded
+from kxray.io.cells.strings import DistinctStrings, dictionary_encoded
 
 _BOOLEAN_CODES = dict.fromkeys((*TRUE_WORDS, "1"), 1) | dict.fromkeys((*FALSE_WORDS, "0"), 0)
 
@@ -25,42 +25,42 @@ def normalized(text: Any) -> Any:
     return pc.utf8_lower(text)
 
 
-def verbatim_labels(name: str, strings: Words) -> Column:
+def verbatim_labels(name: str, strings: DistinctStrings) -> ParsedColumn:
     """A column with one label for each distinct string."""
-    return Column(name, strings.categories(np.arange(len(strings.text))))
+    return ParsedColumn(name, strings.categories(np.arange(len(strings.text))))
 
 
-def number_labels(name: str, strings: Words, numbers: Floats) -> Column:
+def number_labels(name: str, strings: DistinctStrings, numbers: Floats) -> ParsedColumn:
     """A column with one label for each distinct number, so that 1 and 1.0 are the same label.
 
     `numbers` has the value of each distinct string. Those with NaN become missing.
     """
     groups = np.unique(numbers, return_inverse=True)[1]
-    return Column(name, strings.categories(np.where(np.isnan(numbers), -1, groups)))
+    return ParsedColumn(name, strings.categories(np.where(np.isnan(numbers), -1, groups)))
 
 
-def merged_labels(name: str, strings: Words) -> Column:
+def merged_labels(name: str, strings: DistinctStrings) -> ParsedColumn:
     """A column of labels in which spellings of one value are merged, with a warning if any were.
 
     Spellings are merged if they are equal once normalized, or all mean true, or all mean false.
     """
-    keys, groups = encoded(normalized(strings.text))
+    keys, groups = dictionary_encoded(normalized(strings.text))
     if len(keys) <= 2 * len(_BOOLEAN_CODES) and (booleans := _boolean_codes(strings)) is not None:
         groups = booleans
     labels = strings.categories(groups)
     merged = np.flatnonzero(np.bincount(groups[groups >= 0]) > 1)
     if not len(merged):
-        return Column(name, labels)
+        return ParsedColumn(name, labels)
     spellings = sorted(strings.text.filter(groups == merged[0]).to_pylist())
     others = f", and the spellings of {len(merged) - 1:,} more" if len(merged) > 1 else ""
     message = (
         f"In '{name}', merged {listed(spellings)} into one label{others}. "
         "--categorical keeps a column's spellings apart."
     )
-    return Column(name, labels, warnings=(Notice("merged_labels", (name,), message),))
+    return ParsedColumn(name, labels, warnings=(Notice("merged_labels", (name,), message),))
 
 
-def _boolean_codes(strings: Words) -> Ints | None:
+def _boolean_codes(strings: DistinctStrings) -> Ints | None:
     """For each distinct string, 1 for true, 0 for false and -1 for a missing-value marker.
 
     None unless the column is boolean.

@@ -15,22 +15,22 @@ _DAYLIGHT_SAVING_SHIFT = np.timedelta64(1, "h")
 
 
 @dataclass(frozen=True)
-class Column:
+class ParsedColumn:
     """A column of floats, timestamps or labels, with one value for each row."""
 
     name: str
     values: Any  # floats (NaN if missing), local datetime64 (NaT) or a Categorical of strings
-    doubt: str | None = None  # if set, the values are only a guess, and this says why
+    unusable_reason: str | None = None  # if set, the values are only a guess, and this says why
     warnings: tuple[Notice, ...] = ()
     decisions: tuple[str, ...] = ()  # how the text was parsed, in words for `kxray inspect`
     conventions: tuple[Convention, ...] = ()  # the same, in a form to apply to another table
     utc_offsets: Any = None  # timedelta64 for each row: local time minus UTC, if the source says
 
-    def warned(self, code: WarningCode, message: str) -> "Column":
+    def with_warning(self, code: WarningCode, message: str) -> "ParsedColumn":
         """A copy with one more warning."""
         return replace(self, warnings=(*self.warnings, Notice(code, (self.name,), message)))
 
-    def following(self, *conventions: Convention) -> "Column":
+    def with_conventions(self, *conventions: Convention) -> "ParsedColumn":
         """A copy that also records these conventions as used in parsing it."""
         return replace(self, conventions=(*self.conventions, *conventions))
 
@@ -40,7 +40,7 @@ class Column:
         return self.values if self.utc_offsets is None else self.values - self.utc_offsets
 
     @cached_property
-    def by_one_clock(self) -> Any:
+    def at_common_offset(self) -> Any:
         """The timestamps at one common UTC offset, so that their order and spacing are true.
 
         Daily data is the exception. If all rows have the same local time of day, and their offsets

@@ -14,10 +14,10 @@ import pandas as pd
 import pyarrow as pa
 
 from kxray.core import Bools, InputError, Options
-from kxray.io.cells.column import Column
+from kxray.io.cells.column import ParsedColumn
 from kxray.io.cells.dates import may_be_dates, read_dates
-from kxray.io.cells.numbers import MARKS, may_be_numbers, number_readings
-from kxray.io.cells.words import Words
+from kxray.io.cells.numbers import DECIMAL_MARKS, may_be_numbers, number_readings
+from kxray.io.cells.strings import DistinctStrings
 from kxray.io.table_format import ColumnFormat, Convention, TableFormat
 
 Readings = dict[Any, Any]  # for each of two conventions, the value of each string under it
@@ -40,7 +40,7 @@ class ConventionRules:
 
 CONVENTION_RULES = ConventionRules()
 
-NAMES = {
+CONVENTION_WORDING = {
     "dmy": "the day first", "mdy": "the month first", ".": "decimal points", ",": "decimal commas",
 }  # fmt: skip
 
@@ -55,7 +55,7 @@ class Conventions:
         preview: Callable[[], pa.Table],
         decimal_point_is_usual: bool,
     ) -> None:
-        if options.decimal not in (None, *MARKS):
+        if options.decimal not in (None, *DECIMAL_MARKS):
             raise InputError(f"--decimal must be . or , and not {options.decimal!r}.")
         self.options, self._known, self._preview = options, known, preview
         self.decimal_point_is_usual = decimal_point_is_usual
@@ -65,7 +65,7 @@ class Conventions:
         """Whether a column that contradicts the earlier table's format cannot be used."""
         return self._known.binding
 
-    def usual(self, name: str) -> tuple[Convention, ...]:
+    def earlier_conventions(self, name: str) -> tuple[Convention, ...]:
         """The conventions that the column had in the earlier table."""
         return self._known.columns[name].conventions if name in self._known.columns else ()
 
@@ -78,7 +78,9 @@ class Conventions:
 
     def decimal_mark(self, name: str) -> Any:
         """The decimal mark of a column whose own numbers do not show it, or None if unknown."""
-        return self.options.decimal or self._choose(name, MARKS, lambda: self._table_decimal_mark)
+        return self.options.decimal or self._choose(
+            name, DECIMAL_MARKS, lambda: self._table_decimal_mark
+        )
 
     def date_order(self, name: str) -> Any:
         """The date order of a column whose own dates do not show it, or None if unknown."""
@@ -87,7 +89,7 @@ class Conventions:
     def _choose(
         self, name: str, choices: tuple[str, ...], in_this_table: Callable[[], str | None]
     ) -> Any:
-        in_earlier_column = next((c for c in choices if c in self.usual(name)), None)
+        in_earlier_column = next((c for c in choices if c in self.earlier_conventions(name)), None)
         formats = self._known.columns.values()
         in_earlier_table = {c for known in formats for c in known.conventions if c in choices}
         # Where the earlier table's columns differed, one column says nothing about another.
@@ -111,43 +113,45 @@ class Conventions:
         table, rules = self._preview(), CONVENTION_RULES
         rows = np.arange(0, len(table), max(len(table) // rules.searched_rows, 1))
         texts = [cells for cells in table.columns if pa.types.is_string(cells.type)]
-        columns = (Words.of(cells.take(rows)) for cells in texts[: rules.searched_columns])
+        columns = (
+            DistinctStrings.of(cells.take(rows)) for cells in texts[: rules.searched_columns]
+        )
         return [strings.text.filter(~strings.markers) for strings in columns]
 
 
 @dataclass(frozen=True)
-class Cells:
+class UnparsedColumn:
     """A column of text that is yet to be parsed. Masks are over its distinct strings."""
 
     name: str
-    words: Words
+    strings: DistinctStrings
     conventions: Conventions
     place: Callable[[int], str]  # a row's location in the source, such as "line 12"
 
     @property
-    def usual(self) -> tuple[Convention, ...]:
-        return self.conventions.usual(self.name)
+    def earlier_conventions(self) -> tuple[Convention, ...]:
+        return self.conventions.earlier_conventions(self.name)
 
     def example(self, chosen: Bools) -> str:
         """The start of a message that names the column, the first chosen string and its row."""
-        row, word = self.words.first(chosen)
+        row, word = self.strings.first_occurrence(chosen)
         return f"In '{self.name}', '{word}' ({self.place(row)})"
 
-    def strays(self, values: Any) -> Bools:
+    def unparsed(self, values: Any) -> Bools:
         """Which strings could not be parsed, and do not stand for a blank either."""
-        return np.asarray(pd.isna(values) & ~self.words.markers)
+        return np.asarray(pd.isna(values) & ~self.strings.markers)
 
     def best_fitting(self, readings: Readings) -> list[Any]:
         """The convention that reads the most cells; or both, if they tie and give other values."""
         unparsed = {
-            c: self.words.counts[self.strays(values)].sum() for c, values in readings.items()
+            c: self.strings.counts[self.unparsed(values)].sum() for c, values in readings.items()
         }
         best = [name for name, count in unparsed.items() if count == min(unparsed.values())]
-        return best if differing(readings).any() else best[:1]
+        return best if ambiguous_strings(readings).any() else best[:1]
 
     def are_exceptions(self, strays: Bools) -> bool:
         """Whether the unparsed strings are exceptions among values, and not labels like "3+"."""
-        words = self.words
+        words = self.strings
         is_value = ~strays & ~words.markers
         cells, stray_cells = words.counts[is_value].sum(), words.counts[strays].sum()
         if not stray_cells:
@@ -157,30 +161,34 @@ class Cells:
         most_strays = max(1, cells // CONVENTION_RULES.cells_per_stray)
         return bool(cells >= 4 and is_value.sum() >= 2 and stray_cells <= most_strays)
 
-    def with_strays(self, column: Column, strays: Bools, held: str, *, excused: bool) -> Column:
+    def with_unparsed_noted(
+        self, column: ParsedColumn, strays: Bools, held: str, *, excused: bool
+    ) -> ParsedColumn:
         """The column as unusable because of unparsed strings, or with a warning if `excused`.
 
         `held` is "numbers" or "dates". It is --numeric that excuses them.
         """
-        row, word = self.words.first(strays)
-        count, shown = int(self.words.counts[strays].sum()), word[:40]
+        row, word = self.strings.first_occurrence(strays)
+        count, shown = int(self.strings.counts[strays].sum()), word[:40]
         others = f" ({count:,} such cells in all)" if count > 1 else ""
         finding = f"'{column.name}' holds {held}, but {self.place(row)} has '{shown}'{others}."
         if excused and column.distinct:
             message = f"{finding} As --numeric asks, what is not a number is read as blank."
-            return column.warned("not_a_number", message)
+            return column.with_warning("not_a_number", message)
         if excused:
             finding = f"'{column.name}' holds no numbers: {self.place(row)} has '{shown}'."
-            return replace(column, doubt=f"{finding} Leave it out of --numeric.")
+            return replace(column, unusable_reason=f"{finding} Leave it out of --numeric.")
         if word == column.name:
-            return replace(column, doubt=f"{finding} Remove that copy of the header.")
+            return replace(column, unusable_reason=f"{finding} Remove that copy of the header.")
         return replace(
             column,
-            doubt=f"{finding} Mend it, pass --na '{shown}' to read it as blank, or pass "
+            unusable_reason=f"{finding} Mend it, pass --na '{shown}' to read it as blank, or pass "
             f"--categorical '{column.name}' to read the column as labels.",
         )
 
-    def read_by(self, column: Column, chosen: Convention, readings: Readings) -> Column:
+    def with_convention_noted(
+        self, column: ParsedColumn, chosen: Convention, readings: Readings
+    ) -> ParsedColumn:
         """The column with the `chosen` convention recorded, if the other gives other values.
 
         It has a warning too if the earlier table had the other.
@@ -188,13 +196,18 @@ class Cells:
         one, other = readings.values()
         if np.array_equal(one, other, equal_nan=True):
             return column
-        if earlier := next((c for c in self.usual if c in readings and c != chosen), None):
-            message = f"'{self.name}' has {NAMES[chosen]}, where the baseline had {NAMES[earlier]}."
-            column = column.warned("layout", message)
-        return column.following(chosen)
+        if earlier := next(
+            (c for c in self.earlier_conventions if c in readings and c != chosen), None
+        ):
+            message = (
+                f"'{self.name}' has {CONVENTION_WORDING[chosen]}, "
+                f"where the baseline had {CONVENTION_WORDING[earlier]}."
+            )
+            column = column.with_warning("layout", message)
+        return column.with_conventions(chosen)
 
 
-def differing(readings: Readings) -> Bools:
+def ambiguous_strings(readings: Readings) -> Bools:
     """Which strings are ambiguous: valid under both conventions, with different values."""
     one, other = readings.values()
     return np.asarray((one != other) & ~pd.isna(one) & ~pd.isna(other))

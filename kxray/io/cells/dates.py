@@ -14,8 +14,8 @@ import pyarrow.compute as pc
 
 from kxray.core import Floats
 from kxray.core.vocabulary import DateOrder
-from kxray.io.cells.days import DATE, ORDERS, Days, Moments, read_days
-from kxray.io.cells.words import encoded
+from kxray.io.cells.days import DATE, ORDERS, Days, Timestamps, read_days
+from kxray.io.cells.strings import dictionary_encoded
 from kxray.io.table_format import Convention
 
 NAT = np.datetime64("NaT", "us")
@@ -50,7 +50,7 @@ _DATE_SAMPLE_SIZE = 10
 class Dates:
     """The timestamp of each string (NaT if it is none), with the day first and the month first."""
 
-    readings: dict[DateOrder, Moments]
+    readings: dict[DateOrder, Timestamps]
     utc_offsets: Any = None  # timedelta64 for each string, or None if no string has an offset
     days: Days | None = None  # how the date parts were parsed; None if all strings are ISO 8601
 
@@ -86,7 +86,7 @@ def read_dates(
         if century_pivot or any(re.match(pattern, string) for string in _sample_of(text)):
             text = pc.replace_substring_regex(text, pattern, replacement)
     groups = _RegexGroups(pc.extract_regex(text, _TIMESTAMP))
-    dates, codes = encoded(pc.struct_field(groups.captured, "date"))
+    dates, codes = dictionary_encoded(pc.struct_field(groups.captured, "date"))
     days = read_days(dates.to_pylist(), usual, are_past, century_pivot)
     # An hour is rejected if it has no minutes or a.m./p.m., or if its date has no day: in
     # "Mar 12 10:30" the 12 is not a year.

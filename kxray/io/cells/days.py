@@ -18,7 +18,7 @@ from numpy.typing import NDArray
 from kxray.core.vocabulary import DateOrder
 from kxray.io.table_format import Convention
 
-Moments = NDArray[np.datetime64]
+Timestamps = NDArray[np.datetime64]
 
 ORDERS: tuple[DateOrder, ...] = ("dmy", "mdy")
 
@@ -67,7 +67,7 @@ class _DateFields(NamedTuple):
 class Days:
     """The day of each date string (NaT if invalid), with the day first and the month first."""
 
-    readings: dict[DateOrder, Moments]
+    readings: dict[DateOrder, Timestamps]
     are_months: NDArray[np.bool_]  # which strings give only a year and a month
     short_years: tuple[int, ...]  # the full years that two-digit years were read as, sorted
     conventions: tuple[Convention, ...]  # "ymd" and "months", if they were used

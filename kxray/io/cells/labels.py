@@ -11,18 +11,18 @@ TRUE_WORDS = frozenset({"true", "yes", "t", "y"})
 FALSE_WORDS = frozenset({"false", "no", "f", "n"})
 
 
-def spelled(column: pd.Series) -> pd.Series:
+def to_labels(column: pd.Series) -> pd.Series:
     """A typed column as a categorical of sorted strings. A whole number is "1", never "1.0"."""
     if isinstance(column.dtype, pd.CategoricalDtype):
         return column
     codes, values = pd.factorize(column)
-    names = values.astype(str) if column.dtype.kind == "M" else map(spell_number, values)
+    names = values.astype(str) if column.dtype.kind == "M" else map(number_to_label, values)
     labels = pd.Categorical.from_codes(codes, pd.Index(list(names), dtype="str"))
     in_order = labels.reorder_categories(labels.categories.sort_values())
     return pd.Series(in_order, index=column.index, name=column.name)
 
 
-def spell_number(number: float) -> str:
+def number_to_label(number: float) -> str:
     """A number as a label: "1" for 1.0, and otherwise as Python prints it."""
     return str(int(number)) if float(number).is_integer() and abs(number) < 1e16 else str(number)
 

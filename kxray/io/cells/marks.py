@@ -5,7 +5,7 @@ from typing import Any
 import pyarrow.compute as pc
 
 from kxray.core import Bools
-from kxray.io.cells.words import matches
+from kxray.io.cells.strings import full_matches
 
 SUPERSCRIPTS = "⁰¹²³⁴⁵⁶⁷⁸⁹"
 # Eurostat's flag letters, except m, which also means metres and millions. With no space before it,
@@ -24,7 +24,7 @@ def without_flags(text: Any) -> Any:
 
 def are_withheld(text: Any) -> Bools:
     """A mask of the strings that stand for a withheld figure."""
-    return matches(text, _WITHHELD)
+    return full_matches(text, _WITHHELD)
 
 
 def without_bounds(text: Any) -> Any:

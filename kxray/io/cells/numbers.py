@@ -8,11 +8,11 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from kxray.core import Floats
-from kxray.io.cells.blanks import flags, has_padded_dash, is_marker, nulled
+from kxray.io.cells.blanks import has_padded_dash, is_marker, nulled, numpy_mask
 from kxray.io.cells.marks import FLAG, SUPERSCRIPTS
-from kxray.io.cells.words import matches
+from kxray.io.cells.strings import full_matches
 
-MARKS = (".", ",")  # the decimal marks
+DECIMAL_MARKS = (".", ",")  # the decimal marks
 CURRENCY = r"(?:US|R|C|A)?[$€£¥₹₩₽]|USD|EUR|GBP|CHF|JPY|INR"
 EXACT_INTEGER_LIMIT = 2**53  # from here on, a float cannot tell neighbouring integers apart
 
@@ -42,7 +42,7 @@ def plain_numbers(cells: Any) -> Floats | None:
         return values
     if not pc.any(pc.match_substring(cells, ".")).as_py():
         return None if _may_hold_codes(cells, values) else values
-    return None if matches(cells.drop_null(), _INTEGER_OR_DOTTED_THOUSANDS).all() else values
+    return None if full_matches(cells.drop_null(), _INTEGER_OR_DOTTED_THOUSANDS).all() else values
 
 
 def cast_numbers(cells: Any) -> Floats | None:
@@ -79,22 +79,22 @@ def read_numbers(text: pa.Array, mark: str) -> Floats:
     by_twos = r"|[1-9]\d?(,\d\d)+,\d{3}" if mark == "." else ""
     whole = rf"(\d+|[1-9]\d{{0,2}}({separator}\d{{3}})+{by_twos})"
     number = rf"[-+]?(({whole}({point}\d*)?|{point}\d+)([eE][-+]?\d+)?|(?i:inf|infinity))"
-    text = pc.if_else(matches(text, number), text, None)
+    text = pc.if_else(full_matches(text, number), text, None)
     text = pc.replace_substring(pc.replace_substring_regex(text, separator, ""), ",", ".")
     values = np.asarray(text.cast(pa.float64()), dtype=float)
-    return np.where(flags(is_percent), values / 100, values)
+    return np.where(numpy_mask(is_percent), values / 100, values)
 
 
 def number_readings(text: pa.Array) -> dict[str, Floats]:
     """For each decimal mark, the value of every string under it."""
-    return {mark: read_numbers(text, mark) for mark in MARKS}
+    return {mark: read_numbers(text, mark) for mark in DECIMAL_MARKS}
 
 
 def are_codes(text: Any, values: Floats) -> bool:
     """Whether the strings are codes, which as floats would lose leading zeros or last digits."""
     if (np.abs(values[np.isfinite(values)]) >= EXACT_INTEGER_LIMIT).any():
-        return bool(matches(text.filter(np.isfinite(values)), r"-?\d+").all())
-    return bool(matches(text, _LEADING_ZERO).any())
+        return bool(full_matches(text.filter(np.isfinite(values)), r"-?\d+").all())
+    return bool(full_matches(text, _LEADING_ZERO).any())
 
 
 def _may_hold_codes(cells: Any, values: Floats) -> bool:

@@ -40,7 +40,7 @@ class TypedReader(Reader):
         for name, field in self._fields.items():
             is_categorical = field.name in categories and not types.is_temporal(field.type)
             if is_categorical or types.is_dictionary(field.type):
-                self.labelled.add(name)
+                self.categorical.add(name)
             elif types.is_nested(field.type):
                 self.nested.add(name)
 

@@ -68,7 +68,7 @@ class File:
     def unpacked(self) -> "File":
         """This file or, if it is compressed, a decompressed copy, for formats that must seek."""
         with self.stored() as stored:
-            if stored.read(packing.TELLING_BYTES) == self.start(packing.TELLING_BYTES):
+            if stored.read(packing.SIGNATURE_BYTES) == self.start(packing.SIGNATURE_BYTES):
                 return self
         with self.open() as content:
             return _temporary_copy(content, self.name)
@@ -80,7 +80,7 @@ class File:
         """
         file = self
         for _ in range(_MAX_ARCHIVE_NESTING):
-            if packing.is_tar(start := file.start(packing.TELLING_BYTES)):
+            if packing.is_tar(start := file.start(packing.SIGNATURE_BYTES)):
                 with file.open() as content, packing.tar_member(content, self.name) as member:
                     file = _temporary_copy(member, self.name)
             elif packing.is_compressed(start):

@@ -7,7 +7,7 @@ import pandas as pd
 
 from kxray.core import InputError, Options
 from kxray.io.formats.files import File, locate, reading
-from kxray.io.formats.packing import TELLING_BYTES, refuse_foreign
+from kxray.io.formats.packing import SIGNATURE_BYTES, refuse_unsupported
 from kxray.io.formats.reader import Reader
 from kxray.io.table_format import TableFormat
 
@@ -37,12 +37,12 @@ def open_source(source: Source, options: Options, known: TableFormat) -> Reader:
 
 def _reader_of_file(file: File, options: Options, known: TableFormat) -> Reader:
     # Each reader is imported only when it is needed, to keep start-up short.
-    start = b"PAR1" if file.is_folder else file.start(TELLING_BYTES)
+    start = b"PAR1" if file.is_folder else file.start(SIGNATURE_BYTES)
     if start.startswith(_WORKBOOKS):
         from kxray.io.formats.workbook import WorkbookReader
 
         return WorkbookReader(file, options, known)
-    refuse_foreign(start, file.name)
+    refuse_unsupported(start, file.name)
     if options.sheet is not None:
         raise InputError(f"--sheet applies to workbooks, and '{file.name}' is not one.")
     if file.is_folder or re.match(rb"PAR1[\x00-\x08\x15]", start):

@@ -16,7 +16,7 @@ import pyarrow as pa
 
 from kxray.core import InputError, listed
 
-TELLING_BYTES = 512  # enough of a file's start to hold any signature below
+SIGNATURE_BYTES = 512  # enough of a file's start to hold any signature below
 DECOMPRESSION_ERRORS = (EOFError, zlib.error, lzma.LZMAError, zipfile.BadZipFile, tarfile.TarError)
 
 _ZIP = b"PK\x03\x04"
@@ -58,7 +58,7 @@ _UNSUPPORTED_FORMATS = {
 
 def decompressed(stored: Any, name: str) -> Any:
     """A stream with one layer of compression or zip removed. A workbook is left as it is."""
-    start = stored.read(TELLING_BYTES)
+    start = stored.read(SIGNATURE_BYTES)
     stored.seek(0)
     if is_zip(start):
         return _zip_member(stored, name)
@@ -94,7 +94,7 @@ def tar_member(content: IO[bytes], name: str) -> Iterator[IO[bytes]]:
             raise _not_one_table_error(name, "tar", [first.name, *others])
 
 
-def refuse_foreign(start: bytes, name: str) -> None:
+def refuse_unsupported(start: bytes, name: str) -> None:
     """Raise an InputError if the first bytes show a packing or format that kxray cannot read."""
     # Brotli alone has no signature.
     is_brotli = name.lower().endswith(".br") and re.search(b"[\0-\x08]", start)

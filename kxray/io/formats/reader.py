@@ -26,8 +26,8 @@ class Reader(ABC):
         self.names: tuple[str, ...] = ()
         self.unnamed: set[str] = set()  # columns to which the source gave no name
         self.nested: set[str] = set()  # columns of lists or records, read as a placeholder
-        self.labelled: set[str] = set()  # columns that the source declares to be categorical
-        self.doubts: dict[str, str] = {}  # column -> why its cells cannot be relied on
+        self.categorical: set[str] = set()  # columns that the source declares to be categorical
+        self.unusable_reasons: dict[str, str] = {}  # column -> why its cells cannot be relied on
         self.decimal_point_is_usual = True  # False for text with a delimiter other than a comma
         self.writes_numbers_as_text = False  # and so has a decimal mark of its own
         self.sheet: str | None = None

@@ -11,7 +11,7 @@ from dataclasses import dataclass
 from itertools import groupby
 from typing import NamedTuple
 
-from kxray.io.cells.blanks import MARKERS
+from kxray.io.cells.blanks import MISSING_MARKERS
 from kxray.io.cells.marks import FLAG
 
 _VALUE = re.compile(
@@ -90,13 +90,19 @@ class BodyProfile:
         columns = list(zip(*padded, strict=True)) or [()] * profiled
         # Each of these has one entry for each profiled column.
         self.is_always_filled = [all(column) for column in columns]
-        self.cells = [[cell for cell in column if cell not in MARKERS] for column in columns]
+        self.cells = [
+            [cell for cell in column if cell not in MISSING_MARKERS] for column in columns
+        ]
         self.is_value_column = [_are_mostly_values(cells) for cells in self.cells]
 
     def cells_in_value_columns(self, record: Record) -> list[str]:
         """The row's cells in the columns that hold numbers or dates, except missing ones."""
         pairs = zip(record.cells, self.is_value_column, strict=False)
-        return [cell for cell, is_value_column in pairs if is_value_column and cell not in MARKERS]
+        return [
+            cell
+            for cell, is_value_column in pairs
+            if is_value_column and cell not in MISSING_MARKERS
+        ]
 
     def label_matches(self, record: Record) -> list[bool]:
         """For each column of a few repeated labels that the row fills, whether its cell is one."""

@@ -108,7 +108,9 @@ class WorkbookReader(GridReader):
             fault = "formulas whose values the file does not store"
             step = "Open the workbook in a spreadsheet and save it"
             self.warn(f"Found {fault} in {listed(names)}. {step}.", names)
-            self.doubts = {name: f"'{name}' has {fault}. {step}, or --drop it." for name in names}
+            self.unusable_reasons = {
+                name: f"'{name}' has {fault}. {step}, or --drop it." for name in names
+            }
 
 
 def _text(cell: Any) -> str:

@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 import pandas as pd
 
 from kxray.core import Kind
-from kxray.data.text import usual_words
+from kxray.data.text import mean_word_count
 from kxray.models.encoders.categories import MANY_LEVELS, CategoryEncoder
 from kxray.models.encoders.encoder import EncodedColumn
 from kxray.models.encoders.text import TextEncoder
@@ -25,7 +25,7 @@ class PhraseEncoder:
             return False
         labels = column.cat.categories
         are_many = len(labels) > max(MANY_LEVELS, column.count() / _MOST_ROWS_PER_LABEL)
-        return are_many and usual_words(labels) >= _FEWEST_WORDS_PER_LABEL
+        return are_many and mean_word_count(labels) >= _FEWEST_WORDS_PER_LABEL
 
     @classmethod
     def fit(cls, column: pd.Series) -> "PhraseEncoder":

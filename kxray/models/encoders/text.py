@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 
 from kxray.core import Floats, Kind
-from kxray.data.text import in_use
+from kxray.data.text import with_observed_categories
 from kxray.models.encoders.encoder import EncodedColumn
 from kxray.models.text.embedding import SentenceEncoder
 from kxray.models.text.terms import Terms
@@ -28,7 +28,7 @@ class TextEncoder:
 
     @classmethod
     def fit(cls, column: pd.Series) -> "TextEncoder":
-        known = in_use(column).cat.categories.astype("str")
+        known = with_observed_categories(column).cat.categories.astype("str")
         return cls(known, Terms.fit(known))
 
     @classmethod
@@ -42,7 +42,7 @@ class TextEncoder:
         return replace(self, sentence_encoder=encoder, vectors=encoder.vectors(self.known, name))
 
     def transform(self, column: pd.Series) -> EncodedColumn:
-        categorical = in_use(column).cat
+        categorical = with_observed_categories(column).cat
         labels = categorical.categories.astype("str")
         new = labels[self.known.get_indexer(labels) < 0]
         every_text = self.known.append(new)

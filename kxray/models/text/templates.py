@@ -12,7 +12,7 @@ from scipy import sparse
 from scipy.sparse import csgraph
 
 from kxray.core import Ints
-from kxray.io.cells.blanks import flags
+from kxray.io.cells.blanks import numpy_mask
 from kxray.models.text.texts import Texts
 from kxray.resampling.copies import linked, most_copies
 from kxray.stats.hashing import row_hashes
@@ -40,7 +40,7 @@ def find_templates(columns: Sequence[Texts]) -> Ints:
 
 def _words(column: Texts) -> sparse.csr_array:
     """[texts, words], of 0 and 1. Numbers, codes and punctuation are left out."""
-    is_plain = flags(pc.match_substring_regex(column.terms.words, r"^[\pL\pM]+$"))
+    is_plain = numpy_mask(pc.match_substring_regex(column.terms.words, r"^[\pL\pM]+$"))
     return column.terms.counts[:, np.flatnonzero(is_plain)].sign()
 
 

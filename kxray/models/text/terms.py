@@ -15,8 +15,8 @@ import pyarrow.compute as pc
 from scipy import sparse
 
 from kxray.core import Ints
-from kxray.data.text import UNSPACED, read_length, split_words
-from kxray.io.cells.words import encoded, matches
+from kxray.data.text import UNSPACED_SCRIPTS, characters_to_read, split_words
+from kxray.io.cells.strings import dictionary_encoded, full_matches
 
 
 @dataclass(frozen=True)
@@ -47,9 +47,9 @@ class Terms:
     @classmethod
     def fit(cls, labels: pd.Index) -> "Terms":
         """From distinct texts."""
-        length, size = read_length(labels), len(labels) + 1
+        length, size = characters_to_read(labels), len(labels) + 1
         tokens, text_of = _tokens(labels, length)
-        words, codes = encoded(tokens)
+        words, codes = dictionary_encoded(tokens)
         del tokens
         is_word = np.asarray(pc.not_equal(words, ""))[codes]
         single = _counted(text_of[is_word], codes[is_word], (size, len(words)))
@@ -84,7 +84,7 @@ class Terms:
     @cached_property
     def candidates(self) -> Ints:
         """The terms that may be keywords: those of several texts, but no pair with punctuation."""
-        is_word = matches(self.words, r"[\pL\pM\pN]+")
+        is_word = full_matches(self.words, r"[\pL\pM\pN]+")
         is_readable = np.r_[np.ones(len(is_word), bool), is_word[self.pairs].all(axis=1)]
         frequencies = np.bincount(self.counts.indices, minlength=self.counts.shape[1])
         return np.flatnonzero(is_readable & (frequencies >= VOCABULARY.fewest_texts_per_keyword))
@@ -99,7 +99,7 @@ class Terms:
         if term < len(self.words):
             return str(self.words[term].as_py())
         pair = " ".join(self.words.take(self.pairs[term - len(self.words)]).to_pylist())
-        return str(pc.replace_substring_regex(pair, f"([{UNSPACED}]) ", r"\1").as_py())
+        return str(pc.replace_substring_regex(pair, f"([{UNSPACED_SCRIPTS}]) ", r"\1").as_py())
 
 
 def _tokens(labels: pd.Index, length: int) -> tuple[Any, Ints]:
@@ -145,6 +145,6 @@ def _ngrams(words: Any) -> sparse.csr_array:
         for size in VOCABULARY.ngram_lengths:
             owners.append(long_enough := np.flatnonzero(lengths >= start + size))
             ngrams.append(pc.utf8_slice_codeunits(padded.take(long_enough), start, start + size))
-    distinct, codes = encoded(pa.concat_arrays(ngrams))
+    distinct, codes = dictionary_encoded(pa.concat_arrays(ngrams))
     counts = _counted(np.concatenate(owners), codes, (len(words), len(distinct)))
     return counts[:, _commonest(counts, 2, len(codes))]

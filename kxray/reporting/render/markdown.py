@@ -7,12 +7,12 @@ from kxray.core.safe_text import printable
 from kxray.reporting.document import (
     Bar,
     Block,
-    Cautions,
     Cell,
     Heading,
     Paragraph,
     RankDiagram,
     ReportTable,
+    WarningList,
 )
 from kxray.reporting.gates.status import STATUS_NAMES
 from kxray.reporting.page import Page
@@ -73,7 +73,7 @@ def _page(page: Page, level: str) -> Iterator[str]:
 def _block(block: Block, level: str) -> Iterator[str]:
     if isinstance(block, Heading):
         yield f"{level} {escape(block.text)}"
-    elif isinstance(block, Cautions):
+    elif isinstance(block, WarningList):
         yield "\n".join(f"- ⚠️ {escape(text)}" for text in block.texts)
     elif isinstance(block, Paragraph):
         yield _paragraph(block.text)

@@ -10,7 +10,15 @@ from rich.console import Console
 from rich.text import Text
 
 from kxray.core.safe_text import printable
-from kxray.reporting.document import Bar, Block, Cautions, Cell, Paragraph, RankDiagram, ReportTable
+from kxray.reporting.document import (
+    Bar,
+    Block,
+    Cell,
+    Paragraph,
+    RankDiagram,
+    ReportTable,
+    WarningList,
+)
 from kxray.reporting.page import Page
 from kxray.reporting.render.text import Terminal, shorten_middle, to_encodable
 
@@ -147,7 +155,7 @@ class _TerminalRenderer:
     def block(self, block: Block) -> Iterator[Text]:
         if isinstance(block, Paragraph):
             yield from self.wrapped(block.text, _STYLES[block.tone])
-        elif isinstance(block, Cautions):
+        elif isinstance(block, WarningList):
             yield from (
                 line for text in block.texts for line in self.marked("Warning:", "yellow", text)
             )

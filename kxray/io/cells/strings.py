@@ -10,11 +10,11 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from kxray.core import Bools, Ints
-from kxray.io.cells.blanks import flags, has_padded_dash, is_marker, nulled
+from kxray.io.cells.blanks import has_padded_dash, is_marker, nulled, numpy_mask
 
 
 @dataclass(frozen=True)
-class Words:
+class DistinctStrings:
     """A dictionary-encoded column of text."""
 
     text: pa.Array  # the distinct strings, trimmed and not empty
@@ -22,16 +22,16 @@ class Words:
     has_padded_dash: bool = False  # whether a cell, before trimming, was Excel's accounting zero
 
     @classmethod
-    def of(cls, cells: Any) -> "Words":
+    def of(cls, cells: Any) -> "DistinctStrings":
         """The encoding of an Arrow array of strings.
 
         Cells that differ only in padding are merged.
         """
-        untrimmed, codes = encoded(cells)
+        untrimmed, codes = dictionary_encoded(cells)
         trimmed = pc.utf8_trim(untrimmed, " \t\n\r\0\xa0\u200b\u202f\u3000\ufeff")
         if trimmed.equals(untrimmed) and not _has_empty(untrimmed):
             return cls(untrimmed, codes)  # spares a column of free text a second copy
-        text, merged = encoded(nulled(trimmed, pc.equal(trimmed, "")))
+        text, merged = dictionary_encoded(nulled(trimmed, pc.equal(trimmed, "")))
         return cls(text, np.append(merged, -1)[codes], has_padded_dash(untrimmed))
 
     @cached_property
@@ -42,15 +42,15 @@ class Words:
     @cached_property
     def markers(self) -> Bools:
         """Which distinct strings are missing-value markers, such as NA."""
-        return flags(is_marker(self.text))
+        return numpy_mask(is_marker(self.text))
 
-    def spread(self, per_string: Any, blank: Any) -> Any:
+    def per_row(self, per_string: Any, blank: Any) -> Any:
         """One value for each row, given one for each distinct string. Empty rows get `blank`."""
         return np.append(per_string, np.array([blank], dtype=per_string.dtype)).take(self.codes)
 
-    def first(self, chosen: Bools) -> tuple[int, str]:
+    def first_occurrence(self, chosen: Bools) -> tuple[int, str]:
         """The position and the string of the first row that holds one of the chosen strings."""
-        row = int(np.argmax(self.spread(chosen, False)))
+        row = int(np.argmax(self.per_row(chosen, False)))
         return row, self.text[self.codes[row]].as_py()
 
     def categories(self, groups: Ints) -> pd.Categorical:
@@ -72,7 +72,7 @@ class Words:
         return pd.Categorical.from_codes(codes.take(self.codes), labels, validate=False)
 
 
-def encoded(cells: Any) -> tuple[pa.Array, Ints]:
+def dictionary_encoded(cells: Any) -> tuple[pa.Array, Ints]:
     """The distinct values of an Arrow array, and each row's position among them (-1 if null)."""
     coded = pc.dictionary_encode(cells)
     if isinstance(coded, pa.ChunkedArray):
@@ -94,9 +94,9 @@ def as_written(cells: Any) -> Any:
     return nulled(text, pc.equal(text, ""))
 
 
-def matches(text: Any, pattern: str) -> Bools:
+def full_matches(text: Any, pattern: str) -> Bools:
     """A mask of the Arrow strings that the regular expression matches in full."""
-    return flags(pc.match_substring_regex(text, f"^(?:{pattern})$"))
+    return numpy_mask(pc.match_substring_regex(text, f"^(?:{pattern})$"))
 
 
 def _has_empty(text: pa.Array) -> bool:

@@ -10,9 +10,9 @@ import pandas as pd
 from kxray.core import Bools, Floats, InputError, Ints, Notice, Role
 from kxray.core.vocabulary import WarningCode
 from kxray.data.schema import Schema
-from kxray.io.cells.column import Column
-from kxray.io.cells.labels import spelled
-from kxray.io.rows import Rows
+from kxray.io.cells.column import ParsedColumn
+from kxray.io.cells.labels import to_labels
+from kxray.io.rows import SourceRows
 from kxray.stats.sampling import effective_count
 
 
@@ -36,15 +36,15 @@ class _Exclusion(NamedTuple):
     total: int  # in the whole source, where that is known
 
 
-def read_role_column(rows: Rows, name: str, role: Role) -> Column:
+def read_role_column(rows: SourceRows, name: str, role: Role) -> ParsedColumn:
     """The group as labels, the weight as numbers, or the time as dates, numbers or periods."""
     if role == "group":
         return rows.column(name, "labels")
     column = rows.column(name)
     if column.is_labels:
         as_numbers = rows.column(name, "numbers")
-        column = column if as_numbers.doubt or as_numbers.warnings else as_numbers
-    if column.doubt:
+        column = column if as_numbers.unusable_reason or as_numbers.warnings else as_numbers
+    if column.unusable_reason:
         return column
     if role == "weight" and not column.is_numbers:
         raise InputError(f"--weight needs numbers, and '{name}' does not hold any.")
@@ -56,11 +56,13 @@ def read_role_column(rows: Rows, name: str, role: Role) -> Column:
     return column
 
 
-def usable_rows(rows: Rows, by_role: Mapping[Role, Column]) -> tuple[Ints, list[Notice]]:
+def usable_rows(
+    rows: SourceRows, by_role: Mapping[Role, ParsedColumn]
+) -> tuple[Ints, list[Notice]]:
     """The held rows that have a target, a time and a weight above 0, and warnings of the others."""
     is_usable, warnings = np.ones(len(rows.positions), dtype=bool), []
     for role, column in by_role.items():
-        if role == "weight" and not column.doubt:
+        if role == "weight" and not column.unusable_reason:
             _check_weights(rows, column, is_usable)
         for exclusion in _exclusions(rows, role, column):
             is_usable &= ~exclusion.held_rows
@@ -78,7 +80,7 @@ def usable_rows(rows: Rows, by_role: Mapping[Role, Column]) -> tuple[Ints, list[
     return kept, warnings
 
 
-def group_codes(column: Column, kept: Ints) -> tuple[Ints, pd.Index, list[Notice]]:
+def group_codes(column: ParsedColumn, kept: Ints) -> tuple[Ints, pd.Index, list[Notice]]:
     """Each row's group as a code from 0, the name of each code, and a warning about blanks."""
     codes = column.values.codes[kept] + np.int64(1)  # 0 for a blank
     occurs = np.bincount(codes, minlength=column.distinct + 1) > 0
@@ -89,15 +91,15 @@ def group_codes(column: Column, kept: Ints) -> tuple[Ints, pd.Index, list[Notice
     return renumbered, names, [Notice("blank_group", (column.name,), message)]
 
 
-def time_values(column: Column, kept: Ints) -> Floats:
+def time_values(column: ParsedColumn, kept: Ints) -> Floats:
     """Numbers in the order of time: seconds since 1970 for dates, and ranks for periods."""
-    values = column.by_one_clock[kept]
+    values = column.at_common_offset[kept]
     if column.is_labels:
         return np.asarray(values.codes, dtype=float)
     return np.asarray(values if column.is_numbers else values.astype(np.int64) / 1e6)
 
 
-def comparable_times(column: Column, kept: Ints, schema: Schema) -> Floats:
+def comparable_times(column: ParsedColumn, kept: Ints, schema: Schema) -> Floats:
     """`time_values`, with periods such as 2024-Q1 ranked among those of the schema's table.
 
     A period that the schema lacks gets a fraction between the ranks of its neighbours.
@@ -111,11 +113,11 @@ def comparable_times(column: Column, kept: Ints, schema: Schema) -> Floats:
     return np.asarray(ranks[column.values.codes[kept]], float)
 
 
-def packed_dates(numbers: pd.Series) -> "pd.Series | None":
+def dates_from_yyyymmdd(numbers: pd.Series) -> "pd.Series | None":
     """The numbers as dates if they are all written like 20240131, and otherwise None."""
     if not numbers.dropna().between(19_000_101, 21_001_231).all():
         return None
-    days = pd.to_datetime(spelled(numbers).astype("str"), format="%Y%m%d", errors="coerce")
+    days = pd.to_datetime(to_labels(numbers).astype("str"), format="%Y%m%d", errors="coerce")
     return days if days.count() == numbers.count() > 0 else None
 
 
@@ -125,7 +127,7 @@ def sorts_by_time(labels: pd.Index) -> bool:
     return bool(shapes.nunique() == 1 and shapes[0].startswith("0000"))
 
 
-def _exclusions(rows: Rows, role: Role, column: Column) -> Iterator[_Exclusion]:
+def _exclusions(rows: SourceRows, role: Role, column: ParsedColumn) -> Iterator[_Exclusion]:
     if role == "weight":
         is_zero = column.values == 0
         yield _Exclusion("zero_weight", "zero", is_zero, int(is_zero.sum()))
@@ -137,7 +139,7 @@ def _exclusions(rows: Rows, role: Role, column: Column) -> Iterator[_Exclusion]:
             yield _Exclusion("infinite", "infinite", is_infinite, int(is_infinite.sum()))
 
 
-def _uneven_weight_warnings(rows: Rows, column: Column, kept: Ints) -> Iterator[Notice]:
+def _uneven_weight_warnings(rows: SourceRows, column: ParsedColumn, kept: Ints) -> Iterator[Notice]:
     weights = column.values[kept] / column.values[kept].max()
     effective_rows, total = effective_count(weights), weights.sum()
     limits = UNEVEN_WEIGHT_LIMITS
@@ -152,7 +154,7 @@ def _uneven_weight_warnings(rows: Rows, column: Column, kept: Ints) -> Iterator[
         yield Notice("uneven_weights", (column.name,), message)
 
 
-def _check_weights(rows: Rows, column: Column, is_usable: Bools) -> None:
+def _check_weights(rows: SourceRows, column: ParsedColumn, is_usable: Bools) -> None:
     if (is_bad := is_usable & ~(np.isfinite(column.values) & (column.values >= 0))).any():
         weight = column.values[is_bad.argmax()]
         place = rows.source.place(column.name, rows.positions[is_bad.argmax()])

@@ -13,17 +13,17 @@ import pyarrow as pa
 
 from kxray.core import ColumnSummary, InputError, InputSummary, Ints, Kind, Notice, Options, Role
 from kxray.data import column_warnings
-from kxray.data.design import read_role_column
 from kxray.data.kinds import INPUT_KINDS, infer_kind
 from kxray.data.missing_codes import missing_code_warnings
-from kxray.data.roles import Assignment, ColumnRequest, assign_roles
+from kxray.data.role_columns import read_role_column
+from kxray.data.roles import ColumnRequest, RoleAssignment, assign_roles
 from kxray.data.schema import Schema
 from kxray.data.targets import read_target_column
-from kxray.io.cells.column import Column
+from kxray.io.cells.column import ParsedColumn
 from kxray.io.formats.opening import Source
 from kxray.io.limits import MOST_HISTORY_CELLS
-from kxray.io.overlapping import two_at_a_time
-from kxray.io.rows import OpenSource, Rows
+from kxray.io.rows import OpenSource, SourceRows
+from kxray.io.threads import two_at_a_time
 
 
 @dataclass(frozen=True)
@@ -39,18 +39,18 @@ LOADER_MEMORY = LoaderMemory()
 
 
 @dataclass(frozen=True)
-class Survey:
+class TypedTable:
     """Every column that was read, with its type, kind and role, before any row is left out."""
 
-    rows: Rows
-    assignment: Assignment
+    rows: SourceRows
+    assignment: RoleAssignment
     cap: int | None  # the most rows to use, which may be fewer than are held
-    columns: dict[str, Column]  # in the file's order
+    columns: dict[str, ParsedColumn]  # in the file's order
     kinds: dict[str, Kind]
     roles: dict[str, Role]  # of the columns in use
 
     @property
-    def in_use(self) -> list[Column]:
+    def in_use(self) -> list[ParsedColumn]:
         return [column for name, column in self.columns.items() if name in self.roles]
 
     @property
@@ -76,7 +76,7 @@ class Survey:
         index = pd.RangeIndex(self.rows.total) if len(positions) == self.rows.total else positions
         return pd.DataFrame(values, index=index, copy=False)
 
-    def without(self, role: Role) -> "Survey":
+    def without(self, role: Role) -> "TypedTable":
         """The table as if the columns that were requested in this role had been dropped."""
         requested = {name: r for name, r in self.assignment.requested.items() if r != role}
         roles = {name: r for name, r in self.roles.items() if r != role}
@@ -106,7 +106,7 @@ class Survey:
             if name in self.columns and name not in self.roles
         }
         unconfirmed = [self.columns[n] for n in self.input_names if n not in assignment.confirmed]
-        has_group = "group" in assignment.design
+        has_group = "group" in assignment.column_by_role
         return [
             *source.warnings,
             *column_warnings.condensed([w for column in self.in_use for w in column.warnings]),
@@ -116,9 +116,13 @@ class Survey:
             *column_warnings.serial_date_warnings(unconfirmed),
         ]
 
-    def doubts(self) -> list[Notice]:
+    def ambiguity_warnings(self) -> list[Notice]:
         """A warning for each column in use whose values are only a guess."""
-        return [Notice("ambiguous", (c.name,), c.doubt) for c in self.in_use if c.doubt]
+        return [
+            Notice("ambiguous", (c.name,), c.unusable_reason)
+            for c in self.in_use
+            if c.unusable_reason
+        ]
 
 
 class TablePlan:
@@ -136,7 +140,7 @@ class TablePlan:
         self,
         source: OpenSource,
         options: Options,
-        assignment: Assignment,
+        assignment: RoleAssignment,
         names: Sequence[str],
         *,
         cap: int | None = None,
@@ -146,17 +150,19 @@ class TablePlan:
     ) -> None:
         self._assignment, self._roles, self._cap = assignment, assignment.roles, cap
         self._if_too_large, self._keep_text = if_too_large, keep_text
-        self.rows = Rows(
+        self.rows = SourceRows(
             source,
             options,
             names,
             cap=cap,
             limit=limit,
-            target=assignment.design.get("target"),
-            as_text=names if keep_text else {*assignment.as_labels, *assignment.design.values()},
+            target=assignment.column_by_role.get("target"),
+            as_text=names
+            if keep_text
+            else {*assignment.as_labels, *assignment.column_by_role.values()},
         )
 
-    def read(self) -> Survey:
+    def read(self) -> TypedTable:
         """The table. This can be called only once, since it lets go of the unparsed cells."""
         rows, assignment = self.rows, self._assignment
         rows.read()
@@ -181,9 +187,9 @@ class TablePlan:
             if name in roles and kind in ("identifier", "text") and not keeps_kind:
                 kind = "categorical" if column.is_labels else "numeric"
             columns[name], kinds[name] = column, kind
-        return Survey(rows, assignment, self._cap, columns, kinds, roles)
+        return TypedTable(rows, assignment, self._cap, columns, kinds, roles)
 
-    def _parsed(self, name: str) -> tuple[Column, Kind]:
+    def _parsed(self, name: str) -> tuple[ParsedColumn, Kind]:
         """A column, typed as the schema or else its role and its cells say, and its kind."""
         rows, role, schema = self.rows, self._roles.get(name), _given_schema(self.rows)
         kind = schema.kinds.get(name) if schema and schema.binding else None
@@ -252,7 +258,7 @@ def plan_table(
     return TablePlan(source, options, assignment, names, cap=cap)
 
 
-def survey(
+def read_table(
     source: Source | OpenSource,
     options: Options,
     requests: Sequence[ColumnRequest] = (),
@@ -262,7 +268,7 @@ def survey(
     inputs: bool = True,
     every_column: bool = False,
     whole: bool = False,
-) -> Survey:
+) -> TypedTable:
     """A source's columns with their types, kinds and roles. `plan_table` explains the keywords.
 
     With the `schema` of another table, columns have that table's types and kinds, and those that
@@ -275,7 +281,7 @@ def survey(
     return plan.read()
 
 
-def _given_schema(rows: Rows) -> Schema | None:
+def _given_schema(rows: SourceRows) -> Schema | None:
     """The schema that the source was opened with, if any."""
     return rows.source.known if isinstance(rows.source.known, Schema) else None
 
@@ -287,9 +293,9 @@ def _without_unused_labels(values: object) -> object:
     return values
 
 
-def _infinite_as_blank(column: Column) -> Column:
+def _infinite_as_blank(column: ParsedColumn) -> ParsedColumn:
     if not column.is_numbers or not (infinite := np.isinf(column.values)).any():
         return column
     message = f"'{column.name}' is infinite in {infinite.sum():,} of the rows, taken as blank."
     finite = replace(column, values=np.where(infinite, np.nan, column.values))
-    return finite.warned("infinite", message)
+    return finite.with_warning("infinite", message)

@@ -6,19 +6,19 @@ from dataclasses import replace
 import numpy as np
 
 from kxray.data.outcomes import Numbers, Prediction
-from kxray.metrics.aims import Aim
 from kxray.metrics.confusion import RuleFinder
+from kxray.metrics.functionals import TargetFunctional
 from kxray.metrics.metric import Metric
 from kxray.metrics.table import MetricName
 from kxray.metrics.truth import Truth
 from kxray.stats.sampling import Statistic
 
 
-def blind_prediction(truth: Truth, metric: Metric | None = None) -> Prediction:
+def null_prediction(truth: Truth, metric: Metric | None = None) -> Prediction:
     """The best constant in each period under this metric: by default the mean or class shares."""
     if isinstance(truth.target, Numbers):
-        if metric and (aim := metric.aim):
-            constants = truth.per_period(lambda period: _best_number(period, aim))
+        if metric and (functional := metric.functional):
+            constants = truth.per_period(lambda period: _best_number(period, functional))
         else:
             constants = truth.period_means
         return Prediction.of(truth.target, constants.copy())
@@ -29,19 +29,19 @@ def blind_prediction(truth: Truth, metric: Metric | None = None) -> Prediction:
     return constant
 
 
-def blind_scores(truth: Truth, metrics: Iterable[Metric]) -> dict[MetricName, Statistic]:
+def null_scores(truth: Truth, metrics: Iterable[Metric]) -> dict[MetricName, Statistic]:
     """The best score without inputs, for each of the metrics that these rows define."""
     baselines = {}
     for metric in metrics:
-        constant, score = blind_prediction(truth, metric), metric.chance_score or metric.score
+        constant, score = null_prediction(truth, metric), metric.chance_score or metric.score
         if metric.applies(truth, constant) and (baseline := score(truth, constant)):
             baselines[metric.name] = baseline
     return baselines
 
 
-def _best_number(truth: Truth, aim: Aim) -> float:
-    constant = aim.best_constant(truth.values, truth.sampling.shares)
-    return float(aim.allowed(np.array([constant]), truth.values)[0])
+def _best_number(truth: Truth, functional: TargetFunctional) -> float:
+    constant = functional.best_constant(truth.values, truth.sampling.shares)
+    return float(functional.clip_to_domain(np.array([constant]), truth.values)[0])
 
 
 def _best_class(truth: Truth, find_rule: RuleFinder) -> int:

@@ -8,9 +8,9 @@ import pyarrow as pa
 
 from kxray.core import Floats
 from kxray.io.cells.blanks import (
-    blank_words,
     empty_and_marker_masks,
     has_padded_dash,
+    na_values_for,
     without_declared,
 )
 from kxray.io.cells.numbers import cast_numbers, plain_numbers
@@ -23,7 +23,7 @@ class TextNeeded(Exception):
     """
 
 
-class Compactor:
+class FloatConverter:
     """Converts the columns among `names` whose first batch holds only plain numbers."""
 
     def __init__(self, names: Collection[str], na_values: Sequence[str]) -> None:
@@ -31,7 +31,7 @@ class Compactor:
         self._numeric: set[str] = set()
         self.fractional: set[str] = set()  # columns that have shown a decimal fraction
 
-    def compacted(self, batch: pa.Table) -> pa.Table:
+    def convert(self, batch: pa.Table) -> pa.Table:
         """The batch with its numeric columns as float64, and the others as they were."""
         if not self._candidates:
             return batch
@@ -49,7 +49,7 @@ class Compactor:
         if name not in self.fractional and (np.floor(values) < values).any():
             self.fractional.add(name)
         floats = pa.array(values)
-        declared = blank_words(self._na_values, name)
+        declared = na_values_for(self._na_values, name)
         return without_declared(floats, declared) if declared else floats
 
     def _floats(self, name: str, cells: Any) -> Floats | None:
