@@ -15,7 +15,7 @@ from kxray.resampling.folds import Block, Fold
 from kxray.stats.sampling import Sampling
 
 # Of the training rows, on which the learners are tuned: the next point down the learning curve.
-_TUNING_SHARE = 0.6
+_TUNING_SHARE = 0.5
 
 
 def with_test_rows(

@@ -201,9 +201,14 @@ class Problem:
             plan, blocks = LIGHT, first_repeat(blocks)
             if len(blocks) > 2:
                 blocks = tuple(block.as_one_fold() for block in blocks)
-        inputs = self.model_inputs.model_matrix()
         return CrossValidation(
-            inputs, self.row_weights, self.splitter, blocks, plan, self.options.seed
+            inputs=self.model_inputs.model_matrix(),
+            weights=self.row_weights,
+            splitter=self.splitter,
+            blocks=blocks,
+            plan=plan,
+            seed=self.options.seed,
+            blocks_share_a_fold=self.data.test_rows > 0,
         )
 
     # What follows differs in a forecast, which overrides it.

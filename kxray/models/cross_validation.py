@@ -50,6 +50,10 @@ class CrossValidation:
     plan: Plan
     seed: int
     sizes: tuple[int, ...] = (REFITTED,)  # of training set, for which predictions are wanted
+    # If all blocks have the same single fold, the mean of their smaller fits would have seen most
+    # of its rows, and would flatten the learning curve. At those sizes the blocks then take turns
+    # to predict a row.
+    blocks_share_a_fold: bool = False
 
     def with_learning_curve(self) -> "CrossValidation":
         """Each block then fits smaller sets of its rows too.
@@ -90,13 +94,15 @@ class CrossValidation:
         is_tested = np.zeros(len(self.inputs), bool)
         is_tested[np.concatenate([block.test for block in self.blocks])] = True
         sums = np.zeros((len(self.sizes), len(is_tested), by_block[0].values.shape[2]))
-        counts = np.zeros(len(is_tested))
-        for block, predictions in zip(self.blocks, by_block, strict=True):
+        counts = np.zeros(sums.shape[:2])
+        for number, (block, predictions) in enumerate(zip(self.blocks, by_block, strict=True)):
             rows = block.held_out
-            counted = np.isin(rows, block.test) | ~is_tested[rows]
-            sums[:, rows[counted]] += predictions.values[:, counted]
-            counts[rows[counted]] += 1
-        means = sums / np.where(counts, counts, np.nan)[:, None]
+            counted = np.tile(np.isin(rows, block.test) | ~is_tested[rows], (len(self.sizes), 1))
+            if self.blocks_share_a_fold:
+                counted[1:] &= (rows % len(self.blocks) == number) | ~is_tested[rows]
+            sums[:, rows] += np.where(counted[..., None], predictions.values, 0)
+            counts[:, rows] += counted
+        means = sums / np.where(counts, counts, np.nan)[..., None]
         return CrossFitted(
             held_out=dict(zip(self.sizes, map(from_columns, means), strict=True)),
             blends=tuple(blend for predictions in by_block for blend in predictions.blends),

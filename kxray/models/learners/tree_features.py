@@ -18,7 +18,6 @@ from kxray.models.learners.learner import Model, Tuning
 from kxray.models.training import TrainingSet
 from kxray.models.weights import probabilities
 from kxray.stats.binning import rank_bins, rank_edges
-from kxray.stats.hashing import Hashes, row_hashes
 
 # Tuning constants: benchmarks/constants.py measures how far each moves a result.
 _TRIAL_ROWS, _JUDGED_ROWS = 16_000, 6000
@@ -56,13 +55,14 @@ class Cells:
     columns: tuple[int, ...]
     edges: tuple[Floats | None, ...]
 
-    def keys(self, matrix: Floats) -> Hashes:
-        """A number for each row that names its cell, whichever rows it comes with."""
-        banded = (
-            matrix[:, column] if edges is None else edges.searchsorted(matrix[:, column], "right")
-            for column, edges in zip(self.columns, self.edges, strict=True)
-        )
-        return row_hashes(banded, len(matrix))
+    def keys(self, matrix: Floats) -> Ints:
+        """For each row, the bits of its one or two single-precision values, as one integer."""
+        pair = np.zeros((len(matrix), 2), np.float32)
+        for side, (column, edges) in enumerate(zip(self.columns, self.edges, strict=True)):
+            values = matrix[:, column]
+            pair[:, side] += values if edges is None else edges.searchsorted(values, "right")
+        pair[np.isnan(pair)] = np.inf  # NaN has many bit patterns
+        return pair.view(np.int64)[:, 0]
 
     def codes(self, matrix: Floats) -> Ints:
         return pd.factorize(self.keys(matrix))[0]

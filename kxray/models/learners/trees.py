@@ -25,6 +25,7 @@ _MOST_VALIDATION_ROWS = 20_000
 _NARROW, _MANY_CELLS, _DECOYS = 25, 150_000, 6
 _WIDE = 500  # columns. Of more, and more than there are rows, only the likeliest are split on
 _DIRECTIONS = 4
+_MOST_KEPT_CELLS = 200_000  # of a fitted booster's training rows, which bounds the memory
 _DETAIL_BY_GAIN, _FEWEST_BINS = 0.4, 32  # a feature that gains little is cut coarsely
 
 
@@ -183,9 +184,11 @@ class Trees:
 
 
 def _finished(columns: TreeColumns, booster: Any, rounds: int, train: TrainingSet) -> TreeModel:
-    """A booster holds on to its binned rows, so the model gets a copy that has only the trees."""
-    trees = lightgbm().Booster(model_str=booster.model_to_string(rounds))
-    return TreeModel(columns, trees, rounds, np.log(train.prior) if train.classes else np.zeros(1))
+    if train.features.size > _MOST_KEPT_CELLS:
+        # A booster holds on to its binned rows and its histograms. A copy has only the trees.
+        booster = lightgbm().Booster(model_str=booster.model_to_string(rounds))
+    log_prior = np.log(train.prior) if train.classes else np.zeros(1)
+    return TreeModel(columns, booster, rounds, log_prior)
 
 
 def _best_round(booster: Any, train: TrainingSet) -> tuple[int, float]:
