@@ -1,6 +1,7 @@
 """The table of --test or --train, read with the main table's schema, inputs and classes."""
 
 from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass, replace
 
 import pandas as pd
@@ -33,8 +34,18 @@ class SecondTable:
     warnings: tuple[Notice, ...]
 
 
+def open_second_table(source: Source, like: Dataset, options: Options, flag: str) -> OpenSource:
+    """The source with its column names known, ready for `read_second_table`."""
+    schema = replace(like.schema, sheet=None)
+    if isinstance(like.target, Classes):
+        schema = schema.with_classes(like.target.name, like.target.labels)
+    reading = replace(options, where=None, join=None, on=(), sheet=None)
+    with _errors_naming(flag):
+        return OpenSource(source, reading, schema, may_be_unlabelled=True)
+
+
 def read_second_table(
-    source: Source,
+    source: Source | OpenSource,
     like: Dataset,
     options: Options,
     flag: str,
@@ -48,23 +59,31 @@ def read_second_table(
     Without one the table is read whole, and refused once it has more than 100 million cells in
     use. --join and --sheet describe the main file alone.
     """
-    try:
+    if not isinstance(source, OpenSource):
+        source = open_second_table(source, like, options, flag)
+    with _errors_naming(flag):
         table = _read(source, like, options, flag, cap, apply_where)
-    except InputError as error:
-        raise InputError(f"{flag}: {error}") from None
     warnings = tuple(replace(w, message=f"In the {flag} file: {w.message}") for w in table.warnings)
     labelled = table.labelled and replace(table.labelled, warnings=warnings)
     return replace(table, labelled=labelled, warnings=warnings)
 
 
+@contextmanager
+def _errors_naming(flag: str) -> Iterator[None]:
+    try:
+        yield
+    except InputError as error:
+        raise InputError(f"{flag}: {error}") from None
+
+
 def _read(
-    source: Source, like: Dataset, options: Options, flag: str, cap: int | None, apply_where: bool
+    opened: OpenSource,
+    like: Dataset,
+    options: Options,
+    flag: str,
+    cap: int | None,
+    apply_where: bool,
 ) -> SecondTable:
-    schema = replace(like.schema, sheet=None)
-    if isinstance(like.target, Classes):
-        schema = schema.with_classes(like.target.name, like.target.labels)
-    reading = replace(options, where=None, join=None, on=(), sheet=None)
-    opened = OpenSource(source, reading, schema, may_be_unlabelled=True)
     _require_inputs(opened, like, options)
     if apply_where and options.where and opened.has_columns_of(options.where):
         opened.where = options.where

@@ -75,6 +75,19 @@ def copies_notice(copies: int, rows: int) -> Iterator[Notice]:
         yield Notice("train_overlap", (), message)
 
 
+def shared_groups_notice(names: pd.Index | None, training: Dataset) -> Iterator[Notice]:
+    """`names` holds each test row's group, and is named as the --group column is."""
+    if names is None or training.group_names is None:
+        return
+    if shared := int(np.sum(names.isin(training.group_names) & (names != ""))):
+        message = (
+            f"{shared:,} of the {len(names):,} test rows are of a '{names.name}' that the training "
+            "rows have too. If you will predict for new ones, keep each one's rows in a single "
+            "table."
+        )
+        yield Notice("repeated_entities", (str(names.name),), message)
+
+
 def copied_rows(training: Dataset, inputs: pd.DataFrame, labelled: Dataset | None = None) -> Bools:
     """For each row of the test `inputs`, whether it repeats a training row beyond chance.
 

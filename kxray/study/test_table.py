@@ -13,7 +13,13 @@ from kxray.data.second_table import SecondTable, read_second_table
 from kxray.design.entities import Entities
 from kxray.design.findings import Findings
 from kxray.design.order import RowOrder
-from kxray.design.two_tables import TableComparison, copied_rows, find_shift, without_copies
+from kxray.design.two_tables import (
+    TableComparison,
+    copied_rows,
+    find_shift,
+    shared_groups_notice,
+    without_copies,
+)
 from kxray.information.holdout import holdout_problem, stacked, with_test_rows
 from kxray.information.problem import Problem
 from kxray.metrics.requests import check_target
@@ -106,14 +112,7 @@ class GivenTestTable:
 
     def _notices(self) -> Iterator[Notice]:
         names, training, test = self.table.group_names, self.training, self.scored
-        known = () if training.group_names is None else training.group_names
-        if names is not None and (shared := int(names.isin(known).sum())):
-            message = (
-                f"{shared:,} of the {len(names):,} test rows are of a '{names.name}' that the main "
-                "table has too. If you will predict for new ones, keep each one's rows in a single "
-                "table."
-            )
-            yield Notice("repeated_entities", (str(names.name),), message)
+        yield from shared_groups_notice(None if names is None else pd.Index(names), training)
         if test is None or test.target is None or training.target is None:
             return
         latest = -np.inf if training.times is None else training.times.max()

@@ -8,11 +8,15 @@ from kxray.commands import shared
 from kxray.commands.command import Command
 from kxray.core import Options
 from kxray.core.declarations import POSITIVE, option, option_list
+from kxray.core.option_types import InputTable
 
 
 @dataclass(frozen=True, kw_only=True)
 class CompareOptions(Options):
     margin: float | None = option("A smaller difference is no matter.", metavar="D", bound=POSITIVE)
+    train: InputTable | None = option(
+        "The model's training rows. Test rows that copy them are left out of the scores."
+    )
 
     takes = option_list(
         Options.declared(

@@ -8,6 +8,7 @@ import pandas as pd
 
 from kxray.commands.compare.options import CompareOptions
 from kxray.core import Estimate, Task
+from kxray.design.two_tables import TableComparison
 from kxray.metrics.scorecard import Scorecard
 from kxray.metrics.table import Criterion, RowLossName
 from kxray.reporting.document import Document
@@ -73,6 +74,7 @@ class CompareResult(Result):
     pairs: tuple[Pair, ...]
     margin: float | None = None
     unlabelled_rows: int | None = None  # that --labelled-only left out
+    test_table: TableComparison | None = None  # with the rows of --train; `test` is taken
     positive: str | None = None
     segment_loss: RowLossName | None = None
     segment_rows: int | None = None

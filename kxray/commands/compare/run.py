@@ -8,10 +8,12 @@ from kxray.commands.compare.options import COMMAND, CompareOptions
 from kxray.commands.compare.pairs import default_metric, judge_pairs, name_of_test
 from kxray.commands.compare.result import CompareResult
 from kxray.core import InputError, Notice, listed
-from kxray.data.dataset import Source
+from kxray.data.dataset import Source, build_dataset
 from kxray.data.outcomes import Prediction
-from kxray.data.predictions.loading import load_predictions, unlabelled_rows
+from kxray.data.predictions.loading import extract_predictions, unlabelled_rows, with_implied_task
 from kxray.design.predictions import review_predictions
+from kxray.design.training_rows import build_test_set, plan_predictions
+from kxray.io.rows import OpenSource
 from kxray.metrics.metric import Metric
 from kxray.metrics.scorecard import Scorecard, truth_of
 from kxray.metrics.table import criterion
@@ -27,10 +29,17 @@ def run(source: Source, options: CompareOptions) -> CompareResult:
 
     `prediction` names a column for each model; `proba` adds models with a column a class. A pair
     whose whole interval lies within `margin` is equivalent. The remaining columns are searched
-    for segments where each model wins. Other options are those of `kxray compare`.
+    for segments where each model wins. Rows that copy one of `train`, the models' training table,
+    are left out. Other options are those of `kxray compare`.
     """
-    cap = options.max_rows
-    dataset, models = load_predictions(source, options, cap=cap, inputs=bool(cap), several=True)
+    opened, cap = OpenSource(source, options), options.max_rows
+    plan = plan_predictions(opened, options, cap=cap, inputs=bool(cap) or options.train is not None)
+    # The tests use every row, and segments a sample. Under --max-rows, one sample serves both.
+    for_segments = (
+        None if cap else plan_predictions(opened, options, cap=options.row_cap, inputs=True)
+    )
+    dataset, comparison = build_test_set(plan.read(), options.train, options)
+    dataset, models = extract_predictions(dataset, with_implied_task(options), several=True)
     _check_count(models)
     truth = truth_of(dataset, models, options)
     has_threshold = options.threshold is not None
@@ -51,6 +60,7 @@ def run(source: Source, options: CompareOptions) -> CompareResult:
         task=truth.target.task,
         target=truth.target.name,
         unlabelled_rows=unlabelled_rows(dataset) if options.labelled_only else None,
+        test_table=comparison,
         metric=metric,
         deciding_metric=metric,
         test=name_of_test(truth, compared),
@@ -64,19 +74,22 @@ def run(source: Source, options: CompareOptions) -> CompareResult:
     if (loss := compared.row_loss) is None:
         return result
     try:
-        search = places.load_search(source, options, dataset, models)
+        sample = build_dataset(for_segments.read()) if for_segments else dataset
     except InputError as error:
         # The tests stand without the other columns.
         notice = Notice("no_segments", (), f"Segments were not searched for. {error}")
         return replace(result, run=replace(result.run, warnings=(*result.warnings, notice)))
-    if search is None:
+    if sample.inputs.columns.empty:
         return result
+    inputs = sample.inputs.loc[sample.inputs.index.isin(dataset.requested.index)]
+    rows = dataset.requested.index.searchsorted(inputs.index)
+    summary = replace(sample.summary, rows_used=dataset.summary.rows_used)
     return replace(
         result,
-        run=replace(result.run, input=search.summary),
-        pairs=tuple(places.with_segments(pairs, best, search, truth, models, loss, options.seed)),
+        run=replace(result.run, input=summary),
+        pairs=places.with_segments(result, inputs, rows, truth, models, loss),
         segment_loss=loss,
-        segment_rows=len(search.rows),
+        segment_rows=len(rows),
     )
 
 

@@ -9,6 +9,7 @@ from kxray.core import Estimate
 from kxray.metrics.table import Criterion
 from kxray.reporting import wording
 from kxray.reporting.document import Block, Cell, Document, IntervalChart, Paragraph, ReportTable
+from kxray.reporting.two_tables import on_test_table, shift_paragraph
 from kxray.reporting.wording import (
     criterion_formatter,
     criterion_name,
@@ -50,7 +51,11 @@ def view(result: CompareResult) -> Document:
         hulls = sorted(result.roc.hulls.items(), key=lambda item: item[0] != result.best)
         series = [wording.roc_series(model, hull) for model, hull in hulls[:_MOST_HULLS_DRAWN]]
         blocks += [_cheapest(result, result.roc), wording.roc_chart("ROC hulls", series)]
-    return Document(f"{len(result.models)} models of {result.target}", _headline(result), blocks)
+    headline = [_headline(result)]
+    if result.test_table:
+        headline += on_test_table(result.test_table)
+        blocks.append(shift_paragraph(result.test_table.shift))
+    return Document(f"{len(result.models)} models of {result.target}", " ".join(headline), blocks)
 
 
 def _in_order(pair: Pair) -> tuple[str, str]:

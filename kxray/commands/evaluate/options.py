@@ -6,18 +6,23 @@ from kxray.commands import shared
 from kxray.commands.command import Command
 from kxray.core import Options
 from kxray.core.declarations import option, option_list
-from kxray.core.option_types import OutputFile
+from kxray.core.option_types import InputTable, OutputFile
 
 
 @dataclass(frozen=True, kw_only=True)
 class EvaluateOptions(Options):
     decisions: OutputFile | None = option("Write each row's least-risk decision to this CSV.")
+    train: InputTable | None = option(
+        "The model's training rows. Test rows that copy them are left out of the scores."
+    )
 
     takes = option_list(
         "labelled_only",
         shared.METRIC,
         *shared.TRUTH,
         *("task", "positive", "group", "weight"),
+        Options.declared("features", help="Compare only these inputs with those of --train."),
+        Options.declared("drop", help="Do not compare these columns with those of --train."),
         *shared.PREDICTIONS,
         *shared.COSTS,
         *("seed", "confidence"),

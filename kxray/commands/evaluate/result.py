@@ -7,6 +7,7 @@ import pandas as pd
 
 from kxray.commands.evaluate.options import EvaluateOptions
 from kxray.core import Estimate, PredictionKind, Task
+from kxray.design.two_tables import TableComparison
 from kxray.metrics.table import LossName, MetricName
 from kxray.reporting.document import Document
 from kxray.reporting.frames import frame_by_key
@@ -78,6 +79,7 @@ class EvaluateResult(Result):
     headline_metric: MetricName | None = None  # the first --metric
     baseline_metrics: Mapping[MetricName, float] | None = None  # each --metric, with no inputs
     unlabelled_rows: int | None = None  # that --labelled-only left out
+    test: TableComparison | None = None  # with the rows of --train
     positive: str | None = None
     threshold: float | None = None
     mean_error: Estimate | None = None

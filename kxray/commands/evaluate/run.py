@@ -12,8 +12,10 @@ from kxray.core.files import check_writable
 from kxray.core.spreadsheets import write_csv
 from kxray.data.dataset import Source
 from kxray.data.outcomes import Numbers, Prediction
-from kxray.data.predictions.loading import load_predictions, unlabelled_rows
+from kxray.data.predictions.loading import extract_predictions, unlabelled_rows, with_implied_task
 from kxray.design.predictions import review_predictions
+from kxray.design.training_rows import build_test_set, plan_predictions
+from kxray.io.rows import OpenSource
 from kxray.metrics.null_model import null_scores
 from kxray.metrics.scorecard import Scorecard, truth_of
 from kxray.metrics.table import LossName, criterion, metric_named
@@ -28,12 +30,19 @@ def run(source: Source, options: EvaluateOptions) -> EvaluateResult:
     `prediction` names a column of numbers, labels or scores; `proba="p_*"` gives a column a
     class instead. Costs are given by `cost_fp` and `cost_fn`, or by the CSV `cost_matrix`, at
     the `prevalence` of positives where the model will run. `decisions` names a CSV to write with
-    each row's decision of least risk. Other options are those of `kxray evaluate`.
+    each row's decision of least risk. Rows that copy one of `train`, the model's training table,
+    are left out. Other options are those of `kxray evaluate`.
     """
     decisions, inputs = options.decisions, (source, *options.files_read)
     if decisions is not None:
         check_writable(decisions, inputs)
-    dataset, (model,) = load_predictions(source, options, cap=options.max_rows, inputs=False)
+    has_train = options.train is not None
+    reading = options if has_train else replace(options, features=(), drop=())
+    plan = plan_predictions(
+        OpenSource(source, options), reading, cap=options.max_rows, inputs=has_train
+    )
+    dataset, comparison = build_test_set(plan.read(), options.train, options)
+    dataset, (model,) = extract_predictions(dataset, with_implied_task(options))
     if decisions is not None and model.kind != "probability":
         raise InputError(
             f"--decisions needs probabilities, and '{model.name}' is read as a {model.kind}. "
@@ -48,6 +57,7 @@ def run(source: Source, options: EvaluateOptions) -> EvaluateResult:
         task=truth.target.task,
         target=truth.target.name,
         unlabelled_rows=unlabelled_rows(dataset) if options.labelled_only else None,
+        test=comparison,
         model=model.name,
         prediction_kind=model.kind,
         loss=card.loss,

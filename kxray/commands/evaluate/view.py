@@ -18,6 +18,7 @@ from kxray.reporting.document import (
     ReportTable,
     Series,
 )
+from kxray.reporting.two_tables import on_test_table, shift_paragraph
 from kxray.reporting.wording import (
     counted,
     criterion_formatter,
@@ -46,6 +47,8 @@ def view(result: EvaluateResult) -> Document:
         blocks += [_thresholds(result, result.roc), _roc_chart(result, result.roc)]
     if result.calibration:
         blocks += _calibration(result, result.calibration)
+    if result.test:
+        blocks.append(shift_paragraph(result.test.shift))
     if path := result.run.options.decisions:
         blocks.append(Paragraph(f"Each row's decision and risk are in {path}."))
     return Document(f"{result.model} against {result.target}", " ".join(_headline(result)), blocks)
@@ -65,6 +68,8 @@ def _headline(result: EvaluateResult) -> Iterator[str]:
         yield "It ranks worse than chance: it may stand for the other class (see --positive)."
     if "cost" in result.baseline:
         yield from _cost_headline(result)
+    if result.test:
+        yield from on_test_table(result.test)
 
 
 def _usual_headline(result: EvaluateResult) -> Iterator[str]:
