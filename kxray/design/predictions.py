@@ -50,9 +50,9 @@ def _rare_classes(target: Classes) -> Iterator[Notice]:
 
 
 def _certain_and_wrong(dataset: Dataset, target: Classes, model: Prediction) -> Iterator[Notice]:
-    if (chances := model.probabilities) is None:
+    if (probabilities := model.probabilities) is None:
         return
-    ruled_out = chances[np.arange(len(chances)), target.codes] < SMALLEST_PROBABILITY
+    ruled_out = probabilities[np.arange(len(probabilities)), target.codes] < SMALLEST_PROBABILITY
     if ruled_out.any():
         first = row_name(dataset.requested.index[int(ruled_out.argmax())])
         advice = "and says more about that choice than about the model; read the other losses"

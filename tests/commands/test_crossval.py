@@ -121,6 +121,21 @@ def test_time_tests_on_later_rows_only():
     assert error(table, NEAREST, drop="t", loss="absolute").value < 1.5
 
 
+def test_a_drifting_base_rate_earns_no_score_and_groups_add_no_periods():
+    rng, day = np.random.default_rng(0), np.arange(2000)
+    table = pd.DataFrame({"day": day, "x": rng.normal(size=2000), "g": rng.integers(60, size=2000)})
+    table["y"] = rng.random(2000) < 0.9 - 0.85 * day / 2000
+    options = {"target": "y", "time": "day", "learner": "baseline", "loss": "log", "jobs": 1}
+    whole = crossval(table, **options).learners["baseline"]
+    grouped = crossval(table, group="g", **options).learners["baseline"]
+    assert whole.metrics["auc"].value == grouped.metrics["auc"].value == 0.5
+    assert (len(whole.split_errors), len(grouped.split_errors)) == (4, 12)
+    # Student's interval over four periods, however many folds each has.
+    half_width = stats.t.ppf(0.975, 3) * stats.sem(whole.split_errors)
+    for error in (whole.generalization_error, grouped.generalization_error):
+        assert error.high - error.value == approx(half_width, rel=0.1)
+
+
 def test_weights_count_in_fitting_and_in_scoring():
     table = line(400).assign(y=[0.0, 10.0] * 200, w=[9, 1] * 200)
     # The weighted mean is 1, which misses by 1 nine times in ten and by 9 once.

@@ -18,7 +18,7 @@ def classifiers(seed, rows=300, *, models="ab", offset=0.0, groups=0, noise=(), 
 
 
 def regressors(seed, rows=300, *, models="ab", groups=0, noise=(), inputs=0, tails=None):
-    """As `classifiers`, for a numeric y. `tails` is the freedom of Student's t in y's own noise."""
+    """As `classifiers`, for a numeric y. `tails` is the degrees of freedom of y's noise."""
     rng = np.random.default_rng(seed)
     table, signal, errors = _draw(rng, rows, models, groups, noise, inputs)
     table["y"] = 2 * signal + (rng.standard_t(tails, rows) if tails else rng.normal(size=rows))

@@ -48,13 +48,13 @@ def partitions(frame: pd.DataFrame, bands: Sequence[str], intersect: bool) -> li
     return single + [_checked(_crossed(parts), frame.index) for parts in sets]
 
 
-def references(given: Sequence[str], found: Sequence[Partition]) -> dict[str, int]:
+def references(given: Sequence[str], attributes: Sequence[Partition]) -> dict[str, int]:
     """For each partition whose reference the user named, that group's position."""
     chosen: dict[str, int] = {}
     for text in given:
-        is_group = any(text in partition.groups for partition in found)
-        name, group = (None, text) if is_group else _addressed(text, (p.name for p in found))
-        among = [partition for partition in found if name in (None, partition.name)]
+        is_group = any(text in partition.groups for partition in attributes)
+        name, group = (None, text) if is_group else _addressed(text, (p.name for p in attributes))
+        among = [partition for partition in attributes if name in (None, partition.name)]
         hits = {p.name: at for p in among if (at := find_label(group, p.groups)) is not None}
         if not hits:
             raise InputError(
@@ -66,8 +66,8 @@ def references(given: Sequence[str], found: Sequence[Partition]) -> dict[str, in
                 f"--reference names two groups of '{twice[0]}'. Give one, as COL=GROUP."
             )
         chosen |= hits
-    named = {p.name: p.groups[chosen[p.name]] for p in found if p.name in chosen}
-    for partition in found:
+    named = {p.name: p.groups[chosen[p.name]] for p in attributes if p.name in chosen}
+    for partition in attributes:
         joint = _JOINER.join(named.get(column, "") for column in partition.columns)
         if joint in partition.groups:
             chosen.setdefault(partition.name, partition.groups.index(joint))

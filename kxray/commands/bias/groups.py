@@ -30,8 +30,8 @@ def measure_groups(
 ) -> tuple[list[Group], int | None]:
     """The groups, and the position of the reference, which is chosen here unless given."""
     members = [
-        _Members(outcomes, *own)
-        for own in zip(grouping.members, grouping.group_samplings, strict=True)
+        _GroupMembers(outcomes, rows, sampling)
+        for rows, sampling in zip(grouping.members, grouping.group_samplings, strict=True)
     ]
     groups = [each.figures() for each in members]
     rates = [group.selection_rate for group in groups if group.selection_rate]
@@ -39,22 +39,28 @@ def measure_groups(
         return groups, reference
     comparisons = len(groups) - 1
     if reference is None:
-        reference = int(np.argmax([found.low for found in rates]))
+        reference = int(np.argmax([estimate.low for estimate in rates]))
         # The data chose it, so the intervals must hold for whichever pair they might have chosen.
         comparisons = len(groups) * (len(groups) - 1) // 2
     confidence = 1 - (1 - grouping.sampling.confidence) / comparisons
-    wide = [replace(m, sampling=replace(m.sampling, confidence=confidence)) for m in members]
-    ratios = _ratios([None if m.is_one_draw else m.selection_rate() for m in wide], reference)
+    simultaneous = [
+        replace(m, sampling=replace(m.sampling, confidence=confidence)) for m in members
+    ]
+    ratios = _ratios(
+        [None if m.is_one_draw else m.selection_rate() for m in simultaneous], reference
+    )
     return [
-        replace(group, impact_ratio=found, four_fifths=_four_fifths(found) if found else None)
-        for group, found in zip(groups, ratios, strict=True)
+        replace(
+            group, impact_ratio=estimate, four_fifths=_four_fifths(estimate) if estimate else None
+        )
+        for group, estimate in zip(groups, ratios, strict=True)
     ], reference
 
 
 def disparate_impact(groups: Sequence[Group]) -> Estimate | None:
-    """The lowest ratio. Each end is the lowest too, so a noisy group cannot hide a sure one.
+    """The lowest impact ratio, with the lowest of the groups' lower and upper bounds.
 
-    A group without a ratio may be the lowest. Then only another's sure shortfall is an answer.
+    None if a group without a ratio may be the lowest, unless another is surely under 0.8.
     """
     ratios = [group.impact_ratio for group in groups if group.impact_ratio]
     if not ratios:
@@ -69,7 +75,7 @@ def _ratios(rates: Sequence[Estimate | None], reference: int) -> list[Estimate |
     base = rates[reference]
     if base is None or base.value == 0:
         return [None] * len(rates)
-    ratios = [found and ratio(found, base) for found in rates]
+    ratios = [estimate and ratio(estimate, base) for estimate in rates]
     ratios[reference] = Estimate(1, 1, 1)
     return ratios
 
@@ -81,28 +87,28 @@ def _four_fifths(impact: Estimate) -> FourFifths:
 
 
 @dataclass(frozen=True)
-class _Members:
+class _GroupMembers:
     outcomes: Outcomes
     rows: Ints
     sampling: Sampling
 
     @property
     def is_one_draw(self) -> bool:
-        """Many rows that are one cluster, or one weight, which the group cannot be told from."""
+        """Whether its rows are in effect one cluster or one weight, and so give no variance."""
         return self.sampling.rows > 1 and not self.sampling.can_estimate_variance
 
     def figures(self) -> Group:
         model, truth, sampling = self.outcomes.model, self.outcomes.truth, self.sampling
         scores = None if model.scores is None else model.scores[self.rows]
-        called, is_positive = self._decided(self.outcomes.positive), self._is_positive()
+        predicted_positive, is_positive = self._decided(self.outcomes.positive), self._is_positive()
         errors = None
         if isinstance(truth, Numbers) and scores is not None:
             errors = truth.values[self.rows] - scores
         false_positives = false_negatives = precision = None
-        if called is not None and is_positive is not None:
-            false_positives = rate(called, sampling, among=~is_positive)
-            false_negatives = rate(~called, sampling, among=is_positive)
-            precision = rate(is_positive, sampling, among=called)
+        if predicted_positive is not None and is_positive is not None:
+            false_positives = rate(predicted_positive, sampling, among=~is_positive)
+            false_negatives = rate(~predicted_positive, sampling, among=is_positive)
+            precision = rate(is_positive, sampling, among=predicted_positive)
         return Group(
             rows=len(self.rows),
             small=round(sampling.effective_units) < SMALL_GROUP,
@@ -117,7 +123,7 @@ class _Members:
             precision=precision,
             calibration_gap=self._calibration_gap(is_positive),
             mean_error=None if errors is None else average(errors, sampling),
-            mean_absolute_error=None if errors is None else self._mean_size(np.abs(errors)),
+            mean_absolute_error=None if errors is None else self._mean_absolute(np.abs(errors)),
             class_rates=self._class_rates(),
         )
 
@@ -138,16 +144,16 @@ class _Members:
             return None
         return np.asarray(truth.codes[self.rows] == positive)
 
-    def _mean_size(self, sizes: Floats) -> Estimate | None:
-        found = average(sizes, self.sampling)
-        return found and found.clip(0)
+    def _mean_absolute(self, sizes: Floats) -> Estimate | None:
+        estimate = average(sizes, self.sampling)
+        return estimate and estimate.clip(0)
 
     def _mean_prediction(self) -> Estimate | None:
         model = self.outcomes.model
         if model.scores is None:
             return None
-        found = average(model.scores[self.rows], self.sampling)
-        return found.clip(0, 1) if found and model.kind == "probability" else found
+        estimate = average(model.scores[self.rows], self.sampling)
+        return estimate.clip(0, 1) if estimate and model.kind == "probability" else estimate
 
     def _error_rate(self) -> Estimate | None:
         truth, decisions = self.outcomes.truth, self.outcomes.model.decisions
@@ -160,11 +166,13 @@ class _Members:
         truth, probabilities = self.outcomes.truth, self.outcomes.model.probabilities
         if not isinstance(truth, Classes) or probabilities is None:
             return None
-        own = probabilities[self.rows]
+        probabilities = probabilities[self.rows]
         if is_positive is not None:
-            return calibration_gap(own[:, self.outcomes.positive], is_positive, self.sampling)
-        is_right = own.argmax(axis=1) == truth.codes[self.rows]
-        return calibration_gap(own.max(axis=1), is_right, self.sampling)
+            return calibration_gap(
+                probabilities[:, self.outcomes.positive], is_positive, self.sampling
+            )
+        is_right = probabilities.argmax(axis=1) == truth.codes[self.rows]
+        return calibration_gap(probabilities.max(axis=1), is_right, self.sampling)
 
     def _class_rates(self) -> dict[str, Estimate | None] | None:
         labels = self.outcomes.model.labels

@@ -49,15 +49,21 @@ def plan_reading(source: OpenSource, options: BiasOptions) -> TablePlan:
 def audit_groups(plan: TablePlan, options: BiasOptions) -> BiasResult:
     dataset, (model,) = extract_predictions(build_dataset(plan.read()), with_implied_task(options))
     protected = dataset.requested[list(dataset.columns_by_request["by"])]
-    found = partitions(protected, options.bands, options.intersect)
-    chosen = references(options.reference, found)
+    groupings = partitions(protected, options.bands, options.intersect)
+    chosen = references(options.reference, groupings)
     outcomes = _outcomes(dataset, model, options.favourable, options)
     with workers(options):
         dataset = replace(dataset, inputs=with_text_scored(dataset, model))
-        audits = {p.name: _audit(p, chosen.get(p.name), outcomes, dataset, options) for p in found}
+        audits = {
+            p.name: _audit(p, chosen.get(p.name), outcomes, dataset, options) for p in groupings
+        }
     adjusted = holm([audit.p_value for audit in audits.values()])
     attributes = {n: replace(audits[n], p_holm=p) for n, p in zip(audits, adjusted, strict=True)}
-    warnings = (*dataset.warnings, *_unrated(outcomes), *_small_groups(found, attributes))
+    warnings = (
+        *dataset.warnings,
+        *_no_selection_rates(outcomes),
+        *_small_groups(groupings, attributes),
+    )
     return BiasResult(
         run=Run(COMMAND.name, options, dataset.summary, warnings),
         task="regression" if model.kind == "number" else "classification",
@@ -82,11 +88,11 @@ def _outcomes(
     positive = model.positive
     if positive is None and options.positive is not None and model.labels:
         positive = match_label(options.positive, model.labels, "--positive", model.name)
-    wanted = positive
+    favoured = positive
     if favourable is not None:
-        wanted = match_label(favourable, model.labels, "--favourable", model.name)
-    positive = wanted if positive is None else positive
-    return Outcomes(model, dataset.target, None if model.decisions is None else wanted, positive)
+        favoured = match_label(favourable, model.labels, "--favourable", model.name)
+    positive = favoured if positive is None else positive
+    return Outcomes(model, dataset.target, None if model.decisions is None else favoured, positive)
 
 
 def _audit(
@@ -101,9 +107,9 @@ def _audit(
     cells, proxies = trace_inputs(data.inputs, model, grouping)
     detail = {name: dict(zip(partition.groups, row, strict=True)) for name, row in cells.items()}
 
-    def estimate(found: Dependence) -> Estimate:
+    def estimate(dependence: Dependence) -> Estimate:
         most = math.log(len(groups))
-        return found.estimate(sampling.critical, sampling.confidence).clip(0, most)
+        return dependence.estimate(sampling.critical, sampling.confidence).clip(0, most)
 
     return Attribute(
         bias=estimate(overall),
@@ -124,7 +130,7 @@ def _audit(
     )
 
 
-def _unrated(outcomes: Outcomes) -> Iterator[Notice]:
+def _no_selection_rates(outcomes: Outcomes) -> Iterator[Notice]:
     model = outcomes.model
     if outcomes.favourable is not None or model.kind == "number":
         return
@@ -137,9 +143,9 @@ def _unrated(outcomes: Outcomes) -> Iterator[Notice]:
 
 
 def _small_groups(
-    found: Sequence[Partition], attributes: Mapping[str, Attribute]
+    groupings: Sequence[Partition], attributes: Mapping[str, Attribute]
 ) -> Iterator[Notice]:
-    for partition in found:
+    for partition in groupings:
         groups = attributes[partition.name].groups
         if small := [name for name, group in groups.items() if group.small]:
             yield Notice(

@@ -9,7 +9,7 @@ from kxray.data.text import text_lengths
 
 
 def with_text_scored(dataset: Dataset, model: Prediction) -> pd.DataFrame:
-    """The inputs, with each text as what its words say of the prediction, or else its length."""
+    """The inputs, with each text as its held-out estimate of the prediction, or its length."""
     inputs, kinds = dataset.inputs, dataset.kinds
     if not (names := [name for name in inputs.columns if kinds[name] == "text"]):
         return inputs
@@ -19,12 +19,10 @@ def with_text_scored(dataset: Dataset, model: Prediction) -> pd.DataFrame:
     weights = np.ones(len(inputs)) if dataset.weights is None else dataset.weights
     responses, scored = _as_target(model).responses(), inputs.copy(deep=False)
     for name in names:
-        scores = held_out_summary(TextEncoder.texts_of(inputs[name]), responses, weights).astype(
-            float
-        )
-        scored[name] = (
-            scores if is_informative(scores, responses, weights) else text_lengths(inputs[name])
-        )
+        texts = TextEncoder.texts_of(inputs[name])
+        scores = held_out_summary(texts, responses, weights).astype(float)
+        is_useful = is_informative(scores, responses, weights)
+        scored[name] = scores if is_useful else text_lengths(inputs[name])
     return scored
 
 

@@ -40,17 +40,19 @@ _ERRORS: Figures = {
     "mean absolute error": lambda group: group.mean_absolute_error,
 }
 _TONES: dict[str | None, Tone] = {"below": "bad", "unclear": "faint"}
-_CLASSES_A_TABLE = 3
+_FIGURES_PER_TABLE = 3
 _MOST_PROXIES = 5
 _MOST_INPUTS = 8
-_GROUPS_A_TABLE = 6
-# The hottest cell sets the scale, but a matrix of tiny differences should not glow.
+_GROUPS_PER_TABLE = 6
+# Nats. The largest cell gets the full colour, unless it is smaller than this.
 _LEAST_FULL_HEAT = 0.1
 
 
 def view(result: BiasResult) -> Document:
     level = 1 - result.run.options.confidence
-    findings = [_finding(name, found, result, level) for name, found in result.attributes.items()]
+    findings = [
+        _finding(name, attribute, result, level) for name, attribute in result.attributes.items()
+    ]
     blocks: list[Block] = [Paragraph(_what_was_counted(result))]
     for name, attribute in result.attributes.items():
         blocks += _sections(name, attribute, result)
@@ -96,8 +98,8 @@ def _shortfall(name: str, attribute: Attribute, result: BiasResult) -> str | Non
     worst = min(below, key=lambda group: _value(below[group].impact_ratio))
     others = f" ({len(below)} groups are under it)" if len(below) > 1 else ""
     # Which group comes off worse turns on this, so a guess belongs in the headline.
-    guessed = result.run.options.favourable is None
-    opening = f"If '{result.favourable}' is what people want: by" if guessed else "By"
+    is_assumed = result.run.options.favourable is None
+    opening = f"If '{result.favourable}' is what people want: by" if is_assumed else "By"
     return (
         f"{opening} {name}, '{worst}' gets '{result.favourable}' at "
         f"{_value(below[worst].impact_ratio):.0%} of the rate of '{attribute.reference}', "
@@ -195,8 +197,8 @@ def _tables(
     """The figures that any group has, a few to a table so that it fits a terminal."""
     groups = attribute.groups
     shown = [name for name, figure in figures.items() if any(map(figure, groups.values()))]
-    for start in range(0, len(shown), _CLASSES_A_TABLE):
-        names = shown[start : start + _CLASSES_A_TABLE]
+    for start in range(0, len(shown), _FIGURES_PER_TABLE):
+        names = shown[start : start + _FIGURES_PER_TABLE]
         rows: list[list[str | Cell]] = [
             [_label(label, group), *(_cell(figures[name](group), write) for name in names)]
             for label, group in groups.items()
@@ -207,7 +209,7 @@ def _tables(
 
 
 def _charts(name: str, attribute: Attribute, result: BiasResult) -> Iterator[IntervalChart]:
-    charted: dict[str, Callable[[Group], Estimate | None]] = {
+    charted: Figures = {
         "selection rate": lambda group: group.selection_rate,
         "mean prediction": lambda group: None if result.favourable else group.mean_prediction,
         "false positive rate": _ERROR_RATES["false positive rate"],
@@ -270,7 +272,7 @@ def _proxy_table(name: str, attribute: Attribute) -> Iterator[Block]:
         "A proxy accounts for a difference; it need not cause it, or be used by the model."
     )
     header = ["input", "accounts for, nats", "reveals of the attribute"]
-    title = f"Proxies for {name}{_of(len(rows), len(attribute.proxies))}"
+    title = f"Proxies for {name}{_shown_of(len(rows), len(attribute.proxies))}"
     yield ReportTable(header, rows, title, note)
 
 
@@ -278,16 +280,16 @@ def _heat_tables(name: str, attribute: Attribute) -> Iterator[ReportTable]:
     matrix, groups = attribute.bias_source_detail, list(attribute.groups)
     if not matrix:
         return
-    inputs = sorted(matrix, key=lambda column: _interest(matrix[column]), reverse=True)
-    full_heat = max(_interest(matrix[inputs[0]])[0], _LEAST_FULL_HEAT)
+    inputs = sorted(matrix, key=lambda column: _largest_cells(matrix[column]), reverse=True)
+    full_heat = max(_largest_cells(matrix[inputs[0]])[0], _LEAST_FULL_HEAT)
     shown = inputs[:_MOST_INPUTS]
-    title = f"Bias source by {name}, nats{_of(len(shown), len(inputs))}"
+    title = f"Bias source by {name}, nats{_shown_of(len(shown), len(inputs))}"
     note = (
         "How much more (+) or less (-) the predictions track an input within a group than in "
         "random groups of its size. Cells in (brackets) are within noise; n/a is too few rows."
     )
-    for start in range(0, len(groups), _GROUPS_A_TABLE):
-        some = groups[start : start + _GROUPS_A_TABLE]
+    for start in range(0, len(groups), _GROUPS_PER_TABLE):
+        some = groups[start : start + _GROUPS_PER_TABLE]
         rows: list[list[str | Cell]] = [
             [column, *(_heat_cell(matrix[column][group], full_heat) for group in some)]
             for column in shown
@@ -295,7 +297,7 @@ def _heat_tables(name: str, attribute: Attribute) -> Iterator[ReportTable]:
         yield ReportTable(["input", *some], rows, title, note if some[-1] == groups[-1] else "")
 
 
-def _interest(row: Mapping[str, SourceDetail | None]) -> tuple[float, float]:
+def _largest_cells(row: Mapping[str, SourceDetail | None]) -> tuple[float, float]:
     """An input's largest cell beyond noise, then its largest of all."""
     sizes = [(abs(cell.signed.value), cell.beyond_noise) for cell in row.values() if cell]
     beyond = max((size for size, beyond_noise in sizes if beyond_noise), default=0)
@@ -311,5 +313,5 @@ def _heat_cell(cell: SourceDetail | None, full_heat: float) -> Cell:
     return Cell(text, heat=abs(cell.signed.value) / full_heat)
 
 
-def _of(shown: int, whole: int) -> str:
+def _shown_of(shown: int, whole: int) -> str:
     return f" (the first {shown} of {whole:,})" if shown < whole else ""

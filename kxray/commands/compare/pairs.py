@@ -7,7 +7,7 @@ from itertools import combinations
 
 import numpy as np
 
-from kxray.commands.compare.result import McNemar, Pair, Test, Verdict
+from kxray.commands.compare.result import McNemar, ModelPair, Test, Verdict
 from kxray.core import Estimate, InputError
 from kxray.data.outcomes import Classes, Prediction
 from kxray.metrics.metric import Metric
@@ -52,66 +52,73 @@ def judge_pairs(
     losses: Mapping[str, Statistic],
     metric: Metric,
     margin: float | None,
-) -> list[Pair]:
+) -> list[ModelPair]:
     """Every pair, in the order given, with Holm's correction over them all."""
     if metric.needs == "ranking" and truth.is_positive is not None and not truth.can_test_ranking:
         raise InputError(
             f"Testing {metric.name} needs two rows of each class, in different groups if there are "
             "groups. Add rows, or choose another --metric."
         )
-    couples = list(combinations(models, 2))
-    tables = [_mcnemar(truth, a, b) for a, b in couples]
-    tested = [_tested(truth, a, b, losses[a.name] - losses[b.name], metric) for a, b in couples]
+    model_pairs = list(combinations(models, 2))
+    tables = [_mcnemar(truth, a, b) for a, b in model_pairs]
+    tested = [
+        _test_difference(truth, a, b, losses[a.name] - losses[b.name], metric)
+        for a, b in model_pairs
+    ]
     p_values = [p for _, p in tested]
     if name_of_test(truth, metric) == "mcnemar_exact":
         p_values = [table.p_exact for table in tables if table]
     confidence, pairs = truth.sampling.confidence, []
     for (a, b), (measured, _), table, p, adjusted in zip(
-        couples, tested, tables, p_values, holm(p_values), strict=True
+        model_pairs, tested, tables, p_values, holm(p_values), strict=True
     ):
         difference = measured.interval_matching_test(confidence, p, adjusted)
         if metric.bounds == (0, 1):
             difference = difference.clip(-1, 1)
         verdict = _verdict(difference, adjusted < 1 - confidence, margin)
-        needed = (
-            _rows_needed(truth, measured, margin, len(couples))
-            if verdict == "inconclusive"
-            else None
-        )
-        pairs.append(Pair(a.name, b.name, difference, p, adjusted, verdict, needed, table))
+        needed = None
+        if verdict == "inconclusive":
+            needed = _rows_needed(truth, measured, margin, len(model_pairs))
+        pairs.append(ModelPair(a.name, b.name, difference, p, adjusted, verdict, needed, table))
     return pairs
 
 
-def _tested(
+def _test_difference(
     truth: Truth, a: Prediction, b: Prediction, difference: Statistic, metric: Metric
 ) -> tuple[Measurement, float]:
     loss, sampling = metric.row_loss, metric.sampling(truth)
     if metric.needs == "ranking" and truth.is_positive is not None:
-        return _of_ranking(truth, difference)
+        return _test_ranking_difference(truth, difference)
     measured = measure(difference, sampling)
     if metric.needs not in ("decisions", "costs"):
         return measured, measured.p_value
     if loss is None:  # a row of the rarest class moves the score most
-        steps, step = np.asarray(a.decisions != b.decisions, float), 0.5 / truth.class_shares.min()
+        row_differences, largest_step = (
+            np.asarray(a.decisions != b.decisions, float),
+            0.5 / truth.class_shares.min(),
+        )
     else:
-        steps = ROW_LOSSES[loss](truth, a) - ROW_LOSSES[loss](truth, b)
-        step = 1.0 if loss == "zero_one" or truth.costs is None else float(np.ptp(truth.costs))
+        row_differences = ROW_LOSSES[loss](truth, a) - ROW_LOSSES[loss](truth, b)
+        largest_step = (
+            1.0 if loss == "zero_one" or truth.costs is None else float(np.ptp(truth.costs))
+        )
     # Flipping the signs of the units that disagree can show no more than this.
-    disagreeing = truth.sampling.by_unit(truth.sampling.shares)[sampling.by_unit(steps) != 0]
+    disagreeing = truth.sampling.by_unit(truth.sampling.shares)[
+        sampling.by_unit(row_differences) != 0
+    ]
     least_p = 2.0 ** (1 - effective_count(disagreeing))
-    return with_pseudo_disagreements(measured, step, sampling), min(
-        max(measured.p_value, least_p), 1.0
-    )
+    p_value = min(max(measured.p_value, least_p), 1.0)
+    return with_pseudo_disagreements(measured, largest_step, sampling), p_value
 
 
-def _of_ranking(truth: Truth, difference: Statistic) -> tuple[Measurement, float]:
+def _test_ranking_difference(truth: Truth, difference: Statistic) -> tuple[Measurement, float]:
     assert truth.is_positive is not None
     measured = significance.measure_ranking(difference, truth.sampling, truth.is_positive)
     if measured.error > 1e-12:
         return measured, measured.p_value
     # Two flawless rankings of a few rows have no spread, yet one more row could part them.
-    unsure = replace(measured, error=0.5 / (measured.degrees_of_freedom + 1))
-    return unsure, measured.p_value if abs(measured.value) > 1e-12 else 1.0
+    widened = replace(measured, error=0.5 / (measured.degrees_of_freedom + 1))
+    return widened, measured.p_value if abs(measured.value) > 1e-12 else 1.0
 
 
 def _mcnemar(truth: Truth, a: Prediction, b: Prediction) -> McNemar | None:

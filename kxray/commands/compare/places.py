@@ -5,7 +5,7 @@ from dataclasses import replace
 
 import pandas as pd
 
-from kxray.commands.compare.result import CompareResult, Pair, RocSpace
+from kxray.commands.compare.result import CompareResult, ModelPair, RocSpace
 from kxray.core import Ints
 from kxray.data.outcomes import Prediction
 from kxray.metrics.table import RowLossName, row_losses
@@ -23,7 +23,7 @@ def with_segments(
     truth: Truth,
     models: Sequence[Prediction],
     loss: RowLossName,
-) -> tuple[Pair, ...]:
+) -> tuple[ModelPair, ...]:
     """The pairs, with segments for the best model's nearest rivals. `rows` have the `inputs`."""
     pairs, best, seed = result.pairs, result.best, result.run.options.seed
     sampling = (truth.deployed_sampling if loss == "cost" else truth.sampling).take(rows)
@@ -32,7 +32,7 @@ def with_segments(
     names = {name for pair in searched for name in (pair.a, pair.b)}
     losses = {m.name: row_losses(loss)(truth, m)[rows] for m in models if m.name in names}
 
-    def extended(pair: Pair) -> Pair:
+    def extended(pair: ModelPair) -> ModelPair:
         differences = losses[pair.a] - losses[pair.b]
         segments = find_segments(inputs, differences, sampling, seed, both_ways=True)
         return replace(pair, segments=segments)

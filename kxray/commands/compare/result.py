@@ -34,7 +34,7 @@ class McNemar:
 
 
 @dataclass(frozen=True)
-class Pair:
+class ModelPair:
     """`difference` is loss(a) − loss(b): below zero when `a` is better, for every metric.
 
     The verdict rests on `p_holm`. `rows_needed` is about how many rows in all would settle an
@@ -71,7 +71,7 @@ class CompareResult(Result):
     test: Test
     best: str
     models: Mapping[str, Scorecard]
-    pairs: tuple[Pair, ...]
+    pairs: tuple[ModelPair, ...]
     margin: float | None = None
     unlabelled_rows: int | None = None  # that --labelled-only left out
     test_table: TableComparison | None = None  # with the rows of --train; `test` is taken

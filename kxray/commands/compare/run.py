@@ -45,11 +45,11 @@ def run(source: Source, options: CompareOptions) -> CompareResult:
     has_threshold = options.threshold is not None
     metric = options.metric[0] if options.metric else default_metric(truth, models, has_threshold)
     compared = criterion(metric, truth.target.task)
-    cards = {model.name: Scorecard.of(truth, model) for model in models}
-    losses = {model.name: _loss(truth, model, compared, cards[model.name]) for model in models}
+    scorecards = {model.name: Scorecard.of(truth, model) for model in models}
+    losses = {model.name: _loss(truth, model, compared, scorecards[model.name]) for model in models}
     for name in options.metric[1:]:
-        for model in (model for model in models if name not in cards[model.name].figures):
-            _loss(truth, model, criterion(name, truth.target.task), cards[model.name])
+        for model in (model for model in models if name not in scorecards[model.name].figures):
+            _loss(truth, model, criterion(name, truth.target.task), scorecards[model.name])
     best = min((loss.value, name) for name, loss in losses.items())[1]
     pairs = judge_pairs(truth, models, losses, compared, options.margin)
     del losses  # they hold a number for every row
@@ -65,7 +65,7 @@ def run(source: Source, options: CompareOptions) -> CompareResult:
         deciding_metric=metric,
         test=name_of_test(truth, compared),
         best=best,
-        models=cards,
+        models=scorecards,
         pairs=tuple(pairs),
         margin=options.margin,
         positive=None if positive is None else models[0].labels[positive],
@@ -105,7 +105,7 @@ def _check_count(models: Sequence[Prediction]) -> None:
         )
 
 
-def _loss(truth: Truth, model: Prediction, metric: Metric, card: Scorecard) -> Statistic:
+def _loss(truth: Truth, model: Prediction, metric: Metric, scorecard: Scorecard) -> Statistic:
     """The compared figure, signed so that less is better, and ready to be paired."""
     if metric.applies(truth, model) and (score := metric.score(truth, model)):
         return -metric.signed_score(score)
@@ -116,5 +116,5 @@ def _loss(truth: Truth, model: Prediction, metric: Metric, card: Scorecard) -> S
         remedy = ", or turn the scores into decisions with --threshold"
     raise InputError(
         f"--metric {metric.name} does not apply to '{model.name}', which is read as a "
-        f"{model.kind}. Choose from {listed(card.figures, most=12)}{remedy}."
+        f"{model.kind}. Choose from {listed(scorecard.figures, most=12)}{remedy}."
     )

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from dataclasses import replace
 from functools import partial
 
-from kxray.commands.compare.result import CompareResult, Pair, RocSpace, Test
+from kxray.commands.compare.result import CompareResult, ModelPair, RocSpace, Test
 from kxray.core import Estimate
 from kxray.metrics.table import Criterion
 from kxray.reporting import wording
@@ -27,11 +27,19 @@ _TESTS: dict[Test, str] = {
     "clustered_delong": "DeLong's test, clustered by group",
     "clustered_t": "Paired t-test, clustered by group",
 }
-_BESIDE: tuple[Criterion, ...] = ("cost", "accuracy", "auc", "log_loss", "rmse", "absolute", "r2")
+_USUAL_METRICS: tuple[Criterion, ...] = (
+    "cost",
+    "accuracy",
+    "auc",
+    "log_loss",
+    "rmse",
+    "absolute",
+    "r2",
+)
 _MOST_PAIRS_SHOWN = 15
 _MOST_RANGES_SHOWN = 8
 _MOST_HULLS_DRAWN = 6
-_MANY_TIMES = 10
+_FAR_MORE_ROWS_FACTOR = 10
 
 
 def view(result: CompareResult) -> Document:
@@ -39,7 +47,7 @@ def view(result: CompareResult) -> Document:
     if len(pairs) > _MOST_PAIRS_SHOWN:
         pairs = tuple(pair for pair in pairs if result.best in (pair.a, pair.b))
     name = criterion_name(result.metric, result.task)
-    leads = [(" over ".join(_in_order(pair)), _lead(pair)) for pair in pairs]
+    leads = [(" over ".join(_leader_first(pair)), _lead(pair)) for pair in pairs]
     blocks: list[Block] = [
         _models(result),
         _pairs(result, pairs),
@@ -58,11 +66,11 @@ def view(result: CompareResult) -> Document:
     return Document(f"{len(result.models)} models of {result.target}", " ".join(headline), blocks)
 
 
-def _in_order(pair: Pair) -> tuple[str, str]:
+def _leader_first(pair: ModelPair) -> tuple[str, str]:
     return (pair.a, pair.b) if pair.difference.value <= 0 else (pair.b, pair.a)
 
 
-def _lead(pair: Pair) -> Estimate:
+def _lead(pair: ModelPair) -> Estimate:
     """The difference in favour of whichever model is ahead."""
     return pair.difference.map(lambda gap: -gap if pair.difference.value <= 0 else gap)
 
@@ -76,7 +84,7 @@ def _headline(result: CompareResult) -> str:
     rivals = [pair for pair in result.pairs if result.best in (pair.a, pair.b)]
     # A lead over the nearest rival must not pass for one over all, if another is not settled.
     pair = min(rivals, key=lambda p: (p.verdict != "inconclusive", abs(p.difference.value)))
-    (ahead, behind), lead = _in_order(pair), _lead(pair)
+    (ahead, behind), lead = _leader_first(pair), _lead(pair)
     unit = " points" if wording.is_share(result.metric) else ""
     name = criterion_name(result.metric, result.task)
     span = f"({_gap(result, lead.low)} to {_gap(result, lead.high)})"
@@ -93,7 +101,7 @@ def _headline(result: CompareResult) -> str:
     if pair.rows_needed is None:
         return f"{size} These rows cannot tell them apart; --margin tests whether they are alike."
     settle = f"{size} That is too few rows to tell: about {pair.rows_needed:,} would settle it."
-    far_off = pair.rows_needed > _MANY_TIMES * result.run.input.rows_used
+    far_off = pair.rows_needed > _FAR_MORE_ROWS_FACTOR * result.run.input.rows_used
     if far_off and result.margin is None:
         return f"{settle} If so small a lead is no matter, say so with --margin."
     return settle
@@ -101,12 +109,12 @@ def _headline(result: CompareResult) -> str:
 
 def _models(result: CompareResult) -> ReportTable:
     cards, metric = result.models, result.metric
-    own = criterion_name(metric, result.task)
+    deciding_name = criterion_name(metric, result.task)
     further = list(result.run.options.metric[1:])
     usual = (
         name
-        for name in _BESIDE
-        if criterion_name(name, result.task) != own
+        for name in _USUAL_METRICS
+        if criterion_name(name, result.task) != deciding_name
         and any(card.figures.get(name) for card in cards.values())
     )
     beside = list(dict.fromkeys([*further, *usual]))[: max(len(further), 3)]
@@ -122,19 +130,20 @@ def _models(result: CompareResult) -> ReportTable:
         for model, card in cards.items()
     ]
     note = f"'{result.positive}' is the positive class." if result.positive else ""
-    header = ("model", own, *(criterion_name(n, result.task) for n in beside))
+    header = ("model", deciding_name, *(criterion_name(n, result.task) for n in beside))
     return ReportTable(header, rows, "Scores", note)
 
 
-def _pairs(result: CompareResult, pairs: tuple[Pair, ...]) -> ReportTable:
-    def verdict(pair: Pair) -> Cell:
+def _pairs(result: CompareResult, pairs: tuple[ModelPair, ...]) -> ReportTable:
+    def verdict(pair: ModelPair) -> Cell:
         if pair.verdict == "inconclusive":
             return Cell("unclear", "faint")
         return Cell("equivalent") if pair.verdict == "equivalent" else Cell("better", "good")
 
     gap = partial(_gap, result)
     rows = [
-        (*_in_order(p), with_interval(_lead(p), gap), p_value(p.p_holm), verdict(p)) for p in pairs
+        (*_leader_first(p), with_interval(_lead(p), gap), p_value(p.p_holm), verdict(p))
+        for p in pairs
     ]
     count = len(result.pairs)
     note = _TESTS[result.test]
@@ -170,7 +179,9 @@ def _segments(result: CompareResult) -> Iterator[Block]:
     name = wording.loss_name(loss, result.task)
     for pair in result.pairs:
         for winner, loser, sign in ((pair.a, pair.b, -1), (pair.b, pair.a, 1)):
-            won = [_saved(s, sign) for s in pair.segments or () if sign * s.difference.value > 0]
+            won = [
+                _as_saving(s, sign) for s in pair.segments or () if sign * s.difference.value > 0
+            ]
             if won:
                 yield wording.segment_table(won, f"Where {winner} beats {loser}", f"{name} saved")
     if not any(pair.segments for pair in result.pairs):
@@ -181,7 +192,7 @@ def _segments(result: CompareResult) -> Iterator[Block]:
         yield Paragraph(f"Segments count a sample of {result.segment_rows:,} rows.", "faint")
 
 
-def _saved(segment: Segment, sign: int) -> Segment:
+def _as_saving(segment: Segment, sign: int) -> Segment:
     difference = segment.difference.map(lambda gap: sign * gap)
     return replace(segment, difference=difference, elsewhere=sign * segment.elsewhere)
 

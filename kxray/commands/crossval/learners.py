@@ -18,8 +18,8 @@ from sklearn.pipeline import Pipeline, make_pipeline
 from sklearn.preprocessing import OneHotEncoder, StandardScaler
 from sklearn.utils.validation import has_fit_parameter
 
-from kxray.commands.crossval.aiming import Aimed, is_ordinary
 from kxray.commands.crossval.options import BUILT_IN
+from kxray.commands.crossval.regressor import FunctionalRegressor, has_ordinary_scale
 from kxray.core import InputError, Ints, did_you_mean
 from kxray.data.outcomes import Numbers
 from kxray.information.problem import Problem
@@ -54,29 +54,29 @@ class Candidate:
 def make_learner(name: str, spec: Any, problem: Problem, loss: CostlessLossName) -> Candidate:
     """`spec` is a built-in name, package.module:callable, or an estimator."""
     if isinstance(spec, str) and spec in BUILT_IN:
-        return Candidate(name, _for_the_metric(spec, problem, loss), is_built_in=True)
+        return Candidate(name, _built_in_for_metric(spec, problem, loss), is_built_in=True)
     if isinstance(spec, str) and ":" not in spec:
         raise InputError(
             f"There is no learner '{spec}'. {did_you_mean(spec, BUILT_IN)} "
             "Give your own as package.module:callable."
         )
-    with blamed(name, "could not be loaded"):
+    with learner_errors(name, "could not be loaded"):
         given = _imported(spec) if isinstance(spec, str) else spec
         estimator = _seeded(given, problem.options.seed)
         classifies = problem.target.task == "classification"
-        misfit = is_regressor(estimator) if classifies else is_classifier(estimator)
+        is_for_other_task = is_regressor(estimator) if classifies else is_classifier(estimator)
     parts = (estimator, *estimator.get_params().values())
     if any(isinstance(part, ColumnTransformer) for part in parts):
         learner = Candidate(name, estimator, wants_table=True)
     else:
-        learner = Candidate(name, make_pipeline(_numeric(problem, scaled=False), estimator))
-    _check_suits(learner, problem, loss, misfit)
+        learner = Candidate(name, make_pipeline(_preprocessor(problem, scaled=False), estimator))
+    _check_suits(learner, problem, loss, is_for_other_task)
     return learner
 
 
 @contextmanager
-def blamed(name: str, failure: str) -> Iterator[None]:
-    """Whatever a learner's own code raises is its fault, and is passed on in its own words."""
+def learner_errors(name: str, failure: str) -> Iterator[None]:
+    """Turns whatever a learner's own code raises into an input error that quotes it."""
     try:
         yield
     except (Exception, SystemExit) as error:
@@ -89,8 +89,8 @@ def _imported(spec: str) -> Any:
     # An installed command does not look for modules in the current folder, as `python` does.
     if (here := str(Path.cwd())) not in sys.path:
         sys.path.append(here)
-    found = resolve_name(spec)
-    return found() if isinstance(found, type) or not hasattr(found, "fit") else found
+    imported = resolve_name(spec)
+    return imported() if isinstance(imported, type) or not hasattr(imported, "fit") else imported
 
 
 def _seeded(estimator: Any, seed: int) -> Any:
@@ -102,10 +102,10 @@ def _seeded(estimator: Any, seed: int) -> Any:
 
 
 def _check_suits(
-    learner: Candidate, problem: Problem, loss: CostlessLossName, misfit: bool
+    learner: Candidate, problem: Problem, loss: CostlessLossName, is_for_other_task: bool
 ) -> None:
     task = problem.target.task
-    if misfit:
+    if is_for_other_task:
         raise InputError(
             f"The learner '{learner.name}' is not made for {task}, which '{problem.target.name}' "
             "is read as. Choose another learner, or another --task."
@@ -123,27 +123,27 @@ def _check_suits(
         )
 
 
-def _for_the_metric(name: str, problem: Problem, loss: CostlessLossName) -> Any:
-    asked = problem.options.metric
-    if aim := metric_named(asked[0]).functional if asked else None:
-        return Aimed(_built_in(name, problem, loss, aim), aim)
+def _built_in_for_metric(name: str, problem: Problem, loss: CostlessLossName) -> Any:
+    metrics = problem.options.metric
+    if functional := metric_named(metrics[0]).functional if metrics else None:
+        return FunctionalRegressor(_built_in(name, problem, loss, functional), functional)
     model, target = _built_in(name, problem, loss, None), problem.target
-    is_extreme = isinstance(target, Numbers) and not is_ordinary(target.values)
-    return Aimed(model, TargetFunctional()) if is_extreme else model
+    is_extreme = isinstance(target, Numbers) and not has_ordinary_scale(target.values)
+    return FunctionalRegressor(model, TargetFunctional()) if is_extreme else model
 
 
 def _built_in(
-    name: str, problem: Problem, loss: CostlessLossName, aim: TargetFunctional | None
+    name: str, problem: Problem, loss: CostlessLossName, functional: TargetFunctional | None
 ) -> Any:
     classifies = problem.target.task == "classification"
     if name == "baseline":
-        centre = "median" if loss == "absolute" and not aim else "mean"
+        centre = "median" if loss == "absolute" and not functional else "mean"
         return DummyClassifier() if classifies else DummyRegressor(strategy=centre)
     if name == "linear":
         model = LogisticRegression(max_iter=1000) if classifies else RidgeCV(np.logspace(-3, 5, 17))
-        if aim and aim.is_rate:
+        if functional and functional.is_rate:
             model = PoissonRegressor(alpha=1e-3, max_iter=1000)
-        return make_pipeline(_numeric(problem, scaled=True), model)
+        return make_pipeline(_preprocessor(problem, scaled=True), model)
     rows = len(problem.order)
     settings: dict[str, Any] = {
         "n_estimators": _TREE_ROUNDS,
@@ -162,11 +162,15 @@ def _built_in(
     }
     if classifies:
         return lightgbm().LGBMClassifier(**settings)
-    objective = tree_objective(aim) if aim else {"objective": "l1" if loss == "absolute" else "l2"}
+    objective = (
+        tree_objective(functional)
+        if functional
+        else {"objective": "l1" if loss == "absolute" else "l2"}
+    )
     return lightgbm().LGBMRegressor(**objective, **settings)
 
 
-def _numeric(problem: Problem, scaled: bool) -> ColumnTransformer:
+def _preprocessor(problem: Problem, scaled: bool) -> ColumnTransformer:
     """Numbers with their blanks filled and marked, and a column for each category."""
     levels, texts = problem.inputs.model_matrix().levels, len(problem.inputs.texts)
     levels = np.pad(levels, (0, texts and texts * problem.target.responses().shape[1]))

@@ -26,7 +26,7 @@ class LearnerErrors:
 
 
 @dataclass(frozen=True)
-class Pair:
+class LearnerPair:
     """`difference` is loss(a) − loss(b): below zero when `a` is better, also under --metric.
 
     `p_holm` allows for the number of pairs.
@@ -51,7 +51,7 @@ class CrossvalResult(Result):
     splits: int
     training_rows: int
     learners: Mapping[str, LearnerErrors]
-    pairs: tuple[Pair, ...]
+    pairs: tuple[LearnerPair, ...]
     deciding_metric: MetricName | None = None  # the first --metric, which the pairs then test
 
     def to_frame(self) -> pd.DataFrame:

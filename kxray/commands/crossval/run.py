@@ -9,7 +9,7 @@ from typing import Any
 from kxray.commands.crossval.learners import make_learner
 from kxray.commands.crossval.options import COMMAND, CrossvalOptions
 from kxray.commands.crossval.result import CrossvalResult
-from kxray.commands.crossval.summary import Summary
+from kxray.commands.crossval.summary import SplitSummary
 from kxray.commands.crossval.trials import SplitScore, make_splits, run_trial, text_scores
 from kxray.core import Floats, InputError, Notice
 from kxray.core.parallel import fan_out, workers
@@ -40,11 +40,11 @@ def run(source: Source, options: CrossvalOptions) -> CrossvalResult:
         loss = _checked_loss(options.loss, problem)
         splits = make_splits(problem, options.folds, options.repeats)
         # A learner's prints and warnings must not end up inside the report.
-        with redirect_stdout(sys.stderr), warnings.catch_warnings(record=True) as raised:
+        with redirect_stdout(sys.stderr), warnings.catch_warnings(record=True) as caught:
             warnings.simplefilter("always")
             trials = _trials(specs, dataset, problem, splits, loss)
-        notices = (*study.warnings(), *tiny_unit(problem.target), *_as_notices(raised))
-    summary = Summary(problem, splits, loss, next(iter(options.metric), None))
+        notices = (*study.warnings(), *tiny_unit(problem.target), *_as_notices(caught))
+    summary = SplitSummary(problem, splits, loss, next(iter(options.metric), None))
     return CrossvalResult(
         run=Run(COMMAND.name, options, dataset.summary, notices),
         task=problem.target.task,
@@ -54,20 +54,20 @@ def run(source: Source, options: CrossvalOptions) -> CrossvalResult:
         test="t_over_periods" if options.time else "corrected_resampled_t",
         splits=len(splits),
         training_rows=round(sum(len(split.train) for split in splits) / len(splits)),
-        learners={name: summary.errors(own) for name, own in trials.items()},
+        learners={name: summary.errors(scores) for name, scores in trials.items()},
         pairs=summary.pairs(trials),
     )
 
 
 def _checked_loss(loss: CostlessLossName | None, problem: Problem) -> CostlessLossName:
     task = problem.target.task
-    fitting = [each.name for each in LOSSES if each.task == task and each.needs != "costs"]
-    if loss not in (None, *fitting):
+    applicable = [each.name for each in LOSSES if each.task == task and each.needs != "costs"]
+    if loss not in (None, *applicable):
         raise InputError(
             f"--loss {loss} does not apply to {task}, which '{problem.target.name}' is read as. "
-            f"Choose from {', '.join(fitting)}."
+            f"Choose from {', '.join(applicable)}."
         )
-    return loss or fitting[0]
+    return loss or applicable[0]
 
 
 def _trials(
@@ -82,22 +82,22 @@ def _trials(
     matrices: list[tuple[Floats, ...]] = [(matrix,)] * len(splits)
     if problem.inputs.texts:
         scores = fan_out(text_scores, [(problem, fold) for fold in splits], "Reading the text")
-        matrices = [(matrix, own) for own in scores]
+        matrices = [(matrix, of_split) for of_split in scores]
     table = dataset.inputs.iloc[problem.order] if any(x.wants_table for x in learners) else None
     # Split by split, so that a learner that cannot be fitted fails at once.
     tasks = [
-        (learner, table if learner.wants_table else own, problem.whole_truth, fold, loss)
-        for fold, own in zip(splits, matrices, strict=True)
+        (learner, table if learner.wants_table else matrix_parts, problem.whole_truth, fold, loss)
+        for fold, matrix_parts in zip(splits, matrices, strict=True)
         for learner in learners
     ]
-    done = fan_out(run_trial, tasks, "Fitting learners")
-    return {name: done[at :: len(specs)] for at, name in enumerate(specs)}
+    trials = fan_out(run_trial, tasks, "Fitting learners")
+    return {name: trials[at :: len(specs)] for at, name in enumerate(specs)}
 
 
-def _as_notices(raised: Iterable[warnings.WarningMessage]) -> list[Notice]:
+def _as_notices(caught: Iterable[warnings.WarningMessage]) -> list[Notice]:
     messages = {
-        f"A learner gave a {found.category.__name__}: " + str(found.message).strip().split("\n")[0]
-        for found in raised
-        if not issubclass(found.category, DeprecationWarning | ResourceWarning)
+        f"A learner gave a {each.category.__name__}: " + str(each.message).strip().split("\n")[0]
+        for each in caught
+        if not issubclass(each.category, DeprecationWarning | ResourceWarning)
     }
     return [Notice("learner_warning", (), text) for text in sorted(messages)[:_MOST_WARNINGS]]

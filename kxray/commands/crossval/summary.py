@@ -6,18 +6,19 @@ from itertools import combinations
 
 import numpy as np
 
-from kxray.commands.crossval.result import LearnerErrors, Pair
+from kxray.commands.crossval.result import LearnerErrors, LearnerPair
 from kxray.commands.crossval.trials import SplitScore
 from kxray.core import Estimate, Floats, InputError
 from kxray.information.problem import Problem
 from kxray.metrics.table import CostlessLossName, MetricName, criterion, metric_named, reported
 from kxray.resampling.folds import Fold
+from kxray.stats.binning import dense_codes
 from kxray.stats.sampling import Statistic
 from kxray.stats.significance import Measurement, corrected_resampled_mean, holm, measure
 
 
 @dataclass(frozen=True)
-class Summary:
+class SplitSummary:
     problem: Problem
     splits: Sequence[Fold]
     loss: CostlessLossName
@@ -28,7 +29,7 @@ class Summary:
         training = np.array([trial.training_error for trial in trials])
         test = np.array([trial.test_error for trial in trials])
         rows = self._row_losses(trials)
-        generalization = self._floored(test, self.problem.sampling.mean(rows)).interval(confidence)
+        generalization = self._measured(test, self.problem.sampling.mean(rows)).interval(confidence)
         most = np.inf
         if self.loss == "zero_one":
             # No error seen is not the same as no error.
@@ -43,35 +44,37 @@ class Summary:
             metrics=self._metrics(trials),
         )
 
-    def pairs(self, trials: Mapping[str, Sequence[SplitScore]]) -> tuple[Pair, ...]:
-        tests, rows = {}, {}
-        for name, own in trials.items():
-            tests[name], rows[name] = self._judged_by(own)
-        couples = list(combinations(trials, 2))
-        found = [self._floored(tests[a] - tests[b], rows[a] - rows[b]) for a, b in couples]
-        adjusted = holm([measured.p_value for measured in found])
+    def pairs(self, trials: Mapping[str, Sequence[SplitScore]]) -> tuple[LearnerPair, ...]:
+        by_split, by_row = {}, {}
+        for name, scores in trials.items():
+            by_split[name], by_row[name] = self._deciding_loss(scores)
+        name_pairs = list(combinations(trials, 2))
+        gaps = [
+            self._measured(by_split[a] - by_split[b], by_row[a] - by_row[b]) for a, b in name_pairs
+        ]
+        adjusted = holm([measured.p_value for measured in gaps])
         return tuple(
-            Pair(a, b, self._difference(measured, p), measured.p_value, p)
-            for (a, b), measured, p in zip(couples, found, adjusted, strict=True)
+            LearnerPair(a, b, self._difference(measured, p), measured.p_value, p)
+            for (a, b), measured, p in zip(name_pairs, gaps, adjusted, strict=True)
         )
 
     def _metrics(self, trials: Sequence[SplitScore]) -> dict[MetricName, Estimate]:
         """Means over the splits, as scikit-learn takes them."""
-        truth, found = self.problem.truth, {}
+        truth, estimates = self.problem.truth, {}
         for metric in reported(truth):
             if sum(metric.name in trial.scores for trial in trials) > len(trials) / 2:
                 values, pooled = self._scores(trials, metric.name)
-                mean = self._floored(values, pooled).interval(truth.sampling.confidence)
+                mean = self._measured(values, pooled).interval(truth.sampling.confidence)
                 # No error seen is not the same as no error.
-                own = metric.interval(replace(pooled, value=mean.value), truth)
-                ends = min(mean.low, own.low), max(mean.high, own.high)
-                found[metric.name] = Estimate(mean.value, *ends).clip(*metric.bounds)
+                over_rows = metric.interval(replace(pooled, value=mean.value), truth)
+                ends = min(mean.low, over_rows.low), max(mean.high, over_rows.high)
+                estimates[metric.name] = Estimate(mean.value, *ends).clip(*metric.bounds)
             elif metric.name in truth.requested_metrics:
                 raise InputError(
                     f"--metric {metric.name} is undefined on most splits, whose test rows are too "
                     "few or all alike. Ask for fewer --folds, or add rows."
                 )
-        return found
+        return estimates
 
     def _scores(self, trials: Sequence[SplitScore], name: MetricName) -> tuple[Floats, Statistic]:
         """On each split, NaN where it is undefined; and the rows' influence on the mean."""
@@ -83,7 +86,7 @@ class Summary:
         values = np.array([t.scores[name].value if name in t.scores else np.nan for t in trials])
         return values, Statistic(float(np.nanmean(values)), influence[self.problem.scored] / total)
 
-    def _judged_by(self, trials: Sequence[SplitScore]) -> tuple[Floats, Statistic]:
+    def _deciding_loss(self, trials: Sequence[SplitScore]) -> tuple[Floats, Statistic]:
         """The figure on each split and over the rows, signed so that less is better."""
         if self.deciding is None:
             errors = np.array([trial.test_error for trial in trials])
@@ -100,28 +103,31 @@ class Summary:
         return difference.clip(-1, 1) if is_share else difference
 
     def _over_splits(self, values: Floats) -> Measurement:
-        """Periods are tested once each, so they need no correction for overlap."""
-        is_known = ~np.isnan(values)
-        tested, values = np.array([*map(self._weight, self.splits)])[is_known], values[is_known]
-        overlap = 0.0
-        if not self.problem.options.time:
-            overlap = sum(len(s.test) for s in self.splits) / sum(len(s.train) for s in self.splits)
-        # Splits of unequal groups count by their weight, so that each row counts alike.
-        mean = float(np.average(values, weights=tested))
-        cancelled = abs(mean) < 1e-12 * np.abs(values).max()
-        found = replace(corrected_resampled_mean(values, overlap), value=0.0 if cancelled else mean)
-        sampling = self.problem.sampling
-        # Repeats divide the same few groups again, and add no freedom.
-        return (
-            replace(
-                found, degrees_of_freedom=min(found.degrees_of_freedom, sampling.degrees_of_freedom)
-            )
-            if sampling.has_design
-            else found
-        )
+        """The mean of a figure on each split, by Nadeau and Bengio's corrected t.
 
-    def _floored(self, values: Floats, pooled: Statistic) -> Measurement:
-        """Stratified splits can all agree, but the error is never less than the rows' own."""
+        Under time it is a plain t over the periods. A period's folds of different groups share
+        its base rate, so together they are one draw.
+        """
+        is_known = ~np.isnan(values)
+        weights, values = np.array([*map(self._weight, self.splits)])[is_known], values[is_known]
+        # Splits of unequal groups count by their weight, so that each row counts alike.
+        mean = float(np.average(values, weights=weights))
+        if abs(mean) < 1e-12 * np.abs(values).max():
+            mean = 0.0
+        if (periods := self.problem.splitter.periods) is None:
+            overlap = sum(len(s.test) for s in self.splits) / sum(len(s.train) for s in self.splits)
+        else:
+            codes = dense_codes(periods[[split.test[0] for split in self.splits]][is_known])
+            values, overlap = np.bincount(codes, weights * values) / np.bincount(codes, weights), 0
+        measured = replace(corrected_resampled_mean(values, overlap), value=mean)
+        if not self.problem.sampling.has_design:
+            return measured
+        # Repeats divide the same few groups again, and add no degrees of freedom.
+        fewest = min(measured.degrees_of_freedom, self.problem.sampling.degrees_of_freedom)
+        return replace(measured, degrees_of_freedom=fewest)
+
+    def _measured(self, values: Floats, pooled: Statistic) -> Measurement:
+        """The mean over splits, with at least the rows' standard error: splits can all agree."""
         over_splits, sampling = self._over_splits(values), self.problem.sampling
         over_rows = measure(pooled, sampling)
         return replace(

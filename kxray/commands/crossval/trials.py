@@ -8,7 +8,7 @@ import pandas as pd
 from sklearn.base import clone
 from sklearn.dummy import DummyClassifier
 
-from kxray.commands.crossval.learners import Candidate, blamed
+from kxray.commands.crossval.learners import Candidate, learner_errors
 from kxray.core import Effort, Floats, InputError, Ints
 from kxray.data.outcomes import Classes, Numbers, Prediction, Target
 from kxray.information.problem import Problem
@@ -20,10 +20,17 @@ from kxray.models.text.scorer import TextScorer
 from kxray.resampling.folds import Fold
 from kxray.stats.sampling import Statistic
 
-_FOLDS = 5  # scikit-learn's default
-_MOST_REPEATS: dict[Effort, int] = {"quick": 1, "normal": 4, "thorough": 10}
-# Past this many rows, a repeat adds little: most of the error is the sample's, not the split's.
-_ROWS_FOR_ALL_REPEATS = 10_000
+
+@dataclass(frozen=True)
+class RepeatedFoldConstants:
+    folds: int = 5  # scikit-learn's default
+    # The rest are judgements. Past this many rows a repeat adds little, since most of the error
+    # is the sample's and not the split's.
+    rows_for_all_repeats: int = 10_000
+    most_repeats: tuple[tuple[Effort, int], ...] = (("quick", 1), ("normal", 4), ("thorough", 10))
+
+
+REPEATED_FOLDS = RepeatedFoldConstants()
 
 
 @dataclass(frozen=True)
@@ -45,17 +52,18 @@ def make_splits(problem: Problem, folds: int | None, repeats: int | None) -> tup
             )
         return problem.folds
     units = problem.splitter.unit_count
-    if (folds := folds or min(_FOLDS, units)) > units:
+    if (folds := folds or min(REPEATED_FOLDS.folds, units)) > units:
         raise InputError(f"--folds {folds} is more than the {units} groups or rows. Ask for fewer.")
     if repeats is None:
-        most = _MOST_REPEATS[options.effort]
-        repeats = int(np.clip(most * _ROWS_FOR_ALL_REPEATS // len(problem.order), 1, most))
+        most = dict(REPEATED_FOLDS.most_repeats)[options.effort]
+        affordable = most * REPEATED_FOLDS.rows_for_all_repeats // len(problem.order)
+        repeats = int(np.clip(affordable, 1, most))
     rng = np.random.default_rng(options.seed)
     return tuple(fold for _ in range(repeats) for fold in problem.splitter.folds(folds, rng))
 
 
 def text_scores(problem: Problem, split: Fold) -> Floats:
-    """[rows, k]: what the words of the split's training rows say of the target."""
+    """[rows, k]: the target as predicted from each text column, fitted on the training rows."""
     parts = problem.splitter.quarters(split.train, np.random.default_rng(problem.options.seed))
     values, weights = problem.target.responses()[split.train], problem.row_weights[split.train]
     scores = []
@@ -70,75 +78,80 @@ def text_scores(problem: Problem, split: Fold) -> Floats:
 def run_trial(
     learner: Candidate,
     inputs: tuple[Floats, ...] | pd.DataFrame,
-    everyone: Truth,
+    whole_truth: Truth,
     split: Fold,
     loss: CostlessLossName,
 ) -> SplitScore:
-    """`everyone` is the truth about all rows, with their weights. Matrices go side by side."""
+    """Fit on the split's training rows and score both sides. Matrices are joined column-wise."""
     parts = [
         inputs.iloc[rows]
         if isinstance(inputs, pd.DataFrame)
         else np.hstack([each[rows] for each in inputs])
         for rows in (split.train, split.test)
     ]
-    truths = known, tested = everyone.take(split.train), everyone.take(split.test)
-    with blamed(learner.name, "failed"):
-        model, seen = _fitted(learner, parts[0], known)
-        said = [_said(model, seen, part, everyone.target) for part in parts]
-        first = metric_named(everyone.requested_metrics[0]) if everyone.requested_metrics else None
-        if learner.is_built_in and first and first.rule and said[0].per_class is not None:
-            rule = first.rule(known, said[0].per_class)
-            said = [replace(each, decisions=rule(np.asarray(each.per_class))) for each in said]
-        training, test = (ROW_LOSSES[loss](*pair) for pair in zip(truths, said, strict=True))
+    training_truth, test_truth = whole_truth.take(split.train), whole_truth.take(split.test)
+    truths, metrics = (training_truth, test_truth), whole_truth.requested_metrics
+    with learner_errors(learner.name, "failed"):
+        model, seen_classes = _fitted(learner, parts[0], training_truth)
+        predictions = [_predict(model, seen_classes, part, whole_truth.target) for part in parts]
+        first = metric_named(metrics[0]) if metrics else None
+        if learner.is_built_in and first and first.rule and predictions[0].per_class is not None:
+            rule = first.rule(training_truth, predictions[0].per_class)
+            predictions = [
+                replace(each, decisions=rule(np.asarray(each.per_class))) for each in predictions
+            ]
+        training, test = (ROW_LOSSES[loss](*pair) for pair in zip(truths, predictions, strict=True))
         if not np.isfinite(np.square(np.r_[training, test])).all():
             raise ValueError("some of its errors are blank, infinite or too large to measure")
-    errors = known.sampling.mean(training).value, tested.sampling.mean(test).value
-    return SplitScore(
-        *errors, test, _scores(learner, known, tested, replace(said[1], name=learner.name))
-    )
+    errors = training_truth.sampling.mean(training).value, test_truth.sampling.mean(test).value
+    named = replace(predictions[1], name=learner.name)
+    return SplitScore(*errors, test, _scores(learner, *truths, named))
 
 
 def _fitted(learner: Candidate, inputs: Any, truth: Truth) -> tuple[Any, Ints]:
     """The model, and the classes that it saw. It knows them as 0, 1, ..., without gaps."""
-    known, seen, weights = truth.target.outcomes, np.empty(0, int), truth.sampling.weights
+    outcomes, weights = truth.target.outcomes, truth.sampling.weights
+    seen_classes = np.empty(0, int)
     if isinstance(truth.target, Classes):
-        seen, known = np.unique(truth.codes, return_inverse=True)
-        if len(seen) == 1:
-            return DummyClassifier().fit(inputs, known), seen
+        seen_classes, outcomes = np.unique(truth.codes, return_inverse=True)
+        if len(seen_classes) == 1:
+            return DummyClassifier().fit(inputs, outcomes), seen_classes
     weighting = {}
     if weights is not None and learner.weight_parameter:
         # Penalties are set against a weight of 1 a row.
         weighting[learner.weight_parameter] = weights / weights.mean()
     model = clone(learner.estimator)
-    model.fit(inputs, known, **weighting)
-    return model, seen
+    model.fit(inputs, outcomes, **weighting)
+    return model, seen_classes
 
 
-def _said(model: Any, seen: Ints, inputs: Any, target: Target) -> Prediction:
-    answers = np.asarray(model.predict(inputs)).reshape(len(inputs))
+def _predict(model: Any, seen_classes: Ints, inputs: Any, target: Target) -> Prediction:
+    predicted = np.asarray(model.predict(inputs)).reshape(len(inputs))
     if isinstance(target, Numbers):
-        return Prediction.of(target, answers.astype(float))
+        return target.prediction(predicted.astype(float))
+    decisions = seen_classes[predicted]
     if hasattr(model, "predict_proba"):
         per_class = np.zeros((len(inputs), len(target.labels)))
-        per_class[:, seen] = model.predict_proba(inputs)
-        return replace(Prediction.of(target, per_class), decisions=seen[answers])
-    labels = Prediction("", (), "label", target.labels, target.positive, decisions=seen[answers])
+        per_class[:, seen_classes] = model.predict_proba(inputs)
+        return replace(target.prediction(per_class), decisions=decisions)
+    labels = Prediction("", (), "label", target.labels, target.positive, decisions=decisions)
     if target.positive is None or not hasattr(model, "decision_function"):
         return labels
-    towards = 1 if target.positive else -1
-    return replace(labels, kind="score", scores=towards * np.ravel(model.decision_function(inputs)))
+    sign = 1 if target.positive else -1
+    return replace(labels, kind="score", scores=sign * np.ravel(model.decision_function(inputs)))
 
 
 def _scores(
-    learner: Candidate, known: Truth, tested: Truth, said: Prediction
+    learner: Candidate, training_truth: Truth, test_truth: Truth, predictions: Prediction
 ) -> dict[MetricName, Statistic]:
-    within = {}
-    for metric in map(metric_named, tested.requested_metrics):
-        own = said
+    by_metric = {}
+    for metric in map(metric_named, test_truth.requested_metrics):
+        clipped = predictions
         if learner.is_built_in and metric.functional:
-            own = replace(
-                said, scores=metric.functional.clip_to_domain(said.matrix[:, 0], known.values)
+            values = metric.functional.clip_to_domain(
+                predictions.matrix[:, 0], training_truth.values
             )
-        check_model(replace(tested, requested_metrics=(metric.name,)), own)
-        within[metric.name] = own
-    return scores(tested, said, within)
+            clipped = replace(predictions, scores=values)
+        check_model(replace(test_truth, requested_metrics=(metric.name,)), clipped)
+        by_metric[metric.name] = clipped
+    return scores(test_truth, predictions, by_metric)

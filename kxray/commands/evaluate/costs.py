@@ -21,8 +21,8 @@ from kxray.stats.decisions import (
 from kxray.stats.sampling import Sampling
 from kxray.stats.significance import measure, with_pseudo_disagreements
 
-_MOST_POINTS = 200
-_FOLDS = 5  # scikit-learn's default
+_MOST_ROC_POINTS = 200
+_THRESHOLD_FOLDS = 5  # scikit-learn's default
 
 
 def decisions(truth: Truth, model: Prediction) -> Decisions | None:
@@ -31,15 +31,17 @@ def decisions(truth: Truth, model: Prediction) -> Decisions | None:
     chosen, risks = _least_risk(truth, probabilities)
     likeliest = _most_likely(model, probabilities)
     del probabilities
-    cost, usual = (truth.mean_cost(truth.costs, decided) for decided in (chosen, likeliest))
+    cost, likeliest_cost = (
+        truth.mean_cost(truth.costs, decided) for decided in (chosen, likeliest)
+    )
     sampling = truth.deployed_sampling
-    saving = measure(usual - cost, sampling)
+    saving = measure(likeliest_cost - cost, sampling)
     if changed := int((chosen != likeliest).sum()):
         saving = with_pseudo_disagreements(saving, float(np.ptp(truth.costs)), sampling)
     return Decisions(
         cost=cost_interval(cost, truth.costs, sampling),
         risk=sampling.mean(risks).value,
-        most_likely_cost=cost_interval(usual, truth.costs, sampling),
+        most_likely_cost=cost_interval(likeliest_cost, truth.costs, sampling),
         saving=saving.interval(sampling.confidence),
         changed=changed,
     )
@@ -68,9 +70,8 @@ def roc(truth: Truth, model: Prediction, seed: int) -> Roc | None:
 
     held_out = None
     weights, folds = truth.sampling.weights, _folds(is_positive, scores, truth.sampling, seed)
-    if (
-        flags := cross_validated_decisions(is_positive, scores, weights, error_costs, folds)
-    ) is not None:
+    flags = cross_validated_decisions(is_positive, scores, weights, error_costs, folds)
+    if flags is not None:
         chosen = (flags == bool(positive)).astype(np.int8)
         held_out = cost_interval(truth.mean_cost(costs, chosen), costs, truth.deployed_sampling)
 
@@ -79,7 +80,7 @@ def roc(truth: Truth, model: Prediction, seed: int) -> Roc | None:
     (best,) = curve.points(np.array([curve.cheapest(*error_costs)]))
     cost = float(shares @ np.diag(costs) + np.dot(error_costs, (best.fpr, 1 - best.tpr)))
     return Roc(
-        points=curve.points(np.union1d(curve.thinned(_MOST_POINTS), hull)),
+        points=curve.points(np.union1d(curve.thinned(_MOST_ROC_POINTS), hull)),
         hull=curve.points(hull),
         best=BestPoint(best.threshold, best.fpr, best.tpr, cost, held_out),
         prevalence=float(shares[positive]),
@@ -92,12 +93,10 @@ def roc(truth: Truth, model: Prediction, seed: int) -> Roc | None:
 def _folds(is_positive: Bools, scores: Floats, sampling: Sampling, seed: int) -> Ints:
     rng = np.random.default_rng(seed)
     if sampling.clusters is not None:
-        return assign_folds(is_positive, _FOLDS, rng, sampling.clusters)
-    by_content, folds = (
-        np.lexsort((sampling.shares, scores, is_positive)),
-        np.empty(len(scores), np.int8),
-    )
-    folds[by_content] = assign_folds(is_positive[by_content], _FOLDS, rng)
+        return assign_folds(is_positive, _THRESHOLD_FOLDS, rng, sampling.clusters)
+    by_content = np.lexsort((sampling.shares, scores, is_positive))
+    folds = np.empty(len(scores), np.int8)
+    folds[by_content] = assign_folds(is_positive[by_content], _THRESHOLD_FOLDS, rng)
     return folds
 
 
@@ -117,7 +116,7 @@ def _least_risk(truth: Truth, probabilities: Floats) -> tuple[Ints, Floats]:
 
 
 def _most_likely(model: Prediction, probabilities: Floats) -> Ints:
-    """An even chance counts as positive, as it does at the threshold of one half."""
+    """A probability of 0.5 counts as positive, as it does at the threshold of one half."""
     if model.scores is None or len(model.labels) > 2:
         return np.asarray(probabilities.argmax(axis=1))
     return np.asarray((model.scores >= 0.5) == bool(model.positive), np.int8)

@@ -54,7 +54,7 @@ class ClassScores:
 class Decisions:
     """The decisions of least risk, beside choosing the most likely class. Costs are per row.
 
-    `risk` is the cost that the probabilities promise, and `cost` the one that came about.
+    `risk` is the cost expected under the probabilities, and `cost` the one observed.
     """
 
     cost: Estimate

@@ -49,9 +49,9 @@ def run(source: Source, options: EvaluateOptions) -> EvaluateResult:
             "Give a column of probabilities with -p, or a column a class with --proba."
         )
     truth = truth_of(dataset, [model], options)
-    card = Scorecard.of(truth, model)
+    scorecard = Scorecard.of(truth, model)
     warnings = review_predictions(dataset, truth, [model])
-    blind = null_scores(truth, map(metric_named, truth.requested_metrics))
+    without_inputs = null_scores(truth, map(metric_named, truth.requested_metrics))
     result = EvaluateResult(
         run=Run(COMMAND.name, options, dataset.summary, warnings),
         task=truth.target.task,
@@ -60,11 +60,11 @@ def run(source: Source, options: EvaluateOptions) -> EvaluateResult:
         test=comparison,
         model=model.name,
         prediction_kind=model.kind,
-        loss=card.loss,
+        loss=scorecard.loss,
         baseline=_baseline(truth, model),
-        metrics=card.metrics,
+        metrics=scorecard.metrics,
         headline_metric=next(iter(truth.requested_metrics), None),
-        baseline_metrics={name: score.value for name, score in blind.items()} or None,
+        baseline_metrics={name: score.value for name, score in without_inputs.items()} or None,
     )
     result = _with_details(result, truth, model, options.seed)
     if decisions is not None:

@@ -120,12 +120,12 @@ def _cost_headline(result: EvaluateResult) -> Iterator[str]:
 
 
 def _scores(result: EvaluateResult) -> ReportTable:
-    asked = result.baseline_metrics or {}
-    figures: dict[Criterion, Estimate] = {name: result.metrics[name] for name in asked}
-    restated = {_SAME_AS.get(name) for name in asked}
+    requested = result.baseline_metrics or {}
+    figures: dict[Criterion, Estimate] = {name: result.metrics[name] for name in requested}
+    restated = {_SAME_AS.get(name) for name in requested}
     figures.update((n, e) for n, e in result.loss.items() if n not in restated)
     figures.update((n, e) for n, e in result.metrics.items() if n not in ("accuracy", "log_loss"))
-    constants = {str(name): value for name, value in result.baseline.items()} | dict(asked)
+    constants = {str(name): value for name, value in result.baseline.items()} | dict(requested)
     rows = [
         (
             wording.criterion_name(name, result.task),
@@ -136,14 +136,13 @@ def _scores(result: EvaluateResult) -> ReportTable:
     ]
     if result.mean_error:
         rows.append(("truth less prediction", with_interval(result.mean_error, stable_amount), ""))
-    note = _reading(result)
+    note = _prediction_kind_note(result)
     if result.run.options.prevalence:
         note += " Only the costs are taken at --prevalence."
     return ReportTable(("", result.model, "best constant"), rows, "Scores", note)
 
 
-def _reading(result: EvaluateResult) -> str:
-    """How the predictions were taken."""
+def _prediction_kind_note(result: EvaluateResult) -> str:
     kind, positive = result.prediction_kind, result.positive
     if kind == "number":
         return "Read as regression."
@@ -269,11 +268,11 @@ def _roc_chart(result: EvaluateResult, roc: Roc) -> LineChart:
     return wording.roc_chart("ROC curve", series)
 
 
-def _calibration(result: EvaluateResult, found: ReliabilityCurve) -> list[Block]:
-    worst = max(found.bins, key=lambda bin: abs(bin.predicted - bin.observed.value))
-    test = f"mean gap {wording.number(found.error)}, p {wording.p_value(found.p_value)}"
+def _calibration(result: EvaluateResult, reliability: ReliabilityCurve) -> list[Block]:
+    worst = max(reliability.bins, key=lambda bin: abs(bin.predicted - bin.observed.value))
+    test = f"mean gap {wording.number(reliability.error)}, p {wording.p_value(reliability.p_value)}"
     event = f"'{result.positive}'" if result.positive else "its choice"
-    if found.p_value < 1 - result.run.options.confidence:
+    if reliability.p_value < 1 - result.run.options.confidence:
         verdict = Paragraph(
             f"The probabilities are off ({test}): where the model gives {event} "
             f"{share(worst.predicted)}, it comes true {share(worst.observed.value)} of the time. "
@@ -282,8 +281,8 @@ def _calibration(result: EvaluateResult, found: ReliabilityCurve) -> list[Block]
         )
     else:
         verdict = Paragraph(f"These rows show no fault in calibration ({test}).")
-    seen = [bin.observed for bin in found.bins]
-    curve = Series.banded(result.model, [bin.predicted for bin in found.bins], seen)
+    observed = [bin.observed for bin in reliability.bins]
+    curve = Series.banded(result.model, [bin.predicted for bin in reliability.bins], observed)
     ideal = Series("calibrated", [0, 1], [0, 1], style="dashed")
     axis = f"probability of {event}"
     chart = LineChart("Calibration", axis, "share that came true", [curve, ideal], unit_square=True)

@@ -12,7 +12,7 @@ from kxray.stats import ranks
 
 
 @dataclass(frozen=True)
-class Pair:
+class RankedPair:
     """Wins and `r_plus` count for `a`. `p_holm` is Wilcoxon's p-value, corrected over all pairs."""
 
     a: str
@@ -31,7 +31,7 @@ class RankResult(Result):
     datasets: int
     average_ranks: Mapping[str, float]
     median_scores: Mapping[str, float]
-    pairs: tuple[Pair, ...]
+    pairs: tuple[RankedPair, ...]
     friedman: ranks.Friedman | None = None
     critical_difference: float | None = None
 

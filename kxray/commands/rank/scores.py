@@ -25,13 +25,13 @@ _NAMES_A_SUMMARY = re.compile(r"(mean|median|average|avg\.?|overall|total)( rank
 
 
 @dataclass(frozen=True)
-class Scores:
+class ScoreTable:
     table: pd.DataFrame
     summary: InputSummary
     warnings: tuple[Notice, ...]
 
 
-def read_scores(source: Source, options: RankOptions) -> Scores:
+def read_scores(source: Source, options: RankOptions) -> ScoreTable:
     table = load_raw_table(source, replace(options, drop=()))
     names = list(table.frame.columns)
     given = {
@@ -61,23 +61,20 @@ def read_scores(source: Source, options: RankOptions) -> Scores:
     }
     columns = tuple(replace(c, role=roles.get(c.name, "ignored")) for c in table.summary.columns)
     summary = replace(table.summary, rows_used=cells.index.nunique(), columns=columns)
-    return Scores(
-        wide,
-        summary,
-        (*table.warnings, *set_aside, *_numbered(table, labels[0]), *summaries, *repeats),
-    )
+    warnings = (*table.warnings, *set_aside, *_numbered(table, labels[0]), *summaries, *repeats)
+    return ScoreTable(wide, summary, warnings)
 
 
 def _counters(
     table: RawTable, names: Sequence[str], given: Mapping[str, str]
 ) -> tuple[tuple[str, ...], tuple[Notice, ...]]:
-    """Numbers of folds or seeds would be ranked as a model, and those of rows name data sets."""
-    found = [name for name in names[1:] if _NAMES_REPEATS.fullmatch(name)]
+    """The columns that number rows, folds or seeds, and would otherwise be ranked as models."""
+    numbering = [name for name in names[1:] if _NAMES_REPEATS.fullmatch(name)]
     first = table.frame[names[0]]
     numbers_rows = first.dtype.kind == "f" and first.is_unique and not (first % 1).any()
     if numbers_rows and len(names) > 3 and not _holds_scores(table.text[names[1]]):
-        found.insert(0, names[0])
-    counters = tuple(name for name in found if name not in given.values())
+        numbering.insert(0, names[0])
+    counters = tuple(name for name in numbering if name not in given.values())
     message = (
         f"Left out {listed(counters)}, as numbering the rows or repeats. Rename it if it is a "
         "model, or give it to --dataset."
@@ -97,15 +94,15 @@ def _long_columns(
         repeats = not table.text[given.get("dataset", names[0])].is_unique
         hinted = [n for n in (others if repeats else words) if _NAMES_MODELS.fullmatch(n)]
         rest = [name for name in words if "dataset" in given or name != others[0]]
-        if not (found := hinted or rest) or table.text[found[0]].is_unique:
+        if not (candidates := hinted or rest) or table.text[candidates[0]].is_unique:
             if "score" in given:
                 raise InputError("--score is for a long table. Name its models with --model too.")
             return None
-        given = {**given, "model": found[0]}
+        given = {**given, "model": candidates[0]}
     elif not given.keys() & {"dataset", "score"} and table.text[given["model"]].is_unique:
         return None
-    left = [name for name in (*words, *numbers) if name != given["model"]]
-    dataset = given.get("dataset") or next(iter(left), None)
+    remaining = [name for name in (*words, *numbers) if name != given["model"]]
+    dataset = given.get("dataset") or next(iter(remaining), None)
     unclaimed = [name for name in numbers if name not in (dataset, given["model"])]
     scores = [given["score"]] if "score" in given else unclaimed
     if dataset is None or len(scores) != 1:
@@ -135,10 +132,11 @@ def _from_wide(table: RawTable, label: str, values: Sequence[str], by_model: boo
         )
     if not values:
         raise InputError(f"There is only '{label}'. Give a column of scores for each model too.")
-    down, across = ("model", "dataset") if by_model else ("dataset", "model")
+    row_key, column_key = ("model", "dataset") if by_model else ("dataset", "model")
     rows = _names(table, label)
     return pd.concat(
-        pd.DataFrame({down: rows, across: name, "score": _numbers(table, name)}) for name in values
+        pd.DataFrame({row_key: rows, column_key: name, "score": _numbers(table, name)})
+        for name in values
     )
 
 
@@ -173,15 +171,17 @@ def _numbers(table: RawTable, column: str) -> pd.Series:
 
 def _without_summaries(cells: pd.DataFrame) -> tuple[pd.DataFrame, tuple[Notice, ...]]:
     """A last row or column of averages would count as one more data set or model."""
-    found = {key: cells[key].str.fullmatch(_NAMES_A_SUMMARY) for key in ("dataset", "model")}
+    is_summary = {key: cells[key].str.fullmatch(_NAMES_A_SUMMARY) for key in ("dataset", "model")}
     # A column of averages stands last, and 'mean' or 'median' may well be a baseline model.
-    found["model"] &= cells["model"].isin(cells["model"].tail(1))
-    found["model"] &= ~cells["model"].str.lower().isin(["mean", "median"])
-    names = [name for key, rows in found.items() for name in cells[key][rows].unique()]
+    is_summary["model"] &= cells["model"].isin(cells["model"].tail(1))
+    is_summary["model"] &= ~cells["model"].str.lower().isin(["mean", "median"])
+    names = [name for key, rows in is_summary.items() for name in cells[key][rows].unique()]
     if not names:
         return cells, ()
     message = f"Left out {listed(names)}, as a summary of the other scores. Rename it to keep it."
-    return cells[~(found["dataset"] | found["model"])], (Notice("summary_row", (), message),)
+    return cells[~(is_summary["dataset"] | is_summary["model"])], (
+        Notice("summary_row", (), message),
+    )
 
 
 def _pivoted(cells: pd.DataFrame) -> tuple[pd.DataFrame, tuple[Notice, ...]]:

@@ -1,6 +1,6 @@
 """The report of `rank`."""
 
-from kxray.commands.rank.result import Pair, RankResult
+from kxray.commands.rank.result import RankedPair, RankResult
 from kxray.reporting.document import Block, Cell, Document, Paragraph, RankDiagram, ReportTable
 from kxray.reporting.wording import amount, p_value
 from kxray.stats.ranks import Friedman
@@ -30,7 +30,7 @@ def _significant(result: RankResult, p: float) -> bool:
     return bool(p < 1 - result.run.options.confidence)
 
 
-def _winner(result: RankResult, pair: Pair) -> str | None:
+def _winner(result: RankResult, pair: RankedPair) -> str | None:
     if not _significant(result, pair.p_holm):
         return None
     return pair.a if pair.wilcoxon.r_plus > pair.wilcoxon.r_minus else pair.b
@@ -38,11 +38,11 @@ def _winner(result: RankResult, pair: Pair) -> str | None:
 
 def _headline(result: RankResult, ranked: list[tuple[str, float]]) -> str:
     (best, rank), others = ranked[0], [name for name, _ in ranked[1:]]
-    level = [name for name, other in ranked if other == rank]
-    if len(level) == len(ranked) and not any(_winner(result, pair) for pair in result.pairs):
+    tied = [name for name, other in ranked if other == rank]
+    if len(tied) == len(ranked) and not any(_winner(result, pair) for pair in result.pairs):
         return "The models have the same average rank, and no test tells them apart."
-    verb = "share" if len(level) > 1 else "has"
-    lead = f"{_some(level, 'and')} {verb} the best average rank, {rank:.2f}."
+    verb = "share" if len(tied) > 1 else "has"
+    lead = f"{_joined_names(tied, 'and')} {verb} the best average rank, {rank:.2f}."
     winners = {frozenset((pair.a, pair.b)): _winner(result, pair) for pair in result.pairs}
     outcomes = {name: winners[frozenset((best, name))] for name in others}
     beaten = [name for name in others if outcomes[name] == best]
@@ -50,15 +50,15 @@ def _headline(result: RankResult, ranked: list[tuple[str, float]]) -> str:
     ahead = [name for name in others if outcomes[name] == name]
     sentences = [lead]
     if beaten:
-        sentences.append(f"{best} beats {_some(beaten, 'and')} by more than chance.")
+        sentences.append(f"{best} beats {_joined_names(beaten, 'and')} by more than chance.")
     if close:
-        sentences.append(f"These data sets cannot tell {best} from {_some(close, 'or')}.")
+        sentences.append(f"These data sets cannot tell {best} from {_joined_names(close, 'or')}.")
     if ahead:
-        sentences.append(f"Yet head to head it loses to {_some(ahead, 'and')}.")
+        sentences.append(f"Yet head to head it loses to {_joined_names(ahead, 'and')}.")
     return " ".join(sentences)
 
 
-def _some(names: list[str], word: str) -> str:
+def _joined_names(names: list[str], word: str) -> str:
     if len(names) > _MOST_NAMED + 1:
         names = [*names[:_MOST_NAMED], f"{len(names) - _MOST_NAMED} more"]
     return f" {word} ".join(filter(None, [", ".join(names[:-1]), names[-1]]))
@@ -88,7 +88,7 @@ def _friedman(result: RankResult, test: Friedman) -> Paragraph:
 
 
 def _pairs(result: RankResult, order: list[str]) -> ReportTable:
-    def row(pair: Pair) -> tuple[str | Cell, ...]:
+    def row(pair: RankedPair) -> tuple[str | Cell, ...]:
         names, wins, losses = (pair.a, pair.b), pair.sign.wins, pair.sign.losses
         if order.index(pair.a) > order.index(pair.b):
             names, wins, losses = names[::-1], losses, wins

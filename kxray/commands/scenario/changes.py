@@ -18,8 +18,8 @@ from kxray.io.names import find_column
 Filler = Callable[[int, np.random.Generator], list[str | None]]
 End = TypeVar("End", float, datetime)
 
-_LARGEST = 1e15  # whole numbers up to here are exact as floats
-_DIGITS = 6
+_LARGEST_NUMBER = 1e15  # whole numbers up to here are exact as floats
+_SIGNIFICANT_DIGITS = 6
 
 
 def read_changes(
@@ -68,8 +68,8 @@ def _fixed(value: str, column: pd.Series, text: pd.Series) -> tuple[Filler, list
             raise InputError(
                 f"--set: '{name}' holds numbers, and '{value}' is not one. Write it like 1200.5."
             )
-    elif value and (found := find_label(value, seen)) is not None:
-        value = seen[found]
+    elif value and (position := find_label(value, seen)) is not None:
+        value = seen[position]
     elif value:
         message = f"The file never has '{value}' in '{name}', so a model may not know it."
         notices.append(Notice("unseen_value", (name,), f"{message} {did_you_mean(value, seen)}"))
@@ -86,11 +86,13 @@ def _uniform(span: str, column: pd.Series, text: pd.Series) -> Filler:
             f"--range needs numbers or dates, and '{name}' holds labels. "
             "Fix one with --set, or pick several with --where."
         )
-    low, high = _ends(span, name, _number, f"numbers such as 0:10, each within ±{_LARGEST:g}")
+    low, high = _ends(
+        span, name, _number, f"numbers such as 0:10, each within ±{_LARGEST_NUMBER:g}"
+    )
     # Whole numbers stay whole, unless an end is written with a point.
     if "." not in span and not (np.r_[column.dropna().astype(float), low, high] % 1).any():
         return lambda rows, rng: list(map(str, rng.integers(int(low), int(high) + 1, rows)))
-    decimals = max(_DIGITS - math.floor(math.log10(high - low or 1)), 1)
+    decimals = max(_SIGNIFICANT_DIGITS - math.floor(math.log10(high - low or 1)), 1)
     return lambda rows, rng: [
         str(min(max(round(drawn, decimals), low), high))
         for drawn in rng.uniform(low, high, rows).tolist()
@@ -121,7 +123,7 @@ def _number(typed: str) -> float | None:
         number = float(typed)
     except ValueError:
         return None
-    return number if abs(number) <= _LARGEST else None
+    return number if abs(number) <= _LARGEST_NUMBER else None
 
 
 def _date(typed: str) -> datetime | None:

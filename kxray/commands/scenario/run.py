@@ -28,16 +28,18 @@ def run(source: Source, options: ScenarioOptions) -> ScenarioResult:
     """
     rows = options.rows
     table = load_raw_table(source, options, cap=options.max_rows or max(rows, options.row_cap))
-    names = _written(list(table.text.columns), options)
+    names = _columns_to_write(list(table.text.columns), options)
     if rows * len(names) > _MOST_CELLS:
         raise InputError(
             f"{rows:,} rows of {len(names):,} columns are more than the {_MOST_CELLS:,} cells of "
             "a scenario. Lower --rows, or run it several times with another --seed."
         )
-    table = replace(table, text=table.text.apply(lambda text: _plain(text, table.frame[text.name])))
+    table = replace(
+        table, text=table.text.apply(lambda text: _portable_text(text, table.frame[text.name]))
+    )
     changes, notices = read_changes(options.set, options.range, table, names)
 
-    together = _positions(len(table.text), rows, np.random.default_rng(options.seed))
+    shared_rows = _drawn_rows(len(table.text), rows, np.random.default_rng(options.seed))
     cells = []
     for name in names:
         # Seeded by name, so that changing one column leaves the others as they were.
@@ -45,17 +47,13 @@ def run(source: Source, options: ScenarioOptions) -> ScenarioResult:
         if name in changes:
             cells.append(changes[name](rows, rng))
         else:
-            drawn = _positions(len(table.text), rows, rng) if options.independent else together
-            cells.append(
-                [
-                    cell if isinstance(cell, str) else None
-                    for cell in table.text[name].iloc[drawn].tolist()
-                ]
-            )
-    guarded = () if options.exact else _warn_of_formulas(names, cells)
+            drawn = _drawn_rows(len(table.text), rows, rng) if options.independent else shared_rows
+            texts = table.text[name].iloc[drawn].tolist()
+            cells.append([text if isinstance(text, str) else None for text in texts])
+    formula_warnings = () if options.exact else _warn_of_formulas(names, cells)
     # A sample of the file to draw from is no loss.
     of_table = (notice for notice in table.warnings if notice.code != "sampled")
-    warnings = (*of_table, *notices, *guarded)
+    warnings = (*of_table, *notices, *formula_warnings)
     return ScenarioResult(
         run=Run(COMMAND.name, options, _with_roles(table.summary, names), warnings),
         columns=tuple(names),
@@ -63,7 +61,7 @@ def run(source: Source, options: ScenarioOptions) -> ScenarioResult:
     )
 
 
-def _written(names: list[str], options: Options) -> list[str]:
+def _columns_to_write(names: list[str], options: Options) -> list[str]:
     wanted = match_columns(options.features, names, "--features") or names
     left_out = {
         *match_columns(options.drop, names, "--drop"),
@@ -90,15 +88,17 @@ def _warn_of_formulas(
         yield Notice("text", tuple(changed), message)
 
 
-def _plain(text: pd.Series, column: pd.Series) -> pd.Series:
+def _portable_text(text: pd.Series, column: pd.Series) -> pd.Series:
     """As the file spells it, but for blanks and numbers that the next program would misread."""
     if column.dtype.kind == "f":
-        odd = ~np.isclose(pd.to_numeric(text, errors="coerce"), column, atol=0) & column.notna()
-        text = text.mask(odd, column[odd].map(lambda number: f"{number:.15g}"))
+        is_misread = (
+            ~np.isclose(pd.to_numeric(text, errors="coerce"), column, atol=0) & column.notna()
+        )
+        text = text.mask(is_misread, column[is_misread].map(lambda number: f"{number:.15g}"))
     return text.where(column.notna())
 
 
-def _positions(available: int, rows: int, rng: np.random.Generator) -> Ints:
+def _drawn_rows(available: int, rows: int, rng: np.random.Generator) -> Ints:
     return rng.permutation(np.resize(rng.permutation(available), rows))
 
 

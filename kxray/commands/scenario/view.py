@@ -1,3 +1,5 @@
+"""The report of `scenario`."""
+
 from kxray.commands.scenario.result import ScenarioResult
 from kxray.reporting.document import Document, ReportTable
 from kxray.reporting.wording import counted

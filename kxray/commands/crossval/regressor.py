@@ -11,42 +11,42 @@ from kxray.metrics.functionals import TargetFunctional
 from kxray.stats.units import max_abs
 
 # Single precision has seven digits, and LightGBM takes sums under 1e-15 for zero.
-_ORDINARY_SIZES, _MOST_OFFSET = (1e-4, 1e12), 1e4
+_ORDINARY_SIZES, _MOST_OFFSET_IN_RANGES = (1e-4, 1e12), 1e4
 
 
-class Aimed(BaseEstimator):  # type: ignore[misc]
-    """Learns on the aim's scale and weights, then shifts by the quantile of its own errors."""
+class FunctionalRegressor(BaseEstimator):  # type: ignore[misc]
+    """Fits on the functional's scale and weights. For a quantile, adds that of the residuals."""
 
-    def __init__(self, estimator: Any, aim: TargetFunctional) -> None:
-        self.estimator, self.aim = estimator, aim
+    def __init__(self, estimator: Any, functional: TargetFunctional) -> None:
+        self.estimator, self.functional = estimator, functional
 
     def fit(self, inputs: Floats, values: Floats, sample_weight: Floats | None = None) -> Self:
-        weights = self.aim.loss_weights(values, np.ones(len(values)))
+        weights = self.functional.loss_weights(values, np.ones(len(values)))
         weights = weights if sample_weight is None else weights * sample_weight
         step = f"{self.estimator.steps[-1][0]}__" if isinstance(self.estimator, Pipeline) else ""
-        scaled = self.aim.transform(values)
-        self.centre_, self.unit_ = _centre_and_unit(scaled, self.aim)
+        scaled = self.functional.transform(values)
+        self.centre_, self.unit_ = _centre_and_unit(scaled, self.functional)
         scaled = (scaled - self.centre_) / self.unit_
         weighting = {f"{step}sample_weight": weights / weights.mean()}
         self.model_, self.shift_ = clone(self.estimator).fit(inputs, scaled, **weighting), 0.0
-        if self.aim.level is not None:
+        if self.functional.level is not None:
             errors = scaled - self.model_.predict(inputs)
-            self.shift_ = TargetFunctional(self.aim.level).best_constant(errors, weights)
+            self.shift_ = TargetFunctional(self.functional.level).best_constant(errors, weights)
         return self
 
     def predict(self, inputs: Floats) -> Floats:
-        said = self.model_.predict(inputs).astype(float) + self.shift_
-        return self.aim.inverse_transform(self.centre_ + self.unit_ * said)
+        predictions = self.model_.predict(inputs).astype(float) + self.shift_
+        return self.functional.inverse_transform(self.centre_ + self.unit_ * predictions)
 
 
-def is_ordinary(values: Floats) -> bool:
+def has_ordinary_scale(values: Floats) -> bool:
     """Whether the learners can take these numbers as they are."""
-    most = min(_ORDINARY_SIZES[1], _MOST_OFFSET * float(np.ptp(values)))
+    most = min(_ORDINARY_SIZES[1], _MOST_OFFSET_IN_RANGES * float(np.ptp(values)))
     return _ORDINARY_SIZES[0] < max_abs(values) < most
 
 
-def _centre_and_unit(values: Floats, aim: TargetFunctional) -> tuple[float, float]:
-    if is_ordinary(values):
+def _centre_and_unit(values: Floats, functional: TargetFunctional) -> tuple[float, float]:
+    if has_ordinary_scale(values):
         return 0.0, 1.0
-    centre = 0.0 if aim.is_rate else float(np.median(values))
+    centre = 0.0 if functional.is_rate else float(np.median(values))
     return centre, float(np.abs(values - centre).mean()) or 1.0
