@@ -1,4 +1,4 @@
-"""From what the learners reached at several sizes to what any model could."""
+"""Estimates the best achievable scores, by extrapolating the learners' learning curve."""
 
 import math
 from collections.abc import Sequence
@@ -10,18 +10,13 @@ from kxray.core import Estimate, Floats, Notice
 from kxray.information.curve import CurvePosterior, CurvePrior
 from kxray.information.fit import Fit
 from kxray.information.generalized import TargetScale
-from kxray.information.outlook import MoreRows, Outlook
+from kxray.information.outlook import VERDICTS, MoreRows, ScoreCurve
 from kxray.information.problem import Problem
 from kxray.metrics.metric import Metric
 from kxray.metrics.table import MetricName, intervals, metric_named
 from kxray.metrics.truth import Truth
 from kxray.stats.information import generalized_r2
 from kxray.stats.sampling import Statistic
-
-# Judgements. The top is open with fewer effective rows, or a curve that still promises this much,
-# in units like those of R².
-_FEW_ROWS, _STILL_CLIMBING = 1000, 0.08
-_TOO_MUCH_HIDDEN = 0.02
 
 
 @dataclass(frozen=True)
@@ -48,9 +43,9 @@ class Assessment:
     scale: TargetScale
     metrics: dict[MetricName, MetricRange]
     curve: tuple[CurvePoint, ...]
-    outlooks: dict[MetricName, Outlook]
+    outlooks: dict[MetricName, ScoreCurve]
     effective_rows: float
-    hidden: float  # nats that so few rows could hide
+    undetectable: float  # nats that so few rows could fail to show
     truth: Truth
     is_saturated: bool  # whether `information` is only a lower bound
 
@@ -65,14 +60,14 @@ class Assessment:
 
     @property
     def deciding_metric(self) -> MetricName:
-        """What verdicts rest on. Accuracy would miss a change in the odds of a rare class."""
+        """The metric that verdicts rest on. Accuracy would miss a change in a rare class."""
         usual = (*self.truth.leading_metrics, "r2", "auc", "log_loss")
         return next(name for name in usual if name in self.metrics)
 
     @property
     def is_thin(self) -> bool:
         """Whether the rows are too few to show that something is of little help."""
-        return generalized_r2(self.hidden) > _TOO_MUCH_HIDDEN
+        return generalized_r2(self.undetectable) > VERDICTS.most_undetectable
 
     def forecast(self, growth: float) -> dict[MetricName, Estimate]:
         return {
@@ -81,7 +76,7 @@ class Assessment:
         }
 
     def unit(self, metric: MetricName) -> float:
-        """A change in this metric that is as large as a whole point of R²."""
+        """The change in this metric that is comparable to a change of 1 in R²."""
         named = metric_named(metric)
         if named.higher_is_better:
             return named.attainable(self.truth)
@@ -95,9 +90,10 @@ class Assessment:
         ceiling = self.metrics[metric].ceiling
         if metric_named(metric).perfect in (ceiling.low, ceiling.high):
             return False
-        outlook = self.outlooks[metric]
-        climbs = outlook.gain(math.inf).value > _STILL_CLIMBING * self.unit(metric)
-        return climbs or outlook.may_steepen or round(self.effective_rows) < _FEW_ROWS
+        curve = self.outlooks[metric]
+        is_rising = curve.gain(math.inf).value > VERDICTS.open_gain * self.unit(metric)
+        has_few_rows = round(self.effective_rows) < VERDICTS.open_rows
+        return is_rising or curve.may_steepen or has_few_rows
 
 
 def assess(problem: Problem, may_steepen: bool = False) -> Assessment:
@@ -105,22 +101,24 @@ def assess(problem: Problem, may_steepen: bool = False) -> Assessment:
     rows, fits = zip(*sized, strict=True)
     scale, full = problem.target_scale(), fits[-1]
     points = tuple(_point(problem, fit, size, scale) for size, fit in sized)
-    # A test's threshold, and the cost of naming a column.
-    naming = 2 * math.log(len(problem.inputs.names) + 1)
-    hidden = (problem.sampling.critical**2 + naming) / problem.effective_rows
+    # The squared critical value, plus a penalty for choosing among the columns.
+    selection_penalty = 2 * math.log(len(problem.inputs.names) + 1)
+    undetectable = (problem.sampling.critical**2 + selection_penalty) / problem.effective_rows
     may_steepen = may_steepen or problem.has_informative_text()
-    extension = _Extension(problem, rows, hidden, may_steepen, problem.curve_prior())
+    extrapolator = _Extrapolator(problem, rows, undetectable, may_steepen, problem.curve_prior())
     ranges, outlooks = {}, {}
     for name, baseline in intervals(problem.baseline_scores(), problem.truth).items():
-        metric, shown = metric_named(name), [point.metrics[name] for point in points]
+        metric, estimates = metric_named(name), [point.metrics[name] for point in points]
         scores = [fit.metrics[name] for fit in fits]
-        outlooks[name] = outlook = extension.of_metric(metric, baseline.value, scores, shown)
-        ceiling = outlook.ceiling.clip(metric.signed_estimate(baseline).low)
+        outlooks[name] = curve = extrapolator.metric_curve(
+            metric, baseline.value, scores, estimates
+        )
+        ceiling = curve.ceiling.clip(metric.signed_estimate(baseline).low)
         ceiling = metric.signed_estimate(ceiling).clip(*metric.bounds)
         ranges[name] = MetricRange(
-            baseline, shown[-1], ceiling, full.predictions.for_metric(name).threshold
+            baseline, estimates[-1], ceiling, full.predictions.for_metric(name).threshold
         )
-    information = extension.of_information(fits, scale).clip(0, scale.most_information)
+    information = extrapolator.information_limit(fits, scale).clip(0, scale.most_information)
     return Assessment(
         fit=full,
         information=information,
@@ -129,23 +127,25 @@ def assess(problem: Problem, may_steepen: bool = False) -> Assessment:
         curve=points,
         outlooks=outlooks,
         effective_rows=problem.effective_rows,
-        hidden=hidden,
+        undetectable=undetectable,
         truth=problem.truth,
         is_saturated=problem.is_saturated(full),
     )
 
 
 @dataclass(frozen=True)
-class _Extension:
+class _Extrapolator:
+    """Extrapolates the learning curves of one problem."""
+
     problem: Problem
     rows: Sequence[float]
-    hidden: float
+    undetectable: float
     may_steepen: bool
     prior: CurvePrior
 
-    def of_metric(
-        self, metric: Metric, baseline: float, scores: list[Statistic], shown: list[Estimate]
-    ) -> Outlook:
+    def metric_curve(
+        self, metric: Metric, baseline: float, scores: list[Statistic], estimates: list[Estimate]
+    ) -> ScoreCurve:
         perfect = metric.attainable(self.problem.truth)
         start, power = abs(perfect - baseline), metric.curve_power
         # A share of the largest, so that a square cannot overflow.
@@ -155,49 +155,56 @@ class _Extension:
             Statistic(gap.value**power, gap.influence * power * gap.value ** (power - 1))
             for gap in gaps
         ]
-        left, shares = min(gaps[-1].value * unit, start), np.divide(self.rows, self.rows[-1])
+        shortfall, shares = min(gaps[-1].value * unit, start), np.divide(self.rows, self.rows[-1])
 
-        def after(falls: Floats) -> Floats:
-            return np.asarray(metric.sign * perfect - left * np.exp(-falls / power))
+        def score_after(reductions: Floats) -> Floats:
+            return np.asarray(metric.sign * perfect - shortfall * np.exp(-reductions / power))
 
-        return Outlook(
-            self._curve(shortfalls, (start / unit) ** power),
-            list(zip(shares, map(metric.signed_estimate, shown), strict=True)),
-            metric.sign * baseline,
-            after,
-            metric.gain_from_information(shown[-1].value, self.hidden),
-            self.problem.sampling.confidence,
-            self.may_steepen,
+        return ScoreCurve(
+            posterior=self._posterior(shortfalls, (start / unit) ** power),
+            points=list(zip(shares, map(metric.signed_estimate, estimates), strict=True)),
+            floor=metric.sign * baseline,
+            score_after=score_after,
+            undetectable=metric.gain_from_information(estimates[-1].value, self.undetectable),
+            confidence=self.problem.sampling.confidence,
+            may_steepen=self.may_steepen,
         )
 
-    def of_information(self, fits: Sequence[Fit], scale: TargetScale) -> Estimate:
-        """What is left is the log loss for classes, and for numbers 1 − generalized R²."""
+    def information_limit(self, fits: Sequence[Fit], scale: TargetScale) -> Estimate:
+        """The limit of the information. Its shortfall is the log loss, or 1 − generalized R²."""
         sampling, nats = self.problem.sampling, [fit.information for fit in fits]
         reached, top = sampling.interval(nats[-1]).clip(0), max(nats[-1].value, 0)
         if scale.classes:
             entropy, lost = scale.most_information, 0.0
             shortfalls = [Statistic(max(entropy - n.value, 0), n.influence) for n in nats]
-            curve = self._curve(shortfalls, entropy)
+            posterior = self._posterior(shortfalls, entropy)
 
-            def after(falls: Floats) -> Floats:
-                return np.asarray(entropy - max(entropy - top, 0) * np.exp(-falls))
+            def score_after(reductions: Floats) -> Floats:
+                return np.asarray(entropy - max(entropy - top, 0) * np.exp(-reductions))
         else:
-            lefts = [math.exp(-2 * max(each.value, 0)) for each in nats]
-            pairs = zip(lefts, nats, strict=True)
-            curve = self._curve([Statistic(left, 2 * left * n.influence) for left, n in pairs], 1)
+            pairs = ((math.exp(-2 * max(n.value, 0)), n.influence) for n in nats)
+            shortfalls = [Statistic(value, 2 * value * influence) for value, influence in pairs]
+            posterior = self._posterior(shortfalls, 1)
             # Even from the true centre, estimating the noise's shape loses up to this share.
             lost = top * (0.01 + 1.5 / sampling.weighted_rows**0.5)
 
-            def after(falls: Floats) -> Floats:
-                return top + falls / 2
+            def score_after(reductions: Floats) -> Floats:
+                return top + reductions / 2
 
-        doubts = self.hidden, sampling.confidence, self.may_steepen
-        found = Outlook(curve, [(1, reached)], 0, after, *doubts).ceiling
-        return Estimate(found.value + lost / 4, found.low, found.high + lost)
+        limit = ScoreCurve(
+            posterior=posterior,
+            points=[(1, reached)],
+            floor=0,
+            score_after=score_after,
+            undetectable=self.undetectable,
+            confidence=sampling.confidence,
+            may_steepen=self.may_steepen,
+        ).ceiling
+        return Estimate(limit.value + lost / 4, limit.low, limit.high + lost)
 
-    def _curve(self, shortfalls: list[Statistic], start: float) -> CurvePosterior:
-        sample = self.problem.sampling, self.problem.effective_rows
-        return CurvePosterior.through(self.rows, shortfalls, start, *sample, self.prior)
+    def _posterior(self, shortfalls: list[Statistic], start: float) -> CurvePosterior:
+        sampling, effective = self.problem.sampling, self.problem.effective_rows
+        return CurvePosterior.fit(self.rows, shortfalls, start, sampling, effective, self.prior)
 
 
 def _point(problem: Problem, fit: Fit, rows: float, scale: TargetScale) -> CurvePoint:

@@ -35,7 +35,7 @@ class DecisionRules:
     def fit(
         cls, problem: "Problem", probabilities: Floats, folds: Sequence[Fold]
     ) -> "DecisionRules":
-        """From the held-out probabilities of all rows, which are NaN where there are none."""
+        """Chooses the rules on all rows' held-out probabilities, which may be NaN."""
         truth = problem.whole_truth
         most = max(_CELLS_FOR_A_RULE // probabilities.shape[1], _ROWS_FOR_A_RULE)
 
@@ -87,7 +87,7 @@ def score(
     folds: Sequence[Fold],
     rules: DecisionRules | None = None,
 ) -> Fit:
-    """From the held-out probabilities of all rows."""
+    """Scores the held-out probabilities of all rows."""
     truth, scored = problem.truth, probabilities[problem.scored]
     rules = rules or DecisionRules.fit(problem, probabilities, folds)
     predictions = rules.predict(scored, FoldMembership.of(folds, problem.scored).fold)
@@ -100,25 +100,28 @@ def log_scores(probabilities: Floats, truth: Truth) -> LogScores:
     With periods, p(y) is the mean probability that the model gives the class in the row's period.
     Neither a drifting base rate nor the model's lag behind it then counts as information.
     """
-    codes, (rows, classes) = truth.codes, probabilities.shape
-    marginal = truth.class_shares[codes]
+    codes, marginal = truth.codes, truth.class_shares[truth.codes]
     if truth.periods is not None:
         for members, period in truth.each_period():
             marginal[members] = (period.sampling.shares @ probabilities[members])[period.codes]
-    residuals = (codes[:, None] == np.arange(classes)) - probabilities
-    scores = np.log(probabilities[np.arange(rows), codes] / marginal)
-    return LogScores(scores, residuals[:, 1:] if classes == 2 else residuals)
+    scores = np.log(probabilities[np.arange(len(codes)), codes] / marginal)
+    return LogScores(scores, _residuals(codes, probabilities))
 
 
 def null_residuals(truth: Truth) -> Floats:
-    residuals = (
-        truth.codes[:, None] == np.arange(len(truth.class_shares))
-    ) - truth.period_class_shares
-    return np.asarray(residuals[:, 1:] if residuals.shape[1] == 2 else residuals)
+    return _residuals(truth.codes, truth.period_class_shares)
+
+
+def _residuals(codes: Ints, probabilities: Floats) -> Floats:
+    """Each class's indicator less its probability; a single column for two classes."""
+    classes = probabilities.shape[-1]
+    return np.asarray((codes[:, None] == np.arange(classes)) - probabilities)[
+        :, int(classes == 2) :
+    ]
 
 
 def _decided(usual: Prediction, rules: Sequence[DecisionRule | None], fold_of: Ints) -> Prediction:
-    """With each fold's decisions, and the mean of the folds' thresholds."""
+    """The prediction with each fold's decisions, and the mean of the folds' thresholds."""
     assert usual.per_class is not None and usual.decisions is not None
     decisions, thresholds = usual.decisions.copy(), []
     for number, rule in enumerate(rules):

@@ -1,8 +1,7 @@
-"""Extends a learning curve, with the doubt about its shape.
+"""Bayesian extrapolation of a power-law learning curve.
 
-A score's shortfall from perfect is taken to be a floor plus a power of the rows. Every pair of a
-slope and an exponent is weighed by how well it fits the points, and by how common it is on real
-tables.
+A score's shortfall from perfect is modelled as floor + c · rows^−exponent, with lognormal priors on
+the exponent and on the slope at the last point, and normal errors in the points.
 """
 
 from collections.abc import Sequence
@@ -16,39 +15,51 @@ from kxray.stats.sampling import Sampling, Statistic
 
 @dataclass(frozen=True)
 class CurvePrior:
-    """How a kind of table's curves go on.
+    """Prior on the slope and exponent of a power-law learning curve.
 
     Each pair is a figure at 1,000 effective rows, and the power of the rows by which it changes.
     """
 
     # The points share one tuning, so they rise less than whole runs on tables of their sizes do.
-    boost: tuple[float, float]
-    steepening: tuple[float, float]  # added to the exponent past the last point, as the floor nears
-    unmet: float = 0.0  # a share of the signal that so far shows nothing of itself
-    blur: float = 0.0  # usual rises by which the points may be off, beyond their sampling error
+    slope_factor: tuple[float, float]
+    exponent_shift: tuple[float, float]  # added past the last point, as the floor nears
+    latent_signal: float = 0.0  # a share of the variance that may be learnable, but shows no sign
+    extra_noise: float = 0.0  # the points' error beyond sampling, in typical slopes
 
 
 # Calibrated on the tables that `benchmarks.backtest`, `.text` and `.series` report on, when given
 # --calibration. More rows of text keep bringing new words. A longer history teaches the rules of a
 # forecast too, which the points, being fits of the learners, do not show.
-OF_COLUMNS = CurvePrior(boost=(2.85, -0.1), steepening=(0.25, 0.4))
-OF_TEXT = CurvePrior(boost=(2.1, -0.25), steepening=(0.12, 0.4), unmet=0.2)
-OF_SERIES = CurvePrior(boost=(1.5, 0.1), steepening=(0.25, 0.4), blur=3)
-_USUAL_ROWS = 1000
-_USUAL_SLOPE = 0.15, -0.5  # for each e-fold of rows, as a share of what there is to move
-_USUAL_EXPONENT = 0.55
-_SLOPE_SPREAD, _EXPONENT_SPREAD = 1.2, 0.8  # standard deviations of the logarithms
-_SELECTION = 0.3  # the variance that tuning and blending on other rows would add, as a share
+COLUMN_PRIOR = CurvePrior(slope_factor=(2.85, -0.1), exponent_shift=(0.25, 0.4))
+TEXT_PRIOR = CurvePrior(slope_factor=(2.1, -0.25), exponent_shift=(0.12, 0.4), latent_signal=0.2)
+OF_SERIES = CurvePrior(slope_factor=(1.5, 0.1), exponent_shift=(0.25, 0.4), extra_noise=3)
+
+
+@dataclass(frozen=True)
+class CurveConstants:
+    """Chosen on the tables that `python -m benchmarks.backtest --calibration` reports on."""
+
+    reference_rows: int = 1000
+    # the prior median there, per e-fold of rows, as a share of the room to move
+    slope: float = 0.15
+    slope_power: float = -0.5  # of the rows, by which that changes
+    exponent: float = 0.55  # the prior median
+    log_slope_deviation: float = 1.2
+    log_exponent_deviation: float = 0.8
+    tuning_variance: float = 0.3  # that tuning and blending on other rows would add, as a share
+    misfit: float = 0.05  # as a share of a rise, since no curve is exactly a power
+    critical_z: float = 1.645  # one-sided, at 5%
+
+
+CURVE = CurveConstants()
 
 _EXPONENTS = np.geomspace(0.05, 2.5, 32)[:, None]
 _SLOPES = np.geomspace(1e-3, 100, 400)  # as multiples of the usual one
-_LEAST_NOISE = 0.05  # of a rise, since no curve is exactly a power
-_BEYOND_CHANCE = 1.645  # standard errors, on one side
 
 
 @dataclass(frozen=True)
 class CurvePosterior:
-    """Possible futures, as [exponents, slopes]."""
+    """Posterior weights on a grid of [exponents, slopes]."""
 
     weights: Floats
     slopes: Floats  # the fall in the logarithm of the shortfall, for each e-fold of rows
@@ -56,45 +67,49 @@ class CurvePosterior:
     has_risen: bool  # from the first point to the last, by more than chance
 
     @classmethod
-    def through(
+    def fit(
         cls,
         rows: Sequence[float],
         shortfalls: Sequence[Statistic],
         start: float,
         sampling: Sampling,
         effective_rows: float,
-        prior: CurvePrior = OF_COLUMNS,
+        prior: CurvePrior = COLUMN_PRIOR,
     ) -> "CurvePosterior":
-        """Rows rise. `start` is the shortfall with no inputs, than which no model need do worse."""
-        usual, boost, steepening = (
-            figure * (effective_rows / _USUAL_ROWS) ** power
-            for figure, power in (_USUAL_SLOPE, prior.boost, prior.steepening)
+        """The posterior, given shortfalls at rising `rows`. `start` is that with no inputs."""
+        size = effective_rows / CURVE.reference_rows
+        typical_slope = CURVE.slope * size**CURVE.slope_power
+        slope_factor, exponent_shift = (
+            figure * size**power for figure, power in (prior.slope_factor, prior.exponent_shift)
         )
-        *before, left = np.minimum([each.value for each in shortfalls], start) / (start or 1)
-        left = max(left, 1e-9)
+        *before, last = np.minimum([each.value for each in shortfalls], start) / (start or 1)
+        last = max(last, 1e-9)
         noise = sampling.covariance(shortfalls) / (start or 1) ** 2
         # Little is gained where little has been learned, and where little is left.
-        learned = 1 - left + np.sqrt(noise[-1, -1]) + 1e-4 + prior.unmet
-        usual /= 1 / learned + 1 / left
-        slopes = usual * _SLOPES
-        rises, contrast = np.array(before) - left, np.c_[np.eye(len(before)), -np.ones(len(before))]
-        noise = (1 + _SELECTION) * contrast @ noise @ contrast.T
-        noise += np.diag(np.square(_LEAST_NOISE * rises) + (1e-4 * left) ** 2)
-        noise += np.eye(len(before)) * (prior.blur * usual) ** 2
+        learned = 1 - last + np.sqrt(noise[-1, -1]) + 1e-4 + prior.latent_signal
+        typical_slope /= 1 / learned + 1 / last
+        slopes = typical_slope * _SLOPES
+        rises, contrast = np.array(before) - last, np.c_[np.eye(len(before)), -np.ones(len(before))]
+        noise = (1 + CURVE.tuning_variance) * contrast @ noise @ contrast.T
+        noise += np.diag(np.square(CURVE.misfit * rises) + (1e-4 * last) ** 2)
+        noise += np.eye(len(before)) * (prior.extra_noise * typical_slope) ** 2
         shares = np.divide(rows[:-1], rows[-1])
         misfit = rises - slopes[:, None] * ((shares**-_EXPONENTS - 1) / _EXPONENTS)[:, None]
-        surprise = np.einsum("esi,ij,esj->es", misfit, np.linalg.pinv(noise), misfit)
-        surprise += np.square(np.log(_EXPONENTS / _USUAL_EXPONENT) / _EXPONENT_SPREAD)
-        surprise += np.square(np.log(_SLOPES) / _SLOPE_SPREAD)
-        weights = np.exp((surprise.min() - surprise) / 2)
-        has_risen = bool(rises[0] > _BEYOND_CHANCE * np.sqrt(max(noise[0, 0], 0)))
-        exponents = _EXPONENTS + steepening
-        return cls(weights / weights.sum(), boost * slopes / left, exponents, has_risen)
+        deviance = np.einsum("esi,ij,esj->es", misfit, np.linalg.pinv(noise), misfit)
+        deviance += np.square(np.log(_EXPONENTS / CURVE.exponent) / CURVE.log_exponent_deviation)
+        deviance += np.square(np.log(_SLOPES) / CURVE.log_slope_deviation)
+        weights = np.exp((deviance.min() - deviance) / 2)
+        has_risen = bool(rises[0] > CURVE.critical_z * np.sqrt(max(noise[0, 0], 0)))
+        exponents = _EXPONENTS + exponent_shift
+        return cls(weights / weights.sum(), slope_factor * slopes / last, exponents, has_risen)
 
-    def falls(self, growth: float) -> Floats:
-        """In the logarithm of the shortfall, with `growth` times the rows. It may be infinite."""
+    def log_reductions(self, growth: float) -> Floats:
+        """The fall in the log shortfall with `growth` times the rows, which may be infinite.
+
+        It is slope · (1 − growth^−exponent) / exponent, at each point of the grid.
+        """
         return np.asarray(self.slopes * (1 - growth**-self.exponents) / self.exponents)
 
-    def fall(self, growth: float, shares: Sequence[float]) -> Floats:
-        """Quantiles of `falls`."""
-        return np.quantile(self.falls(growth), shares, weights=self.weights, method="inverted_cdf")
+    def reduction_quantiles(self, growth: float, levels: Sequence[float]) -> Floats:
+        reductions = self.log_reductions(growth)
+        return np.quantile(reductions, levels, weights=self.weights, method="inverted_cdf")

@@ -1,8 +1,8 @@
 """A location-scale model of a number's errors, fitted to held-out predictions."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
-from typing import TYPE_CHECKING, NamedTuple
+from dataclasses import dataclass, replace
+from typing import TYPE_CHECKING, NamedTuple, Self
 
 import numpy as np
 
@@ -28,9 +28,7 @@ class HeldOutRows:
     folds: FoldMembership
 
     @classmethod
-    def of(
-        cls, predicted: NumberPredictions, problem: "Problem", folds: Sequence[Fold]
-    ) -> "HeldOutRows":
+    def of(cls, predicted: NumberPredictions, problem: "Problem", folds: Sequence[Fold]) -> Self:
         positions = np.flatnonzero(~np.isnan(predicted.means))
         # The rows that no fold tests are split in halves, each of which is fitted on the other.
         if len(untested := np.setdiff1d(positions, problem.scored, assume_unique=True)):
@@ -42,7 +40,7 @@ class HeldOutRows:
         return cls(positions, predicted.take(positions), values, weights, membership)
 
     def take(self, rows: Ints) -> "HeldOutRows":
-        folds = FoldMembership(self.folds.part[rows], self.folds.trains, self.folds.tests)
+        folds = replace(self.folds, part=self.folds.part[rows])
         predicted = self.predicted.take(rows)
         return HeldOutRows(
             self.positions[rows], predicted, self.values[rows], self.weights[rows], folds
@@ -55,27 +53,27 @@ class CentreAndSpread(NamedTuple):
 
 
 @dataclass(frozen=True)
-class ErrorModel:
-    """On one scale, and for each of several folds from its own training rows."""
+class LocationScaleModel:
+    """A centre and a spread on one scale, fitted for each fold on its own training rows."""
 
     scale: Scale
     level: float  # the target's mean
     # A fold uses the predicted centres only if they beat the mean by a standard error on its
-    # training rows: a centre that is only noise would blur a sharp density.
+    # training rows: a centre that is only noise would widen a sharp density.
     uses_centres: Bools
     by_centre: ErrorSizes
     by_index: ErrorSizes | None  # a further factor, from the spread index
 
     @classmethod
-    def fit_each_scale(cls, rows: HeldOutRows, marginal: Floats) -> tuple["ErrorModel", ...]:
-        """The leading scale first. The `marginal` weights say which rows define the scales."""
+    def fit_each_scale(cls, rows: HeldOutRows, marginal: Floats) -> tuple[Self, ...]:
+        """A model for each scale, the leading first. `marginal` weights define the scales."""
         if not (counted := marginal > 0).any():
             return ()
         scales = Scales.fit(rows.values[counted], marginal[counted])
         return tuple(cls._fit(scale, rows, marginal) for scale in scales.in_order)
 
     @classmethod
-    def _fit(cls, scale: Scale, rows: HeldOutRows, marginal: Floats) -> "ErrorModel":
+    def _fit(cls, scale: Scale, rows: HeldOutRows, marginal: Floats) -> Self:
         values, centres, folds = scale(rows.values), _centres(scale, rows.predicted), rows.folds
         level = float(np.average(values, weights=marginal))
         by_fold = (rows.weights * trains[folds.part] for trains in folds.trains)

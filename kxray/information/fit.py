@@ -53,16 +53,9 @@ class Fit:
     model: FittedModel | None = None  # kept for a full fit alone, since it takes memory
 
     @classmethod
-    def scoring(
-        cls,
-        truth: Truth,
-        predictions: Predictions,
-        logs: LogScores,
-        learner_weights: Mapping[str, float] | None = None,
-    ) -> "Fit":
+    def scoring(cls, truth: Truth, predictions: Predictions, logs: LogScores) -> "Fit":
         metrics = scores(truth, predictions.usual, predictions.by_metric)
-        information = truth.sampling.mean(logs.scores)
-        return cls(information, metrics, predictions, logs.residuals, learner_weights or {})
+        return cls(truth.sampling.mean(logs.scores), metrics, predictions, logs.residuals)
 
     @property
     def saturated(self) -> bool:

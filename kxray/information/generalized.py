@@ -13,12 +13,12 @@ from kxray.stats.information import accuracy_bound, generalized_r2
 from kxray.stats.normal_scores import mid_ranks
 from kxray.stats.sampling import Sampling
 
-_RARELY_ALONE = 0.02  # a numeric target with so few unrepeated values is discrete
+_MOST_UNIQUE_SHARE = 0.02  # a numeric target with so few unrepeated values is discrete
 
 
 @dataclass(frozen=True, kw_only=True)
 class Generalized:
-    """These equal the ordinary scores only where target and prediction are jointly normal."""
+    """Scores implied by the information. They equal the usual ones under joint normality."""
 
     r2: Estimate
     log_likelihood: Estimate
@@ -35,18 +35,18 @@ class TargetScale:
 
     @staticmethod
     def of(truth: Truth) -> "TargetScale":
-        """With periods, the entropy and the deviation are those within a period."""
+        """The target's entropy and deviation; with periods, those within a period."""
         target, sampling = truth.target, truth.sampling
         counts = np.unique(target.outcomes, return_counts=True)[1]
         has_few_values = len(counts) <= min(12, sampling.rows / 3)
-        values_recur = np.mean(counts == 1) * len(counts) < _RARELY_ALONE * sampling.rows
+        values_recur = np.mean(counts == 1) * len(counts) < _MOST_UNIQUE_SHARE * sampling.rows
         discrete = bool(
             target.class_count or has_few_values or (values_recur and len(counts) <= 100)
         )
-        surprise = np.empty(sampling.rows)
+        log_losses = np.empty(sampling.rows)
         for rows, period in truth.each_period():
-            surprise[rows] = _surprise(period, discrete)
-        entropy = sampling.interval(sampling.mean(surprise))
+            log_losses[rows] = _negative_log_density(period, discrete)
+        entropy = sampling.interval(sampling.mean(log_losses))
         if target.class_count:
             return TargetScale(entropy.clip(0), True, None, target.class_count)
         deviation = rmse(truth, target.prediction(truth.period_means)).value
@@ -60,7 +60,7 @@ class TargetScale:
         return self.each(information.map)
 
     def each(self, estimate: Callable[[Callable[[float], float]], Estimate]) -> Generalized:
-        """`estimate` is given each figure that applies, as a function of the information."""
+        """Each score that applies, from `estimate` of it as a function of the information."""
         entropy, deviation, classes = self.entropy.value, self.deviation, self.classes
         r2, log_likelihood = estimate(generalized_r2), estimate(lambda nats: nats - entropy)
         if classes is not None:
@@ -70,7 +70,7 @@ class TargetScale:
         return Generalized(r2=r2, log_likelihood=log_likelihood, rmse=spread)
 
 
-def _surprise(truth: Truth, discrete: bool) -> Floats:
+def _negative_log_density(truth: Truth, discrete: bool) -> Floats:
     """For each row, minus the logarithm of its value's probability or density."""
     distinct, position = np.unique(truth.target.outcomes, return_inverse=True)
     mass = np.bincount(position, truth.sampling.shares).astype(float)
@@ -80,12 +80,12 @@ def _surprise(truth: Truth, discrete: bool) -> Floats:
 
 
 def _density(distinct: Floats, mass: Floats, sampling: Sampling) -> Floats:
-    """At each distinct value, from the spacing of its neighbours (Vasicek's estimator)."""
-    reach = max(1, round(len(distinct) ** (1 / 3)))
+    """The density at each distinct value, from m-spacings (Vasicek's estimator)."""
+    window = max(1, round(len(distinct) ** (1 / 3)))
     places = np.arange(len(distinct))
-    left, right = np.maximum(places - reach, 0), np.minimum(places + reach, len(distinct) - 1)
+    lower, upper = np.maximum(places - window, 0), np.minimum(places + window, len(distinct) - 1)
     below = mid_ranks(mass)
-    rows = (below[right] - below[left]) * sampling.rows
+    rows = (below[upper] - below[lower]) * sampling.rows
     # A spacing over k rows is too short, in the log, by about 1 / 2k.
     bias = np.exp(-0.5 / np.maximum(rows, 1))
-    return np.asarray((below[right] - below[left]) / (distinct[right] - distinct[left]) * bias)
+    return np.asarray((below[upper] - below[lower]) / (distinct[upper] - distinct[lower]) * bias)

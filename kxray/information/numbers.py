@@ -10,7 +10,7 @@ from kxray.core import Floats
 from kxray.core.parallel import fan_out
 from kxray.data.outcomes import Classes, Target
 from kxray.information import classes, density
-from kxray.information.error_model import ErrorModel, HeldOutRows
+from kxray.information.error_model import HeldOutRows, LocationScaleModel
 from kxray.information.fit import Fit, FittedModel, LogScores, Predictions, bounded_residuals
 from kxray.information.point_forecasts import PointForecaster, fit_point_forecasters
 from kxray.metrics.truth import Truth
@@ -54,15 +54,15 @@ def fit_and_score(problem: "Problem", cv: CrossValidation) -> list[Fit]:
         by_metric = {n: x[scored] for n, x in forecaster.held_out.items()} if forecaster else {}
         predictions = _predictions(problem.target, blend.held_out[size].means[scored], by_metric)
         model = NumberModel(problem.target, blend, forecaster) if size == REFITTED else None
-        fit = Fit.scoring(problem.truth, predictions, logs, blend.learner_weights)
-        fits.append(replace(fit, model=model))
+        fit = Fit.scoring(problem.truth, predictions, logs)
+        fits.append(replace(fit, learner_weights=blend.learner_weights, model=model))
     return fits
 
 
 def log_scores(
     predicted: NumberPredictions, problem: "Problem", folds: Sequence[Fold]
 ) -> LogScores:
-    """By I(y; x) = I(at the atom; x) + P(elsewhere) · I(amount; x | elsewhere)."""
+    """Log scores, split as I(y; x) = I(at the atom; x) + P(amount) · I(y; x | amount)."""
     amounts = _amount_log_scores(predicted, problem, folds)
     if predicted.atom is None:
         return amounts
@@ -85,7 +85,7 @@ def _amount_log_scores(
     rows = HeldOutRows.of(predicted, problem, folds)
     is_scored = np.isin(rows.positions, problem.scored)
     marginal = rows.weights * is_scored
-    if not (models := ErrorModel.fit_each_scale(rows, marginal)):
+    if not (models := LocationScaleModel.fit_each_scale(rows, marginal)):
         return LogScores(np.zeros(len(problem.scored)), np.zeros((len(problem.scored), 1)))
     on_scales = [model.predict(rows.predicted, rows.folds.fold) for model in models]
     values = [model.scale(rows.values) for model in models]

@@ -1,4 +1,4 @@
-"""What a learning curve says of one score: with more rows, with unlimited rows, and of a goal."""
+"""Extrapolates one score's learning curve to more rows, to unlimited rows, and to a goal."""
 
 import math
 from collections.abc import Callable, Sequence
@@ -15,22 +15,37 @@ MoreRows = Literal["would_help", "little_help", "unclear"]
 GoalVerdict = Literal["reached", "more_rows", "new_columns", "unclear"]
 
 MORE = 10  # times the rows, that a verdict on more rows is about
-FURTHEST = 1000  # times the rows, beyond which no goal is sought
-# Judgements, which benchmarks/backtest.py checks. Gains are in units like those of R² or AUC.
-_WORTH_HAVING, _OF_WHAT_IS_LEFT, _TRIFLE = 0.015, 0.25, 0.001
-_SURELY_MET, _LIKELY_MET = 0.9, 0.75
-_STEEPER = 2  # times the most that is otherwise expected
 
 
 @dataclass(frozen=True)
-class Outlook:
-    """Scores are signed so that more is better."""
+class VerdictConstants:
+    """Judgements, which benchmarks/backtest.py checks. Gains are in units like those of R²."""
 
-    curve: CurvePosterior
+    # or, if that is less, this share of the shortfall, down to the least:
+    worthwhile_gain: float = 0.015
+    worthwhile_share: float = 0.25
+    least_gain: float = 0.001
+    sure: float = 0.9  # the probability from which a goal counts as met today
+    likely: float = 0.75  # that from which more rows are said to meet it
+    most_growth: int = 1000  # times the rows, beyond which no goal is sought
+    steepening_factor: int = 2  # on the upper bound, for a curve that may steepen
+    open_rows: int = 1000  # the ceiling may be too low with fewer effective rows than this,
+    open_gain: float = 0.08  # or if the curve still promises this much
+    most_undetectable: float = 0.02  # beyond which the rows are too few to rule out a gain
+
+
+VERDICTS = VerdictConstants()
+
+
+@dataclass(frozen=True)
+class ScoreCurve:
+    """One score's learning curve, signed so that more is better."""
+
+    posterior: CurvePosterior
     points: Sequence[tuple[float, Estimate]]  # by their share of today's rows; the last is today's
     floor: float  # the score with no inputs
-    after: Callable[[Floats], Floats]  # today's score, once its shortfall's logarithm falls so far
-    hidden: float  # what so few rows could hide
+    score_after: Callable[[Floats], Floats]  # given a fall in the log shortfall
+    undetectable: float  # the largest gain that so few rows could fail to show
     confidence: float
     may_steepen: bool = False  # as where more rows make each entity, or each word, better known
 
@@ -40,13 +55,14 @@ class Outlook:
 
     @property
     def ceiling(self) -> Estimate:
-        found = self._extended(math.inf)
-        return Estimate(found.value, self.reached.low, max(found.high, found.value + self.hidden))
+        limit = self._extrapolated(math.inf)
+        high = max(limit.high, limit.value + self.undetectable)
+        return Estimate(limit.value, self.reached.low, high)
 
     def forecast(self, growth: float) -> Estimate:
         """What a table with `growth` times the rows would reach, given its own sampling error."""
         if growth > 1:
-            return self._extended(growth)
+            return self._extrapolated(growth)
         shares, scores = zip(*((share, score.value) for share, score in self.points), strict=True)
         if growth < shares[0]:  # below the first point, the score falls to that of no inputs
             value = self.floor + (scores[0] - self.floor) * math.sqrt(growth / shares[0])
@@ -57,39 +73,40 @@ class Outlook:
         return Estimate(value, value - math.hypot(down, self.reached.value - value), value + up)
 
     def gain(self, growth: float) -> Estimate:
-        falls = self.curve.fall(growth, (0.5, 1 - self.confidence, self.confidence))
-        falls[-1] *= _STEEPER if self.may_steepen else 1
-        value, *ends = self.after(falls) - self.after(np.zeros(1))
+        """The posterior median gain from `growth` times the rows, with one-sided bounds."""
+        levels = 0.5, 1 - self.confidence, self.confidence
+        reductions = self.posterior.reduction_quantiles(growth, levels)
+        reductions[-1] *= VERDICTS.steepening_factor if self.may_steepen else 1
+        value, *ends = self.score_after(reductions) - self.score_after(np.zeros(1))
         return Estimate(value, min(value, *ends), max(value, *ends))
 
-    def more_rows(self, unit: float, is_thin: bool) -> MoreRows:
-        """`unit` is a change in the score that is as large as a whole point of R²."""
-        gain, worth = self.gain(MORE), self._worth_having(unit)
-        if self.curve.has_risen and gain.value >= worth and gain.low >= worth / 3:
+    def more_rows(self, unit: float, is_underpowered: bool) -> MoreRows:
+        """Whether ten times the rows would help. `unit` is a change as large as 1 in R²."""
+        shortfall = float(np.diff(self.score_after(np.array([0, math.inf])))[0])
+        worthwhile = min(VERDICTS.worthwhile_gain * unit, VERDICTS.worthwhile_share * shortfall)
+        gain, worthwhile = self.gain(MORE), max(worthwhile, VERDICTS.least_gain * unit)
+        if self.posterior.has_risen and gain.value >= worthwhile and gain.low >= worthwhile / 3:
             return "would_help"
-        return "unclear" if is_thin or gain.high >= 4 / 3 * worth else "little_help"
-
-    def _worth_having(self, unit: float) -> float:
-        left = float(np.diff(self.after(np.array([0, math.inf])))[0])
-        return max(min(_WORTH_HAVING * unit, _OF_WHAT_IS_LEFT * left), _TRIFLE * unit)
+        return "unclear" if is_underpowered or gain.high >= 4 / 3 * worthwhile else "little_help"
 
     def toward(self, goal: float, is_open: bool) -> tuple[GoalVerdict, Estimate | None]:
-        """The verdict and, if it is more rows, how many times today's."""
-        if goal <= self.floor or (today := self._chance(goal, 1)) >= _SURELY_MET:
+        """Whether the goal can be met and, if it takes more rows, how many times today's."""
+        if goal <= self.floor or (today := self._probability(goal, 1)) >= VERDICTS.sure:
             return "reached", None
         top = self.ceiling.high
         if goal > top + is_open * (top - self.reached.value):
             return "new_columns", None
         # From here on, supposing that today's rows fall short.
-        growths = np.geomspace(1, FURTHEST, 60)
-        chances = (np.array([self._chance(goal, each) for each in growths]) - today) / (1 - today)
-        if (ever := chances[-1]) < _LIKELY_MET or not self.curve.has_risen:
+        growths = np.geomspace(1, VERDICTS.most_growth, 60)
+        probabilities = np.array([self._probability(goal, growth) for growth in growths])
+        probabilities = (probabilities - today) / (1 - today)
+        if (ever := probabilities[-1]) < VERDICTS.likely or not self.posterior.has_risen:
             return "unclear", None
         shares = np.array([0.5, (1 - self.confidence) / 2 * ever, (1 + self.confidence) / 2 * ever])
-        value, *ends = np.exp(np.interp(shares, chances, np.log(growths)))
+        value, *ends = np.exp(np.interp(shares, probabilities, np.log(growths)))
         return "more_rows", Estimate(value, min(value, *ends), max(value, *ends))
 
-    def _extended(self, growth: float) -> Estimate:
+    def _extrapolated(self, growth: float) -> Estimate:
         gain, (down, up) = self.gain(growth), self._margins(math.sqrt(1 + 1 / growth))
         value = max(self.reached.value, self.floor) + gain.value
         low = value - math.hypot(down, gain.value - gain.low)
@@ -99,8 +116,9 @@ class Outlook:
         reached = self.reached
         return scale * (reached.value - reached.low), scale * (reached.high - reached.value)
 
-    def _chance(self, goal: float, growth: float) -> float:
+    def _probability(self, goal: float, growth: float) -> float:
+        """The posterior probability that the score with `growth` times the rows meets the goal."""
         down, up = self._margins(1 / special.ndtri((1 + self.confidence) / 2))
-        ahead = self.after(self.curve.falls(growth)) - goal
-        standardized = ahead / (np.where(ahead > 0, down, up) + 1e-12 * abs(goal) + 1e-300)
-        return float((self.curve.weights * special.ndtr(standardized)).sum())
+        excess = self.score_after(self.posterior.log_reductions(growth)) - goal
+        standardized = excess / (np.where(excess > 0, down, up) + 1e-12 * abs(goal) + 1e-300)
+        return float((self.posterior.weights * special.ndtr(standardized)).sum())

@@ -14,7 +14,7 @@ import numpy as np
 from scipy import special
 
 from kxray.core import Floats, Ints
-from kxray.information.error_model import ErrorModel, HeldOutRows
+from kxray.information.error_model import HeldOutRows, LocationScaleModel
 from kxray.metrics.functionals import TargetFunctional
 from kxray.metrics.metric import Metric
 from kxray.metrics.table import MetricName, reported, row_losses
@@ -53,7 +53,7 @@ POINT_FORECAST = PointForecastConstants()
 
 
 def band_edges(centres: Floats) -> Floats:
-    """Between the rows whose errors are taken to have one shape."""
+    """The edges of bands of the centre, within each of which errors share one distribution."""
     count = np.clip(len(centres) // POINT_FORECAST.rows_per_band, 1, POINT_FORECAST.most_bands)
     return rank_edges(centres, int(count))
 
@@ -62,17 +62,15 @@ def band_edges(centres: Floats) -> Floats:
 class PredictiveDistribution:
     """On one scale: centre + spread × the quantiles of training errors with a like centre."""
 
-    errors: ErrorModel
+    errors: LocationScaleModel
     edges: Floats
     quantiles: Floats  # [folds, bands, levels], in spreads
 
     @classmethod
-    def fit(cls, model: ErrorModel, rows: HeldOutRows) -> "PredictiveDistribution":
+    def fit(cls, model: LocationScaleModel, rows: HeldOutRows) -> "PredictiveDistribution":
         folds, (centres, spreads) = rows.folds, model.predict(rows.predicted, rows.folds.fold)
-        errors, edges = (
-            (model.scale(rows.values) - centres) / spreads,
-            band_edges(centres[rows.weights > 0]),
-        )
+        errors = (model.scale(rows.values) - centres) / spreads
+        edges = band_edges(centres[rows.weights > 0])
         bands, order = edges.searchsorted(centres, "right"), np.argsort(errors)
         quantiles = np.zeros((len(folds.trains), len(edges) + 1, len(QUANTILE_LEVELS)))
         for band in np.unique(bands):
@@ -96,10 +94,8 @@ class PredictiveDistribution:
             return values, QUANTILE_MASSES
         at_atom = predicted.atom_probabilities[:, None]
         values = np.hstack([values, np.full_like(at_atom, predicted.atom)])
-        masses, order = (
-            np.hstack([QUANTILE_MASSES * (1 - at_atom), at_atom]),
-            values.argsort(axis=1),
-        )
+        masses = np.hstack([QUANTILE_MASSES * (1 - at_atom), at_atom])
+        order = values.argsort(axis=1)
         return np.take_along_axis(values, order, 1), np.take_along_axis(masses, order, 1)
 
 
@@ -107,7 +103,7 @@ class PredictiveDistribution:
 class PointForecaster:
     """Fitted on the held-out predictions of training rows, for one size of training set."""
 
-    aims: Mapping[MetricName, TargetFunctional]
+    functionals: Mapping[MetricName, TargetFunctional]
     distributions: tuple[PredictiveDistribution, ...]  # one for each scale
     training_values: Floats
     trees: Mapping[MetricName, CrossFitted[Floats]] = field(default_factory=dict)
@@ -117,38 +113,45 @@ class PointForecaster:
     def predict(
         self, predicted: NumberPredictions, inputs: ModelMatrix
     ) -> dict[MetricName, Floats]:
-        """For new rows, by the first fold's choices."""
+        """Each metric's forecasts for new rows, by the first fold's choices."""
         from_trees = {name: trees.predict(inputs) for name, trees in self.trees.items()}
         summaries = self.summaries(predicted, np.zeros(len(inputs), int))
-        return {
-            name: self.candidates(aim, summaries[aim], from_trees.get(name))[self.choices[name][0]]
-            for name, aim in self.aims.items()
-        }
+        forecasts = {}
+        for name, functional in self.functionals.items():
+            candidates = self.candidates(functional, summaries[functional], from_trees.get(name))
+            forecasts[name] = candidates[self.choices[name][0]]
+        return forecasts
 
     def summaries(
         self, predicted: NumberPredictions, fold_of: Ints
     ) -> dict[TargetFunctional, list[Floats]]:
         """The best number under each scale's distribution, and the mean of those."""
         means, limits = predicted.means, np.quantile(self.training_values, [0, 1])
-        best = {aim: [means] * (aim.level is None) for aim in self.aims.values()}
+        best = {
+            functional: [means] * (functional.level is None)
+            for functional in self.functionals.values()
+        }
         for distribution in self.distributions:
             values, masses = distribution.predict(predicted, fold_of, limits)
-            for aim, numbers in best.items():
-                numbers.append(aim.best_predictions(values, masses))
-        return {aim: [*each, np.mean(each, 0)] if each else [means] for aim, each in best.items()}
+            for functional, numbers in best.items():
+                numbers.append(functional.best_predictions(values, masses))
+        return {
+            functional: [*each, np.mean(each, 0)] if each else [means]
+            for functional, each in best.items()
+        }
 
     def candidates(
-        self, aim: TargetFunctional, summaries: list[Floats], trees: Floats | None
+        self, functional: TargetFunctional, summaries: list[Floats], trees: Floats | None
     ) -> list[Floats]:
         """The summaries, mixed with the predictions of any trees, and perhaps rounded."""
         numbers, values = summaries, np.unique(self.training_values)
         if trees is not None:
             mixtures = product(summaries, POINT_FORECAST.tree_shares)
             numbers = [summary + share * (trees - summary) for summary, share in mixtures]
-        if aim.level is not None and len(values) <= POINT_FORECAST.few_values:
+        if functional.level is not None and len(values) <= POINT_FORECAST.few_values:
             between = (values[1:] + values[:-1]) / 2
             numbers = [*numbers, *(values[between.searchsorted(each)] for each in numbers)]
-        return [aim.clip_to_domain(each, self.training_values) for each in numbers]
+        return [functional.clip_to_domain(each, self.training_values) for each in numbers]
 
 
 def fit_point_forecasters(
@@ -183,9 +186,9 @@ class _Chooser:
         self._known = np.flatnonzero(np.isin(rows.positions, train))
         self._training = known = rows.take(self._known)
         self._truth: Truth = problem.whole_truth.take(known.positions)
-        models = ErrorModel.fit_each_scale(known, known.weights)
+        models = LocationScaleModel.fit_each_scale(known, known.weights)
         self._start = PointForecaster(
-            aims={metric.name: metric.functional for metric in metrics if metric.functional},
+            functionals={metric.name: metric.functional for metric in metrics if metric.functional},
             distributions=tuple(PredictiveDistribution.fit(model, known) for model in models),
             training_values=problem.target.outcomes[train].astype(float),
         )
@@ -212,9 +215,10 @@ class _Chooser:
 
     def _best(self, metric: Metric, from_trees: Floats | None) -> tuple[Ints, Floats]:
         """Each fold's best candidate, and its predictions for all the problem's rows."""
-        rows, aim, weights = self._rows, self._start.aims[metric.name], self._truth.sampling.shares
+        rows, weights = self._rows, self._truth.sampling.shares
+        functional = self._start.functionals[metric.name]
         from_trees = None if from_trees is None else from_trees[rows.positions]
-        candidates = self._start.candidates(aim, self._summaries[aim], from_trees)
+        candidates = self._start.candidates(functional, self._summaries[functional], from_trees)
         losses = [weights * self._losses(metric, each[self._known]) for each in candidates]
         choices = np.argmin([self._training.folds.in_training(0, 1, x)[:, 0] for x in losses], 0)
         predictions = np.full(self._size, np.nan)

@@ -12,7 +12,7 @@ from kxray.core import Floats, InputError, Ints, Options, Task
 from kxray.data.dataset import Dataset
 from kxray.data.outcomes import Target
 from kxray.information import classes, numbers
-from kxray.information.curve import OF_COLUMNS, OF_TEXT, CurvePrior
+from kxray.information.curve import COLUMN_PRIOR, TEXT_PRIOR, CurvePrior
 from kxray.information.fit import Fit, FittedModel, Predictions
 from kxray.information.generalized import TargetScale
 from kxray.metrics.null_model import null_prediction, null_scores
@@ -22,7 +22,7 @@ from kxray.models.cross_validation import CrossValidation
 from kxray.models.encoded import EncodedDataset, encode_dataset
 from kxray.models.encoders.table import encode
 from kxray.models.inputs import Inputs
-from kxray.models.plan import CROWDED, FEW_CLASSES, LIGHT, layout_for, plan_for
+from kxray.models.plan import FEW_CLASSES, LIGHT, WITHOUT_REFITS, layout_for, plan_for
 from kxray.models.text.scorer import is_informative
 from kxray.resampling.folds import Block, Fold, FoldMembership, first_repeat
 from kxray.resampling.splitter import Splitter
@@ -49,7 +49,7 @@ ESTIMATORS: Mapping[Task, TargetEstimator] = {"classification": classes, "regres
 
 @dataclass(frozen=True, eq=False)
 class Problem:
-    """Its variants keep its folds, so that their fits can be compared row by row."""
+    """Data with its folds. Its variants keep them, so that fits can be compared row by row."""
 
     data: EncodedDataset
     blocks: tuple[Block, ...]
@@ -107,26 +107,26 @@ class Problem:
 
     @cached_property
     def folds(self) -> tuple[Fold, ...]:
-        """Those that test each scored row once, whatever the repeats."""
+        """The folds that test each scored row once, whatever the repeats."""
         return tuple(fold for block in first_repeat(self.blocks) for fold in block.folds)
 
     @property
     def fold_numbers(self) -> Ints:
-        """From 1, for each scored row. Under time they are the periods."""
+        """Each scored row's fold, from 1. Under time they are the periods."""
         if self.periods is not None:
             return self.periods[self.scored]
         return FoldMembership.of(self.folds, self.scored).fold + 1
 
     @cached_property
     def truth(self) -> Truth:
-        """On the scored rows."""
+        """The target and the sampling design of the scored rows."""
         periods = None if self.periods is None else self.periods[self.scored]
         target = self.target.take(self.scored)
         return Truth(target, self.sampling, requested_metrics=self.metrics, periods=periods)
 
     @property
     def whole_truth(self) -> Truth:
-        """On all rows, scored or not, with their weights but without clusters or periods."""
+        """The target of all rows, with their weights but without clusters or periods."""
         return Truth(
             self.target, Sampling(len(self.data), self.data.weights), requested_metrics=self.metrics
         )
@@ -166,7 +166,7 @@ class Problem:
         return replace(self, metrics=tuple(metrics))
 
     def split_again(self, rng: np.random.Generator) -> Self:
-        """With other folds, unless time fixes them, and another seed for the learners."""
+        """A variant with other folds, unless time fixes them, and another seed."""
         data = replace(self.data, options=replace(self.options, seed=int(rng.integers(2**30))))
         blocks = _draw_blocks(data, rng) if self.splitter.times is None else self.blocks
         return replace(self, data=data, blocks=blocks)
@@ -181,7 +181,7 @@ class Problem:
         """A light fit that is only compared with others. With many classes it uses fewer rows."""
         cv, count = self.cross_validation(light=True), self.target.class_count
         if count > FEW_CLASSES and self.splitter.times is None:
-            plan = CROWDED if count * len(self.data) > _MOST_REFITTED_CELLS else cv.plan
+            plan = WITHOUT_REFITS if count * len(self.data) > _MOST_REFITTED_CELLS else cv.plan
             cv = replace(cv, plan=plan, blocks=tuple(block.as_one_fold() for block in cv.blocks))
         return replace(self._fits(cv)[0], model=None)
 
@@ -220,18 +220,18 @@ class Problem:
 
     @property
     def residual_problem(self) -> "Problem":
-        """The problem of predicting what is left once the baseline's predictions are taken off."""
+        """The problem of predicting the baseline's residuals."""
         return self
 
     def baseline_scores(self) -> dict[MetricName, Statistic]:
-        """Of the best constant."""
+        """The scores of the best constant."""
         return null_scores(self.truth, reported(self.truth))
 
     def target_scale(self) -> TargetScale:
         return TargetScale.of(self.truth)
 
     def curve_prior(self) -> CurvePrior:
-        return OF_TEXT if self.has_informative_text() else OF_COLUMNS
+        return TEXT_PRIOR if self.has_informative_text() else COLUMN_PRIOR
 
     def is_saturated(self, fit: Fit) -> bool:
         """Whether the information may be infinite, so that its estimate is only a lower bound."""

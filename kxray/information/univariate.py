@@ -19,14 +19,28 @@ from kxray.stats.binning import Bins, category_bins, rank_bins
 from kxray.stats.normal_scores import bin_scores, mid_ranks
 from kxray.stats.sampling import Sampling
 
-# Judgements, which benchmarks/selection.py checks as a set.
-_MOST_BINS = 128
-_MOST_CELLS = 500_000
-_COLUMNS_A_TASK, _ROWS_FOR_EDGES = 16, 16_000
-_CELLS_WORTH_A_TEST = 4000
-_GRAINS = ((3, 3), (10, 4), (4, 16), (_MOST_BINS, 4), (_MOST_BINS, _MOST_BINS))
-_QUIET = 2.0  # standard deviations
-_DOUBTFUL_TO_SURE = (2, 4)  # standard errors
+
+@dataclass(frozen=True)
+class UnivariateConstants:
+    """Judgements, which benchmarks/selection.py checks as a set."""
+
+    most_bins: int = 128
+    most_cells: int = 500_000
+    columns_per_task: int = 16
+    rows_for_edges: int = 16_000
+    cells_for_pretest: int = 4000  # a larger table is fitted only if a chi-square test rejects
+    pretest_z: float = 2.0
+    # Of the column and of the target, in each test.
+    pretest_bins: tuple[tuple[int, ...], ...] = ((3, 3), (10, 4), (4, 16), (128, 4), (128, 128))
+    correction_z: tuple[int, ...] = (2, 4)  # over which the correction for overfitting is phased in
+    # For the target's centre and spread, in normal scores of the column.
+    normal_bandwidths: tuple[tuple[float, ...], ...] = ((0.06, 0.3), (0.25, 0.4), (2.0, 4.0))
+    # in a mixture with the best histogram
+    normal_shares: tuple[float, ...] = (0, 0.25, 0.5, 0.75, 1)
+    model_shares: tuple[float, ...] = (0, 0.3, 0.7, 0.95, 0.999)  # in a mixture with independence
+
+
+UNIVARIATE = UnivariateConstants()
 
 # Kernel widths along the column and the target, as shares of the range, and rows of prior.
 _Smoother = tuple[float, float, float]
@@ -34,32 +48,28 @@ _UNSMOOTHED: tuple[_Smoother, ...] = ((0, 0, 0.3), (0, 0, 3), (0, 0, 30))
 _ALONG_TARGET: tuple[_Smoother, ...] = ((0, 0, 0.3), (0, 0.02, 1), (0, 0.06, 3), (0, 0.15, 15))
 _ALONG_COLUMN: tuple[_Smoother, ...] = tuple((width, 0, 1) for width in (0.01, 0.025, 0.06, 0.15))
 _ALONG_BOTH: tuple[_Smoother, ...] = ((0.01, 0.015, 1), (0.025, 0.03, 1), (0.06, 0.07, 1))
-# Kernel widths for the target's centre and spread, in normal scores of the column.
-_CURVES = ((0.06, 0.3), (0.25, 0.4), (2.0, 4.0))
-_BLENDS = (0, 0.25, 0.5, 0.75, 1)
-_TRUSTS = (0, 0.3, 0.7, 0.95, 0.999)
 
 
 def each_alone(problem: Problem, names: Iterable[str] | None = None) -> dict[str, Estimate]:
     """The information that each input, or each of `names`, holds about the target, best first."""
     scorer = ColumnScorer.of(problem)
     inputs = problem.inputs if names is None else problem.inputs.columns(names)
-    starts = range(0, len(inputs.names), _COLUMNS_A_TASK)
-    blocks = [slice(at, at + _COLUMNS_A_TASK) for at in starts]
+    starts = range(0, len(inputs.names), UNIVARIATE.columns_per_task)
+    blocks = [slice(at, at + UNIVARIATE.columns_per_task) for at in starts]
     tasks = [(scorer, inputs.matrix[:, block], inputs.levels[block]) for block in blocks]
-    found = [each for block in fan_out(_measure, tasks, "Each column alone") for each in block]
-    alone = dict(zip(inputs.names, found, strict=True))
+    estimates = [each for block in fan_out(_measure, tasks, "Each column alone") for each in block]
+    alone = dict(zip(inputs.names, estimates, strict=True))
     scores = {name: problem.data.text_scores[name][:, None] for name in inputs.texts}
     for name, parts in {**inputs.parts, **scores}.items():
         # A column holds at least what any of its parts does: a date's weekday, a text's words.
-        views = [alone[name], *(scorer.estimate(part, 0) for part in parts.T)]
-        best = max(views, key=lambda view: view.low)
-        alone[name] = replace(best, high=max(view.high for view in views))
+        variants = [alone[name], *(scorer.estimate(part, 0) for part in parts.T)]
+        best = max(variants, key=lambda variant: variant.low)
+        alone[name] = replace(best, high=max(variant.high for variant in variants))
     return dict(sorted(alone.items(), key=lambda pair: (-pair[1].value, pair[0])))
 
 
 def most_hidden(shown: float, terms: int, critical: float, rows: float) -> float:
-    """The most information that so many terms could hold if a model of them shows `shown`."""
+    """An upper bound on the information in so many terms, if their model shows `shown` nats."""
     shown += critical**2 / (2 * rows)
     # Of g nats spread evenly over the terms, a model learns g² / (g + cost).
     cost = terms / rows
@@ -124,27 +134,29 @@ class ColumnScorer:
         the held-out rows leave no doubt that there is something.
         """
         if levels:
-            column = category_bins(values, max(_MOST_CELLS // self.target.count, _MOST_BINS))
+            most = max(UNIVARIATE.most_cells // self.target.count, UNIVARIATE.most_bins)
+            column = category_bins(values, most)
         else:
-            column = rank_bins(values, _bins_for(len(values)), _ROWS_FOR_EDGES)
+            column = rank_bins(values, _bins_for(len(values)), UNIVARIATE.rows_for_edges)
         cells = column.codes * self.target.count + self.target.codes
-        found, overfit, errors = Estimate(0, 0, 0), 0.0, 0.0
-        if not self._is_quiet(column, cells):
+        interval, overfit, z = Estimate(0, 0, 0), 0.0, 0.0
+        if not self._seems_independent(column, cells):
             log_scores, in_training = self._scores(column, cells)
             held_out = self.sampling.mean(log_scores)
-            found, overfit = self.sampling.interval(held_out), max(in_training - held_out.value, 0)
-            errors = held_out.value / (self.sampling.standard_error(held_out) + 1e-12)
+            interval = self.sampling.interval(held_out)
+            overfit = max(in_training - held_out.value, 0)
+            z = held_out.value / (self.sampling.standard_error(held_out) + 1e-12)
         # Capped, since training rows also show what is peculiar to their groups or times.
-        missed = min(overfit / 2, 3 * found.value)
-        value = found.value + missed * float(np.interp(errors, _DOUBTFUL_TO_SURE, (0, 1)))
+        correction = min(overfit / 2, 3 * interval.value)
+        value = interval.value + correction * float(np.interp(z, UNIVARIATE.correction_z, (0, 1)))
         # Where no smoother is trusted the scores are all 0, yet a faint dependence may be there.
         terms = column.count if levels else 1
         unseen = most_hidden(0, terms, self.sampling.critical, self.effective_rows)
-        high = max(found.high + overfit, 0) + unseen + self._too_fine(column, value)
-        return Estimate(value, found.low, high).clip(0)
+        high = max(interval.high + overfit, 0) + unseen + self._binning_allowance(column, value)
+        return Estimate(value, interval.low, high).clip(0)
 
-    def _too_fine(self, column: Bins, nats: float) -> float:
-        """What may lie within the bins of a numeric target: much, if the column pins it to one."""
+    def _binning_allowance(self, column: Bins, nats: float) -> float:
+        """An allowance in nats for information lost by binning a numeric target."""
         if self.target.ordered < _bins_for(len(self.weights)) / 2 or column.count < 3:
             return 0.0
         return 1.5 * math.expm1(max(nats, 0)) / self.target.count
@@ -158,24 +170,25 @@ class ColumnScorer:
                 test, (ratios / (ratios @ self.fold_priors[..., None]) for ratios in candidates)
             )
 
-        best = best_of(_histograms(train, column, self.target, self.prior))
+        best = best_of(_histogram_ratios(train, column, self.target, self.prior))
         if self.target.ordered:
-            towards_bell = best_of(_bells(train, column, self.prior)) - best
-            best = _best(test, (best + share * towards_bell for share in _BLENDS))
-        logs = np.log(_best(test, (1 - trust + trust * best for trust in _TRUSTS)))
+            difference = best_of(_normal_ratios(train, column, self.prior)) - best
+            best = _best(test, (best + share * difference for share in UNIVARIATE.normal_shares))
+        logs = np.log(_best(test, (1 - share + share * best for share in UNIVARIATE.model_shares)))
         held_out = logs[self.folds.fold, column.codes, self.target.codes][self.scored]
         # Rounded, since a constant rounding error would have no variance and so look certain.
         return held_out.astype(float).round(5), float(np.vdot(train, logs) / train.sum())
 
-    def _is_quiet(self, column: Bins, cells: Ints) -> bool:
-        """Whether a large table of counts is like chance at every grain, so not worth a fit."""
+    def _seems_independent(self, column: Bins, cells: Ints) -> bool:
+        """Whether a large table of counts passes a chi-square test at every resolution."""
         size = column.count * self.target.count
-        if size < _CELLS_WORTH_A_TEST:
+        if size < UNIVARIATE.cells_for_pretest:
             return False
         table = np.bincount(cells, self.weights, size).astype(float).reshape(column.count, -1)
         return all(
-            _surprise(_merged(_merged(table, column, across).T, self.target, along)) < _QUIET
-            for across, along in _GRAINS
+            _chi_square_z(_merged(_merged(table, column, across).T, self.target, along))
+            < UNIVARIATE.pretest_z
+            for across, along in UNIVARIATE.pretest_bins
         )
 
     def _counts(self, column: Bins, cells: Ints) -> Floats:
@@ -187,53 +200,56 @@ class ColumnScorer:
 
 
 def _merged(table: Floats, bins: Bins, most: int) -> Floats:
-    """With the ordered rows, which are `bins`, summed into at most so many."""
+    """The table with its ordered rows, which are `bins`, summed into at most `most`."""
     if bins.ordered <= most:
         return table
     firsts = np.arange(most) * bins.ordered // most
     return np.add.reduceat(table, np.append(firsts, np.arange(bins.ordered, bins.count)))
 
 
-def _surprise(table: Floats) -> float:
+def _chi_square_z(table: Floats) -> float:
     """Pearson's chi-square for independence, in standard deviations above its mean."""
     expected = np.outer(table.sum(axis=1), table.sum(axis=0)) / table.sum() + 1e-12
-    freedom = max((table.shape[0] - 1) * (table.shape[1] - 1), 1)
-    return float((np.sum((table - expected) ** 2 / expected) - freedom) / math.sqrt(2 * freedom))
+    degrees_of_freedom = max((table.shape[0] - 1) * (table.shape[1] - 1), 1)
+    chi_square = np.sum((table - expected) ** 2 / expected)
+    return float((chi_square - degrees_of_freedom) / math.sqrt(2 * degrees_of_freedom))
 
 
 def _best(test: Floats, candidates: Iterable[Floats]) -> Floats:
     """For each fold, the ratios of the candidate with the best log score on the other folds."""
-    best, record = np.ones_like(test), np.full(len(test), -np.inf)
+    best, best_scores = np.ones_like(test), np.full(len(test), -np.inf)
     for ratios in candidates:
         # The floor stands for the least share of the prior that is mixed in at the end.
-        logs = np.log(np.maximum(ratios, 1 - _TRUSTS[-1]))
-        own = np.array([np.vdot(*pair) for pair in zip(test, logs, strict=True)], float)
-        elsewhere = own.sum() - own
-        for fold in np.flatnonzero(elsewhere > record):
-            best[fold], record[fold] = ratios[fold], elsewhere[fold]
+        logs = np.log(np.maximum(ratios, 1 - UNIVARIATE.model_shares[-1]))
+        fold_scores = np.array([np.vdot(*pair) for pair in zip(test, logs, strict=True)], float)
+        elsewhere = fold_scores.sum() - fold_scores
+        for fold in np.flatnonzero(elsewhere > best_scores):
+            best[fold], best_scores[fold] = ratios[fold], elsewhere[fold]
     return best
 
 
 def _bins_for(rows: int) -> int:
-    return min(round(1.5 * math.sqrt(rows)), _MOST_BINS)
+    return min(round(1.5 * math.sqrt(rows)), UNIVARIATE.most_bins)
 
 
-def _histograms(counts: Floats, column: Bins, target: Bins, prior: Floats) -> Iterator[Floats]:
-    """Ratios from counts blurred along whichever axes have an order. They take any shape."""
+def _histogram_ratios(
+    counts: Floats, column: Bins, target: Bins, prior: Floats
+) -> Iterator[Floats]:
+    """Density ratios from counts that are kernel smoothed along each ordered axis."""
     smoothers = _ALONG_TARGET if target.ordered else _UNSMOOTHED
     if column.ordered > 2:
         smoothers += _ALONG_BOTH if target.ordered else _ALONG_COLUMN
     across = _places(counts.sum(axis=(0, 2))[: column.ordered])
     for column_width, target_width, rows_of_prior in smoothers:
-        blurred = _blur(counts, _kernel(across, column_width)) if column_width else counts
-        rows = blurred.sum(axis=(1, 2), keepdims=True)
+        smoothed = _smooth(counts, _kernel(across, column_width)) if column_width else counts
+        rows = smoothed.sum(axis=(1, 2), keepdims=True)
         if target_width:
-            blurred = blurred @ _kernel(_places(prior), target_width)
-        yield blurred * (rows / (blurred.sum(axis=1, keepdims=True) + 1e-6)) + rows_of_prior
+            smoothed = smoothed @ _kernel(_places(prior), target_width)
+        yield smoothed * (rows / (smoothed.sum(axis=1, keepdims=True) + 1e-6)) + rows_of_prior
 
 
-def _bells(counts: Floats, column: Bins, prior: Floats) -> Iterator[Floats]:
-    """Ratios from a normal law for the target's normal scores. They need few rows."""
+def _normal_ratios(counts: Floats, column: Bins, prior: Floats) -> Iterator[Floats]:
+    """Density ratios from a normal model of the target's normal scores, which needs few rows."""
     z = bin_scores(prior).astype(np.float32)
     rows, total, squares = np.moveaxis(counts @ np.stack([z**0, z, z**2], axis=1), 2, 0)
     centres: list[tuple[Floats, Floats | None]]
@@ -241,23 +257,26 @@ def _bells(counts: Floats, column: Bins, prior: Floats) -> Iterator[Floats]:
     if column.ordered > 2:
         u = bin_scores(rows.sum(axis=0)[: column.ordered]).astype(np.float32)
         centres = centres[:1] + [
-            (_local_line(rows, total, u, centre), _kernel(u, spread)) for centre, spread in _CURVES
+            (_local_linear(rows, total, u, centre), _kernel(u, spread))
+            for centre, spread in UNIVARIATE.normal_bandwidths
         ]
     for centre, kernel in centres:
-        misses = np.stack([rows, np.maximum(squares - 2 * centre * total + centre**2 * rows, 0)], 2)
-        pooled = (misses[..., 1].sum(axis=1) + 1) / (rows.sum(axis=1) + 1)
-        near = misses if kernel is None else _blur(misses, kernel)
+        moments = np.stack(
+            [rows, np.maximum(squares - 2 * centre * total + centre**2 * rows, 0)], 2
+        )
+        pooled = (moments[..., 1].sum(axis=1) + 1) / (rows.sum(axis=1) + 1)
+        near = moments if kernel is None else _smooth(moments, kernel)
         variance = (near[..., 1] + 10 * pooled[:, None]) / (near[..., 0] + 10)
         exponent = z**2 / 2 - np.square(z - centre[..., None]) / (2 * variance[..., None])
         yield np.exp(np.maximum(exponent, -30))
 
 
-def _local_line(rows: Floats, total: Floats, u: Floats, width: float) -> Floats:
+def _local_linear(rows: Floats, total: Floats, u: Floats, width: float) -> Floats:
     """Local linear regression through the bins' means; an unordered bin keeps its own."""
     at = np.zeros(rows.shape[1], np.float32)
     at[: len(u)] = u
     moments = np.stack([rows, rows * at, rows * at**2, total, total * at], axis=2)
-    n, su, suu, sz, suz = np.moveaxis(_blur(moments.astype(float), _kernel(u, width)), 2, 0)
+    n, su, suu, sz, suz = np.moveaxis(_smooth(moments.astype(float), _kernel(u, width)), 2, 0)
     n = n + 0.2
     slope = (suz - su * sz / n) / (suu - su**2 / n + 0.05)
     return np.asarray(sz / n + slope * (at - su / n), np.float32)
@@ -274,8 +293,8 @@ def _kernel(places: Floats, width: float) -> Floats:
     return np.asarray(np.exp(-np.minimum(np.square(distances) / 2, 20)))
 
 
-def _blur(counts: Floats, kernel: Floats) -> Floats:
-    """Smooth along the column's ordered bins, leaving the blanks apart."""
-    blurred = counts.copy()
-    blurred[:, : len(kernel)] = kernel @ counts[:, : len(kernel)]
-    return blurred
+def _smooth(counts: Floats, kernel: Floats) -> Floats:
+    """The counts smoothed along the column's ordered bins. Blanks are left apart."""
+    smoothed = counts.copy()
+    smoothed[:, : len(kernel)] = kernel @ counts[:, : len(kernel)]
+    return smoothed

@@ -13,8 +13,8 @@ from kxray.models.encoded import EncodedDataset
 from kxray.models.text.keywords import find_keywords
 from kxray.models.text.targets import TextTargets
 
-_SHOWN = 10
-_FALSE_WORDS = 0.01  # the most columns of unrelated text that may show one
+_MOST_WORDS_SHOWN = 10
+_FALSE_POSITIVE_RATE = 0.01  # the family-wise error rate of a column's words
 
 
 @dataclass(frozen=True)
@@ -32,24 +32,24 @@ class Word:
 
 
 def telling_words(data: EncodedDataset) -> dict[str, tuple[Word, ...]] | None:
-    """By column of free text, or None without any. Each adds to those before it."""
+    """For each column of free text, the words that forward selection takes; None if no text."""
     return {
-        name: tuple(_described(data, *found) for found in keywords(data, name))
+        name: tuple(_described(data, *keyword) for keyword in keywords(data, name))
         for name in sorted(data.inputs.free_text)
     } or None
 
 
 def keywords(data: EncodedDataset, name: str) -> Iterator[tuple[str, Bools]]:
-    """Each with the rows that have it. Copies and templates count once."""
-
+    """The selected words, each with a mask of its rows. Copies and templates count once."""
     texts, splitter = data.inputs.texts[name], data.splitter
     rows = np.arange(len(data.order))
     rows = rows if splitter.copies is None else rows[~pd.Index(splitter.copies).duplicated()]
     responses, terms = data.target.take(rows).responses(), texts.terms
     targets = TextTargets.of(texts.codes[rows], responses, data.row_weights[rows])
-    tries = max(terms.presence.shape[1], 1) * responses.shape[1]
-    [(found, _, _)] = find_keywords(terms, targets, math.sqrt(2 * math.log(tries / _FALSE_WORDS)))
-    for term in found[:_SHOWN]:
+    comparisons = max(terms.presence.shape[1], 1) * responses.shape[1]
+    threshold = math.sqrt(2 * math.log(comparisons / _FALSE_POSITIVE_RATE))
+    [(selected, _, _)] = find_keywords(terms, targets, threshold)
+    for term in selected[:_MOST_WORDS_SHOWN]:
         yield terms.spelled(term), terms.presence[:, [term]].toarray()[texts.codes, 0] > 0
 
 

@@ -1,6 +1,6 @@
 """Fits the learners: each block tunes them once, then each of its folds refits them."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from typing import NamedTuple, cast
 
@@ -18,8 +18,8 @@ from kxray.models.tuning import TunedBlock, can_learn, row_share, tune_block
 from kxray.resampling.folds import Block, Fold
 
 # The sizes of training set, as positions in an array of margins: a whole fold's training rows, the
-# tuning split's, and from `THINNED` on the smaller sets of the learning curve.
-REFITTED, TUNED, THINNED = 0, 1, 2
+# tuning split's, and from `SUBSAMPLED` on the smaller sets of the learning curve.
+REFITTED, TUNED, SUBSAMPLED = 0, 1, 2
 
 
 @dataclass(frozen=True)
@@ -67,7 +67,7 @@ class BlockFit:
 
 
 def fit_base_models(tasks: Sequence[tuple[LearningTask, Block]], stage: str) -> list[BlockFit]:
-    """In three rounds of parallel work: tuning, encoding each fold, and refitting."""
+    """A fit for each task and block, in three parallel rounds: tune, encode, refit."""
     lightgbm()  # loaded here, so that its OpenMP library is limited to one thread in every task
     tuned = fan_out(tune_block, tasks, f"Tuning {stage}")
     blocks = [(*pair, tuning) for pair, tuning in zip(tasks, tuned, strict=True)]
@@ -84,7 +84,7 @@ def fit_base_models(tasks: Sequence[tuple[LearningTask, Block]], stage: str) -> 
 
 
 def _mixed(name: str, refitted: Floats, tuned: Floats, drifts: bool) -> Floats:
-    """A tuned model keeps a small share, unless it lags behind a target that drifts."""
+    """The refitted margins with a small share of the tuned ones, unless the target drifts."""
     share = 0 if drifts else LEARNERS[name].tuned_share
     return (1 - share) * refitted + share * tuned
 
@@ -115,32 +115,30 @@ class _Refitted(NamedTuple):
 
 
 def _plan_refits(task: LearningTask, block: Block, tuned: TunedBlock) -> list[_Refit]:
-    return list(_refits(task, block.among(task.weights > 0), tuned))
-
-
-def _refits(task: LearningTask, block: Block, tuned: TunedBlock) -> Iterator[_Refit]:
+    block = block.among(task.weights > 0)
     if not (names := [n for n in tuned.learners if any(n in each for each in tuned.to_refit)]):
-        return
+        return []
 
     def encoded(number: int, fold: Fold) -> _EncodedFold:
         if not (needs_supervision(task.inputs) and can_learn(task, fold.train)):
             return _EncodedFold(number, fold, tuned.encoder, [], [])
         encoder, features = FeatureEncoder.fit_transform(task, fold.train)
         encoder = replace(encoder, products=tuned.encoder.products)
-        of_test = encoder.supervised(task.inputs.take(fold.test))
-        return _EncodedFold(number, fold, encoder, features, of_test)
+        test_features = encoder.supervised(task.inputs.take(fold.test))
+        return _EncodedFold(number, fold, encoder, features, test_features)
 
     folds = [encoded(number, fold) for number, fold in enumerate(block.folds)]
+    refits = []
     for name in names:
         if LEARNERS[name].shares_work and not needs_supervision(task.inputs):
-            yield _Refit(name, REFITTED, folds)
+            refits.append(_Refit(name, REFITTED, folds))
         else:
-            yield from (
-                _Refit(name, REFITTED, [f]) for f in folds if name in tuned.to_refit[f.number]
-            )
-    for size, rows in enumerate(block.thinned, THINNED):
+            wanted = (fold for fold in folds if name in tuned.to_refit[fold.number])
+            refits += [_Refit(name, REFITTED, [fold]) for fold in wanted]
+    for size, rows in enumerate(block.subsamples, SUBSAMPLED):
         smaller = encoded(0, Fold(rows, block.test))
-        yield from (_Refit(name, size, [smaller], row_share(rows, block)) for name in names)
+        refits += [_Refit(name, size, [smaller], row_share(rows, block)) for name in names]
+    return refits
 
 
 def _refit(
@@ -173,7 +171,7 @@ def _collect(
 ) -> BlockFit:
     names, held_out = list(tuned.models), block.held_out
     margins = np.empty(
-        (THINNED + len(block.thinned), len(names), len(held_out), task.outputs), "f4"
+        (SUBSAMPLED + len(block.subsamples), len(names), len(held_out), task.outputs), "f4"
     )
     for position, name in enumerate(names):
         margins[:, position] = tuned.margins[name]

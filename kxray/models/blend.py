@@ -37,7 +37,7 @@ class Blend:
 
 @dataclass(frozen=True)
 class ClassStacker:
-    """Gives each class's probability, as the softmax of the weighted margins and the log prior."""
+    """Class probabilities, as the softmax of the weighted margins plus the log prior."""
 
     names: tuple[str, ...]
     weights: Floats
@@ -70,7 +70,7 @@ class WeightedMean:
     def fit(
         cls, predictions: Floats, values: Floats, row_weights: Floats, level: float, drifts: bool
     ) -> "WeightedMean":
-        """From [models, rows] predictions of `values`."""
+        """Fits the weights to [models, rows] predictions of `values`."""
         centred = (predictions - level)[..., None]
         return cls(
             level, WeightProblem(centred, values - level, row_weights, None, drifts).best_weights()

@@ -9,7 +9,7 @@ import numpy as np
 
 from kxray.core import Floats, Ints
 from kxray.core.parallel import fan_out
-from kxray.models.base_models import REFITTED, THINNED, TUNED, BlockFit, fit_base_models
+from kxray.models.base_models import REFITTED, SUBSAMPLED, TUNED, BlockFit, fit_base_models
 from kxray.models.blend import Blend, BlockPredictions, ClassStacker, predict_block, summed_weights
 from kxray.models.inputs import ModelMatrix
 from kxray.models.plan import Plan
@@ -56,19 +56,19 @@ class CrossValidation:
     blocks_share_a_fold: bool = False
 
     def with_learning_curve(self) -> "CrossValidation":
-        """Each block then fits smaller sets of its rows too.
+        """The same, with each block also fitting subsamples of its rows.
 
         Under time a tuning split learns from older rows, so it is no point of the curve.
         """
         rng = np.random.default_rng(self.seed)
-        blocks = tuple(self.splitter.thinned(block, rng) for block in self.blocks)
+        blocks = tuple(self.splitter.with_subsamples(block, rng) for block in self.blocks)
         tuned = [TUNED] if self.splitter.times is None else []
-        thinned = range(THINNED, THINNED + len(blocks[0].thinned))
-        return replace(self, blocks=blocks, sizes=(REFITTED, *tuned, *thinned))
+        subsampled = range(SUBSAMPLED, SUBSAMPLED + len(blocks[0].subsamples))
+        return replace(self, blocks=blocks, sizes=(REFITTED, *tuned, *subsampled))
 
     @property
     def folds(self) -> tuple[Fold, ...]:
-        """Those that test each scored row once, whatever the repeats."""
+        """The folds that test each scored row once, whatever the repeats."""
         return tuple(fold for block in first_repeat(self.blocks) for fold in block.folds)
 
     def training_rows(self, size: int) -> float:
@@ -76,7 +76,7 @@ class CrossValidation:
         return fmean(
             [
                 fmean(len(fold.train) for fold in block.folds),
-                *map(len, (block.tuning.train, *block.thinned)),
+                *map(len, (block.tuning.train, *block.subsamples)),
             ][size]
             for block in self.blocks
         )
@@ -90,7 +90,7 @@ class CrossValidation:
     def gathered(
         self, by_block: Sequence[BlockPredictions], from_columns: Callable[[Floats], Predicted]
     ) -> CrossFitted[Predicted]:
-        """Repeats are averaged. A row that no fold tests has its tuning splits' mean, or NaN."""
+        """Each row's mean over the repeats or, if no fold tests it, over the tuning splits."""
         is_tested = np.zeros(len(self.inputs), bool)
         is_tested[np.concatenate([block.test for block in self.blocks])] = True
         sums = np.zeros((len(self.sizes), len(is_tested), by_block[0].values.shape[2]))
@@ -111,7 +111,7 @@ class CrossValidation:
 
 
 def cross_fit_classes(cv: CrossValidation, codes: Ints, classes: int) -> CrossFitted[Floats]:
-    """Predictions are [rows, classes] probabilities."""
+    """Cross-fitted [rows, classes] probabilities."""
     task = cv.task(codes, classes)
     fits = fit_base_models([(task, block) for block in cv.blocks], "models")
     by_block = fan_out(_blend_classes, [(fitted, cv.sizes) for fitted in fits], "Blending")

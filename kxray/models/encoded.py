@@ -32,7 +32,7 @@ class Repeats:
 
 @dataclass(frozen=True, eq=False)
 class EncodedDataset:
-    """Row i here is row `order[i]` of the dataset. That order is as good as random."""
+    """Row i here is row `order[i]` of the dataset, in a pseudo-random order."""
 
     inputs: Inputs
     target: Target
@@ -52,17 +52,17 @@ class EncodedDataset:
 
     @cached_property
     def row_weights(self) -> Floats:
-        """With a mean of 1 in the training rows, against which the learners' penalties are set."""
+        """Weights with a mean of 1 in the training rows, as the learners' penalties assume."""
         weights = np.ones(len(self)) if self.weights is None else self.weights
         return np.asarray(weights / weights[: self.training_rows].mean())
 
     @cached_property
     def text_scores(self) -> dict[str, Floats]:
-        """For each column of text, what its words say of each row's target, learned from others."""
+        """For each column of text, a cross-fitted prediction of each row's target."""
         return {name: self.score_text(name, self.target.responses()) for name in self.inputs.texts}
 
     def score_text(self, name: str, responses: Floats, rows: Ints | None = None) -> Floats:
-        """The same for other `responses`, of all rows or of some."""
+        """A text's cross-fitted prediction of any `responses`, for all rows or some."""
         rows = np.arange(len(self)) if rows is None else rows
         folds = self.splitter.quarters(rows, np.random.default_rng(self.options.seed))
         column = self.inputs.texts[name].take(rows)
@@ -75,7 +75,7 @@ class EncodedDataset:
 
 
 def fit_encoder(dataset: Dataset, options: Options) -> TableEncoder:
-    """First refuses a dataset that cannot be learned from, since an embedding can take long."""
+    """The table's encoder. The dataset is checked first, since an embedding can take long."""
     target = learnable_target(dataset)
     if not len(dataset.inputs.columns):
         raise InputError(
@@ -151,7 +151,7 @@ def learnable_target(dataset: Dataset) -> Target:
 def _splitter(
     inputs: Inputs, target: Target, groups: Ints | None, times: Floats | None
 ) -> tuple[Splitter, Repeats]:
-    """It keeps copied rows together, and rows whose texts are alike."""
+    """A splitter that keeps copied rows together, and rows whose texts are alike."""
     copies = with_texts = find_copies(inputs.matrix, target.outcomes)
     if texts := inputs.free_text:
         with_texts = with_alike(copies, find_templates(list(texts.values())))

@@ -34,7 +34,10 @@ class FeatureEncoder:
             return cls(), []
         train = task.training_set(rows)
         responses = train.for_encoders()
-        texts = [TextScorer.fit_transform(each.take(rows), responses) for each in task.inputs.texts]
+        texts = [
+            TextScorer.fit_transform(each.take(rows), responses, len(task.inputs))
+            for each in task.inputs.texts
+        ]
         means = {
             int(column): TargetEncoder.fit_transform(train.inputs[:, column].astype(int), responses)
             for column in np.flatnonzero(task.inputs.levels > MANY_LEVELS)

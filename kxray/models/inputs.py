@@ -7,12 +7,12 @@ import numpy as np
 
 from kxray.core import Floats, Ints
 from kxray.models.sequences import compositions
-from kxray.models.text.texts import Texts
+from kxray.models.text.terms import Texts
 
 
 @dataclass(frozen=True)
 class ModelMatrix:
-    """All that a model is told about some rows."""
+    """The inputs of some rows, as the learners receive them."""
 
     values: Floats  # [rows, columns]: the inputs, then the numbers derived from them
     levels: Ints  # for each column, its number of categories, or 0 for a number
@@ -57,7 +57,7 @@ class Inputs:
         )
 
     def joined(self, other: "Inputs") -> "Inputs":
-        """With further columns for the same rows."""
+        """These columns, followed by further ones for the same rows."""
         return Inputs(
             np.hstack([self.matrix, other.matrix]),
             self.names + other.names,
@@ -81,7 +81,7 @@ class Inputs:
         )
 
     def shuffled(self, names: Iterable[str], order: Ints) -> "Inputs":
-        """With the rows of these columns, and of no others, in another order."""
+        """A copy in which only the named columns have their rows in this `order`."""
         columns = np.flatnonzero(np.isin(self.names, list(names)))
         moved, matrix = self.take(order, columns), self.matrix.copy()
         matrix[:, columns] = moved.matrix
@@ -89,7 +89,7 @@ class Inputs:
         return replace(self, matrix=matrix, parts=parts, texts=texts)
 
     def model_matrix(self) -> ModelMatrix:
-        """With the parts of dates and the compositions of sequences as further columns."""
+        """The inputs, followed by the parts of dates and the compositions of sequences."""
         derived = [*self.parts.values(), *compositions(self.matrix, self.names, self.labels)]
         values = np.hstack([self.matrix, *derived], dtype=np.float32) if derived else self.matrix
         levels = np.pad(self.levels, (0, values.shape[1] - len(self.levels)))

@@ -1,4 +1,4 @@
-"""Screens for columns that say nothing alone and much together, as in XOR."""
+"""Screens for interactions of columns that have no main effects, as in XOR."""
 
 import math
 from collections.abc import Iterator
@@ -8,10 +8,18 @@ import numpy as np
 
 from kxray.core import Floats
 
-# Tuning constants: benchmarks/constants.py measures how far each moves a result.
-_MOST_ROWS = 6000
-_MOST_COLUMNS = {2: 2500, 3: 128}
-_MOST_TARGETS = 3
+
+@dataclass(frozen=True)
+class InteractionConstants:
+    """Judgements. benchmarks/constants.py measures how far each moves a result."""
+
+    most_rows: int = 6000
+    most_columns_for_pairs: int = 2500
+    most_columns_for_triples: int = 128
+    most_outputs: int = 3
+
+
+INTERACTIONS = InteractionConstants()
 
 
 @dataclass(frozen=True)
@@ -28,37 +36,39 @@ class Product:
 
 
 def find_products(matrix: Floats, residuals: Floats, most: int = 3) -> list[Product]:
-    """Pairs and triples whose signs track a column of `residuals`, strongest first.
+    """Pairs and triples whose product of signs correlates with `residuals`, strongest first.
 
     Each is beyond what chance gives among so many candidates. Rows must be in random order.
     """
-    matrix, residuals = matrix[:_MOST_ROWS, : _MOST_COLUMNS[2]], residuals[:_MOST_ROWS]
+    matrix = matrix[: INTERACTIONS.most_rows, : INTERACTIONS.most_columns_for_pairs]
+    residuals = residuals[: len(matrix)]
     if matrix.shape[1] < 2 or len(matrix) < 30:
         return []
     cuts = _middle_cuts(matrix)
     signs = np.sign(np.nan_to_num(matrix - cuts)).astype(np.float32)
     signs -= signs.mean(axis=0)
-    found: dict[tuple[int, ...], Product] = {}
-    for left in _without_main_effects(signs, residuals[:, :_MOST_TARGETS]).T:
-        candidates = sorted(_candidates(signs, left, most), reverse=True)
+    products: dict[tuple[int, ...], Product] = {}
+    for residual in _without_main_effects(signs, residuals[:, : INTERACTIONS.most_outputs]).T:
+        candidates = sorted(_candidates(signs, residual, most), reverse=True)
         for _, columns in candidates[: 2 * most]:
             # Measured again, since a stronger product may already account for this one.
             term = signs[:, list(columns)].prod(axis=1)
             term -= term.mean()
-            strength = abs(term @ left) / math.sqrt(np.square(term * left).sum() + 1e-12)
-            if strength > _threshold(signs.shape[1], len(columns)) and columns not in found:
-                best = _best_cuts(matrix[:, list(columns)], cuts[list(columns)], left)
-                found[columns] = Product(columns, best, float(strength))
-                left = left - term * (term @ left) / (term @ term)
-    return sorted(found.values(), key=lambda product: -product.strength)[:most]
+            strength = abs(term @ residual) / math.sqrt(np.square(term * residual).sum() + 1e-12)
+            if strength > _threshold(signs.shape[1], len(columns)) and columns not in products:
+                best = _best_cuts(matrix[:, list(columns)], cuts[list(columns)], residual)
+                products[columns] = Product(columns, best, float(strength))
+                residual = residual - term * (term @ residual) / (term @ term)
+    return sorted(products.values(), key=lambda product: -product.strength)[:most]
 
 
 def _threshold(columns: int, size: int) -> float:
+    """The universal threshold √(2 log candidates) for a z statistic, plus a margin."""
     return math.sqrt(2 * math.log(math.comb(columns, size) + 1)) + 1.3
 
 
 def _middle_cuts(matrix: Floats) -> Floats:
-    """Beside the median, on the side that splits tied values more evenly."""
+    """A cut just beside each median, on the side that splits tied values more evenly."""
     ordered = np.sort(matrix, axis=0)
     known = np.count_nonzero(~np.isnan(matrix), axis=0)
     median = np.nan_to_num(ordered[known // 2, np.arange(matrix.shape[1])])
@@ -67,22 +77,24 @@ def _middle_cuts(matrix: Floats) -> Floats:
 
 
 def _without_main_effects(signs: Floats, residuals: Floats) -> Floats:
-    left = (residuals - residuals.mean(axis=0)).astype(np.float32)
+    residual = (residuals - residuals.mean(axis=0)).astype(np.float32)
     if signs.shape[1] <= min(len(signs) / 5, 500):
         gram = signs.T @ signs + np.eye(signs.shape[1], dtype=np.float32)
-        left -= signs @ np.linalg.solve(gram, signs.T @ left)
-    return np.asarray(left / (np.linalg.norm(left, axis=0) + 1e-12))
+        residual -= signs @ np.linalg.solve(gram, signs.T @ residual)
+    return np.asarray(residual / (np.linalg.norm(residual, axis=0) + 1e-12))
 
 
-def _candidates(signs: Floats, left: Floats, most: int) -> Iterator[tuple[float, tuple[int, ...]]]:
-    weighted = signs * left[:, None]
+def _candidates(
+    signs: Floats, residual: Floats, most: int
+) -> Iterator[tuple[float, tuple[int, ...]]]:
+    weighted = signs * residual[:, None]
     pairs = np.triu(np.abs(signs.T @ weighted), 1)
     most = min(most, pairs.size)
     for flat in np.argpartition(pairs.ravel(), -most)[-most:]:
         first, second = divmod(int(flat), len(pairs))
         if first < second:
             yield float(pairs[first, second]), (first, second)
-    if signs.shape[1] > _MOST_COLUMNS[3]:
+    if signs.shape[1] > INTERACTIONS.most_columns_for_triples:
         return
     for first in range(signs.shape[1] - 2):
         rest = slice(first + 1, None)
@@ -92,14 +104,14 @@ def _candidates(signs: Floats, left: Floats, most: int) -> Iterator[tuple[float,
         yield float(triples.max()) / 2, (first, first + 1 + second, first + 1 + third)
 
 
-def _best_cuts(columns: Floats, start: Floats, left: Floats) -> tuple[float, ...]:
-    """Moves each cut in turn to where the product of signs tracks `left` best."""
+def _best_cuts(columns: Floats, start: Floats, residual: Floats) -> tuple[float, ...]:
+    """The cuts at which the product of signs best matches the residuals, by coordinate ascent."""
     columns = np.where(np.isnan(columns), start, columns).astype(float)
     cuts = start.astype(float)
     for position in [*range(len(cuts))] * 2:
         others = np.delete(np.sign(columns - cuts), position, axis=1).prod(axis=1)
         values, level = np.unique(columns[:, position], return_inverse=True)
-        below = np.bincount(level, others * left).cumsum()
+        below = np.bincount(level, others * residual).cumsum()
         share = np.bincount(level).cumsum()[:-1] / len(level)
         contrast = np.abs(below[:-1] - share * below[-1])
         if len(contrast):

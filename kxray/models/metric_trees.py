@@ -1,4 +1,4 @@
-"""Trees that minimize a metric's own loss. They find what no shift of the mean can."""
+"""Trees that minimize a metric's own loss, for what no shift of the predicted mean captures."""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
@@ -16,16 +16,16 @@ from kxray.models.task import LearningTask
 from kxray.models.tuning import tune_block
 
 
-def tree_objective(aim: TargetFunctional) -> dict[str, Any]:
-    """LightGBM's objective, for a target and weights that the aim has transformed."""
-    if aim.level is None:
-        return {"objective": "poisson" if aim.is_rate else "l2"}
-    return {"objective": "quantile", "alpha": aim.level}
+def tree_objective(functional: TargetFunctional) -> dict[str, Any]:
+    """LightGBM's objective, for a target and weights that the functional has transformed."""
+    if functional.level is None:
+        return {"objective": "poisson" if functional.is_rate else "l2"}
+    return {"objective": "quantile", "alpha": functional.level}
 
 
 @dataclass(frozen=True)
 class MetricTrees:
-    """The target is standardized, since LightGBM works in single precision."""
+    """The trees' task, on a standardized target, since LightGBM works in single precision."""
 
     cv: CrossValidation
     task: LearningTask
@@ -33,21 +33,23 @@ class MetricTrees:
 
     @classmethod
     def of(
-        cls, cv: CrossValidation, aim: TargetFunctional, values: Floats, train: Ints
+        cls, cv: CrossValidation, functional: TargetFunctional, values: Floats, train: Ints
     ) -> "MetricTrees":
         """`train` are the rows that any fold learns from."""
-        scaled, weights = aim.transform(values), np.ones(len(values))
-        level = 0.0 if aim.is_rate else float(np.median(scaled[train]))
+        scaled, weights = functional.transform(values), np.ones(len(values))
+        level = 0.0 if functional.is_rate else float(np.median(scaled[train]))
         unit = float(np.abs(scaled[train] - level).mean()) or 1.0
-        weights[train] = aim.loss_weights(values[train], cv.weights[train])
+        weights[train] = functional.loss_weights(values[train], cv.weights[train])
         weights[train] /= weights[train].mean()
         task = cv.task((scaled - level) / unit)
-        task = replace(task, weights=weights, plan=METRIC_TREES, objective=tree_objective(aim))
+        task = replace(
+            task, weights=weights, plan=METRIC_TREES, objective=tree_objective(functional)
+        )
         limits = values[train].min(), values[train].max()
-        return cls(cv, task, _TargetUnits(aim, level, unit, limits))
+        return cls(cv, task, _TargetUnits(functional, level, unit, limits))
 
     def trial(self) -> Floats:
-        """For the first block's held-out rows, learned from its tuning split alone."""
+        """Predictions for the first block's held-out rows, from its tuning split alone."""
         block = self.cv.blocks[0]
         margins = list(tune_block(self.task, block).margins.values())
         return self.stacker.predict([np.reshape(margins, (-1, len(block.held_out), 1))])[:, 0]
@@ -66,15 +68,15 @@ class MetricTrees:
 class _TargetUnits:
     """A stacker that only maps the trees' margins back to the target's unit."""
 
-    aim: TargetFunctional
+    functional: TargetFunctional
     level: float
     unit: float
     limits: tuple[float, float]
 
     def predict(self, margins: Sequence[Floats]) -> Floats:
         margin = margins[0].sum(axis=0, dtype=float)
-        scaled = self.level + self.unit * (np.exp(margin) if self.aim.is_rate else margin)
-        return self.aim.inverse_transform(scaled).clip(*self.limits)
+        scaled = self.level + self.unit * (np.exp(margin) if self.functional.is_rate else margin)
+        return self.functional.inverse_transform(scaled).clip(*self.limits)
 
     @property
     def learner_weights(self) -> Mapping[str, float]:

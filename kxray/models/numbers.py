@@ -1,4 +1,4 @@
-"""Cross-fits a numeric target: its mean, its median, its chance of being the atom, and its spread.
+"""Cross-fits a numeric target's mean, median, spread and probability of being the atom.
 
 The atom is a value, such as zero, that is far commoner than any other, and an amount is any other
 value. Amounts are learned on one or both of two scales, which each block takes from its own rows.
@@ -31,7 +31,7 @@ class NumberPredictions:
     amount_means: Floats
     amount_medians: Floats  # strictly, the means of their normal scores, mapped back
     atom_probabilities: Floats
-    spread_indexes: Floats  # what the inputs say of the error's size, beyond what the centre does
+    spread_indexes: Floats  # predictors of the error's size, beyond what the centre predicts
     atom: float | None
 
     @classmethod
@@ -49,7 +49,7 @@ class NumberPredictions:
 
 @dataclass(frozen=True)
 class NumberStacker:
-    """Its margins are those of each scale, then any of the atom, then any of the spread."""
+    """Stacks the margins of each scale, then any of the atom, then any of the spread."""
 
     amounts: TwoScaleStacker
     atom: float | None
@@ -95,10 +95,10 @@ class _BlockTarget:
 
     @classmethod
     def of(cls, cv: CrossValidation, block: Block, values: Floats) -> "_BlockTarget":
-        atom = find_atom(values[block.pool])
+        atom = find_atom(values[block.tuning_rows])
         weights = cv.weights * are_amounts(values, atom)
-        pool = block.among(weights > 0).pool
-        scales = Scales.fit(values[pool], weights[pool])
+        tuning_rows = block.among(weights > 0).tuning_rows
+        scales = Scales.fit(values[tuning_rows], weights[tuning_rows])
         leading, other = scales.in_order
         tasks = [replace(cv.task(leading(values)), weights=weights)]
         if scales.needs_both and cv.plan != LIGHT:
@@ -110,7 +110,9 @@ class _BlockTarget:
     def tuned_centres(self, fits: Sequence[BlockFit]) -> Floats:
         """The held-out rows' centres on the leading scale, from the tuning split alone."""
         margins = fits[0].margins[TUNED]
-        return TwoScaleStacker.leading_centres(self.scales, fits[0], self.block.pool, margins)
+        return TwoScaleStacker.leading_centres(
+            self.scales, fits[0], self.block.tuning_rows, margins
+        )
 
     def blend(
         self, fits: Sequence[BlockFit], spread: BlockFit | None, sizes: Sequence[int]

@@ -29,7 +29,7 @@ class Plan:
     tier: Tier = Tier.FULL
     learning_rate: float = 0.1
     most_rounds: int = 400
-    highest_pace: float = 3.0  # how many times that rate a long fit may reach
+    highest_rate_factor: float = 3.0  # times that rate, which a long fit may reach
     patience: int = 10  # rounds without a gain, before boosting stops
     most_bins: int = 511  # into which the trees cut a number
     tree_classes: int = 100  # the most classes that trees are grown for
@@ -47,7 +47,7 @@ class Plan:
 
 
 _THOROUGH = Plan(
-    highest_pace=1,
+    highest_rate_factor=1,
     patience=15,
     least_weight=LEAST_WEIGHT,
     learning_rate=0.04,
@@ -62,7 +62,7 @@ _THOROUGH = Plan(
 )
 LIGHT = Plan(
     tier=Tier.LIGHT,
-    highest_pace=1.6,
+    highest_rate_factor=1.6,
     learning_rate=0.25,
     most_rounds=100,
     tree_classes=12,
@@ -71,11 +71,11 @@ LIGHT = Plan(
     curved_columns=12,
     dense_rows=15_000,
 )
-CROWDED = replace(LIGHT, refits=False, prunes=False)
-COARSE = replace(LIGHT, most_bins=63, highest_pace=1)
+WITHOUT_REFITS = replace(LIGHT, refits=False, prunes=False)
+COARSE = replace(LIGHT, most_bins=63, highest_rate_factor=1)
 SPREAD = replace(COARSE, tier=Tier.SPREAD, least_evidence=2)
 METRIC_TREES = replace(
-    LIGHT, tier=Tier.TREES, learning_rate=0.2, highest_pace=1, patience=15, prunes=False
+    LIGHT, tier=Tier.TREES, learning_rate=0.2, highest_rate_factor=1, patience=15, prunes=False
 )
 _QUICK = replace(LIGHT, tier=Tier.QUICK, dense_rows=8000, pruning_rows=1500)
 _PLANS: dict[Effort, Plan] = {"quick": _QUICK, "normal": Plan(), "thorough": _THOROUGH}
@@ -86,7 +86,9 @@ def plan_for(effort: Effort, rows: int) -> Plan:
     if rows >= 2500 or effort == "quick":
         return plan
     # A small table has too few rows to prune by, and its fits are cheap.
-    return replace(plan, prunes=False, highest_pace=1, patience=15, least_weight=LEAST_WEIGHT)
+    return replace(
+        plan, prunes=False, highest_rate_factor=1, patience=15, least_weight=LEAST_WEIGHT
+    )
 
 
 def layout_for(effort: Effort, rows: int, has_text: bool = False) -> FoldLayout:

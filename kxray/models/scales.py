@@ -10,21 +10,27 @@ import numpy as np
 from kxray.core import Bools, Floats
 from kxray.stats.normal_scores import NormalScores
 
-# Tuning constants: benchmarks/constants.py measures how far each moves a result.
-_ATOM_SHARE = 0.2  # one value with so many rows, such as zero, is predicted as a class
-_FEWEST_AMOUNTS = 20
-_FEW_VALUES = 12  # a target with no more is a rating, whose commonest value is nothing special
-# By the target's correlation with its normal scores. It is 0.90 for an exponential law, 0.76 for
-# a lognormal one and 0.98 for a uniform one.
-_ONE_SCALE_SUFFICES, _NORMAL_SCORES_LEAD = 0.94, 0.8
+
+@dataclass(frozen=True)
+class ScaleConstants:
+    """Judgements. benchmarks/constants.py measures how far each moves a result."""
+
+    atom_share: float = 0.2  # one value with so many rows, such as zero, is predicted as a class
+    fewest_amounts: int = 20
+    most_ratings: int = 12  # a target with no more distinct values has no atom
+    normality_for_one_scale: float = 0.94  # exponential is 0.90, lognormal 0.76 and uniform 0.98
+    normality_to_lead: float = 0.8  # below this, the normal scores get the most work
+
+
+SCALES = ScaleConstants()
 
 
 def find_atom(sample: Floats) -> float | None:
     """A value that is far commoner than any other."""
     distinct, counts = np.unique(sample, return_counts=True)
-    if len(distinct) <= _FEW_VALUES or len(sample) - counts.max() < _FEWEST_AMOUNTS:
+    if len(distinct) <= SCALES.most_ratings or len(sample) - counts.max() < SCALES.fewest_amounts:
         return None
-    stands_out = counts.max() >= max(_ATOM_SHARE * len(sample), 3 * np.sort(counts)[-2])
+    stands_out = counts.max() >= max(SCALES.atom_share * len(sample), 3 * np.sort(counts)[-2])
     return float(distinct[counts.argmax()]) if stands_out else None
 
 
@@ -34,7 +40,7 @@ def are_amounts(values: Floats, atom: float | None) -> Bools:
 
 @dataclass(frozen=True)
 class Standard:
-    """The target's own scale, standardized, and bounded so that no fit bends to wild values."""
+    """The target's own scale, winsorized far beyond its tails and standardized."""
 
     low: float
     high: float
@@ -64,6 +70,8 @@ Scale = Standard | NormalScores
 
 @dataclass(frozen=True)
 class Scales:
+    """Both scales. `normality` is the target's correlation with its normal scores."""
+
     standard: Standard
     normal: NormalScores
     normality: float
@@ -81,10 +89,10 @@ class Scales:
 
     @property
     def needs_both(self) -> bool:
-        return self.normality < _ONE_SCALE_SUFFICES
+        return self.normality < SCALES.normality_for_one_scale
 
     @property
     def in_order(self) -> tuple[Scale, Scale]:
         """The scale that gets the most work, then the other."""
         pair = self.standard, self.normal
-        return pair if self.normality >= _NORMAL_SCORES_LEAD else pair[::-1]
+        return pair if self.normality >= SCALES.normality_to_lead else pair[::-1]

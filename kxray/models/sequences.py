@@ -3,13 +3,23 @@
 import re
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass
 
 import numpy as np
 
 from kxray.core import Floats
 
-# Tuning constants: benchmarks/constants.py measures how far each moves a result.
-_SHORTEST, _COUNTED_SYMBOLS, _STRETCHES = 12, 5, 4
+
+@dataclass(frozen=True)
+class SequenceConstants:
+    """Judgements. benchmarks/constants.py measures how far each moves a result."""
+
+    fewest_columns: int = 12
+    counted_symbols: int = 5
+    segments: int = 4  # an even number
+
+
+SEQUENCES = SequenceConstants()
 
 _NUMBERED = re.compile(r"(?P<stem>.*?)(?P<place>-?\d{1,9})")
 
@@ -22,14 +32,16 @@ def compositions(
     Trees would need a split for every place to count so. `symbols` spells each column's codes.
     """
     for columns in _sequences(names, symbols):
-        spelled = [symbols[names[at]] for at in columns]
+        alphabets = [symbols[names[at]] for at in columns]
         # Codes go by frequency, so the first few of each column are its common symbols.
-        usage = Counter(symbol for own in spelled for symbol in own[:_COUNTED_SYMBOLS])
-        for symbol, count in usage.most_common(_COUNTED_SYMBOLS):
+        usage = Counter(
+            symbol for labels in alphabets for symbol in labels[: SEQUENCES.counted_symbols]
+        )
+        for symbol, count in usage.most_common(SEQUENCES.counted_symbols):
             if 2 * count > len(columns):
-                codes = [own.index(symbol) if symbol in own else -1 for own in spelled]
-                stretches = np.array_split(matrix[:, columns] == codes, _STRETCHES, axis=1)
-                counts = np.column_stack([stretch.sum(axis=1) for stretch in stretches])
+                codes = [labels.index(symbol) if symbol in labels else -1 for labels in alphabets]
+                segments = np.array_split(matrix[:, columns] == codes, SEQUENCES.segments, axis=1)
+                counts = np.column_stack([segment.sum(axis=1) for segment in segments])
                 yield np.hstack([counts, counts[:, ::2] + counts[:, 1::2]], dtype=np.float32)
 
 
@@ -39,5 +51,5 @@ def _sequences(names: Sequence[str], symbols: Mapping[str, Sequence[str]]) -> It
         if name in symbols and (parts := _NUMBERED.fullmatch(name)):
             by_stem[parts["stem"]].append((int(parts["place"]), at))
     for _, places in sorted(by_stem.items()):
-        if len(places) >= _SHORTEST:
+        if len(places) >= SEQUENCES.fewest_columns:
             yield [at for _, at in sorted(places)]

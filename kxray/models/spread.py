@@ -55,9 +55,7 @@ class ErrorSizes:
 
 @dataclass(frozen=True)
 class SpreadStacker:
-    """Gives an index of the error's size, which is 0 unless the blend clearly beats a constant:
-    an index that is only noise would blur a density.
-    """
+    """An index of the error's size, which is 0 unless the blend clearly beats a constant."""
 
     blend: WeightedMean
 
@@ -78,7 +76,7 @@ class SpreadStacker:
 
 
 def fit_spread_models(blocks: Sequence[tuple[BlockFit, Floats]]) -> list[BlockFit | None]:
-    """For each block with enough rows, given its tuned models' centres for its held-out rows.
+    """Models of the error's size for each block with enough rows, given its tuned centres.
 
     They learn from the errors of the tuned models, and not of the refitted ones, because another
     fold's refit has seen this fold's targets.
@@ -94,7 +92,10 @@ def fit_spread_models(blocks: Sequence[tuple[BlockFit, Floats]]) -> list[BlockFi
 
 
 def _error_size_task(fitted: BlockFit, centres: Floats) -> tuple[LearningTask, Block]:
-    """Errors on a model's own training rows are too small, but still show where they are large."""
+    """The task of predicting relative error sizes, with its folds.
+
+    Errors on a model's own training rows are too small, but still show where they are large.
+    """
     task, block, in_sample = fitted.task, fitted.block, fitted.tuned.in_sample
     train, validation, rows = block.tuning.train, block.tuning.test, block.held_out
     # A centre that is only noise is dropped later, so it must not account for any of the spread.
@@ -105,8 +106,8 @@ def _error_size_task(fitted: BlockFit, centres: Floats) -> tuple[LearningTask, B
     sizes[train] = _relative_sizes(task, in_sample, train, train)
     sizes[rows] = _relative_sizes(task, centres, rows, validation)
     folds = tuple(Fold(np.sort(np.r_[train, block.inner(fold)]), fold.test) for fold in block.folds)
-    thinned = tuple(np.intersect1d(fewer, folds[0].train) for fewer in block.thinned)
-    return replace(task, target=sizes, plan=SPREAD), Block(block.tuning, folds, thinned)
+    subsamples = tuple(np.intersect1d(fewer, folds[0].train) for fewer in block.subsamples)
+    return replace(task, target=sizes, plan=SPREAD), Block(block.tuning, folds, subsamples)
 
 
 def _relative_sizes(task: LearningTask, centres: Floats, rows: Ints, reference: Ints) -> Floats:

@@ -23,7 +23,7 @@ class LearningTask:
     splitter: Splitter
     plan: Plan
     seed: int
-    objective: Mapping[str, Any] = field(default_factory=dict)  # of the trees, if not the usual
+    objective: Mapping[str, Any] = field(default_factory=dict)  # LightGBM's, if not the default
 
     @property
     def outputs(self) -> int:

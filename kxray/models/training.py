@@ -43,7 +43,7 @@ class TrainingSet:
     seed: int
     text_scores: tuple[slice, ...] = ()  # the columns that hold each text's scores
     row_share: float = 1.0  # the size of this set, as a share of a whole fold's training rows
-    objective: Mapping[str, Any] = field(default_factory=dict)  # of the trees, if not the usual
+    objective: Mapping[str, Any] = field(default_factory=dict)  # LightGBM's, if not the default
 
     def __len__(self) -> int:
         return len(self.target)
@@ -84,9 +84,7 @@ class TrainingSet:
         return self.take(slice(rows))
 
     def row_cap(self, most: int | None = None) -> int:
-        """The most rows that a costly learner uses. A smaller set gets a smaller cap, so that
-        the points of the learning curve keep their proportions.
-        """
+        """A costly learner's most rows, scaled down for the learning curve's subsamples."""
         return round((most or self.plan.dense_rows) * self.row_share)
 
     def capped(self, most: int | None = None) -> "TrainingSet":
@@ -103,7 +101,7 @@ class TrainingSet:
         return np.asarray(responses - terms @ slopes)
 
     def for_encoders(self) -> Responses:
-        """Supervised encoders fit the linear residuals, so they add to what the numbers say."""
+        """The linear residuals, so that supervised encoders add to the numeric inputs."""
         rng = np.random.default_rng(self.seed)
         folds = assign_folds(np.zeros(len(self)), TRAINING.inner_folds, rng, self.units)
         return Responses(self.linear_residuals(), self.weights, folds)

@@ -22,7 +22,7 @@ _FEWEST_ROWS_TO_LEARN = 4
 
 @dataclass(frozen=True)
 class TunedBlock:
-    """Empty if the block's tuning split has nothing to learn from."""
+    """A block's tuned learners; none if its tuning split has nothing to learn from."""
 
     encoder: FeatureEncoder = field(default_factory=FeatureEncoder)
     learners: dict[str, Learner] = field(default_factory=dict)  # with their hyperparameters
@@ -39,8 +39,8 @@ def tune_block(task: LearningTask, block: Block) -> TunedBlock:
     if not can_learn(task, split.train) or not len(split.test):
         return TunedBlock(to_refit=tuple(set() for _ in block.folds))
     encoder, supervised = FeatureEncoder.fit_transform(task, split.train)
-    pool = task.training_set(usable.pool[: task.plan.dense_rows])
-    products = find_products(pool.features, pool.responses[:, int(task.classes > 0) :])
+    tuning_set = task.training_set(usable.tuning_rows[: task.plan.dense_rows])
+    products = find_products(tuning_set.features, tuning_set.responses[:, int(task.classes > 0) :])
     encoder = replace(encoder, products=tuple(products))
     train = encoder.extended(task.training_set(split.train), supervised)
     held_out = task.training_set(block.held_out)
@@ -69,7 +69,7 @@ def tune_block(task: LearningTask, block: Block) -> TunedBlock:
         models={name: tuning.tuned[name].model for name in names},
         margins=margins,
         to_refit=tuple(_to_refit(task, block, fold, margins) for fold in usable.folds),
-        in_sample=_in_sample(task, block, tuning, names),
+        in_sample=_fitted_values(task, block, tuning, names),
     )
 
 
@@ -83,6 +83,7 @@ def row_share(rows: Ints, block: Block) -> float:
 
 
 def _worth_refitting(tuning: Tuning) -> list[str]:
+    """The learners that survive backward elimination from the blend."""
     names = list(tuning.tuned)
     # One more weight gains half a nat by chance. Cheap learners get the benefit of that doubt.
     by_chance = 0.5 / len(tuning.judged)
@@ -110,7 +111,9 @@ def _to_refit(task: LearningTask, block: Block, fold: Fold, margins: dict[str, F
     return set(compress(margins, weights >= least))
 
 
-def _in_sample(task: LearningTask, block: Block, tuning: Tuning, names: list[str]) -> Floats | None:
+def _fitted_values(
+    task: LearningTask, block: Block, tuning: Tuning, names: list[str]
+) -> Floats | None:
     if task.classes or task.plan.tier <= Tier.SPREAD:
         return None
     blended, is_used = np.zeros(len(block.tuning.train)), task.weights[block.tuning.train] > 0

@@ -53,14 +53,14 @@ class TwoScaleStacker:
         predictions = _clipped(scales, [fitted.margins[TUNED][:, rows.is_inner] for fitted in fits])
         knots = np.unique(np.r_[scales.normal.thinned(2 * _SMEARING_POINTS).knots, scales.limits])
         alone, smearings = [], []
-        for number, own in enumerate(predictions):
-            alone.append(rows.weighted_mean(own, targets[number]))
-            residuals = targets[number][rows.inner] - alone[number].predict(own)
+        for number, predicted in enumerate(predictions):
+            alone.append(rows.weighted_mean(predicted, targets[number]))
+            residuals = targets[number][rows.inner] - alone[number].predict(predicted)
             source, onto = scales.in_order[number], scales.in_order[1 - number]
             smearings.append(Smearing.fit(source, onto, knots, residuals))
-        offered = _offered(predictions, alone, smearings)
-        first = rows.weighted_mean(offered[0], targets[0]) if len(fits) > 1 else alone[0]
-        final = first, rows.weighted_mean(offered[1], targets[1])
+        candidates = _candidates(predictions, alone, smearings)
+        first = rows.weighted_mean(candidates[0], targets[0]) if len(fits) > 1 else alone[0]
+        final = first, rows.weighted_mean(candidates[1], targets[1])
         names = tuple(tuple(fitted.tuned.models) for fitted in fits)
         return cls(scales, names, tuple(alone), tuple(smearings), final)
 
@@ -77,18 +77,18 @@ class TwoScaleStacker:
 
     def predict(self, margins: Sequence[Floats]) -> tuple[Floats, Floats]:
         """In the target's unit: the mean, and the mean of the normal scores mapped back."""
-        offered = _offered(_clipped(self.scales, margins), self.alone, self.smearings)
+        candidates = _candidates(_clipped(self.scales, margins), self.alone, self.smearings)
         first, second = (
             scale.inverse(blend.predict(predictions)).clip(*self.scales.limits)
             for scale, blend, predictions in zip(
-                self.scales.in_order, self.final, offered, strict=True
+                self.scales.in_order, self.final, candidates, strict=True
             )
         )
         return (first, second) if self._own_scale == 0 else (second, first)
 
     @property
     def learner_weights(self) -> Mapping[str, float]:
-        """In the mean. The weight of the other scale's blend is shared out among its learners."""
+        """The weights in the mean. That of the other scale's blend is shared among its learners."""
         own, other = self._own_scale, 1 - self._own_scale
         weights, parts = self.final[own].weights, []
         if own < self.scale_count:
@@ -123,12 +123,12 @@ def _clipped(scales: Scales, margins: Sequence[Floats]) -> list[Floats]:
     return [each[..., 0].clip(*scale(scales.limits)) for each, scale in pairs]
 
 
-def _offered(
+def _candidates(
     predictions: Sequence[Floats], alone: Sequence[WeightedMean], smearings: Sequence[Smearing]
 ) -> list[Floats]:
     """For both scales, [predictions, rows]: its own models', then the other scale's blend."""
     smeared = [
-        smearing.predict(blend.predict(own))[None]
-        for own, blend, smearing in zip(predictions, alone, smearings, strict=True)
+        smearing.predict(blend.predict(predicted))[None]
+        for predicted, blend, smearing in zip(predictions, alone, smearings, strict=True)
     ]
     return [np.vstack([predictions[0], *smeared[1:]]), np.vstack([*predictions[1:], smeared[0]])]

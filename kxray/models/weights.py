@@ -92,7 +92,7 @@ class WeightProblem:
         return WeightProblem(margins, target, weights, counts / counts.sum())
 
     def _solve(self) -> Floats:
-        """By Newton's method."""
+        """The penalized maximum likelihood weights, by Newton's method with NNLS steps."""
         weights = np.full(len(self.margins), 0.5 / len(self.margins))
         penalty = _prior_precision(len(weights))
         for _ in range(WEIGHTS.newton_steps):

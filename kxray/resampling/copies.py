@@ -9,8 +9,8 @@ from kxray.core import Floats, Ints
 from kxray.stats.hashing import row_hashes
 
 # With fewer distinct rows than this a table is a set of cells, and repeats are its signal.
-_FEWEST_PATTERNS = 30
-_TELLING_COLUMNS = 4  # for speed alone: so few measurements often tell all rows apart
+_FEWEST_DISTINCT_ROWS = 30
+_COLUMNS_TRIED_FIRST = 4  # these often tell all rows apart, which saves hashing the rest
 
 
 @dataclass(frozen=True)
@@ -21,11 +21,11 @@ class Copies:
 
 def find_copies(matrix: Floats, target: Floats | Ints) -> Copies | None:
     """Rows with equal inputs, where there are more of them than chance explains."""
-    if pd.Index(row_hashes(matrix.T[:_TELLING_COLUMNS], len(matrix))).is_unique:
+    if pd.Index(row_hashes(matrix.T[:_COLUMNS_TRIED_FIRST], len(matrix))).is_unique:
         return None
     cells = pd.factorize(row_hashes(matrix.T, len(matrix)))[0]
     rows, distinct = len(cells), int(cells.max()) + 1
-    if distinct == rows or distinct < _FEWEST_PATTERNS:
+    if distinct == rows or distinct < _FEWEST_DISTINCT_ROWS:
         return None
     by_chance, expected_size = _under_independence(matrix)
     # Three Poisson errors, on top of a quarter more for columns that go together.
@@ -40,15 +40,15 @@ def find_copies(matrix: Floats, target: Floats | Ints) -> Copies | None:
 
 
 def most_copies(rows: int) -> float:
-    """A value that more rows share is a category, whose repeats are its signal."""
+    """The most rows that can be copies of one. More make a category, whose repeats are signal."""
     return max(10, rows / 50)
 
 
 def with_alike(copies: Copies | None, alike: Ints) -> Copies | None:
-    """Rows that share a code in `alike` count as copies too, whatever their targets."""
+    """The copies, with rows that share a code in `alike` added, whatever their targets."""
     units = alike if copies is None else linked(copies.units, alike)
     before = len(units) - 1 if copies is None else int(copies.units.max())
-    if not (joined := before - int(units.max())) or units.max() < _FEWEST_PATTERNS:
+    if not (joined := before - int(units.max())) or units.max() < _FEWEST_DISTINCT_ROWS:
         return copies
     return Copies(units, joined + (copies.count if copies else 0))
 

@@ -1,4 +1,4 @@
-"""What a split is made of: row positions, and sums over them."""
+"""Folds, blocks of folds that are tuned together, and sums over their training rows."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -12,7 +12,7 @@ from kxray.core import Bools, Floats, Ints
 
 @dataclass(frozen=True)
 class Fold:
-    """Both sides are in rising order."""
+    """The positions of training rows and of test rows, each in rising order."""
 
     train: Ints
     test: Ints
@@ -24,10 +24,10 @@ class Block:
 
     tuning: Fold
     folds: tuple[Fold, ...]
-    thinned: tuple[Ints, ...] = ()  # smaller sets of training rows, for the learning curve
+    subsamples: tuple[Ints, ...] = ()  # smaller sets of training rows, for the learning curve
 
     @cached_property
-    def pool(self) -> Ints:
+    def tuning_rows(self) -> Ints:
         """The rows that tuning may look at."""
         return np.sort(np.concatenate([self.tuning.train, self.tuning.test]))
 
@@ -41,17 +41,21 @@ class Block:
         return np.sort(np.concatenate([self.tuning.test, self.test]))
 
     def inner(self, fold: Fold) -> Ints:
-        """Those of them that a fold trains on. Choices for the fold may be judged on these."""
+        """The `held_out` rows that a fold trains on, and on which its choices may be judged."""
         return self.held_out[np.isin(self.held_out, fold.train)]
 
     def among(self, usable: Bools) -> "Block":
         """The same block, learning from `usable` rows only and still predicting all."""
         tuning = Fold(*(rows[usable[rows]] for rows in (self.tuning.train, self.tuning.test)))
         folds = tuple(Fold(fold.train[usable[fold.train]], fold.test) for fold in self.folds)
-        return Block(tuning, folds, tuple(rows[usable[rows]] for rows in self.thinned))
+        return Block(tuning, folds, tuple(rows[usable[rows]] for rows in self.subsamples))
 
     def as_one_fold(self) -> "Block":
-        return self if len(self.folds) == 1 else Block(self.tuning, (Fold(self.pool, self.test),))
+        return (
+            self
+            if len(self.folds) == 1
+            else Block(self.tuning, (Fold(self.tuning_rows, self.test),))
+        )
 
 
 def first_repeat(blocks: Sequence[Block]) -> tuple[Block, ...]:
@@ -70,7 +74,7 @@ class FoldLayout:
 
 @dataclass(frozen=True)
 class FoldMembership:
-    """Rows fall into a few parts, each of which has one role in each fold."""
+    """A partition of the rows, in which each part has one role in each fold."""
 
     part: Ints  # [rows]
     trains: Bools  # [folds, parts]
@@ -78,7 +82,7 @@ class FoldMembership:
 
     @classmethod
     def of(cls, folds: Sequence[Fold], rows: Ints) -> "FoldMembership":
-        """For arrays that have an entry for each of `rows`."""
+        """The membership of `rows`, for arrays that have an entry for each."""
         sides = [side for fold in folds for side in (fold.train, fold.test)]
         roles = np.zeros(max(each.max(initial=0) for each in (rows, *sides)) + 1, np.int64)
         for bit, side in enumerate(sides):

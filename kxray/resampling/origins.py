@@ -1,4 +1,4 @@
-"""Rolling origins: from which steps a forecast is tested, and which of its errors are alike."""
+"""Rolling origins: the steps from which forecasts are tested, and the clusters of their errors."""
 
 from dataclasses import dataclass
 
@@ -6,12 +6,21 @@ import numpy as np
 
 from kxray.core import Floats, Ints
 
-# The earliest 40% of the rows are only learned from, so that no period is predicted from a few.
-FIRST_PERIOD, PERIODS = 0.4, 4
-# Judgements. Rows on either side, and steps on each. Less gives no figure worth an interval.
-FEWEST_ROWS, _FEWEST_LEARNED, _FEWEST_TESTED = 12, 2, 4
-# Forecasts under a horizon apart share their shocks, and real series have calm and rough spells.
-_HORIZONS_A_STRETCH, _MOST_STRETCHES = 3, 12
+
+@dataclass(frozen=True)
+class OriginConstants:
+    """Judgements."""
+
+    training_share: float = 0.4  # the earliest rows, which are only learned from
+    periods: int = 4  # that are tested
+    fewest_training_steps: int = 2
+    fewest_test_steps: int = 4
+    horizons_per_cluster: int = 3  # forecasts under a horizon apart share their shocks
+    most_clusters: int = 12  # since real series have calm and volatile spells
+
+
+ORIGINS = OriginConstants()
+FEWEST_ROWS = 12  # to learn from, and to test on. A judgement: fewer give no useful interval
 
 
 @dataclass(frozen=True)
@@ -27,15 +36,15 @@ class Origins:
         None if they are too few to learn from some and test on others.
         """
         ordered, distinct = np.sort(steps), np.unique(steps)
-        if len(ordered) < 2 * FEWEST_ROWS or len(distinct) < _FEWEST_LEARNED:
+        if len(ordered) < 2 * FEWEST_ROWS or len(distinct) < ORIGINS.fewest_training_steps:
             return None
-        learned = max(ordered[FEWEST_ROWS - 1], distinct[_FEWEST_LEARNED - 1])
-        usual = min(ordered[int(FIRST_PERIOD * len(ordered))], ordered[-FEWEST_ROWS])
+        learned = max(ordered[FEWEST_ROWS - 1], distinct[ORIGINS.fewest_training_steps - 1])
+        usual = min(ordered[int(ORIGINS.training_share * len(ordered))], ordered[-FEWEST_ROWS])
         usual = min(usual, ordered[-1] - steps_to_test(horizon) + 1)
         tested = wanted[wanted >= max(usual, learned + horizon)]
         if len(tested) < FEWEST_ROWS or np.ptp(tested) + 1 < steps_to_test(horizon):
             return None
-        starts = np.quantile(tested, np.arange(PERIODS) / PERIODS, method="lower")
+        starts = np.quantile(tested, np.arange(ORIGINS.periods) / ORIGINS.periods, method="lower")
         return cls(horizon, np.unique(starts), int(tested.max()))
 
     @property
@@ -51,18 +60,25 @@ class Origins:
         """0 for the rows that are only learned from, then 1, 2, ... for those that are tested."""
         return np.searchsorted(self.starts, steps, side="right")
 
-    def stretches(self, steps: Floats | Ints) -> Ints:
-        """Equal runs of steps, across all series, each of which counts as one draw."""
-        count = int(np.clip(self.horizons // _HORIZONS_A_STRETCH, 2, _MOST_STRETCHES))
+    def clusters(self, steps: Floats | Ints) -> Ints:
+        """A code for equal runs of steps across all series, for cluster-robust errors."""
+        count = int(
+            np.clip(self.horizons // ORIGINS.horizons_per_cluster, 2, ORIGINS.most_clusters)
+        )
         shares = (steps - self.first) / (self.last + 1 - self.first)
         return np.asarray((count * shares).clip(0, count - 1), np.int64)
 
 
 def steps_to_test(horizon: int) -> int:
-    return max(horizon, _FEWEST_TESTED)
+    return max(horizon, ORIGINS.fewest_test_steps)
 
 
 def steps_needed(horizon: int, rows_a_step: float) -> int:
     """The shortest history without gaps that has origins."""
     enough = int(np.ceil(FEWEST_ROWS / rows_a_step))
-    return 2 * horizon - 1 + max(enough, _FEWEST_LEARNED) + max(enough, steps_to_test(horizon))
+    return (
+        2 * horizon
+        - 1
+        + max(enough, ORIGINS.fewest_training_steps)
+        + max(enough, steps_to_test(horizon))
+    )

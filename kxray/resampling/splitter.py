@@ -1,4 +1,4 @@
-"""The one splitter. It keeps strata even, groups and copies whole, and the future out of sight."""
+"""Stratified, grouped and forward-in-time splits, which keep copied rows on one side."""
 
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
@@ -11,19 +11,28 @@ from numpy.random import Generator
 from kxray.core import Bools, Floats, InputError, Ints
 from kxray.resampling.copies import Copies, agreement, linked
 from kxray.resampling.folds import Block, Fold, FoldLayout
-from kxray.resampling.origins import FIRST_PERIOD, PERIODS, Origins
+from kxray.resampling.origins import ORIGINS, Origins
 from kxray.stats.binning import dense_codes, rank_bins
 
-FEWEST_GROUPS = 5  # judgements: with fewer, a fold has next to nothing to learn from
-_FEWEST_TIMES = 5
-_FEWEST_TRAINING_ROWS = 4
-_GROUP_FOLDS_A_PERIOD = 3  # the fewest that learn from most groups; each costs a fit
-_LATEST_SHARE = 0.25  # of a period's training rows, on which its tuning is judged
-_TIME_CLUSTERS = 50  # as many as cluster-robust errors usually need (Cameron and Miller, 2015)
-# Kappas between the targets of rows with equal inputs: "almost perfect" and "fair" agreement
-# (Landis and Koch, 1977). Below the first, equal inputs may be one entity at several times.
-_SURELY_COPIES, _PARTLY_COPIES = 0.8, 0.2
-_FEW_REPEATS = 4  # a judgement: exports double or triple rows, and a panel repeats them more
+
+@dataclass(frozen=True)
+class SplitConstants:
+    """Judgements, where no source is given."""
+
+    fewest_groups: int = 5
+    fewest_times: int = 5
+    fewest_training_rows: int = 4
+    group_folds_per_period: int = 3  # the fewest that learn from most groups; each costs a fit
+    validation_share: float = 0.25  # the latest of a period's training rows, which judge its tuning
+    time_clusters: int = 50  # as cluster-robust errors usually need (Cameron and Miller, 2015)
+    # Equal inputs may be one entity at several times. They are copies if their targets agree
+    # "almost perfectly" or, with few repeats, "fairly" (Landis and Koch, 1977).
+    kappa_of_copies: float = 0.8
+    kappa_of_few_copies: float = 0.2
+    few_repeats: int = 4  # exports double or triple rows, and a panel repeats them more
+
+
+SPLITS = SplitConstants()
 
 
 @dataclass(frozen=True)
@@ -44,11 +53,12 @@ class Splitter:
         times: Floats | None = None,
         copies: Copies | None = None,
     ) -> "Splitter":
-        """Copies join one unit where they can. Time, or a web of groups, can forbid that."""
-        if groups is not None and (count := len(np.unique(groups))) < FEWEST_GROUPS:
+        """A splitter in which copies join one unit, unless time or overlapping groups forbid it."""
+        if groups is not None and (count := len(np.unique(groups))) < SPLITS.fewest_groups:
             raise InputError(
-                f"--group has {count} distinct values, and at least {FEWEST_GROUPS} are needed "
-                "to learn on some and test on others. Name a finer column, or leave out --group."
+                f"--group has {count} distinct values, and at least {SPLITS.fewest_groups} are "
+                "needed to learn on some and test on others. Name a finer column, or leave out "
+                "--group."
             )
         units = np.arange(len(target)) if groups is None else dense_codes(groups)
         if copies is None or (times is None and not copies.count):
@@ -58,8 +68,8 @@ class Splitter:
         # Under time, only rows that no fold tests have a say.
         known = slice(None) if times is None else _periods(times) == 0
         kappa = agreement(copies.units[known], target[known])
-        are_few = np.bincount(copies.units)[copies.units].mean() <= _FEW_REPEATS
-        are_copies = kappa >= (_PARTLY_COPIES if are_few else _SURELY_COPIES)
+        are_few = np.bincount(copies.units)[copies.units].mean() <= SPLITS.few_repeats
+        are_copies = kappa >= (SPLITS.kappa_of_few_copies if are_few else SPLITS.kappa_of_copies)
         return cls(target, units, copies.units if are_copies else None, times)
 
     @property
@@ -72,11 +82,11 @@ class Splitter:
 
     @property
     def clusters(self) -> Ints | None:
-        """A code for the rows whose errors are alike, and so count as one draw."""
+        """A code for the rows whose errors are correlated, for cluster-robust errors."""
         if self.is_grouped:
             return self.units
         if self.origins and self.times is not None:
-            return self.origins.stretches(self.times)
+            return self.origins.clusters(self.times)
         return self.copies if self.times is None else time_clusters(self.times)
 
     @cached_property
@@ -92,15 +102,15 @@ class Splitter:
         return self.origins.periods(self.times) if self.origins else _periods(self.times)
 
     def with_test_rows(self, count: int) -> "Splitter":
-        """With further rows at the end, each a unit of its own, and at the latest time."""
+        """The same with further rows, each a unit of its own and at the latest time."""
 
-        def own_codes(codes: Ints) -> Ints:
+        def with_new_codes(codes: Ints) -> Ints:
             return np.append(codes, codes.max() + 1 + np.arange(count))
 
         return Splitter(
             strata=np.pad(self.strata.astype(float), (0, count)),
-            units=own_codes(self.units),
-            copies=None if self.copies is None else own_codes(self.copies),
+            units=with_new_codes(self.units),
+            copies=None if self.copies is None else with_new_codes(self.copies),
             times=None if self.times is None else np.pad(self.times, (0, count), "maximum"),
         )
 
@@ -113,7 +123,7 @@ class Splitter:
         else:
             sides = self._forward(period, rng)
         folds = [self._purged(*map(np.flatnonzero, pair)) for pair in sides]
-        usable = [f for f in folds if len(f.test) and len(f.train) >= _FEWEST_TRAINING_ROWS]
+        usable = [f for f in folds if len(f.test) and len(f.train) >= SPLITS.fewest_training_rows]
         if len(usable) < (count if self.times is None else 2):
             raise InputError(self._why_too_few())
         return tuple(usable)
@@ -128,11 +138,13 @@ class Splitter:
         blocks = []
         for _ in range(layout.repeats):
             folds = self.folds(count * size, rng)
-            for own in (folds[first::count] for first in range(count)):
-                trained = np.bincount(np.concatenate([fold.train for fold in own]))
+            for block_folds in (folds[first::count] for first in range(count)):
+                trained = np.bincount(np.concatenate([fold.train for fold in block_folds]))
                 # Under half of a fold's training rows: the next point down the learning curve.
                 share = 0.7 if count == 2 else 0.6
-                blocks.append(Block(self.holdout(np.flatnonzero(trained == size), share, rng), own))
+                blocks.append(
+                    Block(self.holdout(np.flatnonzero(trained == size), share, rng), block_folds)
+                )
         return tuple(blocks)
 
     def holdout(self, rows: Ints, share: float, rng: Generator) -> Fold:
@@ -140,7 +152,7 @@ class Splitter:
         units = self.units[rows]
         if self.times is not None and len(rows) and np.ptp(times := self.times[rows]):
             # As a fold is, it is judged on later rows of other groups.
-            latest = 2 * _LATEST_SHARE if self.is_grouped else _LATEST_SHARE
+            latest = 2 * SPLITS.validation_share if self.is_grouped else SPLITS.validation_share
             is_late = (times >= np.quantile(times, 1 - latest)) & (times > times.min())
             side = assign_folds(np.zeros(len(rows)), 2, rng, units) * self.is_grouped
             train, test = rows[~is_late & (side == 0)], rows[is_late & (side == self.is_grouped)]
@@ -152,8 +164,8 @@ class Splitter:
         # Rows that cannot be split leave nothing to judge by, but still give the target's scale.
         return split if len(split.train) else Fold(rows[: len(rows) // 2 + 1], rows[:0])
 
-    def thinned(self, block: Block, rng: Generator) -> Block:
-        """With samples of whole units, which carry the learning curve down to an eighth.
+    def with_subsamples(self, block: Block, rng: Generator) -> Block:
+        """The block with subsamples of whole units, down to an eighth, for the learning curve.
 
         Under time a tuning split learns from older rows, so it is no point of the curve.
         """
@@ -164,10 +176,10 @@ class Splitter:
         part = assign_folds(self.strata[rows], 16, rng, self.units[rows])
         taken = np.unique(part)  # with few units, some parts are empty
         cuts = (taken[len(taken) * share // 16] for share in sixteenths)
-        return replace(block, thinned=tuple(rows[part < max(cut, taken[0] + 1)] for cut in cuts))
+        return replace(block, subsamples=tuple(rows[part < max(cut, taken[0] + 1)] for cut in cuts))
 
     def quarters(self, rows: Ints, rng: Generator) -> Ints:
-        """Four inner folds of these rows: stretches of time if there is any, or else random."""
+        """One of four inner folds for each row: runs of time if there is any, or else random."""
         if self.times is not None and np.ptp(self.times[rows]):
             return rank_bins(self.times[rows], 4).codes
         return assign_folds(np.zeros(len(rows)), 4, rng, self.inner_units[rows])
@@ -176,12 +188,13 @@ class Splitter:
         """Each period is predicted from the ones before it and, given groups, from other groups."""
         side = np.zeros(len(period), int)
         if self.is_grouped:
-            side = assign_folds(side, _GROUP_FOLDS_A_PERIOD, rng, self.units)
+            side = assign_folds(side, SPLITS.group_folds_per_period, rng, self.units)
         for now in range(1, period.max() + 1):
-            for own in (side == number for number in range(side.max() + 1)):
-                yield (period < now) & ~(own & self.is_grouped), (period == now) & own
+            for in_groups in (side == number for number in range(side.max() + 1)):
+                yield (period < now) & ~(in_groups & self.is_grouped), (period == now) & in_groups
 
     def _purged(self, train: Ints, test: Ints) -> Fold:
+        """The fold, less training rows that copy a test row or lie within the horizon."""
         if self.copies is not None:
             train = train[~np.isin(self.copies[train], self.copies[test])]
         if self.origins and self.times is not None and len(test):
@@ -218,19 +231,21 @@ def assign_folds(
 
 
 def time_clusters(times: Floats) -> Ints:
-    """Runs of neighbouring rows. Errors close in time are alike, so a run counts as one draw."""
-    return rank_bins(times, min(_TIME_CLUSTERS, len(times) // 4 + 1)).codes
+    """A code for runs of rows that are close in time, whose errors are correlated."""
+    return rank_bins(times, min(SPLITS.time_clusters, len(times) // 4 + 1)).codes
 
 
 def _periods(times: Floats) -> Ints:
     """0 for the rows that are only learned from, then 1, 2, ... for those that are tested."""
     moments = dense_codes(times)
-    if (distinct := moments.max() + 1) < _FEWEST_TIMES:
+    if (distinct := moments.max() + 1) < SPLITS.fewest_times:
         raise InputError(
-            f"--time has {distinct} distinct values, and at least {_FEWEST_TIMES} are needed. "
-            "Name a finer column, or use --group."
+            f"--time has {distinct} distinct values, and at least {SPLITS.fewest_times} are "
+            "needed. Name a finer column, or use --group."
         )
-    starts = np.quantile(moments, np.linspace(FIRST_PERIOD, 1, PERIODS + 1)[:-1]).round()
+    starts = np.quantile(
+        moments, np.linspace(ORIGINS.training_share, 1, ORIGINS.periods + 1)[:-1]
+    ).round()
     return np.searchsorted(np.unique(starts.clip(2, None)), moments, side="right")
 
 

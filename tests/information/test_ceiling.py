@@ -13,22 +13,24 @@ from pytest import approx
 import kxray
 from kxray.core.estimate import Estimate
 from kxray.information.curve import CurvePosterior
-from kxray.information.outlook import Outlook
+from kxray.information.outlook import ScoreCurve
 from kxray.stats.sampling import Sampling, Statistic
 from tests.support import known
 
 SHARES = (0.125, 0.5, 1)
 
 
-def outlook(scores, noise=0.002, rows=5000):
+def score_curve(scores, noise=0.002, rows=5000):
     """Of an R². The points' errors are unrelated, each of this size."""
     errors = np.eye(100)[:3] * noise
-    shortfalls = [Statistic(1 - score, own) for score, own in zip(scores, errors, strict=True)]
-    curve = CurvePosterior.through(SHARES, shortfalls, 1, Sampling(100), rows)
+    shortfalls = [Statistic(1 - score, error) for score, error in zip(scores, errors, strict=True)]
+    curve = CurvePosterior.fit(SHARES, shortfalls, 1, Sampling(100), rows)
     points = [Estimate(score, score - 2 * noise, score + 2 * noise) for score in scores]
-    left = 1 - max(scores[-1], 0)
+    shortfall = 1 - max(scores[-1], 0)
     shown = list(zip(SHARES, points, strict=True))
-    return Outlook(curve, shown, 0, lambda falls: 1 - left * np.exp(-falls), 0, 0.95)
+    return ScoreCurve(
+        curve, shown, 0, lambda reductions: 1 - shortfall * np.exp(-reductions), 0, 0.95
+    )
 
 
 def power_law(limit, size, exponent):
@@ -37,30 +39,30 @@ def power_law(limit, size, exponent):
 
 @pytest.mark.parametrize("exponent", [0.5, 1])
 def test_a_power_laws_limit_is_within_the_ceiling(exponent):
-    ceiling = outlook(power_law(0.7, 0.01, exponent)).ceiling
+    ceiling = score_curve(power_law(0.7, 0.01, exponent)).ceiling
     assert ceiling.low < 0.7 < ceiling.high < 0.75
 
 
 def test_of_two_equal_last_rises_the_one_that_bends_more_promises_less():
-    straight, bent = (outlook([first, 0.59, 0.6], 0.0005).ceiling for first in (0.568, 0.5))
+    straight, bent = (score_curve([first, 0.59, 0.6], 0.0005).ceiling for first in (0.568, 0.5))
     assert straight.value - 0.6 > 2 * (bent.value - 0.6) > 0
 
 
 def test_a_curve_that_may_steepen_has_a_higher_top_and_the_same_value():
-    plain = outlook((0.5, 0.56, 0.59))
+    plain = score_curve((0.5, 0.56, 0.59))
     usual, steeper = plain.forecast(8), replace(plain, may_steepen=True).forecast(8)
     assert (steeper.value, steeper.low) == (usual.value, usual.low) and steeper.high > usual.high
 
 
 def test_a_falling_curve_promises_nothing_and_no_model_need_lose_to_a_constant():
-    assert outlook([0.7, 0.6, 0.5]).ceiling.value == approx(0.5, abs=0.002)
-    assert outlook([-0.9, -0.3, -0.1]).ceiling.value == approx(0, abs=0.001)
+    assert score_curve([0.7, 0.6, 0.5]).ceiling.value == approx(0.5, abs=0.002)
+    assert score_curve([-0.9, -0.3, -0.1]).ceiling.value == approx(0, abs=0.001)
 
 
 @settings(max_examples=25, deadline=None, derandomize=True)
 @given(st.lists(st.floats(-0.5, 1), min_size=3, max_size=3), st.floats(0, 0.1))
 def test_forecasts_rise_from_what_was_reached_to_a_ceiling_that_is_possible(scores, noise):
-    found = outlook(scores, noise)
+    found = score_curve(scores, noise)
     values = [found.forecast(growth).value for growth in (1, 2, 10, 1e4, math.inf)]
     assert values[0] == scores[-1] and values[-1] == found.ceiling.value <= 1
     assert (np.diff(values) >= -1e-12).all()
@@ -74,22 +76,22 @@ def test_forecasts_rise_from_what_was_reached_to_a_ceiling_that_is_possible(scor
     ((0.96, 0.98, 0.99), 0.0005, False, "would_help"),
 ])  # fmt: skip
 def test_little_help_takes_evidence(scores, noise, is_thin, verdict):
-    assert outlook(scores, noise, rows=1000).more_rows(1, is_thin) == verdict
+    assert score_curve(scores, noise, rows=1000).more_rows(1, is_thin) == verdict
 
 
 def test_the_rows_that_a_goal_takes_are_those_whose_forecast_it_is():
-    found = outlook((0.5, 0.56, 0.59))
+    found = score_curve((0.5, 0.56, 0.59))
     verdict, growth = found.toward(found.forecast(3).value, is_open=False)
     assert verdict == "more_rows" and growth.value == approx(3, rel=0.1)
 
 
 def test_goals_that_are_too_close_to_call_are_unclear():
-    found = outlook((0.5, 0.56, 0.59))
+    found = score_curve((0.5, 0.56, 0.59))
     top = found.ceiling.high
     goals = 0.55, 0.5895, found.ceiling.value, top + 0.01
     verdicts = [found.toward(goal, is_open=False)[0] for goal in goals]
     assert verdicts == ["reached", "more_rows", "unclear", "new_columns"]
-    assert outlook((0.59, 0.59, 0.59)).toward(0.5895, is_open=False)[0] == "unclear"
+    assert score_curve((0.59, 0.59, 0.59)).toward(0.5895, is_open=False)[0] == "unclear"
     assert found.toward(top + 0.01, is_open=True)[0] == "unclear"
 
 

@@ -6,7 +6,7 @@ from pytest import approx
 from scipy import stats
 
 from kxray.information import density
-from kxray.information.error_model import ErrorModel, HeldOutRows
+from kxray.information.error_model import HeldOutRows, LocationScaleModel
 from kxray.models.numbers import NumberPredictions
 from kxray.resampling.folds import FoldMembership
 from kxray.resampling.splitter import Splitter
@@ -24,7 +24,7 @@ def fitted(values, centre, index, folds):
     predicted = NumberPredictions(centre, centre, centre, 0 * centre, index, atom=None)
     membership = FoldMembership.of(folds, np.arange(ROWS))
     rows = HeldOutRows(np.arange(ROWS), predicted, values, np.ones(ROWS), membership)
-    model = ErrorModel.fit_each_scale(rows, rows.weights)[0]
+    model = LocationScaleModel.fit_each_scale(rows, rows.weights)[0]
     return rows, model.scale, model.predict(predicted, membership.fold)
 
 

@@ -1,14 +1,21 @@
 """An encoder that is fitted on one table encodes any other by the same mapping."""
 
+from dataclasses import replace
+
 import numpy as np
 import pandas as pd
 import pytest
 from pytest import approx
 from sklearn.feature_extraction.text import CountVectorizer
 
-from kxray.models.encoders.table import TableEncoder
+from kxray.models.encoders.table import TableEncoder, encode
 from kxray.models.encoders.target_means import TargetEncoder
+from kxray.models.features import FeatureEncoder
+from kxray.models.plan import LIGHT
 from kxray.models.responses import Responses
+from kxray.models.task import LearningTask
+from kxray.models.text import scorer
+from kxray.resampling.splitter import Splitter
 
 WORDS = ["red", "green", "blue", "large", "small", "round", "flat", "heavy"]
 KINDS = {"note": "text"}
@@ -65,3 +72,13 @@ def test_a_blank_that_the_learners_never_saw_is_a_central_value_and_a_wild_one_i
     encoder = TableEncoder.fit(pd.DataFrame({"full": [20.0, 30, 40], "holed": [1, np.nan, 3]}))
     new = encoder.transform(pd.DataFrame({"full": [np.nan, 1e300], "holed": [np.nan, -1e300]}))
     assert np.array_equal(new.matrix, [[30, np.nan], [60, -1]], equal_nan=True)
+
+
+def test_every_training_set_of_a_table_gets_the_same_number_of_text_scores(monkeypatch):
+    """The learners are tuned on one set and refitted on others, and know features by position."""
+    monkeypatch.setattr(scorer, "TEXT_SCORER", replace(scorer.TEXT_SCORER, most_scores=300 * 105))
+    inputs = encode(table_of(300, 0)[["note"]], KINDS).model_matrix()
+    codes, splitter = np.arange(300) % 120, Splitter.of(np.zeros(300))
+    task = LearningTask(inputs, codes, 120, np.ones(300), splitter, LIGHT, seed=0)
+    encoders = (FeatureEncoder.fit_transform(task, np.arange(rows))[0] for rows in (150, 280))
+    assert [encoder.transform(inputs).shape[1] for encoder in encoders] == [1 + 105] * 2

@@ -31,7 +31,7 @@ def test_every_split_outer_or_inner_keeps_its_sides_apart(seed, rows, design, la
     blocks = splitter.blocks(layout, rng)
     for block in blocks:
         for fold in block.folds:
-            assert set(block.pool) | set(block.inner(fold)) <= set(fold.train)
+            assert set(block.tuning_rows) | set(block.inner(fold)) <= set(fold.train)
             assert not set(block.inner(fold)) & set(block.tuning.train)
         for fold in (block.tuning, *block.folds):
             assert apart(originals, fold)

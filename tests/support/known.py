@@ -26,8 +26,8 @@ class Noisy:
 
     def truth(self, rng):
         drawn = self.draw(rng)
-        left = self.noise.entropy() + np.log(self.size).mean()
-        information = stats.differential_entropy(drawn, method="ebrahimi") - left
+        noise_entropy = self.noise.entropy() + np.log(self.size).mean()
+        information = stats.differential_entropy(drawn, method="ebrahimi") - noise_entropy
         constant = not np.ptp(self.signal) and not np.ptp(self.size)
         return Truth(0.0 if constant else information, self.signal.var() / drawn.var())
 
@@ -43,9 +43,12 @@ class Chosen:
         return pd.Series(winners).map("class {}".format).to_numpy()
 
     def truth(self, rng):
-        chances = special.softmax(self.logits, axis=1)
-        left = special.entr(chances).sum(axis=1).mean()
-        return Truth(special.entr(chances.mean(axis=0)).sum() - left, chances.max(axis=1).mean())
+        probabilities = special.softmax(self.logits, axis=1)
+        noise_entropy = special.entr(probabilities).sum(axis=1).mean()
+        return Truth(
+            special.entr(probabilities.mean(axis=0)).sum() - noise_entropy,
+            probabilities.max(axis=1).mean(),
+        )
 
 
 def coin(log_odds):

@@ -9,6 +9,7 @@ import pandas as pd
 import pytest
 
 import kxray
+from kxray.models.encoders.text import TextEncoder
 from kxray.models.text.embedding import SentenceEncoder
 from tests.support import cli
 from tests.support.tables import warned
@@ -79,6 +80,13 @@ def test_vectors_are_the_tokens_mean_at_length_one(folder):
     expected = np.vstack([means / np.linalg.norm(means, axis=1)[:, None], np.zeros(4)])
     found = SentenceEncoder.load(str(folder), 1).vectors(labels, "note")
     assert found == pytest.approx(expected, abs=1e-6)
+
+
+def test_new_texts_without_a_token_get_vectors_of_zeros(folder):
+    encoder = TextEncoder.fit(TABLE.note.astype("category"))
+    encoder = encoder.with_embedding(SentenceEncoder.load(str(folder), 1), "note")
+    texts = encoder.transform(pd.Series([" "], dtype="category")).texts
+    assert texts.vectors[texts.codes].tolist() == [[0, 0, 0, 0]]
 
 
 @pytest.mark.parametrize("model, remedy", [

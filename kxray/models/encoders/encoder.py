@@ -6,7 +6,7 @@ from typing import Protocol
 import pandas as pd
 
 from kxray.core import Floats, Ints, Kind
-from kxray.models.text.texts import Texts
+from kxray.models.text.terms import Texts
 
 
 @dataclass(frozen=True)

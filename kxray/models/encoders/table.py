@@ -11,8 +11,7 @@ from kxray.models.encoders.categories import CategoryEncoder
 from kxray.models.encoders.dates import DateEncoder
 from kxray.models.encoders.encoder import EncodedColumn, Encoder
 from kxray.models.encoders.numbers import NumberEncoder
-from kxray.models.encoders.phrases import PhraseEncoder
-from kxray.models.encoders.text import TextEncoder
+from kxray.models.encoders.text import PhraseEncoder, TextEncoder
 from kxray.models.inputs import Inputs
 from kxray.models.text.embedding import SentenceEncoder
 

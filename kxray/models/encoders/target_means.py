@@ -12,9 +12,7 @@ MOST_OUTPUTS = 6  # of a target with more classes, only so many get a feature
 
 @dataclass(frozen=True)
 class TargetEncoder:
-    """scikit-learn's TargetEncoder does as well on plain rows, but takes no weights: with 300
-    levels and weights of 1 and 10, it cost 0.035 of R².
-    """
+    """Unlike scikit-learn's, it takes weights: 0.035 of R² with 300 levels weighted 1 and 10."""
 
     means: Floats  # [levels + 1, outputs]. The last row, of zeros, is for unseen levels
 

@@ -6,16 +6,19 @@ import numpy as np
 import pandas as pd
 
 from kxray.core import Floats, Kind
-from kxray.data.text import with_observed_categories
+from kxray.data.text import mean_word_count, with_observed_categories
+from kxray.models.encoders.categories import MANY_LEVELS, CategoryEncoder
 from kxray.models.encoders.encoder import EncodedColumn
 from kxray.models.text.embedding import SentenceEncoder
-from kxray.models.text.terms import Terms
-from kxray.models.text.texts import Texts
+from kxray.models.text.terms import Terms, Texts
+
+# Judgements. With more rows to a label, its own mean says as much as its words do.
+_MOST_ROWS_PER_LABEL, _FEWEST_WORDS_PER_LABEL = 10, 2
 
 
 @dataclass(frozen=True)
 class TextEncoder:
-    """Keeps what it worked out for the training texts, and does the same work for new ones."""
+    """Keeps the training texts' counts and vectors, and computes those of new texts."""
 
     known: pd.Index  # the distinct training texts
     terms: Terms  # their counts, and the vocabulary
@@ -33,7 +36,7 @@ class TextEncoder:
 
     @classmethod
     def texts_of(cls, column: pd.Series) -> Texts:
-        """For a column whose encoder will not be needed again."""
+        """The encoded texts of a column whose encoder will not be needed again."""
         texts = cls.fit(column).transform(column).texts
         assert texts
         return texts
@@ -52,7 +55,7 @@ class TextEncoder:
         return EncodedColumn(self._length_ranks(new)[codes], texts=texts)
 
     def _length_ranks(self, new: pd.Index) -> Floats:
-        """For the known texts, the new ones and the blank.
+        """Ranks by length, for the known texts, the new ones and the blank.
 
         Each known text has a rank of its own, so that no two rows look like copies of each other.
         """
@@ -65,3 +68,26 @@ class TextEncoder:
         if self.sentence_encoder is None or self.vectors is None or new.empty:
             return self.vectors
         return np.vstack([self.vectors[:-1], self.sentence_encoder.vectors(new, name)])
+
+
+@dataclass(frozen=True)
+class PhraseEncoder:
+    """Encodes labels of several words, such as job titles, as categories and by their words."""
+
+    categories: CategoryEncoder
+    words: TextEncoder
+
+    @staticmethod
+    def accepts(column: pd.Series, kind: Kind | None) -> bool:
+        if kind != "categorical" or column.dtype != "category":
+            return False
+        labels = column.cat.categories
+        are_many = len(labels) > max(MANY_LEVELS, column.count() / _MOST_ROWS_PER_LABEL)
+        return are_many and mean_word_count(labels) >= _FEWEST_WORDS_PER_LABEL
+
+    @classmethod
+    def fit(cls, column: pd.Series) -> "PhraseEncoder":
+        return cls(CategoryEncoder.fit(column), TextEncoder.fit(column))
+
+    def transform(self, column: pd.Series) -> EncodedColumn:
+        return replace(self.categories.transform(column), texts=self.words.transform(column).texts)

@@ -14,15 +14,15 @@ from kxray.models.learners.ridge import Moments, Ridge, learn_penalties
 from kxray.models.training import TrainingSet
 
 # Tuning constants: benchmarks/constants.py measures how far each moves a result.
-_SLOW_WAVES, _FAST_WAVES = 6, 18
+_LOW_FREQUENCY, _HIGH_FREQUENCY = 6, 18  # the highest frequency in each of a curve's two groups
 
 
 def tune(tuning: Tuning) -> Tuned:
-    return tuning.result(Additive(tuning.importance))
+    return tuning.result(SparseAdditive(tuning.importance))
 
 
 @dataclass(frozen=True)
-class Additive(Linear):
+class SparseAdditive(Linear):
     """A curve for each column that matters, with a penalty of its own that can remove it."""
 
     importance: Floats
@@ -31,16 +31,16 @@ class Additive(Linear):
         features, responses = rows.features, rows.responses
         ranked = np.argsort(-self.importance, kind="stable")
         curved = ranked[: min(rows.plan.curved_columns, len(rows) // 25)]
-        straight = ranked
+        linear = ranked
         if len(ranked) > min(MOST_TERMS, len(rows) / 3):
-            straight = np.union1d(curved, _stepwise(features, responses))
+            linear = np.union1d(curved, _forward_selection(features, responses))
         # Such columns come as target means; with their levels too, a row could work out its own.
         usable = rows.levels <= MANY_LEVELS
-        straight = straight[usable[straight]]
-        straight = straight if len(straight) else ranked[usable[ranked]][:1]
-        budget = max(8, 2 * MOST_TERMS // max(int((rows.levels[straight] > 8).sum()), 1))
-        coordinates = Coordinates.fit(features, rows.levels, straight, budget)
-        curves = Curves(coordinates, frozenset(curved.tolist()))
+        linear = linear[usable[linear]]
+        linear = linear if len(linear) else ranked[usable[ranked]][:1]
+        budget = max(8, 2 * MOST_TERMS // max(int((rows.levels[linear] > 8).sum()), 1))
+        coordinates = Coordinates.fit(features, rows.levels, linear, budget)
+        curves = AdditiveBasis(coordinates, frozenset(curved.tolist()))
         parts = curves.parts(features)
         groups = np.repeat(np.arange(len(parts)), [len(part) for part in parts])
         moments = Moments.of(np.vstack(parts, dtype=np.float32).T, responses, rows.weights)
@@ -52,7 +52,9 @@ class Additive(Linear):
 
 
 @dataclass(frozen=True)
-class Curves:
+class AdditiveBasis:
+    """The basis: a linear term for each column, and a cosine series for the `curved` ones."""
+
     coordinates: Coordinates
     curved: frozenset[int]
     kept: Ints | None = None
@@ -65,42 +67,43 @@ class Curves:
         parts: list[Floats | Bools] = []
         for column, scale in self.coordinates.scales.items():
             values = features[:, column]
-            tamed = scale.tamed(values)
-            parts.append(tamed[None])
+            normalized = scale.normalized(values)
+            parts.append(normalized[None])
             if scale.has_blanks:
                 parts.append(np.isnan(values)[None])
             if column in self.curved and len(scale.normal.knots) > 2:
-                parts.append((scale.plain(values) if scale.skewed else tamed**2)[None])
-                parts += _waves(scale.position(values), len(scale.normal.knots))
+                parts.append((scale.z_scores(values) if scale.skewed else normalized**2)[None])
+                parts += _cosines(scale.position(values), len(scale.normal.knots))
         for column, count in self.coordinates.categories.items():
             parts.append(np.arange(count)[:, None] == features[:, column])
         return parts
 
 
-def _waves(position: Floats, distinct: int) -> list[Floats]:
-    """Cosines that fade with their frequency, as a smoothing spline's do: slow ones, then fast."""
-    frequency = np.arange(1, min(_FAST_WAVES + 1, distinct), dtype=np.float32)[:, None]
-    waves = np.cos(np.float32(np.pi) * frequency * position) / frequency
-    return [part for part in (waves[:_SLOW_WAVES], waves[_SLOW_WAVES:] * _SLOW_WAVES) if len(part)]
+def _cosines(position: Floats, distinct: int) -> list[Floats]:
+    """cos(πkx) / k, which a ridge shrinks as a smoothing spline does: low k, then high k."""
+    frequency = np.arange(1, min(_HIGH_FREQUENCY + 1, distinct), dtype=np.float32)[:, None]
+    cosines = np.cos(np.float32(np.pi) * frequency * position) / frequency
+    groups = cosines[:_LOW_FREQUENCY], cosines[_LOW_FREQUENCY:] * _LOW_FREQUENCY
+    return [group for group in groups if len(group)]
 
 
-def _stepwise(features: Floats, responses: Floats) -> Ints:
-    """Forward selection, for tables too wide to give every column a term."""
+def _forward_selection(features: Floats, responses: Floats) -> Ints:
+    """The columns that forward selection takes, where there are too many for a term each."""
     terms = np.nan_to_num(features - np.nan_to_num(features).mean(axis=0))
     terms /= np.linalg.norm(terms, axis=0) + 1e-20
-    left = responses - responses.mean(axis=0)
+    residuals = responses - responses.mean(axis=0)
     rows, columns = terms.shape
     chosen: list[int] = []
     directions = np.zeros((rows, 0), np.float32)
     # A little short of what chance gives: the penalties then remove what does not hold up.
-    threshold = 1.5 * math.log(columns + 1) / max(left.shape[1] - 1, 1)
+    threshold = 1.5 * math.log(columns + 1) / max(residuals.shape[1] - 1, 1)
     while len(chosen) < min(rows // 6 + 1, columns, 100):
-        explained = np.square(terms.T @ left).sum(axis=1)
+        explained = np.square(terms.T @ residuals).sum(axis=1)
         best = int(explained.argmax())
-        if chosen and explained[best] * rows <= threshold * np.square(left).sum():
+        if chosen and explained[best] * rows <= threshold * np.square(residuals).sum():
             break
         chosen.append(best)
         new = terms[:, [best]] - directions @ (directions.T @ terms[:, [best]])
         new /= np.linalg.norm(new) + 1e-20
-        directions, left = np.hstack([directions, new]), left - new @ (new.T @ left)
+        directions, residuals = np.hstack([directions, new]), residuals - new @ (new.T @ residuals)
     return np.array(chosen)

@@ -10,10 +10,18 @@ from scipy import special
 from kxray.core import Bools, Floats, Ints
 from kxray.stats.normal_scores import NormalScores
 
-# Tuning constants: benchmarks/constants.py measures how far each moves a result.
-_SAMPLE_ROWS = 4000
-_KNOTS = 65
-_NEARLY_NORMAL = 0.93  # a column that correlates so well with its normal scores is left as it is
+
+@dataclass(frozen=True)
+class CoordinateConstants:
+    """Judgements. benchmarks/constants.py measures how far each moves a result."""
+
+    sample_rows: int = 4000
+    knots: int = 65  # of the map to normal scores
+    # a column that correlates so well with its normal scores is not skewed
+    nearly_normal: float = 0.93
+
+
+COORDINATES = CoordinateConstants()
 
 
 @dataclass(frozen=True)
@@ -33,18 +41,19 @@ class ColumnScale:
         known = column[~np.isnan(column)].astype(float)
         has_blanks = len(known) < len(column)
         known = known if len(known) else np.zeros(1)
-        normal = NormalScores.of(known).thinned(_KNOTS)
-        skewed = normal.normality(np.sort(known)) < _NEARLY_NORMAL  # sorted, as that is quicker
+        normal = NormalScores.of(known).thinned(COORDINATES.knots)
+        skewed = normal.normality(np.sort(known)) < COORDINATES.nearly_normal
         return ColumnScale(
             normal, float(known.mean()), float(known.std()) or 1.0, skewed, has_blanks
         )
 
-    def plain(self, column: Floats) -> Floats:
-        """Standardized, and bounded so that one wild value cannot decide a prediction."""
+    def z_scores(self, column: Floats) -> Floats:
+        """Z scores cut at ±8, so that one outlier cannot decide a prediction. Blanks are 0."""
         return np.asarray(_filled((column - self.mean) / self.deviation).clip(-8, 8))
 
-    def tamed(self, column: Floats) -> Floats:
-        return _filled(self.normal(column)) if self.skewed else self.plain(column)
+    def normalized(self, column: Floats) -> Floats:
+        """Normal scores if the column is skewed, and otherwise z scores."""
+        return _filled(self.normal(column)) if self.skewed else self.z_scores(column)
 
     def position(self, column: Floats) -> Floats:
         """From 0 to 1, halfway between the value's rank and its place in the range."""
@@ -59,14 +68,14 @@ def _filled(values: Floats, blank: float = 0.0) -> Floats:
 
 @dataclass(frozen=True)
 class Coordinates:
-    """A coordinate for each number, for its blanks, and for each frequent category."""
+    """A design matrix: normalized numbers, and indicators of blanks and frequent categories."""
 
     scales: dict[int, ColumnScale]
     categories: dict[int, int]  # how many levels of each categorical column get a coordinate
 
     @staticmethod
     def fit(features: Floats, levels: Ints, columns: Ints, most_levels: int) -> "Coordinates":
-        sample = features[:_SAMPLE_ROWS].astype(np.float32)
+        sample = features[: COORDINATES.sample_rows].astype(np.float32)
         numeric: Bools = levels <= 2
         return Coordinates(
             {int(c): ColumnScale.fit(sample[:, c].tobytes()) for c in columns if numeric[c]},
@@ -74,14 +83,14 @@ class Coordinates:
         )
 
     @property
-    def owners(self) -> Ints:
+    def source_columns(self) -> Ints:
         """The column that each coordinate comes from."""
         blanks = [column for column, scale in self.scales.items() if scale.has_blanks]
         labels = [column for column, count in self.categories.items() for _ in range(count)]
         return np.array([*self.scales, *blanks, *labels], int)
 
     def __call__(self, features: Floats) -> Floats:
-        parts: list[Floats | Bools] = [s.tamed(features[:, c]) for c, s in self.scales.items()]
+        parts: list[Floats | Bools] = [s.normalized(features[:, c]) for c, s in self.scales.items()]
         parts += [np.isnan(features[:, c]) for c, scale in self.scales.items() if scale.has_blanks]
         parts += [np.arange(n)[:, None] == features[:, c] for c, n in self.categories.items()]
         return np.vstack(parts, dtype=np.float32).T
@@ -89,7 +98,7 @@ class Coordinates:
 
 @dataclass(frozen=True)
 class Standardized:
-    """Plain coordinates, for when there are too many columns to look at each."""
+    """Z scores cut at ±8, for when there are too many columns to examine each."""
 
     columns: Ints
     means: Floats
@@ -97,7 +106,7 @@ class Standardized:
 
     @staticmethod
     def fit(features: Floats, columns: Ints) -> "Standardized":
-        sample = features[:_SAMPLE_ROWS, columns].astype(float)
+        sample = features[: COORDINATES.sample_rows, columns].astype(float)
         known = np.maximum((~np.isnan(sample)).sum(axis=0), 1)
         means = np.nansum(sample, axis=0) / known
         deviations = np.sqrt(np.nansum((sample - means) ** 2, axis=0) / known) + 1e-20
@@ -113,7 +122,7 @@ class Standardized:
 
 @dataclass(frozen=True)
 class Projection:
-    """Coordinates seen along some directions, which are the columns of `axes`."""
+    """A linear map of coordinates, onto the columns of `axes`."""
 
     coordinates: Callable[[Floats], Floats]
     axes: Floats

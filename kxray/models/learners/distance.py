@@ -4,7 +4,7 @@ This is neighbourhood components analysis (Goldberger et al., 2004) on squared e
 batches. scikit-learn's takes no numeric target, and compares every pair of rows at each step.
 """
 
-from dataclasses import replace
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -13,60 +13,71 @@ from kxray.models.learners.coordinates import Projection
 from kxray.models.learners.kernel import squared_distances
 from kxray.models.training import TrainingSet
 
-# Tuning constants: benchmarks/constants.py measures how far each moves a result.
-_BATCH, _CANDIDATES = 128, 2048
-_MOST_AXES = 32
-_RATE = 0.045
-_FIRST_GAP = 2.0  # to a typical row's nearest candidate, where closeness is exp(−distance)
+
+@dataclass(frozen=True)
+class DistanceConstants:
+    """Judgements. benchmarks/constants.py measures how far each moves a result."""
+
+    batch_rows: int = 128
+    candidate_rows: int = 2048  # among which a batch finds its neighbours
+    most_axes: int = 32
+    learning_rate: float = 0.045
+    initial_gap: float = 2.0  # the median distance to the nearest row; a weight is exp(−distance)
+
+
+DISTANCE = DistanceConstants()
 
 
 def learn_distance(train: TrainingSet, start: Projection) -> Projection:
-    """`start` has its most important axes first, and so has the result."""
+    """A projection that refines `start`. Both have their most important axes first."""
     rng = np.random.default_rng(train.seed)
     train = train.capped()
-    start = replace(start, axes=start.axes[:, :_MOST_AXES])
+    start = replace(start, axes=start.axes[:, : DISTANCE.most_axes])
     points, responses = start(train.features), train.responses
     points -= points.mean(axis=0)
     weights, units = train.weights.astype(np.float32), train.units.astype("i4")
-    size, steps = min(_CANDIDATES, len(train)), train.plan.distance_steps
-    # Halfway to white: where columns go together, their small differences often count.
-    _, spreads, directions = np.linalg.svd(points[:size], full_matrices=False)
-    axes = directions.T / np.sqrt(spreads + 1e-3 * spreads[0] + 1e-9)
+    size, steps = min(DISTANCE.candidate_rows, len(train)), train.plan.distance_steps
+    # Partial whitening, since the small differences of correlated columns often count.
+    _, singular_values, directions = np.linalg.svd(points[:size], full_matrices=False)
+    axes = directions.T / np.sqrt(singular_values + 1e-3 * singular_values[0] + 1e-9)
     nearest = _distances(points[:size] @ axes, units[:size]).min(axis=1)
-    axes *= _FIRST_GAP / max(float(np.median(nearest)), 0.02)
-    momentum, energy = np.zeros((axes.shape[1],) * 2, np.float32), 0.0
+    axes *= DISTANCE.initial_gap / max(float(np.median(nearest)), 0.02)
+    momentum, second_moment = np.zeros((axes.shape[1],) * 2, np.float32), 0.0
     for step in range(1, steps + 1):
         rows = rng.integers(len(train), size=size)
         gradient = _gradient(points[rows] @ axes, responses[rows], weights[rows], units[rows])
         momentum += 0.2 * (gradient - momentum)
-        energy += max(0.05, 1 / step) * (float(np.square(gradient).mean()) + 1e-20 - energy)
-        rate = _RATE * min(1, 2.05 - 2 * step / steps) * min(1, (9 / len(axes)) ** 0.5)
+        mean_square = float(np.square(gradient).mean()) + 1e-20
+        second_moment += max(0.05, 1 / step) * (mean_square - second_moment)
+        decay = min(1, 2.05 - 2 * step / steps)
+        rate = DISTANCE.learning_rate * decay * min(1, (9 / len(axes)) ** 0.5)
         # Each step is relative to the axes as they stand, so their first scale does not matter.
-        axes -= axes @ (rate / energy**0.5 * momentum)
+        axes -= axes @ (rate / second_moment**0.5 * momentum)
     directions = np.linalg.svd(points[:size] @ axes, full_matrices=False)[2].T
     return replace(start, axes=start.axes @ axes @ directions)
 
 
 def _distances(points: Floats, units: Ints) -> Floats:
-    """From a batch of the first rows to all. A row is no neighbour of its own group or copies."""
-    squares = squared_distances(points[:_BATCH], points)
+    """[batch, rows], from the first rows. A row is no neighbour of its own group or copies."""
+    squares = squared_distances(points[: DISTANCE.batch_rows], points)
     squares += 1e-4
-    squares.put(np.flatnonzero(units[:_BATCH, None] == units), 1e12)
+    squares.put(np.flatnonzero(units[: DISTANCE.batch_rows, None] == units), 1e12)
     return np.asarray(np.sqrt(squares, out=squares))
 
 
 def _gradient(points: Floats, responses: Floats, weights: Floats, units: Ints) -> Floats:
-    """Of the batch's squared error, with respect to a linear map of the points."""
-    distances, batch = _distances(points, units), points[:_BATCH]
+    """The gradient of the batch's squared error, with respect to a linear map of the points."""
+    distances, batch = _distances(points, units), points[: DISTANCE.batch_rows]
     votes = distances.min(axis=1, keepdims=True) - distances
     np.exp(votes.clip(-30, 0, out=votes), out=votes)
     weighted = np.c_[weights, weights[:, None] * responses]
     totals, sums = np.split(votes @ weighted, [1], axis=1)
-    said = sums / totals
-    errors = (said - responses[:_BATCH]) * weights[:_BATCH, None] / totals
-    pulls = np.c_[(errors * said).sum(axis=1), -errors] @ weighted.T
-    pulls *= votes
-    pulls /= distances
-    across = batch.T @ (pulls @ points)
-    own = (points.T * pulls.sum(axis=0)) @ points + (batch.T * pulls.sum(axis=1)) @ batch
-    return np.asarray(own - across - across.T)
+    predictions = sums / totals
+    errors = (predictions - responses[: len(batch)]) * weights[: len(batch), None] / totals
+    pair_weights = np.c_[(errors * predictions).sum(axis=1), -errors] @ weighted.T
+    pair_weights *= votes
+    pair_weights /= distances
+    across = batch.T @ (pair_weights @ points)
+    within = (points.T * pair_weights.sum(axis=0)) @ points
+    within = within + (batch.T * pair_weights.sum(axis=1)) @ batch
+    return np.asarray(within - across - across.T)

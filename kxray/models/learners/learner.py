@@ -73,11 +73,11 @@ class Tuning:
         return Tuned(learner, model, margins, cost)
 
     def loss(self, tuned: Tuned) -> float:
-        """On the judged rows, once the model's margins are scaled to fit them."""
+        """The log loss on the judged rows, once the model's margins are scaled to fit them."""
         return self._weight_problem([tuned]).best_loss()
 
     def weight_problem(self, names: Iterable[str]) -> WeightProblem:
-        """Of learners that are already tuned, on the judged rows."""
+        """The problem of blending these tuned learners on the judged rows."""
         return self._weight_problem([self.tuned[name] for name in names])
 
     def _weight_problem(self, tuned: Sequence[Tuned]) -> WeightProblem:

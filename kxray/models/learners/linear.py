@@ -1,4 +1,4 @@
-"""Ridge or logistic regression with one penalty: the best guess when many columns count."""
+"""Ridge or logistic regression with one penalty, which suits many columns of small effect."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -14,7 +14,7 @@ from kxray.models.training import TrainingSet
 
 # Tuning constants: benchmarks/constants.py measures how far each moves a result.
 MOST_TERMS = 300  # learning the penalties takes the cube of this
-TUNING_ROWS = 20_000
+_ROWS_FOR_PENALTIES = 20_000  # on which the penalties are learned
 
 
 def tune(tuning: Tuning) -> Tuned:
@@ -24,12 +24,12 @@ def tune(tuning: Tuning) -> Tuned:
 @dataclass(frozen=True)
 class Linear:
     def fit(self, train: TrainingSet) -> Model:
-        return self.ridge(train.head(TUNING_ROWS)).fit(train)
+        return self.ridge(train.head(_ROWS_FOR_PENALTIES)).fit(train)
 
     def fit_subsets(self, rows: TrainingSet, subsets: Sequence[Ints]) -> list[Model]:
         """The basis and its penalties are learned from the rows that all the subsets have."""
         common = reduce(np.intersect1d, subsets)
-        return self.ridge(rows.take(common[:TUNING_ROWS])).fit_subsets(rows, subsets)
+        return self.ridge(rows.take(common[:_ROWS_FOR_PENALTIES])).fit_subsets(rows, subsets)
 
     def ridge(self, rows: TrainingSet) -> Ridge:
         """A basis, with the penalties that suit these rows."""
@@ -49,7 +49,7 @@ class Linear:
 
 
 def _leading_axes(points: Floats) -> Floats:
-    """Nearly the first principal axes, by one step of subspace iteration."""
+    """Approximate principal axes, from one step of subspace iteration."""
     centred = points - points.mean(axis=0)
     start = centred[:MOST_TERMS].T
     return np.asarray(np.linalg.qr(centred.T @ (centred @ start))[0], np.float32)

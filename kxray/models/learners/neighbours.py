@@ -13,13 +13,20 @@ from kxray.models.learners.learner import Tuned, Tuning
 from kxray.models.plan import FEW_CLASSES, Tier
 from kxray.models.training import TrainingSet
 
-# Tuning constants: benchmarks/constants.py measures how far each moves a result.
-_NEIGHBOURS = 12
-_LEEWAY = 1.0  # a neighbour may be so much further than the true one, which speeds the search
-_FEW_DIMENSIONS = 10  # for speed alone: in 60 a tree is 25 times slower than trying every row
-_MOST_ROWS = 50_000
-_LOCAL_GAIN = 0.04  # nats a row
-_FEWEST_FOR_A_DISTANCE = 1000  # with fewer rows, learning one overfits
+
+@dataclass(frozen=True)
+class NeighbourConstants:
+    """Judgements. benchmarks/constants.py measures how far each moves a result."""
+
+    count: int = 12
+    tolerance: float = 1.0  # a neighbour may be (1 + this) times as far as the true one
+    most_tree_dimensions: int = 10  # in 60, a k-d tree is 25 times slower than trying every row
+    most_rows: int = 50_000
+    local_gain: float = 0.04  # nats per row
+    fewest_rows_for_distance: int = 1000  # with fewer, learning a distance overfits
+
+
+NEIGHBOURS = NeighbourConstants()
 
 
 def tune(tuning: Tuning) -> Tuned | None:
@@ -27,38 +34,39 @@ def tune(tuning: Tuning) -> Tuned | None:
         return None
     train = tuning.train
 
-    def under(distance: Projection) -> Tuned:
+    def with_distance(distance: Projection) -> Tuned:
         return tuning.result(Neighbours(distance))
 
-    tried = [under(tuning.distance)]
+    candidates = [with_distance(tuning.distance)]
     if train.plan.tier == Tier.FULL and (
-        train.classes > FEW_CLASSES or _is_local(tuning, tried[0])
+        train.classes > FEW_CLASSES or _is_local(tuning, candidates[0])
     ):
-        tried.append(under(learn_distance(train, tuning.distance)))
+        candidates.append(with_distance(learn_distance(train, tuning.distance)))
     if train.classes > FEW_CLASSES:
         # One column may all but name the class. Its codes then serve as numbers: equal, or not.
         best = np.array([train.class_agreement().argmax()])
         alone = Coordinates.fit(train.features, 0 * train.levels, best, 0)
-        tried.append(under(Projection(alone, np.eye(len(alone.owners), dtype=np.float32))))
-    return tried[0] if len(tried) == 1 else min(tried, key=tuning.loss)
+        identity = np.eye(len(alone.source_columns), dtype=np.float32)
+        candidates.append(with_distance(Projection(alone, identity)))
+    return candidates[0] if len(candidates) == 1 else min(candidates, key=tuning.loss)
 
 
 def _is_local(tuning: Tuning, neighbours: Tuned) -> bool:
-    """Whether a sum of curves leaves much that others find, and loses to plain neighbours.
+    """Whether the target has local structure, for which a distance is worth learning.
 
-    If the kernel is far ahead of both them and the trees, the pattern is smooth instead.
+    The additive model must lose to the blend and to neighbours, and the kernel not be far ahead.
     """
-    if len(tuning.train) < _FEWEST_FOR_A_DISTANCE:
+    if len(tuning.train) < NEIGHBOURS.fewest_rows_for_distance:
         return False
     additive, together = (
         tuning.weight_problem(names).best_loss() for names in (["additive"], tuning.tuned)
     )
-    if additive - together <= _LOCAL_GAIN:
+    if additive - together <= NEIGHBOURS.local_gain:
         return False
     plain, kernel, trees = map(
         tuning.loss, (neighbours, tuning.tuned["kernel"], tuning.tuned["trees"])
     )
-    is_smooth = min(plain, trees) - kernel > _LOCAL_GAIN
+    is_smooth = min(plain, trees) - kernel > NEIGHBOURS.local_gain
     return plain < additive and not is_smooth
 
 
@@ -67,7 +75,7 @@ class Neighbours:
     projection: Projection
 
     def fit(self, train: TrainingSet) -> "NeighbourModel":
-        train = train.capped(_MOST_ROWS)
+        train = train.capped(NEIGHBOURS.most_rows)
         index = _index_of(self.projection(train.features))
         target, weights = train.target.copy(), train.weights.copy()
         prior = train.prior if train.classes else None
@@ -76,7 +84,7 @@ class Neighbours:
 
 @dataclass(frozen=True)
 class NeighbourModel:
-    """KNeighborsRegressor takes no row weights, and lets an exact match decide alone."""
+    """A mean weighted by inverse distance. scikit-learn's takes no row weights."""
 
     projection: Projection
     index: Any
@@ -85,9 +93,11 @@ class NeighbourModel:
     prior: Floats | None  # for classes
 
     def predict(self, features: Floats) -> Floats:
-        points, count = self.projection(features), min(_NEIGHBOURS, len(self.target))
+        points, count = self.projection(features), min(NEIGHBOURS.count, len(self.target))
         if isinstance(self.index, spatial.KDTree):
-            distances, nearest = self.index.query(points, np.arange(count) + 1, eps=_LEEWAY)
+            distances, nearest = self.index.query(
+                points, np.arange(count) + 1, eps=NEIGHBOURS.tolerance
+            )
         else:
             distances, nearest = self.index.kneighbors(points, count)
         squares = np.square(distances)
@@ -106,6 +116,6 @@ def _index_of(points: Floats) -> Any:
     from sklearn.neighbors import NearestNeighbors
 
     variances = points.var(axis=0, dtype=float)
-    if variances.sum() ** 2 > _FEW_DIMENSIONS * np.square(variances).sum():
+    if variances.sum() ** 2 > NEIGHBOURS.most_tree_dimensions * np.square(variances).sum():
         return NearestNeighbors(algorithm="brute").fit(points)
     return spatial.KDTree(points, leafsize=32, balanced_tree=False)

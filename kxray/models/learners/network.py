@@ -1,4 +1,5 @@
-"""A small neural network. Each fold carries on from the tuned weights, which saw none of it.
+"""A multilayer perceptron. Each fold starts from the tuned weights, which saw none of its test
+rows.
 
 scikit-learn's MLP, given as many steps, scores the same and makes the whole run slower.
 """
@@ -14,24 +15,34 @@ from kxray.models.learners.coordinates import Coordinates, Projection
 from kxray.models.learners.learner import Tuned, Tuning
 from kxray.models.training import TrainingSet
 
-# Tuning constants: benchmarks/constants.py measures how far each moves a result.
-_HIDDEN = (64, 48)
-_RATE, _DECAY = 0.02, 0.05
-_PENALTY = 10.0  # on the squared weights, for a target that is all noise
-_BATCH, _MANY_ROWS = 256, 6000
-_MOST_COLUMNS = 100
-_MOST_EPOCHS, _FOR_SEVERAL_CLASSES = 20, 1.5
-_REFIT_SHARE = 0.4  # of the steps; 0.625 scores about 0.0001 more on 18 real tables
+
+@dataclass(frozen=True)
+class NetworkConstants:
+    """Judgements. benchmarks/constants.py measures how far each moves a result."""
+
+    hidden_units: tuple[int, ...] = (64, 48)
+    learning_rate: float = 0.02
+    weight_decay: float = 0.05
+    penalty: float = 10.0  # on the squared weights, for a target that is all noise
+    batch_rows: int = 256
+    rows_for_double_batches: int = 6000
+    most_columns: int = 100
+    most_epochs: int = 20
+    multiclass_factor: float = 1.5  # on the steps and the epochs
+    refit_share: float = 0.4  # of the steps; 0.625 scores about 0.0001 more on 18 real tables
+
+
+NETWORK = NetworkConstants()
 
 
 def tune(tuning: Tuning) -> Tuned:
-    """Each input is scaled by its importance in the trees, and so are its initial weights."""
+    """Scales each input by its importance in the trees, which scales its initial weights too."""
     train, importance = tuning.train, tuning.importance
-    columns = np.argsort(-importance, kind="stable")[:_MOST_COLUMNS]
+    columns = np.argsort(-importance, kind="stable")[: NETWORK.most_columns]
     coordinates = Coordinates.fit(train.features, train.levels, columns, 24)
-    scales = (importance[coordinates.owners] / (importance.max() or 1) + 1e-4) ** 0.2
+    scales = (importance[coordinates.source_columns] / (importance.max() or 1) + 1e-4) ** 0.2
     projection = Projection(coordinates, np.diag(scales).astype(np.float32))
-    network = Network(projection, _PENALTY * tuning.unexplained)
+    network = Network(projection, NETWORK.penalty * tuning.unexplained)
     model = network.fit(train)
     start = np.concatenate([layer.ravel() for layer in model.layers])
     return tuning.result(replace(network, start=start), model)
@@ -55,18 +66,18 @@ class Network:
     def fit(self, train: TrainingSet) -> NetworkModel:
         # The tuned weights would teach a smaller fit the rows that it is meant to lack.
         network = self if train.row_share == 1 else replace(self, start=None)
-        return NetworkModel(self.projection, network._trained(train.capped()))
+        return NetworkModel(self.projection, network._train(train.capped()))
 
     def _layers(self, outputs: int, flat: Floats | None = None) -> tuple[Floats, list[Floats]]:
         """`flat`, or zeros, and a view of it for each layer."""
-        sizes = (self.projection.axes.shape[1], *_HIDDEN, outputs)
+        sizes = (self.projection.axes.shape[1], *NETWORK.hidden_units, outputs)
         ends = np.cumsum([(before + 1) * after for before, after in pairwise(sizes)])
         flat = np.zeros(ends[-1], np.float32) if flat is None else flat
         parts = zip(np.split(flat, ends[:-1]), sizes[1:], strict=True)
         return flat, [part.reshape(-1, width) for part, width in parts]
 
-    def _trained(self, rows: TrainingSet) -> list[Floats]:
-        """By AdamW, with a rate that rises briefly and then falls to zero."""
+    def _train(self, rows: TrainingSet) -> list[Floats]:
+        """The layers, by AdamW with a short linear warm-up and a linear decay to zero."""
         rng = np.random.default_rng(rows.seed)
         points, responses = self.projection(rows.features), rows.responses
         row_weights = rows.weights[:, None].astype(np.float32)
@@ -76,40 +87,41 @@ class Network:
         if self.start is None:
             for layer in layers[:-1]:
                 layer[:] = rng.normal(0, 1 / math.sqrt(len(layer)), layer.shape)
-        gradient, slopes = self._layers(rows.outputs)
+        gradient, gradients = self._layers(rows.outputs)
         # Fewer and larger steps do as well on a simple target, and contend less for the GIL.
-        scale = 2 if len(rows) > _MANY_ROWS and rows.classes <= 2 else 1
-        lengthening = _FOR_SEVERAL_CLASSES if rows.classes > 2 else 1
-        share = lengthening * (1 if self.start is None else _REFIT_SHARE)
-        size, budget = _BATCH * scale, int(share * rows.plan.network_steps / scale)
+        scale = 2 if len(rows) > NETWORK.rows_for_double_batches and rows.classes <= 2 else 1
+        lengthening = NETWORK.multiclass_factor if rows.classes > 2 else 1
+        share = lengthening * (1 if self.start is None else NETWORK.refit_share)
+        size, budget = NETWORK.batch_rows * scale, int(share * rows.plan.network_steps / scale)
         shrinkage = self.penalty * size / len(rows)
-        momentum, energy = np.zeros((2, len(weights)), np.float32)
-        steps = min(budget, int(lengthening * _MOST_EPOCHS) * len(rows) // size + 20)
+        momentum, second_moment = np.zeros((2, len(weights)), np.float32)
+        steps = min(budget, int(lengthening * NETWORK.most_epochs) * len(rows) // size + 20)
         epochs = steps * size // len(rows) + 1
         order = np.concatenate([rng.permutation(len(rows)) for _ in range(epochs)])
         for step, batch in enumerate(order[: steps * size].reshape(steps, -1), 1):
-            signals = _forward(layers, points[batch])
-            errors = (_response(signals.pop(), offset) - responses[batch]) * row_weights[batch]
-            _backward(layers, signals, errors, slopes)
+            activations = _forward(layers, points[batch])
+            predictions = _inverse_link(activations.pop(), offset)
+            errors = (predictions - responses[batch]) * row_weights[batch]
+            _backward(layers, activations, errors, gradients)
             gradient += shrinkage * weights
             momentum += 0.1 * (gradient - momentum)
-            energy += max(0.01, 1 / step) * (gradient * gradient + 1e-12 - energy)
-            rate = _RATE * min(step / 20, 1 - step / (steps + 1))
-            weights -= rate * (momentum / np.sqrt(energy) + _DECAY * weights)
+            second_moment += max(0.01, 1 / step) * (gradient * gradient + 1e-12 - second_moment)
+            rate = NETWORK.learning_rate * min(step / 20, 1 - step / (steps + 1))
+            weights -= rate * (momentum / np.sqrt(second_moment) + NETWORK.weight_decay * weights)
         return layers
 
 
 def _forward(layers: list[Floats], points: Floats) -> list[Floats]:
     """The input of each layer, then the output."""
-    signals = [points]
+    activations = [points]
     for number, layer in enumerate(layers, 1):
-        signal = signals[-1] @ layer[:-1]
-        signal += layer[-1]
-        signals.append(signal if number == len(layers) else signal.clip(0, np.inf, signal))
-    return signals
+        output = activations[-1] @ layer[:-1]
+        output += layer[-1]
+        activations.append(output if number == len(layers) else output.clip(0, np.inf, output))
+    return activations
 
 
-def _response(margins: Floats, offset: Floats | None) -> Floats:
+def _inverse_link(margins: Floats, offset: Floats | None) -> Floats:
     if offset is None:
         return margins
     logits = np.ascontiguousarray((margins + offset).T)
@@ -118,13 +130,13 @@ def _response(margins: Floats, offset: Floats | None) -> Floats:
 
 
 def _backward(
-    layers: list[Floats], signals: list[Floats], errors: Floats, slopes: list[Floats]
+    layers: list[Floats], activations: list[Floats], errors: Floats, gradients: list[Floats]
 ) -> None:
-    """Writes the gradient of each layer into `slopes`."""
+    """Writes the gradient of each layer into `gradients`."""
     ones = np.ones(len(errors), np.float32)
     for number in reversed(range(len(layers))):
-        np.matmul(signals[number].T, errors, out=slopes[number][:-1])
-        np.matmul(ones, errors, out=slopes[number][-1])
+        np.matmul(activations[number].T, errors, out=gradients[number][:-1])
+        np.matmul(ones, errors, out=gradients[number][-1])
         if number:
             errors = errors @ layers[number][:-1].T
-            errors *= signals[number] > 0
+            errors *= activations[number] > 0

@@ -16,8 +16,8 @@ from kxray.resampling.folds import Fold, FoldMembership
 Basis = Callable[[Floats], Floats]
 
 # Tuning constants: benchmarks/constants.py measures how far each moves a result.
-_EVIDENCE_STEPS = 5
-_SOFTMAX_STEPS = 8
+_EVIDENCE_STEPS = 5  # of MacKay's updates
+_SOFTMAX_STEPS = 8  # of L-BFGS
 
 
 @dataclass(frozen=True)
@@ -45,15 +45,15 @@ class Moments:
         return Moments(gram, cross, float(np.square(target).sum()), total, basis_mean, target_mean)
 
     def __add__(self, other: "Moments") -> "Moments":
-        """Those of both sets of rows together (Chan, Golub and LeVeque, 1983)."""
+        """The moments of both sets of rows together (Chan, Golub and LeVeque, 1983)."""
         total = self.total + other.total
-        pull = self.total * other.total / total
+        cross_weight = self.total * other.total / total
         basis_gap = (other.basis_mean - self.basis_mean).astype(float)
         target_gap = (other.target_mean - self.target_mean).astype(float)
         return Moments(
-            self.gram + other.gram + pull * np.outer(basis_gap, basis_gap),
-            self.cross + other.cross + pull * np.outer(basis_gap, target_gap),
-            self.squares + other.squares + pull * float(target_gap @ target_gap),
+            self.gram + other.gram + cross_weight * np.outer(basis_gap, basis_gap),
+            self.cross + other.cross + cross_weight * np.outer(basis_gap, target_gap),
+            self.squares + other.squares + cross_weight * float(target_gap @ target_gap),
             total,
             (self.basis_mean + basis_gap * other.total / total).astype(np.float32),
             (self.target_mean + target_gap * other.total / total).astype(np.float32),
@@ -61,7 +61,7 @@ class Moments:
 
 
 def penalized_root(gram: Floats, penalty: Floats | float) -> Floats:
-    """The Cholesky factor, with enough added to outweigh the rounding of single precision."""
+    """The Cholesky factor of gram + diag(penalty), with jitter for single precision."""
     floor = 1e-6 * np.diag(gram) + 1e-7 * np.trace(gram) / max(len(gram), 1) + 1e-9
     while True:
         try:
@@ -80,25 +80,25 @@ def learn_penalties(moments: Moments, groups: Ints, sparsity: float) -> tuple[Fl
     """
     outputs = moments.cross.shape[1]
     sizes = np.bincount(groups)
-    energy = np.bincount(groups, np.diag(moments.gram)) / sizes
-    penalty = np.where(energy > 1e-6, np.maximum(0.01 * energy, 1), np.inf)
+    mean_squares = np.bincount(groups, np.diag(moments.gram)) / sizes
+    penalty = np.where(mean_squares > 1e-6, np.maximum(0.01 * mean_squares, 1), np.inf)
     noise = moments.squares / moments.total / outputs + 1e-9
     for _ in range(_EVIDENCE_STEPS):
-        live = np.flatnonzero(np.isfinite(penalty[groups]))
-        if not len(live):
+        active = np.flatnonzero(np.isfinite(penalty[groups]))
+        if not len(active):
             break
-        own, cross = penalty[groups[live]], moments.cross[live]
-        root = penalized_root(moments.gram[np.ix_(live, live)], own)
+        active_penalty, cross = penalty[groups[active]], moments.cross[active]
+        root = penalized_root(moments.gram[np.ix_(active, active)], active_penalty)
         inverse = scipy.linalg.lapack.dtrtri(root, lower=1)[0]
         coefficients = inverse.T @ (inverse @ cross)
-        used = np.clip(1 - own * np.square(inverse).sum(axis=0), 0, 1)
+        leverages = np.clip(1 - active_penalty * np.square(inverse).sum(axis=0), 0, 1)
         squares = np.square(coefficients).sum(axis=1)
-        unexplained = moments.squares - (coefficients * cross).sum() - own @ squares
-        freedom = max(moments.total - 1 - used.sum(), 1)
-        noise = max(unexplained, 1e-6 * moments.squares, 1e-9) / freedom / outputs
-        worth = np.bincount(groups[live], used, len(sizes)) * outputs + sparsity
-        penalty = noise * worth / (np.bincount(groups[live], squares, len(sizes)) + 1e-30)
-        penalty[(penalty > 30 * energy * sizes) | (energy <= 1e-6)] = np.inf
+        residual_squares = moments.squares - (coefficients * cross).sum() - active_penalty @ squares
+        residual_degrees = max(moments.total - 1 - leverages.sum(), 1)
+        noise = max(residual_squares, 1e-6 * moments.squares, 1e-9) / residual_degrees / outputs
+        parameters = np.bincount(groups[active], leverages, len(sizes)) * outputs + sparsity
+        penalty = noise * parameters / (np.bincount(groups[active], squares, len(sizes)) + 1e-30)
+        penalty[(penalty > 30 * mean_squares * sizes) | (mean_squares <= 1e-6)] = np.inf
     return penalty[groups], float(noise)
 
 
@@ -115,12 +115,12 @@ class Ridge:
         return self.fit_subsets(train, [np.arange(len(train))])[0]
 
     def fit_subsets(self, rows: TrainingSet, subsets: Sequence[Ints]) -> list[Model]:
-        """Rows that several subsets share are summed once."""
+        """A model for each subset. The moments of rows that subsets share are summed once."""
         subsets = [subset[: rows.row_cap()] for subset in subsets]
-        used = np.flatnonzero(np.bincount(np.concatenate(subsets)))
-        membership = FoldMembership.of([Fold(subset, subset[:0]) for subset in subsets], used)
+        leverages = np.flatnonzero(np.bincount(np.concatenate(subsets)))
+        membership = FoldMembership.of([Fold(subset, subset[:0]) for subset in subsets], leverages)
         by_part = np.argsort(membership.part, kind="stable")
-        rows, part = rows.take(used[by_part]), membership.part[by_part]
+        rows, part = rows.take(leverages[by_part]), membership.part[by_part]
         chunks = np.array_split(rows.features, len(rows) // CHUNK_ROWS + 1)
         basis = np.concatenate([self.basis(chunk) for chunk in chunks])
         if self.mixing is not None:
@@ -156,7 +156,7 @@ class BasisModel:
 
 @dataclass(frozen=True)
 class _Softmax:
-    """Multinomial regression, in coordinates in which the least-squares fit is a sphere."""
+    """Penalized multinomial regression by L-BFGS, preconditioned by the ridge's Gram matrix."""
 
     basis: Floats
     codes: Ints
@@ -166,39 +166,41 @@ class _Softmax:
     ridge: Ridge
 
     def fit(self, root: Floats, least_squares: Floats) -> tuple[Floats, Floats]:
+        """The slopes and the intercepts, starting from the least-squares slopes."""
         noise, classes = self.ridge.noise, len(self.prior)
         # The curvature of each class's log loss, if the noise is shared out as the variance is.
         variance = self.prior * (1 - self.prior)
         # The floor keeps classes that nearly separate from losing their penalty.
         curvature = variance * max(noise / variance.mean(), 0.4) + 1e-4
-        start = least_squares / curvature / (2 if classes == 2 else 1)
+        copies = 2 if classes == 2 else 1  # of each logit: two classes have the same one twice
+        start = least_squares / curvature / copies
         if not len(root):
             return start, np.zeros(classes)
-        unit = 1 / np.sqrt(curvature * (2 if classes == 2 else 1))
-        reach = np.sqrt(self.moments.total)
-        penalty = np.reshape(self.ridge.penalty, (-1, 1)) * curvature * (2 if classes == 2 else 1)
+        unit = 1 / np.sqrt(curvature * copies)
+        root_weight = np.sqrt(self.moments.total)
+        penalty = np.reshape(self.ridge.penalty, (-1, 1)) * curvature * copies
 
         def unpack(point: Floats) -> tuple[Floats, Floats]:
             scaled = point.reshape(-1, classes) * unit
             slopes = scipy.linalg.solve_triangular(
                 root, scaled[1:], 1, lower=True, check_finite=False
             )
-            return slopes, scaled[0] / reach
+            return slopes, scaled[0] / root_weight
 
         def objective(point: Floats) -> tuple[float, Floats]:
             slopes, level = unpack(point)
             loss, by_slope, by_level = self._loss(slopes, level)
             by_slope += penalty * slopes
             by_slope = scipy.linalg.solve_triangular(root, by_slope, lower=True, check_finite=False)
-            gradient = np.vstack([by_level / reach, by_slope]) * unit
+            gradient = np.vstack([by_level / root_weight, by_slope]) * unit
             return loss + float((penalty * slopes**2).sum()) / 2, gradient.ravel()
 
         first = np.vstack([np.zeros(classes), root.T @ start / unit]).ravel()
         limits = {"maxiter": _SOFTMAX_STEPS, "ftol": 1e-4, "maxcor": 6}
-        found = scipy.optimize.minimize(
+        solution = scipy.optimize.minimize(
             objective, first, jac=True, method="L-BFGS-B", options=limits
         )  # type: ignore[call-overload]
-        return unpack(found.x)
+        return unpack(solution.x)
 
     def _loss(self, slopes: Floats, level: Floats) -> tuple[float, Floats, Floats]:
         """The log loss and its gradients. Classes lie along the first axis, which is faster."""
@@ -210,14 +212,14 @@ class _Softmax:
         logits += offset[:, None].astype(np.float32)
         logits -= logits.max(axis=0)
         observed = self.codes, np.arange(len(self.codes))
-        given = logits[observed]
+        true_logits = logits[observed]
         errors = np.exp(logits.clip(-40, 0, out=logits), out=logits)
         total = errors.sum(axis=0)
-        losses = np.log(total) - given
+        losses = np.log(total) - true_logits
         errors *= self.weights / total
         errors[observed] -= self.weights
         by_level = errors.sum(axis=1)
-        pulls = errors[1:] @ self.basis
-        by_slope = np.vstack([-pulls.sum(axis=0), pulls]).T
+        gradients = errors[1:] @ self.basis
+        by_slope = np.vstack([-gradients.sum(axis=0), gradients]).T
         by_slope = by_slope - np.outer(self.moments.basis_mean, by_level)
         return float((losses * self.weights).sum(dtype=float)), by_slope, by_level

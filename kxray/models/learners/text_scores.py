@@ -23,7 +23,7 @@ def tune(tuning: Tuning) -> Tuned | None:
 
 
 def _score_columns(train: TrainingSet) -> tuple[slice, ...]:
-    """Of the texts that have a score for every class."""
+    """The feature columns of each text that has a score for every class."""
     return tuple(each for each in train.text_scores if each.stop - each.start == train.classes)
 
 
@@ -46,7 +46,7 @@ class TextScoreModel:
     weights: Floats
 
     def terms(self, features: Floats) -> Floats:
-        """A score is a change in probability, so the prior is weighted anew beside it."""
+        """[terms, rows, classes]: each text's scores, the prior, and minus its logarithm."""
         scores = [_LOGIT_PER_PROBABILITY * features[:, columns] for columns in self.columns]
         priors = np.array([_LOGIT_PER_PROBABILITY * self.prior, -np.log(self.prior)])
         return np.array([*scores, *priors[:, None].repeat(len(features), axis=1)], np.float32)

@@ -1,7 +1,7 @@
-"""Features that trees cannot build from splits, and a quick trial of which would pay.
+"""Features that trees cannot build from splits, and a screen for those that would help.
 
-A candidate puts rows into cells. It passes if what the trees leave in a cell's training rows
-predicts what they leave in its held-out rows.
+A candidate puts rows into cells. It passes if the trees' mean residual in a cell's training rows
+predicts their residuals in its validation rows.
 """
 
 import math
@@ -19,20 +19,31 @@ from kxray.models.training import TrainingSet
 from kxray.models.weights import probabilities
 from kxray.stats.binning import rank_bins, rank_edges
 
-# Tuning constants: benchmarks/constants.py measures how far each moves a result.
-_TRIAL_ROWS, _JUDGED_ROWS = 16_000, 6000
-_SCREENED_COLUMNS, _CROSSED_COLUMNS, _MOST_CONTRASTS = 60, 9, 60
-_RELATED = 0.75  # the rank correlation from which two columns are contrasted
-_CONTRAST_BINS = 24
-_FEW_CELLS = 32  # trees tell so many apart by themselves
-_ROWS_A_SQUARE = 6  # where two measurements are crossed, as a map's coordinates are
-_LEAST_GAIN = 0.0015  # nats a row, that the best candidate must show
-_ALSO_RAN, _MOST_FEATURES = 2.0, 14  # in standard errors, once one candidate has passed
+
+@dataclass(frozen=True)
+class TreeFeatureConstants:
+    """Judgements. benchmarks/constants.py measures how far each moves a result."""
+
+    training_rows: int = 16_000
+    validation_rows: int = 6000
+    screened_columns: int = 60
+    crossed_columns: int = 9
+    most_contrasts: int = 60
+    least_correlation: float = 0.75  # of ranks, for two columns to be contrasted
+    contrast_bins: int = 24
+    few_cells: int = 32  # trees tell so many apart by themselves
+    rows_per_cell: int = 6  # where two numbers are crossed, as a map's coordinates are
+    least_gain: float = 0.0015  # nats per row, that the best candidate must show
+    least_z: float = 2.0  # of the other candidates, once the best has passed
+    most_features: int = 14
+
+
+TREE_FEATURES = TreeFeatureConstants()
 
 
 @dataclass(frozen=True)
 class Contrast:
-    """The difference or the ratio of two columns that go together."""
+    """The difference or the ratio of two correlated columns."""
 
     columns: tuple[int, int]
     is_ratio: bool
@@ -44,8 +55,7 @@ class Contrast:
         return np.where(np.isfinite(values), values, np.nan)
 
     def codes(self, matrix: Floats) -> Ints:
-        values = self.values(matrix)
-        return rank_bins(values, _CONTRAST_BINS).codes
+        return rank_bins(self.values(matrix), TREE_FEATURES.contrast_bins).codes
 
 
 @dataclass(frozen=True)
@@ -101,11 +111,16 @@ class TreeFeatureEncoder:
 
 
 def find_features(tuning: Tuning, model: Model) -> tuple[TreeFeature, ...]:
-    """Those that predict the model's residuals, strongest first."""
-    train, judged = tuning.train.head(_TRIAL_ROWS), tuning.validation.head(_JUDGED_ROWS)
-    features, levels = np.vstack([train.features, judged.features]), train.input_levels
+    """The candidates that predict the model's residuals, strongest first."""
+    train, validation = (
+        tuning.train.head(TREE_FEATURES.training_rows),
+        tuning.validation.head(TREE_FEATURES.validation_rows),
+    )
+    features, levels = np.vstack([train.features, validation.features]), train.input_levels
     matrix, importance = np.asfortranarray(features[:, : len(levels)]), tuning.importance
-    ranked = np.argsort(-importance[: matrix.shape[1]], kind="stable")[:_SCREENED_COLUMNS]
+    ranked = np.argsort(-importance[: matrix.shape[1]], kind="stable")[
+        : TREE_FEATURES.screened_columns
+    ]
     candidates: list[TreeFeature] = [
         *_cells(matrix[: len(train)], levels, ranked),
         *_contrasts(matrix[: len(train)], ranked[levels[ranked] == 0]),
@@ -114,40 +129,45 @@ def find_features(tuning: Tuning, model: Model) -> tuple[TreeFeature, ...]:
         return ()
     predicted = model.predict(features)
     predicted = probabilities(predicted, tuning.train.prior) if train.classes else predicted
-    residuals = np.vstack([train.responses, judged.responses]) - predicted
+    residuals = np.vstack([train.responses, validation.responses]) - predicted
     residuals = residuals[:, int(train.classes == 2) : MOST_OUTPUTS]
-    residuals = residuals * np.r_[train.weights, judged.weights][:, None]
+    residuals = residuals * np.r_[train.weights, validation.weights][:, None]
     for side in np.split(residuals, [len(train)]):
         side -= side.mean(axis=0)
-    strengths = np.array([_strength(c.codes(matrix), residuals, len(train)) for c in candidates])
+    z = np.array([_z_statistic(c.codes(matrix), residuals, len(train)) for c in candidates])
     by_chance = math.sqrt(2 * math.log(len(candidates))) + 0.3
-    if strengths.max() < max(by_chance, 2.5, math.sqrt(2 * _LEAST_GAIN * len(judged))):
+    if z.max() < max(by_chance, 2.5, math.sqrt(2 * TREE_FEATURES.least_gain * len(validation))):
         return ()
-    best = np.argsort(-strengths, kind="stable")[: _MOST_FEATURES // residuals.shape[1]]
-    return tuple(candidates[at] for at in best if strengths[at] > _ALSO_RAN)
+    best = np.argsort(-z, kind="stable")[: TREE_FEATURES.most_features // residuals.shape[1]]
+    return tuple(candidates[at] for at in best if z[at] > TREE_FEATURES.least_z)
 
 
-def _strength(codes: Ints, left: Floats, trained: int) -> float:
-    """In standard errors. The first `trained` rows are the training side."""
+def _z_statistic(codes: Ints, residuals: Floats, training_rows: int) -> float:
+    """Tests whether validation residuals covary with their cells' mean training residuals."""
     size = int(codes.max()) + 1
-    sums = np.column_stack([np.bincount(codes[:trained], each, size) for each in left[:trained].T])
-    means = sums / (np.bincount(codes[:trained], minlength=size)[:, None] + 5)
-    agreement = (means[codes[trained:]] * left[trained:]).sum(axis=1)
+    sums = np.column_stack(
+        [np.bincount(codes[:training_rows], each, size) for each in residuals[:training_rows].T]
+    )
+    means = sums / (np.bincount(codes[:training_rows], minlength=size)[:, None] + 5)
+    agreement = (means[codes[training_rows:]] * residuals[training_rows:]).sum(axis=1)
     return float(agreement.sum() / (np.linalg.norm(agreement) + 1e-30))
 
 
 def _cells(matrix: Floats, levels: Ints, ranked: Ints) -> Iterator[Cells]:
     distinct = {int(at): len(pd.unique(matrix[:, at])) for at in ranked}
     for at, count in distinct.items():
-        if not levels[at] and _FEW_CELLS < count < 0.8 * len(matrix):
+        if not levels[at] and TREE_FEATURES.few_cells < count < 0.8 * len(matrix):
             yield Cells((at,), (None,))
-    bands = max(round(math.sqrt(len(matrix) / _ROWS_A_SQUARE)), 2)
+    bands = max(round(math.sqrt(len(matrix) / TREE_FEATURES.rows_per_cell)), 2)
     edges = {
         at: None if levels[at] or distinct[at] <= bands else rank_edges(matrix[:, at], bands)
-        for at in list(distinct)[:_CROSSED_COLUMNS]
+        for at in list(distinct)[: TREE_FEATURES.crossed_columns]
     }
     for one, other in combinations(edges, 2):
-        if distinct[one] * distinct[other] > _FEW_CELLS and min(distinct[one], distinct[other]) > 1:
+        if (
+            distinct[one] * distinct[other] > TREE_FEATURES.few_cells
+            and min(distinct[one], distinct[other]) > 1
+        ):
             yield Cells((one, other), (edges[one], edges[other]))
 
 
@@ -155,9 +175,9 @@ def _contrasts(matrix: Floats, numbers: Ints) -> Iterator[Contrast]:
     ranks = pd.DataFrame(matrix[:1000, numbers]).rank(pct=True).fillna(0.5).to_numpy()
     ranks = ranks - ranks.mean(axis=0)
     ranks /= np.linalg.norm(ranks, axis=0) + 1e-9
-    related = np.triu(ranks.T @ ranks, 1)
-    for flat in np.argsort(-related, axis=None, kind="stable")[:_MOST_CONTRASTS]:
+    correlations = np.triu(ranks.T @ ranks, 1)
+    for flat in np.argsort(-correlations, axis=None, kind="stable")[: TREE_FEATURES.most_contrasts]:
         one, other = divmod(int(flat), len(numbers))
-        if related[one, other] >= _RELATED:
+        if correlations[one, other] >= TREE_FEATURES.least_correlation:
             pair = int(numbers[one]), int(numbers[other])
             yield from (Contrast(pair, is_ratio) for is_ratio in (False, True))

@@ -17,39 +17,58 @@ from kxray.models.learners.tree_features import TreeFeature, TreeFeatureEncoder,
 from kxray.models.plan import FEW_CLASSES, Plan, Tier
 from kxray.models.training import TrainingSet
 
-# Tuning constants: benchmarks/constants.py measures how far each moves a result.
-_USUAL_ROUNDS, _ROUNDS_A_CHECK = 50, 5
-_STEADY_ROUNDS, _ROUNDS_A_PACE, _PACE_STEP, _HIGHEST_RATE = 20, 10, 0.3, 0.4
-_WORTHWHILE_GAIN = 0.001  # of the remaining loss
-_MOST_VALIDATION_ROWS = 20_000
-_NARROW, _MANY_CELLS, _DECOYS = 25, 150_000, 6
-_WIDE = 500  # columns. Of more, and more than there are rows, only the likeliest are split on
-_DIRECTIONS = 4
-_MOST_KEPT_CELLS = 200_000  # of a fitted booster's training rows, which bounds the memory
-_DETAIL_BY_GAIN, _FEWEST_BINS = 0.4, 32  # a feature that gains little is cut coarsely
+
+@dataclass(frozen=True)
+class TreeConstants:
+    """Judgements. benchmarks/constants.py measures how far each moves a result."""
+
+    usual_rounds: int = 50  # of a fit whose relative cost is 1
+    rounds_per_check: int = 5  # of the validation loss
+    least_gain: float = 0.001  # as a share of the loss, for early stopping to go on
+    steady_rounds: int = 20  # before the learning rate begins to rise
+    rounds_per_rise: int = 10
+    rate_rise: float = 0.3  # as a share of the first rate
+    highest_rate: float = 0.4
+    most_validation_rows: int = 20_000
+    probes: int = 6  # used in a table with more columns and more cells than the next two
+    columns_for_probes: int = 25
+    cells_for_probes: int = 150_000
+    columns_for_screening: int = 500  # with more, and more than rows, only the likeliest are used
+    oblique_axes: int = 4
+    most_kept_cells: int = 200_000  # of a fitted booster's training rows, which bounds the memory
+    bin_power: float = 0.4  # a feature's bins are in proportion to its importance to this power
+    fewest_bins: int = 32
+
+
+TREES = TreeConstants()
 
 
 def tune(tuning: Tuning) -> Tuned | None:
     train = tuning.train
     width = len(train.levels)
-    worth_pruning = width > _NARROW and width * len(train) > _MANY_CELLS
-    trees = Trees(decoys=_DECOYS * worth_pruning)
+    worth_pruning = width > TREES.columns_for_probes and width * len(train) > TREES.cells_for_probes
+    trees = Trees(probes=TREES.probes * worth_pruning)
     if train.classes > train.plan.tree_classes:
         tuning.importance = train.class_agreement() + 1e-9
         return None
-    if train.input_count > (most := max(len(train), _WIDE)):
+    if train.input_count > (most := max(len(train), TREES.columns_for_screening)):
         trees = replace(trees, ignored=np.argsort(-_stump_gains(train))[most:])
     best = trees.with_early_stopping(train, tuning.validation)
     tuning.importance = best.importance
-    may_try = train.plan.tier == Tier.FULL and train.classes <= MOST_OUTPUTS
-    if may_try and (features := find_features(tuning, best.model)):
-        featured = replace(trees, features=features).with_early_stopping(train, tuning.validation)
-        best = min(best, featured, key=lambda stopped: stopped.loss)
+    tries_features = train.plan.tier == Tier.FULL and train.classes <= MOST_OUTPUTS
+    if tries_features and (features := find_features(tuning, best.model)):
+        with_features = replace(trees, features=features).with_early_stopping(
+            train, tuning.validation
+        )
+        best = min(best, with_features, key=lambda stopped: stopped.loss)
     return tuning.result(best.trees, best.model, best.cost)
 
 
 def tune_oblique(tuning: Tuning) -> Tuned | None:
-    """Where learners are pruned, the axes are rotated only if the kernel beats the trees."""
+    """Trees that may also split along the kernel's leading axes.
+
+    Where learners are pruned, they are tried only if the kernel outweighs the plain trees.
+    """
     train, distance = tuning.train, tuning.distance
     if train.classes > FEW_CLASSES or distance is None:
         return None
@@ -59,14 +78,14 @@ def tune_oblique(tuning: Tuning) -> Tuned | None:
             return None
     plain = tuning.tuned["trees"].learner
     assert isinstance(plain, Trees)
-    directions = replace(distance, axes=distance.axes[:, :_DIRECTIONS])
-    oblique = replace(plain, directions=directions, detail=None)
+    directions = replace(distance, axes=distance.axes[:, : TREES.oblique_axes])
+    oblique = replace(plain, directions=directions, bin_shares=None)
     stopped = oblique.with_early_stopping(train, tuning.validation)
     return tuning.result(stopped.trees, stopped.model, stopped.cost)
 
 
 def _stump_gains(train: TrainingSet) -> Floats:
-    """What each input's best single split explains. That is quicker to find than its bins."""
+    """The sum of squares that each input's best single split explains."""
     order = np.argsort(train.inputs.T, kind="stable")
     responses = train.responses[:, :MOST_OUTPUTS] * train.weights[:, None]
     before = np.arange(1, len(train))
@@ -81,20 +100,20 @@ class TreeColumns:
     encoder: TreeFeatureEncoder
     used: Ints  # among the features and then the encoder's columns
     directions: Projection | None
-    decoys: int
+    probes: int
 
     def transform(self, features: Floats) -> Floats:
-        return self.assemble(features, self.encoder.transform(features), shuffle_decoys=False)
+        return self.assemble(features, self.encoder.transform(features), shuffle_probes=False)
 
-    def assemble(self, features: Floats, derived: Sequence[Floats], shuffle_decoys: bool) -> Floats:
-        """For fitting, the decoys are shuffled. For predicting, any values of their law will do."""
+    def assemble(self, features: Floats, derived: Sequence[Floats], shuffle_probes: bool) -> Floats:
+        """The matrix. Probes are shuffled for fitting, but need not be for predicting."""
         features = np.hstack([features, *derived]) if derived else features
         parts = [features if len(self.used) == features.shape[1] else features.take(self.used, 1)]
         if self.directions:
             parts.append(self.directions(features))
-        if self.decoys:  # the rows are in a random order, so reversing them is a shuffle
-            copied = np.linspace(0, features.shape[1] - 1, self.decoys, dtype=int)
-            parts.append(features[:: -1 if shuffle_decoys else 1, copied])
+        if self.probes:  # the rows are in a random order, so reversing them is a shuffle
+            copied = np.linspace(0, features.shape[1] - 1, self.probes, dtype=int)
+            parts.append(features[:: -1 if shuffle_probes else 1, copied])
         return np.hstack(parts) if parts[1:] else parts[0]
 
 
@@ -125,66 +144,70 @@ class EarlyStopped(NamedTuple):
 
 @dataclass(frozen=True)
 class Trees:
+    """LightGBM's gradient boosting, with its hyperparameters."""
+
     features: tuple[TreeFeature, ...] = ()
     directions: Projection | None = None
     ignored: Ints = field(default_factory=lambda: np.zeros(0, int))  # features not split on
-    decoys: int = 0  # shuffled copies of features, which show how much importance chance gives
-    detail: Floats | None = None  # the share of the usual bins that each used feature gets
+    probes: int = 0  # shuffled copies of features, which show how much importance chance gives
+    bin_shares: Floats | None = None  # the share of the usual bins that each used feature gets
     rounds: int = 0
     tuning_rows: int = 0  # on which those rounds were best
 
     def fit(self, train: TrainingSet) -> TreeModel:
         columns, booster = self._start(train, min(self.tuning_rows, len(train)))
         # More rows bear more rounds before they overfit.
-        paces = _paces(train.plan)
-        length = paces[: self.rounds].sum() * (len(train) / self.tuning_rows) ** 0.45
-        rounds = int(paces.cumsum().searchsorted(length)) + 1
-        for _ in _boosted(booster, paces[:rounds]):
+        multipliers = _rate_multipliers(train.plan)
+        length = multipliers[: self.rounds].sum() * (len(train) / self.tuning_rows) ** 0.45
+        rounds = int(multipliers.cumsum().searchsorted(length)) + 1
+        for _ in _boost(booster, multipliers[:rounds]):
             pass
-        return _finished(columns, booster, rounds, train)
+        return _tree_model(columns, booster, rounds, train)
 
     def with_early_stopping(self, train: TrainingSet, validation: TrainingSet) -> EarlyStopped:
         columns, booster = self._start(train, len(train))
-        judged = validation.head(_MOST_VALIDATION_ROWS)
-        derived = columns.encoder.transform(judged.features)
-        matrix = columns.assemble(judged.features, derived, shuffle_decoys=True)
-        dataset = _dataset(matrix, judged, columns, booster.params, booster.train_set)
+        validation = validation.head(TREES.most_validation_rows)
+        derived = columns.encoder.transform(validation.features)
+        matrix = columns.assemble(validation.features, derived, shuffle_probes=True)
+        dataset = _dataset(matrix, validation, columns, booster.params, booster.train_set)
         booster.add_valid(dataset, "validation")
         best, loss = _best_round(booster, train)
         gains, used = booster.feature_importance("gain", best), columns.used
         importance = np.zeros(len(used) + len(self.ignored))
         importance[used] = gains[: len(used)]
-        trees = replace(self, rounds=best, tuning_rows=len(train), decoys=0)
-        if self.decoys:
-            by_chance = gains[-self.decoys :].max()
+        trees = replace(self, rounds=best, tuning_rows=len(train), probes=0)
+        if self.probes:
+            by_chance = gains[-self.probes :].max()
             weak = np.flatnonzero(importance < min(1.5 * by_chance, importance.max() / 100))
             if len(importance) - len(weak) < len(used) / 2:  # else the weak may well count too
                 trees = replace(trees, ignored=np.union1d(weak, self.ignored))
         if not self.directions and importance.any():
             shares = np.delete(importance, trees.ignored) / importance.max()
-            trees = replace(trees, detail=shares**_DETAIL_BY_GAIN)
+            trees = replace(trees, bin_shares=shares**TREES.bin_power)
         # A round grows a tree of half the size for each class. With many classes, count each in
         # full: that makes the Letter benchmark 37% faster, for 0.0007 of accuracy.
         per_round = train.classes if train.classes > FEW_CLASSES else max(train.classes / 2, 1)
-        cost = per_round * max(best / _USUAL_ROUNDS, 1)
-        return EarlyStopped(trees, _finished(columns, booster, best, train), importance, loss, cost)
+        cost = per_round * max(best / TREES.usual_rounds, 1)
+        return EarlyStopped(
+            trees, _tree_model(columns, booster, best, train), importance, loss, cost
+        )
 
     def _start(self, train: TrainingSet, tuning_rows: int) -> tuple[TreeColumns, Any]:
-        """The fitted columns, and a booster without trees."""
+        """The fitted columns, and a booster that has no trees yet."""
         encoder, derived = TreeFeatureEncoder.fit_transform(self.features, train)
         width = len(train.levels) + sum(each.shape[1] for each in derived)
         used = np.delete(np.arange(width), self.ignored)
-        columns = TreeColumns(encoder, used, self.directions, self.decoys)
+        columns = TreeColumns(encoder, used, self.directions, self.probes)
         parameters = _parameters(train, tuning_rows, len(used), self.directions is not None)
-        if self.detail is not None:
-            bins = parameters["max_bin"] * np.where(_levels(train, columns) > 2, 1, self.detail)
-            parameters["max_bin_by_feature"] = bins.clip(_FEWEST_BINS).astype(int).tolist()
-        matrix = columns.assemble(train.features, derived, shuffle_decoys=True)
+        if self.bin_shares is not None:
+            bins = parameters["max_bin"] * np.where(_levels(train, columns) > 2, 1, self.bin_shares)
+            parameters["max_bin_by_feature"] = bins.clip(TREES.fewest_bins).astype(int).tolist()
+        matrix = columns.assemble(train.features, derived, shuffle_probes=True)
         return columns, lightgbm().Booster(parameters, _dataset(matrix, train, columns, parameters))
 
 
-def _finished(columns: TreeColumns, booster: Any, rounds: int, train: TrainingSet) -> TreeModel:
-    if train.features.size > _MOST_KEPT_CELLS:
+def _tree_model(columns: TreeColumns, booster: Any, rounds: int, train: TrainingSet) -> TreeModel:
+    if train.features.size > TREES.most_kept_cells:
         # A booster holds on to its binned rows and its histograms. A copy has only the trees.
         booster = lightgbm().Booster(model_str=booster.model_to_string(rounds))
     log_prior = np.log(train.prior) if train.classes else np.zeros(1)
@@ -192,16 +215,16 @@ def _finished(columns: TreeColumns, booster: Any, rounds: int, train: TrainingSe
 
 
 def _best_round(booster: Any, train: TrainingSet) -> tuple[int, float]:
-    """Boosts until the validation loss stops falling. Gives the best round, and its loss."""
+    """The round with the lowest validation loss, and that loss, by early stopping."""
     lowest, best, last_gain = math.inf, 0, 0
     most = train.plan.most_rounds
     if train.classes > FEW_CLASSES:
         most = 3 * most // train.classes
-    for rounds in _boosted(booster, _paces(train.plan)[:most]):
-        if rounds % _ROUNDS_A_CHECK:
+    for rounds in _boost(booster, _rate_multipliers(train.plan)[:most]):
+        if rounds % TREES.rounds_per_check:
             continue
         loss = booster.eval_valid()[0][2]
-        if loss < lowest * (1 - _WORTHWHILE_GAIN) - 1e-5:
+        if loss < lowest * (1 - TREES.least_gain) - 1e-5:
             last_gain = rounds
         if loss < lowest:
             lowest, best = loss, rounds
@@ -211,7 +234,7 @@ def _best_round(booster: Any, train: TrainingSet) -> tuple[int, float]:
 
 
 def _levels(rows: TrainingSet, columns: TreeColumns) -> Ints:
-    """Of the used features. Those that the encoder adds are numbers."""
+    """Each used feature's number of categories. Those that the encoder adds are numbers."""
     return np.append(rows.levels, 0).take(columns.used, mode="clip")
 
 
@@ -236,21 +259,21 @@ def _dataset(
     )
 
 
-def _paces(plan: Plan) -> Floats:
+def _rate_multipliers(plan: Plan) -> Floats:
     """Each round's learning rate, as a multiple of the first.
 
     Early trees need small steps, and a fit that goes on gaining bears ever larger ones. Falling
     rates lose three times as much for the same time.
     """
-    rises = (np.arange(4 * plan.most_rounds) - _STEADY_ROUNDS) // _ROUNDS_A_PACE
-    return np.asarray((1 + rises * _PACE_STEP).clip(1, plan.highest_pace))
+    rises = (np.arange(4 * plan.most_rounds) - TREES.steady_rounds) // TREES.rounds_per_rise
+    return np.asarray((1 + rises * TREES.rate_rise).clip(1, plan.highest_rate_factor))
 
 
-def _boosted(booster: Any, paces: Floats) -> Iterator[int]:
-    """Grows a round for each pace, and yields how many there are so far."""
+def _boost(booster: Any, multipliers: Floats) -> Iterator[int]:
+    """Grows a round for each multiplier of the rate, and yields the count so far."""
     first, has_split = booster.params["learning_rate"], False
-    for rounds, pace in enumerate(paces, 1):
-        rate = min(first * pace, _HIGHEST_RATE)
+    for rounds, multiplier in enumerate(multipliers, 1):
+        rate = min(first * multiplier, TREES.highest_rate)
         # Where all features are constant, LightGBM fails on any change of its parameters.
         if has_split and rate != booster.params["learning_rate"]:
             booster.reset_parameter({"learning_rate": rate})

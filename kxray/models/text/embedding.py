@@ -32,7 +32,7 @@ class SentenceEncoder:
         from joblib import cpu_count
 
         runtime, tokenizers = _library("onnxruntime"), _library("tokenizers")
-        words, weights = (_found(model, names) for names in (_TOKENIZER, _MODELS))
+        words, weights = (_model_file(model, names) for names in (_TOKENIZER, _MODELS))
         settings = runtime.SessionOptions()
         settings.intra_op_num_threads, settings.log_severity_level = jobs or cpu_count(), 4
         try:
@@ -44,24 +44,23 @@ class SentenceEncoder:
             raise _unusable(model, error) from None
 
     def vectors(self, labels: pd.Index, column: str) -> Floats:
-        """Of length 1 for each label, then zeros for the blank."""
+        """[labels + 1, dimensions]: a unit vector for each label, then zeros for the blank."""
         tokens = [
             np.array(self.tokenizer.encode(label[:LONGEST_TEXT]).ids, np.int32) for label in labels
         ]
-        lengths = np.array([len(own) for own in tokens])
-        vectors, done = np.zeros((len(labels) + 1, 0), np.float32), 0
+        lengths = np.array([len(ids) for ids in tokens])
+        dimensions = self._mean_pooled(np.zeros((1, 1), np.int64)).shape[1]
+        vectors, done = np.zeros((len(labels) + 1, dimensions), np.float32), 0
         # Texts of one length need no padding.
         for length in np.unique(lengths[lengths > 0]):
             alike = np.flatnonzero(lengths == length)
             for batch in np.array_split(alike, len(alike) * length // _TOKENS_A_BATCH + 1):
                 announce(f"Embedding {column}", done, len(labels))
-                found = self._encoded(np.array([tokens[at] for at in batch], np.int64))
-                if not done:
-                    vectors = np.zeros((len(vectors), found.shape[1]), np.float32)
-                vectors[batch], done = found, done + len(batch)
+                vectors[batch] = self._mean_pooled(np.array([tokens[at] for at in batch], np.int64))
+                done += len(batch)
         return vectors
 
-    def _encoded(self, ids: np.ndarray) -> Floats:
+    def _mean_pooled(self, ids: np.ndarray) -> Floats:
         given = {"input_ids": ids, "attention_mask": 0 * ids + 1, "token_type_ids": 0 * ids}
         wanted = {each.name for each in self.session.get_inputs()}
         outputs = [each.name for each in self.session.get_outputs()]
@@ -86,8 +85,8 @@ def _library(name: str) -> Any:
         ) from None
 
 
-def _found(model: str, names: tuple[str, ...]) -> str:
-    """The first of these files that the model has."""
+def _model_file(model: str, names: tuple[str, ...]) -> str:
+    """The path of the first of these files that the model has."""
     folder = Path(model).expanduser()
     if os.path.isdir(folder):  # noqa: PTH112 - Path's raises for a name that is too long
         for path in filter(Path.is_file, (folder / name for name in names)):

@@ -11,8 +11,7 @@ from scipy import sparse
 
 from kxray.core import Floats, Ints
 from kxray.models.text.targets import TextTargets
-from kxray.models.text.terms import Terms
-from kxray.models.text.texts import Texts
+from kxray.models.text.terms import Terms, Texts
 
 
 @dataclass(frozen=True)
@@ -75,25 +74,29 @@ def find_keywords(terms: Terms, targets: TextTargets, threshold: float) -> list[
     squared_t = (np.square(cross) / (noise + KEYWORDS.prior_rows * targets.variances)).max(axis=2)
     fits = []
     for fit, strengths in enumerate(squared_t.T):
-        listed = np.flatnonzero(strengths > threshold**2)
+        shortlist = np.flatnonzero(strengths > threshold**2)
         # Of a word and a pair that do equally well, the pair comes first.
-        listed = listed[np.lexsort((-listed, -strengths[listed]))[: KEYWORDS.shortlist]]
-        gram = _gram(presence, listed, weights[:, fit], shares[listed, fit])
-        listed_cross = cross[listed, fit].astype(float)
-        taken = _forward(gram, listed_cross / np.sqrt(targets.variances[fit]), threshold)
-        slopes = np.linalg.solve(gram[np.ix_(taken, taken)], listed_cross[taken])
-        fits.append(Keywords(listed[taken], slopes, shares[listed[taken], fit]))
+        shortlist = shortlist[np.lexsort((-shortlist, -strengths[shortlist]))[: KEYWORDS.shortlist]]
+        gram = _gram(presence, shortlist, weights[:, fit], shares[shortlist, fit])
+        shortlist_cross = cross[shortlist, fit].astype(float)
+        taken = _forward_selection(
+            gram, shortlist_cross / np.sqrt(targets.variances[fit]), threshold
+        )
+        slopes = np.linalg.solve(gram[np.ix_(taken, taken)], shortlist_cross[taken])
+        fits.append(Keywords(shortlist[taken], slopes, shares[shortlist[taken], fit]))
     return fits
 
 
-def _gram(presence: sparse.csr_array, listed: Ints, weights: Floats, shares: Floats) -> Floats:
-    if not len(listed):
+def _gram(presence: sparse.csr_array, shortlist: Ints, weights: Floats, shares: Floats) -> Floats:
+    if not len(shortlist):
         return np.zeros((0, 0))
-    columns = presence[:, listed].toarray() - shares
-    return np.asarray((columns.T * weights) @ columns + KEYWORDS.prior_rows * np.eye(len(listed)))
+    columns = presence[:, shortlist].toarray() - shares
+    return np.asarray(
+        (columns.T * weights) @ columns + KEYWORDS.prior_rows * np.eye(len(shortlist))
+    )
 
 
-def _forward(gram: Floats, cross: Floats, threshold: float) -> list[int]:
+def _forward_selection(gram: Floats, cross: Floats, threshold: float) -> list[int]:
     """The columns that forward selection takes, by sweeping the Gram matrix."""
     taken: list[int] = []
     while len(taken) < len(gram):

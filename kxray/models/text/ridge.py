@@ -11,8 +11,7 @@ from scipy.sparse.linalg import LinearOperator, cg
 
 from kxray.core import Floats, Ints
 from kxray.models.text.targets import TextTargets
-from kxray.models.text.terms import Terms
-from kxray.models.text.texts import Texts
+from kxray.models.text.terms import Terms, Texts
 
 
 @dataclass(frozen=True)

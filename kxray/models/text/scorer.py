@@ -11,7 +11,7 @@ from kxray.models.responses import Responses
 from kxray.models.text.keywords import KeywordModel
 from kxray.models.text.ridge import Tfidf, TfidfRidge, VectorRidge
 from kxray.models.text.targets import TextTargets
-from kxray.models.text.texts import Texts
+from kxray.models.text.terms import Texts
 from kxray.stats.normal_scores import rank_shares
 
 TextModel = TfidfRidge | KeywordModel | VectorRidge
@@ -43,9 +43,15 @@ class TextScorer:
     weights: Floats
 
     @classmethod
-    def fit_transform(cls, column: Texts, responses: Responses) -> tuple["TextScorer", Floats]:
-        """The scorer, and the training rows' scores, each from a fit on the other inner folds."""
-        values, folds = _commonest_outputs(responses.values), responses.folds % TEXT_SCORER.folds
+    def fit_transform(
+        cls, column: Texts, responses: Responses, table_rows: int = 0
+    ) -> tuple["TextScorer", Floats]:
+        """The scorer, and the training rows' scores, each from a fit on the other inner folds.
+
+        Given `table_rows`, every training set from that table gets the same number of scores.
+        """
+        values = _commonest_outputs(responses.values, table_rows or len(responses.values))
+        folds = responses.folds % TEXT_SCORER.folds
         trains = folds[:, None] != np.arange(TEXT_SCORER.folds)
         targets = TextTargets.of(column.codes, values, responses.weights, trains)
         positions, roots = targets.texts.searchsorted(column.codes), np.sqrt(responses.weights)
@@ -89,7 +95,7 @@ def held_out_summary(
     """
     if folds is None:
         folds = np.random.default_rng(0).permutation(column.codes.max() + 1)[column.codes]
-    responses = _commonest_outputs(responses)
+    responses = _commonest_outputs(responses, len(responses))
     scores = TextScorer.fit_transform(column, Responses(responses, weights, folds))[1]
     if scores.shape[1] == 1:
         return scores[:, 0]
@@ -108,8 +114,8 @@ def is_informative(summary: Floats, responses: Floats, weights: Floats) -> bool:
     return bool(weights @ agreement > TEXT_SCORER.informative_z * error)
 
 
-def _commonest_outputs(responses: Floats) -> Floats:
-    most = max(MOST_RESPONSES, TEXT_SCORER.most_scores // len(responses))
+def _commonest_outputs(responses: Floats, rows: int) -> Floats:
+    most = max(MOST_RESPONSES, TEXT_SCORER.most_scores // rows)
     if responses.shape[1] <= most:
         return responses
     return responses[:, np.sort(np.argsort(-responses.var(axis=0), kind="stable")[:most])]

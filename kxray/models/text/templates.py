@@ -4,6 +4,7 @@ Likely pairs come from MinHash (Broder, 1997), and are then compared word by wor
 """
 
 from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
 
 import numpy as np
 import pandas as pd
@@ -13,26 +14,38 @@ from scipy.sparse import csgraph
 
 from kxray.core import Ints
 from kxray.io.cells.blanks import numpy_mask
-from kxray.models.text.texts import Texts
+from kxray.models.text.terms import Texts
 from kxray.resampling.copies import linked, most_copies
 from kxray.stats.hashing import row_hashes
 
-# Judgements, which benchmarks/text.py checks.
-_ALIKE = 0.7  # the share of their words that two texts have in common
-_FEWEST_WORDS = 5  # shorter texts share words by chance
-_BANDS, _HASHES_A_BAND = 12, 3  # a pair that is just alike meets in some band 99% of the time
+
+@dataclass(frozen=True)
+class TemplateConstants:
+    """Judgements, which benchmarks/text.py checks."""
+
+    least_jaccard: float = 0.7  # the similarity of the words of two texts from one template
+    fewest_words: int = 5  # shorter texts share words by chance
+    bands: int = 12  # a pair at the least similarity meets in some band 99% of the time
+    hashes_per_band: int = 3
+
+
+TEMPLATES = TemplateConstants()
 
 
 def find_templates(columns: Sequence[Texts]) -> Ints:
-    """A code for each row. A family that is as large as a category is split by a stricter rule."""
+    """A code for each row's template. Too large a family is split by a stricter rule."""
     rows = len(columns[0].codes)
-    same = pd.factorize(row_hashes((own.codes for own in columns), rows))[0]
+    same = pd.factorize(row_hashes((column.codes for column in columns), rows))[0]
     firsts = np.unique(same, return_index=True)[1]
-    words = sparse.hstack([_words(own)[own.codes[firsts]] for own in columns], format="csr")
-    is_blank = np.all([own.codes == own.terms.counts.shape[0] - 1 for own in columns], axis=0)
-    wordings = _wordings(words)
-    codes, families = np.arange(rows), (wordings, linked(wordings, _near_copies(words)))
-    for level, family in enumerate((same, *(own[same] for own in families)), 1):
+    words = sparse.hstack(
+        [_words(column)[column.codes[firsts]] for column in columns], format="csr"
+    )
+    is_blank = np.all(
+        [column.codes == column.terms.counts.shape[0] - 1 for column in columns], axis=0
+    )
+    word_sets = _word_set_codes(words)
+    codes, families = np.arange(rows), (word_sets, linked(word_sets, _near_copies(words)))
+    for level, family in enumerate((same, *(codes[same] for codes in families)), 1):
         is_small = np.bincount(family)[family] <= most_copies(rows)
         codes = np.where(is_small & ~is_blank, level * rows + family, codes)
     return pd.factorize(codes)[0]
@@ -44,30 +57,35 @@ def _words(column: Texts) -> sparse.csr_array:
     return column.terms.counts[:, np.flatnonzero(is_plain)].sign()
 
 
-def _wordings(words: sparse.csr_array) -> Ints:
+def _word_set_codes(words: sparse.csr_array) -> Ints:
     """A code for the texts that have the same words. One without any stands alone."""
     keys = words.astype(np.int64) @ np.random.default_rng(0).integers(1, 2**48, words.shape[1])
     return pd.factorize(np.where(keys, keys, -np.arange(len(keys))))[0]
 
 
 def _near_copies(words: sparse.csr_array) -> Ints:
-    """A code for the texts that a chain of alike pairs connects."""
+    """A code for each connected component of texts with a high Jaccard similarity."""
     sizes = np.diff(words.indptr)
-    long_enough, alike = np.flatnonzero(sizes >= _FEWEST_WORDS), []
-    for pairs in _neighbours(words[long_enough]):
+    long_enough, alike = np.flatnonzero(sizes >= TEMPLATES.fewest_words), []
+    for pairs in _candidate_pairs(words[long_enough]):
         one, other = pairs = long_enough[pairs]
         common = (words[one] * words[other]).sum(axis=1)
-        alike.append(pairs[:, common >= _ALIKE * (sizes[one] + sizes[other] - common)])
+        alike.append(
+            pairs[:, common >= TEMPLATES.least_jaccard * (sizes[one] + sizes[other] - common)]
+        )
     one, other = np.hstack(alike)
     links = sparse.coo_array((np.ones(len(one)), (one, other)), shape=(len(sizes), len(sizes)))
     return np.asarray(csgraph.connected_components(links, directed=False)[1])
 
 
-def _neighbours(words: sparse.csr_array) -> Iterator[Ints]:
+def _candidate_pairs(words: sparse.csr_array) -> Iterator[Ints]:
     """[2, pairs] for each band: texts that agree in all its hashes, each with the next."""
     rng, size = np.random.default_rng(0), words.shape[0]
-    for _ in range(_BANDS):
-        orders = (rng.permutation(words.shape[1]).astype(np.int32) for _ in range(_HASHES_A_BAND))
+    for _ in range(TEMPLATES.bands):
+        orders = (
+            rng.permutation(words.shape[1]).astype(np.int32)
+            for _ in range(TEMPLATES.hashes_per_band)
+        )
         least = (np.minimum.reduceat(order[words.indices], words.indptr[:-1]) for order in orders)
         keys = row_hashes(least, size)
         order = np.lexsort((np.diff(words.indptr), keys))

@@ -14,7 +14,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from scipy import sparse
 
-from kxray.core import Ints
+from kxray.core import Floats, Ints
 from kxray.data.text import UNSPACED_SCRIPTS, characters_to_read, split_words
 from kxray.io.cells.strings import dictionary_encoded, full_matches
 
@@ -46,7 +46,7 @@ class Terms:
 
     @classmethod
     def fit(cls, labels: pd.Index) -> "Terms":
-        """From distinct texts."""
+        """Learns the vocabulary of distinct texts, and counts them."""
         length, size = characters_to_read(labels), len(labels) + 1
         tokens, text_of = _tokens(labels, length)
         words, codes = dictionary_encoded(tokens)
@@ -65,7 +65,7 @@ class Terms:
         return cls(counts, _ngrams(words), words, pairs, length)
 
     def extended(self, labels: pd.Index) -> "Terms":
-        """With the counts of further texts, before the blank. Unknown words are not counted."""
+        """The same, with further texts counted before the blank. Unknown words are ignored."""
         if labels.empty:
             return self
         tokens, text_of = _tokens(labels, self.length)
@@ -102,6 +102,18 @@ class Terms:
         return str(pc.replace_substring_regex(pair, f"([{UNSPACED_SCRIPTS}]) ", r"\1").as_py())
 
 
+@dataclass(frozen=True)
+class Texts:
+    """Each distinct text is stored once, and the rows point to them."""
+
+    terms: Terms
+    codes: Ints  # for each row, its text's position in `terms.counts`
+    vectors: Floats | None = None  # [texts, dimensions], from a sentence encoder
+
+    def take(self, rows: Ints) -> "Texts":
+        return replace(self, codes=self.codes[rows])
+
+
 def _tokens(labels: pd.Index, length: int) -> tuple[Any, Ints]:
     """The words and marks of all texts in one Arrow array, and the text that each comes from."""
     texts = pd.Series(labels.str.slice(0, length).insert(len(labels), ""), dtype="string[pyarrow]")
@@ -136,7 +148,7 @@ def _logged(words: sparse.csr_array, pairs: sparse.csr_array) -> sparse.csr_arra
 
 
 def _ngrams(words: Any) -> sparse.csr_array:
-    """Spaces mark a word's ends. An n-gram that only one word has adds nothing to that word."""
+    """[words, n-grams] counts, with spaces for a word's ends. N-grams of one word are dropped."""
     padded = pc.replace_substring_regex(
         pc.utf8_slice_codeunits(words, 0, VOCABULARY.longest_word), "(.+)", r" \1 "
     )
