@@ -141,7 +141,7 @@ class RawTable:
     """Every row and column of a source, typed and as written, for commands that need no roles.
 
     Frames are indexed as a dataset's are. No column is refused: one that is ambiguous holds the
-    likeliest values, and has a warning with the code "ambiguous".
+    likeliest values, and has a warning and an entry in `unusable_reasons`.
     """
 
     frame: pd.DataFrame  # floats, categories of strings, or datetimes
@@ -150,6 +150,7 @@ class RawTable:
     warnings: tuple[Notice, ...]
     matching: int  # the number of rows that --join and --where keep, held or not
     schema: Schema  # without the columns' labels
+    unusable_reasons: Mapping[str, str]  # by column, why its values are only a guess
 
 
 def load_raw_table(
@@ -209,6 +210,7 @@ def build_raw_table(table: TypedTable) -> RawTable:
         ),
         matching=rows.matching,
         schema=table.schema,
+        unusable_reasons={c.name: c.unusable_reason for c in columns if c.unusable_reason},
     )
 
 

@@ -1,4 +1,4 @@
-"""What a model's predictions have meant so far: its true chances, or its errors' size and shape."""
+"""Regressions of the outcomes, and of the errors' sizes, on a model's predictions and inputs."""
 
 from dataclasses import dataclass
 from itertools import islice, pairwise
@@ -9,30 +9,39 @@ from scipy import sparse, special
 
 from kxray.core import Floats
 from kxray.drift.profiles import bin_codes
-from kxray.drift.record import Calibration, ErrorModel, Profile
+from kxray.drift.record import Calibration, ColumnProfile, ResidualModel
 from kxray.stats.units import power_of_two
-
-# Judgements, which benchmarks/expectation.py checks as a set.
-_ROWS_A_KNOT, _MOST_KNOTS = 150, 7  # rows of the rarer class, for classes
-_PRIOR_ROWS = 30  # a bin with this many rows gets half of its own effect
-_EFFECT = 0.1  # what a bin is expected to add, in log odds or in deviations of the error
-_FREE = 50  # times that, for the line itself
-_SUREST = 1e-6
-_TAIL = np.array([0, 0.001, 0.005, 0.02, 0.05, 0.1, 0.2, 0.3, 0.4])
-
-
-def log_odds(chances: Floats) -> Floats:
-    return np.asarray(special.logit(chances.clip(_SUREST, 1 - _SUREST)))
 
 
 @dataclass(frozen=True)
-class Inputs:
-    """Rows whose columns' bins can each add an effect."""
+class CalibrationConstants:
+    """Judgements, which benchmarks/expectation.py checks as a set."""
 
-    profiles: dict[str, Profile]
+    rows_per_knot: int = 150  # of the rarer class, for a class target
+    most_knots: int = 7
+    prior_rows: int = 30  # a bin with this many rows has its effect shrunk by half
+    effect_sd: float = 0.1  # prior on a bin's effect, in log odds or in residual deviations
+    spline_prior_factor: int = 50  # how many times wider the prior on the spline is
+    least_probability: float = 1e-6
+    tail_quantiles: tuple[float, ...] = (0, 0.001, 0.005, 0.02, 0.05, 0.1, 0.2, 0.3, 0.4)
+
+
+CALIBRATION = CalibrationConstants()
+
+
+def log_odds(probabilities: Floats) -> Floats:
+    least = CALIBRATION.least_probability
+    return np.asarray(special.logit(probabilities.clip(least, 1 - least)))
+
+
+@dataclass(frozen=True)
+class BinnedInputs:
+    """Rows whose input columns enter a regression as indicators of their bins."""
+
+    profiles: dict[str, ColumnProfile]
     frame: pd.DataFrame
 
-    def flags(self) -> list[sparse.csr_array]:
+    def indicators(self) -> list[sparse.csr_array]:
         rows = np.arange(len(self.frame))
         return [
             sparse.csr_array(
@@ -43,79 +52,86 @@ class Inputs:
         ]
 
     def effects(self, coefficients: Floats) -> dict[str, tuple[float, ...]]:
-        short = iter(float(f"{each:.3g}") for each in coefficients)
-        return {name: tuple(islice(short, len(p.counts))) for name, p in self.profiles.items()}
+        rounded = iter(float(f"{coefficient:.3g}") for coefficient in coefficients)
+        return {name: tuple(islice(rounded, len(p.counts))) for name, p in self.profiles.items()}
 
     def total(self, effects: dict[str, tuple[float, ...]]) -> Floats:
-        """A column that is missing adds what it did on average."""
+        """Each row's sum of bin effects. A missing column adds its mean effect in the baseline."""
         total = np.zeros(len(self.frame))
-        for name, own in effects.items():
+        for name, by_bin in effects.items():
             if name in self.frame:
-                total += np.take(own, bin_codes(self.profiles[name], self.frame[name]))
+                total += np.take(by_bin, bin_codes(self.profiles[name], self.frame[name]))
             else:
-                total += np.average(own, weights=self.profiles[name].counts)
+                total += np.average(by_bin, weights=self.profiles[name].counts)
         return total
 
 
-def calibrated(line: Calibration, said: Floats, inputs: Inputs) -> Floats:
-    return np.asarray(_basis(said, np.array(line.said)) @ line.true + inputs.total(line.effects))
+def calibrated(spline: Calibration, predictions: Floats, inputs: BinnedInputs) -> Floats:
+    """The expected outcome of each row, as log odds for a class."""
+    basis = _spline_basis(predictions, np.array(spline.said))
+    return np.asarray(basis @ spline.true + inputs.total(spline.effects))
 
 
-def fit_line(
-    said: Floats, outcomes: Floats, weights: Floats | None, inputs: Inputs, *, of_class: bool
+def fit_calibration(
+    predicted: Floats, actual: Floats, weights: Floats | None, inputs: BinnedInputs, of_class: bool
 ) -> Calibration:
-    """By ridge regression, which is logistic for the flags of a class."""
+    """A ridge regression on a linear spline of the predictions; logistic for a class's 0 or 1."""
     from sklearn.linear_model import LogisticRegression, Ridge
 
-    telling = min(outcomes.sum(), len(outcomes) - outcomes.sum()) if of_class else len(outcomes) / 4
-    count = int(min(2 + telling // _ROWS_A_KNOT, _MOST_KNOTS))
-    knots = np.unique(np.quantile(said, np.linspace(0.02, 0.98, count)))
+    rows = min(actual.sum(), len(actual) - actual.sum()) if of_class else len(actual) / 4
+    count = int(min(2 + rows // CALIBRATION.rows_per_knot, CALIBRATION.most_knots))
+    knots = np.unique(np.quantile(predicted, np.linspace(0.02, 0.98, count)))
     if len(knots) < 2:
-        knots = np.array([said.min(), said.max() if np.ptp(said) else 2 * abs(said[0]) + 1])
-    if of_class and not telling:
-        always = log_odds(np.full(len(knots), (outcomes.sum() + 0.5) / (len(outcomes) + 1)))
-        return Calibration(said=tuple(knots.tolist()), true=tuple(always.tolist()))
+        last = predicted.max() if np.ptp(predicted) else 2 * abs(predicted[0]) + 1
+        knots = np.array([predicted.min(), last])
+    if of_class and not rows:
+        constant = log_odds(np.full(len(knots), (actual.sum() + 0.5) / (len(actual) + 1)))
+        return Calibration(said=tuple(knots.tolist()), true=tuple(constant.tolist()))
     if of_class:
-        model = LogisticRegression(C=_EFFECT**2, solver="newton-cg")
+        model = LogisticRegression(C=CALIBRATION.effect_sd**2, solver="newton-cg")
     else:
-        model = Ridge(1 / _EFFECT**2, solver="lsqr", tol=1e-8)
-    design = sparse.hstack([sparse.csr_array(_FREE * _basis(said, knots)), *inputs.flags()], "csr")
-    unit = 1.0 if of_class else power_of_two(outcomes)  # the solver gives up on tiny numbers
-    slopes = unit * model.fit(design, outcomes / unit, weights).coef_.ravel()
-    own, rest = np.split(slopes, [len(knots)])
-    true = tuple((_FREE * own + unit * model.intercept_).tolist())
-    return Calibration(said=tuple(knots.tolist()), true=true, effects=inputs.effects(rest))
+        model = Ridge(1 / CALIBRATION.effect_sd**2, solver="lsqr", tol=1e-8)
+    basis = CALIBRATION.spline_prior_factor * _spline_basis(predicted, knots)
+    design = sparse.hstack([sparse.csr_array(basis), *inputs.indicators()], "csr")
+    unit = 1.0 if of_class else power_of_two(actual)  # the solver gives up on tiny numbers
+    slopes = unit * model.fit(design, actual / unit, weights).coef_.ravel()
+    at_knots, of_bins = np.split(slopes, [len(knots)])
+    fitted = tuple((CALIBRATION.spline_prior_factor * at_knots + unit * model.intercept_).tolist())
+    return Calibration(said=tuple(knots.tolist()), true=fitted, effects=inputs.effects(of_bins))
 
 
-def fit_errors(errors: Floats, weights: Floats | None, inputs: Inputs) -> ErrorModel:
-    """By a gamma regression of the errors' sizes."""
+def fit_residual_model(
+    errors: Floats, weights: Floats | None, inputs: BinnedInputs
+) -> ResidualModel:
+    """The residuals' scale, by a gamma regression of their sizes, and their standardized shape."""
     from sklearn.linear_model import GammaRegressor
 
     unit = float(np.abs(errors).mean()) or 1e-300
-    fitted = GammaRegressor(alpha=_PRIOR_ROWS / len(errors), max_iter=500)
-    fitted.fit(sparse.hstack(inputs.flags(), "csr"), np.abs(errors) / unit + 1e-3, weights)
+    fitted = GammaRegressor(alpha=CALIBRATION.prior_rows / len(errors), max_iter=500)
+    fitted.fit(sparse.hstack(inputs.indicators(), "csr"), np.abs(errors) / unit + 1e-3, weights)
     intercept, effects = float(fitted.intercept_ + np.log(unit)), inputs.effects(fitted.coef_)
-    draft = ErrorModel(intercept=intercept, effects=effects, shape=((0.0, 1.0),))
-    return draft.model_copy(update={"shape": _shape(errors / error_scales(draft, inputs))})
+    draft = ResidualModel(intercept=intercept, effects=effects, shape=((0.0, 1.0),))
+    shape = _binned_distribution(errors / error_scales(draft, inputs))
+    return draft.model_copy(update={"shape": shape})
 
 
-def error_scales(model: ErrorModel, inputs: Inputs) -> Floats:
+def error_scales(model: ResidualModel, inputs: BinnedInputs) -> Floats:
     return np.asarray(np.exp((model.intercept + inputs.total(model.effects)).clip(max=200)))
 
 
-def _shape(errors: Floats) -> tuple[tuple[float, float], ...]:
-    """The mean and share of each slice of the errors, with thin slices in the tails."""
-    ordered = np.sort(errors)
-    cuts = np.unique(np.rint(np.r_[_TAIL, 0.5, 1 - _TAIL] * len(errors)).astype(int))
+def _binned_distribution(errors: Floats) -> tuple[tuple[float, float], ...]:
+    """The mean and share of each quantile bin of the errors, with narrow bins in the tails."""
+    ordered, tail = np.sort(errors), np.array(CALIBRATION.tail_quantiles)
+    cuts = np.unique(np.rint(np.r_[tail, 0.5, 1 - tail] * len(errors)).astype(int))
     return tuple(
         (round(float(ordered[start:end].mean()), 4), float((end - start) / len(errors)))
         for start, end in pairwise(cuts)
     )
 
 
-def _basis(said: Floats, knots: Floats) -> Floats:
-    """[rows, knots]: the weights of a broken line, which goes straight on beyond its ends."""
-    left = np.searchsorted(knots, said).clip(1, len(knots) - 1) - 1
-    along = ((said - knots[left]) / np.diff(knots)[left])[:, None]
-    own = np.eye(len(knots))
-    return np.asarray(own[left] * (1 - along) + own[left + 1] * along)
+def _spline_basis(predictions: Floats, knots: Floats) -> Floats:
+    """[rows, knots]: the basis of a linear spline, extrapolated linearly beyond its end knots."""
+    left = np.searchsorted(knots, predictions).clip(1, len(knots) - 1) - 1
+    fraction = ((predictions - knots[left]) / np.diff(knots)[left])[:, None]
+    identity = np.eye(len(knots))
+    return np.asarray(identity[left] * (1 - fraction) + identity[left + 1] * fraction)

@@ -1,11 +1,11 @@
-"""A reason for `check` to fail, and the wording that its two kinds of baseline share."""
+"""A reason for `check` to fail, and the wording that table and feed baselines share."""
 
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Literal
 
-Code = Literal[
+FindingCode = Literal[
     "missing_column", "retyped_column", "emptied_column", "constant_column", "changed_unit",
     "out_of_range", "new_codes", "swapped_codes", "new_class", "missing_class", "lost_signal",
     "gained_signal", "reversed", "changed_relation", "broken_link", "row_count", "duplicate_rows",
@@ -22,15 +22,15 @@ _UNITS = {
     100: ("whole units", "cents or percent"),
     1000: ("whole units", "thousandths"),
 }
-_SAME_FACTOR = 0.05  # more for the large ones, which have no near neighbours
-LEAST_RESIZING = 1.5  # a judgement: the factor by which texts may grow or shrink in health
+_SAME_FACTOR = 0.05  # the tolerance on the log scale; tripled for factors of 10 or more
+LEAST_RESIZING = 1.5  # a judgement: healthy texts change length by less than this factor
 
 
 @dataclass(frozen=True)
 class Trace:
-    """A figure of this delivery beside the history's latest.
+    """A statistic's value in this delivery, and in the latest `periods` of the history.
 
-    Most deliveries like this one lie from `low` to `high`. The `limits` are further out.
+    Most comparable deliveries lie from `low` to `high`. The control `limits` are wider.
     """
 
     label: str
@@ -45,12 +45,12 @@ class Trace:
 
 @dataclass(frozen=True)
 class Finding:
-    """`size` runs from 0 to 1. `p_value` is corrected, and None if no test was needed.
+    """A fault. `size` is from 0 to 1. `p_value` is Holm-adjusted, or None if nothing was tested.
 
-    `echo_of` is the position of an earlier finding that probably accounts for this one.
+    `echo_of` is the position of an earlier finding that probably caused this one.
     """
 
-    code: Code
+    code: FindingCode
     columns: tuple[str, ...]
     message: str
     size: float

@@ -1,4 +1,4 @@
-"""The joint information of a table at a chosen number of rows."""
+"""The mutual information between all of a table's inputs and its target, by number of rows."""
 
 import math
 from collections.abc import Collection, Iterable, Sequence
@@ -10,8 +10,8 @@ import pandas as pd
 
 from kxray.core import Estimate, InputError, Ints, Options, Task
 from kxray.data.outcomes import Classes, Numbers, Target
-from kxray.drift.record import CurvePoint, Profile
-from kxray.drift.snapshot import Snapshot
+from kxray.drift.record import ColumnProfile, StoredCurvePoint
+from kxray.drift.table import MonitoredTable
 from kxray.information.problem import Problem, prepare
 from kxray.information.univariate import each_alone
 from kxray.metrics.requests import why_undefined_for_target
@@ -19,22 +19,22 @@ from kxray.metrics.table import intervals, metric_named
 from kxray.stats.hashing import random_frame_order
 
 MOST_ROWS = 20_000  # bounds the time of a nightly check
-_FEWEST_ROWS = 100
+_SMALLEST_CURVE_SIZE = 100
 
 
-def inputs_among(profiles: Iterable[Profile], predictions: Collection[str]) -> list[str]:
-    """Dates are left out: what they say depends on the stretch of time that a table covers."""
+def inputs_among(profiles: Iterable[ColumnProfile], predictions: Collection[str]) -> list[str]:
+    """The learners' inputs. Dates are left out: their information depends on the span covered."""
     usable = (p.name for p in profiles if p.has_bins and p.kind != "datetime")
     return [name for name in usable if name not in predictions]
 
 
 def problem_of(
-    snapshot: Snapshot, inputs: Sequence[str], task: Task, rows: int, options: Options
+    monitored: MonitoredTable, inputs: Sequence[str], task: Task, rows: int, options: Options
 ) -> Problem | None:
     """The problem on `rows` of the labelled rows, or None if they are too few to pose one."""
-    frame = snapshot.frame
-    taken = np.sort(_candidates(snapshot, str(options.target), options.seed)[:rows])
-    whole = replace(snapshot.dataset, inputs=frame[list(inputs)])
+    frame = monitored.frame
+    taken = np.sort(_shuffled_labelled_rows(monitored, str(options.target), options.seed)[:rows])
+    whole = replace(monitored.dataset, inputs=frame[list(inputs)])
     target = _target(frame[str(options.target)].iloc[taken], task, options.positive)
     # These rows may not define a metric that the baseline's did, and are to be checked even so.
     asked = tuple(
@@ -46,11 +46,12 @@ def problem_of(
         return None
 
 
-def measure(problem: Problem) -> CurvePoint:
+def measure(problem: Problem) -> StoredCurvePoint:
+    """The information and scores that quick learners reach on the problem's rows."""
     texts = each_alone(problem.only(problem.inputs.free_text)) if problem.inputs.free_text else {}
-    found, truth = problem.fit(light=True), problem.truth
-    information, scores = found.information, intervals(found.metrics, truth)
-    return CurvePoint(
+    fitted, truth = problem.fit(light=True), problem.truth
+    information, scores = fitted.information, intervals(fitted.metrics, truth)
+    return StoredCurvePoint(
         rows=len(problem.order),
         information=round(information.value, 5),
         standard_error=round(problem.sampling.standard_error(information), 5),
@@ -62,47 +63,50 @@ def measure(problem: Problem) -> CurvePoint:
 
 
 def learning_curve(
-    snapshot: Snapshot, inputs: Sequence[str], task: Task, options: Options
-) -> tuple[CurvePoint, ...]:
-    """From few rows to all, doubling, so that a table of any size finds its match."""
-    top = min(len(_candidates(snapshot, str(options.target), options.seed)), MOST_ROWS)
+    monitored: MonitoredTable, inputs: Sequence[str], task: Task, options: Options
+) -> tuple[StoredCurvePoint, ...]:
+    """The information at doubling numbers of rows, so that a table of any size can be compared."""
+    top = min(len(_shuffled_labelled_rows(monitored, str(options.target), options.seed)), MOST_ROWS)
     sizes = [top >> halvings for halvings in range(top.bit_length())]
-    wanted = [size for size in reversed(sizes) if size >= _FEWEST_ROWS or size == top]
-    problems = (problem_of(snapshot, inputs, task, size, options) for size in wanted)
+    wanted = [size for size in reversed(sizes) if size >= _SMALLEST_CURVE_SIZE or size == top]
+    problems = (problem_of(monitored, inputs, task, size, options) for size in wanted)
     return tuple(measure(problem) for problem in problems if problem)
 
 
-def read_curve(curve: Sequence[CurvePoint], rows: float) -> tuple[float, float]:
-    """The information and its standard error at `rows`. Past the top, the last climb goes on."""
+def information_at(curve: Sequence[StoredCurvePoint], rows: float) -> tuple[float, float]:
+    """The information and its standard error at `rows`, interpolated in log rows.
+
+    Beyond the largest size, the last segment's slope continues if it is positive.
+    """
     sizes = np.log2([point.rows for point in curve])
     values = [point.information for point in curve]
-    climb = max(values[-1] - values[-2], 0) if len(curve) > 1 else 0.0
+    slope = max(values[-1] - values[-2], 0) if len(curve) > 1 else 0.0
     at = math.log2(rows)
-    value = np.interp(at, sizes, values) + climb * max(at - sizes[-1], 0)
+    value = np.interp(at, sizes, values) + slope * max(at - sizes[-1], 0)
     return float(value), float(np.interp(at, sizes, [point.standard_error for point in curve]))
 
 
-def read_scores(
-    curve: Sequence[CurvePoint], rows: float, of: Literal["metrics", "texts"] = "metrics"
+def scores_at(
+    curve: Sequence[StoredCurvePoint], rows: float, of: Literal["metrics", "texts"] = "metrics"
 ) -> dict[str, Estimate]:
-    """Each stored figure at `rows`, or at the nearer end of the curve."""
-    found = {}
+    """Each stored score interpolated at `rows`, or taken from the nearer end of the curve."""
+    scores = {}
     for name in getattr(curve[-1], of) if curve else ():
-        points = {p.rows: own[name] for p in curve if name in (own := getattr(p, of))}
+        points = {p.rows: stored[name] for p in curve if name in (stored := getattr(p, of))}
         sizes, ends = np.log2(list(points)), np.array(list(points.values()))
-        found[name] = Estimate(*(np.interp(math.log2(rows), sizes, end) for end in ends.T))
-    return found
+        scores[name] = Estimate(*(np.interp(math.log2(rows), sizes, end) for end in ends.T))
+    return scores
 
 
-def _candidates(snapshot: Snapshot, target: str, seed: int) -> Ints:
-    """Labelled rows without their copies, in an order whose first few are a fair sample."""
-    rows = random_frame_order(snapshot.frame, seed)
-    rows = rows[snapshot.frame[target].notna().to_numpy()[rows]]
-    if snapshot.copies is not None:
-        rows = rows[~pd.Index(snapshot.copies[rows]).duplicated()]
-    if (groups := snapshot.dataset.groups) is not None:
-        turn = np.random.default_rng(seed).permutation(groups.max() + 1)
-        rows = rows[np.argsort(turn[groups[rows]], kind="stable")]
+def _shuffled_labelled_rows(monitored: MonitoredTable, target: str, seed: int) -> Ints:
+    """Distinct labelled rows in random order, with each group's rows together."""
+    rows = random_frame_order(monitored.frame, seed)
+    rows = rows[monitored.frame[target].notna().to_numpy()[rows]]
+    if monitored.copies is not None:
+        rows = rows[~pd.Index(monitored.copies[rows]).duplicated()]
+    if (groups := monitored.dataset.groups) is not None:
+        group_order = np.random.default_rng(seed).permutation(groups.max() + 1)
+        rows = rows[np.argsort(group_order[groups[rows]], kind="stable")]
     return rows
 
 

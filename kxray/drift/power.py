@@ -1,4 +1,4 @@
-"""What a baseline's relations are worth, and how many rows it takes to notice their loss."""
+"""The strength of a baseline's relations, and the rows needed to detect their loss."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -10,111 +10,125 @@ import pandas as pd
 
 from kxray.core import Floats
 from kxray.drift.record import Baseline, Relation
-from kxray.drift.relations import effective
+from kxray.drift.relations import effective_counts
 from kxray.stats.homogeneity import corrected_information, independence_p_value, loss_is_detectable
 from kxray.stats.information import generalized_r2
 
-# Judgements, which benchmarks/monitoring.py checks as a set.
-# The chance of a false alarm that each of three kinds of test may take: of the columns' values,
-# of their relations, and of the joint information.
-LEVEL = 0.002
-FEWEST_ROWS = 50
-# With no signal to lose, there must be rows enough to see a tenth of the target explained anew.
-FEWEST_WITHOUT_SIGNAL = 500
-# Without a floor, any change in a table with next to no signal would be a large share of it.
-_LEAST_SIGNAL = 0.02
-_NOTABLE_SHARE = 0.1
+
+@dataclass(frozen=True)
+class PowerConstants:
+    """Judgements, which benchmarks/monitoring.py checks as a set."""
+
+    alpha: float = 0.002  # for each family of tests: values, relations and joint information
+    fewest_rows: int = 50  # for any comparison
+    fewest_rows_without_signal: int = 500  # enough to detect a new R² of 0.1
+    least_r2: float = 0.02  # a floor on the R² by which changes are divided
+    notable_share: float = 0.1  # of the table's R², for a column to matter
+
+
+POWER = PowerConstants()
 _SIZES_TRIED = (50, 100, 200, 300, 500, 700, 1_000, 1_500, 2_000, 3_000, 5_000, 10_000, 20_000)
 
 
 @dataclass(frozen=True)
-class WatchedRelation:
-    """A stored relation, and the effective rows of a table in which it is looked for again."""
+class RelationPower:
+    """A stored relation, and the power to detect its loss in `rows` effective rows."""
 
     kind: Literal["alone", "interaction", "link"]
     columns: tuple[str, ...]
     before: Floats  # effective counts
     rows: float
-    level: float  # of its own test, among all the relations'
+    level: float  # the significance level, Bonferroni-corrected for the number of relations
 
     @cached_property
     def r2(self) -> float:
         return generalized_r2(corrected_information(self.before))
 
     @cached_property
-    def is_real(self) -> bool:
-        """Whether the baseline shows it beyond chance."""
+    def is_significant(self) -> bool:
         return independence_p_value(self.before) <= self.level
 
     @cached_property
-    def is_watched(self) -> bool:
-        """Whether there are rows enough to notice its loss."""
-        return self.is_real and loss_is_detectable(self.before, self.rows, self.level)
+    def is_detectable(self) -> bool:
+        """Whether there are enough rows to detect the loss of the relation."""
+        return self.is_significant and loss_is_detectable(self.before, self.rows, self.level)
 
 
-def watched_relation(relation: Relation, base: Baseline, rows: float = 0) -> WatchedRelation:
-    level = LEVEL / len(base.relations)
+def relation_power(relation: Relation, base: Baseline, rows: float = 0) -> RelationPower:
+    level = POWER.alpha / len(base.relations)
     if relation.against != base.target_name:
         columns = (*relation.columns, relation.against)
-        return WatchedRelation("link", columns, effective(relation), rows, level)
+        return RelationPower("link", columns, effective_counts(relation), rows, level)
     kind: Literal["alone", "interaction"] = "interaction" if relation.parts else "alone"
-    return WatchedRelation(kind, relation.columns, effective(relation), rows, level)
+    return RelationPower(kind, relation.columns, effective_counts(relation), rows, level)
 
 
-def whole_signal(base: Baseline) -> float:
+def baseline_r2(base: Baseline) -> float:
     """The baseline's generalized R²: the joint figure, or that of one relation if it is more."""
-    tables = (effective(r) for r in base.relations if r.against == base.target_name)
-    found = [corrected_information(table) for table in tables if independence_p_value(table) < 1e-6]
-    found += [point.information for point in base.curve[-1:]]
-    return max(generalized_r2(max(found, default=0.0)), _LEAST_SIGNAL)
+    tables = (effective_counts(r) for r in base.relations if r.against == base.target_name)
+    nats = [corrected_information(table) for table in tables if independence_p_value(table) < 1e-6]
+    nats += [point.information for point in base.curve[-1:]]
+    return max(generalized_r2(max(nats, default=0.0)), POWER.least_r2)
 
 
 def r2_alone(base: Baseline) -> dict[str, float]:
     """Each column's generalized R² for the target, by bins or words; in a feed, the median."""
     if base.feed:
-        summaries = (item for each in base.feed.deliveries for item in each.columns.items())
+        summaries = (item for delivery in base.feed.deliveries for item in delivery.columns.items())
         shares = pd.DataFrame([(name, s.r2) for name, s in summaries], columns=["column", "r2"])
         return {str(n): r2 for n, r2 in shares.dropna().groupby("column").r2.median().items()}
     texts = {n: generalized_r2(e[0]) for point in base.curve[-1:] for n, e in point.texts.items()}
     alone = (relation for relation in base.relations if relation.parts is None)
-    return texts | {r.columns[0]: watched_relation(r, base).r2 for r in alone}
+    return texts | {r.columns[0]: relation_power(r, base).r2 for r in alone}
 
 
-def with_signal(relations: Sequence[WatchedRelation]) -> list[WatchedRelation]:
-    return [r for r in relations if r.kind != "link" and r.is_real]
+def significant_for_target(relations: Sequence[RelationPower]) -> list[RelationPower]:
+    return [r for r in relations if r.kind != "link" and r.is_significant]
 
 
-def watches_signal(relations: Sequence[WatchedRelation]) -> bool:
-    """Whether a scramble would show in the target, and in inputs that hold half the signal."""
-    real, watched = with_signal(relations), _watched_columns(relations)
-    covered = sum(r.r2 for r in real if watched.issuperset(r.columns))
-    return any(s.is_watched for s in real) and covered >= sum(s.r2 for s in real) / 2
+def can_detect_signal_loss(relations: Sequence[RelationPower]) -> bool:
+    """Whether shuffling the target, or inputs that hold half the signal, would be detected."""
+    significant, detectable = significant_for_target(relations), _detectable_columns(relations)
+    covered = sum(r.r2 for r in significant if detectable.issuperset(r.columns))
+    return (
+        any(s.is_detectable for s in significant) and covered >= sum(s.r2 for s in significant) / 2
+    )
 
 
-def blind_spots(relations: Sequence[WatchedRelation], whole: float) -> tuple[str, ...]:
-    """The columns that matter and yet could be scrambled unnoticed."""
-    notable = (r for r in with_signal(relations) if r.r2 >= _NOTABLE_SHARE * whole)
+def blind_spots(relations: Sequence[RelationPower], total_r2: float) -> tuple[str, ...]:
+    """The informative columns whose shuffling would not be detected."""
+    notable = (
+        r for r in significant_for_target(relations) if r.r2 >= POWER.notable_share * total_r2
+    )
     named = dict.fromkeys(name for r in notable for name in r.columns)
-    watched = _watched_columns(relations)
-    return tuple(name for name in named if name not in watched)
+    detectable = _detectable_columns(relations)
+    return tuple(name for name in named if name not in detectable)
 
 
 def rows_needed(base: Baseline) -> int | None:
     """About how many labelled rows a healthy table needs to pass; None if no number would do."""
-    real = [r for r in base.relations if watched_relation(r, base).is_real]
+    significant = [r for r in base.relations if relation_power(r, base).is_significant]
     if base.target is None:
-        links = ([watched_relation(r, base, rows) for r in real] for rows in _SIZES_TRIED)
-        enough = (any(link.is_watched for link in each) or not real for each in links)
+        links = ([relation_power(r, base, rows) for r in significant] for rows in _SIZES_TRIED)
+        enough = (
+            any(link.is_detectable for link in at_size) or not significant for at_size in links
+        )
         return next(compress(_SIZES_TRIED, enough), None)
-    if all(r.against != base.target_name for r in real):
-        return FEWEST_WITHOUT_SIGNAL if base.rows >= FEWEST_WITHOUT_SIGNAL else None
-    per_row = [effective(r).sum() / base.rows for r in real]
+    if all(r.against != base.target_name for r in significant):
+        return (
+            POWER.fewest_rows_without_signal
+            if base.rows >= POWER.fewest_rows_without_signal
+            else None
+        )
+    per_row = [effective_counts(r).sum() / base.rows for r in significant]
     for rows in _SIZES_TRIED:
-        watched = [watched_relation(r, base, rows * n) for r, n in zip(real, per_row, strict=True)]
-        if watches_signal(watched):
+        powers = [
+            relation_power(r, base, rows * n) for r, n in zip(significant, per_row, strict=True)
+        ]
+        if can_detect_signal_loss(powers):
             return rows
     return None
 
 
-def _watched_columns(relations: Sequence[WatchedRelation]) -> set[str]:
-    return {name for r in relations if r.is_watched for name in r.columns}
+def _detectable_columns(relations: Sequence[RelationPower]) -> set[str]:
+    return {name for r in relations if r.is_detectable for name in r.columns}

@@ -1,4 +1,4 @@
-"""Describes one column without keeping any row of it, and counts rows into its bins."""
+"""A column's profile, which holds bins and counts but no row, and the binning of later rows."""
 
 import math
 import re
@@ -9,7 +9,7 @@ import pandas as pd
 
 from kxray.core import Floats, Ints, Kind
 from kxray.data.text import text_lengths
-from kxray.drift.record import MOST_BINS, Magnitude, Profile, Span
+from kxray.drift.record import MOST_BINS, ColumnProfile, Magnitude, Span
 from kxray.stats.binning import rank_edges
 from kxray.stats.homogeneity import design_effect
 from kxray.stats.sampling import Sampling, effective_count
@@ -21,41 +21,45 @@ _RAREST_LABEL = 0.005
 
 
 @dataclass(frozen=True)
-class Tally:
+class CountTable:
+    """Weighted counts, with the design effect that inflates their variance."""
+
     counts: Floats
     design_effect: float
 
     @property
     def effective(self) -> Floats:
-        """The counts of independent, equal rows that would say as much."""
+        """The counts of independent, unweighted rows that would have the same variance."""
         return self.counts / self.design_effect
 
 
 @dataclass(frozen=True)
 class Design:
-    """Weights with a mean of 1, and a code for each row that its fellows share."""
+    """The sampling design of a table's rows: weights with a mean of 1, and cluster codes."""
 
     weights: Floats
     units: Ints | None
-    is_grouped: bool = False  # whether those are the user's groups, and not copies or times
+    is_grouped: bool = False  # whether the clusters are the user's groups, not copies or times
 
-    def tally(self, down: Ints, across: Ints | int, shape: tuple[int, int]) -> Tally:
-        """Rows with a negative code on either side are left out."""
+    def tally(self, down: Ints, across: Ints | int, shape: tuple[int, int]) -> CountTable:
+        """The contingency table of two arrays of codes, less rows with a negative code."""
         kept = (down >= 0) & (np.asarray(across) >= 0)
         cells, weights = (down * shape[1] + across)[kept], self.weights[kept]
         counts = np.bincount(cells, weights, shape[0] * shape[1]).reshape(shape).astype(float)
-        is_even = not len(cells) or weights.min() == weights.max() == 1
-        if not len(cells) or (self.units is None and is_even):
-            return Tally(counts, 1.0)
+        is_unweighted = not len(cells) or weights.min() == weights.max() == 1
+        if not len(cells) or (self.units is None and is_unweighted):
+            return CountTable(counts, 1.0)
         units = None if self.units is None else self.units[kept]
-        design = None if is_even else weights, units
-        drawn = Sampling(len(cells), *design, are_clusters_inferred=not self.is_grouped)
-        return Tally(counts, design_effect(cells, counts, drawn))
+        design = None if is_unweighted else weights, units
+        sampling = Sampling(len(cells), *design, are_clusters_inferred=not self.is_grouped)
+        return CountTable(counts, design_effect(cells, counts, sampling))
 
 
-def describe(column: pd.Series, kind: Kind, design: Design, *, target: bool = False) -> Profile:
-    """`column` holds floats, dates or labels, to suit `kind`."""
-    draft = Profile.model_construct(name=str(column.name), kind=kind, counts=())
+def describe(
+    column: pd.Series, kind: Kind, design: Design, *, target: bool = False
+) -> ColumnProfile:
+    """The profile of a column that holds floats, dates or labels, to suit `kind`."""
+    draft = ColumnProfile.model_construct(name=str(column.name), kind=kind, counts=())
     if kind == "categorical":
         fewest = FEWEST_ROWS if target else max(2 * FEWEST_ROWS, _RAREST_LABEL * len(column))
         draft = draft.model_copy(update={"labels": _common_labels(column, fewest)})
@@ -69,12 +73,12 @@ def describe(column: pd.Series, kind: Kind, design: Design, *, target: bool = Fa
             "ascending": not target and kind == "numeric" and ascends(known),
         }
         draft = draft.model_copy(update=shape)
-    found = distribution(draft, column, design)
-    counted = {"counts": rounded(found.counts), "design_effect": round(found.design_effect, 2)}
-    return Profile.model_validate(dict(draft) | counted)
+    table = distribution(draft, column, design)
+    counted = {"counts": rounded(table.counts), "design_effect": round(table.design_effect, 2)}
+    return ColumnProfile.model_validate(dict(draft) | counted)
 
 
-def bin_codes(profile: Profile, column: pd.Series) -> Ints:
+def bin_codes(profile: ColumnProfile, column: pd.Series) -> Ints:
     """Each row's place in `profile.counts`."""
     if profile.edges is not None:
         values = as_numbers(column)
@@ -86,20 +90,20 @@ def bin_codes(profile: Profile, column: pd.Series) -> Ints:
     return np.array([*places, profile.bins + 1])[rows]
 
 
-def unlisted_labels(profile: Profile, column: pd.Series) -> list[str]:
-    """The commonest first, and cut short for a message."""
+def unlisted_labels(profile: ColumnProfile, column: pd.Series) -> list[str]:
+    """The labels that the profile lacks, commonest first and truncated for a message."""
     counts = column.value_counts()
     labels = counts.index[counts > 0].to_series()
     return [str(label)[:40] for label in labels[bin_codes(profile, labels) == profile.bins]]
 
 
-def distribution(profile: Profile, column: pd.Series, design: Design) -> Tally:
-    found = design.tally(bin_codes(profile, column), 0, (profile.bins + 2, 1))
-    return Tally(found.counts[:, 0], found.design_effect)
+def distribution(profile: ColumnProfile, column: pd.Series, design: Design) -> CountTable:
+    table = design.tally(bin_codes(profile, column), 0, (profile.bins + 2, 1))
+    return CountTable(table.counts[:, 0], table.design_effect)
 
 
 def as_numbers(column: pd.Series) -> Floats:
-    """Dates count in days from 1970, and texts by their lengths."""
+    """The column as floats: dates in days since 1970, and texts as their lengths."""
     if column.dtype == "category":
         return text_lengths(column)
     if column.dtype.kind == "M":
@@ -108,10 +112,10 @@ def as_numbers(column: pd.Series) -> Floats:
 
 
 def magnitude(values: Floats, design: Design) -> Magnitude | None:
-    sized = np.abs(values) > 0
-    if sized.sum() < 2 * FEWEST_ROWS:
+    is_nonzero = np.abs(values) > 0
+    if is_nonzero.sum() < 2 * FEWEST_ROWS:
         return None
-    logs, weights = np.log(np.abs(values[sized])), design.weights[sized]
+    logs, weights = np.log(np.abs(values[is_nonzero])), design.weights[is_nonzero]
     mean = np.average(logs, weights=weights)
     return Magnitude(
         rows=round(effective_count(weights), 1),
@@ -127,7 +131,7 @@ def share_outside(values: Floats, low: float, high: float, design: Design) -> fl
 
 
 def ascends(known: Floats) -> bool:
-    """Whether values never fall from row to row, as a counter's or a clock's do not."""
+    """Whether the values never decrease from row to row, like a counter or a timestamp."""
     return bool(np.all(known[1:] >= known[:-1]))
 
 
@@ -142,7 +146,7 @@ def _bins_for(rows: int, target: bool) -> int:
 
 
 def _edges(known: Floats, most: int) -> tuple[float, ...]:
-    """Short numbers that lie between the values of neighbouring bins, and so are no row's value."""
+    """Quantile bin edges, rounded to lie between neighbouring values so that none is a row's."""
     in_order = np.sort(known)
     starts = in_order.searchsorted(rank_edges(in_order, most))
     edges: list[float] = []
@@ -151,7 +155,7 @@ def _edges(known: Floats, most: int) -> tuple[float, ...]:
         if min(start - previous, len(known) - start) >= FEWEST_ROWS:
             below, above = float(in_order[start - 1]), float(in_order[start])
             middle = below / 2 + above / 2
-            edges.append(_short(middle, above - middle) if middle > below else above)
+            edges.append(_rounded_to(middle, above - middle) if middle > below else above)
             previous = start
     return tuple(edges)
 
@@ -163,17 +167,17 @@ def _span(values: Floats, design: Design) -> Span:
     margin = (high / 4 - low / 4) or abs(high) or 1.0
     largest = np.finfo(float).max.item()
     low, high = (
-        _short(min(max(end, -largest / 2), largest / 2), margin / 10)
+        _rounded_to(min(max(end, -largest / 2), largest / 2), margin / 10)
         for end in (low - margin, high + margin)
     )
-    # Where no value was negative, a later -1 is a stand-in or a changed sign.
+    # Where no value was negative, a later -1 is a missing-value code or a changed sign.
     low = max(low, 0.0) if known.min() >= 0 else low
     return Span(low=low, high=high, outside=round(share_outside(values, low, high, design), 4))
 
 
-def _short(number: float, leeway: float) -> float:
-    """`number` with as few digits as keep it well within `leeway`."""
-    return round(number, -math.floor(math.log10(leeway))) if leeway > 0 else number
+def _rounded_to(number: float, precision: float) -> float:
+    """`number` rounded to the decimal place of the leading digit of `precision`."""
+    return round(number, -math.floor(math.log10(precision))) if precision > 0 else number
 
 
 def _common_labels(column: pd.Series, fewest: float) -> tuple[str, ...]:

@@ -34,7 +34,7 @@ class _Part(BaseModel):
 
 
 class Magnitude(_Part):
-    """The mean and deviation of log |x| where x is not 0. A new unit moves the mean alone."""
+    """The mean and standard deviation of log |x| over x ≠ 0. A new unit shifts only the mean."""
 
     rows: Annotated[float, Field(gt=0)]
     mean_log: Annotated[float, Field(ge=-750, le=750)]
@@ -49,8 +49,8 @@ class Span(_Part):
     outside: Share
 
 
-class Profile(_Part):
-    """One column. `counts` has each bin, then the unlisted labels, then the blanks."""
+class ColumnProfile(_Part):
+    """A column's distribution. `counts` has each bin, then the unlisted labels, then the blanks."""
 
     name: str
     kind: Kind
@@ -65,17 +65,17 @@ class Profile(_Part):
 
     @property
     def has_bins(self) -> bool:
-        """Identifiers and constants have none, and are watched only for going blank."""
+        """False for identifiers and constants, which are checked only for blanks."""
         return self.edges is not None or self.labels is not None
 
     @property
     def read_as(self) -> Kind:
-        """Text that was no input has no bins of length, and its words are not read."""
+        """The kind to read the column as. Text without bins of length counts as an identifier."""
         return "identifier" if self.kind == "text" and not self.has_bins else self.kind
 
     @property
     def is_related(self) -> bool:
-        """Whether relations are counted in its bins. A text's signal is not in its length."""
+        """Whether relations are counted in its bins. Those of a text are only its lengths."""
         return bool(self.bins) and self.kind != "text"
 
     @property
@@ -107,8 +107,8 @@ class Relation(_Part):
     counts: tuple[tuple[Count, ...], ...]
 
 
-class CurvePoint(_Part):
-    """The joint information that quick learners found in so many rows, and their scores."""
+class StoredCurvePoint(_Part):
+    """The joint information, in nats, and the scores that quick learners reach on `rows` rows."""
 
     rows: Annotated[int, Field(gt=0)]
     information: Annotated[float, Field(ge=-100, le=100)]
@@ -122,33 +122,33 @@ class CurvePoint(_Part):
         return Estimate(value, value - margin, value + margin).clip(0)
 
 
-class Summary(_Part):
-    """One column in one delivery. `counts` are as in its profile. Dates count from the period's."""
+class ColumnStatistics(_Part):
+    """A column's statistics in one delivery. Dates are in days from the period's start."""
 
-    counts: tuple[Rows, ...]
-    level: Figure | None = None  # the mean, with the extremes pulled in
-    spread: Annotated[Figure, Field(ge=0)] | None = None  # the mean distance from that
+    counts: tuple[Rows, ...]  # as in the column's profile
+    level: Figure | None = None  # the winsorized mean
+    spread: Annotated[Figure, Field(ge=0)] | None = None  # the mean absolute deviation
     magnitude: Annotated[float, Field(ge=-750, le=750)] | None = None  # as `mean_log`
     commonest: Share | None = None  # the share of the commonest value
     stray: Share | None = None  # the same, among values far out of range
-    repeated: Share | None = None  # of an identifier
+    repeated: Share | None = None  # the share of an identifier's values that occur more than once
     r2: Share | None = None  # generalized, of the column alone for the target
 
 
 class Delivery(_Part):
-    """`time` orders the periods: days since 1970, the column's own number, or a count."""
+    """A delivery's statistics. `time` is days since 1970, the column's own number, or a count."""
 
     period: str
     time: Figure
     rows: Annotated[Rows, Field(gt=0)]
     repeated: Share | None = None
-    columns: dict[str, Summary] = {}
+    columns: dict[str, ColumnStatistics] = {}
     links: tuple[Annotated[float, Field(ge=-100, le=100)] | None, ...] = ()
     errors: dict[str, Figure] = {}  # by metric: the model's realised score, less the expected
 
 
 class Link(_Part):
-    """How far above or below independence each pair of two columns' bins lies within deliveries."""
+    """Two associated columns. `pattern` is each cell's excess over independence in a delivery."""
 
     columns: tuple[str, str]
     ranked: bool = False  # whether numbers are binned by their ranks in each delivery
@@ -165,7 +165,7 @@ class Feed(_Part):
     def is_dated(self) -> bool:
         return self.unit not in ("number", "label")
 
-    def verify(self, profiles: dict[str, Profile]) -> None:
+    def verify(self, profiles: dict[str, ColumnProfile]) -> None:
         sizes = {name: len(profile.counts) for name, profile in profiles.items()}
         for link in self.links:
             down, across = (sizes.get(name, 0) for name in link.columns)
@@ -173,14 +173,14 @@ class Feed(_Part):
                 raise ValueError(f"a link of '{link.columns[0]}' does not match its bins")
         if any(early.time >= late.time for early, late in pairwise(self.deliveries)):
             raise ValueError("the deliveries are out of order")
-        for each in self.deliveries:
-            fits = all(len(s.counts) == sizes.get(name) for name, s in each.columns.items())
-            if not fits or len(each.links) not in (0, len(self.links)):
-                raise ValueError(f"the delivery {each.period} does not match the columns")
+        for delivery in self.deliveries:
+            fits = all(len(s.counts) == sizes.get(name) for name, s in delivery.columns.items())
+            if not fits or len(delivery.links) not in (0, len(self.links)):
+                raise ValueError(f"the delivery {delivery.period} does not match the columns")
 
 
 class Calibration(_Part):
-    """A broken line from what a model says to what came true; probabilities as log odds."""
+    """A linear spline from predictions (`said`) to outcomes (`true`); probabilities as log odds."""
 
     said: Annotated[tuple[Figure, ...], Field(min_length=2)]
     true: tuple[Figure, ...]
@@ -193,16 +193,16 @@ class Calibration(_Part):
         return self
 
 
-class ErrorModel(_Part):
-    """A number's errors: `shape` times a scale, whose logarithm adds up over the columns' bins."""
+class ResidualModel(_Part):
+    """Residuals distributed as `shape` times a scale that is log-additive in the inputs' bins."""
 
     intercept: Annotated[float, Field(ge=-750, le=200)]
     effects: dict[str, tuple[Annotated[float, Field(ge=-50, le=50)], ...]]
-    shape: Annotated[tuple[tuple[Figure, Share], ...], Field(min_length=1)]  # errors and chances
+    shape: Annotated[tuple[tuple[Figure, Share], ...], Field(min_length=1)]  # (error, share)
 
 
-class WatchedModel(_Part):
-    """`rows` are the labelled ones behind `calibration`, and `metrics` are its scores on them."""
+class MonitoredModel(_Part):
+    """The user's model. `calibration` and `metrics` come from `rows` labelled rows."""
 
     columns: Annotated[tuple[str, ...], Field(min_length=1)]
     kind: PredictionKind
@@ -211,16 +211,16 @@ class WatchedModel(_Part):
     threshold: float | None = None
     rows: Rows = 0
     calibration: tuple[Calibration, ...] = ()  # one a class, but only one for two classes
-    errors: ErrorModel | None = None
+    errors: ResidualModel | None = None
     metrics: dict[str, tuple[float, float, float]] = {}
 
-    def verify(self, profiles: dict[str, Profile]) -> None:
+    def verify(self, profiles: dict[str, ColumnProfile]) -> None:
         effects = [item for line in self.calibration for item in line.effects.items()]
         effects += self.errors.effects.items() if self.errors else ()
         if unknown := {*self.columns, *dict(effects)} - profiles.keys():
             raise ValueError(f"the model names the unknown column '{min(unknown)}'")
         lines = len(self.labels) if self.positive is None and self.labels else 1
-        fits = all(len(each) == len(profiles[name].counts) for name, each in effects)
+        fits = all(len(by_bin) == len(profiles[name].counts) for name, by_bin in effects)
         has_two = len(self.labels) == 2
         if (
             len(self.calibration) not in (0, lines)
@@ -231,7 +231,7 @@ class WatchedModel(_Part):
 
 
 class StoredSchema(_Part):
-    """How the table was read where no option said. The profiles have the columns' kinds."""
+    """The reading conventions that were inferred, and not given by options."""
 
     sheet: str | None = None
     header: tuple[tuple[str, ...], ...] = ()  # its rows, if there were several
@@ -247,12 +247,12 @@ class Baseline(_Part):
     rows: Annotated[int, Field(gt=0)]
     repeated: Share = 0.0
     task: Task | None = None
-    curve: tuple[CurvePoint, ...] = ()
-    target: Profile | None = None
-    columns: Annotated[tuple[Profile, ...], Field(min_length=1)]
+    curve: tuple[StoredCurvePoint, ...] = ()
+    target: ColumnProfile | None = None
+    columns: Annotated[tuple[ColumnProfile, ...], Field(min_length=1)]
     ignored: tuple[str, ...]
     relations: tuple[Relation, ...] = ()
-    model: WatchedModel | None = None
+    model: MonitoredModel | None = None
     feed: Feed | None = None
     reading: StoredSchema = StoredSchema()
 
@@ -269,7 +269,7 @@ class Baseline(_Part):
         return self.model.columns if self.model and self.model.kind == "probability" else ()
 
     @cached_property
-    def profiles(self) -> dict[str, Profile]:
+    def profiles(self) -> dict[str, ColumnProfile]:
         """The target and every watched column, by name."""
         return {profile.name: profile for profile in (self.target, *self.columns) if profile}
 
@@ -304,7 +304,7 @@ class Baseline(_Part):
 
 
 def table_shape(
-    relation: Relation, profiles: dict[str, Profile], target: str | None
+    relation: Relation, profiles: dict[str, ColumnProfile], target: str | None
 ) -> tuple[int, int]:
     across = profiles[relation.against].bins if relation.against == target else relation.parts or 0
     if relation.parts is None:

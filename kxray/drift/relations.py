@@ -1,4 +1,4 @@
-"""Tables of counts that relate columns to the target and to each other."""
+"""Contingency tables that relate columns to the target and to each other."""
 
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
@@ -9,31 +9,37 @@ import pandas as pd
 from scipy import special
 
 from kxray.core import Floats, Ints
-from kxray.drift.profiles import Design, Tally, bin_codes, rounded
-from kxray.drift.record import Profile, Relation, table_shape
+from kxray.drift.profiles import CountTable, Design, bin_codes, rounded
+from kxray.drift.record import ColumnProfile, Relation, table_shape
 from kxray.models.interactions import find_products
 from kxray.stats.hashing import random_frame_order
 from kxray.stats.homogeneity import corrected_information, independence_p_value
 from kxray.stats.information import information
 from kxray.stats.normal_scores import mid_ranks
 
-# Judgements, which benchmarks/monitoring.py checks as a set.
-# The search is over the columns that say most alone, and at most this many rows.
-_MOST_COLUMNS = {2: 300, 3: 128}
-_MOST_ROWS = 10_000
-_PARTS = {2: 4, 3: 2}
-_MOST_INTERACTIONS = 16
-_NEIGHBOURS = 2
-_WEAKEST_LINK = 0.025  # nats
-# A relation that was picked from many looks stronger than it is, unless it is far beyond doubt.
-_BEYOND_DOUBT = 1e-12
+
+@dataclass(frozen=True)
+class RelationSearchConstants:
+    """Judgements, which benchmarks/monitoring.py checks as a set."""
+
+    pair_columns: int = 300  # this many of the most informative columns are searched for pairs
+    triple_columns: int = 128
+    most_rows: int = 10_000
+    pair_parts: int = 4  # quantile groups for each column of a pair; a triple's are halved
+    most_interactions: int = 16
+    links_per_column: int = 2
+    weakest_link: float = 0.025  # nats
+    alpha: float = 1e-12  # so small that selection does not inflate a relation's strength
+
+
+SEARCH = RelationSearchConstants()
 
 
 @dataclass(frozen=True)
-class Binned:
+class BinnedTable:
     """A table's rows in a baseline's bins."""
 
-    profiles: dict[str, Profile]
+    profiles: dict[str, ColumnProfile]
     target: str | None
     frame: pd.DataFrame
     design: Design
@@ -43,7 +49,7 @@ class Binned:
         present = (profile for profile in self.profiles.values() if profile.name in self.frame)
         return {p.name: bin_codes(p, self.frame[p.name]).astype(np.int8) for p in present}
 
-    def tally(self, relation: Relation) -> Tally:
+    def tally(self, relation: Relation) -> CountTable:
         if relation.parts is None:
             down = self._with_blanks(relation.columns[0])
         else:
@@ -58,8 +64,8 @@ class Binned:
 
     def relation(self, columns: Sequence[str], against: str, parts: int | None) -> Relation:
         draft = Relation(columns=tuple(columns), against=against, parts=parts, counts=())
-        found = self.tally(draft)
-        counts, inflation = tuple(map(rounded, found.counts)), round(found.design_effect, 2)
+        table = self.tally(draft)
+        counts, inflation = tuple(map(rounded, table.counts)), round(table.design_effect, 2)
         return draft.model_copy(update={"counts": counts, "design_effect": inflation})
 
     def outcome(self) -> Ints:
@@ -68,7 +74,7 @@ class Binned:
         return self._recoded(self.target, np.arange(self.profiles[self.target].bins), blank=-1)
 
     def merged(self, name: str, parts: int) -> Ints:
-        """Each bin joins the part in which its middle row lay. Rows in no bin get -1."""
+        """Each row's quantile group, by the mid-rank of its bin; -1 for a row in no bin."""
         middles = mid_ranks(np.array(self.profiles[name].counts[:-2]))
         return self._recoded(name, np.minimum(middles * parts, parts - 1).astype(int), blank=-1)
 
@@ -81,11 +87,11 @@ class Binned:
         return np.asarray(np.r_[by_bin, -1, blank][self.codes[name]])
 
 
-def effective(relation: Relation) -> Floats:
+def effective_counts(relation: Relation) -> Floats:
     return np.asarray(np.divide(relation.counts, relation.design_effect))
 
 
-def find_relations(table: Binned, seed: int) -> tuple[Relation, ...]:
+def find_relations(table: BinnedTable, seed: int) -> tuple[Relation, ...]:
     """Each input against the target, then the inputs' interactions, then their closest links."""
     inputs = sorted(n for n, p in table.profiles.items() if p.is_related and n != table.target)
     rows = searched_rows(table, seed)
@@ -94,53 +100,57 @@ def find_relations(table: Binned, seed: int) -> tuple[Relation, ...]:
             _links(table, [name for name in inputs if table.profiles[name].bins > 1], rows)
         )
     alone = [table.relation([name], table.target, None) for name in inputs]
-    alone.sort(key=lambda relation: -corrected_information(effective(relation)))
+    alone.sort(key=lambda relation: -corrected_information(effective_counts(relation)))
     names = [r.columns[0] for r in alone if table.profiles[r.columns[0]].bins > 1]
     if len(names) < 2:
         return tuple(alone)
     return (*alone, *_interactions(table, names, rows), *_links(table, names, rows))
 
 
-def searched_rows(table: Binned, seed: int) -> Ints:
-    return random_frame_order(table.frame, seed)[:_MOST_ROWS]
+def searched_rows(table: BinnedTable, seed: int) -> Ints:
+    return random_frame_order(table.frame, seed)[: SEARCH.most_rows]
 
 
-def closest_pairs(table: Binned, names: list[str], most: int, rows: Ints) -> set[tuple[str, str]]:
-    """Each column with the `most` others that say most about it."""
-    parts, pairs = _PARTS[2], set()
-    for start in range(0, len(names), _MOST_COLUMNS[2]):
-        block = names[start : start + _MOST_COLUMNS[2]]
+def closest_pairs(
+    table: BinnedTable, names: list[str], most: int, rows: Ints
+) -> set[tuple[str, str]]:
+    """Each column paired with the `most` others that share the most information with it."""
+    parts, pairs = SEARCH.pair_parts, set()
+    for start in range(0, len(names), SEARCH.pair_columns):
+        block = names[start : start + SEARCH.pair_columns]
         codes = np.column_stack([table.merged(name, parts)[rows] for name in block])
-        closeness = information(_pair_counts(codes, parts))
-        np.fill_diagonal(closeness, 0)
-        for name, row in zip(block, closeness, strict=True):
+        shared = information(_pair_counts(codes, parts))
+        np.fill_diagonal(shared, 0)
+        for name, row in zip(block, shared, strict=True):
             nearest = np.argsort(-row, kind="stable")[:most]
             pairs |= {(min(name, block[at]), max(name, block[at])) for at in nearest if row[at] > 0}
     return pairs
 
 
-def _interactions(table: Binned, names: list[str], rows: Ints) -> Iterator[Relation]:
-    """Pairs and triples that say more together than apart, as in a product or an exclusive or."""
+def _interactions(table: BinnedTable, names: list[str], rows: Ints) -> Iterator[Relation]:
+    """Pairs and triples that are more informative together than apart, as in an exclusive or."""
     outcome = table.outcome()[rows]
-    for size, search in ((2, _likely_pairs), (3, _likely_triples)):
-        parts, searched = _PARTS[size], names[: _MOST_COLUMNS[size]]
+    for size, parts, searched, search in (
+        (2, SEARCH.pair_parts, names[: SEARCH.pair_columns], _likely_pairs),
+        (3, 2, names[: SEARCH.triple_columns], _likely_triples),
+    ):
         if len(searched) < size:
             return
         codes = np.column_stack([table.merged(name, parts)[rows] for name in searched])
         for members in search(codes[outcome >= 0], outcome[outcome >= 0]):
             relation = table.relation([searched[at] for at in members], str(table.target), parts)
-            if _is_synergy(effective(relation), size, parts):
+            if _is_synergy(effective_counts(relation), size, parts):
                 yield relation
 
 
-def _links(table: Binned, names: list[str], rows: Ints) -> Iterator[Relation]:
-    """Each input's closest neighbours. A broken join cuts these links, with or without labels."""
-    for first, second in sorted(closest_pairs(table, names, _NEIGHBOURS, rows)):
-        relation = table.relation([first], second, _PARTS[2])
-        counts = effective(relation)
+def _links(table: BinnedTable, names: list[str], rows: Ints) -> Iterator[Relation]:
+    """Each input's strongest associations with others. A broken join destroys these."""
+    for first, second in sorted(closest_pairs(table, names, SEARCH.links_per_column, rows)):
+        relation = table.relation([first], second, SEARCH.pair_parts)
+        counts = effective_counts(relation)
         if (
-            corrected_information(counts) >= _WEAKEST_LINK
-            and independence_p_value(counts) < _BEYOND_DOUBT
+            corrected_information(counts) >= SEARCH.weakest_link
+            and independence_p_value(counts) < SEARCH.alpha
         ):
             yield relation
 
@@ -153,26 +163,28 @@ def _pair_counts(codes: Ints, parts: int) -> Floats:
 
 
 def _likely_pairs(codes: Ints, outcome: Ints) -> list[tuple[int, ...]]:
-    """By I(a; b | y) - I(a; b), which is what a pair says of y beyond the sum of its members."""
-    whole = _pair_counts(codes[:0], _PARTS[2])
+    """The pairs with the largest interaction information, I(a; b | y) - I(a; b)."""
+    whole = _pair_counts(codes[:0], SEARCH.pair_parts)
     within = information(whole)
     for value in np.unique(outcome):
-        counts = _pair_counts(codes[outcome == value], _PARTS[2])
+        counts = _pair_counts(codes[outcome == value], SEARCH.pair_parts)
         within, whole = within + information(counts), whole + counts
     synergy = np.triu(within - information(whole), 1)
-    best = np.argsort(-synergy, axis=None, kind="stable")[:_MOST_INTERACTIONS]
+    best = np.argsort(-synergy, axis=None, kind="stable")[: SEARCH.most_interactions]
     return [divmod(int(at), len(synergy)) for at in best if synergy.flat[at] > 0]
 
 
 def _likely_triples(halves: Ints, outcome: Ints) -> list[tuple[int, ...]]:
-    # For a number these are its level and its spread.
+    # For a numeric target, these contrasts measure location and dispersion.
     contrasts = np.c_[outcome, np.square(outcome - outcome.max(initial=0) / 2)]
-    products = find_products(np.where(halves < 0, np.nan, halves), contrasts, _MOST_INTERACTIONS)
+    products = find_products(
+        np.where(halves < 0, np.nan, halves), contrasts, SEARCH.most_interactions
+    )
     return [product.columns for product in products if len(product.columns) == 3]
 
 
 def _is_synergy(counts: Floats, size: int, parts: int) -> bool:
-    """Whether the crossed table is well above what any one column and the rest give apart."""
+    """Whether the joint information significantly exceeds the sum over any split of the columns."""
     crossed = counts.reshape(*[parts] * size, -1)
     apart = []
     for axis in range(size):
@@ -180,6 +192,6 @@ def _is_synergy(counts: Floats, size: int, parts: int) -> bool:
         apart.append(
             corrected_information(split.sum(axis=0)) + corrected_information(split.sum(axis=1))
         )
-    freedom = (parts - 1) ** size * max(counts.shape[1] - 1, 1)
+    degrees_of_freedom = (parts - 1) ** size * max(counts.shape[1] - 1, 1)
     excess = 2 * max(corrected_information(counts) - max(apart), 0) * counts.sum()
-    return bool(special.chdtrc(freedom, freedom + excess) < _BEYOND_DOUBT)
+    return bool(special.chdtrc(degrees_of_freedom, degrees_of_freedom + excess) < SEARCH.alpha)

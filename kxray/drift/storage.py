@@ -1,13 +1,20 @@
-"""A baseline as a JSON file."""
+"""A baseline as a JSON file, with the part of the table's schema that it stores."""
 
 import json
 from pathlib import Path
-from typing import Any
+from typing import Any, get_args
 
+import pyarrow as pa
 from pydantic import ValidationError
 
 from kxray.core import InputError
-from kxray.drift.record import FORMAT, FORMAT_VERSION, Baseline
+from kxray.data.dataset import RawTable
+from kxray.data.schema import Schema, only_one
+from kxray.drift.record import FORMAT, FORMAT_VERSION, Baseline, StoredConvention, StoredSchema
+from kxray.io.cells.dates import may_be_dates
+from kxray.io.cells.days import ORDERS
+from kxray.io.cells.numbers import DECIMAL_MARKS, may_be_numbers
+from kxray.io.table_format import ColumnFormat
 
 _LARGEST_FILE = 256 * 2**20
 _REMAKE = "Make one with: kxray baseline FILE -o BASE.json"
@@ -15,18 +22,18 @@ _REMAKE = "Make one with: kxray baseline FILE -o BASE.json"
 
 def as_text(baseline: Baseline) -> str:
     body = baseline.model_dump(mode="json", exclude_defaults=True)
-    return _laid_out({"format": FORMAT, "format_version": FORMAT_VERSION} | body) + "\n"
+    return _indented_json({"format": FORMAT, "format_version": FORMAT_VERSION} | body) + "\n"
 
 
 def read_baseline(path: str) -> Baseline:
     text = _text(path)
     try:
-        found = json.loads(text)
+        document = json.loads(text)
     except (ValueError, RecursionError):
         raise InputError(f"'{path}' is not a baseline: it is not whole JSON. {_REMAKE}") from None
-    if not isinstance(found, dict) or found.get("format") != FORMAT:
+    if not isinstance(document, dict) or document.get("format") != FORMAT:
         raise InputError(f"'{path}' is JSON, but not a kxray baseline. {_REMAKE}")
-    version = found.get("format_version")
+    version = document.get("format_version")
     if isinstance(version, int) and version > FORMAT_VERSION:
         raise InputError(
             f"'{path}' is a baseline of format version {version}, newer than this kxray reads "
@@ -60,25 +67,65 @@ def _text(path: str) -> str:
     return text
 
 
-def _laid_out(thing: Any, indent: str = "") -> str:
+def _indented_json(value: Any, indent: str = "") -> str:
     """Indented JSON, but with each innermost list or object on one line, so that tables read."""
-    members = thing.values() if isinstance(thing, dict) else thing
-    is_summary = isinstance(thing, dict) and next(iter(thing), None) == "counts"
+    members = value.values() if isinstance(value, dict) else value
+    is_summary = isinstance(value, dict) and next(iter(value), None) == "counts"
     if is_summary or not (
-        isinstance(thing, dict | list) and any(isinstance(m, dict | list) for m in members)
+        isinstance(value, dict | list) and any(isinstance(m, dict | list) for m in members)
     ):
-        return json.dumps(_without_points(thing), ensure_ascii=False, allow_nan=False)
+        return json.dumps(_whole_floats_as_ints(value), ensure_ascii=False, allow_nan=False)
     inner = indent + "  "
-    if isinstance(thing, dict):
-        lines = [f"{inner}{json.dumps(key)}: {_laid_out(v, inner)}" for key, v in thing.items()]
+    if isinstance(value, dict):
+        lines = [
+            f"{inner}{json.dumps(key)}: {_indented_json(v, inner)}" for key, v in value.items()
+        ]
     else:
-        lines = [inner + _laid_out(member, inner) for member in thing]
-    opening, closing = "{}" if isinstance(thing, dict) else "[]"
+        lines = [inner + _indented_json(member, inner) for member in value]
+    opening, closing = "{}" if isinstance(value, dict) else "[]"
     return f"{opening}\n" + ",\n".join(lines) + f"\n{indent}{closing}"
 
 
-def _without_points(thing: Any) -> Any:
-    if isinstance(thing, list):
-        return [_without_points(member) for member in thing]
-    whole = isinstance(thing, float) and thing.is_integer() and abs(thing) < 1e15
-    return int(thing) if whole else thing
+def _whole_floats_as_ints(value: Any) -> Any:
+    if isinstance(value, list):
+        return [_whole_floats_as_ints(member) for member in value]
+    whole = isinstance(value, float) and value.is_integer() and abs(value) < 1e15
+    return int(value) if whole else value
+
+
+def stored_schema(table: RawTable) -> StoredSchema:
+    """The part of the table's schema that a baseline keeps. Rare labels must not be stored."""
+    columns = {name: used for name in table.schema.columns if (used := _conventions(table, name))}
+    return StoredSchema(sheet=table.schema.sheet, header=table.schema.header, columns=columns)
+
+
+def restored_schema(baseline: Baseline) -> Schema:
+    """The schema to read a later table with. It is not binding: a change is a finding.
+
+    Labels are not matched to the baseline's, since a new spelling is new to the user's model.
+    Numeric columns have their type inferred again, so that codes such as 007 show as a change.
+    """
+    stored = baseline.reading
+    kinds = {name: profile.kind for name, profile in baseline.profiles.items()}
+    formats = {}
+    for name in {**kinds, **stored.columns}:
+        conventions = stored.columns.get(name, ())
+        formats[name] = ColumnFormat(
+            type="dates" if kinds.get(name) == "datetime" else None,
+            conventions=conventions,
+            decimal_mark=only_one(DECIMAL_MARKS, conventions),
+            date_order=only_one(ORDERS, conventions),
+        )
+    return Schema(
+        sheet=stored.sheet, header=stored.header, columns=formats, kinds=kinds, binding=False
+    )
+
+
+def _conventions(table: RawTable, name: str) -> tuple[StoredConvention, ...]:
+    """A column's conventions. Labels are noted if a few alone would pass for numbers or dates."""
+    known = table.schema.columns[name]
+    if known.type == "labels":
+        labels = pa.array(table.frame[name].cat.categories, pa.string())
+        return ("labels",) if may_be_numbers(labels) or may_be_dates(labels) else ()
+    storable = {convention: convention for convention in get_args(StoredConvention)}
+    return tuple(storable[convention] for convention in known.conventions if convention in storable)

@@ -29,6 +29,7 @@ def counts(base):
 @pytest.fixture
 def baseline_of(tmp_path):
     def make(table, **options):
+        options |= {"effort": "quick"}
         kxray.baseline(table, target="y", output=tmp_path / "own.json", jobs=1, **options)
         return tmp_path / "own.json"
 

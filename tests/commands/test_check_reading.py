@@ -7,8 +7,7 @@ import pytest
 import kxray
 from kxray.core.options import Options
 from kxray.data.dataset import load_raw_table
-from kxray.drift.storage import read_baseline
-from kxray.drift.stored_schema import restored_schema
+from kxray.drift.storage import read_baseline, restored_schema
 from kxray.io.formats.delimited import DelimitedReader
 from kxray.io.rows import OpenSource
 from tests.support.tables import as_lists, saved, warned
@@ -84,3 +83,31 @@ def test_baseline_passes_over_its_file_once(tmp_path, monkeypatch, period):
     monkeypatch.setattr(DelimitedReader, "batches", lambda *a: passes.append(a) or batches(*a))
     assert kxray.baseline(table(tmp_path, [*DAYS[:10].date] * 60), period=period).rows == 600
     assert len(passes) == 1
+
+
+@pytest.mark.parametrize("period", [None, "day"])
+@pytest.mark.parametrize("padded_rows", [1, 100])
+def test_numbers_that_gain_leading_zeros_are_a_retyped_column(tmp_path, period, padded_rows):
+    rows = pd.DataFrame({"day": np.arange(700) // 100, "code": np.arange(700) % 7})
+    kxray.baseline(rows[:600], period=period, output=(base := tmp_path / "base.json"))
+    codes = [
+        f"{code:03}" if at < padded_rows else str(code) for at, code in enumerate(rows.code[600:])
+    ]
+    rows[600:].assign(code=codes).to_csv(night := tmp_path / "night.csv", index=False)
+    findings = kxray.check(night, baseline=base).findings
+    assert ("retyped_column", ("code",)) in [(f.code, f.columns) for f in findings]
+    kxray.baseline(rows[:600], period=period, numeric="code", output=base)
+    forced = kxray.check(night, baseline=base).findings
+    assert "retyped_column" not in [finding.code for finding in forced]
+
+
+def test_a_period_whose_dates_are_ambiguous_is_refused(tmp_path):
+    days = [f"0{day}/03/2024" for day in range(1, 9)] * 20
+    with pytest.raises(kxray.InputError, match="--date-order"):
+        kxray.baseline(table(tmp_path, days), period="x")
+
+
+def test_a_feed_counts_every_row_and_so_does_not_warn_of_a_sample():
+    rows = pd.DataFrame({"day": np.arange(21_000) // 3000, "x": np.arange(21_000) % 7})
+    result = kxray.baseline(rows, period="day", effort="quick")
+    assert result.rows == 21_000 and not warned(result, "sampled")

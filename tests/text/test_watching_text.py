@@ -60,10 +60,10 @@ def test_lists_are_not_read_as_text(tmp_path):
 
 
 def test_a_baseline_without_bins_of_length_watches_only_for_blanks(tmp_path):
-    file, table = tmp_path / "base.json", tickets(1500, 1)
-    kxray.baseline(tickets(3000, 0), target="refunded", drop="message", output=file)
+    file, table = tmp_path / "base.json", tickets(600, 1)
+    kxray.baseline(tickets(600, 0), target="refunded", drop="message", output=file)
     record = json.loads(file.read_text("utf-8")) | {"format_version": 1, "ignored": []}
-    record["columns"].append({"name": "message", "kind": "text", "counts": [3000, 0]})
+    record["columns"].append({"name": "message", "kind": "text", "counts": [600, 0]})
     del record["settings"]["drop"]
     file.write_text(json.dumps(record), "utf-8")
     codes = {

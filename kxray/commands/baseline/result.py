@@ -6,7 +6,7 @@ import pandas as pd
 
 from kxray.commands.baseline.options import BaselineOptions
 from kxray.core import Estimate, Kind, Task
-from kxray.drift.findings import Code
+from kxray.drift.findings import FindingCode
 from kxray.drift.record import Unit
 from kxray.metrics.table import MetricName
 from kxray.reporting.document import Document
@@ -15,9 +15,8 @@ from kxray.reporting.result import Result, Run
 
 
 @dataclass(frozen=True)
-class WatchedColumn:
-    """`r2` is the generalized R² of the column alone, from its bins. `partners` are the inputs
-    with which it interacts or is linked."""
+class BaselineColumn:
+    """A column, its generalized R² alone, and the inputs it interacts or is linked with."""
 
     column: str
     kind: Kind
@@ -31,7 +30,7 @@ class Alarm:
     """A past delivery that would have failed, with its first finding."""
 
     period: str
-    code: Code
+    code: FindingCode
     columns: tuple[str, ...]
     message: str
 
@@ -48,7 +47,7 @@ class Replay:
 
 @dataclass(frozen=True)
 class FeedSummary:
-    """`rows` is the median delivery's. `added` are the periods that --update took in."""
+    """A feed's history. `rows` is the median, and `added` are the periods from --update."""
 
     column: str
     unit: Unit
@@ -74,7 +73,7 @@ class BaselineResult(Result):
     rows_needed: int | None
     file: str | None
     information: Estimate | None
-    columns: tuple[WatchedColumn, ...]
+    columns: tuple[BaselineColumn, ...]
     headline_metric: MetricName | None = None
     metrics: dict[MetricName, Estimate] | None = None  # each --metric, from the same learners
     realised: dict[MetricName, Estimate] | None = None  # the watched model's, on these rows

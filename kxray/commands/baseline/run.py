@@ -5,9 +5,9 @@ from dataclasses import replace
 from typing import Any
 
 from kxray.commands.baseline import feeds
+from kxray.commands.baseline.builder import BaselineBuilder
 from kxray.commands.baseline.options import COMMAND, BaselineOptions
-from kxray.commands.baseline.recording import Recording
-from kxray.commands.baseline.result import BaselineResult, WatchedColumn
+from kxray.commands.baseline.result import BaselineColumn, BaselineResult
 from kxray.commands.baseline.stored_options import OVERRIDING, overridden, restored_options
 from kxray.core import Estimate, InputError, InputSummary, Notice, Options, listed
 from kxray.core.files import check_writable, write_file
@@ -31,9 +31,8 @@ from kxray.design.leaks import find_leaks
 from kxray.drift import joint, power
 from kxray.drift.feed.periods import first_periods
 from kxray.drift.record import Baseline
-from kxray.drift.snapshot import design_columns
-from kxray.drift.storage import as_text, read_baseline
-from kxray.drift.stored_schema import restored_schema
+from kxray.drift.storage import as_text, read_baseline, restored_schema
+from kxray.drift.table import design_columns
 from kxray.io.limits import MOST_HISTORY_CELLS
 from kxray.io.names import find_column
 from kxray.io.rows import OpenSource
@@ -58,7 +57,7 @@ def run(source: Source, options: BaselineOptions) -> BaselineResult:
         check_writable(file, [source, *options.files_read])
     in_force: Options = options
     if options.update:
-        record, in_force = _stored(options)
+        record, in_force = _baseline_to_update(options)
         opened = OpenSource(source, in_force, restored_schema(record))
         width = len((*record.profiles, *record.ignored))
         table = build_raw_table(_plan_history(opened, in_force, width).read())
@@ -66,46 +65,48 @@ def run(source: Source, options: BaselineOptions) -> BaselineResult:
         summary, warnings = table.summary, (*notices, *table.warnings)
     else:
         with workers(options):
-            record, summary, warnings = _first(source, options)
+            record, summary, warnings = _new_baseline(source, options)
     replay = feeds.replayed(record, record.feed, in_force.confidence) if record.feed else None
     if file is not None:
         write_file(file, as_text(record), [source, *options.files_read])
     needed = None if record.feed else power.rows_needed(record)
     scores = record.model.metrics if record.model else {}
     return BaselineResult(
-        run=Run(COMMAND.name, options, summary, (*warnings, *_limits(record, needed))),
+        run=Run(COMMAND.name, options, summary, (*warnings, *_coverage_warnings(record, needed))),
         task=record.task,
         target=record.target_name,
         rows=record.rows,
         rows_needed=needed,
         file=file,
         information=next((r.estimate(in_force.confidence) for r in record.curve[-1:]), None),
-        columns=_watched(record),
+        columns=_column_results(record),
         headline_metric=next(iter(in_force.metric), None),
-        metrics=joint.read_scores(record.curve, record.rows) or None,
+        metrics=joint.scores_at(record.curve, record.rows) or None,
         realised={name: Estimate(*score) for name, score in scores.items()} or None,
         feed=feeds.summary(record.feed, added) if record.feed else None,
         replay=replay,
     )
 
 
-def _first(source: Source, options: Options) -> tuple[Baseline, InputSummary, tuple[Notice, ...]]:
+def _new_baseline(
+    source: Source, options: Options
+) -> tuple[Baseline, InputSummary, tuple[Notice, ...]]:
     _refuse_conflicts(options)
     dataset, prediction, table = _load(source, options)
     options = _with_exact_names(options, dataset)
-    if dataset.target and options.metric:  # on another night, another class may be the rarer
+    if dataset.target and options.metric:  # in a later table, another class may be the rarer
         options = replace(options, positive=dataset.target.positive_label)
     if not (period := options.period):
         warnings = Study(dataset, options).warnings() if dataset.target else dataset.warnings
-        recording = Recording(table, dataset, prediction, options)
-        return recording.baseline(), dataset.summary, (*feeds.period_hint(recording), *warnings)
+        builder = BaselineBuilder(table, dataset, prediction, options)
+        return builder.baseline(), dataset.summary, (*feeds.period_hint(builder), *warnings)
     periods = feeds.checked_periods(first_periods(table, period, options.every), period)
-    # Order and repeated entities are what a feed is made of, and its limits allow for them.
+    # A feed's limits allow for order and repeated entities, so only leaks are looked for.
     leaks = find_leaks(dataset, encode_dataset(dataset, options)) if dataset.target else ()
     leaking = [leak.notice() for leak in leaks]
-    of_reading = (w for w in dataset.warnings if w.code != "sampled" and w.columns != (period,))
-    recording = Recording(table, dataset, prediction, options)
-    record, notices = feeds.with_feed(recording.baseline(), recording, periods)
+    of_reading = (warning for warning in dataset.warnings if warning.columns != (period,))
+    builder = BaselineBuilder(table, dataset, prediction, options)
+    record, notices = feeds.with_feed(builder.baseline(), builder, periods)
     columns = (
         replace(c, role="period") if c.name == period else c for c in dataset.summary.columns
     )
@@ -140,6 +141,9 @@ def _load(source: Source, options: Options) -> tuple[Dataset, Prediction | None,
     else:
         for_profiles = plan_raw_table(opened, options, cap=options.row_cap)
     dataset, model = build_dataset(for_fits.read()), None
+    if options.period and dataset.is_sample:
+        # The last warning is about the sample, and a feed's deliveries count every row.
+        dataset = replace(dataset, warnings=dataset.warnings[:-1])
     if has_model:
         dataset, (model,) = extract_predictions(dataset, with_model)
         if dataset.target:
@@ -157,7 +161,7 @@ def _plan_history(source: OpenSource, options: Options, width: int) -> TablePlan
     return plan_raw_table(source, options, limit=limit, if_too_large=refusal)
 
 
-def _stored(options: BaselineOptions) -> tuple[Baseline, Options]:
+def _baseline_to_update(options: BaselineOptions) -> tuple[Baseline, Options]:
     if (file := options.output) is None:
         raise InputError("--update needs the baseline to add to. Name it with -o.")
     if not (record := read_baseline(file)).feed:
@@ -175,7 +179,7 @@ def _stored(options: BaselineOptions) -> tuple[Baseline, Options]:
 
 
 def _with_exact_names(options: Options, dataset: Dataset) -> Options:
-    """A name may be typed in another case, but a later table must have the very column."""
+    """The options with column names spelled as the table has them, whatever case was typed."""
     names = [column.name for column in dataset.summary.columns]
     typed = {"target": options.target, "period": options.period, **design_columns(options)}
     exact: dict[str, Any] = {
@@ -186,7 +190,7 @@ def _with_exact_names(options: Options, dataset: Dataset) -> Options:
     return replace(options, **exact)
 
 
-def _watched(record: Baseline) -> tuple[WatchedColumn, ...]:
+def _column_results(record: Baseline) -> tuple[BaselineColumn, ...]:
     alone = power.r2_alone(record)
     partners: dict[str, list[str]] = {name: [] for name in record.profiles}
     links = [link.columns for link in record.feed.links] if record.feed else []
@@ -195,7 +199,7 @@ def _watched(record: Baseline) -> tuple[WatchedColumn, ...]:
         for name in members:
             partners[name] += [other for other in members if other not in (name, *partners[name])]
     columns = (
-        WatchedColumn(
+        BaselineColumn(
             p.name, p.kind, p.counts[-1] / sum(p.counts), alone.get(p.name), tuple(partners[p.name])
         )
         for p in record.columns
@@ -203,7 +207,7 @@ def _watched(record: Baseline) -> tuple[WatchedColumn, ...]:
     return tuple(sorted(columns, key=lambda c: (c.r2 is None, -(c.r2 or 0), c.column)))
 
 
-def _limits(record: Baseline, rows_needed: int | None) -> Iterator[Notice]:
+def _coverage_warnings(record: Baseline, rows_needed: int | None) -> Iterator[Notice]:
     if rows_needed is None and not record.feed:
         message = (
             f"These {record.rows:,} rows show too little for `check` to pass a table: it can still "
@@ -211,13 +215,13 @@ def _limits(record: Baseline, rows_needed: int | None) -> Iterator[Notice]:
         )
         yield Notice("few_rows", (), message)
     labelled = (p for p in record.columns if p.kind == "categorical")
-    if scattered := tuple(p.name for p in labelled if p.counts[-2] > sum(p.counts[:-2])):
+    if rare := tuple(p.name for p in labelled if p.counts[-2] > sum(p.counts[:-2])):
         seen = (
             "may pass unseen"
             if record.feed or not record.curve
             else "shows only in the joint information"
         )
         message = (
-            f"Most labels of {listed(scattered)} are too rare to be stored, so damage there {seen}."
+            f"Most labels of {listed(rare)} are too rare to be stored, so damage there {seen}."
         )
-        yield Notice("rare_labels", scattered, message)
+        yield Notice("rare_labels", rare, message)

@@ -41,7 +41,7 @@ def restored_options(base: Baseline, path: str) -> Options:
 
 
 def overridden(stored: Options, stated: Options) -> Options:
-    """With those of the `stated` options that may differ from one table to the next."""
+    """The stored options, with any `stated` ones that may differ from one table to the next."""
     overrides = {name: getattr(stated, name) for name in OVERRIDING if name in stated.given}
     if overrides.keys() & {"header", "no_header"}:
         stored = replace(stored, header=False, no_header=False)

@@ -1,4 +1,4 @@
-"""What is compared with any baseline: the table's structure, and its model."""
+"""The part of a comparison that table and feed baselines share."""
 
 from abc import ABC, abstractmethod
 from collections.abc import Iterator
@@ -7,14 +7,14 @@ from functools import cached_property
 from typing import Any
 
 from kxray.commands.check import structure
-from kxray.commands.check.joint import Joint, JointCheck
+from kxray.commands.check.joint import JointCheck, JointOutcome
 from kxray.core import Kind, Notice, Options, Role
 from kxray.core.version import ESTIMATOR_VERSION
 from kxray.data.dataset import RawTable
 from kxray.drift.findings import Finding, Trace
 from kxray.drift.joint import inputs_among
-from kxray.drift.record import Baseline, Profile
-from kxray.drift.snapshot import Snapshot, design_columns, take_snapshot
+from kxray.drift.record import Baseline, ColumnProfile
+from kxray.drift.table import MonitoredTable, design_columns, monitored_table
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -36,11 +36,11 @@ class Comparison(ABC):
 
     @cached_property
     @abstractmethod
-    def joint(self) -> Joint | None: ...
+    def joint(self) -> JointOutcome | None: ...
 
     @abstractmethod
     def r2_alone(self) -> dict[str, float]:
-        """Of each column, for the target."""
+        """Each column's generalized R² for the target."""
 
     @abstractmethod
     def notices(self) -> Iterator[Notice]:
@@ -62,11 +62,11 @@ class Comparison(ABC):
         return self.base.target_name
 
     @cached_property
-    def inputs(self) -> list[Profile]:
+    def inputs(self) -> list[ColumnProfile]:
         return [profile for profile in self.base.columns if profile.name not in self.skipped]
 
     @cached_property
-    def watched(self) -> list[Profile]:
+    def profiles(self) -> list[ColumnProfile]:
         target = None if self.inputs_only else self.base.target
         return [target, *self.inputs] if target else self.inputs
 
@@ -75,23 +75,23 @@ class Comparison(ABC):
         return design_columns(self.options)
 
     @cached_property
-    def newcomers(self) -> dict[str, Kind]:
-        found = structure.new_inputs(self.base, self.table, self.options)
-        return {name: kind for name, kind in found.items() if name not in self.skipped}
+    def new_columns(self) -> dict[str, Kind]:
+        kinds = structure.new_inputs(self.base, self.table, self.options)
+        return {name: kind for name, kind in kinds.items() if name not in self.skipped}
 
     @cached_property
-    def snapshot(self) -> Snapshot:
+    def monitored(self) -> MonitoredTable:
         # A feed's repeated rows were counted on all its columns, skipped or not.
-        typed = [*self.watched, *(self.base.columns if self.base.feed else ())]
-        kinds = {profile.name: profile.read_as for profile in typed} | self.newcomers
+        typed = [*self.profiles, *(self.base.columns if self.base.feed else ())]
+        kinds = {profile.name: profile.read_as for profile in typed} | self.new_columns
         lost: dict[str, Any] = {
             role: None for role, name in self.design_columns.items() if name not in self.table.frame
         }
-        return take_snapshot(self.table, kinds, replace(self.options, **lost))
+        return monitored_table(self.table, kinds, replace(self.options, **lost))
 
     @cached_property
     def labelled(self) -> int:
-        frame = self.snapshot.frame
+        frame = self.monitored.frame
         return int(frame[self.target].notna().sum()) if self.target in frame else 0
 
     @cached_property
@@ -99,13 +99,13 @@ class Comparison(ABC):
         needed = [*(profile.name for profile in self.inputs), *self.design_columns.values()]
         return [
             *structure.missing_columns(list(dict.fromkeys(needed)), self.base, self.table),
-            *structure.retyped_columns(self.watched, self.table),
+            *structure.retyped_columns(self.profiles, self.table),
         ]
 
     def joint_check(self) -> JointCheck | None:
-        """None if the learners or their inputs would not be the baseline's."""
+        """The test of joint information; None if its learners or inputs are not the baseline's."""
         inputs = inputs_among(self.base.columns, self.base.model_columns)
         if self.base.estimator_version != ESTIMATOR_VERSION or self.skipped.intersection(inputs):
             return None
-        present = [name for name in (*inputs, *self.newcomers) if name in self.snapshot.frame]
-        return JointCheck(self.base, self.snapshot, present, self.options, self.tolerance)
+        present = [name for name in (*inputs, *self.new_columns) if name in self.monitored.frame]
+        return JointCheck(self.base, self.monitored, present, self.options, self.tolerance)

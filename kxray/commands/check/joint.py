@@ -1,137 +1,194 @@
-"""Compares what all the inputs say together. This sees what no stored table of counts does."""
+"""Tests the information of all inputs together, and of each text, against the baseline's."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 
 from scipy import special
 
-from kxray.commands.check.relations import Remeasured
-from kxray.commands.check.result import JointInformation, Scores
-from kxray.commands.check.text import TextSignal, text_signals
+from kxray.commands.check.relations import RelationChange
+from kxray.commands.check.result import JointInformation, ScoreComparison
 from kxray.core import Estimate, Options
-from kxray.drift.findings import Code, Finding, named_in
-from kxray.drift.joint import measure, problem_of, read_curve, read_scores
-from kxray.drift.power import LEVEL
-from kxray.drift.record import Baseline, CurvePoint
-from kxray.drift.snapshot import Snapshot
+from kxray.drift.findings import Finding, FindingCode, named_in
+from kxray.drift.joint import information_at, measure, problem_of, scores_at
+from kxray.drift.power import POWER
+from kxray.drift.record import Baseline, StoredCurvePoint
+from kxray.drift.table import MonitoredTable
 from kxray.information.problem import Problem
 from kxray.information.univariate import each_alone
 from kxray.metrics.table import MetricName
+from kxray.stats.information import generalized_r2
 
-_ERRORS = -float(special.ndtri(LEVEL / 2))
-# Judgements, which benchmarks/monitoring.py checks as a set.
-_LEAST_INFORMATION = 0.01
-# Learners vary from sample to sample by more than their held-out scores show, and most where the
-# curve is steep. So a table is in order if it scores as the baseline did with this factor fewer or
-# more rows.
-_SLACK = 1.5
+_CRITICAL_Z = -float(special.ndtri(POWER.alpha / 2))
 
 
 @dataclass(frozen=True)
-class Joint:
-    """`is_watched` says that there were rows enough to notice the loss of half the signal."""
+class JointTestConstants:
+    """Judgements, which benchmarks/monitoring.py and benchmarks/text.py check."""
+
+    least_information: float = 0.01  # nats: a floor on the figure by which a change is divided
+    # Learners vary more than their standard errors show, so a table passes if it scores as the
+    # baseline did with this factor fewer or more rows.
+    row_factor: float = 1.5
+    text_factor: float = 1.5  # between a text's two intervals, for a finding
+    notable_text: float = 0.02  # nats
+    detectable_text: int = 12  # nats over all rows, below which a loss is within noise
+
+
+JOINT = JointTestConstants()
+
+
+@dataclass(frozen=True)
+class TextSignal:
+    """A text's information in nats, on `rows` rows of each table and on the `whole` baseline."""
+
+    name: str
+    rows: int
+    then: Estimate
+    now: Estimate
+    whole: Estimate
+
+    @property
+    def is_blind_spot(self) -> bool:
+        """Whether the text is informative, but its shuffling would not be detected."""
+        least_detectable = max(JOINT.detectable_text / self.rows, JOINT.notable_text)
+        return self.whole.low > JOINT.notable_text and self.then.low < least_detectable
+
+    def finding(self) -> Finding | None:
+        then, now = self.then, self.now
+        code: FindingCode
+        if then.low > max(JOINT.text_factor * now.high, JOINT.notable_text):
+            code, detail = "lost_signal", "has lost signal, as if joined to the wrong rows"
+        elif now.low > JOINT.text_factor * then.high + JOINT.notable_text:
+            code, detail = "gained_signal", "has gained signal, as with a leak"
+        else:
+            return None
+        before, after = generalized_r2(then.value), generalized_r2(now.value)
+        message = (
+            f"'{self.name}' {detail}: on {self.rows:,} rows its words explained {before:.1%} of "
+            f"the target, and now explain {after:.1%}."
+        )
+        size = abs(now.value - then.value) / max(now.value, then.value)
+        return Finding(code, (self.name,), message, size, None)
+
+
+def text_signals(curve: Sequence[StoredCurvePoint], now: StoredCurvePoint) -> Iterator[TextSignal]:
+    for name, then in scores_at(curve, now.rows, "texts").items():
+        if name in now.texts:
+            figures = then, Estimate(*now.texts[name]), Estimate(*curve[-1].texts[name])
+            yield TextSignal(name, now.rows, *figures)
+
+
+@dataclass(frozen=True)
+class JointOutcome:
+    """The joint test's outcome. `is_detectable` is whether losing half the signal would show."""
 
     information: JointInformation
-    is_watched: bool
+    is_detectable: bool
     findings: tuple[Finding, ...]
-    scores: dict[MetricName, Scores]
+    scores: dict[MetricName, ScoreComparison]
     texts: tuple[TextSignal, ...]
 
 
 @dataclass(frozen=True)
 class JointCheck:
     base: Baseline
-    snapshot: Snapshot
+    monitored: MonitoredTable
     inputs: Sequence[str]
     options: Options
     tolerance: float
 
-    def run(self, relations: Sequence[Remeasured], found: Sequence[Finding]) -> Joint | None:
-        """Any finding already `found` accounts for a loss, but only a gain accounts for a gain."""
+    def run(
+        self, relations: Sequence[RelationChange], earlier: Sequence[Finding]
+    ) -> JointOutcome | None:
+        """The outcome. Any of the `earlier` findings explains a loss, but only a gain a gain."""
         if not (problem := self._problem(self.options.seed)):
             return None
         now = measure(problem)
-        then, error = read_curve(self.base.curve, now.rows)
+        then, error = information_at(self.base.curve, now.rows)
         texts = tuple(text_signals(self.base.curve, now))
-        changed = (text.finding() for text in texts if text.name not in named_in(found))
-        own = [finding for finding in changed if finding and finding.size > self.tolerance]
-        explained = any(now.information < then or f.code == "gained_signal" for f in (*found, *own))
-        if not explained and self._recurs(now):
-            own.append(self._finding(now, problem, relations))
-        matched = CurvePoint(rows=now.rows, information=then, standard_error=error)
+        changed = (text.finding() for text in texts if text.name not in named_in(earlier))
+        findings = [finding for finding in changed if finding and finding.size > self.tolerance]
+        is_loss = now.information < then
+        is_explained = any(is_loss or f.code == "gained_signal" for f in (*earlier, *findings))
+        if not is_explained and self._is_replicated(now):
+            findings.append(self._finding(now, problem, relations))
+        matched = StoredCurvePoint(rows=now.rows, information=then, standard_error=error)
         level = self.options.confidence
         information = JointInformation(now.rows, matched.estimate(level), now.estimate(level))
-        lowest = read_curve(self.base.curve, now.rows / _SLACK)[0]
+        lowest = information_at(self.base.curve, now.rows / JOINT.row_factor)[0]
         scores = {
-            name: Scores(stored, Estimate(*now.metrics[name]))
-            for name, stored in read_scores(self.base.curve, now.rows).items()
+            name: ScoreComparison(stored, Estimate(*now.metrics[name]))
+            for name, stored in scores_at(self.base.curve, now.rows).items()
             if name in now.metrics
         }
-        is_watched = lowest - then / 2 > _ERRORS * math.sqrt(2) * error
-        return Joint(information, is_watched, tuple(own), scores, texts)
+        is_detectable = lowest - then / 2 > _CRITICAL_Z * math.sqrt(2) * error
+        return JointOutcome(information, is_detectable, tuple(findings), scores, texts)
 
     def _problem(self, seed: int) -> Problem | None:
         curve = self.base.curve
         if not (curve and self.inputs and self.base.task):
             return None
         options = replace(self.options, seed=seed)
-        problem = problem_of(self.snapshot, self.inputs, self.base.task, curve[-1].rows, options)
-        return problem if problem and len(problem.order) * _SLACK >= curve[0].rows else None
+        problem = problem_of(self.monitored, self.inputs, self.base.task, curve[-1].rows, options)
+        is_large_enough = problem and len(problem.order) * JOINT.row_factor >= curve[0].rows
+        return problem if is_large_enough else None
 
-    def _recurs(self, now: CurvePoint) -> bool:
-        """A learner can miss a pattern by chance, so an alarm must sound on other folds too."""
-        again = self._problem(self.options.seed + 1) if self._alarm(now) else None
-        return again is not None and self._alarm(measure(again)) == self._alarm(now)
+    def _is_replicated(self, now: StoredCurvePoint) -> bool:
+        """Whether a change is significant with two seeds, as a learner can fail by chance."""
+        sign = self._significant_sign(now)
+        again = self._problem(self.options.seed + 1) if sign else None
+        return again is not None and self._significant_sign(measure(again)) == sign
 
-    def _alarm(self, now: CurvePoint) -> int:
+    def _significant_sign(self, now: StoredCurvePoint) -> int:
         """-1 for a loss, 1 for a gain, 0 for neither."""
-        sign, size, errors = self._change(now)
-        return sign if size > self.tolerance and errors > _ERRORS else 0
+        sign, size, z = self._change(now)
+        return sign if size > self.tolerance and z > _CRITICAL_Z else 0
 
-    def _change(self, now: CurvePoint) -> tuple[int, float, float]:
-        """Its sign, its share of the larger figure, and its standard errors beyond the slack."""
-        then, error = read_curve(self.base.curve, now.rows)
-        near = [then, *(read_curve(self.base.curve, now.rows * f)[0] for f in (1 / _SLACK, _SLACK))]
+    def _change(self, now: StoredCurvePoint) -> tuple[int, float, float]:
+        """The change's sign, its share of the larger figure, and its z beyond the allowed range."""
+        then, error = information_at(self.base.curve, now.rows)
+        factors = 1, 1 / JOINT.row_factor, JOINT.row_factor
+        allowed = [information_at(self.base.curve, now.rows * factor)[0] for factor in factors]
         if self.options.time:
             # A short stretch of time is easier to learn than as many rows spread over a long one.
-            near += [point.information for point in self.base.curve[-1:]]
+            allowed += [point.information for point in self.base.curve[-1:]]
         # Below zero there is only noise, and nothing to lose or regain.
-        found = max(now.information, 0)
-        beyond = max(min(near) - found, found - max(*near, 0), 0)
-        size = beyond / max(then, found, _LEAST_INFORMATION)
-        errors = beyond / max(math.hypot(error, now.standard_error), 1e-9)
-        return (1 if found > then else -1), size, errors
+        current = max(now.information, 0)
+        beyond = max(min(allowed) - current, current - max(*allowed, 0), 0)
+        size = beyond / max(then, current, JOINT.least_information)
+        z = beyond / max(math.hypot(error, now.standard_error), 1e-9)
+        return (1 if current > then else -1), size, z
 
     def _finding(
-        self, now: CurvePoint, problem: Problem, relations: Sequence[Remeasured]
+        self, now: StoredCurvePoint, problem: Problem, relations: Sequence[RelationChange]
     ) -> Finding:
-        sign, size, errors = self._change(now)
-        then = max(read_curve(self.base.curve, now.rows)[0], 0)
+        sign, size, z = self._change(now)
+        then = max(information_at(self.base.curve, now.rows)[0], 0)
         suspects = self._suspects(problem, relations, sign, abs(now.information - then))
-        news = (
+        detail = (
             f"The inputs together have {'gained' if sign > 0 else 'lost'} signal: from "
             f"{then:.3f} to {max(now.information, 0):.3f} nats on {now.rows:,} rows."
         )
         names = " or ".join(f"'{name}'" for name in suspects)
         clue = f"The likeliest cause is {names}." if suspects else "No single column shows why."
-        p_value = 2 * float(special.ndtr(-errors))
-        code: Code = "gained_signal" if sign > 0 else "lost_signal"
-        return Finding(code, suspects, f"{news} {clue}", size, p_value)
+        p_value = 2 * float(special.ndtr(-z))
+        code: FindingCode = "gained_signal" if sign > 0 else "lost_signal"
+        return Finding(code, suspects, f"{detail} {clue}", size, p_value)
 
     def _suspects(
-        self, problem: Problem, relations: Sequence[Remeasured], sign: int, change: float
+        self, problem: Problem, relations: Sequence[RelationChange], sign: int, change: float
     ) -> tuple[str, ...]:
-        """Something has changed, so weaker evidence will do to say where."""
+        """The columns most likely to have caused a known change, on weaker evidence than a test."""
         stored = {profile.name: profile.information or 0.0 for profile in self.base.columns}
-        moves = {
-            name: found.low - stored.get(name, 0.0)
+        changes = {
+            name: estimate.low - stored.get(name, 0.0)
             if sign > 0
-            else stored.get(name, 0.0) - found.high
-            for name, found in each_alone(problem).items()
+            else stored.get(name, 0.0) - estimate.high
+            for name, estimate in each_alone(problem).items()
         }
-        furthest = max(moves, key=moves.__getitem__)
-        if moves[furthest] > change / 4:
+        furthest = max(changes, key=changes.__getitem__)
+        if changes[furthest] > change / 4:
             return (furthest,)
         likeliest = min(
             relations,
@@ -140,5 +197,5 @@ class JointCheck:
         )
         if likeliest and likeliest.p_value < 0.2:
             return likeliest.columns
-        new = tuple(name for name in moves if name not in stored)
+        new = tuple(name for name in changes if name not in stored)
         return new if sign > 0 else ()

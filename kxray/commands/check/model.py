@@ -1,4 +1,4 @@
-"""The watched model's scores: those to expect, and those that the labels show."""
+"""The monitored model's expected scores, and its realised scores on labelled rows."""
 
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -8,27 +8,26 @@ import numpy as np
 
 from kxray.commands.check.comparison import Comparison
 from kxray.core import Estimate, Notice, listed
-from kxray.drift.expectation import Scored, around
+from kxray.drift.expected_scores import ScoredRows, interval_around
 from kxray.drift.findings import named_in
 from kxray.drift.record import FEWEST_PERIODS
 from kxray.metrics.table import MetricName, metric_named
 
 
 @dataclass(frozen=True)
-class ModelWatch:
-    """A metric of the baseline's that these rows do not define is None."""
+class ModelMonitor:
+    """The model's scores on a table. A baseline metric that these rows do not define is None."""
 
-    found: Comparison
+    comparison: Comparison
 
     @cached_property
     def expected(self) -> dict[MetricName, Estimate | None] | None:
-        return self._whole(self._expected(self._scored)) if self._scored else None
+        return self._with_undefined(self._expected(self._scored)) if self._scored else None
 
     @cached_property
     def realised(self) -> dict[MetricName, Estimate | None] | None:
-        return (
-            self._whole(self._scored.realised()) if self._scored and self.found.labelled else None
-        )
+        scored = self._scored if self.comparison.labelled else None
+        return self._with_undefined(scored.realised()) if scored else None
 
     def notices(self) -> Iterator[Notice]:
         if not (scored := self._scored):
@@ -43,48 +42,45 @@ class ModelWatch:
                 "Make the baseline with -t, so that labels can correct them."
             )
             yield Notice("uncalibrated", columns, message)
-        if not named_in(self.found.findings) & set(columns):
-            yield from self._surprise(scored)
+        if not named_in(self.comparison.findings) & set(columns):
+            yield from self._unexpected_score(scored)
 
     @cached_property
-    def _scored(self) -> Scored | None:
-        base = self.found.base
-        return (
-            Scored.of(base.model, base.profiles, self.found.snapshot, self.found.options)
-            if base.model
-            else None
-        )
+    def _scored(self) -> ScoredRows | None:
+        base, options = self.comparison.base, self.comparison.options
+        table = self.comparison.monitored
+        return ScoredRows.of(base.model, base.profiles, table, options) if base.model else None
 
-    def _whole(
+    def _with_undefined(
         self, scores: dict[MetricName, Estimate]
     ) -> dict[MetricName, Estimate | None] | None:
-        stored = self.found.base.model.metrics if self.found.base.model else {}
+        stored = self.comparison.base.model.metrics if self.comparison.base.model else {}
         return {name: scores.get(name) for name in (*stored, *scores)} or None
 
-    def _expected(self, scored: Scored) -> dict[MetricName, Estimate]:
-        """In a feed, no narrower than what its past deliveries missed by."""
-        found, feed = scored.expected(), self.found.base.feed
-        for name, score in found.items():
-            misses = [
-                abs(d.errors[name]) for d in (feed.deliveries if feed else ()) if name in d.errors
-            ]
-            if len(misses) >= FEWEST_PERIODS:
-                missed = np.quantile(misses, scored.options.confidence, method="weibull")
-                margin = max(missed, score.high - score.value, score.value - score.low)
-                found[name] = around(score.value, margin, name)
-        return found
+    def _expected(self, scored: ScoredRows) -> dict[MetricName, Estimate]:
+        """The expected scores, with intervals at least as wide as a feed's past errors."""
+        scores, feed = scored.expected(), self.comparison.base.feed
+        deliveries = feed.deliveries if feed else ()
+        for name, score in scores.items():
+            errors = [abs(past.errors[name]) for past in deliveries if name in past.errors]
+            if len(errors) >= FEWEST_PERIODS:
+                past_error = np.quantile(errors, scored.options.confidence, method="weibull")
+                margin = max(past_error, score.high - score.value, score.value - score.low)
+                scores[name] = interval_around(score.value, margin, name)
+        return scores
 
-    def _surprise(self, scored: Scored) -> Iterator[Notice]:
-        """On the first metric, and the labelled rows alone."""
+    def _unexpected_score(self, scored: ScoredRows) -> Iterator[Notice]:
+        """A warning if the first metric's realised and expected intervals do not overlap."""
         if not (self.realised and (labelled := scored.usable(labelled=True))):
             return
         name = next(iter(self.realised))
-        if not ((real := self.realised[name]) and (hoped := self._expected(labelled).get(name))):
+        realised, expected = self.realised[name], self._expected(labelled).get(name)
+        if not (realised and expected):
             return
-        if max(real.low - hoped.high, hoped.low - real.high) > 0:
+        if max(realised.low - expected.high, expected.low - realised.high) > 0:
             message = (
-                f"The labels show {metric_named(name).label} {real.value:.3g}, where "
-                f"{hoped.value:.3g} was expected. The predictions no longer mean what they did, so "
-                "do not rely on the expected scores until the baseline is made again."
+                f"The labels show {metric_named(name).label} {realised.value:.3g}, where "
+                f"{expected.value:.3g} was expected. The predictions no longer mean what they "
+                "did, so do not rely on the expected scores until the baseline is made again."
             )
             yield Notice("unexpected_score", scored.model.columns, message)

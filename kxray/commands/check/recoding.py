@@ -7,25 +7,27 @@ from itertools import combinations
 import numpy as np
 
 from kxray.core import Floats
-from kxray.drift.findings import Code
-from kxray.drift.record import Profile
+from kxray.drift.findings import FindingCode
+from kxray.drift.record import ColumnProfile
 
 _BINS_TRIED = 4  # for speed; a recoding only words a finding
 
 
 @dataclass(frozen=True)
 class Recoding:
-    code: Code
-    news: str
+    """A permutation of a column's bins, with the code and words of its finding."""
+
+    code: FindingCode
+    detail: str
     order: list[int]
 
     def undo(self, counts: Floats) -> Floats:
-        """Put the bins along the first axis back; what follows them stays."""
+        """The counts with the bins of the first axis permuted back. Later entries stay."""
         return np.concatenate([counts[self.order], counts[len(self.order) :]])
 
 
-def recodings(profile: Profile, misfit: Floats) -> Iterator[Recoding]:
-    """Reversal, then swaps among the bins that fit the baseline worst."""
+def recodings(profile: ColumnProfile, misfit: Floats) -> Iterator[Recoding]:
+    """The recodings to try: reversal, then swaps among the bins that fit the baseline worst."""
     usual = list(range(profile.bins))
     if profile.edges:
         yield Recoding("reversed", "looks reversed", usual[::-1])
@@ -37,7 +39,7 @@ def recodings(profile: Profile, misfit: Floats) -> Iterator[Recoding]:
         yield Recoding("swapped_codes", f"seems to have {pair} swapped", order)
 
 
-def _bin_name(profile: Profile, at: int) -> str:
+def _bin_name(profile: ColumnProfile, at: int) -> str:
     if profile.labels is not None:
         return f"'{profile.labels[at]}'"
     edges = profile.edges or ()

@@ -1,25 +1,22 @@
 """What `check` returns."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 import pandas as pd
 
 from kxray.commands.check.options import CheckOptions
 from kxray.core import Estimate, Status
 from kxray.drift.findings import Finding, Trace
-from kxray.drift.power import LEVEL
 from kxray.metrics.table import MetricName
 from kxray.reporting.document import Document
 from kxray.reporting.frames import frame_of
 from kxray.reporting.gates.status import EXIT_STATUS
 from kxray.reporting.result import Result, Run
-from kxray.stats.significance import holm
 
 
 @dataclass(frozen=True)
 class CheckedColumn:
-    """`baseline` and `current` are the generalized R² of the column alone, from its bins."""
+    """A column's status, and its generalized R² alone in the baseline and in this table."""
 
     column: str
     status: Status
@@ -37,8 +34,8 @@ class JointInformation:
 
 
 @dataclass(frozen=True)
-class Scores:
-    """One of the baseline's metrics, as the same learners reached it."""
+class ScoreComparison:
+    """The quick learners' score on one metric, in the baseline and in this table."""
 
     baseline: Estimate
     current: Estimate
@@ -57,7 +54,7 @@ class CheckResult(Result):
     labelled_rows: int
     information: JointInformation | None
     columns: tuple[CheckedColumn, ...]
-    metrics: dict[MetricName, Scores | None] | None = None  # None for one that was not measured
+    metrics: dict[MetricName, ScoreComparison | None] | None = None  # None where not measured
     period: str | None = None
     row_count: Trace | None = None
     expected: dict[MetricName, Estimate | None] | None = None  # of the model, without labels
@@ -73,14 +70,3 @@ class CheckResult(Result):
         from kxray.commands.check.view import view
 
         return view(self)
-
-
-def confirmed(suspected: Sequence[Finding], tests: int, tolerance: float) -> list[Finding]:
-    """Those large enough, and significant among `tests` tests of which the rest raised nothing."""
-    p_values = [finding.p_value or 0.0 for finding in suspected]
-    adjusted = holm(p_values + [1.0] * (tests - len(p_values)))
-    return [
-        replace(finding, p_value=p_value)
-        for finding, p_value in zip(suspected, adjusted, strict=False)
-        if p_value <= LEVEL and finding.size > tolerance
-    ]

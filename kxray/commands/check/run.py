@@ -1,24 +1,29 @@
 """Is a table as healthy as its baseline, and if not, which column is at fault?"""
 
+from collections.abc import Iterator
 from dataclasses import replace
 
 from kxray.commands.baseline.stored_options import OVERRIDING, overridden, restored_options
+from kxray.commands.check.comparison import Comparison
 from kxray.commands.check.delivery import DeliveryComparison
+from kxray.commands.check.model import ModelMonitor
 from kxray.commands.check.options import CheckOptions
-from kxray.commands.check.report import result_of
-from kxray.commands.check.result import CheckResult
+from kxray.commands.check.result import CheckedColumn, CheckResult
 from kxray.commands.check.sample import SampleComparison
 from kxray.commands.shared import READING
-from kxray.core import InputError, Options
+from kxray.core import InputError, InputSummary, Notice, Options, Role, Status, listed
 from kxray.core.parallel import workers
+from kxray.core.version import ESTIMATOR_VERSION
 from kxray.data.dataset import RawTable, Source, load_raw_table
 from kxray.data.schema import Schema
+from kxray.drift.findings import named_in
+from kxray.drift.power import r2_alone
 from kxray.drift.record import Baseline
-from kxray.drift.storage import read_baseline
-from kxray.drift.stored_schema import restored_schema
+from kxray.drift.storage import read_baseline, restored_schema
 from kxray.io.limits import MOST_HISTORY_CELLS
 from kxray.io.names import match_columns, matching_columns, named_without_glob
 from kxray.io.rows import OpenSource
+from kxray.reporting.result import Run
 
 
 def run(source: Source, options: CheckOptions) -> CheckResult:
@@ -52,7 +57,7 @@ def run(source: Source, options: CheckOptions) -> CheckResult:
     )
     reported = {name: getattr(in_force, name) for name in (*OVERRIDING, "target", "effort")}
     with workers(in_force):
-        return result_of(comparison, replace(options, **reported))
+        return _result(comparison, replace(options, **reported))
 
 
 def _read(
@@ -71,9 +76,9 @@ def _read(
 
 def _refuse_mismatch(base: Baseline, path: str, given: Options) -> None:
     if given.target is not None and not matching_columns([given.target], [base.target_name or ""]):
-        own = f"the target '{base.target_name}'" if base.target else "inputs alone"
+        subject = f"the target '{base.target_name}'" if base.target else "inputs alone"
         raise InputError(
-            f"The baseline '{path}' is for {own}, not '{given.target}'. "
+            f"The baseline '{path}' is for {subject}, not '{given.target}'. "
             "Leave out --target, or name another baseline."
         )
 
@@ -85,3 +90,97 @@ def _skipped(drop: tuple[str, ...], base: Baseline, table: RawTable) -> frozense
             f"--drop: '{base.target_name}' is the target. To check without it, use --inputs-only."
         )
     return frozenset(match_columns(drop, names, "--drop"))
+
+
+def _result(comparison: Comparison, options: CheckOptions) -> CheckResult:
+    model = ModelMonitor(comparison)
+    warnings = (
+        *_coverage_warnings(comparison),
+        *comparison.notices(),
+        *model.notices(),
+        *comparison.table.warnings,
+        *comparison.monitored.dataset.warnings,
+    )
+    scores = comparison.joint.scores if comparison.joint else {}
+    requested = comparison.options.metric if comparison.base.curve else ()
+    return CheckResult(
+        run=Run("check", options, _summary(comparison), warnings),
+        status="fail" if comparison.findings else "undefined" if comparison.undecided else "pass",
+        findings=comparison.findings,
+        undecided=comparison.undecided,
+        target=comparison.target,
+        baseline_rows=comparison.base.rows,
+        labelled_rows=comparison.labelled,
+        information=comparison.joint.information if comparison.joint else None,
+        columns=_columns(comparison),
+        metrics={name: scores.get(name) for name in requested} or None,
+        period=comparison.period,
+        row_count=comparison.row_count(),
+        expected=model.expected,
+        realised=model.realised,
+    )
+
+
+def _coverage_warnings(comparison: Comparison) -> Iterator[Notice]:
+    if comparison.tolerance >= 1:
+        message = (
+            f"No change is larger than 1, so --tolerance {comparison.tolerance:g} lets every "
+            "measured change pass. For 5%, write 0.05."
+        )
+        yield Notice("lax_tolerance", (), message)
+    if comparison.target and not comparison.inputs_only:
+        yield from _missing_label_warnings(comparison, comparison.target)
+    if comparison.new_columns:
+        scope = "for more than a leak " if comparison.joint else ""
+        message = (
+            f"The baseline has no spread of values in {listed(comparison.new_columns)} to "
+            f"compare with. Make it again to watch {scope}there."
+        )
+        yield Notice("new_column", tuple(comparison.new_columns), message)
+    if comparison.base.curve and comparison.base.estimator_version != ESTIMATOR_VERSION:
+        message = (
+            f"The baseline is from kxray {comparison.base.kxray_version}, whose estimator differs, "
+            "so the joint information was not compared. A new baseline would restore that."
+        )
+        yield Notice("estimator_changed", (), message)
+
+
+def _missing_label_warnings(comparison: Comparison, target: str) -> Iterator[Notice]:
+    rows = len(comparison.monitored.frame)
+    if 0 < comparison.labelled < rows:
+        message = (
+            f"{rows - comparison.labelled:,} of {rows:,} rows have no label in '{target}'. Only "
+            "their inputs were checked."
+        )
+        yield Notice("no_labels", (target,), message)
+    elif not (comparison.labelled or target in named_in(comparison.findings)):
+        message = f"No row has a label in '{target}', so leaks were not looked for."
+        yield Notice("no_labels", (target,), message)
+
+
+def _columns(comparison: Comparison) -> tuple[CheckedColumn, ...]:
+    # A finding about the target lists the columns that it affects, which are not at fault.
+    failed = named_in([f for f in comparison.findings if comparison.target not in f.columns])
+    doubtful = comparison.undecided or comparison.target in named_in(comparison.findings)
+    then = r2_alone(comparison.base)
+    now = comparison.r2_alone()
+    columns = []
+    for name in (profile.name for profile in comparison.inputs):
+        unsure = doubtful or name in comparison.blind_spots
+        status: Status = "fail" if name in failed else "undefined" if unsure else "pass"
+        columns.append(CheckedColumn(name, status, then.get(name), now.get(name)))
+    return tuple(sorted(columns, key=lambda c: (c.status != "fail", -(c.baseline or 0), c.column)))
+
+
+def _summary(comparison: Comparison) -> InputSummary:
+    inputs = [profile.name for profile in comparison.inputs if profile.has_bins]
+    roles: dict[str, Role] = dict.fromkeys([*inputs, *comparison.new_columns], "input")
+    roles |= {name: role for role, name in comparison.design_columns.items()}
+    roles |= dict.fromkeys(comparison.base.model_columns, "prediction")
+    if comparison.base.feed:
+        roles[comparison.base.feed.column] = "period"
+    if comparison.target:
+        roles[comparison.target] = "ignored" if comparison.inputs_only else "target"
+    summary = comparison.table.summary
+    columns = tuple(replace(c, role=roles.get(c.name, "ignored")) for c in summary.columns)
+    return replace(summary, rows_used=len(comparison.monitored.frame), columns=columns)

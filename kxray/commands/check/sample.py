@@ -1,21 +1,18 @@
-"""A table beside a baseline of one table, as two samples. A column that fails a test is left out
-of those that follow."""
+"""Two-sample tests of a table against a baseline. A column that fails one skips the later ones."""
 
 from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cached_property
 
 from kxray.commands.check import sufficiency
-from kxray.commands.check.blame import relation_findings, unsettled
+from kxray.commands.check.attribution import relation_findings, unresolved_swaps
 from kxray.commands.check.comparison import Comparison
-from kxray.commands.check.joint import Joint
-from kxray.commands.check.relations import Remeasured, remeasure
-from kxray.commands.check.text import TextSignal
-from kxray.commands.check.values import Values, drift_notices, value_findings
+from kxray.commands.check.joint import JointOutcome, TextSignal
+from kxray.commands.check.relations import RelationChange, relation_changes
+from kxray.commands.check.values import ColumnComparison, drift_notices, value_findings
 from kxray.core import Notice, listed
 from kxray.drift import power
 from kxray.drift.findings import Finding, named_in
-from kxray.drift.relations import Binned
 from kxray.stats.information import generalized_r2
 
 _NOTABLE_REPEATS = 0.1
@@ -27,15 +24,16 @@ class SampleComparison(Comparison):
     def findings(self) -> tuple[Finding, ...]:
         """Worst first."""
         last = self.joint.findings if self.joint else ()
-        found = [*self.column_findings, *self.changed_relations, *last]
-        # With a target, the test is of its signal, which neither copies nor a new mix of rows harm.
+        findings = [*self.column_findings, *self.changed_relations, *last]
+        # With a target, the test is of its signal, which copies do not harm.
         if not self.target and self.repeats and self.repeats.size > self.tolerance:
-            found.append(self.repeats)
-        return tuple(sorted(found, key=lambda f: (-f.size, f.p_value or 0, f.columns)))
+            findings.append(self.repeats)
+        return tuple(sorted(findings, key=lambda f: (-f.size, f.p_value or 0, f.columns)))
 
     def r2_alone(self) -> dict[str, float]:
         texts = {text.name: generalized_r2(text.now.value) for text in self._texts}
-        return texts | {r.columns[0]: r.explained[1] for r in self.relations if r.kind == "alone"}
+        alone = (relation for relation in self.relations if relation.kind == "alone")
+        return texts | {relation.columns[0]: relation.r2_after for relation in alone}
 
     def notices(self) -> Iterator[Notice]:
         if (blind := self.blind_spots) and not self.undecided:
@@ -43,7 +41,7 @@ class SampleComparison(Comparison):
             yield Notice("few_rows", blind, message)
         # Dates are expected to move on. Of numbers that is a guess, which the user should know of.
         numbers = (values for values in self.values if values.profile.kind == "numeric")
-        if moved := tuple(values.profile.name for values in numbers if values.has_moved_on):
+        if moved := tuple(values.profile.name for values in numbers if values.has_advanced):
             message = (
                 f"Took {listed(moved)} for a clock or counter, and checked only type and blanks."
             )
@@ -55,7 +53,7 @@ class SampleComparison(Comparison):
 
     @cached_property
     def repeats(self) -> Finding | None:
-        then, now = self.base.repeated, self.snapshot.repeated
+        then, now = self.base.repeated, self.monitored.repeated
         message = (
             f"{now:.0%} of the rows repeat another row, up from {then:.0%}: a join on a key that "
             "is not unique?"
@@ -64,18 +62,18 @@ class SampleComparison(Comparison):
         return Finding("duplicate_rows", (), message, now - then, None) if is_notable else None
 
     @cached_property
-    def obstacle(self) -> str | None:
-        """Why no statistical test would hold, if so."""
+    def why_untestable(self) -> str | None:
+        """The reason why no statistical test would be valid, if there is one."""
         if lost := [name for name in self.design_columns.values() if name not in self.table.frame]:
             return f"Without {listed(lost)} the rows cannot be compared with the baseline's."
-        return sufficiency.too_few_groups(self.snapshot)
+        return sufficiency.too_few_groups(self.monitored)
 
     @cached_property
-    def values(self) -> list[Values]:
-        frame, design = self.snapshot.frame, self.snapshot.design
+    def values(self) -> list[ColumnComparison]:
+        frame, design = self.monitored.frame, self.monitored.design
         unreadable = named_in(self.structure_findings)
         return [
-            Values(
+            ColumnComparison(
                 profile,
                 frame[profile.name],
                 design,
@@ -83,7 +81,7 @@ class SampleComparison(Comparison):
                 is_probability=profile.name in self.base.probability_columns,
                 needs_every_label=self.target in (None, profile.name),
             )
-            for profile in ([] if self.obstacle else self.watched)
+            for profile in ([] if self.why_untestable else self.profiles)
             if profile.name in frame and profile.name not in unreadable
         ]
 
@@ -93,7 +91,7 @@ class SampleComparison(Comparison):
 
     @cached_property
     def flipped(self) -> list[Finding]:
-        """Columns of two values whose shares have changed places, which can happen honestly."""
+        """Findings of binary columns whose frequencies have swapped, as healthy ones' can."""
         swaps = (f for f in self.value_findings if f.code in ("reversed", "swapped_codes"))
         return [finding for finding in swaps if self.base.profiles[finding.columns[0]].bins == 2]
 
@@ -102,31 +100,31 @@ class SampleComparison(Comparison):
         return [f for f in self.structure_findings + self.value_findings if f not in self.flipped]
 
     @cached_property
-    def sound(self) -> set[str]:
+    def undamaged(self) -> set[str]:
         """The columns whose relations can be measured in the baseline's bins."""
-        usable = (v for v in self.values if v.after[:-1].any() and not v.has_moved_on)
+        usable = (v for v in self.values if v.after[:-1].any() and not v.has_advanced)
         return {values.profile.name for values in usable} - named_in(self.column_findings)
 
     @cached_property
-    def relations(self) -> list[Remeasured]:
-        table = Binned(self.base.profiles, self.target, self.snapshot.frame, self.snapshot.design)
-        return remeasure(self.base, table, self.sound)
+    def relations(self) -> list[RelationChange]:
+        table = self.monitored.binned(self.base.profiles, self.target)
+        return relation_changes(self.base, table, self.undamaged)
 
     @cached_property
     def changed_relations(self) -> list[Finding]:
-        found = relation_findings(self.base, self.relations, self.tolerance)
-        return [*found, *unsettled(self.flipped, found, self.relations, self.target)]
+        findings = relation_findings(self.base, self.relations, self.tolerance)
+        return [*findings, *unresolved_swaps(self.flipped, findings, self.relations, self.target)]
 
     @cached_property
-    def joint(self) -> Joint | None:
-        if self.target not in self.sound or not (comparison := self.joint_check()):
+    def joint(self) -> JointOutcome | None:
+        if self.target not in self.undamaged or not (comparison := self.joint_check()):
             return None
         return comparison.run(self.relations, [*self.column_findings, *self.changed_relations])
 
     @cached_property
     def blind_spots(self) -> tuple[str, ...]:
         texts = (text.name for text in self._texts if text.is_blind_spot)
-        return (*power.blind_spots(self.relations, power.whole_signal(self.base)), *texts)
+        return (*power.blind_spots(self.relations, power.baseline_r2(self.base)), *texts)
 
     @property
     def _texts(self) -> tuple[TextSignal, ...]:
@@ -134,11 +132,11 @@ class SampleComparison(Comparison):
 
     @cached_property
     def undecided(self) -> tuple[str, ...]:
-        reason = self.obstacle or self._shortfall()
+        reason = self.why_untestable or self._why_underpowered()
         return (reason,) if reason else ()
 
-    def _shortfall(self) -> str | None:
-        rows = len(self.snapshot.frame)
+    def _why_underpowered(self) -> str | None:
+        rows = len(self.monitored.frame)
         if reason := sufficiency.too_few_rows(rows):
             return reason
         if not any(profile.has_bins for profile in self.inputs):
@@ -150,7 +148,7 @@ class SampleComparison(Comparison):
         present = self.target in self.table.frame
         if reason := sufficiency.too_few_labels(self.target, self.labelled, present=present):
             return reason
-        # Failed columns have taken their relations with them, which is no want of rows.
+        # The relations of failed columns were not measured, so power cannot be judged.
         if self.column_findings:
             return None
         return sufficiency.short_of_signal(self.relations, self.joint, self.labelled, self.base)

@@ -9,8 +9,8 @@ from kxray.core import Kind, Options
 from kxray.data.dataset import RawTable
 from kxray.drift.findings import Finding
 from kxray.drift.profiles import bin_codes
-from kxray.drift.record import Baseline, Profile
-from kxray.drift.snapshot import as_kind, chosen
+from kxray.drift.record import Baseline, ColumnProfile
+from kxray.drift.table import as_kind, input_names
 
 _CONTENTS = {"f": "numbers", "M": "dates"}
 _EXPECTED = {"numeric": "numbers", "datetime": "dates", "categorical": "labels"}
@@ -18,15 +18,15 @@ _EXPECTED = {"numeric": "numbers", "datetime": "dates", "categorical": "labels"}
 
 def missing_columns(names: Sequence[str], base: Baseline, table: RawTable) -> Iterator[Finding]:
     known = {*base.profiles, *base.ignored}
-    strangers = {name.casefold(): name for name in table.frame.columns if name not in known}
+    unknown = {name.casefold(): name for name in table.frame.columns if name not in known}
     for name in names:
         if name not in table.frame:
-            nearest = get_close_matches(name.casefold(), strangers, n=1)
-            hint = f" Is it now called '{strangers[nearest[0]]}'?" if nearest else ""
+            nearest = get_close_matches(name.casefold(), unknown, n=1)
+            hint = f" Is it now called '{unknown[nearest[0]]}'?" if nearest else ""
             yield Finding("missing_column", (name,), f"'{name}' is missing.{hint}", 1.0, None)
 
 
-def retyped_columns(profiles: Sequence[Profile], table: RawTable) -> Iterator[Finding]:
+def retyped_columns(profiles: Sequence[ColumnProfile], table: RawTable) -> Iterator[Finding]:
     for profile in profiles:
         if profile.name in table.frame and _is_retyped(profile, table):
             yield retyped(profile.name, profile.kind, table)
@@ -42,10 +42,10 @@ def new_inputs(base: Baseline, table: RawTable, options: Options) -> dict[str, K
     """Columns that would be inputs now, and were absent, empty or constant in the baseline."""
     known = {*base.ignored, *(n for n, p in base.profiles.items() if p.kind != "constant")}
     kinds = {c.name: c.kind for c in table.summary.columns if c.kind in ("numeric", "categorical")}
-    return {name: kinds[name] for name in chosen(list(kinds), options) if name not in known}
+    return {name: kinds[name] for name in input_names(list(kinds), options) if name not in known}
 
 
-def _is_retyped(profile: Profile, table: RawTable) -> bool:
+def _is_retyped(profile: ColumnProfile, table: RawTable) -> bool:
     column = as_kind(table, profile.name, profile.kind)
     if column is None:
         return True

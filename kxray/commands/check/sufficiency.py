@@ -1,38 +1,39 @@
-"""Whether a table without findings has earned a pass. Each function gives the reason why not."""
+"""Whether a table without findings has the power to pass. Each function says why not."""
 
 from collections.abc import Sequence
 
-from kxray.commands.check.joint import Joint
-from kxray.commands.check.relations import Remeasured
+from kxray.commands.check.joint import JointOutcome
+from kxray.commands.check.relations import RelationChange
 from kxray.drift import power
+from kxray.drift.power import POWER
 from kxray.drift.record import Baseline
-from kxray.drift.snapshot import FEWEST_UNITS, Snapshot
+from kxray.drift.table import FEWEST_CLUSTERS, MonitoredTable
 from kxray.stats.sampling import Sampling
 
 
-def too_few_groups(snapshot: Snapshot) -> str | None:
-    """Or so uneven weights that too few rows count."""
-    dataset = snapshot.dataset
-    sampling = Sampling(len(snapshot.frame), dataset.weights, dataset.groups)
-    if dataset.groups is not None and (worth := round(sampling.size)) < FEWEST_UNITS:
-        count = f"{sampling.units}" + f", worth {worth} of equal weight" * (worth < sampling.units)
-        return f"Too few groups: {count}, where a comparison needs at least {FEWEST_UNITS}."
-    if (worth := round(sampling.weighted_rows)) < power.FEWEST_ROWS <= sampling.rows:
+def too_few_groups(monitored: MonitoredTable) -> str | None:
+    """The reason, if the effective number of groups or of weighted rows is too small."""
+    dataset = monitored.dataset
+    sampling = Sampling(len(monitored.frame), dataset.weights, dataset.groups)
+    if dataset.groups is not None and (size := round(sampling.size)) < FEWEST_CLUSTERS:
+        count = f"{sampling.units}" + f", worth {size} of equal weight" * (size < sampling.units)
+        return f"Too few groups: {count}, where a comparison needs at least {FEWEST_CLUSTERS}."
+    if (size := round(sampling.weighted_rows)) < POWER.fewest_rows <= sampling.rows:
         return (
-            f"The weights are so uneven that the rows count as about {worth}, where a comparison "
-            f"needs at least {power.FEWEST_ROWS}."
+            f"The weights are so uneven that the rows count as about {size}, where a comparison "
+            f"needs at least {POWER.fewest_rows}."
         )
     return None
 
 
 def too_few_rows(rows: int) -> str | None:
-    if rows >= power.FEWEST_ROWS:
+    if rows >= POWER.fewest_rows:
         return None
-    return f"Too few rows: {rows}, where a comparison needs at least {power.FEWEST_ROWS}."
+    return f"Too few rows: {rows}, where a comparison needs at least {POWER.fewest_rows}."
 
 
 def too_few_labels(
-    target: str, labelled: int, *, present: bool, fewest: float = power.FEWEST_ROWS
+    target: str, labelled: int, *, present: bool, fewest: float = POWER.fewest_rows
 ) -> str | None:
     if labelled >= fewest:
         return None
@@ -43,8 +44,8 @@ def too_few_labels(
     )
 
 
-def short_of_links(relations: Sequence[Remeasured], rows: int) -> str | None:
-    if not relations or any(relation.is_watched for relation in relations):
+def short_of_links(relations: Sequence[RelationChange], rows: int) -> str | None:
+    if not relations or any(relation.is_detectable for relation in relations):
         return None
     return (
         f"Too little data: {rows:,} rows might not show that an input had been scrambled. "
@@ -53,13 +54,13 @@ def short_of_links(relations: Sequence[Remeasured], rows: int) -> str | None:
 
 
 def short_of_signal(
-    relations: Sequence[Remeasured], joint: Joint | None, rows: int, base: Baseline
+    relations: Sequence[RelationChange], joint: JointOutcome | None, rows: int, base: Baseline
 ) -> str | None:
-    if power.with_signal(relations):
-        enough = power.watches_signal(relations)
+    if power.significant_for_target(relations):
+        enough = power.can_detect_signal_loss(relations)
     else:
-        plenty = min(rows, base.rows) >= power.FEWEST_WITHOUT_SIGNAL
-        enough = plenty or (joint is not None and joint.is_watched)
+        plenty = min(rows, base.rows) >= POWER.fewest_rows_without_signal
+        enough = plenty or (joint is not None and joint.is_detectable)
     if enough:
         return None
     if (needed := power.rows_needed(base)) is None:

@@ -26,15 +26,19 @@ def view(result: CheckResult) -> Document:
     blocks = [*_findings(result), *_history(result), *_model(result), *_metrics(result)]
     blocks += [*_columns(result), *_information(result)]
     if result.findings:
-        anew = (
+        remedy = (
             "add this delivery with `baseline --update`"
             if result.row_count
             else "make the baseline again"
         )
-        blocks.append(Paragraph(f"If a change is intended, {anew}, or --drop the column.", "faint"))
+        blocks.append(
+            Paragraph(f"If a change is intended, {remedy}, or --drop the column.", "faint")
+        )
     subject = result.period or result.target or "a table"
     return Document(
-        f"Check of {subject} against its baseline", _headline(result) + _outlook(result), blocks
+        f"Check of {subject} against its baseline",
+        _headline(result) + _model_sentence(result),
+        blocks,
     )
 
 
@@ -70,7 +74,7 @@ def _causes(result: CheckResult) -> list[Finding]:
     return [finding for finding in result.findings if finding.echo_of is None]
 
 
-def _outlook(result: CheckResult) -> str:
+def _model_sentence(result: CheckResult) -> str:
     if result.findings:
         return ""
     for scores, verb in ((result.realised, "has"), (result.expected, "should reach")):
@@ -82,20 +86,12 @@ def _outlook(result: CheckResult) -> str:
 def _findings(result: CheckResult) -> list[Block]:
     if not result.findings:
         return []
-    blocks: list[Block] = [Paragraph(reason, "faint") for reason in result.undecided]
-    causes = _causes(result)
-    if echoes := [
-        f.columns[0] if f.columns else f.code.replace("_", " ")
-        for f in result.findings[len(causes) :]
-    ]:
-        cause = "that" if len(causes) == 1 else "those"
-        blocks.insert(
-            0,
-            Paragraph(
-                f"Also unusual, probably as echoes of {cause}: {', '.join(dict.fromkeys(echoes))}.",
-                "faint",
-            ),
-        )
+    causes, notes = _causes(result), list(result.undecided)
+    if consequences := result.findings[len(causes) :]:
+        names = (f.columns[0] if f.columns else f.code.replace("_", " ") for f in consequences)
+        cause, unusual = "that" if len(causes) == 1 else "those", ", ".join(dict.fromkeys(names))
+        notes.insert(0, f"Also unusual, probably as echoes of {cause}: {unusual}.")
+    blocks: list[Block] = [Paragraph(note, "faint") for note in notes]
     if len(causes) == 1:
         return blocks
     rows = [(Cell(f"{f.size:.2f}", "bad"), f.message) for f in causes[:_MOST_FINDINGS]]
@@ -150,20 +146,16 @@ def _model(result: CheckResult) -> list[Block]:
 
 
 def _metrics(result: CheckResult) -> list[Block]:
-    rows = [
-        (
-            metric_named(name).label,
-            *(with_interval(e, metric_formatter(name)) for e in (s.baseline, s.current)),
-        )
-        for name, s in (result.metrics or {}).items()
-        if s
-    ]
+    rows = []
+    for name, scores in (result.metrics or {}).items():
+        if scores:
+            pair = (
+                with_interval(e, metric_formatter(name)) for e in (scores.baseline, scores.current)
+            )
+            rows.append((metric_named(name).label, *pair))
     note = "On held-out rows, from tables of the same size. --require can gate on them."
-    return (
-        [ReportTable(("", "baseline", "now"), rows, "Scores of quick learners", note)]
-        if rows
-        else []
-    )
+    title = "Scores of quick learners"
+    return [ReportTable(("", "baseline", "now"), rows, title, note)] if rows else []
 
 
 def _columns(result: CheckResult) -> list[Block]:

@@ -1,1 +1,1 @@
-"""A history of deliveries: what is kept of each, how much they vary, and what is unusual."""
+"""Monitoring of a feed: each delivery's statistics, their control limits, and the rules."""

@@ -1,103 +1,87 @@
-"""A feed's deliveries as arrays, and one of them beside those that came before it."""
+"""A feed's statistics as arrays, and one delivery in the context of those before it."""
 
 import math
-from collections.abc import Iterable, Sequence
-from dataclasses import dataclass, field
+from collections.abc import Sequence
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 
 import numpy as np
 import pandas as pd
 
 from kxray.core import Floats
-from kxray.drift.feed.limits import Calendar
-from kxray.drift.feed.measures import SHARE, Measure, Scale
-from kxray.drift.findings import Code, Finding
-from kxray.drift.record import Baseline, Delivery, Feed, Summary
+from kxray.drift.feed.control_charts import SHARE, ControlChart, Transform
+from kxray.drift.feed.limits import MedianForecaster
+from kxray.drift.record import Baseline, ColumnStatistics, Delivery, Feed
 
-_OWN_NOISE = 0.2  # a judgement: a share that never varied still can
+_LEAST_SAMPLING_SHARE = 0.2  # a judgement: the least share of sampling variance that limits add
 
 
 @dataclass(frozen=True)
-class History:
-    """Each array has a row for each delivery, with NaN where it lacks the figure."""
-
+class FeedHistory:
     base: Baseline
     feed: Feed
     deliveries: Sequence[Delivery]
-    _figures: dict[tuple[str, str], Floats] = field(default_factory=dict)
+    _arrays: dict[tuple[str, str | None], Floats] = field(default_factory=dict)
 
     @cached_property
     def periods(self) -> list[str]:
-        return [each.period for each in self.deliveries]
-
-    @cached_property
-    def own(self) -> dict[str, Floats]:
-        names = ("time", "rows", "repeated")
-        return {name: _array(getattr(each, name) for each in self.deliveries) for name in names}
+        return [delivery.period for delivery in self.deliveries]
 
     @cached_property
     def links(self) -> Floats:
+        """[deliveries, links]: each link's agreement, or NaN."""
         unknown = [None] * len(self.feed.links)
-        return _array(each.links or unknown for each in self.deliveries)
+        return np.array([delivery.links or unknown for delivery in self.deliveries], float)
 
-    def of(self, column: str, figure: str) -> Floats:
-        """A field of the column's summaries."""
-        if (column, figure) not in self._figures:
-            absent = Summary(counts=(0,) * len(self.base.profiles[column].counts))
-            summaries = (each.columns.get(column, absent) for each in self.deliveries)
-            self._figures[column, figure] = _array(getattr(each, figure) for each in summaries)
-        return self._figures[column, figure]
+    def series(self, statistic: str, column: str | None = None) -> Floats:
+        """A field of every delivery, or of a `column`'s statistics in it; NaN where unknown."""
+        if (statistic, column) not in self._arrays:
+            records: Sequence[Delivery | ColumnStatistics] = self.deliveries
+            if column is not None:
+                absent = ColumnStatistics(counts=(0,) * len(self.base.profiles[column].counts))
+                records = [delivery.columns.get(column, absent) for delivery in self.deliveries]
+            values = [getattr(record, statistic) for record in records]
+            self._arrays[statistic, column] = np.array(values, float)
+        return self._arrays[statistic, column]
 
 
 @dataclass(frozen=True)
-class Arrival:
-    """The delivery at position `at`. `frame` holds its rows, where they are at hand."""
+class CurrentDelivery:
+    """The delivery at position `at` of a history. `frame` holds its rows, if they are known."""
 
-    history: History
+    history: FeedHistory
     at: int
-    calendar: Calendar
+    forecaster: MedianForecaster
     frame: pd.DataFrame | None = None
-    leeway: float = 1.0
+    widening: float = 1.0
 
     @property
     def delivery(self) -> Delivery:
         return self.history.deliveries[self.at]
 
-    def so_far(self, course: Floats) -> Floats:
-        return course[: self.at + 1]
+    def series(self, statistic: str, column: str | None = None) -> Floats:
+        """The history's series, up to and including this delivery."""
+        return self.history.series(statistic, column)[: self.at + 1]
 
-    def measure(
-        self,
-        label: str,
-        course: Floats,
-        scale: Scale,
-        least: float,
-        noise: float,
-        leeway: float = 1,
-    ) -> Measure:
-        return Measure(
-            label, course, scale, least * self.leeway, noise, self.calendar, self.leeway * leeway
-        )
+    def chart(
+        self, label: str, series: Floats, scale: Transform, least: float, widening: float = 1
+    ) -> ControlChart:
+        """The control chart of a statistic that has no sampling error beyond the history's."""
+        least, widening = least * self.widening, self.widening * widening
+        periods = self.history.periods
+        return ControlChart(label, series, scale, least, periods, self.forecaster, widening)
 
-    def share(self, label: str, course: Floats, least: float, rows: Floats) -> Measure:
-        """A share of each delivery's `rows`."""
-        return self.measure(label, course, SHARE, least, 0.5 * self.noise(rows))
+    def share(self, label: str, series: Floats, least: float, rows: Floats) -> ControlChart:
+        """The control chart of a proportion, whose denominators are `rows`."""
+        error = 0.5 * self.standard_error(rows)  # after the arcsine transform
+        return replace(self.chart(label, series, SHARE, least), standard_error=error)
 
-    def noise(self, rows: Floats) -> float:
-        """The standard error of a mean of unit values, less most of what the history's errors hold.
+    def standard_error(self, rows: Floats) -> float:
+        """The standard error of a mean of unit-variance values, beyond what the history includes.
 
-        They hold all of it at the usual size, and none if the same entities recur.
+        The history's errors include all of it at the usual size, but none if the same entities
+        recur.
         """
         now, sizes = max(float(rows[-1]), 1), rows[:-1][rows[:-1] > 0]
-        unusual = 1 - now / float(np.median(sizes)) if len(sizes) else 1
-        return math.sqrt(max(unusual, _OWN_NOISE) / now)
-
-    def finding(
-        self, code: Code, columns: Sequence[str], message: str, size: float, measure: Measure
-    ) -> Finding:
-        trace = measure.trace(self.history.periods)
-        return Finding(code, tuple(columns), message, min(float(size), 1.0), None, trace)
-
-
-def _array(figures: Iterable[object]) -> Floats:
-    return np.array(list(figures), float)
+        excess = 1 - now / float(np.median(sizes)) if len(sizes) else 1
+        return math.sqrt(max(excess, _LEAST_SAMPLING_SHARE) / now)

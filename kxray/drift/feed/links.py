@@ -1,4 +1,7 @@
-"""Pairs of columns that go together within each delivery, as a broken join's do not."""
+"""Links: pairs of columns that are associated within every delivery.
+
+A link's agreement in a delivery is the correlation of its contingency table with the usual pattern.
+"""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -10,87 +13,102 @@ import numpy as np
 from kxray.core import Floats, Ints
 from kxray.drift.feed.periods import Periods
 from kxray.drift.record import Link
-from kxray.drift.relations import Binned, closest_pairs, searched_rows
+from kxray.drift.relations import BinnedTable, closest_pairs, searched_rows
 from kxray.stats.homogeneity import expected_counts, pattern_correlation, shrunk_excess
 
-# Judgements, which benchmarks/feeds.py checks as a set.
-_ALL_PAIRS_UP_TO, _SCREENED = 24, 5  # columns; and beyond that, partners tried for each
-_PARTNERS, _TARGETS_PARTNERS = 3, 8
-_STEADY = 1.5  # a link's usual agreement, in its deviations between deliveries
-_FEWEST_ROWS = 10
-
-Pair = tuple[str, str]
+ColumnPair = tuple[str, str]
 
 
 @dataclass(frozen=True)
-class Crossing:
+class LinkSearchConstants:
+    """Judgements, which benchmarks/feeds.py checks as a set."""
+
+    all_pairs_up_to: int = 24  # columns
+    screened_partners: int = 5  # tried for each column of a wider table
+    partners: int = 3  # kept for each input
+    target_partners: int = 8
+    least_stability: float = 1.5  # median agreement, over its deviation between deliveries
+    fewest_rows: int = 10
+
+
+LINKS = LinkSearchConstants()
+
+
+@dataclass(frozen=True)
+class PairCounts:
     """A table's pairs of columns, counted delivery by delivery."""
 
-    table: Binned
+    table: BinnedTable
     periods: Periods
 
     def find_links(self, seed: int) -> tuple[tuple[Link, ...], Floats]:
-        """Each column's steadiest links, and [deliveries, links] the agreement with each."""
-        tried = (self._steadiest(pair) for pair in self._candidates(seed))
-        bars = {False: _STEADY, True: _STEADY / 2}  # the target's many weak links add up
-        steady = [each for each in tried if each[0] >= bars[self.table.target in each[1].columns]]
-        steady.sort(key=lambda each: -each[0])
-        kept: dict[Pair, tuple[Link, Floats]] = {}
+        """Each column's most stable links, and their agreements as [deliveries, links]."""
+        fitted = (self._fit_link(pair) for pair in self._candidates(seed))
+        # The target's links need half the stability, because its many weak ones add up.
+        stable = [
+            (link, series)
+            for stability, link, series in sorted(fitted, key=lambda fit: -fit[0])
+            if stability >= LINKS.least_stability / (2 if self.table.target in link.columns else 1)
+        ]
+        kept: dict[ColumnPair, tuple[Link, Floats]] = {}
         for name in self.table.profiles:
-            own = [each for each in steady if name in each[1].columns]
-            most = _TARGETS_PARTNERS if name == self.table.target else _PARTNERS
-            kept |= {link.columns: (link, course) for _, link, course in own[:most]}
+            most = LINKS.target_partners if name == self.table.target else LINKS.partners
+            of_column = [(link, series) for link, series in stable if name in link.columns]
+            kept |= {link.columns: (link, series) for link, series in of_column[:most]}
         links = tuple(kept[pair][0] for pair in sorted(kept))
         return links, np.reshape([kept[link.columns][1] for link in links], (-1, self._count)).T
 
     def agreements(self, links: Sequence[Link]) -> Floats:
         """[deliveries, links]; NaN where a column is missing."""
-        found = np.full((self._count, len(links)), np.nan)
+        agreements = np.full((self._count, len(links)), np.nan)
         for at, link in enumerate(links):
             if all(name in self.table.codes for name in link.columns):
                 counts = self._counts(link.columns, ranked=link.ranked)
-                found[:, at] = _agreement(np.array(link.pattern), counts)
-        return found
+                agreements[:, at] = _agreement(np.array(link.pattern), counts)
+        return agreements
 
     @property
     def _count(self) -> int:
         return len(self.periods.names)
 
-    def _candidates(self, seed: int) -> list[Pair]:
+    def _candidates(self, seed: int) -> list[ColumnPair]:
         table = self.table
         names = sorted(n for n, p in table.profiles.items() if p.bins > 1 and p.kind != "datetime")
-        if len(names) <= _ALL_PAIRS_UP_TO:
+        if len(names) <= LINKS.all_pairs_up_to:
             return list(combinations(names, 2))
         with_target = {pair for pair in combinations(names, 2) if table.target in pair}
         return sorted(
-            closest_pairs(table, names, _SCREENED, searched_rows(table, seed)) | with_target
+            closest_pairs(table, names, LINKS.screened_partners, searched_rows(table, seed))
+            | with_target
         )
 
-    def _steadiest(self, pair: Pair) -> tuple[float, Link, Floats]:
-        """Each delivery is measured against the pattern of all the others."""
-        found = []
+    def _fit_link(self, pair: ColumnPair) -> tuple[float, Link, Floats]:
+        """The pair's stability, link and leave-one-out agreements, by values or else by ranks."""
+        fits = []
         for ranked in sorted({False, any(name in self._ranks for name in pair)}):
             counts = self._counts(pair, ranked=ranked)
             expected = expected_counts(counts)
-            pooled, by_chance = counts.sum(axis=0), expected.sum(axis=0)
-            course = _agreement(shrunk_excess(pooled - counts, by_chance - expected), counts)
-            pattern = tuple(map(tuple, (shrunk_excess(pooled, by_chance).round(2) + 0.0).tolist()))
+            pooled, pooled_expected = counts.sum(axis=0), expected.sum(axis=0)
+            series = _agreement(shrunk_excess(pooled - counts, pooled_expected - expected), counts)
+            pattern = tuple(
+                map(tuple, (shrunk_excess(pooled, pooled_expected).round(2) + 0.0).tolist())
+            )
             link = Link(columns=pair, ranked=ranked, pattern=pattern)
-            found.append((_steadiness(course, counts), link, course))
-        return max(found, key=lambda each: each[0])
+            fits.append((_stability(series, counts), link, series))
+        return max(fits, key=lambda fit: fit[0])
 
     @cached_property
     def _ranks(self) -> dict[str, Ints]:
-        """Bins within each delivery, which suit a column that the seasons carry up and down."""
-        found = {}
+        """Quantile bins within each delivery, which remove a seasonal level."""
+        bins = {}
         for name in self.table.codes:
             if (profile := self.table.profiles[name]).kind == "numeric" and profile.bins > 2:
                 within = self.table.frame[name].groupby(self.periods.codes)
                 shares = (within.rank() - 0.5) / within.transform("count")
-                found[name] = (shares * profile.bins).fillna(profile.bins + 1).to_numpy(np.int8)
-        return found
+                bins[name] = (shares * profile.bins).fillna(profile.bins + 1).to_numpy(np.int8)
+        return bins
 
-    def _counts(self, pair: Pair, *, ranked: bool) -> Floats:
+    def _counts(self, pair: ColumnPair, *, ranked: bool) -> Floats:
         """[deliveries, bins, bins]. Unlisted labels and blanks have a bin each."""
         down, across = (len(self.table.profiles[name].counts) for name in pair)
         first, second = (
@@ -105,23 +123,23 @@ class Crossing:
         return counts.reshape(self._count, down, across).astype(float)
 
 
-def level_and_deviation(course: Floats) -> tuple[float, float]:
-    """Of a link's agreement over the deliveries, unmoved by a bad one."""
-    if not len(known := course[~np.isnan(course)]):
+def median_and_deviation(series: Floats) -> tuple[float, float]:
+    """The median of a link's agreements, and a robust estimate of their standard deviation."""
+    if not len(known := series[~np.isnan(series)]):
         return 0.0, 1.0
     level = float(np.median(known))
-    # Four fifths of a normal law lie within 1.28 deviations. No link is taken for steadier than 5%.
+    # 80% of a normal distribution is within 1.28 deviations. The floor is 5% of the median.
     return level, float(np.hypot(np.quantile(np.abs(known - level), 0.8) / 1.28, 0.05 * level))
 
 
-def _steadiness(course: Floats, counts: Floats) -> float:
-    level, deviation = level_and_deviation(course)
-    # A short history can be steadier than chance allows.
+def _stability(series: Floats, counts: Floats) -> float:
+    level, deviation = median_and_deviation(series)
+    # In a short history, the estimate can fall below the sampling error.
     deviation = max(deviation, max(float(np.median(counts.sum(axis=(1, 2)))), 1) ** -0.5 / 2)
-    return level / deviation if level > 0 and np.isnan(course).mean() <= 0.5 else 0.0
+    return level / deviation if level > 0 and np.isnan(series).mean() <= 0.5 else 0.0
 
 
 def _agreement(patterns: Floats, counts: Floats) -> Floats:
     return np.where(
-        counts.sum(axis=(1, 2)) < _FEWEST_ROWS, np.nan, pattern_correlation(patterns, counts)
+        counts.sum(axis=(1, 2)) < LINKS.fewest_rows, np.nan, pattern_correlation(patterns, counts)
     )

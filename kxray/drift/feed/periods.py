@@ -21,7 +21,7 @@ _CALENDAR = ("year", "quarter", "month", "day", "day_of_year", "day_of_week")
 
 @dataclass(frozen=True)
 class Periods:
-    """In order of time. `codes` has each row's period, or -1 for a blank."""
+    """A table's deliveries in order of time. `codes` has each row's, or -1 for a blank."""
 
     unit: Unit
     names: tuple[str, ...]
@@ -37,14 +37,14 @@ class Periods:
         return self.unit in _FREQUENCIES
 
     def rows(self) -> Iterator[Ints]:
-        """Of each period."""
+        """The row positions of each period."""
         order = np.argsort(self.codes, kind="stable")
         yield from np.split(order[np.count_nonzero(self.codes < 0) :], self.sizes.cumsum()[:-1])
 
 
 def first_periods(table: RawTable, name: str, every: Every | None) -> Periods:
-    if (moments := _moments(table, name)) is not None:
-        return dated_periods(moments, every or "day")
+    if (timestamps := _timestamps(table, name)) is not None:
+        return dated_periods(timestamps, every or "day")
     if every:
         raise InputError(
             f"--every needs dates, and '{name}' holds none. Leave it out, and each of its values "
@@ -55,18 +55,18 @@ def first_periods(table: RawTable, name: str, every: Every | None) -> Periods:
 
 
 def later_periods(table: RawTable, feed: Feed) -> Periods | None:
-    """None if the column no longer holds what it held."""
+    """The periods of a later table, or None if the feed's column has changed type."""
     column = table.frame[feed.column]
     if feed.unit == "label":
         return _labelled(column, feed)
     if feed.unit == "number":
         return _numbered(column) if column.dtype.kind == "f" else None
-    moments = _moments(table, feed.column)
-    return None if moments is None else dated_periods(moments, feed.unit)
+    timestamps = _timestamps(table, feed.column)
+    return None if timestamps is None else dated_periods(timestamps, feed.unit)
 
 
-def dated_periods(moments: pd.Series, unit: Every) -> Periods:
-    codes, spans = pd.factorize(moments.dt.to_period(_FREQUENCIES[unit]), sort=True)
+def dated_periods(timestamps: pd.Series, unit: Every) -> Periods:
+    codes, spans = pd.factorize(timestamps.dt.to_period(_FREQUENCIES[unit]), sort=True)
     # Not start_time, which in pandas 2 ends with the year 2262.
     seconds = pd.PeriodIndex(spans).asfreq("s", "START").astype(np.int64)
     starts = pd.Series(seconds.to_numpy().astype("datetime64[s]"))
@@ -76,26 +76,29 @@ def dated_periods(moments: pd.Series, unit: Every) -> Periods:
 
 def calendar_columns(table: RawTable, name: str) -> set[str]:
     """Numbers that only restate the period's date, such as its month."""
-    if (moments := _moments(table, name)) is None:
+    if (timestamps := _timestamps(table, name)) is None:
         return set()
-    some = moments.dropna().iloc[:: max(len(moments) // 5000, 1)]
-    parts = [getattr(some.dt, part) for part in _CALENDAR] + [
-        some.dt.isocalendar().week.astype(int)
-    ]
-    numbers = table.frame.select_dtypes(float).loc[some.index]
-    return {str(column) for column, own in numbers.items() if any(_restates(own, p) for p in parts)}
+    sample = timestamps.dropna().iloc[:: max(len(timestamps) // 5000, 1)]
+    parts = [getattr(sample.dt, part) for part in _CALENDAR]
+    parts.append(sample.dt.isocalendar().week.astype(int))
+    numbers = table.frame.select_dtypes(float).loc[sample.index]
+    return {
+        str(column)
+        for column, values in numbers.items()
+        if any(_restates(values, p) for p in parts)
+    }
 
 
 def _restates(values: pd.Series, part: pd.Series) -> bool:
-    """Counting from anywhere, and perhaps by a clock that is some hours off."""
+    """Whether the values are the date's part plus a constant, in most rows."""
     shifted, fixed = (x.value_counts(normalize=True).max() for x in (values - part, part))
     return bool(1 - shifted < (1 - fixed) / 3)
 
 
-def _moments(table: RawTable, name: str) -> "pd.Series | None":
+def _timestamps(table: RawTable, name: str) -> "pd.Series | None":
     column = table.frame[name]
-    for doubt in (w for w in table.warnings if w.code == "ambiguous" and name in w.columns):
-        raise InputError(doubt.message)
+    if reason := table.unusable_reasons.get(name):
+        raise InputError(reason)
     if column.dtype.kind == "f":
         return dates_from_yyyymmdd(column)
     return column if column.dtype.kind == "M" else None
@@ -109,10 +112,10 @@ def _numbered(column: pd.Series) -> Periods:
 def _labelled(column: pd.Series, feed: Feed | None) -> Periods:
     """Labels that are not in the feed follow it: sorted if that is by time, else as they come."""
     labels = to_labels(column).astype(object)
-    found = pd.Index(labels.dropna().unique())
-    times = {each.period: each.time for each in feed.deliveries} if feed else {}
-    for label in found.sort_values() if len(found) and sorts_by_time(found) else found:
+    distinct = pd.Index(labels.dropna().unique())
+    times = {delivery.period: delivery.time for delivery in feed.deliveries} if feed else {}
+    for label in distinct.sort_values() if len(distinct) and sorts_by_time(distinct) else distinct:
         times.setdefault(label, max(times.values(), default=0.0) + 1)
-    names = sorted(found, key=times.__getitem__)
+    names = sorted(distinct, key=times.__getitem__)
     codes = pd.Index(names).get_indexer(pd.Index(labels))
     return Periods("label", tuple(names), np.array([times[name] for name in names]), codes)

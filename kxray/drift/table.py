@@ -1,4 +1,4 @@
-"""A table's watched columns, each in the type that the baseline gives it, labelled or not."""
+"""A table's monitored columns, in the baseline's types, with the rows' sampling design."""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
@@ -6,28 +6,32 @@ from dataclasses import dataclass, replace
 import numpy as np
 import pandas as pd
 
-from kxray.core import Floats, Ints, Kind, Options, Role
+from kxray.core import Ints, Kind, Options, Role
 from kxray.data.dataset import Dataset, RawTable, load_dataset
 from kxray.drift.profiles import Design
-from kxray.drift.record import BINNED_KINDS
+from kxray.drift.record import BINNED_KINDS, ColumnProfile
+from kxray.drift.relations import BinnedTable
 from kxray.io.cells.labels import to_labels
 from kxray.io.names import matching_columns
 from kxray.models.encoders.table import encode
 from kxray.resampling.copies import find_copies
 from kxray.resampling.splitter import time_clusters
 
-FEWEST_UNITS = 10
+FEWEST_CLUSTERS = 10
 _DESIGN: tuple[Role, ...] = ("group", "time", "weight")
 
 
 @dataclass(frozen=True)
-class Snapshot:
-    """`dataset` has no inputs or target, only the groups, times and weights of `frame`'s rows."""
+class MonitoredTable:
+    """Labelled and unlabelled rows. `dataset` holds only their groups, times and weights."""
 
     frame: pd.DataFrame
     dataset: Dataset
     design: Design
     copies: Ints | None  # a code per row, shared by rows that repeat each other
+
+    def binned(self, profiles: dict[str, ColumnProfile], target: str | None) -> BinnedTable:
+        return BinnedTable(profiles, target, self.frame, self.design)
 
     @property
     def repeated(self) -> float:
@@ -39,29 +43,30 @@ def design_columns(options: Options) -> dict[Role, str]:
     return {role: name for role in _DESIGN if (name := getattr(options, role))}
 
 
-def take_snapshot(table: RawTable, kinds: Mapping[str, Kind], options: Options) -> Snapshot:
-    """Columns that are missing, or cannot be read as their kind, are left out."""
+def monitored_table(table: RawTable, kinds: Mapping[str, Kind], options: Options) -> MonitoredTable:
+    """The columns in `kinds`, less any that are missing or cannot be read as their kind."""
     typed = {name: as_kind(table, name, kinds[name]) for name in kinds if name in table.frame}
     frame = pd.DataFrame({n: c for n, c in typed.items() if c is not None}, index=table.frame.index)
     roles = Options(group=options.group, time=options.time, weight=options.weight)
     wanted = list(dict.fromkeys(design_columns(options).values()))
     # The loader refuses a table with no columns.
-    carrier = table.frame[wanted] if wanted else _row_numbers(len(frame))
-    dataset = load_dataset(carrier, roles, inputs=False)
+    design_frame = table.frame[wanted] if wanted else pd.DataFrame({"row": np.arange(len(frame))})
+    dataset = load_dataset(design_frame, roles, inputs=False)
     frame = frame.iloc[dataset.inputs.index].reset_index(drop=True)
     # Of its warnings, those that are about these columns say which rows were left out.
     warnings = tuple(w for w in dataset.warnings if set(w.columns) & set(wanted))
     columns = tuple(replace(c, kind=kinds.get(c.name, c.kind)) for c in table.summary.columns)
     dataset = replace(dataset, summary=replace(table.summary, columns=columns), warnings=warnings)
     inputs = [name for name in frame.columns if kinds[name] in BINNED_KINDS]
-    # A feed's limits come from its history, which has its copies in it.
+    # A feed's limits come from its history, and so already allow for copies.
     copies = None if options.period else _copies(frame[inputs], options.target)
+    weights = np.ones(len(frame)) if dataset.weights is None else dataset.weights
     is_grouped = dataset.groups is not None
-    design = Design(_weights(dataset, len(frame)), _units(dataset, copies), is_grouped)
-    return Snapshot(frame, dataset, design, copies)
+    design = Design(weights / weights.mean(), _clusters(dataset, copies), is_grouped)
+    return MonitoredTable(frame, dataset, design, copies)
 
 
-def chosen(names: Sequence[str], options: Options) -> list[str]:
+def input_names(names: Sequence[str], options: Options) -> list[str]:
     """The names that --features and --drop leave as inputs."""
     offered = set(matching_columns(options.features, names) if options.features else names)
     offered -= {*matching_columns(options.drop, names), *design_columns(options).values()}
@@ -71,6 +76,7 @@ def chosen(names: Sequence[str], options: Options) -> list[str]:
 
 
 def as_kind(table: RawTable, name: str, kind: Kind) -> "pd.Series | None":
+    """The column converted to `kind`, or None if it cannot be."""
     column = table.frame[name]
     if kind in ("categorical", "text"):
         # An earlier release may have stored as labels what this one reads as dates.
@@ -89,14 +95,6 @@ def as_kind(table: RawTable, name: str, kind: Kind) -> "pd.Series | None":
     return column.mask(infinite) if infinite.any() else column
 
 
-def _row_numbers(rows: int) -> pd.DataFrame:
-    return pd.DataFrame({"row": np.arange(rows)})
-
-
-def _weights(dataset: Dataset, rows: int) -> Floats:
-    return np.ones(rows) if dataset.weights is None else dataset.weights / dataset.weights.mean()
-
-
 def _copies(frame: pd.DataFrame, target: str | None) -> Ints | None:
     matrix = encode(frame.drop(columns=[target], errors="ignore")).matrix
     if not matrix.size:
@@ -106,13 +104,13 @@ def _copies(frame: pd.DataFrame, target: str | None) -> Ints | None:
     return copies.units if copies and copies.count else None
 
 
-def _units(dataset: Dataset, copies: Ints | None) -> Ints | None:
-    """Groups; or else stretches of time, whose rows tend to move together; or else copies."""
+def _clusters(dataset: Dataset, copies: Ints | None) -> Ints | None:
+    """Each row's cluster: its group, or else its block of time, or else its set of copies."""
     if dataset.groups is not None:
         return dataset.groups
     if dataset.times is not None:
-        stretches = time_clusters(dataset.times)
+        blocks = time_clusters(dataset.times)
         # A table of one night may carry a single date.
-        if len(np.unique(stretches)) >= FEWEST_UNITS:
-            return stretches
+        if len(np.unique(blocks)) >= FEWEST_CLUSTERS:
+            return blocks
     return copies

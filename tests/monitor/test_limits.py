@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 from scipy import stats
 
-from kxray.drift.feed.limits import Calendar
+from kxray.drift.feed.limits import MedianForecaster
 from kxray.stats.homogeneity import loss_is_detectable, pattern_correlation
 
 LAWS = {
@@ -15,14 +15,17 @@ LAWS = {
 
 @pytest.mark.parametrize("law", LAWS)
 @pytest.mark.parametrize(("known", "ahead"), [(15, 1), (90, 1), (90, 20)])
-def test_later_figures_stay_within_reach(law, known, ahead):
+def test_later_values_stay_within_the_limits(law, known, ahead):
     rng, times = np.random.default_rng(0), np.arange(known, dtype=float)
-    calendar = Calendar(times, times[-1] + ahead, is_dated=True)
-    courses = [LAWS[law](rng, known + ahead) for _ in range(200)]
-    found = [(calendar.usual(course[:known]), course[-1]) for course in courses]
-    assert np.mean([abs(value - usual.centre) > usual.reach for usual, value in found]) <= 0.03
+    forecaster = MedianForecaster(times, times[-1] + ahead, is_dated=True)
+    histories = [LAWS[law](rng, known + ahead) for _ in range(200)]
+    found = [(forecaster.forecast(series[:known]), series[-1]) for series in histories]
+    assert (
+        np.mean([abs(value - forecast.centre) > forecast.half_width for forecast, value in found])
+        <= 0.03
+    )
     if law in ("noise", "weekends"):
-        assert np.median([usual.reach for usual, _ in found]) < 7
+        assert np.median([forecast.half_width for forecast, _ in found]) < 7
 
 
 def test_agreement_is_a_correlation_for_two_flags():

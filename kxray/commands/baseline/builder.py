@@ -1,6 +1,6 @@
-"""From a healthy table to what is stored about its columns, their relations and its model."""
+"""Builds the stored description of a healthy table: its columns, their relations and its model."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
@@ -11,23 +11,23 @@ from kxray.core.version import ESTIMATOR_VERSION, __version__
 from kxray.data.dataset import Dataset, RawTable
 from kxray.data.outcomes import Prediction
 from kxray.drift import joint
-from kxray.drift.calibration import Inputs, calibrated, fit_errors, fit_line
-from kxray.drift.expectation import Scored
+from kxray.drift.calibration import BinnedInputs, calibrated, fit_calibration, fit_residual_model
+from kxray.drift.expected_scores import ScoredRows
 from kxray.drift.feed.periods import calendar_columns
 from kxray.drift.profiles import describe
-from kxray.drift.record import Baseline, Profile, WatchedModel
-from kxray.drift.relations import Binned, find_relations
-from kxray.drift.snapshot import Snapshot, chosen, take_snapshot
-from kxray.drift.stored_schema import stored_schema
+from kxray.drift.record import Baseline, ColumnProfile, MonitoredModel
+from kxray.drift.relations import BinnedTable, find_relations
+from kxray.drift.storage import stored_schema
+from kxray.drift.table import MonitoredTable, input_names, monitored_table
 from kxray.information.univariate import each_alone
 
-_MOST_CALIBRATED = 100_000
-_MOST_CLASSES = 10  # for the inputs to have effects on each
+_MOST_CALIBRATION_ROWS = 100_000
+_MOST_CLASSES_WITH_EFFECTS = 10  # with more, the calibration ignores the inputs
 
 
 @dataclass(frozen=True)
-class Recording:
-    """`table` is read as `check` will read one, which keeps the rows whose target is blank."""
+class BaselineBuilder:
+    """The parts of a baseline. `table` is read as `check` reads one, unlabelled rows included."""
 
     table: RawTable
     dataset: Dataset
@@ -35,12 +35,12 @@ class Recording:
     options: Options
 
     def baseline(self) -> Baseline:
-        """All of it but a feed's deliveries."""
-        options, frame, profiles = self.options, self.snapshot.frame, self.profiles
+        """The baseline, without a feed's deliveries."""
+        options, frame, profiles = self.options, self.monitored.frame, self.profiles
         columns = {name: profile for name, profile in profiles.items() if name != options.target}
         if not columns:
             raise InputError("No column is left to watch. Check --features and --drop.")
-        # A feed's days differ too much for the learners' figures to judge one.
+        # Deliveries vary too much for learners to judge, so a feed fits them only for --metric.
         task = self.task if not options.period or (options.metric and not self.prediction) else None
         inputs = joint.inputs_among(columns.values(), self._predicted)
         alone = self._each_alone(inputs, task) if task else {}
@@ -50,9 +50,9 @@ class Recording:
             estimator_version=ESTIMATOR_VERSION,
             settings=stored_settings(options),
             rows=int(frame[options.target].notna().sum()) if options.target else len(frame),
-            repeated=round(self.snapshot.repeated, 4),
+            repeated=round(self.monitored.repeated, 4),
             task=self.task,
-            curve=joint.learning_curve(self.snapshot, inputs, task, options) if task else (),
+            curve=joint.learning_curve(self.monitored, inputs, task, options) if task else (),
             target=profiles[options.target] if options.target else None,
             columns=tuple(
                 p.model_copy(update={"information": alone.get(n)}) for n, p in columns.items()
@@ -68,12 +68,12 @@ class Recording:
         return self.dataset.target.task if self.dataset.target else None
 
     @cached_property
-    def snapshot(self) -> Snapshot:
-        return take_snapshot(self.table, self._kinds, self.options)
+    def monitored(self) -> MonitoredTable:
+        return monitored_table(self.table, self._kinds, self.options)
 
     @cached_property
-    def profiles(self) -> dict[str, Profile]:
-        frame, design, kinds = self.snapshot.frame, self.snapshot.design, self.dataset.kinds
+    def profiles(self) -> dict[str, ColumnProfile]:
+        frame, design, kinds = self.monitored.frame, self.monitored.design, self.dataset.kinds
         profiles = {
             name: describe(frame[name], kind, design, target=name == self.options.target)
             for name, kind in self._kinds.items()
@@ -84,8 +84,8 @@ class Recording:
         return profiles | {n: profiles[n].model_copy(update={"kind": "text"}) for n in unread}
 
     @cached_property
-    def binned(self) -> Binned:
-        return Binned(self.profiles, self.options.target, self.snapshot.frame, self.snapshot.design)
+    def binned(self) -> BinnedTable:
+        return self.monitored.binned(self.profiles, self.options.target)
 
     @property
     def _predicted(self) -> tuple[str, ...]:
@@ -93,20 +93,20 @@ class Recording:
 
     @cached_property
     def _kinds(self) -> dict[str, Kind]:
-        """Identifiers, lists, constants and a feed's calendar are watched only for going blank."""
+        """The kind to store for each column. Those that are no inputs get one without bins."""
         dataset, options = self.dataset, self.options
-        found = dataset.kinds
+        inferred = dataset.kinds
         calendar = calendar_columns(self.table, options.period) if options.period else set()
         by_type: dict[str, Kind] = {"f": "numeric", "M": "datetime"}
         kinds: dict[str, Kind] = {}
-        for name in chosen(list(found), options):
+        for name in input_names(list(inferred), options):
             if name in calendar:
                 kinds[name] = "constant"  # as it is within a day
             elif name in dataset.inputs:
-                of_labels: Kind = "text" if found[name] == "text" else "categorical"
+                of_labels: Kind = "text" if inferred[name] == "text" else "categorical"
                 kinds[name] = by_type.get(dataset.inputs[name].dtype.kind, of_labels)
-            elif found[name] in ("identifier", "text", "constant"):
-                kinds[name] = "identifier" if found[name] == "text" else found[name]
+            elif inferred[name] in ("identifier", "text", "constant"):
+                kinds[name] = "identifier" if inferred[name] == "text" else inferred[name]
         if model := self.prediction:
             kinds |= dict.fromkeys(
                 model.columns, "categorical" if model.kind == "label" else "numeric"
@@ -116,34 +116,35 @@ class Recording:
         return kinds
 
     def _each_alone(self, inputs: list[str], task: Task) -> dict[str, float]:
-        problem = joint.problem_of(self.snapshot, inputs, task, joint.MOST_ROWS, self.options)
+        problem = joint.problem_of(self.monitored, inputs, task, joint.MOST_ROWS, self.options)
         return (
             {name: round(e.value, 4) for name, e in each_alone(problem).items()} if problem else {}
         )
 
-    def _model(self, prediction: Prediction, names: list[str]) -> WatchedModel:
+    def _model(self, prediction: Prediction, names: list[str]) -> MonitoredModel:
+        """The model with its scores, and its calibration on the predictions and inputs `names`."""
         keys = ("columns", "kind", "labels", "positive", "threshold")
-        model = WatchedModel(**{key: getattr(prediction, key) for key in keys})
-        scored = Scored.of(model, self.profiles, self.snapshot, self.options)
-        if not (whole := scored.usable(labelled=True)):
+        model = MonitoredModel(**{key: getattr(prediction, key) for key in keys})
+        scored = ScoredRows.of(model, self.profiles, self.monitored, self.options)
+        if not (labelled := scored.usable(labelled=True)):
             return model
-        rows = whole.take(np.arange(0, len(whole.frame), len(whole.frame) // _MOST_CALIBRATED + 1))
-        outcomes, said, errors = rows.truth.target.outcomes.astype(float), rows.evidence, None
+        step = len(labelled.frame) // _MOST_CALIBRATION_ROWS + 1
+        rows = labelled.take(np.arange(0, len(labelled.frame), step))
+        outcomes, predicted = rows.truth.target.outcomes.astype(float), rows.calibration_inputs
         weights = None if rows.weights is None else rows.weights / rows.weights.mean()
-        inputs = Inputs({name: self.profiles[name] for name in names}, rows.frame)
+        classes = range(len(model.labels)) if model.positive is None else [model.positive]
+        used = names if len(classes) <= _MOST_CLASSES_WITH_EFFECTS else []
+        inputs, errors = BinnedInputs({n: self.profiles[n] for n in used}, rows.frame), None
         if model.kind == "number":
-            lines = [fit_line(said[:, 0], outcomes, weights, inputs, of_class=False)]
-            with_model = Inputs({n: self.profiles[n] for n in (*model.columns, *names)}, rows.frame)
-            errors = fit_errors(
-                outcomes - calibrated(lines[0], said[:, 0], inputs), weights, with_model
-            )
+            splines = [fit_calibration(predicted[:, 0], outcomes, weights, inputs, of_class=False)]
+            residuals = outcomes - calibrated(splines[0], predicted[:, 0], inputs)
+            profiles = {name: self.profiles[name] for name in (*model.columns, *names)}
+            errors = fit_residual_model(residuals, weights, BinnedInputs(profiles, rows.frame))
         else:
-            classes = range(len(model.labels)) if model.positive is None else [model.positive]
-            inputs = inputs if len(classes) <= _MOST_CLASSES else replace(inputs, profiles={})
-            lines = [
-                fit_line(own, 1.0 * (outcomes == code), weights, inputs, of_class=True)
-                for own, code in zip(said.T, classes, strict=True)
+            splines = [
+                fit_calibration(column, 1.0 * (outcomes == code), weights, inputs, of_class=True)
+                for column, code in zip(predicted.T, classes, strict=True)
             ]
-        metrics = {name: (e.value, e.low, e.high) for name, e in whole.realised().items()}
-        fitted = {"rows": len(outcomes), "calibration": tuple(lines), "errors": errors}
+        metrics = {name: (e.value, e.low, e.high) for name, e in labelled.realised().items()}
+        fitted = {"rows": len(outcomes), "calibration": tuple(splines), "errors": errors}
         return model.model_copy(update={**fitted, "metrics": metrics})

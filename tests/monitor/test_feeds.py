@@ -1,7 +1,6 @@
 """`baseline --period` and `check`, on a simulated feed whose days differ."""
 
 import json
-import shutil
 import subprocess
 import sys
 
@@ -16,6 +15,7 @@ from tests.support.nights import scrambled
 
 HISTORY = pd.concat(map(draw_day, range(DAYS)), ignore_index=True)
 NIGHT = draw_day(DAYS + 1)
+NARROW = ["day", "depot", "value"]  # the time of a replay grows with the columns
 
 
 def made(folder, history=HISTORY, **options):
@@ -83,7 +83,7 @@ def test_a_finding_is_in_the_columns_own_units_and_is_drawn(base, tmp_path):
 
 
 def test_bad_days_in_the_history_are_replayed_and_do_not_loosen_the_limits(tmp_path):
-    days = [draw_day(day) for day in range(DAYS)]
+    days = [draw_day(day)[NARROW] for day in range(DAYS)]
     days[22], days[-1] = days[22].head(12), days[-1].assign(value=100 * days[-1].value)
     path, result = made(tmp_path, pd.concat(days))
     alarms = [(alarm.period, alarm.code) for alarm in result.replay.alarms]
@@ -94,9 +94,9 @@ def test_bad_days_in_the_history_are_replayed_and_do_not_loosen_the_limits(tmp_p
         assert kxray.check(FAULTS[code][0](NIGHT), baseline=path).findings[0].code == code
 
 
-def test_an_update_needs_only_the_new_days_and_two_of_them_make_a_change_normal(base, tmp_path):
-    path = shutil.copy(base, tmp_path)
-    larger = [draw_day(day, rows=400) for day in range(DAYS, DAYS + 15)]
+def test_an_update_needs_only_the_new_days_and_two_of_them_make_a_change_normal(tmp_path):
+    path, _ = made(tmp_path, HISTORY[NARROW])
+    larger = [draw_day(day, rows=400)[NARROW] for day in range(DAYS, DAYS + 15)]
     assert kxray.check(larger[-1], baseline=path).status == "fail"
     result = kxray.baseline(pd.concat(larger[:-1]), output=path, update=True)
     assert (result.feed.periods, len(result.feed.added)) == (DAYS + 14, 14)
@@ -116,7 +116,7 @@ SPELLINGS = {
 @pytest.mark.parametrize("spelling", SPELLINGS)
 def test_the_days_are_the_same_however_they_are_written(tmp_path, spelling):
     for name, table in {
-        "history": HISTORY[:1500],
+        "history": HISTORY[NARROW][:1500],
         "night": NIGHT.assign(day=pd.Timestamp("2025-05-06")),
     }.items():
         table.assign(day=SPELLINGS[spelling](table.day)).to_csv(tmp_path / name, index=False)
@@ -149,8 +149,8 @@ def test_columns_that_restate_the_calendar_raise_no_alarm(tmp_path):
         days = table.day - pd.Timedelta(days=104)  # the night is the first of a year
         return table.assign(day=days, month=days.dt.month, name=days.dt.month_name())
 
-    path, _ = made(tmp_path, dated(HISTORY))
-    assert kxray.check(dated(NIGHT), baseline=path).status == "pass"
+    path, _ = made(tmp_path, dated(HISTORY[NARROW]))
+    assert kxray.check(dated(NIGHT[NARROW]), baseline=path).status == "pass"
 
 
 def test_labels_that_have_not_come_leave_it_undecided(base):
@@ -169,8 +169,8 @@ def test_copies_are_counted_alike_without_the_labels_or_a_dropped_column(tmp_pat
 
 
 def test_rows_are_counted_as_the_history_counted_them(tmp_path):
-    path, _ = made(tmp_path, HISTORY.assign(w=HISTORY.index % 2), weight="w")
-    night = NIGHT.assign(w=NIGHT.index % 2)
+    path, _ = made(tmp_path, HISTORY[NARROW].assign(w=HISTORY.index % 2), weight="w")
+    night = NIGHT[NARROW].assign(w=NIGHT.index % 2)
     whole = kxray.check(night, baseline=path)
     assert (whole.status, whole.row_count.value) == ("pass", night.w.sum())
     sampled = kxray.check(night.assign(w=1), baseline=path, max_rows=50)
@@ -219,7 +219,7 @@ def test_an_update_that_does_not_fit_leaves_the_file_alone(base, night, options,
 
 def test_the_file_has_each_days_counts_and_no_row(tmp_path):
     lone = NIGHT.head(1).assign(value=1234.56)
-    path, _ = made(tmp_path, pd.concat([HISTORY, lone]))
+    path, _ = made(tmp_path, pd.concat([HISTORY, lone])[NARROW])
     stored = json.loads(path.read_text("utf-8"))
     *days, last = stored["feed"]["deliveries"]
     assert last.keys() == {"period", "time", "rows"} and "1234" not in json.dumps(last)

@@ -1,0 +1,139 @@
+"""Rules for a column that has lost its association with the others, as after a broken join.
+
+A column's retention is the precision-weighted agreement of its links, relative to the usual: 1 if
+nothing changed, 0 if it is shuffled, -1 if it is reversed. Messages call it a tie. A damaged column
+lowers its partners' retention too, so they are measured again without it.
+"""
+
+from collections.abc import Collection, Iterator
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from kxray.core import listed
+from kxray.drift.feed.control_charts import IDENTITY, ControlChart
+from kxray.drift.feed.history import CurrentDelivery
+from kxray.drift.feed.links import median_and_deviation
+from kxray.drift.findings import Finding, FindingCode
+
+
+@dataclass(frozen=True)
+class LinkRuleConstants:
+    """Judgements, which benchmarks/feeds.py checks as a set."""
+
+    broken_below: float = 0.35  # retention; associations weaken in healthy data too
+    reversed_below: float = -0.4
+    swapped_share: float = 0.3  # of the rows
+    intact_errors: int = 3  # standard errors above 0, for a retention to clear its column
+    strong_agreement: float = 0.4  # a link this strong does not vanish with the season
+    strong_widening: float = 0.8  # so its limits are narrower
+
+
+RULES = LinkRuleConstants()
+
+
+@dataclass(frozen=True)
+class _LinkStatistics:
+    """A link, with the usual level and deviation of its agreement."""
+
+    at: int
+    columns: tuple[str, str]
+    level: float
+    deviation: float
+
+
+@dataclass(frozen=True)
+class _LinkGraph:
+    current: CurrentDelivery
+    links: tuple[_LinkStatistics, ...]
+
+    def without(self, name: str) -> "_LinkGraph":
+        return replace(self, links=tuple(x for x in self.links if name not in x.columns))
+
+    def partners(self, name: str) -> list[str]:
+        """The columns linked to this one, the most stable link first."""
+        links = (link for link in self.links if name in link.columns)
+        ordered = sorted(links, key=lambda link: -link.level / link.deviation)
+        return [other for link in ordered for other in link.columns if other != name]
+
+    def retention(self, name: str) -> ControlChart | None:
+        if not (links := [link for link in self.links if name in link.columns]):
+            return None
+        current = self.current
+        agreements = current.history.links[: current.at + 1, [link.at for link in links]]
+        levels, deviations = np.array([(link.level, link.deviation) for link in links]).T
+        weights = np.where(np.isnan(agreements), 0, levels / deviations**2)
+        total = weights @ levels
+        series = np.nansum(weights * agreements, axis=1) / np.where(total > 0, total, np.nan)
+        rows = [min(map(self._filled, link.columns)) for link in links]
+        standard_error = float(np.sqrt((weights[-1] ** 2 / rows).sum()) / total[-1])
+        widening = RULES.strong_widening if levels.max() >= RULES.strong_agreement else 1
+        # Only a loss is a fault, so stronger associations must not widen the limits.
+        chart = current.chart(f"tie of {name}", series.clip(max=1), IDENTITY, 0.5, widening)
+        return replace(chart, standard_error=standard_error, lenient=True)
+
+    def is_broken(self, name: str) -> bool:
+        retention = self.retention(name)
+        if not retention or retention.value >= RULES.broken_below:
+            return False
+        return retention.side < 0 or (retention.value < 0 and self.has_swapped_shares(name))
+
+    def is_intact(self, name: str) -> bool:
+        if not (chart := self.retention(name)):
+            return False
+        return chart.value > max(RULES.broken_below, RULES.intact_errors * chart.standard_error)
+
+    def suspicion(self, name: str) -> tuple[bool, int, bool]:
+        """A sort key for how likely the column is to be the damaged one.
+
+        In order: no single partner explains its loss; the number of partners that are intact
+        without it; it is broken even without its closest partner.
+        """
+        partners = self.partners(name)
+        is_explained = any(self.without(other).is_intact(name) for other in partners)
+        intact_partners = sum(self.without(name).is_intact(other) for other in partners)
+        return not is_explained, intact_partners, self.without(partners[0]).is_broken(name)
+
+    def has_swapped_shares(self, name: str) -> bool:
+        """Whether the two values of a binary column have exchanged their frequencies."""
+        counts = self.current.series("counts", name)[:, :-2]
+        if counts.shape[1] != 2:
+            return False
+        usual, now = (x[0] / max(x.sum(), 1) - 0.5 for x in (counts[:-1].sum(axis=0), counts[-1]))
+        return bool(usual * now < 0 and abs(usual - now) > RULES.swapped_share)
+
+    def _filled(self, name: str) -> float:
+        return max(float(self.current.series("counts", name)[-1, :-1].sum()), 1)
+
+
+def link_findings(current: CurrentDelivery, undamaged: Collection[str]) -> Iterator[Finding]:
+    agreements = current.history.links[: current.at + 1]
+    statistics = (
+        _LinkStatistics(at, link.columns, *median_and_deviation(agreements[:-1, at]))
+        for at, link in enumerate(current.history.feed.links)
+        if not np.isnan(agreements[-1, at]) and all(name in undamaged for name in link.columns)
+    )
+    graph = _LinkGraph(current, tuple(link for link in statistics if link.level > 0))
+    while broken := [name for name in undamaged if graph.is_broken(name)]:
+        first = max(broken, key=graph.suspicion)
+        closest, rest = graph.partners(first)[0], graph.without(first)
+        # If two columns are linked mainly to each other, either could be the damaged one.
+        is_cleared = rest.is_intact(closest) or graph.is_intact(closest)
+        is_ambiguous = not (is_cleared or graph.without(closest).is_broken(first))
+        yield _finding(graph, [first, closest][: 1 + is_ambiguous])
+        graph = rest
+
+
+def _finding(graph: _LinkGraph, names: list[str]) -> Finding:
+    retention, target = graph.retention(names[0]), graph.current.history.base.target_name
+    assert retention
+    partners = [name for name in graph.partners(names[0]) if name not in names]
+    others = listed(names[1:] or partners, most=3)
+    figures = f"a tie of {retention.value:z.2f}, where 1 is usual and 0 is none"
+    code: FindingCode = "lost_signal" if target in names or partners == [target] else "broken_link"
+    detail = f"has come apart from {others} ({figures}): on the wrong rows, as after a broken join?"
+    if retention.value < RULES.reversed_below or graph.has_swapped_shares(names[0]):
+        code = "reversed"
+        detail = f"goes with {others} the other way round ({figures}): flipped or recoded?"
+    either = " Either may be at fault." * bool(names[1:])
+    return retention.finding(code, names, f"'{names[0]}' {detail}{either}", 1 - retention.value)
