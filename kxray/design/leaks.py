@@ -1,37 +1,40 @@
-"""Inputs that give the target away. They are named, and left in: some tables are just easy."""
+"""Inputs that nearly determine the target. They are reported but kept: some tables are easy."""
 
 from collections.abc import Iterator
 from dataclasses import dataclass
 from math import lgamma
-from typing import NamedTuple
 
 import numpy as np
+import pandas as pd
 
 from kxray.core import Bools, Floats, Ints, Notice, listed
 from kxray.data.dataset import Dataset
-from kxray.data.outcomes import Classes
-from kxray.design.probe import Probe, best_pair
-from kxray.design.text import quotes_target
+from kxray.design.neighbours import TargetSample, best_pair
 from kxray.information.words import keywords
 from kxray.models.encoded import EncodedDataset
 
 
-class _Limits(NamedTuple):
-    """The most that a leak leaves unexplained."""
+@dataclass(frozen=True)
+class LeakConstants:
+    """All are judgements of when to warn. The ratios are von Neumann's, and upper limits."""
 
-    alone: float
-    coarse: float  # for a column with few values
-    together: float  # honest pairs often do as well as a leak alone
+    single_ratio: float  # for two even classes, 0.1 is a copy with one label in forty changed
+    discrete_ratio: float  # few values suggest a copy of classes, but a design factor for numbers
+    pair_ratio: float  # honest pairs and texts often do as well as a single leak
+    min_nats: float = 9.0  # of evidence (odds of 8,000 to 1), before Bonferroni's correction
+    purity: float = 0.99  # the share of a subset of rows that must be of one class
+    max_class_share: float = 0.7  # of the table, above which a pure subset is no surprise
+    blank_recall: float = 0.2  # the share of that class which blanks must cover
+    word_recall: float = 0.5  # honest words can be pure in less, as phone numbers are in spam
+    max_bands: int = 20
+    min_band_rows: int = 10  # outside the largest band
+    quoted_share: float = 0.3  # of the rows, beyond those that quote another row's target
 
 
-# For two even classes, 0.1 is a copy with one label in forty changed. Beside classes, a coarse
-# column looks like a copy; beside numbers, it looks like the setting of an experiment.
-_FOR_CLASSES = _Limits(alone=0.1, coarse=0.16, together=0.02)
-_FOR_NUMBERS = _Limits(alone=0.01, coarse=0.002, together=0.002)
-_BEYOND_CHANCE = 9.0  # nats, or odds of 8,000 to 1, on top of what trying many columns costs
-_PURE, _TELLING_SHARE, _MAJORITY = 0.99, 0.2, 0.7  # judgements
-_TELLING_WORD = 0.5  # of a class. Honest words can be pure in less, as phone numbers are in spam
-_MOST_BANDS, _FEWEST_IN_BAND = 20, 10
+_LIMITS = {
+    "classification": LeakConstants(single_ratio=0.1, discrete_ratio=0.16, pair_ratio=0.02),
+    "regression": LeakConstants(single_ratio=0.01, discrete_ratio=0.002, pair_ratio=0.002),
+}
 
 
 @dataclass(frozen=True)
@@ -46,121 +49,118 @@ class Leak:
 
 
 def find_leaks(dataset: Dataset, encoded: EncodedDataset) -> Iterator[Leak]:
-    probe, inputs, target = Probe.of(encoded), encoded.inputs, encoded.target.name
-    needed = _BEYOND_CHANCE + np.log(len(inputs.names))
-    if probe.evidence < needed:
+    tests, inputs, target = _LeakTests(encoded), encoded.inputs, encoded.target.name
+    sample, limits = tests.sample, tests.limits
+    if sample.total_entropy < tests.min_nats:
         return
-    matrix = np.asfortranarray(inputs.matrix[probe.rows])
-    unexplained = probe.alone(matrix, inputs.levels)
-    limits = _FOR_CLASSES if probe.labels else _FOR_NUMBERS
-    most = np.where(_are_coarse(dataset, encoded), limits.coarse, limits.alone)
-    blanks = _telling_blanks(dataset, encoded, probe, needed)
+    matrix = np.asfortranarray(inputs.matrix[sample.rows])
+    ratios = sample.column_ratios(matrix, inputs.levels)
+    few = encoded.target.class_count or limits.max_bands
+    discrete = {column.name for column in dataset.summary.columns if column.distinct <= few}
+    most = [limits.discrete_ratio if n in discrete else limits.single_ratio for n in inputs.names]
+    blanks = tests.leaking_by_blanks(dataset)
     by_blanks = np.array([name in blanks for name in inputs.names])
-    alone = ~by_blanks & (unexplained <= most)
-    bands = ~by_blanks & ~alone & _are_bands(probe, matrix, needed)
+    single = ~by_blanks & (ratios <= most)
+    bands = ~by_blanks & ~single & tests.are_bands(matrix)
     for flagged, one, several in (
-        (alone, "all but determines", "each all but determine"),
+        (single, "all but determines", "each all but determine"),
         (bands, "is a recoding, into bands, of", "are recodings, into bands, of"),
         (by_blanks, "gives away, by where it is blank,", "give away, by where they are blank,"),
     ):
         if names := sorted(inputs.names[at] for at in np.flatnonzero(flagged)):
             yield Leak(tuple(names), f"{listed(names)} {several if names[1:] else one} '{target}'")
     for name in sorted(inputs.free_text.keys() - blanks):
-        if sign := _in_text(encoded, probe, name, limits, needed):
-            yield Leak((name,), f"'{name}' gives '{target}' away: {sign}")
-    ranked = np.argsort(unexplained, kind="stable")
-    left = ranked[~(alone | bands | by_blanks)[ranked]]
-    least, pair = best_pair(probe, matrix, inputs.levels, left)
-    if least <= limits.together and probe.evidence >= 2 * needed:
+        if evidence := tests.text_evidence(name):
+            yield Leak((name,), f"'{name}' gives '{target}' away: {evidence}")
+    ranked = np.argsort(ratios, kind="stable")
+    unflagged = ranked[~(single | bands | by_blanks)[ranked]]
+    ratio, pair = best_pair(sample, matrix, inputs.levels, unflagged)
+    if ratio <= limits.pair_ratio and sample.total_entropy >= 2 * tests.min_nats:
         names = sorted(inputs.names[at] for at in pair)
         yield Leak(tuple(names), f"{listed(names)} together all but determine '{target}'")
 
 
-def _in_text(
-    encoded: EncodedDataset, probe: Probe, name: str, limits: _Limits, needed: float
-) -> str:
-    """How a text does so, if it does. Honest ones often come as near as a leaking column."""
-    outcomes, shares = _outcomes(encoded, probe)
-    found = list(keywords(encoded, name))
-    giveaways = [
-        word
-        for word, rows in found
-        for side in [rows[probe.rows]]
-        if _is_one_outcome(side, outcomes, shares, needed, _TELLING_WORD)
-        or probe.unexplained(side.astype(float), unordered=True) <= limits.coarse
-    ]
-    if giveaways:
-        return f"rows with {listed(giveaways, most=3)} all but always have one outcome"
-    if quotes_target(encoded, name):
-        return "it often quotes the very number"
-    if probe.unexplained(encoded.text_scores[name][probe.rows]) <= limits.together:
-        example = f", such as {listed([word for word, _ in found[:3]])}," if found else ""
-        return f"its words{example} all but determine it"
-    return ""
+class _LeakTests:
+    """The tests for bands, blanks and texts, on one sample of rows."""
+
+    def __init__(self, encoded: EncodedDataset) -> None:
+        self.encoded, self.sample = encoded, TargetSample.of(encoded)
+        self.limits = _LIMITS[encoded.target.task]
+        self.min_nats = self.limits.min_nats + np.log(len(encoded.inputs.names))
+        self.classes, all_classes = self.sample.outcomes, encoded.target.outcomes
+        if not self.sample.is_categorical:  # two classes: the mode, and any other number
+            values, counts = np.unique(self.classes, return_counts=True)
+            self.classes = all_classes = (self.classes != values[counts.argmax()]).astype(int)
+        self.class_shares = np.bincount(all_classes) / len(all_classes)
+
+    def text_evidence(self, name: str) -> str:
+        """A clause that says how this text reveals the target, or "" if it does not."""
+        sample, limits = self.sample, self.limits
+        words = {word: rows[sample.rows] for word, rows in keywords(self.encoded, name)}
+        revealing = [
+            word
+            for word, rows in words.items()
+            if self._is_one_class(rows, limits.word_recall)
+            or sample.von_neumann_ratio(rows.astype(float), unordered=True) <= limits.discrete_ratio
+        ]
+        if revealing:
+            return f"rows with {listed(revealing, most=3)} all but always have one outcome"
+        if not sample.is_categorical and _quoted_share(self.encoded, name) >= limits.quoted_share:
+            return "it often quotes the very number"
+        scores = self.encoded.text_scores[name][sample.rows]
+        if sample.von_neumann_ratio(scores) <= limits.pair_ratio:
+            example = f", such as {listed(list(words)[:3])}," if words else ""
+            return f"its words{example} all but determine it"
+        return ""
+
+    def are_bands(self, matrix: Floats) -> Bools:
+        """For each column, whether each of its few values covers one range of a numeric target."""
+        are_bands = np.zeros(matrix.shape[1], dtype=bool)
+        if self.sample.is_categorical:
+            return are_bands
+        by_target, limits = np.argsort(self.sample.outcomes, kind="stable"), self.limits
+        for at, column in enumerate(matrix.T):
+            values = np.nan_to_num(column[by_target], nan=np.inf)
+            starts = np.flatnonzero(np.r_[True, values[1:] != values[:-1]])
+            if 2 <= len(starts) <= limits.max_bands and len(set(values[starts])) == len(starts):
+                sizes = np.diff(starts, append=len(values))
+                # −log of the probability that a random order has a single run of each value.
+                nats = lgamma(len(values) + 1) - sum(map(lgamma, [*(sizes + 1), len(sizes) + 1]))
+                has_rows = len(values) - sizes.max() >= limits.min_band_rows
+                are_bands[at] = has_rows and nats >= self.min_nats
+        return are_bands
+
+    def leaking_by_blanks(self, dataset: Dataset) -> set[str]:
+        """Columns such as a cancellation date, which are filled in, or blank, for one class."""
+        positions, recall = self.encoded.order[self.sample.rows], self.limits.blank_recall
+        incomplete = {column.name for column in dataset.summary.columns if column.missing}
+        return {
+            name
+            for name in incomplete.intersection(self.encoded.inputs.names)
+            for blank in [dataset.inputs[name].isna().to_numpy()[positions]]
+            if self._is_one_class(blank, recall) or self._is_one_class(~blank, recall)
+        }
+
+    def _is_one_class(self, rows: Bools, min_recall: float) -> bool:
+        """Whether these rows are nearly all of one class, and hold `min_recall` of that class."""
+        counts, totals = np.bincount(self.classes[rows], minlength=1), np.bincount(self.classes)
+        code = counts.argmax()
+        return bool(
+            counts[code] >= max(self.limits.purity * counts.sum(), min_recall * totals[code], 1)
+            and self.class_shares[code] <= self.limits.max_class_share
+            and counts[code] * np.log(len(rows) / totals[code]) >= 2 * self.min_nats
+        )
 
 
-def _are_coarse(dataset: Dataset, encoded: EncodedDataset) -> Bools:
-    few = encoded.target.class_count or _MOST_BANDS
-    distinct = {column.name: column.distinct for column in dataset.summary.columns}
-    return np.array([distinct.get(name, few + 1) <= few for name in encoded.inputs.names])
+def _quoted_share(encoded: EncodedDataset, name: str) -> float:
+    """The share of texts that hold their target's integer part, less that for another row's."""
+    texts = encoded.inputs.texts[name]
+    integers = np.abs(encoded.target.outcomes).clip(0, 1e15).astype(np.int64).astype(str)
+    words = pd.Index(texts.terms.words.to_pandas()).get_indexer(pd.Index(integers))
 
+    def share(sought: Ints) -> float:
+        known = np.flatnonzero(sought >= 0)
+        counts = texts.terms.counts[texts.codes[known], sought[known]] if len(known) else known
+        return np.count_nonzero(counts) / len(sought)
 
-def _are_bands(probe: Probe, matrix: Floats, needed: float) -> Bools:
-    """For each column, whether each of its few values owns one stretch of a numeric target."""
-    found = np.zeros(matrix.shape[1], dtype=bool)
-    if probe.labels:
-        return found
-    by_target = np.argsort(probe.outcomes, kind="stable")
-    for at, column in enumerate(matrix.T):
-        values = np.nan_to_num(column[by_target], nan=np.inf)
-        starts = np.flatnonzero(np.r_[True, values[1:] != values[:-1]])
-        if 2 <= len(starts) <= _MOST_BANDS and len(set(values[starts])) == len(starts):
-            sizes = np.diff(starts, append=len(values))
-            found[at] = sizes.sum() - sizes.max() >= _FEWEST_IN_BAND and _surprise(sizes) >= needed
-    return found
-
-
-def _surprise(sizes: Ints) -> float:
-    """Minus the log of the chance that values this frequent each fall into one stretch."""
-    return lgamma(sizes.sum() + 1) - sum(map(lgamma, sizes + 1)) - lgamma(len(sizes) + 1)
-
-
-def _telling_blanks(
-    dataset: Dataset, encoded: EncodedDataset, probe: Probe, needed: float
-) -> set[str]:
-    """Columns such as a cancellation date, which are filled in, or blank, for one outcome only."""
-    outcomes, shares = _outcomes(encoded, probe)
-    positions = encoded.order[probe.rows]
-    holed = {c.name for c in dataset.summary.columns if c.missing}
-    return {
-        name
-        for name in holed.intersection(encoded.inputs.names)
-        for blank in [dataset.inputs[name].isna().to_numpy()[positions]]
-        if any(_is_one_outcome(side, outcomes, shares, needed) for side in (blank, ~blank))
-    }
-
-
-def _outcomes(encoded: EncodedDataset, probe: Probe) -> tuple[Ints, Floats]:
-    """The probe's classes, and their shares of the table. Numbers are "the commonest" or not."""
-    if isinstance(encoded.target, Classes):
-        codes = encoded.target.codes
-        return codes[probe.rows], np.bincount(codes) / len(codes)
-    values, counts = np.unique(probe.outcomes, return_counts=True)
-    is_other = (probe.outcomes != values[counts.argmax()]).astype(int)
-    return is_other, np.bincount(is_other) / len(is_other)
-
-
-def _is_one_outcome(
-    side: Bools, outcomes: Ints, shares: Floats, needed: float, part: float = _TELLING_SHARE
-) -> bool:
-    """Whether these rows are nearly all of one class, and are a good part of it."""
-    if not side.any():
-        return False
-    counts, totals = np.bincount(outcomes[side]), np.bincount(outcomes)
-    code = counts.argmax()
-    return bool(
-        counts[code] >= _PURE * counts.sum()
-        and counts[code] >= part * totals[code]
-        and shares[code] <= _MAJORITY
-        and counts[code] * np.log(len(outcomes) / totals[code]) >= 2 * needed
-    )
+    return share(words) - share(np.roll(words, 1))

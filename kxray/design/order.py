@@ -1,7 +1,7 @@
-"""Rows that follow one another in time, whose neighbours a random split would let a model copy.
+"""Serial correlation of the target, which lets a model copy from neighbours under random splits.
 
-In a series, a value is closer to the next one than to the tenth next. In a table that is merely
-sorted by some column, the two are about equally far, so that alone raises no warning.
+In a series, the variogram rises from lag 1 to lag 10, which is called drift here. In a table that
+is merely sorted by some column it is about flat, so sorting alone raises no warning.
 """
 
 import re
@@ -13,21 +13,34 @@ from typing import Literal
 import numpy as np
 import pandas as pd
 
-from kxray.core import Floats, Ints, Notice
+from kxray.core import Bools, Floats, Ints, Notice
 from kxray.data.dataset import Dataset
-from kxray.design.sorting import FEW_LEVELS, is_sorted, sort_keys
 from kxray.models.encoded import EncodedDataset
-from kxray.stats.binning import rank_bins
+from kxray.stats.binning import dense_codes, rank_bins
 
-# Judgements of when to warn. They move no estimate.
-_PAIRS, _FEWEST_PAIRS = 5_000, 30
-_FAR = 10
-_ALIKE = 0.7  # the lag-1 autocorrelation from which neighbours give each other away
-_WANDERING = 0.95  # and from which even a split by time is fooled
-_DRIFTING = 0.6  # the gap to the next value, as a share of the gap to the tenth next
-_MOST_INPUTS, _MOST_DATES = 20, 3
-_UNBROKEN = 0.75  # of the far pairs, at least, in rows that were sorted in several runs
-_STAND_IN = 0.2  # of the rows, on one of many dates
+
+@dataclass(frozen=True)
+class OrderConstants:
+    """All are judgements of when to warn."""
+
+    max_pairs: int = 5_000
+    min_pairs: int = 30
+    far_lag: int = 10
+    autocorrelation: float = 0.7  # at lag 1, from which neighbours predict each other
+    near_unit_root: float = 0.95  # and from which even a split by time is misled
+    drift_ratio: float = 0.6  # the variogram at lag 1 over that at the far lag, at most
+    max_inputs: int = 20
+    max_dates: int = 3
+    jump_quantile: float = 0.75  # of a key's far differences, above which its sorting restarted
+    placeholder_share: float = 0.2  # of the rows, on one of many dates
+    max_sorted_rows: int = 20_000  # that are checked for being sorted
+    trimmed_share: float = 0.1  # of the rows at either end, where blanks and later additions go
+    reversed_share: float = 0.02  # of a sorted column's steps, as where two files were joined
+    max_keys: int = 8
+    few_levels: int = 15
+
+
+ORDER = OrderConstants()
 # Rows sorted by a column of such a name are in the order of time.
 _CLOCK = re.compile(r"t|time(stamp)?|date|step|period|year|yr|quarter|month|week|day|hour", re.I)
 
@@ -66,127 +79,174 @@ class RowOrder:
 
 
 @dataclass(frozen=True)
-class _Series:
-    """Pairs of a encoded rows that are next to each other, and further apart, in some order."""
+class _LagPairs:
+    """Pairs of encoded rows at lag 1 and at the far lag, in some order."""
 
     near: Ints  # [2, pairs]
     far: Ints
 
     @classmethod
-    def along(cls, rows: Ints, units: Ints) -> "_Series":
+    def along(cls, rows: Ints, units: Ints) -> "_LagPairs":
         def pairs(lag: int) -> Ints:
             both = np.stack([rows[:-lag], rows[lag:]])
             # Rows of one unit stay in one fold anyway.
             both = both[:, units[both[0]] != units[both[1]]]
-            return both[:, :: both.shape[1] // _PAIRS + 1]
+            return both[:, :: both.shape[1] // ORDER.max_pairs + 1]
 
-        return cls(pairs(1), pairs(_FAR))
+        return cls(pairs(1), pairs(ORDER.far_lag))
 
-    def within(self, codes: Floats | Ints) -> "_Series":
+    def within(self, codes: Floats | Ints) -> "_LagPairs":
         """Only the pairs whose rows have the same code."""
         near, far = (both[:, codes[both[0]] == codes[both[1]]] for both in (self.near, self.far))
-        return _Series(near, far)
+        return _LagPairs(near, far)
 
-    def without_jumps(self, key: Floats | Ints) -> "_Series":
-        """Less the pairs across a fresh start of a key, as where sorted files were joined."""
+    def without_jumps(self, key: Floats | Ints) -> "_LagPairs":
+        """Less the pairs between which a sort key restarts, as where sorted files were joined."""
         pairs = self.near, self.far
         gaps = [np.abs(key[both[0]] - key[both[1]]) for both in pairs]
-        limit = np.quantile(np.append(0, np.nan_to_num(gaps[1])), _UNBROKEN)
-        return _Series(*(both[:, gap <= limit] for both, gap in zip(pairs, gaps, strict=True)))
+        limit = np.quantile(np.append(0, np.nan_to_num(gaps[1])), ORDER.jump_quantile)
+        return _LagPairs(*(both[:, gap <= limit] for both, gap in zip(pairs, gaps, strict=True)))
 
-    def likeness(self, values: Floats | Ints, *, labels: bool) -> tuple[float, bool]:
+    def autocorrelation(self, values: Floats | Ints, labels: bool) -> tuple[float, bool]:
         """The lag-1 autocorrelation, of ranks or of labels, and whether the values drift."""
         count = self.near.shape[1]
-        if min(count, self.far.shape[1]) < _FEWEST_PAIRS:
+        if min(count, self.far.shape[1]) < ORDER.min_pairs:
             return 0.0, False
         picked = values[np.hstack([self.near, self.far])]
         if labels:
             gaps = (picked[0] != picked[1]).astype(float)
-            by_chance = 1 - ((np.bincount(picked.ravel().astype(int)) / picked.size) ** 2).sum()
+            expected = 1 - ((np.bincount(picked.ravel().astype(int)) / picked.size) ** 2).sum()
         else:
             ranks = rank_bins(picked.ravel(), 256).codes.reshape(picked.shape)
-            gaps, by_chance = (ranks[0] - ranks[1]) ** 2.0, 2 * ranks.var()
+            gaps, expected = (ranks[0] - ranks[1]) ** 2.0, 2 * ranks.var()
         near, far = gaps[:count].mean(), gaps[count:].mean()
-        return (1 - near / by_chance if by_chance else 0.0), bool(near < _DRIFTING * far)
+        return (1 - near / expected if expected else 0.0), bool(near < ORDER.drift_ratio * far)
 
 
 def find_row_order(dataset: Dataset, encoded: EncodedDataset) -> RowOrder | None:
-    target = encoded.target
-    labels = bool(target.class_count)
-    outcomes = target.outcomes
+    target, units = encoded.target, encoded.splitter.units
+    outcomes, labels = target.outcomes, target.class_count > 0
     if dataset.times is not None:
         by_time = np.argsort(dataset.times[encoded.order], kind="stable")
-        alike, drifts = _Series.along(by_time, encoded.splitter.units).likeness(
-            outcomes, labels=labels
-        )
-        wanders = drifts and alike >= _WANDERING
-        return RowOrder(target.name, "time", None, alike) if wanders else None
+        rho, drifts = _LagPairs.along(by_time, units).autocorrelation(outcomes, labels)
+        wanders = drifts and rho >= ORDER.near_unit_root
+        return RowOrder(target.name, "time", None, rho) if wanders else None
     dates = _dates(dataset)
     for name in dates:
         by_date = _by_date(dataset.inputs[name].iloc[encoded.order])
-        series = _Series.along(by_date, encoded.splitter.units)
-        alike, drifts = series.likeness(outcomes, labels=labels)
-        # A date that parts the classes, or that the target is computed from, is only an input.
-        if alike >= _ALIKE and (
-            ((drifts or not labels) and not is_sorted(outcomes, labels, by_date))
-            or _inputs_drift(series.within(outcomes) if labels else series, encoded, ())
+        pairs = _LagPairs.along(by_date, units)
+        rho, drifts = pairs.autocorrelation(outcomes, labels)
+        # A date that separates the classes, or that the target is computed from, is only an input.
+        if rho >= ORDER.autocorrelation and (
+            ((drifts or not labels) and not _is_sorted(outcomes, labels, by_date))
+            or _inputs_drift(pairs.within(outcomes) if labels else pairs, encoded, ())
         ):
-            return RowOrder(target.name, "date", name, alike)
+            return RowOrder(target.name, "date", name, rho)
     in_file = np.argsort(encoded.order)
-    series = _Series.along(in_file, encoded.splitter.units)
-    alike, _ = series.likeness(outcomes, labels=labels)
-    if alike >= _ALIKE and _drifts_beyond_sorting(series, encoded, in_file, dates):
+    pairs = _LagPairs.along(in_file, units)
+    rho, _ = pairs.autocorrelation(outcomes, labels)
+    if rho >= ORDER.autocorrelation and _drifts_beyond_sorting(pairs, encoded, in_file, dates):
         clock = next((name for name in dates if dataset.inputs[name].is_monotonic_increasing), None)
-        return RowOrder(target.name, "file", clock, alike)
+        return RowOrder(target.name, "file", clock, rho)
     return None
 
 
 def _dates(dataset: Dataset) -> list[str]:
-    kinds = dataset.inputs.dtypes.items()
-    dates = sorted(str(name) for name, kind in kinds if pd.api.types.is_datetime64_any_dtype(kind))
-    return [name for name in dates[:_MOST_DATES] if dataset.inputs[name].nunique() > _FEWEST_PAIRS]
+    dates = sorted(str(name) for name, dtype in dataset.inputs.dtypes.items() if dtype.kind == "M")
+    return [n for n in dates[: ORDER.max_dates] if dataset.inputs[n].nunique() > ORDER.min_pairs]
 
 
 def _by_date(dates: pd.Series) -> Ints:
-    """Rows with a blank have no place in time, nor have those with a stand-in like 9999-12-31."""
+    """Rows with a blank have no place in time, nor has a placeholder like 9999-12-31."""
     codes = pd.factorize(dates, sort=True)[0] + 1
-    is_real = np.bincount(codes) <= _STAND_IN * len(codes)
+    is_real = np.bincount(codes) <= ORDER.placeholder_share * len(codes)
     rows = np.flatnonzero(is_real[codes] & (codes > 0))
     return rows[np.argsort(codes[rows], kind="stable")]
 
 
 def _drifts_beyond_sorting(
-    series: _Series, encoded: EncodedDataset, rows: Ints, dates: Sequence[str]
+    pairs: _LagPairs, encoded: EncodedDataset, rows: Ints, dates: Sequence[str]
 ) -> bool:
     """Sorting can make the target drift, but not the inputs that it did not sort by."""
     inputs, target = encoded.inputs, encoded.target
     columns = [target.outcomes, *inputs.matrix.T]
     are_labels = [bool(target.class_count), *(inputs.levels > 0)]
-    keys = sort_keys(columns, are_labels, rows)
+    keys = _sort_keys(columns, are_labels, rows)
     names = [inputs.names[key - 1] for key in keys if key]
-    has_clock = any(name in dates or _CLOCK.fullmatch(name) for name in names)
-    explains_target = 0 in keys or is_sorted(target.outcomes, are_labels[0], rows)
+    has_time_key = any(name in dates or _CLOCK.fullmatch(name) for name in names)
+    explains_target = 0 in keys or _is_sorted(target.outcomes, are_labels[0], rows)
     for key in keys:
-        # Where a key leaves long stretches, what happens inside them is no work of its.
-        inside = series.within(columns[key])
-        if 2 * inside.far.shape[1] > series.far.shape[1]:
-            series = inside
-        elif not has_clock:
+        # Within long runs of one value of a key, that key cannot cause the drift.
+        inside = pairs.within(columns[key])
+        if 2 * inside.far.shape[1] > pairs.far.shape[1]:
+            pairs = inside
+        elif not has_time_key:
             explains_target = True
-            series = series if are_labels[key] else series.without_jumps(columns[key])
+            pairs = pairs if are_labels[key] else pairs.without_jumps(columns[key])
     if explains_target:
-        return _inputs_drift(series, encoded, names)
-    return series.likeness(target.outcomes, labels=are_labels[0])[1]
+        return _inputs_drift(pairs, encoded, names)
+    return pairs.autocorrelation(target.outcomes, are_labels[0])[1]
 
 
-def _inputs_drift(series: _Series, encoded: EncodedDataset, keys: Sequence[str]) -> bool:
-    """Of those that are measurements. One of few values may just follow the keys."""
+def _inputs_drift(pairs: _LagPairs, encoded: EncodedDataset, keys: Sequence[str]) -> bool:
+    """Whether half of the inputs drift. Those with few values may just follow the sort keys."""
     inputs = encoded.inputs
     others = (
         (column, levels > 0)
         for name, column, levels in zip(inputs.names, inputs.matrix.T, inputs.levels, strict=True)
-        if name not in keys and len(np.unique(column[:_PAIRS])) > FEW_LEVELS
+        if name not in keys and len(np.unique(column[: ORDER.max_pairs])) > ORDER.few_levels
     )
-    found = [series.likeness(own, labels=labels) for own, labels in islice(others, _MOST_INPUTS)]
-    drifting = sum(drifts and alike >= _ALIKE for alike, drifts in found)
-    return drifting >= max(2, len(found) / 2)
+    tested = [pairs.autocorrelation(*other) for other in islice(others, ORDER.max_inputs)]
+    drifting = sum(drifts and rho >= ORDER.autocorrelation for rho, drifts in tested)
+    return drifting >= max(2, len(tested) / 2)
+
+
+def _sort_keys(
+    columns: Sequence[Floats | Ints], are_labels: Sequence[bool], rows: Ints
+) -> list[int]:
+    """Positions of the columns that the rows are sorted by, each within ties of those before."""
+    rows = _trimmed(rows)
+    keys, is_tied = list[int](), np.ones(len(rows) - 1, bool)
+    while len(keys) < ORDER.max_keys and is_tied.sum() >= ORDER.min_pairs:
+        changes = {
+            at: count
+            for at, (column, labels) in enumerate(zip(columns, are_labels, strict=True))
+            if (count := _changes_if_sorted(column[rows], labels, is_tied))
+        }
+        if not changes:
+            break
+        keys.append(min(changes, key=changes.__getitem__))
+        is_tied &= ~_step_signs(columns[keys[-1]][rows]).astype(bool)
+    return keys
+
+
+def _is_sorted(values: Floats | Ints, labels: bool, rows: Ints) -> bool:
+    """Also true if the values are constant once the ends are trimmed."""
+    is_constant = not _step_signs(values[_trimmed(rows)]).any()
+    return is_constant or bool(_sort_keys([values], [labels], rows))
+
+
+def _trimmed(rows: Ints) -> Ints:
+    end = int(ORDER.trimmed_share * len(rows))
+    return rows[end : len(rows) - end : len(rows) // ORDER.max_sorted_rows + 1]
+
+
+def _changes_if_sorted(values: Floats | Ints, labels: bool, is_tied: Bools) -> int:
+    """How often the values change between tied rows, or 0 if they are not in order there."""
+    steps = _step_signs(values)[is_tied]
+    changes = int(np.count_nonzero(steps))
+    if not labels and min((steps > 0).sum(), (steps < 0).sum()) <= ORDER.reversed_share * changes:
+        return changes
+    if 2 * changes > len(steps):
+        return 0
+    # Labels, and the few levels of an experiment, may come in any order if each stays together.
+    blocks, codes = np.r_[0, np.cumsum(~is_tied)], dense_codes(values)
+    if not labels and codes.max() >= ORDER.few_levels:
+        return 0
+    needed = len(np.unique(blocks * len(values) + codes)) - (blocks[-1] + 1)
+    return changes if changes <= needed + codes.max() + 1 else 0
+
+
+def _step_signs(values: Floats | Ints) -> Floats:
+    """The sign of each step. One to or from a blank is 0."""
+    return np.asarray(1.0 * (values[1:] > values[:-1]) - (values[1:] < values[:-1]))

@@ -15,9 +15,10 @@ from kxray.series.rules import Rules
 from kxray.series.seasons import in_reach, unexpected
 from kxray.series.timeline import unit_of
 
-# Judgements of when to warn. They move no estimate.
-_FAR_BETTER = 0.8  # of the learners' error
-_MOST_SLOTS, _MOST_REPEATS = 1_000_000, 0.001
+# Judgements of when to warn.
+_MAX_ERROR_RATIO = 0.8  # of a rule on the past to the learners
+_MAX_TIME_SLOTS = 1_000_000
+_MAX_REPEATED_TIMES = 0.001  # as a share of the rows, within one series
 
 
 @dataclass(frozen=True)
@@ -37,44 +38,45 @@ class OwnPast:
 
 
 def find_own_past(dataset: Dataset, problem: Problem, fit: Fit) -> OwnPast | None:
-    if problem.options.group or not (found := _as_history(dataset, problem)):
+    if problem.options.group or not (keyed_history := _as_history(dataset, problem)):
         return None
-    (history, keys), target = found, problem.target
+    (history, keys), target = keyed_history, problem.target
     losses = _losses(history, problem, fit)
     if not (known := ~np.isnan(losses.sum(axis=0))).any():
         return None
     sampling = problem.sampling.take(known)
-    learned, *by_rule = (sampling.mean(each[known]) for each in losses)
+    learned, *by_rule = (sampling.mean(loss[known]) for loss in losses)
     best = min(by_rule, key=lambda loss: loss.value)
     if sampling.interval(learned - best).low <= 0:
         return None
     ratio = (best.value / learned.value) ** (1 if target.class_count else 0.5)
-    return OwnPast(target.name, 1 - ratio, tuple(keys)) if ratio < _FAR_BETTER else None
+    return OwnPast(target.name, 1 - ratio, tuple(keys)) if ratio < _MAX_ERROR_RATIO else None
 
 
 def _losses(history: History, problem: Problem, fit: Fit) -> Floats:
-    """[the fit and then each rule, scored rows]: misses or squared errors, one step ahead."""
-    line, target, said = history.timeline, history.dataset.target, fit.predictions.usual
+    """[the fit and then each rule, scored rows]: 0-1 losses or squared errors, one step ahead."""
+    timeline, target, fitted = history.timeline, history.dataset.target, fit.predictions.usual
     assert target
     unit = 1 if target.class_count else unit_of(1.0 * target.outcomes)
-    grid, slots = line.spread(target.outcomes / unit), line.slots[problem.order[problem.scored]]
-    seasons = in_reach(line, history.clock.seasons, 1)
-    rules = Rules(line, grid, 1, sorted(seasons or unexpected(line, grid, ())))
+    grid = timeline.spread(target.outcomes / unit)
+    slots = timeline.slots[problem.order[problem.scored]]
+    seasons = in_reach(timeline, history.clock.seasons, 1)
+    rules = Rules(timeline, grid, 1, sorted(seasons or unexpected(timeline, grid, ())))
     truth = problem.truth.target.outcomes / unit
-    if said.decisions is None:
-        return np.square(np.array([said.matrix[:, 0] / unit, rules.mixture[slots]]) - truth)
-    by_rule = (each[slots] for each in (rules.naive, *map(rules.seasonal, seasons)))
-    return np.asarray(np.abs(np.sign(np.array([said.decisions, *by_rule]) - truth)))
+    if fitted.decisions is None:
+        return np.square(np.array([fitted.matrix[:, 0] / unit, rules.mixture[slots]]) - truth)
+    by_rule = (forecast[slots] for forecast in (rules.naive, *map(rules.seasonal, seasons)))
+    return np.asarray(np.abs(np.sign(np.array([fitted.decisions, *by_rule]) - truth)))
 
 
 def _as_history(dataset: Dataset, problem: Problem) -> tuple[History, list[str]] | None:
-    """With the inputs that name its series, if its rows are series at all."""
+    """The table as regular time series, with the inputs that identify them; None if it is not."""
     if (times := dataset.times) is None:
         return None
     series: Ints = np.zeros(len(times), np.int64)
     keys: list[str] = []
-    if repeats(series, times).mean() > _MOST_REPEATS:
-        if not (keys := find_keys(dataset.inputs, series, times, _MOST_REPEATS) or []):
+    if repeats(series, times).mean() > _MAX_REPEATED_TIMES:
+        if not (keys := find_keys(dataset.inputs, series, times, _MAX_REPEATED_TIMES) or []):
             return None
         series = series_codes(dataset.inputs[keys])
     is_dated = any(c.role == "time" and c.kind == "datetime" for c in dataset.summary.columns)
@@ -83,5 +85,5 @@ def _as_history(dataset: Dataset, problem: Problem) -> tuple[History, list[str]]
     except InputError:
         return None
     history = History(dataset, series, steps, times, clock)
-    is_dense = history.filled >= max(SPARSEST, len(steps) / _MOST_SLOTS)
+    is_dense = history.filled >= max(SPARSEST, len(steps) / _MAX_TIME_SLOTS)
     return (history, keys) if is_dense else None

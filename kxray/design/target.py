@@ -11,13 +11,22 @@ from kxray.data.outcomes import Classes, Numbers, Target
 from kxray.io.cells.labels import row_name
 from kxray.stats.sampling import Sampling
 
-# Judgements of when to warn. They move no estimate.
-_FAR_OUT = 10  # standard deviations of the rows that are not extreme
-_RUINOUS_SHARE = 0.5  # of the variance
-_RARE, _RARE_ANYWHERE = 20, 5
-_FEW_ROWS = 200
 FEW_UNITS = 30  # the usual rule of thumb for a normal approximation
 FEW_EVENTS = 10  # and the same for a count of events
+
+
+@dataclass(frozen=True)
+class TargetWarningConstants:
+    """All are judgements of when to warn."""
+
+    outlier_deviations: int = 10  # standard deviations of the rows that are not extreme
+    outlier_share: float = 0.5  # of the variance
+    rare_rows: int = 20  # of a class that has under half the mean class's rows
+    always_rare_rows: int = 5
+    few_rows: int = 200
+
+
+_LIMITS = TargetWarningConstants()
 
 
 @dataclass(frozen=True)
@@ -48,8 +57,9 @@ def find_outliers(dataset: Dataset) -> Outliers | None:
     scaled = target.values / np.abs(target.values).max()  # so that squares cannot overflow
     squares = (scaled - np.median(scaled)) ** 2
     ordinary = len(squares) - max(len(squares) // 100, 2)
-    is_far = squares > _FAR_OUT**2 * np.partition(squares, ordinary)[:ordinary].mean()
-    if (share := squares[is_far].sum() / squares.sum()) < _RUINOUS_SHARE:
+    variance = np.partition(squares, ordinary)[:ordinary].mean()
+    is_far = squares > _LIMITS.outlier_deviations**2 * variance
+    if (share := squares[is_far].sum() / squares.sum()) < _LIMITS.outlier_share:
         return None
     worst = int(squares.argmax())
     furthest, row = target.values[worst], dataset.inputs.index[worst]
@@ -57,7 +67,7 @@ def find_outliers(dataset: Dataset) -> Outliers | None:
 
 
 def tiny_unit(target: Target) -> Iterator[Notice]:
-    """For the commands that report squared errors."""
+    """A warning that squared errors are rescaled, for the commands that report them."""
     if isinstance(target, Numbers) and (unit := target.square_unit) != 1:
         yield Notice(
             "tiny_unit",
@@ -74,7 +84,7 @@ def rare_classes(dataset: Dataset) -> Iterator[Notice]:
         return
     counts = np.bincount(target.codes)
     yield from thin_classes(target, Sampling(len(target.codes), dataset.weights, dataset.groups))
-    is_rare = (counts < _RARE_ANYWHERE) | (counts < min(_RARE, counts.mean() / 2))
+    is_rare = counts < max(_LIMITS.always_rare_rows, min(_LIMITS.rare_rows, counts.mean() / 2))
     if not is_rare.any():
         return
     rare = [target.labels[code] for code in np.argsort(counts, kind="stable") if is_rare[code]]
@@ -95,11 +105,11 @@ def few_rows(dataset: Dataset) -> Iterator[Notice]:
     sampling = Sampling(rows, dataset.weights, dataset.groups)
     if dataset.groups is not None and round(sampling.size) < FEW_UNITS:
         finding = f"There are only {counted_units(sampling)}"
-    elif rows < _FEW_ROWS:
+    elif rows < _LIMITS.few_rows:
         finding = f"There are only {rows} rows"
     elif rows < columns:
         finding = f"There are only {rows:,} rows for {columns:,} inputs"
-    elif round(worth := sampling.weighted_rows) < _FEW_ROWS:
+    elif round(worth := sampling.weighted_rows) < _LIMITS.few_rows:
         finding = f"The weights are so uneven that the rows count as about {worth:.0f}"
     else:
         return
@@ -114,8 +124,8 @@ def counted_units(sampling: Sampling) -> str:
 
 
 def thin_classes(target: Classes, sampling: Sampling) -> Iterator[Notice]:
-    """Classes with rows enough, but in a few groups or with a few heavy weights."""
-    if not sampling.has_design or round(sampling.size) < FEW_UNITS:  # all are, and `few_rows` tells
+    """A warning of classes with enough rows, but a small effective sample size."""
+    if not sampling.has_design or round(sampling.size) < FEW_UNITS:  # `few_rows` warns of that
         return
     sizes, counts = sampling.sizes(target.codes).round(), np.bincount(target.codes)
     is_thin = (sizes < FEW_EVENTS) & (counts >= FEW_EVENTS)

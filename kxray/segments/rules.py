@@ -80,9 +80,8 @@ class BinnedColumn:
         conditions = {f"== {value}": bins == at for at, value in enumerate(self.values)}
         for count in range(2, min(_SETTINGS.max_listed_categories, len(highest) - 1) + 1):
             members = np.sort(highest[:count])
-            conditions[f"in ({', '.join(self.values[at] for at in members)})"] = np.isin(
-                bins, members
-            )
+            listing = ", ".join(self.values[at] for at in members)
+            conditions[f"in ({listing})"] = np.isin(bins, members)
         conditions |= {f"!= {value}": bins != at for at, value in enumerate(self.values)}
         return self._with_blanks(conditions)
 
@@ -98,17 +97,14 @@ def bin_column(name: str, column: pd.Series, training: Bools) -> BinnedColumn:
     ordered = not isinstance(column.dtype, pd.CategoricalDtype)
     if ordered:
         cuts = pd.Index(_cuts(column[training].dropna()))
-        codes = (
-            cuts.searchsorted(column.array, side="right") if len(cuts) else np.zeros(len(training))
-        )
-        values = [
-            _quoted(cut) if column.dtype.kind == "M" else number_to_label(cut) for cut in cuts
-        ]
+        codes = np.zeros(len(training), np.intp)
+        if len(cuts):
+            codes = cuts.searchsorted(column.array, side="right")
+        values = list(map(_quoted if column.dtype.kind == "M" else number_to_label, cuts))
     else:
         counts = column[training].value_counts().sort_index()
-        common = (
-            counts[counts > 0].nlargest(_SETTINGS.max_categories).index.astype(str).sort_values()
-        )
+        counts = counts[counts > 0].nlargest(_SETTINGS.max_categories)
+        common = counts.index.astype(str).sort_values()
         places = np.append(common.get_indexer(column.cat.categories), -1)  # there may be no label
         codes = places[column.cat.codes] % (len(common) + 1)
         values = [_quoted(label) for label in common]
@@ -195,7 +191,6 @@ def _column_name(name: str) -> str:
 
 
 def _quoted(value: object) -> str:
-    text = (
-        value.isoformat(" ").removesuffix(" 00:00:00") if isinstance(value, pd.Timestamp) else value
-    )
-    return "'" + str(text).replace("'", "''") + "'"
+    if isinstance(value, pd.Timestamp):
+        value = value.isoformat(" ").removesuffix(" 00:00:00")
+    return "'" + str(value).replace("'", "''") + "'"

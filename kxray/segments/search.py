@@ -74,9 +74,8 @@ def find_segments(
     min_rows = max(_SETTINGS.min_rows, math.ceil(_SETTINGS.min_share * searched.sum()))
     tried: list[tuple[Segment, Bools]] = []
     for sign in (1, -1) if both_ways else (1,):
-        search = RuleSearch(
-            columns, _standardized_excess(sign * relative, sampling, searched), min_rows
-        )
+        excess = _standardized_excess(sign * relative, sampling, searched)
+        search = RuleSearch(columns, excess, min_rows)
         tried += _candidate_segments(search, searched, differences, sign, sampling)
     adjusted = holm([segment.p_value for segment, _ in tried])
     confirmed = (
@@ -84,7 +83,7 @@ def find_segments(
         for (segment, inside), p in zip(tried, adjusted, strict=True)
         if p < 1 - sampling.confidence
     )
-    return tuple(each for each in confirmed if not gain or (each.gain and each.gain.low > 0))
+    return tuple(s for s in confirmed if not gain or (s.gain and s.gain.low > 0))
 
 
 def _search_half(inputs: pd.DataFrame, differences: Floats, sampling: Sampling, seed: int) -> Bools:
@@ -157,5 +156,5 @@ def _p_value(inside: Measurement, rest: Measurement, sign: int) -> float:
 
 
 def _rule_text(rule: list[BinCondition]) -> str:
-    in_order = sorted(rule, key=lambda each: (each.column.name, not each.allowed[-2]))
+    in_order = sorted(rule, key=lambda c: (c.column.name, not c.allowed[-2]))
     return " and ".join(condition.text for condition in in_order)

@@ -1,7 +1,7 @@
-"""Cheap guesses at what each column would add to a fit, from what its residuals still track.
+"""Screening statistics: how strongly each candidate column is associated with a fit's residuals.
 
-A guess is a chi-square less what chance gives, so about twice the rows times the gain in nats.
-Guesses only decide what is worth fitting: no reported figure comes from them.
+A statistic is a chi-square less its null mean and a margin, so about 2 · rows · gain in nats.
+The statistics only decide what is fitted: no reported figure comes from them.
 """
 
 import math
@@ -16,40 +16,34 @@ from kxray.data.outcomes import Prediction
 from kxray.information.fit import Fit
 from kxray.information.problem import Problem
 from kxray.models.interactions import find_products
+from kxray.selection.constants import SELECTION
 from kxray.stats.binning import Bins, category_bins, rank_bins
 from kxray.stats.normal_scores import bin_scores
 
-# Judgements, which benchmarks/selection.py checks as a set.
-CHANCE = 2.0  # standard deviations of a chi-square that are put down to chance
-_MOST_ROWS = 30_000
-_MOST_OUTPUTS = 6
-_MOST_PARTNERS = 6
-_MOST_PAIRED_COLUMNS, _MOST_PAIRED_ROWS = 200, 8000
 
-
-class Strata:
+class StratifiedAnova:
     """Residuals, standardized within each stratum, for an analysis of variance in each."""
 
-    def __init__(self, left: Floats, strata: Ints | None = None) -> None:
-        self._strata = np.zeros(left.shape[1], int) if strata is None else strata.astype(int)
+    def __init__(self, residuals: Floats, strata: Ints | None = None) -> None:
+        self._strata = np.zeros(residuals.shape[1], int) if strata is None else strata.astype(int)
         self._count = int(self._strata.max()) + 1
         self._filled = np.count_nonzero(np.bincount(self._strata))
-        centred = left - means(left, self._strata)
+        centred = residuals - group_means(residuals, self._strata)
         # The floor keeps a stratum that is predicted almost surely from counting as much.
         floor = 0.1 * np.square(centred).mean(axis=1, keepdims=True) + 1e-30
-        self.left = centred / np.sqrt(np.maximum(means(centred**2, self._strata), floor))
+        self.residuals = centred / np.sqrt(np.maximum(group_means(centred**2, self._strata), floor))
 
     def excess(self, codes: Ints) -> float:
-        """The chi-square of these bins, less what chance gives."""
+        """The chi-square between these bins, less its null mean and a margin."""
         cells = codes.astype(np.intp) * self._count + self._strata
         sizes = np.bincount(cells)
         shares = 1 / np.maximum(sizes, 1)
-        squares = sum(np.square(np.bincount(cells, output)) @ shares for output in self.left)
-        freedom = (np.count_nonzero(sizes) - self._filled) * len(self.left)
-        return float(squares - freedom - CHANCE * math.sqrt(2 * freedom))
+        squares = sum(np.square(np.bincount(cells, output)) @ shares for output in self.residuals)
+        df = (np.count_nonzero(sizes) - self._filled) * len(self.residuals)
+        return float(squares - df - SELECTION.null_deviations * math.sqrt(2 * df))
 
 
-def means(outputs: Floats, codes: Ints) -> Floats:
+def group_means(outputs: Floats, codes: Ints) -> Floats:
     """For each output and row, the mean over the rows that share its code."""
     sizes = np.maximum(np.bincount(codes), 1)
     by_code = [np.bincount(codes, output) / sizes for output in outputs]
@@ -61,30 +55,30 @@ def indicators(codes: Ints) -> Floats:
     return np.asarray(codes == np.arange(codes.max() + 1)[:, None], np.float32)
 
 
-def interplay(left: Floats, columns: Sequence[Ints]) -> Floats:
-    """[columns, columns]: what a pair's cells add to its two margins, in standard deviations.
+def interaction_z_scores(residuals: Floats, columns: Sequence[Ints]) -> Floats:
+    """[columns, columns], upper triangle: each pair's interaction in a two-way ANOVA.
 
-    `left` is standardized. Only the upper triangle is filled.
+    `residuals` is [outputs, rows] and standardized.
     """
-    each = [indicators(codes) for codes in columns]
-    bins, starts = np.vstack(each), np.cumsum([0, *map(len, each[:-1])])
+    dummies = [indicators(codes) for codes in columns]
+    bins, starts = np.vstack(dummies), np.cumsum([0, *map(len, dummies[:-1])])
 
     def beyond_margins(cells: Floats) -> Floats:
         pairs = np.add.reduceat(np.add.reduceat(cells, starts, 0, float), starts, 1)
         return np.asarray(pairs - np.add.outer(pairs.diagonal(), pairs.diagonal()))
 
     def summed(output: Floats) -> Floats:
-        """bins · output · binsᵀ. Shifted above zero it is a square, which takes half the time."""
+        """bins · diag(output) · binsᵀ, as a symmetric product, which takes half the time."""
         rooted = bins * np.sqrt(output - output.min())
         return np.asarray(rooted @ rooted.T + output.min() * sizes)
 
     sizes = bins @ bins.T
-    sums = map(summed, left.astype(np.float32))
+    sums = map(summed, residuals.astype(np.float32))
     squares = beyond_margins(sum(map(np.square, sums)) / np.maximum(sizes, 1))
-    freedom = np.maximum(beyond_margins(np.sign(sizes)) + 1, 1) * len(left)
+    df = np.maximum(beyond_margins(np.sign(sizes)) + 1, 1) * len(residuals)
     # Wilson and Hilferty's cube root makes a chi-square normal.
-    spread = 2 / (9 * freedom)
-    return np.asarray(np.triu((np.cbrt(squares / freedom) - 1 + spread) / np.sqrt(spread), 1))
+    variance = 2 / (9 * df)
+    return np.asarray(np.triu((np.cbrt(squares / df) - 1 + variance) / np.sqrt(variance), 1))
 
 
 @dataclass(frozen=True)
@@ -96,11 +90,11 @@ class _Column:
 
 
 class Screen:
-    """Looks at a problem's first scored rows, which are a fair sample."""
+    """The statistics on a problem's first scored rows, which are a random sample."""
 
     def __init__(self, problem: Problem) -> None:
         self._problem = problem
-        self._rows = problem.scored[:_MOST_ROWS]
+        self._rows = problem.scored[: SELECTION.max_rows]
         self.rows = len(self._rows)
         inputs = problem.inputs
         columns = inputs.matrix[self._rows].T.copy()
@@ -109,100 +103,100 @@ class Screen:
             binned = tuple(_compact(rank_bins(part, 31)) for part in parts[self._rows].T)
             self._columns[name] = replace(self._columns[name], parts=binned)
 
-    def guesses(self, found: Fit, chosen: Sequence[str], rest: Sequence[str]) -> dict[str, float]:
-        """For each of `rest`, by itself or through its interplay with a chosen column."""
-        partners = [_levels_of(found.predictions.usual, self.rows)]
-        partners += [self._columns[name].coarse for name in _ends(chosen)] if chosen else []
-        left = self._unexplained(found, chosen)
-        whole, splits = Strata(left), [Strata(left, codes) for codes in partners]
-        straight = self._straight(left, chosen, rest)
-        guesses = {}
-        for name, line, hidden in zip(rest, *straight, strict=True):
-            column = self._against(name, found)
-            own = [whole.excess(codes) for codes in (column.fine, column.coarse, *column.parts)]
-            joint = [split.excess(column.coarse) for split in splits]
-            guesses[name] = max(line, *own, *joint) + hidden
-        return guesses
+    def statistics(self, fit: Fit, chosen: Sequence[str], rest: Sequence[str]) -> dict[str, float]:
+        """For each of `rest`, the largest of its main effects and its interactions."""
+        partners = [_prediction_levels(fit.predictions.usual, self.rows)]
+        # The strongest columns, and the newest, whose interactions have been screened least.
+        half = SELECTION.max_partners // 2
+        ends = dict.fromkeys([*chosen[:half], *chosen[-half:]])
+        partners += [self._columns[name].coarse for name in ends]
+        residuals = self._residuals(fit, chosen)
+        pooled = StratifiedAnova(residuals)
+        stratified = [StratifiedAnova(residuals, codes) for codes in partners]
+        statistics, slopes = {}, self._linear(residuals, chosen, rest)
+        for name, linear, suppressed in zip(rest, *slopes, strict=True):
+            column = self._bins_for(name, fit)
+            main = [pooled.excess(codes) for codes in (column.fine, column.coarse, *column.parts)]
+            joint = [anova.excess(column.coarse) for anova in stratified]
+            statistics[name] = max(linear, *main, *joint) + suppressed
+        return statistics
 
-    def products(self, found: Fit) -> list[tuple[str, ...]]:
-        """Columns whose signs, multiplied, track the residuals."""
+    def products(self, fit: Fit) -> list[tuple[str, ...]]:
+        """Sets of columns whose product of signs correlates with the residuals."""
         inputs = self._problem.inputs
-        products = find_products(inputs.matrix[self._rows], found.residuals[: self.rows])
+        products = find_products(inputs.matrix[self._rows], fit.residuals[: self.rows])
         return [tuple(inputs.names[at] for at in product.columns) for product in products]
 
-    def pairs(
-        self, found: Fit, chosen: Sequence[str], rest: Sequence[str]
-    ) -> list[tuple[str, ...]]:
-        """The pair whose cells track the residuals best, in any pattern, if beyond chance."""
-        if not 2 <= len(rest) <= _MOST_PAIRED_COLUMNS:
+    def pairs(self, fit: Fit, chosen: Sequence[str], rest: Sequence[str]) -> list[tuple[str, ...]]:
+        """The pair with the strongest interaction, if significant after Bonferroni's correction."""
+        if not 2 <= len(rest) <= SELECTION.max_paired_columns:
             return []
-        left = self.standardized(found, chosen)[:, :_MOST_PAIRED_ROWS]
-        errors = interplay(left, [self._columns[n].coarse[:_MOST_PAIRED_ROWS] for n in rest])
-        first, second = divmod(int(errors.argmax()), len(rest))
-        by_chance = -special.ndtri(0.02 / math.comb(len(rest), 2))
-        return [(rest[first], rest[second])] if errors[first, second] > by_chance else []
+        rows = slice(SELECTION.max_paired_rows)
+        codes = [self._columns[name].coarse[rows] for name in rest]
+        z_scores = interaction_z_scores(self.standardized(fit, chosen)[:, rows], codes)
+        first, second = divmod(int(z_scores.argmax()), len(rest))
+        critical = -special.ndtri(0.02 / math.comb(len(rest), 2))
+        return [(rest[first], rest[second])] if z_scores[first, second] > critical else []
 
-    def standardized(self, found: Fit, chosen: Sequence[str]) -> Floats:
-        """[outputs, rows]: what the fit leaves unexplained, as large at each level it predicts."""
-        levels = _levels_of(found.predictions.usual, self.rows)
-        return np.asarray(Strata(self._unexplained(found, chosen), levels).left)
+    def standardized(self, fit: Fit, chosen: Sequence[str]) -> Floats:
+        """[outputs, rows]: the residuals, standardized within each level of the prediction."""
+        levels = _prediction_levels(fit.predictions.usual, self.rows)
+        return np.asarray(StratifiedAnova(self._residuals(fit, chosen), levels).residuals)
 
     def design(self, chosen: Sequence[str], rest: Sequence[str]) -> Floats:
-        """[terms, rows]: `rest` for a linear model, less what the chosen columns say of them."""
+        """[terms, rows]: `rest` for a linear model, with the chosen numbers partialled out."""
         columns = [self._columns[name] for name in rest]
         terms = np.vstack([c.scores if c.scores.any() else indicators(c.coarse) for c in columns])
         basis = self._basis(chosen)
         return np.asarray(terms - (terms @ basis) @ basis.T)
 
-    def likeness(self, name: str, others: Sequence[str]) -> dict[str, float]:
-        """The share of this column's variation that each of the others accounts for."""
+    def correlation_ratios(self, name: str) -> dict[str, float]:
+        """η²: the share of this column's variance between the bins of each of the others."""
         column = self._columns[name]
-        sides = column.scores[None]
-        if not sides.any():
-            sides = (column.fine == np.arange(_MOST_OUTPUTS)[:, None]).astype(float)
-        sides = sides[sides.std(axis=1) > 0]
-        whole = Strata(sides)
-        return {n: whole.excess(self._columns[n].fine) / max(sides.size, 1) for n in others}
+        responses = column.scores[None]
+        if not responses.any():
+            responses = (column.fine == np.arange(SELECTION.max_outputs)[:, None]).astype(float)
+        responses = responses[responses.std(axis=1) > 0]
+        pooled = StratifiedAnova(responses)
+        size = max(responses.size, 1)
+        return {n: pooled.excess(c.fine) / size for n, c in self._columns.items() if n != name}
 
-    def _against(self, name: str, found: Fit) -> _Column:
-        """A text stands for what its words say of the residuals."""
+    def _bins_for(self, name: str, fit: Fit) -> _Column:
+        """The column's bins. A text is binned by its words' prediction of the residuals."""
         column = self._columns[name]
         if name not in self._problem.inputs.texts:
             return column
-        scores = self._problem.data.score_text(
-            name, _leading(found.residuals[: self.rows].T).T, self._rows
-        )
+        residuals = _principal(fit.residuals[: self.rows].T)
+        scores = self._problem.data.score_text(name, residuals.T, self._rows)
         return replace(_binned(scores, 0), parts=(column.fine, column.coarse))
 
-    def _unexplained(self, found: Fit, chosen: Sequence[str]) -> Floats:
-        """[outputs, rows]: residuals and their sizes, less what the chosen columns still track."""
-        left = _leading(found.residuals[: self.rows].T)
+    def _residuals(self, fit: Fit, chosen: Sequence[str]) -> Floats:
+        """[outputs, rows]: residuals and a number's absolute ones, centred in the chosen bins."""
+        residuals = _principal(fit.residuals[: self.rows].T)
         if self._problem.target.task == "regression":
-            left = np.vstack([left, np.abs(left[0] - np.median(left[0]))])
+            residuals = np.vstack([residuals, np.abs(residuals[0] - np.median(residuals[0]))])
         if self._problem.data.weights is not None:
             weights = self._problem.row_weights[self._rows]
-            left = (left - np.average(left, axis=1, weights=weights)[:, None]) * weights
+            means = np.average(residuals, axis=1, weights=weights)
+            residuals = (residuals - means[:, None]) * weights
         for name in chosen:
-            left = left - means(left, self._columns[name].coarse)
-        return np.asarray(left)
+            residuals = residuals - group_means(residuals, self._columns[name].coarse)
+        return np.asarray(residuals)
 
-    def _straight(
-        self, left: Floats, chosen: Sequence[str], rest: Sequence[str]
+    def _linear(
+        self, residuals: Floats, chosen: Sequence[str], rest: Sequence[str]
     ) -> tuple[Floats, Floats]:
-        """Each column's excess as a straight line, and what its likeness to the chosen hides.
-
-        Residuals can only track the part of a column that the chosen ones lack.
-        """
+        """Each column's linear statistic, and its rise once the chosen ones are partialled out."""
         basis = self._basis(chosen)
-        left = Strata(left).left.astype(np.float32)
-        left -= (left @ basis) @ basis.T
+        residuals = StratifiedAnova(residuals).residuals.astype(np.float32)
+        residuals -= (residuals @ basis) @ basis.T
         scores = np.array([self._columns[name].scores for name in rest])
         total = np.einsum("cr,cr->c", scores, scores) + 1e-6
-        own = np.maximum(total - np.square(scores @ basis).sum(axis=1), 0.005 * total)
-        squares = np.square(scores @ left.T).sum(axis=1)
-        by_chance = len(left) + CHANCE * math.sqrt(2 * len(left))
-        line = squares / total - by_chance
-        return line, np.maximum(squares / own - by_chance, 0) - np.maximum(line, 0)
+        partial = np.maximum(total - np.square(scores @ basis).sum(axis=1), 0.005 * total)
+        squares = np.square(scores @ residuals.T).sum(axis=1)
+        threshold = len(residuals) + SELECTION.null_deviations * math.sqrt(2 * len(residuals))
+        linear = squares / total - threshold
+        return linear, np.maximum(squares / partial - threshold, 0) - np.maximum(linear, 0)
 
     def _basis(self, chosen: Sequence[str]) -> Floats:
         """[rows, k]: orthonormal, and spanning a constant and the chosen numbers."""
@@ -211,12 +205,13 @@ class Screen:
         return np.linalg.qr(np.array(known, np.float32).T)[0]
 
 
-def _leading(residuals: Floats) -> Floats:
+def _principal(outputs: Floats) -> Floats:
     """[outputs, rows], along a few principal axes if the outputs are many."""
-    left = residuals.astype(float)
-    if len(left) <= _MOST_OUTPUTS:
-        return left
-    return np.asarray(np.linalg.eigh(left @ left.T)[1][:, -_MOST_OUTPUTS:].T @ left)
+    residuals = outputs.astype(float)
+    if len(residuals) <= SELECTION.max_outputs:
+        return residuals
+    axes = np.linalg.eigh(residuals @ residuals.T)[1][:, -SELECTION.max_outputs :]
+    return np.asarray(axes.T @ residuals)
 
 
 def _binned(values: Floats, levels: int) -> _Column:
@@ -241,13 +236,7 @@ def _normal_scores(values: Floats) -> Floats:
     return np.asarray(np.append(scores, 0).astype(np.float32)[bins.codes])
 
 
-def _levels_of(prediction: Prediction, rows: int) -> Ints:
+def _prediction_levels(prediction: Prediction, rows: int) -> Ints:
     if prediction.scores is None and prediction.decisions is not None:
         return category_bins(prediction.decisions[:rows], 30).codes
     return rank_bins(prediction.ranking[:rows], 4).codes
-
-
-def _ends(chosen: Sequence[str]) -> Sequence[str]:
-    """The strongest columns, and the newest, whose interplay has been looked at least."""
-    half = _MOST_PARTNERS // 2
-    return chosen if len(chosen) <= _MOST_PARTNERS else [*chosen[:half], *chosen[-half:]]

@@ -1,11 +1,11 @@
-"""The greedy search, and the rule that stops it.
+"""Forward selection, and its stopping rule.
 
-A column is taken when its held-out gain is clear. When none is, columns that work only together
-are looked for. Fainter gains are taken only while the whole table holds more than the chosen.
+A column is added when its held-out gain is significant. When none is, interactions are sought.
+Weaker gains are accepted only while all the columns together hold more than the chosen ones.
 """
 
 import math
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from typing import Literal
 
@@ -13,31 +13,21 @@ from scipy import special
 
 from kxray.core import Estimate
 from kxray.core.progress import as_part
-from kxray.information.problem import Problem
 from kxray.metrics.table import MetricName
-from kxray.selection.remainder import Lead, Remainder
+from kxray.selection.constants import SELECTION
+from kxray.selection.remainder import Remainder, RemainderGain
 from kxray.selection.trials import Trial, Trials
 from kxray.stats.information import generalized_r2
 from kxray.stats.sampling import Statistic
 
+# Why a column was added: on request, by a significant gain, in an interaction, by a weak gain that
+# the remainder supports, or past the stop.
 Basis = Literal["kept", "clear", "together", "faint", "noise"]
 Stop = Literal["noise", "spread_thin", "limit", "exhausted"]
 
-# Judgements, which benchmarks/selection.py checks as a set.
-_CLEAR = 3.0  # standard errors; more where many columns compete
-_FAINT_DISCOUNT = 1.75  # standard errors fewer, when the whole table vouches for more
-_MATERIAL = 0.002  # of the information so far; less is within the learners' own noise
-_LEAST_REMAINDER = 0.004  # in generalized R²
-_STRIDES, _FAR_STRIDES = (1, 2), (3, 4, 8)  # columns added at each look ahead
-_SLIM_LEADS = (1.5, 0.5)  # standard errors, of the ridge and of the whole table
-_WORTH_PURSUING = 1.0  # standard errors by which the whole table leads
-_MOST_OF_THE_LEAD = 0.7
-_FITTED_PAST_THE_STOP = 15
-_BEYOND_CHANCE = 0.2  # of the information so far; tuning does not gain so much by chance
-
 
 @dataclass(frozen=True)
-class Taken:
+class PathStep:
     """A step, with the held-out scores of all columns up to it."""
 
     column: str
@@ -46,26 +36,24 @@ class Taken:
     metrics: dict[MetricName, Statistic]
 
 
-class Search:
-    """Takes steps one after another. `path` holds them, and `current` their fit."""
+class ForwardSelection:
+    """`path` holds the steps taken so far, and `current` the fit of their columns."""
 
-    def __init__(self, problem: Problem, alone: Mapping[str, Estimate]) -> None:
-        self.trials = Trials(problem, alone)
-        self.current = self.trials.run(())
-        self.path: list[Taken] = []
-        self._to_beat = self.current.fit.information
-        self._sampling = problem.sampling
-        self._names = problem.inputs.names
-        self._refused: set[frozenset[str]] = set()
-        self._remainder = Remainder(self.trials)
-        self._leads: list[Lead] | None = None
+    def __init__(self, trials: Trials) -> None:
+        self.trials, self.current = trials, trials.run(())
+        self.path: list[PathStep] = []
+        self._reference = self.current.fit.information
+        self._sampling, self._names = trials.problem.sampling, trials.problem.inputs.names
+        self._rejected: set[frozenset[str]] = set()
+        self._remainder = Remainder(trials)
+        self._cached_gains: list[RemainderGain] | None = None
 
     def keep(self, names: Sequence[str]) -> None:
         self._take(self.trials.run(names), "kept")
 
     def remainder(self) -> Estimate:
         """What the other columns add together."""
-        return self._remainder.estimate(self._current_leads(), len(self._others()))
+        return self._remainder.estimate(self._remainder_gains(), len(self._others()))
 
     def advance(self, most: int) -> Stop:
         """Add columns, up to `most` in all, for as long as they add information."""
@@ -73,7 +61,7 @@ class Search:
             if len(self.path) >= most:
                 return "limit"
             with as_part(f"step {len(self.path) + 1}"):
-                move = self._move(rest)
+                move = self._next_step(rest)
             if move is None:
                 return "spread_thin" if self._is_spread_thin() else "noise"
             trial, basis = move
@@ -85,30 +73,30 @@ class Search:
     def rank_rest(self, most: int) -> list[str]:
         """Go on past the stop for some steps, and return the others as the screens rank them.
 
-        Columns that restate a chosen one come last.
+        Duplicates of a chosen column come last.
         """
-        end = min(most, len(self._names), len(self.path) + _FITTED_PAST_THE_STOP)
+        end = min(most, len(self._names), len(self.path) + SELECTION.fits_past_stop)
         while len(self.path) < end:
             rest = self.trials.candidates(self.current.names) or self._others()
             self._take(self.trials.best_next(self.current, rest, most=1), "noise")
         rest = self.trials.candidates(self.current.names)
-        promises = self.trials.promises(self.current, rest) if rest else {}
-        ranked = sorted(self._others(), key=lambda name: -promises.get(name, -math.inf))
+        expected = self.trials.promises(self.current, rest) if rest else {}
+        ranked = sorted(self._others(), key=lambda name: -expected.get(name, -math.inf))
         return ranked[: most - len(self.path)]
 
     def _others(self) -> list[str]:
         return [name for name in self._names if name not in self.current.names]
 
-    def _move(self, rest: Sequence[str]) -> tuple[Trial, Basis] | None:
+    def _next_step(self, rest: Sequence[str]) -> tuple[Trial, Basis] | None:
         screen, current = self.trials.screen, self.current
-        bar = _bar(len(rest))
-        single = self.trials.promising_next(current, rest)
-        if single and self._holds(single, bar):
+        z = _critical_z(len(rest))
+        single = self.trials.screened_next(current, rest)
+        if single and self._is_clear(single, z):
             return single, "clear"
         if self.trials.problem.options.effort == "thorough":
-            # The best of all the fits may lead by chance, and hide the screens' favourite.
+            # The best of all the fits may lead by chance, and hide the screens' first choice.
             single = self.trials.best_next(current, rest, most=1)
-            if self._holds(single, bar):
+            if self._is_clear(single, z):
                 return single, "clear"
         joint = self._together(screen.products(current.fit), rest)
         if joint := joint or self._together(screen.pairs(current.fit, current.names, rest), rest):
@@ -119,113 +107,115 @@ class Search:
             return single, "faint"  # whatever remains is this column's
         if not self._rest_holds_more():
             return None
-        faint = self._faint(single or self.trials.best_next(current, rest), bar - _FAINT_DISCOUNT)
+        single = single or self.trials.best_next(current, rest)
+        faint = self._faint(single, z - SELECTION.faint_discount)
         return (faint, "faint") if faint else None
 
-    def _faint(self, single: Trial, errors: float) -> Trial | None:
-        """The step, or it and further ones: gains too faint to see singly may show in sum."""
-        linear, *whole = self._current_leads()
-        lead = max([linear, *whole], key=lambda each: each.nats)
-        enough = self._to_beat.value + _MOST_OF_THE_LEAD * lead.nats
-        for trial in self._ahead(single, far=lead.exceeds(_WORTH_PURSUING)):
+    def _faint(self, single: Trial, z: float) -> Trial | None:
+        """This step, or it and further ones, whose gains may be significant only in sum."""
+        linear, *whole = self._remainder_gains()
+        remainder = max([linear, *whole], key=lambda gain: gain.nats)
+        enough = self._reference.value + SELECTION.remainder_share * remainder.nats
+        for trial in self._look_ahead(single, far=remainder.exceeds(SELECTION.far_z)):
             new = trial.names[len(self.path) :]
-            telling = all(map(self.trials.tells_alone, new))
-            if self._gains(trial, errors):
-                # The ridge's lead owes nothing to chance in tuning the learners.
-                sure = telling or linear.exceeds(_SLIM_LEADS[0]) or self._is_confirmed(trial, 1)
-                return self._pruned(trial) if sure else None
-            if telling and lead.exceeds(_WORTH_PURSUING) and trial.nats >= enough:
+            informative = all(map(self.trials.is_informative_alone, new))
+            if self._is_significant(trial, z):
+                # The ridge's gain cannot come from chance in tuning the learners.
+                is_supported = informative or linear.exceeds(SELECTION.ridge_z)
+                return self._pruned(trial) if is_supported or self._is_confirmed(trial, 1) else None
+            if informative and remainder.exceeds(SELECTION.far_z) and trial.nats >= enough:
                 return self._pruned(trial)
         return None
 
-    def _holds(self, trial: Trial, errors: float) -> bool:
-        return self._gains(trial, errors) and self._is_confirmed(trial, 2)
+    def _is_clear(self, trial: Trial, z: float) -> bool:
+        return self._is_significant(trial, z) and self._is_confirmed(trial, 2)
 
-    def _is_confirmed(self, trial: Trial, errors: float) -> bool:
-        """A modest gain that no screen foresaw must show a second time.
+    def _is_confirmed(self, trial: Trial, z: float) -> bool:
+        """Whether the gain is large, was predicted by a screen, or repeats on fresh folds.
 
-        If it does not, the chosen columns can evidently score as much, and that is to be beaten.
+        If not, the chosen columns can score as much by chance, so it becomes the reference.
         """
-        if trial.foreseen or trial.nats > (1 + _BEYOND_CHANCE) * self.current.nats:
+        if trial.passed_screen or trial.nats > (1 + SELECTION.replicated_gain) * self.current.nats:
             return True
-        again = self.trials.replication(trial.names, trial.names[len(self.path) :])
-        first = trial.nats - self._to_beat.value
-        if again.value > max(self._margin(again, errors), first / 3):
+        repeated = self.trials.replication(trial.names, trial.names[len(self.path) :])
+        first = trial.nats - self._reference.value
+        if repeated.value > max(self._margin(repeated, z), first / 3):
             return True
-        self._to_beat, self._leads = trial.fit.information, None
+        self._reference, self._cached_gains = trial.fit.information, None
         return False
 
     def _together(self, groups: Sequence[tuple[str, ...]], rest: Sequence[str]) -> Trial | None:
         for group in groups:
             new = [name for name in group if name in rest]
-            if new and frozenset(new) not in self._refused:
+            if new and frozenset(new) not in self._rejected:
                 trial = self.trials.run((*self.current.names, *new))
-                if self._holds(trial, _bar(math.comb(len(rest), len(new)))):
+                if self._is_clear(trial, _critical_z(math.comb(len(rest), len(new)))):
                     return self._pruned(trial)
-                self._refused.add(frozenset(new))
+                self._rejected.add(frozenset(new))
         return None
 
-    def _ahead(self, single: Trial, far: bool) -> Iterator[Trial]:
+    def _look_ahead(self, single: Trial, far: bool) -> Iterator[Trial]:
         trial = single
         yield trial
-        for more in _STRIDES:
+        for more in SELECTION.strides:
             if not (rest := self.trials.candidates(trial.names)):
                 return
             trial = self.trials.extended(trial, rest, more)
             yield trial
-        # The best of many useless columns would pass in sum, so only telling ones go far.
-        trial = single if self.trials.tells_alone(single.names[-1]) else self.current
-        for more in _FAR_STRIDES if far else ():
-            rest = [*filter(self.trials.tells_alone, self.trials.candidates(trial.names))]
+        # The best of many useless columns would pass in sum, so these must be informative alone.
+        trial = single if self.trials.is_informative_alone(single.names[-1]) else self.current
+        for more in SELECTION.far_strides if far else ():
+            rest = [*filter(self.trials.is_informative_alone, self.trials.candidates(trial.names))]
             if not rest:
                 return
             trial = self.trials.extended(trial, rest, more)
             yield trial
 
     def _pruned(self, trial: Trial) -> Trial:
-        """Without those of a few new columns that the others do as well without."""
+        """After one pass of backward elimination over the new columns, if they are few."""
         new = trial.names[len(self.path) :]
-        for name in new[:-1] if len(new) <= 1 + sum(_STRIDES) else ():
+        for name in new[:-1] if len(new) <= 1 + sum(SELECTION.strides) else ():
             fewer = [other for other in trial.names if other != name]
             if self.trials.nats(fewer) >= trial.nats:
                 trial = self.trials.run(fewer)
         return trial
 
     def _take(self, trial: Trial, basis: Basis) -> None:
-        for count in range(len(self.path) + 1, len(trial.names) + 1):
-            upto = trial if count == len(trial.names) else self.trials.run(trial.names[:count])
-            self.path.append(Taken(upto.names[-1], basis, upto.fit.information, upto.fit.metrics))
-        self.current, self._to_beat, self._leads = trial, trial.fit.information, None
+        names = trial.names
+        for count in range(len(self.path) + 1, len(names) + 1):
+            fit = trial.fit if count == len(names) else self.trials.run(names[:count]).fit
+            self.path.append(PathStep(names[count - 1], basis, fit.information, fit.metrics))
+        self.current, self._reference, self._cached_gains = trial, trial.fit.information, None
 
-    def _gains(self, trial: Trial, errors: float) -> bool:
-        """Whether it beats the current columns by so many standard errors, and materially."""
-        gain = trial.fit.information - self._to_beat
-        least = max(self._margin(gain, errors), _MATERIAL * self.current.nats)
+    def _is_significant(self, trial: Trial, z: float) -> bool:
+        """Whether it beats the reference by `z` standard errors, and by a material amount."""
+        gain = trial.fit.information - self._reference
+        least = max(self._margin(gain, z), SELECTION.min_relative_gain * self.current.nats)
         return gain.value > max(least, 1e-9)
 
-    def _margin(self, gain: Statistic, errors: float) -> float:
-        return self._sampling.t_equivalent(errors) * self._sampling.standard_error(gain)
+    def _margin(self, gain: Statistic, z: float) -> float:
+        return self._sampling.t_equivalent(z) * self._sampling.standard_error(gain)
 
-    def _current_leads(self) -> list[Lead]:
-        if self._leads is None:
-            self._leads = self._remainder.leads(self.current, self._to_beat)
-        return self._leads
+    def _remainder_gains(self) -> list[RemainderGain]:
+        if self._cached_gains is None:
+            self._cached_gains = self._remainder.gains(self.current, self._reference)
+        return self._cached_gains
 
     def _rest_holds_more(self) -> bool:
-        start = self._to_beat.value
-        # Useless columns only cost a model, so once there is signal a slim lead is telling.
-        bars = _SLIM_LEADS if start > 0 else (2.0, 2.0)
+        start = self._reference.value
+        # Useless columns only cost a model, so once there is signal a low z-score is enough.
+        limits = (SELECTION.ridge_z, SELECTION.all_columns_z) if start > 0 else (2.0, 2.0)
+        least = generalized_r2(start) + SELECTION.min_remainder
         return any(
-            lead.exceeds(errors)
-            and generalized_r2(start + lead.nats) - generalized_r2(start) > _LEAST_REMAINDER
-            for lead, errors in zip(self._current_leads(), bars, strict=False)
+            remainder.exceeds(z) and generalized_r2(start + remainder.nats) > least
+            for remainder, z in zip(self._remainder_gains(), limits, strict=False)
         )
 
     def _is_spread_thin(self) -> bool:
-        remainder = self.remainder()
-        return remainder.low > 0 and remainder.value > _MATERIAL * self.current.nats
+        remainder, least = self.remainder(), SELECTION.min_relative_gain * self.current.nats
+        return remainder.low > 0 and remainder.value > least
 
 
-def _bar(rivals: int) -> float:
-    """The standard errors that the best of so many useless candidates rarely reaches."""
-    return max(_CLEAR, float(-special.ndtri(0.1 / rivals)))
+def _critical_z(candidates: int) -> float:
+    """The critical z-score: Bonferroni's at a one-sided 10%, but at least `clear_z`."""
+    return max(SELECTION.clear_z, float(-special.ndtri(0.1 / candidates)))

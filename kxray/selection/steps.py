@@ -10,38 +10,35 @@ from kxray.information.ceiling import Assessment
 from kxray.information.generalized import Generalized, TargetScale
 from kxray.metrics.table import MetricName, intervals, metric_named
 from kxray.metrics.truth import Truth
-from kxray.selection.search import Basis, Taken
+from kxray.selection.constants import SELECTION
+from kxray.selection.search import Basis, PathStep
 from kxray.selection.trials import Trials
 from kxray.stats.sampling import Statistic
 
-# Judgements, which benchmarks/selection.py checks as a set.
-# Shares of the chosen column's variation that another accounts for:
-_RELATED, _WORTH_A_FIT, _NEAR_COPY = 0.2, 0.4, 0.95
-_MOST_FITS = 2
-_ENOUGH_OF_THE_GAIN = 0.8
+_Scores = dict[MetricName, Statistic]
 
 
-def substitutes(trials: Trials, path: Sequence[Taken], position: int) -> tuple[str, ...]:
+def substitutes(trials: Trials, path: Sequence[PathStep], position: int) -> tuple[str, ...]:
     """Near copies, and related columns that in its place bring most of its gain; closest first."""
-    step, chosen = path[position], [taken.column for taken in path]
-    likeness = trials.likeness(step.column)
-    related = [name for name, share in likeness.items() if share > _RELATED and name not in chosen]
-    related.sort(key=lambda name: -likeness[name])
+    step, chosen = path[position], [entry.column for entry in path]
+    ratios = trials.correlation_ratios(step.column)
+    related = [name for name in ratios if ratios[name] > SELECTION.related and name not in chosen]
+    related.sort(key=lambda name: -ratios[name])
     before = chosen[:position]
     start = trials.nats(before)
-    enough = start + _ENOUGH_OF_THE_GAIN * (step.information.value - start)
-    found, fits = [], 0
+    enough = start + SELECTION.substitute_gain * (step.information.value - start)
+    names, fits = [], 0
     for name in related:
-        if likeness[name] > _NEAR_COPY or name in trials.twins(step.column):
-            found.append(name)
+        if ratios[name] > SELECTION.near_copy or name in trials.duplicates(step.column):
+            names.append(name)
         elif step.basis == "clear":  # any other gain is too unsure to be compared
             if not trials.was_run([*before, name]):
-                if likeness[name] < _WORTH_A_FIT or fits == _MOST_FITS:
+                if ratios[name] < SELECTION.worth_a_fit or fits == SELECTION.substitute_fits:
                     continue
                 fits += 1
             if trials.nats([*before, name]) >= enough:
-                found.append(name)
-    return tuple(found)
+                names.append(name)
+    return tuple(names)
 
 
 @dataclass(frozen=True)
@@ -60,46 +57,46 @@ class Step:
 
 
 def running_figures(
-    path: Sequence[Taken],
+    path: Sequence[PathStep],
     substitutes: Sequence[tuple[str, ...]],
     full: Assessment | None,
-    previous: dict[MetricName, Statistic],
+    previous: _Scores,
     truth: Truth,
     scale: TargetScale,
 ) -> tuple[Step, ...]:
-    """`substitutes` has an entry for each selected column, and `full` assesses those columns.
+    """The reported steps, rescaled so that the selected columns' total is that of `full`.
 
-    `previous` are the scores with none.
+    `substitutes` has an entry for each selected column. `previous` are the scores of no columns.
     """
     last, most = len(substitutes) - 1, scale.most_information
-    measured = np.maximum.accumulate([0.0, *(taken.information.value for taken in path)])[1:]
+    measured = np.maximum.accumulate([0.0, *(step.information.value for step in path)])[1:]
     anchor = full.information.value if full else measured[last] if last >= 0 else 0
-    totals = _anchored(measured, last, anchor).clip(0, most)
+    totals = _rescaled(measured, last, anchor).clip(0, most)
     sampling, steps = truth.sampling, list[Step]()
-    for at, (taken, total) in enumerate(zip(path, totals, strict=True)):
+    for at, (step, total) in enumerate(zip(path, totals, strict=True)):
         before = totals[at - 1] if at else 0.0
-        gained = taken.information - path[at - 1].information if at else taken.information
-        running = _moved(sampling.interval(taken.information), total).clip(0, most)
-        scores = taken.metrics
+        gained = step.information - path[at - 1].information if at else step.information
+        running = _recentred(sampling.interval(step.information), total).clip(0, most)
+        scores = step.metrics
         if full and at >= last:
             running = full.information if at == last else running
-            scores = _carried_on(full.fit.metrics, path[last].metrics, scores)
-        gain = _moved(sampling.interval(gained), total - before).clip(0, most - before)
+            scores = _shifted(full.fit.metrics, path[last].metrics, scores)
+        gain = _recentred(sampling.interval(gained), total - before).clip(0, most - before)
         gain = gain if at else running
         steps.append(
             Step(
-                column=taken.column,
-                basis=_as_shown(taken.basis, gain),
+                column=step.column,
+                basis=_as_shown(step.basis, gain),
                 gain=gain,
                 generalized_gain=_increments(scale, before, gain),
                 mutual_information=running,
                 generalized=scale.figures(running),
                 metrics=intervals(scores, truth),
                 substitutes=substitutes[at] if at <= last else (),
-                metric_gain=_metric_gain(truth, taken.metrics, previous),
+                metric_gain=_metric_gain(truth, step.metrics, previous),
             )
         )
-        previous = taken.metrics
+        previous = step.metrics
     return tuple(steps)
 
 
@@ -110,10 +107,8 @@ def _as_shown(basis: Basis, gain: Estimate) -> Basis:
     return "clear" if gain.low > 0 else "faint"
 
 
-def _metric_gain(
-    truth: Truth, after: dict[MetricName, Statistic], before: dict[MetricName, Statistic]
-) -> Estimate | None:
-    """Between light fits, so that the last step is not credited with the full engine's lead."""
+def _metric_gain(truth: Truth, after: _Scores, before: _Scores) -> Estimate | None:
+    """Between light fits, so that the last step is not credited with the full fit's advantage."""
     if (name := next(iter(truth.leading_metrics), None)) is None:
         return None
     return truth.sampling.interval(metric_named(name).signed_score(after[name] - before[name]))
@@ -133,21 +128,17 @@ def unfitted_steps(
     )
 
 
-def _carried_on(
-    full: dict[MetricName, Statistic],
-    light: dict[MetricName, Statistic],
-    later: dict[MetricName, Statistic],
-) -> dict[MetricName, Statistic]:
-    """The full engine's scores, changed by as much as the light fits' have since."""
-    carried = {}
+def _shifted(full: _Scores, light: _Scores, later: _Scores) -> _Scores:
+    """The scores of the full fit, plus the change from one light fit to a later one."""
+    shifted = {}
     for metric, score in full.items():
         value = score.value + later[metric].value - light[metric].value
-        carried[metric] = replace(score, value=float(np.clip(value, *metric_named(metric).bounds)))
-    return carried
+        shifted[metric] = replace(score, value=float(np.clip(value, *metric_named(metric).bounds)))
+    return shifted
 
 
-def _anchored(totals: Floats, last: int, anchor: float) -> Floats:
-    """Rising totals, stretched so that the one at `last` is the full engine's.
+def _rescaled(totals: Floats, last: int, anchor: float) -> Floats:
+    """Rising totals, stretched so that the one at `last` is `anchor`, the full fit's.
 
     A light fit falls short by more the more there is to learn, so early totals move least.
     Totals after `last` keep their distance from it.
@@ -161,13 +152,13 @@ def _anchored(totals: Floats, last: int, anchor: float) -> Floats:
     return np.concatenate([head, totals[last + 1 :] - reached + anchor])
 
 
-def _moved(measured: Estimate, value: float) -> Estimate:
-    """The interval is widened to hold the new value, and keeps the margin on that side."""
+def _recentred(measured: Estimate, value: float) -> Estimate:
+    """The estimate at a new value. Only the bound on that side moves, and by as much."""
     shift = value - measured.value
     return Estimate(value, measured.low + min(shift, 0), measured.high + max(shift, 0))
 
 
 def _increments(scale: TargetScale, before: float, gain: Estimate) -> Generalized:
     """How much better each generalized figure gets; for the RMSE, how much lower."""
-    found = scale.each(lambda of: gain.map(lambda nats: abs(of(before + nats) - of(before))))
-    return replace(found, log_likelihood=gain)
+    changes = scale.each(lambda of: gain.map(lambda nats: abs(of(before + nats) - of(before))))
+    return replace(changes, log_likelihood=gain)

@@ -1,50 +1,42 @@
 """Fits sets of columns, and finds the column that adds most to a given set."""
 
 import math
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
-from functools import lru_cache
+from functools import cache, lru_cache
 
 import numpy as np
 import pandas as pd
 
-from kxray.core import Effort, Estimate, Floats
+from kxray.core import Estimate, Floats
 from kxray.core.parallel import fan_out
 from kxray.information.fit import Fit
 from kxray.information.problem import Problem
 from kxray.models.inputs import Inputs
+from kxray.selection.constants import SELECTION
 from kxray.selection.screens import Screen
 from kxray.stats.sampling import Statistic
 
-# Judgements, which benchmarks/selection.py checks as a set.
-_SHORTLIST: dict[Effort, int] = {"quick": 1, "normal": 3}
-_FITS_KEPT = 10
-_WIDE = 50  # columns left
-_WORK_A_STEP = 500_000  # rows times outputs times columns; a larger table gets a shorter list
-_CLOSE, _CLOSE_ALONE = 0.7, 0.85  # shares of the leader's promise that earn a fit
-_ALIKE = 0.1  # the share of a column's variation that another accounts for
+_CACHED_FITS = 10
 
 
-def is_twin(inputs: Inputs, name: str, other: str) -> bool:
+def is_duplicate(inputs: Inputs, name: str, other: str) -> bool:
     """Whether `other` is `name` under other labels, in other units, or rounded."""
     positions = [inputs.names.index(name), inputs.names.index(other)]
     first, second = inputs.matrix[:, positions].T
     if inputs.levels[positions].any():
-        return _pair_off(first, second)
-    return _rise_together(first, second) or _rise_together(first, -second)
+        codes, others = (pd.factorize(v, use_na_sentinel=False)[0] for v in (first, second))
+        # Columns that differ in every row would match one to one, whatever they hold.
+        return bool(np.array_equal(codes, others) and codes.max() < len(first) / 2)
+    return _is_nondecreasing(first, second) or _is_nondecreasing(first, -second)
 
 
-def _pair_off(first: Floats, second: Floats) -> bool:
-    codes, others = (pd.factorize(v, use_na_sentinel=False)[0] for v in (first, second))
-    # Columns that are different in every row pair off too, whatever they hold.
-    return bool(np.array_equal(codes, others) and codes.max() < len(first) / 2)
-
-
-def _rise_together(first: Floats, second: Floats) -> bool:
+def _is_nondecreasing(first: Floats, second: Floats) -> bool:
+    """Whether `second` is a non-decreasing function of `first`, with the same blanks."""
     known = ~np.isnan(first)
     if (known == np.isnan(second)).any():
         return False
-    # Ties in the first are put against the second, so any difference within one shows as a fall.
+    # Ties in the first are sorted by falling second, so any difference within one shows as a fall.
     order = np.lexsort((-second[known], first[known]))
     return bool((np.diff(second[known][order]) >= 0).all())
 
@@ -55,7 +47,7 @@ class Trial:
 
     names: tuple[str, ...]
     fit: Fit
-    foreseen: bool = False  # a screen found the last column in the residuals of those before it
+    passed_screen: bool = False  # whether the last column's screening statistic was significant
 
     @property
     def nats(self) -> float:
@@ -63,41 +55,45 @@ class Trial:
 
 
 class Trials:
-    """The fits of one search. It remembers their scores, and how far each guess held up."""
+    """The fits of one search. `alone` is each column's univariate information, in nats."""
 
-    def __init__(self, problem: Problem, alone: Mapping[str, Estimate]) -> None:
+    def __init__(
+        self,
+        problem: Problem,
+        alone: Mapping[str, Estimate],
+        fit: Callable[[Problem], Fit] = Problem.fit_for_search,
+    ) -> None:
         self.problem, self.screen = problem, Screen(problem)
-        self._alone = alone
-        self._fit = lru_cache(_FITS_KEPT)(self._beyond_no_columns)
-        self._without_columns = problem.only(()).fit_for_search()
+        self._univariate, self._fit = alone, fit
+        self._cached_fit = lru_cache(_CACHED_FITS)(self._relative_fit)
+        self._without_columns = fit(problem.only(()))
         self._scores: dict[frozenset[str], float] = {}
-        self._yields: dict[str, float] = {}
-        self._likeness: dict[str, dict[str, float]] = {}
-        self._twins: dict[str, set[str]] = {}
+        self._discounts: dict[str, float] = {}
+        self.correlation_ratios = cache(self.screen.correlation_ratios)
+        self.duplicates = cache(self._find_duplicates)
 
     def run(self, names: Iterable[str]) -> Trial:
         names = tuple(names)
-        trial = Trial(names, self._fit(frozenset(names)))
+        trial = Trial(names, self._cached_fit(frozenset(names)))
         self._scores[frozenset(names)] = trial.nats
         return trial
 
-    def _beyond_no_columns(self, names: frozenset[str]) -> Fit:
-        """Columns count by what they add to a fit without any, which in a forecast has the past."""
+    def _relative_fit(self, names: frozenset[str]) -> Fit:
+        """With its information less that of no columns, which in a forecast is the past's."""
         start = self._without_columns
-        fit = self.problem.only(names).fit_for_search() if names else start
+        fit = self._fit(self.problem.only(names)) if names else start
         return replace(fit, information=fit.information - start.information)
 
     def replication(self, names: Sequence[str], new: Sequence[str]) -> Statistic:
         """What `new` gain over shuffled copies of themselves, on fresh folds.
 
-        A chance gain from tuning the learners does not repeat, and a copy brings whatever good the
-        mere number of columns does them.
+        A chance gain in tuning does not repeat, and the copies control for the number of columns.
         """
         rng = np.random.default_rng([self.problem.options.seed, len(names)])
         problem = self.problem.only(names).split_again(rng)
         order = rng.permutation(len(problem.order))
         placebo = problem.with_inputs(problem.inputs.shuffled(new, order))
-        return problem.fit_for_search().information - placebo.fit_for_search().information
+        return self._fit(problem).information - self._fit(placebo).information
 
     def was_run(self, names: Iterable[str]) -> bool:
         return frozenset(names) in self._scores
@@ -105,64 +101,62 @@ class Trials:
     def nats(self, names: Sequence[str]) -> float:
         return self._scores[frozenset(names)] if self.was_run(names) else self.run(names).nats
 
-    def tells_alone(self, name: str) -> bool:
-        return self._alone[name].low > 0
+    def is_informative_alone(self, name: str) -> bool:
+        return self._univariate[name].low > 0
 
-    def likeness(self, name: str) -> dict[str, float]:
-        if name not in self._likeness:
-            others = [other for other in self.problem.inputs.names if other != name]
-            self._likeness[name] = self.screen.likeness(name, others)
-        return self._likeness[name]
-
-    def twins(self, name: str) -> set[str]:
-        """The columns that only restate this one, and so can add nothing to it."""
-        if name not in self._twins:
-            alike = (other for other, share in self.likeness(name).items() if share > 0.3)
-            self._twins[name] = {o for o in alike if is_twin(self.problem.inputs, name, o)}
-        return self._twins[name]
+    def _find_duplicates(self, name: str) -> set[str]:
+        """The columns that are functions of this one, and so can add nothing to it."""
+        ratios, limit = self.correlation_ratios(name), SELECTION.possible_duplicate
+        return {
+            n for n in ratios if ratios[n] > limit and is_duplicate(self.problem.inputs, name, n)
+        }
 
     def candidates(self, chosen: Sequence[str]) -> list[str]:
-        spent = set(chosen).union(*map(self.twins, chosen))
-        return [name for name in self.problem.inputs.names if name not in spent]
+        excluded = set(chosen).union(*map(self.duplicates, chosen))
+        return [name for name in self.problem.inputs.names if name not in excluded]
 
     def best_next(self, base: Trial, among: Sequence[str], most: int | None = None) -> Trial:
         """The best of a shortlist of at most `most`, or by default as effort and size allow."""
         return self._best_of(base, self.promises(base, among), most)
 
-    def promising_next(self, base: Trial, among: Sequence[str]) -> Trial | None:
-        """As `best_next`, unless columns are many and the screens' favourite is a chance pick."""
-        promises = self.promises(base, among)
-        favourite = max(among, key=promises.__getitem__)
-        has_promise = self.tells_alone(favourite) or promises[favourite] >= self._evident(among)
-        if self.is_wide(among) and not has_promise:
+    def screened_next(self, base: Trial, among: Sequence[str]) -> Trial | None:
+        """As `best_next`, unless columns are many and the best screen is not significant."""
+        expected = self.promises(base, among)
+        leader = max(among, key=expected.__getitem__)
+        is_significant = expected[leader] >= self._critical_gain(among)
+        if self.is_wide(among) and not (is_significant or self.is_informative_alone(leader)):
             return None
-        return self._best_of(base, promises, None)
+        return self._best_of(base, expected, None)
 
     def is_wide(self, among: Sequence[str]) -> bool:
-        """Whether a fit among so many columns needs a reason."""
-        return len(among) > _WIDE and self.problem.options.effort != "thorough"
+        """Whether there are so many candidates that a fit needs evidence from a screen."""
+        return len(among) > SELECTION.wide and self.problem.options.effort != "thorough"
 
-    def _best_of(self, base: Trial, promises: Mapping[str, float], most: int | None) -> Trial:
-        among = list(promises)
-        ranked, evident = sorted(among, key=lambda name: -promises[name]), self._evident(among)
+    def _best_of(self, base: Trial, expected: Mapping[str, float], most: int | None) -> Trial:
+        among = list(expected)
+        ranked = sorted(among, key=lambda name: -expected[name])
+        critical = self._critical_gain(among)
         if most is None and self.problem.options.effort == "thorough":
             ranked, most = self._by_fits(base, among), 1
-        close = _CLOSE if base.names else _CLOSE_ALONE
+        share = SELECTION.runner_up if base.names else SELECTION.first_runner_up
         best: Trial | None = None
         for name in ranked[: most or self._shortlist(base)]:
             if best is not None:
-                # A leader that disappoints lowers the bar for those behind it.
+                # A leader that gains less than expected lowers the threshold for the others.
                 gained = best.nats - base.nats
-                if promises[name] < max(close * min(promises[ranked[0]], gained), evident):
+                if expected[name] < max(share * min(expected[ranked[0]], gained), critical):
                     break
-                # A column unlike the leader loses nothing by waiting for the next step.
-                is_unlike = self.likeness(best.names[-1])[name] < _ALIKE
-                if is_unlike and gained > _CLOSE * promises[name]:
+                # A column unrelated to the leader loses nothing by waiting for the next step.
+                is_unrelated = self.correlation_ratios(best.names[-1])[name] < SELECTION.unrelated
+                if is_unrelated and gained > SELECTION.runner_up * expected[name]:
                     continue
             trial = self.run((*base.names, name))
-            self._learn(base, name, promises[name], trial.nats - base.nats)
+            if base.names and expected[name] > 0:
+                # A column that gains less than expected, as one tied to groups can, is discounted.
+                ratio = self._discounts.get(name, 1.0) * (trial.nats - base.nats) / expected[name]
+                self._discounts[name] = min(max(ratio, 0.2), 1.0)
             if best is None or trial.nats > best.nats:
-                best = replace(trial, foreseen=promises[name] >= evident)
+                best = replace(trial, passed_screen=expected[name] >= critical)
         assert best is not None
         return best
 
@@ -170,50 +164,46 @@ class Trials:
         """With up to `count` more columns, which the screens pick in turn, and only one fit."""
         names = base.names
         for _ in range(min(count, len(among))):
-            promises = self.promises(
-                replace(base, names=names), [n for n in among if n not in names]
-            )
-            names = (*names, max(promises, key=promises.__getitem__))
+            rest = [name for name in among if name not in names]
+            expected = self.promises(replace(base, names=names), rest)
+            names = (*names, max(expected, key=expected.__getitem__))
         return self.run(names)
 
     def promises(self, base: Trial, among: Sequence[str]) -> dict[str, float]:
         """What each column is expected to add, in nats."""
         if not base.names:
-            # A fit gets only what held-out rows show; the value orders those that show nothing.
-            return {n: 0.9 * self._alone[n].low + 0.1 * self._alone[n].value for n in among}
-        guesses = self.screen.guesses(base.fit, base.names, among)
+            # Mostly the lower bound; the estimate breaks ties among bounds of zero.
+            nats = self._univariate
+            return {name: 0.9 * nats[name].low + 0.1 * nats[name].value for name in among}
+        statistics = self.screen.statistics(base.fit, base.names, among)
         return {
-            name: self._as_nats(guess) * (self._yields.get(name, 1.0) if guess > 0 else 1.0)
-            for name, guess in guesses.items()
+            name: self._as_nats(value) * (self._discounts.get(name, 1.0) if value > 0 else 1.0)
+            for name, value in statistics.items()
         }
 
     def _by_fits(self, base: Trial, among: Sequence[str]) -> list[str]:
         """Best first, with every one fitted."""
         new = [(*base.names, name) for name in among if not self.was_run((*base.names, name))]
-        scores = fan_out(_nats, [(self.problem.only(names),) for names in new], "Trying columns")
+        tasks = [(self._fit, self.problem.only(names)) for names in new]
+        scores = fan_out(_nats, tasks, "Trying columns")
         start = self._without_columns.information.value
         self._scores |= {frozenset(n): nats - start for n, nats in zip(new, scores, strict=True)}
         return sorted(among, key=lambda name: -self.nats((*base.names, name)))
 
-    def _evident(self, rivals: Sequence[str]) -> float:
-        """A promise that the best of so many useless columns rarely makes."""
-        return self._as_nats(10 + 3 * math.log(len(rivals)))
+    def _critical_gain(self, candidates: Sequence[str]) -> float:
+        """An expected gain that the best of so many useless columns rarely reaches."""
+        return self._as_nats(10 + 3 * math.log(len(candidates)))
 
-    def _as_nats(self, guess: float) -> float:
-        return -math.log1p(-min(guess / self.screen.rows, 0.99)) / 2
-
-    def _learn(self, base: Trial, name: str, promised: float, gained: float) -> None:
-        """A column that fell short of its guess, as one tied to groups can, is doubted later."""
-        if base.names and promised > 0:
-            held = self._yields.get(name, 1.0) * gained / promised
-            self._yields[name] = min(max(held, 0.2), 1.0)
+    def _as_nats(self, statistic: float) -> float:
+        return -math.log1p(-min(statistic / self.screen.rows, 0.99)) / 2
 
     def _shortlist(self, base: Trial) -> int:
         problem = self.problem
         classes = problem.target.class_count
         work = len(problem.order) * (classes if classes > 2 else 1) * (len(base.names) + 3)
-        return max(min(_SHORTLIST[problem.options.effort], _WORK_A_STEP // work), 1)
+        most = 1 if problem.options.effort == "quick" else SELECTION.shortlist
+        return max(min(most, SELECTION.max_work // work), 1)
 
 
-def _nats(problem: Problem) -> float:
-    return problem.fit_for_search().information.value
+def _nats(fit: Callable[[Problem], Fit], problem: Problem) -> float:
+    return fit(problem).information.value

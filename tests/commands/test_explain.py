@@ -50,7 +50,7 @@ def test_probabilities_show_a_column_that_only_changes_the_confidence(rows):
 
 def test_a_slice_has_its_own_explanation(rows):
     table = rows.assign(f=np.where(rows.x0 > 0, rows.x1, rows.x2))
-    assert explain(table, where="x0 < 0").selected == ("x2",)
+    assert explain(table, where="x0 < 0", resolution=8).selected == ("x2",)
 
 
 def test_the_truth_is_kept_out_and_may_be_blank_or_of_one_class(rows):

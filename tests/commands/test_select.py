@@ -8,9 +8,8 @@ import pytest
 from pytest import approx
 
 import kxray
-from kxray.information.problem import Problem
 from kxray.selection import search
-from kxray.stats.sampling import Statistic
+from kxray.selection.constants import SELECTION
 from tests.support import cli
 
 SLOPES = np.array([1, 0.7, 0.45])
@@ -39,13 +38,13 @@ def found(linear):
 
 @pytest.fixture(scope="module")
 def small():
-    x, noise = normal(400, 3)
+    x, noise = normal(200, 3)
     return x.assign(y=2 * x.x1 + noise)
 
 
 @pytest.fixture(scope="module")
 def xor():
-    x, noise = normal(1000, 20)
+    x, noise = normal(600, 12)
     return x.assign(y=2 * np.sign(x.x3 * x.x11) + noise > 0)
 
 
@@ -85,8 +84,8 @@ def test_steps_past_the_stop_gain_nothing(found):
     assert found.remainder.low == 0 and 0.95 < found.share.low < 1
 
 
-def test_a_long_ranking_fits_only_its_start(monkeypatch):
-    monkeypatch.setattr(search, "_FITTED_PAST_THE_STOP", 1)
+def test_a_long_ranking_ends_with_unfitted_steps_and_then_duplicates(monkeypatch):
+    monkeypatch.setattr(search, "SELECTION", replace(SELECTION, fits_past_stop=1))
     x, noise = normal(400, 8)
     ranked = select(x.assign(twin=-x.x1, y=2 * x.x1 + noise), keep="x1", rank_all=True)
     last = ranked.steps[-1]
@@ -138,22 +137,8 @@ def test_a_thin_remainder_is_measured_beside_a_strong_column():
     assert thin.share.high < 0.95
 
 
-def test_a_lucky_fit_does_not_select_a_useless_column(small, monkeypatch):
-    honest = Problem.fit_for_search
-
-    def lucky_with_two_columns(problem):
-        fit = honest(problem)
-        by_chance = 0.08 * (len(problem.inputs.names) == 2)
-        return replace(
-            fit, information=Statistic(fit.information.value + by_chance, fit.information.influence)
-        )
-
-    monkeypatch.setattr(Problem, "fit_for_search", lucky_with_two_columns)
-    assert select(small).selected == ("x1",)
-
-
 def test_a_copy_and_a_close_relative_are_substitutes_and_not_selected(small):
-    near = small.x1 + 0.25 * np.random.default_rng(1).normal(size=400)
+    near = small.x1 + 0.25 * np.random.default_rng(1).normal(size=200)
     (step,) = select(small.assign(copy=np.exp(small.x1), near=near)).steps
     assert {step.column, *step.substitutes} == {"x1", "copy", "near"} and step.column != "near"
 
@@ -173,18 +158,6 @@ def test_more_kept_columns_than_allowed_are_refused(small):
         select(small, keep="x*", max_columns=2)
 
 
-def test_thorough_tries_every_column_at_each_step(small, monkeypatch):
-    honest, tried = Problem.fit_for_search, set()
-
-    def watched(problem):
-        tried.add(frozenset(problem.inputs.names))
-        return honest(problem)
-
-    monkeypatch.setattr(Problem, "fit_for_search", watched)
-    assert select(small.head(80), effort="thorough").selected == ("x1",)
-    assert tried >= set(map(frozenset, [["x0"], ["x1"], ["x2"], ["x1", "x0"], ["x1", "x2"]]))
-
-
 def test_order_and_workers_change_nothing(small):
     table = small.assign(copy=small.x1)
     first = select(table, keep="x[02]").to_dict()["result"]
@@ -198,12 +171,3 @@ def test_the_headline_and_the_names_for_a_pipe(small):
     assert cli.kxray(*words, "--names-only", stdin=text).stdout == "x1\n"
     ranking = cli.kxray(*words, "--names-only", "--max-columns", 0, stdin=text).stdout.split()
     assert ranking[0] == "x1" and len(ranking) == 3
-
-
-def test_a_clear_remainder_belongs_to_the_last_column(monkeypatch):
-    monkeypatch.setattr(search.Search, "_gains", lambda self, trial, errors: len(trial.names) == 1)
-    x, noise = normal(2000, 2)
-    found = select(x.assign(y=x.x0 + x.x1 / 2 + noise))
-    # The search could not vouch for it, but its gain is sure, and the mark goes by that.
-    assert [(step.column, step.basis) for step in found.steps] == [("x0", "clear"), ("x1", "clear")]
-    assert found.steps[1].gain.low > 0

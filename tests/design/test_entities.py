@@ -6,7 +6,7 @@ import pytest
 from pytest import approx
 
 import kxray
-from kxray.design.entities.memory import between_groups
+from kxray.design.entities.variance import between_groups
 from tests.support import known
 from tests.support.cli import kxray as run
 from tests.support.tables import warned
@@ -14,12 +14,12 @@ from tests.support.tables import warned
 SHOPS, VISITS = 150, 6
 
 
-def panel(seed=0, **traits):
+def panel(seed=0, **draws):
     """A third of y's variance is x's, a third the shop's own, and a third noise."""
     rng = np.random.default_rng(seed)
     shop = np.repeat(np.arange(SHOPS), VISITS)
     x, noise = rng.normal(size=(2, len(shop)))
-    columns = {name: draw(rng, shop) for name, draw in traits.items()}
+    columns = {name: draw(rng, shop) for name, draw in draws.items()}
     return pd.DataFrame(columns).assign(x=x, y=x + rng.normal(size=SHOPS)[shop] + noise)
 
 
@@ -47,15 +47,15 @@ def entities(table, **options):
     return warned(kxray.inspect(table, target="y", **options), "repeated_entities")
 
 
-@pytest.mark.parametrize(("traits", "shuffled", "columns", "sign"), [
+@pytest.mark.parametrize(("draws", "shuffled", "columns", "sign"), [
     ({"shop_id": named}, True, {"shop_id"}, "--group 'shop_id'"),
     ({"area": measured}, True, {"area"}, "the same 'area'"),
     (dict.fromkeys("abcdef", coarse), True, set("abcdef"), "agree in"),
     (dict.fromkeys("abc", drifting), True, set("abc"), "near copies"),
     ({"a": drifting, "visit": counter}, False, {"a"}, "adjacent rows"),
 ])  # fmt: skip
-def test_each_sign_of_an_entity_is_found_and_named(traits, shuffled, columns, sign):
-    table = panel(**traits)
+def test_each_sign_of_an_entity_is_found_and_named(draws, shuffled, columns, sign):
+    table = panel(**draws)
     (notice,) = entities(table.sample(frac=1, random_state=0) if shuffled else table)
     assert set(notice.columns) == columns and sign in notice.message
 

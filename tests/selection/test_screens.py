@@ -5,8 +5,8 @@ from pytest import approx
 from scipy import stats
 
 from kxray.models.encoders.table import encode
-from kxray.selection.screens import Strata, interplay
-from kxray.selection.trials import is_twin
+from kxray.selection.screens import StratifiedAnova, interaction_z_scores
+from kxray.selection.trials import is_duplicate
 
 
 def test_the_excess_is_scipys_analysis_of_variance_less_chance():
@@ -15,17 +15,17 @@ def test_the_excess_is_scipys_analysis_of_variance_less_chance():
     values = rng.normal(size=600) + 0.2 * codes
     between = 4 * stats.f_oneway(*(values[codes == code] for code in range(5))).statistic
     chi_square = 600 * between / (between + 595)
-    assert Strata(values[None]).excess(codes) == approx(chi_square - 4 - 2 * np.sqrt(8))
+    assert StratifiedAnova(values[None]).excess(codes) == approx(chi_square - 4 - 2 * np.sqrt(8))
 
 
-def test_interplay_is_standard_normal_for_main_effects_and_large_for_a_pattern():
+def test_an_interaction_score_is_standard_normal_for_main_effects_and_large_for_a_pattern():
     rng = np.random.default_rng(0)
     columns = list(rng.integers(4, size=(30, 3000)))
-    left = rng.normal(size=3000) + 0.2 * columns[0] + 0.4 * ((columns[3] + columns[8]) % 2)
-    errors = interplay(stats.zscore(left)[None], columns)
-    assert errors[3, 8] > 6
-    errors[3, 8] = 0
-    assert stats.kstest(errors[np.triu_indices(30, 1)], "norm").statistic < 0.08
+    residuals = rng.normal(size=3000) + 0.2 * columns[0] + 0.4 * ((columns[3] + columns[8]) % 2)
+    z_scores = interaction_z_scores(stats.zscore(residuals)[None], columns)
+    assert z_scores[3, 8] > 6
+    z_scores[3, 8] = 0
+    assert stats.kstest(z_scores[np.triu_indices(30, 1)], "norm").statistic < 0.08
 
 
 @pytest.mark.parametrize(
@@ -40,7 +40,7 @@ def test_interplay_is_standard_normal_for_main_effects_and_large_for_a_pattern()
         ("label", "x", False),
     ],
 )
-def test_a_twin_is_a_column_that_can_add_nothing(name, other, expected):
+def test_a_duplicate_is_a_column_that_can_add_nothing(name, other, expected):
     rng = np.random.default_rng(0)
     x, codes = rng.normal(size=200), rng.integers(3, size=200)
     table = {
@@ -52,4 +52,4 @@ def test_a_twin_is_a_column_that_can_add_nothing(name, other, expected):
         "label": np.array(list("abc"))[codes],
         "relabelled": np.array(list("zxy"))[codes],
     }
-    assert is_twin(encode(pd.DataFrame(table)), name, other) == expected
+    assert is_duplicate(encode(pd.DataFrame(table)), name, other) == expected

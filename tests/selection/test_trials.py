@@ -34,11 +34,11 @@ def test_an_unrelated_rival_waits_for_the_next_step():
     assert trials.was_run(["a"]) != trials.was_run(["b"])
 
 
-def test_among_many_columns_only_one_with_promise_is_fitted():
+def test_among_many_columns_only_one_that_passes_the_screen_is_fitted():
     rng = np.random.default_rng(0)
     table = pd.DataFrame(rng.normal(size=(1000, 60))).add_prefix("x")
     trials = trials_of(table.assign(y=table.x0 + table.x1 / 3 + rng.normal(size=1000)))
     names = list(table.columns)
-    assert trials.promising_next(trials.run(["x0"]), names[1:]).names == ("x0", "x1")
-    assert trials.promising_next(trials.run(["x0", "x1"]), names[2:]) is None
-    assert trials.promising_next(trials.run(["x0", "x1"]), names[2:10]) is not None
+    assert trials.screened_next(trials.run(["x0"]), names[1:]).names == ("x0", "x1")
+    assert trials.screened_next(trials.run(["x0", "x1"]), names[2:]) is None
+    assert trials.screened_next(trials.run(["x0", "x1"]), names[2:10]) is not None

@@ -146,10 +146,7 @@ def _entries_of_job(
     command = _command(table.get("command"))
     _refuse_unknown(job_table, [command], command.name)
     # A job's requirements add to the defaults', so that no gate is lost unseen.
-    require, fail_on = (
-        _combined(OutputOptions.declared(gate), defaults, job_table)
-        for gate in ("require", "fail_on")
-    )
+    require, fail_on = (_combined(gate, defaults, job_table) for gate in ("require", "fail_on"))
     given = {
         o.name: _with_absolute_paths(o, table[o.name], folder)
         for o in command.options
@@ -165,23 +162,21 @@ def _entries_of_job(
         _check_count(len(sources))
     if job.options.files_written and len(sources) > 1:
         raise InputError(f"{len(sources)} files would be stored in one output. Give each a job.")
-    is_only_file = len(sources) == 1
     return [
         BatchEntry(
-            name,
-            without_secrets(s),
-            replace(job, source=_absolute(s, folder)),
-            is_only_file,
-            not matched,
+            name=name,
+            source=without_secrets(source),
+            job=replace(job, source=_absolute(source, folder)),
+            is_only_file=len(sources) == 1,
+            unmatched=not matched,
         )
-        for s, matched in sources.items()
+        for source, matched in sources.items()
     ]
 
 
-def _combined(gate: Option, *tables: dict[str, Any]) -> list[str]:
-    return list(
-        dict.fromkeys(x for table in tables for x in gate.checked(table.get(gate.name, [])))
-    )
+def _combined(gate: str, *tables: dict[str, Any]) -> list[str]:
+    checked = OutputOptions.declared(gate).checked
+    return list(dict.fromkeys(rule for table in tables for rule in checked(table.get(gate, []))))
 
 
 def _command(name: Any) -> Command:

@@ -117,9 +117,8 @@ def read(path: str, latest: Sequence[HistoryLine]) -> tuple[list[list[HistoryLin
     # Figures take most of the time, so only those that are used are checked.
     parsed = [{number: _parse(text) for number, text in runs} for runs in past_runs]
     skipped.extend(number for runs in parsed for number, line in runs.items() if line is None)
-    return [list(filter(None, runs.values())) for runs in parsed], list(
-        _warn_of_skipped(skipped, path)
-    )
+    lines = [list(filter(None, runs.values())) for runs in parsed]
+    return lines, [_skipped_notice(skipped, path)] if skipped else []
 
 
 def _lock(file: IO[bytes]) -> None:
@@ -146,11 +145,10 @@ def _parse(text: bytes) -> HistoryLine | None:
     return line
 
 
-def _warn_of_skipped(skipped: Sequence[int], path: str) -> Iterator[Notice]:
-    if skipped:
-        more = f" and {len(skipped) - 1:,} more" if len(skipped) > 1 else ""
-        message = (
-            f"The trends leave out line {min(skipped):,}{more} of '{path}': cut short by a killed "
-            "run, damaged, or written by a newer kxray."
-        )
-        yield Notice("history", (), message)
+def _skipped_notice(skipped: Sequence[int], path: str) -> Notice:
+    more = f" and {len(skipped) - 1:,} more" if len(skipped) > 1 else ""
+    message = (
+        f"The trends leave out line {min(skipped):,}{more} of '{path}': cut short by a killed "
+        "run, damaged, or written by a newer kxray."
+    )
+    return Notice("history", (), message)

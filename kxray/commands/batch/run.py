@@ -28,28 +28,23 @@ def run(config: str | os.PathLike[str], options: BatchOptions) -> BatchResult:
     """
     source, history_path = os.fspath(config), options.history
     entries = read_config(source)
-    _check_outputs(source, entries)
+    # An output may not replace a table or another output, though a later job may read it.
+    outputs = (file for entry in entries for file in entry.job.options.files_written)
+    check_all_writable(outputs, [source, *(entry.job.source for entry in entries)])
     if history_path is not None:
         history_file.check(history_path, [source, *files_used(entries)])
     records = _run_all(entries, options)
-    figure_trends, warnings = (
-        (None, []) if history_path is None else _keep_history(history_path, entries, records)
-    )
-    size_warnings = () if history_path is None else tuple(history_file.warn_of_size(history_path))
+    figure_trends, warnings, size_warnings = None, list[Notice](), tuple[Notice, ...]()
+    if history_path is not None:
+        figure_trends, warnings = _keep_history(history_path, entries, records)
+        size_warnings = tuple(history_file.warn_of_size(history_path))
     summaries = [record.report["input"] for record in records if record.report]
     rows, used = (sum(summary[key] for summary in summaries) for key in ("rows", "rows_used"))
-    record = Run(
-        COMMAND.name, options, InputSummary(source, rows, used, ()), (*warnings, *size_warnings)
-    )
+    total = InputSummary(source, rows, used, ())
+    record = Run(COMMAND.name, options, total, (*warnings, *size_warnings))
     return BatchResult(
         run=record, jobs=tuple(records), trends=figure_trends, _size_warnings=size_warnings
     )
-
-
-def _check_outputs(config: str, entries: Sequence[BatchEntry]) -> None:
-    """Refuse an output that would replace a table or another output. A later job may read it."""
-    outputs = (file for entry in entries for file in entry.job.options.files_written)
-    check_all_writable(outputs, [config, *(entry.job.source for entry in entries)])
 
 
 def _run_all(entries: Sequence[BatchEntry], options: Options) -> list[JobRecord]:

@@ -23,7 +23,7 @@ MOST_FIGURES = 12
 
 
 @dataclass(frozen=True)
-class Point:
+class TrendPoint:
     time: str
     exit_status: int
     figure: Estimate
@@ -40,7 +40,7 @@ class Trend:
     source: str
     path: str
     limits: tuple[float, ...]
-    points: tuple[Point, ...]
+    points: tuple[TrendPoint, ...]
 
 
 def key_figures(report: Mapping[str, Any], job: Job) -> dict[str, Estimate]:
@@ -72,7 +72,7 @@ def trends(
     for current, lines in zip(latest, past_runs, strict=True):
         for path in current.figures:
             points = [
-                Point(line.time, line.exit_status, line.figures[path])
+                TrendPoint(line.time, line.exit_status, line.figures[path])
                 for line in lines
                 if path in line.figures
             ]

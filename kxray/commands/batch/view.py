@@ -20,12 +20,8 @@ _OUTCOMES = {
 
 
 def view(result: BatchResult) -> Document:
-    most_severe_first = sorted(
-        enumerate(result.jobs), key=lambda job: _severity_rank(job[1].exit_status)
-    )
-    jobs = ReportTable(
-        ("job", "status", "finding"), list(starmap(_row, most_severe_first)), align="lll"
-    )
+    ranked = sorted(enumerate(result.jobs), key=lambda job: _severity_rank(job[1].exit_status))
+    jobs = ReportTable(("job", "status", "finding"), list(starmap(_row, ranked)), align="lll")
     return Document("Batch", _headline(result.jobs), [jobs, *_trends(result.trends or ())])
 
 
@@ -37,10 +33,8 @@ def _headline(jobs: Sequence[JobRecord]) -> str:
     counts = Counter(job.exit_status for job in jobs)
     if counts[DONE] == len(jobs):
         return "The job passed." if len(jobs) == 1 else f"All {len(jobs):,} jobs passed."
-    counts_in_words = [
-        f"{counts[status]:,} {words}" for status, words in _OUTCOMES.items() if counts[status]
-    ]
-    return f"Of {counted(len(jobs), 'job')}, {', '.join(counts_in_words)}."
+    parts = [f"{counts[status]:,} {words}" for status, words in _OUTCOMES.items() if counts[status]]
+    return f"Of {counted(len(jobs), 'job')}, {', '.join(parts)}."
 
 
 def _row(position: int, job: JobRecord) -> list[str | Cell]:

@@ -9,7 +9,7 @@ import numpy as np
 from kxray.commands.explain.options import COMMAND, ExplainOptions
 from kxray.commands.explain.result import ExplainResult
 from kxray.commands.select.findings import kept_request, select_columns
-from kxray.core import Estimate, Floats, InputError, Ints, Options
+from kxray.core import Estimate, InputError, Ints, Options
 from kxray.core.parallel import workers
 from kxray.data.dataset import ColumnRequest, Source
 from kxray.data.outcomes import Classes, Numbers, Prediction, Target
@@ -21,8 +21,8 @@ from kxray.reporting.result import Run
 from kxray.stats.binning import rank_bins
 from kxray.study.study import Study
 
-_LEVELS_OF_A_NUMBER = 32  # so at most ln 32 = 3.5 nats, where the densities saturate
-_LEVELS_OF_CLASSES = 12  # the most classes that the light plan grows trees for
+_NUMBER_LEVELS = 32  # so at most ln 32 = 3.5 nats, where the densities saturate
+_CLASS_LEVELS = 12  # the most classes that the light plan grows trees for
 
 
 def run(source: Source, options: ExplainOptions) -> ExplainResult:
@@ -36,14 +36,16 @@ def run(source: Source, options: ExplainOptions) -> ExplainResult:
     truth = ColumnRequest("target", "--target", tuple(filter(None, [options.target])), "target")
     given, options = options, replace(options, target=None)
     dataset, (model,) = load_predictions(source, options, [truth, kept], cap=options.row_cap)
-    said = _as_target(model, options)
-    cut = _cut(said, model, options, options.resolution)
-    study = _PredictionStudy(replace(dataset, target=cut), options)
+    predicted = _as_target(model, options)
+    discrete = _discretized(predicted, model, options)
+    study = _PredictionStudy(replace(dataset, target=discrete), options)
     with workers(options):
-        found = select_columns(study, Run(COMMAND.name, given, dataset.summary, study.warnings()))
-        fidelity = _fidelity(study.problem().only(found.selected), said) if found.stop else None
-    levels = len(np.unique(cut.outcomes))
-    return ExplainResult(**vars(found), resolution=levels, fidelity=fidelity)
+        record = Run(COMMAND.name, given, dataset.summary, study.warnings())
+        selection = select_columns(study, record)
+        problem = study.problem().only(selection.selected)
+        fidelity = _fidelity(problem, predicted) if selection.stop else None
+    levels = len(np.unique(discrete.outcomes))
+    return ExplainResult(**vars(selection), resolution=levels, fidelity=fidelity)
 
 
 class _PredictionStudy(Study):
@@ -74,27 +76,24 @@ def _classes(model: Prediction, codes: Ints, labels: Sequence[str]) -> Classes:
     return Classes(model.name, codes, tuple(labels[code] for code in present), positive)
 
 
-def _cut(said: Target, model: Prediction, options: Options, resolution: int | None) -> Target:
-    if isinstance(said, Numbers):
-        return replace(said, values=_levels(said.values, resolution or _LEVELS_OF_A_NUMBER))
-    bands = (resolution or _LEVELS_OF_CLASSES) // len(said.labels)
-    bands = min(bands, len(said.codes) // (20 * len(said.labels)))
+def _discretized(predicted: Target, model: Prediction, options: ExplainOptions) -> Target:
+    if isinstance(predicted, Numbers):
+        # Each value becomes the median of its bin, so the levels keep the prediction's unit.
+        codes = rank_bins(predicted.values, options.resolution or _NUMBER_LEVELS).codes
+        sizes = np.bincount(codes)
+        medians = np.sort(predicted.values)[sizes.cumsum() - (sizes + 1) // 2]
+        return predicted.with_outcomes(medians[codes])
+    bands = (options.resolution or _CLASS_LEVELS) // len(predicted.labels)
+    bands = min(bands, len(predicted.codes) // (20 * len(predicted.labels)))
     if model.per_class is None or options.threshold is not None or bands < 2:
-        return said
-    # Probabilities of several classes: the likeliest class, and a band of how sure the model is.
+        return predicted
+    # Probabilities of several classes: the likeliest class, and a band of its probability.
     band = rank_bins(model.per_class.max(axis=1), bands)
-    labels = [f"{label} ({at + 1})" for label in said.labels for at in range(band.count)]
-    return _classes(model, said.codes * band.count + band.codes, labels)
+    labels = [f"{label} ({at + 1})" for label in predicted.labels for at in range(band.count)]
+    return _classes(model, predicted.codes * band.count + band.codes, labels)
 
 
-def _levels(values: Floats, most: int) -> Floats:
-    """Each value becomes the median of its bin, so the levels keep the prediction's unit."""
-    codes, in_order = rank_bins(values, most).codes, np.sort(values)
-    sizes = np.bincount(codes)
-    return np.asarray(in_order[sizes.cumsum() - (sizes + 1) // 2][codes])
-
-
-def _fidelity(problem: Problem, said: Target) -> dict[MetricName, Estimate]:
-    metric: MetricName = "accuracy" if said.class_count else "r2"
-    aimed = problem.with_target(said.take(problem.order))
-    return intervals({metric: aimed.fit().metrics[metric]}, aimed.truth)
+def _fidelity(problem: Problem, predicted: Target) -> dict[MetricName, Estimate]:
+    metric: MetricName = "accuracy" if predicted.class_count else "r2"
+    problem = problem.with_target(predicted.take(problem.order))
+    return intervals({metric: problem.fit().metrics[metric]}, problem.truth)

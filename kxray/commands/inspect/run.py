@@ -24,19 +24,19 @@ def run(source: Source, options: InspectOptions) -> InspectResult:
     `source` is a DataFrame or a path. With `target`, the table is also searched for leaks, copied
     rows, time order, rare classes and outliers. Other keywords are the command's long options.
     """
-    found = read_table(source, options, cap=options.row_cap, every_column=True)
-    dataset, doubts = build_unchecked_dataset(found), found.ambiguity_warnings()
-    known = dataset.target
+    table = read_table(source, options, cap=options.row_cap, every_column=True)
+    dataset, ambiguities = build_unchecked_dataset(table), table.ambiguity_warnings()
+    target = dataset.target
     warnings, leaking, strongest = _reviewed(dataset, options)
     return InspectResult(
-        run=Run(COMMAND.name, options, dataset.summary, (*doubts, *warnings)),
-        decisions=_decisions(found),
-        examples={name: _examples(column) for name, column in found.columns.items()},
-        unsettled=tuple(name for doubt in doubts for name in doubt.columns),
+        run=Run(COMMAND.name, options, dataset.summary, (*ambiguities, *warnings)),
+        decisions=_decisions(table),
+        examples={name: _examples(column) for name, column in table.columns.items()},
+        unsettled=tuple(name for notice in ambiguities for name in notice.columns),
         leaks=None if strongest is None else len(leaking),
-        target=known.name if known else None,
-        task=known.task if known else None,
-        positive=known.positive_label if known else None,
+        target=target.name if target else None,
+        task=target.task if target else None,
+        positive=target.positive_label if target else None,
         strongest=strongest,
         _leaking_columns=leaking,
     )
@@ -61,9 +61,9 @@ def _reviewed(
         return (Notice(code, (dataset.target.name,), str(refusal)), *dataset.warnings), (), None
 
 
-def _decisions(found: TypedTable) -> tuple[str, ...]:
-    rows, columns_by_decision = found.rows, defaultdict(list)
-    for name, column in found.columns.items():
+def _decisions(table: TypedTable) -> tuple[str, ...]:
+    rows, columns_by_decision = table.rows, defaultdict(list)
+    for name, column in table.columns.items():
         for decision in column.decisions:
             columns_by_decision[decision].append(name)
     decisions = list(rows.reader.decisions)

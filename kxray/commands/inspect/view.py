@@ -44,11 +44,11 @@ def _headline(result: InspectResult) -> str:
 def _table(result: InspectResult) -> ReportTable:
     columns, suspects = result.run.input.columns, {*result.unsettled, *result._leaking_columns}
     facts = [(c.name, c.kind, c.role, f"{c.missing:,}", f"{c.distinct:,}") for c in columns]
-    taken = sum(max(map(len, texts)) + _GAP for texts in zip(_HEADER[:-1], *facts, strict=True))
-    room = max(_WIDTH - taken, _NARROWEST_EXAMPLES)
+    width = sum(max(map(len, texts)) + _GAP for texts in zip(_HEADER[:-1], *facts, strict=True))
+    room = max(_WIDTH - width, _NARROWEST_EXAMPLES)
     rows: list[list[str | Cell]] = []
-    for column, known in zip(columns, facts, strict=True):
-        texts = (*known, _examples(column, result.examples[column.name], room))
+    for column, cells in zip(columns, facts, strict=True):
+        texts = (*cells, _examples(column, result.examples[column.name], room))
         if column.name in suspects or column.role == "ignored":
             tone: Tone = "bad" if column.name in suspects else "faint"
             rows.append([Cell(text, tone) for text in texts])

@@ -1,44 +1,21 @@
-"""Runs a selection and states it in the figures that users read."""
+"""Runs forward selection on a study, for `select`, `explain` and `report`."""
 
-from dataclasses import dataclass, replace
+from dataclasses import replace
 
 from kxray.commands.select.options import SelectOptions
-from kxray.commands.select.result import Alone, Selection
+from kxray.commands.select.result import Selection, Univariate
 from kxray.core import Estimate, InputError
-from kxray.data.dataset import ColumnRequest, Dataset
+from kxray.data.dataset import ColumnRequest
 from kxray.information.univariate import each_alone
 from kxray.io.names import match_columns
 from kxray.reporting.result import Run
-from kxray.selection.search import Search
+from kxray.selection.search import ForwardSelection
 from kxray.selection.steps import running_figures, substitutes, unfitted_steps
+from kxray.selection.trials import Trials
 from kxray.study.study import Study
 
-_DEFAULT_MOST_COLUMNS = 60
-_UNREAD = 0.5  # a judgement: what more rows may add to a text alone, as a share of what it shows
-
-
-@dataclass(frozen=True)
-class Request:
-    keep: tuple[str, ...]
-    max_columns: int | None
-    rank_all: bool
-
-    @staticmethod
-    def of(options: SelectOptions, dataset: Dataset) -> "Request":
-        # Sorted, so that a glob's order is not the file's.
-        keep = match_columns(options.keep, sorted(dataset.columns_by_request["keep"]), "--keep")
-        return Request(keep, options.max_columns, options.rank_all)
-
-    def most(self, columns: int) -> int:
-        """How many steps may be taken on a table of so many columns."""
-        if self.max_columns is None:
-            return columns if self.rank_all else len(self.keep) + _DEFAULT_MOST_COLUMNS
-        if 0 < self.max_columns < len(self.keep):
-            raise InputError(
-                f"--keep names {len(self.keep)} columns, and --max-columns {self.max_columns} "
-                "counts them too. Raise it, or keep fewer."
-            )
-        return self.max_columns
+_DEFAULT_MAX_COLUMNS = 60
+_UNLEARNED_TEXT = 0.5  # a judgement: what more rows may add to a text's information, as a share
 
 
 def kept_request(options: SelectOptions) -> ColumnRequest:
@@ -46,50 +23,56 @@ def kept_request(options: SelectOptions) -> ColumnRequest:
 
 
 def select_columns(study: Study, run: Run[SelectOptions]) -> Selection:
-    design, request = study.designs.cross_validated, Request.of(run.options, study.dataset)
+    design, options = study.designs.cross_validated, run.options
+    # Sorted, so that a glob's order is not the file's.
+    keep = match_columns(options.keep, sorted(study.dataset.columns_by_request["keep"]), "--keep")
     problem = study.problem(design)
-    # A forecast has something to learn from even without columns: the series' own past.
-    has_past = design.baseline == "naive_forecast"
-    most, scale = request.most(len(problem.inputs.names)), problem.target_scale()
+    most, scale = _max_steps(options, len(keep), len(problem.inputs.names)), problem.target_scale()
     alone = each_alone(problem.residual_problem) if problem.inputs.names else {}
     for name in problem.inputs.free_text:
-        alone[name] = replace(alone[name], high=alone[name].high + _UNREAD * alone[name].value)
+        nats = alone[name]
+        alone[name] = replace(nats, high=nats.high + _UNLEARNED_TEXT * nats.value)
     alone = {name: nats.clip(0, scale.most_information) for name, nats in alone.items()}
-    found = Selection(
+    selection = Selection(
         run=run,
         task=problem.target.task,
         target=problem.target.name,
         target_entropy=scale.entropy,
-        univariate=tuple(Alone(name, nats, scale.figures(nats)) for name, nats in alone.items()),
+        univariate=tuple(
+            Univariate(name, nats, scale.figures(nats)) for name, nats in alone.items()
+        ),
         words=study.telling_words(),
         lags=study.telling_lags(),
     )
-    if not most and not has_past:
-        return found
+    # Without columns there is nothing to fit, unless the learners see a series' past.
+    if not most and not problem.only(()).model_inputs.names:
+        return selection
 
-    if has_past and not problem.truth.leading_metrics:
+    is_forecast = design.baseline == "naive_forecast"
+    if is_forecast and not problem.truth.leading_metrics:
         problem = study.problem(design := replace(design, metrics=("log_loss",)))
-    search, deciding = Search(problem, alone), next(iter(problem.truth.leading_metrics), None)
-    if request.keep and most:
-        search.keep(request.keep)
+    search = ForwardSelection(Trials(problem, alone))
+    deciding = next(iter(problem.truth.leading_metrics), None)
+    if keep and most:
+        search.keep(keep)
     stop = search.advance(most)
     path = list(search.path)
-    selected = tuple(taken.column for taken in path)
+    selected = tuple(step.column for step in path)
     remainder = search.remainder()
-    stand_ins = [substitutes(search.trials, path, position) for position in range(len(path))]
-    unfitted = search.rank_rest(most) if request.rank_all else []
+    alternatives = [substitutes(search.trials, path, position) for position in range(len(path))]
+    unfitted = search.rank_rest(most) if options.rank_all else []
 
     design = replace(design, columns=frozenset(selected))
-    full = study.assess(design) if selected or has_past else None
-    # Of a forecast, the full engine would credit the columns with its better use of the past.
-    anchor, start = None if has_past else full, search.trials.run(()).fit.metrics
-    steps = running_figures(search.path, stand_ins, anchor, start, problem.truth, scale)
+    full = study.assess(design) if study.problem(design).model_inputs.names else None
+    # In a forecast, the full fit would credit the columns with its better use of the past.
+    anchor, start = None if is_forecast else full, search.trials.run(()).fit.metrics
+    steps = running_figures(search.path, alternatives, anchor, start, problem.truth, scale)
     total = steps[len(path) - 1].mutual_information if path else Estimate(0, 0, 0)
     remainder = remainder.clip(0, max(scale.most_information - total.value, 0))
     if unfitted:
         steps += unfitted_steps(unfitted, steps[-1], remainder.high, scale)
     return replace(
-        found,
+        selection,
         run=replace(run, warnings=(*run.warnings, *full.warnings)) if full else run,
         steps=steps,
         selected=selected,
@@ -100,3 +83,14 @@ def select_columns(study: Study, run: Run[SelectOptions]) -> Selection:
         horizon=study.horizon(design, full.fit, deciding) if full and deciding else None,
         share=remainder.map(lambda nats: 1 / (1 + nats / total.value)) if total.value else None,
     )
+
+
+def _max_steps(options: SelectOptions, kept: int, columns: int) -> int:
+    if options.max_columns is None:
+        return columns if options.rank_all else kept + _DEFAULT_MAX_COLUMNS
+    if 0 < options.max_columns < kept:
+        raise InputError(
+            f"--keep names {kept} columns, and --max-columns {options.max_columns} "
+            "counts them too. Raise it, or keep fewer."
+        )
+    return options.max_columns

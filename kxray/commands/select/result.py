@@ -21,7 +21,7 @@ from kxray.selection.steps import Step
 
 
 @dataclass(frozen=True)
-class Alone:
+class Univariate:
     column: str
     mutual_information: Estimate
     generalized: Generalized
@@ -35,7 +35,7 @@ class Selection(Result):
     task: Task
     target: str
     target_entropy: Estimate
-    univariate: tuple[Alone, ...]
+    univariate: tuple[Univariate, ...]
     steps: tuple[Step, ...] = ()
     selected: tuple[str, ...] = ()
     stop: Stop | None = None
@@ -54,7 +54,7 @@ class Selection(Result):
         """The text for --names-only: the selection or, if none was asked for, the ranking."""
         if not self.run.options.names_only:
             return None
-        ranked = [each.column for each in self.univariate]
+        ranked = [entry.column for entry in self.univariate]
         return "".join(f"{name}\n" for name in (self.selected if self.stop else ranked))
 
 

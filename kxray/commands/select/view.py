@@ -24,8 +24,7 @@ from kxray.reporting.wording import counted, number, with_interval
 from kxray.selection.search import Basis
 from kxray.selection.steps import Step
 
-_ALONE_BESIDE_STEPS = 8
-_CHARTED = 25
+_UNIVARIATE_SHOWN, _CHARTED = 8, 25  # columns in a summary, and in a chart
 _SHORTEST_SCALE = 0.05  # nats; noise should not fill a bar
 _SHOWN: tuple[MetricName, ...] = ("r2", "rmse", "accuracy", "auc", "log_loss")
 _MARKS: dict[Basis, tuple[str, str]] = {
@@ -50,34 +49,32 @@ def headline(result: Selection) -> str:
 
 def on_columns(result: Selection) -> str:
     if result.horizon:
-        return " ".join(_on_the_past(result))
-    return " ".join([*_on_the_metric(result), _on_information(result), *_idle(result)])
+        return " ".join(_forecast_sentences(result))
+    sentences = *_metric_sentence(result), _information_sentence(result), *_no_metric_gain(result)
+    return " ".join(sentences)
 
 
-def _on_the_past(result: Selection) -> Iterator[str]:
+def _forecast_sentences(result: Selection) -> Iterator[str]:
     own = f"the past of '{result.target}'"
     if added := [s.column for s in result.steps[: len(result.selected)] if s.basis != "kept"]:
         yield f"{listed(added, most=8)} add{'s' * (len(added) == 1)} to {own}."
-    yield from _idle(result)
+    yield from _no_metric_gain(result)
     if result.stop == "limit":
         yield "The search stopped at --max-columns."
     elif not result.selected:
-        yield (
-            f"No input shows a sure gain over {own}." if result.univariate else "There is no input."
-        )
-    if spans := [lag.span for lag in result.lags or ()]:
-        yield f"The lags that matter: {', '.join(spans)}."
-    else:
-        yield "No single lag adds to its average."
+        no_gain = f"No input shows a sure gain over {own}."
+        yield no_gain if result.univariate else "There is no input."
+    spans = ", ".join(lag.span for lag in result.lags or ())
+    yield f"The lags that matter: {spans}." if spans else "No single lag adds to its average."
 
 
-def _lags(lags: Sequence[Lag]) -> ReportTable:
+def _lag_table(lags: Sequence[Lag]) -> ReportTable:
     rows = [(lag.span, with_interval(lag.gain, wording.percent)) for lag in lags]
     note = "In a linear forecast from the series' average and the lags above, on held-out rows."
     return ReportTable(("lag", "error falls by"), rows, "Its own past, in order", note)
 
 
-def _on_the_metric(result: Selection) -> Iterator[str]:
+def _metric_sentence(result: Selection) -> Iterator[str]:
     if (metric := result.deciding_metric) and result.metrics:
         scores = result.metrics[metric]
         yield (
@@ -87,25 +84,25 @@ def _on_the_metric(result: Selection) -> Iterator[str]:
         )
 
 
-def _idle(result: Selection) -> Iterator[str]:
-    """A column can tell something, of the spread for instance, that the metric has no use for."""
+def _no_metric_gain(result: Selection) -> Iterator[str]:
+    """Names the steps whose information, about the spread say, does not improve the metric."""
     steps = (step for step in result.steps[: len(result.selected)] if step.basis != "together")
-    idle = [step.column for step in steps if step.metric_gain and step.metric_gain.low <= 0]
-    if idle and result.deciding_metric:
+    names = [step.column for step in steps if step.metric_gain and step.metric_gain.low <= 0]
+    if names and result.deciding_metric:
         label = metric_named(result.deciding_metric).label
-        yield f"No sure gain in {label} came from {listed(idle)}."
+        yield f"No sure gain in {label} came from {listed(names)}."
 
 
-def _telling(result: Selection) -> list[str]:
-    """The columns whose interval, alone, is above zero."""
-    return [each.column for each in result.univariate if each.mutual_information.low]
+def _informative(result: Selection) -> list[str]:
+    """The columns whose univariate information has an interval above zero."""
+    return [entry.column for entry in result.univariate if entry.mutual_information.low]
 
 
-def _on_information(result: Selection) -> str:
+def _information_sentence(result: Selection) -> str:
     columns, about = len(result.univariate), f"information about '{result.target}'"
     if result.stop is None:
         best = result.univariate[0]
-        if not _telling(result):
+        if not _informative(result):
             return f"No column shows {about} by itself. Several may still work together."
         nats = number(best.mutual_information.value)
         return f"By itself, '{best.column}' holds the most {about}: {nats} nats."
@@ -113,17 +110,19 @@ def _on_information(result: Selection) -> str:
         return _without_a_selection(result, about)
     count = len(result.selected)
     if result.share is None:
-        return f"The {counted(count, 'selected column')} showed no {about}. {_ending(result)}"
+        return (
+            f"The {counted(count, 'selected column')} showed no {about}. {_stop_sentence(result)}"
+        )
     if count == columns:
         which = f"All {columns:,} columns were" if count > 1 else "The only column was"
         total = result.steps[count - 1].mutual_information
         return f"{which} selected, with {number(total.value)} nats of {about}."
     these, hold = ("One", "holds") if count == 1 else (f"These {count:,}", "hold")
     share, least = _whole_percent(result.share.value), _whole_percent(result.share.low)
-    doubt = "" if share == least else f" (at least {least})"
+    bound = "" if share == least else f" (at least {least})"
     return (
-        f"{these} of {columns:,} columns {hold} {share}{doubt} of the {about}: "
-        f"{listed(result.selected, most=8)}. {_ending(result)}"
+        f"{these} of {columns:,} columns {hold} {share}{bound} of the {about}: "
+        f"{listed(result.selected, most=8)}. {_stop_sentence(result)}"
     )
 
 
@@ -132,34 +131,34 @@ def blocks(result: Selection) -> Iterator[Block]:
         yield series.series_summary(result.horizon)
         yield from series.track_charts(result.horizon, result.target)
     if result.lags:
-        yield _lags(result.lags)
+        yield _lag_table(result.lags)
     if not result.univariate:
         return
     if result.steps:
-        yield _steps(result)
-        yield _path(result)
+        yield _step_table(result)
+        yield _path_chart(result)
     if result.selected and result.deciding_metric:
         yield _metric_gains(result, result.deciding_metric)
     if result.selected and not result.horizon:
-        yield _generalized(result)
+        yield _generalized_table(result)
     if rows := [(s.column, ", ".join(s.substitutes)) for s in result.steps if s.substitutes]:
         note = "Each is close to the chosen column, and brings most of its gain in its place."
         yield ReportTable(("chosen", "could be replaced by"), rows, "Near-substitutes", note, "ll")
-    yield _alone(result)
+    yield _univariate_table(result)
     yield from word_tables(result.words)
-    yield _alone_chart(result, _CHARTED)
+    yield _univariate_chart(result, _CHARTED)
 
 
 def essentials(result: Selection) -> Iterator[Block]:
     if result.lags:
-        yield _lags(result.lags)
+        yield _lag_table(result.lags)
     if result.univariate:
-        yield _alone_chart(result, _ALONE_BESIDE_STEPS)
+        yield _univariate_chart(result, _UNIVARIATE_SHOWN)
     yield from word_tables(result.words)
 
 
-def _alone_chart(result: Selection, most: int) -> IntervalChart:
-    points = [(each.column, each.mutual_information) for each in result.univariate[:most]]
+def _univariate_chart(result: Selection, most: int) -> IntervalChart:
+    points = [(entry.column, entry.mutual_information) for entry in result.univariate[:most]]
     return IntervalChart("The strongest columns alone", "information (nats)", points, reference=0)
 
 
@@ -167,9 +166,9 @@ def _without_a_selection(result: Selection, about: str) -> str:
     assert result.remainder is not None
     if result.stop == "noise" and not result.remainder.low:
         most = number(result.remainder.high)
-        if telling := _telling(result):
+        if names := _informative(result):
             return (
-                f"No column was selected. Alone, {listed(telling)} may hold a little {about}, but "
+                f"No column was selected. Alone, {listed(names)} may hold a little {about}, but "
                 f"no fit bore that out. Up to {most} nats could hide."
             )
         return f"No column shows any {about}, alone or with others. Up to {most} nats could hide."
@@ -180,7 +179,7 @@ def _without_a_selection(result: Selection, about: str) -> str:
     return f"No column was selected. The table holds {held} nats of {about}, but {why}."
 
 
-def _ending(result: Selection) -> str:
+def _stop_sentence(result: Selection) -> str:
     rest = f"{with_interval(result.remainder)} nats"
     if result.stop == "limit":
         return f"The search stopped at --max-columns; the other columns add {rest}."
@@ -196,7 +195,7 @@ def _whole_percent(share: float) -> str:
     return f"{math.floor(100 * share + 1e-9)}%"
 
 
-def _steps(result: Selection) -> ReportTable:
+def _step_table(result: Selection) -> ReportTable:
     asked: Sequence[str] = result.run.options.metric
     if result.horizon and not asked:
         asked = list(dict.fromkeys([result.horizon.metric, *result.steps[0].metrics]))[:2]
@@ -235,7 +234,7 @@ def _label(position: int, step: Step) -> Cell:
     return Cell(f"{position}. {step.column}{mark}", "faint" if step.basis == "noise" else "plain")
 
 
-def _path(result: Selection) -> LineChart:
+def _path_chart(result: Selection) -> LineChart:
     steps = result.steps[: max(len(result.selected), _CHARTED)]
     totals = [step.mutual_information for step in steps]
     lines = [Series.banded("columns so far", range(1, len(totals) + 1), totals)]
@@ -246,18 +245,18 @@ def _path(result: Selection) -> LineChart:
     return LineChart("The selection path", "column added", "information (nats)", lines, labels)
 
 
-def _generalized(result: Selection) -> ReportTable:
+def _generalized_table(result: Selection) -> ReportTable:
     rows = []
     for step in result.steps[: len(result.selected)]:
         now, gain = _figures(step.generalized), _figures(step.generalized_gain)
-        cells = [_with_part(name, now[name].value, gain[name].value) for name in now]
+        cells = [_with_increment(name, now[name].value, gain[name].value) for name in now]
         rows.append((step.column, *cells))
     header = ("column", *_figures(result.steps[0].generalized))
     note = "These follow from the information by formula, and are no model's scores."
     return ReportTable(header, rows, "Generalized figures, with each step's part", note)
 
 
-def _with_part(name: str, total: float, part: float) -> str:
+def _with_increment(name: str, total: float, part: float) -> str:
     if name.endswith("RMSE"):
         return f"{wording.amount(total)} (-{wording.amount(part)})"
     return f"{number(total)} (+{number(part)})"
@@ -273,23 +272,21 @@ def _figures(block: Generalized) -> dict[str, Estimate]:
     return {name: figure for name, figure in named.items() if figure}
 
 
-def _alone(result: Selection) -> ReportTable:
-    shown = result.univariate[: _ALONE_BESIDE_STEPS if result.stop else None]
-    longest = max(_SHORTEST_SCALE, *(each.mutual_information.high for each in shown))
+def _univariate_table(result: Selection) -> ReportTable:
+    shown = result.univariate[: _UNIVARIATE_SHOWN if result.stop else None]
+    longest = max(_SHORTEST_SCALE, *(entry.mutual_information.high for entry in shown))
     rows = [
         (
-            Cell(each.column, "plain" if each.mutual_information.low else "faint"),
-            with_interval(each.mutual_information),
-            Bar(each.mutual_information.value / longest, each.mutual_information.high / longest),
-            number(each.generalized.r2.value),
+            Cell(entry.column, "plain" if entry.mutual_information.low else "faint"),
+            with_interval(entry.mutual_information),
+            Bar(entry.mutual_information.value / longest, entry.mutual_information.high / longest),
+            number(entry.generalized.r2.value),
         )
-        for each in shown
+        for entry in shown
     ]
     hidden = len(result.univariate) - len(shown)
-    title = (
-        "Each input alone, against what rules on the past leave"
-        if result.horizon
-        else "Each column alone"
-    )
+    title = "Each column alone"
+    if result.horizon:
+        title = "Each input alone, against what rules on the past leave"
     note = f"And {hidden:,} more: --max-columns 0 or --json lists them all." if hidden else ""
     return ReportTable(("column", "nats", "", "generalized R²"), rows, title, note)

@@ -1,14 +1,13 @@
-"""Rows that repeat patients, shops or states, whose targets a model can learn by heart.
+"""Rows that repeat patients, shops or states, whose targets a model can memorize.
 
-Groupings are found from the inputs. One counts if its groups differ in the target by more than a
-model of other groups explains.
+Candidate groupings come from the inputs. One counts if the residuals of a model that was fitted on
+other groups have a clear between-group variance component.
 """
 
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
 from functools import partial
 from itertools import chain
-from operator import itemgetter
 
 import numpy as np
 import pandas as pd
@@ -17,22 +16,15 @@ from kxray.core import Ints, Notice, listed
 from kxray.core.parallel import fan_out
 from kxray.data.kinds import has_identifier_name
 from kxray.design.entities import groupings
-from kxray.design.entities.groupings import Grouping, Profile, Sign
-from kxray.design.entities.memory import Memory, between_groups, beyond_a_model, coarse_data
+from kxray.design.entities.groupings import ENTITIES, Grouping, GroupingKind, RankedInputs
+from kxray.design.entities.variance import between_groups, coarse_data, residual_component
 from kxray.models.encoded import EncodedDataset
 from kxray.models.inputs import Inputs
 from kxray.models.training import TrainingSet
 
-# Judgements of when to warn, and so to leave more room above the ceiling.
-_SCREENED_ROWS, _TRIED = 20_000, 4
-# The least memory that counts: for an id, for values that other columns bear out, and for the
-# rest. Most categories are no entities, and runs or clumps of rows often lie along a map.
-_FOR_AN_ID, _BORNE_OUT, _OTHERWISE = Memory(0.02, 3.5), Memory(0.05, 4.5), Memory(0.1, 4.5)
-_ALIKE, _MOST_NAMED = 0.4, 5
-_NEARLY_ALL = 0.97
-_PLAIN_SIGN = 1.3  # how much more one column counts among rival groupings, and an identifier again
-
-_SIGNS: dict[Sign, str] = {
+_MAX_NAMED_COLUMNS = 5
+_MAX_DISTINCT = 0.97  # as a share of the rows; a column with more cannot repeat entities
+_DESCRIPTIONS: dict[GroupingKind, str] = {
     "value": "rows with the same {}",
     "values": "rows that agree in {}",
     "runs": "runs of adjacent rows, alike in {}",
@@ -43,8 +35,8 @@ _SIGNS: dict[Sign, str] = {
 @dataclass(frozen=True, eq=False)
 class Entities:
     codes: Ints  # for each of the encoded rows
-    sign: Sign
-    columns: tuple[str, ...]  # that give them away
+    sign: GroupingKind
+    columns: tuple[str, ...]  # that define or reveal them
     identifier: str | None  # the column that does nothing but name them
     has_test_table: bool = False
     shared_rows: int | None = None  # of that table, if its rows can be matched to entities
@@ -54,7 +46,7 @@ class Entities:
         return int(self.codes.max()) + 1
 
     def notice(self) -> Notice:
-        count, sign = self.count, _SIGNS[self.sign].format(listed(self.columns))
+        count, sign = self.count, _DESCRIPTIONS[self.sign].format(listed(self.columns))
         step = f"--group '{self.columns[0]}'" if self.sign == "value" else "their id as --group"
         step, shared = f"pass {step}", ""
         if self.has_test_table:
@@ -77,73 +69,60 @@ def find_entities(encoded: EncodedDataset) -> Entities | None:
     inputs = encoded.inputs
     if len(rows) < len(unit):
         inputs = inputs.take(rows)
-    profile, data = Profile.of(inputs), coarse_data(encoded, inputs, rows)
-    if not len(profile.columns):
+    ranked, data = RankedInputs.of(inputs), coarse_data(encoded, inputs, rows)
+    if not len(ranked.columns):
         return None
-    found = _screened(_groupings(inputs, profile, np.argsort(encoded.order[rows])), data)
-    passed = []
-    for grouping in found[:_TRIED]:
-        columns, is_borne_out = _telling_columns(grouping, profile)
+    candidates = _screened(_groupings(inputs, ranked, np.argsort(encoded.order[rows])), data)
+    scores: dict[Entities, float] = {}
+    for grouping in candidates[: ENTITIES.tree_groupings]:
+        correlations = ranked.intraclass_correlations(grouping.codes)
+        agreeing = int((correlations >= ENTITIES.agreement).sum())
+        best = np.argsort(-correlations, kind="stable")[: np.clip(agreeing, 1, _MAX_NAMED_COLUMNS)]
+        columns = grouping.columns or ranked.columns[best].tolist()
         names = tuple(inputs.names[at] for at in columns)
-        is_named = grouping.sign == "value" and has_identifier_name(names[0])
-        is_label = grouping.sign == "value" and inputs.levels[columns[0]] > 0
+        is_named = grouping.kind == "value" and has_identifier_name(names[0])
+        is_label = grouping.kind == "value" and inputs.levels[columns[0]] > 0
         identifier = names[0] if is_named or is_label else None
-        memory = beyond_a_model(data, grouping.codes, columns if identifier else ())
-        least = _BORNE_OUT if is_borne_out and grouping.columns else _OTHERWISE
-        if memory.reaches(_FOR_AN_ID if is_named else least):
-            merit = _merit(grouping, memory) * (_PLAIN_SIGN if identifier else 1)
-            passed.append((merit, Entities(grouping.codes[unit], grouping.sign, names, identifier)))
-    return max(passed, key=lambda pair: pair[0])[1] if passed else None
+        component = residual_component(data, grouping.codes, columns if identifier else ())
+        is_corroborated = agreeing > 1 and grouping.columns
+        limits = ENTITIES.for_corroborated if is_corroborated else ENTITIES.for_others
+        if component.is_significant(*(ENTITIES.for_identifier if is_named else limits)):
+            entities = Entities(grouping.codes[unit], grouping.kind, names, identifier)
+            score = component.share * grouping.preference
+            scores[entities] = score * (ENTITIES.preference if identifier else 1)
+    return max(scores, key=scores.__getitem__, default=None)
 
 
-def _groupings(inputs: Inputs, profile: Profile, in_file: Ints) -> Iterator[Grouping]:
-    """Of two that are the same, the one that is easier to act on comes first."""
-    plainness = [
-        (not has_identifier_name(n), not k)
-        for n, k in zip(inputs.names, inputs.levels, strict=True)
-    ]
-    samples = inputs.matrix[:_SCREENED_ROWS].T.copy()
-    for at in sorted(range(len(plainness)), key=plainness.__getitem__):
-        distinct = len(np.unique(samples[at]))
-        if groupings.FEWEST_ENTITIES <= distinct < _NEARLY_ALL * samples.shape[1]:
-            yield groupings.by_value(inputs.matrix[:, at], at)
-    signs = (
-        groupings.by_closeness,
-        groupings.by_traits,
-        partial(groupings.by_runs, in_file=in_file),
-    )
-    close, *others = fan_out(_listed, [(sign, profile) for sign in signs], groupings.STAGE)
+def _groupings(inputs: Inputs, ranked: RankedInputs, in_file: Ints) -> Iterator[Grouping]:
+    """Candidates, with those that a user can most easily pass as --group first."""
+    names, samples = inputs.names, inputs.matrix[: ENTITIES.max_rows].T.copy()
+    for at in np.lexsort((inputs.levels == 0, [not has_identifier_name(n) for n in names])):
+        if ENTITIES.min_count <= len(np.unique(samples[at])) < _MAX_DISTINCT * samples.shape[1]:
+            yield groupings.by_value(inputs.matrix[:, at], int(at))
+    by_runs = partial(groupings.by_runs, in_file=in_file)
+    searches = (groupings.by_closeness, groupings.by_fixed_columns, by_runs)
+    close, *others = fan_out(_as_list, [(search, ranked) for search in searches], groupings.STAGE)
     yield from chain(*others, close)
 
 
-def _listed(sign: Callable[[Profile], Iterable[Grouping]], profile: Profile) -> list[Grouping]:
-    return list(sign(profile))
+def _as_list(
+    search: Callable[[RankedInputs], Iterable[Grouping]], ranked: RankedInputs
+) -> list[Grouping]:
+    return list(search(ranked))
 
 
 def _screened(candidates: Iterable[Grouping], data: TrainingSet) -> list[Grouping]:
-    """Those that differ in what straight lines leave of the target, likeliest first."""
-    plausible = filter(lambda each: each.is_plausible, candidates)
+    """Those with a variance component in the residuals of a linear model, largest first."""
+    plausible = (grouping for grouping in candidates if grouping.is_plausible)
     if (first := next(plausible, None)) is None:
         return []
-    left = data.linear_residuals()
-    variance = float(data.responses[:, -left.shape[1] :].var(axis=0).sum()) or 1.0
-    found: dict[tuple[int, float], tuple[float, Grouping]] = {}
+    residuals = data.linear_residuals()
+    variance = float(data.responses[:, -residuals.shape[1] :].var(axis=0).sum()) or 1.0
+    scored: dict[tuple[int, float], tuple[float, Grouping]] = {}
     for grouping in chain([first], plausible):
-        memory = between_groups(left, grouping.codes, variance)
-        # Its sizes all but identify a grouping, which several signs may have found.
+        component = between_groups(residuals, grouping.codes, variance)
+        # Its sizes all but identify a grouping, which several searches may have found.
         key = len(grouping.sizes), grouping.effective_count
-        if memory.reaches(_FOR_AN_ID):
-            found.setdefault(key, (_merit(grouping, memory), grouping))
-    return [grouping for _, grouping in sorted(found.values(), key=itemgetter(0), reverse=True)]
-
-
-def _merit(grouping: Grouping, memory: Memory) -> float:
-    return memory.share * (_PLAIN_SIGN if grouping.sign == "value" else 1)
-
-
-def _telling_columns(grouping: Grouping, profile: Profile) -> tuple[Sequence[int], bool]:
-    """Also whether several columns are alike within its groups."""
-    likeness = profile.likeness(grouping.codes)
-    ranked = profile.columns[np.argsort(-likeness, kind="stable")].tolist()
-    alike = int((likeness >= _ALIKE).sum())
-    return grouping.columns or ranked[: min(max(alike, 1), _MOST_NAMED)], alike > 1
+        if component.is_significant(*ENTITIES.for_identifier):
+            scored.setdefault(key, (component.share * grouping.preference, grouping))
+    return [grouping for _, grouping in sorted(scored.values(), key=lambda pair: -pair[0])]
