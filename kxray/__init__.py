@@ -1,31 +1,30 @@
 """Dataset diagnostics. Each function is the command of the same name; only `__all__` is public."""
 
 import warnings
-from typing import Any
+from importlib import import_module
 
-from kxray.commands import COMMANDS as _COMMANDS
-from kxray.core import Estimate, InputError
-from kxray.core.version import __version__
-from kxray.reporting.result import Result
+# Every name is loaded on first use, since the command line cannot handle Ctrl-C until this file
+# has run. `make docs` writes the same names to __init__.pyi, for editors and type checkers.
+_MODULE_OF = {
+    "Estimate": "kxray.core.estimate",
+    "InputError": "kxray.core.errors",
+    "Result": "kxray.reporting.result",
+    "Selector": "kxray.api.selector",
+    "__version__": "kxray.core.version",
+}
 
-# `make docs` writes the same names to __init__.pyi, for editors and type checkers.
-__all__ = ["Estimate", "InputError", "Result", "Selector", "__version__"]
-__all__ += sorted(_COMMANDS)
 
-
-def __getattr__(name: str) -> Any:
-    # Loaded on first use, so that `kxray --help` does not wait for pandas.
-    if name in _COMMANDS:
-        from kxray.api.functions import function_for
-
-        return function_for(name)
-    if name == "Selector":
+def __getattr__(name: str) -> object:
+    if name in _MODULE_OF:
         with warnings.catch_warnings():  # scikit-learn adds warning filters as it is imported
-            from kxray.api.selector import Selector
-
-        return Selector
+            globals()[name] = getattr(import_module(_MODULE_OF[name]), name)
+        return globals()[name]
+    if name == "__all__":
+        return __dir__()
+    if name in __dir__():
+        return import_module("kxray.api.functions").function_for(name)
     raise AttributeError(f"module 'kxray' has no attribute {name!r}")
 
 
 def __dir__() -> list[str]:
-    return __all__
+    return [*_MODULE_OF, *sorted(import_module("kxray.commands").COMMANDS)]

@@ -1,19 +1,18 @@
-"""Where the process starts and ends."""
+"""Where the process starts and ends. The rest of kxray is imported once Ctrl-C is handled."""
 
 import os
 import signal
 import sys
 import warnings
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from contextlib import suppress
-from typing import NoReturn
-
-from kxray.core.stopping import clean_up
-from kxray.reporting.gates.status import BAD_INPUT
 
 
-def main() -> NoReturn:
-    _stop_on_signals()
+def main() -> None:
+    _stop_on_signals(clean_up=lambda: None)
+    from kxray.core.stopping import clean_up
+
+    _stop_on_signals(clean_up)
     _replace_closed_streams()
     # Whole fits run side by side, so BLAS and OpenMP need not start threads of their own.
     for name in ("OPENBLAS_NUM_THREADS", "OMP_NUM_THREADS"):
@@ -28,6 +27,7 @@ def main() -> NoReturn:
 def run(words: Sequence[str]) -> int:
     """Run one command line and return its exit status."""
     from kxray.cli.app import build
+    from kxray.reporting.gates.status import BAD_INPUT
 
     try:
         build()(words, prog_name="kxray")
@@ -40,11 +40,8 @@ def run(words: Sequence[str]) -> int:
     return 0
 
 
-def _stop_on_signals() -> None:
-    """On Ctrl-C or SIGTERM, clean up and exit at once.
-
-    A KeyboardInterrupt can be swallowed by an import or a C callback.
-    """
+def _stop_on_signals(clean_up: Callable[[], None]) -> None:
+    """On Ctrl-C or SIGTERM, exit at once. An import or a C callback can swallow an exception."""
 
     def stop(number: int, frame: object) -> None:
         signal.signal(number, signal.SIG_DFL)

@@ -143,9 +143,8 @@ class GroupedRows:
         if self._is_simple_sample or not error:
             return 0.0
         influences = self.sampling.by_unit(plug_in.influence) / error
-        return Measurement(
-            2 * plug_in.value, error, effective_degrees_of_freedom(influences)
-        ).p_value
+        degrees_of_freedom = effective_degrees_of_freedom(influences)
+        return Measurement(2 * plug_in.value, error, degrees_of_freedom).p_value
 
     @property
     def _is_simple_sample(self) -> bool:
@@ -178,13 +177,15 @@ class GroupedRows:
             groups, shares = keys % count, np.bincount(of_row, shares).astype(float)
         mean_logs = np.bincount(groups, np.log(shares.clip(1e-100))) / np.bincount(groups)
         row_weights = self.sampling.shares.clip(1e-100) / np.exp(mean_logs)[self.codes]
-        return _PermutedUnits(of_row, groups.astype(np.min_scalar_type(count)), row_weights)
+        return _PermutedUnits(of_row, groups.astype(np.intp), row_weights)
 
     @cached_property
     def _permuted_groups(self) -> list[Ints]:
         """Each unit's group, in each permutation."""
-        rng = np.random.default_rng(self.seed)
-        return [rng.permutation(self._units.groups) for _ in range(self.max_permutations)]
+        rng, groups = np.random.default_rng(self.seed), self._units.groups
+        # NumPy shuffles full-width integers twice as fast as bytes, but bytes take less room.
+        narrow = np.min_scalar_type(len(self.sizes))
+        return [rng.permutation(groups).astype(narrow) for _ in range(self.max_permutations)]
 
     @cached_property
     def _inverse_effective_sizes(self) -> Floats:
@@ -197,13 +198,10 @@ class GroupedRows:
         weights = units.row_weights
         if units.of_row is not None:
             weights = np.bincount(units.of_row, weights).astype(float)
-        sums, squares = (
-            np.array(
-                [np.bincount(groups, term) for groups in (units.groups, *self._permuted_groups)]
-            )
-            for term in (weights, np.square(weights))
+        squares, assignments = np.square(weights), (units.groups, *self._permuted_groups)
+        return np.array(
+            [np.bincount(g, squares) / np.bincount(g, weights) ** 2 for g in assignments]
         )
-        return np.asarray(squares / sums**2)
 
 
 def _tables_with_margins(

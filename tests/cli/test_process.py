@@ -83,6 +83,22 @@ def test_ctrl_c_ends_fits_quietly_and_writes_nothing(tmp_path):
     assert not list(tmp_path.iterdir())
 
 
+def test_ctrl_c_during_the_first_imports_is_quiet():
+    program = """
+import runpy, signal, sys
+
+def interrupt(event, arguments):
+    if event == "import" and arguments[0] in ("kxray.core", "kxray.commands"):
+        signal.raise_signal(signal.SIGINT)
+
+signal.signal(signal.SIGINT, signal.default_int_handler)
+sys.addaudithook(interrupt)
+runpy.run_module("kxray")
+"""
+    done = subprocess.run([sys.executable, "-c", program], capture_output=True)
+    assert (done.returncode, done.stderr) == (130, b"")
+
+
 def test_sigterm_ends_quietly_and_removes_the_copy_of_a_pipe(tmp_path):
     with subprocess.Popen(
         (*KXRAY, "inspect", "-"),

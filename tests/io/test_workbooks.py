@@ -26,12 +26,25 @@ def workbook(path, rows, merged=()):
     return book
 
 
+@pytest.mark.filterwarnings("error::DeprecationWarning")
 def test_merged_cells_fill_their_rows_but_titles_and_footnotes_do_not(path):
     body = ([region, units, units / 2] for region, units in zip("N  S  ", UNITS, strict=True))
     rows = [["Sales by region"], ["region", "2024"], [None, "units", "tons"], *body, ["1) Rounded"]]
     workbook(path, rows, merged=["A1:C1", "A2:A3", "B2:C2", "A4:A6", "A7:A9", "A10:C10"])
     halves = [units / 2 for units in UNITS]
     assert cells(path) == {"region": list("NNNSSS"), "2024 units": UNITS, "2024 tons": halves}
+
+
+@pytest.mark.filterwarnings("error::DeprecationWarning")
+def test_an_opendocument_sheet_is_read(tmp_path):
+    header = '<table:table-cell office:value-type="string" office:string-value="units"/>'
+    body = (f'<table:table-cell office:value-type="float" office:value="{n}"/>' for n in UNITS)
+    rows = "".join(f"<table:table-row>{cell}</table:table-row>" for cell in (header, *body))
+    with zipfile.ZipFile(path := tmp_path / "book.ods", "w") as book:
+        book.writestr("mimetype", "application/vnd.oasis.opendocument.spreadsheet")
+        book.writestr("META-INF/manifest.xml", "<manifest:manifest/>")
+        book.writestr("content.xml", f'<table:table table:name="sales">{rows}</table:table>')
+    assert cells(path) == {"units": UNITS}
 
 
 def test_a_hidden_sheet_is_read_only_if_asked_for(path):

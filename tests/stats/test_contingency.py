@@ -1,3 +1,5 @@
+import tracemalloc
+
 import numpy as np
 import pytest
 from pytest import approx
@@ -12,6 +14,16 @@ from kxray.stats.sampling import Sampling
 def dependence(groups, outcome, given=None, shuffles=199, **design):
     grouping = GroupedRows(groups, Sampling(len(groups), **design))
     return grouping.dependence(outcome, given, shuffles)[0]
+
+
+def test_permuting_weighted_rows_holds_under_two_bytes_a_row_and_permutation():
+    rng, rows, permutations = np.random.default_rng(0), 5_000, 1999
+    groups, outcome = rng.integers(0, 3, (2, rows))
+    tracemalloc.start()
+    dependence(groups, outcome, shuffles=permutations, weights=rng.uniform(1, 2, rows))
+    peak = tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+    assert peak < 2 * rows * permutations
 
 
 def test_the_plug_in_agrees_with_scikit_learn():

@@ -10,6 +10,7 @@ from python_calamine import (
     CalamineError,
     CalamineSheet,
     CalamineWorkbook,
+    MergedCellsNotSupported,
     SheetTypeEnum,
     SheetVisibleEnum,
 )
@@ -23,6 +24,8 @@ from kxray.io.formats.grid import GridReader
 from kxray.io.formats.records import LAYOUT_SAMPLING, Record
 from kxray.io.table_format import TableFormat
 
+_CellRange = tuple[tuple[int, int], tuple[int, int]]  # the first and last (row, column), from 0
+
 
 class WorkbookReader(GridReader):
     unit = "row"
@@ -32,22 +35,21 @@ class WorkbookReader(GridReader):
         try:
             with file.open() as content:
                 book = CalamineWorkbook.from_filelike(content)
-                sheet = self._sheet(book, options.sheet, known.sheet)
+                self.sheet = self._sheet_name(book, options.sheet, known.sheet)
+                sheet, merged = _sheet_and_merged_ranges(book, self.sheet)
                 uncalculated = uncalculated_cells(content, sheet.name)
         except CalamineError as error:
             raise InputError(
                 f"Cannot read '{file.name}' as a workbook ({error}). Save the sheet as CSV."
             ) from None
         self._rows: list[list[Any]] = sheet.to_python(skip_empty_area=False)
-        all_rows = (
-            Record(number, list(map(_text, row))) for number, row in enumerate(self._rows, 1)
-        )
+        all_rows = (Record(line, list(map(_text, row))) for line, row in enumerate(self._rows, 1))
         records = [r for r in all_rows if r.line > (options.skip_rows or 0) and any(r.cells)]
         self.read_layout(records[: LAYOUT_SAMPLING.head_rows], options, known)
         records = self.without_footer([r for r in records if r.line >= self.first_line])
         self._lines = [record.line for record in records]
         self.record_lines(position=0, line=0, starts=np.array(self._lines))
-        self._fill_merged(sheet)
+        self._fill_merged(merged)
         self._flag_uncalculated(uncalculated, max((r.line for r in records), default=0))
 
     def batches(self, names: Sequence[str]) -> Iterator[pa.Table]:
@@ -64,35 +66,30 @@ class WorkbookReader(GridReader):
             return pa.array([None if cell == "" else cell for cell in cells], pa.float64())
         return pa.array([_text(cell) or None for cell in cells], pa.string())
 
-    def _sheet(
-        self, book: CalamineWorkbook, wanted: str | None, usual: str | None
-    ) -> CalamineSheet:
-        """The sheet that --sheet names, or else the first that has cells.
-
-        An earlier table's sheet comes first, and hidden sheets come last.
-        """
+    def _sheet_name(self, book: CalamineWorkbook, wanted: str | None, usual: str | None) -> str:
+        """The `wanted` sheet, or else one with cells: the `usual` first, and hidden ones last."""
         sheets = [sheet for sheet in book.sheets_metadata if sheet.typ == SheetTypeEnum.WorkSheet]
         if not (names := [sheet.name for sheet in sheets]):
             raise InputError(f"'{self.name}' has no worksheet. Check how it was exported.")
         if wanted is None:
             hidden = {sheet.name for sheet in sheets if sheet.visible != SheetVisibleEnum.Visible}
-            filled = [name for name in names if book.get_sheet_by_name(name).height] or names[:1]
-            self.sheet, *others = sorted(filled, key=lambda name: (name != usual, name in hidden))
+            loaded = (book.get_sheet_by_name(name, load_merged_cells=False) for name in names)
+            filled = [sheet.name for sheet in loaded if sheet.height] or names[:1]
+            chosen, *others = sorted(filled, key=lambda name: (name != usual, name in hidden))
             if others:
-                self.warn(f"Read the sheet '{self.sheet}', not {listed(others)}. --sheet chooses.")
+                self.warn(f"Read the sheet '{chosen}', not {listed(others)}. --sheet chooses.")
         elif (position := find_label(wanted, names)) is not None:
-            self.sheet = names[position]
+            chosen = names[position]
         else:
-            raise InputError(
-                f"'{self.name}' has no sheet '{wanted}'. {did_you_mean(wanted, names)}"
-            )
-        self.note(f"The sheet '{self.sheet}' of a workbook.")
-        return book.get_sheet_by_name(self.sheet)
+            hint = did_you_mean(wanted, names)
+            raise InputError(f"'{self.name}' has no sheet '{wanted}'. {hint}")
+        self.note(f"The sheet '{chosen}' of a workbook.")
+        return chosen
 
-    def _fill_merged(self, sheet: CalamineSheet) -> None:
+    def _fill_merged(self, merged: Sequence[_CellRange]) -> None:
         """Copy each merged cell's value into all the cells that it spans, except in headings."""
         columns = len(self.names) - len(self.unnamed)
-        for (top, left), (bottom, right) in sheet.merged_cell_ranges or ():
+        for (top, left), (bottom, right) in merged:
             is_heading = right - left + 1 >= columns > 1
             if top + 1 < self.first_line or is_heading:
                 continue
@@ -113,15 +110,22 @@ class WorkbookReader(GridReader):
             }
 
 
+def _sheet_and_merged_ranges(
+    book: CalamineWorkbook, name: str
+) -> tuple[CalamineSheet, list[_CellRange]]:
+    try:
+        sheet = book.get_sheet_by_name(name, load_merged_cells=True)
+    except MergedCellsNotSupported:  # OpenDocument
+        return book.get_sheet_by_name(name, load_merged_cells=False), []
+    return sheet, sheet.merged_cell_ranges
+
+
 def _text(cell: Any) -> str:
     return (as_text(cell) or "").strip()
 
 
 def _seconds(cell: Any) -> Any:
-    """A duration or time as seconds; any other cell as it is.
-
-    Excel formats a duration of under a day as a time.
-    """
+    """A duration or time as seconds, since Excel formats a duration of under a day as a time."""
     if isinstance(cell, time):
         return 3600 * cell.hour + 60 * cell.minute + cell.second + cell.microsecond / 1e6
     return cell.total_seconds() if isinstance(cell, timedelta) else cell
