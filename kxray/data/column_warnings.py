@@ -24,9 +24,7 @@ def set_aside_warnings(reasons: Mapping[str, str]) -> Iterator[Notice]:
             yield Notice(code, names, f"Set aside {listed(names)}: {explanation}.")
 
 
-def identifier_name_warnings(
-    inputs: Sequence[ParsedColumn], *, has_group: bool
-) -> Iterator[Notice]:
+def identifier_name_warnings(inputs: Sequence[ParsedColumn], has_group: bool) -> Iterator[Notice]:
     """Warnings about inputs that are named like identifiers and have many values."""
     suspects = [
         column
@@ -51,6 +49,10 @@ def identifier_name_warnings(
             "heart."
         )
         yield Notice("identifier", repeated, message)
+
+
+def ambiguity_warnings(columns: Sequence[ParsedColumn]) -> list[Notice]:
+    return [Notice("ambiguous", (c.name,), c.unusable_reason) for c in columns if c.unusable_reason]
 
 
 def serial_date_warnings(inputs: Sequence[ParsedColumn]) -> Iterator[Notice]:

@@ -6,7 +6,7 @@ import numpy as np
 
 from kxray.core import Floats, InputError, Notice, Options, listed
 from kxray.data.dataset import load_raw_table
-from kxray.data.outcomes import Classes, Target
+from kxray.data.outcomes import Target
 from kxray.io.cells.labels import find_label
 
 
@@ -24,7 +24,7 @@ def read_costs(
     ]
     if not given:
         return None, ()
-    if not isinstance(target, Classes):
+    if not target.class_count:
         raise InputError(
             f"{given[0]} applies to classes, but '{target.name}' is read as numbers. "
             "Leave it out, or say --task classification."
@@ -56,9 +56,8 @@ def _read_matrix(path: str, labels: Sequence[str]) -> tuple[Floats, tuple[Notice
     # Its header may be all numbers, which would pass for data.
     table = load_raw_table(path, Options(header=True))
     corner, *decisions = table.frame.columns
-    rows = _label_positions(
-        table.text[corner].fillna("").tolist(), labels, f"'{path}' needs one row"
-    )
+    true_classes = table.text[corner].fillna("").tolist()
+    rows = _label_positions(true_classes, labels, f"'{path}' needs one row")
     columns = _label_positions(decisions, labels, f"'{path}' needs one column")
     costs = np.empty((len(labels), len(labels)))
     for at, name in enumerate(decisions[column] for column in columns):
@@ -79,10 +78,7 @@ def _read_matrix(path: str, labels: Sequence[str]) -> tuple[Floats, tuple[Notice
 
 
 def _label_positions(names: Sequence[str], labels: Sequence[str], requirement: str) -> list[int]:
-    """The position of each label among a cost matrix's `names`, which may have other classes too.
-
-    `requirement` begins the message of the error if a label is missing or there twice.
-    """
+    """Each label's position among `names`. `requirement` begins the error if there is not one."""
     label_of_name = [find_label(name, labels) for name in names]
     if faulty := [label for at, label in enumerate(labels) if label_of_name.count(at) != 1]:
         raise InputError(

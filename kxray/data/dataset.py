@@ -7,13 +7,14 @@ import numpy as np
 import pandas as pd
 
 from kxray.core import Floats, InputError, InputSummary, Ints, Kind, Notice, Options
+from kxray.data.column_warnings import ambiguity_warnings
 from kxray.data.outcomes import Target
 from kxray.data.role_columns import comparable_times, group_codes, usable_rows
 from kxray.data.roles import ColumnRequest, RoleAssignment
 from kxray.data.schema import Schema
 from kxray.data.targets import build_target
 from kxray.data.text import text_warnings
-from kxray.data.typed_table import TablePlan, TypedTable, read_table
+from kxray.data.typed_table import TablePlan, TypedTable, plan_table
 from kxray.io.cells.column import ParsedColumn
 from kxray.io.cells.strings import as_written
 from kxray.io.formats.opening import Source
@@ -21,14 +22,7 @@ from kxray.io.names import matching_columns
 from kxray.io.rows import OpenSource
 from kxray.io.samples import sample_by_content
 
-__all__ = [
-    "ColumnRequest",
-    "RawTable",
-    "Source",
-    "build_unchecked_dataset",
-    "load_dataset",
-    "load_raw_table",
-]
+__all__ = ["ColumnRequest", "Source"]  # for the type checker: callers import these from here
 
 
 @dataclass(frozen=True)
@@ -46,9 +40,7 @@ class Dataset:
     times: Floats | None  # in the order of time: seconds since 1970, for dates
     weights: Floats | None  # all above 0
     requested: pd.DataFrame  # the columns of each `ColumnRequest`, unless they are inputs
-    columns_by_request: Mapping[
-        str, tuple[str, ...]
-    ]  # by the key of each request, the columns that matched
+    columns_by_request: Mapping[str, tuple[str, ...]]  # the columns that matched each key
     schema: Schema  # for reading a second table in the same way
     summary: InputSummary
     warnings: tuple[Notice, ...]
@@ -88,11 +80,10 @@ def load_dataset(
 ) -> Dataset:
     """The dataset of at most `cap` rows of a source, read with another table's `schema` if given.
 
-    Without `inputs`, only the columns with another role are used.
+    Columns that the schema lacks are not inputs, and without `inputs` none are.
     """
-    return build_dataset(
-        read_table(source, options, requests, schema=schema, cap=cap, inputs=inputs)
-    )
+    opened = OpenSource(source, options, schema)
+    return build_dataset(plan_table(opened, options, requests, cap=cap, inputs=inputs).read())
 
 
 def build_dataset(table: TypedTable) -> Dataset:
@@ -190,21 +181,14 @@ def build_raw_table(table: TypedTable) -> RawTable:
     rows, columns = table.rows, list(table.columns.values())
     kept = _sample(table, columns, np.arange(len(rows.positions)))
     frame = table.frame(table.columns, kept)
-    text = {
-        name: as_written(rows.cells.pop(name).take(kept)).to_pandas().array
-        for name in table.columns
-    }
+    text = {n: as_written(rows.cells.pop(n).take(kept)).to_pandas().array for n in table.columns}
     return RawTable(
         frame=frame,
         text=pd.DataFrame(text, index=frame.index, copy=False),
         summary=table.summary(len(kept)),
         warnings=(
             *rows.source.warnings,
-            *(
-                Notice("ambiguous", (c.name,), c.unusable_reason)
-                for c in columns
-                if c.unusable_reason
-            ),
+            *ambiguity_warnings(columns),
             *(warning for c in columns for warning in c.warnings if warning.code == "layout"),
             *([_sample_warning(len(kept), rows.matching)] if len(kept) < rows.matching else []),
         ),

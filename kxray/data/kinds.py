@@ -57,9 +57,8 @@ def infer_kind(column: ParsedColumn, source_rows: int, *, unnamed: bool) -> Kind
     # One value and blanks, as in a column of ticks, are two states.
     if column.distinct == 1 and not column.missing:
         return "constant"
-    can_judge = filled >= np.clip(
-        len(column.values) / 2, KIND_RULES.min_filled_cells, KIND_RULES.enough_filled_cells
-    )
+    limits = KIND_RULES.min_filled_cells, KIND_RULES.enough_filled_cells
+    can_judge = filled >= np.clip(len(column.values) / 2, *limits)
     if column.is_labels:
         if not can_judge:
             return "categorical"

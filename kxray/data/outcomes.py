@@ -4,11 +4,12 @@
 """
 
 from dataclasses import dataclass, replace
+from itertools import compress
 from typing import Any, ClassVar
 
 import numpy as np
 
-from kxray.core import Bools, Floats, Ints, PredictionKind, Task
+from kxray.core import Floats, Ints, PredictionKind, Task
 from kxray.io.cells.labels import default_positive
 from kxray.stats.binning import Bins, category_bins, rank_bins
 from kxray.stats.normal_scores import rank_shares
@@ -26,6 +27,7 @@ class Numbers:
     square_unit: float = 1.0  # errors are divided by this before squaring, to avoid underflow
 
     task: ClassVar[Task] = "regression"
+    read_as: ClassVar[str] = "numbers"  # in messages
     labels: ClassVar[tuple[str, ...]] = ()
     class_count: ClassVar[int] = 0
     positive: ClassVar[None] = None
@@ -41,6 +43,9 @@ class Numbers:
     def take(self, rows: Ints) -> "Numbers":
         errors = None if self.naive_errors is None else self.naive_errors[rows]
         return replace(self, values=self.values[rows], naive_errors=errors)
+
+    def narrowed(self, rows: Ints) -> "Numbers":
+        return self.take(rows)
 
     def bins(self, most: int) -> Bins:
         """About `most` ordered bins of equal size."""
@@ -69,6 +74,7 @@ class Classes:
     positive: int | None = None  # set for two classes
 
     task: ClassVar[Task] = "classification"
+    read_as: ClassVar[str] = "classes"
 
     @property
     def class_count(self) -> int:
@@ -87,6 +93,16 @@ class Classes:
 
     def take(self, rows: Ints) -> "Classes":
         return replace(self, codes=self.codes[rows])
+
+    def narrowed(self, rows: Ints) -> "Classes":
+        """As `take`, less the classes that no longer occur."""
+        occurs = np.bincount(self.codes[rows], minlength=self.class_count) > 0
+        labels = tuple(compress(self.labels, occurs))
+        codes = (occurs.cumsum() - 1).astype(self.codes.dtype)[self.codes[rows]]
+        positive = self.positive if len(labels) == 2 else None
+        if positive is None and len(labels) == 2:
+            positive = default_positive(labels, np.bincount(codes).tolist())
+        return Classes(self.name, codes, labels, positive)
 
     def bins(self, most: int) -> Bins:
         """A bin for each class, by falling frequency. Past `most`, the rarest share the last."""
@@ -118,17 +134,8 @@ class Classes:
 Target = Numbers | Classes
 
 
-def narrowed(target: Target, kept: Bools | Ints) -> Target:
-    """As `take`, less the classes that no longer occur."""
-    if isinstance(target, Numbers):
-        return replace(target, values=target.values[kept])
-    occurs = np.bincount(target.codes[kept], minlength=len(target.labels)) > 0
-    labels = tuple(label for label, left in zip(target.labels, occurs, strict=True) if left)
-    codes = (occurs.cumsum() - 1).astype(target.codes.dtype)[target.codes[kept]]
-    positive = target.positive if len(labels) == 2 else None
-    if positive is None and len(labels) == 2:
-        positive = default_positive(labels, np.bincount(codes).tolist())
-    return Classes(target.name, codes, labels, positive)
+def narrowed(target: Target, rows: Ints) -> Target:
+    return target.narrowed(rows)
 
 
 @dataclass(frozen=True)

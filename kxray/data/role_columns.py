@@ -34,6 +34,7 @@ class _Exclusion(NamedTuple):
     reason: str  # completes "'x' is ..."
     held_rows: Bools
     total: int  # in the whole source, where that is known
+    caveat: str = ""
 
 
 def read_role_column(rows: SourceRows, name: str, role: Role) -> ParsedColumn:
@@ -71,8 +72,8 @@ def usable_rows(
             if exclusion.total:
                 message = (
                     f"Left out {exclusion.total:,} of {rows.matching:,} rows, in which "
-                    f"'{column.name}' is {exclusion.reason}."
-                )
+                    f"'{column.name}' is {exclusion.reason}. {exclusion.caveat}"
+                ).rstrip()
                 warnings.append(Notice(exclusion.code, (column.name,), message))
     kept = np.flatnonzero(is_usable)
     if "weight" in by_role:
@@ -133,7 +134,11 @@ def _exclusions(rows: SourceRows, role: Role, column: ParsedColumn) -> Iterator[
         yield _Exclusion("zero_weight", "zero", is_zero, int(is_zero.sum()))
     elif role != "group":
         code: WarningCode = "blank_target" if role == "target" else "blank_time"
-        yield _Exclusion(code, "blank", pd.isna(column.values), rows.missing(column))
+        blanks = _Exclusion(code, "blank", pd.isna(column.values), rows.missing(column))
+        if role == "target" and rows.options.labelled_only:
+            caveat = "If some outcomes are known sooner than others, the scores lean towards those."
+            blanks = blanks._replace(code="no_labels", caveat=caveat)
+        yield blanks
         if column.is_numbers:
             is_infinite = np.isinf(column.values)
             yield _Exclusion("infinite", "infinite", is_infinite, int(is_infinite.sum()))

@@ -24,12 +24,8 @@ class ColumnRequest:
 class RoleAssignment:
     """The role that the options give each column, before any cell has been read."""
 
-    column_by_role: Mapping[Role, str] = field(
-        default_factory=dict
-    )  # the target, group, time and weight
-    columns_by_request: Mapping[str, tuple[str, ...]] = field(
-        default_factory=dict
-    )  # by each request's key
+    column_by_role: Mapping[Role, str] = field(default_factory=dict)  # `SINGLE_COLUMN_ROLES`
+    columns_by_request: Mapping[str, tuple[str, ...]] = field(default_factory=dict)  # by key
     requested: Mapping[str, Role] = field(default_factory=dict)  # by requests, other than inputs
     as_labels: frozenset[str] = frozenset()  # requested as labels
     candidates: tuple[str, ...] = ()  # inputs, unless their kind sets them aside
@@ -41,10 +37,8 @@ class RoleAssignment:
     @property
     def roles(self) -> dict[str, Role]:
         """The role of each column that has one other than "input"."""
-        return {
-            **self.requested,
-            **{name: role for role, name in reversed([*self.column_by_role.items()])},
-        }
+        single = {name: role for role, name in reversed([*self.column_by_role.items()])}
+        return {**self.requested, **single}
 
     def needed_among(self, names: Sequence[str]) -> list[str]:
         """The names that have a role or may be inputs, in their order."""
@@ -62,9 +56,9 @@ def assign_roles(
     names: Sequence[str],
     options: Options,
     requests: Sequence[ColumnRequest],
+    target_where_columns: Sequence[str],
     *,
     inputs: bool,
-    target_where_columns: Sequence[str] = (),
 ) -> RoleAssignment:
     """The roles of the columns `names`. Without `inputs`, only a request makes one an input."""
     by_role = _single_columns(names, options)

@@ -49,32 +49,6 @@ class Schema(TableFormat):
             self, columns={**self.columns, name: classes}, kinds={**self.kinds, name: "categorical"}
         )
 
-    def to_dict(self) -> dict[str, Any]:
-        """Plain values, for `json.dumps`."""
-        columns = {
-            name: vars(column) | {"kind": self.kinds[name], "labels": column.labels.to_pylist()}
-            for name, column in self.columns.items()
-        }
-        return {"sheet": self.sheet, "header": self.header, "columns": columns}
-
-    @classmethod
-    def from_dict(cls, stored: Mapping[str, Any]) -> "Schema":
-        """The inverse of `to_dict`."""
-        columns = {
-            name: ColumnFormat(
-                type=column["type"],
-                conventions=tuple(column["conventions"]),
-                decimal_mark=column["decimal_mark"],
-                date_order=column["date_order"],
-                century_pivot=column["century_pivot"],
-                labels=pa.array(column["labels"], pa.string()),
-            )
-            for name, column in stored["columns"].items()
-        }
-        kinds = {name: column["kind"] for name, column in stored["columns"].items()}
-        header = tuple(map(tuple, stored["header"]))
-        return cls(sheet=stored["sheet"], header=header, columns=columns, kinds=kinds)
-
 
 def _format_of(
     column: ParsedColumn, table_wide: ColumnFormat, reader: Reader, keeps_labels: bool

@@ -167,16 +167,11 @@ def _without_unfilled_roles(table: TypedTable) -> TypedTable:
     if (name := by_role.get("target")) and columns[name].is_labels:
         known = table.rows.source.known.columns[name].labels.to_pylist()
         values = columns[name].values
-        blanks = [
-            label for label in values.categories if label in MISSING_MARKERS and label not in known
-        ]
+        blanks = [x for x in values.categories if x in MISSING_MARKERS and x not in known]
         columns[name] = replace(columns[name], values=values.remove_categories(blanks))
     for role in ("target", "time"):
-        if (
-            role in by_role
-            and not (column := columns[by_role[role]]).distinct
-            and not column.unusable_reason
-        ):
+        column = columns[by_role[role]] if role in by_role else None
+        if column and not column.distinct and not column.unusable_reason:
             del by_role[role]
     if "target" not in by_role:
         by_role = {role: name for role, name in by_role.items() if role == "group"}

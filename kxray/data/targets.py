@@ -116,10 +116,7 @@ def _checked_labels(column: ParsedColumn) -> ParsedColumn:
             f"The target '{column.name}' has {column.distinct:,} classes, and kxray takes up to "
             f"{MOST_CLASSES:,}. Merge classes, or choose a target that is not an identifier."
         )
-    if not (
-        blank_like := [label for label in column.values.categories if label in MISSING_MARKERS]
-    ):
-        return column
+    blank_like = [label for label in column.values.categories if label in MISSING_MARKERS]
     if set(blank_like) <= {"None", "none", "-"}:
         return column
     message = (

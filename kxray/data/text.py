@@ -58,13 +58,10 @@ def characters_to_read(labels: pd.Index) -> int:
     if lengths.sum() <= _MOST_WORDS:
         return LONGEST_TEXT
     sample = _sample(labels)
-    words_per_character = (
-        len(split_words(sample).flatten()) / pc.sum(pc.utf8_length(sample)).as_py()
-    )
+    words_per_letter = len(split_words(sample).flatten()) / pc.sum(pc.utf8_length(sample)).as_py()
     cuts = range(LONGEST_TEXT, 0, -50)
-    return next(
-        (n for n in cuts if np.minimum(lengths, n).sum() * words_per_character <= _MOST_WORDS), 50
-    )
+    fitting = (n for n in cuts if np.minimum(lengths, n).sum() * words_per_letter <= _MOST_WORDS)
+    return next(fitting, 50)
 
 
 def text_warnings(texts: pd.DataFrame, options: Options) -> Iterator[Notice]:

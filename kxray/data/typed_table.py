@@ -1,9 +1,7 @@
-"""The loader's first step: from a source to columns that have their types, kinds and roles.
+"""The loader's first step: from a source to columns that have their types, kinds and roles."""
 
-Every table is read through a `TablePlan`. `kxray.data.dataset` then chooses the rows to use.
-"""
-
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, replace
 from functools import cached_property
 
@@ -23,7 +21,6 @@ from kxray.io.cells.column import ParsedColumn
 from kxray.io.formats.opening import Source
 from kxray.io.limits import MOST_HISTORY_CELLS
 from kxray.io.rows import OpenSource, SourceRows
-from kxray.io.threads import two_at_a_time
 
 
 @dataclass(frozen=True)
@@ -65,10 +62,7 @@ class TypedTable:
         )
 
     def frame(self, names: Iterable[str], kept: Ints | None = None) -> pd.DataFrame:
-        """These columns, indexed by position in the file. `kept` counts among the held rows.
-
-        If every row is kept, the columns are not copied.
-        """
+        """These columns in the held rows `kept`, indexed by position in the file."""
         positions, values = self.rows.positions, {name: self.columns[name].values for name in names}
         if kept is not None and len(kept) < len(positions):
             positions = positions[kept]
@@ -118,11 +112,7 @@ class TypedTable:
 
     def ambiguity_warnings(self) -> list[Notice]:
         """A warning for each column in use whose values are only a guess."""
-        return [
-            Notice("ambiguous", (c.name,), c.unusable_reason)
-            for c in self.in_use
-            if c.unusable_reason
-        ]
+        return column_warnings.ambiguity_warnings(self.in_use)
 
 
 class TablePlan:
@@ -150,16 +140,11 @@ class TablePlan:
     ) -> None:
         self._assignment, self._roles, self._cap = assignment, assignment.roles, cap
         self._if_too_large, self._keep_text = if_too_large, keep_text
+        by_role = assignment.column_by_role
+        as_text = names if keep_text else {*assignment.as_labels, *by_role.values()}
+        target = by_role.get("target")
         self.rows = SourceRows(
-            source,
-            options,
-            names,
-            cap=cap,
-            limit=limit,
-            target=assignment.column_by_role.get("target"),
-            as_text=names
-            if keep_text
-            else {*assignment.as_labels, *assignment.column_by_role.values()},
+            source, options, names, cap=cap, limit=limit, target=target, as_text=as_text
         )
 
     def read(self) -> TypedTable:
@@ -170,8 +155,7 @@ class TablePlan:
             raise InputError(self._if_too_large)
         roles, candidates = assignment.roles, set(assignment.candidates)
         columns, kinds = {}, {}
-        mapped = two_at_a_time if rows.source.may_use_second_thread else map
-        for column, kind in mapped(self._parsed, list(rows.cells)):
+        for column, kind in self._parsed_columns():
             name = column.name
             if kind == "empty" and name in rows.reader.unnamed and name not in roles:
                 rows.reader.note("Skipped empty columns without a name.")
@@ -188,6 +172,12 @@ class TablePlan:
                 kind = "categorical" if column.is_labels else "numeric"
             columns[name], kinds[name] = column, kind
         return TypedTable(rows, assignment, self._cap, columns, kinds, roles)
+
+    def _parsed_columns(self) -> Iterator[tuple[ParsedColumn, Kind]]:
+        # More than two threads would hold more half-parsed columns in memory.
+        with ThreadPoolExecutor(2, "kxray-reader") as threads:
+            mapped = threads.map if self.rows.source.may_use_second_thread else map
+            yield from mapped(self._parsed, list(self.rows.cells))
 
     def _parsed(self, name: str) -> tuple[ParsedColumn, Kind]:
         """A column, typed as the schema or else its role and its cells say, and its kind."""
@@ -232,13 +222,8 @@ def plan_table(
     columns with another role are used. Of a large source, only the columns that may be used are
     read, unless `every_column` is set. Series are read `whole`, and refused if too large to hold.
     """
-    assignment = assign_roles(
-        source.names,
-        options,
-        requests,
-        inputs=inputs,
-        target_where_columns=source.target_where_columns,
-    )
+    compared = source.target_where_columns
+    assignment = assign_roles(source.names, options, requests, compared, inputs=inputs)
     if known := source.known.columns:
         candidates = tuple(name for name in assignment.candidates if name in known)
         assignment = replace(assignment, candidates=candidates)
@@ -263,21 +248,13 @@ def read_table(
     options: Options,
     requests: Sequence[ColumnRequest] = (),
     *,
-    schema: Schema | None = None,
     cap: int | None = None,
-    inputs: bool = True,
     every_column: bool = False,
     whole: bool = False,
 ) -> TypedTable:
-    """A source's columns with their types, kinds and roles. `plan_table` explains the keywords.
-
-    With the `schema` of another table, columns have that table's types and kinds, and those that
-    it lacks are not inputs.
-    """
-    opened = source if isinstance(source, OpenSource) else OpenSource(source, options, schema)
-    plan = plan_table(
-        opened, options, requests, cap=cap, inputs=inputs, every_column=every_column, whole=whole
-    )
+    """A source's columns with their types, kinds and roles. `plan_table` explains the keywords."""
+    opened = source if isinstance(source, OpenSource) else OpenSource(source, options)
+    plan = plan_table(opened, options, requests, cap=cap, every_column=every_column, whole=whole)
     return plan.read()
 
 

@@ -1,7 +1,4 @@
-"""--join: adds the columns of a second file, matched one to one by key.
-
-The second file is held in memory while the main one is streamed.
-"""
+"""--join: adds the columns of a second file, held in memory and matched one to one by key."""
 
 from collections.abc import Sequence
 from dataclasses import replace
@@ -24,10 +21,7 @@ from kxray.io.table_format import TableFormat
 
 
 class Join:
-    """An inner join, applied to each batch of one pass over the main table.
-
-    It counts the rows of either file that had no match.
-    """
+    """An inner join of each batch of one pass over the main table. It counts unmatched rows."""
 
     def __init__(self, main: Reader, address: str, options: Options) -> None:
         # The layout options describe the main file; this one's layout is inferred.
@@ -40,11 +34,8 @@ class Join:
         if not sum(map(len, batches)):
             raise InputError(f"'{self.other.name}' has no rows to join. Check the export.")
         self._cells = pa.concat_tables(batches)
-        non_keys = [
-            name
-            for name in self.other.names
-            if name not in other_keys and name not in self.other.unnamed
-        ]
+        left_out = {*other_keys, *self.other.unnamed}
+        non_keys = [name for name in self.other.names if name not in left_out]
         self.shared = [name for name in non_keys if name in main.names]
         self.added = [name for name in non_keys if name not in main.names]
         self._index, self._indexed_rows = self._key_index(_keys(self._cells, other_keys))
@@ -65,7 +56,7 @@ class Join:
         rows = self._indexed_rows[index_positions[matched]]
         is_repeat = (self._main_row_of[rows] >= 0) | pd.Index(rows).duplicated()
         if is_repeat.any():
-            raise _duplicate_key_error(self._main, keys, positions, is_repeat)
+            raise _duplicate_error(self._main, keys, positions, is_repeat)
         self._main_row_of[rows] = positions
         other_rows = self._cells.take(rows)
         for name in self.shared:
@@ -79,10 +70,7 @@ class Join:
         return f"{self.other.place(row)} of '{self.other.name}'"
 
     def warnings(self) -> list[Notice]:
-        """The second file's warnings, and those about unmatched rows.
-
-        Raises an InputError if no row matched at all.
-        """
+        """The second file's warnings, and those of unmatched rows. No match at all is refused."""
         unused = int((self._main_row_of < 0).sum())
         if unused == len(self._main_row_of):
             raise InputError(
@@ -97,19 +85,15 @@ class Join:
             )
         if unused:
             messages.append(f"{unused:,} unmatched rows of '{self.other.name}' were not used.")
-        of_other_file = (
-            replace(w, message=f"In '{self.other.name}': {w.message}") for w in self.other.warnings
-        )
-        return [
-            *of_other_file,
-            *(Notice("unmatched_rows", self.keys, message) for message in messages),
-        ]
+        prefix = f"In '{self.other.name}': "
+        of_other_file = [replace(w, message=prefix + w.message) for w in self.other.warnings]
+        return of_other_file + [Notice("unmatched_rows", self.keys, text) for text in messages]
 
     def _key_index(self, keys: pd.Index) -> tuple[pd.Index, Ints]:
         """An index of the keys that are not missing, and their rows. Duplicates are refused."""
         rows = np.flatnonzero(keys.notna())
         if (is_repeat := keys[rows].duplicated()).any():
-            raise _duplicate_key_error(self.other, keys[rows], rows, is_repeat)
+            raise _duplicate_error(self.other, keys[rows], rows, is_repeat)
         return keys[rows], rows
 
     def _check_agreement(self, name: str, ours: Any, theirs: Any, positions: Ints) -> None:
@@ -147,9 +131,7 @@ def _first_key_and_place(reader: Reader, keys: pd.Index, positions: Ints, chosen
     return f"{key} on {reader.place(positions[at])}"
 
 
-def _duplicate_key_error(
-    reader: Reader, keys: pd.Index, positions: Ints, chosen: Bools
-) -> InputError:
+def _duplicate_error(reader: Reader, keys: pd.Index, positions: Ints, chosen: Bools) -> InputError:
     key = _first_key_and_place(reader, keys, positions, chosen)
     return InputError(
         f"--join matches rows one to one, but '{reader.name}' has a duplicate key: {key}. "

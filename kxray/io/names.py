@@ -29,9 +29,8 @@ def match_columns(patterns: Sequence[str], names: Sequence[str], flag: str) -> t
 
 def matching_columns(patterns: Sequence[str], names: Sequence[str]) -> tuple[str, ...]:
     """The columns that the patterns match, in the order given. A pattern may match none."""
-    per_pattern = (
-        _by_name(part, names) or _by_glob(part, names) for part in _split_at_commas(patterns, names)
-    )
+    parts = _split_at_commas(patterns, names)
+    per_pattern = (_by_name(part, names) or _by_glob(part, names) for part in parts)
     return tuple(dict.fromkeys(name for matched in per_pattern for name in matched))
 
 
@@ -78,7 +77,6 @@ def _no_single_match_error(
         )
     next_step = did_you_mean(typed, names)
     if len(names) == 1:
-        next_step = (
-            f"The table has one column, '{names[0][:60]}'; should it have more, pass --delimiter."
-        )
+        only = names[0][:60]
+        next_step = f"The table has one column, '{only}'; should it have more, pass --delimiter."
     return InputError(f"{flag}: there is no column '{typed}'. {next_step}")

@@ -1,10 +1,10 @@
 """One pass over a source, which joins and filters its rows and holds those that are asked for."""
 
 from collections import Counter, defaultdict
-from collections.abc import Collection, Sequence
-from dataclasses import replace
+from collections.abc import Collection, Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from functools import cached_property, partial
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 import pyarrow as pa
@@ -23,10 +23,7 @@ from kxray.io.joining import Join
 from kxray.io.names import matching_columns, normalized_name
 from kxray.io.samples import Reservoir
 from kxray.io.table_format import ColumnFormat, TableFormat
-from kxray.io.threads import read_ahead
-
-if TYPE_CHECKING:
-    from kxray.io.where import RowExpression
+from kxray.io.where import RowExpression
 
 _TYPE_OPTIONS: dict[str, RequestedType] = {
     "numeric": "numbers",
@@ -84,8 +81,6 @@ class OpenSource:
 
     def has_columns_of(self, expression: str) -> bool:
         """Whether it has every column of an expression that was written for the earlier table."""
-        from kxray.io.where import RowExpression
-
         # Without the absent names, one on the right of a comparison would pass for a value.
         present = {*map(normalized_name, self.names)}
         absent = [name for name in self.known.columns if normalized_name(name) not in present]
@@ -112,34 +107,25 @@ class OpenSource:
     def can_parse_early(self, name: str) -> bool:
         """Whether plain numbers in this column may be turned into floats as they stream past."""
         known = self.known.columns.get(name, ColumnFormat())
-        has_points = known.type == "numbers" and self.conventions.expected_mark(known) == "."
-        # If text follows the numbers, the pass starts again, which a join cannot do.
-        return (
-            not self._join
-            and (known.type is None or has_points)
-            and not ("dashes" in known.conventions or self.is_declared_categorical(name))
-        )
+        if self._join or self.is_declared_categorical(name):  # a join cannot start a pass again
+            return False
+        if known.type is None:
+            return "dashes" not in known.conventions
+        return self.conventions.allows_plain_numbers(known)
 
     def typed(
-        self,
-        name: str,
-        cells: Any,
-        positions: Ints,
-        wanted: RequestedType,
-        known: ColumnFormat | None,
+        self, name: str, cells: Any, rows: Ints, wanted: RequestedType, known: ColumnFormat | None
     ) -> ParsedColumn:
-        """The cells as a column. `positions` are their rows in the source."""
-        interpreter = ColumnParser(self.conventions, lambda row: self.place(name, positions[row]))
-        column = interpreter.column(name, cells, wanted, known)
-        if self.is_nested(name):
-            doubt = f"'{name}' holds lists or records. Flatten it into columns of its own first."
-            return replace(column, unusable_reason=doubt)
-        reader, name = self._origin(name)
-        return (
-            replace(column, unusable_reason=reader.unusable_reasons[name])
-            if name in reader.unusable_reasons
-            else column
+        """The cells as a column. `rows` are their positions in the source."""
+        parser = ColumnParser(
+            name, cells, wanted, self.conventions, lambda at: self.place(name, rows[at])
         )
+        column = parser.column(known)
+        reader, name_in_file = self._origin(name)
+        reason = reader.unusable_reasons.get(name_in_file)
+        if self.is_nested(name):
+            reason = f"'{name}' holds lists or records. Flatten it into columns of its own first."
+        return column.as_unusable(reason) if reason else column
 
     def stream(self) -> None:
         """Fill every `SourceRows` that is waiting."""
@@ -157,7 +143,7 @@ class OpenSource:
 
     def _completed_a_pass(self) -> bool:
         """False if numbers that were parsed early must be read again as text."""
-        condition = self._where_condition()
+        condition = None if self.where is None else RowExpression(self.where, [*self._name_in_file])
         needed = {name for rows in self.waiting for name in rows.held_names}
         needed.update(condition.names if condition else (), self.target_where_columns)
         in_files = {self._name_in_file.get(name) for name in needed}
@@ -171,7 +157,7 @@ class OpenSource:
             # A filter or a join may call on the reader in the middle of a pass.
             is_plain = not (condition or self._join or self._target)
             if self.may_use_second_thread and is_plain:
-                batches = read_ahead(batches)
+                batches = _read_ahead(batches)
             for batch in filter(len, batches):
                 positions: Ints = np.arange(self.total, self.total + len(batch))
                 self.total += len(batch)
@@ -184,7 +170,7 @@ class OpenSource:
         return True
 
     def _joined_and_filtered(
-        self, batch: pa.Table, positions: Ints, condition: "RowExpression | None"
+        self, batch: pa.Table, positions: Ints, condition: RowExpression | None
     ) -> tuple[pa.Table, Ints]:
         if self._join:
             batch, positions = self._join.extend(batch, positions)
@@ -226,18 +212,9 @@ class OpenSource:
         name = self._name_in_file.get(name, name)
         return self._join.other if self._join and name in self._joined else self.reader, name
 
-    def _where_condition(self) -> "RowExpression | None":
-        if self.where is None:
-            return None
-        from kxray.io.where import RowExpression
-
-        return RowExpression(self.where, tuple(self._name_in_file))
-
-    def _target_condition(self, may_be_unlabelled: bool) -> "RowExpression | None":
+    def _target_condition(self, may_be_unlabelled: bool) -> RowExpression | None:
         if (expression := self.options.target_where) is None:
             return None
-        from kxray.io.where import RowExpression
-
         if expression in self.names:
             raise InputError(f"'{expression}' is a column. Name it with --target instead.")
         if may_be_unlabelled and not self.has_columns_of(expression):
@@ -302,10 +279,9 @@ class SourceRows:
     def missing(self, column: ParsedColumn) -> int:
         """The number of the column's blanks in all matching rows, held or not."""
         empty, marked = self._blanks[column.name]
-        keeps_markers = (
+        keeps_markers = "dashes" in column.conventions or (
             marked and column.is_labels and column.values.categories.isin(MISSING_MARKERS).any()
         )
-        keeps_markers = keeps_markers or "dashes" in column.conventions
         return max(column.missing, int(empty if keeps_markers else empty + marked))
 
     # The rest is called by `OpenSource` during a pass.
@@ -313,7 +289,7 @@ class SourceRows:
     def start(self) -> None:
         self.matching = 0
         self._reservoir = Reservoir(self.held_names, self._cap, self.options.seed, self._target)
-        self._compactor = FloatConverter(self._parsed_early, self.options.na)
+        self._converter = FloatConverter(self._parsed_early, self.options.na)
 
     def add(self, batch: pa.Table, positions: Ints) -> bool:
         """Take a batch, or return False if the pass must start again."""
@@ -321,7 +297,7 @@ class SourceRows:
             return True
         self.matching += len(batch)
         try:
-            self._reservoir.add(self._compactor.convert(batch.select(self.held_names)), positions)
+            self._reservoir.add(self._converter.convert(batch.select(self.held_names)), positions)
         except TextNeeded:
             self._parsed_early = set()
             return False
@@ -332,6 +308,15 @@ class SourceRows:
         self.is_sample = self._reservoir.is_sample
         self._blanks = dict(zip(self.held_names, self._reservoir.blanks, strict=True))
         del self._reservoir
+
+
+def _read_ahead(batches: Iterator[pa.Table]) -> Iterator[pa.Table]:
+    """The same batches, each read on another thread while the previous one is in use."""
+    with ThreadPoolExecutor(1, "kxray-reader") as reader:
+        next_batch = reader.submit(next, batches, None)
+        while (batch := next_batch.result()) is not None:
+            next_batch = reader.submit(next, batches, None)
+            yield batch
 
 
 def _known_names(names: Sequence[str], known: Collection[str]) -> dict[str, str]:

@@ -78,10 +78,7 @@ class Reservoir:
             self._trim()
 
     def take_rows(self) -> tuple[dict[str, pa.ChunkedArray], Ints]:
-        """The kept rows' cells by column and their positions, in the source's order.
-
-        The reservoir releases them, so this can be called only once.
-        """
+        """The kept rows' cells and positions, in order. The reservoir lets go of them."""
         if self._is_sampling:
             self._trim()
         cells = dict(zip(self._names, map(pa.chunked_array, self._chunks), strict=True))
@@ -115,9 +112,8 @@ class Reservoir:
         # Columns of one type are counted in one call, which matters when there are thousands.
         step = max(RESERVOIR_LIMITS.cells_counted_at_once // max(rows, 1), 1)
         for same_type in by_type.values():
-            for group in (
-                same_type[start : start + step] for start in range(0, len(same_type), step)
-            ):
+            for start in range(0, len(same_type), step):
+                group = same_type[start : start + step]
                 stacked = pa.chunked_array([chunk for at in group for chunk in columns[at]])
                 masks = empty_and_marker_masks(stacked)
                 self.blanks[group] += np.reshape(masks, (2, len(group), rows)).sum(axis=2).T
@@ -127,22 +123,16 @@ class Reservoir:
         priorities = np.concatenate(self._priorities)
         self._threshold = np.partition(priorities, self._sample_size - 1)[self._sample_size - 1]
         chosen = priorities <= self._threshold
-        self._priorities, self._positions = (
-            [priorities[chosen]],
-            [np.concatenate(self._positions)[chosen]],
-        )
+        self._priorities = [priorities[chosen]]
+        self._positions = [np.concatenate(self._positions)[chosen]]
         mask = pa.array(chosen)
         for chunks in self._chunks:
-            chunks[:] = (
-                pa.table({"": pa.chunked_array(chunks)}).filter(mask).combine_chunks()[0].chunks
-            )
+            kept = pa.table({"": pa.chunked_array(chunks)}).filter(mask)
+            chunks[:] = kept.combine_chunks()[0].chunks
 
 
 def sample_by_content(columns: Iterable[Any], rows: Ints, size: int, seed: int) -> Ints:
-    """A uniform sample of `size` of the positions in `rows`.
-
-    Rows are chosen by a seeded hash of their values, so reordering the table gives the same rows.
-    """
+    """A uniform sample of `rows`, by a seeded hash of their values, whatever their order."""
     draws = random_keys(row_hashes(columns, rows.max() + 1)[rows], seed)
     chosen = np.zeros(len(rows), dtype=bool)
     chosen[np.argpartition(draws, size - 1)[:size]] = True

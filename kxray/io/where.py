@@ -67,9 +67,8 @@ class RowExpression:
         self._columns: dict[int, str] = {}  # a token's position in the expression -> its column
         for node in self._tree.iter_subtrees():
             if node.data not in ("either", "both", "negation", "values"):
-                self._resolve_columns(
-                    [child for child in node.children if isinstance(child, Token)], names
-                )
+                tokens = [child for child in node.children if isinstance(child, Token)]
+                self._resolve_columns(tokens, names)
 
     @property
     def names(self) -> tuple[str, ...]:
@@ -109,19 +108,16 @@ class RowExpression:
         `if_missing` is the value of a comparison with a missing value: 0 or 0.5.
         """
         if node.data in ("either", "both"):
-            combine = np.maximum if node.data == "either" else np.minimum
-            return combine.reduce(
-                [self._evaluate(child, get_column, if_missing) for child in node.children]
-            )
+            truths = [self._evaluate(child, get_column, if_missing) for child in node.children]
+            return (np.maximum if node.data == "either" else np.minimum).reduce(truths)
         if node.data == "negation":
             return 1 - self._evaluate(node.children[0], get_column, if_missing)
         try:
             truth = np.asarray(self._predicate(node, get_column), float)
         except _ComparisonError as error:
             raise InputError(f"{self._flag}: {error}") from None
-        for token in (
-            node.children if if_missing and node.data not in ("blank", "not_blank") else ()
-        ):
+        can_be_unknown = if_missing and node.data not in ("blank", "not_blank")
+        for token in node.children if can_be_unknown else ():
             if isinstance(token, Token) and (name := self._columns.get(token.start_pos or 0)):
                 truth[pd.isna(get_column(name, "any").values)] = if_missing
         return truth
@@ -134,20 +130,14 @@ class RowExpression:
         if node.data in ("blank", "not_blank"):
             return pd.isna(get_column(name, "any").values) == (node.data == "blank")
         values = [_unquoted(token) for token in node.children[1].children]
-        if node.data == "among":
-            return np.logical_or.reduce(
-                [_compare_with_literal(get_column, name, "==", v) for v in values]
-            )
-        return np.logical_and.reduce(
-            [_compare_with_literal(get_column, name, "!=", v) for v in values]
-        )
+        sign, combine = ("==", np.logical_or) if node.data == "among" else ("!=", np.logical_and)
+        return combine.reduce([_compare_with_literal(get_column, name, sign, v) for v in values])
 
     def _comparison(self, get_column: GetColumn, left: Token, sign: Token, right: Token) -> Any:
         one, other = (self._columns.get(token.start_pos or 0) for token in (left, right))
         if one and other:
-            return _compare_columns(
-                _unambiguous(get_column(one, "any")), sign, _unambiguous(get_column(other, "any"))
-            )
+            first, second = (_unambiguous(get_column(name, "any")) for name in (one, other))
+            return _compare_columns(first, sign, second)
         if right.type == "WORD" and right.casefold() == "null":
             raise _ComparisonError(f"a comparison with null is never true. Write {left} is null.")
         if one:
@@ -226,16 +216,13 @@ def _compare_columns(one: ParsedColumn, sign: str, other: ParsedColumn) -> Any:
         return both_present
     if (one.is_labels, one.is_numbers) != (other.is_labels, other.is_numbers):
         raise _type_mismatch(one, sign, other.name)
-    sides = [
-        np.asarray(normalized(pa.array(column.values.categories)))[column.values.codes]
-        if column.is_labels
-        else (
-            column.in_utc
-            if one.utc_offsets is not None and other.utc_offsets is not None
-            else column.values
-        )
-        for column in (one, other)
-    ]
+    if one.is_labels:
+        labels = one.values, other.values
+        sides = [np.asarray(normalized(pa.array(x.categories)))[x.codes] for x in labels]
+    elif one.utc_offsets is not None and other.utc_offsets is not None:
+        sides = [one.in_utc, other.in_utc]
+    else:
+        sides = [one.values, other.values]
     return both_present & _OPERATORS[sign](*sides)
 
 

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from kxray.core import Floats, Ints
-from kxray.data.outcomes import Classes, Prediction
+from kxray.data.outcomes import Prediction
 from kxray.metrics.periods import by_pairs, by_positives, within_periods
 from kxray.metrics.truth import Truth
 from kxray.stats.sampling import Statistic
@@ -146,7 +146,6 @@ class _ClassTotals:
 
 
 def _positive_indicator(truth: Truth) -> Floats:
-    assert isinstance(truth.target, Classes)
     return np.asarray(np.arange(2) == truth.target.positive, float)
 
 

@@ -8,7 +8,7 @@ from typing import Literal
 import numpy as np
 
 from kxray.core import Estimate, Floats, Task
-from kxray.data.outcomes import Numbers, Prediction
+from kxray.data.outcomes import Prediction
 from kxray.metrics.confusion import RuleFinder
 from kxray.metrics.functionals import TargetFunctional
 from kxray.metrics.periods import Score
@@ -40,9 +40,7 @@ class Metric:
     # The best prediction, where that is not the mean (for numbers) or the likeliest class.
     functional: TargetFunctional | None = None
     rule: RuleFinder | None = None
-    chance_score: Score | None = (
-        None  # the baseline's score, where random guessing beats any constant
-    )
+    chance_score: Score | None = None  # the baseline's, where random guessing beats any constant
 
     @property
     def task(self) -> Task:
@@ -63,9 +61,9 @@ class Metric:
         It can fall short of `perfect`: if a fifth of the rows are positive, the recall in the top
         tenth is at most a half.
         """
-        if not self.two_classes or isinstance(truth.target, Numbers):
+        if not self.two_classes or not truth.target.class_count:
             return self.perfect
-        score = self.score(truth, Prediction.of(truth.target, np.eye(2)[truth.codes]))
+        score = self.score(truth, truth.target.prediction(np.eye(2)[truth.codes]))
         return self.perfect if score is None else score.value
 
     def applies(self, truth: Truth, model: Prediction) -> bool:

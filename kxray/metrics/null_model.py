@@ -5,7 +5,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from kxray.data.outcomes import Numbers, Prediction
+from kxray.data.outcomes import Prediction
 from kxray.metrics.confusion import RuleFinder
 from kxray.metrics.functionals import TargetFunctional
 from kxray.metrics.metric import Metric
@@ -16,13 +16,13 @@ from kxray.stats.sampling import Statistic
 
 def null_prediction(truth: Truth, metric: Metric | None = None) -> Prediction:
     """The best constant in each period under this metric: by default the mean or class shares."""
-    if isinstance(truth.target, Numbers):
+    if not truth.target.class_count:
         if metric and (functional := metric.functional):
             constants = truth.per_period(lambda period: _best_number(period, functional))
         else:
             constants = truth.period_means
-        return Prediction.of(truth.target, constants.copy())
-    constant = Prediction.of(truth.target, truth.period_class_shares)
+        return truth.target.prediction(constants.copy())
+    constant = truth.target.prediction(truth.period_class_shares)
     if metric and (find_rule := metric.rule):
         decisions = truth.per_period(lambda period: _best_class(period, find_rule))
         return replace(constant, decisions=decisions.astype(np.intp))

@@ -10,23 +10,23 @@ from collections.abc import Callable
 import numpy as np
 
 from kxray.core import Floats
-from kxray.data.outcomes import Classes, Prediction
+from kxray.data.outcomes import Prediction, Target
 from kxray.metrics.truth import Truth
 from kxray.stats.sampling import Statistic
 
 # A metric's value on some rows, or None if those rows do not define it.
 Score = Callable[[Truth, Prediction], Statistic | None]
 # Maps the total weight of each class in a period to the period's weight, and its gradient.
-PeriodWeight = Callable[[Floats, Classes], tuple[float, Floats]]
+PeriodWeight = Callable[[Floats, Target], tuple[float, Floats]]
 
 
-def by_pairs(class_totals: Floats, target: Classes) -> tuple[float, Floats]:
+def by_pairs(class_totals: Floats, target: Target) -> tuple[float, Floats]:
     """The weight of the pairs of rows whose classes differ: for two, positives × negatives."""
     other_classes = class_totals.sum() - class_totals
     return float(class_totals @ other_classes / 2), other_classes
 
 
-def by_positives(class_totals: Floats, target: Classes) -> tuple[float, Floats]:
+def by_positives(class_totals: Floats, target: Target) -> tuple[float, Floats]:
     """The weight of the positive rows."""
     gradient = np.asarray(np.arange(len(class_totals)) == target.positive, float)
     return float(class_totals @ gradient), gradient
@@ -42,14 +42,13 @@ def within_periods(score: Score, period_weight: PeriodWeight) -> Score:
     def averaged(truth: Truth, model: Prediction) -> Statistic | None:
         if not truth.has_several_periods:
             return score(truth, model)
-        assert isinstance(truth.target, Classes)
         shares, codes = truth.sampling.shares, truth.codes
         # For each row, Wₚ·dθₚ + θₚ·dWₚ and dWₚ.
         sum_influence, weight_influence = np.zeros((2, len(codes)))
         is_counted = np.zeros(len(codes), bool)
         weighted_sum = total_weight = 0.0
         for rows, period in truth.each_period():
-            class_totals = np.bincount(codes[rows], shares[rows], len(truth.target.labels))
+            class_totals = np.bincount(codes[rows], shares[rows], truth.target.class_count)
             weight, gradient = period_weight(np.asarray(class_totals, float), truth.target)
             if weight <= 0 or (in_period := score(period, model.take(rows))) is None:
                 continue

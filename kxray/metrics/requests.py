@@ -8,7 +8,7 @@ import numpy as np
 from kxray.core import InputError
 from kxray.core.errors import likely_meant
 from kxray.core.vocabulary import FRACTION_PATTERN
-from kxray.data.outcomes import Classes, Numbers, Prediction, Target
+from kxray.data.outcomes import Numbers, Prediction, Target
 from kxray.metrics.metric import Metric
 from kxray.metrics.table import METRIC_NAMES, METRICS, family_of, metric_named
 from kxray.metrics.truth import Truth
@@ -28,10 +28,8 @@ def check_name(name: str, flag: str = "--metric", others: Sequence[str] = ()) ->
             f"The metrics are {', '.join(known)}."
         )
     number, letter = name.partition("@")[2], family[-1]
-    if (
-        not re.fullmatch(FRACTION_PATTERN, number)
-        or not _MIN_PARAMETER <= float(number) <= 1 - _MIN_PARAMETER
-    ):
+    is_fraction = re.fullmatch(FRACTION_PATTERN, number)
+    if not is_fraction or not _MIN_PARAMETER <= float(number) <= 1 - _MIN_PARAMETER:
         raise InputError(
             f"{flag} {name} is impossible: in {family}, {letter} is a number between 0 and 1, as "
             f"in {_example(family)}. The metrics are {', '.join(METRIC_NAMES)}."
@@ -42,11 +40,8 @@ def check_target(names: Iterable[str], target: Target, flag: str = "--metric") -
     """Refuse any of these metrics that is not defined for the target."""
     for name in names:
         if cause := why_undefined_for_target(metric_named(name), target):
-            usable = (
-                n
-                for n, metric in _example_metrics().items()
-                if not why_undefined_for_target(metric, target)
-            )
+            metrics = _example_metrics().items()
+            usable = (n for n, metric in metrics if not why_undefined_for_target(metric, target))
             raise InputError(f"{flag} {name} {cause}. Choose from {', '.join(usable)}.")
 
 
@@ -55,12 +50,10 @@ def check_model(truth: Truth, model: Prediction) -> None:
     for name in truth.requested_metrics:
         if cause := why_undefined_for_predictions(metric_named(name), truth, model):
             usable = (
-                each
-                for each, metric in _example_metrics().items()
-                if not (
-                    why_undefined_for_target(metric, truth.target)
-                    or why_undefined_for_predictions(metric, truth, model)
-                )
+                other
+                for other, metric in _example_metrics().items()
+                if not why_undefined_for_target(metric, truth.target)
+                and not why_undefined_for_predictions(metric, truth, model)
             )
             raise InputError(f"--metric {name} {cause}. Or choose from {', '.join(usable)}.")
 
@@ -68,9 +61,8 @@ def check_model(truth: Truth, model: Prediction) -> None:
 def why_undefined_for_target(metric: Metric, target: Target) -> str | None:
     """Why the metric is not defined for this target, or None if it is."""
     if metric.task != target.task:
-        is_classes = isinstance(target, Classes)
-        wanted, actual = ("numbers", "classes") if is_classes else ("classes", "numbers")
-        return f"is for {wanted}, and '{target.name}' is read as {actual} (see --task)"
+        wanted = "numbers" if target.class_count else "classes"
+        return f"is for {wanted}, and '{target.name}' is read as {target.read_as} (see --task)"
     if not isinstance(target, Numbers):
         has_more_classes = metric.two_classes and target.positive is None
         return f"needs two classes, and '{target.name}' has more" if has_more_classes else None
@@ -79,14 +71,10 @@ def why_undefined_for_target(metric: Metric, target: Target) -> str | None:
     functional, values = metric.functional, target.values
     if functional and functional.relative and (zeros := np.count_nonzero(values == 0)):
         return f"divides by the target, and '{target.name}' is 0 in {zeros:,} of the rows"
-    if (
-        functional
-        and (functional.on_log_scale or functional.is_rate)
-        and (below := np.count_nonzero(values < 0))
-    ):
-        return (
-            f"needs a target of 0 or more, and '{target.name}' is negative in {below:,} of the rows"
-        )
+    needs_nonnegative = functional and (functional.on_log_scale or functional.is_rate)
+    if needs_nonnegative and (below := np.count_nonzero(values < 0)):
+        fault = f"'{target.name}' is negative in {below:,} of the rows"
+        return f"needs a target of 0 or more, and {fault}"
     return None
 
 

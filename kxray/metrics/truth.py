@@ -42,24 +42,20 @@ class Truth:
 
     @property
     def leading_metrics(self) -> tuple[str, ...]:
-        """The metrics to report first: those asked for or else, for a forecast, the RMSE.
-
-        R² would flatter any forecast of a series with a trend.
-        """
+        """The metrics asked for or else, for a forecast, the RMSE: a trend would flatter R²."""
         return self.requested_metrics or ("rmse",) * self.is_forecast
 
     @cached_property
     def is_positive(self) -> Bools | None:
         """Whether each row is in the positive class. None unless there are two classes."""
-        if isinstance(self.target, Numbers) or self.target.positive is None:
+        if self.target.positive is None:
             return None
         return np.asarray(self.codes == self.target.positive)
 
     @cached_property
     def class_shares(self) -> Floats:
         """[classes]: each class's share of the weight, over all periods."""
-        assert isinstance(self.target, Classes)
-        weights = np.bincount(self.codes, self.sampling.weights, len(self.target.labels))
+        weights = np.bincount(self.codes, self.sampling.weights, self.target.class_count)
         return np.asarray(weights / weights.sum())
 
     @property
@@ -104,14 +100,14 @@ class Truth:
     @cached_property
     def deployed_shares(self) -> Floats:
         """The classes' shares where the model will run."""
-        if self.prevalence is None or isinstance(self.target, Numbers):
+        if self.prevalence is None or not self.target.class_count:
             return self.class_shares
         return np.where(np.arange(2) == self.target.positive, self.prevalence, 1 - self.prevalence)
 
     @cached_property
     def deployed_sampling(self) -> Sampling:
         """The sampling, reweighted to `prevalence`. Costs are averaged under it."""
-        if self.prevalence is None or isinstance(self.target, Numbers):
+        if self.prevalence is None or not self.target.class_count:
             return self.sampling
         weights = (self.deployed_shares / self.class_shares)[self.codes]
         return replace(self.sampling, weights=weights * self.sampling.shares)

@@ -1,8 +1,10 @@
 """Rows in groups, and permutation tests of whether an outcome depends on the group."""
 
+import math
 from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cached_property
+from itertools import islice
 
 import numpy as np
 from scipy.stats import random_table
@@ -20,6 +22,9 @@ class _PermutationCounts:
     # Weighted or clustered rows are permuted one by one, so large tables get fewer than `many`:
     # permutations × rows stays within this, unless that leaves less than `few`. A judgement.
     max_permuted_rows: int = 100_000_000
+    # Limits on the joint groups of one batch of permutations. They affect only time and memory.
+    max_joint_groups: int = 100
+    min_units_per_joint_group: int = 200
 
 
 _PERMUTATIONS = _PermutationCounts()
@@ -160,12 +165,21 @@ class GroupedRows:
 
     def _permuted_tables(self, cells: Ints, count: int, permutations: int) -> Iterator[Floats]:
         """`table` with whole units permuted, and each group scaled to its real share."""
-        units, groups = self._units, len(self.sizes)
-        starts = cells.astype(np.intp) * groups
-        for permuted in self._permuted_groups[:permutations]:
-            flat = starts + (permuted if units.of_row is None else permuted.take(units.of_row))
-            table = np.bincount(flat, units.row_weights, count * groups).reshape(count, groups).T
+        totals = self._permuted_totals(self._units.row_weights, self._units.of_row, cells, count)
+        for table in islice(totals, permutations):
             yield table * (self.shares / table.sum(axis=1))[:, None]
+
+    def _permuted_totals(
+        self, weights: Floats, unit_of_row: Ints | None, cells: Ints | int, count: int
+    ) -> Iterator[Floats]:
+        """[groups, count] for each permutation: the total weight of each group in each cell."""
+        groups, joint_groups = len(self.sizes), len(self.sizes) ** self._batch_size
+        starts = np.asarray(cells, np.intp) * joint_groups
+        for batch in self._permuted_batches:
+            flat = starts + (batch if unit_of_row is None else batch.take(unit_of_row))
+            joint = np.bincount(flat, weights, count * joint_groups).reshape(count, -1).T.copy()
+            for at in range(self._batch_size):
+                yield joint.reshape(groups**at, groups, -1, count).sum(axis=(0, 2))
 
     @cached_property
     def _units(self) -> _PermutedUnits:
@@ -180,12 +194,23 @@ class GroupedRows:
         return _PermutedUnits(of_row, groups.astype(np.intp), row_weights)
 
     @cached_property
-    def _permuted_groups(self) -> list[Ints]:
-        """Each unit's group, in each permutation."""
-        rng, groups = np.random.default_rng(self.seed), self._units.groups
-        # NumPy shuffles full-width integers twice as fast as bytes, but bytes take less room.
-        narrow = np.min_scalar_type(len(self.sizes))
-        return [rng.permutation(groups).astype(narrow) for _ in range(self.max_permutations)]
+    def _batch_size(self) -> int:
+        affordable = len(self._units.groups) / _PERMUTATIONS.min_units_per_joint_group
+        joint_groups = min(affordable, _PERMUTATIONS.max_joint_groups)
+        return max(int(math.log(joint_groups, max(len(self.sizes), 2))), 1)
+
+    @cached_property
+    def _permuted_batches(self) -> list[Ints]:
+        """Each unit's joint group in each batch of permutations: one code for its group in each.
+
+        One pass over the rows gives the joint table, whose margins are the permutations' tables.
+        """
+        rng, shape = np.random.default_rng(self.seed), (len(self.sizes),) * self._batch_size
+        batches = (
+            np.ravel_multi_index([rng.permutation(self._units.groups) for _ in shape], shape)
+            for _ in range(0, self.max_permutations, self._batch_size)
+        )
+        return [batch.astype(np.min_scalar_type(math.prod(shape))) for batch in batches]
 
     @cached_property
     def _inverse_effective_sizes(self) -> Floats:
@@ -198,10 +223,12 @@ class GroupedRows:
         weights = units.row_weights
         if units.of_row is not None:
             weights = np.bincount(units.of_row, weights).astype(float)
-        squares, assignments = np.square(weights), (units.groups, *self._permuted_groups)
-        return np.array(
-            [np.bincount(g, squares) / np.bincount(g, weights) ** 2 for g in assignments]
-        )
+
+        def group_totals(term: Floats) -> Floats:
+            permuted = (totals[:, 0] for totals in self._permuted_totals(term, None, 0, 1))
+            return np.array([np.bincount(units.groups, term), *permuted])
+
+        return group_totals(np.square(weights)) / group_totals(weights) ** 2
 
 
 def _tables_with_margins(

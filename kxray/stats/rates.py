@@ -1,7 +1,4 @@
-"""Rates, their ratios, and the calibration of predicted probabilities.
-
-A function returns None where the rows are too few to measure its figure.
-"""
+"""Rates, their ratios and calibration. A figure is None if the rows are too few to measure it."""
 
 import math
 from dataclasses import dataclass

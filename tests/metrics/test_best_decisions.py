@@ -29,7 +29,7 @@ def test_no_constant_beats_the_baseline(name):
     truth = Truth(Numbers("y", rng.lognormal(size=300)), Sampling(300, rng.uniform(0.1, 3, 300)))
 
     def loss(constant):
-        return metric.score(truth, Prediction.of(truth.target, np.full(300, constant))).value
+        return metric.score(truth, truth.target.prediction(np.full(300, constant))).value
 
     least = optimize.minimize_scalar(loss, bounds=(0.01, 9)).fun
     assert null_scores(truth, [metric])[name].value == approx(least, rel=1e-5)

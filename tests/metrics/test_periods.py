@@ -9,7 +9,7 @@ from pytest import approx
 from scipy import special
 from sklearn import metrics
 
-from kxray.data.outcomes import Classes, Numbers, Prediction
+from kxray.data.outcomes import Classes, Numbers
 from kxray.metrics.null_model import null_prediction, null_scores
 from kxray.metrics.ranking import misrankings
 from kxray.metrics.table import FAMILIES, METRICS, metric_named
@@ -37,7 +37,7 @@ def sample(name, classes, rng, rows=600, signal=1.0, drift=DRIFT, intercepts=DRI
         codes = (np.outer(true, slopes) + rng.gumbel(size=(rows, classes))).argmax(axis=1)
         target = Classes("y", codes, (*"abc"[:classes],), 1 if classes == 2 else None)
         predictions = special.softmax(np.outer(predicted, slopes), axis=1)
-    return Truth(target, sampling, periods=CODES[period]), Prediction.of(target, predictions)
+    return Truth(target, sampling, periods=CODES[period]), target.prediction(predictions)
 
 
 def lead_over_baseline(name, truth, model):
@@ -165,7 +165,7 @@ def test_standard_errors_match_the_spread_over_samples_of_weighted_clusters(name
 def labelled(codes, scores, periods):
     target, scores = Classes("y", np.array(codes), ("no", "yes"), 1), np.array(scores)
     truth = Truth(target, Sampling(len(codes)), periods=np.array(periods))
-    return truth, Prediction.of(target, np.c_[1 - scores, scores])
+    return truth, target.prediction(np.c_[1 - scores, scores])
 
 
 @pytest.mark.parametrize("name", ["auc", "average_precision", "balanced_accuracy", "macro_f1"])
@@ -194,7 +194,7 @@ def test_one_positive_that_is_ranked_against_anything_gives_no_interval():
 def test_r2_counts_the_errors_of_a_period_whose_target_is_constant():
     target = Numbers("y", np.array([0, 4, 9, 9.0]))
     truth = Truth(target, Sampling(4), periods=np.array([0, 0, 1, 1]))
-    model = Prediction.of(target, np.array([1, 3, 8, 9.0]))
+    model = target.prediction(np.array([1, 3, 8, 9.0]))
     assert METRICS["r2"].score(truth, model).value == approx(1 - 3 / 8)
     assert null_prediction(truth).scores == approx([2, 2, 9, 9])
     assert METRICS["r2"].score(replace(truth, periods=np.array([0, 1, 2, 2])), model) is None

@@ -8,7 +8,7 @@ from pytest import approx
 from scipy import special
 from sklearn import metrics
 
-from kxray.data.outcomes import Classes, Numbers, Prediction
+from kxray.data.outcomes import Classes, Numbers
 from kxray.metrics.table import LOSSES, METRICS, metric_named
 from kxray.metrics.truth import Truth
 from kxray.stats.sampling import Sampling
@@ -50,9 +50,9 @@ def case(metric):
         target = Numbers(
             "y", probabilities * rng.lognormal(size=ROWS), naive_errors=np.full(ROWS, 2.0)
         )
-        return target, Prediction.of(target, probabilities), weights
+        return target, target.prediction(probabilities), weights
     target = Classes("y", (rng.random(ROWS) < probabilities) * 1, ("no", "yes"), 1)
-    return target, Prediction.of(target, np.c_[1 - probabilities, probabilities]), weights
+    return target, target.prediction(np.c_[1 - probabilities, probabilities]), weights
 
 
 def score(metric, target, model, weights):
@@ -80,7 +80,7 @@ def test_a_rows_influence_is_the_slope_of_the_score_in_its_weight(metric):
 def test_the_truth_itself_scores_perfectly(metric):
     target, _, weights = case(metric)
     predictions = target.values if metric.task == "regression" else np.eye(2)[target.codes]
-    found = score(metric, target, Prediction.of(target, predictions), weights)
+    found = score(metric, target, target.prediction(predictions), weights)
     assert found.value == approx(metric.perfect)
 
 
@@ -91,7 +91,7 @@ def test_several_classes_are_scored_as_scikit_learn_does(name):
     target = Classes(
         "y", (rng.random((ROWS, 1)) > probabilities.cumsum(axis=1)).sum(axis=1), (*"abc",)
     )
-    model, metric = Prediction.of(target, probabilities), metric_named(name)
+    model, metric = target.prediction(probabilities), metric_named(name)
     peer = partial(PEERS[metric.label], **{"multi_class": "ovr"} if name == "auc" else {})
     predictions = model.decisions if metric.needs == "decisions" else probabilities
     found = score(metric, target, model, weights)
@@ -152,7 +152,7 @@ def test_standard_errors_match_the_spread_over_samples(name):
         x, noise = rng.normal(size=(2, 500))
         if metric.task == "regression":
             truth = Truth(Numbers("y", x + noise), Sampling(500))
-            drawn.append(metric.score(truth, Prediction.of(truth.target, x)))
+            drawn.append(metric.score(truth, truth.target.prediction(x)))
         else:
             drawn.append(metric.score(*ranked(x + noise > 0.5, x)))
     errors = [Sampling(500).standard_error(each) for each in drawn]

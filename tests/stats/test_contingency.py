@@ -16,14 +16,25 @@ def dependence(groups, outcome, given=None, shuffles=199, **design):
     return grouping.dependence(outcome, given, shuffles)[0]
 
 
-def test_permuting_weighted_rows_holds_under_two_bytes_a_row_and_permutation():
+def test_permuting_weighted_rows_holds_under_a_byte_a_row_and_permutation():
     rng, rows, permutations = np.random.default_rng(0), 5_000, 1999
     groups, outcome = rng.integers(0, 3, (2, rows))
     tracemalloc.start()
     dependence(groups, outcome, shuffles=permutations, weights=rng.uniform(1, 2, rows))
     peak = tracemalloc.get_traced_memory()[1]
     tracemalloc.stop()
-    assert peak < 2 * rows * permutations
+    assert peak < rows * permutations
+
+
+def test_weighted_tables_are_those_of_plainly_permuted_groups():
+    rng = np.random.default_rng(0)
+    (groups, cells), weights = rng.integers(0, 3, (2, 6_000)), rng.uniform(1, 2, 6_000)
+    grouping = GroupedRows(groups, Sampling(len(groups), weights), seed=5)
+    relative = weights / np.array([stats.gmean(weights[groups == g]) for g in range(3)])[groups]
+    shuffler = np.random.default_rng(5)
+    for table in grouping.random_tables(cells, 3, stream=0):
+        totals = np.histogram2d(shuffler.permutation(groups), cells, 3, weights=relative)[0]
+        assert table == approx(totals * (grouping.shares / totals.sum(axis=1))[:, None])
 
 
 def test_the_plug_in_agrees_with_scikit_learn():

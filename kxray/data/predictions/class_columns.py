@@ -50,27 +50,21 @@ def read_probabilities(
     columns = _columns_by_class(given, target) if target else _columns_by_suffix(given)
     labels, names = tuple(columns), tuple(columns.values())
     shares = table / 100 if _are_percentages(table) else table
-    per_class = np.column_stack(
-        [
-            checked_probabilities(shares[column], "Rescale it, or narrow --proba.")
-            for column in names
-        ]
-    )
+    advice = "Rescale it, or narrow --proba."
+    per_class = np.column_stack([checked_probabilities(shares[column], advice) for column in names])
     rounding = _rounding_step(per_class, table)
     if target:
         positive = target.positive
     else:
         positive = positive_without_target(labels, per_class.sum(axis=0), options, name)
-    scores = None if positive is None else per_class[:, positive]
-    decisions = None if len(labels) == 2 else per_class.argmax(axis=1)
     model = Prediction(
         name=name,
         columns=names,
         kind="probability",
         labels=labels,
         positive=positive,
-        scores=scores,
-        decisions=decisions,
+        scores=None if positive is None else per_class[:, positive],
+        decisions=None if len(labels) == 2 else per_class.argmax(axis=1),
         per_class=per_class,
         rounding=rounding,
     )
@@ -98,11 +92,8 @@ def _columns_by_class(names: Sequence[str], target: Classes) -> dict[str, str]:
                     f"--proba also matches {listed(columns.values())}, beside {listed(matched)}. "
                     "Narrow the glob to one model's columns."
                 )
-    lacking = [
-        label
-        for label in target.labels
-        if not any(_normalized(name).endswith(_normalized(label)) for name in names)
-    ]
+    spellings = [_normalized(name) for name in names]
+    lacking = [x for x in target.labels if not any(n.endswith(_normalized(x)) for n in spellings)]
     raise InputError(
         f"--proba matches {listed(names)}, but has no column of its own for "
         f"{listed(lacking or target.labels)} of '{target.name}'. Name the columns with one prefix "
@@ -140,9 +131,8 @@ def _rounding_step(per_class: Floats, table: pd.DataFrame) -> float:
     # Any of them may have been rounded down, but only those above zero up.
     rounded = np.where(sums < 1, classes, np.count_nonzero(per_class, axis=1)) * (sums > 0)
     always_allowed = min(rules.error_per_class * classes, rules.max_error)
-    if (
-        off := gaps > np.maximum(rounded * step / 2 + rules.single_precision, always_allowed)
-    ).any():
+    allowed = np.maximum(rounded * step / 2 + rules.single_precision, always_allowed)
+    if (off := gaps > allowed).any():
         at = int(off.argmax())
         total, whole = table.iloc[at].sum(), 100 if _are_percentages(table) else 1
         raise InputError(

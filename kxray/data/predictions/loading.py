@@ -9,7 +9,7 @@ import pandas as pd
 
 from kxray.core import InputError, Notice, Options, listed
 from kxray.data.dataset import ColumnRequest, Dataset, Source, load_dataset
-from kxray.data.outcomes import Classes, Numbers, Prediction, narrowed
+from kxray.data.outcomes import Classes, Numbers, Prediction
 from kxray.data.predictions.class_columns import read_probabilities
 from kxray.data.predictions.single_column import assumed_positive_warnings, read_column
 from kxray.io.cells.labels import row_name, to_labels
@@ -42,17 +42,13 @@ def extract_predictions(
     The dataset must have been loaded with `prediction_requests`. More than one model is refused
     unless `several` is set.
     """
-    if options.labelled_only:
-        dataset = _with_pending_labels_warning(dataset)
     dataset = _without_blank_predictions(dataset, prediction_columns(dataset, options))
     if not options.task:
         dataset = _with_class_codes(dataset, _single_columns(dataset))
     models = read_models(dataset, options, several)
     if isinstance(target := dataset.target, Classes) and len(target.labels) == 2:
         single = models[: len(_single_columns(dataset))]
-        assumed = (
-            note for model in single for note in assumed_positive_warnings(model, target, options)
-        )
+        assumed = (w for model in single for w in assumed_positive_warnings(model, target, options))
         dataset = replace(dataset, warnings=(*dataset.warnings, *assumed))
     return dataset, models
 
@@ -66,18 +62,14 @@ def prediction_requests(options: Options) -> list[ColumnRequest]:
         for name, glob in _named_globs(options.proba).items()
     ]
     if options.prediction:
-        requests.insert(
-            0, ColumnRequest("prediction", "--prediction", options.prediction, "prediction")
-        )
+        single = ColumnRequest("prediction", "--prediction", options.prediction, "prediction")
+        requests.insert(0, single)
     return requests
 
 
 def prediction_columns(dataset: Dataset, options: Options) -> list[str]:
-    return [
-        name
-        for request in prediction_requests(options)
-        for name in dataset.columns_by_request[request.key]
-    ]
+    requests = prediction_requests(options)
+    return [name for request in requests for name in dataset.columns_by_request[request.key]]
 
 
 def read_models(
@@ -85,7 +77,7 @@ def read_models(
 ) -> tuple[Prediction, ...]:
     """Each model's predictions, from a dataset in which none of them is blank."""
     target = dataset.target
-    if isinstance(target, Classes) and len(target.labels) < 2:
+    if target and target.class_count == 1:
         raise InputError(
             f"Every row of '{target.name}' that has a prediction is {listed(target.labels)}, and "
             "a model can only be judged where the truth varies. Use rows of another value too."
@@ -123,16 +115,6 @@ def _single_columns(dataset: Dataset) -> list[pd.Series]:
 
 def unlabelled_rows(dataset: Dataset) -> int:
     return sum(column.missing for column in dataset.summary.columns if column.role == "target")
-
-
-def _with_pending_labels_warning(dataset: Dataset) -> Dataset:
-    """The dataset with its warning of blank targets reworded for labels that are yet to come."""
-    caveat = "If some outcomes are known sooner than others, the scores lean towards those."
-    warnings = (
-        Notice("no_labels", w.columns, f"{w.message} {caveat}") if w.code == "blank_target" else w
-        for w in dataset.warnings
-    )
-    return replace(dataset, warnings=tuple(warnings))
 
 
 def _named_globs(patterns: Sequence[str]) -> dict[str, str]:
@@ -212,7 +194,6 @@ def _without_blank_predictions(dataset: Dataset, columns: Sequence[str]) -> Data
         f"and were left out (the first is {first}). If those are the hard cases, the figures "
         "flatter.",
     )
-    predicted = dataset.take(
-        np.flatnonzero(kept), dataset.target and narrowed(dataset.target, kept)
-    )
+    rows = np.flatnonzero(kept)
+    predicted = dataset.take(rows, dataset.target and dataset.target.narrowed(rows))
     return replace(predicted, warnings=(*dataset.warnings, notice))

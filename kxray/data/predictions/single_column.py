@@ -20,9 +20,7 @@ from kxray.io.cells.labels import (
     to_labels,
 )
 
-LARGEST_PREDICTION = (
-    1e70  # of a prediction, since the fourth power of anything larger would overflow
-)
+LARGEST_PREDICTION = 1e70  # the fourth power of anything larger would overflow
 
 
 @dataclass(frozen=True)
@@ -43,15 +41,11 @@ PREDICTION_KIND_RULES = PredictionKindRules()
 def read_column(column: pd.Series, target: Target | None, options: Options) -> Prediction:
     name = str(column.name)
     kind = options.prediction_kind or _inferred_kind(column, target, options)
-    if isinstance(target, Numbers) and kind != "number":
+    if target and (target.task == "regression") != (kind == "number"):
+        task = "regression" if kind == "number" else "classification"
         raise InputError(
-            f"'{target.name}' is read as numbers, so '{name}' cannot be a {kind}. "
-            "Leave out --prediction-kind, or say --task classification."
-        )
-    if isinstance(target, Classes) and kind == "number":
-        raise InputError(
-            f"'{target.name}' is read as classes, so '{name}' cannot be a number. "
-            "Leave out --prediction-kind, or say --task regression."
+            f"'{target.name}' is read as {target.read_as}, so '{name}' cannot be a {kind}. "
+            f"Leave out --prediction-kind, or say --task {task}."
         )
     if isinstance(target, Numbers) or kind == "number":
         return Prediction(name, (name,), "number", scores=checked_numbers(column))
@@ -129,9 +123,8 @@ def _inferred_kind(column: pd.Series, target: Target | None, options: Options) -
     if target is None and options.threshold is None:
         return "label" if options.task and not (values % 1).any() else "number"
     # Read as a score, one bad probability would quietly take the log loss and decisions away.
-    has_few_outside = outside_count <= max(
-        1, PREDICTION_KIND_RULES.max_share_outside * len(values)
-    ) and bool((values % 1).any())
+    most_outside = max(1, PREDICTION_KIND_RULES.max_share_outside * len(values))
+    has_few_outside = outside_count <= most_outside and (values % 1).any()
     return "probability" if has_few_outside and target is not None else "score"
 
 
@@ -201,9 +194,8 @@ def _score_prediction(
         scores = checked_probabilities(column, "Correct it, or say --prediction-kind score.")
     else:
         scores = checked_numbers(column)
-    return with_decisions(
-        Prediction(name, (name,), kind, labels, positive, scores), options.threshold
-    )
+    model = Prediction(name, (name,), kind, labels, positive, scores)
+    return with_decisions(model, options.threshold)
 
 
 def assumed_positive_warnings(
@@ -220,11 +212,8 @@ def assumed_positive_warnings(
 
 def _scored_class(column: pd.Series, target: Classes, options: Options) -> int:
     """The class that high scores stand for. It is never guessed: that could invert each figure."""
-    if target.positive is None or not (
-        options.positive
-        or _are_yes_and_no(target.labels)
-        or _is_higher_in_class_one(column, target)
-    ):
+    is_stated = options.positive or _are_yes_and_no(target.labels)
+    if target.positive is None or not (is_stated or _is_higher_in_class_one(column, target)):
         raise InputError(
             f"'{column.name}' scores one of {listed(target.labels)}, and nothing says which. "
             f"Add --positive with the class of '{target.name}' that high values stand for."
@@ -247,10 +236,8 @@ def _is_higher_in_class_one(column: pd.Series, target: Classes) -> bool:
     ranks, is_one = pd.Series(checked_numbers(column)).rank(pct=True), target.codes == one
     auc = 0.5 + ranks[is_one].mean() - ranks[~is_one].mean()
     # The standard error of the Mann-Whitney statistic, if scores and classes are independent.
-    error, rules = (
-        np.sqrt(len(ranks) / (12.0 * is_one.sum() * (~is_one).sum())),
-        PREDICTION_KIND_RULES,
-    )
+    error = np.sqrt(len(ranks) / (12.0 * is_one.sum() * (~is_one).sum()))
+    rules = PREDICTION_KIND_RULES
     return bool(auc > 0.5 + max(rules.min_auc_standard_errors * error, rules.min_auc_margin))
 
 

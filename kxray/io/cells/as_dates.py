@@ -1,7 +1,6 @@
 """Parses a column of strings as dates or as times, and records each decision made about it."""
 
 import re
-from dataclasses import replace
 from datetime import date
 
 import numpy as np
@@ -9,8 +8,8 @@ import numpy as np
 from kxray.io.cells.categories import merged_labels
 from kxray.io.cells.column import ParsedColumn
 from kxray.io.cells.conventions import CONVENTION_WORDING, UnparsedColumn, ambiguous_strings
-from kxray.io.cells.dates import NAT, may_be_dates, may_be_times, read_dates, read_times
-from kxray.io.cells.days import Days
+from kxray.io.cells.dates import NAT, Dates, may_be_dates, may_be_times, read_dates, read_times
+from kxray.io.cells.days import Days, Timestamps
 
 _BIRTH_DATE_NAME = re.compile(
     r"(?i)birth|born|(^|[^a-z])(dob|bday)($|[^a-z])|geb(urt|oren)|naissance|nasc|nacim"
@@ -23,13 +22,16 @@ def is_birth_date(name: str) -> bool:
     return _BIRTH_DATE_NAME.search(name) is not None
 
 
+def date_column(cells: UnparsedColumn, dates: Dates, timestamps: Timestamps) -> ParsedColumn:
+    """The column in which each distinct string has one of these `timestamps`."""
+    offsets = None if dates.utc_offsets is None else cells.strings.per_row(dates.utc_offsets, 0)
+    return ParsedColumn(cells.name, cells.strings.per_row(timestamps, NAT), utc_offsets=offsets)
+
+
 def as_dates(cells: UnparsedColumn) -> ParsedColumn | None:
     """The column as timestamps, or None if its strings are not dates.
 
-    The order of day and month comes from --date-order, else from the column's own dates, else from
-    the rest of the table. If none of them settles it, or a few strings are not dates, the column is
-    returned with the reason why it cannot be used. Strings such as Mar-12, where 12 could be a year
-    or a day, are returned as labels with a warning.
+    --date-order settles the order of day and month, else the column does, else the table.
     """
     strings = cells.strings
     if not may_be_dates(strings.text):
@@ -48,18 +50,16 @@ def as_dates(cells: UnparsedColumn) -> ParsedColumn | None:
         best_orders[0] if len(best_orders) == 1 else cells.conventions.date_order(cells.name)
     )
     timestamps = readings[order or best_orders[0]]
-    utc_offsets = None if dates.utc_offsets is None else strings.per_row(dates.utc_offsets, 0)
-    column = ParsedColumn(cells.name, strings.per_row(timestamps, NAT), utc_offsets=utc_offsets)
+    column = date_column(cells, dates, timestamps)
     if (unparsed := cells.unparsed(timestamps)).any():
         return cells.with_unparsed_noted(column, unparsed, "dates", excused=False)
     if order is None:
-        reason = (
+        return column.as_unusable(
             f"{cells.example(ambiguous_strings(readings))} could have the day or the month "
             "first, and no date in the table settles it. Pass --date-order dmy or mdy."
         )
-        return replace(column, unusable_reason=reason)
     if ambiguous_strings(readings).any():
-        column = replace(column, decisions=(f"Dates with {CONVENTION_WORDING[order]}",))
+        column = column.with_decisions(f"Dates with {CONVENTION_WORDING[order]}")
     return _with_century_noted(cells.with_convention_noted(column, order, readings), dates.days)
 
 
@@ -83,9 +83,7 @@ def _with_century_noted(column: ParsedColumn, days: Days | None) -> ParsedColumn
     first_and_last = days.short_years[0], days.short_years[-1]
     span = " to ".join(map(str, dict.fromkeys(first_and_last)))
     decision = f"Years of two digits{', written first,' * ('ymd' in days.conventions)} as {span}"
-    column = replace(column, decisions=(*column.decisions, decision)).with_conventions(
-        *days.conventions
-    )
+    column = column.with_conventions(*days.conventions).with_decisions(decision)
     if all(year - date.today().year in _YEARS_WITHOUT_WARNING for year in first_and_last):
         return column
     message = (

@@ -7,7 +7,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from kxray.core import Bools, Floats, listed
-from kxray.io.cells.blanks import numpy_mask
+from kxray.io.cells.blanks import any_contains, any_true, numpy_mask
 from kxray.io.cells.categories import merged_labels
 from kxray.io.cells.column import ParsedColumn
 from kxray.io.cells.conventions import MANY_VALUES, Readings, UnparsedColumn, ambiguous_strings
@@ -47,11 +47,8 @@ def _number_column(cells: UnparsedColumn, readings: Readings, forced: bool) -> P
         return None if unparsed.any() else _code_column(cells, numbers)
     are_numbers = forced or cells.are_exceptions(unparsed)
     is_bound = np.zeros(len(unparsed), bool)
-    if unparsed.any() and (
-        are_numbers
-        or _are_mostly_numbers(strings, unparsed)
-        or "marked" in cells.earlier_conventions
-    ):
+    were_marked = "marked" in cells.earlier_conventions
+    if unparsed.any() and (are_numbers or were_marked or _are_mostly_numbers(strings, unparsed)):
         bound_values = read_numbers(without_bounds(strings.text), mark)
         is_bound = unparsed & ~np.isnan(bound_values)
         numbers, unparsed = np.where(is_bound, bound_values, numbers), unparsed & ~is_bound
@@ -63,10 +60,16 @@ def _number_column(cells: UnparsedColumn, readings: Readings, forced: bool) -> P
     elif settled_mark is None:
         column = _with_unsettled_mark(cells, column, readings)
     else:
-        column = _with_formatting_noted(
-            cells.with_convention_noted(column, mark, readings), strings, mark
-        )
-    return _with_bounds_noted(column, strings, is_bound)
+        column = cells.with_convention_noted(column, mark, readings)
+        column = _with_formatting_noted(column, strings.text, mark)
+    if not is_bound.any():
+        return column
+    message = (
+        f"In '{column.name}', bounds are read as their numbers: {_examples(strings, is_bound, 3)}, "
+        f"in {strings.counts[is_bound].sum():,} of the rows. --categorical reads the column as "
+        "labels."
+    )
+    return column.with_warning("bounds", message).with_conventions("marked")
 
 
 def _without_statistical_flags(cells: UnparsedColumn, forced: bool) -> ParsedColumn | None:
@@ -83,12 +86,9 @@ def _without_statistical_flags(cells: UnparsedColumn, forced: bool) -> ParsedCol
     if column is None or not column.is_numbers:
         return None
     is_varied = column.distinct >= min(MANY_VALUES, (len(column.values) - column.missing) / 2)
-    has_official_flags = (
-        numpy_mask(pc.equal(stripped, ":")).any() or "marked" in cells.earlier_conventions
-    )
-    may_be_units = (is_flagged | strings.markers).all() and full_matches(
-        strings.text, r".*\d ?[cdfinrsuz]+"
-    ).any()
+    has_official_flags = any_true(pc.equal(stripped, ":")) or "marked" in cells.earlier_conventions
+    ends_like_unit = full_matches(strings.text, r".*\d ?[cdfinrsuz]+")
+    may_be_units = (is_flagged | strings.markers).all() and ends_like_unit.any()
     if not (forced or has_official_flags or (is_varied and not may_be_units)):
         return None
     changes = {
@@ -119,9 +119,7 @@ def _with_dashes_read(cells: UnparsedColumn, numbers: Floats) -> ParsedColumn:
     column = ParsedColumn(cells.name, strings.per_row(numbers, np.nan))
     if not is_dash.any() or ((numbers == 0) & full_matches(strings.text, r".*\d.*")).any():
         return column
-    are_accounts = (
-        strings.has_padded_dash or (numbers == 0).any() or "dashes" in cells.earlier_conventions
-    )
+    are_accounts = cells.dash_is_zero or (numbers == 0).any()
     option = f"--na '{strings.first_occurrence(is_dash)[1]}'"
     if are_accounts or full_matches(strings.text, r".*\(.*\d.*\).*").any():
         column = ParsedColumn(cells.name, strings.per_row(np.where(is_dash, 0, numbers), np.nan))
@@ -129,10 +127,8 @@ def _with_dashes_read(cells: UnparsedColumn, numbers: Floats) -> ParsedColumn:
         return column.with_warning("ambiguous", message).with_conventions("dashes")
     if not full_matches(strings.text, rf".*(?:{CURRENCY}).*").any():
         return column
-    message = (
-        f"{cells.example(is_dash)} is read as blank. If it means 0, write 0; else pass {option}."
-    )
-    return column.with_warning("ambiguous", message)
+    advice = f"If it means 0, write 0; else pass {option}."
+    return column.with_warning("ambiguous", f"{cells.example(is_dash)} is read as blank. {advice}")
 
 
 def _with_unsettled_mark(
@@ -145,15 +141,12 @@ def _with_unsettled_mark(
     """
     example = cells.example(is_ambiguous := ambiguous_strings(readings))
     if not cells.conventions.decimal_point_is_usual:
-        return replace(
-            column,
-            unusable_reason=f"{example} could have decimals or thousands, and no number in the "
-            "table settles it. Pass the decimal mark: --decimal . or --decimal ,",
+        return column.as_unusable(
+            f"{example} could have decimals or thousands, and no number in the table settles it. "
+            "Pass the decimal mark: --decimal . or --decimal ,"
         )
-    if "," not in cells.strings.first_occurrence(is_ambiguous)[1]:
-        return column
-    message = f"{example} is read as thousands. If its comma is decimal, pass --decimal ,"
-    return column.with_warning("ambiguous", message)
+    has_comma = "," in cells.strings.first_occurrence(is_ambiguous)[1]
+    return cells.with_thousands_warning(column, is_ambiguous) if has_comma else column
 
 
 def _are_mostly_numbers(strings: DistinctStrings, unparsed: Bools) -> bool:
@@ -173,33 +166,17 @@ def _labels_if_mostly_numbers(cells: UnparsedColumn, unparsed: Bools) -> ParsedC
     return merged_labels(cells.name, cells.strings).with_warning("not_a_number", message)
 
 
-def _with_bounds_noted(
-    column: ParsedColumn, strings: DistinctStrings, is_bound: Bools
-) -> ParsedColumn:
-    """The column with a warning if any bounds, such as <1, were read as their numbers."""
-    if not is_bound.any():
-        return column
-    examples, rows = _examples(strings, is_bound, 3), strings.counts[is_bound].sum()
-    message = (
-        f"In '{column.name}', bounds are read as their numbers: {examples}, in {rows:,} of the "
-        "rows. --categorical reads the column as labels."
-    )
-    return column.with_warning("bounds", message).with_conventions("marked")
-
-
-def _with_formatting_noted(
-    column: ParsedColumn, strings: DistinctStrings, mark: str
-) -> ParsedColumn:
+def _with_formatting_noted(column: ParsedColumn, text: pa.Array, mark: str) -> ParsedColumn:
     """The column with a note of the separators, currency signs and percent signs in its text."""
-    signs = pc.struct_field(pc.extract_regex(strings.text, f"(?P<sign>{CURRENCY})"), "sign")
+    signs = pc.struct_field(pc.extract_regex(text, f"(?P<sign>{CURRENCY})"), "sign")
     currencies = sorted(signs.drop_null().unique().to_pylist())
     applies = {
         "Decimal commas": mark == ",",
-        "Thousands separators": mark == "." and _any_contains(strings.text, ","),
+        "Thousands separators": mark == "." and any_contains(text, ","),
         "Currency signs left off": bool(currencies),
-        "Percentages as fractions (12% is 0.12)": _any_contains(strings.text, "%"),
+        "Percentages as fractions (12% is 0.12)": any_contains(text, "%"),
     }
-    column = replace(column, decisions=tuple(text for text, holds in applies.items() if holds))
+    column = replace(column, decisions=tuple(note for note, holds in applies.items() if holds))
     if len(currencies) < 2:
         return column
     message = f"'{column.name}' mixes {listed(currencies)}. The amounts are not converted."
@@ -209,7 +186,3 @@ def _with_formatting_noted(
 def _examples(strings: DistinctStrings, chosen: Bools, most: int = 2) -> str:
     """The first few of the chosen strings in alphabetical order, quoted for a message."""
     return listed(sorted(strings.text.filter(chosen).to_pylist()), most=most)
-
-
-def _any_contains(text: pa.Array, sign: str) -> bool:
-    return bool(pc.any(pc.match_substring(text, sign)).as_py())

@@ -34,14 +34,21 @@ def numpy_mask(mask: Any) -> Bools:
     return np.asarray(pc.fill_null(mask, False), dtype=bool)
 
 
+def any_true(mask: Any) -> bool:
+    return bool(pc.any(mask).as_py())
+
+
+def any_contains(text: Any, part: str) -> bool:
+    return any_true(pc.match_substring(text, part))
+
+
 def is_marker(cells: Any) -> Any:
-    """An Arrow mask of the strings that are missing-value markers."""
     return pc.is_in(cells, _MARKER_ARRAY)
 
 
 def has_padded_dash(cells: Any) -> bool:
     """Whether any cell is a zero as Excel's accounting format writes it."""
-    return bool(pc.any(pc.is_in(cells, pa.array([PADDED_DASH, f" {PADDED_DASH}"]))).as_py())
+    return any_true(pc.is_in(cells, pa.array([PADDED_DASH, f" {PADDED_DASH}"])))
 
 
 def nulled(cells: Any, where: Any) -> Any:

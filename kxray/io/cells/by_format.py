@@ -5,7 +5,6 @@ the format gives the column an `unusable_reason`. So other rows can get a column
 never change a cell's value. A column's `conventions` are the format's, and any others it needed.
 """
 
-from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -14,9 +13,9 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from kxray.core import Bools, Floats, Ints
-from kxray.io.cells.as_dates import is_birth_date
-from kxray.io.cells.blanks import MISSING_MARKERS, declared_numbers, nulled
-from kxray.io.cells.categories import normalized
+from kxray.io.cells.as_dates import date_column, is_birth_date
+from kxray.io.cells.blanks import MISSING_MARKERS, declared_numbers, is_marker, nulled
+from kxray.io.cells.categories import normalized, verbatim_labels
 from kxray.io.cells.column import ParsedColumn
 from kxray.io.cells.conventions import (
     CONVENTION_WORDING,
@@ -24,13 +23,14 @@ from kxray.io.cells.conventions import (
     UnparsedColumn,
     ambiguous_strings,
 )
-from kxray.io.cells.dates import NAT, read_dates, read_times
+from kxray.io.cells.dates import read_dates, read_times
 from kxray.io.cells.days import ORDERS
 from kxray.io.cells.labels import truth_of
 from kxray.io.cells.marks import are_withheld, without_bounds, without_flags
 from kxray.io.cells.numbers import (
     DECIMAL_MARKS,
     EXACT_INTEGER_LIMIT,
+    LEADING_ZERO,
     may_be_numbers,
     number_readings,
     read_numbers,
@@ -57,9 +57,8 @@ def numbers_by_format(
     if "dashes" in known.conventions:
         numbers = np.where(full_matches(strings.text, "[-–—]"), 0, numbers)
     used: list[Convention] = [m for m in (".", ",") if _needs(m, numbers, readings)]
-    column = ParsedColumn(cells.name, strings.per_row(numbers, np.nan)).with_conventions(
-        *known.conventions, *used
-    )
+    column = ParsedColumn(cells.name, strings.per_row(numbers, np.nan))
+    column = column.with_conventions(*known.conventions, *used)
     if (strays := np.isnan(numbers) & ~strings.markers).any():
         if not words_are_blank:
             return _with_strays(cells, column, strays, "numbers")
@@ -69,40 +68,28 @@ def numbers_by_format(
         return column
     doubt = f"{cells.example(ambiguous)} could have decimals or thousands"
     if known.decimal_mark and by_other_mark.any():
-        usual, other = (
-            CONVENTION_WORDING[known.decimal_mark],
-            strings.first_occurrence(by_other_mark)[1],
+        usual = CONVENTION_WORDING[known.decimal_mark]
+        _, other = strings.first_occurrence(by_other_mark)
+        return column.as_unusable(
+            f"{doubt}: the first table has {usual}, and '{other}' here does not. Write the column "
+            f"with {usual}, or save the table as Parquet."
         )
-        doubt += (
-            f": the first table has {usual}, and '{other}' here does not. Write the column with "
-            f"{usual}, or save the table as Parquet."
-        )
-        return replace(column, unusable_reason=doubt)
     if not mark or by_other_mark.any():
-        return replace(
-            column, unusable_reason=f"{doubt}. Pass the decimal mark: --decimal . or --decimal ,"
-        )
+        return column.as_unusable(f"{doubt}. Pass the decimal mark: --decimal . or --decimal ,")
     is_assumed = not (known.decimal_mark or cells.conventions.options.decimal)
     if is_assumed and (with_comma := ambiguous & full_matches(strings.text, ".*,.*")).any():
-        advice = "is read as thousands. If its comma is decimal, pass --decimal ,"
-        return column.with_warning("ambiguous", f"{cells.example(with_comma)} {advice}")
+        return cells.with_thousands_warning(column, with_comma)
     return column
 
 
 def dates_by_format(cells: UnparsedColumn, known: ColumnFormat) -> ParsedColumn:
-    strings = cells.strings
-    are_past = is_birth_date(cells.name)
-    dates = read_dates(strings.text, known.conventions, are_past, known.century_pivot)
+    text = cells.strings.text
+    dates = read_dates(text, known.conventions, is_birth_date(cells.name), known.century_pivot)
     order = cells.conventions.options.date_order or known.date_order
     timestamps, by_other_order = _preferring(order or "dmy", dates.readings)
     used: list[Convention] = [o for o in ORDERS if _needs(o, timestamps, dates.readings)]
     used += dates.days.conventions if dates.days else ()
-    column = ParsedColumn(
-        cells.name,
-        strings.per_row(timestamps, NAT),
-        conventions=(*known.conventions, *used),
-        utc_offsets=None if dates.utc_offsets is None else strings.per_row(dates.utc_offsets, 0),
-    )
+    column = date_column(cells, dates, timestamps).with_conventions(*known.conventions, *used)
     if (strays := cells.unparsed(timestamps)).any():
         return _with_strays(cells, column, strays, "dates")
     if order and by_other_order.any():
@@ -116,20 +103,15 @@ def dates_by_format(cells: UnparsedColumn, known: ColumnFormat) -> ParsedColumn:
             "table does not show which. Pass --date-order dmy or mdy."
         )
     elif "months" in used and "months" not in known.conventions:
-        month = full_matches(strings.text, r"\D+\d\d")
+        month = full_matches(text, r"\D+\d\d")
         doubt = f"{cells.example(month)} could name a year or a day. Write the year in full."
     else:
         return column
-    return replace(column, unusable_reason=doubt)
+    return column.as_unusable(doubt)
 
 
 def labels_by_format(
-    name: str,
-    strings: DistinctStrings,
-    known: pa.Array,
-    na_values: list[str],
-    *,
-    were_numbers: bool,
+    name: str, strings: DistinctStrings, known: pa.Array, na: list[str], *, were_numbers: bool
 ) -> ParsedColumn:
     """Each word as the known label that it means, and otherwise as it is written.
 
@@ -146,20 +128,16 @@ def labels_by_format(
         label_of = np.where(label_of < 0, _find(spelling(text), spelling(known)), label_of)
     is_blank = np.zeros(len(text), bool)
     if mark := _mark_of_numbers(known):
-        numbers, known_numbers = (
-            _preferring(mark, number_readings(text))[0],
-            read_numbers(known, mark),
-        )
+        numbers, _ = _preferring(mark, number_readings(text))
+        known_numbers = read_numbers(known, mark)
         by_number = _find(_as_keys(text, numbers), _as_keys(known, known_numbers, were_numbers))
         label_of = np.where(label_of < 0, by_number, label_of)
-        is_blank = strings.markers | np.isin(numbers, declared_numbers(na_values))
-    if len(known) and all(
-        truth_of(x.as_py()) is not None or x.as_py() in MISSING_MARKERS for x in known
-    ):
+        is_blank = strings.markers | np.isin(numbers, declared_numbers(na))
+    are_truths = (truth_of(x.as_py()) is not None or x.as_py() in MISSING_MARKERS for x in known)
+    if len(known) and all(are_truths):
         label_of = np.where(label_of < 0, _find(_truths(text), _truths(known)), label_of)
         is_blank = is_blank | strings.markers
-    is_new = label_of < 0
-    as_known = known.take(pa.array(label_of, mask=is_new))
+    as_known = known.take(pa.array(label_of, mask=label_of < 0))
     return _labelled(name, strings, pc.coalesce(as_known, nulled(text, pa.array(is_blank))))
 
 
@@ -181,18 +159,15 @@ def _with_strays(
     cells: UnparsedColumn, column: ParsedColumn, strays: Bools, held: str
 ) -> ParsedColumn:
     row, word = cells.strings.first_occurrence(strays)
-    return replace(
-        column,
-        unusable_reason=f"'{cells.name}' holds {held} in the first table, but {cells.place(row)} "
-        f"has '{word[:40]}'. Mend it, pass --na '{word[:40]}' to read it as blank, or pass "
-        f"--categorical '{cells.name}' to read the column as labels.",
+    return column.as_unusable(
+        f"'{cells.name}' holds {held} in the first table, but {cells.place(row)} has "
+        f"'{word[:40]}'. {cells.remedy_for(word[:40])}"
     )
 
 
 def _labelled(name: str, strings: DistinctStrings, label_of_word: pa.Array) -> ParsedColumn:
     labels, codes = dictionary_encoded(label_of_word)
-    by_row = DistinctStrings(labels, strings.per_row(codes, -1))
-    return ParsedColumn(name, by_row.categories(np.arange(len(labels))))
+    return verbatim_labels(name, DistinctStrings(labels, strings.per_row(codes, -1)))
 
 
 def _find(keys: pa.Array, known_keys: pa.Array) -> Ints:
@@ -211,20 +186,17 @@ def _without_zero_fraction(text: pa.Array) -> Any:
 
 def _mark_of_numbers(labels: pa.Array) -> str | None:
     """The decimal mark with which all the labels are numbers, if there is one."""
-    strings = DistinctStrings(labels, np.arange(len(labels)))
     if not may_be_numbers(labels):
         return None
-    return next(
-        (m for m in DECIMAL_MARKS if (strings.markers | ~np.isnan(read_numbers(labels, m))).all()),
-        None,
-    )
+    unmarked = labels.filter(pc.invert(is_marker(labels)))
+    return next((m for m in DECIMAL_MARKS if not np.isnan(read_numbers(unmarked, m)).any()), None)
 
 
 def _as_keys(text: pa.Array, numbers: Floats, with_padded: bool = False) -> pa.Array:
     """The numbers, with null for a code: digits that a float would not tell from other digits."""
     is_code = np.abs(numbers) >= EXACT_INTEGER_LIMIT
     if not with_padded:
-        is_code |= full_matches(text, r"0\d+")
+        is_code |= full_matches(text, LEADING_ZERO)
     return pa.array(numbers, mask=is_code | np.isnan(numbers))
 
 

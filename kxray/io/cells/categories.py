@@ -5,7 +5,8 @@ from typing import Any
 import numpy as np
 import pyarrow.compute as pc
 
-from kxray.core import Floats, Ints, Notice, listed
+from kxray.core import Floats, Ints, listed
+from kxray.io.cells.blanks import any_contains, any_true
 from kxray.io.cells.column import ParsedColumn
 from kxray.io.cells.labels import FALSE_WORDS, TRUE_WORDS
 from kxray.io.cells.strings import DistinctStrings, dictionary_encoded
@@ -18,9 +19,9 @@ def normalized(text: Any) -> Any:
     # Each rewrite copies the whole column, which may be free text, so it runs only if needed.
     if not pc.all(pc.string_is_ascii(text)).as_py():
         text = pc.utf8_normalize(text, "NFKD")
-    if pc.any(pc.match_substring(text, "  ")).as_py():
+    if any_contains(text, "  "):
         text = pc.replace_substring_regex(text, " +", " ")
-    if pc.any(pc.ends_with(text, ".")).as_py():
+    if any_true(pc.ends_with(text, ".")):
         text = pc.replace_substring_regex(text, r"(\pL)\.$", r"\1")
     return pc.utf8_lower(text)
 
@@ -31,19 +32,13 @@ def verbatim_labels(name: str, strings: DistinctStrings) -> ParsedColumn:
 
 
 def number_labels(name: str, strings: DistinctStrings, numbers: Floats) -> ParsedColumn:
-    """A column with one label for each distinct number, so that 1 and 1.0 are the same label.
-
-    `numbers` has the value of each distinct string. Those with NaN become missing.
-    """
+    """One label for each of the strings' distinct `numbers`, so 1 is 1.0. NaN becomes missing."""
     groups = np.unique(numbers, return_inverse=True)[1]
     return ParsedColumn(name, strings.categories(np.where(np.isnan(numbers), -1, groups)))
 
 
 def merged_labels(name: str, strings: DistinctStrings) -> ParsedColumn:
-    """A column of labels in which spellings of one value are merged, with a warning if any were.
-
-    Spellings are merged if they are equal once normalized, or all mean true, or all mean false.
-    """
+    """Labels in which spellings that are equal once normalized, or as truth values, are merged."""
     keys, groups = dictionary_encoded(normalized(strings.text))
     if len(keys) <= 2 * len(_BOOLEAN_CODES) and (booleans := _boolean_codes(strings)) is not None:
         groups = booleans
@@ -57,14 +52,11 @@ def merged_labels(name: str, strings: DistinctStrings) -> ParsedColumn:
         f"In '{name}', merged {listed(spellings)} into one label{others}. "
         "--categorical keeps a column's spellings apart."
     )
-    return ParsedColumn(name, labels, warnings=(Notice("merged_labels", (name,), message),))
+    return ParsedColumn(name, labels).with_warning("merged_labels", message)
 
 
 def _boolean_codes(strings: DistinctStrings) -> Ints | None:
-    """For each distinct string, 1 for true, 0 for false and -1 for a missing-value marker.
-
-    None unless the column is boolean.
-    """
+    """For each string 1 (true), 0 (false) or -1 (missing). None unless the column is boolean."""
     lowered = [word.casefold() for word in strings.text.filter(~strings.markers).to_pylist()]
     # Letters alone could be any code, and beside yes and no, "None" could be a third answer.
     spelled_out = {"true", "false"} if strings.markers.any() else {"true", "false", "yes", "no"}

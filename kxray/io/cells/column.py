@@ -27,12 +27,16 @@ class ParsedColumn:
     utc_offsets: Any = None  # timedelta64 for each row: local time minus UTC, if the source says
 
     def with_warning(self, code: WarningCode, message: str) -> "ParsedColumn":
-        """A copy with one more warning."""
         return replace(self, warnings=(*self.warnings, Notice(code, (self.name,), message)))
 
     def with_conventions(self, *conventions: Convention) -> "ParsedColumn":
-        """A copy that also records these conventions as used in parsing it."""
         return replace(self, conventions=(*self.conventions, *conventions))
+
+    def with_decisions(self, *decisions: str) -> "ParsedColumn":
+        return replace(self, decisions=(*self.decisions, *decisions))
+
+    def as_unusable(self, reason: str) -> "ParsedColumn":
+        return replace(self, unusable_reason=reason)
 
     @property
     def in_utc(self) -> Any:

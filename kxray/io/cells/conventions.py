@@ -1,11 +1,7 @@
-"""Chooses between the two decimal marks, and between the two orders of day and month.
-
-A column's own cells decide if they can. Otherwise the options do, or the table's other columns, or
-the conventions of an earlier table.
-"""
+"""Settles the decimal mark and date order, from a column, its table or an earlier table."""
 
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
 
@@ -76,19 +72,21 @@ class Conventions:
             return self.options.decimal
         return known.decimal_mark or self.options.decimal or by_delimiter
 
+    def allows_plain_numbers(self, known: ColumnFormat) -> bool:
+        """Whether a known format holds numbers with decimal points, and no dashes for zero."""
+        has_points = known.type == "numbers" and self.expected_mark(known) == "."
+        return has_points and "dashes" not in known.conventions
+
     def decimal_mark(self, name: str) -> Any:
         """The decimal mark of a column whose own numbers do not show it, or None if unknown."""
-        return self.options.decimal or self._choose(
-            name, DECIMAL_MARKS, lambda: self._table_decimal_mark
-        )
+        given = self.options.decimal
+        return given or self._choose(name, DECIMAL_MARKS, lambda: self._table_decimal_mark)
 
     def date_order(self, name: str) -> Any:
         """The date order of a column whose own dates do not show it, or None if unknown."""
         return self._choose(name, ("dmy", "mdy"), lambda: self._table_date_order)
 
-    def _choose(
-        self, name: str, choices: tuple[str, ...], in_this_table: Callable[[], str | None]
-    ) -> Any:
+    def _choose(self, name: str, choices: tuple[str, ...], in_this_table: Callable[[], Any]) -> Any:
         in_earlier_column = next((c for c in choices if c in self.earlier_conventions(name)), None)
         formats = self._known.columns.values()
         in_earlier_table = {c for known in formats for c in known.conventions if c in choices}
@@ -113,9 +111,7 @@ class Conventions:
         table, rules = self._preview(), CONVENTION_RULES
         rows = np.arange(0, len(table), max(len(table) // rules.searched_rows, 1))
         texts = [cells for cells in table.columns if pa.types.is_string(cells.type)]
-        columns = (
-            DistinctStrings.of(cells.take(rows)) for cells in texts[: rules.searched_columns]
-        )
+        columns = (DistinctStrings.of(text.take(rows)) for text in texts[: rules.searched_columns])
         return [strings.text.filter(~strings.markers) for strings in columns]
 
 
@@ -132,6 +128,11 @@ class UnparsedColumn:
     def earlier_conventions(self) -> tuple[Convention, ...]:
         return self.conventions.earlier_conventions(self.name)
 
+    @property
+    def dash_is_zero(self) -> bool:
+        """Whether Excel's padding or the earlier table shows the column to be accounts."""
+        return self.strings.has_padded_dash or "dashes" in self.earlier_conventions
+
     def example(self, chosen: Bools) -> str:
         """The start of a message that names the column, the first chosen string and its row."""
         row, word = self.strings.first_occurrence(chosen)
@@ -143,9 +144,8 @@ class UnparsedColumn:
 
     def best_fitting(self, readings: Readings) -> list[Any]:
         """The convention that reads the most cells; or both, if they tie and give other values."""
-        unparsed = {
-            c: self.strings.counts[self.unparsed(values)].sum() for c, values in readings.items()
-        }
+        counts = self.strings.counts
+        unparsed = {name: counts[self.unparsed(values)].sum() for name, values in readings.items()}
         best = [name for name, count in unparsed.items() if count == min(unparsed.values())]
         return best if ambiguous_strings(readings).any() else best[:1]
 
@@ -164,10 +164,7 @@ class UnparsedColumn:
     def with_unparsed_noted(
         self, column: ParsedColumn, strays: Bools, held: str, *, excused: bool
     ) -> ParsedColumn:
-        """The column as unusable because of unparsed strings, or with a warning if `excused`.
-
-        `held` is "numbers" or "dates". It is --numeric that excuses them.
-        """
+        """The column of `held` values as unusable, or with a warning if --numeric `excused` it."""
         row, word = self.strings.first_occurrence(strays)
         count, shown = int(self.strings.counts[strays].sum()), word[:40]
         others = f" ({count:,} such cells in all)" if count > 1 else ""
@@ -177,14 +174,20 @@ class UnparsedColumn:
             return column.with_warning("not_a_number", message)
         if excused:
             finding = f"'{column.name}' holds no numbers: {self.place(row)} has '{shown}'."
-            return replace(column, unusable_reason=f"{finding} Leave it out of --numeric.")
+            return column.as_unusable(f"{finding} Leave it out of --numeric.")
         if word == column.name:
-            return replace(column, unusable_reason=f"{finding} Remove that copy of the header.")
-        return replace(
-            column,
-            unusable_reason=f"{finding} Mend it, pass --na '{shown}' to read it as blank, or pass "
-            f"--categorical '{column.name}' to read the column as labels.",
+            return column.as_unusable(f"{finding} Remove that copy of the header.")
+        return column.as_unusable(f"{finding} {self.remedy_for(shown)}")
+
+    def remedy_for(self, stray: str) -> str:
+        return (
+            f"Mend it, pass --na '{stray}' to read it as blank, or pass "
+            f"--categorical '{self.name}' to read the column as labels."
         )
+
+    def with_thousands_warning(self, column: ParsedColumn, chosen: Bools) -> ParsedColumn:
+        advice = "is read as thousands. If its comma is decimal, pass --decimal ,"
+        return column.with_warning("ambiguous", f"{self.example(chosen)} {advice}")
 
     def with_convention_noted(
         self, column: ParsedColumn, chosen: Convention, readings: Readings
@@ -196,12 +199,11 @@ class UnparsedColumn:
         one, other = readings.values()
         if np.array_equal(one, other, equal_nan=True):
             return column
-        if earlier := next(
-            (c for c in self.earlier_conventions if c in readings and c != chosen), None
-        ):
+        (unused,) = readings.keys() - {chosen}
+        if unused in self.earlier_conventions:
             message = (
                 f"'{self.name}' has {CONVENTION_WORDING[chosen]}, "
-                f"where the baseline had {CONVENTION_WORDING[earlier]}."
+                f"where the baseline had {CONVENTION_WORDING[unused]}."
             )
             column = column.with_warning("layout", message)
         return column.with_conventions(chosen)

@@ -1,7 +1,4 @@
-"""Parses strings as timestamps, times of day and durations.
-
-Timestamps are in local time as written, and any offset from UTC is returned beside them.
-"""
+"""Parses strings as local timestamps with their UTC offsets, times of day and durations."""
 
 import re
 from collections.abc import Collection
@@ -15,7 +12,7 @@ import pyarrow.compute as pc
 from kxray.core import Floats
 from kxray.core.vocabulary import DateOrder
 from kxray.io.cells.days import DATE, ORDERS, Days, Timestamps, read_days
-from kxray.io.cells.strings import dictionary_encoded
+from kxray.io.cells.strings import dictionary_encoded, evenly_spaced
 from kxray.io.table_format import Convention
 
 NAT = np.datetime64("NaT", "us")
@@ -57,11 +54,8 @@ class Dates:
 
 def may_be_dates(text: pa.Array) -> bool:
     """Whether any of a small sample of the strings looks like a date."""
-    return any(
-        re.match(pattern, string)
-        for string in _sample_of(text)
-        for pattern in (_TIMESTAMP, *_REWRITES)
-    )
+    sample = evenly_spaced(text, _DATE_SAMPLE_SIZE)
+    return any(re.match(form, string) for string in sample for form in (_TIMESTAMP, *_REWRITES))
 
 
 def read_dates(
@@ -70,12 +64,7 @@ def read_dates(
     are_past: bool = False,
     century_pivot: int | None = None,
 ) -> Dates:
-    """The timestamps of an array of strings, under both orders of day and month.
-
-    `usual` has the conventions of this column in an earlier table. `are_past` says that no
-    two-digit year is in the future, as with dates of birth. With that table's `century_pivot`,
-    each string is read without regard to the others.
-    """
+    """The timestamps of strings under both date orders. `read_days` explains the arguments."""
     try:
         # Arrow parses ISO 8601 itself. A cast is slow to fail, so a few strings go first.
         text[:_DATE_SAMPLE_SIZE].cast(pa.timestamp("us"))
@@ -83,7 +72,8 @@ def read_dates(
     except pa.ArrowInvalid:
         pass
     for pattern, replacement in _REWRITES.items():
-        if century_pivot or any(re.match(pattern, string) for string in _sample_of(text)):
+        sample = evenly_spaced(text, _DATE_SAMPLE_SIZE)
+        if century_pivot or any(re.match(pattern, string) for string in sample):
             text = pc.replace_substring_regex(text, pattern, replacement)
     groups = _RegexGroups(pc.extract_regex(text, _TIMESTAMP))
     dates, codes = dictionary_encoded(pc.struct_field(groups.captured, "date"))
@@ -94,9 +84,7 @@ def read_dates(
     is_bare_hour = ~(groups.has("minute") | groups.has("meridiem"))
     codes = np.where(groups.has("hour") & (lacks_day | is_bare_hour), -1, codes)
     time_of_day = _microseconds(groups.time_of_day())
-    readings = {
-        order: np.append(days.readings[order], NAT)[codes] + time_of_day for order in ORDERS
-    }
+    readings = {o: np.append(days.readings[o], NAT)[codes] + time_of_day for o in ORDERS}
     if not groups.has("sign").any():
         return Dates(readings, days=days)
     minutes = 60 * groups.number("hours") + groups.number("minutes")
@@ -105,10 +93,8 @@ def read_dates(
 
 def may_be_times(text: pa.Array) -> bool:
     """Whether any of the first few strings looks like a time of day or a duration."""
-    return any(
-        re.match(r"\d+:\d\d|\d+ days?,? \d", string)
-        for string in text[:_DATE_SAMPLE_SIZE].to_pylist()
-    )
+    first_strings = text[:_DATE_SAMPLE_SIZE].to_pylist()
+    return any(re.match(r"\d+:\d\d|\d+ days?,? \d", string) for string in first_strings)
 
 
 def read_times(text: pa.Array, minutes_first: bool | None = None) -> Floats:
@@ -163,11 +149,6 @@ class _RegexGroups:
 
     def _text(self, name: str) -> Any:
         return pc.fill_null(pc.struct_field(self.captured, name), "")
-
-
-def _sample_of(text: pa.Array) -> list[str]:
-    """A few evenly spaced strings of the array."""
-    return list(text[:: max(len(text) // _DATE_SAMPLE_SIZE, 1)].to_pylist())
 
 
 def _microseconds(seconds: Floats) -> Any:

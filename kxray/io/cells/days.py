@@ -1,8 +1,4 @@
-"""Parses the date part of a timestamp.
-
-What one date leaves open, such as its century or whether the year comes first, is inferred from the
-other dates in its column.
-"""
+"""Parses dates. What one leaves open, such as its century, is inferred from the others."""
 
 import re
 from collections.abc import Collection, Sequence
@@ -97,9 +93,7 @@ def read_days(
         for order in ORDERS
     }
     short_years = {int(parsed.year) for parsed in fields["dmy"] if len(parsed.year) == 2}
-    pivot = (
-        century_pivot if century_pivot and not are_past else _century_pivot(short_years, are_past)
-    )
+    pivot = (None if are_past else century_pivot) or _century_pivot(short_years, are_past)
     months = [parsed for parsed in fields["dmy"] if parsed.day is None]
     short_months = [parsed for parsed in months if len(parsed.year) == 2]
     readings = {
@@ -119,10 +113,7 @@ def read_days(
 
 
 def _date_fields(parts: list[str], order: str) -> _DateFields:
-    """The year, month and day among a date's two or three parts.
-
-    `order` is "dmy", "mdy" or "ymd".
-    """
+    """The year, month and day among two or three parts. `order` is "dmy", "mdy" or "ymd"."""
     first, second, *third = parts
     if not third:
         year, month = (first, second) if len(first) == 4 else (second, first)

@@ -17,10 +17,7 @@ from kxray.io.cells.numbers import cast_numbers, plain_numbers
 
 
 class TextNeeded(Exception):
-    """Raised when a column that was being converted to floats turns out to hold other text.
-
-    Its earlier text is gone, so the caller must read the source again without converting.
-    """
+    """A column of floats has turned out to hold other text, so the source must be read again."""
 
 
 class FloatConverter:
@@ -29,7 +26,7 @@ class FloatConverter:
     def __init__(self, names: Collection[str], na_values: Sequence[str]) -> None:
         self._candidates, self._na_values = set(names), na_values
         self._numeric: set[str] = set()
-        self.fractional: set[str] = set()  # columns that have shown a decimal fraction
+        self._fractional: set[str] = set()  # columns that have shown a decimal fraction
 
     def convert(self, batch: pa.Table) -> pa.Table:
         """The batch with its numeric columns as float64, and the others as they were."""
@@ -46,8 +43,8 @@ class FloatConverter:
             self._candidates.remove(name)
             return cells
         self._numeric.add(name)
-        if name not in self.fractional and (np.floor(values) < values).any():
-            self.fractional.add(name)
+        if name not in self._fractional and (np.floor(values) < values).any():
+            self._fractional.add(name)
         floats = pa.array(values)
         declared = na_values_for(self._na_values, name)
         return without_declared(floats, declared) if declared else floats
@@ -55,7 +52,7 @@ class FloatConverter:
     def _floats(self, name: str, cells: Any) -> Floats | None:
         """One batch of a column as floats, or None if the column's first batch is not numeric."""
         # After a decimal fraction, 007 can no longer be a code, nor 1.234 grouped thousands.
-        values = cast_numbers(cells) if name in self.fractional else plain_numbers(cells)
+        values = cast_numbers(cells) if name in self._fractional else plain_numbers(cells)
         if values is not None or name not in self._numeric:
             return values
         if np.logical_or(*empty_and_marker_masks(cells)).all() and not has_padded_dash(cells):

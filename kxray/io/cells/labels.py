@@ -46,9 +46,8 @@ def find_label(typed: str, labels: Sequence[str]) -> int | None:
 def match_label(typed: str, labels: Sequence[str], flag: str, column: str) -> int:
     """The position that `find_label` gives, or an InputError if it finds none."""
     if (position := find_label(typed, labels)) is None:
-        raise InputError(
-            f"{flag} '{typed}' is not a value of '{column}'. {did_you_mean(typed, labels)}"
-        )
+        hint = did_you_mean(typed, labels)
+        raise InputError(f"{flag} '{typed}' is not a value of '{column}'. {hint}")
     return position
 
 

@@ -8,16 +8,23 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from kxray.core import Floats
-from kxray.io.cells.blanks import has_padded_dash, is_marker, nulled, numpy_mask
+from kxray.io.cells.blanks import (
+    any_contains,
+    any_true,
+    has_padded_dash,
+    is_marker,
+    nulled,
+    numpy_mask,
+)
 from kxray.io.cells.marks import FLAG, SUPERSCRIPTS
-from kxray.io.cells.strings import full_matches
+from kxray.io.cells.strings import evenly_spaced, full_matches
 
-DECIMAL_MARKS = (".", ",")  # the decimal marks
+DECIMAL_MARKS = (".", ",")
 CURRENCY = r"(?:US|R|C|A)?[$€£¥₹₩₽]|USD|EUR|GBP|CHF|JPY|INR"
 EXACT_INTEGER_LIMIT = 2**53  # from here on, a float cannot tell neighbouring integers apart
 
 _THOUSANDS_SEPARATORS = {".": "[, '’]", ",": "[. '’]"}  # for each decimal mark
-_LEADING_ZERO = r"0\d+"
+LEADING_ZERO = r"0\d+"
 _INTEGER_OR_DOTTED_THOUSANDS = r"[-+]?(\d+|[1-9]\d{0,2}\.\d{3})"
 _DASH_FOR_ZERO = rf"^(?:{CURRENCY})\s*[-–—]$|^[-–—]\s*(?:{CURRENCY})$"
 _COULD_BE_NUMBER = re.compile(
@@ -40,7 +47,7 @@ def plain_numbers(cells: Any) -> Floats | None:
     first_cells = [cell for cell in cells[:_NUMBER_SAMPLE_SIZE].to_pylist() if cell]
     if not all(re.fullmatch(_INTEGER_OR_DOTTED_THOUSANDS, cell) for cell in first_cells):
         return values
-    if not pc.any(pc.match_substring(cells, ".")).as_py():
+    if not any_contains(cells, "."):
         return None if _may_hold_codes(cells, values) else values
     return None if full_matches(cells.drop_null(), _INTEGER_OR_DOTTED_THOUSANDS).all() else values
 
@@ -52,8 +59,7 @@ def cast_numbers(cells: Any) -> Floats | None:
 
 def may_be_numbers(text: pa.Array) -> bool:
     """Whether any of a small sample of the strings looks like a number."""
-    sample = text[:: max(len(text) // _NUMBER_SAMPLE_SIZE, 1)].to_pylist()
-    return any(_COULD_BE_NUMBER.fullmatch(string) for string in sample)
+    return any(map(_COULD_BE_NUMBER.fullmatch, evenly_spaced(text, _NUMBER_SAMPLE_SIZE)))
 
 
 def read_numbers(text: pa.Array, mark: str) -> Floats:
@@ -94,22 +100,21 @@ def are_codes(text: Any, values: Floats) -> bool:
     """Whether the strings are codes, which as floats would lose leading zeros or last digits."""
     if (np.abs(values[np.isfinite(values)]) >= EXACT_INTEGER_LIMIT).any():
         return bool(full_matches(text.filter(np.isfinite(values)), r"-?\d+").all())
-    return bool(full_matches(text, _LEADING_ZERO).any())
+    return bool(full_matches(text, LEADING_ZERO).any())
 
 
 def _may_hold_codes(cells: Any, values: Floats) -> bool:
     """Whether any of these integers has a leading zero, or is too large for a float."""
     padded = pc.not_equal(cells.filter(pc.starts_with(cells, "0")), "0")
-    return bool(pc.any(padded).as_py() or (np.abs(values) >= EXACT_INTEGER_LIMIT).any())
+    return any_true(padded) or bool((np.abs(values) >= EXACT_INTEGER_LIMIT).any())
 
 
 def _cast_with_missing(cells: Any) -> tuple[Any, Floats | None]:
     """The cells, trimmed and with markers as null if that was needed, and their floats or None."""
     if (values := _cast(cells)) is not None:
         return cells, values
-    if _cast(_trimmed_without_markers(cells[:_NUMBER_SAMPLE_SIZE])) is None or has_padded_dash(
-        cells
-    ):
+    first_cells = _trimmed_without_markers(cells[:_NUMBER_SAMPLE_SIZE])
+    if _cast(first_cells) is None or has_padded_dash(cells):
         return cells, None
     return (cells := _trimmed_without_markers(cells)), _cast(cells)
 

@@ -34,87 +34,77 @@ RequestedType = Literal["any", "numbers", "labels", "verbatim"]
 
 @dataclass(frozen=True)
 class ColumnParser:
-    """Parses the columns of a set of rows."""
+    """Parses one column, whose cells are `stored` in an Arrow array."""
 
+    name: str
+    stored: Any
+    wanted: RequestedType
     conventions: Conventions
     place: Callable[[int], str]  # a row's location in the source, such as "line 12"
 
-    def column(
-        self, name: str, cells: Any, wanted: RequestedType, known: ColumnFormat | None
-    ) -> ParsedColumn:
-        """An Arrow array as a typed column, with the values of --na as missing.
-
-        It is read in the `known` format of an earlier table, if there is one.
-        """
-        column = self._as_known(name, cells, wanted, known) or self._parsed(name, cells, wanted)
-        na_values = self.conventions.options.na
-        if not na_values or column.is_labels:
+    def column(self, known: ColumnFormat | None) -> ParsedColumn:
+        """The column, in an earlier table's `known` format if any, with --na's values missing."""
+        column = (self._as_known(known) if known and known.type else None) or self._inferred()
+        if not self._na_values or column.is_labels:
             return column
-        values = with_declared_blanks(column.values, na_values_for(na_values, name))
-        return replace(column, values=values)
+        return replace(column, values=with_declared_blanks(column.values, self._na_values))
 
-    def _as_known(
-        self, name: str, stored: Any, wanted: RequestedType, known: ColumnFormat | None
-    ) -> ParsedColumn | None:
-        """The column in its known format. None without one, or if it breaks a non-binding one."""
-        if known is None or known.type is None:
-            return None
+    @property
+    def _na_values(self) -> list[str]:
+        return na_values_for(self.conventions.options.na, self.name)
+
+    def _as_known(self, known: ColumnFormat) -> ParsedColumn | None:
+        """The column in its known format, or None if it breaks one that is not binding."""
         if self.conventions.are_binding:
-            return self._by_format(name, stored, wanted, known)
-        if wanted != "any":
+            return self._by_format(known)
+        if self.wanted != "any":
             return None
-        column = self._by_format(name, stored, wanted, known)
-        return (
-            None
-            if column.unusable_reason or {*column.conventions} - {*known.conventions}
-            else column
-        )
+        column = self._by_format(known)
+        fits = not column.unusable_reason and {*column.conventions} <= {*known.conventions}
+        return column if fits else None
 
-    def _by_format(
-        self, name: str, stored: Any, wanted: RequestedType, known: ColumnFormat
-    ) -> ParsedColumn:
+    def _by_format(self, known: ColumnFormat) -> ParsedColumn:
+        name, stored = self.name, self.stored
         is_text, has_dates = pa.types.is_string(stored.type), pa.types.is_timestamp(stored.type)
         if not is_text and known.type == ("dates" if has_dates else "numbers"):
             return _from_typed_array(name, stored, "numbers")
-        has_points = known.type == "numbers" and self.conventions.expected_mark(known) == "."
-        may_be_plain = is_text and has_points and "dashes" not in known.conventions
+        may_be_plain = is_text and self.conventions.allows_plain_numbers(known)
         if may_be_plain and (values := plain_numbers(stored)) is not None:
             return ParsedColumn(name, values)
-        strings = DistinctStrings.of(stored) if is_text else _strings_of_typed(stored)
+        strings = DistinctStrings.of(stored if is_text else _typed_as_text(stored))
         if known.type == "labels":
-            na_values = na_values_for(self.conventions.options.na, name)
+            na_values = self._na_values
             return labels_by_format(
                 name, strings, known.labels, na_values, were_numbers=not is_text
             )
         cells = UnparsedColumn(name, strings, self.conventions, self.place)
         if known.type == "dates":
             return dates_by_format(cells, known)
-        return numbers_by_format(cells, known, words_are_blank=wanted == "numbers")
+        return numbers_by_format(cells, known, words_are_blank=self.wanted == "numbers")
 
-    def _parsed(self, name: str, stored: Any, wanted: RequestedType) -> ParsedColumn:
+    def _inferred(self) -> ParsedColumn:
         """The column as the first type that fits: numbers, dates, times or else labels."""
+        name, stored, wanted = self.name, self.stored, self.wanted
         if not pa.types.is_string(stored.type):
             return _from_typed_array(name, stored, wanted)
-        were_labels = wanted == "any" and "labels" in self.conventions.earlier_conventions(name)
-        may_be_numeric = wanted in ("any", "numbers") and not were_labels
-        may_be_plain = may_be_numeric and "dashes" not in self.conventions.earlier_conventions(name)
+        if wanted == "verbatim":
+            return verbatim_labels(name, DistinctStrings.of(stored))
+        earlier = self.conventions.earlier_conventions(name)
+        if wanted == "any" and "labels" in earlier:
+            return merged_labels(name, DistinctStrings.of(stored))
+        may_be_plain = wanted != "labels" and "dashes" not in earlier
         if may_be_plain and (values := plain_numbers(stored)) is not None:
             column = ParsedColumn(name, values)
             shows_point = not self.conventions.decimal_point_is_usual and not column.is_whole
             return column.with_conventions(".") if shows_point else column
         strings = DistinctStrings.of(stored)
-        cells = UnparsedColumn(name, strings, self.conventions, self.place)
-        if wanted == "verbatim":
-            return verbatim_labels(name, strings)
-        if not may_be_numeric:
-            return merged_labels(name, strings) if were_labels else self._labels(cells)
+        cells, text = UnparsedColumn(name, strings, self.conventions, self.place), strings.text
+        if wanted == "labels":
+            return self._labels(cells)
         # A column of nothing but missing-value markers, or Eurostat's colons, counts as numeric.
-        is_blank = strings.markers.all() and (len(strings.text) < 2 or wanted == "numbers")
-        if is_blank or (
-            len(strings.text) < 10 and full_matches(strings.text, ":( ?[a-z]{1,3})?").all()
-        ):
-            dash_is_zero = strings.has_padded_dash or "dashes" in cells.earlier_conventions
-            numbers = np.where(pc.equal(strings.text, "-"), 0 if dash_is_zero else np.nan, np.nan)
+        is_blank = strings.markers.all() and (len(text) < 2 or wanted == "numbers")
+        if is_blank or (len(text) < 10 and full_matches(text, ":( ?[a-z]{1,3})?").all()):
+            numbers = np.where(pc.equal(text, "-"), 0 if cells.dash_is_zero else np.nan, np.nan)
             return ParsedColumn(name, strings.per_row(numbers, np.nan))
         return (
             as_numbers(cells, forced=wanted == "numbers")
@@ -125,9 +115,8 @@ class ColumnParser:
 
     def _labels(self, cells: UnparsedColumn) -> ParsedColumn:
         """The column as labels. If all are numbers, equal numbers become one label."""
-        name, strings = cells.name, cells.strings
+        name, strings, na_values = cells.name, cells.strings, self._na_values
         if may_be_numbers(strings.text):
-            na_values = na_values_for(self.conventions.options.na, name)
             for numbers in number_readings(strings.text).values():
                 if not cells.unparsed(numbers).any() and not are_codes(strings.text, numbers):
                     return number_labels(name, strings, with_declared_blanks(numbers, na_values))
@@ -146,20 +135,17 @@ def _from_typed_array(name: str, cells: Any, wanted: RequestedType) -> ParsedCol
         cells = cells.cast(pa.float64(), safe=False)
     elif cells.type.tz:
         in_utc, cells = np.asarray(cells.cast(pa.timestamp("us"))), pc.local_timestamp(cells)
-        utc_offsets = np.where(
-            np.isnat(in_utc), np.timedelta64(0, "us"), np.asarray(cells) - in_utc
-        )
+        utc_offsets = np.asarray(cells) - in_utc
+        utc_offsets[np.isnat(in_utc)] = 0
     values = np.asarray(cells)
     if wanted in ("labels", "verbatim"):
         return ParsedColumn(name, to_labels(pd.Series(values)).array)
     return ParsedColumn(name, values, utc_offsets=utc_offsets)
 
 
-def _strings_of_typed(cells: Any) -> DistinctStrings:
+def _typed_as_text(cells: Any) -> Any:
     """Numbers or timestamps as text, each spelled without regard to the others."""
-    if pa.types.is_floating(cells.type):
-        labels = to_labels(pd.Series(np.asarray(cells.cast(pa.float64())))).array
-        return DistinctStrings.of(
-            pa.array(np.asarray(labels, object), pa.string(), from_pandas=True)
-        )
-    return DistinctStrings.of(as_written(cells))
+    if not pa.types.is_floating(cells.type):
+        return as_written(cells)
+    labels = to_labels(pd.Series(np.asarray(cells.cast(pa.float64())))).array
+    return pa.array(np.asarray(labels, object), pa.string(), from_pandas=True)

@@ -10,7 +10,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from kxray.core import Bools, Ints
-from kxray.io.cells.blanks import has_padded_dash, is_marker, nulled, numpy_mask
+from kxray.io.cells.blanks import any_true, has_padded_dash, is_marker, nulled, numpy_mask
 
 
 @dataclass(frozen=True)
@@ -23,13 +23,10 @@ class DistinctStrings:
 
     @classmethod
     def of(cls, cells: Any) -> "DistinctStrings":
-        """The encoding of an Arrow array of strings.
-
-        Cells that differ only in padding are merged.
-        """
+        """The encoding of an Arrow array of strings. Those that differ only in padding are one."""
         untrimmed, codes = dictionary_encoded(cells)
         trimmed = pc.utf8_trim(untrimmed, " \t\n\r\0\xa0\u200b\u202f\u3000\ufeff")
-        if trimmed.equals(untrimmed) and not _has_empty(untrimmed):
+        if trimmed.equals(untrimmed) and not any_true(pc.equal(untrimmed, "")):
             return cls(untrimmed, codes)  # spares a column of free text a second copy
         text, merged = dictionary_encoded(nulled(trimmed, pc.equal(trimmed, "")))
         return cls(text, np.append(merged, -1)[codes], has_padded_dash(untrimmed))
@@ -99,5 +96,6 @@ def full_matches(text: Any, pattern: str) -> Bools:
     return numpy_mask(pc.match_substring_regex(text, f"^(?:{pattern})$"))
 
 
-def _has_empty(text: pa.Array) -> bool:
-    return bool(pc.min(pc.binary_length(text)).as_py() == 0)
+def evenly_spaced(text: pa.Array, size: int) -> list[str]:
+    """About `size` strings from all along the array."""
+    return list(text[:: max(len(text) // size, 1)].to_pylist())

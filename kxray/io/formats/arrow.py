@@ -33,10 +33,8 @@ class TypedReader(Reader):
         self.name_columns(schema.names)
         self._fields = dict(zip(self.names, schema, strict=True))
         # Parquet stores categories that are not strings as plain values.
-        pandas_columns = pandas_metadata(schema).get("columns", ())
-        categories = {
-            c.get("field_name") for c in pandas_columns if c["pandas_type"] == "categorical"
-        }
+        described = pandas_metadata(schema).get("columns", ())
+        categories = {c.get("field_name") for c in described if c["pandas_type"] == "categorical"}
         for name, field in self._fields.items():
             is_categorical = field.name in categories and not types.is_temporal(field.type)
             if is_categorical or types.is_dictionary(field.type):
@@ -51,18 +49,15 @@ class TypedReader(Reader):
     def conformed(self, batch: pa.RecordBatch | pa.Table, names: Sequence[str]) -> pa.Table:
         """A stored batch with the table's names and types. A column that it lacks is all null."""
         stored = dict(zip(batch.schema.names, batch.columns, strict=True))
-        return pa.table(dict(self._conformed_columns(stored, len(batch), names)))
-
-    def _conformed_columns(
-        self, stored: dict[str, Any], rows: int, names: Sequence[str]
-    ) -> Iterator[tuple[str, Any]]:
+        columns = {}
         for name in names:
             field = self._fields[name]
-            if (cells := stored.get(field.name)) is None or cells.null_count == rows:
-                cells = pa.nulls(rows, field.type)
+            if (cells := stored.get(field.name)) is None or cells.null_count == len(batch):
+                cells = pa.nulls(len(batch), field.type)
             if cells.type != field.type and name not in self.nested:
                 cells = cells.cast(field.type, safe=False)
-            yield name, to_basic_type(cells)
+            columns[name] = to_basic_type(cells)
+        return pa.table(columns)
 
 
 def pandas_metadata(schema: pa.Schema) -> dict[str, Any]:
@@ -85,18 +80,14 @@ def to_basic_type(cells: Any) -> Any:
         return cells
     if isinstance(arrow_type, pa.BaseExtensionType):
         if arrow_type.extension_name in ("pandas.period", "pandas.interval"):
-            return to_basic_type(
-                _to_arrow(pd.Series(arrow_type.to_pandas_dtype().__from_arrow__(cells)))
-            )
+            in_pandas = arrow_type.to_pandas_dtype().__from_arrow__(cells)
+            return to_basic_type(_to_arrow(pd.Series(in_pandas)))
         return to_basic_type(cells.cast(arrow_type.storage_type))
     if types.is_dictionary(arrow_type):
-        # Arrow cannot look up string views, which Polars writes.
-        value_type = (
-            pa.string() if types.is_string_view(arrow_type.value_type) else arrow_type.value_type
-        )
-        return to_basic_type(
-            cells.cast(pa.dictionary(arrow_type.index_type, value_type)).cast(value_type)
-        )
+        if types.is_string_view(value_type := arrow_type.value_type):
+            value_type = pa.string()  # Arrow cannot look up string views, which Polars writes
+        encoded = cells.cast(pa.dictionary(arrow_type.index_type, value_type))
+        return to_basic_type(encoded.cast(value_type))
     if types.is_nested(arrow_type):
         return pc.if_else(cells.is_valid(), NESTED, None)
     if types.is_boolean(arrow_type):
@@ -104,9 +95,8 @@ def to_basic_type(cells: Any) -> Any:
     if types.is_floating(arrow_type):
         return cells.cast(pa.float64())
     if types.is_timestamp(arrow_type) or types.is_date(arrow_type):
-        return cells.cast(
-            pa.timestamp("us", _checked_time_zone(getattr(arrow_type, "tz", None))), safe=False
-        )
+        zone = _checked_time_zone(getattr(arrow_type, "tz", None))
+        return cells.cast(pa.timestamp("us", zone), safe=False)
     if types.is_duration(arrow_type) or types.is_time(arrow_type):
         ticks = cells.cast(pa.int32() if arrow_type.bit_width == 32 else pa.int64())
         return pc.divide(ticks.cast(pa.float64(), safe=False), _TICKS_PER_SECOND[arrow_type.unit])
@@ -160,9 +150,8 @@ class FrameReader(TypedReader):
             for level, name in enumerate(frame.index.names)
             if name is not None and name not in frame
         ]
-        names = [_column_name(name) for name, _ in (*columns, *frame.items())]
         arrays = [_to_arrow(pd.Series(cells)) for _, cells in (*columns, *frame.items())]
-        self.name_columns(names)
+        self.name_columns([_column_name(name) for name, _ in (*columns, *frame.items())])
         self._cells = pa.table(arrays, names=self.names)
         self.set_schema(self._cells.schema)
 

@@ -16,6 +16,7 @@ from kxray.io.formats.files import File, reading
 from kxray.io.formats.reader import SMALL_BYTES, batch_rows
 
 _NULL_PARTITION = "__HIVE_DEFAULT_PARTITION__"
+_PartsByType = dict[pa.DataType, list["_ParquetPart"]]
 
 
 class ParquetReader(TypedReader):
@@ -45,33 +46,19 @@ class ParquetReader(TypedReader):
         """A schema with every column of every file, each in a type that holds all its values."""
         if len(self._parts) == 1:
             return self._parts[0].schema
-        parts_by_column: dict[str, dict[pa.DataType, list[_ParquetPart]]] = defaultdict(
-            lambda: defaultdict(list)
-        )
+        parts_of: dict[str, _PartsByType] = defaultdict(lambda: defaultdict(list))
         for part in self._parts:
             for field in part.schema:
-                parts_by_column[field.name][field.type].append(part)
-        counts = {
-            name: sum(map(len, by_type.values())) for name, by_type in parts_by_column.items()
-        }
-        if incomplete := sorted(
-            name for name in parts_by_column if counts[name] < len(self._parts)
-        ):
+                parts_of[field.name][field.type].append(part)
+        counts = {name: sum(map(len, by_type.values())) for name, by_type in parts_of.items()}
+        if incomplete := sorted(name for name in parts_of if counts[name] < len(self._parts)):
             message = f"Some files lack {listed(incomplete)}, so their rows are blank there."
             self.warn(message, columns=incomplete)
-        fields = [
-            (name, self._common_type(name, by_type)) for name, by_type in parts_by_column.items()
-        ]
+        fields = [(name, self._common_type(name, by_type)) for name, by_type in parts_of.items()]
         return pa.schema(fields, max(self._parts, key=lambda part: part.file.size).schema.metadata)
 
-    def _common_type(
-        self, name: str, by_type: dict[pa.DataType, list["_ParquetPart"]]
-    ) -> pa.DataType:
-        """The type to which a column can be cast in every file.
-
-        Files in which the column is all null are ignored, since their writers had to guess its
-        type.
-        """
+    def _common_type(self, name: str, by_type: _PartsByType) -> pa.DataType:
+        """The type that holds a column of every file. Where it is all null, its type is a guess."""
         if len(by_type) == 1:
             return next(iter(by_type))
         witnesses = {
@@ -86,11 +73,9 @@ class ParquetReader(TypedReader):
         try:
             return pa.unify_schemas(schemas, promote_options="permissive")[0].type
         except pa.ArrowException:
-            description = " and ".join(
-                f"{kind} in '{part.file.name}'" for kind, part in filled.items()
-            )
+            uses = " and ".join(f"{kind} in '{part.file.name}'" for kind, part in filled.items())
             raise InputError(
-                f"The files in '{self.name}' disagree about '{name}', which is {description}. "
+                f"The files in '{self.name}' disagree about '{name}', which is {uses}. "
                 "Write them with one schema."
             ) from None
 
@@ -121,16 +106,14 @@ class _ParquetPart:
         present, rows_read = set(self.schema.names) - set(self.range_indexes), 0
         columns = [name for name in names if name in present]
         with _opened(self.file) as content:
-            for batch in content.iter_batches(
-                batch_rows(len(names)), columns=columns, use_threads=False
-            ):
+            size = batch_rows(len(names))
+            for batch in content.iter_batches(size, columns=columns, use_threads=False):
                 for key in self.partition.keys() - present:
                     value = pa.scalar(self.partition[key], pa.string())
                     batch = batch.append_column(key, pa.repeat(value, len(batch)))
                 for name, steps in self.range_indexes.items():
-                    batch = batch.append_column(
-                        name, pa.array(steps[rows_read : rows_read + len(batch)])
-                    )
+                    index = pa.array(steps[rows_read : rows_read + len(batch)])
+                    batch = batch.append_column(name, index)
                 rows_read += len(batch)
                 yield batch
 

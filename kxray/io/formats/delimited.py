@@ -19,7 +19,7 @@ import pyarrow.compute as pc
 import pyarrow.csv as arrow_csv
 
 from kxray.core import InputError, Ints, Options
-from kxray.io.cells.blanks import PADDED_DASH
+from kxray.io.cells.blanks import PADDED_DASH, any_true
 from kxray.io.formats.dialect import DELIMITER_NAMES, RowEnds, find_dialect, row_ends
 from kxray.io.formats.encoding import find_encoding, open_text
 from kxray.io.formats.files import File
@@ -72,9 +72,8 @@ class DelimitedReader(GridReader):
         separator = self._dialect.delimiter
         self.writes_numbers_as_text = True
         self.decimal_point_is_usual = separator == ","
-        self.note(
-            f"Text in {self._encoding}, separated by {DELIMITER_NAMES.get(separator, separator)}."
-        )
+        separator_name = DELIMITER_NAMES.get(separator, separator)
+        self.note(f"Text in {self._encoding}, separated by {separator_name}.")
         self.read_layout(self._dialect.head(text, first_line), options, known)
         self._has_short_lines = False
         mean_line_length = len(text) // max(text.count("\n"), 1)
@@ -86,8 +85,7 @@ class DelimitedReader(GridReader):
         for following, is_last in self._blocks():
             block = unfinished + following
             batch = self._parse_with_arrow(block, names, is_last)
-            if batch is None:
-                batch = self._parse_with_csv(block, line, names, is_last)
+            batch = batch or self._parse_with_csv(block, line, names, is_last)
             self.record_lines(position, line, batch.starts)
             position, line = position + len(batch.cells), line + batch.lines
             unfinished = batch.unfinished
@@ -152,15 +150,11 @@ class DelimitedReader(GridReader):
         except pa.ArrowInvalid:
             return None
         empty_row = rf'\n(?:[ "{re.escape(self._dialect.delimiter)}]*\n)'
-        has_blanks = all(_has_empty_cell(column) for column in cells.columns)
+        has_blanks = all(c.null_count or any_true(pc.ascii_is_space(c)) for c in cells.columns)
         if len(cells) != len(ends.lines) or (has_blanks and re.search(empty_row, "\n" + block)):
             return None
-        return _ParsedBlock(
-            cells,
-            starts=np.r_[0, ends.lines[:-1]],
-            lines=int(ends.lines[-1]),
-            unfinished=unfinished,
-        )
+        starts = np.r_[0, ends.lines[:-1]]
+        return _ParsedBlock(cells, starts, lines=int(ends.lines[-1]), unfinished=unfinished)
 
     def _read_csv(self, content: memoryview, ends: RowEnds, names: Sequence[str]) -> pa.Table:
         return arrow_csv.read_csv(
@@ -218,9 +212,8 @@ class DelimitedReader(GridReader):
                     self.note("Skipped empty rows.")
                 start = rows.line_num
         except csv.Error as error:
-            raise self._unclosed_quote_error(
-                first_line + start, too_long="larger" in str(error)
-            ) from None
+            too_long = "larger" in str(error)
+            raise self._unclosed_quote_error(first_line + start, too_long=too_long) from None
         if is_last and start < len(lines):
             raise self._unclosed_quote_error(first_line + start, too_long=False)
         return records, "".join(lines[start:])
@@ -228,9 +221,8 @@ class DelimitedReader(GridReader):
     def _to_header_width(self, records: list[Record]) -> list[Record]:
         """The rows at the header's width. Only empty cells at the end may be added or removed."""
         width, fitted = len(self.names), []
-        last_named = max(
-            (at for at, n in enumerate(self.names, 1) if n not in self.unnamed), default=0
-        )
+        named = (at for at, name in enumerate(self.names, 1) if name not in self.unnamed)
+        last_named = max(named, default=0)
         short = [row for row in records if len(row.cells) < last_named and not row.is_comment]
         if not self._has_short_lines and omit_trailing_blanks(short, records, self.body):
             self._has_short_lines = True
@@ -273,7 +265,3 @@ class DelimitedReader(GridReader):
             f"Line {line} of '{self.name}' has an unclosed quote. Close it, and write a quote "
             "inside a cell twice."
         )
-
-
-def _has_empty_cell(cells: pa.ChunkedArray) -> bool:
-    return bool(cells.null_count or pc.any(pc.ascii_is_space(cells)).as_py())

@@ -48,11 +48,8 @@ class Dialect:
                 if any(record.cells):
                     is_data = len(cells) > 2 and not record.is_comment and record.has_value
                     is_data = is_data and 2 * len(record.filled) > len(cells)
-                    run_length = (
-                        run_length + 1
-                        if is_data and records and len(cells) == len(records[-1].cells)
-                        else 0
-                    )
+                    continues_run = is_data and records and len(cells) == len(records[-1].cells)
+                    run_length = run_length + 1 if continues_run else 0
                     records.append(record)
                     uncommented += not record.is_comment
                 # A long run of rows with values, all of one width, is certainly the table.
@@ -66,10 +63,7 @@ class Dialect:
 
 
 def find_dialect(text: str, delimiter: str | None) -> Dialect:
-    """The dialect whose delimiter splits the most rows into the same number of cells.
-
-    A `delimiter` from the user takes precedence.
-    """
+    """The dialect of the given `delimiter`, or of the one that splits the most rows alike."""
     start = "".join(islice(io.StringIO(text), 5))
     is_single_quoted = '"' not in start and len(re.findall(r"'[,;\t|] ?'", start)) >= 3
     quote = "'" if is_single_quoted else '"'

@@ -11,9 +11,7 @@ from charset_normalizer import from_bytes
 from kxray.core import InputError, Notice
 from kxray.io.formats.files import File
 
-_ENCODING_SAMPLE_BYTES = (
-    8_000_000  # a later byte that does not fit the inferred encoding is an error
-)
+_ENCODING_SAMPLE_BYTES = 8_000_000  # a later byte that does not fit the encoding is an error
 _NON_ASCII_WORD = re.compile(r"[A-Za-z]{0,12}[^\0-\x7f][^\0-@]{0,20}")
 _OTHER_ENCODINGS = (
     "cp1250 (Central European), cp1251 (Cyrillic), cp932 (Japanese), cp949 (Korean) or gbk "
@@ -22,10 +20,7 @@ _OTHER_ENCODINGS = (
 
 
 def find_encoding(file: File, given: str | None) -> tuple[str, list[Notice]]:
-    """The encoding's name (the `given` one, if any), and warnings about it.
-
-    A guess of Windows-1252 gets a warning, since nearly any bytes are valid in it.
-    """
+    """The `given` or inferred encoding. Windows-1252 gets a warning: nearly any bytes fit it."""
     if given is not None:
         return given, []
     # Tables are not prose. Left to score all its encodings, the library misreads a third of

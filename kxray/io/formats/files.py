@@ -74,10 +74,7 @@ class File:
             return _temporary_copy(content, self.name)
 
     def innermost(self) -> "File":
-        """The table's own file, taken out of any tar archives and nested compression.
-
-        One layer of compression may remain, since that can be streamed.
-        """
+        """The table's own file, out of all archives and compression but one streamable layer."""
         file = self
         for _ in range(_MAX_ARCHIVE_NESTING):
             if packing.is_tar(start := file.start(packing.SIGNATURE_BYTES)):

@@ -23,11 +23,7 @@ _FOOTNOTE = re.compile(
 
 
 def footer_length(records: Sequence[Record], body: BodyProfile) -> int:
-    """The number of rows at the end of `records` that are notes or totals.
-
-    The footer begins with a row that is clearly a note or a total, and has no row that looks like
-    data.
-    """
+    """The number of last rows that begin with a clear note or total, and include no data."""
     footer_start = len(records)
     for at in range(len(records) - 1, 0, -1):
         record, above = records[at], records[max(at - _ROWS_ABOVE, 0) : at]

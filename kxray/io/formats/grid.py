@@ -28,9 +28,8 @@ class GridReader(Reader):
         remedy = f"Rename one of them, or pass --skip-rows {layout.first_line - 1} --no-header."
         self.name_columns(layout.names, remedy)
         self.header = tuple(tuple(row.cells) for row in layout.stack) if layout.stack[1:] else ()
-        self.body = BodyProfile(
-            [row for row in head if row.line >= self.first_line], len(self.names)
-        )
+        rows = [row for row in head if row.line >= self.first_line]
+        self.body = BodyProfile(rows, len(self.names))
         self._report_layout(layout)
 
     def without_footer(self, records: list[Record]) -> list[Record]:

@@ -17,10 +17,8 @@ def best_header_row(header_rows: Sequence[Record]) -> Record:
     """
 
     def preference(at: int) -> tuple[int, bool, bool, bool]:
-        stands_apart = at + 1 < len(header_rows) and header_rows[at + 1].is_separated_from(
-            header_rows[at]
-        )
         row = header_rows[at]
+        stands_apart = at + 1 < len(header_rows) and header_rows[at + 1].is_separated_from(row)
         return len(set(row.filled)), not opens_like_note(row), not row.has_value, not stands_apart
 
     return header_rows[max(range(len(header_rows)), key=preference)]
@@ -42,12 +40,8 @@ def joined_names(levels: Sequence[Record]) -> list[str]:
     for column in zip(*(record.cells for record in levels), strict=True):
         first_filled = next((at for at, cell in enumerate(column) if cell), 0)
         is_spanned = paths and any(paths[-1][first_filled : first_filled + 1])
-        paths.append(
-            [
-                *(paths[-1][:first_filled] if is_spanned else [""] * first_filled),
-                *column[first_filled:],
-            ]
-        )
+        inherited = paths[-1][:first_filled] if is_spanned else [""] * first_filled
+        paths.append([*inherited, *column[first_filled:]])
     names = [""] * len(paths)
     for level in range(len(levels)):
         counts = Counter(names)
@@ -70,14 +64,9 @@ def single_row_names(header: Record, below: Sequence[Record], width: int, unit: 
     if len(names) != width - 1 or not any(record.cells[-1] for record in full_rows):
         return names
     # R writes row numbers with no cell above them.
-    has_row_numbers = all(
-        record.cells[0] == str(number) for number, record in enumerate(full_rows, 1)
-    )
-    if (
-        has_row_numbers
-        and len(full_rows) > 2
-        and not re.search(r"id$|^(row|index|no)", names[0].casefold())
-    ):
+    has_row_numbers = all(row.cells[0] == str(number) for number, row in enumerate(full_rows, 1))
+    names_row_numbers = re.search(r"id$|^(row|index|no)", names[0].casefold())
+    if has_row_numbers and len(full_rows) > 2 and not names_row_numbers:
         return ["", *names]
     raise InputError(
         f"The header on {unit} {header.line} has {len(names)} cells, but {unit} "

@@ -4,6 +4,7 @@ import json
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from itertools import chain, islice
+from types import NoneType
 from typing import Any
 
 import pyarrow as pa
@@ -27,9 +28,7 @@ class JsonReader(Reader):
         self.name_columns(list(types_by_key))
         self._keys = dict(zip(self.names, types_by_key, strict=True))
         self.nested = {name for name, key in self._keys.items() if types_by_key[key] & {list, dict}}
-        self._float_keys = {
-            key for key in types_by_key if types_by_key[key] - {int, type(None)} == {float}
-        }
+        self._float_keys = {k for k, t in types_by_key.items() if t - {int, NoneType} == {float}}
         self.note(f"JSON records in {self._encoding}.")
 
     def batches(self, names: Sequence[str]) -> Iterator[pa.Table]:

@@ -1,7 +1,4 @@
-"""Refuses Delta, Hudi, Iceberg and Spark stream folders.
-
-Only their logs say which of their Parquet files are current.
-"""
+"""Refuses Delta, Hudi, Iceberg and Spark stream folders, whose logs say which files count."""
 
 from collections.abc import Iterator, Sequence
 from pathlib import PurePosixPath
@@ -19,10 +16,7 @@ _MARKER_FOLDERS = {
 
 
 def refuse_table_format(name: str, path: str, filesystem: Any, below: Sequence[Any]) -> None:
-    """Raise an InputError if the folder is, or is a part of, such a table.
-
-    `below` has the pyarrow FileInfo of everything under the folder.
-    """
+    """Refuse a folder that is such a table, or part of one. `below` has its FileInfo entries."""
     for entry in (*below, *_markers_above(PurePosixPath(path), filesystem)):
         kinds = [kind for marker, kind in _MARKER_FOLDERS.items() if f"/{marker}" in entry.path]
         if entry.path.endswith(".metadata.json") and "/metadata/" in entry.path:

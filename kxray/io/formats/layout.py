@@ -52,9 +52,7 @@ def find_layout(
         start = _first_row_after_titles(head, width, options.no_header)
     if options.no_header:
         names = [f"column_{number + 1}" for number in range(width)]
-        return HeaderLayout(
-            names=names, header=[], first_line=head[start].line, skipped=list(head[:start])
-        )
+        return HeaderLayout(names, header=[], first_line=head[start].line, skipped=[*head[:start]])
     first = last = start
     if not options.header:
         first, last = _as_before(head, known) or _header_span(head, start, width, unit)
@@ -126,10 +124,7 @@ def _first_row_after_titles(head: Sequence[Record], width: int, no_header: bool)
 
 
 def _header_span(head: Sequence[Record], start: int, width: int, unit: str) -> tuple[int, int]:
-    """The positions of the header's first and last rows, which lie around `start`.
-
-    Raises an InputError if the table seems to have no header.
-    """
+    """The positions of the header's first and last rows, around `start`. No header is refused."""
     body = BodyProfile(head[start + 1 :], max(width, len(head[start].cells)))
     first = last = start
     while first and _names_column_groups(head[first - 1], head[first]):
@@ -243,10 +238,9 @@ def _names_spanned_columns(head: Sequence[Record], at: int, body: BodyProfile) -
 
 def _has_unusual_blank(record: Record, body: BodyProfile) -> bool:
     """Whether a row is blank in a column that is always filled."""
-    blanks = (
-        full and not cell for cell, full in zip(record.cells, body.is_always_filled, strict=False)
-    )
-    return len(body.rows) >= HEADER_RULES.min_rows_always_filled and any(blanks)
+    pairs = zip(record.cells, body.is_always_filled, strict=False)
+    has_blank = any(is_always_filled and not cell for cell, is_always_filled in pairs)
+    return has_blank and len(body.rows) >= HEADER_RULES.min_rows_always_filled
 
 
 def _is_pandas_index_row(head: Sequence[Record], at: int) -> bool:

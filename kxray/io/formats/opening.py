@@ -6,7 +6,10 @@ import re
 import pandas as pd
 
 from kxray.core import InputError, Options
+from kxray.io.formats.arrow import FrameReader
+from kxray.io.formats.delimited import DelimitedReader
 from kxray.io.formats.files import File, locate, reading
+from kxray.io.formats.json_lines import JsonReader
 from kxray.io.formats.packing import SIGNATURE_BYTES, refuse_unsupported
 from kxray.io.formats.reader import Reader
 from kxray.io.table_format import TableFormat
@@ -23,8 +26,6 @@ def open_source(source: Source, options: Options, known: TableFormat) -> Reader:
     if options.header and options.no_header:
         raise InputError("--header and --no-header contradict each other. Pass one of them.")
     if isinstance(source, pd.DataFrame):
-        from kxray.io.formats.arrow import FrameReader
-
         return FrameReader(source)
     if not isinstance(source, str | os.PathLike):
         raise InputError(
@@ -36,7 +37,7 @@ def open_source(source: Source, options: Options, known: TableFormat) -> Reader:
 
 
 def _reader_of_file(file: File, options: Options, known: TableFormat) -> Reader:
-    # Each reader is imported only when it is needed, to keep start-up short.
+    # The libraries for workbooks and Parquet are loaded only when needed, to keep start-up short.
     start = b"PAR1" if file.is_folder else file.start(SIGNATURE_BYTES)
     if start.startswith(_WORKBOOKS):
         from kxray.io.formats.workbook import WorkbookReader
@@ -54,9 +55,5 @@ def _reader_of_file(file: File, options: Options, known: TableFormat) -> Reader:
 
         return FeatherReader(file.unpacked(), is_stream=start.startswith(_ARROW_STREAM))
     if _JSON.match(start.replace(b"\0", b"")):
-        from kxray.io.formats.json_lines import JsonReader
-
         return JsonReader(file, options)
-    from kxray.io.formats.delimited import DelimitedReader
-
     return DelimitedReader(file, options, known)

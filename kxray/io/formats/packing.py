@@ -80,10 +80,7 @@ def is_tar(start: bytes) -> bool:
 
 @contextmanager
 def tar_member(content: IO[bytes], name: str) -> Iterator[IO[bytes]]:
-    """A stream of the only file in a tar archive.
-
-    The archive is read in sequence, so a second file is found, and refused, only after the first.
-    """
+    """A stream of the only file in a tar archive. A second is refused once the first is read."""
     with tarfile.open(fileobj=content, mode="r|") as archive:
         members = (member for member in archive if member.isfile() and _is_visible(member.name))
         first = next(members, None)
@@ -98,11 +95,8 @@ def refuse_unsupported(start: bytes, name: str) -> None:
     """Raise an InputError if the first bytes show a packing or format that kxray cannot read."""
     # Brotli alone has no signature.
     is_brotli = name.lower().endswith(".br") and re.search(b"[\0-\x08]", start)
-    if (
-        packing := "compressed with Brotli"
-        if is_brotli
-        else _by_signature(_UNSUPPORTED_PACKINGS, start)
-    ):
+    packing = "compressed with Brotli" if is_brotli else _by_signature(_UNSUPPORTED_PACKINGS, start)
+    if packing:
         raise InputError(
             f"'{name}' is {packing}, which kxray does not open. Unpack it first, or pipe it in "
             "with - as its name."
@@ -115,10 +109,8 @@ def refuse_unsupported(start: bytes, name: str) -> None:
 
 def _by_signature(signatures: dict[bytes, Any], start: bytes) -> Any:
     """The value whose key matches the file's first bytes, or None."""
-    return next(
-        (value for pattern, value in signatures.items() if re.match(pattern, start, re.DOTALL)),
-        None,
-    )
+    matching = (value for key, value in signatures.items() if re.match(key, start, re.DOTALL))
+    return next(matching, None)
 
 
 def _zip_member(stored: Any, name: str) -> Any:

@@ -15,10 +15,7 @@ BATCH_CELLS = 2_000_000  # 16 MB of floats
 
 
 class Reader(ABC):
-    """A table that can be streamed in batches any number of times.
-
-    It also collects the decisions and warnings about how the source was read.
-    """
+    """A table that can be streamed any number of times, and a record of how it was read."""
 
     def __init__(self, name: str, *, small: bool) -> None:
         self.name = name
@@ -44,7 +41,6 @@ class Reader(ABC):
         return row_name(position)
 
     def note(self, decision: str) -> None:
-        """Record a decision, once."""
         if decision not in self.decisions:
             self.decisions.append(decision)
 
@@ -54,10 +50,7 @@ class Reader(ABC):
             self.warnings.append(notice)
 
     def name_columns(self, given: Sequence[str], remedy: str = "Rename one of them.") -> None:
-        """Set `names` from the source's, trimmed and with column_N for an empty one.
-
-        `remedy` is the next step to suggest if two names are the same.
-        """
+        """Set `names`, trimmed and with column_N for an empty one. `remedy` is for duplicates."""
         if len(given) > MOST_COLUMNS:
             raise InputError(
                 f"'{self.name}' has {len(given):,} columns, and kxray reads up to "

@@ -75,11 +75,7 @@ class BodyProfile:
 
     def __init__(self, records: Sequence[Record], width: int) -> None:
         min_filled = min(width, 2)
-        rows = [
-            r
-            for r in records
-            if min_filled <= len(r.cells) - r.cells.count("") <= len(r.cells) <= width
-        ]
+        rows = [r for r in records if len(r.filled) >= min_filled and len(r.cells) <= width]
         full_width = [row for row in rows if len(row.cells) == width]
         rows = full_width if len(full_width) >= LAYOUT_SAMPLING.min_full_width_rows else rows
         with_values = [row for row in rows if row.has_value]
@@ -90,19 +86,13 @@ class BodyProfile:
         columns = list(zip(*padded, strict=True)) or [()] * profiled
         # Each of these has one entry for each profiled column.
         self.is_always_filled = [all(column) for column in columns]
-        self.cells = [
-            [cell for cell in column if cell not in MISSING_MARKERS] for column in columns
-        ]
+        self.cells = [[c for c in column if c not in MISSING_MARKERS] for column in columns]
         self.is_value_column = [_are_mostly_values(cells) for cells in self.cells]
 
     def cells_in_value_columns(self, record: Record) -> list[str]:
         """The row's cells in the columns that hold numbers or dates, except missing ones."""
         pairs = zip(record.cells, self.is_value_column, strict=False)
-        return [
-            cell
-            for cell, is_value_column in pairs
-            if is_value_column and cell not in MISSING_MARKERS
-        ]
+        return [cell for cell, has_values in pairs if has_values and cell not in MISSING_MARKERS]
 
     def label_matches(self, record: Record) -> list[bool]:
         """For each column of a few repeated labels that the row fills, whether its cell is one."""
@@ -125,9 +115,8 @@ def table_width(records: Sequence[Record]) -> int:
     counts = Counter(len(record.cells) for record in uncommented)
     commonest = max(counts, key=lambda width: (counts[width], width))
     typical = [record for record in uncommented if len(record.cells) == commonest]
-    if len(counts) == 1 or (
-        commonest == 1 and 2 * sum(r.has_value for r in typical) > len(typical)
-    ):
+    is_one_column = commonest == 1 and 2 * sum(r.has_value for r in typical) > len(typical)
+    if len(counts) == 1 or is_one_column:
         return commonest
     runs = (list(run) for _, run in groupby(uncommented, lambda record: len(record.cells)))
     tables = [run for run in runs if len(run[0].cells) not in (1, commonest) and _is_table(run)]
@@ -136,10 +125,7 @@ def table_width(records: Sequence[Record]) -> int:
 
 
 def table_score(records: Sequence[Record]) -> int:
-    """How much these rows look like a table, for choosing between candidates.
-
-    It is the sum of (filled cells - 1)², with rows that have a value counted four times.
-    """
+    """How table-like these rows are: Σ (filled cells - 1)², with rows of values counted 4 times."""
     return sum((len(record.filled) - 1) ** 2 * (1 + 3 * record.has_value) for record in records)
 
 

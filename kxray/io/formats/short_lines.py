@@ -28,10 +28,7 @@ def omit_trailing_blanks(
 
 
 def _are_split_rows(short: Sequence[Record], width: int) -> bool:
-    """Whether most runs of short lines add up to one full row.
-
-    They do when a line break inside an unquoted cell has split the row.
-    """
+    """Whether most runs of short lines add up to one row, split by an unquoted line break."""
     runs = groupby(enumerate(short), lambda numbered: numbered[1].line - numbered[0])
     add_up = [sum(len(row.cells) - 1 for _, row in run) == width - 1 for _, run in runs]
     return 2 * sum(add_up) > len(add_up)
