@@ -21,10 +21,9 @@ MORE = 10  # times the rows, that a verdict on more rows is about
 class VerdictConstants:
     """Judgements, which benchmarks/backtest.py checks. Gains are in units like those of R²."""
 
-    # or, if that is less, this share of the shortfall, down to the least:
     worthwhile_gain: float = 0.015
-    worthwhile_share: float = 0.25
-    least_gain: float = 0.001
+    worthwhile_share: float = 0.25  # of the shortfall, which is enough if it is less
+    least_gain: float = 0.001  # that can be worthwhile
     sure: float = 0.9  # the probability from which a goal counts as met today
     likely: float = 0.75  # that from which more rows are said to meet it
     most_growth: int = 1000  # times the rows, beyond which no goal is sought

@@ -7,9 +7,12 @@ from pytest import approx
 from scipy import special, stats
 
 import kxray
+from kxray.core import Options
+from kxray.information.ceiling import assess
+from kxray.information.problem import prepare
 from tests.support import known
 from tests.support.known import numbered
-from tests.support.tables import warned
+from tests.support.tables import loaded, warned
 
 
 @pytest.fixture
@@ -21,8 +24,17 @@ def achievable(table, effort="quick", **options):
     return kxray.achievable(table, target="y", effort=effort, jobs=1, **options)
 
 
+def problem_of(table, **options):
+    """For the tests that need none of the guards."""
+    return prepare(loaded(table, target="y", **options), Options(effort="quick"))
+
+
 def information(table, **options):
-    return achievable(table, **options).mutual_information
+    return assess(problem_of(table, **options)).information
+
+
+def reached(table, metric, **options):
+    return problem_of(table, **options).fit().metrics[metric].value
 
 
 @pytest.mark.parametrize(
@@ -50,7 +62,7 @@ def test_no_signal_is_seldom_claimed(family):
 
 def test_a_category_of_many_levels_does_not_echo_the_target(rng):
     table = pd.DataFrame({"tag": rng.integers(400, size=2000), "y": rng.normal(size=2000)})
-    assert information(table, categorical="tag").value < 0.01
+    assert information(table, categorical=("tag",)).value < 0.01
 
 
 def test_copied_rows_are_not_signal(rng):
@@ -71,7 +83,7 @@ def test_groups_are_not_signal(rng):
     group = rng.integers(100, size=1500)
     table = numbered(rng.normal(size=(100, 4))[group] + 0.05 * rng.normal(size=(1500, 4)))
     table = table.assign(y=rng.normal(size=100)[group] + 0.3 * rng.normal(size=1500), g=group)
-    assert information(table, drop="g").low > 0.5
+    assert information(table.drop(columns="g")).low > 0.5
     assert information(table, group="g").low == 0
 
 
@@ -105,7 +117,7 @@ def test_more_columns_than_rows(rng):
     x = rng.normal(size=(100, 400))
     assert information(numbered(x).assign(y=rng.normal(size=100))).low == 0
     y = x[:, 5] + x[:, 250] + 0.5 * rng.normal(size=100)
-    assert achievable(numbered(x).assign(y=y)).metrics["r2"].reached.value > 0.75
+    assert reached(numbered(x).assign(y=y), "r2") > 0.75
 
 
 def test_ratings_have_a_shannon_entropy_that_caps_information(rng):
@@ -133,5 +145,4 @@ def test_ten_categories_on_150_rows(rng):
 def test_more_classes_than_trees_are_grown_for(rng):
     label = rng.integers(30, size=900)
     table = numbered(3 * rng.normal(size=(30, 6))[label] + rng.normal(size=(900, 6)) / 3)
-    found = achievable(table.assign(y=label), task="classification")
-    assert found.metrics["accuracy"].reached.value > 0.98
+    assert reached(table.assign(y=label), "accuracy", task="classification") > 0.98

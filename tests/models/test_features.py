@@ -4,7 +4,8 @@ import numpy as np
 import pandas as pd
 import pytest
 
-import kxray
+from kxray.core import Options
+from kxray.information.problem import prepare
 from kxray.models.encoders.table import encode
 from kxray.models.learners import trees
 from kxray.models.learners.coordinates import Projection
@@ -12,6 +13,7 @@ from kxray.models.learners.distance import learn_distance
 from kxray.models.learners.tree_features import Cells, Contrast
 from tests.support.known import numbered
 from tests.support.learning import training_set, tuning_of
+from tests.support.tables import loaded
 
 ROWS = 4000
 
@@ -74,5 +76,5 @@ def test_one_column_can_name_one_of_many_classes(rng, as_labels):
     codes = rng.integers(40, size=1200)
     named = pd.Series(codes).map("z{}".format) if as_labels else codes + rng.random(1200) / 2
     table = numbered(rng.random((1200, 8))).assign(z=named, y=[f"c{code}" for code in codes])
-    found = kxray.achievable(table, target="y", effort="quick", jobs=1)
-    assert found.metrics["accuracy"].reached.value > 0.99
+    problem = prepare(loaded(table, target="y"), Options(effort="quick"))
+    assert problem.fit().metrics["accuracy"].value > 0.99

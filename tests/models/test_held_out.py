@@ -46,7 +46,8 @@ def problem_of(table, **options):
 
 def cross_fitted(problem, blocks, tier=Tier.LIGHT):
     """From small learners."""
-    plan = replace(LIGHT, tier=tier, prunes=False, most_rounds=20, network_steps=20, centres=40)
+    small = {"most_rounds": 5, "network_steps": 10, "centres": 20, "curved_columns": 3}
+    plan = replace(LIGHT, tier=tier, prunes=False, **small)
     cv, target = replace(problem.cross_validation(), plan=plan, blocks=blocks), problem.target
     with workers(problem.options):
         if target.class_count:

@@ -4,9 +4,10 @@ import numpy as np
 import pytest
 from scipy import special, stats
 
-import kxray
-from kxray.drift.record import Baseline
+from kxray.core import Options
+from kxray.information.problem import prepare
 from tests.support.nights import SOURCES
+from tests.support.tables import loaded
 
 
 def true_information():
@@ -18,8 +19,8 @@ def true_information():
 
 
 @pytest.mark.parametrize("seed", [0, 100, 200])
-def test_a_light_fit_finds_most_of_it_even_where_a_centre_fits_noise(seed, tmp_path):
-    file = tmp_path / "base.json"
-    kxray.baseline(SOURCES["spread"].night(seed, 2000), target="y", output=file, jobs=1)
-    found = Baseline.model_validate_json(file.read_text()).curve[-1]
-    assert found.information == pytest.approx(true_information(), abs=3 * found.standard_error)
+def test_a_light_fit_finds_most_of_it_even_where_a_centre_fits_noise(seed):
+    problem = prepare(loaded(SOURCES["spread"].night(seed, 2000), target="y"), Options())
+    information = problem.fit(light=True).information
+    error = problem.sampling.standard_error(information)
+    assert information.value == pytest.approx(true_information(), abs=3 * error)

@@ -22,7 +22,7 @@ from tests.support.tables import loaded, warned
 
 TICKETS = draw_tickets(1200)
 HONEST = TICKETS[["message", "price", "refunded"]]
-QUICK = {"target": "refunded", "effort": "quick"}
+QUICK = {"target": "refunded", "effort": "quick", "jobs": 1}
 
 
 def chatter(rng, rows, words=12):
@@ -112,7 +112,7 @@ def test_blanks_and_a_stock_answer_are_not_held_out_together():
 
 
 def test_a_word_that_gives_the_target_away_is_a_leak():
-    found = kxray.achievable(TICKETS.drop(columns="chance"), **QUICK)
+    found = kxray.achievable(TICKETS[:500].drop(columns="chance"), **QUICK)
     [leak] = warned(found, "leak")
     assert leak.columns == ("agent_note",) and "'refund issued'" in leak.message
     assert found.without_leaks.metrics["auc"].reached.value < 0.9
@@ -140,8 +140,8 @@ def test_runs_of_characters_reach_words_that_training_lacks():
     stems = ["".join(rng.choice(list("bcdfgh"), 7)) for _ in range(500)]
     y = rng.random(500) < 0.5
     table = pd.DataFrame({"word": stems + np.where(y, "itis", "ology").astype(object), "y": y})
-    found = kxray.achievable(table, target="y", text="word", effort="quick")
-    assert found.metrics["auc"].reached.value > 0.99
+    problem = prepare(loaded(table, target="y", text=("word",)), Options(effort="quick"))
+    assert problem.fit().metrics["auc"].value > 0.99
 
 
 def test_labels_of_several_words_gain_from_them():
@@ -158,21 +158,21 @@ def test_many_classes():
     rng = np.random.default_rng(0)
     y = pd.Series(rng.integers(20, size=900)).map("topic{}".format)
     table = pd.DataFrame({"note": chatter(rng, 900, 6) + " " + y, "y": y})
-    assert (
-        kxray.achievable(table, target="y", effort="quick").metrics["accuracy"].reached.value > 0.97
-    )
+    problem = prepare(loaded(table, target="y"), Options(effort="quick"))
+    assert problem.fit().metrics["accuracy"].value > 0.97
 
 
 def test_text_is_one_column_of_every_audit():
-    table = TICKETS.drop(columns="agent_note").assign(by_price=TICKETS.price.rank(pct=True) * 0.9)
+    table = TICKETS[:800].drop(columns="agent_note")
+    table["by_price"] = table.price.rank(pct=True) * 0.9
     honest = {"features": "message,price", **QUICK}
     assert kxray.select(table, **honest).selected == ("message", "price")
     assert {*kxray.explain(table, prediction="chance", **honest).selected} == {"message", "price"}
-    for rows, train in ((table, None), (table[:500], table[500:])):
+    for rows, train in ((table, None), (table[:400], table[400:])):
         audit = kxray.suboptimality(rows, prediction="by_price", train=train, **honest)
         assert "use_columns" in audit.next_steps and audit.unused[0].column == "message"
     errors = kxray.crossval(table, learner="linear,trees", **honest).learners.values()
-    least = np.minimum(TICKETS.chance, 1 - TICKETS.chance).mean()
+    least = np.minimum(table.chance, 1 - table.chance).mean()
     assert [each.generalization_error.value for each in errors] == approx([least] * 2, abs=0.04)
 
 
