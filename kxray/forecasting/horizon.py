@@ -6,21 +6,20 @@ from dataclasses import dataclass
 import numpy as np
 
 from kxray.core import Estimate, Floats, Ints
-from kxray.data.outcomes import Classes, Prediction
-from kxray.forecasting.baselines import NaiveBaselines, average_scores
+from kxray.data.outcomes import Prediction
 from kxray.forecasting.problem import ForecastProblem
 from kxray.information.fit import Fit
 from kxray.metrics.table import MetricName, intervals, metric_named
 from kxray.metrics.truth import Truth
 from kxray.stats.sampling import Statistic
 
-_TRACKS, _TRACK_STEPS = 3, 72
+_TRACKS, _TRACK_STEPS = 3, 72  # that the charts show
 _NEARLY_NONE = 1e-9  # of the other's error
 
 
 @dataclass(frozen=True)
 class Track:
-    """The last tested steps of one series. For classes, whether it was `label`, and the chance."""
+    """The last tested steps of a series. For classes, an indicator and probabilities of `label`."""
 
     series: str
     times: tuple[str, ...]
@@ -62,33 +61,36 @@ def describe_horizon(
     problem: ForecastProblem, fit: Fit, metric: MetricName, model: Prediction | None = None
 ) -> Horizon:
     """`model` is an audited forecast of the scored rows."""
-    past = problem.past
-    history, truth, baselines = past.history, problem.truth, NaiveBaselines.of(problem)
-    tested, clock, average = problem.order[problem.scored], history.clock, average_scores(problem)
-    season, reached = baselines.season_for(metric), fit.metrics[metric]
+    history, lagged, truth = problem.history, problem.lagged, problem.truth
+    tested, clock, average = problem.order[problem.scored], history.clock, problem.average_scores()
+    baseline, reached = problem.baseline_scores()[metric], fit.metrics[metric]
+    season = next((n for n, by in problem.scores_by_season.items() if by[metric] is baseline), None)
     return Horizon(
-        steps=past.horizon,
+        steps=lagged.horizon,
         step=clock.step,
-        span=clock.span(past.horizon),
-        seasons=past.seasons,
-        season_names=tuple(map(clock.season_name, past.seasons)),
+        span=clock.span(lagged.horizon),
+        seasons=lagged.seasons,
+        season_names=tuple(map(clock.season_name, lagged.seasons)),
         series=int(history.series.max()) + 1,
         tested_rows=len(tested),
         tested_from=history.moment_of(tested[history.times[tested].argmin()]),
         tested_to=history.moment_of(tested[history.times[tested].argmax()]),
         baselines=NaiveScores(
-            intervals(baselines.naive, truth), intervals(baselines.seasonal, truth)
+            intervals(problem.naive_scores, truth),
+            intervals(problem.seasonal_naive_scores(), truth),
         ),
         average=intervals(average, truth),
         metric=metric,
         baseline_season=None if season is None else clock.season_name(season),
-        gain=fall(metric, baselines.better[metric], reached, truth),
-        gain_over_average=fall(metric, average[metric], reached, truth),
+        gain=error_reduction(metric, baseline, reached, truth),
+        gain_over_average=error_reduction(metric, average[metric], reached, truth),
         tracks=_tracks(problem, fit.predictions.for_metric(metric), model),
     )
 
 
-def fall(metric: MetricName, before: Statistic, after: Statistic, truth: Truth) -> Estimate:
+def error_reduction(
+    metric: MetricName, before: Statistic, after: Statistic, truth: Truth
+) -> Estimate:
     """The share by which the distance from a perfect score shrinks. Its interval is the ratio's."""
     named = metric_named(metric)
     old, new = (abs(named.attainable(truth) - each.value) for each in (before, after))
@@ -100,40 +102,38 @@ def fall(metric: MetricName, before: Statistic, after: Statistic, truth: Truth) 
 
 
 def _tracks(
-    problem: ForecastProblem, said: Prediction, model: Prediction | None
+    problem: ForecastProblem, forecast: Prediction, model: Prediction | None
 ) -> tuple[Track, ...]:
-    """Of the largest series, the smallest and one between."""
-    history, target, rows = (
-        problem.past.history,
-        problem.truth.target,
-        problem.order[problem.scored],
-    )
-    label, values = None, target.outcomes.astype(float)
-    code = 0
-    if isinstance(target, Classes):
-        code = (
-            int(problem.truth.class_shares.argmax()) if target.positive is None else target.positive
-        )
-        label, values = target.labels[code], 1.0 * (target.codes == code)
+    """The tracks of the largest series, the smallest and one between."""
+    history, target, rows = problem.history, problem.truth.target, problem.order[problem.scored]
+    code, label, values = 0, None, target.outcomes.astype(float)
+    if target.class_count:
+        commonest = int(problem.truth.class_shares.argmax())
+        code = commonest if target.positive is None else target.positive
+        label, values = target.labels[code], 1.0 * (values == code)
     series = history.series[rows]
     present = np.unique(series)
     by_size = present[np.argsort(-np.bincount(series, np.abs(values))[present], kind="stable")]
 
-    def shown(numbers: Floats, own: Ints) -> tuple[float, ...]:
-        return tuple(float(f"{number:.7g}") for number in numbers[own])
+    def shown(numbers: Floats, latest: Ints) -> tuple[float, ...]:
+        return tuple(float(f"{number:.7g}") for number in numbers[latest])
 
     tracks = []
     for chosen in by_size[np.unique(np.linspace(0, len(present) - 1, _TRACKS).astype(int))]:
-        own = np.flatnonzero(series == chosen)
-        own = own[np.argsort(history.times[rows[own]], kind="stable")][-_TRACK_STEPS:]
-        times = tuple(map(history.moment_of, rows[own]))
-        lines = shown(values, own), shown(_as_line(said, code), own)
-        audited = shown(_as_line(model, code), own) if model else None
-        tracks.append(Track(history.name_of(rows[own[0]]), times, *lines, audited, label))
+        latest = np.flatnonzero(series == chosen)
+        latest = latest[np.argsort(history.times[rows[latest]], kind="stable")][-_TRACK_STEPS:]
+        times = tuple(map(history.moment_of, rows[latest]))
+        lines = shown(values, latest), shown(_plotted(forecast, code), latest)
+        audited = shown(_plotted(model, code), latest) if model else None
+        tracks.append(Track(history.name_of(rows[latest[0]]), times, *lines, audited, label))
     return tuple(tracks)
 
 
-def _as_line(said: Prediction, code: int) -> Floats:
-    if (chances := said.probabilities) is not None:
-        return chances[:, code]
-    return np.asarray(said.decisions == code, float) if said.scores is None else said.scores
+def _plotted(forecast: Prediction, code: int) -> Floats:
+    if (probabilities := forecast.probabilities) is not None:
+        return probabilities[:, code]
+    return (
+        np.asarray(forecast.decisions == code, float)
+        if forecast.scores is None
+        else forecast.scores
+    )

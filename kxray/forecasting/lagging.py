@@ -1,100 +1,120 @@
-"""Encodes what a forecast may know of each row: the target's own past, and the inputs."""
+"""Encodes what is known of each row at its origin: the target's lags, and the inputs."""
 
-from dataclasses import replace
+from collections.abc import Iterable
+from dataclasses import dataclass, replace
 
 import numpy as np
 import pandas as pd
 
 from kxray.core import Floats, Ints, Options
-from kxray.data.outcomes import Classes, Numbers
-from kxray.forecasting.past import Footing, Past
 from kxray.models.encoders.table import encode
 from kxray.models.inputs import Inputs
 from kxray.series import features
-from kxray.series.running import running_ridge
-from kxray.series.timeline import either, unit_of
-from kxray.series.vantage import Vantage
-
-# Judgements.
-_INPUT_FEATURES, _MOST_AN_INPUT = 80, 12
-_MOST_PHASES = 12  # of a season whose every phase is a label of its own
-_CLASS_LAGS = 3
+from kxray.series.rules import Rules
+from kxray.series.setup import ForecastSetup
+from kxray.series.timeline import fill_nan, unit_of
 
 
-def past_of(vantage: Vantage) -> Past:
-    history, rules, slots, unit = vantage.history, vantage.rules, vantage.slots, vantage.unit
-    numbers, steps = _numbers(vantage), history.steps[vantage.order]
-    inputs = numbers.joined(_coded_by_then(encode(_labels(vantage)), vantage))
-    seasons = vantage.asked_seasons or features.seasonal_lags(rules.seasons, 1)
-    seasonal = {n: rules.seasonal(n)[slots] * unit for n in sorted(seasons) if n > 1}
-    naive = rules.naive[slots] * unit
-    past = Past(history, rules.horizon, steps, inputs, naive, seasonal, vantage.seasons)
-    if isinstance(vantage.target, Classes):
-        return past
-    negatives = rules.known(rules.line.discounted(1.0 * (rules.values < 0), 1))[slots]
-    lowest = np.where(negatives > 0, -np.inf, 0)
-    centre, scale = np.maximum(rules.mixture[slots] * unit, lowest), rules.error_size[slots] * unit
-    footing = Footing(centre, scale, lowest)
-    errors = footing.relative(vantage.target.values[vantage.order])
-    linear = running_ridge(numbers.matrix, errors, steps, rules.horizon)
-    return replace(past, footing=footing, average=rules.average[slots] * unit, linear=linear)
+@dataclass(frozen=True)
+class LaggingConstants:
+    """Judgements."""
+
+    input_features: int = 80  # shared among all inputs
+    most_per_input: int = 12
+    most_phases: int = 12  # of a season whose every phase is a label of its own
+    class_lags: int = 3
 
 
-def lagged_inputs(vantage: Vantage, options: Options) -> Inputs:
-    """Each column as of the horizon, or as it is if known, with its own recent past as parts."""
-    dataset, rules = vantage.history.dataset, vantage.rules
-    scale = rules.error_size if isinstance(vantage.target, Numbers) else None
-    most = int(np.clip(_INPUT_FEATURES // max(dataset.inputs.shape[1], 1), 2, _MOST_AN_INPUT))
-    seen, parts = {}, {}
-    for name in sorted(dataset.inputs.columns):
-        column, lag = (
-            dataset.inputs[name],
-            0 if name in dataset.columns_by_request["known"] else rules.horizon,
-        )
-        rows = _latest_rows(column, vantage) if lag else vantage.order
-        seen[name] = column.array.take(rows, allow_fill=True)
-        if (numbers := _as_numbers(column)) is not None:
-            grid = rules.line.spread(numbers / unit_of(numbers))
-            grids = features.of_input(rules, grid, lag, scale, most)
-            parts[name] = np.column_stack([own[vantage.slots].astype(np.float32) for own in grids])
-    frame = pd.DataFrame(seen, index=vantage.order)
-    inputs = _coded_by_then(encode(frame, dataset.kinds, options), vantage)
-    return replace(inputs, parts={**inputs.parts, **parts})
+LAGGING = LaggingConstants()
 
 
-def _numbers(vantage: Vantage) -> Inputs:
-    """Named as no column can be."""
-    rules, target = vantage.rules, vantage.target
-    if isinstance(target, Classes):
-        grids = features.of_classes(rules, vantage.common_classes[: len(target.labels) - 1])
-    else:
-        grids = features.of_numbers(rules)
-    columns = [grid[vantage.slots] for grid in grids]
-    columns += [own[vantage.order] for own in features.of_calendar(vantage.history, rules.seasons)]
+@dataclass(frozen=True)
+class LaggedTarget:
+    """Arrays have an entry for each of the problem's rows. Classes are given as their codes."""
+
+    horizon: int
+    features: Inputs
+    naive: Floats
+    seasonal_naive: dict[int, Floats]  # by the length of the season
+    seasons: tuple[int, ...]  # those that the values show
+
+
+@dataclass(frozen=True)
+class BaseForecast:
+    """The combined simple forecasts of a number, whose errors put all series on one scale."""
+
+    forecasts: Floats
+    scale: Floats  # their recent mean absolute error; 0 where none has yet been seen
+    lower_bound: Floats  # of any forecast: 0 until a series has been negative
+
+    @classmethod
+    def of(cls, setup: ForecastSetup) -> "BaseForecast":
+        simple, slots, unit = setup.simple, setup.slots, setup.unit
+        negatives = simple.timeline.discounted_sum(1.0 * (simple.values < 0), 1)
+        lower_bound = np.where(simple.at_origin(negatives)[slots] > 0, -np.inf, 0)
+        forecasts = np.maximum(simple.mixture[slots] * unit, lower_bound)
+        return cls(forecasts, simple.error_scale[slots] * unit, lower_bound)
+
+    def scaled(self, errors: Floats) -> Floats:
+        return np.asarray(errors / np.where(self.scale > 0, self.scale, np.inf))
+
+
+def lagged_target(setup: ForecastSetup, numbers: Inputs, labels: dict[str, Floats]) -> LaggedTarget:
+    """`labels` are grids of categorical features, to which the series and the phase are added."""
+    simple, timeline, slots, unit = setup.simple, setup.simple.timeline, setup.slots, setup.unit
+    grids: dict[str, Floats | Ints] = {"series": timeline.series} if timeline.series[-1] else {}
+    if simple.seasons and simple.seasons[0] <= LAGGING.most_phases:
+        grids["phase"] = timeline.steps % simple.seasons[0]
+    columns = {f"\0{name}": pd.Categorical(grid[slots]) for name, grid in (grids | labels).items()}
+    encoded = _recoded(encode(pd.DataFrame(columns, index=setup.order)), setup)
+    seasons = setup.asked_seasons or features.seasonal_lags(simple.seasons, 1)
+    seasonal = {n: simple.seasonal(n)[slots] * unit for n in sorted(seasons) if n > 1}
+    naive = simple.naive[slots] * unit
+    return LaggedTarget(simple.horizon, numbers.joined(encoded), naive, seasonal, setup.seasons)
+
+
+def numeric_features(setup: ForecastSetup, grids: Iterable[Floats]) -> Inputs:
+    """These grids and the calendar's features, under names that no column can have."""
+    calendar = features.calendar_features(setup.history, setup.simple.seasons)
+    columns = [grid[setup.slots] for grid in grids] + [each[setup.order] for each in calendar]
     names = tuple(f"\0{at}" for at in range(len(columns)))
     return Inputs(np.array(columns, np.float32).T, names, np.zeros(len(columns), int))
 
 
-def _labels(vantage: Vantage) -> pd.DataFrame:
-    rules, line, labels = vantage.rules, vantage.rules.line, dict[str, Floats | Ints]()
-    if line.series[-1]:
-        labels["series"] = line.series
-    if rules.seasons and rules.seasons[0] <= _MOST_PHASES:
-        labels["phase"] = line.steps % rules.seasons[0]
-    if isinstance(vantage.target, Classes):
-        recent, held = range(rules.horizon, rules.horizon + _CLASS_LAGS), line.latest(rules.values)
-        for lag in sorted({*recent, *features.seasonal_lags(rules.seasons, rules.horizon)}):
-            labels[f"lag {lag}"] = line.back(held, lag)
-    columns = {f"\0{name}": pd.Categorical(grid[vantage.slots]) for name, grid in labels.items()}
-    return pd.DataFrame(columns, index=vantage.order)
+def class_lags(simple: Rules) -> dict[str, Floats]:
+    recent = range(simple.horizon, simple.horizon + LAGGING.class_lags)
+    lags = sorted({*recent, *features.seasonal_lags(simple.seasons, simple.horizon)})
+    codes = simple.timeline.forward_fill(simple.values)
+    return {f"lag {lag}": simple.timeline.shift(codes, lag) for lag in lags}
 
 
-def _latest_rows(column: pd.Series, vantage: Vantage) -> Ints:
-    """The last in which the column was filled in, as of the horizon, or else -1."""
-    line, present = vantage.rules.line, np.flatnonzero(column.notna())
-    rows = np.full(len(line.ages), np.nan)
-    rows[line.slots[present]] = present
-    return either(vantage.rules.known(line.latest(rows)), -1)[vantage.slots].astype(int)
+def lagged_inputs(setup: ForecastSetup, options: Options) -> Inputs:
+    """Each column as of the origin, unless it is --known, with its recent changes as parts."""
+    dataset, simple = setup.history.dataset, setup.simple
+    share = LAGGING.input_features // max(dataset.inputs.shape[1], 1)
+    most = int(np.clip(share, 2, LAGGING.most_per_input))
+    seen, parts = {}, {}
+    for name in sorted(dataset.inputs.columns):
+        column = dataset.inputs[name]
+        lag = 0 if name in dataset.columns_by_request["known"] else simple.horizon
+        rows = _latest_rows(column, setup) if lag else setup.order
+        seen[name] = column.array.take(rows, allow_fill=True)
+        if (numbers := _as_numbers(column)) is not None:
+            grid = simple.timeline.spread(numbers / unit_of(numbers))
+            grids = features.input_features(simple, grid, lag, setup.error_scale, most)
+            parts[name] = np.column_stack([each[setup.slots].astype(np.float32) for each in grids])
+    frame = pd.DataFrame(seen, index=setup.order)
+    inputs = _recoded(encode(frame, dataset.kinds, options), setup)
+    return replace(inputs, parts={**inputs.parts, **parts})
+
+
+def _latest_rows(column: pd.Series, setup: ForecastSetup) -> Ints:
+    """For each row, the last in which the column had a value at its origin, or else -1."""
+    timeline, present = setup.simple.timeline, np.flatnonzero(column.notna())
+    rows = np.full(len(timeline.ages), np.nan)
+    rows[timeline.slots[present]] = present
+    latest = setup.simple.at_origin(timeline.forward_fill(rows))
+    return fill_nan(latest[setup.slots], -1).astype(int)
 
 
 def _as_numbers(column: pd.Series) -> Floats | None:
@@ -106,10 +126,10 @@ def _as_numbers(column: pd.Series) -> Floats | None:
     return None
 
 
-def _coded_by_then(inputs: Inputs, vantage: Vantage) -> Inputs:
-    """Labels go by their frequency in the early rows, and new ones by when they first came."""
-    matrix, is_early = inputs.matrix.copy(), vantage.is_early[vantage.slots]
-    by_time = np.argsort(vantage.history.steps[vantage.order], kind="stable")
+def _recoded(inputs: Inputs, setup: ForecastSetup) -> Inputs:
+    """With labels coded by their early frequency, then by first appearance, so none looks ahead."""
+    matrix, is_early = inputs.matrix.copy(), setup.is_early[setup.slots]
+    by_time = np.argsort(setup.history.steps[setup.order], kind="stable")
     for at in np.flatnonzero(inputs.levels):
         codes = matrix[:, at].astype(int)
         first = np.unique(codes[by_time], return_index=True)[1]

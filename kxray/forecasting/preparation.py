@@ -1,45 +1,82 @@
-"""A history made ready for fitting, with each row seeing only what was known a horizon before."""
+"""Builds the forecasting problem of a history, with its rolling origins."""
 
 from collections.abc import Iterator
 from dataclasses import replace
+from typing import Any
 
 import numpy as np
 
 from kxray.core import Bools, InputError, Notice, Options
-from kxray.data.outcomes import Numbers
-from kxray.forecasting.lagging import lagged_inputs, past_of
-from kxray.forecasting.problem import ForecastProblem, NumberForecastProblem
+from kxray.data.outcomes import Numbers, Target
+from kxray.forecasting import lagging
+from kxray.forecasting.classes import ClassForecastProblem
+from kxray.forecasting.numbers import NumberForecastProblem
+from kxray.forecasting.problem import ForecastProblem
 from kxray.metrics.requests import check_target
 from kxray.models.encoded import EncodedDataset, learnable_target
 from kxray.models.plan import layout_for
 from kxray.resampling.folds import Block, Fold
 from kxray.resampling.origins import FEWEST_ROWS, Origins, steps_needed, steps_to_test
 from kxray.resampling.splitter import Splitter
+from kxray.series import features
 from kxray.series.history import History
-from kxray.series.vantage import Vantage
+from kxray.series.running import running_ridge
+from kxray.series.setup import ClassForecastSetup, ForecastSetup
 from kxray.stats.sampling import Sampling
 
 _FEW_HORIZONS = 10  # a judgement of when to warn
 
 
-def prepare_forecast(
-    history: History, options: Options, wanted: Bools | None = None
-) -> ForecastProblem:
-    """Given `wanted`, only those of its rows are scored."""
+def prepare_forecast(history: History, options: Options, wanted: Bools) -> ForecastProblem:
+    """Only the `wanted` rows of the history are scored."""
     assert options.horizon
-    dataset, wanted = (
-        history.dataset,
-        np.ones(len(history.steps), bool) if wanted is None else wanted,
-    )
-    origins = _origins(history, options.horizon, wanted)
-    target = learnable_target(dataset)
-    vantage = Vantage(history, target, origins, options.season)
-    order, steps = vantage.order, history.steps[vantage.order]
-    target = target.take(order)
-    kind = ForecastProblem
+    origins, target = _origins(history, options.horizon, wanted), learnable_target(history.dataset)
+    problem: ForecastProblem
     if isinstance(target, Numbers):
-        kind = NumberForecastProblem
-        target = replace(target, naive_errors=vantage.naive_errors)
+        setup = ForecastSetup(history, target, origins, options.season)
+        problem = _number_problem(setup, target, options, wanted)
+    else:
+        setup = ClassForecastSetup(history, target, origins, options.season)
+        problem = _class_problem(setup, options, wanted)
+    if not problem.target_varies:
+        raise InputError(
+            f"The target '{target.name}' is constant over the later steps, or within each period "
+            "of them, on which forecasts are tested. Use a period in which it varies."
+        )
+    return problem
+
+
+def _number_problem(
+    setup: ForecastSetup, target: Numbers, options: Options, wanted: Bools
+) -> NumberForecastProblem:
+    simple, base = setup.simple, lagging.BaseForecast.of(setup)
+    target = replace(target.take(setup.order), naive_errors=setup.naive_errors)
+    numbers = lagging.numeric_features(setup, features.number_features(simple))
+    errors, steps = base.scaled(target.values - base.forecasts), setup.history.steps[setup.order]
+    return NumberForecastProblem(
+        **_common_fields(setup, target, options, wanted),
+        lagged=lagging.lagged_target(setup, numbers, {}),
+        base=base,
+        average=simple.average[setup.slots] * setup.unit,
+        ridge_correction=running_ridge(numbers.matrix, errors, steps, simple.horizon),
+    )
+
+
+def _class_problem(
+    setup: ClassForecastSetup, options: Options, wanted: Bools
+) -> ClassForecastProblem:
+    target = setup.target.take(setup.order)
+    shares = features.class_features(setup.simple, setup.common_classes[: target.class_count - 1])
+    numbers, lags = lagging.numeric_features(setup, shares), lagging.class_lags(setup.simple)
+    lagged = lagging.lagged_target(setup, numbers, lags)
+    return ClassForecastProblem(**_common_fields(setup, target, options, wanted), lagged=lagged)
+
+
+def _common_fields(
+    setup: ForecastSetup, target: Target, options: Options, wanted: Bools
+) -> dict[str, Any]:
+    history, origins, order = setup.history, setup.origins, setup.order
+    dataset, steps = history.dataset, history.steps[order]
     check_target(options.metric, target)
     scored = np.flatnonzero((steps >= origins.first) & wanted[order])
     splitter = Splitter(np.zeros(len(order)), np.arange(len(order)), None, 1.0 * steps, origins)
@@ -50,26 +87,18 @@ def prepare_forecast(
         for fold in block.folds
     )
     weights = None if dataset.weights is None else dataset.weights[order]
-    design = weights, splitter.clusters, options.confidence, dataset.groups is None
-    sampling = Sampling(len(order), *design).take(scored)
-    data = EncodedDataset(
-        lagged_inputs(vantage, options), target, order, weights, splitter, options
-    )
-    problem = kind(
-        data,
-        blocks,
-        scored,
-        sampling,
-        options.metric,
-        splitter.periods,
-        past=past_of(vantage),
-    )
-    if not problem.target_varies:
-        raise InputError(
-            f"The target '{target.name}' is constant over the later steps, or within each period "
-            "of them, on which forecasts are tested. Use a period in which it varies."
-        )
-    return problem
+    are_inferred = dataset.groups is None
+    sampling = Sampling(len(order), weights, splitter.clusters, options.confidence, are_inferred)
+    inputs = lagging.lagged_inputs(setup, options)
+    return {
+        "data": EncodedDataset(inputs, target, order, weights, splitter, options),
+        "blocks": blocks,
+        "scored": scored,
+        "sampling": sampling.take(scored),
+        "metrics": options.metric,
+        "periods": splitter.periods,
+        "history": history,
+    }
 
 
 def _origins(history: History, horizon: int, wanted: Bools) -> Origins:
@@ -94,7 +123,7 @@ def _origins(history: History, horizon: int, wanted: Bools) -> Origins:
 
 
 def short_history_notices(problem: ForecastProblem) -> Iterator[Notice]:
-    history, origins = problem.past.history, problem.splitter.origins
+    history, origins = problem.history, problem.splitter.origins
     assert origins
     span, long_enough = history.clock.span(origins.horizon), history.ages >= origins.horizon
     if short := len(np.setdiff1d(history.series, history.series[long_enough])):

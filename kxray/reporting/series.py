@@ -34,9 +34,8 @@ def forecast_headline(horizon: Horizon, target: str, scores: MetricRange) -> str
         f"{gain.high:.0%}) below that of {naive_forecast_name(horizon)}: {reached}."
     )
     if horizon.gain_over_average.low <= 0:
-        average = (
-            "its plain average" if metric_named(metric).task == "regression" else "a constant guess"
-        )
+        is_number = metric_named(metric).task == "regression"
+        average = "its plain average" if is_number else "a constant guess"
         sentence += (
             f" But {average} does about as well, at {formatted(horizon.average[metric].value)}."
         )
@@ -49,7 +48,7 @@ def series_summary(horizon: Horizon) -> Paragraph:
         name if name == counted(steps, "step") else f"{name} ({steps:,} steps)"
         for name, steps in zip(horizon.season_names, horizon.seasons, strict=True)
     ]
-    repeats = f"Season{'s' * (len(seasons) > 1)}: {', '.join(seasons) or 'none sentence'}."
+    repeats = f"Season{'s' * (len(seasons) > 1)}: {', '.join(seasons) or 'none found'}."
     return Paragraph(
         f"{horizon.series:,} series, in steps of {step}. {repeats} Tested on "
         f"{counted(horizon.tested_rows, 'row')} from {horizon.tested_from} to {horizon.tested_to}, "
@@ -58,22 +57,22 @@ def series_summary(horizon: Horizon) -> Paragraph:
 
 
 def naive_table(horizon: Horizon, metrics: Mapping[MetricName, object]) -> ReportTable:
-    rules = {"last value": horizon.baselines.naive}
+    forecasts = {"last value": horizon.baselines.naive}
     if horizon.baselines.seasonal != horizon.baselines.naive:
-        rules["last season's"] = horizon.baselines.seasonal
-    rules["average"] = horizon.average
+        forecasts["last season's"] = horizon.baselines.seasonal
+    forecasts["average"] = horizon.average
     rows = [
         [
-            metric_named(name).label,
-            *(metric_formatter(name)(scores[name].value) for scores in rules.values()),
+            metric_named(m).label,
+            *(metric_formatter(m)(each[m].value) for each in forecasts.values()),
         ]
-        for name in metrics
+        for m in metrics
     ]
     note = ""
     if "r2" in metrics:
-        note = "R² is against the overall mean, which flatters a trend."
+        note = "R² is against each period's mean, which flatters a trend."
         note += " RMSE goes by the largest series, and MASE by all alike." * (horizon.series > 1)
-    return ReportTable(["", *rules], rows, "Naive forecasts", note)
+    return ReportTable(["", *forecasts], rows, "Naive forecasts", note)
 
 
 def track_charts(horizon: Horizon, target: str, model: str = "") -> Iterator[LineChart]:

@@ -24,7 +24,7 @@ _USUAL_STEPS = np.array(
     ]
 )
 # Judgements. A sensor's jitter, or months of unequal length, stay within a fifth of a step.
-_ON_THE_BEAT, _MOST_ROWS = 0.2, 0.9
+_JITTER, _LEAST_REGULAR_SHARE = 0.2, 0.9
 _WEEKS_TO_TELL = 3  # that some days of the week never occur
 _QUARTER, _WEEK, _MONTH = (rf"^(\d{{4}})\W?{letter}(\d\d?)$" for letter in ("[Qq]", "[Ww]", "[Mm]"))
 
@@ -88,7 +88,7 @@ def read_times(column: ParsedColumn, kept: Ints) -> tuple[Floats, bool]:
 
 
 def find_clock(times: Floats, series: Ints, is_dated: bool, name: str) -> tuple[Clock, Ints]:
-    """With each row's step, counted from the first."""
+    """The clock, and each row's step, counted from the first."""
     order = np.lexsort((times, series))
     gaps = np.diff(times[order])[np.diff(series[order]) == 0]
     if not len(gaps := gaps[gaps > 0]):
@@ -97,16 +97,14 @@ def find_clock(times: Floats, series: Ints, is_dated: bool, name: str) -> tuple[
         raise InputError(f"--time '{name}' has one value. Name the column that dates each row.")
     starts = times[order[np.searchsorted(series[order], series)]]
     for length in _possible_steps(gaps, is_dated):
-        beats = (times - starts) / length
-        is_regular = np.mean(np.abs(beats - beats.round()) < _ON_THE_BEAT) >= _MOST_ROWS
+        elapsed = (times - starts) / length
+        is_regular = np.mean(np.abs(elapsed - elapsed.round()) < _JITTER) >= _LEAST_REGULAR_SHARE
         if is_regular and gaps.min() > length / 2 and np.ptp(times) / length < 2**52:
             # A series may be out of phase with the others, as weeks that end on other days are.
-            steps = (beats.round() + ((starts - times.min()) / length).round()).astype(np.int64)
-            return (
-                _business_days(steps)
-                if is_dated and length == DAY
-                else (Clock(length, is_dated), steps)
-            )
+            steps = (elapsed.round() + ((starts - times.min()) / length).round()).astype(np.int64)
+            if is_dated and length == DAY:
+                return _business_days(steps)
+            return Clock(length, is_dated), steps
     raise InputError(
         f"--horizon needs times that move by a regular step, and those of '{name}' do not. Sum or "
         "average the rows by hour, day or month first."
@@ -123,7 +121,7 @@ def _possible_steps(gaps: Floats, is_dated: bool) -> Iterator[float]:
 
 
 def _business_days(days: Ints) -> tuple[Clock, Ints]:
-    """Whichever days of the week are left out. A stray row on one of them makes it a step."""
+    """The clock and steps without the weekdays that never occur in `days`."""
     occurs = np.bincount(days % 7, minlength=7) > 0
     if days.max() < 7 * _WEEKS_TO_TELL:
         return Clock(DAY, True), days

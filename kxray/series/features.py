@@ -1,6 +1,7 @@
-"""What the learners are told of each slot: the target's past, the calendar and the inputs."""
+"""Features for forecasting: of the target's past, of the calendar and of the inputs."""
 
 from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
 from itertools import pairwise
 
 import numpy as np
@@ -11,73 +12,75 @@ from kxray.series.clock import DAY, WEEK, YEAR
 from kxray.series.history import History
 from kxray.series.rules import Rules
 from kxray.series.seasons import whole_cycles
-from kxray.series.timeline import either, ratio
+from kxray.series.timeline import fill_nan, ratio
 
-# Chosen on the calibration series of benchmarks/series.py.
-_RECENT_LAGS = 4
-_FURTHEST = 30  # usual errors; no feature lies further out, so that no line bends to one row
-_MOST_CLASSES = 8  # that get running shares
-_FAST, _SLOW = 0.6, 0.95
+
+@dataclass(frozen=True)
+class LagFeatureConstants:
+    """Chosen on the calibration series of benchmarks/series.py."""
+
+    recent_lags: int = 4
+    largest: float = 30  # of any scaled feature, so that no row has undue leverage
+    most_classes: int = 8  # that get moving shares
+    decays: tuple[float, float] = (0.6, 0.95)  # of the fast and the slow moving average
+
+
+FEATURES = LagFeatureConstants()
 
 
 def seasonal_lags(seasons: Sequence[int], horizon: int) -> list[int]:
-    """With a year of days as 52 weeks too, which keeps the weekday."""
+    """Each season's nearest known lag. A year counts as 52 weeks too, which keeps the weekday."""
     aligned = (round(long / short) * short for short, long in pairwise(seasons))
     return sorted({whole_cycles(season, horizon) for season in (*seasons, *aligned)})
 
 
-def of_numbers(rules: Rules) -> Iterator[Floats]:
-    """All in usual errors, and where they are levels, from the rules' mixture."""
-    line, centre, scale = rules.line, rules.mixture, rules.error_size
-    values, errors, horizon = line.latest(rules.values), rules.values - centre, rules.horizon
-    lags = seasonal_lags(rules.seasons, horizon)
+def number_features(simple: Rules) -> Iterator[Floats]:
+    """Lags and moving averages less the base forecast, and its past errors, all scaled."""
+    timeline, base, scale = simple.timeline, simple.mixture, simple.error_scale
+    values, errors = timeline.forward_fill(simple.values), simple.values - base
+    horizon, lags = simple.horizon, seasonal_lags(simple.seasons, simple.horizon)
     levels = [
-        *(rule for own in rules.by_hand.values() for rule in own.values()),
-        *(line.back(values, horizon + more) for more in range(1, _RECENT_LAGS)),
-        *(rules.known(line.smoothed(rules.values, keep)) for keep in (_FAST, _SLOW)),
-        *(rules.known(line.trailing(values, season)) for season in rules.seasons),
-        *(line.back(values, whole_cycles(s, horizon) + s) for s in rules.seasons),
+        *(forecast for own in simple.benchmarks.values() for forecast in own.values()),
+        *(timeline.shift(values, horizon + more) for more in range(1, FEATURES.recent_lags)),
+        *(simple.at_origin(timeline.ewma(simple.values, decay)) for decay in FEATURES.decays),
+        *(simple.at_origin(timeline.moving_average(values, season)) for season in simple.seasons),
+        *(timeline.shift(values, whole_cycles(s, horizon) + s) for s in simple.seasons),
     ]
-    surprises = [
-        *(line.back(errors, lag) for lag in sorted({horizon, horizon + 1, *lags})),
-        *(rules.known(line.smoothed(errors, keep)) for keep in (_FAST, _SLOW)),
-        *(
-            line.back(line.smoothed(errors, 0.8, s), whole_cycles(s, horizon))
-            for s in rules.seasons
-        ),
+    past_errors = [
+        *(timeline.shift(errors, lag) for lag in sorted({horizon, horizon + 1, *lags})),
+        *(simple.at_origin(timeline.ewma(errors, decay)) for decay in FEATURES.decays),
+        *(simple.same_phase(errors, 0.8, season) for season in simple.seasons),
     ]
 
-    def relative(amounts: Floats) -> Floats:
-        return either(ratio(amounts, scale), 0).clip(-_FURTHEST, _FURTHEST)
+    def scaled(amounts: Floats) -> Floats:
+        return fill_nan(ratio(amounts, scale), 0).clip(-FEATURES.largest, FEATURES.largest)
 
-    yield from (relative(level - centre) for level in levels)
-    yield from map(relative, surprises)
-    yield relative(rules.known(line.smoothed(np.abs(errors), _FAST)))
-    yield np.log1p(either(ratio(np.abs(centre), scale), 0))
-    if line.series[-1]:  # what has lately surprised in the others may be about to in this one
-        yield from (line.pooled(relative(each).clip(-3, 3)) for each in surprises)
+    yield from (scaled(level - base) for level in levels)
+    yield from map(scaled, past_errors)
+    yield scaled(simple.at_origin(timeline.ewma(np.abs(errors), FEATURES.decays[0])))
+    yield np.log1p(fill_nan(ratio(np.abs(base), scale), 0))
+    if timeline.series[-1]:  # the other series' recent errors may foretell this one's
+        yield from (timeline.step_means(scaled(each).clip(-3, 3)) for each in past_errors)
 
 
-def of_classes(rules: Rules, common: Sequence[int]) -> Iterator[Floats]:
-    """Each common class's share of late and in this phase, and how long the last has held."""
-    line, codes = rules.line, rules.values
-    for code in common[:_MOST_CLASSES]:
-        is_it = (codes == code) + 0 * codes
-        shares = [rules.known(line.smoothed(is_it, keep)) for keep in (_FAST, _SLOW, 1)]
-        for season in rules.seasons:
-            usual = line.back(
-                line.smoothed(is_it, 0.9, season), whole_cycles(season, rules.horizon)
-            )
-            shares.append(either(usual, shares[2]))
+def class_features(simple: Rules, common: Sequence[int]) -> Iterator[Floats]:
+    """Each common class's recent and seasonal shares, and the steps since the class changed."""
+    timeline, codes = simple.timeline, simple.values
+    for code in common[: FEATURES.most_classes]:
+        is_class = (codes == code) + 0 * codes
+        shares = [
+            simple.at_origin(timeline.ewma(is_class, decay)) for decay in (*FEATURES.decays, 1)
+        ]
+        shares += [fill_nan(simple.same_phase(is_class, 0.9, s), shares[2]) for s in simple.seasons]
         yield from shares
-        if line.series[-1]:
-            yield line.pooled(shares[0])
-    held = line.latest(codes)
-    changed = np.where(held == line.back(held, 1), np.nan, line.ages)
-    yield np.log1p(rules.known(line.ages - line.latest(changed)))
+        if timeline.series[-1]:
+            yield timeline.step_means(shares[0])
+    held = timeline.forward_fill(codes)
+    changed = np.where(held == timeline.shift(held, 1), np.nan, timeline.ages)
+    yield np.log1p(simple.at_origin(timeline.ages - timeline.forward_fill(changed)))
 
 
-def of_calendar(history: History, seasons: Sequence[int]) -> Iterator[Floats]:
+def calendar_features(history: History, seasons: Sequence[int]) -> Iterator[Floats]:
     """For each row, its place in each season, as a number and on a circle."""
     clock = history.clock
     for season in seasons:
@@ -94,33 +97,28 @@ def of_calendar(history: History, seasons: Sequence[int]) -> Iterator[Floats]:
 def _trading_days(history: History) -> Iterator[Floats]:
     """How many more days of each kind a month has than it usually does."""
     # Midnight east of Greenwich falls on the day before.
-    noons, line = (history.times + DAY / 2).astype("datetime64[s]"), history.timeline
+    noons, timeline = (history.times + DAY / 2).astype("datetime64[s]"), history.timeline
     months = noons.astype("datetime64[M]")
     first, after = (each.astype("datetime64[D]") for each in (months, months + 1))
     for days in ("Mon Tue Wed Thu Fri", "Fri Sat", "Sun"):
-        grid = line.spread(np.busday_count(first, after, days).astype(float))
-        yield either(grid - line.back(line.smoothed(grid, 0.75, 12), 12), 0)[line.slots]
+        grid = timeline.spread(np.busday_count(first, after, days).astype(float))
+        yield fill_nan(grid - timeline.shift(timeline.ewma(grid, 0.75, 12), 12), 0)[timeline.slots]
 
 
-def of_input(
-    rules: Rules, grid: Floats, lag: int, scale: Floats | None, most: int
+def input_features(
+    simple: Rules, grid: Floats, lag: int, scale: Floats | None, most: int
 ) -> Iterator[Floats]:
-    """How a number, as of `lag` steps back, differs from what it was when the rules looked.
-
-    The first is its plain change over the horizon.
-    """
-    line, horizon = rules.line, rules.horizon
-    now = line.back(line.latest(grid), lag)
-    level = line.smoothed(now, 1 - 1 / rules.memory)
-    spread = line.smoothed(np.abs(now - level), 1 - 1 / (2 * rules.memory))
-    before = [line.back(now, horizon), line.back(level, horizon)]
-    before += [
-        line.back(line.smoothed(now, 0.7, s), whole_cycles(s, horizon)) for s in rules.seasons[:2]
-    ]
+    """An input's changes, as of `lag` steps back. The first is unscaled, over the horizon."""
+    timeline, horizon = simple.timeline, simple.horizon
+    now = timeline.shift(timeline.forward_fill(grid), lag)
+    level = timeline.ewma(now, 1 - 1 / simple.memory)
+    deviation = timeline.ewma(np.abs(now - level), 1 - 1 / (2 * simple.memory))
+    before = [timeline.shift(now, horizon), timeline.shift(level, horizon)]
+    before += [simple.same_phase(now, 0.7, season) for season in simple.seasons[:2]]
     changes = [now - each for each in before]
     yield changes[0]
     if scale is not None and not lag:  # for an effect that is as large in every series
         yield from (ratio(change, scale) for change in changes)
-    earlier = (line.back(now, more) - level for more in range(1, most))
+    earlier = (timeline.shift(now, more) - level for more in range(1, most))
     for change in (*changes, *earlier)[:most]:
-        yield either(ratio(change, spread), 0).clip(-_FURTHEST, _FURTHEST)
+        yield fill_nan(ratio(change, deviation), 0).clip(-FEATURES.largest, FEATURES.largest)

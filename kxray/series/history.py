@@ -9,7 +9,7 @@ import pandas as pd
 
 from kxray.core import Floats, InputError, Ints, Notice, Options
 from kxray.data.dataset import Dataset, build_dataset
-from kxray.data.outcomes import narrowed
+from kxray.data.outcomes import Target, narrowed
 from kxray.data.typed_table import TypedTable
 from kxray.series.clock import DAY, Clock, find_clock, read_times
 from kxray.series.keys import refuse_repeats, series_codes
@@ -37,6 +37,11 @@ class History:
         return Timeline.of(self.series, self.steps)
 
     @property
+    def target(self) -> Target:
+        assert self.dataset.target
+        return self.dataset.target
+
+    @property
     def ages(self) -> Ints:
         """Steps since each row's series began."""
         return self.timeline.ages[self.timeline.slots]
@@ -47,13 +52,12 @@ class History:
         return len(self.steps) / float(extents(self.series, self.steps)[1].sum(dtype=float))
 
     def take(self, rows: Ints) -> "History":
-        assert self.dataset.target
-        dataset = self.dataset.take(rows, narrowed(self.dataset.target, rows))
+        dataset = self.dataset.take(rows, narrowed(self.target, rows))
         steps = self.steps[rows] - self.steps[rows].min()
         return History(dataset, dense_codes(self.series[rows]), steps, self.times[rows], self.clock)
 
     def name_of(self, row: int) -> str:
-        """Of the row's series."""
+        """The name of the row's series."""
         keys = self.dataset.requested[list(self.dataset.columns_by_request["series"])]
         return ", ".join(keys.iloc[row].astype(object).fillna("(blank)"))
 
@@ -64,19 +68,14 @@ class History:
         return str(moment.date() if self.clock.length >= DAY else moment).removesuffix(":00")
 
 
-def history_of(found: TypedTable) -> History:
-    dataset, name, options = (
-        build_dataset(found),
-        found.assignment.column_by_role["time"],
-        found.rows.options,
-    )
-    for taken in set(dataset.columns_by_request["series"]) & {
-        *found.assignment.column_by_role.values()
-    }:
-        raise InputError(f"'{taken}' cannot be both --series and the {found.roles[taken]}.")
-    kept = found.rows.positions.searchsorted(dataset.inputs.index)
-    times, is_dated = read_times(found.columns[name], kept)
-    series = series_codes(dataset.requested[list(dataset.columns_by_request["series"])])
+def history_of(table: TypedTable) -> History:
+    dataset, columns = build_dataset(table), table.assignment.column_by_role
+    name, keys = columns["time"], list(dataset.columns_by_request["series"])
+    for taken in set(keys) & set(columns.values()):
+        raise InputError(f"'{taken}' cannot be both --series and the {table.roles[taken]}.")
+    kept = table.rows.positions.searchsorted(dataset.inputs.index)
+    times, is_dated = read_times(table.columns[name], kept)
+    series = series_codes(dataset.requested[keys])
     refuse_repeats(dataset, series, times, is_dated, name)
     clock, steps = find_clock(times, series, is_dated, name)
     history = History(dataset, series, steps, times, clock)
@@ -85,11 +84,10 @@ def history_of(found: TypedTable) -> History:
             f"'{name}' moves by {clock.span(1)}, and under {SPARSEST:.0%} of those steps have a "
             "row. Sum or average the rows by a longer step, or correct any stray date."
         )
-    sample = _sampled(history, options)
+    sample = _sampled(history, table.rows.options)
     warnings = (*sample.dataset.warnings, *_notices(history, sample, name))
-    return replace(
-        sample, dataset=replace(sample.dataset, warnings=warnings, is_sample=sample is not history)
-    )
+    dataset = replace(sample.dataset, warnings=warnings, is_sample=sample is not history)
+    return replace(sample, dataset=dataset)
 
 
 def _sampled(history: History, options: Options) -> History:

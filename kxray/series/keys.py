@@ -15,11 +15,11 @@ _KEYS_TRIED = 8  # of the columns with the fewest values, and as many with the m
 
 
 def series_codes(keys: pd.DataFrame) -> Ints:
-    """A blank names a series as any label does."""
+    """A code for each combination of keys. A blank counts as a label."""
     codes: Ints = np.zeros(len(keys), np.int64)
     for name in sorted(keys.columns):
-        own = pd.factorize(keys[name], sort=True)[0] + 1
-        codes = dense_codes(codes * (own.max() + 1) + own)
+        key_codes = pd.factorize(keys[name], sort=True)[0] + 1
+        codes = dense_codes(codes * (key_codes.max() + 1) + key_codes)
     return codes
 
 
@@ -28,14 +28,14 @@ def repeats(series: Ints, times: Floats) -> Bools:
 
 
 def find_keys(
-    inputs: pd.DataFrame, series: Ints, times: Floats, spared: float = 0
+    inputs: pd.DataFrame, series: Ints, times: Floats, tolerance: float = 0
 ) -> list[str] | None:
-    """The fewest columns, up to three, that tell apart the rows of one time, all but a share."""
+    """The fewest columns, up to three, that leave only a `tolerance` of times repeated."""
     distinct = inputs.nunique()
     # A series needs several rows, so a measurement that differs in every row is no key.
     names = list(distinct[distinct <= len(inputs) / 4].sort_values(kind="stable").index)
     chosen: list[str] = []
-    while repeats(series, times).mean() > spared:
+    while repeats(series, times).mean() > tolerance:
         if len(chosen) == 3 or not names:
             return None
         split = {
@@ -57,10 +57,8 @@ def refuse_repeats(
     repeated = repeats(series, times)
     if not repeated.any() or (is_dated and _are_clock_changes(series[repeated], times[repeated])):
         return
-    named, first = (
-        dataset.columns_by_request["series"],
-        row_name(dataset.inputs.index[int(repeated.argmax())]),
-    )
+    named = dataset.columns_by_request["series"]
+    first = row_name(dataset.inputs.index[int(repeated.argmax())])
     step = "If the table holds several series, name their column with --series"
     if keys := find_keys(dataset.inputs, series, times):
         step = f"If each is a series of its own, pass {as_option([*named, *keys])}"

@@ -1,6 +1,6 @@
-"""Forecasts by rule, and their mixture, which the learners then have only to correct.
+"""Naive and exponential smoothing forecasts, and their combination by recent errors.
 
-Each is a grid of what would have been said of a slot `horizon` steps before it.
+Each is a grid of the forecast for every slot, from its origin `horizon` steps earlier.
 """
 
 from collections.abc import Iterator, Sequence
@@ -12,24 +12,33 @@ import numpy as np
 
 from kxray.core import Floats
 from kxray.series.seasons import whole_cycles
-from kxray.series.timeline import Timeline, either, ratio
+from kxray.series.timeline import Timeline, fill_nan, ratio
 
-# Chosen on the calibration series of benchmarks/series.py.
-_LEVEL_KEEPS = (0, 0.5, 0.8, 0.95)  # of a level, from one step to the next
-_SEASON_KEEPS = (0.6, 0.9)  # of a season's pattern, from one cycle to the next
-_LASTING_DRIFT, _RECENT_DRIFT, _DAMPING = 0.97, 0.6, 0.7
-_MEMORY = 4  # seasons or horizons, over which a rule is judged
-_SHARPNESS = 12  # the power of its squared error by which a rule counts
-_HALF_SHARP = 5  # draws, at which that power is halved
-_WORST = 4  # usual errors of the last value; a larger one counts as no more
-_UNTRIED = 1.5  # times the error, for a rule whose season has not yet passed
-_POOLING = 0.7  # the say that all series have in the weights of one
-_LEAST_SIZE, _BORROWED = 0.02, 3  # a share of the usual error; rows' worth of other series
+
+@dataclass(frozen=True)
+class SmoothingConstants:
+    """Chosen on the calibration series of benchmarks/series.py. A decay is 1 − α."""
+
+    level_decays: tuple[float, ...] = (0, 0.5, 0.8, 0.95)  # from one step to the next
+    season_decays: tuple[float, ...] = (0.6, 0.9)  # from one cycle to the next
+    trend_decays: tuple[float, float] = (0.97, 0.6)  # of the lasting trend and the recent one
+    damping: float = 0.7  # of the recent trend
+    memory: int = 4  # seasons or horizons, over which a method's errors are averaged
+    power: float = 12  # of its inverse mean squared error, to which its weight is proportional
+    half_power_after: float = 5  # independent errors
+    largest_error: float = 4  # in mean absolute errors of the naive forecast
+    untried: float = 1.5  # multiplies a method's errors until its season has passed
+    pooling: float = 0.7  # the share of all series' errors in the weights of one
+    least_scale: float = 0.02  # as a share of the mean absolute error
+    borrowed_rows: float = 3  # that the other series are worth, in the scale of one
+
+
+SMOOTHING = SmoothingConstants()
 
 
 @dataclass(frozen=True)
 class Rules:
-    line: Timeline
+    timeline: Timeline
     values: Floats
     horizon: int
     seasons: Sequence[int]
@@ -37,121 +46,128 @@ class Rules:
     @property
     def memory(self) -> int:
         """In steps."""
-        return _MEMORY * max(6, self.horizon, *self.seasons[:1])
+        return SMOOTHING.memory * max(6, self.horizon, *self.seasons[:1])
 
-    def known(self, grid: Floats) -> Floats:
-        """As of the horizon."""
-        return self.line.back(grid, self.horizon)
+    def at_origin(self, grid: Floats) -> Floats:
+        return self.timeline.shift(grid, self.horizon)
+
+    def same_phase(self, grid: Floats, decay: float, season: int) -> Floats:
+        """The moving average over earlier seasons at the slot's phase, as of the origin."""
+        lag = whole_cycles(season, self.horizon)
+        return self.timeline.shift(self.timeline.ewma(grid, decay, season), lag)
 
     @cached_property
     def naive(self) -> Floats:
-        return self.known(self.line.latest(self.values))
+        return self.at_origin(self.timeline.forward_fill(self.values))
 
     def seasonal(self, season: int) -> Floats:
-        """Or the last value, until a season has passed."""
+        """The seasonal naive forecast, or the naive one until a season has passed."""
         lag = whole_cycles(season, self.horizon)
-        return either(self.line.back(self.line.latest(self.values, season), lag), self.naive)
+        filled = self.timeline.forward_fill(self.values, season)
+        return fill_nan(self.timeline.shift(filled, lag), self.naive)
 
     @cached_property
     def average(self) -> Floats:
-        return self.known(self.line.smoothed(self.values, 1))
+        return self.at_origin(self.timeline.ewma(self.values, 1))
 
     @cached_property
-    def by_hand(self) -> dict[int, dict[str, Floats]]:
-        """What a planner would try, by the season that it goes by. A season of 1 is none."""
-        found = {1: {"last": self.naive, "average": self.average}}
+    def benchmarks(self) -> dict[int, dict[str, Floats]]:
+        """Naive forecasts and their variants with drift, by season. A season of 1 is none."""
+        methods = {1: {"last": self.naive, "average": self.average}}
         if not self.seasons:
-            found[1]["change"] = either(2 * self.naive - self.known(self.naive), self.naive)
+            methods[1]["change"] = fill_nan(2 * self.naive - self.at_origin(self.naive), self.naive)
         for season in self.seasons:
-            lag, same = whole_cycles(season, self.horizon), self.seasonal(season)
-            before = self.line.back(self.naive, lag)
-            usual = self.line.back(self.line.smoothed(self.values, 0.7, season), lag)
-            found[season] = {
-                "same": same,
-                "change": either(same + self.naive - before, same),
-                "growth": either(same * _moderate(ratio(self.naive, before)), same),
-                "usual": either(usual, same),
+            lag, seasonal = whole_cycles(season, self.horizon), self.seasonal(season)
+            before = self.timeline.shift(self.naive, lag)
+            usual = self.same_phase(self.values, 0.7, season)
+            methods[season] = {
+                "same": seasonal,
+                "change": fill_nan(seasonal + self.naive - before, seasonal),
+                "growth": fill_nan(seasonal * _moderate(ratio(self.naive, before)), seasonal),
+                "usual": fill_nan(usual, seasonal),
             }
-        return found
+        return methods
 
     @cached_property
-    def error_size(self) -> Floats:
-        """Of the mixture, as far as is known. A young series borrows from the others."""
-        line, keep = self.line, 1 - 1 / (2 * self.memory)
+    def error_scale(self) -> Floats:
+        """The recent mean absolute error of `mixture`. A short series borrows from the others."""
+        timeline, decay = self.timeline, 1 - 1 / (2 * self.memory)
         errors, sizes = np.abs(self.values - self.mixture), np.abs(self.values)
-        own, level = (self.known(line.smoothed(each, keep)) for each in (errors, sizes))
+        own, level = (self.at_origin(timeline.ewma(each, decay)) for each in (errors, sizes))
         # Where a series has collapsed, its old errors would dwarf it.
-        recent = self.known(line.smoothed(errors + sizes, 1 - _MEMORY / self.memory))
-        own = np.fmax(np.fmin(own, recent), _LEAST_SIZE * own)
-        seen = np.nan_to_num(self.known(line.discounted(1.0 - np.isnan(errors), keep)))
-        borrowed = either(level * line.pooled(np.minimum(ratio(own, level), 2)), own)
-        size = (seen * np.nan_to_num(own) + _BORROWED * borrowed) / (seen + _BORROWED)
-        return either(np.where(size > 0, size, _LEAST_SIZE * line.pooled(own)), 0)
+        recent = self.at_origin(timeline.ewma(errors + sizes, 1 - SMOOTHING.memory / self.memory))
+        own = np.fmax(np.fmin(own, recent), SMOOTHING.least_scale * own)
+        seen = np.nan_to_num(self.at_origin(timeline.discounted_sum(1.0 - np.isnan(errors), decay)))
+        borrowed = fill_nan(level * timeline.step_means(np.minimum(ratio(own, level), 2)), own)
+        rows, floor = SMOOTHING.borrowed_rows, SMOOTHING.least_scale * timeline.step_means(own)
+        scale = (seen * np.nan_to_num(own) + rows * borrowed) / (seen + rows)
+        return fill_nan(np.where(scale > 0, scale, floor), 0)
 
     @cached_property
     def mixture(self) -> Floats:
-        """Each rule counts by how it has done of late, in this series and in all."""
-        line, total, weights, first = self.line, 0.0, 0.0, None
-        keep = 1 - 1 / self.memory
-        # Until a season has passed the rules are all alike, which would blur their differences.
-        counts = np.where(line.ages < self.horizon + min(self.seasons, default=1), 0.001, 1)
-        seen = self.known(line.discounted(counts * ~np.isnan(self.values - self.naive), keep))
-        draws = np.nan_to_num(seen) / self.horizon**0.5
-        sharpness = _SHARPNESS * draws / (draws + _HALF_SHARP)
-        # One wild value would otherwise decide between the rules for many memories.
-        worst = _WORST * line.smoothed(np.abs(self.values - self.naive), keep)
-        for season, rule in self._all():
-            rule = either(rule, self.naive)
-            errors = np.minimum(np.abs(self.values - rule), worst)
-            # Until its season has passed a rule is the last value, and must not live on that.
-            errors *= np.where((line.ages < self.horizon + season) & (season > 1), _UNTRIED, 1)
-            loss = self.known(line.smoothed(counts * errors**2, keep))
-            first = loss if first is None else first
-            lead = np.log(ratio(first, loss + 1e-4 * first).clip(1e-4))
-            shared = line.pooled(lead)
-            lead = either(either(lead + _POOLING * (shared - lead), shared), 0)
-            weight = np.exp(sharpness * lead)
-            total, weights = total + weight * rule, weights + weight
+        """The mean of all methods, weighted by their recent errors in this series and in all."""
+        timeline, total, weights, naive_loss = self.timeline, 0.0, 0.0, None
+        decay = 1 - 1 / self.memory
+        # Until a season has passed the methods are all alike, which would blur their differences.
+        counts = np.where(timeline.ages < self.horizon + min(self.seasons, default=1), 0.001, 1)
+        naive_errors = np.abs(self.values - self.naive)
+        seen = self.at_origin(timeline.discounted_sum(counts * ~np.isnan(naive_errors), decay))
+        independent = np.nan_to_num(seen) / self.horizon**0.5
+        power = SMOOTHING.power * independent / (independent + SMOOTHING.half_power_after)
+        # One wild value would otherwise decide between the methods for a long time.
+        worst = SMOOTHING.largest_error * timeline.ewma(naive_errors, decay)
+        for season, forecast in self._methods():
+            forecast = fill_nan(forecast, self.naive)
+            errors = np.minimum(np.abs(self.values - forecast), worst)
+            # Until its season has passed a method is the naive one, and gets no credit for that.
+            errors[(timeline.ages < self.horizon + season) & (season > 1)] *= SMOOTHING.untried
+            loss = self.at_origin(timeline.ewma(counts * errors**2, decay))
+            naive_loss = loss if naive_loss is None else naive_loss
+            log_ratio = np.log(ratio(naive_loss, loss + 1e-4 * naive_loss).clip(1e-4))
+            shared = timeline.step_means(log_ratio)
+            shrunk = fill_nan(log_ratio + SMOOTHING.pooling * (shared - log_ratio), shared)
+            weight = np.exp(power * fill_nan(shrunk, 0))
+            total, weights = total + weight * forecast, weights + weight
         return np.asarray(total / weights)
 
-    def _all(self) -> Iterator[tuple[int, Floats]]:
-        """Each with its season."""
-        for season, plain in self.by_hand.items():
-            smoothed = self._levels(self.values) if season == 1 else self._with_pattern(season)
-            yield from ((season, rule) for rule in chain(plain.values(), smoothed))
+    def _methods(self) -> Iterator[tuple[int, Floats]]:
+        """Each method's season and forecasts."""
+        for season, plain in self.benchmarks.items():
+            smoothed = self._smoothing(self.values) if season == 1 else self._holt_winters(season)
+            yield from ((season, forecast) for forecast in chain(plain.values(), smoothed))
 
-    def _levels(self, values: Floats) -> Iterator[Floats]:
+    def _smoothing(self, values: Floats) -> Iterator[Floats]:
         """Exponential smoothing, without and with the recent drift."""
-        line = self.line
-        changes = values - line.back(values, 1)
-        drift, recent = (
-            line.smoothed(changes, keep ** (1 / self.horizon**0.5))
-            for keep in (_LASTING_DRIFT, _RECENT_DRIFT)
-        )
-        yield self.known(line.latest(values) + _DAMPING * self.horizon * recent)
-        for keep in _LEVEL_KEEPS:
-            level = line.smoothed(values, keep)
-            yield self.known(level)
-            trails = np.minimum(keep / (1 - keep), line.ages / 2)
-            yield self.known(level + np.nan_to_num(drift) * (self.horizon + trails))
+        timeline, horizon = self.timeline, self.horizon
+        changes = values - timeline.shift(values, 1)
+        decays = (decay ** (1 / horizon**0.5) for decay in SMOOTHING.trend_decays)
+        drift, recent = (timeline.ewma(changes, decay) for decay in decays)
+        yield self.at_origin(timeline.forward_fill(values) + SMOOTHING.damping * horizon * recent)
+        for decay in SMOOTHING.level_decays:
+            level = timeline.ewma(values, decay)
+            yield self.at_origin(level)
+            level_lag = np.minimum(decay / (1 - decay), timeline.ages / 2)
+            yield self.at_origin(level + np.nan_to_num(drift) * (self.horizon + level_lag))
 
-    def _with_pattern(self, season: int) -> Iterator[Floats]:
-        """As Holt and Winters: the pattern is taken off, added or multiplied, and put back."""
-        line, half = self.line, season // 2
-        level, middle = line.trailing(self.values, season), line.back(self.values, half)
+    def _holt_winters(self, season: int) -> Iterator[Floats]:
+        """Exponential smoothing after seasonal adjustment, both additive and multiplicative."""
+        timeline, half = self.timeline, season // 2
+        level = timeline.moving_average(self.values, season)
+        middle = timeline.shift(self.values, half)
         if season % 2 == 0:
-            level = either((level + line.back(level, 1)) / 2, level)
+            level = fill_nan((level + timeline.shift(level, 1)) / 2, level)
         level, middle = np.where(np.isnan(level + middle), np.nan, [level, middle])
-        # A pattern is centred, so it is known half a season after the step that it is about.
+        # A seasonal index is centred, so it is known half a season after the step that it is about.
         lags = season - half, whole_cycles(season, self.horizon + half) - half
-        for keep in _SEASON_KEEPS:
-            high, usual = (line.smoothed(each, keep, season) for each in (middle, level))
-            then, ahead = (line.back(high - usual, lag) for lag in lags)
-            for each in self._levels(self.values - then):
-                yield either(each + ahead, self.by_hand[season]["change"])
-            then, ahead = (line.back(_moderate(ratio(high, usual)), lag) for lag in lags)
-            for each in self._levels(self.values / then):
-                yield either(each * ahead, self.by_hand[season]["growth"])
+        for decay in SMOOTHING.season_decays:
+            seasonal_level, usual = (timeline.ewma(each, decay, season) for each in (middle, level))
+            past_index, next_index = (timeline.shift(seasonal_level - usual, lag) for lag in lags)
+            for each in self._smoothing(self.values - past_index):
+                yield fill_nan(each + next_index, self.benchmarks[season]["change"])
+            factors = _moderate(ratio(seasonal_level, usual))
+            past_index, next_index = (timeline.shift(factors, lag) for lag in lags)
+            for each in self._smoothing(self.values / past_index):
+                yield fill_nan(each * next_index, self.benchmarks[season]["growth"])
 
 
 def _moderate(factor: Floats) -> Floats:

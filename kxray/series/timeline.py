@@ -1,7 +1,7 @@
 """Series laid end to end, with a slot for every step, so that a lag is by time and not by row.
 
 A grid has a number for each slot, and NaN in a gap. No method that returns a grid looks ahead,
-and only `pooled` looks across series.
+and only `step_means` looks across series.
 """
 
 from dataclasses import dataclass
@@ -10,7 +10,7 @@ import numpy as np
 
 from kxray.core import Floats, Ints
 
-_FORGOTTEN = 1e-5  # a weight that no longer counts
+_NEGLIGIBLE_WEIGHT = 1e-5
 
 
 @dataclass(frozen=True)
@@ -33,38 +33,37 @@ class Timeline:
         """The rows' values as a grid. The hour that a clock repeats in autumn has their mean."""
         return _means(self.slots, values, len(self.ages))
 
-    def pooled(self, grid: Floats) -> Floats:
+    def step_means(self, grid: Floats) -> Floats:
         """The mean over all series at each slot's step."""
         return _means(self.steps, grid, 0)[self.steps] if self.series[-1] else grid
 
-    def by_series(self, grid: Floats) -> Floats:
-        """The mean of each."""
+    def series_means(self, grid: Floats) -> Floats:
         return _means(self.series, grid, 0)
 
-    def back(self, grid: Floats, lag: int) -> Floats:
+    def shift(self, grid: Floats, lag: int) -> Floats:
         return np.where(self.ages >= lag, np.roll(grid, lag), np.nan)
 
-    def latest(self, grid: Floats, stride: int = 1) -> Floats:
-        """With each gap filled from the last value that lies a multiple of `stride` back."""
+    def forward_fill(self, grid: Floats, stride: int = 1) -> Floats:
+        """The grid, with each gap filled from the last value a multiple of `stride` earlier."""
         while stride <= self.ages.max() and (np.isnan(grid) & (self.ages >= stride)).any():
-            grid, stride = either(grid, self.back(grid, stride)), 2 * stride
+            grid, stride = fill_nan(grid, self.shift(grid, stride)), 2 * stride
         return grid
 
-    def discounted(self, grid: Floats, keep: float, stride: int = 1) -> Floats:
-        """The sum of the values so far, each `keep` times as heavy as the one a stride later."""
+    def discounted_sum(self, grid: Floats, decay: float, stride: int = 1) -> Floats:
+        """The sum of decay^k times the value k strides earlier, over k ≥ 0."""
         total = np.nan_to_num(grid)
         # Each pass doubles the reach.
-        while keep > _FORGOTTEN and stride <= self.ages.max():
-            total[stride:] += keep * (total[:-stride] * (self.ages[stride:] >= stride))
-            keep, stride = keep**2, 2 * stride
+        while decay > _NEGLIGIBLE_WEIGHT and stride <= self.ages.max():
+            total[stride:] += decay * (total[:-stride] * (self.ages[stride:] >= stride))
+            decay, stride = decay**2, 2 * stride
         return total
 
-    def smoothed(self, grid: Floats, keep: float, stride: int = 1) -> Floats:
-        """The exponentially weighted mean. With `keep` at 1 it is that of all values so far."""
-        counts = self.discounted(1.0 - np.isnan(grid), keep, stride)
-        return self.latest(ratio(self.discounted(grid, keep, stride), counts), stride)
+    def ewma(self, grid: Floats, decay: float, stride: int = 1) -> Floats:
+        """The exponentially weighted moving average. A decay of 1 gives the mean so far."""
+        counts = self.discounted_sum(1.0 - np.isnan(grid), decay, stride)
+        return self.forward_fill(ratio(self.discounted_sum(grid, decay, stride), counts), stride)
 
-    def trailing(self, grid: Floats, width: int) -> Floats:
+    def moving_average(self, grid: Floats, width: int) -> Floats:
         """The mean of the last `width` steps, if a series is so old and half of them are there."""
         both, total, covered = np.array([np.nan_to_num(grid), ~np.isnan(grid)]), 0.0, 0
         for bit in (1 << place for place in range(width.bit_length())):
@@ -72,9 +71,8 @@ class Timeline:
                 total, covered = total + np.roll(both, covered, axis=1), covered + bit
             both = both + np.roll(both, bit, axis=1)
         sums, counts = np.asarray(total)
-        return np.where(
-            (self.ages >= width - 1) & (2 * counts >= width), ratio(sums, counts), np.nan
-        )
+        is_defined = (self.ages >= width - 1) & (2 * counts >= width)
+        return np.where(is_defined, ratio(sums, counts), np.nan)
 
 
 def extents(series: Ints, steps: Ints) -> tuple[Ints, Ints]:
@@ -85,13 +83,13 @@ def extents(series: Ints, steps: Ints) -> tuple[Ints, Ints]:
     return first, last - first + 1
 
 
-def either(values: Floats, otherwise: Floats | float) -> Floats:
-    return np.where(np.isnan(values), otherwise, values)
+def fill_nan(values: Floats, fallback: Floats | float) -> Floats:
+    return np.where(np.isnan(values), fallback, values)
 
 
-def ratio(above: Floats, below: Floats) -> Floats:
-    """NaN where `below` is not positive."""
-    return np.asarray(above / np.where(below > 0, below, np.nan))
+def ratio(numerator: Floats, denominator: Floats) -> Floats:
+    """NaN where the denominator is not positive."""
+    return np.asarray(numerator / np.where(denominator > 0, denominator, np.nan))
 
 
 def unit_of(values: Floats) -> float:

@@ -12,14 +12,18 @@ from kxray.design.choice import Design, Split
 from kxray.design.findings import Findings
 from kxray.design.leaks import find_leaks
 from kxray.design.target import find_outliers, rare_classes
+from kxray.forecasting.combiner import ClassCombiner, NumberCombiner
 from kxray.forecasting.horizon import Horizon, describe_horizon
-from kxray.forecasting.lags import Lag, telling_lags
+from kxray.forecasting.lags import Lag, select_lags
 from kxray.forecasting.preparation import prepare_forecast, short_history_notices
 from kxray.forecasting.problem import ForecastProblem
+from kxray.information.ceiling import Assessment
 from kxray.information.fit import Fit
+from kxray.information.problem import Problem
 from kxray.metrics.table import MetricName
 from kxray.models.encoded import EncodedDataset
 from kxray.series.history import History
+from kxray.study.combiner import Combiner
 from kxray.study.study import Study
 
 
@@ -28,8 +32,9 @@ class ForecastStudy(Study):
 
     def __init__(self, history: History, options: Options, wanted: Bools | None = None) -> None:
         super().__init__(history.dataset, options)
+        self._wanted = np.ones(len(history.steps), bool) if wanted is None else wanted
         # The rolling origins decide which lags a row may see, so they are fixed first.
-        self._forecast = prepare_forecast(history, options, wanted)
+        self._forecast = prepare_forecast(history, options, self._wanted)
 
     @cached_property
     def data(self) -> EncodedDataset:
@@ -37,7 +42,7 @@ class ForecastStudy(Study):
 
     @cached_property
     def findings(self) -> Findings:
-        dataset, has_several = self.dataset, self._forecast.past.history.series.any()
+        dataset, has_several = self.dataset, self._forecast.history.series.any()
         return Findings(
             leaks=tuple(find_leaks(dataset, self._as_changes())) if self.data.inputs.names else (),
             outliers=None if has_several else find_outliers(dataset),
@@ -56,19 +61,28 @@ class ForecastStudy(Study):
         return
 
     def telling_lags(self) -> tuple[Lag, ...]:
-        return telling_lags(self._forecast)
+        return select_lags(self._forecast)
 
     def horizon(
         self, design: Design, fit: Fit, metric: MetricName, model: Prediction | None = None
     ) -> Horizon:
         return describe_horizon(cast(ForecastProblem, self.problem(design)), fit, metric, model)
 
+    def combiner(
+        self, model: Prediction, from_inputs: Assessment, on_training_rows: Problem | None
+    ) -> Combiner:
+        problem = cast(ForecastProblem, self.problem())
+        kind = ClassCombiner if problem.target.class_count else NumberCombiner
+        return kind(
+            problem, model.take(problem.order), self._wanted[problem.order], from_inputs.fit
+        )
+
     def _split_by(self, split: Split) -> ForecastProblem:
         return self._forecast
 
     def _as_changes(self) -> EncodedDataset:
         """Numbers as their changes over the horizon, since any two trends match each other."""
-        data, changes = self.data, self.data.target.outcomes - self._forecast.past.naive
+        data, changes = self.data, self.data.target.outcomes - self._forecast.lagged.naive
         if data.target.class_count or not np.ptp(changes):
             return data
         inputs, matrix = data.inputs, data.inputs.matrix.copy()

@@ -21,6 +21,7 @@ from kxray.information.words import Word, telling_words
 from kxray.metrics.table import MetricName
 from kxray.models.encoded import EncodedDataset, encode_dataset, fit_encoder
 from kxray.models.encoders.table import TableEncoder
+from kxray.study.combiner import Combiner, TableCombiner
 from kxray.study.test_table import GivenTestTable
 
 
@@ -117,3 +118,8 @@ class Study:
         self, design: Design, fit: Fit, metric: MetricName, model: Prediction | None = None
     ) -> Horizon | None:
         return None
+
+    def combiner(
+        self, model: Prediction, from_inputs: Assessment, on_training_rows: Problem | None
+    ) -> Combiner:
+        return TableCombiner(self.problem(), model, from_inputs, on_training_rows)

@@ -30,25 +30,25 @@ def shops(rows, seed):
 
 
 def test_a_right_median_is_left_alone():
-    found = audit(skewed(0.5), metric="mae")
-    assert found.next_steps == ("stop",) and not found.segments and not found.warnings
+    result = audit(skewed(0.5), metric="mae")
+    assert result.next_steps == ("stop",) and not result.segments and not result.warnings
 
 
 @pytest.mark.parametrize(("level", "suited"), [(0.5, "mae"), (0.9, "pinball@0.9")])
 def test_a_quantile_is_recognized_when_no_metric_is_named(level, suited):
-    found = audit(skewed(level))
-    assert found.suited_metric == suited
-    assert f"--metric {suited}" in warned(found, "looks_like_quantile")[0].message
+    result = audit(skewed(level))
+    assert result.suited_metric == suited
+    assert f"--metric {suited}" in warned(result, "looks_like_quantile")[0].message
 
 
 def test_the_threshold_that_is_advised_brings_the_gain_that_is_promised():
     rng = np.random.default_rng(0)
     risk = rng.beta(0.5, 4, 2000)
     table = pd.DataFrame({"x": risk, "y": 1 * (rng.random(2000) < risk), "f": risk})
-    found = audit(table, metric="f1")
-    score = found.metrics["f1"]
+    result = audit(table, metric="f1")
+    score = result.metrics["f1"]
     before, after = (metrics.f1_score(table.y, risk >= cut) for cut in (0.5, score.threshold))
-    assert found.next_steps == ("recalibrate",)
+    assert result.next_steps == ("recalibrate",)
     assert score.recalibration_gain.value == approx(after - before, abs=0.02)
 
 
@@ -56,11 +56,11 @@ def test_the_training_rows_show_the_headroom_that_the_test_rows_cannot():
     (test, levels), train = shops(300, 0), shops(4000, 1)[0]
     test["f"] = test.x + levels / 2
     room = metrics.r2_score(test.y, test.x + levels) - metrics.r2_score(test.y, test.f)
-    alone, taught = audit(test), audit(test, train=train[["y", "shop", "x"]])
+    alone, trained = audit(test), audit(test, train=train[["y", "shop", "x"]])
     assert "stop" not in alone.next_steps
     assert alone.metrics["r2"].ceiling.value >= alone.metrics["r2"].model.value
-    assert (taught.next_steps[0], taught.training_rows) == ("use_columns", 4000)
-    assert taught.metrics["r2"].retraining_gain.value == approx(room, abs=0.03)
+    assert (trained.next_steps[0], trained.training_rows) == ("use_columns", 4000)
+    assert trained.metrics["r2"].retraining_gain.value == approx(room, abs=0.03)
 
 
 def test_labels_match_however_the_training_file_spells_them():
@@ -69,8 +69,8 @@ def test_labels_match_however_the_training_file_spells_them():
         return pd.DataFrame({"plan": plan, "y": np.where(plan == "pro", "yes", "no")})
 
     train = table(1).apply(lambda column: column.str.upper())
-    found = audit(table(0).assign(f=0.4), train=train)
-    assert found.training_rows == 200 and found.metrics["accuracy"].reached.value > 0.99
+    result = audit(table(0).assign(f=0.4), train=train)
+    assert result.training_rows == 200 and result.metrics["accuracy"].reached.value > 0.99
 
 
 def test_classes_groups_and_weights_carry_over_to_the_training_rows():
@@ -81,9 +81,9 @@ def test_classes_groups_and_weights_carry_over_to_the_training_rows():
     train = table(1)
     train.loc[:9, "y"] = "gone"
     test = table(0).assign(f=np.linspace(0.4, 0.6, 500))
-    found = audit(test, train=train, group="shop", weight="w", positive="high")
-    assert found.metrics["accuracy"].reached.value > 0.97 and found.training_rows == 490
-    assert "10 rows of 'gone'" in warned(found, "train_classes")[0].message
+    result = audit(test, train=train, group="shop", weight="w", positive="high")
+    assert result.metrics["accuracy"].reached.value > 0.97 and result.training_rows == 490
+    assert "10 rows of 'gone'" in warned(result, "train_classes")[0].message
 
 
 TEST, TRAIN = shops(100, 0)[0].assign(f=0.5), shops(300, 1)[0]
@@ -91,9 +91,9 @@ TEST, TRAIN = shops(100, 0)[0].assign(f=0.5), shops(300, 1)[0]
 
 def test_copies_of_training_rows_are_left_out_of_the_models_score():
     test = TEST.assign(f=np.where(TEST.index < 30, TEST.y, 0))
-    found = audit(test, train=pd.concat([TRAIN, TEST[:30]]), features="x,shop")
-    assert found.metrics["rmse"].model.value == approx(np.sqrt(np.mean(TEST.y[30:] ** 2)))
-    assert "30 of the 100 test rows" in warned(found, "train_overlap")[0].message
+    result = audit(test, train=pd.concat([TRAIN, TEST[:30]]), features="x,shop")
+    assert result.metrics["rmse"].model.value == approx(np.sqrt(np.mean(TEST.y[30:] ** 2)))
+    assert "30 of the 100 test rows" in warned(result, "train_overlap")[0].message
 
 
 @pytest.mark.parametrize(

@@ -21,17 +21,23 @@ def headline(done):
 
 
 @pytest.mark.parametrize(
-    ("model", "opening"),
+    ("model", "rows", "opening"),
     [
-        (models.ignores_a_column, "Use the inputs better, above all 'x1': that would raise R² by"),
-        (models.overconfident, "Recalibrate: a function of the predictions alone would lower log"),
-        (models.best_ranking, "Stop tuning: only new columns"),
+        (
+            models.ignores_a_column,
+            600,
+            "Use the inputs better, above all 'x1': that would raise R² by",
+        ),
+        (
+            models.overconfident,
+            1000,
+            "Recalibrate: a function of the predictions alone would lower log",
+        ),
+        (models.best_ranking, 4000, "Stop tuning: only new columns"),
     ],
 )
-def test_the_advice_comes_first(model, opening):
-    assert headline(run(SUBOPTIMALITY, model(0, 4000).table, "--effort", "normal")).startswith(
-        opening
-    )
+def test_the_advice_comes_first(model, rows, opening):
+    assert headline(run(SUBOPTIMALITY, model(0, rows).table)).startswith(opening)
 
 
 def test_labels_are_headlined_by_their_gap_to_the_ceiling():
@@ -89,8 +95,8 @@ def test_cells_within_noise_are_bracketed_and_no_verdict_is_given():
     ],
 )
 def test_a_bad_prediction_is_refused_by_column_and_row(command, cells, more):
-    said = [*cells[:2] * 3, cells[2], *cells[:2] * 20]
-    table = pd.DataFrame({"f": said, "y": np.arange(47) % 2, "z": np.arange(47) % 3})
+    predicted = [*cells[:2] * 3, cells[2], *cells[:2] * 20]
+    table = pd.DataFrame({"f": predicted, "y": np.arange(47) % 2, "z": np.arange(47) % 3})
     done = run(command, table, *more)
     assert done.status == 2 and "'f'" in done.stderr and "row 7" in " ".join(done.stderr.split())
 

@@ -20,11 +20,12 @@ NOISE = np.random.default_rng(0).normal(size=(2, 1200))
 
 
 def test_a_random_walk_cannot_be_forecast():
-    found = forecast(dated(NOISE[0].cumsum(), x=NOISE[1].cumsum()), 4, known="x")
-    rmse = found.metrics["rmse"]
+    result = forecast(dated(NOISE[0].cumsum(), x=NOISE[1].cumsum()), 4, known="x")
+    rmse = result.metrics["rmse"]
     assert [rmse.baseline.value, rmse.reached.value, rmse.ceiling.value] == approx([2] * 3, rel=0.1)
-    assert found.horizon.gain.low <= 0
-    assert found.horizon.seasons == ()
+    assert result.horizon.gain.low <= 0
+    assert result.horizon.seasons == ()
+    assert "Season: none found." in str(result)
 
 
 def test_series_of_any_scale_and_span_gain_what_theory_allows():
@@ -32,43 +33,43 @@ def test_series_of_any_scale_and_span_gain_what_theory_allows():
         dated(seasonal(300, seed=n) * 100.0 ** (n - 2), shop=f"s{n}")[20 * n : 300 - 10 * n]
         for n in range(5)
     )
-    found = forecast(pd.concat(parts).sample(frac=0.95, random_state=0), 3, series="shop")
-    assert (found.headline_metric, found.horizon.seasons) == ("rmse", (7,))
-    assert found.metrics["mase"].reached.value == approx(0.5**0.5, abs=0.06)
+    result = forecast(pd.concat(parts).sample(frac=0.95, random_state=0), 3, series="shop")
+    assert (result.headline_metric, result.horizon.seasons) == ("rmse", (7,))
+    assert result.metrics["mase"].reached.value == approx(0.5**0.5, abs=0.06)
 
 
 def test_the_scores_follow_from_the_saved_predictions(tmp_path):
     table = dated(seasonal(300))
-    found, said = saved(table, tmp_path, 9)
-    truth, naive = table.y[said.index], found.horizon.baselines
+    result, predicted = saved(table, tmp_path, 9)
+    truth, naive = table.y[predicted.index], result.horizon.baselines
     for lag, scores in ((9, naive.naive), (14, naive.seasonal)):
-        expected = root_mean_squared_error(truth, table.y.shift(lag)[said.index])
+        expected = root_mean_squared_error(truth, table.y.shift(lag)[predicted.index])
         assert scores["rmse"].value == approx(expected)
-    rmse = found.metrics["rmse"]
+    rmse = result.metrics["rmse"]
     assert rmse.baseline == naive.seasonal["rmse"]
-    assert rmse.reached.value == approx(root_mean_squared_error(truth, said.prediction))
-    assert found.horizon.gain.value == approx(1 - rmse.reached.value / rmse.baseline.value)
-    scale = table.y[: said.index[0]].diff(7).abs().mean()
-    mase = mean_absolute_error(truth, said.prediction_mase) / scale
-    assert found.metrics["mase"].reached.value == approx(mase)
+    assert rmse.reached.value == approx(root_mean_squared_error(truth, predicted.prediction))
+    assert result.horizon.gain.value == approx(1 - rmse.reached.value / rmse.baseline.value)
+    scale = table.y[: predicted.index[0]].diff(7).abs().mean()
+    mase = mean_absolute_error(truth, predicted.prediction_mase) / scale
+    assert result.metrics["mase"].reached.value == approx(mase)
 
 
 @pytest.mark.parametrize(("known", "best"), [((), 2**0.5), ("x", 1)])
 def test_an_input_is_not_known_ahead_unless_said(known, best):
-    found = forecast(dated(NOISE.sum(axis=0), x=NOISE[1]), known=known)
-    assert found.metrics["rmse"].reached.value == approx(best, rel=0.07)
+    result = forecast(dated(NOISE.sum(axis=0), x=NOISE[1]), known=known)
+    assert result.metrics["rmse"].reached.value == approx(best, rel=0.07)
 
 
 def test_a_quantile_is_exceeded_as_often_as_it_should_be(tmp_path):
     table = dated(seasonal(1000))
-    said = saved(table, tmp_path, metric="pinball@0.9")[1].prediction
-    assert (table.y[said.index] > said).mean() == approx(0.1, abs=0.035)
+    predicted = saved(table, tmp_path, metric="pinball@0.9")[1].prediction
+    assert (table.y[predicted.index] > predicted).mean() == approx(0.1, abs=0.035)
 
 
 def test_classes_are_set_against_the_last_seasons():
     is_flipped = np.random.default_rng(0).random(900) < 0.1
-    found = forecast(dated(np.where((np.arange(900) % 7 > 3) ^ is_flipped, "busy", "calm")), 2)
-    scores = found.metrics["accuracy"]
+    result = forecast(dated(np.where((np.arange(900) % 7 > 3) ^ is_flipped, "busy", "calm")), 2)
+    scores = result.metrics["accuracy"]
     assert (scores.baseline.value, scores.reached.value) == approx((0.82, 0.9), abs=0.035)
 
 
@@ -87,21 +88,21 @@ def shops(seed, is_classes):
     return table.assign(y=np.array(list("lmh"))[table.y.to_numpy(int) % 3]) if is_classes else table
 
 
-@pytest.mark.parametrize("day", [62, 120])
 @pytest.mark.parametrize(
     "options",
     [{"metric": ["rmse", "mape", "pinball@0.8"], "effort": "normal"}, {"metric": "macro_f1"}],
     ids=["numbers", "classes"],
 )
-def test_nothing_inside_the_horizon_is_seen(tmp_path, options, day):
+def test_nothing_inside_the_horizon_is_seen(tmp_path, options):
     table, other = (shops(seed, options["metric"] == "macro_f1") for seed in (0, 1))
-    changed_from = table.when[day]
-    changed = table.where(table.when < changed_from, other)
-    first, second = (saved(t, tmp_path, 9, series="shop", **options)[1] for t in (table, changed))
-    is_blind = table.when[first.index] < changed_from + pd.Timedelta(days=9)
-    assert is_blind.any()
-    pd.testing.assert_frame_equal(first[is_blind], second[is_blind], rtol=1e-6)
-    assert not first[~is_blind].equals(second[~is_blind])
+    first = saved(table, tmp_path, 9, series="shop", **options)[1]
+    for changed_from in table.when[[62, 120]]:
+        changed = table.where(table.when < changed_from, other)
+        second = saved(changed, tmp_path, 9, series="shop", **options)[1]
+        is_blind = table.when[first.index] < changed_from + pd.Timedelta(days=9)
+        assert is_blind.any()
+        pd.testing.assert_frame_equal(first[is_blind], second[is_blind], rtol=1e-6)
+        assert not first[~is_blind].equals(second[~is_blind])
 
 
 def test_neither_the_order_of_rows_nor_the_unit_matters():
@@ -121,8 +122,8 @@ def test_intervals_hold_although_errors_overlap_and_series_move_together(horizon
         shocks = np.random.default_rng(seed).normal(size=(6, 400))
         walks = (0.8 * shocks[0] + 0.6 * shocks[1:]).cumsum(axis=1)
         squares = np.square(walks[:, horizon:] - walks[:, :-horizon]).ravel()
-        found = sampling.interval(sampling.mean(squares[tested]))
-        held.append(found.low <= horizon <= found.high)
+        result = sampling.interval(sampling.mean(squares[tested]))
+        held.append(result.low <= horizon <= result.high)
     assert np.mean(held) > 0.89
 
 
@@ -142,14 +143,14 @@ def test_the_length_that_a_refusal_names_is_just_enough(horizon, count):
 
 def test_a_known_copy_of_the_target_is_a_leak_and_another_trend_is_not():
     y = seasonal(300).cumsum()
-    found = forecast(dated(y, copy=2 * y, trend=np.arange(300) * 1.01), known=["copy", "trend"])
-    assert [w.columns for w in found.warnings if w.code == "leak"] == [("copy",)]
+    result = forecast(dated(y, copy=2 * y, trend=np.arange(300) * 1.01), known=["copy", "trend"])
+    assert [w.columns for w in result.warnings if w.code == "leak"] == [("copy",)]
 
 
 @pytest.mark.parametrize(("y", "is_warned"), [(NOISE[0].cumsum(), True), (NOISE[0], False)])
 def test_without_a_horizon_a_telling_past_is_named(y, is_warned):
-    found = kxray.achievable(dated(y, x=NOISE[1]), **ROLES, effort="quick")
-    assert ("own_past" in codes(found)) == is_warned
+    result = kxray.achievable(dated(y, x=NOISE[1]), **ROLES, effort="quick")
+    assert ("own_past" in codes(result)) == is_warned
 
 
 def test_that_warning_finds_the_series():

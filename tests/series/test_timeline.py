@@ -5,22 +5,25 @@ import pandas as pd
 import pytest
 from pytest import approx
 
-from kxray.series.running import Term, running_blend, running_ridge
-from kxray.series.seasons import evident, unexpected
+from kxray.series.running import Term, WeightPrior, running_blend, running_ridge
+from kxray.series.seasons import evident_seasons, unexpected
 from kxray.series.timeline import Timeline
 from tests.support.series import seasonal
 
 BY_PANDAS = {
-    "back": (lambda line, grid: line.back(grid, 3), lambda s: s.shift(3)),
-    "latest": (lambda line, grid: line.latest(grid), lambda s: s.ffill()),
-    "smoothed": (lambda line, grid: line.smoothed(grid, 0.8), lambda s: s.ewm(alpha=0.2).mean()),
-    "mean so far": (lambda line, grid: line.smoothed(grid, 1), lambda s: s.expanding().mean()),
+    "back": (lambda timeline, grid: timeline.shift(grid, 3), lambda s: s.shift(3)),
+    "latest": (lambda timeline, grid: timeline.forward_fill(grid), lambda s: s.ffill()),
+    "smoothed": (
+        lambda timeline, grid: timeline.ewma(grid, 0.8),
+        lambda s: s.ewm(alpha=0.2).mean(),
+    ),
+    "mean so far": (lambda timeline, grid: timeline.ewma(grid, 1), lambda s: s.expanding().mean()),
     "by phase": (
-        lambda line, grid: line.smoothed(grid, 0.8, 5),
+        lambda timeline, grid: timeline.ewma(grid, 0.8, 5),
         lambda s: s.groupby(np.arange(len(s)) % 5).transform(lambda p: p.ewm(alpha=0.2).mean()),
     ),
     "trailing": (
-        lambda line, grid: line.trailing(grid, 6),
+        lambda timeline, grid: timeline.moving_average(grid, 6),
         lambda s: s.rolling(6, 3).mean().where(np.arange(len(s)) >= 5),
     ),
 }
@@ -32,11 +35,11 @@ def test_ragged_series_with_gaps_match_pandas(name, seed):
     rng = np.random.default_rng(seed)
     steps = [rng.integers(30) + rng.choice(80, size, replace=False) for size in (60, 1, 45)]
     series = np.repeat(range(3), list(map(len, steps)))
-    line = Timeline.of(series, np.concatenate(steps))
-    grid = line.spread(rng.normal(size=len(series)))
+    timeline = Timeline.of(series, np.concatenate(steps))
+    grid = timeline.spread(rng.normal(size=len(series)))
     ours, theirs = BY_PANDAS[name]
-    expected = pd.Series(grid).groupby(line.series).transform(theirs).to_numpy()
-    assert ours(line, grid) == approx(expected, abs=1e-4, nan_ok=True)
+    expected = pd.Series(grid).groupby(timeline.series).transform(theirs).to_numpy()
+    assert ours(timeline, grid) == approx(expected, abs=1e-4, nan_ok=True)
 
 
 def alone(values):
@@ -52,7 +55,7 @@ def test_a_season_is_found_on_a_wandering_level(season):
 def test_noise_and_random_walks_seldom_show_a_season():
     shocks = np.random.default_rng(0).normal(size=(40, 400))
     shown = [
-        bool(unexpected(*alone(values), ()) or evident(*alone(values), [7, 24]))
+        bool(unexpected(*alone(values), ()) or evident_seasons(*alone(values), [7, 24]))
         for values in (*shocks, *shocks.cumsum(axis=1))
     ]
     assert np.mean(shown) <= 0.05
@@ -60,15 +63,21 @@ def test_noise_and_random_walks_seldom_show_a_season():
 
 def test_a_week_must_show_beyond_its_days():
     days = seasonal(2000, 24)
-    assert evident(*alone(days), [24, 168]) == [24]
-    assert evident(*alone(days + 3 * (np.arange(2000) % 168 >= 120)), [24, 168]) == [24, 168]
+    assert evident_seasons(*alone(days), [24, 168]) == [24]
+    assert evident_seasons(*alone(days + 3 * (np.arange(2000) % 168 >= 120)), [24, 168]) == [
+        24,
+        168,
+    ]
 
 
 def test_running_fits_tend_to_the_true_slopes():
     rng, steps = np.random.default_rng(0), np.arange(20_000)
     x = rng.normal(size=(len(steps), 2))
     truth = x @ [0.6, 0.3]
-    errors, terms = truth + rng.normal(size=len(steps)), [Term(each, 0, 10) for each in x.T]
+    errors, terms = (
+        truth + rng.normal(size=len(steps)),
+        [Term(each, WeightPrior(0, 10)) for each in x.T],
+    )
     blended = running_blend(terms, errors, np.ones(len(steps)), steps, 1)[0]
-    for said in (blended, running_ridge(x, errors, steps, 1)):
-        assert np.std((said - truth)[-1000:]) < 0.03
+    for predicted in (blended, running_ridge(x, errors, steps, 1)):
+        assert np.std((predicted - truth)[-1000:]) < 0.03

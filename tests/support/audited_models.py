@@ -21,8 +21,8 @@ def _inputs(seed, rows=ROWS):
     return rng, pd.DataFrame(rng.normal(size=(rows, 4)), columns=["x0", "x1", "x2", "x3"])
 
 
-def _events(rng, chances):
-    return (rng.random(len(chances)) < chances) * 1
+def _events(rng, probabilities):
+    return (rng.random(len(probabilities)) < probabilities) * 1
 
 
 def _people(seed, shares, rows=ROWS):
@@ -84,13 +84,13 @@ def branches_with_their_own_mix(seed):
 def _selecting_at(seed, shares, rates):
     _, table = _people(seed, shares)
     shares, rates = np.array(shares), np.array(rates)
-    chances = rates[table.z.str[1:].astype(int)]
+    probabilities = rates[table.z.str[1:].astype(int)]
 
     def entropy(rate):
         return special.entr(rate) + special.entr(1 - rate)
 
     bias = entropy(shares @ rates) - shares @ entropy(rates)
-    return Case(table.assign(f=(table.f.rank(pct=True) > 1 - chances) * 1), bias)
+    return Case(table.assign(f=(table.f.rank(pct=True) > 1 - probabilities) * 1), bias)
 
 
 def ratio_of_six_tenths(seed):

@@ -36,9 +36,9 @@ def forecast(table, horizon=1, command=kxray.achievable, **options):
 
 def saved(table, folder, horizon=1, **options):
     """The result, and its held-out predictions indexed like the table."""
-    found = forecast(table, horizon, save_predictions=folder / "said.parquet", **options)
-    said = pd.read_parquet(folder / "said.parquet")
-    return found, said.set_index(table.index[said.pop("row") - 1])
+    result = forecast(table, horizon, save_predictions=folder / "predictions.parquet", **options)
+    predicted = pd.read_parquet(folder / "predictions.parquet")
+    return result, predicted.set_index(table.index[predicted.pop("row") - 1])
 
 
 def codes(result):

@@ -2,32 +2,23 @@
 
 from dataclasses import replace
 
-import numpy as np
-
 from kxray.commands.suboptimality import advice, losses
 from kxray.commands.suboptimality.cautions import cautions, suited_metric
-from kxray.commands.suboptimality.fits import PairedFits
-from kxray.commands.suboptimality.forecasts import forecast_fits, unused_in_forecast
+from kxray.commands.suboptimality.comparison import MetricComparison
 from kxray.commands.suboptimality.options import COMMAND, SuboptimalityOptions
-from kxray.commands.suboptimality.places import weak_segments
 from kxray.commands.suboptimality.result import SuboptimalityResult
-from kxray.commands.suboptimality.standing import Standing
+from kxray.commands.suboptimality.segments import weak_segments
 from kxray.core import InputError, listed
 from kxray.core.parallel import workers
-from kxray.data.dataset import ColumnRequest, Dataset, Source, build_dataset
-from kxray.data.predictions.loading import (
-    extract_predictions,
-    prediction_requests,
-    with_implied_task,
-)
+from kxray.data.dataset import ColumnRequest, Dataset, Source
+from kxray.data.predictions.loading import prediction_requests, with_implied_task
 from kxray.data.typed_table import TypedTable
 from kxray.metrics.requests import check_model
 from kxray.metrics.table import metric_named
 from kxray.reporting.result import Run
-from kxray.series.history import history_of
 from kxray.study.loading import survey_for_models
+from kxray.study.paired_fits import paired_fits
 from kxray.study.study import Study
-from kxray.study.training_table import GivenTrainingTable
 
 
 def run(source: Source, options: SuboptimalityOptions) -> SuboptimalityResult:
@@ -51,41 +42,39 @@ def audit(
     table: TypedTable, options: SuboptimalityOptions, shared: Study | None = None
 ) -> SuboptimalityResult:
     """`shared` is a study of the same table, which lends its fits if it has the same rows."""
-    fits = _paired(table, options.train, shared)
-    study, problem, model, training = fits.study, fits.problem, fits.model, fits.training
-    dataset = fits.dataset
+    fits = paired_fits(table, options.train, shared)
+    study, dataset, model, training = fits.study, fits.dataset, fits.model, fits.training
     own_columns = _own_columns(dataset)
-    check_model(problem.truth, fits.given)
-    left, standing = losses.information_left(fits), advice.deciding(fits)
-    steps, suited = advice.next_steps(standing, left), suited_metric(fits)
-    additive = losses.additive(fits, left)
-    parts = losses.by_model_features(fits, own_columns, left) if own_columns else None
+    check_model(fits.problem.truth, fits.given)
+    so, deciding = losses.suboptimality(fits), advice.deciding_comparison(fits)
+    steps, suited = advice.next_steps(deciding, so), suited_metric(fits)
+    additive = losses.additive(fits, so)
+    parts = losses.by_model_features(fits, own_columns, so) if own_columns else None
     # Every useful column adds to labels, however good they are: it restores the confidence.
-    improvable = "use_columns" in steps or (left.low > 0 and model.kind != "label")
-    find_unused = unused_in_forecast if options.horizon else advice.unused_columns
-    unused = find_unused(standing) if improvable else ()
-    findings = replace(study.findings, own_past=study.own_past(standing.rival))
-    warnings = (*findings.notices, *dataset.warnings, *cautions(fits, steps, suited))
+    improvable = "use_columns" in steps or (so.low > 0 and model.kind != "label")
+    unused = advice.unused_columns(deciding) if improvable else ()
+    findings = replace(study.findings, own_past=study.own_past(deciding.with_inputs))
+    warnings = (*findings.notices, *dataset.warnings, *cautions(deciding, steps, suited))
     warnings += training.warnings if training else ()
-    standings = (Standing(fits, metric_named(name)) for name in fits.from_inputs.metrics)
-    scale, held = fits.from_inputs.scale, losses.information_held(fits)
+    is_trusted = "check_predictions" not in steps
+    mean_error = additive.mean_error if additive else 0
+    comparisons = (MetricComparison(fits, metric_named(name)) for name in fits.from_inputs.metrics)
+    scale, information = fits.from_inputs.scale, losses.model_information(fits)
     return SuboptimalityResult(
         run=Run(COMMAND.name, options, dataset.summary, warnings),
-        task=problem.target.task,
+        task=fits.problem.target.task,
         prediction=model.name,
         prediction_kind=model.kind,
         positive=None if model.positive is None else model.labels[model.positive],
         next_steps=steps,
-        deciding_metric=standing.metric.name,
-        model_information=held,
-        model_generalized=losses.generalized(scale, held, additive.mean_error if additive else 0),
-        so=left,
-        lost=losses.lost(scale, held, left),
-        metrics={
-            each.metric.name: each.score("check_predictions" not in steps) for each in standings
-        },
+        deciding_metric=deciding.metric.name,
+        model_information=information,
+        model_generalized=losses.generalized(scale, information, mean_error),
+        so=so,
+        lost=losses.lost(scale, information, so),
+        metrics={each.metric.name: each.summary(is_trusted) for each in comparisons},
         unused=unused,
-        segments=weak_segments(standing, dataset),
+        segments=weak_segments(deciding),
         training_rows=len(training.dataset.inputs) if training else None,
         suited_metric=suited,
         aso=additive.aso if additive else None,
@@ -93,33 +82,10 @@ def audit(
         residual=additive.residual if additive else None,
         model_features=parts,
         horizon=study.horizon(
-            study.designs.main, fits.from_inputs.fit, standing.metric.name, fits.given
+            study.designs.main, fits.from_inputs.fit, deciding.metric.name, fits.given
         ),
         _findings=findings,
     )
-
-
-def _paired(table: TypedTable, train: Source | None, shared: Study | None) -> PairedFits:
-    options = table.rows.options  # in which the kind of prediction may have settled the task
-    if options.horizon and train is not None:
-        raise InputError(
-            "With --horizon, kxray learns from the earlier rows of the same file. Put those of "
-            "--train there, with the forecast left blank."
-        )
-    if options.horizon:
-        return forecast_fits(history_of(table), options)
-    dataset, (model,) = extract_predictions(build_dataset(table), options)
-    training = None if train is None else GivenTrainingTable.read(train, dataset, options)
-    if training:
-        dataset, model = training.test, model.take(np.flatnonzero(~training.is_copy))
-    is_shared = shared and _are_alike(dataset, shared.dataset)
-    return PairedFits(
-        model, dataset, shared if shared and is_shared else Study(dataset, options), training
-    )
-
-
-def _are_alike(one: Dataset, other: Dataset) -> bool:
-    return type(one.target) is type(other.target) and one.inputs.index.equals(other.inputs.index)
 
 
 def _own_columns(dataset: Dataset) -> tuple[str, ...]:

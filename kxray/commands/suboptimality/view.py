@@ -17,18 +17,10 @@ _MOST_NAMED = 3
 def view(result: SuboptimalityResult) -> Document:
     blocks: list[Block] = [*_remarks(result), _scores(result), *ceiling_caveat(result.run)]
     if horizon := result.horizon:
-        target = str(result.run.options.target)
-        blocks = [
-            series.series_summary(horizon),
-            *blocks,
-            series.naive_table(horizon, result.metrics),
-        ]
-        blocks += series.track_charts(horizon, target, result.prediction)
-    blocks += [_chart(result), _gains(result)]
-    if result.unused:
-        blocks.append(_unused(result))
-    if result.segments:
-        blocks.append(_segments(result))
+        naive = series.naive_table(horizon, result.metrics)
+        charts = series.track_charts(horizon, str(result.run.options.target), result.prediction)
+        blocks = [series.series_summary(horizon), *blocks, naive, *charts]
+    blocks += [_chart(result), _gains(result), *_places_to_improve(result)]
     if not result.horizon:
         blocks += [_information(result), _generalized(result)]
     return Document(f"Suboptimality of {result.prediction}", " ".join(_sentences(result)), blocks)
@@ -38,6 +30,10 @@ def essentials(result: SuboptimalityResult) -> Iterator[Block]:
     yield from _remarks(result)
     yield _scores(result)
     yield _chart(result)
+    yield from _places_to_improve(result)
+
+
+def _places_to_improve(result: SuboptimalityResult) -> Iterator[ReportTable]:
     if result.unused:
         yield _unused(result)
     if result.segments:
@@ -45,7 +41,7 @@ def essentials(result: SuboptimalityResult) -> Iterator[Block]:
 
 
 def standing(result: SuboptimalityResult) -> str:
-    """In one short sentence."""
+    """The model's score beside the ceiling, in one short sentence."""
     metric = _headline_metric(result)
     score, write = result.metrics[metric], metric_formatter(metric)
     if score.model is None or "check_predictions" in result.next_steps:
@@ -87,8 +83,8 @@ def _sentences(result: SuboptimalityResult) -> Iterator[str]:
 
 def _headline_metric(result: SuboptimalityResult) -> MetricName:
     """R² is hard to read below 0 and near 1, so RMSE speaks there."""
-    own = result.metrics[result.deciding_metric].model
-    unreadable = result.deciding_metric == "r2" and own and not 0 <= own.value <= 0.95
+    model = result.metrics[result.deciding_metric].model
+    unreadable = result.deciding_metric == "r2" and model and not 0 <= model.value <= 0.95
     return "rmse" if unreadable and not result.run.options.metric else result.deciding_metric
 
 
@@ -115,9 +111,8 @@ def _advice(step: NextStep, metric: MetricName, result: SuboptimalityResult) -> 
         )
     if step == "use_columns":
         columns, target = listed(_most_useful(result.unused)), result.run.options.target
-        columns = (
-            columns.replace(f"'{target}'", f"the past of '{target}'") if result.horizon else columns
-        )
+        if result.horizon:
+            columns = columns.replace(f"'{target}'", f"the past of '{target}'")
         beyond = " beyond recalibrating" if "recalibrate" in result.next_steps else ""
         return (
             f"{'Use' if first else 'Then use'} the inputs better{columns and ', above all '}"
@@ -157,18 +152,16 @@ def _most_useful(unused: Sequence[Unused]) -> list[str]:
 def _remarks(result: SuboptimalityResult) -> Iterator[Paragraph]:
     metric = result.deciding_metric
     score = result.metrics[metric]
-    own, reached, gain = score.model, score.reached, score.columns_gain
+    model, reached, gain = score.model, score.reached, score.columns_gain
     if result.training_rows is None and not result.horizon:
         yield Paragraph(
             f"kxray learned from these {result.run.input.rows_used:,} rows alone, which may be far "
             "fewer rows than the model saw. --train FILE gives it the same ones."
         )
-    if "check_predictions" in result.next_steps or not (own and gain):
+    if "check_predictions" in result.next_steps or not (model and gain):
         return
-    if (
-        metric_named(metric).signed_estimate(own).value
-        > metric_named(metric).signed_estimate(reached).high
-    ):
+    signed = metric_named(metric).signed_estimate
+    if signed(model).value > signed(reached).high:
         yield Paragraph(
             "The model outdoes kxray's learners, so the ceiling may be too low. Make sure that it "
             "did not learn from the rows that it is tested on."
@@ -187,18 +180,13 @@ def _remarks(result: SuboptimalityResult) -> Iterator[Paragraph]:
 
 
 def _scores(result: SuboptimalityResult) -> ReportTable:
-    rows: list[list[str | Cell]] = [
-        [
-            metric_named(m).label,
-            _cell(s.model, m),
-            metric_formatter(m)(s.reached.value),
-            _cell(s.ceiling, m),
-        ]
-        for m, s in result.metrics.items()
-    ]
-    taught = f", having learned from {result.training_rows:,} rows" if result.training_rows else ""
+    rows: list[list[str | Cell]] = []
+    for name, score in result.metrics.items():
+        label, reached = metric_named(name).label, metric_formatter(name)(score.reached.value)
+        rows.append([label, _cell(score.model, name), reached, _cell(score.ceiling, name)])
+    source = f", having learned from {result.training_rows:,} rows" if result.training_rows else ""
     note = (
-        f"Reached: by kxray's learners on held-out rows, from the inputs alone{taught}. Ceiling: "
+        f"Reached: by kxray's learners on held-out rows, from the inputs alone{source}. Ceiling: "
         "estimated for the best model with unlimited rows."
     )
     if result.positive is not None:
@@ -209,20 +197,16 @@ def _scores(result: SuboptimalityResult) -> ReportTable:
 def _chart(result: SuboptimalityResult) -> IntervalChart:
     score = result.metrics[result.deciding_metric]
     points = {"model": score.model, "reached": score.reached, "ceiling": score.ceiling}
-    known = [(label, found) for label, found in points.items() if found]
+    known = [(label, estimate) for label, estimate in points.items() if estimate]
     axis = metric_named(result.deciding_metric).label
     return IntervalChart("The model beside the ceiling", axis, known)
 
 
 def _gains(result: SuboptimalityResult) -> ReportTable:
     rows: list[list[str | Cell]] = [
-        [
-            metric_named(name).label,
-            _gain(score.recalibration_gain, name),
-            _gain(score.columns_gain, name),
-        ]
-        for name, score in result.metrics.items()
-        if score.model
+        [metric_named(name).label, _gain(s.recalibration_gain, name), _gain(s.columns_gain, name)]
+        for name, s in result.metrics.items()
+        if s.model
     ]
     header = ["", "recalibrating", "then using the inputs"]
     return ReportTable(header, rows, "Gains on held-out rows", "For a loss, the gain is its fall.")
@@ -264,7 +248,7 @@ def _information(result: SuboptimalityResult) -> ReportTable:
         "additive penalty": result.additive_penalty,
         "left in the errors (ASO = SO + penalty)": result.aso,
     }
-    rows = [[label, with_interval(found)] for label, found in figures.items() if found]
+    rows = [[label, with_interval(estimate)] for label, estimate in figures.items() if estimate]
     note = "The penalty counts errors whose mean or size changes with the prediction."
     return ReportTable(["", "nats"], rows, "Information", note if result.additive_penalty else "")
 
@@ -287,17 +271,14 @@ def _figures(block: Generalized) -> dict[str, str]:
 
 
 def _cell(estimate: Estimate | None, metric: MetricName) -> Cell:
-    return (
-        Cell(with_interval(estimate, metric_formatter(metric)))
-        if estimate
-        else Cell("n/a", "faint")
-    )
+    if estimate is None:
+        return Cell("n/a", "faint")
+    return Cell(with_interval(estimate, metric_formatter(metric)))
 
 
 def _gain(estimate: Estimate | None, metric: MetricName) -> Cell:
     if estimate is None or estimate.low <= 0:
         return Cell(_cell(estimate, metric).text, "faint")
-    write = (
-        amount if estimate.value < 0.002 else metric_formatter(metric)
-    )  # a sure gain is never 0.000
+    # A sure gain is never written as 0.000.
+    write = amount if estimate.value < 0.002 else metric_formatter(metric)
     return Cell(with_interval(estimate, write), "good")

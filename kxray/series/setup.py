@@ -1,4 +1,4 @@
-"""A history as seen from a horizon earlier: its seasons, its rules, and the rows to forecast."""
+"""What is settled before any forecast: the seasons, the simple forecasts and the rows."""
 
 from dataclasses import dataclass
 from functools import cached_property
@@ -6,18 +6,18 @@ from functools import cached_property
 import numpy as np
 
 from kxray.core import Bools, Floats, InputError, Ints
-from kxray.data.outcomes import Classes, Numbers, Target
+from kxray.data.outcomes import Target
 from kxray.resampling.origins import Origins
 from kxray.series.history import History
 from kxray.series.rules import Rules
-from kxray.series.seasons import evident, in_reach, unexpected
-from kxray.series.timeline import either, unit_of
+from kxray.series.seasons import evident_seasons, in_reach, unexpected
+from kxray.series.timeline import fill_nan, unit_of
 from kxray.stats.hashing import random_order, row_hashes
 
 
 @dataclass(frozen=True)
-class Vantage:
-    """Whatever shapes a forecast is chosen by the times alone, or on the early slots."""
+class ForecastSetup:
+    """For numbers. Whatever shapes a forecast is chosen by the times alone, or on early slots."""
 
     history: History
     target: Target
@@ -31,48 +31,42 @@ class Vantage:
 
     @cached_property
     def unit(self) -> float:
-        """Of the rules' values."""
-        return unit_of(self.target.values) if isinstance(self.target, Numbers) else 1.0
+        """What the target is divided by in the grids."""
+        return unit_of(1.0 * self.target.outcomes)
 
     @cached_property
-    def rules(self) -> Rules:
+    def simple(self) -> Rules:
         history, horizon = self.history, self.origins.horizon
-        line, length = history.timeline, int(history.ages.max()) + 1
+        timeline, length = history.timeline, int(history.ages.max()) + 1
         if (longest := max(self.asked_seasons, default=0)) + horizon >= length:
             raise InputError(
                 f"--season {longest:,} and --horizon {horizon:,} need a history of over "
                 f"{longest + horizon:,} steps, and this has {length:,}. Both count steps of "
                 f"{history.clock.span(1)}."
             )
-        seasons = {*self.asked_seasons, *in_reach(line, history.clock.seasons, horizon)} - {1}
+        seasons = {*self.asked_seasons, *in_reach(timeline, history.clock.seasons, horizon)} - {1}
         if not self.asked_seasons:
             early = np.where(self.is_early, self._as_numbers, np.nan)
-            seasons.update(unexpected(line, early, sorted(seasons)))
-        return Rules(line, self._grid, horizon, sorted(seasons))
+            seasons.update(unexpected(timeline, early, sorted(seasons)))
+        return Rules(timeline, self._grid, horizon, sorted(seasons))
 
     @cached_property
     def seasons(self) -> tuple[int, ...]:
-        """To report. The rules try the calendar's others too."""
+        """Those that the values show. The forecasts try the calendar's others too."""
         if self.asked_seasons:
             return tuple(sorted({*self.asked_seasons} - {1}))
-        return tuple(evident(self.history.timeline, self._as_numbers, self.rules.seasons))
-
-    @cached_property
-    def common_classes(self) -> list[int]:
-        """Those of the early slots, commonest first."""
-        counts = np.bincount(self._grid[self.is_early & ~np.isnan(self._grid)].astype(int))
-        return [int(code) for code in np.argsort(-counts, kind="stable") if counts[code]]
+        return tuple(evident_seasons(self.history.timeline, self._as_numbers, self.simple.seasons))
 
     @cached_property
     def order(self) -> Ints:
         """The rows that have a past, shuffled by series and step alone.
 
-        Early ones that had not yet seen a season would teach the wrong corrections, so up to half
-        are spared.
+        Early ones with under a season of history have atypical errors, so up to half
+        are left out.
         """
         history, horizon = self.history, self.origins.horizon
         ages, is_early = history.ages, self.is_early[history.timeline.slots]
-        settled = 2 * horizon + min(self.rules.seasons, default=1)
+        settled = 2 * horizon + min(self.simple.seasons, default=1)
         youngest = min(settled, np.median(ages[is_early & (ages >= horizon)]))
         rows = np.flatnonzero(ages >= np.where(is_early, youngest, horizon))
         hashes = row_hashes([history.series[rows], history.steps[rows]], len(rows))
@@ -84,27 +78,48 @@ class Vantage:
         return self.history.timeline.slots[self.order]
 
     @property
+    def error_scale(self) -> Floats | None:
+        return self.simple.error_scale
+
+    @property
     def naive_errors(self) -> Floats:
         """Hyndman and Koehler's scale: the mean change over a season, before the tested steps.
 
         A series with none there takes that of all its steps and, if it is constant, the others'.
         """
-        line = self.history.timeline
-        changes = np.abs(self._grid - line.back(self._grid, min(self.seasons, default=1)))
-        scales = np.full(line.series[-1] + 1, np.nan)
-        for counted in (np.where(line.steps < self.origins.first, changes, np.nan), changes):
-            means = line.by_series(counted)
-            scales = either(scales, np.where(means > 0, means, np.nan))
+        timeline = self.history.timeline
+        changes = np.abs(self._grid - timeline.shift(self._grid, min(self.seasons, default=1)))
+        scales = np.full(timeline.series[-1] + 1, np.nan)
+        for counted in (np.where(timeline.steps < self.origins.first, changes, np.nan), changes):
+            means = timeline.series_means(counted)
+            scales = fill_nan(scales, np.where(means > 0, means, np.nan))
         usual = np.nanmean(scales) if (scales > 0).any() else np.nanstd(self._grid)
-        return either(scales, float(usual))[line.series[self.slots]] * self.unit
+        return fill_nan(scales, float(usual))[timeline.series[self.slots]] * self.unit
 
     @cached_property
     def _grid(self) -> Floats:
-        grid = self.history.timeline.spread(self.target.outcomes / self.unit)
-        return np.floor(grid) if isinstance(self.target, Classes) else grid
+        return self.history.timeline.spread(self.target.outcomes / self.unit)
+
+    @property
+    def _as_numbers(self) -> Floats:
+        return self._grid
+
+
+class ClassForecastSetup(ForecastSetup):
+    """Its grids hold the classes' codes."""
+
+    unit, error_scale = 1.0, None
 
     @cached_property
+    def common_classes(self) -> list[int]:
+        """Those of the early slots, commonest first."""
+        counts = np.bincount(self._grid[self.is_early & ~np.isnan(self._grid)].astype(int))
+        return [int(code) for code in np.argsort(-counts, kind="stable") if counts[code]]
+
+    @cached_property
+    def _grid(self) -> Floats:
+        return np.floor(self.history.timeline.spread(1.0 * self.target.outcomes))
+
+    @property
     def _as_numbers(self) -> Floats:
-        if isinstance(self.target, Numbers):
-            return self._grid
         return np.where(np.isnan(self._grid), np.nan, self._grid == self.common_classes[0])

@@ -1,24 +1,24 @@
-"""Where the model stands on one metric: beside each rival, and below the ceiling."""
+"""The model beside the other fits and the ceiling, on one metric."""
 
 from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
 
-from kxray.commands.suboptimality.fits import PairedFits
 from kxray.commands.suboptimality.result import ModelScore
 from kxray.core import Estimate
 from kxray.information.ceiling import MetricRange
 from kxray.information.fit import Fit
 from kxray.metrics.metric import Metric
 from kxray.stats.sampling import Statistic
+from kxray.study.paired_fits import PairedFits
 
-_CLEARLY_BEYOND = 0.02  # a judgement, as a share of the loss that the ceiling leaves
+_CEILING_MARGIN = 0.02  # a judgement, as a share of the loss that the ceiling leaves
 
 
 @dataclass(frozen=True)
-class Standing:
-    """Statistics here are signed, so that more is better."""
+class MetricComparison:
+    """The model beside the other fits on one metric. Scores are signed, so that more is better."""
 
     fits: PairedFits
     metric: Metric
@@ -31,84 +31,80 @@ class Standing:
     def perfect(self) -> float:
         return self.metric.sign * self.metric.attainable(self.fits.problem.truth)
 
-    def merit(self, found: Fit) -> Statistic:
-        return self.metric.signed_score(found.metrics[self.metric.name])
+    def score(self, fit: Fit) -> Statistic:
+        return self.metric.signed_score(fit.metrics[self.metric.name])
 
     @cached_property
-    def own(self) -> Statistic | None:
-        given = self.fits.own.get(self.metric.name)
+    def given(self) -> Statistic | None:
+        given = self.fits.given_scores.get(self.metric.name)
         return given and self.metric.signed_score(given)
 
     @cached_property
     def recalibrated(self) -> Fit:
-        return self._better(self.fits.recalibrated, self.fits.refit)
+        return self._better(self.fits.combiner.recalibrated, self.fits.combiner.refit)
 
     @cached_property
-    def rival(self) -> Fit:
-        """The better fit that uses the inputs."""
+    def with_inputs(self) -> Fit:
         return self._better(self.fits.combined, self.fits.from_inputs.fit)
 
     @cached_property
     def best_alone(self) -> Statistic:
-        """The best that the predictions gave without the inputs."""
-        return max(filter(None, (self.merit(self.recalibrated), self.own)), key=lambda s: s.value)
+        """The better score of the predictions, as given or recalibrated."""
+        return max(filter(None, (self.score(self.recalibrated), self.given)), key=lambda s: s.value)
 
     @cached_property
     def best(self) -> Statistic:
-        return max(self.best_alone, self.merit(self.rival), key=lambda score: score.value)
+        return max(self.best_alone, self.score(self.with_inputs), key=lambda score: score.value)
 
-    def gain(self, found: Fit, start: Statistic | None = None) -> Estimate:
-        """By default over the predictions alone. The model can be kept, so there is no loss."""
-        shown = self.fits.problem.sampling.interval(self.merit(found) - (start or self.best_alone))
+    def gain(self, fit: Fit, start: Statistic | None = None) -> Estimate:
+        """The gain over `start`, by default `best_alone`. Never a loss: the model can be kept."""
+        shown = self.fits.problem.sampling.interval(self.score(fit) - (start or self.best_alone))
         return Estimate(shown.value, shown.low, shown.high - min(shown.value, 0)).clip(0)
 
     @property
     def beats_ceiling(self) -> bool:
         """Whether even the low end of the model's score is clear of the ceiling's high end."""
         top = self.metric.signed_estimate(self.bounds.ceiling).high
-        if (
-            self.fits.problem.options.horizon
-        ):  # rough spells widen both intervals, but not their difference
+        if self.fits.combiner.needs_paired_scores:
             beyond = -self.headroom(self.best_alone, is_trusted=False).high
-            return beyond > _CLEARLY_BEYOND * (self.perfect - top)
+            return beyond > _CEILING_MARGIN * (self.perfect - top)
         score = self.fits.problem.sampling.interval(self.best_alone)
-        return score.low > top + _CLEARLY_BEYOND * (self.perfect - top)
+        return score.low > top + _CEILING_MARGIN * (self.perfect - top)
 
     def headroom(self, start: Statistic, is_trusted: bool = True) -> Estimate:
-        """From a score to the ceiling: the paired gap, and what more rows promise."""
+        """The paired gap from a score to the learners', plus what more rows would add to theirs."""
         sampling, bounds = self.fits.problem.sampling, self.bounds
-        gap = sampling.interval(self.merit(self.fits.from_inputs.fit) - start)
+        gap = sampling.interval(self.score(self.fits.from_inputs.fit) - start)
         reached, ceiling = map(self.metric.signed_estimate, (bounds.reached, bounds.ceiling))
         likely, most = ceiling.value - reached.value, max(ceiling.high - reached.high, 0)
         room = Estimate(gap.value + likely, gap.low, gap.high + max(most, likely))
-        return self._above(room, sampling.interval(self.best - start)) if is_trusted else room
+        return self._at_least(room, sampling.interval(self.best - start)) if is_trusted else room
 
-    def score(self, is_trusted: bool) -> ModelScore:
+    def summary(self, is_trusted: bool) -> ModelScore:
         """If the predictions are trusted, the ceiling lies above them too."""
         metric, truth, ceiling = self.metric, self.fits.problem.truth, self.bounds.ceiling
         if is_trusted:
-            shown = metric.signed_estimate(metric.interval(metric.signed_score(self.best), truth))
-            ceiling = metric.signed_estimate(
-                self._above(metric.signed_estimate(ceiling), shown)
-            ).clip(*metric.bounds)
-        if (own := self.own) is None:
+            signed = metric.signed_estimate
+            shown = signed(metric.interval(metric.signed_score(self.best), truth))
+            ceiling = signed(self._at_least(signed(ceiling), shown)).clip(*metric.bounds)
+        if (given := self.given) is None:
             return ModelScore(None, self.bounds.reached, ceiling, None, None, None)
         # Refitting breaks ties at random, which by itself raises average precision.
         can_recalibrate = metric.name != "average_precision"
         return ModelScore(
-            model=metric.interval(self.fits.own[metric.name], truth),
+            model=metric.interval(self.fits.given_scores[metric.name], truth),
             reached=self.bounds.reached,
             ceiling=ceiling,
-            headroom=self.headroom(own, is_trusted),
-            recalibration_gain=self.gain(self.recalibrated, own) if can_recalibrate else None,
-            columns_gain=self.gain(self.rival),
-            retraining_gain=self.gain(self.fits.from_inputs.fit, own),
+            headroom=self.headroom(given, is_trusted),
+            recalibration_gain=self.gain(self.recalibrated, given) if can_recalibrate else None,
+            columns_gain=self.gain(self.with_inputs),
+            retraining_gain=self.gain(self.fits.from_inputs.fit, given),
             threshold=self._threshold(),
         )
 
-    def _above(self, estimate: Estimate, shown: Estimate) -> Estimate:
-        """What beats kxray's learners shows that they missed something, and may miss as much."""
-        lead = max(self.best.value - self.merit(self.fits.from_inputs.fit).value, 0)
+    def _at_least(self, estimate: Estimate, shown: Estimate) -> Estimate:
+        """The estimate, raised to what was shown. Beaten learners may miss as much again."""
+        lead = max(self.best.value - self.score(self.fits.from_inputs.fit).value, 0)
         ends = max(estimate.low, shown.low), max(estimate.high, shown.high + lead)
         return Estimate(max(estimate.value, shown.value), *ends)
 
@@ -117,8 +113,8 @@ class Standing:
         given, chosen = self.fits.given, self.recalibrated.predictions.for_metric(self.metric.name)
         if not self.metric.rule or given.scores is None:
             return None
-        left = float(np.mean(chosen.decisions != given.positive))
-        return float(np.quantile(given.scores, left, method="higher"))
+        unflagged = float(np.mean(chosen.decisions != given.positive))
+        return float(np.quantile(given.scores, unflagged, method="higher"))
 
-    def _better(self, *found: Fit) -> Fit:
-        return max(found, key=lambda each: self.merit(each).value)
+    def _better(self, *fits: Fit) -> Fit:
+        return max(fits, key=lambda fit: self.score(fit).value)

@@ -1,0 +1,69 @@
+"""Forecasts of classes: the learners' probabilities, pooled with those of naive forecasts."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from kxray.core import Floats
+from kxray.forecasting.problem import ForecastProblem, ScoresByMetric, rescaled
+from kxray.information import classes
+from kxray.information.fit import Fit
+from kxray.metrics.null_model import null_scores
+from kxray.metrics.table import reported, scores
+from kxray.models.cross_validation import CrossValidation
+
+# Judgements: the rows that the prior on the pool's weights is worth, and the iterations of EM.
+_POOL_PRIOR_ROWS, _EM_ITERATIONS = 4, 50
+
+
+class ClassForecastProblem(ForecastProblem):
+    def score(self, forecasts: Floats) -> Fit:
+        return classes.score(self, forecasts, self.folds)
+
+    def average_scores(self) -> ScoresByMetric:
+        return null_scores(self.truth, reported(self.truth))
+
+    def autoregression_series(self) -> Floats:
+        return self.history.target.as_bounded_numbers()
+
+    def scaled(self, errors: Floats) -> Floats:
+        return errors
+
+    def _score_naive(self, forecasts: Floats) -> ScoresByMetric:
+        prediction = self.target.prediction(self._transition_probabilities(forecasts)[self.scored])
+        return scores(self.truth, replace(prediction, decisions=forecasts[self.scored].astype(int)))
+
+    def _fits(self, cv: CrossValidation) -> list[Fit]:
+        blend, fits = classes.cross_fit(self, cv), []
+        for probabilities in blend.held_out.values():
+            pooled, naive_weight = self._pooled_with_naive(probabilities)
+            weights = rescaled(blend.learner_weights, 1 - naive_weight) | {"naive": naive_weight}
+            fits.append(replace(self.score(pooled), learner_weights=weights))
+        return fits
+
+    def _pooled_with_naive(self, learned: Floats) -> tuple[Floats, float]:
+        """A linear pool, fitted on earlier rows by EM, and the naive forecasts' latest weight."""
+        # A long season is the last value until it has passed, which earlier rows cannot foretell.
+        naive = [self.lagged.naive, *self.lagged.seasonal_naive.values()][:2]
+        members = np.array([learned, *map(self._transition_probabilities, naive)])
+        prior = np.r_[1, np.full(len(naive), 1 / len(naive))] * _POOL_PRIOR_ROWS / 2
+        pooled = learned.copy()
+        for fold in self.folds:
+            rows = fold.train[~np.isnan(learned[fold.train, 0])]
+            likelihoods, counts = members[:, rows, self.target.outcomes[rows].astype(int)], prior
+            for _ in range(_EM_ITERATIONS):
+                counts = prior + counts * (likelihoods / (counts @ likelihoods)).sum(axis=1)
+            pooled[fold.test] = np.tensordot(counts / counts.sum(), members[:, fold.test], 1)
+        return pooled, float(1 - counts[0] / counts.sum())
+
+    def _transition_probabilities(self, naive: Floats) -> Floats:
+        """[rows, classes]: how often each class has followed the one that `naive` forecasts."""
+        codes, count = naive.astype(int), self.target.class_count
+        probabilities = np.zeros((len(codes), count))
+        for fold in self.folds:
+            cells = codes[fold.train] * count + self.target.outcomes[fold.train].astype(int)
+            table = np.bincount(cells, minlength=count**2).reshape(count, -1)
+            table = table + (table.sum(axis=0) + 0.5) / (table.sum() + 0.5 * count)
+            rows = slice(None) if fold is self.folds[0] else fold.test
+            probabilities[rows] = (table / table.sum(axis=1, keepdims=True))[codes[rows]]
+        return probabilities

@@ -1,0 +1,128 @@
+"""A model beside fits from its predictions, from the inputs, and from both, on the same folds."""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from kxray.core import InputError, Ints
+from kxray.data.dataset import Dataset, Source, build_dataset
+from kxray.data.outcomes import Prediction
+from kxray.data.predictions.loading import extract_predictions, prediction_columns, read_models
+from kxray.data.typed_table import TypedTable
+from kxray.information.ceiling import Assessment, assess
+from kxray.information.fit import Fit
+from kxray.information.problem import Problem
+from kxray.metrics.table import MetricName, metric_named, scores
+from kxray.series.history import history_of
+from kxray.stats.sampling import Statistic
+from kxray.study.combiner import Combiner
+from kxray.study.forecast import ForecastStudy
+from kxray.study.study import Study
+from kxray.study.training_table import GivenTrainingTable
+
+
+@dataclass(frozen=True)
+class PairedFits:
+    model: Prediction  # for each of the dataset's rows
+    dataset: Dataset  # as it was read with the predictions
+    study: Study
+    training: GivenTrainingTable | None = None
+
+    @cached_property
+    def problem(self) -> Problem:
+        return self.study.problem()
+
+    @cached_property
+    def on_training_rows(self) -> Problem | None:
+        return self.training.problem(self.problem) if self.training else None
+
+    @cached_property
+    def from_inputs(self) -> Assessment:
+        training = self.on_training_rows
+        return assess(training) if training else self.study.assess()
+
+    @cached_property
+    def combiner(self) -> Combiner:
+        return self.study.combiner(self.model, self.from_inputs, self.on_training_rows)
+
+    @cached_property
+    def combined(self) -> Fit:
+        return self.combiner.combine()
+
+    @cached_property
+    def scored_rows(self) -> Ints:
+        """Where the scored rows are in the dataset."""
+        return self.problem.order[self.problem.scored]
+
+    @cached_property
+    def given(self) -> Prediction:
+        return self.model.take(self.scored_rows)
+
+    @cached_property
+    def given_scores(self) -> dict[MetricName, Statistic]:
+        truth = self.problem.truth
+        # Hard labels have no ranking that recalibrating could improve.
+        return {
+            name: score
+            for name, score in scores(truth, self.given).items()
+            if self.given.kind != "label"
+            or metric_named(name).needs != "ranking"
+            or name in truth.requested_metrics
+        }
+
+    @cached_property
+    def information(self) -> Statistic:
+        """I(y; f). Good probabilities demonstrate more of it than a refit of them does."""
+        refitted, target = self.combiner.refit.information, self.problem.target
+        if "log_loss" not in self.given_scores or not target.class_count:
+            return refitted
+        codes, sampling = target.outcomes[self.problem.scored].astype(int), self.problem.sampling
+        shares = self.problem.truth.period_class_shares[np.arange(len(codes)), codes]
+        entropy = sampling.mean(-np.log(shares))
+        return max(
+            refitted, entropy - self.given_scores["log_loss"], key=lambda estimate: estimate.value
+        )
+
+    @property
+    def reference_information(self) -> Statistic:
+        """What the information of a combined fit is compared with."""
+        recalibrated = self.combiner.recalibrated
+        return self.information if recalibrated is self.combiner.refit else recalibrated.information
+
+    @property
+    def information_gain(self) -> Statistic:
+        """I(y; x, f) − I(y; f), as far as held-out rows demonstrate it."""
+        return self.combined.information - self.reference_information
+
+
+def paired_fits(table: TypedTable, train: Source | None, shared: Study | None) -> PairedFits:
+    """`shared` is a study of the same table, which lends its fits if it has the same rows."""
+    options = table.rows.options  # in which the kind of prediction may have settled the task
+    if options.horizon:
+        return _for_forecast(table, train)
+    dataset, (model,) = extract_predictions(build_dataset(table), options)
+    training = None if train is None else GivenTrainingTable.read(train, dataset, options)
+    if training:
+        dataset, model = training.test, model.take(np.flatnonzero(~training.is_copy))
+    study = shared if shared and _are_alike(dataset, shared.dataset) else Study(dataset, options)
+    return PairedFits(model, dataset, study, training)
+
+
+def _for_forecast(table: TypedTable, train: Source | None) -> PairedFits:
+    """Rows without a forecast stay, as history. Their predictions are filler, and never scored."""
+    if train is not None:
+        raise InputError(
+            "With --horizon, kxray learns from the earlier rows of the same file. Put those of "
+            "--train there, with the forecast left blank."
+        )
+    history, options = history_of(table), table.rows.options
+    dataset, columns = history.dataset, prediction_columns(history.dataset, options)
+    has_forecast = dataset.requested[columns].notna().all(axis=1).to_numpy()
+    study, rows = ForecastStudy(history, options, has_forecast), np.flatnonzero(has_forecast)
+    (model,) = read_models(dataset.take(rows, history.target.take(rows)), options)
+    return PairedFits(model.take((has_forecast.cumsum() - 1).clip(0)), dataset, study)
+
+
+def _are_alike(one: Dataset, other: Dataset) -> bool:
+    return type(one.target) is type(other.target) and one.inputs.index.equals(other.inputs.index)
