@@ -9,7 +9,7 @@ from typing import Any, ClassVar
 
 import numpy as np
 
-from kxray.core import Floats, Ints, PredictionKind, Task
+from kxray.core import Bools, Floats, Ints, PredictionKind, Task
 from kxray.io.cells.labels import default_positive
 from kxray.stats.binning import Bins, category_bins, rank_bins
 from kxray.stats.normal_scores import rank_shares
@@ -40,11 +40,11 @@ class Numbers:
     def with_outcomes(self, outcomes: Floats | Ints) -> "Numbers":
         return replace(self, values=np.asarray(outcomes, float))
 
-    def take(self, rows: Ints) -> "Numbers":
+    def take(self, rows: Bools | Ints) -> "Numbers":
         errors = None if self.naive_errors is None else self.naive_errors[rows]
         return replace(self, values=self.values[rows], naive_errors=errors)
 
-    def narrowed(self, rows: Ints) -> "Numbers":
+    def narrowed(self, rows: Bools | Ints) -> "Numbers":
         return self.take(rows)
 
     def bins(self, most: int) -> Bins:
@@ -94,7 +94,7 @@ class Classes:
     def take(self, rows: Ints) -> "Classes":
         return replace(self, codes=self.codes[rows])
 
-    def narrowed(self, rows: Ints) -> "Classes":
+    def narrowed(self, rows: Bools | Ints) -> "Classes":
         """As `take`, less the classes that no longer occur."""
         occurs = np.bincount(self.codes[rows], minlength=self.class_count) > 0
         labels = tuple(compress(self.labels, occurs))
@@ -134,7 +134,7 @@ class Classes:
 Target = Numbers | Classes
 
 
-def narrowed(target: Target, rows: Ints) -> Target:
+def narrowed(target: Target, rows: Bools | Ints) -> Target:
     return target.narrowed(rows)
 
 
