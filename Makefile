@@ -3,13 +3,17 @@ VENV ?= .venv
 BIN := $(VENV)/bin
 LOWEST ?= .venv-lowest
 
-.PHONY: demo test test-lowest lint docs bench
+.PHONY: demo test test-docs test-lowest lint docs bench
 
 demo: $(VENV)/.installed
 	$(BIN)/kxray report sample_data/churn.csv -t churn --drop 'model_*' -o - -o report.html
 
 test: $(VENV)/.installed-dev
-	$(BIN)/pytest --numprocesses auto --dist worksteal
+	$(BIN)/pytest --numprocesses auto --dist worksteal --ignore tests/docs
+
+# Runs every example in the help and the manual, and the recipes of the architecture page.
+test-docs: $(VENV)/.installed-dev
+	$(BIN)/pytest --numprocesses auto --dist worksteal tests/docs
 
 # The tests, with each library at the lowest version that pyproject.toml allows.
 test-lowest: $(LOWEST)/.installed-lowest

@@ -12,6 +12,7 @@ NAMES = (
     "metrics",
     "monitoring",
     "backtest",
+    "holdout",
     "constants",
     "selection_speed",
     "reading",

@@ -22,7 +22,7 @@ from kxray.stats.hashing import random_frame_order
 
 @dataclass(frozen=True)
 class TwoTableConstants:
-    # Cohen's kappa between the classes of rows with equal inputs, from which they are taken for
+    # Cohen's kappa between the targets of rows with equal inputs, from which they are taken for
     # copies: "almost perfect" agreement (Landis and Koch, 1977).
     kappa_of_copies: float = 0.8
     # The rest are judgements.
@@ -69,8 +69,8 @@ class TableComparison:
 def copies_notice(copies: int, rows: int) -> Iterator[Notice]:
     if copies:
         message = (
-            f"{copies:,} of the {rows:,} test rows repeat a training row, and are left out of the "
-            "scores, since a model can learn them by heart. Remove them from your test set."
+            f"{copies:,} of the {rows:,} test rows repeat a training row. A model can learn them "
+            "by heart, so no score counts them. Remove them from your test set."
         )
         yield Notice("train_overlap", (), message)
 
@@ -91,32 +91,27 @@ def shared_groups_notice(names: pd.Index | None, training: Dataset) -> Iterator[
 def copied_rows(training: Dataset, inputs: pd.DataFrame, labelled: Dataset | None = None) -> Bools:
     """For each row of the test `inputs`, whether it repeats a training row beyond chance.
 
-    `labelled` holds those of the rows that have a target. In a table of few distinct values, rows
-    agree without being copies. So the inputs must be a combination that would be rare if the
-    columns were independent, and either the targets must agree too, or such matches must be
-    commoner than among the training rows themselves.
+    `labelled` holds those of the rows that have a target, which a copy must repeat too. In a table
+    of few distinct values, rows agree without being copies. So the inputs must be a combination
+    that would be rare if the columns were independent, and either rows with equal inputs must
+    nearly always have equal targets, or they must be commoner than within the training rows.
     """
-    size, none = len(training.inputs), np.zeros(len(inputs), bool)
+    none = np.zeros(len(inputs), bool)
     matrix = encode(stacked(training.inputs[list(inputs.columns)], inputs)).matrix
     if inputs.columns.empty or not (copies := find_copies(matrix, np.zeros(len(matrix)))):
         return none
-    trained, tested = np.split(copies.units, [size])
+    trained, tested = np.split(copies.units, [len(training.inputs)])
     matches = np.isin(tested, trained)
-    if not (matches.any() and labelled and labelled.target and training.target):
-        return matches
-    rows, theirs = inputs.index.get_indexer(labelled.inputs.index), training.target.outcomes
-    pairs = pd.MultiIndex.from_arrays([tested[rows], labelled.target.outcomes])
-    agrees = pairs.isin(pd.MultiIndex.from_arrays([trained, theirs]))
-    if not training.target.class_count:  # two numbers are not equal by chance
+    are_copies = _are_in_excess(matches, trained)
+    if labelled and labelled.target and training.target:
+        rows, outcomes = inputs.index.get_indexer(labelled.inputs.index), training.target.outcomes
+        pairs = pd.MultiIndex.from_arrays([tested[rows], labelled.target.outcomes])
+        agrees = pairs.isin(pd.MultiIndex.from_arrays([trained, outcomes]))
+        by_chance = np.square(np.unique(outcomes, return_counts=True)[1] / len(outcomes)).sum()
+        least_agreement = by_chance + TWO_TABLES.kappa_of_copies * (1 - by_chance)
+        are_copies |= bool(agrees.sum() >= least_agreement * matches[rows].sum())
         matches[rows] = agrees
-        return matches
-    by_chance = np.square(np.bincount(theirs.astype(int)) / size).sum()
-    kappa = 1 - np.sum(matches[rows] & ~agrees) / max(matches[rows].sum(), 1) / (
-        1 - by_chance + 1e-9
-    )
-    return (
-        matches if kappa >= TWO_TABLES.kappa_of_copies or _are_in_excess(matches, trained) else none
-    )
+    return matches if are_copies else none
 
 
 def without_copies(labelled: Dataset, is_copy: Bools, fewest: int = FEWEST_ROWS_TO_FIT) -> Dataset:

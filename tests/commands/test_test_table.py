@@ -8,7 +8,8 @@ from scipy import special, stats
 from sklearn import metrics
 
 import kxray
-from tests.support.tables import saved, warned
+from kxray.design.two_tables import copied_rows
+from tests.support.tables import loaded, saved, warned
 
 QUICK = {"target": "y", "effort": "quick"}
 
@@ -89,7 +90,9 @@ def test_rows_that_agree_by_chance_are_no_copies(levels):
     shared = rng.normal(size=(1500, 1))
     table = pd.DataFrame(special.ndtr(shared + rng.normal(size=(1500, 4)) / 2) * levels // 1)
     table = table.add_prefix("x").assign(y=rng.random(1500) < special.expit(shared[:, 0]))
-    assert kxray.achievable(table[:1000], test=table[1000:], **QUICK).test.copies == 0
+    train, test = loaded(table[:1000], target="y"), loaded(table[1000:], target="y")
+    assert not copied_rows(train, test.inputs, test).any()
+    assert not copied_rows(train, test.inputs).any()
 
 
 def test_a_shift_has_the_auc_of_its_closed_form_and_its_column_is_named():

@@ -25,6 +25,9 @@ def score(target, metric, **options):
     return found.metrics[metric].reached.value
 
 figures = {"versions": score("age", "r2", features="version", categorical="version")}
+glance = ["glance", "t.csv", "-t", "y", "--features", "x,version", "-o", "out.md"]
+glance += ["--require", "information > 1"]
+figures["glances"] = [run(glance), run([*glance, "--cautious"])]
 gate = ["evaluate", "t.csv", "-t", "y", "--require", "metrics.within_tenth > 0.99", "-o", "out.md"]
 figures["gates"] = [run([*gate, "--metric", "within_tenth", "-p", model]) for model in "ab"]
 pair = kxray.compare("t.csv", target="y", prediction=["a", "b"], metric="within_tenth")
@@ -60,14 +63,16 @@ def extended(tmp_path_factory):
             source = (folder / name).read_text("utf-8")
             assert source.count(side(text, " -")) == 1, name
             text = source.replace(side(text, " -"), side(text, " +"))
+        (folder / name).parent.mkdir(exist_ok=True)
         (folder / name).write_text(text, "utf-8")
     table().to_csv(folder / "t.csv", index=False)
     printed = subprocess.check_output([sys.executable, "-c", SCRIPT], cwd=folder)
     return json.loads(printed)
 
 
-def test_the_page_adds_a_metric_a_learner_and_a_kind_of_column(extended):
+def test_the_page_adds_a_metric_a_learner_a_kind_of_column_and_a_command(extended):
     assert extended["gates"] == [0, 3]
     assert extended["best"] == "a" and extended["reached"] > 0.95
     assert min(extended["forest"]) > 0.95
     assert extended["versions"] > 0.95
+    assert extended["glances"] == [0, 3]

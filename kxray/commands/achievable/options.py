@@ -45,6 +45,8 @@ COMMAND = Command(
     examples=(
         "kxray achievable sample_data/churn.csv -t churn --drop 'model_*'",
         "kxray achievable sample_data/churn.csv -t churn --drop 'model_*' --new support_calls",
+        "kxray achievable sample_data/churn.csv -t churn --drop 'model_*' "
+        "--test sample_data/night_healthy.csv",
         "kxray achievable sample_data/diabetes.csv -t progression --rows 5000 --goal r2=0.5",
         "kxray achievable sample_data/sales.csv -t units --time date --series store --horizon 7 "
         "--known promotion --drop plan",

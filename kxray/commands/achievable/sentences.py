@@ -53,9 +53,9 @@ def _finding(result: AchievableResult) -> str:
     best = f"The best possible model should reach {about(scores.ceiling, write)}{caveat}."
     if result.horizon:
         return f"{series.forecast_headline(result.horizon, result.target, scores)} {best}"
-    reached = (
-        f"{score_phrase(metric, scores.reached.value)}, against {write(scores.baseline.value)}"
-    )
+    reached = score_phrase(metric, scores.reached.value)
+    reached += " on the test rows" * (result.split.kind == "test")
+    reached += f", against {write(scores.baseline.value)}"
     if is_no_better(result) and result.mutual_information.low <= 0:
         return (
             f"These rows do not show that {target} can be predicted: models reach {reached} with "
