@@ -13,7 +13,7 @@ TEST_ROWS, COPIES = 2000, 200
 
 
 def trial(entry, small, large):
-    """The test rows are drawn at random, so they have no shift, and only copies that occur anyway."""
+    """The test rows are drawn at random: they have no shift, and only the table's own copies."""
     table = entry.load().sample(frac=1, random_state=0)
     test, pool = table[:TEST_ROWS], table[TEST_ROWS:][:large]
     few = kxray.achievable(pool[:small], target="y", test=test, rows=len(pool))

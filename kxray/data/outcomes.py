@@ -134,10 +134,6 @@ class Classes:
 Target = Numbers | Classes
 
 
-def narrowed(target: Target, rows: Bools | Ints) -> Target:
-    return target.narrowed(rows)
-
-
 @dataclass(frozen=True)
 class Prediction:
     """Row for row with the dataset it was read from, and never blank.
@@ -156,11 +152,6 @@ class Prediction:
     threshold: float | None = None  # what made the decisions out of the scores
     per_class: Floats | None = None  # [rows, labels], as --proba gave them
     rounding: float = 0.0  # the step that those were evidently rounded to
-
-    @classmethod
-    def of(cls, target: Target, said: Floats) -> "Prediction":
-        """From a number for each row, or a probability for each row and class."""
-        return target.prediction(said)
 
     def take(self, rows: Ints) -> "Prediction":
         arrays = {"scores": self.scores, "decisions": self.decisions, "per_class": self.per_class}
@@ -184,7 +175,7 @@ class Prediction:
 
     @property
     def matrix(self) -> Floats:
-        """[rows, k]: all that the model said, as numbers. Labels are given as their codes."""
+        """[rows, k]: the whole prediction, as numbers. Labels are given as their codes."""
         if self.per_class is not None and len(self.labels) > 2:
             return self.per_class
         return np.asarray(self.decisions if self.scores is None else self.scores, float)[:, None]

@@ -9,10 +9,10 @@ from kxray.data.dataset import Dataset
 from kxray.information.fit import Fit
 from kxray.information.problem import Problem
 from kxray.series.clock import find_clock
-from kxray.series.history import SPARSEST, History
+from kxray.series.history import LEAST_FILLED_SHARE, History
 from kxray.series.keys import as_option, find_keys, repeats, series_codes
-from kxray.series.rules import Rules
-from kxray.series.seasons import in_reach, unexpected
+from kxray.series.seasons import find_other_seasons, usable_seasons
+from kxray.series.simple_forecasts import SimpleForecasts
 from kxray.series.timeline import unit_of
 
 # Judgements of when to warn.
@@ -58,14 +58,16 @@ def _losses(history: History, problem: Problem, fit: Fit) -> Floats:
     timeline, target, fitted = history.timeline, history.dataset.target, fit.predictions.usual
     assert target
     unit = 1 if target.class_count else unit_of(1.0 * target.outcomes)
-    grid = timeline.spread(target.outcomes / unit)
+    grid = timeline.to_grid(target.outcomes / unit)
     slots = timeline.slots[problem.order[problem.scored]]
-    seasons = in_reach(timeline, history.clock.seasons, 1)
-    rules = Rules(timeline, grid, 1, sorted(seasons or unexpected(timeline, grid, ())))
+    seasons = usable_seasons(timeline, history.clock.seasons, 1)
+    rules = SimpleForecasts(
+        timeline, grid, 1, sorted(seasons or find_other_seasons(timeline, grid, ()))
+    )
     truth = problem.truth.target.outcomes / unit
     if fitted.decisions is None:
-        return np.square(np.array([fitted.matrix[:, 0] / unit, rules.mixture[slots]]) - truth)
-    by_rule = (forecast[slots] for forecast in (rules.naive, *map(rules.seasonal, seasons)))
+        return np.square(np.array([fitted.matrix[:, 0] / unit, rules.combined[slots]]) - truth)
+    by_rule = (forecast[slots] for forecast in (rules.naive, *map(rules.seasonal_naive, seasons)))
     return np.asarray(np.abs(np.sign(np.array([fitted.decisions, *by_rule]) - truth)))
 
 
@@ -85,5 +87,5 @@ def _as_history(dataset: Dataset, problem: Problem) -> tuple[History, list[str]]
     except InputError:
         return None
     history = History(dataset, series, steps, times, clock)
-    is_dense = history.filled >= max(SPARSEST, len(steps) / _MAX_TIME_SLOTS)
+    is_dense = history.filled >= max(LEAST_FILLED_SHARE, len(steps) / _MAX_TIME_SLOTS)
     return (history, keys) if is_dense else None

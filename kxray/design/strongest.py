@@ -4,7 +4,7 @@ import numpy as np
 
 from kxray.design.neighbours import TargetSample
 from kxray.information.problem import Problem
-from kxray.information.univariate import each_alone
+from kxray.information.univariate import univariate_information
 
 _SHORTLIST, _NAMED = 12, 3  # inputs that are measured, and that are named
 
@@ -14,5 +14,5 @@ def strongest_inputs(problem: Problem) -> tuple[str, ...]:
     sample, inputs = TargetSample.of(problem.data), problem.inputs
     ratios = sample.column_ratios(np.asfortranarray(inputs.matrix[sample.rows]), inputs.levels)
     shortlist = [inputs.names[at] for at in np.argsort(ratios, kind="stable")[:_SHORTLIST]]
-    measured = each_alone(problem, [*shortlist, *inputs.texts])
+    measured = univariate_information(problem, [*shortlist, *inputs.texts])
     return tuple(name for name, information in measured.items() if information.low > 0)[:_NAMED]

@@ -8,7 +8,6 @@ import pandas as pd
 
 from kxray.core import Bools, InputError, Notice, Options, listed
 from kxray.data.dataset import Dataset, Source, build_dataset, build_unchecked_dataset
-from kxray.data.outcomes import narrowed
 from kxray.data.predictions.loading import prediction_requests, with_implied_task
 from kxray.data.second_table import SecondTable, open_second_table, read_second_table
 from kxray.data.typed_table import TablePlan, TypedTable, plan_table
@@ -67,7 +66,8 @@ def build_test_set(
         *second.warnings,
         *test.warnings,
     )
-    return replace(kept, target=narrowed(test.target, ~is_copy), warnings=warnings), comparison
+    target = test.target.narrowed(np.flatnonzero(~is_copy))
+    return replace(kept, target=target, warnings=warnings), comparison
 
 
 def _shared_identifier(table: TypedTable, training_names: Sequence[str]) -> list[str]:

@@ -11,7 +11,7 @@ from kxray.data.dataset import Dataset
 from kxray.data.outcomes import Classes
 from kxray.information.holdout import stacked
 from kxray.information.problem import Problem, prepare
-from kxray.information.univariate import each_alone
+from kxray.information.univariate import univariate_information
 from kxray.metrics.table import intervals
 from kxray.models.encoded import FEWEST_ROWS_TO_FIT
 from kxray.models.encoders.table import encode
@@ -166,7 +166,9 @@ def _shifted_columns(problem: Problem) -> tuple[str, ...]:
     """Those that tell alone, by Bonferroni's intervals, or else a few that tell together."""
     inputs, sampling = problem.inputs, problem.sampling
     confidence = 1 - (1 - sampling.confidence) / len(inputs.names)
-    alone = each_alone(replace(problem, sampling=replace(sampling, confidence=confidence)))
+    alone = univariate_information(
+        replace(problem, sampling=replace(sampling, confidence=confidence))
+    )
     least = TWO_TABLES.least_share_of_strongest * max(each.value for each in alone.values())
     if names := tuple(n for n, each in alone.items() if each.low > 0 and each.value >= least):
         return names

@@ -20,7 +20,7 @@ from kxray.data.outcomes import Prediction
 from kxray.forecasting.numbers import NumberForecastProblem
 from kxray.forecasting.problem import ForecastProblem
 from kxray.information.fit import Fit
-from kxray.information.univariate import each_alone
+from kxray.information.univariate import univariate_information
 from kxray.series.running import Term, WeightPrior
 
 
@@ -69,7 +69,7 @@ class ForecastCombiner(ABC):
 
     def promising_columns(self) -> list[str]:
         """The target, which stands for its own lags, and then inputs."""
-        inputs = list(each_alone(self.problem.residual_problem))
+        inputs = list(univariate_information(self.problem.residual_problem))
         return [self.problem.target.name, *inputs[: COMBINER.columns_tried]]
 
     def interacting_columns(self) -> tuple[str, ...]:

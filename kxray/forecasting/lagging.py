@@ -10,8 +10,8 @@ from kxray.core import Floats, Ints, Options
 from kxray.models.encoders.table import encode
 from kxray.models.inputs import Inputs
 from kxray.series import features
-from kxray.series.rules import Rules
 from kxray.series.setup import ForecastSetup
+from kxray.series.simple_forecasts import SimpleForecasts
 from kxray.series.timeline import fill_nan, unit_of
 
 
@@ -52,7 +52,7 @@ class BaseForecast:
         simple, slots, unit = setup.simple, setup.slots, setup.unit
         negatives = simple.timeline.discounted_sum(1.0 * (simple.values < 0), 1)
         lower_bound = np.where(simple.at_origin(negatives)[slots] > 0, -np.inf, 0)
-        forecasts = np.maximum(simple.mixture[slots] * unit, lower_bound)
+        forecasts = np.maximum(simple.combined[slots] * unit, lower_bound)
         return cls(forecasts, simple.error_scale[slots] * unit, lower_bound)
 
     def scaled(self, errors: Floats) -> Floats:
@@ -68,7 +68,7 @@ def lagged_target(setup: ForecastSetup, numbers: Inputs, labels: dict[str, Float
     columns = {f"\0{name}": pd.Categorical(grid[slots]) for name, grid in (grids | labels).items()}
     encoded = _recoded(encode(pd.DataFrame(columns, index=setup.order)), setup)
     seasons = setup.asked_seasons or features.seasonal_lags(simple.seasons, 1)
-    seasonal = {n: simple.seasonal(n)[slots] * unit for n in sorted(seasons) if n > 1}
+    seasonal = {n: simple.seasonal_naive(n)[slots] * unit for n in sorted(seasons) if n > 1}
     naive = simple.naive[slots] * unit
     return LaggedTarget(simple.horizon, numbers.joined(encoded), naive, seasonal, setup.seasons)
 
@@ -81,7 +81,7 @@ def numeric_features(setup: ForecastSetup, grids: Iterable[Floats]) -> Inputs:
     return Inputs(np.array(columns, np.float32).T, names, np.zeros(len(columns), int))
 
 
-def class_lags(simple: Rules) -> dict[str, Floats]:
+def class_lags(simple: SimpleForecasts) -> dict[str, Floats]:
     recent = range(simple.horizon, simple.horizon + LAGGING.class_lags)
     lags = sorted({*recent, *features.seasonal_lags(simple.seasons, simple.horizon)})
     codes = simple.timeline.forward_fill(simple.values)
@@ -100,7 +100,7 @@ def lagged_inputs(setup: ForecastSetup, options: Options) -> Inputs:
         rows = _latest_rows(column, setup) if lag else setup.order
         seen[name] = column.array.take(rows, allow_fill=True)
         if (numbers := _as_numbers(column)) is not None:
-            grid = simple.timeline.spread(numbers / unit_of(numbers))
+            grid = simple.timeline.to_grid(numbers / unit_of(numbers))
             grids = features.input_features(simple, grid, lag, setup.error_scale, most)
             parts[name] = np.column_stack([each[setup.slots].astype(np.float32) for each in grids])
     frame = pd.DataFrame(seen, index=setup.order)

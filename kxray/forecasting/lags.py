@@ -81,7 +81,7 @@ def _scaled_lags(problem: ForecastProblem, lags: Sequence[int]) -> Iterator[Floa
     """The target and then each lag, less the mean so far, and scaled."""
     timeline, values = problem.history.timeline, problem.autoregression_series()
     unit, slots = unit_of(values), timeline.slots[problem.order]
-    grid = timeline.spread(values / unit)
+    grid = timeline.to_grid(values / unit)
     mean, filled = (
         timeline.shift(timeline.ewma(grid, 1), problem.lagged.horizon),
         timeline.forward_fill(grid),

@@ -16,7 +16,7 @@ from kxray.metrics.requests import check_target
 from kxray.models.encoded import EncodedDataset, learnable_target
 from kxray.models.plan import layout_for
 from kxray.resampling.folds import Block, Fold
-from kxray.resampling.origins import FEWEST_ROWS, Origins, steps_needed, steps_to_test
+from kxray.resampling.origins import FEWEST_ROWS_PER_SIDE, Origins, steps_needed, steps_to_test
 from kxray.resampling.splitter import Splitter
 from kxray.series import features
 from kxray.series.history import History
@@ -108,7 +108,7 @@ def _origins(history: History, horizon: int, wanted: Bools) -> Origins:
         return origins
     if Origins.of(steps, horizon, steps):
         raise InputError(
-            f"Too few of the later rows have a forecast to judge: it takes {FEWEST_ROWS} "
+            f"Too few of the later rows have a forecast to judge: it takes {FEWEST_ROWS_PER_SIDE} "
             f"rows over {clock.span(steps_to_test(horizon))}. Give forecasts for more of them."
         )
     longest, rows_a_step = history.ages.max() + 1, len(history.steps) / (history.steps.max() + 1)

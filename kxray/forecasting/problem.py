@@ -7,7 +7,7 @@ from typing import ClassVar
 
 from kxray.core import Floats
 from kxray.forecasting.lagging import LaggedTarget
-from kxray.information.curve import OF_SERIES, CurvePrior
+from kxray.information.curve import SERIES_PRIOR, CurvePrior
 from kxray.information.fit import Fit
 from kxray.information.problem import Problem
 from kxray.metrics.table import MetricName, metric_named
@@ -46,7 +46,7 @@ class ForecastProblem(Problem, ABC):
         return _best_scores(self.seasonal_naive_scores(), self.naive_scores)
 
     def curve_prior(self) -> CurvePrior:
-        return OF_SERIES
+        return SERIES_PRIOR
 
     def is_saturated(self, fit: Fit) -> bool:
         return False

@@ -10,8 +10,8 @@ from kxray.core import Estimate, Floats, Notice
 from kxray.information.curve import CurvePosterior, CurvePrior
 from kxray.information.fit import Fit
 from kxray.information.generalized import TargetScale
-from kxray.information.outlook import VERDICTS, MoreRows, ScoreCurve
 from kxray.information.problem import Problem
+from kxray.information.score_curve import VERDICTS, MoreRows, ScoreCurve
 from kxray.metrics.metric import Metric
 from kxray.metrics.table import MetricName, intervals, metric_named
 from kxray.metrics.truth import Truth
@@ -43,7 +43,7 @@ class Assessment:
     scale: TargetScale
     metrics: dict[MetricName, MetricRange]
     curve: tuple[CurvePoint, ...]
-    outlooks: dict[MetricName, ScoreCurve]
+    score_curves: dict[MetricName, ScoreCurve]
     effective_rows: float
     undetectable: float  # nats that so few rows could fail to show
     truth: Truth
@@ -65,14 +65,14 @@ class Assessment:
         return next(name for name in usual if name in self.metrics)
 
     @property
-    def is_thin(self) -> bool:
+    def is_underpowered(self) -> bool:
         """Whether the rows are too few to show that something is of little help."""
         return generalized_r2(self.undetectable) > VERDICTS.most_undetectable
 
     def forecast(self, growth: float) -> dict[MetricName, Estimate]:
         return {
-            m.name: m.signed_estimate(self.outlooks[m.name].forecast(growth)).clip(*m.bounds)
-            for m in map(metric_named, self.outlooks)
+            m.name: m.signed_estimate(self.score_curves[m.name].forecast(growth)).clip(*m.bounds)
+            for m in map(metric_named, self.score_curves)
         }
 
     def unit(self, metric: MetricName) -> float:
@@ -83,14 +83,14 @@ class Assessment:
         return self.metrics[metric].baseline.value
 
     def more_rows(self, metric: MetricName) -> MoreRows:
-        return self.outlooks[metric].more_rows(self.unit(metric), self.is_thin)
+        return self.score_curves[metric].more_rows(self.unit(metric), self.is_underpowered)
 
     def top_is_open(self, metric: MetricName) -> bool:
         """Whether the best model may well lie beyond even the ceiling's interval."""
         ceiling = self.metrics[metric].ceiling
         if metric_named(metric).perfect in (ceiling.low, ceiling.high):
             return False
-        curve = self.outlooks[metric]
+        curve = self.score_curves[metric]
         is_rising = curve.gain(math.inf).value > VERDICTS.open_gain * self.unit(metric)
         has_few_rows = round(self.effective_rows) < VERDICTS.open_rows
         return is_rising or curve.may_steepen or has_few_rows
@@ -125,7 +125,7 @@ def assess(problem: Problem, may_steepen: bool = False) -> Assessment:
         scale=scale,
         metrics=ranges,
         curve=points,
-        outlooks=outlooks,
+        score_curves=outlooks,
         effective_rows=problem.effective_rows,
         undetectable=undetectable,
         truth=problem.truth,

@@ -32,7 +32,7 @@ class CurvePrior:
 # forecast too, which the points, being fits of the learners, do not show.
 COLUMN_PRIOR = CurvePrior(slope_factor=(2.85, -0.1), exponent_shift=(0.25, 0.4))
 TEXT_PRIOR = CurvePrior(slope_factor=(2.1, -0.25), exponent_shift=(0.12, 0.4), latent_signal=0.2)
-OF_SERIES = CurvePrior(slope_factor=(1.5, 0.1), exponent_shift=(0.25, 0.4), extra_noise=3)
+SERIES_PRIOR = CurvePrior(slope_factor=(1.5, 0.1), exponent_shift=(0.25, 0.4), extra_noise=3)
 
 
 @dataclass(frozen=True)

@@ -57,9 +57,9 @@ class TargetScale:
         return self.entropy.value if self.discrete else math.inf
 
     def figures(self, information: Estimate) -> Generalized:
-        return self.each(information.map)
+        return self.map_figures(information.map)
 
-    def each(self, estimate: Callable[[Callable[[float], float]], Estimate]) -> Generalized:
+    def map_figures(self, estimate: Callable[[Callable[[float], float]], Estimate]) -> Generalized:
         """Each score that applies, from `estimate` of it as a function of the information."""
         entropy, deviation, classes = self.entropy.value, self.deviation, self.classes
         r2, log_likelihood = estimate(generalized_r2), estimate(lambda nats: nats - entropy)

@@ -50,7 +50,9 @@ _ALONG_COLUMN: tuple[_Smoother, ...] = tuple((width, 0, 1) for width in (0.01, 0
 _ALONG_BOTH: tuple[_Smoother, ...] = ((0.01, 0.015, 1), (0.025, 0.03, 1), (0.06, 0.07, 1))
 
 
-def each_alone(problem: Problem, names: Iterable[str] | None = None) -> dict[str, Estimate]:
+def univariate_information(
+    problem: Problem, names: Iterable[str] | None = None
+) -> dict[str, Estimate]:
     """The information that each input, or each of `names`, holds about the target, best first."""
     scorer = ColumnScorer.of(problem)
     inputs = problem.inputs if names is None else problem.inputs.columns(names)
@@ -68,7 +70,7 @@ def each_alone(problem: Problem, names: Iterable[str] | None = None) -> dict[str
     return dict(sorted(alone.items(), key=lambda pair: (-pair[1].value, pair[0])))
 
 
-def most_hidden(shown: float, terms: int, critical: float, rows: float) -> float:
+def information_upper_bound(shown: float, terms: int, critical: float, rows: float) -> float:
     """An upper bound on the information in so many terms, if their model shows `shown` nats."""
     shown += critical**2 / (2 * rows)
     # Of g nats spread evenly over the terms, a model learns g² / (g + cost).
@@ -151,7 +153,7 @@ class ColumnScorer:
         value = interval.value + correction * float(np.interp(z, UNIVARIATE.correction_z, (0, 1)))
         # Where no smoother is trusted the scores are all 0, yet a faint dependence may be there.
         terms = column.count if levels else 1
-        unseen = most_hidden(0, terms, self.sampling.critical, self.effective_rows)
+        unseen = information_upper_bound(0, terms, self.sampling.critical, self.effective_rows)
         high = max(interval.high + overfit, 0) + unseen + self._binning_allowance(column, value)
         return Estimate(value, interval.low, high).clip(0)
 

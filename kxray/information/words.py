@@ -31,7 +31,7 @@ class Word:
     label: str | None = None
 
 
-def telling_words(data: EncodedDataset) -> dict[str, tuple[Word, ...]] | None:
+def informative_words(data: EncodedDataset) -> dict[str, tuple[Word, ...]] | None:
     """For each column of free text, the words that forward selection takes; None if no text."""
     return {
         name: tuple(_described(data, *keyword) for keyword in keywords(data, name))

@@ -64,7 +64,7 @@ class EncodedDataset:
     def score_text(self, name: str, responses: Floats, rows: Ints | None = None) -> Floats:
         """A text's cross-fitted prediction of any `responses`, for all rows or some."""
         rows = np.arange(len(self)) if rows is None else rows
-        folds = self.splitter.quarters(rows, np.random.default_rng(self.options.seed))
+        folds = self.splitter.inner_folds(rows, np.random.default_rng(self.options.seed))
         column = self.inputs.texts[name].take(rows)
         return held_out_summary(column, responses, self.row_weights[rows], folds)
 

@@ -20,7 +20,9 @@ class OriginConstants:
 
 
 ORIGINS = OriginConstants()
-FEWEST_ROWS = 12  # to learn from, and to test on. A judgement: fewer give no useful interval
+FEWEST_ROWS_PER_SIDE = (
+    12  # to learn from, and to test on. A judgement: fewer give no useful interval
+)
 
 
 @dataclass(frozen=True)
@@ -36,13 +38,17 @@ class Origins:
         None if they are too few to learn from some and test on others.
         """
         ordered, distinct = np.sort(steps), np.unique(steps)
-        if len(ordered) < 2 * FEWEST_ROWS or len(distinct) < ORIGINS.fewest_training_steps:
+        if len(ordered) < 2 * FEWEST_ROWS_PER_SIDE or len(distinct) < ORIGINS.fewest_training_steps:
             return None
-        learned = max(ordered[FEWEST_ROWS - 1], distinct[ORIGINS.fewest_training_steps - 1])
-        usual = min(ordered[int(ORIGINS.training_share * len(ordered))], ordered[-FEWEST_ROWS])
+        learned = max(
+            ordered[FEWEST_ROWS_PER_SIDE - 1], distinct[ORIGINS.fewest_training_steps - 1]
+        )
+        usual = min(
+            ordered[int(ORIGINS.training_share * len(ordered))], ordered[-FEWEST_ROWS_PER_SIDE]
+        )
         usual = min(usual, ordered[-1] - steps_to_test(horizon) + 1)
         tested = wanted[wanted >= max(usual, learned + horizon)]
-        if len(tested) < FEWEST_ROWS or np.ptp(tested) + 1 < steps_to_test(horizon):
+        if len(tested) < FEWEST_ROWS_PER_SIDE or np.ptp(tested) + 1 < steps_to_test(horizon):
             return None
         starts = np.quantile(tested, np.arange(ORIGINS.periods) / ORIGINS.periods, method="lower")
         return cls(horizon, np.unique(starts), int(tested.max()))
@@ -75,7 +81,7 @@ def steps_to_test(horizon: int) -> int:
 
 def steps_needed(horizon: int, rows_a_step: float) -> int:
     """The shortest history without gaps that has origins."""
-    enough = int(np.ceil(FEWEST_ROWS / rows_a_step))
+    enough = int(np.ceil(FEWEST_ROWS_PER_SIDE / rows_a_step))
     return (
         2 * horizon
         - 1

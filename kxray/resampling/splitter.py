@@ -178,7 +178,7 @@ class Splitter:
         cuts = (taken[len(taken) * share // 16] for share in sixteenths)
         return replace(block, subsamples=tuple(rows[part < max(cut, taken[0] + 1)] for cut in cuts))
 
-    def quarters(self, rows: Ints, rng: Generator) -> Ints:
+    def inner_folds(self, rows: Ints, rng: Generator) -> Ints:
         """One of four inner folds for each row: runs of time if there is any, or else random."""
         if self.times is not None and np.ptp(self.times[rows]):
             return rank_bins(self.times[rows], 4).codes

@@ -14,7 +14,7 @@ import numpy as np
 from scipy.sparse.linalg import lsqr
 
 from kxray.core import Estimate, Floats
-from kxray.information.univariate import most_hidden
+from kxray.information.univariate import information_upper_bound
 from kxray.selection.constants import SELECTION
 from kxray.selection.trials import Trial, Trials
 from kxray.stats.sampling import Statistic
@@ -53,7 +53,7 @@ class Remainder:
             return Estimate(0, 0, 0)
         sampling, rows = self._problem.sampling, self._problem.effective_rows
         nats, margin = max((gain.nats, sampling.critical * gain.error) for gain in gains)
-        high = most_hidden(max(nats + margin, 0), columns, sampling.critical, rows)
+        high = information_upper_bound(max(nats + margin, 0), columns, sampling.critical, rows)
         return Estimate(nats, nats - margin, high).clip(0)
 
     @cached_property

@@ -80,7 +80,7 @@ class ForwardSelection:
             rest = self.trials.candidates(self.current.names) or self._others()
             self._take(self.trials.best_next(self.current, rest, most=1), "noise")
         rest = self.trials.candidates(self.current.names)
-        expected = self.trials.promises(self.current, rest) if rest else {}
+        expected = self.trials.expected_gains(self.current, rest) if rest else {}
         ranked = sorted(self._others(), key=lambda name: -expected.get(name, -math.inf))
         return ranked[: most - len(self.path)]
 

@@ -160,5 +160,7 @@ def _recentred(measured: Estimate, value: float) -> Estimate:
 
 def _increments(scale: TargetScale, before: float, gain: Estimate) -> Generalized:
     """How much better each generalized figure gets; for the RMSE, how much lower."""
-    changes = scale.each(lambda of: gain.map(lambda nats: abs(of(before + nats) - of(before))))
+    changes = scale.map_figures(
+        lambda of: gain.map(lambda nats: abs(of(before + nats) - of(before)))
+    )
     return replace(changes, log_likelihood=gain)

@@ -117,11 +117,11 @@ class Trials:
 
     def best_next(self, base: Trial, among: Sequence[str], most: int | None = None) -> Trial:
         """The best of a shortlist of at most `most`, or by default as effort and size allow."""
-        return self._best_of(base, self.promises(base, among), most)
+        return self._best_of(base, self.expected_gains(base, among), most)
 
     def screened_next(self, base: Trial, among: Sequence[str]) -> Trial | None:
         """As `best_next`, unless columns are many and the best screen is not significant."""
-        expected = self.promises(base, among)
+        expected = self.expected_gains(base, among)
         leader = max(among, key=expected.__getitem__)
         is_significant = expected[leader] >= self._critical_gain(among)
         if self.is_wide(among) and not (is_significant or self.is_informative_alone(leader)):
@@ -165,11 +165,11 @@ class Trials:
         names = base.names
         for _ in range(min(count, len(among))):
             rest = [name for name in among if name not in names]
-            expected = self.promises(replace(base, names=names), rest)
+            expected = self.expected_gains(replace(base, names=names), rest)
             names = (*names, max(expected, key=expected.__getitem__))
         return self.run(names)
 
-    def promises(self, base: Trial, among: Sequence[str]) -> dict[str, float]:
+    def expected_gains(self, base: Trial, among: Sequence[str]) -> dict[str, float]:
         """What each column is expected to add, in nats."""
         if not base.names:
             # Mostly the lower bound; the estimate breaks ties among bounds of zero.

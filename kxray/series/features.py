@@ -10,8 +10,8 @@ import pandas as pd
 from kxray.core import Floats
 from kxray.series.clock import DAY, WEEK, YEAR
 from kxray.series.history import History
-from kxray.series.rules import Rules
 from kxray.series.seasons import whole_cycles
+from kxray.series.simple_forecasts import SimpleForecasts
 from kxray.series.timeline import fill_nan, ratio
 
 
@@ -34,9 +34,9 @@ def seasonal_lags(seasons: Sequence[int], horizon: int) -> list[int]:
     return sorted({whole_cycles(season, horizon) for season in (*seasons, *aligned)})
 
 
-def number_features(simple: Rules) -> Iterator[Floats]:
+def number_features(simple: SimpleForecasts) -> Iterator[Floats]:
     """Lags and moving averages less the base forecast, and its past errors, all scaled."""
-    timeline, base, scale = simple.timeline, simple.mixture, simple.error_scale
+    timeline, base, scale = simple.timeline, simple.combined, simple.error_scale
     values, errors = timeline.forward_fill(simple.values), simple.values - base
     horizon, lags = simple.horizon, seasonal_lags(simple.seasons, simple.horizon)
     levels = [
@@ -63,7 +63,7 @@ def number_features(simple: Rules) -> Iterator[Floats]:
         yield from (timeline.step_means(scaled(each).clip(-3, 3)) for each in past_errors)
 
 
-def class_features(simple: Rules, common: Sequence[int]) -> Iterator[Floats]:
+def class_features(simple: SimpleForecasts, common: Sequence[int]) -> Iterator[Floats]:
     """Each common class's recent and seasonal shares, and the steps since the class changed."""
     timeline, codes = simple.timeline, simple.values
     for code in common[: FEATURES.most_classes]:
@@ -101,12 +101,12 @@ def _trading_days(history: History) -> Iterator[Floats]:
     months = noons.astype("datetime64[M]")
     first, after = (each.astype("datetime64[D]") for each in (months, months + 1))
     for days in ("Mon Tue Wed Thu Fri", "Fri Sat", "Sun"):
-        grid = timeline.spread(np.busday_count(first, after, days).astype(float))
+        grid = timeline.to_grid(np.busday_count(first, after, days).astype(float))
         yield fill_nan(grid - timeline.shift(timeline.ewma(grid, 0.75, 12), 12), 0)[timeline.slots]
 
 
 def input_features(
-    simple: Rules, grid: Floats, lag: int, scale: Floats | None, most: int
+    simple: SimpleForecasts, grid: Floats, lag: int, scale: Floats | None, most: int
 ) -> Iterator[Floats]:
     """An input's changes, as of `lag` steps back. The first is unscaled, over the horizon."""
     timeline, horizon = simple.timeline, simple.horizon

@@ -9,7 +9,7 @@ import pandas as pd
 
 from kxray.core import Floats, InputError, Ints, Notice, Options
 from kxray.data.dataset import Dataset, build_dataset
-from kxray.data.outcomes import Target, narrowed
+from kxray.data.outcomes import Target
 from kxray.data.typed_table import TypedTable
 from kxray.series.clock import DAY, Clock, find_clock, read_times
 from kxray.series.keys import refuse_repeats, series_codes
@@ -17,7 +17,9 @@ from kxray.series.timeline import Timeline, extents
 from kxray.stats.binning import dense_codes
 
 # Judgements.
-SPARSEST = 0.05  # the share of steps that must have a row; market hours fill a fifth of a week
+LEAST_FILLED_SHARE = (
+    0.05  # the share of steps that must have a row; market hours fill a fifth of a week
+)
 _GAPS_WORTH_A_WARNING = 0.02
 _FEWEST_SAMPLED_SERIES = 10
 
@@ -52,7 +54,7 @@ class History:
         return len(self.steps) / float(extents(self.series, self.steps)[1].sum(dtype=float))
 
     def take(self, rows: Ints) -> "History":
-        dataset = self.dataset.take(rows, narrowed(self.target, rows))
+        dataset = self.dataset.take(rows, self.target.narrowed(rows))
         steps = self.steps[rows] - self.steps[rows].min()
         return History(dataset, dense_codes(self.series[rows]), steps, self.times[rows], self.clock)
 
@@ -79,10 +81,10 @@ def history_of(table: TypedTable) -> History:
     refuse_repeats(dataset, series, times, is_dated, name)
     clock, steps = find_clock(times, series, is_dated, name)
     history = History(dataset, series, steps, times, clock)
-    if history.filled < SPARSEST:
+    if history.filled < LEAST_FILLED_SHARE:
         raise InputError(
-            f"'{name}' moves by {clock.span(1)}, and under {SPARSEST:.0%} of those steps have a "
-            "row. Sum or average the rows by a longer step, or correct any stray date."
+            f"'{name}' moves by {clock.span(1)}, and under {LEAST_FILLED_SHARE:.0%} of those "
+            "steps have a row. Sum or average the rows by a longer step, or correct any stray date."
         )
     sample = _sampled(history, table.rows.options)
     warnings = (*sample.dataset.warnings, *_notices(history, sample, name))

@@ -29,7 +29,7 @@ def whole_cycles(season: int, steps: int) -> int:
     return -(-steps // season) * season
 
 
-def in_reach(timeline: Timeline, seasons: Iterable[int], horizon: int) -> list[int]:
+def usable_seasons(timeline: Timeline, seasons: Iterable[int], horizon: int) -> list[int]:
     """The seasons that the history is long enough to use, whatever its values."""
     return [
         season
@@ -50,7 +50,7 @@ def evident_seasons(timeline: Timeline, grid: Floats, seasons: Sequence[int]) ->
     return detected
 
 
-def unexpected(timeline: Timeline, grid: Floats, expected: Sequence[int]) -> list[int]:
+def find_other_seasons(timeline: Timeline, grid: Floats, expected: Sequence[int]) -> list[int]:
     """Seasons that the `expected` ones do not account for."""
     known = timeline.steps[~np.isnan(grid)]
     longest = min(np.ptp(known), timeline.ages.max()) // SEASONS.cycles_to_find if len(known) else 0

@@ -9,8 +9,8 @@ from kxray.core import Bools, Floats, InputError, Ints
 from kxray.data.outcomes import Target
 from kxray.resampling.origins import Origins
 from kxray.series.history import History
-from kxray.series.rules import Rules
-from kxray.series.seasons import evident_seasons, in_reach, unexpected
+from kxray.series.seasons import evident_seasons, find_other_seasons, usable_seasons
+from kxray.series.simple_forecasts import SimpleForecasts
 from kxray.series.timeline import fill_nan, unit_of
 from kxray.stats.hashing import random_order, row_hashes
 
@@ -35,7 +35,7 @@ class ForecastSetup:
         return unit_of(1.0 * self.target.outcomes)
 
     @cached_property
-    def simple(self) -> Rules:
+    def simple(self) -> SimpleForecasts:
         history, horizon = self.history, self.origins.horizon
         timeline, length = history.timeline, int(history.ages.max()) + 1
         if (longest := max(self.asked_seasons, default=0)) + horizon >= length:
@@ -44,11 +44,14 @@ class ForecastSetup:
                 f"{longest + horizon:,} steps, and this has {length:,}. Both count steps of "
                 f"{history.clock.span(1)}."
             )
-        seasons = {*self.asked_seasons, *in_reach(timeline, history.clock.seasons, horizon)} - {1}
+        seasons = {
+            *self.asked_seasons,
+            *usable_seasons(timeline, history.clock.seasons, horizon),
+        } - {1}
         if not self.asked_seasons:
             early = np.where(self.is_early, self._as_numbers, np.nan)
-            seasons.update(unexpected(timeline, early, sorted(seasons)))
-        return Rules(timeline, self._grid, horizon, sorted(seasons))
+            seasons.update(find_other_seasons(timeline, early, sorted(seasons)))
+        return SimpleForecasts(timeline, self._grid, horizon, sorted(seasons))
 
     @cached_property
     def seasons(self) -> tuple[int, ...]:
@@ -98,7 +101,7 @@ class ForecastSetup:
 
     @cached_property
     def _grid(self) -> Floats:
-        return self.history.timeline.spread(self.target.outcomes / self.unit)
+        return self.history.timeline.to_grid(self.target.outcomes / self.unit)
 
     @property
     def _as_numbers(self) -> Floats:
@@ -118,7 +121,7 @@ class ClassForecastSetup(ForecastSetup):
 
     @cached_property
     def _grid(self) -> Floats:
-        return np.floor(self.history.timeline.spread(1.0 * self.target.outcomes))
+        return np.floor(self.history.timeline.to_grid(1.0 * self.target.outcomes))
 
     @property
     def _as_numbers(self) -> Floats:

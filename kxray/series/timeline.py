@@ -29,7 +29,7 @@ class Timeline:
         ages = np.arange(len(owners)) - starts[owners]
         return cls((starts - first)[series] + steps, owners, ages + first[owners], ages)
 
-    def spread(self, values: Floats) -> Floats:
+    def to_grid(self, values: Floats) -> Floats:
         """The rows' values as a grid. The hour that a clock repeats in autumn has their mean."""
         return _means(self.slots, values, len(self.ages))
 

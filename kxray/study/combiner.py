@@ -125,7 +125,7 @@ class TableCombiner:
         base = Trial(self._alone.inputs.names, self.recalibrated)
         if not (candidates := self._trials.candidates(base.names)):
             return []
-        promises = self._trials.promises(base, candidates)
+        promises = self._trials.expected_gains(base, candidates)
         ranked = sorted(candidates, key=lambda name: -promises[name])
         least = max(TABLE_COMBINER.least_promise * promises[ranked[0]], 0)
         most = _COLUMNS_TRIED[self.problem.options.effort]

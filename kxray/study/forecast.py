@@ -56,11 +56,11 @@ class ForecastStudy(Study):
         """None can leak, since each is seen only as of the horizon, or as the user vouches."""
         return ()
 
-    def telling_words(self) -> None:
+    def informative_words(self) -> None:
         """The target's mean beside a word would show a trend, and not the word."""
         return
 
-    def telling_lags(self) -> tuple[Lag, ...]:
+    def selected_lags(self) -> tuple[Lag, ...]:
         return select_lags(self._forecast)
 
     def horizon(

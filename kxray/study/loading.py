@@ -13,7 +13,7 @@ from kxray.study.study import Study
 from kxray.study.test_table import GivenTestTable
 
 
-def survey_for_models(
+def read_for_study(
     source: Source | OpenSource, options: Options, requests: Sequence[ColumnRequest] = ()
 ) -> TypedTable:
     """For a forecast every row is read, since a uniform sample would leave no row its past."""

@@ -17,7 +17,7 @@ from kxray.information.ceiling import Assessment, assess
 from kxray.information.fit import Fit, Predictions
 from kxray.information.holdout import holdout_problem
 from kxray.information.problem import Problem
-from kxray.information.words import Word, telling_words
+from kxray.information.words import Word, informative_words
 from kxray.metrics.table import MetricName
 from kxray.models.encoded import EncodedDataset, encode_dataset, fit_encoder
 from kxray.models.encoders.table import TableEncoder
@@ -108,10 +108,10 @@ class Study:
     def strongest_inputs(self) -> tuple[str, ...]:
         return strongest_inputs(self.problem(self.designs.cross_validated))
 
-    def telling_words(self) -> dict[str, tuple[Word, ...]] | None:
-        return telling_words(self.data)
+    def informative_words(self) -> dict[str, tuple[Word, ...]] | None:
+        return informative_words(self.data)
 
-    def telling_lags(self) -> tuple[Lag, ...] | None:
+    def selected_lags(self) -> tuple[Lag, ...] | None:
         return None
 
     def horizon(

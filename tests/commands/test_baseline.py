@@ -11,7 +11,7 @@ import pytest
 from sklearn.metrics import roc_auc_score
 
 import kxray
-from kxray.drift import record
+from kxray.monitor import record
 from sample_data.make_orders import draw_day
 from tests.support import cli
 from tests.support.nights import scrambled, shop, without_joint

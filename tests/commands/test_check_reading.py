@@ -7,9 +7,9 @@ import pytest
 import kxray
 from kxray.core.options import Options
 from kxray.data.dataset import load_raw_table
-from kxray.drift.storage import read_baseline, restored_schema
 from kxray.io.formats.delimited import DelimitedReader
 from kxray.io.rows import OpenSource
+from kxray.monitor.storage import read_baseline, restored_schema
 from tests.support.tables import as_lists, saved, warned
 
 DAYS = pd.date_range("2024-01-01", periods=60)

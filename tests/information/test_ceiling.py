@@ -13,7 +13,7 @@ from pytest import approx
 import kxray
 from kxray.core.estimate import Estimate
 from kxray.information.curve import CurvePosterior
-from kxray.information.outlook import ScoreCurve
+from kxray.information.score_curve import ScoreCurve
 from kxray.stats.sampling import Sampling, Statistic
 from tests.support import known
 
@@ -81,7 +81,7 @@ def test_little_help_takes_evidence(scores, noise, is_thin, verdict):
 
 def test_the_rows_that_a_goal_takes_are_those_whose_forecast_it_is():
     found = score_curve((0.5, 0.56, 0.59))
-    verdict, growth = found.toward(found.forecast(3).value, is_open=False)
+    verdict, growth = found.goal_verdict(found.forecast(3).value, is_open=False)
     assert verdict == "more_rows" and growth.value == approx(3, rel=0.1)
 
 
@@ -89,10 +89,10 @@ def test_goals_that_are_too_close_to_call_are_unclear():
     found = score_curve((0.5, 0.56, 0.59))
     top = found.ceiling.high
     goals = 0.55, 0.5895, found.ceiling.value, top + 0.01
-    verdicts = [found.toward(goal, is_open=False)[0] for goal in goals]
+    verdicts = [found.goal_verdict(goal, is_open=False)[0] for goal in goals]
     assert verdicts == ["reached", "more_rows", "unclear", "new_columns"]
-    assert score_curve((0.59, 0.59, 0.59)).toward(0.5895, is_open=False)[0] == "unclear"
-    assert found.toward(top + 0.01, is_open=True)[0] == "unclear"
+    assert score_curve((0.59, 0.59, 0.59)).goal_verdict(0.5895, is_open=False)[0] == "unclear"
+    assert found.goal_verdict(top + 0.01, is_open=True)[0] == "unclear"
 
 
 def test_many_small_slopes_gain_what_least_squares_would():

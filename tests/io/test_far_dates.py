@@ -5,9 +5,9 @@ from datetime import date
 import numpy as np
 import pandas as pd
 
-from kxray.drift.feed.periods import dated_periods
 from kxray.io.cells.days import read_days
 from kxray.models.encoders.table import encode_column
+from kxray.monitor.feed.periods import dated_periods
 
 FAR = [date(1400, 1, 13), date(9999, 12, 31)]
 COLUMN = pd.Series(np.array(FAR, "datetime64[us]"))

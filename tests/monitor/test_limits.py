@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 from scipy import stats
 
-from kxray.drift.feed.limits import MedianForecaster
+from kxray.monitor.feed.limits import MedianForecaster
 from kxray.stats.homogeneity import loss_is_detectable, pattern_correlation
 
 LAWS = {

@@ -6,7 +6,7 @@ import pandas as pd
 from kxray.core import Options
 from kxray.information.fit import Fit, Predictions
 from kxray.information.problem import prepare
-from kxray.information.univariate import each_alone
+from kxray.information.univariate import univariate_information
 from kxray.selection.search import ForwardSelection
 from kxray.selection.steps import running_figures
 from kxray.selection.trials import Trials
@@ -33,7 +33,7 @@ def search_with(nats, columns=3, effort="quick"):
         predictions = Predictions(problem.target.prediction(fitted))
         return Fit(information, {}, predictions, (y - fitted)[:, None])
 
-    return ForwardSelection(Trials(problem, each_alone(problem), fit))
+    return ForwardSelection(Trials(problem, univariate_information(problem), fit))
 
 
 def bases(steps):

@@ -3,14 +3,14 @@ import pandas as pd
 
 from kxray.core import Options
 from kxray.information.problem import prepare
-from kxray.information.univariate import each_alone
+from kxray.information.univariate import univariate_information
 from kxray.selection.trials import Trials
 from tests.support.tables import loaded
 
 
 def trials_of(table, **options):
     problem = prepare(loaded(table, target="y"), Options(**options))
-    return Trials(problem, each_alone(problem))
+    return Trials(problem, univariate_information(problem))
 
 
 def rivals(overlap):

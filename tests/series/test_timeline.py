@@ -6,7 +6,7 @@ import pytest
 from pytest import approx
 
 from kxray.series.running import Term, WeightPrior, running_blend, running_ridge
-from kxray.series.seasons import evident_seasons, unexpected
+from kxray.series.seasons import evident_seasons, find_other_seasons
 from kxray.series.timeline import Timeline
 from tests.support.series import seasonal
 
@@ -36,7 +36,7 @@ def test_ragged_series_with_gaps_match_pandas(name, seed):
     steps = [rng.integers(30) + rng.choice(80, size, replace=False) for size in (60, 1, 45)]
     series = np.repeat(range(3), list(map(len, steps)))
     timeline = Timeline.of(series, np.concatenate(steps))
-    grid = timeline.spread(rng.normal(size=len(series)))
+    grid = timeline.to_grid(rng.normal(size=len(series)))
     ours, theirs = BY_PANDAS[name]
     expected = pd.Series(grid).groupby(timeline.series).transform(theirs).to_numpy()
     assert ours(timeline, grid) == approx(expected, abs=1e-4, nan_ok=True)
@@ -49,13 +49,13 @@ def alone(values):
 @pytest.mark.parametrize("season", [4, 10, 24, 37])
 def test_a_season_is_found_on_a_wandering_level(season):
     level = np.random.default_rng(season).normal(0, 0.5, 600).cumsum()
-    assert unexpected(*alone(seasonal(600, season) + level), ()) == [season]
+    assert find_other_seasons(*alone(seasonal(600, season) + level), ()) == [season]
 
 
 def test_noise_and_random_walks_seldom_show_a_season():
     shocks = np.random.default_rng(0).normal(size=(40, 400))
     shown = [
-        bool(unexpected(*alone(values), ()) or evident_seasons(*alone(values), [7, 24]))
+        bool(find_other_seasons(*alone(values), ()) or evident_seasons(*alone(values), [7, 24]))
         for values in (*shocks, *shocks.cumsum(axis=1))
     ]
     assert np.mean(shown) <= 0.05

@@ -5,7 +5,7 @@ import statsmodels.api as sm
 import statsmodels.formula.api as smf
 from scipy import stats
 
-from kxray.drift.profiles import Design
+from kxray.monitor.profiles import RowDesign
 from kxray.stats import homogeneity
 
 LAW = np.array([[30, 10, 5], [12, 20, 12], [4, 14, 33], [10, 10, 10]]) / 170
@@ -83,11 +83,11 @@ def test_strength_is_the_mutual_information():
 def test_the_design_effect_is_the_number_of_copies_or_kishs_figure():
     rng = np.random.default_rng(0)
     down, across = rng.integers(4, size=(2, 3000))
-    copies = Design(np.ones(9000), np.tile(np.arange(3000), 3))
+    copies = RowDesign(np.ones(9000), np.tile(np.arange(3000), 3))
     found = copies.tally(np.tile(down, 3), np.tile(across, 3), (4, 4))
     assert found.design_effect == pytest.approx(3, rel=0.02)
     weights = rng.choice([0.2, 1.8], 3000)
-    found = Design(weights, None).tally(down, across, (4, 4))
+    found = RowDesign(weights, None).tally(down, across, (4, 4))
     assert found.design_effect == pytest.approx(np.mean(weights**2) / weights.mean(), rel=0.05)
 
 
@@ -96,7 +96,7 @@ def test_one_heavy_row_does_not_change_a_relation():
     down, across = rng.integers(5, size=1000), rng.integers(2, size=1000)
     weights = np.r_[3000, np.ones(999)]
     before, after = (
-        Design(own / own.mean(), None).tally(down, across, (5, 2)).effective
+        RowDesign(own / own.mean(), None).tally(down, across, (5, 2)).effective
         for own in (np.ones(1000), weights)
     )
     assert after.sum() < 2 and homogeneity.association_change(before, after).p_value > 0.1

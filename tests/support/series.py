@@ -6,7 +6,7 @@ import pandas as pd
 import kxray
 from kxray.core import Options
 from kxray.series import history
-from kxray.study.loading import survey_for_models
+from kxray.study.loading import read_for_study
 
 ROLES = {"target": "y", "time": "when"}
 
@@ -27,7 +27,7 @@ def seasonal(steps, season=7, seed=0):
 
 
 def history_of(table, **options):
-    return history.history_of(survey_for_models(table, Options(**ROLES, horizon=1, **options)))
+    return history.history_of(read_for_study(table, Options(**ROLES, horizon=1, **options)))
 
 
 def forecast(table, horizon=1, command=kxray.achievable, **options):

@@ -18,7 +18,7 @@ def scores_chart(result: AchievableResult) -> IntervalChart:
 
 
 def curve_chart(result: AchievableResult) -> LineChart:
-    """A fit from so many training rows stands at the size of table that would give it them."""
+    """The axis counts rows of the table, of which each fit has only a share to train on."""
     goal, used = result.goal, result.run.input.rows_used
     metric, curve = goal.metric if goal else result.deciding_metric, result.learning_curve
     sizes = [used * point.rows / curve[-1].rows for point in curve]

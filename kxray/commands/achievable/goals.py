@@ -35,7 +35,7 @@ def read_goal(options: AchievableOptions) -> tuple[MetricName, float] | None:
     return name, value
 
 
-def scored_by(metric: MetricName, study: Study) -> Design:
+def design_with_metric(metric: MetricName, study: Study) -> Design:
     """The main design, with the goal's metric among those that it reports."""
     design, problem = study.designs.main, study.problem()
     check_target([metric], problem.target, "--goal")
@@ -43,12 +43,12 @@ def scored_by(metric: MetricName, study: Study) -> Design:
     return design if is_reported else replace(design, metrics=(*design.metrics, metric))
 
 
-def forecasts(found: Assessment, sizes: Iterable[int], rows: int) -> tuple[Forecast, ...]:
-    """For tables of these sizes, from one of `rows`."""
-    return tuple(Forecast(size, found.forecast(size / rows)) for size in sizes)
+def forecasts(assessment: Assessment, sizes: Iterable[int], rows: int) -> tuple[Forecast, ...]:
+    """The scores to expect from tables of these sizes, given that this one has `rows` rows."""
+    return tuple(Forecast(size, assessment.forecast(size / rows)) for size in sizes)
 
 
-def judge_goal(found: Assessment, metric: MetricName, value: float, rows: int) -> Goal:
-    signed, is_open = metric_named(metric).sign * value, found.top_is_open(metric)
-    verdict, growth = found.outlooks[metric].toward(signed, is_open)
+def judge_goal(assessment: Assessment, metric: MetricName, value: float, rows: int) -> Goal:
+    signed, is_open = metric_named(metric).sign * value, assessment.top_is_open(metric)
+    verdict, growth = assessment.score_curves[metric].goal_verdict(signed, is_open)
     return Goal(metric, value, verdict, growth and growth.map(lambda times: round(times * rows)))

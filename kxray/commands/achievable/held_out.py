@@ -21,8 +21,8 @@ class HeldOut:
     positions: Ints  # in the source, or in the test table if there is one
     folds: Ints  # from 1; for a test table 1 if the row is scored, and otherwise 0
     columns: dict[str, Prediction]
-    index: Any  # of a DataFrame
-    values: Any  # of each label, as that DataFrame holds it
+    index: Any  # of the predicted table, if that was given as a DataFrame
+    label_values: Any  # each class as the user's DataFrame holds it, such as 1 or True
 
     @classmethod
     def of(cls, study: Study, design: Design, source: Source, test: Source | None) -> "HeldOut":
@@ -45,20 +45,21 @@ class HeldOut:
         return self._frame(None).rename(lambda row: row + 1).rename_axis("row").reset_index()
 
     def like_source(self) -> pd.DataFrame:
-        """Of a file, only the rows that were predicted, counted from 0."""
-        frame = self._frame(self.values)
+        """Indexed like the user's DataFrame. For a file, the predicted rows, counted from 0."""
+        frame = self._frame(self.label_values)
         if self.index is None:
             return frame
         return frame.reindex(range(len(self.index))).set_axis(self.index)
 
-    def _frame(self, values: Any) -> pd.DataFrame:
-        said, columns = self.columns["prediction"], dict[str, Any](fold=self.folds)
-        labels = np.array(said.labels, object) if values is None else values
-        for name, own in self.columns.items():
-            columns[name] = own.matrix[:, 0] if own.decisions is None else labels[own.decisions]
-        if said.per_class is not None:
-            chances = zip(said.labels, said.per_class.T, strict=True)
-            columns |= {f"p_{label}": own for label, own in chances}
+    def _frame(self, label_values: Any) -> pd.DataFrame:
+        main, columns = self.columns["prediction"], dict[str, Any](fold=self.folds)
+        labels = np.array(main.labels, object) if label_values is None else label_values
+        for name, prediction in self.columns.items():
+            decisions = prediction.decisions
+            columns[name] = prediction.matrix[:, 0] if decisions is None else labels[decisions]
+        if main.per_class is not None:
+            by_class = zip(main.labels, main.per_class.T, strict=True)
+            columns |= {f"p_{label}": column for label, column in by_class}
         return pd.DataFrame(columns, index=self.positions).sort_index()
 
 
@@ -74,7 +75,7 @@ def _columns(predictions: Predictions, metrics: Iterable[MetricName]) -> dict[st
 
 
 def _values_of_labels(study: Study, source: Source) -> Any:
-    """So that predictions compare with a column of integers or booleans."""
+    """The classes in the target column's own type, so that predictions compare equal to it."""
     dataset, target = study.dataset, study.dataset.target
     if not (target and target.labels):
         return None
@@ -83,5 +84,5 @@ def _values_of_labels(study: Study, source: Source) -> Any:
     if not isinstance(source, pd.DataFrame):
         return None
     first = dataset.inputs.index[np.unique(target.outcomes, return_index=True)[1]]
-    own = (column for name, column in source.items() if str(name) == target.name)
-    return next((column.iloc[first].array for column in own), None)
+    columns = (column for name, column in source.items() if str(name) == target.name)
+    return next((column.iloc[first].array for column in columns), None)

@@ -15,7 +15,7 @@ from kxray.design.two_tables import TableComparison
 from kxray.forecasting.horizon import Horizon
 from kxray.information.ceiling import CurvePoint, MetricRange
 from kxray.information.generalized import Generalized
-from kxray.information.outlook import GoalVerdict, MoreRows
+from kxray.information.score_curve import GoalVerdict, MoreRows
 from kxray.information.words import Word
 from kxray.metrics.table import MetricName
 from kxray.reporting.document import Document
@@ -37,7 +37,7 @@ class Gain:
 
 @dataclass(frozen=True)
 class WithoutLeaks:
-    """The answer if `columns`, which give the target away, are left out."""
+    """The scores without `columns`, which are suspected of leaking the target."""
 
     columns: tuple[str, ...]
     mutual_information: Estimate
@@ -46,7 +46,7 @@ class WithoutLeaks:
 
 @dataclass(frozen=True)
 class Forecast:
-    """The `reached` to expect from a table of so many rows."""
+    """The `reached` to expect from a table with `rows` rows."""
 
     rows: int
     metrics: dict[MetricName, Estimate]
@@ -64,7 +64,7 @@ class Goal:
 
 @dataclass(frozen=True)
 class Unseen:
-    """The scores on entities that the learners have not met. `columns` give the entities away."""
+    """The scores on entities with no training rows. `columns` identify the entities."""
 
     columns: tuple[str, ...]
     metrics: dict[MetricName, Estimate]

@@ -10,14 +10,14 @@ from kxray.commands.achievable.result import AchievableResult, LearnerWeight
 from kxray.core.parallel import workers
 from kxray.data.dataset import ColumnRequest, Source
 from kxray.information.ceiling import Assessment
-from kxray.information.outlook import MORE
+from kxray.information.score_curve import GROWTH_FACTOR
 from kxray.metrics.table import MetricName
 from kxray.reporting.result import Run
-from kxray.study.loading import study_of, survey_for_models
+from kxray.study.loading import read_for_study, study_of
 from kxray.study.study import Study
 
 _LEAST_LISTED_WEIGHT = 0.01  # of a learner in the blend
-_PROJECTED = (2, 4, MORE, 30)  # times the rows; the curve was calibrated no further
+_PROJECTED = (2, 4, GROWTH_FACTOR, 30)  # times the rows; the curve was calibrated no further
 
 
 def run(source: Source, options: AchievableOptions) -> AchievableResult:
@@ -33,7 +33,7 @@ def run(source: Source, options: AchievableOptions) -> AchievableResult:
     file, sources = options.save_predictions, (source, *options.files_read)
     if file is not None:
         saving.check_destination(file, sources)
-    study = study_of(survey_for_models(source, options, [new_request(options)]), options.test)
+    study = study_of(read_for_study(source, options, [new_request(options)]), options.test)
     with workers(options):
         result = estimate_ceiling(study, options, source)
     if file is not None:
@@ -47,46 +47,52 @@ def new_request(options: AchievableOptions) -> ColumnRequest:
 
 def estimate_ceiling(study: Study, options: AchievableOptions, source: Source) -> AchievableResult:
     dataset, goal = study.dataset, goals.read_goal(options)
-    design = goals.scored_by(goal[0], study) if goal else study.designs.main
-    found, unseen = study.assess(design), variants.unseen(study, design)
+    design = goals.design_with_metric(goal[0], study) if goal else study.designs.main
+    assessment, unseen = study.assess(design), variants.unseen(study, design)
     # Entities are reported only if a fit confirms that they matter.
     entities = study.findings.entities if unseen else None
     findings = replace(
-        study.findings, entities=entities, own_past=study.own_past(found.fit, design)
+        study.findings, entities=entities, own_past=study.own_past(assessment.fit, design)
     )
-    known, size, deciding = found.truth.target, len(dataset.inputs), found.deciding_metric
-    headline_metric = _headline_metric(found)
+    target, size, deciding = (
+        assessment.truth.target,
+        len(dataset.inputs),
+        assessment.deciding_metric,
+    )
+    headline_metric = _headline_metric(assessment)
     return AchievableResult(
-        run=Run(COMMAND.name, options, dataset.summary, study.warnings(findings) + found.warnings),
-        target=known.name,
-        task=known.task,
-        positive=known.positive_label,
-        mutual_information=found.information,
-        target_entropy=found.scale.entropy,
-        generalized=found.scale.figures(found.information),
-        metrics=found.metrics,
+        run=Run(
+            COMMAND.name, options, dataset.summary, study.warnings(findings) + assessment.warnings
+        ),
+        target=target.name,
+        task=target.task,
+        positive=target.positive_label,
+        mutual_information=assessment.information,
+        target_entropy=assessment.scale.entropy,
+        generalized=assessment.scale.figures(assessment.information),
+        metrics=assessment.metrics,
         split=design.split,
         test=study.test.comparison if study.test else None,
-        learners=_learners(found.fit.learner_weights),
+        learners=_learners(assessment.fit.learner_weights),
         headline_metric=headline_metric,
         deciding_metric=deciding,
-        more_rows=found.more_rows(deciding),
-        top_is_open=found.top_is_open(deciding),
-        learning_curve=found.curve,
-        projection=goals.forecasts(found, [times * size for times in _PROJECTED], size),
-        forecast=goals.forecasts(found, options.rows, size),
-        goal=goal and goals.judge_goal(found, *goal, size),
+        more_rows=assessment.more_rows(deciding),
+        top_is_open=assessment.top_is_open(deciding),
+        learning_curve=assessment.curve,
+        projection=goals.forecasts(assessment, [times * size for times in _PROJECTED], size),
+        forecast=goals.forecasts(assessment, options.rows, size),
+        goal=goal and goals.judge_goal(assessment, *goal, size),
         gain=variants.gain(study, design, dataset.columns_by_request["new"])
         if options.new
         else None,
         without_leaks=variants.without_leaks(study, design),
         unseen=unseen,
         strongest=study.strongest_inputs(),
-        words=study.telling_words(),
-        horizon=study.horizon(design, found.fit, headline_metric),
+        words=study.informative_words(),
+        horizon=study.horizon(design, assessment.fit, headline_metric),
         _held_out=HeldOut.of(study, design, source, options.test),
         _findings=findings,
-        _is_saturated=found.is_saturated,
+        _is_saturated=assessment.is_saturated,
         _is_sample=dataset.is_sample,
     )
 
@@ -99,9 +105,9 @@ def _learners(weights: Mapping[str, float]) -> tuple[LearnerWeight, ...]:
     return tuple(LearnerWeight(name, kept[name] / total) for name in names)
 
 
-def _headline_metric(found: Assessment) -> MetricName:
-    """Accuracy hides real signal when one class dominates, so AUC then speaks instead."""
-    if found.truth.requested_metrics or "r2" in found.metrics:
-        return found.deciding_metric
-    lopsided = found.truth.class_shares.max() > 0.85
-    return "auc" if lopsided and "auc" in found.metrics else "accuracy"
+def _headline_metric(assessment: Assessment) -> MetricName:
+    """Accuracy hides real signal when one class dominates, so the headline then gives AUC."""
+    if assessment.truth.requested_metrics or "r2" in assessment.metrics:
+        return assessment.deciding_metric
+    is_imbalanced = assessment.truth.class_shares.max() > 0.85
+    return "auc" if is_imbalanced and "auc" in assessment.metrics else "accuracy"

@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterator
 
 from kxray.commands.achievable.result import AchievableResult, Gain, Goal, Unseen
 from kxray.core import Estimate, listed
-from kxray.information.outlook import MORE
+from kxray.information.score_curve import GROWTH_FACTOR
 from kxray.metrics.table import MetricName, metric_named
 from kxray.reporting import series
 from kxray.reporting.two_tables import on_test_table
@@ -24,7 +24,7 @@ def is_no_better(result: AchievableResult) -> bool:
 
 def _sentences(result: AchievableResult) -> Iterator[str]:
     metric = result.headline_metric
-    yield _finding(result)
+    yield _main_sentence(result)
     if result.test:
         yield from on_test_table(result.test, is_scored=result.split.kind == "test")
     if leaks := result.without_leaks:
@@ -35,18 +35,18 @@ def _sentences(result: AchievableResult) -> Iterator[str]:
     if result._findings.own_past:
         yield "But its own past would predict it far better, and is left out: pass --horizon."
     elif result.unseen:
-        yield _on_unseen(result, result.unseen)
+        yield _unseen_sentence(result, result.unseen)
     elif not leaks and result._findings.order:
         yield "But the rows look ordered in time, so this may be far too high: see the warning."
     elif not (leaks or result.goal or result.horizon) and not result._findings.outliers:
         yield from _more_rows(result)
     if result.goal:
-        yield _on_goal(result, result.goal)
+        yield _goal_sentence(result, result.goal)
     if result.gain:
-        yield _on_gain(result.gain, result.deciding_metric)
+        yield _gain_sentence(result.gain, result.deciding_metric)
 
 
-def _finding(result: AchievableResult) -> str:
+def _main_sentence(result: AchievableResult) -> str:
     metric, target = result.headline_metric, f"'{result.target}'"
     scores, write = result.metrics[metric], metric_prose_formatter(metric)
     caveat = ", but the top is open" if result.top_is_open else ""
@@ -82,12 +82,12 @@ def _why_no_better(result: AchievableResult) -> str:
 def _more_rows(result: AchievableResult) -> Iterator[str]:
     metric = result.deciding_metric
     if result.more_rows == "would_help":
-        rows, now = MORE * result.run.input.rows_used, result.metrics[metric].reached.value
+        rows, now = GROWTH_FACTOR * result.run.input.rows_used, result.metrics[metric].reached.value
         then = next(each for each in result.projection if each.rows == rows).metrics[metric]
         label, write = metric_named(metric).label, metric_formatter(metric)
         yield (
-            f"More rows would help: {MORE} times as many should take {label} from {write(now)} to "
-            f"about {write(then.value)}."
+            f"More rows would help: {GROWTH_FACTOR} times as many should take {label} from "
+            f"{write(now)} to about {write(then.value)}."
         )
     elif not is_nearly_perfect(result):
         yield (
@@ -103,7 +103,7 @@ def is_nearly_perfect(result: AchievableResult) -> bool:
     return abs(metric.perfect - scores.reached.value) <= 0.005 * scale
 
 
-def _on_unseen(result: AchievableResult, unseen: Unseen) -> str:
+def _unseen_sentence(result: AchievableResult, unseen: Unseen) -> str:
     metric = result.headline_metric
     return (
         f"But that is for more rows of the same {unseen.entities:,} or so entities (see "
@@ -112,25 +112,27 @@ def _on_unseen(result: AchievableResult, unseen: Unseen) -> str:
     )
 
 
-def _on_goal(result: AchievableResult, goal: Goal) -> str:
+def _goal_sentence(result: AchievableResult, goal: Goal) -> str:
     reached = result.metrics[goal.metric].reached.value
-    aim = f"The goal, {score_phrase(goal.metric, goal.value)},"
+    subject = f"The goal, {score_phrase(goal.metric, goal.value)},"
     if result.unseen or result.without_leaks:
-        aim = f"{'For the same entities' if result.unseen else 'With every input'}, t{aim[1:]}"
+        subject = (
+            f"{'For the same entities' if result.unseen else 'With every input'}, t{subject[1:]}"
+        )
     is_within_error = metric_named(goal.metric).sign * (reached - goal.value) >= 0
     if goal.rows:
         doubt = "may be reached already, within the error; if not, it " * is_within_error
-        return f"{aim} {doubt}takes {about(goal.rows, rounded)} rows."
+        return f"{subject} {doubt}takes {about(goal.rows, rounded)} rows."
     if goal.verdict == "reached":
-        return f"{aim} is already reached."
+        return f"{subject} is already reached."
     if goal.verdict == "new_columns":
-        return f"{aim} lies beyond the ceiling: it takes new columns."
+        return f"{subject} lies beyond the ceiling: it takes new columns."
     if is_within_error:
-        return f"{aim} may be reached already, but the margin is within the error."
-    return f"{aim} may or may not come with more rows: it is too near the ceiling to tell."
+        return f"{subject} may be reached already, but the margin is within the error."
+    return f"{subject} may or may not come with more rows: it is too near the ceiling to tell."
 
 
-def _on_gain(gain: Gain, metric: MetricName) -> str:
+def _gain_sentence(gain: Gain, metric: MetricName) -> str:
     adding, label = f"Adding {listed(gain.columns)}", metric_named(metric).label
     change = gain.metrics[metric]
     if gain.verdict == "little_help":
@@ -149,4 +151,5 @@ def about(estimate: Estimate, write: Callable[[float], str]) -> str:
 
 
 def rounded(rows: float) -> str:
+    """A number of rows, to two significant digits."""
     return f"{float(f'{rows:.2g}'):,.0f}"

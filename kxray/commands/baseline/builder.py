@@ -10,16 +10,16 @@ from kxray.core import InputError, Kind, Options, Task
 from kxray.core.version import ESTIMATOR_VERSION, __version__
 from kxray.data.dataset import Dataset, RawTable
 from kxray.data.outcomes import Prediction
-from kxray.drift import joint
-from kxray.drift.calibration import BinnedInputs, calibrated, fit_calibration, fit_residual_model
-from kxray.drift.expected_scores import ScoredRows
-from kxray.drift.feed.periods import calendar_columns
-from kxray.drift.profiles import describe
-from kxray.drift.record import Baseline, ColumnProfile, MonitoredModel
-from kxray.drift.relations import BinnedTable, find_relations
-from kxray.drift.storage import stored_schema
-from kxray.drift.table import MonitoredTable, input_names, monitored_table
-from kxray.information.univariate import each_alone
+from kxray.information.univariate import univariate_information
+from kxray.monitor import joint
+from kxray.monitor.calibration import BinnedInputs, calibrated, fit_calibration, fit_residual_model
+from kxray.monitor.expected_scores import ScoredRows
+from kxray.monitor.feed.periods import calendar_columns
+from kxray.monitor.profiles import describe
+from kxray.monitor.record import Baseline, ColumnProfile, MonitoredModel
+from kxray.monitor.relations import BinnedTable, find_relations
+from kxray.monitor.storage import stored_schema
+from kxray.monitor.table import MonitoredTable, input_names, monitored_table
 
 _MOST_CALIBRATION_ROWS = 100_000
 _MOST_CLASSES_WITH_EFFECTS = 10  # with more, the calibration ignores the inputs
@@ -118,7 +118,9 @@ class BaselineBuilder:
     def _each_alone(self, inputs: list[str], task: Task) -> dict[str, float]:
         problem = joint.problem_of(self.monitored, inputs, task, joint.MOST_ROWS, self.options)
         return (
-            {name: round(e.value, 4) for name, e in each_alone(problem).items()} if problem else {}
+            {name: round(e.value, 4) for name, e in univariate_information(problem).items()}
+            if problem
+            else {}
         )
 
     def _model(self, prediction: Prediction, names: list[str]) -> MonitoredModel:

@@ -10,15 +10,15 @@ from kxray.commands.baseline.result import Alarm, FeedSummary, Replay
 from kxray.commands.check.options import CheckOptions
 from kxray.core import InputError, Notice, Options, listed
 from kxray.data.dataset import RawTable
-from kxray.drift.expected_scores import ScoredRows
-from kxray.drift.feed import verdict
-from kxray.drift.feed.deliveries import DeliverySummariser
-from kxray.drift.feed.links import PairCounts
-from kxray.drift.feed.periods import Periods, dated_periods, later_periods
-from kxray.drift.power import POWER
-from kxray.drift.record import FEWEST_PERIODS, Baseline, Delivery, Feed
-from kxray.drift.relations import BinnedTable
-from kxray.drift.table import MonitoredTable, design_columns, monitored_table
+from kxray.monitor.expected_scores import ScoredRows
+from kxray.monitor.feed import verdict
+from kxray.monitor.feed.deliveries import DeliverySummariser
+from kxray.monitor.feed.links import PairCounts
+from kxray.monitor.feed.periods import Periods, dated_periods, later_periods
+from kxray.monitor.power import POWER
+from kxray.monitor.record import FEWEST_PERIODS, Baseline, Delivery, Feed
+from kxray.monitor.relations import BinnedTable
+from kxray.monitor.table import MonitoredTable, design_columns, monitored_table
 from kxray.stats.homogeneity import corrected_information, independence_p_value
 from kxray.stats.rates import rate
 from kxray.stats.sampling import Sampling

@@ -6,9 +6,9 @@ import pandas as pd
 
 from kxray.commands.baseline.options import BaselineOptions
 from kxray.core import Estimate, Kind, Task
-from kxray.drift.findings import FindingCode
-from kxray.drift.record import Unit
 from kxray.metrics.table import MetricName
+from kxray.monitor.findings import FindingCode
+from kxray.monitor.record import Unit
 from kxray.reporting.document import Document
 from kxray.reporting.frames import frame_of
 from kxray.reporting.result import Result, Run

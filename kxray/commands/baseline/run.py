@@ -28,16 +28,16 @@ from kxray.data.predictions.loading import (
 )
 from kxray.data.typed_table import TablePlan, plan_table
 from kxray.design.leaks import find_leaks
-from kxray.drift import joint, power
-from kxray.drift.feed.periods import first_periods
-from kxray.drift.record import Baseline
-from kxray.drift.storage import as_text, read_baseline, restored_schema
-from kxray.drift.table import design_columns
 from kxray.io.limits import MOST_HISTORY_CELLS
 from kxray.io.names import find_column
 from kxray.io.rows import OpenSource
 from kxray.metrics.scorecard import truth_of
 from kxray.models.encoded import encode_dataset
+from kxray.monitor import joint, power
+from kxray.monitor.feed.periods import first_periods
+from kxray.monitor.record import Baseline
+from kxray.monitor.storage import as_text, read_baseline, restored_schema
+from kxray.monitor.table import design_columns
 from kxray.reporting.result import Run
 from kxray.study.study import Study
 

@@ -6,8 +6,8 @@ from typing import Any
 from kxray.commands.baseline.options import COMMAND
 from kxray.commands.shared import READING
 from kxray.core import InputError, Options
-from kxray.drift.record import Baseline
-from kxray.drift.storage import damaged
+from kxray.monitor.record import Baseline
+from kxray.monitor.storage import damaged
 from kxray.reporting.result import plain
 
 # These name a machine or another file, which a stored file must not be able to choose.

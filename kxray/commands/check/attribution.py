@@ -14,9 +14,9 @@ import numpy as np
 from kxray.commands.check.recoding import Recoding, recodings
 from kxray.commands.check.relations import RelationChange
 from kxray.core import listed
-from kxray.drift.findings import Finding, FindingCode, named_in
-from kxray.drift.power import POWER
-from kxray.drift.record import Baseline, ColumnProfile
+from kxray.monitor.findings import Finding, FindingCode, named_in
+from kxray.monitor.power import POWER
+from kxray.monitor.record import Baseline, ColumnProfile
 from kxray.stats.homogeneity import association_change, association_pattern
 
 _WEAKER, _STRONGER = 0.75, 1.33  # judgements: the ratios of R² that count as a loss and a gain

@@ -11,10 +11,10 @@ from kxray.commands.check.joint import JointCheck, JointOutcome
 from kxray.core import Kind, Notice, Options, Role
 from kxray.core.version import ESTIMATOR_VERSION
 from kxray.data.dataset import RawTable
-from kxray.drift.findings import Finding, Trace
-from kxray.drift.joint import inputs_among
-from kxray.drift.record import Baseline, ColumnProfile
-from kxray.drift.table import MonitoredTable, design_columns, monitored_table
+from kxray.monitor.findings import Finding, Trace
+from kxray.monitor.joint import inputs_among
+from kxray.monitor.record import Baseline, ColumnProfile
+from kxray.monitor.table import MonitoredTable, design_columns, monitored_table
 
 
 @dataclass(frozen=True, kw_only=True)

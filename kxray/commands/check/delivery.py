@@ -10,15 +10,15 @@ from kxray.commands.check import structure, sufficiency
 from kxray.commands.check.comparison import Comparison
 from kxray.commands.check.joint import JointOutcome
 from kxray.core import InputError, Kind, Notice, listed
-from kxray.drift.feed import verdict
-from kxray.drift.feed.deliveries import DeliverySummariser
-from kxray.drift.feed.history import CurrentDelivery, FeedHistory
-from kxray.drift.feed.limits import MedianForecaster
-from kxray.drift.feed.links import PairCounts
-from kxray.drift.feed.periods import Periods, later_periods
-from kxray.drift.findings import Finding, Trace, named_in
-from kxray.drift.power import POWER
-from kxray.drift.record import Feed
+from kxray.monitor.feed import verdict
+from kxray.monitor.feed.deliveries import DeliverySummariser
+from kxray.monitor.feed.history import CurrentDelivery, FeedHistory
+from kxray.monitor.feed.limits import MedianForecaster
+from kxray.monitor.feed.links import PairCounts
+from kxray.monitor.feed.periods import Periods, later_periods
+from kxray.monitor.findings import Finding, Trace, named_in
+from kxray.monitor.power import POWER
+from kxray.monitor.record import Feed
 
 
 @dataclass(frozen=True)

@@ -9,14 +9,14 @@ from scipy import special
 from kxray.commands.check.relations import RelationChange
 from kxray.commands.check.result import JointInformation, ScoreComparison
 from kxray.core import Estimate, Options
-from kxray.drift.findings import Finding, FindingCode, named_in
-from kxray.drift.joint import information_at, measure, problem_of, scores_at
-from kxray.drift.power import POWER
-from kxray.drift.record import Baseline, StoredCurvePoint
-from kxray.drift.table import MonitoredTable
 from kxray.information.problem import Problem
-from kxray.information.univariate import each_alone
+from kxray.information.univariate import univariate_information
 from kxray.metrics.table import MetricName
+from kxray.monitor.findings import Finding, FindingCode, named_in
+from kxray.monitor.joint import information_at, measure, problem_of, scores_at
+from kxray.monitor.power import POWER
+from kxray.monitor.record import Baseline, StoredCurvePoint
+from kxray.monitor.table import MonitoredTable
 from kxray.stats.information import generalized_r2
 
 _CRITICAL_Z = -float(special.ndtri(POWER.alpha / 2))
@@ -185,7 +185,7 @@ class JointCheck:
             name: estimate.low - stored.get(name, 0.0)
             if sign > 0
             else stored.get(name, 0.0) - estimate.high
-            for name, estimate in each_alone(problem).items()
+            for name, estimate in univariate_information(problem).items()
         }
         furthest = max(changes, key=changes.__getitem__)
         if changes[furthest] > change / 4:

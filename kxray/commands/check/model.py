@@ -8,10 +8,10 @@ import numpy as np
 
 from kxray.commands.check.comparison import Comparison
 from kxray.core import Estimate, Notice, listed
-from kxray.drift.expected_scores import ScoredRows, interval_around
-from kxray.drift.findings import named_in
-from kxray.drift.record import FEWEST_PERIODS
 from kxray.metrics.table import MetricName, metric_named
+from kxray.monitor.expected_scores import ScoredRows, interval_around
+from kxray.monitor.findings import named_in
+from kxray.monitor.record import FEWEST_PERIODS
 
 
 @dataclass(frozen=True)

@@ -7,8 +7,8 @@ from itertools import combinations
 import numpy as np
 
 from kxray.core import Floats
-from kxray.drift.findings import FindingCode
-from kxray.drift.record import ColumnProfile
+from kxray.monitor.findings import FindingCode
+from kxray.monitor.record import ColumnProfile
 
 _BINS_TRIED = 4  # for speed; a recoding only words a finding
 

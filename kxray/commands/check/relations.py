@@ -5,9 +5,9 @@ from collections.abc import Collection
 from dataclasses import dataclass
 
 from kxray.core import Floats
-from kxray.drift.power import POWER, RelationPower, baseline_r2, relation_power
-from kxray.drift.record import Baseline
-from kxray.drift.relations import BinnedTable, effective_counts
+from kxray.monitor.power import POWER, RelationPower, baseline_r2, relation_power
+from kxray.monitor.record import Baseline
+from kxray.monitor.relations import BinnedTable, effective_counts
 from kxray.stats.homogeneity import association_change, corrected_information, retained_association
 from kxray.stats.information import generalized_r2
 from kxray.stats.significance import holm

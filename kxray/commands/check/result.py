@@ -6,8 +6,8 @@ import pandas as pd
 
 from kxray.commands.check.options import CheckOptions
 from kxray.core import Estimate, Status
-from kxray.drift.findings import Finding, Trace
 from kxray.metrics.table import MetricName
+from kxray.monitor.findings import Finding, Trace
 from kxray.reporting.document import Document
 from kxray.reporting.frames import frame_of
 from kxray.reporting.gates.status import EXIT_STATUS

@@ -16,13 +16,13 @@ from kxray.core.parallel import workers
 from kxray.core.version import ESTIMATOR_VERSION
 from kxray.data.dataset import RawTable, Source, load_raw_table
 from kxray.data.schema import Schema
-from kxray.drift.findings import named_in
-from kxray.drift.power import r2_alone
-from kxray.drift.record import Baseline
-from kxray.drift.storage import read_baseline, restored_schema
 from kxray.io.limits import MOST_HISTORY_CELLS
 from kxray.io.names import match_columns, matching_columns, named_without_glob
 from kxray.io.rows import OpenSource
+from kxray.monitor.findings import named_in
+from kxray.monitor.power import r2_alone
+from kxray.monitor.record import Baseline
+from kxray.monitor.storage import read_baseline, restored_schema
 from kxray.reporting.result import Run
 
 

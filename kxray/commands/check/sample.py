@@ -11,8 +11,8 @@ from kxray.commands.check.joint import JointOutcome, TextSignal
 from kxray.commands.check.relations import RelationChange, relation_changes
 from kxray.commands.check.values import ColumnComparison, drift_notices, value_findings
 from kxray.core import Notice, listed
-from kxray.drift import power
-from kxray.drift.findings import Finding, named_in
+from kxray.monitor import power
+from kxray.monitor.findings import Finding, named_in
 from kxray.stats.information import generalized_r2
 
 _NOTABLE_REPEATS = 0.1

@@ -7,10 +7,10 @@ import pandas as pd
 
 from kxray.core import Kind, Options
 from kxray.data.dataset import RawTable
-from kxray.drift.findings import Finding
-from kxray.drift.profiles import bin_codes
-from kxray.drift.record import Baseline, ColumnProfile
-from kxray.drift.table import as_kind, input_names
+from kxray.monitor.findings import Finding
+from kxray.monitor.profiles import bin_codes
+from kxray.monitor.record import Baseline, ColumnProfile
+from kxray.monitor.table import as_kind, input_names
 
 _CONTENTS = {"f": "numbers", "M": "dates"}
 _EXPECTED = {"numeric": "numbers", "datetime": "dates", "categorical": "labels"}

@@ -4,10 +4,10 @@ from collections.abc import Sequence
 
 from kxray.commands.check.joint import JointOutcome
 from kxray.commands.check.relations import RelationChange
-from kxray.drift import power
-from kxray.drift.power import POWER
-from kxray.drift.record import Baseline
-from kxray.drift.table import FEWEST_CLUSTERS, MonitoredTable
+from kxray.monitor import power
+from kxray.monitor.power import POWER
+from kxray.monitor.record import Baseline
+from kxray.monitor.table import FEWEST_CLUSTERS, MonitoredTable
 from kxray.stats.sampling import Sampling
 
 

@@ -15,11 +15,17 @@ from scipy import special
 
 from kxray.commands.check.recoding import recodings
 from kxray.core import Floats, Notice, listed
-from kxray.drift import profiles
-from kxray.drift.findings import LEAST_RESIZING, Finding, FindingCode, likely_resizing, likely_unit
-from kxray.drift.power import POWER
-from kxray.drift.profiles import CountTable, Design, distribution, magnitude
-from kxray.drift.record import ColumnProfile, Magnitude
+from kxray.monitor import profiles
+from kxray.monitor.findings import (
+    LEAST_RESIZING,
+    Finding,
+    FindingCode,
+    likely_resizing,
+    likely_unit,
+)
+from kxray.monitor.power import POWER
+from kxray.monitor.profiles import CountTable, RowDesign, distribution, magnitude
+from kxray.monitor.record import ColumnProfile, Magnitude
 from kxray.stats.homogeneity import equal_shares_p_value
 from kxray.stats.information import generalized_r2
 from kxray.stats.significance import holm
@@ -47,7 +53,7 @@ class ColumnComparison:
 
     profile: ColumnProfile
     column: pd.Series
-    design: Design
+    design: RowDesign
     is_target: bool
     is_probability: bool  # a model's
     needs_every_label: bool

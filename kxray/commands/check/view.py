@@ -1,7 +1,7 @@
 from kxray.commands.check.result import CheckResult
 from kxray.core import Status
-from kxray.drift.findings import Finding, Trace, named_in
 from kxray.metrics.table import metric_named
+from kxray.monitor.findings import Finding, Trace, named_in
 from kxray.reporting.document import (
     Bar,
     Block,

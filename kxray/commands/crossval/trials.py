@@ -64,7 +64,7 @@ def make_splits(problem: Problem, folds: int | None, repeats: int | None) -> tup
 
 def text_scores(problem: Problem, split: Fold) -> Floats:
     """[rows, k]: the target as predicted from each text column, fitted on the training rows."""
-    parts = problem.splitter.quarters(split.train, np.random.default_rng(problem.options.seed))
+    parts = problem.splitter.inner_folds(split.train, np.random.default_rng(problem.options.seed))
     values, weights = problem.target.responses()[split.train], problem.row_weights[split.train]
     scores = []
     for column in problem.inputs.texts.values():

@@ -12,7 +12,7 @@ from kxray.commands.achievable.sentences import (
 from kxray.commands.report.result import NextEffort, Sections
 from kxray.commands.suboptimality.result import SuboptimalityResult
 from kxray.core import listed
-from kxray.information.outlook import MORE
+from kxray.information.score_curve import GROWTH_FACTOR
 from kxray.metrics.table import MetricName, metric_named
 from kxray.reporting import series
 from kxray.reporting.wording import metric_prose_formatter, score_phrase
@@ -21,59 +21,63 @@ Advice = tuple[NextEffort, str]
 
 
 def decide(sections: Sections, skipped: Mapping[str, str]) -> Advice:
-    if (found := sections.get("achievable")) is None:
+    if (achievable := sections.get("achievable")) is None:
         return "check_data", f"What is reachable could not be estimated. {skipped['achievable']}"
     model = sections.get("suboptimality")
     effort, advice = (
-        _doubt(found, model) or _of_model(model, found.headline_metric) or _of_table(found, model)
+        _data_problem(achievable, model)
+        or _model_advice(model, achievable.headline_metric)
+        or _table_advice(achievable, model)
     )
-    return effort, f"{_reachable(found)} {advice}"
+    return effort, f"{_reachable(achievable)} {advice}"
 
 
-def _reachable(found: AchievableResult) -> str:
-    metric, leaks = found.headline_metric, found.without_leaks
-    scores, write = (leaks or found).metrics[metric], metric_prose_formatter(metric)
-    target = f"'{found.target}'"
+def _reachable(achievable: AchievableResult) -> str:
+    metric, leaks = achievable.headline_metric, achievable.without_leaks
+    scores, write = (leaks or achievable).metrics[metric], metric_prose_formatter(metric)
+    target = f"'{achievable.target}'"
     opening = f"Without {listed(leaks.columns, most=3)}, " if leaks else ""
     baseline = f"{write(scores.baseline.value)} with no inputs"
-    if horizon := found.horizon:
+    if horizon := achievable.horizon:
         opening += f"{horizon.span} ahead, "
         baseline = f"{write(scores.baseline.value)} for {series.naive_forecast_name(horizon)}"
-    where = " on the test rows" * (found.split.kind == "test")
+    where = " on the test rows" * (achievable.split.kind == "test")
     reached = f"{score_phrase(metric, scores.reached.value)}{where}, against {baseline}"
-    if not leaks and not _beats_baseline(found):
+    if not leaks and not _beats_baseline(achievable):
         return f"{opening}{target} shows no sure gain from a model: {reached}."
     best = f"; the best possible is {about(scores.ceiling, write)}"
-    caveat = ", though more rows may lift that" * found.top_is_open
+    caveat = ", though more rows may lift that" * achievable.top_is_open
     verb = "forecast" if horizon else "predicted"
     return f"{opening}{target} can be {verb} with {reached}{best}{caveat}."
 
 
-def _beats_baseline(found: AchievableResult) -> bool:
-    if horizon := found.horizon:
+def _beats_baseline(achievable: AchievableResult) -> bool:
+    if horizon := achievable.horizon:
         return horizon.gain.low > 0
-    return not is_no_better(found)
+    return not is_no_better(achievable)
 
 
-def _doubt(found: AchievableResult, model: SuboptimalityResult | None) -> Advice | None:
-    """Whatever would make any other advice wrong."""
-    if found._findings.own_past:
+def _data_problem(achievable: AchievableResult, model: SuboptimalityResult | None) -> Advice | None:
+    """The gravest problem with the data, if there is one that would invalidate other advice."""
+    if achievable._findings.own_past:
         step = "it as a forecast, with --horizon: its own past predicts it far better"
-    elif (order := found._findings.order) and order.has_test_table:
+    elif (order := achievable._findings.order) and order.has_test_table:
         step = "that the test rows are the latest: the rows are in time order"
     elif order:
-        flag = "--horizon" if found.run.options.time else "--time"
+        flag = "--horizon" if achievable.run.options.time else "--time"
         step = f"it with {flag}: the rows are in time order, so this may be far too high"
-    elif leaks := found.without_leaks:
+    elif leaks := achievable.without_leaks:
         subject = f"{'they give' if leaks.columns[1:] else 'it gives'} the answer away"
         step = f"whether {listed(leaks.columns, most=3)} would be known in time, as {subject}"
-    elif unseen := found.unseen:
-        score = score_phrase(found.headline_metric, unseen.metrics[found.headline_metric].value)
+    elif unseen := achievable.unseen:
+        score = score_phrase(
+            achievable.headline_metric, unseen.metrics[achievable.headline_metric].value
+        )
         step = (
             f"whether you will meet the same entities again (see {listed(unseen.columns, most=3)})"
             f": on new ones, models reach only {score}"
         )
-    elif found._findings.outliers and found.deciding_metric in ("r2", "rmse"):
+    elif achievable._findings.outliers and achievable.deciding_metric in ("r2", "rmse"):
         step = "the few extreme values that decide this score"
     elif model and "check_predictions" in model.next_steps:
         step = f"how '{model.prediction}' was made: it scores beyond what the inputs allow"
@@ -82,49 +86,57 @@ def _doubt(found: AchievableResult, model: SuboptimalityResult | None) -> Advice
     return "check_data", f"First check {step}."
 
 
-def _of_model(model: SuboptimalityResult | None, metric: MetricName) -> Advice | None:
+def _model_advice(model: SuboptimalityResult | None, metric: MetricName) -> Advice | None:
     if not model or model.suited_metric:  # a quantile would be advised for the wrong metric
         return None
     steps = {"recalibrate": "recalibrating it", "use_columns": "using the inputs better"}
     if not (ways := [steps[step] for step in model.next_steps if step in steps]):
         return None
-    own = model.metrics[metric].model if metric in model.metrics else None
-    has = f"has {score_phrase(metric, own.value)}, and " if own else ""
+    score = model.metrics[metric].model if metric in model.metrics else None
+    has = f"has {score_phrase(metric, score.value)}, and " if score else ""
     gains = f"'{model.prediction}' {has}would gain from {' and '.join(ways)}"
     return "model", f"The next effort belongs in the model: {gains}."
 
 
-def _of_table(found: AchievableResult, model: SuboptimalityResult | None) -> Advice:
-    if found.goal:
-        return _of_goal(found, found.goal, model)
-    rows = "a longer history" if found.horizon else "more rows"
-    if is_nearly_perfect(found):
+def _table_advice(achievable: AchievableResult, model: SuboptimalityResult | None) -> Advice:
+    if achievable.goal:
+        return _goal_advice(achievable, achievable.goal, model)
+    rows = "a longer history" if achievable.horizon else "more rows"
+    if is_nearly_perfect(achievable):
         return "none", "That leaves next to nothing for more rows or new columns to add."
-    if found.more_rows == "would_help":
-        metric, size = found.deciding_metric, MORE * found.run.input.rows_used
-        then = next(each for each in found.projection if each.rows == size).metrics[metric]
-        now, write = found.metrics[metric].reached.value, metric_prose_formatter(metric)
-        if found._is_sample:
-            rows += f" than the sample of {found.run.input.rows_used:,}"
+    if achievable.more_rows == "would_help":
+        metric, size = achievable.deciding_metric, GROWTH_FACTOR * achievable.run.input.rows_used
+        then = next(each for each in achievable.projection if each.rows == size).metrics[metric]
+        now, write = achievable.metrics[metric].reached.value, metric_prose_formatter(metric)
+        if achievable._is_sample:
+            rows += f" than the sample of {achievable.run.input.rows_used:,}"
         return "more_rows", (
-            f"The next effort belongs in {rows}: {MORE} times the rows should take "
+            f"The next effort belongs in {rows}: {GROWTH_FACTOR} times the rows should take "
             f"{metric_named(metric).label} from {write(now)} to about {write(then.value)}."
         )
-    if found.more_rows == "little_help":
+    if achievable.more_rows == "little_help":
         return "new_columns", f"The next effort belongs in new columns, as {rows} would add little."
     return "unclear", f"These rows cannot tell whether {rows} or new columns would help more."
 
 
-def _of_goal(found: AchievableResult, goal: Goal, model: SuboptimalityResult | None) -> Advice:
-    aim = f"The goal, {score_phrase(goal.metric, goal.value)},"
+def _goal_advice(
+    achievable: AchievableResult, goal: Goal, model: SuboptimalityResult | None
+) -> Advice:
+    subject = f"The goal, {score_phrase(goal.metric, goal.value)},"
     if goal.verdict == "reached":
-        own = model.metrics[goal.metric].model if model and goal.metric in model.metrics else None
-        if model and own and metric_named(goal.metric).sign * (own.value - goal.value) >= 0:
-            return "none", f"{aim} is already met by '{model.prediction}'."
-        return "model", f"{aim} is in reach with this table: the next effort belongs in the model."
+        score = model.metrics[goal.metric].model if model and goal.metric in model.metrics else None
+        if model and score and metric_named(goal.metric).sign * (score.value - goal.value) >= 0:
+            return "none", f"{subject} is already met by '{model.prediction}'."
+        return (
+            "model",
+            f"{subject} is in reach with this table: the next effort belongs in the model.",
+        )
     if goal.rows:
         needed = about(goal.rows, rounded)
-        return "more_rows", f"{aim} takes {needed} rows: the next effort belongs in gathering them."
+        return (
+            "more_rows",
+            f"{subject} takes {needed} rows: the next effort belongs in gathering them.",
+        )
     if goal.verdict == "new_columns":
-        return "new_columns", f"{aim} lies beyond that: the next effort belongs in new columns."
-    return "unclear", f"{aim} is too near that to tell whether more rows would get there."
+        return "new_columns", f"{subject} lies beyond that: the next effort belongs in new columns."
+    return "unclear", f"{subject} is too near that to tell whether more rows would get there."

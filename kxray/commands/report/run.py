@@ -1,4 +1,4 @@
-"""Is this project worth starting? The sections share one load, and the fits that they can."""
+"""Is this project worth starting? The sections share one reading of the table, and their fits."""
 
 from collections.abc import Callable, Iterator, Mapping
 from functools import cache
@@ -25,10 +25,10 @@ from kxray.data.predictions.loading import prediction_requests, with_implied_tas
 from kxray.io.names import match_columns
 from kxray.io.rows import OpenSource
 from kxray.reporting.result import Result, Run
-from kxray.study.loading import study_of, survey_for_models
+from kxray.study.loading import read_for_study, study_of
 
-_OF_A_MODEL = ("prediction_kind", "threshold", "train", "model_features")
-_OF_BIAS = ("favourable", "reference", "intersect", "bands")
+_MODEL_OPTIONS = ("prediction_kind", "threshold", "train", "model_features")
+_BIAS_OPTIONS = ("favourable", "reference", "intersect", "bands")
 
 
 def run(source: Source, options: ReportOptions) -> ReportResult:
@@ -42,13 +42,13 @@ def run(source: Source, options: ReportOptions) -> ReportResult:
     opened = OpenSource(source, options)
     match_columns(options.by, opened.names, "--by")
     work: dict[str, Callable[[], Result]] = {}
-    # It counts every row, where the others take a sample. One pass over the file serves both.
-    of_bias = BiasOptions.taken_from(options)
-    bias_plan = plan_reading(opened, of_bias) if options.by and has_model else None
+    # `bias` counts every row, where the others take a sample. One pass over the file serves both.
+    bias_options = BiasOptions.taken_from(options)
+    bias_plan = plan_reading(opened, bias_options) if options.by and has_model else None
     requests = [new_request(options), kept_request(options), seen_request(options)]
     requests += prediction_requests(options) if has_model else []
-    found = survey_for_models(opened, with_implied_task(options), requests)
-    study = cache(lambda: study_of(found.without("prediction"), options.test))
+    table = read_for_study(opened, with_implied_task(options), requests)
+    study = cache(lambda: study_of(table.without("prediction"), options.test))
     if options.test is not None:
         study()  # a fault of the test table is no reason to go on without it
     work["achievable"] = lambda: estimate_ceiling(
@@ -57,12 +57,14 @@ def run(source: Source, options: ReportOptions) -> ReportResult:
     work["select"] = lambda: search_columns(study(), SelectOptions.taken_from(options))
     if has_model:
         work["suboptimality"] = lambda: audit(
-            found,
+            table,
             SuboptimalityOptions.taken_from(options),
             study() if "achievable" in sections else None,
         )
     if options.by:
-        work["bias"] = lambda: audit_groups(bias_plan or plan_reading(opened, of_bias), of_bias)
+        work["bias"] = lambda: audit_groups(
+            bias_plan or plan_reading(opened, bias_options), bias_options
+        )
     sections: dict[str, Result] = {}
     skipped: dict[str, str] = {}
     with workers(options):
@@ -74,9 +76,9 @@ def run(source: Source, options: ReportOptions) -> ReportResult:
                 skipped[name] = str(error)
     if not sections:
         raise InputError(skipped["achievable"])
-    target, typed = found.assignment.column_by_role["target"], cast(Sections, sections)
+    target, typed = table.assignment.column_by_role["target"], cast(Sections, sections)
     warnings = tuple(dict.fromkeys(_warnings(typed, skipped)))
-    summary = found.summary(next(iter(sections.values())).run.input.rows_used)
+    summary = table.summary(next(iter(sections.values())).run.input.rows_used)
     effort, decision = decide(typed, skipped)
     return ReportResult(
         run=Run(COMMAND.name, options, summary, warnings),
@@ -89,10 +91,10 @@ def run(source: Source, options: ReportOptions) -> ReportResult:
 
 
 def _check_needed(options: ReportOptions, has_model: bool) -> None:
-    """An option whose section is not asked for would be ignored unseen."""
+    """Refuse an option whose section was not asked for, as it would be silently ignored."""
     for names, is_there, needed in (
-        (_OF_A_MODEL, has_model, "-p"),
-        (_OF_BIAS, options.by, "--by"),
+        (_MODEL_OPTIONS, has_model, "-p"),
+        (_BIAS_OPTIONS, options.by, "--by"),
     ):
         for name in (name for name in names if name in options.given and not is_there):
             raise InputError(f"--{name.replace('_', '-')} needs {needed}. Give both, or neither.")
@@ -105,15 +107,15 @@ def _check_needed(options: ReportOptions, has_model: bool) -> None:
 
 
 def _warnings(sections: Sections, skipped: Mapping[str, str]) -> Iterator[Notice]:
-    """`achievable` has judged the guards' findings by its fits, where the others only suspect."""
-    judged = sections.get("achievable")
+    """Of the guards' warnings, only those of `achievable` are kept: its fits have tested them."""
+    achievable = sections.get("achievable")
     suspected = {
         notice
         for section in (sections.get("select"), sections.get("suboptimality"))
-        if judged and section
+        if achievable and section
         for notice in section._findings.notices
     }
     for section in cast(Mapping[str, Result], sections).values():
-        yield from (w for w in section.warnings if section is judged or w not in suspected)
+        yield from (w for w in section.warnings if section is achievable or w not in suspected)
     for name, reason in skipped.items():
         yield Notice("skipped", (), f"Left out the section {name}: {reason}")

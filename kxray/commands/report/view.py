@@ -41,14 +41,14 @@ def view(result: ReportResult) -> Document:
 
 
 def _risks(result: ReportResult, risks: Sequence[Notice]) -> Iterator[Block]:
-    found = result.sections.get("achievable")
+    ceiling = result.sections.get("achievable")
     if risks:
         yield WarningList(risks)
-    elif found:
-        others = "" if found.horizon else ", repeated entities or rows in time order"
+    elif ceiling:
+        others = "" if ceiling.horizon else ", repeated entities or rows in time order"
         yield Paragraph(f"kxray saw no sign of a leak{others}.")
-    if found and found.strongest and not found.without_leaks:
-        yield strongest_hint(found.strongest)
+    if ceiling and ceiling.strongest and not ceiling.without_leaks:
+        yield strongest_hint(ceiling.strongest)
 
 
 def _sections(result: ReportResult) -> Iterator[Block]:
@@ -59,14 +59,14 @@ def _sections(result: ReportResult) -> Iterator[Block]:
             yield Paragraph(f"Not computed. {result.skipped[name]}", "bad")
 
     yield from opening("achievable", "What is reachable")
-    if found := result.sections.get("achievable"):
-        yield from [_scores(found, *found.metrics)] if found.without_leaks else []
-        yield from achievable.essentials(found)
+    if ceiling := result.sections.get("achievable"):
+        yield from [_scores(ceiling, *ceiling.metrics)] if ceiling.without_leaks else []
+        yield from achievable.essentials(ceiling)
     yield from opening("select", "The columns that matter")
-    if chosen := result.sections.get("select"):
-        yield Paragraph(selection.on_columns(chosen))
-        yield from [_columns(chosen, found)] if chosen.selected else []
-        yield from selection.essentials(chosen)
+    if search := result.sections.get("select"):
+        yield Paragraph(selection.on_columns(search))
+        yield from [_columns(search, ceiling)] if search.selected else []
+        yield from selection.essentials(search)
     yield from opening("suboptimality", "What the model leaves")
     if model := result.sections.get("suboptimality"):
         yield from (Paragraph(model.headline), *suboptimality.essentials(model))
@@ -75,18 +75,18 @@ def _sections(result: ReportResult) -> Iterator[Block]:
         yield from (Paragraph(groups.headline), *bias.essentials(groups))
 
 
-def _scores(found: AchievableResult, *metrics: MetricName) -> ReportTable:
-    """Those that the decision gives, which are without any leak."""
-    leaks = found.without_leaks
+def _scores(ceiling: AchievableResult, *metrics: MetricName) -> ReportTable:
+    """The scores that the decision quotes: without the leaking columns, if there are any."""
+    leaks = ceiling.without_leaks
     table = achievable.scores_table(
-        replace(found, metrics={m: (leaks or found).metrics[m] for m in metrics})
+        replace(ceiling, metrics={m: (leaks or ceiling).metrics[m] for m in metrics})
     )
     return replace(table, title=f"Without {listed(leaks.columns, most=3)}") if leaks else table
 
 
-def _columns(chosen: SelectResult, found: AchievableResult | None) -> ReportTable:
-    steps = chosen.steps[: len(chosen.selected)]
-    metric: MetricName = found.deciding_metric if found else next(iter(steps[0].metrics))
+def _columns(search: SelectResult, ceiling: AchievableResult | None) -> ReportTable:
+    steps = search.steps[: len(search.selected)]
+    metric: MetricName = ceiling.deciding_metric if ceiling else next(iter(steps[0].metrics))
     whole = steps[-1].mutual_information.value or 1
     rows: list[list[str | Bar]] = [
         [
@@ -109,16 +109,18 @@ def _brief(
 ) -> Iterator[Block]:
     if risks:
         yield WarningList(risks[:_MOST_BRIEF_RISKS])
-    if found := result.sections.get("achievable"):
-        yield replace(_scores(found, found.headline_metric, found.deciding_metric), note="")
-    if chosen := result.sections.get("select"):
-        doubt = " Each must be known at the time of predicting." * bool(found and found.strongest)
-        names = f"{listed(chosen.selected, most=6)}.{doubt}" if chosen.selected else "none shown."
+    if ceiling := result.sections.get("achievable"):
+        yield replace(_scores(ceiling, ceiling.headline_metric, ceiling.deciding_metric), note="")
+    if search := result.sections.get("select"):
+        doubt = " Each must be known at the time of predicting." * bool(
+            ceiling and ceiling.strongest
+        )
+        names = f"{listed(search.selected, most=6)}.{doubt}" if search.selected else "none shown."
         yield Paragraph(
-            selection.on_columns(chosen) if chosen.horizon else f"Columns that matter: {names}"
+            selection.on_columns(search) if search.horizon else f"Columns that matter: {names}"
         )
     if model := result.sections.get("suboptimality"):
-        yield Paragraph(f"Model: {suboptimality.standing(model)}")
+        yield Paragraph(f"Model: {suboptimality.short_summary(model)}")
     if groups := result.sections.get("bias"):
         yield Paragraph(f"Bias: {groups.headline}")
     for name, reason in result.skipped.items():

@@ -6,7 +6,7 @@ from kxray.commands.select.options import SelectOptions
 from kxray.commands.select.result import Selection, Univariate
 from kxray.core import Estimate, InputError
 from kxray.data.dataset import ColumnRequest
-from kxray.information.univariate import each_alone
+from kxray.information.univariate import univariate_information
 from kxray.io.names import match_columns
 from kxray.reporting.result import Run
 from kxray.selection.search import ForwardSelection
@@ -28,7 +28,7 @@ def select_columns(study: Study, run: Run[SelectOptions]) -> Selection:
     keep = match_columns(options.keep, sorted(study.dataset.columns_by_request["keep"]), "--keep")
     problem = study.problem(design)
     most, scale = _max_steps(options, len(keep), len(problem.inputs.names)), problem.target_scale()
-    alone = each_alone(problem.residual_problem) if problem.inputs.names else {}
+    alone = univariate_information(problem.residual_problem) if problem.inputs.names else {}
     for name in problem.inputs.free_text:
         nats = alone[name]
         alone[name] = replace(nats, high=nats.high + _UNLEARNED_TEXT * nats.value)
@@ -41,8 +41,8 @@ def select_columns(study: Study, run: Run[SelectOptions]) -> Selection:
         univariate=tuple(
             Univariate(name, nats, scale.figures(nats)) for name, nats in alone.items()
         ),
-        words=study.telling_words(),
-        lags=study.telling_lags(),
+        words=study.informative_words(),
+        lags=study.selected_lags(),
     )
     # Without columns there is nothing to fit, unless the learners see a series' past.
     if not most and not problem.only(()).model_inputs.names:

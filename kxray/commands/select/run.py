@@ -8,7 +8,7 @@ from kxray.commands.select.result import SelectResult
 from kxray.core.parallel import workers
 from kxray.data.dataset import Source
 from kxray.reporting.result import Run
-from kxray.study.loading import study_of, survey_for_models
+from kxray.study.loading import read_for_study, study_of
 from kxray.study.study import Study
 
 
@@ -18,7 +18,7 @@ def run(source: Source, options: SelectOptions) -> SelectResult:
     `keep` starts from the given columns, which count towards `max_columns`. With `max_columns=0`
     each column is only measured alone. With `rank_all`, `steps` goes on past the stop.
     """
-    study = study_of(survey_for_models(source, options, [kept_request(options)]))
+    study = study_of(read_for_study(source, options, [kept_request(options)]))
     with workers(options):
         return search_columns(study, options)
 

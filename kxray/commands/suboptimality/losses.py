@@ -62,7 +62,7 @@ def lost(scale: TargetScale, information: Estimate, so: Estimate) -> Generalized
         high = max(between(start, so.high) for start in starts)
         return Estimate(between(information.value, so.value), low, high)
 
-    return replace(scale.each(shortfall), log_likelihood=so)
+    return replace(scale.map_figures(shortfall), log_likelihood=so)
 
 
 def generalized(scale: TargetScale, information: Estimate, mean_error: float) -> Generalized:

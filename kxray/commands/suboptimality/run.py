@@ -16,7 +16,7 @@ from kxray.data.typed_table import TypedTable
 from kxray.metrics.requests import check_model
 from kxray.metrics.table import metric_named
 from kxray.reporting.result import Run
-from kxray.study.loading import survey_for_models
+from kxray.study.loading import read_for_study
 from kxray.study.paired_fits import paired_fits
 from kxray.study.study import Study
 
@@ -29,7 +29,7 @@ def run(source: Source, options: SuboptimalityOptions) -> SuboptimalityResult:
     they still hold is told apart from what the others would add.
     """
     requests = [*prediction_requests(options), seen_request(options)]
-    table = survey_for_models(source, with_implied_task(options), requests)
+    table = read_for_study(source, with_implied_task(options), requests)
     with workers(options):
         return audit(table, options)
 

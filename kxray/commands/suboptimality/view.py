@@ -40,7 +40,7 @@ def _places_to_improve(result: SuboptimalityResult) -> Iterator[ReportTable]:
         yield _segments(result)
 
 
-def standing(result: SuboptimalityResult) -> str:
+def short_summary(result: SuboptimalityResult) -> str:
     """The model's score beside the ceiling, in one short sentence."""
     metric = _headline_metric(result)
     score, write = result.metrics[metric], metric_formatter(metric)

@@ -9,9 +9,9 @@ import numpy as np
 import pandas as pd
 
 from kxray.core import Floats
-from kxray.drift.feed.control_charts import SHARE, ControlChart, Transform
-from kxray.drift.feed.limits import MedianForecaster
-from kxray.drift.record import Baseline, ColumnStatistics, Delivery, Feed
+from kxray.monitor.feed.control_charts import SHARE, ControlChart, Transform
+from kxray.monitor.feed.limits import MedianForecaster
+from kxray.monitor.record import Baseline, ColumnStatistics, Delivery, Feed
 
 _LEAST_SAMPLING_SHARE = 0.2  # a judgement: the least share of sampling variance that limits add
 

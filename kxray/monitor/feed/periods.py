@@ -10,9 +10,9 @@ from kxray.core import Floats, InputError, Ints
 from kxray.core.vocabulary import Every
 from kxray.data.dataset import RawTable
 from kxray.data.role_columns import dates_from_yyyymmdd, sorts_by_time
-from kxray.drift.profiles import as_numbers
-from kxray.drift.record import Feed, Unit
 from kxray.io.cells.labels import number_to_label, to_labels
+from kxray.monitor.profiles import as_numbers
+from kxray.monitor.record import Feed, Unit
 
 _FREQUENCIES = {"hour": "h", "day": "D", "week": "W", "month": "M"}
 _SPELLINGS = {"hour": "%Y-%m-%d %H:00", "month": "%Y-%m"}

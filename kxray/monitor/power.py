@@ -9,8 +9,8 @@ from typing import Literal
 import pandas as pd
 
 from kxray.core import Floats
-from kxray.drift.record import Baseline, Relation
-from kxray.drift.relations import effective_counts
+from kxray.monitor.record import Baseline, Relation
+from kxray.monitor.relations import effective_counts
 from kxray.stats.homogeneity import corrected_information, independence_p_value, loss_is_detectable
 from kxray.stats.information import generalized_r2
 

@@ -7,14 +7,14 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from kxray.core import listed
-from kxray.drift.feed.column_history import ColumnHistory
-from kxray.drift.feed.column_rules import column_finding
-from kxray.drift.feed.control_charts import LOG, ControlChart
-from kxray.drift.feed.history import CurrentDelivery, FeedHistory
-from kxray.drift.feed.limits import MedianForecaster
-from kxray.drift.feed.link_rules import link_findings
-from kxray.drift.findings import Finding, FindingCode, named_in
-from kxray.drift.record import FEWEST_PERIODS, Baseline, Feed
+from kxray.monitor.feed.column_history import ColumnHistory
+from kxray.monitor.feed.column_rules import column_finding
+from kxray.monitor.feed.control_charts import LOG, ControlChart
+from kxray.monitor.feed.history import CurrentDelivery, FeedHistory
+from kxray.monitor.feed.limits import MedianForecaster
+from kxray.monitor.feed.link_rules import link_findings
+from kxray.monitor.findings import Finding, FindingCode, named_in
+from kxray.monitor.record import FEWEST_PERIODS, Baseline, Feed
 
 # A cause comes before what it could have caused. The rest follow by size.
 _PRECEDENCE: tuple[FindingCode, ...] = (

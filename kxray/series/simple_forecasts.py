@@ -37,7 +37,7 @@ SMOOTHING = SmoothingConstants()
 
 
 @dataclass(frozen=True)
-class Rules:
+class SimpleForecasts:
     timeline: Timeline
     values: Floats
     horizon: int
@@ -60,7 +60,7 @@ class Rules:
     def naive(self) -> Floats:
         return self.at_origin(self.timeline.forward_fill(self.values))
 
-    def seasonal(self, season: int) -> Floats:
+    def seasonal_naive(self, season: int) -> Floats:
         """The seasonal naive forecast, or the naive one until a season has passed."""
         lag = whole_cycles(season, self.horizon)
         filled = self.timeline.forward_fill(self.values, season)
@@ -77,7 +77,7 @@ class Rules:
         if not self.seasons:
             methods[1]["change"] = fill_nan(2 * self.naive - self.at_origin(self.naive), self.naive)
         for season in self.seasons:
-            lag, seasonal = whole_cycles(season, self.horizon), self.seasonal(season)
+            lag, seasonal = whole_cycles(season, self.horizon), self.seasonal_naive(season)
             before = self.timeline.shift(self.naive, lag)
             usual = self.same_phase(self.values, 0.7, season)
             methods[season] = {
@@ -90,9 +90,9 @@ class Rules:
 
     @cached_property
     def error_scale(self) -> Floats:
-        """The recent mean absolute error of `mixture`. A short series borrows from the others."""
+        """The recent mean absolute error of `combined`. A short series borrows from the others."""
         timeline, decay = self.timeline, 1 - 1 / (2 * self.memory)
-        errors, sizes = np.abs(self.values - self.mixture), np.abs(self.values)
+        errors, sizes = np.abs(self.values - self.combined), np.abs(self.values)
         own, level = (self.at_origin(timeline.ewma(each, decay)) for each in (errors, sizes))
         # Where a series has collapsed, its old errors would dwarf it.
         recent = self.at_origin(timeline.ewma(errors + sizes, 1 - SMOOTHING.memory / self.memory))
@@ -104,7 +104,7 @@ class Rules:
         return fill_nan(np.where(scale > 0, scale, floor), 0)
 
     @cached_property
-    def mixture(self) -> Floats:
+    def combined(self) -> Floats:
         """The mean of all methods, weighted by their recent errors in this series and in all."""
         timeline, total, weights, naive_loss = self.timeline, 0.0, 0.0, None
         decay = 1 - 1 / self.memory

@@ -10,12 +10,12 @@ import pandas as pd
 
 from kxray.core import Estimate, InputError, Ints, Options, Task
 from kxray.data.outcomes import Classes, Numbers, Target
-from kxray.drift.record import ColumnProfile, StoredCurvePoint
-from kxray.drift.table import MonitoredTable
 from kxray.information.problem import Problem, prepare
-from kxray.information.univariate import each_alone
+from kxray.information.univariate import univariate_information
 from kxray.metrics.requests import why_undefined_for_target
 from kxray.metrics.table import intervals, metric_named
+from kxray.monitor.record import ColumnProfile, StoredCurvePoint
+from kxray.monitor.table import MonitoredTable
 from kxray.stats.hashing import random_frame_order
 
 MOST_ROWS = 20_000  # bounds the time of a nightly check
@@ -48,7 +48,11 @@ def problem_of(
 
 def measure(problem: Problem) -> StoredCurvePoint:
     """The information and scores that quick learners reach on the problem's rows."""
-    texts = each_alone(problem.only(problem.inputs.free_text)) if problem.inputs.free_text else {}
+    texts = (
+        univariate_information(problem.only(problem.inputs.free_text))
+        if problem.inputs.free_text
+        else {}
+    )
     fitted, truth = problem.fit(light=True), problem.truth
     information, scores = fitted.information, intervals(fitted.metrics, truth)
     return StoredCurvePoint(

@@ -9,9 +9,9 @@ import pandas as pd
 from scipy import special
 
 from kxray.core import Floats, Ints
-from kxray.drift.profiles import CountTable, Design, bin_codes, rounded
-from kxray.drift.record import ColumnProfile, Relation, table_shape
 from kxray.models.interactions import find_products
+from kxray.monitor.profiles import CountTable, RowDesign, bin_codes, rounded
+from kxray.monitor.record import ColumnProfile, Relation, table_shape
 from kxray.stats.hashing import random_frame_order
 from kxray.stats.homogeneity import corrected_information, independence_p_value
 from kxray.stats.information import information
@@ -42,7 +42,7 @@ class BinnedTable:
     profiles: dict[str, ColumnProfile]
     target: str | None
     frame: pd.DataFrame
-    design: Design
+    design: RowDesign
 
     @cached_property
     def codes(self) -> Mapping[str, Ints]:

@@ -10,11 +10,11 @@ from pydantic import ValidationError
 from kxray.core import InputError
 from kxray.data.dataset import RawTable
 from kxray.data.schema import Schema, only_one
-from kxray.drift.record import FORMAT, FORMAT_VERSION, Baseline, StoredConvention, StoredSchema
 from kxray.io.cells.dates import may_be_dates
 from kxray.io.cells.days import ORDERS
 from kxray.io.cells.numbers import DECIMAL_MARKS, may_be_numbers
 from kxray.io.table_format import ColumnFormat
+from kxray.monitor.record import FORMAT, FORMAT_VERSION, Baseline, StoredConvention, StoredSchema
 
 _LARGEST_FILE = 256 * 2**20
 _REMAKE = "Make one with: kxray baseline FILE -o BASE.json"

@@ -8,8 +8,8 @@ from functools import cached_property
 import numpy as np
 
 from kxray.core import Floats
-from kxray.drift.feed.limits import MedianForecast, MedianForecaster
-from kxray.drift.findings import Finding, FindingCode, Trace
+from kxray.monitor.feed.limits import MedianForecast, MedianForecaster
+from kxray.monitor.findings import Finding, FindingCode, Trace
 
 
 @dataclass(frozen=True)

@@ -8,8 +8,8 @@ import pandas as pd
 from scipy import sparse, special
 
 from kxray.core import Floats
-from kxray.drift.profiles import bin_codes
-from kxray.drift.record import Calibration, ColumnProfile, ResidualModel
+from kxray.monitor.profiles import bin_codes
+from kxray.monitor.record import Calibration, ColumnProfile, ResidualModel
 from kxray.stats.units import power_of_two
 
 

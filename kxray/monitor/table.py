@@ -8,12 +8,12 @@ import pandas as pd
 
 from kxray.core import Ints, Kind, Options, Role
 from kxray.data.dataset import Dataset, RawTable, load_dataset
-from kxray.drift.profiles import Design
-from kxray.drift.record import BINNED_KINDS, ColumnProfile
-from kxray.drift.relations import BinnedTable
 from kxray.io.cells.labels import to_labels
 from kxray.io.names import matching_columns
 from kxray.models.encoders.table import encode
+from kxray.monitor.profiles import RowDesign
+from kxray.monitor.record import BINNED_KINDS, ColumnProfile
+from kxray.monitor.relations import BinnedTable
 from kxray.resampling.copies import find_copies
 from kxray.resampling.splitter import time_clusters
 
@@ -27,7 +27,7 @@ class MonitoredTable:
 
     frame: pd.DataFrame
     dataset: Dataset
-    design: Design
+    design: RowDesign
     copies: Ints | None  # a code per row, shared by rows that repeat each other
 
     def binned(self, profiles: dict[str, ColumnProfile], target: str | None) -> BinnedTable:
@@ -62,7 +62,7 @@ def monitored_table(table: RawTable, kinds: Mapping[str, Kind], options: Options
     copies = None if options.period else _copies(frame[inputs], options.target)
     weights = np.ones(len(frame)) if dataset.weights is None else dataset.weights
     is_grouped = dataset.groups is not None
-    design = Design(weights / weights.mean(), _clusters(dataset, copies), is_grouped)
+    design = RowDesign(weights / weights.mean(), _clusters(dataset, copies), is_grouped)
     return MonitoredTable(frame, dataset, design, copies)
 
 

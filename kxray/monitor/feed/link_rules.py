@@ -11,10 +11,10 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from kxray.core import listed
-from kxray.drift.feed.control_charts import IDENTITY, ControlChart
-from kxray.drift.feed.history import CurrentDelivery
-from kxray.drift.feed.links import median_and_deviation
-from kxray.drift.findings import Finding, FindingCode
+from kxray.monitor.feed.control_charts import IDENTITY, ControlChart
+from kxray.monitor.feed.history import CurrentDelivery
+from kxray.monitor.feed.links import median_and_deviation
+from kxray.monitor.findings import Finding, FindingCode
 
 
 @dataclass(frozen=True)

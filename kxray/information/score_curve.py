@@ -14,7 +14,7 @@ from kxray.information.curve import CurvePosterior
 MoreRows = Literal["would_help", "little_help", "unclear"]
 GoalVerdict = Literal["reached", "more_rows", "new_columns", "unclear"]
 
-MORE = 10  # times the rows, that a verdict on more rows is about
+GROWTH_FACTOR = 10  # times the rows, that a verdict on more rows is about
 
 
 @dataclass(frozen=True)
@@ -83,12 +83,12 @@ class ScoreCurve:
         """Whether ten times the rows would help. `unit` is a change as large as 1 in R²."""
         shortfall = float(np.diff(self.score_after(np.array([0, math.inf])))[0])
         worthwhile = min(VERDICTS.worthwhile_gain * unit, VERDICTS.worthwhile_share * shortfall)
-        gain, worthwhile = self.gain(MORE), max(worthwhile, VERDICTS.least_gain * unit)
+        gain, worthwhile = self.gain(GROWTH_FACTOR), max(worthwhile, VERDICTS.least_gain * unit)
         if self.posterior.has_risen and gain.value >= worthwhile and gain.low >= worthwhile / 3:
             return "would_help"
         return "unclear" if is_underpowered or gain.high >= 4 / 3 * worthwhile else "little_help"
 
-    def toward(self, goal: float, is_open: bool) -> tuple[GoalVerdict, Estimate | None]:
+    def goal_verdict(self, goal: float, is_open: bool) -> tuple[GoalVerdict, Estimate | None]:
         """Whether the goal can be met and, if it takes more rows, how many times today's."""
         if goal <= self.floor or (today := self._probability(goal, 1)) >= VERDICTS.sure:
             return "reached", None

@@ -9,7 +9,7 @@ import pandas as pd
 
 from kxray.core import Floats, Ints, Kind
 from kxray.data.text import text_lengths
-from kxray.drift.record import MOST_BINS, ColumnProfile, Magnitude, Span
+from kxray.monitor.record import MOST_BINS, ColumnProfile, Magnitude, Span
 from kxray.stats.binning import rank_edges
 from kxray.stats.homogeneity import design_effect
 from kxray.stats.sampling import Sampling, effective_count
@@ -34,7 +34,7 @@ class CountTable:
 
 
 @dataclass(frozen=True)
-class Design:
+class RowDesign:
     """The sampling design of a table's rows: weights with a mean of 1, and cluster codes."""
 
     weights: Floats
@@ -56,7 +56,7 @@ class Design:
 
 
 def describe(
-    column: pd.Series, kind: Kind, design: Design, *, target: bool = False
+    column: pd.Series, kind: Kind, design: RowDesign, *, target: bool = False
 ) -> ColumnProfile:
     """The profile of a column that holds floats, dates or labels, to suit `kind`."""
     draft = ColumnProfile.model_construct(name=str(column.name), kind=kind, counts=())
@@ -97,7 +97,7 @@ def unlisted_labels(profile: ColumnProfile, column: pd.Series) -> list[str]:
     return [str(label)[:40] for label in labels[bin_codes(profile, labels) == profile.bins]]
 
 
-def distribution(profile: ColumnProfile, column: pd.Series, design: Design) -> CountTable:
+def distribution(profile: ColumnProfile, column: pd.Series, design: RowDesign) -> CountTable:
     table = design.tally(bin_codes(profile, column), 0, (profile.bins + 2, 1))
     return CountTable(table.counts[:, 0], table.design_effect)
 
@@ -111,7 +111,7 @@ def as_numbers(column: pd.Series) -> Floats:
     return column.to_numpy(float)
 
 
-def magnitude(values: Floats, design: Design) -> Magnitude | None:
+def magnitude(values: Floats, design: RowDesign) -> Magnitude | None:
     is_nonzero = np.abs(values) > 0
     if is_nonzero.sum() < 2 * FEWEST_ROWS:
         return None
@@ -124,7 +124,7 @@ def magnitude(values: Floats, design: Design) -> Magnitude | None:
     )
 
 
-def share_outside(values: Floats, low: float, high: float, design: Design) -> float:
+def share_outside(values: Floats, low: float, high: float, design: RowDesign) -> float:
     known = ~np.isnan(values)
     beyond = (values < low) | (values > high)
     return float(np.average(beyond[known], weights=design.weights[known]))
@@ -160,7 +160,7 @@ def _edges(known: Floats, most: int) -> tuple[float, ...]:
     return tuple(edges)
 
 
-def _span(values: Floats, design: Design) -> Span:
+def _span(values: Floats, design: RowDesign) -> Span:
     """The middle 98% of the values, widened by a quarter each way. It covers a rare flag's 1."""
     known = values[~np.isnan(values)]
     low, high = np.quantile(known, [0.01, 0.99]).tolist()

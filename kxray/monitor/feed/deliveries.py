@@ -9,10 +9,10 @@ import pandas as pd
 
 from kxray.core import Floats, Ints
 from kxray.data.outcomes import Classes, Numbers, Target
-from kxray.drift.feed.periods import Periods
-from kxray.drift.profiles import FEWEST_ROWS, as_numbers
-from kxray.drift.record import LARGEST, ColumnProfile, ColumnStatistics, Delivery, Span
-from kxray.drift.relations import BinnedTable
+from kxray.monitor.feed.periods import Periods
+from kxray.monitor.profiles import FEWEST_ROWS, as_numbers
+from kxray.monitor.record import LARGEST, ColumnProfile, ColumnStatistics, Delivery, Span
+from kxray.monitor.relations import BinnedTable
 from kxray.stats.binning import rank_bins
 from kxray.stats.hashing import row_hashes
 from kxray.stats.homogeneity import corrected_information

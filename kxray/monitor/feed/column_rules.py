@@ -8,11 +8,17 @@ import numpy as np
 import pandas as pd
 
 from kxray.core import listed
-from kxray.drift.feed.column_history import COLUMNS, ColumnHistory
-from kxray.drift.feed.control_charts import IDENTITY, LOG
-from kxray.drift.feed.deliveries import outlying_values
-from kxray.drift.findings import LEAST_RESIZING, Finding, FindingCode, likely_resizing, likely_unit
-from kxray.drift.profiles import FEWEST_ROWS, unlisted_labels
+from kxray.monitor.feed.column_history import COLUMNS, ColumnHistory
+from kxray.monitor.feed.control_charts import IDENTITY, LOG
+from kxray.monitor.feed.deliveries import outlying_values
+from kxray.monitor.findings import (
+    LEAST_RESIZING,
+    Finding,
+    FindingCode,
+    likely_resizing,
+    likely_unit,
+)
+from kxray.monitor.profiles import FEWEST_ROWS, unlisted_labels
 
 
 @dataclass(frozen=True)

@@ -8,11 +8,11 @@ import numpy as np
 import pandas as pd
 
 from kxray.core import Floats
-from kxray.drift.feed.control_charts import IDENTITY, SHARE, ControlChart, Transform
-from kxray.drift.feed.history import CurrentDelivery
-from kxray.drift.findings import Finding, FindingCode
-from kxray.drift.profiles import FEWEST_ROWS
-from kxray.drift.record import ColumnProfile
+from kxray.monitor.feed.control_charts import IDENTITY, SHARE, ControlChart, Transform
+from kxray.monitor.feed.history import CurrentDelivery
+from kxray.monitor.findings import Finding, FindingCode
+from kxray.monitor.profiles import FEWEST_ROWS
+from kxray.monitor.record import ColumnProfile
 
 
 @dataclass(frozen=True)

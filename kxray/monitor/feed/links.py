@@ -11,9 +11,9 @@ from itertools import combinations
 import numpy as np
 
 from kxray.core import Floats, Ints
-from kxray.drift.feed.periods import Periods
-from kxray.drift.record import Link
-from kxray.drift.relations import BinnedTable, closest_pairs, searched_rows
+from kxray.monitor.feed.periods import Periods
+from kxray.monitor.record import Link
+from kxray.monitor.relations import BinnedTable, closest_pairs, searched_rows
 from kxray.stats.homogeneity import expected_counts, pattern_correlation, shrunk_excess
 
 ColumnPair = tuple[str, str]

@@ -16,14 +16,14 @@ from scipy import special
 from kxray.core import Bools, Estimate, Floats, Ints, Options
 from kxray.data.outcomes import Classes, Numbers, Prediction, Target
 from kxray.data.predictions.single_column import LARGEST_PREDICTION, with_decisions
-from kxray.drift.calibration import BinnedInputs, calibrated, error_scales, log_odds
-from kxray.drift.record import ColumnProfile, MonitoredModel
-from kxray.drift.table import MonitoredTable
 from kxray.io.cells.labels import find_label
 from kxray.metrics.metric import Metric
 from kxray.metrics.requests import why_undefined_for_predictions, why_undefined_for_target
 from kxray.metrics.table import MetricName, metric_named, reported
 from kxray.metrics.truth import Truth
+from kxray.monitor.calibration import BinnedInputs, calibrated, error_scales, log_odds
+from kxray.monitor.record import ColumnProfile, MonitoredModel
+from kxray.monitor.table import MonitoredTable
 from kxray.stats.sampling import Sampling, Statistic
 from kxray.stats.units import power_of_two
 
