@@ -66,7 +66,7 @@ def build_test_set(
         *second.warnings,
         *test.warnings,
     )
-    target = test.target.narrowed(np.flatnonzero(~is_copy))
+    target = test.target.narrowed(~is_copy)
     return replace(kept, target=target, warnings=warnings), comparison
 
 
