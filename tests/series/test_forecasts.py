@@ -117,7 +117,7 @@ def test_intervals_hold_although_errors_overlap_and_series_move_together(horizon
     steps, held = np.tile(np.arange(horizon, 400), 5), []
     origins = Origins.of(steps, horizon, steps)
     tested = steps >= origins.first
-    sampling = Sampling(tested.sum(), None, origins.stretches(steps[tested]))
+    sampling = Sampling(tested.sum(), None, origins.clusters(steps[tested]))
     for seed in range(300):
         shocks = np.random.default_rng(seed).normal(size=(6, 400))
         walks = (0.8 * shocks[0] + 0.6 * shocks[1:]).cumsum(axis=1)
