@@ -27,4 +27,4 @@ def __getattr__(name: str) -> object:
 
 
 def __dir__() -> list[str]:
-    return [*_MODULE_OF, *sorted(import_module("kxray.commands").COMMANDS)]
+    return [*_MODULE_OF, *sorted(import_module("kxray.commands").COMMAND_NAMES)]

@@ -6,7 +6,7 @@ from inspect import Parameter, Signature, getdoc, signature
 from typing import Any
 from warnings import catch_warnings
 
-from kxray.commands import COMMANDS
+from kxray.commands import command_named
 from kxray.commands.command import TABLE_ARGUMENT, Command
 from kxray.core import Options
 from kxray.core.declarations import Option
@@ -16,7 +16,7 @@ _DOC_OF_Y = "\n\n`y` gives the target's values, in place of naming its column in
 
 @cache
 def function_for(name: str) -> Callable[..., Any]:
-    command = COMMANDS[name]
+    command = command_named(name)
     with catch_warnings():  # SciPy and scikit-learn add warning filters as they are imported
         run = command.run
         from kxray.api.tables import as_table

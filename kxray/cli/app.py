@@ -7,7 +7,7 @@ from typing import Annotated, Any
 import typer
 
 from kxray.cli.typer_classes import Program, Subcommand
-from kxray.commands import COMMANDS
+from kxray.commands import COMMAND_NAMES, command_named
 from kxray.commands.command import Command
 from kxray.commands.output import reporting_options
 from kxray.core import InputError, Options, listed
@@ -34,7 +34,8 @@ SCHEMA = Command(
 )
 
 
-def build() -> typer.Typer:
+def build(words: Sequence[str] = ()) -> typer.Typer:
+    """The parser for `words`. If they start with a command, it is the only one declared."""
     app = typer.Typer(
         cls=Program,
         help=ABOUT,
@@ -45,8 +46,8 @@ def build() -> typer.Typer:
         context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},
     )
     app.callback()(_global_options)
-    for command in COMMANDS.values():
-        _add_command(app, command)
+    for name in [word for word in words[:1] if word in COMMAND_NAMES] or COMMAND_NAMES:
+        _add_command(app, command_named(name))
     _register(app, SCHEMA, _schema_command)
     return app
 
@@ -91,7 +92,9 @@ def _add_command(app: typer.Typer, command: Command) -> None:
 
 
 def _schema_command(
-    command: Annotated[str, typer.Argument(metavar="COMMAND", autocompletion=lambda: COMMANDS)],
+    command: Annotated[
+        str, typer.Argument(metavar="COMMAND", autocompletion=lambda: COMMAND_NAMES)
+    ],
     output: Annotated[
         str | None, typer.Option("--output", "-o", metavar="FILE", help="Write to this file.")
     ] = None,

@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from kxray.cli import streams
-from kxray.commands import COMMANDS
+from kxray.commands import COMMAND_NAMES, command_named
 from kxray.commands.command import Command
 from kxray.commands.job import describe_error, plan
 from kxray.commands.output import OutputOptions, reporting_options
@@ -64,9 +64,9 @@ def execute(command: Command, source: str, given: dict[str, Any]) -> int:
 
 
 def print_schema(name: str, output: str | None) -> int:
-    if name not in COMMANDS:
-        raise InputError(f"There is no command '{name}'. {did_you_mean(name, COMMANDS)}")
-    command = COMMANDS[name]
+    if name not in COMMAND_NAMES:
+        raise InputError(f"There is no command '{name}'. {did_you_mean(name, COMMAND_NAMES)}")
+    command = command_named(name)
     schema = report_schema(name, command.summary, command.result_type)
     _write(json.dumps(schema, indent=2) + "\n", output)
     return DONE

@@ -30,7 +30,7 @@ def run(words: Sequence[str]) -> int:
     from kxray.reporting.gates.status import BAD_INPUT
 
     try:
-        build()(words, prog_name="kxray")
+        build(words)(words, prog_name="kxray")
     except SystemExit as stop:
         return int(stop.code or 0)
     except OSError as error:  # from Typer's own writing: the help, or a completion script

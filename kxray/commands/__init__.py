@@ -9,7 +9,7 @@ from importlib import import_module
 from kxray.commands.command import Command
 
 # In the order of the help.
-_NAMES = (
+COMMAND_NAMES = (
     "report",
     "inspect",
     "achievable",
@@ -27,6 +27,7 @@ _NAMES = (
     "batch",
 )
 
-COMMANDS: dict[str, Command] = {
-    name: import_module(f"{__name__}.{name}.options").COMMAND for name in _NAMES
-}
+
+def command_named(name: str) -> Command:
+    command: Command = import_module(f"{__name__}.{name}.options").COMMAND
+    return command

@@ -13,7 +13,7 @@ from sklearn.model_selection import GridSearchCV
 from sklearn.pipeline import make_pipeline
 
 import kxray
-from kxray.commands import COMMANDS
+from kxray.commands import COMMAND_NAMES, command_named
 from tests.support.signatures import STUB, stub
 
 RNG = np.random.default_rng(0)
@@ -25,7 +25,7 @@ def test_the_stub_is_current():
     assert STUB.read_text(encoding="utf-8") == stub(), "Run `make docs`."
 
 
-@pytest.mark.parametrize("name", COMMANDS)
+@pytest.mark.parametrize("name", COMMAND_NAMES)
 def test_a_misspelt_keyword_is_refused_before_anything_is_read(name):
     with pytest.raises(kxray.InputError, match=f"{name} has no option 'sed'"):
         getattr(kxray, name)("no such file", sed=1)
@@ -39,7 +39,10 @@ def test_a_result_survives_pickling_with_its_settings():
 
 
 def test_the_selector_takes_selects_options_but_for_those_of_files():
-    own, options = kxray.Selector().get_params(), {o.name: o for o in COMMANDS["select"].options}
+    own, options = (
+        kxray.Selector().get_params(),
+        {o.name: o for o in command_named("select").options},
+    )
     left = {name for name in options if name not in own and "file" not in options[name].panel}
     assert (own.keys() - options.keys(), left) == (set(), {"target", "target_where", "names_only"})
 

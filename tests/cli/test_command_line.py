@@ -27,7 +27,7 @@ def test_help_lists_an_options_choices():
     assert "--loss zero_one|" in kxray("crossval", "--help").stdout
 
 
-@pytest.mark.parametrize("name", commands.COMMANDS)
+@pytest.mark.parametrize("name", commands.COMMAND_NAMES)
 def test_help_has_groups_and_an_example(name):
     done = kxray(name, "--help")
     assert done.status == 0

@@ -45,13 +45,13 @@ def test_examples_run_and_their_reports_hold(place, reports):
     for report in reports:
         validator(report.result.run.command).validate(report.to_dict())
         assert max(map(cell_len, render(report, "table", Terminal()).splitlines())) <= 80
-    if place in commands.COMMANDS:
+    if place in commands.COMMAND_NAMES:
         passed = [r for r in reports if (r.result.run.command, r.exit_status) == (place, 0)]
         hold_to_formats(passed[-1])
 
 
 def test_every_command_has_a_script():
-    assert SCRIPTS.keys() >= set(commands.COMMANDS) - {"baseline"}
+    assert SCRIPTS.keys() >= set(commands.COMMAND_NAMES) - {"baseline"}
 
 
 def test_each_page_writes_the_files_that_it_reads():
@@ -65,7 +65,7 @@ def test_each_page_writes_the_files_that_it_reads():
 
 @cache
 def validator(name):
-    command = commands.COMMANDS[name]
+    command = commands.command_named(name)
     schema = report_schema(name, command.summary, command.result_type)
     jsonschema.Draft202012Validator.check_schema(schema)
     return jsonschema.Draft202012Validator(closed(schema))

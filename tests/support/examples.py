@@ -20,7 +20,7 @@ _QUOTED = re.compile(r"""'[^']*'|"[^"$`]*["]""")
 
 def examples():
     """The lines, by where they stand."""
-    found = {name: list(commands.COMMANDS[name].examples) for name in commands.COMMANDS}
+    found = {name: list(commands.command_named(name).examples) for name in commands.COMMAND_NAMES}
     found["check"] = found.pop("baseline") + found["check"]
     found["kxray"] = [*app.EXAMPLES, *app.SCHEMA.examples]
     for page in [ROOT / "README.md", *sorted((ROOT / "docs").rglob("*.md"))]:
@@ -75,7 +75,7 @@ def _hurried(words):
     """With the least work that the line leaves open, unless its status rests on the figures."""
     if (
         not words
-        or words[0] not in commands.COMMANDS
+        or words[0] not in commands.COMMAND_NAMES
         or words[0] == "check"
         or "--require" in words
     ):
@@ -83,7 +83,7 @@ def _hurried(words):
     least = {"--effort": "quick"}
     if words[0] in _FITTING and "--period" not in words:
         least |= {"--max-rows": "300", "--max-columns": "2"}
-    unstated = {option.flag for option in commands.COMMANDS[words[0]].options} - {*words}
+    unstated = {option.flag for option in commands.command_named(words[0]).options} - {*words}
     return [*words, *(word for pair in least.items() if pair[0] in unstated for word in pair)]
 
 

@@ -4,7 +4,7 @@ from kxray import commands
 from tests.support.cli import ROOT, kxray
 
 PAGE = ROOT / "docs" / "commands.md"
-NAMES = (*commands.COMMANDS, "schema")
+NAMES = (*commands.COMMAND_NAMES, "schema")
 
 _INTRODUCTION = """# Commands
 

@@ -6,7 +6,7 @@ import sys
 from inspect import Parameter
 
 import kxray
-from kxray.commands import COMMANDS
+from kxray.commands import COMMAND_NAMES, command_named
 from tests.support.cli import ROOT
 
 STUB = ROOT / "kxray" / "__init__.pyi"
@@ -20,7 +20,7 @@ from typing import Any, Literal
 
 
 def stub():
-    functions = [getattr(kxray, name) for name in COMMANDS]
+    functions = [getattr(kxray, name) for name in COMMAND_NAMES]
     results = (function.__signature__.return_annotation for function in functions)
     classes = [*results, kxray.Estimate, kxray.InputError, kxray.Result, kxray.Selector]
     imports = [f"from {kind.__module__} import {kind.__name__}\n" for kind in classes]
@@ -37,7 +37,7 @@ def _definition(function):
         words += ["*"] * (own.kind is Parameter.KEYWORD_ONLY and "*" not in words)
         default = "" if own.default is Parameter.empty else f" = {own.default!r}"
         words.append(f"{own.name}: {_spelled(own.annotation)}{default}")
-    summary = COMMANDS[function.__name__].summary
+    summary = command_named(function.__name__).summary
     returned = shown.return_annotation.__name__
     return f'def {function.__name__}({", ".join(words)}) -> {returned}:\n    """{summary}"""\n\n'
 

@@ -10,7 +10,7 @@ from itertools import islice
 from pathlib import Path
 from typing import Any
 
-from kxray.commands import COMMANDS
+from kxray.commands import COMMAND_NAMES, command_named
 from kxray.commands.command import Command
 from kxray.commands.job import Job, plan
 from kxray.commands.output import OutputOptions
@@ -23,7 +23,7 @@ from kxray.core.safe_text import without_secrets
 MOST_JOBS = 20_000  # a job counts once for each of its files; every report is held in memory
 MOST_BYTES = 10_000_000
 
-_JOB_COMMANDS = tuple(name for name in COMMANDS if name != "batch")
+_JOB_COMMANDS = tuple(name for name in COMMAND_NAMES if name != "batch")
 _JOB_KEYS = ("name", "command", "files", "require", "fail_on")
 _TARGETS = {"target", "target_where"}
 _COMPARE_METRICS = (
@@ -83,7 +83,7 @@ def _entries(config: dict[str, Any], folder: Path) -> Iterator[BatchEntry]:
         raise InputError("defaults must be one table. Start it with the line [defaults].")
     _check_count(len(tables))
     defaults = _with_underscores(defaults)
-    _refuse_unknown(defaults, [COMMANDS[name] for name in _JOB_COMMANDS], "[defaults]")
+    _refuse_unknown(defaults, [command_named(name) for name in _JOB_COMMANDS], "[defaults]")
     names = [str(table.get("name", f"job {n}")) for n, table in enumerate(tables, start=1)]
     uses, planned = Counter(names), 0
     any_compares = any((defaults | table).get("command") == "compare" for table in tables)
@@ -183,7 +183,7 @@ def _command(name: Any) -> Command:
     if name not in _JOB_COMMANDS:
         cause = "it has no command" if name is None else f"'{name}' is no command for a job"
         raise InputError(f"{cause}. {did_you_mean(str(name or ''), _JOB_COMMANDS)}")
-    return COMMANDS[name]
+    return command_named(name)
 
 
 def _with_absolute_paths(option: Option, value: Any, folder: Path) -> Any:

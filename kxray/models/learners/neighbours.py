@@ -113,9 +113,9 @@ class NeighbourModel:
 
 def _index_of(points: Floats) -> Any:
     """A k-d tree or, if the points spread over many dimensions, an exhaustive search."""
-    from sklearn.neighbors import NearestNeighbors
-
     variances = points.var(axis=0, dtype=float)
     if variances.sum() ** 2 > NEIGHBOURS.most_tree_dimensions * np.square(variances).sum():
+        from sklearn.neighbors import NearestNeighbors
+
         return NearestNeighbors(algorithm="brute").fit(points)
     return spatial.KDTree(points, leafsize=32, balanced_tree=False)

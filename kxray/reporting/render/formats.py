@@ -7,7 +7,7 @@ from kxray.core import InputError
 from kxray.core.vocabulary import Format
 from kxray.reporting.gates.report import JudgedResult
 from kxray.reporting.page import compose
-from kxray.reporting.render import html, junit, long_csv, markdown, terminal
+from kxray.reporting.render import junit, long_csv, markdown, terminal
 from kxray.reporting.render.text import Terminal
 
 _BY_ENDING: dict[str, Format] = {
@@ -46,6 +46,8 @@ def render(report: JudgedResult, form: Format, device: Terminal) -> str:
     if form == "table":
         return terminal.render(compose(report), device)
     if form == "html":
+        from kxray.reporting.render import html  # loads Jinja
+
         return html.render(compose(report))
     if form == "markdown":
         return markdown.render(compose(report))
