@@ -22,11 +22,12 @@ from kxray.stats.hashing import random_frame_order
 
 @dataclass(frozen=True)
 class TwoTableConstants:
-    # Cohen's kappa between the targets of rows with equal inputs, from which they are taken for
-    # copies: "almost perfect" agreement (Landis and Koch, 1977).
+    # The agreement beyond chance, as in Cohen's kappa, between the targets of rows with equal
+    # inputs, from which they are taken for copies: "almost perfect" in Landis and Koch (1977).
     kappa_of_copies: float = 0.8
     # The rest are judgements.
     excess_errors: float = 4  # standard errors by which matches must exceed those within training
+    negligible_agreement: float = 0.01  # the probability that two unrelated targets are equal
     shift_rows: int = 5000  # of each table, that the classifier is fitted on
     fewest_shift_rows: int = 10
     least_share_of_strongest: float = 0.05  # of its information, for a shifted column to be named
@@ -91,10 +92,10 @@ def shared_groups_notice(names: pd.Index | None, training: Dataset) -> Iterator[
 def copied_rows(training: Dataset, inputs: pd.DataFrame, labelled: Dataset | None = None) -> Bools:
     """For each row of the test `inputs`, whether it repeats a training row beyond chance.
 
-    `labelled` holds those of the rows that have a target, which a copy must repeat too. In a table
-    of few distinct values, rows agree without being copies. So the inputs must be a combination
-    that would be rare if the columns were independent, and either rows with equal inputs must
-    nearly always have equal targets, or they must be commoner than within the training rows.
+    `labelled` holds those of the rows that have a target. In a table of few distinct values, rows
+    agree without being copies. So the inputs must be a combination that would be rare if the
+    columns were independent. Such matches count, all together, if they nearly always have equal
+    targets, or if they are commoner than within the training rows.
     """
     none = np.zeros(len(inputs), bool)
     matrix = encode(stacked(training.inputs[list(inputs.columns)], inputs)).matrix
@@ -109,8 +110,11 @@ def copied_rows(training: Dataset, inputs: pd.DataFrame, labelled: Dataset | Non
         agrees = pairs.isin(pd.MultiIndex.from_arrays([trained, outcomes]))
         by_chance = np.square(np.unique(outcomes, return_counts=True)[1] / len(outcomes)).sum()
         least_agreement = by_chance + TWO_TABLES.kappa_of_copies * (1 - by_chance)
-        are_copies |= bool(agrees.sum() >= least_agreement * matches[rows].sum())
-        matches[rows] = agrees
+        are_copies |= bool(agrees.any() and agrees.sum() >= least_agreement * matches[rows].sum())
+        # Where targets can agree by chance, to score only the matches that disagree would select
+        # on the outcome, and would count against any model that fits its training rows.
+        if by_chance < TWO_TABLES.negligible_agreement:
+            matches[rows] = agrees
     return matches if are_copies else none
 
 
@@ -163,7 +167,7 @@ def _are_in_excess(matches: Bools, trained: Ints) -> bool:
 
 
 def _shifted_columns(problem: Problem) -> tuple[str, ...]:
-    """Those that tell alone, by Bonferroni's intervals, or else a few that tell together."""
+    """The inputs whose own distribution differs (with Bonferroni's correction), or else jointly."""
     inputs, sampling = problem.inputs, problem.sampling
     confidence = 1 - (1 - sampling.confidence) / len(inputs.names)
     alone = univariate_information(

@@ -60,7 +60,7 @@ class Problem:
     # predicted by a model with an intercept of its own.
     periods: Ints | None = None
 
-    # Whether the rows are so independent that a fit of all columns can show a faint gain.
+    # Whether there are enough independent rows for a fit of all columns to detect a small gain.
     shows_faint_gains: ClassVar[bool] = True
 
     @classmethod

@@ -1,7 +1,8 @@
 """A fitted blend: base models, and a stacker that turns their margins into predictions.
 
-A fold's stacker is fitted on the fold's own training rows. It uses those that the block's tuned
-models were not fitted on, about half, as if they were held out.
+A margin is a model's raw output: the standardized number or, for each class, the log of its
+probability over its prior. A fold's stacker is fitted on the fold's own training rows. It uses the
+half or so that the tuned models were not fitted on, and that only chose their settings.
 """
 
 from collections import Counter

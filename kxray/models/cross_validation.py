@@ -1,4 +1,8 @@
-"""Cross-fitting: a blend for each fold, and from those a held-out prediction for each row."""
+"""Cross-fitting: a blend for each fold, and from those a held-out prediction for each row.
+
+The folds come in blocks. The folds of a block share one tuning of the learners' settings, on a
+split that holds none of their test rows.
+"""
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
@@ -44,15 +48,15 @@ class CrossValidation:
     """A model matrix, its folds, and how much work each fit gets."""
 
     inputs: ModelMatrix
-    weights: Floats  # about 1
+    weights: Floats  # with a mean of 1
     splitter: Splitter
     blocks: tuple[Block, ...]
     plan: Plan
     seed: int
-    sizes: tuple[int, ...] = (REFITTED,)  # of training set, for which predictions are wanted
+    sizes: tuple[int, ...] = (REFITTED,)  # codes of the training sets to predict from
     # If all blocks have the same single fold, the mean of their smaller fits would have seen most
-    # of its rows, and would flatten the learning curve. At those sizes the blocks then take turns
-    # to predict a row.
+    # of its rows, and would flatten the learning curve. At those sizes each row then gets the
+    # prediction of one block, and not the mean.
     blocks_share_a_fold: bool = False
 
     def with_learning_curve(self) -> "CrossValidation":

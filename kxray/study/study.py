@@ -98,7 +98,7 @@ class Study:
     # What follows differs in a forecast, which overrides it.
 
     def own_past(self, fit: Fit | None = None, design: Design | None = None) -> OwnPast | None:
-        """Whether the target's earlier values beat this fit of the design, or else a light one."""
+        """Whether the target's earlier values predict it better than `fit`, or a quick one, does."""
         design = design or self.designs.main
         if design.split.kind != "time":
             return None
@@ -122,4 +122,5 @@ class Study:
     def combiner(
         self, model: Prediction, from_inputs: Assessment, on_training_rows: Problem | None
     ) -> Combiner:
+        """What recalibrates a user's `model` and adds inputs to it, for `suboptimality`."""
         return TableCombiner(self.problem(), model, from_inputs, on_training_rows)

@@ -94,7 +94,7 @@ class GivenTestTable:
 
     def _shared(self, entities: Entities) -> Entities | None:
         """None if the columns that define the entities show that every test row is of a new one."""
-        if entities.sign not in ("value", "values"):
+        if entities.evidence not in ("value", "values"):
             return replace(entities, has_test_table=True)
         assert self.scored
         columns, size = list(entities.columns), len(self.training.inputs)

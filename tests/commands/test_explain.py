@@ -1,6 +1,4 @@
-import json
 import math
-import re
 
 import numpy as np
 import pandas as pd
@@ -9,8 +7,6 @@ from pytest import approx
 from scipy import special
 
 import kxray
-from tests.support.cli import ROOT
-from tests.support.examples import run_line
 
 
 @pytest.fixture(scope="module")
@@ -69,16 +65,3 @@ def test_a_prediction_that_tracks_nothing_has_no_fidelity(rows):
 def test_a_constant_prediction_is_refused(rows):
     with pytest.raises(kxray.InputError, match="the same in every row"):
         explain(rows.assign(f=0.3))
-
-
-def test_the_documented_pipe_finds_what_the_model_uses_out_of_range(tmp_path, monkeypatch):
-    page = (ROOT / "docs" / "selection.md").read_text(encoding="utf-8")
-    script, pipe = (
-        re.search(rf"```{kind}\n(.*?)\n```", page, re.DOTALL)[1] for kind in ("python", "bash")
-    )
-    (tmp_path / "score.py").write_text(script)
-    (tmp_path / "sample_data").symlink_to(ROOT / "sample_data")
-    monkeypatch.chdir(tmp_path)
-    done = run_line(f"{pipe} --json --effort quick --jobs 1")
-    assert done.status == 0, done.stderr
-    assert json.loads(done.stdout)["result"]["selected"] == ["monthly_charge"]

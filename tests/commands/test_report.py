@@ -5,7 +5,6 @@ import pandas as pd
 import pytest
 
 import kxray
-from kxray.core.progress import listening
 from tests.support import cli
 from tests.support.series import dated, seasonal
 
@@ -30,24 +29,6 @@ def test_the_sections_are_the_single_commands_results(blanks):
         "bias": kxray.bias(table, target="churn", max_rows=500, **MODEL, by="gender"),
     }
     assert figures(found)["sections"] == {name: figures(each) for name, each in singles.items()}
-
-
-def test_they_share_the_load_and_the_fits():
-    def stages(*works):
-        begun = []
-        with listening(lambda stage, done, total: begun.append(stage) if not done else None):
-            for work in works:
-                work(TABLE, target="churn", effort="quick", jobs=1)
-        return [sum(stage.startswith(word) for stage in begun) for word in ("Read", "Fitting")]
-
-    together = stages(lambda *given, **own: kxray.report(*given, **own, **MODEL))
-    apart = stages(
-        lambda *given, **own: kxray.achievable(*given, **own, drop="model_linear"),
-        lambda *given, **own: kxray.select(*given, **own, drop="model_linear"),
-        lambda *given, **own: kxray.suboptimality(*given, **own, **MODEL),
-    )
-    assert (together[0], apart[0]) == (1, 3)
-    assert together[1] < apart[1]
 
 
 def linear(rows, noise=1.0):

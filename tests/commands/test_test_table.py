@@ -84,6 +84,22 @@ def test_copies_and_rows_without_a_label_are_predicted_but_not_scored(tmp_path):
     assert found.test.copies == 60 and warned(found, "train_overlap")
 
 
+def test_rows_are_not_left_out_by_their_class():
+    """A third of the repeated rows have the other class. Keeping them would lower every score."""
+    rng = np.random.default_rng(0)
+    table = pd.DataFrame(rng.normal(size=(600, 3)), columns=["a", "b", "c"]).eval("y = a > 0")
+    repeated = table[:90].assign(y=table.y[:90] ^ (np.arange(90) % 3 == 0))
+    train, test = (loaded(t, target="y") for t in (table[:400], pd.concat([repeated, table[400:]])))
+    assert copied_rows(train, test.inputs, test).tolist() == [True] * 90 + [False] * 200
+
+
+def test_a_new_measurement_at_the_same_inputs_is_no_copy():
+    rng = np.random.default_rng(0)
+    inputs = pd.DataFrame(rng.normal(size=(400, 3)), columns=["a", "b", "c"])
+    train, test = (loaded(inputs.assign(y=y), target="y") for y in rng.normal(size=(2, 400)))
+    assert not copied_rows(train, test.inputs, test).any()
+
+
 @pytest.mark.parametrize("levels", [2, 5, 9])
 def test_rows_that_agree_by_chance_are_no_copies(levels):
     rng = np.random.default_rng(levels)

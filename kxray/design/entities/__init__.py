@@ -35,7 +35,7 @@ _DESCRIPTIONS: dict[GroupingKind, str] = {
 @dataclass(frozen=True, eq=False)
 class Entities:
     codes: Ints  # for each of the encoded rows
-    sign: GroupingKind
+    evidence: GroupingKind
     columns: tuple[str, ...]  # that define or reveal them
     identifier: str | None  # the column that does nothing but name them
     has_test_table: bool = False
@@ -46,8 +46,8 @@ class Entities:
         return int(self.codes.max()) + 1
 
     def notice(self) -> Notice:
-        count, sign = self.count, _DESCRIPTIONS[self.sign].format(listed(self.columns))
-        step = f"--group '{self.columns[0]}'" if self.sign == "value" else "their id as --group"
+        count, evidence = self.count, _DESCRIPTIONS[self.evidence].format(listed(self.columns))
+        step = f"--group '{self.columns[0]}'" if self.evidence == "value" else "their id as --group"
         step, shared = f"pass {step}", ""
         if self.has_test_table:
             step = "keep each one's rows in a single table"
@@ -56,9 +56,9 @@ class Entities:
         return Notice(
             "repeated_entities",
             self.columns,
-            f"The rows seem to repeat about {count:,} entities ({sign}), whose targets a model can "
-            f"learn by heart. {shared}Scores here hold for more rows of the same ones. If you will "
-            f"predict for new ones, {step}.",
+            f"The rows seem to repeat about {count:,} entities ({evidence}), whose targets a model "
+            f"can learn by heart. {shared}Scores here hold for more rows of the same ones. If you "
+            f"will predict for new ones, {step}.",
         )
 
 
