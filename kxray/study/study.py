@@ -98,7 +98,7 @@ class Study:
     # What follows differs in a forecast, which overrides it.
 
     def own_past(self, fit: Fit | None = None, design: Design | None = None) -> OwnPast | None:
-        """Whether the target's earlier values predict it better than `fit`, or a quick one, does."""
+        """Whether the target's earlier values beat `fit`, which is by default a quick fit."""
         design = design or self.designs.main
         if design.split.kind != "time":
             return None
