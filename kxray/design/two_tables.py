@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 import pandas as pd
 
-from kxray.core import Bools, Estimate, InputError, Ints, Notice, Options, listed
+from kxray.core import Bools, Estimate, Floats, InputError, Ints, Notice, Options, listed
 from kxray.data.dataset import Dataset
 from kxray.data.outcomes import Classes
 from kxray.information.holdout import stacked
@@ -27,7 +27,7 @@ class TwoTableConstants:
     kappa_of_copies: float = 0.8
     # The rest are judgements.
     excess_errors: float = 4  # standard errors by which matches must exceed those within training
-    negligible_agreement: float = 0.01  # the probability that two unrelated targets are equal
+    negligible_agreement: float = 0.05  # the probability that two unrelated targets are equal
     shift_rows: int = 5000  # of each table, that the classifier is fitted on
     fewest_shift_rows: int = 10
     least_share_of_strongest: float = 0.05  # of its information, for a shifted column to be named
@@ -97,25 +97,33 @@ def copied_rows(training: Dataset, inputs: pd.DataFrame, labelled: Dataset | Non
     columns were independent. Such matches count, all together, if they nearly always have equal
     targets, or if they are commoner than within the training rows.
     """
-    none = np.zeros(len(inputs), bool)
+    if inputs.columns.empty:
+        return np.zeros(len(inputs), bool)
+    size = len(training.inputs)
     matrix = encode(stacked(training.inputs[list(inputs.columns)], inputs)).matrix
-    if inputs.columns.empty or not (copies := find_copies(matrix, np.zeros(len(matrix)))):
-        return none
-    trained, tested = np.split(copies.units, [len(training.inputs)])
+    trained, tested = _rare_combinations(matrix, size)
     matches = np.isin(tested, trained)
     are_copies = _are_in_excess(matches, trained)
-    if labelled and labelled.target and training.target:
-        rows, outcomes = inputs.index.get_indexer(labelled.inputs.index), training.target.outcomes
-        pairs = pd.MultiIndex.from_arrays([tested[rows], labelled.target.outcomes])
-        agrees = pairs.isin(pd.MultiIndex.from_arrays([trained, outcomes]))
-        by_chance = np.square(np.unique(outcomes, return_counts=True)[1] / len(outcomes)).sum()
-        least_agreement = by_chance + TWO_TABLES.kappa_of_copies * (1 - by_chance)
-        are_copies |= bool(agrees.any() and agrees.sum() >= least_agreement * matches[rows].sum())
-        # Where targets can agree by chance, to score only the matches that disagree would select
-        # on the outcome, and would count against any model that fits its training rows.
-        if by_chance < TWO_TABLES.negligible_agreement:
-            matches[rows] = agrees
-    return matches if are_copies else none
+    if not (labelled and labelled.target and training.target):
+        return matches & are_copies
+
+    rows = inputs.index.get_indexer(labelled.inputs.index)
+    known, outcomes = training.target.outcomes, labelled.target.outcomes
+    pairs = pd.MultiIndex.from_arrays([tested[rows], outcomes])
+    agrees = pairs.isin(pd.MultiIndex.from_arrays([trained, known]))
+    by_chance = np.square(np.unique(known, return_counts=True)[1] / size).sum()
+    least_agreement = by_chance + TWO_TABLES.kappa_of_copies * (1 - by_chance)
+    are_copies |= bool(agrees.any() and agrees.sum() >= least_agreement * matches[rows].sum())
+    is_copy = matches & are_copies
+    # Where targets often agree by chance, to score only the matches that disagree would select on
+    # the outcome. Where they seldom do, the target identifies a row as well as the inputs can.
+    if by_chance < TWO_TABLES.negligible_agreement:
+        targets = pd.factorize(np.r_[known, outcomes])[0].astype(matrix.dtype)
+        whole_rows = np.c_[matrix[np.r_[:size, size + rows]], targets]
+        trained, tested = _rare_combinations(whole_rows, size)
+        repeats = np.isin(tested, trained)
+        is_copy[rows] = (agrees & are_copies) | (repeats & _are_in_excess(repeats, trained))
+    return is_copy
 
 
 def without_copies(labelled: Dataset, is_copy: Bools, fewest: int = FEWEST_ROWS_TO_FIT) -> Dataset:
@@ -157,6 +165,12 @@ def find_shift(
         return Shift(Estimate(0.5, 0, 1), ())
     auc = intervals(problem.fit(light=True).metrics, problem.truth)["auc"]
     return Shift(auc, _shifted_columns(problem) if auc.low > 0.5 else ())
+
+
+def _rare_combinations(matrix: Floats, training_rows: int) -> list[Ints]:
+    """Codes of the training and of the test rows. Rows share one if equal beyond chance."""
+    copies = find_copies(matrix, np.zeros(len(matrix)))
+    return np.split(copies.units if copies else np.arange(len(matrix)), [training_rows])
 
 
 def _are_in_excess(matches: Bools, trained: Ints) -> bool:

@@ -93,6 +93,16 @@ def test_rows_are_not_left_out_by_their_class():
     assert copied_rows(train, test.inputs, test).tolist() == [True] * 90 + [False] * 200
 
 
+@pytest.mark.parametrize("copies", [0, 100])
+def test_a_precise_target_shows_copies_that_coarse_inputs_cannot(copies):
+    rng = np.random.default_rng(0)
+    table = pd.DataFrame(rng.integers(5, size=(1500, 3)), columns=["a", "b", "c"])
+    table["y"] = table.a + rng.normal(size=1500)
+    parts = table[:1000], pd.concat([table[:copies], table[1000:]])
+    train, test = (loaded(part, target="y") for part in parts)
+    assert copied_rows(train, test.inputs, test).tolist() == [True] * copies + [False] * 500
+
+
 def test_a_new_measurement_at_the_same_inputs_is_no_copy():
     rng = np.random.default_rng(0)
     inputs = pd.DataFrame(rng.normal(size=(400, 3)), columns=["a", "b", "c"])
