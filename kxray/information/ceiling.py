@@ -106,11 +106,13 @@ def assess(problem: Problem, may_steepen: bool = False) -> Assessment:
     undetectable = (problem.sampling.critical**2 + selection_penalty) / problem.effective_rows
     may_steepen = may_steepen or problem.has_informative_text()
     extrapolator = _Extrapolator(problem, rows, undetectable, may_steepen, problem.curve_prior())
-    ranges, outlooks = {}, {}
+    # The points of the curve, none of which averages several blends, and then the full fit.
+    fits = (*fits[:-1], full.unaveraged or full, full)
+    ranges, curves = {}, {}
     for name, baseline in intervals(problem.baseline_scores(), problem.truth).items():
         metric, estimates = metric_named(name), [point.metrics[name] for point in points]
         scores = [fit.metrics[name] for fit in fits]
-        outlooks[name] = curve = extrapolator.metric_curve(
+        curves[name] = curve = extrapolator.metric_curve(
             metric, baseline.value, scores, estimates
         )
         ceiling = curve.ceiling.clip(metric.signed_estimate(baseline).low)
@@ -125,7 +127,7 @@ def assess(problem: Problem, may_steepen: bool = False) -> Assessment:
         scale=scale,
         metrics=ranges,
         curve=points,
-        score_curves=outlooks,
+        score_curves=curves,
         effective_rows=problem.effective_rows,
         undetectable=undetectable,
         truth=problem.truth,
@@ -204,7 +206,11 @@ class _Extrapolator:
 
     def _posterior(self, shortfalls: list[Statistic], start: float) -> CurvePosterior:
         sampling, effective = self.problem.sampling, self.problem.effective_rows
-        return CurvePosterior.fit(self.rows, shortfalls, start, sampling, effective, self.prior)
+        *points, full = shortfalls
+        posterior = CurvePosterior.fit(self.rows, points, start, sampling, effective, self.prior)
+        if 0 < full.value < points[-1].value:
+            return posterior.after_reduction(math.log(points[-1].value / full.value))
+        return posterior
 
 
 def _point(problem: Problem, fit: Fit, rows: float, scale: TargetScale) -> CurvePoint:

@@ -5,7 +5,7 @@ the exponent and on the slope at the last point, and normal errors in the points
 """
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -102,6 +102,14 @@ class CurvePosterior:
         has_risen = bool(rises[0] > CURVE.critical_z * np.sqrt(max(noise[0, 0], 0)))
         exponents = _EXPONENTS + exponent_shift
         return cls(weights / weights.sum(), slope_factor * slopes / last, exponents, has_risen)
+
+    def after_reduction(self, log_reduction: float) -> "CurvePosterior":
+        """The curve to the same limits, from a shortfall that is lower by this much in logarithm.
+
+        Averaging fits lowers their variance, as more rows would, so it does not raise the limit.
+        """
+        slopes = np.maximum(self.slopes - log_reduction * self.exponents, _SLOPES[0] * self.slopes)
+        return replace(self, slopes=slopes)
 
     def log_reductions(self, growth: float) -> Floats:
         """The fall in the log shortfall with `growth` times the rows, which may be infinite.

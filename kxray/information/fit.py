@@ -51,6 +51,7 @@ class Fit:
     residuals: Floats  # [rows, k], on a bounded scale
     learner_weights: Mapping[str, float] = field(default_factory=dict)
     model: FittedModel | None = None  # kept for a full fit alone, since it takes memory
+    unaveraged: "Fit | None" = None  # if this is a mean of several blends, the fit of single ones
 
     @classmethod
     def scoring(cls, truth: Truth, predictions: Predictions, logs: LogScores) -> "Fit":

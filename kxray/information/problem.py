@@ -18,6 +18,7 @@ from kxray.information.generalized import TargetScale
 from kxray.metrics.null_model import null_prediction, null_scores
 from kxray.metrics.table import MetricName, reported
 from kxray.metrics.truth import Truth
+from kxray.models.base_models import REFITTED, UNAVERAGED
 from kxray.models.cross_validation import CrossValidation
 from kxray.models.encoded import EncodedDataset, encode_dataset
 from kxray.models.encoders.table import encode
@@ -188,7 +189,9 @@ class Problem:
     def learning_curve(self) -> list[tuple[float, Fit]]:
         """Each number of training rows with its fit, fewest first. The last has the model."""
         cv = self.cross_validation().with_learning_curve()
-        return list(zip(map(cv.training_rows, cv.sizes), self._fits(cv), strict=True))[::-1]
+        fits = dict(zip(cv.sizes, self._fits(cv), strict=True))
+        fits[REFITTED] = replace(fits[REFITTED], unaveraged=fits.pop(UNAVERAGED, None))
+        return [(cv.training_rows(size), fit) for size, fit in reversed(fits.items())]
 
     def fit_model(self) -> FittedModel:
         """The model that `learning_curve` gives, for a problem that has no rows to score."""
@@ -208,7 +211,7 @@ class Problem:
             blocks=blocks,
             plan=plan,
             seed=self.options.seed,
-            blocks_share_a_fold=self.data.test_rows > 0,
+            blocks_share_a_fold=self.data.test_rows > 0 and len(blocks) > 1,
         )
 
     # What follows differs in a forecast, which overrides it.

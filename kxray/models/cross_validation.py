@@ -13,7 +13,14 @@ import numpy as np
 
 from kxray.core import Floats, Ints
 from kxray.core.parallel import fan_out
-from kxray.models.base_models import REFITTED, SUBSAMPLED, TUNED, BlockFit, fit_base_models
+from kxray.models.base_models import (
+    REFITTED,
+    SUBSAMPLED,
+    TUNED,
+    UNAVERAGED,
+    BlockFit,
+    fit_base_models,
+)
 from kxray.models.blend import Blend, BlockPredictions, ClassStacker, predict_block, summed_weights
 from kxray.models.inputs import ModelMatrix
 from kxray.models.plan import Plan
@@ -54,9 +61,8 @@ class CrossValidation:
     plan: Plan
     seed: int
     sizes: tuple[int, ...] = (REFITTED,)  # codes of the training sets to predict from
-    # If all blocks have the same single fold, the mean of their smaller fits would have seen most
-    # of its rows, and would flatten the learning curve. At those sizes each row then gets the
-    # prediction of one block, and not the mean.
+    # If all blocks have the same single fold, averaging them raises the score at every size, and
+    # most at the smaller ones. The slope of the learning curve is then taken from single blocks.
     blocks_share_a_fold: bool = False
 
     def with_learning_curve(self) -> "CrossValidation":
@@ -68,7 +74,8 @@ class CrossValidation:
         blocks = tuple(self.splitter.with_subsamples(block, rng) for block in self.blocks)
         tuned = [TUNED] if self.splitter.times is None else []
         subsampled = range(SUBSAMPLED, SUBSAMPLED + len(blocks[0].subsamples))
-        return replace(self, blocks=blocks, sizes=(REFITTED, *tuned, *subsampled))
+        unaveraged = [UNAVERAGED] if self.blocks_share_a_fold else []
+        return replace(self, blocks=blocks, sizes=(REFITTED, *unaveraged, *tuned, *subsampled))
 
     @property
     def folds(self) -> tuple[Fold, ...]:
