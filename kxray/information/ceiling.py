@@ -112,9 +112,7 @@ def assess(problem: Problem, may_steepen: bool = False) -> Assessment:
     for name, baseline in intervals(problem.baseline_scores(), problem.truth).items():
         metric, estimates = metric_named(name), [point.metrics[name] for point in points]
         scores = [fit.metrics[name] for fit in fits]
-        curves[name] = curve = extrapolator.metric_curve(
-            metric, baseline.value, scores, estimates
-        )
+        curves[name] = curve = extrapolator.metric_curve(metric, baseline.value, scores, estimates)
         ceiling = curve.ceiling.clip(metric.signed_estimate(baseline).low)
         ceiling = metric.signed_estimate(ceiling).clip(*metric.bounds)
         ranges[name] = MetricRange(

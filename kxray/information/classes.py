@@ -12,8 +12,7 @@ from kxray.information.fit import Fit, FittedModel, LogScores, Predictions
 from kxray.metrics.confusion import DecisionRule, RuleFinder
 from kxray.metrics.table import MetricName, reported
 from kxray.metrics.truth import Truth
-from kxray.models.base_models import REFITTED
-from kxray.models.cross_validation import CrossFitted, CrossValidation, cross_fit_classes
+from kxray.models.cross_validation import FULL_FIT, CrossFitted, CrossValidation, cross_fit_classes
 from kxray.models.inputs import ModelMatrix
 from kxray.resampling.folds import Fold, FoldMembership
 
@@ -64,15 +63,15 @@ class ClassModel:
 
 def fit_model(problem: "Problem", cv: CrossValidation) -> FittedModel:
     blend = cross_fit(problem, cv)
-    return ClassModel(blend, DecisionRules.fit(problem, blend.held_out[REFITTED], cv.folds))
+    return ClassModel(blend, DecisionRules.fit(problem, blend.held_out[FULL_FIT], cv.folds))
 
 
 def fit_and_score(problem: "Problem", cv: CrossValidation) -> list[Fit]:
     blend, fits = cross_fit(problem, cv), []
-    for size, probabilities in blend.held_out.items():
+    for predictor, probabilities in blend.held_out.items():
         rules = DecisionRules.fit(problem, probabilities, cv.folds)
         fit = score(problem, probabilities, cv.folds, rules)
-        model = ClassModel(blend, rules) if size == REFITTED else None
+        model = ClassModel(blend, rules) if predictor == FULL_FIT else None
         fits.append(replace(fit, learner_weights=blend.learner_weights, model=model))
     return fits
 

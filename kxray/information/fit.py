@@ -1,7 +1,7 @@
 """What fitting a problem gives: held-out predictions, their scores, and the fitted model."""
 
-from collections.abc import Mapping
-from dataclasses import dataclass, field
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field, replace
 from typing import Protocol
 
 import numpy as np
@@ -51,12 +51,21 @@ class Fit:
     residuals: Floats  # [rows, k], on a bounded scale
     learner_weights: Mapping[str, float] = field(default_factory=dict)
     model: FittedModel | None = None  # kept for a full fit alone, since it takes memory
-    unaveraged: "Fit | None" = None  # if this is a mean of several blends, the fit of single ones
+    unaveraged: "Fit | None" = None  # if this is a mean of several blends, their mean score alone
 
     @classmethod
     def scoring(cls, truth: Truth, predictions: Predictions, logs: LogScores) -> "Fit":
         metrics = scores(truth, predictions.usual, predictions.by_metric)
         return cls(truth.sampling.mean(logs.scores), metrics, predictions, logs.residuals)
+
+    @classmethod
+    def mean_of(cls, fits: Sequence["Fit"]) -> "Fit":
+        """The mean of their scores, with the first one's predictions."""
+        metrics = {
+            name: Statistic.mean_of([fit.metrics[name] for fit in fits]) for name in fits[0].metrics
+        }
+        information = Statistic.mean_of([fit.information for fit in fits])
+        return replace(fits[0], information=information, metrics=metrics)
 
     @property
     def saturated(self) -> bool:

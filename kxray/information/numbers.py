@@ -14,8 +14,7 @@ from kxray.information.error_model import HeldOutRows, LocationScaleModel
 from kxray.information.fit import Fit, FittedModel, LogScores, Predictions, bounded_residuals
 from kxray.information.point_forecasts import PointForecaster, fit_point_forecasters
 from kxray.metrics.truth import Truth
-from kxray.models.base_models import REFITTED
-from kxray.models.cross_validation import CrossFitted, CrossValidation
+from kxray.models.cross_validation import FULL_FIT, CrossFitted, CrossValidation
 from kxray.models.inputs import ModelMatrix
 from kxray.models.numbers import NumberPredictions, cross_fit_numbers
 from kxray.models.scales import Scales, are_amounts
@@ -40,7 +39,7 @@ class NumberModel:
 def fit_model(problem: "Problem", cv: CrossValidation) -> FittedModel:
     blend = cross_fit_numbers(cv, problem.target.outcomes.astype(float))
     return NumberModel(
-        problem.target, blend, fit_point_forecasters(problem, cv, blend).get(REFITTED)
+        problem.target, blend, fit_point_forecasters(problem, cv, blend).get(FULL_FIT)
     )
 
 
@@ -49,11 +48,13 @@ def fit_and_score(problem: "Problem", cv: CrossValidation) -> list[Fit]:
     # Without its inputs, which need not travel to a cluster again.
     tasks = [(held_out, problem.only(()), cv.folds) for held_out in blend.held_out.values()]
     forecasters, fits = fit_point_forecasters(problem, cv, blend), []
-    for size, logs in zip(cv.sizes, fan_out(log_scores, tasks, "Scoring"), strict=True):
-        forecaster = forecasters.get(size)
+    for predictor, logs in zip(cv.predictors, fan_out(log_scores, tasks, "Scoring"), strict=True):
+        forecaster = forecasters.get(predictor)
         by_metric = {n: x[scored] for n, x in forecaster.held_out.items()} if forecaster else {}
-        predictions = _predictions(problem.target, blend.held_out[size].means[scored], by_metric)
-        model = NumberModel(problem.target, blend, forecaster) if size == REFITTED else None
+        predictions = _predictions(
+            problem.target, blend.held_out[predictor].means[scored], by_metric
+        )
+        model = NumberModel(problem.target, blend, forecaster) if predictor == FULL_FIT else None
         fit = Fit.scoring(problem.truth, predictions, logs)
         fits.append(replace(fit, learner_weights=blend.learner_weights, model=model))
     return fits

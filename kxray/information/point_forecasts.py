@@ -19,8 +19,8 @@ from kxray.metrics.functionals import TargetFunctional
 from kxray.metrics.metric import Metric
 from kxray.metrics.table import MetricName, reported, row_losses
 from kxray.metrics.truth import Truth
-from kxray.models.base_models import REFITTED, TUNED
-from kxray.models.cross_validation import CrossFitted, CrossValidation
+from kxray.models.base_models import TUNED
+from kxray.models.cross_validation import FULL_FIT, CrossFitted, CrossValidation, Predictor
 from kxray.models.inputs import ModelMatrix
 from kxray.models.metric_trees import MetricTrees
 from kxray.models.numbers import NumberPredictions
@@ -156,24 +156,26 @@ class PointForecaster:
 
 def fit_point_forecasters(
     problem: "Problem", cv: CrossValidation, blend: CrossFitted[NumberPredictions]
-) -> dict[int, PointForecaster]:
-    """By size of training set; empty if the mean suits every metric."""
+) -> dict[Predictor, PointForecaster]:
+    """For each set of held-out predictions; empty if the mean suits every metric."""
     if not (metrics := [metric for metric in reported(problem.whole_truth) if metric.functional]):
         return {}
     train = np.unique(np.concatenate([fold.train for fold in cv.folds]))
     choosers = {
-        size: _Chooser(problem, HeldOutRows.of(predicted, problem, cv.folds), train, metrics)
-        for size, predicted in blend.held_out.items()
+        predictor: _Chooser(problem, HeldOutRows.of(predicted, problem, cv.folds), train, metrics)
+        for predictor, predicted in blend.held_out.items()
     }
     trees, values = {}, problem.target.outcomes.astype(float)
     for metric in metrics if cv.plan.tier >= Tier.QUICK else ():
         assert metric.functional
         # They cost as much as any learner, so one block first shows whether they add anything.
         model = MetricTrees.of(cv, metric.functional, values, train)
-        chooser = choosers.get(TUNED) or choosers[REFITTED]
+        chooser = choosers[next((each for each in choosers if each.size == TUNED), FULL_FIT)]
         if chooser.would_gain(metric, cv.blocks[0].held_out, model.trial()):
             trees[metric.name] = model.cross_fit()
-    return {size: chooser.forecaster(trees, size) for size, chooser in choosers.items()}
+    return {
+        predictor: chooser.forecaster(trees, predictor) for predictor, chooser in choosers.items()
+    }
 
 
 class _Chooser:
@@ -195,11 +197,11 @@ class _Chooser:
         self._summaries = self._start.summaries(rows.predicted, rows.folds.fold)
 
     def forecaster(
-        self, trees: Mapping[MetricName, CrossFitted[Floats]], size: int
+        self, trees: Mapping[MetricName, CrossFitted[Floats]], predictor: Predictor
     ) -> PointForecaster:
         choices, held_out = {}, {}
         for metric in self._metrics:
-            from_trees = trees[metric.name].held_out[size] if metric.name in trees else None
+            from_trees = trees[metric.name].held_out[predictor] if metric.name in trees else None
             choices[metric.name], held_out[metric.name] = self._best(metric, from_trees)
         return replace(self._start, trees=trees, choices=choices, held_out=held_out)
 

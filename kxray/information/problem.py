@@ -18,8 +18,8 @@ from kxray.information.generalized import TargetScale
 from kxray.metrics.null_model import null_prediction, null_scores
 from kxray.metrics.table import MetricName, reported
 from kxray.metrics.truth import Truth
-from kxray.models.base_models import REFITTED, UNAVERAGED
-from kxray.models.cross_validation import CrossValidation
+from kxray.models.base_models import REFITTED
+from kxray.models.cross_validation import FULL_FIT, CrossValidation
 from kxray.models.encoded import EncodedDataset, encode_dataset
 from kxray.models.encoders.table import encode
 from kxray.models.inputs import Inputs
@@ -39,7 +39,7 @@ class TargetEstimator(Protocol):
     def fit_model(self, problem: "Problem", cv: CrossValidation) -> FittedModel: ...
 
     def fit_and_score(self, problem: "Problem", cv: CrossValidation) -> list[Fit]:
-        """A fit for each of `cv.sizes`."""
+        """A fit for each of `cv.predictors`."""
 
     def null_residuals(self, truth: Truth) -> Floats:
         """The residuals of a model without inputs, as in `Fit`."""
@@ -189,9 +189,15 @@ class Problem:
     def learning_curve(self) -> list[tuple[float, Fit]]:
         """Each number of training rows with its fit, fewest first. The last has the model."""
         cv = self.cross_validation().with_learning_curve()
-        fits = dict(zip(cv.sizes, self._fits(cv), strict=True))
-        fits[REFITTED] = replace(fits[REFITTED], unaveraged=fits.pop(UNAVERAGED, None))
-        return [(cv.training_rows(size), fit) for size, fit in reversed(fits.items())]
+        fits = dict(zip(cv.predictors, self._fits(cv), strict=True))
+        full = fits.pop(FULL_FIT)
+        by_size = {
+            size: Fit.mean_of(alike)
+            for size in cv.sizes
+            if (alike := [fit for predictor, fit in fits.items() if predictor.size == size])
+        }
+        by_size[REFITTED] = replace(full, unaveraged=by_size.get(REFITTED))
+        return [(cv.training_rows(size), by_size[size]) for size in reversed(cv.sizes)]
 
     def fit_model(self) -> FittedModel:
         """The model that `learning_curve` gives, for a problem that has no rows to score."""
@@ -260,7 +266,7 @@ class Problem:
             predictions=Predictions(null_prediction(truth), tailored),
             residuals=estimator.null_residuals(truth),
         )
-        return [null] * len(cv.sizes)
+        return [null] * len(cv.predictors)
 
 
 def prepare(dataset: Dataset, options: Options) -> Problem:

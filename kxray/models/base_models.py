@@ -20,8 +20,6 @@ from kxray.resampling.folds import Block, Fold
 # The sizes of training set, as positions in an array of margins: a whole fold's training rows, the
 # tuning split's, and from `SUBSAMPLED` on the smaller sets of the learning curve.
 REFITTED, TUNED, SUBSAMPLED = 0, 1, 2
-# The margins of `REFITTED`, where each row is to get one block's prediction and not their mean.
-UNAVERAGED = -1
 
 
 @dataclass(frozen=True)

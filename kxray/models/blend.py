@@ -13,7 +13,7 @@ from typing import Protocol
 import numpy as np
 
 from kxray.core import Bools, Floats, Ints
-from kxray.models.base_models import REFITTED, TUNED, UNAVERAGED, BaseModels, BlockFit
+from kxray.models.base_models import TUNED, BaseModels, BlockFit
 from kxray.models.inputs import ModelMatrix
 from kxray.models.weights import WeightProblem, probabilities
 
@@ -98,7 +98,7 @@ def predict_block(
     fold_of = np.zeros(len(block.held_out), int)
     for number, fold in enumerate(block.folds):
         fold_of[block.held_out.searchsorted(fold.test)] = number
-    parts, sizes = [], [REFITTED if size == UNAVERAGED else size for size in sizes]
+    parts = []
     for number, stacker in enumerate(stackers):
         rows: Bools = fold_of == number
         by_size = ([fitted.margins[size][:, rows] for fitted in fits] for size in sizes)

@@ -7,7 +7,7 @@ split that holds none of their test rows.
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from statistics import fmean
-from typing import Generic, TypeVar
+from typing import Generic, NamedTuple, TypeVar
 
 import numpy as np
 
@@ -17,7 +17,6 @@ from kxray.models.base_models import (
     REFITTED,
     SUBSAMPLED,
     TUNED,
-    UNAVERAGED,
     BlockFit,
     fit_base_models,
 )
@@ -31,11 +30,21 @@ from kxray.resampling.splitter import Splitter
 Predicted = TypeVar("Predicted")
 
 
+class Predictor(NamedTuple):
+    """Which of a cross-fit's models give a set of held-out predictions."""
+
+    size: int  # the code of their training sets
+    block: int | None = None  # None for the mean of all blocks that hold a row out
+
+
+FULL_FIT = Predictor(REFITTED)
+
+
 @dataclass(frozen=True)
 class CrossFitted(Generic[Predicted]):
     """The folds' blends, with what they predicted for the rows that they were not fitted on."""
 
-    held_out: dict[int, Predicted]  # by size of training set; NaN for a row that was never held out
+    held_out: dict[Predictor, Predicted]  # NaN for a row that was never held out
     blends: tuple[Blend, ...]
     from_columns: Callable[[Floats], Predicted]  # reads what a blend returns
 
@@ -62,7 +71,7 @@ class CrossValidation:
     seed: int
     sizes: tuple[int, ...] = (REFITTED,)  # codes of the training sets to predict from
     # If all blocks have the same single fold, averaging them raises the score at every size, and
-    # most at the smaller ones. The slope of the learning curve is then taken from single blocks.
+    # most at the smaller ones. The learning curve then scores each block alone.
     blocks_share_a_fold: bool = False
 
     def with_learning_curve(self) -> "CrossValidation":
@@ -74,8 +83,15 @@ class CrossValidation:
         blocks = tuple(self.splitter.with_subsamples(block, rng) for block in self.blocks)
         tuned = [TUNED] if self.splitter.times is None else []
         subsampled = range(SUBSAMPLED, SUBSAMPLED + len(blocks[0].subsamples))
-        unaveraged = [UNAVERAGED] if self.blocks_share_a_fold else []
-        return replace(self, blocks=blocks, sizes=(REFITTED, *unaveraged, *tuned, *subsampled))
+        return replace(self, blocks=blocks, sizes=(REFITTED, *tuned, *subsampled))
+
+    @property
+    def predictors(self) -> list[Predictor]:
+        """Those whose predictions are wanted, starting with the full fit."""
+        if self.blocks_share_a_fold and len(self.sizes) > 1:
+            numbers = range(len(self.blocks))
+            return [FULL_FIT, *(Predictor(size, n) for size in self.sizes for n in numbers)]
+        return [Predictor(size) for size in self.sizes]
 
     @property
     def folds(self) -> tuple[Fold, ...]:
@@ -104,18 +120,18 @@ class CrossValidation:
         """Each row's mean over the repeats or, if no fold tests it, over the tuning splits."""
         is_tested = np.zeros(len(self.inputs), bool)
         is_tested[np.concatenate([block.test for block in self.blocks])] = True
-        sums = np.zeros((len(self.sizes), len(is_tested), by_block[0].values.shape[2]))
-        counts = np.zeros(sums.shape[:2])
-        for number, (block, predictions) in enumerate(zip(self.blocks, by_block, strict=True)):
-            rows = block.held_out
-            counted = np.tile(np.isin(rows, block.test) | ~is_tested[rows], (len(self.sizes), 1))
-            if self.blocks_share_a_fold:
-                counted[1:] &= (rows % len(self.blocks) == number) | ~is_tested[rows]
-            sums[:, rows] += np.where(counted[..., None], predictions.values, 0)
-            counts[:, rows] += counted
-        means = sums / np.where(counts, counts, np.nan)[..., None]
+        held_out = {}
+        for predictor in self.predictors:
+            sums = np.zeros((len(is_tested), by_block[0].values.shape[2]))
+            counts = np.zeros(len(sums))
+            for number, (block, predictions) in enumerate(zip(self.blocks, by_block, strict=True)):
+                rows, is_wanted = block.held_out, predictor.block in (None, number)
+                counted = (np.isin(rows, block.test) & is_wanted) | ~is_tested[rows]
+                sums[rows[counted]] += predictions.values[self.sizes.index(predictor.size), counted]
+                counts[rows[counted]] += 1
+            held_out[predictor] = from_columns(sums / np.where(counts, counts, np.nan)[:, None])
         return CrossFitted(
-            held_out=dict(zip(self.sizes, map(from_columns, means), strict=True)),
+            held_out=held_out,
             blends=tuple(blend for predictions in by_block for blend in predictions.blends),
             from_columns=from_columns,
         )

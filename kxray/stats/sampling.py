@@ -49,6 +49,15 @@ class Statistic:
     # The effective units that limit its precision, if fewer than all: those of the rarest class.
     limiting_units: float = math.inf
 
+    @staticmethod
+    def mean_of(statistics: Sequence["Statistic"]) -> "Statistic":
+        """The mean of statistics of the same rows."""
+        if len(statistics) == 1:
+            return statistics[0]
+        value = float(np.mean([each.value for each in statistics]))
+        influence = np.mean([each.influence for each in statistics], axis=0)
+        return Statistic(value, influence, min(each.limiting_units for each in statistics))
+
     def __sub__(self, other: "Statistic") -> "Statistic":
         fewest = min(self.limiting_units, other.limiting_units)
         return Statistic(self.value - other.value, self.influence - other.influence, fewest)

@@ -121,6 +121,14 @@ def test_rows_that_agree_by_chance_are_no_copies(levels):
     assert not copied_rows(train, test.inputs).any()
 
 
+def test_an_audit_of_the_same_two_tables_finds_the_same_ceiling():
+    train, test = table_of(400, 0, ()), table_of(200, 1, ())
+    found = kxray.achievable(train, test=test, **QUICK).metrics["r2"]
+    guesses = np.random.default_rng(0).normal(size=200)
+    audit = kxray.suboptimality(test.assign(f=guesses), prediction="f", train=train, **QUICK)
+    assert vars(audit.metrics["r2"].ceiling) == approx(vars(found.ceiling), abs=1e-4)
+
+
 def test_a_shift_has_the_auc_of_its_closed_form_and_its_column_is_named():
     found = kxray.achievable(TRAIN, test=TEST.assign(b=TEST.b + 1), **QUICK)
     shift = found.test.shift

@@ -118,3 +118,11 @@ def test_time_neither_widens_the_log_loss_nor_takes_staleness_for_few_rows():
     drifting = table.assign(y=table.x * (1 + table.t / 1000) + rng.normal(size=4000))
     scores = kxray.achievable(drifting, target="y", effort="quick", time="t").metrics["r2"]
     assert scores.ceiling.value < scores.reached.value + 0.02
+
+
+def test_a_gain_from_averaging_does_not_raise_the_limit():
+    slope, exponent = np.array([[0.3]]), np.array([[0.5]])
+    curve = CurvePosterior(np.ones((1, 1)), slope, exponent, has_risen=True)
+    averaged = curve.after_reduction(0.1)
+    assert averaged.log_reductions(1).item() == 0
+    assert averaged.log_reductions(np.inf).item() == approx(0.3 / 0.5 - 0.1)

@@ -10,7 +10,7 @@ from pytest import approx
 from kxray.core.options import Options
 from kxray.core.parallel import workers
 from kxray.information.problem import prepare
-from kxray.models.cross_validation import cross_fit_classes
+from kxray.models.cross_validation import FULL_FIT, cross_fit_classes
 from kxray.models.numbers import cross_fit_numbers
 from kxray.models.plan import LIGHT, Tier
 from sample_data.make_tickets import SMALL_TALK
@@ -93,7 +93,9 @@ def test_a_folds_forecasts_are_its_blends_and_its_own_targets_do_not_move_them(
     assert after[other] != approx(before[other], abs=1e-3)
     for fold, blend in zip(block.folds, fitted.blends, strict=True):
         predicted = blend.predict(problem.inputs.model_matrix().take(fold.test))
-        assert predicted == approx(as_columns(fitted.held_out[0])[fold.test], rel=1e-3, abs=1e-4)
+        assert predicted == approx(
+            as_columns(fitted.held_out[FULL_FIT])[fold.test], rel=1e-3, abs=1e-4
+        )
 
 
 @pytest.mark.parametrize(("seed", "target"), list(enumerate(TARGETS)))
