@@ -1,7 +1,7 @@
 """Estimates the best achievable scores, by extrapolating the learners' learning curve."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -105,20 +105,19 @@ def assess(problem: Problem, may_steepen: bool = False) -> Assessment:
     selection_penalty = 2 * math.log(len(problem.inputs.names) + 1)
     undetectable = (problem.sampling.critical**2 + selection_penalty) / problem.effective_rows
     may_steepen = may_steepen or problem.has_informative_text()
-    extrapolator = _Extrapolator(problem, rows, undetectable, may_steepen, problem.curve_prior())
-    # The points of the curve, none of which averages several blends, and then the full fit.
-    fits = (*fits[:-1], full.unaveraged or full, full)
+    extrapolator = _Extrapolator(
+        problem, rows, fits, undetectable, may_steepen, problem.curve_prior()
+    )
     ranges, curves = {}, {}
     for name, baseline in intervals(problem.baseline_scores(), problem.truth).items():
         metric, estimates = metric_named(name), [point.metrics[name] for point in points]
-        scores = [fit.metrics[name] for fit in fits]
-        curves[name] = curve = extrapolator.metric_curve(metric, baseline.value, scores, estimates)
+        curves[name] = curve = extrapolator.metric_curve(metric, baseline.value, estimates)
         ceiling = curve.ceiling.clip(metric.signed_estimate(baseline).low)
         ceiling = metric.signed_estimate(ceiling).clip(*metric.bounds)
         ranges[name] = MetricRange(
             baseline, estimates[-1], ceiling, full.predictions.for_metric(name).threshold
         )
-    information = extrapolator.information_limit(fits, scale).clip(0, scale.most_information)
+    information = extrapolator.information_limit(scale).clip(0, scale.most_information)
     return Assessment(
         fit=full,
         information=information,
@@ -139,29 +138,31 @@ class _Extrapolator:
 
     problem: Problem
     rows: Sequence[float]
+    fits: Sequence[Fit]
     undetectable: float
     may_steepen: bool
     prior: CurvePrior
 
     def metric_curve(
-        self, metric: Metric, baseline: float, scores: list[Statistic], estimates: list[Estimate]
+        self, metric: Metric, baseline: float, estimates: list[Estimate]
     ) -> ScoreCurve:
         perfect = metric.attainable(self.problem.truth)
         start, power = abs(perfect - baseline), metric.curve_power
         # A share of the largest, so that a square cannot overflow.
-        unit = max(start, *(abs(perfect - score.value) for score in scores)) or 1
-        gaps = [Statistic(abs(perfect - s.value) / unit, s.influence / unit) for s in scores]
-        shortfalls = [
-            Statistic(gap.value**power, gap.influence * power * gap.value ** (power - 1))
-            for gap in gaps
-        ]
-        shortfall, shares = min(gaps[-1].value * unit, start), np.divide(self.rows, self.rows[-1])
+        gaps = [abs(perfect - fit.metrics[metric.name].value) for fit in self.fits]
+        unit = max(start, *gaps) or 1
+        shortfall, shares = min(gaps[-1], start), np.divide(self.rows, self.rows[-1])
+
+        def shortfall_of(fit: Fit) -> Statistic:
+            score = fit.metrics[metric.name]
+            gap = abs(perfect - score.value) / unit
+            return Statistic(gap**power, score.influence / unit * power * gap ** (power - 1))
 
         def score_after(reductions: Floats) -> Floats:
             return np.asarray(metric.sign * perfect - shortfall * np.exp(-reductions / power))
 
         return ScoreCurve(
-            posterior=self._posterior(shortfalls, (start / unit) ** power),
+            posterior=self._posterior(shortfall_of, (start / unit) ** power),
             points=list(zip(shares, map(metric.signed_estimate, estimates), strict=True)),
             floor=metric.sign * baseline,
             score_after=score_after,
@@ -170,21 +171,22 @@ class _Extrapolator:
             may_steepen=self.may_steepen,
         )
 
-    def information_limit(self, fits: Sequence[Fit], scale: TargetScale) -> Estimate:
+    def information_limit(self, scale: TargetScale) -> Estimate:
         """The limit of the information. Its shortfall is the log loss, or 1 − generalized R²."""
-        sampling, nats = self.problem.sampling, [fit.information for fit in fits]
-        reached, top = sampling.interval(nats[-1]).clip(0), max(nats[-1].value, 0)
+        sampling, nats = self.problem.sampling, self.fits[-1].information
+        reached, top = sampling.interval(nats).clip(0), max(nats.value, 0)
         if scale.classes:
             entropy, lost = scale.most_information, 0.0
-            shortfalls = [Statistic(max(entropy - n.value, 0), n.influence) for n in nats]
-            posterior = self._posterior(shortfalls, entropy)
+
+            def log_loss(fit: Fit) -> Statistic:
+                return Statistic(max(entropy - fit.information.value, 0), fit.information.influence)
+
+            posterior = self._posterior(log_loss, entropy)
 
             def score_after(reductions: Floats) -> Floats:
                 return np.asarray(entropy - max(entropy - top, 0) * np.exp(-reductions))
         else:
-            pairs = ((math.exp(-2 * max(n.value, 0)), n.influence) for n in nats)
-            shortfalls = [Statistic(value, 2 * value * influence) for value, influence in pairs]
-            posterior = self._posterior(shortfalls, 1)
+            posterior = self._posterior(_unexplained_share, 1)
             # Even from the true centre, estimating the noise's shape loses up to this share.
             lost = top * (0.01 + 1.5 / sampling.weighted_rows**0.5)
 
@@ -202,13 +204,28 @@ class _Extrapolator:
         ).ceiling
         return Estimate(limit.value + lost / 4, limit.low, limit.high + lost)
 
-    def _posterior(self, shortfalls: list[Statistic], start: float) -> CurvePosterior:
+    def _posterior(self, shortfall_of: Callable[[Fit], Statistic], start: float) -> CurvePosterior:
+        """Where several blocks predict the same rows, a point is the mean of their own scores.
+
+        Their spread adds to its error, and the gain from averaging them is counted apart.
+        """
+        samples = [list(map(shortfall_of, fit.by_block or [fit])) for fit in self.fits]
+        points = [Statistic.mean_of(sample) for sample in samples]
+        values = [[each.value for each in sample] for sample in samples]
+        variances = [np.var(each, ddof=1) / len(each) if each[1:] else 0 for each in values]
         sampling, effective = self.problem.sampling, self.problem.effective_rows
-        *points, full = shortfalls
-        posterior = CurvePosterior.fit(self.rows, points, start, sampling, effective, self.prior)
-        if 0 < full.value < points[-1].value:
-            return posterior.after_reduction(math.log(points[-1].value / full.value))
+        posterior = CurvePosterior.fit(
+            self.rows, points, start, sampling, effective, self.prior, np.array(variances)
+        )
+        if 0 < (averaged := shortfall_of(self.fits[-1]).value) < points[-1].value:
+            return posterior.after_reduction(math.log(points[-1].value / averaged))
         return posterior
+
+
+def _unexplained_share(fit: Fit) -> Statistic:
+    """1 − generalized R²."""
+    share = math.exp(-2 * max(fit.information.value, 0))
+    return Statistic(share, 2 * share * fit.information.influence)
 
 
 def _point(problem: Problem, fit: Fit, rows: float, scale: TargetScale) -> CurvePoint:

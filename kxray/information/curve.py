@@ -75,8 +75,12 @@ class CurvePosterior:
         sampling: Sampling,
         effective_rows: float,
         prior: CurvePrior = COLUMN_PRIOR,
+        fit_variances: Floats | float = 0.0,
     ) -> "CurvePosterior":
-        """The posterior, given shortfalls at rising `rows`. `start` is that with no inputs."""
+        """The posterior, given shortfalls at rising `rows`. `start` is that with no inputs.
+
+        `fit_variances` are the points' variances over repeated fits, where those are observed.
+        """
         size = effective_rows / CURVE.reference_rows
         typical_slope = CURVE.slope * size**CURVE.slope_power
         slope_factor, exponent_shift = (
@@ -84,7 +88,8 @@ class CurvePosterior:
         )
         *before, last = np.minimum([each.value for each in shortfalls], start) / (start or 1)
         last = max(last, 1e-9)
-        noise = sampling.covariance(shortfalls) / (start or 1) ** 2
+        noise = sampling.covariance(shortfalls) + fit_variances * np.eye(len(shortfalls))
+        noise /= (start or 1) ** 2
         # Little is gained where little has been learned, and where little is left.
         learned = 1 - last + np.sqrt(noise[-1, -1]) + 1e-4 + prior.latent_signal
         typical_slope /= 1 / learned + 1 / last

@@ -51,7 +51,7 @@ class Fit:
     residuals: Floats  # [rows, k], on a bounded scale
     learner_weights: Mapping[str, float] = field(default_factory=dict)
     model: FittedModel | None = None  # kept for a full fit alone, since it takes memory
-    unaveraged: "Fit | None" = None  # if this is a mean of several blends, their mean score alone
+    by_block: tuple["Fit", ...] = ()  # each block alone, if all of them predict the same rows
 
     @classmethod
     def scoring(cls, truth: Truth, predictions: Predictions, logs: LogScores) -> "Fit":
@@ -61,11 +61,13 @@ class Fit:
     @classmethod
     def mean_of(cls, fits: Sequence["Fit"]) -> "Fit":
         """The mean of their scores, with the first one's predictions."""
+        if len(fits) == 1:
+            return fits[0]
         metrics = {
             name: Statistic.mean_of([fit.metrics[name] for fit in fits]) for name in fits[0].metrics
         }
         information = Statistic.mean_of([fit.information for fit in fits])
-        return replace(fits[0], information=information, metrics=metrics)
+        return replace(fits[0], information=information, metrics=metrics, by_block=tuple(fits))
 
     @property
     def saturated(self) -> bool:

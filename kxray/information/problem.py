@@ -191,13 +191,12 @@ class Problem:
         cv = self.cross_validation().with_learning_curve()
         fits = dict(zip(cv.predictors, self._fits(cv), strict=True))
         full = fits.pop(FULL_FIT)
-        by_size = {
-            size: Fit.mean_of(alike)
-            for size in cv.sizes
-            if (alike := [fit for predictor, fit in fits.items() if predictor.size == size])
-        }
-        by_size[REFITTED] = replace(full, unaveraged=by_size.get(REFITTED))
-        return [(cv.training_rows(size), by_size[size]) for size in reversed(cv.sizes)]
+
+        def of_size(size: int) -> tuple[Fit, ...]:
+            return tuple(fit for predictor, fit in fits.items() if predictor.size == size)
+
+        smaller = [(cv.training_rows(size), Fit.mean_of(of_size(size))) for size in cv.sizes[:0:-1]]
+        return [*smaller, (cv.training_rows(REFITTED), replace(full, by_block=of_size(REFITTED)))]
 
     def fit_model(self) -> FittedModel:
         """The model that `learning_curve` gives, for a problem that has no rows to score."""
