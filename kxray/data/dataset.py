@@ -87,14 +87,17 @@ def load_dataset(
 
 
 def build_dataset(table: TypedTable) -> Dataset:
-    """The table's usable rows, or a sample. A column in use whose values are a guess is refused."""
+    """The dataset of the table's usable rows, or of a sample of them.
+
+    Raises an InputError if a column in use could not be parsed unambiguously.
+    """
     for doubt in table.ambiguity_warnings():
         raise InputError(doubt.message)
     return build_unchecked_dataset(table)
 
 
 def build_unchecked_dataset(table: TypedTable) -> Dataset:
-    """The table's usable rows, or a sample, even if the values of some column are only a guess."""
+    """As `build_dataset`, but accepts columns that could not be parsed unambiguously."""
     rows, options = table.rows, table.rows.options
     by_role = {role: table.columns[name] for role, name in table.assignment.column_by_role.items()}
     usable, left_out_warnings = usable_rows(rows, by_role)
@@ -139,7 +142,7 @@ class RawTable:
     text: pd.DataFrame  # the same cells as the file spells them, with NaN for an empty one
     summary: InputSummary
     warnings: tuple[Notice, ...]
-    matching: int  # the number of rows that --join and --where keep, held or not
+    matching: int  # rows that --join and --where keep, before any sampling
     schema: Schema  # without the columns' labels
     unusable_reasons: Mapping[str, str]  # by column, why its values are only a guess
 
@@ -199,7 +202,7 @@ def build_raw_table(table: TypedTable) -> RawTable:
 
 
 def _sample(table: TypedTable, columns: Sequence[ParsedColumn], rows: Ints) -> Ints:
-    """At most `table.cap` of `rows`, chosen by their cells, whatever the order of the table."""
+    """A sample of at most `table.cap` of `rows`, which does not depend on the order of rows."""
     if table.cap is None or len(rows) <= table.cap:
         return rows
     by_name = sorted(columns, key=lambda column: (column.name.casefold(), column.name))

@@ -23,22 +23,23 @@ _DATE_NAME = re.compile(r"(?i:(^|[^a-z])(date|datum)($|[^a-z]))|[a-z]Date$")
 class KindRules:
     """The thresholds that tell identifiers and free text from other columns. All are judgements."""
 
-    # Among a handful of cells, ordinary labels can all differ by chance. A column is judged if
-    # half its cells are filled, though never with fewer than the first count, and always with the
-    # second.
+    # In a very small sample, ordinary labels can all differ by chance. So a column is tested for
+    # being an identifier or text only if its number of non-missing cells is at least half its rows,
+    # with that threshold clipped to lie between these two counts.
     min_filled_cells: int = 10
     enough_filled_cells: int = 50
     unique_share: float = 0.9  # below 1, so that a few copied rows do not hide an identifier
-    counter_unique_share: float = 0.97  # the same for a row counter, which has no name to go by
+    counter_unique_share: float = 0.97  # the same for a row counter, recognized by values alone
     max_rows_per_index_value: int = 20  # in an unnamed index, which restarts if frames were stacked
-    # A column with an identifier's name gets a warning if it has too many values to learn each.
+    # An input named like an identifier gets a warning if it has at least `min_entities` distinct
+    # values, with at most `max_rows_per_entity` rows per value on average.
     min_entities: int = 20
     max_rows_per_entity: int = 200
     # Mean words in a label that make it free text. Names of people and places are mostly shorter.
     words_in_text: float = 2.75
     words_in_text_by_name: float = 1.5  # if the column has a name such as "title"
     words_in_repeated_text: float = 8  # if most labels repeat, as the names of categories do
-    max_sentence_categories: int = 64  # so few sentences are the answers to a survey's question
+    max_sentence_categories: int = 64  # up to this many distinct sentences are survey categories
     serial_dates: tuple[int, int] = (18_000, 55_000)  # 1949 to 2050, in days since 1900
 
 
@@ -54,7 +55,7 @@ def infer_kind(column: ParsedColumn, source_rows: int, *, unnamed: bool) -> Kind
     filled = len(column.values) - column.missing
     if not filled:
         return "empty"
-    # One value and blanks, as in a column of ticks, are two states.
+    # A column with one value and some blanks, such as a tick box, is binary and not constant.
     if column.distinct == 1 and not column.missing:
         return "constant"
     limits = KIND_RULES.min_filled_cells, KIND_RULES.enough_filled_cells
@@ -104,14 +105,14 @@ def _is_free_text(column: ParsedColumn, filled: int) -> bool:
 
 
 def _looks_measured(column: ParsedColumn) -> bool:
-    """Whether whole numbers are unlike identifiers, in spite of the column's name.
+    """Whether whole numbers look like measurements, though the column is named as an identifier.
 
-    Identifiers do not repeat however close together they lie, or are long and of one length.
+    Identifiers have many consecutive values with few ties, or are long and equal in length.
     """
     values = np.unique(column.values[np.isfinite(column.values)])
     if len(values) < 2:
         return True
-    # Measurements that often lie 1 apart would about as often coincide.
+    # In measured data, ties would be about as common as pairs of values that differ by 1.
     neighbours = np.count_nonzero(np.diff(values) == 1)
     repeats = len(column.values) - column.missing - len(values)
     has_clear_name = _IDENTIFIER_NAME.search(column.name) is not None
@@ -130,10 +131,10 @@ def _has_many_values(column: ParsedColumn) -> bool:
 
 
 def _is_row_counter(column: ParsedColumn, source_rows: int) -> bool:
-    """Whether whole numbers lie so close that measurements would have repeated, and these do not.
+    """Whether whole numbers have too few ties for their range to be measurements.
 
-    n values drawn from a range of s have about n² / 2s repeats (the birthday problem). Where five
-    are expected, the probability of none is exp(-5), under 1%.
+    n values drawn from a range of s have about n² / 2s ties (the birthday problem). Where five are
+    expected, the probability of none is exp(-5), under 1%.
     """
     filled = len(column.values) - column.missing
     if column.distinct < KIND_RULES.counter_unique_share * filled:

@@ -14,7 +14,8 @@ from kxray.io.cells.column import ParsedColumn
 from kxray.io.cells.days import Timestamps
 from kxray.io.cells.labels import number_of, number_to_label
 
-# Runs of nines and their neighbours in a codebook, the ends of integer types, and fill values.
+# Common missing-value codes: survey codes such as 99, 998 and -77, the limits of integer types, and
+# floating-point fill values such as 1e20.
 _CODE = re.compile(
     r"-[7-9]|-?9+[6-9](\.9+|\.25)?|-?9\.99+|-(66+|77+|88+)|777+|888+"
     r"|-3276[78]|32767|65535|-?214748364[78]|4294967295|-?(1|9\.9\d*|3\.40\d*)e\+(20|3\d)"
@@ -29,8 +30,8 @@ _DATE_CODES = np.array(
 class MissingCodeRules:
     """How far a value must stand out to be taken for a code. All are judgements."""
 
-    min_occurrences: int = 3  # of a code that lies between other values, or is merely round
-    peak_ratio: int = 5  # of its count to that of any of its neighbours
+    min_occurrences: int = 3  # for a code inside the data's range, or a minimum such as -500
+    peak_ratio: int = 5  # a code must be this many times as frequent as each neighbouring value
     peak_neighbours: int = 5  # distinct values on each side
     min_mean_gaps: int = 20  # from a lone negative value to the rest, in mean gaps among the rest
     min_days_apart: int = 3650  # from a date to every other
@@ -68,7 +69,7 @@ def _date_codes(days: Timestamps) -> list[str]:
 
 
 def _number_codes(values: Floats) -> list[float]:
-    """Usual codes that lie apart at either end of the values, or form a peak among them."""
+    """The common missing-value codes that are outliers in `values`, or spikes in frequency."""
     low, high = np.fmin.reduce(values), np.fmax.reduce(values)
     within = [c for c in _CODES_WITHIN_RANGE if low < c < high and _is_repeated(values, c)]
     is_low_round = -np.inf < low < 0 and low % 100 == 0 and _is_repeated(values, low)
@@ -85,9 +86,10 @@ def _number_codes(values: Floats) -> list[float]:
 
 
 def _is_apart(code: float, count: int, rest: Floats) -> bool:
-    """Whether a value is negative where the sorted `rest` are not, or beyond their whole range.
+    """Whether a suspected code is an outlier relative to the other values, the sorted `rest`.
 
-    A value that occurs once must be further out, since it may be an ordinary outlier.
+    It is if it is negative and they are not, or if its distance from them exceeds their range. A
+    value that occurs once must be further out, since it may be an ordinary outlier.
     """
     gap, spread = np.abs(rest - code).min(), rest[-1] - rest[0]
     if code < 0 <= rest[0]:

@@ -52,7 +52,7 @@ class Numbers:
         return rank_bins(self.values, most)
 
     def responses(self) -> Floats:
-        """[rows, 1]: the ranks, from 0 to 1, which a linear model can fit whatever the skew."""
+        """The target's ranks, scaled to [0, 1] so that skew has no effect, with shape [rows, 1]."""
         return rank_shares(self.values)[:, None]
 
     def as_bounded_numbers(self, weights: Floats | None = None) -> Floats:
@@ -60,7 +60,7 @@ class Numbers:
         return rank_shares(self.values)
 
     def prediction(self, values: Floats) -> "Prediction":
-        """From a predicted number for each row."""
+        """A `Prediction` that holds one predicted number for each row."""
         return Prediction("", (), "number", scores=values)
 
 
@@ -95,7 +95,7 @@ class Classes:
         return replace(self, codes=self.codes[rows])
 
     def narrowed(self, rows: Bools | Ints) -> "Classes":
-        """As `take`, less the classes that no longer occur."""
+        """The target in these rows, recoded without the classes that no longer occur."""
         occurs = np.bincount(self.codes[rows], minlength=self.class_count) > 0
         labels = tuple(compress(self.labels, occurs))
         codes = (occurs.cumsum() - 1).astype(self.codes.dtype)[self.codes[rows]]
@@ -105,11 +105,11 @@ class Classes:
         return Classes(self.name, codes, labels, positive)
 
     def bins(self, most: int) -> Bins:
-        """A bin for each class, by falling frequency. Past `most`, the rarest share the last."""
+        """One bin per class, most frequent first. Beyond `most` bins, rare classes are pooled."""
         return category_bins(self.codes, most)
 
     def responses(self) -> Floats:
-        """[rows, outputs]: an indicator for each class, or a single one for two classes."""
+        """The classes as indicator columns: one per class, or a single one for two classes."""
         bins = self.bins(MOST_RESPONSES)
         return np.asarray(bins.codes[:, None] == np.arange(bins.count == 2, bins.count), np.float32)
 
@@ -118,7 +118,7 @@ class Classes:
         return np.asarray(self.codes == np.bincount(self.codes, weights).argmax(), float)
 
     def prediction(self, probabilities: Floats) -> "Prediction":
-        """From [rows, classes] probabilities. The decision is the likeliest class."""
+        """A `Prediction` from [rows, classes] probabilities, which picks the likeliest class."""
         return Prediction(
             name="",
             columns=(),
@@ -136,10 +136,10 @@ Target = Numbers | Classes
 
 @dataclass(frozen=True)
 class Prediction:
-    """Row for row with the dataset it was read from, and never blank.
+    """One model's predictions, aligned with the rows of a dataset and with none missing.
 
-    `labels` starts with the target's, in the same order, so codes compare directly. Classes
-    that the model knows but the rows never show come after them.
+    `labels` starts with the target's, in the same order, so codes compare directly. Classes that
+    the model predicts but that never occur in the target come after them.
     """
 
     name: str
@@ -149,9 +149,9 @@ class Prediction:
     positive: int | None = None  # set for two classes
     scores: Floats | None = None  # the numbers, or the positive class's score or probability
     decisions: Ints | None = None  # codes of `labels`; a plain score has none without a threshold
-    threshold: float | None = None  # what made the decisions out of the scores
+    threshold: float | None = None  # the cut-off that turned scores into predicted classes
     per_class: Floats | None = None  # [rows, labels], as --proba gave them
-    rounding: float = 0.0  # the step that those were evidently rounded to
+    rounding: float = 0.0  # the step that `per_class` appears rounded to, such as 0.01, or 0
 
     def take(self, rows: Ints) -> "Prediction":
         arrays = {"scores": self.scores, "decisions": self.decisions, "per_class": self.per_class}
@@ -160,14 +160,17 @@ class Prediction:
 
     @property
     def ranking(self) -> Floats:
-        """For two classes. Hard labels rank as 0 and 1."""
+        """The scores that rank rows in a binary task. Predicted labels count as 0 and 1."""
         if self.scores is not None:
             return self.scores
         return np.asarray(self.decisions == self.positive, float)
 
     @property
     def probabilities(self) -> Floats | None:
-        """[rows, labels], for the kind "probability". Not kept: on a huge file it is large."""
+        """The [rows, labels] matrix of class probabilities, if the model gives them.
+
+        It is not cached, since it can be large.
+        """
         if self.per_class is not None or self.kind != "probability" or self.scores is None:
             return self.per_class
         pair = [1 - self.scores, self.scores]
@@ -175,7 +178,7 @@ class Prediction:
 
     @property
     def matrix(self) -> Floats:
-        """[rows, k]: the whole prediction, as numbers. Labels are given as their codes."""
+        """The prediction as a numeric matrix with one row per case. Labels become their codes."""
         if self.per_class is not None and len(self.labels) > 2:
             return self.per_class
         return np.asarray(self.decisions if self.scores is None else self.scores, float)[:, None]

@@ -20,9 +20,10 @@ from kxray.stats.sampling import effective_count
 class UnevenWeightLimits:
     """When weights are so uneven that they get a warning. Both are judgements."""
 
-    # Of the effective sample size to the number of rows. Survey weights seldom go below 0.25.
+    # The lowest ratio of effective sample size to rows. Survey weights seldom go below 0.25.
     min_effective_share: float = 0.2
-    # Of the largest weight to the mean, if that one row also has over half of the squared weights.
+    # The highest ratio of the largest weight to the mean weight. It applies only if that row also
+    # accounts for over half of the sum of squared weights.
     max_weight_ratio: float = 5
 
 
@@ -60,7 +61,7 @@ def read_role_column(rows: SourceRows, name: str, role: Role) -> ParsedColumn:
 def usable_rows(
     rows: SourceRows, by_role: Mapping[Role, ParsedColumn]
 ) -> tuple[Ints, list[Notice]]:
-    """The held rows that have a target, a time and a weight above 0, and warnings of the others."""
+    """The loaded rows with a target, a time and a positive weight, and warnings about the rest."""
     is_usable, warnings = np.ones(len(rows.positions), dtype=bool), []
     for role, column in by_role.items():
         if role == "weight" and not column.unusable_reason:

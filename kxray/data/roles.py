@@ -46,7 +46,7 @@ class RoleAssignment:
         return [name for name in names if name in needed]
 
     def kind_with_options(self, name: str, inferred: Kind) -> Kind:
-        """A column's kind once --text and --categorical have had their say."""
+        """A column's kind, after --text and --categorical have overridden the inferred one."""
         if name in self.texts and inferred not in ("empty", "constant"):
             return "text"
         return "categorical" if inferred == "text" and name in self.labels else inferred

@@ -20,8 +20,8 @@ from kxray.io.table_format import ColumnFormat, TableFormat
 class Schema(TableFormat):
     """Each column's kind, with its format: the type, decimal mark, date order and labels.
 
-    Given to the loader, it has a second table read as the first was, whichever rows that has.
-    What the user's options say, such as --na, is not part of it.
+    The loader uses it to parse a second table as it did the first, whatever rows the second has.
+    The user's options, such as --na, are not part of it.
     """
 
     kinds: Mapping[str, Kind] = field(default_factory=dict)
@@ -61,7 +61,8 @@ def _format_of(
     if not column.is_numbers:
         order = only_one(ORDERS, shown) or table_wide.date_order
         return ColumnFormat("dates", shown, date_order=order, century_pivot=_century_pivot(column))
-    # Decimal commas would be among the conventions, so other fractions in text had points.
+    # Decimal commas would have been recorded in `conventions`. So if there is no such record,
+    # non-integers in a text file were written with decimal points.
     has_points = reader.writes_numbers_as_text and not column.is_whole
     mark = only_one(DECIMAL_MARKS, shown) or ("." if has_points else table_wide.decimal_mark)
     return ColumnFormat("numbers", shown, decimal_mark=mark)
@@ -73,13 +74,17 @@ def _as_array(labels: Any) -> pa.Array:
 
 
 def only_one(choices: Collection[str], shown: Collection[str]) -> str | None:
-    """The one of the `choices` that is among those `shown`, or None if not just one is."""
+    """The only one of `choices` that is in `shown`, or None if there are none or several."""
     found = [choice for choice in choices if choice in shown]
     return found[0] if len(found) == 1 else None
 
 
 def _century_pivot(column: ParsedColumn) -> int:
-    """The last of the hundred years that are centred on the column's, and at least this year."""
+    """The latest year that a two-digit year in this column may stand for in another table.
+
+    It is the end of a 100-year window centred on the column's years, and never before the current
+    year. Dates in the distant past or future are ignored.
+    """
     now = date.today().year
     start, end = (
         np.datetime64(f"{year}", "us")

@@ -20,10 +20,11 @@ from kxray.io.rows import OpenSource
 
 @dataclass(frozen=True)
 class SecondTable:
-    """Frames and series are indexed by the row's position in the file, counted from 0.
+    """A test or training table, read with the main table's columns and types.
 
-    `inputs` has the main table's input columns, in its order and with its types. A column of
-    labels has categories of its own: the main table's labels that occur, and any new ones.
+    Frames and series are indexed by the row's position in the file, counted from 0. `inputs` has
+    the main table's input columns, in the same order. A categorical column has its own categories:
+    the main table's labels that occur, and any new ones.
     """
 
     name: str

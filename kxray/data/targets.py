@@ -23,7 +23,8 @@ _CLASS_NAME = re.compile(r"(^|[^a-z])(class|label|category|type|species|cluster|
 class TargetRules:
     """How a target of numbers is read."""
 
-    # Judgements of how many whole values can be class codes. --task overrides them.
+    # The most distinct integers that are read as class codes. Both are judgements, and --task
+    # overrides them.
     max_classes_by_counts: int = 10  # if they are 0, 1, 2, ... and about equally frequent
     max_classes_by_name: int = 100  # if the column has a name such as "class"
     # Below this size, an error in a value's last digits has a square that underflows to 0.

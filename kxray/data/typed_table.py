@@ -56,13 +56,13 @@ class TypedTable:
 
     @cached_property
     def schema(self) -> Schema:
-        """The schema that the table was read with or, for a first table, the one that it shows."""
+        """The schema that the table was read with, or else one inferred from its own columns."""
         return _given_schema(self.rows) or Schema.learn(
             self.rows.reader, self.columns.values(), self.kinds, in_use=self.roles
         )
 
     def frame(self, names: Iterable[str], kept: Ints | None = None) -> pd.DataFrame:
-        """These columns in the held rows `kept`, indexed by position in the file."""
+        """These columns for the loaded rows `kept` (default all), indexed by file position."""
         positions, values = self.rows.positions, {name: self.columns[name].values for name in names}
         if kept is not None and len(kept) < len(positions):
             positions = positions[kept]
@@ -180,7 +180,7 @@ class TablePlan:
             yield from mapped(self._parsed, list(self.rows.cells))
 
     def _parsed(self, name: str) -> tuple[ParsedColumn, Kind]:
-        """A column, typed as the schema or else its role and its cells say, and its kind."""
+        """A parsed column and its kind. The schema sets its type, or else its role and cells do."""
         rows, role, schema = self.rows, self._roles.get(name), _given_schema(self.rows)
         kind = schema.kinds.get(name) if schema and schema.binding else None
         if not kind and role == "target":

@@ -105,7 +105,7 @@ class OpenSource:
         return name in reader.categorical
 
     def can_parse_early(self, name: str) -> bool:
-        """Whether plain numbers in this column may be turned into floats as they stream past."""
+        """Whether this column's plain numbers may be converted to floats batch by batch."""
         known = self.known.columns.get(name, ColumnFormat())
         if self._join or self.is_declared_categorical(name):  # a join cannot start a pass again
             return False
@@ -142,7 +142,7 @@ class OpenSource:
             self.waiting.pop().finish()
 
     def _completed_a_pass(self) -> bool:
-        """False if numbers that were parsed early must be read again as text."""
+        """Read the source once. Returns False if a column taken as numeric must be reread."""
         condition = None if self.where is None else RowExpression(self.where, [*self._name_in_file])
         needed = {name for rows in self.waiting for name in rows.held_names}
         needed.update(condition.names if condition else (), self.target_where_columns)
@@ -227,11 +227,11 @@ class OpenSource:
 
 
 class SourceRows:
-    """Some columns of a source's rows: of all, or with a `cap` of a sample at least that large.
+    """Selected columns of a source, for all rows or for a sample of at least `cap` rows.
 
-    They are there once `read` has been called. A sample prefers rows in which `target` is not
-    blank. The columns in `as_text` keep their text even if it is all numbers. Reading stops early
-    once more than `limit` rows have matched, for the caller to refuse the table.
+    The cells are available once `read` has been called. A sample prefers rows in which `target` is
+    not blank. The columns in `as_text` keep their text even if it is all numbers. Reading stops
+    early once more than `limit` rows have matched, so that the caller can refuse the table.
     """
 
     def __init__(
@@ -271,13 +271,13 @@ class SourceRows:
             self.source.stream()
 
     def column(self, name: str, wanted: RequestedType = "any") -> ParsedColumn:
-        """A held column. An earlier table's format decides its type, and else the options do."""
+        """A loaded column, parsed in an earlier table's format or else as the options ask."""
         wanted = _type_to_read(self.source, self._types_by_option, name, wanted)
         known = self.source.known.columns.get(name)
         return self.source.typed(name, self.cells[name], self.positions, wanted, known)
 
     def missing(self, column: ParsedColumn) -> int:
-        """The number of the column's blanks in all matching rows, held or not."""
+        """The column's number of missing values in all matching rows, sampled or not."""
         empty, marked = self._blanks[column.name]
         keeps_markers = "dashes" in column.conventions or (
             marked and column.is_labels and column.values.categories.isin(MISSING_MARKERS).any()
@@ -320,7 +320,7 @@ def _read_ahead(batches: Iterator[pa.Table]) -> Iterator[pa.Table]:
 
 
 def _known_names(names: Sequence[str], known: Collection[str]) -> dict[str, str]:
-    """The known name of each column that has it in another letter case or spacing."""
+    """Map each column name to the `known` name that differs from it only in case or spacing."""
     if not (absent := {*known} - {*names}):
         return {}
     candidates = defaultdict(list)
@@ -347,7 +347,11 @@ def _types_by_option(options: Options, names: Sequence[str]) -> dict[str, Reques
 def _type_to_read(
     source: OpenSource, by_option: dict[str, RequestedType], name: str, wanted: RequestedType
 ) -> RequestedType:
-    """The options have the last word, except that --numeric cannot undo a role's need of labels."""
+    """The type to read a column as.
+
+    The user's options override `wanted`, except that --numeric does not apply to a column that must
+    be labels, such as the group.
+    """
     if wanted == "any" and source.is_declared_categorical(name):
         wanted = "labels"
     override = by_option.get(name)

@@ -23,7 +23,8 @@ from kxray.io.cells.labels import row_name
 class ProbabilitySumRules:
     """How far a row's probabilities may be from summing to 1. All are judgements."""
 
-    # Allowed even if the probabilities do not look rounded: two decimals' worth, up to a limit.
+    # This error is always allowed: that of rounding each class's probability to two decimals, up to
+    # `max_error` in total.
     error_per_class: float = 0.00501
     max_error: float = 0.03
     rounding_steps: tuple[float, ...] = (0.1, 0.05, 0.01, 0.001, 0.0001)  # that are recognized
@@ -128,7 +129,7 @@ def _rounding_step(per_class: Floats, table: pd.DataFrame) -> float:
     if gaps.max() <= rules.single_precision:
         return 0.0
     step = next((step for step in rules.rounding_steps if _are_multiples(per_class, step)), 0.0)
-    # Any of them may have been rounded down, but only those above zero up.
+    # Any probability may have been rounded down, but only a nonzero one can have been rounded up.
     rounded = np.where(sums < 1, classes, np.count_nonzero(per_class, axis=1)) * (sums > 0)
     always_allowed = min(rules.error_per_class * classes, rules.max_error)
     allowed = np.maximum(rounded * step / 2 + rules.single_precision, always_allowed)

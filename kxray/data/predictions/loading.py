@@ -15,7 +15,7 @@ from kxray.data.predictions.single_column import assumed_positive_warnings, read
 from kxray.io.cells.labels import row_name, to_labels
 from kxray.stats.sampling import Sampling
 
-_MOST_CLASS_CODES = 30  # a judgement: more whole values than this are quantities
+_MOST_CLASS_CODES = 30  # a judgement: a target with more distinct integers is numeric
 _NAMED_GLOB = re.compile(r"(?:(?P<name>[\w .+-]+)=)?(?P<glob>.+)", re.DOTALL)
 
 
@@ -96,7 +96,10 @@ def read_models(
 
 
 def checked_sampling(dataset: Dataset, options: Options) -> Sampling:
-    """The weights and groups of the predicted rows. Too few for an interval are refused."""
+    """The sampling design (weights and groups) of the rows that have predictions.
+
+    Raises an InputError if there are too few effective units to estimate a variance.
+    """
     sampling = Sampling(len(dataset.requested), dataset.weights, dataset.groups, options.confidence)
     if sampling.can_estimate_variance:
         return sampling
@@ -142,7 +145,7 @@ def with_implied_task(options: Options) -> Options:
 
 
 def _with_class_codes(dataset: Dataset, columns: Sequence[pd.Series]) -> Dataset:
-    """The dataset with a target of few whole numbers as classes, if models predict only those."""
+    """Recode a target of a few integers as classes, if every prediction is one of its values."""
     target = dataset.target
     if not isinstance(target, Numbers) or (target.values % 1).any():
         return dataset

@@ -28,9 +28,10 @@ class PredictionKindRules:
     """How the kind of a prediction is inferred from its values. All are judgements."""
 
     rounding_error: float = 1e-6  # single precision can leave a probability this far outside [0, 1]
-    max_share_outside: float = 0.05  # of [0, 1], for a column that was meant as probabilities
+    max_share_outside: float = 0.05  # with more values outside [0, 1], a column holds scores
     max_labels: int = 1000
-    # Scores count as being for class 1 if their AUC is this far above 0.5, by both measures.
+    # Scores are taken to refer to class 1 if their AUC exceeds 0.5 by at least this margin, and by
+    # at least this many standard errors.
     min_auc_margin: float = 0.05
     min_auc_standard_errors: float = 3
 
@@ -122,7 +123,8 @@ def _inferred_kind(column: pd.Series, target: Target | None, options: Options) -
         return "probability"
     if target is None and options.threshold is None:
         return "label" if options.task and not (values % 1).any() else "number"
-    # Read as a score, one bad probability would quietly take the log loss and decisions away.
+    # If a few values outside [0, 1] made the column a score, the log loss and predicted classes
+    # would be omitted silently. Treating it as probabilities reports the bad values.
     most_outside = max(1, PREDICTION_KIND_RULES.max_share_outside * len(values))
     has_few_outside = outside_count <= most_outside and (values % 1).any()
     return "probability" if has_few_outside and target is not None else "score"
@@ -211,7 +213,10 @@ def assumed_positive_warnings(
 
 
 def _scored_class(column: pd.Series, target: Classes, options: Options) -> int:
-    """The class that high scores stand for. It is never guessed: that could invert each figure."""
+    """The class that high scores stand for.
+
+    Raises an InputError if that is unclear, since a wrong guess would invert every metric.
+    """
     is_stated = options.positive or _are_yes_and_no(target.labels)
     if target.positive is None or not (is_stated or _is_higher_in_class_one(column, target)):
         raise InputError(
@@ -222,7 +227,7 @@ def _scored_class(column: pd.Series, target: Classes, options: Options) -> int:
 
 
 def _are_yes_and_no(labels: tuple[str, ...]) -> bool:
-    """Whether one of two labels plainly means yes. 1 does beside 0 or −1, but not beside 2."""
+    """Whether one of two labels clearly means yes, as 1 does in 0/1 or −1/1 but not in 1/2."""
     if (positive := conventional_positive(labels)) is None:
         return False
     other = number_of(labels[1 - positive])

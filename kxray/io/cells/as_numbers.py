@@ -110,10 +110,11 @@ def _code_column(cells: UnparsedColumn, numbers: Floats) -> ParsedColumn:
 
 
 def _with_dashes_read(cells: UnparsedColumn, numbers: Floats) -> ParsedColumn:
-    """The column as floats, with a lone dash read as 0 in accounts and as missing elsewhere.
+    """The column as floats, with a lone dash read as 0 in accounting data and else as missing.
 
-    Accounts write a dash for every zero, so a column that has a written 0 is not one of them. Their
-    signs are Excel's padded dash, a dash with a currency sign, and negative amounts in brackets.
+    Accounting formats write every zero as a dash, so a column with an explicit 0 is not in one.
+    They are recognized by Excel's padded dash, a dash with a currency sign, or negative amounts in
+    brackets.
     """
     strings, is_dash = cells.strings, full_matches(cells.strings.text, "[-–—]")
     column = ParsedColumn(cells.name, strings.per_row(numbers, np.nan))

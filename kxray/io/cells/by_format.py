@@ -1,8 +1,8 @@
-"""Reads a column in the format of an earlier table's, each cell without regard to the others.
+"""Parses a column in the format learned from an earlier table, each cell independently.
 
-A cell that is written in another way is read if it can mean only one thing. One that contradicts
-the format gives the column an `unusable_reason`. So other rows can get a column refused, but they
-never change a cell's value. A column's `conventions` are the format's, and any others it needed.
+A cell in another format is accepted if it is unambiguous. One that contradicts the format gives the
+column an `unusable_reason`. So other rows can make a column unusable, but they never change a
+cell's value. A column's `conventions` are the format's, plus any others that it needed.
 """
 
 from typing import Any
@@ -113,12 +113,12 @@ def dates_by_format(cells: UnparsedColumn, known: ColumnFormat) -> ParsedColumn:
 def labels_by_format(
     name: str, strings: DistinctStrings, known: pa.Array, na: list[str], *, were_numbers: bool
 ) -> ParsedColumn:
-    """Each word as the known label that it means, and otherwise as it is written.
+    """The column with each string mapped to its label in `known`, or else left as written.
 
-    The first of these to find just one known label decides: the same spelling; the same but for
-    case and spacing; the same but for a final ".0"; the same number, if all known labels are
-    numbers; the same truth value, if all are truth values. Written with its zeros, 007 is not 7.
-    If the cells `were_numbers`, their zeros may have been lost, and 7 does find 007.
+    The first of these rules to match exactly one known label is used: the same spelling; the same
+    apart from case and spacing; the same apart from a final ".0"; the same number, if all known
+    labels are numbers; the same truth value, if all are truth values. The text 007 does not match
+    7. But if the cells `were_numbers`, leading zeros may have been lost, so 7 matches 007.
     """
     text = strings.text
     label_of = _find(text, known)
@@ -142,7 +142,7 @@ def labels_by_format(
 
 
 def _preferring(convention: str, readings: Readings) -> tuple[Any, Bools]:
-    """Each string's value by `convention` or else by the other, and where it was the other."""
+    """Each string parsed by `convention` or, if that fails, by the other; and a mask of those."""
     preferred = readings[convention]
     (other,) = (values for name, values in readings.items() if name != convention)
     needs_other = pd.isna(preferred) & ~pd.isna(other)
@@ -150,7 +150,7 @@ def _preferring(convention: str, readings: Readings) -> tuple[Any, Bools]:
 
 
 def _needs(convention: str, values: Any, readings: Readings) -> bool:
-    """Whether some of the values are as they are only under this convention."""
+    """Whether any value was parsed by this convention and would differ under the other."""
     (other,) = (other for name, other in readings.items() if name != convention)
     return bool(((values == readings[convention]) & (values != other)).any())
 
@@ -193,7 +193,7 @@ def _mark_of_numbers(labels: pa.Array) -> str | None:
 
 
 def _as_keys(text: pa.Array, numbers: Floats, with_padded: bool = False) -> pa.Array:
-    """The numbers, with null for a code: digits that a float would not tell from other digits."""
+    """The numbers as lookup keys, with null for codes such as 007 that a float would alter."""
     is_code = np.abs(numbers) >= EXACT_INTEGER_LIMIT
     if not with_padded:
         is_code |= full_matches(text, LEADING_ZERO)

@@ -58,7 +58,8 @@ def merged_labels(name: str, strings: DistinctStrings) -> ParsedColumn:
 def _boolean_codes(strings: DistinctStrings) -> Ints | None:
     """For each string 1 (true), 0 (false) or -1 (missing). None unless the column is boolean."""
     lowered = [word.casefold() for word in strings.text.filter(~strings.markers).to_pylist()]
-    # Letters alone could be any code, and beside yes and no, "None" could be a third answer.
+    # Single letters such as T and F could be any code, so a full word is required. In a yes/no
+    # column, a marker such as "None" could be a third answer and not a missing value.
     spelled_out = {"true", "false"} if strings.markers.any() else {"true", "false", "yes", "no"}
     if not spelled_out.intersection(lowered) or not _BOOLEAN_CODES.keys() >= set(lowered):
         return None

@@ -66,7 +66,7 @@ class Conventions:
         return self._known.columns[name].conventions if name in self._known.columns else ()
 
     def expected_mark(self, known: ColumnFormat) -> str | None:
-        """The decimal mark of a column in a known format, which no cell has a say in."""
+        """The decimal mark for a column of known format. It does not depend on the cells."""
         by_delimiter = "." if self.decimal_point_is_usual else None
         if self.options.decimal and not self.are_binding:
             return self.options.decimal
@@ -130,7 +130,7 @@ class UnparsedColumn:
 
     @property
     def dash_is_zero(self) -> bool:
-        """Whether Excel's padding or the earlier table shows the column to be accounts."""
+        """Whether a dash means 0, as shown by Excel's accounting format or the earlier table."""
         return self.strings.has_padded_dash or "dashes" in self.earlier_conventions
 
     def example(self, chosen: Bools) -> str:
@@ -164,7 +164,11 @@ class UnparsedColumn:
     def with_unparsed_noted(
         self, column: ParsedColumn, strays: Bools, held: str, *, excused: bool
     ) -> ParsedColumn:
-        """The column of `held` values as unusable, or with a warning if --numeric `excused` it."""
+        """The column marked as unusable because of the unparsed strings `strays`.
+
+        If `excused` (by --numeric) and some cells were parsed, it gets a warning instead. `held`
+        names the column's type in the message: "numbers" or "dates".
+        """
         row, word = self.strings.first_occurrence(strays)
         count, shown = int(self.strings.counts[strays].sum()), word[:40]
         others = f" ({count:,} such cells in all)" if count > 1 else ""
@@ -216,7 +220,7 @@ def ambiguous_strings(readings: Readings) -> Bools:
 
 
 def _required_convention(columns: Iterator[Readings]) -> str | None:
-    """The convention that some column can only be read by, if no column demands the other."""
+    """The convention that some column requires, or None if none does or columns conflict."""
     demanded: set[str] = set()
     for readings in columns:
         possible = [name for name, values in readings.items() if not pd.isna(values).any()]

@@ -39,7 +39,8 @@ _DURATION = (
     r"^(?P<sign>-)?(?:(?P<days>\d+) days?,? ?)?(?:\+?(?P<hour>\d{1,5}):(?P<minute>[0-5]\d)"
     r"(?::(?P<second>[0-5]\d))?(?P<fraction>\.\d+)?)?$"
 )
-# Strings tried before a whole column is. A judgement: more than the few that may not be dates.
+# How many strings are tested before a whole column is parsed as dates. A judgement: it must exceed
+# the few non-dates that a column of dates may contain.
 _DATE_SAMPLE_SIZE = 10
 
 
@@ -107,7 +108,7 @@ def read_times(text: pa.Array, minutes_first: bool | None = None) -> Floats:
     if (minutes_first is None and not has_durations) or groups.captured.null_count == len(text):
         return _times_of_day(text)
     hour, minute, second = map(groups.number, ("hour", "minute", "second"))
-    # Beside 1:02:10, a runner's 59:30 is minutes and seconds.
+    # In a column of race times that includes 1:02:10, 59:30 means minutes and seconds.
     if minutes_first is None:
         minutes_first = (~groups.has("second") & (hour > 24)).any()
     lacks_hours = ~groups.has("second") & minutes_first

@@ -1,4 +1,4 @@
-"""Parses dates. What one leaves open, such as its century, is inferred from the others."""
+"""Parses dates. Ambiguous parts, such as the century, are inferred from the whole column."""
 
 import re
 from collections.abc import Collection, Sequence

@@ -51,7 +51,7 @@ class FloatConverter:
 
     def _floats(self, name: str, cells: Any) -> Floats | None:
         """One batch of a column as floats, or None if the column's first batch is not numeric."""
-        # After a decimal fraction, 007 can no longer be a code, nor 1.234 grouped thousands.
+        # Once a column has had a non-integer, 007 cannot be a code and 1.234 cannot mean 1234.
         values = cast_numbers(cells) if name in self._fractional else plain_numbers(cells)
         if values is not None or name not in self._numeric:
             return values

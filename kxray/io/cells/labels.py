@@ -81,7 +81,7 @@ def truth_of(label: str) -> bool | None:
 
 
 def _is_affirmative(label: str, labels: Sequence[str]) -> bool:
-    # A lone letter means yes only beside its opposite: "Y" and "N", but not "X" and "Y".
+    # A single letter means yes only if its opposite occurs too: Y in Y/N, but not in X/Y.
     if folded(label) in {"t", "y"}:
         return any(folded(other) in FALSE_WORDS for other in labels)
     return truth_of(label) is True

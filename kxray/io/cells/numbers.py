@@ -30,7 +30,8 @@ _DASH_FOR_ZERO = rf"^(?:{CURRENCY})\s*[-–—]$|^[-–—]\s*(?:{CURRENCY})$"
 _COULD_BE_NUMBER = re.compile(
     rf"(?:[-+−(.,\s]|{CURRENCY})*\d[^a-df-zA-DF-Z:/]*(?:{CURRENCY})?\)?(?:{FLAG})?|{_DASH_FOR_ZERO}"
 )
-# Cells tried before a whole column is. A judgement: more than blanks and a few words would fill.
+# How many cells are tested before a whole column is parsed as numbers. A judgement: enough that the
+# sample is unlikely to hold only blanks and stray words.
 _NUMBER_SAMPLE_SIZE = 30
 
 

@@ -54,7 +54,7 @@ class ColumnParser:
         return na_values_for(self.conventions.options.na, self.name)
 
     def _as_known(self, known: ColumnFormat) -> ParsedColumn | None:
-        """The column in its known format, or None if it breaks one that is not binding."""
+        """The column in its known format, or None if it does not fit and need not (not binding)."""
         if self.conventions.are_binding:
             return self._by_format(known)
         if self.wanted != "any":

@@ -58,7 +58,7 @@ class ParquetReader(TypedReader):
         return pa.schema(fields, max(self._parts, key=lambda part: part.file.size).schema.metadata)
 
     def _common_type(self, name: str, by_type: _PartsByType) -> pa.DataType:
-        """The type that holds a column of every file. Where it is all null, its type is a guess."""
+        """A type that fits this column in all files, ignoring those where it is all null."""
         if len(by_type) == 1:
             return next(iter(by_type))
         witnesses = {

@@ -20,11 +20,11 @@ _OTHER_ENCODINGS = (
 
 
 def find_encoding(file: File, given: str | None) -> tuple[str, list[Notice]]:
-    """The `given` or inferred encoding. Windows-1252 gets a warning: nearly any bytes fit it."""
+    """The `given` or inferred encoding, with a warning if Windows-1252 was only a guess."""
     if given is not None:
         return given, []
-    # Tables are not prose. Left to score all its encodings, the library misreads a third of
-    # Western tables, so it is asked only which of these fits.
+    # The detector is designed for prose: when it may choose any encoding, it misreads a third of
+    # Western European tables. So it is restricted to these three.
     match = from_bytes(
         file.first_lines(_ENCODING_SAMPLE_BYTES),
         cp_isolation=["utf_8", "utf_16", "cp1252"],

@@ -74,7 +74,7 @@ class File:
             return _temporary_copy(content, self.name)
 
     def innermost(self) -> "File":
-        """The table's own file, out of all archives and compression but one streamable layer."""
+        """The file extracted from any nested archives. One compression layer may remain."""
         file = self
         for _ in range(_MAX_ARCHIVE_NESTING):
             if packing.is_tar(start := file.start(packing.SIGNATURE_BYTES)):

@@ -5,7 +5,8 @@ from collections.abc import Sequence
 
 from kxray.io.formats.records import BodyProfile, Record, is_value
 
-# A row is no total or note if its first cell also occurs in so many rows above it. A judgement.
+# How many rows above a suspected total or note are searched for its first cell. A cell that recurs
+# there suggests an ordinary data row. A judgement.
 _ROWS_ABOVE = 30
 
 _TOTAL = re.compile(r"(grand |sub)?totals?:?|sum(me)?:?|gesamt:?", re.IGNORECASE)
@@ -23,7 +24,7 @@ _FOOTNOTE = re.compile(
 
 
 def footer_length(records: Sequence[Record], body: BodyProfile) -> int:
-    """The number of last rows that begin with a clear note or total, and include no data."""
+    """The number of footer rows: those after the data, from the first clear note or total."""
     footer_start = len(records)
     for at in range(len(records) - 1, 0, -1):
         record, above = records[at], records[max(at - _ROWS_ABOVE, 0) : at]
@@ -106,7 +107,7 @@ def _is_note(record: Record, above: Sequence[Record], body: BodyProfile) -> bool
         is_sentence = len(lower_case) > 2 and 2 * sum(lower_case) >= len(lower_case)
         is_prose = has_prose and (is_sentence or body.is_value_column[column])
         return is_separated or is_one_phrase or has_note_wording or is_prose
-    # A short row of data is a file that was cut off, which must not pass for a note.
+    # A short row that looks like data suggests a truncated file, and must not be skipped as a note.
     return len(record.cells) != width and not _is_data(record, body) and (is_separated or has_prose)
 
 

@@ -1,4 +1,4 @@
-"""Refuses Delta, Hudi, Iceberg and Spark stream folders, whose logs say which files count."""
+"""Refuses Delta, Hudi, Iceberg and Spark stream folders, which may hold outdated rows."""
 
 from collections.abc import Iterator, Sequence
 from pathlib import PurePosixPath

@@ -176,7 +176,8 @@ def _looks_like_data(record: Record, body: BodyProfile) -> bool:
     label_matches = body.label_matches(record)
     if label_matches and 2 * sum(label_matches) >= len(label_matches):
         return True
-    # Beside a word that does not recur, one year or some rising numbers can be names.
+    # If the row's labels are mostly absent from the data, then a single year or increasing numbers
+    # in it may be column names.
     return bool(value_cells) and not (label_matches and _could_be_names(value_cells))
 
 
@@ -191,7 +192,7 @@ def _continues_header(head: Sequence[Record], at: int, body: BodyProfile) -> boo
     record, previous, words = head[at], head[at - 1], body.cells_in_value_columns(head[at])
     if _names_spanned_columns(head, at, body):
         return True
-    # Words that recur, such as <6 among 6-8, are labels.
+    # A row with numbers is data. So is one that recurs below, as with labels such as <6 and 6-8.
     if any(map(is_value, words)) or any(row.cells == record.cells for row in head[at + 1 :]):
         return False
     is_separated = record.is_separated_from(previous) or previous.has_value
@@ -219,7 +220,7 @@ def _continues_header(head: Sequence[Record], at: int, body: BodyProfile) -> boo
 
 
 def _names_spanned_columns(head: Sequence[Record], at: int, body: BodyProfile) -> bool:
-    """Whether a row names the columns that a name above it spans."""
+    """Whether a row holds sub-headings for a heading above it that spans several columns."""
     upper, lower = head[at - 1], head[at]
     if all(map(_SUBHEADING.fullmatch, upper.filled)):
         return False

@@ -26,7 +26,7 @@ class Reader(ABC):
         self.categorical: set[str] = set()  # columns that the source declares to be categorical
         self.unusable_reasons: dict[str, str] = {}  # column -> why its cells cannot be relied on
         self.decimal_point_is_usual = True  # False for text with a delimiter other than a comma
-        self.writes_numbers_as_text = False  # and so has a decimal mark of its own
+        self.writes_numbers_as_text = False  # True for delimited text, which has a decimal mark
         self.sheet: str | None = None
         self.header: tuple[tuple[str, ...], ...] = ()  # its rows, if there are several
         self.decisions: list[str] = []  # in words, for `kxray inspect`

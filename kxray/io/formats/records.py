@@ -27,9 +27,9 @@ class LayoutSampling:
     head_rows_with_comments: int = 3_000
     rows: int = 60  # data rows that are profiled
     columns: int = 200  # the leftmost columns that are profiled
-    cells_per_column: int = 8  # that decide whether a column holds values
+    cells_per_column: int = 8  # cells sampled to decide whether a column holds numbers or dates
     min_full_width_rows: int = 8  # with fewer, shorter rows are profiled too
-    # So many consecutive lines of one width are a table, and not notes that contain commas.
+    # This many consecutive lines of equal width are taken as a table, and not as notes with commas.
     min_run_with_values: int = 3
     min_run_of_words: int = 10
 
@@ -95,7 +95,7 @@ class BodyProfile:
         return [cell for cell, has_values in pairs if has_values and cell not in MISSING_MARKERS]
 
     def label_matches(self, record: Record) -> list[bool]:
-        """For each column of a few repeated labels that the row fills, whether its cell is one."""
+        """For each categorical column that the row fills, whether its label occurs in the data."""
         columns = zip(record.cells, self.cells, self.is_value_column, strict=False)
         return [
             cell in cells
@@ -125,7 +125,10 @@ def table_width(records: Sequence[Record]) -> int:
 
 
 def table_score(records: Sequence[Record]) -> int:
-    """How table-like these rows are: Σ (filled cells - 1)², with rows of values counted 4 times."""
+    """A score that is higher the more these rows look like a table rather than notes.
+
+    It is the sum over rows of (filled cells - 1)². A row with a number or date counts 4 times.
+    """
     return sum((len(record.filled) - 1) ** 2 * (1 + 3 * record.has_value) for record in records)
 
 
