@@ -46,7 +46,7 @@ def log_losses(truth: Truth, model: Prediction) -> Floats:
 
 
 def brier_losses(truth: Truth, model: Prediction) -> Floats:
-    """Squared errors of the probabilities, summed over the classes. For two, that of one class."""
+    """Squared errors of the probabilities, summed over the classes; halved for two classes."""
     residuals = np.array(model.probabilities)
     residuals[np.arange(len(residuals)), truth.codes] -= 1
     squares: Floats = np.einsum("ij,ij->i", residuals, residuals)

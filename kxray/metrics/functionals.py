@@ -14,7 +14,7 @@ _MIN_RATE_OVER_MEAN = 0.002
 class TargetFunctional:
     """A mean or quantile of the target's distribution, perhaps reweighted or on a log scale."""
 
-    level: float | None = None  # of a quantile; None for the mean
+    level: float | None = None  # the quantile's level, or None for the mean
     relative: bool = False  # each value is weighted by 1 / |value|, as in MAPE
     on_log_scale: bool = False  # on the scale of log(1 + y)
     is_rate: bool = False  # predictions must be above zero
@@ -31,7 +31,7 @@ class TargetFunctional:
         return np.expm1(values) if self.on_log_scale else values
 
     def loss_weights(self, values: Floats, weights: Floats) -> Floats:
-        """The weights under which the summary is taken: over |value| if it is `relative`."""
+        """The weights for the mean or quantile, divided by |value| if it is `relative`."""
         if not self.relative:
             return weights
         sizes = np.abs(values)

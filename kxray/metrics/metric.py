@@ -35,12 +35,14 @@ class Metric:
     losses: RowLosses | None = None  # that loss, if it is the metric's own and not in ROW_LOSSES
     # Maps a score and some further information, in nats, to the gain that it would bring.
     gain_from_information: Callable[[float, float], float] = lambda score, nats: 0.0
-    curve_power: int = 1  # its learning curve is fitted to this power of it: 2 for an RMSE
+    # The learning curve is fitted to the score raised to this power: 2 for an RMSE.
+    curve_power: int = 1
     two_classes: bool = False  # whether it is defined only for two classes
     # The best prediction, where that is not the mean (for numbers) or the likeliest class.
     functional: TargetFunctional | None = None
     rule: RuleFinder | None = None
-    chance_score: Score | None = None  # the baseline's, where random guessing beats any constant
+    # The score without inputs, for a metric on which random guessing beats any constant.
+    chance_score: Score | None = None
 
     @property
     def task(self) -> Task:

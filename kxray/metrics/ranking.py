@@ -18,10 +18,14 @@ from kxray.stats.sampling import Statistic
 # metric's value and its derivatives in the weight of a positive and of a negative at each score.
 _Formula = Callable[[Floats, Floats], tuple[float, Floats, Floats]]
 
-# Both smooth an influence function. They are judgements, which tests/metrics/test_table.py checks
-# by the coverage of the intervals.
-_CUT_BANDWIDTH = 0.3  # the precision at a cut is taken over this part of the top share, each way
-_THRESHOLD_BAND_ERRORS = 1.5  # thresholds within so many standard errors of the required precision
+# The next two constants smooth an influence function. They were set by judgement, and
+# tests/metrics/test_table.py checks the coverage of the resulting intervals.
+# The half-width of the window that estimates the precision at a cutoff, as a fraction of the share
+# of rows on the cutoff's smaller side.
+_CUT_BANDWIDTH = 0.3
+# The recall's slope is estimated over the thresholds whose precision is within this many standard
+# errors of the required one.
+_THRESHOLD_BAND_ERRORS = 1.5
 
 
 def auc(truth: Truth, model: Prediction) -> Statistic | None:

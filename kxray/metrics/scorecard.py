@@ -46,7 +46,8 @@ def truth_of(dataset: Dataset, models: Sequence[Prediction], options: Options) -
     sampling = checked_sampling(dataset, options)
     check_squarable(target)
     if isinstance(target, Classes) and any(len(model.labels) > 2 for model in models):
-        # Rows of two classes do not make a choice among more a matter of one threshold.
+        # A model that chooses among more than two classes has no single threshold, even if only two
+        # classes occur in these rows.
         target = replace(target, positive=None)
     labels = models[0].labels
     costs, warnings = read_costs(options, target, labels)

@@ -23,12 +23,12 @@ def _squared_losses(truth: Truth, model: Prediction) -> Floats:
 
 
 def _gain_in_squared_loss(loss: float, nats: float) -> float:
-    """The fall in a squared loss from so much more information, if errors are normal."""
+    """The reduction in a squared loss from `nats` more information, if errors are normal."""
     return loss * generalized_r2(nats)
 
 
 def _gain_in_absolute_loss(loss: float, nats: float) -> float:
-    """The fall, from so much more information, in a loss that scales with the errors."""
+    """The reduction from `nats` more information in a loss proportional to the errors' scale."""
     return -loss * math.expm1(-nats)
 
 
@@ -127,7 +127,8 @@ METRIC_NAMES = (*METRICS, *FAMILIES)
 LOSS_NAMES = tuple(dict.fromkeys(loss.name for loss in LOSSES))
 COSTLESS_NAMES = tuple(dict.fromkeys(loss.name for loss in LOSSES if loss.needs != "costs"))
 
-# The results' types are the schema, and the schema is what --require checks a path against.
+# At run time these are Literal types, so that the results' schema lists the valid names and
+# --require can check a path against it.
 if TYPE_CHECKING:
     MetricName = str
     LossName = str

@@ -1,4 +1,4 @@
-"""The truth that predictions are scored against."""
+"""The observed outcomes that predictions are scored against."""
 
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
@@ -19,7 +19,7 @@ class Truth:
     target: Target
     sampling: Sampling
     costs: Floats | None = None  # [true class, decision]
-    prevalence: float | None = None  # of the positive class, where the model will run
+    prevalence: float | None = None  # the positive class's share in deployment
     warnings: tuple[Notice, ...] = ()
     requested_metrics: tuple[str, ...] = ()  # the names from --metric; verdicts rest on the first
     # A code for each row's period, not necessarily dense. Rows are compared only within a period.
@@ -42,7 +42,7 @@ class Truth:
 
     @property
     def leading_metrics(self) -> tuple[str, ...]:
-        """The metrics asked for or else, for a forecast, the RMSE: a trend would flatter R²."""
+        """The requested metrics. A forecast defaults to the RMSE, since a trend inflates R²."""
         return self.requested_metrics or ("rmse",) * self.is_forecast
 
     @cached_property
@@ -99,7 +99,7 @@ class Truth:
 
     @cached_property
     def deployed_shares(self) -> Floats:
-        """The classes' shares where the model will run."""
+        """The classes' shares in deployment: from `prevalence` if given, and else as observed."""
         if self.prevalence is None or not self.target.class_count:
             return self.class_shares
         return np.where(np.arange(2) == self.target.positive, self.prevalence, 1 - self.prevalence)
@@ -143,7 +143,7 @@ class Truth:
         )
 
     def mean_cost(self, costs: Floats, decisions: Ints) -> Statistic:
-        """The cost per row where the model will run."""
+        """The mean cost per row, at the classes' shares in deployment."""
         row_costs, shares = costs[self.codes, decisions], self.deployed_sampling.shares
         if self.prevalence is None:
             return self.deployed_sampling.mean(row_costs)

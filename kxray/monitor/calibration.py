@@ -17,7 +17,8 @@ from kxray.stats.units import power_of_two
 class CalibrationConstants:
     """Judgements, which benchmarks/expectation.py checks as a set."""
 
-    rows_per_knot: int = 150  # of the rarer class, for a class target
+    # Rows needed for each spline knot; a class target counts only its rarer class.
+    rows_per_knot: int = 150
     most_knots: int = 7
     prior_rows: int = 30  # a bin with this many rows has its effect shrunk by half
     effect_sd: float = 0.1  # prior on a bin's effect, in log odds or in residual deviations

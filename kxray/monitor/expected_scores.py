@@ -30,12 +30,14 @@ from kxray.stats.units import power_of_two
 
 @dataclass(frozen=True)
 class ExpectedScoreConstants:
-    """Judgements. benchmarks/expectation.py checks the last."""
+    """Constants set by judgement. benchmarks/expectation.py checks `shift_margin`."""
 
-    most_cells: int = 2_000_000  # rows times outcomes, times classes again
+    # Rows are subsampled to keep rows × outcomes (× classes, for a class target) within this.
+    most_cells: int = 2_000_000
     fewest_rows: int = 10
     least_probability: float = 1e-9
-    # The share of a change from the baseline's score that widens its interval.
+    # This share of the difference between the expected and baseline scores is added, in quadrature,
+    # to the interval's half-width.
     shift_margin: float = 0.7
 
 

@@ -12,7 +12,7 @@ FindingCode = Literal[
     "stale", "missing_category", "shifted",
 ]  # fmt: skip
 
-# By the factor between them: the unit with the smaller numbers, then that with the larger.
+# Maps a conversion factor to two units: multiplying by it converts the first to the second.
 _UNITS = {
     1.609: ("miles", "kilometres"),
     2.205: ("kilograms", "pounds"),

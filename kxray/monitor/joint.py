@@ -31,12 +31,13 @@ def inputs_among(profiles: Iterable[ColumnProfile], predictions: Collection[str]
 def problem_of(
     monitored: MonitoredTable, inputs: Sequence[str], task: Task, rows: int, options: Options
 ) -> Problem | None:
-    """The problem on `rows` of the labelled rows, or None if they are too few to pose one."""
+    """The prediction problem on a sample of `rows` labelled rows, or None if it is unusable."""
     frame = monitored.frame
     taken = np.sort(_shuffled_labelled_rows(monitored, str(options.target), options.seed)[:rows])
     whole = replace(monitored.dataset, inputs=frame[list(inputs)])
     target = _target(frame[str(options.target)].iloc[taken], task, options.positive)
-    # These rows may not define a metric that the baseline's did, and are to be checked even so.
+    # A metric that the baseline's rows defined may be undefined on these. It is dropped, so that
+    # the check can still run.
     asked = tuple(
         name for name in options.metric if not why_undefined_for_target(metric_named(name), target)
     )

@@ -23,7 +23,7 @@ class PowerConstants:
     fewest_rows: int = 50  # for any comparison
     fewest_rows_without_signal: int = 500  # enough to detect a new R² of 0.1
     least_r2: float = 0.02  # a floor on the R² by which changes are divided
-    notable_share: float = 0.1  # of the table's R², for a column to matter
+    notable_share: float = 0.1  # a column matters if its R² is at least this share of the table's
 
 
 POWER = PowerConstants()
@@ -72,7 +72,7 @@ def baseline_r2(base: Baseline) -> float:
 
 
 def r2_alone(base: Baseline) -> dict[str, float]:
-    """Each column's generalized R² for the target, by bins or words; in a feed, the median."""
+    """Each column's univariate generalized R² for the target; a feed's median over deliveries."""
     if base.feed:
         summaries = (item for delivery in base.feed.deliveries for item in delivery.columns.items())
         shares = pd.DataFrame([(name, s.r2) for name, s in summaries], columns=["column", "r2"])

@@ -14,7 +14,7 @@ from kxray.stats.binning import rank_edges
 from kxray.stats.homogeneity import design_effect
 from kxray.stats.sampling import Sampling, effective_count
 
-# Nothing is stored about fewer rows than this: no label, bin or average.
+# For privacy, no label, bin or average is stored that describes fewer rows than this.
 FEWEST_ROWS = 5
 # An input's label must also be this common, which keeps out the names of repeat customers.
 _RAREST_LABEL = 0.005
@@ -161,7 +161,10 @@ def _edges(known: Floats, most: int) -> tuple[float, ...]:
 
 
 def _span(values: Floats, design: RowDesign) -> Span:
-    """The middle 98% of the values, widened by a quarter each way. It covers a rare flag's 1."""
+    """The range of the middle 98% of the values, widened by a quarter at each end.
+
+    A range of zero width is widened further, so that it covers the 1s of a rare indicator.
+    """
     known = values[~np.isnan(values)]
     low, high = np.quantile(known, [0.01, 0.99]).tolist()
     margin = (high / 4 - low / 4) or abs(high) or 1.0
@@ -186,7 +189,7 @@ def _common_labels(column: pd.Series, fewest: float) -> tuple[str, ...]:
 
 
 def _canonical(label: str) -> str:
-    """One spelling for what writers spell differently: 1 and 1.0, True and true."""
+    """A canonical form of a label, so that 1 matches 1.0 and True matches true."""
     if label.casefold() in ("true", "false"):
         return label.casefold()
     return re.sub(r"^(-?\d+)\.0+$", r"\1", label)

@@ -42,7 +42,7 @@ class Magnitude(_Part):
 
 
 class Span(_Part):
-    """Generous limits of a column's values, and the share that lay beyond them even so."""
+    """Wide limits on a column's values, and the share of baseline values outside them."""
 
     low: float
     high: float
@@ -75,7 +75,7 @@ class ColumnProfile(_Part):
 
     @property
     def is_related(self) -> bool:
-        """Whether relations are counted in its bins. Those of a text are only its lengths."""
+        """Whether the column enters contingency tables. A text does not: its bins are lengths."""
         return bool(self.bins) and self.kind != "text"
 
     @property
@@ -95,9 +95,10 @@ class ColumnProfile(_Part):
 
 
 class Relation(_Part):
-    """Counts of the crossed bins of `columns` (down) by the bins of `against` (across).
+    """A contingency table of the crossed bins of `columns` (rows) by the bins of `against`.
 
-    With `parts`, inputs are merged into that many parts of like size and their blanks left out.
+    With `parts`, each input's bins are merged into that many groups of similar size, and rows with
+    a missing input are left out.
     """
 
     columns: Annotated[tuple[str, ...], Field(min_length=1, max_length=3)]
@@ -114,7 +115,8 @@ class StoredCurvePoint(_Part):
     information: Annotated[float, Field(ge=-100, le=100)]
     standard_error: Annotated[float, Field(ge=0, le=100)]
     metrics: dict[str, tuple[float, float, float]] = {}  # each --metric: value, low and high
-    texts: dict[str, tuple[float, float, float]] = {}  # the same of each text's own information
+    # Each text column's univariate information: value, low and high.
+    texts: dict[str, tuple[float, float, float]] = {}
 
     def estimate(self, confidence: float) -> Estimate:
         value, margin = self.information, NormalDist(0, 1).inv_cdf((1 + confidence) / 2)
@@ -130,13 +132,17 @@ class ColumnStatistics(_Part):
     spread: Annotated[Figure, Field(ge=0)] | None = None  # the mean absolute deviation
     magnitude: Annotated[float, Field(ge=-750, le=750)] | None = None  # as `mean_log`
     commonest: Share | None = None  # the share of the commonest value
-    stray: Share | None = None  # the same, among values far out of range
+    stray: Share | None = None  # the share of values equal to the commonest far-out-of-range value
     repeated: Share | None = None  # the share of an identifier's values that occur more than once
-    r2: Share | None = None  # generalized, of the column alone for the target
+    r2: Share | None = None  # the generalized R² of the target on this column alone
 
 
 class Delivery(_Part):
-    """A delivery's statistics. `time` is days since 1970, the column's own number, or a count."""
+    """The statistics of one delivery: the batch of rows that belongs to one period.
+
+    `time` is in days since 1970 for dated periods, the period column's value for numbered ones, and
+    the position in the sequence for labelled ones.
+    """
 
     period: str
     time: Figure
@@ -210,7 +216,8 @@ class MonitoredModel(_Part):
     positive: Literal[0, 1] | None = None
     threshold: float | None = None
     rows: Rows = 0
-    calibration: tuple[Calibration, ...] = ()  # one a class, but only one for two classes
+    # One for each class, or a single one for a binary or numeric target.
+    calibration: tuple[Calibration, ...] = ()
     errors: ResidualModel | None = None
     metrics: dict[str, tuple[float, float, float]] = {}
 
@@ -234,7 +241,7 @@ class StoredSchema(_Part):
     """The reading conventions that were inferred, and not given by options."""
 
     sheet: str | None = None
-    header: tuple[tuple[str, ...], ...] = ()  # its rows, if there were several
+    header: tuple[tuple[str, ...], ...] = ()  # the header's rows, if there were several
     columns: dict[str, tuple[StoredConvention, ...]] = {}
 
 

@@ -79,7 +79,7 @@ class BinnedTable:
         return self._recoded(name, np.minimum(middles * parts, parts - 1).astype(int), blank=-1)
 
     def _with_blanks(self, name: str) -> Ints:
-        # Unlisted labels are left out: they are other labels from one table to the next.
+        # Labels that the profile does not list are left out, since they differ between tables.
         bins = self.profiles[name].bins
         return self._recoded(name, np.arange(bins), blank=bins)
 

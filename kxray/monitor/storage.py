@@ -68,7 +68,7 @@ def _text(path: str) -> str:
 
 
 def _indented_json(value: Any, indent: str = "") -> str:
-    """Indented JSON, but with each innermost list or object on one line, so that tables read."""
+    """Indented JSON, with each innermost list or object on one line to keep tables legible."""
     members = value.values() if isinstance(value, dict) else value
     is_summary = isinstance(value, dict) and next(iter(value), None) == "counts"
     if is_summary or not (
@@ -100,7 +100,7 @@ def stored_schema(table: RawTable) -> StoredSchema:
 
 
 def restored_schema(baseline: Baseline) -> Schema:
-    """The schema to read a later table with. It is not binding: a change is a finding.
+    """The schema for reading a later table. A departure from it is reported, not refused.
 
     Labels are not matched to the baseline's, since a new spelling is new to the user's model.
     Numeric columns have their type inferred again, so that codes such as 007 show as a change.
@@ -122,7 +122,10 @@ def restored_schema(baseline: Baseline) -> Schema:
 
 
 def _conventions(table: RawTable, name: str) -> tuple[StoredConvention, ...]:
-    """A column's conventions. Labels are noted if a few alone would pass for numbers or dates."""
+    """A column's reading conventions to store.
+
+    A column of labels is marked "labels" if a subset of them could be misread as numbers or dates.
+    """
     known = table.schema.columns[name]
     if known.type == "labels":
         labels = pa.array(table.frame[name].cat.categories, pa.string())

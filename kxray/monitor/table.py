@@ -53,7 +53,8 @@ def monitored_table(table: RawTable, kinds: Mapping[str, Kind], options: Options
     design_frame = table.frame[wanted] if wanted else pd.DataFrame({"row": np.arange(len(frame))})
     dataset = load_dataset(design_frame, roles, inputs=False)
     frame = frame.iloc[dataset.inputs.index].reset_index(drop=True)
-    # Of its warnings, those that are about these columns say which rows were left out.
+    # Keep only the warnings about the group, time and weight columns, which say what rows were
+    # dropped.
     warnings = tuple(w for w in dataset.warnings if set(w.columns) & set(wanted))
     columns = tuple(replace(c, kind=kinds.get(c.name, c.kind)) for c in table.summary.columns)
     dataset = replace(dataset, summary=replace(table.summary, columns=columns), warnings=warnings)
@@ -110,7 +111,7 @@ def _clusters(dataset: Dataset, copies: Ints | None) -> Ints | None:
         return dataset.groups
     if dataset.times is not None:
         blocks = time_clusters(dataset.times)
-        # A table of one night may carry a single date.
+        # A single night's table may have only one date, and so too few blocks to use as clusters.
         if len(np.unique(blocks)) >= FEWEST_CLUSTERS:
             return blocks
     return copies

@@ -17,8 +17,9 @@ from kxray.stats.binning import rank_edges
 class _RuleSettings:
     """All are judgements. benchmarks/significance.py measures the false segments they allow."""
 
-    bins: int = 20  # that an ordered column is cut into
-    max_categories: int = 50  # the commonest of a column, which alone a condition may name
+    bins: int = 20  # the number of bins that an ordered column is cut into
+    # A condition may name only this many of a column's commonest categories.
+    max_categories: int = 50
     max_listed_categories: int = 3  # in one `in (...)`
     max_conditions: int = 3  # in one rule
     # A further condition must raise the rule's squared z-score by this amount and by this factor.
@@ -139,12 +140,13 @@ class RuleSearch:
             score, condition = self._best_condition(self.columns, inside)
             if condition is None:
                 break
-            # Where a model is worse its losses also vary more, so noise alone gains more there.
+            # Losses vary more where a model is worse, so the required gain is scaled by the
+            # variance inside the rule.
             min_gain = _SETTINGS.min_score_gain * max(float(self.excess[inside].var()), 1)
             if rule and score < max(rule_score + min_gain, rule_score * _SETTINGS.min_score_ratio):
                 break
             rule, rule_score = [*rule, condition], score
-        # The first cuts were placed before the later conditions were known.
+        # Refit each earlier condition given the others, which were unknown when it was chosen.
         for at, condition in enumerate(rule[:-1]):
             others = rows_satisfying(rule[:at] + rule[at + 1 :], len(among))
             rule[at] = self._best_condition([condition.column], among & others)[1] or condition

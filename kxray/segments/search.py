@@ -1,4 +1,7 @@
-"""Where a per-row difference is largest: rules found on half the units, confirmed on the rest."""
+"""Finds the subgroups of rows in which a per-row difference is largest.
+
+Rules are found on a random half of the independent units, and tested on the other half.
+"""
 
 import math
 from collections.abc import Callable, Iterator
@@ -21,9 +24,9 @@ class _SegmentSettings:
     """All are judgements. benchmarks/significance.py measures the false segments they allow."""
 
     max_rules: int = 3  # in each direction
-    min_rows: int = 15  # of a segment, in each half
-    min_share: float = 0.01  # of the rows in the half that is searched
-    min_units: int = 8  # independent units of a segment, in the half that tests it
+    min_rows: int = 15  # the fewest rows that a segment needs in each half
+    min_share: float = 0.01  # a segment's least share of the rows in the searched half
+    min_units: int = 8  # the fewest independent units that a segment needs in the test half
     winsorized_share: float = 0.005  # at each end, for the search but not for the test
 
 

@@ -5,34 +5,46 @@ from dataclasses import dataclass
 
 @dataclass(frozen=True)
 class SelectionConstants:
-    """All are judgements, which benchmarks/selection.py checks as a set. A `z` is a z-score."""
+    """Tuning constants, set by judgement and checked together by benchmarks/selection.py.
+
+    A name that ends in `_z` is a z-score. The remainder is the information that the unselected
+    columns add jointly. A screen is a cheap test of a column against the current residuals.
+    """
 
     # The stopping rule.
-    clear_z: float = 3.0  # of a gain; more where many columns compete
-    faint_discount: float = 1.75  # off that, when the other columns together add information
-    min_relative_gain: float = 0.002  # of the information so far; less is the learners' own noise
-    replicated_gain: float = 0.2  # and below this, a gain that no screen predicted must repeat
-    min_remainder: float = 0.004  # in generalized R²
-    ridge_z: float = 1.5  # of the remainder, as a ridge measures it
-    all_columns_z: float = 0.5  # and as a fit of all columns does
+    clear_z: float = 3.0  # the least z-score of a significant gain; raised for many candidates
+    # Subtracted from the critical z-score when the remainder is significant.
+    faint_discount: float = 1.75
+    # A gain below this share of the information so far is treated as fitting noise.
+    min_relative_gain: float = 0.002
+    # A relative gain below this must replicate on new folds, unless a screen predicted it.
+    replicated_gain: float = 0.2
+    min_remainder: float = 0.004  # the least remainder worth pursuing, in generalized R²
+    # The z-score that the remainder needs when a ridge regression estimates it.
+    ridge_z: float = 1.5
+    all_columns_z: float = 0.5  # the same, when a fit of all columns estimates it
     strides: tuple[int, ...] = (1, 2)  # columns added at each look ahead
     far_strides: tuple[int, ...] = (3, 4, 8)
-    far_z: float = 1.0  # of the remainder, for looking that far
-    remainder_share: float = 0.7  # that such columns must bring, if their gain is not significant
+    far_z: float = 1.0  # the z-score that the remainder needs before `far_strides` are tried
+    # The share of the remainder that the added columns must explain, if their gain is not
+    # significant.
+    remainder_share: float = 0.7
     fits_past_stop: int = 15
     # Which candidates are fitted.
-    shortlist: int = 3  # at normal effort
+    shortlist: int = 3  # the most candidates fitted in one step, at normal effort
     max_work: int = 500_000  # rows times outputs times columns; larger tables get a shorter list
-    wide: int = 50  # candidates, beyond which a fit needs evidence from a screen
-    runner_up: float = 0.7  # the share of the leader's expected gain that earns a fit
-    first_runner_up: float = 0.85  # and at the first step
-    false_positive_rate: float = 0.02  # of useless columns that seem informative alone
+    wide: int = 50  # with more candidates than this, a fit needs evidence from a screen
+    # Another candidate is fitted if its expected gain is this share of the best one's.
+    runner_up: float = 0.7
+    first_runner_up: float = 0.85  # the same share, at the first step
+    false_positive_rate: float = 0.02  # the share of useless columns that seem informative alone
     ridge_iterations: int = 6
     # The screens.
     null_deviations: float = 2.0  # standard deviations of a chi-square that are put down to chance
     max_rows: int = 30_000
     max_outputs: int = 6
-    max_partners: int = 6  # chosen columns, with which interactions are sought
+    # The most selected columns that a candidate is tested for interaction with.
+    max_partners: int = 6
     max_paired_columns: int = 200
     max_paired_rows: int = 8000
     # Limits on η², the share of a column's variance that another explains.
@@ -41,7 +53,7 @@ class SelectionConstants:
     possible_duplicate: float = 0.3
     worth_a_fit: float = 0.4
     near_copy: float = 0.95
-    substitute_fits: int = 2  # for each step
+    substitute_fits: int = 2  # the most fits spent on finding substitutes for one selected column
     substitute_gain: float = 0.8  # the share of a column's gain that a substitute must bring
 
 

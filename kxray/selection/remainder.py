@@ -1,8 +1,8 @@
-"""The information that the columns which were not chosen add together.
+"""The remainder: the information that the unselected columns jointly add to the selected ones.
 
-A fit of all columns finds any pattern, but loses more to useless columns than a small remainder
-is worth. A ridge regression of the residuals finds only linear effects, but loses little. Both are
-lower bounds, so the higher one is used.
+It is estimated in two ways. A fit of all columns can find any pattern, but the variance from
+useless columns can hide a small remainder. A ridge regression of the residuals finds only linear
+effects, but has little variance. Both are lower bounds, so the higher one is used.
 """
 
 import math
@@ -36,7 +36,11 @@ class Remainder:
         self._trials, self._problem = trials, trials.problem
 
     def gains(self, current: Trial, reference: Statistic) -> list[RemainderGain]:
-        """The ridge's gain over `current`, then that of all columns over `reference`, if fitted."""
+        """One or two estimates of the remainder, or none if no candidate is left.
+
+        The first is a ridge regression's gain over `current`. The second is the gain of a fit of
+        all columns over `reference`; it is skipped when the candidates are many and show no signal.
+        """
         if not (rest := self._trials.candidates(current.names)):
             return []
         linear = self._ridge_gain(current, rest)
@@ -48,7 +52,11 @@ class Remainder:
         return [linear, RemainderGain(gain.value, self._problem.sampling.standard_error(gain))]
 
     def estimate(self, gains: Sequence[RemainderGain], columns: int) -> Estimate:
-        """The upper bound allows for information that so many columns could hold unlearned."""
+        """The largest of `gains`, with an interval.
+
+        The upper bound allows for information that `columns` columns could hold without a model
+        learning it from this many rows.
+        """
         if not gains:
             return Estimate(0, 0, 0)
         sampling, rows = self._problem.sampling, self._problem.effective_rows
@@ -80,7 +88,7 @@ class Remainder:
 
 
 def _whitened(residuals: Floats) -> Floats:
-    """Uncorrelated outputs, so that none is counted twice."""
+    """The residuals' standardized principal components, so that no gain is counted twice."""
     variances, axes = np.linalg.eigh(residuals @ residuals.T / residuals.shape[1])
     kept = variances > 0.05
     return np.asarray((axes[:, kept] / np.sqrt(variances[kept])).T @ residuals, np.float32)

@@ -29,7 +29,8 @@ class StratifiedAnova:
         self._count = int(self._strata.max()) + 1
         self._filled = np.count_nonzero(np.bincount(self._strata))
         centred = residuals - group_means(residuals, self._strata)
-        # The floor keeps a stratum that is predicted almost surely from counting as much.
+        # The variance has a floor, so that the tiny residuals of a stratum that is predicted almost
+        # perfectly are not inflated to unit variance.
         floor = 0.1 * np.square(centred).mean(axis=1, keepdims=True) + 1e-30
         self.residuals = centred / np.sqrt(np.maximum(group_means(centred**2, self._strata), floor))
 
@@ -90,7 +91,7 @@ class _Column:
 
 
 class Screen:
-    """The statistics on a problem's first scored rows, which are a random sample."""
+    """Computes screening statistics on a problem's first scored rows, a random sample."""
 
     def __init__(self, problem: Problem) -> None:
         self._problem = problem
@@ -144,7 +145,7 @@ class Screen:
         return np.asarray(StratifiedAnova(self._residuals(fit, chosen), levels).residuals)
 
     def design(self, chosen: Sequence[str], rest: Sequence[str]) -> Floats:
-        """[terms, rows]: `rest` for a linear model, with the chosen numbers partialled out."""
+        """[terms, rows]: the design of `rest`, with the chosen numeric columns partialled out."""
         columns = [self._columns[name] for name in rest]
         terms = np.vstack([c.scores if c.scores.any() else indicators(c.coarse) for c in columns])
         basis = self._basis(chosen)
@@ -171,7 +172,10 @@ class Screen:
         return replace(_binned(scores, 0), parts=(column.fine, column.coarse))
 
     def _residuals(self, fit: Fit, chosen: Sequence[str]) -> Floats:
-        """[outputs, rows]: residuals and a number's absolute ones, centred in the chosen bins."""
+        """[outputs, rows]: the residuals, centred within the bins of each chosen column.
+
+        A numeric target has a further output, the absolute residuals, to detect effects on spread.
+        """
         residuals = _principal(fit.residuals[: self.rows].T)
         if self._problem.target.task == "regression":
             residuals = np.vstack([residuals, np.abs(residuals[0] - np.median(residuals[0]))])
@@ -199,14 +203,14 @@ class Screen:
         return linear, np.maximum(squares / partial - threshold, 0) - np.maximum(linear, 0)
 
     def _basis(self, chosen: Sequence[str]) -> Floats:
-        """[rows, k]: orthonormal, and spanning a constant and the chosen numbers."""
+        """[rows, k]: an orthonormal basis for a constant and the chosen numeric columns."""
         scores = [self._columns[name].scores for name in chosen]
         known = [np.ones(self.rows), *filter(np.any, scores)]
         return np.linalg.qr(np.array(known, np.float32).T)[0]
 
 
 def _principal(outputs: Floats) -> Floats:
-    """[outputs, rows], along a few principal axes if the outputs are many."""
+    """[outputs, rows]: the outputs, reduced to a few principal components if they are many."""
     residuals = outputs.astype(float)
     if len(residuals) <= SELECTION.max_outputs:
         return residuals

@@ -20,8 +20,9 @@ from kxray.selection.trials import Trial, Trials
 from kxray.stats.information import generalized_r2
 from kxray.stats.sampling import Statistic
 
-# Why a column was added: on request, by a significant gain, in an interaction, by a weak gain that
-# the remainder supports, or past the stop.
+# Why a column was added: "kept" at the user's request, "clear" for a significant gain, "together"
+# as part of an interaction, "faint" for a weak gain while the unselected columns jointly add
+# information, and "noise" if it was only ranked after the selection had stopped.
 Basis = Literal["kept", "clear", "together", "faint", "noise"]
 Stop = Literal["noise", "spread_thin", "limit", "exhausted"]
 
@@ -52,7 +53,7 @@ class ForwardSelection:
         self._take(self.trials.run(names), "kept")
 
     def remainder(self) -> Estimate:
-        """What the other columns add together."""
+        """The information, in nats, that the unselected columns jointly add."""
         return self._remainder.estimate(self._remainder_gains(), len(self._others()))
 
     def advance(self, most: int) -> Stop:
@@ -71,9 +72,10 @@ class ForwardSelection:
         return "exhausted" if len(self.path) == len(self._names) else "noise"
 
     def rank_rest(self, most: int) -> list[str]:
-        """Go on past the stop for some steps, and return the others as the screens rank them.
+        """Fit a few more steps after the selection stops, and return the other columns, ranked.
 
-        Duplicates of a chosen column come last.
+        They are ranked by the gain that the screening statistics predict. Duplicates of a selected
+        column come last.
         """
         end = min(most, len(self._names), len(self.path) + SELECTION.fits_past_stop)
         while len(self.path) < end:
@@ -104,7 +106,7 @@ class ForwardSelection:
         if not self.trials.problem.shows_faint_gains:
             return None
         if single and len(rest) == 1 and self._is_spread_thin():
-            return single, "faint"  # whatever remains is this column's
+            return single, "faint"  # the only candidate left must hold the remainder
         if not self._rest_holds_more():
             return None
         single = single or self.trials.best_next(current, rest)
@@ -112,7 +114,10 @@ class ForwardSelection:
         return (faint, "faint") if faint else None
 
     def _faint(self, single: Trial, z: float) -> Trial | None:
-        """This step, or it and further ones, whose gains may be significant only in sum."""
+        """A trial that adds one or more columns whose gains may be significant only in sum.
+
+        It starts from the best single step, `single`, and is None if no such trial is accepted.
+        """
         linear, *whole = self._remainder_gains()
         remainder = max([linear, *whole], key=lambda gain: gain.nats)
         enough = self._reference.value + SELECTION.remainder_share * remainder.nats
@@ -131,9 +136,10 @@ class ForwardSelection:
         return self._is_significant(trial, z) and self._is_confirmed(trial, 2)
 
     def _is_confirmed(self, trial: Trial, z: float) -> bool:
-        """Whether the gain is large, was predicted by a screen, or repeats on fresh folds.
+        """Whether the gain is large, was predicted by a screen, or replicates on new folds.
 
-        If not, the chosen columns can score as much by chance, so it becomes the reference.
+        If not, the gain is attributed to chance, and the trial's score becomes the reference that
+        later trials must beat.
         """
         if trial.passed_screen or trial.nats > (1 + SELECTION.replicated_gain) * self.current.nats:
             return True
@@ -162,7 +168,8 @@ class ForwardSelection:
                 return
             trial = self.trials.extended(trial, rest, more)
             yield trial
-        # The best of many useless columns would pass in sum, so these must be informative alone.
+        # The best of many useless columns could be jointly significant through selection bias, so
+        # the longer strides add only columns that are informative alone.
         trial = single if self.trials.is_informative_alone(single.names[-1]) else self.current
         for more in SELECTION.far_strides if far else ():
             rest = [*filter(self.trials.is_informative_alone, self.trials.candidates(trial.names))]
@@ -203,7 +210,8 @@ class ForwardSelection:
 
     def _rest_holds_more(self) -> bool:
         start = self._reference.value
-        # Useless columns only cost a model, so once there is signal a low z-score is enough.
+        # Useless columns can only lower a held-out score, which biases the remainder downwards. So
+        # once some signal has been found, a low z-score is enough.
         limits = (SELECTION.ridge_z, SELECTION.all_columns_z) if start > 0 else (2.0, 2.0)
         least = generalized_r2(start) + SELECTION.min_remainder
         return any(

@@ -1,4 +1,8 @@
-"""From the light fits of a search to its steps: gains that add up, and substitutes."""
+"""Turns a search's path into the reported steps, with additive gains and substitute columns.
+
+The search uses light fits, which are fast and approximate. Their figures are rescaled to agree with
+the full fit of the selected columns.
+"""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
@@ -19,7 +23,10 @@ _Scores = dict[MetricName, Statistic]
 
 
 def substitutes(trials: Trials, path: Sequence[PathStep], position: int) -> tuple[str, ...]:
-    """Near copies, and related columns that in its place bring most of its gain; closest first."""
+    """The unselected columns that could replace the one at `position`, most related first.
+
+    They are its near copies, and the related columns that bring most of its gain in its place.
+    """
     step, chosen = path[position], [entry.column for entry in path]
     ratios = trials.correlation_ratios(step.column)
     related = [name for name in ratios if ratios[name] > SELECTION.related and name not in chosen]
@@ -43,7 +50,7 @@ def substitutes(trials: Trials, path: Sequence[PathStep], position: int) -> tupl
 
 @dataclass(frozen=True)
 class Step:
-    """A column's gain, then the running figures of all columns up to it."""
+    """One column's gain, and the cumulative figures of all columns up to and including it."""
 
     column: str
     basis: Basis
@@ -101,14 +108,18 @@ def running_figures(
 
 
 def _as_shown(basis: Basis, gain: Estimate) -> Basis:
-    """The search judged by light fits, but a step is marked by the gain that is reported."""
+    """The step's basis, relabelled "clear" or "faint" by whether its reported gain excludes 0."""
     if basis not in ("clear", "faint"):
         return basis
     return "clear" if gain.low > 0 else "faint"
 
 
 def _metric_gain(truth: Truth, after: _Scores, before: _Scores) -> Estimate | None:
-    """Between light fits, so that the last step is not credited with the full fit's advantage."""
+    """The step's improvement in the leading metric, or None if there is no such metric.
+
+    Both scores come from light fits, so the last step is not credited with the full fit's
+    advantage.
+    """
     if (name := next(iter(truth.leading_metrics), None)) is None:
         return None
     return truth.sampling.interval(metric_named(name).signed_score(after[name] - before[name]))
@@ -138,10 +149,10 @@ def _shifted(full: _Scores, light: _Scores, later: _Scores) -> _Scores:
 
 
 def _rescaled(totals: Floats, last: int, anchor: float) -> Floats:
-    """Rising totals, stretched so that the one at `last` is `anchor`, the full fit's.
+    """The cumulative information, rescaled so that the total at `last` equals `anchor`.
 
-    A light fit falls short by more the more there is to learn, so early totals move least.
-    Totals after `last` keep their distance from it.
+    `anchor` is the full fit's information. A light fit underestimates large totals most, so early
+    totals are changed least. Totals after `last` keep their difference from it.
     """
     reached = totals[last] if last >= 0 else 0.0
     head = np.zeros(last + 1)
@@ -153,7 +164,7 @@ def _rescaled(totals: Floats, last: int, anchor: float) -> Floats:
 
 
 def _recentred(measured: Estimate, value: float) -> Estimate:
-    """The estimate at a new value. Only the bound on that side moves, and by as much."""
+    """The estimate moved to `value`, with its interval extended as far in that direction."""
     shift = value - measured.value
     return Estimate(value, measured.low + min(shift, 0), measured.high + max(shift, 0))
 

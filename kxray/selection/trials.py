@@ -79,13 +79,16 @@ class Trials:
         return trial
 
     def _relative_fit(self, names: frozenset[str]) -> Fit:
-        """With its information less that of no columns, which in a forecast is the past's."""
+        """The fit of these columns, with its information relative to the fit of no columns.
+
+        In a forecast, the fit of no columns already has the information in the target's past.
+        """
         start = self._without_columns
         fit = self._fit(self.problem.only(names)) if names else start
         return replace(fit, information=fit.information - start.information)
 
     def replication(self, names: Sequence[str], new: Sequence[str]) -> Statistic:
-        """What `new` gain over shuffled copies of themselves, on fresh folds.
+        """The information that the columns `new` add over permuted copies of them, on new folds.
 
         A chance gain in tuning does not repeat, and the copies control for the number of columns.
         """
@@ -116,11 +119,15 @@ class Trials:
         return [name for name in self.problem.inputs.names if name not in excluded]
 
     def best_next(self, base: Trial, among: Sequence[str], most: int | None = None) -> Trial:
-        """The best of a shortlist of at most `most`, or by default as effort and size allow."""
+        """The best trial that adds one column of `among` to `base`.
+
+        Only the candidates of highest expected gain are fitted: at most `most`, or by default as
+        many as the effort and the table's size allow.
+        """
         return self._best_of(base, self.expected_gains(base, among), most)
 
     def screened_next(self, base: Trial, among: Sequence[str]) -> Trial | None:
-        """As `best_next`, unless columns are many and the best screen is not significant."""
+        """As `best_next`, but None if candidates are many and the top one shows no signal."""
         expected = self.expected_gains(base, among)
         leader = max(among, key=expected.__getitem__)
         is_significant = expected[leader] >= self._critical_gain(among)
@@ -142,17 +149,20 @@ class Trials:
         best: Trial | None = None
         for name in ranked[: most or self._shortlist(base)]:
             if best is not None:
-                # A leader that gains less than expected lowers the threshold for the others.
+                # If the top-ranked candidate gains less than expected, more of the others are worth
+                # fitting.
                 gained = best.nats - base.nats
                 if expected[name] < max(share * min(expected[ranked[0]], gained), critical):
                     break
-                # A column unrelated to the leader loses nothing by waiting for the next step.
+                # A column unrelated to the best so far keeps its gain, so it can be tried at the
+                # next step.
                 is_unrelated = self.correlation_ratios(best.names[-1])[name] < SELECTION.unrelated
                 if is_unrelated and gained > SELECTION.runner_up * expected[name]:
                     continue
             trial = self.run((*base.names, name))
             if base.names and expected[name] > 0:
-                # A column that gains less than expected, as one tied to groups can, is discounted.
+                # If a column gains less than expected, as one confounded with the groups can, its
+                # later expected gains are discounted.
                 ratio = self._discounts.get(name, 1.0) * (trial.nats - base.nats) / expected[name]
                 self._discounts[name] = min(max(ratio, 0.2), 1.0)
             if best is None or trial.nats > best.nats:
@@ -161,7 +171,7 @@ class Trials:
         return best
 
     def extended(self, base: Trial, among: Sequence[str], count: int) -> Trial:
-        """With up to `count` more columns, which the screens pick in turn, and only one fit."""
+        """`base` with up to `count` more columns, chosen in turn by screening and fitted once."""
         names = base.names
         for _ in range(min(count, len(among))):
             rest = [name for name in among if name not in names]
@@ -182,7 +192,7 @@ class Trials:
         }
 
     def _by_fits(self, base: Trial, among: Sequence[str]) -> list[str]:
-        """Best first, with every one fitted."""
+        """The candidates, best first, ranked by fitting each one together with `base`."""
         new = [(*base.names, name) for name in among if not self.was_run((*base.names, name))]
         tasks = [(self._fit, self.problem.only(names)) for names in new]
         scores = fan_out(_nats, tasks, "Trying columns")

@@ -83,7 +83,11 @@ class RocCurve:
         return np.unique(np.searchsorted(self.fpr + self.tpr, np.linspace(0, 2, most)))
 
     def cheapest(self, false_alarms: float, misses: float) -> int:
-        """The position of least cost, given what an FPR of 1 and a TPR of 0 would each cost."""
+        """The position of the point of least expected cost.
+
+        `false_alarms` is the cost of a false positive rate of 1, and `misses` that of a false
+        negative rate of 1.
+        """
         cost = false_alarms * self.fpr
         cost -= misses * self.tpr
         # Of points that cost the same but for rounding, the first is a corner of the hull.
@@ -115,7 +119,8 @@ def cross_validated_decisions(
 ) -> Bools | None:
     """Whether each row is called positive, at the threshold that costs least on the other folds.
 
-    `error_costs` are the arguments of `cheapest`. None if some fold leaves the others one class.
+    `error_costs` are the arguments of `cheapest`. The result is None if the training rows of any
+    fold hold only one class.
     """
     flags = np.zeros(len(scores), bool)
     for fold in range(folds.max() + 1):

@@ -22,7 +22,8 @@ class _PermutationCounts:
     # Weighted or clustered rows are permuted one by one, so large tables get fewer than `many`:
     # permutations × rows stays within this, unless that leaves less than `few`. A judgement.
     max_permuted_rows: int = 100_000_000
-    # Limits on the joint groups of one batch of permutations. They affect only time and memory.
+    # Permutations are tabulated in batches, where a unit's joint group is the tuple of its groups
+    # in the batch's permutations. These limits on the joint groups affect only time and memory.
     max_joint_groups: int = 100
     min_units_per_joint_group: int = 200
 
@@ -43,7 +44,10 @@ class _PermutedUnits:
 
 @dataclass(frozen=True)
 class GroupedRows:
-    """Each row's group. `codes` run from 0 and all occur, as do the codes that the methods take."""
+    """Rows divided into groups by `codes`.
+
+    These codes, and any passed to a method, must run from 0 with no value unused.
+    """
 
     codes: Ints
     sampling: Sampling
@@ -112,7 +116,9 @@ class GroupedRows:
         shuffles: int = _PERMUTATIONS.few,
         at_random: Floats | None = None,
     ) -> tuple[Dependence, Statistic]:
-        """I(group; outcome | given) with its permutation test, and as a statistic to subtract.
+        """The conditional mutual information I(group; outcome | given), in two forms.
+
+        The `Dependence` holds its permutation test, and the `Statistic` allows paired differences.
 
         `at_random` may hold the outcome's `random_tables`, so that they are not drawn again.
         """

@@ -1,4 +1,4 @@
-"""Ranks as shares, and their normal scores (van der Waerden's), which undo skew and outliers."""
+"""Fractional ranks, and van der Waerden's normal scores, which remove skew and outliers."""
 
 from dataclasses import dataclass
 

@@ -21,7 +21,8 @@ class _RankTestSettings:
     # On fewer data sets Iman and Davenport's F rejects too often, so the ranks are permuted.
     min_sets_for_f: int = 10
     permutations: int = 19_999  # a p-value of 0.05 then has a standard error of 0.0015
-    bonferroni_below: float = 1e-8  # there Bonferroni's bound is within 1% of Nemenyi's p-value
+    # Below this p-value, Bonferroni's bound is within 1% of Nemenyi's.
+    bonferroni_below: float = 1e-8
 
 
 _SETTINGS = _RankTestSettings()

@@ -11,8 +11,8 @@ from scipy import sparse, special
 from kxray.core import Bools, Estimate, Floats, Ints
 from kxray.stats.units import power_of_two
 
-# Both are judgements, which benchmarks/uneven.py checks.
-# Effective units. With fewer, one unit has over 99.5% of the weight and no variance can be seen.
+# The next two constants were set by judgement, and benchmarks/uneven.py checks them. A variance
+# needs at least this many effective units: with fewer, one unit has over 99.5% of the weight.
 _MIN_UNITS_FOR_VARIANCE = 1.01
 # Up to these degrees of freedom, a clustered standard error is at least that of independent rows.
 _DEGREES_TO_TRUST_CLUSTERS = 10
@@ -114,7 +114,11 @@ class Sampling:
 
     @property
     def size(self) -> float:
-        """The sample size that minimums apply to: effective units under a design, else units."""
+        """The sample size to compare with required minimums.
+
+        It is the effective number of units if the user gave weights or groups, and otherwise the
+        number of units.
+        """
         return self.effective_units if self.has_design else self.units
 
     @property
@@ -123,7 +127,7 @@ class Sampling:
         return self.size >= _MIN_UNITS_FOR_VARIANCE
 
     def sizes(self, codes: Ints) -> Floats:
-        """For each code, its effective units under a design, and otherwise its number of rows."""
+        """Each code's effective units given the user's weights or groups, or else its row count."""
         if not self.has_design:
             return np.bincount(codes).astype(float)
         units = np.arange(self.rows) if self.clusters is None else self.clusters
@@ -140,7 +144,7 @@ class Sampling:
         return effective_degrees_of_freedom(self._unit_shares)
 
     def degrees_of_freedom_for(self, statistic: Statistic) -> float:
-        """This statistic's degrees of freedom, which are fewer if its rarest class is thin."""
+        """This statistic's degrees of freedom: fewer if its rarest class has few units."""
         if not self.has_design:
             return self.degrees_of_freedom
         return min(self.degrees_of_freedom, max(statistic.limiting_units - 1, 1))
@@ -151,9 +155,9 @@ class Sampling:
         return self._critical(self.degrees_of_freedom)
 
     def t_equivalent(self, errors: float) -> float:
-        """The value of t whose tail probability here is that of the normal deviate `errors`.
+        """The value of Student's t with the same tail probability as the z-score `errors`.
 
-        Without a design, it is `errors` itself.
+        If the user gave no weights or groups, it is `errors` itself.
         """
         if not self.has_design:
             return errors

@@ -57,7 +57,7 @@ class Measurement:
 
     @property
     def p_value(self) -> float:
-        """The two-sided p-value against zero. With no variance, that of all signs agreeing."""
+        """The two-sided p-value against zero; a sign test's if the standard error is zero."""
         if self.value == 0:
             return 1.0
         if self.error <= 1e-12 * abs(self.value):

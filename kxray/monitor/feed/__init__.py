@@ -1,1 +1,4 @@
-"""Monitoring of a feed: each delivery's statistics, their control limits, and the rules."""
+"""Monitors a feed: a table that arrives in periodic batches of rows, called deliveries.
+
+Each delivery's statistics are compared with control limits from the earlier deliveries.
+"""

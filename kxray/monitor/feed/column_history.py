@@ -19,11 +19,14 @@ from kxray.monitor.record import ColumnProfile
 class ColumnHistoryConstants:
     """Judgements, which benchmarks/feeds.py checks as a set."""
 
-    regular_share: float = 0.9  # of the deliveries, for something to count as regular
-    expected_rows: int = 8  # a label expected in fewer can be absent by chance
-    least_shift: float = 0.75  # of the mean, in usual spreads
-    volatile_distance: float = 0.2  # total variation between a usual delivery and the whole history
-    volatile_widening: float = 1.2  # of a volatile column's limits
+    regular_share: float = 0.9  # something is regular if it occurs in this share of the deliveries
+    expected_rows: int = 8  # a label expected in fewer rows than this can be absent by chance
+    # The smallest shift of the mean that counts, in mean absolute deviations.
+    least_shift: float = 0.75
+    # A column is volatile if its deliveries' total variation distance from their mean distribution
+    # exceeds the sampling noise by this much.
+    volatile_distance: float = 0.2
+    volatile_widening: float = 1.2  # a factor on the width of a volatile column's limits
 
 
 COLUMNS = ColumnHistoryConstants()

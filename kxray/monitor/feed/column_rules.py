@@ -30,15 +30,19 @@ class ColumnRuleConstants:
     moved_share: float = 0.2
     repeated_share: float = 0.05
     unit_factor: float = 1.4
-    sure_unit_factor: int = 5  # a new unit, even if the distribution's shape has changed too
+    # A change by more than this factor counts as a new unit, even if the shape changed too.
+    sure_unit_factor: int = 5
     spread_factor: int = 2
-    turnover_factor: int = 3  # missing labels' share, over the share that usually disappears
+    # Absent labels count if their usual share is this many times the share that normally disappears
+    # between deliveries.
+    turnover_factor: int = 3
     overdispersion: float = 0.1  # a share's forecast error beyond sampling error, in arcsine units
     age_widening: float = 1.2  # of the limits on a date's age
     leak_r2: float = 0.25
     one_length_share: float = 0.15
     text_r2: float = 0.05
-    text_r2_retained: float = 0.25  # the most that a loss leaves of a text's usual R²
+    # A text has lost its signal if its R² is at most this share of the usual.
+    text_r2_retained: float = 0.25
 
 
 RULES = ColumnRuleConstants()

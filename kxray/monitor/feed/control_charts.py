@@ -17,7 +17,9 @@ class ControlChartConstants:
     """Judgements."""
 
     sampling_errors: float = 4.5  # standard errors added to the limits, for a small delivery
-    precedent_factor: float = 1.5  # how far a change must exceed past errors, where those count
+    # The multiple of a large past forecast error that sets the limits under `lenient` or
+    # `gross_change`.
+    precedent_factor: float = 1.5
     periods_shown: int = 60
 
 
@@ -53,7 +55,8 @@ class ControlChart:
     widening: float  # a factor on the width of the limits
     standard_error: float = 0  # of the newest value, after the transform
     lenient: bool = False  # whether the limits admit any change that the history has shown twice
-    gross_change: float = math.inf  # a change that counts unless the history often has such
+    # A cap on the limits' historical half-width, unless past errors are often this large.
+    gross_change: float = math.inf
 
     @property
     def value(self) -> float:

@@ -42,7 +42,7 @@ class DeliverySummariser:
 
     def deliveries(self) -> Iterator[Delivery]:
         for at, rows in enumerate(self.periods.rows()):
-            if not len(rows):  # as where all its weights are 0
+            if not len(rows):  # this happens if all of a period's weights are 0
                 continue
             time = float(self.periods.times[at])
             delivery = Delivery(period=self.periods.names[at], time=time, rows=len(rows))

@@ -13,7 +13,8 @@ from kxray.monitor.feed.control_charts import SHARE, ControlChart, Transform
 from kxray.monitor.feed.limits import MedianForecaster
 from kxray.monitor.record import Baseline, ColumnStatistics, Delivery, Feed
 
-_LEAST_SAMPLING_SHARE = 0.2  # a judgement: the least share of sampling variance that limits add
+# The limits always add at least this share of the sampling variance; set by judgement.
+_LEAST_SAMPLING_SHARE = 0.2
 
 
 @dataclass(frozen=True)
@@ -79,8 +80,9 @@ class CurrentDelivery:
     def standard_error(self, rows: Floats) -> float:
         """The standard error of a mean of unit-variance values, beyond what the history includes.
 
-        The history's errors include all of it at the usual size, but none if the same entities
-        recur.
+        Past forecast errors already include the sampling variance at the usual delivery size, so
+        only a smaller delivery's excess is added. They include none if the same entities recur in
+        every delivery, so a minimum share is always added.
         """
         now, sizes = max(float(rows[-1]), 1), rows[:-1][rows[:-1] > 0]
         excess = 1 - now / float(np.median(sizes)) if len(sizes) else 1

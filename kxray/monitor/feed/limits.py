@@ -20,9 +20,11 @@ class MedianForecastConstants:
 
     window: int = 7  # deliveries in the median
     short_window: int = 3  # a second forecast, which follows a change that two deliveries confirm
-    trimmed_share: float = 0.04  # of the errors, and at least one, are ignored as possible faults
+    # This share of the largest errors, and at least one, is ignored as possible faults.
+    trimmed_share: float = 0.04
     alpha: float = 0.001  # two-sided, if the errors were normal
-    error_ratio: float = 0.8  # a finer seasonality must cut the errors to this share
+    # A finer seasonality is used if it cuts the RMS error below this ratio.
+    error_ratio: float = 0.8
     fewest_errors: int = 4
 
 
@@ -31,7 +33,7 @@ FORECAST = MedianForecastConstants()
 
 @dataclass(frozen=True)
 class MedianForecast:
-    """A statistic's forecast. A value beyond `reach` of both medians is unusual."""
+    """A statistic's forecast. A value further than `half_width` from both medians is unusual."""
 
     centre: float  # the median of the window
     latest: float  # the median of the short window

@@ -21,12 +21,14 @@ from kxray.monitor.findings import Finding, FindingCode
 class LinkRuleConstants:
     """Judgements, which benchmarks/feeds.py checks as a set."""
 
-    broken_below: float = 0.35  # retention; associations weaken in healthy data too
+    # A retention below this is broken; it is low since healthy associations also weaken.
+    broken_below: float = 0.35
     reversed_below: float = -0.4
-    swapped_share: float = 0.3  # of the rows
-    intact_errors: int = 3  # standard errors above 0, for a retention to clear its column
+    swapped_share: float = 0.3  # the least change in a binary value's share that counts as a swap
+    # A column is intact only if its retention is this many standard errors above 0.
+    intact_errors: int = 3
     strong_agreement: float = 0.4  # a link this strong does not vanish with the season
-    strong_widening: float = 0.8  # so its limits are narrower
+    strong_widening: float = 0.8  # a factor that narrows the limits of a column with such a link
 
 
 RULES = LinkRuleConstants()

@@ -24,10 +24,11 @@ class LinkSearchConstants:
     """Judgements, which benchmarks/feeds.py checks as a set."""
 
     all_pairs_up_to: int = 24  # columns
-    screened_partners: int = 5  # tried for each column of a wider table
-    partners: int = 3  # kept for each input
+    screened_partners: int = 5  # candidate partners for each column of a wider table
+    partners: int = 3  # the most links kept for each input
     target_partners: int = 8
-    least_stability: float = 1.5  # median agreement, over its deviation between deliveries
+    # The least ratio of a link's median agreement to its standard deviation between deliveries.
+    least_stability: float = 1.5
     fewest_rows: int = 10
 
 
@@ -83,7 +84,11 @@ class PairCounts:
         )
 
     def _fit_link(self, pair: ColumnPair) -> tuple[float, Link, Floats]:
-        """The pair's stability, link and leave-one-out agreements, by values or else by ranks."""
+        """The pair's stability, link and leave-one-delivery-out agreements.
+
+        Numeric columns are binned by value or by rank within each delivery, whichever is more
+        stable.
+        """
         fits = []
         for ranked in sorted({False, any(name in self._ranks for name in pair)}):
             counts = self._counts(pair, ranked=ranked)
@@ -116,7 +121,7 @@ class PairCounts:
             for name in pair
         )
         counted = self.periods.codes >= 0
-        if self.table.target in pair:  # whose blanks are labels yet to come
+        if self.table.target in pair:  # a blank target is an outcome not yet known
             counted &= self.table.frame[self.table.target].notna().to_numpy()
         cells = ((self.periods.codes * down + first) * across + second)[counted]
         counts = np.bincount(cells, minlength=self._count * down * across)

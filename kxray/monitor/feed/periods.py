@@ -75,7 +75,7 @@ def dated_periods(timestamps: pd.Series, unit: Every) -> Periods:
 
 
 def calendar_columns(table: RawTable, name: str) -> set[str]:
-    """Numbers that only restate the period's date, such as its month."""
+    """The numeric columns that only restate a part of the period's date, such as its month."""
     if (timestamps := _timestamps(table, name)) is None:
         return set()
     sample = timestamps.dropna().iloc[:: max(len(timestamps) // 5000, 1)]
@@ -110,7 +110,11 @@ def _numbered(column: pd.Series) -> Periods:
 
 
 def _labelled(column: pd.Series, feed: Feed | None) -> Periods:
-    """Labels that are not in the feed follow it: sorted if that is by time, else as they come."""
+    """The periods of a column of labels.
+
+    New labels are placed after the feed's known ones: in sorted order if that is chronological, and
+    otherwise in order of appearance.
+    """
     labels = to_labels(column).astype(object)
     distinct = pd.Index(labels.dropna().unique())
     times = {delivery.period: delivery.time for delivery in feed.deliveries} if feed else {}

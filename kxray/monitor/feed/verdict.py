@@ -16,7 +16,8 @@ from kxray.monitor.feed.link_rules import link_findings
 from kxray.monitor.findings import Finding, FindingCode, named_in
 from kxray.monitor.record import FEWEST_PERIODS, Baseline, Feed
 
-# A cause comes before what it could have caused. The rest follow by size.
+# Findings are sorted in this order, so that a cause precedes its possible effects. Those with other
+# codes follow, largest first.
 _PRECEDENCE: tuple[FindingCode, ...] = (
     *("stale", "missing_column", "retyped_column", "duplicate_rows", "emptied_column"),
     *("new_codes", "constant_column", "changed_unit", "out_of_range", "reversed"),
@@ -31,7 +32,9 @@ class DeliveryRuleConstants:
 
     row_factor: float = 1.4  # the smallest change in the row count that counts
     repeated_share: float = 0.1
-    gross_row_factor: int = 2  # counts unless the history often has such changes
+    # A change in the row count by this factor is flagged, unless such changes are common in the
+    # history.
+    gross_row_factor: int = 2
     row_widening: float = 0.85  # narrower limits, as this is one test and not one for each column
     fewest_resent_rows: int = 30  # fewer could match an earlier delivery by chance
 
@@ -97,7 +100,10 @@ def _row_findings(current: CurrentDelivery) -> Iterator[Finding]:
 
 
 def _identical_period(current: CurrentDelivery) -> str | None:
-    """The latest period with the same statistics but for dates, unless such repeats are common."""
+    """The latest earlier period whose statistics, ignoring date columns, equal this one's.
+
+    It is None if there is none, or if such repeats are common in the history.
+    """
     history, at = current.history, current.at
     kinds = {name: history.base.profiles[name].read_as for name in current.delivery.columns}
     names = [name for name, kind in kinds.items() if kind in ("numeric", "categorical", "text")]
@@ -152,7 +158,7 @@ def _explains(current: CurrentDelivery, root: Finding, finding: Finding) -> bool
         return True
     if finding.code not in _MIX_CODES:
         return False
-    if root.code == "stale":  # the limits were those of the wrong day
+    if root.code == "stale":  # old data was compared with another period's limits
         return True
     rows = row_count(current)
     if root.code == "duplicate_rows":
