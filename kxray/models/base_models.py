@@ -17,8 +17,9 @@ from kxray.models.task import LearningTask
 from kxray.models.tuning import TunedBlock, can_learn, row_share, tune_block
 from kxray.resampling.folds import Block, Fold
 
-# The sizes of training set, as positions in an array of margins: a whole fold's training rows, the
-# tuning split's, and from `SUBSAMPLED` on the smaller sets of the learning curve.
+# Indexes into the first axis of `BlockFit.margins`, by the rows a model was trained on: a fold's
+# full training set, the tuning split's training set and, from `SUBSAMPLED` on, the learning curve's
+# subsamples.
 REFITTED, TUNED, SUBSAMPLED = 0, 1, 2
 
 
@@ -73,7 +74,7 @@ def fit_base_models(tasks: Sequence[tuple[LearningTask, Block]], stage: str) -> 
     blocks = [(*pair, tuning) for pair, tuning in zip(tasks, tuned, strict=True)]
     planned = fan_out(_plan_refits, blocks, f"Encoding for {stage}")
     jobs = [(number, refit) for number, refits in enumerate(planned) for refit in refits]
-    # Short ones last, to fill the idle cores.
+    # Run the short jobs last, so that they fill the idle cores.
     jobs.sort(key=lambda job: (job[1].size, LEARNERS[job[1].name].is_cheap))
     calls = [(tasks[n][0], tuned[n].learners[refit.name], refit) for n, refit in jobs]
     done: list[list[_Refitted]] = [[] for _ in tasks]
@@ -177,8 +178,8 @@ def _collect(
         margins[:, position] = tuned.margins[name]
     refitted = [FittedModels() for _ in block.folds]
     for name, size, encoded, model, predicted in refits:
-        # Whether another fold wanted this learner depends on this fold's targets, so a fold uses
-        # only the refits that it asked for itself.
+        # To avoid leakage, a fold uses only the refits that it selected itself: another fold's
+        # selection depends on this fold's test targets.
         folds = zip(block.folds, tuned.to_refit, strict=True)
         wanted = np.concatenate([fold.test for fold, asked in folds if name in asked])
         kept = np.isin(encoded.fold.test, wanted)

@@ -1,8 +1,8 @@
 """A fitted blend: base models, and a stacker that turns their margins into predictions.
 
 A margin is a model's raw output: the standardized number or, for each class, the log of its
-probability over its prior. A fold's stacker is fitted on the fold's own training rows. It uses the
-half or so that the tuned models were not fitted on, and that only chose their settings.
+probability over its prior. A fold's stacker is fitted on about half of the fold's training rows:
+those that were used to choose the tuned models' hyperparameters, but not to fit them.
 """
 
 from collections import Counter
@@ -90,7 +90,10 @@ class BlockPredictions:
 def predict_block(
     fits: Sequence[BlockFit], stackers: Sequence[Stacker], sizes: Sequence[int]
 ) -> BlockPredictions:
-    """Each fold's test rows by that fold's blend, and the tuning split's by the first fold's.
+    """Predicts a block's held-out rows.
+
+    A fold's test rows use that fold's blend. The tuning split's validation rows use the first
+    fold's blend.
 
     It gives what `Blend.predict` would, from the margins that fitting has already computed.
     """

@@ -31,9 +31,9 @@ Predicted = TypeVar("Predicted")
 
 
 class Predictor(NamedTuple):
-    """Which of a cross-fit's models give a set of held-out predictions."""
+    """Identifies a set of held-out predictions, by training-set size and block."""
 
-    size: int  # the code of their training sets
+    size: int  # REFITTED, TUNED, or SUBSAMPLED and above
     block: int | None = None  # None for the mean of all blocks that hold a row out
 
 
@@ -46,7 +46,7 @@ class CrossFitted(Generic[Predicted]):
 
     held_out: dict[Predictor, Predicted]  # NaN for a row that was never held out
     blends: tuple[Blend, ...]
-    from_columns: Callable[[Floats], Predicted]  # reads what a blend returns
+    from_columns: Callable[[Floats], Predicted]  # converts a blend's output to `Predicted`
 
     def predict(self, inputs: ModelMatrix) -> Predicted:
         """The mean of the blends' predictions, for rows that none of them was fitted on."""
@@ -75,9 +75,9 @@ class CrossValidation:
     blocks_share_a_fold: bool = False
 
     def with_learning_curve(self) -> "CrossValidation":
-        """The same, with each block also fitting subsamples of its rows.
+        """A copy in which each block also fits subsamples of its rows, for the learning curve.
 
-        Under time a tuning split learns from older rows, so it is no point of the curve.
+        With a time split, the tuning fit uses older rows, so it is left out of the curve.
         """
         rng = np.random.default_rng(self.seed)
         blocks = tuple(self.splitter.with_subsamples(block, rng) for block in self.blocks)
@@ -87,7 +87,7 @@ class CrossValidation:
 
     @property
     def predictors(self) -> list[Predictor]:
-        """Those whose predictions are wanted, starting with the full fit."""
+        """The sets of held-out predictions to compute, starting with that of the full fit."""
         if self.blocks_share_a_fold and len(self.sizes) > 1:
             numbers = range(len(self.blocks))
             return [FULL_FIT, *(Predictor(size, n) for size in self.sizes for n in numbers)]
@@ -95,7 +95,7 @@ class CrossValidation:
 
     @property
     def folds(self) -> tuple[Fold, ...]:
-        """The folds that test each scored row once, whatever the repeats."""
+        """The folds of the first repeat, which test each scored row once."""
         return tuple(fold for block in first_repeat(self.blocks) for fold in block.folds)
 
     def training_rows(self, size: int) -> float:
@@ -117,7 +117,10 @@ class CrossValidation:
     def gathered(
         self, by_block: Sequence[BlockPredictions], from_columns: Callable[[Floats], Predicted]
     ) -> CrossFitted[Predicted]:
-        """Each row's mean over the repeats or, if no fold tests it, over the tuning splits."""
+        """Averages each row's held-out predictions over the repeats.
+
+        A row that no fold tests gets the mean of its predictions from the tuning splits.
+        """
         is_tested = np.zeros(len(self.inputs), bool)
         is_tested[np.concatenate([block.test for block in self.blocks])] = True
         held_out = {}

@@ -18,13 +18,13 @@ from kxray.resampling.splitter import Splitter
 from kxray.stats.hashing import random_order, row_hashes
 from kxray.stats.sampling import effective_count
 
-# A judgement: with fewer, a tuning split has under ten rows to learn from.
+# Set by judgement: with fewer rows, a tuning split has under ten to train on.
 FEWEST_ROWS_TO_FIT = 20
 
 
 @dataclass(frozen=True)
 class Repeats:
-    """The rows that the splitter keeps with an earlier row, so that they cannot pass for signal."""
+    """Counts of duplicate rows, which the splitter keeps together to prevent leakage."""
 
     copies: int = 0  # rows that repeat an earlier one
     alike_texts: int = 0  # further rows that repeat another's text, or its template
@@ -102,8 +102,8 @@ def encode_dataset(
 def canonical_order(inputs: Inputs, dataset: Dataset) -> tuple[Ints, Ints]:
     """An order of the rows and one of the columns, by their content and not by the file's order.
 
-    The target only orders rows that are otherwise equal. If it moved any others, a later target
-    would change which earlier rows a learner samples.
+    The target is used only to break ties. Otherwise, future target values could affect which
+    earlier rows a learner samples.
     """
     assert dataset.target
     rows, outcomes = len(inputs.matrix), dataset.target.outcomes
@@ -117,7 +117,7 @@ def canonical_order(inputs: Inputs, dataset: Dataset) -> tuple[Ints, Ints]:
 
 
 def learnable_target(dataset: Dataset) -> Target:
-    """The dataset's target, unless its rows are too few or too alike to learn from."""
+    """Returns the target, or raises InputError if the data are too few or too uniform to fit."""
     target = dataset.target
     if target is None:
         raise InputError("There is no target. Name the column to predict with --target.")

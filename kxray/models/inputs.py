@@ -28,7 +28,9 @@ class ModelMatrix:
 
 @dataclass(frozen=True)
 class Inputs:
-    """A column of `matrix` for each named input. The mappings hold the rest of `EncodedColumn`."""
+    """The encoded inputs, one column of `matrix` each. The mappings hold, by name, the other fields
+    of `EncodedColumn`.
+    """
 
     matrix: Floats
     names: tuple[str, ...]
@@ -89,7 +91,7 @@ class Inputs:
         return replace(self, matrix=matrix, parts=parts, texts=texts)
 
     def model_matrix(self) -> ModelMatrix:
-        """The inputs, followed by the parts of dates and the compositions of sequences."""
+        """The inputs, followed by calendar features of dates and symbol counts of sequences."""
         derived = [*self.parts.values(), *compositions(self.matrix, self.names, self.labels)]
         values = np.hstack([self.matrix, *derived], dtype=np.float32) if derived else self.matrix
         levels = np.pad(self.levels, (0, values.shape[1] - len(self.levels)))

@@ -11,7 +11,7 @@ from kxray.core import Floats
 
 @dataclass(frozen=True)
 class InteractionConstants:
-    """Judgements. benchmarks/constants.py measures how far each moves a result."""
+    """Constants set by judgement. benchmarks/constants.py measures the sensitivity to each."""
 
     most_rows: int = 6000
     most_columns_for_pairs: int = 2500

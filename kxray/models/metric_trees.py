@@ -1,4 +1,4 @@
-"""Trees that minimize a metric's own loss, for what no shift of the predicted mean captures."""
+"""Boosted trees fitted to a metric's own loss, where shifting the predicted mean is not enough."""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
@@ -35,7 +35,7 @@ class MetricTrees:
     def of(
         cls, cv: CrossValidation, functional: TargetFunctional, values: Floats, train: Ints
     ) -> "MetricTrees":
-        """`train` are the rows that any fold learns from."""
+        """Sets up the task. `train` holds the rows that at least one fold trains on."""
         scaled, weights = functional.transform(values), np.ones(len(values))
         level = 0.0 if functional.is_rate else float(np.median(scaled[train]))
         unit = float(np.abs(scaled[train] - level).mean()) or 1.0

@@ -36,7 +36,7 @@ class NumberPredictions:
 
     @classmethod
     def from_columns(cls, atoms: set[float | None], columns: Floats) -> "NumberPredictions":
-        """If the blocks do not agree on the atom, there is taken to be none."""
+        """Unpacks a blend's output. If the blocks found different atoms, none is reported."""
         means, amounts, medians, at_atom, indexes = columns.T
         if len(atoms) > 1:
             return cls(means, means, means, at_atom, indexes, None)
@@ -49,7 +49,7 @@ class NumberPredictions:
 
 @dataclass(frozen=True)
 class NumberStacker:
-    """Stacks the margins of each scale, then any of the atom, then any of the spread."""
+    """Combines the models for each scale, then those for the atom and the spread, if present."""
 
     amounts: TwoScaleStacker
     atom: float | None
@@ -85,7 +85,11 @@ def cross_fit_numbers(cv: CrossValidation, values: Floats) -> CrossFitted[Number
 
 @dataclass(frozen=True)
 class _BlockTarget:
-    """`tasks` are the leading scale, perhaps the other, and perhaps whether a row is the atom."""
+    """A numeric target as one block models it.
+
+    `tasks` holds the regression on the primary scale and, where needed, the regression on the other
+    scale and the classification of whether a row equals the atom.
+    """
 
     block: Block
     values: Floats
@@ -108,7 +112,7 @@ class _BlockTarget:
         return cls(block, values, atom, scales, tuple(tasks))
 
     def tuned_centres(self, fits: Sequence[BlockFit]) -> Floats:
-        """The held-out rows' centres on the leading scale, from the tuning split alone."""
+        """The tuned models' blended predictions for the held-out rows, on the primary scale."""
         margins = fits[0].margins[TUNED]
         return TwoScaleStacker.leading_centres(
             self.scales, fits[0], self.block.tuning_rows, margins

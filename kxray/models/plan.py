@@ -1,4 +1,4 @@
-"""How much work a fit gets, by effort and size of table."""
+"""Computational budgets for fitting, by --effort and the size of the table."""
 
 import math
 from dataclasses import dataclass, replace
@@ -7,8 +7,8 @@ from enum import IntEnum
 from kxray.core import Effort
 from kxray.resampling.folds import FoldLayout
 
-FEW_CLASSES = 12  # a round of boosting grows a tree for each class, so more get fewer rounds
-# A learner with less of a fold's blend is not refitted for it, and its tuned model stands in.
+FEW_CLASSES = 12  # with more classes, boosting gets fewer rounds, as each grows a tree per class
+# A learner with a lower weight in a fold's blend is not refitted; its tuned model is used.
 LEAST_WEIGHT = 0.06
 
 
@@ -29,19 +29,19 @@ class Plan:
     tier: Tier = Tier.FULL
     learning_rate: float = 0.1
     most_rounds: int = 400
-    highest_rate_factor: float = 3.0  # times that rate, which a long fit may reach
+    highest_rate_factor: float = 3.0  # the largest multiple of `learning_rate` in a long fit
     patience: int = 10  # rounds without a gain, before boosting stops
     most_bins: int = 511  # into which the trees cut a number
     tree_classes: int = 100  # the most classes that trees are grown for
-    centres: int = 500  # of the kernel
+    centres: int = 500  # the most Nyström centres in kernel ridge regression
     metric_steps: int = 3  # how often the kernel's distance is relearned
     curved_columns: int = 20  # how many columns get a curve in the additive model
     dense_rows: int = 40_000  # the most rows that learners other than trees are fitted on
     network_steps: int = 600
-    distance_steps: int = 100  # of learning the neighbours' own distance
+    distance_steps: int = 100  # gradient steps for learning the nearest-neighbour metric
     pruning_rows: int = 4000
     prunes: bool = True  # whether learners that add too little in tuning are dropped
-    least_weight: float = 0.15  # of a fold's blend, for a costly learner to be refitted for it
+    least_weight: float = 0.15  # the blend weight that a costly learner needs to be refitted
     refits: bool = True  # if not, the tuned models, which saw a third of the rows, stand in
     least_evidence: float = -math.inf  # standard errors that a blend must gain, to be used
 
@@ -92,8 +92,8 @@ def plan_for(effort: Effort, rows: int) -> Plan:
 
 
 def layout_for(effort: Effort, rows: int, has_text: bool = False) -> FoldLayout:
-    """Small tables get more folds, so that each fit sees more of them, and are split again."""
-    is_small = rows < (1250 if has_text else 2500)  # each fold learns a text afresh
+    """Chooses the folds. Small tables get more folds, and the smallest get repeats too."""
+    is_small = rows < (1250 if has_text else 2500)  # text models are refitted per fold
     if effort == "quick":
         return FoldLayout(4, 1) if is_small else FoldLayout(2, 2)
     thorough = effort == "thorough"

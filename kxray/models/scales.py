@@ -1,4 +1,4 @@
-"""The two scales on which a numeric target is learned, as one sample of it suggests them.
+"""The two scales on which a numeric target is modelled, estimated from a sample of it.
 
 Its own scale suits additive noise and ordinary R². Its normal scores suit skew and outliers.
 """
@@ -13,20 +13,20 @@ from kxray.stats.normal_scores import NormalScores
 
 @dataclass(frozen=True)
 class ScaleConstants:
-    """Judgements. benchmarks/constants.py measures how far each moves a result."""
+    """Constants set by judgement. benchmarks/constants.py measures the sensitivity to each."""
 
     atom_share: float = 0.2  # one value with so many rows, such as zero, is predicted as a class
     fewest_amounts: int = 20
-    most_ratings: int = 12  # a target with no more distinct values has no atom
+    most_ratings: int = 12  # a target with at most this many distinct values has no point mass
     normality_for_one_scale: float = 0.94  # exponential is 0.90, lognormal 0.76 and uniform 0.98
-    normality_to_lead: float = 0.8  # below this, the normal scores get the most work
+    normality_to_lead: float = 0.8  # below this, normal scores are the primary scale
 
 
 SCALES = ScaleConstants()
 
 
 def find_atom(sample: Floats) -> float | None:
-    """A value that is far commoner than any other."""
+    """Finds a point mass (atom): a value that is far more frequent than any other."""
     distinct, counts = np.unique(sample, return_counts=True)
     if len(distinct) <= SCALES.most_ratings or len(sample) - counts.max() < SCALES.fewest_amounts:
         return None
@@ -82,7 +82,8 @@ class Scales:
         standard, normal = Standard.fit(sample, weights), NormalScores.of(sample)
         normality = normal.normality(sample.clip(standard.low, standard.high))
         low, high = sample.min(), sample.max()
-        # An end that several rows reach is a floor or a cap. Past any other, a trend may go on.
+        # An extreme shared by three or more rows is treated as a bound. Otherwise predictions may
+        # extrapolate beyond it, by up to the sample's range.
         below, above = (np.ptp(sample) * (np.sum(sample == end) < 3) for end in (low, high))
         limits = np.array([max(low - below, 0) if low >= 0 else low - below, high + above])
         return cls(standard, normal, normality, limits)
@@ -93,6 +94,6 @@ class Scales:
 
     @property
     def in_order(self) -> tuple[Scale, Scale]:
-        """The scale that gets the most work, then the other."""
+        """The primary scale, which gets the full fitting budget, then the secondary one."""
         pair = self.standard, self.normal
         return pair if self.normality >= SCALES.normality_to_lead else pair[::-1]

@@ -12,7 +12,7 @@ from kxray.core import Floats
 
 @dataclass(frozen=True)
 class SequenceConstants:
-    """Judgements. benchmarks/constants.py measures how far each moves a result."""
+    """Constants set by judgement. benchmarks/constants.py measures the sensitivity to each."""
 
     fewest_columns: int = 12
     counted_symbols: int = 5
@@ -29,7 +29,8 @@ def compositions(
 ) -> Iterator[Floats]:
     """[rows, k]: how often each common symbol occurs in each quarter and half of a sequence.
 
-    Trees would need a split for every place to count so. `symbols` spells each column's codes.
+    Trees would need a split per position to form these counts. `symbols` gives the label of each
+    code in each column.
     """
     for columns in _sequences(names, symbols):
         alphabets = [symbols[names[at]] for at in columns]

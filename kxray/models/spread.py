@@ -1,4 +1,4 @@
-"""Models the size of a number's error: by its predicted centre, and by what the inputs add."""
+"""Models a numeric target's absolute error, from the predicted value and the inputs."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
@@ -14,7 +14,7 @@ from kxray.models.weights import gain_over_zero
 from kxray.resampling.folds import Block, Fold, FoldMembership
 from kxray.stats.binning import tail_bins
 
-# On each side of the tuning split. Fewer rows cannot show a correlation of 0.5.
+# The minimum on each side of the tuning split. Fewer rows cannot detect a correlation of 0.5.
 _FEWEST_ROWS_FOR_A_SPREAD = 16
 
 
@@ -22,8 +22,8 @@ _FEWEST_ROWS_FOR_A_SPREAD = 16
 class ErrorSizes:
     """The mean absolute error as a function of an index, for each of several folds.
 
-    It interpolates the means in bands of the index. They are shrunk together by how little they
-    differ, as in James and Stein's estimator.
+    It interpolates between the mean errors in bins of the index. These are shrunk towards the
+    overall mean, more so when they differ little, as in the James-Stein estimator.
     """
 
     knots: Floats  # the mean of the index in each band
@@ -76,7 +76,7 @@ class SpreadStacker:
 
 
 def fit_spread_models(blocks: Sequence[tuple[BlockFit, Floats]]) -> list[BlockFit | None]:
-    """Models of the error's size for each block with enough rows, given its tuned centres.
+    """Fits models of error size for each block with enough rows, given its tuned predictions.
 
     They learn from the errors of the tuned models, and not of the refitted ones, because another
     fold's refit has seen this fold's targets.
@@ -94,11 +94,12 @@ def fit_spread_models(blocks: Sequence[tuple[BlockFit, Floats]]) -> list[BlockFi
 def _error_size_task(fitted: BlockFit, centres: Floats) -> tuple[LearningTask, Block]:
     """The task of predicting relative error sizes, with its folds.
 
-    Errors on a model's own training rows are too small, but still show where they are large.
+    In-sample errors are biased downwards, but still show which rows have larger errors.
     """
     task, block, in_sample = fitted.task, fitted.block, fitted.tuned.in_sample
     train, validation, rows = block.tuning.train, block.tuning.test, block.held_out
-    # A centre that is only noise is dropped later, so it must not account for any of the spread.
+    # Point predictions that do not beat a constant are dropped later, so they must not be used to
+    # explain the error size here.
     weights = task.weights[rows] * np.isin(rows, validation)
     if in_sample is None or gain_over_zero(centres, task.target[rows], weights) <= 1:
         in_sample, centres = np.zeros(len(train)), 0 * centres
@@ -111,11 +112,11 @@ def _error_size_task(fitted: BlockFit, centres: Floats) -> tuple[LearningTask, B
 
 
 def _relative_sizes(task: LearningTask, centres: Floats, rows: Ints, reference: Ints) -> Floats:
-    """The errors of `rows`, relative to those of the `reference` rows at the same centre."""
+    """Standardized root absolute errors, relative to `reference` rows with similar predictions."""
     errors, weights = np.abs(task.target[rows] - centres) + 1e-6, task.weights[rows]
     known = np.isin(rows, reference) & (weights > 0)
     one_fold = FoldMembership.all_training(int(known.sum()))
     usual = ErrorSizes.fit(centres[known], errors[known], weights[known], one_fold)
-    # The root makes sizes about as noisy where they are large as where they are small.
+    # The square root roughly stabilizes the variance.
     sizes = np.sqrt(errors / usual.predict(centres)).clip(0, 3)
     return np.asarray((sizes - sizes[known].mean()) / (sizes[known].std() + 1e-9))

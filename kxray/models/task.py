@@ -14,7 +14,7 @@ from kxray.resampling.splitter import Splitter
 
 @dataclass(frozen=True)
 class LearningTask:
-    """All the rows of a table. The learners never see it, only the training sets taken from it."""
+    """A prediction problem over all rows. Learners see only training sets taken from it."""
 
     inputs: ModelMatrix
     target: Floats | Ints  # standardized numbers, or class codes
@@ -35,7 +35,7 @@ class LearningTask:
         return self.splitter.times is not None
 
     def training_set(self, rows: Ints) -> TrainingSet:
-        """With the model matrix as its features."""
+        """The training set for `rows`, with the model matrix as its features."""
         return TrainingSet(
             features=self.inputs.values[rows],
             levels=self.inputs.levels,
@@ -53,6 +53,9 @@ class LearningTask:
         return class_prior(self.target[rows], self.weights[rows], self.classes)
 
     def weight_problem(self, margins: Floats, rows: Ints, train: Ints) -> WeightProblem:
-        """For [learners, rows, outputs] margins of models that were fitted on the rows `train`."""
+        """The problem of finding blend weights for models that were fitted on `train`.
+
+        `margins` holds their raw predictions for `rows`, as [learners, rows, outputs].
+        """
         prior = self.prior(train) if self.classes else None
         return WeightProblem(margins, self.target[rows], self.weights[rows], prior, self.drifts)

@@ -1,4 +1,4 @@
-"""What a learner is given: some rows' features and targets, and nothing of any other row."""
+"""The training set that a learner receives: the features and targets of its rows only."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
@@ -16,9 +16,9 @@ from kxray.resampling.splitter import assign_folds
 
 @dataclass(frozen=True)
 class TrainingConstants:
-    """Judgements. benchmarks/constants.py measures how far each moves a result."""
+    """Constants set by judgement. benchmarks/constants.py measures the sensitivity to each."""
 
-    # With so many, a training row's encoding rests on nearly as many rows as a new row's does.
+    # With this many folds, a cross-fitted encoding uses nearly as many rows as a new row's does.
     inner_folds: int = 8
     rows_per_slope: int = 20  # of the linear fit whose residuals are encoded
     most_slopes: int = 200
@@ -30,7 +30,7 @@ TRAINING = TrainingConstants()
 
 @dataclass(frozen=True)
 class TrainingSet:
-    """The rows are in a random order, so the first few are a fair sample."""
+    """Features and targets for fitting. Rows are shuffled, so the first n are a random sample."""
 
     features: Floats  # [rows, columns]: the model matrix, then any features learned from the target
     levels: Ints  # for each column, its number of categories, or 0 for a number
@@ -84,7 +84,8 @@ class TrainingSet:
         return self.take(slice(rows))
 
     def row_cap(self, most: int | None = None) -> int:
-        """A costly learner's most rows, scaled down for the learning curve's subsamples."""
+        """The row limit for an expensive learner, scaled down for the learning curve's subsamples.
+        """
         return round((most or self.plan.dense_rows) * self.row_share)
 
     def capped(self, most: int | None = None) -> "TrainingSet":

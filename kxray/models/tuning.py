@@ -85,7 +85,8 @@ def row_share(rows: Ints, block: Block) -> float:
 def _worth_refitting(tuning: Tuning) -> list[str]:
     """The learners that survive backward elimination from the blend."""
     names = list(tuning.tuned)
-    # One more weight gains half a nat by chance. Cheap learners get the benefit of that doubt.
+    # An extra parameter gains 0.5 in log-likelihood by chance. The threshold is raised by that much
+    # for costly learners, and lowered by as much for cheap ones.
     by_chance = 0.5 / len(tuning.judged)
     gains = np.array([LEARNERS[name].least_gain * tuning.tuned[name].cost for name in names])
     gains += [-by_chance if LEARNERS[name].is_cheap else by_chance for name in names]

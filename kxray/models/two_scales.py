@@ -36,7 +36,10 @@ class Smearing:
 
 @dataclass(frozen=True)
 class TwoScaleStacker:
-    """Scales are numbered as in `Scales.in_order`. The second may have no models of its own."""
+    """Blends predictions made on the target's original scale and on its normal scores.
+
+    Scales are numbered as in `Scales.in_order`. The second may have no models of its own.
+    """
 
     scales: Scales
     names: tuple[tuple[str, ...], ...]  # of the learners of each scale that has any
@@ -66,7 +69,7 @@ class TwoScaleStacker:
 
     @staticmethod
     def leading_centres(scales: Scales, fitted: BlockFit, train: Ints, margins: Floats) -> Floats:
-        """The blend of the leading scale's own models, with the weights that suit `train`."""
+        """Blended predictions of the primary scale's models, with weights fitted within `train`."""
         rows, [predictions] = _InnerRows(fitted, train), _clipped(scales, [margins])
         blend = rows.weighted_mean(predictions[:, rows.is_inner], fitted.task.target)
         return blend.predict(predictions)
@@ -76,7 +79,7 @@ class TwoScaleStacker:
         return len(self.alone)
 
     def predict(self, margins: Sequence[Floats]) -> tuple[Floats, Floats]:
-        """In the target's unit: the mean, and the mean of the normal scores mapped back."""
+        """The predicted mean and the back-transformed mean normal score, in the target's units."""
         candidates = _candidates(_clipped(self.scales, margins), self.alone, self.smearings)
         first, second = (
             scale.inverse(blend.predict(predictions)).clip(*self.scales.limits)
@@ -88,7 +91,10 @@ class TwoScaleStacker:
 
     @property
     def learner_weights(self) -> Mapping[str, float]:
-        """The weights in the mean. That of the other scale's blend is shared among its learners."""
+        """Each learner's weight in the predicted mean.
+
+        The weight of the other scale's blend is divided among the learners in that blend.
+        """
         own, other = self._own_scale, 1 - self._own_scale
         weights, parts = self.final[own].weights, []
         if own < self.scale_count:
@@ -118,7 +124,7 @@ class _InnerRows:
 
 
 def _clipped(scales: Scales, margins: Sequence[Floats]) -> list[Floats]:
-    """[learners, rows] for each scale, within the plausible range."""
+    """Each scale's [learners, rows] predictions, clipped to the plausible range."""
     pairs = zip(margins, scales.in_order, strict=False)
     return [each[..., 0].clip(*scale(scales.limits)) for each, scale in pairs]
 
@@ -126,7 +132,10 @@ def _clipped(scales: Scales, margins: Sequence[Floats]) -> list[Floats]:
 def _candidates(
     predictions: Sequence[Floats], alone: Sequence[WeightedMean], smearings: Sequence[Smearing]
 ) -> list[Floats]:
-    """For both scales, [predictions, rows]: its own models', then the other scale's blend."""
+    """The inputs to each scale's final blend, as [predictions, rows].
+
+    They are the predictions of that scale's models, then the other scale's retransformed blend.
+    """
     smeared = [
         smearing.predict(blend.predict(predicted))[None]
         for predicted, blend, smearing in zip(predictions, alone, smearings, strict=True)

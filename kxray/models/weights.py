@@ -14,7 +14,7 @@ from kxray.core import Floats, Ints
 
 @dataclass(frozen=True)
 class WeightConstants:
-    """benchmarks/constants.py measures how far each moves a result."""
+    """Constants for blend weights. benchmarks/constants.py measures the sensitivity to each."""
 
     # Precisions of a normal prior on the weights: they are alike to about ±0.25, and moderate.
     # On the 28 benchmark tables, 6 for the first scores the same, and 256 loses 0.0015.
@@ -32,9 +32,10 @@ WEIGHTS = WeightConstants()
 class WeightProblem:
     """`margins` is [learners, rows, outputs]. With a `prior`, `target` holds class codes.
 
-    If the target `drifts`, the learners lag behind its level, and weights that made up for that
-    would overshoot once the learners are refitted. So the level is left out, and the weights sum to
-    1 or less. Over 14 tables in time order, that cut the loss by 6% on average.
+    If the target `drifts` over time, the learners' predictions lag behind its mean. Weights that
+    corrected this lag would overcorrect once the learners are refitted. So the margins and a
+    numeric target are centred, and the weights sum to at most 1. On 14 time-ordered tables, this
+    cut the loss by 6% on average.
     """
 
     margins: Floats
@@ -58,7 +59,10 @@ class WeightProblem:
         return sample._penalized_loss(weights) / float(sample.row_weights.sum())
 
     def backward_elimination(self, least_gains: Floats) -> list[int]:
-        """The learners that remain, if each must lower the loss per row by its least gain."""
+        """The learners kept by backward elimination.
+
+        To stay, a learner must lower the loss per row by its entry in `least_gains`.
+        """
         sample = self._sample()
         weights = sample._solve()
         gradient, hessian = sample._derivatives(weights)

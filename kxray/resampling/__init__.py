@@ -1,1 +1,1 @@
-"""Which rows learn and which are tested. Nothing here knows of models."""
+"""Splits rows into training and test sets, independently of any model."""

@@ -8,7 +8,7 @@ import pandas as pd
 from kxray.core import Floats, Ints
 from kxray.stats.hashing import row_hashes
 
-# With fewer distinct rows than this a table is a set of cells, and repeats are its signal.
+# Data with fewer distinct rows are like a contingency table, where repeats are expected.
 _FEWEST_DISTINCT_ROWS = 30
 _COLUMNS_TRIED_FIRST = 4  # these often tell all rows apart, which saves hashing the rest
 
@@ -28,7 +28,7 @@ def find_copies(matrix: Floats, target: Floats | Ints) -> Copies | None:
     if distinct == rows or distinct < _FEWEST_DISTINCT_ROWS:
         return None
     by_chance, expected_size = _under_independence(matrix)
-    # Three Poisson errors, on top of a quarter more for columns that go together.
+    # Allow 25% more repeats for correlated columns, plus three Poisson standard deviations.
     if rows - distinct <= 1.25 * by_chance + 3 * np.sqrt(by_chance):
         return None
     sizes = np.bincount(cells)[cells]
@@ -40,12 +40,14 @@ def find_copies(matrix: Floats, target: Floats | Ints) -> Copies | None:
 
 
 def most_copies(rows: int) -> float:
-    """The most rows that can be copies of one. More make a category, whose repeats are signal."""
+    """The largest set of equal rows that counts as duplicates, rather than as a category."""
     return max(10, rows / 50)
 
 
 def with_alike(copies: Copies | None, alike: Ints) -> Copies | None:
-    """The copies, with rows that share a code in `alike` added, whatever their targets."""
+    """Extends `copies` so that rows sharing a code in `alike` are duplicates, whatever their
+    targets.
+    """
     units = alike if copies is None else linked(copies.units, alike)
     before = len(units) - 1 if copies is None else int(copies.units.max())
     if not (joined := before - int(units.max())) or units.max() < _FEWEST_DISTINCT_ROWS:
@@ -54,7 +56,7 @@ def with_alike(copies: Copies | None, alike: Ints) -> Copies | None:
 
 
 def linked(one: Ints, other: Ints) -> Ints:
-    """A code for the rows that a chain of shared codes connects."""
+    """Labels the connected components, where rows are linked by a shared code in either array."""
     from scipy.sparse import coo_array, csgraph
 
     count = int(one.max()) + 1
@@ -74,7 +76,8 @@ def agreement(units: Ints, target: Floats | Ints) -> float:
 
 
 def _under_independence(matrix: Floats) -> tuple[int, Floats]:
-    """With unrelated columns: the number of repeats, and the expected size of each row's cell."""
+    """The number of repeated rows, and each row's expected frequency, if columns were independent.
+    """
     rows = len(matrix)
     rng = np.random.default_rng(0)
     shuffled, size = [], np.full(rows, float(rows))

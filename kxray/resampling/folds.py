@@ -41,11 +41,11 @@ class Block:
         return np.sort(np.concatenate([self.tuning.test, self.test]))
 
     def inner(self, fold: Fold) -> Ints:
-        """The `held_out` rows that a fold trains on, and on which its choices may be judged."""
+        """The `held_out` rows among a fold's training rows, which serve as its validation set."""
         return self.held_out[np.isin(self.held_out, fold.train)]
 
     def among(self, usable: Bools) -> "Block":
-        """The same block, learning from `usable` rows only and still predicting all."""
+        """A copy that trains and tunes on `usable` rows only. The folds' test rows are kept."""
         tuning = Fold(*(rows[usable[rows]] for rows in (self.tuning.train, self.tuning.test)))
         folds = tuple(Fold(fold.train[usable[fold.train]], fold.test) for fold in self.folds)
         return Block(tuning, folds, tuple(rows[usable[rows]] for rows in self.subsamples))
@@ -59,7 +59,7 @@ class Block:
 
 
 def first_repeat(blocks: Sequence[Block]) -> tuple[Block, ...]:
-    """The first blocks, which between them test each tested row once."""
+    """The blocks of the first repeat of cross-validation, which test no row twice."""
     tested = np.count_nonzero(np.bincount(np.concatenate([block.test for block in blocks])))
     count = int(np.cumsum([len(block.test) for block in blocks]).searchsorted(tested)) + 1
     return tuple(blocks[:count])
@@ -74,7 +74,10 @@ class FoldLayout:
 
 @dataclass(frozen=True)
 class FoldMembership:
-    """A partition of the rows, in which each part has one role in each fold."""
+    """A partition of the rows, such that every fold treats all rows of a part alike.
+
+    In a given fold, a part is used for training, for testing, or not at all.
+    """
 
     part: Ints  # [rows]
     trains: Bools  # [folds, parts]
@@ -82,7 +85,7 @@ class FoldMembership:
 
     @classmethod
     def of(cls, folds: Sequence[Fold], rows: Ints) -> "FoldMembership":
-        """The membership of `rows`, for arrays that have an entry for each."""
+        """The partition of `rows`. The result's `part` has one entry for each of them."""
         sides = [side for fold in folds for side in (fold.train, fold.test)]
         roles = np.zeros(max(each.max(initial=0) for each in (rows, *sides)) + 1, np.int64)
         for bit, side in enumerate(sides):
@@ -98,7 +101,7 @@ class FoldMembership:
 
     @cached_property
     def fold(self) -> Ints:
-        """The fold that tests each row; the first, for a row that none does."""
+        """The index of the fold that tests each row, or 0 for a row that is never tested."""
         return np.asarray(self.tests.argmax(axis=0)[self.part])
 
     def by_part(self, cells: Ints | int, size: int, weights: Floats) -> Floats:

@@ -9,14 +9,14 @@ from kxray.core import Floats, Ints
 
 @dataclass(frozen=True)
 class OriginConstants:
-    """Judgements."""
+    """Constants for rolling-origin evaluation, set by judgement."""
 
     training_share: float = 0.4  # the earliest rows, which are only learned from
-    periods: int = 4  # that are tested
+    periods: int = 4  # the number of test periods
     fewest_training_steps: int = 2
     fewest_test_steps: int = 4
-    horizons_per_cluster: int = 3  # forecasts under a horizon apart share their shocks
-    most_clusters: int = 12  # since real series have calm and volatile spells
+    horizons_per_cluster: int = 3  # errors less than a horizon apart are correlated
+    most_clusters: int = 12  # keeps clusters long, since volatility persists in real series
 
 
 ORIGINS = OriginConstants()
@@ -33,9 +33,12 @@ class Origins:
 
     @classmethod
     def of(cls, steps: Ints, horizon: int, wanted: Ints) -> "Origins | None":
-        """`steps` are those of the rows that have a past, and `wanted` of those that may be tested.
+        """Chooses the forecast origins.
 
-        None if they are too few to learn from some and test on others.
+        `steps` are the time steps of the rows that have a history, and `wanted` are the time steps
+        of the rows that are eligible for testing.
+
+        Returns None if there are too few rows or steps for both training and testing.
         """
         ordered, distinct = np.sort(steps), np.unique(steps)
         if len(ordered) < 2 * FEWEST_ROWS_PER_SIDE or len(distinct) < ORIGINS.fewest_training_steps:
@@ -63,7 +66,7 @@ class Origins:
         return (self.last + 1 - self.first) / self.horizon
 
     def periods(self, steps: Floats | Ints) -> Ints:
-        """0 for the rows that are only learned from, then 1, 2, ... for those that are tested."""
+        """Each row's period: 0 if it is only used for training, and 1, 2, ... for test periods."""
         return np.searchsorted(self.starts, steps, side="right")
 
     def clusters(self, steps: Floats | Ints) -> Ints:
@@ -80,7 +83,7 @@ def steps_to_test(horizon: int) -> int:
 
 
 def steps_needed(horizon: int, rows_a_step: float) -> int:
-    """The shortest history without gaps that has origins."""
+    """The fewest consecutive time steps that allow a rolling-origin evaluation."""
     enough = int(np.ceil(FEWEST_ROWS_PER_SIDE / rows_a_step))
     return (
         2 * horizon

@@ -17,19 +17,19 @@ from kxray.stats.binning import dense_codes, rank_bins
 
 @dataclass(frozen=True)
 class SplitConstants:
-    """Judgements, where no source is given."""
+    """Constants for splitting, set by judgement unless a source is cited."""
 
     fewest_groups: int = 5
     fewest_times: int = 5
     fewest_training_rows: int = 4
-    group_folds_per_period: int = 3  # the fewest that learn from most groups; each costs a fit
-    validation_share: float = 0.25  # the latest of a period's training rows, which judge its tuning
+    group_folds_per_period: int = 3  # the fewest folds for which each trains on most of the groups
+    validation_share: float = 0.25  # the share of training rows, the latest, used for validation
     time_clusters: int = 50  # as cluster-robust errors usually need (Cameron and Miller, 2015)
     # Equal inputs may be one entity at several times. They are copies if their targets agree
     # "almost perfectly" or, with few repeats, "fairly" (Landis and Koch, 1977).
     kappa_of_copies: float = 0.8
     kappa_of_few_copies: float = 0.2
-    few_repeats: int = 4  # exports double or triple rows, and a panel repeats them more
+    few_repeats: int = 4  # accidental duplicates come 2 or 3 times; panel data repeat more often
 
 
 SPLITS = SplitConstants()
@@ -37,13 +37,13 @@ SPLITS = SplitConstants()
 
 @dataclass(frozen=True)
 class Splitter:
-    """Each array has an entry for every row, and the rows are in a random order."""
+    """Builds the cross-validation folds. Arrays have one entry per row, in random row order."""
 
     strata: Floats | Ints
     units: Ints  # rows that share a code are never on both sides of a fold
     copies: Ints | None = None  # a fold does not train on rows that share a test row's code
     times: Floats | None = None
-    origins: Origins | None = None  # for a forecast, whose times are steps
+    origins: Origins | None = None  # set when forecasting; `times` then counts time steps
 
     @classmethod
     def of(
@@ -53,7 +53,11 @@ class Splitter:
         times: Floats | None = None,
         copies: Copies | None = None,
     ) -> "Splitter":
-        """A splitter in which copies join one unit, unless time or overlapping groups forbid it."""
+        """Builds a splitter that keeps duplicate rows in the same fold.
+
+        With a time column, or if merging groups would make one too large, duplicates of test rows
+        are dropped from training instead, provided that their targets agree well enough.
+        """
         if groups is not None and (count := len(np.unique(groups))) < SPLITS.fewest_groups:
             raise InputError(
                 f"--group has {count} distinct values, and at least {SPLITS.fewest_groups} are "
@@ -65,7 +69,7 @@ class Splitter:
             return cls(target, units, None, times)
         if times is None and (joined := _joined(units, copies.units)) is not None:
             return cls(target, joined, copies.units)
-        # Under time, only rows that no fold tests have a say.
+        # With a time split, measure agreement only on rows that are never tested.
         known = slice(None) if times is None else _periods(times) == 0
         kappa = agreement(copies.units[known], target[known])
         are_few = np.bincount(copies.units)[copies.units].mean() <= SPLITS.few_repeats
@@ -96,13 +100,13 @@ class Splitter:
 
     @property
     def periods(self) -> Ints | None:
-        """Under time: 0 for the rows that are only learned from, then 1, 2, ... for the tested."""
+        """Each row's period: 0 if only used for training, else 1, 2, ... None without times."""
         if self.times is None:
             return None
         return self.origins.periods(self.times) if self.origins else _periods(self.times)
 
     def with_test_rows(self, count: int) -> "Splitter":
-        """The same with further rows, each a unit of its own and at the latest time."""
+        """A copy with `count` rows appended, each in a group of its own and at the latest time."""
 
         def with_new_codes(codes: Ints) -> Ints:
             return np.append(codes, codes.max() + 1 + np.arange(count))
@@ -115,7 +119,9 @@ class Splitter:
         )
 
     def folds(self, count: int, rng: Generator) -> tuple[Fold, ...]:
-        """`count` folds that test each row once. Time makes its own, and tests the later rows."""
+        """`count` folds that test each row once. A time split ignores `count` and tests later
+        periods.
+        """
         sides: Iterator[tuple[Bools, Bools]]
         if (period := self.periods) is None:
             part = assign_folds(self.strata, count, rng, self.units)
@@ -129,7 +135,7 @@ class Splitter:
         return tuple(usable)
 
     def blocks(self, layout: FoldLayout, rng: Generator) -> tuple[Block, ...]:
-        """Folds, each with a split of its training side to be tuned on."""
+        """Blocks of folds, each with a tuning split of the rows that all its folds train on."""
         if self.times is not None:
             return tuple(Block(self.holdout(f.train, 0.5, rng), (f,)) for f in self.folds(0, rng))
         count, size = layout.blocks, layout.folds_per_block
@@ -140,7 +146,8 @@ class Splitter:
             folds = self.folds(count * size, rng)
             for block_folds in (folds[first::count] for first in range(count)):
                 trained = np.bincount(np.concatenate([fold.train for fold in block_folds]))
-                # Under half of a fold's training rows: the next point down the learning curve.
+                # The tuning split trains on under half of a fold's training rows, so it also gives
+                # a point of the learning curve.
                 share = 0.7 if count == 2 else 0.6
                 blocks.append(
                     Block(self.holdout(np.flatnonzero(trained == size), share, rng), block_folds)
@@ -148,10 +155,10 @@ class Splitter:
         return tuple(blocks)
 
     def holdout(self, rows: Ints, share: float, rng: Generator) -> Fold:
-        """One split of `rows` that trains on about `share` of them, and under time on earlier."""
+        """Splits `rows` once, training on about `share` of them (the earlier ones, given times)."""
         units = self.units[rows]
         if self.times is not None and len(rows) and np.ptp(times := self.times[rows]):
-            # As a fold is, it is judged on later rows of other groups.
+            # As in the outer folds, validate on later rows and, if grouped, on other groups.
             latest = 2 * SPLITS.validation_share if self.is_grouped else SPLITS.validation_share
             is_late = (times >= np.quantile(times, 1 - latest)) & (times > times.min())
             side = assign_folds(np.zeros(len(rows)), 2, rng, units) * self.is_grouped
@@ -161,13 +168,14 @@ class Splitter:
             count = min(10, max(len(pd.unique(units)), 1))
             learns = assign_folds(self.strata[rows], count, rng, units) < int(share * count)
             split = self._purged(rows[learns], rows[~learns])
-        # Rows that cannot be split leave nothing to judge by, but still give the target's scale.
+        # If no split is possible, leave the validation set empty but keep training rows, from which
+        # the target's scale can still be estimated.
         return split if len(split.train) else Fold(rows[: len(rows) // 2 + 1], rows[:0])
 
     def with_subsamples(self, block: Block, rng: Generator) -> Block:
         """The block with subsamples of whole units, down to an eighth, for the learning curve.
 
-        Under time a tuning split learns from older rows, so it is no point of the curve.
+        With a time split, the tuning fit uses older rows, so it is left out of the curve.
         """
         if self.times is None:
             rows, sixteenths = block.tuning.train, [4]
@@ -179,7 +187,7 @@ class Splitter:
         return replace(block, subsamples=tuple(rows[part < max(cut, taken[0] + 1)] for cut in cuts))
 
     def inner_folds(self, rows: Ints, rng: Generator) -> Ints:
-        """One of four inner folds for each row: runs of time if there is any, or else random."""
+        """Assigns each row to one of four inner folds: by time if it varies, else at random."""
         if self.times is not None and np.ptp(self.times[rows]):
             return rank_bins(self.times[rows], 4).codes
         return assign_folds(np.zeros(len(rows)), 4, rng, self.inner_units[rows])
@@ -236,7 +244,7 @@ def time_clusters(times: Floats) -> Ints:
 
 
 def _periods(times: Floats) -> Ints:
-    """0 for the rows that are only learned from, then 1, 2, ... for those that are tested."""
+    """Each row's period: 0 if it is only used for training, and 1, 2, ... for test periods."""
     moments = dense_codes(times)
     if (distinct := moments.max() + 1) < SPLITS.fewest_times:
         raise InputError(
@@ -250,7 +258,7 @@ def _periods(times: Floats) -> Ints:
 
 
 def _joined(units: Ints, copies: Ints) -> Ints | None:
-    """Joins the units that hold copies of one row, unless that would leave few to split."""
+    """Merges groups that share a duplicated row. None if a merged group would be too large."""
     if units.max() + 1 == len(units):
         return copies
     joined = linked(units, copies)

@@ -13,7 +13,7 @@ from kxray.stats.normal_scores import NormalScores
 
 @dataclass(frozen=True)
 class CoordinateConstants:
-    """Judgements. benchmarks/constants.py measures how far each moves a result."""
+    """Constants set by judgement. benchmarks/constants.py measures the sensitivity to each."""
 
     sample_rows: int = 4000
     knots: int = 65  # of the map to normal scores

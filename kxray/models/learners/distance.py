@@ -16,7 +16,7 @@ from kxray.models.training import TrainingSet
 
 @dataclass(frozen=True)
 class DistanceConstants:
-    """Judgements. benchmarks/constants.py measures how far each moves a result."""
+    """Constants set by judgement. benchmarks/constants.py measures the sensitivity to each."""
 
     batch_rows: int = 128
     candidate_rows: int = 2048  # among which a batch finds its neighbours

@@ -20,7 +20,7 @@ from kxray.models.training import TrainingSet
 
 @dataclass(frozen=True)
 class KernelConstants:
-    """Judgements. benchmarks/constants.py measures how far each moves a result."""
+    """Constants set by judgement. benchmarks/constants.py measures the sensitivity to each."""
 
     most_columns: int = 64
     trial_rows: int = 2000

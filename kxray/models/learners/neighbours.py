@@ -16,7 +16,7 @@ from kxray.models.training import TrainingSet
 
 @dataclass(frozen=True)
 class NeighbourConstants:
-    """Judgements. benchmarks/constants.py measures how far each moves a result."""
+    """Constants set by judgement. benchmarks/constants.py measures the sensitivity to each."""
 
     count: int = 12
     tolerance: float = 1.0  # a neighbour may be (1 + this) times as far as the true one

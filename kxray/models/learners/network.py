@@ -18,7 +18,7 @@ from kxray.models.training import TrainingSet
 
 @dataclass(frozen=True)
 class NetworkConstants:
-    """Judgements. benchmarks/constants.py measures how far each moves a result."""
+    """Constants set by judgement. benchmarks/constants.py measures the sensitivity to each."""
 
     hidden_units: tuple[int, ...] = (64, 48)
     learning_rate: float = 0.02

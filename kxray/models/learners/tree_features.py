@@ -22,7 +22,7 @@ from kxray.stats.binning import rank_bins, rank_edges
 
 @dataclass(frozen=True)
 class TreeFeatureConstants:
-    """Judgements. benchmarks/constants.py measures how far each moves a result."""
+    """Constants set by judgement. benchmarks/constants.py measures the sensitivity to each."""
 
     training_rows: int = 16_000
     validation_rows: int = 6000

@@ -20,7 +20,7 @@ from kxray.models.training import TrainingSet
 
 @dataclass(frozen=True)
 class TreeConstants:
-    """Judgements. benchmarks/constants.py measures how far each moves a result."""
+    """Constants set by judgement. benchmarks/constants.py measures the sensitivity to each."""
 
     usual_rounds: int = 50  # of a fit whose relative cost is 1
     rounds_per_check: int = 5  # of the validation loss
