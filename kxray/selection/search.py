@@ -179,7 +179,7 @@ class ForwardSelection:
             yield trial
 
     def _pruned(self, trial: Trial) -> Trial:
-        """After one pass of backward elimination over the new columns, if they are few."""
+        """The trial after one pass of backward elimination, if its new columns are few."""
         new = trial.names[len(self.path) :]
         for name in new[:-1] if len(new) <= 1 + sum(SELECTION.strides) else ():
             fewer = [other for other in trial.names if other != name]
