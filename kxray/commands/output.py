@@ -46,6 +46,9 @@ class OutputOptions(OptionSet):
 
 
 def reporting_options(command: Command) -> tuple[Option, ...]:
-    """A command that declares `output` itself stores its own file there, and prints its report."""
+    """The output options that a command takes, except any that it declares itself.
+
+    A command that declares `output` stores its own file there, and prints its report.
+    """
     own = {entry.name for entry in command.options}
     return tuple(entry for entry in OutputOptions.accepted() if entry.name not in own)

@@ -18,7 +18,7 @@ def scores_chart(result: AchievableResult) -> IntervalChart:
 
 
 def curve_chart(result: AchievableResult) -> LineChart:
-    """The axis counts rows of the table, of which each fit has only a share to train on."""
+    """The learning curve, plotted against table size. Each fit trains on only part of a table."""
     goal, used = result.goal, result.run.input.rows_used
     metric, curve = goal.metric if goal else result.deciding_metric, result.learning_curve
     sizes = [used * point.rows / curve[-1].rows for point in curve]

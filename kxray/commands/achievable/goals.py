@@ -15,7 +15,7 @@ from kxray.study.study import Study
 
 
 def read_goal(options: AchievableOptions) -> tuple[MetricName, float] | None:
-    """A bare number is a goal for the first --metric."""
+    """Parse --goal into a metric and a value. A number alone refers to the first --metric."""
     if (text := options.goal) is None:
         return None
     name, _, written = (part.strip() for part in text.rpartition("="))

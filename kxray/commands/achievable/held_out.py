@@ -41,7 +41,7 @@ class HeldOut:
         return cls(positions, folds, columns, index, _values_of_labels(study, source))
 
     def table(self) -> pd.DataFrame:
-        """In the file's order, with rows counted from 1 and labels as text."""
+        """The predictions in the file's row order, with rows numbered from 1 and labels as text."""
         return self._frame(None).rename(lambda row: row + 1).rename_axis("row").reset_index()
 
     def like_source(self) -> pd.DataFrame:
@@ -64,7 +64,11 @@ class HeldOut:
 
 
 def _columns(predictions: Predictions, metrics: Iterable[MetricName]) -> dict[str, Prediction]:
-    """`prediction` suits the first metric. Any other that it does not suit gets a column."""
+    """The predictions to save, by column name.
+
+    `prediction` is made for the first metric. Any other metric that needs different point
+    predictions or class decisions gets a column of its own.
+    """
     first, *others = metrics
     columns = {"prediction": predictions.for_metric(first)}
     for name in others:

@@ -54,7 +54,7 @@ class Forecast:
 
 @dataclass(frozen=True)
 class Goal:
-    """`rows` is the size of table that reaches it, if the verdict is more rows."""
+    """A target score and its verdict. `rows` is the sample size needed, if more rows would do."""
 
     metric: MetricName
     value: float
@@ -73,7 +73,7 @@ class Unseen:
 
 @dataclass(frozen=True)
 class LearnerWeight:
-    """A learner's share of the blend behind `reached`."""
+    """A learner's weight in the ensemble whose held-out score is reported as `reached`."""
 
     name: str
     weight: float

@@ -98,7 +98,10 @@ def estimate_ceiling(study: Study, options: AchievableOptions, source: Source) -
 
 
 def _learners(weights: Mapping[str, float]) -> tuple[LearnerWeight, ...]:
-    """Heaviest first, and summing to 1. If no learner has any weight, the blend is the baseline."""
+    """The learners' ensemble weights in decreasing order, rescaled to sum to 1.
+
+    Negligible weights are dropped. If none remains, the no-input baseline gets all the weight.
+    """
     least = _LEAST_LISTED_WEIGHT * max(sum(weights.values()), 1)
     kept = {name: weight for name, weight in weights.items() if weight >= least} or {"baseline": 1}
     total, names = sum(kept.values()), sorted(kept, key=lambda name: (-kept[name], name))

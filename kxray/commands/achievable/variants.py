@@ -8,7 +8,7 @@ from kxray.design.choice import Design
 from kxray.metrics.table import intervals, metric_named
 from kxray.study.study import Study
 
-# Judgements, in units like those of R² or AUC.
+# Thresholds chosen by judgement, on a scale like that of R² or AUC.
 _NEGLIGIBLE_GAIN = 0.01  # new columns are of little help if their gain's interval ends below this
 _LEAST_OPTIMISM = 0.02  # known entities must score this much better than new ones, for a warning
 

@@ -37,7 +37,7 @@ def view(result: AchievableResult) -> Document:
 
 def essentials(result: AchievableResult) -> list[Block]:
     gains = [_gains(result.gain)] if result.gain else []
-    curve = [] if result.without_leaks else [curve_chart(result)]  # it would be the leak's
+    curve = [] if result.without_leaks else [curve_chart(result)]  # a leak would inflate it
     return [*_figures(result), *gains, scores_chart(result), *curve]
 
 

@@ -40,7 +40,8 @@ class BaselineBuilder:
         columns = {name: profile for name, profile in profiles.items() if name != options.target}
         if not columns:
             raise InputError("No column is left to watch. Check --features and --drop.")
-        # Deliveries vary too much for learners to judge, so a feed fits them only for --metric.
+        # Learners' scores vary too much between deliveries to be tested, so with --period learners
+        # are fitted only to report --metric.
         task = self.task if not options.period or (options.metric and not self.prediction) else None
         inputs = joint.inputs_among(columns.values(), self._predicted)
         alone = self._each_alone(inputs, task) if task else {}

@@ -26,7 +26,7 @@ from kxray.stats.sampling import Sampling
 
 @dataclass(frozen=True)
 class FeedConstants:
-    """Judgements."""
+    """Limits and thresholds for a history of deliveries, chosen by judgement."""
 
     most_periods: int = 800  # two years of days; older ones say little about the next
     enough_periods: int = 21  # fewer get a warning that the limits are wide
@@ -152,7 +152,7 @@ def _columns_that_vary_by_period(table: BinnedTable, periods: Periods) -> list[s
 
 
 def _latest(periods: Periods, monitored: MonitoredTable) -> Periods:
-    """The periods that are kept, with a code for each of the snapshot's rows."""
+    """The most recent periods, with each monitored row's period index (-1 if it is in none)."""
     old = max(len(periods.names) - FEEDS.most_periods, 0)
     codes = np.maximum(periods.codes[monitored.dataset.inputs.index] - old, -1)
     return replace(periods, names=periods.names[old:], times=periods.times[old:], codes=codes)

@@ -37,7 +37,7 @@ class Alarm:
 
 @dataclass(frozen=True)
 class Replay:
-    """Each delivery but the first few, checked against those before it."""
+    """A backtest, in which each delivery but the first few is checked against those before it."""
 
     checked: int
     failed: int
@@ -60,10 +60,12 @@ class FeedSummary:
 
 @dataclass(frozen=True, kw_only=True)
 class BaselineResult(Result):
-    """`information` is what quick learners found in all inputs but dates, in nats.
+    """A summary of the stored baseline.
 
-    `rows_needed` is about how many labelled rows a table needs to pass. It is None if none could,
-    and for a feed, whose history says how many rows to expect.
+    `information` is the mutual information, in nats, between the target and all inputs except
+    dates, as estimated by fast learners. `rows_needed` is about how many labelled rows a table
+    needs to pass `check`. It is None if no number is enough, and for a feed, whose history says how
+    many rows to expect.
     """
 
     run: Run[BaselineOptions]

@@ -145,7 +145,7 @@ def _entries_of_job(
     table = defaults | job_table
     command = _command(table.get("command"))
     _refuse_unknown(job_table, [command], command.name)
-    # A job's requirements add to the defaults', so that no gate is lost unseen.
+    # A job's requirements are added to the defaults', so that none is silently overridden.
     require, fail_on = (_combined(gate, defaults, job_table) for gate in ("require", "fail_on"))
     given = {
         o.name: _with_absolute_paths(o, table[o.name], folder)
@@ -206,6 +206,7 @@ def _matches(pattern: str, folder: Path) -> list[str]:
     if "://" in pattern or Path(_absolute(pattern, folder)).exists():
         return [pattern]
     matched = iglob(str(Path(pattern).expanduser()), root_dir=folder, recursive=True)  # noqa: PTH207
-    # Counted here too: `**` may give a file twice, and a list cut short must not pass for whole.
+    # Check the count before duplicates from `**` are removed, or a truncated list could be mistaken
+    # for a complete one.
     _check_count(len(matches := sorted(islice(matched, MOST_JOBS + 1))))
     return matches

@@ -55,7 +55,7 @@ def check(path: str, inputs: Sequence[str]) -> None:
 
 
 def warn_of_size(path: str) -> Iterator[Notice]:
-    """A warning once the file has half the size limit, which leaves as long again to act."""
+    """Warn once the file reaches half the size limit, well before it would be refused."""
     if (size := Path(path).expanduser().stat().st_size) > MOST_BYTES / 2:
         yield Notice("history", (), _too_large(path, size))
 
@@ -81,7 +81,7 @@ def append(path: str, lines: Sequence[HistoryLine]) -> None:
         _lock(file)
         if size := file.seek(0, os.SEEK_END):
             file.seek(size - 1)
-            # A run that was killed may have left half a line, which must not swallow ours.
+            # A killed run may have left an unfinished line, so start ours on a new one.
             data = data if file.read(1) == b"\n" else b"\n" + data
         try:
             while data:

@@ -56,7 +56,11 @@ class BatchResult(Result):
         return tuple(job._page() for job in self.jobs)
 
     def _urgent_warnings(self) -> tuple[Notice, ...]:
-        """That the history is growing too large: cron would mail nothing until it was refused."""
+        """Warnings that the history file is growing too large.
+
+        They are urgent because a cron job would otherwise report nothing until the file was
+        refused.
+        """
         return self._size_warnings
 
     def _all_warnings(self) -> tuple[Notice, ...]:

@@ -34,7 +34,7 @@ class Partition:
 
 
 def partitions(frame: pd.DataFrame, bands: Sequence[str], intersect: bool) -> list[Partition]:
-    """One for each column and then, if asked, one for each combination of columns."""
+    """Partition the rows by each column and, if `intersect`, by each combination of columns."""
     edges = _given_edges(bands, frame)
     single = [_checked(_partition(frame[n], edges.get(n)), frame.index) for n in frame.columns]
     if not intersect:
@@ -126,7 +126,7 @@ def _quartile_edges(values: Floats) -> Floats:
 
 
 def _rounded(edges: Floats, values: Floats) -> Floats:
-    """The same edges in few digits, moving no more than a fiftieth of the rows."""
+    """Round the cut points to few digits, each moving at most 2% of the rows to another band."""
 
     def shortened(edge: float) -> float:
         below = np.mean(values < edge)
@@ -139,7 +139,7 @@ def _rounded(edges: Floats, values: Floats) -> Floats:
 def _named(
     column: str, codes: Ints, names: list[str], edges: tuple[str, ...] | None = None
 ) -> Partition:
-    """A code of -1 is a blank, which is a group like any other."""
+    """Build a partition from group codes. Missing values (code -1) form a group of their own."""
     blank = _BLANK
     while blank in names:
         blank = f"({blank})"

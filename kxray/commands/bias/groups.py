@@ -40,7 +40,7 @@ def measure_groups(
     comparisons = len(groups) - 1
     if reference is None:
         reference = int(np.argmax([estimate.low for estimate in rates]))
-        # The data chose it, so the intervals must hold for whichever pair they might have chosen.
+        # The reference is chosen from the data, so the Bonferroni correction covers all pairs.
         comparisons = len(groups) * (len(groups) - 1) // 2
     confidence = 1 - (1 - grouping.sampling.confidence) / comparisons
     simultaneous = [

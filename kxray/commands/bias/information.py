@@ -1,4 +1,4 @@
-"""The information that predictions hold about the groups, and the inputs that it runs through."""
+"""Mutual information between predictions and groups, and the inputs that account for it."""
 
 import math
 from dataclasses import dataclass
@@ -19,7 +19,7 @@ from kxray.stats.sampling import Statistic
 
 @dataclass(frozen=True)
 class BiasBinning:
-    """Judgements, which benchmarks/audit.py checks as a set."""
+    """Bin counts and sample sizes chosen by judgement, and checked by benchmarks/audit.py."""
 
     most_prediction_bins: int = 64
     most_input_bins: int = 20
@@ -32,13 +32,19 @@ BINNING = BiasBinning()
 
 
 def resolution(grouping: GroupedRows, most: int = BINNING.most_prediction_bins) -> int:
-    """Bins for each of two columns, so that a group of mean size still fills their table."""
+    """The number of bins per variable that leaves enough rows per cell of a two-way table.
+
+    The table is that of a group of average size.
+    """
     rows = grouping.sampling.effective_units / len(grouping.sizes)
     return min(max(round(math.sqrt(rows / BINNING.rows_per_cell)), 3), most)
 
 
 def prediction_bins(model: Prediction, most: int) -> Ints:
-    """About `most` bins by rank. None mixes two decisions, so what they hold is never lost."""
+    """Cut the predictions into about `most` quantile bins, split further by the decision.
+
+    Splitting by decision keeps the information that the decisions carry.
+    """
     if model.scores is not None:
         graded = rank_bins(model.scores, most)
     elif model.per_class is not None:
@@ -102,7 +108,10 @@ class _InputTrace:
 def trace_inputs(
     inputs: pd.DataFrame, model: Prediction, grouping: GroupedRows
 ) -> tuple[dict[str, Cells], tuple[Proxy, ...]]:
-    """Each input's cell for each group, and the proxies, best first."""
+    """Compare each input's association with the predictions across groups, and find proxies.
+
+    Returns a result for each input and group, and the proxies, strongest first.
+    """
     if inputs.columns.empty:
         return {}, ()
     most = resolution(grouping, BINNING.most_input_bins)
@@ -111,7 +120,8 @@ def trace_inputs(
     streams = {name: stream for stream, name in enumerate(sorted(inputs.columns))}
     tasks = [(inputs[name], streams[name]) for name in inputs.columns]
     traces = fan_out(tracer.trace, tasks, "Tracing the inputs")
-    # Westfall and Young: a cell stands out if it beats the largest z-score of a random matrix.
+    # Westfall-Young max-T correction: a cell is significant if its z-score exceeds the `confidence`
+    # quantile of the largest z-score under permutation.
     extremes = np.max([trace.z_scores[1:].max(axis=1) for trace in traces], axis=0)
     limit = np.quantile(extremes, grouping.sampling.confidence, method="higher")
     matrix = {
@@ -158,7 +168,10 @@ class _InputTracer:
     def _cells(
         self, cells: Ints, table: Floats, at_random: Floats
     ) -> tuple[list[Estimate | None], Floats]:
-        """I(x; f) in each group, less the same in random groups of its size."""
+        """The mutual information of input and prediction in each group, and its z-score.
+
+        Each estimate is the excess over the mean of random groups of the same size.
+        """
         grouping = self.grouping
         within = np.vstack([information(table), information(at_random)]) / grouping.shares
         pooled = information(table.sum(axis=0))
@@ -196,7 +209,10 @@ class _InputTracer:
         return np.array(errors)
 
     def _proxy(self, name: str, bins: Ints, at_random: Floats) -> Proxy | None:
-        """An input that is related to the groups, and I(z; f) − I(z; f | input)."""
+        """The input as a proxy, or None if it is not significantly associated with the groups.
+
+        It explains I(group; prediction) − I(group; prediction | input).
+        """
         sampling = self.grouping.sampling
         relation = self.grouping.dependence(bins, at_random=at_random)[0]
         if relation.extrapolated_p_value * self.inputs > 1 - sampling.confidence:

@@ -79,7 +79,7 @@ def audit_groups(plan: TablePlan, options: BiasOptions) -> BiasResult:
 def _outcomes(
     dataset: Dataset, model: Prediction, favourable: str | None, options: Options
 ) -> Outcomes:
-    """The favourable and the positive class each stand in for the other."""
+    """Collect predictions and truth. The favourable and positive classes default to each other."""
     if favourable is not None and model.decisions is None:
         raise InputError(
             f"--favourable names a decision, but '{model.name}' holds numbers. Add --threshold to "

@@ -57,7 +57,7 @@ def _target_is_at_fault(
     """Whether several inputs' relations to the target have changed, and almost none is intact."""
     to_target = [r for r in broken if r.kind == "alone" and r.is_significant]
     to_target.sort(key=lambda r: -r.size)
-    # Damage to the target moves its relations one way.
+    # Damage to the target would not strengthen one association and weaken another.
     if {_direction(r) for r in to_target[:2]} == {"lost_signal", "gained_signal"}:
         return False
     changed = {r.columns[0] for r in to_target}

@@ -23,7 +23,7 @@ from kxray.monitor.record import Feed
 
 @dataclass(frozen=True)
 class DeliveryCheckConstants:
-    """Judgements."""
+    """Thresholds for checking a delivery, chosen by judgement."""
 
     other_period_share: float = 0.1  # of rows may lie in other periods, as just past midnight
     warning_widening: float = 0.75  # the warning limits, as a share of the control limits
@@ -53,7 +53,7 @@ class DeliveryComparison(Comparison):
 
     @cached_property
     def joint(self) -> JointOutcome | None:
-        """The learners' scores for --metric, with no findings: deliveries vary too much."""
+        """The learners' scores for --metric. They are not tested, as deliveries vary too much."""
         can_learn = self.base.curve and self.labelled and self.target in self._readable
         comparison = self.joint_check() if can_learn else None
         return replace(comparison, tolerance=np.inf).run((), ()) if comparison else None

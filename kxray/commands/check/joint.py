@@ -24,7 +24,7 @@ _CRITICAL_Z = -float(special.ndtri(POWER.alpha / 2))
 
 @dataclass(frozen=True)
 class JointTestConstants:
-    """Judgements, which benchmarks/monitoring.py and benchmarks/text.py check."""
+    """Thresholds set by judgement, and checked by monitoring.py and text.py in benchmarks/."""
 
     least_information: float = 0.01  # nats: a floor on the figure by which a change is divided
     # Learners vary more than their standard errors show, so a table passes if it scores as the
@@ -101,7 +101,11 @@ class JointCheck:
     def run(
         self, relations: Sequence[RelationChange], earlier: Sequence[Finding]
     ) -> JointOutcome | None:
-        """The outcome. Any of the `earlier` findings explains a loss, but only a gain a gain."""
+        """Test for a change in the mutual information between all inputs and the target.
+
+        A loss is not reported if there is any other finding, such as one in `earlier`. A gain is
+        reported unless another finding is also a gain.
+        """
         if not (problem := self._problem(self.options.seed)):
             return None
         now = measure(problem)

@@ -10,7 +10,7 @@ from kxray.core import Floats
 from kxray.monitor.findings import FindingCode
 from kxray.monitor.record import ColumnProfile
 
-_BINS_TRIED = 4  # for speed; a recoding only words a finding
+_BINS_TRIED = 4  # few, for speed; the recoding found only affects how a finding is described
 
 
 @dataclass(frozen=True)

@@ -12,8 +12,9 @@ from kxray.stats.homogeneity import association_change, corrected_information, r
 from kxray.stats.information import generalized_r2
 from kxray.stats.significance import holm
 
-# Judgements, which benchmarks/monitoring.py checks as a set.
-# Shares of the association retained. Links weaken in healthy data too, so the first is low.
+# Thresholds chosen by judgement, and checked together by benchmarks/monitoring.py.
+# Each is a fraction of the baseline's association that is retained. Associations between inputs
+# weaken in healthy data too, so the first is low.
 _BROKEN_LINK = 0.35
 _INTACT = 0.65
 
@@ -39,7 +40,10 @@ class RelationChange(RelationPower):
 
     @property
     def is_intact(self) -> bool:
-        """Whether it clears its columns. An interaction cannot: one column may sustain it."""
+        """Whether the association is preserved, which is evidence that its columns are undamaged.
+
+        An interaction never counts, since one of its columns alone may sustain the association.
+        """
         holds = self.is_detectable and self.retained > _INTACT and self.p_value > POWER.alpha
         return holds and self.kind != "interaction"
 

@@ -26,7 +26,10 @@ class CheckedColumn:
 
 @dataclass(frozen=True)
 class JointInformation:
-    """What quick learners found in all the inputs, in nats, with `rows` rows on both sides."""
+    """The mutual information of all inputs with the target, in nats, in the baseline and now.
+
+    Both are estimated by fast learners, at a sample size of `rows`.
+    """
 
     rows: int
     baseline: Estimate

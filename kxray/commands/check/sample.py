@@ -22,10 +22,10 @@ _NOTABLE_REPEATS = 0.1
 class SampleComparison(Comparison):
     @cached_property
     def findings(self) -> tuple[Finding, ...]:
-        """Worst first."""
+        """All findings, in decreasing order of effect size."""
         last = self.joint.findings if self.joint else ()
         findings = [*self.column_findings, *self.changed_relations, *last]
-        # With a target, the test is of its signal, which copies do not harm.
+        # With a target, what is tested is predictive signal, which duplicate rows do not harm.
         if not self.target and self.repeats and self.repeats.size > self.tolerance:
             findings.append(self.repeats)
         return tuple(sorted(findings, key=lambda f: (-f.size, f.p_value or 0, f.columns)))
@@ -39,7 +39,8 @@ class SampleComparison(Comparison):
         if (blind := self.blind_spots) and not self.undecided:
             message = f"There are too few rows to be sure of noticing damage to {listed(blind)}."
             yield Notice("few_rows", blind, message)
-        # Dates are expected to move on. Of numbers that is a guess, which the user should know of.
+        # Dates are expected to advance. That a numeric column is a clock or counter is only a
+        # guess, so the user is told.
         numbers = (values for values in self.values if values.profile.kind == "numeric")
         if moved := tuple(values.profile.name for values in numbers if values.has_advanced):
             message = (

@@ -33,7 +33,7 @@ from kxray.stats.significance import holm
 
 @dataclass(frozen=True)
 class ValueRuleConstants:
-    """The smallest changes that count: judgements, checked by benchmarks/monitoring.py."""
+    """Minimum effect sizes, chosen by judgement and checked by benchmarks/monitoring.py."""
 
     share: float = 0.1  # of the rows
     unit_factor: float = 1.4

@@ -102,7 +102,8 @@ def _test_difference(
         largest_step = (
             1.0 if loss == "zero_one" or truth.costs is None else float(np.ptp(truth.costs))
         )
-    # Flipping the signs of the units that disagree can show no more than this.
+    # Bound the p-value below by the smallest that a sign-flip permutation test could give on the
+    # units where the models disagree.
     disagreeing = truth.sampling.by_unit(truth.sampling.shares)[
         sampling.by_unit(row_differences) != 0
     ]
@@ -116,7 +117,8 @@ def _test_ranking_difference(truth: Truth, difference: Statistic) -> tuple[Measu
     measured = significance.measure_ranking(difference, truth.sampling, truth.is_positive)
     if measured.error > 1e-12:
         return measured, measured.p_value
-    # Two flawless rankings of a few rows have no spread, yet one more row could part them.
+    # The standard error is zero, as for two perfect rankings of a few rows. Use a positive one,
+    # since one more row could separate the models.
     widened = replace(measured, error=0.5 / (measured.degrees_of_freedom + 1))
     return widened, measured.p_value if abs(measured.value) > 1e-12 else 1.0
 
@@ -143,13 +145,13 @@ def _verdict(difference: Estimate, significant: bool, margin: float | None) -> V
 def _rows_needed(
     truth: Truth, measured: Measurement, margin: float | None, pairs: int
 ) -> int | None:
-    """Enough to confirm the difference seen or to bring it inside the margin, whichever is less."""
+    """The sample size to detect the observed difference or show equivalence, whichever is less."""
     confidence, size = truth.sampling.confidence, abs(measured.value)
     growths = [math.inf]
     if size > 1e-9 * measured.error:
         growths.append(growth_needed(measured.error, size, 1 - (1 - confidence) / pairs))
     if margin is not None and margin > size:
         growths.append(growth_needed(measured.error, margin - size, confidence))
-    # Few units fall short through their wide t, which the formula does not see.
+    # The formula ignores the wider t quantile of small samples, so ask for at least 50% more rows.
     rows = truth.sampling.rows * max(min(growths), 1.5)
     return int(float(f"{rows:.2g}")) if rows < _MOST_ROWS_PLANNED else None

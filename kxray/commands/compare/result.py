@@ -23,7 +23,7 @@ Test = Literal["mcnemar_exact", "delong", "paired_t", "clustered_delong", "clust
 
 @dataclass(frozen=True)
 class McNemar:
-    """Counts rows as they are, whatever their weights and groups."""
+    """McNemar's table and test, from raw row counts that ignore weights and clusters."""
 
     both_right: int
     only_a_right: int
@@ -73,8 +73,9 @@ class CompareResult(Result):
     models: Mapping[str, Scorecard]
     pairs: tuple[ModelPair, ...]
     margin: float | None = None
-    unlabelled_rows: int | None = None  # that --labelled-only left out
-    test_table: TableComparison | None = None  # with the rows of --train; `test` is taken
+    unlabelled_rows: int | None = None  # the number of rows that --labelled-only left out
+    # How these rows compare with those of --train; the name `test` is already in use.
+    test_table: TableComparison | None = None
     positive: str | None = None
     segment_loss: RowLossName | None = None
     segment_rows: int | None = None

@@ -82,7 +82,7 @@ def _gap(result: CompareResult, figure: float) -> str:
 
 def _headline(result: CompareResult) -> str:
     rivals = [pair for pair in result.pairs if result.best in (pair.a, pair.b)]
-    # A lead over the nearest rival must not pass for one over all, if another is not settled.
+    # Report an inconclusive pair first, lest the best model appear to beat every rival.
     pair = min(rivals, key=lambda p: (p.verdict != "inconclusive", abs(p.difference.value)))
     (ahead, behind), lead = _leader_first(pair), _lead(pair)
     unit = " points" if wording.is_share(result.metric) else ""
@@ -208,7 +208,7 @@ def _cheapest(result: CompareResult, roc: RocSpace) -> Block:
         return " or ".join(span.models) or f"none: flag {flagged} row"
 
     def width(span: CostRange) -> float:
-        """As a share of the scale of cost × prevalence, on which a sliver matters little."""
+        """The range's width on the probability-cost scale (0 to 1), as in a cost curve."""
         odds = roc.prevalence / (1 - roc.prevalence)
         return 1 / (1 + span.low * odds) - (0 if span.high is None else 1 / (1 + span.high * odds))
 

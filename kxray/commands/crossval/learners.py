@@ -39,7 +39,7 @@ class Candidate:
     name: str
     estimator: Any
     wants_table: bool = False  # the named columns as they were read, and not the encoded matrix
-    is_built_in: bool = False  # it then decides as suits the first metric
+    is_built_in: bool = False  # if so, its class decisions are tuned for the first metric
 
     @property
     def weight_parameter(self) -> str | None:
@@ -171,7 +171,7 @@ def _built_in(
 
 
 def _preprocessor(problem: Problem, scaled: bool) -> ColumnTransformer:
-    """Numbers with their blanks filled and marked, and a column for each category."""
+    """Median imputation with missingness indicators for numbers, and dummies for categories."""
     levels, texts = problem.inputs.model_matrix().levels, len(problem.inputs.texts)
     levels = np.pad(levels, (0, texts and texts * problem.target.responses().shape[1]))
     fill = SimpleImputer(strategy="median", add_indicator=True, keep_empty_features=True)

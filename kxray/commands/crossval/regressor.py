@@ -15,7 +15,10 @@ _ORDINARY_SIZES, _MOST_OFFSET_IN_RANGES = (1e-4, 1e12), 1e4
 
 
 class FunctionalRegressor(BaseEstimator):  # type: ignore[misc]
-    """Fits on the functional's scale and weights. For a quantile, adds that of the residuals."""
+    """A regressor fitted with the target transformation and row weights that a metric needs.
+
+    For a quantile, the predictions are shifted by that quantile of the residuals.
+    """
 
     def __init__(self, estimator: Any, functional: TargetFunctional) -> None:
         self.estimator, self.functional = estimator, functional

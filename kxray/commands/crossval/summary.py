@@ -32,7 +32,7 @@ class SplitSummary:
         generalization = self._measured(test, self.problem.sampling.mean(rows)).interval(confidence)
         most = np.inf
         if self.loss == "zero_one":
-            # No error seen is not the same as no error.
+            # The interval must have positive width even if no errors were observed.
             sampling = self.problem.sampling
             high = sampling.proportion(sampling.mean(rows)).high
             generalization, most = replace(generalization, high=max(generalization.high, high)), 1
@@ -59,13 +59,13 @@ class SplitSummary:
         )
 
     def _metrics(self, trials: Sequence[SplitScore]) -> dict[MetricName, Estimate]:
-        """Means over the splits, as scikit-learn takes them."""
+        """Each metric's mean over the splits, as in scikit-learn, with a confidence interval."""
         truth, estimates = self.problem.truth, {}
         for metric in reported(truth):
             if sum(metric.name in trial.scores for trial in trials) > len(trials) / 2:
                 values, pooled = self._scores(trials, metric.name)
                 mean = self._measured(values, pooled).interval(truth.sampling.confidence)
-                # No error seen is not the same as no error.
+                # The interval must have positive width even if no errors were observed.
                 over_rows = metric.interval(replace(pooled, value=mean.value), truth)
                 ends = min(mean.low, over_rows.low), max(mean.high, over_rows.high)
                 estimates[metric.name] = Estimate(mean.value, *ends).clip(*metric.bounds)
@@ -77,7 +77,7 @@ class SplitSummary:
         return estimates
 
     def _scores(self, trials: Sequence[SplitScore], name: MetricName) -> tuple[Floats, Statistic]:
-        """On each split, NaN where it is undefined; and the rows' influence on the mean."""
+        """A metric on each split (NaN if undefined), and its mean with each row's influence."""
         influence, total = np.zeros(len(self.problem.order)), 0.0
         for split, trial in zip(self.splits, trials, strict=True):
             if score := trial.scores.get(name):
@@ -103,10 +103,10 @@ class SplitSummary:
         return difference.clip(-1, 1) if is_share else difference
 
     def _over_splits(self, values: Floats) -> Measurement:
-        """The mean of a figure on each split, by Nadeau and Bengio's corrected t.
+        """The mean of a per-split statistic, with Nadeau and Bengio's corrected resampled t.
 
-        Under time it is a plain t over the periods. A period's folds of different groups share
-        its base rate, so together they are one draw.
+        With --time it is an ordinary t over the periods. Folds from one period share its base rate,
+        so they are averaged into a single observation.
         """
         is_known = ~np.isnan(values)
         weights, values = np.array([*map(self._weight, self.splits)])[is_known], values[is_known]
@@ -127,7 +127,10 @@ class SplitSummary:
         return replace(measured, degrees_of_freedom=fewest)
 
     def _measured(self, values: Floats, pooled: Statistic) -> Measurement:
-        """The mean over splits, with at least the rows' standard error: splits can all agree."""
+        """The mean over splits, with the larger of the between-split and row-level standard errors.
+
+        The first alone would be zero if all splits happened to agree.
+        """
         over_splits, sampling = self._over_splits(values), self.problem.sampling
         over_rows = measure(pooled, sampling)
         return replace(

@@ -24,8 +24,9 @@ from kxray.stats.sampling import Statistic
 @dataclass(frozen=True)
 class RepeatedFoldConstants:
     folds: int = 5  # scikit-learn's default
-    # The rest are judgements. Past this many rows a repeat adds little, since most of the error
-    # is the sample's and not the split's.
+    # The rest are chosen by judgement. Past this many rows a repeat adds little, since most
+    # variance
+    # comes from the sample and not from how it is split.
     rows_for_all_repeats: int = 10_000
     most_repeats: tuple[tuple[Effort, int], ...] = (("quick", 1), ("normal", 4), ("thorough", 10))
 
@@ -109,7 +110,7 @@ def run_trial(
 
 
 def _fitted(learner: Candidate, inputs: Any, truth: Truth) -> tuple[Any, Ints]:
-    """The model, and the classes that it saw. It knows them as 0, 1, ..., without gaps."""
+    """The fitted model, and the classes in its training rows, which it codes as 0, 1, ..."""
     outcomes, weights = truth.target.outcomes, truth.sampling.weights
     seen_classes = np.empty(0, int)
     if isinstance(truth.target, Classes):
@@ -118,7 +119,7 @@ def _fitted(learner: Candidate, inputs: Any, truth: Truth) -> tuple[Any, Ints]:
             return DummyClassifier().fit(inputs, outcomes), seen_classes
     weighting = {}
     if weights is not None and learner.weight_parameter:
-        # Penalties are set against a weight of 1 a row.
+        # Regularization penalties assume that the weights have a mean of 1.
         weighting[learner.weight_parameter] = weights / weights.mean()
     model = clone(learner.estimator)
     model.fit(inputs, outcomes, **weighting)

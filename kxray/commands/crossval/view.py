@@ -28,7 +28,7 @@ def view(result: CrossvalResult) -> Document:
 
 
 def _with_short_names(result: CrossvalResult) -> CrossvalResult:
-    """Learners go by what follows their module, where that tells them apart."""
+    """Drop the module prefix from the learners' names, provided that they remain distinct."""
     short = {name: name.rpartition(":")[2] for name in result.learners}
     if len(set(short.values())) < len(short):
         return result

@@ -37,7 +37,7 @@ def by_class(
 def calibration_of(
     target: Classes, model: Prediction, sampling: Sampling
 ) -> ReliabilityCurve | None:
-    """Of the positive class's probability or, among more classes, of the most likely one's."""
+    """The calibration curve of the positive class or, if there is none, of the likeliest class."""
     if (probabilities := model.probabilities) is None:
         return None
     if (positive := target.positive) is not None:

@@ -18,9 +18,10 @@ from kxray.stats.rates import ReliabilityCurve
 
 @dataclass(frozen=True)
 class BestPoint:
-    """The cheapest threshold. `cost` is per row, on the rows that chose it, and so flatters.
+    """The decision threshold with the lowest mean cost per row.
 
-    `held_out_cost` is what choosing a threshold this way costs on other rows.
+    `cost` is measured on the rows used to choose the threshold, so it is optimistic.
+    `held_out_cost` is the cross-validated cost of choosing a threshold in this way.
     """
 
     threshold: float
@@ -78,8 +79,8 @@ class EvaluateResult(Result):
     metrics: Mapping[MetricName, Estimate]
     headline_metric: MetricName | None = None  # the first --metric
     baseline_metrics: Mapping[MetricName, float] | None = None  # each --metric, with no inputs
-    unlabelled_rows: int | None = None  # that --labelled-only left out
-    test: TableComparison | None = None  # with the rows of --train
+    unlabelled_rows: int | None = None  # the number of rows that --labelled-only left out
+    test: TableComparison | None = None  # how these rows compare with those of --train
     positive: str | None = None
     threshold: float | None = None
     mean_error: Estimate | None = None

@@ -244,7 +244,7 @@ def _rule(roc: Roc) -> str:
 
 
 def _rounded_down(threshold: float, slack: float) -> str:
-    """Short enough to read, and close enough to flag the same rows when given to --threshold."""
+    """Round a threshold down to few digits, but so little that it still flags the same rows."""
     exact = Decimal(repr(threshold))
     shorter = (Context(digits, ROUND_FLOOR).plus(exact) for digits in range(4, 18))
     return number_to_label(next(float(near) for near in shorter if exact - near <= slack))

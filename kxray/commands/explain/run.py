@@ -22,7 +22,7 @@ from kxray.stats.binning import rank_bins
 from kxray.study.study import Study
 
 _NUMBER_LEVELS = 32  # so at most ln 32 = 3.5 nats, where the densities saturate
-_CLASS_LEVELS = 12  # the most classes that the light plan grows trees for
+_CLASS_LEVELS = 12  # the most classes for which the cheaper (light) fit uses trees
 
 
 def run(source: Source, options: ExplainOptions) -> ExplainResult:
@@ -51,12 +51,12 @@ def run(source: Source, options: ExplainOptions) -> ExplainResult:
 class _PredictionStudy(Study):
     @cached_property
     def findings(self) -> Findings:
-        """The guards are left out: that a column gives the prediction away is no leak."""
+        """Skip the leakage checks, since an input that determines the prediction is not a leak."""
         return Findings(notes=tuple(repeat_notices(self.data)))
 
 
 def _as_target(model: Prediction, options: Options) -> Target:
-    """Its numbers or scores; its decisions if it has no others, or --threshold asks for them."""
+    """The model's scores as a target, or its decisions if it has no scores or has --threshold."""
     if model.scores is not None and options.threshold is None:
         if model.scores.min() < model.scores.max():
             return Numbers(model.name, model.scores)

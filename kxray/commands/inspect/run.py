@@ -45,7 +45,7 @@ def run(source: Source, options: InspectOptions) -> InspectResult:
 def _reviewed(
     dataset: Dataset, options: Options
 ) -> tuple[tuple[Notice, ...], tuple[str, ...], tuple[str, ...] | None]:
-    """The warnings, the columns that leak and, if the guards could run, the strongest inputs."""
+    """The warnings, the leaking columns and, if the leak checks ran, the strongest inputs."""
     if dataset.target is None:
         return dataset.warnings, (), None
     # Imported here, since a look at the columns alone need not wait for the learners.

@@ -115,7 +115,7 @@ def _long_columns(
 
 
 def _holds_scores(text: pd.Series) -> bool:
-    """A stray word does not make a column of scores one of names."""
+    """Whether a column holds scores: most of its values look numeric, or all are missing."""
     return bool(text.dropna().str.match(r"[^\w]*\d").mean() > 0.5) or not text.notna().any()
 
 
@@ -141,7 +141,7 @@ def _from_wide(table: RawTable, label: str, values: Sequence[str], by_model: boo
 
 
 def _numbered(table: RawTable, label: str) -> tuple[Notice, ...]:
-    """Whole-number scores in the first column would pass for the data sets' numbers."""
+    """Warn if the row labels are numbers out of order, since they may really be scores."""
     column = table.frame[label]
     if column.dtype.kind != "f" or column.drop_duplicates().is_monotonic_increasing:
         return ()
@@ -170,7 +170,7 @@ def _numbers(table: RawTable, column: str) -> pd.Series:
 
 
 def _without_summaries(cells: pd.DataFrame) -> tuple[pd.DataFrame, tuple[Notice, ...]]:
-    """A last row or column of averages would count as one more data set or model."""
+    """Drop summary rows and columns, such as averages, which are not data sets or models."""
     is_summary = {key: cells[key].str.fullmatch(_NAMES_A_SUMMARY) for key in ("dataset", "model")}
     # A column of averages stands last, and 'mean' or 'median' may well be a baseline model.
     is_summary["model"] &= cells["model"].isin(cells["model"].tail(1))

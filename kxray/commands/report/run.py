@@ -50,7 +50,7 @@ def run(source: Source, options: ReportOptions) -> ReportResult:
     table = read_for_study(opened, with_implied_task(options), requests)
     study = cache(lambda: study_of(table.without("prediction"), options.test))
     if options.test is not None:
-        study()  # a fault of the test table is no reason to go on without it
+        study()  # raises now, so that a bad test table is an error and not a skipped section
     work["achievable"] = lambda: estimate_ceiling(
         study(), AchievableOptions.taken_from(options), source
     )
@@ -107,7 +107,11 @@ def _check_needed(options: ReportOptions, has_model: bool) -> None:
 
 
 def _warnings(sections: Sections, skipped: Mapping[str, str]) -> Iterator[Notice]:
-    """Of the guards' warnings, only those of `achievable` are kept: its fits have tested them."""
+    """The warnings of all sections, and one for each skipped section.
+
+    Warnings from the data checks, such as for leaks, are taken from `achievable` if it ran, since
+    its fits have tested them.
+    """
     achievable = sections.get("achievable")
     suspected = {
         notice

@@ -47,7 +47,7 @@ def read_changes(
 
 
 def _split(assignment: str, flag: str, names: Sequence[str]) -> tuple[str, str]:
-    """Names and values may both hold '=', so the longest name that exists wins."""
+    """Split COL=VALUE. Either side may contain '=', so the longest existing column name is used."""
     cuts = [at for at, letter in enumerate(assignment) if letter == "="]
     if not cuts:
         shape = "COL=VALUE" if flag == "--set" else "COL=LOW:HIGH"
@@ -108,7 +108,7 @@ def _dates(first: datetime, last: datetime, spelling: str) -> Filler:
 
 
 def _ends(span: str, name: str, read: Callable[[str], End | None], wanted: str) -> tuple[End, End]:
-    """Times hold colons too, so the span is cut wherever both halves can be read."""
+    """Parse LOW:HIGH. Times contain colons, so split at the first that leaves two valid values."""
     for at in (at for at, letter in enumerate(span) if letter == ":"):
         low, high = read(span[:at].strip()), read(span[at + 1 :].strip())
         if low is not None and high is not None:

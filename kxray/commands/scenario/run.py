@@ -51,7 +51,7 @@ def run(source: Source, options: ScenarioOptions) -> ScenarioResult:
             texts = table.text[name].iloc[drawn].tolist()
             cells.append([text if isinstance(text, str) else None for text in texts])
     formula_warnings = () if options.exact else _warn_of_formulas(names, cells)
-    # A sample of the file to draw from is no loss.
+    # The rows are drawn at random anyway, so a warning that the file was sampled is not needed.
     of_table = (notice for notice in table.warnings if notice.code != "sampled")
     warnings = (*of_table, *notices, *formula_warnings)
     return ScenarioResult(
@@ -75,7 +75,7 @@ def _columns_to_write(names: list[str], options: Options) -> list[str]:
 def _warn_of_formulas(
     names: Sequence[str], columns: Sequence[Sequence[str | None]]
 ) -> Iterator[Notice]:
-    """A model that is given the CSV would see other labels than it was trained on."""
+    """Warn of text that the CSV escapes as a formula, since a model would see altered labels."""
     if changed := [
         name
         for name, cells in zip(names, columns, strict=True)
@@ -89,7 +89,7 @@ def _warn_of_formulas(
 
 
 def _portable_text(text: pd.Series, column: pd.Series) -> pd.Series:
-    """As the file spells it, but for blanks and numbers that the next program would misread."""
+    """The file's own text, with missing values and ambiguous number formats standardized."""
     if column.dtype.kind == "f":
         is_misread = (
             ~np.isclose(pd.to_numeric(text, errors="coerce"), column, atol=0) & column.notna()

@@ -15,7 +15,8 @@ from kxray.selection.trials import Trials
 from kxray.study.study import Study
 
 _DEFAULT_MAX_COLUMNS = 60
-_UNLEARNED_TEXT = 0.5  # a judgement: what more rows may add to a text's information, as a share
+# The fraction by which more rows might raise a text column's information, chosen by judgement..
+_UNLEARNED_TEXT = 0.5
 
 
 def kept_request(options: SelectOptions) -> ColumnRequest:

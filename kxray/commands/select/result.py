@@ -29,7 +29,7 @@ class Univariate:
 
 @dataclass(frozen=True, kw_only=True)
 class Selection(Result):
-    """What `select` and `explain` share. A field that defaults to None needs a search."""
+    """The result shared by `select` and `explain`. Some fields are None if no search was run."""
 
     run: Run[SelectOptions]
     task: Task

@@ -85,7 +85,7 @@ def _metric_sentence(result: Selection) -> Iterator[str]:
 
 
 def _no_metric_gain(result: Selection) -> Iterator[str]:
-    """Names the steps whose information, about the spread say, does not improve the metric."""
+    """Name the selected columns that add information but no significant gain in the metric."""
     steps = (step for step in result.steps[: len(result.selected)] if step.basis != "together")
     names = [step.column for step in steps if step.metric_gain and step.metric_gain.low <= 0]
     if names and result.deciding_metric:
@@ -191,7 +191,7 @@ def _stop_sentence(result: Selection) -> str:
 
 
 def _whole_percent(share: float) -> str:
-    """Rounded down, since 100% should mean all."""
+    """A whole percentage, rounded down so that 100% is shown only for the whole."""
     return f"{math.floor(100 * share + 1e-9)}%"
 
 

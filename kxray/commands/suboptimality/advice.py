@@ -1,4 +1,4 @@
-"""What to do next, and with which columns. A step needs a gain that is sure, and that matters."""
+"""What to do next, and with which columns. A step's gain must be significant and material."""
 
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -20,32 +20,33 @@ _DEFAULT_METRICS: dict[PredictionKind, MetricName] = {
 
 @dataclass(frozen=True)
 class AdviceThresholds:
-    """Judgements, which benchmarks/audit.py and advice.py check as a set."""
+    """Thresholds set by judgement, and checked by audit.py and advice.py in benchmarks/."""
 
     # As shares of the loss that the model still has.
     least_gain: float = 0.01
     gain_to_rule_out: float = 0.1  # before advising to stop
     headroom_for_training_rows: float = 0.06  # at the high end of its interval, to advise --train
-    fewest_groups_to_stop: int = 10  # effective ones. Fewer can agree on no gain by luck
+    fewest_groups_to_stop: int = 10  # an effective number; fewer may all show no gain by chance
 
 
 ADVICE = AdviceThresholds()
 
 
 def deciding_comparison(fits: PairedFits) -> MetricComparison:
-    """On the user's first metric, or else the one that this kind of prediction is made for."""
+    """The comparison on the user's first metric, or the default one for this kind of prediction."""
     name = next(iter(fits.problem.truth.leading_metrics), _DEFAULT_METRICS[fits.given.kind])
     return MetricComparison(fits, metric_named(name))
 
 
 def next_steps(comparison: MetricComparison, so: Estimate) -> tuple[NextStep, ...]:
-    """The most rewarding first."""
+    """The recommended next steps, in decreasing order of estimated gain."""
     fits, metric, start = comparison.fits, comparison.metric, comparison.best_alone
     usual = MetricComparison(fits, metric_named(_DEFAULT_METRICS[fits.given.kind]))
     if comparison.beats_ceiling or usual.beats_ceiling:
         return ("check_predictions",)
     remaining, gain = comparison.perfect - start.value, comparison.gain(comparison.with_inputs)
-    # Where little can be predicted at all, a gain counts against that little.
+    # The least gain that matters is relative to the remaining loss or, if it is smaller, to the
+    # best improvement over the baseline.
     baseline = metric.signed_estimate(comparison.bounds.baseline).value
     least_gain = ADVICE.least_gain * min(remaining, max(comparison.best.value - baseline, 0))
     gains: dict[NextStep, Estimate | None] = {
@@ -61,7 +62,8 @@ def next_steps(comparison: MetricComparison, so: Estimate) -> tuple[NextStep, ..
     unsure = gain.high > ADVICE.gain_to_rule_out * remaining
     is_open = headroom.high > ADVICE.headroom_for_training_rows * remaining
     if metric.name == "r2":
-        # A long tail blurs R² however many rows there are, but not the information.
+        # Heavy tails keep the interval of R² wide at any sample size, so require the mutual
+        # information to be inconclusive too.
         unsure = unsure and generalized_r2(so.high) > ADVICE.gain_to_rule_out
     sampling = fits.problem.sampling
     unsure = unsure or (sampling.has_design and sampling.size < ADVICE.fewest_groups_to_stop)
@@ -73,7 +75,11 @@ def next_steps(comparison: MetricComparison, so: Estimate) -> tuple[NextStep, ..
 
 
 def _recalibration_gain(comparison: MetricComparison) -> Estimate | None:
-    """Giving up a rare class raises accuracy, but whoever predicts it has chosen otherwise."""
+    """The gain from recalibration, or None if it would stop a class from being predicted.
+
+    Never predicting a rare class can raise accuracy, but the model presumably predicts it on
+    purpose. The exception applies only to hard labels, and only when no --metric is given.
+    """
     fits = comparison.fits
     given, kept = fits.given.decisions, fits.combiner.recalibrated.predictions.usual.decisions
     is_unasked = fits.given.kind == "label" and not fits.problem.options.metric

@@ -15,7 +15,7 @@ from kxray.study.paired_fits import PairedFits
 
 @dataclass(frozen=True)
 class QuantileThresholds:
-    """Judgements of when predictions look like a quantile, which benchmarks/advice.py checks."""
+    """Thresholds for treating predictions as a quantile, checked by benchmarks/advice.py."""
 
     least_bias: float = 0.05  # as a share of the mean absolute error
     median_within: float = 0.06  # of a half, for the share of outcomes below the predictions
@@ -26,7 +26,10 @@ QUANTILE = QuantileThresholds()
 
 
 def suited_metric(fits: PairedFits) -> MetricName | None:
-    """If no metric was named, that of the quantile which the numbers seem to be."""
+    """The quantile loss that suits the predictions, if they seem to estimate a quantile.
+
+    None if they do not, or if the user named a metric.
+    """
     truth = fits.problem.truth
     if truth.requested_metrics or fits.given.kind != "number":
         return None
@@ -38,7 +41,8 @@ def suited_metric(fits: PairedFits) -> MetricName | None:
     ):
         return None
     below = round(sampling.mean((1 - np.sign(residuals)) / 2).value, 2)
-    # Beside a common value such as zero, even a right median is not exceeded half the time.
+    # With a point mass, as at zero, even the true median is not exceeded half the time, so MAE is
+    # always tried.
     names = ["mae"] + [f"pinball@{below:g}"] * (QUANTILE.median_within < abs(below - 0.5) < 0.495)
     refitted = fits.combiner.refit_for(names).metrics
     given = scores(fits.problem.with_metrics(names).truth, fits.given)

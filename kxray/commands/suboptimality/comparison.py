@@ -57,7 +57,7 @@ class MetricComparison:
         return max(self.best_alone, self.score(self.with_inputs), key=lambda score: score.value)
 
     def gain(self, fit: Fit, start: Statistic | None = None) -> Estimate:
-        """The gain over `start`, by default `best_alone`. Never a loss: the model can be kept."""
+        """The gain over `start` (default `best_alone`), floored at 0 as the model can be kept."""
         shown = self.fits.problem.sampling.interval(self.score(fit) - (start or self.best_alone))
         return Estimate(shown.value, shown.low, shown.high - min(shown.value, 0)).clip(0)
 
@@ -72,7 +72,10 @@ class MetricComparison:
         return score.low > top + _CEILING_MARGIN * (self.perfect - top)
 
     def headroom(self, start: Statistic, is_trusted: bool = True) -> Estimate:
-        """The paired gap from a score to the learners', plus what more rows would add to theirs."""
+        """The estimated gap from the score `start` to the best achievable score.
+
+        It is the paired difference from kxray's learners, plus what more rows would add to theirs.
+        """
         sampling, bounds = self.fits.problem.sampling, self.bounds
         gap = sampling.interval(self.score(self.fits.from_inputs.fit) - start)
         reached, ceiling = map(self.metric.signed_estimate, (bounds.reached, bounds.ceiling))
@@ -81,7 +84,7 @@ class MetricComparison:
         return self._at_least(room, sampling.interval(self.best - start)) if is_trusted else room
 
     def summary(self, is_trusted: bool) -> ModelScore:
-        """If the predictions are trusted, the ceiling lies above them too."""
+        """The model's scores and gains. If `is_trusted`, the ceiling is at least the best score."""
         metric, truth, ceiling = self.metric, self.fits.problem.truth, self.bounds.ceiling
         if is_trusted:
             signed = metric.signed_estimate
@@ -103,13 +106,17 @@ class MetricComparison:
         )
 
     def _at_least(self, estimate: Estimate, shown: Estimate) -> Estimate:
-        """The estimate, raised to what was shown. Beaten learners may miss as much again."""
+        """The estimate, raised to at least the observed value `shown`.
+
+        If the best score exceeds that of kxray's learners, the observed upper limit is extended by
+        that lead, since the learners may fall short of the optimum by as much again.
+        """
         lead = max(self.best.value - self.score(self.fits.from_inputs.fit).value, 0)
         ends = max(estimate.low, shown.low), max(estimate.high, shown.high + lead)
         return Estimate(max(estimate.value, shown.value), *ends)
 
     def _threshold(self) -> float | None:
-        """On the model's own scores, the one that flags as many rows as recalibrating did."""
+        """The threshold on the model's scores that flags as many rows as the recalibrated fit."""
         given, chosen = self.fits.given, self.recalibrated.predictions.for_metric(self.metric.name)
         if not self.metric.rule or given.scores is None:
             return None

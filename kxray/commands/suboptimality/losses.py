@@ -24,19 +24,25 @@ class AdditiveSuboptimality:
 
 
 def model_information(fits: PairedFits) -> Estimate:
-    """I(y; f)."""
+    """The mutual information I(y; f) between the target y and the model's predictions f."""
     information = _interval_with_fitting_loss(fits.information, fits.problem.sampling)
     return information.clip(0, fits.from_inputs.scale.most_information)
 
 
 def _interval_with_fitting_loss(information: Statistic, sampling: Sampling) -> Estimate:
-    """The interval, a standard error higher at the top: a fit of one column falls so far short."""
+    """A confidence interval whose upper limit is raised by one standard error.
+
+    A fit on a single column underestimates the information by about that much.
+    """
     shown = sampling.interval(information)
     return replace(shown, high=shown.high + sampling.standard_error(information))
 
 
 def suboptimality(fits: PairedFits) -> Estimate:
-    """SO = I(y; x, f) − I(y; f), and what the learning curve promises beyond the combined fit."""
+    """The suboptimality SO = I(y; x, f) − I(y; f), for target y, inputs x and predictions f.
+
+    The estimate includes the further gain that the learning curve projects for more rows.
+    """
     sampling, assessed = fits.problem.sampling, fits.from_inputs
     shown = sampling.interval(fits.information_gain)
     reached = sampling.interval(assessed.fit.information)
@@ -66,14 +72,20 @@ def lost(scale: TargetScale, information: Estimate, so: Estimate) -> Generalized
 
 
 def generalized(scale: TargetScale, information: Estimate, mean_error: float) -> Generalized:
-    """Information is blind to a constant error, so the model's own RMSE has it added."""
+    """The model's generalized metrics, with its mean error added to the RMSE in quadrature.
+
+    Mutual information is unchanged by a constant bias, so the RMSE would otherwise omit it.
+    """
     figures = scale.figures(information)
     rmse = figures.rmse and figures.rmse.map(lambda spread: math.hypot(spread, mean_error))
     return replace(figures, rmse=rmse)
 
 
 def additive(fits: PairedFits, so: Estimate) -> AdditiveSuboptimality | None:
-    """ASO = I(e; x, f) = SO + I(e; f), so it takes only one more fit, on the predictions alone."""
+    """The additive suboptimality ASO = I(e; x, f) = SO + I(e; f), where e are the residuals.
+
+    Given SO, it needs only one more fit, of the residuals on the predictions f.
+    """
     if (on_errors := fits.combiner.error_problem()) is None:
         return None
     sampling, errors = on_errors.sampling, on_errors.truth.values
@@ -92,7 +104,7 @@ def additive(fits: PairedFits, so: Estimate) -> AdditiveSuboptimality | None:
 
 
 def by_model_features(fits: PairedFits, columns: Sequence[str], so: Estimate) -> ModelFeatures:
-    """The two parts add up to SO."""
+    """Split the suboptimality into a part in the model's own inputs and a part in the others."""
     if set(columns) >= set(fits.problem.inputs.names):
         return ModelFeatures(tuple(columns), so, Estimate(0, 0, 0))
     sampling = fits.problem.sampling
@@ -101,7 +113,8 @@ def by_model_features(fits: PairedFits, columns: Sequence[str], so: Estimate) ->
     others = sampling.interval(fits.combined.information - with_own).clip(0)
     own_share = own.value / (own.value + others.value or 1)
     own_part, other_part = own_share * so.value, (1 - own_share) * so.value
-    # Shared out so, a part can lie outside its own paired interval, which then has to stretch.
+    # After rescaling to sum to SO, a part may lie outside its paired interval, which is then
+    # widened.
     own_ends = min(own.low, own_part), max(own.high, so.high - others.high, own_part)
     ends = min(others.low, so.low, other_part), max(others.high, so.high - own.high, other_part)
     return ModelFeatures(tuple(columns), Estimate(own_part, *own_ends), Estimate(other_part, *ends))

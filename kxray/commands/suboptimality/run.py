@@ -1,4 +1,4 @@
-"""How much has a model left on the table, and where?"""
+"""How far does a model fall short of the best achievable performance, and where?"""
 
 from dataclasses import replace
 
@@ -41,7 +41,7 @@ def seen_request(options: SuboptimalityOptions) -> ColumnRequest:
 def audit(
     table: TypedTable, options: SuboptimalityOptions, shared: Study | None = None
 ) -> SuboptimalityResult:
-    """`shared` is a study of the same table, which lends its fits if it has the same rows."""
+    """Compute the result. The fits of `shared`, a study of this table, are reused if rows match."""
     fits = paired_fits(table, options.train, shared)
     study, dataset, model, training = fits.study, fits.dataset, fits.model, fits.training
     own_columns = _own_columns(dataset)
@@ -50,7 +50,8 @@ def audit(
     steps, suited = advice.next_steps(deciding, so), suited_metric(fits)
     additive = losses.additive(fits, so)
     parts = losses.by_model_features(fits, own_columns, so) if own_columns else None
-    # Every useful column adds to labels, however good they are: it restores the confidence.
+    # Any informative column adds information to hard labels, even optimal ones, because labels omit
+    # the class probabilities.
     improvable = "use_columns" in steps or (so.low > 0 and model.kind != "label")
     unused = advice.unused_columns(deciding) if improvable else ()
     findings = replace(study.findings, own_past=study.own_past(deciding.with_inputs))

@@ -39,7 +39,7 @@ def _excess_losses(comparison: MetricComparison, given: Prediction, better: Pred
     metric, truth = comparison.metric, comparison.fits.problem.truth
     if loss := "log" if metric.needs == "ranking" else metric.row_loss:
         return row_losses(loss)(truth, given) - row_losses(loss)(truth, better)
-    # A score that is no mean over the rows is shared out by their influence.
+    # A metric that is not a mean over rows is apportioned to them by its influence function.
     assert comparison.given
     lead = comparison.score(comparison.with_inputs) - comparison.given
     return np.asarray(lead.value + lead.influence / truth.sampling.shares)

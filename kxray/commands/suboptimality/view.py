@@ -82,7 +82,7 @@ def _sentences(result: SuboptimalityResult) -> Iterator[str]:
 
 
 def _headline_metric(result: SuboptimalityResult) -> MetricName:
-    """R² is hard to read below 0 and near 1, so RMSE speaks there."""
+    """The metric for the headline. By default, RMSE replaces an R² below 0 or above 0.95."""
     model = result.metrics[result.deciding_metric].model
     unreadable = result.deciding_metric == "r2" and model and not 0 <= model.value <= 0.95
     return "rmse" if unreadable and not result.run.options.metric else result.deciding_metric
@@ -143,7 +143,7 @@ def _how(score: ModelScore, metric: MetricName) -> str:
 
 
 def _most_useful(unused: Sequence[Unused]) -> list[str]:
-    """A column can hold information, on the spread for instance, that does not move the score."""
+    """The columns that most improve the metric or, if none does significantly, the first unused."""
     scoring = [each for each in unused if each.metric_gain.low > 0]
     ranked = sorted(scoring, key=lambda each: -each.metric_gain.value) or unused
     return [each.column for each in ranked[:_MOST_NAMED]]
