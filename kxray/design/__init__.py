@@ -1,1 +1,1 @@
-"""What the guards find in a table, and the design that follows: which columns and which splits."""
+"""Checks a table for leaks and dependent rows, and chooses a study's columns and splits."""

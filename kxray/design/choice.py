@@ -36,7 +36,8 @@ class Design:
 class Designs:
     main: Design
     cross_validated: (
-        Design  # the same on the main table's folds, for choices that must not see a test table
+        # The main design on the main table's folds, for choices that must not see a test table.
+        Design
     )
     without_leaks: Design | None = None
     new_entities: Design | None = None  # holds out the entities that the guards found

@@ -36,7 +36,7 @@ class Findings:
 
 
 def review(dataset: Dataset, data: EncodedDataset) -> Findings:
-    """Runs the guards on a table of rows. They need no folds, and no fit of the learners."""
+    """Checks for leaks, dependent rows, outliers and small samples, before the main fit."""
     return Findings(
         leaks=tuple(find_leaks(dataset, data)),
         entities=None if dataset.groups is not None else find_entities(data),

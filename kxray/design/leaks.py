@@ -16,19 +16,23 @@ from kxray.models.encoded import EncodedDataset
 
 @dataclass(frozen=True)
 class LeakConstants:
-    """All are judgements of when to warn. The ratios are von Neumann's, and upper limits."""
+    """Thresholds for leak warnings, set by judgement. Ratios are maximum von Neumann ratios."""
 
     single_ratio: float  # for two even classes, 0.1 is a copy with one label in forty changed
-    discrete_ratio: float  # few values suggest a copy of classes, but a design factor for numbers
-    pair_ratio: float  # honest pairs and texts often do as well as a single leak
+    # For a column with few values, which may be a copy of the classes or a legitimate design
+    # factor.
+    discrete_ratio: float
+    # Stricter, since legitimate pairs and texts often predict as well as a single leak.
+    pair_ratio: float
     min_nats: float = 9.0  # of evidence (odds of 8,000 to 1), before Bonferroni's correction
     purity: float = 0.99  # the share of a subset of rows that must be of one class
     max_class_share: float = 0.7  # of the table, above which a pure subset is no surprise
     blank_recall: float = 0.2  # the share of that class which blanks must cover
-    word_recall: float = 0.5  # honest words can be pure in less, as phone numbers are in spam
+    # The same for a word; higher, since a legitimate word can mark a smaller part of a class.
+    word_recall: float = 0.5
     max_bands: int = 20
     min_band_rows: int = 10  # outside the largest band
-    quoted_share: float = 0.3  # of the rows, beyond those that quote another row's target
+    quoted_share: float = 0.3  # the share of texts that must quote their own target, beyond chance
 
 
 _LIMITS = {
@@ -153,7 +157,7 @@ class _LeakTests:
 
 
 def _quoted_share(encoded: EncodedDataset, name: str) -> float:
-    """The share of texts that hold their target's integer part, less that for another row's."""
+    """The share of texts that contain their target's integer part, less the share by chance."""
     texts = encoded.inputs.texts[name]
     integers = np.abs(encoded.target.outcomes).clip(0, 1e15).astype(np.int64).astype(str)
     words = pd.Index(texts.terms.words.to_pandas()).get_indexer(pd.Index(integers))

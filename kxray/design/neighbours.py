@@ -23,12 +23,13 @@ _Combinations = Iterator[tuple[ColumnPair, Floats]]  # each pair, with a column 
 
 @dataclass(frozen=True)
 class VonNeumannConstants:
-    """All are judgements of when to warn."""
+    """Sample sizes and search limits for the von Neumann ratios, set by judgement."""
 
     max_rows: int = 4_000
     min_units: int = 50  # below which all rows are used, and not one of each unit
     min_filled: int = 40  # rows, for a column to be judged without its blanks too
-    min_tied_share: float = 0.75  # of the neighbours, for only those in one category to count
+    # If this share of adjacent rows have the same category, only those pairs count.
+    min_tied_share: float = 0.75
     max_paired_numbers: int = 150  # the best single columns, which bounds the cost of pairing
     max_paired_discrete: int = 16
     max_discrete_values: int = 30
@@ -46,7 +47,7 @@ class TargetSample:
 
     @classmethod
     def of(cls, encoded: EncodedDataset) -> "TargetSample":
-        """One row of each unit, since copies would predict each other; rare classes in full."""
+        """Samples one row per unit, since copies predict each other, and keeps rare classes."""
         target = encoded.target
         rows = np.flatnonzero(~pd.Index(encoded.splitter.units).duplicated())
         rows = rows if len(rows) >= _CONSTANTS.min_units else np.arange(len(encoded))
@@ -99,7 +100,7 @@ class TargetSample:
         boundaries = np.count_nonzero(shares) - 1 if counted is None else 0
         changes = np.count_nonzero(steps) - boundaries
         expected = len(steps) * (1 - shares @ shares) - boundaries
-        # One standard error on top keeps a small, easy table from passing by chance.
+        # Adding one standard error keeps a small, easy table from being flagged by chance.
         return float((changes + np.sqrt(changes)) / expected) if expected >= 4 else 1.0
 
 

@@ -21,7 +21,7 @@ from kxray.stats.binning import dense_codes, rank_bins
 
 @dataclass(frozen=True)
 class OrderConstants:
-    """All are judgements of when to warn."""
+    """Thresholds for the warning about serial correlation, set by judgement."""
 
     max_pairs: int = 5_000
     min_pairs: int = 30
@@ -32,7 +32,8 @@ class OrderConstants:
     max_inputs: int = 20
     max_dates: int = 3
     jump_quantile: float = 0.75  # of a key's far differences, above which its sorting restarted
-    placeholder_share: float = 0.2  # of the rows, on one of many dates
+    # A date that fills more than this share of the rows is taken for a placeholder.
+    placeholder_share: float = 0.2
     max_sorted_rows: int = 20_000  # that are checked for being sorted
     trimmed_share: float = 0.1  # of the rows at either end, where blanks and later additions go
     reversed_share: float = 0.02  # of a sorted column's steps, as where two files were joined
@@ -101,7 +102,7 @@ class _LagPairs:
         return _LagPairs(near, far)
 
     def without_jumps(self, key: Floats | Ints) -> "_LagPairs":
-        """Less the pairs between which a sort key restarts, as where sorted files were joined."""
+        """Drops the pairs between which a sort key restarts, as where sorted files were joined."""
         pairs = self.near, self.far
         gaps = [np.abs(key[both[0]] - key[both[1]]) for both in pairs]
         limit = np.quantile(np.append(0, np.nan_to_num(gaps[1])), ORDER.jump_quantile)
@@ -157,7 +158,7 @@ def _dates(dataset: Dataset) -> list[str]:
 
 
 def _by_date(dates: pd.Series) -> Ints:
-    """Rows with a blank have no place in time, nor has a placeholder like 9999-12-31."""
+    """The rows in date order, without missing dates and frequent placeholders like 9999-12-31."""
     codes = pd.factorize(dates, sort=True)[0] + 1
     is_real = np.bincount(codes) <= ORDER.placeholder_share * len(codes)
     rows = np.flatnonzero(is_real[codes] & (codes > 0))
@@ -167,7 +168,11 @@ def _by_date(dates: pd.Series) -> Ints:
 def _drifts_beyond_sorting(
     pairs: _LagPairs, encoded: EncodedDataset, rows: Ints, dates: Sequence[str]
 ) -> bool:
-    """Sorting can make the target drift, but not the inputs that it did not sort by."""
+    """Whether the rows are serially correlated beyond what sorting the table explains.
+
+    Sorting can make the target drift. Where it may have, the test uses the inputs that are not sort
+    keys.
+    """
     inputs, target = encoded.inputs, encoded.target
     columns = [target.outcomes, *inputs.matrix.T]
     are_labels = [bool(target.class_count), *(inputs.levels > 0)]
@@ -221,7 +226,7 @@ def _sort_keys(
 
 
 def _is_sorted(values: Floats | Ints, labels: bool, rows: Ints) -> bool:
-    """Also true if the values are constant once the ends are trimmed."""
+    """Whether the values are sorted along `rows`, or constant, once both ends are trimmed."""
     is_constant = not _step_signs(values[_trimmed(rows)]).any()
     return is_constant or bool(_sort_keys([values], [labels], rows))
 

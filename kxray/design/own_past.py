@@ -16,7 +16,8 @@ from kxray.series.simple_forecasts import SimpleForecasts
 from kxray.series.timeline import unit_of
 
 # Judgements of when to warn.
-_MAX_ERROR_RATIO = 0.8  # of a rule on the past to the learners
+# The error of a simple forecast from the target's past over that of the learners.
+_MAX_ERROR_RATIO = 0.8
 _MAX_TIME_SLOTS = 1_000_000
 _MAX_REPEATED_TIMES = 0.001  # as a share of the rows, within one series
 

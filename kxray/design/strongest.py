@@ -10,7 +10,7 @@ _SHORTLIST, _NAMED = 12, 3  # inputs that are measured, and that are named
 
 
 def strongest_inputs(problem: Problem) -> tuple[str, ...]:
-    """Best first, and only those whose held-out information has an interval above zero."""
+    """The most informative inputs, best first, among those whose interval lies above zero."""
     sample, inputs = TargetSample.of(problem.data), problem.inputs
     ratios = sample.column_ratios(np.asfortranarray(inputs.matrix[sample.rows]), inputs.levels)
     shortlist = [inputs.names[at] for at in np.argsort(ratios, kind="stable")[:_SHORTLIST]]

@@ -1,4 +1,4 @@
-"""Targets that leave little to go on: outliers, rare classes and too few rows."""
+"""Warnings about the target and the sample size: outliers, rare classes and too few rows."""
 
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -17,7 +17,7 @@ FEW_EVENTS = 10  # and the same for a count of events
 
 @dataclass(frozen=True)
 class TargetWarningConstants:
-    """All are judgements of when to warn."""
+    """Thresholds for the warnings about the target, set by judgement."""
 
     outlier_deviations: int = 10  # standard deviations of the rows that are not extreme
     outlier_share: float = 0.5  # of the variance
@@ -117,7 +117,7 @@ def few_rows(dataset: Dataset) -> Iterator[Notice]:
 
 
 def counted_units(sampling: Sampling) -> str:
-    """As in "40 groups, worth 3 of equal weight"."""
+    """Describes the sample size, as in "40 groups, worth 3 of equal weight"."""
     worth, noun = round(sampling.size), "rows" if sampling.clusters is None else "groups"
     uneven = f", worth {worth} of equal weight" if worth < sampling.units else ""
     return f"{sampling.units:,} {noun}{uneven}"

@@ -1,4 +1,4 @@
-"""Given predictions on a test table, less the rows that copy the training rows of --train."""
+"""Builds the test set for given predictions, without the rows that duplicate --train rows."""
 
 from collections.abc import Iterator, Sequence
 from dataclasses import replace

@@ -25,7 +25,7 @@ class TwoTableConstants:
     # The agreement beyond chance, as in Cohen's kappa, between the targets of rows with equal
     # inputs, from which they are taken for copies: "almost perfect" in Landis and Koch (1977).
     kappa_of_copies: float = 0.8
-    # The rest are judgements.
+    # The other constants are set by judgement.
     excess_errors: float = 4  # standard errors by which matches must exceed those within training
     negligible_agreement: float = 0.05  # the probability that two unrelated targets are equal
     shift_rows: int = 5000  # of each table, that the classifier is fitted on
@@ -77,7 +77,7 @@ def copies_notice(copies: int, rows: int) -> Iterator[Notice]:
 
 
 def shared_groups_notice(names: pd.Index | None, training: Dataset) -> Iterator[Notice]:
-    """`names` holds each test row's group, and is named as the --group column is."""
+    """Warns of groups in both tables. `names` holds each test row's value of --group."""
     if names is None or training.group_names is None:
         return
     if shared := int(np.sum(names.isin(training.group_names) & (names != ""))):
@@ -127,7 +127,7 @@ def copied_rows(training: Dataset, inputs: pd.DataFrame, labelled: Dataset | Non
 
 
 def without_copies(labelled: Dataset, is_copy: Bools, fewest: int = FEWEST_ROWS_TO_FIT) -> Dataset:
-    """The other rows. If the copies leave fewer than `fewest`, that is refused."""
+    """Drops the copies, and raises an error if that leaves fewer than `fewest` rows."""
     assert labelled.target
     kept = np.flatnonzero(~is_copy)
     if is_copy.any() and len(kept) < fewest:
@@ -168,7 +168,7 @@ def find_shift(
 
 
 def _rare_combinations(matrix: Floats, training_rows: int) -> list[Ints]:
-    """Codes of the training and of the test rows. Rows share one if equal beyond chance."""
+    """Codes for the training and the test rows, shared by rows that are equal beyond chance."""
     copies = find_copies(matrix, np.zeros(len(matrix)))
     return np.split(copies.units if copies else np.arange(len(matrix)), [training_rows])
 
@@ -181,7 +181,7 @@ def _are_in_excess(matches: Bools, trained: Ints) -> bool:
 
 
 def _shifted_columns(problem: Problem) -> tuple[str, ...]:
-    """The inputs whose own distribution differs (with Bonferroni's correction), or else jointly."""
+    """The inputs whose marginal distributions differ (Bonferroni), or else their interactions."""
     inputs, sampling = problem.inputs, problem.sampling
     confidence = 1 - (1 - sampling.confidence) / len(inputs.names)
     alone = univariate_information(

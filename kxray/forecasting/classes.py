@@ -12,7 +12,7 @@ from kxray.metrics.null_model import null_scores
 from kxray.metrics.table import reported, scores
 from kxray.models.cross_validation import CrossValidation
 
-# Judgements: the rows that the prior on the pool's weights is worth, and the iterations of EM.
+# Set by judgement: the prior sample size for the pool's weights, and the number of EM iterations.
 _POOL_PRIOR_ROWS, _EM_ITERATIONS = 4, 50
 
 
@@ -43,7 +43,8 @@ class ClassForecastProblem(ForecastProblem):
 
     def _pooled_with_naive(self, learned: Floats) -> tuple[Floats, float]:
         """A linear pool, fitted on earlier rows by EM, and the naive forecasts' latest weight."""
-        # A long season is the last value until it has passed, which earlier rows cannot foretell.
+        # Only the shortest season is pooled. A longer seasonal forecast equals the naive one until
+        # a full cycle has passed, so earlier rows would misjudge its weight.
         naive = [self.lagged.naive, *self.lagged.seasonal_naive.values()][:2]
         members = np.array([learned, *map(self._transition_probabilities, naive)])
         prior = np.r_[1, np.full(len(naive), 1 / len(naive))] * _POOL_PRIOR_ROWS / 2

@@ -26,7 +26,7 @@ from kxray.series.running import Term, WeightPrior
 
 @dataclass(frozen=True)
 class ForecastCombinerConstants:
-    """Judgements, which benchmarks/series.py checks."""
+    """Priors and limits for the combiner, set by judgement and checked by benchmarks/series.py."""
 
     recalibration_prior_size: float = 5  # in independent observations
     combination_prior_size: float = 1
@@ -63,12 +63,12 @@ class ForecastCombiner(ABC):
         return self.problem.with_metrics(metrics).score(self._recalibrated_forecasts)
 
     def combine(self, columns: Sequence[str] | None = None) -> Fit:
-        """The target's own lags are used whatever the columns."""
+        """Combines the forecast with a fit on these inputs, which always has the target's lags."""
         fit = self.from_inputs if columns is None else self.problem.only(columns).fit()
         return self._combined_with(fit)
 
     def promising_columns(self) -> list[str]:
-        """The target, which stands for its own lags, and then inputs."""
+        """The columns to try adding: the target, meaning its lags, and then the best inputs."""
         inputs = list(univariate_information(self.problem.residual_problem))
         return [self.problem.target.name, *inputs[: COMBINER.columns_tried]]
 
@@ -76,7 +76,7 @@ class ForecastCombiner(ABC):
         return ()
 
     def try_columns(self, columns: tuple[str, ...]) -> tuple[Fit, Fit | None]:
-        """An input counts by what it adds to the target's own lags."""
+        """The combined fit with these columns and, for an input, the lags-only fit to beat."""
         if columns == (self.problem.target.name,):
             return self._with_lags, None
         return self._combined_with(self.problem.only(columns).fit(light=True)), self._with_lags
@@ -85,7 +85,7 @@ class ForecastCombiner(ABC):
         return None
 
     def segment_columns(self, dataset: Dataset) -> pd.DataFrame:
-        """Only those that are known, at the origin, of the step that is forecast."""
+        """The columns to segment errors by: the --known inputs and the series' keys."""
         known, keys = (list(dataset.columns_by_request[key]) for key in ("known", "series"))
         return dataset.inputs[known].join(dataset.requested[keys])
 

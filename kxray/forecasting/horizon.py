@@ -1,4 +1,4 @@
-"""What every command reports of a forecast: its step and seasons, and its lead over naive ones."""
+"""The summary of a forecast: its time step, its seasons and its gain over naive forecasts."""
 
 import math
 from dataclasses import dataclass
@@ -13,8 +13,8 @@ from kxray.metrics.table import MetricName, intervals, metric_named
 from kxray.metrics.truth import Truth
 from kxray.stats.sampling import Statistic
 
-_TRACKS, _TRACK_STEPS = 3, 72  # that the charts show
-_NEARLY_NONE = 1e-9  # of the other's error
+_TRACKS, _TRACK_STEPS = 3, 72  # how many series the charts show, and how many steps of each
+_NEARLY_NONE = 1e-9  # an error below this share of the one it is compared with counts as zero
 
 
 @dataclass(frozen=True)
@@ -32,12 +32,13 @@ class Track:
 @dataclass(frozen=True)
 class NaiveScores:
     naive: dict[MetricName, Estimate]  # of the last value
-    seasonal: dict[MetricName, Estimate]  # of the last season's; without a season, the same
+    # The scores of the seasonal naive forecast, or of the naive one if there is no season.
+    seasonal: dict[MetricName, Estimate]
 
 
 @dataclass(frozen=True)
 class Horizon:
-    """Gains are the share by which the error in `metric` falls, on the same rows."""
+    """The summary of a forecast. Gains are relative reductions of the error in `metric`."""
 
     steps: int
     step: str
@@ -51,7 +52,8 @@ class Horizon:
     baselines: NaiveScores
     average: dict[MetricName, Estimate]  # of each series' mean so far, or the classes' shares
     metric: MetricName
-    baseline_season: str | None  # whose value is the baseline, unless the last value is
+    # The season of the baseline forecast; None if the baseline is the last value.
+    baseline_season: str | None
     gain: Estimate  # over the baseline
     gain_over_average: Estimate
     tracks: tuple[Track, ...]
@@ -91,7 +93,10 @@ def describe_horizon(
 def error_reduction(
     metric: MetricName, before: Statistic, after: Statistic, truth: Truth
 ) -> Estimate:
-    """The share by which the distance from a perfect score shrinks. Its interval is the ratio's."""
+    """The relative reduction in the distance from a perfect score.
+
+    Its interval comes from the delta method on the logarithm of the ratio.
+    """
     named = metric_named(metric)
     old, new = (abs(named.attainable(truth) - each.value) for each in (before, after))
     if old <= _NEARLY_NONE * new or not old:

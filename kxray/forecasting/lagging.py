@@ -17,11 +17,11 @@ from kxray.series.timeline import fill_nan, unit_of
 
 @dataclass(frozen=True)
 class LaggingConstants:
-    """Judgements."""
+    """Limits on the lagged features, set by judgement."""
 
     input_features: int = 80  # shared among all inputs
     most_per_input: int = 12
-    most_phases: int = 12  # of a season whose every phase is a label of its own
+    most_phases: int = 12  # the longest season whose phase is encoded as a categorical feature
     class_lags: int = 3
 
 
@@ -89,7 +89,10 @@ def class_lags(simple: SimpleForecasts) -> dict[str, Floats]:
 
 
 def lagged_inputs(setup: ForecastSetup, options: Options) -> Inputs:
-    """Each column as of the origin, unless it is --known, with its recent changes as parts."""
+    """Encodes each input as of the forecast origin, or of the forecast step if it is --known.
+
+    A numeric input also gets its recent changes as derived features (`parts`).
+    """
     dataset, simple = setup.history.dataset, setup.simple
     share = LAGGING.input_features // max(dataset.inputs.shape[1], 1)
     most = int(np.clip(share, 2, LAGGING.most_per_input))
@@ -118,7 +121,7 @@ def _latest_rows(column: pd.Series, setup: ForecastSetup) -> Ints:
 
 
 def _as_numbers(column: pd.Series) -> Floats | None:
-    """Two labels, such as yes and no, are numbers too."""
+    """The column as numbers, with a binary category as 0 or 1; None for any other kind."""
     if column.dtype.kind == "f":
         return column.to_numpy(float)
     if column.dtype == "category" and len(column.cat.categories) <= 2:
@@ -127,7 +130,7 @@ def _as_numbers(column: pd.Series) -> Floats | None:
 
 
 def _recoded(inputs: Inputs, setup: ForecastSetup) -> Inputs:
-    """With labels coded by their early frequency, then by first appearance, so none looks ahead."""
+    """Recodes categories by early frequency, then by first appearance, to avoid look-ahead."""
     matrix, is_early = inputs.matrix.copy(), setup.is_early[setup.slots]
     by_time = np.argsort(setup.history.steps[setup.order], kind="stable")
     for at in np.flatnonzero(inputs.levels):

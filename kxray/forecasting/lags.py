@@ -15,7 +15,7 @@ from kxray.stats.sampling import Statistic
 
 @dataclass(frozen=True)
 class LagSelectionConstants:
-    """Judgements, which benchmarks/series.py checks."""
+    """Limits for lag selection, set by judgement and checked by benchmarks/series.py."""
 
     recent_steps: int = 14  # whose lags are candidates
     recent_cycles: int = 3  # of each season, likewise
@@ -31,7 +31,7 @@ LAG_SELECTION = LagSelectionConstants()
 class Lag:
     steps: int  # before the step that is forecast
     span: str
-    gain: Estimate  # the share by which it lowers the error that the lags before it leave
+    gain: Estimate  # the relative reduction in RMSE from adding it to the lags selected before it
 
 
 def select_lags(problem: ForecastProblem) -> tuple[Lag, ...]:
@@ -53,7 +53,7 @@ def select_lags(problem: ForecastProblem) -> tuple[Lag, ...]:
     before = start = error(chosen)
     while len(selected) < LAG_SELECTION.most_lags and before.value > 1e-6 * start.value:
         tried = {at: error([*chosen, at]) for at in range(1, len(lags) + 1) if at not in chosen}
-        # Of lags that do alike, the nearest.
+        # Ties go to the shortest lag.
         best = min(tried, key=lambda at: tried[at].value + 1e-9 * at * start.value)
         gain, lead = (
             error_reduction("rmse", before, tried[best], problem.truth),
@@ -68,7 +68,7 @@ def select_lags(problem: ForecastProblem) -> tuple[Lag, ...]:
 
 
 def _candidates(horizon: int, seasons: Sequence[int]) -> list[int]:
-    """Recent and seasonal lags, and a season before the origin, which shows the change since."""
+    """The candidate lags: recent ones, seasonal ones, and those that give a seasonal difference."""
     lags = set(range(horizon, horizon + LAG_SELECTION.recent_steps))
     for season in seasons:
         cycle = whole_cycles(season, horizon)

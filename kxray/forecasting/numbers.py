@@ -44,7 +44,7 @@ class NumberForecastProblem(ForecastProblem):
         return Problem(data, self.blocks, self.scored, self.sampling, periods=self.periods)
 
     def target_scale(self) -> TargetScale:
-        """That of the naive forecast's errors, in the target's own unit."""
+        """The entropy and RMSE of the naive forecast's errors, in the target's own unit."""
         (on_errors, naive), sizes = self._on_naive_errors, self.base.scale[self.scored]
         entropy = (scale := on_errors.target_scale()).entropy
         if not scale.discrete:
@@ -73,7 +73,10 @@ class NumberForecastProblem(ForecastProblem):
         return self.base.scaled(errors)
 
     def fit_errors(self, forecasts: Floats, terms: list[Term]) -> tuple[Floats, Floats]:
-        """The `running_blend` of the scaled errors, for the least squared error before scaling."""
+        """Regresses the scaled errors on `terms` by `running_blend`.
+
+        Rows are weighted so that the fit minimizes the squared error in the target's own unit.
+        """
         weights = self.row_weights * (self.base.scale / unit_of(self.base.scale)) ** 2
         errors, steps = self.scaled(self.target.outcomes - forecasts), self.history.steps
         return running_blend(terms, errors, weights, steps[self.order], self.lagged.horizon)
@@ -141,7 +144,7 @@ class NumberForecastProblem(ForecastProblem):
         }
 
     def _predictive_quantiles(self, means: Floats, fold: Fold) -> Floats:
-        """[test rows, levels], from the scaled errors of training rows with a like scaled mean."""
+        """Quantiles [test rows, levels], from the errors of training rows with a similar mean."""
         errors, levels = self.scaled(self.target.outcomes - means), self.scaled(means)
         edges = band_edges(levels[fold.train])
         bands = edges.searchsorted(levels, "right")

@@ -23,7 +23,8 @@ class ForecastProblem(Problem, ABC):
     history: History
     lagged: LaggedTarget
 
-    shows_faint_gains: ClassVar[bool] = False  # a few stretches of time cannot
+    # A few time periods are too small a sample to detect a small gain.
+    shows_faint_gains: ClassVar[bool] = False
 
     @cached_property
     def model_inputs(self) -> Inputs:
@@ -35,11 +36,11 @@ class ForecastProblem(Problem, ABC):
 
     @cached_property
     def scores_by_season(self) -> dict[int, ScoresByMetric]:
-        """Those of each seasonal naive forecast, by the length of its season."""
+        """The scores of each seasonal naive forecast, by the length of its season."""
         return {n: self._score_naive(values) for n, values in self.lagged.seasonal_naive.items()}
 
     def seasonal_naive_scores(self) -> ScoresByMetric:
-        """Of the best season for each metric. Without any, those of the naive forecast."""
+        """The best seasonal naive score for each metric; without seasons, the naive score."""
         return _best_scores(*self.scores_by_season.values() or [self.naive_scores])
 
     def baseline_scores(self) -> ScoresByMetric:
@@ -53,11 +54,11 @@ class ForecastProblem(Problem, ABC):
 
     @abstractmethod
     def score(self, forecasts: Floats) -> Fit:
-        """The fit that has these probabilities or means, which are given for every row."""
+        """Scores these forecasts: probabilities or means for all of the problem's rows."""
 
     @abstractmethod
     def average_scores(self) -> ScoresByMetric:
-        """Those of each series' mean so far, or of the classes' shares."""
+        """The scores of forecasting each series' running mean, or the class frequencies."""
 
     @abstractmethod
     def autoregression_series(self) -> Floats:
@@ -65,14 +66,14 @@ class ForecastProblem(Problem, ABC):
 
     @abstractmethod
     def scaled(self, errors: Floats) -> Floats:
-        """Errors in that number, on a scale that all series share."""
+        """Puts errors in `autoregression_series` on a scale that is common to all series."""
 
     @abstractmethod
     def _score_naive(self, forecasts: Floats) -> ScoresByMetric: ...
 
 
 def rescaled(weights: dict[str, float], share: float) -> dict[str, float]:
-    """The learners' weights, within a blend in which they have this share."""
+    """Scales the learners' weights for a larger blend, in which together they have `share`."""
     total = max(sum(weights.values()), 1)
     return {name: share * weight / total for name, weight in weights.items()}
 

@@ -29,7 +29,7 @@ class MetricRange:
 
 @dataclass(frozen=True)
 class CurvePoint:
-    """What the learners reached from so many training rows."""
+    """The learners' scores with `rows` training rows: one point of the learning curve."""
 
     rows: int
     mutual_information: Estimate
@@ -45,7 +45,7 @@ class Assessment:
     curve: tuple[CurvePoint, ...]
     score_curves: dict[MetricName, ScoreCurve]
     effective_rows: float
-    undetectable: float  # nats that so few rows could fail to show
+    undetectable: float  # the most information, in nats, that this sample size could fail to detect
     truth: Truth
     is_saturated: bool  # whether `information` is only a lower bound
 
@@ -66,7 +66,7 @@ class Assessment:
 
     @property
     def is_underpowered(self) -> bool:
-        """Whether the rows are too few to show that something is of little help."""
+        """Whether the sample is too small to rule out a worthwhile gain."""
         return generalized_r2(self.undetectable) > VERDICTS.most_undetectable
 
     def forecast(self, growth: float) -> dict[MetricName, Estimate]:
@@ -148,7 +148,7 @@ class _Extrapolator:
     ) -> ScoreCurve:
         perfect = metric.attainable(self.problem.truth)
         start, power = abs(perfect - baseline), metric.curve_power
-        # A share of the largest, so that a square cannot overflow.
+        # Gaps are divided by the largest one, so that their squares cannot overflow.
         gaps = [abs(perfect - fit.metrics[metric.name].value) for fit in self.fits]
         unit = max(start, *gaps) or 1
         shortfall, shares = min(gaps[-1], start), np.divide(self.rows, self.rows[-1])
@@ -172,7 +172,10 @@ class _Extrapolator:
         )
 
     def information_limit(self, scale: TargetScale) -> Estimate:
-        """The limit of the information. Its shortfall is the log loss, or 1 − generalized R²."""
+        """Extrapolates the information to unlimited rows.
+
+        The power law is fitted to the log loss for classes, and to 1 − generalized R² for numbers.
+        """
         sampling, nats = self.problem.sampling, self.fits[-1].information
         reached, top = sampling.interval(nats).clip(0), max(nats.value, 0)
         if scale.classes:
@@ -187,7 +190,8 @@ class _Extrapolator:
                 return np.asarray(entropy - max(entropy - top, 0) * np.exp(-reductions))
         else:
             posterior = self._posterior(_unexplained_share, 1)
-            # Even from the true centre, estimating the noise's shape loses up to this share.
+            # Even with the true conditional mean, estimating the error density loses up to this
+            # much.
             lost = top * (0.01 + 1.5 / sampling.weighted_rows**0.5)
 
             def score_after(reductions: Floats) -> Floats:

@@ -19,7 +19,7 @@ from kxray.resampling.folds import Fold, FoldMembership
 if TYPE_CHECKING:
     from kxray.information.problem import Problem
 
-# A decision rule is chosen on at most so many rows times classes, or else so many rows.
+# A decision rule is fitted on at most this many rows × classes, or this many rows if that is more.
 _CELLS_FOR_A_RULE, _ROWS_FOR_A_RULE = 200_000, 5000
 
 

@@ -20,16 +20,19 @@ class CurvePrior:
     Each pair is a figure at 1,000 effective rows, and the power of the rows by which it changes.
     """
 
-    # The points share one tuning, so they rise less than whole runs on tables of their sizes do.
+    # Multiplies the fitted slope. The curve's points share one set of hyperparameters, so they rise
+    # less than separately tuned fits of the same sizes would.
     slope_factor: tuple[float, float]
-    exponent_shift: tuple[float, float]  # added past the last point, as the floor nears
-    latent_signal: float = 0.0  # a share of the variance that may be learnable, but shows no sign
+    # Added to the exponent when extrapolating beyond the last point.
+    exponent_shift: tuple[float, float]
+    # The share of variance that may be learnable, though not yet detected.
+    latent_signal: float = 0.0
     extra_noise: float = 0.0  # the points' error beyond sampling, in typical slopes
 
 
 # Calibrated on the tables that `benchmarks.backtest`, `.text` and `.series` report on, when given
-# --calibration. More rows of text keep bringing new words. A longer history teaches the rules of a
-# forecast too, which the points, being fits of the learners, do not show.
+# --calibration. Text has its own prior, since more rows keep bringing new words. So have series: a
+# longer history also improves the simple forecasts, which the learners' curve does not show.
 COLUMN_PRIOR = CurvePrior(slope_factor=(2.85, -0.1), exponent_shift=(0.25, 0.4))
 TEXT_PRIOR = CurvePrior(slope_factor=(2.1, -0.25), exponent_shift=(0.12, 0.4), latent_signal=0.2)
 SERIES_PRIOR = CurvePrior(slope_factor=(1.5, 0.1), exponent_shift=(0.25, 0.4), extra_noise=3)
@@ -40,13 +43,15 @@ class CurveConstants:
     """Chosen on the tables that `python -m benchmarks.backtest --calibration` reports on."""
 
     reference_rows: int = 1000
-    # the prior median there, per e-fold of rows, as a share of the room to move
+    # The prior median slope at `reference_rows`, per unit of log rows, relative to the room for
+    # gain.
     slope: float = 0.15
     slope_power: float = -0.5  # of the rows, by which that changes
     exponent: float = 0.55  # the prior median
     log_slope_deviation: float = 1.2
     log_exponent_deviation: float = 0.8
-    tuning_variance: float = 0.3  # that tuning and blending on other rows would add, as a share
+    # The relative variance added to the points, for the variability of tuning and blending.
+    tuning_variance: float = 0.3
     misfit: float = 0.05  # as a share of a rise, since no curve is exactly a power
     critical_z: float = 1.645  # one-sided, at 5%
 
@@ -90,7 +95,7 @@ class CurvePosterior:
         last = max(last, 1e-9)
         noise = sampling.covariance(shortfalls) + fit_variances * np.eye(len(shortfalls))
         noise /= (start or 1) ** 2
-        # Little is gained where little has been learned, and where little is left.
+        # The expected slope is small if the score is near either the baseline or perfection.
         learned = 1 - last + np.sqrt(noise[-1, -1]) + 1e-4 + prior.latent_signal
         typical_slope /= 1 / learned + 1 / last
         slopes = typical_slope * _SLOPES

@@ -23,13 +23,13 @@ from kxray.stats.normal_scores import rank_shares
 
 @dataclass(frozen=True)
 class DensityConstants:
-    """Judgements. benchmarks/constants.py measures how far each moves a result."""
+    """Resolutions, set by judgement. benchmarks/constants.py measures their effect on results."""
 
-    bins: int = 128  # of the target. Sharp forecasts get up to five times as many
-    reference_rows: int = 800  # over which p(y) is averaged; likewise
+    bins: int = 128  # for the target; up to five times as many if the predictions are precise
+    reference_rows: int = 800  # the rows over which p(y) is averaged; also up to five times as many
     em_rows: int = 20_000
     em_steps: int = 40
-    # In cells of a table, along the index and along the target.
+    # Kernel bandwidths for the two-way tables, in cells: along the predictor and along the target.
     bandwidths: tuple[tuple[float, ...], ...] = ((0.6, 0.6), (1.5, 1.2), (4, 0.8), (4, 4), (10, 10))
 
 
@@ -179,6 +179,7 @@ def _mixture_ratios(components: Floats, rows: DensityRows) -> Floats:
     for _ in range(DENSITY.em_steps):
         em_factor = (weights / (shares @ sample)) @ sample.T / (weights.sum(axis=1)[:, None] + 1e-9)
         shares = shares * em_factor**1.7 + np.float32(1e-9)  # the power over-relaxes EM
-        shares[:, 0] += 1 / sample.shape[1]  # the prior always keeps one row's worth
+        # A prior count of one row for the independence component.
+        shares[:, 0] += 1 / sample.shape[1]
         shares /= shares.sum(axis=1, keepdims=True)
     return np.asarray(np.einsum("re,er->r", shares[folds.fold], components), float)

@@ -19,7 +19,7 @@ if TYPE_CHECKING:
 
 @dataclass(frozen=True)
 class HeldOutRows:
-    """Rows that have a held-out prediction. Those at the atom have no weight."""
+    """Rows with a held-out prediction. Those at the target's point mass (atom) have weight 0."""
 
     positions: Ints  # in the problem
     predicted: NumberPredictions
@@ -79,7 +79,8 @@ class LocationScaleModel:
         by_fold = (rows.weights * trains[folds.part] for trains in folds.trains)
         uses = np.array([gain_over_zero(centres - level, values - level, w) > 1 for w in by_fold])
         centres = np.where(uses[folds.fold], centres, level)
-        # A normal law of this least spread has 99.99% within half a step, so nothing sharper gains.
+        # Errors are floored at a tenth of the median gap between target values. A normal density of
+        # that spread has 99.99% of its mass within half a gap, so a narrower one gains nothing.
         steps = np.diff(np.unique(values))
         errors = np.maximum(np.abs(values - centres), np.median(steps) / 10 if len(steps) else 1)
         by_centre, by_index = ErrorSizes.fit(centres, errors, rows.weights, folds), None

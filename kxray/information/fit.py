@@ -13,13 +13,13 @@ from kxray.metrics.truth import Truth
 from kxray.models.inputs import ModelMatrix
 from kxray.stats.sampling import Statistic
 
-# For a number, the information and the R² from which the density's finest bins begin to bind.
+# For a numeric target, the information and R² above which the density's bins limit the estimate.
 _SATURATING_NATS, _SATURATING_R2 = 3.5, 0.9995
 
 
 @dataclass(frozen=True)
 class Predictions:
-    """Means or probabilities, and what is predicted instead for a metric that they do not suit."""
+    """The predicted means or probabilities, and alternatives for metrics that need them."""
 
     usual: Prediction
     by_metric: Mapping[MetricName, Prediction] = field(default_factory=dict)
@@ -32,7 +32,7 @@ class FittedModel(Protocol):
     """The blend behind a fit, with the decision rules of the user's metrics."""
 
     def predict(self, inputs: ModelMatrix) -> Predictions:
-        """For rows that it was not fitted on."""
+        """Predicts rows that the model was not fitted on."""
 
 
 @dataclass(frozen=True)
@@ -77,6 +77,6 @@ class Fit:
 
 
 def bounded_residuals(errors: Floats, weights: Floats) -> Floats:
-    """[rows, 1]: in mean absolute errors, and cut at five, so that no one row decides a screen."""
+    """Residuals [rows, 1] over their mean absolute value, clipped at ±5 to limit outliers."""
     typical = np.average(np.abs(errors), weights=weights) + 1e-12
     return np.asarray((errors / typical).clip(-5, 5)[:, None])

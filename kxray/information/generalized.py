@@ -60,7 +60,7 @@ class TargetScale:
         return self.map_figures(information.map)
 
     def map_figures(self, estimate: Callable[[Callable[[float], float]], Estimate]) -> Generalized:
-        """Each score that applies, from `estimate` of it as a function of the information."""
+        """Builds each generalized score. `estimate` turns a function of nats into an `Estimate`."""
         entropy, deviation, classes = self.entropy.value, self.deviation, self.classes
         r2, log_likelihood = estimate(generalized_r2), estimate(lambda nats: nats - entropy)
         if classes is not None:

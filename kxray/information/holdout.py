@@ -14,7 +14,7 @@ from kxray.models.plan import layout_for
 from kxray.resampling.folds import Block, Fold
 from kxray.stats.sampling import Sampling
 
-# Of the training rows, on which the learners are tuned. That fit is a point of the learning curve.
+# The share of the training rows used for tuning. That fit is also a point of the learning curve.
 _TUNING_SHARE = 0.5
 
 

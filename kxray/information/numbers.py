@@ -45,7 +45,7 @@ def fit_model(problem: "Problem", cv: CrossValidation) -> FittedModel:
 
 def fit_and_score(problem: "Problem", cv: CrossValidation) -> list[Fit]:
     blend, scored = cross_fit_numbers(cv, problem.target.outcomes.astype(float)), problem.scored
-    # Without its inputs, which need not travel to a cluster again.
+    # The inputs are dropped, since scoring does not need them and tasks may be sent to a cluster.
     tasks = [(held_out, problem.only(()), cv.folds) for held_out in blend.held_out.values()]
     forecasters, fits = fit_point_forecasters(problem, cv, blend), []
     for predictor, logs in zip(cv.predictors, fan_out(log_scores, tasks, "Scoring"), strict=True):

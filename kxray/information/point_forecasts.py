@@ -39,14 +39,17 @@ QUANTILE_LEVELS, QUANTILE_MASSES = (_EDGES[1:] + _EDGES[:-1]) / 2, np.diff(_EDGE
 
 @dataclass(frozen=True)
 class PointForecastConstants:
-    """Judgements, which benchmarks/metrics.py checks."""
+    """Limits for point forecasts, set by judgement and checked by benchmarks/metrics.py."""
 
-    rows_per_band: int = 500  # of rows with a like centre, whose errors have one shape
+    # A band holds rows with similar predictions, which share one error distribution.
+    rows_per_band: int = 500
     most_bands: int = 24
     knots: int = 256  # of the map back from normal scores
-    trees_gain: float = 0.02  # the share of the loss that the metric's own trees must save on trial
-    tree_shares: tuple[float, ...] = (0, 0.4, 0.7, 1)  # in a candidate
-    few_values: int = 200  # a quantile of a target with no more may be rounded to one of them
+    # The relative loss reduction that trees fitted to the metric must show in a trial fit.
+    trees_gain: float = 0.02
+    tree_shares: tuple[float, ...] = (0, 0.4, 0.7, 1)  # the weights of those trees that are tried
+    # With at most this many distinct values, a quantile may be rounded to one of them.
+    few_values: int = 200
 
 
 POINT_FORECAST = PointForecastConstants()
@@ -125,7 +128,7 @@ class PointForecaster:
     def summaries(
         self, predicted: NumberPredictions, fold_of: Ints
     ) -> dict[TargetFunctional, list[Floats]]:
-        """The best number under each scale's distribution, and the mean of those."""
+        """Each functional's value under each scale's distribution, and the mean of those values."""
         means, limits = predicted.means, np.quantile(self.training_values, [0, 1])
         best = {
             functional: [means] * (functional.level is None)
@@ -168,7 +171,7 @@ def fit_point_forecasters(
     trees, values = {}, problem.target.outcomes.astype(float)
     for metric in metrics if cv.plan.tier >= Tier.QUICK else ():
         assert metric.functional
-        # They cost as much as any learner, so one block first shows whether they add anything.
+        # These trees cost as much as any learner, so they are first tried on one block.
         model = MetricTrees.of(cv, metric.functional, values, train)
         chooser = choosers[next((each for each in choosers if each.size == TUNED), FULL_FIT)]
         if chooser.would_gain(metric, cv.blocks[0].held_out, model.trial()):
@@ -179,7 +182,7 @@ def fit_point_forecasters(
 
 
 class _Chooser:
-    """Chooses among the candidates. The targets of rows outside `train` have no say."""
+    """Chooses each metric's candidate forecast, using only the targets of the `train` rows."""
 
     def __init__(
         self, problem: "Problem", rows: HeldOutRows, train: Ints, metrics: Sequence[Metric]

@@ -139,7 +139,7 @@ class Problem:
 
     @cached_property
     def effective_rows(self) -> float:
-        """How many independent rows the training rows are worth, given their clusters."""
+        """The effective sample size of the training rows, allowing for clustering."""
         sampling, data = self.sampling, self.data
         growth = data.training_rows / data.test_rows if data.test_rows else 1
         if sampling.clusters is None:
@@ -167,7 +167,7 @@ class Problem:
         return replace(self, metrics=tuple(metrics))
 
     def split_again(self, rng: np.random.Generator) -> Self:
-        """A variant with other folds, unless time fixes them, and another seed."""
+        """A copy with a new seed and newly drawn folds. Folds that are split by time are kept."""
         data = replace(self.data, options=replace(self.options, seed=int(rng.integers(2**30))))
         blocks = _draw_blocks(data, rng) if self.splitter.times is None else self.blocks
         return replace(self, data=data, blocks=blocks)
@@ -175,7 +175,7 @@ class Problem:
     # Fitting.
 
     def fit(self, light: bool = False) -> Fit:
-        """A light fit is several times cheaper, and scores a little lower."""
+        """Fits and scores the learners. A `light` fit is cheaper, and scores a little lower."""
         return replace(self._fits(self.cross_validation(light))[0], model=None)
 
     def fit_for_search(self) -> Fit:
@@ -219,7 +219,7 @@ class Problem:
             blocks_share_a_fold=self.data.test_rows > 0 and len(blocks) > 1,
         )
 
-    # What follows differs in a forecast, which overrides it.
+    # `ForecastProblem` and its subclasses override the methods below.
 
     @property
     def model_inputs(self) -> Inputs:
@@ -269,7 +269,7 @@ class Problem:
 
 
 def prepare(dataset: Dataset, options: Options) -> Problem:
-    """With every input and the splits that the options ask for, whatever the guards would find."""
+    """Builds the problem from all inputs and the options' splits, without the design checks."""
     return Problem.cross_validated(encode_dataset(dataset, options), dataset.groups is not None)
 
 

@@ -14,18 +14,19 @@ from kxray.information.curve import CurvePosterior
 MoreRows = Literal["would_help", "little_help", "unclear"]
 GoalVerdict = Literal["reached", "more_rows", "new_columns", "unclear"]
 
-GROWTH_FACTOR = 10  # times the rows, that a verdict on more rows is about
+GROWTH_FACTOR = 10  # the verdict on more rows is about this multiple of the current rows
 
 
 @dataclass(frozen=True)
 class VerdictConstants:
-    """Judgements, which benchmarks/backtest.py checks. Gains are in units like those of R²."""
+    """Thresholds for verdicts, checked by benchmarks/backtest.py. Gains are on the scale of R²."""
 
     worthwhile_gain: float = 0.015
-    worthwhile_share: float = 0.25  # of the shortfall, which is enough if it is less
+    # A gain of this share of the shortfall is worthwhile too, if that is less.
+    worthwhile_share: float = 0.25
     least_gain: float = 0.001  # that can be worthwhile
-    sure: float = 0.9  # the probability from which a goal counts as met today
-    likely: float = 0.75  # that from which more rows are said to meet it
+    sure: float = 0.9  # the probability from which a goal counts as met with the current rows
+    likely: float = 0.75  # the probability from which more rows are said to meet it
     most_growth: int = 1000  # times the rows, beyond which no goal is sought
     steepening_factor: int = 2  # on the upper bound, for a curve that may steepen
     open_rows: int = 1000  # the ceiling may be too low with fewer effective rows than this,
@@ -41,7 +42,8 @@ class ScoreCurve:
     """One score's learning curve, signed so that more is better."""
 
     posterior: CurvePosterior
-    points: Sequence[tuple[float, Estimate]]  # by their share of today's rows; the last is today's
+    # (share of the current rows, score); the last uses all the rows.
+    points: Sequence[tuple[float, Estimate]]
     floor: float  # the score with no inputs
     score_after: Callable[[Floats], Floats]  # given a fall in the log shortfall
     undetectable: float  # the largest gain that so few rows could fail to show
@@ -68,7 +70,7 @@ class ScoreCurve:
         else:
             value = float(np.interp(math.log(growth), np.log(shares), scores))
         down, up = self._margins(math.sqrt(1 / growth))
-        # The lower points borrowed their tuning from more rows, so a whole run may do worse.
+        # The smaller fits were tuned on more rows than they used, so a real run may do worse.
         return Estimate(value, value - math.hypot(down, self.reached.value - value), value + up)
 
     def gain(self, growth: float) -> Estimate:
@@ -89,13 +91,13 @@ class ScoreCurve:
         return "unclear" if is_underpowered or gain.high >= 4 / 3 * worthwhile else "little_help"
 
     def goal_verdict(self, goal: float, is_open: bool) -> tuple[GoalVerdict, Estimate | None]:
-        """Whether the goal can be met and, if it takes more rows, how many times today's."""
+        """Whether the goal can be met and, if it takes more rows, by what factor of them."""
         if goal <= self.floor or (today := self._probability(goal, 1)) >= VERDICTS.sure:
             return "reached", None
         top = self.ceiling.high
         if goal > top + is_open * (top - self.reached.value):
             return "new_columns", None
-        # From here on, supposing that today's rows fall short.
+        # The probabilities below are conditional on the goal not being met with the current rows.
         growths = np.geomspace(1, VERDICTS.most_growth, 60)
         probabilities = np.array([self._probability(goal, growth) for growth in growths])
         probabilities = (probabilities - today) / (1 - today)

@@ -22,7 +22,7 @@ from kxray.stats.sampling import Sampling
 
 @dataclass(frozen=True)
 class UnivariateConstants:
-    """Judgements, which benchmarks/selection.py checks as a set."""
+    """Bin counts and smoothing grids, set by judgement and checked by benchmarks/selection.py."""
 
     most_bins: int = 128
     most_cells: int = 500_000
@@ -42,7 +42,8 @@ class UnivariateConstants:
 
 UNIVARIATE = UnivariateConstants()
 
-# Kernel widths along the column and the target, as shares of the range, and rows of prior.
+# Kernel widths along the column and the target, as shares of the range, and the prior's sample
+# size.
 _Smoother = tuple[float, float, float]
 _UNSMOOTHED: tuple[_Smoother, ...] = ((0, 0, 0.3), (0, 0, 3), (0, 0, 30))
 _ALONG_TARGET: tuple[_Smoother, ...] = ((0, 0, 0.3), (0, 0.02, 1), (0, 0.06, 3), (0, 0.15, 15))
@@ -71,7 +72,7 @@ def univariate_information(
 
 
 def information_upper_bound(shown: float, terms: int, critical: float, rows: float) -> float:
-    """An upper bound on the information in so many terms, if their model shows `shown` nats."""
+    """An upper bound on the information of a model with `terms` parameters that scored `shown`."""
     shown += critical**2 / (2 * rows)
     # Of g nats spread evenly over the terms, a model learns g² / (g + cost).
     cost = terms / rows
@@ -106,7 +107,11 @@ class ColumnScorer:
         weights, scored = problem.row_weights, problem.scored
 
         def frequencies(members: Ints) -> Floats:
-            """The scored rows' own, which no smoother can beat by smoothing the target alone."""
+            """The weighted frequencies of the target's bins among `members`.
+
+            They are taken from the scored rows, so that a smoother cannot gain log score merely by
+            estimating the marginal distribution better.
+            """
             counts = np.bincount(target.codes[members], weights[members], target.count) + 1e-6
             return np.asarray(counts / counts.sum(), np.float32)
 
@@ -129,11 +134,11 @@ class ColumnScorer:
         )
 
     def estimate(self, values: Floats, levels: int) -> Estimate:
-        """The information, never below 0.
+        """Estimates the column's mutual information with the target, clipped at 0.
 
-        Held-out rows understate it and training rows overstate it, by about as much, and the more
-        so the more categories there are. The interval spans both, and the value lies midway once
-        the held-out rows leave no doubt that there is something.
+        The held-out score is biased down and the training score up, by similar amounts that grow
+        with the number of categories. The interval covers both. The estimate moves from the
+        held-out score to their midpoint as the held-out score becomes significant.
         """
         if levels:
             most = max(UNIVARIATE.most_cells // self.target.count, UNIVARIATE.most_bins)
@@ -151,7 +156,8 @@ class ColumnScorer:
         # Capped, since training rows also show what is peculiar to their groups or times.
         correction = min(overfit / 2, 3 * interval.value)
         value = interval.value + correction * float(np.interp(z, UNIVARIATE.correction_z, (0, 1)))
-        # Where no smoother is trusted the scores are all 0, yet a faint dependence may be there.
+        # If independence is chosen, all scores are 0, so the upper bound allows for weak
+        # dependence.
         terms = column.count if levels else 1
         unseen = information_upper_bound(0, terms, self.sampling.critical, self.effective_rows)
         high = max(interval.high + overfit, 0) + unseen + self._binning_allowance(column, value)
@@ -221,7 +227,7 @@ def _best(test: Floats, candidates: Iterable[Floats]) -> Floats:
     """For each fold, the ratios of the candidate with the best log score on the other folds."""
     best, best_scores = np.ones_like(test), np.full(len(test), -np.inf)
     for ratios in candidates:
-        # The floor stands for the least share of the prior that is mixed in at the end.
+        # The floor is the least weight that independence gets in the final mixture.
         logs = np.log(np.maximum(ratios, 1 - UNIVARIATE.model_shares[-1]))
         fold_scores = np.array([np.vdot(*pair) for pair in zip(test, logs, strict=True)], float)
         elsewhere = fold_scores.sum() - fold_scores
@@ -285,7 +291,7 @@ def _local_linear(rows: Floats, total: Floats, u: Floats, width: float) -> Float
 
 
 def _places(sizes: Floats) -> Floats:
-    """Where bins lie from 0 to 1: half by rank, half by count, so a big tie swamps no others."""
+    """Bin positions in [0, 1], averaging mid-ranks by count and by index to temper large ties."""
     return np.asarray((mid_ranks(sizes) + mid_ranks(np.ones_like(sizes))) / 2)
 
 

@@ -25,7 +25,7 @@ _USUAL_STEPS = np.array(
 )
 # Judgements. A sensor's jitter, or months of unequal length, stay within a fifth of a step.
 _JITTER, _LEAST_REGULAR_SHARE = 0.2, 0.9
-_WEEKS_TO_TELL = 3  # that some days of the week never occur
+_WEEKS_TO_TELL = 3  # the weeks of data needed to conclude that some weekdays never occur
 _QUARTER, _WEEK, _MONTH = (rf"^(\d{{4}})\W?{letter}(\d\d?)$" for letter in ("[Qq]", "[Ww]", "[Mm]"))
 
 
@@ -55,7 +55,7 @@ class Clock:
 
     @property
     def seasons(self) -> dict[int, str]:
-        """By their length in steps, shortest first."""
+        """The names of the calendar's seasons, keyed by their length in steps, shortest first."""
         if not self.is_dated:
             return {}
         if self.weekdays < 7:
@@ -75,7 +75,7 @@ class Clock:
 
 
 def read_times(column: ParsedColumn, kept: Ints) -> tuple[Floats, bool]:
-    """The times, and whether they are dates. Periods such as 2024-Q1 or 202401 are."""
+    """The times, and whether they are dates. Periods such as 2024-Q1 or 202401 count as dates."""
     values = pd.Series(column.values[kept])
     if not (column.is_labels or column.is_numbers):
         return time_values(column, kept), True
@@ -145,7 +145,11 @@ def _labelled_periods(labels: pd.Series) -> "pd.Series | None":
 
 
 def _packed_periods(numbers: pd.Series) -> "pd.Series | None":
-    """20240131; 202401 as a month or, if it runs past 12, as a week; 2024, or 2024.25 for April."""
+    """Parses numbers as dates, or returns None.
+
+    The forms are 20240131, 202401 (a month or, if the last two digits exceed 12, a week), 2024, and
+    2024.25 for April.
+    """
     if numbers.between(1800, 2200).all() and ((12 * numbers + 0.1) % 1 < 0.2).all():
         return pd.Series((12 * (numbers - 1970)).round().to_numpy(int).astype("datetime64[M]"))
     if not numbers.between(190_001, 210_053).all() or (numbers % 1).any():

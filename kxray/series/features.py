@@ -117,7 +117,8 @@ def input_features(
     before += [simple.same_phase(now, 0.7, season) for season in simple.seasons[:2]]
     changes = [now - each for each in before]
     yield changes[0]
-    if scale is not None and not lag:  # for an effect that is as large in every series
+    # Scaled by the target's errors, for an effect of equal absolute size in all series.
+    if scale is not None and not lag:
         yield from (ratio(change, scale) for change in changes)
     earlier = (timeline.shift(now, more) - level for more in range(1, most))
     for change in (*changes, *earlier)[:most]:

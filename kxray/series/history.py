@@ -1,4 +1,4 @@
-"""A table as series: one row for each series and step, in whole stretches."""
+"""A table read as regular time series, with one row for each series and time step."""
 
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
@@ -16,7 +16,7 @@ from kxray.series.keys import refuse_repeats, series_codes
 from kxray.series.timeline import Timeline, extents
 from kxray.stats.binning import dense_codes
 
-# Judgements.
+# These limits are set by judgement.
 LEAST_FILLED_SHARE = (
     0.05  # the share of steps that must have a row; market hours fill a fifth of a week
 )
@@ -93,7 +93,7 @@ def history_of(table: TypedTable) -> History:
 
 
 def _sampled(history: History, options: Options) -> History:
-    """Whole series at random. Where few would fit, the latest stretch of each of several."""
+    """Samples whole series up to the row cap, keeping only the latest steps if few would fit."""
     series, steps, cap = history.series, history.steps, options.row_cap
     if len(steps) <= cap:
         return history

@@ -1,4 +1,4 @@
-"""Which series each row belongs to, and whether each has one row a time."""
+"""Identifies each row's series, and checks that no series repeats a time."""
 
 import shlex
 
@@ -70,7 +70,7 @@ def refuse_repeats(
 
 
 def _are_clock_changes(series: Ints, times: Floats) -> bool:
-    """Whether these times lie in one small hour of a weekend night, once in an autumn."""
+    """Whether these repeated times fit the hour that recurs when daylight saving time ends."""
     moments = pd.DatetimeIndex(times.astype("datetime64[s]"))
     is_small_hour = ((moments.hour >= 1) & (moments.hour <= 3)) | (moments.hour == 23)
     is_due = is_small_hour & (moments.day_of_week >= 5) & moments.month.isin((2, 3, 4, 9, 10, 11))

@@ -1,7 +1,7 @@
-"""Regressions that are refitted at each origin, on the rows that are known by then.
+"""Regressions that are refitted at each forecast origin, on the rows observed by then.
 
-Forecasts under a horizon apart share their errors, and series their shocks. So a prior's size
-counts independent observations, each worth horizon × √(rows per step) rows.
+Errors are correlated between forecasts less than a horizon apart, and between series. So a prior's
+size is in effective observations, each equal to horizon × √(rows per step) rows.
 """
 
 from dataclasses import dataclass
@@ -18,7 +18,7 @@ class RunningFitConstants:
 
     ridge_prior_size: float = 200
     ridge_refits: int = 30
-    largest_error: float = 8  # scaled; a row further out counts as if it lay there
+    largest_error: float = 8  # scaled errors are winsorized at this size
     descent_sweeps: int = 40
 
 
@@ -41,7 +41,7 @@ class Term:
 
 
 def running_ridge(features: Floats, errors: Floats, steps: Ints, horizon: int) -> Floats:
-    """The errors as a ridge predicts them. It has no intercept, since a bias seldom lasts."""
+    """Predicts the errors by ridge regression, with no intercept, since a bias seldom lasts."""
     order, predicted = np.argsort(steps, kind="stable"), np.zeros(len(steps))
     ordered, width = steps[order], features.shape[1]
     cuts = np.unique(np.r_[ordered[:: len(steps) // RUNNING.ridge_refits + 1], ordered[-1] + 1])
@@ -87,7 +87,8 @@ def running_blend(
     gram = np.array([[so_far(one * other) for one in cut.T] for other in cut.T])
     observation, seen = horizon * np.sqrt(np.bincount(steps)), so_far(np.ones(len(steps)))
     priors, identity = [term.prior for term in terms], np.eye(len(terms))
-    # The noise is what the best term leaves, so that a plainly good one is soon trusted.
+    # The noise variance is the best single term's residual variance, so a clearly good term soon
+    # outweighs its prior.
     alone = [(gram[i, -1] / (gram[i, i] + 1e-9)).clip(*p.bounds) for i, p in enumerate(priors)]
     saved = np.max([w * (2 * gram[i, -1] - w * gram[i, i]) for i, w in enumerate(alone)], axis=0)
     noise = (gram[-1, -1] - saved * seen / (seen + 2 * observation)) / np.maximum(seen, 1)
@@ -99,7 +100,7 @@ def running_blend(
 
 
 def _bounded_minimum(curvature: Floats, pull: Floats, priors: list[WeightPrior]) -> Floats:
-    """[steps, terms], by coordinate descent from the free minimum."""
+    """The bounded weights [steps, terms], by coordinate descent from the unconstrained minimum."""
     shares = np.linalg.solve(curvature, pull[..., None])[..., 0]
     for _ in range(RUNNING.descent_sweeps):
         for at, prior in enumerate(priors):

@@ -1,4 +1,4 @@
-"""Which cycles a set of series repeats."""
+"""Detects the seasonal periods of a set of series."""
 
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
@@ -11,13 +11,14 @@ from kxray.series.timeline import Timeline, ratio
 
 @dataclass(frozen=True)
 class SeasonConstants:
-    """Judgements, which benchmarks/series.py checks."""
+    """Thresholds for seasons, set by judgement and checked by benchmarks/series.py."""
 
     cycles_to_use: float = 1.25
     cycles_to_find: int = 3  # of a season that no calendar suggests
     standard_errors: float = 3.0
     least_correlation: float = 0.05  # from one cycle to the next
-    plain_correlation: float = 0.7  # which needs no test
+    # A correlation above this is accepted without a significance test.
+    plain_correlation: float = 0.7
     least_share: float = 0.4  # of a season's variance, for a divisor of it to be a season too
 
 
@@ -39,7 +40,7 @@ def usable_seasons(timeline: Timeline, seasons: Iterable[int], horizon: int) -> 
 
 
 def evident_seasons(timeline: Timeline, grid: Floats, seasons: Sequence[int]) -> list[int]:
-    """The seasons that the values show, each beyond the shorter ones that they do."""
+    """The seasons detected in the values, each after averaging out a shorter detected one."""
     detected: list[int] = []
     for season in sorted(seasons):
         within = [shorter for shorter in detected if season % shorter == 0 or season > 20 * shorter]
@@ -84,7 +85,7 @@ def _standardized(timeline: Timeline, grid: Floats) -> Floats:
 
 
 def _prewhitened_autocorrelations(timeline: Timeline, grid: Floats) -> Floats:
-    """Those of the residuals of an AR(1) fit, so that a wandering level hides no season."""
+    """The autocorrelations of AR(1) residuals, in which a drifting level cannot mask a season."""
     scores = _standardized(timeline, grid)
     before = timeline.shift(scores, 1)
     slope = np.nansum(scores * before) / (np.nansum((before + 0 * scores) ** 2) or 1)
@@ -98,7 +99,7 @@ def _autocorrelations(scores: Floats) -> Floats:
 
 
 def _has_season(timeline: Timeline, grid: Floats, season: int) -> bool:
-    """Whether departures from the level around them come again a season later."""
+    """Whether the detrended values are autocorrelated at a lag of one season."""
     scores = _standardized(
         timeline, timeline.shift(grid, season // 2) - timeline.moving_average(grid, season)
     )
@@ -106,7 +107,7 @@ def _has_season(timeline: Timeline, grid: Floats, season: int) -> bool:
     if len(known := np.flatnonzero(~np.isnan(products))) < max(season / 2, 4):
         return False
     correlation = products[known].mean() / np.nanmean(scores**2)
-    # Series share their shocks, and steps their neighbours' (Bartlett's formula).
+    # The standard error allows for correlation across series, and over time (Bartlett's formula).
     by_step = np.bincount(timeline.steps[known], products[known] - products[known].mean())
     overlap = 2 * np.square(_autocorrelations(np.nan_to_num(scores))[: season // 2]).sum() - 1
     error = np.sqrt(max(overlap, 1) * (by_step @ by_step))

@@ -17,7 +17,11 @@ from kxray.stats.hashing import random_order, row_hashes
 
 @dataclass(frozen=True)
 class ForecastSetup:
-    """For numbers. Whatever shapes a forecast is chosen by the times alone, or on early slots."""
+    """The setup for a numeric target.
+
+    To avoid look-ahead, every choice that affects a forecast uses only the times, or values from
+    before the first tested origin.
+    """
 
     history: History
     target: Target
@@ -26,7 +30,7 @@ class ForecastSetup:
 
     @cached_property
     def is_early(self) -> Bools:
-        """For each slot, whether even the first tested forecast could know it."""
+        """For each slot, whether it is at or before the origin of the first tested forecast."""
         return self.history.timeline.steps <= self.origins.first - self.origins.horizon
 
     @cached_property
@@ -55,7 +59,7 @@ class ForecastSetup:
 
     @cached_property
     def seasons(self) -> tuple[int, ...]:
-        """Those that the values show. The forecasts try the calendar's others too."""
+        """The seasons to report: those asked for, or else those detected in the values."""
         if self.asked_seasons:
             return tuple(sorted({*self.asked_seasons} - {1}))
         return tuple(evident_seasons(self.history.timeline, self._as_numbers, self.simple.seasons))
@@ -77,7 +81,7 @@ class ForecastSetup:
 
     @cached_property
     def slots(self) -> Ints:
-        """Of the rows in `order`."""
+        """The timeline slot of each row in `order`."""
         return self.history.timeline.slots[self.order]
 
     @property
@@ -86,9 +90,10 @@ class ForecastSetup:
 
     @property
     def naive_errors(self) -> Floats:
-        """Hyndman and Koehler's scale: the mean change over a season, before the tested steps.
+        """Each row's MASE scale (Hyndman and Koehler): the mean absolute seasonal difference.
 
-        A series with none there takes that of all its steps and, if it is constant, the others'.
+        It is computed per series, before the tested steps. A series with no change there uses all
+        its steps, and a constant series uses the mean scale of the others.
         """
         timeline = self.history.timeline
         changes = np.abs(self._grid - timeline.shift(self._grid, min(self.seasons, default=1)))
@@ -109,13 +114,13 @@ class ForecastSetup:
 
 
 class ClassForecastSetup(ForecastSetup):
-    """Its grids hold the classes' codes."""
+    """The setup for a categorical target, whose grids hold class codes."""
 
     unit, error_scale = 1.0, None
 
     @cached_property
     def common_classes(self) -> list[int]:
-        """Those of the early slots, commonest first."""
+        """The classes seen up to the first tested origin, most frequent first."""
         counts = np.bincount(self._grid[self.is_early & ~np.isnan(self._grid)].astype(int))
         return [int(code) for code in np.argsort(-counts, kind="stable") if counts[code]]
 

@@ -25,12 +25,13 @@ class SmoothingConstants:
     damping: float = 0.7  # of the recent trend
     memory: int = 4  # seasons or horizons, over which a method's errors are averaged
     power: float = 12  # of its inverse mean squared error, to which its weight is proportional
-    half_power_after: float = 5  # independent errors
+    half_power_after: float = 5  # the number of independent errors at which half of `power` applies
     largest_error: float = 4  # in mean absolute errors of the naive forecast
     untried: float = 1.5  # multiplies a method's errors until its season has passed
     pooling: float = 0.7  # the share of all series' errors in the weights of one
     least_scale: float = 0.02  # as a share of the mean absolute error
-    borrowed_rows: float = 3  # that the other series are worth, in the scale of one
+    # The prior sample size with which a series' error scale is shrunk to the others'.
+    borrowed_rows: float = 3
 
 
 SMOOTHING = SmoothingConstants()
@@ -45,7 +46,7 @@ class SimpleForecasts:
 
     @property
     def memory(self) -> int:
-        """In steps."""
+        """The number of steps over which recent errors are averaged."""
         return SMOOTHING.memory * max(6, self.horizon, *self.seasons[:1])
 
     def at_origin(self, grid: Floats) -> Floats:
@@ -94,7 +95,8 @@ class SimpleForecasts:
         timeline, decay = self.timeline, 1 - 1 / (2 * self.memory)
         errors, sizes = np.abs(self.values - self.combined), np.abs(self.values)
         own, level = (self.at_origin(timeline.ewma(each, decay)) for each in (errors, sizes))
-        # Where a series has collapsed, its old errors would dwarf it.
+        # The cap keeps old, large errors from setting the scale of a series that has fallen
+        # sharply.
         recent = self.at_origin(timeline.ewma(errors + sizes, 1 - SMOOTHING.memory / self.memory))
         own = np.fmax(np.fmin(own, recent), SMOOTHING.least_scale * own)
         seen = np.nan_to_num(self.at_origin(timeline.discounted_sum(1.0 - np.isnan(errors), decay)))
@@ -171,5 +173,5 @@ class SimpleForecasts:
 
 
 def _moderate(factor: Floats) -> Floats:
-    """NaN where a factor is too wild to multiply by, as around zero."""
+    """Keeps multiplicative factors between 1/20 and 20, and makes the others NaN."""
     return np.where((factor > 0.05) & (factor < 20), factor, np.nan)

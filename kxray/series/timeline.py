@@ -16,7 +16,7 @@ _NEGLIGIBLE_WEIGHT = 1e-5
 @dataclass(frozen=True)
 class Timeline:
     slots: Ints  # of each row
-    series: Ints  # the rest are of each slot
+    series: Ints  # this and the arrays below have an entry for each slot
     steps: Ints
     ages: Ints  # steps since its series began
 

@@ -21,14 +21,15 @@ from kxray.selection.trials import Trial, Trials
 
 @dataclass(frozen=True)
 class TableCombinerConstants:
-    """Judgements, which benchmarks/audit.py and advice.py check as a set."""
+    """Thresholds set by judgement, and checked by benchmarks/audit.py and advice.py."""
 
-    least_probability: float = 1e-6  # keeps logarithms in proportion
-    # A line in the predictions is taken off the target if it leaves less than `close` of the
-    # target's median absolute deviation, and more than rounding error.
+    least_probability: float = 1e-6  # probabilities are clipped here, to bound their logarithms
+    # The target's linear regression on the predictions is subtracted from it if the residuals'
+    # median absolute deviation, relative to the target's, is between `rounding_error` and `close`.
     close: float = 0.2
     rounding_error: float = 1e-9
-    least_promise: float = 0.05  # of the leading column's, for a column to be tried
+    # A column is tried if its expected gain exceeds this share of the best column's.
+    least_promise: float = 0.05
 
 
 TABLE_COMBINER = TableCombinerConstants()
@@ -36,9 +37,9 @@ _COLUMNS_TRIED: dict[Effort, int] = {"quick": 3, "normal": 4, "thorough": 12}  #
 
 
 class Combiner(Protocol):
-    """All that an audit does differently for a table and a forecast. Its fits share their folds."""
+    """The steps of an audit that differ between tables and forecasts. All fits share folds."""
 
-    # Whether shocks that rows share blur every figure but a paired difference of scores.
+    # Whether errors are so correlated across rows that only paired score differences are precise.
     needs_paired_scores: ClassVar[bool]
 
     @property
@@ -51,7 +52,7 @@ class Combiner(Protocol):
 
     @property
     def recalibrated(self) -> Fit:
-        """`refit`, or another such fit if only its information pairs with that of `combine`."""
+        """The predictions-only fit to compare with `combine`; usually this is `refit`."""
 
     def refit_for(self, metrics: Sequence[str]) -> Fit: ...
 
@@ -63,10 +64,10 @@ class Combiner(Protocol):
     def interacting_columns(self) -> tuple[str, ...]: ...
 
     def try_columns(self, columns: tuple[str, ...]) -> tuple[Fit, Fit | None]:
-        """A light `combine`, and the fit that it must beat, if not the predictions alone."""
+        """A light `combine`, and the fit to compare it with; None means the predictions alone."""
 
     def error_problem(self) -> Problem | None:
-        """That of predicting the model's errors from its predictions, where it is defined."""
+        """The problem of predicting the model's errors from its predictions, if defined."""
 
     def segment_columns(self, dataset: Dataset) -> pd.DataFrame: ...
 
@@ -109,7 +110,7 @@ class TableCombiner:
             joint = joint.only([*columns, *self._alone.inputs.names])
             inputs_only = training.only(columns).fit() if training else None
         if training and inputs_only:
-            # The training rows have no predictions, so what is learned from them is stacked.
+            # The training rows have no predictions, so their fit enters as a feature (stacking).
             for number, values in enumerate(_as_features(inputs_only.predictions.usual).T):
                 column = np.full(len(joint.order), np.nan)
                 column[joint.scored] = values
@@ -185,10 +186,10 @@ class TableCombiner:
 
     @cached_property
     def _trend(self) -> Floats | None:
-        """The target's least-squares line in the predictions, if that leaves very little.
+        """The least-squares line of the target on the predictions, if its residuals are small.
 
-        Learners of the target could not see so small a residual. Taking a function of the
-        predictions off the target changes no gain in information.
+        The learners could not resolve so small a residual from the raw target. Subtracting a
+        function of the predictions does not change the information that the inputs add to them.
         """
         target, predicted = self.problem.target, self.model.matrix[self.problem.order, 0]
         if self.from_inputs.scale.discrete or target.class_count or np.ptp(predicted) == 0:

@@ -53,11 +53,11 @@ class ForecastStudy(Study):
         return None
 
     def strongest_inputs(self) -> tuple[str, ...]:
-        """None can leak, since each is seen only as of the horizon, or as the user vouches."""
+        """Names no inputs to check for leaks: each is lagged, or was declared --known."""
         return ()
 
     def informative_words(self) -> None:
-        """The target's mean beside a word would show a trend, and not the word."""
+        """Reports no words, since a trend would confound the target's mean for each word."""
         return
 
     def selected_lags(self) -> tuple[Lag, ...]:
@@ -81,7 +81,7 @@ class ForecastStudy(Study):
         return self._forecast
 
     def _as_changes(self) -> EncodedDataset:
-        """Numbers as their changes over the horizon, since any two trends match each other."""
+        """The data differenced over the horizon, since trending series correlate spuriously."""
         data, changes = self.data, self.data.target.outcomes - self._forecast.lagged.naive
         if data.target.class_count or not np.ptp(changes):
             return data

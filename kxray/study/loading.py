@@ -16,7 +16,7 @@ from kxray.study.test_table import GivenTestTable
 def read_for_study(
     source: Source | OpenSource, options: Options, requests: Sequence[ColumnRequest] = ()
 ) -> TypedTable:
-    """For a forecast every row is read, since a uniform sample would leave no row its past."""
+    """Reads the table. A forecast reads every row, since sampling rows would break the lags."""
     _check_series_options(options)
     if options.horizon is None:
         return read_table(source, options, requests, cap=options.row_cap)

@@ -73,7 +73,7 @@ class PairedFits:
 
     @cached_property
     def information(self) -> Statistic:
-        """I(y; f). Good probabilities demonstrate more of it than a refit of them does."""
+        """I(y; f): the larger of the lower bounds from a refit and from the given probabilities."""
         refitted, target = self.combiner.refit.information, self.problem.target
         if "log_loss" not in self.given_scores or not target.class_count:
             return refitted
@@ -97,7 +97,7 @@ class PairedFits:
 
 
 def paired_fits(table: TypedTable, train: Source | None, shared: Study | None) -> PairedFits:
-    """`shared` is a study of the same table, which lends its fits if it has the same rows."""
+    """Sets up the fits, reusing those of the study `shared` if it has the same rows."""
     options = table.rows.options  # in which the kind of prediction may have settled the task
     if options.horizon:
         return _for_forecast(table, train)

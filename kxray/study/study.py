@@ -57,7 +57,7 @@ class Study:
         return choose_designs(self.dataset, self.options, self.findings, has_labels)
 
     def problem(self, design: Design | None = None) -> Problem:
-        """By default of the main design. Designs with the same split share their folds."""
+        """The problem of a design, by default the main one. Equal splits share their folds."""
         design = design or self.designs.main
         if design.split not in self._problems:
             self._problems[design.split] = self._split_by(design.split)
@@ -73,7 +73,7 @@ class Study:
         return self._assessments[design]
 
     def predict(self, inputs: pd.DataFrame, design: Design | None = None) -> Predictions:
-        """For any rows, from a blend that is fitted on all the dataset's rows."""
+        """Predicts new rows, from a blend that is fitted on all the dataset's rows."""
         design = design or self.designs.main
         data = self.problem(design).data
         if design.split.kind == "test":
@@ -84,7 +84,7 @@ class Study:
         return model.predict(self.encoder.transform(inputs[[*data.inputs.names]]).model_matrix())
 
     def warnings(self, findings: Findings | None = None) -> tuple[Notice, ...]:
-        """Those of the findings, by default as they stood before any fit, then those of reading."""
+        """The findings' warnings (by default those before any fit), then those from reading."""
         return (*(findings or self.findings).notices, *self.dataset.warnings)
 
     def _split_by(self, split: Split) -> Problem:
@@ -95,7 +95,7 @@ class Study:
             return Problem.cross_validated(self.data.grouped_by(entities.codes), has_groups=True)
         return Problem.cross_validated(self.data, has_groups=self.dataset.groups is not None)
 
-    # What follows differs in a forecast, which overrides it.
+    # `ForecastStudy` overrides the methods below.
 
     def own_past(self, fit: Fit | None = None, design: Design | None = None) -> OwnPast | None:
         """Whether the target's earlier values beat `fit`, which is by default a quick fit."""

@@ -79,7 +79,7 @@ class GivenTestTable:
         return holdout_problem(both, sampling.take(order))
 
     def amended(self, findings: Findings) -> Findings:
-        """With what this table adds to the main table's findings, and less what it rules out."""
+        """The main table's findings, plus this table's warnings and minus those it rules out."""
         notes = (
             *self.comparison.notices(),
             *self._notices(),
@@ -93,7 +93,7 @@ class GivenTestTable:
         return replace(findings, entities=entities, order=order, notes=notes)
 
     def _shared(self, entities: Entities) -> Entities | None:
-        """None if the columns that define the entities show that every test row is of a new one."""
+        """The entities with their overlap with the test rows, or None if there is no overlap."""
         if entities.evidence not in ("value", "values"):
             return replace(entities, has_test_table=True)
         assert self.scored
@@ -104,7 +104,7 @@ class GivenTestTable:
         return replace(entities, has_test_table=True, shared_rows=shared) if shared else None
 
     def _not_later(self, order: RowOrder) -> RowOrder | None:
-        """None if the dates show that the test rows follow the training rows."""
+        """The finding of ordered rows, or None if the test rows follow the training rows."""
         date, inputs = order.date, self.table.inputs
         if date and inputs[date].min() >= self.training.inputs[date].max():
             return None

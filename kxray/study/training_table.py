@@ -45,7 +45,7 @@ class GivenTrainingTable:
         return cls(training, without_copies(test, is_copy), is_copy, notices)
 
     def problem(self, on_test: Problem) -> Problem:
-        """Learns from these rows, and scores those that `on_test` does, so that their fits pair."""
+        """The problem that trains on these rows and scores those of `on_test`, for paired fits."""
         options = on_test.options
         try:
             encoder = fit_encoder(self.dataset, options)

@@ -112,7 +112,7 @@ def _as_list(
 
 
 def _screened(candidates: Iterable[Grouping], data: TrainingSet) -> list[Grouping]:
-    """Those with a variance component in the residuals of a linear model, largest first."""
+    """The groupings with a significant variance component in linear residuals, largest first."""
     plausible = (grouping for grouping in candidates if grouping.is_plausible)
     if (first := next(plausible, None)) is None:
         return []
@@ -121,7 +121,7 @@ def _screened(candidates: Iterable[Grouping], data: TrainingSet) -> list[Groupin
     scored: dict[tuple[int, float], tuple[float, Grouping]] = {}
     for grouping in chain([first], plausible):
         component = between_groups(residuals, grouping.codes, variance)
-        # Its sizes all but identify a grouping, which several searches may have found.
+        # Several searches may find one grouping; duplicates are recognized by their group sizes.
         key = len(grouping.sizes), grouping.effective_count
         if component.is_significant(*ENTITIES.for_identifier):
             scored.setdefault(key, (component.share * grouping.preference, grouping))

@@ -23,9 +23,10 @@ STAGE = "Looking for entities"
 
 @dataclass(frozen=True)
 class EntityConstants:
-    """All are judgements of when to warn, and so to leave more room above the ceiling."""
+    """Thresholds and search limits for detecting repeated entities, set by judgement."""
 
-    min_count: int = 12  # by Kish's formula; fewer are the levels of an ordinary category
+    # The least effective number of groups (Kish); fewer suggest an ordinary category.
+    min_count: int = 12
     repeated_share: float = 0.3  # of the rows, at least, in groups of two or more
     max_columns: int = 40
     max_rows: int = 20_000
@@ -38,10 +39,13 @@ class EntityConstants:
     axes: int = 12  # principal components, in which neighbours are sought
     far_rank: int = 100
     links: int = 10  # nearest neighbours, for single linkage
-    tightness: float = 0.3  # the distance to the nearest row over that at the far rank, at most
-    separation: float = 2.0  # that to the nearest other cluster over that to the nearest row
-    # The least intraclass correlation and z-score for an identifier, for values on which other
-    # columns agree, and for the rest, since runs and clusters often only follow a map.
+    # The largest ratio of the distances to the nearest row and to the `far_rank`-th nearest.
+    tightness: float = 0.3
+    # The least ratio of the distances to the nearest other cluster and to the nearest row.
+    separation: float = 2.0
+    # The least intraclass correlation and z-score for a grouping by an identifier, by values on
+    # which other columns agree, and by anything else. The last is strictest, since runs and
+    # clusters often reflect only spatial correlation.
     for_identifier: tuple[float, float] = (0.02, 3.5)
     for_corroborated: tuple[float, float] = (0.05, 4.5)
     for_others: tuple[float, float] = (0.1, 4.5)
@@ -86,7 +90,7 @@ class Grouping:
 
 
 def by_value(column: Floats, at: int) -> Grouping:
-    """Blanks are no entity, so each stands alone."""
+    """Groups the rows by one column's value. Each row with a missing value is its own group."""
     codes = pd.factorize(column, sort=True)[0]
     blank = codes < 0
     codes[blank] = codes.max() + 1 + np.arange(blank.sum())
@@ -119,7 +123,7 @@ class RankedInputs:
         return np.asarray(self._raw_distances(one, other) / self._mean_distances)
 
     def intraclass_correlations(self, codes: Ints) -> Floats:
-        """For each column: 1 if it only changes from group to group, and 0 if as much within."""
+        """Each column's intraclass correlation: 1 if constant within groups, 0 if unrelated."""
         order = np.argsort(codes, kind="stable")
         same_group = np.diff(codes[order]) == 0
 
@@ -145,7 +149,11 @@ def _ranked(column: Floats) -> Floats:
 
 
 def by_fixed_columns(inputs: RankedInputs) -> Iterator[Grouping]:
-    """By columns on which a row nearly always agrees with its best match by rare shared values."""
+    """Groups the rows by the columns that appear constant within an entity.
+
+    Sampled rows are each linked to the row with which they share the rarest values. A column counts
+    as constant if the linked rows nearly always agree on it.
+    """
     values = inputs.values[: ENTITIES.max_rows]
     queries = np.arange(min(ENTITIES.queries, len(values)))
     match_weights = np.zeros((len(queries), len(values)), np.float32)
@@ -166,7 +174,7 @@ def by_fixed_columns(inputs: RankedInputs) -> Iterator[Grouping]:
 
 
 def by_runs(inputs: RankedInputs, in_file: Ints) -> Iterator[Grouping]:
-    """Stretches of the file, which end where a counter starts again or steady columns jump."""
+    """Groups adjacent rows into runs, which end where a counter resets or steady columns jump."""
     sample = in_file[: ENTITIES.max_rows]
     autocorrelations = 1 - inputs.distances(sample[:-1], sample[1:]).mean(axis=0)
     if not (steady := autocorrelations > ENTITIES.steady).any():

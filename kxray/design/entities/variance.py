@@ -74,7 +74,7 @@ def between_groups(values: Floats, codes: Ints, variance: float) -> VarianceComp
 
 
 def residual_component(data: TrainingSet, codes: Ints, unused: Sequence[int]) -> VarianceComponent:
-    """The component in the residuals of a few trees, cross-validated by group."""
+    """The between-group variance component of tree residuals, cross-validated by group."""
     rng = np.random.default_rng(0)
     rows = _whole_groups(codes, rng)
     codes = dense_codes(codes[rows])
@@ -97,7 +97,7 @@ def residual_component(data: TrainingSet, codes: Ints, unused: Sequence[int]) ->
 
 
 def _whole_groups(codes: Ints, rng: np.random.Generator) -> Ints:
-    """The first rows of each group, in as many groups as fit."""
+    """Samples the rows of randomly chosen groups, with caps per group and in total."""
     order = np.argsort(codes, kind="stable")
     place = np.arange(len(codes)) - np.searchsorted(codes[order], codes[order])
     rows = order[place < max(ENTITIES.max_group_size, ENTITIES.tree_rows // (codes.max() + 1))]
