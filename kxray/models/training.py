@@ -84,8 +84,7 @@ class TrainingSet:
         return self.take(slice(rows))
 
     def row_cap(self, most: int | None = None) -> int:
-        """The row limit for an expensive learner, scaled down for the learning curve's subsamples.
-        """
+        """The row limit for a costly learner, scaled down for learning-curve subsamples."""
         return round((most or self.plan.dense_rows) * self.row_share)
 
     def capped(self, most: int | None = None) -> "TrainingSet":
@@ -108,7 +107,7 @@ class TrainingSet:
         return Responses(self.linear_residuals(), self.weights, folds)
 
     def class_agreement(self) -> Floats:
-        """For each feature, how often neighbours in its order share a class, beyond chance."""
+        """For each feature, how often adjacent rows in sorted order share a class, above chance."""
         sample = self.head(TRAINING.agreement_rows)
         codes = sample.target[np.argsort(sample.features, axis=0, kind="stable")]
         by_chance = np.square(sample.prior).sum()

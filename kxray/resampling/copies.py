@@ -76,8 +76,7 @@ def agreement(units: Ints, target: Floats | Ints) -> float:
 
 
 def _under_independence(matrix: Floats) -> tuple[int, Floats]:
-    """The number of repeated rows, and each row's expected frequency, if columns were independent.
-    """
+    """The count of repeats and each row's expected frequency, if columns were independent."""
     rows = len(matrix)
     rng = np.random.default_rng(0)
     shuffled, size = [], np.full(rows, float(rows))

@@ -1,4 +1,4 @@
-"""Encodes a date as the days since the first training date, with its place in the calendar."""
+"""Encodes a date as days since the first training date, plus calendar features."""
 
 from dataclasses import dataclass
 
@@ -15,7 +15,7 @@ _CALENDAR = ("day_of_week", "month", "day", "hour")
 class DateEncoder:
     origin: pd.Timestamp
     parts: tuple[str, ...]  # those of the weekday, month, day and hour that vary in training
-    typical: pd.Timestamp | None  # stands for a blank, if the learners saw none
+    typical: pd.Timestamp | None  # the median, imputed if training had no missing dates
 
     @staticmethod
     def accepts(column: pd.Series, kind: Kind | None) -> bool:

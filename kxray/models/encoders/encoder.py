@@ -11,7 +11,7 @@ from kxray.models.text.terms import Texts
 
 @dataclass(frozen=True)
 class EncodedColumn:
-    """One column as numbers. The guards and screens see `values`; the learners see everything."""
+    """One column as numbers. Data checks and screening use `values`; learners use all fields."""
 
     values: Floats | Ints  # NaN for a blank number
     levels: int = 0  # if the values are codes of categories, how many the encoder knows

@@ -8,7 +8,7 @@ import pandas as pd
 from kxray.core import Floats, Kind
 from kxray.models.encoders.encoder import EncodedColumn
 
-_SQUARABLE = 1e15  # the squares of larger numbers, and of their inverses, leave single precision
+_SQUARABLE = 1e15  # a bound on magnitudes (and inverses) that are safe to square in float32
 
 
 @dataclass(frozen=True)
@@ -19,7 +19,7 @@ class NumberEncoder:
     unit: float = 1.0
     offset: float = 0.0
     knots: Floats | None = None  # the distinct training values, if no one unit suits them all
-    # What stands for a blank: NaN if the learners saw blanks, and otherwise a central value.
+    # The value used for a missing entry: NaN if the training data had any, else the training mean.
     blank: float = np.nan
 
     @staticmethod

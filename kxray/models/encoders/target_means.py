@@ -7,12 +7,15 @@ import numpy as np
 from kxray.core import Floats, Ints
 from kxray.models.responses import Responses
 
-MOST_OUTPUTS = 6  # of a target with more classes, only so many get a feature
+MOST_OUTPUTS = 6  # with more classes than this, only this many get a feature
 
 
 @dataclass(frozen=True)
 class TargetEncoder:
-    """Unlike scikit-learn's, it takes weights: 0.035 of R² with 300 levels weighted 1 and 10."""
+    """A target encoder that, unlike scikit-learn's, accepts row weights.
+
+    Using them gained 0.035 in R² with 300 levels and weights of 1 and 10.
+    """
 
     means: Floats  # [levels + 1, outputs]. The last row, of zeros, is for unseen levels
 

@@ -12,7 +12,7 @@ from kxray.models.encoders.encoder import EncodedColumn
 from kxray.models.text.embedding import SentenceEncoder
 from kxray.models.text.terms import Terms, Texts
 
-# Judgements. With more rows to a label, its own mean says as much as its words do.
+# Set by judgement. With more rows per label, its target mean is as informative as its words.
 _MOST_ROWS_PER_LABEL, _FEWEST_WORDS_PER_LABEL = 10, 2
 
 

@@ -1,1 +1,1 @@
-"""A file for each kind of learner, behind the interface in `learner`. `table` lists them."""
+"""One module per learner. `learner` defines their interface, and `table` lists them."""

@@ -23,7 +23,7 @@ def tune(tuning: Tuning) -> Tuned:
 
 @dataclass(frozen=True)
 class SparseAdditive(Linear):
-    """A curve for each column that matters, with a penalty of its own that can remove it."""
+    """Fits a smooth curve to each important column. Its own penalty can shrink it to zero."""
 
     importance: Floats
 
@@ -34,7 +34,8 @@ class SparseAdditive(Linear):
         linear = ranked
         if len(ranked) > min(MOST_TERMS, len(rows) / 3):
             linear = np.union1d(curved, _forward_selection(features, responses))
-        # Such columns come as target means; with their levels too, a row could work out its own.
+        # Columns with many levels enter as cross-fitted target means. Adding their indicators would
+        # let the model recover a row's own target from those means.
         usable = rows.levels <= MANY_LEVELS
         linear = linear[usable[linear]]
         linear = linear if len(linear) else ranked[usable[ranked]][:1]
@@ -95,7 +96,8 @@ def _forward_selection(features: Floats, responses: Floats) -> Ints:
     rows, columns = terms.shape
     chosen: list[int] = []
     directions = np.zeros((rows, 0), np.float32)
-    # A little short of what chance gives: the penalties then remove what does not hold up.
+    # The threshold is a little below the largest gain expected by chance. The penalties later
+    # remove the false positives.
     threshold = 1.5 * math.log(columns + 1) / max(residuals.shape[1] - 1, 1)
     while len(chosen) < min(rows // 6 + 1, columns, 100):
         explained = np.square(terms.T @ residuals).sum(axis=1)

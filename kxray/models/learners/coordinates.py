@@ -17,7 +17,7 @@ class CoordinateConstants:
 
     sample_rows: int = 4000
     knots: int = 65  # of the map to normal scores
-    # a column that correlates so well with its normal scores is not skewed
+    # A column is treated as skewed if its correlation with its normal scores is below this.
     nearly_normal: float = 0.93
 
 
@@ -35,7 +35,7 @@ class ColumnScale:
     has_blanks: bool
 
     @staticmethod
-    @lru_cache(maxsize=1024)  # every learner asks about the same rows
+    @lru_cache(maxsize=1024)  # several learners fit the same rows
     def fit(cells: bytes) -> "ColumnScale":
         column = np.frombuffer(cells, np.float32)
         known = column[~np.isnan(column)].astype(float)
@@ -56,7 +56,7 @@ class ColumnScale:
         return _filled(self.normal(column)) if self.skewed else self.z_scores(column)
 
     def position(self, column: Floats) -> Floats:
-        """From 0 to 1, halfway between the value's rank and its place in the range."""
+        """Maps each value to [0, 1], by averaging its quantile rank and its min-max scaling."""
         knots, shares = self.normal.knots, special.ndtr(self.normal.scores)
         along = (knots - knots[0]) / (np.ptp(knots) or 1)
         return _filled(np.interp(column, knots, (shares + along) / 2), 0.5)

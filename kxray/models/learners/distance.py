@@ -58,7 +58,11 @@ def learn_distance(train: TrainingSet, start: Projection) -> Projection:
 
 
 def _distances(points: Floats, units: Ints) -> Floats:
-    """[batch, rows], from the first rows. A row is no neighbour of its own group or copies."""
+    """Distances from the batch (the first rows) to all rows, as [batch, rows].
+
+    Distances within a group or a set of duplicates are made huge, so that such rows are never
+    neighbours.
+    """
     squares = squared_distances(points[: DISTANCE.batch_rows], points)
     squares += 1e-4
     squares.put(np.flatnonzero(units[: DISTANCE.batch_rows, None] == units), 1e12)

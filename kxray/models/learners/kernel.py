@@ -104,7 +104,7 @@ class Kernel:
         return self._ridge(train).fit(train)
 
     def fit_subsets(self, rows: TrainingSet, subsets: Sequence[Ints]) -> list[Model]:
-        # Centres need no target, so the subsets may take them from each other's rows.
+        # Centres are chosen without the target, so sharing them across subsets leaks nothing.
         return self._ridge(rows).fit_subsets(rows, subsets)
 
     def _ridge(self, rows: TrainingSet) -> Ridge:
@@ -133,7 +133,9 @@ def tune(tuning: Tuning) -> Tuned:
 
 
 def _most_centres(rows: TrainingSet) -> int:
-    """More for many classes, which each need centres and leave the trees few rounds."""
+    """The limit on Nyström centres. It is higher with many classes, since each class needs centres
+    and the trees then get few rounds.
+    """
     has_many = rows.classes > FEW_CLASSES and rows.plan.tier == Tier.FULL
     return round(rows.plan.centres * (KERNEL.many_classes_factor if has_many else 1))
 
@@ -163,7 +165,7 @@ def _best_kernel(tuning: Tuning) -> Kernel:
         others = [trials.run(best.axes, shape) for shape in _KERNELS[1:]]
         best = min([best, *others], key=lambda trial: trial.error)
     projection = Projection(coordinates, best.axes)
-    # A noisy target leaves the fit few degrees of freedom, which few centres can carry.
+    # A noisy target gives a fit with few effective degrees of freedom, so few centres suffice.
     parameters = best.degrees_of_freedom * (len(tuning.train) / len(train)) ** 0.5
     centres = int(np.clip(KERNEL.centres_per_parameter * parameters, 100, _most_centres(train)))
     return Kernel(projection, best.similarities.shape, best.penalty, best.error, centres)
@@ -207,7 +209,8 @@ class _Trials:
         errors = weights @ np.square(responses[:, None] - predictions).mean(axis=2)
         # Of penalties that do about as well, the largest is safest once there are more centres.
         best = int(np.flatnonzero(errors <= min(errors) * (1 + 2 / len(weights)))[-1])
-        # Few centres restrain a fit too. What they leave out must not become free with more.
+        # Using few centres also regularizes. Put a floor on the penalty, in proportion to the
+        # Nyström approximation error, so that the final fit with more centres does not overfit.
         nystrom_error = 1 - np.square(validation + moments.basis_mean).sum(axis=1).mean()
         unexplained = min(errors[best] / (np.square(responses).mean() + 1e-12), 1)
         penalty = float(max(_PENALTIES[best], 3 * nystrom_error * unexplained))

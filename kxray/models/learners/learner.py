@@ -17,7 +17,7 @@ from kxray.models.plan import Tier
 from kxray.models.training import TrainingSet
 from kxray.models.weights import WeightProblem
 
-CHUNK_ROWS = 4096  # that a model is given at once, which bounds the memory
+CHUNK_ROWS = 4096  # rows predicted at a time, to bound the memory
 
 
 class Model(Protocol):
@@ -42,7 +42,7 @@ class SharingLearner(Learner, Protocol):
 class Tuned:
     learner: Learner
     model: Model  # fitted on the tuning split's training rows
-    margins: Floats  # of that model, for the rows that `Tuning` judges on
+    margins: Floats  # that model's raw predictions for `Tuning.judged`
     cost: float = 1.0  # of a refit, as a multiple of this learner's usual cost
 
 
@@ -73,11 +73,11 @@ class Tuning:
         return Tuned(learner, model, margins, cost)
 
     def loss(self, tuned: Tuned) -> float:
-        """The log loss on the judged rows, once the model's margins are scaled to fit them."""
+        """The validation log loss, after rescaling the model's margins to fit those rows."""
         return self._weight_problem([tuned]).best_loss()
 
     def weight_problem(self, names: Iterable[str]) -> WeightProblem:
-        """The problem of blending these tuned learners on the judged rows."""
+        """The problem of finding blend weights for these learners on the validation rows."""
         return self._weight_problem([self.tuned[name] for name in names])
 
     def _weight_problem(self, tuned: Sequence[Tuned]) -> WeightProblem:
@@ -95,7 +95,7 @@ class LearnerKind:
     least_gain: float  # in nats per row: what it must add to the blend to be worth its refits
     is_cheap: bool = False
     shares_work: bool = False  # whether it is a `SharingLearner`
-    tuned_share: float = 0.0  # of its predictions, that the tuned model keeps to average out noise
+    tuned_share: float = 0.0  # the tuned model's weight when averaged with the refit
 
 
 def predict_in_chunks(model: Model, features: Floats, outputs: int) -> Floats:

@@ -13,7 +13,7 @@ from kxray.models.learners.ridge import Basis, Moments, Ridge, learn_penalties
 from kxray.models.training import TrainingSet
 
 # Tuning constants: benchmarks/constants.py measures how far each moves a result.
-MOST_TERMS = 300  # learning the penalties takes the cube of this
+MOST_TERMS = 300  # the time to learn the penalties is cubic in the number of terms
 _ROWS_FOR_PENALTIES = 20_000  # on which the penalties are learned
 
 

@@ -22,7 +22,7 @@ class NeighbourConstants:
     tolerance: float = 1.0  # a neighbour may be (1 + this) times as far as the true one
     most_tree_dimensions: int = 10  # in 60, a k-d tree is 25 times slower than trying every row
     most_rows: int = 50_000
-    local_gain: float = 0.04  # nats per row
+    local_gain: float = 0.04  # the least meaningful difference in log loss, in nats per row
     fewest_rows_for_distance: int = 1000  # with fewer, learning a distance overfits
 
 
@@ -43,7 +43,8 @@ def tune(tuning: Tuning) -> Tuned | None:
     ):
         candidates.append(with_distance(learn_distance(train, tuning.distance)))
     if train.classes > FEW_CLASSES:
-        # One column may all but name the class. Its codes then serve as numbers: equal, or not.
+        # One column may nearly determine the class, so try a distance on that column alone. Its
+        # category codes are treated as numbers, since what matters is whether they are equal.
         best = np.array([train.class_agreement().argmax()])
         alone = Coordinates.fit(train.features, 0 * train.levels, best, 0)
         identity = np.eye(len(alone.source_columns), dtype=np.float32)
@@ -54,7 +55,8 @@ def tune(tuning: Tuning) -> Tuned | None:
 def _is_local(tuning: Tuning, neighbours: Tuned) -> bool:
     """Whether the target has local structure, for which a distance is worth learning.
 
-    The additive model must lose to the blend and to neighbours, and the kernel not be far ahead.
+    This holds if both the blend and nearest neighbours beat the additive model, and kernel ridge
+    regression does not clearly beat both nearest neighbours and the trees.
     """
     if len(tuning.train) < NEIGHBOURS.fewest_rows_for_distance:
         return False
@@ -84,7 +86,7 @@ class Neighbours:
 
 @dataclass(frozen=True)
 class NeighbourModel:
-    """A mean weighted by inverse distance. scikit-learn's takes no row weights."""
+    """The neighbours' mean, weighted by inverse distance. scikit-learn's has no row weights."""
 
     projection: Projection
     index: Any

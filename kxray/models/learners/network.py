@@ -23,13 +23,15 @@ class NetworkConstants:
     hidden_units: tuple[int, ...] = (64, 48)
     learning_rate: float = 0.02
     weight_decay: float = 0.05
-    penalty: float = 10.0  # on the squared weights, for a target that is all noise
+    # the L2 penalty for a pure-noise target; scaled by the unexplained variance
+    penalty: float = 10.0
     batch_rows: int = 256
     rows_for_double_batches: int = 6000
     most_columns: int = 100
     most_epochs: int = 20
     multiclass_factor: float = 1.5  # on the steps and the epochs
-    refit_share: float = 0.4  # of the steps; 0.625 scores about 0.0001 more on 18 real tables
+    # a refit's share of the steps; 0.625 gains only 0.0001 on 18 real tables
+    refit_share: float = 0.4
 
 
 NETWORK = NetworkConstants()
@@ -64,12 +66,13 @@ class Network:
     start: Floats | None = None  # every weight, in one vector
 
     def fit(self, train: TrainingSet) -> NetworkModel:
-        # The tuned weights would teach a smaller fit the rows that it is meant to lack.
+        # A fit on a subsample starts from scratch, because the tuned weights carry information from
+        # rows outside that subsample.
         network = self if train.row_share == 1 else replace(self, start=None)
         return NetworkModel(self.projection, network._train(train.capped()))
 
     def _layers(self, outputs: int, flat: Floats | None = None) -> tuple[Floats, list[Floats]]:
-        """`flat`, or zeros, and a view of it for each layer."""
+        """The vector of all weights (`flat`, or zeros), and a view of it for each layer."""
         sizes = (self.projection.axes.shape[1], *NETWORK.hidden_units, outputs)
         ends = np.cumsum([(before + 1) * after for before, after in pairwise(sizes)])
         flat = np.zeros(ends[-1], np.float32) if flat is None else flat

@@ -104,7 +104,7 @@ def learn_penalties(moments: Moments, groups: Ints, sparsity: float) -> tuple[Fl
 
 @dataclass(frozen=True)
 class Ridge:
-    """A basis with its penalties. For classes, `noise` turns least squares into logits."""
+    """Ridge regression on a basis. For classes, `noise` rescales least squares to logits."""
 
     basis: Basis
     penalty: Floats | float
@@ -168,11 +168,12 @@ class _Softmax:
     def fit(self, root: Floats, least_squares: Floats) -> tuple[Floats, Floats]:
         """The slopes and the intercepts, starting from the least-squares slopes."""
         noise, classes = self.ridge.noise, len(self.prior)
-        # The curvature of each class's log loss, if the noise is shared out as the variance is.
+        # The curvature of each class's log loss, assuming that its noise variance is proportional
+        # to its total variance.
         variance = self.prior * (1 - self.prior)
         # The floor keeps classes that nearly separate from losing their penalty.
         curvature = variance * max(noise / variance.mean(), 0.4) + 1e-4
-        copies = 2 if classes == 2 else 1  # of each logit: two classes have the same one twice
+        copies = 2 if classes == 2 else 1  # with two classes, one logit is represented twice
         start = least_squares / curvature / copies
         if not len(root):
             return start, np.zeros(classes)

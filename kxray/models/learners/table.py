@@ -4,7 +4,8 @@ from kxray.models.learners import additive, kernel, linear, neighbours, network,
 from kxray.models.learners.learner import LearnerKind
 from kxray.models.plan import Tier
 
-# The least gains rise with what the refits cost; benchmarks/accuracy.py shows what they give up.
+# The required gain (third argument) is higher for learners that cost more to refit.
+# benchmarks/accuracy.py measures the accuracy lost by these thresholds.
 LEARNERS = {
     "trees": LearnerKind(trees.tune, Tier.TREES, 0.0005, tuned_share=0.1),
     "additive": LearnerKind(additive.tune, Tier.SPREAD, 0.0002, is_cheap=True, shares_work=True),

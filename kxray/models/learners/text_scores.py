@@ -12,7 +12,8 @@ from kxray.models.learners.learner import Tuned, Tuning
 from kxray.models.training import TrainingSet
 from kxray.models.weights import WeightProblem
 
-# About the slope of a logit in a linear probability, so that the weights start near their best.
+# Roughly the slope of the logit against the probability, so that the initial weights are near their
+# optimum.
 _LOGIT_PER_PROBABILITY = 6.0
 _ROWS_FOR_WEIGHTS = 5000
 

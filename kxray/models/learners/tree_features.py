@@ -1,7 +1,7 @@
 """Features that trees cannot build from splits, and a screen for those that would help.
 
-A candidate puts rows into cells. It passes if the trees' mean residual in a cell's training rows
-predicts their residuals in its validation rows.
+Each candidate feature partitions the rows into cells. It is accepted if the mean residual of a
+cell's training rows predicts the residuals of its validation rows.
 """
 
 import math
@@ -31,8 +31,8 @@ class TreeFeatureConstants:
     most_contrasts: int = 60
     least_correlation: float = 0.75  # of ranks, for two columns to be contrasted
     contrast_bins: int = 24
-    few_cells: int = 32  # trees tell so many apart by themselves
-    rows_per_cell: int = 6  # where two numbers are crossed, as a map's coordinates are
+    few_cells: int = 32  # trees can separate this many cells without an added feature
+    rows_per_cell: int = 6  # when two numbers, such as latitude and longitude, form a grid
     least_gain: float = 0.0015  # nats per row, that the best candidate must show
     least_z: float = 2.0  # of the other candidates, once the best has passed
     most_features: int = 14

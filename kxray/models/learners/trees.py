@@ -1,4 +1,4 @@
-"""Gradient-boosted trees, on the columns as they are or along learned directions as well."""
+"""Gradient-boosted trees, on the original columns and optionally on learned projections."""
 
 import math
 from collections.abc import Iterator, Sequence
@@ -22,20 +22,20 @@ from kxray.models.training import TrainingSet
 class TreeConstants:
     """Constants set by judgement. benchmarks/constants.py measures the sensitivity to each."""
 
-    usual_rounds: int = 50  # of a fit whose relative cost is 1
-    rounds_per_check: int = 5  # of the validation loss
+    usual_rounds: int = 50  # the number of rounds that counts as a relative cost of 1
+    rounds_per_check: int = 5  # rounds between evaluations of the validation loss
     least_gain: float = 0.001  # as a share of the loss, for early stopping to go on
     steady_rounds: int = 20  # before the learning rate begins to rise
     rounds_per_rise: int = 10
     rate_rise: float = 0.3  # as a share of the first rate
     highest_rate: float = 0.4
     most_validation_rows: int = 20_000
-    probes: int = 6  # used in a table with more columns and more cells than the next two
+    probes: int = 6  # shuffled columns, added if a table exceeds both of the next two limits
     columns_for_probes: int = 25
     cells_for_probes: int = 150_000
-    columns_for_screening: int = 500  # with more, and more than rows, only the likeliest are used
+    columns_for_screening: int = 500  # screen the inputs if they outnumber both this and the rows
     oblique_axes: int = 4
-    most_kept_cells: int = 200_000  # of a fitted booster's training rows, which bounds the memory
+    most_kept_cells: int = 200_000  # a booster's training data are freed above this size
     bin_power: float = 0.4  # a feature's bins are in proportion to its importance to this power
     fewest_bins: int = 32
 
@@ -106,7 +106,7 @@ class TreeColumns:
         return self.assemble(features, self.encoder.transform(features), shuffle_probes=False)
 
     def assemble(self, features: Floats, derived: Sequence[Floats], shuffle_probes: bool) -> Floats:
-        """The matrix. Probes are shuffled for fitting, but need not be for predicting."""
+        """Builds the trees' input matrix. The probe columns need shuffling only for fitting."""
         features = np.hstack([features, *derived]) if derived else features
         parts = [features if len(self.used) == features.shape[1] else features.take(self.used, 1)]
         if self.directions:
@@ -152,11 +152,11 @@ class Trees:
     probes: int = 0  # shuffled copies of features, which show how much importance chance gives
     bin_shares: Floats | None = None  # the share of the usual bins that each used feature gets
     rounds: int = 0
-    tuning_rows: int = 0  # on which those rounds were best
+    tuning_rows: int = 0  # the training-set size at which `rounds` was chosen
 
     def fit(self, train: TrainingSet) -> TreeModel:
         columns, booster = self._start(train, min(self.tuning_rows, len(train)))
-        # More rows bear more rounds before they overfit.
+        # A larger training set supports more rounds before it overfits.
         multipliers = _rate_multipliers(train.plan)
         length = multipliers[: self.rounds].sum() * (len(train) / self.tuning_rows) ** 0.45
         rounds = int(multipliers.cumsum().searchsorted(length)) + 1
@@ -179,7 +179,7 @@ class Trees:
         if self.probes:
             by_chance = gains[-self.probes :].max()
             weak = np.flatnonzero(importance < min(1.5 * by_chance, importance.max() / 100))
-            if len(importance) - len(weak) < len(used) / 2:  # else the weak may well count too
+            if len(importance) - len(weak) < len(used) / 2:  # many weak features may matter jointly
                 trees = replace(trees, ignored=np.union1d(weak, self.ignored))
         if not self.directions and importance.any():
             shares = np.delete(importance, trees.ignored) / importance.max()
@@ -246,8 +246,8 @@ def _dataset(
     reference: Any = None,
 ) -> Any:
     levels = _levels(rows, columns)
-    # Splits on sets of many levels overfit. Such a column counts by its target means, and by its
-    # code, which is its rank in frequency.
+    # Splits on subsets of many levels overfit. Such a column is represented by its target means,
+    # and by its code (its frequency rank) treated as a number.
     most = MANY_LEVELS if rows.outputs <= MOST_OUTPUTS else math.inf
     return lightgbm().Dataset(
         matrix,
@@ -262,8 +262,8 @@ def _dataset(
 def _rate_multipliers(plan: Plan) -> Floats:
     """Each round's learning rate, as a multiple of the first.
 
-    Early trees need small steps, and a fit that goes on gaining bears ever larger ones. Falling
-    rates lose three times as much for the same time.
+    Early trees need small steps, but a fit that keeps improving tolerates larger ones. For the same
+    running time, a decreasing schedule loses three times as much accuracy.
     """
     rises = (np.arange(4 * plan.most_rounds) - TREES.steady_rounds) // TREES.rounds_per_rise
     return np.asarray((1 + rises * TREES.rate_rise).clip(1, plan.highest_rate_factor))

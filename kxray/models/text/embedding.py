@@ -74,7 +74,7 @@ class SentenceEncoder:
 
 
 def _library(name: str) -> Any:
-    # Unless told otherwise before they load, they report their use to their makers.
+    # These libraries send telemetry unless it is disabled before they are imported.
     os.environ.setdefault("ORT_DISABLE_TELEMETRY", "1")
     os.environ.setdefault("HF_HUB_DISABLE_TELEMETRY", "1")
     try:

@@ -16,7 +16,7 @@ from kxray.models.text.terms import Terms, Texts
 
 @dataclass(frozen=True)
 class KeywordConstants:
-    """Judgements, which benchmarks/text.py checks."""
+    """Constants set by judgement, and checked by benchmarks/text.py."""
 
     shortlist: int = 100  # terms that enter the stepwise search
     prior_rows: float = 5.0  # the ridge penalty on a keyword's slope
@@ -29,12 +29,12 @@ KEYWORDS = KeywordConstants()
 class Keywords(NamedTuple):
     candidates: Ints  # columns of `Terms.presence`, in the order in which they were chosen
     slopes: Floats  # [keywords, outputs]
-    shares: Floats  # of the training weight, in rows that have each
+    shares: Floats  # the weighted share of training rows that contain each keyword
 
 
 @dataclass(frozen=True)
 class KeywordModel:
-    """Holds several fits, and its scores are [texts, fits, outputs]."""
+    """A keyword regression for each of several fits. Its scores are [texts, fits, outputs]."""
 
     terms: Ints  # columns of `Terms.counts`
     slopes: Floats  # [terms, fits, outputs]
@@ -68,8 +68,8 @@ def find_keywords(terms: Terms, targets: TextTargets, threshold: float) -> list[
     cross, squares = ((presence.T @ each).reshape(shape) for each in (sums, np.square(sums)))
     sizes = presence.T @ weights
     shares = sizes / (weights.sum(axis=0) + 1e-9)
-    # The larger of the robust and the usual variance, so that a few rows of a rare class, or one
-    # outlier, cannot pass for a pattern.
+    # Use the larger of the robust and the classical variance estimates, so that one outlier or a
+    # few rows of a rare class cannot make a term significant.
     noise = np.maximum(squares, sizes[..., None] * targets.variances) * (1 - shares)[..., None]
     squared_t = (np.square(cross) / (noise + KEYWORDS.prior_rows * targets.variances)).max(axis=2)
     fits = []

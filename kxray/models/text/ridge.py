@@ -16,7 +16,7 @@ from kxray.models.text.terms import Terms, Texts
 
 @dataclass(frozen=True)
 class TfidfConstants:
-    """Chosen on the tables that `python -m benchmarks.text --calibration` reports on."""
+    """Constants tuned on the datasets of `python -m benchmarks.text --calibration`."""
 
     # Prior variances of the slopes, relative to that of a word's slope.
     pair_variance: float = 1.5
@@ -89,7 +89,7 @@ class Tfidf:
 
 @dataclass(frozen=True)
 class TfidfRidge:
-    """Kept in its dual form, since a slope for every term and class would not fit in memory."""
+    """Ridge regression in dual form, as a slope per term and class would not fit in memory."""
 
     tfidf: Tfidf
     duals: Floats  # [training texts, fits, outputs]
@@ -98,7 +98,7 @@ class TfidfRidge:
     def fit(
         cls, tfidf: Tfidf, targets: TextTargets, penalty: float, tolerance: float
     ) -> "TfidfRidge":
-        """By conjugate gradients, for all fits and several outputs in each pass over the counts."""
+        """Solves by conjugate gradients, for all fits and several outputs at a time."""
         kernel = tfidf.kernel_to()
 
         def solved(means: Floats) -> Floats:

@@ -19,7 +19,7 @@ TextModel = TfidfRidge | KeywordModel | VectorRidge
 
 @dataclass(frozen=True)
 class TextScorerConstants:
-    """Chosen on the tables that `python -m benchmarks.text --calibration` reports on."""
+    """Constants tuned on the datasets of `python -m benchmarks.text --calibration`."""
 
     folds: int = 4  # for cross-fitting the training rows' scores
     # Ridge penalties, each with its solver's tolerance. The strong one suits a faint signal.
@@ -79,7 +79,7 @@ class TextScorer:
         return cls(tuple(models), weights), np.tensordot(weights, held_out, 1)
 
     def transform(self, column: Texts) -> Floats:
-        """[rows, outputs], for rows that it was not fitted on."""
+        """Scores, as [rows, outputs], for rows that the scorer was not fitted on."""
         texts, positions = np.unique(column.codes, return_inverse=True)
         scores = [model.scores(column, texts)[:, 0] for model in self.models]
         return np.tensordot(self.weights, scores, 1)[positions]
@@ -88,7 +88,7 @@ class TextScorer:
 def held_out_summary(
     column: Texts, responses: Floats, weights: Floats, folds: Ints | None = None
 ) -> Floats:
-    """One cross-fitted number for each row, which stands for its text in guards and screens.
+    """One cross-fitted score per row, which represents its text in the data checks and screening.
 
     For several classes it is the likeliest class's code, plus the rank of its score as a fraction.
     Without `folds`, the rows of each text are held out together.
@@ -104,7 +104,7 @@ def held_out_summary(
 
 
 def is_informative(summary: Floats, responses: Floats, weights: Floats) -> bool:
-    """Whether a text's `held_out_summary` goes with the responses, beyond chance."""
+    """Whether a text's `held_out_summary` is significantly associated with the responses."""
     centred = responses - np.average(responses, axis=0, weights=weights)
     if centred.shape[1] > 1:
         agreement = centred[np.arange(len(centred)), summary.astype(int)]

@@ -9,7 +9,7 @@ from kxray.core import Bools, Floats, Ints
 
 @dataclass(frozen=True)
 class TextTargets:
-    """For several fits at once. A text that a fit does not train on has a weight of 0 there."""
+    """Mean responses per distinct text, for several fits. Held-out texts have a weight of 0."""
 
     texts: Ints  # the distinct training texts, as positions in `Terms.counts`
     weights: Floats  # [texts, fits]

@@ -21,11 +21,11 @@ from kxray.stats.hashing import row_hashes
 
 @dataclass(frozen=True)
 class TemplateConstants:
-    """Judgements, which benchmarks/text.py checks."""
+    """Constants set by judgement, and checked by benchmarks/text.py."""
 
     least_jaccard: float = 0.7  # the similarity of the words of two texts from one template
     fewest_words: int = 5  # shorter texts share words by chance
-    bands: int = 12  # a pair at the least similarity meets in some band 99% of the time
+    bands: int = 12  # finds 99% of the pairs whose similarity is `least_jaccard`
     hashes_per_band: int = 3
 
 
@@ -33,7 +33,11 @@ TEMPLATES = TemplateConstants()
 
 
 def find_templates(columns: Sequence[Texts]) -> Ints:
-    """A code for each row's template. Too large a family is split by a stricter rule."""
+    """A code for each row's template.
+
+    Rows are grouped by similar words. If such a group is too large, it is split by identical sets
+    of words, then by identical texts.
+    """
     rows = len(columns[0].codes)
     same = pd.factorize(row_hashes((column.codes for column in columns), rows))[0]
     firsts = np.unique(same, return_index=True)[1]
@@ -58,7 +62,7 @@ def _words(column: Texts) -> sparse.csr_array:
 
 
 def _word_set_codes(words: sparse.csr_array) -> Ints:
-    """A code for the texts that have the same words. One without any stands alone."""
+    """A code shared by texts with the same set of words. A text with no words gets its own."""
     keys = words.astype(np.int64) @ np.random.default_rng(0).integers(1, 2**48, words.shape[1])
     return pd.factorize(np.where(keys, keys, -np.arange(len(keys))))[0]
 
@@ -79,7 +83,7 @@ def _near_copies(words: sparse.csr_array) -> Ints:
 
 
 def _candidate_pairs(words: sparse.csr_array) -> Iterator[Ints]:
-    """[2, pairs] for each band: texts that agree in all its hashes, each with the next."""
+    """Yields [2, pairs] for each MinHash band, pairing consecutive texts with equal hashes."""
     rng, size = np.random.default_rng(0), words.shape[0]
     for _ in range(TEMPLATES.bands):
         orders = (

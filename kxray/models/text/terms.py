@@ -21,7 +21,7 @@ from kxray.io.cells.strings import dictionary_encoded, full_matches
 
 @dataclass(frozen=True)
 class VocabularyConstants:
-    """Judgements. The limits on words and pairs bound the memory: the commonest are kept."""
+    """Constants set by judgement. Only the commonest words and pairs are kept, to save memory."""
 
     most_words: int = 150_000
     most_pairs: int = 400_000
@@ -65,7 +65,7 @@ class Terms:
         return cls(counts, _ngrams(words), words, pairs, length)
 
     def extended(self, labels: pd.Index) -> "Terms":
-        """The same, with further texts counted before the blank. Unknown words are ignored."""
+        """A copy with more texts counted, placed before the blank. Unknown words are ignored."""
         if labels.empty:
             return self
         tokens, text_of = _tokens(labels, self.length)
@@ -83,7 +83,7 @@ class Terms:
 
     @cached_property
     def candidates(self) -> Ints:
-        """The terms that may be keywords: those of several texts, but no pair with punctuation."""
+        """Candidate keywords: terms found in several texts, except pairs with punctuation."""
         is_word = full_matches(self.words, r"[\pL\pM\pN]+")
         is_readable = np.r_[np.ones(len(is_word), bool), is_word[self.pairs].all(axis=1)]
         frequencies = np.bincount(self.counts.indices, minlength=self.counts.shape[1])
@@ -148,7 +148,10 @@ def _logged(words: sparse.csr_array, pairs: sparse.csr_array) -> sparse.csr_arra
 
 
 def _ngrams(words: Any) -> sparse.csr_array:
-    """[words, n-grams] counts, with spaces for a word's ends. N-grams of one word are dropped."""
+    """Counts of character n-grams, as [words, n-grams], with a space added at each end of a word.
+
+    N-grams that occur in only one word are dropped.
+    """
     padded = pc.replace_substring_regex(
         pc.utf8_slice_codeunits(words, 0, VOCABULARY.longest_word), "(.+)", r" \1 "
     )
