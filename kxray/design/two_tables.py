@@ -1,6 +1,6 @@
 """Compares test rows with training rows: which are copies, and whether the inputs differ."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -45,6 +45,10 @@ class Shift:
     columns: tuple[str, ...]  # the inputs that tell them apart, strongest first
 
     @property
+    def was_tested(self) -> bool:
+        return (self.auc.low, self.auc.high) != (0, 1)
+
+    @property
     def is_clear(self) -> bool:
         return self.auc.low > TWO_TABLES.auc_worth_a_warning
 
@@ -54,6 +58,10 @@ class TableComparison:
     rows: int  # of the test table
     copies: int  # those that repeat a training row, and are not scored
     shift: Shift
+
+    def is_measured(self, path: Sequence[object]) -> bool:
+        """False for a path into a shift that could not be tested, whose AUC is a placeholder."""
+        return "shift" not in path or self.shift.was_tested
 
     def notices(self) -> Iterator[Notice]:
         yield from copies_notice(self.copies, self.rows)

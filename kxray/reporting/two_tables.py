@@ -26,7 +26,7 @@ def on_test_table(test: "TableComparison", is_scored: bool = True) -> Iterator[s
 
 
 def shift_paragraph(shift: "Shift") -> Paragraph:
-    if (shift.auc.low, shift.auc.high) == (0, 1):
+    if not shift.was_tested:
         return Paragraph("Whether the test rows differ from the training rows could not be tested.")
     auc = f"AUC {with_interval(shift.auc)}, where 0.5 is chance"
     if shift.auc.low <= 0.5:

@@ -8,6 +8,7 @@ from scipy import stats
 from sklearn import metrics
 
 import kxray
+from tests.support import cli
 from tests.support.rival_models import classifiers
 
 TABLE = classifiers(0, 700, inputs=2).assign(id=[f"C{row}" for row in range(700)])
@@ -96,3 +97,18 @@ def test_a_class_that_only_copies_have_is_not_scored():
     labels = TABLE.assign(y=np.where(TABLE.index < 20, "c", np.where(TABLE.y, "a", "b")))
     test = pd.concat([labels[:100], labels[400:]]).assign(b=lambda t: t.y)
     assert list(evaluate(test, labels[:400]).classes) == ["a", "b"]
+
+
+@pytest.mark.parametrize(("rows", "status"), [(8, 4), (200, 0)])
+@pytest.mark.parametrize(
+    ("command", "key", "models"), [("evaluate", "test", "a"), ("compare", "test_table", "ab")]
+)
+def test_a_shift_that_could_not_be_tested_passes_no_gate(
+    tmp_path, rows, status, command, key, models
+):
+    table = pd.DataFrame(np.random.default_rng(0).normal(size=(400, 4)), columns=[*"xyab"])
+    table[:rows][["x", "y"]].to_csv(train := tmp_path / "train.csv", index=False)
+    table[200:].to_csv(test := tmp_path / "test.csv", index=False)
+    words = [word for model in models for word in ("-p", model)]
+    gate = "--require", f"{key}.shift.auc < 0.7"
+    assert cli.kxray(command, test, "-t", "y", *words, "--train", train, *gate).status == status

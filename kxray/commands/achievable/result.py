@@ -1,5 +1,6 @@
 """What `achievable` returns."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Literal
@@ -118,6 +119,9 @@ class AchievableResult(Result):
 
     def to_frame(self) -> pd.DataFrame:
         return frame_by_key(self.metrics, "metric")
+
+    def _can_be_judged(self, path: Sequence[object]) -> bool:
+        return self.test is None or self.test.is_measured(path)
 
     def _document(self) -> Document:
         from kxray.commands.achievable.view import view

@@ -1,6 +1,6 @@
 """What `compare` returns."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Literal
 
@@ -83,6 +83,9 @@ class CompareResult(Result):
 
     def to_frame(self) -> pd.DataFrame:
         return frame_of(self.pairs, "a", "b")
+
+    def _can_be_judged(self, path: Sequence[object]) -> bool:
+        return self.test_table is None or self.test_table.is_measured(path)
 
     def _document(self) -> Document:
         from kxray.commands.compare.view import view

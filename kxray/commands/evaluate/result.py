@@ -1,6 +1,6 @@
 """What `evaluate` returns."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
 import pandas as pd
@@ -92,6 +92,9 @@ class EvaluateResult(Result):
 
     def to_frame(self) -> pd.DataFrame:
         return frame_by_key({**self.metrics, **self.loss}, "metric")
+
+    def _can_be_judged(self, path: Sequence[object]) -> bool:
+        return self.test is None or self.test.is_measured(path)
 
     def _document(self) -> Document:
         from kxray.commands.evaluate.view import view
