@@ -2,7 +2,7 @@
 
 import os
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import pairwise
 from typing import Any
 
@@ -48,7 +48,7 @@ def plan(
     if any(option.name == "metric" for option in command.options):
         for rule in rules:
             _check_metric_is_reported(rule, options)
-    return Job(command, source, options, rules, tuple(fail_on))
+    return Job(command, source, replace(options, is_gated=bool(rules)), rules, tuple(fail_on))
 
 
 def _check_metric_is_reported(rule: GateRule, options: Options) -> None:

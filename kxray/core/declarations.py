@@ -131,6 +131,8 @@ class OptionSet:
 
     # The names of the options that the user stated, even if with the default value.
     given: frozenset[str] = field(default=frozenset(), compare=False, repr=False)
+    # Whether a requirement will be judged, which makes a run compute its other readings too.
+    is_gated: bool = field(default=False, compare=False, repr=False)
 
     @classmethod
     def declared(cls, name: str, **changes: Any) -> Option:
@@ -150,7 +152,8 @@ class OptionSet:
     def taken_from(cls, other: "OptionSet") -> Self:
         """These options, with the values given to another command, as far as they are accepted."""
         names = other.given & {entry.name for entry in cls.accepted()}
-        return cls(given=names, **{name: getattr(other, name) for name in names})
+        values = {name: getattr(other, name) for name in names}
+        return cls(given=names, is_gated=other.is_gated, **values)
 
     def settings(self) -> dict[str, Any]:
         """Every accepted option's value, as a report states it."""

@@ -13,7 +13,7 @@ from kxray.core.option_types import (
     InputFile,
     Label,
 )
-from kxray.core.vocabulary import DateOrder, Effort, Every, PredictionKind, Task
+from kxray.core.vocabulary import DateOrder, Effort, Every, PredictionKind, SplitChoice, Task
 
 _ROW_CAPS: dict[Effort, int] = {"quick": 20_000, "normal": 100_000, "thorough": 500_000}
 
@@ -80,6 +80,28 @@ class Options(OptionSet):
     )
     time: ColumnOrValues | None = _column("Learn from earlier rows and test on later ones.")
     weight: ColumnOrValues | None = _column("How much each row counts.")
+    split: SplitChoice = _column(
+        "Pass random if new rows will come from the same entities and period. Default: auto, "
+        "which holds out entities or later rows where that matters.",
+        default="auto",
+    )
+    trust: tuple[ColumnPattern, ...] = _column(
+        "These columns are known at the time of predicting, however much they tell.", default=()
+    )
+    duration: ColumnOrValues | None = _column(
+        "The target is an event, and this is the time until it, or until observation ended."
+    )
+    within: float | None = _column(
+        "With --duration, predict whether the event comes within this time.",
+        metavar="N",
+        bound=POSITIVE,
+    )
+    private: tuple[ColumnPattern, ...] = _column(
+        "Mask these columns' values, as those of personal data are.", default=()
+    )
+    public: tuple[ColumnPattern, ...] = _column(
+        "Show these columns' values, even if they look personal.", default=()
+    )
 
     horizon: int | None = _series(
         "Forecast this many steps of --time ahead.", metavar="STEPS", bound=POSITIVE

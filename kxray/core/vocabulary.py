@@ -11,6 +11,7 @@ Role = Literal[
 ]  # fmt: skip
 PredictionKind = Literal["number", "label", "probability", "score"]
 Every = Literal["hour", "day", "week", "month"]
+SplitChoice = Literal["auto", "random"]
 DateOrder = Literal["dmy", "mdy"]
 Format = Literal["table", "json", "markdown", "csv", "html", "junit"]
 Status = Literal["pass", "fail", "undefined"]
@@ -25,6 +26,7 @@ _WarningCode = Literal[
     "own_past", "periods_differ", "rare_class", "rare_labels", "repeated_entities",
     "repeated_scores", "repeated_text", "replaced_periods", "sampled", "saturated", "serial_dates",
     "several_periods", "short_series", "skipped", "small_group", "summary_row", "task",
+    "time_at_risk", "censored", "personal",
     "test_shift", "text", "tiny_unit", "train_classes", "train_columns", "train_overlap",
     "uncalibrated", "uneven_weights", "unexpected_score", "unmatched_rows", "unseen_value",
     "unusable", "unused_decision", "zero_probability", "zero_weight",

@@ -59,9 +59,11 @@ class TableComparison:
     copies: int  # those that repeat a training row, and are not scored
     shift: Shift
 
-    def is_measured(self, path: Sequence[object]) -> bool:
-        """False for a path into a shift that could not be tested, whose AUC is a placeholder."""
-        return "shift" not in path or self.shift.was_tested
+    def why_unmeasured(self, path: Sequence[object]) -> str | None:
+        """A reason if `path` leads into a shift that was not tested, whose AUC is a placeholder."""
+        if "shift" in path and not self.shift.was_tested:
+            return "the two tables have too few rows or shared inputs to test for a shift"
+        return None
 
     def notices(self) -> Iterator[Notice]:
         yield from copies_notice(self.copies, self.rows)

@@ -1,10 +1,10 @@
 """The base of what every command returns, and its JSON form."""
 
 import math
-from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field, fields, is_dataclass
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass, field, fields, is_dataclass, replace
 from functools import cached_property
-from typing import TYPE_CHECKING, Any, Generic, TypeVar
+from typing import TYPE_CHECKING, Any, Generic, Self, TypeVar
 
 from kxray.core import InputSummary, Notice, Options, Status
 from kxray.core.version import __version__
@@ -23,6 +23,18 @@ OptionsType = TypeVar("OptionsType", bound=Options, covariant=True)
 
 
 @dataclass(frozen=True)
+class Reading:
+    """The result under another assumption, which the table cannot rule out.
+
+    A requirement passes only if it holds on the main result and on every other reading.
+    """
+
+    result: "Result"
+    assumption: str  # a clause, such as "if 0 is the favourable decision"
+    remedy: str  # a sentence without its full stop, which names the option that settles the matter
+
+
+@dataclass(frozen=True)
 class Run(Generic[OptionsType]):
     """How a result came about: the command, its options, the table it read and any warnings."""
 
@@ -30,6 +42,8 @@ class Run(Generic[OptionsType]):
     options: OptionsType = field(compare=False, repr=False)  # they may hold tables and credentials
     input: InputSummary
     warnings: tuple[Notice, ...]
+    # Computed only if `options.is_gated`, since each can cost as much as the result itself.
+    other_readings: tuple[Reading, ...] = field(default=(), compare=False, repr=False)
 
 
 @dataclass(frozen=True)
@@ -94,6 +108,13 @@ class Result:
             "requirements": [],
         }
 
+    def _with_readings(self, readings: Iterable[Reading]) -> Self:
+        """This result with further readings. They are not consumed unless the run is gated."""
+        if not self.run.options.is_gated:
+            return self
+        every = (*self.run.other_readings, *readings)
+        return replace(self, run=replace(self.run, other_readings=every))
+
     def _document(self) -> Document:
         """The report for people: a headline, tables and charts."""
         raise NotImplementedError
@@ -122,9 +143,13 @@ class Result:
         """The exit status before any requirement is judged."""
         return EXIT_STATUS["pass"]
 
-    def _can_be_judged(self, path: Sequence[object]) -> bool:
-        """False if the figures there are known to mislead, which leaves a requirement undefined."""
-        return True
+    def _why_undefined(self, path: Sequence[object]) -> str | None:
+        """Why no requirement on the figures at `path` can be judged, with the next step."""
+        return None
+
+    def _why_unchecked(self, code: str) -> str | None:
+        """Why the absence of a warning with this code shows nothing, with the next step."""
+        return None
 
 
 def is_public(owner: type, name: str) -> bool:

@@ -1,4 +1,5 @@
 import math
+from dataclasses import replace
 
 import pytest
 from hypothesis import given
@@ -11,7 +12,8 @@ from kxray.reporting.gates.report import judge
 from kxray.reporting.gates.rules import read_rule
 from kxray.reporting.gates.schema import schema_of
 from kxray.reporting.gates.status import most_severe
-from tests.support.toy import Group, Toy
+from kxray.reporting.result import Reading
+from tests.support.toy import RUN, Group, Toy
 
 SCHEMA = schema_of(Toy)
 UNMEASURED = {"a": Group(60, Estimate(0.1, 0.0, 0.2)), "b": Group(2, None)}
@@ -148,3 +150,26 @@ def test_any_text_is_judged_or_refused(tail):
         assert judged(f"steps{tail}").exit_status in (0, 3, 4)
     except InputError as error:
         assert "--require" in str(error)
+
+
+def with_other_reading(**fields):
+    reading = Reading(Toy(**fields), "with every column", "Pass --trust or --drop")
+    return replace(RUN, other_readings=(reading,))
+
+
+@pytest.mark.parametrize(
+    ("limit", "status"),
+    [(">= 0.5", "pass"), (">= 0.9", "undefined"), ("<= 0.9", "undefined"), ("<= 0.5", "fail")],
+)
+def test_a_requirement_is_decided_only_where_both_readings_agree(limit, status):
+    run = with_other_reading(metrics={"r2": Estimate(0.99, 0.98, 1.0)})
+    (judgement,) = judged(f"metrics.r2 {limit}", run=run).judgements
+    assert (judgement.status, judgement.requirement.value) == (status, 0.8)
+    assert ("--trust" in judgement.text) == (status == "undefined")
+
+
+def test_a_name_that_only_the_other_reading_has_is_undefined_and_no_error():
+    run = with_other_reading(groups={"leak": Group(60, None)})
+    assert judged("groups.leak.rows <= 100", run=run).exit_status == 4
+    with pytest.raises(InputError, match="has no 'laek'"):
+        judged("groups.laek.rows <= 100", run=run)

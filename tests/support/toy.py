@@ -58,5 +58,5 @@ class Toy(Result):
     def _exit_status(self):
         return EXIT_STATUS[self.status]
 
-    def _can_be_judged(self, path):
-        return self.trusted
+    def _why_undefined(self, path):
+        return None if self.trusted else "the figures cannot be trusted"

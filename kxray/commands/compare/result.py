@@ -84,8 +84,8 @@ class CompareResult(Result):
     def to_frame(self) -> pd.DataFrame:
         return frame_of(self.pairs, "a", "b")
 
-    def _can_be_judged(self, path: Sequence[object]) -> bool:
-        return self.test_table is None or self.test_table.is_measured(path)
+    def _why_undefined(self, path: Sequence[object]) -> str | None:
+        return self.test_table.why_unmeasured(path) if self.test_table else None
 
     def _document(self) -> Document:
         from kxray.commands.compare.view import view

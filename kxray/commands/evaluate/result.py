@@ -93,8 +93,8 @@ class EvaluateResult(Result):
     def to_frame(self) -> pd.DataFrame:
         return frame_by_key({**self.metrics, **self.loss}, "metric")
 
-    def _can_be_judged(self, path: Sequence[object]) -> bool:
-        return self.test is None or self.test.is_measured(path)
+    def _why_undefined(self, path: Sequence[object]) -> str | None:
+        return self.test.why_unmeasured(path) if self.test else None
 
     def _document(self) -> Document:
         from kxray.commands.evaluate.view import view

@@ -31,13 +31,17 @@ class ReportResult(Result):
     sections: Sections
     skipped: Mapping[str, str]  # why each other section that was asked for is not there
 
-    def _can_be_judged(self, path: Sequence[object]) -> bool:
+    def _why_undefined(self, path: Sequence[object]) -> str | None:
         if path[0] != "sections" or len(path) < 2:
-            return True
-        section = self.sections.get(str(path[1]))
-        if isinstance(section, Result):
-            return section._can_be_judged(path[2:])
-        return path[1] not in self.skipped
+            return None
+        name = str(path[1])
+        if isinstance(section := self.sections.get(name), Result):
+            return section._why_undefined(path[2:])
+        return (
+            f"the section {name} was left out: {self.skipped[name]}"
+            if name in self.skipped
+            else None
+        )
 
     def _document(self) -> Document:
         from kxray.commands.report.view import view

@@ -83,8 +83,10 @@ class SuboptimalityResult(Result):
     horizon: Horizon | None = None
     _findings: Findings = field(compare=False)
 
-    def _can_be_judged(self, path: Sequence[object]) -> bool:
-        return "check_predictions" not in self.next_steps
+    def _why_undefined(self, path: Sequence[object]) -> str | None:
+        if "check_predictions" in self.next_steps:
+            return f"'{self.prediction}' scores beyond what the inputs allow. Check how it was made"
+        return None
 
     def to_frame(self) -> pd.DataFrame:
         return frame_by_key(self.metrics, "metric")

@@ -1,7 +1,7 @@
 """A result judged against its requirements."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 from kxray.core import Status, did_you_mean
@@ -58,36 +58,60 @@ class JudgedResult:
 
 
 def judge(result: Result, rules: Sequence[GateRule], fail_on: Sequence[str] = ()) -> JudgedResult:
-    figures = gated_figures(result.to_dict()) if rules else {}
-    required = (
-        _judge_rule(rule, figures, rule.path[0] == "input" or result._can_be_judged(rule.path))
-        for rule in rules
-    )
+    required = (_judge_rule(rule, result) for rule in rules)
     return JudgedResult(result, (*required, *(_judge_warnings(result, code) for code in fail_on)))
 
 
 def _judge_warnings(result: Result, code: str) -> Judgement:
     messages = [notice.message for notice in result._all_warnings() if notice.code == code]
-    status: Status = "fail" if messages else "pass"
-    evidence = messages[0].rstrip(".") if messages else "no such warning"
+    status: Status
+    if messages:
+        status, evidence = "fail", messages[0].rstrip(".")
+    elif reason := result._why_unchecked(code):
+        status, evidence = "undefined", reason.rstrip(".")
+    else:
+        status, evidence = "pass", "no such warning"
     return Judgement(Requirement(f"--fail-on {code}", len(messages), status), evidence)
 
 
-def _judge_rule(rule: GateRule, figures: dict[str, Any], trusted: bool) -> Judgement:
-    matches = [_point_value(match) for match in resolve_path(figures, rule.path)]
-    if trusted and all(match.available_names is not None for match in matches):
-        *parent, name = matches[0].path
-        advice = did_you_mean(str(name), matches[0].available_names or ())
+def _judge_rule(rule: GateRule, result: Result) -> Judgement:
+    """The main reading's judgement if every other reading agrees, and otherwise `undefined`."""
+    readings = () if rule.path[0] == "input" else result.run.other_readings
+    every = (result, *(reading.result for reading in readings))
+    matches = [_matches(rule, each) for each in every]
+    is_unknown = all(match.available_names is not None for some in matches for match in some)
+    if is_unknown and not _why_undefined(rule, result):
+        *parent, name = matches[0][0].path
+        advice = did_you_mean(str(name), matches[0][0].available_names or ())
         raise rule.error(
             f"in this run '{format_path(parent) or 'result'}' has no '{name}'. {advice}"
         )
+    main, *others = (_judge_reading(rule, *pair) for pair in zip(every, matches, strict=True))
+    for reading, other in zip(readings, others, strict=True):
+        if other.status != main.status and not _why_undefined(rule, result):
+            evidence = f"{main.evidence}, but {reading.assumption}, {other.evidence}"
+            undefined = replace(main.requirement, status="undefined")
+            return Judgement(undefined, f"{evidence}. {reading.remedy}")
+    return main
+
+
+def _matches(rule: GateRule, result: Result) -> list[PathMatch]:
+    figures = gated_figures({"result": plain(result), "input": plain(result.run.input)})
+    return [_point_value(match) for match in resolve_path(figures, rule.path)]
+
+
+def _why_undefined(rule: GateRule, result: Result) -> str | None:
+    return None if rule.path[0] == "input" else result._why_undefined(rule.path)
+
+
+def _judge_reading(rule: GateRule, result: Result, matches: Sequence[PathMatch]) -> Judgement:
     missing = [match for match in matches if match.value is None]
     violations = [
         match for match in matches if match.value is not None and not rule.holds(match.value)
     ]
     status: Status
-    if not trusted:
-        status, evidence = "undefined", "the figures cannot be trusted; see the warnings"
+    if reason := _why_undefined(rule, result):
+        status, evidence = "undefined", reason.rstrip(".")
     elif violations:
         status, evidence = "fail", f"found {_describe_matches(violations, rule)}"
     elif missing:
