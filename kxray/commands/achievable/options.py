@@ -31,7 +31,14 @@ class AchievableOptions(Options):
         "Write the held-out predictions, or those for --test, as CSV or Parquet."
     )
 
-    takes = option_list(shared.METRIC, *shared.TARGET, *shared.SERIES, *shared.LEARNING)
+    takes = option_list(
+        shared.METRIC,
+        *shared.TARGET,
+        *shared.SERIES,
+        *shared.EVENTS,
+        *shared.CAUTION,
+        *shared.LEARNING,
+    )
 
     def asks_for(self, metric: str) -> bool:
         return super().asks_for(metric) or metric in (self.goal or "").lower()

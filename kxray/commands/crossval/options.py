@@ -32,7 +32,9 @@ class CrossvalOptions(Options):
     folds: int | None = option("Parts to split the rows into. Default: 5.", bound=TWO_TO_100)
     repeats: int | None = option("Times to split afresh. Default: by --effort.", bound=_REPEATS)
 
-    takes = option_list(shared.METRIC, *shared.TARGET, *shared.LEARNING)
+    takes = option_list(
+        shared.METRIC, *shared.TARGET, *shared.EVENTS, *shared.CAUTION, *shared.LEARNING
+    )
 
     def learners_by_name(self) -> dict[str, Any]:
         """Each learner as it was given, under its name in the report."""

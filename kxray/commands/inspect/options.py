@@ -15,6 +15,8 @@ class InspectOptions(Options):
         *("target_where", "task", "positive"),
         *shared.INPUTS,
         *shared.DESIGN,
+        *shared.EVENTS,
+        *shared.CAUTION,
         Options.declared("effort", help="Sets how many rows are sampled. Default: normal."),
         "seed",
         *shared.READING,

@@ -26,6 +26,8 @@ class ReportOptions(AchievableOptions, SelectOptions, SuboptimalityOptions, Bias
         *shared.TARGET,
         *shared.PREDICTIONS,
         *shared.SERIES,
+        *shared.EVENTS,
+        *shared.CAUTION,
         *shared.LEARNING,
     )
 

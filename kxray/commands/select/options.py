@@ -20,7 +20,14 @@ class SelectOptions(Options):
         "Print only the selected names, one a line.", default=False, null_unless_given=True
     )
 
-    takes = option_list(shared.METRIC, *shared.TARGET, *shared.SERIES, *shared.LEARNING)
+    takes = option_list(
+        shared.METRIC,
+        *shared.TARGET,
+        *shared.SERIES,
+        *shared.EVENTS,
+        *shared.CAUTION,
+        *shared.LEARNING,
+    )
 
 
 COMMAND = Command(

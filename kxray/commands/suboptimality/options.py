@@ -19,7 +19,13 @@ class SuboptimalityOptions(Options):
     )
 
     takes = option_list(
-        shared.METRIC, *shared.TARGET, *shared.PREDICTIONS, *shared.SERIES, *shared.LEARNING
+        shared.METRIC,
+        *shared.TARGET,
+        *shared.PREDICTIONS,
+        *shared.SERIES,
+        *shared.EVENTS,
+        *shared.CAUTION,
+        *shared.LEARNING,
     )
 
 
