@@ -7,7 +7,7 @@ Effort = Literal["quick", "normal", "thorough"]
 Kind = Literal["numeric", "categorical", "datetime", "identifier", "text", "constant", "empty"]
 Role = Literal[
     "input", "target", "prediction", "protected", "group", "time", "weight", "period", "series",
-    "ignored",
+    "duration", "ignored",
 ]  # fmt: skip
 PredictionKind = Literal["number", "label", "probability", "score"]
 Every = Literal["hour", "day", "week", "month"]

@@ -6,10 +6,11 @@ from dataclasses import dataclass, replace
 import numpy as np
 import pandas as pd
 
-from kxray.core import Floats, InputError, InputSummary, Ints, Kind, Notice, Options
+from kxray.core import Floats, InputError, InputSummary, Ints, Kind, Notice, Options, Role
+from kxray.data.censoring import known_outcomes
 from kxray.data.column_warnings import ambiguity_warnings
 from kxray.data.outcomes import Target
-from kxray.data.role_columns import comparable_times, group_codes, usable_rows
+from kxray.data.role_columns import as_durations, comparable_times, group_codes, usable_rows
 from kxray.data.roles import ColumnRequest, RoleAssignment
 from kxray.data.schema import Schema
 from kxray.data.targets import build_target
@@ -98,23 +99,31 @@ def build_dataset(table: TypedTable) -> Dataset:
 
 def build_unchecked_dataset(table: TypedTable) -> Dataset:
     """As `build_dataset`, but accepts columns that could not be parsed unambiguously."""
-    rows, options = table.rows, table.rows.options
-    by_role = {role: table.columns[name] for role, name in table.assignment.column_by_role.items()}
+    rows, options, by_role = table.rows, table.rows.options, _columns_by_role(table)
     usable, left_out_warnings = usable_rows(rows, by_role)
     kept = _sample(table, table.in_use, usable)
+    is_sample = len(kept) < len(usable) or rows.is_sample
+    sample_warnings = [_sample_warning(len(kept), rows.matching)] if is_sample else []
+    weights = by_role["weight"].values[kept] if "weight" in by_role else None
+    target: Target | None = None
+    if "duration" in by_role:
+        known = known_outcomes(table, by_role, kept, weights)
+        kept, target, weights = known.rows, known.target, known.weights
+        left_out_warnings += known.warnings
+    elif "target" in by_role:
+        target = build_target(by_role["target"], kept, options)
     groups, group_names, group_warnings = None, None, list[Notice]()
     if "group" in by_role:
         groups, group_names, group_warnings = group_codes(by_role["group"], kept)
-    is_sample = len(kept) < len(usable) or rows.is_sample
     inputs = table.frame(table.input_names, kept)
     texts = [name for name in table.input_names if table.kinds[name] == "text"]
     return Dataset(
         inputs=inputs,
-        target=build_target(by_role["target"], kept, options) if "target" in by_role else None,
+        target=target,
         groups=groups,
         group_names=group_names,
         times=comparable_times(by_role["time"], kept, table.schema) if "time" in by_role else None,
-        weights=by_role["weight"].values[kept] if "weight" in by_role else None,
+        weights=weights,
         requested=table.frame(table.assignment.requested, kept),
         columns_by_request=table.assignment.columns_by_request,
         schema=table.schema,
@@ -125,9 +134,23 @@ def build_unchecked_dataset(table: TypedTable) -> Dataset:
             *left_out_warnings,
             *group_warnings,
             *text_warnings(inputs[texts], options),
-            *([_sample_warning(len(kept), rows.matching)] if is_sample else []),
+            *sample_warnings,
         ),
     )
+
+
+def _columns_by_role(table: TypedTable) -> dict[Role, ParsedColumn]:
+    """The column of each single role. A second table without a target needs no duration."""
+    by_role = {role: table.columns[name] for role, name in table.assignment.column_by_role.items()}
+    duration, name = by_role.pop("duration", None), table.rows.options.duration
+    if name is None or "target" not in by_role:
+        return by_role
+    if duration is None:
+        raise InputError(
+            f"'{table.rows.reader.name}' has a target, but not the --duration column '{name}'. "
+            "Add it."
+        )
+    return by_role | {"duration": as_durations(table.rows, duration)}
 
 
 @dataclass(frozen=True)

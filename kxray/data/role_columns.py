@@ -1,16 +1,18 @@
-"""The columns of --group, --time and --weight, and the rows that these or the target rule out."""
+"""The columns of --group, --time, --weight and --duration, and the rows that are ruled out."""
 
 from collections.abc import Iterator, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
+import pyarrow as pa
 
 from kxray.core import Bools, Floats, InputError, Ints, Notice, Role
 from kxray.core.vocabulary import WarningCode
 from kxray.data.schema import Schema
 from kxray.io.cells.column import ParsedColumn
+from kxray.io.cells.dates import read_times
 from kxray.io.cells.labels import to_labels
 from kxray.io.rows import SourceRows
 from kxray.stats.sampling import effective_count
@@ -58,10 +60,35 @@ def read_role_column(rows: SourceRows, name: str, role: Role) -> ParsedColumn:
     return column
 
 
+def as_durations(rows: SourceRows, column: ParsedColumn) -> ParsedColumn:
+    """The column of --duration as numbers of 0 or more. Spans such as "12 days" become seconds."""
+    name = column.name
+    if column.is_labels and column.distinct:
+        spans = column.values.categories
+        seconds = read_times(pa.array(spans.tolist(), pa.string()), minutes_first=False)
+        if not np.isnan(seconds).any():
+            column = replace(column, values=np.r_[seconds, np.nan][column.values.codes])
+    if column.distinct and not column.is_numbers:
+        raise InputError(
+            f"--duration needs numbers or time spans, and '{name}' holds "
+            f"{'labels' if column.is_labels else 'dates'}. Give the time from each row's start to "
+            "its event, or to the end of its observation."
+        )
+    if not column.distinct:
+        raise InputError(f"--duration '{name}' is blank in every row. Name another column.")
+    if (is_negative := column.values < 0).any():
+        place = rows.source.place(name, rows.positions[is_negative.argmax()])
+        raise InputError(
+            f"--duration needs times of 0 or more, and '{name}' is "
+            f"{column.values[is_negative.argmax()]:g} on {place}. Mend it, or use --where."
+        )
+    return column
+
+
 def usable_rows(
     rows: SourceRows, by_role: Mapping[Role, ParsedColumn]
 ) -> tuple[Ints, list[Notice]]:
-    """The loaded rows with a target, a time and a positive weight, and warnings about the rest."""
+    """The loaded rows with a target, times and a positive weight, and warnings about the rest."""
     is_usable, warnings = np.ones(len(rows.positions), dtype=bool), []
     for role, column in by_role.items():
         if role == "weight" and not column.unusable_reason:
@@ -139,6 +166,9 @@ def _exclusions(rows: SourceRows, role: Role, column: ParsedColumn) -> Iterator[
         if role == "target" and rows.options.labelled_only:
             caveat = "If some outcomes are known sooner than others, the scores lean towards those."
             blanks = blanks._replace(code="no_labels", caveat=caveat)
+        if role == "duration":
+            caveat = "A row without the event needs the time for which it was observed."
+            blanks = blanks._replace(caveat=caveat)
         yield blanks
         if column.is_numbers:
             is_infinite = np.isinf(column.values)

@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from kxray.core import InputError, Kind, Options, Role
 from kxray.io.names import find_column, match_columns, named_without_glob
 
-SINGLE_COLUMN_ROLES: tuple[Role, ...] = ("target", "group", "time", "weight")
+SINGLE_COLUMN_ROLES: tuple[Role, ...] = ("target", "group", "time", "weight", "duration")
 
 
 @dataclass(frozen=True)
@@ -102,7 +102,8 @@ def assign_roles(
 
 
 def _single_columns(names: Sequence[str], options: Options) -> dict[Role, str]:
-    """The column of each of --target, --group, --time and --weight that is given."""
+    """The column of each of --target, --group, --time, --weight and --duration that is given."""
+    _check_event_options(options)
     by_role = {
         role: find_column(typed, names, f"--{role}")
         for role in SINGLE_COLUMN_ROLES
@@ -111,4 +112,20 @@ def _single_columns(names: Sequence[str], options: Options) -> dict[Role, str]:
     for role, name in by_role.items():
         if role != "target" and name == by_role.get("target"):
             raise InputError(f"'{name}' cannot be both the target and --{role}.")
+        if role != "duration" and name == by_role.get("duration"):
+            raise InputError(f"'{name}' cannot be both --duration and --{role}.")
     return by_role
+
+
+def _check_event_options(options: Options) -> None:
+    if (options.duration is None) != (options.within is None):
+        raise InputError(
+            "--duration COL and --within N go together: the time until the event or the end of "
+            "observation, and the time within which to predict it. Pass both, or neither."
+        )
+    if options.duration is not None and options.horizon is not None:
+        raise InputError(
+            "--duration is for one row a subject, and --horizon for series. Leave one of them out."
+        )
+    if options.duration is not None and options.target is None:
+        raise InputError("--duration is the time until an event. Name its column with --target.")
