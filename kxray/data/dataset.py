@@ -12,6 +12,7 @@ from kxray.data.column_warnings import ambiguity_warnings
 from kxray.data.outcomes import Target
 from kxray.data.role_columns import as_durations, comparable_times, group_codes, usable_rows
 from kxray.data.roles import ColumnRequest, RoleAssignment
+from kxray.data.row_sample import sample_keeping_classes, uniform_sample
 from kxray.data.schema import Schema
 from kxray.data.targets import build_target
 from kxray.data.text import text_warnings
@@ -21,7 +22,6 @@ from kxray.io.cells.strings import as_written
 from kxray.io.formats.opening import Source
 from kxray.io.names import matching_columns
 from kxray.io.rows import OpenSource
-from kxray.io.samples import sample_by_content
 
 __all__ = ["ColumnRequest", "Source"]  # for the type checker: callers import these from here
 
@@ -78,33 +78,41 @@ def load_dataset(
     schema: Schema | None = None,
     cap: int | None = None,
     inputs: bool = True,
+    by_class: bool = False,
 ) -> Dataset:
     """The dataset of at most `cap` rows of a source, read with another table's `schema` if given.
 
     Columns that the schema lacks are not inputs, and without `inputs` none are.
     """
     opened = OpenSource(source, options, schema)
-    return build_dataset(plan_table(opened, options, requests, cap=cap, inputs=inputs).read())
+    table = plan_table(opened, options, requests, cap=cap, inputs=inputs).read()
+    return build_dataset(table, by_class=by_class)
 
 
-def build_dataset(table: TypedTable) -> Dataset:
+def build_dataset(table: TypedTable, *, by_class: bool = False) -> Dataset:
     """The dataset of the table's usable rows, or of a sample of them.
 
-    Raises an InputError if a column in use could not be parsed unambiguously.
+    The sample is uniform. With `by_class`, one that would hold too few rows of a class is
+    stratified, and has weights. Raises an InputError if a column in use could not be parsed
+    unambiguously.
     """
     for doubt in table.ambiguity_warnings():
         raise InputError(doubt.message)
-    return build_unchecked_dataset(table)
+    return build_unchecked_dataset(table, by_class=by_class)
 
 
-def build_unchecked_dataset(table: TypedTable) -> Dataset:
+def build_unchecked_dataset(table: TypedTable, *, by_class: bool = False) -> Dataset:
     """As `build_dataset`, but accepts columns that could not be parsed unambiguously."""
     rows, options, by_role = table.rows, table.rows.options, _columns_by_role(table)
     usable, left_out_warnings = usable_rows(rows, by_role)
-    kept = _sample(table, table.in_use, usable)
+    if by_class and "target" in by_role:
+        sample = sample_keeping_classes(table, by_role["target"], usable)
+    else:
+        sample = uniform_sample(table, table.in_use, usable)
+    kept, weights = sample.rows, sample.weights
     is_sample = len(kept) < len(usable) or rows.is_sample
-    sample_warnings = [_sample_warning(len(kept), rows.matching)] if is_sample else []
-    weights = by_role["weight"].values[kept] if "weight" in by_role else None
+    if "weight" in by_role:
+        weights = by_role["weight"].values[kept] * (1 if weights is None else weights)
     target: Target | None = None
     if "duration" in by_role:
         known = known_outcomes(table, by_role, kept, weights)
@@ -134,7 +142,7 @@ def build_unchecked_dataset(table: TypedTable) -> Dataset:
             *left_out_warnings,
             *group_warnings,
             *text_warnings(inputs[texts], options),
-            *sample_warnings,
+            *([sample.notice(rows.matching)] if is_sample else []),
         ),
     )
 
@@ -205,7 +213,8 @@ def plan_raw_table(
 
 def build_raw_table(table: TypedTable) -> RawTable:
     rows, columns = table.rows, list(table.columns.values())
-    kept = _sample(table, columns, np.arange(len(rows.positions)))
+    sample = uniform_sample(table, columns, np.arange(len(rows.positions)))
+    kept = sample.rows
     frame = table.frame(table.columns, kept)
     text = {n: as_written(rows.cells.pop(n).take(kept)).to_pandas().array for n in table.columns}
     return RawTable(
@@ -216,26 +225,9 @@ def build_raw_table(table: TypedTable) -> RawTable:
             *rows.source.warnings,
             *ambiguity_warnings(columns),
             *(warning for c in columns for warning in c.warnings if warning.code == "layout"),
-            *([_sample_warning(len(kept), rows.matching)] if len(kept) < rows.matching else []),
+            *([sample.notice(rows.matching)] if len(kept) < rows.matching else []),
         ),
         matching=rows.matching,
         schema=table.schema,
         unusable_reasons={c.name: c.unusable_reason for c in columns if c.unusable_reason},
     )
-
-
-def _sample(table: TypedTable, columns: Sequence[ParsedColumn], rows: Ints) -> Ints:
-    """A sample of at most `table.cap` of `rows`, which does not depend on the order of rows."""
-    if table.cap is None or len(rows) <= table.cap:
-        return rows
-    by_name = sorted(columns, key=lambda column: (column.name.casefold(), column.name))
-    values = (column.values for column in by_name)
-    return sample_by_content(values, rows, table.cap, table.rows.options.seed)
-
-
-def _sample_warning(used: int, matching: int) -> Notice:
-    message = (
-        f"Used a uniform sample of {used:,} of the {matching:,} rows. --max-rows changes its "
-        "size, and --seed which rows."
-    )
-    return Notice("sampled", (), message)

@@ -21,7 +21,7 @@ from kxray.io.formats.opening import Source, open_source
 from kxray.io.formats.reader import Reader
 from kxray.io.joining import Join
 from kxray.io.names import matching_columns, normalized_name
-from kxray.io.samples import Reservoir
+from kxray.io.samples import HeldStrata, Reservoir
 from kxray.io.table_format import ColumnFormat, TableFormat
 from kxray.io.where import RowExpression
 
@@ -251,6 +251,7 @@ class SourceRows:
         self.is_sample = False  # whether the rows held are fewer than those that could be used
         self.cells: dict[str, pa.ChunkedArray] = {}
         self.positions: Ints = np.zeros(0, dtype=np.int64)  # in the source, of the rows held
+        self.strata: HeldStrata | None = None  # set if rows beyond a uniform sample are held
         self._cap, self._limit, self._target = cap, limit, target
         self._types_by_option = _types_by_option(options, source.names)
         verbatim = {name for name, wanted in self._types_by_option.items() if wanted == "verbatim"}
@@ -304,7 +305,7 @@ class SourceRows:
         return True
 
     def finish(self) -> None:
-        self.cells, self.positions = self._reservoir.take_rows()
+        self.cells, self.positions, self.strata = self._reservoir.take_rows()
         self.is_sample = self._reservoir.is_sample
         self._blanks = dict(zip(self.held_names, self._reservoir.blanks, strict=True))
         del self._reservoir

@@ -1,4 +1,4 @@
-"""Seeded uniform samples of rows, from a stream of batches or from a table in memory."""
+"""Seeded samples of rows, from a stream of batches or from a table in memory."""
 
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
@@ -6,11 +6,13 @@ from typing import Any
 
 import numpy as np
 import pyarrow as pa
+import pyarrow.compute as pc
 
 from kxray.core import Bools, Floats, Ints
 from kxray.io.cells.blanks import empty_and_marker_masks
 from kxray.io.cells.numbers import plain_numbers
-from kxray.stats.hashing import random_keys, row_hashes
+from kxray.io.limits import MOST_CLASSES
+from kxray.stats.hashing import Hashes, random_keys, row_hashes
 
 
 @dataclass(frozen=True)
@@ -29,12 +31,71 @@ class ReservoirLimits:
 RESERVOIR_LIMITS = ReservoirLimits()
 
 
+@dataclass(frozen=True)
+class ClassQuotas:
+    """How many rows of each class a sample should hold. All are judgements."""
+
+    rows: int = 100  # which give a class's recall to within 0.1
+    share: float = 0.005  # of the sample, if that is more
+    # The share of the sample that all quotas together may take, which bounds the loss of precision.
+    max_total_share: float = 0.25
+
+
+CLASS_QUOTAS = ClassQuotas()
+
+
+def rows_for_each_class(size: int, classes: int) -> int:
+    """The number of rows that a sample of this size should have of every class that has them."""
+    wanted = max(CLASS_QUOTAS.rows, CLASS_QUOTAS.share * size)
+    return int(min(wanted, CLASS_QUOTAS.max_total_share * size / classes))
+
+
+@dataclass(frozen=True)
+class HeldStrata:
+    """For each row of a reservoir that holds extra rows of the target's rare values."""
+
+    is_uniform: Bools  # whether it is in the uniform sample
+    weights: Floats  # the source's rows with its value, over those that are held
+
+
+class _TargetValues:
+    """The distinct cells of a streamed target, with each one's count and highest kept priority."""
+
+    def __init__(self, cells: Any) -> None:
+        self._values = pa.array([], cells.type)
+        self.counts = np.zeros(0, np.int64)
+        self.thresholds = np.zeros(0)
+
+    def count(self, cells: Any) -> Ints | None:
+        """The codes of new cells, which are counted. None if there are too many to be classes."""
+        self._values = pc.unique(pa.concat_arrays([self._values, pc.unique(cells)]))
+        if len(self._values) > MOST_CLASSES:
+            return None
+        new, codes = len(self._values) - len(self.counts), self.codes(cells)
+        self.counts = np.pad(self.counts, (0, new)) + np.bincount(codes, None, len(self._values))
+        # A row without a target has a priority of 1 or more, and is never kept for its value.
+        self.thresholds = np.r_[self.thresholds, np.full(new, np.nextafter(1, 0))]
+        return codes
+
+    def codes(self, cells: Any) -> Ints:
+        return np.asarray(pc.index_in(cells, self._values), np.int64)
+
+    def lower_thresholds(self, codes: Ints, priorities: Floats, sample_size: int) -> None:
+        """Set each value's threshold so that it keeps `rows_for_each_class` of these rows."""
+        quota = max(rows_for_each_class(sample_size, len(self.counts)), 1)
+        is_last = _ranks_within(codes, priorities) == quota - 1
+        np.minimum.at(self.thresholds, codes[is_last], priorities[is_last])
+
+
 class Reservoir:
     """The rows of a stream of batches: all of them, or a reservoir sample once they are too many.
 
     Each row draws a uniform priority in [0, 1), and the sample is the rows with the lowest. A row
     whose target is missing has 1 added, so such rows are dropped first. With no `cap`, every row is
     kept. Missing values are counted in all rows, whether kept or not.
+
+    While the target has few enough values to be classes, the rows of lowest priority of each value
+    are held too, so that a rare class is not lost.
     """
 
     def __init__(
@@ -50,6 +111,8 @@ class Reservoir:
         self._positions: list[Ints] = []
         self._priorities: list[Floats] = []
         self._bytes, self._sample_size, self._threshold = 0, 0, np.inf
+        self._values: _TargetValues | None = None
+        self._extra_rows = 0  # held for their target's value alone, as of the last trim
 
     @property
     def is_sample(self) -> bool:
@@ -67,23 +130,38 @@ class Reservoir:
             self._priorities[-1] += _is_missing(batch[self._target])
         if self._is_sampling:
             self._count_blanks([cells.chunks for cells in batch.columns], len(batch))
-            chosen = self._priorities[-1] <= self._threshold
+            chosen = self._priorities[-1] <= self._thresholds_after_counting(batch)
             batch, positions = batch.filter(chosen), positions[chosen]
             self._priorities[-1] = self._priorities[-1][chosen]
         self._hold(batch, positions)
         if not self._is_sampling:
             self._start_sampling_if_full(batch, self._cap)
-        held = sum(map(len, self._priorities))
+        held = sum(map(len, self._priorities)) - self._extra_rows
         if self._is_sampling and held > RESERVOIR_LIMITS.growth_before_trim * self._sample_size:
             self._trim()
 
-    def take_rows(self) -> tuple[dict[str, pa.ChunkedArray], Ints]:
-        """The kept rows' cells and positions, in order. The reservoir lets go of them."""
+    def take_rows(self) -> tuple[dict[str, pa.ChunkedArray], Ints, HeldStrata | None]:
+        """The kept rows' cells, positions and strata, in order. The reservoir lets go of them."""
         if self._is_sampling:
             self._trim()
+        strata = None
+        if self._values and self._extra_rows:
+            codes = self._values.codes(self._held_targets())
+            weights = self._values.counts[codes] / np.bincount(codes)[codes]
+            strata = HeldStrata(self._priorities[0] <= self._threshold, weights)
         cells = dict(zip(self._names, map(pa.chunked_array, self._chunks), strict=True))
         self._chunks = []
-        return cells, np.concatenate(self._positions)
+        return cells, np.concatenate(self._positions), strata
+
+    def _held_targets(self) -> pa.ChunkedArray:
+        return pa.chunked_array(self._chunks[self._names.index(str(self._target))])
+
+    def _thresholds_after_counting(self, batch: pa.Table) -> Floats | float:
+        """The priority that each row of a new batch must not exceed."""
+        if self._values and (codes := self._values.count(batch[self._target])) is not None:
+            return np.maximum(self._threshold, self._values.thresholds[codes])
+        self._values = None
+        return self._threshold
 
     def _hold(self, batch: pa.Table, positions: Ints) -> None:
         self._positions.append(positions)
@@ -103,6 +181,9 @@ class Reservoir:
             self._is_sampling = True
             self._sample_size = max(cap, min(self.seen - 1, limits.min_sample_rows))
             self._count_blanks(self._chunks, self.seen)
+            if self._target is not None:
+                values = _TargetValues(cells := self._held_targets())
+                self._values = None if values.count(cells) is None else values
 
     def _count_blanks(self, columns: list[list[Any]], rows: int) -> None:
         """Add to `blanks` the counts in these columns, each a list of chunks with `rows` in all."""
@@ -123,6 +204,12 @@ class Reservoir:
         priorities = np.concatenate(self._priorities)
         self._threshold = np.partition(priorities, self._sample_size - 1)[self._sample_size - 1]
         chosen = priorities <= self._threshold
+        uniform_rows = int(chosen.sum())
+        if self._values:
+            codes = self._values.codes(self._held_targets())
+            self._values.lower_thresholds(codes, priorities, self._sample_size)
+            chosen |= priorities <= self._values.thresholds[codes]
+        self._extra_rows = int(chosen.sum()) - uniform_rows
         self._priorities = [priorities[chosen]]
         self._positions = [np.concatenate(self._positions)[chosen]]
         mask = pa.array(chosen)
@@ -133,10 +220,28 @@ class Reservoir:
 
 def sample_by_content(columns: Iterable[Any], rows: Ints, size: int, seed: int) -> Ints:
     """A uniform sample of `rows`, by a seeded hash of their values, whatever their order."""
-    draws = random_keys(row_hashes(columns, rows.max() + 1)[rows], seed)
     chosen = np.zeros(len(rows), dtype=bool)
-    chosen[np.argpartition(draws, size - 1)[:size]] = True
+    chosen[np.argpartition(_draws(columns, rows, seed), size - 1)[:size]] = True
     return rows.compress(chosen)
+
+
+def stratified_by_content(
+    columns: Iterable[Any], rows: Ints, strata: Ints, sizes: Ints, seed: int
+) -> Bools:
+    """A mask of `rows` that has `sizes[k]` of stratum k, drawn as by `sample_by_content`."""
+    return np.asarray(_ranks_within(strata, _draws(columns, rows, seed)) < sizes[strata])
+
+
+def _draws(columns: Iterable[Any], rows: Ints, seed: int) -> Hashes:
+    return random_keys(row_hashes(columns, rows.max() + 1)[rows], seed)
+
+
+def _ranks_within(strata: Ints, keys: Floats | Hashes) -> Ints:
+    """Each key's rank, from 0, among those of its stratum."""
+    order, counts = np.lexsort((keys, strata)), np.bincount(strata)
+    ranks = np.empty(len(keys), np.int64)
+    ranks[order] = np.arange(len(keys)) - np.repeat(counts.cumsum() - counts, counts)
+    return ranks
 
 
 def _is_missing(cells: Any) -> Bools:

@@ -1,9 +1,12 @@
 """From a source to a study: of independent rows or, with --horizon, of series."""
 
 from collections.abc import Sequence
+from dataclasses import replace
+
+import numpy as np
 
 from kxray.core import InputError, Options
-from kxray.data.dataset import ColumnRequest, Source, build_dataset
+from kxray.data.dataset import ColumnRequest, Dataset, Source, build_dataset
 from kxray.data.typed_table import TypedTable, read_table
 from kxray.io.rows import OpenSource
 from kxray.models.encoded import learnable_target
@@ -30,17 +33,24 @@ def read_for_study(
 def study_of(table: TypedTable, test: Source | None = None) -> Study:
     options = table.rows.options
     if options.horizon is None:
-        dataset = build_dataset(table)
+        dataset = build_dataset(table, by_class=True)
         learnable_target(dataset)  # a fault of the main table is told before one of the test table
-        return Study(
-            dataset, options, None if test is None else GivenTestTable.read(test, dataset, options)
-        )
+        given = None if test is None else _test_table(test, dataset, options)
+        return Study(dataset, options, given)
     if test is not None:
         raise InputError(
             "With --horizon, each forecast needs the rows before it, and the later rows are tested "
             "anyway. Put the rows of --test in the same file."
         )
     return ForecastStudy(history_of(table), options)
+
+
+def _test_table(source: Source, training: Dataset, options: Options) -> GivenTestTable:
+    """The test table. Its rows have weights whenever the training rows do, if only of 1."""
+    test = GivenTestTable.read(source, training, options)
+    if training.weights is None or test.scored is None or test.scored.weights is not None:
+        return test
+    return replace(test, scored=replace(test.scored, weights=np.ones(len(test.scored.inputs))))
 
 
 def _check_series_options(options: Options) -> None:

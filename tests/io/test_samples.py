@@ -1,8 +1,10 @@
 import numpy as np
 import pandas as pd
 import pytest
+from pytest import approx
 from scipy import stats
 
+import kxray
 from kxray import InputError
 from kxray.core.options import Options
 from kxray.data.dataset import load_dataset
@@ -53,6 +55,62 @@ def test_without_a_cap_every_row_is_kept(streaming, source):
 def test_a_table_that_fits_in_memory_gives_one_sample_in_any_order():
     shuffled = TABLE.sample(frac=1, random_state=0)[["y", "x", "holed"]]
     assert set(loaded(TABLE, cap=500).inputs.x) == set(loaded(shuffled, cap=500).inputs.x)
+
+
+RARE = TABLE.assign(y=TABLE.y.where(TABLE.index % 600 != 7, "fraud"))  # 10 rows
+
+
+def by_class(source, cap=600, **options):
+    return load_dataset(source, Options(target="y", **options), cap=cap, by_class=True)
+
+
+@pytest.fixture(params=["whole", "streamed"])
+def read_either_way(request):
+    if request.param == "streamed":
+        request.getfixturevalue("streaming")
+
+
+@pytest.mark.parametrize("as_csv", [False, True])
+def test_a_sample_by_class_keeps_a_rare_one_at_its_true_share(read_either_way, tmp_path, as_csv):
+    found = by_class(saved(tmp_path, RARE.to_csv(index=False)) if as_csv else RARE)
+    codes = found.target.codes
+    assert (len(codes), np.bincount(codes)[2]) == (600, 10)
+    assert np.bincount(codes, found.weights) == approx([2_990, 3_000, 10])
+    assert stats.kstest(found.inputs.x / ROWS, "uniform").pvalue > 0.01
+    assert "more than their share of 'fraud'" in warned(found, "sampled")[0].message
+
+
+def test_a_rare_class_with_rows_to_spare_gets_its_quota(read_either_way):
+    found = by_class(TABLE.assign(y=1 * (TABLE.index % 20 == 0)), cap=400)
+    assert np.bincount(found.target.codes).tolist() == [350, 50]
+    assert np.bincount(found.target.codes, found.weights) == approx([5_700, 300])
+
+
+def test_a_sample_with_enough_of_every_class_stays_uniform(read_either_way):
+    found = by_class(TABLE)
+    assert found.weights is None and found.inputs.equals(loaded(TABLE, 600, target="y").inputs)
+
+
+def test_a_uniform_sample_has_none_of_the_rows_held_for_a_rare_class(streaming):
+    found = loaded(RARE, 600, target="y")
+    assert found.weights is None and found.inputs.index.equals(loaded(RARE, 600).inputs.index)
+
+
+def test_a_sample_by_class_ignores_the_order_of_rows_and_keeps_their_weights():
+    table = RARE.assign(w=3)
+    found, shuffled = (
+        by_class(t, weight="w") for t in (table, table.sample(frac=1, random_state=0))
+    )
+    assert set(found.inputs.x) == set(shuffled.inputs.x)
+    assert found.weights.sum() == approx(3 * ROWS)
+
+
+def test_a_sample_by_class_predicts_a_test_table_at_the_true_rate(tmp_path):
+    rng = np.random.default_rng(0)
+    table = pd.DataFrame({"x": rng.normal(size=ROWS), "y": 1 * (TABLE.index % 50 == 0)})
+    options = {"max_rows": 200, "effort": "quick", "save_predictions": tmp_path / "p.csv"}
+    kxray.achievable(table[:5_000], target="y", test=table[5_000:], **options)
+    assert pd.read_csv(tmp_path / "p.csv").p_1.mean() == approx(0.02, abs=0.015)
 
 
 def test_only_the_needed_columns_of_a_large_file_are_read(tmp_path, request):
