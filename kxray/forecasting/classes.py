@@ -4,12 +4,11 @@ from dataclasses import replace
 
 import numpy as np
 
-from kxray.core import Floats
+from kxray.core import Floats, Ints
 from kxray.forecasting.problem import ForecastProblem, ScoresByMetric, rescaled
 from kxray.information import classes
 from kxray.information.fit import Fit
-from kxray.metrics.null_model import null_scores
-from kxray.metrics.table import reported, scores
+from kxray.metrics.table import scores
 from kxray.models.cross_validation import CrossValidation
 
 # Set by judgement: the prior sample size for the pool's weights, and the number of EM iterations.
@@ -20,14 +19,14 @@ class ClassForecastProblem(ForecastProblem):
     def score(self, forecasts: Floats) -> Fit:
         return classes.score(self, forecasts, self.folds)
 
-    def average_scores(self) -> ScoresByMetric:
-        return null_scores(self.truth, reported(self.truth))
-
     def autoregression_series(self) -> Floats:
         return self.history.target.as_bounded_numbers()
 
     def scaled(self, errors: Floats) -> Floats:
         return errors
+
+    def _score_average(self) -> ScoresByMetric:
+        return self.score(self._earlier_shares(self.history.series[self.order])).metrics
 
     def _score_naive(self, forecasts: Floats) -> ScoresByMetric:
         prediction = self.target.prediction(self._transition_probabilities(forecasts)[self.scored])
@@ -59,11 +58,15 @@ class ClassForecastProblem(ForecastProblem):
 
     def _transition_probabilities(self, naive: Floats) -> Floats:
         """[rows, classes]: how often each class has followed the one that `naive` forecasts."""
-        codes, count = naive.astype(int), self.target.class_count
+        return self._earlier_shares(naive.astype(int))
+
+    def _earlier_shares(self, codes: Ints) -> Floats:
+        """[rows, classes]: the classes' smoothed shares in the training rows of the same code."""
+        count = self.target.class_count
         probabilities = np.zeros((len(codes), count))
         for fold in self.folds:
             cells = codes[fold.train] * count + self.target.outcomes[fold.train].astype(int)
-            table = np.bincount(cells, minlength=count**2).reshape(count, -1)
+            table = np.bincount(cells, minlength=(codes.max() + 1) * count).reshape(-1, count)
             table = table + (table.sum(axis=0) + 0.5) / (table.sum() + 0.5 * count)
             rows = slice(None) if fold is self.folds[0] else fold.test
             probabilities[rows] = (table / table.sum(axis=1, keepdims=True))[codes[rows]]

@@ -2,6 +2,7 @@
 
 import math
 from dataclasses import dataclass
+from typing import Literal
 
 import numpy as np
 
@@ -50,13 +51,20 @@ class Horizon:
     tested_from: str
     tested_to: str
     baselines: NaiveScores
-    average: dict[MetricName, Estimate]  # of each series' mean so far, or the classes' shares
+    average: dict[MetricName, Estimate]  # of each series' mean so far, or its classes' shares
     metric: MetricName
-    # The season of the baseline forecast; None if the baseline is the last value.
+    baseline: Literal["naive", "seasonal", "average"]  # whichever does best by `metric`
+    # The season of the baseline forecast; None unless that is seasonal.
     baseline_season: str | None
     gain: Estimate  # over the baseline
     gain_over_average: Estimate
     tracks: tuple[Track, ...]
+
+    @property
+    def baseline_scores(self) -> dict[MetricName, Estimate]:
+        """The scores of the forecast that `baseline` names."""
+        naive = self.baselines.seasonal if self.baseline == "seasonal" else self.baselines.naive
+        return self.average if self.baseline == "average" else naive
 
 
 def describe_horizon(
@@ -64,7 +72,7 @@ def describe_horizon(
 ) -> Horizon:
     """`model` is an audited forecast of the scored rows."""
     history, lagged, truth = problem.history, problem.lagged, problem.truth
-    tested, clock, average = problem.order[problem.scored], history.clock, problem.average_scores()
+    tested, clock, average = problem.order[problem.scored], history.clock, problem.average_scores
     baseline, reached = problem.baseline_scores()[metric], fit.metrics[metric]
     season = next((n for n, by in problem.scores_by_season.items() if by[metric] is baseline), None)
     return Horizon(
@@ -83,6 +91,7 @@ def describe_horizon(
         ),
         average=intervals(average, truth),
         metric=metric,
+        baseline="seasonal" if season else "average" if baseline is average[metric] else "naive",
         baseline_season=None if season is None else clock.season_name(season),
         gain=error_reduction(metric, baseline, reached, truth),
         gain_over_average=error_reduction(metric, average[metric], reached, truth),

@@ -44,7 +44,7 @@ class NumberForecastProblem(ForecastProblem):
         return Problem(data, self.blocks, self.scored, self.sampling, periods=self.periods)
 
     def target_scale(self) -> TargetScale:
-        """The entropy and RMSE of the naive forecast's errors, in the target's own unit."""
+        """The entropy and RMSE of the baseline forecast's errors, in the target's own unit."""
         (on_errors, naive), sizes = self._on_naive_errors, self.base.scale[self.scored]
         entropy = (scale := on_errors.target_scale()).entropy
         if not scale.discrete:
@@ -62,9 +62,6 @@ class NumberForecastProblem(ForecastProblem):
         predictions = Predictions(self.target.prediction(forecasts[self.scored]), by_metric)
         log_scores = numbers.log_scores(predicted, on_errors, self.folds)
         return Fit.scoring(self.truth, predictions, log_scores)
-
-    def average_scores(self) -> ScoresByMetric:
-        return self._score_naive(self.average)
 
     def autoregression_series(self) -> Floats:
         return self.history.target.outcomes.astype(float)
@@ -101,18 +98,23 @@ class NumberForecastProblem(ForecastProblem):
 
     @cached_property
     def _on_naive_errors(self) -> tuple[Problem, Floats]:
-        """The problem of predicting the better naive forecast's scaled errors, and that forecast.
+        """The problem of predicting the baseline forecast's scaled errors, and that forecast.
 
         Information is measured on these errors, so that a trend does not count as information.
         """
         values = self.target.outcomes.astype(float)
         unit = unit_of(values)
         naive = min(
-            (self.lagged.naive, *self.lagged.seasonal_naive.values()),
+            (self.lagged.naive, *self.lagged.seasonal_naive.values(), self.average),
             key=lambda each: self.sampling.mean(((values - each)[self.scored] / unit) ** 2).value,
         )
         errors = Numbers(self.target.name, self.scaled(values - naive))
         return self.residual_problem.with_target(errors), naive
+
+    def _score_average(self) -> ScoresByMetric:
+        # On skewed noise, a median would beat the mean by MAE with nothing to forecast.
+        by_metric = self._point_forecasts(self.average, reported(self.truth))
+        return scores(self.truth, self.target.prediction(self.average[self.scored]), by_metric)
 
     def _score_naive(self, forecasts: Floats) -> ScoresByMetric:
         truth, scored = self.truth, forecasts[self.scored]

@@ -1,4 +1,4 @@
-"""A problem whose inputs are lagged, and whose baseline is a naive forecast."""
+"""A problem whose inputs are lagged, and whose baseline is a naive forecast or the average."""
 
 from abc import ABC, abstractmethod
 from dataclasses import dataclass
@@ -39,12 +39,18 @@ class ForecastProblem(Problem, ABC):
         """The scores of each seasonal naive forecast, by the length of its season."""
         return {n: self._score_naive(values) for n, values in self.lagged.seasonal_naive.items()}
 
+    @cached_property
+    def average_scores(self) -> ScoresByMetric:
+        """The scores of forecasting each series' earlier mean, or its earlier class shares."""
+        return self._score_average()
+
     def seasonal_naive_scores(self) -> ScoresByMetric:
         """The best seasonal naive score for each metric; without seasons, the naive score."""
         return _best_scores(*self.scores_by_season.values() or [self.naive_scores])
 
     def baseline_scores(self) -> ScoresByMetric:
-        return _best_scores(self.seasonal_naive_scores(), self.naive_scores)
+        """For each metric, the best of the last season's value, the last value and the average."""
+        return _best_scores(self.seasonal_naive_scores(), self.naive_scores, self.average_scores)
 
     def curve_prior(self) -> CurvePrior:
         return SERIES_PRIOR
@@ -57,16 +63,15 @@ class ForecastProblem(Problem, ABC):
         """Scores these forecasts: probabilities or means for all of the problem's rows."""
 
     @abstractmethod
-    def average_scores(self) -> ScoresByMetric:
-        """The scores of forecasting each series' running mean, or the class frequencies."""
-
-    @abstractmethod
     def autoregression_series(self) -> Floats:
         """The target as one number for each row of the history."""
 
     @abstractmethod
     def scaled(self, errors: Floats) -> Floats:
         """Puts errors in `autoregression_series` on a scale that is common to all series."""
+
+    @abstractmethod
+    def _score_average(self) -> ScoresByMetric: ...
 
     @abstractmethod
     def _score_naive(self, forecasts: Floats) -> ScoresByMetric: ...

@@ -10,7 +10,10 @@ from kxray.reporting.wording import counted, metric_formatter, metric_prose_form
 
 
 def naive_forecast_name(horizon: Horizon) -> str:
-    """The naive forecast in words, as in "last week's value"."""
+    """The baseline forecast in words, as in "last week's value"."""
+    if horizon.baseline == "average":
+        is_number = metric_named(horizon.metric).task == "regression"
+        return "the plain average" if is_number else "the classes' usual shares"
     if (season := horizon.baseline_season) is None:
         return "the last value"
     if season == "day":

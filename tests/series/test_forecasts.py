@@ -28,6 +28,32 @@ def test_a_random_walk_cannot_be_forecast():
     assert "Season: none found." in str(result)
 
 
+def test_white_noise_is_set_against_its_earlier_mean(tmp_path):
+    table = dated(50 + NOISE[0, :400])
+    result, predicted = saved(table, tmp_path)
+    earlier_mean = table.y.expanding().mean().shift(1)[predicted.index]
+    expected = root_mean_squared_error(table.y[predicted.index], earlier_mean)
+    assert result.metrics["rmse"].baseline.value == approx(expected)
+    assert result.horizon.gain.low <= 0 and result.mutual_information.value < 0.02
+    assert result.horizon.baseline == "average" and "the plain average" in result.headline
+
+
+def test_skewed_noise_is_set_against_its_median():
+    # The median's absolute error for an exponential is ln 2, and the mean's 2 / e.
+    noise = np.random.default_rng(0).exponential(size=1200)
+    result = forecast(dated(noise), metric="mae")
+    assert result.metrics["mae"].baseline.value == approx(np.log(2), rel=0.05)
+    assert result.horizon.gain.low <= 0
+
+
+def test_random_classes_are_set_against_each_series_own_shares():
+    rng = np.random.default_rng(0)
+    table = pd.concat([dated(1 * (rng.random(400) < p), shop=f"s{p}") for p in (0.2, 0.8)])
+    result = forecast(table, series="shop")
+    assert result.metrics["accuracy"].baseline.value == approx(0.8, abs=0.04)
+    assert result.horizon.baseline == "average" and result.horizon.gain.low <= 0
+
+
 def test_series_of_any_scale_and_span_gain_what_theory_allows():
     parts = (
         dated(seasonal(300, seed=n) * 100.0 ** (n - 2), shop=f"s{n}")[20 * n : 300 - 10 * n]
