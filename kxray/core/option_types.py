@@ -33,6 +33,10 @@ def _may_be_estimator(value: Any) -> bool:
     return not isinstance(value, str | Real | list | tuple | dict)
 
 
+def _is_median(value: Any) -> bool:
+    return isinstance(value, str) and value == "median"
+
+
 _FILE = TextKind("FILE", str | PathLike[str], once=True)
 COLUMN_OR_VALUES = TextKind("COL", Any, once=True)
 INPUT_TABLE = replace(_FILE, python_type=Any, file_access="read", accepts_object=is_frame)
@@ -44,6 +48,7 @@ ColumnPattern = Annotated[str, TextKind("COLS")]
 # From Python, an array may be given. It is added to the table, and named here.
 ColumnOrValues = Annotated[str, COLUMN_OR_VALUES]
 Label = Annotated[str, TextKind("LABEL", str | float)]
+Threshold = Annotated[float, TextKind("T", float | str, accepts_object=_is_median)]
 Expression = Annotated[
     str, TextKind("EXPR", once=True, advice_if_repeated="Join the conditions with 'and'.")
 ]

@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass, fields
 from functools import partial
+from typing import Literal
 
 from kxray.core.declarations import FRACTION, NOT_NEGATIVE, POSITIVE, OptionSet, option
 from kxray.core.option_types import (
@@ -12,6 +13,7 @@ from kxray.core.option_types import (
     FolderOrName,
     InputFile,
     Label,
+    Threshold,
 )
 from kxray.core.vocabulary import DateOrder, Effort, Every, PredictionKind, SplitChoice, Task
 
@@ -55,8 +57,9 @@ class Options(OptionSet):
         "A model's probabilities, a column a class.", default=(), metavar="[NAME=]GLOB"
     )
     prediction_kind: PredictionKind | None = _prediction("Override what -p is read as.")
-    threshold: float | None = _prediction(
-        "Scores from here up are positive. Default: 0.5 for probabilities.", metavar="T"
+    threshold: Threshold | Literal["median"] | None = _prediction(
+        "Scores from here up are positive; 'median' for those above the rows' median. Default: "
+        "0.5 for probabilities."
     )
     labelled_only: bool = option(
         "Some labels have yet to come: score the rest, and count those.", default=False

@@ -192,3 +192,11 @@ def _permutation_p_value(centred: Floats, between: float, seed: int) -> float:
     for row in sorted(np.sort(centred, axis=1).tolist()):
         sums += rng.permuted(np.broadcast_to(row, sums.shape), axis=1)
     return (1 + int((np.square(sums).sum(axis=1) >= between).sum())) / (1 + _SETTINGS.permutations)
+
+
+def fewest_datasets(pairs: int, confidence: float) -> int:
+    """The fewest data sets on which a test of one of `pairs` can pass with Holm's correction.
+
+    Winning on every one of n data sets has the p-value 2 / 2^n.
+    """
+    return math.floor(math.log2(2 * pairs / (1 - confidence))) + 1

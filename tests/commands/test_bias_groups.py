@@ -98,7 +98,7 @@ def test_the_ratios_of_many_equal_groups_cover_all_at_once():
 def test_rows_of_one_person_count_once():
     table = counted(a=(10, 20), b=(6, 20)).rename_axis("person").reset_index()
     repeated = table.loc[table.index.repeat(25)]
-    assert audit(repeated, drop="person").groups["b"].four_fifths == "below"
+    assert audit(repeated, drop="person", split="random").groups["b"].four_fifths == "below"
     clustered = audit(repeated, group="person")
     assert clustered.groups["b"].four_fifths == "unclear" and clustered.p_value > 0.1
     assert clustered.groups["b"].small

@@ -4,7 +4,14 @@ import pytest
 
 from kxray.core.errors import InputError
 from kxray.core.options import Options
-from kxray.data.predictions.loading import load_predictions
+from kxray.data.dataset import load_dataset
+from kxray.data.predictions import loading
+
+
+def load_predictions(table, options, several=False):
+    requests, options = loading.prediction_requests(options), loading.with_implied_task(options)
+    return loading.extract_predictions(load_dataset(table, options, requests), options, several)
+
 
 YES_NO = ["yes", "no", "no", "yes"]
 ANIMALS = ["cat", "dog", "eel", "cat"]

@@ -1,7 +1,8 @@
 """Turns the --by columns into named groups: labels, bands of numbers, and intersections."""
 
+import re
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import combinations, pairwise
 
 import numpy as np
@@ -17,6 +18,11 @@ _MOST_INTERSECTED = 4
 _BANDS = 4  # quartiles
 _BLANK = "(blank)"
 _JOINER = " & "
+_UNKNOWN = re.compile(
+    r"unknown|unspecified|undisclosed|declined?( to \w+)?|prefer not to \w+"
+    r"|not (known|stated|specified|disclosed|reported|provided)",
+    re.IGNORECASE,
+)
 
 
 @dataclass(frozen=True)
@@ -26,11 +32,19 @@ class Partition:
     columns: tuple[str, ...]
     codes: Ints
     groups: tuple[str, ...]
+    is_unknown: tuple[bool, ...]  # for each group: a blank, or a label such as "declined"
     band_edges: tuple[str, ...] | None = None
 
     @property
     def name(self) -> str:
         return _JOINER.join(self.columns)
+
+    def take(self, rows: Ints, index: pd.Index) -> "Partition":
+        """The partition of these rows, whose positions in the file are `index`."""
+        present, codes = np.unique(self.codes[rows], return_inverse=True)
+        groups = tuple(self.groups[at] for at in present)
+        is_unknown = tuple(self.is_unknown[at] for at in present)
+        return _checked(replace(self, codes=codes, groups=groups, is_unknown=is_unknown), index)
 
 
 def partitions(frame: pd.DataFrame, bands: Sequence[str], intersect: bool) -> list[Partition]:
@@ -48,8 +62,8 @@ def partitions(frame: pd.DataFrame, bands: Sequence[str], intersect: bool) -> li
     return single + [_checked(_crossed(parts), frame.index) for parts in sets]
 
 
-def references(given: Sequence[str], attributes: Sequence[Partition]) -> dict[str, int]:
-    """For each partition whose reference the user named, that group's position."""
+def references(given: Sequence[str], attributes: Sequence[Partition]) -> dict[str, str]:
+    """For each partition whose reference the user named, that group's name."""
     chosen: dict[str, int] = {}
     for text in given:
         is_group = any(text in partition.groups for partition in attributes)
@@ -71,7 +85,7 @@ def references(given: Sequence[str], attributes: Sequence[Partition]) -> dict[st
         joint = _JOINER.join(named.get(column, "") for column in partition.columns)
         if joint in partition.groups:
             chosen.setdefault(partition.name, partition.groups.index(joint))
-    return chosen
+    return {p.name: p.groups[chosen[p.name]] for p in attributes if p.name in chosen}
 
 
 def _addressed(text: str, names: Iterable[str]) -> tuple[str | None, str]:
@@ -145,18 +159,22 @@ def _named(
         blank = f"({blank})"
     present, dense = np.unique(codes.astype(np.intp) % (len(names) + 1), return_inverse=True)
     known = [*names, blank]
-    return Partition((column,), dense, tuple(known[at] for at in present), edges)
+    groups = tuple(known[at] for at in present)
+    is_unknown = tuple(name == blank or bool(_UNKNOWN.fullmatch(name)) for name in groups)
+    return Partition((column,), dense, groups, is_unknown, edges)
 
 
 def _crossed(parts: Sequence[Partition]) -> Partition:
     shape = [len(part.groups) for part in parts]
     joint = np.ravel_multi_index([part.codes for part in parts], shape)
     present, dense = np.unique(joint, return_inverse=True)
-    groups = tuple(
-        _JOINER.join(part.groups[at] for part, at in zip(parts, cell, strict=True))
+    cells = [
+        list(zip(parts, cell, strict=True))
         for cell in zip(*np.unravel_index(present, shape), strict=True)
-    )
-    return Partition(tuple(part.name for part in parts), dense, groups)
+    ]
+    groups = tuple(_JOINER.join(part.groups[at] for part, at in cell) for cell in cells)
+    is_unknown = tuple(any(part.is_unknown[at] for part, at in cell) for cell in cells)
+    return Partition(tuple(part.name for part in parts), dense, groups, is_unknown)
 
 
 def _checked(partition: Partition, index: pd.Index) -> Partition:

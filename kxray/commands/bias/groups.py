@@ -1,18 +1,34 @@
 """Each group's rates and means, and its impact ratio against the reference group."""
 
+import math
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
 
 from kxray.commands.bias.result import FOUR_FIFTHS, SMALL_GROUP, FourFifths, Group
-from kxray.core import Bools, Estimate, Floats, Ints
+from kxray.commands.given_predictions import GivenPredictions
+from kxray.core import Bools, Estimate, Floats, InputError, Ints
 from kxray.data.outcomes import Classes, Numbers, Prediction, Target
+from kxray.design.target import FEW_EVENTS
+from kxray.io.cells.labels import match_label
 from kxray.stats.grouping import GroupedRows
 from kxray.stats.rates import average, calibration_gap, rate, ratio
 from kxray.stats.sampling import Sampling
 
 _MOST_CLASS_RATES = 50
+
+
+@dataclass(frozen=True)
+class ReferenceRules:
+    """How large a group must be for the others to be compared with it by default."""
+
+    min_share: float = 0.02  # of the rows; New York's Local Law 144 lets an audit omit smaller ones
+    # Independent rows, a judgement. In a smaller table, half those of the largest group will do.
+    min_units: int = 20
+
+
+REFERENCE_RULES = ReferenceRules()
 
 
 @dataclass(frozen=True)
@@ -24,37 +40,71 @@ class Outcomes:
     favourable: int | None
     positive: int | None
 
+    @classmethod
+    def of(cls, given: GivenPredictions, favourable: str | None) -> "Outcomes":
+        """The favourable and positive classes default to each other."""
+        model, options = given.models[0], given.options
+        if favourable is not None and model.decisions is None:
+            raise InputError(
+                f"--favourable names a decision, but '{model.name}' holds numbers. Add --threshold "
+                "to turn scores into decisions, or leave --favourable out to compare the groups' "
+                "means."
+            )
+        positive = model.positive
+        if positive is None and options.positive is not None and model.labels:
+            positive = match_label(options.positive, model.labels, "--positive", model.name)
+        favoured = positive
+        if favourable is not None:
+            favoured = match_label(favourable, model.labels, "--favourable", model.name)
+        positive = favoured if positive is None else positive
+        favoured = None if model.decisions is None else favoured
+        return cls(model, given.dataset.target, favoured, positive)
+
+    @property
+    def favourable_label(self) -> str | None:
+        return None if self.favourable is None else self.model.labels[self.favourable]
+
 
 def measure_groups(
-    outcomes: Outcomes, grouping: GroupedRows, reference: int | None
+    outcomes: Outcomes, grouping: GroupedRows, is_unknown: Sequence[bool], reference: int | None
 ) -> tuple[list[Group], int | None]:
-    """The groups, and the position of the reference, which is chosen here unless given."""
+    """The groups, and the position of the reference: by default, that with the highest rate."""
     members = [
         _GroupMembers(outcomes, rows, sampling)
         for rows, sampling in zip(grouping.members, grouping.group_samplings, strict=True)
     ]
     groups = [each.figures() for each in members]
-    rates = [group.selection_rate for group in groups if group.selection_rate]
-    if not rates:
+    values = [group.selection_rate.value for group in groups if group.selection_rate]
+    if not values:
         return groups, reference
-    comparisons = len(groups) - 1
-    if reference is None:
-        reference = int(np.argmax([estimate.low for estimate in rates]))
-        # The reference is chosen from the data, so the Bonferroni correction covers all pairs.
-        comparisons = len(groups) * (len(groups) - 1) // 2
+    candidates = _possible_references(grouping, is_unknown) if reference is None else [reference]
+    candidates.sort(key=lambda at: (-values[at], -groups[at].rows))
+    # Bonferroni's correction, over every pair of a group and a candidate for the reference.
+    comparisons = math.comb(len(groups), 2) - math.comb(len(groups) - len(candidates), 2)
     confidence = 1 - (1 - grouping.sampling.confidence) / comparisons
     simultaneous = [
         replace(m, sampling=replace(m.sampling, confidence=confidence)) for m in members
     ]
-    ratios = _ratios(
-        [None if m.is_one_draw else m.selection_rate() for m in simultaneous], reference
-    )
+    rates = [None if m.is_one_draw else m.selection_rate() for m in simultaneous]
+    ratios = [_ratio_to_highest(at, candidates, rates) for at in range(len(groups))]
     return [
         replace(
             group, impact_ratio=estimate, four_fifths=_four_fifths(estimate) if estimate else None
         )
         for group, estimate in zip(groups, ratios, strict=True)
-    ], reference
+    ], candidates[0]
+
+
+def _possible_references(grouping: GroupedRows, is_unknown: Sequence[bool]) -> list[int]:
+    """The groups that are known and large enough. Each rule applies unless it would leave none."""
+    rules, sizes = REFERENCE_RULES, grouping.sizes
+    units = np.array([sampling.size for sampling in grouping.group_samplings])
+    is_possible = np.ones(len(sizes), bool)
+    for holds in (~np.array(is_unknown), sizes >= rules.min_share * sizes.sum()):
+        if (is_possible & holds).any():
+            is_possible &= holds
+    is_possible &= units >= min(rules.min_units, units[is_possible].max() / 2)
+    return [int(at) for at in np.flatnonzero(is_possible)]
 
 
 def disparate_impact(groups: Sequence[Group]) -> Estimate | None:
@@ -63,21 +113,35 @@ def disparate_impact(groups: Sequence[Group]) -> Estimate | None:
     None if a group without a ratio may be the lowest, unless another is surely under 0.8.
     """
     ratios = [group.impact_ratio for group in groups if group.impact_ratio]
-    if not ratios:
+    if (lowest := _least(ratios)) is None:
         return None
-    lowest = Estimate(*np.min([(each.value, each.low, each.high) for each in ratios], axis=0))
     if len(ratios) == len(groups):
         return lowest
     return replace(lowest, low=0) if lowest.high < FOUR_FIFTHS else None
 
 
-def _ratios(rates: Sequence[Estimate | None], reference: int) -> list[Estimate | None]:
-    base = rates[reference]
-    if base is None or base.value == 0:
-        return [None] * len(rates)
-    ratios = [estimate and ratio(estimate, base) for estimate in rates]
-    ratios[reference] = Estimate(1, 1, 1)
-    return ratios
+def _ratio_to_highest(
+    group: int, candidates: Sequence[int], rates: Sequence[Estimate | None]
+) -> Estimate | None:
+    """A group's rate over the highest of the candidates', of which the first was seen highest.
+
+    That is the least of its ratios to each candidate. So the least of their simultaneous bounds
+    are bounds for it, whichever candidate's true rate is the highest.
+    """
+    own, seen_highest = rates[group], rates[candidates[0]]
+    if own is None or seen_highest is None or seen_highest.value == 0:
+        return None
+    ratios = [
+        Estimate(1, 1, 1) if at == group else ratio(own, base)
+        for at in candidates
+        if (base := rates[at])
+    ]
+    return _least([each for each in ratios if each])
+
+
+def _least(estimates: Sequence[Estimate]) -> Estimate | None:
+    ends = [(each.value, each.low, each.high) for each in estimates]
+    return Estimate(*np.min(ends, axis=0)) if ends else None
 
 
 def _four_fifths(impact: Estimate) -> FourFifths:
@@ -105,13 +169,21 @@ class _GroupMembers:
         if isinstance(truth, Numbers) and scores is not None:
             errors = truth.values[self.rows] - scores
         false_positives = false_negatives = precision = None
+        denominators = {}
         if predicted_positive is not None and is_positive is not None:
             false_positives = rate(predicted_positive, sampling, among=~is_positive)
             false_negatives = rate(~predicted_positive, sampling, among=is_positive)
             precision = rate(is_positive, sampling, among=predicted_positive)
+            denominators = {
+                "false_positive_rate": ~is_positive,
+                "false_negative_rate": is_positive,
+                "precision": predicted_positive,
+            }
+        is_selected = self._decided(self.outcomes.favourable)
         return Group(
             rows=len(self.rows),
             small=round(sampling.effective_units) < SMALL_GROUP,
+            selected=None if is_selected is None else int(is_selected.sum()),
             selection_rate=self.selection_rate(),
             impact_ratio=None,
             four_fifths=None,
@@ -125,6 +197,12 @@ class _GroupMembers:
             mean_error=None if errors is None else average(errors, sampling),
             mean_absolute_error=None if errors is None else self._mean_absolute(np.abs(errors)),
             class_rates=self._class_rates(),
+            _units=round(sampling.size),
+            _rough_rates=tuple(
+                name
+                for name, among in denominators.items()
+                if among.any() and round(sampling.take(among).size) < FEW_EVENTS
+            ),
         )
 
     def selection_rate(self) -> Estimate | None:

@@ -4,6 +4,7 @@ from dataclasses import dataclass
 
 from kxray.commands import shared
 from kxray.commands.command import Command
+from kxray.commands.prediction_options import CLUSTERING
 from kxray.core import Options
 from kxray.core.declarations import option, option_list
 from kxray.core.option_types import ColumnOrValues, Label
@@ -14,9 +15,13 @@ class BiasOptions(Options):
     by: tuple[ColumnOrValues, ...] = option(
         "The protected attributes.", default=(), metavar="COLS", required=True
     )
-    favourable: Label | None = option("The decision people want. Default: --positive.")
+    favourable: Label | None = option(
+        "The decision people want. Default: the positive class, and a "
+        "requirement must then hold for every decision."
+    )
     reference: tuple[str, ...] = option(
-        "The group that others are compared with. Default: the surest high rate.",
+        "The group that others are compared with. Default: the group with the highest rate, of "
+        "those with at least 2% of the rows.",
         default=(),
         metavar="[COL=]GROUP",
         null_unless_given=True,
@@ -35,7 +40,7 @@ class BiasOptions(Options):
         Options.declared("target", help="The true outcome, for error rates and calibration."),
         "target_where",
         *shared.PREDICTIONS,
-        *("task", "positive", *shared.INPUTS, "group", "weight"),
+        *("task", "positive", *shared.INPUTS, *CLUSTERING, "weight"),
         *("seed", "confidence", "jobs", "scheduler"),
         *shared.READING,
     )

@@ -1,16 +1,19 @@
 """What `bias` returns. None is a figure that does not apply or cannot be measured."""
 
-from collections.abc import Mapping
-from dataclasses import dataclass
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
 from typing import Literal
 
 import pandas as pd
 
 from kxray.commands.bias.options import BiasOptions
-from kxray.core import Estimate, PredictionKind, Task
+from kxray.commands.given_predictions import PredictionsResult
+from kxray.core import Estimate, PredictionKind, Task, listed
+from kxray.design.sufficiency import is_exact
+from kxray.design.target import FEW_EVENTS
 from kxray.reporting.document import Document
 from kxray.reporting.frames import frame_by_key
-from kxray.reporting.result import Result, Run
+from kxray.reporting.result import Run
 
 FourFifths = Literal["below", "unclear", "above"]
 
@@ -22,6 +25,7 @@ SMALL_GROUP = 30  # the usual rule of thumb for a normal approximation
 class Group:
     rows: int
     small: bool
+    selected: int | None  # rows with the favourable decision, unweighted
     selection_rate: Estimate | None
     impact_ratio: Estimate | None
     four_fifths: FourFifths | None  # where the whole interval of the ratio lies
@@ -35,6 +39,8 @@ class Group:
     mean_error: Estimate | None  # the truth less the prediction
     mean_absolute_error: Estimate | None
     class_rates: Mapping[str, Estimate | None] | None = None  # for more than two classes
+    _units: int = field(repr=False)  # its effective number of independent rows
+    _rough_rates: tuple[str, ...] = field(repr=False)  # the rates with few in their denominator
 
 
 @dataclass(frozen=True)
@@ -61,6 +67,7 @@ class Attribute:
     conditional_p_value: float | None = None
     reference: str | None
     disparate_impact: Estimate | None
+    unknown: int  # rows whose group is blank, or a label such as "declined"
     groups: Mapping[str, Group]
     bias_source: Mapping[str, Mapping[str, Estimate | None]]
     bias_source_detail: Mapping[str, Mapping[str, SourceDetail | None]]
@@ -69,7 +76,7 @@ class Attribute:
 
 
 @dataclass(frozen=True, kw_only=True)
-class BiasResult(Result):
+class BiasResult(PredictionsResult):
     run: Run[BiasOptions]
     task: Task
     prediction: str
@@ -84,6 +91,27 @@ class BiasResult(Result):
             {name: frame_by_key(a.groups, "group") for name, a in self.attributes.items()},
             names=["attribute"],
         )
+
+    def _why_undefined(self, path: Sequence[object]) -> str | None:
+        if is_exact(path) or tuple(path[2:]) == ("unknown",) or tuple(path[4:]) == ("small",):
+            return None
+        if path[0] != "attributes" or tuple(path[4:]) == ("selected",) or len(path) < 3:
+            return self._sufficiency.too_many_blanks
+        if reason := self._sufficiency.too_many_blanks or self._sufficiency.too_few_rows:
+            return reason
+        for name, attribute in self.attributes.items():
+            few = [label for label, g in attribute.groups.items() if g._units < FEW_EVENTS]
+            is_addressed = not isinstance(path[1], str | int) or str(path[1]) == name
+            if len(path) > 3 and path[2] == "groups" and str(path[3]) in few:
+                few = [str(path[3])]
+            elif len(attribute.groups) - len(few) > 1:
+                continue
+            if is_addressed:
+                return (
+                    f"'{name}' has fewer than {FEW_EVENTS} independent rows of {listed(few)}. "
+                    f"{self._sufficiency.more_rows}"
+                )
+        return None
 
     def _document(self) -> Document:
         from kxray.commands.bias.view import view

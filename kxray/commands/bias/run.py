@@ -1,33 +1,35 @@
 """Does a protected attribute bear on a model's decisions, and through which inputs?"""
 
-import math
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import replace
+from dataclasses import dataclass
+
+import numpy as np
 
 from kxray.commands.bias.attributes import Partition, partitions, references
-from kxray.commands.bias.groups import Outcomes, disparate_impact, measure_groups
-from kxray.commands.bias.information import given_truth, magnitude, trace_inputs, unconditional
+from kxray.commands.bias.audit import attribute_audits, with_holm
+from kxray.commands.bias.groups import Outcomes
 from kxray.commands.bias.options import COMMAND, BiasOptions
+from kxray.commands.bias.readings import bias_readings
 from kxray.commands.bias.result import SMALL_GROUP, Attribute, BiasResult
 from kxray.commands.bias.text import with_text_scored
-from kxray.core import Estimate, InputError, Notice, Options, listed
+from kxray.commands.given_predictions import GivenPredictions
+from kxray.core import Floats, Notice, listed
 from kxray.core.parallel import workers
-from kxray.core.progress import announce
-from kxray.data.dataset import ColumnRequest, Dataset, Source, build_dataset
+from kxray.data.dataset import ColumnRequest, Source, build_dataset
 from kxray.data.outcomes import Prediction
-from kxray.data.predictions.loading import (
-    checked_sampling,
-    extract_predictions,
-    prediction_requests,
-    with_implied_task,
-)
+from kxray.data.predictions.loading import prediction_requests, with_implied_task
 from kxray.data.typed_table import TablePlan, plan_table
-from kxray.io.cells.labels import match_label
+from kxray.design.repeated_ids import RepeatedIdSearch
 from kxray.io.rows import OpenSource
 from kxray.reporting.result import Run
-from kxray.stats.grouping import GroupedRows
-from kxray.stats.information import Dependence
-from kxray.stats.significance import holm
+
+
+@dataclass(frozen=True)
+class BiasPlan:
+    """What an audit reads of a source."""
+
+    table: TablePlan
+    ids: RepeatedIdSearch
 
 
 def run(source: Source, options: BiasOptions) -> BiasResult:
@@ -35,99 +37,62 @@ def run(source: Source, options: BiasOptions) -> BiasResult:
 
     Rates are exact on every row. With `target`, the true outcome, error rates and calibration
     are added. `favourable` is the decision that selection rates count, and `reference` the group
-    that impact ratios divide by. `bands`, such as "age=25,40", cuts a numeric attribute.
+    that impact ratios divide by. `bands`, such as "age=25,40", cuts a numeric attribute. With
+    `threshold="median"`, the scores above the median are the positive decisions.
     """
     return audit_groups(plan_reading(OpenSource(source, options), options), options)
 
 
-def plan_reading(source: OpenSource, options: BiasOptions) -> TablePlan:
+def plan_reading(source: OpenSource, options: BiasOptions) -> BiasPlan:
     """Every row is counted, unless --max-rows says otherwise."""
     requests = [*prediction_requests(options), ColumnRequest("by", "--by", options.by, "protected")]
-    return plan_table(source, with_implied_task(options), requests, cap=options.max_rows)
+    table = plan_table(source, with_implied_task(options), requests, cap=options.max_rows)
+    return BiasPlan(table, RepeatedIdSearch(source, options, options.by))
 
 
-def audit_groups(plan: TablePlan, options: BiasOptions) -> BiasResult:
-    dataset, (model,) = extract_predictions(build_dataset(plan.read()), with_implied_task(options))
-    protected = dataset.requested[list(dataset.columns_by_request["by"])]
-    groupings = partitions(protected, options.bands, options.intersect)
-    chosen = references(options.reference, groupings)
-    outcomes = _outcomes(dataset, model, options.favourable, options)
+def audit_groups(plan: BiasPlan, options: BiasOptions) -> BiasResult:
+    table = plan.table.read()
+    given = GivenPredictions.of(build_dataset(table), options)
+    protected = given.every_row.requested[list(given.every_row.columns_by_request["by"])]
+    groupings = of_every_row = partitions(protected, options.bands, options.intersect)
+    if given.blanks.count:
+        predicted = given.dataset.requested.index
+        groupings = [p.take(protected.index.get_indexer(predicted), predicted) for p in groupings]
+    (model,) = given.models
+    repeated = plan.ids.find(table, given.dataset, lambda: _contrasts(model, groupings))
+    del table
+    given = given.clustered_on(repeated)
+    dataset, outcomes = given.dataset, Outcomes.of(given, options.favourable)
+    audits = attribute_audits(groupings, references(options.reference, groupings), dataset, options)
     with workers(options):
-        dataset = replace(dataset, inputs=with_text_scored(dataset, model))
-        audits = {
-            p.name: _audit(p, chosen.get(p.name), outcomes, dataset, options) for p in groupings
-        }
-    adjusted = holm([audit.p_value for audit in audits.values()])
-    attributes = {n: replace(audits[n], p_holm=p) for n, p in zip(audits, adjusted, strict=True)}
+        inputs = with_text_scored(dataset, model)
+        attributes = with_holm({n: audit.measure(outcomes, inputs) for n, audit in audits.items()})
     warnings = (
         *dataset.warnings,
         *_no_selection_rates(outcomes),
         *_small_groups(groupings, attributes),
     )
-    return BiasResult(
+    result = BiasResult(
         run=Run(COMMAND.name, options, dataset.summary, warnings),
         task="regression" if model.kind == "number" else "classification",
         prediction=model.name,
         prediction_kind=model.kind,
         threshold=model.threshold,
-        favourable=None if outcomes.favourable is None else model.labels[outcomes.favourable],
+        favourable=outcomes.favourable_label,
         positive=None if outcomes.positive is None else model.labels[outcomes.positive],
         attributes=attributes,
+        clustered_by=given.clustered_by,
+        _sufficiency=given.sufficiency,
     )
+    return result._with_readings(bias_readings(result, given, audits, of_every_row))
 
 
-def _outcomes(
-    dataset: Dataset, model: Prediction, favourable: str | None, options: Options
-) -> Outcomes:
-    """Collect predictions and truth. The favourable and positive classes default to each other."""
-    if favourable is not None and model.decisions is None:
-        raise InputError(
-            f"--favourable names a decision, but '{model.name}' holds numbers. Add --threshold to "
-            "turn scores into decisions, or leave --favourable out to compare the groups' means."
-        )
-    positive = model.positive
-    if positive is None and options.positive is not None and model.labels:
-        positive = match_label(options.positive, model.labels, "--positive", model.name)
-    favoured = positive
-    if favourable is not None:
-        favoured = match_label(favourable, model.labels, "--favourable", model.name)
-    positive = favoured if positive is None else positive
-    return Outcomes(model, dataset.target, None if model.decisions is None else favoured, positive)
-
-
-def _audit(
-    partition: Partition, reference: int | None, outcomes: Outcomes, data: Dataset, options: Options
-) -> Attribute:
-    announce(f"Comparing the groups of {partition.name}")
-    sampling = checked_sampling(data, options)
-    grouping, model = GroupedRows(partition.codes, sampling, options.seed), outcomes.model
-    groups, reference = measure_groups(outcomes, grouping, reference)
-    overall = unconditional(model, grouping)
-    given = given_truth(model, data.target, grouping) if data.target else None
-    cells, proxies = trace_inputs(data.inputs, model, grouping)
-    detail = {name: dict(zip(partition.groups, row, strict=True)) for name, row in cells.items()}
-
-    def estimate(dependence: Dependence) -> Estimate:
-        most = math.log(len(groups))
-        return dependence.estimate(sampling.critical, sampling.confidence).clip(0, most)
-
-    return Attribute(
-        bias=estimate(overall),
-        p_value=overall.p_value,
-        p_holm=overall.p_value,
-        conditional_bias=estimate(given) if given else None,
-        conditional_p_value=given.p_value if given else None,
-        reference=None if reference is None else partition.groups[reference],
-        disparate_impact=disparate_impact(groups),
-        groups=dict(zip(partition.groups, groups, strict=True)),
-        bias_source={
-            name: {group: magnitude(cell.signed) if cell else None for group, cell in row.items()}
-            for name, row in detail.items()
-        },
-        bias_source_detail=detail,
-        proxies=proxies,
-        band_edges=partition.band_edges,
-    )
+def _contrasts(model: Prediction, groupings: Sequence[Partition]) -> Iterator[Floats]:
+    """Each row's term in the covariance of the prediction with being in a largest group."""
+    predicted = model.ranking if model.decisions is None else model.decisions
+    for partition in groupings:
+        is_member = partition.codes == np.bincount(partition.codes).argmax()
+        yield (is_member - is_member.mean()) * (predicted - predicted.mean())
 
 
 def _no_selection_rates(outcomes: Outcomes) -> Iterator[Notice]:

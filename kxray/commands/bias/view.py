@@ -53,6 +53,13 @@ def view(result: BiasResult) -> Document:
     findings = [
         _finding(name, attribute, result, level) for name, attribute in result.attributes.items()
     ]
+    is_guess = result.favourable is not None and result.run.options.favourable is None
+    if is_guess and not any(_shortfall(n, a, result) for n, a in result.attributes.items()):
+        findings.append(
+            f"This takes '{result.favourable}' as the decision that people want; name it with "
+            "--favourable."
+        )
+    findings += result._clustering_sentences()
     blocks: list[Block] = [Paragraph(_what_was_counted(result))]
     for name, attribute in result.attributes.items():
         blocks += _sections(name, attribute, result)
@@ -97,7 +104,7 @@ def _shortfall(name: str, attribute: Attribute, result: BiasResult) -> str | Non
         return None
     worst = min(below, key=lambda group: _value(below[group].impact_ratio))
     others = f" ({len(below)} groups are under it)" if len(below) > 1 else ""
-    # Which group comes off worse turns on this, so a guess belongs in the headline.
+    # Which group comes off worse turns on this, so a guess opens the finding.
     is_assumed = result.run.options.favourable is None
     opening = f"If '{result.favourable}' is what people want: by" if is_assumed else "By"
     return (
@@ -137,7 +144,10 @@ def _what_was_counted(result: BiasResult) -> str:
     text = f"Selection rates count the decision '{result.favourable}'"
     if result.run.options.favourable is None:
         text += ", the positive class; if people want another, name it with --favourable"
-    if result.threshold is not None:
+    if result.run.options.threshold == "median":
+        text += f". A {result.prediction_kind} above the median, {result.threshold:g}, is "
+        text += f"'{result.positive}'"
+    elif result.threshold is not None:
         text += f". A {result.prediction_kind} of {result.threshold:g} or more is "
         text += f"'{result.positive}'"
     return f"{text}."
@@ -161,14 +171,16 @@ def _selection_table(name: str, attribute: Attribute, result: BiasResult) -> Rep
     header = ["group", "rows"]
     rows: list[list[str | Cell]] = [[_label(n, g), f"{g.rows:,}"] for n, g in groups.items()]
     if result.favourable is not None:
-        header += ["selected, %", "impact ratio", "vs 4/5"]
+        header += ["selected", "rate, %", "impact ratio", "vs 4/5"]
         for row, (label, group) in zip(rows, groups.items(), strict=True):
-            row += [_cell(group.selection_rate, _share), *_impact(group, label, attribute)]
+            row += [f"{group.selected:,}", _cell(group.selection_rate, _share)]
+            row += _impact(group, label, attribute)
         notes.append("The ratios' intervals hold for all groups at once.")
     elif result.prediction_kind != "label" and any(g.mean_prediction for g in groups.values()):
         header.append("mean prediction")
         for row, group in zip(rows, groups.values(), strict=True):
             row.append(_cell(group.mean_prediction, amount))
+    notes.append(f"Rows whose group is unknown: {attribute.unknown:,}.")
     if attribute.band_edges:
         notes.append(f"Cut at {', '.join(attribute.band_edges)}; --bands sets other edges.")
     if any(group.small for group in groups.values()):
@@ -177,9 +189,10 @@ def _selection_table(name: str, attribute: Attribute, result: BiasResult) -> Rep
 
 
 def _impact(group: Group, label: str, attribute: Attribute) -> list[str | Cell]:
-    if label == attribute.reference:
-        return ["reference", ""]
     verdict = Cell(group.four_fifths or "", _TONES.get(group.four_fifths, "plain"))
+    if label == attribute.reference:
+        # Its rate is the highest seen, but the true one may be well below another group's.
+        return ["1, reference", verdict if group.four_fifths == "unclear" else ""]
     return [_cell(group.impact_ratio, "{:.2f}".format), verdict]
 
 

@@ -6,6 +6,7 @@ from typing import Any
 
 from kxray.commands import shared
 from kxray.commands.command import Command
+from kxray.commands.prediction_options import CLUSTERING
 from kxray.core import Options
 from kxray.core.declarations import POSITIVE, option, option_list
 from kxray.core.option_types import InputTable
@@ -28,7 +29,7 @@ class CompareOptions(Options):
         ),
         *("margin", "labelled_only"),
         *shared.TRUTH,
-        *("task", "positive", *shared.INPUTS, "group", "weight"),
+        *("task", "positive", *shared.INPUTS, *CLUSTERING, "weight"),
         *shared.PREDICTIONS,
         *shared.COSTS,
         *("seed", "confidence"),

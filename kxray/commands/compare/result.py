@@ -7,13 +7,14 @@ from typing import Literal
 import pandas as pd
 
 from kxray.commands.compare.options import CompareOptions
+from kxray.commands.given_predictions import PredictionsResult, why_training_unchecked
 from kxray.core import Estimate, Task
 from kxray.design.two_tables import TableComparison
 from kxray.metrics.scorecard import Scorecard
 from kxray.metrics.table import Criterion, RowLossName
 from kxray.reporting.document import Document
 from kxray.reporting.frames import frame_of
-from kxray.reporting.result import Result, Run
+from kxray.reporting.result import Run
 from kxray.segments.search import Segment
 from kxray.stats.decisions import CostRange, RocPoint
 
@@ -60,7 +61,7 @@ class RocSpace:
 
 
 @dataclass(frozen=True, kw_only=True)
-class CompareResult(Result):
+class CompareResult(PredictionsResult):
     """`best` has the best score on these rows, whether or not a test bears that out."""
 
     run: Run[CompareOptions]
@@ -85,7 +86,15 @@ class CompareResult(Result):
         return frame_of(self.pairs, "a", "b")
 
     def _why_undefined(self, path: Sequence[object]) -> str | None:
-        return self.test_table.why_unmeasured(path) if self.test_table else None
+        if path[0] == "test_table":
+            return self.test_table.why_unmeasured(path) if self.test_table else None
+        is_about_the_metric = path[0] in ("pairs", "best")
+        return super()._why_undefined(
+            (path[0], self.metric, *path[1:]) if is_about_the_metric else path
+        )
+
+    def _why_unchecked(self, code: str) -> str | None:
+        return why_training_unchecked(code, self.test_table) or super()._why_unchecked(code)
 
     def _document(self) -> Document:
         from kxray.commands.compare.view import view

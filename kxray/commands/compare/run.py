@@ -2,16 +2,20 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
+from functools import partial
 
 from kxray.commands.compare import places
 from kxray.commands.compare.options import COMMAND, CompareOptions
 from kxray.commands.compare.pairs import default_metric, judge_pairs, name_of_test
 from kxray.commands.compare.result import CompareResult
-from kxray.core import InputError, Notice, listed
-from kxray.data.dataset import Source, build_dataset
+from kxray.commands.given_predictions import GivenPredictions, score_readings
+from kxray.core import InputError, Notice, Options, listed
+from kxray.data.dataset import Dataset, Source, build_dataset
 from kxray.data.outcomes import Prediction
-from kxray.data.predictions.loading import extract_predictions, unlabelled_rows, with_implied_task
+from kxray.data.predictions.loading import unlabelled_rows
+from kxray.data.typed_table import TablePlan
 from kxray.design.predictions import review_predictions
+from kxray.design.repeated_ids import RepeatedIdSearch, with_group_role
 from kxray.design.training_rows import build_test_set, plan_predictions
 from kxray.io.rows import OpenSource
 from kxray.metrics.metric import Metric
@@ -38,10 +42,46 @@ def run(source: Source, options: CompareOptions) -> CompareResult:
     for_segments = (
         None if cap else plan_predictions(opened, options, cap=options.row_cap, inputs=True)
     )
-    dataset, comparison = build_test_set(plan.read(), options.train, options)
-    dataset, models = extract_predictions(dataset, with_implied_task(options), several=True)
-    _check_count(models)
+    search = RepeatedIdSearch(opened, options)
+    table = plan.read()
+    every_row, comparison = build_test_set(table, options.train, options)
+    given = GivenPredictions.of(every_row, options, several=True)
+    _check_count(given.models)
+    given = given.clustered_on(search.find(table, given.dataset, given.errors))
+    del table
+    dataset, models = given.dataset, given.models
     truth = truth_of(dataset, models, options)
+    warnings = review_predictions(dataset, truth, models)
+    result = replace(
+        _comparison(Run(COMMAND.name, options, dataset.summary, warnings), truth, models),
+        unlabelled_rows=unlabelled_rows(dataset) if options.labelled_only else None,
+        test_table=comparison,
+        clustered_by=given.clustered_by,
+        _sufficiency=given.sufficiency,
+    )
+    result = _with_segments(result, given, truth, for_segments)
+    return result._with_readings(score_readings(result, given, partial(_rescored, result)))
+
+
+def _rescored(
+    main: CompareResult, dataset: Dataset, models: Sequence[Prediction], options: Options
+) -> CompareResult:
+    """The comparison of other predictions, with the segments and counts of the `main` one."""
+    other = _comparison(main.run, truth_of(dataset, models, options), models)
+    pairs = zip(other.pairs, main.pairs, strict=True)
+    return replace(
+        main,
+        best=other.best,
+        models=other.models,
+        pairs=tuple(replace(pair, segments=searched.segments) for pair, searched in pairs),
+        roc=other.roc,
+    )
+
+
+def _comparison(
+    record: Run[CompareOptions], truth: Truth, models: Sequence[Prediction]
+) -> CompareResult:
+    options = record.options
     has_threshold = options.threshold is not None
     metric = options.metric[0] if options.metric else default_metric(truth, models, has_threshold)
     compared = criterion(metric, truth.target.task)
@@ -54,13 +94,10 @@ def run(source: Source, options: CompareOptions) -> CompareResult:
     pairs = judge_pairs(truth, models, losses, compared, options.margin)
     del losses  # they hold a number for every row
     positive = None if truth.is_positive is None else models[0].positive
-    warnings = review_predictions(dataset, truth, models)
-    result = CompareResult(
-        run=Run(COMMAND.name, options, dataset.summary, warnings),
+    return CompareResult(
+        run=record,
         task=truth.target.task,
         target=truth.target.name,
-        unlabelled_rows=unlabelled_rows(dataset) if options.labelled_only else None,
-        test_table=comparison,
         metric=metric,
         deciding_metric=metric,
         test=name_of_test(truth, compared),
@@ -71,7 +108,13 @@ def run(source: Source, options: CompareOptions) -> CompareResult:
         positive=None if positive is None else models[0].labels[positive],
         roc=places.roc_space(truth, models),
     )
-    if (loss := compared.row_loss) is None:
+
+
+def _with_segments(
+    result: CompareResult, given: GivenPredictions, truth: Truth, for_segments: TablePlan | None
+) -> CompareResult:
+    dataset, models = given.dataset, given.models
+    if (loss := criterion(result.metric, result.task).row_loss) is None:
         return result
     try:
         sample = build_dataset(for_segments.read()) if for_segments else dataset
@@ -79,6 +122,8 @@ def run(source: Source, options: CompareOptions) -> CompareResult:
         # The tests stand without the other columns.
         notice = Notice("no_segments", (), f"Segments were not searched for. {error}")
         return replace(result, run=replace(result.run, warnings=(*result.warnings, notice)))
+    if given.clustered_by:
+        sample = with_group_role(sample, given.clustered_by)
     if sample.inputs.columns.empty:
         return result
     inputs = sample.inputs.loc[sample.inputs.index.isin(dataset.requested.index)]

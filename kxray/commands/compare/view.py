@@ -63,6 +63,7 @@ def view(result: CompareResult) -> Document:
     if result.test_table:
         headline += on_test_table(result.test_table)
         blocks.append(shift_paragraph(result.test_table.shift))
+    headline += result._clustering_sentences()
     return Document(f"{len(result.models)} models of {result.target}", " ".join(headline), blocks)
 
 
@@ -164,7 +165,7 @@ def _mcnemar(result: CompareResult) -> Iterator[ReportTable]:
         (f"{pair.a} wrong", f"{table.only_b_right:,}", f"{table.both_wrong:,}"),
     ]
     note = f"McNemar's χ² {table.chi2:,.2f}, exact p {p_value(table.p_exact)}."
-    if result.run.options.group or result.run.options.weight:
+    if result.run.options.group or result.clustered_by or result.run.options.weight:
         note = "Plain counts of rows, without groups or weights."
     elif result.test != "mcnemar_exact":
         name = criterion_name(result.metric, result.task)

@@ -4,6 +4,7 @@ from dataclasses import dataclass
 
 from kxray.commands import shared
 from kxray.commands.command import Command
+from kxray.commands.prediction_options import CLUSTERING
 from kxray.core import Options
 from kxray.core.declarations import option, option_list
 from kxray.core.option_types import InputTable, OutputFile
@@ -20,7 +21,7 @@ class EvaluateOptions(Options):
         "labelled_only",
         shared.METRIC,
         *shared.TRUTH,
-        *("task", "positive", "group", "weight"),
+        *("task", "positive", *CLUSTERING, "weight"),
         Options.declared("features", help="Compare only these inputs with those of --train."),
         Options.declared("drop", help="Do not compare these columns with those of --train."),
         *shared.PREDICTIONS,

@@ -6,12 +6,13 @@ from dataclasses import dataclass
 import pandas as pd
 
 from kxray.commands.evaluate.options import EvaluateOptions
+from kxray.commands.given_predictions import PredictionsResult, why_training_unchecked
 from kxray.core import Estimate, PredictionKind, Task
 from kxray.design.two_tables import TableComparison
 from kxray.metrics.table import LossName, MetricName
 from kxray.reporting.document import Document
 from kxray.reporting.frames import frame_by_key
-from kxray.reporting.result import Result, Run
+from kxray.reporting.result import Run
 from kxray.stats.decisions import RocPoint
 from kxray.stats.rates import ReliabilityCurve
 
@@ -66,7 +67,7 @@ class Decisions:
 
 
 @dataclass(frozen=True, kw_only=True)
-class EvaluateResult(Result):
+class EvaluateResult(PredictionsResult):
     """`baseline` is the loss of the best constant. `confusion` counts rows, by truth first."""
 
     run: Run[EvaluateOptions]
@@ -94,7 +95,12 @@ class EvaluateResult(Result):
         return frame_by_key({**self.metrics, **self.loss}, "metric")
 
     def _why_undefined(self, path: Sequence[object]) -> str | None:
-        return self.test.why_unmeasured(path) if self.test else None
+        if path[0] == "test":
+            return self.test.why_unmeasured(path) if self.test else None
+        return super()._why_undefined(path)
+
+    def _why_unchecked(self, code: str) -> str | None:
+        return why_training_unchecked(code, self.test) or super()._why_unchecked(code)
 
     def _document(self) -> Document:
         from kxray.commands.evaluate.view import view

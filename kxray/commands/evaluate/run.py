@@ -1,19 +1,23 @@
 """`kxray evaluate`: one model's expected loss, and the decisions that cost least."""
 
+from collections.abc import Sequence
 from dataclasses import replace
+from functools import partial
 
 import numpy as np
 
 from kxray.commands.evaluate import classes, costs
 from kxray.commands.evaluate.options import COMMAND, EvaluateOptions
 from kxray.commands.evaluate.result import EvaluateResult
-from kxray.core import InputError
+from kxray.commands.given_predictions import GivenPredictions, score_readings
+from kxray.core import InputError, Options
 from kxray.core.files import check_writable
 from kxray.core.spreadsheets import write_csv
-from kxray.data.dataset import Source
+from kxray.data.dataset import Dataset, Source
 from kxray.data.outcomes import Numbers, Prediction
-from kxray.data.predictions.loading import extract_predictions, unlabelled_rows, with_implied_task
+from kxray.data.predictions.loading import unlabelled_rows
 from kxray.design.predictions import review_predictions
+from kxray.design.repeated_ids import RepeatedIdSearch
 from kxray.design.training_rows import build_test_set, plan_predictions
 from kxray.io.rows import OpenSource
 from kxray.metrics.null_model import null_scores
@@ -38,26 +42,60 @@ def run(source: Source, options: EvaluateOptions) -> EvaluateResult:
         check_writable(decisions, inputs)
     has_train = options.train is not None
     reading = options if has_train else replace(options, features=(), drop=())
-    plan = plan_predictions(
-        OpenSource(source, options), reading, cap=options.max_rows, inputs=has_train
-    )
-    dataset, comparison = build_test_set(plan.read(), options.train, options)
-    dataset, (model,) = extract_predictions(dataset, with_implied_task(options))
+    opened = OpenSource(source, options)
+    plan = plan_predictions(opened, reading, cap=options.max_rows, inputs=has_train)
+    search = RepeatedIdSearch(opened, options)
+    table = plan.read()
+    every_row, comparison = build_test_set(table, options.train, options)
+    given = GivenPredictions.of(every_row, options)
+    given = given.clustered_on(search.find(table, given.dataset, given.errors))
+    del table
+    dataset, (model,) = given.dataset, given.models
     if decisions is not None and model.kind != "probability":
         raise InputError(
             f"--decisions needs probabilities, and '{model.name}' is read as a {model.kind}. "
             "Give a column of probabilities with -p, or a column a class with --proba."
         )
     truth = truth_of(dataset, [model], options)
-    scorecard = Scorecard.of(truth, model)
     warnings = review_predictions(dataset, truth, [model])
-    without_inputs = null_scores(truth, map(metric_named, truth.requested_metrics))
-    result = EvaluateResult(
-        run=Run(COMMAND.name, options, dataset.summary, warnings),
-        task=truth.target.task,
-        target=truth.target.name,
+    result = replace(
+        _scores(Run(COMMAND.name, options, dataset.summary, warnings), truth, model),
         unlabelled_rows=unlabelled_rows(dataset) if options.labelled_only else None,
         test=comparison,
+        clustered_by=given.clustered_by,
+        _sufficiency=given.sufficiency,
+    )
+    if decisions is not None:
+        write_csv(decisions, costs.decisions_csv(truth, model, dataset.requested.index), inputs)
+    return result._with_readings(score_readings(result, given, partial(_rescored, result)))
+
+
+def _rescored(
+    main: EvaluateResult, dataset: Dataset, models: Sequence[Prediction], options: Options
+) -> EvaluateResult:
+    """The result of other predictions, with the counts of rows of the `main` one."""
+    result = _scores(main.run, truth_of(dataset, models, options), models[0])
+    counts = {label: scores.rows for label, scores in (main.classes or {}).items()}
+    by_class = result.classes and {
+        label: replace(scores, rows=counts.get(label, 0))
+        for label, scores in result.classes.items()
+    }
+    return replace(
+        result,
+        classes=by_class,
+        unlabelled_rows=main.unlabelled_rows,
+        test=main.test,
+        clustered_by=main.clustered_by,
+    )
+
+
+def _scores(record: Run[EvaluateOptions], truth: Truth, model: Prediction) -> EvaluateResult:
+    scorecard = Scorecard.of(truth, model)
+    without_inputs = null_scores(truth, map(metric_named, truth.requested_metrics))
+    result = EvaluateResult(
+        run=record,
+        task=truth.target.task,
+        target=truth.target.name,
         model=model.name,
         prediction_kind=model.kind,
         loss=scorecard.loss,
@@ -66,10 +104,7 @@ def run(source: Source, options: EvaluateOptions) -> EvaluateResult:
         headline_metric=next(iter(truth.requested_metrics), None),
         baseline_metrics={name: score.value for name, score in without_inputs.items()} or None,
     )
-    result = _with_details(result, truth, model, options.seed)
-    if decisions is not None:
-        write_csv(decisions, costs.decisions_csv(truth, model, dataset.requested.index), inputs)
-    return result
+    return _with_details(result, truth, model, record.options.seed)
 
 
 def _with_details(

@@ -70,6 +70,7 @@ def _headline(result: EvaluateResult) -> Iterator[str]:
         yield from _cost_headline(result)
     if result.test:
         yield from on_test_table(result.test)
+    yield from result._clustering_sentences()
 
 
 def _usual_headline(result: EvaluateResult) -> Iterator[str]:
@@ -155,9 +156,11 @@ def _prediction_kind_note(result: EvaluateResult) -> str:
         )
     if result.threshold is None:
         return f"Read as scores of '{positive}'; --threshold would turn them into decisions."
-    return (
-        f"Read as the {kind} of '{positive}', which is the decision from {result.threshold:g} up."
-    )
+    if result.run.options.threshold == "median":
+        where = f"above the median, {result.threshold:g}"
+    else:
+        where = f"from {result.threshold:g} up"
+    return f"Read as the {kind} of '{positive}', which is the decision {where}."
 
 
 def _confusion(

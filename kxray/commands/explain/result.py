@@ -1,10 +1,12 @@
 """What `explain` returns."""
 
-from dataclasses import dataclass
+from collections.abc import Sequence
+from dataclasses import dataclass, field
 
 from kxray.commands.explain.options import ExplainOptions
 from kxray.commands.select.result import Selection
 from kxray.core import Estimate
+from kxray.design.sufficiency import Sufficiency
 from kxray.metrics.table import MetricName
 from kxray.reporting.document import Document
 from kxray.reporting.result import Run
@@ -21,6 +23,15 @@ class ExplainResult(Selection):
     run: Run[ExplainOptions]
     resolution: int
     fidelity: dict[MetricName, Estimate] | None = None
+    _sufficiency: Sufficiency = field(compare=False)
+
+    def _why_undefined(self, path: Sequence[object]) -> str | None:
+        return self._sufficiency.why_undefined(path)
+
+    def _why_unchecked(self, code: str) -> str | None:
+        if code in ("leak", "repeated_entities", "ordered_rows"):
+            return "`explain` does not look for that. Use `kxray achievable` on the true target"
+        return None
 
     def _document(self) -> Document:
         from kxray.commands.explain.view import view

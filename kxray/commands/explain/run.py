@@ -11,10 +11,12 @@ from kxray.commands.explain.result import ExplainResult
 from kxray.commands.select.findings import kept_request, select_columns
 from kxray.core import Estimate, InputError, Ints, Options
 from kxray.core.parallel import workers
-from kxray.data.dataset import ColumnRequest, Source
+from kxray.data.dataset import ColumnRequest, Source, load_dataset
 from kxray.data.outcomes import Classes, Numbers, Prediction, Target
-from kxray.data.predictions.loading import load_predictions
+from kxray.data.predictions.blanks import BlankRows
+from kxray.data.predictions.loading import extract_predictions, prediction_requests
 from kxray.design.findings import Findings, repeat_notices
+from kxray.design.sufficiency import Sufficiency
 from kxray.information.problem import Problem
 from kxray.metrics.table import MetricName, intervals
 from kxray.reporting.result import Run
@@ -35,7 +37,9 @@ def run(source: Source, options: ExplainOptions) -> ExplainResult:
     # The truth is only kept out, so it may be blank, or the same throughout a slice.
     truth = ColumnRequest("target", "--target", tuple(filter(None, [options.target])), "target")
     given, options = options, replace(options, target=None)
-    dataset, (model,) = load_predictions(source, options, [truth, kept], cap=options.row_cap)
+    requests = [*prediction_requests(options), truth, kept]
+    every_row = load_dataset(source, options, requests, cap=options.row_cap)
+    dataset, (model,) = extract_predictions(every_row, options)
     predicted = _as_target(model, options)
     discrete = _discretized(predicted, model, options)
     study = _PredictionStudy(replace(dataset, target=discrete), options)
@@ -45,7 +49,11 @@ def run(source: Source, options: ExplainOptions) -> ExplainResult:
         problem = study.problem().only(selection.selected)
         fidelity = _fidelity(problem, predicted) if selection.stop else None
     levels = len(np.unique(discrete.outcomes))
-    return ExplainResult(**vars(selection), resolution=levels, fidelity=fidelity)
+    blanks = BlankRows.of(every_row, options)
+    sufficiency = Sufficiency.of(replace(dataset, target=predicted), blanks, options)
+    return ExplainResult(
+        **vars(selection), resolution=levels, fidelity=fidelity, _sufficiency=sufficiency
+    )
 
 
 class _PredictionStudy(Study):

@@ -11,7 +11,10 @@ from kxray.core.option_types import ColumnName
 
 @dataclass(frozen=True, kw_only=True)
 class RankOptions(Options):
-    lower_is_better: bool = option("The scores are errors or losses.", default=False)
+    lower_is_better: bool = option(
+        "The scores are errors or losses. Default: as their name says, such as rmse.", default=False
+    )
+    higher_is_better: bool = option("The scores are gains, whatever their name.", default=False)
     dataset: ColumnName | None = option("The column that names the data set. Default: the first.")
     model: ColumnName | None = option("In a long table, the column that names the model.")
     score: ColumnName | None = option("In a long table, the column of scores.")

@@ -1,7 +1,8 @@
 """What `rank` returns."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from typing import Literal
 
 import pandas as pd
 
@@ -9,6 +10,9 @@ from kxray.commands.rank.options import RankOptions
 from kxray.reporting.document import Document
 from kxray.reporting.result import Result, Run
 from kxray.stats import ranks
+
+# How it is known whether lower scores are better: from an option, from their name, or not at all.
+Direction = Literal["stated", "named", "assumed"]
 
 
 @dataclass(frozen=True)
@@ -29,6 +33,8 @@ class RankResult(Result):
 
     run: Run[RankOptions]
     datasets: int
+    lower_is_better: bool | None  # None if the data sets have metrics of both directions
+    direction: Direction
     average_ranks: Mapping[str, float]
     median_scores: Mapping[str, float]
     pairs: tuple[RankedPair, ...]
@@ -38,6 +44,16 @@ class RankResult(Result):
     def to_frame(self) -> pd.DataFrame:
         return pd.DataFrame(
             {"average_rank": self.average_ranks, "median_score": self.median_scores}
+        )
+
+    def _why_undefined(self, path: Sequence[object]) -> str | None:
+        pairs = len(self.pairs) if path[-1] == "p_holm" else 1
+        least = ranks.fewest_datasets(pairs, self.run.options.confidence)
+        if self.datasets >= least or path[0] in ("datasets", "direction", "lower_is_better"):
+            return None
+        return (
+            f"on {self.datasets} data sets, even a model that won every time could have done so by "
+            f"chance. Give at least {least}"
         )
 
     def _document(self) -> Document:

@@ -1,6 +1,6 @@
 """`kxray rank`: which model is best over many data sets."""
 
-import math
+from collections.abc import Iterator
 from dataclasses import replace
 from itertools import combinations
 
@@ -8,11 +8,11 @@ import numpy as np
 import pandas as pd
 
 from kxray.commands.rank.options import COMMAND, RankOptions
-from kxray.commands.rank.result import RankedPair, RankResult
-from kxray.commands.rank.scores import read_scores
-from kxray.core import Notice
+from kxray.commands.rank.result import Direction, RankedPair, RankResult
+from kxray.commands.rank.scores import ScoreTable, read_scores
+from kxray.core import InputError, Notice
 from kxray.data.dataset import Source
-from kxray.reporting.result import Run
+from kxray.reporting.result import Reading, Run
 from kxray.stats import ranks
 from kxray.stats.significance import holm
 
@@ -21,10 +21,33 @@ def run(source: Source, options: RankOptions) -> RankResult:
     """Rank models by their scores on many data sets, and test which of them differ.
 
     The table is wide (the data set, then a column a model) or long (data set, model and score,
-    which `dataset`, `model` and `score` can name). Other options are those of `kxray rank`.
+    which `dataset`, `model` and `score` can name). Scores named as a loss, such as rmse, are
+    better when lower, unless `higher_is_better`. Other options are those of `kxray rank`.
     """
+    if options.lower_is_better and options.higher_is_better:
+        raise InputError("Give either --lower-is-better or --higher-is-better, not both.")
     scores = read_scores(source, options)
-    signed_scores = -scores.table if options.lower_is_better else scores.table
+    if options.lower_is_better or options.higher_is_better:
+        stated = dict.fromkeys(scores.are_losses, options.lower_is_better)
+        return _ranking(replace(scores, are_losses=stated), options, "stated")
+    if None not in scores.are_losses.values():
+        return _ranking(scores, options, "named")
+    return _ranking(scores, options, "assumed")._with_readings(_as_losses(scores, options))
+
+
+def _as_losses(scores: ScoreTable, options: RankOptions) -> Iterator[Reading]:
+    """The reading in which the scores of unknown direction are losses."""
+    are_losses = {name: answer is not False for name, answer in scores.are_losses.items()}
+    yield Reading(
+        _ranking(replace(scores, are_losses=are_losses), options, "assumed"),
+        "if lower scores are better",
+        "Pass --higher-is-better or --lower-is-better",
+    )
+
+
+def _ranking(scores: ScoreTable, options: RankOptions, direction: Direction) -> RankResult:
+    are_losses = np.array([bool(scores.are_losses[name]) for name in scores.table.index])
+    signed_scores = scores.table.mul(np.where(are_losses, -1, 1), axis=0)
     datasets, models = signed_scores.shape
     rank_matrix = ranks.model_ranks(signed_scores.to_numpy(float))
     average = dict(zip(signed_scores.columns, rank_matrix.mean(axis=0).tolist(), strict=True))
@@ -33,6 +56,8 @@ def run(source: Source, options: RankOptions) -> RankResult:
     result = RankResult(
         run=Run(COMMAND.name, options, scores.summary, warnings),
         datasets=datasets,
+        lower_is_better=bool(are_losses[0]) if len({*are_losses}) == 1 else None,
+        direction=direction,
         average_ranks=average,
         median_scores={name: float(scores.table[name].median()) for name in average},
         pairs=pairs,
@@ -61,8 +86,7 @@ def _pairs(signed_scores: pd.DataFrame) -> tuple[RankedPair, ...]:
 
 
 def _too_few(datasets: int, pairs: int, confidence: float) -> tuple[Notice, ...]:
-    # Winning on every one of n data sets has the p-value 2 / 2^n.
-    least = math.floor(math.log2(2 * pairs / (1 - confidence))) + 1
+    least = ranks.fewest_datasets(pairs, confidence)
     if datasets >= least:
         return ()
     message = (

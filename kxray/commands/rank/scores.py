@@ -7,6 +7,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 import pandas as pd
 
+from kxray.commands.rank.direction import is_loss
 from kxray.commands.rank.options import RankOptions
 from kxray.core import InputError, InputSummary, Notice, Role, listed
 from kxray.data.dataset import RawTable, Source, load_raw_table
@@ -21,12 +22,14 @@ _NAMES_MODELS = re.compile(
 _NAMES_REPEATS = re.compile(
     r"(fold|seed|run|rep|repeat|repetition|split|trial|iteration)([ _]?(id|number|no))?", re.I
 )
+_NAMES_METRICS = re.compile(r"(eval[ _]?)?(metric|measure|scoring|criterion)s?([ _]?name)?", re.I)
 _NAMES_A_SUMMARY = re.compile(r"(mean|median|average|avg\.?|overall|total)( rank| score)?", re.I)
 
 
 @dataclass(frozen=True)
 class ScoreTable:
     table: pd.DataFrame
+    are_losses: Mapping[str, bool | None]  # for each data set, by the name of its score
     summary: InputSummary
     warnings: tuple[Notice, ...]
 
@@ -44,25 +47,59 @@ def read_scores(source: Source, options: RankOptions) -> ScoreTable:
         raise InputError("--drop leaves no column. Name only the models to leave out.")
     counters, set_aside = _counters(table, names, given)
     names = [name for name in names if name not in counters]
+    metric = _metric_column(table, names)
+    # Where nothing else names the rows, the metrics stand for the data sets.
+    names_rows = metric == names[0] and table.text[metric].is_unique
+    names = [name for name in names if name != metric or names_rows or name in given.values()]
     if long := _long_columns(table, names, given):
         labels, values = long[:2], long[2:]
-        cells = _from_long(table, *long)
+        cells, score_names = _from_long(table, *long), values
     else:
         labels = [given.get("model") or given.get("dataset") or names[0]]
         by_model = "model" in given or (not given and bool(_NAMES_MODELS.fullmatch(names[0])))
         values = [name for name in names if name not in labels]
         cells = _from_wide(table, labels[0], values, by_model)
+        score_names = labels
     droppable = list(dict.fromkeys([*table.frame.columns, *cells["model"]]))
     cells = cells[~cells["model"].isin(match_columns(options.drop, droppable, "--drop"))]
     cells, summaries = _without_summaries(cells)
     wide, repeats = _pivoted(cells)
+    if metric is None and not long and not by_model:
+        # Headers such as forest_rmse and linear_rmse name the score, but only if all of them do.
+        score_names = list(wide.columns) if is_loss(labels[0]) is None else labels
+    are_losses = _are_losses(cells, None if metric is None else table.text[metric], score_names)
     roles: dict[str, Role] = {
         name: "group" if name in labels else "input" for name in (*labels, *values)
     }
     columns = tuple(replace(c, role=roles.get(c.name, "ignored")) for c in table.summary.columns)
     summary = replace(table.summary, rows_used=cells.index.nunique(), columns=columns)
     warnings = (*table.warnings, *set_aside, *_numbered(table, labels[0]), *summaries, *repeats)
-    return ScoreTable(wide, summary, warnings)
+    return ScoreTable(wide, are_losses, summary, warnings)
+
+
+def _metric_column(table: RawTable, names: Sequence[str]) -> str | None:
+    """The column whose cells name the metric of each row's scores, if there is one."""
+    named = (name for name in names if _NAMES_METRICS.fullmatch(name))
+    return next((n for n in named if not _holds_scores(table.text[n])), None)
+
+
+def _are_losses(
+    cells: pd.DataFrame, metrics: pd.Series | None, score_names: Sequence[str]
+) -> dict[str, bool | None]:
+    """For each data set, whether its metric is a loss. Without `metrics`, `score_names` decide."""
+    are_losses = {}
+    for dataset, rows in cells.groupby("dataset", sort=False):
+        names = score_names if metrics is None else list(metrics[rows.index].dropna().unique())
+        if metrics is not None and len(names) > 1:
+            raise InputError(
+                f"'{dataset}' has scores in {listed(names)}, which cannot be averaged. Choose one "
+                f"with --where \"{metrics.name} == '{names[0]}'\"."
+            )
+        answers = {is_loss(name) for name in names}
+        answer = answers.pop() if len(answers) == 1 else None
+        # Some tools negate a loss and keep its name.
+        are_losses[str(dataset)] = None if answer and (rows["score"] < 0).all() else answer
+    return are_losses
 
 
 def _counters(

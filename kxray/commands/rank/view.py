@@ -7,13 +7,13 @@ from kxray.stats.ranks import Friedman
 
 _MOST_PAIRS_SHOWN = 15
 _MOST_NAMED = 3
+_BETTER = {True: "Lower", False: "Higher", None: "By each data set's metric, lower or higher"}
 
 
 def view(result: RankResult) -> Document:
     ranked = sorted(result.average_ranks.items(), key=lambda item: item[1])
     rows = [(name, f"{rank:.2f}", amount(result.median_scores[name])) for name, rank in ranked]
-    better = "Lower" if result.run.options.lower_is_better else "Higher"
-    note = f"{better} scores are taken as better, and rank 1 is the best."
+    note = f"{_BETTER[result.lower_is_better]} scores are taken as better, and rank 1 is the best."
     blocks: list[Block] = [
         ReportTable(("model", "average rank", "median score"), rows, "Ranks", note)
     ]
@@ -23,7 +23,18 @@ def view(result: RankResult) -> Document:
         blocks += [RankDiagram(ranked, critical, cliques), _friedman(result, result.friedman)]
     blocks.append(_pairs(result, [name for name, _ in ranked]))
     title = f"{len(ranked)} models over {result.datasets:,} data sets"
-    return Document(title, _headline(result, ranked), blocks)
+    return Document(title, _headline(result, ranked) + _direction(result), blocks)
+
+
+def _direction(result: RankResult) -> str:
+    if result.direction == "assumed":
+        which = "" if result.lower_is_better is False else " of an unknown metric"
+        return (
+            f" This assumes that higher scores{which} are better; if not, pass --lower-is-better."
+        )
+    if result.direction == "named" and result.lower_is_better:
+        return " Lower scores are better, as their name says; if not, pass --higher-is-better."
+    return ""
 
 
 def _significant(result: RankResult, p: float) -> bool:

@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 
 from kxray.core import InputError, Notice, Options, listed
-from kxray.data.dataset import ColumnRequest, Dataset, Source, load_dataset
+from kxray.data.dataset import ColumnRequest, Dataset
 from kxray.data.outcomes import Classes, Numbers, Prediction
 from kxray.data.predictions.class_columns import read_probabilities
 from kxray.data.predictions.single_column import assumed_positive_warnings, read_column
@@ -17,21 +17,6 @@ from kxray.stats.sampling import Sampling
 
 _MOST_CLASS_CODES = 30  # a judgement: a target with more distinct integers is numeric
 _NAMED_GLOB = re.compile(r"(?:(?P<name>[\w .+-]+)=)?(?P<glob>.+)", re.DOTALL)
-
-
-def load_predictions(
-    source: Source,
-    options: Options,
-    requests: Sequence[ColumnRequest] = (),
-    *,
-    cap: int | None = None,
-    inputs: bool = True,
-    several: bool = False,
-) -> tuple[Dataset, tuple[Prediction, ...]]:
-    """`load_dataset` with the columns of the predictions, followed by `extract_predictions`."""
-    requests, options = [*prediction_requests(options), *requests], with_implied_task(options)
-    dataset = load_dataset(source, options, requests, cap=cap, inputs=inputs)
-    return extract_predictions(dataset, options, several)
 
 
 def extract_predictions(

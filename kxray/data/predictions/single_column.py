@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
-from typing import Any
+from typing import Any, Literal
 
 import numpy as np
 import pandas as pd
@@ -82,13 +82,19 @@ def checked_probabilities(column: pd.Series, advice: str) -> Floats:
     return values.clip(0, 1) if values.min() < 0 or values.max() > 1 else values
 
 
-def with_decisions(model: Prediction, threshold: float | None) -> Prediction:
-    """The two-class model with the decisions that its scores give at a threshold."""
+def with_decisions(model: Prediction, threshold: float | Literal["median"] | None) -> Prediction:
+    """The two-class model with the decisions that its scores give at a threshold.
+
+    Scores at the threshold are positive, but those at the "median" are not: New York's Local Law
+    144 counts the scores above it. That threshold is therefore the next float after the median.
+    """
     if threshold is None and model.kind == "probability":
         threshold = 0.5
     if threshold is None or model.scores is None:
         return model
-    if model.kind == "probability" and not 0 <= threshold <= 1:
+    if isinstance(threshold, str):
+        threshold = float(np.nextafter(np.median(model.scores), np.inf))
+    elif model.kind == "probability" and not 0 <= threshold <= 1:
         raise InputError(
             f"--threshold {threshold:g} is outside 0 to 1, where the probabilities of "
             f"'{model.name}' lie. Give a threshold in that range."
@@ -203,7 +209,7 @@ def _score_prediction(
 def assumed_positive_warnings(
     model: Prediction, target: Classes, options: Options
 ) -> Iterator[Notice]:
-    if model.scores is not None and not (options.positive or _are_yes_and_no(target.labels)):
+    if model.scores is not None and not is_positive_stated(target, options):
         yield Notice(
             "ambiguous",
             model.columns,
@@ -212,12 +218,17 @@ def assumed_positive_warnings(
         )
 
 
+def is_positive_stated(target: Classes, options: Options) -> bool:
+    """Whether --positive or the labels themselves say which of two classes is the positive one."""
+    return bool(options.positive) or _are_yes_and_no(target.labels)
+
+
 def _scored_class(column: pd.Series, target: Classes, options: Options) -> int:
     """The class that high scores stand for.
 
     Raises an InputError if that is unclear, since a wrong guess would invert every metric.
     """
-    is_stated = options.positive or _are_yes_and_no(target.labels)
+    is_stated = is_positive_stated(target, options)
     if target.positive is None or not (is_stated or _is_higher_in_class_one(column, target)):
         raise InputError(
             f"'{column.name}' scores one of {listed(target.labels)}, and nothing says which. "

@@ -1,0 +1,122 @@
+"""What blank predictions might have been, for bounding the figures that leave them out.
+
+The bounds are Manski's: a figure is computed again with the blanks filled in the ways that move it
+furthest. Numbers and scores have no limits of their own, so they stay within the model's range.
+"""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from kxray.core import Bools, Floats, Ints, Options
+from kxray.data.dataset import Dataset
+from kxray.data.outcomes import Prediction, Target
+from kxray.data.predictions.loading import extract_predictions, prediction_columns
+from kxray.data.predictions.single_column import with_decisions
+
+# A filled probability is at least this close to 0 or 1, however narrow the model's own range is.
+_EXTREME_PROBABILITY = 0.01
+
+
+@dataclass(frozen=True)
+class BlankRows:
+    """The rows in which some model has no prediction."""
+
+    count: int
+    rows: int  # of the whole dataset
+    columns: tuple[str, ...]  # that have blanks
+
+    @classmethod
+    def of(cls, dataset: Dataset, options: Options) -> "BlankRows":
+        """For a dataset as it is given to `extract_predictions`."""
+        is_blank = dataset.requested[prediction_columns(dataset, options)].isna()
+        columns = tuple(is_blank.columns[is_blank.any()])
+        return cls(int(is_blank.any(axis=1).sum()) if columns else 0, len(is_blank), columns)
+
+    @property
+    def advice(self) -> str:
+        names = (n if n.isidentifier() else f"`{n.replace('`', '``')}`" for n in self.columns)
+        condition = " and ".join(f"{name} is not null" for name in names)
+        return f"Predict every row or, if the blanks are intended, pass --where '{condition}'"
+
+
+@dataclass(frozen=True)
+class IncompletePrediction:
+    """A model on every row, with placeholders where it is blank.
+
+    An outcome is a number if the model predicts numbers, and otherwise the code of a class.
+    """
+
+    model: Prediction
+    is_blank: Bools
+    options: Options
+
+    def filled(self, outcomes: Floats | Ints | float) -> Prediction:
+        """The model, predicting these outcomes (one, or one for each row) where it was blank."""
+        model, is_blank = self.model, self.is_blank
+        if model.kind == "number":
+            return replace(model, scores=np.where(is_blank, outcomes, model.matrix[:, 0]))
+        codes = np.broadcast_to(outcomes, is_blank.shape)[is_blank].astype(int)
+        if model.decisions is not None:
+            decisions = model.decisions.copy()
+            decisions[is_blank] = codes
+            model = replace(model, decisions=decisions)
+        if model.per_class is not None:
+            per_class, classes = model.per_class.copy(), len(model.labels)
+            least = min(per_class.min(), _EXTREME_PROBABILITY / classes)
+            per_class[is_blank] = least + (1 - classes * least) * np.eye(classes)[codes]
+            model = replace(model, per_class=per_class)
+        if model.scores is None:
+            return model
+        scores, (low, high) = model.scores.copy(), self._extreme_scores()
+        scores[is_blank] = np.where(codes == model.positive, high, low)
+        return with_decisions(replace(model, scores=scores), self.options.threshold)
+
+    def extremes(self, high_class: int | None = None) -> tuple[float, float]:
+        """The lowest and highest outcomes: of classes, another and `high_class` or the positive."""
+        model = self.model
+        if model.kind == "number":
+            return float(model.matrix.min()), float(model.matrix.max())
+        high = (model.positive or 0) if high_class is None else high_class
+        return (high + 1) % len(model.labels), high
+
+    def as_right(self, target: Target) -> Prediction:
+        return self.filled(target.outcomes)
+
+    def as_wrong(self, target: Target) -> Prediction:
+        """With the wrong class, or the end of the model's range that is further from the truth."""
+        if target.class_count:
+            return self.filled((target.outcomes + 1) % len(self.model.labels))
+        low, high = self.extremes()
+        return self.filled(np.where(target.outcomes > (low + high) / 2, low, high))
+
+    def _extreme_scores(self) -> tuple[float, float]:
+        """Scores just beyond all those of the model, on either side of its threshold."""
+        model = self.model
+        reached = [model.ranking.min(), model.ranking.max()]
+        reached += [] if model.threshold is None else [model.threshold]
+        low, high = np.nextafter(min(reached), -np.inf), np.nextafter(max(reached), np.inf)
+        if model.kind != "probability":
+            return low, high
+        return np.clip(low, 0, _EXTREME_PROBABILITY), np.clip(high, 1 - _EXTREME_PROBABILITY, 1)
+
+
+def with_blank_rows(
+    dataset: Dataset, options: Options
+) -> tuple[Dataset, list[IncompletePrediction]]:
+    """As `extract_predictions`, but keeping the rows in which some prediction is blank."""
+    given = dataset.requested[prediction_columns(dataset, options)]
+    is_complete = given.notna().all(axis=1).to_numpy()
+    requested = dataset.requested.copy()
+    # A model's columns are replaced together, so that its probabilities still sum to 1.
+    singles = [(name,) for name in dataset.columns_by_request.get("prediction", ())]
+    globs = [names for key, names in dataset.columns_by_request.items() if key.startswith("proba ")]
+    for columns in (*singles, *globs):
+        is_blank = given[list(columns)].isna().any(axis=1)
+        for name in columns:
+            requested[name] = given[name].mask(is_blank, given[name].iloc[is_complete.argmax()])
+    dataset, models = extract_predictions(replace(dataset, requested=requested), options, True)
+    return dataset, [
+        IncompletePrediction(m, given[list(m.columns)].isna().any(axis=1).to_numpy(), options)
+        for m in models
+    ]

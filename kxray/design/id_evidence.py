@@ -1,0 +1,213 @@
+"""What shows, from its name or from a table's first rows, that a column names entities."""
+
+import re
+from collections.abc import Collection
+from dataclasses import dataclass
+from functools import cache, cached_property
+
+import numpy as np
+import pandas as pd
+
+from kxray.core import Ints, listed
+from kxray.data.kinds import has_identifier_name
+from kxray.stats.sampling import effective_count
+
+_ENTITY_NAME = re.compile(
+    r"(?i)(account|applicant|borrower|candidate|client|cust|customer|defendant|driver|employee"
+    r"|household|individual|member|participant|patient|person|player|respondent|student|subj"
+    r"|subject|user|worker)[\W_]?(?P<suffix>id|key|no|nr|nbr|num|number|code|name|ref)?"
+)
+# Such a column repeats where tables were stacked, and names no entity.
+_ROW_COUNTER_NAME = re.compile(r"(?i)(row|record|index|idx)([\W_]?(no|num|number))?")
+BY_NAME = "it has the name of an id"
+_TIME_NAME = re.compile(
+    r"(?i:(^|[^a-z])(age|date|day|hour|hr|minute|month|mnth|period|quarter|season|time|timestamp"
+    r"|week|weekday|year|yr)s?($|[^a-z]))|[a-z](Date|Day|Hour|Month|Time|Week|Year)|date$"
+)
+
+
+@dataclass(frozen=True)
+class RepeatedIdRules:
+    """What shows that a column names entities, and not categories. All are judgements."""
+
+    # The fewest distinct values: under a name such as patient_id, under any other name of an id
+    # (category_id and region_id have few), and otherwise.
+    min_named_entities: int = 3
+    min_named_ids: int = 20
+    min_entities: int = 12
+    # The least Σn² / Σn, which is the design effect if an id's rows are all alike: under the name
+    # of an id, and otherwise.
+    min_rows_per_named_id: float = 1.1
+    min_rows_per_id: float = 1.8
+    # A column is constant within an id if rows of one id differ in it at most this often, relative
+    # to unrelated rows. Those must differ in at least this share and number of the pairs compared.
+    max_relative_mismatch: float = 0.1
+    min_unrelated_mismatch: float = 0.2
+    min_expected_mismatches: int = 15
+    nearly_all: float = 0.95  # of the rows in runs, or of the steps in which a counter rises
+    max_sorted_share: float = 0.75  # of the steps between runs in one direction, if not sorted
+    min_sorted_labels: int = 100  # a table that is sorted by fewer labels is sorted by a category
+    preference_for_names: float = 1.15  # a factor on the width of the interval
+    # These bound the time of the search.
+    sample_rows: int = 20_000
+    sample_cells: int = 400_000
+    sample_columns: int = 200
+    pairs: int = 2000
+
+
+REPEATED_IDS = RepeatedIdRules()
+
+
+def is_named_as_id(name: str) -> bool:
+    is_identifier = has_identifier_name(name) and not _ROW_COUNTER_NAME.fullmatch(name)
+    return is_identifier or bool(_ENTITY_NAME.fullmatch(name))
+
+
+def repeats_enough(name: str, sizes: Ints, ids: int) -> bool:
+    """Whether a column has enough `ids` for entities, in groups of `sizes` that matter."""
+    rules, entity = REPEATED_IDS, _ENTITY_NAME.fullmatch(name)
+    if entity and entity["suffix"]:
+        are_many = ids >= rules.min_named_entities
+    elif has_identifier_name(name):
+        are_many = ids >= rules.min_named_ids
+    else:
+        are_many = min(ids, effective_count(sizes)) >= rules.min_entities
+    min_rows = rules.min_rows_per_named_id if is_named_as_id(name) else rules.min_rows_per_id
+    return bool(are_many and sizes @ sizes >= min_rows * sizes.sum())
+
+
+def evidence_by_column(first: pd.DataFrame, protected: Collection[str]) -> dict[str, str]:
+    """The columns of these first rows that look like ids, each with the reason."""
+    sample, evidence = _FirstRows(first, protected), {}
+    for name in first.columns:
+        column = first[name]
+        is_fractional = column.dtype.kind == "f" and (column.dropna() % 1).any()
+        if name in protected or column.dtype.kind == "M" or is_fractional:
+            continue
+        if is_named_as_id(name):
+            evidence[name] = BY_NAME
+        elif not _TIME_NAME.search(name) and (reason := sample.evidence_for(name)):
+            evidence[name] = reason
+    return {
+        name: reason
+        for name, reason in evidence.items()
+        if reason == BY_NAME or not any(sample.describes(name, other) for other in evidence)
+    }
+
+
+class _FirstRows:
+    """A table's first rows, in which a column without the name of an id can show that it is one."""
+
+    def __init__(self, frame: pd.DataFrame, protected: Collection[str]) -> None:
+        self.frame, self.protected = frame, protected
+        self._constant_within = cache(self._find_constant_columns)
+        self._is_measurement = cache(self._holds_measurements)
+
+    @cached_property
+    def ranks(self) -> pd.DataFrame:
+        """Each cell's position among its column's sorted values, or −1 for a blank."""
+        ranks = {name: pd.factorize(column, sort=True)[0] for name, column in self.frame.items()}
+        return pd.DataFrame(ranks)
+
+    @cached_property
+    def unrelated_mismatch(self) -> pd.Series:
+        """For each column, the probability that two rows drawn at random differ: 1 − Σp²."""
+        return self.ranks.apply(lambda ranks: 1 - 1 / effective_count(np.bincount(ranks + 1)))
+
+    def evidence_for(self, name: str) -> str | None:
+        ids, rules = self.ranks[name].to_numpy(), REPEATED_IDS
+        sizes = np.bincount(ids[ids >= 0])
+        if effective_count(sizes) < rules.min_entities or sizes.max() == 1:
+            return None
+        first_rows = np.unique(ids, return_index=True)[1][-len(sizes) :]
+        if constant := self._describing_columns(name, first_rows):
+            verb = "is" if len(constant) == 1 else "are"
+            return f"{listed(constant, most=3)} {verb} nearly constant within it"
+        earlier, later = _pairs(ids, np.arange(len(ids)))
+        is_in_runs = np.mean(later - earlier == 1) >= rules.nearly_all
+        if is_in_runs and not self._is_merely_sorted(name, earlier, later, first_rows):
+            return "its rows come in runs"
+        return None
+
+    def describes(self, name: str, entity: str) -> bool:
+        """Whether a column is a measurement of a finer entity, as a class's size is of a class."""
+        is_constant = self._is_measurement(name) and name in self._constant_within(entity)
+        return is_constant and self.ranks[name].max() < self.ranks[entity].max()
+
+    def _find_constant_columns(self, name: str) -> list[str]:
+        # Rows are paired at random, since neighbours in time also agree in whatever changes slowly.
+        rules, unrelated, cells = REPEATED_IDS, self.unrelated_mismatch, self.ranks.to_numpy()
+        shuffled = np.random.default_rng(0).permutation(len(cells))
+        one, other = (cells[rows] for rows in _pairs(self.ranks[name].to_numpy(), shuffled))
+        is_protected = unrelated.index.isin(self.protected)
+        mismatches = ((one != other) | ((one < 0) & ~is_protected)).sum(axis=0)
+        expected = unrelated * len(one)
+        is_constant = (
+            (mismatches <= rules.max_relative_mismatch * expected)
+            & (expected >= rules.min_expected_mismatches)
+            & ((unrelated >= rules.min_unrelated_mismatch) | is_protected)
+        )
+        return [column for column in unrelated.index[is_constant] if column != name]
+
+    def _describing_columns(self, name: str, first_rows: Ints) -> list[str]:
+        """The columns that are constant within `name`, if they are enough to show an entity.
+
+        One is enough if it is a protected attribute or a measurement. A single column of labels
+        may just be a coarser category, as a region is for shops.
+        """
+        constant = [
+            other
+            for other in self._constant_within(name)
+            if not self._is_recoding(other, name, first_rows)
+        ]
+        # A measurement that is constant within another may just be computed from it.
+        has_measurement = any(map(self._is_measurement, constant)) and not self._is_measurement(
+            name
+        )
+        is_enough = len(constant) > 1 or has_measurement or {*constant} & {*self.protected}
+        return constant if is_enough else []
+
+    def _holds_measurements(self, name: str) -> bool:
+        """Whether a column holds many numbers that are not just consecutive codes."""
+        if self.frame[name].dtype.kind != "f":
+            return False
+        values = np.unique(self.frame[name].dropna())
+        return bool(len(values) >= REPEATED_IDS.min_entities and (np.diff(values) != 1).any())
+
+    def _is_recoding(self, other: str, name: str, first_rows: Ints) -> bool:
+        """Whether `other` only renames the values of `name`, or bands or rescales its numbers."""
+        ranks = self.ranks[other].to_numpy()[first_rows]  # in the order of the values of `name`
+        distinct, are_numbers = len(np.unique(ranks)), self.frame[name].dtype.kind == "f"
+        if self._is_measurement(other):
+            return are_numbers and _sorted_share(ranks) >= REPEATED_IDS.nearly_all
+        if are_numbers:  # then each band is about one run of the sorted numbers
+            return bool(np.count_nonzero(np.diff(ranks)) < 2 * distinct)
+        return distinct >= REPEATED_IDS.nearly_all * len(ranks)
+
+    def _is_merely_sorted(self, name: str, earlier: Ints, later: Ints, first_rows: Ints) -> bool:
+        """Whether sorting by a category explains the runs.
+
+        It does not if they are out of order, if they are of very many labels, or if a counter such
+        as the visit or the year starts again in each.
+        """
+        rules, cells = REPEATED_IDS, self.ranks.to_numpy()
+        rising = (cells[later] > cells[earlier]).mean(axis=0)
+        recurs = self.ranks.max() < len(self.ranks) / 2
+        has_counter = (recurs & (rising >= rules.nearly_all)).any()
+        are_many = self.frame[name].dtype.kind != "f" and len(first_rows) >= rules.min_sorted_labels
+        return not (has_counter or are_many) and _sorted_share(first_rows) > rules.max_sorted_share
+
+
+def _pairs(ids: Ints, order: Ints) -> tuple[Ints, Ints]:
+    """A sample of rows, and for each the next row in `order` that has the same id."""
+    rows = order[ids[order] >= 0]
+    rows = rows[np.argsort(ids[rows], kind="stable")]
+    repeats = np.flatnonzero(np.diff(ids[rows]) == 0)
+    sampled = repeats[:: len(repeats) // REPEATED_IDS.pairs + 1]
+    return rows[sampled], rows[sampled + 1]
+
+
+def _sorted_share(values: Ints) -> float:
+    """The share of the steps that go in the commoner direction, counting ties: 1 if sorted."""
+    steps = np.diff(values)
+    return float(max(np.mean(steps >= 0), np.mean(steps <= 0)))
