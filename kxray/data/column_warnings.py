@@ -3,10 +3,13 @@
 from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 
+import numpy as np
+
 from kxray.core import Notice, listed
 from kxray.core.vocabulary import WarningCode
-from kxray.data.kinds import KIND_RULES, has_identifier_name, is_unique, looks_like_serial_dates
+from kxray.data.kinds import KIND_RULES, has_identifier_name, is_unique
 from kxray.io.cells.column import ParsedColumn
+from kxray.io.cells.serial_dates import may_be_day_counts
 
 _WHY_SET_ASIDE: dict[WarningCode, str] = {
     "identifier": "an identifier or row counter. Naming it in --features keeps it",
@@ -55,11 +58,26 @@ def ambiguity_warnings(columns: Sequence[ParsedColumn]) -> list[Notice]:
     return [Notice("ambiguous", (c.name,), c.unusable_reason) for c in columns if c.unusable_reason]
 
 
-def serial_date_warnings(inputs: Sequence[ParsedColumn]) -> Iterator[Notice]:
-    if names := tuple(column.name for column in inputs if looks_like_serial_dates(column)):
+def serial_date_warnings(columns: Sequence[ParsedColumn]) -> Iterator[Notice]:
+    """A warning that names the columns whose day numbers were read as dates."""
+    if dated := [c for c in columns if "serial" in c.conventions and c.as_stored and c.distinct]:
+        names, first = tuple(column.name for column in dated), dated[0]
+        assert first.as_stored
+        row = np.argmax(~np.isnat(first.values))
         message = (
-            f"Read {listed(names)} as numbers, which look like a spreadsheet's serial dates. "
-            "Export them as dates, so that the weekday and the month can be used."
+            f"Read {listed(names)} as a spreadsheet's serial dates: "
+            f"{first.as_stored.values[row]:.10g} is {first.values[row].astype('M8[D]')}. "
+            "--numeric keeps a column's numbers."
+        )
+        yield Notice("serial_dates", names, message)
+
+
+def day_count_warnings(inputs: Sequence[ParsedColumn]) -> Iterator[Notice]:
+    if names := tuple(column.name for column in inputs if may_be_day_counts(column)):
+        message = (
+            f"Read {listed(names)} as numbers. If they count days, their origin is unknown: "
+            "spreadsheets start in 1900, SAS and Stata in 1960, and R in 1970. Export them as "
+            "dates, so that the weekday and the month can be used."
         )
         yield Notice("serial_dates", names, message)
 

@@ -16,7 +16,6 @@ _IDENTIFIER_NAME = re.compile(
 )
 # Measurements have these names too: a price index, a school record, the price per key.
 _POSSIBLE_IDENTIFIER_NAME = re.compile(r"(?i)(^|[^a-z])key$|^id[^a-z]|^(row|record|index|idx)$")
-_DATE_NAME = re.compile(r"(?i:(^|[^a-z])(date|datum)($|[^a-z]))|[a-z]Date$")
 
 
 @dataclass(frozen=True)
@@ -40,7 +39,6 @@ class KindRules:
     words_in_text_by_name: float = 1.5  # if the column has a name such as "title"
     words_in_repeated_text: float = 8  # if most labels repeat, as the names of categories do
     max_sentence_categories: int = 64  # up to this many distinct sentences are survey categories
-    serial_dates: tuple[int, int] = (18_000, 55_000)  # 1949 to 2050, in days since 1900
 
 
 KIND_RULES = KindRules()
@@ -85,14 +83,6 @@ def is_unique(column: ParsedColumn) -> bool:
 
 def has_identifier_name(name: str) -> bool:
     return bool(_IDENTIFIER_NAME.search(name) or _POSSIBLE_IDENTIFIER_NAME.search(name))
-
-
-def looks_like_serial_dates(column: ParsedColumn) -> bool:
-    """Whether a column is named as a date and holds a spreadsheet's day numbers."""
-    if not column.is_numbers or not column.distinct or not _DATE_NAME.search(column.name):
-        return False
-    earliest, latest = KIND_RULES.serial_dates
-    return bool(earliest <= np.nanmin(column.values) and np.nanmax(column.values) <= latest)
 
 
 def _is_free_text(column: ParsedColumn, filled: int) -> bool:

@@ -1,25 +1,30 @@
-"""Numbers and dates that seem to stand for a blank, such as -999. Only the user can be sure."""
+"""Values that may stand for a blank, such as 99, and the warnings about missing-value codes.
 
-import re
+Unmistakable codes are blank by now: see `kxray.io.cells.code_values`. A doubtful one is used as a
+value in an input, and refused in a target.
+"""
+
 import shlex
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from itertools import takewhile
 
 import numpy as np
+import pandas as pd
 
 from kxray.core import Floats, Ints, Notice, listed
+from kxray.io.cells.blanks import MISSING_MARKERS
+from kxray.io.cells.code_values import (
+    are_prices,
+    has_usual_code_at_an_end,
+    split_off_usual_codes,
+    with_codes_blank,
+)
 from kxray.io.cells.column import ParsedColumn
 from kxray.io.cells.days import Timestamps
 from kxray.io.cells.labels import number_of, number_to_label
+from kxray.io.table_format import ColumnFormat, NumberRange
 
-# Common missing-value codes: survey codes such as 99, 998 and -77, the limits of integer types, and
-# floating-point fill values such as 1e20.
-_CODE = re.compile(
-    r"-[7-9]|-?9+[6-9](\.9+|\.25)?|-?9\.99+|-(66+|77+|88+)|777+|888+"
-    r"|-3276[78]|32767|65535|-?214748364[78]|4294967295|-?(1|9\.9\d*|3\.40\d*)e\+(20|3\d)"
-)
 _CODES_WITHIN_RANGE = (-99.0, -999.0, -9999.0, -99999.0)  # looked for even between other values
 _DATE_CODES = np.array(
     ["0001-01-01", "1753-01-01", "1899-12-30", "1900-01-01", "9999-12-31"], "M8[D]"
@@ -27,44 +32,116 @@ _DATE_CODES = np.array(
 
 
 @dataclass(frozen=True)
-class MissingCodeRules:
-    """How far a value must stand out to be taken for a code. All are judgements."""
+class DoubtfulCodeRules:
+    """How far a value must stand out to be suspected of being a code. All are judgements."""
 
     min_occurrences: int = 3  # for a code inside the data's range, or a minimum such as -500
     peak_ratio: int = 5  # a code must be this many times as frequent as each neighbouring value
     peak_neighbours: int = 5  # distinct values on each side
-    min_mean_gaps: int = 20  # from a lone negative value to the rest, in mean gaps among the rest
+    # From a code to the rest, in mean gaps among the rest: if it is the only negative value, or
+    # is as long as 999 and recurs.
+    min_mean_gaps: int = 20
+    min_relative_gap: float = 0.2  # of the code's size: 99 is no code beside the years 92 and 95
+    min_expected_in_gap: float = 4  # a Poisson count with this mean is 0 with probability 2%
     min_days_apart: int = 3650  # from a date to every other
     max_codes_in_advice: int = 3
 
 
-MISSING_CODE_RULES = MissingCodeRules()
+DOUBTFUL_CODE_RULES = DoubtfulCodeRules()
 
 
-def missing_code_warnings(columns: Sequence[ParsedColumn]) -> list[Notice]:
-    """One warning for each suspected code, which names all the columns that have it."""
-    holders: dict[str, list[ParsedColumn]] = defaultdict(list)
+def blanked_code_warnings(codes_by_column: Mapping[str, Sequence[float]]) -> list[Notice]:
+    """One warning for each code that was made blank, which names all the columns that have it."""
+    return [
+        Notice(
+            "missing_code",
+            names,
+            f"In {listed(names)}, {code} stands out as a code for missing, and is read as blank, "
+            "as --na would read it. --numeric keeps it as a value.",
+        )
+        for code, names in _columns_by_code(codes_by_column).items()
+    ]
+
+
+def kept_code_warnings(columns: Sequence[ParsedColumn], *, against_baseline: bool) -> list[Notice]:
+    """One warning for each unmistakable code that is still among the values of the columns."""
+    reason = ", since the baseline does not read it as blank" if against_baseline else ""
+    numeric = (ParsedColumn(c.name, c.values) for c in columns if c.is_numbers)
+    found = {c.name: with_codes_blank(c, NumberRange()).blanked_codes for c in numeric}
+    return [
+        Notice(
+            "missing_code",
+            names,
+            f"In {listed(names)}, {code} stands out as a code for missing, and is used as a "
+            f"value{reason}. --na {code} reads it as blank.",
+        )
+        for code, names in _columns_by_code(found).items()
+    ]
+
+
+def doubtful_code_warnings(columns: Sequence[ParsedColumn]) -> list[Notice]:
+    """One warning for each suspected code that is used as a value, which names its columns."""
+    holders: dict[str, list[str]] = defaultdict(list)
     for column in columns:
-        for code in _suspected_codes(column):
-            holders[code].append(column)
-    return [_warning(code, with_code, columns) for code, with_code in holders.items()]
+        for code in _doubtful_codes(column):
+            holders[code].append(column.name)
+    return [_doubt_warning(code, names, columns) for code, names in holders.items()]
 
 
-def _suspected_codes(column: ParsedColumn) -> list[str]:
-    if column.distinct < 3 or column.unusable_reason:
+def with_doubtful_code_refused(target: ParsedColumn, first: ColumnFormat | None) -> ParsedColumn:
+    """The target, marked as unusable if one of its values may stand for a blank.
+
+    `first` is the target's format in the table that this one is read like, if there is one. What
+    lies in that table's range is not doubted, and that table has settled which words are classes.
+    """
+    codes = _doubtful_codes(target, of_classes=True)
+    if first:
+        known = first.number_range
+        codes = [code for code in codes if not known.low <= float(code) <= known.high]
+    elif target.is_labels:
+        codes += _classes_like_blanks(target.values.categories)
+    if not codes or target.unusable_reason or "verbatim" in target.conventions:
+        return target
+    blanking = " ".join(f"--na {shlex.quote(f'{target.name}={code}')}" for code in codes)
+    keeping = "--categorical" if target.is_labels else "--numeric"
+    return target.as_unusable(
+        f"In the target '{target.name}', {listed(codes)} may be a code for missing. Pass "
+        f"{blanking} if it means a blank, or {keeping} {shlex.quote(target.name)} if it is a value."
+    )
+
+
+def _classes_like_blanks(labels: pd.Index) -> list[str]:
+    """The labels such as NA and ?, except None, a dash, and NA among codes such as EU and SA."""
+    if labels.str.fullmatch("[A-Z]{2}").all():
         return []
+    return [x for x in labels if x in MISSING_MARKERS and x not in ("None", "none", "-")]
+
+
+def _columns_by_code(codes_by_column: Mapping[str, Sequence[float]]) -> dict[str, tuple[str, ...]]:
+    names: dict[str, tuple[str, ...]] = defaultdict(tuple)
+    for name, codes in codes_by_column.items():
+        for code in codes:
+            names[number_to_label(code)] += (name,)
+    return names
+
+
+def _doubtful_codes(column: ParsedColumn, *, of_classes: bool = False) -> list[str]:
+    """The suspected codes among numbers or dates and, with `of_classes`, among numbered labels."""
+    if column.distinct < 3 or column.unusable_reason or (column.is_labels and not of_classes):
+        return []
+    values = column.values
     if column.is_labels:
-        codes = map(number_to_label, _CODES_WITHIN_RANGE)
-        return [code for code in codes if code in column.values.categories]
-    if column.is_numbers:
-        return list(map(number_to_label, _number_codes(column.values)))
-    return _date_codes(column.values.astype(_DATE_CODES.dtype))
+        numbers = np.array([number_of(label) for label in values.categories], float)
+        values = np.append(numbers, np.nan)[values.codes]
+    elif not column.is_numbers:
+        return _date_codes(values.astype(_DATE_CODES.dtype))
+    return list(map(number_to_label, _number_codes(values)))
 
 
 def _date_codes(days: Timestamps) -> list[str]:
     """The earliest and the latest date, if they are usual codes and far from all the others."""
     ends = (end for end in (np.fmin.reduce(days), np.fmax.reduce(days)) if end in _DATE_CODES)
-    near = np.timedelta64(MISSING_CODE_RULES.min_days_apart, "D")
+    near = np.timedelta64(DOUBTFUL_CODE_RULES.min_days_apart, "D")
     return [str(end) for end in ends if not (np.abs(days[days != end] - end) < near).any()]
 
 
@@ -72,15 +149,17 @@ def _number_codes(values: Floats) -> list[float]:
     """The common missing-value codes that are outliers in `values`, or spikes in frequency."""
     low, high = np.fmin.reduce(values), np.fmax.reduce(values)
     within = [c for c in _CODES_WITHIN_RANGE if low < c < high and _is_repeated(values, c)]
-    is_low_round = -np.inf < low < 0 and low % 100 == 0 and _is_repeated(values, low)
-    if not (within or is_low_round or _is_usual_code(low) or _is_usual_code(high)):
+    is_low_round = -np.inf < low < -100 and low % 100 == 0 and _is_repeated(values, low)
+    if not (within or is_low_round or has_usual_code_at_an_end(values)):
         return []  # most columns end here, without a sort
     distinct, counts = np.unique(values[np.isfinite(values)], return_counts=True)
-    low_codes = len(list(takewhile(_is_usual_code, distinct))) or int(is_low_round)
-    high_codes = len(list(takewhile(_is_usual_code, distinct[::-1])))
-    at_ends = [*range(low_codes), *range(len(distinct) - high_codes, len(distinct))]
-    rest = distinct[low_codes : len(distinct) - high_codes]
-    apart = [at for at in at_ends if len(rest) > 1 and _is_apart(distinct[at], counts[at], rest)]
+    at_ends, rest = split_off_usual_codes(distinct)
+    if is_low_round and low in rest:
+        at_ends, rest = np.r_[low, at_ends], rest[1:]
+    if are_prices(rest):
+        at_ends = at_ends[at_ends < 0]
+    suspects = np.searchsorted(distinct, at_ends)
+    apart = [at for at in suspects if len(rest) > 1 and _is_apart(distinct[at], counts[at], rest)]
     peaks = [at for at in np.searchsorted(distinct, within) if _is_peak(counts, at)]
     return list(distinct[sorted({*apart, *peaks})].tolist())
 
@@ -88,38 +167,43 @@ def _number_codes(values: Floats) -> list[float]:
 def _is_apart(code: float, count: int, rest: Floats) -> bool:
     """Whether a suspected code is an outlier relative to the other values, the sorted `rest`.
 
-    It is if it is negative and they are not, or if its distance from them exceeds their range. A
-    value that occurs once must be further out, since it may be an ordinary outlier.
+    It is if its distance from them exceeds their range. A value that occurs once must be further
+    out, since it may be an ordinary outlier. A wide gap is enough for the only negative value, and
+    for a code such as -999 that recurs: the values of a top-coded column run up to their cap.
     """
+    rules = DOUBTFUL_CODE_RULES
     gap, spread = np.abs(rest - code).min(), rest[-1] - rest[0]
-    if code < 0 <= rest[0]:
-        mean_gap = spread / len(rest)
-        return bool(_is_usual_code(code) or gap > MISSING_CODE_RULES.min_mean_gaps * mean_gap)
+    if gap < rules.min_relative_gap * abs(code):
+        return False
+    is_wide = gap > rules.min_mean_gaps * spread / len(rest)
+    if code < 0 <= rest[0] and (is_wide or (count > 1 and code % 100 != 0)):
+        return True
+    is_long = abs(code) > 100 and code % 100 != 0
+    # Had a cap gathered `count` values from a tail like 1/x, about this many would lie in the gap.
+    expected_in_gap = count * gap / abs(code)
+    if is_long and is_wide and expected_in_gap >= rules.min_expected_in_gap:
+        return True
     return bool(gap > spread * (1 if count > 1 else 2 if code < 0 else 5))
 
 
 def _is_peak(counts: Ints, at: int) -> bool:
     """Whether a value is far commoner than those on either side of it."""
-    reach = MISSING_CODE_RULES.peak_neighbours
+    reach = DOUBTFUL_CODE_RULES.peak_neighbours
     neighbours = np.r_[counts[max(at - reach, 0) : at], counts[at + 1 : at + reach + 1]]
-    return bool(counts[at] >= MISSING_CODE_RULES.peak_ratio * neighbours.max())
+    return bool(counts[at] >= DOUBTFUL_CODE_RULES.peak_ratio * neighbours.max())
 
 
 def _is_repeated(values: Floats, code: float) -> bool:
-    return bool(np.count_nonzero(values == code) >= MISSING_CODE_RULES.min_occurrences)
+    return bool(np.count_nonzero(values == code) >= DOUBTFUL_CODE_RULES.min_occurrences)
 
 
-def _is_usual_code(value: float) -> bool:
-    return _CODE.fullmatch(f"{value:.10g}" if abs(value) < 1e15 else f"{value:.6g}") is not None
-
-
-def _warning(code: str, holders: Sequence[ParsedColumn], columns: Sequence[ParsedColumn]) -> Notice:
-    names, number = [column.name for column in holders], number_of(code)
+def _doubt_warning(code: str, names: Sequence[str], columns: Sequence[ParsedColumn]) -> Notice:
+    number = number_of(code)
     others = (c.values for c in columns if c.is_numbers and c.name not in names)
     # If it is an ordinary value in another column, --na must name the columns that it is for.
     is_shared = number is not None and any((values == number).any() for values in others)
     na_values = [f"{name}={code}" for name in names] if is_shared else [code]
-    most = MISSING_CODE_RULES.max_codes_in_advice
+    most = DOUBTFUL_CODE_RULES.max_codes_in_advice
     options = " ".join(f"--na {shlex.quote(value)}" for value in na_values[:most])
     message = (
         f"In {listed(names)}, {code} stands out like a code for missing, and is used as a value. "

@@ -18,7 +18,7 @@ from kxray.io.table_format import ColumnFormat, TableFormat
 
 @dataclass(frozen=True)
 class Schema(TableFormat):
-    """Each column's kind, with its format: the type, decimal mark, date order and labels.
+    """Each column's kind, with its format: the type, decimal mark, date order, labels and codes.
 
     The loader uses it to parse a second table as it did the first, whatever rows the second has.
     The user's options, such as --na, are not part of it.
@@ -44,7 +44,9 @@ class Schema(TableFormat):
 
     def with_classes(self, name: str, labels: Collection[str]) -> "Schema":
         """The schema in which the column `name` holds these labels."""
-        classes = ColumnFormat("labels", labels=pa.array(sorted(labels), pa.string()))
+        numbers = self.columns.get(name, ColumnFormat()).number_range
+        in_order = pa.array(sorted(labels), pa.string())
+        classes = ColumnFormat("labels", labels=in_order, number_range=numbers)
         return replace(
             self, columns={**self.columns, name: classes}, kinds={**self.kinds, name: "categorical"}
         )
@@ -55,17 +57,21 @@ def _format_of(
 ) -> ColumnFormat:
     """The column's format, with the table's decimal mark or date order if it shows none itself."""
     shown = column.conventions
+    shared = ColumnFormat(conventions=shown, number_range=column.number_range)
     if column.is_labels:
         labels = column.values.categories if keeps_labels else []
-        return ColumnFormat("labels", shown, labels=_as_array(labels))
+        return replace(shared, type="labels", labels=_as_array(labels))
     if not column.is_numbers:
+        if column.as_stored:  # serial dates, whose fractions have a decimal mark
+            shared = _format_of(column.as_stored, table_wide, reader, keeps_labels)
+            shared = replace(shared, conventions=shown, number_range=column.number_range)
         order = only_one(ORDERS, shown) or table_wide.date_order
-        return ColumnFormat("dates", shown, date_order=order, century_pivot=_century_pivot(column))
+        return replace(shared, type="dates", date_order=order, century_pivot=_century_pivot(column))
     # Decimal commas would have been recorded in `conventions`. So if there is no such record,
     # non-integers in a text file were written with decimal points.
     has_points = reader.writes_numbers_as_text and not column.is_whole
     mark = only_one(DECIMAL_MARKS, shown) or ("." if has_points else table_wide.decimal_mark)
-    return ColumnFormat("numbers", shown, decimal_mark=mark)
+    return replace(shared, type="numbers", decimal_mark=mark)
 
 
 def _as_array(labels: Any) -> pa.Array:

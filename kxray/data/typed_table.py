@@ -3,21 +3,37 @@
 from collections.abc import Iterable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, replace
-from functools import cached_property
+from functools import cached_property, partial
 
 import numpy as np
 import pandas as pd
 import pyarrow as pa
 
-from kxray.core import ColumnSummary, InputError, InputSummary, Ints, Kind, Notice, Options, Role
+from kxray.core import (
+    ColumnSummary,
+    InputError,
+    InputSummary,
+    Ints,
+    Kind,
+    Notice,
+    Options,
+    Role,
+    listed,
+)
 from kxray.data import column_warnings
 from kxray.data.kinds import INPUT_KINDS, infer_kind
-from kxray.data.missing_codes import missing_code_warnings
+from kxray.data.missing_codes import (
+    blanked_code_warnings,
+    doubtful_code_warnings,
+    kept_code_warnings,
+    with_doubtful_code_refused,
+)
 from kxray.data.role_columns import read_role_column
 from kxray.data.roles import ColumnRequest, RoleAssignment, assign_roles
 from kxray.data.schema import Schema
 from kxray.data.targets import read_target_column
 from kxray.io.cells.column import ParsedColumn
+from kxray.io.cells.labels import number_of
 from kxray.io.formats.opening import Source
 from kxray.io.limits import MOST_HISTORY_CELLS
 from kxray.io.rows import OpenSource, SourceRows
@@ -100,14 +116,19 @@ class TypedTable:
             if name in self.columns and name not in self.roles
         }
         unconfirmed = [self.columns[n] for n in self.input_names if n not in assignment.confirmed]
+        compared = source.conventions.number_ranges
+        blanked = {n: compared[n].codes for n in source.target_where_columns if n in compared}
+        blanked |= {column.name: column.blanked_codes for column in self.in_use}
         has_group = "group" in assignment.column_by_role
         return [
             *source.warnings,
             *column_warnings.condensed([w for column in self.in_use for w in column.warnings]),
-            *column_warnings.condensed(missing_code_warnings(target_first)),
+            *column_warnings.condensed(blanked_code_warnings(blanked)),
+            *column_warnings.condensed(doubtful_code_warnings(target_first)),
             *column_warnings.set_aside_warnings(set_aside),
             *column_warnings.identifier_name_warnings(unconfirmed, has_group=has_group),
-            *column_warnings.serial_date_warnings(unconfirmed),
+            *column_warnings.serial_date_warnings(self.in_use),
+            *column_warnings.day_count_warnings(unconfirmed),
         ]
 
     def ambiguity_warnings(self) -> list[Notice]:
@@ -123,7 +144,8 @@ class TablePlan:
 
     The columns `names` are read, for a sample of at least `cap` rows or else for all. A source
     with more than `limit` rows is refused as soon as that shows, with the advice `if_too_large`.
-    With `keep_text`, the cells stay in `rows.cells` as the file spells them.
+    With `keep_text`, the cells stay in `rows.cells` as the file spells them, and the columns
+    keep their missing-value codes and day numbers, unless they are read for a baseline or with one.
     """
 
     def __init__(
@@ -147,15 +169,16 @@ class TablePlan:
             source, options, names, cap=cap, limit=limit, target=target, as_text=as_text
         )
 
-    def read(self) -> TypedTable:
+    def read(self, *, for_baseline: bool = False) -> TypedTable:
         """The table. This can be called only once, since it lets go of the unparsed cells."""
         rows, assignment = self.rows, self._assignment
         rows.read()
         if rows.is_over_limit:
             raise InputError(self._if_too_large)
         roles, candidates = assignment.roles, set(assignment.candidates)
+        as_stored = self._keep_text and not (for_baseline or _given_schema(rows))
         columns, kinds = {}, {}
-        for column, kind in self._parsed_columns():
+        for column, kind in self._parsed_columns(as_stored):
             name = column.name
             if kind == "empty" and name in rows.reader.unnamed and name not in roles:
                 rows.reader.note("Skipped empty columns without a name.")
@@ -171,15 +194,17 @@ class TablePlan:
             if name in roles and kind in ("identifier", "text") and not keeps_kind:
                 kind = "categorical" if column.is_labels else "numeric"
             columns[name], kinds[name] = column, kind
+        if self._keep_text:  # no column has a role, so `TypedTable.warnings` would name none
+            rows.source.warnings += _code_warnings(rows, list(columns.values()))
         return TypedTable(rows, assignment, self._cap, columns, kinds, roles)
 
-    def _parsed_columns(self) -> Iterator[tuple[ParsedColumn, Kind]]:
+    def _parsed_columns(self, as_stored: bool) -> Iterator[tuple[ParsedColumn, Kind]]:
         # More than two threads would hold more half-parsed columns in memory.
         with ThreadPoolExecutor(2, "kxray-reader") as threads:
             mapped = threads.map if self.rows.source.may_use_second_thread else map
-            yield from mapped(self._parsed, list(self.rows.cells))
+            yield from mapped(partial(self._parsed, as_stored=as_stored), list(self.rows.cells))
 
-    def _parsed(self, name: str) -> tuple[ParsedColumn, Kind]:
+    def _parsed(self, name: str, *, as_stored: bool) -> tuple[ParsedColumn, Kind]:
         """A parsed column and its kind. The schema sets its type, or else its role and cells do."""
         rows, role, schema = self.rows, self._roles.get(name), _given_schema(self.rows)
         kind = schema.kinds.get(name) if schema and schema.binding else None
@@ -189,6 +214,11 @@ class TablePlan:
             column = read_role_column(rows, name, role)
         else:
             column = rows.column(name, "labels" if name in self._assignment.as_labels else "any")
+        if as_stored and column.as_stored:
+            column = column.as_stored
+        if role == "target" and not rows.source.conventions.keeps_numbers(name):
+            column = _with_stray_words_refused(column)
+            column = with_doubtful_code_refused(column, rows.source.known.columns.get(name))
         # The unparsed cells are let go, so that a large table is never held twice over.
         freed_bytes = 0 if self._keep_text else rows.cells.pop(name).nbytes
         if freed_bytes > LOADER_MEMORY.bytes_worth_releasing:
@@ -263,11 +293,31 @@ def _given_schema(rows: SourceRows) -> Schema | None:
     return rows.source.known if isinstance(rows.source.known, Schema) else None
 
 
+def _code_warnings(rows: SourceRows, columns: Sequence[ParsedColumn]) -> list[Notice]:
+    """Warnings about the unmistakable codes that are blank, and those that are still values."""
+    conventions = rows.source.conventions
+    blanked = blanked_code_warnings({column.name: column.blanked_codes for column in columns})
+    unconfirmed = [column for column in columns if not conventions.keeps_numbers(column.name)]
+    kept = kept_code_warnings(unconfirmed, against_baseline=not conventions.are_binding)
+    return list(column_warnings.condensed(blanked + kept))
+
+
 def _without_unused_labels(values: object) -> object:
     # Removing labels takes a sort, and counting them does not.
     if isinstance(values, pd.Categorical) and not values.value_counts().all():
         return values.remove_unused_categories()
     return values
+
+
+def _with_stray_words_refused(target: ParsedColumn) -> ParsedColumn:
+    """The target, marked as unusable if words among its numbers would make each number a class."""
+    if not target.is_labels or all(w.code != "not_a_number" for w in target.warnings):
+        return target
+    words = [label for label in target.values.categories if number_of(label) is None]
+    return target.as_unusable(
+        f"The target '{target.name}' is mostly numbers, but also has {listed(words, most=2)}. "
+        f"Pass --numeric '{target.name}' to read those as blank, or --task classification."
+    )
 
 
 def _infinite_as_blank(column: ParsedColumn) -> ParsedColumn:

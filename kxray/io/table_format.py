@@ -1,7 +1,8 @@
 """How a table's cells were read, so that those of a second table can be read in the same way."""
 
+import math
 from collections.abc import Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Literal
 
 import pyarrow as pa
@@ -19,7 +20,22 @@ Convention = Literal[
     "months",  # Mar-12 is March 2012
     "clock",  # the numbers are times of day or durations, in seconds
     "minutes",  # 59:30 is minutes and seconds
+    "serial",  # the dates are a spreadsheet's day numbers
+    "cased",  # some labels differ only in letter case, and are kept apart
+    "verbatim",  # every spelling is a label of its own
 ]
+
+
+@dataclass(frozen=True)
+class NumberRange:
+    """A column's least and greatest number, and the missing-value codes that lie beyond them."""
+
+    low: float = math.inf
+    high: float = -math.inf
+    codes: tuple[float, ...] = ()
+
+    def widened(self, low: float, high: float) -> "NumberRange":
+        return replace(self, low=min(self.low, low), high=max(self.high, high))
 
 
 @dataclass(frozen=True)
@@ -35,6 +51,7 @@ class ColumnFormat:
     date_order: str | None = None  # likewise
     century_pivot: int | None = None  # the latest year that two digits can stand for
     labels: pa.Array = field(default_factory=lambda: pa.array([], pa.string()))  # sorted
+    number_range: NumberRange = field(default_factory=NumberRange)
 
 
 @dataclass(frozen=True)

@@ -2,8 +2,9 @@
 
 import operator
 import re
+from collections import defaultdict
 from collections.abc import Callable, Sequence
-from functools import cache
+from functools import cache, partial
 from typing import Any
 
 import numpy as np
@@ -11,11 +12,12 @@ import pandas as pd
 import pyarrow as pa
 from lark import Lark, Token, Tree, UnexpectedInput
 
-from kxray.core import Bools, InputError
-from kxray.io.cells.categories import normalized
+from kxray.core import Bools, InputError, listed
+from kxray.io.cells.categories import normalized, single_letters
 from kxray.io.cells.column import ParsedColumn
 from kxray.io.cells.dates import read_dates, read_times
 from kxray.io.cells.labels import truth_of
+from kxray.io.cells.letter_case import case_may_matter
 from kxray.io.cells.parsing import RequestedType
 from kxray.io.names import find_column, named_without_glob
 
@@ -59,12 +61,47 @@ class _ComparisonError(Exception):
     """A comparison that cannot be made. It becomes an InputError that names the option."""
 
 
+class _SpellingMatcher:
+    """Decides whether a label must be typed in its own case, alike for every batch of a file."""
+
+    def __init__(self) -> None:
+        # By column and typed label: the spellings so far that differ from it at most in case.
+        self._seen: dict[tuple[str, str], set[str]] = defaultdict(set)
+        self._matched_other_case: set[tuple[str, str]] = set()
+
+    def needs_exact_case(self, column: ParsedColumn, typed: str, keys: list[str]) -> bool:
+        """Whether the column keeps apart labels that differ from `typed` only in case.
+
+        `keys` are `typed` and then the column's labels, normalized.
+        """
+        labels = zip(column.values.categories, keys[1:], strict=True)
+        here = {label for label, key in labels if key == keys[0]}
+        (seen := self._seen[column.name, typed]).update(here)
+        if not seen or typed.lower() == typed.upper():
+            return False
+        if "verbatim" in column.conventions:
+            is_exact = len(seen) > 1 or case_may_matter([typed])
+        else:
+            letters = single_letters(pa.array(keys))
+            is_exact = len(seen) > 1 and (len(here) > 1 or case_may_matter(seen, letters))
+        if is_exact and (column.name, typed) in self._matched_other_case:
+            raise _ComparisonError(
+                f"'{typed}' matched another spelling in the first rows of '{column.name}', but "
+                f"later rows show that case may matter: {listed(sorted(seen))}. Pass "
+                f"--categorical '{column.name}' to match short codes exactly, or spell them alike."
+            )
+        if not is_exact and here - {typed}:
+            self._matched_other_case.add((column.name, typed))
+        return is_exact
+
+
 class RowExpression:
     """A parsed expression over the columns `names`. `flag` is the option that errors cite."""
 
     def __init__(self, expression: str, names: Sequence[str], flag: str = "--where") -> None:
         self._flag, self._tree = flag, _parsed(expression, flag)
         self._columns: dict[int, str] = {}  # a token's position in the expression -> its column
+        self._spellings = _SpellingMatcher()
         for node in self._tree.iter_subtrees():
             if node.data not in ("either", "both", "negation", "values"):
                 tokens = [child for child in node.children if isinstance(child, Token)]
@@ -112,6 +149,8 @@ class RowExpression:
             return (np.maximum if node.data == "either" else np.minimum).reduce(truths)
         if node.data == "negation":
             return 1 - self._evaluate(node.children[0], get_column, if_missing)
+        if numbers := self._numbers_in(node):
+            get_column = partial(_as_stored_if_named, get_column, numbers)
         try:
             truth = np.asarray(self._predicate(node, get_column), float)
         except _ComparisonError as error:
@@ -122,6 +161,12 @@ class RowExpression:
                 truth[pd.isna(get_column(name, "any").values)] = if_missing
         return truth
 
+    def _numbers_in(self, node: Any) -> set[float]:
+        """The numbers that one predicate compares a column with."""
+        tokens = node.scan_values(lambda token: token.type != "SIGN")
+        literals = (_unquoted(t) for t in tokens if (t.start_pos or 0) not in self._columns)
+        return {float(literal) for literal in literals if _NUMBER.fullmatch(literal)}
+
     def _predicate(self, node: Any, get_column: GetColumn) -> Any:
         """A mask of the rows that satisfy one comparison, `in` test or `is null` test."""
         if node.data == "comparison":
@@ -131,7 +176,8 @@ class RowExpression:
             return pd.isna(get_column(name, "any").values) == (node.data == "blank")
         values = [_unquoted(token) for token in node.children[1].children]
         sign, combine = ("==", np.logical_or) if node.data == "among" else ("!=", np.logical_and)
-        return combine.reduce([_compare_with_literal(get_column, name, sign, v) for v in values])
+        compare = partial(_compare_with_literal, get_column, self._spellings, name, sign)
+        return combine.reduce([compare(value) for value in values])
 
     def _comparison(self, get_column: GetColumn, left: Token, sign: Token, right: Token) -> Any:
         one, other = (self._columns.get(token.start_pos or 0) for token in (left, right))
@@ -141,9 +187,11 @@ class RowExpression:
         if right.type == "WORD" and right.casefold() == "null":
             raise _ComparisonError(f"a comparison with null is never true. Write {left} is null.")
         if one:
-            return _compare_with_literal(get_column, one, sign, _unquoted(right))
+            return _compare_with_literal(get_column, self._spellings, one, sign, _unquoted(right))
         mirrored = sign if sign == "<>" else sign.translate(str.maketrans("<>", "><"))
-        return _compare_with_literal(get_column, str(other), mirrored, _unquoted(left))
+        return _compare_with_literal(
+            get_column, self._spellings, str(other), mirrored, _unquoted(left)
+        )
 
 
 def _parsed(expression: str, flag: str) -> Tree[Token]:
@@ -174,7 +222,21 @@ def _unambiguous(column: ParsedColumn) -> ParsedColumn:
     return column
 
 
-def _compare_with_literal(get_column: GetColumn, name: str, sign: str, value: str) -> Any:
+def _as_stored_if_named(
+    get_column: GetColumn, numbers: set[float], name: str, wanted: RequestedType
+) -> ParsedColumn:
+    """The column with the file's own numbers, if `numbers` are day numbers or name a blanked code.
+
+    So `date > 45000` and `pdays == 999` mean what they say.
+    """
+    column = get_column(name, wanted)
+    is_named = "serial" in column.conventions or numbers.intersection(column.blanked_codes)
+    return column.as_stored if is_named and column.as_stored else column
+
+
+def _compare_with_literal(
+    get_column: GetColumn, spellings: _SpellingMatcher, name: str, sign: str, value: str
+) -> Any:
     """A mask of the rows for which `column sign value` holds. It is False where a cell is missing.
 
     The literal decides whether cells are compared as numbers, dates or labels, so that every batch
@@ -202,8 +264,11 @@ def _compare_with_literal(get_column: GetColumn, name: str, sign: str, value: st
         return compare(values, literal) & ~pd.isna(column.values)
     if is_ordering and (is_number or not column.is_labels):
         raise _type_mismatch(column, sign, value)
-    labels = (column if column.is_labels else get_column(name, "labels")).values
+    column = column if column.is_labels else get_column(name, "labels")
+    labels = column.values
     keys = normalized(pa.array([value.strip(), *labels.categories])).to_pylist()
+    if not is_ordering and spellings.needs_exact_case(column, value.strip(), keys):
+        keys = [value.strip(), *labels.categories]
     if not is_ordering and truth_of(value) is not None and {"true", "false", "yes", "no"} & {*keys}:
         keys = [key if truth_of(key) is None else truth_of(key) for key in keys]
     return np.array([*(compare(key, keys[0]) for key in keys[1:]), False])[labels.codes]
@@ -218,7 +283,12 @@ def _compare_columns(one: ParsedColumn, sign: str, other: ParsedColumn) -> Any:
         raise _type_mismatch(one, sign, other.name)
     if one.is_labels:
         labels = one.values, other.values
-        sides = [np.asarray(normalized(pa.array(x.categories)))[x.codes] for x in labels]
+        is_cased = "cased" in (*one.conventions, *other.conventions)
+        keys = (
+            pa.array(x.categories) if is_cased else normalized(pa.array(x.categories))
+            for x in labels
+        )
+        sides = [np.asarray(key)[x.codes] for key, x in zip(keys, labels, strict=True)]
     elif one.utc_offsets is not None and other.utc_offsets is not None:
         sides = [one.in_utc, other.in_utc]
     else:

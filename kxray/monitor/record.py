@@ -243,6 +243,9 @@ class StoredSchema(_Part):
     sheet: str | None = None
     header: tuple[tuple[str, ...], ...] = ()  # the header's rows, if there were several
     columns: dict[str, tuple[StoredConvention, ...]] = {}
+    missing_codes: dict[str, tuple[float, ...]] = {}  # by column, the numbers read as blank
+    serial_dates: tuple[str, ...] = ()  # the columns whose day numbers are read as dates
+    case_sensitive: tuple[str, ...] = ()  # the columns with labels that differ only in case
 
 
 class Baseline(_Part):

@@ -13,7 +13,7 @@ from kxray.data.schema import Schema, only_one
 from kxray.io.cells.dates import may_be_dates
 from kxray.io.cells.days import ORDERS
 from kxray.io.cells.numbers import DECIMAL_MARKS, may_be_numbers
-from kxray.io.table_format import ColumnFormat
+from kxray.io.table_format import ColumnFormat, Convention, NumberRange
 from kxray.monitor.record import FORMAT, FORMAT_VERSION, Baseline, StoredConvention, StoredSchema
 
 _LARGEST_FILE = 256 * 2**20
@@ -96,7 +96,15 @@ def _whole_floats_as_ints(value: Any) -> Any:
 def stored_schema(table: RawTable) -> StoredSchema:
     """The part of the table's schema that a baseline keeps. Rare labels must not be stored."""
     columns = {name: used for name in table.schema.columns if (used := _conventions(table, name))}
-    return StoredSchema(sheet=table.schema.sheet, header=table.schema.header, columns=columns)
+    formats = table.schema.columns.items()
+    return StoredSchema(
+        sheet=table.schema.sheet,
+        header=table.schema.header,
+        columns=columns,
+        missing_codes={name: codes for name, f in formats if (codes := f.number_range.codes)},
+        serial_dates=tuple(name for name, f in formats if "serial" in f.conventions),
+        case_sensitive=tuple(name for name, f in formats if "cased" in f.conventions),
+    )
 
 
 def restored_schema(baseline: Baseline) -> Schema:
@@ -108,13 +116,22 @@ def restored_schema(baseline: Baseline) -> Schema:
     stored = baseline.reading
     kinds = {name: profile.kind for name, profile in baseline.profiles.items()}
     formats = {}
-    for name in {**kinds, **stored.columns}:
-        conventions = stored.columns.get(name, ())
+    with_format = (
+        *stored.columns,
+        *stored.missing_codes,
+        *stored.serial_dates,
+        *stored.case_sensitive,
+    )
+    for name in dict.fromkeys((*kinds, *with_format)):
+        conventions: tuple[Convention, ...] = stored.columns.get(name, ())
+        conventions += ("serial",) if name in stored.serial_dates else ()
+        conventions += ("cased",) if name in stored.case_sensitive else ()
         formats[name] = ColumnFormat(
             type="dates" if kinds.get(name) == "datetime" else None,
             conventions=conventions,
             decimal_mark=only_one(DECIMAL_MARKS, conventions),
             date_order=only_one(ORDERS, conventions),
+            number_range=NumberRange(codes=stored.missing_codes.get(name, ())),
         )
     return Schema(
         sheet=stored.sheet, header=stored.header, columns=formats, kinds=kinds, binding=False

@@ -47,8 +47,10 @@ def monitored_table(table: RawTable, kinds: Mapping[str, Kind], options: Options
     """The columns in `kinds`, less any that are missing or cannot be read as their kind."""
     typed = {name: as_kind(table, name, kinds[name]) for name in kinds if name in table.frame}
     frame = pd.DataFrame({n: c for n, c in typed.items() if c is not None}, index=table.frame.index)
-    roles = Options(group=options.group, time=options.time, weight=options.weight)
     wanted = list(dict.fromkeys(design_columns(options).values()))
+    # Codes and serial dates have been read already, so whatever is still a number stays one.
+    numbers = tuple(name for name in wanted if table.frame[name].dtype.kind == "f")
+    roles = Options(group=options.group, time=options.time, weight=options.weight, numeric=numbers)
     # The loader refuses a table with no columns.
     design_frame = table.frame[wanted] if wanted else pd.DataFrame({"row": np.arange(len(frame))})
     dataset = load_dataset(design_frame, roles, inputs=False)

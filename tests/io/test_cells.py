@@ -125,8 +125,3 @@ def test_bounds_among_a_few_values_stay_labels(column):
 def test_a_word_beside_bounds_is_still_refused(column):
     with pytest.raises(InputError, match="'many'"):
         loaded(column(*map(str, range(25)), "<1", "many"))
-
-
-def test_serial_dates_are_pointed_out(tmp_path):
-    found = loaded(saved(tmp_path, "start_date,salary\n45517,45000\n45020,41000\n45100,38000\n"))
-    assert warned(found, "serial_dates")[0].columns == ("start_date",)

@@ -107,46 +107,6 @@ def test_a_year_of_two_digits_may_come_first(column):
     assert cells(column(*days.strftime("%y/%m/%d")))["x"] == list(days)
 
 
-def noisy(mean, spread, *codes):
-    values = np.random.default_rng(0).normal(mean, spread, 500).round(1)
-    values[: len(codes)] = codes
-    return values
-
-
-@pytest.mark.parametrize("values, codes", [
-    (noisy(350, 10, *[-999] * 20), ["-999"]),
-    (noisy(0, 10, -9999), ["-9999"]),
-    (noisy(0, 2000, *[-999] * 20), ["-999"]),
-    (noisy(15, 5, *[9999.9] * 3, -99.99), ["-99.99", "9999.9"]),
-    (noisy(1000, 150, *[-200] * 9), ["-200"]),
-    (noisy(3, 1, 98, 98, 99, 99).round(), ["98", "99"]),
-    (noisy(50, 9, -9, -8), ["-9", "-8"]),
-    (noisy(0, 1, 9.96921e36), ["9.96921e+36"]),
-    (noisy(70, 8, 99, 99), []),
-    (noisy(0, 300, -999), []),
-    (noisy(0, 3).round(), []),
-    (np.clip(noisy(0, 80), -100, 100), []),
-    (np.array(["2020-01-01", "2021-05-06", "9999-12-31"] * 9, "M8[us]"), ["9999-12-31"]),
-    (pd.date_range("1900-01-01", periods=50, freq="YS"), []),
-])  # fmt: skip
-def test_a_code_for_missing_is_named_with_the_option_that_blanks_it(values, codes):
-    frame = pd.DataFrame({"x": values})
-    told = [notice.message for notice in warned(loaded(frame), "missing_code")]
-    assert [message.rpartition("--na ")[2].rstrip(".") for message in told] == codes
-    mended = loaded(frame, na=tuple(codes))
-    assert not warned(mended, "missing_code")
-    assert mended.inputs["x"].isna().any() == bool(codes)
-
-
-def test_a_code_can_be_blanked_in_one_column(tmp_path):
-    frame = pd.DataFrame({"wait": noisy(9, 2, 999, 999), "price": noisy(900, 90, 999), "y": 1.5})
-    frame.to_csv(path := tmp_path / "t.csv", index=False)
-    assert "--na wait=999." in warned(loaded(path, target="wait"), "missing_code")[0].message
-    for source in (frame, path):
-        found = described(source, na=["wait=999"])
-        assert (found["wait"].missing, found["price"].missing) == (2, 0)
-
-
 RNG = np.random.default_rng(0)
 
 

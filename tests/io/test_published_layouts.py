@@ -129,6 +129,33 @@ def test_a_guessed_encoding_is_named_with_its_option(tmp_path, encoding, word):
     assert not warned(loaded(path, encoding=encoding), "encoding")
 
 
+@pytest.mark.parametrize("encoding, words", [
+    ("cp1251", "Омск Тула"), ("koi8-r", "Омск Тула"), ("cp1253", "Κρήτη Ρόδος"),
+    ("cp1255", "חיפה אילת"), ("cp1256", "عمان بيروت"), ("gbk", "成都 西安"),
+    ("cp932", "さいたま つくば"), ("cp949", "인천 광주"),
+])  # fmt: skip
+def test_another_script_is_refused_until_its_encoding_is_named(tmp_path, encoding, words):
+    places = words.split() * 100
+    text = "place,n\n" + "".join(f"{place},{n / 7:.3f}\n" for n, place in enumerate(places))
+    path = saved(tmp_path, text, encoding=encoding)
+    with pytest.raises(InputError, match="--encoding"):
+        cells(path)
+    assert cells(path, encoding=encoding)["place"] == places
+
+
+@pytest.mark.parametrize("encoding", ["cp1252", "utf-8"])
+@pytest.mark.parametrize("words", ["Sí No", "Não Sim", "Été Hiver", "Århus Tromsø", "±a 5µg"])
+def test_western_text_is_read_without_an_option(tmp_path, encoding, words):
+    answers = words.split() * 100
+    text = "answer,n\n" + "".join(f"{answer},{n / 7:.3f}\n" for n, answer in enumerate(answers))
+    assert cells(saved(tmp_path, text, encoding=encoding))["answer"] == answers
+
+
+def test_utf8_that_is_rich_in_symbols_is_still_utf8(tmp_path):
+    text = "price,n\n" + "".join(f"{'€' * (n % 40 == 0)}x,{n / 7:.3f}\n" for n in range(600))
+    assert set(cells(saved(tmp_path, text))["price"]) == {"x", "€x"}
+
+
 def test_a_header_is_no_title_for_being_wider_than_most_rows(tmp_path):
     rows = "".join(
         f"{place},open{',late' * (at % 5 == 0)}\n" for at, place in enumerate(PLACES * 3)

@@ -5,7 +5,6 @@ from datetime import date
 
 import numpy as np
 
-from kxray.io.cells.categories import merged_labels
 from kxray.io.cells.column import ParsedColumn
 from kxray.io.cells.conventions import CONVENTION_WORDING, UnparsedColumn, ambiguous_strings
 from kxray.io.cells.dates import NAT, Dates, may_be_dates, may_be_times, read_dates, read_times
@@ -45,7 +44,7 @@ def as_dates(cells: UnparsedColumn) -> ParsedColumn | None:
             f"{cells.example(~strings.markers)} could name a year or a day, so the column is "
             "read as labels. For dates, write the year in full."
         )
-        return merged_labels(cells.name, strings).with_warning("ambiguous", message)
+        return cells.as_labels().with_warning("ambiguous", message)
     order = cells.conventions.options.date_order or (
         best_orders[0] if len(best_orders) == 1 else cells.conventions.date_order(cells.name)
     )

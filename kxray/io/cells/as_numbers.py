@@ -3,12 +3,10 @@
 from dataclasses import replace
 
 import numpy as np
-import pyarrow as pa
 import pyarrow.compute as pc
 
 from kxray.core import Bools, Floats, listed
 from kxray.io.cells.blanks import any_contains, any_true, numpy_mask
-from kxray.io.cells.categories import merged_labels
 from kxray.io.cells.column import ParsedColumn
 from kxray.io.cells.conventions import MANY_VALUES, Readings, UnparsedColumn, ambiguous_strings
 from kxray.io.cells.marks import are_withheld, without_bounds, without_flags
@@ -61,7 +59,7 @@ def _number_column(cells: UnparsedColumn, readings: Readings, forced: bool) -> P
         column = _with_unsettled_mark(cells, column, readings)
     else:
         column = cells.with_convention_noted(column, mark, readings)
-        column = _with_formatting_noted(column, strings.text, mark)
+        column = _with_formatting_noted(cells, column, mark)
     if not is_bound.any():
         return column
     message = (
@@ -164,11 +162,15 @@ def _labels_if_mostly_numbers(cells: UnparsedColumn, unparsed: Bools) -> ParsedC
         f"'{cells.name}' is read as labels, though most of it is numbers: it also has "
         f"{_examples(cells.strings, unparsed)}. --numeric reads those as blanks instead."
     )
-    return merged_labels(cells.name, cells.strings).with_warning("not_a_number", message)
+    return cells.as_labels().with_warning("not_a_number", message)
 
 
-def _with_formatting_noted(column: ParsedColumn, text: pa.Array, mark: str) -> ParsedColumn:
-    """The column with a note of the separators, currency signs and percent signs in its text."""
+def _with_formatting_noted(cells: UnparsedColumn, column: ParsedColumn, mark: str) -> ParsedColumn:
+    """The column with a note of the separators, currency signs and percent signs in its text.
+
+    Several currencies get a warning in an input, and make a column that is scored unusable.
+    """
+    text, conventions = cells.strings.text, cells.conventions
     signs = pc.struct_field(pc.extract_regex(text, f"(?P<sign>{CURRENCY})"), "sign")
     currencies = sorted(signs.drop_null().unique().to_pylist())
     applies = {
@@ -181,6 +183,9 @@ def _with_formatting_noted(column: ParsedColumn, text: pa.Array, mark: str) -> P
     if len(currencies) < 2:
         return column
     message = f"'{column.name}' mixes {listed(currencies)}. The amounts are not converted."
+    if conventions.is_scored(column.name) and not conventions.keeps_numbers(column.name):
+        advice = f"Convert them, or pass --numeric '{column.name}' to use them as they are."
+        return column.as_unusable(f"{message} {advice}")
     return column.with_warning("ambiguous", message)
 
 

@@ -1,6 +1,6 @@
 """A parsed column: its values, and the decisions and warnings that came of parsing it."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any
 
@@ -9,7 +9,7 @@ import pandas as pd
 
 from kxray.core import Notice
 from kxray.core.vocabulary import WarningCode
-from kxray.io.table_format import Convention
+from kxray.io.table_format import Convention, NumberRange
 
 _DAYLIGHT_SAVING_SHIFT = np.timedelta64(1, "h")
 
@@ -25,6 +25,10 @@ class ParsedColumn:
     decisions: tuple[str, ...] = ()  # how the text was parsed, in words for `kxray inspect`
     conventions: tuple[Convention, ...] = ()  # the same, in a form to apply to another table
     utc_offsets: Any = None  # timedelta64 for each row: local time minus UTC, if the source says
+    blanked_codes: tuple[float, ...] = ()  # missing-value codes, such as -999, that are now blank
+    number_range: NumberRange = field(default_factory=NumberRange)  # if the cells are numbers
+    # The column before codes were made blank and day numbers became dates, if either was done.
+    as_stored: "ParsedColumn | None" = None
 
     def with_warning(self, code: WarningCode, message: str) -> "ParsedColumn":
         return replace(self, warnings=(*self.warnings, Notice(code, (self.name,), message)))

@@ -10,11 +10,13 @@ import pandas as pd
 import pyarrow as pa
 
 from kxray.core import Bools, InputError, Options
+from kxray.io.cells.categories import merged_labels
 from kxray.io.cells.column import ParsedColumn
 from kxray.io.cells.dates import may_be_dates, read_dates
 from kxray.io.cells.numbers import DECIMAL_MARKS, may_be_numbers, number_readings
 from kxray.io.cells.strings import DistinctStrings
-from kxray.io.table_format import ColumnFormat, Convention, TableFormat
+from kxray.io.names import matching_columns
+from kxray.io.table_format import ColumnFormat, Convention, NumberRange, TableFormat
 
 Readings = dict[Any, Any]  # for each of two conventions, the value of each string under it
 
@@ -55,6 +57,10 @@ class Conventions:
             raise InputError(f"--decimal must be . or , and not {options.decimal!r}.")
         self.options, self._known, self._preview = options, known, preview
         self.decimal_point_is_usual = decimal_point_is_usual
+        # --where reads a column batch by batch, before it is read whole. What earlier rows showed
+        # is kept by column, so that every reading agrees.
+        self.number_ranges: dict[str, NumberRange] = {}
+        self.holds_serial_dates: dict[str, bool] = {}
 
     @property
     def are_binding(self) -> bool:
@@ -64,6 +70,29 @@ class Conventions:
     def earlier_conventions(self, name: str) -> tuple[Convention, ...]:
         """The conventions that the column had in the earlier table."""
         return self._known.columns[name].conventions if name in self._known.columns else ()
+
+    def earlier_format(self, name: str) -> ColumnFormat | None:
+        return self._known.columns.get(name)
+
+    def keeps_numbers(self, name: str) -> bool:
+        """Whether --numeric names the column, so that none of its numbers is a code or a date."""
+        return bool(matching_columns(self.options.numeric, [name]))
+
+    def is_scored(self, name: str) -> bool:
+        """Whether the column enters a score directly: the target, the weight or a prediction."""
+        options = self.options
+        typed = [x for x in (options.target, options.weight, *options.prediction) if x]
+        return bool(matching_columns(typed, [name]))
+
+    def may_merge_any_case(self, name: str) -> bool:
+        """Whether all labels that differ only in case are merged, short codes too.
+
+        They are in the --group column, since splitting a group would put it in two folds, and
+        where a baseline had them merged.
+        """
+        group = self.options.group
+        is_group = group is not None and bool(matching_columns([group], [name]))
+        return is_group or not (self.are_binding or "cased" in self.earlier_conventions(name))
 
     def expected_mark(self, known: ColumnFormat) -> str | None:
         """The decimal mark for a column of known format. It does not depend on the cells."""
@@ -132,6 +161,11 @@ class UnparsedColumn:
     def dash_is_zero(self) -> bool:
         """Whether a dash means 0, as shown by Excel's accounting format or the earlier table."""
         return self.strings.has_padded_dash or "dashes" in self.earlier_conventions
+
+    def as_labels(self) -> ParsedColumn:
+        """The column as labels, with the spellings of each merged."""
+        any_case = self.conventions.may_merge_any_case(self.name)
+        return merged_labels(self.name, self.strings, any_case=any_case)
 
     def example(self, chosen: Bools) -> str:
         """The start of a message that names the column, the first chosen string and its row."""

@@ -13,7 +13,13 @@ from kxray.io.cells.as_dates import as_dates, as_times
 from kxray.io.cells.as_numbers import as_numbers
 from kxray.io.cells.blanks import na_values_for, with_declared_blanks
 from kxray.io.cells.by_format import dates_by_format, labels_by_format, numbers_by_format
-from kxray.io.cells.categories import merged_labels, number_labels, verbatim_labels
+from kxray.io.cells.categories import number_labels, verbatim_labels
+from kxray.io.cells.code_values import (
+    codes_among_labels,
+    with_codes_blank,
+    with_known_codes_blank,
+    without_codes,
+)
 from kxray.io.cells.column import ParsedColumn
 from kxray.io.cells.conventions import Conventions, UnparsedColumn
 from kxray.io.cells.labels import to_labels
@@ -24,8 +30,9 @@ from kxray.io.cells.numbers import (
     number_readings,
     plain_numbers,
 )
+from kxray.io.cells.serial_dates import are_serial_dates, as_serial_dates
 from kxray.io.cells.strings import DistinctStrings, as_written, full_matches
-from kxray.io.table_format import ColumnFormat
+from kxray.io.table_format import ColumnFormat, NumberRange
 
 # The type to read a column as. "any" infers it, "labels" merges the spellings of one value, and
 # "verbatim" gives labels with every spelling kept apart.
@@ -43,11 +50,56 @@ class ColumnParser:
     place: Callable[[int], str]  # a row's location in the source, such as "line 12"
 
     def column(self, known: ColumnFormat | None) -> ParsedColumn:
-        """The column, in an earlier table's `known` format if any, with --na's values missing."""
+        """The column, in an earlier table's `known` format if any, with missing values blank."""
         column = (self._as_known(known) if known and known.type else None) or self._inferred()
+        column = self._without_declared(column)
+        if self.wanted == "verbatim":
+            return column.with_conventions("verbatim")
+        if self.conventions.keeps_numbers(self.name):
+            return column
+        column = self._without_codes(column)
+        if column.is_numbers and self._holds_serial_dates(column):
+            return self._without_declared(as_serial_dates(column))
+        return column
+
+    def _without_declared(self, column: ParsedColumn) -> ParsedColumn:
         if not self._na_values or column.is_labels:
             return column
         return replace(column, values=with_declared_blanks(column.values, self._na_values))
+
+    def _without_codes(self, column: ParsedColumn) -> ParsedColumn:
+        """The column with blanks for unmistakable missing-value codes.
+
+        Against a baseline only its own codes are blank, so that a new one shows as a change.
+        """
+        conventions, name = self.conventions, self.name
+        if not (column.is_numbers or column.is_labels):
+            return column
+        first = conventions.earlier_format(name)
+        earlier = (
+            first.number_range if first else conventions.number_ranges.get(name, NumberRange())
+        )
+        if not conventions.are_binding:
+            return replace(without_codes(column, earlier.codes), number_range=earlier)
+        if column.is_labels:
+            column = without_codes(column, (*earlier.codes, *codes_among_labels(column)))
+            codes = tuple(sorted({*earlier.codes, *column.blanked_codes}))
+            return replace(column, number_range=replace(earlier, codes=codes))
+        if first:
+            return with_known_codes_blank(column, earlier)
+        column = with_codes_blank(column, earlier)
+        conventions.number_ranges[name] = column.number_range
+        return column
+
+    def _holds_serial_dates(self, column: ParsedColumn) -> bool:
+        """Whether numbers are dates, as an earlier table or else the first rows with any show."""
+        conventions, name = self.conventions, self.name
+        if conventions.earlier_format(name) or not conventions.are_binding:
+            return "serial" in conventions.earlier_conventions(name)
+        if name not in conventions.holds_serial_dates and column.missing < len(column.values):
+            may_be_dates = "clock" not in column.conventions and not conventions.is_scored(name)
+            conventions.holds_serial_dates[name] = may_be_dates and are_serial_dates(column)
+        return conventions.holds_serial_dates.get(name, False)
 
     @property
     def _na_values(self) -> list[str]:
@@ -66,6 +118,9 @@ class ColumnParser:
     def _by_format(self, known: ColumnFormat) -> ParsedColumn:
         name, stored = self.name, self.stored
         is_text, has_dates = pa.types.is_string(stored.type), pa.types.is_timestamp(stored.type)
+        may_be_serial = "serial" in known.conventions and not has_dates
+        if may_be_serial and not (days := self._by_format(_as_numbers(known))).unusable_reason:
+            return days
         if not is_text and known.type == ("dates" if has_dates else "numbers"):
             return _from_typed_array(name, stored, "numbers")
         may_be_plain = is_text and self.conventions.allows_plain_numbers(known)
@@ -77,7 +132,7 @@ class ColumnParser:
             return labels_by_format(
                 name, strings, known.labels, na_values, were_numbers=not is_text
             )
-        cells = UnparsedColumn(name, strings, self.conventions, self.place)
+        cells = self._unparsed(strings)
         if known.type == "dates":
             return dates_by_format(cells, known)
         return numbers_by_format(cells, known, words_are_blank=self.wanted == "numbers")
@@ -91,14 +146,14 @@ class ColumnParser:
             return verbatim_labels(name, DistinctStrings.of(stored))
         earlier = self.conventions.earlier_conventions(name)
         if wanted == "any" and "labels" in earlier:
-            return merged_labels(name, DistinctStrings.of(stored))
+            return self._unparsed(DistinctStrings.of(stored)).as_labels()
         may_be_plain = wanted != "labels" and "dashes" not in earlier
         if may_be_plain and (values := plain_numbers(stored)) is not None:
             column = ParsedColumn(name, values)
             shows_point = not self.conventions.decimal_point_is_usual and not column.is_whole
             return column.with_conventions(".") if shows_point else column
         strings = DistinctStrings.of(stored)
-        cells, text = UnparsedColumn(name, strings, self.conventions, self.place), strings.text
+        cells, text = self._unparsed(strings), strings.text
         if wanted == "labels":
             return self._labels(cells)
         # A column of nothing but missing-value markers, or Eurostat's colons, counts as numeric.
@@ -110,7 +165,7 @@ class ColumnParser:
             as_numbers(cells, forced=wanted == "numbers")
             or as_dates(cells)
             or as_times(cells)
-            or merged_labels(name, strings)
+            or cells.as_labels()
         )
 
     def _labels(self, cells: UnparsedColumn) -> ParsedColumn:
@@ -120,7 +175,16 @@ class ColumnParser:
             for numbers in number_readings(strings.text).values():
                 if not cells.unparsed(numbers).any() and not are_codes(strings.text, numbers):
                     return number_labels(name, strings, with_declared_blanks(numbers, na_values))
-        return merged_labels(name, strings)
+        return cells.as_labels()
+
+    def _unparsed(self, strings: DistinctStrings) -> UnparsedColumn:
+        return UnparsedColumn(self.name, strings, self.conventions, self.place)
+
+
+def _as_numbers(serial_dates: ColumnFormat) -> ColumnFormat:
+    """The format of the day numbers that a column of serial dates was read from."""
+    conventions = tuple(c for c in serial_dates.conventions if c != "serial")
+    return replace(serial_dates, type="numbers", conventions=conventions)
 
 
 def _from_typed_array(name: str, cells: Any, wanted: RequestedType) -> ParsedColumn:

@@ -1,0 +1,99 @@
+"""Reads a spreadsheet's serial dates, which count days from 30 December 1899."""
+
+import re
+from dataclasses import dataclass
+
+import numpy as np
+
+from kxray.core import Floats
+from kxray.io.cells.as_dates import is_birth_date
+from kxray.io.cells.column import ParsedColumn
+
+_ORIGIN = np.datetime64("1899-12-30", "us")
+_LAST_SERIAL = 2_958_465  # 31 December 9999
+_SECONDS_PER_DAY = 86_400
+
+# These match a name whose words are in lower case, with one space between them.
+_DATE_NAME = re.compile(
+    r"\b(date|datum|fecha|dob)|(?<!up)(?<!i)(?<!man)(?<!mo)(date|datum)\b|\w (at|on|dt)$"
+    r"|^(day|week|month|period|when|timestamp|birthday)$"
+)
+# An amount to date, a date's key in another table, a span of time, or an astronomer's day count.
+_OTHER_NAME = re.compile(
+    r"\w to ?date|\b(id|key|sk|code|count|diff|since|days|seconds|amount|value|price|balance"
+    r"|mjd|julian|spent|add)\b"
+)
+
+
+@dataclass(frozen=True)
+class SerialDateRules:
+    """The day numbers that are read as a spreadsheet's dates. All are judgements."""
+
+    earliest: int = 18_264  # 1950
+    earliest_birth: int = 367  # 1901
+    latest: int = 73_051  # 2100
+    # Some date must lie between these, 1982 and 2050. SAS and Stata count days from 1960, and R
+    # from 1970, so their numbers stay below the first until 2042.
+    recent: tuple[int, int] = (30_000, 55_153)
+    least_day_count: int = 3_650  # smaller numbers may count the days of a study
+
+
+SERIAL_DATE_RULES = SerialDateRules()
+
+
+def are_serial_dates(column: ParsedColumn) -> bool:
+    """Whether a column of numbers is named as a date, and holds a spreadsheet's day numbers."""
+    if not _has_date_name(column.name):
+        return False
+    rules, days = SERIAL_DATE_RULES, column.values[~np.isnan(column.values)]
+    earliest = rules.earliest_birth if is_birth_date(column.name) else rules.earliest
+    return bool(
+        ((days >= rules.recent[0]) & (days <= rules.recent[1])).any()
+        and ((days >= earliest) & (days <= rules.latest)).all()
+        and not _are_yymmdd(days)
+    )
+
+
+def may_be_day_counts(column: ParsedColumn) -> bool:
+    """Whether a column of numbers is named as a date, and may count days from some origin."""
+    if not column.is_numbers or not _has_date_name(column.name) or not column.distinct:
+        return False
+    low, high = np.nanmin(column.values), np.nanmax(column.values)
+    return bool(low >= SERIAL_DATE_RULES.least_day_count and high <= SERIAL_DATE_RULES.latest)
+
+
+def as_serial_dates(column: ParsedColumn) -> ParsedColumn:
+    """A column of day numbers as timestamps, with fractions of a day to the nearest second."""
+    days = column.values
+    is_valid = (days >= 1) & (days < _LAST_SERIAL + 1)
+    seconds = np.rint(np.where(is_valid, days, 0) * _SECONDS_PER_DAY).astype("m8[s]")
+    dates = ParsedColumn(
+        column.name,
+        np.where(is_valid, _ORIGIN + seconds, np.datetime64("NaT", "us")),
+        unusable_reason=column.unusable_reason,
+        warnings=column.warnings,
+        decisions=(*column.decisions, "A spreadsheet's day numbers as dates"),
+        conventions=(*column.conventions, "serial"),
+        blanked_codes=column.blanked_codes,
+        number_range=column.number_range,
+        as_stored=column.as_stored or column,
+    )
+    if len(strays := days[~is_valid & ~np.isnan(days)]):
+        return dates.as_unusable(
+            f"'{column.name}' holds a spreadsheet's serial dates, but {strays[0]:.10g} is none. "
+            f"Mend it, pass --na {strays[0]:.10g} to read it as blank, or pass --numeric "
+            f"'{column.name}' to read the column as numbers."
+        )
+    return dates
+
+
+def _has_date_name(name: str) -> bool:
+    words = " ".join(re.findall(r"[^\W\d_]+", re.sub(r"(?<=[a-z])(?=[A-Z])", " ", name))).lower()
+    return _DATE_NAME.search(words) is not None and not _OTHER_NAME.search(words)
+
+
+def _are_yymmdd(numbers: Floats) -> bool:
+    """Whether all are dates such as 050131, less the zero, and they span more than one month."""
+    months, days = numbers // 100 % 100, numbers % 100
+    are_valid = (months >= 1) & (months <= 12) & (days >= 1) & (days <= 31)
+    return bool(are_valid.all() and len(np.unique(numbers // 100)) > 2)
