@@ -13,6 +13,7 @@ NAMES = (
     "monitoring",
     "backtest",
     "holdout",
+    "defaults",
     "constants",
     "selection_speed",
     "reading",

@@ -13,12 +13,13 @@ from sklearn.utils.validation import check_is_fitted, validate_data
 from kxray.api.functions import function_for
 from kxray.api.tables import as_frame
 from kxray.core import Bools, Effort, Task
+from kxray.core.vocabulary import SplitChoice
 from kxray.io.formats.arrow import FrameReader
 
 Names = str | Iterable[str] | None
 
-# A pipeline shows no result, so what could void the selection is raised as a warning.
-_RAISED_WARNINGS = ("leak", "repeated_entities", "ordered_rows", "own_past")
+# A pipeline shows no result, so what was set aside or held out is raised as a warning.
+_RAISED_WARNINGS = ("leak", "time_at_risk", "repeated_entities", "ordered_rows", "own_past")
 
 
 class Selector(SelectorMixin, BaseEstimator):  # type: ignore[misc]
@@ -45,6 +46,10 @@ class Selector(SelectorMixin, BaseEstimator):  # type: ignore[misc]
         group: str | None = None,
         time: str | None = None,
         weight: str | None = None,
+        split: SplitChoice = "auto",
+        trust: Names = None,
+        duration: str | None = None,
+        within: float | None = None,
         horizon: int | None = None,
         series: Names = None,
         known: Names = None,

@@ -1,4 +1,4 @@
-"""The one error a user can cause, and help for wording it."""
+"""The errors that a user can cause, and help for wording them."""
 
 from collections.abc import Iterable
 from difflib import get_close_matches
@@ -6,6 +6,10 @@ from difflib import get_close_matches
 
 class InputError(ValueError):
     """Bad usage or input. The message gives the cause, then the next step."""
+
+
+class NotFoundError(InputError):
+    """An option names a file, a column or a label that is not there, as after a typing error."""
 
 
 def did_you_mean(typed: str, known: Iterable[str]) -> str:

@@ -46,7 +46,7 @@ class Options(OptionSet):
     )
     sheet: str | None = _reading("The sheet of an Excel workbook.", metavar="NAME")
     where: Expression | None = _reading("Keep matching rows: \"age >= 18 and plan in ('a', 'b')\".")
-    max_rows: int | None = _reading("Use a seeded uniform sample of rows.", bound=POSITIVE)
+    max_rows: int | None = _reading("Use a seeded sample of rows.", bound=POSITIVE)
     join: InputFile | None = _reading("Bring in the columns of another file, one to one.")
     on: tuple[ColumnPattern, ...] = _reading("The key that --join matches rows by.", default=())
 

@@ -32,6 +32,8 @@ _WarningCode = Literal[
     "unusable", "unused_decision", "zero_probability", "zero_weight",
 ]  # fmt: skip
 WARNING_CODES: tuple[str, ...] = get_args(_WarningCode)
+# The warnings of the guards, which need a target and enough rows to fit.
+GUARD_CODES = ("leak", "time_at_risk", "repeated_entities", "ordered_rows", "outlier")
 # The type checker keeps that list whole. The schema stays open to the codes of later releases.
 if TYPE_CHECKING:
     WarningCode = _WarningCode

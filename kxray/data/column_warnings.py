@@ -27,31 +27,22 @@ def set_aside_warnings(reasons: Mapping[str, str]) -> Iterator[Notice]:
             yield Notice(code, names, f"Set aside {listed(names)}: {explanation}.")
 
 
-def identifier_name_warnings(inputs: Sequence[ParsedColumn], has_group: bool) -> Iterator[Notice]:
-    """Warnings about inputs that are named like identifiers and have many values."""
-    suspects = [
-        column
+def identifier_name_warnings(inputs: Sequence[ParsedColumn]) -> Iterator[Notice]:
+    """A warning about inputs that are named like identifiers and have a value for each row."""
+    unique = tuple(
+        column.name
         for column in inputs
         if has_identifier_name(column.name)
         and (column.is_labels or column.is_whole)
-        and column.distinct >= KIND_RULES.min_entities
-        and column.distinct >= len(column.values) // KIND_RULES.max_rows_per_entity
-    ]
-    unique = tuple(column.name for column in suspects if is_unique(column))
-    repeated = tuple(column.name for column in suspects if not is_unique(column))
+        and column.distinct >= KIND_RULES.min_identifiers
+        and is_unique(column)
+    )
     if unique:
         message = (
             f"Kept {listed(unique)} as input, since the values look measured. If it is an "
             "identifier, --drop it."
         )
         yield Notice("identifier", unique, message)
-    if repeated and not has_group:
-        message = (
-            f"Kept {listed(repeated)} as input, since the values repeat. If you want to predict "
-            "for new ones, pass that identifier as --group; otherwise a model can learn them by "
-            "heart."
-        )
-        yield Notice("identifier", repeated, message)
 
 
 def ambiguity_warnings(columns: Sequence[ParsedColumn]) -> list[Notice]:

@@ -30,10 +30,7 @@ class KindRules:
     unique_share: float = 0.9  # below 1, so that a few copied rows do not hide an identifier
     counter_unique_share: float = 0.97  # the same for a row counter, recognized by values alone
     max_rows_per_index_value: int = 20  # in an unnamed index, which restarts if frames were stacked
-    # An input named like an identifier gets a warning if it has at least `min_entities` distinct
-    # values, with at most `max_rows_per_entity` rows per value on average.
-    min_entities: int = 20
-    max_rows_per_entity: int = 200
+    min_identifiers: int = 20  # distinct values, for a warning about an input with such a name
     # Mean words in a label that make it free text. Names of people and places are mostly shorter.
     words_in_text: float = 2.75
     words_in_text_by_name: float = 1.5  # if the column has a name such as "title"

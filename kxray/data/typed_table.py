@@ -119,14 +119,13 @@ class TypedTable:
         compared = source.conventions.number_ranges
         blanked = {n: compared[n].codes for n in source.target_where_columns if n in compared}
         blanked |= {column.name: column.blanked_codes for column in self.in_use}
-        has_group = "group" in assignment.column_by_role
         return [
             *source.warnings,
             *column_warnings.condensed([w for column in self.in_use for w in column.warnings]),
             *column_warnings.condensed(blanked_code_warnings(blanked)),
             *column_warnings.condensed(doubtful_code_warnings(target_first)),
             *column_warnings.set_aside_warnings(set_aside),
-            *column_warnings.identifier_name_warnings(unconfirmed, has_group=has_group),
+            *column_warnings.identifier_name_warnings(unconfirmed),
             *column_warnings.serial_date_warnings(self.in_use),
             *column_warnings.day_count_warnings(unconfirmed),
         ]

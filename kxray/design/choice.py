@@ -6,17 +6,24 @@ from typing import Literal
 
 from kxray.core import Options
 from kxray.data.dataset import Dataset
+from kxray.design.entities import Entities
 from kxray.design.findings import Findings
+from kxray.design.order import RowOrder
 from kxray.metrics.table import MetricName
+
+SplitKind = Literal["random", "group", "time", "test"]
 
 
 @dataclass(frozen=True)
 class Split:
     """How the scored rows are held out from those that are learned from."""
 
-    kind: Literal["random", "group", "time", "test"]
+    kind: SplitKind
     columns: tuple[str, ...] = ()  # that define it, the time first
     chosen: bool = False  # by kxray, and not by the user's options
+    # Whether it holds out the entities that were found, and follows the order that was found.
+    _by_entities: bool = False
+    _by_order: bool = False
 
 
 @dataclass(frozen=True)
@@ -31,35 +38,65 @@ class Design:
     def without(self, columns: Iterable[str]) -> "Design":
         return replace(self, columns=self.columns.difference(columns))
 
+    def holding_out(self, entities: Entities) -> "Design":
+        kind: SplitKind = "time" if self.split.kind == "time" else "group"
+        columns = (*self.split.columns, *entities.columns)
+        split = replace(self.split, kind=kind, columns=columns, chosen=True, _by_entities=True)
+        return replace(self.without(filter(None, [entities.identifier])), split=split)
+
+    def in_order(self, order: RowOrder, dataset: Dataset) -> "Design":
+        """The design split by time. A date stays an input, since its season is known ahead."""
+        dates = tuple(filter(None, [order.date]))
+        columns = (*dates, *self.split.columns)
+        split = replace(self.split, kind="time", columns=columns, chosen=True, _by_order=True)
+        years = (name for name in dates if dataset.kinds[name] != "datetime")
+        return replace(self.without(years), split=split)
+
 
 @dataclass(frozen=True)
 class Designs:
     main: Design
-    cross_validated: (
-        # The main design on the main table's folds, for choices that must not see a test table.
-        Design
-    )
-    without_leaks: Design | None = None
-    new_entities: Design | None = None  # holds out the entities that the guards found
+    # The main design on the main table's folds, for choices that must not see a test table.
+    cross_validated: Design
+    # The others are None where they do not apply.
+    as_given: Design | None = None  # every column and the options' splits, if `main` is not that
+    without_leaks: Design | None = None  # the same, less the columns that were set aside
+    new_entities: Design | None = None  # holds out the entities that were found
 
 
-def choose_designs(
-    dataset: Dataset, options: Options, findings: Findings, has_labelled_test: bool = False
-) -> Designs:
-    """The main design follows the options. Each finding that would change it gives another."""
+def given_design(dataset: Dataset, options: Options) -> Design:
+    """Every input, on the folds that the options ask for."""
     named = {column.role: column.name for column in dataset.summary.columns}
     time, group = named.get("time"), named.get("group") or (options.group and named.get("time"))
     by = tuple(dict.fromkeys(filter(None, (time, group))))
-    cross_validated = Design(
+    return Design(
         columns=frozenset(dataset.inputs.columns),
         split=Split("time" if time else "group" if group else "random", by),
         baseline="naive_forecast" if options.horizon else "constant",
         metrics=options.metric,
     )
-    main = replace(cross_validated, split=Split("test")) if has_labelled_test else cross_validated
-    new_entities = None
-    if entities := findings.entities:
-        split = Split("time" if time else "group", (*by, *entities.columns), chosen=True)
-        new_entities = replace(main.without(filter(None, [entities.identifier])), split=split)
-    without_leaks = main.without(findings.leaking_columns) if findings.leaks else None
-    return Designs(main, cross_validated, without_leaks, new_entities)
+
+
+def choose_designs(
+    dataset: Dataset, options: Options, findings: Findings, has_labelled_test: bool = False
+) -> Designs:
+    """The main design is the cautious one, which acts on the findings."""
+    given = given_design(dataset, options)
+    cautious = given.without(findings.set_aside)
+    if entities := findings.held_out_entities:
+        cautious = cautious.holding_out(entities)
+    if order := findings.splitting_order:
+        cautious = cautious.in_order(order, dataset)
+    main = cautious
+    if has_labelled_test:
+        given, main = replace(given, split=Split("test")), replace(cautious, split=Split("test"))
+    new_entities = main if entities else None
+    if findings.entities and not entities:
+        new_entities = cautious.holding_out(findings.entities)
+    return Designs(
+        main=main,
+        cross_validated=cautious,
+        as_given=None if main == given else given,
+        without_leaks=given.without(findings.set_aside) if findings.set_aside else None,
+        new_entities=new_entities,
+    )

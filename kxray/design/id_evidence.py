@@ -10,6 +10,7 @@ import pandas as pd
 
 from kxray.core import Ints, listed
 from kxray.data.kinds import has_identifier_name
+from kxray.design.clocks import mentions_time
 from kxray.stats.sampling import effective_count
 
 _ENTITY_NAME = re.compile(
@@ -20,10 +21,6 @@ _ENTITY_NAME = re.compile(
 # Such a column repeats where tables were stacked, and names no entity.
 _ROW_COUNTER_NAME = re.compile(r"(?i)(row|record|index|idx)([\W_]?(no|num|number))?")
 BY_NAME = "it has the name of an id"
-_TIME_NAME = re.compile(
-    r"(?i:(^|[^a-z])(age|date|day|hour|hr|minute|month|mnth|period|quarter|season|time|timestamp"
-    r"|week|weekday|year|yr)s?($|[^a-z]))|[a-z](Date|Day|Hour|Month|Time|Week|Year)|date$"
-)
 
 
 @dataclass(frozen=True)
@@ -86,7 +83,7 @@ def evidence_by_column(first: pd.DataFrame, protected: Collection[str]) -> dict[
             continue
         if is_named_as_id(name):
             evidence[name] = BY_NAME
-        elif not _TIME_NAME.search(name) and (reason := sample.evidence_for(name)):
+        elif not mentions_time(name) and (reason := sample.evidence_for(name)):
             evidence[name] = reason
     return {
         name: reason

@@ -1,14 +1,16 @@
-"""Inputs that nearly determine the target. They are reported but kept: some tables are easy."""
+"""Inputs that nearly determine the target, and so are probably computed from it."""
 
-from collections.abc import Iterator
-from dataclasses import dataclass
+from collections.abc import Collection, Iterator
+from dataclasses import dataclass, replace
 from math import lgamma
+from typing import Literal
 
 import numpy as np
 import pandas as pd
 
 from kxray.core import Bools, Floats, Ints, Notice, listed
 from kxray.data.dataset import Dataset
+from kxray.design.identities import linear_identity
 from kxray.design.neighbours import TargetSample, best_pair
 from kxray.information.words import keywords
 from kxray.models.encoded import EncodedDataset
@@ -16,7 +18,7 @@ from kxray.models.encoded import EncodedDataset
 
 @dataclass(frozen=True)
 class LeakConstants:
-    """Thresholds for leak warnings, set by judgement. Ratios are maximum von Neumann ratios."""
+    """Thresholds for leaks, set by judgement. Ratios are maximum von Neumann ratios."""
 
     single_ratio: float  # for two even classes, 0.1 is a copy with one label in forty changed
     # For a column with few values, which may be a copy of the classes or a legitimate design
@@ -32,6 +34,7 @@ class LeakConstants:
     word_recall: float = 0.5
     max_bands: int = 20
     min_band_rows: int = 10  # outside the largest band
+    max_combinations: int = 4  # pairs or sums, which are sought one after another
     quoted_share: float = 0.3  # the share of texts that must quote their own target, beyond chance
 
 
@@ -41,15 +44,45 @@ _LIMITS = {
 }
 
 
+LeakKind = Literal["each", "bands", "blanks", "together", "text"]
+# What is said of one column, and of several.
+_VERBS: dict[LeakKind, tuple[str, str]] = {
+    "each": ("all but determines", "each all but determine"),
+    "bands": ("is a recoding, into bands, of", "are recodings, into bands, of"),
+    "blanks": ("reveals, by where it is blank,", "reveal, by where they are blank,"),
+    "together": ("", "together all but determine"),
+    "text": ("reveals", ""),
+}
+
+
 @dataclass(frozen=True)
 class Leak:
+    kind: LeakKind
+    target: str
     columns: tuple[str, ...]
-    evidence: str  # a sentence, without its full stop
+    trusted_partners: tuple[str, ...] = ()  # columns of --trust, which a combination also needs
+    text_evidence: str = ""  # a clause
+    is_set_aside: bool = False
+
+    def without(self, names: Collection[str]) -> "Leak | None":
+        """The leak with these columns cleared of suspicion, or None if no column is left."""
+        columns = tuple(name for name in self.columns if name not in names)
+        partners = tuple(n for n in self.columns if n in names and self.kind == "together")
+        return replace(self, columns=columns, trusted_partners=partners) if columns else None
 
     def notice(self) -> Notice:
+        involved = sorted((*self.columns, *self.trusted_partners))
+        evidence = f"{listed(involved)} {_VERBS[self.kind][len(involved) > 1]} '{self.target}'"
+        evidence += f": {self.text_evidence}" * bool(self.text_evidence)
         subject, pronoun = ("they are", "them") if self.columns[1:] else ("it is", "it")
-        advice = f"Unless {subject} known at the time of predicting, --drop {pronoun}."
-        return Notice("leak", self.columns, f"{self.evidence}. {advice}")
+        advice = f". Unless {subject} known at the time of predicting, --drop {pronoun}."
+        if self.is_set_aside:
+            which = f"{listed(self.columns)} is" if self.trusted_partners else subject
+            advice = (
+                f", so {which} set aside. If {subject} known at the time of predicting, name "
+                f"{pronoun} in --trust."
+            )
+        return Notice("leak", self.columns, evidence + advice)
 
 
 def find_leaks(dataset: Dataset, encoded: EncodedDataset) -> Iterator[Leak]:
@@ -66,22 +99,23 @@ def find_leaks(dataset: Dataset, encoded: EncodedDataset) -> Iterator[Leak]:
     by_blanks = np.array([name in blanks for name in inputs.names])
     single = ~by_blanks & (ratios <= most)
     bands = ~by_blanks & ~single & tests.are_bands(matrix)
-    for flagged, one, several in (
-        (single, "all but determines", "each all but determine"),
-        (bands, "is a recoding, into bands, of", "are recodings, into bands, of"),
-        (by_blanks, "gives away, by where it is blank,", "give away, by where they are blank,"),
-    ):
+    by_kind: dict[LeakKind, Bools] = {"each": single, "bands": bands, "blanks": by_blanks}
+    for kind, flagged in by_kind.items():
         if names := sorted(inputs.names[at] for at in np.flatnonzero(flagged)):
-            yield Leak(tuple(names), f"{listed(names)} {several if names[1:] else one} '{target}'")
+            yield Leak(kind, target, tuple(names))
     for name in sorted(inputs.free_text.keys() - blanks):
         if evidence := tests.text_evidence(name):
-            yield Leak((name,), f"'{name}' gives '{target}' away: {evidence}")
+            yield Leak("text", target, (name,), text_evidence=evidence)
     ranked = np.argsort(ratios, kind="stable")
     unflagged = ranked[~(single | bands | by_blanks)[ranked]]
-    ratio, pair = best_pair(sample, matrix, inputs.levels, unflagged)
-    if ratio <= limits.pair_ratio and sample.total_entropy >= 2 * tests.min_nats:
-        names = sorted(inputs.names[at] for at in pair)
-        yield Leak(tuple(names), f"{listed(names)} together all but determine '{target}'")
+    for _ in range(limits.max_combinations * (sample.total_entropy >= 2 * tests.min_nats)):
+        ratio, pair = best_pair(sample, matrix, inputs.levels, unflagged)
+        numbers = unflagged[inputs.levels[unflagged] == 0]
+        together = pair if ratio <= limits.pair_ratio else linear_identity(sample, matrix, numbers)
+        if not together:
+            return
+        yield Leak("together", target, tuple(sorted(inputs.names[at] for at in together)))
+        unflagged = unflagged[~np.isin(unflagged, together)]
 
 
 class _LeakTests:

@@ -44,13 +44,15 @@ class TargetSample:
     rows: Ints  # of the encoded dataset, whose order is random
     outcomes: Floats | Ints  # class codes, or numbers
     is_categorical: bool
+    units: Ints | None = None  # given if the sample has several rows of a unit
 
     @classmethod
     def of(cls, encoded: EncodedDataset) -> "TargetSample":
         """Samples one row per unit, since copies predict each other, and keeps rare classes."""
         target = encoded.target
         rows = np.flatnonzero(~pd.Index(encoded.splitter.units).duplicated())
-        rows = rows if len(rows) >= _CONSTANTS.min_units else np.arange(len(encoded))
+        repeats_units = len(rows) < min(_CONSTANTS.min_units, len(encoded))
+        rows = np.arange(len(encoded)) if repeats_units else rows
         if not target.class_count:
             rows = rows[: _CONSTANTS.max_rows]
         elif len(rows) > _CONSTANTS.max_rows:
@@ -58,7 +60,8 @@ class TargetSample:
             codes = target.outcomes[rows].astype(int)
             rates = _CONSTANTS.max_rows / target.class_count / np.bincount(codes).clip(1)
             rows = rows[np.random.default_rng(0).random(len(rows)) < rates[codes]]
-        return cls(rows, target.outcomes[rows], is_categorical=target.class_count > 0)
+        units = encoded.splitter.units[rows] if repeats_units else None
+        return cls(rows, target.outcomes[rows], target.class_count > 0, units)
 
     @cached_property
     def ranks(self) -> Floats:
@@ -91,7 +94,10 @@ class TargetSample:
     def _ratio(self, order: Ints, counted: Bools | None = None) -> float:
         """Squared differences of ranks, or changes of class, over their null expectation."""
         steps = np.diff((self.outcomes if self.is_categorical else self.ranks)[order])
-        steps = steps if counted is None else steps[counted]
+        is_counted = np.ones(len(steps), bool) if counted is None else counted
+        if self.units is not None:  # rows of one unit agree without any leak
+            is_counted = is_counted & (np.diff(self.units[order]) != 0)
+        steps = steps[is_counted]
         if not self.is_categorical:
             expected = 2 * len(steps) * self.ranks[order].var()
             return float(steps @ steps / expected) if expected > 1e-9 else 1.0

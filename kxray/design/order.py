@@ -1,27 +1,26 @@
 """Serial correlation of the target, which lets a model copy from neighbours under random splits.
 
 In a series, the variogram rises from lag 1 to lag 10, which is called drift here. In a table that
-is merely sorted by some column it is about flat, so sorting alone raises no warning.
+is merely sorted by some column it is about flat, so sorting alone is no finding.
 """
 
-import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 from itertools import islice
 from typing import Literal
 
 import numpy as np
-import pandas as pd
 
 from kxray.core import Bools, Floats, Ints, Notice
 from kxray.data.dataset import Dataset
+from kxray.design.clocks import clock_columns, has_calendar_name, has_time_name, known_times
 from kxray.models.encoded import EncodedDataset
 from kxray.stats.binning import dense_codes, rank_bins
 
 
 @dataclass(frozen=True)
 class OrderConstants:
-    """Thresholds for the warning about serial correlation, set by judgement."""
+    """Thresholds for detecting serial correlation, set by judgement."""
 
     max_pairs: int = 5_000
     min_pairs: int = 30
@@ -32,8 +31,7 @@ class OrderConstants:
     max_inputs: int = 20
     max_dates: int = 3
     jump_quantile: float = 0.75  # of a key's far differences, above which its sorting restarted
-    # A date that fills more than this share of the rows is taken for a placeholder.
-    placeholder_share: float = 0.2
+    max_series: int = 30  # that are stacked in a file, so that its clock restarts
     max_sorted_rows: int = 20_000  # that are checked for being sorted
     trimmed_share: float = 0.1  # of the rows at either end, where blanks and later additions go
     reversed_share: float = 0.02  # of a sorted column's steps, as where two files were joined
@@ -42,8 +40,6 @@ class OrderConstants:
 
 
 ORDER = OrderConstants()
-# Rows sorted by a column of such a name are in the order of time.
-_CLOCK = re.compile(r"t|time(stamp)?|date|step|period|year|yr|quarter|month|week|day|hour", re.I)
 
 
 @dataclass(frozen=True)
@@ -53,8 +49,20 @@ class RowOrder:
     target: str
     along: Literal["time", "date", "file"]
     date: str | None  # that input or, for the file, any that rises along it
-    autocorrelation: float  # at lag 1
+    autocorrelation: float | None  # at lag 1; None if only the periods' means differ
+    splits_rows: bool = False  # whether later rows are predicted from earlier ones
     has_test_table: bool = False
+
+    @property
+    def description(self) -> str:
+        return f"the order of '{self.date}'" if self.date else "the file's order"
+
+    def times(self, dataset: Dataset) -> Floats:
+        """Each row's time. A row without one gets the earliest, and so is only learned from."""
+        if self.date is None:
+            return dataset.inputs.index.to_numpy(float)
+        times = known_times(dataset.inputs[self.date])
+        return np.where(np.isnan(times), np.nanmin(times), times)
 
     def notice(self) -> Notice:
         if self.along == "time":
@@ -64,17 +72,25 @@ class RowOrder:
                 "it, even with --time. Pass --horizon STEPS, to forecast it from its own past."
             )
             return Notice("ordered_rows", (self.target,), message)
-        date = f"'{self.date}'" if self.date else "COL"
-        order, step = f"the order of {date}", f"Pass --time {date}"
-        if self.along == "file":
-            order = "the file's order"
-            step = f"If rows are in time order, pass --time {date}; if in groups, --group COL"
-        if self.has_test_table:
+        finding = f"Along '{self.date}', the level of '{self.target}' changes from period to period"
+        if self.autocorrelation is not None:
+            finding = (
+                f"In {self.description}, '{self.target}' stays close from row to row "
+                f"(autocorrelation {self.autocorrelation:.2f})"
+            )
+        step = f"Pass --time '{self.date}'"
+        if self.splits_rows:
+            step = (
+                "So later rows were predicted from earlier ones. If new rows will come from the "
+                "same period, or the order is not that of time, pass --split random"
+            )
+        elif self.has_test_table:
             step = "If the test rows were drawn at random, test on the latest rows instead"
+        elif self.date is None:
+            step = "If rows are in time order, pass --time COL; if in groups, --group COL"
         message = (
-            f"In {order}, '{self.target}' stays close from row to row (autocorrelation "
-            f"{self.autocorrelation:.2f}). Random splits let a model copy from neighbours, which "
-            f"overstates what it can predict. {step}."
+            f"{finding}. Random splits let a model copy from neighbours, which overstates what it "
+            f"can predict. {step}."
         )
         return Notice("ordered_rows", (self.target,), message)
 
@@ -134,12 +150,13 @@ def find_row_order(dataset: Dataset, encoded: EncodedDataset) -> RowOrder | None
         return RowOrder(target.name, "time", None, rho) if wanders else None
     dates = _dates(dataset)
     for name in dates:
-        by_date = _by_date(dataset.inputs[name].iloc[encoded.order])
+        times = known_times(dataset.inputs[name])[encoded.order]
+        by_date = np.argsort(times, kind="stable")[: np.isfinite(times).sum()]
         pairs = _LagPairs.along(by_date, units)
         rho, drifts = pairs.autocorrelation(outcomes, labels)
         # A date that separates the classes, or that the target is computed from, is only an input.
         if rho >= ORDER.autocorrelation and (
-            ((drifts or not labels) and not _is_sorted(outcomes, labels, by_date))
+            ((drifts or not labels) and not is_sorted(outcomes, labels, by_date))
             or _inputs_drift(pairs.within(outcomes) if labels else pairs, encoded, ())
         ):
             return RowOrder(target.name, "date", name, rho)
@@ -147,22 +164,24 @@ def find_row_order(dataset: Dataset, encoded: EncodedDataset) -> RowOrder | None
     pairs = _LagPairs.along(in_file, units)
     rho, _ = pairs.autocorrelation(outcomes, labels)
     if rho >= ORDER.autocorrelation and _drifts_beyond_sorting(pairs, encoded, in_file, dates):
-        clock = next((name for name in dates if dataset.inputs[name].is_monotonic_increasing), None)
-        return RowOrder(target.name, "file", clock, rho)
+        return RowOrder(target.name, "file", _rising_clock(dataset), rho)
     return None
 
 
 def _dates(dataset: Dataset) -> list[str]:
-    dates = sorted(str(name) for name, dtype in dataset.inputs.dtypes.items() if dtype.kind == "M")
-    return [n for n in dates[: ORDER.max_dates] if dataset.inputs[n].nunique() > ORDER.min_pairs]
+    clocks = clock_columns(dataset)[: ORDER.max_dates]
+    return [name for name in clocks if dataset.inputs[name].nunique() > ORDER.min_pairs]
 
 
-def _by_date(dates: pd.Series) -> Ints:
-    """The rows in date order, without missing dates and frequent placeholders like 9999-12-31."""
-    codes = pd.factorize(dates, sort=True)[0] + 1
-    is_real = np.bincount(codes) <= ORDER.placeholder_share * len(codes)
-    rows = np.flatnonzero(is_real[codes] & (codes > 0))
-    return rows[np.argsort(codes[rows], kind="stable")]
+def _rising_clock(dataset: Dataset) -> str | None:
+    """An input of times that rises along the file, or along each of a few stacked series."""
+    named = (n for n, kind in dataset.kinds.items() if kind == "numeric" and has_time_name(n))
+    for name in (*clock_columns(dataset), *(n for n in named if n in dataset.inputs)):
+        steps = _step_signs(times := known_times(dataset.inputs[name]))
+        has_many = len(np.unique(times[np.isfinite(times)])) >= ORDER.few_levels
+        if has_many and (steps < 0).sum() <= min(ORDER.max_series, (steps > 0).sum() / 10):
+            return name
+    return None
 
 
 def _drifts_beyond_sorting(
@@ -178,8 +197,8 @@ def _drifts_beyond_sorting(
     are_labels = [bool(target.class_count), *(inputs.levels > 0)]
     keys = _sort_keys(columns, are_labels, rows)
     names = [inputs.names[key - 1] for key in keys if key]
-    has_time_key = any(name in dates or _CLOCK.fullmatch(name) for name in names)
-    explains_target = 0 in keys or _is_sorted(target.outcomes, are_labels[0], rows)
+    has_time_key = any(name in dates or has_calendar_name(name) for name in names)
+    explains_target = 0 in keys or is_sorted(target.outcomes, are_labels[0], rows)
     for key in keys:
         # Within long runs of one value of a key, that key cannot cause the drift.
         inside = pairs.within(columns[key])
@@ -225,7 +244,7 @@ def _sort_keys(
     return keys
 
 
-def _is_sorted(values: Floats | Ints, labels: bool, rows: Ints) -> bool:
+def is_sorted(values: Floats | Ints, labels: bool, rows: Ints) -> bool:
     """Whether the values are sorted along `rows`, or constant, once both ends are trimmed."""
     is_constant = not _step_signs(values[_trimmed(rows)]).any()
     return is_constant or bool(_sort_keys([values], [labels], rows))

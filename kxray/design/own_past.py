@@ -39,7 +39,7 @@ class OwnPast:
 
 
 def find_own_past(dataset: Dataset, problem: Problem, fit: Fit) -> OwnPast | None:
-    if problem.options.group or not (keyed_history := _as_history(dataset, problem)):
+    if dataset.groups is not None or not (keyed_history := _as_history(dataset, problem)):
         return None
     (history, keys), target = keyed_history, problem.target
     losses = _losses(history, problem, fit)

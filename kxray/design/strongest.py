@@ -12,6 +12,8 @@ _SHORTLIST, _NAMED = 12, 3  # inputs that are measured, and that are named
 def strongest_inputs(problem: Problem) -> tuple[str, ...]:
     """The most informative inputs, best first, among those whose interval lies above zero."""
     sample, inputs = TargetSample.of(problem.data), problem.inputs
+    if not inputs.names:
+        return ()
     ratios = sample.column_ratios(np.asfortranarray(inputs.matrix[sample.rows]), inputs.levels)
     shortlist = [inputs.names[at] for at in np.argsort(ratios, kind="stable")[:_SHORTLIST]]
     measured = univariate_information(problem, [*shortlist, *inputs.texts])

@@ -20,7 +20,9 @@ class TargetWarningConstants:
     """Thresholds for the warnings about the target, set by judgement."""
 
     outlier_deviations: int = 10  # standard deviations of the rows that are not extreme
-    outlier_share: float = 0.5  # of the variance
+    # The shares of the variance from which they can mislead a verdict, and get a warning.
+    notable_share: float = 0.1
+    dominant_share: float = 0.5
     rare_rows: int = 20  # of a class that has under half the mean class's rows
     always_rare_rows: int = 5
     few_rows: int = 200
@@ -31,13 +33,17 @@ _LIMITS = TargetWarningConstants()
 
 @dataclass(frozen=True)
 class Outliers:
-    """A few values that carry most of the target's variance, and so decide R² and RMSE."""
+    """A few values that carry much of the target's variance, and so weigh on R² and RMSE."""
 
     target: str
     count: int
     share: float  # of the variance
     furthest: float
     row: int  # of the furthest, in the file
+
+    @property
+    def dominate(self) -> bool:
+        return self.share >= _LIMITS.dominant_share
 
     def notice(self) -> Notice:
         count = self.count
@@ -59,7 +65,7 @@ def find_outliers(dataset: Dataset) -> Outliers | None:
     ordinary = len(squares) - max(len(squares) // 100, 2)
     variance = np.partition(squares, ordinary)[:ordinary].mean()
     is_far = squares > _LIMITS.outlier_deviations**2 * variance
-    if (share := squares[is_far].sum() / squares.sum()) < _LIMITS.outlier_share:
+    if (share := squares[is_far].sum() / squares.sum()) < _LIMITS.notable_share:
         return None
     worst = int(squares.argmax())
     furthest, row = target.values[worst], dataset.inputs.index[worst]

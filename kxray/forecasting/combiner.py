@@ -87,7 +87,7 @@ class ForecastCombiner(ABC):
     def segment_columns(self, dataset: Dataset) -> pd.DataFrame:
         """The columns to segment errors by: the --known inputs and the series' keys."""
         known, keys = (list(dataset.columns_by_request[key]) for key in ("known", "series"))
-        return dataset.inputs[known].join(dataset.requested[keys])
+        return dataset.inputs.filter(known).join(dataset.requested[keys])
 
     def beats_ceiling_message(self) -> str:
         span = self.problem.history.clock.span(self.problem.lagged.horizon)

@@ -21,7 +21,7 @@ from kxray.stats.sampling import Statistic
 
 @dataclass(frozen=True)
 class MetricRange:
-    baseline: Estimate  # with no inputs; for a series, of the better naive forecast
+    baseline: Estimate  # with no inputs; for a series, of the best naive forecast or average
     reached: Estimate  # by kxray's learners, on held-out rows
     ceiling: Estimate  # by the best model, with unlimited rows
     threshold: float | None = None  # the probability from which the learners chose the positive

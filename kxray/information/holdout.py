@@ -30,8 +30,9 @@ def with_test_rows(
     frame = stacked(training.inputs[names].iloc[data.order], test.inputs[names].iloc[order])
     inputs = encoder.transform(frame).take(np.arange(len(frame)))
     weights = None
-    if data.weights is not None and test.weights is not None:
-        weights = np.r_[data.weights, test.weights[order]]
+    if data.weights is not None or test.weights is not None:
+        own = np.ones(len(data)) if data.weights is None else data.weights
+        weights = np.r_[own, np.ones(len(order)) if test.weights is None else test.weights[order]]
     return replace(
         data,
         inputs=inputs,

@@ -166,6 +166,25 @@ class Problem:
     def with_metrics(self, metrics: Iterable[MetricName]) -> Self:
         return replace(self, metrics=tuple(metrics))
 
+    def abridged(self) -> Self:
+        """A copy that costs about a third as much to fit, and scores a little lower.
+
+        It has the learners of --effort quick, and fewer folds. Of a large table it scores half.
+        """
+        blocks = first_repeat(self.blocks)
+        if len(blocks) > 2:
+            blocks = tuple(block.as_one_fold() for block in blocks)
+        elif self.splitter.times is None:
+            blocks = blocks[:1]
+        data = replace(self.data, options=replace(self.options, effort="quick"))
+        return replace(self, data=data).scoring_only(blocks)
+
+    def scoring_only(self, blocks: tuple[Block, ...]) -> Self:
+        """A copy that scores the test rows of these blocks, which must be among those scored."""
+        kept = np.flatnonzero(np.isin(self.scored, np.concatenate([b.test for b in blocks])))
+        sampling = self.sampling if len(kept) == len(self.scored) else self.sampling.take(kept)
+        return replace(self, blocks=blocks, scored=self.scored[kept], sampling=sampling)
+
     def split_again(self, rng: np.random.Generator) -> Self:
         """A copy with a new seed and newly drawn folds. Folds that are split by time are kept."""
         data = replace(self.data, options=replace(self.options, seed=int(rng.integers(2**30))))

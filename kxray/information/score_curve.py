@@ -94,6 +94,8 @@ class ScoreCurve:
         """Whether the goal can be met and, if it takes more rows, by what factor of them."""
         if goal <= self.floor or (today := self._probability(goal, 1)) >= VERDICTS.sure:
             return "reached", None
+        if goal <= self.reached.value:  # probably met, so nothing calls for more rows
+            return "unclear", None
         top = self.ceiling.high
         if goal > top + is_open * (top - self.reached.value):
             return "new_columns", None

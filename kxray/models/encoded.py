@@ -1,5 +1,6 @@
 """A dataset made ready for models: encoded, in a canonical order, and with its splitter."""
 
+from collections.abc import Collection
 from dataclasses import dataclass, replace
 from functools import cached_property
 
@@ -68,9 +69,13 @@ class EncodedDataset:
         column = self.inputs.texts[name].take(rows)
         return held_out_summary(column, responses, self.row_weights[rows], folds)
 
-    def grouped_by(self, groups: Ints) -> "EncodedDataset":
-        """The same rows, to be split as --group would split them."""
-        splitter, repeats = _splitter(self.inputs, self.target, groups, self.splitter.times)
+    def without(self, names: Collection[str]) -> "EncodedDataset":
+        kept = (name for name in self.inputs.names if name not in names)
+        return replace(self, inputs=self.inputs.columns(kept))
+
+    def split_by(self, groups: Ints | None, times: Floats | None) -> "EncodedDataset":
+        """The same rows, to be split as --group and --time would split them."""
+        splitter, repeats = _splitter(self.inputs, self.target, groups, times)
         return replace(self, splitter=splitter, repeats=repeats)
 
 

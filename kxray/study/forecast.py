@@ -9,8 +9,7 @@ import numpy as np
 from kxray.core import Bools, Options
 from kxray.data.outcomes import Numbers, Prediction
 from kxray.design.choice import Design, Split
-from kxray.design.findings import Findings
-from kxray.design.leaks import find_leaks
+from kxray.design.findings import Findings, untrusted_leaks
 from kxray.design.target import find_outliers, rare_classes
 from kxray.forecasting.combiner import ClassCombiner, NumberCombiner
 from kxray.forecasting.horizon import Horizon, describe_horizon
@@ -41,10 +40,10 @@ class ForecastStudy(Study):
         return self._forecast.data
 
     @cached_property
-    def findings(self) -> Findings:
+    def suspicions(self) -> Findings:
         dataset, has_several = self.dataset, self._forecast.history.series.any()
         return Findings(
-            leaks=tuple(find_leaks(dataset, self._as_changes())) if self.data.inputs.names else (),
+            leaks=untrusted_leaks(dataset, self._as_changes()),
             outliers=None if has_several else find_outliers(dataset),
             notes=(*short_history_notices(self._forecast), *rare_classes(dataset)),
         )

@@ -1,12 +1,9 @@
 """From a source to a study: of independent rows or, with --horizon, of series."""
 
 from collections.abc import Sequence
-from dataclasses import replace
-
-import numpy as np
 
 from kxray.core import InputError, Options
-from kxray.data.dataset import ColumnRequest, Dataset, Source, build_dataset
+from kxray.data.dataset import ColumnRequest, Source, build_dataset
 from kxray.data.typed_table import TypedTable, read_table
 from kxray.io.rows import OpenSource
 from kxray.models.encoded import learnable_target
@@ -35,7 +32,7 @@ def study_of(table: TypedTable, test: Source | None = None) -> Study:
     if options.horizon is None:
         dataset = build_dataset(table, by_class=True)
         learnable_target(dataset)  # a fault of the main table is told before one of the test table
-        given = None if test is None else _test_table(test, dataset, options)
+        given = None if test is None else GivenTestTable.read(test, dataset, options)
         return Study(dataset, options, given)
     if test is not None:
         raise InputError(
@@ -43,14 +40,6 @@ def study_of(table: TypedTable, test: Source | None = None) -> Study:
             "anyway. Put the rows of --test in the same file."
         )
     return ForecastStudy(history_of(table), options)
-
-
-def _test_table(source: Source, training: Dataset, options: Options) -> GivenTestTable:
-    """The test table. Its rows have weights whenever the training rows do, if only of 1."""
-    test = GivenTestTable.read(source, training, options)
-    if training.weights is None or test.scored is None or test.scored.weights is not None:
-        return test
-    return replace(test, scored=replace(test.scored, weights=np.ones(len(test.scored.inputs))))
 
 
 def _check_series_options(options: Options) -> None:

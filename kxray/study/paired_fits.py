@@ -8,6 +8,7 @@ import numpy as np
 from kxray.core import InputError, Ints
 from kxray.data.dataset import Dataset, Source, build_dataset
 from kxray.data.outcomes import Prediction
+from kxray.data.predictions.blanks import BlankRows
 from kxray.data.predictions.loading import extract_predictions, prediction_columns, read_models
 from kxray.data.typed_table import TypedTable
 from kxray.information.ceiling import Assessment, assess
@@ -25,9 +26,14 @@ from kxray.study.training_table import GivenTrainingTable
 @dataclass(frozen=True)
 class PairedFits:
     model: Prediction  # for each of the dataset's rows
-    dataset: Dataset  # as it was read with the predictions
+    as_read: Dataset  # with the predictions
     study: Study
+    blanks: BlankRows  # that have no prediction, and were left out
     training: GivenTrainingTable | None = None
+
+    @cached_property
+    def dataset(self) -> Dataset:
+        return self.study.as_used(self.as_read)
 
     @cached_property
     def problem(self) -> Problem:
@@ -35,7 +41,9 @@ class PairedFits:
 
     @cached_property
     def on_training_rows(self) -> Problem | None:
-        return self.training.problem(self.problem) if self.training else None
+        if self.training is None:
+            return None
+        return self.training.problem(self.problem).only(self.problem.inputs.names)
 
     @cached_property
     def from_inputs(self) -> Assessment:
@@ -101,12 +109,16 @@ def paired_fits(table: TypedTable, train: Source | None, shared: Study | None) -
     options = table.rows.options  # in which the kind of prediction may have settled the task
     if options.horizon:
         return _for_forecast(table, train)
-    dataset, (model,) = extract_predictions(build_dataset(table), options)
+    every_row = build_dataset(table, by_class=True)
+    dataset, (model,) = extract_predictions(every_row, options)
+    blanks = BlankRows.of(every_row, options)
     training = None if train is None else GivenTrainingTable.read(train, dataset, options)
     if training:
         dataset, model = training.test, model.take(np.flatnonzero(~training.is_copy))
-    study = shared if shared and _are_alike(dataset, shared.dataset) else Study(dataset, options)
-    return PairedFits(model, dataset, study, training)
+    if shared and not training and _are_alike(dataset, shared.dataset):
+        return PairedFits(model, dataset, shared, blanks)
+    study = Study(dataset, options, training_inputs=training.dataset.inputs if training else None)
+    return PairedFits(model, dataset, study, blanks, training)
 
 
 def _for_forecast(table: TypedTable, train: Source | None) -> PairedFits:
@@ -121,7 +133,8 @@ def _for_forecast(table: TypedTable, train: Source | None) -> PairedFits:
     has_forecast = dataset.requested[columns].notna().all(axis=1).to_numpy()
     study, rows = ForecastStudy(history, options, has_forecast), np.flatnonzero(has_forecast)
     (model,) = read_models(dataset.take(rows, history.target.take(rows)), options)
-    return PairedFits(model.take((has_forecast.cumsum() - 1).clip(0)), dataset, study)
+    no_blanks = BlankRows(0, len(rows), ())
+    return PairedFits(model.take((has_forecast.cumsum() - 1).clip(0)), dataset, study, no_blanks)
 
 
 def _are_alike(one: Dataset, other: Dataset) -> bool:

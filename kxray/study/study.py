@@ -1,14 +1,22 @@
 """A study of a table of rows."""
 
+from copy import copy
+from dataclasses import replace
 from functools import cached_property
+from typing import Self
 
+import numpy as np
 import pandas as pd
 
-from kxray.core import Notice, Options
+from kxray.core import InputError, Notice, Options, Role
 from kxray.data.dataset import Dataset
 from kxray.data.outcomes import Prediction
-from kxray.design.choice import Design, Designs, Split, choose_designs
+from kxray.design.choice import Design, Designs, Split, choose_designs, given_design
+from kxray.design.entities import Entities
 from kxray.design.findings import Findings, review
+from kxray.design.optimism import is_optimistic
+from kxray.design.order import RowOrder
+from kxray.design.other_table import are_known_entities, are_same_period
 from kxray.design.own_past import OwnPast, find_own_past
 from kxray.design.strongest import strongest_inputs
 from kxray.forecasting.horizon import Horizon
@@ -32,11 +40,17 @@ class Study:
     """
 
     def __init__(
-        self, dataset: Dataset, options: Options, test: GivenTestTable | None = None
+        self,
+        dataset: Dataset,
+        options: Options,
+        test: GivenTestTable | None = None,
+        training_inputs: pd.DataFrame | None = None,
     ) -> None:
+        """`training_inputs` are those of --train, for which `dataset` holds the test rows."""
         self.dataset, self.options, self.test = dataset, options, test
+        self._training_inputs = training_inputs
         self._problems: dict[Split, Problem] = {}
-        self._assessments: dict[Design, Assessment] = {}
+        self._assessments: dict[tuple[Design, bool], Assessment] = {}
 
     @cached_property
     def encoder(self) -> TableEncoder:
@@ -47,14 +61,35 @@ class Study:
         return encode_dataset(self.dataset, self.options, self.encoder)
 
     @cached_property
-    def findings(self) -> Findings:
+    def suspicions(self) -> Findings:
+        """What the guards found, before any fit has confirmed it and before any action."""
         findings = review(self.dataset, self.data)
         return self.test.amended(findings) if self.test else findings
 
     @cached_property
+    def findings(self) -> Findings:
+        """The suspicions that stand, each with what is done about it."""
+        findings = self.suspicions.with_leaks_set_aside()
+        design = given_design(self.dataset, self.options).without(findings.set_aside)
+        if design.split.kind != "random" or (self.test and self.test.scored):
+            return findings  # the user has chosen the split
+        if self.options.split == "random":
+            return replace(findings, entities=None, order=None)
+        entities, order = self._unless_shown_to_recur(findings.entities, findings.order)
+        if entities and (
+            entities.is_certain or self._is_optimistic(design, design.holding_out(entities))
+        ):
+            design = design.holding_out(entities)
+            findings = replace(findings, entities=replace(entities, are_held_out=True))
+        else:
+            findings = replace(findings, entities=None)
+        if order and self._is_optimistic(design, design.in_order(order, self.dataset)):
+            return replace(findings, order=replace(order, splits_rows=True))
+        return replace(findings, order=None)
+
+    @cached_property
     def designs(self) -> Designs:
-        has_labels = bool(self.test and self.test.scored)
-        return choose_designs(self.dataset, self.options, self.findings, has_labels)
+        return self._choose_designs()
 
     def problem(self, design: Design | None = None) -> Problem:
         """The problem of a design, by default the main one. Equal splits share their folds."""
@@ -63,14 +98,47 @@ class Study:
             self._problems[design.split] = self._split_by(design.split)
         return self._problems[design.split].only(design.columns).with_metrics(design.metrics)
 
-    def assess(self, design: Design | None = None) -> Assessment:
-        """The full fit, its learning curve and its ceiling."""
+    def assess(self, design: Design | None = None, abridged: bool = False) -> Assessment:
+        """The fit, its learning curve and its ceiling. See `Problem.abridged` for the option."""
         design = design or self.designs.main
-        if design not in self._assessments:
+        if (design, abridged) not in self._assessments:
             # More rows make each entity better known, so the curve may steepen.
-            may_steepen = self.findings.entities is not None
-            self._assessments[design] = assess(self.problem(design), may_steepen)
-        return self._assessments[design]
+            may_steepen = self.suspicions.has_group_effects and not design.split._by_entities
+            problem = self.problem(design).abridged() if abridged else self.problem(design)
+            self._assessments[design, abridged] = assess(problem, may_steepen)
+        return self._assessments[design, abridged]
+
+    def as_given(self) -> Self:
+        """The same study with every column and the options' splits. The two share their fits."""
+        study = copy(self)
+        study.findings = replace(
+            self.findings, leaks=(), time_at_risk=None, entities=None, order=None
+        )
+        study.designs = study._choose_designs()
+        return study
+
+    def as_used(self, dataset: Dataset | None = None) -> Dataset:
+        """The dataset (by default this study's) with the main design's inputs, groups and times."""
+        dataset, design, findings = dataset or self.dataset, self.designs.main, self.findings
+        if self.designs.as_given is None:
+            return dataset
+        unused = [name for name in dataset.inputs.columns if name not in design.columns]
+        roles: dict[str, Role] = dict.fromkeys(unused, "ignored")
+        groups, times = dataset.groups, dataset.times
+        if entities := findings.held_out_entities:
+            groups = entities.codes[np.argsort(self.data.order)]
+            roles |= {entities.identifier: "group"} if entities.identifier else {}
+        if order := findings.splitting_order:
+            times = order.times(dataset)
+            roles |= {order.date: "time"} if order.date else {}
+        columns = tuple(replace(c, role=roles.get(c.name, c.role)) for c in dataset.summary.columns)
+        return replace(
+            dataset,
+            inputs=dataset.inputs.drop(columns=unused),
+            groups=groups,
+            times=times,
+            summary=replace(dataset.summary, columns=columns),
+        )
 
     def predict(self, inputs: pd.DataFrame, design: Design | None = None) -> Predictions:
         """Predicts new rows, from a blend that is fitted on all the dataset's rows."""
@@ -87,13 +155,49 @@ class Study:
         """The findings' warnings (by default those before any fit), then those from reading."""
         return (*(findings or self.findings).notices, *self.dataset.warnings)
 
+    def _choose_designs(self) -> Designs:
+        has_labels = bool(self.test and self.test.scored)
+        return choose_designs(self.dataset, self.options, self.findings, has_labels)
+
     def _split_by(self, split: Split) -> Problem:
         if split.kind == "test":
             assert self.test
             return self.test.problem(self.data, self.encoder)
-        if split.chosen and (entities := self.findings.entities):
-            return Problem.cross_validated(self.data.grouped_by(entities.codes), has_groups=True)
-        return Problem.cross_validated(self.data, has_groups=self.dataset.groups is not None)
+        if not split.chosen:
+            return Problem.cross_validated(self.data, has_groups=self.dataset.groups is not None)
+        entities = self.suspicions.entities if split._by_entities else None
+        order = self.suspicions.order if split._by_order else None
+        times = order.times(self.dataset)[self.data.order] if order else self.data.splitter.times
+        try:
+            data = self.data.split_by(entities.codes if entities else None, times)
+            return Problem.cross_validated(data, has_groups=entities is not None)
+        except InputError:
+            if order is None:
+                raise
+        raise InputError(
+            f"'{order.target}' follows {order.description}, so random splits would overstate any "
+            "score, and the later rows vary too little to test on. If new rows will come from the "
+            "same period, pass --split random."
+        )
+
+    def _is_optimistic(self, lenient: Design, strict: Design) -> bool:
+        fit = self.assess(lenient, abridged=True).fit
+        return is_optimistic(self.problem(lenient).abridged(), fit, self.problem(strict).abridged())
+
+    def _unless_shown_to_recur(
+        self, entities: Entities | None, order: RowOrder | None
+    ) -> tuple[Entities | None, RowOrder | None]:
+        """Each finding, unless a second table shows that its entities or its period will recur."""
+        if self.test:
+            tables = self.dataset.inputs, self.test.table.inputs
+        elif self._training_inputs is not None:
+            tables = self._training_inputs, self.dataset.inputs
+        else:
+            return entities, order
+        return (
+            None if entities and are_known_entities(entities, *tables) else entities,
+            None if order and are_same_period(order, *tables) else order,
+        )
 
     # `ForecastStudy` overrides the methods below.
 
@@ -103,13 +207,13 @@ class Study:
         if design.split.kind != "time":
             return None
         problem = self.problem(design)
-        return find_own_past(self.dataset, problem, fit or problem.fit(light=True))
+        return find_own_past(self.as_used(), problem, fit or problem.fit(light=True))
 
     def strongest_inputs(self) -> tuple[str, ...]:
         return strongest_inputs(self.problem(self.designs.cross_validated))
 
     def informative_words(self) -> dict[str, tuple[Word, ...]] | None:
-        return informative_words(self.data)
+        return informative_words(self.data.without(self.findings.set_aside))
 
     def selected_lags(self) -> tuple[Lag, ...] | None:
         return None

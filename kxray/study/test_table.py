@@ -10,9 +10,8 @@ import pandas as pd
 from kxray.core import Bools, InputError, Notice, Options, listed
 from kxray.data.dataset import Dataset, Source
 from kxray.data.second_table import SecondTable, read_second_table
-from kxray.design.entities import Entities
 from kxray.design.findings import Findings
-from kxray.design.order import RowOrder
+from kxray.design.other_table import are_later, shared_entities
 from kxray.design.two_tables import (
     TableComparison,
     copied_rows,
@@ -20,7 +19,7 @@ from kxray.design.two_tables import (
     shared_groups_notice,
     without_copies,
 )
-from kxray.information.holdout import holdout_problem, stacked, with_test_rows
+from kxray.information.holdout import holdout_problem, with_test_rows
 from kxray.information.problem import Problem
 from kxray.metrics.requests import check_target
 from kxray.models.encoded import FEWEST_ROWS_TO_FIT, EncodedDataset
@@ -88,27 +87,17 @@ class GivenTestTable:
         )
         if not self.scored:  # the scores are those of the main table's folds
             return replace(findings, notes=notes)
-        entities = findings.entities and self._shared(findings.entities)
-        order = findings.order and self._not_later(findings.order)
-        return replace(findings, entities=entities, order=order, notes=notes)
-
-    def _shared(self, entities: Entities) -> Entities | None:
-        """The entities with their overlap with the test rows, or None if there is no overlap."""
-        if entities.evidence not in ("value", "values"):
-            return replace(entities, has_test_table=True)
-        assert self.scored
-        columns, size = list(entities.columns), len(self.training.inputs)
-        keys = stacked(self.training.inputs[columns], self.scored.inputs[columns])
-        codes = keys.groupby(columns, observed=True).ngroup()
-        shared = int(codes[size:].dropna().isin(codes[:size]).sum())
-        return replace(entities, has_test_table=True, shared_rows=shared) if shared else None
-
-    def _not_later(self, order: RowOrder) -> RowOrder | None:
-        """The finding of ordered rows, or None if the test rows follow the training rows."""
-        date, inputs = order.date, self.table.inputs
-        if date and inputs[date].min() >= self.training.inputs[date].max():
-            return None
-        return replace(order, has_test_table=True)
+        entities, order, training = findings.entities, findings.order, self.training.inputs
+        if entities:
+            entities = shared_entities(entities, training, self.scored.inputs)
+        if order and are_later(order, training, self.table.inputs):
+            order = None
+        return replace(
+            findings,
+            entities=None if entities and entities.shared_rows == 0 else entities,
+            order=order and replace(order, has_test_table=True),
+            notes=notes,
+        )
 
     def _notices(self) -> Iterator[Notice]:
         names, training, test = self.table.group_names, self.training, self.scored

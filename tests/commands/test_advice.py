@@ -69,7 +69,7 @@ def test_labels_match_however_the_training_file_spells_them():
         return pd.DataFrame({"plan": plan, "y": np.where(plan == "pro", "yes", "no")})
 
     train = table(1).apply(lambda column: column.str.upper())
-    result = audit(table(0).assign(f=0.4), train=train)
+    result = audit(table(0).assign(f=0.4), train=train, trust="plan")
     assert result.training_rows == 200 and result.metrics["accuracy"].reached.value > 0.99
 
 
@@ -81,7 +81,7 @@ def test_classes_groups_and_weights_carry_over_to_the_training_rows():
     train = table(1)
     train.loc[:9, "y"] = "gone"
     test = table(0).assign(f=np.linspace(0.4, 0.6, 500))
-    result = audit(test, train=train, group="shop", weight="w", positive="high")
+    result = audit(test, train=train, group="shop", weight="w", positive="high", trust="x")
     assert result.metrics["accuracy"].reached.value > 0.97 and result.training_rows == 490
     assert "10 rows of 'gone'" in warned(result, "train_classes")[0].message
 

@@ -46,16 +46,18 @@ def test_labels_are_headlined_by_their_gap_to_the_ceiling():
     assert "Labels drop the model's confidence" in done.stdout
 
 
-def test_a_leak_qualifies_the_advice():
+def test_a_leak_is_no_column_to_use():
     table = models.logistic_risk(0).table
     done = run(SUBOPTIMALITY, table.assign(refund=table.y))
-    assert "'refund'" in headline(done) and "give the answer away" in headline(done)
+    assert "'refund' was set aside" in headline(done) and headline(done).count("refund") == 1
 
 
 def test_a_gain_near_a_perfect_r2_is_told_in_rmse():
     table = models.ignores_a_column(0).table
     close = table.assign(y=table.y + 100 * table.x2, f=table.f + 100 * table.x2)
-    assert "'x1': that would lower RMSE by 0." in headline(run(SUBOPTIMALITY, close))
+    assert "'x1': that would lower RMSE by 0." in headline(
+        run(SUBOPTIMALITY, close, "--trust", "x2")
+    )
 
 
 def test_predictions_on_training_rows_leave_requirements_undefined():

@@ -117,8 +117,10 @@ def test_time_tests_on_later_rows_only():
     steps = np.arange(200)
     table = pd.DataFrame({"t": steps, "x": np.sqrt(steps + 0.5), "y": steps + 0.5})
     # Four periods of 30 rows, each predicted by the last row before it.
-    assert error(table, NEAREST, time="t", loss="absolute").value == approx(15.5, abs=0.5)
-    assert error(table, NEAREST, drop="t", loss="absolute").value < 1.5
+    assert error(table, NEAREST, time="t", trust="x", loss="absolute").value == approx(
+        15.5, abs=0.5
+    )
+    assert error(table, NEAREST, drop="t", trust="x", split="random", loss="absolute").value < 1.5
 
 
 def test_a_drifting_base_rate_earns_no_score_and_groups_add_no_periods():
@@ -150,7 +152,7 @@ def test_a_column_transformer_sees_the_columns_by_name():
 
 def test_no_error_seen_is_not_no_error():
     table = line(60).assign(y=lambda rows: rows.x > 0, x=lambda rows: rows.x + 5 * (rows.x > 0))
-    found = error(table, "linear")
+    found = error(table, "linear", trust="x")
     assert found.value == 0
     assert found.high > 3 / 60
 

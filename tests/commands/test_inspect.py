@@ -43,7 +43,7 @@ def test_a_leak_leads_the_report_and_can_fail_a_requirement(tmp_path):
     table = pd.read_csv(CHURN).assign(left=lambda table: table.churn == "yes")
     path = saved(tmp_path, table.to_csv(index=False))
     done = kxray("inspect", path, "-t", "churn", "--require", "leaks == 0")
-    assert "It may leak through 'left'." in words(done) and done.status == 3
+    assert "It may leak through 'left'," in words(done) and done.status == 3
 
 
 def test_the_strongest_inputs_are_pointed_out():

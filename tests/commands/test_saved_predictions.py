@@ -55,7 +55,7 @@ def test_copies_of_noise_do_not_cross_time(tmp_path, when):
 def test_labels_are_spelled_as_in_the_file_but_never_run_as_formulas(tmp_path):
     labels = np.tile(["01", "+/-", "-1e3", "=1+1"], 15)
     pd.DataFrame({"x": np.arange(60) % 4, "y": labels}).to_csv(tmp_path / "t.csv", index=False)
-    words = "-t", "y", "--effort", "quick", "--save-predictions", tmp_path / "p.csv"
+    words = "-t", "y", "--effort", "quick", "--trust", "x", "--save-predictions", tmp_path / "p.csv"
     assert "p.csv" in run("achievable", tmp_path / "t.csv", *words).stdout.replace("\n", "")
     saved = pd.read_csv(tmp_path / "p.csv", dtype=str)
     assert saved.prediction[:4].tolist() == ["01", "+/-", "-1e3", "'=1+1"]

@@ -116,7 +116,7 @@ def test_categories_that_work_only_together_are_found():
     codes = np.random.default_rng(0).integers(3, size=(600, 8))
     table = pd.DataFrame(np.array(list("abc"))[codes]).add_prefix("x")
     table["y"] = np.array(list("pqr"))[(codes[:, 2] + codes[:, 5]) % 3]
-    together = select(table)
+    together = select(table, trust="*")
     assert set(together.selected) == {"x2", "x5"}
     assert together.steps[-1].mutual_information.value == approx(math.log(3), abs=0.05)
 

@@ -41,23 +41,9 @@ def test_naming_a_column_overrides_its_kind(option, kind):
     assert (column.kind, column.role) == (kind, "input")
 
 
-def test_an_identifier_that_repeats_is_kept_with_a_pointer_to_group():
-    table = TABLE[["mass", "y"]].assign(shop_id=np.arange(ROWS) % 30)
-    assert "--group" in warned(loaded(table, target="y"), "identifier")[0].message
-    assert not warned(loaded(table, target="y", group="shop_id"), "identifier")
-
-
-@pytest.mark.parametrize("patterns, found", [
-    (["AGE"], ("age",)),
-    (["unit_price"], ("Unit Price",)),
-    (["x?", "age"], ("x1", "x2", "age")),
-    (["age, x1"], ("age", "x1")),
-    (["a,b"], ("a,b",)),
-    (["p[usd]"], ("p[usd]",)),
-])  # fmt: skip
-def test_names_lists_and_globs(patterns, found):
-    names = ["age", "Unit Price", "x1", "x2", "a,b", "p[usd]"]
-    assert match_columns(patterns, names, "--drop") == found
+def test_an_identifier_that_repeats_is_left_to_the_search_for_entities():
+    dataset = loaded(TABLE[["mass", "y"]].assign(shop_id=np.arange(ROWS) % 30), target="y")
+    assert "shop_id" in dataset.inputs and not warned(dataset, "identifier")
 
 
 def test_a_name_in_another_case_must_be_unambiguous():

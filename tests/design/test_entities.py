@@ -8,7 +8,6 @@ from pytest import approx
 import kxray
 from kxray.design.entities.variance import between_groups
 from tests.support import known
-from tests.support.cli import kxray as run
 from tests.support.tables import warned
 
 SHOPS, VISITS = 150, 6
@@ -48,7 +47,7 @@ def entities(table, **options):
 
 
 @pytest.mark.parametrize(("draws", "shuffled", "columns", "sign"), [
-    ({"shop_id": named}, True, {"shop_id"}, "--group 'shop_id'"),
+    ({"shop_id": named}, True, {"shop_id"}, "the same 'shop_id'"),
     ({"area": measured}, True, {"area"}, "the same 'area'"),
     (dict.fromkeys("abcdef", coarse), True, set("abcdef"), "agree in"),
     (dict.fromkeys("abc", drifting), True, set("abc"), "near copies"),
@@ -81,17 +80,45 @@ def test_the_variance_between_groups_is_measured_and_a_trend_along_them_is_not()
     assert between_groups(codes[:, None] / 500 + noise, codes, 2).share == approx(0, abs=0.02)
 
 
-def test_achievable_gives_both_scores_and_keeps_its_splits():
+def test_achievable_holds_entities_out_and_gives_both_scores():
     table = panel(shop_id=named, a=measured, b=measured)
     found = kxray.achievable(table, target="y", effort="quick", jobs=1)
     new = found.unseen.metrics["r2"]
     grouped = kxray.achievable(table, target="y", effort="quick", jobs=1, group="shop_id")
     assert new.low < grouped.metrics["r2"].reached.value < new.high < 0.4
-    assert found.metrics["r2"].reached.value > 0.45
+    assert found.metrics["r2"].reached == new and found.as_given.metrics["r2"].reached.value > 0.45
+    assert (found.split.kind, found.split.columns, found.split.chosen) == (
+        "group",
+        ("shop_id",),
+        True,
+    )
     assert (found.unseen.columns, found.unseen.entities) == (("shop_id",), SHOPS)
-    done = run("achievable", "-", "-t", "y", "--effort", "quick", stdin=table.to_csv(index=False))
-    headline = " ".join(done.stdout.partition("\n\n")[0].split())
-    assert f"on new ones, models reach an R² of {new.value:.3f}" in headline
+    assert "scores are for new ones" in found.headline and "--split random" in found.headline
+    told = kxray.achievable(table, target="y", effort="quick", jobs=1, split="random")
+    assert told.metrics["r2"].reached.value > 0.45
+    assert told.as_given is told.unseen is None and not warned(told, "repeated_entities")
+
+
+def test_a_plain_category_stays_an_input_unless_its_rows_come_in_runs():
+    table = panel(shop=lambda rng, shop: [f"s{code}" for code in named(rng, shop)])
+    assert entities(table) and not entities(table.sample(frac=1, random_state=0))
+    assert not entities(panel(order_hour=lambda rng, shop: shop))
+
+
+@pytest.mark.parametrize("shops", [30, SHOPS])
+def test_what_is_constant_within_an_entity_is_no_leak_of_its_constant_target(shops):
+    rng = np.random.default_rng(0)
+    shop = rng.permutation(np.repeat(np.arange(shops), 25))
+    area, is_closed = rng.normal(size=shops), rng.random(shops) < 0.5
+    table = pd.DataFrame({"shop_id": shop, "area": area[shop], "y": is_closed[shop]})
+    table["x"] = rng.normal(size=len(shop))
+    assert entities(table) and not warned(kxray.inspect(table, target="y"), "leak")
+
+
+def test_entities_are_found_behind_a_leak():
+    found = kxray.inspect(panel(shop_id=named).eval("total = 2 * y"), target="y")
+    roles = {column.name: column.role for column in found.run.input.columns}
+    assert roles == {"shop_id": "group", "x": "input", "y": "target", "total": "ignored"}
 
 
 def test_near_copies_of_noise_hold_nothing_for_new_rows():
@@ -102,7 +129,7 @@ def test_near_copies_of_noise_hold_nothing_for_new_rows():
     found = kxray.achievable(
         table + 0.01 * rng.normal(size=table.shape), target="y", effort="quick"
     )
-    assert found.unseen.metrics["r2"].value < 0.05 < found.metrics["r2"].reached.value
+    assert found.unseen.metrics["r2"].value < 0.05 < found.as_given.metrics["r2"].reached.value
 
 
 def test_the_other_analyses_warn_too():

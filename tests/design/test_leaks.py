@@ -57,9 +57,24 @@ def test_a_pair_that_gives_the_target_away_is_named(name):
     assert leaks(HONEST.assign(y=target, one=one, other=other)) == {"one", "other"}
 
 
-def test_a_leak_stays_among_the_inputs():
-    found = kxray.inspect(HONEST.assign(y=NUMBER, leak=NUMBER), target="y")
-    assert found.run.input.columns[-1].role == "input"
+def test_the_parts_of_a_total_are_named():
+    parts = np.random.default_rng(1).gamma(2, size=(ROWS, 4)).round(2)
+    table = HONEST.join(pd.DataFrame(parts, columns=list("pqrs"))).assign(y=parts @ [1, 1, 2, -1])
+    assert leaks(table) == set("pqrs") and not leaks(table.assign(y=table.y + NOISE))
+
+
+def test_a_shared_trend_is_no_leak_but_a_logarithm_of_a_series_is():
+    growth = np.exp((0.01 + 0.003 * HONEST[["a", "b"]]).cumsum())
+    table = growth.rename(columns={"a": "y"}).assign(day=pd.date_range("2020", periods=ROWS))
+    assert leaks(table.assign(leak=np.log(table.y))) == {"leak"}
+
+
+def test_a_leak_is_set_aside_unless_it_is_trusted():
+    table = HONEST.assign(y=NUMBER, one=NOISE, other=NUMBER - NOISE)
+    for trust, unused in (((), {"one", "other"}), ("one", {"other"}), ("*", set())):
+        found = kxray.inspect(table, target="y", trust=trust)
+        assert {c.name for c in found.run.input.columns if c.role == "ignored"} == unused
+        assert {name for w in warned(found, "leak") for name in w.columns} == unused
 
 
 @pytest.mark.parametrize("name", ["iris", "wine", "breast_cancer", "digits", "diabetes"])

@@ -26,17 +26,31 @@ def test_a_plain_table_has_no_warning():
 
 @pytest.mark.parametrize("table", [WALKS, WALKS.assign(y=WALKS.y > WALKS.y.median())])
 def test_a_series_is_noticed(table):
-    assert "--time" in message(table, "ordered_rows")
+    assert "later rows were predicted" in message(table, "ordered_rows")
 
 
 def test_a_series_sorted_by_its_calendar_is_noticed():
     table = WALKS[["y"]].assign(year=DAYS.year, month=DAYS.month, day=DAYS.day)
-    assert "--time" in message(table, "ordered_rows")
+    assert "later rows were predicted" in message(table, "ordered_rows")
 
 
 def test_a_shuffled_series_is_noticed_by_its_dates():
     shuffled = WALKS.assign(day=DAYS).sample(frac=1, random_state=0)
-    assert "--time 'day'" in message(shuffled, "ordered_rows")
+    assert "order of 'day'" in message(shuffled, "ordered_rows")
+
+
+def test_a_level_that_wanders_under_noise_is_split_by_date_and_a_season_is_not():
+    rng, day = np.random.default_rng(0), np.repeat(np.arange(1000), 3)
+    table = pd.DataFrame({"day": pd.date_range("2020", periods=1000)[day], "x": rng.random(3000)})
+    noise, level = rng.normal(size=3000), rng.normal(size=1000).cumsum()
+    wandering = table.assign(y=level[day] / level.std() + 1.5 * noise)
+    assert "later rows were predicted" in message(wandering, "ordered_rows")
+    assert "ordered_rows" not in codes(table.assign(y=(table.day.dt.day_of_week > 4) + noise))
+
+
+def test_stacked_series_are_split_by_their_dates_and_not_by_the_file():
+    stacked = WALKS.assign(day=np.tile(DAYS[:200], 3), store=np.repeat(list("pqr"), 200))
+    assert "order of 'day'" in message(stacked, "ordered_rows")
 
 
 def test_with_time_only_a_wandering_target_is_noticed():
@@ -67,8 +81,8 @@ def test_copied_rows_are_counted():
 
 
 def test_an_outlier_is_named_by_row_and_value():
-    table = PLAIN.assign(y=PLAIN.y.where(PLAIN.index != 41, 9999))
-    assert "9999, in data row 42" in message(table, "outlier")
+    table = PLAIN.assign(y=PLAIN.y.where(PLAIN.index != 41, 8765))
+    assert "8765, in data row 42" in message(table, "outlier")
 
 
 @pytest.mark.parametrize("target", [np.exp(PLAIN.y / 4), PLAIN.y.clip(0), PLAIN.y * 1e200])

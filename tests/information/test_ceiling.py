@@ -88,9 +88,9 @@ def test_the_rows_that_a_goal_takes_are_those_whose_forecast_it_is():
 def test_goals_that_are_too_close_to_call_are_unclear():
     found = score_curve((0.5, 0.56, 0.59))
     top = found.ceiling.high
-    goals = 0.55, 0.5895, found.ceiling.value, top + 0.01
+    goals = 0.55, 0.5895, 0.5905, found.ceiling.value, top + 0.01
     verdicts = [found.goal_verdict(goal, is_open=False)[0] for goal in goals]
-    assert verdicts == ["reached", "more_rows", "unclear", "new_columns"]
+    assert verdicts == ["reached", "unclear", "more_rows", "unclear", "new_columns"]
     assert score_curve((0.59, 0.59, 0.59)).goal_verdict(0.5895, is_open=False)[0] == "unclear"
     assert found.goal_verdict(top + 0.01, is_open=True)[0] == "unclear"
 

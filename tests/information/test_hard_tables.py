@@ -21,7 +21,7 @@ def rng():
 
 
 def achievable(table, effort="quick", **options):
-    return kxray.achievable(table, target="y", effort=effort, jobs=1, **options)
+    return kxray.achievable(table, target="y", trust="*", effort=effort, jobs=1, **options)
 
 
 def problem_of(table, **options):

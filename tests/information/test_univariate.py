@@ -97,5 +97,5 @@ def test_a_groups_own_traits_are_no_signal_when_groups_are_named():
     group = rng.integers(60, size=1500)
     table = pd.DataFrame({"group": group, "trait": rng.normal(size=60)[group]})
     table["y"] = rng.normal(size=60)[group] + 0.3 * rng.normal(size=1500)
-    assert alone(table)["trait"].low > 0.3
+    assert alone(table, split="random")["trait"].low > 0.3
     assert alone(table, group="group")["trait"].low == 0

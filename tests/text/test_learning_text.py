@@ -131,7 +131,7 @@ def test_a_script_without_spaces_is_read():
     letters, y = rng.integers(0x4E00, 0x4F00, (500, 14)), rng.random(500) < 0.4
     letters[y, 6:8] = [*map(ord, "退款")]
     table = pd.DataFrame({"note": ["".join(map(chr, row)) for row in letters], "y": y})
-    found = kxray.achievable(table, target="y", effort="quick")
+    found = kxray.achievable(table, target="y", effort="quick", trust="note")
     assert found.metrics["auc"].reached.value > 0.99 and found.words["note"][0].text == "退款"
 
 

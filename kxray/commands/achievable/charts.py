@@ -10,9 +10,9 @@ _PARTS = ("baseline", "reached", "ceiling")
 def scores_chart(result: AchievableResult) -> IntervalChart:
     metric = result.headline_metric
     points = [(part, getattr(result.metrics[metric], part)) for part in _PARTS]
-    if result.without_leaks:
-        points.append(("reached without leaks", result.without_leaks.metrics[metric].reached))
-    if result.unseen:
+    if result.as_given and metric in result.as_given.metrics:
+        points.append(("reached as given", result.as_given.metrics[metric].reached))
+    if result.unseen and not result._findings.held_out_entities:
         points.append(("reached on new entities", result.unseen.metrics[metric]))
     return IntervalChart("Baseline, reached and ceiling", metric_named(metric).label, points)
 

@@ -8,7 +8,9 @@ from kxray.commands.achievable.options import AchievableOptions
 from kxray.commands.achievable.result import Forecast, Goal
 from kxray.core import InputError
 from kxray.design.choice import Design
+from kxray.design.findings import Findings
 from kxray.information.ceiling import Assessment
+from kxray.information.score_curve import MoreRows
 from kxray.metrics.requests import check_name, check_target
 from kxray.metrics.table import MetricName, metric_named, reported
 from kxray.study.study import Study
@@ -48,7 +50,27 @@ def forecasts(assessment: Assessment, sizes: Iterable[int], rows: int) -> tuple[
     return tuple(Forecast(size, assessment.forecast(size / rows)) for size in sizes)
 
 
-def judge_goal(assessment: Assessment, metric: MetricName, value: float, rows: int) -> Goal:
+def judge_goal(
+    assessment: Assessment, findings: Findings, metric: MetricName, value: float, rows: int
+) -> Goal:
     signed, is_open = metric_named(metric).sign * value, assessment.top_is_open(metric)
     verdict, growth = assessment.score_curves[metric].goal_verdict(signed, is_open)
+    if verdict != "reached" and rests_on_outliers(metric, findings):
+        return Goal(metric, value, "unclear", None)
     return Goal(metric, value, verdict, growth and growth.map(lambda times: round(times * rows)))
+
+
+def more_rows(assessment: Assessment, findings: Findings) -> MoreRows:
+    metric, outliers = assessment.deciding_metric, findings.outliers
+    if outliers and outliers.dominate and rests_on_outliers(metric, findings):
+        return "unclear"
+    return assessment.more_rows(metric)
+
+
+def rests_on_outliers(metric: MetricName, findings: Findings) -> bool:
+    """Whether a few extreme targets, which may be typing errors, weigh heavily on this metric."""
+    outliers = findings.outliers
+    return bool(
+        outliers
+        and (metric in ("r2", "rmse", "poisson") or (metric == "mae" and outliers.dominate))
+    )

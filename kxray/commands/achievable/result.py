@@ -37,8 +37,15 @@ class Gain:
 
 
 @dataclass(frozen=True)
+class AsGiven:
+    """The scores of a quick fit with every column, and with no split that kxray chose."""
+
+    metrics: dict[MetricName, MetricRange]
+
+
+@dataclass(frozen=True)
 class WithoutLeaks:
-    """The scores without `columns`, which are suspected of leaking the target."""
+    """The scores as given, but without `columns`, which were set aside."""
 
     columns: tuple[str, ...]
     mutual_information: Estimate
@@ -90,6 +97,7 @@ class AchievableResult(Result):
     target_entropy: Estimate
     generalized: Generalized
     metrics: dict[MetricName, MetricRange]
+    as_given: AsGiven | None  # None if `metrics` is just that
     split: Split
     test: TableComparison | None = None
     learners: tuple[LearnerWeight, ...]
@@ -111,6 +119,7 @@ class AchievableResult(Result):
     _findings: Findings = field(compare=False)
     _is_saturated: bool
     _is_sample: bool
+    _has_inputs: bool  # after any were set aside
 
     @cached_property
     def predictions(self) -> pd.DataFrame:
@@ -122,6 +131,9 @@ class AchievableResult(Result):
 
     def _why_undefined(self, path: Sequence[object]) -> str | None:
         return self.test.why_unmeasured(path) if self.test else None
+
+    def _why_unchecked(self, code: str) -> str | None:
+        return self._why_undefined(("shift",)) if code == "test_shift" else None
 
     def _document(self) -> Document:
         from kxray.commands.achievable.view import view

@@ -12,6 +12,7 @@ from kxray.data.dataset import ColumnRequest, Source
 from kxray.information.ceiling import Assessment
 from kxray.information.score_curve import GROWTH_FACTOR
 from kxray.metrics.table import MetricName
+from kxray.reporting.precautions import as_given_reading
 from kxray.reporting.result import Run
 from kxray.study.loading import read_for_study, study_of
 from kxray.study.study import Study
@@ -46,7 +47,19 @@ def new_request(options: AchievableOptions) -> ColumnRequest:
 
 
 def estimate_ceiling(study: Study, options: AchievableOptions, source: Source) -> AchievableResult:
-    dataset, goal = study.dataset, goals.read_goal(options)
+    result = _estimate(study, options, source)
+
+    def as_given() -> AchievableResult:
+        # These fields name a reading or say what was done, and so are the same in both.
+        names = ("as_given", "without_leaks", "unseen", "split")
+        other = _estimate(study.as_given(), options, source)
+        return replace(other, **{name: getattr(result, name) for name in names})
+
+    return result._with_readings(as_given_reading(study.findings, as_given))
+
+
+def _estimate(study: Study, options: AchievableOptions, source: Source) -> AchievableResult:
+    dataset, goal = study.as_used(), goals.read_goal(options)
     design = goals.design_with_metric(goal[0], study) if goal else study.designs.main
     assessment, unseen = study.assess(design), variants.unseen(study, design)
     # Entities are reported only if a fit confirms that they matter.
@@ -71,17 +84,18 @@ def estimate_ceiling(study: Study, options: AchievableOptions, source: Source) -
         target_entropy=assessment.scale.entropy,
         generalized=assessment.scale.figures(assessment.information),
         metrics=assessment.metrics,
+        as_given=variants.as_given(study, design),
         split=design.split,
         test=study.test.comparison if study.test else None,
         learners=_learners(assessment.fit.learner_weights),
         headline_metric=headline_metric,
         deciding_metric=deciding,
-        more_rows=assessment.more_rows(deciding),
+        more_rows=goals.more_rows(assessment, findings),
         top_is_open=assessment.top_is_open(deciding),
         learning_curve=assessment.curve,
         projection=goals.forecasts(assessment, [times * size for times in _PROJECTED], size),
         forecast=goals.forecasts(assessment, options.rows, size),
-        goal=goal and goals.judge_goal(assessment, *goal, size),
+        goal=goal and goals.judge_goal(assessment, findings, *goal, size),
         gain=variants.gain(study, design, dataset.columns_by_request["new"])
         if options.new
         else None,
@@ -93,6 +107,7 @@ def estimate_ceiling(study: Study, options: AchievableOptions, source: Source) -
         _held_out=HeldOut.of(study, design, source, options.test),
         _findings=findings,
         _is_saturated=assessment.is_saturated,
+        _has_inputs=bool(design.columns),
         _is_sample=dataset.is_sample,
     )
 

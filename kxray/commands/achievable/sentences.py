@@ -2,11 +2,14 @@
 
 from collections.abc import Callable, Iterator
 
+from kxray.commands.achievable.goals import rests_on_outliers
 from kxray.commands.achievable.result import AchievableResult, Gain, Goal, Unseen
 from kxray.core import Estimate, listed
 from kxray.information.score_curve import GROWTH_FACTOR
-from kxray.metrics.table import MetricName, metric_named
+from kxray.io.cells.labels import row_name
+from kxray.metrics.table import metric_named
 from kxray.reporting import series
+from kxray.reporting.precautions import as_given_clause, precaution_sentences, undoing_options
 from kxray.reporting.two_tables import on_test_table
 from kxray.reporting.wording import metric_formatter, metric_prose_formatter, number, score_phrase
 
@@ -22,28 +25,52 @@ def is_no_better(result: AchievableResult) -> bool:
     return signed(scores.reached).low <= signed(scores.baseline).value
 
 
+def precautions(result: AchievableResult) -> Iterator[str]:
+    """What was set aside or held out, and the score that it would have given."""
+    findings, metric = result._findings, result.headline_metric
+    yield from precaution_sentences(findings)
+    if result.as_given and metric in result.as_given.metrics:
+        score = score_phrase(metric, result.as_given.metrics[metric].reached.value)
+        clause = as_given_clause(findings)
+        yield f"W{clause[1:]} ({undoing_options(findings)}), a quick fit reaches {score}."
+
+
+def is_probably_met(result: AchievableResult, goal: Goal) -> bool:
+    """Whether the score meets the goal, if only by a margin within its error."""
+    reached = result.metrics[goal.metric].reached.value
+    return metric_named(goal.metric).sign * (reached - goal.value) >= 0
+
+
+def outlier_clause(result: AchievableResult, goal: Goal) -> str | None:
+    """Why a goal cannot be judged, if a few extreme values decide its metric."""
+    outliers = result._findings.outliers
+    if outliers is None or not rests_on_outliers(goal.metric, result._findings):
+        return None
+    return (
+        f"cannot be judged until the extreme values of '{result.target}' are checked, such as "
+        f"{outliers.furthest:.6g} in {row_name(outliers.row)}"
+    )
+
+
 def _sentences(result: AchievableResult) -> Iterator[str]:
-    metric = result.headline_metric
+    findings = result._findings
+    is_decided_by_outliers = findings.outliers and findings.outliers.dominate
     yield _main_sentence(result)
     if result.test:
         yield from on_test_table(result.test, is_scored=result.split.kind == "test")
-    if leaks := result.without_leaks:
-        yield (
-            f"But {listed(leaks.columns)} may give the answer away: otherwise models reach "
-            f"{score_phrase(metric, leaks.metrics[metric].reached.value)}."
-        )
-    if result._findings.own_past:
-        yield "But its own past would predict it far better, and is left out: pass --horizon."
-    elif result.unseen:
+    yield from precautions(result)
+    if findings.own_past:
+        yield "Its own past would predict it far better, and is left out: pass --horizon."
+    elif result.unseen and not findings.held_out_entities:
         yield _unseen_sentence(result, result.unseen)
-    elif not leaks and result._findings.order:
+    elif findings.order and not findings.splitting_order:
         yield "But the rows look ordered in time, so this may be far too high: see the warning."
-    elif not (leaks or result.goal or result.horizon) and not result._findings.outliers:
+    elif result._has_inputs and not (result.goal or result.horizon or is_decided_by_outliers):
         yield from _more_rows(result)
     if result.goal:
         yield _goal_sentence(result, result.goal)
     if result.gain:
-        yield _gain_sentence(result.gain, result.deciding_metric)
+        yield _gain_sentence(result, result.gain)
 
 
 def _main_sentence(result: AchievableResult) -> str:
@@ -53,6 +80,8 @@ def _main_sentence(result: AchievableResult) -> str:
     best = f"The best possible model should reach {about(scores.ceiling, write)}{caveat}."
     if result.horizon:
         return f"{series.forecast_headline(result.horizon, result.target, scores)} {best}"
+    if result.as_given and not result._has_inputs:
+        return f"No input is left to predict {target} from."
     reached = score_phrase(metric, scores.reached.value)
     reached += " on the test rows" * (result.split.kind == "test")
     reached += f", against {write(scores.baseline.value)}"
@@ -113,26 +142,29 @@ def _unseen_sentence(result: AchievableResult, unseen: Unseen) -> str:
 
 
 def _goal_sentence(result: AchievableResult, goal: Goal) -> str:
-    reached = result.metrics[goal.metric].reached.value
     subject = f"The goal, {score_phrase(goal.metric, goal.value)},"
-    if result.unseen or result.without_leaks:
-        subject = (
-            f"{'For the same entities' if result.unseen else 'With every input'}, t{subject[1:]}"
-        )
-    is_within_error = metric_named(goal.metric).sign * (reached - goal.value) >= 0
+    if result.unseen and not result._findings.held_out_entities:
+        subject = f"For the same entities, t{subject[1:]}"
     if goal.rows:
-        doubt = "may be reached already, within the error; if not, it " * is_within_error
-        return f"{subject} {doubt}takes {about(goal.rows, rounded)} rows."
+        return f"{subject} takes {about(goal.rows, rounded)} rows."
     if goal.verdict == "reached":
         return f"{subject} is already reached."
     if goal.verdict == "new_columns":
         return f"{subject} lies beyond the ceiling: it takes new columns."
-    if is_within_error:
-        return f"{subject} may be reached already, but the margin is within the error."
+    if is_probably_met(result, goal):
+        return f"{subject} is probably met, though the margin is within the error."
+    if clause := outlier_clause(result, goal):
+        return f"{subject} {clause}."
     return f"{subject} may or may not come with more rows: it is too near the ceiling to tell."
 
 
-def _gain_sentence(gain: Gain, metric: MetricName) -> str:
+def _gain_sentence(result: AchievableResult, gain: Gain) -> str:
+    inputs = {
+        column.name for column in result.run.input.columns if column.role in ("input", "time")
+    }
+    if inputs.isdisjoint(gain.columns):
+        return f"The gain from {listed(gain.columns)} was therefore not measured."
+    metric = result.deciding_metric
     adding, label = f"Adding {listed(gain.columns)}", metric_named(metric).label
     change = gain.metrics[metric]
     if gain.verdict == "little_help":

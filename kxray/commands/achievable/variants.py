@@ -2,8 +2,8 @@
 
 from dataclasses import replace
 
-from kxray.commands.achievable.result import Gain, GainVerdict, Unseen, WithoutLeaks
-from kxray.core import InputError
+from kxray.commands.achievable.result import AsGiven, Gain, GainVerdict, Unseen, WithoutLeaks
+from kxray.core import Estimate, InputError
 from kxray.design.choice import Design
 from kxray.metrics.table import intervals, metric_named
 from kxray.study.study import Study
@@ -15,6 +15,9 @@ _LEAST_OPTIMISM = 0.02  # known entities must score this much better than new on
 
 def gain(study: Study, design: Design, new: tuple[str, ...]) -> Gain:
     assessment, problem = study.assess(design), study.problem(design.without(new))
+    if design.columns.isdisjoint(new):  # they were set aside
+        zero = Estimate(0.0, 0.0, 0.0)
+        return Gain(new, zero, dict.fromkeys(assessment.metrics, zero), "unclear")
     before, after, sampling = problem.fit(), assessment.fit, problem.sampling
     metrics = {
         name: sampling.interval(metric_named(name).signed_score(score - before.metrics[name]))
@@ -34,18 +37,28 @@ def gain(study: Study, design: Design, new: tuple[str, ...]) -> Gain:
     return Gain(new, information, metrics, verdict)
 
 
+def as_given(study: Study, design: Design) -> AsGiven | None:
+    if (variant := study.designs.as_given) is None:
+        return None
+    return AsGiven(study.assess(replace(variant, metrics=design.metrics), abridged=True).metrics)
+
+
 def without_leaks(study: Study, design: Design) -> WithoutLeaks | None:
     if (variant := study.designs.without_leaks) is None:
         return None
-    assessment = study.assess(replace(variant, metrics=design.metrics))
-    return WithoutLeaks(study.findings.leaking_columns, assessment.information, assessment.metrics)
+    variant = replace(variant, metrics=design.metrics)
+    assessment = study.assess(variant, abridged=variant != design)
+    return WithoutLeaks(study.findings.set_aside, assessment.information, assessment.metrics)
 
 
 def unseen(study: Study, design: Design) -> Unseen | None:
-    """The scores on new entities, or None if they are about as good as those on known ones."""
+    """The scores on new entities. Under the user's own split, None if they are about as good."""
     entities, variant = study.findings.entities, study.designs.new_entities
     if entities is None or variant is None:
         return None
+    if entities.are_held_out:
+        reached = {name: each.reached for name, each in study.assess(design).metrics.items()}
+        return Unseen(entities.columns, reached, entities.count)
     try:
         by_entity = study.problem(replace(variant, metrics=design.metrics))
     except InputError:  # under --time, too few of them may have earlier rows

@@ -1,7 +1,7 @@
 """The report of `achievable`."""
 
 from kxray.commands.achievable.charts import curve_chart, scores_chart
-from kxray.commands.achievable.result import AchievableResult, Gain
+from kxray.commands.achievable.result import AchievableResult, AsGiven, Gain
 from kxray.commands.achievable.sentences import headline, is_no_better
 from kxray.core import listed
 from kxray.information.ceiling import MetricRange
@@ -9,6 +9,7 @@ from kxray.metrics.table import MetricName, metric_named
 from kxray.reporting import series
 from kxray.reporting.document import Bar, Block, Document, Paragraph, ReportTable
 from kxray.reporting.free_text import ceiling_caveat, word_tables
+from kxray.reporting.precautions import as_given_clause
 from kxray.reporting.two_tables import shift_paragraph
 from kxray.reporting.wording import (
     amount,
@@ -19,6 +20,13 @@ from kxray.reporting.wording import (
     with_interval,
 )
 
+_SCORED_ROWS = {
+    "random": "held-out rows",
+    "group": "held-out groups",
+    "time": "later rows",
+    "test": "the test rows",
+}
+
 
 def view(result: AchievableResult) -> Document:
     blocks = _figures(result)
@@ -27,7 +35,7 @@ def view(result: AchievableResult) -> Document:
     if result.gain:
         blocks.append(_gains(result.gain))
     blocks += [*word_tables(result.words), scores_chart(result), curve_chart(result)]
-    if result.strongest and not result.without_leaks and not is_no_better(result):
+    if result.strongest and not is_no_better(result):
         blocks.append(strongest_hint(result.strongest))
     if path := result.run.options.save_predictions:
         which = "test table's predictions" if result.test else "held-out predictions"
@@ -37,8 +45,7 @@ def view(result: AchievableResult) -> Document:
 
 def essentials(result: AchievableResult) -> list[Block]:
     gains = [_gains(result.gain)] if result.gain else []
-    curve = [] if result.without_leaks else [curve_chart(result)]  # a leak would inflate it
-    return [*_figures(result), *gains, scores_chart(result), *curve]
+    return [*_figures(result), *gains, scores_chart(result), curve_chart(result)]
 
 
 def _figures(result: AchievableResult) -> list[Block]:
@@ -52,7 +59,9 @@ def _figures(result: AchievableResult) -> list[Block]:
         blocks += series.track_charts(horizon, result.target)
     if result.test:
         blocks.append(shift_paragraph(result.test.shift))
-    if result.unseen:
+    if result.as_given:
+        blocks.append(_as_given(result, result.as_given))
+    if result.unseen and not result._findings.held_out_entities:
         blocks.append(_by_entities(result))
     if result.forecast:
         blocks.append(_forecasts(result))
@@ -79,7 +88,7 @@ def scores_table(result: AchievableResult) -> ReportTable:
         for metric, scores in result.metrics.items()
     ]
     level = f"{100 * result.run.options.confidence:g}%"
-    rows_scored = "the test rows" if result.split.kind == "test" else "held-out rows"
+    rows_scored = _SCORED_ROWS[result.split.kind]
     note = f"Reached is on {rows_scored}; {level} intervals. Bars run from baseline to perfect."
     if not is_no_better(result):
         weights = (f"{each.name} {each.weight:.0%}" for each in result.learners)
@@ -103,6 +112,19 @@ def _bar(metric: MetricName, scores: MetricRange) -> Bar:
         for score in (scores.reached, scores.ceiling)
     )
     return Bar(filled, reach)
+
+
+def _as_given(result: AchievableResult, as_given: AsGiven) -> ReportTable:
+    rows = [
+        [
+            metric_named(metric).label,
+            *(with_interval(each.reached, metric_formatter(metric)) for each in (scores, given)),
+        ]
+        for metric, scores in result.metrics.items()
+        if (given := as_given.metrics.get(metric))
+    ]
+    note = f"As given is a quick fit {as_given_clause(result._findings)}."
+    return ReportTable(["Reached", "as above", "as given"], rows, note=note)
 
 
 def _by_entities(result: AchievableResult) -> ReportTable:

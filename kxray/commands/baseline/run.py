@@ -97,7 +97,10 @@ def _new_baseline(
     if dataset.target and options.metric:  # in a later table, another class may be the rarer
         options = replace(options, positive=dataset.target.positive_label)
     if not (period := options.period):
-        warnings = Study(dataset, options).warnings() if dataset.target else dataset.warnings
+        warnings = dataset.warnings
+        if dataset.target:  # a baseline watches every column, so none is set aside
+            findings = replace(Study(dataset, options).suspicions, time_at_risk=None)
+            warnings = (*findings.notices, *warnings)
         builder = BaselineBuilder(table, dataset, prediction, options)
         return builder.baseline(), dataset.summary, (*feeds.period_hint(builder), *warnings)
     periods = feeds.checked_periods(first_periods(table, period, options.every), period)

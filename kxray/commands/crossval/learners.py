@@ -118,8 +118,8 @@ def _check_suits(
         )
     if problem.data.weights is not None and learner.weight_parameter is None:
         raise InputError(
-            f"The learner '{learner.name}' takes no sample_weight, so it cannot honour --weight. "
-            "Choose another learner, or leave out --weight."
+            f"The learner '{learner.name}' takes no sample_weight, so it cannot honour the "
+            "weights of --weight or --duration. Choose another learner, or leave that option out."
         )
 
 

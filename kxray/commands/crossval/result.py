@@ -1,13 +1,15 @@
 """What `crossval` returns."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Literal
 
 import pandas as pd
 
 from kxray.commands.crossval.options import CrossvalOptions
 from kxray.core import Estimate, Task
+from kxray.design.choice import Split
+from kxray.design.findings import Findings
 from kxray.metrics.table import CostlessLossName, MetricName
 from kxray.reporting.document import Document
 from kxray.reporting.frames import frame_by_key
@@ -48,11 +50,13 @@ class CrossvalResult(Result):
     target: str
     loss: CostlessLossName
     test: Literal["corrected_resampled_t", "t_over_periods"]
+    split: Split
     splits: int
     training_rows: int
     learners: Mapping[str, LearnerErrors]
     pairs: tuple[LearnerPair, ...]
     deciding_metric: MetricName | None = None  # the first --metric, which the pairs then test
+    _findings: Findings = field(compare=False)
 
     def to_frame(self) -> pd.DataFrame:
         return frame_by_key(self.learners, "learner")

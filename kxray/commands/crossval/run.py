@@ -4,6 +4,7 @@ import sys
 import warnings
 from collections.abc import Iterable, Sequence
 from contextlib import redirect_stdout
+from dataclasses import replace
 from typing import Any
 
 from kxray.commands.crossval.learners import make_learner
@@ -18,6 +19,7 @@ from kxray.design.target import tiny_unit
 from kxray.information.problem import Problem
 from kxray.metrics.scorecard import check_squarable
 from kxray.metrics.table import LOSSES, CostlessLossName
+from kxray.reporting.precautions import as_given_reading, precaution_sentences, undoing_options
 from kxray.reporting.result import Run
 from kxray.resampling.folds import Fold
 from kxray.study.study import Study
@@ -32,18 +34,38 @@ def run(source: Source, options: CrossvalOptions) -> CrossvalResult:
     unfitted scikit-learn estimators. Other options are those of `kxray crossval`.
     """
     specs = options.learners_by_name()
-    dataset = load_dataset(source, options, cap=options.row_cap)
+    # A learner of the user's may take no weights, which a sample by class needs.
+    by_class = all(spec in ("baseline", "linear", "trees") for spec in specs.values())
+    study = Study(load_dataset(source, options, cap=options.row_cap, by_class=by_class), options)
     with workers(options):
-        study = Study(dataset, options)
-        problem = study.problem()
-        check_squarable(problem.target)
-        loss = _checked_loss(options.loss, problem)
-        splits = make_splits(problem, options.folds, options.repeats)
-        # A learner's prints and warnings must not end up inside the report.
-        with redirect_stdout(sys.stderr), warnings.catch_warnings(record=True) as caught:
-            warnings.simplefilter("always")
-            trials = _trials(specs, dataset, problem, splits, loss)
-        notices = (*study.warnings(), *tiny_unit(problem.target), *_as_notices(caught))
+        result = _cross_validate(study, specs, options)
+
+        def as_given() -> CrossvalResult:
+            return replace(_cross_validate(study.as_given(), specs, options), split=result.split)
+
+        return result._with_readings(as_given_reading(study.findings, as_given))
+
+
+def _cross_validate(
+    study: Study, specs: dict[str, Any], options: CrossvalOptions
+) -> CrossvalResult:
+    problem, dataset, split = study.problem(), study.as_used(), study.designs.main.split
+    if not problem.inputs.names:
+        raise InputError(
+            f"No input is left. {' '.join(precaution_sentences(study.findings))} To keep the "
+            f"columns, pass {undoing_options(study.findings)}."
+        )
+    check_squarable(problem.target)
+    loss = _checked_loss(options.loss, problem)
+    splits = make_splits(problem, options.folds, options.repeats)
+    # A learner's prints and warnings must not end up inside the report.
+    with redirect_stdout(sys.stderr), warnings.catch_warnings(record=True) as caught:
+        warnings.simplefilter("always")
+        trials = _trials(specs, dataset, problem, splits, loss)
+    notices = (*study.warnings(), *tiny_unit(problem.target), *_as_notices(caught))
+    if split.kind == "time" and (options.folds or (options.repeats or 1) > 1):
+        message = "A split by time has its own periods, so --folds and --repeats were not used."
+        notices += (Notice("ordered_rows", (), message),)
     summary = SplitSummary(problem, splits, loss, next(iter(options.metric), None))
     return CrossvalResult(
         run=Run(COMMAND.name, options, dataset.summary, notices),
@@ -51,11 +73,13 @@ def run(source: Source, options: CrossvalOptions) -> CrossvalResult:
         target=problem.target.name,
         loss=loss,
         deciding_metric=summary.deciding,
-        test="t_over_periods" if options.time else "corrected_resampled_t",
+        test="t_over_periods" if split.kind == "time" else "corrected_resampled_t",
+        split=split,
         splits=len(splits),
         training_rows=round(sum(len(split.train) for split in splits) / len(splits)),
         learners={name: summary.errors(scores) for name, scores in trials.items()},
         pairs=summary.pairs(trials),
+        _findings=study.findings,
     )
 
 

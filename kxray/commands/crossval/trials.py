@@ -45,8 +45,8 @@ class SplitScore:
 def make_splits(problem: Problem, folds: int | None, repeats: int | None) -> tuple[Fold, ...]:
     """Stratified folds that keep groups and copies whole; under --time, forward periods."""
     options = problem.options
-    if options.time:
-        if folds or (repeats or 1) > 1:
+    if problem.periods is not None:
+        if options.time and (folds or (repeats or 1) > 1):
             raise InputError(
                 "--time fixes the splits, each period being predicted from the earlier ones. "
                 "Leave out --folds and --repeats."

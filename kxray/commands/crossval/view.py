@@ -6,6 +6,7 @@ from kxray.commands.crossval.result import CrossvalResult
 from kxray.core import Estimate
 from kxray.metrics.table import Criterion, criterion
 from kxray.reporting.document import Block, Cell, Document, IntervalChart, ReportTable
+from kxray.reporting.precautions import precaution_sentences
 from kxray.reporting.wording import (
     counted,
     criterion_formatter,
@@ -24,7 +25,8 @@ def view(result: CrossvalResult) -> Document:
     blocks.append(IntervalChart(title, name, list(_figures(result).items())))
     if result.pairs:
         blocks.append(_pairs(result))
-    return Document(f"Learners of {result.target} ({result.task})", _headline(result), blocks)
+    headline = " ".join([_headline(result), *precaution_sentences(result._findings)])
+    return Document(f"Learners of {result.target} ({result.task})", headline, blocks)
 
 
 def _with_short_names(result: CrossvalResult) -> CrossvalResult:

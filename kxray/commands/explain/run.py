@@ -58,7 +58,7 @@ def run(source: Source, options: ExplainOptions) -> ExplainResult:
 
 class _PredictionStudy(Study):
     @cached_property
-    def findings(self) -> Findings:
+    def suspicions(self) -> Findings:
         """Skip the leakage checks, since an input that determines the prediction is not a leak."""
         return Findings(notes=tuple(repeat_notices(self.data)))
 

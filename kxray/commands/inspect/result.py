@@ -6,6 +6,7 @@ import pandas as pd
 
 from kxray.commands.inspect.options import InspectOptions
 from kxray.core import Task
+from kxray.core.vocabulary import GUARD_CODES
 from kxray.reporting.document import Document
 from kxray.reporting.frames import frame_of
 from kxray.reporting.result import Result, Run
@@ -28,6 +29,13 @@ class InspectResult(Result):
 
     def to_frame(self) -> pd.DataFrame:
         return frame_of(self.run.input.columns, "name")
+
+    def _why_unchecked(self, code: str) -> str | None:
+        if self.leaks is not None or code not in GUARD_CODES:
+            return None
+        if self.target is None:
+            return "nothing was looked for, as there is no target. Name it with -t"
+        return "the table could not be checked: see the warnings"
 
     def _document(self) -> Document:
         from kxray.commands.inspect.view import view

@@ -1,13 +1,15 @@
 """How was this file read, and what in it could mislead?"""
 
 from collections import defaultdict
+from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
 
 from kxray.commands.inspect.options import COMMAND, InspectOptions
 from kxray.commands.inspect.result import InspectResult
-from kxray.core import InputError, Notice, Options, listed
+from kxray.core import InputError, InputSummary, Notice, Options, listed
+from kxray.core.errors import NotFoundError
 from kxray.core.vocabulary import WarningCode
 from kxray.data.dataset import Dataset, Source, build_unchecked_dataset
 from kxray.data.typed_table import TypedTable, read_table
@@ -25,11 +27,11 @@ def run(source: Source, options: InspectOptions) -> InspectResult:
     rows, time order, rare classes and outliers. Other keywords are the command's long options.
     """
     table = read_table(source, options, cap=options.row_cap, every_column=True)
-    dataset, ambiguities = build_unchecked_dataset(table), table.ambiguity_warnings()
+    dataset, ambiguities = build_unchecked_dataset(table, by_class=True), table.ambiguity_warnings()
     target = dataset.target
-    warnings, leaking, strongest = _reviewed(dataset, options)
+    summary, warnings, leaking, strongest = _reviewed(dataset, options)
     return InspectResult(
-        run=Run(COMMAND.name, options, dataset.summary, (*ambiguities, *warnings)),
+        run=Run(COMMAND.name, options, summary, (*ambiguities, *warnings)),
         decisions=_decisions(table),
         examples={name: _examples(column) for name, column in table.columns.items()},
         unsettled=tuple(name for notice in ambiguities for name in notice.columns),
@@ -42,23 +44,31 @@ def run(source: Source, options: InspectOptions) -> InspectResult:
     )
 
 
-def _reviewed(
-    dataset: Dataset, options: Options
-) -> tuple[tuple[Notice, ...], tuple[str, ...], tuple[str, ...] | None]:
-    """The warnings, the leaking columns and, if the leak checks ran, the strongest inputs."""
+class _Review(NamedTuple):
+    summary: InputSummary  # with the roles that an analysis would give the columns
+    warnings: tuple[Notice, ...]
+    leaking_columns: tuple[str, ...] = ()
+    strongest: tuple[str, ...] | None = None  # None if leaks were not looked for
+
+
+def _reviewed(dataset: Dataset, options: Options) -> _Review:
     if dataset.target is None:
-        return dataset.warnings, (), None
+        return _Review(dataset.summary, dataset.warnings)
     # Imported here, since a look at the columns alone need not wait for the learners.
     from kxray.models.encoded import FEWEST_ROWS_TO_FIT
     from kxray.study.study import Study
 
     study = Study(dataset, options)
     try:
-        return study.warnings(), study.findings.leaking_columns, study.strongest_inputs()
+        leaking, strongest = study.findings.leaking_columns, study.strongest_inputs()
+        return _Review(study.as_used().summary, study.warnings(), leaking, strongest)
     except InputError as refusal:
+        if isinstance(refusal, NotFoundError):
+            raise
         # What stops an analysis is a finding here, to be shown beside the columns.
         code: WarningCode = "few_rows" if len(dataset.inputs) < FEWEST_ROWS_TO_FIT else "unusable"
-        return (Notice(code, (dataset.target.name,), str(refusal)), *dataset.warnings), (), None
+        notice = Notice(code, (dataset.target.name,), str(refusal))
+        return _Review(dataset.summary, (notice, *dataset.warnings))
 
 
 def _decisions(table: TypedTable) -> tuple[str, ...]:

@@ -35,7 +35,7 @@ def _headline(result: InspectResult) -> str:
     if result.unsettled:
         sentences.append(f"Analyses will refuse {listed(result.unsettled)}: see the warnings.")
     if leaks := result._leaking_columns:
-        sentences.append(f"It may leak through {listed(leaks)}.")
+        sentences.append(f"It may leak through {listed(leaks)}, which analyses set aside.")
     elif result.strongest is not None:
         sentences.append("No input was found to give it away.")
     return " ".join(sentences)

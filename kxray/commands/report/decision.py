@@ -2,11 +2,15 @@
 
 from collections.abc import Mapping
 
+from kxray.commands.achievable.goals import rests_on_outliers
 from kxray.commands.achievable.result import AchievableResult, Goal
 from kxray.commands.achievable.sentences import (
     about,
     is_nearly_perfect,
     is_no_better,
+    is_probably_met,
+    outlier_clause,
+    precautions,
     rounded,
 )
 from kxray.commands.report.result import NextEffort, Sections
@@ -29,21 +33,20 @@ def decide(sections: Sections, skipped: Mapping[str, str]) -> Advice:
         or _model_advice(model, achievable.headline_metric)
         or _table_advice(achievable, model)
     )
-    return effort, f"{_reachable(achievable)} {advice}"
+    return effort, " ".join([_reachable(achievable), *precautions(achievable), advice])
 
 
 def _reachable(achievable: AchievableResult) -> str:
-    metric, leaks = achievable.headline_metric, achievable.without_leaks
-    scores, write = (leaks or achievable).metrics[metric], metric_prose_formatter(metric)
+    metric, opening = achievable.headline_metric, ""
+    scores, write = achievable.metrics[metric], metric_prose_formatter(metric)
     target = f"'{achievable.target}'"
-    opening = f"Without {listed(leaks.columns, most=3)}, " if leaks else ""
     baseline = f"{write(scores.baseline.value)} with no inputs"
     if horizon := achievable.horizon:
-        opening += f"{horizon.span} ahead, "
+        opening = f"{horizon.span} ahead, "
         baseline = f"{write(scores.baseline.value)} for {series.naive_forecast_name(horizon)}"
     where = " on the test rows" * (achievable.split.kind == "test")
     reached = f"{score_phrase(metric, scores.reached.value)}{where}, against {baseline}"
-    if not leaks and not _beats_baseline(achievable):
+    if not _beats_baseline(achievable):
         return f"{opening}{target} shows no sure gain from a model: {reached}."
     best = f"; the best possible is {about(scores.ceiling, write)}"
     caveat = ", though more rows may lift that" * achievable.top_is_open
@@ -59,17 +62,16 @@ def _beats_baseline(achievable: AchievableResult) -> bool:
 
 def _data_problem(achievable: AchievableResult, model: SuboptimalityResult | None) -> Advice | None:
     """The gravest problem with the data, if there is one that would invalidate other advice."""
-    if achievable._findings.own_past:
+    findings = achievable._findings
+    order = None if findings.splitting_order else findings.order
+    if findings.own_past:
         step = "it as a forecast, with --horizon: its own past predicts it far better"
-    elif (order := achievable._findings.order) and order.has_test_table:
+    elif order and order.has_test_table:
         step = "that the test rows are the latest: the rows are in time order"
     elif order:
         flag = "--horizon" if achievable.run.options.time else "--time"
         step = f"it with {flag}: the rows are in time order, so this may be far too high"
-    elif leaks := achievable.without_leaks:
-        subject = f"{'they give' if leaks.columns[1:] else 'it gives'} the answer away"
-        step = f"whether {listed(leaks.columns, most=3)} would be known in time, as {subject}"
-    elif unseen := achievable.unseen:
+    elif (unseen := achievable.unseen) and not findings.held_out_entities:
         score = score_phrase(
             achievable.headline_metric, unseen.metrics[achievable.headline_metric].value
         )
@@ -77,7 +79,11 @@ def _data_problem(achievable: AchievableResult, model: SuboptimalityResult | Non
             f"whether you will meet the same entities again (see {listed(unseen.columns, most=3)})"
             f": on new ones, models reach only {score}"
         )
-    elif achievable._findings.outliers and achievable.deciding_metric in ("r2", "rmse"):
+    elif (
+        findings.outliers
+        and findings.outliers.dominate
+        and rests_on_outliers(achievable.deciding_metric, findings)
+    ):
         step = "the few extreme values that decide this score"
     elif model and "check_predictions" in model.next_steps:
         step = f"how '{model.prediction}' was made: it scores beyond what the inputs allow"
@@ -131,6 +137,13 @@ def _goal_advice(
             "model",
             f"{subject} is in reach with this table: the next effort belongs in the model.",
         )
+    if is_probably_met(achievable, goal):
+        return (
+            "model",
+            f"{subject} is probably met with this table: the next effort belongs in the model.",
+        )
+    if clause := outlier_clause(achievable, goal):
+        return "check_data", f"{subject} {clause}."
     if goal.rows:
         needed = about(goal.rows, rounded)
         return (

@@ -1,14 +1,15 @@
 """What `report` returns."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
-from typing import Literal, TypedDict
+from typing import Literal, TypedDict, cast
 
 from kxray.commands.achievable.result import AchievableResult
 from kxray.commands.bias.result import BiasResult
 from kxray.commands.report.options import ReportOptions
 from kxray.commands.select.result import SelectResult
 from kxray.commands.suboptimality.result import SuboptimalityResult
+from kxray.core.vocabulary import GUARD_CODES
 from kxray.reporting.document import Document
 from kxray.reporting.result import Result, Run
 
@@ -32,16 +33,23 @@ class ReportResult(Result):
     skipped: Mapping[str, str]  # why each other section that was asked for is not there
 
     def _why_undefined(self, path: Sequence[object]) -> str | None:
-        if path[0] != "sections" or len(path) < 2:
+        if path[0] in ("skipped", "target"):
             return None
-        name = str(path[1])
+        if path[0] != "sections" or len(path) < 2 or not isinstance(name := path[1], str):
+            return self._why_incomplete(self.skipped)
         if isinstance(section := self.sections.get(name), Result):
             return section._why_undefined(path[2:])
-        return (
-            f"the section {name} was left out: {self.skipped[name]}"
-            if name in self.skipped
-            else None
-        )
+        return self._why_incomplete([name])
+
+    def _why_unchecked(self, code: str) -> str | None:
+        sections = cast(Mapping[str, Result], self.sections).values()
+        reasons = (section._why_unchecked(code) for section in sections)
+        could_warn = ["achievable"] if code in GUARD_CODES else self.skipped
+        return self._why_incomplete(could_warn) or next(filter(None, reasons), None)
+
+    def _why_incomplete(self, needed: Iterable[str]) -> str | None:
+        missing = (name for name in needed if name in self.skipped)
+        return next((f"the section {n} was left out. {self.skipped[n]}" for n in missing), None)
 
     def _document(self) -> Document:
         from kxray.commands.report.view import view

@@ -1,6 +1,8 @@
 """Is this project worth starting? The sections share one reading of the table, and their fits."""
 
+from collections import defaultdict
 from collections.abc import Callable, Iterator, Mapping
+from dataclasses import replace
 from functools import cache
 from typing import cast
 
@@ -18,13 +20,14 @@ from kxray.commands.select.run import search_columns
 from kxray.commands.suboptimality.options import SuboptimalityOptions
 from kxray.commands.suboptimality.run import audit, seen_request
 from kxray.core import InputError, Notice
+from kxray.core.errors import NotFoundError
 from kxray.core.parallel import workers
 from kxray.core.progress import as_part
 from kxray.data.dataset import Source
 from kxray.data.predictions.loading import prediction_requests, with_implied_task
 from kxray.io.names import match_columns
 from kxray.io.rows import OpenSource
-from kxray.reporting.result import Result, Run
+from kxray.reporting.result import Reading, Result, Run
 from kxray.study.loading import read_for_study, study_of
 
 _MODEL_OPTIONS = ("prediction_kind", "threshold", "train", "model_features")
@@ -72,22 +75,44 @@ def run(source: Source, options: ReportOptions) -> ReportResult:
             try:
                 with as_part(f"for {name}"):
                     sections[name] = section()
+            except NotFoundError:
+                raise
             except InputError as error:
                 skipped[name] = str(error)
     if not sections:
         raise InputError(skipped["achievable"])
     target, typed = table.assignment.column_by_role["target"], cast(Sections, sections)
     warnings = tuple(dict.fromkeys(_warnings(typed, skipped)))
-    summary = table.summary(next(iter(sections.values())).run.input.rows_used)
+    first = next(iter(sections.values())).run.input
+    roles = {column.name: column.role for column in first.columns}
+    summary = table.summary(first.rows_used)
+    columns = tuple(
+        replace(c, role=roles.get(c.name, c.role)) if c.role == "input" else c
+        for c in summary.columns
+    )
     effort, decision = decide(typed, skipped)
-    return ReportResult(
-        run=Run(COMMAND.name, options, summary, warnings),
+    result = ReportResult(
+        run=Run(COMMAND.name, options, replace(summary, columns=columns), warnings),
         target=target,
         decision=decision,
         next_effort=effort,
         sections=typed,
         skipped=skipped,
     )
+    return result._with_readings(_other_readings(result, sections))
+
+
+def _other_readings(result: ReportResult, sections: Mapping[str, Result]) -> Iterator[Reading]:
+    """The report under each assumption on which some of its sections have another reading."""
+    by_assumption: dict[str, dict[str, Reading]] = defaultdict(dict)
+    for name, section in sections.items():
+        for reading in section.run.other_readings:
+            by_assumption[reading.assumption][name] = reading
+    for readings in by_assumption.values():
+        changed = cast(Sections, {**sections, **{n: each.result for n, each in readings.items()}})
+        effort, decision = decide(changed, result.skipped)
+        other = replace(result, sections=changed, next_effort=effort, decision=decision)
+        yield replace(next(iter(readings.values())), result=other)
 
 
 def _check_needed(options: ReportOptions, has_model: bool) -> None:

@@ -25,8 +25,8 @@ from kxray.reporting.wording import counted, metric_formatter, strongest_hint
 
 # The warnings that can overturn the decision. The others are notes.
 _RISKS = (
-    "leak", "saturated", "repeated_entities", "ordered_rows", "own_past", "beats_ceiling",
-    "train_overlap", "test_shift", "looks_like_quantile", "outlier", "few_rows",
+    "leak", "time_at_risk", "saturated", "repeated_entities", "ordered_rows", "own_past",
+    "beats_ceiling", "train_overlap", "test_shift", "looks_like_quantile", "outlier", "few_rows",
 )  # fmt: skip
 _MOST_COLUMNS, _MOST_BRIEF_RISKS = 10, 2
 
@@ -47,7 +47,7 @@ def _risks(result: ReportResult, risks: Sequence[Notice]) -> Iterator[Block]:
     elif ceiling:
         others = "" if ceiling.horizon else ", repeated entities or rows in time order"
         yield Paragraph(f"kxray saw no sign of a leak{others}.")
-    if ceiling and ceiling.strongest and not ceiling.without_leaks:
+    if ceiling and ceiling.strongest:
         yield strongest_hint(ceiling.strongest)
 
 
@@ -60,7 +60,6 @@ def _sections(result: ReportResult) -> Iterator[Block]:
 
     yield from opening("achievable", "What is reachable")
     if ceiling := result.sections.get("achievable"):
-        yield from [_scores(ceiling, *ceiling.metrics)] if ceiling.without_leaks else []
         yield from achievable.essentials(ceiling)
     yield from opening("select", "The columns that matter")
     if search := result.sections.get("select"):
@@ -76,12 +75,8 @@ def _sections(result: ReportResult) -> Iterator[Block]:
 
 
 def _scores(ceiling: AchievableResult, *metrics: MetricName) -> ReportTable:
-    """The scores that the decision quotes: without the leaking columns, if there are any."""
-    leaks = ceiling.without_leaks
-    table = achievable.scores_table(
-        replace(ceiling, metrics={m: (leaks or ceiling).metrics[m] for m in metrics})
-    )
-    return replace(table, title=f"Without {listed(leaks.columns, most=3)}") if leaks else table
+    shown = {metric: ceiling.metrics[metric] for metric in metrics}
+    return achievable.scores_table(replace(ceiling, metrics=shown))
 
 
 def _columns(search: SelectResult, ceiling: AchievableResult | None) -> ReportTable:

@@ -6,6 +6,7 @@ import pandas as pd
 
 from kxray.commands.select.options import SelectOptions
 from kxray.core import Estimate, Task
+from kxray.design.choice import Split
 from kxray.design.findings import Findings
 from kxray.forecasting.horizon import Horizon
 from kxray.forecasting.lags import Lag
@@ -62,6 +63,7 @@ class Selection(Result):
 class SelectResult(Selection):
     """Each column alone in `univariate`, the greedy order in `steps`, and `selected`."""
 
+    split: Split
     _findings: Findings = field(compare=False)
 
     def _document(self) -> Document:

@@ -5,8 +5,10 @@ from dataclasses import replace
 from kxray.commands.select.findings import kept_request, select_columns
 from kxray.commands.select.options import COMMAND, SelectOptions
 from kxray.commands.select.result import SelectResult
+from kxray.core import InputError, listed
 from kxray.core.parallel import workers
 from kxray.data.dataset import Source
+from kxray.reporting.precautions import as_given_reading, precaution_sentences, undoing_options
 from kxray.reporting.result import Run
 from kxray.study.loading import read_for_study, study_of
 from kxray.study.study import Study
@@ -24,7 +26,27 @@ def run(source: Source, options: SelectOptions) -> SelectResult:
 
 
 def search_columns(study: Study, options: SelectOptions) -> SelectResult:
-    own_past = study.own_past(design=study.designs.cross_validated)
-    findings = replace(study.findings, own_past=own_past)
-    record = Run(COMMAND.name, options, study.dataset.summary, study.warnings(findings))
-    return SelectResult(**vars(select_columns(study, record)), _findings=findings)
+    _check_kept(study)
+    result = _search(study, options)
+
+    def as_given() -> SelectResult:
+        return replace(_search(study.as_given(), options), split=result.split)
+
+    return result._with_readings(as_given_reading(study.findings, as_given))
+
+
+def _check_kept(study: Study) -> None:
+    design, findings = study.designs.main, study.findings
+    if unused := sorted({*study.dataset.columns_by_request["keep"]} - design.columns):
+        raise InputError(
+            f"--keep names {listed(unused)}. {' '.join(precaution_sentences(findings))} Pass "
+            f"{undoing_options(findings)} too, or take that out of --keep."
+        )
+
+
+def _search(study: Study, options: SelectOptions) -> SelectResult:
+    design = study.designs.cross_validated
+    findings = replace(study.findings, own_past=study.own_past(design=design))
+    record = Run(COMMAND.name, options, study.as_used().summary, study.warnings(findings))
+    selection = select_columns(study, record)
+    return SelectResult(**vars(selection), split=design.split, _findings=findings)

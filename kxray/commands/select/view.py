@@ -20,6 +20,7 @@ from kxray.reporting.document import (
     Series,
 )
 from kxray.reporting.free_text import word_tables
+from kxray.reporting.precautions import precaution_sentences
 from kxray.reporting.wording import counted, number, with_interval
 from kxray.selection.search import Basis
 from kxray.selection.steps import Step
@@ -37,7 +38,8 @@ _MARKS: dict[Basis, tuple[str, str]] = {
 
 def view(result: SelectResult) -> Document:
     title = f"Which columns carry '{result.target}'"
-    return Document(title, headline(result), list(blocks(result)))
+    sentences = (headline(result), *precaution_sentences(result._findings))
+    return Document(title, " ".join(sentences), list(blocks(result)))
 
 
 def headline(result: Selection) -> str:
@@ -100,6 +102,8 @@ def _informative(result: Selection) -> list[str]:
 
 def _information_sentence(result: Selection) -> str:
     columns, about = len(result.univariate), f"information about '{result.target}'"
+    if not columns:
+        return "No input is left to select from."
     if result.stop is None:
         best = result.univariate[0]
         if not _informative(result):

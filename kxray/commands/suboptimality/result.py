@@ -8,12 +8,15 @@ import pandas as pd
 
 from kxray.commands.suboptimality.options import SuboptimalityOptions
 from kxray.core import Estimate, PredictionKind, Task
+from kxray.design.choice import Split
 from kxray.design.findings import Findings
+from kxray.design.sufficiency import Sufficiency
 from kxray.forecasting.horizon import Horizon
 from kxray.information.generalized import Generalized
 from kxray.metrics.table import MetricName
 from kxray.reporting.document import Document
 from kxray.reporting.frames import frame_by_key
+from kxray.reporting.precautions import undoing_options
 from kxray.reporting.result import Result, Run
 from kxray.segments.search import Segment
 
@@ -65,6 +68,7 @@ class SuboptimalityResult(Result):
     prediction: str
     prediction_kind: PredictionKind
     positive: str | None = None
+    split: Split
     next_steps: tuple[NextStep, ...]  # the most rewarding first
     deciding_metric: MetricName
     model_information: Estimate
@@ -82,11 +86,16 @@ class SuboptimalityResult(Result):
     model_features: ModelFeatures | None = None
     horizon: Horizon | None = None
     _findings: Findings = field(compare=False)
+    _sufficiency: Sufficiency = field(compare=False)
 
     def _why_undefined(self, path: Sequence[object]) -> str | None:
         if "check_predictions" in self.next_steps:
-            return f"'{self.prediction}' scores beyond what the inputs allow. Check how it was made"
-        return None
+            undo = undoing_options(self._findings)
+            return (
+                f"'{self.prediction}' scores beyond what the inputs allow. Check how it was made"
+                + f", or pass {undo}" * bool(undo)
+            )
+        return self._sufficiency.why_undefined(path)
 
     def to_frame(self) -> pd.DataFrame:
         return frame_by_key(self.metrics, "metric")

@@ -13,11 +13,13 @@ from kxray.core.parallel import workers
 from kxray.data.dataset import ColumnRequest, Dataset, Source
 from kxray.data.predictions.loading import prediction_requests, with_implied_task
 from kxray.data.typed_table import TypedTable
+from kxray.design.sufficiency import Sufficiency
 from kxray.metrics.requests import check_model
 from kxray.metrics.table import metric_named
+from kxray.reporting.precautions import as_given_reading
 from kxray.reporting.result import Run
 from kxray.study.loading import read_for_study
-from kxray.study.paired_fits import paired_fits
+from kxray.study.paired_fits import PairedFits, paired_fits
 from kxray.study.study import Study
 
 
@@ -43,6 +45,16 @@ def audit(
 ) -> SuboptimalityResult:
     """Compute the result. The fits of `shared`, a study of this table, are reused if rows match."""
     fits = paired_fits(table, options.train, shared)
+    result = _measure(fits, options)
+
+    def as_given() -> SuboptimalityResult:
+        other = _measure(replace(fits, study=fits.study.as_given()), options)
+        return replace(other, split=result.split)
+
+    return result._with_readings(as_given_reading(fits.study.findings, as_given))
+
+
+def _measure(fits: PairedFits, options: SuboptimalityOptions) -> SuboptimalityResult:
     study, dataset, model, training = fits.study, fits.dataset, fits.model, fits.training
     own_columns = _own_columns(dataset)
     check_model(fits.problem.truth, fits.given)
@@ -67,6 +79,7 @@ def audit(
         prediction=model.name,
         prediction_kind=model.kind,
         positive=None if model.positive is None else model.labels[model.positive],
+        split=study.designs.main.split,
         next_steps=steps,
         deciding_metric=deciding.metric.name,
         model_information=information,
@@ -86,6 +99,7 @@ def audit(
             study.designs.main, fits.from_inputs.fit, deciding.metric.name, fits.given
         ),
         _findings=findings,
+        _sufficiency=Sufficiency.of(fits.as_read, fits.blanks, options),
     )
 
 

@@ -9,6 +9,7 @@ from kxray.metrics.table import MetricName, metric_named
 from kxray.reporting import series
 from kxray.reporting.document import Block, Cell, Document, IntervalChart, Paragraph, ReportTable
 from kxray.reporting.free_text import ceiling_caveat
+from kxray.reporting.precautions import precaution_sentences
 from kxray.reporting.wording import amount, metric_formatter, number, score_phrase, with_interval
 
 _MOST_NAMED = 3
@@ -56,6 +57,7 @@ def short_summary(result: SuboptimalityResult) -> str:
 def _sentences(result: SuboptimalityResult) -> Iterator[str]:
     metric = _headline_metric(result)
     yield from (_advice(step, metric, result) for step in result.next_steps)
+    yield from precaution_sentences(result._findings)
     score, write = result.metrics[metric], metric_formatter(metric)
     if (suited := result.suited_metric) and "check_predictions" not in result.next_steps:
         yield (
@@ -71,13 +73,11 @@ def _sentences(result: SuboptimalityResult) -> Iterator[str]:
         f"about {write(ceiling.value)} ({write(ceiling.low)} to {write(ceiling.high)}){gap}."
     )
     if horizon := result.horizon:
-        naive = horizon.baselines.seasonal if horizon.baseline_season else horizon.baselines.naive
-        baseline = write(naive[metric].value)
+        baseline = write(horizon.baseline_scores[metric].value)
         naive_name = series.naive_forecast_name(horizon)
         yield f"That is {horizon.span} ahead, where {naive_name} has {baseline}."
-    if "use_columns" in result.next_steps and result._findings.leaks:
-        yield "But some input may give the answer away: see the warning."
-    elif "use_columns" in result.next_steps and result._findings.order:
+    order = result._findings.order
+    if "use_columns" in result.next_steps and order and not order.splits_rows:
         yield "But the rows look ordered in time, so the gain may not be real: see the warning."
 
 

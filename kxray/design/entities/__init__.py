@@ -1,10 +1,12 @@
 """Rows that repeat patients, shops or states, whose targets a model can memorize.
 
 Candidate groupings come from the inputs. One counts if the residuals of a model that was fitted on
-other groups have a clear between-group variance component.
+other groups have a clear between-group variance component. A plain category, such as the hour of
+the day, can have one too. An entity shows more: the name of an identifier, other columns that are
+nearly constant within it, runs of adjacent rows, or an exact measurement that recurs.
 """
 
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import partial
 from itertools import chain
@@ -12,12 +14,15 @@ from itertools import chain
 import numpy as np
 import pandas as pd
 
-from kxray.core import Ints, Notice, listed
+from kxray.core import Floats, Ints, Notice, listed
 from kxray.core.parallel import fan_out
-from kxray.data.kinds import has_identifier_name
+from kxray.data.dataset import Dataset
+from kxray.design.clocks import clock_columns, mentions_time
 from kxray.design.entities import groupings
 from kxray.design.entities.groupings import ENTITIES, Grouping, GroupingKind, RankedInputs
 from kxray.design.entities.variance import between_groups, coarse_data, residual_component
+from kxray.design.id_evidence import is_named_as_id
+from kxray.design.order import is_sorted
 from kxray.models.encoded import EncodedDataset
 from kxray.models.inputs import Inputs
 from kxray.models.training import TrainingSet
@@ -34,10 +39,15 @@ _DESCRIPTIONS: dict[GroupingKind, str] = {
 
 @dataclass(frozen=True, eq=False)
 class Entities:
+    """Groups of rows with a common effect on the target, which the inputs reveal."""
+
     codes: Ints  # for each of the encoded rows
     evidence: GroupingKind
     columns: tuple[str, ...]  # that define or reveal them
     identifier: str | None  # the column that does nothing but name them
+    are_categories: bool = False  # plain ones, which new rows will repeat
+    is_certain: bool = False  # whether the evidence is so strong that no further fit is needed
+    are_held_out: bool = False
     has_test_table: bool = False
     shared_rows: int | None = None  # of that table, if its rows can be matched to entities
 
@@ -46,57 +56,118 @@ class Entities:
         return int(self.codes.max()) + 1
 
     def notice(self) -> Notice:
-        count, evidence = self.count, _DESCRIPTIONS[self.evidence].format(listed(self.columns))
+        evidence = _DESCRIPTIONS[self.evidence].format(listed(self.columns))
+        finding = (
+            f"The rows seem to repeat about {self.count:,} entities ({evidence}), whose targets a "
+            "model can memorize."
+        )
+        if self.are_held_out:
+            action = (
+                "Whole entities were held out, so the scores are for new ones. If you will predict "
+                "for the same ones, pass --split random."
+            )
+            return Notice("repeated_entities", self.columns, f"{finding} {action}")
         step = f"--group '{self.columns[0]}'" if self.evidence == "value" else "their id as --group"
-        step, shared = f"pass {step}", ""
+        step = f"pass {step}"
         if self.has_test_table:
             step = "keep each one's rows in a single table"
             some = "Some" if self.shared_rows is None else f"{self.shared_rows:,}"
-            shared = f"{some} of the test rows are of the same entities. "
+            finding += f" {some} of the test rows are of the same entities."
         return Notice(
             "repeated_entities",
             self.columns,
-            f"The rows seem to repeat about {count:,} entities ({evidence}), whose targets a model "
-            f"can learn by heart. {shared}Scores here hold for more rows of the same ones. If you "
-            f"will predict for new ones, {step}.",
+            f"{finding} Scores here hold for more rows of the same ones. If you will predict for "
+            f"new ones, {step}.",
         )
 
 
-def find_entities(encoded: EncodedDataset) -> Entities | None:
+def find_group_effects(dataset: Dataset, encoded: EncodedDataset) -> list[Entities]:
+    """The groupings with a significant variance component, the most convincing first."""
     # One row of each unit, since exact copies are kept together anyway.
     unit = pd.factorize(encoded.splitter.units)[0]
     rows = np.flatnonzero(~pd.Index(unit).duplicated())
     inputs = encoded.inputs
     if len(rows) < len(unit):
         inputs = inputs.take(rows)
-    ranked, data = RankedInputs.of(inputs), coarse_data(encoded, inputs, rows)
-    if not len(ranked.columns):
-        return None
-    candidates = _screened(_groupings(inputs, ranked, np.argsort(encoded.order[rows])), data)
+    if not inputs.names or not len((ranked := RankedInputs.of(inputs)).columns):
+        return []
+    data, in_file = coarse_data(encoded, inputs, rows), np.argsort(encoded.order[rows])
+    candidates = _groupings(inputs, ranked, in_file)
+    if is_sorted(encoded.target.outcomes[rows], encoded.target.class_count > 0, in_file):
+        candidates = (each for each in candidates if each.kind != "runs")  # any run is then alike
+    described = [
+        (grouping, _describe(grouping, ranked, inputs, in_file, dataset))
+        for grouping in _screened(candidates, data)[: ENTITIES.described]
+    ]
+    described.sort(key=lambda pair: (not pair[1].is_named, pair[1].are_categories))
     scores: dict[Entities, float] = {}
-    for grouping in candidates[: ENTITIES.tree_groupings]:
-        correlations = ranked.intraclass_correlations(grouping.codes)
-        agreeing = int((correlations >= ENTITIES.agreement).sum())
-        best = np.argsort(-correlations, kind="stable")[: np.clip(agreeing, 1, _MAX_NAMED_COLUMNS)]
-        columns = grouping.columns or ranked.columns[best].tolist()
-        names = tuple(inputs.names[at] for at in columns)
-        is_named = grouping.kind == "value" and has_identifier_name(names[0])
-        is_label = grouping.kind == "value" and inputs.levels[columns[0]] > 0
-        identifier = names[0] if is_named or is_label else None
-        component = residual_component(data, grouping.codes, columns if identifier else ())
-        is_corroborated = agreeing > 1 and grouping.columns
-        limits = ENTITIES.for_corroborated if is_corroborated else ENTITIES.for_others
-        if component.is_significant(*(ENTITIES.for_identifier if is_named else limits)):
-            entities = Entities(grouping.codes[unit], grouping.kind, names, identifier)
+    for grouping, traits in described[: ENTITIES.tree_groupings]:
+        if not traits.is_named and any(each.is_certain for each in scores):
+            break
+        names = tuple(inputs.names[at] for at in traits.columns)
+        is_label = grouping.kind == "value" and inputs.levels[traits.columns[0]] > 0
+        identifier = names[0] if traits.is_named or is_label else None
+        component = residual_component(data, grouping.codes, traits.columns if identifier else ())
+        limits = ENTITIES.for_corroborated if traits.is_corroborated else ENTITIES.for_others
+        if component.is_significant(*(ENTITIES.for_identifier if traits.is_named else limits)):
+            entities = Entities(
+                codes=grouping.codes[unit],
+                evidence=grouping.kind,
+                columns=names,
+                identifier=identifier,
+                are_categories=traits.are_categories,
+                is_certain=traits.is_named and component.is_significant(*ENTITIES.for_others),
+            )
             score = component.share * grouping.preference
             scores[entities] = score * (ENTITIES.preference if identifier else 1)
-    return max(scores, key=scores.__getitem__, default=None)
+    return sorted(scores, key=scores.__getitem__, reverse=True)
+
+
+@dataclass(frozen=True)
+class _Traits:
+    """What the inputs alone say about a grouping."""
+
+    columns: Sequence[int]  # that define or reveal it
+    is_named: bool  # like an identifier
+    is_corroborated: bool  # by other columns, which agree within its groups
+    are_categories: bool
+
+
+def _describe(
+    grouping: Grouping, ranked: RankedInputs, inputs: Inputs, in_file: Ints, dataset: Dataset
+) -> _Traits:
+    correlations = ranked.intraclass_correlations(grouping.codes)
+    agreeing = int((correlations >= ENTITIES.agreement).sum())
+    best = np.argsort(-correlations, kind="stable")[: np.clip(agreeing, 1, _MAX_NAMED_COLUMNS)]
+    columns = grouping.columns or ranked.columns[best].tolist()
+    is_corroborated = agreeing > 1 and bool(grouping.columns)
+    is_constant = correlations >= ENTITIES.constant
+    if grouping.kind != "value":
+        # A file that is merely sorted has runs too, but no column that jumps between them.
+        is_plain = grouping.kind == "runs" and not is_constant.any()
+        return _Traits(columns, False, is_corroborated, bool(is_plain))
+    name = inputs.names[columns[0]]
+    is_named, is_measured = is_named_as_id(name), _is_measurement(inputs.matrix[:, columns[0]])
+    if name in clock_columns(dataset) or (mentions_time(name) and not (is_named or is_measured)):
+        return _Traits(columns, False, is_corroborated, are_categories=True)
+    has_constant_columns = is_constant[ranked.columns != columns[0]].any()
+    runs = 1 + np.count_nonzero(np.diff(grouping.codes[in_file]))
+    has_runs = runs <= ENTITIES.runs_per_group * len(grouping.sizes) < len(in_file)
+    is_entity = is_named or is_measured or has_constant_columns or has_runs
+    return _Traits(columns, is_named, is_corroborated, are_categories=not is_entity)
+
+
+def _is_measurement(column: Floats) -> bool:
+    """Whether the values are fractions with uneven gaps, which rows seldom share by chance."""
+    values = np.unique(column[np.isfinite(column)])
+    is_sparse = len(values) > 2 and np.diff(values).mean() > 2 * np.diff(values).min()
+    return bool(is_sparse and (values % 1).any())
 
 
 def _groupings(inputs: Inputs, ranked: RankedInputs, in_file: Ints) -> Iterator[Grouping]:
     """Candidates, with those that a user can most easily pass as --group first."""
     names, samples = inputs.names, inputs.matrix[: ENTITIES.max_rows].T.copy()
-    for at in np.lexsort((inputs.levels == 0, [not has_identifier_name(n) for n in names])):
+    for at in np.lexsort((inputs.levels == 0, [not is_named_as_id(n) for n in names])):
         if ENTITIES.min_count <= len(np.unique(samples[at])) < _MAX_DISTINCT * samples.shape[1]:
             yield groupings.by_value(inputs.matrix[:, at], int(at))
     by_runs = partial(groupings.by_runs, in_file=in_file)

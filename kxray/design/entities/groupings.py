@@ -50,9 +50,12 @@ class EntityConstants:
     for_corroborated: tuple[float, float] = (0.05, 4.5)
     for_others: tuple[float, float] = (0.1, 4.5)
     agreement: float = 0.4  # the intraclass correlation from which a column agrees within groups
+    constant: float = 0.7  # and from which it counts as nearly constant within them
+    runs_per_group: float = 1.25  # at most, if each group's rows stand together in the file
     preference: float = 1.3  # for a grouping by one column, and again for an identifier
     max_group_size: int = 20  # beyond which a group gets no more weight
     max_classes: int = 4
+    described: int = 12  # the best candidates, which are told apart from plain categories
     tree_groupings: int = 4  # the best candidates, which are tested on the residuals of trees
     tree_rows: int = 4000
     tree_columns: int = 60

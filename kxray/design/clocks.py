@@ -1,0 +1,58 @@
+"""Which inputs say when a row happened."""
+
+import re
+
+import numpy as np
+import pandas as pd
+
+from kxray.core import Floats
+from kxray.data.dataset import Dataset
+from kxray.io.cells.as_dates import is_birth_date
+
+_CALENDAR_NAME = re.compile(
+    r"t|time(stamp)?|date|step|period|year|yr|quarter|qtr|month|mnth|week|day|hour|hr", re.I
+)
+_TIME_NAME = re.compile(r"t|time(stamp)?|date|step|period|year|yr", re.I)
+_TIME_WORD = re.compile(
+    r"(?i:(^|[^a-z])(age|date|day|hour|hr|minute|month|mnth|period|quarter|season|time|timestamp"
+    r"|week|weekday|year|yr)s?($|[^a-z]))|[a-z](Date|Day|Hour|Month|Time|Week|Year)|date$"
+)
+_EARLIEST_YEAR, _LATEST_YEAR = 1500, 2200
+# A date that fills more than this share of the rows, among many, is taken for a placeholder.
+_PLACEHOLDER_SHARE, _MANY_DATES = 0.2, 30
+
+
+def mentions_time(name: str) -> bool:
+    """Whether a name holds a word for a time or an age, as `order_hour` does."""
+    return has_calendar_name(name) or bool(_TIME_WORD.search(name))
+
+
+def has_calendar_name(name: str) -> bool:
+    """Whether a column is named like a time or a part of one, such as the hour."""
+    return bool(_CALENDAR_NAME.fullmatch(name))
+
+
+def has_time_name(name: str) -> bool:
+    """Whether a column is named like a time that never comes round again."""
+    return bool(_TIME_NAME.fullmatch(name))
+
+
+def clock_columns(dataset: Dataset) -> list[str]:
+    """The inputs of dates, other than of birth, and then those of years, by name and by value."""
+    inputs = dataset.inputs
+    kinds = {str(name): dtype.kind for name, dtype in inputs.dtypes.items()}
+    named = (name for name, kind in kinds.items() if kind == "f" and has_time_name(name))
+    years = (n for n in named if inputs[n].dropna().between(_EARLIEST_YEAR, _LATEST_YEAR).all())
+    dates = (name for name, kind in kinds.items() if kind == "M" and not is_birth_date(name))
+    return [*sorted(dates), *sorted(years)]
+
+
+def known_times(column: pd.Series) -> Floats:
+    """The times as numbers, with NaN for blanks and for placeholders such as 9999-12-31."""
+    codes = pd.factorize(column)[0] + 1
+    counts = np.bincount(codes)
+    is_placeholder = (counts > _PLACEHOLDER_SHARE * len(codes)) & (len(counts) > _MANY_DATES)
+    values = column.to_numpy()
+    if values.dtype.kind == "M":
+        values = values.astype("datetime64[ms]").astype(np.int64) / 1000
+    return np.where(is_placeholder[codes] | (codes == 0), np.nan, values)

@@ -1,0 +1,75 @@
+"""Accounting identities: a target that is a weighted sum of inputs, also from row to row."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from itertools import product
+
+import numpy as np
+
+from kxray.core import Floats, Ints
+from kxray.design.neighbours import TargetSample
+from kxray.stats.normal_scores import rank_shares
+
+
+@dataclass(frozen=True)
+class IdentityConstants:
+    """Thresholds set by judgement, and checked by benchmarks/defaults.py."""
+
+    unexplained: float = 1e-4  # the share of the variance that rounding may leave in an exact sum
+    max_columns: int = 40  # the best single ones, among which a sum is sought
+    rows_per_column: int = 5
+    # The least squared rank correlation between the second differences of the target and of a leak.
+    shared_changes: float = 0.9
+
+
+IDENTITIES = IdentityConstants()
+
+
+def linear_identity(sample: TargetSample, matrix: Floats, columns: Ints) -> tuple[int, ...]:
+    """The fewest of `columns` (best first) of which the target is a weighted sum, if there are any.
+
+    They are found by backward elimination. `matrix` holds the sample's rows.
+    """
+    columns = columns[: min(IDENTITIES.max_columns, len(matrix) // IDENTITIES.rows_per_column)]
+    if sample.is_categorical or len(columns) < 3:
+        return ()
+    values = np.nan_to_num(np.c_[matrix[:, columns], sample.outcomes].astype(float))
+    values /= np.abs(values).max(axis=0).clip(1e-300)
+    # One extreme row, which any column may share with the target, must not pass for a perfect fit.
+    values = values[np.argsort(np.abs(values[:, -1] - np.median(values[:, -1])))]
+    covariance = np.cov(values[: -len(values) // 100].T)
+
+    def is_exact(kept: Sequence[int]) -> bool:
+        slopes = np.linalg.lstsq(covariance[np.ix_(kept, kept)], covariance[kept, -1])[0]
+        variance = covariance[-1, -1]
+        return bool(variance - slopes @ covariance[kept, -1] < IDENTITIES.unexplained * variance)
+
+    kept = list(range(len(columns)))
+    if not is_exact(kept):
+        return ()
+    for position in kept[::-1]:
+        if (others := [at for at in kept if at != position]) and is_exact(others):
+            kept = others
+    return tuple(columns[kept].tolist())
+
+
+def follows_changes(columns: Floats, target: Floats) -> bool:
+    """Whether `columns` [rows in time order, k] also determine the target's second differences.
+
+    Two series with trends determine each other's levels without any leak (Granger and Newbold,
+    1974). The columns are combined by least squares. Either side may be taken as logarithms.
+    """
+    is_known = np.isfinite(columns).all(axis=1)
+
+    def second_differences(values: Floats) -> list[Floats]:
+        known = values[is_known].astype(float)
+        scales = [known, np.log(known)] if (known > 0).all() else [known]
+        return [np.diff(scaled, 2, axis=0) for scaled in scales]
+
+    for inputs, changes in product(second_differences(columns), second_differences(target)):
+        fitted = inputs @ np.linalg.lstsq(inputs, changes)[0]
+        if len(fitted) > 2 and np.ptp(fitted) and np.ptp(changes):
+            correlation = np.corrcoef(rank_shares(fitted), rank_shares(changes))[0, 1]
+            if correlation**2 >= IDENTITIES.shared_changes:
+                return True
+    return False

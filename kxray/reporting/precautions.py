@@ -1,0 +1,62 @@
+"""What a report says of the columns that were set aside and of the split that was chosen."""
+
+from collections.abc import Callable, Iterator
+from typing import TYPE_CHECKING
+
+from kxray.core import listed
+from kxray.reporting.result import Reading, Result
+
+if TYPE_CHECKING:
+    from kxray.design.findings import Findings
+
+
+def precaution_sentences(findings: "Findings") -> Iterator[str]:
+    """Sentences for a headline, which say what was done and why."""
+    if leaks := findings.leaking_columns:
+        were, reveal = ("were", "they reveal") if leaks[1:] else ("was", "it reveals")
+        yield f"{listed(leaks, most=3)} {were} set aside, as {reveal} the target."
+    if at_risk := findings.time_at_risk:
+        yield f"'{at_risk.date}' was set aside, as earlier rows have only had longer for the event."
+    if entities := findings.held_out_entities:
+        yield (
+            f"The rows repeat about {entities.count:,} entities (see "
+            f"{listed(entities.columns, most=3)}), so scores are for new ones."
+        )
+    if order := findings.splitting_order:
+        yield f"The rows follow {order.description}, so scores are for later rows."
+
+
+def as_given_clause(findings: "Findings") -> str:
+    """What the figures as given assume, as in "with 'x' as an input and with random splits"."""
+    names = findings.set_aside
+    columns = (
+        [f"{listed(names, most=3)} as {'inputs' if names[1:] else 'an input'}"] if names else []
+    )
+    is_split = findings.held_out_entities or findings.splitting_order
+    return "with " + " and with ".join(columns + ["random splits"] * bool(is_split))
+
+
+def undoing_options(findings: "Findings") -> str:
+    is_split = findings.held_out_entities or findings.splitting_order
+    return " and ".join(
+        ["--trust"] * bool(findings.set_aside) + ["--split random"] * bool(is_split)
+    )
+
+
+def as_given_reading(findings: "Findings", as_given: Callable[[], Result]) -> Iterator[Reading]:
+    """The result with every column and random splits, unless the main one is just that."""
+    if not undoing_options(findings):
+        return
+    remedies = []
+    if columns := findings.set_aside:
+        remedies.append(f"name {listed(columns, most=3)} in --drop or in --trust")
+    stated = []
+    if entities := findings.held_out_entities:
+        stated.append(
+            f"--group '{entities.columns[0]}'" if entities.evidence == "value" else "--group"
+        )
+    if order := findings.splitting_order:
+        stated.append(f"--time '{order.date}'" if order.date else "--time")
+    if stated:
+        remedies.append(f"pass either {' with '.join(stated)} or --split random")
+    yield Reading(as_given(), as_given_clause(findings), f"To settle it, {', and '.join(remedies)}")
