@@ -74,7 +74,7 @@ def _errors_naming(flag: str) -> Iterator[None]:
     try:
         yield
     except InputError as error:
-        raise InputError(f"{flag}: {error}") from None
+        raise type(error)(f"{flag}: {error}") from None
 
 
 def _read(

@@ -6,6 +6,7 @@ from collections.abc import Sequence
 from fnmatch import fnmatchcase
 
 from kxray.core import InputError, did_you_mean, listed
+from kxray.core.errors import NotFoundError
 
 
 def find_column(typed: str, names: Sequence[str], flag: str) -> str:
@@ -79,4 +80,4 @@ def _no_single_match_error(
     if len(names) == 1:
         only = names[0][:60]
         next_step = f"The table has one column, '{only}'; should it have more, pass --delimiter."
-    return InputError(f"{flag}: there is no column '{typed}'. {next_step}")
+    return NotFoundError(f"{flag}: there is no column '{typed}'. {next_step}")

@@ -133,6 +133,15 @@ def test_a_skipped_section_passes_no_gate_that_rests_on_it(tmp_path):
     ]
 
 
+@pytest.mark.parametrize("typo", [
+    ("--train", "absent.csv"), ("--trust", "xx"), ("--by", "side", "--favourable", "maybe"),
+    ("--by", "side", "--reference", "up"), ("--positive", "maybe"),
+])  # fmt: skip
+def test_a_mistyped_name_in_report_is_bad_input_and_no_skipped_section(typo):
+    table = HONEST[:100].assign(y=lambda t: t.y > 0, f=X[:100] > 0, side=["left", "right"] * 50)
+    assert gate("report", table, "-p", "f", *typo).status == 2
+
+
 def test_suboptimality_passes_no_gate_on_mostly_blank_predictions():
     table = HONEST.assign(f=np.where(X > 1, X, np.nan))
     done = gate("suboptimality", table, "-p", "f", "--require", "so <= 1")

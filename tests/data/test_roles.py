@@ -46,6 +46,19 @@ def test_an_identifier_that_repeats_is_left_to_the_search_for_entities():
     assert "shop_id" in dataset.inputs and not warned(dataset, "identifier")
 
 
+@pytest.mark.parametrize("patterns, found", [
+    (["AGE"], ("age",)),
+    (["unit_price"], ("Unit Price",)),
+    (["x?", "age"], ("x1", "x2", "age")),
+    (["age, x1"], ("age", "x1")),
+    (["a,b"], ("a,b",)),
+    (["p[usd]"], ("p[usd]",)),
+])  # fmt: skip
+def test_names_lists_and_globs(patterns, found):
+    names = ["age", "Unit Price", "x1", "x2", "a,b", "p[usd]"]
+    assert match_columns(patterns, names, "--drop") == found
+
+
 def test_a_name_in_another_case_must_be_unambiguous():
     assert find_column("Age", ["Age", "AGE"], "--target") == "Age"
     with pytest.raises(InputError, match="could be 'Age' and 'AGE'"):

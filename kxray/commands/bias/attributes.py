@@ -9,6 +9,7 @@ import numpy as np
 import pandas as pd
 
 from kxray.core import Floats, InputError, Ints, did_you_mean, listed
+from kxray.core.errors import NotFoundError
 from kxray.io.cells.labels import find_label, number_to_label, row_name, to_labels
 from kxray.stats.binning import rank_edges
 
@@ -71,7 +72,7 @@ def references(given: Sequence[str], attributes: Sequence[Partition]) -> dict[st
         among = [partition for partition in attributes if name in (None, partition.name)]
         hits = {p.name: at for p in among if (at := find_label(group, p.groups)) is not None}
         if not hits:
-            raise InputError(
+            raise NotFoundError(
                 f"--reference '{group}' is not a group of {listed(p.name for p in among)}. "
                 + did_you_mean(group, (known for p in among for known in p.groups))
             )

@@ -5,7 +5,8 @@ from collections.abc import Sequence
 import numpy as np
 import pandas as pd
 
-from kxray.core import InputError, did_you_mean
+from kxray.core import did_you_mean
+from kxray.core.errors import NotFoundError
 
 TRUE_WORDS = frozenset({"true", "yes", "t", "y"})
 FALSE_WORDS = frozenset({"false", "no", "f", "n"})
@@ -47,7 +48,7 @@ def match_label(typed: str, labels: Sequence[str], flag: str, column: str) -> in
     """The position that `find_label` gives, or an InputError if it finds none."""
     if (position := find_label(typed, labels)) is None:
         hint = did_you_mean(typed, labels)
-        raise InputError(f"{flag} '{typed}' is not a value of '{column}'. {hint}")
+        raise NotFoundError(f"{flag} '{typed}' is not a value of '{column}'. {hint}")
     return position
 
 

@@ -18,6 +18,7 @@ import pyarrow as pa
 from pyarrow import fs
 
 from kxray.core import InputError, did_you_mean
+from kxray.core.errors import NotFoundError
 from kxray.core.safe_text import without_secrets
 from kxray.core.stopping import cleanups
 from kxray.io.formats import buckets, packing
@@ -133,7 +134,7 @@ def _on_disk(name: str) -> File:
         siblings = path.parent.iterdir() if path.parent.is_dir() else ()
         hint = did_you_mean(path.name, (entry.name for entry in siblings))
         step = hint if hint.endswith("?") else "Check the path."
-        raise InputError(f"There is no file '{name}'. {step}")
+        raise NotFoundError(f"There is no file '{name}'. {step}")
     if path.is_file() or path.is_dir():
         return File(name, path.resolve().as_posix(), path.stat().st_size, path.is_dir())
     return _pipe(name, path.stat().st_ino)

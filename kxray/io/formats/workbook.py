@@ -16,6 +16,7 @@ from python_calamine import (
 )
 
 from kxray.core import InputError, Options, did_you_mean, listed
+from kxray.core.errors import NotFoundError
 from kxray.io.cells.labels import find_label
 from kxray.io.formats.arrow import as_text
 from kxray.io.formats.files import File
@@ -82,7 +83,7 @@ class WorkbookReader(GridReader):
             chosen = names[position]
         else:
             hint = did_you_mean(wanted, names)
-            raise InputError(f"'{self.name}' has no sheet '{wanted}'. {hint}")
+            raise NotFoundError(f"'{self.name}' has no sheet '{wanted}'. {hint}")
         self.note(f"The sheet '{chosen}' of a workbook.")
         return chosen
 
