@@ -92,7 +92,7 @@ class Option:
     def _checked_number(self, value: Any) -> Any:
         whole = self.value_type is int
         if isinstance(value, bool) or not isinstance(value, Integral if whole else Real):
-            raise self._error(value, "a whole number" if whole else "a number")
+            raise self._error(value, "a whole number" if whole else self.kind.number_wording)
         number = self.value_type(value)
         if not whole and not math.isfinite(number):
             raise self._error(value, "a finite number")

@@ -22,6 +22,7 @@ class TextKind:
     file_access: Literal["read", "write"] | None = None
     # From Python, these objects may stand in place of the text.
     accepts_object: Callable[[Any], bool] = lambda value: False
+    number_wording: str = "a number"  # what a mistyped number should have been
 
 
 def is_frame(value: Any) -> bool:
@@ -48,7 +49,10 @@ ColumnPattern = Annotated[str, TextKind("COLS")]
 # From Python, an array may be given. It is added to the table, and named here.
 ColumnOrValues = Annotated[str, COLUMN_OR_VALUES]
 Label = Annotated[str, TextKind("LABEL", str | float)]
-Threshold = Annotated[float, TextKind("T", float | str, accepts_object=_is_median)]
+Threshold = Annotated[
+    float,
+    TextKind("T", float | str, accepts_object=_is_median, number_wording="a number or median"),
+]
 Expression = Annotated[
     str, TextKind("EXPR", once=True, advice_if_repeated="Join the conditions with 'and'.")
 ]

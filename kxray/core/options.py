@@ -76,7 +76,10 @@ class Options(OptionSet):
     )
     drop: tuple[ColumnPattern, ...] = _column("Leave these columns out.", default=())
     categorical: tuple[ColumnPattern, ...] = _column("Read these columns as labels.", default=())
-    numeric: tuple[ColumnPattern, ...] = _column("Read these columns as numbers.", default=())
+    numeric: tuple[ColumnPattern, ...] = _column(
+        "Read these columns as numbers, and keep their codes, such as -999, and day numbers.",
+        default=(),
+    )
     text: tuple[ColumnPattern, ...] = _column("Read these columns as free text.", default=())
     group: ColumnOrValues | None = _column(
         "Rows that share this column's value are not independent."

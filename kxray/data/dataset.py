@@ -1,7 +1,7 @@
 """The loader's second step: from a table's typed columns to the rows that an analysis uses."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 import pandas as pd
@@ -20,6 +20,7 @@ from kxray.data.typed_table import TablePlan, TypedTable, plan_table
 from kxray.io.cells.column import ParsedColumn
 from kxray.io.cells.strings import as_written
 from kxray.io.formats.opening import Source
+from kxray.io.joining import UnmatchedRows
 from kxray.io.names import matching_columns
 from kxray.io.rows import OpenSource
 
@@ -46,6 +47,7 @@ class Dataset:
     summary: InputSummary
     warnings: tuple[Notice, ...]
     is_sample: bool = False  # whether usable rows were left out, to keep to a cap
+    unmatched: UnmatchedRows = field(default_factory=UnmatchedRows)  # counted only for a gate
 
     @property
     def kinds(self) -> dict[str, Kind]:
@@ -137,6 +139,9 @@ def build_unchecked_dataset(table: TypedTable, *, by_class: bool = False) -> Dat
         schema=table.schema,
         summary=table.summary(len(kept)),
         is_sample=is_sample,
+        unmatched=rows.source.unmatched_rows(
+            rows.matching, table.assignment.column_by_role.get("target")
+        ),
         warnings=(
             *table.warnings(),
             *left_out_warnings,

@@ -1,5 +1,6 @@
 """The columns of --group, --time, --weight and --duration, and the rows that are ruled out."""
 
+import shlex
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, replace
 from typing import NamedTuple
@@ -192,10 +193,15 @@ def _uneven_weight_warnings(rows: SourceRows, column: ParsedColumn, kept: Ints) 
 
 def _check_weights(rows: SourceRows, column: ParsedColumn, is_usable: Bools) -> None:
     if (is_bad := is_usable & ~(np.isfinite(column.values) & (column.values >= 0))).any():
-        weight = column.values[is_bad.argmax()]
+        weight = (column.as_stored or column).values[is_bad.argmax()]
         place = rows.source.place(column.name, rows.positions[is_bad.argmax()])
+        advice = "Mend it, or use --where."
+        if weight in column.blanked_codes:
+            advice = (
+                f"That is read as a code for missing. {advice} --numeric "
+                f"{shlex.quote(column.name)} keeps such codes as numbers."
+            )
         raise InputError(
             f"--weight needs a number of 0 or more in every row, and '{column.name}' is "
-            f"{'blank' if np.isnan(weight) else format(weight, 'g')} on {place}. Mend it, or use "
-            "--where."
+            f"{'blank' if np.isnan(weight) else format(weight, 'g')} on {place}. {advice}"
         )

@@ -144,7 +144,7 @@ class TablePlan:
     The columns `names` are read, for a sample of at least `cap` rows or else for all. A source
     with more than `limit` rows is refused as soon as that shows, with the advice `if_too_large`.
     With `keep_text`, the cells stay in `rows.cells` as the file spells them, and the columns
-    keep their missing-value codes and day numbers, unless they are read for a baseline or with one.
+    keep their missing-value codes and day numbers, unless `blanks_codes` or a schema is given.
     """
 
     def __init__(
@@ -168,14 +168,14 @@ class TablePlan:
             source, options, names, cap=cap, limit=limit, target=target, as_text=as_text
         )
 
-    def read(self, *, for_baseline: bool = False) -> TypedTable:
+    def read(self, *, blanks_codes: bool = False) -> TypedTable:
         """The table. This can be called only once, since it lets go of the unparsed cells."""
         rows, assignment = self.rows, self._assignment
         rows.read()
         if rows.is_over_limit:
             raise InputError(self._if_too_large)
         roles, candidates = assignment.roles, set(assignment.candidates)
-        as_stored = self._keep_text and not (for_baseline or _given_schema(rows))
+        as_stored = self._keep_text and not (blanks_codes or _given_schema(rows))
         columns, kinds = {}, {}
         for column, kind in self._parsed_columns(as_stored):
             name = column.name

@@ -8,7 +8,7 @@ import numpy as np
 from kxray.core import Options, listed
 from kxray.data.dataset import Dataset
 from kxray.data.outcomes import Classes
-from kxray.data.predictions.blanks import BlankRows
+from kxray.data.predictions.blanks import BlankRows, where_not_blank
 from kxray.design.target import FEW_EVENTS, FEW_UNITS, counted_units
 from kxray.stats.sampling import Sampling
 
@@ -65,7 +65,8 @@ class Sufficiency:
             f"{blanks.count:,} of the {blanks.rows:,} rows have no prediction. {blanks.advice}"
         )
         return cls(
-            too_many_blanks=too_many if blanks.count > max_blank_share * blanks.rows else None,
+            too_many_blanks=_too_many_unmatched(dataset, blanks, max_blank_share)
+            or (too_many if blanks.count > max_blank_share * blanks.rows else None),
             too_few_rows=too_few,
             rare_classes=rare,
             class_count=target.class_count if target else 0,
@@ -99,6 +100,33 @@ class Sufficiency:
 def is_exact(path: Sequence[object]) -> bool:
     """Whether `path` leads to a count of rows, or to a fact about how they were read."""
     return not path or path[0] in _EXACT_KEYS or path[-1] == "rows"
+
+
+def _too_many_unmatched(dataset: Dataset, blanks: BlankRows, max_blank_share: float) -> str | None:
+    """The reason, if --join left out too many rows. They are blanks that cannot be filled in.
+
+    If the second file supplies the truth and no prediction, they are only rows without a label.
+    """
+    unmatched = dataset.unmatched
+    if not unmatched.count:
+        return None
+    joined = [c for c in dataset.summary.columns if c.name in unmatched.joined_columns]
+    predictions = [column.name for column in joined if column.role == "prediction"]
+    if not predictions and any(column.role == "target" for column in joined):
+        return None
+    rows = unmatched.count + unmatched.matched
+    share = unmatched.count / rows
+    with_blanks = share + (1 - share) * blanks.count / blanks.rows
+    if share <= MAX_BLANK_SHARE and with_blanks <= max_blank_share:
+        return None
+    fullest = [column.name for column in sorted(joined, key=lambda column: column.missing)]
+    marks_a_match = (predictions or fullest or unmatched.joined_columns)[:1]
+    where = where_not_blank(dict.fromkeys([*marks_a_match, *blanks.columns]))
+    remedy = f"pass {where}" if marks_a_match else "remove them from the table"
+    return (
+        f"{unmatched.count:,} of the {rows:,} rows have no match in --join, and were not scored. "
+        f"Add them to that file or, if that is intended, {remedy}"
+    )
 
 
 def _more_rows_advice(dataset: Dataset, options: Options) -> str:

@@ -1,7 +1,7 @@
 """--join: adds the columns of a second file, held in memory and matched one to one by key."""
 
 from collections.abc import Sequence
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -18,6 +18,15 @@ from kxray.io.formats.opening import open_source
 from kxray.io.formats.reader import Reader
 from kxray.io.names import find_column, match_columns
 from kxray.io.table_format import TableFormat
+
+
+@dataclass(frozen=True)
+class UnmatchedRows:
+    """How many rows of the main table would have been used if the join had matched them."""
+
+    count: int = 0
+    matched: int = 0  # the rows that are left, before any sampling
+    joined_columns: tuple[str, ...] = ()
 
 
 class Join:
@@ -42,6 +51,8 @@ class Join:
         # For each row of the second file, the position of its match in the main table, or -1.
         self._main_row_of = np.full(len(self._cells), -1)
         self._unmatched, self._first_unmatched = 0, ""
+        self.held_if_unmatched: Sequence[str] = ()  # the columns of `unmatched_batches`
+        self.unmatched_batches: list[tuple[pa.Table, Ints]] = []  # each with its positions
 
     def extend(self, batch: pa.Table, positions: Ints) -> tuple[pa.Table, Ints]:
         """The matched rows of a batch with the second file's columns added, and their positions."""
@@ -52,6 +63,8 @@ class Join:
             self._first_unmatched = self._first_unmatched or _first_key_and_place(
                 self._main, keys, positions, ~matched
             )
+            if self.held_if_unmatched:
+                self._hold_unmatched(batch.filter(~matched), positions[~matched])
             batch, positions, keys = batch.filter(matched), positions[matched], keys[matched]
         rows = self._indexed_rows[index_positions[matched]]
         is_repeat = (self._main_row_of[rows] >= 0) | pd.Index(rows).duplicated()
@@ -63,6 +76,14 @@ class Join:
             self._check_agreement(name, batch[name], other_rows[name], positions)
         columns = [*batch.columns, *other_rows.select(self.added).columns]
         return pa.table(columns, names=[*batch.column_names, *self.added]), positions
+
+    def _hold_unmatched(self, batch: pa.Table, positions: Ints) -> None:
+        """Keep these rows as a left join would give them, blank in the second file's columns."""
+        cells = {
+            name: pa.nulls(len(batch), pa.string()) if name in self.added else batch[name]
+            for name in self.held_if_unmatched
+        }
+        self.unmatched_batches.append((pa.table(cells), positions))
 
     def place(self, position: int) -> str:
         """The location in the second file of the row that matched this row of the main table."""

@@ -3,10 +3,12 @@
 from collections import Counter, defaultdict
 from collections.abc import Collection, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
 from functools import cached_property, partial
 from typing import Any
 
 import numpy as np
+import pandas as pd
 import pyarrow as pa
 
 from kxray.core import InputError, Ints, Notice, Options
@@ -19,7 +21,7 @@ from kxray.io.cells.parsing import ColumnParser, RequestedType
 from kxray.io.formats.files import reading
 from kxray.io.formats.opening import Source, open_source
 from kxray.io.formats.reader import Reader
-from kxray.io.joining import Join
+from kxray.io.joining import Join, UnmatchedRows
 from kxray.io.names import matching_columns, normalized_name
 from kxray.io.samples import HeldStrata, Reservoir
 from kxray.io.table_format import ColumnFormat, TableFormat
@@ -141,6 +143,28 @@ class OpenSource:
         while self.waiting:
             self.waiting.pop().finish()
 
+    def unmatched_rows(self, matched: int, target: str | None) -> UnmatchedRows:
+        """The rows that --join left out, less those that --where or a blank target rules out.
+
+        They are counted only in a gated run, after the rows have been streamed.
+        """
+        if self._join is None:
+            return UnmatchedRows()
+        condition = None if self.where is None else RowExpression(self.where, [*self._name_in_file])
+        count = 0
+        for unprepared, positions in self._join.unmatched_batches:
+            batch, counts = self._prepared(unprepared), np.ones(len(positions), bool)
+            column_named = partial(self._compared_column, batch, positions)
+            with suppress(InputError):  # rows that cannot be ruled out are counted
+                if condition:
+                    counts &= condition.holds(column_named)
+                if self._target and not {*self.target_where_columns} & {*self._joined}:
+                    counts &= np.asarray(self._target.three_valued(column_named).is_valid())
+                elif target and target in batch.column_names and target not in self._joined:
+                    counts &= ~pd.isna(column_named(target, "any").values)
+            count += int(counts.sum())
+        return UnmatchedRows(count, matched, tuple(self._joined))
+
     def _completed_a_pass(self) -> bool:
         """Read the source once. Returns False if a column taken as numeric must be reread."""
         condition = None if self.where is None else RowExpression(self.where, [*self._name_in_file])
@@ -149,6 +173,11 @@ class OpenSource:
         in_files = {self._name_in_file.get(name) for name in needed}
         in_files.update((*self._join.keys, *self._join.shared) if self._join else ())
         streamed = [n for n in self.reader.names if n in in_files] or self.reader.names[:1]
+        if self._join and self.options.is_gated:
+            target = matching_columns([self.options.target or ""], [*self._name_in_file])
+            deciding = {*(condition.names if condition else ()), *self.target_where_columns}
+            deciding = {self._name_in_file[name] for name in deciding | (needed & {*target})}
+            self._join.held_if_unmatched = [*deciding] or self._join.keys
         self.total = 0
         for rows in self.waiting:
             rows.start()

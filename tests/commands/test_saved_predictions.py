@@ -69,3 +69,15 @@ def test_a_bad_destination_is_refused_before_the_table_is_read(tmp_path, name, c
     (tmp_path / "t.csv").write_text("")
     with pytest.raises(kxray.InputError, match=cause):
         kxray.achievable(tmp_path / "t.csv", target="y", save_predictions=tmp_path / name)
+
+
+@pytest.mark.parametrize("kind", [int, bool, float])
+def test_predictions_of_an_event_have_the_type_of_its_column(kind):
+    rng = np.random.default_rng(0)
+    x = rng.normal(size=200)
+    time = rng.exponential(np.exp(-2 * x))
+    table = pd.DataFrame({"x": x, "time": time.clip(max=5), "event": (time < 5).astype(kind)})
+    result = kxray.achievable(table, target="event", duration="time", within=1, effort="quick")
+    predicted = result.predictions["prediction"]
+    assert predicted.dtype == table["event"].dtype
+    assert (predicted == (time < 1)).mean() > 0.7

@@ -12,6 +12,7 @@ from kxray.data.dataset import Source
 from kxray.data.outcomes import Prediction
 from kxray.design.choice import Design
 from kxray.information.fit import Predictions
+from kxray.io.cells.labels import find_label
 from kxray.metrics.table import MetricName, metric_named
 from kxray.study.study import Study
 
@@ -87,6 +88,17 @@ def _values_of_labels(study: Study, source: Source) -> Any:
         return np.array(target.labels) == "True"
     if not isinstance(source, pd.DataFrame):
         return None
-    first = dataset.inputs.index[np.unique(target.outcomes, return_index=True)[1]]
-    columns = (column for name, column in source.items() if str(name) == target.name)
-    return next((column.iloc[first].array for column in columns), None)
+    # Under --duration the target's name is not that of its column.
+    name = next((c.name for c in dataset.summary.columns if c.role == "target"), target.name)
+    column = next((cells for header, cells in source.items() if str(header) == name), None)
+    if column is None:
+        return None
+    if not study.options.duration:
+        first = dataset.inputs.index[np.unique(target.outcomes, return_index=True)[1]]
+        return column.iloc[first].array
+    # An event that came late counts as none, so a row's cell may differ from its outcome.
+    values = column.dropna().drop_duplicates()
+    codes = [find_label(str(value), target.labels) for value in values]
+    if not {0, 1} <= {*codes}:
+        return None
+    return values.iloc[[codes.index(0), codes.index(1)]].array

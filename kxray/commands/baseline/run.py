@@ -151,7 +151,7 @@ def _load(source: Source, options: Options) -> tuple[Dataset, Prediction | None,
         dataset, (model,) = extract_predictions(dataset, with_model)
         if dataset.target:
             truth_of(dataset, [model], options)  # refuses a --metric that does not fit
-    return dataset, model, build_raw_table(for_profiles.read(for_baseline=True))
+    return dataset, model, build_raw_table(for_profiles.read(blanks_codes=True))
 
 
 def _plan_history(source: OpenSource, options: Options, width: int) -> TablePlan:

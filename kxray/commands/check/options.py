@@ -27,6 +27,8 @@ class CheckOptions(Options):
     takes = option_list(
         Options.declared("target", help="Refuse a baseline that was made for another target."),
         Options.declared("drop", help="Do not check these columns."),
+        Options.declared("categorical", help="Read these as labels, besides the baseline's."),
+        Options.declared("numeric", help="Keep these columns' codes, such as -999, as numbers."),
         Options.declared("effort", help="Limits the rows that are read. Default: the baseline's."),
         Options.declared("seed", help="Seeds every random choice. Default: the baseline's."),
         Options.declared(

@@ -37,6 +37,11 @@ def run(source: Source, options: CheckOptions) -> CheckResult:
     assert path is not None
     base = read_baseline(path)
     in_force = overridden(restored_options(base, path), options)
+    in_force = replace(
+        in_force,
+        categorical=(*in_force.categorical, *options.categorical),
+        numeric=(*in_force.numeric, *options.numeric),
+    )
     _refuse_mismatch(base, path, options)
     # The learners' effort must match the baseline's. A given one only limits the rows read.
     effort = options.effort if "effort" in options.given else in_force.effort

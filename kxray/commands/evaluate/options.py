@@ -21,7 +21,7 @@ class EvaluateOptions(Options):
         "labelled_only",
         shared.METRIC,
         *shared.TRUTH,
-        *("task", "positive", *CLUSTERING, "weight"),
+        *("task", "positive", "categorical", "numeric", *CLUSTERING, "weight"),
         Options.declared("features", help="Compare only these inputs with those of --train."),
         Options.declared("drop", help="Do not compare these columns with those of --train."),
         *shared.PREDICTIONS,

@@ -23,7 +23,7 @@ class RankOptions(Options):
         Options.declared(
             "drop", help="Leave these models or columns out.", metavar="NAMES", panel=OWN_PANEL
         ),
-        *("seed", "confidence"),
+        *("categorical", "numeric", "seed", "confidence"),
         *shared.LAYOUT,
         "where",
     )

@@ -10,10 +10,11 @@ import pandas as pd
 from kxray.commands.rank.direction import is_loss
 from kxray.commands.rank.options import RankOptions
 from kxray.core import InputError, InputSummary, Notice, Role, listed
-from kxray.data.dataset import RawTable, Source, load_raw_table
+from kxray.data.dataset import RawTable, Source, build_raw_table, plan_raw_table
 from kxray.io.cells.blanks import MISSING_MARKERS
 from kxray.io.cells.labels import row_name
 from kxray.io.names import find_column, match_columns, matching_columns
+from kxray.io.rows import OpenSource
 
 MOST_MODELS = 200
 _NAMES_MODELS = re.compile(
@@ -35,7 +36,9 @@ class ScoreTable:
 
 
 def read_scores(source: Source, options: RankOptions) -> ScoreTable:
-    table = load_raw_table(source, replace(options, drop=()))
+    reading = replace(options, drop=())
+    plan = plan_raw_table(OpenSource(source, reading), reading)
+    table = build_raw_table(plan.read(blanks_codes=True))
     names = list(table.frame.columns)
     given = {
         key: find_column(name, names, f"--{key}")
@@ -63,7 +66,7 @@ def read_scores(source: Source, options: RankOptions) -> ScoreTable:
     droppable = list(dict.fromkeys([*table.frame.columns, *cells["model"]]))
     cells = cells[~cells["model"].isin(match_columns(options.drop, droppable, "--drop"))]
     cells, summaries = _without_summaries(cells)
-    wide, repeats = _pivoted(cells)
+    wide, repeats = _pivoted(cells, table.warnings)
     if metric is None and not long and not by_model:
         # Headers such as forest_rmse and linear_rmse name the score, but only if all of them do.
         score_names = list(wide.columns) if is_loss(labels[0]) is None else labels
@@ -198,7 +201,9 @@ def _names(table: RawTable, column: str) -> pd.Series:
 def _numbers(table: RawTable, column: str) -> pd.Series:
     text, typed = table.text[column], table.frame[column]
     numbers = typed if typed.dtype.kind == "f" else pd.to_numeric(text, errors="coerce")
-    if (faulty := text.notna() & ~text.isin(MISSING_MARKERS) & ~np.isfinite(numbers)).any():
+    is_code = typed.isna() & np.isfinite(pd.to_numeric(text, errors="coerce"))
+    is_blank = text.isna() | text.isin(MISSING_MARKERS) | is_code
+    if (faulty := ~is_blank & ~np.isfinite(numbers)).any():
         raise InputError(
             f"'{column}' has '{text[faulty].iloc[0]}' in {row_name(text.index[faulty][0])}, which "
             "is not a score. Correct it, or leave the column out with --drop."
@@ -221,7 +226,9 @@ def _without_summaries(cells: pd.DataFrame) -> tuple[pd.DataFrame, tuple[Notice,
     )
 
 
-def _pivoted(cells: pd.DataFrame) -> tuple[pd.DataFrame, tuple[Notice, ...]]:
+def _pivoted(
+    cells: pd.DataFrame, warnings: Sequence[Notice]
+) -> tuple[pd.DataFrame, tuple[Notice, ...]]:
     datasets, models = cells["dataset"].unique(), cells["model"].unique()
     if not 2 <= len(models) <= MOST_MODELS:
         raise InputError(
@@ -238,9 +245,10 @@ def _pivoted(cells: pd.DataFrame) -> tuple[pd.DataFrame, tuple[Notice, ...]]:
     if len(gaps := np.argwhere(wide.isna())):
         named = "; ".join(f"'{models[m]}' on '{datasets[d]}'" for d, m in gaps[:5])
         more = f" and {len(gaps) - 5:,} more" if len(gaps) > 5 else ""
+        codes = "".join(f" {w.message}" for w in warnings if w.code == "missing_code")
         raise InputError(
             f"There is no score for {named}{more}. Ranks need every model on every data set: fill "
-            "the gap, or leave out the model with --drop or the data set with --where."
+            "the gap, or leave out the model with --drop or the data set with --where." + codes
         )
     if len(cells) == wide.size:
         return wide, ()

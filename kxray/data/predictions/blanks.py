@@ -4,6 +4,8 @@ The bounds are Manski's: a figure is computed again with the blanks filled in th
 furthest. Numbers and scores have no limits of their own, so they stay within the model's range.
 """
 
+import shlex
+from collections.abc import Iterable
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -35,9 +37,14 @@ class BlankRows:
 
     @property
     def advice(self) -> str:
-        names = (n if n.isidentifier() else f"`{n.replace('`', '``')}`" for n in self.columns)
-        condition = " and ".join(f"{name} is not null" for name in names)
-        return f"Predict every row or, if the blanks are intended, pass --where '{condition}'"
+        where = where_not_blank(self.columns)
+        return f"Predict every row or, if the blanks are intended, pass {where}"
+
+
+def where_not_blank(columns: Iterable[str]) -> str:
+    """The option that keeps the rows in which none of the columns is blank."""
+    names = (n if n.isidentifier() else f"`{n.replace('`', '``')}`" for n in columns)
+    return "--where " + shlex.quote(" and ".join(f"{name} is not null" for name in names))
 
 
 @dataclass(frozen=True)
