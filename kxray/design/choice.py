@@ -4,7 +4,9 @@ from collections.abc import Iterable
 from dataclasses import dataclass, replace
 from typing import Literal
 
-from kxray.core import Options
+import numpy as np
+
+from kxray.core import Ints, Options, Role
 from kxray.data.dataset import Dataset
 from kxray.design.entities import Entities
 from kxray.design.findings import Findings
@@ -99,4 +101,23 @@ def choose_designs(
         as_given=None if main == given else given,
         without_leaks=given.without(findings.set_aside) if findings.set_aside else None,
         new_entities=new_entities,
+    )
+
+
+def with_design(dataset: Dataset, design: Design, findings: Findings, order: Ints) -> Dataset:
+    """The dataset as if options had asked for this design. `order` is that of its encoded rows."""
+    unused = [name for name in dataset.inputs.columns if name not in design.columns]
+    roles: dict[str | None, Role] = dict.fromkeys(unused, "ignored")
+    groups, times = dataset.groups, dataset.times
+    if entities := findings.held_out_entities:
+        groups, roles[entities.identifier] = entities.codes[np.argsort(order)], "group"
+    if row_order := findings.splitting_order:
+        times, roles[row_order.date] = row_order.times(dataset), "time"
+    columns = tuple(replace(c, role=roles.get(c.name, c.role)) for c in dataset.summary.columns)
+    return replace(
+        dataset,
+        inputs=dataset.inputs.drop(columns=unused),
+        groups=groups,
+        times=times,
+        summary=replace(dataset.summary, columns=columns),
     )

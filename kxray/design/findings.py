@@ -101,7 +101,7 @@ def _group_effects(
     """The groupings that have effects, the entities among them, and the data grouped by those."""
     if dataset.groups is not None:
         return [], None, data
-    effects = find_group_effects(dataset, data.without(unused) if unused else data)
+    effects = find_group_effects(dataset, data.without(unused))
     entities = next((each for each in effects if not each.are_categories), None)
     grouped = data.split_by(entities.codes, data.splitter.times) if entities else data
     return effects, entities, grouped

@@ -60,6 +60,11 @@ def is_named_as_id(name: str) -> bool:
     return is_identifier or bool(_ENTITY_NAME.fullmatch(name))
 
 
+def names_individuals(name: str) -> bool:
+    """Whether a name is like `patient` or `customer_no`, and so never that of a category."""
+    return bool(_ENTITY_NAME.fullmatch(name))
+
+
 def repeats_enough(name: str, sizes: Ints, ids: int) -> bool:
     """Whether a column has enough `ids` for entities, in groups of `sizes` that matter."""
     rules, entity = REPEATED_IDS, _ENTITY_NAME.fullmatch(name)

@@ -1,4 +1,4 @@
-"""Accounting identities: a target that is a weighted sum of inputs, also from row to row."""
+"""Whether a target is a sum or a product of inputs, and whether that holds for its changes too."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -25,16 +25,24 @@ class IdentityConstants:
 IDENTITIES = IdentityConstants()
 
 
-def linear_identity(sample: TargetSample, matrix: Floats, columns: Ints) -> tuple[int, ...]:
-    """The fewest of `columns` (best first) of which the target is a weighted sum, if there are any.
+def exact_identity(sample: TargetSample, matrix: Floats, columns: Ints) -> tuple[int, ...]:
+    """The fewest of `columns` (best first) of which the target is a weighted sum or a product.
 
-    They are found by backward elimination. `matrix` holds the sample's rows.
+    There are none unless it is one exactly. `matrix` holds the sample's rows.
     """
     columns = columns[: min(IDENTITIES.max_columns, len(matrix) // IDENTITIES.rows_per_column)]
     if sample.is_categorical or len(columns) < 3:
         return ()
-    values = np.nan_to_num(np.c_[matrix[:, columns], sample.outcomes].astype(float))
-    values /= np.abs(values).max(axis=0).clip(1e-300)
+    values = np.c_[matrix[:, columns], sample.outcomes].astype(float)
+    terms, is_positive = _terms_of_sum(np.nan_to_num(values)), (values > 0).all(axis=0)
+    if not terms and is_positive[-1] and is_positive.sum() > 3:
+        columns, terms = columns[is_positive[:-1]], _terms_of_sum(np.log(values[:, is_positive]))
+    return tuple(columns[terms].tolist())
+
+
+def _terms_of_sum(values: Floats) -> list[int]:
+    """The positions of the columns that the last one is linear in, by backward elimination."""
+    values = values / np.abs(values).max(axis=0).clip(1e-300)
     # One extreme row, which any column may share with the target, must not pass for a perfect fit.
     values = values[np.argsort(np.abs(values[:, -1] - np.median(values[:, -1])))]
     covariance = np.cov(values[: -len(values) // 100].T)
@@ -44,13 +52,13 @@ def linear_identity(sample: TargetSample, matrix: Floats, columns: Ints) -> tupl
         variance = covariance[-1, -1]
         return bool(variance - slopes @ covariance[kept, -1] < IDENTITIES.unexplained * variance)
 
-    kept = list(range(len(columns)))
+    kept = list(range(values.shape[1] - 1))
     if not is_exact(kept):
-        return ()
+        return []
     for position in kept[::-1]:
         if (others := [at for at in kept if at != position]) and is_exact(others):
             kept = others
-    return tuple(columns[kept].tolist())
+    return kept
 
 
 def follows_changes(columns: Floats, target: Floats) -> bool:

@@ -10,7 +10,7 @@ import pandas as pd
 
 from kxray.core import Bools, Floats, Ints, Notice, listed
 from kxray.data.dataset import Dataset
-from kxray.design.identities import linear_identity
+from kxray.design.identities import exact_identity
 from kxray.design.neighbours import TargetSample, best_pair
 from kxray.information.words import keywords
 from kxray.models.encoded import EncodedDataset
@@ -111,7 +111,7 @@ def find_leaks(dataset: Dataset, encoded: EncodedDataset) -> Iterator[Leak]:
     for _ in range(limits.max_combinations * (sample.total_entropy >= 2 * tests.min_nats)):
         ratio, pair = best_pair(sample, matrix, inputs.levels, unflagged)
         numbers = unflagged[inputs.levels[unflagged] == 0]
-        together = pair if ratio <= limits.pair_ratio else linear_identity(sample, matrix, numbers)
+        together = pair if ratio <= limits.pair_ratio else exact_identity(sample, matrix, numbers)
         if not together:
             return
         yield Leak("together", target, tuple(sorted(inputs.names[at] for at in together)))

@@ -70,6 +70,8 @@ class EncodedDataset:
         return held_out_summary(column, responses, self.row_weights[rows], folds)
 
     def without(self, names: Collection[str]) -> "EncodedDataset":
+        if not names:
+            return self
         kept = (name for name in self.inputs.names if name not in names)
         return replace(self, inputs=self.inputs.columns(kept))
 

@@ -5,13 +5,12 @@ from dataclasses import replace
 from functools import cached_property
 from typing import Self
 
-import numpy as np
 import pandas as pd
 
-from kxray.core import InputError, Notice, Options, Role
+from kxray.core import InputError, Notice, Options
 from kxray.data.dataset import Dataset
 from kxray.data.outcomes import Prediction
-from kxray.design.choice import Design, Designs, Split, choose_designs, given_design
+from kxray.design.choice import Design, Designs, Split, choose_designs, given_design, with_design
 from kxray.design.entities import Entities
 from kxray.design.findings import Findings, review
 from kxray.design.optimism import is_optimistic
@@ -71,10 +70,10 @@ class Study:
         """The suspicions that stand, each with what is done about it."""
         findings = self.suspicions.with_leaks_set_aside()
         design = given_design(self.dataset, self.options).without(findings.set_aside)
+        if self.options.split == "random":
+            findings = replace(findings, entities=None, order=None)
         if design.split.kind != "random" or (self.test and self.test.scored):
             return findings  # the user has chosen the split
-        if self.options.split == "random":
-            return replace(findings, entities=None, order=None)
         entities, order = self._unless_shown_to_recur(findings.entities, findings.order)
         if entities and (
             entities.is_certain or self._is_optimistic(design, design.holding_out(entities))
@@ -119,26 +118,10 @@ class Study:
 
     def as_used(self, dataset: Dataset | None = None) -> Dataset:
         """The dataset (by default this study's) with the main design's inputs, groups and times."""
-        dataset, design, findings = dataset or self.dataset, self.designs.main, self.findings
+        dataset = dataset or self.dataset
         if self.designs.as_given is None:
             return dataset
-        unused = [name for name in dataset.inputs.columns if name not in design.columns]
-        roles: dict[str, Role] = dict.fromkeys(unused, "ignored")
-        groups, times = dataset.groups, dataset.times
-        if entities := findings.held_out_entities:
-            groups = entities.codes[np.argsort(self.data.order)]
-            roles |= {entities.identifier: "group"} if entities.identifier else {}
-        if order := findings.splitting_order:
-            times = order.times(dataset)
-            roles |= {order.date: "time"} if order.date else {}
-        columns = tuple(replace(c, role=roles.get(c.name, c.role)) for c in dataset.summary.columns)
-        return replace(
-            dataset,
-            inputs=dataset.inputs.drop(columns=unused),
-            groups=groups,
-            times=times,
-            summary=replace(dataset.summary, columns=columns),
-        )
+        return with_design(dataset, self.designs.main, self.findings, self.data.order)
 
     def predict(self, inputs: pd.DataFrame, design: Design | None = None) -> Predictions:
         """Predicts new rows, from a blend that is fitted on all the dataset's rows."""

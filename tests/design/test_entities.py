@@ -115,6 +115,14 @@ def test_what_is_constant_within_an_entity_is_no_leak_of_its_constant_target(sho
     assert entities(table) and not warned(kxray.inspect(table, target="y"), "leak")
 
 
+def test_a_few_named_patients_are_entities_and_crossed_categories_are_not():
+    rng = np.random.default_rng(0)
+    (one, other), noise = rng.integers(15, size=(2, 900)), rng.normal(size=900)
+    assert entities(pd.DataFrame({"patient": one % 7, "y": 2 * np.sin(5 * (one % 7)) + noise}))
+    cells = rng.normal(size=(15, 15))[one, other]
+    assert not entities(pd.DataFrame({"soil": one, "seed": other, "y": 2 * cells + noise}))
+
+
 def test_entities_are_found_behind_a_leak():
     found = kxray.inspect(panel(shop_id=named).eval("total = 2 * y"), target="y")
     roles = {column.name: column.role for column in found.run.input.columns}

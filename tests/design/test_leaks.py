@@ -63,6 +63,11 @@ def test_the_parts_of_a_total_are_named():
     assert leaks(table) == set("pqrs") and not leaks(table.assign(y=table.y + NOISE))
 
 
+def test_the_factors_of_a_product_are_named():
+    factors = pd.DataFrame(np.random.default_rng(1).gamma(4, size=(ROWS, 3)), columns=list("pqr"))
+    assert leaks(HONEST.join(factors).eval("y = p * q / r")) == set("pqr")
+
+
 def test_a_shared_trend_is_no_leak_but_a_logarithm_of_a_series_is():
     growth = np.exp((0.01 + 0.003 * HONEST[["a", "b"]]).cumsum())
     table = growth.rename(columns={"a": "y"}).assign(day=pd.date_range("2020", periods=ROWS))

@@ -21,7 +21,7 @@ from kxray.design.clocks import clock_columns, mentions_time
 from kxray.design.entities import groupings
 from kxray.design.entities.groupings import ENTITIES, Grouping, GroupingKind, RankedInputs
 from kxray.design.entities.variance import between_groups, coarse_data, residual_component
-from kxray.design.id_evidence import is_named_as_id
+from kxray.design.id_evidence import is_named_as_id, names_individuals
 from kxray.design.order import is_sorted
 from kxray.models.encoded import EncodedDataset
 from kxray.models.inputs import Inputs
@@ -145,6 +145,8 @@ def _describe(
     if grouping.kind != "value":
         # A file that is merely sorted has runs too, but no column that jumps between them.
         is_plain = grouping.kind == "runs" and not is_constant.any()
+        if grouping.kind == "values":
+            is_plain = groupings.are_crossed(inputs.matrix[:, columns], len(grouping.sizes))
         return _Traits(columns, False, is_corroborated, bool(is_plain))
     name = inputs.names[columns[0]]
     is_named, is_measured = is_named_as_id(name), _is_measurement(inputs.matrix[:, columns[0]])
@@ -168,8 +170,9 @@ def _groupings(inputs: Inputs, ranked: RankedInputs, in_file: Ints) -> Iterator[
     """Candidates, with those that a user can most easily pass as --group first."""
     names, samples = inputs.names, inputs.matrix[: ENTITIES.max_rows].T.copy()
     for at in np.lexsort((inputs.levels == 0, [not is_named_as_id(n) for n in names])):
-        if ENTITIES.min_count <= len(np.unique(samples[at])) < _MAX_DISTINCT * samples.shape[1]:
-            yield groupings.by_value(inputs.matrix[:, at], int(at))
+        fewest = ENTITIES.min_individuals if names_individuals(names[at]) else ENTITIES.min_count
+        if fewest <= len(np.unique(samples[at])) < _MAX_DISTINCT * samples.shape[1]:
+            yield groupings.by_value(inputs.matrix[:, at], int(at), fewest)
     by_runs = partial(groupings.by_runs, in_file=in_file)
     searches = (groupings.by_closeness, groupings.by_fixed_columns, by_runs)
     close, *others = fan_out(_as_list, [(search, ranked) for search in searches], groupings.STAGE)

@@ -27,6 +27,10 @@ class EntityConstants:
 
     # The least effective number of groups (Kish); fewer suggest an ordinary category.
     min_count: int = 12
+    min_individuals: int = 5  # the same, under a name such as patient_id
+    # Columns are crossed categories if they have this share of the combinations that they would
+    # have if they were independent.
+    crossed_share: float = 0.7
     repeated_share: float = 0.3  # of the rows, at least, in groups of two or more
     max_columns: int = 40
     max_rows: int = 20_000
@@ -72,6 +76,7 @@ class Grouping:
     codes: Ints  # from 0. Where groups have an order, as numbers and runs do, the codes keep it
     kind: GroupingKind
     columns: tuple[int, ...] = ()  # that define it, if any do
+    min_count: int = ENTITIES.min_count
 
     @cached_property
     def sizes(self) -> Ints:
@@ -88,16 +93,16 @@ class Grouping:
     @property
     def is_plausible(self) -> bool:
         repeated = self.sizes[self.sizes > 1]
-        is_many = min(len(repeated), self.effective_count) >= ENTITIES.min_count
+        is_many = min(len(repeated), self.effective_count) >= self.min_count
         return bool(is_many and repeated.sum() >= ENTITIES.repeated_share * len(self.codes))
 
 
-def by_value(column: Floats, at: int) -> Grouping:
+def by_value(column: Floats, at: int, min_count: int) -> Grouping:
     """Groups the rows by one column's value. Each row with a missing value is its own group."""
     codes = pd.factorize(column, sort=True)[0]
     blank = codes < 0
     codes[blank] = codes.max() + 1 + np.arange(blank.sum())
-    return Grouping(codes, "value", (at,))
+    return Grouping(codes, "value", (at,), min_count)
 
 
 @dataclass(frozen=True)
@@ -174,6 +179,13 @@ def by_fixed_columns(inputs: RankedInputs) -> Iterator[Grouping]:
     if len(fixed) > 1:
         codes = pd.factorize(row_hashes(inputs.values[:, fixed].T, len(inputs.values)))[0]
         yield Grouping(codes, "values", tuple(inputs.columns[fixed].tolist()))
+
+
+def are_crossed(columns: Floats, combinations: int) -> bool:
+    """Whether the `columns` [rows, k] have about as many combinations as when each is shuffled."""
+    shuffled = np.random.default_rng(0).permuted(columns, axis=0)
+    independent = len(pd.unique(row_hashes(shuffled.T, len(shuffled))))
+    return combinations >= ENTITIES.crossed_share * independent
 
 
 def by_runs(inputs: RankedInputs, in_file: Ints) -> Iterator[Grouping]:
