@@ -6,6 +6,7 @@ import numpy as np
 import pandas as pd
 
 import kxray
+from benchmarks import AS_GIVEN
 from tests.support import known
 
 TRUTH_ERROR = 0.003  # the truths are themselves simulated
@@ -20,7 +21,7 @@ def holds(estimate, truth):
 
 
 def against_truth(name, truth, rows, seed, effort):
-    found = kxray.achievable(known.table(name, rows, seed), target="y", effort=effort)
+    found = kxray.achievable(known.table(name, rows, seed), target="y", effort=effort, **AS_GIVEN)
     information, ceiling = found.mutual_information, headline(found).ceiling
     return {
         "family": name,

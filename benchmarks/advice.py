@@ -12,6 +12,7 @@ import numpy as np
 import pandas as pd
 
 import kxray
+from benchmarks import AS_GIVEN
 from benchmarks.follower import Task
 from benchmarks.public import CALIBRATION, HELD_OUT
 from kxray.core import Options
@@ -45,7 +46,7 @@ def trial(public, turn):
     for (model, said), taught in ((pair, t) for pair in models.items() for t in (False, True)):
         found = kxray.suboptimality(
             table.assign(f=said).iloc[test],
-            **{"target": "y", "prediction": "f", "metric": metric, "jobs": 1},
+            **{"target": "y", "prediction": "f", "metric": metric, "jobs": 1} | AS_GIVEN,
             prediction_kind="probability" if task.classifies else "number",
             train=table.iloc[train] if taught else None,
         )

@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 
 import kxray
-from benchmarks import public
+from benchmarks import AS_GIVEN, public
 
 
 def scored_by(found):
@@ -19,12 +19,14 @@ def pilots(entry, small, large, count):
     samples = (
         table.sample(large, random_state=100 + n) for n in range(1 + (len(table) > 2 * large))
     )
-    grown = [kxray.achievable(sample, target="y") for sample in samples]
+    grown = [kxray.achievable(sample, target="y", **AS_GIVEN) for sample in samples]
     metric = scored_by(grown[0])
     truth = np.mean([found.metrics[metric].reached.value for found in grown])
     for seed in range(count):
         sample = table.sample(small, random_state=seed)
-        found = kxray.achievable(sample, target="y", rows=large, goal=f"{metric}={truth}")
+        found = kxray.achievable(
+            sample, target="y", rows=large, goal=f"{metric}={truth}", **AS_GIVEN
+        )
         scores, needed = found.metrics[metric], found.goal.rows
         yield vars(found.forecast[0].metrics[metric]) | {
             "table": entry.name,
@@ -67,13 +69,13 @@ def panel(entry):
     ways = {"id": table, "no id": bare, "no id, shuffled": bare.sample(frac=1, random_state=0)}
     for way, given in ways.items():
         found = kxray.achievable(given, target="y")
-        reached = found.metrics[metric].reached.value
+        reached = (found.as_given or found).metrics[metric].reached.value
         yield {
             "table": entry.name,
             "way": way,
             "truth": grouped.metrics[metric].reached.value,
             "reached": reached,
-            "told": found.unseen.metrics[metric].value if found.unseen else reached,
+            "told": found.metrics[metric].reached.value,
         }
 
 

@@ -10,6 +10,7 @@ import numpy as np
 import pandas as pd
 
 import kxray
+from benchmarks import AS_GIVEN
 from benchmarks.accuracy import headline
 from kxray.models.learners.coordinates import ColumnScale
 from tests.support import known
@@ -51,7 +52,7 @@ def scaled(name, value, holder, factor):
 def figures(tables):
     """[tables, 2]: the ceiling of accuracy or R², and the generalized R²."""
     ColumnScale.fit.cache_clear()
-    results = [kxray.achievable(table, target="y") for table in tables]
+    results = [kxray.achievable(table, target="y", **AS_GIVEN) for table in tables]
     return np.array([(headline(f).ceiling.value, f.generalized.r2.value) for f in results])
 
 

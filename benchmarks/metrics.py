@@ -11,6 +11,7 @@ from scipy import stats
 from sklearn.metrics import mean_pinball_loss
 
 import kxray
+from benchmarks import AS_GIVEN
 from benchmarks.advice import prepared
 from benchmarks.follower import Task
 from benchmarks.meter import KXRAY, ONE_THREAD, measure, take_turns
@@ -45,7 +46,9 @@ def simulated(family):
     quantile = partial(FAMILIES[family], 0.6 * x[:, 0] + 0.4 * np.sin(2 * x[:, 1]), x[:, 2])
     table = pd.DataFrame(x).add_prefix("x").assign(y=quantile(rng.random(ROWS)))
     names = {f"pinball@{level}": level for level in LEVELS}
-    found = kxray.achievable(table, target="y", task="regression", metric=[*names], jobs=1).metrics
+    found = kxray.achievable(
+        table, target="y", task="regression", metric=[*names], jobs=1, **AS_GIVEN
+    ).metrics
     return {
         name: found[name].reached.value / mean_pinball_loss(table.y, quantile(level), alpha=level)
         for name, level in names.items()
@@ -58,7 +61,10 @@ def backtested(public):
     table, classifies = prepared(public)
     seen, hidden = np.split(np.arange(len(table)), [min(len(table) // 2, ROWS)])
     names = CLASS_METRICS if classifies else NUMBER_METRICS
-    found, lines = kxray.achievable(table.iloc[seen], target="y", metric=names, jobs=1), []
+    found, lines = (
+        kxray.achievable(table.iloc[seen], target="y", metric=names, jobs=1, **AS_GIVEN),
+        [],
+    )
     for name in names:
         task, own = Task.of(table, name), found.metrics[name]
         said, (cut, scored) = task.tuned(seen), np.split(hidden, [len(hidden) // 4])

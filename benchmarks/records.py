@@ -5,7 +5,7 @@ import argparse
 import pandas as pd
 
 import kxray
-from benchmarks import model_search
+from benchmarks import AS_GIVEN, model_search
 from benchmarks.real import TABLES
 
 # From TabArena (Erickson et al., 2025): the best of some 45 methods, and AutoGluon in four hours.
@@ -27,7 +27,7 @@ def as_skill(metric, score, baseline):
 
 def beside(name, metric, **rivals):
     table = TABLES[name]
-    found = kxray.achievable(table.load(), target="y", task=table.task).metrics[metric]
+    found = kxray.achievable(table.load(), target="y", task=table.task, **AS_GIVEN).metrics[metric]
     scores = rivals | {"reached": found.reached.value} | vars(found.ceiling)
     skills = {key: as_skill(metric, score, found.baseline.value) for key, score in scores.items()}
     return {"table": name, "top": max(skills.pop("low"), skills.pop("high"))} | skills

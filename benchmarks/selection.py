@@ -16,6 +16,7 @@ from sklearn.feature_selection import f_classif, f_regression
 from sklearn.model_selection import GroupKFold, cross_val_score
 
 import kxray
+from benchmarks import AS_GIVEN
 from benchmarks.real import TABLES
 from kxray.core.options import Options
 from kxray.data.dataset import load_dataset
@@ -58,7 +59,7 @@ def compare(name, jobs):
     frame, keywords = table.load(), {"target": "y", "task": table.task}
     classify = table.task == "classification"
     started = time.process_time()
-    selected = kxray.select(frame, jobs=jobs, **keywords).selected
+    selected = kxray.select(frame, jobs=jobs, **keywords, **AS_GIVEN).selected
     seconds = time.process_time() - started
 
     dataset = load_dataset(frame, Options(**keywords))

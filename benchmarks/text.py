@@ -9,7 +9,7 @@ import numpy as np
 import pandas as pd
 
 import kxray
-from benchmarks import texts
+from benchmarks import AS_GIVEN, texts
 from benchmarks.meter import KXRAY, measure, take_turns, timed
 from benchmarks.tfidf import usual_score
 
@@ -17,7 +17,9 @@ MOST_ROWS = 6000
 
 
 def achievable(entry, table, **options):
-    return kxray.achievable(table, target="y", task=entry.task, text=entry.text, **options)
+    return kxray.achievable(
+        table, target="y", task=entry.task, text=entry.text, **AS_GIVEN | options
+    )
 
 
 def scores(entry, given):

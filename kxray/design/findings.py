@@ -103,6 +103,10 @@ def _group_effects(
         return [], None, data
     effects = find_group_effects(dataset, data.without(unused))
     entities = next((each for each in effects if not each.are_categories), None)
+    if entities and not entities.identifier:
+        order = find_row_order(dataset, data)
+        if order and order.continues_across(entities.codes, dataset, data):
+            entities = None
     grouped = data.split_by(entities.codes, data.splitter.times) if entities else data
     return effects, entities, grouped
 
@@ -130,10 +134,7 @@ def _leaks_beyond_trends(
     leaks: Iterable[Leak], order: RowOrder, dataset: Dataset, data: EncodedDataset
 ) -> Iterator[Leak]:
     """The leaks less the columns that share only a trend with the target, or mark its eras."""
-    times = order.times(dataset) if dataset.times is None else dataset.times
-    rows = (
-        data.order.argsort() if order.along == "file" else times[data.order].argsort(kind="stable")
-    )
+    rows = order.rows(dataset, data)
     target = 1.0 * data.target.outcomes[rows]
 
     def follows(names: Iterable[str], is_discrete: bool = False) -> bool:

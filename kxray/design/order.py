@@ -24,6 +24,7 @@ class OrderConstants:
 
     max_pairs: int = 5_000
     min_pairs: int = 30
+    min_boundaries: int = 10  # between groups
     far_lag: int = 10
     autocorrelation: float = 0.7  # at lag 1, from which neighbours predict each other
     near_unit_root: float = 0.95  # and from which even a split by time is misled
@@ -63,6 +64,24 @@ class RowOrder:
             return dataset.inputs.index.to_numpy(float)
         times = known_times(dataset.inputs[self.date])
         return np.where(np.isnan(times), np.nanmin(times), times)
+
+    def rows(self, dataset: Dataset, encoded: EncodedDataset) -> Ints:
+        """The encoded rows in this order."""
+        if self.along == "file":
+            return np.argsort(encoded.order)
+        times = self.times(dataset) if dataset.times is None else dataset.times
+        return np.argsort(times[encoded.order], kind="stable")
+
+    def continues_across(self, groups: Ints, dataset: Dataset, encoded: EncodedDataset) -> bool:
+        """Whether the target is autocorrelated even from one group's row to the next group's.
+
+        The groups are then stretches of one series, and not separate entities.
+        """
+        pairs, target = _LagPairs.along(self.rows(dataset, encoded), groups), encoded.target
+        rho, _ = pairs.autocorrelation(
+            target.outcomes, target.class_count > 0, ORDER.min_boundaries
+        )
+        return rho >= ORDER.autocorrelation
 
     def notice(self) -> Notice:
         if self.along == "time":
@@ -124,10 +143,12 @@ class _LagPairs:
         limit = np.quantile(np.append(0, np.nan_to_num(gaps[1])), ORDER.jump_quantile)
         return _LagPairs(*(both[:, gap <= limit] for both, gap in zip(pairs, gaps, strict=True)))
 
-    def autocorrelation(self, values: Floats | Ints, labels: bool) -> tuple[float, bool]:
+    def autocorrelation(
+        self, values: Floats | Ints, labels: bool, min_pairs: int = ORDER.min_pairs
+    ) -> tuple[float, bool]:
         """The lag-1 autocorrelation, of ranks or of labels, and whether the values drift."""
         count = self.near.shape[1]
-        if min(count, self.far.shape[1]) < ORDER.min_pairs:
+        if min(count, self.far.shape[1]) < min_pairs:
             return 0.0, False
         picked = values[np.hstack([self.near, self.far])]
         if labels:

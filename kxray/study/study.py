@@ -127,6 +127,11 @@ class Study:
         """Predicts new rows, from a blend that is fitted on all the dataset's rows."""
         design = design or self.designs.main
         data = self.problem(design).data
+        if not design.columns:
+            raise InputError(
+                "No input is left to predict the rows of --test from. `kxray inspect` shows which "
+                "were set aside; --trust keeps a leak, and --split random an id."
+            )
         if design.split.kind == "test":
             model = self.assess(design).fit.model
         else:

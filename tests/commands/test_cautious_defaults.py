@@ -39,6 +39,8 @@ def test_a_table_with_nothing_but_a_leak_says_so():
     found = kxray.report(LEAKY.drop(columns="x"), **QUICK)
     assert found.sections["achievable"].headline.startswith("No input is left")
     assert found.sections["select"].selected == () and not found.skipped
+    with pytest.raises(kxray.InputError, match="No input is left"):
+        kxray.achievable(LEAKY[:400], test=LEAKY[400:], drop="x", **QUICK)
 
 
 def test_the_gain_from_a_leak_is_not_measured():

@@ -48,6 +48,13 @@ def test_a_level_that_wanders_under_noise_is_split_by_date_and_a_season_is_not()
     assert "ordered_rows" not in codes(table.assign(y=(table.day.dt.day_of_week > 4) + noise))
 
 
+@pytest.mark.parametrize("seed", range(4))
+def test_stretches_of_one_series_are_not_taken_for_entities(seed):
+    x, y = np.random.default_rng(seed).normal(size=(2, ROWS)).cumsum(axis=1)
+    found = codes(pd.DataFrame({"day": DAYS.where(np.arange(ROWS) % 37 > 0), "x": x, "y": y}))
+    assert "ordered_rows" in found and "repeated_entities" not in found
+
+
 def test_stacked_series_are_split_by_their_dates_and_not_by_the_file():
     stacked = WALKS.assign(day=np.tile(DAYS[:200], 3), store=np.repeat(list("pqr"), 200))
     assert "order of 'day'" in message(stacked, "ordered_rows")
