@@ -82,8 +82,9 @@ def review(dataset: Dataset, data: EncodedDataset) -> Findings:
     if leaks and order and is_smooth and not data.target.class_count:
         leaks = tuple(_leaks_beyond_trends(leaks, order, dataset, data))
     time_at_risk = None if order else _untrusted_time_at_risk(dataset, data)
-    if not (order or entities or time_at_risk) and dataset.times is None:
-        order = find_period_effects(dataset, data.without(Findings(leaks).leaking_columns))
+    if not ((order and order.date) or entities or time_at_risk) and dataset.times is None:
+        unused = Findings(leaks).leaking_columns
+        order = find_period_effects(dataset, data.without(unused)) or order
     return Findings(
         leaks=leaks,
         time_at_risk=time_at_risk,
@@ -102,11 +103,14 @@ def _group_effects(
     if dataset.groups is not None:
         return [], None, data
     effects = find_group_effects(dataset, data.without(unused))
-    entities = next((each for each in effects if not each.are_categories), None)
-    if entities and not entities.identifier:
-        order = find_row_order(dataset, data)
-        if order and order.continues_across(entities.codes, dataset, data):
-            entities = None
+    candidates = [each for each in effects if not each.are_categories]
+    if any(not each.identifier for each in candidates) and (order := find_row_order(dataset, data)):
+        candidates = [
+            each
+            for each in candidates
+            if each.identifier or not order.continues_across(each.codes, dataset, data)
+        ]
+    entities = next(iter(candidates), None)
     grouped = data.split_by(entities.codes, data.splitter.times) if entities else data
     return effects, entities, grouped
 

@@ -18,15 +18,28 @@ class OptimismConstants:
     share: float = 0.02
     ratio: float = 1.5
     standard_errors: float = 1.0
+    blocks: int = 24  # of adjacent rows
 
 
 OPTIMISM = OptimismConstants()
 
 
-def is_optimistic(lenient: Problem, lenient_fit: Fit, strict: Problem) -> bool:
+def in_blocks(problem: Problem) -> Problem:
+    """The problem with blocks of adjacent rows held out, which only stops copying from neighbours.
+
+    A split by the file's order would also lose where the file is merely sorted by the target.
+    """
+    blocks = np.argsort(np.argsort(problem.order)) * OPTIMISM.blocks // len(problem.order)
+    if problem.splitter.is_grouped:  # a unit goes with the block of one of its rows
+        units = problem.splitter.units
+        blocks = blocks[np.unique(units, return_index=True)[1]][units]
+    return Problem.cross_validated(problem.data.split_by(blocks, None), has_groups=True)
+
+
+def is_optimistic(lenient: Problem, lenient_fit: Fit, strict: Problem, only_if_large: bool) -> bool:
     """Whether a fit on the folds of `strict` has clearly more squared error on the same rows.
 
-    For classes, that is the Brier score.
+    For classes, that is the Brier score. With `only_if_large`, only the ratio of the errors counts.
     """
     if strict.periods is not None:  # every second period, ending with the last, halves the cost
         blocks = [
@@ -38,10 +51,9 @@ def is_optimistic(lenient: Problem, lenient_fit: Fit, strict: Problem) -> bool:
     after = _squared_errors(strict, strict.fit(), in_strict)
     sampling, responses = strict.sampling.take(in_strict), _responses(strict)
     rise = sampling.mean(after - before)
-    least = min(
-        OPTIMISM.share * responses.var(axis=0).sum(),
-        (OPTIMISM.ratio - 1) * sampling.mean(before).value,
-    )
+    least = (OPTIMISM.ratio - 1) * sampling.mean(before).value
+    if not only_if_large:
+        least = min(least, OPTIMISM.share * responses.var(axis=0).sum())
     return bool(rise.value > max(least, OPTIMISM.standard_errors * sampling.standard_error(rise)))
 
 

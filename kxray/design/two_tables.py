@@ -17,7 +17,7 @@ from kxray.models.encoded import FEWEST_ROWS_TO_FIT
 from kxray.models.encoders.table import encode
 from kxray.models.interactions import find_products
 from kxray.resampling.copies import find_copies
-from kxray.stats.hashing import random_frame_order
+from kxray.stats.hashing import random_frame_order, row_hashes
 
 
 @dataclass(frozen=True)
@@ -27,6 +27,7 @@ class TwoTableConstants:
     kappa_of_copies: float = 0.8
     # The other constants are set by judgement.
     excess_errors: float = 4  # standard errors by which matches must exceed those within training
+    distinct_share: float = 0.99  # of the training rows, from which any combination is rare
     negligible_agreement: float = 0.05  # the probability that two unrelated targets are equal
     shift_rows: int = 5000  # of each table, that the classifier is fitted on
     fewest_shift_rows: int = 10
@@ -179,6 +180,9 @@ def find_shift(
 
 def _rare_combinations(matrix: Floats, training_rows: int) -> list[Ints]:
     """Codes for the training and the test rows, shared by rows that are equal beyond chance."""
+    cells = pd.factorize(row_hashes(matrix.T, len(matrix)))[0]
+    if len(np.unique(cells[:training_rows])) >= TWO_TABLES.distinct_share * training_rows:
+        return np.split(cells, [training_rows])  # even if a single input tells the rows apart
     copies = find_copies(matrix, np.zeros(len(matrix)))
     return np.split(copies.units if copies else np.arange(len(matrix)), [training_rows])
 

@@ -13,7 +13,7 @@ from kxray.data.outcomes import Prediction
 from kxray.design.choice import Design, Designs, Split, choose_designs, given_design, with_design
 from kxray.design.entities import Entities
 from kxray.design.findings import Findings, review
-from kxray.design.optimism import is_optimistic
+from kxray.design.optimism import in_blocks, is_optimistic
 from kxray.design.order import RowOrder
 from kxray.design.other_table import are_known_entities, are_same_period
 from kxray.design.own_past import OwnPast, find_own_past
@@ -76,13 +76,14 @@ class Study:
             return findings  # the user has chosen the split
         entities, order = self._unless_shown_to_recur(findings.entities, findings.order)
         if entities and (
-            entities.is_certain or self._is_optimistic(design, design.holding_out(entities))
+            entities.is_certain
+            or self._is_optimistic(design, self.problem(design.holding_out(entities)))
         ):
             design = design.holding_out(entities)
             findings = replace(findings, entities=replace(entities, are_held_out=True))
         else:
             findings = replace(findings, entities=None)
-        if order and self._is_optimistic(design, design.in_order(order, self.dataset)):
+        if order and self._order_matters(design, order):
             return replace(findings, order=replace(order, splits_rows=True))
         return replace(findings, order=None)
 
@@ -168,9 +169,16 @@ class Study:
             "same period, pass --split random."
         )
 
-    def _is_optimistic(self, lenient: Design, strict: Design) -> bool:
+    def _is_optimistic(self, lenient: Design, strict: Problem, only_if_large: bool = False) -> bool:
         fit = self.assess(lenient, abridged=True).fit
-        return is_optimistic(self.problem(lenient).abridged(), fit, self.problem(strict).abridged())
+        return is_optimistic(
+            self.problem(lenient).abridged(), fit, strict.abridged(), only_if_large
+        )
+
+    def _order_matters(self, design: Design, order: RowOrder) -> bool:
+        if order.date is None:  # files are sorted in many ways, so this takes more evidence
+            return self._is_optimistic(design, in_blocks(self.problem(design)), only_if_large=True)
+        return self._is_optimistic(design, self.problem(design.in_order(order, self.dataset)))
 
     def _unless_shown_to_recur(
         self, entities: Entities | None, order: RowOrder | None

@@ -103,6 +103,13 @@ def test_a_precise_target_shows_copies_that_coarse_inputs_cannot(copies):
     assert copied_rows(train, test.inputs, test).tolist() == [True] * copies + [False] * 500
 
 
+def test_a_single_measured_input_shows_copies():
+    rng = np.random.default_rng(0)
+    table = pd.DataFrame({"x": rng.normal(size=900), "y": rng.random(900) < 0.5})
+    train, test = loaded(table[:600], target="y"), loaded(table[400:], target="y")
+    assert copied_rows(train, test.inputs, test).tolist() == [True] * 200 + [False] * 300
+
+
 def test_a_new_measurement_at_the_same_inputs_is_no_copy():
     rng = np.random.default_rng(0)
     inputs = pd.DataFrame(rng.normal(size=(400, 3)), columns=["a", "b", "c"])

@@ -109,7 +109,9 @@ def find_group_effects(dataset: Dataset, encoded: EncodedDataset) -> list[Entiti
         identifier = names[0] if traits.is_named or is_label else None
         component = residual_component(data, grouping.codes, traits.columns if identifier else ())
         limits = ENTITIES.for_corroborated if traits.is_corroborated else ENTITIES.for_others
-        if component.is_significant(*(ENTITIES.for_identifier if traits.is_named else limits)):
+        if traits.is_named or (identifier and not traits.are_categories):
+            limits = ENTITIES.for_identifier
+        if component.is_significant(*limits):
             entities = Entities(
                 codes=grouping.codes[unit],
                 evidence=grouping.kind,

@@ -50,7 +50,7 @@ class EntityConstants:
     # The least intraclass correlation and z-score for a grouping by an identifier, by values on
     # which other columns agree, and by anything else. The last is strictest, since runs and
     # clusters often reflect only spatial correlation.
-    for_identifier: tuple[float, float] = (0.02, 3.5)
+    for_identifier: tuple[float, float] = (0.01, 3.5)
     for_corroborated: tuple[float, float] = (0.05, 4.5)
     for_others: tuple[float, float] = (0.1, 4.5)
     agreement: float = 0.4  # the intraclass correlation from which a column agrees within groups
