@@ -35,6 +35,8 @@ class LeakConstants:
     max_bands: int = 20
     min_band_rows: int = 10  # outside the largest band
     max_combinations: int = 4  # pairs or sums, which are sought one after another
+    # Bands with gaps of this many local spacings between them are the effects of a strong factor.
+    gap_spacings: float = 3.0
     quoted_share: float = 0.3  # the share of texts that must quote their own target, beyond chance
 
 
@@ -165,7 +167,8 @@ class _LeakTests:
                 # −log of the probability that a random order has a single run of each value.
                 nats = lgamma(len(values) + 1) - sum(map(lgamma, [*(sizes + 1), len(sizes) + 1]))
                 has_rows = len(values) - sizes.max() >= limits.min_band_rows
-                are_bands[at] = has_rows and nats >= self.min_nats
+                is_cut = not _are_apart(self.sample.outcomes[by_target], starts[1:], limits)
+                are_bands[at] = has_rows and is_cut and nats >= self.min_nats
         return are_bands
 
     def leaking_by_blanks(self, dataset: Dataset) -> set[str]:
@@ -188,6 +191,19 @@ class _LeakTests:
             and self.class_shares[code] <= self.limits.max_class_share
             and counts[code] * np.log(len(rows) / totals[code]) >= 2 * self.min_nats
         )
+
+
+def _are_apart(ordered: Floats | Ints, cuts: Ints, limits: LeakConstants) -> bool:
+    """Whether sorted values mostly have wide gaps at several cuts, as the response to a dose has.
+
+    A number that was cut into bands has no wider gaps there than nearby.
+    """
+    distinct = np.unique(ordered)
+    spacings, positions = np.diff(distinct), distinct.searchsorted(ordered[cuts]) - 1
+    if len(cuts) < 3 or (positions < 0).any():
+        return False
+    nearby = (np.median(spacings[max(at - 5, 0) : at + 6]) for at in positions)
+    return bool(np.median(spacings[positions] / list(nearby)) > limits.gap_spacings)
 
 
 def _quoted_share(encoded: EncodedDataset, name: str) -> float:

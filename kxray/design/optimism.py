@@ -17,7 +17,7 @@ class OptimismConstants:
     # that is predicted closely either way, as a multiple of the error under random splits.
     share: float = 0.02
     ratio: float = 1.5
-    standard_errors: float = 1.0
+    standard_errors: float = 1.0  # that the rise must exceed; twice as many if it must be large
     blocks: int = 24  # of adjacent rows
 
 
@@ -51,10 +51,12 @@ def is_optimistic(lenient: Problem, lenient_fit: Fit, strict: Problem, only_if_l
     after = _squared_errors(strict, strict.fit(), in_strict)
     sampling, responses = strict.sampling.take(in_strict), _responses(strict)
     rise = sampling.mean(after - before)
-    least = (OPTIMISM.ratio - 1) * sampling.mean(before).value
-    if not only_if_large:
-        least = min(least, OPTIMISM.share * responses.var(axis=0).sum())
-    return bool(rise.value > max(least, OPTIMISM.standard_errors * sampling.standard_error(rise)))
+    by_ratio = (OPTIMISM.ratio - 1) * sampling.mean(before).value
+    by_chance = OPTIMISM.standard_errors * sampling.standard_error(rise)
+    if only_if_large:
+        return bool(rise.value > max(by_ratio, 2 * by_chance))
+    by_share = OPTIMISM.share * responses.var(axis=0).sum()
+    return bool(rise.value > max(min(by_ratio, by_share), by_chance))
 
 
 def _responses(problem: Problem) -> Floats:

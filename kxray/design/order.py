@@ -177,7 +177,7 @@ def find_row_order(dataset: Dataset, encoded: EncodedDataset) -> RowOrder | None
         rho, drifts = pairs.autocorrelation(outcomes, labels)
         # A date that separates the classes, or that the target is computed from, is only an input.
         if rho >= ORDER.autocorrelation and (
-            ((drifts or not labels) and not is_sorted(outcomes, labels, by_date))
+            ((drifts or not labels) and not _is_sorted(outcomes, labels, by_date))
             or _inputs_drift(pairs.within(outcomes) if labels else pairs, encoded, ())
         ):
             return RowOrder(target.name, "date", name, rho)
@@ -219,7 +219,7 @@ def _drifts_beyond_sorting(
     keys = _sort_keys(columns, are_labels, rows)
     names = [inputs.names[key - 1] for key in keys if key]
     has_time_key = any(name in dates or has_calendar_name(name) for name in names)
-    explains_target = 0 in keys or is_sorted(target.outcomes, are_labels[0], rows)
+    explains_target = 0 in keys or _is_sorted(target.outcomes, are_labels[0], rows)
     for key in keys:
         # Within long runs of one value of a key, that key cannot cause the drift.
         inside = pairs.within(columns[key])
@@ -265,7 +265,15 @@ def _sort_keys(
     return keys
 
 
-def is_sorted(values: Floats | Ints, labels: bool, rows: Ints) -> bool:
+def is_sorted_by_target(encoded: EncodedDataset) -> bool:
+    """Whether the file is sorted by the target, perhaps within the values of other columns."""
+    inputs, target, rows = encoded.inputs, encoded.target, np.argsort(encoded.order)
+    are_labels = [bool(target.class_count), *(inputs.levels > 0)]
+    keys = _sort_keys([target.outcomes, *inputs.matrix.T], are_labels, rows)
+    return 0 in keys or _is_sorted(target.outcomes, are_labels[0], rows)
+
+
+def _is_sorted(values: Floats | Ints, labels: bool, rows: Ints) -> bool:
     """Whether the values are sorted along `rows`, or constant, once both ends are trimmed."""
     is_constant = not _step_signs(values[_trimmed(rows)]).any()
     return is_constant or bool(_sort_keys([values], [labels], rows))

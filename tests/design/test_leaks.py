@@ -25,6 +25,7 @@ ALONE = {
     "a copy with a little noise": (NUMBER, NUMBER + NOISE / 20),
     "a copy with blanks": (NUMBER, NUMBER.where(NOISE < 0.5)),
     "bands": (NUMBER, pd.qcut(NUMBER, 3, labels=["low", "mid", "high"])),
+    "many bands of a skewed number": (np.exp(NUMBER), pd.qcut(NUMBER, 8, labels=False)),
     "words for numbers": (RATING, [f"grade {7 * rating % 30}" for rating in RATING]),
     "words for classes": (CLASS, np.where(CLASS, "gone", "here")),
     "a flag that is sometimes wrong": (CLASS, CLASS ^ (NOISE > 2)),
@@ -55,6 +56,11 @@ TOGETHER = {
 def test_a_pair_that_gives_the_target_away_is_named(name):
     target, one, other = TOGETHER[name]
     assert leaks(HONEST.assign(y=target, one=one, other=other)) == {"one", "other"}
+
+
+def test_a_strong_factor_is_no_recoding_of_the_target():
+    dose = np.arange(ROWS) % 6
+    assert not leaks(HONEST.assign(dose=dose, y=dose + NOISE / 10))
 
 
 def test_the_parts_of_a_total_are_named():

@@ -22,7 +22,7 @@ from kxray.design.entities import groupings
 from kxray.design.entities.groupings import ENTITIES, Grouping, GroupingKind, RankedInputs
 from kxray.design.entities.variance import between_groups, coarse_data, residual_component
 from kxray.design.id_evidence import is_named_as_id, names_individuals
-from kxray.design.order import is_sorted
+from kxray.design.order import is_sorted_by_target
 from kxray.models.encoded import EncodedDataset
 from kxray.models.inputs import Inputs
 from kxray.models.training import TrainingSet
@@ -92,12 +92,12 @@ def find_group_effects(dataset: Dataset, encoded: EncodedDataset) -> list[Entiti
     if not inputs.names or not len((ranked := RankedInputs.of(inputs)).columns):
         return []
     data, in_file = coarse_data(encoded, inputs, rows), np.argsort(encoded.order[rows])
-    candidates = _groupings(inputs, ranked, in_file)
-    if is_sorted(encoded.target.outcomes[rows], encoded.target.class_count > 0, in_file):
-        candidates = (each for each in candidates if each.kind != "runs")  # any run is then alike
+    candidates = _screened(_groupings(inputs, ranked, in_file), data)
+    if any(each.kind == "runs" for each in candidates) and is_sorted_by_target(encoded):
+        candidates = [each for each in candidates if each.kind != "runs"]  # any run is then alike
     described = [
         (grouping, _describe(grouping, ranked, inputs, in_file, dataset))
-        for grouping in _screened(candidates, data)[: ENTITIES.described]
+        for grouping in candidates[: ENTITIES.described]
     ]
     described.sort(key=lambda pair: (not pair[1].is_named, pair[1].are_categories))
     scores: dict[Entities, float] = {}
@@ -145,11 +145,14 @@ def _describe(
     is_corroborated = agreeing > 1 and bool(grouping.columns)
     is_constant = correlations >= ENTITIES.constant
     if grouping.kind != "value":
-        # A file that is merely sorted has runs too, but no column that jumps between them.
-        is_plain = grouping.kind == "runs" and not is_constant.any()
+        is_plain = False
+        if grouping.kind == "runs":  # a file that is merely sorted has runs too
+            first_rows = np.unique(grouping.codes, return_index=True)[1]
+            kinds = len(np.unique(ranked.values[first_rows][:, is_constant], axis=0))
+            is_plain = kinds < ENTITIES.distinct_runs * len(first_rows)
         if grouping.kind == "values":
             is_plain = groupings.are_crossed(inputs.matrix[:, columns], len(grouping.sizes))
-        return _Traits(columns, False, is_corroborated, bool(is_plain))
+        return _Traits(columns, False, is_corroborated, is_plain)
     name = inputs.names[columns[0]]
     is_named, is_measured = is_named_as_id(name), _is_measurement(inputs.matrix[:, columns[0]])
     if name in clock_columns(dataset) or (mentions_time(name) and not (is_named or is_measured)):
