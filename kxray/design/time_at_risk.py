@@ -31,8 +31,12 @@ class TimeAtRiskRules:
     weibull_shapes: tuple[float, ...] = (0.3, 0.4, 0.5, 0.7, 1, 1.5, 2, 3)
     # The time from the latest start to the end of observation, as a share of the starts' span.
     delays: tuple[float, ...] = (0, 0.02, 0.05, 0.1)
+    # Longer ones are tried only for the positive class, along a date that is named as a start.
+    # Such an incidence looks like a drift, and is the cautious reading of one.
+    long_delays: tuple[float, ...] = (0.2, 0.5, 1)
     # The rate at the latest start over that at the earliest: at most this for an incidence,
     max_incidence_ratio: float = 0.15
+    max_delayed_ratio: float = 0.7  # or this with a long delay,
     min_linear_ratio: float = 0.2  # and at least these for a drift.
     min_logistic_ratio: float = 0.1
     # The log-likelihood by which an incidence must beat a constant rate, and any drift or step.
@@ -94,7 +98,8 @@ def find_time_at_risk(dataset: Dataset, encoded: EncodedDataset) -> TimeAtRisk |
         dated = ~np.isnan(exposure)
         for code, label in enumerate(target.labels):
             is_event = target.outcomes == code
-            nats = _evidence(exposure[dated], is_event[dated], weights[dated])
+            is_likely = bool(_START_NAME.search(name)) and label == target.positive_label
+            nats = _evidence(exposure[dated], is_event[dated], weights[dated], is_likely)
             if nats > most_nats:
                 found, most_nats = (name, exposure, label, is_event), nats
     if found is None:
@@ -175,8 +180,11 @@ class _BinnedRates:
         return float((np.log(rates) @ self.events + np.log1p(-rates) @ others).max())
 
 
-def _evidence(exposure: Floats, is_event: Bools, weights: Floats) -> float:
-    """The log-likelihood ratio of an incidence to a constant rate; 0 unless it passes the rules."""
+def _evidence(exposure: Floats, is_event: Bools, weights: Floats, is_likely: bool) -> float:
+    """The log-likelihood ratio of an incidence to a constant rate; 0 unless it passes the rules.
+
+    If the names make an incidence likely, it need not start near zero, or fit better than a drift.
+    """
     if is_event.all() or not is_event.any():
         return 0.0
     rules, bins = TIME_AT_RISK, _BinnedRates.of(exposure, is_event, weights)
@@ -186,8 +194,8 @@ def _evidence(exposure: Floats, is_event: Bools, weights: Floats) -> float:
         bins.log_likelihood,
         (
             np.ones((1, count)),
-            _incidences(bins.exposures),
-            np.vstack([_drifts(bins.exposures), _steps(bins)]),
+            _incidences(bins.exposures, is_likely),
+            _steps(bins) if is_likely else np.vstack([_drifts(bins.exposures), _steps(bins)]),
             (bins.events / bins.rows)[None],
         ),
     )
@@ -202,13 +210,15 @@ def _evidence(exposure: Floats, is_event: Bools, weights: Floats) -> float:
     return gain if passes else 0.0
 
 
-def _incidences(exposures: Floats) -> Floats:
+def _incidences(exposures: Floats, with_long_delays: bool) -> Floats:
     """[curves, bins]: Weibull distribution functions, 1 − exp(−H·(t + delay)^shape)."""
     rules = TIME_AT_RISK
-    grid = product(np.geomspace(0.05, 100, 40), rules.delays, rules.weibull_shapes)
+    delays = rules.delays + rules.long_delays * with_long_delays
+    grid = product(np.geomspace(0.05, 100, 40), delays, rules.weibull_shapes)
     hazard, delay, shape = np.array(list(grid)).T[:, :, None]
     curves = -np.expm1(-hazard * (np.r_[0, exposures, 1] + delay) ** shape)
-    return np.asarray(curves[curves[:, 0] <= rules.max_incidence_ratio * curves[:, -1], 1:-1])
+    ratio = rules.max_delayed_ratio if with_long_delays else rules.max_incidence_ratio
+    return np.asarray(curves[curves[:, 0] <= ratio * curves[:, -1], 1:-1])
 
 
 def _drifts(exposures: Floats) -> Floats:

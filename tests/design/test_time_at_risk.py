@@ -58,7 +58,13 @@ OTHER_RATES = {
 
 @pytest.mark.parametrize("name", OTHER_RATES)
 def test_other_changes_in_the_rate_are_not(name):
-    assert finding(members(OTHER_RATES[name])) is None
+    assert finding(members(OTHER_RATES[name]).rename(columns={"joined": "day"})) is None
+
+
+def test_along_a_named_start_the_event_need_not_fall_to_zero():
+    assert finding(members(lambda days: CONSTANT_HAZARD(days + 365))).columns == ("joined",)
+    for rate in (*map(OTHER_RATES.get, ("constant", "a step", "seasons")), lambda d: 0.5 - d / 6e3):
+        assert finding(members(rate)) is None
 
 
 @pytest.mark.parametrize("name", ["date_of_birth", "last_login"])

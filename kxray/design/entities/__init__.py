@@ -109,7 +109,8 @@ def find_group_effects(dataset: Dataset, encoded: EncodedDataset) -> list[Entiti
         identifier = names[0] if traits.is_named or is_label else None
         component = residual_component(data, grouping.codes, traits.columns if identifier else ())
         limits = ENTITIES.for_corroborated if traits.is_corroborated else ENTITIES.for_others
-        if traits.is_named or (identifier and not traits.are_categories):
+        is_marked = grouping.kind == "value" and (identifier or traits.is_corroborated)
+        if traits.is_named or (is_marked and not traits.are_categories):
             limits = ENTITIES.for_identifier
         if component.is_significant(*limits):
             entities = Entities(
@@ -148,7 +149,9 @@ def _describe(
         is_plain = False
         if grouping.kind == "runs":  # a file that is merely sorted has runs too
             first_rows = np.unique(grouping.codes, return_index=True)[1]
-            kinds = len(np.unique(ranked.values[first_rows][:, is_constant], axis=0))
+            kinds = len(
+                np.unique(ranked.values[first_rows][:, correlations >= ENTITIES.agreement], axis=0)
+            )
             is_plain = kinds < ENTITIES.distinct_runs * len(first_rows)
         if grouping.kind == "values":
             is_plain = groupings.are_crossed(inputs.matrix[:, columns], len(grouping.sizes))

@@ -55,7 +55,7 @@ class EntityConstants:
     for_others: tuple[float, float] = (0.1, 4.5)
     agreement: float = 0.4  # the intraclass correlation from which a column agrees within groups
     constant: float = 0.7  # and from which it counts as nearly constant within them
-    distinct_runs: float = 0.2  # the least share of runs that differ in their constant columns
+    distinct_runs: float = 0.2  # the least share of runs that differ in those that agree
     runs_per_group: float = 1.25  # at most, if each group's rows stand together in the file
     preference: float = 1.3  # for a grouping by one column, and again for an identifier
     max_group_size: int = 20  # beyond which a group gets no more weight

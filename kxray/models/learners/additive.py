@@ -91,7 +91,7 @@ def _cosines(position: Floats, distinct: int) -> list[Floats]:
 def _forward_selection(features: Floats, responses: Floats) -> Ints:
     """The columns that forward selection takes, where there are too many for a term each."""
     terms = np.nan_to_num(features - np.nan_to_num(features).mean(axis=0))
-    terms /= np.linalg.norm(terms, axis=0) + 1e-20
+    terms /= np.sqrt(np.square(terms, dtype=float).sum(axis=0)) + 1e-20  # float32 could overflow
     residuals = responses - responses.mean(axis=0)
     rows, columns = terms.shape
     chosen: list[int] = []
