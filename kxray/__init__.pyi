@@ -108,6 +108,8 @@ def report(
     max_rows: int | None = None,
     join: str | PathLike[str] | None = None,
     on: str | Iterable[str] | None = (),
+    private: str | Iterable[str] | None = (),
+    public: str | Iterable[str] | None = (),
     embedding: str | None = None,
 ) -> ReportResult:
     """Is this project worth starting, and where does the next effort belong?"""
@@ -147,6 +149,8 @@ def inspect(
     max_rows: int | None = None,
     join: str | PathLike[str] | None = None,
     on: str | Iterable[str] | None = (),
+    private: str | Iterable[str] | None = (),
+    public: str | Iterable[str] | None = (),
 ) -> InspectResult:
     """How was this file read, and what in it could mislead?"""
 
@@ -198,6 +202,8 @@ def achievable(
     max_rows: int | None = None,
     join: str | PathLike[str] | None = None,
     on: str | Iterable[str] | None = (),
+    private: str | Iterable[str] | None = (),
+    public: str | Iterable[str] | None = (),
     embedding: str | None = None,
 ) -> AchievableResult:
     """How well can any model predict the target?"""
@@ -249,6 +255,8 @@ def select(
     max_rows: int | None = None,
     join: str | PathLike[str] | None = None,
     on: str | Iterable[str] | None = (),
+    private: str | Iterable[str] | None = (),
+    public: str | Iterable[str] | None = (),
     embedding: str | None = None,
 ) -> SelectResult:
     """Which columns carry the information, and where can I stop?"""
@@ -302,6 +310,8 @@ def suboptimality(
     max_rows: int | None = None,
     join: str | PathLike[str] | None = None,
     on: str | Iterable[str] | None = (),
+    private: str | Iterable[str] | None = (),
+    public: str | Iterable[str] | None = (),
     embedding: str | None = None,
 ) -> SuboptimalityResult:
     """How much has this model left on the table, and where?"""
@@ -349,6 +359,8 @@ def explain(
     max_rows: int | None = None,
     join: str | PathLike[str] | None = None,
     on: str | Iterable[str] | None = (),
+    private: str | Iterable[str] | None = (),
+    public: str | Iterable[str] | None = (),
     embedding: str | None = None,
 ) -> ExplainResult:
     """Which inputs do a model's predictions track?"""
@@ -383,6 +395,8 @@ def scenario(
     max_rows: int | None = None,
     join: str | PathLike[str] | None = None,
     on: str | Iterable[str] | None = (),
+    private: str | Iterable[str] | None = (),
+    public: str | Iterable[str] | None = (),
 ) -> ScenarioResult:
     """Rows for a stress test, as CSV."""
 
@@ -428,6 +442,8 @@ def bias(
     max_rows: int | None = None,
     join: str | PathLike[str] | None = None,
     on: str | Iterable[str] | None = (),
+    private: str | Iterable[str] | None = (),
+    public: str | Iterable[str] | None = (),
 ) -> BiasResult:
     """Does a protected attribute bear on the decisions, and through which inputs?"""
 
@@ -473,6 +489,8 @@ def evaluate(
     max_rows: int | None = None,
     join: str | PathLike[str] | None = None,
     on: str | Iterable[str] | None = (),
+    private: str | Iterable[str] | None = (),
+    public: str | Iterable[str] | None = (),
 ) -> EvaluateResult:
     """What is a model's expected loss, and which decisions cost least?"""
 
@@ -519,6 +537,8 @@ def crossval(
     max_rows: int | None = None,
     join: str | PathLike[str] | None = None,
     on: str | Iterable[str] | None = (),
+    private: str | Iterable[str] | None = (),
+    public: str | Iterable[str] | None = (),
     embedding: str | None = None,
 ) -> CrossvalResult:
     """What error should I expect from this learner on new data?"""
@@ -566,6 +586,8 @@ def compare(
     max_rows: int | None = None,
     join: str | PathLike[str] | None = None,
     on: str | Iterable[str] | None = (),
+    private: str | Iterable[str] | None = (),
+    public: str | Iterable[str] | None = (),
 ) -> CompareResult:
     """Do these models really differ on this test set, and where?"""
 
@@ -592,6 +614,8 @@ def rank(
     na: str | float | Iterable[str | float] | None = (),
     sheet: str | None = None,
     where: str | None = None,
+    private: str | Iterable[str] | None = (),
+    public: str | Iterable[str] | None = (),
 ) -> RankResult:
     """Which model is best over many data sets?"""
 
@@ -638,6 +662,8 @@ def baseline(
     max_rows: int | None = None,
     join: str | PathLike[str] | None = None,
     on: str | Iterable[str] | None = (),
+    private: str | Iterable[str] | None = (),
+    public: str | Iterable[str] | None = (),
 ) -> BaselineResult:
     """Record a healthy table or feed, for 'check' to compare later ones with."""
 
@@ -670,6 +696,8 @@ def check(
     max_rows: int | None = None,
     join: str | PathLike[str] | None = None,
     on: str | Iterable[str] | None = (),
+    private: str | Iterable[str] | None = (),
+    public: str | Iterable[str] | None = (),
 ) -> CheckResult:
     """Is this table as healthy as the baseline, and if not, which column is at fault?"""
 

@@ -8,6 +8,7 @@ from warnings import catch_warnings
 
 from kxray.commands import command_named
 from kxray.commands.command import TABLE_ARGUMENT, Command
+from kxray.commands.job import Job
 from kxray.core import Options
 from kxray.core.declarations import Option
 
@@ -33,9 +34,11 @@ def function_for(name: str) -> Callable[..., Any]:
         given = public_signature.bind(*values, **leading_arguments).arguments
         with catch_warnings():
             source = given[source_name]
-            if command.argument == TABLE_ARGUMENT:
-                source, keywords = as_table(command, source, given.get("y"), keywords)
-            return run(source, command.read_options(keywords, require_outputs=False))
+            if command.argument != TABLE_ARGUMENT:
+                return run(source, command.read_options(keywords, require_outputs=False))
+            source, keywords = as_table(command, source, given.get("y"), keywords)
+            options = command.read_options(keywords, require_outputs=False)
+            return Job(command, source, options).run().result
 
     call.__name__ = call.__qualname__ = name
     call.__module__, call.__doc__ = (

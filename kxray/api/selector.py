@@ -48,6 +48,8 @@ class Selector(SelectorMixin, BaseEstimator):  # type: ignore[misc]
         weight: str | None = None,
         split: SplitChoice = "auto",
         trust: Names = None,
+        private: Names = None,
+        public: Names = None,
         duration: str | None = None,
         within: float | None = None,
         horizon: int | None = None,

@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 from itertools import pairwise
 from typing import Any
 
-from kxray.commands.command import Command
+from kxray.commands.command import TABLE_ARGUMENT, Command
 from kxray.core import InputError, Options
 from kxray.reporting.gates.report import JudgedResult, judge
 from kxray.reporting.gates.rules import GateRule, read_rule
@@ -19,14 +19,21 @@ class Job:
     """A command with its source, checked options and requirements, ready to run."""
 
     command: Command
-    source: str
+    source: Any  # a path or, from Python, a table
     options: Options
-    rules: tuple[GateRule, ...]
-    fail_on: tuple[str, ...]
+    rules: tuple[GateRule, ...] = ()
+    fail_on: tuple[str, ...] = ()
 
     def run(self) -> JudgedResult:
-        result = self.command.run(self.source, self.options)
-        return judge(result, self.rules, self.fail_on)
+        """The result, judged on the table's own values, and then masked."""
+        from kxray.reporting.masking.results import masking  # loads pandas
+
+        if self.command.argument != TABLE_ARGUMENT:  # a batch's jobs mask their own reports
+            return judge(self.command.run(self.source, self.options), self.rules, self.fail_on)
+        with masking(self.source, self.options) as run:
+            report = run.masked(judge(self.command.run(self.source, self.options), self.rules))
+        on_warnings = judge(report.result, (), self.fail_on).judgements
+        return replace(report, judgements=(*report.judgements, *on_warnings))
 
     @property
     def files_used(self) -> list[str]:

@@ -27,7 +27,8 @@ LAYOUT = (
     "delimiter", "decimal", "encoding", "date_order", "skip_rows", "header", "no_header", "na",
     "sheet",
 )  # fmt: skip
-READING = (*LAYOUT, "where", "max_rows", "join", "on")
+PRIVACY = ("private", "public")
+READING = (*LAYOUT, "where", "max_rows", "join", "on", *PRIVACY)
 INPUTS = ("features", "drop", "categorical", "numeric", "text")
 DESIGN = ("group", "time", "weight")
 CAUTION = ("split", "trust")

@@ -192,6 +192,8 @@ class TablePlan:
             keeps_kind = roles.get(name) == "group" or (name in candidates and kind in INPUT_KINDS)
             if name in roles and kind in ("identifier", "text") and not keeps_kind:
                 kind = "categorical" if column.is_labels else "numeric"
+            if kind == "text":
+                rows.source.record.note_text(column)
             columns[name], kinds[name] = column, kind
         if self._keep_text:  # no column has a role, so `TypedTable.warnings` would name none
             rows.source.warnings += _code_warnings(rows, list(columns.values()))

@@ -9,6 +9,7 @@ import pandas as pd
 
 from kxray.core import Bools
 from kxray.data.outcomes import Classes
+from kxray.io.personal.record import current_record
 from kxray.models.encoded import EncodedDataset
 from kxray.models.text.keywords import find_keywords
 from kxray.models.text.targets import TextTargets
@@ -50,7 +51,8 @@ def keywords(data: EncodedDataset, name: str) -> Iterator[tuple[str, Bools]]:
     threshold = math.sqrt(2 * math.log(comparisons / _FALSE_POSITIVE_RATE))
     [(selected, _, _)] = find_keywords(terms, targets, threshold)
     for term in selected[:_MOST_WORDS_SHOWN]:
-        yield terms.spelled(term), terms.presence[:, [term]].toarray()[texts.codes, 0] > 0
+        current_record().note_word(name, word := terms.spelled(term))
+        yield word, terms.presence[:, [term]].toarray()[texts.codes, 0] > 0
 
 
 def _described(data: EncodedDataset, text: str, has_it: Bools) -> Word:

@@ -17,6 +17,7 @@ from kxray.io.formats.files import reading
 from kxray.io.formats.opening import open_source
 from kxray.io.formats.reader import Reader
 from kxray.io.names import find_column, match_columns
+from kxray.io.personal.record import current_record
 from kxray.io.table_format import TableFormat
 
 
@@ -47,6 +48,7 @@ class Join:
         non_keys = [name for name in self.other.names if name not in left_out]
         self.shared = [name for name in non_keys if name in main.names]
         self.added = [name for name in non_keys if name not in main.names]
+        self._note_keys(self._cells, other_keys)
         self._index, self._indexed_rows = self._key_index(_keys(self._cells, other_keys))
         # For each row of the second file, the position of its match in the main table, or -1.
         self._main_row_of = np.full(len(self._cells), -1)
@@ -59,6 +61,8 @@ class Join:
         keys = _keys(batch, self.keys)
         index_positions = self._index.get_indexer(keys)
         if not (matched := index_positions >= 0).all():
+            if not self._unmatched:
+                self._note_keys(batch, self.keys)
             self._unmatched += int((~matched).sum())
             self._first_unmatched = self._first_unmatched or _first_key_and_place(
                 self._main, keys, positions, ~matched
@@ -76,6 +80,13 @@ class Join:
             self._check_agreement(name, batch[name], other_rows[name], positions)
         columns = [*batch.columns, *other_rows.select(self.added).columns]
         return pa.table(columns, names=[*batch.column_names, *self.added]), positions
+
+    def _note_keys(self, cells: pa.Table, names: Sequence[str]) -> None:
+        """Note the keys for masking, since messages quote them even if they are never parsed."""
+        record = current_record()
+        record.note_table([*self._main.names, *self.added], None)
+        for key, name in zip(self.keys, names, strict=True):
+            record.note_cells(key, _comparable_text(cells[name]))
 
     def _hold_unmatched(self, batch: pa.Table, positions: Ints) -> None:
         """Keep these rows as a left join would give them, blank in the second file's columns."""

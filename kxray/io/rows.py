@@ -4,6 +4,7 @@ from collections import Counter, defaultdict
 from collections.abc import Collection, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
+from contextvars import copy_context
 from functools import cached_property, partial
 from typing import Any
 
@@ -23,6 +24,7 @@ from kxray.io.formats.opening import Source, open_source
 from kxray.io.formats.reader import Reader
 from kxray.io.joining import Join, UnmatchedRows
 from kxray.io.names import matching_columns, normalized_name
+from kxray.io.personal.record import current_record
 from kxray.io.samples import HeldStrata, Reservoir
 from kxray.io.table_format import ColumnFormat, TableFormat
 from kxray.io.where import RowExpression
@@ -65,6 +67,9 @@ class OpenSource:
         self._renamed = _known_names(in_files, self.known.columns) if self.known.binding else {}
         self._name_in_file = {self._renamed.get(name, name): name for name in in_files}
         self.names = tuple(self._name_in_file)
+        self.record = current_record()  # held, since other threads parse the columns
+        columns = (n for n in (*self.names, *self.known.columns) if n != options.target_where)
+        self.record.note_table([*dict.fromkeys(columns)], options.target)
         self._target = self._target_condition(may_be_unlabelled)
         self.target_where_columns = self._target.names if self._target else ()
         if self._target and options.target_where:
@@ -116,13 +121,22 @@ class OpenSource:
         return self.conventions.allows_plain_numbers(known)
 
     def typed(
-        self, name: str, cells: Any, rows: Ints, wanted: RequestedType, known: ColumnFormat | None
+        self,
+        name: str,
+        cells: Any,
+        rows: Ints,
+        wanted: RequestedType,
+        known: ColumnFormat | None,
+        *,
+        is_batch: bool = False,
     ) -> ParsedColumn:
         """The cells as a column. `rows` are their positions in the source."""
+        self.record.note_cells(name, cells, is_batch=is_batch)
         parser = ColumnParser(
             name, cells, wanted, self.conventions, lambda at: self.place(name, rows[at])
         )
         column = parser.column(known)
+        self.record.note_column(column, is_batch=is_batch)
         reader, name_in_file = self._origin(name)
         reason = reader.unusable_reasons.get(name_in_file)
         if self.is_nested(name):
@@ -219,7 +233,7 @@ class OpenSource:
         known = self.known.columns.get(name)
         known = known if known and known.type != "labels" and wanted == "any" else None
         wanted = _type_to_read(self, self._types_by_option, name, wanted)
-        return self.typed(name, batch[name], positions, wanted, known)
+        return self.typed(name, batch[name], positions, wanted, known, is_batch=True)
 
     @cached_property
     def _types_by_option(self) -> dict[str, RequestedType]:
@@ -343,9 +357,10 @@ class SourceRows:
 def _read_ahead(batches: Iterator[pa.Table]) -> Iterator[pa.Table]:
     """The same batches, each read on another thread while the previous one is in use."""
     with ThreadPoolExecutor(1, "kxray-reader") as reader:
-        next_batch = reader.submit(next, batches, None)
+        read_next = partial(copy_context().run, next, batches, None)
+        next_batch = reader.submit(read_next)
         while (batch := next_batch.result()) is not None:
-            next_batch = reader.submit(next, batches, None)
+            next_batch = reader.submit(read_next)
             yield batch
 
 

@@ -20,6 +20,7 @@ from kxray.io.cells.labels import truth_of
 from kxray.io.cells.letter_case import case_may_matter
 from kxray.io.cells.parsing import RequestedType
 from kxray.io.names import find_column, named_without_glob
+from kxray.io.personal.record import current_record
 
 # Gives a column of the current batch by name, parsed as the requested type.
 GetColumn = Callable[[str, RequestedType], ParsedColumn]
@@ -106,6 +107,7 @@ class RowExpression:
             if node.data not in ("either", "both", "negation", "values"):
                 tokens = [child for child in node.children if isinstance(child, Token)]
                 self._resolve_columns(tokens, names)
+                self._note_literals(node)
 
     @property
     def names(self) -> tuple[str, ...]:
@@ -138,6 +140,13 @@ class RowExpression:
         )
         for token in [right] if is_swapped else [left, right] if is_column else [left]:
             self._columns[token.start_pos or 0] = find_column(_unquoted(token), names, self._flag)
+
+    def _note_literals(self, node: Any) -> None:
+        """Note what one predicate compares its column with, which no cell may equal."""
+        tokens = [*node.scan_values(lambda token: token.type != "SIGN")]
+        name, *_ = filter(None, (self._columns.get(token.start_pos) for token in tokens))
+        literals = (_unquoted(token) for token in tokens if token.start_pos not in self._columns)
+        current_record().literals[name].extend(literals)
 
     def _evaluate(self, node: Any, get_column: GetColumn, if_missing: float) -> Any:
         """Each row's truth value in Kleene's three-valued logic: 0 false, 0.5 unknown, 1 true.

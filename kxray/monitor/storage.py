@@ -13,6 +13,7 @@ from kxray.data.schema import Schema, only_one
 from kxray.io.cells.dates import may_be_dates
 from kxray.io.cells.days import ORDERS
 from kxray.io.cells.numbers import DECIMAL_MARKS, may_be_numbers
+from kxray.io.personal.record import current_record
 from kxray.io.table_format import ColumnFormat, Convention, NumberRange
 from kxray.monitor.record import FORMAT, FORMAT_VERSION, Baseline, StoredConvention, StoredSchema
 
@@ -40,12 +41,17 @@ def read_baseline(path: str) -> Baseline:
             f"({FORMAT_VERSION}). Upgrade kxray, or make the baseline again with this version."
         )
     try:
-        return Baseline.model_validate_json(text)
+        baseline = Baseline.model_validate_json(text)
     except ValidationError as error:
         first = error.errors()[0]
         place = ".".join(map(str, first["loc"]))
         fault = first["msg"].removeprefix("Value error, ")
         raise damaged(path, f"{place}: {fault}" if place else fault) from None
+    for name, profile in baseline.profiles.items():
+        span = (profile.span.low, profile.span.high) if profile.span else ()
+        numbers = (*(profile.edges or ()), *span) if profile.kind == "numeric" else ()
+        current_record().note_stored(name, profile.labels or (), numbers)
+    return baseline
 
 
 def damaged(path: str, fault: str) -> InputError:

@@ -18,6 +18,9 @@ if TYPE_CHECKING:
     from kxray.reporting.page import Page
 
 SCHEMA_VERSION = 1
+# The metadata of a field that keeps personal values, since no report shows it or it holds the rows
+# that the user asked for.
+UNMASKED = {"unmasked": True}
 
 OptionsType = TypeVar("OptionsType", bound=Options, covariant=True)
 
@@ -43,7 +46,9 @@ class Run(Generic[OptionsType]):
     input: InputSummary
     warnings: tuple[Notice, ...]
     # Computed only if `options.is_gated`, since each can cost as much as the result itself.
-    other_readings: tuple[Reading, ...] = field(default=(), compare=False, repr=False)
+    other_readings: tuple[Reading, ...] = field(
+        default=(), compare=False, repr=False, metadata=UNMASKED
+    )
 
 
 @dataclass(frozen=True)

@@ -21,7 +21,7 @@ from kxray.information.words import Word
 from kxray.metrics.table import MetricName
 from kxray.reporting.document import Document
 from kxray.reporting.frames import frame_by_key
-from kxray.reporting.result import Result, Run
+from kxray.reporting.result import UNMASKED, Result, Run
 
 GainVerdict = Literal["helps", "little_help", "unclear"]
 
@@ -115,7 +115,7 @@ class AchievableResult(Result):
     strongest: tuple[str, ...] = ()
     words: dict[str, tuple[Word, ...]] | None = None  # by column of free text
     horizon: Horizon | None = None
-    _held_out: HeldOut = field(compare=False)
+    _held_out: HeldOut = field(compare=False, metadata=UNMASKED)
     _findings: Findings = field(compare=False)
     _is_saturated: bool
     _is_sample: bool

@@ -4,14 +4,15 @@ from dataclasses import replace
 from typing import Any
 
 from kxray.commands.baseline.options import COMMAND
-from kxray.commands.shared import READING
+from kxray.commands.shared import PRIVACY, READING
 from kxray.core import InputError, Options
 from kxray.monitor.record import Baseline
 from kxray.monitor.storage import damaged
 from kxray.reporting.result import plain
 
-# These name a machine or another file, which a stored file must not be able to choose.
-_NOT_STORED = ("output", "update", "jobs", "scheduler", "join")
+# These name a machine or another file, which a stored file must not be able to choose. Nor
+# may it choose which values a report shows.
+_NOT_STORED = ("output", "update", "jobs", "scheduler", "join", *PRIVACY)
 _STORED = tuple(option.name for option in COMMAND.options if option.name not in _NOT_STORED)
 OVERRIDING = (*READING, "seed", "confidence", "jobs", "scheduler")
 _ALWAYS_STORED = ("effort", "seed")

@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 import sys
 from array import array
 from collections import deque
@@ -13,8 +14,10 @@ from typing import IO, Any
 
 from pydantic import TypeAdapter
 
+from kxray.commands.job import Job
 from kxray.core import Estimate, InputError, Notice
 from kxray.core.files import check_writable, writing
+from kxray.reporting.gates.status import FAULT
 
 FORMAT_VERSION = 1
 MOST_BYTES = 1_000_000_000
@@ -38,6 +41,25 @@ class HistoryLine:
 
 _LINE = TypeAdapter(HistoryLine)
 _UNREADABLE = (ValueError, TypeError, KeyError, ArithmeticError, RecursionError)
+
+
+def without_cells(error: str, exit_status: int, job: Job) -> str:
+    """The start of an error's message, up to the first thing that could be a cell of a table.
+
+    That is a number, or a quotation other than a name which the job itself gives.
+    """
+    if exit_status == FAULT:
+        return "A fault in kxray."
+    options = job.options
+    columns = (
+        getattr(options, o.name) for o in job.command.options if o.metavar in ("COL", "COLS")
+    )
+    names = [name for given in columns for name in (given if isinstance(given, tuple) else [given])]
+    known = (name for name in (*job.files_used, *names) if name and name != options.target_where)
+    quoted = "".join(f"'{re.escape(name)}'|" for name in known)
+    start = re.match(rf"""(?:{quoted}(?:line|row) [\d,]+|(?<=\w)'s |[^'"`<\d])*""", error)
+    assert start
+    return error if start[0] == error else f"{start[0].rstrip(' -+')} ..."
 
 
 def check(path: str, inputs: Sequence[str]) -> None:

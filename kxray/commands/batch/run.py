@@ -98,7 +98,8 @@ def _keep_history(
             source=entry.source,
             only_file=entry.is_only_file,
             exit_status=record.exit_status,
-            error=record.error,
+            error=record.error
+            and history_file.without_cells(record.error, record.exit_status, entry.job),
             figures=key_figures(record.report, entry.job) if record.report else {},
         )
         for entry, record in zip(entries, records, strict=True)

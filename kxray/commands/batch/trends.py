@@ -18,6 +18,7 @@ from kxray.reporting.gates.paths import (
 )
 from kxray.reporting.gates.paths import Path as FigurePath
 from kxray.reporting.gates.rules import GateRule
+from kxray.reporting.masking.text import MASK
 
 MOST_FIGURES = 12
 
@@ -44,7 +45,10 @@ class Trend:
 
 
 def key_figures(report: Mapping[str, Any], job: Job) -> dict[str, Estimate]:
-    """The figures for a history, by path: those under --require, the main ones, and the rows."""
+    """The figures for a history, by path: those under --require, the main ones, and the rows.
+
+    Those of a masked group or class are left out, since its mask may be another's in the next run.
+    """
     main = [read_path(path)[0] for path in job.command.trend_paths]
     if template := job.command.metric_trend_path:
         asked = job.options.metric or (("rmse",) if job.options.horizon else ())
@@ -53,7 +57,7 @@ def key_figures(report: Mapping[str, Any], job: Job) -> dict[str, Estimate]:
         format_path(match.path): estimate
         for path in (*(_without_interval_end(rule.path) for rule in job.rules), *main)
         for match in resolve_path(gated_figures(report), path)
-        if (estimate := _as_estimate(match.value))
+        if (estimate := _as_estimate(match.value)) and not MASK.search(format_path(match.path))
     }
     rows = report["input"]["rows"]
     return dict(list(figures.items())[:MOST_FIGURES]) | {"rows": Estimate(rows, rows, rows)}

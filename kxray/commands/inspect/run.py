@@ -91,10 +91,18 @@ def _examples(column: ParsedColumn) -> tuple[str, ...]:
     if column.is_labels:
         counts = np.bincount(column.values.codes.astype(int) + 1)[1:]
         commonest = column.values.categories[np.argsort(-counts, kind="stable")[:_EXAMPLES]]
-        return tuple(label[:_LONGEST_EXAMPLE] for label in commonest)
+        return tuple(map(_shortened, commonest))
     present = column.values[~pd.isna(column.values)]
     ranks = [0, len(present) // 2, len(present) - 1]
     picked = np.unique(np.partition(present, ranks)[ranks]) if len(present) else present
     if column.is_numbers:
         return tuple(number_to_label(v if v.is_integer() else float(f"{v:.7g}")) for v in picked)
     return tuple(pd.DatetimeIndex(picked).astype(str))
+
+
+def _shortened(label: str) -> str:
+    """The label, cut between words if possible: half an email would not be masked."""
+    if len(label) <= _LONGEST_EXAMPLE:
+        return label
+    start = label[: _LONGEST_EXAMPLE + 1].rpartition(" ")[0].rstrip()
+    return start if len(start) > _LONGEST_EXAMPLE / 2 else label[:_LONGEST_EXAMPLE]

@@ -3,6 +3,7 @@ import shlex
 from kxray.commands.inspect.result import InspectResult
 from kxray.core import ColumnSummary, listed
 from kxray.reporting.document import Block, Cell, Document, Paragraph, ReportTable, Tone
+from kxray.reporting.masking.text import MASK
 from kxray.reporting.wording import counted, strongest_hint
 
 _HEADER = ("column", "kind", "role", "blanks", "distinct", "examples")
@@ -62,7 +63,8 @@ def _examples(column: ColumnSummary, examples: tuple[str, ...], room: int) -> st
     if column.kind in ("numeric", "datetime") and column.distinct > len(examples):
         low, high = examples[0], examples[-1]
         # Of dates the day is shown, or failing room the month.
-        length = None if column.kind == "numeric" else 10 if room >= 24 else 7
+        is_whole = column.kind == "numeric" or MASK.match(low)
+        length = None if is_whole else 10 if room >= 24 else 7
         return f"{low[:length]} to {high[:length]}"
     for count in range(len(examples), 0, -1):
         text = ", ".join((*examples[:count], "...")[: column.distinct])

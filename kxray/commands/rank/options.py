@@ -26,6 +26,7 @@ class RankOptions(Options):
         *("categorical", "numeric", "seed", "confidence"),
         *shared.LAYOUT,
         "where",
+        *shared.PRIVACY,
     )
 
 

@@ -1,13 +1,13 @@
 """What `scenario` returns."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 import pandas as pd
 
 from kxray.commands.scenario.options import ScenarioOptions
 from kxray.core.spreadsheets import csv_text
 from kxray.reporting.document import Document
-from kxray.reporting.result import Result, Run
+from kxray.reporting.result import UNMASKED, Result, Run
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -16,7 +16,7 @@ class ScenarioResult(Result):
 
     run: Run[ScenarioOptions]
     columns: tuple[str, ...]
-    rows: tuple[tuple[str | None, ...], ...]
+    rows: tuple[tuple[str | None, ...], ...] = field(metadata=UNMASKED)
 
     def to_csv(self) -> str:
         """The rows as `kxray scenario` writes them."""

@@ -13,6 +13,7 @@ from typing import NamedTuple
 
 from kxray.io.cells.blanks import MISSING_MARKERS
 from kxray.io.cells.marks import FLAG
+from kxray.io.personal.record import current_record
 
 _VALUE = re.compile(
     rf"[-+−($€£¥ ]*[.,]?\d[\d.,:/'\sT-]*([eE][-+]?\d+)?[%$€£)Z ]*(?:{FLAG})?|[$€£¥] *-"
@@ -64,7 +65,9 @@ class Record(NamedTuple):
     def quoted(self) -> str:
         """The start of the row in quotes, for a message."""
         text = ", ".join(self.filled[:8])
-        return f"'{text[:40]}...'" if len(text) > 43 else f"'{text}'"
+        text = f"{text[:40]}..." if len(text) > 43 else text
+        current_record().note_line(text, self.filled)
+        return f"'{text}'"
 
 
 class BodyProfile:

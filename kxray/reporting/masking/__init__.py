@@ -1,0 +1,1 @@
+"""Keeps personal values out of results and error messages."""
