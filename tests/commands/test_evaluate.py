@@ -277,7 +277,7 @@ def test_a_probability_of_zero_for_what_happened_is_pointed_out():
 @pytest.mark.parametrize("squeeze", [1, 1e-9])
 def test_the_printed_threshold_flags_the_rows_that_it_says(squeeze):
     table = classifiers(0, 150).assign(a=lambda rows: 1 - squeeze * (1 - rows.a))
-    words = ("evaluate", "-", "-t", "y", "-p", "a", "--cost-fn", 3, "--numeric", "a")
+    words = ("evaluate", "-", "-t", "y", "-p", "a", "--cost-fn", 3)
     text = " ".join(kxray(*words, stdin=table.to_csv(index=False)).stdout.split())
     roc = of(table, cost_fn=3, threshold=float(text.split("flagging from ")[1].split()[0])).roc
     assert (roc.current.fpr, roc.current.tpr) == (roc.best.fpr, roc.best.tpr)
