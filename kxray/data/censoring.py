@@ -18,6 +18,8 @@ from kxray.stats.censoring_weights import FollowUp, StratifiedWeights, stratifie
 _SECONDS_A_DAY = 86_400
 # Judgements: the bins of a number or date, and of labels, among which strata are cut.
 _NUMBER_BINS, _LABEL_BINS = 256, 32
+# And the rank correlation with the duration that marks a running total, in so many rows at least.
+_TOTAL_CORRELATION, _FEWEST_CORRELATED = 0.5, 20
 _EVENT_LABEL = re.compile(
     r"dead|died|death|deceased|event|failed|failure|churn(ed)?|left|cancell?ed|lapsed|"
     r"default(ed)?|relapsed?|converted"
@@ -35,6 +37,7 @@ class KnownOutcomes:
     target: Classes
     weights: Floats
     warnings: tuple[Notice, ...]
+    totals: tuple[str, ...]  # inputs that grow with the duration
 
 
 def known_outcomes(
@@ -60,7 +63,8 @@ def known_outcomes(
     )
     _check_limit(follow_up, duration.name, f"'{event.name}' is '{labels[code]}'")
     covariates = (name for name, role in table.roles.items() if role in ("input", "time"))
-    names = sorted(covariates) if follow_up.is_censored.any() else []
+    totals = tuple(n for n in table.input_names if _grows_with(table.columns[n], rows, follow_up))
+    names = sorted(set(covariates).difference(totals)) if follow_up.is_censored.any() else []
     strata = stratified_weights(follow_up, [_binned(table.columns[n].values[rows]) for n in names])
     known = strata.factors > 0
     if len(np.unique(follow_up.has_event[known])) < 2:
@@ -73,7 +77,23 @@ def known_outcomes(
     message = _censoring_message(follow_up, strata, [names[at] for at in strata.columns], span)
     warnings = () if known.all() else (Notice("censored", (duration.name,), message),)
     weighted = (follow_up.weights * strata.factors)[known]
-    return KnownOutcomes(rows[known], target, weighted, warnings)
+    return KnownOutcomes(rows[known], target, weighted, warnings, totals)
+
+
+def _grows_with(column: ParsedColumn, rows: Ints, follow_up: FollowUp) -> bool:
+    """Whether a number rises with the duration, both in rows with an event and in rows without.
+
+    What was known at the start can foretell the time of the event, or that of the end of
+    observation. It seldom foretells both, as a total up to the end does.
+    """
+    if not column.is_numbers:
+        return False
+    pairs = pd.DataFrame({"value": column.values[rows], "time": follow_up.times})
+    parts = (pairs[follow_up.is_event], pairs[~follow_up.is_event])
+    return all(
+        part.corr("spearman", min_periods=_FEWEST_CORRELATED).to_numpy()[0, 1] >= _TOTAL_CORRELATION
+        for part in parts
+    )
 
 
 def _event_code(event: ParsedColumn, labels: tuple[str, ...], options: Options) -> int:

@@ -47,6 +47,7 @@ class Dataset:
     summary: InputSummary
     warnings: tuple[Notice, ...]
     is_sample: bool = False  # whether usable rows were left out, to keep to a cap
+    totals: tuple[str, ...] = ()  # inputs that grow with --duration, and so reveal it
     unmatched: UnmatchedRows = field(default_factory=UnmatchedRows)  # counted only for a gate
 
     @property
@@ -116,9 +117,10 @@ def build_unchecked_dataset(table: TypedTable, *, by_class: bool = False) -> Dat
     if "weight" in by_role:
         weights = by_role["weight"].values[kept] * (1 if weights is None else weights)
     target: Target | None = None
+    totals: tuple[str, ...] = ()
     if "duration" in by_role:
         known = known_outcomes(table, by_role, kept, weights)
-        kept, target, weights = known.rows, known.target, known.weights
+        kept, target, weights, totals = known.rows, known.target, known.weights, known.totals
         left_out_warnings += known.warnings
     elif "target" in by_role:
         target = build_target(by_role["target"], kept, options)
@@ -139,6 +141,7 @@ def build_unchecked_dataset(table: TypedTable, *, by_class: bool = False) -> Dat
         schema=table.schema,
         summary=table.summary(len(kept)),
         is_sample=is_sample,
+        totals=totals,
         unmatched=rows.source.unmatched_rows(
             rows.matching, table.assignment.column_by_role.get("target")
         ),

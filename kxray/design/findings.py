@@ -81,10 +81,10 @@ def review(dataset: Dataset, data: EncodedDataset) -> Findings:
     is_smooth = order and (order.autocorrelation or 0) >= ORDER.near_unit_root
     if leaks and order and is_smooth and not data.target.class_count:
         leaks = tuple(_leaks_beyond_trends(leaks, order, dataset, data))
-    time_at_risk = None if order else _untrusted_time_at_risk(dataset, data)
+    leaking = Findings(leaks).leaking_columns
+    time_at_risk = None if order else _untrusted_time_at_risk(dataset, data, leaking)
     if not ((order and order.date) or entities or time_at_risk) and dataset.times is None:
-        unused = Findings(leaks).leaking_columns
-        order = find_period_effects(dataset, data.without(unused)) or order
+        order = find_period_effects(dataset, data.without(leaking)) or order
     return Findings(
         leaks=leaks,
         time_at_risk=time_at_risk,
@@ -127,7 +127,10 @@ def untrusted_leaks(dataset: Dataset, data: EncodedDataset) -> tuple[Leak, ...]:
     return tuple(filter(None, (leak.without(trusted) for leak in find_leaks(dataset, data))))
 
 
-def _untrusted_time_at_risk(dataset: Dataset, data: EncodedDataset) -> TimeAtRisk | None:
+def _untrusted_time_at_risk(
+    dataset: Dataset, data: EncodedDataset, leaking: Collection[str]
+) -> TimeAtRisk | None:
+    dataset = replace(dataset, inputs=dataset.inputs.drop(columns=list(leaking)))
     found, trusted = find_time_at_risk(dataset, data), trusted_columns(dataset, data.options)
     if found is None or found.date in trusted:
         return None

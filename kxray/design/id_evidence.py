@@ -14,9 +14,9 @@ from kxray.design.clocks import mentions_time
 from kxray.stats.sampling import effective_count
 
 _ENTITY_NAME = re.compile(
-    r"(?i)(account|applicant|borrower|candidate|client|cust|customer|defendant|driver|employee"
-    r"|household|individual|member|participant|patient|person|player|respondent|student|subj"
-    r"|subject|user|worker)[\W_]?(?P<suffix>id|key|no|nr|nbr|num|number|code|name|ref)?"
+    r"(?i)(account|applicant|borrower|candidate|client|cust|customer|defendant|driver|e_?mail"
+    r"|employee|household|individual|member|participant|patient|person|player|respondent"
+    r"|student|subj|subject|user|worker)[\W_]?(?P<suffix>id|key|no|nr|nbr|num|number|code|name|ref)?"
 )
 # Such a column repeats where tables were stacked, and names no entity.
 _ROW_COUNTER_NAME = re.compile(r"(?i)(row|record|index|idx)([\W_]?(no|num|number))?")

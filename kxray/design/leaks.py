@@ -46,7 +46,7 @@ _LIMITS = {
 }
 
 
-LeakKind = Literal["each", "bands", "blanks", "together", "text"]
+LeakKind = Literal["each", "bands", "blanks", "together", "text", "total"]
 # What is said of one column, and of several.
 _VERBS: dict[LeakKind, tuple[str, str]] = {
     "each": ("all but determines", "each all but determine"),
@@ -54,6 +54,7 @@ _VERBS: dict[LeakKind, tuple[str, str]] = {
     "blanks": ("reveals, by where it is blank,", "reveal, by where they are blank,"),
     "together": ("", "together all but determine"),
     "text": ("reveals", ""),
+    "total": ("grows with --duration, and so reveals", "grow with --duration, and so reveal"),
 }
 
 
@@ -84,12 +85,16 @@ class Leak:
                 f", so {which} set aside. If {subject} known at the time of predicting, name "
                 f"{pronoun} in --trust."
             )
+            if self.kind == "together" and self.columns[1:]:
+                advice += " If only one is computed from the target, --drop that one."
         return Notice("leak", self.columns, evidence + advice)
 
 
 def find_leaks(dataset: Dataset, encoded: EncodedDataset) -> Iterator[Leak]:
     tests, inputs, target = _LeakTests(encoded), encoded.inputs, encoded.target.name
     sample, limits = tests.sample, tests.limits
+    if totals := sorted(set(dataset.totals).intersection(inputs.names)):
+        yield Leak("total", target, tuple(totals))
     if sample.total_entropy < tests.min_nats:
         return
     matrix = np.asfortranarray(inputs.matrix[sample.rows])

@@ -27,13 +27,15 @@ class OwnPast:
     target: str
     reduction: float  # the share by which a rule on its earlier values lowers the learners' error
     series: tuple[str, ...]  # the inputs that name its series
+    time: str | None = None  # the column of times, unless --time already names it
 
     def notice(self) -> Notice:
         series = f" {as_option(list(self.series))}" if self.series else ""
+        time = f"--time '{self.time}' " if self.time else ""
         message = (
             f"A rule on the earlier values of '{self.target}' has {self.reduction:.0%} less error "
             "than these inputs give, and the ceiling leaves that past out. If it is known when "
-            f"predicting, pass --horizon STEPS{series}."
+            f"predicting, pass {time}--horizon STEPS{series}."
         )
         return Notice("own_past", (self.target,), message)
 
@@ -51,7 +53,9 @@ def find_own_past(dataset: Dataset, problem: Problem, fit: Fit) -> OwnPast | Non
     if sampling.interval(learned - best).low <= 0:
         return None
     ratio = (best.value / learned.value) ** (1 if target.class_count else 0.5)
-    return OwnPast(target.name, 1 - ratio, tuple(keys)) if ratio < _MAX_ERROR_RATIO else None
+    columns = (column.name for column in dataset.summary.columns if column.role == "time")
+    time = None if problem.options.time else next(columns, "COL")
+    return OwnPast(target.name, 1 - ratio, tuple(keys), time) if ratio < _MAX_ERROR_RATIO else None
 
 
 def _losses(history: History, problem: Problem, fit: Fit) -> Floats:

@@ -76,8 +76,8 @@ class TimeAtRisk:
         return (self.date, *self.proxies)
 
     def notice(self) -> Notice:
-        follow = "follow" if self.proxies[1:] else "follows"
-        others = f", with {listed(self.proxies)}, which {follow} it" if self.proxies else ""
+        follow = "move" if self.proxies[1:] else "moves"
+        others = f", with {listed(self.proxies)}, which {follow} with it" if self.proxies else ""
         message = (
             f"'{self.date}' was set aside{others}. '{self.target}' is '{self.event}' in "
             f"{self.earliest_rate:.1%} of the earliest rows and {self.latest_rate:.1%} of the "

@@ -14,6 +14,8 @@ def precaution_sentences(findings: "Findings") -> Iterator[str]:
     """Sentences for a headline, which say what was done and why."""
     if leaks := findings.leaking_columns:
         were, reveal = ("were", "they reveal") if leaks[1:] else ("was", "it reveals")
+        if all(leak.kind == "together" for leak in findings.leaks) and leaks[1:]:
+            reveal = "together they reveal"
         yield f"{listed(leaks, most=3)} {were} set aside, as {reveal} the target."
     if at_risk := findings.time_at_risk:
         yield f"'{at_risk.date}' was set aside, as earlier rows have only had longer for the event."
@@ -49,7 +51,9 @@ def as_given_reading(findings: "Findings", as_given: Callable[[], Result]) -> It
         return
     remedies = []
     if columns := findings.set_aside:
-        remedies.append(f"name {listed(columns, most=3)} in --drop or in --trust")
+        remedies.append(
+            f"name {'each of ' * bool(columns[1:])}{listed(columns, most=3)} in --drop or in --trust"
+        )
     stated = []
     if entities := findings.held_out_entities:
         stated.append(

@@ -120,3 +120,16 @@ def test_a_test_table_has_censoring_weights_of_its_own():
     assert accuracy.baseline.value == approx(1 - kaplan_meier(test, 200))
     with pytest.raises(InputError, match="not the --duration column"):
         kxray.achievable(TABLE, test=test.drop(columns="days"), **options)
+
+
+def test_a_total_up_to_the_end_of_observation_is_a_leak_and_a_strong_risk_factor_is_not():
+    rng = np.random.default_rng(0)
+    risk, price = rng.normal(size=1500), rng.uniform(1, 3, 1500)
+    life, observed = rng.exponential(500 * np.exp(-1.5 * risk)), rng.uniform(0, 1200, 1500)
+    table = pd.DataFrame(
+        {"safety": -risk, "days": np.minimum(life, observed), "y": life < observed}
+    )
+    found = kxray.inspect(
+        table.assign(paid=price * table.days), target="y", duration="days", within=300
+    )
+    assert [notice.columns for notice in warned(found, "leak")] == [("paid",)]

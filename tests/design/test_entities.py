@@ -123,6 +123,17 @@ def test_a_few_named_patients_are_entities_and_crossed_categories_are_not():
     assert not entities(pd.DataFrame({"soil": one, "seed": other, "y": 2 * cells + noise}))
 
 
+def test_coarse_traits_reveal_entities_beside_a_fine_measurement_that_drifts():
+    def rounded(spread):
+        return lambda rng, shop: (spread * measured(rng, shop)).round()
+
+    def weight(rng, shop):
+        return (14 * measured(rng, shop) + rng.normal(size=len(shop))).round(1)
+
+    table = panel(a=rounded(12), b=rounded(8), c=coarse, weight=weight).round({"x": 1})
+    assert set(entities(table.sample(frac=1, random_state=0))[0].columns) == set("abc")
+
+
 def test_entities_are_found_behind_a_leak():
     found = kxray.inspect(panel(shop_id=named).eval("total = 2 * y"), target="y")
     roles = {column.name: column.role for column in found.run.input.columns}

@@ -123,8 +123,8 @@ def _as_given(result: AchievableResult, as_given: AsGiven) -> ReportTable:
         for metric, scores in result.metrics.items()
         if (given := as_given.metrics.get(metric))
     ]
-    note = f"As given is a quick fit {as_given_clause(result._findings)}."
-    return ReportTable(["Reached", "as above", "as given"], rows, note=note)
+    note = f"The scores as given are those of a quick fit {as_given_clause(result._findings)}."
+    return ReportTable(["Reached", "cautious", "as given"], rows, note=note)
 
 
 def _by_entities(result: AchievableResult) -> ReportTable:

@@ -48,6 +48,7 @@ class Entities:
     are_categories: bool = False  # plain ones, which new rows will repeat
     is_certain: bool = False  # whether the evidence is so strong that no further fit is needed
     are_held_out: bool = False
+    date: str | None = None  # an input of dates, if the table has one
     has_test_table: bool = False
     shared_rows: int | None = None  # of that table, if its rows can be matched to entities
 
@@ -62,9 +63,12 @@ class Entities:
             "model can memorize."
         )
         if self.are_held_out:
+            same = "--split random"
+            if self.date:
+                same = f"--time '{self.date}' for later rows, or {same} for the same period"
             action = (
                 "Whole entities were held out, so the scores are for new ones. If you will predict "
-                "for the same ones, pass --split random."
+                f"for the same ones, pass {same}."
             )
             return Notice("repeated_entities", self.columns, f"{finding} {action}")
         step = f"--group '{self.columns[0]}'" if self.evidence == "value" else "their id as --group"
@@ -119,6 +123,7 @@ def find_group_effects(dataset: Dataset, encoded: EncodedDataset) -> list[Entiti
                 columns=names,
                 identifier=identifier,
                 are_categories=traits.are_categories,
+                date=next(iter(clock_columns(dataset)), None),
                 is_certain=traits.is_named and component.is_significant(*ENTITIES.for_others),
             )
             score = component.share * grouping.preference
@@ -154,7 +159,9 @@ def _describe(
             )
             is_plain = kinds < ENTITIES.distinct_runs * len(first_rows)
         if grouping.kind == "values":
-            is_plain = groupings.are_crossed(inputs.matrix[:, columns], len(grouping.sizes))
+            is_plain = (
+                groupings.combination_share(inputs.matrix[:, columns]) >= ENTITIES.crossed_share
+            )
         return _Traits(columns, False, is_corroborated, is_plain)
     name = inputs.names[columns[0]]
     is_named, is_measured = is_named_as_id(name), _is_measurement(inputs.matrix[:, columns[0]])

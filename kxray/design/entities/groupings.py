@@ -36,6 +36,10 @@ class EntityConstants:
     max_rows: int = 20_000
     queries: int = 80  # rows whose nearest neighbours are sought
     fixed_share: float = 0.85  # the fall in a column's mismatches within an entity, if it is fixed
+    # Chance matches on a finely measured column blur that fall. A smaller one will do if the columns
+    # have at most `redundant_share` of the combinations that independent ones would have.
+    loosely_fixed_share: float = 0.5
+    redundant_share: float = 0.4
     steady: float = 0.6  # the lag-1 autocorrelation of a column that is steady within runs
     jump: float = 0.2  # the scaled distance in those columns that ends a run
     rising_share: float = 0.65  # of a counter's steps; a panel of three years has two in three
@@ -176,17 +180,22 @@ def by_fixed_columns(inputs: RankedInputs) -> Iterator[Grouping]:
     matches = match_weights.argmax(axis=1)
     differs = (values[queries] != values[matches]).mean(axis=0)
     expected = (values != values[::-1]).mean(axis=0)
-    fixed = np.flatnonzero(differs < (1 - ENTITIES.fixed_share) * expected)
-    if len(fixed) > 1:
-        codes = pd.factorize(row_hashes(inputs.values[:, fixed].T, len(inputs.values)))[0]
-        yield Grouping(codes, "values", tuple(inputs.columns[fixed].tolist()))
+    for share in (ENTITIES.fixed_share, ENTITIES.loosely_fixed_share):
+        fixed = np.flatnonzero(differs < (1 - share) * expected)
+        if len(fixed) < 2:
+            continue
+        columns = inputs.values[:, fixed]
+        codes = pd.factorize(row_hashes(columns.T, len(columns)))[0]
+        if share == ENTITIES.fixed_share or combination_share(columns) <= ENTITIES.redundant_share:
+            yield Grouping(codes, "values", tuple(inputs.columns[fixed].tolist()))
+        return
 
 
-def are_crossed(columns: Floats, combinations: int) -> bool:
-    """Whether the `columns` [rows, k] have about as many combinations as when each is shuffled."""
+def combination_share(columns: Floats) -> float:
+    """The number of distinct rows of `columns`, over their number when each column is shuffled."""
     shuffled = np.random.default_rng(0).permuted(columns, axis=0)
-    independent = len(pd.unique(row_hashes(shuffled.T, len(shuffled))))
-    return combinations >= ENTITIES.crossed_share * independent
+    observed, independent = (len(pd.unique(row_hashes(x.T, len(x)))) for x in (columns, shuffled))
+    return observed / independent
 
 
 def by_runs(inputs: RankedInputs, in_file: Ints) -> Iterator[Grouping]:
