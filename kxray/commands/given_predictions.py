@@ -14,7 +14,7 @@ from kxray.data.predictions.blanks import BlankRows, IncompletePrediction, with_
 from kxray.data.predictions.loading import extract_predictions, with_implied_task
 from kxray.data.predictions.single_column import is_positive_stated
 from kxray.design.repeated_ids import RepeatedId
-from kxray.design.sufficiency import MAX_BLANK_SHARE_WITH_BOUNDS, Sufficiency
+from kxray.design.sufficiency import MAX_BLANK_SHARE, MAX_BLANK_SHARE_WITH_BOUNDS, Sufficiency
 from kxray.design.target import FEW_UNITS, counted_units
 from kxray.design.two_tables import TableComparison
 from kxray.reporting.result import Reading, Result
@@ -114,14 +114,15 @@ class PredictionsResult(Result):
             return "--split random turns off the search for repeated entities. Leave it out"
         return None
 
-    def _clustering_sentences(self) -> list[str]:
-        """What the headline says of an id that was taken as --group."""
-        if self.clustered_by is None:
-            return []
-        return [
-            f"Since '{self.clustered_by}' repeats, intervals and tests are clustered on it; "
-            "--split random undoes that."
-        ]
+    def _sentences_on_rows(self) -> Iterator[str]:
+        """What the headline says of many blank predictions, and of an id taken as --group."""
+        if (blanks := self._sufficiency.blanks) and blanks.count > MAX_BLANK_SHARE * blanks.rows:
+            yield f"That leaves out {blanks.count:,} of {blanks.rows:,} rows, which have no prediction."
+        if self.clustered_by:
+            yield (
+                f"Since '{self.clustered_by}' repeats, intervals and tests are clustered on it; "
+                "--split random undoes that."
+            )
 
     def _unjudgeable(self, reason: str) -> Self:
         """This result as a reading in which the blank predictions could not be filled in."""

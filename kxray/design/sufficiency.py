@@ -1,7 +1,7 @@
 """Whether the rows that were scored are enough for a requirement to be judged on them."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -20,7 +20,7 @@ MAX_BLANK_SHARE = 0.05
 # Counts of rows, and facts about how they were read. These are exact however few the rows are.
 _EXACT_KEYS = frozenset({
     "unlabelled_rows", "segment_rows", "clustered_by", "task", "target", "prediction_kind",
-    "positive",
+    "positive", "split",
 })  # fmt: skip
 # Counts that are exact on few rows too, but that blank predictions would add to.
 _COUNTS_OF_DECISIONS = ("confusion",)
@@ -38,6 +38,7 @@ class Sufficiency:
     rare_classes: tuple[str, ...] = ()  # with fewer than `FEW_EVENTS` independent rows
     class_count: int = 0
     more_rows: str = ""  # the next step, where rows are too few
+    blanks: BlankRows | None = None
 
     @classmethod
     def of(
@@ -48,6 +49,16 @@ class Sufficiency:
         max_blank_share: float = MAX_BLANK_SHARE,
     ) -> "Sufficiency":
         """For the dataset of the rows that are scored, from which the `blanks` were left out."""
+        too_many = _too_many_unmatched(dataset, blanks, max_blank_share)
+        if too_many is None and blanks.count > max_blank_share * blanks.rows:
+            too_many = (
+                f"{blanks.count:,} of the {blanks.rows:,} rows have no prediction. {blanks.advice}"
+            )
+        return replace(cls.of_rows(dataset, options), too_many_blanks=too_many, blanks=blanks)
+
+    @classmethod
+    def of_rows(cls, dataset: Dataset, options: Options) -> "Sufficiency":
+        """For a dataset in which every row has a prediction, as when kxray makes them."""
         sampling = Sampling(len(dataset.requested), dataset.weights, dataset.groups)
         more_rows, too_few = _more_rows_advice(dataset, options), None
         if round(sampling.weighted_rows) < FEW_UNITS:
@@ -61,12 +72,7 @@ class Sufficiency:
         if isinstance(target, Classes):
             sizes = sampling.sizes(target.codes).round()
             rare = tuple(target.labels[code] for code in np.flatnonzero(sizes < FEW_EVENTS))
-        too_many = (
-            f"{blanks.count:,} of the {blanks.rows:,} rows have no prediction. {blanks.advice}"
-        )
         return cls(
-            too_many_blanks=_too_many_unmatched(dataset, blanks, max_blank_share)
-            or (too_many if blanks.count > max_blank_share * blanks.rows else None),
             too_few_rows=too_few,
             rare_classes=rare,
             class_count=target.class_count if target else 0,

@@ -51,9 +51,8 @@ def as_given_reading(findings: "Findings", as_given: Callable[[], Result]) -> It
         return
     remedies = []
     if columns := findings.set_aside:
-        remedies.append(
-            f"name {'each of ' * bool(columns[1:])}{listed(columns, most=3)} in --drop or in --trust"
-        )
+        names = "each of " * bool(columns[1:]) + listed(columns, most=3)
+        remedies.append(f"name {names} in --drop or in --trust")
     stated = []
     if entities := findings.held_out_entities:
         stated.append(

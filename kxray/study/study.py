@@ -18,6 +18,7 @@ from kxray.design.order import RowOrder
 from kxray.design.other_table import are_known_entities, are_same_period
 from kxray.design.own_past import OwnPast, find_own_past
 from kxray.design.strongest import strongest_inputs
+from kxray.design.sufficiency import Sufficiency
 from kxray.forecasting.horizon import Horizon
 from kxray.forecasting.lags import Lag
 from kxray.information.ceiling import Assessment, assess
@@ -123,6 +124,11 @@ class Study:
         if self.designs.as_given is None:
             return dataset
         return with_design(dataset, self.designs.main, self.findings, self.data.order)
+
+    def sufficiency(self, design: Design) -> Sufficiency:
+        """Whether the rows that this design scores are enough to judge a requirement."""
+        tested = self.test.scored if self.test and design.split.kind == "test" else None
+        return Sufficiency.of_rows(tested or self.as_used(), self.options)
 
     def predict(self, inputs: pd.DataFrame, design: Design | None = None) -> Predictions:
         """Predicts new rows, from a blend that is fitted on all the dataset's rows."""

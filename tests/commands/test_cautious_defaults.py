@@ -150,5 +150,26 @@ def test_suboptimality_passes_no_gate_on_mostly_blank_predictions():
     assert done.status == 4 and "is not null" in done.stderr
 
 
+@pytest.mark.parametrize(("command", "rule"), [
+    ("achievable", "metrics.r2.reached > -9"), ("select", "target_entropy > -9"),
+    ("crossval", "learners[*].metrics.r2 > -9"),
+])  # fmt: skip
+def test_a_few_rows_pass_no_gate(command, rule):
+    assert gate(command, HONEST[:24], "--require", rule).status == 4
+
+
+def test_an_exact_function_with_no_named_leak_passes_a_gate_only_if_trusted():
+    table = pd.DataFrame({"a": X, "b": NOISE, "c": EFFECTS}).clip(-2, 2).eval("y = a * b + c")
+    words = "achievable", table, "--require", "metrics.r2.reached > 0.9"
+    assert [gate(*words, *trust).status for trust in ((), ("--trust", "*"))] == [4, 0]
+
+
+def test_the_headline_counts_many_blank_predictions():
+    found = kxray.evaluate(
+        HONEST.assign(f=np.where(FARM < 10, X, np.nan)), target="y", prediction="f"
+    )
+    assert "leaves out 480 of 600 rows" in found.headline
+
+
 def test_inspect_without_a_target_shows_nothing_about_leaks():
     assert run("inspect", "-", "--fail-on", "leak", stdin=LEAKY.to_csv(index=False)).status == 4

@@ -12,6 +12,7 @@ from kxray.commands.achievable.options import AchievableOptions
 from kxray.core import Estimate, Task
 from kxray.design.choice import Split
 from kxray.design.findings import Findings
+from kxray.design.sufficiency import Sufficiency, is_exact
 from kxray.design.two_tables import TableComparison
 from kxray.forecasting.horizon import Horizon
 from kxray.information.ceiling import CurvePoint, MetricRange
@@ -117,6 +118,7 @@ class AchievableResult(Result):
     horizon: Horizon | None = None
     _held_out: HeldOut = field(compare=False, metadata=UNMASKED)
     _findings: Findings = field(compare=False)
+    _sufficiency: Sufficiency = field(compare=False)
     _is_saturated: bool
     _is_sample: bool
     _has_inputs: bool  # after any were set aside
@@ -130,10 +132,17 @@ class AchievableResult(Result):
         return frame_by_key(self.metrics, "metric")
 
     def _why_undefined(self, path: Sequence[object]) -> str | None:
-        return self.test.why_unmeasured(path) if self.test else None
+        if path[0] == "test":
+            return self.test.why_unmeasured(path) if self.test else None
+        if self._is_saturated and not self.run.options.trust and not is_exact(path):
+            return (
+                f"the inputs all but determine '{self.target}', as they would with a leak. --drop "
+                "any that is computed from it, or pass --trust '*'"
+            )
+        return self._sufficiency.why_undefined(path)
 
     def _why_unchecked(self, code: str) -> str | None:
-        return self._why_undefined(("shift",)) if code == "test_shift" else None
+        return self._why_undefined(("test", "shift")) if code == "test_shift" else None
 
     def _document(self) -> Document:
         from kxray.commands.achievable.view import view

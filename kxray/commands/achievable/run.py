@@ -51,7 +51,7 @@ def estimate_ceiling(study: Study, options: AchievableOptions, source: Source) -
 
     def as_given() -> AchievableResult:
         # These fields name a reading or say what was done, and so are the same in both.
-        names = ("as_given", "without_leaks", "unseen", "split")
+        names = ("as_given", "without_leaks", "unseen", "split", "_is_saturated")
         other = _estimate(study.as_given(), options, source)
         return replace(other, **{name: getattr(result, name) for name in names})
 
@@ -106,6 +106,7 @@ def _estimate(study: Study, options: AchievableOptions, source: Source) -> Achie
         horizon=study.horizon(design, assessment.fit, headline_metric),
         _held_out=HeldOut.of(study, design, source, options.test),
         _findings=findings,
+        _sufficiency=study.sufficiency(design),
         _is_saturated=assessment.is_saturated,
         _has_inputs=bool(design.columns),
         _is_sample=dataset.is_sample,

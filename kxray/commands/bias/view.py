@@ -59,7 +59,7 @@ def view(result: BiasResult) -> Document:
             f"This takes '{result.favourable}' as the decision that people want; name it with "
             "--favourable."
         )
-    findings += result._clustering_sentences()
+    findings += result._sentences_on_rows()
     blocks: list[Block] = [Paragraph(_what_was_counted(result))]
     for name, attribute in result.attributes.items():
         blocks += _sections(name, attribute, result)

@@ -63,7 +63,7 @@ def view(result: CompareResult) -> Document:
     if result.test_table:
         headline += on_test_table(result.test_table)
         blocks.append(shift_paragraph(result.test_table.shift))
-    headline += result._clustering_sentences()
+    headline += result._sentences_on_rows()
     return Document(f"{len(result.models)} models of {result.target}", " ".join(headline), blocks)
 
 

@@ -1,6 +1,6 @@
 """What `crossval` returns."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Literal
 
@@ -10,6 +10,7 @@ from kxray.commands.crossval.options import CrossvalOptions
 from kxray.core import Estimate, Task
 from kxray.design.choice import Split
 from kxray.design.findings import Findings
+from kxray.design.sufficiency import Sufficiency
 from kxray.metrics.table import CostlessLossName, MetricName
 from kxray.reporting.document import Document
 from kxray.reporting.frames import frame_by_key
@@ -57,9 +58,13 @@ class CrossvalResult(Result):
     pairs: tuple[LearnerPair, ...]
     deciding_metric: MetricName | None = None  # the first --metric, which the pairs then test
     _findings: Findings = field(compare=False)
+    _sufficiency: Sufficiency = field(compare=False)
 
     def to_frame(self) -> pd.DataFrame:
         return frame_by_key(self.learners, "learner")
+
+    def _why_undefined(self, path: Sequence[object]) -> str | None:
+        return self._sufficiency.why_undefined(path)
 
     def _document(self) -> Document:
         from kxray.commands.crossval.view import view

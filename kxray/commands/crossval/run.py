@@ -80,6 +80,7 @@ def _cross_validate(
         learners={name: summary.errors(scores) for name, scores in trials.items()},
         pairs=summary.pairs(trials),
         _findings=study.findings,
+        _sufficiency=study.sufficiency(study.designs.main),
     )
 
 

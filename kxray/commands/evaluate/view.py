@@ -70,7 +70,7 @@ def _headline(result: EvaluateResult) -> Iterator[str]:
         yield from _cost_headline(result)
     if result.test:
         yield from on_test_table(result.test)
-    yield from result._clustering_sentences()
+    yield from result._sentences_on_rows()
 
 
 def _usual_headline(result: EvaluateResult) -> Iterator[str]:

@@ -1,5 +1,6 @@
 """What `select` returns."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 
 import pandas as pd
@@ -8,6 +9,7 @@ from kxray.commands.select.options import SelectOptions
 from kxray.core import Estimate, Task
 from kxray.design.choice import Split
 from kxray.design.findings import Findings
+from kxray.design.sufficiency import Sufficiency
 from kxray.forecasting.horizon import Horizon
 from kxray.forecasting.lags import Lag
 from kxray.information.ceiling import MetricRange
@@ -65,6 +67,10 @@ class SelectResult(Selection):
 
     split: Split
     _findings: Findings = field(compare=False)
+    _sufficiency: Sufficiency = field(compare=False)
+
+    def _why_undefined(self, path: Sequence[object]) -> str | None:
+        return self._sufficiency.why_undefined(path)
 
     def _document(self) -> Document:
         from kxray.commands.select.view import view

@@ -49,4 +49,9 @@ def _search(study: Study, options: SelectOptions) -> SelectResult:
     findings = replace(study.findings, own_past=study.own_past(design=design))
     record = Run(COMMAND.name, options, study.as_used().summary, study.warnings(findings))
     selection = select_columns(study, record)
-    return SelectResult(**vars(selection), split=design.split, _findings=findings)
+    return SelectResult(
+        **vars(selection),
+        split=design.split,
+        _findings=findings,
+        _sufficiency=study.sufficiency(design),
+    )

@@ -99,7 +99,7 @@ def _measure(fits: PairedFits, options: SuboptimalityOptions) -> SuboptimalityRe
             study.designs.main, fits.from_inputs.fit, deciding.metric.name, fits.given
         ),
         _findings=findings,
-        _sufficiency=Sufficiency.of(fits.as_read, fits.blanks, options),
+        _sufficiency=Sufficiency.of(dataset, fits.blanks, options),
     )
 
 

@@ -36,8 +36,8 @@ class EntityConstants:
     max_rows: int = 20_000
     queries: int = 80  # rows whose nearest neighbours are sought
     fixed_share: float = 0.85  # the fall in a column's mismatches within an entity, if it is fixed
-    # Chance matches on a finely measured column blur that fall. A smaller one will do if the columns
-    # have at most `redundant_share` of the combinations that independent ones would have.
+    # Chance matches on a finely measured column blur that fall. A smaller one will do if the
+    # columns have at most `redundant_share` of the combinations that independent ones would have.
     loosely_fixed_share: float = 0.5
     redundant_share: float = 0.4
     steady: float = 0.6  # the lag-1 autocorrelation of a column that is steady within runs
