@@ -117,7 +117,7 @@ class PredictionsResult(Result):
     def _sentences_on_rows(self) -> Iterator[str]:
         """What the headline says of many blank predictions, and of an id taken as --group."""
         if (blanks := self._sufficiency.blanks) and blanks.count > MAX_BLANK_SHARE * blanks.rows:
-            yield f"That leaves out {blanks.count:,} of {blanks.rows:,} rows, which have no prediction."
+            yield f"That leaves out {blanks.count:,} of {blanks.rows:,} rows without a prediction."
         if self.clustered_by:
             yield (
                 f"Since '{self.clustered_by}' repeats, intervals and tests are clustered on it; "

@@ -9,7 +9,8 @@ import numpy as np
 from kxray.core import Bools, Options
 from kxray.data.outcomes import Numbers, Prediction
 from kxray.design.choice import Design, Split
-from kxray.design.findings import Findings, untrusted_leaks
+from kxray.design.findings import Findings
+from kxray.design.guards import untrusted_leaks
 from kxray.design.target import find_outliers, rare_classes
 from kxray.forecasting.combiner import ClassCombiner, NumberCombiner
 from kxray.forecasting.horizon import Horizon, describe_horizon

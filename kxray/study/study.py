@@ -12,7 +12,8 @@ from kxray.data.dataset import Dataset
 from kxray.data.outcomes import Prediction
 from kxray.design.choice import Design, Designs, Split, choose_designs, given_design, with_design
 from kxray.design.entities import Entities
-from kxray.design.findings import Findings, review
+from kxray.design.findings import Findings
+from kxray.design.guards import review
 from kxray.design.optimism import in_blocks, is_optimistic
 from kxray.design.order import RowOrder
 from kxray.design.other_table import are_known_entities, are_same_period

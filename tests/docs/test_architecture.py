@@ -21,13 +21,14 @@ from kxray.cli.main import run
 from kxray.models.learners.table import LEARNERS
 
 def score(target, metric, **options):
-    found = kxray.achievable("t.csv", target=target, metric=metric, effort="quick", **options)
+    options |= {"effort": "quick", "trust": "*"}
+    found = kxray.achievable("t.csv", target=target, metric=metric, **options)
     return found.metrics[metric].reached.value
 
 figures = {"versions": score("age", "r2", features="version", categorical="version")}
 glance = ["glance", "t.csv", "-t", "y", "--features", "x,version", "-o", "out.md"]
 glance += ["--require", "information > 1"]
-figures["glances"] = [run(glance), run([*glance, "--cautious"])]
+figures["glances"] = [run([*glance, "--as-given"]), run(glance)]
 gate = ["evaluate", "t.csv", "-t", "y", "--require", "metrics.within_tenth > 0.99", "-o", "out.md"]
 figures["gates"] = [run([*gate, "--metric", "within_tenth", "-p", model]) for model in "ab"]
 pair = kxray.compare("t.csv", target="y", prediction=["a", "b"], metric="within_tenth")

@@ -2,11 +2,11 @@
 
 import numpy as np
 import pandas as pd
+import pyarrow as pa
 import pytest
 
 import kxray
-from kxray.core import Options
-from kxray.io.personal.columns import personal_columns
+from kxray.io.personal.columns import looks_personal
 from kxray.io.personal.forms import form_spans
 from kxray.io.personal.people import personal_spans
 
@@ -41,9 +41,7 @@ UNLISTED = ["Quillon Varrow", "Tessaly Brindlemoor", "Ozrin Fallowick"]
     ],
 )
 def test_a_column_is_personal_by_its_name_or_its_form(name, values):
-    table = pd.DataFrame({name: values})
-    assert personal_columns(table, Options()) == [name]
-    assert personal_columns(table, Options(public=(name,))) == []
+    assert looks_personal(name, pa.array(pd.Series(values)))
 
 
 @pytest.mark.parametrize(
@@ -69,9 +67,7 @@ def test_a_column_is_personal_by_its_name_or_its_form(name, values):
     ],
 )
 def test_flags_measurements_and_things_are_not_personal(name, values):
-    table = pd.DataFrame({name: values})
-    assert personal_columns(table, Options()) == []
-    assert personal_columns(table, Options(private=(name,))) == [name]
+    assert not looks_personal(name, pa.array(pd.Series(values)))
 
 
 @pytest.mark.parametrize("text", ["pinball@0.9", "0.4111111111111111", "GB83WEST12345698765432"])

@@ -15,7 +15,8 @@ from kxray.data.dataset import ColumnRequest, Source, load_dataset
 from kxray.data.outcomes import Classes, Numbers, Prediction, Target
 from kxray.data.predictions.blanks import BlankRows
 from kxray.data.predictions.loading import extract_predictions, prediction_requests
-from kxray.design.findings import Findings, repeat_notices
+from kxray.design.findings import Findings
+from kxray.design.guards import repeat_notices
 from kxray.design.sufficiency import Sufficiency
 from kxray.information.problem import Problem
 from kxray.metrics.table import MetricName, intervals

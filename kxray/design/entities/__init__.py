@@ -6,7 +6,7 @@ the day, can have one too. An entity shows more: the name of an identifier, othe
 nearly constant within it, runs of adjacent rows, or an exact measurement that recurs.
 """
 
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
 from functools import partial
 from itertools import chain
@@ -14,12 +14,13 @@ from itertools import chain
 import numpy as np
 import pandas as pd
 
-from kxray.core import Floats, Ints, Notice, listed
+from kxray.core import Ints, Notice, listed
 from kxray.core.parallel import fan_out
 from kxray.data.dataset import Dataset
-from kxray.design.clocks import clock_columns, mentions_time
+from kxray.design.clocks import clock_columns
 from kxray.design.entities import groupings
 from kxray.design.entities.groupings import ENTITIES, Grouping, GroupingKind, RankedInputs
+from kxray.design.entities.traits import describe
 from kxray.design.entities.variance import between_groups, coarse_data, residual_component
 from kxray.design.id_evidence import is_named_as_id, names_individuals
 from kxray.design.order import is_sorted_by_target
@@ -27,7 +28,6 @@ from kxray.models.encoded import EncodedDataset
 from kxray.models.inputs import Inputs
 from kxray.models.training import TrainingSet
 
-_MAX_NAMED_COLUMNS = 5
 _MAX_DISTINCT = 0.97  # as a share of the rows; a column with more cannot repeat entities
 _DESCRIPTIONS: dict[GroupingKind, str] = {
     "value": "rows with the same {}",
@@ -100,7 +100,7 @@ def find_group_effects(dataset: Dataset, encoded: EncodedDataset) -> list[Entiti
     if any(each.kind == "runs" for each in candidates) and is_sorted_by_target(encoded):
         candidates = [each for each in candidates if each.kind != "runs"]  # any run is then alike
     described = [
-        (grouping, _describe(grouping, ranked, inputs, in_file, dataset))
+        (grouping, describe(grouping, ranked, inputs, in_file, dataset))
         for grouping in candidates[: ENTITIES.described]
     ]
     described.sort(key=lambda pair: (not pair[1].is_named, pair[1].are_categories))
@@ -129,56 +129,6 @@ def find_group_effects(dataset: Dataset, encoded: EncodedDataset) -> list[Entiti
             score = component.share * grouping.preference
             scores[entities] = score * (ENTITIES.preference if identifier else 1)
     return sorted(scores, key=scores.__getitem__, reverse=True)
-
-
-@dataclass(frozen=True)
-class _Traits:
-    """What the inputs alone say about a grouping."""
-
-    columns: Sequence[int]  # that define or reveal it
-    is_named: bool  # like an identifier
-    is_corroborated: bool  # by other columns, which agree within its groups
-    are_categories: bool
-
-
-def _describe(
-    grouping: Grouping, ranked: RankedInputs, inputs: Inputs, in_file: Ints, dataset: Dataset
-) -> _Traits:
-    correlations = ranked.intraclass_correlations(grouping.codes)
-    agreeing = int((correlations >= ENTITIES.agreement).sum())
-    best = np.argsort(-correlations, kind="stable")[: np.clip(agreeing, 1, _MAX_NAMED_COLUMNS)]
-    columns = grouping.columns or ranked.columns[best].tolist()
-    is_corroborated = agreeing > 1 and bool(grouping.columns)
-    is_constant = correlations >= ENTITIES.constant
-    if grouping.kind != "value":
-        is_plain = False
-        if grouping.kind == "runs":  # a file that is merely sorted has runs too
-            first_rows = np.unique(grouping.codes, return_index=True)[1]
-            kinds = len(
-                np.unique(ranked.values[first_rows][:, correlations >= ENTITIES.agreement], axis=0)
-            )
-            is_plain = kinds < ENTITIES.distinct_runs * len(first_rows)
-        if grouping.kind == "values":
-            is_plain = (
-                groupings.combination_share(inputs.matrix[:, columns]) >= ENTITIES.crossed_share
-            )
-        return _Traits(columns, False, is_corroborated, is_plain)
-    name = inputs.names[columns[0]]
-    is_named, is_measured = is_named_as_id(name), _is_measurement(inputs.matrix[:, columns[0]])
-    if name in clock_columns(dataset) or (mentions_time(name) and not (is_named or is_measured)):
-        return _Traits(columns, False, is_corroborated, are_categories=True)
-    has_constant_columns = is_constant[ranked.columns != columns[0]].any()
-    runs = 1 + np.count_nonzero(np.diff(grouping.codes[in_file]))
-    has_runs = runs <= ENTITIES.runs_per_group * len(grouping.sizes) < len(in_file)
-    is_entity = is_named or is_measured or has_constant_columns or has_runs
-    return _Traits(columns, is_named, is_corroborated, are_categories=not is_entity)
-
-
-def _is_measurement(column: Floats) -> bool:
-    """Whether the values are fractions with uneven gaps, which rows seldom share by chance."""
-    values = np.unique(column[np.isfinite(column)])
-    is_sparse = len(values) > 2 and np.diff(values).mean() > 2 * np.diff(values).min()
-    return bool(is_sparse and (values % 1).any())
 
 
 def _groupings(inputs: Inputs, ranked: RankedInputs, in_file: Ints) -> Iterator[Grouping]:

@@ -7,7 +7,6 @@ from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
-import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 
@@ -37,21 +36,6 @@ class PersonalColumnRules:
 RULES = PersonalColumnRules()
 Values = Sequence[str]
 _SHORT_NUMBER = re.compile(r"-?\d{0,12}([.,]\d+)?")
-
-
-def personal_columns(table: pd.DataFrame, options: Options) -> list[str]:
-    """The columns whose values are personal, after --private and --public.
-
-    Any other column may still hold a stray personal value, which `form_spans` and
-    `listed_name_spans` find, and free text may hold those that `personal_spans` finds.
-    """
-    stated = stated_privacy(options, list(table.columns))
-    return [
-        name
-        for name, cells in table.items()
-        if isinstance(name, str)
-        and (stated[name] if name in stated else looks_personal(name, pa.array(cells)))
-    ]
 
 
 def stated_privacy(options: Options, names: Sequence[str]) -> dict[str, bool]:
