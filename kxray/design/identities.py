@@ -16,6 +16,10 @@ class IdentityConstants:
     """Thresholds set by judgement, and checked by benchmarks/defaults.py."""
 
     unexplained: float = 1e-4  # the share of the variance that rounding may leave in an exact sum
+    # In an identity the weights are whole multiples of the smallest, up to this. In a law of nature
+    # they are arbitrary.
+    max_weight: int = 3
+    weight_tolerance: float = 0.05
     max_columns: int = 40  # the best single ones, among which a sum is sought
     rows_per_column: int = 5
     # The least squared rank correlation between the second differences of the target and of a leak.
@@ -26,9 +30,10 @@ IDENTITIES = IdentityConstants()
 
 
 def exact_identity(sample: TargetSample, matrix: Floats, columns: Ints) -> tuple[int, ...]:
-    """The fewest of `columns` (best first) of which the target is a weighted sum or a product.
+    """The fewest of `columns` (best first) of which the target is a sum or a product.
 
-    There are none unless it is one exactly. `matrix` holds the sample's rows.
+    There are none unless it is one exactly, with small whole weights or powers.
+    `matrix` holds the sample's rows.
     """
     columns = columns[: min(IDENTITIES.max_columns, len(matrix) // IDENTITIES.rows_per_column)]
     if sample.is_categorical or len(columns) < 3:
@@ -41,16 +46,19 @@ def exact_identity(sample: TargetSample, matrix: Floats, columns: Ints) -> tuple
 
 
 def _terms_of_sum(values: Floats) -> list[int]:
-    """The positions of the columns that the last one is linear in, by backward elimination."""
-    values = values / np.abs(values).max(axis=0).clip(1e-300)
+    """The positions of the columns that the last one is a sum of, by backward elimination."""
+    scales = np.abs(values).max(axis=0).clip(1e-300)
+    values = values / scales
     # One extreme row, which any column may share with the target, must not pass for a perfect fit.
     values = values[np.argsort(np.abs(values[:, -1] - np.median(values[:, -1])))]
     covariance = np.cov(values[: -len(values) // 100].T)
 
+    def slopes(kept: Sequence[int]) -> Floats:
+        return np.linalg.lstsq(covariance[np.ix_(kept, kept)], covariance[kept, -1])[0]
+
     def is_exact(kept: Sequence[int]) -> bool:
-        slopes = np.linalg.lstsq(covariance[np.ix_(kept, kept)], covariance[kept, -1])[0]
-        variance = covariance[-1, -1]
-        return bool(variance - slopes @ covariance[kept, -1] < IDENTITIES.unexplained * variance)
+        explained, variance = slopes(kept) @ covariance[kept, -1], covariance[-1, -1]
+        return bool(variance - explained < IDENTITIES.unexplained * variance)
 
     kept = list(range(values.shape[1] - 1))
     if not is_exact(kept):
@@ -58,7 +66,10 @@ def _terms_of_sum(values: Floats) -> list[int]:
     for position in kept[::-1]:
         if (others := [at for at in kept if at != position]) and is_exact(others):
             kept = others
-    return kept
+    weights = np.abs(slopes(kept) * (scales[kept].min() / scales[kept]))
+    weights /= weights.min().clip(1e-300)
+    whole = weights.round().clip(max=IDENTITIES.max_weight)
+    return kept if np.allclose(weights, whole, IDENTITIES.weight_tolerance) else []
 
 
 def follows_changes(columns: Floats, target: Floats) -> bool:

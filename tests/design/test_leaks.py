@@ -69,6 +69,10 @@ def test_the_parts_of_a_total_are_named():
     assert leaks(table) == set("pqrs") and not leaks(table.assign(y=table.y + NOISE))
 
 
+def test_an_exact_law_with_arbitrary_weights_is_no_leak():
+    assert not leaks(HONEST.assign(y=HONEST @ [1, 0.8, -0.65, 0.55, 0.3]))
+
+
 def test_the_factors_of_a_product_are_named():
     factors = pd.DataFrame(np.random.default_rng(1).gamma(4, size=(ROWS, 3)), columns=list("pqr"))
     assert leaks(HONEST.join(factors).eval("y = p * q / r")) == set("pqr")
