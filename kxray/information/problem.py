@@ -31,6 +31,8 @@ from kxray.stats.sampling import Sampling, Statistic
 
 # Rows times classes, beyond which a search among many classes does not refit the tuned models.
 _MOST_REFITTED_CELLS = 100_000
+# A judgement: from this many rows on, an abridged problem scores half of them.
+_FEWEST_ROWS_TO_HALVE = 1000
 
 
 class TargetEstimator(Protocol):
@@ -174,8 +176,8 @@ class Problem:
         blocks = first_repeat(self.blocks)
         if len(blocks) > 2:
             blocks = tuple(block.as_one_fold() for block in blocks)
-        elif self.splitter.times is None:
-            blocks = blocks[:1]
+        if self.splitter.times is None and len(self.data) >= _FEWEST_ROWS_TO_HALVE:
+            blocks = blocks[::2]
         data = replace(self.data, options=replace(self.options, effort="quick"))
         return replace(self, data=data).scoring_only(blocks)
 

@@ -106,7 +106,7 @@ def find_group_effects(dataset: Dataset, encoded: EncodedDataset) -> list[Entiti
     described.sort(key=lambda pair: (not pair[1].is_named, pair[1].are_categories))
     scores: dict[Entities, float] = {}
     for grouping, traits in described[: ENTITIES.tree_groupings]:
-        if not traits.is_named and any(each.is_certain for each in scores):
+        if not traits.is_named and any(e.is_certain and not e.are_categories for e in scores):
             break
         names = tuple(inputs.names[at] for at in traits.columns)
         is_label = grouping.kind == "value" and inputs.levels[traits.columns[0]] > 0
@@ -124,7 +124,7 @@ def find_group_effects(dataset: Dataset, encoded: EncodedDataset) -> list[Entiti
                 identifier=identifier,
                 are_categories=traits.are_categories,
                 date=next(iter(clock_columns(dataset)), None),
-                is_certain=traits.is_named and component.is_significant(*ENTITIES.for_others),
+                is_certain=bool(identifier) and component.is_significant(*ENTITIES.for_others),
             )
             score = component.share * grouping.preference
             scores[entities] = score * (ENTITIES.preference if identifier else 1)
