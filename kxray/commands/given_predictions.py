@@ -1,4 +1,4 @@
-"""What `evaluate`, `compare` and `bias` share: the rows that they score, and other readings."""
+"""The rows that `evaluate`, `compare` and `bias` score, and their sensitivity analyses."""
 
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, fields, is_dataclass, replace
@@ -58,7 +58,7 @@ class GivenPredictions:
         return bool(self.blanks.count) and not self.sufficiency.too_many_blanks
 
     def errors(self) -> Iterator[Floats]:
-        """Each row's error under the first model, and its difference under a few of the others."""
+        """The first model's error on each row, then up to three other models' errors minus it."""
         target = self.dataset.target
         assert target
         first = _row_errors(target, self.models[0])
@@ -68,8 +68,8 @@ class GivenPredictions:
     def with_other_positive(self, *, is_used: bool) -> "tuple[GivenPredictions, str] | None":
         """These predictions with the other class as positive, and that assumption in words.
 
-        None unless the positive class was a guess, and either decided what the scores mean or
-        `is_used` by the caller.
+        It is None unless the positive class was guessed and the guess matters. It matters if a
+        model has a single column of scores, or if the caller passes `is_used`.
         """
         target = self.dataset.target
         if not isinstance(target, Classes) or target.positive is None:
@@ -115,7 +115,7 @@ class PredictionsResult(Result):
         return None
 
     def _sentences_on_rows(self) -> Iterator[str]:
-        """What the headline says of many blank predictions, and of an id taken as --group."""
+        """Headline sentences on many blank predictions, and on an id that was taken as --group."""
         if (blanks := self._sufficiency.blanks) and blanks.count > MAX_BLANK_SHARE * blanks.rows:
             yield f"That leaves out {blanks.count:,} of {blanks.rows:,} rows without a prediction."
         if self.clustered_by:
@@ -125,7 +125,7 @@ class PredictionsResult(Result):
             )
 
     def _unjudgeable(self, reason: str) -> Self:
-        """This result as a reading in which the blank predictions could not be filled in."""
+        """A copy on which requirements cannot be judged, since the blanks could not be imputed."""
         return replace(self, _sufficiency=Sufficiency(too_many_blanks=reason))
 
 
@@ -146,7 +146,11 @@ Scorer = Callable[[Dataset, Sequence[Prediction], Options], ScoresResult]
 def score_readings(
     main: ScoresResult, given: GivenPredictions, score: Scorer[ScoresResult]
 ) -> Iterator[Reading]:
-    """The other readings of `evaluate` or `compare`. `score` scores any predictions."""
+    """The result of `evaluate` or `compare` under each alternative assumption.
+
+    These are the other positive class, extreme imputations of blank predictions and, with few
+    independent rows, each end of the intervals. `score` computes a result from any predictions.
+    """
     options, dataset = given.options, given.dataset
     has_costs = options.cost_fp != options.cost_fn or options.prevalence is not None
     if other_positive := given.with_other_positive(is_used=has_costs):
@@ -180,7 +184,7 @@ def _blank_readings(
 def _fillings(
     models: Sequence[IncompletePrediction], target: Target
 ) -> Iterator[tuple[str, list[Prediction]]]:
-    """The models with their blanks filled in each of the ways that move some figure furthest."""
+    """(description, models) for each best-case or worst-case imputation of blank predictions."""
     wrong = [model.as_wrong(target) for model in models]
     yield "wrong", wrong
     yield "right", [model.as_right(target) for model in models]

@@ -131,7 +131,7 @@ class OptionSet:
 
     # The names of the options that the user stated, even if with the default value.
     given: frozenset[str] = field(default=frozenset(), compare=False, repr=False)
-    # Whether a requirement will be judged, which makes a run compute its other readings too.
+    # Whether a requirement will be judged. If so, a run also computes its sensitivity analyses.
     is_gated: bool = field(default=False, compare=False, repr=False)
 
     @classmethod

@@ -16,9 +16,11 @@ from kxray.stats.binning import Bins, category_bins, rank_bins
 from kxray.stats.censoring_weights import FollowUp, StratifiedWeights, stratified_weights
 
 _SECONDS_A_DAY = 86_400
-# Judgements: the bins of a number or date, and of labels, among which strata are cut.
+# The numbers of bins for a numeric or date covariate, and for a categorical one, from which the
+# censoring strata are formed. Both are set by judgement.
 _NUMBER_BINS, _LABEL_BINS = 256, 32
-# And the rank correlation with the duration that marks a running total, in so many rows at least.
+# The least Spearman correlation with the duration that marks a running total, and the fewest rows
+# on which it is computed. Both are set by judgement.
 _TOTAL_CORRELATION, _FEWEST_CORRELATED = 0.5, 20
 _EVENT_LABEL = re.compile(
     r"dead|died|death|deceased|event|failed|failure|churn(ed)?|left|cancell?ed|lapsed|"
@@ -43,7 +45,7 @@ class KnownOutcomes:
 def known_outcomes(
     table: TypedTable, by_role: Mapping[Role, ParsedColumn], rows: Ints, weights: Floats | None
 ) -> KnownOutcomes:
-    """Whether the event came within --within, for those of `rows` in which that is known.
+    """Those of `rows` whose outcome at --within is known, with their target and weights.
 
     Censoring may depend on the inputs and on --time. `weights` has an entry for each of `rows`.
     """
@@ -119,9 +121,9 @@ def _event_code(event: ParsedColumn, labels: tuple[str, ...], options: Options) 
 
 
 def _are_seconds_of_days(times: Floats, within: float) -> bool:
-    """Whether `within` counts days and `times` seconds, as time spans are read.
+    """Whether `times` seem to be in seconds, as time spans are parsed, and `within` in days.
 
-    That is so if it fits the times as days, and hardly any time is within it as seconds.
+    That is so if the times run to days, and hardly any is at most `within` seconds.
     """
     share_within = np.mean((times > 0) & (times <= within))
     if times.max() >= within * _SECONDS_A_DAY:

@@ -38,11 +38,13 @@ class DoubtfulCodeRules:
     min_occurrences: int = 3  # for a code inside the data's range, or a minimum such as -500
     peak_ratio: int = 5  # a code must be this many times as frequent as each neighbouring value
     peak_neighbours: int = 5  # distinct values on each side
-    # From a code to the rest, in mean gaps among the rest: if it is the only negative value, or
-    # is as long as 999 and recurs.
+    # The least distance from a code to the other values, in units of their mean spacing. It applies
+    # to a code that is the only negative value, or that has three digits or more and recurs.
     min_mean_gaps: int = 20
     min_relative_gap: float = 0.2  # of the code's size: 99 is no code beside the years 92 and 95
-    min_expected_in_gap: float = 4  # a Poisson count with this mean is 0 with probability 2%
+    # Values expected in that gap under top-coding; a Poisson count with this mean is 0 with
+    # probability 2%.
+    min_expected_in_gap: float = 4
     min_days_apart: int = 3650  # from a date to every other
     max_codes_in_advice: int = 3
 
@@ -179,7 +181,7 @@ def _is_apart(code: float, count: int, rest: Floats) -> bool:
     if code < 0 <= rest[0] and (is_wide or (count > 1 and code % 100 != 0)):
         return True
     is_long = abs(code) > 100 and code % 100 != 0
-    # Had a cap gathered `count` values from a tail like 1/x, about this many would lie in the gap.
+    # If `count` values of a 1/x tail had been top-coded, about this many would lie in the gap.
     expected_in_gap = count * gap / abs(code)
     if is_long and is_wide and expected_in_gap >= rules.min_expected_in_gap:
         return True

@@ -47,7 +47,10 @@ class Design:
         return replace(self.without(filter(None, [entities.identifier])), split=split)
 
     def in_order(self, order: RowOrder, dataset: Dataset) -> "Design":
-        """The design split by time. A date stays an input, since its season is known ahead."""
+        """The design with a split by time.
+
+        A date stays an input, since its season is known ahead. A column of years does not.
+        """
         dates = tuple(filter(None, [order.date]))
         columns = (*dates, *self.split.columns)
         split = replace(self.split, kind="time", columns=columns, chosen=True, _by_order=True)
@@ -82,7 +85,7 @@ def given_design(dataset: Dataset, options: Options) -> Design:
 def choose_designs(
     dataset: Dataset, options: Options, findings: Findings, has_labelled_test: bool = False
 ) -> Designs:
-    """The main design is the cautious one, which acts on the findings."""
+    """The main design, which acts on the findings, and the designs that it is compared with."""
     given = given_design(dataset, options)
     cautious = given.without(findings.set_aside)
     if entities := findings.held_out_entities:

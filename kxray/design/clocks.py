@@ -18,7 +18,8 @@ _TIME_WORD = re.compile(
     r"|week|weekday|year|yr)s?($|[^a-z]))|[a-z](Date|Day|Hour|Month|Time|Week|Year)|date$"
 )
 _EARLIEST_YEAR, _LATEST_YEAR = 1500, 2200
-# A date that fills more than this share of the rows, among many, is taken for a placeholder.
+# Among about `_MANY_DATES` distinct dates or more, one that fills more than this share of the rows
+# is taken for a placeholder.
 _PLACEHOLDER_SHARE, _MANY_DATES = 0.2, 30
 
 
@@ -33,12 +34,15 @@ def has_calendar_name(name: str) -> bool:
 
 
 def has_time_name(name: str) -> bool:
-    """Whether a column is named like a time that never comes round again."""
+    """Whether a column is named like a time that is not cyclic, such as `date` or `year`."""
     return bool(_TIME_NAME.fullmatch(name))
 
 
 def clock_columns(dataset: Dataset) -> list[str]:
-    """The inputs of dates, other than of birth, and then those of years, by name and by value."""
+    """The names of the date inputs, except dates of birth, and then of the inputs of years.
+
+    An input holds years if it is named like a time and all its values lie from 1500 to 2200.
+    """
     inputs = dataset.inputs
     kinds = {str(name): dtype.kind for name, dtype in inputs.dtypes.items()}
     named = (name for name, kind in kinds.items() if kind == "f" and has_time_name(name))
@@ -48,7 +52,10 @@ def clock_columns(dataset: Dataset) -> list[str]:
 
 
 def known_times(column: pd.Series) -> Floats:
-    """The times as numbers, with NaN for blanks and for placeholders such as 9999-12-31."""
+    """The times as numbers, with NaN for blanks and for placeholders.
+
+    A placeholder, such as 9999-12-31, is recognized only by how many rows have it.
+    """
     codes = pd.factorize(column)[0] + 1
     counts = np.bincount(codes)
     is_placeholder = (counts > _PLACEHOLDER_SHARE * len(codes)) & (len(counts) > _MANY_DATES)

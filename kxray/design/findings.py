@@ -29,7 +29,7 @@ class Findings:
 
     @property
     def set_aside(self) -> tuple[str, ...]:
-        """The columns that would flatter any score: leaks, and measures of the time at risk."""
+        """The names of the columns that are not used: leaks, and measures of the time at risk."""
         at_risk = self.time_at_risk.columns if self.time_at_risk else ()
         leaking = (name for leak in self.leaks if leak.is_set_aside for name in leak.columns)
         return tuple(sorted({*leaking, *at_risk}))
@@ -47,7 +47,7 @@ class Findings:
 
     @property
     def notices(self) -> tuple[Notice, ...]:
-        """As warnings, gravest first."""
+        """The findings as warnings, the most serious first."""
         outliers = self.outliers if self.outliers and self.outliers.dominate else None
         typed = (self.own_past, *self.leaks, self.time_at_risk, self.entities, self.order, outliers)
         return (*(finding.notice() for finding in typed if finding), *self.notes)

@@ -1,4 +1,4 @@
-"""Runs the guards, which look for what would flatter a model, and reconciles their findings."""
+"""Runs the checks for what would make scores optimistic, and reconciles their findings."""
 
 from collections.abc import Collection, Iterable, Iterator
 from dataclasses import replace
@@ -22,11 +22,11 @@ _REPEATS_WORTH_A_WARNING = 0.01  # a judgement, as a share of the rows
 
 
 def review(dataset: Dataset, data: EncodedDataset) -> Findings:
-    """Checks for leaks, dependent rows, outliers and small samples, before the main fit.
+    """The findings on leaks, dependent rows, outliers and small samples, before the main fit.
 
-    Each of the first two can pass for the other, or hide it. A leak leaves no residuals in which
-    dependence could show. And among dependent rows, a column that only tells the entities or the
-    times apart seems to determine the target.
+    Leaks and dependence can each be mistaken for the other, or hide it. A leak leaves no residuals
+    in which dependence could show. And among dependent rows, a column that only tells the entities
+    or the times apart seems to determine the target.
     """
     leaks = untrusted_leaks(dataset, data)
     effects, entities, grouped = _group_effects(dataset, data, ())
@@ -57,7 +57,7 @@ def review(dataset: Dataset, data: EncodedDataset) -> Findings:
 def _group_effects(
     dataset: Dataset, data: EncodedDataset, unused: Collection[str]
 ) -> tuple[list[Entities], Entities | None, EncodedDataset]:
-    """The groupings that have effects, the entities among them, and the data grouped by those."""
+    """The groupings with effects, the best one of entities if any, and the data split by it."""
     if dataset.groups is not None:
         return [], None, data
     effects = find_group_effects(dataset, data.without(unused))
@@ -98,7 +98,10 @@ def _untrusted_time_at_risk(
 def _leaks_beyond_trends(
     leaks: Iterable[Leak], order: RowOrder, dataset: Dataset, data: EncodedDataset
 ) -> Iterator[Leak]:
-    """The leaks less the columns that share only a trend with the target, or mark its eras."""
+    """The leaks, without the columns that only share a trend with the target.
+
+    A discrete column is cleared if its values form few runs in time, and so only mark periods.
+    """
     rows = order.rows(dataset, data)
     target = 1.0 * data.target.outcomes[rows]
 

@@ -1,4 +1,4 @@
-"""What shows, from its name or from a table's first rows, that a column names entities."""
+"""Evidence that a column identifies entities, from its name or from a table's first rows."""
 
 import re
 from collections.abc import Collection
@@ -25,26 +25,27 @@ BY_NAME = "it has the name of an id"
 
 @dataclass(frozen=True)
 class RepeatedIdRules:
-    """What shows that a column names entities, and not categories. All are judgements."""
+    """Thresholds that tell a column of entity ids from one of categories, set by judgement."""
 
-    # The fewest distinct values: under a name such as patient_id, under any other name of an id
-    # (category_id and region_id have few), and otherwise.
-    min_named_entities: int = 3
-    min_named_ids: int = 20
-    min_entities: int = 12
-    # The least Σn² / Σn, which is the design effect if an id's rows are all alike: under the name
-    # of an id, and otherwise.
+    # The fewest distinct values that an id must have.
+    min_named_entities: int = 3  # under a name such as patient_id
+    min_named_ids: int = 20  # under another id's name, since category_id and region_id have few
+    min_entities: int = 12  # under any other name, as an effective number of groups (Kish)
+    # The least Σn² / Σn over the ids' row counts n, which is the design effect if an id's rows are
+    # all alike. The first is for a column that is named as an id, and the second for any other.
     min_rows_per_named_id: float = 1.1
     min_rows_per_id: float = 1.8
-    # A column is constant within an id if rows of one id differ in it at most this often, relative
-    # to unrelated rows. Those must differ in at least this share and number of the pairs compared.
+    # A column is constant within an id if pairs of rows with one id differ in it at most this
+    # often, relative to random pairs.
     max_relative_mismatch: float = 0.1
-    min_unrelated_mismatch: float = 0.2
-    min_expected_mismatches: int = 15
-    nearly_all: float = 0.95  # of the rows in runs, or of the steps in which a counter rises
-    max_sorted_share: float = 0.75  # of the steps between runs in one direction, if not sorted
+    min_unrelated_mismatch: float = 0.2  # the least probability that a random pair differs in it
+    min_expected_mismatches: int = 15  # the fewest differing pairs that chance must predict
+    # The share that counts as nearly all: of rows in runs, or of steps in which a counter rises.
+    nearly_all: float = 0.95
+    max_sorted_share: float = 0.75  # runs are sorted if more than this share of steps go one way
     min_sorted_labels: int = 100  # a table that is sorted by fewer labels is sorted by a category
-    preference_for_names: float = 1.15  # a factor on the width of the interval
+    # When candidates are compared, this multiplies the interval width of one named as an id.
+    preference_for_names: float = 1.15
     # These bound the time of the search.
     sample_rows: int = 20_000
     sample_cells: int = 400_000
@@ -66,7 +67,7 @@ def names_individuals(name: str) -> bool:
 
 
 def repeats_enough(name: str, sizes: Ints, ids: int) -> bool:
-    """Whether a column has enough `ids` for entities, in groups of `sizes` that matter."""
+    """Whether a column has enough distinct `ids`, and enough rows per id, to name entities."""
     rules, entity = REPEATED_IDS, _ENTITY_NAME.fullmatch(name)
     if entity and entity["suffix"]:
         are_many = ids >= rules.min_named_entities
@@ -98,7 +99,7 @@ def evidence_by_column(first: pd.DataFrame, protected: Collection[str]) -> dict[
 
 
 class _FirstRows:
-    """A table's first rows, in which a column without the name of an id can show that it is one."""
+    """A table's first rows, with tests of whether a column's values behave like entity ids."""
 
     def __init__(self, frame: pd.DataFrame, protected: Collection[str]) -> None:
         self.frame, self.protected = frame, protected
@@ -132,7 +133,10 @@ class _FirstRows:
         return None
 
     def describes(self, name: str, entity: str) -> bool:
-        """Whether a column is a measurement of a finer entity, as a class's size is of a class."""
+        """Whether `name` is a measurement that is constant within `entity` and has fewer values.
+
+        An example is the size of a school class, which describes the class and is not its id.
+        """
         is_constant = self._is_measurement(name) and name in self._constant_within(entity)
         return is_constant and self.ranks[name].max() < self.ranks[entity].max()
 
@@ -201,7 +205,7 @@ class _FirstRows:
 
 
 def _pairs(ids: Ints, order: Ints) -> tuple[Ints, Ints]:
-    """A sample of rows, and for each the next row in `order` that has the same id."""
+    """Two arrays of rows: a sample, and for each the next row in `order` with the same id."""
     rows = order[ids[order] >= 0]
     rows = rows[np.argsort(ids[rows], kind="stable")]
     repeats = np.flatnonzero(np.diff(ids[rows]) == 0)

@@ -16,12 +16,12 @@ class IdentityConstants:
     """Thresholds set by judgement, and checked by benchmarks/defaults.py."""
 
     unexplained: float = 1e-4  # the share of the variance that rounding may leave in an exact sum
-    # In an identity the weights are whole multiples of the smallest, up to this. In a law of nature
-    # they are arbitrary.
+    # In an accounting identity, each coefficient is a whole multiple of the smallest, up to this.
+    # In a law of nature the coefficients are arbitrary.
     max_weight: int = 3
-    weight_tolerance: float = 0.05
-    max_columns: int = 40  # the best single ones, among which a sum is sought
-    rows_per_column: int = 5
+    weight_tolerance: float = 0.05  # the relative error allowed in those multiples
+    max_columns: int = 40  # how many of the strongest single inputs are searched for a sum
+    rows_per_column: int = 5  # the fewest rows for each column that is searched
     # The least squared rank correlation between the second differences of the target and of a leak.
     shared_changes: float = 0.9
 
@@ -30,10 +30,10 @@ IDENTITIES = IdentityConstants()
 
 
 def exact_identity(sample: TargetSample, matrix: Floats, columns: Ints) -> tuple[int, ...]:
-    """The fewest of `columns` (best first) of which the target is a sum or a product.
+    """A minimal subset of `columns` (strongest first) of which the target is a sum or product.
 
-    There are none unless it is one exactly, with small whole weights or powers.
-    `matrix` holds the sample's rows.
+    It is empty unless the fit is exact, with small whole coefficients or powers. `matrix` holds the
+    sample's rows.
     """
     columns = columns[: min(IDENTITIES.max_columns, len(matrix) // IDENTITIES.rows_per_column)]
     if sample.is_categorical or len(columns) < 3:

@@ -35,7 +35,7 @@ class LeakConstants:
     max_bands: int = 20
     min_band_rows: int = 10  # outside the largest band
     max_combinations: int = 4  # pairs or sums, which are sought one after another
-    # Bands with gaps of this many local spacings between them are the effects of a strong factor.
+    # Bands that lie this many local spacings apart are taken for a factor's effects, and no leak.
     gap_spacings: float = 3.0
     quoted_share: float = 0.3  # the share of texts that must quote their own target, beyond chance
 
@@ -64,7 +64,7 @@ class Leak:
     target: str
     columns: tuple[str, ...]
     trusted_partners: tuple[str, ...] = ()  # columns of --trust, which a combination also needs
-    text_evidence: str = ""  # a clause
+    text_evidence: str = ""  # a clause for the warning, on how a text reveals the target
     is_set_aside: bool = False
 
     def without(self, names: Collection[str]) -> "Leak | None":

@@ -44,7 +44,7 @@ class TargetSample:
     rows: Ints  # of the encoded dataset, whose order is random
     outcomes: Floats | Ints  # class codes, or numbers
     is_categorical: bool
-    units: Ints | None = None  # given if the sample has several rows of a unit
+    units: Ints | None = None  # each row's group, if the sample has several rows of one
 
     @classmethod
     def of(cls, encoded: EncodedDataset) -> "TargetSample":

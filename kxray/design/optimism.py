@@ -1,4 +1,4 @@
-"""Whether random splits flatter a model, beside splits by entity or by time."""
+"""Whether random splits give optimistic scores, compared with splits by entity or by time."""
 
 from dataclasses import dataclass
 
@@ -17,17 +17,18 @@ class OptimismConstants:
     # that is predicted closely either way, as a multiple of the error under random splits.
     share: float = 0.02
     ratio: float = 1.5
-    standard_errors: float = 1.0  # that the rise must exceed; twice as many if it must be large
-    blocks: int = 24  # of adjacent rows
+    standard_errors: float = 1.0  # by which the error must rise; twice as many with `only_if_large`
+    blocks: int = 24  # the number of blocks of adjacent rows in `in_blocks`
 
 
 OPTIMISM = OptimismConstants()
 
 
 def in_blocks(problem: Problem) -> Problem:
-    """The problem with blocks of adjacent rows held out, which only stops copying from neighbours.
+    """The problem, cross-validated on blocks of adjacent rows, so that neighbours stay together.
 
-    A split by the file's order would also lose where the file is merely sorted by the target.
+    Predicting later rows from earlier ones would also raise the error in a file that is merely
+    sorted by the target.
     """
     blocks = np.argsort(np.argsort(problem.order)) * OPTIMISM.blocks // len(problem.order)
     if problem.splitter.is_grouped:  # a unit goes with the block of one of its rows
@@ -37,9 +38,10 @@ def in_blocks(problem: Problem) -> Problem:
 
 
 def is_optimistic(lenient: Problem, lenient_fit: Fit, strict: Problem, only_if_large: bool) -> bool:
-    """Whether a fit on the folds of `strict` has clearly more squared error on the same rows.
+    """Whether the `strict` folds give clearly more squared error than the `lenient` ones.
 
-    For classes, that is the Brier score. With `only_if_large`, only the ratio of the errors counts.
+    They are compared on the rows that both score. For classes, the error is the Brier score. With
+    `only_if_large`, the rise must reach `OPTIMISM.ratio`, whatever its share of the variance.
     """
     if strict.periods is not None:  # every second period, ending with the last, halves the cost
         blocks = [
@@ -60,7 +62,7 @@ def is_optimistic(lenient: Problem, lenient_fit: Fit, strict: Problem, only_if_l
 
 
 def _responses(problem: Problem) -> Floats:
-    """[rows, outputs]: an indicator for each class, or the number over its largest magnitude."""
+    """The target as [rows, outputs]: class indicators, or numbers scaled to at most 1 in size."""
     outcomes, count = problem.target.outcomes, problem.target.class_count
     if count:
         return np.asarray(outcomes[:, None] == np.arange(count), float)

@@ -24,7 +24,7 @@ class OrderConstants:
 
     max_pairs: int = 5_000
     min_pairs: int = 30
-    min_boundaries: int = 10  # between groups
+    min_boundaries: int = 10  # the fewest pairs of adjacent rows that are in different groups
     far_lag: int = 10
     autocorrelation: float = 0.7  # at lag 1, from which neighbours predict each other
     near_unit_root: float = 0.95  # and from which even a split by time is misled
@@ -32,7 +32,7 @@ class OrderConstants:
     max_inputs: int = 20
     max_dates: int = 3
     jump_quantile: float = 0.75  # of a key's far differences, above which its sorting restarted
-    max_series: int = 30  # that are stacked in a file, so that its clock restarts
+    max_series: int = 30  # the most series stacked in one file, in each of which time restarts
     max_sorted_rows: int = 20_000  # that are checked for being sorted
     trimmed_share: float = 0.1  # of the rows at either end, where blanks and later additions go
     reversed_share: float = 0.02  # of a sorted column's steps, as where two files were joined

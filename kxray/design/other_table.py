@@ -25,7 +25,7 @@ def are_known_entities(entities: Entities, training: pd.DataFrame, test: pd.Data
 
 
 def are_later(order: RowOrder, training: pd.DataFrame, test: pd.DataFrame) -> bool:
-    """Whether all the test rows are shown to follow the training rows."""
+    """Whether the order has a date, and no test row is dated before the last training row."""
     return bool(order.date and test[order.date].min() >= training[order.date].max())
 
 

@@ -1,4 +1,4 @@
-"""A target whose level moves over time, under noise or seasons that hide it from row to row."""
+"""Detects a target whose mean moves between periods, even if adjacent rows are little alike."""
 
 import math
 from dataclasses import dataclass
@@ -20,17 +20,17 @@ class PeriodConstants:
 
     min_periods: int = 12
     max_periods: int = 60  # into which the rows are cut, unless each date has enough of its own
-    rows_per_period: int = 5
+    rows_per_period: int = 5  # the fewest rows that a period must have on average
     trend_degree: int = 2  # of a polynomial in time, which is taken for an ordinary input's effect
-    min_share: float = 0.03  # of the target's variance
-    min_z_score: float = 4.0
+    min_share: float = 0.03  # the least between-period variance, as a share of the target's
+    min_z_score: float = 4.0  # the least log F ratio, divided by its standard error
 
 
 PERIODS = PeriodConstants()
 
 
 def find_period_effects(dataset: Dataset, encoded: EncodedDataset) -> RowOrder | None:
-    """The input of dates whose periods differ most in the target, beyond a smooth trend."""
+    """The order along the date whose periods' detrended means differ most, if significantly."""
     names = [n for n in clock_columns(dataset) if n in encoded.inputs.names][: ORDER.max_dates]
     if not names:
         return None

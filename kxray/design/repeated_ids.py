@@ -32,7 +32,7 @@ from kxray.stats.sampling import Sampling
 @dataclass(frozen=True, eq=False)
 class RepeatedId:
     column: str
-    evidence: str  # a clause, such as "it is named as an id"
+    evidence: str  # a clause, such as "it has the name of an id"
     values: pd.Series  # indexed by the row's position in the file
 
     def codes(self, dataset: Dataset) -> Ints:

@@ -12,8 +12,8 @@ from kxray.data.predictions.blanks import BlankRows, where_not_blank
 from kxray.design.target import FEW_EVENTS, FEW_UNITS, counted_units
 from kxray.stats.sampling import Sampling
 
-# The largest share of blank predictions under which a requirement is judged, if the figures are
-# also computed with the blanks filled in, and if they cannot be. Both are judgements.
+# The largest share of blank predictions at which a requirement is judged. The first applies if the
+# figures are also bounded by imputing the blanks, and the second if not. Both are set by judgement.
 MAX_BLANK_SHARE_WITH_BOUNDS = 0.5
 MAX_BLANK_SHARE = 0.05
 
@@ -48,7 +48,7 @@ class Sufficiency:
         options: Options,
         max_blank_share: float = MAX_BLANK_SHARE,
     ) -> "Sufficiency":
-        """For the dataset of the rows that are scored, from which the `blanks` were left out."""
+        """The reasons for `dataset`, the scored rows, from which the `blanks` were left out."""
         too_many = _too_many_unmatched(dataset, blanks, max_blank_share)
         if too_many is None and blanks.count > max_blank_share * blanks.rows:
             too_many = (
@@ -58,7 +58,7 @@ class Sufficiency:
 
     @classmethod
     def of_rows(cls, dataset: Dataset, options: Options) -> "Sufficiency":
-        """For a dataset in which every row has a prediction, as when kxray makes them."""
+        """The reasons for a dataset in which every row has a prediction, as when kxray fits."""
         sampling = Sampling(len(dataset.requested), dataset.weights, dataset.groups)
         more_rows, too_few = _more_rows_advice(dataset, options), None
         if round(sampling.weighted_rows) < FEW_UNITS:
@@ -80,7 +80,7 @@ class Sufficiency:
         )
 
     def why_undefined(self, path: Sequence[object]) -> str | None:
-        """The reason for the figures at `path`, if there is one."""
+        """Why a requirement on the figures at `path` cannot be judged, or None if it can."""
         if is_exact(path):
             return None
         if self.too_many_blanks or path[0] in _COUNTS_OF_DECISIONS:
@@ -109,9 +109,10 @@ def is_exact(path: Sequence[object]) -> bool:
 
 
 def _too_many_unmatched(dataset: Dataset, blanks: BlankRows, max_blank_share: float) -> str | None:
-    """The reason, if --join left out too many rows. They are blanks that cannot be filled in.
+    """Why no requirement can be judged, if --join left out too many rows, and otherwise None.
 
-    If the second file supplies the truth and no prediction, they are only rows without a label.
+    Unmatched rows count as blank predictions that cannot be imputed. If the second file supplies
+    the truth and no prediction, they are only rows without a label, and do not count.
     """
     unmatched = dataset.unmatched
     if not unmatched.count:

@@ -20,7 +20,8 @@ class TargetWarningConstants:
     """Thresholds for the warnings about the target, set by judgement."""
 
     outlier_deviations: int = 10  # standard deviations of the rows that are not extreme
-    # The shares of the variance from which they can mislead a verdict, and get a warning.
+    # The least shares of the target's variance at which outliers can make a goal unclear, and at
+    # which they get a warning.
     notable_share: float = 0.1
     dominant_share: float = 0.5
     rare_rows: int = 20  # of a class that has under half the mean class's rows

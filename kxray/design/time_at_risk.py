@@ -25,30 +25,33 @@ from kxray.stats.sampling import effective_count
 class TimeAtRiskRules:
     """Thresholds set by judgement, and tried on simulated hazards, drifts, steps and seasons."""
 
-    bins: int = 30
+    bins: int = 30  # the most bins of the time at risk in which the event's rate is measured
     min_dates: int = 4  # distinct ones
     stray_share: float = 0.005  # of the dates at either end, which may be placeholders
     weibull_shapes: tuple[float, ...] = (0.3, 0.4, 0.5, 0.7, 1, 1.5, 2, 3)
     # The time from the latest start to the end of observation, as a share of the starts' span.
     delays: tuple[float, ...] = (0, 0.02, 0.05, 0.1)
-    # Longer ones are tried only for the positive class, along a date that is named as a start.
-    # Such an incidence looks like a drift, and is the cautious reading of one.
+    # Longer delays are tried only for the positive class, along a date that is named as a start.
+    # Such a curve looks like a drift, and it is the cautious choice to take it for an incidence.
     long_delays: tuple[float, ...] = (0.2, 0.5, 1)
-    # The rate at the latest start over that at the earliest: at most this for an incidence,
-    max_incidence_ratio: float = 0.15
-    max_delayed_ratio: float = 0.7  # or this with a long delay,
-    min_linear_ratio: float = 0.2  # and at least these for a drift.
-    min_logistic_ratio: float = 0.1
+    # Limits on a curve's rate at the latest start, divided by its rate at the earliest.
+    max_incidence_ratio: float = 0.15  # the most for a cumulative incidence
+    max_delayed_ratio: float = 0.7  # the most for one if long delays are tried
+    min_linear_ratio: float = 0.2  # the least for a linear drift
+    min_logistic_ratio: float = 0.1  # the least for a logistic drift
     # The log-likelihood by which an incidence must beat a constant rate, and any drift or step.
     nats_over_constant: float = 8.0
     nats_over_rivals: float = 0.5
-    min_explained: float = 0.8  # the share of the bins' deviance, beyond chance, that it explains
+    # The least share of the deviance between bins, beyond chance, that the incidence must explain.
+    min_explained: float = 0.8
     max_years: float = 50  # dates with a longer span, unless named as starts, are taken for births
-    # Another input stands for the date if it has this rank correlation with it, or correlation
-    # ratio. One that starts from zero, as a total does, needs less.
+    # An input is a proxy for the date if their rank correlation, or correlation ratio, reaches
+    # this.
     proxy_correlation: float = 0.85
-    total_correlation: float = 0.4
-    total_ratio: float = 0.25  # its mean in the latest tenth of rows over that in the earlier half
+    total_correlation: float = 0.4  # the same for a running total, which starts from zero
+    # An input is a running total if its mean in the latest tenth of the rows is at most this share
+    # of its mean in the earlier half.
+    total_ratio: float = 0.25
 
 
 TIME_AT_RISK = TimeAtRiskRules()
@@ -119,7 +122,10 @@ def find_time_at_risk(dataset: Dataset, encoded: EncodedDataset) -> TimeAtRisk |
 
 
 def _exposures(inputs: pd.DataFrame) -> Iterator[tuple[str, Floats]]:
-    """Each input that may be a start, with the time since then as a share of the longest."""
+    """(name, time at risk) for each input that may be a start date.
+
+    The time at risk runs to the latest start, and is scaled to lie between 0 and 1.
+    """
     rules = TIME_AT_RISK
     for name, dtype in sorted(zip(inputs.columns, inputs.dtypes, strict=True)):
         is_named = bool(_START_NAME.search(name))
@@ -134,7 +140,7 @@ def _exposures(inputs: pd.DataFrame) -> Iterator[tuple[str, Floats]]:
         first = np.nanquantile(years, rules.stray_share, method="lower")
         last = np.nanquantile(years, 1 - rules.stray_share, method="higher")
         if first < last and (is_named or last - first <= rules.max_years):
-            # A year or a month stands for starts throughout it, so for its middle.
+            # A start that is given as a year or a month is placed at the middle of that period.
             step = np.median(np.diff(distinct))
             yield name, (last - years.clip(first, last) + step / 2) / (last - first + step)
 
@@ -165,7 +171,7 @@ class _BinnedRates:
         # Bins are narrow at short times, where a high or falling hazard has its steep rise.
         edges = np.quantile(exposure, np.linspace(0, 1, TIME_AT_RISK.bins + 1)[1:-1] ** 1.7)
         codes = np.unique(edges.searchsorted(exposure), return_inverse=True)[1]
-        # Precision is that of the rarer class, so its weights are scaled to its effective size.
+        # The rarer class limits precision, so all weights are scaled to its effective sample size.
         rarer = min(weights[is_event], weights[~is_event], key=np.sum)
         weights = weights * effective_count(rarer) / rarer.sum()
         sums = [np.bincount(codes, weights * x) for x in (1, is_event, exposure)]
@@ -173,7 +179,10 @@ class _BinnedRates:
         return cls(times / rows, events, rows)
 
     def log_likelihood(self, curves: Floats) -> float:
-        """The highest among [curves, bins], once each is scaled to give the observed events."""
+        """The highest binomial log-likelihood among `curves`, which are rates as [curves, bins].
+
+        Each curve is first scaled so that it predicts the observed number of events.
+        """
         rates = curves * (self.events.sum() / (curves @ self.rows))[:, None]
         rates = rates.clip(1e-3 * self.events.sum() / self.rows.sum(), 1 - 0.1 / self.rows.sum())
         others = (self.rows - self.events).clip(0)
@@ -181,9 +190,11 @@ class _BinnedRates:
 
 
 def _evidence(exposure: Floats, is_event: Bools, weights: Floats, is_likely: bool) -> float:
-    """The log-likelihood ratio of an incidence to a constant rate; 0 unless it passes the rules.
+    """The log-likelihood ratio of the best cumulative incidence curve to a constant rate.
 
-    If the names make an incidence likely, it need not start near zero, or fit better than a drift.
+    It is 0 unless the curve passes the thresholds of `TIME_AT_RISK`. With `is_likely`, for the
+    positive class along a date named as a start, the curve need not begin near zero or beat a
+    drift.
     """
     if is_event.all() or not is_event.any():
         return 0.0
@@ -199,7 +210,7 @@ def _evidence(exposure: Floats, is_event: Bools, weights: Floats, is_likely: boo
             (bins.events / bins.rows)[None],
         ),
     )
-    # Rows of one entity or one day vary together, so the ratios are those of a quasi-likelihood.
+    # Rows of one entity or day are correlated, so the limits are scaled by the overdispersion.
     dispersion = max(2 * (saturated - incidence) / (count - 2), 1)
     gain = incidence - constant
     passes = (

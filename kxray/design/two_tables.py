@@ -27,7 +27,8 @@ class TwoTableConstants:
     kappa_of_copies: float = 0.8
     # The other constants are set by judgement.
     excess_errors: float = 4  # standard errors by which matches must exceed those within training
-    distinct_share: float = 0.99  # of the training rows, from which any combination is rare
+    # If this share of the training rows are distinct, any combination of inputs counts as rare.
+    distinct_share: float = 0.99
     negligible_agreement: float = 0.05  # the probability that two unrelated targets are equal
     shift_rows: int = 5000  # of each table, that the classifier is fitted on
     fewest_shift_rows: int = 10

@@ -51,7 +51,8 @@ class Horizon:
     tested_from: str
     tested_to: str
     baselines: NaiveScores
-    average: dict[MetricName, Estimate]  # of each series' mean so far, or its classes' shares
+    # The scores of forecasting each series' mean so far, or its class shares.
+    average: dict[MetricName, Estimate]
     metric: MetricName
     baseline: Literal["naive", "seasonal", "average"]  # whichever does best by `metric`
     # The season of the baseline forecast; None unless that is seasonal.

@@ -31,7 +31,7 @@ from kxray.stats.sampling import Sampling, Statistic
 
 # Rows times classes, beyond which a search among many classes does not refit the tuned models.
 _MOST_REFITTED_CELLS = 100_000
-# A judgement: from this many rows on, an abridged problem scores half of them.
+# From this many rows on, `Problem.abridged` scores half of them. It is set by judgement.
 _FEWEST_ROWS_TO_HALVE = 1000
 
 

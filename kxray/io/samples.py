@@ -33,9 +33,9 @@ RESERVOIR_LIMITS = ReservoirLimits()
 
 @dataclass(frozen=True)
 class ClassQuotas:
-    """How many rows of each class a sample should hold. All are judgements."""
+    """How many rows of each class a sample should hold, set by judgement."""
 
-    rows: int = 100  # which give a class's recall to within 0.1
+    rows: int = 100  # enough to estimate a class's recall to within 0.1 at 95% confidence
     share: float = 0.005  # of the sample, if that is more
     # The share of the sample that all quotas together may take, which bounds the loss of precision.
     max_total_share: float = 0.25
@@ -52,10 +52,10 @@ def rows_for_each_class(size: int, classes: int) -> int:
 
 @dataclass(frozen=True)
 class HeldStrata:
-    """For each row of a reservoir that holds extra rows of the target's rare values."""
+    """Sampling details for each row of a reservoir that holds extra rows of rare classes."""
 
     is_uniform: Bools  # whether it is in the uniform sample
-    weights: Floats  # the source's rows with its value, over those that are held
+    weights: Floats  # the source's rows with its target value, divided by the number of them held
 
 
 class _TargetValues:
@@ -67,7 +67,7 @@ class _TargetValues:
         self.thresholds = np.zeros(0)
 
     def count(self, cells: Any) -> Ints | None:
-        """The codes of new cells, which are counted. None if there are too many to be classes."""
+        """The cells' codes, after counting them. None if there are too many values for classes."""
         self._values = pc.unique(pa.concat_arrays([self._values, pc.unique(cells)]))
         if len(self._values) > MOST_CLASSES:
             return None

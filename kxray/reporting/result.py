@@ -27,7 +27,7 @@ OptionsType = TypeVar("OptionsType", bound=Options, covariant=True)
 
 @dataclass(frozen=True)
 class Reading:
-    """The result under another assumption, which the table cannot rule out.
+    """One sensitivity analysis: the result under an assumption that the table cannot rule out.
 
     A requirement passes only if it holds on the main result and on every other reading.
     """
@@ -114,7 +114,7 @@ class Result:
         }
 
     def _with_readings(self, readings: Iterable[Reading]) -> Self:
-        """This result with further readings. They are not consumed unless the run is gated."""
+        """This result with more sensitivity analyses, computed only if a requirement is judged."""
         if not self.run.options.is_gated:
             return self
         every = (*self.run.other_readings, *readings)

@@ -24,20 +24,22 @@ from kxray.stats.normal_scores import rank_shares
 
 @dataclass(frozen=True)
 class CensoringRules:
-    """How strata are formed. All are judgements."""
+    """Thresholds for the tree that forms the censoring strata, set by judgement."""
 
-    min_nats: float = 9.0  # that a split must gain, plus the logarithm of the number of columns
+    # The least log-likelihood gain of a split, to which log(number of columns) is added.
+    min_nats: float = 9.0
     min_rows: int = 10  # on each side of a split
     max_depth: int = 8
-    # A stratum is left out if its probability of being observed throughout is below this share of
-    # the whole table's. Its events would have no comparable rows without one.
+    # A stratum is left out if its probability of being uncensored at the limit is at most this
+    # share of the whole table's. Its events would have no event-free rows to be compared with.
     min_relative_follow_up: float = 0.1
-    # A column that was recorded after the outcome must not form strata. It shows in a side with
-    # under this share of its expected events,
+    # A column that was recorded after the outcome must not form strata. So a split is refused if
+    # one side has under this share of its expected events.
     min_event_ratio: float = 0.15
-    min_expected_events: float = 5
-    # or in a rank correlation with the events' times that is above this, and above this share of
-    # that with the times of censoring, as for a total that grows until observation ends.
+    min_expected_events: float = 5  # the fewest expected events at which that rule applies
+    # A column is not used if its absolute rank correlation with the event times exceeds both
+    # `max_correlation` and `max_correlation_ratio` times its correlation with the censoring times.
+    # That is the pattern of a total that grows until observation ends.
     max_correlation: float = 0.4
     max_correlation_ratio: float = 0.8
 
@@ -72,7 +74,10 @@ class FollowUp:
         return np.unique(self.times, return_inverse=True)[1]
 
     def _hazards(self, happened: Bools, left_earlier: Bools | bool = False) -> Floats:
-        """At each distinct time, the share of the weight at risk to which this happened."""
+        """The weighted hazard, at each distinct time, of the outcome that `happened` marks.
+
+        Rows in `left_earlier` are not at risk at their own time, which breaks ties.
+        """
         ended, counted, absent = (
             np.bincount(self._time_codes, self.weights * rows)
             for rows in (True, happened, left_earlier)
@@ -86,7 +91,7 @@ class FollowUp:
 
     @cached_property
     def _uncensored(self) -> Floats:
-        """G just before each distinct time and, last, at the limit."""
+        """Kaplan-Meier P(uncensored) just before each distinct time and, last, at the limit."""
         return np.asarray(np.r_[1, np.cumprod(1 - self._hazards(self.is_censored, self.is_event))])
 
     @property
@@ -101,8 +106,8 @@ class FollowUp:
 
 class StratifiedWeights(NamedTuple):
     factors: Floats  # 0 for a row that is censored, or in a stratum that is left out
-    is_left_out: Bools  # whether the row's stratum is
-    columns: tuple[int, ...]  # the positions of those that define the strata
+    is_left_out: Bools  # whether the row's stratum is left out
+    columns: tuple[int, ...]  # the positions of the columns that define the strata
 
 
 def stratified_weights(follow_up: FollowUp, columns: Sequence[Bins]) -> StratifiedWeights:
@@ -121,7 +126,7 @@ def stratified_weights(follow_up: FollowUp, columns: Sequence[Bins]) -> Stratifi
 
 
 def _accumulates(column: Bins, follow_up: FollowUp) -> bool:
-    """Whether a column rises with the time of events about as much as with that of censoring."""
+    """Whether a column is correlated with the event times about as much as with censoring times."""
 
     def correlation(rows: Bools) -> float:
         rows = rows & (column.codes < column.ordered)
@@ -137,7 +142,7 @@ def _accumulates(column: Bins, follow_up: FollowUp) -> bool:
 def _strata(
     follow_up: FollowUp, columns: dict[int, Bins], rows: Ints, path: tuple[int, ...]
 ) -> Iterator[tuple[Ints, tuple[int, ...]]]:
-    """The leaves below these rows, each with the columns that were split on to reach it."""
+    """The rows of each leaf of the tree grown on `rows`, with the columns split on to reach it."""
     node = follow_up.take(rows)
     most_nats, best = CENSORING.min_nats + np.log(max(len(columns), 1)), None
     if node.is_censored.any() and node.share_followed > 0 and len(path) < CENSORING.max_depth:

@@ -63,13 +63,17 @@ class Study:
 
     @cached_property
     def suspicions(self) -> Findings:
-        """What the guards found, before any fit has confirmed it and before any action."""
+        """The findings of the checks in `review`, before a fit confirms them or any is acted on."""
         findings = review(self.dataset, self.data)
         return self.test.amended(findings) if self.test else findings
 
     @cached_property
     def findings(self) -> Findings:
-        """The suspicions that stand, each with what is done about it."""
+        """The findings that are kept, each marked with the action that is taken.
+
+        Unless the user chose the split, entities and an order are kept only if the evidence is
+        strong or a fit confirms that random splits are optimistic.
+        """
         findings = self.suspicions.with_leaks_set_aside()
         design = given_design(self.dataset, self.options).without(findings.set_aside)
         if self.options.split == "random":
@@ -101,7 +105,7 @@ class Study:
         return self._problems[design.split].only(design.columns).with_metrics(design.metrics)
 
     def assess(self, design: Design | None = None, abridged: bool = False) -> Assessment:
-        """The fit, its learning curve and its ceiling. See `Problem.abridged` for the option."""
+        """The fit, its learning curve and its ceiling; with `abridged`, of `Problem.abridged`."""
         design = design or self.designs.main
         if (design, abridged) not in self._assessments:
             # More rows make each entity better known, so the curve may steepen.
@@ -190,7 +194,7 @@ class Study:
     def _unless_shown_to_recur(
         self, entities: Entities | None, order: RowOrder | None
     ) -> tuple[Entities | None, RowOrder | None]:
-        """Each finding, unless a second table shows that its entities or its period will recur."""
+        """The entities and the order, each None if a second table shows new rows to share it."""
         if self.test:
             tables = self.dataset.inputs, self.test.table.inputs
         elif self._training_inputs is not None:

@@ -98,7 +98,7 @@ class AchievableResult(Result):
     target_entropy: Estimate
     generalized: Generalized
     metrics: dict[MetricName, MetricRange]
-    as_given: AsGiven | None  # None if `metrics` is just that
+    as_given: AsGiven | None  # None if `metrics` already uses every column and the user's split
     split: Split
     test: TableComparison | None = None
     learners: tuple[LearnerWeight, ...]
@@ -121,7 +121,7 @@ class AchievableResult(Result):
     _sufficiency: Sufficiency = field(compare=False)
     _is_saturated: bool
     _is_sample: bool
-    _has_inputs: bool  # after any were set aside
+    _has_inputs: bool  # whether any input is left after columns were set aside
 
     @cached_property
     def predictions(self) -> pd.DataFrame:

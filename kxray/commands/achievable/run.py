@@ -50,7 +50,7 @@ def estimate_ceiling(study: Study, options: AchievableOptions, source: Source) -
     result = _estimate(study, options, source)
 
     def as_given() -> AchievableResult:
-        # These fields name a reading or say what was done, and so are the same in both.
+        # These fields describe the main run and its variants, so they are copied from it.
         names = ("as_given", "without_leaks", "unseen", "split", "_is_saturated")
         other = _estimate(study.as_given(), options, source)
         return replace(other, **{name: getattr(result, name) for name in names})

@@ -26,7 +26,7 @@ def is_no_better(result: AchievableResult) -> bool:
 
 
 def precautions(result: AchievableResult) -> Iterator[str]:
-    """What was set aside or held out, and the score that it would have given."""
+    """Sentences on what was set aside or held out, and on the score without that precaution."""
     findings, metric = result._findings, result.headline_metric
     yield from precaution_sentences(findings)
     if result.as_given and metric in result.as_given.metrics:

@@ -96,6 +96,6 @@ def attribute_audits(
 
 
 def with_holm(attributes: Mapping[str, Attribute]) -> dict[str, Attribute]:
-    """The attributes with `p_holm`, their p-values corrected for their number."""
+    """The attributes with `p_holm`, their p-values after Holm's correction for multiple tests."""
     adjusted = holm([attribute.p_value for attribute in attributes.values()])
     return {n: replace(attributes[n], p_holm=p) for n, p in zip(attributes, adjusted, strict=True)}

@@ -24,7 +24,8 @@ class ReferenceRules:
     """How large a group must be for the others to be compared with it by default."""
 
     min_share: float = 0.02  # of the rows; New York's Local Law 144 lets an audit omit smaller ones
-    # Independent rows, a judgement. In a smaller table, half those of the largest group will do.
+    # The least effective sample size, set by judgement. If half that of the largest eligible group
+    # is less, that is the limit.
     min_units: int = 20
 
 
@@ -42,7 +43,7 @@ class Outcomes:
 
     @classmethod
     def of(cls, given: GivenPredictions, favourable: str | None) -> "Outcomes":
-        """The favourable and positive classes default to each other."""
+        """The outcomes, in which the favourable and positive classes default to each other."""
         model, options = given.models[0], given.options
         if favourable is not None and model.decisions is None:
             raise InputError(
@@ -68,7 +69,10 @@ class Outcomes:
 def measure_groups(
     outcomes: Outcomes, grouping: GroupedRows, is_unknown: Sequence[bool], reference: int | None
 ) -> tuple[list[Group], int | None]:
-    """The groups, and the position of the reference: by default, that with the highest rate."""
+    """Each group's figures, and the position of the reference group.
+
+    By default, the reference has the highest selection rate among `_possible_references`.
+    """
     members = [
         _GroupMembers(outcomes, rows, sampling)
         for rows, sampling in zip(grouping.members, grouping.group_samplings, strict=True)
@@ -96,7 +100,10 @@ def measure_groups(
 
 
 def _possible_references(grouping: GroupedRows, is_unknown: Sequence[bool]) -> list[int]:
-    """The groups that are known and large enough. Each rule applies unless it would leave none."""
+    """The positions of the groups that may be the reference: those known and large enough.
+
+    A rule that would exclude every group is skipped.
+    """
     rules, sizes = REFERENCE_RULES, grouping.sizes
     units = np.array([sampling.size for sampling in grouping.group_samplings])
     is_possible = np.ones(len(sizes), bool)
@@ -123,7 +130,9 @@ def disparate_impact(groups: Sequence[Group]) -> Estimate | None:
 def _ratio_to_highest(
     group: int, candidates: Sequence[int], rates: Sequence[Estimate | None]
 ) -> Estimate | None:
-    """A group's rate over the highest of the candidates', of which the first was seen highest.
+    """A group's selection rate divided by the highest rate among the candidate references.
+
+    `candidates` starts with the group whose observed rate is highest.
 
     That is the least of its ratios to each candidate. So the least of their simultaneous bounds
     are bounds for it, whichever candidate's true rate is the highest.

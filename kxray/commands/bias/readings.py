@@ -1,4 +1,7 @@
-"""The other readings of an audit: other guesses, blank predictions and small groups."""
+"""Sensitivity analyses of a bias audit, on which requirements must hold too.
+
+They vary the classes that were guessed, the missing predictions and the figures of small groups.
+"""
 
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
@@ -31,9 +34,11 @@ def bias_readings(
     audits: Mapping[str, AttributeAudit],
     of_every_row: Sequence[Partition],
 ) -> Iterator[Reading]:
-    """Each other answer to what was guessed, and then the bounds on the figures under each answer.
+    """The audit under each alternative assumption that the data cannot rule out.
 
-    `of_every_row` are the partitions with the rows that have no prediction.
+    First come the other choices of a favourable or positive class that was guessed. Then, for every
+    choice, come the bounds for missing predictions and for small groups. `of_every_row` are the
+    partitions that include the rows without a prediction.
     """
     answers = [_Answer(main, given, Outcomes.of(given, main.favourable), audits, "")]
     for other, favourable, assumption, remedy in _other_guesses(main, given):
@@ -51,7 +56,7 @@ def bias_readings(
 def _other_guesses(
     main: BiasResult, given: GivenPredictions
 ) -> Iterator[tuple[GivenPredictions, str | None, str, str]]:
-    """For each other guess: the predictions, the favourable decision, an assumption, a remedy."""
+    """(predictions, favourable decision, assumption, remedy) for each alternative to a guess."""
     if main.favourable is not None and main.run.options.favourable is None:
         for label in given.models[0].labels:
             if label != main.favourable:
@@ -63,13 +68,13 @@ def _other_guesses(
 
 @dataclass(frozen=True)
 class _Answer:
-    """The audit under one answer to what was guessed."""
+    """The audit under one choice of the favourable decision and the positive class."""
 
     result: BiasResult
     given: GivenPredictions
     outcomes: Outcomes
     audits: Mapping[str, AttributeAudit]
-    prefix: str  # of any further assumption
+    prefix: str  # that choice in words, to put before any further assumption
 
     def _reading(self, changed: Mapping[str, Attribute], assumption: str, remedy: str) -> Reading:
         attributes = with_holm({**self.result.attributes, **changed})
@@ -78,7 +83,7 @@ class _Answer:
         )
 
     def small_group_readings(self) -> Iterator[Reading]:
-        """Figures on few rows at each end of their intervals, and small groups as the reference."""
+        """Audits with small groups' figures at an interval's end, or such a group as reference."""
         attributes = self.result.attributes
         rough = [
             name
@@ -102,7 +107,7 @@ class _Answer:
 
     @staticmethod
     def _passed_over(attribute: Attribute, audit: AttributeAudit) -> str | None:
-        """The group that would be the reference by its share of the rows, but for being small."""
+        """A group with a higher rate than the default reference, but too few independent rows."""
         shares = audit.grouping.sizes / audit.grouping.sizes.sum()
         rates = {
             name: group.selection_rate.value
@@ -168,7 +173,10 @@ class _BlankFiller:
     outcomes: Outcomes
 
     def favouring(self, is_favoured: Bools, *, with_information: bool) -> Attribute:
-        """With the favourable decision, or the highest number, in just these blank rows."""
+        """The attribute's figures if just the blank rows in `is_favoured` get the best outcome.
+
+        That is the favourable decision or the highest number. Other blank rows get the opposite.
+        """
         low, high = self._extremes
         outcomes = replace(self.outcomes, model=self.model.filled(np.where(is_favoured, high, low)))
         return self._measured(outcomes, with_information)
@@ -204,7 +212,7 @@ class _BlankFiller:
 
     @cached_property
     def _totals(self) -> np.ndarray:
-        """Each group's favourable decisions, or the sum of its scores scaled to [0, 1]."""
+        """Each group's count of favourable decisions, or sum of scores scaled to [0, 1]."""
         model = self.model.model
         if model.decisions is None:
             values = (model.ranking - model.ranking.min()) / (np.ptp(model.ranking) or 1)
@@ -213,13 +221,13 @@ class _BlankFiller:
         return np.bincount(self.audit.grouping.codes, values * ~self.model.is_blank)
 
     def widening(self) -> Bools:
-        """The rows of the groups that are already above the average."""
+        """A mask of the rows to favour to widen the gaps: those of groups above the average."""
         predicted = self.audit.grouping.sizes - self.blanks
         is_above = self._totals > predicted * self._totals.sum() / predicted.sum()
         return np.asarray(is_above[self.audit.grouping.codes])
 
     def narrowing(self) -> Bools:
-        """As many of each group's blank rows as bring it nearest to a rate that all could share."""
+        """A mask of the blank rows to favour to bring the groups' rates nearest to equal."""
         sizes, totals = self.audit.grouping.sizes, self._totals
         average = totals.sum() / (sizes - self.blanks).sum()
         common = max((totals / sizes).max(), min(average, ((totals + self.blanks) / sizes).min()))
@@ -232,7 +240,7 @@ class _BlankFiller:
 def _fillings(
     fillers: Mapping[str, _BlankFiller], *, has_truth: bool
 ) -> Iterator[tuple[str, dict[str, Attribute]]]:
-    """The attributes under each way of filling the blanks that moves some figure furthest."""
+    """(description, attributes) for each best-case or worst-case imputation of the blanks."""
     for how, rows in (("widened", _BlankFiller.widening), ("narrowed", _BlankFiller.narrowing)):
         changed = {n: f.favouring(rows(f), with_information=True) for n, f in fillers.items()}
         yield f"{how} the gaps between the groups", changed

@@ -40,7 +40,7 @@ class Group:
     mean_absolute_error: Estimate | None
     class_rates: Mapping[str, Estimate | None] | None = None  # for more than two classes
     _units: int = field(repr=False)  # its effective number of independent rows
-    _rough_rates: tuple[str, ...] = field(repr=False)  # the rates with few in their denominator
+    _rough_rates: tuple[str, ...] = field(repr=False)  # names of rates with a small denominator
 
 
 @dataclass(frozen=True)

@@ -88,7 +88,7 @@ def audit_groups(plan: BiasPlan, options: BiasOptions) -> BiasResult:
 
 
 def _contrasts(model: Prediction, groupings: Sequence[Partition]) -> Iterator[Floats]:
-    """Each row's term in the covariance of the prediction with being in a largest group."""
+    """For each attribute, the rows' terms in Cov(prediction, membership of its largest group)."""
     predicted = model.ranking if model.decisions is None else model.decisions
     for partition in groupings:
         is_member = partition.codes == np.bincount(partition.codes).argmax()

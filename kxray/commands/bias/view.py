@@ -104,7 +104,7 @@ def _shortfall(name: str, attribute: Attribute, result: BiasResult) -> str | Non
         return None
     worst = min(below, key=lambda group: _value(below[group].impact_ratio))
     others = f" ({len(below)} groups are under it)" if len(below) > 1 else ""
-    # Which group comes off worse turns on this, so a guess opens the finding.
+    # Which group is worse off depends on this, so the finding starts by stating any guess.
     is_assumed = result.run.options.favourable is None
     opening = f"If '{result.favourable}' is what people want: by" if is_assumed else "By"
     return (

@@ -36,7 +36,7 @@ def run(source: Source, options: RankOptions) -> RankResult:
 
 
 def _as_losses(scores: ScoreTable, options: RankOptions) -> Iterator[Reading]:
-    """The reading in which the scores of unknown direction are losses."""
+    """The ranking under the assumption that scores of unknown direction are better when lower."""
     are_losses = {name: answer is not False for name, answer in scores.are_losses.items()}
     yield Reading(
         _ranking(replace(scores, are_losses=are_losses), options, "assumed"),

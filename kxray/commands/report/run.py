@@ -103,7 +103,7 @@ def run(source: Source, options: ReportOptions) -> ReportResult:
 
 
 def _other_readings(result: ReportResult, sections: Mapping[str, Result]) -> Iterator[Reading]:
-    """The report under each assumption on which some of its sections have another reading."""
+    """The report under each alternative assumption that any of its sections has."""
     by_assumption: dict[str, dict[str, Reading]] = defaultdict(dict)
     for name, section in sections.items():
         for reading in section.run.other_readings:

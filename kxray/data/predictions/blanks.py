@@ -30,7 +30,7 @@ class BlankRows:
 
     @classmethod
     def of(cls, dataset: Dataset, options: Options) -> "BlankRows":
-        """For a dataset as it is given to `extract_predictions`."""
+        """The blank rows of a dataset from which `extract_predictions` has not yet removed them."""
         is_blank = dataset.requested[prediction_columns(dataset, options)].isna()
         columns = tuple(is_blank.columns[is_blank.any()])
         return cls(int(is_blank.any(axis=1).sum()) if columns else 0, len(is_blank), columns)
@@ -49,7 +49,7 @@ def where_not_blank(columns: Iterable[str]) -> str:
 
 @dataclass(frozen=True)
 class IncompletePrediction:
-    """A model on every row, with placeholders where it is blank.
+    """A model's predictions for every row, with placeholder values where they were blank.
 
     An outcome is a number if the model predicts numbers, and otherwise the code of a class.
     """
@@ -80,7 +80,11 @@ class IncompletePrediction:
         return with_decisions(replace(model, scores=scores), self.options.threshold)
 
     def extremes(self, high_class: int | None = None) -> tuple[float, float]:
-        """The lowest and highest outcomes: of classes, another and `high_class` or the positive."""
+        """The (low, high) outcomes with which to fill blanks.
+
+        For numbers, they are the least and greatest prediction. For classes, the high one is
+        `high_class`, by default the positive class, and the low one is the next class.
+        """
         model = self.model
         if model.kind == "number":
             return float(model.matrix.min()), float(model.matrix.max())
@@ -91,7 +95,10 @@ class IncompletePrediction:
         return self.filled(target.outcomes)
 
     def as_wrong(self, target: Target) -> Prediction:
-        """With the wrong class, or the end of the model's range that is further from the truth."""
+        """The model with its blanks filled by wrong predictions.
+
+        Each is a wrong class, or the end of the model's range that is further from the truth.
+        """
         if target.class_count:
             return self.filled((target.outcomes + 1) % len(self.model.labels))
         low, high = self.extremes()
@@ -111,7 +118,7 @@ class IncompletePrediction:
 def with_blank_rows(
     dataset: Dataset, options: Options
 ) -> tuple[Dataset, list[IncompletePrediction]]:
-    """As `extract_predictions`, but keeping the rows in which some prediction is blank."""
+    """The dataset and models as from `extract_predictions`, but with the blank rows kept."""
     given = dataset.requested[prediction_columns(dataset, options)]
     is_complete = given.notna().all(axis=1).to_numpy()
     requested = dataset.requested.copy()

@@ -45,7 +45,8 @@ class Entities:
     evidence: GroupingKind
     columns: tuple[str, ...]  # that define or reveal them
     identifier: str | None  # the column that does nothing but name them
-    are_categories: bool = False  # plain ones, which new rows will repeat
+    # Whether the groups are ordinary categories, which new rows will repeat.
+    are_categories: bool = False
     is_certain: bool = False  # whether the evidence is so strong that no further fit is needed
     are_held_out: bool = False
     date: str | None = None  # an input of dates, if the table has one

@@ -36,7 +36,7 @@ class EntityConstants:
     max_rows: int = 20_000
     queries: int = 80  # rows whose nearest neighbours are sought
     fixed_share: float = 0.85  # the fall in a column's mismatches within an entity, if it is fixed
-    # Chance matches on a finely measured column blur that fall. A smaller one will do if the
+    # Chance matches on a finely measured column make that fall smaller. This fall is enough if the
     # columns have at most `redundant_share` of the combinations that independent ones would have.
     loosely_fixed_share: float = 0.5
     redundant_share: float = 0.4
@@ -59,12 +59,15 @@ class EntityConstants:
     for_others: tuple[float, float] = (0.1, 4.5)
     agreement: float = 0.4  # the intraclass correlation from which a column agrees within groups
     constant: float = 0.7  # and from which it counts as nearly constant within them
-    distinct_runs: float = 0.2  # the least share of runs that differ in those that agree
-    runs_per_group: float = 1.25  # at most, if each group's rows stand together in the file
+    # Runs are entities if their distinct combinations of values number at least this share of the
+    # runs.
+    distinct_runs: float = 0.2
+    # The most runs per group at which groups count as contiguous in the file.
+    runs_per_group: float = 1.25
     preference: float = 1.3  # for a grouping by one column, and again for an identifier
     max_group_size: int = 20  # beyond which a group gets no more weight
     max_classes: int = 4
-    described: int = 12  # the best candidates, which are told apart from plain categories
+    described: int = 12  # how many of the best candidates are classed as entities or categories
     tree_groupings: int = 4  # the best candidates, which are tested on the residuals of trees
     tree_rows: int = 4000
     tree_columns: int = 60

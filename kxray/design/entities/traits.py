@@ -18,15 +18,18 @@ _MAX_NAMED_COLUMNS = 5
 @dataclass(frozen=True)
 class GroupingTraits:
     columns: Sequence[int]  # the positions of the inputs that define or reveal the grouping
-    is_corroborated: bool  # by other columns, which agree within its groups
-    are_categories: bool  # plain ones, which new rows will repeat
-    is_named: bool = False  # like an identifier
+    is_corroborated: bool  # whether other columns also agree within its groups
+    are_categories: bool  # whether they are ordinary categories, which new rows will repeat
+    is_named: bool = False  # whether its column is named like an identifier
 
 
 def describe(
     grouping: Grouping, ranked: RankedInputs, inputs: Inputs, in_file: Ints, dataset: Dataset
 ) -> GroupingTraits:
-    """The grouping's traits. `in_file` lists the rows in the file's order."""
+    """Which inputs reveal the grouping, and whether its groups look like entities or categories.
+
+    `in_file` lists the rows in the file's order.
+    """
     correlations = ranked.intraclass_correlations(grouping.codes)
     agrees = correlations >= ENTITIES.agreement
     best = np.argsort(-correlations, kind="stable")[: np.clip(agrees.sum(), 1, _MAX_NAMED_COLUMNS)]
@@ -37,7 +40,7 @@ def describe(
     if grouping.kind == "values":
         are_crossed = combination_share(inputs.matrix[:, columns]) >= ENTITIES.crossed_share
         return GroupingTraits(columns, is_corroborated, are_crossed)
-    if grouping.kind == "runs":  # a file that is merely sorted has runs too, but few kinds of them
+    if grouping.kind == "runs":  # sorting also makes runs, but with few distinct values
         first_rows = np.unique(grouping.codes, return_index=True)[1]
         kinds = len(np.unique(ranked.values[first_rows][:, agrees], axis=0))
         are_few = kinds < ENTITIES.distinct_runs * len(first_rows)
@@ -55,7 +58,7 @@ def describe(
 
 
 def _is_measurement(column: Floats) -> bool:
-    """Whether the values are fractions with uneven gaps, which rows seldom share by chance."""
+    """Whether values are unevenly spaced and not all whole, so that ties are seldom by chance."""
     values = np.unique(column[np.isfinite(column)])
     is_sparse = len(values) > 2 and np.diff(values).mean() > 2 * np.diff(values).min()
     return bool(is_sparse and (values % 1).any())

@@ -23,14 +23,15 @@ _CODE_LABEL = r"-999+(?:\.0+)?"
 
 @dataclass(frozen=True)
 class UnmistakableCodeRules:
-    """How many times as far from zero as every other value of its sign a code must be.
+    """Thresholds above which a value such as 999 is certainly a missing-value code.
 
-    The longer the code, the less likely a measurement is to equal it. All are judgements.
+    A ratio is the code's magnitude over the largest magnitude among the other values of its sign. A
+    longer code is less likely to be a measurement, so it needs less. All are set by judgement.
     """
 
     long_code_ratio: float = 2  # for -999, 9999 and longer codes
     short_code_ratio: float = 4  # for -99 and 999
-    # If this share of a column's distinct values end in 9, they are prices, and so is 999.
+    # If this share of the distinct values above 10 end in 9 or .99, they are prices, as is 999.
     price_share: float = 0.5
 
 

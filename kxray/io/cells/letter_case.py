@@ -1,4 +1,4 @@
-"""Tells labels whose letter case may matter, as in AA, Aa and aa, from spellings of one word."""
+"""Decides whether labels that differ only in case, such as AA and Aa, are different labels."""
 
 import re
 from collections.abc import Collection
@@ -6,7 +6,8 @@ from collections.abc import Collection
 # Genotypes and credit ratings: aaa, AaBb.
 _REPEATED_LETTERS = re.compile(r"(?:([^\W\d])\1+[\W\d]*)+")
 _SHORT_WORDS = frozenset({"no", "ok", "na", "n/a", "n.a", "mr", "ms", "dr", "si", "ja"})
-# Single letters are initials if the column has such a pair, and no letter beside it but these.
+# Single letters are initials, whose case does not matter, if the column has one of these pairs and
+# no other single letter except those of `_INITIALS_OF_OTHER`.
 _INITIALS = ({"y", "n"}, {"m", "f"}, {"t", "f"})
 _INITIALS_OF_OTHER = {"u", "x", "o"}
 _LONGEST_SYMBOL = 4  # characters, as in mWh and MWh

@@ -92,7 +92,7 @@ class ColumnParser:
         return column
 
     def _holds_serial_dates(self, column: ParsedColumn) -> bool:
-        """Whether numbers are dates, as an earlier table or else the first rows with any show."""
+        """Whether numbers are spreadsheet dates, judged by an earlier table or the first rows."""
         conventions, name = self.conventions, self.name
         if conventions.earlier_format(name) or not conventions.are_binding:
             return "serial" in conventions.earlier_conventions(name)

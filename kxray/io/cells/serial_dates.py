@@ -18,7 +18,7 @@ _DATE_NAME = re.compile(
     r"\b(date|datum|fecha|dob)|(?<!up)(?<!i)(?<!man)(?<!mo)(date|datum)\b|\w (at|on|dt)$"
     r"|^(day|week|month|period|when|timestamp|birthday)$"
 )
-# An amount to date, a date's key in another table, a span of time, or an astronomer's day count.
+# Names that rule out a spreadsheet date: an amount to date, a key, a time span or a Julian day.
 _OTHER_NAME = re.compile(
     r"\w to ?date|\b(id|key|sk|code|count|diff|since|days|seconds|amount|value|price|balance"
     r"|mjd|julian|spent|add)\b"
@@ -32,8 +32,8 @@ class SerialDateRules:
     earliest: int = 18_264  # 1950
     earliest_birth: int = 367  # 1901
     latest: int = 73_051  # 2100
-    # Some date must lie between these, 1982 and 2050. SAS and Stata count days from 1960, and R
-    # from 1970, so their numbers stay below the first until 2042.
+    # At least one date must lie in this range, 1982 to 2050. SAS and Stata count days from 1960,
+    # and R from 1970, so their day numbers stay below the range until 2042.
     recent: tuple[int, int] = (30_000, 55_153)
     least_day_count: int = 3_650  # smaller numbers may count the days of a study
 

@@ -21,16 +21,21 @@ from kxray.io.personal.people import is_listed_name, is_shaped_like_a_name, name
 
 @dataclass(frozen=True)
 class PersonalColumnRules:
-    """Shares are of a column's sampled distinct values. All are judgements: see docs/privacy.md."""
+    """Thresholds for taking a column as personal, set by judgement: see docs/privacy.md.
+
+    Each share is the least share of the column's distinct values in the sampled rows.
+    """
 
     sampled_rows: int = 60
-    form_share: float = 0.5  # that have a personal form. One number in ten passes Luhn's check
-    full_name_share: float = 0.4  # that are listed names of several words
-    single_name_share: float = 0.5  # that are listed names, if they are single words
-    hinted_name_share: float = 0.15  # likewise, under a header such as "name" or "author"
-    thing_share: float = 0.25  # that name things, for such a header to be no sign of people
-    fewest_names: int = 3  # that must be listed, where the header is no sign
-    most_categories: int = 12  # so few words without digits are categories, such as "mobile"
+    # The share of emails, card numbers and the like. One number in ten passes Luhn's check.
+    form_share: float = 0.5
+    full_name_share: float = 0.4  # of listed names that have several words
+    single_name_share: float = 0.5  # of listed names of any length
+    hinted_name_share: float = 0.15  # of listed names, under a header such as "name" or "author"
+    # The share of names of things from which capitalized words are not taken for people.
+    thing_share: float = 0.25
+    fewest_names: int = 3  # the fewest listed names, if the header does not suggest names
+    most_categories: int = 12  # up to this many distinct words are categories, such as "mobile"
 
 
 RULES = PersonalColumnRules()
@@ -39,7 +44,10 @@ _SHORT_NUMBER = re.compile(r"-?\d{0,12}([.,]\d+)?")
 
 
 def stated_privacy(options: Options, names: Sequence[str]) -> dict[str, bool]:
-    """True for the columns of --private and False for those of --public. A name beats a glob."""
+    """By column, True if --private names it and False if --public does.
+
+    An exact name takes precedence over a glob, and otherwise --private does.
+    """
     private, public = (named_without_glob(x, names) for x in (options.private, options.public))
     for name in private & public:
         raise InputError(f"'{name}' is in both --private and --public. Choose one.")
@@ -59,7 +67,7 @@ def looks_personal(name: str, cells: Any) -> bool:
     if not test and all(map(_SHORT_NUMBER.fullmatch, values)):
         return False
     if all(truth_of(value) is not None for value in values):
-        return False  # whether there is a phone, and not its number
+        return False  # a yes/no column says whether there is a phone, and not its number
     return bool(test and test(values)) or _have_a_form(values) or _are_listed_names(values)
 
 
@@ -79,7 +87,7 @@ def sampled_values(cells: Any) -> list[str]:
 
 
 def header_test(name: str) -> Callable[[Values], bool] | None:
-    """The test that makes a column personal under this header, if the header is a sign at all."""
+    """The test of a column's values that its header calls for, or None for an ordinary header."""
     spaced = re.sub(r"(?<=[a-z])(?=[A-Z])", " ", unicodedata.normalize("NFKD", name))
     header = "_".join(re.findall(r"[a-z]+", spaced.encode("ascii", "ignore").decode().lower()))
     return next((test for pattern, test in _HEADERS if pattern.search(header)), None)
@@ -121,7 +129,7 @@ def _may_be_names(values: Values) -> bool:
 
 
 def _may_be_people(values: Values) -> bool:
-    """Under a header such as "patient", many capitalized words may be surnames too."""
+    """Whether the values pass `_may_be_names`, or are many and mostly capitalized words."""
     are_proper = _share(values, lambda value: value.istitle() and not names_a_thing(value)) > 0.5
     return _may_be_names(values) or (are_proper and len(values) > RULES.most_categories)
 
@@ -140,7 +148,7 @@ def _are_no_counts(values: Values) -> bool:
 
 
 def _identify(values: Values) -> bool:
-    """Whether they are long whole numbers, or words other than a few categories."""
+    """Whether the values could identify people: long whole numbers, or text but no categories."""
     if not _are_words(values):
         return _share(values, lambda value: re.fullmatch(r"\+?\d{5,}(\.0)?", value)) > 0.5
     has_digits = _share(values, lambda value: len(value) > 5 and re.search(r"[\d@]", value))
@@ -164,7 +172,7 @@ _THINGS = (
     "drug|gene|plan|course|event|app|track|album|department|project|campaign|method|algorithm"
 )
 _NUMBER = "(number|num|nbr|no|nr)"
-# A header ends in one of these patterns, or in one and then a word that leaves its meaning alone.
+# A header must end in a pattern of `_HEADER_TESTS`, or in one followed by words such as "number".
 _HEADER_FORM = (
     r"(^|_)({})(_?(" + _NUMBER + r"|id|addr|address|line|hash|hashed|raw|plain|text|value|"
     r"home|work|primary|secondary|billing|shipping|" + _PEOPLE + r"))*$"

@@ -1,4 +1,4 @@
-"""Personal values that their form gives away, such as emails and card numbers."""
+"""Personal values that can be recognized by their format, such as emails and card numbers."""
 
 import re
 from collections.abc import Callable, Iterator
@@ -72,6 +72,6 @@ _IN_EVERY_FORM = re.compile(r"[\d@]|eyJ")
 
 
 def form_spans(text: str) -> Iterator[Span]:
-    """Where the text has an email, a card number or another of the forms. Spans may overlap."""
+    """The spans of the text that match a personal format, such as an email. They may overlap."""
     for pattern, test in _PATTERNS if len(text) > 5 and _IN_EVERY_FORM.search(text) else ():
         yield from (match.span() for match in pattern.finditer(text) if test(match[0]))

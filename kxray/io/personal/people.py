@@ -59,7 +59,7 @@ def is_shaped_like_a_name(cell: str) -> bool:
 
 
 def listed_name_spans(text: str) -> Iterator[Span]:
-    """Where capitalized words go on from a listed given name or a title, as in "Mira Okafor"."""
+    """The spans of capitalized words that start with a listed given name or a title."""
     for run in _capitalized_runs(text) if text != text.lower() else ():
         words = [_folded(word[0]) for word in run]
         for at, word in enumerate(words[:-1]):

@@ -28,13 +28,16 @@ from kxray.io.personal.people import is_listed_name, personal_spans
 KEY_LENGTH = 30
 _IGNORED_IN_KEYS = r"""['"\\]"""  # messages escape quotes in several ways
 _MOST_ORDINARY_LABELS = 1000
-_TEXTS_PER_WORD = 30  # that are read to judge whether a telling word is a name
+_TEXTS_PER_WORD = 30  # texts that are read to judge whether a predictive word is a name
 _TEXTS_PER_BLOCK = 2000
 _WHOLE_WORD = r"(?<![^\W_]){}(?![^\W_])"
 
 
 def value_key(value: str) -> str:
-    """What a part of a report and a cell must share to count as the same value."""
+    """The key by which report text is matched to cells: the value's start, in lower case.
+
+    Quotes and backslashes are removed.
+    """
     return re.sub(_IGNORED_IN_KEYS, "", value[: 2 * KEY_LENGTH]).lower()[:KEY_LENGTH]
 
 
@@ -59,14 +62,16 @@ class ValueRecord:
         self.stated: dict[str, bool] = {}  # True for --private, and False for --public
         self.personal: set[str] = set()
         self.values: dict[str, list[Any]] = defaultdict(list)  # of personal and public columns
-        self.latest_batch: dict[str, Any] = {}  # likewise, of rows that are only filtered
+        # The same, for the last batch that was only filtered.
+        self.latest_batch: dict[str, Any] = {}
         self.literals: dict[str, list[str]] = defaultdict(list)  # what --where compares with
-        self.ranges: dict[str, tuple[float, float]] = {}  # of personal numbers
+        self.ranges: dict[str, tuple[float, float]] = {}  # the least and greatest number, by column
         self.dated: set[str] = set()  # the personal columns of dates
         self.texts: dict[str, list[Any]] = defaultdict(list)  # the columns of free text
-        self.words: dict[str, list[str]] = defaultdict(list)  # personal telling words
+        self.words: dict[str, list[str]] = defaultdict(list)  # predictive words that look personal
         self.labels: dict[str, list[Any]] = defaultdict(list)  # of ordinary categories
-        self.lines: dict[str, bool] = {}  # quoted lines of a file, and whether a cell has a form
+        # Each quoted line of a file, and whether a cell of it looks personal.
+        self.lines: dict[str, bool] = {}
 
     @property
     def may_have_personal_columns(self) -> bool:
@@ -75,7 +80,7 @@ class ValueRecord:
         return any(self.stated.values()) or bool(self.personal) or any(map(header_test, unstated))
 
     def note_table(self, names: Sequence[str], target: str | None) -> None:
-        """Note a table's columns. The first table must have those of --private and --public."""
+        """Record a table's column names. --private and --public must match in the first table."""
         if not self.names:
             match_columns(self._options.private, names, "--private")
             match_columns(self._options.public, names, "--public")
@@ -84,7 +89,10 @@ class ValueRecord:
         self.target = self.target or next(iter(matching_columns([target or ""], names)), None)
 
     def note_cells(self, name: str, cells: Any, *, is_batch: bool = False) -> None:
-        """Note an Arrow column before it is parsed. Of batches, only the latest is kept."""
+        """Record an unparsed Arrow column's distinct values, if it is personal or in --public.
+
+        With `is_batch`, they replace those of the previous batch.
+        """
         if name in self.stated:
             is_personal = self.stated[name]
         elif not (is_personal := name in self.personal or looks_personal(name, cells)):
@@ -98,7 +106,7 @@ class ValueRecord:
             self.values[name].append(values)
 
     def note_column(self, column: ParsedColumn, *, is_batch: bool = False) -> None:
-        """Note what came of parsing the cells."""
+        """Record a parsed column's labels or, if it is personal, its range or that it has dates."""
         name = column.name
         if name in self.personal and column.is_numbers:
             self._widen_range(name, column.values)
@@ -122,7 +130,10 @@ class ValueRecord:
             self.texts[column.name].append(pa.array(column.values.categories))
 
     def _widen_range(self, name: str, numbers: Any) -> None:
-        """Widen a column's range. Messages round numbers, so they cannot be looked up."""
+        """Extend a column's recorded range to cover `numbers`.
+
+        Messages round numbers, so these are masked by their range and not by exact value.
+        """
         known = np.r_[numbers, self.ranges.get(name, ())]
         if len(finite := known[np.isfinite(known)]):
             self.ranges[name] = finite.min(), finite.max()
@@ -132,7 +143,11 @@ class ValueRecord:
         self.lines[quoted] = any(any(form_spans(c)) or is_listed_name(c) for c in cells)
 
     def note_word(self, name: str, word: str) -> None:
-        """Note a telling word if it is mostly part of a name or the like, in texts that have it."""
+        """Record a predictive word of the text column `name`, if the word looks personal.
+
+        It does if the column is personal, or if in at least half of the sampled texts that have the
+        word it is part of a name, an email or the like.
+        """
         tokens = word.split()
         pattern = re.compile(_WHOLE_WORD.format(r"\W*".join(map(re.escape, tokens))), re.I)
         texts = (text for labels in self.texts.get(name, ()) for text in _having(labels, tokens))

@@ -97,7 +97,7 @@ class Masker:
         return text[start:end] in self._kept and bool(is_quoted or _IS_COMPARED.match(text, end))
 
     def _lines(self, text: str) -> Iterator[_Part]:
-        """A quoted line of a file is masked whole, since its cells' columns are unknown."""
+        """The quoted lines of a file, each masked whole since its cells' columns are unknown."""
         record = self._record
         for line, has_form in record.lines.items():
             start = text.find(f"'{line}'") + 1
@@ -108,7 +108,7 @@ class Masker:
                 yield _Part(start, start + len(line), ())
 
     def _forms(self, text: str, about: Columns) -> Iterator[_Part]:
-        """Emails, names and the like, whatever column they are from."""
+        """The parts of the text that look like emails, names and the like, from any column."""
         is_public = any(self._record.stated.get(name) is False for name in about)
         if is_public and not any(name in self._record.personal for name in about):
             return
