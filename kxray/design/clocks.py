@@ -54,12 +54,13 @@ def clock_columns(dataset: Dataset) -> list[str]:
 def known_times(column: pd.Series) -> Floats:
     """The times as numbers, with NaN for blanks and for placeholders.
 
-    A placeholder, such as 9999-12-31, is recognized only by how many rows have it.
+    A placeholder is a far date, such as 9999-12-31, or a time that many of the rows have.
     """
     codes = pd.factorize(column)[0] + 1
     counts = np.bincount(codes)
     is_placeholder = (counts > _PLACEHOLDER_SHARE * len(codes)) & (len(counts) > _MANY_DATES)
     values = column.to_numpy()
     if values.dtype.kind == "M":
-        values = values.astype("datetime64[ms]").astype(np.int64) / 1000
+        is_near = column.dt.year.between(_EARLIEST_YEAR, _LATEST_YEAR)
+        values = np.where(is_near, values.astype("datetime64[ms]").astype(np.int64) / 1000, np.nan)
     return np.where(is_placeholder[codes] | (codes == 0), np.nan, values)

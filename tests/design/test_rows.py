@@ -3,6 +3,7 @@ import pandas as pd
 import pytest
 
 import kxray
+from kxray.design.clocks import known_times
 from tests.support.tables import warned
 
 ROWS = 600
@@ -53,6 +54,11 @@ def test_stretches_of_one_series_are_not_taken_for_entities(seed):
     x, y = np.random.default_rng(seed).normal(size=(2, ROWS)).cumsum(axis=1)
     found = codes(pd.DataFrame({"day": DAYS.where(np.arange(ROWS) % 37 > 0), "x": x, "y": y}))
     assert "ordered_rows" in found and "repeated_entities" not in found
+
+
+def test_a_far_placeholder_is_no_time():
+    days = pd.Series(np.array(["2020-01-02", "9999-12-31", "NaT"], "datetime64[us]"))
+    assert np.isnan(known_times(days)).tolist() == [False, True, True]
 
 
 def test_stacked_series_are_split_by_their_dates_and_not_by_the_file():
