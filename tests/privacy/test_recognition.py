@@ -30,7 +30,7 @@ UNLISTED = ["Quillon Varrow", "Tessaly Brindlemoor", "Ozrin Fallowick"]
         ("Prénom", ["Quillon", "Tessaly"]),
         ("name", UNLISTED),
         ("customer", UNLISTED),
-        ("x", ["Mira Okafor", "Lars Varrow", "Fallowick, Anna", "Ozrin Brindlemoor"]),
+        ("x", ["Nadia Tessaly", "Lars Varrow", "Fallowick, Anna", "Ozrin Brindlemoor"]),
         ("x", [4111111111111111, 378282246310005]),
         ("x", [4111111111111111.0, 5555555555554444.0]),
         ("x", ["4111 1111 1111 1111", "3782-822463-10005"]),
@@ -79,7 +79,7 @@ def test_a_near_miss_has_no_form(text):
     ("text", "words"),
     [
         ("Refund sent to Quillon Varrow on Monday. Thanks", {"Quillon", "Varrow"}),
-        ("spoke with mira fallowick about it", {"mira", "fallowick"}),
+        ("spoke with nadia fallowick about it", {"nadia", "fallowick"}),
         ("write to qv@example.com about order 884213 of 2024", {"qv@example.com", "884213"}),
         ("I think the USB cable from New York is broken", set()),
     ],

@@ -16,7 +16,7 @@ ENDINGS = ("txt", "json", "md", "csv", "html", "xml")
 AGENTS = np.array(["Quillon O'Varrow", "Tessaly Brindlemoor", "Ozrin Fallowick"])
 CARDS = np.array([4111111111111111, 5555555555554444, 4012888888881881, 378282246310005])
 PLANTED = re.compile(
-    r"quillon|varrow|tessaly|brindlemoor|ozrin|fallowick|example\.com|hunter|zeddicus|marrowby|"
+    r"quillon|varrow|tessaly|brindlemoor|ozrin|fallowick|example\.com|wombat|zeddicus|marrowby|"
     r"(?<![\d.])(4\W?1111|5\W?5555|4\W?0128|3\W?78282)\d"
     r"|555-01|19[5-8]\d-\d\d-\d\d|203\.0\.113|987-65",
     re.IGNORECASE,
@@ -33,7 +33,7 @@ def people(seed=0):
     notes = [" ".join(rng.choice(words, 8)) + " for Zeddicus Marrowby" * int(n) for n in is_named]
     return pd.DataFrame({
         "who": [f"user{i % 80}@example.com" for i in row],
-        "password": [f"hunter{k:x}!" for k in rng.integers(2**32, size=ROWS)],
+        "password": [f"wombat-{7919 * row:o}" for row in range(ROWS)],
         "agent_name": AGENTS[agent],
         "paid_with": CARDS[rng.integers(4, size=ROWS)],
         "c1": [f"(202) 555-01{i % 100:02}" for i in row],
@@ -55,17 +55,17 @@ def folder(tmp_path, monkeypatch):
         table[f"p_{label}"] = np.where(table.guess == label, 0.8, 0.1)
     table.drop(columns="guess").to_csv("proba.csv", index=False)
     pd.DataFrame({"password": table.password[5:], "z": 1}).to_csv("keys.csv", index=False)
-    pd.DataFrame({"password": ["hunterA", "hunterB"], "z": 1}).to_csv("other.csv", index=False)
+    pd.DataFrame({"password": ["wombatA", "wombatB"], "z": 1}).to_csv("other.csv", index=False)
     later = (
         people(1)
         .replace({AGENTS[0]: "Ozrin Marrowby"})
         .assign(paid_with=CARDS[0], c2="203.0.113.9")
     )
     later.to_csv("later.csv", index=False)
-    stray = table.p.astype(object).mask(table.index == 7, "jo.doe@example.com")
+    stray = table.p.astype(object).mask(table.index == 7, "stray.cell@example.com")
     table.assign(p=stray)[["y", "p"]].to_csv("stray.csv", index=False)
     lines = table[["password", "x"]].to_csv(index=False).splitlines()
-    (tmp_path / "ragged.csv").write_text("\n".join([*lines[:200], "hunter2,1,2,3", *lines[200:]]))
+    (tmp_path / "ragged.csv").write_text("\n".join([*lines[:200], "wombat2,1,2,3", *lines[200:]]))
     scores = {"agent_name": np.tile(AGENTS, 8), "dataset": np.repeat([*"abcdefgh"], 3)}
     pd.DataFrame(scores | {"score": np.linspace(0, 1, 24)}).to_csv("scores.csv", index=False)
     return tmp_path
@@ -86,7 +86,7 @@ QUICK = "--effort quick --jobs 1"
     ("status", "command"),
     [
         (0, "inspect t.csv -t agent_name --drop guess"),
-        (0, "inspect t.csv --where \"password != 'hunter0' and dob > '1950-02-03' and x > -9\""),
+        (0, "inspect t.csv --where \"password != 'wombat0' and dob > '1950-02-03' and x > -9\""),
         (0, "inspect t.csv --join keys.csv --on password"),
         (0, "inspect t.csv --target-where \"agent_name == 'Ozrin Fallowick'\" --features x"),
         (0, f"achievable t.csv -t y --features note,x {QUICK}"),
