@@ -201,3 +201,9 @@ def test_private_masks_any_column_and_a_mistyped_one_is_refused():
     assert kxray.inspect(table, private="*", public="paid").examples["paid"] == examples["paid"]
     with pytest.raises(kxray.InputError, match=r"--private: there is no column 'il'"):
         kxray.inspect(table, private="il")
+
+
+def test_a_skipped_title_is_shown_if_no_column_turns_out_to_be_personal(tmp_path):
+    rows = "".join(f"C{row},{row % 7},{row % 3}\n" for row in range(40))
+    (path := tmp_path / "titled.csv").write_text(f"Quarterly export\ncustomer_id,a,b\n{rows}")
+    assert any("Quarterly export" in notice.message for notice in kxray.inspect(path).warnings)

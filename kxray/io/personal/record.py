@@ -61,6 +61,7 @@ class ValueRecord:
         self.target: str | None = None
         self.stated: dict[str, bool] = {}  # True for --private, and False for --public
         self.personal: set[str] = set()
+        self._judged: set[str] = set()  # the columns whose cells have been looked at
         self.values: dict[str, list[Any]] = defaultdict(list)  # of personal and public columns
         # The same, for the last batch that was only filtered.
         self.latest_batch: dict[str, Any] = {}
@@ -76,8 +77,8 @@ class ValueRecord:
     @property
     def may_have_personal_columns(self) -> bool:
         """Whether any column is personal or, if it has not been read, has such a header."""
-        unstated = (name for name in self.names if name not in self.stated)
-        return any(self.stated.values()) or bool(self.personal) or any(map(header_test, unstated))
+        unread = self.names.difference(self.stated, self._judged)
+        return any(self.stated.values()) or bool(self.personal) or any(map(header_test, unread))
 
     def note_table(self, names: Sequence[str], target: str | None) -> None:
         """Record a table's column names. --private and --public must match in the first table."""
@@ -93,6 +94,7 @@ class ValueRecord:
 
         With `is_batch`, they replace those of the previous batch.
         """
+        self._judged.add(name)
         if name in self.stated:
             is_personal = self.stated[name]
         elif not (is_personal := name in self.personal or looks_personal(name, cells)):
