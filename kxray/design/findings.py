@@ -46,6 +46,10 @@ class Findings:
         return self.order if self.order and self.order.splits_rows else None
 
     @property
+    def changes_split(self) -> bool:
+        return bool(self.held_out_entities or self.splitting_order)
+
+    @property
     def notices(self) -> tuple[Notice, ...]:
         """The findings as warnings, the most serious first."""
         outliers = self.outliers if self.outliers and self.outliers.dominate else None

@@ -82,8 +82,9 @@ class CurvePosterior:
         prior: CurvePrior = COLUMN_PRIOR,
         fit_variances: Floats | float = 0.0,
     ) -> "CurvePosterior":
-        """The posterior, given shortfalls at rising `rows`. `start` is that with no inputs.
+        """The posterior of a power-law learning curve, given its points at increasing `rows`.
 
+        Each point is the gap to a perfect score, and `start` is that gap with no inputs.
         `fit_variances` are the points' variances over repeated fits, where those are observed.
         """
         size = effective_rows / CURVE.reference_rows

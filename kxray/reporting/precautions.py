@@ -34,14 +34,12 @@ def as_given_clause(findings: "Findings") -> str:
     columns = (
         [f"{listed(names, most=3)} as {'inputs' if names[1:] else 'an input'}"] if names else []
     )
-    is_split = findings.held_out_entities or findings.splitting_order
-    return "with " + " and with ".join(columns + ["random splits"] * bool(is_split))
+    return "with " + " and with ".join(columns + ["random splits"] * findings.changes_split)
 
 
 def undoing_options(findings: "Findings") -> str:
-    is_split = findings.held_out_entities or findings.splitting_order
     return " and ".join(
-        ["--trust"] * bool(findings.set_aside) + ["--split random"] * bool(is_split)
+        ["--trust"] * bool(findings.set_aside) + ["--split random"] * findings.changes_split
     )
 
 

@@ -26,8 +26,8 @@ class SelectionConstants:
     strides: tuple[int, ...] = (1, 2)  # columns added at each look ahead
     far_strides: tuple[int, ...] = (3, 4, 8)
     far_z: float = 1.0  # the z-score that the remainder needs before `far_strides` are tried
-    # The share of the remainder that the added columns must explain, if their gain is not
-    # significant.
+    # If the gain from some added columns is not significant, they must hold this share of the
+    # information that all the unselected columns add together.
     remainder_share: float = 0.7
     fits_past_stop: int = 15
     # Which candidates are fitted.

@@ -127,7 +127,11 @@ class Trials:
         return self._best_of(base, self.expected_gains(base, among), most)
 
     def screened_next(self, base: Trial, among: Sequence[str]) -> Trial | None:
-        """As `best_next`, but None if candidates are many and the top one shows no signal."""
+        """The trial that adds the best column of `among` to `base`.
+
+        None, with no fit made, if there are many candidates and screening shows no signal even in
+        the most promising one.
+        """
         expected = self.expected_gains(base, among)
         leader = max(among, key=expected.__getitem__)
         is_significant = expected[leader] >= self._critical_gain(among)

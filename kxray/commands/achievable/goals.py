@@ -61,10 +61,14 @@ def judge_goal(
 
 
 def more_rows(assessment: Assessment, findings: Findings) -> MoreRows:
-    metric, outliers = assessment.deciding_metric, findings.outliers
-    if outliers and outliers.dominate and rests_on_outliers(metric, findings):
-        return "unclear"
-    return assessment.more_rows(metric)
+    metric = assessment.deciding_metric
+    return "unclear" if is_dominated_by_outliers(metric, findings) else assessment.more_rows(metric)
+
+
+def is_dominated_by_outliers(metric: MetricName, findings: Findings) -> bool:
+    """Whether a few extreme targets hold most of the variance, and this metric depends on them."""
+    outliers = findings.outliers
+    return bool(outliers and outliers.dominate and rests_on_outliers(metric, findings))
 
 
 def rests_on_outliers(metric: MetricName, findings: Findings) -> bool:

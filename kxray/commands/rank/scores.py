@@ -89,7 +89,11 @@ def _metric_column(table: RawTable, names: Sequence[str]) -> str | None:
 def _are_losses(
     cells: pd.DataFrame, metrics: pd.Series | None, score_names: Sequence[str]
 ) -> dict[str, bool | None]:
-    """For each data set, whether its metric is a loss. Without `metrics`, `score_names` decide."""
+    """For each data set, whether lower scores are better, or None if that is unknown.
+
+    The metric's name tells that. It is in the column `metrics` if the table has one, and otherwise
+    among `score_names`.
+    """
     are_losses = {}
     for dataset, rows in cells.groupby("dataset", sort=False):
         names = score_names if metrics is None else list(metrics[rows.index].dropna().unique())

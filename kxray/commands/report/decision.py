@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping
 
-from kxray.commands.achievable.goals import rests_on_outliers
+from kxray.commands.achievable.goals import is_dominated_by_outliers
 from kxray.commands.achievable.result import AchievableResult, Goal
 from kxray.commands.achievable.sentences import (
     about,
@@ -79,11 +79,7 @@ def _data_problem(achievable: AchievableResult, model: SuboptimalityResult | Non
             f"whether you will meet the same entities again (see {listed(unseen.columns, most=3)})"
             f": on new ones, models reach only {score}"
         )
-    elif (
-        findings.outliers
-        and findings.outliers.dominate
-        and rests_on_outliers(achievable.deciding_metric, findings)
-    ):
+    elif is_dominated_by_outliers(achievable.deciding_metric, findings):
         step = "the few extreme values that decide this score"
     elif model and "check_predictions" in model.next_steps:
         step = f"how '{model.prediction}' was made: it scores beyond what the inputs allow"

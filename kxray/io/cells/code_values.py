@@ -102,7 +102,10 @@ def codes_among_labels(column: ParsedColumn) -> tuple[float, ...]:
 
 
 def split_off_usual_codes(distinct: Floats) -> tuple[Floats, Floats]:
-    """The usual codes at either end of sorted, distinct values, and the values between them."""
+    """Splits sorted, distinct values into common missing-value codes, such as -999, and the rest.
+
+    Only codes at the low or the high end count.
+    """
     start = len(list(takewhile(_is_usual_code, distinct)))
     stop = len(distinct) - len(list(takewhile(_is_usual_code, distinct[start:][::-1])))
     return np.r_[distinct[:start], distinct[stop:]], distinct[start:stop]

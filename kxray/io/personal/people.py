@@ -52,7 +52,7 @@ def is_listed_name(cell: str) -> bool:
 
 
 def is_shaped_like_a_name(cell: str) -> bool:
-    """Whether a cell is two to four capitalized words, of which none marks a thing."""
+    """Whether a cell is two to four capitalized words, with no digit or word such as Inc."""
     words = [word for word in _WORD.findall(cell) if word not in _PARTICLES]
     is_capitalized = not any(word[0].islower() for word in words)
     return " " in cell and 2 <= len(words) <= 4 and is_capitalized and not names_a_thing(cell)

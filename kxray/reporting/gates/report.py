@@ -58,7 +58,9 @@ class JudgedResult:
 
 
 def judge(result: Result, rules: Sequence[GateRule], fail_on: Sequence[str] = ()) -> JudgedResult:
-    required = (_judge_rule(rule, result) for rule in rules)
+    every = (result, *(reading.result for reading in result.run.other_readings)) if rules else ()
+    figures = [gated_figures({"result": plain(r), "input": plain(r.run.input)}) for r in every]
+    required = (_judge_rule(rule, result, figures) for rule in rules)
     return JudgedResult(result, (*required, *(_judge_warnings(result, code) for code in fail_on)))
 
 
@@ -74,11 +76,14 @@ def _judge_warnings(result: Result, code: str) -> Judgement:
     return Judgement(Requirement(f"--fail-on {code}", len(messages), status), evidence)
 
 
-def _judge_rule(rule: GateRule, result: Result) -> Judgement:
-    """The main reading's judgement if every other reading agrees, and otherwise `undefined`."""
+def _judge_rule(rule: GateRule, result: Result, figures: Sequence[dict[str, Any]]) -> Judgement:
+    """The main reading's judgement if every other reading agrees, and otherwise `undefined`.
+
+    `figures` holds those of the main result, and then those of each other reading.
+    """
     readings = () if rule.path[0] == "input" else result.run.other_readings
     every = (result, *(reading.result for reading in readings))
-    matches = [_matches(rule, each) for each in every]
+    matches = [_matches(rule, each) for each in figures[: len(every)]]
     is_unknown = all(match.available_names is not None for some in matches for match in some)
     if is_unknown and not _why_undefined(rule, result):
         *parent, name = matches[0][0].path
@@ -95,8 +100,7 @@ def _judge_rule(rule: GateRule, result: Result) -> Judgement:
     return main
 
 
-def _matches(rule: GateRule, result: Result) -> list[PathMatch]:
-    figures = gated_figures({"result": plain(result), "input": plain(result.run.input)})
+def _matches(rule: GateRule, figures: dict[str, Any]) -> list[PathMatch]:
     return [_point_value(match) for match in resolve_path(figures, rule.path)]
 
 
