@@ -83,7 +83,12 @@ def _add_command(app: typer.Typer, command: Command) -> None:
     source = typer.Argument(metavar=command.argument)
     invoke.__signature__ = Signature(  # type: ignore[attr-defined]
         [
-            Parameter("file", Parameter.KEYWORD_ONLY, annotation=Annotated[str, source]),
+            Parameter(
+                "file",
+                Parameter.KEYWORD_ONLY,
+                default=Parameter.empty if command.needs_source else "",
+                annotation=Annotated[str, source],
+            ),
             *map(_parameter, options),
         ]
     )

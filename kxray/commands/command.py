@@ -22,6 +22,9 @@ class Command:
     examples: tuple[str, ...]
     options_type: type[Options]
     argument: str = TABLE_ARGUMENT  # the placeholder for what it runs on
+    needs_source: bool = True  # if not, the command line may leave it out, and it is then ""
+    # The file that a run with these options stores, and that no other run may change meanwhile.
+    stored_file: Callable[[Any], str | None] = lambda options: None
     trend_paths: tuple[str, ...] = ()  # the figures that a batch's history follows
     metric_trend_path: str | None = None  # and where it finds each --metric, whose name fills {}
 

@@ -7,11 +7,12 @@ from itertools import pairwise
 from typing import Any
 
 from kxray.commands.command import TABLE_ARGUMENT, Command
+from kxray.commands.locking import locked
 from kxray.core import InputError, Options
 from kxray.reporting.gates.report import JudgedResult, judge
 from kxray.reporting.gates.rules import GateRule, read_rule
 from kxray.reporting.gates.schema import gated_schema
-from kxray.reporting.gates.status import BAD_INPUT, FAULT
+from kxray.reporting.gates.status import BAD_INPUT, DONE, FAULT
 
 
 @dataclass(frozen=True)
@@ -25,15 +26,24 @@ class Job:
     fail_on: tuple[str, ...] = ()
 
     def run(self) -> JudgedResult:
-        """The result, judged on the table's own values, and then masked."""
+        """The result, judged on the table's own values, and then masked.
+
+        What the command stores is written last, and only if everything has passed.
+        """
         from kxray.reporting.masking.results import masking  # loads pandas
 
         if self.command.argument != TABLE_ARGUMENT:  # a batch's jobs mask their own reports
             return judge(self.command.run(self.source, self.options), self.rules, self.fail_on)
-        with masking(self.source, self.options) as run:
-            report = run.masked(judge(self.command.run(self.source, self.options), self.rules))
-        on_warnings = judge(report.result, (), self.fail_on).judgements
-        return replace(report, judgements=(*report.judgements, *on_warnings))
+        with locked(self.stored_file):
+            with masking(self.source, self.options) as run:
+                report = run.masked(judge(self.command.run(self.source, self.options), self.rules))
+            on_warnings = judge(report.result, (), self.fail_on).judgements
+            report = replace(report, judgements=(*report.judgements, *on_warnings))
+            return replace(report, result=report.result._stored_if(report.exit_status == DONE))
+
+    @property
+    def stored_file(self) -> str | None:
+        return self.command.stored_file(self.options)
 
     @property
     def files_used(self) -> list[str]:

@@ -49,7 +49,7 @@ class OpenSource:
 
     def __init__(
         self,
-        source: Source,
+        source: Source | Reader,
         options: Options,
         known: TableFormat | None = None,
         *,
@@ -81,10 +81,20 @@ class OpenSource:
         self.total = 0  # rows in the source
         self.warnings: list[Notice] = []
         self.waiting: list[SourceRows] = []
+        self._limit: tuple[int, str] | None = None  # the most matching rows, and the refusal
 
     @property
     def may_use_second_thread(self) -> bool:
         return self.options.jobs != 1 and not self.reader.small
+
+    def limit_rows(self, limit: int, refusal: str) -> None:
+        """Refuse the source once more than `limit` rows are known to match, if possible at once."""
+        self._limit, reader = (limit, refusal), self.reader
+        is_filtered = self.where is not None or self._join is not None
+        if not is_filtered and reader.most_cells() > limit * len(reader.names):
+            with reading(reader.name):
+                if reader.rows_at_least(limit + 1) > limit:
+                    raise InputError(refusal)
 
     def has_columns_of(self, expression: str) -> bool:
         """Whether it has every column of an expression that was written for the earlier table."""
@@ -207,6 +217,8 @@ class OpenSource:
                 batch, positions = self._joined_and_filtered(batch, positions, condition)
                 if len(batch) and not all(rows.add(batch, positions) for rows in self.waiting):
                     return False
+                if self._limit and self.waiting[0].matching > self._limit[0]:
+                    raise InputError(self._limit[1])
                 if all(rows.is_over_limit for rows in self.waiting):
                     break
                 announce(f"Reading ({self.total:,} rows)")

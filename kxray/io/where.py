@@ -103,6 +103,7 @@ class RowExpression:
         self._flag, self._tree = flag, _parsed(expression, flag)
         self._columns: dict[int, str] = {}  # a token's position in the expression -> its column
         self._spellings = _SpellingMatcher()
+        self.literals: dict[str, list[str]] = defaultdict(list)  # by the column compared with
         for node in self._tree.iter_subtrees():
             if node.data not in ("either", "both", "negation", "values"):
                 tokens = [child for child in node.children if isinstance(child, Token)]
@@ -145,8 +146,9 @@ class RowExpression:
         """Note what one predicate compares its column with, which no cell may equal."""
         tokens = [*node.scan_values(lambda token: token.type != "SIGN")]
         name, *_ = filter(None, (self._columns.get(token.start_pos) for token in tokens))
-        literals = (_unquoted(token) for token in tokens if token.start_pos not in self._columns)
-        current_record().literals[name].extend(literals)
+        literals = [_unquoted(token) for token in tokens if token.start_pos not in self._columns]
+        self.literals[name] += literals
+        current_record().literals[name] += literals
 
     def _evaluate(self, node: Any, get_column: GetColumn, if_missing: float) -> Any:
         """Each row's truth value in Kleene's three-valued logic: 0 false, 0.5 unknown, 1 true.
@@ -201,6 +203,19 @@ class RowExpression:
         return _compare_with_literal(
             get_column, self._spellings, str(other), mirrored, _unquoted(left)
         )
+
+
+def compared_values(expression: str, names: Sequence[str]) -> dict[str, list[str]]:
+    """By column, the values other than '' that an expression compares it with.
+
+    `names` may lack some of its columns, as when a table comes without its outcomes.
+    """
+    nodes = _parsed(expression, "--where").iter_subtrees()
+    subjects = (node.children[0] for node in nodes if node.data != "values")
+    words = (_unquoted(t) for t in subjects if isinstance(t, Token) and t.type != "TEXT")
+    absent = [w for w in words if not (_NUMBER.fullmatch(w) or named_without_glob([w], names))]
+    literals = RowExpression(expression, [*names, *absent]).literals
+    return {name: filled for name in literals if (filled := [*filter(None, literals[name])])}
 
 
 def _parsed(expression: str, flag: str) -> Tree[Token]:

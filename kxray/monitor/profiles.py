@@ -2,6 +2,7 @@
 
 import math
 import re
+from collections.abc import Callable
 from dataclasses import dataclass
 
 import numpy as np
@@ -18,6 +19,8 @@ from kxray.stats.sampling import Sampling, effective_count
 FEWEST_ROWS = 5
 # An input's label must also be this common, which keeps out the names of repeat customers.
 _RAREST_LABEL = 0.005
+# The kinds whose bins show their values. Those of a text show only its length.
+VALUED_KINDS = ("numeric", "categorical", "datetime")
 
 
 @dataclass(frozen=True)
@@ -56,13 +59,24 @@ class RowDesign:
 
 
 def describe(
-    column: pd.Series, kind: Kind, design: RowDesign, *, target: bool = False
+    column: pd.Series,
+    kind: Kind,
+    design: RowDesign,
+    *,
+    target: bool = False,
+    personal: bool = False,
+    may_store: Callable[[str, str], bool] = lambda name, label: True,
 ) -> ColumnProfile:
-    """The profile of a column that holds floats, dates or labels, to suit `kind`."""
+    """The profile of a column that holds floats, dates or labels, to suit `kind`.
+
+    It has no bins if the column is `personal`, and only the labels that it `may_store`.
+    """
     draft = ColumnProfile.model_construct(name=str(column.name), kind=kind, counts=())
-    if kind == "categorical":
-        fewest = FEWEST_ROWS if target else max(2 * FEWEST_ROWS, _RAREST_LABEL * len(column))
-        draft = draft.model_copy(update={"labels": _common_labels(column, fewest)})
+    if personal and kind in VALUED_KINDS:
+        draft = draft.model_copy(update={"personal": True})
+    elif kind == "categorical":
+        labels = (x for x in common_labels(column, target=target) if may_store(draft.name, x))
+        draft = draft.model_copy(update={"labels": tuple(labels)})
     elif kind in ("numeric", "datetime", "text"):
         values = as_numbers(column)
         known = values[~np.isnan(values)]
@@ -183,7 +197,9 @@ def _rounded_to(number: float, precision: float) -> float:
     return round(number, -math.floor(math.log10(precision))) if precision > 0 else number
 
 
-def _common_labels(column: pd.Series, fewest: float) -> tuple[str, ...]:
+def common_labels(column: pd.Series, *, target: bool = False) -> tuple[str, ...]:
+    """The labels that enough rows have for them to be stored, commonest first."""
+    fewest = FEWEST_ROWS if target else max(2 * FEWEST_ROWS, _RAREST_LABEL * len(column))
     counts = column.value_counts().sort_index().sort_values(ascending=False, kind="stable")
     return tuple(map(str, counts.index[counts >= fewest][:MOST_BINS]))
 

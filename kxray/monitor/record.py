@@ -1,12 +1,13 @@
-"""What a baseline holds. These classes are the file format, which docs/monitoring.md describes.
+"""What a baseline holds. These classes are the file format of docs/baseline-format.md.
 
 Users keep these files for years: a new field needs a default, and any other change a new version.
 """
 
+from collections.abc import Iterable
 from functools import cached_property
 from itertools import pairwise
 from statistics import NormalDist
-from typing import Annotated, Final, Literal, Self
+from typing import Annotated, Any, Final, Literal, Self
 
 from pydantic import BaseModel, ConfigDict, Field, JsonValue, model_validator
 
@@ -14,7 +15,7 @@ from kxray.core import Estimate, Kind, PredictionKind, Task
 from kxray.core.vocabulary import Every
 
 FORMAT: Final = "kxray-baseline"
-FORMAT_VERSION: Final = 2
+FORMAT_VERSION: Final = 3
 MOST_BINS = 64
 FEWEST_PERIODS = 6
 LARGEST = 1e100
@@ -62,16 +63,18 @@ class ColumnProfile(_Part):
     span: Span | None = None
     ascending: bool = False
     information: Annotated[float, Field(ge=0)] | None = None
+    personal: bool = False  # if so, it has no bins, whatever its kind
 
     @property
     def has_bins(self) -> bool:
-        """False for identifiers and constants, which are checked only for blanks."""
+        """False for identifiers, constants and personal columns, whose values are not stored."""
         return self.edges is not None or self.labels is not None
 
     @property
     def read_as(self) -> Kind:
-        """The kind to read the column as. Text without bins of length counts as an identifier."""
-        return "identifier" if self.kind == "text" and not self.has_bins else self.kind
+        """The kind to read it as. A personal column, or text without bins, is an identifier."""
+        is_opaque = self.personal or (self.kind == "text" and not self.has_bins)
+        return "identifier" if is_opaque else self.kind
 
     @property
     def is_related(self) -> bool:
@@ -85,7 +88,7 @@ class ColumnProfile(_Part):
     @model_validator(mode="after")
     def _is_consistent(self) -> Self:
         has = (self.edges is not None, self.labels is not None)
-        if has != (self.read_as in ("numeric", "datetime", "text"), self.kind == "categorical"):
+        if has != (self.read_as in ("numeric", "datetime", "text"), self.read_as == "categorical"):
             raise ValueError(f"its edges or labels do not suit the kind {self.kind}")
         if any(low >= high for low, high in pairwise(self.edges or ())):
             raise ValueError("its edges do not rise")
@@ -166,6 +169,8 @@ class Feed(_Part):
     unit: Unit
     links: tuple[Link, ...]
     deliveries: Annotated[tuple[Delivery, ...], Field(min_length=FEWEST_PERIODS)]
+    # Set if deliveries are dated by their files' names, to the order of the dates there.
+    file_dates: Literal["ymd", "dmy", "mdy"] | None = None
 
     @property
     def is_dated(self) -> bool:
@@ -250,7 +255,7 @@ class StoredSchema(_Part):
 
 class Baseline(_Part):
     format: Literal["kxray-baseline"] = FORMAT
-    format_version: Literal[1, 2] = FORMAT_VERSION
+    format_version: Literal[1, 2, 3] = FORMAT_VERSION
     kxray_version: str
     estimator_version: int | str
     settings: dict[str, JsonValue]
@@ -265,6 +270,25 @@ class Baseline(_Part):
     model: MonitoredModel | None = None
     feed: Feed | None = None
     reading: StoredSchema = StoredSchema()
+    private: tuple[str, ...] = ()  # the patterns of --private
+    public: tuple[str, ...] = ()  # the columns whose values --public has allowed to be stored
+    needs_where: bool = False  # whether --where was left out of `settings`, as it was personal
+
+    def revised(self, **changes: Any) -> "Baseline":
+        """A validated copy with these fields changed. `model_copy` would keep stale `profiles`."""
+        return Baseline(**{name: getattr(self, name) for name in Baseline.model_fields} | changes)
+
+    def with_deliveries(self, deliveries: Iterable[Delivery]) -> "Baseline":
+        assert self.feed
+        feed = Feed.model_validate(dict(self.feed) | {"deliveries": tuple(deliveries)})
+        return self.revised(feed=feed)
+
+    @property
+    def expected_columns(self) -> tuple[ColumnProfile, ...]:
+        """The inputs that a table must have: all, or those that a feed's last delivery had."""
+        deliveries = reversed(self.feed.deliveries if self.feed else ())
+        latest = next((d.columns for d in deliveries if d.columns), self.profiles)
+        return tuple(profile for profile in self.columns if profile.name in latest)
 
     @property
     def target_name(self) -> str | None:

@@ -1,6 +1,7 @@
 """A baseline as a JSON file, with the part of the table's schema that it stores."""
 
 import json
+from collections.abc import Collection
 from pathlib import Path
 from typing import Any, get_args
 
@@ -38,7 +39,7 @@ def read_baseline(path: str) -> Baseline:
     if isinstance(version, int) and version > FORMAT_VERSION:
         raise InputError(
             f"'{path}' is a baseline of format version {version}, newer than this kxray reads "
-            f"({FORMAT_VERSION}). Upgrade kxray, or make the baseline again with this version."
+            f"({FORMAT_VERSION}). Upgrade kxray, or make the baseline again with --replace."
         )
     try:
         baseline = Baseline.model_validate_json(text)
@@ -47,6 +48,8 @@ def read_baseline(path: str) -> Baseline:
         place = ".".join(map(str, first["loc"]))
         fault = first["msg"].removeprefix("Value error, ")
         raise damaged(path, f"{place}: {fault}" if place else fault) from None
+    personal = (profile.name for profile in baseline.columns if profile.personal)
+    current_record().stored_private = (*baseline.private, *personal)
     for name, profile in baseline.profiles.items():
         span = (profile.span.low, profile.span.high) if profile.span else ()
         numbers = (*(profile.edges or ()), *span) if profile.kind == "numeric" else ()
@@ -55,7 +58,9 @@ def read_baseline(path: str) -> Baseline:
 
 
 def damaged(path: str, fault: str) -> InputError:
-    return InputError(f"The baseline '{path}' is damaged ({fault.rstrip('.')}). {_REMAKE}")
+    return InputError(
+        f"The baseline '{path}' is damaged ({fault.rstrip('.')}). {_REMAKE} --replace"
+    )
 
 
 def _text(path: str) -> str:
@@ -110,6 +115,19 @@ def stored_schema(table: RawTable) -> StoredSchema:
         missing_codes={name: codes for name, f in formats if (codes := f.number_range.codes)},
         serial_dates=tuple(name for name, f in formats if "serial" in f.conventions),
         case_sensitive=tuple(name for name, f in formats if "cased" in f.conventions),
+    )
+
+
+def with_conventions(stored: StoredSchema, table: RawTable, names: Collection[str]) -> StoredSchema:
+    """The stored schema, with the reading conventions that a later table shows for new columns."""
+    shown = stored_schema(table)
+    columns = {name: used for name, used in shown.columns.items() if name in names}
+    cased = (name for name in shown.case_sensitive if name in names)
+    return stored.model_copy(
+        update={
+            "columns": stored.columns | columns,
+            "case_sensitive": (*stored.case_sensitive, *cased),
+        }
     )
 
 

@@ -148,6 +148,10 @@ class Result:
         """The exit status before any requirement is judged."""
         return EXIT_STATUS["pass"]
 
+    def _stored_if(self, has_passed: bool) -> Self:
+        """The final result, after writing any file that had to wait for the gates to pass."""
+        return self
+
     def _why_undefined(self, path: Sequence[object]) -> str | None:
         """Why no requirement on the figures at `path` can be judged, with the next step."""
         return None

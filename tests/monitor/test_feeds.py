@@ -205,7 +205,7 @@ def test_what_makes_no_feed_is_refused(tmp_path, options, cause):
 @pytest.mark.parametrize(
     ("night", "options", "cause"),
     [
-        (NIGHT.drop(columns="items"), {}, "lacks 'items'"),
+        (NIGHT[["day", "items"]], {}, "may belong to another feed"),
         (NIGHT.drop(columns="day"), {}, "needs 'day'"),
         (NIGHT, {"target": "items"}, "its --target differs"),
     ],
@@ -219,7 +219,8 @@ def test_an_update_that_does_not_fit_leaves_the_file_alone(base, night, options,
 
 def test_the_file_has_each_days_counts_and_no_row(tmp_path):
     lone = NIGHT.head(1).assign(value=1234.56)
-    path, _ = made(tmp_path, pd.concat([HISTORY, lone])[NARROW])
+    path, _ = made(tmp_path, HISTORY[NARROW])
+    kxray.baseline(lone[NARROW], update=True, output=path)
     stored = json.loads(path.read_text("utf-8"))
     *days, last = stored["feed"]["deliveries"]
     assert last.keys() == {"period", "time", "rows"} and "1234" not in json.dumps(last)

@@ -120,7 +120,8 @@ def test_no_command_shows_a_planted_value(folder, status, command):
 
 def test_check_shows_no_value_of_the_table_or_of_its_baseline(folder):
     status, shown = shown_by("baseline t.csv -o base.json --drop guess", folder)
-    assert (status, PLANTED.findall(shown)) == (0, [])
+    assert (status, PLANTED.findall(shown + (folder / "base.json").read_text())) == (0, [])
+    shown_by("baseline t.csv -o base.json --drop guess --public '*'", folder)
     status, shown = shown_by("check later.csv --baseline base.json", folder)
     assert (status, PLANTED.findall(shown)) == (3, [])
     assert PLANTED.search(shown_by("check later.csv --baseline base.json --public '*'", folder)[1])

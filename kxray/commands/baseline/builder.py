@@ -9,13 +9,14 @@ from kxray.commands.baseline.stored_options import stored_settings
 from kxray.core import InputError, Kind, Options, Task
 from kxray.core.version import ESTIMATOR_VERSION, __version__
 from kxray.data.dataset import Dataset, RawTable
-from kxray.data.outcomes import Prediction
+from kxray.data.outcomes import Classes, Prediction
 from kxray.information.univariate import univariate_information
 from kxray.monitor import joint
 from kxray.monitor.calibration import BinnedInputs, calibrated, fit_calibration, fit_residual_model
 from kxray.monitor.expected_scores import ScoredRows
 from kxray.monitor.feed.periods import calendar_columns
-from kxray.monitor.profiles import describe
+from kxray.monitor.privacy import StoragePolicy
+from kxray.monitor.profiles import VALUED_KINDS, describe
 from kxray.monitor.record import Baseline, ColumnProfile, MonitoredModel
 from kxray.monitor.relations import BinnedTable, find_relations
 from kxray.monitor.storage import stored_schema
@@ -33,9 +34,11 @@ class BaselineBuilder:
     dataset: Dataset
     prediction: Prediction | None
     options: Options
+    policy: StoragePolicy
 
     def baseline(self) -> Baseline:
         """The baseline, without a feed's deliveries."""
+        self._refuse_personal_outcomes()
         options, frame, profiles = self.options, self.monitored.frame, self.profiles
         columns = {name: profile for name, profile in profiles.items() if name != options.target}
         if not columns:
@@ -70,23 +73,36 @@ class BaselineBuilder:
 
     @cached_property
     def monitored(self) -> MonitoredTable:
-        return monitored_table(self.table, self._kinds, self.options)
+        as_read: dict[str, Kind] = dict.fromkeys(self._personal, "identifier")
+        return monitored_table(self.table, self._kinds | as_read, self.options)
 
     @cached_property
     def profiles(self) -> dict[str, ColumnProfile]:
         frame, design, kinds = self.monitored.frame, self.monitored.design, self.dataset.kinds
         profiles = {
-            name: describe(frame[name], kind, design, target=name == self.options.target)
+            name: describe(
+                frame[name],
+                kind,
+                design,
+                target=name == self.options.target,
+                personal=name in self._personal,
+                may_store=self.policy.may_store,
+            )
             for name, kind in self._kinds.items()
             if name in frame and frame[name].notna().any()
         }
         # Lists are read as identifiers are, and reported as text.
-        unread = (n for n, p in profiles.items() if not p.has_bins and kinds[n] == "text")
+        unread = (n for n, p in profiles.items() if p.kind == "identifier" and kinds[n] == "text")
         return profiles | {n: profiles[n].model_copy(update={"kind": "text"}) for n in unread}
 
     @cached_property
     def binned(self) -> BinnedTable:
         return self.monitored.binned(self.profiles, self.options.target)
+
+    @cached_property
+    def _personal(self) -> set[str]:
+        valued = (name for name, kind in self._kinds.items() if kind in VALUED_KINDS)
+        return set(filter(self.policy.is_personal, valued))
 
     @property
     def _predicted(self) -> tuple[str, ...]:
@@ -115,6 +131,20 @@ class BaselineBuilder:
         if options.target:
             kinds[options.target] = "numeric" if self.task == "regression" else "categorical"
         return kinds
+
+    def _refuse_personal_outcomes(self) -> None:
+        policy, target = self.policy, self.dataset.target
+        if not policy.may_store_expression(self.options.target_where):
+            raise InputError(
+                "A baseline stores --target-where, and this one has a value that may be personal. "
+                "Put the target in a column of its own, or allow the value with --public COLS."
+            )
+        if target and not self.options.target_where:
+            classes = target.labels if isinstance(target, Classes) else ()
+            policy.refuse_personal(target.name, classes, "the target", "Leave out -t")
+        for name in self._predicted:
+            labels = self.prediction.labels if self.prediction and not target else ()
+            policy.refuse_personal(name, labels, "a model's predictions", "Leave out the model")
 
     def _each_alone(self, inputs: list[str], task: Task) -> dict[str, float]:
         problem = joint.problem_of(self.monitored, inputs, task, joint.MOST_ROWS, self.options)

@@ -1,24 +1,30 @@
-"""Records a feed's deliveries, adds to them, and suggests --period for a table that is a feed."""
+"""Records a feed's deliveries, and suggests --period for a table that is a feed."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
+import pandas as pd
 
 from kxray.commands.baseline.builder import BaselineBuilder
 from kxray.commands.baseline.result import Alarm, FeedSummary, Replay
 from kxray.commands.check.options import CheckOptions
-from kxray.core import InputError, Notice, Options, listed
+from kxray.core import Bools, InputError, Notice, Options, did_you_mean, listed
 from kxray.data.dataset import RawTable
+from kxray.io.cells.labels import find_label
+from kxray.io.formats.dated_files import DatedFilesReader
+from kxray.io.formats.reader import Reader
 from kxray.monitor.expected_scores import ScoredRows
 from kxray.monitor.feed import verdict
 from kxray.monitor.feed.deliveries import DeliverySummariser
 from kxray.monitor.feed.links import PairCounts
-from kxray.monitor.feed.periods import Periods, dated_periods, later_periods
+from kxray.monitor.feed.periods import Periods, dated_periods, first_periods
+from kxray.monitor.feed.strays import stray_in_history
 from kxray.monitor.power import POWER
 from kxray.monitor.record import FEWEST_PERIODS, Baseline, Delivery, Feed
 from kxray.monitor.relations import BinnedTable
-from kxray.monitor.table import MonitoredTable, design_columns, monitored_table
+from kxray.monitor.table import MonitoredTable
+from kxray.reporting.wording import counted
 from kxray.stats.homogeneity import corrected_information, independence_p_value
 from kxray.stats.rates import rate
 from kxray.stats.sampling import Sampling
@@ -31,13 +37,35 @@ class FeedConstants:
     most_periods: int = 800  # two years of days; older ones say little about the next
     enough_periods: int = 21  # fewer get a warning that the limits are wide
     most_scored: int = 100  # deliveries on which the model's expected scores are backtested
+    replayed_on_update: int = 10  # the latest deliveries, so that a night's work stays bounded
     notable_information: float = 0.01  # nats between a column and the period
 
 
 FEEDS = FeedConstants()
 
 
-def checked_periods(periods: Periods, column: str) -> Periods:
+def history_periods(
+    table: RawTable, options: Options, forget: Sequence[str]
+) -> tuple[Periods, list[Notice]]:
+    """The periods of a first history, and warnings of the rows that are in none."""
+    column = str(options.period)
+    periods = first_periods(table, column, options.every)
+    is_forgotten = np.isin(periods.names, named_periods(forget, periods.names, "The table"))
+    is_stray = stray_in_history(periods.times, periods.sizes, periods.unit) & ~is_forgotten
+    kept = periods.without(is_stray | is_forgotten)
+    _refuse_too_little(kept, column)
+    return kept, [*left_out_warnings(periods, is_stray, column)]
+
+
+def named_periods(typed: Sequence[str], names: Sequence[str], holder: str) -> list[str]:
+    """The periods that --forget names, among those of `holder`."""
+    places = {word: find_label(word, names) for word in typed}
+    for word in (word for word in typed if places[word] is None):
+        raise InputError(f"--forget: {holder} has no period '{word}'. {did_you_mean(word, names)}")
+    return [names[at] for at in places.values() if at is not None]
+
+
+def _refuse_too_little(periods: Periods, column: str) -> None:
     count, sizes = len(periods.names), periods.sizes
     if count < FEWEST_PERIODS:
         shorter = ", or a shorter --every" if periods.unit in ("day", "week", "month") else ""
@@ -50,63 +78,57 @@ def checked_periods(periods: Periods, column: str) -> Periods:
             f"The {count:,} periods of '{column}' have about {np.median(sizes):.0f} rows each, too "
             "few to describe. Name the column that tells deliveries apart, or a longer --every."
         )
-    return periods
 
 
 def with_feed(
-    base: Baseline, builder: BaselineBuilder, periods: Periods
+    base: Baseline, builder: BaselineBuilder, periods: Periods, reader: Reader
 ) -> tuple[Baseline, list[Notice]]:
-    column, kept = str(builder.options.period), _latest(periods, builder.monitored)
+    column, kept = str(builder.options.period), latest(periods, builder.monitored)
+    if periods.unit == "label":
+        builder.policy.refuse_personal(column, periods.names, "--period", "Name another column")
     links, agreements = PairCounts(builder.binned, kept).find_links(builder.options.seed)
     summariser = DeliverySummariser(builder.binned, kept, agreements)
-    deliveries = _with_score_errors(summariser, base, builder.monitored, builder.options)
-    feed = Feed(column=column, unit=kept.unit, links=links, deliveries=tuple(deliveries))
-    warnings = [*_left_out_warnings(periods, column), *_short_history_warnings(feed)]
-    return base.model_copy(update={"feed": feed}), warnings
+    deliveries = with_score_errors(summariser, base, builder.monitored, builder.options)
+    feed = Feed(
+        column=column,
+        unit=kept.unit,
+        links=links,
+        deliveries=tuple(deliveries),
+        file_dates=reader.order if isinstance(reader, DatedFilesReader) else None,
+    )
+    base = base.revised(feed=feed).with_deliveries(as_in_their_files(deliveries, feed, reader))
+    return base, [*_short_history_warnings(feed)]
 
 
-def updated(
-    base: Baseline, table: RawTable, options: Options
-) -> tuple[Baseline, tuple[str, ...], list[Notice]]:
-    """The baseline with the table's deliveries added, the names of those, and any warnings."""
-    feed = base.feed
-    assert feed
-    needed = (*(profile.name for profile in base.columns), *design_columns(options).values())
-    if missing := [name for name in needed if name not in table.frame]:
-        raise InputError(
-            f"The table lacks {listed(missing)}. If that is to last, make the baseline again."
-        )
-    if not (
-        feed.column in table.frame and (periods := later_periods(table, feed)) and periods.names
-    ):
-        raise InputError(
-            f"--update needs '{feed.column}' as the history had it, to place the deliveries."
-        )
-    kinds = {name: profile.read_as for name, profile in base.profiles.items()}
-    monitored = monitored_table(table, kinds, options)
-    binned = monitored.binned(base.profiles, base.target_name)
-    kept = _latest(periods, monitored)
-    agreements = PairCounts(binned, kept).agreements(feed.links)
-    summariser = DeliverySummariser(binned, kept, agreements)
-    added = _with_score_errors(summariser, base, monitored, options)
-    by_time = {delivery.time: delivery for delivery in (*feed.deliveries, *added)}
-    deliveries = tuple(by_time[time] for time in sorted(by_time)[-FEEDS.most_periods :])
-    notices = list(_left_out_warnings(periods, feed.column))
-    if replaced := [past.period for past in feed.deliveries if past.period in periods.names]:
-        message = f"The baseline had {listed(replaced)} already, which this table replaces."
-        notices.append(Notice("replaced_periods", (feed.column,), message))
-    longer = feed.model_copy(update={"deliveries": deliveries})
-    return base.model_copy(update={"feed": longer}), kept.names, notices
+def as_in_their_files(deliveries: list[Delivery], feed: Feed, reader: Reader) -> list[Delivery]:
+    """The deliveries less the columns that none of their files had, which were read as blank."""
+    if not isinstance(reader, DatedFilesReader) or feed.unit in ("number", "label"):
+        return deliveries
+    dates, names = zip(*reader.names_by_date(), strict=True)
+    files = dated_periods(pd.Series(np.array(dates, "datetime64[s]")), feed.unit)
+    lacking = {period: set(reader.names) for period in files.names}
+    for code, present in zip(files.codes, names, strict=True):
+        lacking[files.names[code]] -= {*present}
+    kept = []
+    for delivery in deliveries:
+        absent = lacking[delivery.period]
+        columns = {name: past for name, past in delivery.columns.items() if name not in absent}
+        pairs = zip(feed.links, delivery.links, strict=False)
+        links = tuple(x if absent.isdisjoint(link.columns) else None for link, x in pairs)
+        kept.append(delivery.model_copy(update={"columns": columns, "links": links}))
+    return kept
 
 
-def summary(feed: Feed, added: tuple[str, ...] | None) -> FeedSummary:
+def summary(
+    feed: Feed, added: tuple[str, ...] | None = None, forgotten: tuple[str, ...] | None = None
+) -> FeedSummary:
     first, last = feed.deliveries[0].period, feed.deliveries[-1].period
-    rows = round(np.median([delivery.rows for delivery in feed.deliveries]))
-    return FeedSummary(feed.column, feed.unit, len(feed.deliveries), first, last, rows, added)
+    count, rows = len(feed.deliveries), round(np.median([d.rows for d in feed.deliveries]))
+    return FeedSummary(feed.column, feed.unit, count, first, last, rows, added, forgotten)
 
 
-def replayed(base: Baseline, feed: Feed, confidence: float) -> Replay | None:
-    if not (by_period := verdict.replay(base, feed, CheckOptions.tolerance)):
+def replayed(base: Baseline, feed: Feed, confidence: float, latest: int) -> Replay | None:
+    if not (by_period := verdict.replay(base, feed, CheckOptions.tolerance, latest)):
         return None
     firsts = {period: findings[0] for period, findings in by_period.items() if findings}
     alarms = tuple(Alarm(period, f.code, f.columns, f.message) for period, f in firsts.items())
@@ -119,7 +141,7 @@ def replayed(base: Baseline, feed: Feed, confidence: float) -> Replay | None:
 def period_hint(builder: BaselineBuilder) -> Iterator[Notice]:
     """A suggestion of --period, if the table's dates differ by more than sampling error."""
     table = builder.binned
-    for name in (name for name, p in table.profiles.items() if p.kind == "datetime"):
+    for name in (name for name, p in table.profiles.items() if p.read_as == "datetime"):
         spans = (dated_periods(table.frame[name], unit) for unit in ("day", "week", "month"))
         periods = next(filter(_could_be_deliveries, spans), None)
         if periods and (differing := _columns_that_vary_by_period(table, periods)):
@@ -151,14 +173,14 @@ def _columns_that_vary_by_period(table: BinnedTable, periods: Periods) -> list[s
     return sorted(notable, key=lambda name: -sizes[name])
 
 
-def _latest(periods: Periods, monitored: MonitoredTable) -> Periods:
+def latest(periods: Periods, monitored: MonitoredTable) -> Periods:
     """The most recent periods, with each monitored row's period index (-1 if it is in none)."""
     old = max(len(periods.names) - FEEDS.most_periods, 0)
     codes = np.maximum(periods.codes[monitored.dataset.inputs.index] - old, -1)
     return replace(periods, names=periods.names[old:], times=periods.times[old:], codes=codes)
 
 
-def _with_score_errors(
+def with_score_errors(
     summariser: DeliverySummariser, base: Baseline, monitored: MonitoredTable, options: Options
 ) -> list[Delivery]:
     """The deliveries, the latest of them with the model's realised minus expected scores."""
@@ -179,12 +201,19 @@ def _with_score_errors(
     return deliveries
 
 
-def _left_out_warnings(periods: Periods, column: str) -> Iterator[Notice]:
+def left_out_warnings(periods: Periods, is_stray: Bools, column: str) -> Iterator[Notice]:
+    if is_stray.any():
+        names = [periods.names[at] for at in np.flatnonzero(is_stray)]
+        message = (
+            f"Left {counted(int(periods.sizes[is_stray].sum()), 'row')} out of the history, as "
+            f"late or misdated: '{column}' is {listed(names, most=3)} there."
+        )
+        yield Notice("several_periods", (column,), message)
     if blank := np.count_nonzero(periods.codes < 0):
-        message = f"{blank:,} rows are in no delivery, since '{column}' is blank there."
+        message = f"{blank:,} rows are in no delivery, since '{column}' is blank or no date there."
         yield Notice("blank_time", (column,), message)
-    if len(periods.names) > FEEDS.most_periods:
-        message = f"Kept the latest {FEEDS.most_periods} of the {len(periods.names):,} periods."
+    if (count := np.count_nonzero(~is_stray)) > FEEDS.most_periods:
+        message = f"Kept the latest {FEEDS.most_periods} of the {count:,} periods."
         yield Notice("sampled", (column,), message)
 
 
@@ -195,6 +224,6 @@ def _short_history_warnings(feed: Feed) -> Iterator[Notice]:
             "narrow as you add deliveries with --update."
         )
         yield Notice("few_periods", (feed.column,), message)
-    if (rows := summary(feed, None).rows) < POWER.fewest_rows:
+    if (rows := summary(feed).rows) < POWER.fewest_rows:
         message = f"With about {rows} rows a delivery, only gross faults show. See --every."
         yield Notice("few_rows", (feed.column,), message)

@@ -1,17 +1,19 @@
 """What `baseline` returns."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
+from typing import Self
 
 import pandas as pd
 
 from kxray.commands.baseline.options import BaselineOptions
 from kxray.core import Estimate, Kind, Task
+from kxray.core.files import write_file
 from kxray.metrics.table import MetricName
 from kxray.monitor.findings import FindingCode
 from kxray.monitor.record import Unit
 from kxray.reporting.document import Document
 from kxray.reporting.frames import frame_of
-from kxray.reporting.result import Result, Run
+from kxray.reporting.result import UNMASKED, Result, Run
 
 
 @dataclass(frozen=True)
@@ -37,7 +39,10 @@ class Alarm:
 
 @dataclass(frozen=True)
 class Replay:
-    """A backtest, in which each delivery but the first few is checked against those before it."""
+    """A backtest, in which each delivery but the first few is checked against those before it.
+
+    After --update or --forget it covers only the latest deliveries.
+    """
 
     checked: int
     failed: int
@@ -47,7 +52,7 @@ class Replay:
 
 @dataclass(frozen=True)
 class FeedSummary:
-    """A feed's history. `rows` is the median, and `added` are the periods from --update."""
+    """A feed's history, with its median `rows` and the periods of --update and --forget."""
 
     column: str
     unit: Unit
@@ -56,6 +61,7 @@ class FeedSummary:
     last: str
     rows: int
     added: tuple[str, ...] | None = None
+    forgotten: tuple[str, ...] | None = None
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -65,7 +71,7 @@ class BaselineResult(Result):
     `information` is the mutual information, in nats, between the target and all inputs except
     dates, as estimated by fast learners. `rows_needed` is about how many labelled rows a table
     needs to pass `check`. It is None if no number is enough, and for a feed, whose history says how
-    many rows to expect.
+    many rows to expect. `written` is whether `file` was written, which a gate can prevent.
     """
 
     run: Run[BaselineOptions]
@@ -74,6 +80,7 @@ class BaselineResult(Result):
     rows: int
     rows_needed: int | None
     file: str | None
+    written: bool
     information: Estimate | None
     columns: tuple[BaselineColumn, ...]
     headline_metric: MetricName | None = None
@@ -81,6 +88,12 @@ class BaselineResult(Result):
     realised: dict[MetricName, Estimate] | None = None  # the watched model's, on these rows
     feed: FeedSummary | None = None
     replay: Replay | None = None
+    _text: str = field(default="", compare=False, metadata=UNMASKED)  # of the file, until written
+
+    def _stored_if(self, has_passed: bool) -> Self:
+        if has_passed and (file := self.file) is not None:
+            write_file(file, self._text)
+        return replace(self, written=self.written and has_passed, _text="")
 
     def to_frame(self) -> pd.DataFrame:
         return frame_of(self.columns, "column")

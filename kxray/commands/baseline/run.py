@@ -1,16 +1,24 @@
 """Records a healthy table or a feed's history, for `check` to compare later tables with."""
 
 from collections.abc import Iterator
-from dataclasses import replace
+from dataclasses import dataclass, replace
+from pathlib import Path
 from typing import Any
 
-from kxray.commands.baseline import feeds
+from kxray.commands.baseline import feeds, overwriting, sources
 from kxray.commands.baseline.builder import BaselineBuilder
 from kxray.commands.baseline.options import COMMAND, BaselineOptions
 from kxray.commands.baseline.result import BaselineColumn, BaselineResult
-from kxray.commands.baseline.stored_options import OVERRIDING, overridden, restored_options
+from kxray.commands.baseline.stored_options import (
+    ACTIONS,
+    OVERRIDING,
+    options_in_force,
+    restored_options,
+)
+from kxray.commands.baseline.updating import LaterDeliveries, without_old_strays, without_periods
+from kxray.commands.shared import PRIVACY
 from kxray.core import Estimate, InputError, InputSummary, Notice, Options, listed
-from kxray.core.files import check_writable, write_file
+from kxray.core.files import check_writable
 from kxray.core.parallel import workers
 from kxray.data.dataset import (
     Dataset,
@@ -18,6 +26,7 @@ from kxray.data.dataset import (
     Source,
     build_dataset,
     build_raw_table,
+    load_raw_table,
     plan_raw_table,
 )
 from kxray.data.outcomes import Prediction
@@ -26,20 +35,30 @@ from kxray.data.predictions.loading import (
     prediction_requests,
     with_implied_task,
 )
-from kxray.data.typed_table import TablePlan, plan_table
+from kxray.data.typed_table import plan_table
 from kxray.design.leaks import find_leaks
-from kxray.io.limits import MOST_HISTORY_CELLS
 from kxray.io.names import find_column
 from kxray.io.rows import OpenSource
 from kxray.metrics.scorecard import truth_of
 from kxray.models.encoded import encode_dataset
 from kxray.monitor import joint, power
-from kxray.monitor.feed.periods import first_periods
+from kxray.monitor.privacy import StoragePolicy, unstored_warnings, with_policy
 from kxray.monitor.record import Baseline
-from kxray.monitor.storage import as_text, read_baseline, restored_schema
+from kxray.monitor.storage import as_text, read_baseline
 from kxray.monitor.table import design_columns
 from kxray.reporting.result import Run
 from kxray.study.study import Study
+
+
+@dataclass(frozen=True)
+class _Recorded:
+    """A baseline to store, with the options in force and what the report says of its making."""
+
+    record: Baseline
+    options: Options
+    summary: InputSummary
+    warnings: tuple[Notice, ...]
+    added: tuple[str, ...] | None = None
 
 
 def run(source: Source, options: BaselineOptions) -> BaselineResult:
@@ -47,74 +66,133 @@ def run(source: Source, options: BaselineOptions) -> BaselineResult:
 
     The file holds counts and averages but no rows, and the options given here, so that
     `check(later, baseline=output)` needs no others. With `period`, the table is a history of
-    deliveries, and `update` adds later ones to the file. `prediction` or `proba` names a model to
-    watch. Other options are those of `kxray baseline`.
+    deliveries. `update` adds later ones to the file, and `forget` removes some; with `forget`
+    alone, `source` is the baseline itself. `prediction` or `proba` names a model to watch. Other
+    options are those of `kxray baseline`.
     """
-    file, added = options.output, None
+    file = options.output
     if file == "-":
         raise InputError("The baseline needs a file, as the report takes standard output: -o FILE.")
-    if file is not None:
-        check_writable(file, [source, *options.files_read])
-    in_force: Options = options
-    if options.update:
-        record, in_force = _baseline_to_update(options)
-        opened = OpenSource(source, in_force, restored_schema(record))
-        width = len((*record.profiles, *record.ignored))
-        table = build_raw_table(_plan_history(opened, in_force, width).read())
-        record, added, notices = feeds.updated(record, table, in_force)
-        summary, warnings = table.summary, (*notices, *table.warnings)
+    has_table = not isinstance(source, str) or source != ""
+    is_revised = options.update or bool(options.forget and not (options.period and has_table))
+    if is_revised and not options.update:
+        made = _after_forgetting(source if has_table else None, options)
+    elif not has_table:
+        raise InputError("baseline needs a table. Name its FILE, or - for standard input.")
     else:
-        with workers(options):
-            record, summary, warnings = _new_baseline(source, options)
-    replay = feeds.replayed(record, record.feed, in_force.confidence) if record.feed else None
-    if file is not None:
-        write_file(file, as_text(record), [source, *options.files_read])
+        if file is not None:
+            check_writable(file, [source, *options.files_read])
+        made = (_updated if options.update else _new)(source, options)
+    record, in_force, warnings = made.record, made.options, made.warnings
+    summary = replay = None
+    if feed := record.feed:
+        latest = max(len(made.added or ()), feeds.FEEDS.replayed_on_update)
+        count = latest if is_revised else len(feed.deliveries)
+        replay = feeds.replayed(record, feed, in_force.confidence, count)
+        summary = feeds.summary(feed, made.added, (is_revised and options.forget) or None)
     needed = None if record.feed else power.rows_needed(record)
     scores = record.model.metrics if record.model else {}
     return BaselineResult(
-        run=Run(COMMAND.name, options, summary, (*warnings, *_coverage_warnings(record, needed))),
+        run=Run(
+            COMMAND.name, options, made.summary, (*warnings, *_coverage_warnings(record, needed))
+        ),
         task=record.task,
         target=record.target_name,
         rows=record.rows,
         rows_needed=needed,
         file=file,
+        written=file is not None,
         information=next((r.estimate(in_force.confidence) for r in record.curve[-1:]), None),
         columns=_column_results(record),
         headline_metric=next(iter(in_force.metric), None),
         metrics=joint.scores_at(record.curve, record.rows) or None,
         realised={name: Estimate(*score) for name, score in scores.items()} or None,
-        feed=feeds.summary(record.feed, added) if record.feed else None,
+        feed=summary,
         replay=replay,
+        _text="" if file is None else as_text(record),
     )
 
 
-def _new_baseline(
-    source: Source, options: Options
-) -> tuple[Baseline, InputSummary, tuple[Notice, ...]]:
+def _new(source: Source, options: BaselineOptions) -> _Recorded:
+    file, old = options.output, None
     _refuse_conflicts(options)
+    if file is not None and not options.replace:
+        old = overwriting.history_at_risk(file, has_period=bool(options.period))
+    with workers(options):
+        made = _described(*sources.open_first(source, options), options.forget)
+    lost = overwriting.lost_period_warnings(old, made.record, str(file)) if old else ()
+    return replace(made, warnings=(*made.warnings, *lost))
+
+
+def _described(source: OpenSource, options: Options, forget: tuple[str, ...]) -> _Recorded:
     dataset, prediction, table = _load(source, options)
-    options = _with_exact_names(options, dataset)
+    options, summary = _with_exact_names(options, dataset), dataset.summary
     if dataset.target and options.metric:  # in a later table, another class may be the rarer
         options = replace(options, positive=dataset.target.positive_label)
-    if not (period := options.period):
-        warnings = dataset.warnings
+    builder = BaselineBuilder(table, dataset, prediction, options, StoragePolicy.of(table, options))
+    if period := options.period:
+        periods, left_out = feeds.history_periods(table, options, forget)
+        # A feed's limits allow for order and repeated entities, so only leaks are looked for.
+        leaks = find_leaks(dataset, encode_dataset(dataset, options)) if dataset.target else ()
+        of_reading = (warning for warning in dataset.warnings if warning.columns != (period,))
+        record, of_feed = feeds.with_feed(builder.baseline(), builder, periods, source.reader)
+        warnings = (*(leak.notice() for leak in leaks), *left_out, *of_feed, *of_reading)
+        columns = (replace(c, role="period") if c.name == period else c for c in summary.columns)
+        summary = replace(summary, rows_used=len(table.frame), columns=tuple(columns))
+    else:
+        record, warnings = builder.baseline(), dataset.warnings
         if dataset.target:  # a baseline watches every column, so none is set aside
             findings = replace(Study(dataset, options).suspicions, time_at_risk=None)
             warnings = (*findings.notices, *warnings)
-        builder = BaselineBuilder(table, dataset, prediction, options)
-        return builder.baseline(), dataset.summary, (*feeds.period_hint(builder), *warnings)
-    periods = feeds.checked_periods(first_periods(table, period, options.every), period)
-    # A feed's limits allow for order and repeated entities, so only leaks are looked for.
-    leaks = find_leaks(dataset, encode_dataset(dataset, options)) if dataset.target else ()
-    leaking = [leak.notice() for leak in leaks]
-    of_reading = (warning for warning in dataset.warnings if warning.columns != (period,))
-    builder = BaselineBuilder(table, dataset, prediction, options)
-    record, notices = feeds.with_feed(builder.baseline(), builder, periods)
-    columns = (
-        replace(c, role="period") if c.name == period else c for c in dataset.summary.columns
-    )
-    summary = replace(dataset.summary, rows_used=len(table.frame), columns=tuple(columns))
-    return record, summary, (*leaking, *notices, *of_reading)
+        warnings = (*feeds.period_hint(builder), *warnings)
+    record, of_settings = with_policy(record, builder.policy)
+    unstored = unstored_warnings([profile.name for profile in record.columns if profile.personal])
+    return _Recorded(record, options, summary, (*warnings, *unstored, *of_settings))
+
+
+def _updated(source: Source, options: BaselineOptions) -> _Recorded:
+    file, record = _stored_feed(options, "--update")
+    in_force = replace(options_in_force(record, file, options), max_rows=None)
+    has_file_dates = record.feed and record.feed.file_dates
+    for name in sorted(options.given - {*OVERRIDING, *ACTIONS, "effort"}):
+        value = getattr(options, name)
+        is_by_file = (name, value) == ("period", sources.BY_FILE) and has_file_dates
+        if value != getattr(in_force, name) and not is_by_file:
+            raise InputError(
+                f"--update keeps the options of '{file}', and its --{name.replace('_', '-')} "
+                "differs. Leave that out, or make the baseline again."
+            )
+    record, of_strays = without_old_strays(record)
+    opened = sources.open_later(source, in_force, record)
+    sources.limit_history(opened, len((*record.profiles, *record.ignored)))
+    table = load_raw_table(opened, in_force)
+    policy = StoragePolicy.of(table, options, record)
+    later = LaterDeliveries(table, opened.reader, in_force, policy, trusted=options.replace)
+    update = later.added_to(record)
+    warnings = (*update.warnings, *of_strays, *table.warnings)
+    return _Recorded(update.base, in_force, table.summary, warnings, update.added)
+
+
+def _after_forgetting(source: Source | None, options: BaselineOptions) -> _Recorded:
+    """The stored baseline less some periods. It keeps its format, since no table is read."""
+    file, record = _stored_feed(options, "--forget")
+    is_itself = isinstance(source, str | Path) and Path(source).resolve() == Path(file).resolve()
+    if source is not None and not is_itself:
+        raise InputError("--forget reads no table. Leave it out, or add it with --update.")
+    for name in sorted(options.given.intersection(PRIVACY)):
+        raise InputError(f"--{name} changes a baseline only with --update. Leave it out.")
+    return _Recorded(record, restored_options(record, file), InputSummary(file, 0, 0, ()), ())
+
+
+def _stored_feed(options: BaselineOptions, flag: str) -> tuple[str, Baseline]:
+    """The path of the feed's baseline that -o names, and the baseline less any --forget."""
+    if (file := options.output) is None:
+        raise InputError(f"{flag} needs the baseline to change. Name it with -o.")
+    if not (record := read_baseline(file)).feed:
+        raise InputError(
+            f"{flag} changes a feed's history, and '{file}' was made without --period."
+        )
+    return file, without_periods(record, options.forget, file) if options.forget else record
 
 
 def _refuse_conflicts(options: Options) -> None:
@@ -129,7 +207,7 @@ def _refuse_conflicts(options: Options) -> None:
         raise InputError("--prediction-kind and --threshold need a model. Name it with -p.")
 
 
-def _load(source: Source, options: Options) -> tuple[Dataset, Prediction | None, RawTable]:
+def _load(opened: OpenSource, options: Options) -> tuple[Dataset, Prediction | None, RawTable]:
     """The dataset to fit, its model's predictions, and the table as `check` will read a later one.
 
     They come from one pass over the source.
@@ -137,12 +215,10 @@ def _load(source: Source, options: Options) -> tuple[Dataset, Prediction | None,
     has_model = bool(options.prediction or options.proba)
     requests = prediction_requests(options) if has_model else []
     with_model = with_implied_task(options) if has_model else options
-    opened = OpenSource(source, options)
     for_fits = plan_table(opened, with_model, requests, cap=options.row_cap)
     if options.period:
-        for_profiles = _plan_history(opened, options, len(for_fits.rows.held_names))
-    else:
-        for_profiles = plan_raw_table(opened, options, cap=options.row_cap)
+        sources.limit_history(opened, len(for_fits.rows.held_names))
+    for_profiles = plan_raw_table(opened, options, cap=None if options.period else options.row_cap)
     dataset, model = build_dataset(for_fits.read()), None
     if options.period and dataset.is_sample:
         # The last warning is about the sample, and a feed's deliveries count every row.
@@ -152,33 +228,6 @@ def _load(source: Source, options: Options) -> tuple[Dataset, Prediction | None,
         if dataset.target:
             truth_of(dataset, [model], options)  # refuses a --metric that does not fit
     return dataset, model, build_raw_table(for_profiles.read(blanks_codes=True))
-
-
-def _plan_history(source: OpenSource, options: Options, width: int) -> TablePlan:
-    """The plan to read every row of a feed's history, which has `width` columns."""
-    limit = MOST_HISTORY_CELLS // width
-    refusal = (
-        f"A history can have {limit:,} rows of {width:,} columns, and this has more. Take part "
-        "with --where, and add the rest with --update."
-    )
-    return plan_raw_table(source, options, limit=limit, if_too_large=refusal)
-
-
-def _baseline_to_update(options: BaselineOptions) -> tuple[Baseline, Options]:
-    if (file := options.output) is None:
-        raise InputError("--update needs the baseline to add to. Name it with -o.")
-    if not (record := read_baseline(file)).feed:
-        raise InputError(
-            f"--update adds deliveries to a feed, and '{file}' was made without --period."
-        )
-    stored = restored_options(record, file)
-    for name in sorted(options.given - {*OVERRIDING, "effort", "output", "update"}):
-        if getattr(options, name) != getattr(stored, name):
-            raise InputError(
-                f"--update keeps the options of '{file}', and its --{name.replace('_', '-')} "
-                "differs. Leave that out, or make the baseline again."
-            )
-    return record, replace(overridden(stored, options), max_rows=None)
 
 
 def _with_exact_names(options: Options, dataset: Dataset) -> Options:
@@ -217,7 +266,7 @@ def _coverage_warnings(record: Baseline, rows_needed: int | None) -> Iterator[No
             "fail one, and will otherwise exit with 4. Make the baseline from more rows."
         )
         yield Notice("few_rows", (), message)
-    labelled = (p for p in record.columns if p.kind == "categorical")
+    labelled = (p for p in record.columns if p.read_as == "categorical")
     if rare := tuple(p.name for p in labelled if p.counts[-2] > sum(p.counts[:-2])):
         seen = (
             "may pass unseen"

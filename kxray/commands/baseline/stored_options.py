@@ -10,9 +10,10 @@ from kxray.monitor.record import Baseline
 from kxray.monitor.storage import damaged
 from kxray.reporting.result import plain
 
+ACTIONS = ("output", "update", "forget", "replace")  # what to do with the file
 # These name a machine or another file, which a stored file must not be able to choose. Nor
 # may it choose which values a report shows.
-_NOT_STORED = ("output", "update", "jobs", "scheduler", "join", *PRIVACY)
+_NOT_STORED = (*ACTIONS, "jobs", "scheduler", "join", *PRIVACY)
 _STORED = tuple(option.name for option in COMMAND.options if option.name not in _NOT_STORED)
 OVERRIDING = (*READING, "seed", "confidence", "jobs", "scheduler")
 _ALWAYS_STORED = ("effort", "seed")
@@ -30,7 +31,7 @@ def restored_options(base: Baseline, path: str) -> Options:
     if unknown := base.settings.keys() - set(_STORED):
         raise InputError(
             f"The baseline '{path}' has the setting '{min(unknown)}', which this kxray does not "
-            "take from a baseline. Upgrade kxray, or make the baseline again with this version."
+            "take from a baseline. Upgrade kxray, or make the baseline again with --replace."
         )
     try:
         options = COMMAND.read_options(base.settings, require_outputs=False)
@@ -41,8 +42,14 @@ def restored_options(base: Baseline, path: str) -> Options:
     return replace(options, target=base.target_name)
 
 
-def overridden(stored: Options, stated: Options) -> Options:
+def options_in_force(base: Baseline, path: str, stated: Options) -> Options:
     """The stored options, with any `stated` ones that may differ from one table to the next."""
+    if base.needs_where and "where" not in stated.given:
+        raise InputError(
+            f"'{path}' was made with a --where that has a personal value, and so is not stored. "
+            "Give it again, or --where '' for every row."
+        )
+    stored = restored_options(base, path)
     overrides = {name: getattr(stated, name) for name in OVERRIDING if name in stated.given}
     if overrides.keys() & {"header", "no_header"}:
         stored = replace(stored, header=False, no_header=False)

@@ -15,9 +15,10 @@ def view(result: BaselineResult) -> Document:
     headline = _recorded(result)
     blocks: list[Block] = []
     if replay := result.replay:
+        latest = "the latest " * bool(result.run.options.update or result.run.options.forget)
         headline += (
-            f" Checked against those before it, {replay.failed:,} of {replay.checked:,} would have "
-            f"failed ({percent(replay.rate.low)} to {percent(replay.rate.high)})."
+            f" Checked against those before it, {replay.failed:,} of {latest}{replay.checked:,} "
+            f"would have failed ({percent(replay.rate.low)} to {percent(replay.rate.high)})."
         )
         blocks += [_alarms(replay)] if replay.alarms else []
     blocks.append(_columns(result) if result.target else _links(result))
@@ -34,17 +35,21 @@ def view(result: BaselineResult) -> Document:
     if needed := result.rows_needed:
         unit = "labelled rows" if result.target else "rows"
         blocks.append(Paragraph(f"To pass, a table needs about {needed:,} {unit} or more."))
-    if result.file:
+    if result.file and result.written:
         step = f"Next: kxray check FILE --baseline {shlex.quote(result.file)}"
         blocks.append(Paragraph(step, "faint"))
     return Document(f"Baseline for {result.target or 'the inputs'}", headline, blocks)
 
 
 def _recorded(result: BaselineResult) -> str:
+    if result.file and not result.written:
+        return f"Nothing was written to {result.file}, since a gate did not pass."
     place = f", in {result.file}" if result.file else ""
-    if result.feed and result.feed.added:
-        added = " to ".join(dict.fromkeys((result.feed.added[0], result.feed.added[-1])))
-        return f"Added {added}. The history is now {_deliveries(result.feed)}{place}."
+    if (feed := result.feed) and (feed.added or feed.forgotten):
+        changes = f"Removed {', '.join(feed.forgotten)}. " if feed.forgotten else ""
+        if feed.added:
+            changes += f"Added {' to '.join(dict.fromkeys((feed.added[0], feed.added[-1])))}. "
+        return f"{changes}The history is now {_deliveries(feed)}{place}."
     target = f" and the target {result.target}" if result.target else ""
     source = _deliveries(result.feed) if result.feed else counted(result.rows, "row")
     return f"Recorded {counted(len(result.columns), 'column')}{target}, from {source}{place}."

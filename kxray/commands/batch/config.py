@@ -158,6 +158,8 @@ def _entries_of_job(
     sources: dict[str, bool] = {}
     for pattern in patterns:
         matches = _matches(pattern, folder)
+        if matches and given.get("period") == "file":  # together they are one history
+            matches = [pattern]
         sources |= dict.fromkeys(matches or [pattern], bool(matches))
         _check_count(len(sources))
     if job.options.files_written and len(sources) > 1:

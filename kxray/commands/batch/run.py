@@ -65,7 +65,7 @@ def _run_on_cluster(entries: Sequence[BatchEntry]) -> list[JobRecord]:
     """Run the jobs at once, except that one which writes a file keeps its place in the order."""
     stages: list[list[BatchEntry]] = [[]]
     for entry in entries:
-        if entry.job.options.files_written:
+        if entry.job.options.files_written or entry.job.stored_file:
             stages += [[entry], []]
         else:
             stages[-1].append(entry)

@@ -63,7 +63,9 @@ class Comparison(ABC):
 
     @cached_property
     def inputs(self) -> list[ColumnProfile]:
-        return [profile for profile in self.base.columns if profile.name not in self.skipped]
+        """The watched inputs, less any that a feed has dropped and that this table lacks too."""
+        names = {*(profile.name for profile in self.base.expected_columns), *self.table.frame}
+        return [p for p in self.base.columns if p.name in names and p.name not in self.skipped]
 
     @cached_property
     def profiles(self) -> list[ColumnProfile]:

@@ -125,19 +125,11 @@ class DeliveryComparison(Comparison):
         agreements = PairCounts(table, whole).agreements(feed.links)
         (delivery,) = DeliverySummariser(table, whole, agreements).deliveries()
         # The history left out rows without weight too, but was never sampled.
-        counted = {
-            "rows": round(delivery.rows * self.table.matching / len(self.table.frame)),
-            "repeated": None if self._lacks_columns else delivery.repeated,
-        }
-        deliveries = (*feed.deliveries, delivery.model_copy(update=counted))
+        rows = round(delivery.rows * self.table.matching / len(self.table.frame))
+        deliveries = (*feed.deliveries, delivery.model_copy(update={"rows": rows}))
         history = FeedHistory(self.base, feed, deliveries)
         forecaster = MedianForecaster(history.series("time")[:-1], time, feed.is_dated)
         return CurrentDelivery(history, len(feed.deliveries), forecaster, monitored.frame)
-
-    @property
-    def _lacks_columns(self) -> bool:
-        """Whether a column is missing, so that rows repeat more often than in the history."""
-        return any(profile.name not in self.monitored.frame for profile in self.base.columns)
 
     def _period_findings(self) -> Iterator[Finding]:
         feed, name = self._feed, self._feed.column

@@ -23,6 +23,9 @@ class CheckOptions(Options):
     inputs_only: bool = option(
         "Judge the inputs alone, so that unlabelled rows can pass.", default=False
     )
+    accept: bool = option(
+        "Add the delivery to the feed's baseline, if it and every gate pass.", default=False
+    )
 
     takes = option_list(
         Options.declared("target", help="Refuse a baseline that was made for another target."),
@@ -51,5 +54,6 @@ COMMAND = Command(
         "kxray check sample_data/night_healthy.csv --baseline churn-base.json",
     ),
     options_type=CheckOptions,
+    stored_file=lambda options: options.baseline if options.accept else None,
     trend_paths=("information.current", "metrics[*].current", "expected[*]", "realised[*]"),
 )

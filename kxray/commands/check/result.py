@@ -1,17 +1,19 @@
 """What `check` returns."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
+from typing import Self
 
 import pandas as pd
 
 from kxray.commands.check.options import CheckOptions
 from kxray.core import Estimate, Status
+from kxray.core.files import write_file
 from kxray.metrics.table import MetricName
 from kxray.monitor.findings import Finding, Trace
 from kxray.reporting.document import Document
 from kxray.reporting.frames import frame_of
 from kxray.reporting.gates.status import EXIT_STATUS
-from kxray.reporting.result import Result, Run
+from kxray.reporting.result import UNMASKED, Result, Run
 
 
 @dataclass(frozen=True)
@@ -62,6 +64,13 @@ class CheckResult(Result):
     row_count: Trace | None = None
     expected: dict[MetricName, Estimate | None] | None = None  # of the model, without labels
     realised: dict[MetricName, Estimate | None] | None = None  # on the rows that have them
+    accepted: bool | None = None  # with --accept, whether the delivery was added to the baseline
+    _text: str = field(default="", compare=False, metadata=UNMASKED)  # of that file, until written
+
+    def _stored_if(self, has_passed: bool) -> Self:
+        if self.accepted and has_passed:
+            write_file(str(self.run.options.baseline), self._text)
+        return replace(self, accepted=self.accepted and has_passed, _text="")
 
     def _exit_status(self) -> int:
         return EXIT_STATUS[self.status]

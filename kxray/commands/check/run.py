@@ -3,7 +3,9 @@
 from collections.abc import Iterator
 from dataclasses import replace
 
-from kxray.commands.baseline.stored_options import OVERRIDING, overridden, restored_options
+from kxray.commands.baseline import sources
+from kxray.commands.baseline.stored_options import OVERRIDING, options_in_force
+from kxray.commands.baseline.updating import LaterDeliveries, without_old_strays
 from kxray.commands.check.comparison import Comparison
 from kxray.commands.check.delivery import DeliveryComparison
 from kxray.commands.check.model import ModelMonitor
@@ -15,14 +17,14 @@ from kxray.core import InputError, InputSummary, Notice, Options, Role, Status, 
 from kxray.core.parallel import workers
 from kxray.core.version import ESTIMATOR_VERSION
 from kxray.data.dataset import RawTable, Source, load_raw_table
-from kxray.data.schema import Schema
+from kxray.io.formats.reader import Reader
 from kxray.io.limits import MOST_HISTORY_CELLS
 from kxray.io.names import match_columns, matching_columns, named_without_glob
-from kxray.io.rows import OpenSource
 from kxray.monitor.findings import named_in
 from kxray.monitor.power import r2_alone
+from kxray.monitor.privacy import StoragePolicy
 from kxray.monitor.record import Baseline
-from kxray.monitor.storage import read_baseline, restored_schema
+from kxray.monitor.storage import as_text, read_baseline
 from kxray.reporting.result import Run
 
 
@@ -32,26 +34,26 @@ def run(source: Source, options: CheckOptions) -> CheckResult:
     `status` is "fail" if there are `findings`: changes larger than `tolerance`, and than chance or
     a feed's history explains. It is "undefined" if there are none, but too few rows or no labels
     to be sure. With `inputs_only` the target is ignored, so that rows without labels can pass.
+    With `accept`, a feed's delivery that passes is added to the baseline.
     """
     path = options.baseline
     assert path is not None
-    base = read_baseline(path)
-    in_force = overridden(restored_options(base, path), options)
+    base, of_strays = without_old_strays(read_baseline(path))
+    in_force = options_in_force(base, path, options)
     in_force = replace(
         in_force,
         categorical=(*in_force.categorical, *options.categorical),
         numeric=(*in_force.numeric, *options.numeric),
     )
     _refuse_mismatch(base, path, options)
+    if options.accept:
+        _refuse_to_accept(base, path, options)
     # The learners' effort must match the baseline's. A given one only limits the rows read.
     effort = options.effort if "effort" in options.given else in_force.effort
     cap = replace(in_force, effort=effort).row_cap
     if base.feed:  # a sample would hide repeated rows
         cap = in_force.max_rows or MOST_HISTORY_CELLS // len((*base.profiles, *base.ignored))
-    inherited = [name for name in READING if name in base.settings and name not in options.given]
-    table = _read(
-        source, in_force, cap, restored_schema(base), [Options.declared(n).flag for n in inherited]
-    )
+    table, reader = _read(source, base, in_force, options, cap)
     comparison = (DeliveryComparison if base.feed else SampleComparison)(
         base=base,
         table=table,
@@ -62,16 +64,48 @@ def run(source: Source, options: CheckOptions) -> CheckResult:
     )
     reported = {name: getattr(in_force, name) for name in (*OVERRIDING, "target", "effort")}
     with workers(in_force):
-        return _result(comparison, replace(options, **reported))
+        result = _result(comparison, replace(options, **reported), of_strays)
+    return _accepted(result, comparison, reader) if options.accept else result
+
+
+def _accepted(result: CheckResult, comparison: Comparison, reader: Reader) -> CheckResult:
+    """The result with the baseline that has this delivery too, if it has passed."""
+    if result.status != "pass":
+        return replace(result, accepted=False)
+    base, table, in_force = comparison.base, comparison.table, comparison.options
+    # Here --public says only what the report shows, and not what the baseline may store.
+    policy = StoragePolicy.of(table, Options(private=in_force.private), base)
+    update = LaterDeliveries(table, reader, in_force, policy, only=result.period).added_to(base)
+    run = replace(result.run, warnings=(*result.warnings, *update.warnings))
+    return replace(result, run=run, accepted=True, _text=as_text(update.base))
+
+
+def _refuse_to_accept(base: Baseline, path: str, given: Options) -> None:
+    if not base.feed:
+        raise InputError(
+            f"--accept adds a delivery to a feed, and '{path}' was made without --period. Leave "
+            "it out, or make the baseline from a history."
+        )
+    if given.max_rows:
+        raise InputError("--accept stores counts of every row. Leave out --max-rows.")
+    if matching_columns(given.drop, [base.feed.column]):
+        raise InputError(
+            f"--accept needs '{base.feed.column}' to place the delivery, so --drop cannot name it."
+        )
 
 
 def _read(
-    source: Source, options: Options, cap: int, schema: Schema, inherited: list[str]
-) -> RawTable:
+    source: Source, base: Baseline, in_force: Options, given: CheckOptions, cap: int
+) -> tuple[RawTable, Reader]:
+    is_dated = not (base.feed and matching_columns(given.drop, [base.feed.column]))
     try:
-        opened = OpenSource(source, options, schema, may_be_unlabelled=True)
-        return load_raw_table(opened, options, cap=cap)
+        opened = sources.open_later(source, in_force, base, is_dated=is_dated)
+        if given.accept:
+            sources.limit_history(opened, len((*base.profiles, *base.ignored)))
+        return load_raw_table(opened, in_force, cap=cap), opened.reader
     except InputError as error:
+        names = (name for name in READING if name in base.settings and name not in given.given)
+        inherited = [Options.declared(name).flag for name in names]
         if not inherited:
             raise
         note = f"The baseline supplied {', '.join(inherited)}: give a value here to replace its own"
@@ -97,12 +131,15 @@ def _skipped(drop: tuple[str, ...], base: Baseline, table: RawTable) -> frozense
     return frozenset(match_columns(drop, names, "--drop"))
 
 
-def _result(comparison: Comparison, options: CheckOptions) -> CheckResult:
+def _result(
+    comparison: Comparison, options: CheckOptions, of_baseline: tuple[Notice, ...]
+) -> CheckResult:
     model = ModelMonitor(comparison)
     warnings = (
         *_coverage_warnings(comparison),
         *comparison.notices(),
         *model.notices(),
+        *of_baseline,
         *comparison.table.warnings,
         *comparison.monitored.dataset.warnings,
     )
@@ -137,9 +174,12 @@ def _coverage_warnings(comparison: Comparison) -> Iterator[Notice]:
         yield from _missing_label_warnings(comparison, comparison.target)
     if comparison.new_columns:
         scope = "for more than a leak " if comparison.joint else ""
+        base, remedy = comparison.base, f"Make it again to watch {scope}there."
+        if base.feed and base.profiles.keys().isdisjoint(comparison.new_columns):
+            remedy = "--accept and `baseline --update` take in a new column."
         message = (
             f"The baseline has no spread of values in {listed(comparison.new_columns)} to "
-            f"compare with. Make it again to watch {scope}there."
+            f"compare with. {remedy}"
         )
         yield Notice("new_column", tuple(comparison.new_columns), message)
     if comparison.base.curve and comparison.base.estimator_version != ESTIMATOR_VERSION:

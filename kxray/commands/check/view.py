@@ -20,6 +20,7 @@ _MOST_FINDINGS = 20
 _MOST_COLUMNS = 10
 _MOST_CHARTS = 6
 _TONES: dict[Status, Tone] = {"pass": "good", "fail": "bad", "undefined": "faint"}
+_ACCEPTANCE = {None: "", True: " Added to the baseline.", False: " Not added to the baseline."}
 
 
 def view(result: CheckResult) -> Document:
@@ -37,7 +38,7 @@ def view(result: CheckResult) -> Document:
     subject = result.period or result.target or "a table"
     return Document(
         f"Check of {subject} against its baseline",
-        _headline(result) + _model_sentence(result),
+        _headline(result) + _model_sentence(result) + _ACCEPTANCE[result.accepted],
         blocks,
     )
 

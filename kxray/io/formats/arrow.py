@@ -42,6 +42,10 @@ class TypedReader(Reader):
             elif types.is_nested(field.type):
                 self.nested.add(name)
 
+    def type_of(self, name: str) -> pa.DataType:
+        stored = self._fields[name].type
+        return stored if types.is_null(stored) else to_basic_type(pa.nulls(0, stored)).type
+
     def stored_names(self, names: Sequence[str]) -> list[str]:
         """The names that the file has for these columns, which may be padded or empty."""
         return [self._fields[name].name for name in names]
@@ -159,6 +163,9 @@ class FrameReader(TypedReader):
         cells, rows = self._cells.select(names), batch_rows(len(names))
         for start in range(0, len(cells), rows):
             yield self.conformed(cells.slice(start, rows), names)
+
+    def rows_at_least(self, enough: int) -> int:
+        return len(self._cells)
 
 
 def _column_name(name: Hashable) -> str:

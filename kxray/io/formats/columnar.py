@@ -4,7 +4,6 @@ from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
-from urllib.parse import unquote
 
 import pyarrow as pa
 from pyarrow import parquet
@@ -15,7 +14,6 @@ from kxray.io.formats.buckets import REQUEST_BYTES
 from kxray.io.formats.files import File, reading
 from kxray.io.formats.reader import SMALL_BYTES, batch_rows
 
-_NULL_PARTITION = "__HIVE_DEFAULT_PARTITION__"
 _PartsByType = dict[pa.DataType, list["_ParquetPart"]]
 
 
@@ -26,7 +24,7 @@ class ParquetReader(TypedReader):
         files = _parquet_members(file) if file.is_folder else [file]
         super().__init__(file.name, small=sum(member.size for member in files) <= SMALL_BYTES)
         self._parts = [
-            _ParquetPart.of(member, _partition_values(member) if file.is_folder else {})
+            _ParquetPart.of(member, member.partition_values() if file.is_folder else {})
             for member in files
         ]
         schema = self._unified_schema()
@@ -41,6 +39,9 @@ class ParquetReader(TypedReader):
         for part in self._parts:
             for batch in part.batches(wanted):
                 yield self.conformed(batch, names)
+
+    def rows_at_least(self, enough: int) -> int:
+        return sum(part.rows for part in self._parts)
 
     def _unified_schema(self) -> pa.Schema:
         """A schema with every column of every file, each in a type that holds all its values."""
@@ -86,6 +87,7 @@ class _ParquetPart:
 
     file: File
     schema: pa.Schema
+    rows: int
     partition: dict[str, str | None]  # the columns that the path gives, and their values
     range_indexes: dict[str, range]  # a named RangeIndex, of which pandas stores only the ends
 
@@ -100,7 +102,7 @@ class _ParquetPart:
                 if len(steps) == rows:  # other writers copy the metadata but change the rows
                     schema = schema.append(pa.field(str(name), pa.int64()))
                     range_indexes = {str(name): steps}
-        return cls(file, schema, partition, range_indexes)
+        return cls(file, schema, rows, partition, range_indexes)
 
     def batches(self, names: Sequence[str]) -> Iterator[pa.RecordBatch]:
         present, rows_read = set(self.schema.names) - set(self.range_indexes), 0
@@ -165,13 +167,3 @@ def _opened(file: File) -> Iterator[parquet.ParquetFile]:
             buffer_size=1 << 16 if file.filesystem is None else REQUEST_BYTES,
             coerce_int96_timestamp_unit="us",  # as nanoseconds, Spark's 9999-12-31 wraps round
         )
-
-
-def _partition_values(part: File) -> dict[str, str | None]:
-    """The columns and values in a Hive path such as year=2024/region=east/0.parquet."""
-    pairs = (folder.partition("=") for folder in part.name.split("/")[:-1])
-    return {
-        unquote(key): None if value == _NULL_PARTITION else unquote(value)
-        for key, equals, value in pairs
-        if equals
-    }

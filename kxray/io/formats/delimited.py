@@ -91,6 +91,21 @@ class DelimitedReader(GridReader):
             unfinished = batch.unfinished
             yield batch.cells
 
+    def rows_at_least(self, enough: int) -> int:
+        """The line ends outside quotes, less two for each blank line, up to about `enough`."""
+        rows, quotes = 0, 0
+        for block, _ in self._blocks():
+            pieces = block.split('"')
+            unquoted = '"'.join(pieces[quotes % 2 :: 2])
+            rows += unquoted.count("\n") - 2 * unquoted.count("\n\n")
+            quotes += len(pieces) - 1
+            if rows >= enough:
+                break
+        return max(rows, 0)
+
+    def most_cells(self) -> float:
+        return self._file.size  # a cell takes a byte or more, unless the file is compressed
+
     def _head(self, skipped: int) -> tuple[str, int]:
         """The start of the text after `skipped` lines, and the number of its first line."""
         with open_text(self._file, self._encoding) as text:

@@ -13,6 +13,7 @@ from functools import lru_cache, partial
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import IO, Any
+from urllib.parse import unquote
 
 import pyarrow as pa
 from pyarrow import fs
@@ -26,6 +27,7 @@ from kxray.io.formats.lakes import refuse_table_format
 
 _READ_ERRORS = (OSError, pa.ArrowException, *packing.DECOMPRESSION_ERRORS)
 _MAX_ARCHIVE_NESTING = 4
+_NULL_PARTITION = "__HIVE_DEFAULT_PARTITION__"
 
 
 @dataclass(frozen=True)
@@ -88,6 +90,15 @@ class File:
             else:
                 return file
         raise InputError(f"'{self.name}' is packed many times over. Unpack it first.")
+
+    def partition_values(self) -> dict[str, str | None]:
+        """The columns and values in a Hive name such as year=2024/region=east/0.parquet."""
+        pairs = (folder.partition("=") for folder in self.name.split("/")[:-1])
+        return {
+            unquote(key): None if value == _NULL_PARTITION else unquote(value)
+            for key, equals, value in pairs
+            if equals
+        }
 
     def members(self) -> list["File"]:
         """The files anywhere below a folder, except empty and hidden ones such as _SUCCESS."""

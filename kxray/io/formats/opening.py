@@ -21,10 +21,12 @@ _ARROW_STREAM = b"\xff\xff\xff\xff"
 _JSON = re.compile(rb'(\xef\xbb\xbf|\xff\xfe)?\s*(\[\s*)?\{\s*["}]')
 
 
-def open_source(source: Source, options: Options, known: TableFormat) -> Reader:
+def open_source(source: Source | Reader, options: Options, known: TableFormat) -> Reader:
     """The reader of a source. An earlier table's `known` format suggests its sheet and header."""
     if options.header and options.no_header:
         raise InputError("--header and --no-header contradict each other. Pass one of them.")
+    if isinstance(source, Reader):
+        return source
     if isinstance(source, pd.DataFrame):
         return FrameReader(source)
     if not isinstance(source, str | os.PathLike):
@@ -33,10 +35,10 @@ def open_source(source: Source, options: Options, known: TableFormat) -> Reader:
         )
     file = locate(source)
     with reading(file.name):
-        return _reader_of_file(file if file.is_folder else file.innermost(), options, known)
+        return reader_of_file(file if file.is_folder else file.innermost(), options, known)
 
 
-def _reader_of_file(file: File, options: Options, known: TableFormat) -> Reader:
+def reader_of_file(file: File, options: Options, known: TableFormat) -> Reader:
     # The libraries for workbooks and Parquet are loaded only when needed, to keep start-up short.
     start = b"PAR1" if file.is_folder else file.start(SIGNATURE_BYTES)
     if start.startswith(_WORKBOOKS):

@@ -1,5 +1,6 @@
 """The base class of the readers of all formats."""
 
+import math
 import re
 from abc import ABC, abstractmethod
 from collections.abc import Iterator, Sequence
@@ -39,6 +40,18 @@ class Reader(ABC):
     def place(self, position: int) -> str:
         """The location in the source of a row that has been streamed, such as "line 12"."""
         return row_name(position)
+
+    def type_of(self, name: str) -> pa.DataType:
+        """The type of a column in `batches`, or the null type if it has no values."""
+        return pa.string()
+
+    def rows_at_least(self, enough: int) -> int:
+        """A lower bound on the rows that needs no parsing. Counting may stop at `enough`."""
+        return 0
+
+    def most_cells(self) -> float:
+        """An upper bound on the cells that `rows_at_least` can find, from the source's size."""
+        return math.inf
 
     def note(self, decision: str) -> None:
         if decision not in self.decisions:

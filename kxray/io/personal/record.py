@@ -60,6 +60,7 @@ class ValueRecord:
         self.names: set[str] = set()  # of the columns of every table
         self.target: str | None = None
         self.stated: dict[str, bool] = {}  # True for --private, and False for --public
+        self.stored_private: tuple[str, ...] = ()  # a baseline's, unless --public overrides them
         self.personal: set[str] = set()
         self._judged: set[str] = set()  # the columns whose cells have been looked at
         self.values: dict[str, list[Any]] = defaultdict(list)  # of personal and public columns
@@ -86,6 +87,7 @@ class ValueRecord:
             match_columns(self._options.private, names, "--private")
             match_columns(self._options.public, names, "--public")
         self.names.update(names)
+        self.stated |= dict.fromkeys(matching_columns(self.stored_private, names), True)
         self.stated |= stated_privacy(self._options, names)
         self.target = self.target or next(iter(matching_columns([target or ""], names)), None)
 

@@ -7,7 +7,7 @@ from functools import cached_property
 import numpy as np
 import pandas as pd
 
-from kxray.core import Floats
+from kxray.core import Bools, Floats
 from kxray.monitor.feed.control_charts import IDENTITY, SHARE, ControlChart, Transform
 from kxray.monitor.feed.history import CurrentDelivery
 from kxray.monitor.findings import Finding, FindingCode
@@ -53,6 +53,15 @@ class ColumnHistory:
         return np.asarray(self.series("counts")[:, :-1].sum(axis=1))
 
     @cached_property
+    def was_present(self) -> Bools:
+        """A mask of the past deliveries that had the column, which may be younger than the feed."""
+        return np.asarray(self.series("counts")[:-1].any(axis=1))
+
+    @cached_property
+    def usual_filled(self) -> float:
+        return float(np.median(self.filled[:-1][self.was_present]))
+
+    @cached_property
     def shares(self) -> Floats:
         """[deliveries, bins + 1]: the shares of the filled cells, with unlisted labels last."""
         filled = np.where(self.filled < FEWEST_ROWS, np.nan, self.filled)
@@ -65,7 +74,7 @@ class ColumnHistory:
     @cached_property
     def is_volatile(self) -> bool:
         """Whether its distribution varies far more than by sampling, as a temperature's does."""
-        shares, rows = self.past_shares, float(np.median(self.filled[:-1]))
+        shares, rows = self.past_shares, self.usual_filled
         mean = shares.mean(axis=0)
         sampling_distance = np.sqrt(mean * (1 - mean) / (2 * math.pi * max(rows, 1))).sum()
         distance = np.quantile(np.abs(shares - mean).sum(axis=1) / 2, 0.8)
@@ -79,7 +88,7 @@ class ColumnHistory:
     @cached_property
     def is_sparse(self) -> bool:
         """Whether most rows usually share one value."""
-        return bool((self.series("commonest")[:-1] > 0.5).mean() > 0.5)
+        return bool((self.series("commonest")[:-1][self.was_present] > 0.5).mean() > 0.5)
 
     @cached_property
     def varies_between_deliveries(self) -> bool:
@@ -94,7 +103,9 @@ class ColumnHistory:
         return [at for at in empty.tolist() if self._is_missed(at)]
 
     def _is_missed(self, at: int) -> bool:
-        if not (usual := self.share("", self.shares[:, at], 0).forecast):
+        # A label's history starts when it first occurs.
+        shares = np.where(np.nancumsum(self.shares[:, at]) > 0, self.shares[:, at], np.nan)
+        if not (usual := self.share("", shares, 0).forecast):
             return False
         lower = min(usual.centre, usual.latest)
         return (
@@ -105,7 +116,7 @@ class ColumnHistory:
     def turnover(self) -> float:
         """The median share of rows whose labels are gone by the next delivery."""
         shares = self.past_shares[:, :-1]
-        was_common = shares[:-1] * np.median(self.filled) >= COLUMNS.expected_rows
+        was_common = shares[:-1] * self.usual_filled >= COLUMNS.expected_rows
         was_common[1:] &= was_common[:-1]
         departed = (shares[:-1] * was_common * (shares[1:] == 0)).sum(axis=1)
         return float(np.median(departed)) if len(departed) else 0.0

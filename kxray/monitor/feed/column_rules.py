@@ -56,6 +56,8 @@ def _rules(column: ColumnHistory) -> tuple[Callable[[ColumnHistory], Finding | N
     blanks, kind = () if column.is_target else (_emptied,), column.profile.kind
     if column.filled[-1] < FEWEST_ROWS or not len(column.past_shares):
         return blanks
+    if column.profile.personal:
+        return (*blanks, _repeated)
     if kind == "numeric" and not column.profile.ascending:
         causes = _constant, _inverted, _leaking, _rescaled, _outlying_value
         return (*blanks, *causes, _point_mass, _changed_share, _shifted_mean, _wider_spread)
@@ -177,7 +179,7 @@ def _changed_share(column: ColumnHistory) -> Finding | None:
         shares = shares.cumsum(axis=1)[:, :-2]
     changes = np.abs(shares[-1] - np.nanmean(shares[:-1], axis=0))
     lacks_bins = bool(column.missing_bins)
-    most_error = 1 / math.sqrt(max(float(np.median(column.filled)), 1)) + RULES.overdispersion
+    most_error = 1 / math.sqrt(max(column.usual_filled, 1)) + RULES.overdispersion
     least = RULES.moved_share * (1 if lacks_bins else 1.5)
     for at in np.argsort(-changes)[:2]:
         part = column.share(parts[at], shares[:, at], least, lenient=True)
@@ -209,7 +211,10 @@ def _shifted_mean(column: ColumnHistory) -> Finding | None:
 
 def _wider_spread(column: ColumnHistory) -> Finding | None:
     spreads = column.series("spread")
-    if not (spreads[:-1] > 0).mean() >= COLUMNS.regular_share or not spreads[-1]:
+    if (
+        not (spreads[:-1][column.was_present] > 0).mean() >= COLUMNS.regular_share
+        or not spreads[-1]
+    ):
         return None
     spreads = np.where(spreads > 0, spreads, np.nan)
     least = math.log(RULES.spread_factor)

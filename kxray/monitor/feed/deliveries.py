@@ -86,6 +86,9 @@ class DeliverySummariser:
         counts = tuple(np.bincount(codes, minlength=profile.bins + 2).tolist())
         if len(known := values[~np.isnan(values)]) < FEWEST_ROWS:
             return ColumnStatistics(counts=counts)
+        if profile.personal:
+            commonest = _modal_share(known, len(known))
+            return ColumnStatistics(counts=counts, repeated=_repeated(known), commonest=commonest)
         if profile.kind == "datetime":
             days = _mean_and_spread(known - time) if self.periods.is_dated else {}
             return ColumnStatistics(counts=counts, **days)

@@ -2,11 +2,12 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass
+from itertools import compress
 
 import numpy as np
 import pandas as pd
 
-from kxray.core import Floats, InputError, Ints
+from kxray.core import Bools, Floats, InputError, Ints
 from kxray.core.vocabulary import Every
 from kxray.data.dataset import RawTable
 from kxray.data.role_columns import dates_from_yyyymmdd, sorts_by_time
@@ -16,6 +17,7 @@ from kxray.monitor.record import Feed, Unit
 
 _FREQUENCIES = {"hour": "h", "day": "D", "week": "W", "month": "M"}
 _SPELLINGS = {"hour": "%Y-%m-%d %H:00", "month": "%Y-%m"}
+_LEAST_DATE_SHARE = 0.9  # of the numbers in a column of dates like 20240131; a judgement
 _CALENDAR = ("year", "quarter", "month", "day", "day_of_year", "day_of_week")
 
 
@@ -35,6 +37,11 @@ class Periods:
     @property
     def is_dated(self) -> bool:
         return self.unit in _FREQUENCIES
+
+    def without(self, dropped: Bools) -> "Periods":
+        """The periods that the mask `dropped` leaves. The others' rows are then in none."""
+        codes = np.r_[np.where(dropped, -1, (~dropped).cumsum() - 1), -1][self.codes]
+        return Periods(self.unit, (*compress(self.names, ~dropped),), self.times[~dropped], codes)
 
     def rows(self) -> Iterator[Ints]:
         """The row positions of each period."""
@@ -100,7 +107,11 @@ def _timestamps(table: RawTable, name: str) -> "pd.Series | None":
     if reason := table.unusable_reasons.get(name):
         raise InputError(reason)
     if column.dtype.kind == "f":
-        return dates_from_yyyymmdd(column)
+        # A few placeholders, such as 0 or 99991231, count as blanks.
+        is_date = column.between(19_000_101, 21_001_231)
+        is_date &= (column // 100 % 100).between(1, 12) & (column % 100).between(1, 31)
+        are_dates = is_date.sum() >= _LEAST_DATE_SHARE * column.count()
+        return dates_from_yyyymmdd(column.where(is_date)) if are_dates else None
     return column if column.dtype.kind == "M" else None
 
 

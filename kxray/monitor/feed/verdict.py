@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from kxray.core import listed
+from kxray.core import Floats, listed
 from kxray.monitor.feed.column_history import ColumnHistory
 from kxray.monitor.feed.column_rules import column_finding
 from kxray.monitor.feed.control_charts import LOG, ControlChart
@@ -61,11 +61,13 @@ def findings_of(
     return _by_cause(current, [*known, *_merged(findings)])
 
 
-def replay(base: Baseline, feed: Feed, tolerance: float) -> dict[str, tuple[Finding, ...]]:
-    """Each period's findings, had it been checked against those before it."""
+def replay(
+    base: Baseline, feed: Feed, tolerance: float, latest: int
+) -> dict[str, tuple[Finding, ...]]:
+    """The findings of each of the `latest` periods, had it been checked against those before it."""
     history, by_period = FeedHistory(base, feed, feed.deliveries), {}
     times = history.series("time")
-    for at, delivery in list(enumerate(feed.deliveries))[FEWEST_PERIODS:]:
+    for at, delivery in list(enumerate(feed.deliveries))[FEWEST_PERIODS:][-latest:]:
         forecaster = MedianForecaster(times[:at], delivery.time, feed.is_dated)
         current = CurrentDelivery(history, at, forecaster)
         by_period[delivery.period] = findings_of(current, delivery.columns, tolerance)
@@ -86,7 +88,7 @@ def _row_findings(current: CurrentDelivery) -> Iterator[Finding]:
         usual = " to ".join(dict.fromkeys(f"{end:,.0f}" for end in rows.usual_range))
         message = f"There are {rows.value:,.0f} rows, {size} the usual number ({usual}): {cause}"
         yield rows.finding("row_count", (), message, 1 - min(ratio, 1 / ratio))
-    repeated = current.series("repeated")
+    repeated = _comparable_repeats(current)
     copies = current.share("repeated rows", repeated, RULES.repeated_share, rows.series)
     if copies.side > 0:
         message = (
@@ -97,6 +99,17 @@ def _row_findings(current: CurrentDelivery) -> Iterator[Finding]:
     if period := _identical_period(current):
         message = f"The rows match those of {period} in every column: an old delivery sent again?"
         yield Finding("stale", (), message, 1.0, None)
+
+
+def _comparable_repeats(current: CurrentDelivery) -> Floats:
+    """Each delivery's share of repeated rows; NaN where a further column told its rows apart."""
+    repeated = current.series("repeated")
+    for profile in current.history.base.columns:
+        if profile.name not in current.delivery.columns and profile.kind != "identifier":
+            repeated = np.where(
+                current.series("counts", profile.name).any(axis=1), np.nan, repeated
+            )
+    return repeated
 
 
 def _identical_period(current: CurrentDelivery) -> str | None:

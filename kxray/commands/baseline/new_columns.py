@@ -1,0 +1,149 @@
+"""Takes a later table's new and renamed columns, and its new labels, into a feed's baseline."""
+
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from difflib import get_close_matches
+
+import numpy as np
+import pandas as pd
+
+from kxray.core import Kind, Notice, Options, listed
+from kxray.data.dataset import RawTable
+from kxray.io.names import matching_columns
+from kxray.monitor import revision
+from kxray.monitor.feed.periods import Periods, calendar_columns
+from kxray.monitor.privacy import StoragePolicy, unstored_warnings
+from kxray.monitor.profiles import FEWEST_ROWS, RowDesign, bin_codes, common_labels, describe
+from kxray.monitor.record import MOST_BINS, Baseline, ColumnProfile
+from kxray.monitor.storage import with_conventions
+from kxray.monitor.table import as_kind, input_names
+
+# A judgement: the largest total variation distance between a column's bins in the last delivery
+# and in the next, under a new name.
+_RENAMED_DISTANCE = 0.25
+
+
+@dataclass(frozen=True)
+class ColumnIntake:
+    """A table that holds a feed's latest deliveries, in the `periods` that are to be added."""
+
+    table: RawTable
+    periods: Periods
+    options: Options
+    policy: StoragePolicy
+
+    def with_new_columns(self, base: Baseline) -> tuple[Baseline, list[Notice]]:
+        """The baseline with the columns that it lacked. A renamed one keeps its history."""
+        kinds = self._new_kinds(base)
+        gone = [p for p in base.expected_columns if p.name not in self.table.frame]
+        new_names = self._new_names(base, gone, kinds)
+        notices = [
+            Notice("new_column", (new,), f"Took '{new}' for '{old}' under a new name.")
+            for old, new in new_names.items()
+        ]
+        base = revision.renamed(base, new_names) if new_names else base
+        # A personal column that has gone may be back under any of the new names.
+        are_suspect = any(p.personal and p.name not in new_names for p in gone)
+        added = [
+            self._profile(name, kind, are_suspect)
+            for name, kind in kinds.items()
+            if name not in new_names.values()
+        ]
+        if not (names := tuple(profile.name for profile in added)):
+            return base, notices
+        message = (
+            f"Took in {listed(names)}, to be watched once a few deliveries show what is usual."
+        )
+        notices.append(Notice("new_column", names, message))
+        notices += unstored_warnings([profile.name for profile in added if profile.personal])
+        reading = with_conventions(base.reading, self.table, names)
+        return base.revised(columns=(*base.columns, *added), reading=reading), notices
+
+    def with_new_labels(self, base: Baseline) -> tuple[Baseline, list[Notice]]:
+        """The baseline with a bin for each common label that has come in a second delivery."""
+        notices = []
+        for name, profile in base.profiles.items():
+            if labels := [*self._lasting_labels(base, profile)][: MOST_BINS - profile.bins]:
+                base = revision.with_labels(base, name, [*(profile.labels or ()), *labels])
+                message = f"Took in {listed(labels, most=3)} among the labels of '{name}'."
+                notices.append(Notice("unseen_value", (name,), message))
+        return base, notices
+
+    def _column(self, name: str, kind: Kind) -> pd.Series:
+        column = as_kind(self.table, name, kind)
+        assert column is not None
+        return column[self.periods.codes >= 0]
+
+    def _new_kinds(self, base: Baseline) -> dict[str, Kind]:
+        """The kind of each input that the baseline lacks, and that has values to describe."""
+        table, known = self.table, {*base.profiles, *base.ignored, *self.table.unusable_reasons}
+        kinds = {c.name: c.kind for c in table.summary.columns if c.name not in known}
+        kinds = {
+            name: kinds[name]
+            for name in input_names([*kinds], self.options)
+            if self._column(name, kinds[name]).count() >= FEWEST_ROWS
+        }
+        if kinds:
+            calendar = calendar_columns(table, str(self.options.period)).intersection(kinds)
+            kinds |= dict.fromkeys(matching_columns(self.options.text, [*kinds]), "text")
+            kinds |= dict.fromkeys(calendar, "constant")
+        return kinds
+
+    def _profile(self, name: str, kind: Kind, is_suspect: bool) -> ColumnProfile:
+        column, policy = self._column(name, kind), self.policy
+        is_personal = policy.stated.get(name, is_suspect or policy.is_personal(name))
+        return describe(
+            column,
+            kind,
+            RowDesign(np.ones(len(column)), None),
+            personal=is_personal,
+            may_store=policy.may_store,
+        )
+
+    def _new_names(
+        self, base: Baseline, gone: Sequence[ColumnProfile], kinds: dict[str, Kind]
+    ) -> dict[str, str]:
+        """For each column that has gone, the one new column of its kind and distribution, if any.
+
+        Among several, the one with the most similar name is taken.
+        """
+        matches: dict[str, str] = {}
+        for old in (profile for profile in gone if profile.name not in base.model_columns):
+            alike = [n for n in kinds if kinds[n] == old.kind and self._continues(base, old, n)]
+            alike = alike if len(alike) == 1 else get_close_matches(old.name, alike, n=1)
+            if alike:
+                matches[old.name] = alike[0]
+        claims = Counter(matches.values())
+        return {old: new for old, new in matches.items() if claims[new] == 1}
+
+    def _continues(self, base: Baseline, old: ColumnProfile, name: str) -> bool:
+        if old.has_bins and self.policy.is_personal(name):
+            return False
+        before = np.array(_latest_counts(base, old))
+        after = np.bincount(bin_codes(old, self._column(name, old.read_as)), None, len(before))
+        distance = np.abs(before / before.sum() - after / after.sum()).sum() / 2
+        return bool(distance <= _RENAMED_DISTANCE)
+
+    def _lasting_labels(self, base: Baseline, profile: ColumnProfile) -> Iterator[str]:
+        """The unlisted labels that are common in this table, and seem not to be a single accident.
+
+        They are in two of its deliveries, or the delivery before had unlisted labels too.
+        """
+        name = profile.name
+        if profile.labels is None or name not in self.table.frame or name in base.model_columns:
+            return
+        column, codes = self._column(name, "categorical"), self.periods.codes
+        common = pd.Series(common_labels(column), dtype=object)
+        had_unlisted = _latest_counts(base, profile)[-2] >= FEWEST_ROWS
+        for label in common[bin_codes(profile, common) == profile.bins]:
+            deliveries = np.unique(codes[codes >= 0][column == label])
+            if (had_unlisted or len(deliveries) > 1) and self.policy.may_store(name, label):
+                yield label
+
+
+def _latest_counts(base: Baseline, profile: ColumnProfile) -> Sequence[float]:
+    """A column's counts in the last delivery that has it, or else in its profile."""
+    deliveries = reversed(base.feed.deliveries if base.feed else ())
+    counts = (d.columns[profile.name].counts for d in deliveries if profile.name in d.columns)
+    return next(counts, profile.counts)

@@ -1,0 +1,181 @@
+"""Adds deliveries to a feed's baseline, and removes them."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from kxray.commands.baseline import feeds
+from kxray.commands.baseline.new_columns import ColumnIntake
+from kxray.core import InputError, Notice, Options, listed
+from kxray.data.dataset import RawTable
+from kxray.io.formats.reader import Reader
+from kxray.monitor.feed.deliveries import DeliverySummariser
+from kxray.monitor.feed.links import PairCounts
+from kxray.monitor.feed.periods import Periods, later_periods
+from kxray.monitor.feed.strays import is_far, stray_in_update, without_stored_strays
+from kxray.monitor.privacy import StoragePolicy, without_personal_values
+from kxray.monitor.record import FEWEST_PERIODS, Baseline, Delivery, Feed
+from kxray.monitor.table import design_columns, monitored_table
+
+_IF_INTENDED = "If that is intended, pass --update with --replace."
+
+
+@dataclass(frozen=True)
+class Update:
+    """A revised baseline, with the periods that were added to it."""
+
+    base: Baseline
+    added: tuple[str, ...]
+    warnings: tuple[Notice, ...]
+
+
+@dataclass(frozen=True)
+class LaterDeliveries:
+    """A table of deliveries to add, read with `options`.
+
+    `only` names the one period to add. If `trusted`, the table's main periods are taken whatever
+    their dates, sizes and columns.
+    """
+
+    table: RawTable
+    reader: Reader
+    options: Options
+    policy: StoragePolicy
+    only: str | None = None
+    trusted: bool = False
+
+    def added_to(self, base: Baseline) -> Update:
+        assert base.feed
+        stored, (periods, warnings) = base.feed, self._periods(base.feed)
+        if stored.unit == "label":
+            self.policy.refuse_personal(stored.column, periods.names, "--period", "Use dates")
+        base, of_privacy = without_personal_values(base, self.policy)
+        warnings += of_privacy
+        # An earlier period that is sent again says nothing about the columns to come.
+        if periods.times[-1] >= stored.deliveries[-1].time:
+            intake = ColumnIntake(self.table, periods, self.options, self.policy)
+            base, of_labels = intake.with_new_labels(base)
+            base, of_columns = intake.with_new_columns(base)
+            warnings += [*of_labels, *of_columns]
+        self._refuse_another_table(base, periods)
+        added = self._deliveries(base, periods)
+        longer = _with_added(base, added)
+        names = tuple(delivery.period for delivery in added)
+        if replaced := [past.period for past in stored.deliveries if past.period in names]:
+            message = f"The baseline had {listed(replaced)} already, which this table replaces."
+            warnings.append(Notice("replaced_periods", (stored.column,), message))
+        return Update(longer, names, (*warnings, *self._lost_column_warnings(base, longer)))
+
+    def _periods(self, feed: Feed) -> tuple[Periods, list[Notice]]:
+        """The periods to add, and warnings of the rows that are in none."""
+        table = self.table
+        if not (
+            feed.column in table.frame and (periods := later_periods(table, feed)) and periods.names
+        ):
+            needed = "a file with a date in its name" if feed.file_dates else f"'{feed.column}'"
+            raise InputError(
+                f"To place the deliveries, the baseline needs {needed} as the history had it."
+            )
+        is_stray = stray_in_update(periods, feed, trusted=self.trusted)
+        if self.only:
+            is_stray |= np.array(periods.names) != self.only
+        if is_stray[main := int(periods.sizes.argmax())] and is_stray.all():
+            raise InputError(f"Nothing was added: {_why_stray(periods, main, feed)} {_IF_INTENDED}")
+        warnings = [*feeds.left_out_warnings(periods, is_stray, feed.column)]
+        return periods.without(is_stray), warnings
+
+    def _refuse_another_table(self, base: Baseline, periods: Periods) -> None:
+        assert base.feed
+        frame = self.table.frame
+        if missing := [name for name in design_columns(self.options).values() if name not in frame]:
+            raise InputError(
+                f"The table lacks {listed(missing)}. If that is to last, make the baseline again."
+            )
+        # Columns that were only just taken in are in no delivery, and so are not expected.
+        expected = [profile.name for profile in base.expected_columns]
+        missing = [name for name in expected if name not in frame]
+        is_resent = {*periods.names} <= {delivery.period for delivery in base.feed.deliveries}
+        if 2 * len(missing) > len(expected) and not (self.trusted or is_resent):
+            raise InputError(
+                f"The table lacks {listed(missing)}, and may belong to another feed. {_IF_INTENDED}"
+            )
+
+    def _deliveries(self, base: Baseline, periods: Periods) -> list[Delivery]:
+        assert base.feed
+        kinds = {name: profile.read_as for name, profile in base.profiles.items()}
+        monitored = monitored_table(self.table, kinds, self.options)
+        binned = monitored.binned(base.profiles, base.target_name)
+        kept = feeds.latest(periods, monitored)
+        agreements = PairCounts(binned, kept).agreements(base.feed.links)
+        summariser = DeliverySummariser(binned, kept, agreements)
+        deliveries = feeds.with_score_errors(summariser, base, monitored, self.options)
+        return feeds.as_in_their_files(deliveries, base.feed, self.reader)
+
+    def _lost_column_warnings(self, before: Baseline, after: Baseline) -> Iterator[Notice]:
+        expected = {profile.name for profile in after.expected_columns}
+        if lost := tuple(p.name for p in before.expected_columns if p.name not in expected):
+            message = (
+                f"The latest delivery lacks {listed(lost)}, or has another type there. `check` "
+                "passes a table without such a column, whose history is kept in case it returns."
+            )
+            yield Notice("new_column", lost, message)
+
+
+def without_periods(base: Baseline, periods: Sequence[str], path: str) -> Baseline:
+    """The baseline less the periods that --forget names."""
+    assert base.feed
+    deliveries = base.feed.deliveries
+    forgotten = feeds.named_periods(periods, [d.period for d in deliveries], f"'{path}'")
+    kept = [delivery for delivery in deliveries if delivery.period not in forgotten]
+    if len(kept) < FEWEST_PERIODS:
+        raise InputError(
+            f"--forget would leave {len(kept)} periods, and a history needs {FEWEST_PERIODS}. Add "
+            "deliveries with --update first, or make the baseline again with --replace."
+        )
+    return base.with_deliveries(kept)
+
+
+def without_old_strays(base: Baseline) -> tuple[Baseline, tuple[Notice, ...]]:
+    """The baseline less the stray periods that an earlier release stored, and a warning of them."""
+    base, strays = without_stored_strays(base)
+    if not (strays and base.feed):
+        return base, ()
+    message = (
+        f"Left out the baseline's periods {listed(strays, most=3)}, which hold only stray rows. "
+        "An update removes them from the file."
+    )
+    return base, (Notice("skipped", (base.feed.column,), message),)
+
+
+def _with_added(base: Baseline, added: Sequence[Delivery]) -> Baseline:
+    assert base.feed
+    by_time = {delivery.time: delivery for delivery in base.feed.deliveries}
+    for new in added:
+        by_time[new.time] = _resent(by_time[new.time], new, base) if new.time in by_time else new
+    times = sorted(by_time)[-feeds.FEEDS.most_periods :]
+    return base.with_deliveries(by_time[time] for time in times)
+
+
+def _resent(old: Delivery, new: Delivery, base: Baseline) -> Delivery:
+    """The new delivery, with the old one's statistics of any columns that it lacks."""
+    if not (new.columns and (lacking := old.columns.keys() - new.columns.keys())):
+        return new
+    links = (was if now is None else now for was, now in zip(old.links, new.links, strict=False))
+    kept = {
+        "columns": old.columns | new.columns,
+        "links": tuple(links) or new.links,
+        "errors": old.errors | new.errors,
+        "repeated": new.repeated if lacking == {base.target_name} else old.repeated,
+    }
+    return new.model_copy(update=kept)
+
+
+def _why_stray(periods: Periods, at: int, feed: Feed) -> str:
+    name, rows = periods.names[at], periods.sizes[at]
+    if stored := next((d for d in feed.deliveries if d.period == name), None):
+        return f"{name} has {stored.rows:,} rows in the baseline, and only {rows:,} in this table."
+    if is_far(periods.times[at : at + 1], feed)[0]:
+        first, last = feed.deliveries[0].period, feed.deliveries[-1].period
+        return f"{name} is in the future or far from the history, which runs {first} to {last}."
+    return f"{name} has too few rows to be a delivery ({rows:,})."

@@ -1,0 +1,156 @@
+"""Tells a feed's real periods from stray ones: late rows, mistyped dates and placeholders."""
+
+import math
+import time
+from dataclasses import dataclass
+
+import numpy as np
+
+from kxray.core import Bools, Floats, Ints
+from kxray.monitor.feed.periods import Periods
+from kxray.monitor.profiles import FEWEST_ROWS
+from kxray.monitor.record import FEWEST_PERIODS, Baseline, Feed, Unit
+
+
+@dataclass(frozen=True)
+class StrayConstants:
+    """Judgements. Shares are of a usual delivery's rows, and a step is the median gap in time."""
+
+    small_share: float = 0.1  # a smaller period must lie among or next to larger ones
+    trailing_share: float = 0.05  # the least that a history's last period has
+    tiny_share: float = 0.01  # a smaller period is stray wherever it lies,
+    habitual_share: float = 0.1  # unless this share of the periods are so small, as Sundays may be
+    resent_share: float = 0.8  # of a stored delivery's rows, that a table needs to replace it
+    near_steps: int = 4  # spans a long weekend
+    # A gap is far if it exceeds so many steps, within these bounds in days. The upper one catches
+    # a mistyped year in weekly and monthly deliveries.
+    far_steps: int = 90
+    far_days: tuple[int, int] = (14, 300)
+    far_share_of_number: float = 0.005  # a gap must exceed this too, so 202501 follows 202412
+    future_steps: int = 2  # how far past the clock a delivery may be dated; at least as many days
+
+
+STRAYS = StrayConstants()
+
+
+def stray_in_history(times: Floats, sizes: Ints, unit: Unit) -> Bools:
+    """A mask of the stray periods of a history: those that are tiny, or lie far from the rest."""
+    if len(sizes) < FEWEST_PERIODS:
+        return np.zeros(len(sizes), bool)
+    usual = _usual_size(sizes)
+    is_large = sizes >= STRAYS.small_share * usual
+    step = _step(times[is_large])
+    # A long stretch of small periods is real, as in a feed that has grown or shrunk.
+    is_firm = is_large | _in_long_run(
+        times, ~is_large & (sizes >= FEWEST_ROWS), STRAYS.near_steps * step
+    )
+    runs = _runs(times[is_firm], _far_gap(times[is_large], unit))
+    lengths = np.bincount(runs, is_large[is_firm])
+    is_core = np.zeros(len(sizes), bool)
+    is_core[is_firm] = lengths[runs] >= min(FEWEST_PERIODS, lengths.max())
+    core = times[is_core]
+    # The core period on each side of every period, or an infinite time if there is none.
+    after = core.searchsorted(times)
+    earlier, later = np.r_[-np.inf, core][after], np.r_[core, np.inf][after]
+    is_inside = np.isfinite(later - earlier) & (later - earlier <= _far_gap(core, unit))
+    is_near = np.minimum(times - earlier, later - times) <= STRAYS.near_steps * step
+    is_tiny = _is_tiny(sizes, usual)
+    if (is_tiny & is_inside).sum() >= max(STRAYS.habitual_share * len(core), FEWEST_PERIODS):
+        is_tiny &= ~is_inside
+    is_tiny |= (times > core[-1]) & (sizes < STRAYS.trailing_share * usual)
+    return np.asarray(~is_core & (is_tiny | ~(is_inside | is_near)))
+
+
+def stray_in_update(periods: Periods, feed: Feed, *, trusted: bool) -> Bools:
+    """A mask of a later table's periods that must neither join the history nor replace a delivery.
+
+    If `trusted`, these are only the periods that are small beside the table's largest.
+    """
+    times, sizes = periods.times, periods.sizes
+    stored_times, stored_sizes = _times_and_sizes(feed)
+    usual = float(np.median(stored_sizes))
+    is_unusual = sizes < np.quantile(stored_sizes, STRAYS.habitual_share) / 2
+    is_minor = sizes < STRAYS.small_share * sizes.max()
+    is_tiny = is_unusual & _is_tiny(sizes, usual)
+    main = times[~is_minor]
+    is_stray = is_minor & is_unusual & (is_tiny | (times < main[0]) | (times > main[-1]))
+    # A table of a few rows is a delivery only if it is the next one, as on a holiday.
+    steps = (times - stored_times[-1]) / _step(stored_times)
+    is_next = (steps > 0) & (steps <= STRAYS.near_steps)
+    is_stray |= is_tiny & ~(is_next & (sizes == sizes.max()))
+    is_stray[~is_stray] = is_far(times[~is_stray], feed)
+    is_stored = np.isin(times, stored_times)
+    replaced = stored_sizes[stored_times.searchsorted(times[is_stored])]
+    is_stray[is_stored] = sizes[is_stored] < STRAYS.resent_share * np.minimum(replaced, usual)
+    return np.asarray(is_stray & is_minor if trusted else is_stray)
+
+
+def is_far(times: Floats, feed: Feed) -> Bools:
+    """A mask of the times, in rising order, that lie far from the history or in the future.
+
+    A long run of them is a feed that has resumed. The clock counts only if the history ends in the
+    past, since some feeds are dated ahead.
+    """
+    stored = _times_and_sizes(feed)[0]
+    every = np.union1d(stored, times)
+    runs = _runs(every, _far_gap(stored, feed.unit))
+    is_joined = np.isin(runs, runs[every.searchsorted(stored)])
+    is_kept = is_joined | (np.bincount(runs)[runs] >= FEWEST_PERIODS)
+    today = time.time() / 86_400
+    latest = today + STRAYS.future_steps * max(_step(stored), 1)
+    is_future = (times > latest) & (feed.is_dated and stored[-1] <= latest)
+    return np.asarray(~is_kept[every.searchsorted(times)] | is_future)
+
+
+def without_stored_strays(base: Baseline) -> tuple[Baseline, tuple[str, ...]]:
+    """A baseline less the small stray periods that format 2 took in, and the names of those."""
+    if not (feed := base.feed) or base.format_version > 2:
+        return base, ()
+    times, sizes = _times_and_sizes(feed)
+    is_stray = stray_in_history(times, sizes, feed.unit)
+    is_stray &= sizes < STRAYS.small_share * _usual_size(sizes)
+    if not is_stray.any() or (~is_stray).sum() < FEWEST_PERIODS:
+        return base, ()
+    strays = tuple(feed.deliveries[at].period for at in np.flatnonzero(is_stray))
+    return base.with_deliveries(d for d in feed.deliveries if d.period not in strays), strays
+
+
+def _times_and_sizes(feed: Feed) -> tuple[Floats, Ints]:
+    return np.array([d.time for d in feed.deliveries]), np.array([d.rows for d in feed.deliveries])
+
+
+def _usual_size(sizes: Ints) -> float:
+    """The size of the median row's period. The largest, perhaps a placeholder's, is winsorized."""
+    ordered = np.sort(sizes)
+    ordered[-1] = ordered[-2]
+    return float(ordered[ordered.cumsum().searchsorted(ordered.sum() / 2)])
+
+
+def _is_tiny(sizes: Ints, usual: float) -> Bools:
+    are_few = (sizes < FEWEST_ROWS) & (sizes < STRAYS.small_share * usual)
+    return np.asarray(are_few | (sizes < STRAYS.tiny_share * usual))
+
+
+def _step(times: Floats) -> float:
+    return float(np.median(np.diff(times))) if len(times) > 1 else math.inf
+
+
+def _far_gap(times: Floats, unit: Unit) -> float:
+    """The longest gap between two periods of one history."""
+    step = _step(times)
+    if unit == "label":
+        return math.inf
+    if unit == "number":
+        return max(STRAYS.far_steps * step, STRAYS.far_share_of_number * abs(np.median(times)))
+    return max(float(np.clip(STRAYS.far_steps * step, *STRAYS.far_days)), STRAYS.near_steps * step)
+
+
+def _runs(times: Floats, gap: float) -> Ints:
+    """Each time's run, numbered from 0. A run ends where the next time is over `gap` later."""
+    return np.asarray((np.diff(times, prepend=times[:1]) > gap).cumsum())
+
+
+def _in_long_run(times: Floats, chosen: Bools, gap: float) -> Bools:
+    """A mask of the `chosen` times that lie in an unbroken run of enough of them."""
+    runs = _runs(times, gap) + (~chosen).cumsum()
+    return np.asarray(chosen & (np.bincount(runs, chosen)[runs] >= FEWEST_PERIODS))
