@@ -91,6 +91,7 @@ FULL = dict.fromkeys(range(20), 1000)
     (FULL, dict.fromkeys(range(-365, -345), 6)),
     (FULL | {0: 30, 9: 15, 19: 300}, {}),  # partial days at the ends, and a holiday
     ({day: 1000 for day in range(20) if day != 5}, {5: 2}),
+    (FULL | {8: 90, 9: 20, 10: 4, 11: 30}, {}),  # a slack season
     ({day: 3 if day % 7 > 4 else 1000 for day in range(29)}, {}),
     ({day: round(10 * 1.2**day) for day in range(50)}, {}),
     (FULL | dict.fromkeys(range(200, 210), 1000), {}),  # a feed that resumed

@@ -54,7 +54,10 @@ def stray_in_history(times: Floats, sizes: Ints, unit: Unit) -> Bools:
     earlier, later = np.r_[-np.inf, core][after], np.r_[core, np.inf][after]
     is_inside = np.isfinite(later - earlier) & (later - earlier <= _far_gap(core, unit))
     is_near = np.minimum(times - earlier, later - times) <= STRAYS.near_steps * step
-    is_tiny = _is_tiny(sizes, usual)
+    # A slack season lowers the usual size, so a period inside is compared with its neighbours too.
+    neighbours = np.maximum(np.r_[0, sizes[:-1]], np.r_[sizes[1:], 0])
+    is_slack = is_inside & (neighbours >= FEWEST_ROWS) & ~_is_tiny(sizes, neighbours)
+    is_tiny = _is_tiny(sizes, usual) & ~is_slack
     if (is_tiny & is_inside).sum() >= max(STRAYS.habitual_share * len(core), FEWEST_PERIODS):
         is_tiny &= ~is_inside
     is_tiny |= (times > core[-1]) & (sizes < STRAYS.trailing_share * usual)
@@ -126,7 +129,7 @@ def _usual_size(sizes: Ints) -> float:
     return float(ordered[ordered.cumsum().searchsorted(ordered.sum() / 2)])
 
 
-def _is_tiny(sizes: Ints, usual: float) -> Bools:
+def _is_tiny(sizes: Ints, usual: float | Ints) -> Bools:
     are_few = (sizes < FEWEST_ROWS) & (sizes < STRAYS.small_share * usual)
     return np.asarray(are_few | (sizes < STRAYS.tiny_share * usual))
 
@@ -141,7 +144,8 @@ def _far_gap(times: Floats, unit: Unit) -> float:
     if unit == "label":
         return math.inf
     if unit == "number":
-        return max(STRAYS.far_steps * step, STRAYS.far_share_of_number * abs(np.median(times)))
+        middle = abs(float(np.median(times)))
+        return max(STRAYS.far_steps * step, STRAYS.far_share_of_number * middle)
     return max(float(np.clip(STRAYS.far_steps * step, *STRAYS.far_days)), STRAYS.near_steps * step)
 
 
