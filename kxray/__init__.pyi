@@ -15,6 +15,7 @@ from kxray.commands.crossval.result import CrossvalResult
 from kxray.commands.evaluate.result import EvaluateResult
 from kxray.commands.explain.result import ExplainResult
 from kxray.commands.inspect.result import InspectResult
+from kxray.commands.outcomes.result import OutcomesResult
 from kxray.commands.rank.result import RankResult
 from kxray.commands.report.result import ReportResult
 from kxray.commands.scenario.result import ScenarioResult
@@ -41,6 +42,7 @@ __all__ = [
     "evaluate",
     "explain",
     "inspect",
+    "outcomes",
     "rank",
     "report",
     "scenario",
@@ -72,6 +74,10 @@ def report(
     proba: Any = (),
     prediction_kind: Literal["number", "label", "probability", "score"] | None = None,
     threshold: float | str | None = None,
+    related: Any = (),
+    as_of: str | None = None,
+    link: str | Iterable[str] | None = (),
+    when: str | Iterable[str] | None = (),
     horizon: int | None = None,
     series: Any = (),
     known: str | Iterable[str] | None = (),
@@ -166,6 +172,10 @@ def achievable(
     metric: str | Iterable[str] | None = (),
     target: str | int | None = None,
     target_where: str | None = None,
+    related: Any = (),
+    as_of: str | None = None,
+    link: str | Iterable[str] | None = (),
+    when: str | Iterable[str] | None = (),
     horizon: int | None = None,
     series: Any = (),
     known: str | Iterable[str] | None = (),
@@ -216,9 +226,15 @@ def select(
     keep: str | Iterable[str] | None = None,
     rank_all: bool | None = None,
     names_only: bool | None = None,
+    save_table: str | PathLike[str] | None = None,
+    save_sql: str | PathLike[str] | None = None,
     metric: str | Iterable[str] | None = (),
     target: str | int | None = None,
     target_where: str | None = None,
+    related: Any = (),
+    as_of: str | None = None,
+    link: str | Iterable[str] | None = (),
+    when: str | Iterable[str] | None = (),
     horizon: int | None = None,
     series: Any = (),
     known: str | Iterable[str] | None = (),
@@ -261,6 +277,33 @@ def select(
 ) -> SelectResult:
     """Which columns carry the information, and where can I stop?"""
 
+def outcomes(
+    source: Any,
+    *,
+    on: str | Iterable[str] | None = (),
+    when: str | int | None = None,
+    within: str | None = None,
+    sum: str | Iterable[str] | None = None,
+    step: str | None = None,
+    cutoffs: int | None = None,
+    exact: bool | None = None,
+    jobs: int | None = None,
+    numeric: str | Iterable[str] | None = (),
+    delimiter: str | None = None,
+    decimal: str | None = None,
+    encoding: str | None = None,
+    date_order: Literal["dmy", "mdy"] | None = None,
+    skip_rows: int | None = None,
+    header: bool | None = False,
+    no_header: bool | None = False,
+    na: str | float | Iterable[str | float] | None = (),
+    sheet: str | None = None,
+    where: str | None = None,
+    private: str | Iterable[str] | None = (),
+    public: str | Iterable[str] | None = (),
+) -> OutcomesResult:
+    """A prediction task from a log of events, as CSV."""
+
 def suboptimality(
     source: Any,
     y: Any = None,
@@ -274,6 +317,10 @@ def suboptimality(
     proba: Any = (),
     prediction_kind: Literal["number", "label", "probability", "score"] | None = None,
     threshold: float | str | None = None,
+    related: Any = (),
+    as_of: str | None = None,
+    link: str | Iterable[str] | None = (),
+    when: str | Iterable[str] | None = (),
     horizon: int | None = None,
     series: Any = (),
     known: str | Iterable[str] | None = (),
@@ -620,7 +667,7 @@ def rank(
     """Which model is best over many data sets?"""
 
 def baseline(
-    source: Any,
+    source: Any = "",
     y: Any = None,
     *,
     output: str | PathLike[str] | None = None,

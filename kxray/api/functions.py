@@ -33,7 +33,7 @@ def function_for(name: str) -> Callable[..., Any]:
         }
         given = public_signature.bind(*values, **leading_arguments).arguments
         with catch_warnings():
-            source = given[source_name]
+            source = given.get(source_name, "")
             if command.argument != TABLE_ARGUMENT:
                 return run(source, command.read_options(keywords, require_outputs=False))
             source, keywords = as_table(command, source, given.get("y"), keywords)
@@ -57,7 +57,10 @@ def signature_of(command: Command) -> Signature:
     run = command.run
     leading = [
         Parameter(
-            next(iter(signature(run).parameters)), Parameter.POSITIONAL_OR_KEYWORD, annotation=Any
+            next(iter(signature(run).parameters)),
+            Parameter.POSITIONAL_OR_KEYWORD,
+            default=Parameter.empty if command.needs_source else "",
+            annotation=Any,
         )
     ]
     if any(option.name == "target" for option in command.options):
@@ -68,7 +71,9 @@ def signature_of(command: Command) -> Signature:
         Parameter(
             option.name,
             Parameter.KEYWORD_ONLY,
-            default=getattr(Options, option.name, None),
+            default=getattr(command.options_type, option.name)
+            if hasattr(Options, option.name)
+            else None,
             annotation=_type_hint(option),
         )
         for option in command.options

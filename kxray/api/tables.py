@@ -11,7 +11,7 @@ import pyarrow as pa
 
 from kxray.commands.command import Command
 from kxray.core import InputError
-from kxray.core.option_types import COLUMN_OR_VALUES, INPUT_TABLE
+from kxray.core.option_types import COLUMN_OR_VALUES, INPUT_TABLE, RELATED_TABLE, NamedTable
 from kxray.data.dataset import Source
 from kxray.io.formats.arrow import as_text
 from kxray.io.limits import MOST_COLUMNS
@@ -170,6 +170,8 @@ def _with_frames(command: Command, options: dict[str, Any]) -> dict[str, Any]:
     """The options, with each further table that is not a path as a DataFrame."""
     frames: dict[str, Any] = {}
     for option in command.options:
+        if option.kind is RELATED_TABLE and options.get(option.name) is not None:
+            frames[option.name] = _named_tables(options[option.name])
         if option.kind is not INPUT_TABLE or (given := options.get(option.name)) is None:
             continue
         is_several = option.repeats and isinstance(given, list | tuple)
@@ -179,6 +181,22 @@ def _with_frames(command: Command, options: dict[str, Any]) -> dict[str, Any]:
         ]
         frames[option.name] = tables if is_several else tables[0]
     return options | frames
+
+
+def _named_tables(given: Any) -> list[Any]:
+    """The related tables: paths as they are, and the entries of a dict under their names."""
+    if isinstance(given, Mapping):
+        return [
+            NamedTable(
+                str(name),
+                os.fspath(table) if isinstance(table, str | os.PathLike) else as_frame(table),
+            )
+            for name, table in given.items()
+        ]
+    tables = list(given) if isinstance(given, list | tuple) else [given]
+    if not all(isinstance(table, str | os.PathLike) for table in tables):
+        raise InputError("Each related table needs a name, as in related={'orders': orders}.")
+    return tables
 
 
 def _further_table(option: str, given: Any, target: str | None) -> Source:

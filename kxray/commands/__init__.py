@@ -14,6 +14,7 @@ COMMAND_NAMES = (
     "inspect",
     "achievable",
     "select",
+    "outcomes",
     "suboptimality",
     "explain",
     "scenario",

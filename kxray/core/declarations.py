@@ -11,7 +11,7 @@ from types import UnionType
 from typing import Annotated, Any, ClassVar, Literal, Self, Union, get_args, get_origin
 
 from kxray.core.errors import InputError
-from kxray.core.option_types import TextKind, is_frame
+from kxray.core.option_types import NamedTable, TextKind, is_frame
 from kxray.core.safe_text import without_secrets
 
 OWN_PANEL = "This command"
@@ -179,7 +179,8 @@ class OptionSet:
 
     def _values(self, entry: Option) -> tuple[Any, ...]:
         value = getattr(self, entry.name)
-        return tuple(value) if entry.repeats else () if value is None else (value,)
+        values = tuple(value) if entry.repeats else () if value is None else (value,)
+        return tuple(each.source if isinstance(each, NamedTable) else each for each in values)
 
     def _setting(self, entry: Option) -> Any:
         if entry.null_unless_given and entry.name not in self.given:

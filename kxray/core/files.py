@@ -1,15 +1,19 @@
 """Writes files whole or not at all, and never over an input."""
 
 import os
+import shutil
 import stat
 import sys
+import weakref
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, suppress
+from functools import partial
 from glob import iglob
 from pathlib import Path
+from tempfile import TemporaryDirectory
 
 from kxray.core.errors import InputError
-from kxray.core.stopping import with_cleanup
+from kxray.core.stopping import cleanups, with_cleanup
 
 PathLike = str | os.PathLike[str]
 
@@ -97,6 +101,14 @@ def _temporary_beside(target: Path) -> Iterator[Path]:
     temporary = target.with_name(f".kxray-{os.urandom(6).hex()}.part")
     with with_cleanup(temporary.unlink):
         yield temporary
+
+
+def scratch_folder() -> TemporaryDirectory[str]:
+    """A private folder, which is deleted once the object is unused or a signal ends the process."""
+    folder = TemporaryDirectory(prefix="kxray-")
+    cleanups.add(remove := partial(shutil.rmtree, folder.name))
+    weakref.finalize(folder, cleanups.discard, remove)
+    return folder
 
 
 def is_stream(path: PathLike) -> bool:

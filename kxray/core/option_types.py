@@ -30,6 +30,14 @@ def is_frame(value: Any) -> bool:
     return hasattr(value, "columns")
 
 
+@dataclass(frozen=True)
+class NamedTable:
+    """A related table under the name that a Python caller gave it."""
+
+    name: str
+    source: Any  # a path or a DataFrame
+
+
 def _may_be_estimator(value: Any) -> bool:
     return not isinstance(value, str | Real | list | tuple | dict)
 
@@ -41,6 +49,7 @@ def _is_median(value: Any) -> bool:
 _FILE = TextKind("FILE", str | PathLike[str], once=True)
 COLUMN_OR_VALUES = TextKind("COL", Any, once=True)
 INPUT_TABLE = replace(_FILE, python_type=Any, file_access="read", accepts_object=is_frame)
+RELATED_TABLE = replace(INPUT_TABLE, accepts_object=lambda value: isinstance(value, NamedTable))
 FOLDER_OR_NAME = TextKind("MODEL")
 
 ColumnName = Annotated[str, TextKind("COL", str | int, once=True)]
@@ -69,5 +78,7 @@ if TYPE_CHECKING:
     import pandas as pd
 
     InputTable = str | pd.DataFrame
+    RelatedTable = str | NamedTable
 else:
     InputTable = Annotated[str, INPUT_TABLE]
+    RelatedTable = Annotated[str, RELATED_TABLE]

@@ -13,6 +13,7 @@ from kxray.core.option_types import (
     FolderOrName,
     InputFile,
     Label,
+    RelatedTable,
     Threshold,
 )
 from kxray.core.vocabulary import DateOrder, Effort, Every, PredictionKind, SplitChoice, Task
@@ -22,6 +23,7 @@ _ROW_CAPS: dict[Effort, int] = {"quick": 20_000, "normal": 100_000, "thorough": 
 _reading = partial(option, panel="Reading the file")
 _column = partial(option, panel="Columns")
 _series = partial(option, panel="Series")
+_related = partial(option, panel="Related tables")
 _prediction = partial(option, panel="Predictions")
 _estimation = partial(option, panel="Estimation")
 _cost = partial(option, panel="Costs")
@@ -120,6 +122,27 @@ class Options(OptionSet):
     )
     season: tuple[int, ...] = _series(
         "A season's length. Default: found.", default=(), metavar="STEPS", bound=POSITIVE
+    )
+
+    related: tuple[RelatedTable, ...] = _related(
+        "A table of events, or one that describes another's keys. Its name is the file's stem.",
+        default=(),
+    )
+    as_of: str | None = _related(
+        "Each row's cutoff: a column, or one date for all. Only earlier events count.",
+        metavar="COL|DATE",
+        once=True,
+    )
+    link: tuple[str, ...] = _related(
+        "A related table's key and the column that it matches, as in 'orders.cust=id'. Default: "
+        "the column that the tables share.",
+        default=(),
+        metavar="TABLE.COL=COL",
+    )
+    when: tuple[str, ...] = _related(
+        "A related table's times, as in orders.paid_on. Default: its one column of dates.",
+        default=(),
+        metavar="TABLE.COL",
     )
 
     period: ColumnOrValues | None = option(

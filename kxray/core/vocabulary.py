@@ -7,7 +7,7 @@ Effort = Literal["quick", "normal", "thorough"]
 Kind = Literal["numeric", "categorical", "datetime", "identifier", "text", "constant", "empty"]
 Role = Literal[
     "input", "target", "prediction", "protected", "group", "time", "weight", "period", "series",
-    "duration", "ignored",
+    "duration", "key", "cutoff", "ignored",
 ]  # fmt: skip
 PredictionKind = Literal["number", "label", "probability", "score"]
 Every = Literal["hour", "day", "week", "month"]
@@ -26,7 +26,7 @@ _WarningCode = Literal[
     "own_past", "periods_differ", "rare_class", "rare_labels", "repeated_entities",
     "repeated_scores", "repeated_text", "replaced_periods", "sampled", "saturated", "serial_dates",
     "several_periods", "short_series", "skipped", "small_group", "summary_row", "task",
-    "time_at_risk", "censored", "personal",
+    "time_at_risk", "censored", "personal", "undated_table", "time_zone", "outcome",
     "test_shift", "text", "tiny_unit", "train_classes", "train_columns", "train_overlap",
     "uncalibrated", "uneven_weights", "unexpected_score", "unmatched_rows", "unseen_value",
     "unusable", "unused_decision", "zero_probability", "zero_weight",

@@ -27,6 +27,15 @@ def set_aside_warnings(reasons: Mapping[str, str]) -> Iterator[Notice]:
             yield Notice(code, names, f"Set aside {listed(names)}: {explanation}.")
 
 
+def outcome_warnings(names: tuple[str, ...]) -> Iterator[Notice]:
+    if names:
+        message = (
+            f"Set aside {listed(names)}: in a task from `kxray outcomes`, that describes the time "
+            "after the cutoff. If it is known at the cutoff, name it in --trust."
+        )
+        yield Notice("outcome", names, message)
+
+
 def identifier_name_warnings(inputs: Sequence[ParsedColumn]) -> Iterator[Notice]:
     """A warning about inputs that are named like identifiers and have a value for each row."""
     unique = tuple(

@@ -49,6 +49,19 @@ class Dataset:
     is_sample: bool = False  # whether usable rows were left out, to keep to a cap
     totals: tuple[str, ...] = ()  # inputs that grow with --duration, and so reveal it
     unmatched: UnmatchedRows = field(default_factory=UnmatchedRows)  # counted only for a gate
+    derived: frozenset[str] = frozenset()  # the inputs that come from related tables
+    # With related tables, each row's `key` and `cutoff` as labels. Rows that differ in either are
+    # no copies of each other, however alike their inputs are.
+    keys: pd.DataFrame | None = None
+
+    @property
+    def own_inputs(self) -> pd.DataFrame:
+        """The inputs that the table itself has."""
+        return self.inputs.drop(columns=[*self.derived], errors="ignore")
+
+    @property
+    def key_codes(self) -> Ints | None:
+        return None if self.keys is None else self.keys["key"].cat.codes.to_numpy(np.int64)
 
     @property
     def kinds(self) -> dict[str, Kind]:
@@ -69,6 +82,7 @@ class Dataset:
             times=None if self.times is None else self.times[rows],
             weights=None if self.weights is None else self.weights[rows],
             requested=self.requested.iloc[rows],
+            keys=None if self.keys is None else self.keys.iloc[rows],
             summary=replace(self.summary, rows_used=len(rows)),
         )
 

@@ -2,11 +2,14 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
+from itertools import takewhile
 
 from kxray.core import InputError, Kind, Options, Role
 from kxray.io.names import find_column, match_columns, named_without_glob
 
 SINGLE_COLUMN_ROLES: tuple[Role, ...] = ("target", "group", "time", "weight", "duration")
+# After the key, `kxray outcomes` writes these two columns, and then any that start with the prefix.
+OUTCOME_COLUMNS, OUTCOME_SUM = ("cutoff", "events"), "sum_"
 
 
 @dataclass(frozen=True)
@@ -33,6 +36,7 @@ class RoleAssignment:
     required: frozenset[str] = frozenset()  # inputs whatever their kind
     texts: frozenset[str] = frozenset()  # --text
     labels: frozenset[str] = frozenset()  # --categorical
+    outcomes: tuple[str, ...] = ()  # that would be inputs, if they were not from after the cutoff
 
     @property
     def roles(self) -> dict[str, Role]:
@@ -83,6 +87,10 @@ def assign_roles(
     features = match_columns(options.features, names, "--features")
     offered = {*(features or names)} - {*match_columns(options.drop, names, "--drop")}
     chosen = ((offered if inputs else set()) | required) - other_roles.keys()
+    excused = {*required, *named_without_glob((*options.features, *options.trust), names)}
+    outcomes = tuple(
+        n for n in _outcome_columns(names) if n in chosen - excused and "target" in by_role
+    )
     numbers = match_columns(options.numeric, names, "--numeric")
     labels = match_columns(options.categorical, names, "--categorical")
     texts = match_columns(options.text, names, "--text")
@@ -93,12 +101,22 @@ def assign_roles(
         columns_by_request=named,
         requested=requested,
         as_labels=frozenset(name for r in non_inputs if r.as_labels for name in named[r.key]),
-        candidates=tuple(name for name in names if name in chosen),
+        candidates=tuple(name for name in names if name in chosen and name not in outcomes),
         confirmed=frozenset((*named_without_glob(options.features, names), *numbers, *labels)),
         texts=frozenset(texts),
         labels=frozenset(labels),
         required=frozenset(required),
+        outcomes=outcomes,
     )
+
+
+def _outcome_columns(names: Sequence[str]) -> tuple[str, ...]:
+    """The columns that describe the time after the cutoff, in a task that `outcomes` wrote."""
+    if not set(OUTCOME_COLUMNS) <= set(names):
+        return ()
+    events = OUTCOME_COLUMNS[1]
+    following = names[names.index(events) + 1 :]
+    return (events, *takewhile(lambda name: name.startswith(OUTCOME_SUM), following))
 
 
 def _single_columns(names: Sequence[str], options: Options) -> dict[Role, str]:

@@ -1,6 +1,6 @@
 """The table of --test or --train, read with the main table's schema, inputs and classes."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
 
@@ -33,6 +33,11 @@ class SecondTable:
     labelled: Dataset | None
     group_names: pd.Series | None  # for each row of `inputs`, if the file has the --group column
     warnings: tuple[Notice, ...]
+    keys: pd.DataFrame | None = None  # for each row of `inputs`, as in `Dataset`
+
+
+# `read_second_table`, or a function like it that adds the columns of related tables.
+SecondTableReader = Callable[..., SecondTable]
 
 
 def open_second_table(source: Source, like: Dataset, options: Options, flag: str) -> OpenSource:
@@ -41,7 +46,7 @@ def open_second_table(source: Source, like: Dataset, options: Options, flag: str
     if isinstance(like.target, Classes):
         schema = schema.with_classes(like.target.name, like.target.labels)
     reading = replace(options, where=None, join=None, on=(), sheet=None)
-    with _errors_naming(flag):
+    with errors_naming(flag):
         return OpenSource(source, reading, schema, may_be_unlabelled=True)
 
 
@@ -62,7 +67,7 @@ def read_second_table(
     """
     if not isinstance(source, OpenSource):
         source = open_second_table(source, like, options, flag)
-    with _errors_naming(flag):
+    with errors_naming(flag):
         table = _read(source, like, options, flag, cap, apply_where)
     warnings = tuple(replace(w, message=f"In the {flag} file: {w.message}") for w in table.warnings)
     labelled = table.labelled and replace(table.labelled, warnings=warnings)
@@ -70,7 +75,7 @@ def read_second_table(
 
 
 @contextmanager
-def _errors_naming(flag: str) -> Iterator[None]:
+def errors_naming(flag: str) -> Iterator[None]:
     try:
         yield
     except InputError as error:

@@ -125,6 +125,7 @@ class TypedTable:
             *column_warnings.condensed(blanked_code_warnings(blanked)),
             *column_warnings.condensed(doubtful_code_warnings(target_first)),
             *column_warnings.set_aside_warnings(set_aside),
+            *column_warnings.outcome_warnings(assignment.outcomes),
             *column_warnings.identifier_name_warnings(unconfirmed),
             *column_warnings.serial_date_warnings(self.in_use),
             *column_warnings.day_count_warnings(unconfirmed),

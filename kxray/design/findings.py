@@ -28,6 +28,16 @@ class Findings:
         return tuple(sorted({name for leak in self.leaks for name in leak.columns}))
 
     @property
+    def leak_names(self) -> tuple[str, ...]:
+        """The leaking columns as a sentence names them: derived ones by their source."""
+        return tuple(sorted({name for leak in self.leaks for name in leak.names}))
+
+    @property
+    def set_aside_names(self) -> tuple[str, ...]:
+        derived = {name: leak.source for leak in self.leaks if leak.source for name in leak.columns}
+        return tuple(sorted({derived.get(name, name) for name in self.set_aside}))
+
+    @property
     def set_aside(self) -> tuple[str, ...]:
         """The names of the columns that are not used: leaks, and measures of the time at risk."""
         at_risk = self.time_at_risk.columns if self.time_at_risk else ()

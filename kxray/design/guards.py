@@ -29,6 +29,14 @@ def review(dataset: Dataset, data: EncodedDataset) -> Findings:
     or the times apart seems to determine the target.
     """
     leaks = untrusted_leaks(dataset, data)
+    of_target = Findings(
+        leaks=leaks,
+        outliers=find_outliers(dataset),
+        notes=(*repeat_notices(data), *rare_classes(dataset), *few_rows(dataset)),
+    )
+    # Rows with several cutoffs are split by them, and their keys are expected to recur.
+    if not data.inputs.names or (dataset.keys is not None and dataset.times is not None):
+        return of_target
     effects, entities, grouped = _group_effects(dataset, data, ())
     if leaks and entities:
         leaks = untrusted_leaks(dataset, grouped)
@@ -43,14 +51,13 @@ def review(dataset: Dataset, data: EncodedDataset) -> Findings:
     time_at_risk = None if order else _untrusted_time_at_risk(dataset, data, leaking)
     if not ((order and order.date) or entities or time_at_risk) and dataset.times is None:
         order = find_period_effects(dataset, data.without(leaking)) or order
-    return Findings(
+    return replace(
+        of_target,
         leaks=leaks,
         time_at_risk=time_at_risk,
         entities=entities,
         order=order,
-        outliers=find_outliers(dataset),
         has_group_effects=bool(effects),
-        notes=(*repeat_notices(data), *rare_classes(dataset), *few_rows(dataset)),
     )
 
 
@@ -73,13 +80,13 @@ def _group_effects(
     return effects, entities, grouped
 
 
-def _trusted_columns(dataset: Dataset, options: Options) -> set[str]:
+def trusted_columns(dataset: Dataset, options: Options) -> set[str]:
     return set(match_columns(options.trust, list(dataset.kinds), "--trust"))
 
 
 def untrusted_leaks(dataset: Dataset, data: EncodedDataset) -> tuple[Leak, ...]:
     """The leaks, less the columns of --trust."""
-    trusted = _trusted_columns(dataset, data.options)
+    trusted = trusted_columns(dataset, data.options)
     if trusted.issuperset(data.inputs.names):
         return ()
     return tuple(filter(None, (leak.without(trusted) for leak in find_leaks(dataset, data))))
@@ -89,7 +96,7 @@ def _untrusted_time_at_risk(
     dataset: Dataset, data: EncodedDataset, leaking: Collection[str]
 ) -> TimeAtRisk | None:
     dataset = replace(dataset, inputs=dataset.inputs.drop(columns=list(leaking)))
-    found, trusted = find_time_at_risk(dataset, data), _trusted_columns(dataset, data.options)
+    found, trusted = find_time_at_risk(dataset, data), trusted_columns(dataset, data.options)
     if found is None or found.date in trusted:
         return None
     return replace(found, proxies=tuple(name for name in found.proxies if name not in trusted))

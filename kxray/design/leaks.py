@@ -66,6 +66,12 @@ class Leak:
     trusted_partners: tuple[str, ...] = ()  # columns of --trust, which a combination also needs
     text_evidence: str = ""  # a clause for the warning, on how a text reveals the target
     is_set_aside: bool = False
+    source: str = ""  # for derived columns, the related table or its column that they come from
+
+    @property
+    def names(self) -> tuple[str, ...]:
+        """The columns as a sentence names them."""
+        return (self.source,) if self.source else self.columns
 
     def without(self, names: Collection[str]) -> "Leak | None":
         """The leak with these columns cleared of suspicion, or None if no column is left."""
@@ -74,6 +80,13 @@ class Leak:
         return replace(self, columns=columns, trusted_partners=partners) if columns else None
 
     def notice(self) -> Notice:
+        if self.source:
+            message = (
+                f"'{self.source}' all but determines '{self.target}', so the columns that are "
+                "derived from it are set aside. If its values are known at the time of predicting, "
+                f"pass --trust '{self.source}*'."
+            )
+            return Notice("leak", self.columns, message)
         involved = sorted((*self.columns, *self.trusted_partners))
         evidence = f"{listed(involved)} {_VERBS[self.kind][len(involved) > 1]} '{self.target}'"
         evidence += f": {self.text_evidence}" * bool(self.text_evidence)
@@ -90,7 +103,9 @@ class Leak:
         return Notice("leak", self.columns, evidence + advice)
 
 
-def find_leaks(dataset: Dataset, encoded: EncodedDataset) -> Iterator[Leak]:
+def find_leaks(
+    dataset: Dataset, encoded: EncodedDataset, in_combination: bool = True
+) -> Iterator[Leak]:
     tests, inputs, target = _LeakTests(encoded), encoded.inputs, encoded.target.name
     sample, limits = tests.sample, tests.limits
     if totals := sorted(set(dataset.totals).intersection(inputs.names)):
@@ -115,7 +130,8 @@ def find_leaks(dataset: Dataset, encoded: EncodedDataset) -> Iterator[Leak]:
             yield Leak("text", target, (name,), text_evidence=evidence)
     ranked = np.argsort(ratios, kind="stable")
     unflagged = ranked[~(single | bands | by_blanks)[ranked]]
-    for _ in range(limits.max_combinations * (sample.total_entropy >= 2 * tests.min_nats)):
+    has_evidence_for_pairs = sample.total_entropy >= 2 * tests.min_nats
+    for _ in range(limits.max_combinations * (in_combination and has_evidence_for_pairs)):
         ratio, pair = best_pair(sample, matrix, inputs.levels, unflagged)
         numbers = unflagged[inputs.levels[unflagged] == 0]
         together = pair if ratio <= limits.pair_ratio else exact_identity(sample, matrix, numbers)

@@ -101,14 +101,27 @@ def shared_groups_notice(names: pd.Index | None, training: Dataset) -> Iterator[
         yield Notice("repeated_entities", (str(names.name),), message)
 
 
-def copied_rows(training: Dataset, inputs: pd.DataFrame, labelled: Dataset | None = None) -> Bools:
+def copied_rows(
+    training: Dataset,
+    inputs: pd.DataFrame,
+    labelled: Dataset | None = None,
+    keys: pd.DataFrame | None = None,
+) -> Bools:
     """For each row of the test `inputs`, whether it repeats a training row beyond chance.
 
     `labelled` holds those of the rows that have a target. In a table of few distinct values, rows
     agree without being copies. So the inputs must be a combination that would be rare if the
     columns were independent. Such matches count, all together, if they nearly always have equal
     targets, or if they are commoner than within the training rows.
+
+    With related tables, the rows' `keys` are compared in place of their derived columns.
     """
+    if keys is not None and training.keys is not None:
+        own = training.own_inputs
+        inputs = pd.concat([inputs[own.columns], keys.add_prefix("\0")], axis=1)
+        training = replace(
+            training, inputs=pd.concat([own, training.keys.add_prefix("\0")], axis=1)
+        )
     if inputs.columns.empty:
         return np.zeros(len(inputs), bool)
     size = len(training.inputs)
@@ -170,6 +183,7 @@ def find_shift(
         groups=groups,
         times=None,
         weights=None,
+        keys=None,
     )
     try:
         problem = prepare(both, replace(options, metric=(), embedding=None))

@@ -86,7 +86,7 @@ class Join:
         record = current_record()
         record.note_table([*self._main.names, *self.added], None)
         for key, name in zip(self.keys, names, strict=True):
-            record.note_cells(key, _comparable_text(cells[name]))
+            record.note_cells(key, comparable_text(cells[name]))
 
     def _hold_unmatched(self, batch: pa.Table, positions: Ints) -> None:
         """Keep these rows as a left join would give them, blank in the second file's columns."""
@@ -130,7 +130,7 @@ class Join:
 
     def _check_agreement(self, name: str, ours: Any, theirs: Any, positions: Ints) -> None:
         """Raise an InputError if a column that both files have differs in a matched row."""
-        ours, theirs = _comparable_text(ours), _comparable_text(theirs)
+        ours, theirs = comparable_text(ours), comparable_text(theirs)
         differs = numpy_mask(pc.not_equal(pc.utf8_lower(ours), pc.utf8_lower(theirs)))
         one, other = plain_numbers(ours), plain_numbers(theirs)
         if one is not None and other is not None:
@@ -144,12 +144,12 @@ class Join:
 
 def _keys(cells: pa.Table, names: Sequence[str]) -> pd.Index:
     """Each row's key as one string, so that 7 in Parquet matches 7 or 7.0 in a CSV, but not 007."""
-    joined = pc.binary_join_element_wise(*(_comparable_text(cells[name]) for name in names), "\x1f")
+    joined = pc.binary_join_element_wise(*(comparable_text(cells[name]) for name in names), "\x1f")
     keys: pd.Index = pd.Index(np.asarray(joined), dtype=object)
     return keys
 
 
-def _comparable_text(cells: Any) -> Any:
+def comparable_text(cells: Any) -> Any:
     """Cells as strings that do not depend on the file's format: no trailing .0 or 00:00:00."""
     if pa.types.is_timestamp(cells.type):
         cells = cells.cast(pa.timestamp("us"))  # in UTC, so that the files' zones may differ

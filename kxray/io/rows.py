@@ -167,6 +167,17 @@ class OpenSource:
         while self.waiting:
             self.waiting.pop().finish()
 
+    def batches(self, names: Sequence[str]) -> Iterator[tuple[pa.Table, Ints]]:
+        """The rows that --where keeps, with their positions, for a caller that holds none."""
+        condition = None if self.where is None else RowExpression(self.where, self.names)
+        needed, done = {*names, *(condition.names if condition else ())}, 0
+        with reading(self.reader.name):
+            for batch in self.reader.batches([n for n in self.reader.names if n in needed]):
+                positions: Ints = np.arange(done, done := done + len(batch))
+                kept, positions = self._joined_and_filtered(batch, positions, condition)
+                if len(kept):
+                    yield kept, positions
+
     def unmatched_rows(self, matched: int, target: str | None) -> UnmatchedRows:
         """The rows that --join left out, less those that --where or a blank target rules out.
 
@@ -328,9 +339,11 @@ class SourceRows:
 
     def column(self, name: str, wanted: RequestedType = "any") -> ParsedColumn:
         """A loaded column, parsed in an earlier table's format or else as the options ask."""
-        wanted = _type_to_read(self.source, self._types_by_option, name, wanted)
-        known = self.source.known.columns.get(name)
+        wanted, known = self.type_to_read(name, wanted), self.source.known.columns.get(name)
         return self.source.typed(name, self.cells[name], self.positions, wanted, known)
+
+    def type_to_read(self, name: str, wanted: RequestedType = "any") -> RequestedType:
+        return _type_to_read(self.source, self._types_by_option, name, wanted)
 
     def missing(self, column: ParsedColumn) -> int:
         """The column's number of missing values in all matching rows, sampled or not."""

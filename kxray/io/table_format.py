@@ -67,3 +67,4 @@ class TableFormat:
     header: tuple[tuple[str, ...], ...] = ()  # its rows, if there were several
     columns: Mapping[str, ColumnFormat] = field(default_factory=dict)
     binding: bool = True
+    learned_from: str = "the first table"  # for messages

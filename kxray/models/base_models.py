@@ -13,6 +13,7 @@ from kxray.models.inputs import ModelMatrix
 from kxray.models.learners.boosting import lightgbm
 from kxray.models.learners.learner import Learner, Model, SharingLearner, predict_in_chunks
 from kxray.models.learners.table import LEARNERS
+from kxray.models.screening import screened_columns
 from kxray.models.task import LearningTask
 from kxray.models.tuning import TunedBlock, can_learn, row_share, tune_block
 from kxray.resampling.folds import Block, Fold
@@ -45,9 +46,11 @@ class BaseModels:
     refitted: FittedModels
     outputs: int
     drifts: bool
+    columns: Ints | None = None  # those that screening kept, if it left any out
 
     def predict(self, inputs: ModelMatrix) -> Floats:
         """[learners, rows, outputs]"""
+        inputs = inputs if self.columns is None else inputs.only(self.columns)
         margins = self.tuned.predict(inputs, self.outputs)
         for name, refitted in self.refitted.predict(inputs, self.outputs).items():
             margins[name] = _mixed(name, refitted, margins[name], self.drifts)
@@ -68,8 +71,14 @@ class BlockFit:
 
 
 def fit_base_models(tasks: Sequence[tuple[LearningTask, Block]], stage: str) -> list[BlockFit]:
-    """A fit for each task and block, in three parallel rounds: tune, encode, refit."""
+    """A fit for each task and block, in parallel rounds: screen, tune, encode, refit."""
     lightgbm()  # loaded here, so that its OpenMP library is limited to one thread in every task
+    kept: Sequence[Ints | None] = [None] * len(tasks)
+    if any(len(task.inputs.candidates) for task, _ in tasks):
+        kept = fan_out(screened_columns, tasks, f"Screening columns for {stage}")
+        tasks = [
+            (task.only(columns), block) for (task, block), columns in zip(tasks, kept, strict=True)
+        ]
     tuned = fan_out(tune_block, tasks, f"Tuning {stage}")
     blocks = [(*pair, tuning) for pair, tuning in zip(tasks, tuned, strict=True)]
     planned = fan_out(_plan_refits, blocks, f"Encoding for {stage}")
@@ -81,7 +90,8 @@ def fit_base_models(tasks: Sequence[tuple[LearningTask, Block]], stage: str) -> 
     for (number, refit), fits in zip(jobs, fan_out(_refit, calls, f"Fitting {stage}"), strict=True):
         pairs = zip(refit.folds, fits, strict=True)
         done[number] += [_Refitted(refit.name, refit.size, fold, *fit) for fold, fit in pairs]
-    return [_collect(*block, refits) for block, refits in zip(blocks, done, strict=True)]
+    fitted = zip(blocks, done, kept, strict=True)
+    return [_collect(*block, refits, columns) for block, refits, columns in fitted]
 
 
 def _mixed(name: str, refitted: Floats, tuned: Floats, drifts: bool) -> Floats:
@@ -168,7 +178,11 @@ def _refit(
 
 
 def _collect(
-    task: LearningTask, block: Block, tuned: TunedBlock, refits: Sequence[_Refitted]
+    task: LearningTask,
+    block: Block,
+    tuned: TunedBlock,
+    refits: Sequence[_Refitted],
+    columns: Ints | None,
 ) -> BlockFit:
     names, held_out = list(tuned.models), block.held_out
     margins = np.empty(
@@ -191,5 +205,7 @@ def _collect(
             models = {**refitted[encoded.number].models, name: model}
             refitted[encoded.number] = FittedModels(encoded.encoder, models)
     as_tuned = FittedModels(tuned.encoder, tuned.models)
-    by_fold = tuple(BaseModels(as_tuned, each, task.outputs, task.drifts) for each in refitted)
+    by_fold = tuple(
+        BaseModels(as_tuned, each, task.outputs, task.drifts, columns) for each in refitted
+    )
     return BlockFit(task, block, replace(tuned, margins={}), by_fold, margins)

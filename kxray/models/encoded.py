@@ -16,6 +16,7 @@ from kxray.models.text.scorer import held_out_summary
 from kxray.models.text.templates import find_templates
 from kxray.resampling.copies import find_copies, with_alike
 from kxray.resampling.splitter import Splitter
+from kxray.stats.binning import dense_codes
 from kxray.stats.hashing import random_order, row_hashes
 from kxray.stats.sampling import effective_count
 
@@ -77,7 +78,7 @@ class EncodedDataset:
 
     def split_by(self, groups: Ints | None, times: Floats | None) -> "EncodedDataset":
         """The same rows, to be split as --group and --time would split them."""
-        splitter, repeats = _splitter(self.inputs, self.target, groups, times)
+        splitter, repeats = _splitter(self.inputs, self.target, groups, times, self.splitter.keys)
         return replace(self, splitter=splitter, repeats=repeats)
 
 
@@ -91,7 +92,9 @@ def fit_encoder(dataset: Dataset, options: Options) -> TableEncoder:
             "--horizon."
         )
     check_target(options.metric, target)
-    return TableEncoder.fit(dataset.inputs, dataset.kinds, options)
+    return replace(
+        TableEncoder.fit(dataset.inputs, dataset.kinds, options), derived=dataset.derived
+    )
 
 
 def encode_dataset(
@@ -101,8 +104,8 @@ def encode_dataset(
     order, columns = canonical_order(inputs, dataset)
     inputs, target = inputs.take(order, columns), learnable_target(dataset).take(order)
     times, weights = (None if x is None else x[order] for x in (dataset.times, dataset.weights))
-    groups = None if dataset.groups is None else dataset.groups[order]
-    splitter, repeats = _splitter(inputs, target, groups, times)
+    groups, keys = (None if x is None else x[order] for x in (dataset.groups, dataset.key_codes))
+    splitter, repeats = _splitter(inputs, target, groups, times, keys)
     return EncodedDataset(inputs, target, order, weights, splitter, options.shared(), repeats)
 
 
@@ -117,7 +120,9 @@ def canonical_order(inputs: Inputs, dataset: Dataset) -> tuple[Ints, Ints]:
     contents = [row_hashes([column], rows).sum() for column in inputs.matrix.T]
     columns = np.lexsort((inputs.names, contents))
     weights = None if dataset.weights is None else dataset.weights / dataset.weights.max()
-    design = (x for x in (dataset.groups, dataset.times, weights) if x is not None)
+    design = (
+        x for x in (dataset.groups, dataset.times, weights, dataset.key_codes) if x is not None
+    )
     hashes = row_hashes([*(inputs.matrix[:, at] for at in columns), *design], rows)
     ties = (outcomes,) if dataset.times is None else (outcomes, dataset.times)
     return random_order(hashes, 0, *ties), columns
@@ -156,13 +161,18 @@ def learnable_target(dataset: Dataset) -> Target:
 
 
 def _splitter(
-    inputs: Inputs, target: Target, groups: Ints | None, times: Floats | None
+    inputs: Inputs, target: Target, groups: Ints | None, times: Floats | None, keys: Ints | None
 ) -> tuple[Splitter, Repeats]:
     """A splitter that keeps copied rows together, and rows whose texts are alike."""
-    copies = with_texts = find_copies(inputs.matrix, target.outcomes)
+    matrix = inputs.matrix
+    if keys is not None:  # rows with equal histories are no copies, unless key and time are equal
+        moments = np.zeros(len(keys)) if times is None else dense_codes(times)
+        own = inputs.columns(set(inputs.names) - inputs.derived)
+        matrix = np.column_stack([dense_codes(keys * (moments.max() + 1) + moments), own.matrix])
+    copies = with_texts = find_copies(matrix, target.outcomes)
     if texts := inputs.free_text:
         with_texts = with_alike(copies, find_templates(list(texts.values())))
-    splitter = Splitter.of(target.outcomes, groups, times, with_texts)
+    splitter = Splitter.of(target.outcomes, groups, times, with_texts, keys)
     if splitter.copies is None:
         return splitter, Repeats()
     copied, repeated = (each.count if each else 0 for each in (copies, with_texts))

@@ -17,13 +17,19 @@ class ModelMatrix:
     values: Floats  # [rows, columns]: the inputs, then the numbers derived from them
     levels: Ints  # for each column, its number of categories, or 0 for a number
     texts: tuple[Texts, ...] = ()
+    # The positions of the columns that are screened, so that learners get only the best of them.
+    candidates: Ints = field(default_factory=lambda: np.zeros(0, np.int64))
 
     def __len__(self) -> int:
         return len(self.values)
 
     def take(self, rows: Ints) -> "ModelMatrix":
         texts = tuple(column.take(rows) for column in self.texts)
-        return ModelMatrix(self.values[rows], self.levels, texts)
+        return ModelMatrix(self.values[rows], self.levels, texts, self.candidates)
+
+    def only(self, columns: Ints) -> "ModelMatrix":
+        """The columns at these positions, which are not screened again."""
+        return ModelMatrix(self.values.take(columns, axis=1), self.levels[columns], self.texts)
 
 
 @dataclass(frozen=True)
@@ -38,6 +44,7 @@ class Inputs:
     parts: Mapping[str, Floats] = field(default_factory=dict)
     labels: Mapping[str, tuple[str, ...]] = field(default_factory=dict)
     texts: Mapping[str, Texts] = field(default_factory=dict)
+    derived: frozenset[str] = frozenset()  # from related tables
 
     @property
     def free_text(self) -> dict[str, Texts]:
@@ -56,6 +63,7 @@ class Inputs:
             {name: parts for name, parts in self.parts.items() if name in wanted},
             self.labels,
             {name: texts for name, texts in self.texts.items() if name in wanted},
+            self.derived,
         )
 
     def joined(self, other: "Inputs") -> "Inputs":
@@ -67,6 +75,7 @@ class Inputs:
             {**self.parts, **other.parts},
             {**self.labels, **other.labels},
             {**self.texts, **other.texts},
+            self.derived | other.derived,
         )
 
     def take(self, rows: Ints, columns: Ints | None = None) -> "Inputs":
@@ -80,6 +89,7 @@ class Inputs:
             {name: self.parts[name][rows] for name in names if name in self.parts},
             self.labels,
             {name: self.texts[name].take(rows) for name in names if name in self.texts},
+            self.derived,
         )
 
     def shuffled(self, names: Iterable[str], order: Ints) -> "Inputs":
@@ -92,7 +102,9 @@ class Inputs:
 
     def model_matrix(self) -> ModelMatrix:
         """The inputs, followed by calendar features of dates and symbol counts of sequences."""
-        derived = [*self.parts.values(), *compositions(self.matrix, self.names, self.labels)]
-        values = np.hstack([self.matrix, *derived], dtype=np.float32) if derived else self.matrix
+        parts = [*self.parts.values(), *compositions(self.matrix, self.names, self.labels)]
+        values = np.hstack([self.matrix, *parts], dtype=np.float32) if parts else self.matrix
         levels = np.pad(self.levels, (0, values.shape[1] - len(self.levels)))
-        return ModelMatrix(values, levels, tuple(self.texts.values()))
+        is_derived = [name in self.derived for name in self.names]
+        candidates = np.flatnonzero(np.array(is_derived, bool) & (self.levels == 0))
+        return ModelMatrix(values, levels, tuple(self.texts.values()), candidates)

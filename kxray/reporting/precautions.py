@@ -12,7 +12,7 @@ if TYPE_CHECKING:
 
 def precaution_sentences(findings: "Findings") -> Iterator[str]:
     """Sentences for a headline, which say what was done and why."""
-    if leaks := findings.leaking_columns:
+    if leaks := findings.leak_names:
         were, reveal = ("were", "they reveal") if leaks[1:] else ("was", "it reveals")
         if all(leak.kind == "together" for leak in findings.leaks) and leaks[1:]:
             reveal = "together they reveal"
@@ -30,7 +30,7 @@ def precaution_sentences(findings: "Findings") -> Iterator[str]:
 
 def as_given_clause(findings: "Findings") -> str:
     """What the figures as given assume, as in "with 'x' as an input and with random splits"."""
-    names = findings.set_aside
+    names = findings.set_aside_names
     columns = (
         [f"{listed(names, most=3)} as {'inputs' if names[1:] else 'an input'}"] if names else []
     )
@@ -48,7 +48,7 @@ def as_given_reading(findings: "Findings", as_given: Callable[[], Result]) -> It
     if not undoing_options(findings):
         return
     remedies = []
-    if columns := findings.set_aside:
+    if columns := findings.set_aside_names:
         names = "each of " * bool(columns[1:]) + listed(columns, most=3)
         remedies.append(f"name {names} in --drop or in --trust")
     stated = []

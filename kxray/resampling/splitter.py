@@ -21,6 +21,9 @@ class SplitConstants:
 
     fewest_groups: int = 5
     fewest_times: int = 5
+    # With fewer cutoffs, errors are clustered by key, and the interval is for those cutoffs alone.
+    fewest_cutoff_clusters: int = 20
+    first_cutoffs_share: float = 0.1  # the least share of rows before the first tested cutoff
     fewest_training_rows: int = 4
     group_folds_per_period: int = 3  # the fewest folds for which each trains on most of the groups
     validation_share: float = 0.25  # the share of training rows, the latest, used for validation
@@ -44,6 +47,7 @@ class Splitter:
     copies: Ints | None = None  # a fold does not train on rows that share a test row's code
     times: Floats | None = None
     origins: Origins | None = None  # set when forecasting; `times` then counts time steps
+    keys: Ints | None = None  # set with related tables; `times` are then cutoffs, and may be few
 
     @classmethod
     def of(
@@ -52,6 +56,7 @@ class Splitter:
         groups: Ints | None = None,
         times: Floats | None = None,
         copies: Copies | None = None,
+        keys: Ints | None = None,
     ) -> "Splitter":
         """Builds a splitter that keeps duplicate rows in the same fold.
 
@@ -66,15 +71,15 @@ class Splitter:
             )
         units = np.arange(len(target)) if groups is None else dense_codes(groups)
         if copies is None or (times is None and not copies.count):
-            return cls(target, units, None, times)
+            return cls(target, units, None, times, keys=keys)
         if times is None and (joined := _joined(units, copies.units)) is not None:
-            return cls(target, joined, copies.units)
+            return cls(target, joined, copies.units, keys=keys)
         # With a time split, measure agreement only on rows that are never tested.
-        known = slice(None) if times is None else _periods(times) == 0
+        known = slice(None) if times is None else _periods(times, keys is not None) == 0
         kappa = agreement(copies.units[known], target[known])
         are_few = np.bincount(copies.units)[copies.units].mean() <= SPLITS.few_repeats
         are_copies = kappa >= (SPLITS.kappa_of_few_copies if are_few else SPLITS.kappa_of_copies)
-        return cls(target, units, copies.units if are_copies else None, times)
+        return cls(target, units, copies.units if are_copies else None, times, keys=keys)
 
     @property
     def unit_count(self) -> int:
@@ -91,7 +96,7 @@ class Splitter:
             return self.units
         if self.origins and self.times is not None:
             return self.origins.clusters(self.times)
-        return self.copies if self.times is None else time_clusters(self.times)
+        return self.copies if self.times is None else time_clusters(self.times, self.keys)
 
     @cached_property
     def inner_units(self) -> Ints:
@@ -103,7 +108,9 @@ class Splitter:
         """Each row's period: 0 if only used for training, else 1, 2, ... None without times."""
         if self.times is None:
             return None
-        return self.origins.periods(self.times) if self.origins else _periods(self.times)
+        if self.origins:
+            return self.origins.periods(self.times)
+        return _periods(self.times, are_cutoffs=self.keys is not None)
 
     def with_test_rows(self, count: int) -> "Splitter":
         """A copy with `count` rows appended, each in a group of its own and at the latest time."""
@@ -116,6 +123,7 @@ class Splitter:
             units=with_new_codes(self.units),
             copies=None if self.copies is None else with_new_codes(self.copies),
             times=None if self.times is None else np.pad(self.times, (0, count), "maximum"),
+            keys=None if self.keys is None else with_new_codes(self.keys),
         )
 
     def folds(self, count: int, rng: Generator) -> tuple[Fold, ...]:
@@ -130,7 +138,7 @@ class Splitter:
             sides = self._forward(period, rng)
         folds = [self._purged(*map(np.flatnonzero, pair)) for pair in sides]
         usable = [f for f in folds if len(f.test) and len(f.train) >= SPLITS.fewest_training_rows]
-        if len(usable) < (count if self.times is None else 2):
+        if len(usable) < (count if self.times is None else 2 if self.keys is None else 1):
             raise InputError(self._why_too_few())
         return tuple(usable)
 
@@ -238,15 +246,23 @@ def assign_folds(
     return fold if units is None else fold[units]
 
 
-def time_clusters(times: Floats) -> Ints:
-    """A code for runs of rows that are close in time, whose errors are correlated."""
+def time_clusters(times: Floats, keys: Ints | None = None) -> Ints:
+    """A code for runs of rows that are close in time, whose errors are correlated.
+
+    Rows of related tables may have too few cutoffs for that. They are then clustered by `keys`.
+    """
+    if keys is not None and len(np.unique(times)) < SPLITS.fewest_cutoff_clusters:
+        return dense_codes(keys)
     return rank_bins(times, min(SPLITS.time_clusters, len(times) // 4 + 1)).codes
 
 
-def _periods(times: Floats) -> Ints:
+def _periods(times: Floats, are_cutoffs: bool) -> Ints:
     """Each row's period: 0 if it is only used for training, and 1, 2, ... for test periods."""
     moments = dense_codes(times)
     if (distinct := moments.max() + 1) < SPLITS.fewest_times:
+        if are_cutoffs and distinct > 1:  # each is a period
+            first = min(int(np.quantile(moments, SPLITS.first_cutoffs_share)), distinct - 2)
+            return (moments - first).clip(0)
         raise InputError(
             f"--time has {distinct} distinct values, and at least {SPLITS.fewest_times} are "
             "needed. Name a finer column, or use --group."

@@ -1,4 +1,4 @@
-"""From a source to a study: of independent rows or, with --horizon, of series."""
+"""From a source to a study: of one table, of one with related tables, or of series."""
 
 from collections.abc import Sequence
 
@@ -7,24 +7,37 @@ from kxray.data.dataset import ColumnRequest, Source, build_dataset
 from kxray.data.typed_table import TypedTable, read_table
 from kxray.io.rows import OpenSource
 from kxray.models.encoded import learnable_target
+from kxray.related.requests import check_options, own_options
 from kxray.series.history import history_of
 from kxray.study.forecast import ForecastStudy
+from kxray.study.linked_table import LinkedDataset, LinkedTable, read_linked
+from kxray.study.related import RelatedStudy
 from kxray.study.study import Study
 from kxray.study.test_table import GivenTestTable
 
 
 def read_for_study(
-    source: Source | OpenSource, options: Options, requests: Sequence[ColumnRequest] = ()
+    source: Source,
+    options: Options,
+    requests: Sequence[ColumnRequest] = (),
+    opened: OpenSource | None = None,
 ) -> TypedTable:
-    """Reads the table. A forecast reads every row, since sampling rows would break the lags."""
+    """Reads the table, through `opened` if the caller has opened it, and any related tables.
+
+    A forecast reads every row, since sampling rows would break the lags.
+    """
     _check_series_options(options)
+    check_options(options)
+    opened = opened or OpenSource(source, own_options(options))
+    if options.related:
+        return read_linked(source, opened, options, requests)
     if options.horizon is None:
-        return read_table(source, options, requests, cap=options.row_cap)
+        return read_table(opened, options, requests, cap=options.row_cap)
     own = [
         ColumnRequest("series", "--series", options.series, "series", as_labels=True),
         ColumnRequest("known", "--known", options.known, "input"),
     ]
-    return read_table(source, options, [*requests, *own], whole=True)
+    return read_table(opened, options, [*requests, *own], whole=True)
 
 
 def study_of(table: TypedTable, test: Source | None = None) -> Study:
@@ -32,6 +45,13 @@ def study_of(table: TypedTable, test: Source | None = None) -> Study:
     if options.horizon is None:
         dataset = build_dataset(table, by_class=True)
         learnable_target(dataset)  # a fault of the main table is told before one of the test table
+        if isinstance(table, LinkedTable):
+            linked = LinkedDataset.of(dataset, table)
+            read = linked.read_second_table
+            given = (
+                None if test is None else GivenTestTable.read(test, linked.dataset, options, read)
+            )
+            return RelatedStudy(linked, options, given)
         given = None if test is None else GivenTestTable.read(test, dataset, options)
         return Study(dataset, options, given)
     if test is not None:

@@ -1,16 +1,18 @@
 """A model beside fits from its predictions, from the inputs, and from both, on the same folds."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
 
-from kxray.core import InputError, Ints
+from kxray.core import InputError, Ints, Notice
 from kxray.data.dataset import Dataset, Source, build_dataset
 from kxray.data.outcomes import Prediction
 from kxray.data.predictions.blanks import BlankRows
 from kxray.data.predictions.loading import extract_predictions, prediction_columns, read_models
+from kxray.data.second_table import read_second_table
 from kxray.data.typed_table import TypedTable
+from kxray.design.choice import Design
 from kxray.information.ceiling import Assessment, assess
 from kxray.information.fit import Fit
 from kxray.information.problem import Problem
@@ -19,7 +21,10 @@ from kxray.series.history import history_of
 from kxray.stats.sampling import Statistic
 from kxray.study.combiner import Combiner
 from kxray.study.forecast import ForecastStudy
+from kxray.study.linked_table import LinkedDataset, LinkedTable
+from kxray.study.related import RelatedStudy
 from kxray.study.study import Study
+from kxray.study.table_values import Alone, paired_gains
 from kxray.study.training_table import GivenTrainingTable
 
 
@@ -57,6 +62,32 @@ class PairedFits:
     @cached_property
     def combined(self) -> Fit:
         return self.combiner.combine()
+
+    def with_predictions(self, design: Design, light: bool) -> Fit:
+        """The fit from the model's predictions and the columns of a design."""
+        columns, combiner = tuple(sorted(design.columns)), self.combiner
+        if not columns:
+            return combiner.recalibrated
+        if light:
+            return combiner.try_columns(columns)[0]
+        if columns not in self._combined_fits:
+            self._combined_fits[columns] = combiner.combine(columns)
+        return self._combined_fits[columns]
+
+    @cached_property
+    def _combined_fits(self) -> dict[tuple[str, ...], Fit]:
+        return {}
+
+    def scores_alone(self) -> Alone | None:
+        """The learners' scores with no related table, and what all of those add to the model."""
+        if not (derived := self.dataset.derived):
+            return None
+        design, training = self.study.designs.main.without(derived), self.on_training_rows
+        alone = assess(training.only(design.columns)) if training else self.study.assess(design)
+        after, before = (
+            self.with_predictions(each, False) for each in (self.study.designs.main, design)
+        )
+        return Alone(alone.metrics, paired_gains(self.problem, after, before))
 
     @cached_property
     def scored_rows(self) -> Ints:
@@ -112,13 +143,32 @@ def paired_fits(table: TypedTable, train: Source | None, shared: Study | None) -
     every_row = build_dataset(table, by_class=True)
     dataset, (model,) = extract_predictions(every_row, options)
     blanks = BlankRows.of(every_row, options)
-    training = None if train is None else GivenTrainingTable.read(train, dataset, options)
+    if shared and train is None and _are_alike(dataset, shared.dataset):
+        if isinstance(shared, RelatedStudy):
+            dataset = replace(
+                shared.dataset,
+                requested=dataset.requested,
+                warnings=_warnings_of(dataset, shared.dataset),
+            )
+        return PairedFits(model, dataset, shared, blanks)
+    linked = LinkedDataset.of(dataset, table) if isinstance(table, LinkedTable) else None
+    dataset, read = (
+        (linked.dataset, linked.read_second_table) if linked else (dataset, read_second_table)
+    )
+    training = None if train is None else GivenTrainingTable.read(train, dataset, options, read)
     if training:
         dataset, model = training.test, model.take(np.flatnonzero(~training.is_copy))
-    if shared and not training and _are_alike(dataset, shared.dataset):
-        return PairedFits(model, dataset, shared, blanks)
-    study = Study(dataset, options, training_inputs=training.dataset.inputs if training else None)
+    trained_on = training.dataset.inputs if training else None
+    study = (
+        RelatedStudy(replace(linked, dataset=dataset), options, training_inputs=trained_on)
+        if linked
+        else Study(dataset, options, training_inputs=trained_on)
+    )
     return PairedFits(model, dataset, study, blanks, training)
+
+
+def _warnings_of(one: Dataset, other: Dataset) -> tuple[Notice, ...]:
+    return tuple(dict.fromkeys((*other.warnings, *one.warnings)))
 
 
 def _for_forecast(table: TypedTable, train: Source | None) -> PairedFits:

@@ -52,6 +52,7 @@ class Study:
         self._training_inputs = training_inputs
         self._problems: dict[Split, Problem] = {}
         self._assessments: dict[tuple[Design, bool], Assessment] = {}
+        self._fits: dict[tuple[Design, bool], Fit] = {}
 
     @cached_property
     def encoder(self) -> TableEncoder:
@@ -113,6 +114,14 @@ class Study:
             problem = self.problem(design).abridged() if abridged else self.problem(design)
             self._assessments[design, abridged] = assess(problem, may_steepen)
         return self._assessments[design, abridged]
+
+    def fit(self, design: Design, light: bool = False) -> Fit:
+        """The held-out fit of a design, without a learning curve unless that is known already."""
+        if not light and (design, False) in self._assessments:
+            return self._assessments[design, False].fit
+        if (design, light) not in self._fits:
+            self._fits[design, light] = self.problem(design).fit(light)
+        return self._fits[design, light]
 
     def as_given(self) -> Self:
         """The same study with every column and the options' splits. The two share their fits."""

@@ -9,7 +9,7 @@ import pandas as pd
 
 from kxray.core import Bools, InputError, Notice, Options, listed
 from kxray.data.dataset import Dataset, Source
-from kxray.data.second_table import SecondTable, read_second_table
+from kxray.data.second_table import SecondTable, SecondTableReader, read_second_table
 from kxray.design.findings import Findings
 from kxray.design.other_table import are_later, shared_entities
 from kxray.design.two_tables import (
@@ -41,9 +41,15 @@ class GivenTestTable:
     scored: Dataset | None  # the rows that have a label and are no copies
 
     @classmethod
-    def read(cls, source: Source, training: Dataset, options: Options) -> "GivenTestTable":
-        table = read_second_table(source, training, options, "--test", apply_where=True)
-        is_copy, scored = copied_rows(training, table.inputs, table.labelled), None
+    def read(
+        cls,
+        source: Source,
+        training: Dataset,
+        options: Options,
+        read: SecondTableReader = read_second_table,
+    ) -> "GivenTestTable":
+        table = read(source, training, options, "--test", apply_where=True)
+        is_copy, scored = copied_rows(training, table.inputs, table.labelled, table.keys), None
         if labelled := table.labelled:
             scored = without_copies(
                 labelled, is_copy[table.inputs.index.isin(labelled.inputs.index)]
@@ -56,7 +62,9 @@ class GivenTestTable:
         """Copies are left out of the test for a shift, which they would hide."""
         table, names = self.table, self.table.group_names
         groups = None if names is None else pd.Index(names.astype(object).fillna(""))[~self.is_copy]
-        shift = find_shift(self.training, table.inputs[~self.is_copy], groups, self.options)
+        # Derived columns shift with the cutoff alone, as a count of all earlier events does.
+        inputs = table.inputs[self.training.own_inputs.columns][~self.is_copy]
+        shift = find_shift(self.training, inputs, groups, self.options)
         return TableComparison(len(table.inputs), int(self.is_copy.sum()), shift)
 
     def problem(self, data: EncodedDataset, encoder: TableEncoder) -> Problem:
@@ -67,7 +75,9 @@ class GivenTestTable:
         both = with_test_rows(data, encoder, self.training, test, order)
         clusters = test.groups
         if clusters is None and test.times is not None:
-            clusters = time_clusters(test.times)
+            clusters = time_clusters(test.times, test.key_codes)
+        if clusters is None and test.keys is not None:
+            clusters = test.key_codes
         if clusters is None and (
             copies := find_copies(encoder.transform(test.inputs).matrix, test.target.outcomes)
         ):

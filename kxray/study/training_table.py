@@ -6,7 +6,7 @@ import numpy as np
 
 from kxray.core import Bools, InputError, Notice, Options, listed
 from kxray.data.dataset import Dataset, Source
-from kxray.data.second_table import read_second_table
+from kxray.data.second_table import SecondTableReader, read_second_table
 from kxray.design.two_tables import copied_rows, copies_notice, without_copies
 from kxray.information.holdout import holdout_problem, with_test_rows
 from kxray.information.problem import Problem
@@ -21,8 +21,14 @@ class GivenTrainingTable:
     warnings: tuple[Notice, ...]
 
     @classmethod
-    def read(cls, source: Source, test: Dataset, options: Options) -> "GivenTrainingTable":
-        table = read_second_table(source, test, options, "--train", options.row_cap)
+    def read(
+        cls,
+        source: Source,
+        test: Dataset,
+        options: Options,
+        read: SecondTableReader = read_second_table,
+    ) -> "GivenTrainingTable":
+        table = read(source, test, options, "--train", options.row_cap)
         training, warnings, known = table.labelled, list(table.warnings), test.target
         assert known
         if training is None or (target := training.target) is None:
@@ -40,7 +46,7 @@ class GivenTrainingTable:
             )
             warnings.append(Notice("train_classes", (known.name,), message))
             training = training.take(kept, known.with_outcomes(target.outcomes[kept]))
-        is_copy = copied_rows(training, test.inputs, test)
+        is_copy = copied_rows(training, test.inputs, test, test.keys)
         notices = (*copies_notice(int(is_copy.sum()), len(is_copy)), *warnings)
         return cls(training, without_copies(test, is_copy), is_copy, notices)
 

@@ -13,7 +13,7 @@ from sklearn.model_selection import GridSearchCV
 from sklearn.pipeline import make_pipeline
 
 import kxray
-from kxray.commands import COMMAND_NAMES, command_named
+from kxray.commands import COMMAND_NAMES, command_named, shared
 from tests.support.signatures import STUB, stub
 
 RNG = np.random.default_rng(0)
@@ -44,7 +44,9 @@ def test_the_selector_takes_selects_options_but_for_those_of_files():
         {o.name: o for o in command_named("select").options},
     )
     left = {name for name in options if name not in own and "file" not in options[name].panel}
-    assert (own.keys() - options.keys(), left) == (set(), {"target", "target_where", "names_only"})
+    of_related_tables = {*shared.RELATED, "save_table", "save_sql"}
+    assert own.keys() <= options.keys()
+    assert left == {"target", "target_where", "names_only", *of_related_tables}
 
 
 def test_the_selector_hands_on_a_frame_of_any_types():

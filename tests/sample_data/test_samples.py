@@ -6,7 +6,7 @@ import pandas as pd
 import pytest
 from sklearn.metrics import log_loss
 
-from sample_data import make_churn, make_nights, make_orders, make_sales, make_tickets
+from sample_data import make_churn, make_nights, make_orders, make_sales, make_shop, make_tickets
 
 FOLDER = Path(make_churn.__file__).parent
 
@@ -24,14 +24,18 @@ def test_the_script_reproduces_the_inputs_and_the_target(committed):
 
 def test_the_script_reproduces_the_other_tables():
     for name, table in (
-        make_nights.nights() | make_orders.tables() | make_sales.tables() | make_tickets.tables()
+        make_nights.nights()
+        | make_orders.tables()
+        | make_sales.tables()
+        | make_tickets.tables()
+        | make_shop.tables()
     ).items():
         assert table.to_csv(index=False, lineterminator="\n") == (FOLDER / name).read_text("utf-8")
 
 
 def test_the_readme_describes_every_table():
     readme = (FOLDER / "README.md").read_text("utf-8")
-    files = [*FOLDER.glob("*.csv"), *FOLDER.glob("*.toml")]
+    files = [*FOLDER.rglob("*.csv"), *FOLDER.glob("*.toml")]
     assert [file.name for file in files if file.name not in readme] == []
 
 

@@ -34,6 +34,7 @@ class AchievableOptions(Options):
     takes = option_list(
         shared.METRIC,
         *shared.TARGET,
+        *shared.RELATED,
         *shared.SERIES,
         *shared.EVENTS,
         *shared.CAUTION,

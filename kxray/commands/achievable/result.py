@@ -23,6 +23,7 @@ from kxray.metrics.table import MetricName
 from kxray.reporting.document import Document
 from kxray.reporting.frames import frame_by_key
 from kxray.reporting.result import UNMASKED, Result, Run
+from kxray.study.table_values import Alone, TableValue
 
 GainVerdict = Literal["helps", "little_help", "unclear"]
 
@@ -111,6 +112,8 @@ class AchievableResult(Result):
     forecast: tuple[Forecast, ...] = ()
     goal: Goal | None = None
     gain: Gain | None = None
+    related: dict[str, TableValue] | None = None
+    alone: Alone | None = None
     without_leaks: WithoutLeaks | None = None
     unseen: Unseen | None = None
     strongest: tuple[str, ...] = ()

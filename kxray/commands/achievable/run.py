@@ -3,7 +3,8 @@
 from collections.abc import Mapping
 from dataclasses import replace
 
-from kxray.commands.achievable import goals, saving, variants
+from kxray.commands import saving
+from kxray.commands.achievable import goals, variants
 from kxray.commands.achievable.held_out import HeldOut
 from kxray.commands.achievable.options import COMMAND, AchievableOptions
 from kxray.commands.achievable.result import AchievableResult, LearnerWeight
@@ -16,6 +17,7 @@ from kxray.reporting.precautions import as_given_reading
 from kxray.reporting.result import Run
 from kxray.study.loading import read_for_study, study_of
 from kxray.study.study import Study
+from kxray.study.table_values import scores_alone, table_values
 
 _LEAST_LISTED_WEIGHT = 0.01  # of a learner in the blend
 _PROJECTED = (2, 4, GROWTH_FACTOR, 30)  # times the rows; the curve was calibrated no further
@@ -33,7 +35,7 @@ def run(source: Source, options: AchievableOptions) -> AchievableResult:
     goals.read_goal(options)  # before the long work
     file, sources = options.save_predictions, (source, *options.files_read)
     if file is not None:
-        saving.check_destination(file, sources)
+        saving.check_destination(file, sources, "--save-predictions")
     study = study_of(read_for_study(source, options, [new_request(options)]), options.test)
     with workers(options):
         result = estimate_ceiling(study, options, source)
@@ -99,6 +101,8 @@ def _estimate(study: Study, options: AchievableOptions, source: Source) -> Achie
         gain=variants.gain(study, design, dataset.columns_by_request["new"])
         if options.new
         else None,
+        alone=scores_alone(study, design),
+        related=table_values(study, design),
         without_leaks=variants.without_leaks(study, design),
         unseen=unseen,
         strongest=study.strongest_inputs(),

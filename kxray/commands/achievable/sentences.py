@@ -10,6 +10,7 @@ from kxray.io.cells.labels import row_name
 from kxray.metrics.table import metric_named
 from kxray.reporting import series
 from kxray.reporting.precautions import as_given_clause, precaution_sentences, undoing_options
+from kxray.reporting.related_tables import TableReport, table_reports
 from kxray.reporting.two_tables import on_test_table
 from kxray.reporting.wording import metric_formatter, metric_prose_formatter, number, score_phrase
 
@@ -33,6 +34,15 @@ def precautions(result: AchievableResult) -> Iterator[str]:
         score = score_phrase(metric, result.as_given.metrics[metric].reached.value)
         clause = as_given_clause(findings)
         yield f"W{clause[1:]} ({undoing_options(findings)}), a quick fit reaches {score}."
+
+
+def related_reports(result: AchievableResult) -> list[TableReport]:
+    metric = result.goal.metric if result.goal else result.deciding_metric
+    return table_reports(result.related, result.alone, metric)
+
+
+def related_sentences(result: AchievableResult) -> Iterator[str]:
+    return (sentence for tables in related_reports(result) for sentence in tables.sentences())
 
 
 def is_probably_met(result: AchievableResult, goal: Goal) -> bool:
@@ -59,6 +69,7 @@ def _sentences(result: AchievableResult) -> Iterator[str]:
     if result.test:
         yield from on_test_table(result.test, is_scored=result.split.kind == "test")
     yield from precautions(result)
+    yield from related_sentences(result)
     if findings.own_past:
         yield "Its own past would predict it far better, and is left out: pass --horizon."
     elif result.unseen and not findings.held_out_entities:

@@ -7,10 +7,11 @@ from kxray.core import Estimate, InputError
 from kxray.design.choice import Design
 from kxray.metrics.table import intervals, metric_named
 from kxray.study.study import Study
+from kxray.study.table_values import NEGLIGIBLE_GAIN, paired_gains
 
-# Thresholds chosen by judgement, on a scale like that of R² or AUC.
-_NEGLIGIBLE_GAIN = 0.01  # new columns are of little help if their gain's interval ends below this
-_LEAST_OPTIMISM = 0.02  # known entities must score this much better than new ones, for a warning
+# Known entities must score this much better than new ones, for a warning. It is a judgement, on a
+# scale like that of R² or AUC.
+_LEAST_OPTIMISM = 0.02
 
 
 def gain(study: Study, design: Design, new: tuple[str, ...]) -> Gain:
@@ -18,17 +19,14 @@ def gain(study: Study, design: Design, new: tuple[str, ...]) -> Gain:
     if design.columns.isdisjoint(new):  # they were set aside
         zero = Estimate(0.0, 0.0, 0.0)
         return Gain(new, zero, dict.fromkeys(assessment.metrics, zero), "unclear")
-    before, after, sampling = problem.fit(), assessment.fit, problem.sampling
-    metrics = {
-        name: sampling.interval(metric_named(name).signed_score(score - before.metrics[name]))
-        for name, score in after.metrics.items()
-    }
+    before, after, sampling = study.fit(design.without(new)), assessment.fit, problem.sampling
+    metrics = paired_gains(problem, after, before, widening=1)
     information = sampling.interval(after.information - before.information).clip(0)
     change = metrics[assessment.deciding_metric]
     verdict: GainVerdict
     if change.low > 0 or (information.low > 0 and not problem.options.metric):
         verdict = "helps"
-    elif assessment.is_underpowered or change.high > _NEGLIGIBLE_GAIN * assessment.unit(
+    elif assessment.is_underpowered or change.high > NEGLIGIBLE_GAIN * assessment.unit(
         assessment.deciding_metric
     ):
         verdict = "unclear"

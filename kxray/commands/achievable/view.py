@@ -2,7 +2,7 @@
 
 from kxray.commands.achievable.charts import curve_chart, scores_chart
 from kxray.commands.achievable.result import AchievableResult, AsGiven, Gain
-from kxray.commands.achievable.sentences import headline, is_no_better
+from kxray.commands.achievable.sentences import headline, is_no_better, related_reports
 from kxray.core import listed
 from kxray.information.ceiling import MetricRange
 from kxray.metrics.table import MetricName, metric_named
@@ -57,6 +57,7 @@ def _figures(result: AchievableResult) -> list[Block]:
             series.naive_table(horizon, result.metrics),
         ]
         blocks += series.track_charts(horizon, result.target)
+    blocks += (block for tables in related_reports(result) for block in tables.blocks())
     if result.test:
         blocks.append(shift_paragraph(result.test.shift))
     if result.as_given:

@@ -11,6 +11,8 @@ from kxray.commands.achievable.sentences import (
     is_probably_met,
     outlier_clause,
     precautions,
+    related_reports,
+    related_sentences,
     rounded,
 )
 from kxray.commands.report.result import NextEffort, Sections
@@ -19,6 +21,7 @@ from kxray.core import listed
 from kxray.information.score_curve import GROWTH_FACTOR
 from kxray.metrics.table import MetricName, metric_named
 from kxray.reporting import series
+from kxray.reporting.related_tables import table_reports
 from kxray.reporting.wording import metric_prose_formatter, score_phrase
 
 Advice = tuple[NextEffort, str]
@@ -30,10 +33,13 @@ def decide(sections: Sections, skipped: Mapping[str, str]) -> Advice:
     model = sections.get("suboptimality")
     effort, advice = (
         _data_problem(achievable, model)
+        or _related_advice(achievable, model)
         or _model_advice(model, achievable.headline_metric)
         or _table_advice(achievable, model)
     )
-    return effort, " ".join([_reachable(achievable), *precautions(achievable), advice])
+    return effort, " ".join(
+        [_reachable(achievable), *precautions(achievable), *related_sentences(achievable), advice]
+    )
 
 
 def _reachable(achievable: AchievableResult) -> str:
@@ -98,6 +104,36 @@ def _model_advice(model: SuboptimalityResult | None, metric: MetricName) -> Advi
     has = f"has {score_phrase(metric, score.value)}, and " if score else ""
     gains = f"'{model.prediction}' {has}would gain from {' and '.join(ways)}"
     return "model", f"The next effort belongs in the model: {gains}."
+
+
+def _related_advice(
+    achievable: AchievableResult, model: SuboptimalityResult | None
+) -> Advice | None:
+    """Advice to derive columns from related tables, if they add enough and no model has it yet."""
+    goal = achievable.goal
+    for tables in related_reports(achievable):
+        if not tables.adds_enough or (model and not _gains_from_tables(model)):
+            return None
+        opening = "The"
+        if goal:
+            alone = tables.alone.metrics[goal.metric].reached.value
+            is_met_alone = metric_named(goal.metric).sign * (alone - goal.value) >= 0
+            if is_met_alone or not is_probably_met(achievable, goal):
+                return None
+            met = "in reach" if goal.verdict == "reached" else "probably met"
+            subject = f"The goal, {score_phrase(goal.metric, goal.value)},"
+            opening = f"{subject} is {met} with the related tables: the"
+        names = listed(tables.helpful or tables.redundant[:1]) or "the related tables"
+        return "new_columns", (
+            f"{opening} next effort belongs in columns from {names}, which `kxray select "
+            "--save-sql` writes."
+        )
+    return None
+
+
+def _gains_from_tables(model: SuboptimalityResult) -> bool:
+    reports = table_reports(model.related, model.alone, model.deciding_metric)
+    return any(tables.adds_enough for tables in reports)
 
 
 def _table_advice(achievable: AchievableResult, model: SuboptimalityResult | None) -> Advice:

@@ -25,6 +25,7 @@ class ReportOptions(AchievableOptions, SelectOptions, SuboptimalityOptions, Bias
         shared.METRIC,
         *shared.TARGET,
         *shared.PREDICTIONS,
+        *shared.RELATED,
         *shared.SERIES,
         *shared.EVENTS,
         *shared.CAUTION,

@@ -27,6 +27,7 @@ from kxray.data.dataset import Source
 from kxray.data.predictions.loading import prediction_requests, with_implied_task
 from kxray.io.names import match_columns
 from kxray.io.rows import OpenSource
+from kxray.related.requests import own_options
 from kxray.reporting.result import Reading, Result, Run
 from kxray.study.loading import read_for_study, study_of
 
@@ -42,15 +43,15 @@ def run(source: Source, options: ReportOptions) -> ReportResult:
     """
     has_model = bool(options.prediction or options.proba)
     _check_needed(options, has_model)
-    opened = OpenSource(source, options)
+    opened = OpenSource(source, own_options(options))
     match_columns(options.by, opened.names, "--by")
     work: dict[str, Callable[[], Result]] = {}
     # `bias` counts every row, where the others take a sample. One pass over the file serves both.
-    bias_options = BiasOptions.taken_from(options)
+    bias_options = BiasOptions.taken_from(own_options(options))
     bias_plan = plan_reading(opened, bias_options) if options.by and has_model else None
     requests = [new_request(options), kept_request(options), seen_request(options)]
     requests += prediction_requests(options) if has_model else []
-    table = read_for_study(opened, with_implied_task(options), requests)
+    table = read_for_study(source, with_implied_task(options), requests, opened)
     study = cache(lambda: study_of(table.without("prediction"), options.test))
     if options.test is not None:
         study()  # raises now, so that a bad test table is an error and not a skipped section
@@ -90,6 +91,7 @@ def run(source: Source, options: ReportOptions) -> ReportResult:
         replace(c, role=roles.get(c.name, c.role)) if c.role == "input" else c
         for c in summary.columns
     )
+    columns += tuple(c for c in first.columns if c.name not in table.columns)  # derived ones
     effort, decision = decide(typed, skipped)
     result = ReportResult(
         run=Run(COMMAND.name, options, replace(summary, columns=columns), warnings),

@@ -1,17 +1,17 @@
 """Rows for a stress test: drawn from a file, with the changes asked for."""
 
 import zlib
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import replace
 
 import numpy as np
 import pandas as pd
 
+from kxray.commands.saving import formula_warnings
 from kxray.commands.scenario.changes import read_changes
 from kxray.commands.scenario.options import COMMAND, ScenarioOptions
 from kxray.commands.scenario.result import ScenarioResult
-from kxray.core import InputError, InputSummary, Ints, Notice, Options, listed
-from kxray.core.safe_text import escape_formula
+from kxray.core import InputError, InputSummary, Ints, Options
 from kxray.data.dataset import Source, load_raw_table
 from kxray.io.names import match_columns
 from kxray.reporting.result import Run
@@ -50,10 +50,10 @@ def run(source: Source, options: ScenarioOptions) -> ScenarioResult:
             drawn = _drawn_rows(len(table.text), rows, rng) if options.independent else shared_rows
             texts = table.text[name].iloc[drawn].tolist()
             cells.append([text if isinstance(text, str) else None for text in texts])
-    formula_warnings = () if options.exact else _warn_of_formulas(names, cells)
+    escaped = () if options.exact else formula_warnings(names, cells, "score the rows with a model")
     # The rows are drawn at random anyway, so a warning that the file was sampled is not needed.
     of_table = (notice for notice in table.warnings if notice.code != "sampled")
-    warnings = (*of_table, *notices, *formula_warnings)
+    warnings = (*of_table, *notices, *escaped)
     return ScenarioResult(
         run=Run(COMMAND.name, options, _with_roles(table.summary, names), warnings),
         columns=tuple(names),
@@ -70,22 +70,6 @@ def _columns_to_write(names: list[str], options: Options) -> list[str]:
     if not (written := [name for name in names if name in wanted and name not in left_out]):
         raise InputError("No column is left to write. Loosen --features or --drop.")
     return written
-
-
-def _warn_of_formulas(
-    names: Sequence[str], columns: Sequence[Sequence[str | None]]
-) -> Iterator[Notice]:
-    """Warn of text that the CSV escapes as a formula, since a model would see altered labels."""
-    if changed := [
-        name
-        for name, cells in zip(names, columns, strict=True)
-        if any(text and escape_formula(text) != text for text in {name, *cells})
-    ]:
-        message = (
-            f"A spreadsheet would run text in {listed(changed)} as a formula, so the CSV has an "
-            "apostrophe before it. To score the rows with a model, add --exact."
-        )
-        yield Notice("text", tuple(changed), message)
 
 
 def _portable_text(text: pd.Series, column: pd.Series) -> pd.Series:

@@ -6,7 +6,7 @@ from kxray.commands import shared
 from kxray.commands.command import Command
 from kxray.core import Options
 from kxray.core.declarations import NOT_NEGATIVE, option, option_list
-from kxray.core.option_types import ColumnPattern
+from kxray.core.option_types import ColumnPattern, OutputFile
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -19,10 +19,17 @@ class SelectOptions(Options):
     names_only: bool = option(
         "Print only the selected names, one a line.", default=False, null_unless_given=True
     )
+    save_table: OutputFile | None = option(
+        "With --related, write the main table with the selected columns added, as CSV or Parquet."
+    )
+    save_sql: OutputFile | None = option(
+        "With --related, write a DuckDB query that adds the selected columns."
+    )
 
     takes = option_list(
         shared.METRIC,
         *shared.TARGET,
+        *shared.RELATED,
         *shared.SERIES,
         *shared.EVENTS,
         *shared.CAUTION,

@@ -21,6 +21,7 @@ from kxray.reporting.frames import frame_of
 from kxray.reporting.result import Result, Run
 from kxray.selection.search import Stop
 from kxray.selection.steps import Step
+from kxray.study.table_values import Alone, TableValue
 
 
 @dataclass(frozen=True)
@@ -66,6 +67,8 @@ class SelectResult(Selection):
     """Each column alone in `univariate`, the greedy order in `steps`, and `selected`."""
 
     split: Split
+    related: dict[str, TableValue] | None = None
+    alone: Alone | None = None
     _findings: Findings = field(compare=False)
     _sufficiency: Sufficiency = field(compare=False)
 

@@ -2,6 +2,7 @@
 
 from dataclasses import replace
 
+from kxray.commands.select import handover
 from kxray.commands.select.findings import kept_request, select_columns
 from kxray.commands.select.options import COMMAND, SelectOptions
 from kxray.commands.select.result import SelectResult
@@ -11,18 +12,25 @@ from kxray.data.dataset import Source
 from kxray.reporting.precautions import as_given_reading, precaution_sentences, undoing_options
 from kxray.reporting.result import Run
 from kxray.study.loading import read_for_study, study_of
+from kxray.study.related import RelatedStudy
 from kxray.study.study import Study
+from kxray.study.table_values import scores_alone, table_values
 
 
 def run(source: Source, options: SelectOptions) -> SelectResult:
     """Order the columns by the information that each adds about `target`, and stop at noise.
 
     `keep` starts from the given columns, which count towards `max_columns`. With `max_columns=0`
-    each column is only measured alone. With `rank_all`, `steps` goes on past the stop.
+    each column is only measured alone. With `rank_all`, `steps` goes on past the stop. With
+    `related`, `save_table` and `save_sql` name files for the selected columns and their query.
     """
+    handover.check_destinations(source, options)
     study = study_of(read_for_study(source, options, [kept_request(options)]))
     with workers(options):
-        return search_columns(study, options)
+        result = search_columns(study, options)
+    if isinstance(study, RelatedStudy):
+        handover.save(source, options, study.derived, result.selected)
+    return result
 
 
 def search_columns(study: Study, options: SelectOptions) -> SelectResult:
@@ -52,6 +60,8 @@ def _search(study: Study, options: SelectOptions) -> SelectResult:
     return SelectResult(
         **vars(selection),
         split=design.split,
+        alone=scores_alone(study, design),
+        related=table_values(study, design),
         _findings=findings,
         _sufficiency=study.sufficiency(design),
     )

@@ -16,11 +16,13 @@ from kxray.reporting.document import (
     Document,
     IntervalChart,
     LineChart,
+    Paragraph,
     ReportTable,
     Series,
 )
 from kxray.reporting.free_text import word_tables
 from kxray.reporting.precautions import precaution_sentences
+from kxray.reporting.related_tables import table_reports
 from kxray.reporting.wording import counted, number, with_interval
 from kxray.selection.search import Basis
 from kxray.selection.steps import Step
@@ -38,8 +40,18 @@ _MARKS: dict[Basis, tuple[str, str]] = {
 
 def view(result: SelectResult) -> Document:
     title = f"Which columns carry '{result.target}'"
-    sentences = (headline(result), *precaution_sentences(result._findings))
-    return Document(title, " ".join(sentences), list(blocks(result)))
+    sentences = [headline(result), *precaution_sentences(result._findings)]
+    shown, options = list(blocks(result)), result.run.options
+    for tables in table_reports(result.related, result.alone, result.deciding_metric):
+        sentences += tables.sentences()
+        shown += tables.blocks()
+    if options.save_table:
+        shown.append(Paragraph(f"The table with the selected columns is in {options.save_table}."))
+    if options.save_sql:
+        shown.append(
+            Paragraph(f"The query that adds the selected columns is in {options.save_sql}.")
+        )
+    return Document(title, " ".join(sentences), shown)
 
 
 def headline(result: Selection) -> str:

@@ -22,6 +22,7 @@ class SuboptimalityOptions(Options):
         shared.METRIC,
         *shared.TARGET,
         *shared.PREDICTIONS,
+        *shared.RELATED,
         *shared.SERIES,
         *shared.EVENTS,
         *shared.CAUTION,

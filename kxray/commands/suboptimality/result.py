@@ -19,6 +19,7 @@ from kxray.reporting.frames import frame_by_key
 from kxray.reporting.precautions import undoing_options
 from kxray.reporting.result import Result, Run
 from kxray.segments.search import Segment
+from kxray.study.table_values import Alone, TableValue
 
 NextStep = Literal[
     "check_predictions", "recalibrate", "use_columns", "gather_rows", "add_train", "stop"
@@ -84,6 +85,9 @@ class SuboptimalityResult(Result):
     additive_penalty: Estimate | None = None
     residual: Generalized | None = None
     model_features: ModelFeatures | None = None
+    # Each table's gain is what it adds to the predictions, the inputs and the other tables.
+    related: dict[str, TableValue] | None = None
+    alone: Alone | None = None
     horizon: Horizon | None = None
     _findings: Findings = field(compare=False)
     _sufficiency: Sufficiency = field(compare=False)

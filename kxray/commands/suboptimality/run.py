@@ -21,6 +21,7 @@ from kxray.reporting.result import Run
 from kxray.study.loading import read_for_study
 from kxray.study.paired_fits import PairedFits, paired_fits
 from kxray.study.study import Study
+from kxray.study.table_values import table_values
 
 
 def run(source: Source, options: SuboptimalityOptions) -> SuboptimalityResult:
@@ -95,6 +96,8 @@ def _measure(fits: PairedFits, options: SuboptimalityOptions) -> SuboptimalityRe
         additive_penalty=additive.penalty if additive else None,
         residual=additive.residual if additive else None,
         model_features=parts,
+        related=table_values(study, study.designs.main, fits.with_predictions),
+        alone=fits.scores_alone(),
         horizon=study.horizon(
             study.designs.main, fits.from_inputs.fit, deciding.metric.name, fits.given
         ),

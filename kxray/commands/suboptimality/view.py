@@ -10,6 +10,7 @@ from kxray.reporting import series
 from kxray.reporting.document import Block, Cell, Document, IntervalChart, Paragraph, ReportTable
 from kxray.reporting.free_text import ceiling_caveat
 from kxray.reporting.precautions import precaution_sentences
+from kxray.reporting.related_tables import table_reports
 from kxray.reporting.wording import amount, metric_formatter, number, score_phrase, with_interval
 
 _MOST_NAMED = 3
@@ -34,7 +35,9 @@ def essentials(result: SuboptimalityResult) -> Iterator[Block]:
     yield from _places_to_improve(result)
 
 
-def _places_to_improve(result: SuboptimalityResult) -> Iterator[ReportTable]:
+def _places_to_improve(result: SuboptimalityResult) -> Iterator[Block]:
+    for tables in table_reports(result.related, result.alone, result.deciding_metric):
+        yield from tables.blocks("What each related table adds to the model")
     if result.unused:
         yield _unused(result)
     if result.segments:
@@ -57,6 +60,7 @@ def short_summary(result: SuboptimalityResult) -> str:
 def _sentences(result: SuboptimalityResult) -> Iterator[str]:
     metric = _headline_metric(result)
     yield from (_advice(step, metric, result) for step in result.next_steps)
+    yield from missed_tables(result)
     yield from precaution_sentences(result._findings)
     score, write = result.metrics[metric], metric_formatter(metric)
     if (suited := result.suited_metric) and "check_predictions" not in result.next_steps:
@@ -79,6 +83,14 @@ def _sentences(result: SuboptimalityResult) -> Iterator[str]:
     order = result._findings.order
     if "use_columns" in result.next_steps and order and not order.splits_rows:
         yield "But the rows look ordered in time, so the gain may not be real: see the warning."
+
+
+def missed_tables(result: SuboptimalityResult) -> Iterator[str]:
+    """A sentence that says which related tables hold what the model missed."""
+    for tables in table_reports(result.related, result.alone, _headline_metric(result)):
+        if "check_predictions" not in result.next_steps:
+            clauses = " ".join(tables.sentences(with_total=False))
+            yield from [f"Beyond the model, {clauses}"] if clauses else []
 
 
 def _headline_metric(result: SuboptimalityResult) -> MetricName:

@@ -71,8 +71,8 @@ def numbers_by_format(
         usual = CONVENTION_WORDING[known.decimal_mark]
         _, other = strings.first_occurrence(by_other_mark)
         return column.as_unusable(
-            f"{doubt}: the first table has {usual}, and '{other}' here does not. Write the column "
-            f"with {usual}, or save the table as Parquet."
+            f"{doubt}: {cells.conventions.earlier_table} has {usual}, and '{other}' here "
+            f"does not. Write the column with {usual}, or save the table as Parquet."
         )
     if not mark or by_other_mark.any():
         return column.as_unusable(f"{doubt}. Pass the decimal mark: --decimal . or --decimal ,")
@@ -95,12 +95,13 @@ def dates_by_format(cells: UnparsedColumn, known: ColumnFormat) -> ParsedColumn:
     if order and by_other_order.any():
         doubt = (
             f"{cells.example(by_other_order)} cannot have {CONVENTION_WORDING[order]}, as "
-            "the first table's dates do. Write the dates in that order, or as 2024-01-31."
+            f"the dates of {cells.conventions.earlier_table} do. Write the dates in that "
+            "order, or as 2024-01-31."
         )
     elif not order and (ambiguous := ambiguous_strings(dates.readings)).any():
         doubt = (
-            f"{cells.example(ambiguous)} could have the day or the month first, and the first "
-            "table does not show which. Pass --date-order dmy or mdy."
+            f"{cells.example(ambiguous)} could have the day or the month first, and "
+            f"{cells.conventions.earlier_table} does not show which. Pass --date-order dmy or mdy."
         )
     elif "months" in used and "months" not in known.conventions:
         month = full_matches(text, r"\D+\d\d")
@@ -160,8 +161,8 @@ def _with_strays(
 ) -> ParsedColumn:
     row, word = cells.strings.first_occurrence(strays)
     return column.as_unusable(
-        f"'{cells.name}' holds {held} in the first table, but {cells.place(row)} has "
-        f"'{word[:40]}'. {cells.remedy_for(word[:40])}"
+        f"'{cells.name}' holds {held} in {cells.conventions.earlier_table}, but "
+        f"{cells.place(row)} has '{word[:40]}'. {cells.remedy_for(word[:40])}"
     )
 
 

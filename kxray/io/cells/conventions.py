@@ -67,6 +67,11 @@ class Conventions:
         """Whether a column that contradicts the earlier table's format cannot be used."""
         return self._known.binding
 
+    @property
+    def earlier_table(self) -> str:
+        """What a message calls the table whose format is known."""
+        return self._known.learned_from
+
     def earlier_conventions(self, name: str) -> tuple[Convention, ...]:
         """The conventions that the column had in the earlier table."""
         return self._known.columns[name].conventions if name in self._known.columns else ()

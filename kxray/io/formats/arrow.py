@@ -41,6 +41,8 @@ class TypedReader(Reader):
                 self.categorical.add(name)
             elif types.is_nested(field.type):
                 self.nested.add(name)
+            elif getattr(field.type, "tz", None):
+                self.zoned.add(name)
 
     def type_of(self, name: str) -> pa.DataType:
         stored = self._fields[name].type

@@ -5,11 +5,10 @@ import os
 import re
 import shutil
 import sys
-import weakref
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
-from functools import lru_cache, partial
+from functools import lru_cache
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import IO, Any
@@ -20,8 +19,8 @@ from pyarrow import fs
 
 from kxray.core import InputError, did_you_mean
 from kxray.core.errors import NotFoundError
+from kxray.core.files import scratch_folder
 from kxray.core.safe_text import without_secrets
-from kxray.core.stopping import cleanups
 from kxray.io.formats import buckets, packing
 from kxray.io.formats.lakes import refuse_table_format
 
@@ -175,9 +174,7 @@ def _pipe(name: str, inode: int) -> File:
 
 def _temporary_copy(content: IO[bytes], name: str) -> File:
     """A copy of the stream on disk, which is deleted when the File is no longer used."""
-    scratch = TemporaryDirectory(prefix="kxray-")
-    cleanups.add(remove := partial(shutil.rmtree, scratch.name))
-    weakref.finalize(scratch, cleanups.discard, remove)
+    scratch = scratch_folder()
     path = Path(scratch.name, "table")
     with path.open("wb") as copy:
         shutil.copyfileobj(content, copy)

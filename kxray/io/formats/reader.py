@@ -25,6 +25,7 @@ class Reader(ABC):
         self.unnamed: set[str] = set()  # columns to which the source gave no name
         self.nested: set[str] = set()  # columns of lists or records, read as a placeholder
         self.categorical: set[str] = set()  # columns that the source declares to be categorical
+        self.zoned: set[str] = set()  # columns of timestamps whose type has a time zone
         self.unusable_reasons: dict[str, str] = {}  # column -> why its cells cannot be relied on
         self.decimal_point_is_usual = True  # False for text with a delimiter other than a comma
         self.writes_numbers_as_text = False  # True for delimited text, which has a decimal mark

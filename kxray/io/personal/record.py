@@ -82,8 +82,11 @@ class ValueRecord:
         return any(self.stated.values()) or bool(self.personal) or any(map(header_test, unread))
 
     def note_table(self, names: Sequence[str], target: str | None) -> None:
-        """Record a table's column names. --private and --public must match in the first table."""
-        if not self.names:
+        """Record a table's column names. --private and --public must match in the first table.
+
+        With related tables they may match in any, which is checked once all have been opened.
+        """
+        if not (self.names or self._options.related):
             match_columns(self._options.private, names, "--private")
             match_columns(self._options.public, names, "--public")
         self.names.update(names)

@@ -27,6 +27,7 @@ ENCODERS: list[type[Encoder]] = [
 @dataclass(frozen=True)
 class TableEncoder:
     encoders: Mapping[str, Encoder]  # by column
+    derived: frozenset[str] = frozenset()  # the columns that come from related tables
 
     @classmethod
     def fit(
@@ -60,7 +61,7 @@ class TableEncoder:
                 labels[name] = column.labels
             if column.texts is not None:
                 texts[name] = column.texts
-        return Inputs(matrix, names, levels, parts, labels, texts)
+        return Inputs(matrix, names, levels, parts, labels, texts, self.derived)
 
 
 def encode(

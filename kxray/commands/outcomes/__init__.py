@@ -1,0 +1,1 @@
+"""`kxray outcomes`: a prediction task, made from a log of events."""

@@ -1,0 +1,56 @@
+"""The help and the options of `kxray outcomes`."""
+
+from dataclasses import dataclass
+
+from kxray.commands import shared
+from kxray.commands.command import Command
+from kxray.commands.scenario.options import ScenarioOptions
+from kxray.core import Options
+from kxray.core.declarations import OWN_PANEL, POSITIVE, option, option_list
+from kxray.core.option_types import ColumnName, ColumnPattern
+
+
+@dataclass(frozen=True, kw_only=True)
+class OutcomesOptions(Options):
+    # These two have other types in the commands that fit.
+    when: ColumnName | None = option(  # type: ignore[assignment]
+        "The column of times. Default: the one column of dates."
+    )
+    within: str | None = option(  # type: ignore[assignment]
+        "The length of each window, as in 60d, 12h or 4w. For times that are numbers, a number.",
+        metavar="SPAN",
+        required=True,
+    )
+    sum: tuple[ColumnPattern, ...] = option("Also total these columns in each window.", default=())
+    step: str | None = option(
+        "The time from one cutoff to the next. Default: --within, so that windows do not overlap.",
+        metavar="SPAN",
+    )
+    cutoffs: int | None = option("Keep only this many of the latest cutoffs.", bound=POSITIVE)
+    exact: bool = option(ScenarioOptions.declared("exact").help, default=False)
+
+    takes = option_list(
+        Options.declared(
+            "on", help="The key: whose events they are.", required=True, panel=OWN_PANEL
+        ),
+        *("when", "within", "sum", "step", "cutoffs", "exact"),
+        Options.declared("jobs", help="Threads to use. Default: one a core."),
+        "numeric",
+        *shared.LAYOUT,
+        "where",
+        *shared.PRIVACY,
+    )
+
+
+COMMAND = Command(
+    name="outcomes",
+    summary="A prediction task from a log of events, as CSV.",
+    details="Writes a row for each cutoff and each key that was seen before it, with the number of "
+    "its events in the window that starts at the cutoff. Windows that the log does not cover are "
+    "left out. Give the result to `kxray report` with --as-of cutoff and --related FILE.",
+    examples=(
+        "kxray outcomes sample_data/shop/orders.csv --on customer --within 60d --sum amount "
+        "-o task.csv",
+    ),
+    options_type=OutcomesOptions,
+)

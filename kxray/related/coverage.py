@@ -1,0 +1,108 @@
+"""The cutoffs whose windows a log of events covers, so that a key without events truly had none."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from kxray.core import Bools, Floats, InputError, Ints, Notice, listed
+from kxray.related.database import Connection
+from kxray.related.times import TimeFormat
+from kxray.related.windows import UNITS
+
+
+@dataclass(frozen=True)
+class CoverageConstants:
+    """Judgements. A silence is a stretch of time without any event."""
+
+    slots_per_window: int = 1000  # times are rounded to this resolution
+    stray_share: float = 0.005  # of the events at either end may be mistyped dates
+    # A silence shows nothing unless this many events were to be expected in it, on average.
+    least_expected_events: int = 30
+    # Such a silence leaves a window uncovered if it fills this share of it,
+    long_silence: float = 0.5
+    # or this share, and is so many times as long as the median window's longest silence.
+    unusual_silence: float = 0.25
+    unusual_ratio: float = 3.0
+    most_cutoffs: int = 10_000
+
+
+COVERAGE = CoverageConstants()
+
+
+def covered_cutoffs(
+    connection: Connection, events: str, within: float, step: float, time_format: TimeFormat
+) -> tuple[Floats, list[Notice]]:
+    """The cutoffs in rising order, and warnings about what was left out.
+
+    They are counted back from the end of the log, whose last day may be incomplete and is not used.
+    """
+    slots = connection.table(
+        f"""SELECT min(moment), max(moment), count(*) FROM {events}
+            GROUP BY floor(moment / $1) ORDER BY 1""",
+        within / COVERAGE.slots_per_window,
+    )
+    firsts, lasts, counts = (np.asarray(column) for column in slots.columns)
+    usual_gap = float(np.median(np.diff(firsts))) if len(firsts) > 1 else 0.0
+    bulk = _without_strays(firsts, counts, within + 2 * usual_gap)
+    strays, times, last = counts[bulk.stop :].sum(), firsts[bulk], lasts[bulk][-1]
+    end = last // (unit := _rounding_unit(within)) * unit if time_format.is_date else last
+    count = int(np.ceil((end - within - times[0]) / step))
+    span = f"runs from {time_format.as_text(times[0])} to {time_format.as_text(last)}"
+    if count <= 0:
+        raise InputError(
+            f"The log {span}, which leaves no earlier events before a whole window. Shorten "
+            "--within."
+        )
+    if count > COVERAGE.most_cutoffs:
+        raise InputError(
+            f"The log {span}, which gives {count:,} cutoffs, and a task can have "
+            f"{COVERAGE.most_cutoffs:,}. Take a longer --step."
+        )
+    cutoffs = end - within - step * np.arange(count)[::-1]
+    rate = counts[bulk].sum() / (last - times[0])
+    is_silent = _are_silent(cutoffs, within, times, usual_gap, rate)
+    if is_silent.all():
+        raise InputError(
+            f"The log {span}, but has no events for most of every window. Lengthen --within."
+        )
+    warnings = []
+    if strays:
+        message = f"The log {span}. Left out {strays:,} events long after that, as mistyped times."
+        warnings.append(Notice("gaps", (), message))
+    if is_silent.any():
+        message = (
+            f"Left out the windows from {listed(map(time_format.as_text, cutoffs[is_silent]))}, "
+            "for much of which the log has no events at all."
+        )
+        warnings.append(Notice("gaps", (), message))
+    return cutoffs[~is_silent], warnings
+
+
+def _without_strays(times: Floats, counts: Ints, longest_gap: float) -> slice:
+    """The positions of the times, less a few at either end that a long gap parts from the rest."""
+    before, total = counts.cumsum()[:-1], counts.sum()
+    is_gap, few = np.diff(times) > longest_gap, COVERAGE.stray_share * total
+    early, late = (np.flatnonzero(is_gap & (side <= few)) + 1 for side in (before, total - before))
+    return slice(int(early.max(initial=0)), int(late.min(initial=len(times))))
+
+
+def _rounding_unit(within: float) -> float:
+    """A day or, for a shorter window, the longest unit that fits into it."""
+    return max((UNITS[unit] for unit in ("s", "min", "h", "d") if UNITS[unit] <= within), default=1)
+
+
+def _are_silent(
+    cutoffs: Floats, within: float, times: Floats, usual_gap: float, rate: float
+) -> Bools:
+    """For each window, whether its longest silence is too long. `rate` is in events per unit."""
+    starts, ends = times.searchsorted(cutoffs), times.searchsorted(cutoffs + within)
+    silences = np.array(
+        [
+            np.diff(np.r_[cutoff, times[start:end], cutoff + within]).max()
+            - usual_gap * (end > start)
+            for cutoff, start, end in zip(cutoffs, starts, ends, strict=True)
+        ]
+    )
+    unusual = max(COVERAGE.unusual_silence * within, COVERAGE.unusual_ratio * np.median(silences))
+    is_long = silences > min(COVERAGE.long_silence * within, unusual)
+    return np.asarray(is_long & (silences * rate >= COVERAGE.least_expected_events))

@@ -1,0 +1,147 @@
+"""The rows that are aggregated for each row of the main table, and the joins that give them."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from typing import Literal, Protocol
+
+from kxray.core import InputError
+from kxray.related.links import Link
+from kxray.related.times import TimeFormat
+
+# A table's rows either are aggregated ("events"), or each describes the parent's rows with its key.
+LinkKind = Literal["events", "description"]
+
+
+@dataclass(frozen=True)
+class TimeColumn:
+    table: str
+    name: str
+    format: TimeFormat
+    has_only_days: bool  # whether no time of day is given
+
+    @property
+    def full_name(self) -> str:
+        return f"{self.table}.{self.name}"
+
+
+@dataclass(frozen=True)
+class SourceColumn:
+    """A column of a related table. `path` runs from the table of events to that table."""
+
+    path: tuple[str, ...]
+    name: str
+
+    @property
+    def table(self) -> str:
+        return self.path[-1]
+
+    @property
+    def full_name(self) -> str:
+        return ".".join((*self.path, self.name))
+
+
+class Dialect(Protocol):
+    """How a query refers to the tables: as kxray has stored them, or as the user has them."""
+
+    def table(self, name: str) -> str: ...
+
+    def keys(self, link: Link, side: Literal["table", "parent"]) -> list[str]:
+        """Expressions for one side of a link, which equal those of the other where rows match."""
+
+    def time(self, table: str) -> str: ...
+
+
+@dataclass(frozen=True)
+class EventTable:
+    """A related table, with the links that lead from it to the main table and to descriptions."""
+
+    to_main: tuple[Link, ...]  # its own link, then its parent's, and so on
+    descriptions: tuple[tuple[tuple[str, ...], Link], ...]  # each with the path of its table
+    time: TimeColumn | None  # its own, or else that of its nearest dated ancestor
+    dated_descriptions: frozenset[str]
+    # Whether it has no times and a row for each key, so that its columns are used as they are.
+    is_description: bool
+
+    @property
+    def name(self) -> str:
+        return self.to_main[0].table
+
+    @property
+    def main_link(self) -> Link:
+        return self.to_main[-1]
+
+    @property
+    def paths(self) -> list[tuple[str, ...]]:
+        """The paths of the tables whose columns are aggregated."""
+        return [(self.name,), *(path for path, _ in self.descriptions)]
+
+    def tables_behind(self, column: SourceColumn | None) -> frozenset[str]:
+        """The tables without which a column, or with None the events themselves, would be lost."""
+        return frozenset((*(link.table for link in self.to_main), *(column.path if column else ())))
+
+    def from_clause(self, dialect: Dialect, columns: Sequence[SourceColumn]) -> list[str]:
+        """The lines of a FROM clause that has the events with their keys, times and `columns`.
+
+        A description that has a date applies only to events from that date on.
+        """
+
+        def condition(link: Link) -> str:
+            pairs = zip(dialect.keys(link, "table"), dialect.keys(link, "parent"), strict=True)
+            return " AND ".join(f"{own} = {theirs}" for own, theirs in pairs)
+
+        lines = [f"FROM {dialect.table(self.name)}"]
+        for link in self.to_main[:-1]:
+            lines.append(f"JOIN {dialect.table(str(link.parent))} ON {condition(link)}")
+        needed = {table for column in columns for table in column.path}
+        for link in (link for _, link in self.descriptions if link.table in needed):
+            lines.append(f"LEFT JOIN {dialect.table(link.table)} ON {condition(link)}")
+            if self.time and link.table in self.dated_descriptions:
+                lines[-1] += f" AND {dialect.time(link.table)} <= {dialect.time(self.time.table)}"
+        return lines
+
+
+def event_tables(
+    kinds: Mapping[Link, LinkKind], times: Mapping[str, TimeColumn]
+) -> Iterator[EventTable]:
+    """A table of events for each link that is not a description of another related table."""
+    for link, kind in kinds.items():
+        if kind == "description" and link.parent is not None:
+            continue
+        to_main = [link]
+        while (parent := to_main[-1].parent) is not None:
+            to_main.append(_link_upwards(parent, link.table, kinds))
+        descriptions = _descriptions((link.table,), kinds)
+        time = next((times[each.table] for each in to_main if each.table in times), None)
+        dated = frozenset(times.keys() & {each.table for _, each in descriptions})
+        if dated and time is None:
+            table = min(dated)
+            raise InputError(
+                f"'{table}' has dates, and describes rows of '{link.table}' that have none. If its "
+                f"columns were known at every cutoff, pass --drop '{times[table].full_name}'."
+            )
+        yield EventTable(tuple(to_main), descriptions, time, dated, kind == "description")
+
+
+def _link_upwards(table: str, child: str, kinds: Mapping[Link, LinkKind]) -> Link:
+    """The link by which each row of `table` belongs to one key of the main table."""
+    for link, kind in kinds.items():
+        if link.table == table and (kind == "events" or link.parent is None):
+            return link
+    raise InputError(
+        f"'{child}' has several rows for a row of '{table}', which itself describes another "
+        f"table's rows. Reduce '{child}' to a row for each key, or --link it to the main table."
+    )
+
+
+def _descriptions(
+    start: tuple[str, ...], kinds: Mapping[Link, LinkKind]
+) -> tuple[tuple[tuple[str, ...], Link], ...]:
+    """Each description that is reached from a table, by its shortest path."""
+    paths, found = [start], []
+    for path in paths:
+        for link, kind in kinds.items():
+            is_new = all(link.table != known[-1] for known in paths)
+            if kind == "description" and link.parent == path[-1] and is_new:
+                paths.append((*path, link.table))
+                found.append((paths[-1], link))
+    return tuple(found)

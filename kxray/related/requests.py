@@ -1,0 +1,126 @@
+"""Divides the options between the main table and its related tables. Nothing is read here."""
+
+import os
+import re
+from collections.abc import Collection, Sequence
+from dataclasses import replace
+from pathlib import PurePosixPath
+from typing import Any, TypeVar
+
+from kxray.core import InputError, Options, did_you_mean
+from kxray.core.option_types import NamedTable, is_frame
+from kxray.core.safe_text import without_secrets
+from kxray.io.formats.opening import Source
+from kxray.io.limits import MOST_RELATED_TABLES
+
+OptionsType = TypeVar("OptionsType", bound=Options)
+
+_COMPRESSED_ENDING = re.compile(r"(?i)(\.(gz|bz2|xz|zst|lz4|zip|tar|tgz))+$")
+# The options whose patterns may name a related table's columns, as in orders.amount.
+COLUMN_OPTIONS = ("features", "drop", "categorical", "numeric")
+
+
+def check_options(options: Options) -> None:
+    """Refuse options for related tables that would be ignored, or that contradict others."""
+    for name in ("as_of", "link", "when") * (not options.related):
+        if getattr(options, name):
+            raise InputError(
+                f"--{name.replace('_', '-')} describes related tables. Name one with --related."
+                + " To split a single table by time, use --time." * (name == "as_of")
+            )
+    if options.related and options.horizon is not None:
+        raise InputError(
+            "--related is for rows with a cutoff, and --horizon for series. Leave one of them out."
+        )
+
+
+def table_name(source: Source) -> str:
+    """A table's name: the stem of its file or folder."""
+    if is_frame(source) or source == "-":
+        return "main_table"
+    path = without_secrets(os.fspath(source)).replace(os.sep, "/")  # type: ignore[arg-type]
+    return PurePosixPath(_COMPRESSED_ENDING.sub("", PurePosixPath(path).name)).stem or path
+
+
+def named_sources(options: Options) -> dict[str, Source]:
+    """The sources of --related, by name and in alphabetical order."""
+    if len(options.related) > MOST_RELATED_TABLES:
+        raise InputError(
+            f"--related takes up to {MOST_RELATED_TABLES} tables, and {len(options.related)} were "
+            "given. Try them in several runs."
+        )
+    sources: dict[str, Source] = {}
+    for given in options.related:
+        table = given if isinstance(given, NamedTable) else NamedTable(table_name(given), given)
+        if table.name.casefold() in map(str.casefold, sources):
+            raise InputError(
+                f"Two tables of --related are named '{table.name}'. A table's name is its file's "
+                "stem, so rename one file."
+            )
+        sources[table.name] = table.source
+    return dict(sorted(sources.items()))
+
+
+def split_name(text: str, tables: Collection[str]) -> tuple[str, str] | None:
+    """The table and the rest of a name such as orders.amount; None if it starts with no table."""
+    for table in sorted(tables, key=len, reverse=True):
+        if text[: len(table) + 1].casefold() == f"{table}.".casefold():
+            return table, text[len(table) + 1 :]
+    return None
+
+
+def table_and_column(text: str, tables: Collection[str], flag: str) -> tuple[str, str]:
+    """As `split_name`, for an option that must name a related table."""
+    if parts := split_name(text.strip(), tables):
+        return parts
+    raise InputError(
+        f"{flag} '{text}' must start with a related table's name and a dot, as in "
+        f"'{min(tables)}.COLUMN'. {did_you_mean(text.partition('.')[0], tables)}"
+    )
+
+
+def split_patterns(
+    patterns: Sequence[str], tables: Collection[str]
+) -> tuple[tuple[str, ...], tuple[str, ...]]:
+    """The patterns for the main table's columns, and those that start with a related table."""
+    own, related = list[str](), list[str]()
+    for pattern in patterns:
+        parts = [part.strip() for part in pattern.split(",")]
+        if not any(split_name(part, tables) for part in parts):
+            own.append(pattern)  # whole, since a column's name may hold a comma
+            continue
+        for part in filter(None, parts):
+            (related if split_name(part, tables) else own).append(part)
+    return tuple(own), tuple(related)
+
+
+def own_options(options: OptionsType) -> OptionsType:
+    """The options for the main table alone."""
+    if not options.related:
+        return options
+    tables = named_sources(options)
+    own: dict[str, Any] = {
+        name: split_patterns(getattr(options, name), tables)[0] for name in COLUMN_OPTIONS
+    }
+    return replace(options, related=(), as_of=None, link=(), when=(), **own)
+
+
+def reading_options(options: Options, table: str, tables: Collection[str]) -> Options:
+    """The options to read a related table with. Those that describe a layout do not carry over."""
+
+    def for_table(patterns: Sequence[str]) -> tuple[str, ...]:
+        named = (split_name(pattern, tables) for pattern in split_patterns(patterns, tables)[1])
+        return tuple(parts[1] for parts in named if parts and parts[0] == table)
+
+    return Options(
+        decimal=options.decimal,
+        encoding=options.encoding,
+        date_order=options.date_order,
+        na=(*options.na, *for_table(options.na)),
+        jobs=options.jobs,
+        categorical=for_table(options.categorical),
+        numeric=for_table(options.numeric),
+        drop=for_table(options.drop),
+        private=for_table(options.private),
+        public=for_table(options.public),
+    )

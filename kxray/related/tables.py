@@ -1,0 +1,249 @@
+"""The related tables of a run: read, linked to the main table, and stored for aggregation."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+import pandas as pd
+
+from kxray.core import InputError, Notice, Options, listed
+from kxray.io.formats.opening import Source
+from kxray.io.names import find_column, match_columns, matching_columns, named_without_glob
+from kxray.io.rows import OpenSource
+from kxray.related.candidates import ColumnUse
+from kxray.related.database import Database
+from kxray.related.events import EventTable, SourceColumn, TimeColumn, event_tables
+from kxray.related.history import KeyedRows
+from kxray.related.links import Link, LinkFinder, possible_main_keys
+from kxray.related.requests import (
+    named_sources,
+    own_options,
+    reading_options,
+    split_patterns,
+    table_name,
+)
+from kxray.related.sources import LinkedSource
+from kxray.related.store import Match, Store
+from kxray.related.times import TimeFormat, check_comparable, stated_time
+
+# A link gets a warning if under this share of the rows match, on both of its sides; a judgement.
+_LEAST_MATCHED_SHARE = 0.5
+
+
+@dataclass(frozen=True)
+class Cutoff:
+    """What --as-of names: a `column` of the main table, or one `time` for every row."""
+
+    format: TimeFormat
+    column: str | None = None
+    time: float = np.nan
+
+
+class RelatedTables:
+    """Reading them refuses any table whose key or time is ambiguous, or cannot be used."""
+
+    def __init__(self, main: Source, options: Options) -> None:
+        self.options = options
+        named = named_sources(options)
+        opened = OpenSource(main, own_options(options))
+        self.sources = {
+            name: LinkedSource.related(name, source, reading_options(options, name, named))
+            for name, source in named.items()
+        }
+        for flag in ("private", "public"):
+            names = [*opened.names, *(n for source in self.sources.values() for n in source.names)]
+            match_columns(split_patterns(getattr(options, flag), named)[0], names, f"--{flag}")
+        in_files = [name for name in opened.names if name != options.target_where]
+        cutoff = sorted(named_without_glob([options.as_of or ""], in_files))[:1]
+        keys = possible_main_keys(table_name(main), in_files, self.sources, options)
+        self.main = LinkedSource.whole(table_name(main), opened, [*dict.fromkeys(keys + cutoff)])
+        self.cutoff = self._read_cutoff(cutoff, opened.names)
+        targets = (
+            *matching_columns([options.target or ""], in_files),
+            *opened.target_where_columns,
+        )
+        finder = LinkFinder(self.main, self.sources, options, targets)
+        self.links = finder.links()
+        self._assumptions: list[Notice] = []
+        times = {name: self._time(name, finder.time_column(name, self.links)) for name in named}
+        self._uses = {
+            name: self._column_uses(name, time and time[0]) for name, time in times.items()
+        }
+        self.database, self.store = Database(options), Store(self.main, self.sources)
+        with self.database.connected() as connection:
+            self.store.load(connection, None, self.main_keys)
+            for name, time in times.items():
+                self.store.load(connection, name, self._keys_of(name), [*self._uses[name]], time)
+            for link in self.links:
+                self.store.match(connection, link)
+        kinds = {link: match.kind for link, match in self.store.matches.items()}
+        self.event_tables = list(event_tables(kinds, self.store.times))
+
+    @property
+    def main_keys(self) -> list[str]:
+        """The main table's columns that related tables link to."""
+        return self._keys_of(None)
+
+    @property
+    def cutoff_column(self) -> str | None:
+        return self.cutoff.column if self.cutoff else None
+
+    @cached_property
+    def main_rows(self) -> KeyedRows:
+        return self._rows_in(self.main)
+
+    def rows_of(self, opened: OpenSource) -> KeyedRows:
+        """The keys and cutoffs of every row of a table like the main one."""
+        wanted = [*self.main_keys, *filter(None, [self.cutoff_column])]
+        flag = "The related tables need the main table's keys and cutoffs"
+        names = {find_column(name, opened.names, flag): name for name in wanted}
+        source = LinkedSource.whole(opened.reader.name, opened, list(names))
+        return self._rows_in(source, {name: spelled for spelled, name in names.items()})
+
+    def columns_of(self, events: EventTable) -> dict[SourceColumn, ColumnUse]:
+        """The columns that can be aggregated with these events, and how."""
+        return {
+            SourceColumn(path, name): use
+            for path in events.paths
+            for name, use in self._uses[path[-1]].items()
+            if not events.is_description or use == "numbers" or self._is_category(path[-1], name)
+        }
+
+    def link_of(self, table: str) -> tuple[Link, Match]:
+        """A table's link, or the first of those by which it describes several others."""
+        return next(pair for pair in self.store.matches.items() if pair[0].table == table)
+
+    def time_of(self, table: str) -> TimeColumn | None:
+        """A table's own times, or those of the rows that it details."""
+        inherited = (events.time for events in self.event_tables if events.name == table)
+        return self.store.times.get(table) or next(inherited, None)
+
+    def warnings(self) -> Iterator[Notice]:
+        if untimed := tuple(name for name in self.sources if not self.time_of(name)):
+            has, its, it = ("have", "their", "they") if untimed[1:] else ("has", "its", "it")
+            message = (
+                f"{listed(untimed)} {has} no dates, so {its} timing could not be checked. Make "
+                f"sure that all {it} hold{'' if untimed[1:] else 's'} is known at the time of "
+                "predicting."
+            )
+            yield Notice("undated_table", untimed, message)
+        yield from self._assumptions
+        for link, match in self.store.matches.items():
+            yield from _match_warnings(link, match)
+        for name, source in self.sources.items():
+            time = self.store.times.get(name)
+            if time and (blank := self.store.undated_rows[name]):
+                message = f"Left out {blank:,} rows of '{name}', in which '{time.name}' is blank."
+                yield Notice("blank_time", (time.full_name,), message)
+            yield from source.warnings([*self._uses[name], *([time.name] if time else [])])
+        yield from self._unused_column_warnings()
+
+    def _unused_column_warnings(self) -> Iterator[Notice]:
+        dates, others = list[str](), list[str]()
+        used = {(c.table, c.name) for events in self.event_tables for c in self.columns_of(events)}
+        for table, source in self.sources.items():
+            time = self.store.times.get(table)
+            accounted = {*self._keys_of(table), time and time.name}
+            accounted.update(matching_columns(source.options.drop, source.names))
+            for name in (n for n in source.names if n not in accounted and (table, n) not in used):
+                (dates if source.is_dates(name) else others).append(f"{table}.{name}")
+        for names, reason in (
+            (dates, "further dates, which may lie after a cutoff"),
+            (others, "free text, lists or identifiers"),
+        ):
+            if names:
+                yield Notice("unusable", tuple(names), f"Did not use {listed(names)}: {reason}.")
+
+    def _read_cutoff(self, column: Sequence[str], names: tuple[str, ...]) -> Cutoff | None:
+        if self.options.as_of is None:
+            return None
+        if column:
+            return Cutoff(self.main.time_format(column[0], "--as-of"), column[0])
+        time, time_format = stated_time(self.options.as_of, self.options, names)
+        return Cutoff(time_format, time=time)
+
+    def _time(self, table: str, name: str | None) -> tuple[str, TimeFormat] | None:
+        """A table's column of times with its format, once it is known to suit the cutoffs."""
+        if name is None:
+            return None
+        when = f"{table}.{name}"
+        if_no_time = f"If '{name}' does not say when a row happened, pass --drop '{when}'."
+        if self.cutoff is None:
+            raise InputError(
+                f"'{table}' is dated by '{name}', and events from after the time of predicting "
+                f"would reveal the target. Name each row's cutoff with --as-of COL, or give one "
+                f"for all, as in --as-of 2024-01-31. {if_no_time}"
+            )
+        try:
+            time_format = self.sources[table].time_format(name, f"--when, in '{table}',")
+            assumed = check_comparable(
+                time_format, self.cutoff.format, when, str(self.options.as_of)
+            )
+        except InputError as error:
+            raise InputError(
+                f"{error} {if_no_time * (not self.sources[table].is_dates(name))}".rstrip()
+            ) from None
+        if assumed:
+            self._assumptions.append(Notice("time_zone", (when,), assumed))
+        return name, time_format
+
+    def _column_uses(self, table: str, time: str | None) -> dict[str, ColumnUse]:
+        source, uses = self.sources[table], dict[str, ColumnUse]()
+        own_keys = (name for link in self.links if link.table == table for name in link.columns)
+        left_out = {time, *own_keys, *matching_columns(source.options.drop, source.names)}
+        for name in sorted(set(source.names) - left_out):
+            if source.is_dates(name) or source.is_free_text(name):
+                continue
+            are_codes = name in self._keys_of(table) or source.holds_codes(name)
+            is_labels = source.column(name).is_labels or are_codes
+            uses[name] = (
+                "personal" if source.is_personal(name) else "labels" if is_labels else "numbers"
+            )
+        return uses
+
+    def _is_category(self, table: str, name: str) -> bool:
+        is_identifier = self.sources[table].sample.kinds[name] == "identifier"
+        return self._uses[table][name] == "labels" and not is_identifier
+
+    def _keys_of(self, table: str | None) -> list[str]:
+        own = (name for link in self.links if link.table == table for name in link.columns)
+        theirs = (
+            name for link in self.links if link.parent == table for name in link.parent_columns
+        )
+        return list(dict.fromkeys([*own, *theirs]))
+
+    def _rows_in(self, source: LinkedSource, spelled: dict[str, str] | None = None) -> KeyedRows:
+        spelled, index = spelled or {}, pd.Index(source.sample.rows.positions)
+        keys = {
+            name: source.key_text(spelled.get(name, name)).to_numpy(zero_copy_only=False)
+            for name in self.main_keys
+        }
+        cutoff = self.cutoff or Cutoff(TimeFormat("number"))
+        times = np.full(len(index), cutoff.time)
+        if cutoff.column:
+            name = spelled.get(cutoff.column, cutoff.column)
+            own_format = source.time_format(name, "--as-of")
+            for time in self.store.times.values():
+                check_comparable(time.format, own_format, time.full_name, name)
+            times = source.times(name, own_format, source.held_rows)
+        return KeyedRows(pd.DataFrame(keys, index, dtype=object), pd.Series(times, index))
+
+
+def _match_warnings(link: Link, match: Match) -> Iterator[Notice]:
+    names = tuple(f"{link.table}.{name}" for name in link.columns)
+    parent = "the main table" if link.parent is None else f"'{link.parent}'"
+    if match.is_loose:
+        message = (
+            f"{listed(names)} and {listed(link.parent_columns)} of {parent} are spelled "
+            "differently, so they were matched without regard to letter case or leading zeros."
+        )
+        yield Notice("merged_labels", names, message)
+    shares = match.matched / match.rows, match.parent_matched / match.parent_rows
+    if max(shares) < _LEAST_MATCHED_SHARE:
+        message = (
+            f"By {listed(names)}, only {shares[0]:.0%} of the rows of '{link.table}' and "
+            f"{shares[1]:.0%} of those of {parent} have a match. If that is not the key, name it "
+            "with --link."
+        )
+        yield Notice("unmatched_rows", names, message)

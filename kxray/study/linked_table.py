@@ -1,0 +1,165 @@
+"""A main table with --related: its columns' roles, and the derived columns that join its inputs."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, fields, replace
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from kxray.core import ColumnSummary, Options
+from kxray.data.dataset import ColumnRequest, Dataset, Source
+from kxray.data.second_table import (
+    SecondTable,
+    errors_naming,
+    open_second_table,
+    read_second_table,
+)
+from kxray.data.typed_table import TypedTable, read_table
+from kxray.io.names import matching_columns, named_without_glob
+from kxray.io.rows import OpenSource
+from kxray.related.derived import DerivedColumns, derive
+from kxray.related.history import KeyedRows
+from kxray.related.links import FEW_KEYS
+from kxray.related.requests import own_options, split_patterns
+from kxray.related.tables import RelatedTables
+
+
+@dataclass(frozen=True)
+class LinkedTable(TypedTable):
+    """The main table, with its related tables and the requests that name derived columns."""
+
+    related: RelatedTables
+    derived_requests: tuple[ColumnRequest, ...]
+
+
+def read_linked(
+    source: Source, opened: OpenSource, options: Options, requests: Sequence[ColumnRequest]
+) -> LinkedTable:
+    """Reads the related tables, then the main one. Several cutoffs serve as its --time."""
+    related, own = RelatedTables(source, options), own_options(options)
+    own_requests, derived_requests = list[ColumnRequest](), list[ColumnRequest]()
+    for request in requests:
+        patterns = request.patterns, ()
+        if request.role == "input":
+            patterns = split_patterns(request.patterns, related.sources)  # type: ignore[assignment]
+        own_requests.append(replace(request, patterns=patterns[0]))
+        derived_requests.append(replace(request, patterns=patterns[1]))
+    named = [*own.features, *(p for r in own_requests if r.role == "input" for p in r.patterns)]
+    keys = [name for name in related.main_keys if not _is_input(name, related, named)]
+    own_requests.append(ColumnRequest("key", "--link", tuple(keys), "key"))
+    rows, column = related.main_rows, related.cutoff_column
+    if column and rows.cutoffs.nunique() > 1 and own.time is None and own.split == "auto":
+        own = replace(own, time=column)
+    elif column and column not in named_without_glob(named, related.main.names):
+        own_requests.append(ColumnRequest("cutoff", "--as-of", (column,), "cutoff"))
+    if options.features and not own.features:  # they name derived columns alone
+        own = replace(own, drop=("*",))
+    if own.group is None and (group := _entity_to_hold_out(related, own)):
+        own = replace(own, group=group)
+    table = read_table(opened, own, own_requests, cap=own.row_cap)
+    parts = {each.name: getattr(table, each.name) for each in fields(table)}
+    return LinkedTable(**parts, related=related, derived_requests=tuple(derived_requests))
+
+
+def _is_input(key: str, related: RelatedTables, named: Sequence[str]) -> bool:
+    """Whether a key stays among the inputs, as it would without related tables.
+
+    It does if it is a category, such as a store. It also does if it repeats at a single cutoff, so
+    that the check for repeated entities sees it.
+    """
+    rows = related.main_rows
+    if key in named_without_glob(named, related.main.names):
+        return True
+    distinct, filled = rows.keys[key].nunique(), rows.keys[key].count()
+    return 2 * distinct <= filled if distinct <= FEW_KEYS else _repeats_at_one_cutoff(rows, key)
+
+
+def _repeats_at_one_cutoff(rows: KeyedRows, key: str) -> bool:
+    return rows.cutoffs.nunique() <= 1 and bool(rows.keys[key].dropna().duplicated().any())
+
+
+def _entity_to_hold_out(related: RelatedTables, own: Options) -> str | None:
+    """A repeated key that the options hide from the check for entities, if there is one.
+
+    Its derived columns identify it all the same, so random splits would be optimistic.
+    """
+    rows, keys = related.main_rows, related.main_keys
+    offered = {*matching_columns(own.features or ("*",), keys)} - {
+        *matching_columns(own.drop, keys)
+    }
+    hidden = (key for key in keys if key not in offered and rows.keys[key].nunique() > FEW_KEYS)
+    repeated = (key for key in hidden if _repeats_at_one_cutoff(rows, key))
+    return next(repeated, None) if own.split == "auto" and own.time is None else None
+
+
+@dataclass(frozen=True)
+class LinkedDataset:
+    """A dataset whose inputs include the derived columns."""
+
+    dataset: Dataset
+    derived: DerivedColumns
+
+    @classmethod
+    def of(cls, own: Dataset, table: LinkedTable) -> "LinkedDataset":
+        related = table.related
+        rows = related.main_rows.take(own.inputs.index)
+        derived, values = derive(related, rows, taken=table.rows.names)
+        by_request = {**own.columns_by_request}
+        for request in (request for request in table.derived_requests if request.patterns):
+            by_request[request.key] += derived.matching(request.patterns, request.flag)
+        summaries = (
+            ColumnSummary(
+                str(name),
+                "categorical" if column.dtype == "category" else "numeric",
+                "input",
+                missing=int(column.isna().sum()),
+                distinct=column.nunique(),
+            )
+            for name, column in values.items()
+        )
+        dataset = replace(
+            _with_columns(own, values, rows),
+            columns_by_request=by_request,
+            summary=replace(own.summary, columns=(*own.summary.columns, *summaries)),
+            warnings=(*related.warnings(), *derived.warnings, *own.warnings),
+        )
+        return cls(dataset, derived)
+
+    def read_second_table(
+        self,
+        source: Source,
+        like: Dataset,
+        options: Options,
+        flag: str,
+        *more: Any,
+        **keywords: Any,
+    ) -> SecondTable:
+        """As the function of this name, with the same derived columns as the main table has."""
+        own = replace(like, inputs=like.own_inputs)
+        table = read_second_table(source, own, options, flag, *more, **keywords)
+        opened = open_second_table(source, own, options, flag)
+        with errors_naming(flag):
+            rows = self.derived.tables.rows_of(opened).take(table.inputs.index)
+        values, labelled = self.derived.values(rows), table.labelled
+        if labelled:
+            index = labelled.inputs.index
+            labelled = _with_columns(labelled, values.loc[index], rows.take(index))
+        inputs = pd.concat([table.inputs, values], axis=1)
+        return replace(table, inputs=inputs, labelled=labelled, keys=_as_labels(rows))
+
+
+def _with_columns(own: Dataset, values: pd.DataFrame, rows: KeyedRows) -> Dataset:
+    return replace(
+        own,
+        inputs=pd.concat([own.inputs, values], axis=1),
+        derived=frozenset(values.columns),
+        keys=_as_labels(rows),
+    )
+
+
+def _as_labels(rows: KeyedRows) -> pd.DataFrame:
+    """The rows' keys and cutoffs in the form of `Dataset.keys`."""
+    keys = list(map("\x1f".join, rows.keys.fillna("").to_numpy()))
+    cutoffs = np.array(rows.cutoffs, str)
+    return pd.DataFrame({"key": keys, "cutoff": cutoffs}, rows.keys.index, dtype="category")

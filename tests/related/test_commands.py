@@ -1,0 +1,172 @@
+"""The commands with related tables, on a law whose best score is known."""
+
+import duckdb
+import numpy as np
+import pandas as pd
+import pytest
+from scipy import special
+from sklearn.metrics import roc_auc_score
+
+import kxray
+from kxray.commands import command_named
+from kxray.core.option_types import NamedTable
+from kxray.study.loading import read_for_study, study_of
+from tests.support.cli import kxray as cli
+from tests.support.databases import START, database
+
+QUICK = {"target": "y", "effort": "quick"}
+CUTOFF = START + pd.Timedelta(days=100)
+
+
+def clinic(patients=700):
+    """The log odds follow the visits of the last 30 days. The letters are noise."""
+    rng = np.random.default_rng(0)
+
+    def events(count):
+        days = START + pd.to_timedelta(rng.integers(120, size=count), "D")
+        return pd.DataFrame({"patient": rng.integers(patients, size=count), "day": days})
+
+    visits, main = events(6 * patients), pd.DataFrame({"patient": range(patients)})
+    recent = visits[(CUTOFF - visits.day).dt.days.between(1, 30)].patient.value_counts()
+    risk = special.expit(1.5 * main.patient.map(recent).fillna(0) - 2.2)
+    main = main.assign(age=rng.integers(20, 90, patients), y=1 * (rng.random(patients) < risk))
+    return main, {"visits": visits, "letters": events(2 * patients)}, risk
+
+
+MAIN, TABLES, RISK = clinic()
+GIVEN = {"related": TABLES, "as_of": str(CUTOFF.date()), **QUICK}
+
+
+def test_each_table_is_valued():
+    report = kxray.report(MAIN, max_columns=1, **GIVEN)
+    found = report.sections["achievable"]
+    best, gains = roc_auc_score(MAIN.y, RISK), {n: t.gain["auc"] for n, t in found.related.items()}
+    assert found.metrics["auc"].reached.value == pytest.approx(best, abs=0.03)
+    assert (
+        gains["visits"].low < best - 0.5 < gains["visits"].high + 0.02 and gains["letters"].low <= 0
+    )
+    assert found.alone.metrics["auc"].reached.low < 0.5
+    assert report.next_effort == "new_columns" and "columns from 'visits'" in report.decision
+    assert report.sections["select"].selected == ("visits.count_30d",)
+
+
+def test_suboptimality_names_the_table_that_a_model_missed():
+    found = kxray.suboptimality(MAIN.assign(p=0.3 + MAIN.age / 900), prediction="p", **GIVEN)
+    assert found.related["visits"].gain["log_loss"].low > 0.1
+    assert "Beyond the model, 'visits' lowers log loss" in found.headline
+
+
+def test_the_saved_table_and_query_agree(tmp_path):
+    main = MAIN.assign(y=MAIN.y.mask(MAIN.index < 5))
+    for name, table in {"patients": main, "visits": TABLES["visits"]}.items():
+        table.to_csv(tmp_path / f"{name}.csv", index=False)
+    words = ["select", tmp_path / "patients.csv", "-t", "y", "--related", tmp_path / "visits.csv"]
+    words += ["--as-of", CUTOFF, "--effort", "quick", "--max-columns", 1, "--save-sql"]
+    assert cli(*words, tmp_path / "visits.csv").status == 2
+    assert cli(*words, tmp_path / "q.sql", "--save-table", tmp_path / "t.parquet").status == 0
+    with duckdb.connect() as connection:
+        for name in ("patients", "visits"):
+            connection.read_csv(str(tmp_path / f"{name}.csv")).create_view(name)
+        rebuilt = connection.sql((tmp_path / "q.sql").read_text()).df().sort_values("patient")
+    saved = pd.read_parquet(tmp_path / "t.parquet")
+    assert list(saved) == [*main, "visits.count_30d"]
+    np.testing.assert_array_equal(saved.astype(float), rebuilt.astype(float))
+
+
+def study_with(main, tables, test=None, **options):
+    given = {"related": [NamedTable(*pair) for pair in tables.items()]}
+    read = command_named("achievable").read_options(given | QUICK | options)
+    return study_of(read_for_study(main, read), test)
+
+
+def test_screening_never_sees_a_tested_row():
+    """With many columns of noise and few rows, any screening on the tested rows would show."""
+    rng = np.random.default_rng(0)
+    noise = pd.DataFrame(rng.normal(size=(900, 12))).add_prefix("x")
+    study = study_with(
+        MAIN[:150],
+        {"noise": noise.assign(patient=noise.index % 150, day=TABLES["visits"].day)},
+        as_of=str(CUTOFF),
+    )
+    problem = study.problem()
+    tested = problem.blocks[0].test
+    outcomes = problem.target.outcomes.copy()
+    outcomes[tested] = 1 - outcomes[tested]
+    flipped = problem.with_target(problem.target.with_outcomes(outcomes))
+    before, after = (each.fit(light=True).predictions.usual.matrix for each in (problem, flipped))
+    assert len(study.dataset.derived) > 200
+    np.testing.assert_array_equal(before[tested], after[tested])
+
+
+@pytest.mark.parametrize("cutoffs", [2, 3, 8])
+def test_several_cutoffs_split_by_time(cutoffs):
+    tables = database(keys=60)[1]
+    grid = pd.MultiIndex.from_product(
+        [range(100, 160), START + pd.to_timedelta(40 + 9 * np.arange(cutoffs), "D")]
+    )
+    main = grid.to_frame(index=False, name=["client", "cutoff"]).assign(y=lambda t: t.client % 2)
+    study = study_with(main, tables, as_of="cutoff")
+    problem = study.problem()
+    assert study.designs.main.split.kind == "time" and study.findings.entities is None
+    times = problem.splitter.times
+    assert all(times[fold.train].max() < times[fold.test].min() for fold in problem.folds)
+
+
+def test_only_the_same_key_and_cutoff_is_a_copy():
+    test = pd.concat([MAIN[:10], MAIN[600:]]).drop(columns="age")
+    study = study_with(MAIN[:600].drop(columns="age"), TABLES, test, as_of=str(CUTOFF))
+    assert study.test.is_copy.tolist() == [True] * 10 + [False] * 100
+
+
+def test_a_dropped_key_that_repeats_is_held_out():
+    study = study_with(
+        pd.concat([MAIN, MAIN.assign(age=1)]), TABLES, as_of=str(CUTOFF), drop="patient"
+    )
+    assert study.designs.main.split.columns == ("patient",)
+
+
+def test_values_that_were_overwritten_later_are_set_aside():
+    visits = TABLES["visits"].assign(left=lambda t: t.patient.map(MAIN.y))
+    tables = {"visits": visits, "bills": MAIN[MAIN.y == 1][["patient"]]}
+    study = study_with(MAIN, tables, as_of=str(CUTOFF))
+    assert study.findings.leak_names == ("bills", "visits.left")
+    assert "visits.count_30d" in study.designs.main.columns
+    assert not study_with(
+        MAIN, tables, as_of=str(CUTOFF), trust="bills*,visits.left*"
+    ).findings.leaks
+
+
+def test_timing_is_no_leak_however_much_it_tells():
+    recent = TABLES["visits"][(CUTOFF - TABLES["visits"].day).dt.days.between(1, 30)]
+    main = MAIN.assign(y=MAIN.patient.isin(recent.patient))
+    visits = TABLES["visits"].assign(fee=lambda t: t.index % 50)
+    assert not study_with(main, {"visits": visits}, as_of=str(CUTOFF)).findings.leaks
+
+
+def test_options_name_derived_columns():
+    main, tables = database()
+    main = main.assign(y=main.index % 2, size=main.index % 5)
+
+    def inputs(**options):
+        return set(study_with(main, tables, as_of="cutoff", **options).dataset.inputs)
+
+    assert inputs(features="orders.count_all,size") == {"orders.count_all", "size"}
+    assert all(name.startswith("orders.price.") for name in inputs(features="orders.price"))
+    assert not [
+        n for n in inputs(drop="orders.price,orders.*_all") if "price" in n or n.endswith("_all")
+    ]
+    with pytest.raises(kxray.InputError, match="prize"):
+        inputs(drop="orders.prize")
+
+
+@pytest.mark.parametrize(
+    ("options", "message"),
+    [
+        ({"related": None}, "Name one with --related"),
+        ({"related": TABLES["visits"]}, "needs a name"),
+        ({"horizon": 2, "time": "age"}, "Leave one of them out"),
+    ],
+)
+def test_refusals(options, message):
+    with pytest.raises(kxray.InputError, match=message):
+        kxray.achievable(MAIN, **GIVEN | options)
