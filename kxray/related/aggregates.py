@@ -9,8 +9,8 @@ import numpy as np
 from kxray.core import Floats
 from kxray.io.cells.labels import number_to_label
 from kxray.related.events import EventTable, SourceColumn
-from kxray.related.history import Label, Totals
 from kxray.related.times import DAY
+from kxray.related.totals import Label, Totals
 from kxray.related.windows import ALL, LAST, Window
 
 _LONGEST_LABEL = 40  # characters, in a column's name
@@ -44,6 +44,11 @@ class Aggregate:
     @property
     def windows(self) -> list[Window]:
         return [self.window, self.versus] if self.versus else [self.window]
+
+    @property
+    def needs_only_one_event(self) -> bool:
+        """Whether it is defined for every row with an earlier event, however old that is."""
+        return self.window in (ALL, LAST)
 
     @property
     def name(self) -> str:

@@ -9,7 +9,8 @@ import numpy as np
 
 from kxray.related.aggregates import Aggregate, StatisticName
 from kxray.related.events import SourceColumn
-from kxray.related.history import History, Label
+from kxray.related.history import History
+from kxray.related.totals import Label
 from kxray.related.windows import ALL, LAST, LAST_FEW, Window, suitable_spans
 
 # How a column is aggregated. The values of a "personal" one are counted, and never named.

@@ -19,9 +19,10 @@ from kxray.related.aggregates import Aggregate
 from kxray.related.candidates import Candidate, Proposer
 from kxray.related.database import Connection
 from kxray.related.events import SourceColumn
-from kxray.related.history import History, KeyedRows, Label, Totals
+from kxray.related.history import History, KeyedRows
 from kxray.related.requests import split_patterns
 from kxray.related.tables import RelatedTables
+from kxray.related.totals import Label, Totals
 
 _LARGEST = 1e38  # in single precision
 

@@ -11,15 +11,14 @@ from kxray.core import InputError, Options, listed
 from kxray.io.cells.as_dates import is_birth_date
 from kxray.io.cells.strings import dictionary_encoded
 from kxray.io.names import find_column, match_columns, normalized_name
-from kxray.related.requests import split_name, table_and_column
+from kxray.related.requests import FEW_KEYS, split_name, table_and_column
 from kxray.related.sources import LinkedSource
 
 # Numbers or labels under such a name say when a row happened.
 _TIME_NAME = re.compile(
-    r"(t|time|day|week|month|quarter|year|yr|season|period)(_?id)?|(.*_)?(date|timestamp)|.*_at"
+    r"(t|time|day|week|month|quarter|year|yr|season|period)(_?(id|no|number))?"
+    r"|(.*_)?(date|datetime|timestamp|ts)|.*_at|event_?time"
 )
-# A column with at most this many values, such as a country, is a category and not an entity's key.
-FEW_KEYS = 64
 
 ColumnPair = tuple[str, str]  # a table's column, and the column of its parent that it matches
 

@@ -16,8 +16,10 @@ from kxray.io.limits import MOST_RELATED_TABLES
 OptionsType = TypeVar("OptionsType", bound=Options)
 
 _COMPRESSED_ENDING = re.compile(r"(?i)(\.(gz|bz2|xz|zst|lz4|zip|tar|tgz))+$")
+# A column with at most this many values, such as a country, is a category and not an entity's key.
+FEW_KEYS = 64
 # The options whose patterns may name a related table's columns, as in orders.amount.
-COLUMN_OPTIONS = ("features", "drop", "categorical", "numeric")
+_COLUMN_OPTIONS = ("features", "drop", "categorical", "numeric")
 
 
 def check_options(options: Options) -> None:
@@ -100,7 +102,7 @@ def own_options(options: OptionsType) -> OptionsType:
         return options
     tables = named_sources(options)
     own: dict[str, Any] = {
-        name: split_patterns(getattr(options, name), tables)[0] for name in COLUMN_OPTIONS
+        name: split_patterns(getattr(options, name), tables)[0] for name in _COLUMN_OPTIONS
     }
     return replace(options, related=(), as_of=None, link=(), when=(), **own)
 

@@ -1,6 +1,6 @@
 """The related tables of a run: read, linked to the main table, and stored for aggregation."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -51,32 +51,26 @@ class RelatedTables:
             name: LinkedSource.related(name, source, reading_options(options, name, named))
             for name, source in named.items()
         }
-        for flag in ("private", "public"):
-            names = [*opened.names, *(n for source in self.sources.values() for n in source.names)]
-            match_columns(split_patterns(getattr(options, flag), named)[0], names, f"--{flag}")
-        in_files = [name for name in opened.names if name != options.target_where]
-        cutoff = sorted(named_without_glob([options.as_of or ""], in_files))[:1]
-        keys = possible_main_keys(table_name(main), in_files, self.sources, options)
-        self.main = LinkedSource.whole(table_name(main), opened, [*dict.fromkeys(keys + cutoff)])
-        self.cutoff = self._read_cutoff(cutoff, opened.names)
-        targets = (
-            *matching_columns([options.target or ""], in_files),
-            *opened.target_where_columns,
+        self._check_privacy_options(opened.names)
+        self.main, self.cutoff = self._read_main(table_name(main), opened)
+        targets = matching_columns([options.target or ""], self.main.names)
+        finder = LinkFinder(
+            self.main, self.sources, options, {*targets, *opened.target_where_columns}
         )
-        finder = LinkFinder(self.main, self.sources, options, targets)
         self.links = finder.links()
         self._assumptions: list[Notice] = []
         times = {name: self._time(name, finder.time_column(name, self.links)) for name in named}
+        if self.cutoff and not (self.cutoff.format.is_date or any(times.values())):
+            raise InputError(
+                f"--as-of '{options.as_of}' is a number, and no related table has a column that is "
+                f"named like a time. Name one, as in --when '{min(named)}.COLUMN', or leave out "
+                "--as-of."
+            )
         self._uses = {
             name: self._column_uses(name, time and time[0]) for name, time in times.items()
         }
         self.database, self.store = Database(options), Store(self.main, self.sources)
-        with self.database.connected() as connection:
-            self.store.load(connection, None, self.main_keys)
-            for name, time in times.items():
-                self.store.load(connection, name, self._keys_of(name), [*self._uses[name]], time)
-            for link in self.links:
-                self.store.match(connection, link)
+        self._load(times)
         kinds = {link: match.kind for link, match in self.store.matches.items()}
         self.event_tables = list(event_tables(kinds, self.store.times))
 
@@ -121,11 +115,9 @@ class RelatedTables:
 
     def warnings(self) -> Iterator[Notice]:
         if untimed := tuple(name for name in self.sources if not self.time_of(name)):
-            has, its, it = ("have", "their", "they") if untimed[1:] else ("has", "its", "it")
             message = (
-                f"{listed(untimed)} {has} no dates, so {its} timing could not be checked. Make "
-                f"sure that all {it} hold{'' if untimed[1:] else 's'} is known at the time of "
-                "predicting."
+                f"There are no dates in {listed(untimed)}, so the timing could not be checked. "
+                "Make sure that everything there is known at the time of predicting."
             )
             yield Notice("undated_table", untimed, message)
         yield from self._assumptions
@@ -138,6 +130,13 @@ class RelatedTables:
                 yield Notice("blank_time", (time.full_name,), message)
             yield from source.warnings([*self._uses[name], *([time.name] if time else [])])
         yield from self._unused_column_warnings()
+
+    def blank_cutoff_warnings(self, rows: KeyedRows, where: str = "") -> Iterator[Notice]:
+        if self.cutoff_column and self.store.times and (blank := rows.cutoffs.isna().sum()):
+            message = (
+                f"'{self.cutoff_column}' is blank in {blank:,} rows{where}, which get no events."
+            )
+            yield Notice("blank_time", (self.cutoff_column,), message)
 
     def _unused_column_warnings(self) -> Iterator[Notice]:
         dates, others = list[str](), list[str]()
@@ -155,13 +154,34 @@ class RelatedTables:
             if names:
                 yield Notice("unusable", tuple(names), f"Did not use {listed(names)}: {reason}.")
 
-    def _read_cutoff(self, column: Sequence[str], names: tuple[str, ...]) -> Cutoff | None:
-        if self.options.as_of is None:
-            return None
+    def _check_privacy_options(self, main_names: Sequence[str]) -> None:
+        """Refuse a bare name in --private or --public that no table has."""
+        names = [*main_names, *(name for source in self.sources.values() for name in source.names)]
+        for flag in ("private", "public"):
+            bare, _ = split_patterns(getattr(self.options, flag), self.sources)
+            match_columns(bare, names, f"--{flag}")
+
+    def _read_main(self, name: str, opened: OpenSource) -> tuple[LinkedSource, Cutoff | None]:
+        """The main table's possible keys and its column of cutoffs, and what --as-of names."""
+        options = self.options
+        in_files = [column for column in opened.names if column != options.target_where]
+        column = min(named_without_glob([options.as_of or ""], in_files), default=None)
+        wanted = [*possible_main_keys(name, in_files, self.sources, options), column]
+        main = LinkedSource.whole(name, opened, [*filter(None, dict.fromkeys(wanted))])
+        if options.as_of is None:
+            return main, None
         if column:
-            return Cutoff(self.main.time_format(column[0], "--as-of"), column[0])
-        time, time_format = stated_time(self.options.as_of, self.options, names)
-        return Cutoff(time_format, time=time)
+            return main, Cutoff(main.time_format(column, "--as-of"), column)
+        time, time_format = stated_time(options.as_of, options, opened.names)
+        return main, Cutoff(time_format, time=time)
+
+    def _load(self, times: Mapping[str, tuple[str, TimeFormat] | None]) -> None:
+        with self.database.connected() as connection:
+            self.store.load(connection, None, self.main_keys)
+            for name, time in times.items():
+                self.store.load(connection, name, self._keys_of(name), [*self._uses[name]], time)
+            for link in self.links:
+                self.store.match(connection, link)
 
     def _time(self, table: str, name: str | None) -> tuple[str, TimeFormat] | None:
         """A table's column of times with its format, once it is known to suit the cutoffs."""
@@ -181,9 +201,9 @@ class RelatedTables:
                 time_format, self.cutoff.format, when, str(self.options.as_of)
             )
         except InputError as error:
-            raise InputError(
-                f"{error} {if_no_time * (not self.sources[table].is_dates(name))}".rstrip()
-            ) from None
+            if self.sources[table].is_dates(name):
+                raise
+            raise InputError(f"{error} {if_no_time}") from None
         if assumed:
             self._assumptions.append(Notice("time_zone", (when,), assumed))
         return name, time_format

@@ -21,19 +21,24 @@ from kxray.io.cells.labels import number_of
 from kxray.io.cells.strings import evenly_spaced
 
 DAY = 86_400_000_000
+_UNIX_SECONDS = 3e8, 4e9  # from 1979 to 2096
 _ENDS_IN_UTC = re.compile(r"(?i)\d ?(Z|UTC|GMT)$")
 
 
 @dataclass(frozen=True)
 class TimeFormat:
-    written_as: Literal["date", "yyyymmdd", "number"]
+    written_as: Literal["date", "yyyymmdd", "unix", "number"]
     zone: Literal["none", "utc", "other"] = "none"
+    ticks_per_second: int | None = None  # for Unix times
 
     @classmethod
     def of(cls, column: ParsedColumn, cells: Any, declares_zone: bool = False) -> "TimeFormat":
         """The format of a column of dates or numbers. `cells` are as the source stores them."""
         if column.is_numbers:
             distinct = pd.Series(np.unique(column.values))
+            for ticks in (1, 1000):
+                if _UNIX_SECONDS[0] <= distinct.median() / ticks <= _UNIX_SECONDS[1]:
+                    return cls("unix", "utc", ticks)
             return cls("number" if dates_from_yyyymmdd(distinct) is None else "yyyymmdd")
         if column.utc_offsets is not None:
             return cls("date", "other" if column.utc_offsets.any() else "utc")
@@ -50,6 +55,9 @@ class TimeFormat:
         """Each row's time, or NaN if it is blank."""
         if self.written_as == "number":
             return np.where(np.isfinite(column.values), column.values, np.nan)
+        if self.ticks_per_second:
+            microseconds = np.rint(column.values * (10**6 // self.ticks_per_second))
+            return np.where(np.isfinite(microseconds), microseconds, np.nan)
         dates = column.in_utc
         if self.written_as == "yyyymmdd":
             codes, distinct = pd.factorize(column.values, use_na_sentinel=False)
@@ -62,7 +70,8 @@ class TimeFormat:
         """A time as people write it."""
         if not self.is_date:
             return f"{time:.15g}"
-        return str(np.datetime64(int(time), "us").item()).removesuffix(" 00:00:00")
+        written = str(np.datetime64(int(time), "us")).replace("T", " ")
+        return written.removesuffix(".000000").removesuffix(" 00:00:00")
 
 
 def stated_time(text: str, options: Options, columns: tuple[str, ...]) -> tuple[float, TimeFormat]:

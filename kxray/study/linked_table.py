@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, fields, replace
-from typing import Any
+from typing import TYPE_CHECKING
 
 import numpy as np
 import pandas as pd
@@ -18,18 +18,20 @@ from kxray.data.second_table import (
 from kxray.data.typed_table import TypedTable, read_table
 from kxray.io.names import matching_columns, named_without_glob
 from kxray.io.rows import OpenSource
-from kxray.related.derived import DerivedColumns, derive
-from kxray.related.history import KeyedRows
-from kxray.related.links import FEW_KEYS
-from kxray.related.requests import own_options, split_patterns
-from kxray.related.tables import RelatedTables
+from kxray.related.requests import FEW_KEYS, own_options, split_patterns
+
+# Most runs have no related tables, so the modules that read and aggregate them are loaded on use.
+if TYPE_CHECKING:
+    from kxray.related.derived import DerivedColumns
+    from kxray.related.history import KeyedRows
+    from kxray.related.tables import RelatedTables
 
 
 @dataclass(frozen=True)
 class LinkedTable(TypedTable):
     """The main table, with its related tables and the requests that name derived columns."""
 
-    related: RelatedTables
+    related: "RelatedTables"
     derived_requests: tuple[ColumnRequest, ...]
 
 
@@ -37,14 +39,15 @@ def read_linked(
     source: Source, opened: OpenSource, options: Options, requests: Sequence[ColumnRequest]
 ) -> LinkedTable:
     """Reads the related tables, then the main one. Several cutoffs serve as its --time."""
+    from kxray.related.tables import RelatedTables
+
     related, own = RelatedTables(source, options), own_options(options)
     own_requests, derived_requests = list[ColumnRequest](), list[ColumnRequest]()
     for request in requests:
-        patterns = request.patterns, ()
-        if request.role == "input":
-            patterns = split_patterns(request.patterns, related.sources)  # type: ignore[assignment]
-        own_requests.append(replace(request, patterns=patterns[0]))
-        derived_requests.append(replace(request, patterns=patterns[1]))
+        tables = related.sources if request.role == "input" else ()
+        own_patterns, derived_patterns = split_patterns(request.patterns, tables)
+        own_requests.append(replace(request, patterns=own_patterns))
+        derived_requests.append(replace(request, patterns=derived_patterns))
     named = [*own.features, *(p for r in own_requests if r.role == "input" for p in r.patterns)]
     keys = [name for name in related.main_keys if not _is_input(name, related, named)]
     own_requests.append(ColumnRequest("key", "--link", tuple(keys), "key"))
@@ -62,7 +65,7 @@ def read_linked(
     return LinkedTable(**parts, related=related, derived_requests=tuple(derived_requests))
 
 
-def _is_input(key: str, related: RelatedTables, named: Sequence[str]) -> bool:
+def _is_input(key: str, related: "RelatedTables", named: Sequence[str]) -> bool:
     """Whether a key stays among the inputs, as it would without related tables.
 
     It does if it is a category, such as a store. It also does if it repeats at a single cutoff, so
@@ -75,19 +78,18 @@ def _is_input(key: str, related: RelatedTables, named: Sequence[str]) -> bool:
     return 2 * distinct <= filled if distinct <= FEW_KEYS else _repeats_at_one_cutoff(rows, key)
 
 
-def _repeats_at_one_cutoff(rows: KeyedRows, key: str) -> bool:
+def _repeats_at_one_cutoff(rows: "KeyedRows", key: str) -> bool:
     return rows.cutoffs.nunique() <= 1 and bool(rows.keys[key].dropna().duplicated().any())
 
 
-def _entity_to_hold_out(related: RelatedTables, own: Options) -> str | None:
+def _entity_to_hold_out(related: "RelatedTables", own: Options) -> str | None:
     """A repeated key that the options hide from the check for entities, if there is one.
 
     Its derived columns identify it all the same, so random splits would be optimistic.
     """
     rows, keys = related.main_rows, related.main_keys
-    offered = {*matching_columns(own.features or ("*",), keys)} - {
-        *matching_columns(own.drop, keys)
-    }
+    offered = set(matching_columns(own.features or ("*",), keys))
+    offered.difference_update(matching_columns(own.drop, keys))
     hidden = (key for key in keys if key not in offered and rows.keys[key].nunique() > FEW_KEYS)
     repeated = (key for key in hidden if _repeats_at_one_cutoff(rows, key))
     return next(repeated, None) if own.split == "auto" and own.time is None else None
@@ -98,10 +100,12 @@ class LinkedDataset:
     """A dataset whose inputs include the derived columns."""
 
     dataset: Dataset
-    derived: DerivedColumns
+    derived: "DerivedColumns"
 
     @classmethod
     def of(cls, own: Dataset, table: LinkedTable) -> "LinkedDataset":
+        from kxray.related.derived import derive
+
         related = table.related
         rows = related.main_rows.take(own.inputs.index)
         derived, values = derive(related, rows, taken=table.rows.names)
@@ -122,7 +126,12 @@ class LinkedDataset:
             _with_columns(own, values, rows),
             columns_by_request=by_request,
             summary=replace(own.summary, columns=(*own.summary.columns, *summaries)),
-            warnings=(*related.warnings(), *derived.warnings, *own.warnings),
+            warnings=(
+                *related.warnings(),
+                *derived.warnings,
+                *related.blank_cutoff_warnings(rows),
+                *own.warnings,
+            ),
         )
         return cls(dataset, derived)
 
@@ -132,12 +141,13 @@ class LinkedDataset:
         like: Dataset,
         options: Options,
         flag: str,
-        *more: Any,
-        **keywords: Any,
+        cap: int | None = None,
+        *,
+        apply_where: bool = False,
     ) -> SecondTable:
-        """As the function of this name, with the same derived columns as the main table has."""
+        """The table of --test or --train, with the same derived columns as the main table has."""
         own = replace(like, inputs=like.own_inputs)
-        table = read_second_table(source, own, options, flag, *more, **keywords)
+        table = read_second_table(source, own, options, flag, cap, apply_where=apply_where)
         opened = open_second_table(source, own, options, flag)
         with errors_naming(flag):
             rows = self.derived.tables.rows_of(opened).take(table.inputs.index)
@@ -145,11 +155,18 @@ class LinkedDataset:
         if labelled:
             index = labelled.inputs.index
             labelled = _with_columns(labelled, values.loc[index], rows.take(index))
+        blanks = self.derived.tables.blank_cutoff_warnings(rows, f" of {flag}")
         inputs = pd.concat([table.inputs, values], axis=1)
-        return replace(table, inputs=inputs, labelled=labelled, keys=_as_labels(rows))
+        return replace(
+            table,
+            inputs=inputs,
+            labelled=labelled,
+            keys=_as_labels(rows),
+            warnings=(*table.warnings, *blanks),
+        )
 
 
-def _with_columns(own: Dataset, values: pd.DataFrame, rows: KeyedRows) -> Dataset:
+def _with_columns(own: Dataset, values: pd.DataFrame, rows: "KeyedRows") -> Dataset:
     return replace(
         own,
         inputs=pd.concat([own.inputs, values], axis=1),
@@ -158,7 +175,7 @@ def _with_columns(own: Dataset, values: pd.DataFrame, rows: KeyedRows) -> Datase
     )
 
 
-def _as_labels(rows: KeyedRows) -> pd.DataFrame:
+def _as_labels(rows: "KeyedRows") -> pd.DataFrame:
     """The rows' keys and cutoffs in the form of `Dataset.keys`."""
     keys = list(map("\x1f".join, rows.keys.fillna("").to_numpy()))
     cutoffs = np.array(rows.cutoffs, str)

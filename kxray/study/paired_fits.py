@@ -5,7 +5,7 @@ from functools import cached_property
 
 import numpy as np
 
-from kxray.core import InputError, Ints, Notice
+from kxray.core import InputError, Ints
 from kxray.data.dataset import Dataset, Source, build_dataset
 from kxray.data.outcomes import Prediction
 from kxray.data.predictions.blanks import BlankRows
@@ -144,21 +144,14 @@ def paired_fits(table: TypedTable, train: Source | None, shared: Study | None) -
     dataset, (model,) = extract_predictions(every_row, options)
     blanks = BlankRows.of(every_row, options)
     if shared and train is None and _are_alike(dataset, shared.dataset):
-        if isinstance(shared, RelatedStudy):
-            dataset = replace(
-                shared.dataset,
-                requested=dataset.requested,
-                warnings=_warnings_of(dataset, shared.dataset),
-            )
-        return PairedFits(model, dataset, shared, blanks)
+        return PairedFits(model, _with_derived_columns(dataset, shared.dataset), shared, blanks)
     linked = LinkedDataset.of(dataset, table) if isinstance(table, LinkedTable) else None
-    dataset, read = (
-        (linked.dataset, linked.read_second_table) if linked else (dataset, read_second_table)
-    )
-    training = None if train is None else GivenTrainingTable.read(train, dataset, options, read)
-    if training:
+    dataset, training, trained_on = linked.dataset if linked else dataset, None, None
+    if train is not None:
+        read = linked.read_second_table if linked else read_second_table
+        training = GivenTrainingTable.read(train, dataset, options, read)
         dataset, model = training.test, model.take(np.flatnonzero(~training.is_copy))
-    trained_on = training.dataset.inputs if training else None
+        trained_on = training.dataset.inputs
     study = (
         RelatedStudy(replace(linked, dataset=dataset), options, training_inputs=trained_on)
         if linked
@@ -167,8 +160,12 @@ def paired_fits(table: TypedTable, train: Source | None, shared: Study | None) -
     return PairedFits(model, dataset, study, blanks, training)
 
 
-def _warnings_of(one: Dataset, other: Dataset) -> tuple[Notice, ...]:
-    return tuple(dict.fromkeys((*other.warnings, *one.warnings)))
+def _with_derived_columns(dataset: Dataset, linked: Dataset) -> Dataset:
+    """The dataset with any derived columns that `linked` has for the same rows."""
+    if not linked.derived:
+        return dataset
+    warnings = tuple(dict.fromkeys((*linked.warnings, *dataset.warnings)))
+    return replace(linked, requested=dataset.requested, warnings=warnings)
 
 
 def _for_forecast(table: TypedTable, train: Source | None) -> PairedFits:

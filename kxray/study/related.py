@@ -1,8 +1,9 @@
 """A study of a table whose inputs include columns that are derived from related tables."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from functools import cached_property
+from typing import TYPE_CHECKING
 
 import pandas as pd
 
@@ -13,10 +14,13 @@ from kxray.design.guards import review, trusted_columns
 from kxray.design.leaks import Leak, find_leaks
 from kxray.design.own_past import OwnPast
 from kxray.information.fit import Fit
-from kxray.related.windows import ALL, LAST
 from kxray.study.linked_table import LinkedDataset
 from kxray.study.study import Study
 from kxray.study.test_table import GivenTestTable
+
+if TYPE_CHECKING:
+    from kxray.related.aggregates import Aggregate
+    from kxray.related.events import EventTable, SourceColumn
 
 
 class RelatedStudy(Study):
@@ -43,32 +47,41 @@ class RelatedStudy(Study):
         return None  # a key's past is what the related tables hold
 
     def _derived_leaks(self) -> Iterator[Leak]:
-        """A leak for each source column, or whole table, whose aggregates reveal the target.
-
-        When dated events happened is known before the cutoff, so their timing is no leak, however
-        much it tells. Their values may have been overwritten since, as a customer's status can be.
-        That is suspected if a value reveals the target where the timing does not.
-        """
+        """A leak for each source column, or whole table, whose aggregates reveal the target."""
         by_name, trusted = self.derived.by_name, trusted_columns(self.dataset, self.options)
         if not (tested := by_name.keys() - trusted):
             return
         data = replace(self.data, inputs=self.data.inputs.columns(tested))
-        leaks = [*find_leaks(self.dataset, data, in_combination=False)]
-        flagged = [(leak, by_name[name]) for leak in leaks for name in leak.columns]
-        by_timing = {
-            each.events for leak, each in flagged if each.column is None and leak.kind == "each"
-        }
-        suspects = {
-            (each.events, None if each.events in by_timing else each.column): leak
-            for leak, each in reversed(flagged)
-            if each.events.time is None
-            or (leak.kind == "each" and each.window in (ALL, LAST) and each.events not in by_timing)
-        }
-        for (events, column), leak in suspects.items():
-            names = (
-                n
-                for n in tested
-                if by_name[n].events == events and column in (None, by_name[n].column)
+        flagged = [
+            (by_name[name], leak)
+            for leak in find_leaks(self.dataset, data, in_combination=False)
+            for name in leak.columns
+        ]
+        for (events, column), leak in _suspects(flagged).items():
+            of_table = (name for name in tested if by_name[name].events == events)
+            names = sorted(name for name in of_table if column in (None, by_name[name].column))
+            yield replace(
+                leak, columns=tuple(names), source=column.full_name if column else events.name
             )
-            source = column.full_name if column else events.name
-            yield replace(leak, columns=tuple(sorted(names)), source=source)
+
+
+def _suspects(
+    flagged: Sequence[tuple["Aggregate", Leak]],
+) -> "dict[tuple[EventTable, SourceColumn | None], Leak]":
+    """The source columns, or with None the whole tables, that the flagged aggregates implicate.
+
+    When dated events happened is known before the cutoff, so their counts and times are no leak,
+    however much they tell. Their values may have been overwritten since, as a customer's status can
+    be. That is suspected if a value determines the target and the counts and times do not.
+    """
+    determining = [(each, leak) for each, leak in flagged if leak.kind == "each"]
+    by_counts = {each.events for each, _ in determining if each.column is None}
+    suspects: dict[tuple[EventTable, SourceColumn | None], Leak] = {}
+    for each, leak in flagged:
+        if each.events.time is None:
+            suspects.setdefault(
+                (each.events, None if each.events in by_counts else each.column), leak
+            )
+        elif leak.kind == "each" and each.needs_only_one_event and each.events not in by_counts:
+            suspects.setdefault((each.events, each.column), leak)
+    return suspects

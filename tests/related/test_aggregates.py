@@ -9,8 +9,8 @@ from hypothesis import strategies as st
 from kxray.io.samples import ReservoirLimits
 from kxray.related import derived as deriving
 from kxray.related import sources
-from kxray.related.history import reduce_ranges
 from kxray.related.times import DAY
+from kxray.related.totals import reduce_ranges
 from kxray.related.windows import suitable_spans
 from tests.support.databases import START, by_query, database, derived_from
 
@@ -141,6 +141,7 @@ VARIANTS = {
     ),
     "years": as_numbers(lambda times: 1990 + (times - START).dt.days // 5),
     "yyyymmdd": as_numbers(lambda times: times.dt.strftime("%Y%m%d").astype(int)),
+    "unix time": as_numbers(lambda times: (times - pd.Timestamp("1970")) // pd.Timedelta("1s") + 7),
     "no dates": lambda main, tables: (
         main,
         tables | {"orders": tables["orders"].drop(columns="placed")},

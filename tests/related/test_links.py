@@ -27,7 +27,7 @@ def test_a_shared_column_is_the_key_and_a_second_hop_is_found():
         "orders": ("client", None, "client"),
         "articles": ("article", "orders", "article"),
     }
-    assert "'articles' has no dates" in warnings_of(MAIN, TABLES)["undated_table"]
+    assert "no dates in 'articles'" in warnings_of(MAIN, TABLES)["undated_table"]
 
 
 def test_an_attribute_of_the_key_is_no_key():
@@ -112,6 +112,7 @@ REFUSALS = {
         {},
         "needs dates or numbers",
     ),
+    "numbers with no time": ({"placed": None}, {"as_of": "40"}, "--when 'orders.COLUMN'"),
     "no match": (
         {"client": ORDERS.client + 900},
         {},

@@ -17,10 +17,10 @@ from kxray.io.names import find_column, match_columns
 from kxray.io.rows import OpenSource
 from kxray.related.coverage import covered_cutoffs
 from kxray.related.database import Connection, Database
-from kxray.related.history import exact_sum, exact_sum_unit
 from kxray.related.sources import LinkedSource
 from kxray.related.store import Store
 from kxray.related.times import TimeFormat
+from kxray.related.totals import exact_sum, exact_sum_unit
 from kxray.related.windows import read_span
 from kxray.reporting.result import Run
 

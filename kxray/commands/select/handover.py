@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
+from typing import TYPE_CHECKING
 
 import numpy as np
 import pandas as pd
@@ -13,9 +14,10 @@ from kxray.core.files import check_all_writable, write_file
 from kxray.data.dataset import Source, load_raw_table
 from kxray.io.cells.numbers import EXACT_INTEGER_LIMIT
 from kxray.io.rows import OpenSource
-from kxray.related.derived import DerivedColumns
-from kxray.related.query import rebuilding_query
 from kxray.related.requests import named_sources, own_options, table_name
+
+if TYPE_CHECKING:
+    from kxray.related.derived import DerivedColumns
 
 
 def check_destinations(source: Source, options: SelectOptions) -> None:
@@ -42,8 +44,10 @@ def check_destinations(source: Source, options: SelectOptions) -> None:
 
 
 def save(
-    source: Source, options: SelectOptions, derived: DerivedColumns, selected: Sequence[str]
+    source: Source, options: SelectOptions, derived: "DerivedColumns", selected: Sequence[str]
 ) -> None:
+    from kxray.related.query import rebuilding_query
+
     chosen = {name: derived.by_name[name] for name in selected if name in derived.by_name}
     inputs = (source, *options.files_read)
     if options.save_table is not None:

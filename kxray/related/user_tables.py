@@ -1,0 +1,146 @@
+"""SQL that reads keys, times and values from the user's own tables, as kxray read them."""
+
+import math
+from collections.abc import Sequence
+from typing import Literal
+
+from kxray.related.events import EventTable, SourceColumn
+from kxray.related.links import Link
+from kxray.related.sources import LinkedSource
+from kxray.related.store import loosely
+from kxray.related.tables import RelatedTables
+from kxray.related.times import DAY, TimeFormat
+from kxray.related.totals import Label
+
+LINE_BREAK_IN_NAME = "\0"  # stands for one until the query has been indented
+
+
+class UserTables:
+    """The `Dialect` of the tables as the user has them. It repeats the cleaning of their cells."""
+
+    def __init__(self, tables: RelatedTables) -> None:
+        self._tables, self.main = tables, quoted(tables.main.name)
+        self.formatted: dict[str, None] = {}  # columns of numbers or dates that SQL cannot read
+
+    def table(self, name: str) -> str:
+        return quoted(name)
+
+    def keys(self, link: Link, side: Literal["table", "parent"]) -> list[str]:
+        own, parent = self._source(link.table), self._source(link.parent)
+        is_loose, keys = self._tables.store.matches[link].is_loose, []
+        for pair in zip(link.columns, link.parent_columns, strict=True):
+            columns = [(own, pair[0]), (parent, pair[1])]
+            as_text = is_loose or any(source.column(name).is_labels for source, name in columns)
+            key = _key(*columns[side == "parent"], as_text)
+            keys.append(loosely(key) if is_loose else key)
+        return keys
+
+    def time(self, table: str) -> str:
+        time = self._tables.store.times[table]
+        return self._time(self._source(table), time.name, time.format)
+
+    def cutoff(self, events: EventTable) -> str:
+        cutoff = self._tables.cutoff
+        assert cutoff and events.time
+        if cutoff.column is None:
+            text = cutoff.format.as_text(
+                cutoff.time // DAY * DAY if events.time.has_only_days else cutoff.time
+            )
+            return f"TIMESTAMP {literal(text)}" if cutoff.format.is_date else text
+        time = self._time(self._tables.main, cutoff.column, cutoff.format)
+        return f"date_trunc('day', {time})" if events.time.has_only_days else time
+
+    def value(self, column: SourceColumn, labels: Sequence[Label] | None) -> str:
+        """A column's cleaned values. If only some `labels` are needed, only those are cleaned."""
+        source = self._source(column.table)
+        if source.column(column.name).is_numbers:
+            return self._number(source, column.name)
+        cells, cleaning = _cells(source, column.name), source.cleanings[column.name]
+        if source.is_personal(column.name):  # no spelling may be quoted
+            return f"nullif(lower(trim({cells})), '')" if cleaning.respelled else cells
+        spellings: dict[str | None, list[str]] = {}
+        for spelling, label in sorted(cleaning.respelled.items()):
+            if (labels is None or label is None or label in labels) and spelling.strip(
+                " "
+            ) != label:
+                spellings.setdefault(label, []).append(spelling)
+        text = f"CAST({cells} AS VARCHAR)"
+        others = f"trim({text})" if cleaning.respelled else cells
+        cases = (
+            f"WHEN {text} IN ({', '.join(map(literal, each))}) THEN {literal(label)}"
+            for label, each in spellings.items()
+        )
+        return f"CASE {' '.join(cases)} ELSE {others} END" if spellings else others
+
+    def _number(self, source: LinkedSource, name: str) -> str:
+        number = self._cast(source, name, "DOUBLE")
+        for blank in sorted({*map(literal, source.cleanings[name].blank_numbers)}):
+            number = f"nullif({number}, {blank})"
+        return number
+
+    def _time(self, source: LinkedSource, name: str, time_format: TimeFormat) -> str:
+        if time_format.written_as == "number":
+            return self._number(source, name)
+        if time_format.written_as == "yyyymmdd":
+            return f"strptime(CAST({self._cast(source, name, 'BIGINT')} AS VARCHAR), '%Y%m%d')"
+        if time_format.ticks_per_second:
+            microseconds = f"{self._number(source, name)} * {10**6 // time_format.ticks_per_second}"
+            return f"make_timestamp(CAST({microseconds} AS BIGINT))"
+        if {"dmy", "mdy", "serial", "months"} & {*source.column(name).conventions}:
+            source.cleanings[name].is_formatted = True
+        if time_format.zone == "none":
+            return self._cast(source, name, "TIMESTAMP")
+        return f"timezone('UTC', {self._cast(source, name, 'TIMESTAMPTZ')})"
+
+    def _cast(self, source: LinkedSource, name: str, sql_type: str) -> str:
+        """A cast of the column, under which cells in a format that SQL lacks raise an error."""
+        cleaning = source.cleanings[name]
+        if cleaning.is_formatted:
+            self.formatted[f"{source.name}.{name}"] = None
+        has_words = cleaning.has_blank_words and not cleaning.is_formatted
+        return _cast(_cells(source, name), sql_type, has_words)
+
+    def _source(self, table: str | None) -> LinkedSource:
+        return self._tables.main if table is None else self._tables.sources[table]
+
+
+def _key(source: LinkedSource, name: str, as_text: bool) -> str:
+    cells, column = _cells(source, name), source.column(name).as_stored or source.column(name)
+    if column.is_labels:
+        return f"trim(CAST({cells} AS VARCHAR))"
+    if not column.is_whole:
+        return f"CAST({cells} AS VARCHAR)" if as_text else cells
+    is_text = source.sample.rows.reader.writes_numbers_as_text
+    number = _cast(cells, "BIGINT", has_blank_words=is_text and column.missing > 0)
+    return f"CAST({number} AS VARCHAR)" if as_text else number if is_text else cells
+
+
+def _cast(cells: str, sql_type: str, has_blank_words: bool) -> str:
+    """A cast that, if there are words for a blank, turns whatever it cannot read into NULL."""
+    if has_blank_words:  # without `trim`, DuckDB 2.0 casts while it reads a CSV, and fails there
+        return f"TRY_CAST(trim(CAST({cells} AS VARCHAR)) AS {sql_type})"
+    return f"CAST({cells} AS {sql_type})"
+
+
+def _cells(source: LinkedSource, column: str) -> str:
+    return f"{quoted(source.name)}.{quoted(column)}"
+
+
+def quoted(name: str) -> str:
+    """A quoted identifier."""
+    return '"' + name.replace('"', '""').replace("\n", LINE_BREAK_IN_NAME) + '"'
+
+
+def literal(value: str | float | None) -> str:
+    """A constant, in which a control character is written as chr(n)."""
+    if value is None:
+        return "NULL"
+    if not isinstance(value, str):
+        return (
+            repr(value).removesuffix(".0") if math.isfinite(value) else f"CAST('{value}' AS DOUBLE)"
+        )
+    quoted = "".join(
+        character if character.isprintable() else f"' || chr({ord(character)}) || '"
+        for character in value.replace("'", "''")
+    )
+    return f"'{quoted}'" if value.isprintable() else f"('{quoted}')"
