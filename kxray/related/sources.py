@@ -64,8 +64,7 @@ class Cleaning:
         stored = (
             cast_numbers(cells) if is_text else np.asarray(cells.cast(pa.float64(), safe=False))
         )
-        known = ~np.isnan(column.values)
-        if stored is None or not np.array_equal(stored[known], column.values[known]):
+        if stored is None or not _are_cast_alike(stored, column):
             self.is_formatted = True
         else:
             self.blank_numbers.update(np.unique(stored[is_blanked | np.isinf(stored)]).tolist())
@@ -94,6 +93,7 @@ class LinkedSource:
     def __init__(self, name: str, sample: TypedTable) -> None:
         self.name, self.sample = name, sample
         self.cleanings: dict[str, Cleaning] = defaultdict(Cleaning)
+        self._thousands: dict[str, bool] = {}
 
     @classmethod
     def related(cls, name: str, source: Source, options: Options) -> "LinkedSource":
@@ -167,6 +167,10 @@ class LinkedSource:
     def key_text(self, name: str, batch: Batch | None = None) -> pa.Array:
         """Each row's key as text that does not depend on the file's format; null for a blank."""
         distinct, codes = dictionary_encoded((batch or self.held_rows).cells[name])
+        if self._has_thousands_marks(name):
+            self.cleanings[name].is_formatted = True
+            whole_part = pc.replace_substring_regex(distinct, r"[.,]0{1,2}\s*$", "")
+            distinct = pc.replace_substring_regex(whole_part, r"[.,'’\s\p{Zs}]", "")
         text = comparable_text(distinct)
         if not self.column(name).is_labels:
             text = nulled(text, is_marker(text))
@@ -206,6 +210,14 @@ class LinkedSource:
             names = tuple(f"{self.name}.{name}" for name in warning.columns)
             named = Notice(warning.code, names, f"In '{self.name}': {warning.message}")
             yield named if self.name else warning
+
+    def _has_thousands_marks(self, name: str) -> bool:
+        """Whether the column was read as whole numbers that are written like 1,004."""
+        column, cells = self.column(name).as_stored or self.column(name), self.held_rows.cells[name]
+        if name not in self._thousands:
+            is_text = column.is_whole and pa.types.is_string(cells.type)
+            self._thousands[name] = is_text and not _are_cast_alike(cast_numbers(cells), column)
+        return self._thousands[name]
 
     def _noted(self, name: str, batch: Batch) -> ParsedColumn:
         declared = na_values_for(self.options.na, name)
@@ -263,6 +275,12 @@ def _read(opened: OpenSource, names: Sequence[str], cap: int | None) -> TypedTab
         keep_text=True,
     )
     return plan.read(blanks_codes=True)
+
+
+def _are_cast_alike(cast: Floats | None, column: ParsedColumn) -> bool:
+    """Whether a plain `cast` of the cells gives the column's numbers, where those are not blank."""
+    known = ~np.isnan(column.values)
+    return cast is not None and np.array_equal(cast[known], column.values[known])
 
 
 def _label_array(labels: pd.Categorical, codes: Any) -> pa.Array:

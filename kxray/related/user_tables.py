@@ -31,7 +31,9 @@ class UserTables:
         for pair in zip(link.columns, link.parent_columns, strict=True):
             columns = [(own, pair[0]), (parent, pair[1])]
             as_text = is_loose or any(source.column(name).is_labels for source, name in columns)
-            key = _key(*columns[side == "parent"], as_text)
+            source, name = columns[side == "parent"]
+            self._note_format(source, name)
+            key = _key(source, name, as_text)
             keys.append(loosely(key) if is_loose else key)
         return keys
 
@@ -95,10 +97,13 @@ class UserTables:
     def _cast(self, source: LinkedSource, name: str, sql_type: str) -> str:
         """A cast of the column, under which cells in a format that SQL lacks raise an error."""
         cleaning = source.cleanings[name]
-        if cleaning.is_formatted:
-            self.formatted[f"{source.name}.{name}"] = None
+        self._note_format(source, name)
         has_words = cleaning.has_blank_words and not cleaning.is_formatted
         return _cast(_cells(source, name), sql_type, has_words)
+
+    def _note_format(self, source: LinkedSource, name: str) -> None:
+        if source.cleanings[name].is_formatted:
+            self.formatted[f"{source.name}.{name}"] = None
 
     def _source(self, table: str | None) -> LinkedSource:
         return self._tables.main if table is None else self._tables.sources[table]

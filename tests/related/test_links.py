@@ -81,6 +81,17 @@ def test_keys_of_another_type_match(spell):
     assert ("merged_labels" in warnings_of(MAIN, tables)) == spell(1).startswith("0")
 
 
+@pytest.mark.parametrize(("mark", "decimal"), [(",", "."), (".", ","), ("\xa0", ".")])
+def test_keys_with_thousands_marks_match(mark, decimal):
+    main, orders = (t.assign(client=t.client + 890) for t in (MAIN, ORDERS[["client", "placed"]]))
+    marked = orders.assign(client=[f"{key:,}".replace(",", mark) for key in orders.client])
+    plain, found = (
+        derived_from(main, {"orders": t}, as_of="cutoff", decimal=decimal)[1]
+        for t in (orders, marked)
+    )
+    pd.testing.assert_frame_equal(found, plain)
+
+
 def test_keys_that_differ_only_in_zeros_stay_apart():
     main = pd.DataFrame({"code": ["007", "7", "08"]})
     events = pd.DataFrame({"code": ["007", "7", "7", "8"], "size": [1, 2, 3, 4]})
