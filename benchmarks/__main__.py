@@ -27,6 +27,7 @@ NAMES = (
     "large_predictions",
     "text",
     "series",
+    "related",
     "report",
 )
 
