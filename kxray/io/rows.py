@@ -21,7 +21,7 @@ from kxray.io.cells.float_conversion import FloatConverter, TextNeeded
 from kxray.io.cells.parsing import ColumnParser, RequestedType
 from kxray.io.formats.files import reading
 from kxray.io.formats.opening import Source, open_source
-from kxray.io.formats.reader import Reader
+from kxray.io.formats.reader import NoRowsError, Reader
 from kxray.io.joining import Join, UnmatchedRows
 from kxray.io.names import matching_columns, normalized_name
 from kxray.io.personal.record import current_record
@@ -63,7 +63,7 @@ class OpenSource:
         self._joined = self._join.added if self._join else []
         in_files = (*self.reader.names, *self._joined)
         if not in_files:
-            raise InputError(f"'{self.reader.name}' is empty: it has no columns.")
+            raise NoRowsError(self.reader.name, "is empty: it has no columns.")
         self._renamed = _known_names(in_files, self.known.columns) if self.known.binding else {}
         self._name_in_file = {self._renamed.get(name, name): name for name in in_files}
         self.names = tuple(self._name_in_file)
@@ -158,7 +158,7 @@ class OpenSource:
         while not self._completed_a_pass():
             pass
         if not self.total:
-            raise InputError(f"'{self.reader.name}' has a header but no rows. Check the export.")
+            raise NoRowsError(self.reader.name, "has a header but no rows. Check the export.")
         self.warnings = [*self.reader.warnings, *(self._join.warnings() if self._join else ())]
         if not self.waiting[0].matching:
             raise InputError(

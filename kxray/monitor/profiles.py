@@ -2,7 +2,7 @@
 
 import math
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -98,17 +98,26 @@ def bin_codes(profile: ColumnProfile, column: pd.Series) -> Ints:
         values = as_numbers(column)
         codes = np.searchsorted(profile.edges, values, side="right")
         return np.where(np.isnan(values), profile.bins + 1, codes)
-    rows, labels = pd.factorize(column)
-    known = {_canonical(label): at for at, label in enumerate(profile.labels or ())}
-    places = [known.get(_canonical(str(label)), profile.bins) for label in labels]
-    return np.array([*places, profile.bins + 1])[rows]
+    return label_codes(profile.labels or (), column)
+
+
+def label_codes(labels: Sequence[str], column: pd.Series) -> Ints:
+    """Each row's position in `labels`. Other labels come next, and blanks last."""
+    rows, found = pd.factorize(column)
+    if not labels:
+        return np.asarray(rows < 0, int)
+    known = {_canonical(label): at for at, label in enumerate(labels)}
+    places = [known.get(_canonical(str(label)), len(labels)) for label in found]
+    return np.array([*places, len(labels) + 1])[rows]
 
 
 def unlisted_labels(profile: ColumnProfile, column: pd.Series) -> list[str]:
     """The labels that the profile lacks, commonest first and truncated for a message."""
     counts = column.value_counts()
     labels = counts.index[counts > 0].to_series()
-    return [str(label)[:40] for label in labels[bin_codes(profile, labels) == profile.bins]]
+    known = (*(profile.labels or ()), *profile.regular_labels)
+    unlisted = labels[label_codes(known, labels) == len(known)]
+    return [_canonical(str(x)) if isinstance(x, float) else str(x)[:40] for x in unlisted]
 
 
 def distribution(profile: ColumnProfile, column: pd.Series, design: RowDesign) -> CountTable:

@@ -17,6 +17,8 @@ from kxray.core.vocabulary import Every
 FORMAT: Final = "kxray-baseline"
 FORMAT_VERSION: Final = 3
 MOST_BINS = 64
+MOST_REGULAR_LABELS = 1000
+PERIODS_WITH_REGULAR_COUNTS = 60  # the latest, so that the file does not grow by them
 FEWEST_PERIODS = 6
 LARGEST = 1e100
 BINNED_KINDS: Final = ("numeric", "categorical", "datetime", "text")
@@ -64,6 +66,8 @@ class ColumnProfile(_Part):
     ascending: bool = False
     information: Annotated[float, Field(ge=0)] | None = None
     personal: bool = False  # if so, it has no bins, whatever its kind
+    # In a feed, the labels without a bin, or the numeric codes, that deliveries regularly have.
+    regular_labels: Annotated[tuple[str, ...], Field(max_length=MOST_REGULAR_LABELS)] = ()
 
     @property
     def has_bins(self) -> bool:
@@ -134,6 +138,11 @@ class ColumnStatistics(_Part):
     level: Figure | None = None  # the winsorized mean
     spread: Annotated[Figure, Field(ge=0)] | None = None  # the mean absolute deviation
     magnitude: Annotated[float, Field(ge=-750, le=750)] | None = None  # as `mean_log`
+    total: Figure | None = None
+    minimum: Figure | None = None  # rounded outwards, as is the maximum
+    maximum: Figure | None = None
+    outside: Share | None = None  # the share of values outside the profile's span
+    regular_counts: tuple[Rows, ...] | None = None  # the rows of each of the `regular_labels`
     commonest: Share | None = None  # the share of the commonest value
     stray: Share | None = None  # the share of values equal to the commonest far-out-of-range value
     repeated: Share | None = None  # the share of an identifier's values that occur more than once
@@ -151,9 +160,22 @@ class Delivery(_Part):
     time: Figure
     rows: Annotated[Rows, Field(gt=0)]
     repeated: Share | None = None
+    # The greatest common divisor of the numbers of times that the distinct rows occur.
+    multiplicity: Annotated[Rows, Field(gt=0)] | None = None
     columns: dict[str, ColumnStatistics] = {}
     links: tuple[Annotated[float, Field(ge=-100, le=100)] | None, ...] = ()
     errors: dict[str, Figure] = {}  # by metric: the model's realised score, less the expected
+
+    def fits(self, profiles: dict[str, ColumnProfile]) -> bool:
+        """Whether each column's counts match its profile."""
+        return all(
+            (profile := profiles.get(name))
+            and len(own.counts) == len(profile.counts)
+            and (
+                own.regular_counts is None or len(own.regular_counts) == len(profile.regular_labels)
+            )
+            for name, own in self.columns.items()
+        )
 
 
 class Link(_Part):
@@ -185,8 +207,7 @@ class Feed(_Part):
         if any(early.time >= late.time for early, late in pairwise(self.deliveries)):
             raise ValueError("the deliveries are out of order")
         for delivery in self.deliveries:
-            fits = all(len(s.counts) == sizes.get(name) for name, s in delivery.columns.items())
-            if not fits or len(delivery.links) not in (0, len(self.links)):
+            if not delivery.fits(profiles) or len(delivery.links) not in (0, len(self.links)):
                 raise ValueError(f"the delivery {delivery.period} does not match the columns")
 
 
@@ -267,6 +288,7 @@ class Baseline(_Part):
     columns: Annotated[tuple[ColumnProfile, ...], Field(min_length=1)]
     ignored: tuple[str, ...]
     relations: tuple[Relation, ...] = ()
+    summary: Delivery | None = None  # without periods, the whole table as one delivery
     model: MonitoredModel | None = None
     feed: Feed | None = None
     reading: StoredSchema = StoredSchema()
@@ -331,6 +353,8 @@ class Baseline(_Part):
         related = self.columns if self.target and "period" not in self.settings else ()
         if alone != {(profile.name,) for profile in related if profile.is_related}:
             raise ValueError("a column lacks its relation to the target")
+        if not self.feed and any(profile.regular_labels for profile in profiles.values()):
+            raise ValueError("it has regular labels, but no deliveries")
         for part in (self.model, self.feed):
             if part:
                 part.verify(profiles)

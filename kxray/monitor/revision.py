@@ -44,6 +44,22 @@ def with_labels(base: Baseline, name: str, labels: Sequence[str]) -> Baseline:
     return _with_profile(base, new, _with_statistics(feed, name, statistics), averaging)
 
 
+def with_regular_labels(base: Baseline, name: str, labels: tuple[str, ...]) -> Baseline:
+    """The baseline in which a column has these regular labels. A new one has no past rows."""
+    assert base.feed
+    old = base.profiles[name]
+
+    def statistics(past: ColumnStatistics) -> ColumnStatistics:
+        if past.regular_counts is None:
+            return past
+        rows = dict(zip(old.regular_labels, past.regular_counts, strict=True))
+        return past.model_copy(update={"regular_counts": tuple(rows.get(x, 0) for x in labels)})
+
+    new = old.model_copy(update={"regular_labels": labels})
+    feed = _with_statistics(base.feed, name, statistics)
+    return _with_profile(base, new, feed, np.eye(len(old.counts)))
+
+
 def without_values(base: Baseline, name: str) -> Baseline:
     """The baseline that has only a personal column's numbers of filled and blank cells."""
     assert base.feed

@@ -53,7 +53,8 @@ def read_baseline(path: str) -> Baseline:
     for name, profile in baseline.profiles.items():
         span = (profile.span.low, profile.span.high) if profile.span else ()
         numbers = (*(profile.edges or ()), *span) if profile.kind == "numeric" else ()
-        current_record().note_stored(name, profile.labels or (), numbers)
+        labels = (*(profile.labels or ()), *profile.regular_labels)
+        current_record().note_stored(name, labels, numbers)
     return baseline
 
 

@@ -18,6 +18,7 @@ from kxray.resampling.copies import find_copies
 from kxray.resampling.splitter import time_clusters
 
 FEWEST_CLUSTERS = 10
+_MOST_PADDED_SHARE = 0.05  # a judgement: with more leading zeros, the numbers are written anew
 _DESIGN: tuple[Role, ...] = ("group", "time", "weight")
 
 
@@ -93,9 +94,21 @@ def as_kind(table: RawTable, name: str, kind: Kind) -> "pd.Series | None":
     if kind == "datetime":
         return column if column.dtype.kind == "M" else None
     if column.dtype.kind != "f":
-        return None
+        return _with_few_padded_codes(column) if column.dtype == "category" else None
     infinite = np.isinf(column.to_numpy())
     return column.mask(infinite) if infinite.any() else column
+
+
+def _with_few_padded_codes(column: pd.Series) -> "pd.Series | None":
+    """Digits as numbers, if only one code or a few rows have a leading zero; otherwise None."""
+    labels, codes = column.cat.categories, column.cat.codes.to_numpy()
+    if not labels.str.fullmatch(r"-?[0-9]{1,15}").all():
+        return None
+    is_padded = np.asarray(labels.str.match(r"-?0[0-9]"), bool)
+    share = is_padded[codes[codes >= 0]].mean()
+    if not share or (is_padded.sum() > 1 and share > _MOST_PADDED_SHARE):
+        return None
+    return pd.Series(np.append(labels.astype(float), np.nan)[codes], column.index, name=column.name)
 
 
 def _copies(frame: pd.DataFrame, target: str | None) -> Ints | None:

@@ -39,6 +39,15 @@ def equal_shares_p_value(before: Floats, after: Floats) -> float:
     return _chi2_p_value(statistic, len(totals) - 1)
 
 
+def dispersion(counts: Floats, expected: Floats) -> Floats:
+    """The mean squared Pearson residual down the first axis, where a count is expected.
+
+    It is about 1 for Poisson counts. The quasi-Poisson model divides counts by it.
+    """
+    squares = np.square(counts - expected) / np.where(expected > 0, expected, np.inf)
+    return np.asarray(squares.sum(axis=0) / np.maximum(np.count_nonzero(expected, axis=0), 1))
+
+
 def association_change(before: Floats, after: Floats) -> AssociationChange:
     """A test that rows and columns have the same association in both tables, whatever the margins.
 

@@ -114,7 +114,7 @@ def test_check_reads_as_the_baseline_did_and_its_exit_status_is_the_verdict(fold
 
     assert check("--max-rows", int(1.5 * made["rows_needed"])) == (0, "pass")
     assert check("--max-rows", made["rows_needed"] // 3) == (4, "undefined")
-    assert check("--where", "plan != 'pro'", "--inputs-only") == (0, "pass")
+    assert check("--where", "member == true", "--drop", "member", "--inputs-only") == (0, "pass")
     assert check("--na", "pro", "--na", "unknown", "--inputs-only") == (3, "fail")
 
 

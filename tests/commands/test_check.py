@@ -147,11 +147,10 @@ def test_dropped_columns_are_not_checked(counts):
     assert check(NIGHT, counts, drop="*").status == "undefined"
 
 
-def test_drift_and_repeated_rows_are_only_warnings(counts):
+def test_drift_is_only_a_warning_and_a_double_load_fails(counts):
     result = check(NIGHT[(NIGHT.city != "north") | (NOISE < 0.6)], counts)
     assert (result.status, warned(result)["drift"]) == ("pass", ("city",))
-    result = check(pd.concat([NIGHT, NIGHT]), counts)
-    assert result.status == "pass" and "duplicate_rows" in warned(result)
+    assert found(check(pd.concat([NIGHT, NIGHT]), counts))[0] == ("duplicate_rows",)
 
 
 @pytest.mark.parametrize("rows", [1, 25, 60])

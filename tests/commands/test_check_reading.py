@@ -87,7 +87,7 @@ def test_baseline_passes_over_its_file_once(tmp_path, monkeypatch, period):
 
 @pytest.mark.parametrize("period", [None, "day"])
 @pytest.mark.parametrize("padded_rows", [1, 100])
-def test_numbers_that_gain_leading_zeros_are_a_retyped_column(tmp_path, period, padded_rows):
+def test_numbers_that_all_gain_leading_zeros_are_a_retyped_column(tmp_path, period, padded_rows):
     rows = pd.DataFrame({"day": np.arange(700) // 100, "code": np.arange(700) % 7})
     kxray.baseline(rows[:600], period=period, output=(base := tmp_path / "base.json"))
     codes = [
@@ -95,7 +95,7 @@ def test_numbers_that_gain_leading_zeros_are_a_retyped_column(tmp_path, period, 
     ]
     rows[600:].assign(code=codes).to_csv(night := tmp_path / "night.csv", index=False)
     findings = kxray.check(night, baseline=base).findings
-    assert ("retyped_column", ("code",)) in [(f.code, f.columns) for f in findings]
+    assert [f.code for f in findings] == ["retyped_column"] * (padded_rows > 1)
     kxray.baseline(rows[:600], period=period, numeric="code", output=base)
     forced = kxray.check(night, baseline=base).findings
     assert "retyped_column" not in [finding.code for finding in forced]

@@ -20,6 +20,7 @@ from kxray.monitor.profiles import VALUED_KINDS, describe
 from kxray.monitor.record import Baseline, ColumnProfile, MonitoredModel
 from kxray.monitor.relations import BinnedTable, find_relations
 from kxray.monitor.storage import stored_schema
+from kxray.monitor.summaries import table_summary
 from kxray.monitor.table import MonitoredTable, input_names, monitored_table
 
 _MOST_CALIBRATION_ROWS = 100_000
@@ -63,6 +64,9 @@ class BaselineBuilder:
             ),
             ignored=tuple(n for n in self.table.frame.columns if n not in {*profiles, *unfilled}),
             relations=() if options.period else find_relations(self.binned, options.seed),
+            summary=None
+            if options.period
+            else table_summary(self.monitored.binned(profiles, None)),
             model=self._model(self.prediction, inputs) if self.prediction else None,
             reading=stored_schema(self.table),
         )

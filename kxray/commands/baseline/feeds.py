@@ -8,21 +8,21 @@ import pandas as pd
 
 from kxray.commands.baseline.builder import BaselineBuilder
 from kxray.commands.baseline.result import Alarm, FeedSummary, Replay
-from kxray.commands.check.options import CheckOptions
 from kxray.core import Bools, InputError, Notice, Options, did_you_mean, listed
 from kxray.data.dataset import RawTable
 from kxray.io.cells.labels import find_label
 from kxray.io.formats.dated_files import DatedFilesReader
 from kxray.io.formats.reader import Reader
 from kxray.monitor.expected_scores import ScoredRows
-from kxray.monitor.feed import verdict
-from kxray.monitor.feed.deliveries import DeliverySummariser
 from kxray.monitor.feed.links import PairCounts
 from kxray.monitor.feed.periods import Periods, dated_periods, first_periods
+from kxray.monitor.feed.regular_labels import regular_labels
 from kxray.monitor.feed.strays import stray_in_history
 from kxray.monitor.power import POWER
 from kxray.monitor.record import FEWEST_PERIODS, Baseline, Delivery, Feed
 from kxray.monitor.relations import BinnedTable
+from kxray.monitor.rules.table import replay
+from kxray.monitor.summaries import DeliverySummariser
 from kxray.monitor.table import MonitoredTable
 from kxray.reporting.wording import counted
 from kxray.stats.homogeneity import corrected_information, independence_p_value
@@ -87,7 +87,12 @@ def with_feed(
     if periods.unit == "label":
         builder.policy.refuse_personal(column, periods.names, "--period", "Name another column")
     links, agreements = PairCounts(builder.binned, kept).find_links(builder.options.seed)
-    summariser = DeliverySummariser(builder.binned, kept, agreements)
+    frame, profiles = builder.monitored.frame, {}
+    for name, profile in base.profiles.items():
+        labels = regular_labels(profile, frame[name], kept, builder.policy)
+        profiles[name] = profile.model_copy(update={"regular_labels": labels})
+    binned = builder.monitored.binned(profiles, base.target_name)
+    summariser = DeliverySummariser(binned, kept, agreements)
     deliveries = with_score_errors(summariser, base, builder.monitored, builder.options)
     feed = Feed(
         column=column,
@@ -96,7 +101,10 @@ def with_feed(
         deliveries=tuple(deliveries),
         file_dates=reader.order if isinstance(reader, DatedFilesReader) else None,
     )
-    base = base.revised(feed=feed).with_deliveries(as_in_their_files(deliveries, feed, reader))
+    target = profiles[base.target.name] if base.target else None
+    columns = tuple(profiles[profile.name] for profile in base.columns)
+    base = base.revised(feed=feed, target=target, columns=columns)
+    base = base.with_deliveries(as_in_their_files(deliveries, feed, reader))
     return base, [*_short_history_warnings(feed)]
 
 
@@ -128,7 +136,7 @@ def summary(
 
 
 def replayed(base: Baseline, feed: Feed, confidence: float, latest: int) -> Replay | None:
-    if not (by_period := verdict.replay(base, feed, CheckOptions.tolerance, latest)):
+    if not (by_period := replay(base, feed, latest)):
         return None
     firsts = {period: findings[0] for period, findings in by_period.items() if findings}
     alarms = tuple(Alarm(period, f.code, f.columns, f.message) for period, f in firsts.items())
@@ -208,7 +216,7 @@ def left_out_warnings(periods: Periods, is_stray: Bools, column: str) -> Iterato
             f"Left {counted(int(periods.sizes[is_stray].sum()), 'row')} out of the history, as "
             f"late or misdated: '{column}' is {listed(names, most=3)} there."
         )
-        yield Notice("several_periods", (column,), message)
+        yield Notice("stray_rows", (column,), message)
     if blank := np.count_nonzero(periods.codes < 0):
         message = f"{blank:,} rows are in no delivery, since '{column}' is blank or no date there."
         yield Notice("blank_time", (column,), message)

@@ -13,8 +13,16 @@ from kxray.data.dataset import RawTable
 from kxray.io.names import matching_columns
 from kxray.monitor import revision
 from kxray.monitor.feed.periods import Periods, calendar_columns
+from kxray.monitor.feed.regular_labels import regular_labels, with_regular_labels
 from kxray.monitor.privacy import StoragePolicy, unstored_warnings
-from kxray.monitor.profiles import FEWEST_ROWS, RowDesign, bin_codes, common_labels, describe
+from kxray.monitor.profiles import (
+    FEWEST_ROWS,
+    RowDesign,
+    bin_codes,
+    common_labels,
+    describe,
+    label_codes,
+)
 from kxray.monitor.record import MOST_BINS, Baseline, ColumnProfile
 from kxray.monitor.storage import with_conventions
 from kxray.monitor.table import as_kind, input_names
@@ -39,7 +47,7 @@ class ColumnIntake:
         gone = [p for p in base.expected_columns if p.name not in self.table.frame]
         new_names = self._new_names(base, gone, kinds)
         notices = [
-            Notice("new_column", (new,), f"Took '{new}' for '{old}' under a new name.")
+            Notice("renamed_column", (new,), f"Took '{new}' for '{old}' under a new name.")
             for old, new in new_names.items()
         ]
         base = revision.renamed(base, new_names) if new_names else base
@@ -67,8 +75,20 @@ class ColumnIntake:
             if labels := [*self._lasting_labels(base, profile)][: MOST_BINS - profile.bins]:
                 base = revision.with_labels(base, name, [*(profile.labels or ()), *labels])
                 message = f"Took in {listed(labels, most=3)} among the labels of '{name}'."
-                notices.append(Notice("unseen_value", (name,), message))
+                notices.append(Notice("new_label", (name,), message))
         return base, notices
+
+    def with_new_regular_labels(self, base: Baseline) -> Baseline:
+        """The baseline that also counts this table's recurring labels that have no bin."""
+        for name, profile in base.profiles.items():
+            # As with a bin, a label's first delivery may be a single accident.
+            is_first = profile.labels is not None and not _latest_counts(base, profile)[-2]
+            if is_first or name not in self.table.frame:
+                continue
+            if (column := as_kind(self.table, name, profile.read_as)) is not None:
+                labels = regular_labels(profile, column, self.periods, self.policy)
+                base = with_regular_labels(base, name, labels) if labels else base
+        return base
 
     def _column(self, name: str, kind: Kind) -> pd.Series:
         column = as_kind(self.table, name, kind)
@@ -136,7 +156,8 @@ class ColumnIntake:
         column, codes = self._column(name, "categorical"), self.periods.codes
         common = pd.Series(common_labels(column), dtype=object)
         had_unlisted = _latest_counts(base, profile)[-2] >= FEWEST_ROWS
-        for label in common[bin_codes(profile, common) == profile.bins]:
+        known = (*profile.labels, *profile.regular_labels)
+        for label in common[label_codes(known, common) == len(known)]:
             deliveries = np.unique(codes[codes >= 0][column == label])
             if (had_unlisted or len(deliveries) > 1) and self.policy.may_store(name, label):
                 yield label

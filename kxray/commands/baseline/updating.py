@@ -10,12 +10,18 @@ from kxray.commands.baseline.new_columns import ColumnIntake
 from kxray.core import InputError, Notice, Options, listed
 from kxray.data.dataset import RawTable
 from kxray.io.formats.reader import Reader
-from kxray.monitor.feed.deliveries import DeliverySummariser
 from kxray.monitor.feed.links import PairCounts
 from kxray.monitor.feed.periods import Periods, later_periods
 from kxray.monitor.feed.strays import is_far, stray_in_update, without_stored_strays
 from kxray.monitor.privacy import StoragePolicy, without_personal_values
-from kxray.monitor.record import FEWEST_PERIODS, Baseline, Delivery, Feed
+from kxray.monitor.record import (
+    FEWEST_PERIODS,
+    PERIODS_WITH_REGULAR_COUNTS,
+    Baseline,
+    Delivery,
+    Feed,
+)
+from kxray.monitor.summaries import DeliverySummariser
 from kxray.monitor.table import design_columns, monitored_table
 
 _IF_INTENDED = "If that is intended, pass --update with --replace."
@@ -57,6 +63,7 @@ class LaterDeliveries:
             intake = ColumnIntake(self.table, periods, self.options, self.policy)
             base, of_labels = intake.with_new_labels(base)
             base, of_columns = intake.with_new_columns(base)
+            base = intake.with_new_regular_labels(base)
             warnings += [*of_labels, *of_columns]
         self._refuse_another_table(base, periods)
         added = self._deliveries(base, periods)
@@ -119,7 +126,7 @@ class LaterDeliveries:
                 f"The latest delivery lacks {listed(lost)}, or has another type there. `check` "
                 "passes a table without such a column, whose history is kept in case it returns."
             )
-            yield Notice("new_column", lost, message)
+            yield Notice("dropped_column", lost, message)
 
 
 def without_periods(base: Baseline, periods: Sequence[str], path: str) -> Baseline:
@@ -145,7 +152,7 @@ def without_old_strays(base: Baseline) -> tuple[Baseline, tuple[Notice, ...]]:
         f"Left out the baseline's periods {listed(strays, most=3)}, which hold only stray rows. "
         "An update removes them from the file."
     )
-    return base, (Notice("skipped", (base.feed.column,), message),)
+    return base, (Notice("stray_rows", (base.feed.column,), message),)
 
 
 def _with_added(base: Baseline, added: Sequence[Delivery]) -> Baseline:
@@ -154,7 +161,18 @@ def _with_added(base: Baseline, added: Sequence[Delivery]) -> Baseline:
     for new in added:
         by_time[new.time] = _resent(by_time[new.time], new, base) if new.time in by_time else new
     times = sorted(by_time)[-feeds.FEEDS.most_periods :]
-    return base.with_deliveries(by_time[time] for time in times)
+    deliveries = [by_time[time] for time in times]
+    older = slice(-PERIODS_WITH_REGULAR_COUNTS)
+    deliveries[older] = map(_without_regular_counts, deliveries[older])
+    return base.with_deliveries(deliveries)
+
+
+def _without_regular_counts(delivery: Delivery) -> Delivery:
+    counted = (item for item in delivery.columns.items() if item[1].regular_counts is not None)
+    cleared = {name: past.model_copy(update={"regular_counts": None}) for name, past in counted}
+    return (
+        delivery.model_copy(update={"columns": delivery.columns | cleared}) if cleared else delivery
+    )
 
 
 def _resent(old: Delivery, new: Delivery, base: Baseline) -> Delivery:
@@ -162,11 +180,13 @@ def _resent(old: Delivery, new: Delivery, base: Baseline) -> Delivery:
     if not (new.columns and (lacking := old.columns.keys() - new.columns.keys())):
         return new
     links = (was if now is None else now for was, now in zip(old.links, new.links, strict=False))
+    whole = new if lacking == {base.target_name} else old
     kept = {
         "columns": old.columns | new.columns,
         "links": tuple(links) or new.links,
         "errors": old.errors | new.errors,
-        "repeated": new.repeated if lacking == {base.target_name} else old.repeated,
+        "repeated": whole.repeated,
+        "multiplicity": whole.multiplicity,
     }
     return new.model_copy(update=kept)
 

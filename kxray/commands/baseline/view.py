@@ -80,11 +80,11 @@ def _links(result: BaselineResult) -> ReportTable:
         (c.column, c.kind, percent(c.blank) if c.blank else "", ", ".join(c.partners[:3]))
         for c in result.columns[:_MOST_COLUMNS]
     ]
-    note = "A broken join shows only in a column that is tied to another."
+    note = "A broken join shows only in a column that is linked with another."
     if hidden := len(result.columns) - len(rows):
         note += f" {counted(hidden, 'more column')}: see --json."
     return ReportTable(
-        ("column", "kind", "blank", "tied to"), rows, "Watched columns", note, "llrl"
+        ("column", "kind", "blank", "linked with"), rows, "Watched columns", note, "llrl"
     )
 
 

@@ -1,16 +1,16 @@
 """The monitored model's expected scores, and its realised scores on labelled rows."""
 
-from collections.abc import Iterator
-from dataclasses import dataclass
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
 
-from kxray.commands.check.comparison import Comparison
 from kxray.core import Estimate, Notice, listed
 from kxray.metrics.table import MetricName, metric_named
+from kxray.monitor.checked_table import CheckedTable
 from kxray.monitor.expected_scores import ScoredRows, interval_around
-from kxray.monitor.findings import named_in
+from kxray.monitor.findings import Finding, named_in
 from kxray.monitor.record import FEWEST_PERIODS
 
 
@@ -18,7 +18,8 @@ from kxray.monitor.record import FEWEST_PERIODS
 class ModelMonitor:
     """The model's scores on a table. A baseline metric that these rows do not define is None."""
 
-    comparison: Comparison
+    checked: CheckedTable
+    findings: Sequence[Finding]
 
     @cached_property
     def expected(self) -> dict[MetricName, Estimate | None] | None:
@@ -26,7 +27,7 @@ class ModelMonitor:
 
     @cached_property
     def realised(self) -> dict[MetricName, Estimate | None] | None:
-        scored = self._scored if self.comparison.labelled else None
+        scored = self._scored if self.checked.labelled else None
         return self._with_undefined(scored.realised()) if scored else None
 
     def notices(self) -> Iterator[Notice]:
@@ -42,24 +43,28 @@ class ModelMonitor:
                 "Make the baseline with -t, so that labels can correct them."
             )
             yield Notice("uncalibrated", columns, message)
-        if not named_in(self.comparison.findings) & set(columns):
+        if not named_in(self.findings) & set(columns):
             yield from self._unexpected_score(scored)
 
     @cached_property
     def _scored(self) -> ScoredRows | None:
-        base, options = self.comparison.base, self.comparison.options
-        table = self.comparison.monitored
-        return ScoredRows.of(base.model, base.profiles, table, options) if base.model else None
+        base, options = self.checked.base, self.checked.options
+        if not base.model:
+            return None
+        table = self.checked.monitored
+        skipped = [*self.checked.skipped.difference(base.model.columns, [options.target])]
+        table = replace(table, frame=table.frame.drop(columns=skipped, errors="ignore"))
+        return ScoredRows.of(base.model, base.profiles, table, options)
 
     def _with_undefined(
         self, scores: dict[MetricName, Estimate]
     ) -> dict[MetricName, Estimate | None] | None:
-        stored = self.comparison.base.model.metrics if self.comparison.base.model else {}
+        stored = self.checked.base.model.metrics if self.checked.base.model else {}
         return {name: scores.get(name) for name in (*stored, *scores)} or None
 
     def _expected(self, scored: ScoredRows) -> dict[MetricName, Estimate]:
         """The expected scores, with intervals at least as wide as a feed's past errors."""
-        scores, feed = scored.expected(), self.comparison.base.feed
+        scores, feed = scored.expected(), self.checked.base.feed
         deliveries = feed.deliveries if feed else ()
         for name, score in scores.items():
             errors = [abs(past.errors[name]) for past in deliveries if name in past.errors]

@@ -14,9 +14,8 @@ class CheckOptions(Options):
     baseline: InputFile | None = option(
         "The file that 'kxray baseline' wrote.", metavar="BASE.json", required=True, once=False
     )
-    tolerance: float = option(
-        "Let changes up to this size pass, from 0 to 1. Default: 0.03.",
-        default=0.03,
+    tolerance: float | None = option(
+        "Let changes up to this size pass, from 0 to 1. Default: the baseline's limits decide.",
         metavar="D",
         bound=NOT_NEGATIVE,
     )
@@ -46,9 +45,9 @@ COMMAND = Command(
     name="check",
     summary="Is this table as healthy as the baseline, and if not, which column is at fault?",
     details="Exits with 3 if a column is scrambled, leaking, rescaled, recoded, emptied, retyped "
-    "or missing, or if a feed's delivery is short, doubled or stale; and with 4 if there are too "
-    "few rows or no labels to tell. The file is read with the options stored in the baseline, "
-    "unless others are given here.",
+    "or missing, if the table is empty or doubled, or if a feed's delivery is short or misdated; "
+    "and with 4 if there are too few rows or no labels to tell. The file is read with the options "
+    "stored in the baseline, unless others are given here.",
     examples=(
         "kxray baseline sample_data/churn.csv -t churn --drop 'model_*' -o churn-base.json",
         "kxray check sample_data/night_healthy.csv --baseline churn-base.json",

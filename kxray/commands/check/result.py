@@ -10,6 +10,7 @@ from kxray.core import Estimate, Status
 from kxray.core.files import write_file
 from kxray.metrics.table import MetricName
 from kxray.monitor.findings import Finding, Trace
+from kxray.monitor.joint_changes import JointInformation, ScoreComparison
 from kxray.reporting.document import Document
 from kxray.reporting.frames import frame_of
 from kxray.reporting.gates.status import EXIT_STATUS
@@ -24,26 +25,6 @@ class CheckedColumn:
     status: Status
     baseline: float | None
     current: float | None
-
-
-@dataclass(frozen=True)
-class JointInformation:
-    """The mutual information of all inputs with the target, in nats, in the baseline and now.
-
-    Both are estimated by fast learners, at a sample size of `rows`.
-    """
-
-    rows: int
-    baseline: Estimate
-    current: Estimate
-
-
-@dataclass(frozen=True)
-class ScoreComparison:
-    """The quick learners' score on one metric, in the baseline and in this table."""
-
-    baseline: Estimate
-    current: Estimate
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -6,24 +6,24 @@ from dataclasses import replace
 from kxray.commands.baseline import sources
 from kxray.commands.baseline.stored_options import OVERRIDING, options_in_force
 from kxray.commands.baseline.updating import LaterDeliveries, without_old_strays
-from kxray.commands.check.comparison import Comparison
-from kxray.commands.check.delivery import DeliveryComparison
 from kxray.commands.check.model import ModelMonitor
 from kxray.commands.check.options import CheckOptions
 from kxray.commands.check.result import CheckedColumn, CheckResult
-from kxray.commands.check.sample import SampleComparison
+from kxray.commands.check.verdict import Verdict, verdict_on
 from kxray.commands.shared import READING
 from kxray.core import InputError, InputSummary, Notice, Options, Role, Status, listed
 from kxray.core.parallel import workers
 from kxray.core.version import ESTIMATOR_VERSION
 from kxray.data.dataset import RawTable, Source, load_raw_table
-from kxray.io.formats.reader import Reader
+from kxray.io.formats.reader import NoRowsError, Reader
 from kxray.io.limits import MOST_HISTORY_CELLS
 from kxray.io.names import match_columns, matching_columns, named_without_glob
+from kxray.monitor.checked_table import CheckedTable
 from kxray.monitor.findings import named_in
 from kxray.monitor.power import r2_alone
 from kxray.monitor.privacy import StoragePolicy
 from kxray.monitor.record import Baseline
+from kxray.monitor.rules.rows import no_rows
 from kxray.monitor.storage import as_text, read_baseline
 from kxray.reporting.result import Run
 
@@ -31,9 +31,9 @@ from kxray.reporting.result import Run
 def run(source: Source, options: CheckOptions) -> CheckResult:
     """Compare a table with the file that `baseline` wrote for a healthy one.
 
-    `status` is "fail" if there are `findings`: changes larger than `tolerance`, and than chance or
-    a feed's history explains. It is "undefined" if there are none, but too few rows or no labels
-    to be sure. With `inputs_only` the target is ignored, so that rows without labels can pass.
+    `status` is "fail" if there are `findings`: changes larger than chance or a feed's history
+    explains, and than any `tolerance`. It is "undefined" if there are none, but too few rows or no
+    labels to be sure. With `inputs_only` the target is ignored, so that unlabelled rows can pass.
     With `accept`, a feed's delivery that passes is added to the baseline.
     """
     path = options.baseline
@@ -53,26 +53,45 @@ def run(source: Source, options: CheckOptions) -> CheckResult:
     cap = replace(in_force, effort=effort).row_cap
     if base.feed:  # a sample would hide repeated rows
         cap = in_force.max_rows or MOST_HISTORY_CELLS // len((*base.profiles, *base.ignored))
-    table, reader = _read(source, base, in_force, options, cap)
-    comparison = (DeliveryComparison if base.feed else SampleComparison)(
+    reported = {name: getattr(in_force, name) for name in (*OVERRIDING, "target", "effort")}
+    try:
+        table, reader = _read(source, base, in_force, options, cap)
+    except NoRowsError as error:
+        return _of_empty_table(error.source, base, replace(options, **reported))
+    checked = CheckedTable(
         base=base,
         table=table,
         options=in_force,
         skipped=_skipped(options.drop, base, table),
-        tolerance=options.tolerance,
         inputs_only=options.inputs_only or base.target is None,
+        is_to_be_added=options.accept,
     )
-    reported = {name: getattr(in_force, name) for name in (*OVERRIDING, "target", "effort")}
     with workers(in_force):
-        result = _result(comparison, replace(options, **reported), of_strays)
-    return _accepted(result, comparison, reader) if options.accept else result
+        verdict = verdict_on(checked, options.tolerance)
+        result = _result(checked, verdict, replace(options, **reported), of_strays)
+    return _accepted(result, checked, reader) if options.accept else result
 
 
-def _accepted(result: CheckResult, comparison: Comparison, reader: Reader) -> CheckResult:
+def _of_empty_table(source: str, base: Baseline, options: CheckOptions) -> CheckResult:
+    return CheckResult(
+        run=Run("check", options, InputSummary(source, 0, 0, ()), ()),
+        status="fail",
+        findings=(no_rows(source),),
+        undecided=(),
+        target=base.target_name,
+        baseline_rows=base.rows,
+        labelled_rows=0,
+        information=None,
+        columns=(),
+        accepted=False if options.accept else None,
+    )
+
+
+def _accepted(result: CheckResult, checked: CheckedTable, reader: Reader) -> CheckResult:
     """The result with the baseline that has this delivery too, if it has passed."""
     if result.status != "pass":
         return replace(result, accepted=False)
-    base, table, in_force = comparison.base, comparison.table, comparison.options
+    base, table, in_force = checked.base, checked.table, checked.options
     # Here --public says only what the report shows, and not what the baseline may store.
     policy = StoragePolicy.of(table, Options(private=in_force.private), base)
     update = LaterDeliveries(table, reader, in_force, policy, only=result.period).added_to(base)
@@ -106,7 +125,7 @@ def _read(
     except InputError as error:
         names = (name for name in READING if name in base.settings and name not in given.given)
         inherited = [Options.declared(name).flag for name in names]
-        if not inherited:
+        if not inherited or isinstance(error, NoRowsError):
             raise
         note = f"The baseline supplied {', '.join(inherited)}: give a value here to replace its own"
         note += ", or --where '' for every row." if "--where" in inherited else "."
@@ -132,100 +151,104 @@ def _skipped(drop: tuple[str, ...], base: Baseline, table: RawTable) -> frozense
 
 
 def _result(
-    comparison: Comparison, options: CheckOptions, of_baseline: tuple[Notice, ...]
+    checked: CheckedTable, verdict: Verdict, options: CheckOptions, of_baseline: tuple[Notice, ...]
 ) -> CheckResult:
-    model = ModelMonitor(comparison)
+    model = ModelMonitor(checked, verdict.findings)
     warnings = (
-        *_coverage_warnings(comparison),
-        *comparison.notices(),
+        *_coverage_warnings(checked, verdict, options.tolerance or 0),
+        *verdict.notices,
         *model.notices(),
         *of_baseline,
-        *comparison.table.warnings,
-        *comparison.monitored.dataset.warnings,
+        *checked.table.warnings,
+        *checked.monitored.dataset.warnings,
     )
-    scores = comparison.joint.scores if comparison.joint else {}
-    requested = comparison.options.metric if comparison.base.curve else ()
+    scores = verdict.joint.scores if verdict.joint else {}
+    requested = checked.options.metric if checked.base.curve else ()
     return CheckResult(
-        run=Run("check", options, _summary(comparison), warnings),
-        status="fail" if comparison.findings else "undefined" if comparison.undecided else "pass",
-        findings=comparison.findings,
-        undecided=comparison.undecided,
-        target=comparison.target,
-        baseline_rows=comparison.base.rows,
-        labelled_rows=comparison.labelled,
-        information=comparison.joint.information if comparison.joint else None,
-        columns=_columns(comparison),
+        run=Run("check", options, _summary(checked), warnings),
+        status="fail" if verdict.findings else "undefined" if verdict.undecided else "pass",
+        findings=verdict.findings,
+        undecided=verdict.undecided,
+        target=checked.target,
+        baseline_rows=checked.base.rows,
+        labelled_rows=checked.labelled,
+        information=verdict.joint.information if verdict.joint else None,
+        columns=_columns(checked, verdict),
         metrics={name: scores.get(name) for name in requested} or None,
-        period=comparison.period,
-        row_count=comparison.row_count(),
+        period=verdict.period,
+        row_count=verdict.row_count,
         expected=model.expected,
         realised=model.realised,
     )
 
 
-def _coverage_warnings(comparison: Comparison) -> Iterator[Notice]:
-    if comparison.tolerance >= 1:
+def _coverage_warnings(
+    checked: CheckedTable, verdict: Verdict, tolerance: float
+) -> Iterator[Notice]:
+    if tolerance >= 1:
         message = (
-            f"No change is larger than 1, so --tolerance {comparison.tolerance:g} lets every "
+            f"No change is larger than 1, so --tolerance {tolerance:g} lets every "
             "measured change pass. For 5%, write 0.05."
         )
         yield Notice("lax_tolerance", (), message)
-    if comparison.target and not comparison.inputs_only:
-        yield from _missing_label_warnings(comparison, comparison.target)
-    if comparison.new_columns:
-        scope = "for more than a leak " if comparison.joint else ""
-        base, remedy = comparison.base, f"Make it again to watch {scope}there."
-        if base.feed and base.profiles.keys().isdisjoint(comparison.new_columns):
+    if checked.target and not checked.inputs_only:
+        yield from _missing_label_warnings(checked, verdict, checked.target)
+    if checked.new_columns:
+        scope = "for more than a leak " if verdict.joint else ""
+        base, remedy = checked.base, f"Make it again to watch {scope}there."
+        if base.feed and base.profiles.keys().isdisjoint(checked.new_columns):
             remedy = "--accept and `baseline --update` take in a new column."
         message = (
-            f"The baseline has no spread of values in {listed(comparison.new_columns)} to "
+            f"The baseline has no spread of values in {listed(checked.new_columns)} to "
             f"compare with. {remedy}"
         )
-        yield Notice("new_column", tuple(comparison.new_columns), message)
-    if comparison.base.curve and comparison.base.estimator_version != ESTIMATOR_VERSION:
+        yield Notice("new_column", tuple(checked.new_columns), message)
+    if checked.base.curve and checked.base.estimator_version != ESTIMATOR_VERSION:
         message = (
-            f"The baseline is from kxray {comparison.base.kxray_version}, whose estimator differs, "
+            f"The baseline is from kxray {checked.base.kxray_version}, whose estimator differs, "
             "so the joint information was not compared. A new baseline would restore that."
         )
         yield Notice("estimator_changed", (), message)
 
 
-def _missing_label_warnings(comparison: Comparison, target: str) -> Iterator[Notice]:
-    rows = len(comparison.monitored.frame)
-    if 0 < comparison.labelled < rows:
+def _missing_label_warnings(
+    checked: CheckedTable, verdict: Verdict, target: str
+) -> Iterator[Notice]:
+    rows = len(checked.monitored.frame)
+    if 0 < checked.labelled < rows:
         message = (
-            f"{rows - comparison.labelled:,} of {rows:,} rows have no label in '{target}'. Only "
+            f"{rows - checked.labelled:,} of {rows:,} rows have no label in '{target}'. Only "
             "their inputs were checked."
         )
         yield Notice("no_labels", (target,), message)
-    elif not (comparison.labelled or target in named_in(comparison.findings)):
+    elif not (checked.labelled or target in named_in(verdict.findings)):
         message = f"No row has a label in '{target}', so leaks were not looked for."
         yield Notice("no_labels", (target,), message)
 
 
-def _columns(comparison: Comparison) -> tuple[CheckedColumn, ...]:
+def _columns(checked: CheckedTable, verdict: Verdict) -> tuple[CheckedColumn, ...]:
     # A finding about the target lists the columns that it affects, which are not at fault.
-    failed = named_in([f for f in comparison.findings if comparison.target not in f.columns])
-    doubtful = comparison.undecided or comparison.target in named_in(comparison.findings)
-    then = r2_alone(comparison.base)
-    now = comparison.r2_alone()
+    failed = named_in([f for f in verdict.findings if checked.target not in f.columns])
+    doubtful = verdict.undecided or checked.target in named_in(verdict.findings)
+    then = r2_alone(checked.base)
+    now = verdict.r2_alone
     columns = []
-    for name in (profile.name for profile in comparison.inputs):
-        unsure = doubtful or name in comparison.blind_spots
+    for name in (profile.name for profile in checked.inputs):
+        unsure = doubtful or name in verdict.blind_spots
         status: Status = "fail" if name in failed else "undefined" if unsure else "pass"
         columns.append(CheckedColumn(name, status, then.get(name), now.get(name)))
     return tuple(sorted(columns, key=lambda c: (c.status != "fail", -(c.baseline or 0), c.column)))
 
 
-def _summary(comparison: Comparison) -> InputSummary:
-    inputs = [profile.name for profile in comparison.inputs if profile.has_bins]
-    roles: dict[str, Role] = dict.fromkeys([*inputs, *comparison.new_columns], "input")
-    roles |= {name: role for role, name in comparison.design_columns.items()}
-    roles |= dict.fromkeys(comparison.base.model_columns, "prediction")
-    if comparison.base.feed:
-        roles[comparison.base.feed.column] = "period"
-    if comparison.target:
-        roles[comparison.target] = "ignored" if comparison.inputs_only else "target"
-    summary = comparison.table.summary
+def _summary(checked: CheckedTable) -> InputSummary:
+    inputs = [profile.name for profile in checked.inputs if profile.has_bins]
+    roles: dict[str, Role] = dict.fromkeys([*inputs, *checked.new_columns], "input")
+    roles |= {name: role for role, name in checked.design_columns.items()}
+    roles |= dict.fromkeys(checked.base.model_columns, "prediction")
+    if checked.base.feed:
+        roles[checked.base.feed.column] = "period"
+    if checked.target:
+        roles[checked.target] = "ignored" if checked.inputs_only else "target"
+    summary = checked.table.summary
     columns = tuple(replace(c, role=roles.get(c.name, "ignored")) for c in summary.columns)
-    return replace(summary, rows_used=len(comparison.monitored.frame), columns=columns)
+    return replace(summary, rows_used=len(checked.monitored.frame), columns=columns)

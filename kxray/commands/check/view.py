@@ -26,7 +26,7 @@ _ACCEPTANCE = {None: "", True: " Added to the baseline.", False: " Not added to 
 def view(result: CheckResult) -> Document:
     blocks = [*_findings(result), *_history(result), *_model(result), *_metrics(result)]
     blocks += [*_columns(result), *_information(result)]
-    if result.findings:
+    if result.findings and result.run.input.rows:
         remedy = (
             "add this delivery with `baseline --update`"
             if result.row_count
@@ -91,7 +91,7 @@ def _findings(result: CheckResult) -> list[Block]:
     if consequences := result.findings[len(causes) :]:
         names = (f.columns[0] if f.columns else f.code.replace("_", " ") for f in consequences)
         cause, unusual = "that" if len(causes) == 1 else "those", ", ".join(dict.fromkeys(names))
-        notes.insert(0, f"Also unusual, probably as echoes of {cause}: {unusual}.")
+        notes.insert(0, f"Also unusual, probably because of {cause}: {unusual}.")
     blocks: list[Block] = [Paragraph(note, "faint") for note in notes]
     if len(causes) == 1:
         return blocks

@@ -4,10 +4,10 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from kxray.core import InputError, Ints, Options
+from kxray.core import Ints, Options
 from kxray.io.formats.footer import footer_length
 from kxray.io.formats.layout import HeaderLayout, find_layout
-from kxray.io.formats.reader import Reader
+from kxray.io.formats.reader import NoRowsError, Reader
 from kxray.io.formats.records import BodyProfile, Record, skipped_rows_message
 from kxray.io.table_format import TableFormat
 
@@ -21,7 +21,7 @@ class GridReader(Reader):
         """Find the header and the first line of data among the first rows that are not empty."""
         if not head:
             after = f" after --skip-rows {options.skip_rows}" if options.skip_rows else ""
-            raise InputError(f"'{self.name}' is empty{after}. Check how it was exported.")
+            raise NoRowsError(self.name, f"is empty{after}. Check how it was exported.")
         layout = find_layout(head, options, self.unit, known)
         self.first_line = layout.first_line
         self._batch_lines: dict[int, tuple[int, Ints | None]] = {}

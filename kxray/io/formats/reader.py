@@ -15,6 +15,14 @@ SMALL_BYTES = 16_000_000  # in a file up to this size, even unused columns are r
 BATCH_CELLS = 2_000_000  # 16 MB of floats
 
 
+class NoRowsError(InputError):
+    """A source has no rows. For `check` that is a finding, and for other commands bad input."""
+
+    def __init__(self, source: str, detail: str) -> None:
+        super().__init__(f"'{source}' {detail}")
+        self.source = source
+
+
 class Reader(ABC):
     """A table that can be streamed any number of times, and a record of how it was read."""
 

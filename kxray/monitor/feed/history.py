@@ -1,24 +1,51 @@
-"""A feed's statistics as arrays, and one delivery in the context of those before it."""
+"""Limits from a history: a feed's delivery against the errors of forecasting those before it."""
 
 import math
 from collections.abc import Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from functools import cached_property
 
 import numpy as np
-import pandas as pd
 
 from kxray.core import Floats
-from kxray.monitor.feed.control_charts import SHARE, ControlChart, Transform
-from kxray.monitor.feed.limits import MedianForecaster
-from kxray.monitor.record import Baseline, ColumnStatistics, Delivery, Feed
+from kxray.monitor.comparison import Comparison
+from kxray.monitor.control_charts import SHARE, Limits, Measure
+from kxray.monitor.feed.forecasts import MedianForecast, MedianForecaster
+from kxray.monitor.feed.periods import Periods
+from kxray.monitor.record import (
+    FEWEST_PERIODS,
+    Baseline,
+    ColumnProfile,
+    ColumnStatistics,
+    Delivery,
+    Feed,
+)
 
-# The limits always add at least this share of the sampling variance; set by judgement.
-_LEAST_SAMPLING_SHARE = 0.2
+
+@dataclass(frozen=True)
+class HistoryLimitConstants:
+    """Judgements, which benchmarks/feeds.py checks as a set."""
+
+    sampling_errors: float = 4.5  # standard errors added to the limits, for a small delivery
+    least_sampling_share: float = 0.2  # of the sampling variance, which the limits always add
+    precedent_factor: float = 1.5  # of the second largest past error, which `lenient` limits admit
+    gross_factor: float = 1.25  # of the trimmed largest error, below which a gross change is usual
+    # A change of this many times the largest past error counts, even if it is not notable. With
+    # errors as heavy-tailed as Student's t on 4 degrees of freedom, about 1 in 2,000 does so after
+    # 28 deliveries.
+    unprecedented_factor: float = 3
+    unprecedented_errors: int = 6  # it must be this many standard errors too
+    long_history: int = 14  # the deliveries from which that holds in full
+    warning_widening: float = 0.75  # the warning limits, as a share of the control limits
+
+
+HISTORY = HistoryLimitConstants()
 
 
 @dataclass(frozen=True)
 class FeedHistory:
+    """The deliveries' statistics as arrays."""
+
     base: Baseline
     feed: Feed
     deliveries: Sequence[Delivery]
@@ -38,52 +65,113 @@ class FeedHistory:
         """A field of every delivery, or of a `column`'s statistics in it; NaN where unknown."""
         if (statistic, column) not in self._arrays:
             records: Sequence[Delivery | ColumnStatistics] = self.deliveries
+            unknown = None
             if column is not None:
-                absent = ColumnStatistics(counts=(0,) * len(self.base.profiles[column].counts))
+                profile = self.base.profiles[column]
+                absent = ColumnStatistics(counts=(0,) * len(profile.counts))
                 records = [delivery.columns.get(column, absent) for delivery in self.deliveries]
-            values = [getattr(record, statistic) for record in records]
-            self._arrays[statistic, column] = np.array(values, float)
+                if statistic == "regular_counts":
+                    unknown = np.full(len(profile.regular_labels), np.nan)
+            values = (getattr(record, statistic) for record in records)
+            filled = [unknown if value is None else value for value in values]
+            self._arrays[statistic, column] = np.array(filled, float)
         return self._arrays[statistic, column]
 
 
-@dataclass(frozen=True)
-class CurrentDelivery:
-    """The delivery at position `at` of a history. `frame` holds its rows, if they are known."""
+@dataclass(kw_only=True)
+class HistoryComparison(Comparison):
+    """The delivery at position `at` of a history, which is forecast for the `time`, if known.
+
+    `placed` has the periods of the checked table's rows, if it says which they are.
+    """
 
     history: FeedHistory
     at: int
-    forecaster: MedianForecaster
-    frame: pd.DataFrame | None = None
-    widening: float = 1.0
+    time: float | None
+    placed: Periods | None = None
 
     @property
     def delivery(self) -> Delivery:
         return self.history.deliveries[self.at]
 
+    @property
+    def names(self) -> list[str]:
+        watched = self.checked.profiles if self.checked else self.base.profiles.values()
+        return [profile.name for profile in watched if profile.name in self.delivery.columns]
+
+    @property
+    def periods(self) -> Sequence[str]:
+        return self.history.periods
+
     def series(self, statistic: str, column: str | None = None) -> Floats:
-        """The history's series, up to and including this delivery."""
         return self.history.series(statistic, column)[: self.at + 1]
 
-    def chart(
-        self, label: str, series: Floats, scale: Transform, least: float, widening: float = 1
-    ) -> ControlChart:
-        """The control chart of a statistic that has no sampling error beyond the history's."""
-        least, widening = least * self.widening, self.widening * widening
-        periods = self.history.periods
-        return ControlChart(label, series, scale, least, periods, self.forecaster, widening)
+    def is_counter(self, profile: ColumnProfile) -> bool:
+        return profile.ascending
 
-    def share(self, label: str, series: Floats, least: float, rows: Floats) -> ControlChart:
-        """The control chart of a proportion, whose denominators are `rows`."""
-        error = 0.5 * self.standard_error(rows)  # after the arcsine transform
-        return replace(self.chart(label, series, SHARE, least), standard_error=error)
+    def limits(self, measure: Measure) -> Limits | None:
+        """Prediction limits, widened to the smallest change that counts.
 
-    def standard_error(self, rows: Floats) -> float:
-        """The standard error of a mean of unit-variance values, beyond what the history includes.
-
-        Past forecast errors already include the sampling variance at the usual delivery size, so
-        only a smaller delivery's excess is added. They include none if the same entities recur in
-        every delivery, so a minimum share is always added.
+        That is a notable change or, after a long history, an unprecedented one if that is less.
         """
-        now, sizes = max(float(rows[-1]), 1), rows[:-1][rows[:-1] > 0]
-        excess = 1 - now / float(np.median(sizes)) if len(sizes) else 1
-        return math.sqrt(max(excess, _LEAST_SAMPLING_SHARE) / now)
+        scale, past = measure.scale, measure.series[:-1]
+        forecast = self._forecaster.forecast(scale.forward(past), may_trend=scale is not SHARE)
+        if not forecast:
+            return None
+        known, narrowing = past[~np.isnan(past)], HISTORY.warning_widening if self.warns else 1
+        width = narrowing * measure.widening * _half_width(measure, forecast)
+        unprecedented = narrowing * _unprecedented(measure, forecast)
+        notable, least = narrowing * measure.notable, narrowing * measure.least
+        if (lacking := HISTORY.long_history - len(known)) > 0:
+            least = max(least, notable * min(lacking / (HISTORY.long_history - FEWEST_PERIODS), 1))
+
+        def limit(start: float, sign: int) -> float:
+            by_width, by_record = (scale.inverse(start + sign * x) for x in (width, unprecedented))
+            value = scale.inverse(start)
+            by_least, by_notable = (scale.moved(value, sign * x) for x in (least, notable))
+            nearer, further = (min, max) if sign > 0 else (max, min)
+            return float(further(by_width, by_least, nearer(by_record, by_notable)))
+
+        low, high = limit(forecast.low, -1), limit(forecast.high, 1)
+        if measure.never_falls:
+            low = max(low, float(known[-1]) - forecast.error)
+        centre, lowest = scale.inverse(forecast.centre), scale.inverse(forecast.low)
+        return Limits(centre, low, high, lowest, forecast.error)
+
+    @cached_property
+    def _forecaster(self) -> MedianForecaster:
+        return MedianForecaster(self.series("time")[:-1], self.time, self.history.feed.is_dated)
+
+
+def _half_width(measure: Measure, forecast: MedianForecast) -> float:
+    """The half-width of the prediction interval, after the transform."""
+    precedent = HISTORY.precedent_factor * forecast.second_largest_error * measure.lenient
+    cap = max(measure.gross_change, HISTORY.gross_factor * forecast.error)
+    historical = min(max(forecast.half_width, precedent), cap)
+    return math.hypot(historical, HISTORY.sampling_errors * _standard_error(measure))
+
+
+def _unprecedented(measure: Measure, forecast: MedianForecast) -> float:
+    """The change, after the transform, that is far beyond any in the history.
+
+    If the statistic varies at all, the past errors may by chance have been below sampling error.
+    """
+    change = HISTORY.unprecedented_factor * forecast.largest_error
+    if change and measure.rows is not None:
+        error = measure.deviation / math.sqrt(max(measure.rows[-1], 1))
+        return max(change, HISTORY.unprecedented_errors * error)
+    return change
+
+
+def _standard_error(measure: Measure) -> float:
+    """The newest value's standard error, beyond what the history includes.
+
+    Past forecast errors already include the sampling variance at the usual delivery size, so only a
+    smaller delivery's excess is added. They include none if the same entities recur in every
+    delivery, so a minimum share is always added.
+    """
+    if (rows := measure.rows) is None:
+        return measure.standard_error
+    now, sizes = max(float(rows[-1]), 1), rows[:-1][rows[:-1] > 0]
+    excess = 1 - now / float(np.median(sizes)) if len(sizes) else 1
+    return measure.deviation * math.sqrt(max(excess, HISTORY.least_sampling_share) / now)

@@ -27,6 +27,8 @@ class StrayConstants:
     far_steps: int = 90
     far_days: tuple[int, int] = (14, 300)
     far_share_of_number: float = 0.005  # a gap must exceed this too, so 202501 follows 202412
+    checked_far_steps: int = 30  # and this many steps, for a table that is only to be checked
+    other_period_share: float = 0.1  # of a delivery's rows may lie in other periods
     future_steps: int = 2  # how far past the clock a delivery may be dated; at least as many days
 
 
@@ -99,10 +101,35 @@ def is_far(times: Floats, feed: Feed) -> Bools:
     runs = _runs(every, _far_gap(stored, feed.unit))
     is_joined = np.isin(runs, runs[every.searchsorted(stored)])
     is_kept = is_joined | (np.bincount(runs)[runs] >= FEWEST_PERIODS)
-    today = time.time() / 86_400
-    latest = today + STRAYS.future_steps * max(_step(stored), 1)
-    is_future = (times > latest) & (feed.is_dated and stored[-1] <= latest)
-    return np.asarray(~is_kept[every.searchsorted(times)] | is_future)
+    return np.asarray(~is_kept[every.searchsorted(times)] | _is_future(times, feed))
+
+
+def is_far_ahead(times: Floats, feed: Feed, *, is_to_be_added: bool) -> Bools:
+    """A mask of the times, in rising order, that are too late for the feed's next delivery.
+
+    A baseline that is never updated falls behind. So unless the delivery `is_to_be_added`, it may
+    be some dozens of steps ahead, or any number if it is dated about today.
+    """
+    stored = _times_and_sizes(feed)[0]
+    is_ahead = is_far(times, feed) & (times > stored[-1])
+    if is_to_be_added:
+        return np.asarray(is_ahead)
+    step = _step(stored)
+    is_near = times - stored[-1] <= STRAYS.checked_far_steps * step
+    is_current = np.abs(times - _today()) <= max(STRAYS.near_steps * step, STRAYS.far_days[0])
+    return np.asarray(
+        is_ahead & (_is_future(times, feed) | ~(is_near | is_current & feed.is_dated))
+    )
+
+
+def _is_future(times: Floats, feed: Feed) -> Bools:
+    stored = _times_and_sizes(feed)[0]
+    latest = _today() + STRAYS.future_steps * max(_step(stored), 1)
+    return np.asarray((times > latest) & (feed.is_dated and stored[-1] <= latest))
+
+
+def _today() -> float:
+    return time.time() / 86_400
 
 
 def without_stored_strays(base: Baseline) -> tuple[Baseline, tuple[str, ...]]:

@@ -6,8 +6,6 @@ from dataclasses import dataclass, replace
 
 from scipy import special
 
-from kxray.commands.check.relations import RelationChange
-from kxray.commands.check.result import JointInformation, ScoreComparison
 from kxray.core import Estimate, Options
 from kxray.information.problem import Problem
 from kxray.information.univariate import univariate_information
@@ -16,6 +14,7 @@ from kxray.monitor.findings import Finding, FindingCode, named_in
 from kxray.monitor.joint import information_at, measure, problem_of, scores_at
 from kxray.monitor.power import POWER
 from kxray.monitor.record import Baseline, StoredCurvePoint
+from kxray.monitor.relation_changes import RelationChange
 from kxray.monitor.table import MonitoredTable
 from kxray.stats.information import generalized_r2
 
@@ -36,6 +35,26 @@ class JointTestConstants:
 
 
 JOINT = JointTestConstants()
+
+
+@dataclass(frozen=True)
+class JointInformation:
+    """The mutual information of all inputs with the target, in nats, in the baseline and now.
+
+    Both are estimated by fast learners, at a sample size of `rows`.
+    """
+
+    rows: int
+    baseline: Estimate
+    current: Estimate
+
+
+@dataclass(frozen=True)
+class ScoreComparison:
+    """The quick learners' score on one metric, in the baseline and in this table."""
+
+    baseline: Estimate
+    current: Estimate
 
 
 @dataclass(frozen=True)

@@ -1,8 +1,9 @@
 import numpy as np
+import pandas as pd
 import pytest
 from scipy import stats
 
-from kxray.monitor.feed.limits import MedianForecaster
+from kxray.monitor.feed.forecasts import MedianForecaster
 from kxray.stats.homogeneity import loss_is_detectable, pattern_correlation
 
 LAWS = {
@@ -41,3 +42,27 @@ def test_agreement_is_a_correlation_for_two_flags():
 
 def test_rows_that_round_below_zero_detect_nothing():
     assert not loss_is_detectable(np.array([[90.0, 10], [10, 90]]), -1e-14, 0.01)
+
+
+def test_a_trend_is_followed_across_gaps():
+    times = np.array([0, 1, 2, 4, 5, 6, 7, 10, 11, 12, 13, 14.0])
+    forecast = MedianForecaster(times, 17, is_dated=False).forecast(5 + 3 * times, may_trend=True)
+    assert (forecast.centre, forecast.error) == (5 + 3 * 17, 0)
+
+
+PEAKS = {
+    "first day": pd.offsets.MonthBegin(),
+    "last day": pd.offsets.MonthEnd(),
+    "first working day": pd.offsets.BMonthBegin(),
+    "last working day": pd.offsets.BMonthEnd(),
+}
+
+
+@pytest.mark.parametrize("peak", PEAKS)
+def test_a_usual_peak_at_the_turn_of_a_month_is_forecast_on_that_day_alone(peak):
+    days = pd.date_range("2022-01-01", "2022-12-31")
+    times = (days - pd.Timestamp(0)).days.to_numpy(float)
+    series = 10.0 * np.array([PEAKS[peak].is_on_offset(day) for day in days])
+    for at in (at for at in range(150, 365) if not 4 < days[at].day < 27):
+        forecast = MedianForecaster(times[:at], times[at], is_dated=True).forecast(series[:at])
+        assert forecast.low <= series[at] <= forecast.high and forecast.largest_error == 0

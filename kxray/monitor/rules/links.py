@@ -1,20 +1,21 @@
 """Rules for a column that has lost its association with the others, as after a broken join.
 
 A column's retention is the precision-weighted agreement of its links, relative to the usual: 1 if
-nothing changed, 0 if it is shuffled, -1 if it is reversed. Messages call it a tie. A damaged column
+nothing changed, 0 if it is shuffled, -1 if it is reversed. A damaged column
 lowers its partners' retention too, so they are measured again without it.
 """
 
-from collections.abc import Collection, Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
 
 from kxray.core import listed
-from kxray.monitor.feed.control_charts import IDENTITY, ControlChart
-from kxray.monitor.feed.history import CurrentDelivery
+from kxray.monitor.control_charts import IDENTITY, ControlChart, Measure
+from kxray.monitor.feed.history import HistoryComparison
 from kxray.monitor.feed.links import median_and_deviation
-from kxray.monitor.findings import Finding, FindingCode
+from kxray.monitor.findings import Finding, FindingCode, named_in
+from kxray.monitor.power import POWER
 
 
 @dataclass(frozen=True)
@@ -31,7 +32,7 @@ class LinkRuleConstants:
     strong_widening: float = 0.8  # a factor that narrows the limits of a column with such a link
 
 
-RULES = LinkRuleConstants()
+RETENTION = LinkRuleConstants()
 
 
 @dataclass(frozen=True)
@@ -46,7 +47,7 @@ class _LinkStatistics:
 
 @dataclass(frozen=True)
 class _LinkGraph:
-    current: CurrentDelivery
+    current: HistoryComparison
     links: tuple[_LinkStatistics, ...]
 
     def without(self, name: str) -> "_LinkGraph":
@@ -68,22 +69,25 @@ class _LinkGraph:
         total = weights @ levels
         series = np.nansum(weights * agreements, axis=1) / np.where(total > 0, total, np.nan)
         rows = [min(map(self._filled, link.columns)) for link in links]
-        standard_error = float(np.sqrt((weights[-1] ** 2 / rows).sum()) / total[-1])
-        widening = RULES.strong_widening if levels.max() >= RULES.strong_agreement else 1
+        error = float(np.sqrt((weights[-1] ** 2 / rows).sum()) / total[-1])
+        widening = RETENTION.strong_widening if levels.max() >= RETENTION.strong_agreement else 1
         # Only a loss is a fault, so stronger associations must not widen the limits.
-        chart = current.chart(f"tie of {name}", series.clip(max=1), IDENTITY, 0.5, widening)
-        return replace(chart, standard_error=standard_error, lenient=True)
+        label, series = f"retained association of {name}", series.clip(max=1)
+        measure = Measure(label, series, IDENTITY, least=0.5, widening=widening, lenient=True)
+        return current.chart(replace(measure, standard_error=error))
 
     def is_broken(self, name: str) -> bool:
         retention = self.retention(name)
-        if not retention or retention.value >= RULES.broken_below:
+        if not retention or retention.value >= RETENTION.broken_below:
             return False
         return retention.side < 0 or (retention.value < 0 and self.has_swapped_shares(name))
 
     def is_intact(self, name: str) -> bool:
         if not (chart := self.retention(name)):
             return False
-        return chart.value > max(RULES.broken_below, RULES.intact_errors * chart.standard_error)
+        return chart.value > max(
+            RETENTION.broken_below, RETENTION.intact_errors * chart.measure.standard_error
+        )
 
     def suspicion(self, name: str) -> tuple[bool, int, bool]:
         """A sort key for how likely the column is to be the damaged one.
@@ -102,13 +106,23 @@ class _LinkGraph:
         if counts.shape[1] != 2:
             return False
         usual, now = (x[0] / max(x.sum(), 1) - 0.5 for x in (counts[:-1].sum(axis=0), counts[-1]))
-        return bool(usual * now < 0 and abs(usual - now) > RULES.swapped_share)
+        return bool(usual * now < 0 and abs(usual - now) > RETENTION.swapped_share)
 
     def _filled(self, name: str) -> float:
         return max(float(self.current.series("counts", name)[-1, :-1].sum()), 1)
 
 
-def link_findings(current: CurrentDelivery, undamaged: Collection[str]) -> Iterator[Finding]:
+def broken_links(current: HistoryComparison, earlier: Sequence[Finding]) -> Iterator[Finding]:
+    """The findings of columns that no other rule has named, or has only found to have shifted."""
+    if (
+        (checked := current.checked)
+        and checked.is_sample
+        and len(checked.table.frame) < POWER.fewest_rows
+    ):
+        return  # too few rows to fill a contingency table
+    shifts = [finding for finding in earlier if finding.code in ("shifted", "changed_total")]
+    damaged = named_in([finding for finding in earlier if finding not in shifts])
+    undamaged, shifted = sorted(set(current.names) - damaged), named_in(shifts)
     agreements = current.history.links[: current.at + 1]
     statistics = (
         _LinkStatistics(at, link.columns, *median_and_deviation(agreements[:-1, at]))
@@ -122,7 +136,10 @@ def link_findings(current: CurrentDelivery, undamaged: Collection[str]) -> Itera
         # If two columns are linked mainly to each other, either could be the damaged one.
         is_cleared = rest.is_intact(closest) or graph.is_intact(closest)
         is_ambiguous = not (is_cleared or graph.without(closest).is_broken(first))
-        yield _finding(graph, [first, closest][: 1 + is_ambiguous])
+        finding = _finding(graph, [first, closest][: 1 + is_ambiguous])
+        # A shift weakens a column's links too, and so they add a finding only if they are reversed.
+        if finding.code == "reversed" or shifted.isdisjoint(finding.columns):
+            yield finding
         graph = rest
 
 
@@ -131,11 +148,13 @@ def _finding(graph: _LinkGraph, names: list[str]) -> Finding:
     assert retention
     partners = [name for name in graph.partners(names[0]) if name not in names]
     others = listed(names[1:] or partners, most=3)
-    figures = f"a tie of {retention.value:z.2f}, where 1 is usual and 0 is none"
     code: FindingCode = "lost_signal" if target in names or partners == [target] else "broken_link"
-    detail = f"has come apart from {others} ({figures}): on the wrong rows, as after a broken join?"
-    if retention.value < RULES.reversed_below or graph.has_swapped_shares(names[0]):
+    detail = (
+        f"no longer predicts {others}: {max(retention.value, 0):.0%} of their usual association is "
+        "left. Check the join."
+    )
+    if retention.value < RETENTION.reversed_below or graph.has_swapped_shares(names[0]):
         code = "reversed"
-        detail = f"goes with {others} the other way round ({figures}): flipped or recoded?"
+        detail = f"goes with {others} the other way round. Check how it is coded."
     either = " Either may be at fault." * bool(names[1:])
     return retention.finding(code, names, f"'{names[0]}' {detail}{either}", 1 - retention.value)

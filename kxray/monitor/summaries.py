@@ -1,8 +1,10 @@
-"""The statistics that are stored for each delivery: counts and averages, and no row."""
+"""The stored statistics of a table or of each delivery: counts and averages, and no row."""
 
+import math
 from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cached_property
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -10,8 +12,15 @@ import pandas as pd
 from kxray.core import Floats, Ints
 from kxray.data.outcomes import Classes, Numbers, Target
 from kxray.monitor.feed.periods import Periods
-from kxray.monitor.profiles import FEWEST_ROWS, as_numbers
-from kxray.monitor.record import LARGEST, ColumnProfile, ColumnStatistics, Delivery, Span
+from kxray.monitor.profiles import FEWEST_ROWS, as_numbers, label_codes
+from kxray.monitor.record import (
+    LARGEST,
+    PERIODS_WITH_REGULAR_COUNTS,
+    ColumnProfile,
+    ColumnStatistics,
+    Delivery,
+    Span,
+)
 from kxray.monitor.relations import BinnedTable
 from kxray.stats.binning import rank_bins
 from kxray.stats.hashing import row_hashes
@@ -24,12 +33,21 @@ class DeliveryStatisticConstants:
     """Judgements."""
 
     winsorized_share: float = 0.025  # at each end
+    fewest_distinct_rows: int = 10  # the counts of so many are all even with a chance of 0.001
     fewest_text_rows: int = 100  # labelled rows, to measure a text's R²
     most_text_rows: int = 2000
     text_score_bins: int = 6
 
 
 STATISTICS = DeliveryStatisticConstants()
+
+
+def table_summary(table: BinnedTable) -> Delivery:
+    """The statistics of a whole table, as one delivery without a date."""
+    whole = Periods("label", ("",), np.zeros(1), np.zeros(len(table.frame), int))
+    (summary,) = DeliverySummariser(table, whole, np.zeros((1, 0))).deliveries()
+    columns = {n: s.model_copy(update={"total": None}) for n, s in summary.columns.items()}
+    return summary.model_copy(update={"columns": columns})
 
 
 @dataclass(frozen=True)
@@ -50,9 +68,13 @@ class DeliverySummariser:
                 yield delivery
                 continue
             present = (self.table.profiles[name] for name in self.table.codes)
+            columns = {profile.name: self._summary(profile, rows, time) for profile in present}
+            if at >= len(self.periods.names) - PERIODS_WITH_REGULAR_COUNTS:
+                columns |= {n: self._with_regular(columns[n], n, rows) for n in self._regular_codes}
             details = {
                 "repeated": _repeated(self._hashes[rows]),
-                "columns": {p.name: self._summary(p, rows, time) for p in present},
+                "multiplicity": _multiplicity(self._hashes[rows]),
+                "columns": columns,
                 "links": tuple(
                     None if np.isnan(x) else round(x, 3) for x in self.agreements[at].tolist()
                 ),
@@ -81,6 +103,16 @@ class DeliverySummariser:
                 values[name] = np.where(column.isna(), np.nan, pd.factorize(column)[0])
         return values
 
+    @cached_property
+    def _regular_codes(self) -> dict[str, Ints]:
+        labels = {name: self.table.profiles[name].regular_labels for name in self.table.codes}
+        return {n: label_codes(x, self.table.frame[n]) for n, x in labels.items() if x}
+
+    def _with_regular(self, summary: ColumnStatistics, name: str, rows: Ints) -> ColumnStatistics:
+        size = len(self.table.profiles[name].regular_labels)
+        counts = np.bincount(self._regular_codes[name][rows], minlength=size)[:size]
+        return summary.model_copy(update={"regular_counts": tuple(counts.tolist())})
+
     def _summary(self, profile: ColumnProfile, rows: Ints, time: float) -> ColumnStatistics:
         codes, values = self.table.codes[profile.name][rows], self._values[profile.name][rows]
         counts = tuple(np.bincount(codes, minlength=profile.bins + 2).tolist())
@@ -90,17 +122,17 @@ class DeliverySummariser:
             commonest = _modal_share(known, len(known))
             return ColumnStatistics(counts=counts, repeated=_repeated(known), commonest=commonest)
         if profile.kind == "datetime":
-            days = _mean_and_spread(known - time) if self.periods.is_dated else {}
+            days: dict[str, Any] = _mean_and_spread(known - time) if self.periods.is_dated else {}
             return ColumnStatistics(counts=counts, **days)
         if not profile.has_bins:
             repeated = _repeated(known) if profile.kind == "identifier" else None
             return ColumnStatistics(counts=counts, repeated=repeated)
-        commonest, sizes = _modal_share(known, len(known)), {}
+        commonest, sizes = _modal_share(known, len(known)), dict[str, Any]()
         if profile.kind == "text":
             sizes = _mean_and_spread(known) | _magnitude(known)
         elif profile.span:
-            stray = _modal_share(outlying_values(known, profile.span), len(known))
-            sizes = _mean_and_spread(known) | _magnitude(known) | {"stray": stray}
+            sizes = _mean_and_spread(known) | _magnitude(known) | _range(known, profile.span)
+            sizes["total"] = float(f"{known.sum().clip(-LARGEST, LARGEST):.12g}")
         r2 = self._r2(profile, rows)
         return ColumnStatistics(counts=counts, commonest=commonest, r2=r2, **sizes)
 
@@ -141,8 +173,35 @@ def _repeated(keys: np.ndarray) -> float:
     return round(float(pd.Index(keys).duplicated(keep=False).mean()), 4)
 
 
+def _multiplicity(hashes: np.ndarray) -> int | None:
+    """The greatest common divisor of the distinct rows' counts, which is 2 after a double load."""
+    counts = np.unique(hashes, return_counts=True)[1]
+    divisor = int(np.gcd.reduce(counts))
+    return divisor if divisor == 1 or len(counts) >= STATISTICS.fewest_distinct_rows else None
+
+
+def _range(known: Floats, span: Span) -> dict[str, float]:
+    low, high = float(known.min()), float(known.max())
+    return {
+        "minimum": -_rounded_up(-low, high - low) + 0.0,
+        "maximum": _rounded_up(high, high - low),
+        "outside": round(float(np.mean((known < span.low) | (known > span.high))), 4),
+        "stray": _modal_share(outlying_values(known, span), len(known)),
+    }
+
+
+def _rounded_up(extreme: float, width: float) -> float:
+    """One row's value, blurred to two significant digits of itself or of the range's `width`."""
+    if (size := min(abs(extreme), width or math.inf)) < 1 / LARGEST:
+        return extreme
+    step = 10.0 ** (math.floor(math.log10(size)) - 1)
+    return float(f"{math.ceil(extreme / step - 1e-9) * step:.15g}")
+
+
 def _modal_share(values: Floats, among: int) -> float:
-    return round(float(np.unique(values, return_counts=True)[1].max(initial=0)) / among, 4)
+    """The share of the commonest value, which is 1 only if there is no other."""
+    count = int(np.unique(values, return_counts=True)[1].max(initial=0))
+    return min(round(count / among, 4), 0.9999) if count < among else 1.0
 
 
 def outlying_values(values: Floats, span: Span) -> Floats:

@@ -1,65 +1,35 @@
-"""The part of a comparison that table and feed baselines share."""
+"""The table that `check` judges, in the baseline's columns and types."""
 
-from abc import ABC, abstractmethod
-from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any
 
-from kxray.commands.check import structure
-from kxray.commands.check.joint import JointCheck, JointOutcome
-from kxray.core import Kind, Notice, Options, Role
+from kxray.core import Kind, Options, Role
 from kxray.core.version import ESTIMATOR_VERSION
 from kxray.data.dataset import RawTable
-from kxray.monitor.findings import Finding, Trace
 from kxray.monitor.joint import inputs_among
+from kxray.monitor.joint_changes import JointCheck
 from kxray.monitor.record import Baseline, ColumnProfile
-from kxray.monitor.table import MonitoredTable, design_columns, monitored_table
+from kxray.monitor.table import MonitoredTable, design_columns, input_names, monitored_table
 
 
 @dataclass(frozen=True, kw_only=True)
-class Comparison(ABC):
+class CheckedTable:
     base: Baseline
     table: RawTable
     options: Options
     skipped: frozenset[str]
-    tolerance: float
     inputs_only: bool
-
-    @cached_property
-    @abstractmethod
-    def findings(self) -> tuple[Finding, ...]: ...
-
-    @cached_property
-    @abstractmethod
-    def undecided(self) -> tuple[str, ...]: ...
-
-    @cached_property
-    @abstractmethod
-    def joint(self) -> JointOutcome | None: ...
-
-    @abstractmethod
-    def r2_alone(self) -> dict[str, float]:
-        """Each column's generalized R² for the target."""
-
-    @abstractmethod
-    def notices(self) -> Iterator[Notice]:
-        """What was not checked well, and what has changed without being a fault."""
-
-    @cached_property
-    def blind_spots(self) -> tuple[str, ...]:
-        return ()
-
-    @property
-    def period(self) -> str | None:
-        return None
-
-    def row_count(self) -> Trace | None:
-        return None
+    is_to_be_added: bool = False  # to a feed's history, if it passes
 
     @property
     def target(self) -> str | None:
         return self.base.target_name
+
+    @property
+    def is_sample(self) -> bool:
+        """Whether only some of the table's rows were read."""
+        return len(self.table.frame) < self.table.matching
 
     @cached_property
     def inputs(self) -> list[ColumnProfile]:
@@ -78,13 +48,16 @@ class Comparison(ABC):
 
     @cached_property
     def new_columns(self) -> dict[str, Kind]:
-        kinds = structure.new_inputs(self.base, self.table, self.options)
-        return {name: kind for name, kind in kinds.items() if name not in self.skipped}
+        """Columns that would be inputs now, and were absent, empty or constant in the baseline."""
+        varied = (name for name, p in self.base.profiles.items() if p.kind != "constant")
+        known, columns = {*self.base.ignored, *varied, *self.skipped}, self.table.summary.columns
+        kinds = {c.name: c.kind for c in columns if c.kind in ("numeric", "categorical")}
+        return {n: kinds[n] for n in input_names(list(kinds), self.options) if n not in known}
 
     @cached_property
     def monitored(self) -> MonitoredTable:
-        # A feed's repeated rows were counted on all its columns, skipped or not.
-        typed = [*self.profiles, *(self.base.columns if self.base.feed else ())]
+        # The baseline's repeated rows were counted on all its columns, skipped or not.
+        typed = [*self.profiles, *self.base.columns]
         kinds = {profile.name: profile.read_as for profile in typed} | self.new_columns
         lost: dict[str, Any] = {
             role: None for role, name in self.design_columns.items() if name not in self.table.frame
@@ -96,18 +69,10 @@ class Comparison(ABC):
         frame = self.monitored.frame
         return int(frame[self.target].notna().sum()) if self.target in frame else 0
 
-    @cached_property
-    def structure_findings(self) -> list[Finding]:
-        needed = [*(profile.name for profile in self.inputs), *self.design_columns.values()]
-        return [
-            *structure.missing_columns(list(dict.fromkeys(needed)), self.base, self.table),
-            *structure.retyped_columns(self.profiles, self.table),
-        ]
-
-    def joint_check(self) -> JointCheck | None:
+    def joint_check(self, tolerance: float) -> JointCheck | None:
         """The test of joint information; None if its learners or inputs are not the baseline's."""
         inputs = inputs_among(self.base.columns, self.base.model_columns)
         if self.base.estimator_version != ESTIMATOR_VERSION or self.skipped.intersection(inputs):
             return None
         present = [name for name in (*inputs, *self.new_columns) if name in self.monitored.frame]
-        return JointCheck(self.base, self.monitored, present, self.options, self.tolerance)
+        return JointCheck(self.base, self.monitored, present, self.options, tolerance)

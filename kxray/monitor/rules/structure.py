@@ -1,48 +1,43 @@
-"""Columns that have gone, changed type or appeared."""
+"""Rules for columns that have gone or changed type."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from difflib import get_close_matches
 
 import pandas as pd
 
-from kxray.core import Kind, Options
+from kxray.core import Kind
 from kxray.data.dataset import RawTable
+from kxray.monitor.checked_table import CheckedTable
 from kxray.monitor.findings import Finding
 from kxray.monitor.profiles import bin_codes
-from kxray.monitor.record import Baseline, ColumnProfile
-from kxray.monitor.table import as_kind, input_names
+from kxray.monitor.record import ColumnProfile
+from kxray.monitor.table import as_kind
 
 _CONTENTS = {"f": "numbers", "M": "dates"}
 _EXPECTED = {"numeric": "numbers", "datetime": "dates", "categorical": "labels"}
 
 
-def missing_columns(names: Sequence[str], base: Baseline, table: RawTable) -> Iterator[Finding]:
-    known = {*base.profiles, *base.ignored}
-    unknown = {name.casefold(): name for name in table.frame.columns if name not in known}
-    for name in names:
-        if name not in table.frame:
+def missing_columns(checked: CheckedTable) -> Iterator[Finding]:
+    frame, known = checked.table.frame, {*checked.base.profiles, *checked.base.ignored}
+    unknown = {name.casefold(): name for name in frame.columns if name not in known}
+    needed = [*(profile.name for profile in checked.inputs), *checked.design_columns.values()]
+    for name in dict.fromkeys(needed):
+        if name not in frame:
             nearest = get_close_matches(name.casefold(), unknown, n=1)
             hint = f" Is it now called '{unknown[nearest[0]]}'?" if nearest else ""
             yield Finding("missing_column", (name,), f"'{name}' is missing.{hint}", 1.0, None)
 
 
-def retyped_columns(profiles: Sequence[ColumnProfile], table: RawTable) -> Iterator[Finding]:
-    for profile in profiles:
-        if profile.name in table.frame and _is_retyped(profile, table):
-            yield retyped(profile.name, profile.kind, table)
+def retyped_columns(checked: CheckedTable) -> Iterator[Finding]:
+    for profile in checked.profiles:
+        if profile.name in checked.table.frame and _is_retyped(profile, checked.table):
+            yield retyped(profile.name, profile.kind, checked.table)
 
 
 def retyped(name: str, kind: Kind, table: RawTable) -> Finding:
     was, now = _EXPECTED[kind], _CONTENTS.get(table.frame[name].dtype.kind, "text")
     message = f"'{name}' held {was} and now holds {now}, such as '{_example(table, name)}'."
     return Finding("retyped_column", (name,), message, 1.0, None)
-
-
-def new_inputs(base: Baseline, table: RawTable, options: Options) -> dict[str, Kind]:
-    """Columns that would be inputs now, and were absent, empty or constant in the baseline."""
-    known = {*base.ignored, *(n for n, p in base.profiles.items() if p.kind != "constant")}
-    kinds = {c.name: c.kind for c in table.summary.columns if c.kind in ("numeric", "categorical")}
-    return {name: kinds[name] for name in input_names(list(kinds), options) if name not in known}
 
 
 def _is_retyped(profile: ColumnProfile, table: RawTable) -> bool:

@@ -1,4 +1,4 @@
-"""Attributes changed relations to the columns at fault.
+"""Rules for the contingency tables and the joint information of a baseline without periods.
 
 One damaged column changes many relations, each of which involves healthy columns too. So the target
 is considered first, then each column by its relation to the target, then whichever column is in
@@ -11,18 +11,53 @@ from dataclasses import replace
 
 import numpy as np
 
-from kxray.commands.check.recoding import Recoding, recodings
-from kxray.commands.check.relations import RelationChange
 from kxray.core import listed
 from kxray.monitor.findings import Finding, FindingCode, named_in
 from kxray.monitor.power import POWER
 from kxray.monitor.record import Baseline, ColumnProfile
+from kxray.monitor.relation_changes import RelationChange, relation_changes
+from kxray.monitor.rules.recoding import Recoding, recodings
+from kxray.monitor.rules.values import swapped_shares
+from kxray.monitor.sample import SampleComparison
+from kxray.monitor.watched_column import WatchedColumn
 from kxray.stats.homogeneity import association_change, association_pattern
 
 _WEAKER, _STRONGER = 0.75, 1.33  # judgements: the ratios of R² that count as a loss and a gain
 
 
-def relation_findings(
+def changed_relations(sample: SampleComparison, earlier: Sequence[Finding]) -> list[Finding]:
+    """The findings of the relations between columns that no other rule has named."""
+    base, columns = sample.base, _undamaged(sample, earlier)
+    table = sample.checked.monitored.binned(base.profiles, base.target_name)
+    sample.relations = relation_changes(base, table, columns)
+    findings = _relation_findings(base, sample.relations, sample.tolerance)
+    binary = (column for column in columns.values() if column.profile.bins == 2)
+    swaps = (swapped_shares(c) for c in binary if c.contents in ("numbers", "labels"))
+    flipped = [finding for finding in swaps if finding]
+    return [*findings, *_unresolved_swaps(flipped, findings, sample.relations, base.target_name)]
+
+
+def changed_joint_information(
+    sample: SampleComparison, earlier: Sequence[Finding]
+) -> Sequence[Finding]:
+    target = sample.base.target_name
+    # Findings of the target's relations list the inputs too, and leave its values usable.
+    of_values = [f for f in earlier if f.columns == (target,)]
+    if target in _undamaged(sample, of_values) and (
+        check := sample.checked.joint_check(sample.tolerance)
+    ):
+        sample.joint = check.run(sample.relations, earlier)
+    return sample.joint.findings if sample.joint else ()
+
+
+def _undamaged(sample: SampleComparison, earlier: Sequence[Finding]) -> dict[str, WatchedColumn]:
+    """The columns whose relations can be measured in the baseline's bins."""
+    names = (name for name in sample.names if name not in named_in(earlier))
+    columns = (WatchedColumn(sample, sample.base.profiles[name]) for name in names)
+    return {c.profile.name: c for c in columns if c.filled[-1] and not sample.is_counter(c.profile)}
+
+
+def _relation_findings(
     base: Baseline, relations: Sequence[RelationChange], tolerance: float
 ) -> list[Finding]:
     broken = [r for r in relations if r.has_changed and r.size > tolerance]
@@ -38,7 +73,7 @@ def relation_findings(
     return [*findings, *_remaining_findings(base, relations, broken)]
 
 
-def unresolved_swaps(
+def _unresolved_swaps(
     flipped: Sequence[Finding],
     findings: Sequence[Finding],
     relations: Sequence[RelationChange],
@@ -102,9 +137,7 @@ def _column_finding(
     elif code == "reversed":
         detail = f"looks reversed, going by its relation with '{target}'."
     else:
-        detail = (
-            f"has kept its signal but changed its meaning, as if shifted or recoded: {figures}."
-        )
+        detail = f"has kept its signal but changed its meaning: {figures}."
     size = max(other.size for other in broken if other.kind != "link" and name in other.columns)
     return Finding(code, (name,), f"'{name}' {detail}", size, relation.p_value)
 
@@ -140,10 +173,10 @@ def _shared_finding(
     if worst.kind == "link":
         code, partner = "broken_link", listed(others) or "the other"
         if _direction(worst) == "lost_signal":
-            detail = f"has come apart from {partner}, as after a broken join: they shared "
-            detail += f"{then:.1%} of their variation, and now share {now:.1%}."
+            detail = f"no longer predicts {partner}: they shared {then:.1%} of their variation, "
+            detail += f"and now share {now:.1%}. Check the join."
         else:
-            detail = f"relates to {partner} in a new way, as if reversed or recoded."
+            detail = f"relates to {partner} in a new way. Check how they are coded."
     else:
         code = _direction(worst)
         verb = {"lost_signal": "has lost signal", "gained_signal": "has gained signal"}

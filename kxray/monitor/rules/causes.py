@@ -1,0 +1,79 @@
+"""Puts findings in order, with causes before their probable consequences."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+
+from kxray.core import listed
+from kxray.monitor.comparison import Comparison
+from kxray.monitor.findings import Finding, FindingCode
+from kxray.monitor.rules.rows import row_count_chart
+
+# A feed's findings are sorted in this order. Those with other codes follow, largest first.
+_PRECEDENCE: tuple[FindingCode, ...] = (
+    *("future_period", "stale", "missing_column", "retyped_column", "duplicate_rows"),
+    *("emptied_column", "new_codes", "constant_column", "changed_unit", "out_of_range", "reversed"),
+)
+# Findings that a change in the mix of rows can cause.
+_MIX_CODES = ("missing_category", "missing_class", "shifted", "row_count", "changed_total")
+# A missing category also lowers the row count, and is the more specific finding.
+_WEIGHTS = {"row_count": 0.7, "missing_category": 1.2}
+
+
+def in_order(findings: Sequence[Finding], comparison: Comparison) -> tuple[Finding, ...]:
+    """The causes, then their consequences, each with its cause's position in `echo_of`."""
+    model = set(comparison.base.model_columns)
+
+    def precedence(finding: Finding) -> tuple[object, ...]:
+        # A single table has no findings of a new mix, and its sizes are on one scale.
+        rank = (*_PRECEDENCE, finding.code).index(finding.code) if comparison.periods else 0
+        weight = _WEIGHTS.get(finding.code, 1) * finding.size
+        is_of_model = finding.code == "shifted" and model.issuperset(finding.columns)
+        is_of_ids = finding.code == "duplicate_rows" and bool(finding.columns)
+        is_downstream = is_of_model or finding.code == "changed_total"
+        first = (is_downstream, rank, is_of_ids, -weight)
+        return *first, finding.p_value or 0, not finding.columns, finding.columns
+
+    causes: list[Finding] = []
+    consequences = []
+    for finding in sorted(_merged(findings), key=precedence):
+        if found := [at for at, c in enumerate(causes) if _explains(c, finding, comparison)]:
+            consequences.append(replace(finding, echo_of=found[0]))
+        else:
+            causes.append(finding)
+    return (*causes, *sorted(consequences, key=lambda finding: finding.code != "row_count"))
+
+
+def _merged(findings: Sequence[Finding]) -> Iterator[Finding]:
+    """The findings, with one for all the columns that have lost the same share of their cells."""
+    together: dict[float, list[Finding]] = {}
+    for finding in findings:
+        if finding.code == "emptied_column":
+            together.setdefault(round(finding.size, 2), []).append(finding)
+        else:
+            yield finding
+    for first, *others in together.values():
+        names = tuple(other.columns[0] for other in others)
+        likewise = f" Likewise {listed(names)}." if names else ""
+        yield replace(first, columns=first.columns + names, message=first.message + likewise)
+
+
+def _explains(cause: Finding, finding: Finding, comparison: Comparison) -> bool:
+    """Whether `cause` probably accounts for `finding`."""
+    if cause.code == finding.code in ("stale", "duplicate_rows"):
+        return True
+    if cause.code == "future_period" and finding.code == "stale":  # other dates then seem to lag
+        return True
+    if finding.code not in _MIX_CODES or not (feed := comparison.base.feed):
+        return False
+    if cause.code in ("stale", "future_period"):  # it was compared with another period's limits
+        return True
+    rows = row_count_chart(comparison)
+    if cause.code == "duplicate_rows":
+        return finding.code in ("row_count", "changed_total") and rows.change > 0
+    lacks_rows = rows.value < rows.centre * (1 - cause.size / 2)
+    if cause.code in (*_MIX_CODES, "constant_column") and lacks_rows:
+        return True
+    pair, model = {*cause.columns[:1], *finding.columns}, comparison.base.model_columns
+    is_scored = bool(cause.columns and finding.columns) and finding.columns[0] in model
+    is_linked = cause.code in _MIX_CODES and any(pair == set(link.columns) for link in feed.links)
+    return is_scored or is_linked or (bool(cause.columns) and cause.columns == finding.columns)

@@ -1,0 +1,176 @@
+"""Rules for labels that are new, and for labels or numeric codes that have vanished."""
+
+import math
+from dataclasses import dataclass
+
+import numpy as np
+
+from kxray.core import Floats, listed
+from kxray.monitor.feed.regular_labels import run_lengths
+from kxray.monitor.findings import Finding, FindingCode
+from kxray.monitor.power import POWER
+from kxray.monitor.profiles import FEWEST_ROWS, unlisted_labels
+from kxray.monitor.record import FEWEST_PERIODS, PERIODS_WITH_REGULAR_COUNTS
+from kxray.monitor.sample import SAMPLING
+from kxray.monitor.watched_column import COLUMNS, WatchedColumn
+from kxray.stats.homogeneity import dispersion, equal_shares_p_value
+
+
+@dataclass(frozen=True)
+class LabelRuleConstants:
+    """Judgements, checked by feeds.py and monitoring.py in benchmarks/."""
+
+    new_share: float = 0.05  # a notable share of unfamiliar labels
+    open_ended_share: float = 0.2  # the same, where rare labels come and go
+    least_new_share: float = 0.02  # so that one row counts in a small table, but not in a large one
+    # A notable share of absent labels, if it is also `turnover_factor` times the share that
+    # normally disappears between deliveries.
+    absent_share: float = 0.03
+    turnover_factor: int = 3
+    long_run: int = 14  # a label is always there if it was in this many deliveries in a row
+    # A label's rows are fixed, as in a panel, if their variance is below this share of their mean.
+    fixed_dispersion: float = 0.15
+
+
+LABELS = LabelRuleConstants()
+
+
+def new_labels(column: WatchedColumn) -> Finding | None:
+    names, counts = _label_counts(column)
+    is_coded = column.contents == "numbers"
+    if is_coded and not names:
+        return None
+    shares = _unfamiliar_shares(column, counts)
+    if not shares[-1] > 0 or not len(past := shares[:-1][~np.isnan(shares[:-1])]):
+        return None
+    lately = counts[:-1][column.filled[:-1] > 0][-COLUMNS.recent_periods :]
+    # New values are normal if none recurs regularly, and in numbers that have ever had any.
+    if not ((lately > 0).mean(axis=0) >= COLUMNS.regular_share).any() or (is_coded and past.any()):
+        return None
+    is_open_ended = np.median(past) > LABELS.new_share / 2
+    least = (COLUMNS.fewest_faulty_rows - 0.5) / column.filled[-1]
+    least = least if is_coded else min(least, LABELS.least_new_share)
+    if past.any() and not column.has_history:
+        # The stored labels were picked for being common, each with a Poisson error in its favour.
+        least = max(least, min(2 * np.sqrt(counts[0]).sum() / column.filled[0], 2 * past[0]))
+    new = column.share(
+        "unfamiliar labels",
+        shares,
+        notable=LABELS.open_ended_share if is_open_ended else LABELS.new_share,
+        least=least,
+        is_defect=True,
+        rows=column.filled if past.any() or not column.has_history else None,
+    )
+    if new.side <= 0:
+        return None
+    examples, absent, cells = "", [] if is_coded else column.missing_bins, column.cells
+    if cells is not None and (unlisted := unlisted_labels(column.profile, cells)):
+        examples = f", such as {listed(unlisted, most=3)},"
+    detail = f"has unfamiliar labels{examples} in {new.share_text}"
+    if absent:
+        is_renamed = 0.5 < column.usual_shares[absent].sum() / new.change < 2
+        detail += f" and lacks {listed([names[at] for at in absent], most=3)}"
+        detail += ": renamed codes?" if is_renamed else "."
+    code: FindingCode = "new_class" if column.is_target and not absent else "new_codes"
+    return column.finding(code, detail + "." * (not absent), new.change, new)
+
+
+def missing_labels(column: WatchedColumn) -> Finding | None:
+    names, counts = _label_counts(column)
+    if not (counts[-1] == 0).any():
+        return None
+    missing = column.missing_bins if column.contents == "labels" else []
+    share = column.usual_shares[missing].sum()
+    if share <= max(LABELS.absent_share, LABELS.turnover_factor * _turnover(column)):
+        missing = missing if not column.has_history and _is_only_change(column, missing) else []
+    if column.has_history:
+        missing = list(dict.fromkeys([*missing, *_always_there(column, counts)]))
+    if not missing:
+        return None
+    labels = listed([names[at] for at in missing], most=3)
+    filled = np.where(column.filled < FEWEST_ROWS, np.nan, column.filled)
+    if not (part := column.share(labels, counts[:, missing].sum(axis=1) / filled)).is_significant:
+        return None
+    code: FindingCode = "missing_class" if column.is_target else "missing_category"
+    return column.finding(code, f"has no {labels} ({part.usual_text} of rows).", part.centre, part)
+
+
+def _label_counts(column: WatchedColumn) -> tuple[tuple[str, ...], Floats]:
+    """The labels with a bin and the regular ones, and their rows in each delivery, or NaN."""
+    binned, regular = column.profile.labels or (), column.profile.regular_labels
+    counts = column.series("counts")[:, : len(binned)]
+    if regular:
+        counts = np.hstack([counts, column.series("regular_counts")])
+    return (*binned, *regular), counts
+
+
+def _unfamiliar_shares(column: WatchedColumn, counts: Floats) -> Floats:
+    """Each delivery's share of rows whose labels are not counted, or occur for the first time."""
+    if np.count_nonzero(~np.isnan(counts).any(axis=1)) <= FEWEST_PERIODS:
+        # The regular labels have too little history.
+        counts = counts[:, : len(column.profile.labels or ())]
+    is_known = ~np.isnan(counts).any(axis=1) & (column.filled >= FEWEST_ROWS)
+    known, shares = counts[is_known], np.full(len(counts), np.nan)
+    is_familiar = np.cumsum(known, axis=0) > known
+    is_familiar[: FEWEST_PERIODS // 2] = True  # at the start, every label is a first
+    # In a checked table, a label that an update has taken in may be without a past count.
+    is_familiar[-1] |= column.comparison.checked is not None
+    shares[is_known] = 1 - (known * is_familiar).sum(axis=1) / column.filled[is_known]
+    return shares.round(9)
+
+
+def _turnover(column: WatchedColumn) -> float:
+    """The median share of rows whose labels are gone by the next delivery."""
+    shares = column.past_shares[:, :-1]
+    was_common = shares[:-1] * column.usual_filled >= COLUMNS.expected_rows
+    was_common[1:] &= was_common[:-1]
+    departed = (shares[:-1] * was_common * (shares[1:] == 0)).sum(axis=1)
+    return float(np.median(departed)) if len(departed) else 0.0
+
+
+def _is_only_change(column: WatchedColumn, missing: list[int]) -> bool:
+    """Whether the other labels have kept their proportions, as they would not in a new mix."""
+    others = np.delete(column.series("counts")[:, :-1], missing, axis=1)
+    is_large = column.usual_shares[missing].sum() >= SAMPLING.least_share
+    return bool(is_large and equal_shares_p_value(*others) > POWER.alpha)
+
+
+def _always_there(column: WatchedColumn, counts: Floats) -> list[int]:
+    """The labels that are absent after a long run, unless such departures are normal in the feed.
+
+    Each delivery's departures are measured by the usual share of the labels that left in it.
+    """
+    is_used = column.filled >= FEWEST_ROWS
+    is_used[: -PERIODS_WITH_REGULAR_COUNTS - 1] = False
+    counts, filled = np.nan_to_num(counts[is_used]), column.filled[is_used]
+    is_present = counts > 0
+    needed = np.arange(1, len(counts)).clip(FEWEST_PERIODS // 2, LABELS.long_run)
+    has_left = (run_lengths(is_present)[:-1] >= needed[:, None]) & ~is_present[1:]
+    if not has_left[-1:].any():
+        return []
+    shares = counts[:-1].sum(axis=0) / (filled[:-1] @ is_present[:-1]).clip(1)
+    # A label may have dwindled, so the lesser of its lasting and its latest share is expected.
+    latest = slice(-FEWEST_PERIODS - 1, -1)
+    expected = np.outer(filled[1:], shares)
+    expected[-1] = filled[-1] * np.minimum(shares, counts[latest].sum(0) / filled[latest].sum())
+    expected /= dispersion(counts[:-1], np.outer(filled[:-1], shares) * is_present[:-1]).clip(1)
+    # In a panel each label has the same few rows in every delivery, and none is absent by chance.
+    means = counts[:-1].sum(axis=0) / is_present[:-1].sum(axis=0).clip(1)
+    is_fixed = dispersion(counts[:-1], means * is_present[:-1]) < LABELS.fixed_dispersion
+    checked = column.comparison.checked
+    is_fixed &= is_fixed[is_present[-2]].mean() > 0.5 and not (checked and checked.is_sample)
+    has_left &= is_fixed | (expected >= _rows_beyond_chance(expected[-1]))
+    departures = np.full(len(is_used), np.nan)
+    departures[is_used] = np.r_[0, has_left @ shares]
+    # One departure in a long history may have been a fault, and does not make the next normal.
+    if len(counts) > LABELS.long_run:
+        departures[np.nanargmax(departures[:-1])] = 0
+    chart = column.share("", departures, notable=LABELS.absent_share, rows=None, lenient=True)
+    return np.flatnonzero(has_left[-1]).tolist() if chart.side > 0 else []
+
+
+def _rows_beyond_chance(expected: Floats) -> float:
+    """The expected rows from which it is unlikely that any label has none, for Poisson counts."""
+    ordered = np.sort(expected)[::-1]
+    are_sure = np.exp(-ordered).cumsum() <= POWER.alpha / 2
+    return max(float(ordered[are_sure].min(initial=math.inf)), COLUMNS.expected_rows)

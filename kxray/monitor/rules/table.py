@@ -1,0 +1,122 @@
+"""The table of rules, for baselines with and without periods, and the loop that applies it.
+
+A rule is a function of one subject. It applies wherever there is a subject of that type:
+
+- `CheckedTable`, the rows beside the baseline's columns;
+- `Comparison`, the statistics of either kind of baseline, with limits for any measure;
+- `WatchedColumn`, the same for one column;
+- `HistoryComparison` and `SampleComparison`, for what only one kind of baseline stores.
+"""
+
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import dataclass
+from typing import Any, Generic, TypeVar
+
+from kxray.monitor.checked_table import CheckedTable
+from kxray.monitor.comparison import Comparison
+from kxray.monitor.feed.history import FeedHistory, HistoryComparison
+from kxray.monitor.findings import Finding, named_in
+from kxray.monitor.record import FEWEST_PERIODS, Baseline, Feed
+from kxray.monitor.rules import labels, links, numbers, relations, rows, structure, texts, values
+from kxray.monitor.rules.causes import in_order
+from kxray.monitor.sample import SampleComparison
+from kxray.monitor.watched_column import Contents, WatchedColumn
+
+Subject = TypeVar("Subject")
+
+
+@dataclass(frozen=True)
+class Rule(Generic[Subject]):
+    """`find` takes a subject and the findings of the rules before it."""
+
+    subject: type[Subject]
+    find: Callable[[Subject, Sequence[Finding]], Iterable[Finding]]
+    is_exact: bool = False  # whether it states a fact, to which --tolerance does not apply
+    warns: bool = False  # whether it is applied again with narrower limits, for `drift` warnings
+
+
+def _of_table(subject: Any, find: Callable[[Any], Iterable[Finding]], **traits: bool) -> Rule[Any]:
+    """A rule that has no need of the earlier findings."""
+    return Rule(subject, lambda table, _: find(table), **traits)
+
+
+def _of_column(
+    find: Callable[[WatchedColumn], Finding | None], *contents: Contents
+) -> Rule[WatchedColumn]:
+    """A rule for each column that has these `contents`, or any, and that has no finding yet."""
+
+    def in_column(column: WatchedColumn, earlier: Sequence[Finding]) -> Iterable[Finding]:
+        applies = not contents or column.contents in contents
+        finding = applies and column.profile.name not in named_in(earlier) and find(column)
+        return [finding] if finding else []
+
+    return Rule(WatchedColumn, in_column, warns=True)
+
+
+# A column keeps its first finding, so the more specific faults come first.
+RULES: tuple[Rule[Any], ...] = (
+    _of_table(HistoryComparison, rows.wrong_period, is_exact=True),
+    _of_table(CheckedTable, structure.missing_columns, is_exact=True),
+    _of_table(CheckedTable, structure.retyped_columns, is_exact=True),
+    _of_table(HistoryComparison, rows.row_count, warns=True),
+    _of_table(HistoryComparison, rows.resent_rows),
+    _of_table(Comparison, rows.duplicate_rows, warns=True),
+    _of_column(values.emptied),
+    _of_column(values.repeated_values, "keys"),
+    _of_column(values.changed_age, "dates"),
+    _of_column(labels.new_labels, "labels"),
+    _of_column(values.constant, "numbers", "labels", "text"),
+    _of_column(numbers.inverted_probability, "numbers"),
+    _of_column(labels.missing_labels, "labels"),
+    _of_column(texts.cut_short, "text"),
+    _of_column(texts.one_length, "text"),
+    _of_column(texts.changed_length, "text"),
+    _of_column(texts.lost_signal, "text"),
+    _of_column(values.leaking, "numbers", "labels", "text"),
+    _of_column(numbers.changed_unit, "numbers"),
+    _of_column(numbers.stray_value, "numbers"),
+    _of_column(values.swapped_codes, "numbers", "labels"),
+    _of_column(labels.missing_labels, "numbers"),
+    _of_column(values.default_value, "numbers", "labels"),
+    _of_column(values.changed_share, "numbers", "labels"),
+    _of_column(numbers.shifted_mean, "numbers"),
+    _of_column(numbers.out_of_range, "numbers"),
+    _of_column(numbers.new_extreme, "numbers"),
+    _of_column(labels.new_labels, "numbers"),
+    _of_column(numbers.wider_spread, "numbers"),
+    _of_column(numbers.changed_total, "numbers"),
+    _of_column(values.lost_blanks),
+    Rule(HistoryComparison, links.broken_links, warns=True),
+    Rule(SampleComparison, relations.changed_relations),
+    Rule(SampleComparison, relations.changed_joint_information),
+)
+
+
+def applied(subjects: Sequence[object], tolerance: float, *, warns: bool = False) -> list[Finding]:
+    """The findings of every rule that has a subject here, less those of size up to `tolerance`."""
+    findings: list[Finding] = []
+    for rule in (rule for rule in RULES if rule.warns or not warns):
+        for subject in (subject for subject in subjects if isinstance(subject, rule.subject)):
+            findings += [
+                f for f in rule.find(subject, findings) if rule.is_exact or f.size > tolerance
+            ]
+    return findings
+
+
+def findings_of(comparison: Comparison, tolerance: float = 0) -> tuple[Finding, ...]:
+    """All the findings of a table against its baseline, causes first."""
+    profiles = comparison.base.profiles
+    columns = (WatchedColumn(comparison, profiles[name]) for name in comparison.names)
+    subjects = [comparison.checked, comparison, *columns]
+    return in_order(applied(subjects, tolerance, warns=comparison.warns), comparison)
+
+
+def replay(base: Baseline, feed: Feed, latest: int) -> dict[str, tuple[Finding, ...]]:
+    """The findings of each of the `latest` periods, had it been checked against those before it."""
+    history = FeedHistory(base, feed, feed.deliveries)
+    return {
+        delivery.period: findings_of(
+            HistoryComparison(base=base, checked=None, history=history, at=at, time=delivery.time)
+        )
+        for at, delivery in list(enumerate(feed.deliveries))[FEWEST_PERIODS:][-latest:]
+    }

@@ -1,0 +1,225 @@
+"""Rules for faults that a column of any kind can have: blanks, defaults, repeats and shifts."""
+
+import math
+from dataclasses import dataclass
+
+import numpy as np
+
+from kxray.core import Floats
+from kxray.monitor.control_charts import IDENTITY, SHARE, ControlChart
+from kxray.monitor.findings import Finding
+from kxray.monitor.profiles import FEWEST_ROWS
+from kxray.monitor.record import FEWEST_PERIODS
+from kxray.monitor.rules.recoding import recodings
+from kxray.monitor.rules.rows import repeats_chart
+from kxray.monitor.watched_column import COLUMNS, WatchedColumn
+from kxray.stats.homogeneity import dispersion
+from kxray.stats.information import generalized_r2
+
+
+@dataclass(frozen=True)
+class ValueRuleConstants:
+    """Notable changes: judgements, checked by feeds.py and monitoring.py in benchmarks/."""
+
+    blank_share: float = 0.1  # of the cells that would be filled
+    no_blank_chance: float = 0.01  # of having no blank, below which that is a finding
+    constant_share: float = 0.03  # of the rows, that had another value than the only one now
+    repeated_share: float = 0.05
+    default_share: float = 0.2
+    # A label's share must also grow by this multiple of itself to be taken for a default.
+    default_growth: float = 1.5
+    moved_share: float = 0.3  # or `default_share`, if part of the range is gone
+    least_moved_share: float = 0.05
+    overdispersion: float = 0.1  # a share's forecast error beyond sampling error, in arcsine units
+    age_days: float = 1.5
+    age_widening: float = 1.2
+    leak_r2: float = 0.25
+
+
+VALUES = ValueRuleConstants()
+
+
+def emptied(column: WatchedColumn) -> Finding | None:
+    if column.is_target or not column.series("counts")[-1, -1]:
+        return None
+    blanks, rows = _blanks(column)
+    usual = np.nanmedian(blanks[:-1]) if column.was_present.any() else 0.0
+    notable = VALUES.blank_share * max(1 - usual, 0.5)
+    least = (COLUMNS.fewest_faulty_rows - 0.5) / rows[-1]
+    blank = column.share("blank", blanks, rows=rows, notable=notable, least=least, is_defect=True)
+    if blank.side <= 0:
+        return None
+    state = "blank or unreadable" if column.profile.kind in ("numeric", "datetime") else "blank"
+    size = blank.change / (1 - blank.centre)
+    return column.finding("emptied_column", f"is {state} in {blank.share_text}.", size, blank)
+
+
+def lost_blanks(column: WatchedColumn) -> Finding | None:
+    """A finding if there is no blank in a column that regularly has some, as if filled."""
+    counts = column.series("counts")[:, -1]
+    if column.is_target or counts[-1] or not counts[:-1].any():
+        return None
+    blanks, rows = _blanks(column)
+    blank = column.share("blank", blanks, rows=rows, notable=VALUES.blank_share, drifts=True)
+    if not (blank.side < 0 or (column.has_history and _should_have_blanks(column, blank, rows))):
+        return None
+    if blank.centre > COLUMNS.regular_share:  # a column that was all but empty has come into use
+        return None
+    detail = f"has no blanks ({blank.usual_text} of rows)."
+    return column.finding("shifted", detail, blank.centre, blank)
+
+
+def _should_have_blanks(column: WatchedColumn, blank: ControlChart, rows: Floats) -> bool:
+    """Whether the past deliveries had a steady share of blanks, too large for none to be chance."""
+    counts, sizes = (x[:-1][column.was_present] for x in (column.series("counts")[:, -1], rows))
+    is_regular = len(counts) >= FEWEST_PERIODS and np.count_nonzero(counts == 0) <= 1
+    if not (is_regular and blank.limits and blank.limits.lowest > SHARE.inverse(2 * blank.error)):
+        return False
+    counts, sizes = counts[-COLUMNS.recent_periods :], sizes[-COLUMNS.recent_periods :]
+    share = counts.sum() / sizes.sum()
+    # The variance of a binomial count is 1 - share times that of a Poisson count.
+    inflation = max(dispersion(counts, share * sizes) / max(1 - share, 1e-9), 1)
+    return bool((1 - share) ** (rows[-1] / inflation) < VALUES.no_blank_chance)
+
+
+def constant(column: WatchedColumn) -> Finding | None:
+    shares, cells = column.series("commonest"), column.cells
+    if shares[-1] < 1 or (column.contents == "text" and (cells is None or cells.nunique() > 1)):
+        return None
+    # A rare flag can be all 0 in one table, which matters only if it carries signal.
+    signal = generalized_r2(column.profile.information or 0.0)
+    notable = VALUES.blank_share if column.has_history else VALUES.constant_share
+    notable *= signal <= VALUES.constant_share
+    least = min(COLUMNS.expected_rows / column.filled[-1], VALUES.blank_share)
+    if (
+        mode := column.share("its commonest value", shares, notable=notable, least=least)
+    ).side <= 0:
+        return None
+    detail = f"has only one value{_commonest(column)}. Its commonest is {mode.usual_text} of rows."
+    return column.finding("constant_column", detail, max(1 - mode.centre, signal), mode)
+
+
+def default_value(column: WatchedColumn) -> Finding | None:
+    """A finding if one value has become far commoner than any was."""
+    is_binary = column.profile.bins <= 2 and column.usual_shares[-1] < 0.5
+    if is_binary or column.is_volatile:
+        return None
+    shares, least = column.series("commonest"), COLUMNS.expected_rows / column.filled[-1]
+    if column.contents == "labels":  # a new mix of rows changes their shares too
+        least = max(least, VALUES.default_growth * float(np.nanmedian(shares[:-1])))
+    mode = column.share(
+        "its commonest value", shares, notable=VALUES.default_share, least=least, lenient=True
+    )
+    if mode.side <= 0 or column.missing_bins:
+        return None
+    is_new = column.contents == "numbers" and mode.value > 3 * mode.centre
+    detail = (
+        f"has one value{_commonest(column, ',')} in {mode.value_text} of rows (its commonest is "
+        f"{mode.usual_text}){': a default?' if is_new else '.'}"
+    )
+    return column.finding("shifted", detail, mode.change, mode)
+
+
+def swapped_shares(column: WatchedColumn) -> Finding | None:
+    """A finding if swapping two bins, or reversing them all, brings the usual shares back."""
+    shares = column.shares
+    if (distance := column.distance(shares[-1])) < VALUES.moved_share or column.is_volatile:
+        return None
+    changes = np.abs(shares[-1] - column.usual_shares)
+    for recoding in recodings(column.profile, changes):
+        if column.distance(recoding.undo(shares[-1])) <= distance / 5:
+            part = column.share("its most changed bin", shares[:, changes.argmax()], lenient=True)
+            detail = f"{recoding.detail}, going by how common its values are."
+            return column.finding(recoding.code, detail, distance, part) if part.side else None
+    return None
+
+
+def swapped_codes(column: WatchedColumn) -> Finding | None:
+    """`swapped_shares`, but not of two values: theirs can swap in healthy rows."""
+    return swapped_shares(column) if column.profile.bins > 2 else None
+
+
+def changed_share(column: WatchedColumn) -> Finding | None:
+    """A finding for the label, or the part of the range, whose share has changed most."""
+    if column.is_volatile:
+        return None
+    profile, shares = column.profile, column.shares
+    if profile.edges is None:
+        parts, shares = [f"'{label}'" for label in profile.labels or ()], shares[:, :-1]
+    else:
+        parts = [f"under {edge:,g}" for edge in profile.edges]
+        shares = shares.cumsum(axis=1)[:, :-2].clip(max=1)
+    changes = np.abs(shares[-1] - np.nanmean(shares[:-1], axis=0))
+    lacks_bins = bool(column.missing_bins)
+    most_error = 1 / math.sqrt(column.usual_filled) + VALUES.overdispersion
+    notable = VALUES.default_share if lacks_bins else VALUES.moved_share
+    # This is the largest of many changes, so it is compared with the largest past one of any bin.
+    steps = np.abs(np.diff(shares[:-1][column.filled[:-1] >= FEWEST_ROWS], axis=0))
+    least = np.clip(2 * steps.max(initial=0), VALUES.least_moved_share, notable)
+    for at in np.argsort(-changes)[:2]:
+        part = column.share(
+            parts[at],
+            shares[:, at],
+            notable=notable,
+            least=least,
+            lenient=True,
+            drifts=True,
+        )
+        # A share that is usually overdispersed, as with group bookings, raises no alarm.
+        if part.side and (lacks_bins or part.error < most_error):
+            detail = f"is {parts[at]} in {part.share_text}."
+            return column.finding("shifted", detail, abs(part.change), part)
+    return None
+
+
+def repeated_values(column: WatchedColumn) -> Finding | None:
+    label, shares = f"{column.profile.name}: repeats", column.series("repeated")
+    repeats = repeats_chart(column.comparison, label, shares, column.filled, VALUES.repeated_share)
+    if repeats.side <= 0:
+        return None
+    detail = f"is repeated in {repeats.share_text}."
+    return column.finding("duplicate_rows", detail, repeats.change, repeats)
+
+
+def changed_age(column: WatchedColumn) -> Finding | None:
+    """A finding if the dates lie unusually far from the delivery's own."""
+    age = column.average(
+        "age in days of",
+        -column.series("level"),
+        IDENTITY,
+        least=max(2 * column.spread, VALUES.age_days),
+        rows=None,
+        widening=VALUES.age_widening,
+    )
+    if not age.side:
+        return None
+    detail = f"is on average {age.value_text} days before the delivery ({age.usual_text})."
+    return column.finding("stale" if age.side > 0 else "shifted", detail, 0.5, age)
+
+
+def leaking(column: WatchedColumn) -> Finding | None:
+    if (r2 := r2_chart(column, VALUES.leak_r2)).side <= 0:
+        return None
+    target = column.comparison.base.target_name
+    detail = f"alone explains {r2.value_text} of '{target}' ({r2.usual_text}): a leak?"
+    return column.finding("gained_signal", detail, r2.change, r2)
+
+
+def r2_chart(column: WatchedColumn, least: float) -> ControlChart:
+    """The control chart of the column's R² for the target, which only a feed stores."""
+    label = f"R² for {column.comparison.base.target_name}"
+    return column.share(label, column.series("r2"), least=least, lenient=True)
+
+
+def _blanks(column: WatchedColumn) -> tuple[Floats, Floats]:
+    """The share of blanks, and the rows; both NaN where the column was absent."""
+    counts = column.series("counts")
+    rows = np.where(counts.any(axis=1), counts.sum(axis=1), np.nan)
+    return counts[:, -1] / rows, rows
+
+
+def _commonest(column: WatchedColumn, closing: str = "") -> str:
+    if (cells := column.cells) is None:
+        return ""
+    value = cells.mode().iloc[0]
+    return (f", {value:,g}" if isinstance(value, float) else f", '{value[:40]}'") + closing
