@@ -49,7 +49,7 @@ class Dataset:
     is_sample: bool = False  # whether usable rows were left out, to keep to a cap
     totals: tuple[str, ...] = ()  # inputs that grow with --duration, and so reveal it
     unmatched: UnmatchedRows = field(default_factory=UnmatchedRows)  # counted only for a gate
-    derived: frozenset[str] = frozenset()  # the inputs that come from related tables
+    derived: frozenset[str] = frozenset()  # the inputs that --related adds, the cutoff among them
     # With related tables, each row's `key` and `cutoff` as labels. Rows that differ in either are
     # no copies of each other, however alike their inputs are.
     keys: pd.DataFrame | None = None

@@ -13,7 +13,7 @@ from kxray.models.inputs import ModelMatrix
 from kxray.models.learners.boosting import lightgbm
 from kxray.models.learners.learner import Learner, Model, SharingLearner, predict_in_chunks
 from kxray.models.learners.table import LEARNERS
-from kxray.models.screening import screened_columns
+from kxray.models.screening import ColumnFilter, screen
 from kxray.models.task import LearningTask
 from kxray.models.tuning import TunedBlock, can_learn, row_share, tune_block
 from kxray.resampling.folds import Block, Fold
@@ -46,11 +46,11 @@ class BaseModels:
     refitted: FittedModels
     outputs: int
     drifts: bool
-    columns: Ints | None = None  # those that screening kept, if it left any out
+    screening: ColumnFilter | None = None  # if there were derived columns
 
     def predict(self, inputs: ModelMatrix) -> Floats:
         """[learners, rows, outputs]"""
-        inputs = inputs if self.columns is None else inputs.only(self.columns)
+        inputs = self.screening.apply(inputs) if self.screening else inputs
         margins = self.tuned.predict(inputs, self.outputs)
         for name, refitted in self.refitted.predict(inputs, self.outputs).items():
             margins[name] = _mixed(name, refitted, margins[name], self.drifts)
@@ -71,14 +71,23 @@ class BlockFit:
 
 
 def fit_base_models(tasks: Sequence[tuple[LearningTask, Block]], stage: str) -> list[BlockFit]:
-    """A fit for each task and block, in parallel rounds: screen, tune, encode, refit."""
+    """A fit for each task and block. Derived columns are screened first."""
     lightgbm()  # loaded here, so that its OpenMP library is limited to one thread in every task
-    kept: Sequence[Ints | None] = [None] * len(tasks)
-    if any(len(task.inputs.candidates) for task, _ in tasks):
-        kept = fan_out(screened_columns, tasks, f"Screening columns for {stage}")
-        tasks = [
-            (task.only(columns), block) for (task, block), columns in zip(tasks, kept, strict=True)
-        ]
+    if not any(len(task.inputs.candidates) for task, _ in tasks):
+        return _fit_all(tasks, stage)
+    filters = fan_out(screen, tasks, f"Screening columns for {stage}")
+    screened = [
+        (replace(task, inputs=each.apply(task.inputs)), block)
+        for (task, block), each in zip(tasks, filters, strict=True)
+    ]
+    return [
+        replace(fit, task=task, by_fold=tuple(replace(m, screening=each) for m in fit.by_fold))
+        for fit, (task, _), each in zip(_fit_all(screened, stage), tasks, filters, strict=True)
+    ]
+
+
+def _fit_all(tasks: Sequence[tuple[LearningTask, Block]], stage: str) -> list[BlockFit]:
+    """The fits, in three parallel rounds: tune, encode, refit."""
     tuned = fan_out(tune_block, tasks, f"Tuning {stage}")
     blocks = [(*pair, tuning) for pair, tuning in zip(tasks, tuned, strict=True)]
     planned = fan_out(_plan_refits, blocks, f"Encoding for {stage}")
@@ -90,8 +99,7 @@ def fit_base_models(tasks: Sequence[tuple[LearningTask, Block]], stage: str) -> 
     for (number, refit), fits in zip(jobs, fan_out(_refit, calls, f"Fitting {stage}"), strict=True):
         pairs = zip(refit.folds, fits, strict=True)
         done[number] += [_Refitted(refit.name, refit.size, fold, *fit) for fold, fit in pairs]
-    fitted = zip(blocks, done, kept, strict=True)
-    return [_collect(*block, refits, columns) for block, refits, columns in fitted]
+    return [_collect(*block, refits) for block, refits in zip(blocks, done, strict=True)]
 
 
 def _mixed(name: str, refitted: Floats, tuned: Floats, drifts: bool) -> Floats:
@@ -178,11 +186,7 @@ def _refit(
 
 
 def _collect(
-    task: LearningTask,
-    block: Block,
-    tuned: TunedBlock,
-    refits: Sequence[_Refitted],
-    columns: Ints | None,
+    task: LearningTask, block: Block, tuned: TunedBlock, refits: Sequence[_Refitted]
 ) -> BlockFit:
     names, held_out = list(tuned.models), block.held_out
     margins = np.empty(
@@ -205,7 +209,5 @@ def _collect(
             models = {**refitted[encoded.number].models, name: model}
             refitted[encoded.number] = FittedModels(encoded.encoder, models)
     as_tuned = FittedModels(tuned.encoder, tuned.models)
-    by_fold = tuple(
-        BaseModels(as_tuned, each, task.outputs, task.drifts, columns) for each in refitted
-    )
+    by_fold = tuple(BaseModels(as_tuned, each, task.outputs, task.drifts) for each in refitted)
     return BlockFit(task, block, replace(tuned, margins={}), by_fold, margins)

@@ -27,10 +27,6 @@ class ModelMatrix:
         texts = tuple(column.take(rows) for column in self.texts)
         return ModelMatrix(self.values[rows], self.levels, texts, self.candidates)
 
-    def only(self, columns: Ints) -> "ModelMatrix":
-        """The columns at these positions, which are not screened again."""
-        return ModelMatrix(self.values.take(columns, axis=1), self.levels[columns], self.texts)
-
 
 @dataclass(frozen=True)
 class Inputs:

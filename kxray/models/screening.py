@@ -4,7 +4,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from kxray.core import Ints
+from kxray.core import Floats, Ints
+from kxray.models.inputs import ModelMatrix
 from kxray.models.learners.boosting import lightgbm
 from kxray.models.task import LearningTask
 from kxray.resampling.folds import Block
@@ -29,28 +30,49 @@ class ScreeningConstants:
 SCREENING = ScreeningConstants()
 
 
-def screened_columns(task: LearningTask, block: Block) -> Ints | None:
-    """The positions of the best candidates and of all other columns, or None to keep every one.
+@dataclass(frozen=True)
+class ColumnFilter:
+    """Keeps the `columns` at these positions, and clips each to the range from `low` to `high`."""
 
-    Candidates are ranked by the loss that they remove in small boosted trees. Those are fitted on
-    rows that all the block's folds train on, so no tested row has a say.
+    columns: Ints
+    low: Floats
+    high: Floats
+
+    def apply(self, inputs: ModelMatrix) -> ModelMatrix:
+        values = inputs.values.take(self.columns, axis=1).clip(self.low, self.high)
+        return ModelMatrix(values, inputs.levels[self.columns], inputs.texts)
+
+
+def screen(task: LearningTask, block: Block) -> ColumnFilter:
+    """A filter for the best candidates and all other columns.
+
+    Candidates are ranked by the loss that they remove in small boosted trees. They are also clipped
+    to their range, since the cutoff and the totals up to it keep growing, and a line through them
+    would be extended too far. Both use only the rows that all the block's folds train on.
     """
     inputs, candidates = task.inputs, task.inputs.candidates
-    if len(candidates) <= SCREENING.fewest_columns:
-        return None
     times_trained_on = np.bincount(np.concatenate([fold.train for fold in block.folds]))
     rows = np.flatnonzero(times_trained_on == len(block.folds))
-    rows = rows[task.weights[rows] > 0][: SCREENING.most_rows]
+    rows = rows[task.weights[rows] > 0]
     count = np.clip(
         len(rows) // SCREENING.rows_per_column, SCREENING.fewest_columns, SCREENING.most_columns
     )
-    if len(candidates) <= count or not len(rows):
-        return None
-    ranked = candidates[np.argsort(-_importance(task, rows)[candidates], kind="stable")]
-    return np.delete(np.arange(len(inputs.levels)), ranked[count:])
+    if len(candidates) > count and len(rows):
+        importance = _importance(task, rows[: SCREENING.most_rows])[candidates]
+        candidates = candidates[np.argsort(-importance, kind="stable")[:count]]
+    columns = np.setdiff1d(
+        np.arange(len(inputs.levels)), np.setdiff1d(inputs.candidates, candidates)
+    )
+    trained_on = inputs.values[np.ix_(rows, columns)]
+    low = np.fmin.reduce(trained_on, axis=0, initial=np.inf)
+    high = np.fmax.reduce(trained_on, axis=0, initial=-np.inf)
+    is_clipped = np.isin(columns, candidates) & (low <= high)
+    return ColumnFilter(
+        columns, np.where(is_clipped, low, -np.inf), np.where(is_clipped, high, np.inf)
+    )
 
 
-def _importance(task: LearningTask, rows: Ints) -> np.ndarray:
+def _importance(task: LearningTask, rows: Ints) -> Floats:
     """Each column's total gain in trees that fit the target, or its classes, by least squares."""
     train = task.training_set(rows)
     responses = train.responses[:, int(task.classes == 2) :]

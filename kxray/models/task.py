@@ -1,7 +1,7 @@
 """One target to be learned from a model matrix."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from typing import Any
 
 from kxray.core import Floats, Ints
@@ -33,10 +33,6 @@ class LearningTask:
     def drifts(self) -> bool:
         """Whether the rows are split by time, so that the target's level may move."""
         return self.splitter.times is not None
-
-    def only(self, columns: Ints | None) -> "LearningTask":
-        """The task with the columns at these positions, or with all for None."""
-        return self if columns is None else replace(self, inputs=self.inputs.only(columns))
 
     def training_set(self, rows: Ints) -> TrainingSet:
         """The training set for `rows`, with the model matrix as its features."""

@@ -97,25 +97,34 @@ class Totals:
         return reduce_ranges(operation, values, self._starts[window], self._ends, np.nan)
 
     def count_distinct(self, column: SourceColumn, window: Window) -> Floats:
-        """A value counts in the first interval of the window that has it.
+        """The number of distinct values. Each counts in the window's first interval that has it.
 
         Windows start and end in rising order. So those in which an interval is the first to have a
         value are consecutive: they start after the value's previous interval, and cover this one.
         """
         if "distinct" not in self._cache_of(column):
-            changes = {each: np.zeros(len(self._ends) + 1) for each in self._starts}
+            size, intervals = len(self._ends) + 1, np.arange(-1, len(self._cuts))
+            # By interval, from -1 for none: the first pair whose window ends, or starts, after it.
+            ending_after = self._ends.searchsorted(intervals, "right")
+            starting_after = {
+                w: s.searchsorted(intervals, "right") for w, s in self._starts.items()
+            }
+            changes = {each: np.zeros(size) for each in self._starts}
             name = self.history.stored_names[column]
             for batch in self._connection.batches(
-                f"""SELECT part, lag(part, 1, -1) OVER (PARTITION BY {name} ORDER BY part)
-                    FROM (SELECT DISTINCT part, {name} FROM parted WHERE {name} IS NOT NULL)"""
+                f"""SELECT part + 1, previous + 1, count(*) FROM (
+                        SELECT part,
+                            lag(part, 1, -1) OVER (PARTITION BY {name} ORDER BY part) AS previous
+                        FROM (SELECT DISTINCT part, {name} FROM parted WHERE {name} IS NOT NULL)
+                    ) GROUP BY ALL"""
             ):
-                part, previous = (np.asarray(each) for each in batch.columns)
-                covering = self._ends.searchsorted(part, "right")
-                for each, starts in self._starts.items():
-                    first = np.maximum(starts.searchsorted(previous, "right"), covering)
-                    end = np.maximum(starts.searchsorted(part, "right"), first)
-                    np.add.at(changes[each], first, 1)
-                    np.add.at(changes[each], end, -1)
+                part, previous, counts = (np.asarray(each) for each in batch.columns)
+                for each, after in starting_after.items():
+                    first = np.maximum(after[previous], ending_after[part])
+                    end = np.maximum(after[part], first)
+                    changes[each] += np.bincount(first, counts, size) - np.bincount(
+                        end, counts, size
+                    )
             self._cache["distinct"] = changes
         return np.asarray(self._cache["distinct"][window].cumsum()[:-1])
 

@@ -148,7 +148,9 @@ class TableCombiner:
         return self._alone.with_metrics(()).with_target(Numbers("error", errors))
 
     def segment_columns(self, dataset: Dataset) -> pd.DataFrame:
-        return dataset.inputs
+        """The inputs, less the cutoff of related tables: a model cannot be mended for past ones."""
+        times = (column.name for column in dataset.summary.columns if column.role == "time")
+        return dataset.inputs.drop(columns=[name for name in times if name in dataset.derived])
 
     def beats_ceiling_message(self) -> str:
         rows = ", or far more rows, which --train would show" * self.lacks_training_rows

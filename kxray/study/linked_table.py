@@ -101,6 +101,7 @@ class LinkedDataset:
 
     dataset: Dataset
     derived: "DerivedColumns"
+    cutoff_input: str | None  # the column of cutoffs, if it is an input
 
     @classmethod
     def of(cls, own: Dataset, table: LinkedTable) -> "LinkedDataset":
@@ -122,8 +123,9 @@ class LinkedDataset:
             )
             for name, column in values.items()
         )
+        cutoff = _cutoff_input(table)
         dataset = replace(
-            _with_columns(own, values, rows),
+            _with_columns(own, _with_cutoffs(values, rows, cutoff), rows),
             columns_by_request=by_request,
             summary=replace(own.summary, columns=(*own.summary.columns, *summaries)),
             warnings=(
@@ -133,7 +135,7 @@ class LinkedDataset:
                 *own.warnings,
             ),
         )
-        return cls(dataset, derived)
+        return cls(dataset, derived, cutoff)
 
     def read_second_table(
         self,
@@ -151,7 +153,8 @@ class LinkedDataset:
         opened = open_second_table(source, own, options, flag)
         with errors_naming(flag):
             rows = self.derived.tables.rows_of(opened).take(table.inputs.index)
-        values, labelled = self.derived.values(rows), table.labelled
+        values = _with_cutoffs(self.derived.values(rows), rows, self.cutoff_input)
+        labelled = table.labelled
         if labelled:
             index = labelled.inputs.index
             labelled = _with_columns(labelled, values.loc[index], rows.take(index))
@@ -164,6 +167,20 @@ class LinkedDataset:
             keys=_as_labels(rows),
             warnings=(*table.warnings, *blanks),
         )
+
+
+def _cutoff_input(table: LinkedTable) -> str | None:
+    """The column of cutoffs if it splits the rows, so that models can follow a drifting target."""
+    options, name = table.rows.options, table.related.cutoff_column
+    if name is None or table.roles.get(name) != "time":
+        return None
+    is_offered = matching_columns(options.features or ("*",), [name])
+    return name if is_offered and not matching_columns(options.drop, [name]) else None
+
+
+def _with_cutoffs(values: pd.DataFrame, rows: "KeyedRows", name: str | None) -> pd.DataFrame:
+    """The columns with the cutoffs as plain numbers, since a few dates would show no season."""
+    return values if name is None else pd.concat([values, rows.cutoffs.rename(name)], axis=1)
 
 
 def _with_columns(own: Dataset, values: pd.DataFrame, rows: "KeyedRows") -> Dataset:

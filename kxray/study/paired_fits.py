@@ -12,7 +12,6 @@ from kxray.data.predictions.blanks import BlankRows
 from kxray.data.predictions.loading import extract_predictions, prediction_columns, read_models
 from kxray.data.second_table import read_second_table
 from kxray.data.typed_table import TypedTable
-from kxray.design.choice import Design
 from kxray.information.ceiling import Assessment, assess
 from kxray.information.fit import Fit
 from kxray.information.problem import Problem
@@ -24,7 +23,6 @@ from kxray.study.forecast import ForecastStudy
 from kxray.study.linked_table import LinkedDataset, LinkedTable
 from kxray.study.related import RelatedStudy
 from kxray.study.study import Study
-from kxray.study.table_values import Alone, paired_gains
 from kxray.study.training_table import GivenTrainingTable
 
 
@@ -62,32 +60,6 @@ class PairedFits:
     @cached_property
     def combined(self) -> Fit:
         return self.combiner.combine()
-
-    def with_predictions(self, design: Design, light: bool) -> Fit:
-        """The fit from the model's predictions and the columns of a design."""
-        columns, combiner = tuple(sorted(design.columns)), self.combiner
-        if not columns:
-            return combiner.recalibrated
-        if light:
-            return combiner.try_columns(columns)[0]
-        if columns not in self._combined_fits:
-            self._combined_fits[columns] = combiner.combine(columns)
-        return self._combined_fits[columns]
-
-    @cached_property
-    def _combined_fits(self) -> dict[tuple[str, ...], Fit]:
-        return {}
-
-    def scores_alone(self) -> Alone | None:
-        """The learners' scores with no related table, and what all of those add to the model."""
-        if not (derived := self.dataset.derived):
-            return None
-        design, training = self.study.designs.main.without(derived), self.on_training_rows
-        alone = assess(training.only(design.columns)) if training else self.study.assess(design)
-        after, before = (
-            self.with_predictions(each, False) for each in (self.study.designs.main, design)
-        )
-        return Alone(alone.metrics, paired_gains(self.problem, after, before))
 
     @cached_property
     def scored_rows(self) -> Ints:

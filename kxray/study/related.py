@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING
 import pandas as pd
 
 from kxray.core import Options
+from kxray.data.dataset import Dataset
 from kxray.design.choice import Design
 from kxray.design.findings import Findings
 from kxray.design.guards import review, trusted_columns
@@ -15,6 +16,7 @@ from kxray.design.leaks import Leak, find_leaks
 from kxray.design.own_past import OwnPast
 from kxray.information.fit import Fit
 from kxray.study.linked_table import LinkedDataset
+from kxray.study.placebo import with_exchanged_histories
 from kxray.study.study import Study
 from kxray.study.test_table import GivenTestTable
 
@@ -33,6 +35,7 @@ class RelatedStudy(Study):
     ) -> None:
         super().__init__(linked.dataset, options, test, training_inputs)
         self.derived = linked.derived
+        self._placebo_fits: dict[tuple[Design, bool, frozenset[str]], Fit] = {}
 
     @cached_property
     def suspicions(self) -> Findings:
@@ -45,6 +48,20 @@ class RelatedStudy(Study):
 
     def own_past(self, fit: Fit | None = None, design: Design | None = None) -> OwnPast | None:
         return None  # a key's past is what the related tables hold
+
+    def datasets_of(self, design: Design) -> list[Dataset]:
+        """The tables whose rows make up a design's problem."""
+        tested = self.test.scored if self.test and design.split.kind == "test" else None
+        return [self.dataset, *filter(None, [tested])]
+
+    def placebo_fit(self, design: Design, light: bool, columns: frozenset[str]) -> Fit:
+        """The fit of a design in which each key has these columns from another key."""
+        if (design, light, columns) not in self._placebo_fits:
+            placebo = with_exchanged_histories(
+                self.problem(design), self.datasets_of(design), columns
+            )
+            self._placebo_fits[design, light, columns] = placebo.fit(light)
+        return self._placebo_fits[design, light, columns]
 
     def _derived_leaks(self) -> Iterator[Leak]:
         """A leak for each source column, or whole table, whose aggregates reveal the target."""

@@ -1,16 +1,17 @@
 """What each related table is worth: the paired loss of held-out score without it."""
 
 import math
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from dataclasses import dataclass, replace
 
 from kxray.core import Estimate
 from kxray.core.progress import as_part
 from kxray.design.choice import Design
-from kxray.information.ceiling import MetricRange
+from kxray.information.ceiling import Assessment, MetricRange
 from kxray.information.fit import Fit
 from kxray.information.problem import Problem
 from kxray.metrics.table import MetricName, metric_named
+from kxray.study.placebo import needs_placebo
 from kxray.study.related import RelatedStudy
 from kxray.study.study import Study
 
@@ -61,54 +62,80 @@ def paired_gains(
     return gains
 
 
-def scores_alone(study: Study, design: Design) -> Alone | None:
-    if not isinstance(study, RelatedStudy):
-        return None
-    with as_part("without related tables"):
-        alone = study.assess(design.without(study.dataset.derived))
-    gain = paired_gains(study.problem(design), study.assess(design).fit, alone.fit)
-    return Alone(alone.metrics, gain)
+@dataclass(frozen=True)
+class TableValues:
+    """Compares the fits of a design with and without the columns of related tables."""
 
+    study: RelatedStudy
+    design: Design
+    fit: Callable[[Design, bool], Fit]  # of a design, and light or not
+    # The same with some columns taken from other keys, or None if there is no need.
+    placebo_fit: Callable[[Design, bool, frozenset[str]], Fit] | None
 
-def table_values(
-    study: Study, design: Design, fit_of: Callable[[Design, bool], Fit] | None = None
-) -> dict[str, TableValue] | None:
-    """Each related table's value, or None if there are none.
+    @property
+    def design_alone(self) -> Design:
+        return self.design.without(self.study.dataset.derived)
 
-    `fit_of(design, light)` replaces the study's own fits, as for fits beside a user's model.
-    """
-    if not isinstance(study, RelatedStudy):
-        return None
-    return dict(_values(study, design, fit_of or study.fit))
-
-
-def _values(
-    study: RelatedStudy, design: Design, fit_of: Callable[[Design, bool], Fit]
-) -> Iterator[tuple[str, TableValue]]:
-    tables, problem = study.derived.tables, study.problem(design)
-    alone = design.without(study.dataset.derived)
-    direct = [link.table for link in tables.links if link.parent is None]
-    for name in tables.sources:
-        (link, match), columns = tables.link_of(name), study.derived.of_table(name) & design.columns
-        with as_part(f"for the value of {name}"):
-            gain = paired_gains(
-                problem, fit_of(design, False), fit_of(design.without(columns), False)
-            )
-            gain_alone = None
-            if name in direct and direct[1:]:
-                only = design.without(study.dataset.derived - columns)
-                gain_alone = paired_gains(problem, fit_of(only, True), fit_of(alone, True))
-        time = tables.time_of(name)
-        yield (
-            name,
-            TableValue(
-                key=",".join(link.columns),
-                through=link.parent,
-                when=time.full_name.removeprefix(f"{name}.") if time else None,
-                rows=match.rows,
-                matched=match.matched,
-                derived_columns=len(columns),
-                gain=gain,
-                gain_alone=gain_alone,
-            ),
+    def alone(self, assessment: Assessment) -> Alone:
+        """`assessment` is that of `design_alone`."""
+        return Alone(
+            assessment.metrics, self._gains(self.design, frozenset(self.study.derived.by_name))
         )
+
+    def by_table(self) -> dict[str, TableValue]:
+        return {name: self._value(name) for name in self.study.derived.tables.sources}
+
+    def _value(self, name: str) -> TableValue:
+        derived, tables = self.study.derived, self.study.derived.tables
+        (link, match), time = tables.link_of(name), tables.time_of(name)
+        columns = derived.of_table(name) & self.design.columns
+        direct = [link.table for link in tables.links if link.parent is None]
+        with as_part(f"for the value of {name}"):
+            gain, gain_alone = self._gains(self.design, columns), None
+            if name in direct and direct[1:]:
+                only = self.design.without(derived.by_name.keys() - columns)
+                gain_alone = self._gains(only, columns, light=True)
+        return TableValue(
+            key=",".join(link.columns),
+            through=link.parent,
+            when=time.full_name.removeprefix(f"{name}.") if time else None,
+            rows=match.rows,
+            matched=match.matched,
+            derived_columns=len(columns),
+            gain=gain,
+            gain_alone=gain_alone,
+        )
+
+    def _without(self, design: Design, columns: frozenset[str]) -> Design:
+        """The design without these columns. The cutoff is an input only beside derived ones."""
+        fewer = design.without(columns)
+        has_derived = not fewer.columns.isdisjoint(self.study.derived.by_name)
+        return fewer if has_derived else self.design_alone
+
+    def _gains(self, design: Design, columns: frozenset[str], light: bool = False) -> Gains:
+        """What a design loses without these columns.
+
+        A gain must also hold against the placebo, if there is one. If it does not, the gain over
+        the placebo is given in its place.
+        """
+        problem, full = self.study.problem(design), self.fit(design, light)
+        gains = paired_gains(problem, full, self.fit(self._without(design, columns), light))
+        if self.placebo_fit is None or all(gain.low <= 0 for gain in gains.values()):
+            return gains
+        placebo = self.placebo_fit(design, light, columns & design.columns)
+        net = paired_gains(problem, full, placebo)
+        return {
+            name: net[name] if net[name].low <= 0 < gain.low else gain
+            for name, gain in gains.items()
+        }
+
+
+def table_values(study: Study, design: Design) -> tuple[dict[str, TableValue] | None, Alone | None]:
+    """Each related table's value and the scores without any, or None and None if there are none."""
+    if not isinstance(study, RelatedStudy):
+        return None, None
+    placebo_fit = study.placebo_fit if needs_placebo(study.datasets_of(design)) else None
+    values = TableValues(study, design, study.fit, placebo_fit)
+    with as_part("without related tables"):
+        alone = values.alone(study.assess(values.design_alone))
+    return values.by_table(), alone

@@ -113,3 +113,16 @@ def test_later_targets_do_not_move_earlier_forecasts(seed, target):
     earlier, latest = (times >= 0.4 * ROWS + 1) & (times < 0.84 * ROWS), times > 0.86 * ROWS
     assert np.array_equal(before[earlier], after[earlier])
     assert not np.array_equal(before[latest], after[latest])
+
+
+def test_a_blend_screens_new_rows_as_it_did_its_held_out_ones():
+    rng = np.random.default_rng(0)
+    noise = pd.DataFrame(rng.normal(size=(ROWS, 30))).add_prefix("noise")
+    problem = problem_of(table_of("a skewed number", 0).join(noise), drop=("note",))
+    problem = problem.with_inputs(replace(problem.inputs, derived=frozenset(problem.inputs.names)))
+    block = problem.blocks[0]
+    fitted, tested = cross_fitted(problem, (block,)), block.folds[0].test
+    blend, inputs = fitted.blends[0], problem.inputs.model_matrix().take(tested)
+    assert all(len(models.screening.columns) < 20 for models in blend.base_models)
+    held_out = as_columns(fitted.held_out[FULL_FIT])[tested]
+    assert blend.predict(inputs) == approx(held_out, rel=1e-3, abs=1e-4)

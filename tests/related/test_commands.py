@@ -50,6 +50,18 @@ def test_each_table_is_valued():
     assert report.sections["select"].selected == ("visits.count_30d",)
 
 
+def test_noise_that_only_tells_recurring_keys_apart_is_not_credited():
+    """Each key keeps its outcome, so its random `badge` lets a model recall it."""
+    rng, keys = np.random.default_rng(0), np.arange(70)
+    badges = pd.DataFrame({"patient": keys, "day": START, "badge": rng.random(70)})
+    cutoffs = START + pd.to_timedelta(np.repeat(10 * np.arange(1, 6), 70), "D")
+    main = pd.DataFrame({"patient": np.tile(keys, 5), "cutoff": cutoffs})
+    main["y"] = rng.normal(size=70)[main.patient] + rng.normal(0, 0.3, len(main))
+    found = kxray.achievable(main, related={"badges": badges}, as_of="cutoff", **QUICK)
+    assert found.metrics["r2"].reached.low > 0 and found.related["badges"].gain["r2"].low <= 0
+    assert "'badges' adds" not in found.headline.replace("adds nothing", "")
+
+
 def test_suboptimality_names_the_table_that_a_model_missed():
     found = kxray.suboptimality(MAIN.assign(p=0.3 + MAIN.age / 900), prediction="p", **GIVEN)
     assert found.related["visits"].gain["log_loss"].low > 0.1

@@ -17,7 +17,7 @@ from kxray.reporting.precautions import as_given_reading
 from kxray.reporting.result import Run
 from kxray.study.loading import read_for_study, study_of
 from kxray.study.study import Study
-from kxray.study.table_values import scores_alone, table_values
+from kxray.study.table_values import table_values
 
 _LEAST_LISTED_WEIGHT = 0.01  # of a learner in the blend
 _PROJECTED = (2, 4, GROWTH_FACTOR, 30)  # times the rows; the curve was calibrated no further
@@ -75,6 +75,7 @@ def _estimate(study: Study, options: AchievableOptions, source: Source) -> Achie
         assessment.deciding_metric,
     )
     headline_metric = _headline_metric(assessment)
+    related, alone = table_values(study, design)
     return AchievableResult(
         run=Run(
             COMMAND.name, options, dataset.summary, study.warnings(findings) + assessment.warnings
@@ -101,8 +102,8 @@ def _estimate(study: Study, options: AchievableOptions, source: Source) -> Achie
         gain=variants.gain(study, design, dataset.columns_by_request["new"])
         if options.new
         else None,
-        alone=scores_alone(study, design),
-        related=table_values(study, design),
+        alone=alone,
+        related=related,
         without_leaks=variants.without_leaks(study, design),
         unseen=unseen,
         strongest=study.strongest_inputs(),

@@ -14,7 +14,7 @@ from kxray.reporting.result import Run
 from kxray.study.loading import read_for_study, study_of
 from kxray.study.related import RelatedStudy
 from kxray.study.study import Study
-from kxray.study.table_values import scores_alone, table_values
+from kxray.study.table_values import table_values
 
 
 def run(source: Source, options: SelectOptions) -> SelectResult:
@@ -57,11 +57,12 @@ def _search(study: Study, options: SelectOptions) -> SelectResult:
     findings = replace(study.findings, own_past=study.own_past(design=design))
     record = Run(COMMAND.name, options, study.as_used().summary, study.warnings(findings))
     selection = select_columns(study, record)
+    related, alone = table_values(study, design)
     return SelectResult(
         **vars(selection),
         split=design.split,
-        alone=scores_alone(study, design),
-        related=table_values(study, design),
+        alone=alone,
+        related=related,
         _findings=findings,
         _sufficiency=study.sufficiency(design),
     )

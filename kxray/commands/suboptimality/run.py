@@ -6,6 +6,7 @@ from kxray.commands.suboptimality import advice, losses
 from kxray.commands.suboptimality.cautions import cautions, suited_metric
 from kxray.commands.suboptimality.comparison import MetricComparison
 from kxray.commands.suboptimality.options import COMMAND, SuboptimalityOptions
+from kxray.commands.suboptimality.related import values_beyond_model
 from kxray.commands.suboptimality.result import SuboptimalityResult
 from kxray.commands.suboptimality.segments import weak_segments
 from kxray.core import InputError, listed
@@ -21,7 +22,6 @@ from kxray.reporting.result import Run
 from kxray.study.loading import read_for_study
 from kxray.study.paired_fits import PairedFits, paired_fits
 from kxray.study.study import Study
-from kxray.study.table_values import table_values
 
 
 def run(source: Source, options: SuboptimalityOptions) -> SuboptimalityResult:
@@ -74,6 +74,7 @@ def _measure(fits: PairedFits, options: SuboptimalityOptions) -> SuboptimalityRe
     mean_error = additive.mean_error if additive else 0
     comparisons = (MetricComparison(fits, metric_named(name)) for name in fits.from_inputs.metrics)
     scale, information = fits.from_inputs.scale, losses.model_information(fits)
+    related, alone = values_beyond_model(fits)
     return SuboptimalityResult(
         run=Run(COMMAND.name, options, dataset.summary, warnings),
         task=fits.problem.target.task,
@@ -96,8 +97,8 @@ def _measure(fits: PairedFits, options: SuboptimalityOptions) -> SuboptimalityRe
         additive_penalty=additive.penalty if additive else None,
         residual=additive.residual if additive else None,
         model_features=parts,
-        related=table_values(study, study.designs.main, fits.with_predictions),
-        alone=fits.scores_alone(),
+        related=related,
+        alone=alone,
         horizon=study.horizon(
             study.designs.main, fits.from_inputs.fit, deciding.metric.name, fits.given
         ),

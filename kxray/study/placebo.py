@@ -1,0 +1,50 @@
+"""A control for a related table's gain, in which each key has another key's history.
+
+Where keys recur, any column that tells them apart lets a model recall a key's earlier outcomes. A
+table of noise then seems to help. Another key's columns tell keys apart just as well, and say
+nothing else about the target.
+"""
+
+from collections.abc import Collection, Sequence
+
+import numpy as np
+import pandas as pd
+
+from kxray.core import Ints
+from kxray.data.dataset import Dataset
+from kxray.information.problem import Problem
+
+
+def needs_placebo(datasets: Sequence[Dataset]) -> bool:
+    """Whether keys recur or cutoffs differ, so that columns could help by identifying them."""
+    rows = _keys(datasets)
+    return bool(rows["key"].duplicated().any() or rows["cutoff"].nunique() > 1)
+
+
+def with_exchanged_histories(
+    problem: Problem, datasets: Sequence[Dataset], columns: Collection[str]
+) -> Problem:
+    """The problem with these columns taken from other keys. Its rows are those of `datasets`."""
+    rows = _keys(datasets).iloc[problem.order]
+    return problem.with_inputs(
+        problem.inputs.shuffled(columns, _donors(rows, problem.options.seed))
+    )
+
+
+def _keys(datasets: Sequence[Dataset]) -> pd.DataFrame:
+    return pd.concat([each.keys.astype(object) for each in datasets if each.keys is not None])
+
+
+def _donors(rows: pd.DataFrame, seed: int) -> Ints:
+    """For each row, the row nearest in time of one other key, which is fixed for its own key."""
+    keys = pd.factorize(rows["key"], sort=True)[0]
+    cycle = np.random.default_rng(seed).permutation(keys.max() + 1)
+    next_key = np.roll(cycle, 1)[np.argsort(cycle)]
+    cutoffs = np.nan_to_num(rows["cutoff"].to_numpy(float))
+    table = pd.DataFrame({"key": keys, "cutoff": cutoffs, "row": np.arange(len(keys))})
+    table = table.sort_values("cutoff", kind="stable")
+    wanted = table.assign(key=next_key[table["key"]])
+    paired = pd.merge_asof(
+        wanted, table, on="cutoff", by="key", direction="nearest", suffixes=("", "_of_donor")
+    )
+    return paired.sort_values("row")["row_of_donor"].to_numpy()
