@@ -113,6 +113,13 @@ def test_a_baseline_without_the_newer_statistics_still_judges(table, tmp_path):
         assert causes(SHARED[fault][0], old) == SHARED[fault][1]
 
 
+def test_a_larger_sample_may_have_more_copies(tmp_path):
+    source = pd.concat([meters(day) for day in range(4)] * 2).sample(frac=1, random_state=0)
+    source = source[["load", "reading"]]
+    kxray.baseline(source[:600], output=(base := tmp_path / "base.json"))
+    assert kxray.check(source[600:], baseline=base).findings == ()
+
+
 def test_a_double_load_shows_where_copies_are_normal(tmp_path):
     def coarse(day):
         return parcels(day, 2000).assign(fee=lambda t: t.fee.round()).drop(columns="grams")

@@ -70,8 +70,9 @@ def repeats_chart(
     least = 2 * (COLUMNS.fewest_faulty_rows - 0.5) / max(rows[-1], 1)
     if (is_known := ~np.isnan(shares[:-1])).any():
         usual, size = (np.median(x[:-1][is_known]) for x in (shares, rows))
-        by_chance = (usual + 2 / size) * (rows[-1] / size - 1)
-        least = max(least, min(ROWS.chance_factor * by_chance, notable))
+        # Each further table's worth of rows gives a unique row the usual chance of a copy.
+        by_chance = (1 - usual) * (usual + 2 / size) * (rows[-1] / size - 1)
+        least = max(least, by_chance, min(ROWS.chance_factor * by_chance, notable))
     return comparison.chart(
         Measure(label, shares, SHARE, notable=notable, least=least, rows=rows, is_defect=True)
     )
