@@ -49,7 +49,7 @@ def _synthesize(featuretools, rows, tables, layout):
     columns, _ = featuretools.dfs(
         entityset=database,
         target_dataframe_name="entities",
-        cutoff_time=rows.rename(columns={"cutoff": "time"}),
+        cutoff_time=rows.drop_duplicates().rename(columns={"cutoff": "time"}),
         cutoff_time_in_index=True,
         include_cutoff_time=False,
         max_depth=2,

@@ -41,8 +41,16 @@ def related_reports(result: AchievableResult) -> list[TableReport]:
     return table_reports(result.related, result.alone, metric)
 
 
+def notable_related_reports(result: AchievableResult) -> Iterator[TableReport]:
+    """The same, unless the score is below the baseline's, so that a gain only makes it less bad."""
+    for tables in related_reports(result):
+        scores, sign = result.metrics[tables.metric], metric_named(tables.metric).sign
+        if sign * scores.reached.value >= sign * scores.baseline.value or not tables.helpful:
+            yield tables
+
+
 def related_sentences(result: AchievableResult) -> Iterator[str]:
-    return (sentence for tables in related_reports(result) for sentence in tables.sentences())
+    return (each for tables in notable_related_reports(result) for each in tables.sentences())
 
 
 def is_probably_met(result: AchievableResult, goal: Goal) -> bool:

@@ -9,9 +9,9 @@ from kxray.commands.achievable.sentences import (
     is_nearly_perfect,
     is_no_better,
     is_probably_met,
+    notable_related_reports,
     outlier_clause,
     precautions,
-    related_reports,
     related_sentences,
     rounded,
 )
@@ -111,7 +111,7 @@ def _related_advice(
 ) -> Advice | None:
     """Advice to derive columns from related tables, if they add enough and no model has it yet."""
     goal = achievable.goal
-    for tables in related_reports(achievable):
+    for tables in notable_related_reports(achievable):
         if not tables.adds_enough or (model and not _gains_from_tables(model)):
             return None
         opening = "The"
