@@ -144,6 +144,11 @@ class Options(OptionSet):
         default=(),
         metavar="TABLE.COL",
     )
+    gap: str | None = _related(
+        "How long after its cutoff an outcome is known, as in 90d. Give it if cutoffs lie closer "
+        "than that, so that no model learns from outcomes that were not yet known.",
+        metavar="SPAN",
+    )
 
     period: ColumnOrValues | None = option(
         "The table is a history, with a delivery for each value here."

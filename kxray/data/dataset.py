@@ -53,6 +53,7 @@ class Dataset:
     # With related tables, each row's `key` and `cutoff` as labels. Rows that differ in either are
     # no copies of each other, however alike their inputs are.
     keys: pd.DataFrame | None = None
+    gap: float = 0.0  # in the unit of `times`, how long after a row's time its outcome is known
 
     @property
     def own_inputs(self) -> pd.DataFrame:

@@ -10,6 +10,7 @@ from kxray.io.names import find_column, match_columns, named_without_glob
 SINGLE_COLUMN_ROLES: tuple[Role, ...] = ("target", "group", "time", "weight", "duration")
 # After the key, `kxray outcomes` writes these two columns, and then any that start with the prefix.
 OUTCOME_COLUMNS, OUTCOME_SUM = ("cutoff", "events"), "sum_"
+OUTCOME_END = "until"  # its last column, if windows overlap
 
 
 @dataclass(frozen=True)
@@ -116,7 +117,10 @@ def _outcome_columns(names: Sequence[str]) -> tuple[str, ...]:
         return ()
     events = OUTCOME_COLUMNS[1]
     following = names[names.index(events) + 1 :]
-    return (events, *takewhile(lambda name: name.startswith(OUTCOME_SUM), following))
+    return (
+        events,
+        *takewhile(lambda name: name.startswith(OUTCOME_SUM) or name == OUTCOME_END, following),
+    )
 
 
 def _single_columns(names: Sequence[str], options: Options) -> dict[Role, str]:

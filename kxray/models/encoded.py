@@ -106,6 +106,7 @@ def encode_dataset(
     times, weights = (None if x is None else x[order] for x in (dataset.times, dataset.weights))
     groups, keys = (None if x is None else x[order] for x in (dataset.groups, dataset.key_codes))
     splitter, repeats = _splitter(inputs, target, groups, times, keys)
+    splitter = replace(splitter, gap=dataset.gap)
     return EncodedDataset(inputs, target, order, weights, splitter, options.shared(), repeats)
 
 

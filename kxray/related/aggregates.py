@@ -72,7 +72,7 @@ class Aggregate:
             relation = "over" if self.statistic == "count" else "minus"
             return f"{self.statistic}_{window.name}_{relation}_{self.versus.name}"
         if self.statistic == "times":
-            return f"active_{'days' if time.has_only_days else 'times'}_{window.name}"
+            return f"active_{time.resolution.period if time.resolution else 'time'}s_{window.name}"
         return (
             "last"
             if (self.statistic, window) == ("mean", LAST)

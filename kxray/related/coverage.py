@@ -1,13 +1,16 @@
 """The cutoffs whose windows a log of events covers, so that a key without events truly had none."""
 
+import re
 from dataclasses import dataclass
 
 import numpy as np
 
 from kxray.core import Bools, Floats, InputError, Ints, Notice, listed
 from kxray.related.database import Connection
-from kxray.related.times import TimeFormat
-from kxray.related.windows import UNITS
+from kxray.related.events import TimeColumn
+from kxray.related.resolution import MONTHS_IN, month_starts
+from kxray.related.times import DAY
+from kxray.related.windows import UNITS, read_span
 
 
 @dataclass(frozen=True)
@@ -27,10 +30,71 @@ class CoverageConstants:
 
 
 COVERAGE = CoverageConstants()
+_MONTHS = re.compile(r"\s*([1-9]\d*)\s*(mo|y)\s*")
+
+
+@dataclass(frozen=True)
+class TimeScale:
+    """The scale on which windows have one length: the log's own, or that of calendar months."""
+
+    time: TimeColumn
+    in_months: bool
+    shortest_unit: float = 0  # to which cutoffs are rounded
+
+    @classmethod
+    def of(cls, time: TimeColumn, within: str) -> "TimeScale":
+        if not time.format.is_date or _MONTHS.fullmatch(within):
+            return cls(time, time.format.is_date)
+        length = read_span(within, True, "--within")
+        units = (UNITS[unit] for unit in ("s", "min", "h", "d"))
+        return cls(time, False, max((unit for unit in units if unit <= length), default=1))
+
+    @property
+    def sql(self) -> str:
+        """An event's time on this scale."""
+        months = "datediff('month', DATE '1970-01-01', make_timestamp(CAST(moment AS BIGINT)))"
+        return f"CAST({months} AS DOUBLE)" if self.in_months else "moment"
+
+    def length(self, span: str, flag: str) -> float:
+        """The length of a span. It is refused unless it holds whole periods of the log's dates."""
+        period, months = (
+            self.time.resolution and self.time.resolution.period,
+            _MONTHS.fullmatch(span),
+        )
+        if self.in_months and months:
+            length = float(months[1]) * (12 if months[2] == "y" else 1)
+            fits = not length % MONTHS_IN.get(period or "day", 1)
+        else:
+            length = read_span(span, self.time.format.is_date, flag)
+            fits = not self.in_months and (period is None or (period == "day" and not length % DAY))
+        if not fits:
+            example = "30d" if period == "day" and not self.in_months else "3mo or 1y"
+            cause = (
+                f"'{self.time.name}' gives only the {period}" if period else "--within is in months"
+            )
+            raise InputError(
+                f"{flag} cannot be {span}, since {cause}. Give a span such as {example}."
+            )
+        return length
+
+    def complete_until(self, last: float) -> float:
+        """The start of the day or other period in which the log ends."""
+        if not self.shortest_unit:
+            return last
+        if self.time.resolution:
+            return float(self.time.resolution.start_of(np.array(last)))
+        return last // self.shortest_unit * self.shortest_unit
+
+    def as_text(self, time: float) -> str:
+        """A time on this scale as a task has it: a number, a date, or a time in UTC."""
+        time = float(month_starts(np.array(time))) if self.in_months else time
+        if self.time.format.zone == "none":
+            return self.time.format.as_text(time)
+        return f"{np.datetime64(int(time), 'us').astype('M8[s]')}Z"
 
 
 def covered_cutoffs(
-    connection: Connection, events: str, within: float, step: float, time_format: TimeFormat
+    connection: Connection, events: str, within: float, step: float, scale: TimeScale
 ) -> tuple[Floats, list[Notice]]:
     """The cutoffs in rising order, and warnings about what was left out.
 
@@ -45,9 +109,9 @@ def covered_cutoffs(
     usual_gap = float(np.median(np.diff(firsts))) if len(firsts) > 1 else 0.0
     bulk = _without_strays(firsts, counts, within + 2 * usual_gap)
     strays, times, last = counts[bulk.stop :].sum(), firsts[bulk], lasts[bulk][-1]
-    end = last // (unit := _rounding_unit(within)) * unit if time_format.is_date else last
+    end = scale.complete_until(last)
     count = int(np.ceil((end - within - times[0]) / step))
-    span = f"runs from {time_format.as_text(times[0])} to {time_format.as_text(last)}"
+    span = f"runs from {scale.as_text(times[0])} to {scale.as_text(last)}"
     if count <= 0:
         raise InputError(
             f"The log {span}, which leaves no earlier events before a whole window. Shorten "
@@ -71,7 +135,7 @@ def covered_cutoffs(
         warnings.append(Notice("gaps", (), message))
     if is_silent.any():
         message = (
-            f"Left out the windows from {listed(map(time_format.as_text, cutoffs[is_silent]))}, "
+            f"Left out the windows from {listed(map(scale.as_text, cutoffs[is_silent]))}, "
             "for much of which the log has no events at all."
         )
         warnings.append(Notice("gaps", (), message))
@@ -84,11 +148,6 @@ def _without_strays(times: Floats, counts: Ints, longest_gap: float) -> slice:
     is_gap, few = np.diff(times) > longest_gap, COVERAGE.stray_share * total
     early, late = (np.flatnonzero(is_gap & (side <= few)) + 1 for side in (before, total - before))
     return slice(int(early.max(initial=0)), int(late.min(initial=len(times))))
-
-
-def _rounding_unit(within: float) -> float:
-    """A day or, for a shorter window, the longest unit that fits into it."""
-    return max((UNITS[unit] for unit in ("s", "min", "h", "d") if UNITS[unit] <= within), default=1)
 
 
 def _are_silent(

@@ -6,6 +6,7 @@ from typing import Literal, Protocol
 
 from kxray.core import InputError
 from kxray.related.links import Link
+from kxray.related.resolution import Resolution
 from kxray.related.times import TimeFormat
 
 # A table's rows either are aggregated ("events"), or each describes the parent's rows with its key.
@@ -17,7 +18,8 @@ class TimeColumn:
     table: str
     name: str
     format: TimeFormat
-    has_only_days: bool  # whether no time of day is given
+    resolution: Resolution | None  # if the dates give no time of day
+    placeholders: tuple[float, ...]  # dates such as 1900-01-01, which are taken as blank
 
     @property
     def full_name(self) -> str:

@@ -13,7 +13,6 @@ from kxray.core import Floats, Ints
 from kxray.related.database import Connection
 from kxray.related.events import EventTable, SourceColumn
 from kxray.related.store import MAIN_KEYS, Store
-from kxray.related.times import DAY
 from kxray.related.windows import LAST, LAST_FEW
 
 
@@ -53,8 +52,8 @@ class History:
         keys = rows.keys[list(events.main_link.parent_columns)]
         codes = KeyedRows(keys, rows.cutoffs).key_codes()
         cutoffs = rows.cutoffs.to_numpy() if events.time else np.ones(len(codes))
-        if events.time and events.time.has_only_days:
-            cutoffs = cutoffs // DAY * DAY  # an event of the cutoff's day may be later than it
+        if events.time and (resolution := events.time.resolution):
+            cutoffs = resolution.start_of(cutoffs)  # an event of that period may be later than it
         cutoffs = np.nan_to_num(cutoffs, nan=-np.inf, neginf=-np.inf)
         self.keys, self.cutoffs, self.of_row = distinct_pairs(codes, cutoffs)
         self._select_visible(store, keys, codes)

@@ -1,7 +1,7 @@
 """Finds each related table's key and time, from --link and --when or else from its columns."""
 
 import re
-from collections.abc import Collection, Iterator, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cache
 
@@ -11,6 +11,7 @@ from kxray.core import InputError, Options, listed
 from kxray.io.cells.as_dates import is_birth_date
 from kxray.io.cells.strings import dictionary_encoded
 from kxray.io.names import find_column, match_columns, normalized_name
+from kxray.related.key_values import likelier_key
 from kxray.related.requests import FEW_KEYS, split_name, table_and_column
 from kxray.related.sources import LinkedSource
 
@@ -19,6 +20,7 @@ _TIME_NAME = re.compile(
     r"(t|time|day|week|month|quarter|year|yr|season|period)(_?(id|no|number))?"
     r"|(.*_)?(date|datetime|timestamp|ts)|.*_at|event_?time"
 )
+_ROW_NUMBER_NAMES = ("index", "level0", "row", "rownames", "rownumber")  # as programs export them
 
 ColumnPair = tuple[str, str]  # a table's column, and the column of its parent that it matches
 
@@ -74,7 +76,10 @@ def stated_links(
 
 
 class LinkFinder:
-    """`main` holds the main table's possible keys. None of its `unlinkable` columns is a key."""
+    """`main` holds the main table's possible keys, and `whole_main` reads all its columns.
+
+    None of its `unlinkable` columns is a key.
+    """
 
     def __init__(
         self,
@@ -82,7 +87,9 @@ class LinkFinder:
         sources: Mapping[str, LinkedSource],
         options: Options,
         unlinkable: Collection[str],
+        whole_main: Callable[[], LinkedSource],
     ) -> None:
+        self._whole_main = cache(whole_main)
         self._main, self._sources, self._options = main, sources, options
         self._unlinkable = unlinkable
         self._stated_times = dict(self._read_when(text) for text in options.when)
@@ -106,9 +113,11 @@ class LinkFinder:
                 break
             pending += found
         for name in (name for name in self._sources if name not in reached):
+            likely = self._link_by_values(self._sources[name], 2)
+            example = likely.as_option if likely else f"--link '{name}.COLUMN=MAIN_COLUMN'"
             raise InputError(
                 f"'{name}' has no key in common with the main table, or with a table that links to "
-                f"it. Name its key, as in --link '{name}.COLUMN=MAIN_COLUMN'. Its columns are "
+                f"it. Name its key, as in {example}. Its columns are "
                 f"{listed(self._sources[name].names, most=8)}."
             )
         return links
@@ -129,7 +138,9 @@ class LinkFinder:
             )
         if dates or self._is_unique(source, own[0].columns):
             return next(iter(dates), None)
-        possible = [name for name in names if _has_time_name(name) and source.column(name).distinct]
+        possible = [
+            name for name in names if has_event_time_name(name) and source.column(name).distinct
+        ]
         if len(possible) > 1:
             raise InputError(
                 f"{listed(possible)} of '{table}' may say when its rows happened. Name one, as in "
@@ -161,7 +172,24 @@ class LinkFinder:
                         return None
                 elif shares_only_categories and self._is_unique(source, [own]):
                     return None
-        return _link(source.name, None, [self._best(source, self._main, pairs)])
+        link = _link(source.name, None, [self._best(source, self._main, pairs)])
+        values = self._distinct(self._main, link.parent_columns)
+        may_be_category = 2 * values <= len(self._main.sample.rows.positions)
+        if (
+            may_be_category
+            and not self._is_unique(source, link.columns)
+            and (likely := self._link_by_values(source, 2 * values))
+        ):
+            raise InputError(
+                f"'{source.name}' shares '{link.columns[0]}' with the main table, but its "
+                f"'{likely.columns[0]}' has the values of '{likely.parent_columns[0]}'. Name its "
+                f"key: {likely.as_option} or {link.as_option}."
+            )
+        return link
+
+    def _link_by_values(self, source: LinkedSource, fewest: int) -> Link | None:
+        pair = likelier_key(source, self._whole_main(), fewest)
+        return pair and _link(source.name, None, [pair])
 
     def _links_to_related(
         self, source: LinkedSource, parents: Sequence[LinkedSource]
@@ -236,10 +264,12 @@ class LinkFinder:
             return False
         if self._stated_times.get(source.name) == name or self._is_named_as_cutoff(name):
             return False
+        if _folded(name) in _ROW_NUMBER_NAMES and source.column(name).is_whole:
+            return False
         column = source.column(name).as_stored or source.column(name)
         is_discrete = column.is_labels or column.is_whole
         return is_discrete and not (
-            _has_time_name(name) or name in source.sample.rows.reader.unnamed
+            has_event_time_name(name) or name in source.sample.rows.reader.unnamed
         )
 
     def _has_dates(self, source: LinkedSource) -> bool:
@@ -272,16 +302,21 @@ def _same_names(
     table: str, names: Sequence[str], parent: str, parent_names: Sequence[str]
 ) -> Iterator[ColumnPair]:
     """The pairs of columns with one name, and pairs such as `customer_id` and customers' `id`."""
-    theirs = {normalized_name(name): name for name in parent_names}
+    theirs = {_folded(name): name for name in parent_names}
     for name in names:
-        if (folded := normalized_name(name)) in theirs:
+        if (folded := _folded(name)) in theirs:
             yield name, theirs[folded]
         elif "id" in theirs and _refers_to(name, parent):
             yield name, theirs["id"]
         if folded == "id":
-            own = {*map(normalized_name, names)}
+            own = {*map(_folded, names)}
             references = (n for key, n in theirs.items() if _refers_to(n, table) and key not in own)
             yield from ((name, reference) for reference in references)
+
+
+def _folded(name: str) -> str:
+    """A name in which `CustomerID` equals `customer_id`."""
+    return normalized_name(name).replace("_", "")
 
 
 def _refers_to(column: str, table: str) -> bool:
@@ -295,5 +330,5 @@ def _refers_to(column: str, table: str) -> bool:
     )
 
 
-def _has_time_name(name: str) -> bool:
+def has_event_time_name(name: str) -> bool:
     return bool(_TIME_NAME.fullmatch(normalized_name(name))) and not is_birth_date(name)

@@ -24,7 +24,7 @@ _COLUMN_OPTIONS = ("features", "drop", "categorical", "numeric")
 
 def check_options(options: Options) -> None:
     """Refuse options for related tables that would be ignored, or that contradict others."""
-    for name in ("as_of", "link", "when") * (not options.related):
+    for name in ("as_of", "link", "when", "gap") * (not options.related):
         if getattr(options, name):
             raise InputError(
                 f"--{name.replace('_', '-')} describes related tables. Name one with --related."
@@ -36,10 +36,10 @@ def check_options(options: Options) -> None:
         )
 
 
-def table_name(source: Source) -> str:
+def table_name(source: Source, if_unnamed: str = "main_table") -> str:
     """A table's name: the stem of its file or folder."""
     if is_frame(source) or source == "-":
-        return "main_table"
+        return if_unnamed
     path = without_secrets(os.fspath(source)).replace(os.sep, "/")  # type: ignore[arg-type]
     return PurePosixPath(_COMPRESSED_ENDING.sub("", PurePosixPath(path).name)).stem or path
 
@@ -53,7 +53,11 @@ def named_sources(options: Options) -> dict[str, Source]:
         )
     sources: dict[str, Source] = {}
     for given in options.related:
-        table = given if isinstance(given, NamedTable) else NamedTable(table_name(given), given)
+        table = (
+            given
+            if isinstance(given, NamedTable)
+            else NamedTable(table_name(given, "piped"), given)
+        )
         if table.name.casefold() in map(str.casefold, sources):
             raise InputError(
                 f"Two tables of --related are named '{table.name}'. A table's name is its file's "
@@ -104,7 +108,7 @@ def own_options(options: OptionsType) -> OptionsType:
     own: dict[str, Any] = {
         name: split_patterns(getattr(options, name), tables)[0] for name in _COLUMN_OPTIONS
     }
-    return replace(options, related=(), as_of=None, link=(), when=(), **own)
+    return replace(options, related=(), as_of=None, link=(), when=(), gap=None, **own)
 
 
 def reading_options(options: Options, table: str, tables: Collection[str]) -> Options:

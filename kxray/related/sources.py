@@ -23,7 +23,7 @@ from kxray.io.cells.blanks import declared_numbers, is_marker, na_values_for, nu
 from kxray.io.cells.column import ParsedColumn
 from kxray.io.cells.conventions import Conventions
 from kxray.io.cells.numbers import cast_numbers
-from kxray.io.cells.strings import dictionary_encoded
+from kxray.io.cells.strings import dictionary_encoded, full_matches
 from kxray.io.formats.opening import Source
 from kxray.io.joining import comparable_text
 from kxray.io.limits import MOST_HISTORY_CELLS
@@ -34,6 +34,7 @@ from kxray.related.times import TimeFormat
 
 # The cells from which the types of a large table's columns are inferred; a judgement.
 _SAMPLED_CELLS = 2_000_000
+_DATES_INSPECTED = 100  # in each batch, to tell whether SQL can cast them
 
 
 @dataclass
@@ -42,7 +43,7 @@ class Cleaning:
 
     blank_numbers: set[float] = field(default_factory=set)  # codes such as -999, NaN and infinity
     has_blank_words: bool = False  # such as NA, among numbers or dates
-    is_formatted: bool = False  # numbers such as "1.234,5" or "$5", which SQL cannot cast
+    is_formatted: bool = False  # cells such as "1.234,5" or "31/01/2024", which SQL cannot cast
     # Each spelling that is not a label itself, with its label or None for a blank.
     respelled: dict[str, str | None] = field(default_factory=dict)
 
@@ -60,6 +61,9 @@ class Cleaning:
         is_blanked = pd.isna(column.values) & np.asarray(cells.is_valid())
         self.has_blank_words |= is_text and bool(is_blanked.any())
         if not column.is_numbers:
+            dates = cells.filter(~pd.isna(column.values))[:_DATES_INSPECTED]
+            is_iso = full_matches(dates, r"\s*\d{4}-\d\d-\d\d.*").all() if is_text else False
+            self.is_formatted |= not (is_iso or pa.types.is_timestamp(cells.type))
             return
         stored = (
             cast_numbers(cells) if is_text else np.asarray(cells.cast(pa.float64(), safe=False))
@@ -98,7 +102,7 @@ class LinkedSource:
     @classmethod
     def related(cls, name: str, source: Source, options: Options) -> "LinkedSource":
         """A related table, less the columns that --drop names in full."""
-        with _errors_naming(name):
+        with errors_in_table(name):
             opened = OpenSource(source, options)
             for flag in ("categorical", "numeric", "private", "public"):
                 match_columns(getattr(options, flag), opened.names, f"--{flag}")
@@ -151,15 +155,15 @@ class LinkedSource:
         is_declared = bool(matching_columns(self.options.numeric, [name]))
         return self.column(name).is_whole and is_identifier and not is_declared
 
-    def time_format(self, name: str, flag: str) -> TimeFormat:
-        """The format of a column of times, which the option `flag` names or could name."""
+    def time_format(self, name: str, subject: str) -> TimeFormat:
+        """The format of a column of times. A refusal opens with `subject`, such as its option."""
         column, rows = self.column(name), self.sample.rows
         if column.unusable_reason:
-            raise InputError(f"{flag}: {column.unusable_reason}")
+            raise InputError(column.unusable_reason)
         if column.is_labels or not column.distinct:
             held = f"labels such as '{column.values.categories[0]}'" if column.distinct else "none"
             raise InputError(
-                f"{flag} needs dates or numbers, and '{name}' holds {held}. Write "
+                f"{subject} needs dates or numbers, and '{name}' holds {held}. Write "
                 "its dates as 2024-01-31."
             )
         return TimeFormat.of(column, rows.cells[name], name in rows.reader.zoned)
@@ -188,7 +192,7 @@ class LinkedSource:
 
     def batches(self, keys: Sequence[str], parsed: Sequence[str]) -> Iterator[Batch]:
         """Every row, with the cells of `keys` and `parsed`, and the columns of the latter."""
-        with _errors_naming(self.name):
+        with errors_in_table(self.name):
             streamed = self._streamed(keys, parsed) if self.sample.rows.is_sample else None
             for batch in streamed or [self.held_rows]:
                 for column in (batch.columns[name] for name in parsed):
@@ -252,7 +256,7 @@ class LinkedSource:
 
 
 @contextmanager
-def _errors_naming(table: str) -> Iterator[None]:
+def errors_in_table(table: str) -> Iterator[None]:
     try:
         yield
     except InputError as error:

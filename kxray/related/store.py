@@ -5,14 +5,16 @@ from dataclasses import dataclass
 from typing import Literal
 
 import numpy as np
+import pandas as pd
 import pyarrow as pa
 
 from kxray.core import InputError, listed
 from kxray.related.database import Connection
 from kxray.related.events import LinkKind, SourceColumn, TimeColumn
 from kxray.related.links import Link
+from kxray.related.resolution import blank_placeholders, find_resolution
 from kxray.related.sources import LinkedSource
-from kxray.related.times import DAY, TimeFormat
+from kxray.related.times import TimeFormat
 
 MAIN_KEYS = "main_keys"  # the table that holds the main table's keys
 
@@ -31,6 +33,7 @@ class Match:
     matched: int
     parent_rows: int
     parent_matched: int
+    is_unique: bool  # whether no key repeats in the table
     is_loose: bool  # whether letter case and leading zeros are ignored
 
 
@@ -74,20 +77,49 @@ class Store:
         time: tuple[str, TimeFormat] | None = None,
     ) -> None:
         """Copy a table's keys as text, its `values` as labels or numbers, and its times."""
-        source, blanks, has_only_days = self._sources[table], 0, True
+        source, name = self._sources[table], self.table(table)
         parsed = [*values, *([time[0]] if time else [])]
         for number, batch in enumerate(source.batches(keys, parsed)):
-            columns = {self.key_name(table, name): source.key_text(name, batch) for name in keys}
+            columns = {self.key_name(table, key): source.key_text(key, batch) for key in keys}
             columns |= {self.value_name(table, n): source.values(n, batch) for n in values}
             if time:
                 times = source.times(*time, batch)
                 columns["moment"] = pa.array(times, mask=np.isnan(times))
-                blanks += columns["moment"].null_count
-                has_only_days &= time[1].is_date and not (times % DAY > 0).any()
-            connection.store(self.table(table), pa.table(columns), appends=number > 0)
-        if table and time:
-            self.times[table] = TimeColumn(table, *time, has_only_days)
-            self.undated_rows[table] = blanks
+            connection.store(name, pa.table(columns), appends=number > 0)
+        if not (table and time):
+            return
+        is_date, has_zone = time[1].is_date, time[1].zone != "none"
+        placeholders = blank_placeholders(connection, name) if is_date else ()
+        resolution = find_resolution(connection, name, has_zone) if is_date else None
+        self.times[table] = TimeColumn(table, *time, resolution, placeholders)
+        (self.undated_rows[table],) = connection.row(f"SELECT count(*) - count(moment) FROM {name}")
+
+    def spelled_alike(self, connection: Connection, link: Link, keys: pd.DataFrame) -> pd.DataFrame:
+        """Keys for the main table's side of a link as the related table spells them, or else blank.
+
+        A key that differs from just one of that table's, in case or leading zeros, takes its form.
+        """
+        own = self._keys_as_written(link, "table")
+        given = {
+            f"part{at}": pa.array(keys[n], pa.string(), from_pandas=True)
+            for at, n in enumerate(link.parent_columns)
+        }
+        connection.show("given", pa.table({"place": np.arange(len(keys)), **given}))
+        pairs, table, names = (
+            [*zip(own, given, strict=True)],
+            self.table(link.table),
+            ", ".join(own),
+        )
+        found = connection.table(
+            f"""SELECT place, {names}, {" AND ".join(f"{a} = {b}" for a, b in pairs)} AS is_exact
+                FROM (SELECT DISTINCT {names} FROM {table}) AS {table}
+                JOIN given ON {" AND ".join(f"{loosely(a)} = {loosely(b)}" for a, b in pairs)}
+                QUALIFY is_exact OR count(*) OVER (PARTITION BY place) = 1"""
+        )
+        spelled = pd.DataFrame(None, keys.index, list(link.parent_columns), dtype=object)
+        for at in range(len(own)):
+            spelled.iloc[np.asarray(found[0]), at] = found[at + 1].to_numpy()
+        return spelled
 
     def match(self, connection: Connection, link: Link) -> None:
         """Count the rows that a link matches, and refuse one that cannot be followed."""
@@ -115,10 +147,10 @@ class Store:
             raise InputError(
                 f"No {_described(link.columns, own)} of '{link.table}' is a "
                 f"{_described(link.parent_columns, parent)} of {_parent_name(link)}. Check the "
-                f"files, or name the key, as in {link.as_option}."
+                f"files, or name the key, as in --link '{link.table}.COLUMN=COLUMN'."
             )
         self.matches[link] = Match(
-            kind, own.rows, own.matched, parent.rows, parent.matched, is_loose
+            kind, own.rows, own.matched, parent.rows, parent.matched, own.repeated is None, is_loose
         )
 
     def _kind(self, link: Link, own: "_KeyCounts", parent: "_KeyCounts") -> LinkKind:

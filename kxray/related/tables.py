@@ -1,6 +1,6 @@
 """The related tables of a run: read, linked to the main table, and stored for aggregation."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -8,6 +8,7 @@ import numpy as np
 import pandas as pd
 
 from kxray.core import InputError, Notice, Options, listed
+from kxray.data.roles import OUTCOME_COLUMNS, OUTCOME_END
 from kxray.io.formats.opening import Source
 from kxray.io.names import find_column, match_columns, matching_columns, named_without_glob
 from kxray.io.rows import OpenSource
@@ -23,12 +24,10 @@ from kxray.related.requests import (
     split_patterns,
     table_name,
 )
-from kxray.related.sources import LinkedSource
+from kxray.related.sources import LinkedSource, errors_in_table
 from kxray.related.store import Match, Store
 from kxray.related.times import TimeFormat, check_comparable, stated_time
-
-# A link gets a warning if under this share of the rows match, on both of its sides; a judgement.
-_LEAST_MATCHED_SHARE = 0.5
+from kxray.related.windows import read_span
 
 
 @dataclass(frozen=True)
@@ -55,10 +54,14 @@ class RelatedTables:
         self.main, self.cutoff = self._read_main(table_name(main), opened)
         targets = matching_columns([options.target or ""], self.main.names)
         finder = LinkFinder(
-            self.main, self.sources, options, {*targets, *opened.target_where_columns}
+            self.main,
+            self.sources,
+            options,
+            {*targets, *opened.target_where_columns},
+            lambda: self._sample_of(main),
         )
         self.links = finder.links()
-        self._assumptions: list[Notice] = []
+        self.assumptions: list[Notice] = []
         times = {name: self._time(name, finder.time_column(name, self.links)) for name in named}
         if self.cutoff and not (self.cutoff.format.is_date or any(times.values())):
             raise InputError(
@@ -66,7 +69,8 @@ class RelatedTables:
                 f"named like a time. Name one, as in --when '{min(named)}.COLUMN', or leave out "
                 "--as-of."
             )
-        self._uses = {
+        # By table, the columns that are stored, and how each can be aggregated.
+        self.uses = {
             name: self._column_uses(name, time and time[0]) for name, time in times.items()
         }
         self.database, self.store = Database(options), Store(self.main, self.sources)
@@ -77,7 +81,7 @@ class RelatedTables:
     @property
     def main_keys(self) -> list[str]:
         """The main table's columns that related tables link to."""
-        return self._keys_of(None)
+        return self.keys_of(None)
 
     @property
     def cutoff_column(self) -> str | None:
@@ -87,6 +91,20 @@ class RelatedTables:
     def main_rows(self) -> KeyedRows:
         return self._rows_in(self.main)
 
+    @cached_property
+    def gap(self) -> float:
+        """How long after its cutoff an outcome is known: from --gap, or as `outcomes` wrote it."""
+        if self.options.gap is not None:
+            if not self.cutoff:
+                raise InputError("--gap counts from each row's cutoff. Name that with --as-of.")
+            return read_span(self.options.gap, self.cutoff.format.is_date, "--gap")
+        if OUTCOME_END not in self.main.names or self.cutoff_column != OUTCOME_COLUMNS[0]:
+            return 0.0
+        ends = self.main.time_format(OUTCOME_END, "The end of a window").times(
+            self.main.column(OUTCOME_END)
+        )
+        return float(np.nanmax(ends - self.main_rows.cutoffs.to_numpy(), initial=0))
+
     def rows_of(self, opened: OpenSource) -> KeyedRows:
         """The keys and cutoffs of every row of a table like the main one."""
         wanted = [*self.main_keys, *filter(None, [self.cutoff_column])]
@@ -95,12 +113,28 @@ class RelatedTables:
         source = LinkedSource.whole(opened.reader.name, opened, list(names))
         return self._rows_in(source, {name: spelled for spelled, name in names.items()})
 
+    def matched(self, rows: KeyedRows) -> KeyedRows:
+        """Another table's rows with their keys spelled as the related tables have them."""
+        keys, links = rows.keys.copy(), [link for link in self.links if link.parent is None]
+        with self.database.connected() as connection:
+            spellings = [self.store.spelled_alike(connection, link, rows.keys) for link in links]
+        if all(each.isna().all(axis=None) for each in spellings):
+            example = listed(rows.keys.iloc[0].dropna())
+            names = listed(link.table for link in links)
+            raise InputError(
+                f"No key of its rows, such as {example}, is in {names}. The related tables must "
+                "hold the events of both tables."
+            )
+        for each in spellings:
+            keys.update(each)
+        return KeyedRows(keys, rows.cutoffs)
+
     def columns_of(self, events: EventTable) -> dict[SourceColumn, ColumnUse]:
         """The columns that can be aggregated with these events, and how."""
         return {
             SourceColumn(path, name): use
             for path in events.paths
-            for name, use in self._uses[path[-1]].items()
+            for name, use in self.uses[path[-1]].items()
             if not events.is_description or use == "numbers" or self._is_category(path[-1], name)
         }
 
@@ -112,47 +146,6 @@ class RelatedTables:
         """A table's own times, or those of the rows that it details."""
         inherited = (events.time for events in self.event_tables if events.name == table)
         return self.store.times.get(table) or next(inherited, None)
-
-    def warnings(self) -> Iterator[Notice]:
-        if untimed := tuple(name for name in self.sources if not self.time_of(name)):
-            message = (
-                f"There are no dates in {listed(untimed)}, so the timing could not be checked. "
-                "Make sure that everything there is known at the time of predicting."
-            )
-            yield Notice("undated_table", untimed, message)
-        yield from self._assumptions
-        for link, match in self.store.matches.items():
-            yield from _match_warnings(link, match)
-        for name, source in self.sources.items():
-            time = self.store.times.get(name)
-            if time and (blank := self.store.undated_rows[name]):
-                message = f"Left out {blank:,} rows of '{name}', in which '{time.name}' is blank."
-                yield Notice("blank_time", (time.full_name,), message)
-            yield from source.warnings([*self._uses[name], *([time.name] if time else [])])
-        yield from self._unused_column_warnings()
-
-    def blank_cutoff_warnings(self, rows: KeyedRows, where: str = "") -> Iterator[Notice]:
-        if self.cutoff_column and self.store.times and (blank := rows.cutoffs.isna().sum()):
-            message = (
-                f"'{self.cutoff_column}' is blank in {blank:,} rows{where}, which get no events."
-            )
-            yield Notice("blank_time", (self.cutoff_column,), message)
-
-    def _unused_column_warnings(self) -> Iterator[Notice]:
-        dates, others = list[str](), list[str]()
-        used = {(c.table, c.name) for events in self.event_tables for c in self.columns_of(events)}
-        for table, source in self.sources.items():
-            time = self.store.times.get(table)
-            accounted = {*self._keys_of(table), time and time.name}
-            accounted.update(matching_columns(source.options.drop, source.names))
-            for name in (n for n in source.names if n not in accounted and (table, n) not in used):
-                (dates if source.is_dates(name) else others).append(f"{table}.{name}")
-        for names, reason in (
-            (dates, "further dates, which may lie after a cutoff"),
-            (others, "free text, lists or identifiers"),
-        ):
-            if names:
-                yield Notice("unusable", tuple(names), f"Did not use {listed(names)}: {reason}.")
 
     def _check_privacy_options(self, main_names: Sequence[str]) -> None:
         """Refuse a bare name in --private or --public that no table has."""
@@ -167,6 +160,8 @@ class RelatedTables:
         in_files = [column for column in opened.names if column != options.target_where]
         column = min(named_without_glob([options.as_of or ""], in_files), default=None)
         wanted = [*possible_main_keys(name, in_files, self.sources, options), column]
+        if column == OUTCOME_COLUMNS[0] and {OUTCOME_END, *OUTCOME_COLUMNS} <= {*in_files}:
+            wanted.append(OUTCOME_END)
         main = LinkedSource.whole(name, opened, [*filter(None, dict.fromkeys(wanted))])
         if options.as_of is None:
             return main, None
@@ -175,11 +170,15 @@ class RelatedTables:
         time, time_format = stated_time(options.as_of, options, opened.names)
         return main, Cutoff(time_format, time=time)
 
+    def _sample_of(self, main: Source) -> LinkedSource:
+        opened = OpenSource(main, own_options(self.options))
+        return LinkedSource.of(opened, opened.names)
+
     def _load(self, times: Mapping[str, tuple[str, TimeFormat] | None]) -> None:
         with self.database.connected() as connection:
             self.store.load(connection, None, self.main_keys)
             for name, time in times.items():
-                self.store.load(connection, name, self._keys_of(name), [*self._uses[name]], time)
+                self.store.load(connection, name, self.keys_of(name), [*self.uses[name]], time)
             for link in self.links:
                 self.store.match(connection, link)
 
@@ -188,7 +187,7 @@ class RelatedTables:
         if name is None:
             return None
         when = f"{table}.{name}"
-        if_no_time = f"If '{name}' does not say when a row happened, pass --drop '{when}'."
+        if_no_time = f"Only if all of '{table}' is known at every cutoff, pass --drop '{when}'."
         if self.cutoff is None:
             raise InputError(
                 f"'{table}' is dated by '{name}', and events from after the time of predicting "
@@ -196,7 +195,8 @@ class RelatedTables:
                 f"for all, as in --as-of 2024-01-31. {if_no_time}"
             )
         try:
-            time_format = self.sources[table].time_format(name, f"--when, in '{table}',")
+            with errors_in_table(table):
+                time_format = self.sources[table].time_format(name, "A column of times")
             assumed = check_comparable(
                 time_format, self.cutoff.format, when, str(self.options.as_of)
             )
@@ -205,7 +205,7 @@ class RelatedTables:
                 raise
             raise InputError(f"{error} {if_no_time}") from None
         if assumed:
-            self._assumptions.append(Notice("time_zone", (when,), assumed))
+            self.assumptions.append(Notice("time_zone", (when,), assumed))
         return name, time_format
 
     def _column_uses(self, table: str, time: str | None) -> dict[str, ColumnUse]:
@@ -215,7 +215,7 @@ class RelatedTables:
         for name in sorted(set(source.names) - left_out):
             if source.is_dates(name) or source.is_free_text(name):
                 continue
-            are_codes = name in self._keys_of(table) or source.holds_codes(name)
+            are_codes = name in self.keys_of(table) or source.holds_codes(name)
             is_labels = source.column(name).is_labels or are_codes
             uses[name] = (
                 "personal" if source.is_personal(name) else "labels" if is_labels else "numbers"
@@ -224,9 +224,10 @@ class RelatedTables:
 
     def _is_category(self, table: str, name: str) -> bool:
         is_identifier = self.sources[table].sample.kinds[name] == "identifier"
-        return self._uses[table][name] == "labels" and not is_identifier
+        return self.uses[table][name] == "labels" and not is_identifier
 
-    def _keys_of(self, table: str | None) -> list[str]:
+    def keys_of(self, table: str | None) -> list[str]:
+        """The columns of a table, or with None of the main one, that take part in a link."""
         own = (name for link in self.links if link.table == table for name in link.columns)
         theirs = (
             name for link in self.links if link.parent == table for name in link.parent_columns
@@ -248,22 +249,3 @@ class RelatedTables:
                 check_comparable(time.format, own_format, time.full_name, name)
             times = source.times(name, own_format, source.held_rows)
         return KeyedRows(pd.DataFrame(keys, index, dtype=object), pd.Series(times, index))
-
-
-def _match_warnings(link: Link, match: Match) -> Iterator[Notice]:
-    names = tuple(f"{link.table}.{name}" for name in link.columns)
-    parent = "the main table" if link.parent is None else f"'{link.parent}'"
-    if match.is_loose:
-        message = (
-            f"{listed(names)} and {listed(link.parent_columns)} of {parent} are spelled "
-            "differently, so they were matched without regard to letter case or leading zeros."
-        )
-        yield Notice("merged_labels", names, message)
-    shares = match.matched / match.rows, match.parent_matched / match.parent_rows
-    if max(shares) < _LEAST_MATCHED_SHARE:
-        message = (
-            f"By {listed(names)}, only {shares[0]:.0%} of the rows of '{link.table}' and "
-            f"{shares[1]:.0%} of those of {parent} have a match. If that is not the key, name it "
-            "with --link."
-        )
-        yield Notice("unmatched_rows", names, message)

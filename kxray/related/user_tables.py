@@ -9,7 +9,7 @@ from kxray.related.links import Link
 from kxray.related.sources import LinkedSource
 from kxray.related.store import loosely
 from kxray.related.tables import RelatedTables
-from kxray.related.times import DAY, TimeFormat
+from kxray.related.times import TimeFormat
 from kxray.related.totals import Label
 
 LINE_BREAK_IN_NAME = "\0"  # stands for one until the query has been indented
@@ -39,18 +39,19 @@ class UserTables:
 
     def time(self, table: str) -> str:
         time = self._tables.store.times[table]
-        return self._time(self._source(table), time.name, time.format)
+        expression = self._time(self._source(table), time.name, time.format)
+        for placeholder in time.placeholders:
+            expression = f"nullif({expression}, {_time_literal(placeholder, time.format)})"
+        return expression
 
     def cutoff(self, events: EventTable) -> str:
         cutoff = self._tables.cutoff
         assert cutoff and events.time
-        if cutoff.column is None:
-            text = cutoff.format.as_text(
-                cutoff.time // DAY * DAY if events.time.has_only_days else cutoff.time
-            )
-            return f"TIMESTAMP {literal(text)}" if cutoff.format.is_date else text
-        time = self._time(self._tables.main, cutoff.column, cutoff.format)
-        return f"date_trunc('day', {time})" if events.time.has_only_days else time
+        if cutoff.column:
+            time = self._time(self._tables.main, cutoff.column, cutoff.format)
+        else:
+            time = _time_literal(cutoff.time, cutoff.format)
+        return events.time.resolution.sql(time) if events.time.resolution else time
 
     def value(self, column: SourceColumn, labels: Sequence[Label] | None) -> str:
         """A column's cleaned values. If only some `labels` are needed, only those are cleaned."""
@@ -88,8 +89,6 @@ class UserTables:
         if time_format.ticks_per_second:
             microseconds = f"{self._number(source, name)} * {10**6 // time_format.ticks_per_second}"
             return f"make_timestamp(CAST({microseconds} AS BIGINT))"
-        if {"dmy", "mdy", "serial", "months"} & {*source.column(name).conventions}:
-            source.cleanings[name].is_formatted = True
         if time_format.zone == "none":
             return self._cast(source, name, "TIMESTAMP")
         return f"timezone('UTC', {self._cast(source, name, 'TIMESTAMPTZ')})"
@@ -107,6 +106,11 @@ class UserTables:
 
     def _source(self, table: str | None) -> LinkedSource:
         return self._tables.main if table is None else self._tables.sources[table]
+
+
+def _time_literal(time: float, time_format: TimeFormat) -> str:
+    text = time_format.as_text(time)
+    return f"TIMESTAMP {literal(text)}" if time_format.is_date else text
 
 
 def _key(source: LinkedSource, name: str, as_text: bool) -> str:

@@ -48,6 +48,7 @@ class Splitter:
     times: Floats | None = None
     origins: Origins | None = None  # set when forecasting; `times` then counts time steps
     keys: Ints | None = None  # set with related tables; `times` are then cutoffs, and may be few
+    gap: float = 0.0  # a row is learned from only this long after its time
 
     @classmethod
     def of(
@@ -124,6 +125,7 @@ class Splitter:
             copies=None if self.copies is None else with_new_codes(self.copies),
             times=None if self.times is None else np.pad(self.times, (0, count), "maximum"),
             keys=None if self.keys is None else with_new_codes(self.keys),
+            gap=self.gap,
         )
 
     def folds(self, count: int, rng: Generator) -> tuple[Fold, ...]:
@@ -210,7 +212,9 @@ class Splitter:
                 yield (period < now) & ~(in_groups & self.is_grouped), (period == now) & in_groups
 
     def _purged(self, train: Ints, test: Ints) -> Fold:
-        """The fold, less training rows that copy a test row or lie within the horizon."""
+        """The fold, less training rows that copy a test row or whose outcome comes too late."""
+        if self.gap and self.times is not None and len(test):
+            train = train[self.times[train] + self.gap <= self.times[test].min()]
         if self.copies is not None:
             train = train[~np.isin(self.copies[train], self.copies[test])]
         if self.origins and self.times is not None and len(test):
@@ -220,6 +224,8 @@ class Splitter:
     def _why_too_few(self) -> str:
         if self.times is None and self.copies is None:
             return "One group holds nearly all the rows. Name a finer column for --group."
+        if self.gap:
+            return "No outcome is known before a later cutoff. Add earlier cutoffs, or check --gap."
         if self.copies is not None:
             return (
                 "Nearly every row to be tested repeats a row to be learned from. Remove the "

@@ -102,10 +102,12 @@ class LinkedDataset:
     dataset: Dataset
     derived: "DerivedColumns"
     cutoff_input: str | None  # the column of cutoffs, if it is an input
+    splits_by_cutoff: bool
 
     @classmethod
     def of(cls, own: Dataset, table: LinkedTable) -> "LinkedDataset":
         from kxray.related.derived import derive
+        from kxray.related.warnings import blank_cutoff_warnings, link_warnings
 
         related = table.related
         rows = related.main_rows.take(own.inputs.index)
@@ -127,15 +129,17 @@ class LinkedDataset:
         dataset = replace(
             _with_columns(own, _with_cutoffs(values, rows, cutoff), rows),
             columns_by_request=by_request,
+            gap=related.gap if _splits_by_cutoff(table) else 0,
+            times=rows.cutoffs.to_numpy() if _splits_by_cutoff(table) else own.times,
             summary=replace(own.summary, columns=(*own.summary.columns, *summaries)),
             warnings=(
-                *related.warnings(),
+                *link_warnings(related),
                 *derived.warnings,
-                *related.blank_cutoff_warnings(rows),
+                *blank_cutoff_warnings(related, rows),
                 *own.warnings,
             ),
         )
-        return cls(dataset, derived, cutoff)
+        return cls(dataset, derived, cutoff, _splits_by_cutoff(table))
 
     def read_second_table(
         self,
@@ -148,31 +152,44 @@ class LinkedDataset:
         apply_where: bool = False,
     ) -> SecondTable:
         """The table of --test or --train, with the same derived columns as the main table has."""
-        own = replace(like, inputs=like.own_inputs)
+        from kxray.related.warnings import blank_cutoff_warnings, early_test_warnings
+
+        own, tables = replace(like, inputs=like.own_inputs), self.derived.tables
         table = read_second_table(source, own, options, flag, cap, apply_where=apply_where)
         opened = open_second_table(source, own, options, flag)
         with errors_naming(flag):
-            rows = self.derived.tables.rows_of(opened).take(table.inputs.index)
+            rows = tables.matched(tables.rows_of(opened).take(table.inputs.index))
         values = _with_cutoffs(self.derived.values(rows), rows, self.cutoff_input)
         labelled = table.labelled
         if labelled:
             index = labelled.inputs.index
             labelled = _with_columns(labelled, values.loc[index], rows.take(index))
-        blanks = self.derived.tables.blank_cutoff_warnings(rows, f" of {flag}")
+            if labelled.times is not None and self.splits_by_cutoff:
+                labelled = replace(labelled, times=rows.cutoffs.loc[index].to_numpy())
+        own_rows = tables.main_rows.take(like.inputs.index)
+        training, test = (rows, own_rows) if flag == "--train" else (own_rows, rows)
+        warnings = (
+            *blank_cutoff_warnings(tables, rows, f" of {flag}"),
+            *early_test_warnings(training, test, tables.gap),
+        )
         inputs = pd.concat([table.inputs, values], axis=1)
         return replace(
             table,
             inputs=inputs,
             labelled=labelled,
             keys=_as_labels(rows),
-            warnings=(*table.warnings, *blanks),
+            warnings=(*table.warnings, *warnings),
         )
+
+
+def _splits_by_cutoff(table: LinkedTable) -> bool:
+    return table.roles.get(table.related.cutoff_column or "") == "time"
 
 
 def _cutoff_input(table: LinkedTable) -> str | None:
     """The column of cutoffs if it splits the rows, so that models can follow a drifting target."""
     options, name = table.rows.options, table.related.cutoff_column
-    if name is None or table.roles.get(name) != "time":
+    if name is None or not _splits_by_cutoff(table):
         return None
     is_offered = matching_columns(options.features or ("*",), [name])
     return name if is_offered and not matching_columns(options.drop, [name]) else None

@@ -115,7 +115,12 @@ class GivenTestTable:
         if test is None or test.target is None or training.target is None:
             return
         latest = -np.inf if training.times is None else training.times.max()
-        if test.times is not None and (early := int(np.sum(test.times < latest))):
+        # With related tables, their cutoffs have been compared already.
+        if (
+            test.keys is None
+            and test.times is not None
+            and (early := int(np.sum(test.times < latest)))
+        ):
             message = (
                 f"{early:,} of the test rows are earlier than the last row of the main table, so "
                 "they are predicted from their future. Test on later rows."

@@ -142,6 +142,30 @@ VARIANTS = {
     "years": as_numbers(lambda times: 1990 + (times - START).dt.days // 5),
     "yyyymmdd": as_numbers(lambda times: times.dt.strftime("%Y%m%d").astype(int)),
     "unix time": as_numbers(lambda times: (times - pd.Timestamp("1970")) // pd.Timedelta("1s") + 7),
+    "months": lambda main, tables: (
+        main,
+        {
+            "orders": tables["orders"].assign(
+                placed=lambda t: t.placed.dt.to_period("M").dt.start_time
+            )
+        },
+    ),
+    "local midnights": lambda main, tables: (
+        main,
+        {
+            "orders": tables["orders"].assign(
+                placed=lambda t: (t.placed - pd.Timedelta(hours=2)).dt.tz_localize("UTC")
+            )
+        },
+    ),
+    "placeholders": lambda main, tables: (
+        main,
+        {
+            "orders": tables["orders"].assign(
+                placed=lambda t: t.placed.mask(t.index < 30, pd.Timestamp("1900"))
+            )
+        },
+    ),
     "no dates": lambda main, tables: (
         main,
         tables | {"orders": tables["orders"].drop(columns="placed")},
@@ -216,11 +240,23 @@ def test_neither_order_nor_threads_nor_streaming_matters(monkeypatch):
     pd.testing.assert_frame_equal(whole, streamed, check_exact=True)
 
 
-def test_a_cutoff_within_a_day_sees_none_of_that_days_undated_events():
-    orders = pd.DataFrame({"who": list("aab"), "day": ["2024-01-01", "2024-01-02", "2024-01-02"]})
-    _, values = derived_from(
-        pd.DataFrame({"who": list("ab")}), {"orders": orders}, as_of="2024-01-02 15:00"
-    )
+@pytest.mark.parametrize(
+    ("times", "cutoff"),
+    [
+        (["2024-01-01", "2024-01-02", "2024-01-02", "2024-01-03 08:30"], "2024-01-02 15:00"),
+        (["2023-12", "2024-01", "2024-01", "2024-02"], "2024-01-10"),
+        (["2023-01-01", "2024-01-01", "2024-01-01", "2025-01-01"], "2024-06-01"),
+        (
+            ["2024-03-01T23:00Z", "2024-04-01T22:00Z", "2024-04-01T22:00Z", "2024-04-05T22:00Z"],
+            "2024-04-02",
+        ),
+        (["2024-01-01", "1900-01-01", "1970-01-01", "2024-01-05"], "2024-01-02"),
+    ],
+    ids=["days", "months", "years", "local midnights", "placeholders"],
+)
+def test_an_event_that_may_be_after_the_cutoff_is_not_seen(times, cutoff):
+    orders = pd.DataFrame({"who": list("aabb"), "day": times})
+    _, values = derived_from(pd.DataFrame({"who": list("ab")}), {"orders": orders}, as_of=cutoff)
     assert values["orders.count_all"].tolist() == [1, 0]
 
 

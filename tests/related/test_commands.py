@@ -130,6 +130,38 @@ def test_only_the_same_key_and_cutoff_is_a_copy():
     assert study.test.is_copy.tolist() == [True] * 10 + [False] * 100
 
 
+def test_a_test_tables_keys_are_matched_or_refused():
+    def inputs_of(keys):
+        test = MAIN[600:].assign(patient=keys)
+        return study_with(MAIN[:600], TABLES, test, as_of=str(CUTOFF)).test.table.inputs
+
+    keys = MAIN.patient[600:]
+    pd.testing.assert_frame_equal(inputs_of(keys.map("{:05}".format)), inputs_of(keys))
+    with pytest.raises(kxray.InputError, match="--test: No key of its rows"):
+        inputs_of(keys + 5000)
+
+
+def test_a_test_table_from_before_the_training_rows_gets_a_warning():
+    main, test = (MAIN.assign(cutoff=CUTOFF - pd.Timedelta(days=days)) for days in (0, 30))
+    warnings = study_with(main, TABLES, test, as_of="cutoff").warnings()
+    assert any("predicted from their future" in warning.message for warning in warnings)
+
+
+@pytest.mark.parametrize("is_stated", [True, False])
+def test_no_model_learns_from_an_outcome_that_overlaps_a_tested_one(is_stated):
+    task = kxray.outcomes(TABLES["visits"], on="patient", within="4w", step="1w").to_frame()
+    task, options = (task.drop(columns="until"), {"gap": "28d"}) if is_stated else (task, {})
+    problem = study_with(task, TABLES, as_of="cutoff", target="events", **options).problem()
+    cutoffs = task.cutoff.iloc[problem.order]
+    gaps = [cutoffs.iloc[f.test].min() - cutoffs.iloc[f.train].max() for f in problem.folds]
+    assert min(gaps) == pd.Timedelta(days=28) and "until" not in problem.inputs.names
+
+
+def test_a_mistyped_requirement_on_a_report_gets_a_suggestion():
+    done = cli("report", "-", "-t", "y", "--require", "relatd.orders.gain.auc.low > 0")
+    assert done.status == 2 and "'related.orders.gain.auc.low'" in done.stderr
+
+
 def test_a_dropped_key_that_repeats_is_held_out():
     study = study_with(
         pd.concat([MAIN, MAIN.assign(age=1)]), TABLES, as_of=str(CUTOFF), drop="patient"

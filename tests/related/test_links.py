@@ -4,6 +4,7 @@ import pandas as pd
 import pytest
 
 from kxray.core import InputError
+from kxray.related.warnings import link_warnings
 from tests.support.databases import database, derived_from, linked
 
 MAIN, TABLES = database()
@@ -19,7 +20,7 @@ def links_of(main, tables, **options):
 
 def warnings_of(main, tables, **options):
     related = linked(main, tables, **{"as_of": "cutoff"} | options)
-    return {warning.code: warning.message for warning in related.warnings()}
+    return {warning.code: warning.message for warning in link_warnings(related)}
 
 
 def test_a_shared_column_is_the_key_and_a_second_hop_is_found():
@@ -56,6 +57,20 @@ def test_undated_lines_take_the_time_of_their_order():
     assert related.time_of("lines").full_name == "orders.placed"
 
 
+def test_a_shared_category_is_not_taken_for_a_key_that_is_spelled_otherwise():
+    main, orders = (t.assign(shop=t.client % 3).reset_index() for t in (MAIN, ORDERS))
+    main = main.rename(columns={"client": "client_id"})
+    found = links_of(main, {"orders": orders.rename(columns={"client": "ClientID"})})
+    assert found == {"orders": ("ClientID", None, "client_id")}
+    with pytest.raises(InputError, match=r"shares 'shop'.*--link 'orders.client=client_id'"):
+        links_of(main, {"orders": orders})
+
+
+def test_a_dated_row_for_each_key_may_have_been_updated():
+    profiles = ORDERS.drop_duplicates("client")
+    assert "may have been updated" in warnings_of(MAIN, {"profiles": profiles})["undated_table"]
+
+
 def test_the_target_is_no_key():
     main, orders = (t.assign(y=t.index % 40) for t in (MAIN, ORDERS))
     assert links_of(main, {"orders": orders}, target="y") == {"orders": ("client", None, "client")}
@@ -70,7 +85,7 @@ def test_stated_links_and_times():
     )
     related = linked(MAIN, tables, as_of="cutoff", link=links, when=("orders.paid",))
     assert related.time_of("orders").name == "paid" and related.link_of("articles")[1].matched == 6
-    assert any("'orders.placed': further dates" in w.message for w in related.warnings())
+    assert any("'orders.placed': further dates" in w.message for w in link_warnings(related))
 
 
 @pytest.mark.parametrize("spell", ["{:06}".format, "{:.1f}".format, " {} ".format])

@@ -53,14 +53,23 @@ def test_a_window_in_which_the_log_stopped_is_left_out():
     assert ages == [120, 90, 30] and found.warnings[0].code == "gaps"
 
 
-def test_overlapping_windows_get_a_warning():
-    found = task_of(LOG, step="10d")
-    assert len(found.cutoffs) == 11 and found.warnings[0].code == "outcome"
+def test_overlapping_windows_say_when_they_end():
+    task = task_of(LOG, step="10d").to_frame()
+    assert task.cutoff.nunique() == 11 and (task.until - task.cutoff == pd.Timedelta(days=30)).all()
+
+
+@pytest.mark.parametrize("written", ["%Y-%m", "%Y-%m-%d"])
+def test_calendar_months(written):
+    task = task_of(LOG.assign(placed=LOG.placed.dt.strftime(written)), within="1mo").to_frame()
+    by_month = LOG.placed.dt.month.value_counts()
+    assert (
+        task.groupby(task.cutoff.dt.month).events.sum().to_dict() == by_month[[4, 5, 6]].to_dict()
+    )
 
 
 def test_times_that_are_years():
     log = LOG.assign(year=2000 + (LOG.placed - START).dt.days // 20)
-    task = task_of(log, when="year", within=2).to_frame()
+    task = task_of(log.drop(columns="placed"), within=2).to_frame()
     assert task.cutoff.unique().tolist() == [2002, 2004]
     assert task.events.sum() == log.year.between(2002, 2005).sum()
 
@@ -70,7 +79,7 @@ def test_times_that_are_years():
     [
         ({"within": "60"}, "as in 60d"),
         ({"within": "200d"}, "Shorten --within"),
-        ({"within": "1s"}, "longer --step"),
+        ({"within": "12h"}, "gives only the day"),
         ({"sum": "channel"}, "needs numbers"),
         ({"when": "channel"}, "needs dates or numbers"),
     ],

@@ -17,7 +17,8 @@ class OutcomesOptions(Options):
         "The column of times. Default: the one column of dates."
     )
     within: str | None = option(  # type: ignore[assignment]
-        "The length of each window, as in 60d, 12h or 4w. For times that are numbers, a number.",
+        "The length of each window, as in 12h, 60d, 4w, 3mo or 1y. For times that are numbers, a "
+        "number.",
         metavar="SPAN",
         required=True,
     )

@@ -6,6 +6,7 @@ import pandas as pd
 
 from kxray.commands.outcomes.options import OutcomesOptions
 from kxray.core.spreadsheets import csv_text
+from kxray.data.roles import OUTCOME_END
 from kxray.reporting.document import Document, ReportTable
 from kxray.reporting.result import UNMASKED, Result, Run
 from kxray.reporting.wording import counted, percent
@@ -39,10 +40,12 @@ class OutcomesResult(Result):
         table, keys = self._table.copy(), self.columns[: self.columns.index("cutoff")]
         for key in (key for key in keys if table[key].str.fullmatch(r"0|-?[1-9]\d{0,17}").all()):
             table[key] = table[key].astype("int64")
-        cutoffs = table["cutoff"]
-        if self._has_dates:
-            return table.assign(cutoff=pd.to_datetime(cutoffs, format="ISO8601"))
-        return table.assign(cutoff=pd.to_numeric(cutoffs))
+        for name in table.columns.intersection(["cutoff", OUTCOME_END]):
+            times = table[name]
+            table[name] = (
+                pd.to_datetime(times, format="ISO8601") if self._has_dates else pd.to_numeric(times)
+            )
+        return table
 
     def _raw_text(self) -> str:
         return self.to_csv()

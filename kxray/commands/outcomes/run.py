@@ -1,6 +1,6 @@
 """Turns a log of events into a prediction task: what each key did after each cutoff."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import replace
 
 import numpy as np
@@ -12,16 +12,15 @@ from kxray.commands.outcomes.result import CutoffSummary, OutcomesResult
 from kxray.commands.saving import formula_warnings
 from kxray.core import Floats, InputError, InputSummary, Notice, Role, listed
 from kxray.data.dataset import Source
-from kxray.data.roles import OUTCOME_COLUMNS, OUTCOME_SUM
+from kxray.data.roles import OUTCOME_COLUMNS, OUTCOME_END, OUTCOME_SUM
 from kxray.io.names import find_column, match_columns
 from kxray.io.rows import OpenSource
-from kxray.related.coverage import covered_cutoffs
+from kxray.related.coverage import TimeScale, covered_cutoffs
 from kxray.related.database import Connection, Database
+from kxray.related.links import has_event_time_name
 from kxray.related.sources import LinkedSource
 from kxray.related.store import Store
-from kxray.related.times import TimeFormat
 from kxray.related.totals import exact_sum, exact_sum_unit
-from kxray.related.windows import read_span
 from kxray.reporting.result import Run
 
 _MOST_CELLS = 20_000_000
@@ -44,23 +43,26 @@ def run(source: Source, options: OutcomesOptions) -> OutcomesResult:
     )
     when = when or _only_dates(log, keys)
     time_format = log.time_format(when, "--when")
-    within = read_span(str(options.within), time_format.is_date, "--within")
-    step = read_span(options.step, time_format.is_date, "--step") if options.step else within
     names = (*keys, *OUTCOME_COLUMNS, *(OUTCOME_SUM + name for name in summed))
     _check_columns(log, names, summed)
     store = Store(log, {_LOG: log})
     with Database(options).connected() as connection:
         store.load(connection, _LOG, keys, summed, (when, time_format))
-        events = _Events(connection, store, keys, summed)
-        cutoffs, warnings = covered_cutoffs(connection, "events", within, step, time_format)
+        scale = TimeScale.of(store.times[_LOG], str(options.within))
+        within = scale.length(str(options.within), "--within")
+        step = scale.length(options.step, "--step") if options.step else within
+        events = _Events(connection, store, keys, summed, scale)
+        cutoffs, warnings = covered_cutoffs(connection, "events", within, step, scale)
         cutoffs = cutoffs[-(options.cutoffs or 0) :]
         table = events.task(cutoffs, within).set_axis(names, axis=1)
-    table["cutoff"] = table["cutoff"].map({at: _written(at, time_format) for at in cutoffs})
+    if step < within:
+        table[OUTCOME_END] = table["cutoff"].map({at: scale.as_text(at + within) for at in cutoffs})
+    table["cutoff"] = table["cutoff"].map({at: scale.as_text(at) for at in cutoffs})
     by_cutoff = table.groupby("cutoff", sort=False)["events"].agg(["size", np.count_nonzero])
     warnings += log.warnings([*summed, when])
-    warnings += _task_warnings(
-        log.sample.rows.matching - events.count, [*keys, when], step < within
-    )
+    if blank := log.sample.rows.matching - events.count:
+        message = f"Left out {blank:,} rows of the log, with a blank in {listed([*keys, when])}."
+        warnings.append(Notice("blank_time", (*keys, when), message))
     if not options.exact:
         warnings += formula_warnings(keys, [table[key].unique() for key in keys], "link the keys")
     roles: dict[str, Role] = {
@@ -70,7 +72,7 @@ def run(source: Source, options: OutcomesOptions) -> OutcomesResult:
     }
     return OutcomesResult(
         run=Run(COMMAND.name, options, _summary(log, roles, events.count), tuple(warnings)),
-        columns=names,
+        columns=tuple(table.columns),
         rows=len(table),
         cutoffs=tuple(CutoffSummary(*row) for row in by_cutoff.itertuples()),
         _table=table,
@@ -82,12 +84,20 @@ class _Events:
     """The rows of the log that have a key and a time, as the view `events`."""
 
     def __init__(
-        self, connection: Connection, store: Store, keys: Sequence[str], summed: Sequence[str]
+        self,
+        connection: Connection,
+        store: Store,
+        keys: Sequence[str],
+        summed: Sequence[str],
+        scale: TimeScale,
     ) -> None:
         self._connection, self._keys = connection, [store.key_name(_LOG, key) for key in keys]
         self._summed = [store.value_name(_LOG, name) for name in summed]
         filled = " AND ".join(f"{name} IS NOT NULL" for name in (*self._keys, "moment"))
-        connection.run(f"CREATE TEMP VIEW events AS FROM {store.table(_LOG)} WHERE {filled}")
+        connection.run(
+            f"""CREATE TEMP VIEW events AS SELECT * REPLACE ({scale.sql} AS moment)
+                FROM {store.table(_LOG)} WHERE {filled}"""
+        )
         (self.count,) = connection.row("SELECT count(*) FROM events")
         if not self.count:
             raise InputError(f"No row has both a time and a value in {listed(keys)}. Check --on.")
@@ -138,6 +148,7 @@ def _rounded(sums: Floats) -> np.ndarray:
 
 def _only_dates(log: LinkedSource, keys: Sequence[str]) -> str:
     dates = [name for name in log.names if log.is_dates(name) and name not in keys]
+    dates = dates or [name for name in log.names if has_event_time_name(name) and name not in keys]
     if len(dates) != 1:
         found = f"several columns of dates: {listed(dates)}" if dates else "no column of dates"
         raise InputError(f"The log has {found}. Name the times of its events with --when.")
@@ -147,26 +158,8 @@ def _only_dates(log: LinkedSource, keys: Sequence[str]) -> str:
 def _check_columns(log: LinkedSource, names: Sequence[str], summed: Sequence[str]) -> None:
     for name in (name for name in summed if not log.column(name).is_numbers):
         raise InputError(f"--sum needs numbers, and '{name}' does not hold them.")
-    for name in (name for name in names if names.count(name) > 1):
+    for name in (name for name in names if (*names, OUTCOME_END).count(name) > 1):
         raise InputError(f"The task has a column '{name}' of its own. Rename the key.")
-
-
-def _written(cutoff: float, time_format: TimeFormat) -> str:
-    if time_format.zone == "none":
-        return time_format.as_text(cutoff)
-    return f"{np.datetime64(int(cutoff), 'us').astype('M8[s]')}Z"
-
-
-def _task_warnings(blank: int, needed: Sequence[str], overlap: bool) -> Iterator[Notice]:
-    if blank:
-        message = f"Left out {blank:,} rows of the log, with a blank in {listed(needed)}."
-        yield Notice("blank_time", tuple(needed), message)
-    if overlap:
-        message = (
-            "The windows overlap, so an earlier row's outcome reaches past a later row's cutoff, "
-            "and scores on this task may be too high. Leave out --step to measure a score."
-        )
-        yield Notice("outcome", (), message)
 
 
 def _summary(log: LinkedSource, roles: dict[str, Role], rows_used: int) -> InputSummary:

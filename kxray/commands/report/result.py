@@ -12,6 +12,7 @@ from kxray.commands.suboptimality.result import SuboptimalityResult
 from kxray.core.vocabulary import GUARD_CODES
 from kxray.reporting.document import Document
 from kxray.reporting.result import Result, Run
+from kxray.study.table_values import Alone, TableValue
 
 NextEffort = Literal["check_data", "model", "more_rows", "new_columns", "none", "unclear"]
 
@@ -29,12 +30,16 @@ class ReportResult(Result):
     target: str
     decision: str
     next_effort: NextEffort
+    related: dict[str, TableValue] | None = None  # these two are as in the section `achievable`
+    alone: Alone | None = None
     sections: Sections
     skipped: Mapping[str, str]  # why each other section that was asked for is not there
 
     def _why_undefined(self, path: Sequence[object]) -> str | None:
         if path[0] in ("skipped", "target"):
             return None
+        if path[0] in ("related", "alone"):
+            path = ("sections", "achievable", *path)
         if path[0] != "sections" or len(path) < 2 or not isinstance(name := path[1], str):
             return self._why_incomplete(self.skipped)
         if isinstance(section := self.sections.get(name), Result):

@@ -4,7 +4,7 @@ from collections import defaultdict
 from collections.abc import Callable, Iterator, Mapping
 from dataclasses import replace
 from functools import cache
-from typing import cast
+from typing import Any, cast
 
 from kxray.commands.achievable import goals
 from kxray.commands.achievable.options import AchievableOptions
@@ -98,10 +98,16 @@ def run(source: Source, options: ReportOptions) -> ReportResult:
         target=target,
         decision=decision,
         next_effort=effort,
+        **_of_related_tables(typed),
         sections=typed,
         skipped=skipped,
     )
     return result._with_readings(_other_readings(result, sections))
+
+
+def _of_related_tables(sections: Sections) -> dict[str, Any]:
+    achievable = sections.get("achievable")
+    return {"related": achievable.related, "alone": achievable.alone} if achievable else {}
 
 
 def _other_readings(result: ReportResult, sections: Mapping[str, Result]) -> Iterator[Reading]:
@@ -113,7 +119,13 @@ def _other_readings(result: ReportResult, sections: Mapping[str, Result]) -> Ite
     for readings in by_assumption.values():
         changed = cast(Sections, {**sections, **{n: each.result for n, each in readings.items()}})
         effort, decision = decide(changed, result.skipped)
-        other = replace(result, sections=changed, next_effort=effort, decision=decision)
+        other = replace(
+            result,
+            sections=changed,
+            next_effort=effort,
+            decision=decision,
+            **_of_related_tables(changed),
+        )
         yield replace(next(iter(readings.values())), result=other)
 
 

@@ -108,7 +108,7 @@ def _children(node: Schema, typed: Step | None = None) -> dict[Step, Schema]:
         return dict.fromkeys(allowed_words(node["propertyNames"], typed) or (), member)
     if not node:  # the empty schema allows any value
         return {Wildcard.ANY_MEMBER: {}}
-    inner = {"array": "items", "object": "additionalProperties"}.get(node["type"])
+    inner = {"array": "items", "object": "additionalProperties"}.get(node.get("type", ""))
     return {Wildcard.ANY_MEMBER: node[inner]} if inner else {}
 
 
