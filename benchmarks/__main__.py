@@ -21,6 +21,7 @@ NAMES = (
     "audit_cost",
     "advice",
     "feeds",
+    "keyed_feeds",
     "expectation",
     "significance",
     "uneven",

@@ -10,6 +10,9 @@ from numbers import Real
 from os import PathLike
 from typing import TYPE_CHECKING, Annotated, Any, Literal
 
+from kxray.core.errors import InputError
+from kxray.core.safe_text import without_secrets
+
 
 @dataclass(frozen=True)
 class TextKind:
@@ -46,11 +49,30 @@ def _is_median(value: Any) -> bool:
     return isinstance(value, str) and value == "median"
 
 
+def reference_parts(text: str) -> tuple[str, str, str]:
+    """The three parts of COL=FILE:COL. The file's name may itself have = and : in it."""
+    column, _, rest = text.partition("=")
+    file, _, file_column = rest.rpartition(":")
+    if not (column.strip() and file and file_column.strip()) or file_column.startswith("//"):
+        raise InputError(
+            "--references takes COL=FILE:COL, as in store=stores.csv:code, and not "
+            f"'{without_secrets(text)}'."
+        )
+    return column.strip(), file.strip(), file_column.strip()
+
+
+def with_reference_file(text: str, change: Callable[[str], str]) -> str:
+    """COL=FILE:COL with its file changed."""
+    column, file, file_column = reference_parts(text)
+    return f"{column}={change(file)}:{file_column}"
+
+
 _FILE = TextKind("FILE", str | PathLike[str], once=True)
 COLUMN_OR_VALUES = TextKind("COL", Any, once=True)
 INPUT_TABLE = replace(_FILE, python_type=Any, file_access="read", accepts_object=is_frame)
 RELATED_TABLE = replace(INPUT_TABLE, accepts_object=lambda value: isinstance(value, NamedTable))
 FOLDER_OR_NAME = TextKind("MODEL")
+REFERENCE = TextKind("COL=FILE:COL")
 
 ColumnName = Annotated[str, TextKind("COL", str | int, once=True)]
 # A name, a comma list or a glob.
@@ -69,6 +91,8 @@ Expression = Annotated[
 # an address are kept out of reports.
 InputFile = Annotated[str, replace(_FILE, file_access="read")]
 OutputFile = Annotated[str, replace(_FILE, file_access="write")]
+# A column, and the column of an input file that lists its values.
+Reference = Annotated[str, REFERENCE]
 # A folder if there is one of that name, and otherwise a name to look up.
 FolderOrName = Annotated[str, FOLDER_OR_NAME]
 EstimatorOrName = Annotated[Any, TextKind("NAME", Any, accepts_object=_may_be_estimator)]

@@ -17,10 +17,15 @@ def find_column(typed: str, names: Sequence[str], flag: str) -> str:
     return candidates[0]
 
 
+def column_if_present(typed: str, names: Sequence[str], flag: str) -> str:
+    """The one column that `typed` names, or `typed` itself if there is none."""
+    return find_column(typed, names, flag) if _by_name(typed, names) else typed
+
+
 def match_columns(patterns: Sequence[str], names: Sequence[str], flag: str) -> tuple[str, ...]:
     """The columns that the patterns match, in the order given. Each must match at least one."""
     matched: list[str] = []
-    for part in _split_at_commas(patterns, names):
+    for part in split_at_commas(patterns, names):
         candidates = _by_name(part, names)
         if len(candidates) > 1 or not (candidates := candidates or _by_glob(part, names)):
             raise _no_single_match_error(part, candidates, names, flag)
@@ -30,17 +35,17 @@ def match_columns(patterns: Sequence[str], names: Sequence[str], flag: str) -> t
 
 def matching_columns(patterns: Sequence[str], names: Sequence[str]) -> tuple[str, ...]:
     """The columns that the patterns match, in the order given. A pattern may match none."""
-    parts = _split_at_commas(patterns, names)
+    parts = split_at_commas(patterns, names)
     per_pattern = (_by_name(part, names) or _by_glob(part, names) for part in parts)
     return tuple(dict.fromkeys(name for matched in per_pattern for name in matched))
 
 
 def named_without_glob(patterns: Sequence[str], names: Sequence[str]) -> set[str]:
     """The columns that the patterns give by name, and not through a glob."""
-    return {name for part in _split_at_commas(patterns, names) for name in _by_name(part, names)}
+    return {name for part in split_at_commas(patterns, names) for name in _by_name(part, names)}
 
 
-def _split_at_commas(patterns: Sequence[str], names: Sequence[str]) -> list[str]:
+def split_at_commas(patterns: Sequence[str], names: Sequence[str]) -> list[str]:
     """The patterns with comma lists split, unless the whole list is itself a column's name."""
     parts = []
     for pattern in patterns:

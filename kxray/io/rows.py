@@ -6,7 +6,7 @@ from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from contextvars import copy_context
 from functools import cached_property, partial
-from typing import Any
+from typing import Any, Protocol
 
 import numpy as np
 import pandas as pd
@@ -34,6 +34,22 @@ _TYPE_OPTIONS: dict[str, RequestedType] = {
     "categorical": "verbatim",
     "text": "verbatim",
 }
+
+
+class RowConsumer(Protocol):
+    """What a pass hands its batches to. `SourceRows` explains the members."""
+
+    held_names: Sequence[str]
+    matching: int
+
+    @property
+    def is_over_limit(self) -> bool: ...
+
+    def start(self) -> None: ...
+
+    def add(self, batch: pa.Table, positions: Ints) -> bool: ...
+
+    def finish(self) -> None: ...
 
 
 class OpenSource:
@@ -80,7 +96,7 @@ class OpenSource:
         self.where = options.where  # may be changed until the rows are streamed
         self.total = 0  # rows in the source
         self.warnings: list[Notice] = []
-        self.waiting: list[SourceRows] = []
+        self.waiting: list[RowConsumer] = []
         self._limit: tuple[int, str] | None = None  # the most matching rows, and the refusal
 
     @property
@@ -189,7 +205,7 @@ class OpenSource:
         count = 0
         for unprepared, positions in self._join.unmatched_batches:
             batch, counts = self._prepared(unprepared), np.ones(len(positions), bool)
-            column_named = partial(self._compared_column, batch, positions)
+            column_named = partial(self.compared_column, batch, positions)
             with suppress(InputError):  # rows that cannot be ruled out are counted
                 if condition:
                     counts &= condition.holds(column_named)
@@ -218,8 +234,9 @@ class OpenSource:
             rows.start()
         with reading(self.reader.name):
             batches = self.reader.batches(streamed)
-            # A filter or a join may call on the reader in the middle of a pass.
-            is_plain = not (condition or self._join or self._target)
+            # A filter, a join or a rule may call on the reader in the middle of a pass.
+            only_holds = all(isinstance(rows, SourceRows) for rows in self.waiting)
+            is_plain = only_holds and not (condition or self._join or self._target)
             if self.may_use_second_thread and is_plain:
                 batches = _read_ahead(batches)
             for batch in filter(len, batches):
@@ -242,16 +259,17 @@ class OpenSource:
             batch, positions = self._join.extend(batch, positions)
         batch = self._prepared(batch)
         if condition and len(batch):
-            kept = condition.holds(partial(self._compared_column, batch, positions))
+            kept = condition.holds(partial(self.compared_column, batch, positions))
             batch, positions = batch.filter(kept), positions[kept]
         if self._target and len(batch):
-            outcomes = self._target.three_valued(partial(self._compared_column, batch, positions))
+            outcomes = self._target.three_valued(partial(self.compared_column, batch, positions))
             batch = batch.append_column(self.options.target_where, outcomes)
         return batch, positions
 
-    def _compared_column(
+    def compared_column(
         self, batch: pa.Table, positions: Ints, name: str, wanted: RequestedType
     ) -> ParsedColumn:
+        """A column of one batch, as an expression compares it."""
         # Labels that are digits, such as classes, can still be compared as numbers.
         known = self.known.columns.get(name)
         known = known if known and known.type != "labels" and wanted == "any" else None

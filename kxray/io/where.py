@@ -1,4 +1,4 @@
-"""The expressions of --where and --target-where. They are parsed, and never run as code."""
+"""The expressions of --where, --target-where and --rule. They are parsed, and never run as code."""
 
 import operator
 import re
@@ -19,7 +19,7 @@ from kxray.io.cells.dates import read_dates, read_times
 from kxray.io.cells.labels import truth_of
 from kxray.io.cells.letter_case import case_may_matter
 from kxray.io.cells.parsing import RequestedType
-from kxray.io.names import find_column, named_without_glob
+from kxray.io.names import column_if_present, find_column, named_without_glob
 from kxray.io.personal.record import current_record
 
 # Gives a column of the current batch by name, parsed as the requested type.
@@ -97,9 +97,20 @@ class _SpellingMatcher:
 
 
 class RowExpression:
-    """A parsed expression over the columns `names`. `flag` is the option that errors cite."""
+    """A parsed expression over the columns `names`. `flag` is the option that errors cite.
 
-    def __init__(self, expression: str, names: Sequence[str], flag: str = "--where") -> None:
+    If it `may_lack_columns`, one that is not among `names` keeps its name as it was typed.
+    """
+
+    def __init__(
+        self,
+        expression: str,
+        names: Sequence[str],
+        flag: str = "--where",
+        *,
+        may_lack_columns: bool = False,
+    ) -> None:
+        self._find = column_if_present if may_lack_columns else find_column
         self._flag, self._tree = flag, _parsed(expression, flag)
         self._columns: dict[int, str] = {}  # a token's position in the expression -> its column
         self._spellings = _SpellingMatcher()
@@ -140,7 +151,7 @@ class RowExpression:
             is_value and right is not left and not named_without_glob([_unquoted(left)], names)
         )
         for token in [right] if is_swapped else [left, right] if is_column else [left]:
-            self._columns[token.start_pos or 0] = find_column(_unquoted(token), names, self._flag)
+            self._columns[token.start_pos or 0] = self._find(_unquoted(token), names, self._flag)
 
     def _note_literals(self, node: Any) -> None:
         """Note what one predicate compares its column with, which no cell may equal."""
@@ -216,6 +227,17 @@ def compared_values(expression: str, names: Sequence[str]) -> dict[str, list[str
     absent = [w for w in words if not (_NUMBER.fullmatch(w) or named_without_glob([w], names))]
     literals = RowExpression(expression, [*names, *absent]).literals
     return {name: filled for name in literals if (filled := [*filter(None, literals[name])])}
+
+
+def quoted_name(name: str) -> str:
+    """A column's name as an expression spells it: in backticks, unless it is a plain word."""
+    is_reserved = name.lower() in ("or", "and", "not", "in", "is", "null", "inf")
+    is_plain = re.fullmatch(r"[A-Za-z_][A-Za-z0-9_]*", name) and not is_reserved
+    return name if is_plain else "`" + name.replace("`", "``") + "`"
+
+
+def quoted_text(text: str) -> str:
+    return '"' + text.replace('"', '""') + '"'
 
 
 def _parsed(expression: str, flag: str) -> Tree[Token]:

@@ -10,6 +10,7 @@ from kxray.data.dataset import RawTable
 from kxray.monitor.joint import inputs_among
 from kxray.monitor.joint_changes import JointCheck
 from kxray.monitor.record import Baseline, ColumnProfile
+from kxray.monitor.rule_scan import RuleScan
 from kxray.monitor.table import MonitoredTable, design_columns, input_names, monitored_table
 
 
@@ -17,6 +18,7 @@ from kxray.monitor.table import MonitoredTable, design_columns, input_names, mon
 class CheckedTable:
     base: Baseline
     table: RawTable
+    scan: RuleScan  # of all the rows, of which `table` may be a sample
     options: Options
     skipped: frozenset[str]
     inputs_only: bool

@@ -9,7 +9,9 @@ FindingCode = Literal[
     "out_of_range", "new_codes", "swapped_codes", "new_class", "missing_class", "lost_signal",
     "gained_signal", "reversed", "changed_relation", "broken_link", "row_count", "duplicate_rows",
     "stale", "missing_category", "shifted", "changed_total", "future_period",
+    "broken_rule", "duplicate_key", "unknown_reference", "missing_keys", "changed_key",
 ]  # fmt: skip
+MOST_LISTED_ROWS = 20
 
 
 @dataclass(frozen=True)
@@ -33,7 +35,8 @@ class Trace:
 class Finding:
     """A fault. `size` is from 0 to 1. `p_value` allows for multiple tests, or is None.
 
-    `echo_of` is the position of an earlier finding that probably caused this one.
+    `echo_of` is the position of an earlier finding that probably caused this one. `rows` are the
+    first offending rows, if the rule is about rows, numbered from 1 among the file's data rows.
     """
 
     code: FindingCode
@@ -43,6 +46,7 @@ class Finding:
     p_value: float | None
     trace: Trace | None = None
     echo_of: int | None = None
+    rows: tuple[int, ...] | None = None
 
 
 def named_in(findings: Sequence[Finding]) -> set[str]:

@@ -6,6 +6,7 @@ Users keep these files for years: a new field needs a default, and any other cha
 from collections.abc import Iterable
 from functools import cached_property
 from itertools import pairwise
+from pathlib import PureWindowsPath
 from statistics import NormalDist
 from typing import Annotated, Any, Final, Literal, Self
 
@@ -19,6 +20,7 @@ FORMAT_VERSION: Final = 3
 MOST_BINS = 64
 MOST_REGULAR_LABELS = 1000
 PERIODS_WITH_REGULAR_COUNTS = 60  # the latest, so that the file does not grow by them
+MOST_KEYED_CELLS = 500_000  # hashed keys and their numbers, which then take up to about 10 MB
 FEWEST_PERIODS = 6
 LARGEST = 1e100
 BINNED_KINDS: Final = ("numeric", "categorical", "datetime", "text")
@@ -147,6 +149,11 @@ class ColumnStatistics(_Part):
     stray: Share | None = None  # the share of values equal to the commonest far-out-of-range value
     repeated: Share | None = None  # the share of an identifier's values that occur more than once
     r2: Share | None = None  # the generalized R² of the target on this column alone
+    # These compare each key's value with its value in the delivery before.
+    key_jump: Annotated[Figure, Field(ge=0)] | None = None  # the largest |change| / mean |value|
+    key_ratio: Annotated[Figure, Field(ge=0)] | None = None  # the largest |change| / own |value|
+    key_falls: Share | None = None  # the sum of the falls / the sum of |value|
+    key_falling: Share | None = None  # the share of the changes that are falls
 
 
 class Delivery(_Part):
@@ -162,6 +169,7 @@ class Delivery(_Part):
     repeated: Share | None = None
     # The greatest common divisor of the numbers of times that the distinct rows occur.
     multiplicity: Annotated[Rows, Field(gt=0)] | None = None
+    gone_keys: Share | None = None  # the share of the previous delivery's keys that it lacks
     columns: dict[str, ColumnStatistics] = {}
     links: tuple[Annotated[float, Field(ge=-100, le=100)] | None, ...] = ()
     errors: dict[str, Figure] = {}  # by metric: the model's realised score, less the expected
@@ -186,6 +194,23 @@ class Link(_Part):
     pattern: tuple[tuple[Annotated[float, Field(ge=-1, le=1)], ...], ...]
 
 
+class LastValues(_Part):
+    """The numbers of a feed's latest `period` by hashed key. Without a period, they are unknown."""
+
+    salt: Annotated[str, Field(pattern="^[0-9a-f]{32}$")]
+    period: str | None = None
+    hashes: tuple[Annotated[str, Field(pattern="^[0-9a-f]{16}$")], ...] = ()  # in rising order
+    numbers: dict[str, tuple[Figure | None, ...]] = {}
+
+    @model_validator(mode="after")
+    def _is_consistent(self) -> Self:
+        if any(low >= high for low, high in pairwise(self.hashes)):
+            raise ValueError("its hashes do not rise")
+        if any(len(column) != len(self.hashes) for column in self.numbers.values()):
+            raise ValueError("its numbers do not match its hashes")
+        return self
+
+
 class Feed(_Part):
     column: str
     unit: Unit
@@ -193,6 +218,7 @@ class Feed(_Part):
     deliveries: Annotated[tuple[Delivery, ...], Field(min_length=FEWEST_PERIODS)]
     # Set if deliveries are dated by their files' names, to the order of the dates there.
     file_dates: Literal["ymd", "dmy", "mdy"] | None = None
+    last_values: LastValues | None = None  # set if rows are followed by their key
 
     @property
     def is_dated(self) -> bool:
@@ -274,6 +300,38 @@ class StoredSchema(_Part):
     case_sensitive: tuple[str, ...] = ()  # the columns with labels that differ only in case
 
 
+class StoredExpression(_Part):
+    """A --rule, with the `columns` that it names. Its other words are values."""
+
+    text: str
+    columns: tuple[str, ...]
+
+
+class StoredReference(_Part):
+    """A --references. `file` is a path from the baseline's folder."""
+
+    column: str
+    file: str
+    file_column: str
+
+    @model_validator(mode="after")
+    def _is_consistent(self) -> Self:
+        if not is_relative_path(self.file):
+            raise ValueError("its file is not a relative path")
+        return self
+
+
+def is_relative_path(file: str) -> bool:
+    """Whether the text is a relative path on every system, and so no address or network share."""
+    return not (PureWindowsPath(file).anchor or "://" in file or "\0" in file)
+
+
+class StoredRules(_Part):
+    expressions: tuple[StoredExpression, ...] = ()
+    key: tuple[str, ...] = ()
+    references: tuple[StoredReference, ...] = ()
+
+
 class Baseline(_Part):
     format: Literal["kxray-baseline"] = FORMAT
     format_version: Literal[1, 2, 3] = FORMAT_VERSION
@@ -287,6 +345,7 @@ class Baseline(_Part):
     target: ColumnProfile | None = None
     columns: Annotated[tuple[ColumnProfile, ...], Field(min_length=1)]
     ignored: tuple[str, ...]
+    rules: StoredRules = StoredRules()
     relations: tuple[Relation, ...] = ()
     summary: Delivery | None = None  # without periods, the whole table as one delivery
     model: MonitoredModel | None = None
@@ -304,6 +363,10 @@ class Baseline(_Part):
         assert self.feed
         feed = Feed.model_validate(dict(self.feed) | {"deliveries": tuple(deliveries)})
         return self.revised(feed=feed)
+
+    def with_last_values(self, last_values: LastValues | None) -> "Baseline":
+        assert self.feed
+        return self.revised(feed=self.feed.model_copy(update={"last_values": last_values}))
 
     @property
     def expected_columns(self) -> tuple[ColumnProfile, ...]:
@@ -355,6 +418,8 @@ class Baseline(_Part):
             raise ValueError("a column lacks its relation to the target")
         if not self.feed and any(profile.regular_labels for profile in profiles.values()):
             raise ValueError("it has regular labels, but no deliveries")
+        if self.feed and self.feed.last_values and not {*self.rules.key} - {self.feed.column}:
+            raise ValueError("it has last values, but no key")
         for part in (self.model, self.feed):
             if part:
                 part.verify(profiles)

@@ -1,6 +1,7 @@
 """Changes a column of a feed's baseline in every place that refers to it, without the old rows."""
 
 from collections.abc import Callable, Iterable, Mapping, Sequence
+from functools import partial
 from itertools import compress
 from typing import TypeVar
 
@@ -12,6 +13,7 @@ from kxray.monitor.record import Baseline, ColumnProfile, ColumnStatistics, Feed
 
 Value = TypeVar("Value")
 Effects = dict[str, tuple[float, ...]]
+NumbersByColumn = dict[str, tuple[float | None, ...]]
 _TARGET_OPTIONS = (
     *("target", "target_where", "task", "positive", "metric"),
     *("prediction", "proba", "prediction_kind", "threshold"),
@@ -70,6 +72,7 @@ def without_values(base: Baseline, name: str) -> Baseline:
         return ColumnStatistics(counts=_merged(past.counts, merging), commonest=past.commonest)
 
     feed = _with_statistics(_without_links(base.feed, name), name, statistics)
+    feed = _with_last_values(feed, partial(_without, name))
     new = ColumnProfile(
         name=name, kind=old.kind, counts=rounded(old.counts @ merging), personal=True
     )
@@ -81,6 +84,7 @@ def without_target(base: Baseline) -> Baseline:
     assert base.feed
     name = base.target_name
     feed = _without_links(base.feed, name) if name else base.feed
+    feed = _with_last_values(feed, partial(_without, name))
     deliveries = []
     for delivery in feed.deliveries:
         kept = (item for item in delivery.columns.items() if item[0] != name)
@@ -109,6 +113,7 @@ def renamed(base: Baseline, new_names: Mapping[str, str]) -> Baseline:
     def keys(by_name: Mapping[str, Value]) -> dict[str, Value]:
         return dict(zip(names(by_name), by_name.values(), strict=True))
 
+    feed = _with_last_values(feed, keys)
     links = (link.model_copy(update={"columns": names(link.columns)}) for link in feed.links)
     deliveries = (d.model_copy(update={"columns": keys(d.columns)}) for d in feed.deliveries)
     conventions = {
@@ -168,6 +173,17 @@ def _with_statistics(
         for d in feed.deliveries
     )
     return feed.model_copy(update={"deliveries": tuple(deliveries)})
+
+
+def _with_last_values(feed: Feed, change: Callable[[NumbersByColumn], NumbersByColumn]) -> Feed:
+    if not (last := feed.last_values):
+        return feed
+    changed = last.model_copy(update={"numbers": change(last.numbers)})
+    return feed.model_copy(update={"last_values": changed})
+
+
+def _without(name: str | None, numbers: NumbersByColumn) -> NumbersByColumn:
+    return {other: column for other, column in numbers.items() if other != name}
 
 
 def _without_links(feed: Feed, name: str) -> Feed:

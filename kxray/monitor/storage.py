@@ -28,7 +28,7 @@ def as_text(baseline: Baseline) -> str:
 
 
 def read_baseline(path: str) -> Baseline:
-    text = _text(path)
+    text = baseline_text(path)
     try:
         document = json.loads(text)
     except (ValueError, RecursionError):
@@ -64,7 +64,7 @@ def damaged(path: str, fault: str) -> InputError:
     )
 
 
-def _text(path: str) -> str:
+def baseline_text(path: str) -> str:
     try:
         with Path(path).expanduser().open(encoding="utf-8-sig") as file:
             text = file.read(_LARGEST_FILE)

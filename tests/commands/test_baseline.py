@@ -14,6 +14,7 @@ import kxray
 from kxray.monitor import record
 from sample_data.make_orders import draw_day
 from tests.support import cli
+from tests.support.deliveries import meters
 from tests.support.nights import scrambled, shop, without_joint
 
 # Users keep their baselines. These files were written by past releases, and must never be edited.
@@ -43,7 +44,6 @@ def base(folder, made):
     return folder / "base.json"
 
 
-@pytest.mark.xfail(strict=True, reason="format 3 has no stored sample until its fields are final")
 def test_there_is_a_stored_baseline_of_every_format():
     versions = {json.loads(path.read_text("utf-8"))["format_version"] for path in STORED}
     assert versions == set(range(1, record.FORMAT_VERSION + 1))
@@ -64,6 +64,22 @@ def test_a_stored_feed_still_does_its_job_and_takes_more_days(tmp_path):
         ("value",),
     }
     assert kxray.baseline(night, output=path, update=True).feed.periods == 11
+
+
+def test_a_stored_feed_with_rules_and_a_key_still_does_its_job(tmp_path):
+    shutil.copy(STORED[2].with_name("meters.csv"), tmp_path)
+    path, table = shutil.copy(STORED[2], tmp_path), meters(16)
+    damaged = table.copy()
+    damaged.loc[1, "reading"] -= 30
+    damaged.loc[2, "load"], damaged.loc[3, "meter"] = None, "M999"
+    findings = kxray.check(damaged, baseline=path).findings
+    assert {finding.code: finding.rows for finding in findings if finding.rows} == {
+        "changed_key": (2,),
+        "broken_rule": (3,),
+        "unknown_reference": (4,),
+    }
+    assert "missing_keys" in {finding.code for finding in findings}
+    assert kxray.check(table, baseline=path, accept=True).accepted
 
 
 def test_a_stored_baseline_still_does_its_job(tmp_path):

@@ -11,6 +11,7 @@ import pandas as pd
 import pytest
 
 from tests.support.cli import ROOT
+from tests.support.deliveries import history, parcels
 
 BLOCK = re.compile(r"```(python|diff)\n# (kxray/\S+)\n(.*?)```", re.DOTALL)
 SCRIPT = """
@@ -38,6 +39,8 @@ LEARNERS.clear()
 LEARNERS["forest"] = forest
 figures["forest"] = [score("y", "r2", features="x"), score("high", "accuracy", features="x")]
 figures["reached"] = score("y", "within_tenth", features="x")
+kxray.baseline("history.csv", period="sent", output="feed.json")
+figures["rule"] = [f.message for f in kxray.check("sunk.csv", baseline="feed.json").findings]
 print(json.dumps(figures))
 """
 
@@ -67,13 +70,17 @@ def extended(tmp_path_factory):
         (folder / name).parent.mkdir(exist_ok=True)
         (folder / name).write_text(text, "utf-8")
     table().to_csv(folder / "t.csv", index=False)
+    history().to_csv(folder / "history.csv", index=False)
+    sunk = parcels(8).assign(grams=lambda t: t.grams.mask(t.index % 2 == 0, 150 + t.index / 2))
+    sunk.to_csv(folder / "sunk.csv", index=False)
     printed = subprocess.check_output([sys.executable, "-c", SCRIPT], cwd=folder)
     return json.loads(printed)
 
 
-def test_the_page_adds_a_metric_a_learner_a_kind_of_column_and_a_command(extended):
+def test_the_page_adds_a_metric_a_learner_a_kind_of_column_a_rule_and_a_command(extended):
     assert extended["gates"] == [0, 3]
     assert extended["best"] == "a" and extended["reached"] > 0.95
     assert min(extended["forest"]) > 0.95
     assert extended["versions"] > 0.95
+    assert any("lowest bin" in message for message in extended["rule"])
     assert extended["glances"] == [0, 3]

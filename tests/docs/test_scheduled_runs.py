@@ -12,10 +12,11 @@ from tests.support.cli import ROOT
 from tests.support.examples import run_line
 
 PAGE = (ROOT / "docs" / "gates.md").read_text(encoding="utf-8")
+RUN = Job.run
 
 
-def blocks(language):
-    return re.findall(rf"^```{language}\n(.*?)^```", PAGE, re.MULTILINE | re.DOTALL)
+def blocks(language, page=PAGE):
+    return re.findall(rf"^```{language}\n(.*?)^```", page, re.MULTILINE | re.DOTALL)
 
 
 @pytest.fixture(scope="module")
@@ -70,3 +71,19 @@ def test_cron_has_nothing_to_mail_after_a_pass():
     done = run(*blocks("crontab"))
     assert (done.stdout, done.stderr) == ("", "")
     assert Path("report.html").exists()
+
+
+@pytest.mark.parametrize("language", ["crontab", "yaml"])
+def test_a_feeds_recipe_adds_a_healthy_delivery(language, monkeypatch):
+    monkeypatch.setattr(Job, "run", RUN)
+    (setup,) = blocks(language, (ROOT / "docs" / "monitoring.md").read_text(encoding="utf-8"))
+    Path("incoming").mkdir()
+    shutil.copy("sample_data/orders_healthy.csv", "incoming/tonight.csv")
+    run_line("kxray baseline sample_data/orders.csv --period day --drop late -o feed.json")
+    done = run_line(*re.findall(r"kxray check .*", setup))
+    assert done.status == 0 and Path("tonight.html").exists()
+    assert "2025-04-14" in Path("feed.json").read_text(encoding="utf-8")
+    if language == "crontab":
+        assert (done.stdout, done.stderr) == ("", "")
+    else:
+        assert yaml.safe_load(setup)["jobs"]["check"]["steps"]

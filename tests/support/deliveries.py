@@ -25,6 +25,18 @@ def parcels(day, rows=200):
     })  # fmt: skip
 
 
+def meters(day):
+    """A hundred meters, each with a reading that never falls and a load that is nearly steady."""
+    rng = np.random.default_rng(0)
+    start, load = rng.integers(1000, 9000, 100), rng.uniform(40, 60, 100)
+    return pd.DataFrame({
+        "sent": date_of(day),
+        "meter": [f"M{at:03}" for at in range(100)],
+        "reading": start + rng.integers(5, 20, (day + 1, 100)).sum(axis=0),
+        "load": (load + rng.normal(0, 0.5, 100)).round(1),
+    })  # fmt: skip
+
+
 def history(days=8, draw=parcels):
     return pd.concat(map(draw, range(days)), ignore_index=True)
 

@@ -72,6 +72,8 @@ class BaselineResult(Result):
     dates, as estimated by fast learners. `rows_needed` is about how many labelled rows a table
     needs to pass `check`. It is None if no number is enough, and for a feed, whose history says how
     many rows to expect. `written` is whether `file` was written, which a gate can prevent.
+    `hashed_keys` is the number of keys whose latest numbers the file holds. `suggested_rules` are
+    options that every row read would satisfy, quoted for a POSIX shell.
     """
 
     run: Run[BaselineOptions]
@@ -88,6 +90,8 @@ class BaselineResult(Result):
     realised: dict[MetricName, Estimate] | None = None  # the watched model's, on these rows
     feed: FeedSummary | None = None
     replay: Replay | None = None
+    hashed_keys: int | None = None
+    suggested_rules: tuple[str, ...] | None = None
     _text: str = field(default="", compare=False, metadata=UNMASKED)  # of the file, until written
 
     def _stored_if(self, has_passed: bool) -> Self:

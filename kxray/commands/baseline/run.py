@@ -15,7 +15,13 @@ from kxray.commands.baseline.stored_options import (
     options_in_force,
     restored_options,
 )
+from kxray.commands.baseline.stored_rules import (
+    broken_rule_warnings,
+    refuse_unfit_rules,
+    scan_and_rules,
+)
 from kxray.commands.baseline.updating import LaterDeliveries, without_old_strays, without_periods
+from kxray.commands.rule_options import RULE_OPTIONS
 from kxray.commands.shared import PRIVACY
 from kxray.core import Estimate, InputError, InputSummary, Notice, Options, listed
 from kxray.core.files import check_writable
@@ -42,9 +48,11 @@ from kxray.io.rows import OpenSource
 from kxray.metrics.scorecard import truth_of
 from kxray.models.encoded import encode_dataset
 from kxray.monitor import joint, power
+from kxray.monitor.feed import last_values
 from kxray.monitor.privacy import StoragePolicy, unstored_warnings, with_policy
-from kxray.monitor.record import Baseline
+from kxray.monitor.record import Baseline, StoredRules
 from kxray.monitor.storage import as_text, read_baseline
+from kxray.monitor.suggestions import RuleSuggester
 from kxray.monitor.table import design_columns
 from kxray.reporting.result import Run
 from kxray.study.study import Study
@@ -59,16 +67,18 @@ class _Recorded:
     summary: InputSummary
     warnings: tuple[Notice, ...]
     added: tuple[str, ...] | None = None
+    suggested_rules: tuple[str, ...] = ()
 
 
 def run(source: Source, options: BaselineOptions) -> BaselineResult:
     """Describe a healthy table, and store that description in the JSON file `output`.
 
-    The file holds counts and averages but no rows, and the options given here, so that
+    The file holds counts and averages, and the options and rules given here, so that
     `check(later, baseline=output)` needs no others. With `period`, the table is a history of
-    deliveries. `update` adds later ones to the file, and `forget` removes some; with `forget`
-    alone, `source` is the baseline itself. `prediction` or `proba` names a model to watch. Other
-    options are those of `kxray baseline`.
+    deliveries, and `key` then makes the file keep the latest one's numbers under hashed keys.
+    `update` adds later ones to the file, and `forget` removes some; with `forget` alone, `source`
+    is the baseline itself. `prediction` or `proba` names a model to watch. Other options are those
+    of `kxray baseline`.
     """
     file = options.output
     if file == "-":
@@ -83,9 +93,11 @@ def run(source: Source, options: BaselineOptions) -> BaselineResult:
         if file is not None:
             check_writable(file, [source, *options.files_read])
         made = (_updated if options.update else _new)(source, options)
-    record, in_force, warnings = made.record, made.options, made.warnings
-    summary = replay = None
+    record, in_force = made.record, made.options
+    warnings = (*made.warnings, *last_values.coverage_warnings(record))
+    summary = replay = hashed_keys = None
     if feed := record.feed:
+        hashed_keys = len(feed.last_values.hashes) if feed.last_values else None
         latest = max(len(made.added or ()), feeds.FEEDS.replayed_on_update)
         count = latest if is_revised else len(feed.deliveries)
         replay = feeds.replayed(record, feed, in_force.confidence, count)
@@ -109,6 +121,8 @@ def run(source: Source, options: BaselineOptions) -> BaselineResult:
         realised={name: Estimate(*score) for name, score in scores.items()} or None,
         feed=summary,
         replay=replay,
+        hashed_keys=hashed_keys,
+        suggested_rules=made.suggested_rules or None,
         _text="" if file is None else as_text(record),
     )
 
@@ -119,42 +133,50 @@ def _new(source: Source, options: BaselineOptions) -> _Recorded:
     if file is not None and not options.replace:
         old = overwriting.history_at_risk(file, has_period=bool(options.period))
     with workers(options):
-        made = _described(*sources.open_first(source, options), options.forget)
+        made = _described(*sources.open_first(source, options), options)
     lost = overwriting.lost_period_warnings(old, made.record, str(file)) if old else ()
     return replace(made, warnings=(*made.warnings, *lost))
 
 
-def _described(source: OpenSource, options: Options, forget: tuple[str, ...]) -> _Recorded:
+def _described(source: OpenSource, options: Options, given: BaselineOptions) -> _Recorded:
+    scan, rules = scan_and_rules(source, given, StoredRules(), given.output or "baseline.json")
     dataset, prediction, table = _load(source, options)
     options, summary = _with_exact_names(options, dataset), dataset.summary
     if dataset.target and options.metric:  # in a later table, another class may be the rarer
         options = replace(options, positive=dataset.target.positive_label)
     builder = BaselineBuilder(table, dataset, prediction, options, StoragePolicy.of(table, options))
+    refuse_unfit_rules(scan, given, builder.policy)
+    deliveries = None
     if period := options.period:
-        periods, left_out = feeds.history_periods(table, options, forget)
+        periods, left_out = feeds.history_periods(table, options, given.forget)
+        deliveries = periods.codes
         # A feed's limits allow for order and repeated entities, so only leaks are looked for.
         leaks = find_leaks(dataset, encode_dataset(dataset, options)) if dataset.target else ()
         of_reading = (warning for warning in dataset.warnings if warning.columns != (period,))
         record, of_feed = feeds.with_feed(builder.baseline(), builder, periods, source.reader)
-        warnings = (*(leak.notice() for leak in leaks), *left_out, *of_feed, *of_reading)
+        record, of_key = last_values.following_anew(record.revised(rules=rules), builder.policy)
+        record = last_values.with_key_changes(record, scan, table, periods)
+        warnings = (*(leak.notice() for leak in leaks), *left_out, *of_feed, *of_key, *of_reading)
         columns = (replace(c, role="period") if c.name == period else c for c in summary.columns)
         summary = replace(summary, rows_used=len(table.frame), columns=tuple(columns))
     else:
-        record, warnings = builder.baseline(), dataset.warnings
+        record, warnings = builder.baseline().revised(rules=rules), dataset.warnings
         if dataset.target:  # a baseline watches every column, so none is set aside
             findings = replace(Study(dataset, options).suspicions, time_at_risk=None)
             warnings = (*findings.notices, *warnings)
         warnings = (*feeds.period_hint(builder), *warnings)
     record, of_settings = with_policy(record, builder.policy)
     unstored = unstored_warnings([profile.name for profile in record.columns if profile.personal])
-    return _Recorded(record, options, summary, (*warnings, *unstored, *of_settings))
+    warnings = (*broken_rule_warnings(scan, deliveries), *warnings, *unstored, *of_settings)
+    suggested = RuleSuggester(record, table, deliveries).options()
+    return _Recorded(record, options, summary, warnings, suggested_rules=suggested)
 
 
 def _updated(source: Source, options: BaselineOptions) -> _Recorded:
     file, record = _stored_feed(options, "--update")
     in_force = replace(options_in_force(record, file, options), max_rows=None)
     has_file_dates = record.feed and record.feed.file_dates
-    for name in sorted(options.given - {*OVERRIDING, *ACTIONS, "effort"}):
+    for name in sorted(options.given - {*OVERRIDING, *ACTIONS, *RULE_OPTIONS, "effort"}):
         value = getattr(options, name)
         is_by_file = (name, value) == ("period", sources.BY_FILE) and has_file_dates
         if value != getattr(in_force, name) and not is_by_file:
@@ -165,12 +187,25 @@ def _updated(source: Source, options: BaselineOptions) -> _Recorded:
     record, of_strays = without_old_strays(record)
     opened = sources.open_later(source, in_force, record)
     sources.limit_history(opened, len((*record.profiles, *record.ignored)))
+    scan, rules = scan_and_rules(opened, options, record.rules, file)
     table = load_raw_table(opened, in_force)
     policy = StoragePolicy.of(table, options, record)
-    later = LaterDeliveries(table, opened.reader, in_force, policy, trusted=options.replace)
+    refuse_unfit_rules(scan, options, policy)
+    record, of_key = _with_rules(record, rules, policy, is_key_given=bool(options.key))
+    later = LaterDeliveries(table, scan, in_force, policy, trusted=options.replace)
     update = later.added_to(record)
-    warnings = (*update.warnings, *of_strays, *table.warnings)
+    warnings = (*update.warnings, *of_key, *of_strays, *table.warnings)
     return _Recorded(update.base, in_force, table.summary, warnings, update.added)
+
+
+def _with_rules(
+    record: Baseline, rules: StoredRules, policy: StoragePolicy, *, is_key_given: bool
+) -> tuple[Baseline, list[Notice]]:
+    """A feed's baseline with these rules. A given key is followed anew, unless it is already."""
+    assert record.feed
+    if not is_key_given or (record.feed.last_values and rules.key == record.rules.key):
+        return record.revised(rules=rules), []
+    return last_values.following_anew(record.with_last_values(None).revised(rules=rules), policy)
 
 
 def _after_forgetting(source: Source | None, options: BaselineOptions) -> _Recorded:
@@ -179,7 +214,7 @@ def _after_forgetting(source: Source | None, options: BaselineOptions) -> _Recor
     is_itself = isinstance(source, str | Path) and Path(source).resolve() == Path(file).resolve()
     if source is not None and not is_itself:
         raise InputError("--forget reads no table. Leave it out, or add it with --update.")
-    for name in sorted(options.given.intersection(PRIVACY)):
+    for name in sorted(options.given.intersection((*PRIVACY, *RULE_OPTIONS))):
         raise InputError(f"--{name} changes a baseline only with --update. Leave it out.")
     return _Recorded(record, restored_options(record, file), InputSummary(file, 0, 0, ()), ())
 
@@ -267,6 +302,8 @@ def _coverage_warnings(record: Baseline, rows_needed: int | None) -> Iterator[No
         )
         yield Notice("few_rows", (), message)
     labelled = (p for p in record.columns if p.read_as == "categorical")
+    if record.feed and record.feed.last_values:  # a key's labels are watched through their hashes
+        labelled = (p for p in labelled if p.name not in record.rules.key)
     if rare := tuple(p.name for p in labelled if p.counts[-2] > sum(p.counts[:-2])):
         seen = (
             "may pass unseen"

@@ -4,6 +4,7 @@ from dataclasses import replace
 from typing import Any
 
 from kxray.commands.baseline.options import COMMAND
+from kxray.commands.rule_options import RULE_OPTIONS
 from kxray.commands.shared import PRIVACY, READING
 from kxray.core import InputError, Options
 from kxray.monitor.record import Baseline
@@ -12,8 +13,8 @@ from kxray.reporting.result import plain
 
 ACTIONS = ("output", "update", "forget", "replace")  # what to do with the file
 # These name a machine or another file, which a stored file must not be able to choose. Nor
-# may it choose which values a report shows.
-_NOT_STORED = (*ACTIONS, "jobs", "scheduler", "join", *PRIVACY)
+# may it choose which values a report shows. The rules are stored apart, in `Baseline.rules`.
+_NOT_STORED = (*ACTIONS, "jobs", "scheduler", "join", *PRIVACY, *RULE_OPTIONS)
 _STORED = tuple(option.name for option in COMMAND.options if option.name not in _NOT_STORED)
 OVERRIDING = (*READING, "seed", "confidence", "jobs", "scheduler")
 _ALWAYS_STORED = ("effort", "seed")

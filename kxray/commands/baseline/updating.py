@@ -2,14 +2,17 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from itertools import pairwise
 
 import numpy as np
 
 from kxray.commands.baseline import feeds
 from kxray.commands.baseline.new_columns import ColumnIntake
+from kxray.commands.baseline.stored_rules import broken_rule_warnings
 from kxray.core import InputError, Notice, Options, listed
 from kxray.data.dataset import RawTable
-from kxray.io.formats.reader import Reader
+from kxray.monitor.feed import last_values
+from kxray.monitor.feed.keyed_numbers import followed_key
 from kxray.monitor.feed.links import PairCounts
 from kxray.monitor.feed.periods import Periods, later_periods
 from kxray.monitor.feed.strays import is_far, stray_in_update, without_stored_strays
@@ -20,7 +23,9 @@ from kxray.monitor.record import (
     Baseline,
     Delivery,
     Feed,
+    LastValues,
 )
+from kxray.monitor.rule_scan import RuleScan
 from kxray.monitor.summaries import DeliverySummariser
 from kxray.monitor.table import design_columns, monitored_table
 
@@ -45,7 +50,7 @@ class LaterDeliveries:
     """
 
     table: RawTable
-    reader: Reader
+    scan: RuleScan
     options: Options
     policy: StoragePolicy
     only: str | None = None
@@ -57,7 +62,10 @@ class LaterDeliveries:
         if stored.unit == "label":
             self.policy.refuse_personal(stored.column, periods.names, "--period", "Use dates")
         base, of_privacy = without_personal_values(base, self.policy)
-        warnings += of_privacy
+        warnings += [*of_privacy, *broken_rule_warnings(self.scan, periods.codes)]
+        if stored.last_values and any(map(self.policy.stated.get, followed_key(base))):
+            base, of_key = last_values.following_anew(base, self.policy)  # it is now private
+            warnings += of_key
         # An earlier period that is sent again says nothing about the columns to come.
         if periods.times[-1] >= stored.deliveries[-1].time:
             intake = ColumnIntake(self.table, periods, self.options, self.policy)
@@ -68,6 +76,7 @@ class LaterDeliveries:
         self._refuse_another_table(base, periods)
         added = self._deliveries(base, periods)
         longer = _with_added(base, added)
+        longer = last_values.with_key_changes(longer, self.scan, self.table, periods)
         names = tuple(delivery.period for delivery in added)
         if replaced := [past.period for past in stored.deliveries if past.period in names]:
             message = f"The baseline had {listed(replaced)} already, which this table replaces."
@@ -117,7 +126,7 @@ class LaterDeliveries:
         agreements = PairCounts(binned, kept).agreements(base.feed.links)
         summariser = DeliverySummariser(binned, kept, agreements)
         deliveries = feeds.with_score_errors(summariser, base, monitored, self.options)
-        return feeds.as_in_their_files(deliveries, base.feed, self.reader)
+        return feeds.as_in_their_files(deliveries, base.feed, self.scan.source.reader)
 
     def _lost_column_warnings(self, before: Baseline, after: Baseline) -> Iterator[Notice]:
         expected = {profile.name for profile in after.expected_columns}
@@ -140,6 +149,11 @@ def without_periods(base: Baseline, periods: Sequence[str], path: str) -> Baseli
             f"--forget would leave {len(kept)} periods, and a history needs {FEWEST_PERIODS}. Add "
             "deliveries with --update first, or make the baseline again with --replace."
         )
+    # A delivery's keys were compared with those of the one before it.
+    orphans = {later.period for past, later in pairwise(deliveries) if past.period in forgotten}
+    kept = [last_values.without_key_statistics(d) if d.period in orphans else d for d in kept]
+    if (stored := base.feed.last_values) and stored.period in forgotten:
+        base = base.with_last_values(LastValues(salt=stored.salt))
     return base.with_deliveries(kept)
 
 
@@ -177,6 +191,7 @@ def _without_regular_counts(delivery: Delivery) -> Delivery:
 
 def _resent(old: Delivery, new: Delivery, base: Baseline) -> Delivery:
     """The new delivery, with the old one's statistics of any columns that it lacks."""
+    new = last_values.with_unchanged_key_statistics(old, new)
     if not (new.columns and (lacking := old.columns.keys() - new.columns.keys())):
         return new
     links = (was if now is None else now for was, now in zip(old.links, new.links, strict=False))

@@ -35,6 +35,10 @@ def view(result: BaselineResult) -> Document:
     if needed := result.rows_needed:
         unit = "labelled rows" if result.target else "rows"
         blocks.append(Paragraph(f"To pass, a table needs about {needed:,} {unit} or more."))
+    if result.hashed_keys:
+        blocks.append(_hashed_keys(result.hashed_keys))
+    if result.suggested_rules:
+        blocks.append(_suggestions(result.suggested_rules))
     if result.file and result.written:
         step = f"Next: kxray check FILE --baseline {shlex.quote(result.file)}"
         blocks.append(Paragraph(step, "faint"))
@@ -58,6 +62,19 @@ def _recorded(result: BaselineResult) -> str:
 def _deliveries(feed: FeedSummary) -> str:
     rows = counted(feed.rows, "row")
     return f"{feed.periods:,} deliveries of about {rows}, {feed.first} to {feed.last}"
+
+
+def _hashed_keys(count: int) -> Paragraph:
+    return Paragraph(
+        f"To compare each row with its last values, the baseline keeps the numbers of "
+        f"{counted(count, 'row')} of the latest delivery, under hashed keys. Whoever can guess a "
+        "key can find its numbers, so guard the file as you do the table."
+    )
+
+
+def _suggestions(options: tuple[str, ...]) -> ReportTable:
+    note = "Every row that was read satisfies these. Add those that must always hold."
+    return ReportTable(("",), [(option,) for option in options], "Suggested rules", note)
 
 
 def _alarms(replay: Replay) -> ReportTable:

@@ -5,6 +5,7 @@ import tomllib
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
+from functools import partial
 from glob import iglob
 from itertools import islice
 from pathlib import Path
@@ -17,7 +18,7 @@ from kxray.commands.output import OutputOptions
 from kxray.commands.shared import PREDICTIONS
 from kxray.core import InputError, did_you_mean
 from kxray.core.declarations import Option
-from kxray.core.option_types import FOLDER_OR_NAME
+from kxray.core.option_types import FOLDER_OR_NAME, REFERENCE, with_reference_file
 from kxray.core.safe_text import without_secrets
 
 MOST_JOBS = 20_000  # a job counts once for each of its files; every report is held in memory
@@ -193,6 +194,9 @@ def _with_absolute_paths(option: Option, value: Any, folder: Path) -> Any:
     if option.kind is FOLDER_OR_NAME:
         beside = _absolute(option.checked(value), folder)
         return beside if os.path.isdir(beside) else value  # noqa: PTH112
+    if option.kind is REFERENCE:
+        in_folder = partial(_absolute, folder=folder)
+        return [text and with_reference_file(text, in_folder) for text in option.checked(value)]
     if not option.kind.file_access:
         return value
     if option.repeats:

@@ -15,16 +15,22 @@ from kxray.core import InputError, InputSummary, Notice, Options, Role, Status, 
 from kxray.core.parallel import workers
 from kxray.core.version import ESTIMATOR_VERSION
 from kxray.data.dataset import RawTable, Source, load_raw_table
-from kxray.io.formats.reader import NoRowsError, Reader
+from kxray.io.formats.reader import NoRowsError
 from kxray.io.limits import MOST_HISTORY_CELLS
 from kxray.io.names import match_columns, matching_columns, named_without_glob
+from kxray.io.rows import OpenSource
 from kxray.monitor.checked_table import CheckedTable
-from kxray.monitor.findings import named_in
+from kxray.monitor.feed import last_values
+from kxray.monitor.findings import Finding, named_in
 from kxray.monitor.power import r2_alone
 from kxray.monitor.privacy import StoragePolicy
 from kxray.monitor.record import Baseline
+from kxray.monitor.rule_scan import RuleScan
 from kxray.monitor.rules.rows import no_rows
+from kxray.monitor.rules.stated import ScannedRows
+from kxray.monitor.rules.table import applied
 from kxray.monitor.storage import as_text, read_baseline
+from kxray.monitor.user_rules import UserRules
 from kxray.reporting.result import Run
 
 
@@ -35,9 +41,12 @@ def run(source: Source, options: CheckOptions) -> CheckResult:
     explains, and than any `tolerance`. It is "undefined" if there are none, but too few rows or no
     labels to be sure. With `inputs_only` the target is ignored, so that unlabelled rows can pass.
     With `accept`, a feed's delivery that passes is added to the baseline.
+
+    `rule`, `key` and `references` add to the baseline's rules, and need no baseline. They cover
+    every row, and a finding lists the first that break them in `rows`.
     """
-    path = options.baseline
-    assert path is not None
+    if (path := options.baseline) is None:
+        return _by_rules_alone(source, options)
     base, of_strays = without_old_strays(read_baseline(path))
     in_force = options_in_force(base, path, options)
     in_force = replace(
@@ -55,12 +64,13 @@ def run(source: Source, options: CheckOptions) -> CheckResult:
         cap = in_force.max_rows or MOST_HISTORY_CELLS // len((*base.profiles, *base.ignored))
     reported = {name: getattr(in_force, name) for name in (*OVERRIDING, "target", "effort")}
     try:
-        table, reader = _read(source, base, in_force, options, cap)
+        table, scan = _read(source, base, in_force, options, cap)
     except NoRowsError as error:
         return _of_empty_table(error.source, base, replace(options, **reported))
     checked = CheckedTable(
         base=base,
         table=table,
+        scan=scan,
         options=in_force,
         skipped=_skipped(options.drop, base, table),
         inputs_only=options.inputs_only or base.target is None,
@@ -69,32 +79,62 @@ def run(source: Source, options: CheckOptions) -> CheckResult:
     with workers(in_force):
         verdict = verdict_on(checked, options.tolerance)
         result = _result(checked, verdict, replace(options, **reported), of_strays)
-    return _accepted(result, checked, reader) if options.accept else result
+    return _accepted(result, checked) if options.accept else result
 
 
-def _of_empty_table(source: str, base: Baseline, options: CheckOptions) -> CheckResult:
-    return CheckResult(
-        run=Run("check", options, InputSummary(source, 0, 0, ()), ()),
-        status="fail",
-        findings=(no_rows(source),),
-        undecided=(),
-        target=base.target_name,
-        baseline_rows=base.rows,
-        labelled_rows=0,
-        information=None,
-        columns=(),
-        accepted=False if options.accept else None,
+def _by_rules_alone(source: Source, options: CheckOptions) -> CheckResult:
+    try:
+        opened = OpenSource(source, options)
+        rules = UserRules.given(opened.names, options.rule, options.key, options.references)
+        scan = RuleScan(opened, rules)
+        table = load_raw_table(opened, options, cap=options.row_cap)  # only to describe it
+    except NoRowsError as error:
+        return _of_empty_table(error.source, None, options)
+    findings = tuple(applied([ScannedRows(scan)], 0))
+    failed, names = named_in(findings), rules.flags_by_column
+    columns = (replace(c, role="input") if c.name in names else c for c in table.summary.columns)
+    summary = replace(table.summary, rows_used=table.matching, columns=tuple(columns))
+    warnings = tuple(warning for warning in table.warnings if warning.code != "sampled")
+    return replace(
+        _uncompared(Run("check", options, summary, warnings), findings, None),
+        columns=tuple(
+            CheckedColumn(name, "fail" if name in failed else "pass", None, None) for name in names
+        ),
     )
 
 
-def _accepted(result: CheckResult, checked: CheckedTable, reader: Reader) -> CheckResult:
+def _of_empty_table(source: str, base: Baseline | None, options: CheckOptions) -> CheckResult:
+    run = Run("check", options, InputSummary(source, 0, 0, ()), ())
+    return _uncompared(run, (no_rows(source),), base)
+
+
+def _uncompared(
+    run: Run[CheckOptions], findings: tuple[Finding, ...], base: Baseline | None
+) -> CheckResult:
+    """The result for a table whose statistics were not compared with a baseline's."""
+    return CheckResult(
+        run=run,
+        status="fail" if findings else "pass",
+        findings=findings,
+        undecided=(),
+        target=base.target_name if base else None,
+        baseline_rows=base.rows if base else 0,
+        labelled_rows=0,
+        information=None,
+        columns=(),
+        accepted=False if run.options.accept else None,
+    )
+
+
+def _accepted(result: CheckResult, checked: CheckedTable) -> CheckResult:
     """The result with the baseline that has this delivery too, if it has passed."""
     if result.status != "pass":
         return replace(result, accepted=False)
     base, table, in_force = checked.base, checked.table, checked.options
     # Here --public says only what the report shows, and not what the baseline may store.
     policy = StoragePolicy.of(table, Options(private=in_force.private), base)
-    update = LaterDeliveries(table, reader, in_force, policy, only=result.period).added_to(base)
+    later = LaterDeliveries(table, checked.scan, in_force, policy, only=result.period)
+    update = later.added_to(base)
     run = replace(result.run, warnings=(*result.warnings, *update.warnings))
     return replace(result, run=run, accepted=True, _text=as_text(update.base))
 
@@ -115,16 +155,20 @@ def _refuse_to_accept(base: Baseline, path: str, given: Options) -> None:
 
 def _read(
     source: Source, base: Baseline, in_force: Options, given: CheckOptions, cap: int
-) -> tuple[RawTable, Reader]:
+) -> tuple[RawTable, RuleScan]:
     is_dated = not (base.feed and matching_columns(given.drop, [base.feed.column]))
     try:
         opened = sources.open_later(source, in_force, base, is_dated=is_dated)
         if given.accept:
             sources.limit_history(opened, len((*base.profiles, *base.ignored)))
-        return load_raw_table(opened, in_force, cap=cap), opened.reader
+        # With the baseline's columns, one that is missing is not taken for a value to compare with.
+        names = [*dict.fromkeys((*opened.names, *base.profiles, *base.ignored))]
+        added = UserRules.given(names, given.rule, given.key, given.references)
+        scan = RuleScan(opened, UserRules.restored(base.rules, str(given.baseline)) + added)
+        return load_raw_table(opened, in_force, cap=cap), scan
     except InputError as error:
-        names = (name for name in READING if name in base.settings and name not in given.given)
-        inherited = [Options.declared(name).flag for name in names]
+        stored = (name for name in READING if name in base.settings and name not in given.given)
+        inherited = [Options.declared(name).flag for name in stored]
         if not inherited or isinstance(error, NoRowsError):
             raise
         note = f"The baseline supplied {', '.join(inherited)}: give a value here to replace its own"
@@ -159,6 +203,7 @@ def _result(
         *verdict.notices,
         *model.notices(),
         *of_baseline,
+        *last_values.coverage_warnings(checked.base),
         *checked.table.warnings,
         *checked.monitored.dataset.warnings,
     )

@@ -20,13 +20,15 @@ _MOST_FINDINGS = 20
 _MOST_COLUMNS = 10
 _MOST_CHARTS = 6
 _TONES: dict[Status, Tone] = {"pass": "good", "fail": "bad", "undefined": "faint"}
+_RULE_CODES = ("broken_rule", "duplicate_key", "unknown_reference")
 _ACCEPTANCE = {None: "", True: " Added to the baseline.", False: " Not added to the baseline."}
 
 
 def view(result: CheckResult) -> Document:
     blocks = [*_findings(result), *_history(result), *_model(result), *_metrics(result)]
     blocks += [*_columns(result), *_information(result)]
-    if result.findings and result.run.input.rows:
+    has_changed = any(finding.code not in _RULE_CODES for finding in result.findings)
+    if has_changed and result.run.input.rows and result.run.options.baseline:
         remedy = (
             "add this delivery with `baseline --update`"
             if result.row_count
@@ -37,7 +39,7 @@ def view(result: CheckResult) -> Document:
         )
     subject = result.period or result.target or "a table"
     return Document(
-        f"Check of {subject} against its baseline",
+        f"Check of {subject} against its {'baseline' if result.run.options.baseline else 'rules'}",
         _headline(result) + _model_sentence(result) + _ACCEPTANCE[result.accepted],
         blocks,
     )
@@ -49,12 +51,14 @@ def _headline(result: CheckResult) -> str:
     if result.status == "fail":
         worst, count = result.findings[0], len(_causes(result))
         if count == 1:
-            return f"Failed: {worst.message}" + f" (Size {worst.size:.2f}, from 0 to 1.)" * (
-                not result.row_count
-            )
+            has_size = result.baseline_rows and not (result.row_count or worst.code in _RULE_CODES)
+            size = f" (Size {worst.size:.2f}, from 0 to 1.)" if has_size else ""
+            return f"Failed: {worst.message}{size}"
         return f"Failed, with {count:,} findings. The worst: {worst.message}"
     if result.status == "undefined":
         return f"Undecided: no damage was found in {checked}. {' '.join(result.undecided)}"
+    if not result.run.options.baseline:
+        return f"Passed: every rule holds in {rows}."
     unseen = " The target was not looked at." * bool(result.target and _is_inputs_only(result))
     if usual := result.row_count:
         ends = " to ".join(dict.fromkeys(f"{end:,.0f}" for end in (usual.low, usual.high)))

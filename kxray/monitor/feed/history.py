@@ -11,6 +11,7 @@ from kxray.core import Floats
 from kxray.monitor.comparison import Comparison
 from kxray.monitor.control_charts import SHARE, Limits, Measure
 from kxray.monitor.feed.forecasts import MedianForecast, MedianForecaster
+from kxray.monitor.feed.keyed_numbers import KeyChanges
 from kxray.monitor.feed.periods import Periods
 from kxray.monitor.record import (
     FEWEST_PERIODS,
@@ -89,6 +90,7 @@ class HistoryComparison(Comparison):
     at: int
     time: float | None
     placed: Periods | None = None
+    key_changes: KeyChanges | None = None  # of the checked table's rows, if the feed follows keys
 
     @property
     def delivery(self) -> Delivery:

@@ -5,6 +5,7 @@ import numpy as np
 from kxray.core import InputError
 from kxray.monitor.checked_table import CheckedTable
 from kxray.monitor.feed.history import FeedHistory, HistoryComparison
+from kxray.monitor.feed.keyed_numbers import KeyChanges, KeyedNumbers, KeyedRows
 from kxray.monitor.feed.links import PairCounts
 from kxray.monitor.feed.periods import Periods, later_periods
 from kxray.monitor.feed.strays import STRAYS, is_far_ahead
@@ -29,6 +30,9 @@ def as_next_delivery(checked: CheckedTable, feed: Feed) -> HistoryComparison:
     agreements = PairCounts(table, whole).agreements(feed.links)
     (delivery,) = DeliverySummariser(table, whole, agreements).deliveries()
     delivery = _as_if_whole(delivery, checked) if checked.is_sample else delivery
+    is_new = not placed or time > feed.deliveries[-1].time
+    if changes := _key_changes(checked, feed) if is_new else None:
+        delivery = changes.recorded_in(delivery)
     return HistoryComparison(
         base=checked.base,
         checked=checked,
@@ -36,7 +40,17 @@ def as_next_delivery(checked: CheckedTable, feed: Feed) -> HistoryComparison:
         at=len(feed.deliveries),
         time=forecast_time,
         placed=placed,
+        key_changes=changes,
     )
+
+
+def _key_changes(checked: CheckedTable, feed: Feed) -> KeyChanges | None:
+    """The changes since the history's last delivery, if its keys and the table's are known."""
+    if not (last := feed.last_values) or last.period != feed.deliveries[-1].period:
+        return None
+    if not (rows := KeyedRows.of(checked.base, checked.scan, checked.table)):
+        return None
+    return KeyChanges(KeyedNumbers.restored(last), rows.delivery(np.arange(len(rows.hashes))), rows)
 
 
 def _periods(checked: CheckedTable, feed: Feed) -> Periods | None:

@@ -11,7 +11,9 @@ from kxray.monitor.rules.rows import row_count_chart
 # A feed's findings are sorted in this order. Those with other codes follow, largest first.
 _PRECEDENCE: tuple[FindingCode, ...] = (
     *("future_period", "stale", "missing_column", "retyped_column", "duplicate_rows"),
+    *("duplicate_key", "broken_rule", "unknown_reference"),
     *("emptied_column", "new_codes", "constant_column", "changed_unit", "out_of_range", "reversed"),
+    *("missing_keys", "changed_key"),
 )
 # Findings that a change in the mix of rows can cause.
 _MIX_CODES = ("missing_category", "missing_class", "shifted", "row_count", "changed_total")
@@ -63,6 +65,10 @@ def _explains(cause: Finding, finding: Finding, comparison: Comparison) -> bool:
         return True
     if cause.code == "future_period" and finding.code == "stale":  # other dates then seem to lag
         return True
+    if finding.code == "changed_key":  # every key changes with its column's unit or default
+        return (
+            cause.code in ("changed_unit", "constant_column") and cause.columns == finding.columns
+        )
     if finding.code not in _MIX_CODES or not (feed := comparison.base.feed):
         return False
     if cause.code in ("stale", "future_period"):  # it was compared with another period's limits
@@ -71,7 +77,7 @@ def _explains(cause: Finding, finding: Finding, comparison: Comparison) -> bool:
     if cause.code == "duplicate_rows":
         return finding.code in ("row_count", "changed_total") and rows.change > 0
     lacks_rows = rows.value < rows.centre * (1 - cause.size / 2)
-    if cause.code in (*_MIX_CODES, "constant_column") and lacks_rows:
+    if cause.code in (*_MIX_CODES, "constant_column", "missing_keys") and lacks_rows:
         return True
     pair, model = {*cause.columns[:1], *finding.columns}, comparison.base.model_columns
     is_scored = bool(cause.columns and finding.columns) and finding.columns[0] in model

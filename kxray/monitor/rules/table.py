@@ -5,7 +5,8 @@ A rule is a function of one subject. It applies wherever there is a subject of t
 - `CheckedTable`, the rows beside the baseline's columns;
 - `Comparison`, the statistics of either kind of baseline, with limits for any measure;
 - `WatchedColumn`, the same for one column;
-- `HistoryComparison` and `SampleComparison`, for what only one kind of baseline stores.
+- `HistoryComparison` and `SampleComparison`, for what only one kind of baseline stores;
+- `ScannedRows`, every row beside the user's own rules, with or without a baseline.
 """
 
 from collections.abc import Callable, Iterable, Sequence
@@ -17,8 +18,20 @@ from kxray.monitor.comparison import Comparison
 from kxray.monitor.feed.history import FeedHistory, HistoryComparison
 from kxray.monitor.findings import Finding, named_in
 from kxray.monitor.record import FEWEST_PERIODS, Baseline, Feed
-from kxray.monitor.rules import labels, links, numbers, relations, rows, structure, texts, values
+from kxray.monitor.rules import (
+    keys,
+    labels,
+    links,
+    numbers,
+    relations,
+    rows,
+    stated,
+    structure,
+    texts,
+    values,
+)
 from kxray.monitor.rules.causes import in_order
+from kxray.monitor.rules.stated import ScannedRows
 from kxray.monitor.sample import SampleComparison
 from kxray.monitor.watched_column import Contents, WatchedColumn
 
@@ -89,6 +102,13 @@ RULES: tuple[Rule[Any], ...] = (
     Rule(HistoryComparison, links.broken_links, warns=True),
     Rule(SampleComparison, relations.changed_relations),
     Rule(SampleComparison, relations.changed_joint_information),
+    # These come last, so that a column which they name is still judged by the rules above.
+    _of_table(HistoryComparison, keys.missing_keys, warns=True),
+    _of_table(HistoryComparison, keys.changed_keys, warns=True),
+    Rule(ScannedRows, stated.missing_columns, is_exact=True),
+    _of_table(ScannedRows, stated.broken_rules, is_exact=True),
+    _of_table(ScannedRows, stated.duplicate_keys, is_exact=True),
+    _of_table(ScannedRows, stated.unknown_references, is_exact=True),
 )
 
 
@@ -107,7 +127,8 @@ def findings_of(comparison: Comparison, tolerance: float = 0) -> tuple[Finding, 
     """All the findings of a table against its baseline, causes first."""
     profiles = comparison.base.profiles
     columns = (WatchedColumn(comparison, profiles[name]) for name in comparison.names)
-    subjects = [comparison.checked, comparison, *columns]
+    checked = comparison.checked
+    subjects = [checked, checked and ScannedRows(checked.scan), comparison, *columns]
     return in_order(applied(subjects, tolerance, warns=comparison.warns), comparison)
 
 

@@ -1,0 +1,70 @@
+"""The options by which `baseline` and `check` take the user's rules."""
+
+from dataclasses import dataclass
+from typing import Any
+
+from kxray.core import Options
+from kxray.core.declarations import option
+from kxray.core.option_types import ColumnPattern, Reference, reference_parts, with_reference_file
+from kxray.core.safe_text import without_secrets
+
+RULE_OPTIONS = ("rule", "key", "references")
+
+
+def _checked_expression(text: str) -> list[str]:
+    from kxray.io.where import RowExpression  # loads pandas
+
+    if text:
+        RowExpression(text, (), "--rule", may_lack_columns=True)
+    return [text]
+
+
+def _checked_reference(text: str) -> list[str]:
+    return [text and with_reference_file(text, str)]
+
+
+@dataclass(frozen=True, kw_only=True)
+class RuleOptions(Options):
+    """An empty value states no rule. With `baseline --update` it removes the stored ones."""
+
+    rule: tuple[str, ...] = option(
+        "Every row must satisfy this --where expression, such as 'paid <= amount'. A comparison "
+        "with a blank fails.",
+        default=(),
+        metavar="EXPR",
+        split=_checked_expression,
+    )
+    key: tuple[ColumnPattern, ...] = option(
+        "These columns identify a row within a delivery. In a feed's baseline, each row is also "
+        "compared with its own last numbers.",
+        default=(),
+    )
+    references: tuple[Reference, ...] = option(
+        "Every value of the first COL must occur in that column of FILE.",
+        default=(),
+        split=_checked_reference,
+    )
+
+    @property
+    def has_rules(self) -> bool:
+        return any((*self.rule, *self.key, *self.references))
+
+    @property
+    def files_read(self) -> list[str]:
+        files = (reference_parts(text)[1] for text in self.references if text)
+        return [*super().files_read, *files]
+
+    def files_used(self, source: str) -> list[str]:
+        from kxray.monitor.references import files_named_in
+
+        baseline = self._baseline_read
+        return [*super().files_used(source), *(files_named_in(baseline) if baseline else ())]
+
+    def settings(self) -> dict[str, Any]:
+        shown = (with_reference_file(text, without_secrets) for text in self.references if text)
+        return super().settings() | {"references": tuple(shown)}
+
+    @property
+    def _baseline_read(self) -> str | None:
+        """The baseline whose stored rules apply to this run, if any."""
+        return None

@@ -1,0 +1,99 @@
+"""The files of --references: their values, and their paths as a baseline stores them.
+
+A baseline may come from someone else. So it can name only a regular file, by a path from its own
+folder, and no message quotes anything of such a file.
+"""
+
+import json
+import os
+from contextlib import suppress
+from dataclasses import dataclass
+from pathlib import Path
+
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from kxray.core import InputError, Options
+from kxray.core.files import is_stream
+from kxray.core.safe_text import without_secrets
+from kxray.io.formats.files import reading
+from kxray.io.formats.opening import open_source
+from kxray.io.joining import comparable_text
+from kxray.io.names import find_column
+from kxray.io.table_format import TableFormat
+from kxray.monitor.record import StoredReference, is_relative_path
+from kxray.monitor.storage import baseline_text
+
+
+@dataclass(frozen=True)
+class ForeignKey:
+    """A `column` whose values must occur in the `file_column` of a `file`."""
+
+    column: str
+    file: str
+    file_column: str
+    is_stored: bool = False  # whether a baseline named the file, and not the user
+
+    @classmethod
+    def restored(cls, stored: StoredReference, baseline: str) -> "ForeignKey":
+        return cls(stored.column, _beside(baseline, stored.file), stored.file_column, True)
+
+    def stored_in(self, baseline: str) -> StoredReference:
+        """The reference with its file's path taken from the baseline's folder."""
+        if "://" not in self.file and self.file != "-" and (path := _absolute(self.file)).is_file():
+            with suppress(ValueError):  # on Windows, no path leads to another drive
+                file = Path(os.path.relpath(path, _absolute(baseline).parent)).as_posix()
+                if is_relative_path(file):
+                    return StoredReference(
+                        column=self.column, file=file, file_column=self.file_column
+                    )
+        raise InputError(
+            "A baseline stores --references only to a file on its own disk, and "
+            f"'{without_secrets(self.file)}' is none. Check the path, or give it to each `check`."
+        )
+
+    def allowed_values(self) -> pa.Array:
+        """The distinct values of the file's column, as text that does not depend on its format."""
+        if not self.is_stored:
+            return self._read()
+        if os.path.isfile(self.file):  # noqa: PTH113 (Path's own can raise)
+            with suppress(InputError):  # its message could quote the file
+                return self._read()
+        raise InputError(
+            f"The baseline's --references needs the column '{self.file_column}' of '{self.file}', "
+            "which cannot be read. Keep that file in the same place beside the baseline; "
+            "`kxray inspect` shows what is wrong with it."
+        )
+
+    def _read(self) -> pa.Array:
+        # The layout options describe the main file; this one's layout is inferred.
+        reader = open_source(self.file, Options(), TableFormat())
+        name = find_column(self.file_column, reader.names, f"--references in '{reader.name}'")
+        with reading(reader.name):
+            texts = (comparable_text(batch[name]) for batch in reader.batches([name]))
+            values = pa.chunked_array([pc.unique(text) for text in texts], pa.string())
+        if values.null_count == len(values):
+            raise InputError(f"--references: '{reader.name}' has no values in '{name}'.")
+        return pc.unique(values).drop_null()
+
+
+def files_named_in(baseline: str) -> list[str]:
+    """The files of a baseline's references, which no output may overwrite.
+
+    A baseline that cannot be read has none, and is refused when the command runs.
+    """
+    with suppress(InputError, OSError, ValueError, LookupError, TypeError, RecursionError):
+        if not is_stream(baseline):  # which could be read only once
+            stored = json.loads(baseline_text(baseline))["rules"]["references"]
+            files = (reference["file"] for reference in stored)
+            return [_beside(baseline, file) for file in files if is_relative_path(file)]
+    return []
+
+
+def _beside(baseline: str, file: str) -> str:
+    return os.path.normpath(_absolute(baseline).parent / file)
+
+
+def _absolute(path: str) -> Path:
+    """The absolute path with its links kept, since a link may later lead to a newer file."""
+    return Path(os.path.abspath(os.path.expanduser(path)))  # noqa: PTH100, PTH111

@@ -1,0 +1,134 @@
+"""Rules that compare each row of a feed with the row that had its --key in the last delivery."""
+
+import math
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from kxray.core import Bools, Floats, listed
+from kxray.monitor.control_charts import LOG, SHARE, Measure
+from kxray.monitor.feed.history import HistoryComparison
+from kxray.monitor.feed.keyed_numbers import KeyChanges, followed_key
+from kxray.monitor.findings import MOST_LISTED_ROWS, Finding
+from kxray.monitor.rules.numbers import NUMBERS
+from kxray.monitor.watched_column import COLUMNS
+
+
+@dataclass(frozen=True)
+class KeyRuleConstants:
+    """Judgements, which benchmarks/keyed_feeds.py checks as a set."""
+
+    notable_gone: float = 0.01  # of the last delivery's keys
+    # In a running total, at most this share of the keys that change usually fall, as corrections.
+    most_falling: float = 0.08
+    notable_falls: float = 0.005  # of the column's sum
+    least_falls: float = 0.001  # the same, for a running total that has had corrections
+    # A jump is at least this many times the usual largest change, after an offset is added to both.
+    # The offset lets a column that hardly ever changes be corrected a little.
+    jump_factor: float = 4
+    jump_offsets: tuple[tuple[str, float], ...] = (("key_jump", 0.1), ("key_ratio", 0.5))
+    listed_share: float = 0.1  # of the largest fall, from which a row is listed among corrections
+
+
+KEYS = KeyRuleConstants()
+
+
+def missing_keys(comparison: HistoryComparison) -> Iterator[Finding]:
+    """A finding if more of the last delivery's keys have gone than usually do."""
+    if (share := comparison.delivery.gone_keys) is None:
+        return
+    gone, steps = comparison.series("gone_keys"), _steps(comparison)
+    past, least = np.sort(gone[:-1][gone[:-1] > 0]), 0.0
+    if len(past):
+        least = (COLUMNS.fewest_faulty_rows - 0.5) / comparison.series("rows")[-2] / steps[-1]
+    if len(past) > 1 and steps[-1] > 1:  # a period in between may have been one that loses keys
+        least = max(least, past[-2])
+    measure = Measure("keys gone", gone / steps, SHARE, KEYS.notable_gone, least, lenient=True)
+    if (chart := comparison.chart(measure)).side > 0:
+        key, changes = followed_key(comparison.base), comparison.key_changes
+        count = f"{changes.gone:,} of {len(changes.last.hashes):,}, " if changes else ""
+        message = (
+            f"{chart.formatted(share)} of the keys in {listed(key)} have gone since "
+            f"{_last_period(comparison)} ({count}{chart.usual_text})."
+        )
+        yield chart.finding("missing_keys", key, message, share)
+
+
+def changed_keys(comparison: HistoryComparison) -> Iterator[Finding]:
+    """For each column, a finding if its running totals fall, or else if a key's value jumps."""
+    for name in comparison.names:
+        if comparison.delivery.columns[name].key_jump is not None:
+            jumps = (_jump(comparison, name, *scale) for scale in KEYS.jump_offsets)
+            if finding := _fall(comparison, name) or next(filter(None, jumps), None):
+                yield finding
+
+
+def _fall(comparison: HistoryComparison, name: str) -> Finding | None:
+    falling = (shares := comparison.series("key_falling", name)[:-1])[~np.isnan(shares)]
+    if len(falling) < NUMBERS.fewest_rises or falling.mean() > KEYS.most_falling:
+        return None
+    falls, has_fallen = comparison.series("key_falls", name), bool(falling.any())
+    least = KEYS.least_falls * has_fallen
+    chart = comparison.chart(Measure(f"{name}: falls", falls, SHARE, KEYS.notable_falls, least))
+    if chart.side <= 0:
+        return None
+    usual = chart.usual_text if has_fallen else "none had ever fallen"
+    message = (
+        f"'{name}' rises from one delivery to the next, but some keys have fallen since "
+        f"{_last_period(comparison)}, by {chart.value_text} of its sum ({usual})."
+    )
+    finding = chart.finding("changed_key", [name], message, chart.value)
+    if not (changes := comparison.key_changes):
+        return finding
+    sizes = -changes.differences(name)
+    is_listed = sizes > KEYS.listed_share * has_fallen * np.nanmax(sizes)
+    return _with_rows(finding, changes, sizes, is_listed)
+
+
+def _jump(
+    comparison: HistoryComparison, name: str, statistic: str, offset: float
+) -> Finding | None:
+    jumps, steps = comparison.series(statistic, name), _steps(comparison)
+    series, least = jumps / steps + offset, math.log(KEYS.jump_factor)
+    label = f"{name}: largest change of a key"
+    chart = comparison.chart(Measure(label, series, LOG, least=least, lenient=True))
+    if chart.side <= 0 or not chart.limits:
+        return None
+    message = (
+        f"'{name}' has changed for a key since {_last_period(comparison)}, by far more than the "
+        "history's largest changes."
+    )
+    finding = chart.finding("changed_key", [name], message, 1 - chart.centre / chart.value)
+    if not (changes := comparison.key_changes):
+        return finding
+    sizes, limit = changes.jumps(name)[statistic], (chart.limits.high - offset) * steps[-1]
+    return _with_rows(finding, changes, sizes, sizes >= min(limit, np.nanmax(sizes)))
+
+
+def _with_rows(finding: Finding, changes: KeyChanges, sizes: Floats, is_listed: Bools) -> Finding:
+    """The finding with the rows of the listed keys, and with the largest change as an example."""
+    (name,), rows, worst = finding.columns, changes.rows, int(np.nanargmax(sizes))
+    row = int(np.argmax(rows.hashes == changes.last.hashes[worst]))
+    positions = rows.scan.positions[np.isin(rows.hashes, changes.last.hashes[is_listed])]
+    others = f", the most of {len(positions):,} such rows" * (len(positions) > 1)
+    example = (
+        f" {rows.scan.quoted_key(rows.key, row)} (row {rows.scan.positions[row] + 1}) went from "
+        f"{changes.last.numbers[name][worst]:,.10g} to {changes.now[name][worst]:,.10g}{others}."
+    )
+    numbers = tuple((positions[:MOST_LISTED_ROWS] + 1).tolist())
+    return replace(finding, message=finding.message + example, rows=numbers)
+
+
+def _steps(comparison: HistoryComparison) -> Floats:
+    """How many usual gaps each delivery lies after the one before it, and at least 1.
+
+    Changes add up over periods that were never added, so they are divided by this.
+    """
+    gaps = np.diff(comparison.series("time"))
+    steps = np.rint(gaps / np.median(gaps[:-1])).clip(1)
+    return np.asarray(np.r_[1, steps[:-1], 1 if comparison.time is None else steps[-1]])
+
+
+def _last_period(comparison: HistoryComparison) -> str:
+    return comparison.periods[comparison.at - 1]
