@@ -45,6 +45,15 @@ def test_a_gone_key_a_fall_and_a_jump_are_found_in_one_row(base):
     ]
 
 
+def test_a_small_value_that_drops_to_zero_is_found_beside_large_ones(tmp_path):
+    def uneven(day):
+        return meters(day).assign(load=lambda t: t.load.mask(t.index < 3, 40 * t.load))
+
+    base, table = recorded(tmp_path, history(DAYS, uneven), key="meter"), uneven(DAYS)
+    table.loc[50, "load"] = 0
+    assert keyed_findings(table, base) == [("changed_key", "load", (51,))]
+
+
 def test_only_the_latest_numbers_are_kept_and_the_report_says_so(base):
     result = kxray.baseline(meters(DAYS), output=base, update=True)
     stored = last_values(base)

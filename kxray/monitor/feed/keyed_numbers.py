@@ -137,7 +137,8 @@ class KeyChanges:
         falls, total = -changes[changes < 0], float(np.nansum(np.abs(self.last.numbers[name])))
         if len(changes) < _FEWEST_COMPARED or total < 1 / LARGEST:
             return {}
-        statistics = {key: min(np.nanmax(x), LARGEST / 2) for key, x in self.jumps(name).items()}
+        jumps = self.jumps(name)
+        statistics = {key: min(float(np.nanmax(jumps[key])), LARGEST / 2) for key in jumps}
         statistics["key_falls"] = min(float(falls.sum()) / total, 1)
         if changed := np.count_nonzero(changes):
             statistics["key_falling"] = len(falls) / changed

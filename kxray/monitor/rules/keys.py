@@ -27,7 +27,11 @@ class KeyRuleConstants:
     # A jump is at least this many times the usual largest change, after an offset is added to both.
     # The offset lets a column that hardly ever changes be corrected a little.
     jump_factor: float = 4
-    jump_offsets: tuple[tuple[str, float], ...] = (("key_jump", 0.1), ("key_ratio", 0.5))
+    jump_offset: float = 0.1
+    ratio_offset: float = 0.5
+    # Changes relative to a key's own size are judged only if, in `regular_share` of the deliveries,
+    # none exceeds this. Where values often double or halve, those ratios have no useful bound.
+    steady_ratio: float = 1
     listed_share: float = 0.1  # of the largest fall, from which a row is listed among corrections
 
 
@@ -58,10 +62,18 @@ def missing_keys(comparison: HistoryComparison) -> Iterator[Finding]:
 def changed_keys(comparison: HistoryComparison) -> Iterator[Finding]:
     """For each column, a finding if its running totals fall, or else if a key's value jumps."""
     for name in comparison.names:
-        if comparison.delivery.columns[name].key_jump is not None:
-            jumps = (_jump(comparison, name, *scale) for scale in KEYS.jump_offsets)
-            if finding := _fall(comparison, name) or next(filter(None, jumps), None):
-                yield finding
+        if comparison.delivery.columns[name].key_jump is None:
+            continue
+        finding = _fall(comparison, name) or _jump(comparison, name, "key_jump", KEYS.jump_offset)
+        if not finding and _is_steady(comparison, name):
+            finding = _jump(comparison, name, "key_ratio", KEYS.ratio_offset)
+        if finding:
+            yield finding
+
+
+def _is_steady(comparison: HistoryComparison, name: str) -> bool:
+    known = (ratios := comparison.series("key_ratio", name)[:-1])[~np.isnan(ratios)]
+    return bool(len(known) and np.quantile(known, COLUMNS.regular_share) <= KEYS.steady_ratio)
 
 
 def _fall(comparison: HistoryComparison, name: str) -> Finding | None:
