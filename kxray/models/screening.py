@@ -19,12 +19,12 @@ class ScreeningConstants:
     rows_per_column: int = 30  # of training rows, for each column that is kept
     fewest_columns: int = 10
     most_rows: int = 20_000
-    rounds: int = 60  # shared among the classes, if there are more than two
+    rounds: int = 60  # divided among the classes if there are over two, but a third each at least
     most_classes: int = 6  # the commonest, each screened for against the rest
     learning_rate: float = 0.1
     leaves: int = 8
     bins: int = 31
-    column_share: float = 0.25  # that each tree may use, so that near copies all get a chance
+    column_share: float = 0.25  # of the columns per tree, so that correlated ones all get used
 
 
 SCREENING = ScreeningConstants()
@@ -44,11 +44,12 @@ class ColumnFilter:
 
 
 def screen(task: LearningTask, block: Block) -> ColumnFilter:
-    """A filter for the best candidates and all other columns.
+    """A filter that keeps the most important derived columns (`candidates`) and all others.
 
-    Candidates are ranked by the loss that they remove in small boosted trees. They are also clipped
-    to their range, since the cutoff and the totals up to it keep growing, and a line through them
-    would be extended too far. Both use only the rows that all the block's folds train on.
+    Candidates are ranked by their total split gain in small boosted trees. Those kept are clipped
+    to their training range, since the cutoff and cumulative totals grow with time and a linear
+    model would extrapolate them. Ranks and ranges use only the rows that all the block's folds
+    train on.
     """
     inputs, candidates = task.inputs, task.inputs.candidates
     times_trained_on = np.bincount(np.concatenate([fold.train for fold in block.folds]))

@@ -23,10 +23,11 @@ StatisticName = Literal[
 
 @dataclass(frozen=True)
 class Aggregate:
-    """A statistic of each row's earlier events, or of one of their columns, in a window.
+    """The definition of a derived column: a statistic of a row's earlier events in a window.
 
-    With a `label`, it counts the events that have it. With `versus`, it is a trend: the ratio of
-    two counts, or the difference of two other statistics.
+    The statistic is of the events' `column`, if one is given. With a `label`, it is the count or
+    share of the events that have that label. With `versus`, it compares `window` with that second
+    window: by their ratio for counts, and by their difference for other statistics.
     """
 
     events: EventTable
@@ -47,7 +48,7 @@ class Aggregate:
 
     @property
     def needs_only_one_event(self) -> bool:
-        """Whether it is defined for every row with an earlier event, however old that is."""
+        """Whether the window holds an event whenever the row has an earlier one, however old."""
         return self.window in (ALL, LAST)
 
     @property
@@ -93,10 +94,10 @@ class Aggregate:
 
 @dataclass(frozen=True)
 class EventStatistic:
-    """One statistic, computed in two ways: from totals, and by SQL on a row's earlier events.
+    """One statistic, defined twice: in NumPy (`values`), and in SQL for --save-sql (`sql`).
 
-    In `sql`, {x} stands for the column, {is_label} for the test of its label, and {filter} for
-    the clause that restricts an aggregate to the window.
+    In `sql`, {x} stands for the column, {is_label} for the test of its label, and {filter} for the
+    clause that restricts an aggregate to the window.
     """
 
     values: Callable[[Totals, Aggregate], Floats]

@@ -1,4 +1,4 @@
-"""Proposes the aggregates of a table of events. Only events before the cutoffs have a say."""
+"""Proposes the aggregates of a table of events, judging only by events before the cutoffs."""
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
@@ -34,13 +34,15 @@ CANDIDATES = CandidateConstants()
 
 @dataclass(frozen=True)
 class Candidate:
-    """An aggregate and its priority. If there are too many, those with the lowest are kept."""
+    """A proposed aggregate. If there are too many, those with the smallest `priority` are kept."""
 
     priority: int
     aggregate: Aggregate
 
 
 class Proposer:
+    """Lists the candidate aggregates of one table of events, in windows that suit its times."""
+
     def __init__(self, history: History) -> None:
         self._history, self._events = history, history.events
         (self.event_count,) = history.connection.row("SELECT count(*) FROM visible")
@@ -51,7 +53,8 @@ class Proposer:
             cutoffs = history.cutoffs[rows]
             since_last, since_first = (cutoffs - times[at][rows] for at in (LAST.name, "first"))
             self._spans = suitable_spans(since_last, since_first, cutoffs, time.format.is_date)
-        # The windows of the statistics that are not worth a column for every window.
+        # `_main` is all earlier events and the middle span. `_few` adds the second and the longest
+        # span, and serves the statistics that are not worth a column for every window.
         self._main = [ALL, *self._spans[len(self._spans) // 2 :][:1]]
         self._few = list(dict.fromkeys([*self._main, *self._spans[1:2], *self._spans[-1:]]))
         self._latest = [LAST, LAST_FEW] if time else []
@@ -69,6 +72,12 @@ class Proposer:
         return (Candidate(0, aggregate) for aggregate in aggregates)
 
     def of_column(self, column: SourceColumn, use: ColumnUse) -> Iterator[Candidate]:
+        """The candidate aggregates of one column.
+
+        Numbers get means, sums and extremes. Labels get counts and shares, and so do whole numbers
+        with few distinct values, which may be codes. A constant column gets only its share of
+        blanks.
+        """
         name, query = self._history.stored_names[column], self._history.connection
         filled, varies = query.row(f"SELECT count({name}), min({name}) < max({name}) FROM visible")
         if self.event_count - filled >= CANDIDATES.least_blank_share * self.event_count and filled:
@@ -88,7 +97,7 @@ class Proposer:
                 GROUP BY ALL ORDER BY size DESC, {name} LIMIT {CANDIDATES.most_labels}"""
         )
         labels, sizes = commonest[0].to_pylist(), np.asarray(commonest[1])
-        if sizes[0] > 2:  # otherwise it numbers the events
+        if sizes[0] > 2:  # otherwise the distinct count is close to the count of events
             yield from self._in("distinct", column, self._few, 1)
         least = max(CANDIDATES.least_label_events, CANDIDATES.least_label_share * self.event_count)
         if use != "personal":
@@ -106,6 +115,11 @@ class Proposer:
     def _of_labels(
         self, column: SourceColumn, labels: Sequence[Label], main: int
     ) -> Iterator[Candidate]:
+        """Counts and shares of the `labels`, which are in order of falling frequency.
+
+        The first `main` labels get both, in many windows. The others get counts in a few windows
+        and, if `main` is 0, their share of all earlier events.
+        """
         for label in labels[:main]:
             yield from self._in("count", column, [ALL, *self._spans], 0, label)
             yield from self._in("share", column, [*self._few, *self._latest], 0, label)
@@ -122,7 +136,7 @@ class Proposer:
         priority: int,
         label: Label | None = None,
     ) -> Iterator[Candidate]:
-        """A candidate for each window. Those outside the main windows come after all within."""
+        """A candidate for each window, with 2 added to `priority` outside `_main` and `LAST`."""
         for window in windows:
             aggregate = Aggregate(self._events, statistic, window, column, label)
             yield Candidate(priority + 2 * (window not in (*self._main, LAST)), aggregate)

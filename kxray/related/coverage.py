@@ -1,4 +1,7 @@
-"""The cutoffs whose windows a log of events covers, so that a key without events truly had none."""
+"""Chooses the cutoffs for `kxray outcomes`, so that the log covers each outcome window.
+
+In a window that the log does not cover, a count of 0 would mean missing data, not inactivity.
+"""
 
 import re
 from dataclasses import dataclass
@@ -15,7 +18,7 @@ from kxray.related.windows import UNITS, read_span
 
 @dataclass(frozen=True)
 class CoverageConstants:
-    """Judgements. A silence is a stretch of time without any event."""
+    """Thresholds set by judgement. A silence is a stretch of time with no event of any key."""
 
     slots_per_window: int = 1000  # times are rounded to this resolution
     stray_share: float = 0.005  # of the events at either end may be mistyped dates
@@ -35,11 +38,14 @@ _MONTHS = re.compile(r"\s*([1-9]\d*)\s*(mo|y)\s*")
 
 @dataclass(frozen=True)
 class TimeScale:
-    """The scale on which windows have one length: the log's own, or that of calendar months."""
+    """The time axis on which all outcome windows are equally long.
+
+    It counts calendar months if --within is in months or years, and is otherwise the log's own.
+    """
 
     time: TimeColumn
     in_months: bool
-    shortest_unit: float = 0  # to which cutoffs are rounded
+    shortest_unit: float = 0  # the end of the log is rounded down to this; 0 for no rounding
 
     @classmethod
     def of(cls, time: TimeColumn, within: str) -> "TimeScale":
@@ -78,7 +84,11 @@ class TimeScale:
         return length
 
     def complete_until(self, last: float) -> float:
-        """The start of the day or other period in which the log ends."""
+        """The time up to which the log is taken as complete, given its `last` event.
+
+        That is the start of the last event's day or other period. If times are plain numbers or
+        months, it is `last` itself.
+        """
         if not self.shortest_unit:
             return last
         if self.time.resolution:
@@ -86,7 +96,7 @@ class TimeScale:
         return last // self.shortest_unit * self.shortest_unit
 
     def as_text(self, time: float) -> str:
-        """A time on this scale as a task has it: a number, a date, or a time in UTC."""
+        """A time on this scale as it is written in the output: a number, a date or a UTC time."""
         time = float(month_starts(np.array(time))) if self.in_months else time
         if self.time.format.zone == "none":
             return self.time.format.as_text(time)
@@ -96,9 +106,11 @@ class TimeScale:
 def covered_cutoffs(
     connection: Connection, events: str, within: float, step: float, scale: TimeScale
 ) -> tuple[Floats, list[Notice]]:
-    """The cutoffs in rising order, and warnings about what was left out.
+    """The usable cutoffs in rising order, and warnings about events and windows left out.
 
-    They are counted back from the end of the log, whose last day may be incomplete and is not used.
+    `events` names the log's table in the database, and `within` is the length of an outcome window.
+    Cutoffs are `step` apart, counted back from the end of the log, whose last day or other period
+    may be incomplete and is not used.
     """
     slots = connection.table(
         f"""SELECT min(moment), max(moment), count(*) FROM {events}
@@ -143,7 +155,11 @@ def covered_cutoffs(
 
 
 def _without_strays(times: Floats, counts: Ints, longest_gap: float) -> slice:
-    """The positions of the times, less a few at either end that a long gap parts from the rest."""
+    """The slice of the sorted `times` that leaves out outliers at either end.
+
+    Outliers hold at most `stray_share` of the events at their end, and are separated from the rest
+    by more than `longest_gap`. `counts` is the number of events at each time.
+    """
     before, total = counts.cumsum()[:-1], counts.sum()
     is_gap, few = np.diff(times) > longest_gap, COVERAGE.stray_share * total
     early, late = (np.flatnonzero(is_gap & (side <= few)) + 1 for side in (before, total - before))
@@ -153,7 +169,10 @@ def _without_strays(times: Floats, counts: Ints, longest_gap: float) -> slice:
 def _are_silent(
     cutoffs: Floats, within: float, times: Floats, usual_gap: float, rate: float
 ) -> Bools:
-    """For each window, whether its longest silence is too long. `rate` is in events per unit."""
+    """For each cutoff, whether its window has so long a silence that data seem to be missing.
+
+    `rate` is the log's mean number of events per unit of time. See `CoverageConstants`.
+    """
     starts, ends = times.searchsorted(cutoffs), times.searchsorted(cutoffs + within)
     silences = np.array(
         [

@@ -16,7 +16,7 @@ _MEGABYTES_PER_THREAD = 250
 
 
 class Database:
-    """Its file is deleted with it. It holds no memory between connections."""
+    """A DuckDB file that is deleted with this object, and uses memory only while connected."""
 
     def __init__(self, options: Options) -> None:
         from joblib import cpu_count
@@ -82,7 +82,7 @@ class Connection:
         self._opened.unregister("incoming")
 
     def show(self, name: str, rows: pa.Table) -> None:
-        """Let the queries of this connection read rows that stay in memory."""
+        """Register an Arrow table as the view `name` of this connection, without copying it."""
         self._opened.register(name, rows)
 
     def _relation(self, query: str, parameters: tuple[Any, ...]) -> Any:

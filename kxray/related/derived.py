@@ -24,11 +24,13 @@ from kxray.related.requests import split_patterns
 from kxray.related.tables import RelatedTables
 from kxray.related.totals import Label, Totals
 
-_LARGEST = 1e38  # in single precision
+_LARGEST = 1e38  # values are clipped to this size, so that they fit in single precision
 
 
 @dataclass(frozen=True)
 class DerivedColumns:
+    """The definitions of the derived columns, by name, and the tables to compute them from."""
+
     tables: RelatedTables
     by_name: Mapping[str, Aggregate]
     warnings: tuple[Notice, ...] = ()
@@ -78,6 +80,8 @@ def derive(
 
 
 class _Deriver:
+    """Proposes, computes and filters the derived columns. It holds the state of `derive`."""
+
     def __init__(self, tables: RelatedTables, rows: KeyedRows, taken: Collection[str]) -> None:
         self._tables, self._rows = tables, rows
         self._limit = min(MOST_DERIVED_COLUMNS, MOST_DERIVED_CELLS // len(rows.keys))
@@ -88,7 +92,10 @@ class _Deriver:
         self.values: dict[str, object] = {}
 
     def run(self, connection: Connection) -> None:
-        """Aggregate the tables, narrowest first. Each may use an equal share of the limit left."""
+        """Fill `aggregates` and `values`, starting with the table that has the fewest columns.
+
+        The columns that the limit still allows are divided equally among the tables not yet done.
+        """
         tables, options = self._tables, self._tables.options
         features, dropped = (
             split_patterns(patterns, tables.sources)[1]
@@ -110,7 +117,7 @@ class _Deriver:
             self._keep_distinct(_computed(tables, history, {n: proposed[n] for n in names[:share]}))
         _matching(features, self._proposed, "--features")
         _matching(
-            [pattern for pattern in dropped if not self._is_read_as_dropped(pattern)],
+            [pattern for pattern in dropped if not self._names_source_column(pattern)],
             self._proposed,
             "--drop",
         )
@@ -129,8 +136,8 @@ class _Deriver:
             )
             yield Notice("sampled", (), message)
 
-    def _is_read_as_dropped(self, pattern: str) -> bool:
-        """Whether the pattern names a related table's own column, which was then never stored."""
+    def _names_source_column(self, pattern: str) -> bool:
+        """Whether a --drop pattern names a related table's column, which was dropped on reading."""
         names = [
             f"{table}.{name}"
             for table, source in self._tables.sources.items()
@@ -211,7 +218,10 @@ def _as_input(cells: pa.ChunkedArray, as_labels: bool) -> object:
 def _matching(
     patterns: Sequence[str], aggregates: Mapping[str, Aggregate], flag: str | None = None
 ) -> tuple[str, ...]:
-    """With a `flag`, a pattern that matches nothing is refused."""
+    """The names of the aggregates that match a pattern, or whose source column does.
+
+    If `flag` names an option, a pattern that matches nothing raises an error about that option.
+    """
     by_source: dict[str, list[str]] = defaultdict(list)
     for name, each in aggregates.items():
         if each.column and each.statistic != "value":

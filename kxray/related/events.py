@@ -15,6 +15,8 @@ LinkKind = Literal["events", "description"]
 
 @dataclass(frozen=True)
 class TimeColumn:
+    """The column that says when each row of a related table happened."""
+
     table: str
     name: str
     format: TimeFormat
@@ -55,7 +57,11 @@ class Dialect(Protocol):
 
 @dataclass(frozen=True)
 class EventTable:
-    """A related table, with the links that lead from it to the main table and to descriptions."""
+    """A related table whose rows are aggregated, with the links that its joins follow.
+
+    They lead up to the main table, and out to descriptions. A description is a lookup table with
+    one row for each key, as products are for orders.
+    """
 
     to_main: tuple[Link, ...]  # its own link, then its parent's, and so on
     descriptions: tuple[tuple[tuple[str, ...], Link], ...]  # each with the path of its table
@@ -78,7 +84,7 @@ class EventTable:
         return [(self.name,), *(path for path, _ in self.descriptions)]
 
     def tables_behind(self, column: SourceColumn | None) -> frozenset[str]:
-        """The tables without which a column, or with None the events themselves, would be lost."""
+        """The related tables needed to aggregate `column` or, if it is None, to count events."""
         return frozenset((*(link.table for link in self.to_main), *(column.path if column else ())))
 
     def from_clause(self, dialect: Dialect, columns: Sequence[SourceColumn]) -> list[str]:
@@ -105,7 +111,7 @@ class EventTable:
 def event_tables(
     kinds: Mapping[Link, LinkKind], times: Mapping[str, TimeColumn]
 ) -> Iterator[EventTable]:
-    """A table of events for each link that is not a description of another related table."""
+    """An `EventTable` for each link, except those of lookup tables for other related tables."""
     for link, kind in kinds.items():
         if kind == "description" and link.parent is not None:
             continue
@@ -138,7 +144,10 @@ def _link_upwards(table: str, child: str, kinds: Mapping[Link, LinkKind]) -> Lin
 def _descriptions(
     start: tuple[str, ...], kinds: Mapping[Link, LinkKind]
 ) -> tuple[tuple[tuple[str, ...], Link], ...]:
-    """Each description that is reached from a table, by its shortest path."""
+    """The path and link of each lookup table that can be reached from the path `start`.
+
+    A table that can be reached in several ways gets its shortest path.
+    """
     paths, found = [start], []
     for path in paths:
         for link, kind in kinds.items():

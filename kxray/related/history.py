@@ -53,7 +53,7 @@ class History:
         codes = KeyedRows(keys, rows.cutoffs).key_codes()
         cutoffs = rows.cutoffs.to_numpy() if events.time else np.ones(len(codes))
         if events.time and (resolution := events.time.resolution):
-            cutoffs = resolution.start_of(cutoffs)  # an event of that period may be later than it
+            cutoffs = resolution.start_of(cutoffs)  # that period's events may follow the cutoff
         cutoffs = np.nan_to_num(cutoffs, nan=-np.inf, neginf=-np.inf)
         self.keys, self.cutoffs, self.of_row = distinct_pairs(codes, cutoffs)
         self._select_visible(store, keys, codes)
@@ -85,9 +85,10 @@ class History:
 
     @cached_property
     def times(self) -> dict[str, Floats]:
-        """For each pair: the `count` of distinct earlier times, the `first`, and the latest ones.
+        """Summaries of the distinct event times before the cutoff, for each (key, cutoff) pair.
 
-        The time at which each window of the latest times starts is under that window's name.
+        "count" is their number and "first" the earliest. "last" is the latest, and "last5" the
+        fifth latest, or the earliest if there are fewer. Times are NaN for a pair without events.
         """
         self.connection.run(
             """CREATE OR REPLACE TEMP TABLE moments AS

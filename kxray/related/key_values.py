@@ -10,9 +10,10 @@ _LEAST_FOUND, _LEAST_COVERED = 0.5, 0.25
 
 
 def likelier_key(source: LinkedSource, main: LinkedSource, fewest: int) -> tuple[str, str] | None:
-    """A column of `source` and an identifier of `main` that share at least `fewest` values.
+    """The names of a column of `source` and one of `main` whose values overlap like a key's.
 
-    Of several such pairs it is the one that shares the most.
+    They must share at least `fewest` distinct values. Of several such pairs, the one that shares
+    the most is returned, and None if there is none.
     """
     identifiers = {
         name: pc.unique(main.key_text(name)).drop_null()

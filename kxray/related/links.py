@@ -76,9 +76,11 @@ def stated_links(
 
 
 class LinkFinder:
-    """`main` holds the main table's possible keys, and `whole_main` reads all its columns.
+    """Infers the keys and time columns of related tables, where no option states them.
 
-    None of its `unlinkable` columns is a key.
+    `main` holds only those columns of the main table that may be keys. `whole_main` reads a sample
+    with all its columns, to search for a key by its values. The main table's `unlinkable` columns,
+    such as the target, are never inferred to be keys.
     """
 
     def __init__(
@@ -153,7 +155,11 @@ class LinkFinder:
         return table, find_column(column, self._sources[table].names, f"--when, in '{table}'")
 
     def _link_to_main(self, source: LinkedSource) -> Link | None:
-        """The table's link to the main table, unless it is better reached through another."""
+        """The table's link to the main table, or None if it should not link to it directly.
+
+        That is so if they share no key, or if the table is better joined through another related
+        one.
+        """
         if not (pairs := self._shared_keys(source, self._main)):
             return None
         is_dated, own_keys = self._has_dates(source), [own for own, _ in pairs]
@@ -194,7 +200,11 @@ class LinkFinder:
     def _links_to_related(
         self, source: LinkedSource, parents: Sequence[LinkedSource]
     ) -> list[Link]:
-        """Links to each of `parents` that the table describes, or to the one that it details."""
+        """The table's links to other related tables, among `parents`.
+
+        It links to every parent for which it is a lookup table (its own key is unique). Failing
+        that, it links to the one parent whose rows it details, as order lines detail orders.
+        """
         describing, detailing = [], []
         for parent in parents:
             pairs = self._shared_keys(source, parent)
@@ -239,7 +249,11 @@ class LinkFinder:
     def _best(
         self, source: LinkedSource, parent: LinkedSource, pairs: list[ColumnPair]
     ) -> ColumnPair:
-        """The one pair that is left without the attributes of another, as a customer's country."""
+        """The one of `pairs` that is the key. If several could be, an error asks for --link.
+
+        A column that another candidate determines, as a customer determines a country, is ruled
+        out.
+        """
 
         def is_attribute(pair: ColumnPair, of: ColumnPair) -> bool:
             values, keys = (self._distinct(parent, [each[1]]) for each in (pair, of))
@@ -282,7 +296,7 @@ class LinkFinder:
         return normalized_name(name) == normalized_name(self._options.as_of or "")
 
     def _distinct(self, source: LinkedSource, names: Sequence[str]) -> int:
-        """The number of distinct keys among the rows that are held."""
+        """The number of distinct keys among the rows in memory, a sample if the table is large."""
         return len(self._known_keys(source, names).drop_duplicates())
 
     def _is_unique(self, source: LinkedSource, names: Sequence[str]) -> bool:
@@ -331,4 +345,5 @@ def _refers_to(column: str, table: str) -> bool:
 
 
 def has_event_time_name(name: str) -> bool:
+    """Whether a column's name, such as `year` or `created_at`, suggests an event's time."""
     return bool(_TIME_NAME.fullmatch(normalized_name(name))) and not is_birth_date(name)

@@ -76,7 +76,7 @@ def split_name(text: str, tables: Collection[str]) -> tuple[str, str] | None:
 
 
 def table_and_column(text: str, tables: Collection[str], flag: str) -> tuple[str, str]:
-    """As `split_name`, for an option that must name a related table."""
+    """The table and the column in a name such as orders.amount. Any other name is refused."""
     if parts := split_name(text.strip(), tables):
         return parts
     raise InputError(
@@ -112,7 +112,11 @@ def own_options(options: OptionsType) -> OptionsType:
 
 
 def reading_options(options: Options, table: str, tables: Collection[str]) -> Options:
-    """The options to read a related table with. Those that describe a layout do not carry over."""
+    """The options for reading one related table.
+
+    They are the number, date, encoding and missing-value conventions, and the column patterns that
+    start with this table's name. Options for the layout of the main table's file do not apply.
+    """
 
     def for_table(patterns: Sequence[str]) -> tuple[str, ...]:
         named = (split_name(pattern, tables) for pattern in split_patterns(patterns, tables)[1])

@@ -1,4 +1,4 @@
-"""Dates that stand for a whole day, month or longer period, and dates that stand for none."""
+"""Detects how precise a column's dates are, and placeholders for unknown dates (1900-01-01)."""
 
 from dataclasses import dataclass
 from typing import Literal

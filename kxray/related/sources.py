@@ -48,7 +48,7 @@ class Cleaning:
     respelled: dict[str, str | None] = field(default_factory=dict)
 
     def note(self, cells: Any, column: ParsedColumn, declared: Sequence[str]) -> None:
-        """Add what these cells and their parsed column show. --na has `declared` further blanks."""
+        """Record how `cells` were cleaned to give `column`. `declared` are the values of --na."""
         if declared:
             self.has_blank_words = True
             self.blank_numbers.update(declared_numbers(declared))
@@ -92,7 +92,11 @@ class Batch:
 
 
 class LinkedSource:
-    """A table whose columns have their types. `sample` holds all of a small table's rows."""
+    """The main table or a related one, with typed columns.
+
+    `sample` holds all the rows of a small table, and a sample of a large one, which `batches` reads
+    in full.
+    """
 
     def __init__(self, name: str, sample: TypedTable) -> None:
         self.name, self.sample = name, sample
@@ -150,7 +154,7 @@ class LinkedSource:
         return source.is_nested(name) or (is_text and not is_declared)
 
     def holds_codes(self, name: str) -> bool:
-        """Whether the column's whole numbers identify something, and measure nothing."""
+        """Whether the column holds whole numbers that are identifiers rather than quantities."""
         is_identifier = self.sample.kinds[name] == "identifier" or has_identifier_name(name)
         is_declared = bool(matching_columns(self.options.numeric, [name]))
         return self.column(name).is_whole and is_identifier and not is_declared
@@ -191,7 +195,11 @@ class LinkedSource:
         return time_format.times(self._noted(name, batch))
 
     def batches(self, keys: Sequence[str], parsed: Sequence[str]) -> Iterator[Batch]:
-        """Every row, with the cells of `keys` and `parsed`, and the columns of the latter."""
+        """All the table's rows, in batches.
+
+        Each has the raw cells of the columns in `keys` and `parsed`, and the typed values of
+        `parsed`.
+        """
         with errors_in_table(self.name):
             streamed = self._streamed(keys, parsed) if self.sample.rows.is_sample else None
             for batch in streamed or [self.held_rows]:
@@ -257,6 +265,7 @@ class LinkedSource:
 
 @contextmanager
 def errors_in_table(table: str) -> Iterator[None]:
+    """A context that puts the table's name, if any, before the message of an `InputError`."""
     try:
         yield
     except InputError as error:

@@ -38,7 +38,10 @@ class Match:
 
 
 class Store:
-    """Tables and columns are stored under numbered names, so that no query holds a user's text."""
+    """Loads the tables into the database, matches their keys, and gives their names in SQL.
+
+    Tables and columns are stored under numbered names, so that no query holds a user's text.
+    """
 
     def __init__(self, main: LinkedSource, sources: Mapping[str, LinkedSource]) -> None:
         self._sources: dict[str | None, LinkedSource] = {None: main}
@@ -95,9 +98,10 @@ class Store:
         (self.undated_rows[table],) = connection.row(f"SELECT count(*) - count(moment) FROM {name}")
 
     def spelled_alike(self, connection: Connection, link: Link, keys: pd.DataFrame) -> pd.DataFrame:
-        """Keys for the main table's side of a link as the related table spells them, or else blank.
+        """The main-table `keys` of a link, respelled as in the related table; blank if unmatched.
 
-        A key that differs from just one of that table's, in case or leading zeros, takes its form.
+        A key matches if the table has it exactly, or has just one key that differs from it only in
+        letter case or leading zeros.
         """
         own = self._keys_as_written(link, "table")
         given = {

@@ -40,7 +40,10 @@ class Cutoff:
 
 
 class RelatedTables:
-    """Reading them refuses any table whose key or time is ambiguous, or cannot be used."""
+    """The tables of --related: read, linked to the main table and loaded into a database.
+
+    The constructor raises an `InputError` if a table's key or time is ambiguous or unusable.
+    """
 
     def __init__(self, main: Source, options: Options) -> None:
         self.options = options
@@ -93,7 +96,11 @@ class RelatedTables:
 
     @cached_property
     def gap(self) -> float:
-        """How long after its cutoff an outcome is known: from --gap, or as `outcomes` wrote it."""
+        """The time from a row's cutoff until its outcome is known.
+
+        It is --gap, or else the longest window in a task from `kxray outcomes` that has the column
+        `until`, or else 0.
+        """
         if self.options.gap is not None:
             if not self.cutoff:
                 raise InputError("--gap counts from each row's cutoff. Name that with --as-of.")
@@ -143,7 +150,7 @@ class RelatedTables:
         return next(pair for pair in self.store.matches.items() if pair[0].table == table)
 
     def time_of(self, table: str) -> TimeColumn | None:
-        """A table's own times, or those of the rows that it details."""
+        """A table's time column, or else the one it inherits, as order lines do from orders."""
         inherited = (events.time for events in self.event_tables if events.name == table)
         return self.store.times.get(table) or next(inherited, None)
 
@@ -183,7 +190,10 @@ class RelatedTables:
                 self.store.match(connection, link)
 
     def _time(self, table: str, name: str | None) -> tuple[str, TimeFormat] | None:
-        """A table's column of times with its format, once it is known to suit the cutoffs."""
+        """The name and format of a table's time column, or None if it has none.
+
+        Raises an error if there are no cutoffs, or if the times cannot be compared with them.
+        """
         if name is None:
             return None
         when = f"{table}.{name}"

@@ -27,6 +27,8 @@ _ENDS_IN_UTC = re.compile(r"(?i)\d ?(Z|UTC|GMT)$")
 
 @dataclass(frozen=True)
 class TimeFormat:
+    """How a column writes its times, and whether they have a time zone."""
+
     written_as: Literal["date", "yyyymmdd", "unix", "number"]
     zone: Literal["none", "utc", "other"] = "none"
     ticks_per_second: int | None = None  # for Unix times
@@ -75,7 +77,10 @@ class TimeFormat:
 
 
 def stated_time(text: str, options: Options, columns: tuple[str, ...]) -> tuple[float, TimeFormat]:
-    """The time that --as-of states, with its format. `columns` are offered if it is no time."""
+    """The time that --as-of gives for all rows, and its format.
+
+    If `text` is not a time, the error suggests the closest of the main table's `columns`.
+    """
     cells = pa.array([text.strip()])
     if (number := number_of(text)) is not None and np.isfinite(number):
         column = ParsedColumn("--as-of", np.array([number]))
@@ -98,7 +103,10 @@ def stated_time(text: str, options: Options, columns: tuple[str, ...]) -> tuple[
 
 
 def check_comparable(events: TimeFormat, cutoffs: TimeFormat, when: str, as_of: str) -> str | None:
-    """Refuse times that cannot be compared with the cutoffs, or return what had to be assumed."""
+    """A warning's text if times without a zone had to be taken as UTC, and otherwise None.
+
+    Raises an error if the times of the events cannot be compared with the cutoffs.
+    """
     sides = f"'{when}'", f"--as-of '{as_of}'"
     if events.is_date != cutoffs.is_date:
         dates, numbers = sides if events.is_date else sides[::-1]

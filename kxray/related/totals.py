@@ -22,7 +22,10 @@ Label = str | float
 
 
 class Totals:
-    """The totals of a history's events in the `windows`. Arrays are as in `History`."""
+    """Counts, sums and extremes of a history's events in each of the `windows`.
+
+    Every result has one entry for each distinct (key, cutoff) pair, in the order of `History`.
+    """
 
     def __init__(
         self,
@@ -97,10 +100,12 @@ class Totals:
         return reduce_ranges(operation, values, self._starts[window], self._ends, np.nan)
 
     def count_distinct(self, column: SourceColumn, window: Window) -> Floats:
-        """The number of distinct values. Each counts in the window's first interval that has it.
+        """The number of distinct values of the column in the window, for each (key, cutoff) pair.
 
-        Windows start and end in rising order. So those in which an interval is the first to have a
-        value are consecutive: they start after the value's previous interval, and cover this one.
+        A value is counted in the window's first interval that holds it. An interval is that first
+        one for the windows that cover it and start after the value's previous interval. As starts
+        and ends both rise from pair to pair, those windows are consecutive. So 1 is added at the
+        first of them and subtracted after the last, and a cumulative sum gives the counts.
         """
         if "distinct" not in self._cache_of(column):
             size, intervals = len(self._ends) + 1, np.arange(-1, len(self._cuts))
@@ -163,7 +168,11 @@ class Totals:
 
 
 def exact_sum_unit(largest: float | None) -> float:
-    """The power of two of which the `largest` absolute value is a multiple just below 2^62."""
+    """The unit for `exact_sum`: the power of two that puts `largest` / unit in [2^61, 2^62).
+
+    `largest` is the greatest absolute value to be summed, so every value fits a 64-bit integer. The
+    unit is at least 2^-1000.
+    """
     return math.ldexp(1, max(math.frexp(largest or 1)[1] - 62, -1000))
 
 
@@ -178,10 +187,11 @@ def exact_sum(column: str, unit: float) -> str:
 def reduce_ranges(
     operation: np.ufunc, values: Floats, starts: Ints, ends: Ints, if_empty: float
 ) -> Floats:
-    """An associative `operation` over `values[start:end]`, for each start and end.
+    """The reduction of `values[start:end]` by `operation`, for each start and end.
 
-    Each range is split into blocks whose lengths are powers of two. Unlike a difference of running
-    totals, this serves extremes too, and loses no digits to a large value outside the range.
+    Each range is split into blocks whose lengths are powers of two, so `operation` must be
+    associative. Unlike a difference of cumulative sums, this also works for minima and maxima, and
+    loses no precision to a large value outside the range.
     """
     results = np.full(len(starts), float(if_empty))
     positions, lengths, width = starts.copy(), ends - starts, 1

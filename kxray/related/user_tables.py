@@ -12,7 +12,7 @@ from kxray.related.tables import RelatedTables
 from kxray.related.times import TimeFormat
 from kxray.related.totals import Label
 
-LINE_BREAK_IN_NAME = "\0"  # stands for one until the query has been indented
+LINE_BREAK_IN_NAME = "\0"  # replaces a newline in a name, so that indenting leaves it intact
 
 
 class UserTables:

@@ -14,6 +14,7 @@ _LEAST_MATCHED_SHARE = 0.5
 
 
 def link_warnings(tables: RelatedTables) -> Iterator[Notice]:
+    """The warnings about the related tables' times, key matches, cells and unused columns."""
     if untimed := tuple(name for name in tables.sources if not tables.time_of(name)):
         message = (
             f"There are no dates in {listed(untimed)}, so the timing could not be checked. "
@@ -64,6 +65,7 @@ def blank_cutoff_warnings(
 
 
 def early_test_warnings(training: KeyedRows, test: KeyedRows, gap: float) -> Iterator[Notice]:
+    """A warning if some test cutoff is earlier than the last training cutoff plus `gap`."""
     if early := int((test.cutoffs < training.cutoffs.max() + gap).sum()):
         message = (
             f"{early:,} of the test rows have a cutoff from before the last training outcome was "

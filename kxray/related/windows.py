@@ -63,7 +63,9 @@ def suitable_spans(
 ) -> list[Window]:
     """Windows of round lengths, shortest first, that tell recent events from earlier ones.
 
-    The arrays have an entry for each row that has an earlier event.
+    Lengths lie from the 10% quantile of `since_last` to below the 90% quantile of `since_first`.
+    These are the times from a row's last and first event to its cutoff, for the rows with an
+    earlier event.
     """
     shortest = float(np.quantile(since_last, WINDOWS.least_share, method="higher"))
     longest = float(np.quantile(since_first, 1 - WINDOWS.least_share, method="lower"))

@@ -15,7 +15,7 @@ _NOTABLE_SHARE = 0.25
 
 @dataclass(frozen=True)
 class TableReport:
-    """The related tables' values in one `metric`."""
+    """The sentences, tables and chart that report each related table's gain in one `metric`."""
 
     tables: Mapping[str, TableValue]
     alone: Alone
@@ -23,13 +23,16 @@ class TableReport:
 
     @property
     def helpful(self) -> list[str]:
-        """The tables without which the score surely falls, the most valuable first."""
+        """The tables whose gain has an interval above 0, the largest gain first."""
         sure = (name for name in self.tables if self._gain(name).low > 0)
         return sorted(sure, key=lambda name: -self._gain(name).value)
 
     @property
     def redundant(self) -> list[str]:
-        """The tables that bring much of the gain by themselves, but add none to the others."""
+        """The tables that help on their own, but show no significant gain given the others.
+
+        On its own, a table's lower bound must exceed `_NOTABLE_SHARE` of the gain from all tables.
+        """
         alone = {n: t.gain_alone[self.metric] for n, t in self.tables.items() if t.gain_alone}
         least = _NOTABLE_SHARE * self.alone.gain[self.metric].value
         sure = (n for n in alone if n not in self.helpful and alone[n].low > least)
@@ -37,7 +40,7 @@ class TableReport:
 
     @property
     def adds_enough(self) -> bool:
-        """Whether the tables together surely add to the main one, and by enough to matter."""
+        """Whether the gain from all tables is not negligible, and its interval lies above 0."""
         gain = self.alone.gain[self.metric]
         return gain.low > 0 and gain.value > self._negligible
 

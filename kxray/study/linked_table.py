@@ -38,7 +38,11 @@ class LinkedTable(TypedTable):
 def read_linked(
     source: Source, opened: OpenSource, options: Options, requests: Sequence[ColumnRequest]
 ) -> LinkedTable:
-    """Reads the related tables, then the main one. Several cutoffs serve as its --time."""
+    """The main table, read together with its related tables.
+
+    If the cutoffs differ between rows and neither --time nor --split is given, their column is used
+    as --time.
+    """
     from kxray.related.tables import RelatedTables
 
     related, own = RelatedTables(source, options), own_options(options)
@@ -68,8 +72,9 @@ def read_linked(
 def _is_input(key: str, related: "RelatedTables", named: Sequence[str]) -> bool:
     """Whether a key stays among the inputs, as it would without related tables.
 
-    It does if it is a category, such as a store. It also does if it repeats at a single cutoff, so
-    that the check for repeated entities sees it.
+    It does if an option names it, or if it is a category with few values, such as a store. It also
+    does if it repeats and all rows share one cutoff, so that the check for repeated entities sees
+    it.
     """
     rows = related.main_rows
     if key in named_without_glob(named, related.main.names):
@@ -83,9 +88,11 @@ def _repeats_at_one_cutoff(rows: "KeyedRows", key: str) -> bool:
 
 
 def _entity_to_hold_out(related: "RelatedTables", own: Options) -> str | None:
-    """A repeated key that the options hide from the check for entities, if there is one.
+    """The key to use as --group, or None.
 
-    Its derived columns identify it all the same, so random splits would be optimistic.
+    It is a repeated key that --features or --drop removed from the inputs, so that the check for
+    repeated entities cannot see it. The derived columns still identify its entities, so scores from
+    random splits would be optimistic.
     """
     rows, keys = related.main_rows, related.main_keys
     offered = set(matching_columns(own.features or ("*",), keys))
@@ -187,7 +194,11 @@ def _splits_by_cutoff(table: LinkedTable) -> bool:
 
 
 def _cutoff_input(table: LinkedTable) -> str | None:
-    """The column of cutoffs if it splits the rows, so that models can follow a drifting target."""
+    """The name of the cutoff column if it is to be an input, and otherwise None.
+
+    It is one if the rows are split by it and neither --features nor --drop excludes it. Models can
+    then follow a target that drifts over time.
+    """
     options, name = table.rows.options, table.related.cutoff_column
     if name is None or not _splits_by_cutoff(table):
         return None
@@ -196,7 +207,10 @@ def _cutoff_input(table: LinkedTable) -> str | None:
 
 
 def _with_cutoffs(values: pd.DataFrame, rows: "KeyedRows", name: str | None) -> pd.DataFrame:
-    """The columns with the cutoffs as plain numbers, since a few dates would show no season."""
+    """`values` with the cutoffs added as the column `name`, unless that is None.
+
+    They are added as plain numbers, since a few distinct dates are too few to estimate seasonality.
+    """
     return values if name is None else pd.concat([values, rows.cutoffs.rename(name)], axis=1)
 
 

@@ -36,7 +36,11 @@ def _keys(datasets: Sequence[Dataset]) -> pd.DataFrame:
 
 
 def _donors(rows: pd.DataFrame, seed: int) -> Ints:
-    """For each row, the row nearest in time of one other key, which is fixed for its own key."""
+    """For each row, the position of the row whose derived columns it gets in the placebo.
+
+    The keys are put in a random cycle, and each takes from its neighbour. Of that key's rows, the
+    one with the nearest cutoff is used.
+    """
     keys = pd.factorize(rows["key"], sort=True)[0]
     cycle = np.random.default_rng(seed).permutation(keys.max() + 1)
     next_key = np.roll(cycle, 1)[np.argsort(cycle)]

@@ -26,6 +26,8 @@ if TYPE_CHECKING:
 
 
 class RelatedStudy(Study):
+    """A `Study` that also checks derived columns for leaks, and makes placebo fits."""
+
     def __init__(
         self,
         linked: LinkedDataset,
@@ -47,7 +49,7 @@ class RelatedStudy(Study):
         return self.test.amended(findings) if self.test else findings
 
     def own_past(self, fit: Fit | None = None, design: Design | None = None) -> OwnPast | None:
-        return None  # a key's past is what the related tables hold
+        return None  # the derived columns already summarize each key's past
 
     def datasets_of(self, design: Design) -> list[Dataset]:
         """The tables whose rows make up a design's problem."""
@@ -55,7 +57,7 @@ class RelatedStudy(Study):
         return [self.dataset, *filter(None, [tested])]
 
     def placebo_fit(self, design: Design, light: bool, columns: frozenset[str]) -> Fit:
-        """The fit of a design in which each key has these columns from another key."""
+        """The fit of a design after each key's `columns` are replaced by those of another key."""
         if (design, light, columns) not in self._placebo_fits:
             placebo = with_exchanged_histories(
                 self.problem(design), self.datasets_of(design), columns
@@ -85,11 +87,13 @@ class RelatedStudy(Study):
 def _suspects(
     flagged: Sequence[tuple["Aggregate", Leak]],
 ) -> "dict[tuple[EventTable, SourceColumn | None], Leak]":
-    """The source columns, or with None the whole tables, that the flagged aggregates implicate.
+    """The leak to report for each suspected (table, source column). None means the whole table.
 
-    When dated events happened is known before the cutoff, so their counts and times are no leak,
-    however much they tell. Their values may have been overwritten since, as a customer's status can
-    be. That is suspected if a value determines the target and the counts and times do not.
+    `flagged` are the aggregates that the leak check found. In an undated table, any of them is
+    suspect. In a dated one, the counts and times of events are known before the cutoff, so they are
+    no leak however well they predict. But values may have been overwritten later, as a customer's
+    status can be. That is suspected if a value determines the target and the counts and times do
+    not.
     """
     determining = [(each, leak) for each, leak in flagged if leak.kind == "each"]
     by_counts = {each.events for each, _ in determining if each.column is None}

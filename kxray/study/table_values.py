@@ -1,4 +1,4 @@
-"""What each related table is worth: the paired loss of held-out score without it."""
+"""The value of each related table: how much the held-out score worsens when it is left out."""
 
 import math
 from collections.abc import Callable
@@ -27,7 +27,7 @@ Gains = dict[MetricName, Estimate]
 
 @dataclass(frozen=True)
 class TableValue:
-    """How a related table was linked, and what it adds. For a loss, a gain is its fall."""
+    """How a related table was linked, and its gain in each metric. Positive is always better."""
 
     key: str  # its columns, with commas between them if there are several
     through: str | None  # the related table that it links to, or None for the main table
@@ -52,7 +52,11 @@ class Alone:
 def paired_gains(
     problem: Problem, after: Fit, before: Fit, widening: float = FIT_WIDENING
 ) -> Gains:
-    """The change in each metric from one fit of a problem to another. Positive is better."""
+    """The improvement in each metric from the fit `before` to `after`, with its interval.
+
+    Both fits are scored on the same rows. The standard error of their paired difference is
+    multiplied by `widening`.
+    """
     gains = {}
     for name, score in after.metrics.items():
         change = metric_named(name).signed_score(score - before.metrics[name])
@@ -77,7 +81,10 @@ class TableValues:
         return self.design.without(self.study.dataset.derived)
 
     def alone(self, assessment: Assessment) -> Alone:
-        """`assessment` is that of `design_alone`."""
+        """The scores of the main table alone, and the gain from all related tables together.
+
+        `assessment` must be that of `design_alone`.
+        """
         return Alone(
             assessment.metrics, self._gains(self.design, frozenset(self.study.derived.by_name))
         )
@@ -107,16 +114,16 @@ class TableValues:
         )
 
     def _without(self, design: Design, columns: frozenset[str]) -> Design:
-        """The design without these columns. The cutoff is an input only beside derived ones."""
+        """The design without these columns, and without the cutoff if no derived one is left."""
         fewer = design.without(columns)
         has_derived = not fewer.columns.isdisjoint(self.study.derived.by_name)
         return fewer if has_derived else self.design_alone
 
     def _gains(self, design: Design, columns: frozenset[str], light: bool = False) -> Gains:
-        """What a design loses without these columns.
+        """The gain in each metric from these columns: the design's fit against one without them.
 
-        A gain must also hold against the placebo, if there is one. If it does not, the gain over
-        the placebo is given in its place.
+        If a gain's interval lies above 0 but that of the gain over the placebo fit does not, the
+        gain over the placebo is returned in its place.
         """
         problem, full = self.study.problem(design), self.fit(design, light)
         gains = paired_gains(problem, full, self.fit(self._without(design, columns), light))

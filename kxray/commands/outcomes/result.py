@@ -14,6 +14,8 @@ from kxray.reporting.wording import counted, percent
 
 @dataclass(frozen=True)
 class CutoffSummary:
+    """The number of rows that the task has at one cutoff, and how many have an event."""
+
     cutoff: str
     rows: int  # the keys that were seen before it
     active: int  # those of them with an event in its window

@@ -41,7 +41,7 @@ def run(source: Source, options: OutcomesOptions) -> OutcomesResult:
     log = LinkedSource.of(
         opened, [*dict.fromkeys([*keys, *summed, when])] if when else opened.names
     )
-    when = when or _only_dates(log, keys)
+    when = when or _only_time_column(log, keys)
     time_format = log.time_format(when, "--when")
     names = (*keys, *OUTCOME_COLUMNS, *(OUTCOME_SUM + name for name in summed))
     _check_columns(log, names, summed)
@@ -139,14 +139,18 @@ class _Events:
 
 
 def _rounded(sums: Floats) -> np.ndarray:
-    """Sums without the binary fractions' error, so that 0.1 and 0.2 make 0.3."""
+    """The sums as integers if all are whole, or else rounded so that 0.1 + 0.2 gives 0.3.
+
+    The largest keeps about 14 significant digits, and the others as many decimals as it does.
+    """
     if (sums == np.rint(sums)).all() and np.abs(sums).max() < 1e15:
         return sums.astype(np.int64)
     digits = 13 - int(np.log10(np.abs(sums).max()))
     return np.array([round(each, digits) + 0.0 for each in sums.tolist()])
 
 
-def _only_dates(log: LinkedSource, keys: Sequence[str]) -> str:
+def _only_time_column(log: LinkedSource, keys: Sequence[str]) -> str:
+    """The name of the log's only date column or, failing that, the only one named like a time."""
     dates = [name for name in log.names if log.is_dates(name) and name not in keys]
     dates = dates or [name for name in log.names if has_event_time_name(name) and name not in keys]
     if len(dates) != 1:

@@ -46,6 +46,7 @@ def check_destinations(source: Source, options: SelectOptions) -> None:
 def save(
     source: Source, options: SelectOptions, derived: "DerivedColumns", selected: Sequence[str]
 ) -> None:
+    """Write the `selected` derived columns to --save-table, and their query to --save-sql."""
     from kxray.related.query import rebuilding_query
 
     chosen = {name: derived.by_name[name] for name in selected if name in derived.by_name}
@@ -72,6 +73,7 @@ def _main_table(source: Source, options: SelectOptions, is_typed: bool) -> pd.Da
 
 
 def _typed(column: pd.Series, text: pd.Series) -> pd.Series:
+    """A column for Parquet: labels as written, booleans as such, and whole numbers as integers."""
     if column.dtype == "category":
         is_boolean = text.dropna().isin(["True", "False"]).all()
         return text.map({"True": True, "False": False}).astype("boolean") if is_boolean else text

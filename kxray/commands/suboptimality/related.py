@@ -14,7 +14,11 @@ from kxray.study.table_values import Alone, TableValue, TableValues
 
 
 def values_beyond_model(fits: PairedFits) -> tuple[dict[str, TableValue] | None, Alone | None]:
-    """As `table_values`, but every gain compares two fits that have the predictions too."""
+    """Each related table's gain beyond the user's model, and the scores without any table.
+
+    Both fits of each comparison also have the model's predictions as an input. Without related
+    tables, the result is (None, None).
+    """
     study, combiner, on_training_rows = fits.study, fits.combiner, fits.on_training_rows
     if not (isinstance(study, RelatedStudy) and isinstance(combiner, TableCombiner)):
         return None, None
@@ -45,6 +49,10 @@ def values_beyond_model(fits: PairedFits) -> tuple[dict[str, TableValue] | None,
 
 
 def _with_predictions(combiner: TableCombiner, design: Design, light: bool) -> Fit:
+    """The fit on the model's predictions and the design's columns.
+
+    If there are no columns, it is the recalibrated model.
+    """
     if not (columns := tuple(sorted(design.columns))):
         return combiner.recalibrated
     return combiner.try_columns(columns)[0] if light else combiner.combine(columns)
