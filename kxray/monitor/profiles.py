@@ -1,6 +1,7 @@
 """A column's profile, which holds bins and counts but no row, and the binning of later rows."""
 
 import math
+import os
 import re
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
@@ -10,6 +11,7 @@ import pandas as pd
 
 from kxray.core import Floats, Ints, Kind
 from kxray.data.text import text_lengths
+from kxray.io.cells.labels import number_to_label
 from kxray.monitor.record import MOST_BINS, ColumnProfile, Magnitude, Span
 from kxray.stats.binning import rank_edges
 from kxray.stats.homogeneity import design_effect
@@ -19,6 +21,9 @@ from kxray.stats.sampling import Sampling, effective_count
 FEWEST_ROWS = 5
 # An input's label must also be this common, which keeps out the names of repeat customers.
 _RAREST_LABEL = 0.005
+_RAREST_COMMON_VALUE = 0.02  # the share of a column's numbers from which a value counts as common
+# A message quotes this many characters of a label, or half as many beyond what a known one shares.
+_LONGEST_QUOTE = 40
 # The kinds whose bins show their values. Those of a text show only its length.
 VALUED_KINDS = ("numeric", "categorical", "datetime")
 
@@ -85,6 +90,7 @@ def describe(
             "magnitude": magnitude(values, design) if kind != "datetime" else None,
             "span": _span(values, design) if kind == "numeric" else None,
             "ascending": not target and kind == "numeric" and ascends(known),
+            "common_values": common_values(column, may_store) if kind == "numeric" else (),
         }
         draft = draft.model_copy(update=shape)
     table = distribution(draft, column, design)
@@ -117,7 +123,15 @@ def unlisted_labels(profile: ColumnProfile, column: pd.Series) -> list[str]:
     labels = counts.index[counts > 0].to_series()
     known = (*(profile.labels or ()), *profile.regular_labels)
     unlisted = labels[label_codes(known, labels) == len(known)]
-    return [_canonical(str(x)) if isinstance(x, float) else str(x)[:40] for x in unlisted]
+    return [_canonical(str(x)) if isinstance(x, float) else _cut(str(x), known) for x in unlisted]
+
+
+def _cut(label: str, known: Sequence[str]) -> str:
+    """The start of a label, long enough to tell it from the `known` ones."""
+    if len(label) <= _LONGEST_QUOTE:
+        return label
+    shared = max((len(os.path.commonprefix([label, other])) for other in known), default=0)
+    return label[: max(_LONGEST_QUOTE, shared + _LONGEST_QUOTE // 2)]
 
 
 def distribution(profile: ColumnProfile, column: pd.Series, design: RowDesign) -> CountTable:
@@ -211,6 +225,19 @@ def common_labels(column: pd.Series, *, target: bool = False) -> tuple[str, ...]
     fewest = FEWEST_ROWS if target else max(2 * FEWEST_ROWS, _RAREST_LABEL * len(column))
     counts = column.value_counts().sort_index().sort_values(ascending=False, kind="stable")
     return tuple(map(str, counts.index[counts >= fewest][:MOST_BINS]))
+
+
+def common_values(
+    column: pd.Series, may_store: Callable[[str, str], bool], deliveries: int = 1
+) -> tuple[float, ...]:
+    """The numbers that many rows share, in rising order.
+
+    They need several rows in each of the `deliveries`, so that none is one person's recurring value.
+    """
+    fewest = max(max(deliveries, 2) * FEWEST_ROWS, _RAREST_COMMON_VALUE * column.count())
+    counts = column.value_counts()
+    common = sorted(map(float, counts.index[counts >= fewest]))
+    return tuple(x for x in common if may_store(str(column.name), number_to_label(x)))
 
 
 def _canonical(label: str) -> str:

@@ -70,6 +70,7 @@ class ColumnProfile(_Part):
     personal: bool = False  # if so, it has no bins, whatever its kind
     # In a feed, the labels without a bin, or the numeric codes, that deliveries regularly have.
     regular_labels: Annotated[tuple[str, ...], Field(max_length=MOST_REGULAR_LABELS)] = ()
+    common_values: Annotated[tuple[float, ...], Field(max_length=MOST_BINS)] = ()  # of numbers
 
     @property
     def has_bins(self) -> bool:
@@ -146,6 +147,7 @@ class ColumnStatistics(_Part):
     outside: Share | None = None  # the share of values outside the profile's span
     regular_counts: tuple[Rows, ...] | None = None  # the rows of each of the `regular_labels`
     commonest: Share | None = None  # the share of the commonest value
+    commonest_rare: Share | None = None  # the same, of those not in the profile's `common_values`
     stray: Share | None = None  # the share of values equal to the commonest far-out-of-range value
     repeated: Share | None = None  # the share of an identifier's values that occur more than once
     r2: Share | None = None  # the generalized R² of the target on this column alone

@@ -132,6 +132,8 @@ class DeliverySummariser:
             sizes = _mean_and_spread(known) | _magnitude(known)
         elif profile.span:
             sizes = _mean_and_spread(known) | _magnitude(known) | _range(known, profile.span)
+            rare = known[~np.isin(known, profile.common_values)]
+            sizes["commonest_rare"] = _modal_share(rare, len(known))
             sizes["total"] = float(f"{known.sum().clip(-LARGEST, LARGEST):.12g}")
         r2 = self._r2(profile, rows)
         return ColumnStatistics(counts=counts, commonest=commonest, r2=r2, **sizes)

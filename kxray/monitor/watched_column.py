@@ -46,6 +46,11 @@ _CONTENTS: dict[str, Contents] = {
 }
 
 
+def known_past(shares: Floats) -> Floats:
+    """The rows of [deliveries, categories] before the last, less those that have a NaN."""
+    return np.asarray(shares[:-1][~np.isnan(shares[:-1]).any(axis=1)])
+
+
 @dataclass(frozen=True)
 class WatchedColumn:
     """Every array has a row for the baseline or for each past delivery, then one for this table."""
@@ -140,9 +145,18 @@ class WatchedColumn:
     @cached_property
     def missing_bins(self) -> list[int]:
         """The bins that are empty now, and would not be in a table of this kind and size."""
-        lately = self.usual_shares[:-1] * self.filled[-1]
-        empty = np.flatnonzero((self.shares[-1, :-1] == 0) & (lately >= COLUMNS.expected_rows / 2))
-        return [at for at in empty.tolist() if self._is_missed(at)]
+        return self.missing_among(self.shares[:, :-1])
+
+    def missing_among(self, shares: Floats) -> list[int]:
+        """The categories that have no rows now, although their share has been steadily above 0.
+
+        `shares` is [deliveries, categories], with NaN for a delivery in which they are unknown.
+        """
+        if not len(past := known_past(shares)):
+            return []
+        expected = past[-COLUMNS.recent_periods :].mean(axis=0) * self.filled[-1]
+        empty = np.flatnonzero((shares[-1] == 0) & (expected >= COLUMNS.expected_rows / 2))
+        return [at for at in empty.tolist() if self._is_steadily_present(shares[:, at])]
 
     @cached_property
     def spread(self) -> float:
@@ -192,9 +206,9 @@ class WatchedColumn:
         varies = len(labels) > 1 or self.profile.bins in labels
         return bool(varies and is_single.mean() >= COLUMNS.regular_share)
 
-    def _is_missed(self, at: int) -> bool:
+    def _is_steadily_present(self, shares: Floats) -> bool:
         # A label's history starts when it first occurs.
-        shares = np.where(np.nancumsum(self.shares[:, at]) > 0, self.shares[:, at], np.nan)
+        shares = np.where(np.nancumsum(shares) > 0, shares, np.nan)
         if not (usual := self.share("", shares).limits):
             return False
         is_steady = usual.lowest > SHARE.inverse(usual.error)

@@ -19,6 +19,7 @@ from kxray.monitor.feed.periods import Periods, dated_periods, first_periods
 from kxray.monitor.feed.regular_labels import regular_labels
 from kxray.monitor.feed.strays import stray_in_history
 from kxray.monitor.power import POWER
+from kxray.monitor.profiles import common_values
 from kxray.monitor.record import FEWEST_PERIODS, Baseline, Delivery, Feed
 from kxray.monitor.relations import BinnedTable
 from kxray.monitor.rules.table import replay
@@ -90,7 +91,11 @@ def with_feed(
     frame, profiles = builder.monitored.frame, {}
     for name, profile in base.profiles.items():
         labels = regular_labels(profile, frame[name], kept, builder.policy)
-        profiles[name] = profile.model_copy(update={"regular_labels": labels})
+        values = profile.common_values and common_values(
+            frame[name], builder.policy.may_store, len(periods.names)
+        )
+        recurring = {"regular_labels": labels, "common_values": values}
+        profiles[name] = profile.model_copy(update=recurring)
     binned = builder.monitored.binned(profiles, base.target_name)
     summariser = DeliverySummariser(binned, kept, agreements)
     deliveries = with_score_errors(summariser, base, builder.monitored, builder.options)

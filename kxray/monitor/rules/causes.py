@@ -19,6 +19,9 @@ _PRECEDENCE: tuple[FindingCode, ...] = (
 _MIX_CODES = ("missing_category", "missing_class", "shifted", "row_count", "changed_total")
 # A missing category also lowers the row count, and is the more specific finding.
 _WEIGHTS = {"row_count": 0.7, "missing_category": 1.2}
+# A judgement: the rows that a missing category leaves can differ from the whole by up to a factor
+# of 5, which is a `changed_unit` of this size.
+_LARGEST_UNIT_BY_MIX = 0.8
 
 
 def in_order(findings: Sequence[Finding], comparison: Comparison) -> tuple[Finding, ...]:
@@ -28,6 +31,8 @@ def in_order(findings: Sequence[Finding], comparison: Comparison) -> tuple[Findi
     def precedence(finding: Finding) -> tuple[object, ...]:
         # A single table has no findings of a new mix, and its sizes are on one scale.
         rank = (*_PRECEDENCE, finding.code).index(finding.code) if comparison.periods else 0
+        if _took_most_rows(finding, comparison):
+            rank = _PRECEDENCE.index("unknown_reference")
         weight = _WEIGHTS.get(finding.code, 1) * finding.size
         is_of_model = finding.code == "shifted" and model.issuperset(finding.columns)
         is_of_ids = finding.code == "duplicate_rows" and bool(finding.columns)
@@ -59,6 +64,15 @@ def _merged(findings: Sequence[Finding]) -> Iterator[Finding]:
         yield replace(first, columns=first.columns + names, message=first.message + likewise)
 
 
+def _took_most_rows(finding: Finding, comparison: Comparison) -> bool:
+    """Whether the finding is of a feed's category that held most rows, which have gone with it."""
+    is_major = finding.code in ("missing_category", "missing_class") and finding.size > 0.5
+    if not (is_major and comparison.periods):
+        return False
+    rows = row_count_chart(comparison)
+    return rows.value < rows.centre * (1 - finding.size / 2)
+
+
 def _explains(cause: Finding, finding: Finding, comparison: Comparison) -> bool:
     """Whether `cause` probably accounts for `finding`."""
     if cause.code == finding.code in ("stale", "duplicate_rows"):
@@ -69,6 +83,8 @@ def _explains(cause: Finding, finding: Finding, comparison: Comparison) -> bool:
         return (
             cause.code in ("changed_unit", "constant_column") and cause.columns == finding.columns
         )
+    if finding.code == "changed_unit":
+        return finding.size < _LARGEST_UNIT_BY_MIX and _took_most_rows(cause, comparison)
     if finding.code not in _MIX_CODES or not (feed := comparison.base.feed):
         return False
     if cause.code in ("stale", "future_period"):  # it was compared with another period's limits

@@ -12,7 +12,7 @@ from kxray.monitor.power import POWER
 from kxray.monitor.profiles import FEWEST_ROWS, unlisted_labels
 from kxray.monitor.record import FEWEST_PERIODS, PERIODS_WITH_REGULAR_COUNTS
 from kxray.monitor.sample import SAMPLING
-from kxray.monitor.watched_column import COLUMNS, WatchedColumn
+from kxray.monitor.watched_column import COLUMNS, WatchedColumn, known_past
 from kxray.stats.homogeneity import dispersion, equal_shares_p_value
 
 
@@ -79,16 +79,23 @@ def missing_labels(column: WatchedColumn) -> Finding | None:
     names, counts = _label_counts(column)
     if not (counts[-1] == 0).any():
         return None
-    missing = column.missing_bins if column.contents == "labels" else []
-    share = column.usual_shares[missing].sum()
-    if share <= max(LABELS.absent_share, LABELS.turnover_factor * _turnover(column)):
+    filled = np.where(column.filled < FEWEST_ROWS, np.nan, column.filled)
+    # The shares are those of the labels that have a bin, or of all the numeric codes.
+    shares = counts[:, : column.profile.bins if column.contents == "labels" else None]
+    shares = shares / filled[:, None]
+    missing, past = column.missing_among(shares), known_past(shares)
+    if column.contents == "numbers":  # most numbers are no codes, so more evidence is needed
+        is_regular = (past[-COLUMNS.recent_periods :] > 0).all(axis=0)
+        regular = (at for at in missing if is_regular[at])
+        missing = [at for at in regular if _chance_of_none(counts[:, at], filled) <= POWER.alpha]
+    share = past[-COLUMNS.recent_periods :, missing].mean(axis=0).sum() if missing else 0.0
+    if share <= max(LABELS.absent_share, LABELS.turnover_factor * _turnover(column, past)):
         missing = missing if not column.has_history and _is_only_change(column, missing) else []
     if column.has_history:
         missing = list(dict.fromkeys([*missing, *_always_there(column, counts)]))
     if not missing:
         return None
     labels = listed([names[at] for at in missing], most=3)
-    filled = np.where(column.filled < FEWEST_ROWS, np.nan, column.filled)
     if not (part := column.share(labels, counts[:, missing].sum(axis=1) / filled)).is_significant:
         return None
     code: FindingCode = "missing_class" if column.is_target else "missing_category"
@@ -119,13 +126,25 @@ def _unfamiliar_shares(column: WatchedColumn, counts: Floats) -> Floats:
     return shares.round(9)
 
 
-def _turnover(column: WatchedColumn) -> float:
-    """The median share of rows whose labels are gone by the next delivery."""
-    shares = column.past_shares[:, :-1]
+def _turnover(column: WatchedColumn, shares: Floats) -> float:
+    """The median share of rows whose labels are gone by the next delivery, from past `shares`."""
     was_common = shares[:-1] * column.usual_filled >= COLUMNS.expected_rows
     was_common[1:] &= was_common[:-1]
     departed = (shares[:-1] * was_common * (shares[1:] == 0)).sum(axis=1)
     return float(np.median(departed)) if len(departed) else 0.0
+
+
+def _chance_of_none(counts: Floats, filled: Floats) -> float:
+    """The chance that a category has no row in the last delivery, if its rows come in clusters.
+
+    With a Poisson number of clusters of geometric sizes (the Pólya-Aeppli distribution), it is
+    exp(-2 m / (1 + d)), where m is the mean count and d the ratio of its variance to its mean.
+    """
+    is_known = ~np.isnan(counts[:-1] + filled[:-1])
+    past, sizes = counts[:-1][is_known], filled[:-1][is_known]
+    share = past.sum() / sizes.sum()
+    mean = filled[-1] * share / max(1 - share, 1e-9)  # given the rows of the other categories
+    return math.exp(-2 * mean / (1 + max(float(dispersion(past, share * sizes)), 1)))
 
 
 def _is_only_change(column: WatchedColumn, missing: list[int]) -> bool:

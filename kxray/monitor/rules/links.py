@@ -1,8 +1,10 @@
 """Rules for a column that has lost its association with the others, as after a broken join.
 
-A column's retention is the precision-weighted agreement of its links, relative to the usual: 1 if
-nothing changed, 0 if it is shuffled, -1 if it is reversed. A damaged column
-lowers its partners' retention too, so they are measured again without it.
+A link is a pair of columns that are associated in every delivery, and its agreement is the strength
+of that association in one delivery. A column's retention is the precision-weighted mean of its
+links' agreements, each divided by its usual value: 1 if nothing changed, 0 if the column is
+shuffled, -1 if it is reversed. A damaged column lowers its partners' retention too, so they are
+measured again without it.
 """
 
 from collections.abc import Iterator, Sequence
@@ -11,6 +13,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from kxray.core import listed
+from kxray.data.kinds import has_identifier_name
 from kxray.monitor.control_charts import IDENTITY, ControlChart, Measure
 from kxray.monitor.feed.history import HistoryComparison
 from kxray.monitor.feed.links import median_and_deviation
@@ -24,6 +27,9 @@ class LinkRuleConstants:
 
     # A retention below this is broken; it is low since healthy associations also weaken.
     broken_below: float = 0.35
+    # The same for an identifier. Its bins pool unrelated entities, whose rows come in clusters, so
+    # its association varies with the entities that a delivery happens to have.
+    identifier_broken_below: float = 0.15
     reversed_below: float = -0.4
     swapped_share: float = 0.3  # the least change in a binary value's share that counts as a swap
     # A column is intact only if its retention is this many standard errors above 0.
@@ -78,7 +84,11 @@ class _LinkGraph:
 
     def is_broken(self, name: str) -> bool:
         retention = self.retention(name)
-        if not retention or retention.value >= RETENTION.broken_below:
+        if not retention:
+            return False
+        is_of_ids = any(map(self._is_binned_identifier, (name, self.partners(name)[0])))
+        limit = RETENTION.identifier_broken_below if is_of_ids else RETENTION.broken_below
+        if retention.value >= limit:
             return False
         return retention.side < 0 or (retention.value < 0 and self.has_swapped_shares(name))
 
@@ -107,6 +117,9 @@ class _LinkGraph:
             return False
         usual, now = (x[0] / max(x.sum(), 1) - 0.5 for x in (counts[:-1].sum(axis=0), counts[-1]))
         return bool(usual * now < 0 and abs(usual - now) > RETENTION.swapped_share)
+
+    def _is_binned_identifier(self, name: str) -> bool:
+        return self.current.base.profiles[name].kind == "numeric" and has_identifier_name(name)
 
     def _filled(self, name: str) -> float:
         return max(float(self.current.series("counts", name)[-1, :-1].sum()), 1)

@@ -91,6 +91,7 @@ RULES: tuple[Rule[Any], ...] = (
     _of_column(values.swapped_codes, "numbers", "labels"),
     _of_column(labels.missing_labels, "numbers"),
     _of_column(values.default_value, "numbers", "labels"),
+    _of_column(values.rare_value_as_default, "numbers"),
     _of_column(values.changed_share, "numbers", "labels"),
     _of_column(numbers.shifted_mean, "numbers"),
     _of_column(numbers.out_of_range, "numbers"),

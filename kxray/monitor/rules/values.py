@@ -28,6 +28,10 @@ class ValueRuleConstants:
     default_share: float = 0.2
     # A label's share must also grow by this multiple of itself to be taken for a default.
     default_growth: float = 1.5
+    # A number that was rare must gain this share of the rows, and this multiple of the share that
+    # the commonest rare number usually has.
+    rare_default_share: float = 0.15
+    rare_default_growth: float = 2
     moved_share: float = 0.3  # or `default_share`, if part of the range is gone
     least_moved_share: float = 0.05
     overdispersion: float = 0.1  # a share's forecast error beyond sampling error, in arcsine units
@@ -116,6 +120,30 @@ def default_value(column: WatchedColumn) -> Finding | None:
     detail = (
         f"has one value{_commonest(column, ',')} in {mode.value_text} of rows (its commonest is "
         f"{mode.usual_text}){': a default?' if is_new else '.'}"
+    )
+    return column.finding("shifted", detail, mode.change, mode)
+
+
+def rare_value_as_default(column: WatchedColumn) -> Finding | None:
+    """A finding if a number that was rare or unseen fills many rows, however common others are."""
+    shares = column.series("commonest_rare")
+    past = shares[:-1][~np.isnan(shares[:-1])]
+    if column.is_volatile or not (len(past) and shares[-1] > VALUES.rare_default_share):
+        return None
+    least = max(
+        VALUES.rare_default_share,
+        VALUES.rare_default_growth * float(np.median(past)),
+        COLUMNS.expected_rows / column.filled[-1],
+    )
+    mode = column.share("its commonest rare value", shares, least=least, lenient=True)
+    if mode.side <= 0:
+        return None
+    value = ""
+    if (cells := column.cells) is not None:
+        value = f", {cells[~cells.isin(column.profile.common_values)].mode().iloc[0]:,g},"
+    detail = (
+        f"has one value{value} in {mode.value_text} of rows, and it used to be rare (the commonest "
+        f"such value is {mode.usual_text}): a default?"
     )
     return column.finding("shifted", detail, mode.change, mode)
 
