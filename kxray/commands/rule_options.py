@@ -28,8 +28,8 @@ class RuleOptions(Options):
     """An empty value states no rule. With `baseline --update` it removes the stored ones."""
 
     rule: tuple[str, ...] = option(
-        "Every row must satisfy this --where expression, such as 'paid <= amount'. A comparison "
-        "with a blank fails.",
+        "Every row must satisfy this --where expression, such as 'paid <= amount'. Text goes in "
+        "quotes. A comparison with a blank fails.",
         default=(),
         metavar="EXPR",
         split=_checked_expression,

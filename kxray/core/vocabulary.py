@@ -31,7 +31,7 @@ _WarningCode = Literal[
     "test_shift", "text", "tiny_unit", "train_classes", "train_columns", "train_overlap",
     "uncalibrated", "uneven_weights", "unexpected_score", "unmatched_rows", "unseen_value",
     "unusable", "unused_decision", "zero_probability", "zero_weight",
-    "dropped_column", "new_label", "renamed_column", "stray_rows", "broken_rule",
+    "dropped_column", "new_label", "renamed_column", "stray_rows", "skipped_periods", "broken_rule",
 ]  # fmt: skip
 WARNING_CODES: tuple[str, ...] = get_args(_WarningCode)
 # The warnings of the guards, which need a target and enough rows to fit.

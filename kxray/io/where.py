@@ -114,6 +114,7 @@ class RowExpression:
         self._flag, self._tree = flag, _parsed(expression, flag)
         self._columns: dict[int, str] = {}  # a token's position in the expression -> its column
         self._spellings = _SpellingMatcher()
+        self.unquoted_words: list[str] = []  # those that are read as text, since they are no column
         self.literals: dict[str, list[str]] = defaultdict(list)  # by the column compared with
         for node in self._tree.iter_subtrees():
             if node.data not in ("either", "both", "negation", "values"):
@@ -158,6 +159,8 @@ class RowExpression:
         tokens = [*node.scan_values(lambda token: token.type != "SIGN")]
         name, *_ = filter(None, (self._columns.get(token.start_pos) for token in tokens))
         literals = [_unquoted(token) for token in tokens if token.start_pos not in self._columns]
+        words = (t for t in tokens if t.type == "WORD" and t.start_pos not in self._columns)
+        self.unquoted_words += (str(word) for word in words if _may_be_name(word))
         self.literals[name] += literals
         current_record().literals[name] += literals
 
@@ -256,6 +259,12 @@ def _parsed(expression: str, flag: str) -> Tree[Token]:
     if depths[id(tree)] > _MAX_NESTING:
         raise InputError(f"{flag} nests more than {_MAX_NESTING} deep. Simplify it.")
     return tree
+
+
+def _may_be_name(word: str) -> bool:
+    """Whether an unquoted word could be a mistyped column: it is no number, date or keyword."""
+    is_keyword = word.casefold() in ("true", "false", "null")
+    return not (is_keyword or _NUMBER.fullmatch(word) or re.fullmatch(r"[-+\d.T]*\d", word))
 
 
 def _unquoted(token: Token) -> str:

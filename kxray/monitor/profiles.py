@@ -1,10 +1,11 @@
 """A column's profile, which holds bins and counts but no row, and the binning of later rows."""
 
 import math
-import os
+import operator
 import re
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from itertools import takewhile
 
 import numpy as np
 import pandas as pd
@@ -130,7 +131,8 @@ def _cut(label: str, known: Sequence[str]) -> str:
     """The start of a label, long enough to tell it from the `known` ones."""
     if len(label) <= _LONGEST_QUOTE:
         return label
-    shared = max((len(os.path.commonprefix([label, other])) for other in known), default=0)
+    agreements = (map(operator.eq, label, other) for other in known)
+    shared = max((sum(takewhile(bool, same)) for same in agreements), default=0)
     return label[: max(_LONGEST_QUOTE, shared + _LONGEST_QUOTE // 2)]
 
 
@@ -232,7 +234,7 @@ def common_values(
 ) -> tuple[float, ...]:
     """The numbers that many rows share, in rising order.
 
-    They need several rows in each of the `deliveries`, so that none is one person's recurring value.
+    Each needs several rows per delivery, so that none is one person's recurring value.
     """
     fewest = max(max(deliveries, 2) * FEWEST_ROWS, _RAREST_COMMON_VALUE * column.count())
     counts = column.value_counts()

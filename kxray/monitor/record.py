@@ -3,9 +3,9 @@
 Users keep these files for years: a new field needs a default, and any other change a new version.
 """
 
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable, Sequence
 from functools import cached_property
-from itertools import pairwise
+from itertools import islice, pairwise
 from pathlib import PureWindowsPath
 from statistics import NormalDist
 from typing import Annotated, Any, Final, Literal, Self
@@ -22,6 +22,7 @@ MOST_REGULAR_LABELS = 1000
 PERIODS_WITH_REGULAR_COUNTS = 60  # the latest, so that the file does not grow by them
 MOST_KEYED_CELLS = 500_000  # hashed keys and their numbers, which then take up to about 10 MB
 FEWEST_PERIODS = 6
+_LASTING_PERIODS = 5  # a column has lasted if at most one of so many latest deliveries lacks it
 LARGEST = 1e100
 BINNED_KINDS: Final = ("numeric", "categorical", "datetime", "text")
 
@@ -175,6 +176,16 @@ class Delivery(_Part):
     columns: dict[str, ColumnStatistics] = {}
     links: tuple[Annotated[float, Field(ge=-100, le=100)] | None, ...] = ()
     errors: dict[str, Figure] = {}  # by metric: the model's realised score, less the expected
+    # The columns whose statistics were withheld. It says nothing of whether they are required.
+    skipped: tuple[str, ...] = ()
+    renamed: tuple[tuple[str, str], ...] = ()  # the old and new names that came with it, in order
+
+    def without_columns(self, names: Collection[str], links: Sequence["Link"]) -> "Delivery":
+        """The delivery less the statistics of these columns, and of the feed's `links` to them."""
+        columns = {name: past for name, past in self.columns.items() if name not in names}
+        pairs = zip(links, self.links, strict=False)
+        kept = tuple(x if set(link.columns).isdisjoint(names) else None for link, x in pairs)
+        return self.model_copy(update={"columns": columns, "links": kept})
 
     def fits(self, profiles: dict[str, ColumnProfile]) -> bool:
         """Whether each column's counts match its profile."""
@@ -275,10 +286,16 @@ class MonitoredModel(_Part):
     errors: ResidualModel | None = None
     metrics: dict[str, tuple[float, float, float]] = {}
 
+    @property
+    def used_columns(self) -> set[str]:
+        """The columns of its predictions, and the inputs whose bins have effects."""
+        effects = (part.effects for part in (*self.calibration, self.errors) if part)
+        return set(self.columns).union(*effects)
+
     def verify(self, profiles: dict[str, ColumnProfile]) -> None:
         effects = [item for line in self.calibration for item in line.effects.items()]
         effects += self.errors.effects.items() if self.errors else ()
-        if unknown := {*self.columns, *dict(effects)} - profiles.keys():
+        if unknown := self.used_columns - profiles.keys():
             raise ValueError(f"the model names the unknown column '{min(unknown)}'")
         lines = len(self.labels) if self.positive is None and self.labels else 1
         fits = all(len(by_bin) == len(profiles[name].counts) for name, by_bin in effects)
@@ -372,10 +389,19 @@ class Baseline(_Part):
 
     @property
     def expected_columns(self) -> tuple[ColumnProfile, ...]:
-        """The inputs that a table must have: all, or those that a feed's last delivery had."""
+        """The inputs that a table must have: those of `latest_columns` that have lasted."""
+        return tuple(p for p in self.latest_columns if self._presence(p.name).count(False) <= 1)
+
+    @property
+    def latest_columns(self) -> tuple[ColumnProfile, ...]:
+        """All the inputs or, in a feed, those that its last delivery had."""
+        return tuple(profile for profile in self.columns if all(self._presence(profile.name)[:1]))
+
+    def _presence(self, name: str) -> list[bool]:
+        """Whether each of the latest deliveries had a column, newest first, where that is known."""
         deliveries = reversed(self.feed.deliveries if self.feed else ())
-        latest = next((d.columns for d in deliveries if d.columns), self.profiles)
-        return tuple(profile for profile in self.columns if profile.name in latest)
+        known = (d for d in deliveries if d.columns and name not in d.skipped)
+        return [name in d.columns for d in islice(known, _LASTING_PERIODS)]
 
     @property
     def target_name(self) -> str | None:

@@ -115,7 +115,10 @@ def renamed(base: Baseline, new_names: Mapping[str, str]) -> Baseline:
 
     feed = _with_last_values(feed, keys)
     links = (link.model_copy(update={"columns": names(link.columns)}) for link in feed.links)
-    deliveries = (d.model_copy(update={"columns": keys(d.columns)}) for d in feed.deliveries)
+    deliveries = (
+        d.model_copy(update={"columns": keys(d.columns), "skipped": names(d.skipped)})
+        for d in feed.deliveries
+    )
     conventions = {
         "columns": keys(reading.columns),
         "missing_codes": keys(reading.missing_codes),

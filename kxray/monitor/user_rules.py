@@ -3,6 +3,8 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 
+from kxray.core import InputError
+from kxray.core.errors import likely_meant
 from kxray.core.option_types import reference_parts
 from kxray.io.names import column_if_present, matching_columns, split_at_commas
 from kxray.io.where import RowExpression
@@ -26,11 +28,18 @@ class UserRules:
         key: Sequence[str],
         references: Sequence[str],
     ) -> "UserRules":
-        """The options' rules, with their columns spelled as in `names` if they are there."""
+        """The options' rules, with their columns spelled as in `names` if they are there.
+
+        Text must be in quotes, since a rule that compares with a mistyped column could always hold.
+        """
         parsed = {
             text: RowExpression(text, names, "--rule", may_lack_columns=True)
             for text in filter(None, expressions)
         }
+        for word in (word for expression in parsed.values() for word in expression.unquoted_words):
+            fault = "cannot stand in a list" if word in names else "is no column"
+            hint = "" if word in names else likely_meant(word, names)
+            raise InputError(f"--rule: '{word}' {fault}. {hint}If it is a value, put it in quotes.")
         parts = filter(None, split_at_commas(key, names))
         columns = [name for part in parts for name in matching_columns([part], names) or [part]]
         return cls(

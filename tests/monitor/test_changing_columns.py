@@ -7,7 +7,7 @@ import pandas as pd
 import pytest
 
 import kxray
-from tests.support.deliveries import history, parcels, recorded, warnings_of
+from tests.support.deliveries import date_of, history, parcels, recorded, warnings_of
 
 
 @pytest.fixture
@@ -68,3 +68,50 @@ def test_a_label_that_lasts_becomes_normal_and_may_not_vanish(tmp_path):
     kxray.baseline(pd.concat(map(with_depot, range(10, 22))), update=True, output=base)
     assert codes(with_depot(22), base) == []
     assert codes(scored(22), base) == [("missing_category", "hub")]
+
+
+def test_a_column_of_one_night_is_not_required(base):
+    assert kxray.check(
+        parcels(8).assign(trace=lambda t: t.fee / 3), baseline=base, accept=True
+    ).accepted
+    assert codes(parcels(9), base) == []
+
+
+def test_a_column_that_one_run_drops_is_neither_learned_nor_let_go(base):
+    for table in (
+        parcels(8).drop(columns="fee"),
+        *(parcels(d).assign(fee=987000 + np.arange(200)) for d in (9, 10)),
+    ):
+        assert kxray.check(table, baseline=base, accept=True, drop="fee").accepted
+    assert codes(parcels(11).drop(columns="fee"), base) == [("missing_column", "fee")]
+    assert "987000" not in base.read_text("utf-8")
+
+
+@pytest.mark.parametrize("order", [(8, 9), (9, 8)])
+def test_forgetting_undoes_a_new_name_column_and_label(base, order):
+    before = json.loads(base.read_text("utf-8"))
+    for day in (8, 9):
+        table = parcels(day).rename(columns={"grams": "mass"}).assign(kind=["a", "b"] * 100)
+        kxray.baseline(table.replace({"hub": {"port": "dock"}}), update=True, output=base)
+    assert "dock" in base.read_text("utf-8")
+    results = [kxray.baseline(base, forget=date_of(day), output=base) for day in order]
+    assert "'mass' is called 'grams' again" in warnings_of(results[-1])
+    after = json.loads(base.read_text("utf-8"))
+    assert after["columns"] == before["columns"]
+    assert after["feed"]["deliveries"] == before["feed"]["deliveries"]
+
+
+@pytest.mark.parametrize("mix_up", [
+    lambda t: t.rename(columns={"grams": "phone", "phone": "grams"}),
+    lambda t: t.rename(columns={"hub": "phone", "phone": "hub"}),
+    lambda t: t.assign(grams=t.grams.mask(t.index == 3, t.phone)),
+])  # fmt: skip
+def test_personal_cells_in_another_column_are_not_stored(tmp_path, mix_up):
+    def called(day):
+        return parcels(day).assign(slot=np.arange(200), phone=7700900100 + np.arange(200) % 10)
+
+    base = recorded(tmp_path, history(draw=called), key="slot")
+    for day in (8, 9):
+        result = kxray.baseline(mix_up(called(day)), update=True, output=base)
+    assert "look personal" in warnings_of(result)
+    assert "770090" not in base.read_text("utf-8")

@@ -6,7 +6,7 @@ import pytest
 
 import kxray
 from kxray.io.formats.file_dates import dates_in
-from tests.support.deliveries import date_of, history, parcels, stored_rows
+from tests.support.deliveries import date_of, history, parcels, stored_rows, warnings_of
 
 
 @pytest.mark.parametrize("name", [
@@ -76,3 +76,12 @@ def test_a_batch_takes_a_glob_as_one_history(tmp_path):
 def test_a_column_named_file_is_still_a_period(tmp_path):
     history().rename(columns={"sent": "file"}).to_parquet(path := tmp_path / "2020-01-01.parquet")
     assert {kxray.baseline(x, period="file").feed.first for x in (path, tmp_path)} == {date_of(0)}
+
+
+@pytest.mark.parametrize("pattern", ["", "/parcels_*"])
+def test_a_file_without_bytes_is_reported(tmp_path, pattern):
+    for day in range(12, 19):
+        last = saved(tmp_path, day)
+    last.write_bytes(b"")
+    result = kxray.baseline(f"{tmp_path}{pattern}", period="file")
+    assert result.feed.periods == 6 and last.name in warnings_of(result)

@@ -204,3 +204,23 @@ def test_an_oversize_history_is_refused_before_it_is_parsed(tmp_path, monkeypatc
     monkeypatch.setattr(reader, "batches", None)
     with pytest.raises(kxray.InputError, match="1,599 rows"):
         kxray.baseline(path, period="sent")
+
+
+def test_a_date_to_forget_needs_no_leading_zeros(base):
+    assert kxray.baseline(base, forget="2023-5-2", output=base).feed.forgotten == (date_of(1),)
+    with pytest.raises(kxray.InputError, match="Its periods run"):
+        kxray.baseline(base, forget="2023/5/2", output=base)
+
+
+@pytest.mark.parametrize("following, kept", [(9, [9]), (32, [31, 32])])
+def test_the_next_delivery_shows_whether_a_gap_was_a_mistyped_date(base, following, kept):
+    assert "no delivery between" in warnings_of(
+        kxray.check(parcels(31), baseline=base, accept=True)
+    )
+    assert kxray.check(parcels(5), baseline=base).findings[0].code == "stale"
+    assert kxray.check(parcels(following), baseline=base, accept=True).accepted
+    assert [*stored_rows(base)][8:] == [date_of(day) for day in kept]
+
+
+def test_a_date_far_ahead_gets_one_piece_of_advice(base):
+    assert piped("check", parcels(4000), "--baseline", base).stdout.count("--update") == 1

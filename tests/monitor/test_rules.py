@@ -184,3 +184,50 @@ def test_a_date_far_ahead_is_a_finding(feed, every):
 def test_a_sample_of_a_few_rows_is_undecided_and_a_larger_one_passes(feed):
     statuses = [kxray.check(meters(DAYS), baseline=feed, max_rows=n).status for n in (4, 30, 200)]
     assert statuses == ["undefined", "undefined", "pass"]
+
+
+LONG = "Returned by the customer without the original packaging"
+
+
+def baskets(day):
+    """Lines of 80 baskets, each in one shop. Most lines are from the north, and heavier."""
+    rng = np.random.default_rng(day)
+    shops = rng.choice([11, 12, 13, 14, 15, 16], 80, p=[0.25, *[0.15] * 5])
+    shop = shops.repeat(rng.geometric(0.07, 80))
+    is_north = rng.random(len(shop)) < 0.85
+    return pd.DataFrame({
+        "sent": date_of(day),
+        "shop": shop,
+        "area": np.where(is_north, "north", rng.choice(["south", "isles"], len(shop))),
+        "kilos": rng.lognormal(np.where(is_north, 2, 1), 0.3),
+        "price": np.where(rng.random(len(shop)) < 0.4, 5, rng.uniform(1, 9, len(shop)).round(2)),
+        "reason": rng.choice([LONG, "Damaged"], len(shop)),
+    })  # fmt: skip
+
+
+@pytest.fixture(scope="module")
+def shops(tmp_path_factory):
+    return recorded(tmp_path_factory.mktemp("shops"), history(DAYS, baskets))
+
+
+@pytest.mark.parametrize("damage, words", [
+    (lambda t: t[t.shop != 11], "'shop' has no '11'"),
+    (lambda t: t.assign(price=t.price.mask(t.index % 5 == 0, 4.5)), "'price' has one value, 4.5,"),
+    (lambda t: t[t.area != "north"], "'area' has no 'north'"),
+    (lambda t: t.replace({"reason": {LONG: LONG + " (B)"}}), "packaging (B)'"),
+])  # fmt: skip
+def test_the_first_finding_names_the_fault_in_a_feed_of_clustered_rows(shops, damage, words):
+    assert kxray.check(baskets(DAYS), baseline=shops).status == "pass"
+    assert words in kxray.check(damage(baskets(DAYS)), baseline=shops).findings[0].message
+
+
+def test_the_link_of_a_binned_identifier_breaks_only_if_next_to_nothing_is_left(tmp_path):
+    def visits(day, shuffled=0.0):
+        rng = np.random.default_rng(day)
+        member = rng.integers(0, 400, 2000)
+        branch = np.where(rng.random(2000) < shuffled, rng.permutation(member), member) // 100
+        return pd.DataFrame({"sent": date_of(day), "member_id": member, "branch": branch})
+
+    base = recorded(tmp_path, history(draw=visits))
+    assert kxray.check(visits(8, shuffled=0.75), baseline=base).status == "pass"
+    assert kxray.check(visits(8, shuffled=1), baseline=base).findings[0].code == "broken_link"

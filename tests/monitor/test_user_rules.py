@@ -147,3 +147,21 @@ def test_suggested_rules_survive_a_shell_and_hold():
     assert words[:4] == ["--key", "label", "--rule", "`net $(g)` <= grams"]
     assert """hub in ("east", "o'port", "west")""" in words
     assert cli.kxray("check", "-", *words, stdin=table.to_csv(index=False)).status == 0
+
+
+@pytest.mark.parametrize("rule", ["hub != hbu", "fee > 0 and hub not in (grams)", "hub != Grams"])
+def test_an_unquoted_word_that_is_no_column_is_refused(rule):
+    for command in (kxray.check, kxray.baseline):
+        with pytest.raises(kxray.InputError, match="put it in quotes"):
+            command(parcels(0), rule=rule)
+
+
+def test_numbers_dates_and_truth_values_need_no_quotes():
+    rule = "sent > 2023-04-30 and fee > -1e3 and paid == true and hub != 'moon'"
+    assert rows_by_code(parcels(0).assign(paid=True), rule=rule) == {}
+
+
+def test_row_numbers_are_not_masked_as_a_private_column_s_values():
+    table = pd.DataFrame({"age": np.arange(1, 41)})
+    (finding,) = kxray.check(table, rule="age > 50", private="age").findings
+    assert "(rows 1, 2, 3, 4, 5, ...)" in finding.message

@@ -1,5 +1,6 @@
 """Records a feed's deliveries, and suggests --period for a table that is a feed."""
 
+import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 
@@ -60,10 +61,23 @@ def history_periods(
 
 def named_periods(typed: Sequence[str], names: Sequence[str], holder: str) -> list[str]:
     """The periods that --forget names, among those of `holder`."""
-    places = {word: find_label(word, names) for word in typed}
-    for word in (word for word in typed if places[word] is None):
-        raise InputError(f"--forget: {holder} has no period '{word}'. {did_you_mean(word, names)}")
-    return [names[at] for at in places.values() if at is not None]
+    found = []
+    for word in typed:
+        date, at = _padded_date(word), find_label(word, names)
+        if (at := find_label(date, names) if at is None and date else at) is None:
+            # A date that is spelled alike is another day, and must not be suggested for removal.
+            ends = f"Its periods run from {names[0]} to {names[-1]}." if names else ""
+            hint = ends if date else did_you_mean(word, names)
+            raise InputError(f"--forget: {holder} has no period '{date or word}'. {hint}")
+        found.append(names[at])
+    return [*dict.fromkeys(found)]
+
+
+def _padded_date(word: str) -> str | None:
+    """A date such as 2025-3-2, 2025/03/02 or 20250302 as periods are named, or else None."""
+    separated = re.fullmatch(r"(\d{4})[-/._](\d\d?)(?:[-/._](\d\d?))?", word)
+    match = separated or re.fullmatch(r"(\d{4})(\d\d)(\d\d)", word)
+    return "-".join(part.zfill(2) for part in match.groups() if part) if match else None
 
 
 def _refuse_too_little(periods: Periods, column: str) -> None:
@@ -122,14 +136,7 @@ def as_in_their_files(deliveries: list[Delivery], feed: Feed, reader: Reader) ->
     lacking = {period: set(reader.names) for period in files.names}
     for code, present in zip(files.codes, names, strict=True):
         lacking[files.names[code]] -= {*present}
-    kept = []
-    for delivery in deliveries:
-        absent = lacking[delivery.period]
-        columns = {name: past for name, past in delivery.columns.items() if name not in absent}
-        pairs = zip(feed.links, delivery.links, strict=False)
-        links = tuple(x if absent.isdisjoint(link.columns) else None for link, x in pairs)
-        kept.append(delivery.model_copy(update={"columns": columns, "links": links}))
-    return kept
+    return [d.without_columns(lacking[d.period], feed.links) for d in deliveries]
 
 
 def summary(

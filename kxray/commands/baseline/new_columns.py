@@ -34,18 +34,38 @@ _RENAMED_DISTANCE = 0.25
 
 @dataclass(frozen=True)
 class ColumnIntake:
-    """A table that holds a feed's latest deliveries, in the `periods` that are to be added."""
+    """A table that holds a feed's latest deliveries, in the `periods` that are to be added.
+
+    Nothing is taken in from the `skipped` columns.
+    """
 
     table: RawTable
     periods: Periods
     options: Options
     policy: StoragePolicy
+    skipped: frozenset[str]
 
-    def with_new_columns(self, base: Baseline) -> tuple[Baseline, list[Notice]]:
+    def new_names(self, base: Baseline) -> dict[str, str]:
+        """For each column that has gone, the one new column of its kind and distribution, if any.
+
+        Among several, the one with the most similar name is taken.
+        """
+        kinds, matches = self._new_kinds(base), dict[str, str]()
+        for old in self._gone(base):
+            if old.name in base.model_columns or old.name in self.skipped:
+                continue
+            alike = [n for n in kinds if kinds[n] == old.kind and self._continues(base, old, n)]
+            alike = alike if len(alike) == 1 else get_close_matches(old.name, alike, n=1)
+            if alike:
+                matches[old.name] = alike[0]
+        claims = Counter(matches.values())
+        return {old: new for old, new in matches.items() if claims[new] == 1}
+
+    def with_new_columns(
+        self, base: Baseline, new_names: dict[str, str]
+    ) -> tuple[Baseline, list[Notice]]:
         """The baseline with the columns that it lacked. A renamed one keeps its history."""
-        kinds = self._new_kinds(base)
-        gone = [p for p in base.expected_columns if p.name not in self.table.frame]
-        new_names = self._new_names(base, gone, kinds)
+        kinds, gone = self._new_kinds(base), self._gone(base)
         notices = [
             Notice("renamed_column", (new,), f"Took '{new}' for '{old}' under a new name.")
             for old, new in new_names.items()
@@ -61,7 +81,7 @@ class ColumnIntake:
         if not (names := tuple(profile.name for profile in added)):
             return base, notices
         message = (
-            f"Took in {listed(names)}, to be watched once a few deliveries show what is usual."
+            f"Took in {listed(names)}, to be watched and required after a few more deliveries."
         )
         notices.append(Notice("new_column", names, message))
         notices += unstored_warnings([profile.name for profile in added if profile.personal])
@@ -83,12 +103,18 @@ class ColumnIntake:
         for name, profile in base.profiles.items():
             # As with a bin, a label's first delivery may be a single accident.
             is_first = profile.labels is not None and not _latest_counts(base, profile)[-2]
-            if is_first or name not in self.table.frame:
+            if is_first or not self._has(name):
                 continue
             if (column := as_kind(self.table, name, profile.read_as)) is not None:
                 labels = regular_labels(profile, column, self.periods, self.policy)
                 base = with_regular_labels(base, name, labels) if labels else base
         return base
+
+    def _has(self, name: str) -> bool:
+        return name in self.table.frame and name not in self.skipped
+
+    def _gone(self, base: Baseline) -> list[ColumnProfile]:
+        return [profile for profile in base.latest_columns if profile.name not in self.table.frame]
 
     def _column(self, name: str, kind: Kind) -> pd.Series:
         column = as_kind(self.table, name, kind)
@@ -98,6 +124,7 @@ class ColumnIntake:
     def _new_kinds(self, base: Baseline) -> dict[str, Kind]:
         """The kind of each input that the baseline lacks, and that has values to describe."""
         table, known = self.table, {*base.profiles, *base.ignored, *self.table.unusable_reasons}
+        known |= self.skipped
         kinds = {c.name: c.kind for c in table.summary.columns if c.name not in known}
         kinds = {
             name: kinds[name]
@@ -121,22 +148,6 @@ class ColumnIntake:
             may_store=policy.may_store,
         )
 
-    def _new_names(
-        self, base: Baseline, gone: Sequence[ColumnProfile], kinds: dict[str, Kind]
-    ) -> dict[str, str]:
-        """For each column that has gone, the one new column of its kind and distribution, if any.
-
-        Among several, the one with the most similar name is taken.
-        """
-        matches: dict[str, str] = {}
-        for old in (profile for profile in gone if profile.name not in base.model_columns):
-            alike = [n for n in kinds if kinds[n] == old.kind and self._continues(base, old, n)]
-            alike = alike if len(alike) == 1 else get_close_matches(old.name, alike, n=1)
-            if alike:
-                matches[old.name] = alike[0]
-        claims = Counter(matches.values())
-        return {old: new for old, new in matches.items() if claims[new] == 1}
-
     def _continues(self, base: Baseline, old: ColumnProfile, name: str) -> bool:
         if old.has_bins and self.policy.is_personal(name):
             return False
@@ -151,7 +162,7 @@ class ColumnIntake:
         They are in two of its deliveries, or the delivery before had unlisted labels too.
         """
         name = profile.name
-        if profile.labels is None or name not in self.table.frame or name in base.model_columns:
+        if profile.labels is None or not self._has(name) or name in base.model_columns:
             return
         column, codes = self._column(name, "categorical"), self.periods.codes
         common = pd.Series(common_labels(column), dtype=object)

@@ -7,6 +7,7 @@ from typing import Any
 
 from kxray.commands.baseline import feeds, overwriting, sources
 from kxray.commands.baseline.builder import BaselineBuilder
+from kxray.commands.baseline.forgetting import without_old_strays, without_periods
 from kxray.commands.baseline.options import COMMAND, BaselineOptions
 from kxray.commands.baseline.result import BaselineColumn, BaselineResult
 from kxray.commands.baseline.stored_options import (
@@ -20,7 +21,7 @@ from kxray.commands.baseline.stored_rules import (
     refuse_unfit_rules,
     scan_and_rules,
 )
-from kxray.commands.baseline.updating import LaterDeliveries, without_old_strays, without_periods
+from kxray.commands.baseline.updating import LaterDeliveries
 from kxray.commands.rule_options import RULE_OPTIONS
 from kxray.commands.shared import PRIVACY
 from kxray.core import Estimate, InputError, InputSummary, Notice, Options, listed
@@ -67,6 +68,7 @@ class _Recorded:
     summary: InputSummary
     warnings: tuple[Notice, ...]
     added: tuple[str, ...] | None = None
+    forgotten: tuple[str, ...] = ()
     suggested_rules: tuple[str, ...] = ()
 
 
@@ -101,7 +103,7 @@ def run(source: Source, options: BaselineOptions) -> BaselineResult:
         latest = max(len(made.added or ()), feeds.FEEDS.replayed_on_update)
         count = latest if is_revised else len(feed.deliveries)
         replay = feeds.replayed(record, feed, in_force.confidence, count)
-        summary = feeds.summary(feed, made.added, (is_revised and options.forget) or None)
+        summary = feeds.summary(feed, made.added, made.forgotten or None)
     needed = None if record.feed else power.rows_needed(record)
     scores = record.model.metrics if record.model else {}
     return BaselineResult(
@@ -173,7 +175,8 @@ def _described(source: OpenSource, options: Options, given: BaselineOptions) -> 
 
 
 def _updated(source: Source, options: BaselineOptions) -> _Recorded:
-    file, record = _stored_feed(options, "--update")
+    file, stored = _stored_feed(options, "--update")
+    record = stored.record
     in_force = replace(options_in_force(record, file, options), max_rows=None)
     has_file_dates = record.feed and record.feed.file_dates
     for name in sorted(options.given - {*OVERRIDING, *ACTIONS, *RULE_OPTIONS, "effort"}):
@@ -194,8 +197,8 @@ def _updated(source: Source, options: BaselineOptions) -> _Recorded:
     record, of_key = _with_rules(record, rules, policy, is_key_given=bool(options.key))
     later = LaterDeliveries(table, scan, in_force, policy, trusted=options.replace)
     update = later.added_to(record)
-    warnings = (*update.warnings, *of_key, *of_strays, *table.warnings)
-    return _Recorded(update.base, in_force, table.summary, warnings, update.added)
+    warnings = (*stored.warnings, *update.warnings, *of_key, *of_strays, *table.warnings)
+    return _Recorded(update.base, in_force, table.summary, warnings, update.added, stored.forgotten)
 
 
 def _with_rules(
@@ -210,24 +213,28 @@ def _with_rules(
 
 def _after_forgetting(source: Source | None, options: BaselineOptions) -> _Recorded:
     """The stored baseline less some periods. It keeps its format, since no table is read."""
-    file, record = _stored_feed(options, "--forget")
+    file, stored = _stored_feed(options, "--forget")
     is_itself = isinstance(source, str | Path) and Path(source).resolve() == Path(file).resolve()
     if source is not None and not is_itself:
         raise InputError("--forget reads no table. Leave it out, or add it with --update.")
     for name in sorted(options.given.intersection((*PRIVACY, *RULE_OPTIONS))):
         raise InputError(f"--{name} changes a baseline only with --update. Leave it out.")
-    return _Recorded(record, restored_options(record, file), InputSummary(file, 0, 0, ()), ())
+    return stored
 
 
-def _stored_feed(options: BaselineOptions, flag: str) -> tuple[str, Baseline]:
+def _stored_feed(options: BaselineOptions, flag: str) -> tuple[str, _Recorded]:
     """The path of the feed's baseline that -o names, and the baseline less any --forget."""
     if (file := options.output) is None:
         raise InputError(f"{flag} needs the baseline to change. Name it with -o.")
-    if not (record := read_baseline(file)).feed:
+    if not (feed := (record := read_baseline(file)).feed):
         raise InputError(
             f"{flag} changes a feed's history, and '{file}' was made without --period."
         )
-    return file, without_periods(record, options.forget, file) if options.forget else record
+    periods = [delivery.period for delivery in feed.deliveries]
+    forgotten = tuple(feeds.named_periods(options.forget, periods, f"'{file}'"))
+    record, warnings = without_periods(record, forgotten) if forgotten else (record, ())
+    in_force, summary = restored_options(record, file), InputSummary(file, 0, 0, ())
+    return file, _Recorded(record, in_force, summary, warnings, forgotten=forgotten)
 
 
 def _refuse_conflicts(options: Options) -> None:

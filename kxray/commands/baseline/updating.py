@@ -1,8 +1,7 @@
-"""Adds deliveries to a feed's baseline, and removes them."""
+"""Adds deliveries to a feed's baseline."""
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from itertools import pairwise
 
 import numpy as np
 
@@ -15,16 +14,10 @@ from kxray.monitor.feed import last_values
 from kxray.monitor.feed.keyed_numbers import followed_key
 from kxray.monitor.feed.links import PairCounts
 from kxray.monitor.feed.periods import Periods, later_periods
-from kxray.monitor.feed.strays import is_far, stray_in_update, without_stored_strays
+from kxray.monitor.feed.strays import ends_after_gap, is_far, stray_in_update
+from kxray.monitor.misplaced import MisplacedValues
 from kxray.monitor.privacy import StoragePolicy, without_personal_values
-from kxray.monitor.record import (
-    FEWEST_PERIODS,
-    PERIODS_WITH_REGULAR_COUNTS,
-    Baseline,
-    Delivery,
-    Feed,
-    LastValues,
-)
+from kxray.monitor.record import PERIODS_WITH_REGULAR_COUNTS, Baseline, Delivery, Feed
 from kxray.monitor.rule_scan import RuleScan
 from kxray.monitor.summaries import DeliverySummariser
 from kxray.monitor.table import design_columns, monitored_table
@@ -46,7 +39,8 @@ class LaterDeliveries:
     """A table of deliveries to add, read with `options`.
 
     `only` names the one period to add. If `trusted`, the table's main periods are taken whatever
-    their dates, sizes and columns.
+    their dates, sizes and columns. No statistics are stored of the `skipped` columns, which stay
+    as required as they were.
     """
 
     table: RawTable
@@ -55,6 +49,7 @@ class LaterDeliveries:
     policy: StoragePolicy
     only: str | None = None
     trusted: bool = False
+    skipped: frozenset[str] = frozenset()
 
     def added_to(self, base: Baseline) -> Update:
         assert base.feed
@@ -66,21 +61,34 @@ class LaterDeliveries:
         if stored.last_values and any(map(self.policy.stated.get, followed_key(base))):
             base, of_key = last_values.following_anew(base, self.policy)  # it is now private
             warnings += of_key
+        found = MisplacedValues(base, self.table, self.policy).columns_by_delivery(
+            [*periods.rows()]
+        )
+        misplaced = dict(zip(periods.names, found, strict=True))
+        suspects, new_names = set[str]().union(*found), dict[str, str]()
+        warnings += _misplaced_warnings(sorted(suspects))
         # An earlier period that is sent again says nothing about the columns to come.
         if periods.times[-1] >= stored.deliveries[-1].time:
-            intake = ColumnIntake(self.table, periods, self.options, self.policy)
+            skipped = self.skipped | suspects
+            intake = ColumnIntake(self.table, periods, self.options, self.policy, skipped)
             base, of_labels = intake.with_new_labels(base)
-            base, of_columns = intake.with_new_columns(base)
+            new_names = intake.new_names(base)
+            base, of_columns = intake.with_new_columns(base, new_names)
             base = intake.with_new_regular_labels(base)
             warnings += [*of_labels, *of_columns]
         self._refuse_another_table(base, periods)
-        added = self._deliveries(base, periods)
+        added = [
+            _withholding(delivery, self.skipped | misplaced[delivery.period], base)
+            for delivery in self._deliveries(base, periods)
+        ]
+        added[:1] = (d.model_copy(update={"renamed": (*new_names.items(),)}) for d in added[:1])
         longer = _with_added(base, added)
         longer = last_values.with_key_changes(longer, self.scan, self.table, periods)
         names = tuple(delivery.period for delivery in added)
         if replaced := [past.period for past in stored.deliveries if past.period in names]:
             message = f"The baseline had {listed(replaced)} already, which this table replaces."
             warnings.append(Notice("replaced_periods", (stored.column,), message))
+        warnings += _gap_warnings(stored, longer)
         return Update(longer, names, (*warnings, *self._lost_column_warnings(base, longer)))
 
     def _periods(self, feed: Feed) -> tuple[Periods, list[Notice]]:
@@ -110,7 +118,7 @@ class LaterDeliveries:
             )
         # Columns that were only just taken in are in no delivery, and so are not expected.
         expected = [profile.name for profile in base.expected_columns]
-        missing = [name for name in expected if name not in frame]
+        missing = [name for name in expected if name not in frame and name not in self.skipped]
         is_resent = {*periods.names} <= {delivery.period for delivery in base.feed.deliveries}
         if 2 * len(missing) > len(expected) and not (self.trusted or is_resent):
             raise InputError(
@@ -129,8 +137,8 @@ class LaterDeliveries:
         return feeds.as_in_their_files(deliveries, base.feed, self.scan.source.reader)
 
     def _lost_column_warnings(self, before: Baseline, after: Baseline) -> Iterator[Notice]:
-        expected = {profile.name for profile in after.expected_columns}
-        if lost := tuple(p.name for p in before.expected_columns if p.name not in expected):
+        present = {profile.name for profile in after.latest_columns}
+        if lost := tuple(p.name for p in before.expected_columns if p.name not in present):
             message = (
                 f"The latest delivery lacks {listed(lost)}, or has another type there. `check` "
                 "passes a table without such a column, whose history is kept in case it returns."
@@ -138,35 +146,34 @@ class LaterDeliveries:
             yield Notice("dropped_column", lost, message)
 
 
-def without_periods(base: Baseline, periods: Sequence[str], path: str) -> Baseline:
-    """The baseline less the periods that --forget names."""
+def _withholding(delivery: Delivery, names: frozenset[str], base: Baseline) -> Delivery:
+    """The delivery with these columns marked as skipped, and without their statistics."""
     assert base.feed
-    deliveries = base.feed.deliveries
-    forgotten = feeds.named_periods(periods, [d.period for d in deliveries], f"'{path}'")
-    kept = [delivery for delivery in deliveries if delivery.period not in forgotten]
-    if len(kept) < FEWEST_PERIODS:
-        raise InputError(
-            f"--forget would leave {len(kept)} periods, and a history needs {FEWEST_PERIODS}. Add "
-            "deliveries with --update first, or make the baseline again with --replace."
+    skipped = tuple(name for name in base.profiles if name in names)
+    changes: dict[str, object] = {"skipped": skipped}
+    if not names.isdisjoint({base.target_name, *base.model_columns}):
+        changes["errors"] = {}
+    return delivery.without_columns(skipped, base.feed.links).model_copy(update=changes)
+
+
+def _misplaced_warnings(names: Sequence[str]) -> Iterator[Notice]:
+    if names:
+        message = (
+            f"Some cells of {listed(names)} look personal, as if columns were mixed up, so that "
+            "delivery's statistics of them were not stored. To store them, update with --public."
         )
-    # A delivery's keys were compared with those of the one before it.
-    orphans = {later.period for past, later in pairwise(deliveries) if past.period in forgotten}
-    kept = [last_values.without_key_statistics(d) if d.period in orphans else d for d in kept]
-    if (stored := base.feed.last_values) and stored.period in forgotten:
-        base = base.with_last_values(LastValues(salt=stored.salt))
-    return base.with_deliveries(kept)
+        yield Notice("personal", tuple(names), message)
 
 
-def without_old_strays(base: Baseline) -> tuple[Baseline, tuple[Notice, ...]]:
-    """The baseline less the stray periods that an earlier release stored, and a warning of them."""
-    base, strays = without_stored_strays(base)
-    if not (strays and base.feed):
-        return base, ()
-    message = (
-        f"Left out the baseline's periods {listed(strays, most=3)}, which hold only stray rows. "
-        "An update removes them from the file."
-    )
-    return base, (Notice("stray_rows", (base.feed.column,), message),)
+def _gap_warnings(before: Feed, after: Baseline) -> Iterator[Notice]:
+    assert after.feed
+    previous, last = after.feed.deliveries[-2:]
+    if last.time > before.deliveries[-1].time and ends_after_gap(after.feed):
+        message = (
+            f"The history has no delivery between {previous.period} and {last.period}. If that "
+            f"date is a mistake, remove it with `baseline --forget '{last.period}'`."
+        )
+        yield Notice("skipped_periods", (before.column,), message)
 
 
 def _with_added(base: Baseline, added: Sequence[Delivery]) -> Baseline:
@@ -192,6 +199,9 @@ def _without_regular_counts(delivery: Delivery) -> Delivery:
 def _resent(old: Delivery, new: Delivery, base: Baseline) -> Delivery:
     """The new delivery, with the old one's statistics of any columns that it lacks."""
     new = last_values.with_unchanged_key_statistics(old, new)
+    skipped = {*new.skipped, *(name for name in old.skipped if name not in new.columns)}
+    notes = {"renamed": old.renamed + new.renamed, "skipped": tuple(sorted(skipped))}
+    new = new.model_copy(update=notes)
     if not (new.columns and (lacking := old.columns.keys() - new.columns.keys())):
         return new
     links = (was if now is None else now for was, now in zip(old.links, new.links, strict=False))

@@ -4,8 +4,9 @@ from collections.abc import Iterator
 from dataclasses import replace
 
 from kxray.commands.baseline import sources
+from kxray.commands.baseline.forgetting import without_misdated, without_old_strays
 from kxray.commands.baseline.stored_options import OVERRIDING, options_in_force
-from kxray.commands.baseline.updating import LaterDeliveries, without_old_strays
+from kxray.commands.baseline.updating import LaterDeliveries
 from kxray.commands.check.model import ModelMonitor
 from kxray.commands.check.options import CheckOptions
 from kxray.commands.check.result import CheckedColumn, CheckResult
@@ -67,12 +68,16 @@ def run(source: Source, options: CheckOptions) -> CheckResult:
         table, scan = _read(source, base, in_force, options, cap)
     except NoRowsError as error:
         return _of_empty_table(error.source, base, replace(options, **reported))
+    skipped = _skipped(options.drop, base, table)
+    if base.feed and base.feed.column not in skipped:
+        base, of_misdated = without_misdated(base, table)
+        of_strays += of_misdated
     checked = CheckedTable(
         base=base,
         table=table,
         scan=scan,
         options=in_force,
-        skipped=_skipped(options.drop, base, table),
+        skipped=skipped,
         inputs_only=options.inputs_only or base.target is None,
         is_to_be_added=options.accept,
     )
@@ -133,7 +138,9 @@ def _accepted(result: CheckResult, checked: CheckedTable) -> CheckResult:
     base, table, in_force = checked.base, checked.table, checked.options
     # Here --public says only what the report shows, and not what the baseline may store.
     policy = StoragePolicy.of(table, Options(private=in_force.private), base)
-    later = LaterDeliveries(table, checked.scan, in_force, policy, only=result.period)
+    later = LaterDeliveries(
+        table, checked.scan, in_force, policy, only=result.period, skipped=checked.skipped
+    )
     update = later.added_to(base)
     run = replace(result.run, warnings=(*result.warnings, *update.warnings))
     return replace(result, run=run, accepted=True, _text=as_text(update.base))
@@ -161,7 +168,7 @@ def _read(
         opened = sources.open_later(source, in_force, base, is_dated=is_dated)
         if given.accept:
             sources.limit_history(opened, len((*base.profiles, *base.ignored)))
-        # With the baseline's columns, one that is missing is not taken for a value to compare with.
+        # With the baseline's columns, a rule on one that has gone is a finding, and not refused.
         names = [*dict.fromkeys((*opened.names, *base.profiles, *base.ignored))]
         added = UserRules.given(names, given.rule, given.key, given.references)
         scan = RuleScan(opened, UserRules.restored(base.rules, str(given.baseline)) + added)

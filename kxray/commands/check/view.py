@@ -28,7 +28,9 @@ def view(result: CheckResult) -> Document:
     blocks = [*_findings(result), *_history(result), *_model(result), *_metrics(result)]
     blocks += [*_columns(result), *_information(result)]
     has_changed = any(finding.code not in _RULE_CODES for finding in result.findings)
-    if has_changed and result.run.input.rows and result.run.options.baseline:
+    # A date far ahead has a remedy of its own, which its finding gives.
+    is_ahead = any(finding.code == "future_period" for finding in result.findings)
+    if has_changed and not is_ahead and result.run.input.rows and result.run.options.baseline:
         remedy = (
             "add this delivery with `baseline --update`"
             if result.row_count

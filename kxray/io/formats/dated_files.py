@@ -46,8 +46,10 @@ class DatedFilesReader(Reader):
     def __init__(
         self, source: str, options: Options, known: TableFormat, preferred: NameOrder | None
     ) -> None:
-        name, files, paths = _files_of(source)
+        name, files, paths, empty = _files_of(source)
         super().__init__(name, small=sum(file.size for file in files) <= SMALL_BYTES)
+        if empty:
+            self.warn(f"Left out {listed(empty)}, with no bytes at all. Was a delivery lost?")
         dates, self.order = dates_in(paths, preferred)
         parts = (_opened(*pair, options, known) for pair in zip(files, dates, strict=True))
         self._parts = sorted(parts, key=lambda part: part.date)
@@ -144,8 +146,8 @@ def _exists(path: str) -> bool:
     return os.path.exists(os.path.expanduser(path))  # noqa: PTH110, PTH111 (Path's own can raise)
 
 
-def _files_of(source: str) -> tuple[str, list[File], list[str]]:
-    """The source's name, its files, and the part of each one's path that holds its date."""
+def _files_of(source: str) -> tuple[str, list[File], list[str], list[str]]:
+    """The source's name, its files, their paths' dated parts, and the empty files left out."""
     if is_glob(source):
         pattern = Path(os.path.expanduser(source))  # noqa: PTH111
         root = next(folder for folder in pattern.parents if not is_glob(str(folder)))
@@ -157,11 +159,14 @@ def _files_of(source: str) -> tuple[str, list[File], list[str]]:
         name, files = located.name, _below(located, "") if located.is_folder else [located]
     if not files:
         raise InputError(f"There are no files in '{name}'. Check the path.")
+    # If all are empty, their reader says so.
+    empty = [file.name for file in files if not file.size] if any(f.size for f in files) else []
+    files = [file for file in files if file.name not in empty]
     paths = [Path(file.name).name if file.name == name else file.name for file in files]
     if not any(map(readings, paths)):  # the source is a dated folder, or lies in one
         nearest = ["/".join(Path(file.path).parts[-_NEAREST_PARTS:]) for file in files]
         paths = nearest if all(map(readings, nearest)) else paths
-    return name, files, paths
+    return name, files, paths, empty
 
 
 def _below(file: File, name: str) -> list[File]:
@@ -169,7 +174,8 @@ def _below(file: File, name: str) -> list[File]:
     if not file.is_folder:
         return [replace(file, name=name)]
     with reading(file.name):
-        return [replace(m, name=f"{name}/{m.name}".lstrip("/")) for m in file.members()]
+        members = file.members(with_empty=True)
+        return [replace(m, name=f"{name}/{m.name}".lstrip("/")) for m in members]
 
 
 def _opened(file: File, date: datetime, options: Options, known: TableFormat) -> _DatedFile:

@@ -99,7 +99,7 @@ class File:
             if equals
         }
 
-    def members(self) -> list["File"]:
+    def members(self, *, with_empty: bool = False) -> list["File"]:
         """The files anywhere below a folder, except empty and hidden ones such as _SUCCESS."""
         filesystem = self.filesystem or fs.LocalFileSystem()
         entries = filesystem.get_file_info(fs.FileSelector(self.path, recursive=True))
@@ -108,7 +108,7 @@ class File:
         return [
             replace(self, name=name, path=entry.path, size=entry.size, is_folder=False)
             for name, entry in sorted(below.items())
-            if entry.size and not re.search(r"(^|/)[._][^=/]*(/|$)", name)
+            if (entry.size or with_empty) and not re.search(r"(^|/)[._][^=/]*(/|$)", name)
         ]
 
 

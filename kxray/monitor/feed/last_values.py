@@ -63,6 +63,8 @@ def with_key_changes(base: Baseline, scan: RuleScan, table: RawTable, periods: P
             if (at := places.get(period)) is None:
                 continue
             current = rows.delivery(members)
+            kept = (n for n in current.numbers if n not in deliveries[at].skipped)
+            current = replace(current, numbers={name: current.numbers[name] for name in kept})
             if at and (last := known.pop(deliveries[at - 1].period, None)):
                 deliveries[at] = KeyChanges(last, current, rows).recorded_in(deliveries[at])
             if resent := known.get(period):  # it keeps the columns that it now lacks

@@ -122,6 +122,25 @@ def is_far_ahead(times: Floats, feed: Feed, *, is_to_be_added: bool) -> Bools:
     )
 
 
+def ends_after_gap(feed: Feed) -> bool:
+    """Whether a dated feed's last delivery came several steps after the one before it."""
+    times = _times_and_sizes(feed)[0]
+    return feed.is_dated and bool(times[-1] - times[-2] > STRAYS.near_steps * _step(times))
+
+
+def shows_last_misdated(time: float, feed: Feed) -> bool:
+    """Whether a delivery at `time` continues the feed from before a gap that only its last follows.
+
+    A last delivery that is dated about today is taken to be right.
+    """
+    times = _times_and_sizes(feed)[0]
+    near = STRAYS.near_steps * _step(times)
+    if not ends_after_gap(feed) or abs(times[-1] - _today()) <= near:
+        return False
+    before, last = times[-2:]
+    return bool(before < time < last and time - before <= max(near, last - time))
+
+
 def _is_future(times: Floats, feed: Feed) -> Bools:
     stored = _times_and_sizes(feed)[0]
     latest = _today() + STRAYS.future_steps * max(_step(stored), 1)

@@ -27,6 +27,7 @@ _NUMBER = re.compile(  # other than a count of rows, a place in a file, or a per
     r"(?<![\w.,])(?<!line )(?<!row )-?(?:\d{1,3}(?:,\d{3})+|\d+)(?:\.\d+)?(?:e[-+]\d+)?"
     r"(?![\w%]|[.,]\d| of | rows| more)"
 )
+_ROW_NUMBERS = re.compile(r"(?<= rows )\(rows? \d+(?:, \d+)*(?:, \.\.\.)?\)")  # a rule's offences
 _ROUNDING = 0.005  # the relative error of a number in a message, which has three digits or more
 
 
@@ -71,7 +72,8 @@ class Masker:
         if self._has_values:
             parts += [*self._values(text, about), *self._quantities(text, about)]
         names = [span for span in _spans(text) if self._is_kept(text, *span)] if parts else []
-        parts = [p for p in parts if not any(a <= p.start and p.end <= b for a, b in names)]
+        shown = [*names, *(match.span() for match in _ROW_NUMBERS.finditer(text))]
+        parts = [p for p in parts if not any(a <= p.start and p.end <= b for a, b in shown)]
         pieces, done = list[str](), 0
         for start, end, columns in _merged(text, parts):
             value = text[start:end].replace("''", "'")
