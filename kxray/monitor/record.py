@@ -176,7 +176,7 @@ class Delivery(_Part):
     columns: dict[str, ColumnStatistics] = {}
     links: tuple[Annotated[float, Field(ge=-100, le=100)] | None, ...] = ()
     errors: dict[str, Figure] = {}  # by metric: the model's realised score, less the expected
-    # The columns whose statistics were withheld. It says nothing of whether they are required.
+    # The columns whose statistics were withheld, and so are neither present nor absent in it.
     skipped: tuple[str, ...] = ()
     renamed: tuple[tuple[str, str], ...] = ()  # the old and new names that came with it, in order
 
@@ -200,7 +200,11 @@ class Delivery(_Part):
 
 
 class Link(_Part):
-    """Two associated columns. `pattern` is each cell's excess over independence in a delivery."""
+    """Two associated columns, with the usual `pattern` of their contingency table in a delivery.
+
+    A cell's entry is (observed - expected) / (observed + expected + 2), where the expected count is
+    that under independence.
+    """
 
     columns: tuple[str, str]
     ranked: bool = False  # whether numbers are binned by their ranks in each delivery

@@ -193,7 +193,7 @@ def _range(known: Floats, span: Span) -> dict[str, float]:
 
 
 def _rounded_up(extreme: float, width: float) -> float:
-    """One row's value, blurred to two significant digits of itself or of the range's `width`."""
+    """An extreme rounded up to two significant digits of itself or, if finer, of the `width`."""
     if (size := min(abs(extreme), width or math.inf)) < 1 / LARGEST:
         return extreme
     step = 10.0 ** (math.floor(math.log10(size)) - 1)

@@ -98,6 +98,7 @@ def _refuse_too_little(periods: Periods, column: str) -> None:
 def with_feed(
     base: Baseline, builder: BaselineBuilder, periods: Periods, reader: Reader
 ) -> tuple[Baseline, list[Notice]]:
+    """The baseline with each delivery's statistics, and warnings if the history is thin."""
     column, kept = str(builder.options.period), latest(periods, builder.monitored)
     if periods.unit == "label":
         builder.policy.refuse_personal(column, periods.names, "--period", "Name another column")

@@ -29,8 +29,10 @@ class HistoryLimitConstants:
 
     sampling_errors: float = 4.5  # standard errors added to the limits, for a small delivery
     least_sampling_share: float = 0.2  # of the sampling variance, which the limits always add
-    precedent_factor: float = 1.5  # of the second largest past error, which `lenient` limits admit
-    gross_factor: float = 1.25  # of the trimmed largest error, below which a gross change is usual
+    precedent_factor: float = 1.5  # lenient limits admit this multiple of the second largest error
+    # Even where a measure caps its limits' width, they admit this multiple of the trimmed largest
+    # forecast error.
+    gross_factor: float = 1.25
     # A change of this many times the largest past error counts, even if it is not notable. With
     # errors as heavy-tailed as Student's t on 4 degrees of freedom, about 1 in 2,000 does so after
     # 28 deliveries.

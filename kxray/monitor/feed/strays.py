@@ -18,16 +18,20 @@ class StrayConstants:
 
     small_share: float = 0.1  # a smaller period must lie among or next to larger ones
     trailing_share: float = 0.05  # the least that a history's last period has
-    tiny_share: float = 0.01  # a smaller period is stray wherever it lies,
-    habitual_share: float = 0.1  # unless this share of the periods are so small, as Sundays may be
+    # A period below `tiny_share` is stray wherever it lies, unless `habitual_share` of all periods
+    # are that small, as Sundays may be.
+    tiny_share: float = 0.01
+    habitual_share: float = 0.1
     resent_share: float = 0.8  # of a stored delivery's rows, that a table needs to replace it
     near_steps: int = 4  # spans a long weekend
     # A gap is far if it exceeds so many steps, within these bounds in days. The upper one catches
     # a mistyped year in weekly and monthly deliveries.
     far_steps: int = 90
     far_days: tuple[int, int] = (14, 300)
-    far_share_of_number: float = 0.005  # a gap must exceed this too, so 202501 follows 202412
-    checked_far_steps: int = 30  # and this many steps, for a table that is only to be checked
+    # Between numbered periods, a far gap also exceeds this share of their median, so that 202501
+    # can follow 202412.
+    far_share_of_number: float = 0.005
+    checked_far_steps: int = 30  # a table that is checked but not added may always be so far ahead
     other_period_share: float = 0.1  # of a delivery's rows may lie in other periods
     future_steps: int = 2  # how far past the clock a delivery may be dated; at least as many days
 

@@ -51,7 +51,8 @@ def new_labels(column: WatchedColumn) -> Finding | None:
     least = (COLUMNS.fewest_faulty_rows - 0.5) / column.filled[-1]
     least = least if is_coded else min(least, LABELS.least_new_share)
     if past.any() and not column.has_history:
-        # The stored labels were picked for being common, each with a Poisson error in its favour.
+        # Labels were stored for being common in the baseline, which overstates their counts by
+        # about a Poisson standard error each. So some rise in the others is expected.
         least = max(least, min(2 * np.sqrt(counts[0]).sum() / column.filled[0], 2 * past[0]))
     new = column.share(
         "unfamiliar labels",
@@ -85,8 +86,7 @@ def missing_labels(column: WatchedColumn) -> Finding | None:
     shares = shares / filled[:, None]
     missing, past = column.missing_among(shares), known_past(shares)
     if column.contents == "numbers":  # most numbers are no codes, so more evidence is needed
-        is_regular = (past[-COLUMNS.recent_periods :] > 0).all(axis=0)
-        regular = (at for at in missing if is_regular[at])
+        regular = (at for at in missing if past[-COLUMNS.recent_periods :, at].all())
         missing = [at for at in regular if _chance_of_none(counts[:, at], filled) <= POWER.alpha]
     share = past[-COLUMNS.recent_periods :, missing].mean(axis=0).sum() if missing else 0.0
     if share <= max(LABELS.absent_share, LABELS.turnover_factor * _turnover(column, past)):
@@ -189,7 +189,10 @@ def _always_there(column: WatchedColumn, counts: Floats) -> list[int]:
 
 
 def _rows_beyond_chance(expected: Floats) -> float:
-    """The expected rows from which it is unlikely that any label has none, for Poisson counts."""
+    """The least expected count from which a label's absence is significant, for Poisson counts.
+
+    The chances exp(-count) of having no row, summed over those labels, stay below the test's level.
+    """
     ordered = np.sort(expected)[::-1]
     are_sure = np.exp(-ordered).cumsum() <= POWER.alpha / 2
     return max(float(ordered[are_sure].min(initial=math.inf)), COLUMNS.expected_rows)

@@ -163,7 +163,7 @@ def swapped_shares(column: WatchedColumn) -> Finding | None:
 
 
 def swapped_codes(column: WatchedColumn) -> Finding | None:
-    """`swapped_shares`, but not of two values: theirs can swap in healthy rows."""
+    """A finding of swapped bins in a column of three or more. Two can swap in healthy rows."""
     return swapped_shares(column) if column.profile.bins > 2 else None
 
 
