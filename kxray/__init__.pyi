@@ -292,6 +292,7 @@ def outcomes(
     exact: bool | None = None,
     jobs: int | None = None,
     numeric: str | Iterable[str] | None = (),
+    categorical: str | Iterable[str] | None = (),
     delimiter: str | None = None,
     decimal: str | None = None,
     encoding: str | None = None,

@@ -36,7 +36,7 @@ class OutcomesOptions(Options):
         ),
         *("when", "within", "sum", "step", "cutoffs", "exact"),
         Options.declared("jobs", help="Threads to use. Default: one a core."),
-        "numeric",
+        *("numeric", "categorical"),
         *shared.LAYOUT,
         "where",
         *shared.PRIVACY,
