@@ -147,7 +147,7 @@ REFUSALS = {
     "no key": ({"client": None}, {}, "no key in common.*--link"),
     "two dates": ({"paid": ORDERS.placed}, {}, "--when 'orders.placed'"),
     "a zone on one side": (
-        {"placed": ORDERS.placed.dt.tz_localize("+09:00")},
+        {"placed": ORDERS.placed.dt.tz_localize("Asia/Tokyo")},
         {},
         "have a time zone",
     ),

@@ -99,7 +99,8 @@ class KeyChanges:
 
     @cached_property
     def gone(self) -> int:
-        return int(np.count_nonzero(~np.isin(self.last.hashes, self.current.hashes)))
+        is_still_there = np.isin(self.last.hashes, self.current.hashes, kind="sort")
+        return int(np.count_nonzero(~is_still_there))
 
     @cached_property
     def now(self) -> dict[str, Floats]:

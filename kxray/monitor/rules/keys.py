@@ -122,7 +122,9 @@ def _with_rows(finding: Finding, changes: KeyChanges, sizes: Floats, is_listed: 
     """The finding with the rows of the listed keys, and with the largest change as an example."""
     (name,), rows, worst = finding.columns, changes.rows, int(np.nanargmax(sizes))
     row = int(np.argmax(rows.hashes == changes.last.hashes[worst]))
-    positions = rows.scan.positions[np.isin(rows.hashes, changes.last.hashes[is_listed])]
+    # NumPy 2.0's other method, a lookup table, overflows on 64-bit hashes.
+    has_listed_key = np.isin(rows.hashes, changes.last.hashes[is_listed], kind="sort")
+    positions = rows.scan.positions[has_listed_key]
     others = f", the most of {len(positions):,} such rows" * (len(positions) > 1)
     example = (
         f" {rows.scan.quoted_key(rows.key, row)} (row {rows.scan.positions[row] + 1}) went from "
