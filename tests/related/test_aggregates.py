@@ -85,7 +85,8 @@ def test_windows_and_labels_against_pandas():
 
 def in_zone(main, tables):
     def local(times, hours):
-        return (times + pd.to_timedelta(hours, "h")).dt.tz_localize("UTC").dt.tz_convert("Asia/Kolkata")
+        universal = (times + pd.to_timedelta(hours, "h")).dt.tz_localize("UTC")
+        return universal.dt.tz_convert("Asia/Kolkata")
 
     orders = tables["orders"].assign(placed=lambda t: local(t.placed, t.index % 24))
     return main.assign(cutoff=local(main.cutoff, 7)), tables | {"orders": orders}
