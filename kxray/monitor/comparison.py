@@ -1,4 +1,4 @@
-"""A table's statistics beside the baseline's, with a source of limits for them.
+"""Compares a table's statistics with the baseline's, and sets their control limits.
 
 A baseline without periods is like a history of one delivery. So the rules read the same series
 from either kind, and only the limits differ: see `sample.py` and `feed/history.py`.

@@ -55,13 +55,13 @@ class Measure:
     rows: Floats | None = None
     deviation: float = 0.5
 
-    # These bear on limits from sampling error.
+    # These are used only when the limits come from sampling error.
     drifts: bool = False  # whether a new mix of healthy rows moves it, so that it only warns
     is_defect: bool = (
         False  # whether a rise below `notable` counts if the baseline had next to none
     )
 
-    # These bear on limits from a history.
+    # These are used only when the limits come from a history.
     widening: float = 1  # a factor on the limits' width
     lenient: bool = False  # whether the limits admit any change that the history has shown twice
     gross_change: float = math.inf  # a cap on the width, unless past errors are often this large

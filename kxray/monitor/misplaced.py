@@ -54,7 +54,7 @@ class MisplacedValues:
 
     @cached_property
     def _possible_sources(self) -> list[str]:
-        """The columns with a personal header, of which the baseline stores no values."""
+        """The columns whose names suggest personal data, and whose values are not stored."""
         unstored = (name for name, profile in self.base.profiles.items() if not profile.has_bins)
         names = (*unstored, *self.base.ignored)
         return [name for name in names if header_test(name) and name not in self.policy.public]

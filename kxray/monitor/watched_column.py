@@ -166,14 +166,17 @@ class WatchedColumn:
     def mean(self, **traits: Any) -> ControlChart:
         """The control chart of the winsorized mean. `traits` are fields of `Measure`."""
         levels = self.series("level")
-        # A column with no spread, such as a list price, may change by a quarter.
+        # If all rows share one value, as with a list price, a change under 25% is no finding.
         least = 0 if self.spread else abs(levels[-2]) / 4 or math.inf
         sizes = {"notable": COLUMNS.notable_shift * self.spread, "least": least}
         deviation = 1.25 * (self.spread or self.series("spread")[-1])
         return self.average("mean of", levels, IDENTITY, deviation=deviation, **sizes | traits)
 
     def magnitude(self, label: str, factor: float) -> ControlChart | None:
-        """The control chart of the geometric mean of |x| for x ≠ 0, for changes by `factor`."""
+        """The control chart of the geometric mean of |x| for x ≠ 0.
+
+        A change by less than `factor` times is within its limits.
+        """
         if not (usual := self.profile.magnitude):
             return None
         rows = self.filled * min(usual.rows / sum(self.profile.counts[:-1]), 1)
@@ -188,7 +191,7 @@ class WatchedColumn:
         return self.comparison.chart(Measure(label, series, scale, **traits))
 
     def share(self, label: str, series: Floats, **traits: Any) -> ControlChart:
-        """The control chart of a share of the filled cells."""
+        """The control chart of a proportion, whose denominator is the cells that are not blank."""
         traits.setdefault("rows", self.filled)
         label = f"{self.profile.name}: {label}"
         return self.comparison.chart(Measure(label, series, SHARE, **traits))

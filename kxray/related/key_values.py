@@ -1,4 +1,7 @@
-"""Looks for a key by its values, so that a shared category is not taken for one."""
+"""Finds the key that joins two tables from the overlap of their columns' values.
+
+A category that both tables have, such as a region, overlaps too, and must not count as a key.
+"""
 
 import pyarrow.compute as pc
 

@@ -122,7 +122,7 @@ class LinkedSource:
 
     @classmethod
     def whole(cls, name: str, opened: OpenSource, names: Sequence[str]) -> "LinkedSource":
-        """These columns of every row of a table that the related tables link to."""
+        """Reads all rows, in the columns `names`, of a table to which related tables are joined."""
         return cls(name, _read(opened, names or opened.names[:1], cap=None))
 
     @property

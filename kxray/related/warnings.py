@@ -9,7 +9,8 @@ from kxray.related.links import Link
 from kxray.related.store import Match
 from kxray.related.tables import RelatedTables
 
-# A link gets a warning if under this share of the rows match, on both of its sides; a judgement.
+# A link gets a warning if, in each of its two tables, less than this share of the rows find a
+# match in the other. The value is chosen by judgement.
 _LEAST_MATCHED_SHARE = 0.5
 
 

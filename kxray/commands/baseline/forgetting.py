@@ -24,7 +24,7 @@ def without_periods(base: Baseline, forgotten: Collection[str]) -> Revised:
             f"--forget would leave {count} periods, and a history needs {FEWEST_PERIODS}. Add "
             "deliveries with --update first, or make the baseline again with --replace."
         )
-    # A delivery's keys were compared with those of the one before it.
+    # The delivery after a forgotten one loses its key statistics, which compared the two.
     followers = {later.period for past, later in pairwise(deliveries) if past.period in forgotten}
     kept, renamings = list[Delivery](), tuple[tuple[str, str], ...]()
     for delivery in deliveries:
@@ -45,7 +45,7 @@ def without_periods(base: Baseline, forgotten: Collection[str]) -> Revised:
 
 
 def without_old_strays(base: Baseline) -> Revised:
-    """The baseline less the stray periods that an earlier release stored, and a warning of them."""
+    """Removes stored periods that hold only a few late or misdated rows, with a warning."""
     base, strays = without_stored_strays(base)
     if not (strays and base.feed):
         return base, ()

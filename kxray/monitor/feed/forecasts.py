@@ -128,7 +128,7 @@ class MedianForecaster:
         return _Backtest(forecasts, errors, distant, alternatives)
 
     def _turn_effects(self, errors: Floats, usual_error: float) -> Floats:
-        """How far the earlier turns of a month like this one lay from their forecasts; else 0."""
+        """The past forecast errors on such days at the turn of a month; 0 on any other day."""
         kinds, kind = self._month_turns[:-1], self._month_turns[-1]
         effects = np.where(np.abs(errors) > usual_error, errors, 0)
         is_known = ~np.isnan(errors) & ((kinds & kind) > 0)

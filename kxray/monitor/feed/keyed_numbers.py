@@ -44,7 +44,7 @@ class KeyedNumbers:
         return LastValues(salt=salt, period=period, hashes=hashes, numbers=numbers)
 
     def within_limit(self) -> "KeyedNumbers":
-        """As many keys as may be stored. Those with the lowest hashes are a lasting sample."""
+        """As many keys as may be stored: those with the lowest hashes, so the sample is stable."""
         kept = slice(MOST_KEYED_CELLS // (1 + len(self.numbers)))
         return KeyedNumbers(self.hashes[kept], {name: x[kept] for name, x in self.numbers.items()})
 

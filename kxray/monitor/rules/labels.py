@@ -173,7 +173,7 @@ def _always_there(column: WatchedColumn, counts: Floats) -> list[int]:
     expected = np.outer(filled[1:], shares)
     expected[-1] = filled[-1] * np.minimum(shares, counts[latest].sum(0) / filled[latest].sum())
     expected /= dispersion(counts[:-1], np.outer(filled[:-1], shares) * is_present[:-1]).clip(1)
-    # In a panel each label has the same few rows in every delivery, and none is absent by chance.
+    # In panel data a label's row count is fixed, so its absence cannot be sampling error.
     means = counts[:-1].sum(axis=0) / is_present[:-1].sum(axis=0).clip(1)
     is_fixed = dispersion(counts[:-1], means * is_present[:-1]) < LABELS.fixed_dispersion
     checked = column.comparison.checked

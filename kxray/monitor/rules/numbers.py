@@ -266,7 +266,7 @@ def changed_total(column: WatchedColumn) -> Finding | None:
 def _total_chart(
     column: WatchedColumn, totals: Floats, usual: float, never_falls: bool
 ) -> ControlChart:
-    # As much change as there is in the number of rows is for that rule to judge.
+    # A total that changes only as much as the row count is left to the rule for row counts.
     rows = row_count_chart(column.comparison)
     least = usual * (NUMBERS.least_total_change + abs(rows.change) / rows.centre)
     label, notable = f"total of {column.profile.name}", usual * NUMBERS.notable_total_change

@@ -66,7 +66,7 @@ def row_count(comparison: HistoryComparison) -> Iterator[Finding]:
 def repeats_chart(
     comparison: Comparison, label: str, shares: Floats, rows: Floats, notable: float
 ) -> ControlChart:
-    """The control chart of a share of repeats among so many `rows`."""
+    """The control chart of the share of rows that repeat another. `rows` are the denominators."""
     least = 2 * (COLUMNS.fewest_faulty_rows - 0.5) / max(rows[-1], 1)
     if (is_known := ~np.isnan(shares[:-1])).any():
         usual, size = (np.median(x[:-1][is_known]) for x in (shares, rows))
