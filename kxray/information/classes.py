@@ -60,6 +60,9 @@ class ClassModel:
     def predict(self, inputs: ModelMatrix) -> Predictions:
         return self.rules.predict(self.blend.predict(inputs), np.zeros(len(inputs), int))
 
+    def of_last_fold(self) -> "ClassModel":
+        return replace(self, blend=self.blend.of_last_fold())
+
 
 def fit_model(problem: "Problem", cv: CrossValidation) -> FittedModel:
     blend = cross_fit(problem, cv)

@@ -34,6 +34,9 @@ class FittedModel(Protocol):
     def predict(self, inputs: ModelMatrix) -> Predictions:
         """Predicts rows that the model was not fitted on."""
 
+    def of_last_fold(self) -> "FittedModel":
+        """The model with one fold's blend in place of the mean of all, which predicts faster."""
+
 
 @dataclass(frozen=True)
 class LogScores:

@@ -35,6 +35,9 @@ class NumberModel:
         by_metric = self.forecaster.predict(predicted, inputs) if self.forecaster else {}
         return _predictions(self.target, predicted.means, by_metric)
 
+    def of_last_fold(self) -> "NumberModel":
+        return replace(self, blend=self.blend.of_last_fold())
+
 
 def fit_model(problem: "Problem", cv: CrossValidation) -> FittedModel:
     blend = cross_fit_numbers(cv, problem.target.outcomes.astype(float))

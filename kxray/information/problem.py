@@ -199,6 +199,10 @@ class Problem:
         """Fits and scores the learners. A `light` fit is cheaper, and scores a little lower."""
         return replace(self._fits(self.cross_validation(light))[0], model=None)
 
+    def fit_keeping_model(self) -> Fit:
+        """As `fit`, with the model that can predict further rows."""
+        return self._fits(self.cross_validation())[0]
+
     def fit_for_search(self) -> Fit:
         """A light fit that is only compared with others. With many classes it uses fewer rows."""
         cv, count = self.cross_validation(light=True), self.target.class_count

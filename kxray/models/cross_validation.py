@@ -52,6 +52,9 @@ class CrossFitted(Generic[Predicted]):
         """The mean of the blends' predictions, for rows that none of them was fitted on."""
         return self.from_columns(np.mean([blend.predict(inputs) for blend in self.blends], axis=0))
 
+    def of_last_fold(self) -> "CrossFitted[Predicted]":
+        return replace(self, blends=self.blends[-1:])
+
     @property
     def learner_weights(self) -> dict[str, float]:
         """Each learner's weight, as a mean over the blends."""

@@ -1,0 +1,123 @@
+"""Prepares a numeric target and its predictions for the likelihood in `contamination`."""
+
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+from scipy import special
+
+from kxray.core import Bools, Floats, Ints
+from kxray.stats.normal_scores import NormalScores
+
+
+@dataclass(frozen=True)
+class BinningConstants:
+    """Constants that were chosen on the tuning tables of benchmarks/labels.py."""
+
+    # The first three are in normal scores.
+    bin_width: float = 0.1
+    tail_start: float = 2.0  # beyond this, a value's distance counts and not only its rank
+    ordinary_scores: float = 4.0  # a value beyond this is too extreme to be a natural error
+    centre_knots: int = 5  # of the piecewise linear functions of the prediction
+    spread_knots: int = 4
+
+
+BINNING = BinningConstants()
+_BEYOND_ANY_SCORE = 1e4
+
+
+class NumberRows(NamedTuple):
+    """For each row, what its likelihood needs. Bins and densities refer to amounts, not atoms."""
+
+    lower: Floats  # the ends of its value's bin, in normal scores
+    upper: Floats
+    scores: Floats  # its value's normal score
+    is_atom: Bools
+    is_lone_value: Bools  # whether its bin holds no other value
+    marginal: Floats  # the share of all rows that are in its bin, or at the atom
+    anywhere: Floats  # its bin's share of the range
+    one_sided: Floats  # its bin's probability under the one-sided component
+    centre_terms: Floats  # [rows, terms]: functions of the prediction
+    spread_terms: Floats
+
+    def take(self, rows: Ints) -> "NumberRows":
+        return NumberRows._make(array[rows] for array in self)
+
+
+def binned_rows(values: Floats, predicted: Floats, is_amount: Bools) -> tuple[NumberRows, Floats]:
+    """The rows, and the least-squares coefficients of their scores on their `centre_terms`."""
+    scale = TailedScores.of(values[is_amount])
+    scores = scale(values)
+    distinct = np.unique(scores[is_amount])
+    firsts = np.unique(np.floor(distinct / BINNING.bin_width), return_index=True)[1]
+    cuts = (distinct[firsts[1:]] + distinct[firsts[1:] - 1]) / 2
+    bins = cuts.searchsorted(scores)
+    shares = np.bincount(bins[is_amount]) / is_amount.sum()
+    edges = _edges(cuts, shares, distinct)
+    ranks = NormalScores.of(predicted)(predicted)
+    on_scale = scale(predicted).clip(*np.quantile(distinct, [0.002, 0.998]))
+    centre_terms = np.column_stack([_hat_basis(ranks, BINNING.centre_knots), on_scale])
+    centre = np.linalg.lstsq(centre_terms[is_amount], scores[is_amount].clip(-3, 3), 1e-3)[0]
+    centres = centre_terms @ centre
+    below = np.interp(centres, edges, np.r_[0, shares.cumsum()]).clip(0.02, 0.98)
+    low, middle, high = np.quantile((scores - centres)[is_amount], [0.02, 0.5, 0.98])
+    is_skewed_up = high - middle > middle - low
+    on_side = (scores > centres) / (1 - below) if is_skewed_up else (scores < centres) / below
+    open_edges = np.r_[-_BEYOND_ANY_SCORE, edges[1:-1], _BEYOND_ANY_SCORE]
+    rows = NumberRows(
+        lower=open_edges[bins],
+        upper=open_edges[bins + 1],
+        scores=scores,
+        is_atom=~is_amount,
+        is_lone_value=(np.diff(firsts, append=len(distinct)) == 1)[bins] | ~is_amount,
+        marginal=np.where(is_amount, shares[bins] * is_amount.mean(), 1 - is_amount.mean()),
+        anywhere=np.diff(edges)[bins] / np.ptp(edges),
+        one_sided=shares[bins] * on_side * (np.abs(scores) < BINNING.ordinary_scores),
+        centre_terms=centre_terms,
+        spread_terms=_hat_basis(ranks, BINNING.spread_knots),
+    )
+    return rows, centre
+
+
+@dataclass(frozen=True)
+class TailedScores:
+    """Normal scores that go on beyond `tail_start` as the logarithm of a value's distance.
+
+    A log-normal tail keeps its normal scores, and a value that is a hundred times too large lies
+    far beyond them, where by rank it would only be the next value.
+    """
+
+    knots: Floats
+    scores: Floats
+
+    @classmethod
+    def of(cls, sample: Floats) -> "TailedScores":
+        exact = NormalScores.of(sample)
+        wanted = np.linspace(-BINNING.tail_start, BINNING.tail_start, 9)
+        knots = np.unique(np.quantile(sample, special.ndtr(wanted), method="nearest"))
+        knots = knots if len(knots) > 1 else exact.knots[[0, -1]]
+        return cls(knots, exact(knots))
+
+    def __call__(self, values: Floats) -> Floats:
+        knots, slopes = self.knots, np.diff(self.knots) / np.diff(self.scores)
+        above = np.log1p((values - knots[-1]).clip(0) / slopes[-1])
+        below = np.log1p((knots[0] - values).clip(0) / slopes[0])
+        return np.asarray(np.interp(values, knots, self.scores) + above - below)
+
+
+def _edges(cuts: Floats, shares: Floats, distinct: Floats) -> Floats:
+    """The bins' edges: normal quantiles, or the `cuts` themselves where a tail is longer than that.
+
+    A normal error around a constant then fits the bins' shares exactly, so that the shape of the
+    target's distribution is no evidence of wrong labels.
+    """
+    normal = special.ndtri(shares.cumsum()[:-1])
+    is_longer = (np.abs(cuts) > BINNING.tail_start + 0.5) & (np.abs(cuts) > np.abs(normal))
+    inner = np.where(is_longer, cuts, normal)
+    return np.r_[min(distinct[0], *inner[:1]) - 1, inner, max(distinct[-1], *inner[-1:]) + 1]
+
+
+def _hat_basis(values: Floats, most: int) -> Floats:
+    """[rows, knots]: a basis of piecewise linear functions, with knots at quantiles of `values`."""
+    knots = np.unique(np.quantile(values, np.linspace(0, 1, most)))
+    return np.column_stack([np.interp(values, knots, unit) for unit in np.eye(len(knots))])

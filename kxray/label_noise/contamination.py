@@ -1,0 +1,198 @@
+"""Wrong labels among numbers: a mixture in which some values have nothing to do with their row.
+
+Values are cut into bins, so that ties and rounding do no harm, and the bins are placed on normal
+scores. A row's bin is drawn from one of these components:
+
+- another row's value, at the rate that is profiled (wrong);
+- anywhere in the range, which takes in slips of a digit or of a unit (wrong);
+- a normal or a wider logistic error around a smooth function of the prediction (correct);
+- any ordinary value on one side of the prediction, as when a few costs are far higher than
+  expected (correct).
+
+A value that many rows share, such as zero, is an atom, and has a logistic model of its own.
+"""
+
+from dataclasses import dataclass
+from functools import cached_property
+from typing import NamedTuple
+
+import numpy as np
+from scipy import optimize, special
+
+from kxray.core import Floats, Ints
+from kxray.label_noise.binned_numbers import BINNING, NumberRows, binned_rows
+from kxray.label_noise.posterior import Profile
+from kxray.models.scales import are_amounts, find_atom
+
+
+@dataclass(frozen=True)
+class ContaminationConstants:
+    """Constants that were chosen on the tuning tables of benchmarks/labels.py."""
+
+    prior_scale: float = 0.015  # see `Profile`
+    logistic_scale: float = 1.2  # in standard deviations of the normal component
+    # Prior means of the log odds of the logistic, one-sided and anywhere components against the
+    # normal one, and the prior variance of these and of the atom's log odds.
+    prior_log_odds: tuple[float, ...] = (-1.5, -6.0, -8.0)
+    log_odds_variance: float = 4.0
+    atom_variance: float = 25.0
+
+
+CONTAMINATION = ContaminationConstants()
+
+
+@dataclass(frozen=True)
+class NumberTable:
+    """Every row's given value, and the weighted rows that models are fitted on."""
+
+    rows: NumberRows
+    amounts: Floats  # the values other than the atom, sorted
+    atom: float | None
+    fitted: NumberRows
+    weights: Floats  # of the `fitted` rows; they sum to the effective sample size
+
+
+class Parameters(NamedTuple):
+    centre: Floats
+    log_spread: Floats
+    atom_log_odds: Floats
+    component_log_odds: Floats
+
+    def with_values(self, vector: Floats) -> "Parameters":
+        """Parameters of the same shapes, filled from one vector."""
+        return Parameters(*np.split(vector, np.cumsum([len(part) for part in self[:-1]])))
+
+
+class _Likelihood(NamedTuple):
+    total: Floats
+    doubts: Floats
+    gradients: Parameters  # for each row, of the log likelihood in each linear predictor
+
+
+@dataclass(frozen=True)
+class ContaminationModel:
+    """A `NoiseModel` for numbers."""
+
+    table: NumberTable
+    rate: float  # of values that were taken from another row
+    parameters: Parameters
+    log_likelihood: float = 0.0
+
+    def refitted(self, rate: float) -> "ContaminationModel":
+        """The model with this rate, and the other parameters of highest penalized likelihood."""
+        rows, weights, start = self.table.fitted, self.table.weights, self.parameters
+        means = Parameters(*map(np.zeros_like, start[:-1]), np.array(CONTAMINATION.prior_log_odds))
+        sizes = [len(part) for part in start]
+        precisions = np.repeat(
+            [0, 0, 1 / CONTAMINATION.atom_variance, 1 / CONTAMINATION.log_odds_variance], sizes
+        )
+
+        def loss_and_gradient(vector: Floats) -> tuple[float, Floats]:
+            found = _likelihood(rows, rate, start.with_values(vector), self.table.atom is not None)
+            terms = rows.centre_terms, rows.spread_terms, rows.spread_terms
+            gradient = [(weights * g) @ t for g, t in zip(found.gradients[:-1], terms, strict=True)]
+            gradient.append(weights @ found.gradients.component_log_odds)
+            deviations = vector - np.concatenate(means)
+            loss = precisions @ deviations**2 / 2 - weights @ np.log(found.total)
+            return float(loss), precisions * deviations - np.concatenate(gradient)
+
+        bounds = np.repeat([(-20, 20), (-5, 2), (-20, 20), (-20, 20)], sizes, axis=0).tolist()
+        best = optimize.minimize(
+            loss_and_gradient, np.concatenate(start), jac=True, bounds=bounds, tol=1e-6
+        )
+        return ContaminationModel(self.table, rate, start.with_values(best.x), -float(best.fun))
+
+    @property
+    def wrong_share(self) -> float:
+        return float(np.average(self._fitted_doubts, weights=self.table.weights))
+
+    @cached_property
+    def unexplained(self) -> float:
+        """The variance of the residual normal scores, in the rows that are probably correct."""
+        rows = self.table.fitted
+        residuals = rows.scores.clip(-3, 3) - rows.centre_terms @ self.parameters.centre
+        weights = self.table.weights * (1 - self._fitted_doubts) * ~rows.is_atom
+        return min(float(weights @ np.square(residuals) / (weights.sum() + 1e-300)), 1.0)
+
+    def doubts(self, rows: Ints) -> Floats:
+        return self._doubts(self.table.rows.take(rows))
+
+    def suggestions(self, rows: Ints) -> Floats:
+        """Each row's median value according to its prediction, or the atom if that is likelier."""
+        return self._values(self.table.rows.take(rows), 0.0, 0.5)
+
+    def replacements(self, rows: Ints, rng: np.random.Generator) -> Floats:
+        is_wide = rng.random(len(rows)) < special.expit(self.parameters.component_log_odds[0])
+        wide = rng.logistic(0, CONTAMINATION.logistic_scale, len(rows))
+        errors = np.where(is_wide, wide, rng.normal(size=len(rows))).clip(-4, 4)
+        return self._values(self.table.rows.take(rows), errors, rng.random(len(rows)))
+
+    @cached_property
+    def _fitted_doubts(self) -> Floats:
+        return self._doubts(self.table.fitted)
+
+    def _doubts(self, rows: NumberRows) -> Floats:
+        return _likelihood(rows, self.rate, self.parameters, self.table.atom is not None).doubts
+
+    def _values(self, rows: NumberRows, errors: Floats | float, cutoffs: Floats | float) -> Floats:
+        """The values at these standardized errors, or the atom where it is likelier than `cutoffs`.
+
+        Values beyond the ordinary ones are never returned, since those may be wrong themselves.
+        """
+        table, parameters = self.table, self.parameters
+        spreads = np.exp(rows.spread_terms @ parameters.log_spread)
+        shares = special.ndtr(rows.centre_terms @ parameters.centre + spreads * errors)
+        scores = np.sort(table.rows.scores[~table.rows.is_atom])
+        limit = BINNING.ordinary_scores
+        first, end = scores.searchsorted([-limit, limit])
+        values = table.amounts[(shares * len(scores)).astype(int).clip(first, end - 1)]
+        if table.atom is None:
+            return values
+        at_atom = special.expit(rows.spread_terms @ parameters.atom_log_odds) > cutoffs
+        return np.where(at_atom, table.atom, values)
+
+
+def profiles(values: Floats, predicted: Floats, fitted: Ints, weights: Floats) -> list[Profile]:
+    """The one profile for numbers. `predicted` is [rows, 1]."""
+    values = values.astype(float)
+    atom = find_atom(values)
+    is_amount = are_amounts(values, atom)
+    rows, centre = binned_rows(values, predicted[:, 0].astype(float), is_amount)
+    table = NumberTable(rows, np.sort(values[is_amount]), atom, rows.take(fitted), weights)
+    typical_error = np.median(np.abs(rows.scores - rows.centre_terms @ centre)[is_amount])
+    level = np.ones(rows.spread_terms.shape[1])
+    log_odds = np.array(CONTAMINATION.prior_log_odds)
+    start = Parameters(centre, level * np.log(typical_error + 0.05), level * 0, log_odds)
+    model = ContaminationModel(table, 0, start)
+    return [Profile.of(ContaminationModel.refitted, model, CONTAMINATION.prior_scale)]
+
+
+def _likelihood(
+    rows: NumberRows, rate: float, parameters: Parameters, has_atom: bool
+) -> _Likelihood:
+    centres = rows.centre_terms @ parameters.centre
+    spreads = np.exp(rows.spread_terms @ parameters.log_spread)
+    at_atom = special.expit(rows.spread_terms @ parameters.atom_log_odds) * has_atom
+    shares = special.softmax(np.r_[0, parameters.component_log_odds])
+    ends = (np.array([rows.lower, rows.upper]) - centres) / spreads  # [2, rows]
+    normal, logistic = special.ndtr(ends), special.expit(ends / CONTAMINATION.logistic_scale)
+    components = np.column_stack(
+        [normal[1] - normal[0], logistic[1] - logistic[0], rows.one_sided, rows.anywhere]
+    )
+    of_amount = (1 - rate) * (1 - at_atom) * ~rows.is_atom
+    in_bin = components @ shares
+    own_row = of_amount * in_bin + (1 - rate) * at_atom * rows.is_atom
+    total = own_row + rate * rows.marginal + 1e-300
+    # Another row's value is not wrong if it happens to equal the correct one.
+    differs = 1 - own_row / (1 - rate) * rows.is_lone_value
+    wrong = rate * rows.marginal * differs + of_amount * shares[-1] * rows.anywhere
+    densities = shares[0] * np.exp(-(ends**2) / 2) / np.sqrt(2 * np.pi)
+    densities += shares[1] * logistic * (1 - logistic) / CONTAMINATION.logistic_scale
+    factor = of_amount / total
+    gradients = Parameters(
+        centre=factor * (densities[0] - densities[1]) / spreads,
+        log_spread=factor * (densities[0] * ends[0] - densities[1] * ends[1]),
+        atom_log_odds=(rows.is_atom - at_atom) * own_row / total * has_atom,
+        component_log_odds=(factor[:, None] * shares * (components - in_bin[:, None]))[:, 1:],
+    )
+    return _Likelihood(total, wrong / total, gradients)

@@ -1,0 +1,146 @@
+"""From labels and held-out predictions to the rate of wrong labels, and the score without them."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+
+import numpy as np
+from scipy import special
+
+from kxray.core import Estimate, Floats, Ints
+from kxray.data.outcomes import Classes, Prediction, Target
+from kxray.information.fit import Predictions
+from kxray.label_noise import contamination, flips
+from kxray.label_noise.posterior import NOISE, NoiseModel, NoisePosterior
+from kxray.metrics.table import MetricName, intervals, metric_named, scores
+from kxray.metrics.truth import Truth
+from kxray.stats.normal_scores import NormalScores, rank_shares
+from kxray.stats.sampling import Statistic
+
+
+@dataclass(frozen=True)
+class EstimateConstants:
+    """Constants set by judgement."""
+
+    # With fewer independent rows, or a lower AUC, any list of suspects would be guesses.
+    fewest_rows: int = 100
+    least_auc: float = 0.6
+    least_auc_bound: float = 0.55  # for the lower end of its interval
+    least_probability: float = 1e-6
+    imputations: int = 20
+    most_imputed_rows: int = 20_000
+
+
+ESTIMATE = EstimateConstants()
+FLAGGED_DOUBT = 0.5  # above this, a label is more likely wrong than right
+
+
+@dataclass(frozen=True)
+class LabelNoise:
+    """The posterior of the noise in `target`. The rows `scored` are those of `truth`."""
+
+    target: Target
+    scored: Ints
+    truth: Truth
+    posterior: NoisePosterior
+
+    @classmethod
+    def fit(
+        cls, target: Target, predictions: Sequence[Prediction], scored: Ints, truth: Truth
+    ) -> "LabelNoise":
+        """Fits the noise to the mean of `predictions`, which each cover every row of `target`.
+
+        The rows `scored` must be in random order, since only the first of many are fitted on.
+        """
+        predicted = np.mean([_margins(each, target) for each in predictions], axis=0)
+        count = max(NOISE.most_cells // max(target.class_count, 10), NOISE.fewest_fitted_rows)
+        sampling = truth.sampling.take(np.arange(len(scored))[:count])
+        fitted = scored[:count]
+        size = sampling.effective_rows(_surprises(target.take(fitted), predicted[fitted]))
+        weights = sampling.shares * min(size, NOISE.most_effective_rows)
+        if isinstance(target, Classes):
+            profiles = flips.profiles(target.codes, predicted, fitted, weights)
+        else:
+            profiles = contamination.profiles(target.values, predicted, fitted, weights)
+        return cls(target, scored, truth, NoisePosterior.of(profiles, sampling.confidence))
+
+    @property
+    def rate(self) -> Estimate:
+        return self.posterior.rate
+
+    def corrected_scores(self, predictions: Predictions) -> dict[MetricName, Estimate]:
+        """The scores that `predictions` of the scored rows should get against correct labels.
+
+        The correct labels are imputed several times from the posterior. Each interval is that of
+        the sampling error, widened by the variance between the imputations (Rubin's rules), and
+        then as far as the score that the highest credible rate of wrong labels would give.
+        """
+        rng, posterior = np.random.default_rng(0), self.posterior
+        kept = np.arange(len(self.scored))[: ESTIMATE.most_imputed_rows]
+        rows, truth = self.scored[kept], self.truth.take(kept)
+        usual = predictions.usual.take(kept)
+        tailored = {name: each.take(kept) for name, each in predictions.by_metric.items()}
+
+        def imputed_scores(model: NoiseModel) -> dict[MetricName, Statistic]:
+            is_wrong = rng.random(len(rows)) < model.doubts(rows)
+            outcomes = truth.target.outcomes.copy()
+            outcomes[is_wrong] = model.replacements(rows[is_wrong], rng)
+            corrected = replace(truth, target=truth.target.with_outcomes(outcomes))
+            return scores(corrected, usual, tailored)
+
+        quantiles = (np.arange(ESTIMATE.imputations) + 0.5) / ESTIMATE.imputations
+        chosen = posterior.weights.cumsum().searchsorted(quantiles)
+        imputed = [imputed_scores(posterior.models[number]) for number in chosen]
+        return {
+            name: _pooled(name, [each[name] for each in imputed], at_limit.value, truth)
+            for name, at_limit in imputed_scores(posterior.highest).items()
+            if all(name in each for each in imputed)
+        }
+
+
+def why_cannot_tell(truth: Truth, prediction: Prediction) -> str | None:
+    """Why these rows cannot show which labels are wrong, as a clause, or None if they can."""
+    if (size := round(truth.sampling.weighted_rows)) < ESTIMATE.fewest_rows:
+        return f"there are only {size} rows to judge by, and {ESTIMATE.fewest_rows} are needed"
+    target = truth.target
+    if not target.class_count:  # numbers are judged by whether they are above their median
+        halves = (rank_shares(truth.values) > 0.5).astype(np.int64)
+        truth = replace(truth, target=Classes(target.name, halves, ("low", "high"), 1))
+        prediction = replace(prediction, kind="score", labels=truth.target.labels, positive=1)
+    metric = metric_named("auc")
+    if (score := metric.score(truth, prediction)) is not None:
+        auc = metric.interval(score, truth)
+        if auc.value >= ESTIMATE.least_auc and auc.low > ESTIMATE.least_auc_bound:
+            return None
+    return f"too little of '{target.name}' can be predicted to tell a wrong label from a right one"
+
+
+def _margins(prediction: Prediction, target: Target) -> Floats:
+    """[rows, k]: the predicted numbers or, for classes, their log probabilities.
+
+    A score that is no probability is replaced by its normal scores, which then act as log odds.
+    """
+    if not target.class_count:
+        return prediction.matrix
+    if (probabilities := prediction.probabilities) is None:
+        log_odds = 2 * NormalScores.of(prediction.ranking)(prediction.ranking)
+        return np.asarray(log_odds[:, None] * (np.arange(2) == prediction.positive))
+    return np.log(probabilities[:, : target.class_count].clip(ESTIMATE.least_probability))
+
+
+def _surprises(target: Target, predicted: Floats) -> Floats:
+    """A number from 0 to 1 for each row, which is high if its label is far from its prediction."""
+    if isinstance(target, Classes):
+        return np.asarray(predicted.argmax(axis=1) != target.codes, float)
+    return np.abs(rank_shares(target.values) - rank_shares(predicted[:, 0]))
+
+
+def _pooled(name: MetricName, imputed: Sequence[Statistic], at_limit: float, truth: Truth) -> Estimate:
+    """The mean of a metric over the imputations, with Rubin's interval out to `at_limit`."""
+    values = np.array([each.value for each in imputed])
+    typical = imputed[int(np.argsort(values)[len(values) // 2])]
+    within = intervals({name: typical}, truth)[name]
+    between = special.ndtri((1 + truth.sampling.confidence) / 2) * values.std(ddof=1)
+    below, above = np.hypot([within.value - within.low, within.high - within.value], between)
+    mean = float(values.mean())
+    low, high = min(mean - below, at_limit), max(mean + above, at_limit)
+    return Estimate(mean, low, high).clip(*metric_named(name).bounds)

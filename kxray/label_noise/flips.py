@@ -1,0 +1,207 @@
+"""Wrong labels among classes: a matrix of flips, fitted together with the model's calibration.
+
+The correct class has the probabilities p = softmax(slope · margins + intercepts), and the given
+label has p · T. The entry T[j, k] of the transition matrix is the probability that a row of class j
+is labelled k. Flips show as a floor under the error rate of the most confident predictions.
+"""
+
+from dataclasses import dataclass, replace
+from functools import cached_property, partial
+
+import numpy as np
+from scipy import optimize, special
+
+from kxray.core import Floats, Ints
+from kxray.label_noise.posterior import RATES, Profile
+
+
+@dataclass(frozen=True)
+class FlipConstants:
+    """Constants that were chosen on the tuning tables of benchmarks/labels.py."""
+
+    prior_scale: float = 0.05  # see `Profile`
+    intercept_variance: float = 4.0  # of a normal prior; the logarithm of the slope has variance 1
+    em_rounds: int = 6  # each refits the calibration, and then updates the matrix several times
+    updates_per_round: int = 10
+    # A pair of classes gets a rate of its own if its flips exceed those of a typical pair by this
+    # many Poisson standard errors, and by this many rows.
+    pair_standard_errors: float = 3.0
+    fewest_pair_flips: float = 5.0
+    # An uncertain outcome also limits how sure a model can be of one class. So such pairs count as
+    # wrong labels only if the inputs would otherwise give that class this mean probability, and if
+    # no more than this share of the class is affected.
+    least_recall: float = 0.75
+    most_flipped: float = 0.3
+
+
+FLIPS = FlipConstants()
+
+
+@dataclass(frozen=True)
+class ClassRows:
+    """Every row's given class and margins, and the weighted rows that models are fitted on."""
+
+    codes: Ints
+    margins: Floats  # [rows, classes]: log probabilities, up to a constant for each row
+    fitted: Ints
+    weights: Floats  # of the `fitted` rows; they sum to the effective sample size
+
+    @cached_property
+    def fitted_margins(self) -> Floats:
+        margins = self.margins[self.fitted].astype(float)
+        return np.asarray(margins - margins.mean(axis=1, keepdims=True))
+
+
+@dataclass(frozen=True)
+class FlipModel:
+    """A `NoiseModel` for classes."""
+
+    table: ClassRows
+    transitions: Floats  # [correct class, given class]
+    calibration: Floats  # the logarithm of the slope, then an intercept for each class
+    log_likelihood: float = 0.0
+
+    def refitted(self, transitions: Floats) -> "FlipModel":
+        """The model with this matrix, and the calibration of highest penalized likelihood."""
+        table, margins = self.table, self.table.fitted_margins
+        of_label = transitions.T[table.codes[table.fitted]]
+        precisions = np.r_[1, np.full(len(transitions), 1 / FLIPS.intercept_variance)]
+
+        def loss_and_gradient(calibration: Floats) -> tuple[float, Floats]:
+            correct = _calibrated(margins, calibration)
+            joint = correct * of_label
+            likelihoods = joint.sum(axis=1) + 1e-300
+            scores = table.weights[:, None] * (joint / likelihoods[:, None] - correct)
+            gradient = np.r_[np.exp(calibration[0]) * np.vdot(scores, margins), scores.sum(axis=0)]
+            loss = precisions @ calibration**2 / 2 - table.weights @ np.log(likelihoods)
+            return float(loss), precisions * calibration - gradient
+
+        bounds = [(-5.0, 5.0)] + [(-50.0, 50.0)] * len(transitions)
+        best = optimize.minimize(
+            loss_and_gradient, self.calibration, jac=True, bounds=bounds, tol=1e-5
+        )
+        return FlipModel(table, transitions, best.x, -float(best.fun))
+
+    @cached_property
+    def flip_counts(self) -> Floats:
+        """[correct class, given class]: the expected weight of the fitted rows in each cell."""
+        return _expected_counts(self.table, self._fitted_probabilities, self.transitions)
+
+    @property
+    def wrong_share(self) -> float:
+        return float(1 - np.trace(self.flip_counts) / self.flip_counts.sum())
+
+    @cached_property
+    def unexplained(self) -> float:
+        """The expected Brier score against the correct labels, over that of the classes' shares."""
+        shares = self.table.weights / self.table.weights.sum()
+        correct = self._fitted_probabilities
+        impurity = 1 - np.square(shares @ correct).sum()
+        return float((1 - shares @ np.square(correct).sum(axis=1)) / max(impurity, 1e-12))
+
+    @property
+    def recalls(self) -> Floats:
+        """For each class, the mean probability that it gets in the rows that truly belong to it."""
+        correct, weights = self._fitted_probabilities, self.table.weights
+        return np.asarray(weights @ np.square(correct) / (weights @ correct + 1e-300))
+
+    def doubts(self, rows: Ints) -> Floats:
+        others, own = self._joint_probabilities(rows)
+        return np.asarray(others.sum(axis=1) / (others.sum(axis=1) + own + 1e-300))
+
+    def suggestions(self, rows: Ints) -> Ints:
+        codes = self.table.codes[rows]
+        others, own = self._joint_probabilities(rows)
+        likeliest = self._probabilities(rows).argmax(axis=1)
+        is_kept = (likeliest == codes) & (own >= others.sum(axis=1))
+        return np.where(is_kept, codes, others.argmax(axis=1))
+
+    def replacements(self, rows: Ints, rng: np.random.Generator) -> Ints:
+        totals = self._joint_probabilities(rows)[0].cumsum(axis=1)
+        return np.asarray((totals >= rng.random((len(rows), 1)) * totals[:, -1:]).argmax(axis=1))
+
+    @cached_property
+    def _fitted_probabilities(self) -> Floats:
+        return _calibrated(self.table.fitted_margins, self.calibration)
+
+    def _probabilities(self, rows: Ints) -> Floats:
+        return _calibrated(self.table.margins[rows].astype(float), self.calibration)
+
+    def _joint_probabilities(self, rows: Ints) -> tuple[Floats, Floats]:
+        """P(correct class, given label) for the other classes [rows, classes], and for its own."""
+        codes, positions = self.table.codes[rows], np.arange(len(rows))
+        joint = self._probabilities(rows) * self.transitions.T[codes]
+        own = joint[positions, codes]
+        joint[positions, codes] = 0
+        return joint, own
+
+
+def profiles(codes: Ints, margins: Floats, fitted: Ints, weights: Floats) -> list[Profile]:
+    """The profile for flips to any other class alike, and one for flips between certain pairs."""
+    classes = margins.shape[1]
+    uniform = (1 - np.eye(classes)) / (classes - 1)
+    table = ClassRows(codes, margins, fitted, weights)
+    start = FlipModel(table, np.eye(classes), np.zeros(classes + 1))
+    alike = Profile.of(partial(_at_rate, uniform), start, FLIPS.prior_scale)
+    by_pairs = _profile_by_pairs(_at_rate(uniform, start, RATES[4]))
+    return [alike, *filter(None, [by_pairs])]
+
+
+def _profile_by_pairs(start: FlipModel) -> Profile | None:
+    """The profile in which some pairs of classes have higher rates. None if no pair stands out."""
+    is_flip = ~np.eye(len(start.transitions), dtype=bool)
+    free = _by_em(start, is_flip)
+    counts = free.flip_counts
+    sizes = counts.sum(axis=1, keepdims=True) + 1e-12
+    typical = sizes * np.quantile((counts / sizes)[is_flip], 0.5, method="lower")
+    least = np.maximum(FLIPS.pair_standard_errors * np.sqrt(typical), FLIPS.fewest_pair_flips)
+    stands_out = is_flip & (counts - typical > least)
+    if not stands_out.any():
+        return None
+    model = _by_em(free, stands_out)
+    pattern = model.transitions * is_flip / model.wrong_share
+    profile = Profile.of(partial(_at_rate, pattern), model, FLIPS.prior_scale)
+    flips = (model.flip_counts * stands_out).sum(axis=1)
+    is_credible = (
+        flips @ model.recalls >= FLIPS.least_recall * flips.sum()
+        and flips @ (1 - model.transitions.diagonal()) <= FLIPS.most_flipped * flips.sum()
+    )
+    # Each pair is one parameter more, and was chosen from among all pairs.
+    penalty = stands_out.sum() * (2 + np.log(is_flip.sum()))
+    return replace(profile, log_prior=-penalty if is_credible else -np.inf)
+
+
+def _by_em(model: FlipModel, has_own_rate: np.ndarray) -> FlipModel:
+    """The model with a matrix fitted by EM. The flips without a rate of their own share one."""
+    is_shared = ~has_own_rate & ~np.eye(len(has_own_rate), dtype=bool)
+    transitions = model.transitions
+    for _ in range(FLIPS.em_rounds):
+        for _ in range(FLIPS.updates_per_round):
+            counts = _expected_counts(model.table, model._fitted_probabilities, transitions) + 1e-6
+            sizes = counts.sum(axis=1, keepdims=True)
+            shared = counts[is_shared].sum() / max((sizes * is_shared).sum(), 1e-12)
+            transitions = _with_diagonal(has_own_rate * counts / sizes + is_shared * shared)
+        model = model.refitted(transitions)
+    return model
+
+
+def _at_rate(pattern: Floats, model: FlipModel, rate: float) -> FlipModel:
+    """The model refitted with flips in proportion to `pattern`, at about this overall rate."""
+    return model.refitted(_with_diagonal(rate * pattern))
+
+
+def _with_diagonal(flips: Floats) -> Floats:
+    """The transition matrix with these flips, scaled so that a class keeps half of its rows."""
+    flips = flips / np.maximum(2 * flips.sum(axis=1, keepdims=True), 1)
+    return np.asarray(flips + np.diag(1 - flips.sum(axis=1)))
+
+
+def _expected_counts(table: ClassRows, correct: Floats, transitions: Floats) -> Floats:
+    codes = table.codes[table.fitted]
+    joint = correct * transitions.T[codes]
+    posterior = joint * (table.weights / (joint.sum(axis=1) + 1e-300))[:, None]
+    return np.array([np.bincount(codes, column, len(transitions)) for column in posterior.T])
+
+
+def _calibrated(margins: Floats, calibration: Floats) -> Floats:
+    return np.asarray(special.softmax(np.exp(calibration[0]) * margins + calibration[1:], axis=1))
