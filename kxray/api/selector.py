@@ -10,8 +10,8 @@ from sklearn.base import BaseEstimator
 from sklearn.feature_selection import SelectorMixin
 from sklearn.utils.validation import check_is_fitted, validate_data
 
+from kxray.api.frames import as_frame, has_column_names
 from kxray.api.functions import function_for
-from kxray.api.tables import as_frame
 from kxray.core import Bools, Effort, Task
 from kxray.core.vocabulary import SplitChoice
 from kxray.io.formats.arrow import FrameReader
@@ -72,17 +72,19 @@ class Selector(SelectorMixin, BaseEstimator):  # type: ignore[misc]
 
     def fit(self, X: Any, y: Any, groups: Any = None) -> Self:
         """`groups` gives the values of `group`, as for scikit-learn's splitters."""
-        is_table = hasattr(X, "columns")
-        if is_table:
-            validate_data(self, X, y, skip_check_array=True)
+        if has_column_names(X):
+            frame = as_frame(X)
+            validate_data(self, frame, y, skip_check_array=True)
         else:
-            X, y = validate_data(self, X, y, dtype=None, ensure_all_finite="allow-nan")
-        frame = as_frame(X)
+            X, y = validate_data(
+                self, _unmasked(X), _unmasked(y), dtype=None, ensure_all_finite="allow-nan"
+            )
+            frame = as_frame(X)
         if not hasattr(self, "feature_names_in_"):
             frame = frame.set_axis([f"x{at}" for at in range(frame.shape[1])], axis=1)
         # An index with a name would count as a column, which `transform` could not hand on.
         frame = frame.rename_axis([None] * frame.index.nlevels)
-        options = self.get_params() | ({} if groups is None else {"group": np.asarray(groups)})
+        options = self.get_params() | ({} if groups is None else {"group": np.asanyarray(groups)})
         self.result_ = function_for("select")(frame, _by_position(y, X), **options)
         self.support_ = np.isin(FrameReader(frame[:0]).names, self.result_.selected)
         for notice in (
@@ -90,6 +92,17 @@ class Selector(SelectorMixin, BaseEstimator):  # type: ignore[misc]
         ):
             warnings.warn(notice.message, stacklevel=2)
         return self
+
+    def transform(self, X: Any) -> Any:
+        """The selected columns of X: an array, or the kind of frame that `set_output` asks for."""
+        if not has_column_names(X):
+            return super().transform(_unmasked(X))
+        frame = as_frame(X)
+        # scikit-learn would convert all columns to one type, which dates and numbers do not have.
+        # So it gets a row of zeros, on which it checks the names and shows the output's type.
+        zeros = super().transform(pd.DataFrame(0.0, [0], frame.columns))
+        kept = frame.loc[:, self.support_]
+        return _as_array(kept) if isinstance(zeros, np.ndarray) else kept
 
     def _get_support_mask(self) -> Bools:
         check_is_fitted(self)
@@ -101,6 +114,22 @@ class Selector(SelectorMixin, BaseEstimator):  # type: ignore[misc]
         tags.input_tags.allow_nan = tags.input_tags.string = True
         tags.transformer_tags.preserves_dtype = ["float64", "float32"]
         return tags
+
+
+def _as_array(frame: pd.DataFrame) -> np.ndarray:
+    """The cells as numbers if all columns hold them, and otherwise as objects. Blanks are NaN."""
+    if not all(dtype.kind in "biuf" for dtype in frame.dtypes):
+        return np.where(frame.isna(), np.nan, frame.astype(object))
+    if all(isinstance(dtype, np.dtype) and dtype.kind != "b" for dtype in frame.dtypes):
+        return frame.to_numpy()
+    return frame.to_numpy(float, na_value=np.nan)
+
+
+def _unmasked(values: Any) -> Any:
+    """The values, with NaN in any masked cell, since scikit-learn ignores masks."""
+    if not np.ma.isMaskedArray(values):
+        return values
+    return _as_array(as_frame(values)).reshape(values.shape)
 
 
 def _by_position(y: Any, X: Any) -> Any:

@@ -1,14 +1,13 @@
-"""Arrays and the frames of other libraries as one pandas table, with a target and predictions."""
+"""Joins a table and the arrays that are passed beside it, such as `y`, into one pandas table."""
 
 import os
-from collections.abc import Iterator, Mapping, Sized
+from collections.abc import Mapping, Sized
 from dataclasses import fields
 from typing import Any, cast
 
-import numpy as np
 import pandas as pd
-import pyarrow as pa
 
+from kxray.api.frames import as_frame, has_column_names
 from kxray.commands.command import Command
 from kxray.core import InputError
 from kxray.core.option_types import COLUMN_OR_VALUES, INPUT_TABLE, RELATED_TABLE, NamedTable
@@ -40,35 +39,6 @@ def as_table(
         names = [table.add(*column, option) for column in _named_columns(option, values, y)]
         named[option] = "proba_*" if option == "proba" else names if names[1:] else names[0]
     return table.frame, _with_frames(command, options | named)
-
-
-def as_frame(table: Any) -> pd.DataFrame:
-    """Any table as a DataFrame. An array's columns are called x0, x1, ..., as in scikit-learn."""
-    if isinstance(table, pd.DataFrame):
-        return table
-    if isinstance(table, pd.Series):
-        return table.to_frame("x0" if table.name is None else table.name)
-    if hasattr(table, "__arrow_c_stream__") and (
-        hasattr(table, "schema") or hasattr(table, "columns")
-    ):
-        frame: pd.DataFrame = pa.table(table).to_pandas(
-            types_mapper=pd.ArrowDtype, ignore_metadata=True
-        )
-        return frame
-    for step in (step for step in ("collect", "toarray", "compute") if hasattr(table, step)):
-        raise InputError(
-            f"kxray does not take a lazy or sparse {type(table).__name__}. Call its {step}() first."
-        )
-    values = np.asarray(table, object if isinstance(table, list) else None)
-    if values.dtype.names or (isinstance(table, list) and all(isinstance(r, dict) for r in table)):
-        return pd.DataFrame(table)
-    if values.ndim not in (1, 2):
-        raise InputError(
-            "The table must be a path, a pandas, Polars or Arrow table, or an array of rows by "
-            f"columns, not a {type(table).__name__} of {values.ndim} dimensions."
-        )
-    frame = pd.DataFrame(values).infer_objects()
-    return frame.set_axis([f"x{at}" for at in frame.columns], axis=1)
 
 
 class _TableBuilder:
@@ -106,9 +76,11 @@ class _TableBuilder:
 
 def _are_values(given: Any, source: Any) -> bool:
     """Whether `given` holds a column's values. Strings are names, unless there is one a row."""
+    if isinstance(given, Mapping) or has_column_names(given):
+        return True
     if isinstance(given, str) or not isinstance(given, Sized):
         return False
-    if isinstance(given, Mapping) or hasattr(given, "columns") or getattr(given, "ndim", 1) != 1:
+    if getattr(given, "ndim", 1) != 1:
         return True
     if isinstance(source, Sized) and not isinstance(source, str) and len(given) == len(source):
         return True
@@ -117,53 +89,51 @@ def _are_values(given: Any, source: Any) -> bool:
     return not (is_short and all(isinstance(w, str) or str(w) in names for w in cast(Any, given)))
 
 
-def _named_columns(option: str, values: Any, y: Any) -> Iterator[tuple[str, Any]]:
-    if isinstance(values, Mapping):
-        yield from (
-            (str(name), _single_column(option, column_values)[1])
-            for name, column_values in values.items()
-        )
-    elif option == "proba":
-        yield from _class_columns(values, y)
-    elif isinstance(values, pd.DataFrame):
-        yield from ((str(name), column) for name, column in values.items())
-    else:
-        yield _single_column(option, values)
+def _named_columns(option: str, values: Any, y: Any) -> list[tuple[str, Any]]:
+    """The name and the values of each column that an option was given."""
+    if option == "proba":
+        return [(f"proba_{as_text(label)}", each) for label, each in _class_columns(values, y)]
+    if isinstance(values, Mapping) or has_column_names(values):
+        return [(str(name), column) for name, column in _columns(option, values)]
+    return [_single_column(option, values)]
 
 
-def _class_columns(values: Any, y: Any) -> Iterator[tuple[str, Any]]:
-    """A named column for each class: a frame's own, or for an array the sorted labels of y."""
-    if isinstance(values, pd.DataFrame):
-        yield from ((f"proba_{as_text(label)}", column) for label, column in values.items())
-        return
-    probabilities = np.asarray(values)
+def _columns(option: str, table: Any) -> list[tuple[Any, Any]]:
+    """The names and columns of a dict or a table. Only those of pandas keep their index."""
+    if isinstance(table, Mapping):
+        return [(name, _single_column(option, values)[1]) for name, values in table.items()]
+    has_index = isinstance(table, pd.DataFrame | pd.Series)
+    return [(name, each if has_index else each.array) for name, each in as_frame(table).items()]
+
+
+def _class_columns(values: Any, y: Any) -> list[tuple[Any, Any]]:
+    """Each class with its probabilities. Columns without names follow the sorted labels of y."""
+    columns = _columns("proba", values)
+    # Polars names the columns of an array column_0, column_1 and so on.
+    is_numbered = all(name == f"column_{at}" for at, (name, _) in enumerate(columns))
+    if (isinstance(values, Mapping) or has_column_names(values)) and not (
+        is_numbered and y is not None
+    ):
+        return columns
     labels = [] if y is None else sorted(pd.Series(_single_column("y", y)[1]).dropna().unique())
-    if probabilities.ndim != 2 or probabilities.shape[1] != len(labels):
+    if len(columns) != len(labels):
         raise InputError(
-            f"proba has the shape {probabilities.shape}, and needs a column for each class of y. "
-            "Or name them, as in pandas.DataFrame(proba, index=X.index, columns=model.classes_)."
+            f"proba needs a column for each class of y, and has {len(columns):,}. Or name the "
+            "classes, as in pandas.DataFrame(proba, index=X.index, columns=model.classes_)."
         )
-    yield from (
-        (f"proba_{as_text(label)}", column_values)
-        for label, column_values in zip(labels, probabilities.T, strict=True)
-    )
+    return [(label, column) for label, (_, column) in zip(labels, columns, strict=True)]
 
 
 def _single_column(option: str, values: Any) -> tuple[str, Any]:
     """A column's name, or else the option's, and its values. Only pandas' keep their index."""
-    name = getattr(values, "name", None)
     if isinstance(values, str):
         raise InputError(f"{option} takes values. To name a column, pass target='{values}'.")
-    if isinstance(values, pd.Series | pd.Categorical):
-        column: Any = values
-    elif hasattr(values, "__arrow_c_stream__") and not hasattr(values, "columns"):
-        column = pd.arrays.ArrowExtensionArray(pa.chunked_array(values))
-    elif (frame := as_frame(values)).shape[1] == 1:
-        name = frame.columns[0] if hasattr(values, "columns") else None
-        column = frame.iloc[:, 0] if isinstance(values, pd.DataFrame) else frame.iloc[:, 0].array
-    else:
-        raise InputError(f"{option} must be one column, and has {frame.shape[1]:,}. Pass one.")
-    return name if isinstance(name, str) and name else option, column
+    if isinstance(values, pd.Categorical):
+        return option, values
+    if len(columns := _columns(option, values)) != 1:
+        raise InputError(f"{option} must be one column, and has {len(columns):,}. Pass one.")
+    name = columns[0][0] if has_column_names(values) else getattr(values, "name", None)
+    return name if isinstance(name, str) and name else option, columns[0][1]
 
 
 def _with_frames(command: Command, options: dict[str, Any]) -> dict[str, Any]:

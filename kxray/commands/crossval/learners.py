@@ -9,6 +9,7 @@ from pkgutil import resolve_name
 from typing import Any
 
 import numpy as np
+from sklearn import get_config
 from sklearn.base import clone, is_classifier, is_regressor
 from sklearn.compose import ColumnTransformer, make_column_transformer
 from sklearn.dummy import DummyClassifier, DummyRegressor
@@ -40,6 +41,9 @@ class Candidate:
     estimator: Any
     wants_table: bool = False  # the named columns as they were read, and not the encoded matrix
     is_built_in: bool = False  # if so, its class decisions are tuned for the first metric
+    # What scikit-learn's transformers return. That setting belongs to one thread, so the caller's
+    # is recorded here, to be applied wherever the learner is fitted.
+    transform_output: str = "default"
 
     @property
     def weight_parameter(self) -> str | None:
@@ -66,10 +70,11 @@ def make_learner(name: str, spec: Any, problem: Problem, loss: CostlessLossName)
         classifies = problem.target.task == "classification"
         is_for_other_task = is_regressor(estimator) if classifies else is_classifier(estimator)
     parts = (estimator, *estimator.get_params().values())
-    if any(isinstance(part, ColumnTransformer) for part in parts):
-        learner = Candidate(name, estimator, wants_table=True)
-    else:
-        learner = Candidate(name, make_pipeline(_preprocessor(problem, scaled=False), estimator))
+    if not (wants_table := any(isinstance(part, ColumnTransformer) for part in parts)):
+        preprocessor = _preprocessor(problem, scaled=False).set_output(transform="default")
+        estimator = make_pipeline(preprocessor, estimator)
+    output = get_config()["transform_output"]
+    learner = Candidate(name, estimator, wants_table, transform_output=output)
     _check_suits(learner, problem, loss, is_for_other_task)
     return learner
 

@@ -5,6 +5,7 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
+from sklearn import config_context
 from sklearn.base import clone
 from sklearn.dummy import DummyClassifier
 
@@ -92,7 +93,11 @@ def run_trial(
     ]
     training_truth, test_truth = whole_truth.take(split.train), whole_truth.take(split.test)
     truths, metrics = (training_truth, test_truth), whole_truth.requested_metrics
-    with learner_errors(learner.name, "failed"):
+    with (
+        learner_errors(learner.name, "failed"),
+        # With metadata routing, a pipeline would refuse the keyword that carries the weights.
+        config_context(transform_output=learner.transform_output, enable_metadata_routing=False),
+    ):
         model, seen_classes = _fitted(learner, parts[0], training_truth)
         predictions = [_predict(model, seen_classes, part, whole_truth.target) for part in parts]
         first = metric_named(metrics[0]) if metrics else None
