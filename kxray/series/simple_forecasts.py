@@ -10,7 +10,7 @@ from itertools import chain
 
 import numpy as np
 
-from kxray.core import Floats
+from kxray.core import Bools, Floats
 from kxray.series.seasons import whole_cycles
 from kxray.series.timeline import Timeline, fill_nan, ratio
 
@@ -81,10 +81,12 @@ class SimpleForecasts:
             lag, seasonal = whole_cycles(season, self.horizon), self.seasonal_naive(season)
             before = self.timeline.shift(self.naive, lag)
             usual = self.same_phase(self.values, 0.7, season)
+            growth = _moderate(ratio(self.naive, before))
+            growth[self._is_erratic(season)] = np.nan
             methods[season] = {
                 "same": seasonal,
                 "change": fill_nan(seasonal + self.naive - before, seasonal),
-                "growth": fill_nan(seasonal * _moderate(ratio(self.naive, before)), seasonal),
+                "growth": fill_nan(seasonal * growth, seasonal),
                 "usual": fill_nan(usual, seasonal),
             }
         return methods
@@ -117,13 +119,19 @@ class SimpleForecasts:
         independent = np.nan_to_num(seen) / self.horizon**0.5
         power = SMOOTHING.power * independent / (independent + SMOOTHING.half_power_after)
         # One wild value would otherwise decide between the methods for a long time.
-        worst = SMOOTHING.largest_error * timeline.ewma(naive_errors, decay)
+        # Steps without a change do not count, or every intermittent sale would be taken as wild.
+        changes = np.where(naive_errors > 0, naive_errors, np.nan)
+        worst = SMOOTHING.largest_error * fill_nan(timeline.ewma(changes, decay), 0 * naive_errors)
+        # A few spikes decide an erratic series' recent errors, so all of its past errors count.
+        is_erratic = self._is_erratic(1)
         for season, forecast in self._methods():
             forecast = fill_nan(forecast, self.naive)
             errors = np.minimum(np.abs(self.values - forecast), worst)
             # Until its season has passed a method is the naive one, and gets no credit for that.
             errors[(timeline.ages < self.horizon + season) & (season > 1)] *= SMOOTHING.untried
             loss = self.at_origin(timeline.ewma(counts * errors**2, decay))
+            if is_erratic.any():
+                loss[is_erratic] = self.at_origin(timeline.ewma(counts * errors**2, 1))[is_erratic]
             naive_loss = loss if naive_loss is None else naive_loss
             log_ratio = np.log(ratio(naive_loss, loss + 1e-4 * naive_loss).clip(1e-4))
             shared = timeline.step_means(log_ratio)
@@ -161,6 +169,7 @@ class SimpleForecasts:
         level, middle = np.where(np.isnan(level + middle), np.nan, [level, middle])
         # A seasonal index is centred, so it is known half a season after the step that it is about.
         lags = season - half, whole_cycles(season, self.horizon + half) - half
+        is_erratic = self._is_erratic(season)
         for decay in SMOOTHING.season_decays:
             seasonal_level, usual = (timeline.ewma(each, decay, season) for each in (middle, level))
             past_index, next_index = (timeline.shift(seasonal_level - usual, lag) for lag in lags)
@@ -168,8 +177,18 @@ class SimpleForecasts:
                 yield fill_nan(each + next_index, self.benchmarks[season]["change"])
             factors = _moderate(ratio(seasonal_level, usual))
             past_index, next_index = (timeline.shift(factors, lag) for lag in lags)
+            next_index[is_erratic] = np.nan
             for each in self._smoothing(self.values / past_index):
                 yield fill_nan(each * next_index, self.benchmarks[season]["growth"])
+
+    def _is_erratic(self, lag: int) -> Bools:
+        """Whether, up to each origin, the mean change over `lag` steps exceeded the mean value.
+
+        Both are absolute. Intermittent demand is such a series. Multiplicative methods are not used
+        on it, since they would divide an ordinary sale by a seasonal index that is near zero.
+        """
+        changes = np.abs(self.values - self.timeline.shift(self.values, lag))
+        return self.at_origin(self.timeline.ewma(changes - np.abs(self.values), 1)) >= 0
 
 
 def _moderate(factor: Floats) -> Floats:

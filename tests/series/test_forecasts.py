@@ -46,6 +46,16 @@ def test_skewed_noise_is_set_against_its_median():
     assert result.horizon.gain.low <= 0
 
 
+@pytest.mark.parametrize(("seed", "floor"), [(100, 0), (101, 0), (102, 0.1)])
+def test_intermittent_demand_is_forecast_about_as_well_as_by_its_true_mean(seed, floor):
+    rng = np.random.default_rng(seed)
+    table = dated(floor + (rng.random(250) < 0.1) * rng.integers(1, 6, 250))
+    predicted = forecast(table, task="regression").predictions.prediction.dropna()
+    truth, true_mean = table.y[predicted.index], floor + 0.1 * 3
+    assert ((truth - predicted) ** 2).mean() < 1.15 * ((truth - true_mean) ** 2).mean()
+    assert predicted.max() < table.y.max()
+
+
 def test_random_classes_are_set_against_each_series_own_shares():
     rng = np.random.default_rng(0)
     table = pd.concat([dated(1 * (rng.random(400) < p), shop=f"s{p}") for p in (0.2, 0.8)])
