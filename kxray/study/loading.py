@@ -9,6 +9,7 @@ from kxray.io.rows import OpenSource
 from kxray.models.encoded import learnable_target
 from kxray.related.requests import check_options, own_options
 from kxray.series.history import history_of
+from kxray.series.wide_tables import RESHAPING_ADVICE, wide_table_explained
 from kxray.study.forecast import ForecastStudy
 from kxray.study.linked_table import LinkedDataset, LinkedTable, read_linked
 from kxray.study.related import RelatedStudy
@@ -37,7 +38,8 @@ def read_for_study(
         ColumnRequest("series", "--series", options.series, "series", as_labels=True),
         ColumnRequest("known", "--known", options.known, "input"),
     ]
-    return read_table(opened, options, [*requests, *own], whole=True)
+    with wide_table_explained(opened.names, options.target):
+        return read_table(opened, options, [*requests, *own], whole=True)
 
 
 def study_of(table: TypedTable, test: Source | None = None) -> Study:
@@ -59,7 +61,8 @@ def study_of(table: TypedTable, test: Source | None = None) -> Study:
             "With --horizon, each forecast needs the rows before it, and the later rows are tested "
             "anyway. Put the rows of --test in the same file."
         )
-    return ForecastStudy(history_of(table), options)
+    with wide_table_explained(table.rows.source.names, options.target):
+        return ForecastStudy(history_of(table), options)
 
 
 def _check_series_options(options: Options) -> None:
@@ -67,7 +70,10 @@ def _check_series_options(options: Options) -> None:
     if options.horizon is None and given:
         raise InputError(f"--{given[0]} is for forecasts. Pass --time COL and --horizon STEPS too.")
     if options.horizon is not None and options.time is None:
-        raise InputError("--horizon counts steps of time. Name their column with --time.")
+        raise InputError(
+            "--horizon counts steps of time. Name their column with --time. If the table has a "
+            f"column for each period, first {RESHAPING_ADVICE}."
+        )
     if options.horizon is not None and options.group is not None:
         raise InputError(
             "--group holds out whole groups, and a forecast needs each one's past. With --horizon, "
