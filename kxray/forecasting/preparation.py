@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from kxray.core import Bools, InputError, Notice, Options
+from kxray.core import Bools, InputError, Ints, Notice, Options
 from kxray.data.outcomes import Numbers, Target
 from kxray.forecasting import lagging
 from kxray.forecasting.classes import ClassForecastProblem
@@ -25,6 +25,7 @@ from kxray.series.setup import ClassForecastSetup, ForecastSetup
 from kxray.stats.sampling import Sampling
 
 _FEW_HORIZONS = 10  # a judgement of when to warn
+_LONGEST_EMPTY_SHARE = 0.95  # a judgement
 
 
 def prepare_forecast(history: History, options: Options, wanted: Bools) -> ForecastProblem:
@@ -105,6 +106,7 @@ def _origins(history: History, horizon: int, wanted: Bools) -> Origins:
     has_past = history.ages >= horizon
     steps, clock = history.steps[has_past], history.clock
     if origins := Origins.of(steps, horizon, steps[wanted[has_past]]):
+        _refuse_stray_series(history, steps[wanted[has_past] & (steps >= origins.first)])
         return origins
     if Origins.of(steps, horizon, steps):
         raise InputError(
@@ -120,6 +122,17 @@ def _origins(history: History, horizon: int, wanted: Bools) -> Origins:
         f"{longest:,}. {'Raise --max-rows' if is_sample else 'Add earlier rows'}, or shorten "
         "--horizon."
     )
+
+
+def _refuse_stray_series(history: History, tested_steps: Ints) -> None:
+    """Refuses tested steps that are mostly one empty stretch, since they would give no interval."""
+    stretches = np.diff(np.unique(tested_steps))
+    if stretches.max(initial=0) > _LONGEST_EMPTY_SHARE * stretches.sum():
+        raise InputError(
+            f"The times run from {history.extent}, and one stretch without rows takes up over "
+            f"{_LONGEST_EMPTY_SHARE:.0%} of the steps to be tested. Correct any stray dates, or "
+            "choose one period with --where."
+        )
 
 
 def short_history_notices(problem: ForecastProblem) -> Iterator[Notice]:

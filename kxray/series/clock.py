@@ -18,11 +18,19 @@ _UNITS = {
 }  # fmt: skip
 _USUAL_STEPS = np.array(
     [
+        *(count / 1000 for count in (1, 2, 5, 10, 20, 50, 100, 200, 250, 500)),
         *(unit * count for unit in (1, MINUTE) for count in (1, 2, 3, 5, 10, 15, 20, 30)),
         *(HOUR * count for count in (1, 2, 3, 4, 6, 8, 12, 24, 168)),
         *(YEAR / count for count in (24, 12, 6, 4, 3, 2, 1, 0.5, 0.2, 0.1)),
     ]
 )
+# Fiscal periods are whole weeks: 13 of four weeks, 4-4-5 months, quarters, halves or years.
+_FISCAL_STEPS = (4 * WEEK, YEAR / 12, YEAR / 4, YEAR / 2, YEAR)
+# In steps: a month of six weeks is 0.38 too long, and the mean period is within 0.03 of one step.
+_FISCAL_JITTER, _FISCAL_DRIFT = 0.4, 0.03
+# The days of data needed to conclude that some times of day never occur, and the greatest number
+# of them that may be expected to have no row by chance. Both are judgements.
+_DAYS_TO_TELL, _CHANCE_CLOSINGS = 3, 0.01
 # Judgements. A sensor's jitter, or months of unequal length, stay within a fifth of a step.
 _JITTER, _LEAST_REGULAR_SHARE = 0.2, 0.9
 _WEEKS_TO_TELL = 3  # the weeks of data needed to conclude that some weekdays never occur
@@ -34,6 +42,7 @@ class Clock:
     length: float  # of a step: in seconds for dates, else in the column's own unit
     is_dated: bool
     weekdays: int = 7  # how many days of the week are steps
+    day_steps: int | None = None  # the steps in a day, if some days or times of day are not steps
 
     @property
     def step(self) -> str:
@@ -42,24 +51,29 @@ class Clock:
 
     def span(self, steps: int) -> str:
         """As in "14 days"."""
-        count, unit = float(steps), "step"
-        if self.weekdays < 7:
-            unit = "business day"
+        count, unit, suffix = float(steps), "step", ""
+        if self.day_steps and steps % self.day_steps == 0:
+            count, unit = steps / self.day_steps, "business day" if self.weekdays < 7 else "day"
         elif self.is_dated:
-            units = (name for name, size in _UNITS.items() if _divides(size, self.length))
-            unit = next(units, "second")
+            whole = [name for name, size in _UNITS.items() if _divides(size, self.length)]
+            shorter = [name for name, size in _UNITS.items() if size <= min(self.length, DAY)]
+            unit = [*whole, *shorter, "second"][0]
             count = steps * self.length / _UNITS[unit]
             if unit == "minute" and _divides(60, count):
                 count, unit = count / 60, "hour"
-        return f"{count:,g} {unit}{'s' * (round(count, 6) != 1)}"
+            suffix = " of opening time" if self.day_steps and steps > 1 else ""
+        return f"{count:,g} {unit}{'s' * (round(count, 6) != 1)}{suffix}"
 
     @property
     def seasons(self) -> dict[int, str]:
         """The names of the calendar's seasons, keyed by their length in steps, shortest first."""
         if not self.is_dated:
             return {}
-        if self.weekdays < 7:
-            return {self.weekdays: "week", 52 * self.weekdays: "year"}
+        if self.day_steps:
+            week = self.weekdays * self.day_steps
+            year = 52 * week if self.weekdays < 7 else 365 * self.day_steps
+            named = {self.day_steps: "day", week: "week", year: "year"}
+            return {steps: name for steps, name in named.items() if steps > 1}
         periods = {"hour": HOUR} if self.length <= MINUTE else {}
         periods |= {"day": DAY, "week": WEEK, "year": 365 * DAY}
         return {
@@ -90,21 +104,29 @@ def read_times(column: ParsedColumn, kept: Ints) -> tuple[Floats, bool]:
 def find_clock(times: Floats, series: Ints, is_dated: bool, name: str) -> tuple[Clock, Ints]:
     """The clock, and each row's step, counted from the first."""
     order = np.lexsort((times, series))
-    gaps = np.diff(times[order])[np.diff(series[order]) == 0]
-    if not len(gaps := gaps[gaps > 0]):
+    firsts = np.searchsorted(series[order], series)  # where in that order each row's series starts
+    # Rounding removes the error of floating point, which makes 0.0999999 of a tenth of a second.
+    decimals = -int(np.ceil(np.log10(2 * np.spacing(max(np.abs(times).max(), 1e-200)))))
+    since_last = np.r_[0, np.diff(times[order]) * (np.diff(series[order]) == 0)].round(decimals)
+    if not len(gaps := since_last[since_last > 0]):
         gaps = np.diff(np.unique(times))
     if not len(gaps):
         raise InputError(f"--time '{name}' has one value. Name the column that dates each row.")
-    starts = times[order[np.searchsorted(series[order], series)]]
+    starts = times[order[firsts]]
     for length in _possible_steps(gaps, is_dated):
         elapsed = (times - starts) / length
         is_regular = np.mean(np.abs(elapsed - elapsed.round()) < _JITTER) >= _LEAST_REGULAR_SHARE
-        if is_regular and gaps.min() > length / 2 and np.ptp(times) / length < 2**52:
-            # A series may be out of phase with the others, as weeks that end on other days are.
-            steps = (elapsed.round() + ((starts - times.min()) / length).round()).astype(np.int64)
-            if is_dated and length == DAY:
-                return _business_days(steps)
-            return Clock(length, is_dated), steps
+        if is_dated and (_are_fiscal(gaps, length) or _cross_summer_time(gaps, length)):
+            totals = _whole_steps(since_last, length).cumsum()
+            elapsed[order] = totals - totals[firsts[order]]
+        elif not (is_regular and gaps.min() > length / 2 and np.ptp(times) / length < 2**52):
+            continue
+        # A series may be out of phase with the others, as weeks that end on other days are.
+        steps = (elapsed.round() + ((starts - times.min()) / length).round()).astype(np.int64)
+        has_runs = np.quantile(gaps, 0.5, method="lower") < 1.5 * length
+        if is_dated and (length == DAY or (_divides(length, DAY) and has_runs)):
+            return _open_steps(steps, length, times.min())
+        return Clock(length, is_dated), steps
     raise InputError(
         f"--horizon needs times that move by a regular step, and those of '{name}' do not. Sum or "
         "average the rows by hour, day or month first."
@@ -112,6 +134,7 @@ def find_clock(times: Floats, series: Ints, is_dated: bool, name: str) -> tuple[
 
 
 def _possible_steps(gaps: Floats, is_dated: bool) -> Iterator[float]:
+    yield from (length for length in _FISCAL_STEPS if is_dated and _are_fiscal(gaps, length))
     for gap in np.quantile(gaps, (0.5, 0.1, 0), method="lower"):
         usual = _USUAL_STEPS[np.abs(np.log(_USUAL_STEPS / gap)).argmin()]
         if is_dated and abs(gap / usual - 1) < 0.15:
@@ -120,13 +143,48 @@ def _possible_steps(gaps: Floats, is_dated: bool) -> Iterator[float]:
         yield float(gaps.sum() / (gaps / gap).round().sum())  # as for years to three decimals
 
 
-def _business_days(days: Ints) -> tuple[Clock, Ints]:
-    """The clock and steps without the weekdays that never occur in `days`."""
-    occurs = np.bincount(days % 7, minlength=7) > 0
-    if days.max() < 7 * _WEEKS_TO_TELL:
-        return Clock(DAY, True), days
-    weekdays = int(occurs.sum())
-    return Clock(DAY, True, weekdays), days // 7 * weekdays + (occurs.cumsum() - 1)[days % 7]
+def _whole_steps(gaps: Floats, length: float) -> Floats:
+    """The nearest number of steps to each gap. Halves round down, and only no gap is no step."""
+    return np.maximum(np.ceil(gaps / length - 0.5), gaps > 0)
+
+
+def _are_fiscal(gaps: Floats, length: float) -> bool:
+    """Whether the gaps are periods of whole weeks, unequal but of about this length on average."""
+    if length not in _FISCAL_STEPS or np.mean(gaps % WEEK == 0) < 0.5:
+        return False
+    counts = _whole_steps(gaps, length)
+    return bool(
+        np.median(counts) == 1
+        and np.abs(gaps / length - counts).max() < _FISCAL_JITTER
+        and abs(gaps.sum() / counts.sum() / length - 1) < _FISCAL_DRIFT
+    )
+
+
+def _cross_summer_time(gaps: Floats, length: float) -> bool:
+    """Whether the gaps are whole steps of some hours, apart from a few that are an hour off."""
+    if not (_divides(HOUR, length) and HOUR < length < DAY):
+        return False
+    errors = np.abs(gaps - length * _whole_steps(gaps, length))
+    is_whole, is_an_hour_off = (np.abs(errors - off) < _JITTER * HOUR for off in (0, HOUR))
+    are_rare = (np.diff(gaps.cumsum()[is_an_hour_off]) >= WEEK).all()
+    return bool((is_whole | is_an_hour_off).all() and is_an_hour_off.any() and are_rare)
+
+
+def _open_steps(steps: Ints, length: float, start: float) -> tuple[Clock, Ints]:
+    """The clock and the steps, without the weekdays and times of day that never have a row."""
+    steps_a_day = round(DAY / length)
+    days, times_of_day = np.divmod(steps + int(start % DAY / length + _JITTER), steps_a_day)
+    open_times, places = np.unique(times_of_day, return_inverse=True)
+    day_count = len(np.unique(days))
+    filled = len(np.unique(steps)) / (day_count * len(open_times))
+    if day_count < _DAYS_TO_TELL or steps_a_day * (1 - filled) ** day_count > _CHANCE_CLOSINGS:
+        return Clock(length, True), steps
+    is_open = (np.bincount(days % 7, minlength=7) > 0) | (days.max() < 7 * _WEEKS_TO_TELL)
+    weekdays, day_steps = int(is_open.sum()), len(open_times)
+    if weekdays * day_steps == 7 * steps_a_day:
+        return Clock(length, True), steps
+    steps = (days // 7 * weekdays + is_open.cumsum()[days % 7]) * day_steps + places
+    return Clock(length, True, weekdays, day_steps), steps - steps.min()
 
 
 def _divides(part: float, whole: float) -> bool:

@@ -13,13 +13,12 @@ from kxray.data.outcomes import Target
 from kxray.data.typed_table import TypedTable
 from kxray.series.clock import DAY, Clock, find_clock, read_times
 from kxray.series.keys import refuse_repeats, series_codes
+from kxray.series.summer_time import on_schedule
 from kxray.series.timeline import Timeline, extents
 from kxray.stats.binning import dense_codes
 
 # These limits are set by judgement.
-LEAST_FILLED_SHARE = (
-    0.05  # the share of steps that must have a row; market hours fill a fifth of a week
-)
+LEAST_FILLED_SHARE = 0.05  # the share of steps that must have a row
 _GAPS_WORTH_A_WARNING = 0.02
 _FEWEST_SAMPLED_SERIES = 10
 
@@ -53,6 +52,12 @@ class History:
         """The share of steps that have a row, from each series' first to its last."""
         return len(self.steps) / float(extents(self.series, self.steps)[1].sum(dtype=float))
 
+    @property
+    def extent(self) -> str:
+        """The first and the last time, as in "2020-01-01 to 2024-12-31"."""
+        ends = self.times.argmin(), self.times.argmax()
+        return " to ".join(self.moment_of(int(row)) for row in ends)
+
     def take(self, rows: Ints) -> "History":
         dataset = self.dataset.take(rows, self.target.narrowed(rows))
         steps = self.steps[rows] - self.steps[rows].min()
@@ -66,7 +71,8 @@ class History:
     def moment_of(self, row: int) -> str:
         if not self.clock.is_dated:
             return f"{self.times[row]:.10g}"
-        moment = pd.Timestamp(np.datetime64(int(self.times[row]), "s"))
+        unit, ticks = ("us", 1e6) if self.clock.length < 1 else ("s", 1)
+        moment = pd.Timestamp(np.int64(round(self.times[row] * ticks)).astype(f"M8[{unit}]"))
         return str(moment.date() if self.clock.length >= DAY else moment).removesuffix(":00")
 
 
@@ -77,6 +83,7 @@ def history_of(table: TypedTable) -> History:
         raise InputError(f"'{taken}' cannot be both --series and the {table.roles[taken]}.")
     kept = table.rows.positions.searchsorted(dataset.inputs.index)
     times, is_dated = read_times(table.columns[name], kept)
+    times = on_schedule(times, table.columns[name], kept)
     series = series_codes(dataset.requested[keys])
     refuse_repeats(dataset, series, times, is_dated, name)
     clock, steps = find_clock(times, series, is_dated, name)
@@ -84,7 +91,8 @@ def history_of(table: TypedTable) -> History:
     if history.filled < LEAST_FILLED_SHARE:
         raise InputError(
             f"'{name}' moves by {clock.span(1)}, and under {LEAST_FILLED_SHARE:.0%} of those "
-            "steps have a row. Sum or average the rows by a longer step, or correct any stray date."
+            "steps have a row. Sum or average the rows by a longer step, or correct any stray "
+            f"date: they run from {history.extent}."
         )
     sample = _sampled(history, table.rows.options)
     warnings = (*sample.dataset.warnings, *_notices(history, sample, name))

@@ -1,5 +1,6 @@
 """Identifies each row's series, and checks that no series repeats a time."""
 
+import re
 import shlex
 
 import numpy as np
@@ -8,10 +9,11 @@ import pandas as pd
 from kxray.core import Bools, Floats, InputError, Ints, listed
 from kxray.data.dataset import Dataset
 from kxray.io.cells.labels import row_name
-from kxray.series.clock import HOUR
+from kxray.series.summer_time import are_clock_changes
 from kxray.stats.binning import dense_codes
 
 _KEYS_TRIED = 8  # of the columns with the fewest values, and as many with the most
+_TIME_PART = re.compile("year|quarter|month|week|day|date|hour|minute|time|clock", re.IGNORECASE)
 
 
 def series_codes(keys: pd.DataFrame) -> Ints:
@@ -55,24 +57,20 @@ def refuse_repeats(
     dataset: Dataset, series: Ints, times: Floats, is_dated: bool, name: str
 ) -> None:
     repeated = repeats(series, times)
-    if not repeated.any() or (is_dated and _are_clock_changes(series[repeated], times[repeated])):
+    if not repeated.any() or (is_dated and are_clock_changes(series, times, repeated)):
         return
     named = dataset.columns_by_request["series"]
     first = row_name(dataset.inputs.index[int(repeated.argmax())])
-    step = "If the table holds several series, name their column with --series"
-    if keys := find_keys(dataset.inputs, series, times):
-        step = f"If each is a series of its own, pass {as_option([*named, *keys])}"
+    naming = "If the table holds several series, name their column with --series"
+    if keys := find_keys(dataset.inputs, series, times) or []:
+        naming = f"If each is a series of its own, pass {as_option([*named, *keys])}"
+    joining = "If the time of day, the month or the like is in another column, combine the two"
+    if parts := [key for key in keys if _TIME_PART.search(key)]:
+        joining = f"If the time is split over {listed([name, *parts])}, combine them"
+    joining += " in one column, written like 2024-01-31 14:00"
+    likelier, other = (joining, naming) if parts else (naming, joining)
     raise InputError(
         f"'{name}' repeats{f' within {listed(named)}' * bool(named)} in {repeated.sum():,} of the "
-        f"rows (first in {first}), and a forecast needs one row for each step. {step}; otherwise "
-        "sum the rows, or remove the copies."
+        f"rows (first in {first}), and a forecast needs one row for each step. {likelier}. "
+        f"{other}. Otherwise sum the rows, or remove the copies."
     )
-
-
-def _are_clock_changes(series: Ints, times: Floats) -> bool:
-    """Whether these repeated times fit the hour that recurs when daylight saving time ends."""
-    moments = pd.DatetimeIndex(times.astype("datetime64[s]"))
-    is_small_hour = ((moments.hour >= 1) & (moments.hour <= 3)) | (moments.hour == 23)
-    is_due = is_small_hour & (moments.day_of_week >= 5) & moments.month.isin((2, 3, 4, 9, 10, 11))
-    spans = pd.Series(times).groupby([series, moments.year, moments.month > 6]).agg(np.ptp)
-    return bool(is_due.all() and (spans < HOUR).all() and not repeats(series, times).any())

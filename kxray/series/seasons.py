@@ -53,7 +53,7 @@ def evident_seasons(timeline: Timeline, grid: Floats, seasons: Sequence[int]) ->
 
 def find_other_seasons(timeline: Timeline, grid: Floats, expected: Sequence[int]) -> list[int]:
     """Seasons that the `expected` ones do not account for."""
-    known = timeline.steps[~np.isnan(grid)]
+    known = timeline.step_codes[~np.isnan(grid)]
     longest = min(np.ptp(known), timeline.ages.max()) // SEASONS.cycles_to_find if len(known) else 0
     if longest < 2:
         return []
@@ -108,7 +108,7 @@ def _has_season(timeline: Timeline, grid: Floats, season: int) -> bool:
         return False
     correlation = products[known].mean() / np.nanmean(scores**2)
     # The standard error allows for correlation across series, and over time (Bartlett's formula).
-    by_step = np.bincount(timeline.steps[known], products[known] - products[known].mean())
+    by_step = np.bincount(timeline.step_codes[known], products[known] - products[known].mean())
     overlap = 2 * np.square(_autocorrelations(np.nan_to_num(scores))[: season // 2]).sum() - 1
     error = np.sqrt(max(overlap, 1) * (by_step @ by_step))
     is_sure = products[known].sum() > SEASONS.standard_errors * error

@@ -5,10 +5,12 @@ and only `step_means` looks across series.
 """
 
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 
 from kxray.core import Floats, Ints
+from kxray.stats.binning import dense_codes
 
 _NEGLIGIBLE_WEIGHT = 1e-5
 
@@ -29,13 +31,18 @@ class Timeline:
         ages = np.arange(len(owners)) - starts[owners]
         return cls((starts - first)[series] + steps, owners, ages + first[owners], ages)
 
+    @cached_property
+    def step_codes(self) -> Ints:
+        """Each slot's step, counting only the steps that lie within some series."""
+        return dense_codes(self.steps)
+
     def to_grid(self, values: Floats) -> Floats:
         """The rows' values as a grid. The hour that a clock repeats in autumn has their mean."""
         return _means(self.slots, values, len(self.ages))
 
     def step_means(self, grid: Floats) -> Floats:
         """The mean over all series at each slot's step."""
-        return _means(self.steps, grid, 0)[self.steps] if self.series[-1] else grid
+        return _means(self.step_codes, grid, 0)[self.step_codes] if self.series[-1] else grid
 
     def series_means(self, grid: Floats) -> Floats:
         return _means(self.series, grid, 0)
@@ -64,14 +71,18 @@ class Timeline:
         return self.forward_fill(ratio(self.discounted_sum(grid, decay, stride), counts), stride)
 
     def moving_average(self, grid: Floats, width: int) -> Floats:
-        """The mean of the last `width` steps, if a series is so old and half of them are there."""
+        """The mean of the last `width` steps, if a series is so old and enough of them are there.
+
+        Half are enough, or three quarters of the usual number if that is less.
+        """
+        least = width * min(0.5, 0.75 * len(self.slots) / len(self.ages))
         both, total, covered = np.array([np.nan_to_num(grid), ~np.isnan(grid)]), 0.0, 0
         for bit in (1 << place for place in range(width.bit_length())):
             if width & bit:
                 total, covered = total + np.roll(both, covered, axis=1), covered + bit
             both = both + np.roll(both, bit, axis=1)
         sums, counts = np.asarray(total)
-        is_defined = (self.ages >= width - 1) & (2 * counts >= width)
+        is_defined = (self.ages >= width - 1) & (counts >= least)
         return np.where(is_defined, ratio(sums, counts), np.nan)
 
 

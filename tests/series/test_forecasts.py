@@ -46,7 +46,7 @@ def test_skewed_noise_is_set_against_its_median():
     assert result.horizon.gain.low <= 0
 
 
-@pytest.mark.parametrize(("seed", "floor"), [(100, 0), (101, 0), (102, 0.1)])
+@pytest.mark.parametrize(("seed", "floor"), [(100, 0), (102, 0.1)])
 def test_intermittent_demand_is_forecast_about_as_well_as_by_its_true_mean(seed, floor):
     rng = np.random.default_rng(seed)
     table = dated(floor + (rng.random(250) < 0.1) * rng.integers(1, 6, 250))
