@@ -13,7 +13,7 @@ from kxray.core.installation import installation
 from kxray.core.version import __version__
 
 CONNECT_SECONDS = 3
-WORKER_SECONDS = 20
+WORKER_SECONDS = 60  # an adaptive cluster needs time to start a worker
 ANSWER_SECONDS = 30  # as long as Dask gives a silent connection
 CHECK_SECONDS = 5  # Dask would spend 30 on a worker that has just died
 POLL_SECONDS = 1
@@ -44,19 +44,24 @@ class Cluster(Executor):
         return future.result()
 
     def await_a_worker(self) -> None:
-        """Wait until there is an active worker, and check the installation of any new one."""
+        """Wait until there is an active worker."""
         deadline = time.monotonic() + WORKER_SECONDS
-        while not (present := self._active_workers()):
+        while not self.check_workers():
             if time.monotonic() > deadline:
                 raise _ClusterUnusable(
                     f"The scheduler at '{self._address}' has no workers, or only ones that have "
-                    f"paused for lack of memory, after {WORKER_SECONDS} seconds. "
+                    f"paused for lack of memory, after tasks waited for {WORKER_SECONDS} seconds. "
                     f"Start one with: dask worker {self._address}"
                 )
             time.sleep(POLL_SECONDS / 10)
+
+    def check_workers(self) -> bool:
+        """Whether there is an active worker. The installation of each new one is checked."""
+        present = self._active_workers()
         if new := sorted(present - self._checked):
             self._checked.update(new)
             _check_installations(partial(self._on_workers, new))
+        return bool(present)
 
     def check_scheduler(self) -> None:
         """Check the scheduler's installation: it unpickles every task, as the workers do."""
@@ -109,7 +114,8 @@ def connect(address: str) -> Iterator[Cluster]:
             ) from None
         try:
             cluster = Cluster(client, address)
-            cluster.await_a_worker()
+            # An adaptive cluster starts workers only once it has tasks, so none is awaited here.
+            cluster.check_workers()
             cluster.check_scheduler()
             yield cluster
         except _ClusterUnusable as error:

@@ -11,6 +11,7 @@ from functools import partial
 from unittest.mock import patch
 
 import pytest
+from threadpoolctl import threadpool_limits
 
 import kxray as api
 from kxray.cli import streams
@@ -34,7 +35,7 @@ asyncio.run(work())
 
 
 @contextmanager
-def running(count):
+def running(count, **settings):
     """The scheduler and its workers' processes. Nothing restarts a worker that dies."""
     from distributed import LocalCluster
 
@@ -45,6 +46,7 @@ def running(count):
         dashboard_address=None,
         scheduler_kwargs={"dashboard_address": "127.0.0.1:0", "allowed_failures": 1},
         silence_logs=50,
+        **settings,
     ) as scheduler:
         words = [sys.executable, "-c", WORKER, scheduler.scheduler_address]
         processes = [subprocess.Popen(words, stderr=subprocess.DEVNULL) for _ in range(count)]
@@ -127,23 +129,29 @@ def test_a_task_that_kills_every_worker_ends_the_run():
 
 
 def test_a_scheduler_without_workers_is_refused(monkeypatch):
+    monkeypatch.setattr(cluster, "POLL_SECONDS", 0.05)
     monkeypatch.setattr(cluster, "WORKER_SECONDS", 0.1)
     with (
         running(0) as (scheduler, _),
         pytest.raises(InputError, match="has no workers"),
         workers(Options(scheduler=scheduler.scheduler_address)),
     ):
-        pass
+        fan_out(os.getpid, [()], "Asking")
+
+
+def test_an_adaptive_cluster_starts_a_worker_for_the_tasks():
+    with running(0, processes=False) as (scheduler, _), threadpool_limits():
+        scheduler.adapt(minimum=0, maximum=1, interval="50ms")
+        with workers(Options(scheduler=scheduler.scheduler_address)):
+            assert fan_out(abs, [(-3,)], "Asking") == [3]
 
 
 def test_a_scheduler_that_goes_away_ends_the_run(monkeypatch):
-    monkeypatch.setattr(cluster.Cluster, "await_a_worker", lambda self: None)
     with (
         running(0) as (scheduler, _),
         pytest.raises(InputError, match="went away"),
         workers(Options(scheduler=scheduler.scheduler_address)),
     ):
-        monkeypatch.undo()
         monkeypatch.setattr(cluster, "POLL_SECONDS", 0.05)
         monkeypatch.setattr(cluster, "ANSWER_SECONDS", 0.1)
         scheduler.close()
