@@ -5,7 +5,7 @@ from dataclasses import replace
 
 from kxray.core import Options, listed
 from kxray.information.words import Word
-from kxray.models.text.embedding import MOST_TOKENS
+from kxray.models.text.model_settings import MOST_TOKENS
 from kxray.reporting.document import Block, Paragraph, ReportTable
 from kxray.reporting.result import Run
 from kxray.reporting.wording import amount, percent

@@ -1,10 +1,8 @@
 """--embedding: a sentence encoder in ONNX form, from a folder or from Hugging Face."""
 
-import os
 import re
 from dataclasses import dataclass
-from importlib import import_module
-from pathlib import Path
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -13,17 +11,20 @@ import pandas as pd
 from kxray.core import Floats, InputError
 from kxray.core.progress import announce
 from kxray.data.text import LONGEST_TEXT
+from kxray.models.text.model_files import EXAMPLE, ModelFiles, first_line, library
+from kxray.models.text.model_settings import ModelSettings
 
-MOST_TOKENS = 256
 _TOKENS_A_BATCH = 2048
-_TOKENIZER, _MODELS = ("tokenizer.json",), ("onnx/model.onnx", "model.onnx")
-_HUB_NAME = re.compile(r"\w[\w.-]*/\w[\w.-]*")
-_EXAMPLE = "--embedding Xenova/all-MiniLM-L6-v2"
+_ENCODER_OUTPUTS = ("sentence_embedding", "last_hidden_state", "token_embeddings")  # best first
+_CLASSIFIER_OUTPUT = re.compile("logit|prob|score|label", re.IGNORECASE)
+# A judgement: a shorter output for a whole text, of no known name, is taken to be class scores.
+_FEWEST_DIMENSIONS = 32
 
 
 @dataclass(frozen=True)
 class SentenceEncoder:
     model: str
+    settings: ModelSettings
     tokenizer: Any
     session: Any
 
@@ -31,95 +32,88 @@ class SentenceEncoder:
     def load(cls, model: str, jobs: int | None) -> "SentenceEncoder":
         from joblib import cpu_count
 
-        runtime, tokenizers = _library("onnxruntime"), _library("tokenizers")
-        words, weights = (_model_file(model, names) for names in (_TOKENIZER, _MODELS))
-        settings = runtime.SessionOptions()
-        settings.intra_op_num_threads, settings.log_severity_level = jobs or cpu_count(), 4
+        runtime, tokenizers = library("onnxruntime"), library("tokenizers")
+        files, options = ModelFiles.of(model), runtime.SessionOptions()
+        options.intra_op_num_threads, options.log_severity_level = jobs or cpu_count(), 4
         try:
-            tokenizer = tokenizers.Tokenizer.from_file(words)
-            tokenizer.padding, tokenizer.truncation = None, tokenizers.Truncation(MOST_TOKENS)
-            session = runtime.InferenceSession(weights, settings, ["CPUExecutionProvider"])
-            return cls(model, tokenizer.compile(), session)
+            tokenizer = tokenizers.Tokenizer.from_file(str(files.tokenizer()))
+            graph, settings = str(files.graph()), ModelSettings.read(files)
+            tokenizer.padding = None
+            tokenizer.truncation = tokenizers.Truncation(settings.most_tokens)
+            session = runtime.InferenceSession(graph, options, ["CPUExecutionProvider"])
+            return cls(model, settings, tokenizer.compile(), session)
+        except InputError:
+            raise
         except Exception as error:  # the runtime's errors share no other base
-            raise _unusable(model, error) from None
+            raise _unusable(model, first_line(error)) from None
 
     def vectors(self, labels: pd.Index, column: str) -> Floats:
         """[labels + 1, dimensions]: a unit vector for each label, then zeros for the blank."""
-        tokens = [
-            np.array(self.tokenizer.encode(label[:LONGEST_TEXT]).ids, np.int32) for label in labels
-        ]
+        tokens = [self._tokens(label[:LONGEST_TEXT]) for label in labels]
         lengths = np.array([len(ids) for ids in tokens])
-        dimensions = self._mean_pooled(np.zeros((1, 1), np.int64)).shape[1]
+        dimensions = self._unit_vectors(np.zeros((1, 1), np.int64)).shape[1]
         vectors, done = np.zeros((len(labels) + 1, dimensions), np.float32), 0
         # Texts of one length need no padding.
         for length in np.unique(lengths[lengths > 0]):
             alike = np.flatnonzero(lengths == length)
             for batch in np.array_split(alike, len(alike) * length // _TOKENS_A_BATCH + 1):
                 announce(f"Embedding {column}", done, len(labels))
-                vectors[batch] = self._mean_pooled(np.array([tokens[at] for at in batch], np.int64))
+                vectors[batch] = self._unit_vectors(
+                    np.array([tokens[at] for at in batch], np.int64)
+                )
                 done += len(batch)
         return vectors
 
-    def _mean_pooled(self, ids: np.ndarray) -> Floats:
-        given = {"input_ids": ids, "attention_mask": 0 * ids + 1, "token_type_ids": 0 * ids}
+    def _tokens(self, text: str) -> np.ndarray:
+        text = self.settings.prefix + text
+        encoded = self.tokenizer.encode(text.lower() if self.settings.lowers_case else text)
+        return np.array(encoded.ids, np.int32)
+
+    @cached_property
+    def _unpooled_tokens(self) -> int:
+        """The number of leading tokens to leave out of the pooling: none, or the prefix's."""
+        if self.settings.pools_prefix or not self.settings.prefix:
+            return 0
+        prefix, marks = self._tokens("").tolist(), list(self.tokenizer.encode("").ids)
+        return len(prefix) - int(prefix[-1:] == marks[-1:])  # a closing mark is no part of it
+
+    def _unit_vectors(self, ids: np.ndarray) -> Floats:
+        states = self._states(ids)
+        if states.ndim == 3:
+            states = self.settings.pooled(states[:, min(self._unpooled_tokens, ids.shape[1] - 1) :])
+        vectors = np.nan_to_num(states.astype(np.float32))
+        return np.asarray(vectors / (np.linalg.norm(vectors, axis=1, keepdims=True) + 1e-12))
+
+    def _states(self, ids: np.ndarray) -> Floats:
+        """The model's output: [texts, tokens, dimensions], or [texts, dimensions] if it pools."""
+        given = {
+            "input_ids": ids,
+            "attention_mask": 0 * ids + 1,
+            "token_type_ids": 0 * ids,
+            "position_ids": 0 * ids + np.arange(ids.shape[1]),
+        }
         wanted = {each.name for each in self.session.get_inputs()}
         outputs = [each.name for each in self.session.get_outputs()]
-        output = "sentence_embedding" if "sentence_embedding" in outputs else outputs[0]
+        output = next((name for name in _ENCODER_OUTPUTS if name in outputs), outputs[0])
         try:
-            [states] = self.session.run([output], {n: given[n] for n in wanted & given.keys()})
+            results = self.session.run([output], {n: given[n] for n in wanted & given.keys()})
         except Exception as error:
-            raise _unusable(self.model, error) from None
-        means = np.nan_to_num(states.reshape(len(ids), -1, states.shape[-1]).mean(axis=1))
-        return np.asarray(means / (np.linalg.norm(means, axis=1, keepdims=True) + 1e-12))
+            raise _unusable(self.model, first_line(error)) from None
+        states = np.asarray(results[0])
+        is_short = states[0].size < _FEWEST_DIMENSIONS and output not in _ENCODER_OUTPUTS
+        if _CLASSIFIER_OUTPUT.search(output) or not (
+            states.ndim == 3 or (states.ndim == 2 and not is_short)
+        ):
+            raise InputError(
+                f"--embedding: '{self.model}' is no sentence encoder: its output '{output}' holds "
+                "scores, as a classifier's does, and no vectors. Export the model for the task "
+                f"feature-extraction, or try {EXAMPLE}"
+            )
+        return states
 
 
-def _library(name: str) -> Any:
-    # These libraries send telemetry unless it is disabled before they are imported.
-    os.environ.setdefault("ORT_DISABLE_TELEMETRY", "1")
-    os.environ.setdefault("HF_HUB_DISABLE_TELEMETRY", "1")
-    try:
-        return import_module(name)
-    except ImportError:
-        raise InputError(
-            f"--embedding needs {name}. Install it with: pip install 'kxray[embedding]'"
-        ) from None
-
-
-def _model_file(model: str, names: tuple[str, ...]) -> str:
-    """The path of the first of these files that the model has."""
-    folder = Path(model).expanduser()
-    if os.path.isdir(folder):  # noqa: PTH112 - Path's raises for a name that is too long
-        for path in filter(Path.is_file, (folder / name for name in names)):
-            return str(path)
-        raise InputError(
-            f"--embedding: the folder '{model}' has no {' or '.join(names)}. Fetch a model with: "
-            "hf download Xenova/all-MiniLM-L6-v2 tokenizer.json onnx/model.onnx --local-dir FOLDER"
-        )
-    if not _HUB_NAME.fullmatch(model):
-        raise InputError(
-            f"--embedding: '{model}' is no folder, and no Hugging Face name of the form "
-            f"OWNER/MODEL. Try {_EXAMPLE}"
-        )
-    hub, failures = _library("huggingface_hub"), []
-    for name in names:
-        announce(f"Fetching {name}")
-        try:
-            return str(hub.hf_hub_download(model, name))
-        except Exception as error:  # from the hub, its HTTP client or the disk
-            failures.append(error)
-    raise InputError(
-        f"--embedding: '{model}' is no folder, and Hugging Face did not give its {names[0]} "
-        f"({_first_line(failures[0])}). Check the name and the connection with: "
-        f"hf download {model} {names[0]}"
-    )
-
-
-def _unusable(model: str, error: Exception) -> InputError:
+def _unusable(model: str, cause: str) -> InputError:
     return InputError(
-        f"--embedding: '{model}' does not run as a sentence encoder ({_first_line(error)}). "
-        f"Fetch it again, or try {_EXAMPLE}"
+        f"--embedding: '{model}' does not run as a sentence encoder ({cause}). "
+        f"Fetch it again, or try {EXAMPLE}"
     )
-
-
-def _first_line(error: Exception) -> str:
-    return re.split(r"\n|\. ", str(error).strip())[0][:200].rstrip(".") or type(error).__name__
