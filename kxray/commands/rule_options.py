@@ -29,10 +29,11 @@ class RuleOptions(Options):
 
     rule: tuple[str, ...] = option(
         "Every row must satisfy this --where expression, such as 'paid <= amount'. Text goes in "
-        "quotes. A comparison with a blank fails.",
+        "quotes. A comparison with a blank fails. Up to 1,000 rules.",
         default=(),
         metavar="EXPR",
         split=_checked_expression,
+        most=1000,
     )
     key: tuple[ColumnPattern, ...] = option(
         "These columns identify a row within a delivery. In a feed's baseline, each row is also "
@@ -40,9 +41,10 @@ class RuleOptions(Options):
         default=(),
     )
     references: tuple[Reference, ...] = option(
-        "Every value of the first COL must occur in that column of FILE.",
+        "Every value of the first COL must occur in that column of FILE. Up to 100.",
         default=(),
         split=_checked_reference,
+        most=100,
     )
 
     @property

@@ -6,6 +6,7 @@ import os
 from collections.abc import Callable, Iterable
 from dataclasses import Field, dataclass, field, replace
 from functools import cache
+from itertools import islice
 from numbers import Integral, Real
 from types import UnionType
 from typing import Annotated, Any, ClassVar, Literal, Self, Union, get_args, get_origin
@@ -45,6 +46,7 @@ class Option:
     short: str | None = None
     panel: str = OWN_PANEL  # its heading in the help
     bound: Bound | None = None
+    most: int | None = None  # how many values a repeated option may have
     required: bool = False
     allowed: Callable[[], Iterable[str]] | None = None  # choices too slow to load for every --help
     split: Callable[[str], Iterable[str]] | None = None  # reads and checks a comma list
@@ -67,10 +69,16 @@ class Option:
             return self._checked_one(value)
         is_one = isinstance(value, str | dict) or self.kind.accepts_object(value)
         values = [value] if is_one or not isinstance(value, Iterable) else value
-        checked = tuple(map(self._checked_one, values))
+        checked = self._at_most(map(self._checked_one, values))
         if self.split is None:
             return checked
-        return tuple(dict.fromkeys(member for word in checked for member in self.split(word)))
+        return self._at_most(dict.fromkeys(each for word in checked for each in self.split(word)))
+
+    def _at_most(self, values: Iterable[Any]) -> tuple[Any, ...]:
+        taken = tuple(islice(values, self.most and self.most + 1))
+        if self.most and len(taken) > self.most:
+            raise InputError(f"{self.flag} takes up to {self.most:,} values. Give fewer.")
+        return taken
 
     def _checked_one(self, value: Any) -> Any:
         if self.kind.accepts_object(value):

@@ -4,7 +4,7 @@ from dataclasses import dataclass, fields
 from functools import partial
 from typing import Literal
 
-from kxray.core.declarations import FRACTION, NOT_NEGATIVE, POSITIVE, OptionSet, option
+from kxray.core.declarations import FRACTION, NOT_NEGATIVE, POSITIVE, Bound, OptionSet, option
 from kxray.core.option_types import (
     ColumnName,
     ColumnOrValues,
@@ -19,6 +19,8 @@ from kxray.core.option_types import (
 from kxray.core.vocabulary import DateOrder, Effort, Every, PredictionKind, SplitChoice, Task
 
 _ROW_CAPS: dict[Effort, int] = {"quick": 20_000, "normal": 100_000, "thorough": 500_000}
+_JOBS = Bound(lambda jobs: 0 < jobs <= 1024, "above 0 and at most 1,024")
+_CONFIDENCE = Bound(lambda level: 0 < level <= 0.999999, "between 0 and 1, and at most 0.999999")
 
 _reading = partial(option, panel="Reading the file")
 _column = partial(option, panel="Columns")
@@ -44,7 +46,10 @@ class Options(OptionSet):
     header: bool = _reading("The first row holds names, even if it looks like data.", default=False)
     no_header: bool = _reading("The first row is data; columns become column_1, ...", default=False)
     na: tuple[Label, ...] = _reading(
-        "A word that stands for a blank; COL=WORD for one column.", default=(), metavar="WORD"
+        "A word that stands for a blank; COL=WORD for one column. Up to 10,000.",
+        default=(),
+        metavar="WORD",
+        most=10_000,
     )
     sheet: str | None = _reading("The sheet of an Excel workbook.", metavar="NAME")
     where: Expression | None = _reading("Keep matching rows: \"age >= 18 and plan in ('a', 'b')\".")
@@ -121,7 +126,11 @@ class Options(OptionSet):
         "Inputs that are known ahead, such as prices or holidays.", default=()
     )
     season: tuple[int, ...] = _series(
-        "A season's length. Default: found.", default=(), metavar="STEPS", bound=POSITIVE
+        "A season's length; up to 10 seasons. Default: found.",
+        default=(),
+        metavar="STEPS",
+        bound=POSITIVE,
+        most=10,
     )
 
     related: tuple[RelatedTable, ...] = _related(
@@ -170,9 +179,10 @@ class Options(OptionSet):
         "Also score by this; the first one given decides the verdicts. For numbers: r2, rmse, "
         "mae, pinball@Q, mape, rmsle, poisson, and mase with --horizon. For classes: accuracy, "
         "log_loss, auc, brier, balanced_accuracy, macro_f1. For two: average_precision, f1, "
-        "lift@S, recall@S, recall_at_precision@P.",
+        "lift@S, recall@S, recall_at_precision@P. Up to 50.",
         default=(),
         metavar="NAME",
+        most=50,
     )
     embedding: FolderOrName | None = _estimation(
         "Also read free text with this sentence encoder: a folder, or a Hugging Face name to "
@@ -181,9 +191,11 @@ class Options(OptionSet):
     effort: Effort = _estimation("Trades time for tightness. Default: normal.", default="normal")
     seed: int = _estimation("Seeds every random choice. Default: 0.", default=0, bound=NOT_NEGATIVE)
     confidence: float = _estimation(
-        "The level of the intervals. Default: 0.95.", default=0.95, metavar="P", bound=FRACTION
+        "The level of the intervals. Default: 0.95.", default=0.95, metavar="P", bound=_CONFIDENCE
     )
-    jobs: int | None = _estimation("Fits to run at once. Default: one a core.", bound=POSITIVE)
+    jobs: int | None = _estimation(
+        "Fits to run at once, up to 1,024. Default: one a core.", bound=_JOBS
+    )
     scheduler: str | None = _estimation("Run the fits on this Dask scheduler.", metavar="ADDRESS")
 
     @property

@@ -17,7 +17,11 @@ class AchievableOptions(Options):
         "Also report what these columns add to the rest.", default=(), null_unless_given=True
     )
     rows: tuple[int, ...] = option(
-        "Forecast the scores with N rows.", default=(), bound=_TABLE_SIZE, null_unless_given=True
+        "Forecast the scores with N rows, for up to 100 sizes.",
+        default=(),
+        bound=_TABLE_SIZE,
+        most=100,
+        null_unless_given=True,
     )
     goal: str | None = option(
         "Can we get there? As in auc=0.85, or 0.85 for the first --metric.",
