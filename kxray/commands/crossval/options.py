@@ -10,6 +10,7 @@ from kxray.core.declarations import TWO_TO_100, Bound, option, option_list
 from kxray.core.option_types import EstimatorOrName
 
 BUILT_IN = ("baseline", "linear", "trees")
+_MOST_LEARNERS = 50  # every pair of them is tested
 _REPEATS = Bound(lambda repeats: 1 <= repeats <= 1000, "from 1 to 1,000")
 
 
@@ -23,14 +24,17 @@ def _costless_losses() -> tuple[str, ...]:
 class CrossvalOptions(Options):
     learner: tuple[EstimatorOrName, ...] = option(
         "baseline, linear, trees, or package.module:callable that returns a scikit-learn "
-        "estimator. Default: the first three.",
+        "estimator. Up to 50. Default: the first three.",
         default=(),
     )
     loss: str | None = option(
         "Default: zero_one for classes, else squared.", allowed=_costless_losses
     )
     folds: int | None = option("Parts to split the rows into. Default: 5.", bound=TWO_TO_100)
-    repeats: int | None = option("Times to split afresh. Default: by --effort.", bound=_REPEATS)
+    repeats: int | None = option(
+        "Times to split afresh, for up to 10,000 splits in all. Default: by --effort.",
+        bound=_REPEATS,
+    )
 
     takes = option_list(
         shared.METRIC, *shared.TARGET, *shared.EVENTS, *shared.CAUTION, *shared.LEARNING
@@ -45,6 +49,8 @@ class CrossvalOptions(Options):
                 if name in learners and isinstance(spec, str):
                     raise InputError(f"--learner {name} is given twice. Name each learner once.")
                 learners[f"{name} {len(learners) + 1}" if name in learners else name] = spec
+        if len(learners) > _MOST_LEARNERS:
+            raise InputError(f"--learner takes up to {_MOST_LEARNERS} learners. Give fewer.")
         return learners
 
     def settings(self) -> dict[str, Any]:

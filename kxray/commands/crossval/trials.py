@@ -33,6 +33,8 @@ class RepeatedFoldConstants:
 
 
 REPEATED_FOLDS = RepeatedFoldConstants()
+# Each split holds the position of every row, so the second limit is about 1.6 GB.
+_MOST_SPLITS, _MOST_SPLIT_ROWS = 10_000, 200_000_000
 
 
 @dataclass(frozen=True)
@@ -60,6 +62,11 @@ def make_splits(problem: Problem, folds: int | None, repeats: int | None) -> tup
         most = dict(REPEATED_FOLDS.most_repeats)[options.effort]
         affordable = most * REPEATED_FOLDS.rows_for_all_repeats // len(problem.order)
         repeats = int(np.clip(affordable, 1, most))
+    if folds * repeats > (allowed := min(_MOST_SPLITS, _MOST_SPLIT_ROWS // len(problem.order))):
+        raise InputError(
+            f"--folds {folds} and --repeats {repeats} make {folds * repeats:,} splits, and "
+            f"{len(problem.order):,} rows allow up to {allowed:,}. Ask for fewer."
+        )
     rng = np.random.default_rng(options.seed)
     return tuple(fold for _ in range(repeats) for fold in problem.splitter.folds(folds, rng))
 
