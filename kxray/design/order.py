@@ -140,7 +140,7 @@ class _LagPairs:
         """Drops the pairs between which a sort key restarts, as where sorted files were joined."""
         pairs = self.near, self.far
         gaps = [np.abs(key[both[0]] - key[both[1]]) for both in pairs]
-        limit = np.quantile(np.append(0, np.nan_to_num(gaps[1])), ORDER.jump_quantile)
+        limit = np.quantile(np.append([0], np.nan_to_num(gaps[1])), ORDER.jump_quantile)
         return _LagPairs(*(both[:, gap <= limit] for both, gap in zip(pairs, gaps, strict=True)))
 
     def autocorrelation(

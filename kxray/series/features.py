@@ -99,7 +99,9 @@ def _trading_days(history: History) -> Iterator[Floats]:
     # Midnight east of Greenwich falls on the day before.
     noons, timeline = (history.times + DAY / 2).astype("datetime64[s]"), history.timeline
     months = noons.astype("datetime64[M]")
-    first, after = (each.astype("datetime64[D]") for each in (months, months + 1))
+    first, after = (
+        each.astype("datetime64[D]") for each in (months, months + np.timedelta64(1, "M"))
+    )
     for days in ("Mon Tue Wed Thu Fri", "Fri Sat", "Sun"):
         grid = timeline.to_grid(np.busday_count(first, after, days).astype(float))
         yield fill_nan(grid - timeline.shift(timeline.ewma(grid, 0.75, 12), 12), 0)[timeline.slots]

@@ -29,7 +29,7 @@ class DistinctStrings:
         if trimmed.equals(untrimmed) and not any_true(pc.equal(untrimmed, "")):
             return cls(untrimmed, codes)  # spares a column of free text a second copy
         text, merged = dictionary_encoded(nulled(trimmed, pc.equal(trimmed, "")))
-        return cls(text, np.append(merged, -1)[codes], has_padded_dash(untrimmed))
+        return cls(text, np.append(merged, [-1])[codes], has_padded_dash(untrimmed))
 
     @cached_property
     def counts(self) -> Ints:
@@ -65,7 +65,7 @@ class DistinctStrings:
         code_of_group[groups[label_positions]] = np.arange(len(label_positions))
         labels = pd.Index(self.text.take(label_positions).to_pandas())
         # Empty rows have the code -1, and so pick the -1 that is appended here.
-        codes = np.append(code_of_group[groups], -1).astype(np.min_scalar_type(-len(labels) - 1))
+        codes = np.append(code_of_group[groups], [-1]).astype(np.min_scalar_type(-len(labels) - 1))
         return pd.Categorical.from_codes(codes.take(self.codes), labels, validate=False)
 
 

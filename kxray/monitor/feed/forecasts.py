@@ -143,7 +143,8 @@ class MedianForecaster:
             return np.zeros(len(self.times) + 1, int)
         days = np.floor(np.append(self.times, self.now)).astype(np.int64).astype("datetime64[D]")
         months = days.astype("datetime64[M]")
-        first, last = months.astype("datetime64[D]"), (months + 1).astype("datetime64[D]") - 1
+        first = months.astype("datetime64[D]")
+        last = months + np.timedelta64(1, "M") - np.timedelta64(1, "D")
         working = np.busday_offset(first, 0, "forward"), np.busday_offset(last, 0, "backward")
         return np.asarray(2 ** np.arange(4) @ (np.array([first, last, *working]) == days))
 
