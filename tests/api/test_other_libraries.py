@@ -109,9 +109,9 @@ def test_crossval_is_the_same_under_scikit_learns_settings(output, jobs):
     # Its second step finds the column by name only if the first returns a frame.
     by_name = make_pipeline(scaling, make_column_transformer(("passthrough", ["a"])), Ridge())
     learners = ["linear", Ridge()]
-    usual = kxray.crossval(
-        table, Y, learner=[*learners, make_pipeline(scaling, Ridge())], **options
-    )
+    by_position = make_pipeline(scaling, Ridge())
+    usual = kxray.crossval(table, Y, learner=[*learners, by_position], **options).to_frame()
     with sklearn.config_context(transform_output=output, enable_metadata_routing=True):
-        found = kxray.crossval(table, Y, learner=[*learners, by_name], **options)
-    assert found.to_frame().to_numpy() == approx(usual.to_frame().to_numpy())
+        learners += [by_name] * (output == "pandas")
+        found = kxray.crossval(table, Y, learner=learners, **options).to_frame()
+    assert found.to_numpy() == approx(usual[: len(learners)].to_numpy())
