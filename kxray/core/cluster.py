@@ -10,6 +10,7 @@ from typing import Any, TypeVar
 
 from kxray.core.errors import InputError
 from kxray.core.installation import installation
+from kxray.core.shell import shell_word
 from kxray.core.version import __version__
 
 CONNECT_SECONDS = 3
@@ -51,7 +52,7 @@ class Cluster(Executor):
                 raise _ClusterUnusable(
                     f"The scheduler at '{self._address}' has no workers, or only ones that have "
                     f"paused for lack of memory, after tasks waited for {WORKER_SECONDS} seconds. "
-                    f"Start one with: dask worker {self._address}"
+                    f"Start one with: dask worker {shell_word(self._address, bare_if_plain=True)}"
                 )
             time.sleep(POLL_SECONDS / 10)
 

@@ -4,7 +4,6 @@ Unmistakable codes are blank by now: see `kxray.io.cells.code_values`. A doubtfu
 value in an input, and refused in a target.
 """
 
-import shlex
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
@@ -13,6 +12,7 @@ import numpy as np
 import pandas as pd
 
 from kxray.core import Floats, Ints, Notice, listed
+from kxray.core.shell import shell_word
 from kxray.io.cells.blanks import MISSING_MARKERS
 from kxray.io.cells.code_values import (
     are_prices,
@@ -104,11 +104,13 @@ def with_doubtful_code_refused(target: ParsedColumn, first: ColumnFormat | None)
         codes += _classes_like_blanks(target.values.categories)
     if not codes or target.unusable_reason or "verbatim" in target.conventions:
         return target
-    blanking = " ".join(f"--na {shlex.quote(f'{target.name}={code}')}" for code in codes)
+    words = (shell_word(f"{target.name}={code}", bare_if_plain=True) for code in codes)
+    blanking = " ".join(f"--na {word}" for word in words)
     keeping = "--categorical" if target.is_labels else "--numeric"
     return target.as_unusable(
         f"In the target '{target.name}', {listed(codes)} may be a code for missing. Pass "
-        f"{blanking} if it means a blank, or {keeping} {shlex.quote(target.name)} if it is a value."
+        f"{blanking} if it means a blank, or {keeping} "
+        f"{shell_word(target.name, bare_if_plain=True)} if it is a value."
     )
 
 
@@ -206,7 +208,9 @@ def _doubt_warning(code: str, names: Sequence[str], columns: Sequence[ParsedColu
     is_shared = number is not None and any((values == number).any() for values in others)
     na_values = [f"{name}={code}" for name in names] if is_shared else [code]
     most = DOUBTFUL_CODE_RULES.max_codes_in_advice
-    options = " ".join(f"--na {shlex.quote(value)}" for value in na_values[:most])
+    options = " ".join(
+        f"--na {shell_word(value, bare_if_plain=True)}" for value in na_values[:most]
+    )
     message = (
         f"In {listed(names)}, {code} stands out like a code for missing, and is used as a value. "
         f"If it means a blank, pass {options}{' and so on' * (len(na_values) > most)}."

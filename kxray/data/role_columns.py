@@ -1,6 +1,5 @@
 """The columns of --group, --time, --weight and --duration, and the rows that are ruled out."""
 
-import shlex
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, replace
 from typing import NamedTuple
@@ -10,6 +9,7 @@ import pandas as pd
 import pyarrow as pa
 
 from kxray.core import Bools, Floats, InputError, Ints, Notice, Role
+from kxray.core.shell import shell_word
 from kxray.core.vocabulary import WarningCode
 from kxray.data.schema import Schema
 from kxray.io.cells.column import ParsedColumn
@@ -199,7 +199,7 @@ def _check_weights(rows: SourceRows, column: ParsedColumn, is_usable: Bools) -> 
         if weight in column.blanked_codes:
             advice = (
                 f"That is read as a code for missing. {advice} --numeric "
-                f"{shlex.quote(column.name)} keeps such codes as numbers."
+                f"{shell_word(column.name, bare_if_plain=True)} keeps such codes as numbers."
             )
         raise InputError(
             f"--weight needs a number of 0 or more in every row, and '{column.name}' is "

@@ -7,6 +7,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from kxray.core import Floats, InputError, Ints, Options, listed
+from kxray.core.shell import shell_word
 from kxray.data.outcomes import Classes, Numbers, Target
 from kxray.io.cells.blanks import MISSING_MARKERS
 from kxray.io.cells.column import ParsedColumn
@@ -122,7 +123,7 @@ def _checked_labels(column: ParsedColumn) -> ParsedColumn:
         return column
     message = (
         f"'{column.name}' has the class '{blank_like[0]}'. If that stands for a blank, "
-        f"pass --na '{blank_like[0]}'."
+        f"pass --na {shell_word(blank_like[0])}."
     )
     return column.with_warning("ambiguous", message)
 

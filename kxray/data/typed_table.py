@@ -20,6 +20,7 @@ from kxray.core import (
     Role,
     listed,
 )
+from kxray.core.shell import shell_word
 from kxray.data import column_warnings
 from kxray.data.kinds import INPUT_KINDS, infer_kind
 from kxray.data.missing_codes import (
@@ -318,7 +319,8 @@ def _with_stray_words_refused(target: ParsedColumn) -> ParsedColumn:
     words = [label for label in target.values.categories if number_of(label) is None]
     return target.as_unusable(
         f"The target '{target.name}' is mostly numbers, but also has {listed(words, most=2)}. "
-        f"Pass --numeric '{target.name}' to read those as blank, or --task classification."
+        f"Pass --numeric {shell_word(target.name)} to read those as blank, or "
+        "--task classification."
     )
 
 

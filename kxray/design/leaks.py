@@ -1,5 +1,6 @@
 """Inputs that nearly determine the target, and so are probably computed from it."""
 
+import glob
 from collections.abc import Collection, Iterator
 from dataclasses import dataclass, replace
 from math import lgamma
@@ -9,6 +10,7 @@ import numpy as np
 import pandas as pd
 
 from kxray.core import Bools, Floats, Ints, Notice, listed
+from kxray.core.shell import shell_word
 from kxray.data.dataset import Dataset
 from kxray.design.identities import exact_identity
 from kxray.design.neighbours import TargetSample, best_pair
@@ -81,10 +83,11 @@ class Leak:
 
     def notice(self) -> Notice:
         if self.source:
+            pattern = glob.escape(self.source).replace(",", "?") + "*"  # a comma would make a list
             message = (
                 f"'{self.source}' all but determines '{self.target}', so the columns that are "
                 "derived from it are set aside. If its values are known at the time of predicting, "
-                f"pass --trust '{self.source}*'."
+                f"pass --trust {shell_word(pattern)}."
             )
             return Notice("leak", self.columns, message)
         involved = sorted((*self.columns, *self.trusted_partners))

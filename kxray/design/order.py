@@ -12,6 +12,7 @@ from typing import Literal
 import numpy as np
 
 from kxray.core import Bools, Floats, Ints, Notice
+from kxray.core.shell import shell_word
 from kxray.data.dataset import Dataset
 from kxray.design.clocks import clock_columns, has_calendar_name, has_time_name, known_times
 from kxray.models.encoded import EncodedDataset
@@ -97,7 +98,7 @@ class RowOrder:
                 f"In {self.description}, '{self.target}' stays close from row to row "
                 f"(autocorrelation {self.autocorrelation:.2f})"
             )
-        step = f"Pass --time '{self.date}'"
+        step = f"Pass --time {shell_word(self.date)}"
         if self.splits_rows:
             step = (
                 "So later rows were predicted from earlier ones. If new rows will come from the "

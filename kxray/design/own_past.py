@@ -5,6 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from kxray.core import Floats, InputError, Ints, Notice
+from kxray.core.shell import shell_word
 from kxray.data.dataset import Dataset
 from kxray.information.fit import Fit
 from kxray.information.problem import Problem
@@ -31,7 +32,7 @@ class OwnPast:
 
     def notice(self) -> Notice:
         series = f" {as_option(list(self.series))}" if self.series else ""
-        time = f"--time '{self.time}' " if self.time else ""
+        time = f"--time {shell_word(self.time)} " if self.time else ""
         message = (
             f"A rule on the earlier values of '{self.target}' has {self.reduction:.0%} less error "
             "than these inputs give, and the ceiling leaves that past out. If it is known when "

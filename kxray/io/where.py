@@ -13,6 +13,7 @@ import pyarrow as pa
 from lark import Lark, Token, Tree, UnexpectedInput
 
 from kxray.core import Bools, InputError, listed
+from kxray.core.shell import shell_word
 from kxray.io.cells.categories import normalized, single_letters
 from kxray.io.cells.column import ParsedColumn
 from kxray.io.cells.dates import read_dates, read_times
@@ -89,7 +90,8 @@ class _SpellingMatcher:
             raise _ComparisonError(
                 f"'{typed}' matched another spelling in the first rows of '{column.name}', but "
                 f"later rows show that case may matter: {listed(sorted(seen))}. Pass "
-                f"--categorical '{column.name}' to match short codes exactly, or spell them alike."
+                f"--categorical {shell_word(column.name)} to match short codes exactly, or spell "
+                "them alike."
             )
         if not is_exact and here - {typed}:
             self._matched_other_case.add((column.name, typed))

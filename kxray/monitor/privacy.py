@@ -6,6 +6,7 @@ from dataclasses import dataclass, replace
 import pyarrow as pa
 
 from kxray.core import InputError, Notice, Options, listed
+from kxray.core.shell import shell_word
 from kxray.data.dataset import RawTable
 from kxray.io.names import matching_columns
 from kxray.io.personal.columns import looks_personal, stated_privacy
@@ -74,7 +75,7 @@ class StoragePolicy:
         if self.is_personal(name) or not all(self.may_store(name, label) for label in labels):
             raise InputError(
                 f"A baseline stores the values of {role}, and those of '{name}' may be personal. "
-                f"{remedy}, or allow it with --public '{name}'."
+                f"{remedy}, or allow it with --public {shell_word(name)}."
             )
 
 

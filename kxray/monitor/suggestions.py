@@ -1,6 +1,5 @@
 """Suggests rules that every row of a healthy table satisfies, as options for a POSIX shell."""
 
-import shlex
 from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cached_property
@@ -10,6 +9,7 @@ import numpy as np
 import pandas as pd
 
 from kxray.core import Ints
+from kxray.core.shell import shell_word
 from kxray.data.dataset import RawTable
 from kxray.io.where import quoted_name, quoted_text
 from kxray.monitor.record import Baseline, ColumnProfile
@@ -44,13 +44,13 @@ class RuleSuggester:
         if len(self.table.frame) < SUGGESTIONS.fewest_rows:
             return ()
         key = [] if self.base.rules.key else [*islice(self._keys(), 1)]
-        options = [f"--key {shlex.quote(name)}" for name in key]
+        options = [f"--key {shell_word(name, bare_if_plain=True)}" for name in key]
         rules = self.base.rules
         covered = {*key, *rules.key, *(n for rule in rules.expressions for n in rule.columns)}
         for candidates in (self._orders(), self._label_sets(), self._signs(), self._filled()):
             count = 0
             for names, expression in candidates:
-                option = f"--rule {shlex.quote(expression)}"
+                option = f"--rule {shell_word(expression)}"
                 fits = len(option) <= SUGGESTIONS.longest and option.isprintable()
                 if fits and not covered.issuperset(names):
                     options.append(option)

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from typing import Literal, Protocol
 
 from kxray.core import InputError
+from kxray.core.shell import shell_word
 from kxray.related.links import Link
 from kxray.related.resolution import Resolution
 from kxray.related.times import TimeFormat
@@ -125,7 +126,8 @@ def event_tables(
             table = min(dated)
             raise InputError(
                 f"'{table}' has dates, and describes rows of '{link.table}' that have none. If its "
-                f"columns were known at every cutoff, pass --drop '{times[table].full_name}'."
+                f"columns were known at every cutoff, pass --drop "
+                f"{shell_word(times[table].full_name)}."
             )
         yield EventTable(tuple(to_main), descriptions, time, dated, kind == "description")
 

@@ -8,6 +8,7 @@ from functools import cache
 import pandas as pd
 
 from kxray.core import InputError, Options, listed
+from kxray.core.shell import shell_word
 from kxray.io.cells.as_dates import is_birth_date
 from kxray.io.cells.strings import dictionary_encoded
 from kxray.io.names import find_column, match_columns, normalized_name
@@ -38,7 +39,7 @@ class Link:
     def as_option(self) -> str:
         parent = f"{self.parent}." if self.parent else ""
         own, theirs = map(",".join, (self.columns, self.parent_columns))
-        return f"--link '{self.table}.{own}={parent}{theirs}'"
+        return f"--link {shell_word(f'{self.table}.{own}={parent}{theirs}')}"
 
 
 def possible_main_keys(
@@ -116,7 +117,8 @@ class LinkFinder:
             pending += found
         for name in (name for name in self._sources if name not in reached):
             likely = self._link_by_values(self._sources[name], 2)
-            example = likely.as_option if likely else f"--link '{name}.COLUMN=MAIN_COLUMN'"
+            pattern = shell_word(f"{name}.COLUMN=MAIN_COLUMN")
+            example = likely.as_option if likely else f"--link {pattern}"
             raise InputError(
                 f"'{name}' has no key in common with the main table, or with a table that links to "
                 f"it. Name its key, as in {example}. Its columns are "
@@ -136,7 +138,7 @@ class LinkFinder:
         if len(dates) > 1:
             raise InputError(
                 f"'{table}' has several columns of dates: {listed(dates)}. Name the one that says "
-                f"when a row became known, as in --when '{table}.{dates[0]}'."
+                f"when a row became known, as in --when {shell_word(f'{table}.{dates[0]}')}."
             )
         if dates or self._is_unique(source, own[0].columns):
             return next(iter(dates), None)
@@ -146,7 +148,7 @@ class LinkFinder:
         if len(possible) > 1:
             raise InputError(
                 f"{listed(possible)} of '{table}' may say when its rows happened. Name one, as in "
-                f"--when '{table}.{possible[0]}', or make one date of them."
+                f"--when {shell_word(f'{table}.{possible[0]}')}, or make one date of them."
             )
         return next(iter(possible), None)
 

@@ -9,6 +9,7 @@ import pandas as pd
 import pyarrow as pa
 
 from kxray.core import InputError, listed
+from kxray.core.shell import shell_word
 from kxray.related.database import Connection
 from kxray.related.events import LinkKind, SourceColumn, TimeColumn
 from kxray.related.links import Link
@@ -151,7 +152,7 @@ class Store:
             raise InputError(
                 f"No {_described(link.columns, own)} of '{link.table}' is a "
                 f"{_described(link.parent_columns, parent)} of {_parent_name(link)}. Check the "
-                f"files, or name the key, as in --link '{link.table}.COLUMN=COLUMN'."
+                f"files, or name the key, as in --link {shell_word(f'{link.table}.COLUMN=COLUMN')}."
             )
         self.matches[link] = Match(
             kind, own.rows, own.matched, parent.rows, parent.matched, own.repeated is None, is_loose

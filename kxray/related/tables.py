@@ -8,6 +8,7 @@ import numpy as np
 import pandas as pd
 
 from kxray.core import InputError, Notice, Options, listed
+from kxray.core.shell import shell_word
 from kxray.data.roles import OUTCOME_COLUMNS, OUTCOME_END
 from kxray.io.formats.opening import Source
 from kxray.io.names import find_column, match_columns, matching_columns, named_without_glob
@@ -69,8 +70,8 @@ class RelatedTables:
         if self.cutoff and not (self.cutoff.format.is_date or any(times.values())):
             raise InputError(
                 f"--as-of '{options.as_of}' is a number, and no related table has a column that is "
-                f"named like a time. Name one, as in --when '{min(named)}.COLUMN', or leave out "
-                "--as-of."
+                f"named like a time. Name one, as in --when {shell_word(f'{min(named)}.COLUMN')}, "
+                "or leave out --as-of."
             )
         # By table, the columns that are stored, and how each can be aggregated.
         self.uses = {
@@ -197,7 +198,9 @@ class RelatedTables:
         if name is None:
             return None
         when = f"{table}.{name}"
-        if_no_time = f"Only if all of '{table}' is known at every cutoff, pass --drop '{when}'."
+        if_no_time = (
+            f"Only if all of '{table}' is known at every cutoff, pass --drop {shell_word(when)}."
+        )
         if self.cutoff is None:
             raise InputError(
                 f"'{table}' is dated by '{name}', and events from after the time of predicting "

@@ -4,6 +4,7 @@ from collections.abc import Callable, Iterator
 from typing import TYPE_CHECKING
 
 from kxray.core import listed
+from kxray.core.shell import shell_word
 from kxray.reporting.result import Reading, Result
 
 if TYPE_CHECKING:
@@ -54,10 +55,12 @@ def as_given_reading(findings: "Findings", as_given: Callable[[], Result]) -> It
     stated = []
     if entities := findings.held_out_entities:
         stated.append(
-            f"--group '{entities.columns[0]}'" if entities.evidence == "value" else "--group"
+            f"--group {shell_word(entities.columns[0])}"
+            if entities.evidence == "value"
+            else "--group"
         )
     if order := findings.splitting_order:
-        stated.append(f"--time '{order.date}'" if order.date else "--time")
+        stated.append(f"--time {shell_word(order.date)}" if order.date else "--time")
     if stated:
         remedies.append(f"pass either {' with '.join(stated)} or --split random")
     yield Reading(as_given(), as_given_clause(findings), f"To settle it, {', and '.join(remedies)}")

@@ -1,12 +1,12 @@
 """Identifies each row's series, and checks that no series repeats a time."""
 
 import re
-import shlex
 
 import numpy as np
 import pandas as pd
 
 from kxray.core import Bools, Floats, InputError, Ints, listed
+from kxray.core.shell import shell_word
 from kxray.data.dataset import Dataset
 from kxray.io.cells.labels import row_name
 from kxray.series.summer_time import are_clock_changes
@@ -50,7 +50,9 @@ def find_keys(
 
 
 def as_option(keys: list[str]) -> str:
-    return f"--series {shlex.quote(','.join(keys))}"
+    """The --series that names these columns. A name with a comma cannot be part of a list."""
+    values = keys if any("," in key for key in keys) else [",".join(keys)]
+    return " ".join(f"--series {shell_word(value, bare_if_plain=True)}" for value in values)
 
 
 def refuse_repeats(

@@ -10,6 +10,7 @@ import pandas as pd
 from kxray.commands.baseline.builder import BaselineBuilder
 from kxray.commands.baseline.result import Alarm, FeedSummary, Replay
 from kxray.core import Bools, InputError, Notice, Options, did_you_mean, listed
+from kxray.core.shell import shell_word
 from kxray.data.dataset import RawTable
 from kxray.io.cells.labels import find_label
 from kxray.io.formats.dated_files import DatedFilesReader
@@ -167,7 +168,8 @@ def period_hint(builder: BaselineBuilder) -> Iterator[Notice]:
         periods = next(filter(_could_be_deliveries, spans), None)
         if periods and (differing := _columns_that_vary_by_period(table, periods)):
             unit = periods.unit
-            option = f"--period {name}" + f" --every {unit}" * (unit != "day")
+            option = f"--period {shell_word(name, bare_if_plain=True)}"
+            option += f" --every {unit}" * (unit != "day")
             message = (
                 f"The {unit}s of '{name}' differ by more than chance, most in "
                 f"{listed(differing[:3])}, so a healthy {unit} may well fail `check`. If each is a "

@@ -9,6 +9,7 @@ from kxray.commands.baseline import feeds
 from kxray.commands.baseline.new_columns import ColumnIntake
 from kxray.commands.baseline.stored_rules import broken_rule_warnings
 from kxray.core import InputError, Notice, Options, listed
+from kxray.core.shell import shell_word
 from kxray.data.dataset import RawTable
 from kxray.monitor.feed import last_values
 from kxray.monitor.feed.keyed_numbers import followed_key
@@ -171,7 +172,7 @@ def _gap_warnings(before: Feed, after: Baseline) -> Iterator[Notice]:
     if last.time > before.deliveries[-1].time and ends_after_gap(after.feed):
         message = (
             f"The history has no delivery between {previous.period} and {last.period}. If that "
-            f"date is a mistake, remove it with `baseline --forget '{last.period}'`."
+            f"date is a mistake, remove it with `baseline --forget {shell_word(last.period)}`."
         )
         yield Notice("skipped_periods", (before.column,), message)
 

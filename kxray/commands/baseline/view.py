@@ -1,7 +1,6 @@
-import shlex
-
 from kxray.commands.baseline.result import BaselineResult, FeedSummary, Replay
 from kxray.core import Estimate
+from kxray.core.shell import shell_word
 from kxray.metrics.table import MetricName, metric_named
 from kxray.reporting.document import Bar, Block, Document, Paragraph, ReportTable
 from kxray.reporting.wording import counted, metric_formatter, percent, score_phrase, with_interval
@@ -40,7 +39,7 @@ def view(result: BaselineResult) -> Document:
     if result.suggested_rules:
         blocks.append(_suggestions(result.suggested_rules))
     if result.file and result.written:
-        step = f"Next: kxray check FILE --baseline {shlex.quote(result.file)}"
+        step = f"Next: kxray check FILE --baseline {shell_word(result.file, bare_if_plain=True)}"
         blocks.append(Paragraph(step, "faint"))
     return Document(f"Baseline for {result.target or 'the inputs'}", headline, blocks)
 

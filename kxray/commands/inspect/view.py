@@ -1,7 +1,6 @@
-import shlex
-
 from kxray.commands.inspect.result import InspectResult
 from kxray.core import ColumnSummary, listed
+from kxray.core.shell import shell_word
 from kxray.reporting.document import Block, Cell, Document, Paragraph, ReportTable, Tone
 from kxray.reporting.masking.text import MASK
 from kxray.reporting.wording import counted, strongest_hint
@@ -15,7 +14,7 @@ def view(result: InspectResult) -> Document:
     if result.target is None:
         blocks.append(Paragraph("Add -t COLUMN to look for leaks as well.", "faint"))
     elif leaks := result._leaking_columns:
-        command = f"kxray achievable FILE -t {shlex.quote(result.target)}"
+        command = f"kxray achievable FILE -t {shell_word(result.target, bare_if_plain=True)}"
         blocks.append(Paragraph(f"`{command}` tells what is reachable without {listed(leaks)}."))
     elif result.strongest:
         blocks.append(strongest_hint(result.strongest))

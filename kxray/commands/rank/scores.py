@@ -10,11 +10,13 @@ import pandas as pd
 from kxray.commands.rank.direction import is_loss
 from kxray.commands.rank.options import RankOptions
 from kxray.core import InputError, InputSummary, Notice, Role, listed
+from kxray.core.shell import shell_word
 from kxray.data.dataset import RawTable, Source, build_raw_table, plan_raw_table
 from kxray.io.cells.blanks import MISSING_MARKERS
 from kxray.io.cells.labels import row_name
 from kxray.io.names import find_column, match_columns, matching_columns
 from kxray.io.rows import OpenSource
+from kxray.io.where import quoted_name, quoted_text
 
 MOST_MODELS = 200
 _NAMES_MODELS = re.compile(
@@ -98,9 +100,10 @@ def _are_losses(
     for dataset, rows in cells.groupby("dataset", sort=False):
         names = score_names if metrics is None else list(metrics[rows.index].dropna().unique())
         if metrics is not None and len(names) > 1:
+            choice = f"{quoted_name(str(metrics.name))} == {quoted_text(str(names[0]))}"
             raise InputError(
                 f"'{dataset}' has scores in {listed(names)}, which cannot be averaged. Choose one "
-                f"with --where \"{metrics.name} == '{names[0]}'\"."
+                f"with --where {shell_word(choice)}."
             )
         answers = {is_loss(name) for name in names}
         answer = answers.pop() if len(answers) == 1 else None

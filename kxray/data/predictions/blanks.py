@@ -4,17 +4,18 @@ The bounds are Manski's: a figure is computed again with the blanks filled in th
 furthest. Numbers and scores have no limits of their own, so they stay within the model's range.
 """
 
-import shlex
 from collections.abc import Iterable
 from dataclasses import dataclass, replace
 
 import numpy as np
 
 from kxray.core import Bools, Floats, Ints, Options
+from kxray.core.shell import shell_word
 from kxray.data.dataset import Dataset
 from kxray.data.outcomes import Prediction, Target
 from kxray.data.predictions.loading import extract_predictions, prediction_columns
 from kxray.data.predictions.single_column import with_decisions
+from kxray.io.where import quoted_name
 
 # A filled probability is at least this close to 0 or 1, however narrow the model's own range is.
 _EXTREME_PROBABILITY = 0.01
@@ -43,8 +44,8 @@ class BlankRows:
 
 def where_not_blank(columns: Iterable[str]) -> str:
     """The option that keeps the rows in which none of the columns is blank."""
-    names = (n if n.isidentifier() else f"`{n.replace('`', '``')}`" for n in columns)
-    return "--where " + shlex.quote(" and ".join(f"{name} is not null" for name in names))
+    condition = " and ".join(f"{quoted_name(name)} is not null" for name in columns)
+    return f"--where {shell_word(condition)}"
 
 
 @dataclass(frozen=True)

@@ -16,6 +16,7 @@ import pandas as pd
 
 from kxray.core import Ints, Notice, listed
 from kxray.core.parallel import fan_out
+from kxray.core.shell import shell_word
 from kxray.data.dataset import Dataset
 from kxray.design.clocks import clock_columns
 from kxray.design.entities import groupings
@@ -66,13 +67,19 @@ class Entities:
         if self.are_held_out:
             same = "--split random"
             if self.date:
-                same = f"--time '{self.date}' for later rows, or {same} for the same period"
+                same = (
+                    f"--time {shell_word(self.date)} for later rows, or {same} for the same period"
+                )
             action = (
                 "Whole entities were held out, so the scores are for new ones. If you will predict "
                 f"for the same ones, pass {same}."
             )
             return Notice("repeated_entities", self.columns, f"{finding} {action}")
-        step = f"--group '{self.columns[0]}'" if self.evidence == "value" else "their id as --group"
+        step = (
+            f"--group {shell_word(self.columns[0])}"
+            if self.evidence == "value"
+            else "their id as --group"
+        )
         step = f"pass {step}"
         if self.has_test_table:
             step = "keep each one's rows in a single table"

@@ -6,6 +6,7 @@ import numpy as np
 import pyarrow.compute as pc
 
 from kxray.core import Bools, Floats, listed
+from kxray.core.shell import shell_word
 from kxray.io.cells.blanks import any_contains, any_true, numpy_mask
 from kxray.io.cells.column import ParsedColumn
 from kxray.io.cells.conventions import MANY_VALUES, Readings, UnparsedColumn, ambiguous_strings
@@ -119,7 +120,7 @@ def _with_dashes_read(cells: UnparsedColumn, numbers: Floats) -> ParsedColumn:
     if not is_dash.any() or ((numbers == 0) & full_matches(strings.text, r".*\d.*")).any():
         return column
     are_accounts = cells.dash_is_zero or (numbers == 0).any()
-    option = f"--na '{strings.first_occurrence(is_dash)[1]}'"
+    option = f"--na {shell_word(strings.first_occurrence(is_dash)[1])}"
     if are_accounts or full_matches(strings.text, r".*\(.*\d.*\).*").any():
         column = ParsedColumn(cells.name, strings.per_row(np.where(is_dash, 0, numbers), np.nan))
         message = f"{cells.example(is_dash)} is read as 0, as in accounts. {option} makes it blank."
@@ -184,7 +185,9 @@ def _with_formatting_noted(cells: UnparsedColumn, column: ParsedColumn, mark: st
         return column
     message = f"'{column.name}' mixes {listed(currencies)}. The amounts are not converted."
     if conventions.is_scored(column.name) and not conventions.keeps_numbers(column.name):
-        advice = f"Convert them, or pass --numeric '{column.name}' to use them as they are."
+        advice = (
+            f"Convert them, or pass --numeric {shell_word(column.name)} to use them as they are."
+        )
         return column.as_unusable(f"{message} {advice}")
     return column.with_warning("ambiguous", message)
 

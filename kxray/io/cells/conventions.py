@@ -10,6 +10,7 @@ import pandas as pd
 import pyarrow as pa
 
 from kxray.core import Bools, InputError, Options
+from kxray.core.shell import shell_word
 from kxray.io.cells.categories import merged_labels
 from kxray.io.cells.column import ParsedColumn
 from kxray.io.cells.dates import may_be_dates, read_dates
@@ -224,8 +225,8 @@ class UnparsedColumn:
 
     def remedy_for(self, stray: str) -> str:
         return (
-            f"Mend it, pass --na '{stray}' to read it as blank, or pass "
-            f"--categorical '{self.name}' to read the column as labels."
+            f"Mend it, pass --na {shell_word(stray)} to read it as blank, or pass "
+            f"--categorical {shell_word(self.name)} to read the column as labels."
         )
 
     def with_thousands_warning(self, column: ParsedColumn, chosen: Bools) -> ParsedColumn:

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from kxray.core import Floats
+from kxray.core.shell import shell_word
 from kxray.io.cells.as_dates import is_birth_date
 from kxray.io.cells.column import ParsedColumn
 
@@ -82,7 +83,7 @@ def as_serial_dates(column: ParsedColumn) -> ParsedColumn:
         return dates.as_unusable(
             f"'{column.name}' holds a spreadsheet's serial dates, but {strays[0]:.10g} is none. "
             f"Mend it, pass --na {strays[0]:.10g} to read it as blank, or pass --numeric "
-            f"'{column.name}' to read the column as numbers."
+            f"{shell_word(column.name)} to read the column as numbers."
         )
     return dates
 
