@@ -12,6 +12,7 @@ from typing import Literal
 import numpy as np
 
 from kxray.core import Bools, Floats, Ints, Notice
+from kxray.core.shell import shell_word
 from kxray.data.dataset import Dataset
 from kxray.design.clocks import clock_columns, has_calendar_name, has_time_name, known_times
 from kxray.models.encoded import EncodedDataset
@@ -97,7 +98,7 @@ class RowOrder:
                 f"In {self.description}, '{self.target}' stays close from row to row "
                 f"(autocorrelation {self.autocorrelation:.2f})"
             )
-        step = f"Pass --time '{self.date}'"
+        step = f"Pass --time {shell_word(self.date)}"
         if self.splits_rows:
             step = (
                 "So later rows were predicted from earlier ones. If new rows will come from the "
@@ -140,7 +141,7 @@ class _LagPairs:
         """Drops the pairs between which a sort key restarts, as where sorted files were joined."""
         pairs = self.near, self.far
         gaps = [np.abs(key[both[0]] - key[both[1]]) for both in pairs]
-        limit = np.quantile(np.append(0, np.nan_to_num(gaps[1])), ORDER.jump_quantile)
+        limit = np.quantile(np.append([0], np.nan_to_num(gaps[1])), ORDER.jump_quantile)
         return _LagPairs(*(both[:, gap <= limit] for both, gap in zip(pairs, gaps, strict=True)))
 
     def autocorrelation(

@@ -5,6 +5,7 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
+from sklearn import config_context
 from sklearn.base import clone
 from sklearn.dummy import DummyClassifier
 
@@ -32,6 +33,8 @@ class RepeatedFoldConstants:
 
 
 REPEATED_FOLDS = RepeatedFoldConstants()
+# Each split holds the position of every row, so the second limit is about 1.6 GB.
+_MOST_SPLITS, _MOST_SPLIT_ROWS = 10_000, 200_000_000
 
 
 @dataclass(frozen=True)
@@ -59,6 +62,11 @@ def make_splits(problem: Problem, folds: int | None, repeats: int | None) -> tup
         most = dict(REPEATED_FOLDS.most_repeats)[options.effort]
         affordable = most * REPEATED_FOLDS.rows_for_all_repeats // len(problem.order)
         repeats = int(np.clip(affordable, 1, most))
+    if folds * repeats > (allowed := min(_MOST_SPLITS, _MOST_SPLIT_ROWS // len(problem.order))):
+        raise InputError(
+            f"--folds {folds} and --repeats {repeats} make {folds * repeats:,} splits, and "
+            f"{len(problem.order):,} rows allow up to {allowed:,}. Ask for fewer."
+        )
     rng = np.random.default_rng(options.seed)
     return tuple(fold for _ in range(repeats) for fold in problem.splitter.folds(folds, rng))
 
@@ -92,7 +100,11 @@ def run_trial(
     ]
     training_truth, test_truth = whole_truth.take(split.train), whole_truth.take(split.test)
     truths, metrics = (training_truth, test_truth), whole_truth.requested_metrics
-    with learner_errors(learner.name, "failed"):
+    with (
+        learner_errors(learner.name, "failed"),
+        # With metadata routing, a pipeline would refuse the keyword that carries the weights.
+        config_context(transform_output=learner.transform_output, enable_metadata_routing=False),
+    ):
         model, seen_classes = _fitted(learner, parts[0], training_truth)
         predictions = [_predict(model, seen_classes, part, whole_truth.target) for part in parts]
         first = metric_named(metrics[0]) if metrics else None
