@@ -15,6 +15,7 @@ COMMAND_NAMES = (
     "achievable",
     "select",
     "outcomes",
+    "labels",
     "suboptimality",
     "explain",
     "scenario",

@@ -270,10 +270,16 @@ def plan_table(
             "has more. Take some series with --where, or fewer --features."
         )
         return TablePlan(source, options, assignment, names, limit=limit, if_too_large=refusal)
-    if cap is not None and options.max_rows is None:
-        cells = max(cap * LOADER_MEMORY.columns_at_full_cap, LOADER_MEMORY.cells_always_allowed)
-        cap = min(cap, cells // width)
+    cap = cap and cap_for_width(cap, width, options)
     return TablePlan(source, options, assignment, names, cap=cap)
+
+
+def cap_for_width(cap: int, width: int, options: Options) -> int:
+    """The cap on rows, lowered for a table of very many columns unless --max-rows set it."""
+    if options.max_rows is not None:
+        return cap
+    cells = max(cap * LOADER_MEMORY.columns_at_full_cap, LOADER_MEMORY.cells_always_allowed)
+    return min(cap, cells // width)
 
 
 def read_table(

@@ -114,7 +114,8 @@ def _edges(cuts: Floats, shares: Floats, distinct: Floats) -> Floats:
     normal = special.ndtri(shares.cumsum()[:-1])
     is_longer = (np.abs(cuts) > BINNING.tail_start + 0.5) & (np.abs(cuts) > np.abs(normal))
     inner = np.where(is_longer, cuts, normal)
-    return np.r_[min(distinct[0], *inner[:1]) - 1, inner, max(distinct[-1], *inner[-1:]) + 1]
+    first, last = min([distinct[0], *inner[:1]]), max([distinct[-1], *inner[-1:]])
+    return np.concatenate([[first - 1], inner, [last + 1]])
 
 
 def _hat_basis(values: Floats, most: int) -> Floats:

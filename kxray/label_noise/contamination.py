@@ -19,7 +19,7 @@ from typing import NamedTuple
 import numpy as np
 from scipy import optimize, special
 
-from kxray.core import Floats, Ints
+from kxray.core import Bools, Floats, Ints
 from kxray.label_noise.binned_numbers import BINNING, NumberRows, binned_rows
 from kxray.label_noise.posterior import Profile
 from kxray.models.scales import are_amounts, find_atom
@@ -47,6 +47,7 @@ class NumberTable:
 
     rows: NumberRows
     amounts: Floats  # the values other than the atom, sorted
+    ordinary: tuple[int, int]  # the first and last of them that are not extreme
     atom: float | None
     fitted: NumberRows
     weights: Floats  # of the `fitted` rows; they sum to the effective sample size
@@ -81,8 +82,8 @@ class ContaminationModel:
     def refitted(self, rate: float) -> "ContaminationModel":
         """The model with this rate, and the other parameters of highest penalized likelihood."""
         rows, weights, start = self.table.fitted, self.table.weights, self.parameters
-        means = Parameters(*map(np.zeros_like, start[:-1]), np.array(CONTAMINATION.prior_log_odds))
         sizes = [len(part) for part in start]
+        means = np.r_[np.zeros(sum(sizes[:-1])), CONTAMINATION.prior_log_odds]
         precisions = np.repeat(
             [0, 0, 1 / CONTAMINATION.atom_variance, 1 / CONTAMINATION.log_odds_variance], sizes
         )
@@ -92,7 +93,7 @@ class ContaminationModel:
             terms = rows.centre_terms, rows.spread_terms, rows.spread_terms
             gradient = [(weights * g) @ t for g, t in zip(found.gradients[:-1], terms, strict=True)]
             gradient.append(weights @ found.gradients.component_log_odds)
-            deviations = vector - np.concatenate(means)
+            deviations = vector - means
             loss = precisions @ deviations**2 / 2 - weights @ np.log(found.total)
             return float(loss), precisions * deviations - np.concatenate(gradient)
 
@@ -117,7 +118,7 @@ class ContaminationModel:
     def doubts(self, rows: Ints) -> Floats:
         return self._doubts(self.table.rows.take(rows))
 
-    def suggestions(self, rows: Ints) -> Floats:
+    def suggestions(self, rows: Ints, is_flagged: Bools) -> Floats:
         """Each row's median value according to its prediction, or the atom if that is likelier."""
         return self._values(self.table.rows.take(rows), 0.0, 0.5)
 
@@ -142,10 +143,9 @@ class ContaminationModel:
         table, parameters = self.table, self.parameters
         spreads = np.exp(rows.spread_terms @ parameters.log_spread)
         shares = special.ndtr(rows.centre_terms @ parameters.centre + spreads * errors)
-        scores = np.sort(table.rows.scores[~table.rows.is_atom])
-        limit = BINNING.ordinary_scores
-        first, end = scores.searchsorted([-limit, limit])
-        values = table.amounts[(shares * len(scores)).astype(int).clip(first, end - 1)]
+        values: Floats = table.amounts[
+            (shares * len(table.amounts)).astype(int).clip(*table.ordinary)
+        ]
         if table.atom is None:
             return values
         at_atom = special.expit(rows.spread_terms @ parameters.atom_log_odds) > cutoffs
@@ -154,11 +154,13 @@ class ContaminationModel:
 
 def profiles(values: Floats, predicted: Floats, fitted: Ints, weights: Floats) -> list[Profile]:
     """The one profile for numbers. `predicted` is [rows, 1]."""
-    values = values.astype(float)
     atom = find_atom(values)
     is_amount = are_amounts(values, atom)
     rows, centre = binned_rows(values, predicted[:, 0].astype(float), is_amount)
-    table = NumberTable(rows, np.sort(values[is_amount]), atom, rows.take(fitted), weights)
+    amounts, scores = np.sort(values[is_amount]), rows.scores[is_amount]
+    limit = BINNING.ordinary_scores
+    ordinary = int(np.sum(scores < -limit)), int(np.sum(scores < limit)) - 1
+    table = NumberTable(rows, amounts, ordinary, atom, rows.take(fitted), weights)
     typical_error = np.median(np.abs(rows.scores - rows.centre_terms @ centre)[is_amount])
     level = np.ones(rows.spread_terms.shape[1])
     log_odds = np.array(CONTAMINATION.prior_log_odds)

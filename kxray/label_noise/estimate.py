@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from functools import cached_property
 
 import numpy as np
 from scipy import special
@@ -31,41 +32,63 @@ class EstimateConstants:
 
 
 ESTIMATE = EstimateConstants()
+_CELLS_PER_CHUNK = 2_000_000
 FLAGGED_DOUBT = 0.5  # above this, a label is more likely wrong than right
 
 
 @dataclass(frozen=True)
 class LabelNoise:
-    """The posterior of the noise in `target`. The rows `scored` are those of `truth`."""
+    """The posterior of the noise in some labels. The first of them are those of `truth`."""
 
-    target: Target
-    scored: Ints
     truth: Truth
     posterior: NoisePosterior
+    rows: int
+    mean_log_likelihood: float  # of the given labels, under the likeliest noise model
 
     @classmethod
     def fit(
-        cls, target: Target, predictions: Sequence[Prediction], scored: Ints, truth: Truth
+        cls,
+        truth: Truth,
+        prediction: Prediction,
+        others: Sequence[tuple[Target, Prediction]] = (),
     ) -> "LabelNoise":
-        """Fits the noise to the mean of `predictions`, which each cover every row of `target`.
+        """Fits the noise to held-out predictions of `truth`, whose rows must be in random order.
 
-        The rows `scored` must be in random order, since only the first of many are fitted on.
+        The rows of `others` get doubts too, but have no say in the rate.
         """
-        predicted = np.mean([_margins(each, target) for each in predictions], axis=0)
-        count = max(NOISE.most_cells // max(target.class_count, 10), NOISE.fewest_fitted_rows)
-        sampling = truth.sampling.take(np.arange(len(scored))[:count])
-        fitted = scored[:count]
-        size = sampling.effective_rows(_surprises(target.take(fitted), predicted[fitted]))
+        parts = [(truth.target, prediction), *others]
+        outcomes = np.concatenate([target.outcomes for target, _ in parts])
+        predicted = np.vstack([_margins(each, target) for target, each in parts])
+        classes = truth.target.class_count
+        count = max(NOISE.most_cells // max(classes, 10), NOISE.fewest_fitted_rows)
+        fitted = np.arange(truth.sampling.rows)[:count]
+        sampling = truth.sampling.take(fitted)
+        size = sampling.effective_rows(_surprises(truth.target.take(fitted), predicted[fitted]))
         weights = sampling.shares * min(size, NOISE.most_effective_rows)
-        if isinstance(target, Classes):
-            profiles = flips.profiles(target.codes, predicted, fitted, weights)
+        if classes:
+            profiles = flips.profiles(outcomes.astype(np.int64), predicted, fitted, weights)
         else:
-            profiles = contamination.profiles(target.values, predicted, fitted, weights)
-        return cls(target, scored, truth, NoisePosterior.of(profiles, sampling.confidence))
+            profiles = contamination.profiles(outcomes.astype(float), predicted, fitted, weights)
+        posterior = NoisePosterior.of(profiles, sampling.confidence)
+        mean = posterior.likeliest.log_likelihood / weights.sum()
+        return cls(truth, posterior, len(outcomes), mean)
 
     @property
     def rate(self) -> Estimate:
         return self.posterior.rate
+
+    @cached_property
+    def doubts(self) -> Floats:
+        """Each row's probability that its label is wrong."""
+        return np.concatenate([self.posterior.doubts(rows) for rows in self._chunks()])
+
+    def suggestions(self) -> Floats:
+        """Each row's label according to its inputs. A flagged class is never suggested again."""
+        model = self.posterior.likeliest
+        return np.concatenate(
+            [model.suggestions(rows, self.doubts[rows] > FLAGGED_DOUBT) for rows in self._chunks()],
+            dtype=float,
+        )
 
     def corrected_scores(self, predictions: Predictions) -> dict[MetricName, Estimate]:
         """The scores that `predictions` of the scored rows should get against correct labels.
@@ -75,10 +98,9 @@ class LabelNoise:
         then as far as the score that the highest credible rate of wrong labels would give.
         """
         rng, posterior = np.random.default_rng(0), self.posterior
-        kept = np.arange(len(self.scored))[: ESTIMATE.most_imputed_rows]
-        rows, truth = self.scored[kept], self.truth.take(kept)
-        usual = predictions.usual.take(kept)
-        tailored = {name: each.take(kept) for name, each in predictions.by_metric.items()}
+        rows = np.arange(self.truth.sampling.rows)[: ESTIMATE.most_imputed_rows]
+        truth, usual = self.truth.take(rows), predictions.usual.take(rows)
+        tailored = {name: each.take(rows) for name, each in predictions.by_metric.items()}
 
         def imputed_scores(model: NoiseModel) -> dict[MetricName, Statistic]:
             is_wrong = rng.random(len(rows)) < model.doubts(rows)
@@ -95,6 +117,11 @@ class LabelNoise:
             for name, at_limit in imputed_scores(posterior.highest).items()
             if all(name in each for each in imputed)
         }
+
+    def _chunks(self) -> list[Ints]:
+        """The positions of all rows, in parts that are small enough to hold for every class."""
+        cells = self.rows * max(self.truth.target.class_count, 10)
+        return np.array_split(np.arange(self.rows), cells // _CELLS_PER_CHUNK + 1)
 
 
 def why_cannot_tell(truth: Truth, prediction: Prediction) -> str | None:
@@ -131,10 +158,12 @@ def _surprises(target: Target, predicted: Floats) -> Floats:
     """A number from 0 to 1 for each row, which is high if its label is far from its prediction."""
     if isinstance(target, Classes):
         return np.asarray(predicted.argmax(axis=1) != target.codes, float)
-    return np.abs(rank_shares(target.values) - rank_shares(predicted[:, 0]))
+    return np.asarray(np.abs(rank_shares(target.values) - rank_shares(predicted[:, 0])))
 
 
-def _pooled(name: MetricName, imputed: Sequence[Statistic], at_limit: float, truth: Truth) -> Estimate:
+def _pooled(
+    name: MetricName, imputed: Sequence[Statistic], at_limit: float, truth: Truth
+) -> Estimate:
     """The mean of a metric over the imputations, with Rubin's interval out to `at_limit`."""
     values = np.array([each.value for each in imputed])
     typical = imputed[int(np.argsort(values)[len(values) // 2])]

@@ -11,8 +11,8 @@ from functools import cached_property, partial
 import numpy as np
 from scipy import optimize, special
 
-from kxray.core import Floats, Ints
-from kxray.label_noise.posterior import RATES, Profile
+from kxray.core import Bools, Floats, Ints
+from kxray.label_noise.posterior import Profile
 
 
 @dataclass(frozen=True)
@@ -21,6 +21,8 @@ class FlipConstants:
 
     prior_scale: float = 0.05  # see `Profile`
     intercept_variance: float = 4.0  # of a normal prior; the logarithm of the slope has variance 1
+    uneven_ratio: float = 1.5  # of the largest class to the smallest
+    starting_rate: float = 0.04  # of the EM algorithm
     em_rounds: int = 6  # each refits the calibration, and then updates the matrix several times
     updates_per_round: int = 10
     # A pair of classes gets a rate of its own if its flips exceed those of a typical pair by this
@@ -109,11 +111,9 @@ class FlipModel:
         others, own = self._joint_probabilities(rows)
         return np.asarray(others.sum(axis=1) / (others.sum(axis=1) + own + 1e-300))
 
-    def suggestions(self, rows: Ints) -> Ints:
-        codes = self.table.codes[rows]
-        others, own = self._joint_probabilities(rows)
-        likeliest = self._probabilities(rows).argmax(axis=1)
-        is_kept = (likeliest == codes) & (own >= others.sum(axis=1))
+    def suggestions(self, rows: Ints, is_flagged: Bools) -> Ints:
+        codes, others = self.table.codes[rows], self._joint_probabilities(rows)[0]
+        is_kept = (self._probabilities(rows).argmax(axis=1) == codes) & ~is_flagged
         return np.where(is_kept, codes, others.argmax(axis=1))
 
     def replacements(self, rows: Ints, rng: np.random.Generator) -> Ints:
@@ -137,14 +137,21 @@ class FlipModel:
 
 
 def profiles(codes: Ints, margins: Floats, fitted: Ints, weights: Floats) -> list[Profile]:
-    """The profile for flips to any other class alike, and one for flips between certain pairs."""
+    """A profile for each way in which labels may flip.
+
+    They may go to any other class alike, to other classes in proportion to their sizes, or mostly
+    between certain pairs of classes.
+    """
     classes = margins.shape[1]
-    uniform = (1 - np.eye(classes)) / (classes - 1)
+    is_flip, sizes = 1 - np.eye(classes), np.bincount(codes[fitted], weights, classes) + 1e-6
+    are_uneven = classes > 2 and sizes.max() > FLIPS.uneven_ratio * sizes.min()
+    destinations = [is_flip, is_flip * sizes] if are_uneven else [is_flip]
+    patterns = [each / each.sum(axis=1, keepdims=True) for each in destinations]
     table = ClassRows(codes, margins, fitted, weights)
     start = FlipModel(table, np.eye(classes), np.zeros(classes + 1))
-    alike = Profile.of(partial(_at_rate, uniform), start, FLIPS.prior_scale)
-    by_pairs = _profile_by_pairs(_at_rate(uniform, start, RATES[4]))
-    return [alike, *filter(None, [by_pairs])]
+    found = [Profile.of(partial(_at_rate, each), start, FLIPS.prior_scale) for each in patterns]
+    by_pairs = _profile_by_pairs(_at_rate(patterns[-1], start, FLIPS.starting_rate))
+    return [*found, *filter(None, [by_pairs])]
 
 
 def _profile_by_pairs(start: FlipModel) -> Profile | None:
@@ -171,7 +178,7 @@ def _profile_by_pairs(start: FlipModel) -> Profile | None:
     return replace(profile, log_prior=-penalty if is_credible else -np.inf)
 
 
-def _by_em(model: FlipModel, has_own_rate: np.ndarray) -> FlipModel:
+def _by_em(model: FlipModel, has_own_rate: Bools) -> FlipModel:
     """The model with a matrix fitted by EM. The flips without a rate of their own share one."""
     is_shared = ~has_own_rate & ~np.eye(len(has_own_rate), dtype=bool)
     transitions = model.transitions

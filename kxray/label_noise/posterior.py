@@ -11,7 +11,7 @@ from typing import Protocol, TypeVar
 import numpy as np
 from scipy import interpolate, special
 
-from kxray.core import Estimate, Floats, Ints
+from kxray.core import Bools, Estimate, Floats, Ints
 
 
 @dataclass(frozen=True)
@@ -54,8 +54,8 @@ class NoiseModel(Protocol):
     def doubts(self, rows: Ints) -> Floats:
         """Each row's probability that its label is wrong."""
 
-    def suggestions(self, rows: Ints) -> Floats | Ints:
-        """Each row's likeliest label according to its inputs alone."""
+    def suggestions(self, rows: Ints, is_flagged: Bools) -> Floats | Ints:
+        """Each row's likeliest label according to its inputs."""
 
     def replacements(self, rows: Ints, rng: np.random.Generator) -> Floats | Ints:
         """For each row, a random draw of its correct label, given that its label is wrong."""
@@ -75,7 +75,9 @@ class Profile:
     log_prior: float = 0.0  # of the family; minus infinity if it may only set the upper limit
 
     @classmethod
-    def of(cls, refit: Callable[[Model, float], Model], start: Model, prior_scale: float) -> "Profile":
+    def of(
+        cls, refit: Callable[[Model, float], Model], start: Model, prior_scale: float
+    ) -> "Profile":
         """Fits each rate from the fit before it, until the likelihood has clearly fallen."""
         models = [refit(start, RATES[0])]
         for rate in RATES[1:]:
@@ -137,7 +139,7 @@ class NoisePosterior:
     def of(cls, profiles: Sequence[Profile], confidence: float) -> "NoisePosterior":
         """The interval's lower end comes from the posterior, and its upper end from the likelihood.
 
-        So the sceptical prior can keep kxray from claiming wrong labels, but not from allowing them.
+        The prior can therefore keep kxray from claiming wrong labels, but never rules them out.
         """
         masses = special.softmax([profile.log_posterior() for profile in profiles])
         shares = np.concatenate([profile.wrong_shares for profile in profiles])
@@ -148,7 +150,7 @@ class NoisePosterior:
         value = float(masses.ravel() @ shares)
         rate = Estimate(
             value,
-            min(low * (1 - NOISE.shape_allowance), value) if low > RATES[1] else 0,
+            min(float(low) * (1 - NOISE.shape_allowance), value) if low > RATES[1] else 0,
             min(max(high, value) * (1 + NOISE.shape_allowance), 1),
         )
         weighted = [

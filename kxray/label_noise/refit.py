@@ -4,7 +4,6 @@ Wrong labels blur the model that is meant to find them. So if the first fit flag
 second fit weights each training row by the probability that its label is right.
 """
 
-from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -24,9 +23,29 @@ _TUNING_SHARE = 0.4
 
 
 @dataclass(frozen=True)
-class FittedProblem:
+class NoiseFit:
+    """A fit of a problem, and the noise that its predictions show in the scored rows."""
+
     problem: Problem
     fit: Fit
+    noise: LabelNoise
+
+    @classmethod
+    def of(cls, problem: Problem, fit: Fit) -> "NoiseFit":
+        return cls(problem, fit, LabelNoise.fit(problem.truth, fit.predictions.usual))
+
+    def refined(self) -> "NoiseFit":
+        """The second fit if it makes the given labels likelier, and otherwise this one."""
+        problem, doubts = self.problem, self.noise.doubts
+        is_noisy = self.noise.rate.value >= _LEAST_RATE_TO_REFIT and doubts.max() > FLAGGED_DOUBT
+        if not is_noisy or problem.data.test_rows:  # a test table's rows are not learned from
+            return self
+        weights = problem.row_weights.copy()
+        weights[problem.scored] *= np.maximum(1 - doubts, _LEAST_WEIGHT)
+        options = replace(problem.options, effort="quick")
+        cleaned = replace(problem, data=replace(problem.data, weights=weights, options=options))
+        second = NoiseFit.of(cleaned, cleaned.fit_keeping_model())
+        return max(self, second, key=lambda each: each.noise.mean_log_likelihood)
 
     def unscored_prediction(self, rows: Ints) -> Prediction:
         """Predicts rows of the problem that no fold tests, from a fit on those that one does.
@@ -47,25 +66,3 @@ class FittedProblem:
         """Predicts rows outside the problem by one fold's model, as each held-out row is."""
         assert self.fit.model
         return self.fit.model.of_last_fold().predict(inputs).usual
-
-
-def fits_for_noise(problem: Problem, first: Fit) -> tuple[Sequence[FittedProblem], LabelNoise]:
-    """The first fit with any second one, and the noise that they show in the scored rows."""
-    fits = [FittedProblem(problem, first)]
-    noise = _noise_of(fits)
-    doubts = noise.posterior.doubts(noise.scored)
-    is_worth_refitting = noise.rate.value >= _LEAST_RATE_TO_REFIT and doubts.max() > FLAGGED_DOUBT
-    if not is_worth_refitting or problem.data.test_rows:  # a test table's rows are not learned from
-        return fits, noise
-    weights = problem.row_weights.copy()
-    weights[problem.scored] *= np.maximum(1 - doubts, _LEAST_WEIGHT)
-    data = replace(problem.data, weights=weights, options=replace(problem.options, effort="quick"))
-    cleaned = replace(problem, data=data)
-    fits.append(FittedProblem(cleaned, cleaned.fit_keeping_model()))
-    return fits, _noise_of(fits)
-
-
-def _noise_of(fits: Sequence[FittedProblem]) -> LabelNoise:
-    truth = fits[0].problem.truth
-    predictions = [each.fit.predictions.usual for each in fits]
-    return LabelNoise.fit(truth.target, predictions, np.arange(truth.sampling.rows), truth)

@@ -6,7 +6,15 @@ import pandas as pd
 import pytest
 from sklearn.metrics import log_loss
 
-from sample_data import make_churn, make_nights, make_orders, make_sales, make_shop, make_tickets
+from sample_data import (
+    make_churn,
+    make_nights,
+    make_orders,
+    make_parts,
+    make_sales,
+    make_shop,
+    make_tickets,
+)
 
 FOLDER = Path(make_churn.__file__).parent
 
@@ -26,6 +34,7 @@ def test_the_script_reproduces_the_other_tables():
     for name, table in (
         make_nights.nights()
         | make_orders.tables()
+        | make_parts.tables()
         | make_sales.tables()
         | make_tickets.tables()
         | make_shop.tables()

@@ -169,7 +169,7 @@ def _goal_sentence(result: AchievableResult, goal: Goal) -> str:
     if goal.verdict == "reached":
         return f"{subject} is already reached."
     if goal.verdict == "new_columns":
-        return f"{subject} lies beyond the ceiling: it takes new columns."
+        return f"{subject} lies beyond the ceiling: it takes new columns, or better labels."
     if is_probably_met(result, goal):
         return f"{subject} is probably met, though the margin is within the error."
     if clause := outlier_clause(result, goal):

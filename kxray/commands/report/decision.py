@@ -15,6 +15,8 @@ from kxray.commands.achievable.sentences import (
     related_sentences,
     rounded,
 )
+from kxray.commands.labels.view import rate_phrase
+from kxray.commands.report.label_cost import LabelCost
 from kxray.commands.report.result import NextEffort, Sections
 from kxray.commands.suboptimality.result import SuboptimalityResult
 from kxray.core import listed
@@ -27,22 +29,28 @@ from kxray.reporting.wording import metric_prose_formatter, score_phrase
 Advice = tuple[NextEffort, str]
 
 
-def decide(sections: Sections, skipped: Mapping[str, str]) -> Advice:
+def decide(sections: Sections, skipped: Mapping[str, str], labels: LabelCost | None) -> Advice:
     if (achievable := sections.get("achievable")) is None:
         return "check_data", f"What is reachable could not be estimated. {skipped['achievable']}"
     model = sections.get("suboptimality")
     effort, advice = (
         _data_problem(achievable, model)
+        or _label_advice(achievable, labels)
         or _related_advice(achievable, model)
         or _model_advice(model, achievable.headline_metric)
         or _table_advice(achievable, model)
     )
     return effort, " ".join(
-        [_reachable(achievable), *precautions(achievable), *related_sentences(achievable), advice]
+        [
+            _reachable(achievable, effort),
+            *precautions(achievable),
+            *related_sentences(achievable),
+            advice,
+        ]
     )
 
 
-def _reachable(achievable: AchievableResult) -> str:
+def _reachable(achievable: AchievableResult, effort: NextEffort) -> str:
     metric, opening = achievable.headline_metric, ""
     scores, write = achievable.metrics[metric], metric_prose_formatter(metric)
     target = f"'{achievable.target}'"
@@ -54,7 +62,8 @@ def _reachable(achievable: AchievableResult) -> str:
     reached = f"{score_phrase(metric, scores.reached.value)}{where}, against {baseline}"
     if not _beats_baseline(achievable):
         return f"{opening}{target} shows no sure gain from a model: {reached}."
-    best = f"; the best possible is {about(scores.ceiling, write)}"
+    with_these = " with these labels" * (effort == "labels")
+    best = f"; the best possible{with_these} is {about(scores.ceiling, write)}"
     caveat = ", though more rows may lift that" * achievable.top_is_open
     verb = "forecast" if horizon else "predicted"
     return f"{opening}{target} can be {verb} with {reached}{best}{caveat}."
@@ -92,6 +101,26 @@ def _data_problem(achievable: AchievableResult, model: SuboptimalityResult | Non
     else:
         return None
     return "check_data", f"First check {step}."
+
+
+def _label_advice(achievable: AchievableResult, labels: LabelCost | None) -> Advice | None:
+    """Advice to correct the labels, if wrong ones cause most of the error and no goal is met."""
+    goal = achievable.goal
+    metric = goal.metric if goal else achievable.headline_metric
+    if labels is None or metric not in labels.corrected:
+        return None
+    is_worthwhile = any(map(labels.is_worth_mending, (metric, achievable.deciding_metric)))
+    if not is_worthwhile or (goal and is_probably_met(achievable, goal)):
+        return None
+    score, outcome = score_phrase(metric, labels.corrected[metric].value), ""
+    if goal:
+        verb = "meets" if labels.meets(goal) else "still falls short of"
+        outcome = f", which {verb} the goal of {metric_prose_formatter(metric)(goal.value)}"
+    return "labels", (
+        f"The next effort belongs in the labels: {rate_phrase(labels.rate)} look wrong, and "
+        f"against correct ones a model should reach {score}{outcome}. `kxray labels` lists the "
+        "rows to check."
+    )
 
 
 def _model_advice(model: SuboptimalityResult | None, metric: MetricName) -> Advice | None:

@@ -6,6 +6,7 @@ from typing import Literal, TypedDict, cast
 
 from kxray.commands.achievable.result import AchievableResult
 from kxray.commands.bias.result import BiasResult
+from kxray.commands.report.label_cost import LabelCost
 from kxray.commands.report.options import ReportOptions
 from kxray.commands.select.result import SelectResult
 from kxray.commands.suboptimality.result import SuboptimalityResult
@@ -14,7 +15,7 @@ from kxray.reporting.document import Document
 from kxray.reporting.result import Result, Run
 from kxray.study.table_values import Alone, TableValue
 
-NextEffort = Literal["check_data", "model", "more_rows", "new_columns", "none", "unclear"]
+NextEffort = Literal["check_data", "labels", "model", "more_rows", "new_columns", "none", "unclear"]
 
 
 class Sections(TypedDict, total=False):
@@ -32,12 +33,15 @@ class ReportResult(Result):
     next_effort: NextEffort
     related: dict[str, TableValue] | None = None  # these two are as in the section `achievable`
     alone: Alone | None = None
+    labels: LabelCost | None  # None if these rows cannot tell which labels are wrong
     sections: Sections
     skipped: Mapping[str, str]  # why each other section that was asked for is not there
 
     def _why_undefined(self, path: Sequence[object]) -> str | None:
         if path[0] in ("skipped", "target"):
             return None
+        if path[0] == "labels":
+            path = ("sections", "achievable", "metrics")
         if path[0] in ("related", "alone"):
             path = ("sections", "achievable", *path)
         if path[0] != "sections" or len(path) < 2 or not isinstance(name := path[1], str):

@@ -12,6 +12,7 @@ from kxray.commands.achievable.run import estimate_ceiling, new_request
 from kxray.commands.bias.options import BiasOptions
 from kxray.commands.bias.run import audit_groups, plan_reading
 from kxray.commands.report.decision import decide
+from kxray.commands.report.label_cost import label_cost
 from kxray.commands.report.options import COMMAND, ReportOptions
 from kxray.commands.report.result import ReportResult, Sections
 from kxray.commands.select.findings import kept_request
@@ -80,6 +81,7 @@ def run(source: Source, options: ReportOptions) -> ReportResult:
                 raise
             except InputError as error:
                 skipped[name] = str(error)
+        labels = label_cost(study(), options) if "achievable" in sections else None
     if not sections:
         raise InputError(skipped["achievable"])
     target, typed = table.assignment.column_by_role["target"], cast(Sections, sections)
@@ -92,13 +94,14 @@ def run(source: Source, options: ReportOptions) -> ReportResult:
         for c in summary.columns
     )
     columns += tuple(c for c in first.columns if c.name not in table.columns)  # derived ones
-    effort, decision = decide(typed, skipped)
+    effort, decision = decide(typed, skipped, labels)
     result = ReportResult(
         run=Run(COMMAND.name, options, replace(summary, columns=columns), warnings),
         target=target,
         decision=decision,
         next_effort=effort,
         **_of_related_tables(typed),
+        labels=labels,
         sections=typed,
         skipped=skipped,
     )
@@ -118,7 +121,7 @@ def _other_readings(result: ReportResult, sections: Mapping[str, Result]) -> Ite
             by_assumption[reading.assumption][name] = reading
     for readings in by_assumption.values():
         changed = cast(Sections, {**sections, **{n: each.result for n, each in readings.items()}})
-        effort, decision = decide(changed, result.skipped)
+        effort, decision = decide(changed, result.skipped, result.labels)
         other = replace(
             result,
             sections=changed,

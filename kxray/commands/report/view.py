@@ -6,6 +6,7 @@ from dataclasses import replace
 from kxray.commands.achievable import view as achievable
 from kxray.commands.achievable.result import AchievableResult
 from kxray.commands.bias import view as bias
+from kxray.commands.labels import view as labels
 from kxray.commands.report.result import ReportResult
 from kxray.commands.select import view as selection
 from kxray.commands.select.result import SelectResult
@@ -61,6 +62,10 @@ def _sections(result: ReportResult) -> Iterator[Block]:
     yield from opening("achievable", "What is reachable")
     if ceiling := result.sections.get("achievable"):
         yield from achievable.essentials(ceiling)
+    if result.labels and result.next_effort == "labels":
+        yield Heading("What wrong labels cost")
+        yield labels.scores_table(result.labels.reached, result.labels.corrected)
+        yield Paragraph(labels.ASSUMPTIONS)
     yield from opening("select", "The columns that matter")
     if search := result.sections.get("select"):
         yield Paragraph(selection.on_columns(search))

@@ -1,0 +1,1 @@
+"""`kxray labels`: which labels are probably wrong, and what they cost."""

@@ -1,0 +1,94 @@
+"""A held-out prediction for every row: from kxray's own fits, or from the user's model."""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from kxray.core import InputError, Ints, Options
+from kxray.data.dataset import Dataset
+from kxray.data.outcomes import Classes, Prediction, Target
+from kxray.data.predictions.loading import checked_sampling
+from kxray.information.fit import Predictions
+from kxray.label_noise.estimate import LabelNoise, why_cannot_tell
+from kxray.label_noise.refit import NoiseFit
+from kxray.metrics.requests import check_model, check_target
+from kxray.metrics.table import MetricName, scores
+from kxray.metrics.truth import Truth
+from kxray.resampling.splitter import time_clusters
+from kxray.stats.hashing import random_order, row_hashes
+from kxray.stats.sampling import Statistic
+from kxray.study.study import Study
+
+_ROWS_PER_BATCH = 100_000  # of the rows beyond the sample, to limit the memory of predicting them
+
+
+@dataclass(frozen=True)
+class JudgedRows:
+    """The noise in a dataset's labels or, if `noise` is None, the reason why it cannot be told."""
+
+    truth: Truth  # of the rows that are scored
+    reached: dict[MetricName, Statistic]
+    predictions: Predictions  # of those rows, for the scores against correct labels
+    noise: LabelNoise | None
+    order: Ints  # for each row of `noise`, its position in the dataset
+    why_cannot_tell: str | None = None
+
+
+def from_fits(study: Study, whole: Dataset) -> JudgedRows:
+    """Judges the rows of `whole`, of which the study's dataset may be a sample."""
+    problem = study.problem()
+    first, truth = problem.fit_keeping_model(), problem.truth
+    sampled = whole.inputs.index.get_indexer(study.dataset.inputs.index)[problem.order]
+    order = sampled[problem.scored]
+    if reason := why_cannot_tell(truth, first.predictions.usual):
+        return JudgedRows(truth, first.metrics, first.predictions, None, order, reason)
+    best = NoiseFit.of(problem, first).refined()
+    others: list[tuple[Ints, Prediction]] = []
+    if len(unscored := np.setdiff1d(np.arange(len(sampled)), problem.scored)):
+        others.append((sampled[unscored], best.unscored_prediction(unscored)))
+    beyond = np.setdiff1d(np.arange(len(whole.inputs)), sampled)
+    inputs = whole.inputs[list(problem.inputs.names)]
+    for start in range(0, len(beyond), _ROWS_PER_BATCH):
+        rows = beyond[start : start + _ROWS_PER_BATCH]
+        matrix = study.encoder.transform(inputs.iloc[rows]).model_matrix()
+        others.append((rows, best.new_prediction(matrix)))
+    noise, target = best.noise, _same_classes(whole, truth.target)
+    if others:
+        labelled = [(target.take(rows), prediction) for rows, prediction in others]
+        noise = LabelNoise.fit(truth, best.fit.predictions.usual, labelled)
+    order = np.concatenate([order, *(rows for rows, _ in others)])
+    return JudgedRows(truth, first.metrics, best.fit.predictions, noise, order)
+
+
+def from_model(dataset: Dataset, model: Prediction, options: Options) -> JudgedRows:
+    """Judges the dataset's rows by the user's predictions of them."""
+    target = dataset.target
+    assert target
+    if model.kind == "label":
+        raise InputError(
+            f"'{model.name}' holds labels, which do not say how sure the model is. Give its "
+            "probabilities with -p or --proba, or leave it out so that kxray fits a model."
+        )
+    check_target(options.metric, target)
+    sampling = checked_sampling(dataset, options)
+    if dataset.groups is None and dataset.times is not None:
+        clusters = time_clusters(dataset.times)
+        sampling = replace(sampling, clusters=clusters, are_clusters_inferred=True)
+    hashes = row_hashes([*model.matrix.T, target.outcomes], sampling.rows)
+    order = random_order(hashes, options.seed)
+    truth = Truth(target, sampling, requested_metrics=options.metric).take(order)
+    model = model.take(order)
+    check_model(truth, model)
+    reason = why_cannot_tell(truth, model)
+    noise = None if reason else LabelNoise.fit(truth, model)
+    return JudgedRows(truth, scores(truth, model), Predictions(model), noise, order, reason)
+
+
+def _same_classes(whole: Dataset, sampled: Target) -> Target:
+    """The whole table's target, which is refused if it has a class that the sample lacks."""
+    assert whole.target
+    if isinstance(whole.target, Classes) and whole.target.labels != sampled.labels:
+        raise InputError(
+            f"The sample of rows lacks some classes of '{sampled.name}'. Raise --max-rows."
+        )
+    return whole.target

@@ -1,0 +1,65 @@
+"""How many labels look wrong, and whether correcting them is the best next step."""
+
+from dataclasses import dataclass
+
+from kxray.commands.achievable import goals
+from kxray.commands.achievable.options import AchievableOptions
+from kxray.commands.achievable.result import Goal
+from kxray.core import Estimate
+from kxray.label_noise.estimate import why_cannot_tell
+from kxray.label_noise.refit import NoiseFit
+from kxray.metrics.table import MetricName, intervals, metric_named
+from kxray.study.study import Study
+
+
+@dataclass(frozen=True)
+class RelabellingRules:
+    """When `report` advises relabelling. They were chosen on the tables of benchmarks/labels.py."""
+
+    least_rate: float = 0.02  # for the lower end of the interval
+    # The share of the distance to a perfect score that correct labels must remove. An outcome that
+    # is uncertain by nature leaves most of that distance, even where it mimics a few wrong labels.
+    least_share_of_error: float = 0.5
+
+
+RELABELLING = RelabellingRules()
+
+
+@dataclass(frozen=True)
+class LabelCost:
+    """The rate of wrong labels, and the held-out scores against the given and correct labels."""
+
+    rate: Estimate
+    reached: dict[MetricName, Estimate]
+    corrected: dict[MetricName, Estimate]
+
+    def is_worth_mending(self, metric: MetricName) -> bool:
+        """Whether labels are surely wrong, and cause most of the error in this metric."""
+        if self.rate.low < RELABELLING.least_rate or metric not in self.corrected:
+            return False
+        perfect = metric_named(metric).perfect
+        before, after = (abs(perfect - s[metric].value) for s in (self.reached, self.corrected))
+        return after <= (1 - RELABELLING.least_share_of_error) * before
+
+    def meets(self, goal: Goal) -> bool:
+        """Whether the score against correct labels is expected to meet the goal."""
+        score = self.corrected.get(goal.metric)
+        return bool(score and metric_named(goal.metric).sign * (score.value - goal.value) >= 0)
+
+
+def label_cost(study: Study, options: AchievableOptions) -> LabelCost | None:
+    """The cost of wrong labels, from the study's main fit. None if these rows cannot tell.
+
+    A forecast's surprises are events and not mistakes, and --duration derives its own labels, so
+    neither is judged.
+    """
+    if options.horizon or options.duration:
+        return None
+    goal = goals.read_goal(options)
+    design = goals.design_with_metric(goal[0], study) if goal else study.designs.main
+    problem, fit = study.problem(design), study.assess(design).fit
+    if why_cannot_tell(problem.truth, fit.predictions.usual):
+        return None
+    best = NoiseFit.of(problem, fit).refined()
+    corrected = best.noise.corrected_scores(best.fit.predictions)
+    return LabelCost(best.noise.rate, intervals(fit.metrics, problem.truth), corrected)
