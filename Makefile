@@ -58,7 +58,8 @@ $(LOWEST)/.installed-lowest: pyproject.toml
 	$(PYTHON) -m venv --clear $(LOWEST)
 	$(LOWEST)/bin/python -m pip install --quiet --disable-pip-version-check uv
 	$(LOWEST)/bin/uv pip compile --quiet --python $(LOWEST) --resolution lowest-direct --no-deps \
-		--extra cluster --extra embedding pyproject.toml --output-file $(LOWEST)/lowest.txt
+		--extra cluster --extra delta --extra embedding --extra postgres pyproject.toml \
+		--output-file $(LOWEST)/lowest.txt
 	$(LOWEST)/bin/uv pip install --quiet --python $(LOWEST) --constraint $(LOWEST)/lowest.txt \
 		--editable '.[dev,embedding]'
 	@touch $@

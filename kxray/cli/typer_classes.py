@@ -1,8 +1,23 @@
 """Typer's commands, with options in groups and examples that can be pasted in their help."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager
 from typing import Any
 
 from typer.core import TyperCommand, TyperGroup, TyperOption
+
+from kxray.core.safe_text import without_passwords
+
+
+@contextmanager
+def _hiding_passwords() -> Iterator[None]:
+    """A context that takes any password out of a usage error, which quotes a misplaced word."""
+    try:
+        yield
+    except Exception as error:
+        if hasattr(error, "message"):
+            error.message = without_passwords(error.message)
+        raise
 
 
 def _write_examples(self: Any, ctx: Any, formatter: Any) -> None:
@@ -36,6 +51,10 @@ class Subcommand(TyperCommand):
 
 class Program(TyperGroup):
     format_epilog = _write_examples
+
+    def invoke(self, ctx: Any) -> Any:
+        with _hiding_passwords():
+            return super().invoke(ctx)
 
     def format_commands(self, ctx: Any, formatter: Any) -> None:
         summaries = [(name, command.short_help) for name, command in self.commands.items()]

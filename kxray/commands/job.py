@@ -4,11 +4,13 @@ import os
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from itertools import pairwise
+from pathlib import Path
 from typing import Any
 
 from kxray.commands.command import TABLE_ARGUMENT, Command
 from kxray.commands.locking import locked
 from kxray.core import InputError, Options
+from kxray.core.safe_text import without_passwords
 from kxray.reporting.gates.report import JudgedResult, judge
 from kxray.reporting.gates.rules import GateRule, read_rule
 from kxray.reporting.gates.schema import gated_schema
@@ -24,19 +26,22 @@ class Job:
     options: Options
     rules: tuple[GateRule, ...] = ()
     fail_on: tuple[str, ...] = ()
+    folder: Path | None = None  # where the files of second tables are, if not the working folder
 
     def run(self) -> JudgedResult:
         """The result, judged on the table's own values, and then masked.
 
         What the command stores is written last, and only if everything has passed.
         """
-        from kxray.reporting.masking.results import masking  # loads pandas
+        from kxray.io.databases.opening import with_tables_found  # these load pandas
+        from kxray.reporting.masking.results import masking
 
         if self.command.argument != TABLE_ARGUMENT:  # a batch's jobs mask their own reports
             return judge(self.command.run(self.source, self.options), self.rules, self.fail_on)
+        options = with_tables_found(self.options, self.source, self._as_path)
         with locked(self.stored_file):
-            with masking(self.source, self.options) as run:
-                report = run.masked(judge(self.command.run(self.source, self.options), self.rules))
+            with masking(self.source, options) as run:
+                report = run.masked(judge(self.command.run(self.source, options), self.rules))
             on_warnings = judge(report.result, (), self.fail_on).judgements
             report = replace(report, judgements=(*report.judgements, *on_warnings))
             return replace(report, result=report.result._stored_if(report.exit_status == DONE))
@@ -48,7 +53,15 @@ class Job:
     @property
     def files_used(self) -> list[str]:
         """The files that it reads or writes, besides its report."""
-        return self.options.files_used(self.source)
+        return self.options.with_second_tables(self._as_path).files_used(self.source)
+
+    def _as_path(self, name: str) -> str:
+        return name if self.folder is None else in_folder(name, self.folder)
+
+
+def in_folder(file: str, folder: Path) -> str:
+    """A path as it is taken from this folder, or an address as it is."""
+    return file if "://" in file else str(folder / Path(file).expanduser())
 
 
 def plan(
@@ -90,7 +103,7 @@ def describe_error(error: Exception) -> tuple[int, str]:
         return BAD_INPUT, "Out of memory. Use fewer rows with --max-rows, or --jobs 1."
     if os.environ.get("KXRAY_DEBUG"):
         raise error
-    cause = str(error).strip().partition("\n")[0][:200]
+    cause = without_passwords(str(error)).strip().partition("\n")[0][:200]
     return FAULT, (
         f"A fault in kxray ({type(error).__name__}: {cause}). "
         "Please report it, with what KXRAY_DEBUG=1 prints."

@@ -25,7 +25,7 @@ TRUTH = (
 
 LAYOUT = (
     "delimiter", "decimal", "encoding", "date_order", "skip_rows", "header", "no_header", "na",
-    "sheet",
+    "sheet", "table", "query",
 )  # fmt: skip
 PRIVACY = ("private", "public")
 READING = (*LAYOUT, "where", "max_rows", "join", "on", *PRIVACY)

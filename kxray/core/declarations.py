@@ -11,7 +11,7 @@ from types import UnionType
 from typing import Annotated, Any, ClassVar, Literal, Self, Union, get_args, get_origin
 
 from kxray.core.errors import InputError
-from kxray.core.option_types import NamedTable, TextKind, is_frame
+from kxray.core.option_types import REFERENCE, NamedTable, TextKind, is_frame, with_reference_file
 from kxray.core.safe_text import without_secrets
 
 OWN_PANEL = "This command"
@@ -171,6 +171,26 @@ class OptionSet:
     def files_used(self, source: str) -> list[str]:
         """Every file that a run on `source` reads or writes, and so no report may replace."""
         return [source, *self.files_read, *self.files_written]
+
+    @property
+    def second_tables(self) -> list[Option]:
+        """The options that have been given a table other than the main one."""
+        return [each for each in self.accepted() if each.kind.names_table and self._values(each)]
+
+    def with_second_tables(self, change: Callable[[str], str]) -> Self:
+        """These options with `change` applied to the name of each table but the main one."""
+
+        def changed(entry: Option, value: Any) -> Any:
+            if isinstance(value, tuple):
+                return tuple(changed(entry, each) for each in value)
+            if isinstance(value, NamedTable):
+                return replace(value, source=changed(entry, value.source))
+            if not (isinstance(value, str) and value):
+                return value
+            return with_reference_file(value, change) if entry.kind is REFERENCE else change(value)
+
+        values = {each.name: changed(each, getattr(self, each.name)) for each in self.second_tables}
+        return replace(self, **values)
 
     def _files(self, access: str) -> list[str]:
         entries = (entry for entry in self.accepted() if entry.kind.file_access == access)

@@ -3,9 +3,14 @@
 from collections.abc import Iterable
 from difflib import get_close_matches
 
+from kxray.core.safe_text import without_passwords
+
 
 class InputError(ValueError):
     """Bad usage or input. The message gives the cause, then the next step."""
+
+    def __init__(self, message: str) -> None:
+        super().__init__(without_passwords(message))
 
 
 class NotFoundError(InputError):

@@ -12,18 +12,21 @@ from glob import iglob
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
+from kxray.core.addresses import split_table
 from kxray.core.errors import InputError
 from kxray.core.stopping import cleanups, with_cleanup
 
 PathLike = str | os.PathLike[str]
 
 _OPEN_DESCRIPTORS = ("/dev/stdout", "/dev/stderr", "/dev/fd/", "/proc/self/fd/")
+_DATABASE_LOGS = ("-wal", "-shm", "-journal", ".wal")  # SQLite and DuckDB add these to a name
 
 
 def check_writable(path: PathLike, inputs: Iterable[object] = ()) -> None:
     """Refuse a path that cannot be written or is one of `inputs`. Call it before long work.
 
-    An input may be a file, a folder, a glob or "-". Any other, such as a DataFrame, is skipped.
+    An input may be a file, a folder, a glob, DATABASE#TABLE or "-". Any other, such as a DataFrame,
+    is skipped.
     """
     target = Path(path).expanduser()
     with writing(path):
@@ -44,7 +47,9 @@ def check_writable(path: PathLike, inputs: Iterable[object] = ()) -> None:
 
 def check_all_writable(paths: Iterable[PathLike], inputs: Iterable[PathLike]) -> None:
     """Refuse any path that cannot be written, is or lies in an input, or is given twice."""
-    paths_by_identity = {_identity(Path(source)): source for source in inputs}
+    paths_by_identity: dict[object, PathLike] = {
+        _identity(file): file for source in inputs for file in _files_of(source)
+    }
     for path in paths:
         target = Path(path).expanduser().absolute()
         identities = map(_identity, (target, *Path(os.path.realpath(target)).parents))
@@ -125,13 +130,21 @@ def _identity(path: Path) -> object:
     return os.path.realpath(path.expanduser())
 
 
+def _files_of(source: PathLike) -> list[Path]:
+    """The path of an input, and then those where it would have its log if it were a database."""
+    named = Path(os.path.expanduser(split_table(os.fspath(source))[0]))  # noqa: PTH111
+    return [named, *(Path(os.path.realpath(named) + ending) for ending in _DATABASE_LOGS)]
+
+
 def _is_part_of(target: Path, source: object) -> bool:
     if not isinstance(source, str | os.PathLike):
         return False
     with suppress(OSError, ValueError):
         if source == "-":
             return os.path.samestat(target.stat(), os.fstat(sys.stdin.fileno()))
-        named = Path(source).expanduser()
+        named, *logs = _files_of(source)
+        if target.resolve() in logs:
+            return True
         if not target.exists():
             return named.resolve() == target.resolve()
         matches = [named] if named.exists() else map(Path, iglob(str(named), recursive=True))  # noqa: PTH207

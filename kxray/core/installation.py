@@ -1,14 +1,28 @@
-"""What must be the same on two machines for them to compute the same figures."""
+"""What is installed: the optional libraries, and what two machines must share to agree."""
 
 import hashlib
 import sys
 from functools import cache
+from importlib import import_module
 from importlib.metadata import distributions
 from pathlib import Path
+from typing import Any
 
+from kxray.core.errors import InputError
 from kxray.core.version import __version__
 
 _NUMERICAL = ("numpy", "scipy", "pandas", "pyarrow", "scikit-learn", "lightgbm")
+
+
+def optional_library(module: str, extra: str, needed_by: str) -> Any:
+    """A module that this extra of kxray installs. If it is missing, the error has the command."""
+    try:
+        return import_module(module)
+    except ImportError:
+        raise InputError(
+            f"{needed_by} needs the library {module.partition('.')[0]}. Install it with: "
+            f"pip install 'kxray[{extra}]'"
+        ) from None
 
 
 @cache  # a process goes on running what it has loaded, whatever is installed later

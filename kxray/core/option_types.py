@@ -4,6 +4,7 @@ To a type checker each is a plain `str`. Its annotation tells the command line, 
 the Python API how to treat the value.
 """
 
+import re
 from collections.abc import Callable
 from dataclasses import dataclass, replace
 from numbers import Real
@@ -23,6 +24,7 @@ class TextKind:
     once: bool = False  # a second value is refused, where otherwise the last would win
     advice_if_repeated: str = "Give it once."
     file_access: Literal["read", "write"] | None = None
+    names_table: bool = False  # it may be a table of the main source's database, besides a file
     # From Python, these objects may stand in place of the text.
     accepts_object: Callable[[Any], bool] = lambda value: False
     number_wording: str = "a number"  # what a mistyped number should have been
@@ -53,7 +55,9 @@ def reference_parts(text: str) -> tuple[str, str, str]:
     """The three parts of COL=FILE:COL. The file's name may itself have = and : in it."""
     column, _, rest = text.partition("=")
     file, _, file_column = rest.rpartition(":")
-    if not (column.strip() and file and file_column.strip()) or file_column.startswith("//"):
+    # If a column is left out, a part of an address, which may be its password, takes its place.
+    is_in_address = "://" in column or ("://" in text and re.search("[@/?]", file_column))
+    if not (column.strip() and file and file_column.strip()) or is_in_address:
         raise InputError(
             "--references takes COL=FILE:COL, as in store=stores.csv:code, and not "
             f"'{without_secrets(text)}'."
@@ -69,10 +73,11 @@ def with_reference_file(text: str, change: Callable[[str], str]) -> str:
 
 _FILE = TextKind("FILE", str | PathLike[str], once=True)
 COLUMN_OR_VALUES = TextKind("COL", Any, once=True)
-INPUT_TABLE = replace(_FILE, python_type=Any, file_access="read", accepts_object=is_frame)
+_TABLE_FILE = replace(_FILE, file_access="read", names_table=True)
+INPUT_TABLE = replace(_TABLE_FILE, python_type=Any, accepts_object=is_frame)
 RELATED_TABLE = replace(INPUT_TABLE, accepts_object=lambda value: isinstance(value, NamedTable))
 FOLDER_OR_NAME = TextKind("MODEL")
-REFERENCE = TextKind("COL=FILE:COL")
+REFERENCE = TextKind("COL=FILE:COL", names_table=True)
 
 ColumnName = Annotated[str, TextKind("COL", str | int, once=True)]
 # A name, a comma list or a glob.
@@ -91,6 +96,8 @@ Expression = Annotated[
 # an address are kept out of reports.
 InputFile = Annotated[str, replace(_FILE, file_access="read")]
 OutputFile = Annotated[str, replace(_FILE, file_access="write")]
+# An input file, or a table of a database.
+TableFile = Annotated[str, _TABLE_FILE]
 # A column, and the column of an input file that lists its values.
 Reference = Annotated[str, REFERENCE]
 # A folder if there is one of that name, and otherwise a name to look up.

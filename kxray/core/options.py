@@ -11,9 +11,9 @@ from kxray.core.option_types import (
     ColumnPattern,
     Expression,
     FolderOrName,
-    InputFile,
     Label,
     RelatedTable,
+    TableFile,
     Threshold,
 )
 from kxray.core.vocabulary import DateOrder, Effort, Every, PredictionKind, SplitChoice, Task
@@ -47,9 +47,13 @@ class Options(OptionSet):
         "A word that stands for a blank; COL=WORD for one column.", default=(), metavar="WORD"
     )
     sheet: str | None = _reading("The sheet of an Excel workbook.", metavar="NAME")
+    table: str | None = _reading("The table or view of a database.", metavar="NAME", once=True)
+    query: str | None = _reading(
+        "Read the rows of this SELECT from a database.", metavar="SQL", once=True
+    )
     where: Expression | None = _reading("Keep matching rows: \"age >= 18 and plan in ('a', 'b')\".")
     max_rows: int | None = _reading("Use a seeded sample of rows.", bound=POSITIVE)
-    join: InputFile | None = _reading("Bring in the columns of another file, one to one.")
+    join: TableFile | None = _reading("Bring in the columns of another file, one to one.")
     on: tuple[ColumnPattern, ...] = _reading("The key that --join matches rows by.", default=())
 
     prediction: tuple[ColumnOrValues, ...] = _prediction(
@@ -161,7 +165,7 @@ class Options(OptionSet):
     cost_fn: float | None = _cost(
         "What a missed positive costs. Default: 1.", metavar="C", bound=NOT_NEGATIVE
     )
-    cost_matrix: InputFile | None = _cost("A CSV: a row per true class, a column per decision.")
+    cost_matrix: TableFile | None = _cost("A CSV: a row per true class, a column per decision.")
     prevalence: float | None = _cost(
         "The share of positives where it will run.", metavar="P", bound=FRACTION
     )

@@ -2,6 +2,8 @@
 
 import re
 
+from kxray.core.addresses import PostgresAddress, exists, is_postgres
+
 _FORMULA_START = re.compile(r"\s*[=+@-]")
 # Signs alone, as in the grades ++ and +/-, and signed numbers: -1e-05, -$1,200.50, +5 %.
 _NO_FORMULA = re.compile(r"[=+@/-]+|[+-][$€£¥]?\.?[0-9][0-9.,]*([eE][+-]?[0-9]+)?( ?[%€])?")
@@ -16,10 +18,25 @@ def printable(text: str) -> str:
 
 
 def without_secrets(source: str) -> str:
-    """A path as it is, or a URL without its user, password and query, which may be secret."""
-    if "://" not in source:
+    """A path as it is, or an address without its user, password and query, which may be secret.
+
+    A path that does not exist may be a mistyped address, and loses what looks like a password.
+    """
+    if is_postgres(source):
+        address = PostgresAddress.of(source)
+        return address.shown if address else "postgresql://..."
+    if "://" not in source and exists(source):
         return source
-    return re.sub(r"(?<=://)[^/]*@", "", source).partition("?")[0]
+    source = re.sub(r"(?is)\b(\w*password|pwd)\s*=.*", r"\1=...", source)
+    if "://" not in source:
+        return re.sub(r"(?s)(?<=\w\w:).*@", "...@", source)
+    return re.sub(r"(?s)(?<=://)([^/:]*:.*|[^/]*)@", "", source).partition("?")[0]
+
+
+def without_passwords(message: str) -> str:
+    """A message without the password of any address that it quotes."""
+    message = re.sub(r"(?<=://)[^\s/:']*:\S*@", "", message)
+    return re.sub(r"(?i)([?&]\w*password=)\S*", r"\1...", message)
 
 
 def escape_formula(text: str) -> str:

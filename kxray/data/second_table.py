@@ -13,6 +13,7 @@ from kxray.data.outcomes import Classes, Numbers
 from kxray.data.roles import SINGLE_COLUMN_ROLES, RoleAssignment
 from kxray.data.typed_table import TablePlan, TypedTable
 from kxray.io.cells.blanks import MISSING_MARKERS
+from kxray.io.formats.reader import Reader
 from kxray.io.limits import MOST_HISTORY_CELLS
 from kxray.io.names import find_column, matching_columns
 from kxray.io.rows import OpenSource
@@ -40,12 +41,14 @@ class SecondTable:
 SecondTableReader = Callable[..., SecondTable]
 
 
-def open_second_table(source: Source, like: Dataset, options: Options, flag: str) -> OpenSource:
+def open_second_table(
+    source: Source | Reader, like: Dataset, options: Options, flag: str
+) -> OpenSource:
     """The source with its column names known, ready for `read_second_table`."""
     schema = replace(like.schema, sheet=None)
     if isinstance(like.target, Classes):
         schema = schema.with_classes(like.target.name, like.target.labels)
-    reading = replace(options, where=None, join=None, on=(), sheet=None)
+    reading = replace(options, where=None, join=None, on=(), sheet=None, table=None, query=None)
     with errors_naming(flag):
         return OpenSource(source, reading, schema, may_be_unlabelled=True)
 
@@ -63,7 +66,7 @@ def read_second_table(
 
     With a `cap`, at most that many rows are used, and labelled ones if there are too many.
     Without one the table is read whole, and refused once it has more than 100 million cells in
-    use. --join and --sheet describe the main file alone.
+    use. --join, --sheet, --table and --query describe the main source alone.
     """
     if not isinstance(source, OpenSource):
         source = open_second_table(source, like, options, flag)

@@ -64,6 +64,8 @@ class TableFormat:
     """
 
     sheet: str | None = None
+    table: str | None = None  # of a database, if the user named it
+    is_query: bool = False  # whether the rows came from a --query
     header: tuple[tuple[str, ...], ...] = ()  # its rows, if there were several
     columns: Mapping[str, ColumnFormat] = field(default_factory=dict)
     binding: bool = True

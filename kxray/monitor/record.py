@@ -316,6 +316,8 @@ class StoredSchema(_Part):
     """The reading conventions that were inferred, and not given by options."""
 
     sheet: str | None = None
+    table: str | None = None
+    is_query: bool = False
     header: tuple[tuple[str, ...], ...] = ()  # the header's rows, if there were several
     columns: dict[str, tuple[StoredConvention, ...]] = {}
     missing_codes: dict[str, tuple[float, ...]] = {}  # by column, the numbers read as blank
@@ -331,10 +333,14 @@ class StoredExpression(_Part):
 
 
 class StoredReference(_Part):
-    """A --references. `file` is a path from the baseline's folder."""
+    """A --references. `file` is a path from the baseline's folder.
+
+    If it is empty, `table` is in the PostgreSQL database of the table that is being checked.
+    """
 
     column: str
     file: str
+    table: str | None = None  # if the file is a database
     file_column: str
 
     @model_validator(mode="after")

@@ -60,7 +60,8 @@ class RuleScan:
             for stated in rules.expressions
             if present.issuperset(stated.columns)
         }
-        self._allowed = {r: r.allowed_values() for r in rules.references if r.column in present}
+        references = (each for each in rules.references if each.column in present)
+        self._allowed = {each: each.allowed_values(source.reader) for each in references}
         self.start()
         if present:
             source.waiting.append(self)

@@ -159,7 +159,13 @@ def restored_schema(baseline: Baseline) -> Schema:
             number_range=NumberRange(codes=stored.missing_codes.get(name, ())),
         )
     return Schema(
-        sheet=stored.sheet, header=stored.header, columns=formats, kinds=kinds, binding=False
+        sheet=stored.sheet,
+        table=stored.table,
+        is_query=stored.is_query,
+        header=stored.header,
+        columns=formats,
+        kinds=kinds,
+        binding=False,
     )
 
 

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from kxray.core import InputError
 from kxray.core.errors import likely_meant
 from kxray.core.option_types import reference_parts
+from kxray.io.formats.reader import Reader
 from kxray.io.names import column_if_present, matching_columns, split_at_commas
 from kxray.io.where import RowExpression
 from kxray.monitor.record import StoredExpression, StoredRules
@@ -56,8 +57,8 @@ class UserRules:
         references = (ForeignKey.restored(each, baseline) for each in stored.references)
         return cls(stored.expressions, (stored.key,) if stored.key else (), tuple(references))
 
-    def stored_in(self, baseline: str) -> StoredRules:
-        references = dict.fromkeys(each.stored_in(baseline) for each in self.references)
+    def stored_in(self, baseline: str, main: Reader) -> StoredRules:
+        references = dict.fromkeys(each.stored_in(baseline, main) for each in self.references)
         key = self.keys[-1] if self.keys else ()
         return StoredRules(expressions=self.expressions, key=key, references=tuple(references))
 

@@ -8,6 +8,7 @@ from pathlib import PurePosixPath
 from typing import Any, TypeVar
 
 from kxray.core import InputError, Options, did_you_mean
+from kxray.core.addresses import split_table, with_table
 from kxray.core.option_types import NamedTable, is_frame
 from kxray.core.safe_text import without_secrets
 from kxray.io.formats.opening import Source
@@ -37,11 +38,24 @@ def check_options(options: Options) -> None:
 
 
 def table_name(source: Source, if_unnamed: str = "main_table") -> str:
-    """A table's name: the stem of its file or folder."""
+    """A table's name: the stem of its file or folder, or its name in a database less the schema."""
     if is_frame(source) or source == "-":
         return if_unnamed
-    path = without_secrets(os.fspath(source)).replace(os.sep, "/")  # type: ignore[arg-type]
+    address: str = os.fspath(source)  # type: ignore[arg-type]
+    if table := split_table(address)[1]:
+        return table.rpartition(".")[2].strip('"')
+    path = without_secrets(address).replace(os.sep, "/")
     return PurePosixPath(_COMPRESSED_ENDING.sub("", PurePosixPath(path).name)).stem or path
+
+
+def main_table_name(source: Source, options: Options) -> str:
+    """The main table's name, which --table gives if the source is a database."""
+    return table_name("-" if options.query else main_address(source, options))
+
+
+def main_address(source: Source, options: Options) -> Source:
+    """The source, as DATABASE#TABLE if --table names one of its tables."""
+    return with_table(str(source), options.table) if options.table else source
 
 
 def named_sources(options: Options) -> dict[str, Source]:
@@ -61,7 +75,7 @@ def named_sources(options: Options) -> dict[str, Source]:
         if table.name.casefold() in map(str.casefold, sources):
             raise InputError(
                 f"Two tables of --related are named '{table.name}'. A table's name is its file's "
-                "stem, so rename one file."
+                "stem, or its name in a database, so rename one file or read one through a view."
             )
         sources[table.name] = table.source
     return dict(sorted(sources.items()))

@@ -10,6 +10,7 @@ import pandas as pd
 from kxray.core import InputError, Notice, Options, listed
 from kxray.data.roles import OUTCOME_COLUMNS, OUTCOME_END
 from kxray.io.formats.opening import Source
+from kxray.io.formats.reader import Reader
 from kxray.io.names import find_column, match_columns, matching_columns, named_without_glob
 from kxray.io.rows import OpenSource
 from kxray.related.candidates import ColumnUse
@@ -18,11 +19,11 @@ from kxray.related.events import EventTable, SourceColumn, TimeColumn, event_tab
 from kxray.related.history import KeyedRows
 from kxray.related.links import Link, LinkFinder, possible_main_keys
 from kxray.related.requests import (
+    main_table_name,
     named_sources,
     own_options,
     reading_options,
     split_patterns,
-    table_name,
 )
 from kxray.related.sources import LinkedSource, errors_in_table
 from kxray.related.store import Match, Store
@@ -42,26 +43,27 @@ class Cutoff:
 class RelatedTables:
     """The tables of --related: read, linked to the main table and loaded into a database.
 
-    The constructor raises an `InputError` if a table's key or time is ambiguous or unusable.
+    The constructor raises an `InputError` if a table's key or time is ambiguous or unusable. It
+    reads the `main` table through `reader`, if the caller has one.
     """
 
-    def __init__(self, main: Source, options: Options) -> None:
+    def __init__(self, main: Source, options: Options, reader: Reader | None = None) -> None:
         self.options = options
         named = named_sources(options)
-        opened = OpenSource(main, own_options(options))
+        opened = OpenSource(reader or main, own_options(options))
         self.sources = {
             name: LinkedSource.related(name, source, reading_options(options, name, named))
             for name, source in named.items()
         }
         self._check_privacy_options(opened.names)
-        self.main, self.cutoff = self._read_main(table_name(main), opened)
+        self.main, self.cutoff = self._read_main(main_table_name(main, options), opened)
         targets = matching_columns([options.target or ""], self.main.names)
         finder = LinkFinder(
             self.main,
             self.sources,
             options,
             {*targets, *opened.target_where_columns},
-            lambda: self._sample_of(main),
+            lambda: self._sample_of(opened.reader),
         )
         self.links = finder.links()
         self.assumptions: list[Notice] = []
@@ -177,7 +179,7 @@ class RelatedTables:
         time, time_format = stated_time(options.as_of, options, opened.names)
         return main, Cutoff(time_format, time=time)
 
-    def _sample_of(self, main: Source) -> LinkedSource:
+    def _sample_of(self, main: Reader) -> LinkedSource:
         opened = OpenSource(main, own_options(self.options))
         return LinkedSource.of(opened, opened.names)
 

@@ -45,7 +45,8 @@ def read_linked(
     """
     from kxray.related.tables import RelatedTables
 
-    related, own = RelatedTables(source, options), own_options(options)
+    opened.reader.fix_rows()
+    related, own = RelatedTables(source, options, opened.reader), own_options(options)
     own_requests, derived_requests = list[ColumnRequest](), list[ColumnRequest]()
     for request in requests:
         tables = related.sources if request.role == "input" else ()
@@ -162,8 +163,10 @@ class LinkedDataset:
         from kxray.related.warnings import blank_cutoff_warnings, early_test_warnings
 
         own, tables = replace(like, inputs=like.own_inputs), self.derived.tables
-        table = read_second_table(source, own, options, flag, cap, apply_where=apply_where)
-        opened = open_second_table(source, own, options, flag)
+        first = open_second_table(source, own, options, flag)
+        first.reader.fix_rows()
+        table = read_second_table(first, own, options, flag, cap, apply_where=apply_where)
+        opened = open_second_table(first.reader, own, options, flag)
         with errors_naming(flag):
             rows = tables.matched(tables.rows_of(opened).take(table.inputs.index))
         values = _with_cutoffs(self.derived.values(rows), rows, self.cutoff_input)

@@ -167,6 +167,8 @@ def _described(source: OpenSource, options: Options, given: BaselineOptions) -> 
             findings = replace(Study(dataset, options).suspicions, time_at_risk=None)
             warnings = (*findings.notices, *warnings)
         warnings = (*feeds.period_hint(builder), *warnings)
+    chosen = {"table": source.reader.table, "is_query": source.reader.is_query}
+    record = record.revised(reading=record.reading.model_copy(update=chosen))
     record, of_settings = with_policy(record, builder.policy)
     unstored = unstored_warnings([profile.name for profile in record.columns if profile.personal])
     warnings = (*broken_rule_warnings(scan, deliveries), *warnings, *unstored, *of_settings)

@@ -6,6 +6,7 @@ from dataclasses import replace
 import pandas as pd
 
 from kxray.core import InputError, Options
+from kxray.core.addresses import is_postgres, split_table
 from kxray.data.dataset import Source
 from kxray.io.formats.dated_files import DatedFilesReader, is_glob
 from kxray.io.formats.files import locate
@@ -25,6 +26,8 @@ def open_first(source: Source, options: Options) -> tuple[OpenSource, Options]:
     `--period file` means a column of that name if the source is one table that has it.
     """
     if options.period != BY_FILE or not (path := _path(source)):
+        return OpenSource(source, options), options
+    if is_postgres(path) or split_table(path)[1]:
         return OpenSource(source, options), options
     if not is_glob(path):
         try:

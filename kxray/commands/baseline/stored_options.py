@@ -13,8 +13,9 @@ from kxray.reporting.result import plain
 
 ACTIONS = ("output", "update", "forget", "replace")  # what to do with the file
 # These name a machine or another file, which a stored file must not be able to choose. Nor
-# may it choose which values a report shows. The rules are stored apart, in `Baseline.rules`.
-_NOT_STORED = (*ACTIONS, "jobs", "scheduler", "join", *PRIVACY, *RULE_OPTIONS)
+# may it choose which values a report shows. The rules are stored apart, in `Baseline.rules`, and
+# the table in `Baseline.reading`. A query may hold personal values, and is never stored.
+_NOT_STORED = (*ACTIONS, "jobs", "scheduler", "join", "table", "query", *PRIVACY, *RULE_OPTIONS)
 _STORED = tuple(option.name for option in COMMAND.options if option.name not in _NOT_STORED)
 OVERRIDING = (*READING, "seed", "confidence", "jobs", "scheduler")
 _ALWAYS_STORED = ("effort", "seed")

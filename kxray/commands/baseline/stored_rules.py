@@ -30,7 +30,7 @@ def scan_and_rules(
         key=() if options.key else stored.key,
         references=() if "" in options.references else stored.references,
     )
-    added = given.stored_in(baseline)
+    added = given.stored_in(baseline, source.reader)
     rules = StoredRules(
         expressions=tuple(dict.fromkeys(kept.expressions + added.expressions)),
         key=kept.key or added.key,

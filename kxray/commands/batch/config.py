@@ -5,7 +5,6 @@ import tomllib
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
-from functools import partial
 from glob import iglob
 from itertools import islice
 from pathlib import Path
@@ -13,12 +12,13 @@ from typing import Any
 
 from kxray.commands import COMMAND_NAMES, command_named
 from kxray.commands.command import Command
-from kxray.commands.job import Job, plan
+from kxray.commands.job import Job, in_folder, plan
 from kxray.commands.output import OutputOptions
 from kxray.commands.shared import PREDICTIONS
 from kxray.core import InputError, did_you_mean
+from kxray.core.addresses import exists, split_table
 from kxray.core.declarations import Option
-from kxray.core.option_types import FOLDER_OR_NAME, REFERENCE, with_reference_file
+from kxray.core.option_types import FOLDER_OR_NAME
 from kxray.core.safe_text import without_secrets
 
 MOST_JOBS = 20_000  # a job counts once for each of its files; every report is held in memory
@@ -26,7 +26,8 @@ MOST_BYTES = 10_000_000
 
 _JOB_COMMANDS = tuple(name for name in COMMAND_NAMES if name != "batch")
 _JOB_KEYS = ("name", "command", "files", "require", "fail_on")
-_TARGETS = {"target", "target_where"}
+# If a job gives one option of such a pair, it takes neither from the defaults.
+_ALTERNATIVES = ({"target", "target_where"}, {"table", "query"})
 _COMPARE_METRICS = (
     *("r2", "rmse", "accuracy", "log_loss", "auc", "average_precision"),
     *("zero_one", "log", "squared", "absolute", "cost"),
@@ -141,8 +142,8 @@ def _refuse_unknown(table: dict[str, Any], commands: Sequence[Command], place: s
 def _entries_of_job(
     name: str, job_table: dict[str, Any], defaults: dict[str, Any], folder: Path
 ) -> list[BatchEntry]:
-    if job_table.keys() & _TARGETS:
-        defaults = {key: value for key, value in defaults.items() if key not in _TARGETS}
+    replaced = {key for pair in _ALTERNATIVES if job_table.keys() & pair for key in pair}
+    defaults = {key: value for key, value in defaults.items() if key not in replaced}
     table = defaults | job_table
     command = _command(table.get("command"))
     _refuse_unknown(job_table, [command], command.name)
@@ -169,7 +170,7 @@ def _entries_of_job(
         BatchEntry(
             name=name,
             source=without_secrets(source),
-            job=replace(job, source=_absolute(source, folder)),
+            job=replace(job, source=in_folder(source, folder), folder=folder),
             is_only_file=len(sources) == 1,
             unmatched=not matched,
         )
@@ -192,24 +193,17 @@ def _command(name: Any) -> Command:
 def _with_absolute_paths(option: Option, value: Any, folder: Path) -> Any:
     """An option's value, with any paths in it taken as relative to the config's folder."""
     if option.kind is FOLDER_OR_NAME:
-        beside = _absolute(option.checked(value), folder)
+        beside = in_folder(option.checked(value), folder)
         return beside if os.path.isdir(beside) else value  # noqa: PTH112
-    if option.kind is REFERENCE:
-        in_folder = partial(_absolute, folder=folder)
-        return [text and with_reference_file(text, in_folder) for text in option.checked(value)]
-    if not option.kind.file_access:
+    if option.kind.names_table or not option.kind.file_access:  # the job finds its own tables
         return value
     if option.repeats:
-        return [_absolute(file, folder) for file in option.checked(value)]
-    return _absolute(option.checked(value), folder)
-
-
-def _absolute(file: str, folder: Path) -> str:
-    return file if "://" in file else str(folder / Path(file).expanduser())
+        return [in_folder(file, folder) for file in option.checked(value)]
+    return in_folder(option.checked(value), folder)
 
 
 def _matches(pattern: str, folder: Path) -> list[str]:
-    if "://" in pattern or Path(_absolute(pattern, folder)).exists():
+    if "://" in pattern or exists(split_table(in_folder(pattern, folder))[0]):
         return [pattern]
     matched = iglob(str(Path(pattern).expanduser()), root_dir=folder, recursive=True)  # noqa: PTH207
     # Check the count before duplicates from `**` are removed, or a truncated list could be mistaken

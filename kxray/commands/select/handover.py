@@ -14,7 +14,7 @@ from kxray.core.files import check_all_writable, write_file
 from kxray.data.dataset import Source, load_raw_table
 from kxray.io.cells.numbers import EXACT_INTEGER_LIMIT
 from kxray.io.rows import OpenSource
-from kxray.related.requests import named_sources, own_options, table_name
+from kxray.related.requests import main_address, main_table_name, named_sources, own_options
 
 if TYPE_CHECKING:
     from kxray.related.derived import DerivedColumns
@@ -36,7 +36,8 @@ def check_destinations(source: Source, options: SelectOptions) -> None:
     if options.join:
         raise InputError("--save-sql reads one main table. Join the two files first.")
     for name, other in named_sources(options).items():
-        if name.casefold() == table_name(source).casefold() and str(other) != str(source):
+        is_main = str(other) == str(main_address(source, options))
+        if name.casefold() == main_table_name(source, options).casefold() and not is_main:
             raise InputError(
                 f"--save-sql reads each table by its name, and '{name}' names both the main table "
                 "and a related one. Rename one file."
@@ -54,15 +55,17 @@ def save(
     if options.save_table is not None:
         # Every row is written, as the query gives it, and not only those that were learned from.
         whole = replace(own_options(options), where=None, target=None, target_where=None)
-        table = _main_table(source, whole, saving.is_parquet(options.save_table))
-        rows = derived.tables.rows_of(OpenSource(source, whole)).take(table.index)
+        opened = OpenSource(source, whole)
+        opened.reader.fix_rows()
+        table = _main_table(opened, whole, saving.is_parquet(options.save_table))
+        rows = derived.tables.rows_of(OpenSource(opened.reader, whole)).take(table.index)
         added = derived.values(rows, chosen, exact=True)
         saving.save(pd.concat([table, added], axis=1), options.save_table, inputs)
     if options.save_sql is not None:
         write_file(options.save_sql, rebuilding_query(derived.tables, chosen), inputs)
 
 
-def _main_table(source: Source, options: SelectOptions, is_typed: bool) -> pd.DataFrame:
+def _main_table(source: OpenSource, options: SelectOptions, is_typed: bool) -> pd.DataFrame:
     """The main table's cells as they are written or, if `is_typed`, with their types."""
     table = load_raw_table(source, options)
     if not is_typed:

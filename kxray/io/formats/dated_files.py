@@ -13,6 +13,8 @@ from typing import Any
 import pyarrow as pa
 
 from kxray.core import InputError, Notice, Options, listed
+from kxray.core.addresses import exists, is_postgres, split_table
+from kxray.core.safe_text import without_secrets
 from kxray.io.cells.strings import as_written
 from kxray.io.formats.arrow import as_text
 from kxray.io.formats.file_dates import DATE_FOLDERS, NameOrder, dates_in, readings
@@ -64,6 +66,7 @@ class DatedFilesReader(Reader):
         self.decimal_point_is_usual = all(reader.decimal_point_is_usual for reader in readers)
         self.writes_numbers_as_text = any(reader.writes_numbers_as_text for reader in readers)
         self.sheet, self.header = readers[-1].sheet, readers[-1].header
+        self.table, self.is_query = readers[-1].table, readers[-1].is_query
 
     def add_dates(self, column: str) -> None:
         if column in self.names:
@@ -139,15 +142,16 @@ class DatedFilesReader(Reader):
 
 
 def is_glob(source: str) -> bool:
-    return "://" not in source and bool(re.search(r"[*?[]", source)) and not _exists(source)
-
-
-def _exists(path: str) -> bool:
-    return os.path.exists(os.path.expanduser(path))  # noqa: PTH110, PTH111 (Path's own can raise)
+    return "://" not in source and bool(re.search(r"[*?[]", source)) and not exists(source)
 
 
 def _files_of(source: str) -> tuple[str, list[File], list[str], list[str]]:
     """The source's name, its files, their paths' dated parts, and the empty files left out."""
+    if is_postgres(source) or split_table(source)[1]:
+        raise InputError(
+            f"Deliveries are dated by their files' names, and '{without_secrets(source)}' is a "
+            "table of a database. Name a file, with --table NAME if it is a database."
+        )
     if is_glob(source):
         pattern = Path(os.path.expanduser(source))  # noqa: PTH111
         root = next(folder for folder in pattern.parents if not is_glob(str(folder)))
@@ -158,7 +162,7 @@ def _files_of(source: str) -> tuple[str, list[File], list[str], list[str]]:
         located = locate(source)
         name, files = located.name, _below(located, "") if located.is_folder else [located]
     if not files:
-        raise InputError(f"There are no files in '{name}'. Check the path.")
+        raise InputError(f"There are no files in '{without_secrets(name)}'. Check the path.")
     # If all are empty, their reader says so.
     empty = [file.name for file in files if not file.size] if any(f.size for f in files) else []
     files = [file for file in files if file.name not in empty]

@@ -75,6 +75,13 @@ class File:
         with self.open() as content:
             return _temporary_copy(content, self.name)
 
+    def on_disk(self) -> "File":
+        """This file or a decompressed local copy, for libraries that take only a path."""
+        if self.filesystem is None:
+            return self.unpacked()
+        with self.open() as content:
+            return _temporary_copy(content, self.name)
+
     def innermost(self) -> "File":
         """The file extracted from any nested archives. One compression layer may remain."""
         file = self
@@ -119,12 +126,12 @@ def locate(address: str | os.PathLike[str]) -> File:
         return _standard_input(sys.stdin)
     if name.startswith(buckets.SCHEMES):
         return _in_bucket(name)
-    if re.match(r"\w\w+://", name):
+    if scheme := re.match(r"\w[\w+]+(:[a-z]+)?://", name):
         raise InputError(
-            f"Of addresses, kxray reads s3:// and gs://, not {name.partition(':')[0]}://. "
-            "Download the file, or pipe it in with - as its name."
+            f"Of addresses, kxray reads s3://, gs:// and postgresql://, not {scheme[0]}. Download "
+            "the file, or pipe it in with - as its name. Name SQLite and DuckDB files by path."
         )
-    with reading(name):
+    with reading(without_secrets(name)):
         return _on_disk(name)
 
 
@@ -144,7 +151,7 @@ def _on_disk(name: str) -> File:
         siblings = path.parent.iterdir() if path.parent.is_dir() else ()
         hint = did_you_mean(path.name, (entry.name for entry in siblings))
         step = hint if hint.endswith("?") else "Check the path."
-        raise NotFoundError(f"There is no file '{name}'. {step}")
+        raise NotFoundError(f"There is no file '{without_secrets(name)}'. {step}")
     if path.is_file() or path.is_dir():
         return File(name, path.resolve().as_posix(), path.stat().st_size, path.is_dir())
     return _pipe(name, path.stat().st_ino)

@@ -38,6 +38,8 @@ class Reader(ABC):
         self.decimal_point_is_usual = True  # False for text with a delimiter other than a comma
         self.writes_numbers_as_text = False  # True for delimited text, which has a decimal mark
         self.sheet: str | None = None
+        self.table: str | None = None  # of a database, if the user named it
+        self.is_query = False  # whether the rows come from a --query
         self.header: tuple[tuple[str, ...], ...] = ()  # its rows, if there are several
         self.decisions: list[str] = []  # in words, for `kxray inspect`
         self.warnings: list[Notice] = []
@@ -45,6 +47,12 @@ class Reader(ABC):
     @abstractmethod
     def batches(self, names: Sequence[str]) -> Iterator[pa.Table]:
         """The rows in order, with these columns as strings, numbers or timestamps."""
+
+    def fix_rows(self) -> None:  # noqa: B027 (a file needs nothing)
+        """Make every later pass give the same rows in the same order, as a database may not.
+
+        Call it before the rows of several passes are matched by their positions.
+        """
 
     def place(self, position: int) -> str:
         """The location in the source of a row that has been streamed, such as "line 12"."""

@@ -10,7 +10,16 @@ from kxray.reporting.render import terminal
 from kxray.reporting.render.text import Terminal
 
 # The options that tell runs of one command on one file apart.
-_IDENTIFYING_OPTIONS = ("sheet", "target", "prediction", "proba", "by", "baseline", "where")
+_IDENTIFYING_OPTIONS = (
+    "sheet",
+    "query",
+    "target",
+    "prediction",
+    "proba",
+    "by",
+    "baseline",
+    "where",
+)
 
 
 def render(page: Page) -> str:

@@ -1,0 +1,1 @@
+"""Reads a table or a query of SQLite, DuckDB or PostgreSQL, through a read-only connection."""

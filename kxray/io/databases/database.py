@@ -1,0 +1,115 @@
+"""What a reader needs of any database, and how a typed name is matched to one of its tables."""
+
+import re
+from abc import ABC, abstractmethod
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+import pyarrow as pa
+
+from kxray.core import InputError, listed
+
+# Arrow has no infinite dates, so 'infinity' and '-infinity' are read as these days.
+LAST_DAY, FIRST_DAY = "9999-12-31", "0001-01-01"
+ONE_SELECT = "--query takes one SELECT statement, which may only read."
+
+_FINAL_SEMICOLON = re.compile(r";(?:[\s;]|--[^\n'\"]*+)*+\Z")
+
+
+@dataclass(frozen=True)
+class Table:
+    """A table or a view."""
+
+    schema: str
+    name: str
+    is_in_default_schema: bool = True  # if so, SQL finds it by its name alone
+    is_partition: bool = False  # of another table; it can be named, but is not listed
+
+    @property
+    def label(self) -> str:
+        """The shortest name by which a user can choose it."""
+        return self.name if self.is_in_default_schema else self.full_name
+
+    @property
+    def full_name(self) -> str:
+        return f"{self.schema}.{self.name}"
+
+
+class Database(ABC):
+    """A database that is connected to anew for each request, and holds no connection meanwhile."""
+
+    product: str  # such as "SQLite"
+
+    def __init__(self, name: str, *, small: bool) -> None:
+        self.name = name  # for messages: without any password
+        self.small = small  # as in `Reader`
+
+    @abstractmethod
+    def list_tables(self) -> list[Table]:
+        """The tables and views, without the database's own catalogue."""
+
+    @abstractmethod
+    def schema(self, query: str) -> pa.Schema:
+        """The columns of a query's result. Anything but one SELECT that only reads is refused."""
+
+    @abstractmethod
+    def fetch(self, query: str, fields: Sequence[pa.Field]) -> Iterator[Sequence[Any]]:
+        """Batches of a query's rows, each as one Arrow array for each of these `schema` fields."""
+
+    def query_of(self, table: Table) -> str:
+        """The query for all of a table's rows."""
+        return f"SELECT * FROM {quoted(table.schema)}.{quoted(table.name)}"
+
+    @cached_property
+    def tables(self) -> list[Table]:
+        return sorted(self.list_tables(), key=lambda t: (not t.is_in_default_schema, t.label))
+
+    @property
+    def labels(self) -> list[str]:
+        """The names to offer to a user."""
+        return [table.label for table in self.tables if not table.is_partition]
+
+    def find(self, typed: str) -> Table | None:
+        """The table that a user means, or None. Several equally good matches are refused.
+
+        An exact name comes first, and then one in another letter case or in SQL's quotes.
+        """
+        for spelled in (str, lambda name: name.replace('"', "").casefold()):
+            for attribute in ("label", "full_name", "name"):
+                found = [t for t in self.tables if spelled(getattr(t, attribute)) == spelled(typed)]
+                if len(found) > 1:
+                    names = listed(table.full_name for table in found)
+                    raise InputError(f"In '{self.name}', '{typed}' matches {names}. Name one.")
+                if found:
+                    return found[0]
+        return None
+
+    def error(self, cause: str, next_step: str) -> InputError:
+        """The refusal for a driver's error, of whose message the first line is kept."""
+        first_line = cause.strip().partition("\n")[0].rstrip(".: ")
+        return InputError(
+            f"Cannot read the {self.product} database '{self.name}': {first_line}. {next_step}"
+        )
+
+
+def quoted(name: str) -> str:
+    """A name as an SQL identifier."""
+    return '"' + name.replace('"', '""') + '"'
+
+
+def select(expressions: Sequence[str], query: str) -> str:
+    """The SQL that computes these expressions on each row of a query."""
+    # The line break ends a comment on the query's last line.
+    return f"SELECT {', '.join(expressions)} FROM ({_FINAL_SEMICOLON.sub('', query)}\n) AS source"
+
+
+def finite_dates(column: str, sql_type: str) -> str:
+    """The SQL, for DuckDB and PostgreSQL, of a column of dates with the infinite ones replaced."""
+    zone = " 00:00:00+00" if sql_type == "timestamptz" else ""
+    last, first = (f"CAST('{day}{zone}' AS {sql_type})" for day in (LAST_DAY, FIRST_DAY))
+    value = f"CAST({column} AS {sql_type})"
+    return (
+        f"CASE {value} WHEN 'infinity' THEN {last} WHEN '-infinity' THEN {first} ELSE {value} END"
+    )
