@@ -17,6 +17,7 @@ NAMES = (
     "constants",
     "selection_speed",
     "reading",
+    "postgres",
     "audit",
     "audit_cost",
     "advice",
