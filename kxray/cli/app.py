@@ -17,7 +17,8 @@ from kxray.core.version import __version__
 ABOUT = """Dataset diagnostics: how well any model can predict a target, which columns carry that,
 and how good, fair and stable your own models and tables are.
 
-FILE is a table, or - for standard input. 'kxray COMMAND --help' has each command's options.
+FILE is a table, a database, or - for standard input. 'kxray COMMAND --help' has each command's
+options.
 
 Exit status: 0 done, 1 a fault in kxray, 2 bad usage or input, 3 a requirement or check failed,
 4 one could not be judged."""

@@ -10,7 +10,7 @@ _HOST = r"(\[[^]@]*\]|[^@/?#:,\[]*)(:\d*)?"
 _OPTION = r"((user|\w*password)=[^&]*|\w+=[^&@#]*)"
 # This is stricter than the server's client library. If a password has an @ or a / that is not
 # percent-encoded, that library takes a part of it for the host, and quotes it in its errors.
-_POSTGRES_PARTS = re.compile(
+_POSTGRES_PARTS = (
     rf"(?P<login>(?![^@]*[?&](user|password)=)[^@/]*@)?(?P<hosts>{_HOST}(,{_HOST})*)"
     r"(/(?P<database>[^@?#]*))?(#(?P<table>[^@?]*))?"
     rf"(\?(?P<options>({_OPTION}(&{_OPTION})*)?)(#(?P<last_table>[^@?]*))?)?"
@@ -29,7 +29,7 @@ class PostgresAddress:
     @classmethod
     def of(cls, address: str) -> "PostgresAddress | None":
         """The parts of a PostgreSQL address, or None if it is malformed."""
-        if not (parts := _POSTGRES_PARTS.fullmatch(address.partition("://")[2])):
+        if not (parts := re.fullmatch(_POSTGRES_PARTS, address.partition("://")[2])):
             return None
         table = parts["table"] or parts["last_table"]
         place = f"{parts['hosts']}/{parts['database'] or ''}"

@@ -133,7 +133,8 @@ def _identity(path: Path) -> object:
 def _files_of(source: PathLike) -> list[Path]:
     """The path of an input, and then those where it would have its log if it were a database."""
     named = Path(os.path.expanduser(split_table(os.fspath(source))[0]))  # noqa: PTH111
-    return [named, *(Path(os.path.realpath(named) + ending) for ending in _DATABASE_LOGS)]
+    real = os.path.realpath(named)
+    return [named, *(Path(real + ending) for ending in _DATABASE_LOGS)]
 
 
 def _is_part_of(target: Path, source: object) -> bool:

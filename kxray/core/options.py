@@ -129,7 +129,8 @@ class Options(OptionSet):
     )
 
     related: tuple[RelatedTable, ...] = _related(
-        "A table of events, or one that describes another's keys. Its name is the file's stem.",
+        "A table of events, or one that describes another's keys. Its name is the file's stem. "
+        "With a database as the source, name one of its tables.",
         default=(),
     )
     as_of: str | None = _related(

@@ -16,6 +16,8 @@ import pytest
 import kxray as api
 from kxray.core import InputError, Options
 from kxray.core.addresses import with_table
+from kxray.data.dataset import load_dataset
+from kxray.data.second_table import open_second_table
 from kxray.io.formats.opening import open_source
 from kxray.io.table_format import TableFormat
 from kxray.related.tables import RelatedTables
@@ -31,6 +33,7 @@ SHOP = (
     "CREATE VIEW large AS SELECT * FROM stores WHERE size > 10",
 )
 LINES = 'order "lines"'
+FILE_AND_SERVER = pytest.mark.parametrize("shop", ["sqlite", "postgres"], indirect=True)
 
 
 def sqlite_file(path, *statements):
@@ -142,6 +145,7 @@ def test_related_tables_are_named_as_in_the_database(shop):
     assert ([*tables.sources], tables.main_keys) == (["stores"], ["store"])
 
 
+@FILE_AND_SERVER
 def test_a_second_table_may_be_in_the_same_database(shop, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     joined = api.inspect(shop, table=LINES, join="stores", on="store").to_dict()["input"]
@@ -154,15 +158,13 @@ def test_a_second_table_may_be_in_the_same_database(shop, tmp_path, monkeypatch)
 
 
 def test_the_main_table_is_not_looked_for_in_a_second_database(tmp_path):
-    from kxray.data.dataset import load_dataset
-    from kxray.data.second_table import open_second_table
-
     path = sqlite_file(tmp_path / "shop.db", *SHOP)
     main = load_dataset(path, options := Options(table="stores"))
     with pytest.raises(InputError, match=r"--test: .* several tables"):
         open_second_table(path, main, options, "--test")
 
 
+@FILE_AND_SERVER
 def test_a_batch_finds_tables_and_files_beside_its_config(shop, tmp_path):
     (tmp_path / "sizes.csv").write_text("size\n10\n")
     (config := tmp_path / "jobs.toml").write_text(
@@ -174,6 +176,7 @@ def test_a_batch_finds_tables_and_files_beside_its_config(shop, tmp_path):
     assert [job["report"]["result"]["findings"][0]["rows"] for job in jobs] == [[3], [1]]
 
 
+@FILE_AND_SERVER
 def test_a_baseline_keeps_its_table_and_references_but_no_query(shop, tmp_path):
     rows = "SELECT a.store, b.size FROM stores a, stores b, stores c, stores d, stores e, stores f"
     api.baseline(shop, query=rows, output=(base := tmp_path / "base.json"))
@@ -247,7 +250,7 @@ def test_sqlite_columns_get_the_type_that_holds_all_their_cells(tmp_path, stream
 def test_sqlite_in_wal_mode_is_read_whole_and_left_as_it_was(tmp_path, streaming):
     rows = "WITH n(x) AS (SELECT 1 UNION SELECT x + 1 FROM n WHERE x < 400) SELECT x FROM n"
     path = sqlite_file(tmp_path / "t.db", "PRAGMA journal_mode = wal", f"CREATE TABLE t AS {rows}")
-    assert len(cells(path)["x"]) == 400 and os.listdir(tmp_path) == ["t.db"]
+    assert len(cells(path)["x"]) == 400 and [*tmp_path.iterdir()] == [Path(path)]
     next(batches := reader(path).batches(["x"]))
     os.utime(path, (0, 0))  # as a writer's checkpoint would change it
     with pytest.raises(InputError, match="changed while"):

@@ -3,6 +3,7 @@
 import gzip
 import os
 from datetime import datetime
+from pathlib import Path
 
 import pandas as pd
 import pyarrow as pa
@@ -71,6 +72,23 @@ def test_a_file_that_was_cut_short_is_refused(write, tmp_path):
     write(pd.DataFrame({"x": range(1_000)}), path := tmp_path / "short")
     os.truncate(path, 4_000)
     with pytest.raises(InputError, match="Check that it is whole"):
+        read(path)
+
+
+def test_sas_takes_its_labels_from_the_catalogue_beside_it(tmp_path):
+    # ReadStat's C library wrote these two files, since pyreadstat cannot.
+    for packed in (Path(__file__).parent / "sas").iterdir():
+        (tmp_path / packed.stem).write_bytes(gzip.decompress(packed.read_bytes()))
+    days = [DAY, None, datetime(1960, 1, 1)]
+    assert read(tmp_path / "visits.sas7bdat")[1] == {"sex": ["Male", "Female", None], "day": days}
+    (tmp_path / "formats.sas7bcat").unlink()
+    assert read(tmp_path / "visits.sas7bdat")[1]["sex"] == [1, 2, None]
+
+
+def test_a_transport_file_of_two_tables_is_refused(tmp_path):
+    pyreadstat.write_xport(SURVEY, path := tmp_path / "two.xpt")
+    path.write_bytes((content := path.read_bytes()) + content[240:])  # less the library's header
+    with pytest.raises(InputError, match="several tables"):
         read(path)
 
 

@@ -50,8 +50,8 @@ class Duckdb(Database):
 
     def fetch(self, query: str, fields: Sequence[pa.Field]) -> Iterator[Sequence[Any]]:
         with self._connected() as connection:
-            connection.execute(select([field.metadata[b"sql"].decode() for field in fields], query))
-            for batch in connection.to_arrow_reader(batch_rows(len(fields))):
+            rows = connection.sql(select([f.metadata[b"sql"].decode() for f in fields], query))
+            for batch in rows.to_arrow_reader(batch_rows(len(fields))):
                 yield [cells.cast(_in_utc(cells.type)) for cells in batch.columns]
 
     @contextmanager
@@ -71,7 +71,7 @@ class Duckdb(Database):
                 path = self._file.path.replace("'", "''")
                 connection.execute(f"ATTACH '{path}' (READ_ONLY)")
                 connection.execute(
-                    "SELECT database_name FROM duckdb_databases() WHERE readonly AND path IS NOT NULL"
+                    "SELECT database_name FROM duckdb_databases() WHERE path IS NOT NULL"
                 )
                 self._catalogue = connection.fetchall()[0][0]
                 connection.execute(

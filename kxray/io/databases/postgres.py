@@ -131,6 +131,8 @@ def _expression(field: pa.Field) -> str:
         return finite_dates(column, "timestamptz" if sql_type == b"timestamptz" else "timestamp")
     if sql_type == b"interval":
         return f"extract(epoch FROM {column})::float8"
+    if sql_type == b"inet":  # a cast would add /32 to each address
+        return f"abbrev({column})"
     if sql_type == b"bytea":
         return f"encode({column}, 'hex')"
     if sql_type == b"money" or (sql_type == b"numeric" and _has_decimal_places(field)):

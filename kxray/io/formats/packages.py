@@ -2,6 +2,7 @@
 
 from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
+from mmap import ACCESS_READ, mmap
 from pathlib import Path
 from typing import Any
 
@@ -19,6 +20,7 @@ from kxray.io.names import matching_columns
 from kxray.io.table_format import ColumnFormat, TableFormat
 
 _Labels = dict[Any, str]  # a column's value labels, by code
+_TRANSPORT_MEMBER = b"HEADER RECORD*******MEMB"  # starts each table of a SAS transport file
 
 
 class PackageReader(TypedReader):
@@ -34,6 +36,8 @@ class PackageReader(TypedReader):
         super().__init__(file.name, small=file.size <= SMALL_BYTES)
         self._file, self._package, self._options = file.on_disk(), package, options
         self._read: Callable[..., Any] = getattr(pyreadstat, f"read_{ending}")
+        if ending == "xport":
+            _refuse_several_members(self._file)
         declares_missing: dict[str, Any] = {"user_missing": True} if package == "SPSS" else {}
         _, described = self._parsed(self._read, metadataonly=True, **declares_missing)
         self._rows, stored = described.number_rows, described.column_names
@@ -125,9 +129,10 @@ class PackageReader(TypedReader):
         beside = (path.with_suffix(".sas7bcat"), path.with_name("formats.sas7bcat"))
         if self._package != "SAS" or not (catalogue := next(filter(Path.is_file, beside), None)):
             return {}
-        by_format = self._parsed(pyreadstat.read_sas7bcat, catalogue)[1].value_labels
+        stored = self._parsed(pyreadstat.read_sas7bcat, catalogue)[1].value_labels
+        by_format = {_without_width(name): labels for name, labels in stored.items()}
         self.note(f"Value labels come from '{catalogue.name}'.")
-        names = {column: (name or "").rstrip("0123456789.") for column, name in formats.items()}
+        names = {column: _without_width(name or "") for column, name in formats.items()}
         return {column: by_format[name] for column, name in names.items() if name in by_format}
 
     def _parsed(self, read: Callable[..., Any], path: Path | None = None, **settings: Any) -> Any:
@@ -149,6 +154,19 @@ class PackageReader(TypedReader):
             f"Cannot read the {self._package} file '{self.name}': {cause.rstrip('.')}. Check that "
             "it is whole, or name the encoding of its text with --encoding."
         )
+
+
+def _without_width(sas_format: str) -> str:
+    return sas_format.rstrip("0123456789.").upper()
+
+
+def _refuse_several_members(file: File) -> None:
+    """Refuse a SAS transport file with several tables, which pyreadstat would read as one."""
+    with file.stored() as stored, mmap(stored.fileno(), 0, access=ACCESS_READ) as content:
+        if content.find(_TRANSPORT_MEMBER) != content.rfind(_TRANSPORT_MEMBER):
+            raise InputError(
+                f"The SAS transport file '{file.name}' holds several tables. Export one alone."
+            )
 
 
 def _with_one_unlabelled(codes: set[Any], labels: _Labels) -> set[Any]:
