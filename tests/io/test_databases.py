@@ -208,7 +208,7 @@ TYPED = {
     "INTERVAL '1 day 2 hours'": [93_600.0],
     "TIME '01:00:30'": [3_630.0],
     "DATE '2024-03-01'": [datetime(2024, 3, 1)],
-    "TIMESTAMPTZ '2024-03-01 12:00+02'": [datetime(2024, 3, 1, 10)],
+    "TIMESTAMPTZ '2024-03-01 12:00:00+02'": [datetime(2024, 3, 1, 10)],
     "DATE 'infinity'": [datetime(9999, 12, 31)],
     "TIMESTAMPTZ 'infinity'": [datetime(9999, 12, 31)],
     "TIMESTAMP '-infinity'": [datetime(1, 1, 1)],
