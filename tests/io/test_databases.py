@@ -2,7 +2,9 @@
 
 import json
 import os
+import signal
 import sqlite3
+import threading
 from contextlib import closing
 from datetime import datetime
 from pathlib import Path
@@ -282,6 +284,19 @@ def test_a_connection_that_breaks_is_an_error(server):
     postgres.execute(server, f"SELECT pg_terminate_backend(pid) {others}")
     with pytest.raises(InputError, match="Cannot read"):
         list(batches)
+
+
+def test_ctrl_c_is_answered_while_the_server_works(server):
+    pairs = "generate_series(1, 100000) AS a, generate_series(1, 100000) AS b"
+    slow = reader(server, query=f"SELECT count(*) FROM {pairs}")
+    previous = signal.signal(signal.SIGINT, signal.default_int_handler)
+    main = threading.main_thread().ident
+    try:
+        with pytest.raises(KeyboardInterrupt):
+            threading.Timer(0.3, signal.pthread_kill, (main, signal.SIGINT)).start()
+            list(slow.batches(["count"]))
+    finally:
+        signal.signal(signal.SIGINT, previous)  # the query ends when its database is dropped
 
 
 def test_an_error_after_the_first_rows_is_an_error(server):

@@ -2,14 +2,17 @@
 
 import re
 from abc import ABC, abstractmethod
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any
+from typing import Any, TypeVar
 
 import pyarrow as pa
 
 from kxray.core import InputError, listed
+
+Value = TypeVar("Value")
 
 # Arrow has no infinite dates, so 'infinity' and '-infinity' are read as these days.
 LAST_DAY, FIRST_DAY = "9999-12-31", "0001-01-01"
@@ -64,7 +67,8 @@ class Database(ABC):
 
     @cached_property
     def tables(self) -> list[Table]:
-        return sorted(self.list_tables(), key=lambda t: (not t.is_in_default_schema, t.label))
+        tables = interruptibly(self.list_tables)
+        return sorted(tables, key=lambda t: (not t.is_in_default_schema, t.label))
 
     @property
     def labels(self) -> list[str]:
@@ -92,6 +96,19 @@ class Database(ABC):
         return InputError(
             f"Cannot read the {self.product} database '{self.name}': {first_line}. {next_step}"
         )
+
+
+def interruptibly(request: Callable[..., Value], *arguments: Any) -> Value:
+    """The result of a request to a database, during which Ctrl-C and SIGTERM are still handled.
+
+    Python handles signals only on the main thread, and a driver may hold its thread for hours. So
+    the request runs on another.
+    """
+    worker = ThreadPoolExecutor(1, "kxray-database")
+    try:
+        return worker.submit(request, *arguments).result()
+    finally:
+        worker.shutdown(wait=False)
 
 
 def quoted(name: str) -> str:

@@ -2,6 +2,8 @@
 
 import os
 import re
+import signal
+import sys
 from collections.abc import Iterator, Sequence
 from contextlib import closing, contextmanager
 from dataclasses import replace
@@ -93,6 +95,9 @@ class Postgres(Database):
     def _cursor(self) -> Iterator[Any]:
         """A cursor within a read-only transaction, which is never committed."""
         driver = optional_library("adbc_driver_postgresql.dbapi", "postgres", "PostgreSQL")
+        if sys.platform != "win32":
+            # The driver imports Polars if it is installed, after which Ctrl-C would not end a wait.
+            signal.siginterrupt(signal.SIGINT, True)
         try:
             connection = driver.connect(self._address.written())
         except driver.Error as error:

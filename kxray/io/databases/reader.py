@@ -9,7 +9,7 @@ import pyarrow as pa
 from kxray.core import InputError, Options, did_you_mean, listed
 from kxray.core.errors import NotFoundError
 from kxray.core.files import scratch_folder
-from kxray.io.databases.database import ONE_SELECT, Database, Table
+from kxray.io.databases.database import ONE_SELECT, Database, Table, interruptibly
 from kxray.io.formats.arrow import TypedReader, to_basic_type
 from kxray.io.formats.files import reading
 from kxray.io.table_format import TableFormat
@@ -36,7 +36,7 @@ class DatabaseReader(TypedReader):
             self.note(f"A query of a {database.product} database.")
         self.database = database
         self._copy: TemporaryDirectory[str] | None = None
-        schema = database.schema(self._query)
+        schema = interruptibly(database.schema, self._query)
         self.name_columns(schema.names, "Give each its own name with AS in a --query.")
         self.set_schema(schema)
 
@@ -46,7 +46,8 @@ class DatabaseReader(TypedReader):
                 with pa.OSFile(str(part)) as stored:
                     yield pa.ipc.open_stream(stored).read_all().select(names)
             return
-        for arrays in self.database.fetch(self._query, [self._fields[name] for name in names]):
+        fetched = self.database.fetch(self._query, [self._fields[name] for name in names])
+        while arrays := interruptibly(lambda: next(fetched, None)):
             yield pa.table(list(map(to_basic_type, arrays)), names=list(names))
 
     def fix_rows(self) -> None:
