@@ -2,6 +2,7 @@ import bz2
 import gzip
 import io
 import lzma
+import struct
 import tarfile
 import zipfile
 import zlib
@@ -36,11 +37,27 @@ def tarred(mode="w", **members):
     return content.getvalue()
 
 
+def in_zstd_frames(*parts):
+    """The parts as pzstd writes them: each after a skippable frame that holds its size."""
+    frames = [pa.compress(part, "zstd", asbytes=True) for part in parts]
+    return b"".join(struct.pack("<III", 0x184D2A50, 4, len(frame)) + frame for frame in frames)
+
+
+def write_arrow_stream(path):
+    table = pa.Table.from_pandas(TABLE)
+    with pa.ipc.new_stream(path, table.schema) as stream:
+        stream.write_table(table)
+
+
 WRITERS = {
+    "tsv": lambda path: TABLE.to_csv(path, sep="\t", index=False),
+    "pipes": lambda path: TABLE.to_csv(path, sep="|", index=False),
+    "arrow stream": write_arrow_stream,
     "gzip": lambda path: path.write_bytes(gzip.compress(TEXT)),
     "bzip2": lambda path: path.write_bytes(bz2.compress(TEXT)),
     "xz": lambda path: path.write_bytes(lzma.compress(TEXT)),
     "zstd": lambda path: path.write_bytes(pa.compress(TEXT, "zstd", asbytes=True)),
+    "pzstd": lambda path: path.write_bytes(in_zstd_frames(TEXT[:500], TEXT[500:])),
     "zip": lambda path: path.write_bytes(zipped(table=TEXT)),
     "lz4": lambda path: path.write_bytes(pa.compress(TEXT, "lz4", asbytes=True)),
     "lzma": lambda path: path.write_bytes(lzma.compress(TEXT, lzma.FORMAT_ALONE)),

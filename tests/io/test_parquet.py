@@ -4,7 +4,9 @@ from datetime import datetime
 
 import numpy as np
 import pandas as pd
+import pyarrow as pa
 import pytest
+from pyarrow import parquet
 
 from kxray import InputError
 from tests.support.tables import cells, loaded, saved
@@ -100,3 +102,33 @@ def test_row_groups_and_batches_of_other_sizes_give_the_same_rows(streaming, tmp
     frame = pd.DataFrame(np.random.default_rng(0).normal(size=(200, 23))).add_prefix("x")
     frame.to_parquet(path := tmp_path / "table", row_group_size=90)
     pd.testing.assert_frame_equal(loaded(path).inputs, frame)
+
+
+def folder_of(path, *columns):
+    for at, column in enumerate(columns):
+        parquet.write_table(pa.table({"x": column, "n": [at]}), path / f"{at}.parquet")
+    return path
+
+
+NEAR, FAR = datetime(2024, 1, 1), datetime(9999, 12, 31)
+
+
+@pytest.mark.parametrize("values, types", [
+    ("ab", (pa.string(), pa.string_view())),
+    ("ab", (pa.string_view(), pa.large_string())),
+    ("ab", (pa.dictionary(pa.int8(), pa.string()), pa.string_view())),
+    ("ab", (pa.binary_view(), pa.large_binary())),
+    ((NEAR, FAR), (pa.timestamp("ns"), pa.timestamp("us"))),
+    ((NEAR, FAR), (pa.timestamp("ns"), pa.date32())),
+    ((NEAR, FAR), (pa.timestamp("ns", "UTC"), pa.timestamp("ms", "Etc/UTC"))),
+    ((NEAR, FAR), (pa.timestamp("us", "+00:00"), pa.timestamp("us", "GMT"))),
+], ids=range(8))  # fmt: skip
+def test_files_may_store_the_same_values_in_different_types(tmp_path, values, types):
+    folder = folder_of(tmp_path, *(pa.array([v], t) for v, t in zip(values, types, strict=True)))
+    assert cells(folder)["x"] == list(values)
+
+
+def test_times_with_and_without_a_zone_do_not_agree(tmp_path):
+    columns = (pa.array([NEAR], pa.timestamp("us", zone)) for zone in (None, "UTC"))
+    with pytest.raises(InputError, match="disagree about 'x'"):
+        cells(folder_of(tmp_path, *columns))

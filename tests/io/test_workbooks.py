@@ -1,6 +1,7 @@
 import re
 import zipfile
-from datetime import time, timedelta
+from datetime import datetime, time, timedelta
+from pathlib import Path
 
 import openpyxl
 import pytest
@@ -87,3 +88,20 @@ def test_formulas_with_values_are_read(path):
     with_formulas(path, [b"<v>%d</v>" % (2 * n) for n in UNITS])
     assert cells(path)["twice"] == [2 * n for n in UNITS]
     assert not warned(loaded(path), "layout")
+
+
+def test_a_number_too_large_for_its_date_format_is_named(path):
+    book = workbook(path, [["day"], [45_000], [-1e15]])
+    book.active["A3"].number_format = "yyyy-mm-dd"
+    book.save(path)
+    with pytest.raises(InputError, match="format of a date"):
+        cells(path)
+
+
+def test_a_workbook_of_excel_97_is_read():
+    """Written by xlwt, with the first two regions in one merged cell."""
+    assert cells(Path(__file__).with_name("excel97.xls.gz")) == {
+        "region": ["N", "N", "S"],
+        "day": [datetime(2024, 3, day) for day in (14, 15, 16)],
+        "units": [1.5, 2.5, 4],
+    }

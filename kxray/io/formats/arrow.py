@@ -18,6 +18,7 @@ from kxray.io.formats.reader import SMALL_BYTES, Reader, batch_rows
 
 NESTED = "(nested)"  # replaces the content of a cell that holds a list or a record
 _LIKE_THOUSANDS = re.compile(r"-?[1-9]\d{0,2}\.\d{3}")
+_UTC = re.compile(r"(?i)(Etc/)?(UTC|UCT|GMT([-+]?0)?|Universal|Zulu)|Z|[-+]00:?00")
 _TICKS_PER_SECOND = {"s": 1.0, "ms": 1e3, "us": 1e6, "ns": 1e9}
 
 # pandas registers its period and interval types with Arrow when it first converts one. Until then,
@@ -115,10 +116,15 @@ def to_basic_type(cells: Any) -> Any:
         return pa.array([as_text(cell) for cell in cells.to_pylist()], pa.string())
 
 
+def is_utc(zone: str | None) -> bool:
+    """Whether this is one of the names of UTC."""
+    return _UTC.fullmatch(zone or "") is not None
+
+
 @cache
 def _checked_time_zone(name: str | None) -> str | None:
     """The zone's name, or None for UTC. A zone that this machine does not know is refused."""
-    if name in (None, "UTC", "Etc/UTC", "+00:00"):
+    if name is None or is_utc(name):
         return None
     try:
         pc.local_timestamp(pa.scalar(0, pa.timestamp("us", name)))

@@ -9,7 +9,7 @@ import pyarrow as pa
 from pyarrow import parquet
 
 from kxray.core import InputError, listed
-from kxray.io.formats.arrow import TypedReader, pandas_metadata
+from kxray.io.formats.arrow import TypedReader, is_utc, pandas_metadata
 from kxray.io.formats.buckets import REQUEST_BYTES
 from kxray.io.formats.files import File, reading
 from kxray.io.formats.reader import SMALL_BYTES, batch_rows
@@ -69,8 +69,9 @@ class ParquetReader(TypedReader):
         filled = {kind: part for kind, part in witnesses.items() if part}
         if len(filled) < 2:
             return next(iter(filled), pa.null())
-        value_types = (kind.value_type if pa.types.is_dictionary(kind) else kind for kind in filled)
-        schemas = [pa.schema([(name, kind)]) for kind in value_types]
+        if all(map(pa.types.is_nested, filled)):
+            return next(iter(filled))  # lists and records are set aside, whatever they hold
+        schemas = [pa.schema([(name, _canonical_type(kind))]) for kind in filled]
         try:
             return pa.unify_schemas(schemas, promote_options="permissive")[0].type
         except pa.ArrowException:
@@ -142,6 +143,21 @@ class FeatherReader(TypedReader):
                 batches = map(content.get_batch, range(content.num_record_batches))
             for batch in batches:
                 yield self.conformed(batch, names)
+
+
+def _canonical_type(kind: pa.DataType) -> pa.DataType:
+    """One type for all the ways in which Arrow can store the same values.
+
+    Times are in microseconds, since nanoseconds cannot hold a year such as 9999.
+    """
+    if pa.types.is_dictionary(kind):
+        return _canonical_type(kind.value_type)
+    if pa.types.is_timestamp(kind) or pa.types.is_date(kind):
+        zone = getattr(kind, "tz", None)
+        return pa.timestamp("us", "UTC" if is_utc(zone) else zone)
+    if pa.types.is_duration(kind):
+        return pa.duration("us")
+    return {pa.string_view(): pa.string(), pa.binary_view(): pa.binary()}.get(kind, kind)
 
 
 def _parquet_members(folder: File) -> list[File]:

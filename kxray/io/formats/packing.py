@@ -26,7 +26,8 @@ _DECOMPRESSORS: dict[bytes, Callable[[Any], Any]] = {
     b"\x1f\x8b": gzip.open,
     rb"BZh\d": bz2.open,
     b"\xfd7zXZ\0|]\0\0.{2}\xff{8}": lzma.open,
-    rb"\(" + b"\xb5/\xfd": lambda packed: pa.CompressedInputStream(packed, "zstd"),
+    # The second form is a skippable frame (RFC 8878, 3.1.2), which pzstd writes first.
+    b"\\(\xb5/\xfd|[P-_]\\*M\x18": lambda packed: pa.CompressedInputStream(packed, "zstd"),
     b'\x04"M\x18': lambda packed: pa.CompressedInputStream(packed, "lz4"),
 }
 _UNSUPPORTED_PACKINGS = {

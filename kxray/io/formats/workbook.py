@@ -1,6 +1,7 @@
 """Reads one sheet of an Excel or OpenDocument workbook, whole and into memory."""
 
 from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from datetime import time, timedelta
 from typing import Any
 
@@ -33,17 +34,12 @@ class WorkbookReader(GridReader):
 
     def __init__(self, file: File, options: Options, known: TableFormat) -> None:
         super().__init__(file.name, small=True)
-        try:
-            with file.open() as content:
-                book = CalamineWorkbook.from_filelike(content)
-                self.sheet = self._sheet_name(book, options.sheet, known.sheet)
-                sheet, merged = _sheet_and_merged_ranges(book, self.sheet)
-                uncalculated = uncalculated_cells(content, sheet.name)
-        except CalamineError as error:
-            raise InputError(
-                f"Cannot read '{file.name}' as a workbook ({error}). Save the sheet as CSV."
-            ) from None
-        self._rows: list[list[Any]] = sheet.to_python(skip_empty_area=False)
+        with _reading_workbook(file.name), file.open() as content:
+            book = CalamineWorkbook.from_filelike(content)
+            self.sheet = self._sheet_name(book, options.sheet, known.sheet)
+            sheet, merged = _sheet_and_merged_ranges(book, self.sheet)
+            uncalculated = uncalculated_cells(content, sheet.name)
+            self._rows: list[list[Any]] = sheet.to_python(skip_empty_area=False)
         all_rows = (Record(line, list(map(_text, row))) for line, row in enumerate(self._rows, 1))
         records = [r for r in all_rows if r.line > (options.skip_rows or 0) and any(r.cells)]
         self.read_layout(records[: LAYOUT_SAMPLING.head_rows], options, known)
@@ -109,6 +105,23 @@ class WorkbookReader(GridReader):
             self.unusable_reasons = {
                 name: f"'{name}' has {fault}. {step}, or --drop it." for name in names
             }
+
+
+@contextmanager
+def _reading_workbook(name: str) -> Iterator[None]:
+    """A context that turns calamine's errors, and the panics of its Rust code, into InputError."""
+    try:
+        yield
+    except BaseException as error:
+        # The class of a panic cannot be imported, and is no subclass of Exception.
+        if not isinstance(error, CalamineError) and type(error).__name__ != "PanicException":
+            raise
+        is_time = "TimeDelta" in str(error)
+        cause = "a cell has the format of a date, and a number too large for one"
+        raise InputError(
+            f"Cannot read '{name}' as a workbook ({cause if is_time else error}). Save the sheet "
+            "as CSV."
+        ) from None
 
 
 def _sheet_and_merged_ranges(
