@@ -30,7 +30,7 @@ _WarningCode = Literal[
     "coarse_times",
     "test_shift", "text", "tiny_unit", "train_classes", "train_columns", "train_overlap",
     "uncalibrated", "uneven_weights", "unexpected_score", "unmatched_rows", "unseen_value",
-    "unusable", "unused_decision", "zero_probability", "zero_weight",
+    "unusable", "unused_decision", "zero_probability", "zero_weight", "unread_date",
     "dropped_column", "new_label", "renamed_column", "stray_rows", "skipped_periods", "broken_rule",
 ]  # fmt: skip
 WARNING_CODES: tuple[str, ...] = get_args(_WarningCode)
