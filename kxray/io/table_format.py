@@ -8,6 +8,12 @@ from typing import Literal
 import pyarrow as pa
 
 CellType = Literal["numbers", "dates", "labels"]
+# How weeks such as 2024-W05 are numbered, and how dates are written in digits alone.
+WeekCalendar = Literal["iso_weeks", "cdc_weeks", "monday_weeks", "sunday_weeks", "excel_weeks"]
+DigitLayout = Literal[
+    "YYYYMMDDhh", "YYYYMMDDhhmm", "YYYYMMDDhhmmss", "DDMMYYYY", "MMDDYYYY", "YYMMDDhh",
+    "YYMMDDhhmm", "YYMMDD", "DDMMYY", "MMDDYY",
+]  # fmt: skip
 Convention = Literal[
     ".",  # the decimal mark
     ",",
@@ -16,8 +22,13 @@ Convention = Literal[
     "ymd",
     "labels",  # labels, though some of them look like numbers or dates
     "marked",  # numbers may carry flags or bounds, as in "7 p" and "<1"
+    "scaled",  # numbers may end in K, M and the like, for thousands and millions
+    "escaped",  # an apostrophe may precede the sign of a number
     "dashes",  # a dash is zero, as in accounts
     "months",  # Mar-12 is March 2012
+    "periods",  # the dates are the first days of periods such as Q1 2020
+    WeekCalendar,
+    DigitLayout,
     "clock",  # the numbers are times of day or durations, in seconds
     "minutes",  # 59:30 is minutes and seconds
     "serial",  # the dates are a spreadsheet's day numbers
