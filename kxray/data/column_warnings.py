@@ -1,7 +1,7 @@
 """Warnings about the columns of a table: those set aside, and inputs that may be misread."""
 
 from collections import defaultdict
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
 
 import numpy as np
 
@@ -25,6 +25,18 @@ def set_aside_warnings(reasons: Mapping[str, str]) -> Iterator[Notice]:
     for code, explanation in _WHY_SET_ASIDE.items():
         if names := tuple(name for name, reason in reasons.items() if reason == code):
             yield Notice(code, names, f"Set aside {listed(names)}: {explanation}.")
+
+
+def unread_date_warnings(reasons: Mapping[str, str], in_use: Collection[str]) -> list[Notice]:
+    """A warning for each column of dates that could not be read, given the reason for each."""
+    outcomes = {
+        True: "Until then it is used as it is written.",
+        False: "Until then it is set aside.",
+    }
+    return [
+        Notice("unread_date", (name,), f"{reason} {outcomes[name in in_use]}")
+        for name, reason in reasons.items()
+    ]
 
 
 def outcome_warnings(names: tuple[str, ...]) -> Iterator[Notice]:

@@ -8,6 +8,7 @@ import numpy as np
 from kxray.core import Kind
 from kxray.data.text import has_text_name, mean_word_count
 from kxray.io.cells.column import ParsedColumn
+from kxray.io.cells.digit_dates import are_calendar_numbers
 
 INPUT_KINDS: tuple[Kind, ...] = ("numeric", "categorical", "datetime", "text")
 
@@ -30,6 +31,7 @@ class KindRules:
     unique_share: float = 0.9  # below 1, so that a few copied rows do not hide an identifier
     counter_unique_share: float = 0.97  # the same for a row counter, recognized by values alone
     max_rows_per_index_value: int = 20  # in an unnamed index, which restarts if frames were stacked
+    largest_calendar_part: int = 53  # unnamed numbers that restart below this may be weeks or hours
     min_identifiers: int = 20  # distinct values, for a warning about an input with such a name
     # Mean words in a label that make it free text. Names of people and places are mostly shorter.
     words_in_text: float = 2.75
@@ -67,8 +69,8 @@ def infer_kind(column: ParsedColumn, source_rows: int, *, unnamed: bool) -> Kind
         is_named_identifier = (
             is_unique(column) and has_identifier_name(column.name) and not _looks_measured(column)
         )
-        is_index = unnamed and _has_many_values(column)
-        if is_named_identifier or is_index or _is_row_counter(column, source_rows):
+        is_counter = (unnamed and _is_index(column)) or _is_row_counter(column, source_rows)
+        if is_named_identifier or (is_counter and not _are_times(column)):
             return "identifier"
     return "numeric"
 
@@ -111,10 +113,28 @@ def _looks_measured(column: ParsedColumn) -> bool:
     return not (has_clear_name or is_one_length)
 
 
-def _has_many_values(column: ParsedColumn) -> bool:
-    """Whether the column has too many values to be codes or counts."""
-    for_its_rows = len(column.values) // KIND_RULES.max_rows_per_index_value
-    return column.distinct >= max(for_its_rows, KIND_RULES.min_filled_cells)
+def _is_index(column: ParsedColumn) -> bool:
+    """Whether the whole numbers of a column without a name are row numbers, as of pandas or R.
+
+    Rows may have been sampled, filtered or stacked since. Their numbers are then spread evenly
+    from near zero, or have many neighbours and no ties, which is rare among measurements.
+    """
+    rules, values = KIND_RULES, column.values[np.isfinite(column.values)]
+    for_its_rows = len(column.values) // rules.max_rows_per_index_value
+    if column.distinct < max(for_its_rows, rules.min_filled_cells):
+        return False
+    low, middle, high = np.quantile(np.unique(values), (0, 0.5, 1))
+    if low < 0 or (low >= 1700 and high <= 2100):  # years
+        return False
+    is_even_from_zero = low <= max(high / 10, 1) and high / 4 <= middle <= 3 * high / 4
+    if is_unique(column):
+        return bool(is_even_from_zero) or not _looks_measured(column)
+    return bool(is_even_from_zero and high > rules.largest_calendar_part)
+
+
+def _are_times(column: ParsedColumn) -> bool:
+    """Whether whole numbers are days, weeks or months, such as 20240131 or 202401."""
+    return are_calendar_numbers(column.values[np.isfinite(column.values)])
 
 
 def _is_row_counter(column: ParsedColumn, source_rows: int) -> bool:

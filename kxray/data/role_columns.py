@@ -15,6 +15,7 @@ from kxray.data.schema import Schema
 from kxray.io.cells.column import ParsedColumn
 from kxray.io.cells.dates import read_times
 from kxray.io.cells.labels import to_labels
+from kxray.io.cells.unread_dates import why_unread
 from kxray.io.rows import SourceRows
 from kxray.stats.sampling import effective_count
 
@@ -54,6 +55,8 @@ def read_role_column(rows: SourceRows, name: str, role: Role) -> ParsedColumn:
     if role == "weight" and not column.is_numbers:
         raise InputError(f"--weight needs numbers, and '{name}' does not hold any.")
     if column.is_labels and not sorts_by_time(column.values.categories):
+        if reason := why_unread(column):
+            raise InputError(f"--time needs dates or numbers. {reason}")
         raise InputError(
             f"--time needs dates or numbers, and '{name}' holds labels such as "
             f"'{column.values.categories[0]}'. Write its dates as 2024-01-31."
@@ -130,7 +133,7 @@ def time_values(column: ParsedColumn, kept: Ints) -> Floats:
 
 
 def comparable_times(column: ParsedColumn, kept: Ints, schema: Schema) -> Floats:
-    """`time_values`, with periods such as 2024-Q1 ranked among those of the schema's table.
+    """`time_values`, with labels such as 2024-P1 ranked among those of the schema's table.
 
     A period that the schema lacks gets a fraction between the ranks of its neighbours.
     """

@@ -33,7 +33,9 @@ from kxray.data.roles import ColumnRequest, RoleAssignment, assign_roles
 from kxray.data.schema import Schema
 from kxray.data.targets import read_target_column
 from kxray.io.cells.column import ParsedColumn
+from kxray.io.cells.conventions import MANY_VALUES
 from kxray.io.cells.labels import number_of
+from kxray.io.cells.unread_dates import why_unread
 from kxray.io.formats.opening import Source
 from kxray.io.limits import MOST_HISTORY_CELLS
 from kxray.io.rows import OpenSource, SourceRows
@@ -96,7 +98,7 @@ class TypedTable:
         columns = tuple(
             ColumnSummary(
                 name=name,
-                kind=self.kinds[name],
+                kind=self._reported_kind(name),
                 role=self.roles.get(name, "ignored"),
                 missing=self.rows.missing(column),
                 distinct=0 if self.rows.source.is_nested(name) else column.distinct,
@@ -104,6 +106,24 @@ class TypedTable:
             for name, column in self.columns.items()
         )
         return InputSummary(self.rows.reader.name, self.rows.total, rows_used, columns)
+
+    @cached_property
+    def _unread_dates(self) -> dict[str, str]:
+        """For each column of dates that were not read as dates, a sentence that says why."""
+        assignment, names = self.assignment, {*self.assignment.candidates} & {*self.columns}
+        names -= {*assignment.as_labels, *assignment.confirmed}
+        reasons = {
+            name: why_unread(column)
+            for name, column in self.columns.items()
+            if name in names and (self.kinds[name] == "identifier" or _has_many_values(column))
+        }
+        return {name: reason for name, reason in reasons.items() if reason}
+
+    def _reported_kind(self, name: str) -> Kind:
+        """The column's kind. Unread dates are treated as identifiers are, but are not called so."""
+        if self.kinds[name] == "identifier" and name in self._unread_dates:
+            return "categorical" if self.columns[name].is_labels else "numeric"
+        return self.kinds[name]
 
     def warnings(self) -> list[Notice]:
         """Warnings about the layout, the cells of the columns in use, and the columns set aside."""
@@ -113,7 +133,7 @@ class TypedTable:
         set_aside = {
             name: "nested" if source.is_nested(name) else self.kinds[name]
             for name in assignment.candidates
-            if name in self.columns and name not in self.roles
+            if name in self.columns and name not in self.roles and name not in self._unread_dates
         }
         unconfirmed = [self.columns[n] for n in self.input_names if n not in assignment.confirmed]
         compared = source.conventions.number_ranges
@@ -125,6 +145,9 @@ class TypedTable:
             *column_warnings.condensed(blanked_code_warnings(blanked)),
             *column_warnings.condensed(doubtful_code_warnings(target_first)),
             *column_warnings.set_aside_warnings(set_aside),
+            *column_warnings.condensed(
+                column_warnings.unread_date_warnings(self._unread_dates, in_use=self.roles)
+            ),
             *column_warnings.outcome_warnings(assignment.outcomes),
             *column_warnings.identifier_name_warnings(unconfirmed),
             *column_warnings.serial_date_warnings(self.in_use),
@@ -302,6 +325,11 @@ def _code_warnings(rows: SourceRows, columns: Sequence[ParsedColumn]) -> list[No
     unconfirmed = [column for column in columns if not conventions.keeps_numbers(column.name)]
     kept = kept_code_warnings(unconfirmed, against_baseline=not conventions.are_binding)
     return list(column_warnings.condensed(blanked + kept))
+
+
+def _has_many_values(column: ParsedColumn) -> bool:
+    """Whether there are more labels than a column such as "season" has. Numbers always count."""
+    return not column.is_labels or column.distinct >= MANY_VALUES
 
 
 def _without_unused_labels(values: object) -> object:

@@ -19,6 +19,7 @@ from kxray.io.cells.dates import read_dates, read_times
 from kxray.io.cells.labels import truth_of
 from kxray.io.cells.letter_case import case_may_matter
 from kxray.io.cells.parsing import RequestedType
+from kxray.io.cells.periods import is_period, read_periods
 from kxray.io.names import column_if_present, find_column, named_without_glob
 from kxray.io.personal.record import current_record
 
@@ -280,12 +281,13 @@ def _unambiguous(column: ParsedColumn) -> ParsedColumn:
 def _as_stored_if_named(
     get_column: GetColumn, numbers: set[float], name: str, wanted: RequestedType
 ) -> ParsedColumn:
-    """The column with the file's own numbers, if `numbers` are day numbers or name a blanked code.
+    """The column with the file's own numbers, if `numbers` stand for dates or name a blanked code.
 
     So `date > 45000` and `pdays == 999` mean what they say.
     """
     column = get_column(name, wanted)
-    is_named = "serial" in column.conventions or numbers.intersection(column.blanked_codes)
+    are_dates = not (column.is_numbers or column.is_labels)
+    is_named = are_dates or numbers.intersection(column.blanked_codes)
     return column.as_stored if is_named and column.as_stored else column
 
 
@@ -304,6 +306,8 @@ def _compare_with_literal(
     column = get_column(name, "any")
     if column.missing == len(column.values):
         return np.zeros(len(column.values), dtype=bool)
+    if "periods" in column.conventions and is_period(value, short_years=True):
+        timestamp = read_periods([value], column.conventions).starts[0]
     if column.is_numbers and ":" in value and (seconds := read_times(pa.array([value]))[0]) >= 0:
         value = str(seconds)
     is_number = _NUMBER.fullmatch(value) and (is_ordering or not re.fullmatch(r"0\d+", value))

@@ -13,7 +13,7 @@ from tests.support.tables import as_lists, saved, warned
 MAIN = pd.DataFrame({
     "Age": np.arange(60) % 40 + 5.5,
     "shop": ["7", "8", "B9"] * 20,
-    "quarter": ["2024-Q1", "2024-Q3"] * 30,
+    "term": ["2024-P1", "2024-P3"] * 30,
     "w": np.arange(60) % 3 + 1,
     "y": ["no", "no", "no", "yes"] * 15,
 })  # fmt: skip
@@ -27,7 +27,7 @@ def read(second, main=MAIN, cap=None, apply_where=False, **options):
 
 def test_every_row_has_inputs_and_a_new_class_is_coded_after_the_known_ones(tmp_path):
     text = "Y,extra,SHOP,age\nTRUE,a,7.0,1\n,b,8,2\nmaybe,c,9,3\nYes,d,7,4\n?,e,7,5\n"
-    table = read(saved(tmp_path, text), drop=("w", "quarter"))
+    table = read(saved(tmp_path, text), drop=("w", "term"))
     assert as_lists(table.inputs) == {"Age": [1, 2, 3, 4, 5], "shop": ["7", "8", "9", "7", "7"]}
     assert list(table.inputs.columns) == list(table.labelled.inputs.columns) == ["Age", "shop"]
     target = table.labelled.target
@@ -50,10 +50,10 @@ def test_a_table_without_labels_needs_no_weights(second):
 
 def test_groups_times_and_weights_are_comparable_with_the_main_tables():
     second = pd.DataFrame({
-        "Age": 1, "shop": [8, 99, 8, 7], "quarter": ["2024-Q3", "2024-Q2", "2025-Q1", "2024-Q1"],
+        "Age": 1, "shop": [8, 99, 8, 7], "term": ["2024-P3", "2024-P2", "2025-P1", "2024-P1"],
         "w": [1, 2, 3, None], "y": ["no", "no", "yes", None],
     })  # fmt: skip
-    labelled = read(second, group="shop", time="quarter", weight="w").labelled
+    labelled = read(second, group="shop", time="term", weight="w").labelled
     assert list(labelled.group_names[labelled.groups]) == ["8", "99", "8"]
     assert list(labelled.take(np.array([1]), None).group_names) == ["99"]
     assert list(labelled.weights) == [1, 2, 3]
@@ -61,8 +61,8 @@ def test_groups_times_and_weights_are_comparable_with_the_main_tables():
 
 
 def test_only_the_weight_is_required_of_a_labelled_table():
-    roles = {"group": "shop", "time": "quarter", "weight": "w"}
-    labelled = read(MAIN.drop(columns=["shop", "quarter"]), **roles).labelled
+    roles = {"group": "shop", "time": "term", "weight": "w"}
+    labelled = read(MAIN.drop(columns=["shop", "term"]), **roles).labelled
     assert labelled.groups is None and labelled.times is None
     with pytest.raises(InputError, match=r"--test: .* not the --weight column 'w'"):
         read(MAIN.drop(columns="w"), **roles)

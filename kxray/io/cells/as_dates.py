@@ -1,24 +1,21 @@
 """Parses a column of strings as dates or as times, and records each decision made about it."""
 
-import re
+from collections.abc import Sequence
 from datetime import date
 
 import numpy as np
 
 from kxray.io.cells.column import ParsedColumn
 from kxray.io.cells.conventions import CONVENTION_WORDING, UnparsedColumn, ambiguous_strings
+from kxray.io.cells.date_names import has_date_or_time_name, is_birth_date
 from kxray.io.cells.dates import NAT, Dates, may_be_dates, may_be_times, read_dates, read_times
-from kxray.io.cells.days import Days, Timestamps
+from kxray.io.cells.days import Timestamps
+from kxray.io.cells.periods import WEEK_CALENDARS, is_period, read_periods
+from kxray.io.cells.strings import evenly_spaced
 
-_BIRTH_DATE_NAME = re.compile(
-    r"(?i)birth|born|(^|[^a-z])(dob|bday)($|[^a-z])|geb(urt|oren)|naissance|nasc|nacim"
-)
 # Two-digit years that fall this many years from today get no warning about their century.
 _YEARS_WITHOUT_WARNING = range(-50, 11)
-
-
-def is_birth_date(name: str) -> bool:
-    return _BIRTH_DATE_NAME.search(name) is not None
+_PERIOD_SAMPLE_SIZE = 10  # strings that are tested before a whole column is parsed; a judgement
 
 
 def date_column(cells: UnparsedColumn, dates: Dates, timestamps: Timestamps) -> ParsedColumn:
@@ -59,7 +56,33 @@ def as_dates(cells: UnparsedColumn) -> ParsedColumn | None:
         )
     if ambiguous_strings(readings).any():
         column = column.with_decisions(f"Dates with {CONVENTION_WORDING[order]}")
-    return _with_century_noted(cells.with_convention_noted(column, order, readings), dates.days)
+    column = cells.with_convention_noted(column, order, readings)
+    if dates.days is None or not dates.days.short_years:
+        return column
+    column = column.with_conventions(*dates.days.conventions)
+    return with_century_noted(column, dates.days.short_years)
+
+
+def as_periods(cells: UnparsedColumn) -> ParsedColumn | None:
+    """The first days of periods such as Q1 2020, or None unless they are periods of one length."""
+    strings = cells.strings
+    sample = evenly_spaced(strings.text, _PERIOD_SAMPLE_SIZE)
+    short_years = has_date_or_time_name(cells.name)
+    if 2 * sum(is_period(label, short_years=short_years) for label in sample) < len(sample):
+        return None
+    periods = read_periods(strings.text.to_pylist(), short_years=short_years)
+    if not cells.are_exceptions(unparsed := cells.unparsed(periods.starts)):
+        return None
+    (unit,) = periods.units
+    decision = f"Each {unit} as its first day"
+    column = ParsedColumn(cells.name, strings.per_row(periods.starts, NAT))
+    column = column.with_conventions("periods")
+    if unparsed.any():
+        return cells.with_unparsed_noted(column, unparsed, "dates", excused=False)
+    if periods.calendar:
+        decision += f", numbered as by {WEEK_CALENDARS[periods.calendar].described}"
+        column = column.with_conventions(periods.calendar)
+    return column.with_decisions(decision)
 
 
 def as_times(cells: UnparsedColumn) -> ParsedColumn | None:
@@ -75,14 +98,14 @@ def as_times(cells: UnparsedColumn) -> ParsedColumn | None:
     return column.with_conventions("clock", "minutes")
 
 
-def _with_century_noted(column: ParsedColumn, days: Days | None) -> ParsedColumn:
-    """The column with a note of how two-digit years were expanded, and a warning if unsure."""
-    if days is None or not days.short_years:
+def with_century_noted(column: ParsedColumn, years: Sequence[int]) -> ParsedColumn:
+    """The column with a note of the sorted `years` that two digits gave, or a warning if unsure."""
+    if not years:
         return column
-    first_and_last = days.short_years[0], days.short_years[-1]
+    first_and_last = years[0], years[-1]
     span = " to ".join(map(str, dict.fromkeys(first_and_last)))
-    decision = f"Years of two digits{', written first,' * ('ymd' in days.conventions)} as {span}"
-    column = column.with_conventions(*days.conventions).with_decisions(decision)
+    written_first = ", written first," * ("ymd" in column.conventions)
+    column = column.with_decisions(f"Years of two digits{written_first} as {span}")
     if all(year - date.today().year in _YEARS_WITHOUT_WARNING for year in first_and_last):
         return column
     message = (

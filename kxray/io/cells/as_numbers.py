@@ -1,8 +1,10 @@
 """Parses a column of strings as numbers, and records each decision made about it."""
 
+import re
 from dataclasses import replace
 
 import numpy as np
+import pyarrow as pa
 import pyarrow.compute as pc
 
 from kxray.core import Bools, Floats, listed
@@ -12,13 +14,17 @@ from kxray.io.cells.conventions import MANY_VALUES, Readings, UnparsedColumn, am
 from kxray.io.cells.marks import are_withheld, without_bounds, without_flags
 from kxray.io.cells.numbers import (
     CURRENCY,
-    are_codes,
     may_be_numbers,
     number_readings,
     read_numbers,
 )
-from kxray.io.cells.strings import DistinctStrings, full_matches
+from kxray.io.cells.scales import SCALED_NUMBER, are_scales, with_exponents
+from kxray.io.cells.strings import DistinctStrings, evenly_spaced, full_matches
 from kxray.io.table_format import Convention
+
+_ESCAPED = re.compile(rf"'[-+](?:{CURRENCY})?[\d.,]+%?")
+# Judgements: the strings that are searched for a notation, and the fewest values with scales.
+_SAMPLE_SIZE, _FEWEST_SCALED = 30, 5
 
 
 def as_numbers(cells: UnparsedColumn, *, forced: bool) -> ParsedColumn | None:
@@ -27,12 +33,47 @@ def as_numbers(cells: UnparsedColumn, *, forced: bool) -> ParsedColumn | None:
     Two kinds of column come back as labels: codes such as 007, and numbers mixed with too many
     other strings. `forced` (--numeric) always gives floats, with NaN for what cannot be parsed.
     """
-    if not forced and not may_be_numbers(cells.strings.text):
+    text = cells.strings.text
+    if column := _with_scales(cells, forced):
+        return column
+    is_escaped = any(map(_ESCAPED.fullmatch, evenly_spaced(text, _SAMPLE_SIZE)))
+    if is_escaped and not (forced or cells.conventions.may_infer(cells.name, "escaped")):
         return None
-    readings = number_readings(cells.strings.text)
+    if not (forced or is_escaped or may_be_numbers(text)):
+        return None
+    readings = number_readings(text)
     has_unparsed = all(cells.unparsed(values).any() for values in readings.values())
     column = _without_statistical_flags(cells, forced) if has_unparsed else None
-    return column or _number_column(cells, readings, forced)
+    column = column or _number_column(cells, readings, forced)
+    return column.with_conventions("escaped") if column and is_escaped else column
+
+
+def _with_scales(cells: UnparsedColumn, forced: bool) -> ParsedColumn | None:
+    """The column as floats, with 1.38M as 1,380,000. None unless its suffixes are scales.
+
+    A few values that repeat, such as 4K and 8K, are labels.
+    """
+    strings = cells.strings
+    sample = pa.array(evenly_spaced(strings.text, _SAMPLE_SIZE), pa.string())
+    may_be_scaled = may_be_numbers(sample) or full_matches(sample, SCALED_NUMBER).any()
+    if not (may_be_scaled and cells.conventions.may_infer(cells.name, "scaled")):
+        return None
+    if not (is_scaled := full_matches(strings.text, SCALED_NUMBER)).any():
+        return None
+    is_varied = len(strings.text) >= np.clip(strings.counts.sum() / 2, _FEWEST_SCALED, MANY_VALUES)
+    is_known = "scaled" in cells.earlier_conventions
+    if not (is_known or ((forced or is_varied) and are_scales(strings.text))):
+        return None
+    text = with_exponents(strings.text)
+    # Beside other letters, as in 3M and 1Y, they are units.
+    if not (forced or is_known) and full_matches(text, r"[\d.,]+\s?[A-Za-z]+").any():
+        return None
+    column = _number_column(cells, number_readings(text), forced)
+    if column is None or not column.is_numbers:
+        return None
+    row, written = strings.first_occurrence(is_scaled)
+    decision = f"Thousands and millions in full ({written} is {column.values[row]:,.15g})"
+    return column.with_decisions(decision).with_conventions("scaled")
 
 
 def _number_column(cells: UnparsedColumn, readings: Readings, forced: bool) -> ParsedColumn | None:
@@ -41,7 +82,7 @@ def _number_column(cells: UnparsedColumn, readings: Readings, forced: bool) -> P
     settled_mark = marks[0] if len(marks) == 1 else cells.conventions.decimal_mark(cells.name)
     mark: Convention = settled_mark or "."
     numbers, unparsed = readings[mark], cells.unparsed(readings[mark])
-    if not forced and are_codes(strings.text, numbers):
+    if not forced and cells.are_codes(numbers):
         return None if unparsed.any() else _code_column(cells, numbers)
     are_numbers = forced or cells.are_exceptions(unparsed)
     is_bound = np.zeros(len(unparsed), bool)

@@ -13,7 +13,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from kxray.core import Bools, Floats, Ints
-from kxray.io.cells.as_dates import date_column, is_birth_date
+from kxray.io.cells.as_dates import date_column
 from kxray.io.cells.blanks import MISSING_MARKERS, declared_numbers, is_marker, nulled
 from kxray.io.cells.categories import normalized, verbatim_labels
 from kxray.io.cells.column import ParsedColumn
@@ -23,6 +23,7 @@ from kxray.io.cells.conventions import (
     UnparsedColumn,
     ambiguous_strings,
 )
+from kxray.io.cells.date_names import is_birth_date
 from kxray.io.cells.dates import read_dates, read_times
 from kxray.io.cells.days import ORDERS
 from kxray.io.cells.labels import truth_of
@@ -31,10 +32,13 @@ from kxray.io.cells.numbers import (
     DECIMAL_MARKS,
     EXACT_INTEGER_LIMIT,
     LEADING_ZERO,
+    are_dotted_codes,
     may_be_numbers,
     number_readings,
     read_numbers,
 )
+from kxray.io.cells.periods import read_periods
+from kxray.io.cells.scales import with_exponents
 from kxray.io.cells.strings import DistinctStrings, dictionary_encoded, full_matches
 from kxray.io.table_format import ColumnFormat, Convention
 
@@ -44,6 +48,8 @@ def numbers_by_format(
 ) -> ParsedColumn:
     """The column as numbers. With `words_are_blank`, as under --numeric, other text is blank."""
     strings, mark = cells.strings, cells.conventions.expected_mark(known)
+    if "scaled" in known.conventions:
+        strings = DistinctStrings(with_exponents(strings.text), strings.codes)
     if "marked" in known.conventions:
         bare = without_bounds(without_flags(strings.text))
         strings = DistinctStrings(pc.if_else(are_withheld(strings.text), ":", bare), strings.codes)
@@ -89,6 +95,9 @@ def dates_by_format(cells: UnparsedColumn, known: ColumnFormat) -> ParsedColumn:
     timestamps, by_other_order = _preferring(order or "dmy", dates.readings)
     used: list[Convention] = [o for o in ORDERS if _needs(o, timestamps, dates.readings)]
     used += dates.days.conventions if dates.days else ()
+    if "periods" in known.conventions:
+        starts = read_periods(text.to_pylist(), known.conventions).starts
+        timestamps = np.where(np.isnat(starts), timestamps, starts)
     column = date_column(cells, dates, timestamps).with_conventions(*known.conventions, *used)
     if (strays := cells.unparsed(timestamps)).any():
         return _with_strays(cells, column, strays, "dates")
@@ -125,6 +134,8 @@ def labels_by_format(
     label_of = _find(text, known)
     if (label_of >= 0).all():
         return _labelled(name, strings, text)
+    if not were_numbers and are_dotted_codes(known):
+        return _labelled(name, strings, nulled(text, pa.array(strings.markers & (label_of < 0))))
     for spelling in (normalized, _without_zero_fraction):
         label_of = np.where(label_of < 0, _find(spelling(text), spelling(known)), label_of)
     is_blank = np.zeros(len(text), bool)

@@ -9,11 +9,17 @@ import numpy as np
 import pandas as pd
 import pyarrow as pa
 
-from kxray.core import Bools, InputError, Options
+from kxray.core import Bools, Floats, InputError, Options
 from kxray.io.cells.categories import merged_labels
 from kxray.io.cells.column import ParsedColumn
 from kxray.io.cells.dates import may_be_dates, read_dates
-from kxray.io.cells.numbers import DECIMAL_MARKS, may_be_numbers, number_readings
+from kxray.io.cells.numbers import (
+    DECIMAL_MARKS,
+    are_codes,
+    are_dotted_codes,
+    may_be_numbers,
+    number_readings,
+)
 from kxray.io.cells.strings import DistinctStrings
 from kxray.io.names import matching_columns
 from kxray.io.table_format import ColumnFormat, Convention, NumberRange, TableFormat
@@ -60,7 +66,7 @@ class Conventions:
         # --where reads a column batch by batch, before it is read whole. What earlier rows showed
         # is kept by column, so that every reading agrees.
         self.number_ranges: dict[str, NumberRange] = {}
-        self.holds_serial_dates: dict[str, bool] = {}
+        self.date_numberings: dict[str, Convention | None] = {}  # "serial", or a digit layout
 
     @property
     def are_binding(self) -> bool:
@@ -78,6 +84,19 @@ class Conventions:
 
     def earlier_format(self, name: str) -> ColumnFormat | None:
         return self._known.columns.get(name)
+
+    def may_infer(self, name: str, convention: Convention) -> bool:
+        """Whether a column may be read by this convention, which changes its type.
+
+        Against a baseline it must have been read so there, so that a new spelling is reported.
+        """
+        return self.are_binding or convention in self.earlier_conventions(name)
+
+    def may_be_periods(self, name: str) -> bool:
+        """Whether labels such as 2024-W05 may be dates. Classes and deliveries keep their names."""
+        period = None if self.options.every else self.options.period
+        names_deliveries = period is not None and bool(matching_columns([period], [name]))
+        return self.may_infer(name, "periods") and not (names_deliveries or self.is_scored(name))
 
     def keeps_numbers(self, name: str) -> bool:
         """Whether --numeric names the column, so that none of its numbers is a code or a date."""
@@ -171,6 +190,12 @@ class UnparsedColumn:
         """The column as labels, with the spellings of each merged."""
         any_case = self.conventions.may_merge_any_case(self.name)
         return merged_labels(self.name, self.strings, any_case=any_case)
+
+    def are_codes(self, numbers: Floats) -> bool:
+        """Whether the strings are codes, which would lose zeros or digits as these `numbers`."""
+        text = self.strings.text
+        # Where a baseline had such codes, its conventions have made the column labels already.
+        return are_codes(text, numbers) or (self.conventions.are_binding and are_dotted_codes(text))
 
     def example(self, chosen: Bools) -> str:
         """The start of a message that names the column, the first chosen string and its row."""

@@ -6,7 +6,7 @@ from contextlib import suppress
 from dataclasses import dataclass
 from datetime import date
 from itertools import pairwise
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -39,7 +39,7 @@ DATE = "|".join((
 ))  # fmt: skip
 
 _FIELD = re.compile(rf"\d+|{'|'.join(_MONTH_NUMBERS)}")
-_DAYS_IN_SHORTEST_MONTH = 28
+DAYS_IN_SHORTEST_MONTH = 28
 
 
 @dataclass(frozen=True)
@@ -138,6 +138,12 @@ def _iso_date(fields: _DateFields, pivot: int) -> str:
     return "NaT"
 
 
+def year_of_two_digits(short_year: Any, are_past: bool = False) -> Any:
+    """The full year of a number or an array, for dates that are read one by one."""
+    ahead = 0 if are_past else CENTURY_RULE.max_years_ahead
+    return _full_year(short_year, date.today().year + ahead)
+
+
 def _full_year(short_year: int, pivot: int) -> int:
     """The latest year up to `pivot` that ends in these two digits."""
     return pivot - (pivot - short_year) % 100
@@ -171,7 +177,7 @@ def _is_year_first(parts: list[list[str]]) -> bool:
         return False
     firsts, lasts = ({int(fields[at]) for fields in triples} for at in (0, 2))
     are_days = bool(lasts) and 1 <= min(lasts) <= max(lasts) <= 31
-    are_all_days = len(lasts) >= _DAYS_IN_SHORTEST_MONTH > len(firsts) > 0 and max(lasts) >= 30
+    are_all_days = len(lasts) >= DAYS_IN_SHORTEST_MONTH > len(firsts) > 0 and max(lasts) >= 30
     return are_days and (are_all_days or sum(first > 31 for first in firsts) > 1)
 
 
@@ -182,7 +188,7 @@ def _may_be_days(months: Sequence[_DateFields]) -> bool:
     """
     numbers = {int(fields.year) for fields in months}
     month_numbers = {fields.month for fields in months}
-    are_many = len(numbers) >= _DAYS_IN_SHORTEST_MONTH or len(month_numbers) < min(len(numbers), 4)
+    are_many = len(numbers) >= DAYS_IN_SHORTEST_MONTH or len(month_numbers) < min(len(numbers), 4)
     return are_many and 1 <= min(numbers) <= max(numbers) <= 31
 
 

@@ -9,7 +9,7 @@ import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from kxray.io.cells.as_dates import as_dates, as_times
+from kxray.io.cells.as_dates import as_dates, as_periods, as_times
 from kxray.io.cells.as_numbers import as_numbers
 from kxray.io.cells.blanks import na_values_for, with_declared_blanks
 from kxray.io.cells.by_format import dates_by_format, labels_by_format, numbers_by_format
@@ -22,17 +22,21 @@ from kxray.io.cells.code_values import (
 )
 from kxray.io.cells.column import ParsedColumn
 from kxray.io.cells.conventions import Conventions, UnparsedColumn
+from kxray.io.cells.digit_dates import DIGIT_LAYOUTS, as_digit_dates, digit_layout, holds_digits
 from kxray.io.cells.labels import to_labels
 from kxray.io.cells.numbers import (
     EXACT_INTEGER_LIMIT,
-    are_codes,
+    has_padded_fractions,
     may_be_numbers,
     number_readings,
     plain_numbers,
 )
 from kxray.io.cells.serial_dates import are_serial_dates, as_serial_dates
 from kxray.io.cells.strings import DistinctStrings, as_written, full_matches
-from kxray.io.table_format import ColumnFormat, NumberRange
+from kxray.io.table_format import ColumnFormat, Convention, NumberRange
+
+# The ways in which numbers stand for dates.
+_DATE_NUMBERINGS: tuple[Convention, ...] = ("serial", *DIGIT_LAYOUTS)
 
 # The type to read a column as. "any" infers it, "labels" merges the spellings of one value, and
 # "verbatim" gives labels with every spelling kept apart.
@@ -58,8 +62,13 @@ class ColumnParser:
         if self.conventions.keeps_numbers(self.name):
             return column
         column = self._without_codes(column)
-        if column.is_numbers and self._holds_serial_dates(column):
+        if not (column.is_numbers or (column.is_labels and self.wanted == "any")):
+            return column
+        numbering = self._date_numbering(column)
+        if numbering == "serial" and column.is_numbers:
             return self._without_declared(as_serial_dates(column))
+        if numbering in DIGIT_LAYOUTS and self.wanted == "any" and holds_digits(column):
+            return self._without_declared(as_digit_dates(column, numbering))
         return column
 
     def _without_declared(self, column: ParsedColumn) -> ParsedColumn:
@@ -91,15 +100,20 @@ class ColumnParser:
         conventions.number_ranges[name] = column.number_range
         return column
 
-    def _holds_serial_dates(self, column: ParsedColumn) -> bool:
-        """Whether numbers are spreadsheet dates, judged by an earlier table or the first rows."""
+    def _date_numbering(self, column: ParsedColumn) -> Convention | None:
+        """How the numbers stand for dates, if they do, by an earlier table or the first rows."""
         conventions, name = self.conventions, self.name
         if conventions.earlier_format(name) or not conventions.are_binding:
-            return "serial" in conventions.earlier_conventions(name)
-        if name not in conventions.holds_serial_dates and column.missing < len(column.values):
-            may_be_dates = "clock" not in column.conventions and not conventions.is_scored(name)
-            conventions.holds_serial_dates[name] = may_be_dates and are_serial_dates(column)
-        return conventions.holds_serial_dates.get(name, False)
+            earlier = conventions.earlier_conventions(name)
+            return next((c for c in earlier if c in _DATE_NUMBERINGS), None)
+        if "clock" in column.conventions or conventions.is_scored(name) or not holds_digits(column):
+            return None
+        if name not in conventions.date_numberings and column.missing < len(column.values):
+            is_serial = column.is_numbers and are_serial_dates(column)
+            conventions.date_numberings[name] = (
+                "serial" if is_serial else digit_layout(column, conventions.options.date_order)
+            )
+        return conventions.date_numberings.get(name)
 
     @property
     def _na_values(self) -> list[str]:
@@ -118,8 +132,8 @@ class ColumnParser:
     def _by_format(self, known: ColumnFormat) -> ParsedColumn:
         name, stored = self.name, self.stored
         is_text, has_dates = pa.types.is_string(stored.type), pa.types.is_timestamp(stored.type)
-        may_be_serial = "serial" in known.conventions and not has_dates
-        if may_be_serial and not (days := self._by_format(_as_numbers(known))).unusable_reason:
+        may_be_numbered = {*_DATE_NUMBERINGS} & {*known.conventions} and not has_dates
+        if may_be_numbered and not (days := self._by_format(_as_numbers(known))).unusable_reason:
             return days
         if not is_text and known.type == ("dates" if has_dates else "numbers"):
             return _from_typed_array(name, stored, "numbers")
@@ -148,7 +162,9 @@ class ColumnParser:
         if wanted == "any" and "labels" in earlier:
             return self._unparsed(DistinctStrings.of(stored)).as_labels()
         may_be_plain = wanted != "labels" and "dashes" not in earlier
-        if may_be_plain and (values := plain_numbers(stored)) is not None:
+        values = plain_numbers(stored) if may_be_plain else None
+        may_be_codes = wanted == "any" and self.conventions.are_binding
+        if values is not None and not (may_be_codes and has_padded_fractions(stored, values)):
             column = ParsedColumn(name, values)
             shows_point = not self.conventions.decimal_point_is_usual and not column.is_whole
             return column.with_conventions(".") if shows_point else column
@@ -161,8 +177,10 @@ class ColumnParser:
         if is_blank or (len(text) < 10 and full_matches(text, ":( ?[a-z]{1,3})?").all()):
             numbers = np.where(pc.equal(text, "-"), 0 if cells.dash_is_zero else np.nan, np.nan)
             return ParsedColumn(name, strings.per_row(numbers, np.nan))
+        may_be_periods = wanted == "any" and self.conventions.may_be_periods(name)
         return (
-            as_numbers(cells, forced=wanted == "numbers")
+            (as_periods(cells) if may_be_periods else None)
+            or as_numbers(cells, forced=wanted == "numbers")
             or as_dates(cells)
             or as_times(cells)
             or cells.as_labels()
@@ -173,7 +191,7 @@ class ColumnParser:
         name, strings, na_values = cells.name, cells.strings, self._na_values
         if may_be_numbers(strings.text):
             for numbers in number_readings(strings.text).values():
-                if not cells.unparsed(numbers).any() and not are_codes(strings.text, numbers):
+                if not cells.unparsed(numbers).any() and not cells.are_codes(numbers):
                     return number_labels(name, strings, with_declared_blanks(numbers, na_values))
         return cells.as_labels()
 
@@ -181,10 +199,10 @@ class ColumnParser:
         return UnparsedColumn(self.name, strings, self.conventions, self.place)
 
 
-def _as_numbers(serial_dates: ColumnFormat) -> ColumnFormat:
-    """The format of the day numbers that a column of serial dates was read from."""
-    conventions = tuple(c for c in serial_dates.conventions if c != "serial")
-    return replace(serial_dates, type="numbers", conventions=conventions)
+def _as_numbers(dates: ColumnFormat) -> ColumnFormat:
+    """The format of the numbers that a column of dates was read from."""
+    conventions = tuple(c for c in dates.conventions if c not in _DATE_NUMBERINGS)
+    return replace(dates, type="numbers", conventions=conventions)
 
 
 def _from_typed_array(name: str, cells: Any, wanted: RequestedType) -> ParsedColumn:

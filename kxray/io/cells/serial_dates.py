@@ -1,28 +1,16 @@
 """Reads a spreadsheet's serial dates, which count days from 30 December 1899."""
 
-import re
 from dataclasses import dataclass
 
 import numpy as np
 
 from kxray.core import Floats
-from kxray.io.cells.as_dates import is_birth_date
 from kxray.io.cells.column import ParsedColumn
+from kxray.io.cells.date_names import has_date_name, is_birth_date
 
 _ORIGIN = np.datetime64("1899-12-30", "us")
 _LAST_SERIAL = 2_958_465  # 31 December 9999
 _SECONDS_PER_DAY = 86_400
-
-# These match a name whose words are in lower case, with one space between them.
-_DATE_NAME = re.compile(
-    r"\b(date|datum|fecha|dob)|(?<!up)(?<!i)(?<!man)(?<!mo)(date|datum)\b|\w (at|on|dt)$"
-    r"|^(day|week|month|period|when|timestamp|birthday)$"
-)
-# Names that rule out a spreadsheet date: an amount to date, a key, a time span or a Julian day.
-_OTHER_NAME = re.compile(
-    r"\w to ?date|\b(id|key|sk|code|count|diff|since|days|seconds|amount|value|price|balance"
-    r"|mjd|julian|spent|add)\b"
-)
 
 
 @dataclass(frozen=True)
@@ -43,7 +31,7 @@ SERIAL_DATE_RULES = SerialDateRules()
 
 def are_serial_dates(column: ParsedColumn) -> bool:
     """Whether a column of numbers is named as a date, and holds a spreadsheet's day numbers."""
-    if not _has_date_name(column.name):
+    if not has_date_name(column.name):
         return False
     rules, days = SERIAL_DATE_RULES, column.values[~np.isnan(column.values)]
     earliest = rules.earliest_birth if is_birth_date(column.name) else rules.earliest
@@ -56,7 +44,7 @@ def are_serial_dates(column: ParsedColumn) -> bool:
 
 def may_be_day_counts(column: ParsedColumn) -> bool:
     """Whether a column of numbers is named as a date, and may count days from some origin."""
-    if not column.is_numbers or not _has_date_name(column.name) or not column.distinct:
+    if not column.is_numbers or not has_date_name(column.name) or not column.distinct:
         return False
     low, high = np.nanmin(column.values), np.nanmax(column.values)
     return bool(low >= SERIAL_DATE_RULES.least_day_count and high <= SERIAL_DATE_RULES.latest)
@@ -85,11 +73,6 @@ def as_serial_dates(column: ParsedColumn) -> ParsedColumn:
             f"'{column.name}' to read the column as numbers."
         )
     return dates
-
-
-def _has_date_name(name: str) -> bool:
-    words = " ".join(re.findall(r"[^\W\d_]+", re.sub(r"(?<=[a-z])(?=[A-Z])", " ", name))).lower()
-    return _DATE_NAME.search(words) is not None and not _OTHER_NAME.search(words)
 
 
 def _are_yymmdd(numbers: Floats) -> bool:

@@ -1,0 +1,155 @@
+"""Reads dates that are written in digits alone, such as 2023090414 or 31012024."""
+
+import re
+import shlex
+from dataclasses import dataclass, replace
+from typing import get_args
+
+import numpy as np
+
+from kxray.core import Floats, Ints
+from kxray.io.cells.as_dates import with_century_noted
+from kxray.io.cells.column import ParsedColumn
+from kxray.io.cells.date_names import (
+    has_date_name,
+    has_date_or_time_name,
+    is_birth_date,
+    rules_out_dates,
+)
+from kxray.io.cells.days import DAYS_IN_SHORTEST_MONTH, Timestamps, year_of_two_digits
+from kxray.io.table_format import DigitLayout
+
+DIGIT_LAYOUTS: tuple[DigitLayout, ...] = get_args(DigitLayout)
+
+
+@dataclass(frozen=True)
+class DigitDateRules:
+    """The evidence that digits are dates, beyond all being valid ones. All are judgements."""
+
+    years: tuple[int, int] = (1800, 2100)
+    min_distinct: int = 10  # with two-digit years, or with a name that does not suggest dates
+    rows_tried_first: int = 30
+
+
+DIGIT_DATE_RULES = DigitDateRules()
+
+
+def holds_digits(column: ParsedColumn) -> bool:
+    """Whether a column holds numbers, or labels such as 01022024."""
+    if not column.is_labels:
+        return column.is_numbers
+    labels = column.values.categories
+    return len(labels) > 0 and all(re.fullmatch("[0-9]{5,14}", label) for label in labels)
+
+
+def fitting_layouts(column: ParsedColumn) -> list[DigitLayout]:
+    """The layouts in which every value is a date, among those that the column's name allows."""
+    rules, name = DIGIT_DATE_RULES, column.name
+    if rules_out_dates(name) or not holds_digits(column) or column.missing == len(column.values):
+        return []
+    is_named = has_date_or_time_name(name)
+    layouts = [
+        layout
+        for layout in DIGIT_LAYOUTS
+        if layout.startswith("YYYYMMDD") or (is_named if layout[6:] else has_date_name(name))
+    ]
+    # A few rows rule out nearly every column, and spare it the sort.
+    for part in (replace(column, values=column.values[: rules.rows_tried_first]), column):
+        numbers = np.unique(_numbers(part))
+        numbers = numbers[~np.isnan(numbers)]
+        if not (layouts := [x for x in layouts if not np.isnat(_dates(numbers, x)).any()]):
+            return []
+    if are_calendar_numbers(numbers):
+        return []
+    is_varied = len(numbers) >= rules.min_distinct
+    if with_full_years := [layout for layout in layouts if "YYYY" in layout]:
+        # An invoice's number may be its day and then a count from 1, which passes for an hour.
+        hours = _fields(numbers, with_full_years[0])["h"]
+        has_hours = is_varied and np.min(hours) != 1 and np.max(hours) >= 12
+        return with_full_years if is_named or has_hours else []
+    return layouts if is_varied else []
+
+
+def digit_layout(column: ParsedColumn, date_order: str | None) -> DigitLayout | None:
+    """The layout of a column's dates, or None if they are not dates or could have several.
+
+    Of several, the only one that gives a whole month's days is taken, or that of --date-order.
+    """
+    layouts = fitting_layouts(column)
+    if len(layouts) < 2:
+        return layouts[0] if layouts else None
+    numbers = _numbers(column)
+    days = {x: np.unique(_fields(numbers[~np.isnan(numbers)], x)["D"]) for x in layouts}
+    with_all_days = [x for x in layouts if len(days[x]) >= DAYS_IN_SHORTEST_MONTH]
+    in_order = [x for x in layouts if date_order and x[0] == date_order[0].upper()]
+    return next((found[0] for found in (with_all_days, in_order) if len(found) == 1), None)
+
+
+def as_digit_dates(column: ParsedColumn, layout: DigitLayout) -> ParsedColumn:
+    """A column of digits as timestamps."""
+    numbers, stored = _numbers(column), column.as_stored or column
+    values = _dates(numbers, layout, is_birth_date(column.name))
+    dates = replace(column, values=values, decisions=(f"Digits as dates, {layout}",))
+    dates = replace(dates.with_conventions(layout), as_stored=stored)
+    if len(strays := numbers[np.isnat(values) & ~np.isnan(numbers)]):
+        return dates.as_unusable(
+            f"'{column.name}' holds dates as {layout}, but {strays[0]:.15g} is none. Mend it, pass "
+            f"--na {strays[0]:.15g} to read it as blank, or pass --numeric "
+            f"{shlex.quote(column.name)} to read the column as numbers."
+        )
+    if "YYYY" in layout:
+        return dates
+    years = np.unique(values[~np.isnat(values)].astype("M8[Y]")).astype(int) + 1970
+    return with_century_noted(dates, years.tolist())
+
+
+def are_calendar_numbers(numbers: Floats) -> bool:
+    """Whether all are days such as 20240131, or months or weeks such as 202401.
+
+    These stay numbers. --time and --period read them as dates.
+    """
+    if not np.isnat(_dates(numbers, "YYYYMMDD")).any():
+        return True
+    years, parts = np.divmod(numbers, 100)
+    first, last = DIGIT_DATE_RULES.years
+    if not ((years >= first) & (years <= last) & (parts <= 53)).all():
+        return False
+    return bool(np.ptp(years) > 0 or 1 <= parts.min() <= parts.max() <= 12)
+
+
+def _numbers(column: ParsedColumn) -> Floats:
+    """The column's numbers, or those of its labels."""
+    if not column.is_labels:
+        return np.asarray(column.values)
+    numbers = column.values.categories.astype(float)
+    return np.asarray(np.append(numbers, np.nan)[column.values.codes])
+
+
+def _fields(numbers: Floats, layout: str) -> dict[str, Ints]:
+    """The number under each letter of the layout, with zeros for the letters that it lacks."""
+    fields = dict.fromkeys("YMDhms", np.zeros(len(numbers), np.int64))
+    for run in re.finditer(r"(.)\1+", layout):
+        fields[run[1]] = (
+            numbers.astype(np.int64) // 10 ** (len(layout) - run.end()) % 10 ** len(run[0])
+        )
+    return fields
+
+
+def _dates(numbers: Floats, layout: str, are_past: bool = False) -> Timestamps:
+    """Each number as a timestamp, or NaT if it is none. It may have lost one leading zero."""
+    is_valid = (numbers >= 10 ** (len(layout) - 2)) & (numbers < 10 ** len(layout))
+    is_valid &= numbers == np.rint(numbers)
+    if not is_valid.any():
+        return np.full(len(numbers), "NaT", "M8[us]")
+    year, month, day, hour, minute, second = _fields(
+        np.where(is_valid, numbers, 0), layout
+    ).values()
+    year = year if "YYYY" in layout else year_of_two_digits(year, are_past)
+    months = (12 * (year - 1970) + month - 1).astype("M8[M]")
+    days = months.astype("M8[D]") + (day - 1)
+    first, last = DIGIT_DATE_RULES.years
+    is_valid &= (year >= first) & (year <= last) & (month >= 1) & (month <= 12)
+    # Weather services number the hours from 1 to 24.
+    is_valid &= (days.astype("M8[M]") == months) & (hour <= 24) & (minute < 60) & (second < 60)
+    moments = days + (3600 * hour + 60 * minute + second).astype("m8[s]")
+    return np.where(is_valid, moments.astype("M8[us]"), np.datetime64("NaT", "us"))

@@ -1,0 +1,134 @@
+"""Reads labels of weeks, months, quarters and half-years, such as Q1 2020, as their first days."""
+
+import re
+from collections.abc import Collection, Sequence
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+
+from kxray.core import Ints
+from kxray.io.cells.days import Timestamps, year_of_two_digits
+from kxray.io.table_format import WeekCalendar
+
+_YEAR, _SHORT_YEAR, _GAP = r"(?P<year>(?:1[89]|2[01])\d\d)", r"['’]?(?P<year>\d\d)", r"[-/_.,: ]*"
+# For each unit: the words for it in the languages of the larger statistical offices, its numbers,
+# and how many months it lasts.
+_UNITS = {
+    "quarter": (r"q|qtr|quarter|quartal|t|trim|trimestre|k|kw|kwartaal|kvartal", r"0?[1-4]", 3),
+    "half-year": (r"h|s|half|halbjahr|semester|semestre", r"[12]", 6),
+    "month": (r"m|mm", r"0?[1-9]|1[0-2]", 1),
+    "week": (r"w|wk|week|cw|kw|woche|s|semaine|semana", r"[0-4]?\d|5[0-4]", 0),
+}
+_ORDINAL = r"(?:st|nd|rd|th|er|e|ème|[.º°])? ?"
+
+
+class _Weeks(NamedTuple):
+    """Week n of a year is the one that holds the year's nth `counted` weekday. Monday is 0."""
+
+    counted: int
+    first: int  # the weekday on which a week starts
+    described: str
+
+
+WEEK_CALENDARS: dict[WeekCalendar, _Weeks] = {
+    "iso_weeks": _Weeks(3, 0, "ISO 8601"),
+    "cdc_weeks": _Weeks(2, 6, "the CDC"),
+    "monday_weeks": _Weeks(0, 0, "%W"),
+    "sunday_weeks": _Weeks(6, 6, "%U"),
+    "excel_weeks": _Weeks(5, 6, "Excel's WEEKNUM"),
+}
+
+
+@dataclass(frozen=True)
+class Periods:
+    starts: Timestamps  # NaT for a string that is no period
+    units: frozenset[str]  # such as "quarter"
+    calendar: WeekCalendar | None  # if there are weeks, and one calendar has them all
+
+
+def _forms(year: str) -> list[tuple[str, re.Pattern[str]]]:
+    """Each unit with a pattern: 2020-Q1, Q1 2020, 1Q2020 and 2020 1st quarter."""
+    forms = []
+    for unit, (words, numbers, _) in _UNITS.items():
+        word, number = rf"(?:{words})\.?", rf"(?P<number>{numbers})"
+        patterns = [f"{year}{_GAP}{word} ?{number}"] if year == _YEAR else []
+        if unit != "month":  # M3 2020 is a car
+            patterns += [
+                f"{word} ?{number}(?:[-/_.,: ]+|(?=['’])){year}",
+                f"{number}{_ORDINAL}{word}{_GAP}{year}",
+            ]
+            patterns += [f"{year}[-/_.,: ]+{number}{_ORDINAL}{word}"] if year == _YEAR else []
+        forms += [(unit, re.compile(pattern, re.IGNORECASE)) for pattern in patterns]
+    return forms
+
+
+_FORMS = [*_forms(_YEAR), ("month", re.compile(rf"(?P<number>0[1-9]|1[0-2])\.{_YEAR}"))]
+_FORMS_WITH_SHORT_YEARS = [*_FORMS, *_forms(_SHORT_YEAR)]
+
+
+def is_period(label: str, *, short_years: bool = False) -> bool:
+    return bool(_readings(label, short_years))
+
+
+def read_periods(
+    labels: Sequence[str], usual: Collection[str] = (), *, short_years: bool = True
+) -> Periods:
+    """The first day of each label's period. A week's calendar is the `usual` one, if there is one.
+
+    With `short_years`, Q1-20 is a quarter, and not the number of a survey's question.
+    """
+    readings = [_readings(label, short_years) for label in labels]
+    # KW 03 2024 is a Dutch quarter or a German week, and the other labels show which.
+    shared = [unit for unit in _UNITS if all(unit in found for found in readings if found)]
+    if WEEK_CALENDARS.keys() & usual:
+        shared.reverse()
+    starts = np.full(len(labels), "NaT", "M8[us]")
+    if not (shared and any(readings)):
+        return Periods(starts, frozenset(unit for found in readings for unit in found), None)
+    unit, calendar = shared[0], None
+    is_found = np.array([bool(found) for found in readings])
+    years, numbers = np.array([found[unit] for found in readings if found]).T
+    if unit != "week":
+        starts[is_found] = (12 * (years - 1970) + _UNITS[unit][2] * (numbers - 1)).astype("M8[M]")
+    elif calendar := next((c for c in WEEK_CALENDARS if c in usual), week_calendar(years, numbers)):
+        starts[is_found] = week_starts(years, numbers, calendar)
+    return Periods(starts, frozenset({unit}), calendar)
+
+
+def week_calendar(years: Ints, weeks: Ints) -> WeekCalendar | None:
+    """The calendar in which these are different weeks with the fewest gaps, and ISO's on a tie.
+
+    None if there is no such calendar, as when every year has a week 53.
+    """
+    years, weeks = np.unique([years, weeks], axis=1)
+    gaps: dict[WeekCalendar, int] = {}
+    for calendar in WEEK_CALENDARS:
+        starts = week_starts(years, weeks, calendar)
+        if not np.isnat(starts).any() and (steps := np.diff(starts).astype(int)).all():
+            gaps[calendar] = np.count_nonzero(steps > 7)
+    return min(gaps, key=gaps.__getitem__, default=None)
+
+
+def week_starts(years: Ints, weeks: Ints, calendar: WeekCalendar) -> Timestamps:
+    """The first day of each week, or NaT if the calendar has no such week in that year."""
+    counted, first, _ = WEEK_CALENDARS[calendar]
+    new_year, next_year = ((years - 1970 + n).astype("M8[Y]").astype("M8[D]") for n in (0, 1))
+    # Day 0 of NumPy's calendar was a Thursday.
+    counted_day = new_year + (counted - 3 - new_year.astype(int)) % 7 + 7 * (weeks - 1)
+    starts = counted_day - (counted - first) % 7
+    if calendar in ("iso_weeks", "cdc_weeks"):
+        exists = (counted_day >= new_year) & (counted_day < next_year)
+    else:  # a week that spans New Year has a number in both years
+        exists = (starts + 6 >= new_year) & (starts < next_year)
+    return np.where(exists, starts, np.datetime64("NaT", "D"))
+
+
+def _readings(label: str, short_years: bool) -> dict[str, tuple[int, int]]:
+    """For each unit that the label may name, the year and the period's number in it."""
+    found = {}
+    for unit, form in _FORMS_WITH_SHORT_YEARS if short_years else _FORMS:
+        if match := form.fullmatch(label):
+            year = int(match["year"])
+            found[unit] = year if year > 99 else year_of_two_digits(year), int(match["number"])
+    return found
