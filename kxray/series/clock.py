@@ -9,6 +9,7 @@ import pandas as pd
 from kxray.core import Floats, InputError, Ints
 from kxray.data.role_columns import dates_from_yyyymmdd, time_values
 from kxray.io.cells.column import ParsedColumn
+from kxray.io.cells.periods import read_periods
 
 MINUTE, HOUR, DAY = 60, 3600, 86_400
 WEEK, YEAR = 7 * DAY, 365.2425 * DAY
@@ -26,7 +27,6 @@ _USUAL_STEPS = np.array(
 # Judgements. A sensor's jitter, or months of unequal length, stay within a fifth of a step.
 _JITTER, _LEAST_REGULAR_SHARE = 0.2, 0.9
 _WEEKS_TO_TELL = 3  # the weeks of data needed to conclude that some weekdays never occur
-_QUARTER, _WEEK, _MONTH = (rf"^(\d{{4}})\W?{letter}(\d\d?)$" for letter in ("[Qq]", "[Ww]", "[Mm]"))
 
 
 @dataclass(frozen=True)
@@ -134,14 +134,8 @@ def _divides(part: float, whole: float) -> bool:
 
 
 def _labelled_periods(labels: pd.Series) -> "pd.Series | None":
-    for pattern in (_QUARTER, _MONTH, _WEEK):
-        year, number = (part for _, part in labels.astype("str").str.extract(pattern).items())
-        if year.notna().all():
-            if pattern == _WEEK:
-                return _all_dates(year + " " + number + " 1", "%G %V %u")
-            month = number.astype(int) * 3 - 2 if pattern == _QUARTER else number
-            return _all_dates(year + " " + month.astype("str"), "%Y %m")
-    return None
+    starts = read_periods(labels.tolist()).starts
+    return None if np.isnat(starts).any() else pd.Series(starts)
 
 
 def _packed_periods(numbers: pd.Series) -> "pd.Series | None":
@@ -156,7 +150,7 @@ def _packed_periods(numbers: pd.Series) -> "pd.Series | None":
         return dates_from_yyyymmdd(numbers)
     written = numbers.astype(int).astype("str")
     if (numbers % 100).max() > 12:
-        return _all_dates(written + "1", "%G%V%u")
+        return _labelled_periods(written.str[:4] + "-W" + written.str[4:])
     return _all_dates(written, "%Y%m")
 
 
