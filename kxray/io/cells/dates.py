@@ -55,8 +55,11 @@ class Dates:
 
 def may_be_dates(text: pa.Array) -> bool:
     """Whether any of a small sample of the strings looks like a date."""
-    sample = evenly_spaced(text, _DATE_SAMPLE_SIZE)
-    return any(re.match(form, string) for string in sample for form in (_TIMESTAMP, *_REWRITES))
+    return any(map(may_be_date, evenly_spaced(text, _DATE_SAMPLE_SIZE)))
+
+
+def may_be_date(string: str) -> bool:
+    return any(re.match(form, string) for form in (_TIMESTAMP, *_REWRITES))
 
 
 def read_dates(

@@ -65,4 +65,4 @@ def _is_like_a_date(label: str, name: str) -> bool:
         return True
     if _MONTH_OR_SEASON.search(label) and numbers:
         return bool(has_year) or max(map(len, numbers)) == 2
-    return has_date_or_time_name(name) and (bool(has_year) or len(numbers) > 2)
+    return has_date_or_time_name(name) and bool(has_year or re.search(r"\d[-/]\d+[-/]\d", label))

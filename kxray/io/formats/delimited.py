@@ -25,7 +25,7 @@ from kxray.io.formats.encoding import find_encoding, open_text
 from kxray.io.formats.files import File
 from kxray.io.formats.footer import ends_with_data
 from kxray.io.formats.grid import GridReader
-from kxray.io.formats.reader import SMALL_BYTES
+from kxray.io.formats.reader import SMALL_BYTES, NoRowsError
 from kxray.io.formats.records import Record
 from kxray.io.formats.short_lines import omit_trailing_blanks
 from kxray.io.limits import LONGEST_CELL, LONGEST_LINE
@@ -33,6 +33,10 @@ from kxray.io.table_format import TableFormat
 
 # A line appended to a block. If it does not come back as a row of its own, a quote is still open.
 _SENTINEL = "\x1e"
+_ALIGNED = (
+    "The columns are separated by spaces, so no cell may be empty or hold a space. If some do, "
+    "save the table as CSV."
+)
 
 
 @dataclass(frozen=True)
@@ -54,6 +58,7 @@ class _ParsedBlock(NamedTuple):
     starts: Ints  # the line of each row, counted from the block's first
     lines: int  # the number of lines that these rows take up
     unfinished: str  # the start of a row that the next block finishes
+    ends_table: bool = False  # whether another table follows these rows
 
 
 class DelimitedReader(GridReader):
@@ -68,13 +73,19 @@ class DelimitedReader(GridReader):
         if declared := re.match(r'"?sep=(.)"?[,;\t]*\n', text, re.IGNORECASE):
             delimiter = delimiter or declared[1]
             text, first_line = text[declared.end() :], first_line + 1
-        self._dialect = find_dialect(text, delimiter)
+        had_one_column = len(known.columns) == 1
+        self._dialect = find_dialect(text, delimiter, may_be_aligned=not had_one_column)
         separator = self._dialect.delimiter
         self.writes_numbers_as_text = True
-        self.decimal_point_is_usual = separator == ","
+        self.decimal_point_is_usual = separator == "," or self._dialect.is_aligned
         separator_name = DELIMITER_NAMES.get(separator, separator)
         self.note(f"Text in {self._encoding}, separated by {separator_name}.")
-        self.read_layout(self._dialect.head(text, first_line), options, known)
+        try:
+            self.read_layout(self._dialect.head(text, first_line), options, known)
+        except InputError as error:
+            if not self._dialect.is_aligned or isinstance(error, NoRowsError):
+                raise
+            raise InputError(f"{error} {_ALIGNED}") from None
         self._has_short_lines = False
         mean_line_length = len(text) // max(text.count("\n"), 1)
         if_wide = min(BLOCK_SIZES.min_rows * mean_line_length, BLOCK_SIZES.max_characters)
@@ -90,6 +101,8 @@ class DelimitedReader(GridReader):
             position, line = position + len(batch.cells), line + batch.lines
             unfinished = batch.unfinished
             yield batch.cells
+            if batch.ends_table:
+                return
 
     def rows_at_least(self, enough: int) -> int:
         """The line ends outside quotes, less two for each blank line, up to about `enough`."""
@@ -158,13 +171,16 @@ class DelimitedReader(GridReader):
         if ends is None or np.diff(ends.offsets, prepend=0).max() > LONGEST_CELL:
             return None
         unfinished = content[ends.offsets[-1] :].decode()
-        if is_last and (unfinished or not self._ends_with_data(content, ends)):
+        if is_last and (unfinished or self.blocks or not self._ends_with_data(content, ends)):
             return None
+        title = rf"\n[^\n{(mark := re.escape(self._dialect.delimiter))}]+{mark}+\n"
+        if len(block) <= BLOCK_SIZES.head_characters and re.search(title, block):
+            return None  # a row of one cell may be the title of another table
         try:
             cells = self._read_csv(memoryview(content)[: ends.offsets[-1]], ends, names)
         except pa.ArrowInvalid:
             return None
-        empty_row = rf'\n(?:[ "{re.escape(self._dialect.delimiter)}]*\n)'
+        empty_row = rf'\n(?:[ "{mark}]*\n)'
         has_blanks = all(c.null_count or any_true(pc.ascii_is_space(c)) for c in cells.columns)
         if len(cells) != len(ends.lines) or (has_blanks and re.search(empty_row, "\n" + block)):
             return None
@@ -202,11 +218,13 @@ class DelimitedReader(GridReader):
         self, block: str, line: int, names: Sequence[str], is_last: bool
     ) -> _ParsedBlock:
         """The block parsed row by row, without any footer. `line` is its first line's number."""
-        records, unfinished = self._records(block, line, is_last)
-        records = self._to_header_width(self.without_footer(records) if is_last else records)
+        all_records, unfinished = self._records(block, line, is_last)
+        records = self.before_next_table(all_records)
+        ends_table = is_last or len(records) < len(all_records)
+        records = self._to_header_width(self.without_footer(records) if ends_table else records)
         starts = np.array([record.line - line for record in records], dtype=int)
         lines = block.count("\n") - unfinished.count("\n")
-        return _ParsedBlock(self._table(records, names), starts, lines, unfinished)
+        return _ParsedBlock(self._table(records, names), starts, lines, unfinished, ends_table)
 
     def _records(self, block: str, first_line: int, is_last: bool) -> tuple[list[Record], str]:
         """The rows that are not empty, and the start of one that the next block finishes."""
@@ -239,7 +257,9 @@ class DelimitedReader(GridReader):
         named = (at for at, name in enumerate(self.names, 1) if name not in self.unnamed)
         last_named = max(named, default=0)
         short = [row for row in records if len(row.cells) < last_named and not row.is_comment]
-        if not self._has_short_lines and omit_trailing_blanks(short, records, self.body):
+        if self._dialect.is_aligned:
+            self._check_aligned(records)
+        elif not self._has_short_lines and omit_trailing_blanks(short, records, self.body):
             self._has_short_lines = True
             self.warn(
                 f"Some lines, the first being {short[0].line}, have fewer cells than the header. "
@@ -262,6 +282,15 @@ class DelimitedReader(GridReader):
                     "if the table was misjudged, pass --delimiter or --skip-rows."
                 )
         return fitted
+
+    def _check_aligned(self, records: Sequence[Record]) -> None:
+        """Refuse a row of another width, since spaces do not show which of its cells is missing."""
+        for record in records:
+            if len(record.cells) != len(self.names) and not record.is_comment:
+                raise InputError(
+                    f"Line {record.line} of '{self.name}' has {len(record.cells)} cells where the "
+                    f"header has {len(self.names)}: {record.quoted()}. {_ALIGNED}"
+                )
 
     def _table(self, records: list[Record], names: Sequence[str]) -> pa.Table:
         positions = {name: at for at, name in enumerate(self.names)}

@@ -13,7 +13,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from kxray.core import InputError, Ints
-from kxray.io.formats.records import LAYOUT_SAMPLING, Record, table_score, table_width
+from kxray.io.formats.records import LAYOUT_SAMPLING, Record, is_value, table_score, table_width
 from kxray.io.limits import LONGEST_CELL
 
 DELIMITER_NAMES = {"\t": "tab", ";": "semicolon", "|": "pipe", ",": "comma", " ": "space"}
@@ -25,12 +25,13 @@ _LINE_FEED = ord("\n")
 class Dialect:
     delimiter: str
     quote: str = '"'
+    is_aligned: bool = False  # whether the cells were found to be separated by runs of spaces
 
     def parse(self, lines: Iterable[str], *, strict: bool = False) -> Any:
         """A `csv.reader` over the lines."""
         csv.field_size_limit(max(csv.field_size_limit(), LONGEST_CELL + 1))
         return csv.reader(
-            lines,
+            map(_without_margins, lines) if self.is_aligned else lines,
             delimiter=self.delimiter,
             quotechar=self.quote,
             skipinitialspace=True,
@@ -62,7 +63,7 @@ class Dialect:
         return records
 
 
-def find_dialect(text: str, delimiter: str | None) -> Dialect:
+def find_dialect(text: str, delimiter: str | None, *, may_be_aligned: bool) -> Dialect:
     """The dialect of the given `delimiter`, or of the one that splits the most rows alike."""
     start = "".join(islice(io.StringIO(text), 5))
     is_single_quoted = '"' not in start and len(re.findall(r"'[,;\t|] ?'", start)) >= 3
@@ -76,12 +77,44 @@ def find_dialect(text: str, delimiter: str | None) -> Dialect:
     end = min((head[-1].line for head in long_heads), default=math.inf)
     fits = {d: _rows_that_fit([r for r in head if r.line <= end]) for d, head in heads.items()}
     best = max(fits, key=lambda dialect: len(fits[dialect]), default=None)
+    # In aligned columns, a comma may split numbers such as 1,5 but not the names above them.
+    splits_names = best is not None and not all(record.has_value for record in fits[best])
+    if may_be_aligned and not splits_names and _is_aligned(text, best.delimiter if best else ","):
+        return Dialect(" ", quote, is_aligned=True)
     if best is None or not fits[best]:
         return Dialect(",", quote)
     # The lines that it splits may be notes, around a table that has another delimiter.
     lines = {record.line for record in fits[best]}
     rivals = [d for d, rows in fits.items() if rows[2:] and lines.isdisjoint(r.line for r in rows)]
     return max([best, *rivals], key=lambda dialect: table_score(fits[dialect])) if rivals else best
+
+
+def _is_aligned(text: str, rival: str) -> bool:
+    """Whether the lines are columns that spaces separate, and not one column of words or dates.
+
+    Nearly all must be padded and have equally many cells, or else be mostly numbers.
+    """
+    rows = Dialect(" ", is_aligned=True).head(text, 1)
+    rows = [row for row in rows if not row.is_comment][-LAYOUT_SAMPLING.rows :]
+    lines = text.split("\n", rows[-1].line) if rows else []
+    width = table_width(rows) if rows else 0
+
+    def is_row(record: Record) -> bool:
+        line = lines[record.line - 1]
+        if rival in re.sub(r"\d,\d", "", line):
+            return False
+        is_padded = re.search(r"\S  +\S", line) is not None
+        are_numbers = 2 * sum(map(is_value, record.cells)) > len(record.cells)
+        if is_padded:
+            return are_numbers or len(record.cells) == width
+        return are_numbers and (len(record.cells) > 2 or "." in line) and ":" not in line
+
+    return width > 1 and len(rows) > 2 and sum(map(is_row, rows)) >= 0.75 * (len(rows) - 1)
+
+
+def _without_margins(line: str) -> str:
+    """A line without outer spaces, and with any opening # joined to the cell that follows it."""
+    return re.sub(r"^#+ +", "#\xa0", line.replace("\t", " ").strip(" \n")) + "\n"
 
 
 def _rows_that_fit(records: list[Record]) -> list[Record]:

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Sequence
 
+from kxray.io.formats.facts import is_fact
 from kxray.io.formats.records import BodyProfile, Record, is_value
 
 # How many rows above a suspected total or note are searched for its first cell. A cell that recurs
@@ -15,7 +16,8 @@ _NOTE = re.compile(
     r"|©|\(\d+ rows?\b",
     re.IGNORECASE,
 )
-_HEADING = re.compile(r"(?i)(sources?|(foot ?)?notes?|key|legend|.*:|\W{3,})$")
+_HEADING = re.compile(r"(?i)(sources?|(foot ?)?notes?|key|legend|.*:|[\W_]{3,})$")
+_RULE = re.compile(r"[-_=─━—~+]{5,}")
 _SENTENCE = re.compile(r"(\S+ ){3,}\S+\.$")
 _FOOTNOTE_MARK = r"[*†‡¹²³⁴-⁹]+|\(\w\w?\)|\[[\w ]{1,8}\]|\w\w?[)/]"
 _FOOTNOTE = re.compile(
@@ -77,6 +79,8 @@ def _is_note(record: Record, above: Sequence[Record], body: BodyProfile) -> bool
     width, (first, *rest) = body.width, record.filled
     if width == 1 or not body.rows or (column := record.cells.index(first)) >= len(body.cells):
         return False
+    if all(map(_RULE.fullmatch, record.filled)) or (rest and is_fact(record, body)):
+        return True
     if is_value(first) and len(rest) != 1:
         return False
     column_cells, has_prose = body.cells[column], _has_prose(record, body)

@@ -4,11 +4,17 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from kxray.core import Ints, Options
+from kxray.core import InputError, Ints, Options
 from kxray.io.formats.footer import footer_length
 from kxray.io.formats.layout import HeaderLayout, find_layout
 from kxray.io.formats.reader import NoRowsError, Reader
 from kxray.io.formats.records import BodyProfile, Record, skipped_rows_message
+from kxray.io.formats.several_tables import (
+    column_blocks,
+    header_of_table_above,
+    later_tables,
+    starts_with_key,
+)
 from kxray.io.table_format import TableFormat
 
 
@@ -22,22 +28,48 @@ class GridReader(Reader):
         if not head:
             after = f" after --skip-rows {options.skip_rows}" if options.skip_rows else ""
             raise NoRowsError(self.name, f"is empty{after}. Check how it was exported.")
+        self._has_chosen_table = options.skip_rows is not None
+        for end, header in later_tables(head):
+            if self._has_chosen_table:
+                head = head[:end]
+                break
+            # An earlier table's names show whether the right one is read.
+            if not known.columns and (above := header_of_table_above(head[:end], head[end])):
+                raise self._stacked_tables_error(above.line, header.line)
         layout = find_layout(head, options, self.unit, known)
         self.first_line = layout.first_line
+        self._header_line = (layout.header or head)[0].line
+        rows = [row for row in head if row.line >= self.first_line]
+        self.body = BodyProfile(rows, len(layout.names))
+        is_one_table = options.header or known.columns
+        self.blocks = [] if is_one_table else self._blocks_side_by_side(layout.names)
         self._batch_lines: dict[int, tuple[int, Ints | None]] = {}
         remedy = f"Rename one of them, or pass --skip-rows {layout.first_line - 1} --no-header."
         self.name_columns(layout.names, remedy)
         self.header = tuple(tuple(row.cells) for row in layout.stack) if layout.stack[1:] else ()
-        rows = [row for row in head if row.line >= self.first_line]
-        self.body = BodyProfile(rows, len(self.names))
         self._report_layout(layout)
 
     def without_footer(self, records: list[Record]) -> list[Record]:
         """The last rows of the source without the notes and totals, which a warning names."""
-        if not (length := footer_length(records, self.body)):
-            return records
-        self.warn(skipped_rows_message(records[-length:], self.unit, "below the data"))
-        return records[:-length]
+        if length := footer_length(records, self.body):
+            self.warn(skipped_rows_message(records[-length:], self.unit, "below the data"))
+        rows = records[: len(records) - length]
+        if self.blocks:
+            self._check_blocks_end_together(rows)
+        return rows
+
+    def before_next_table(self, records: list[Record]) -> list[Record]:
+        """The rows above a second table, which is refused unless --skip-rows has chosen one."""
+        for end, header in later_tables(records):
+            if not self._has_chosen_table:
+                raise self._stacked_tables_error(self._header_line, header.line)
+            self.warn(
+                f"Left out {self.unit} {records[end].line} and all below it, since another table "
+                f"has its header on {self.unit} {header.line}. --skip-rows {header.line - 1} "
+                "reads that one."
+            )
+            return records[:end]
+        return records
 
     def record_lines(self, position: int, line: int, starts: Ints) -> None:
         """Record that row `position + i` starts on line `line + starts[i]`, for messages."""
@@ -49,6 +81,45 @@ class GridReader(Reader):
         line, starts = self._batch_lines[first]
         offset = position - first if starts is None else starts[position - first]
         return f"{self.unit} {line + offset}"
+
+    def _stacked_tables_error(self, first: int, second: int) -> InputError:
+        return InputError(
+            f"'{self.name}' holds several tables: one has its header on {self.unit} {first}, and "
+            f"another on {self.unit} {second}. Pass --skip-rows {first - 1} to read the first, or "
+            f"--skip-rows {second - 1} for the second, or save each in a file of its own."
+        )
+
+    def _blocks_side_by_side(self, names: Sequence[str]) -> list[range]:
+        """The blocks of columns that may be tables of their own. They must not share a name."""
+        if not (blocks := column_blocks(names, self.body)):
+            return []
+        first, *others = ({names[at] for at in block} - {""} for block in blocks)
+        for block, block_names in zip(blocks[1:], others, strict=True):
+            if shared := first & block_names:
+                raise self._side_by_side_error(block, f"has a '{min(shared)}' of its own", "")
+        with_keys = [block for block in blocks if starts_with_key(block, self.body)]
+        if with_keys == blocks[:1]:
+            return []  # groups of figures about the same rows, with a gap between them
+        self.warn(
+            f"Column {blocks[1][0] + 1} follows an empty column, and may start another table. All "
+            "the columns are read as one table. If they are not one, save each part on its own."
+        )
+        return [block for block in blocks if names[block[-1]]]
+
+    def _check_blocks_end_together(self, rows: Sequence[Record]) -> None:
+        are_filled = [
+            any(any(row.cells[b.start : b.stop]) for row in rows[-2:]) for b in self.blocks
+        ]
+        if len({*are_filled}) > 1:
+            block = self.blocks[are_filled.index(not are_filled[0])]
+            remedy = ", or pass --header to read them as one"
+            raise self._side_by_side_error(block, f"ends on another {self.unit}", remedy)
+
+    def _side_by_side_error(self, block: range, sign: str, remedy: str) -> InputError:
+        return InputError(
+            f"'{self.name}' holds several tables side by side: another starts in column "
+            f"{block[0] + 1}, and {sign}. Save each in a sheet or file of its own{remedy}."
+        )
 
     def _report_layout(self, layout: HeaderLayout) -> None:
         if not (header := layout.header):

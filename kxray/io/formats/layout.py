@@ -7,8 +7,15 @@ from dataclasses import dataclass
 from itertools import pairwise
 
 from kxray.core import InputError, Options
+from kxray.io.formats.facts import last_fact, names_times, row_of_names
 from kxray.io.formats.header import best_header_row, joined_names, naming_rows, single_row_names
-from kxray.io.formats.records import BodyProfile, Record, is_value, table_width
+from kxray.io.formats.records import (
+    BodyProfile,
+    Record,
+    are_counter_or_years,
+    is_value,
+    table_width,
+)
 from kxray.io.table_format import TableFormat
 
 _DATE = re.compile(r"\d+[-/]\d")
@@ -59,14 +66,27 @@ def find_layout(
     stack = head[first : last + 1]
     if last + 2 < len(head) and _is_underline(head[last + 1]):
         last += 1
-    below = head[last + 1 :]
+    end = last if options.header else last_fact(head, last)
+    below = head[end + 1 :]
+
+    def names_in(rows: list[Record]) -> list[str]:
+        return joined_names(rows) if rows[1:] else single_row_names(rows[0], below, width, unit)
+
     best = stack[0] if options.skip_rows is not None else best_header_row(stack)
-    header = naming_rows(stack, best)
+    names = names_in(header := naming_rows(stack, best))
+    # An earlier table's names are kept, if its header has given them.
+    if not {*filter(None, names)} <= known.columns.keys():
+        if end > last and options.skip_rows is None:
+            row = row_of_names([row for row in head[: end + 1] if not row.is_comment])
+            names = names_in(header := [row] if row else header)
+        names_index = end > first and not head[end].filled[1:] and names_times(head[end])
+        if names_index or (end > first + 1 and _is_pandas_index_row(head, end)):
+            names[: len(head[end].filled)] = head[end].filled
     return HeaderLayout(
-        names=joined_names(header) if header[1:] else single_row_names(best, below, width, unit),
+        names=names,
         header=header,
-        first_line=below[0].line if below else head[last].line + 1,
-        skipped=[record for record in head[: last + 1] if record not in header],
+        first_line=below[0].line if below else head[end].line + 1,
+        skipped=[record for record in head[: end + 1] if record not in header],
         stack=stack,
     )
 
@@ -164,7 +184,7 @@ def _names_column_groups(upper: Record, lower: Record) -> bool:
 def _looks_like_data(record: Record, body: BodyProfile) -> bool:
     """Whether a row looks like one more row of data."""
     value_cells = body.cells_in_value_columns(record)
-    if not all(map(is_value, value_cells)) or _are_counter_or_years(value_cells):
+    if not all(map(is_value, value_cells)) or are_counter_or_years(value_cells):
         return False
     columns = zip(record.cells, body.cells, body.is_value_column, strict=False)
     # A date above a column of numbers is a name.
@@ -247,16 +267,14 @@ def _has_unusual_blank(record: Record, body: BodyProfile) -> bool:
 def _is_pandas_index_row(head: Sequence[Record], at: int) -> bool:
     """Whether this is the row in which pandas names the index, under a header of several rows."""
     cells, count = head[at].cells, len(head[at].filled)
-    return not any(cells[count:]) and not any(head[at - 1].cells[:count]) and not head[at].has_value
-
-
-def _are_counter_or_years(cells: Sequence[str]) -> bool:
-    """Whether numbers are the kind that name columns: 0, 1, 2 or 1990, 2000, or 2020, 2019."""
-    if len(cells) < 2 or not all(cell.isascii() and cell.isdigit() for cell in cells):
+    if any(cells[count:]) or count == len(cells) or head[at].has_value:
         return False
-    steps = {float(later) - float(earlier) for earlier, later in pairwise(cells)}
-    are_years = all(1800 <= float(cell) <= 2200 for cell in cells)
-    return steps == {1} or (are_years and (min(steps) > 0 or steps == {-1}))
+    if not any(head[at - 1].cells[:count]):
+        return True
+    # The levels' own names are above it. Levels repeat their labels, and data has no such row.
+    levels = [row.filled for row in head[max(at - 2, 0) : at]]
+    has_repeats = any(len({*labels}) < len(labels) for labels in levels)
+    return has_repeats and all(any(row.cells[count:]) for row in head[at + 1 :])
 
 
 def _could_be_names(cells: Sequence[str]) -> bool:

@@ -8,16 +8,21 @@ import re
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
-from itertools import groupby
+from functools import cached_property
+from itertools import groupby, pairwise
 from typing import NamedTuple
 
 from kxray.io.cells.blanks import MISSING_MARKERS
+from kxray.io.cells.dates import may_be_date
 from kxray.io.cells.marks import FLAG
+from kxray.io.cells.periods import is_period
 from kxray.io.personal.record import current_record
 
 _VALUE = re.compile(
-    rf"[-+−($€£¥ ]*[.,]?\d[\d.,:/'\sT-]*([eE][-+]?\d+)?[%$€£)Z ]*(?:{FLAG})?|[$€£¥] *-"
+    rf"'?[-+−($€£¥ ]*[.,]?\d[\d.,:/'\sT-]*([eE][-+]?\d+)?[%$€£)Z ]*(?:{FLAG})?|[$€£¥] *-"
+    r"|[-+$€£¥]*\d+[.,]\d+[KMB]"
 )
+_FROM_YEAR = re.compile(r"(1[7-9]|20)\d\d(\.\d+|(\d\d){1,5})?")
 
 
 @dataclass(frozen=True)
@@ -92,6 +97,12 @@ class BodyProfile:
         self.cells = [[c for c in column if c not in MISSING_MARKERS] for column in columns]
         self.is_value_column = [_are_mostly_values(cells) for cells in self.cells]
 
+    @cached_property
+    def starts_with_times(self) -> bool:
+        """Whether at least 80% of the first column is dates or periods."""
+        cells = self.cells[0]
+        return len(cells) > 1 and 5 * sum(map(is_time, cells)) >= 4 * len(cells)
+
     def cells_in_value_columns(self, record: Record) -> list[str]:
         """The row's cells in the columns that hold numbers or dates, except missing ones."""
         pairs = zip(record.cells, self.is_value_column, strict=False)
@@ -110,6 +121,20 @@ class BodyProfile:
 def is_value(cell: str) -> bool:
     """Whether a cell looks like a number or a date."""
     return _VALUE.fullmatch(cell) is not None
+
+
+def is_time(cell: str) -> bool:
+    """Whether a cell looks like a time: a date, 2020, 2020.5, 202001 or 2020 Q1."""
+    return bool(_FROM_YEAR.fullmatch(cell)) or may_be_date(cell) or is_period(cell)
+
+
+def are_counter_or_years(cells: Sequence[str]) -> bool:
+    """Whether numbers are the kind that name columns: 0, 1, 2 or 1990, 2000, or 2020, 2019."""
+    if len(cells) < 2 or not all(cell.isascii() and cell.isdigit() for cell in cells):
+        return False
+    steps = {float(later) - float(earlier) for earlier, later in pairwise(cells)}
+    are_years = all(1800 <= float(cell) <= 2200 for cell in cells)
+    return steps == {1} or (are_years and (min(steps) > 0 or steps == {-1}))
 
 
 def table_width(records: Sequence[Record]) -> int:

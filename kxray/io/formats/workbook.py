@@ -24,6 +24,7 @@ from kxray.io.formats.files import File
 from kxray.io.formats.formulas import uncalculated_cells
 from kxray.io.formats.grid import GridReader
 from kxray.io.formats.records import LAYOUT_SAMPLING, Record
+from kxray.io.formats.swapped_dates import SwappedDates, find_swapped_dates
 from kxray.io.table_format import TableFormat
 
 _CellRange = tuple[tuple[int, int], tuple[int, int]]  # the first and last (row, column), from 0
@@ -43,7 +44,8 @@ class WorkbookReader(GridReader):
         all_rows = (Record(line, list(map(_text, row))) for line, row in enumerate(self._rows, 1))
         records = [r for r in all_rows if r.line > (options.skip_rows or 0) and any(r.cells)]
         self.read_layout(records[: LAYOUT_SAMPLING.head_rows], options, known)
-        records = self.without_footer([r for r in records if r.line >= self.first_line])
+        records = self.before_next_table([r for r in records if r.line >= self.first_line])
+        records = self.without_footer(records)
         self._lines = [record.line for record in records]
         self.record_lines(position=0, line=0, starts=np.array(self._lines))
         self._fill_merged(merged)
@@ -58,10 +60,28 @@ class WorkbookReader(GridReader):
         if any(type(cell) is timedelta for cell in cells):
             cells = list(map(_seconds, cells))
             self.note("Durations as seconds.")
+        if swapped := find_swapped_dates(cells):
+            self._report_swapped(self.names[at], swapped)
+            cells = swapped.mended or cells
         # True numbers stay numbers, so that no decimal mark has to be guessed for them.
         if all(cell == "" or type(cell) is float for cell in cells):
             return pa.array([None if cell == "" else cell for cell in cells], pa.float64())
         return pa.array([_text(cell) or None for cell in cells], pa.string())
+
+    def _report_swapped(self, name: str, swapped: SwappedDates) -> None:
+        finding = (
+            f"In '{name}', dates such as '{swapped.text}' are text and the others have no day "
+            "past the 12th, as when a spreadsheet has swapped day and month wherever it could."
+        )
+        if swapped.mended:
+            self.warn(
+                f"{finding} The order of the rows confirms it, so they are swapped back.", [name]
+            )
+        else:
+            self.unusable_reasons[name] = (
+                f"{finding} Use the file that the workbook was made from, or import that again "
+                "with the right order of day and month."
+            )
 
     def _sheet_name(self, book: CalamineWorkbook, wanted: str | None, usual: str | None) -> str:
         """The `wanted` sheet, or else one with cells: the `usual` first, and hidden ones last."""

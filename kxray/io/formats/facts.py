@@ -1,0 +1,83 @@
+"""Finds rows of facts about a time series, such as its number or its date of release.
+
+Statistical offices put them between the names and the data, as wide as the table. Each has a word
+in the first column, where the data has its times.
+"""
+
+import re
+from collections.abc import Sequence
+
+from kxray.io.cells.blanks import MISSING_MARKERS
+from kxray.io.cells.date_names import has_date_or_time_name
+from kxray.io.formats.records import BodyProfile, Record, is_time, is_value
+
+_MOST_FACTS = 40  # a judgement
+
+
+def last_fact(head: Sequence[Record], last_of_header: int) -> int:
+    """The position of the last row of facts under the header, or the header's own if none."""
+    below = head[last_of_header + 1 :]
+    count = next((at for at, row in enumerate(below[:_MOST_FACTS]) if is_time(row.cells[0])), 0)
+    while count and not _has_key(below[count - 1]):
+        count -= 1
+    if not count:
+        return last_of_header
+    facts, data = below[:count], below[count:]
+    body = BodyProfile(data, max(len(row.cells) for row in data[:3]))
+    keys = [row.cells[0] for row in facts if row.cells[0]]
+    if not body.starts_with_times or len({*keys} - {*body.cells[0]}) < len(keys):
+        return last_of_header
+    return last_of_header + count if len(keys) > 1 or is_fact(facts[-1], body) else last_of_header
+
+
+def is_fact(record: Record, body: BodyProfile) -> bool:
+    """Whether a row has a word in place of a time, and nothing that could be data beside it."""
+    if not body.starts_with_times or not _has_key(record) or record.cells[0] in body.cells[0]:
+        return False
+    columns = list(zip(record.cells, body.cells, body.is_value_column, strict=False))[1:]
+    return not any(
+        _could_be_among(cell, cells) if has_values else cell in cells
+        for cell, cells, has_values in columns
+    )
+
+
+def row_of_names(rows: Sequence[Record]) -> Record | None:
+    """The row among facts that names the series, or None if no row tells them all apart.
+
+    It is the one that starts with a word such as "Date", or else the first.
+    """
+    rows = [row for row in rows if len(row.cells) == len(rows[-1].cells)]
+    series = sum(map(any, zip(*(row.cells[1:] for row in rows), strict=True)))
+    complete = [row for row in rows if len({*row.cells[1:]} - {""}) == series]
+    with_time_name = (r for r in complete if names_times(r) and not any(map(is_time, r.cells)))
+    return next(with_time_name, complete[0] if complete else None)
+
+
+def names_times(record: Record) -> bool:
+    """Whether the first cell is a name for a column of times, such as "Date" or "Time Period"."""
+    return bool(record.cells[0]) and all(map(has_date_or_time_name, record.cells[0].split()))
+
+
+def _has_key(record: Record) -> bool:
+    """Whether the first cell is words, as in "Series ID" and not in "Before 1990"."""
+    key = record.cells[0]
+    return key[:1].isalpha() and key not in MISSING_MARKERS and not re.search(r"\d\d$", key)
+
+
+def _could_be_among(cell: str, column: Sequence[str]) -> bool:
+    """Whether a cell is a value like the column's: no date among numbers, and no longer code."""
+    if not is_value(cell) or re.match(r"0\d", cell):
+        return False
+    return any(
+        _has_separators(cell) == _has_separators(other) and _digits(cell) <= _digits(other) + 2
+        for other in column
+    )
+
+
+def _has_separators(cell: str) -> bool:
+    return re.search(r"\d[-/:]\d|\d\.\d+\.\d{4}", cell) is not None
+
+
+def _digits(cell: str) -> int:
+    """The length of the first run of digits."""
+    return len(match[0]) if (match := re.search(r"\d+", cell)) else 0
