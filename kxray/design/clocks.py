@@ -7,7 +7,7 @@ import pandas as pd
 
 from kxray.core import Floats
 from kxray.data.dataset import Dataset
-from kxray.io.cells.as_dates import is_birth_date
+from kxray.io.cells.date_names import is_birth_date
 
 _CALENDAR_NAME = re.compile(
     r"t|time(stamp)?|date|step|period|year|yr|quarter|qtr|month|mnth|week|day|hour|hr", re.I

@@ -16,7 +16,7 @@ from scipy import special
 from kxray.core import Bools, Floats, Notice, listed
 from kxray.data.dataset import Dataset
 from kxray.data.role_columns import dates_from_yyyymmdd
-from kxray.io.cells.as_dates import is_birth_date
+from kxray.io.cells.date_names import is_birth_date
 from kxray.models.encoded import EncodedDataset
 from kxray.stats.sampling import effective_count
 

@@ -8,7 +8,7 @@ from functools import cache
 import pandas as pd
 
 from kxray.core import InputError, Options, listed
-from kxray.io.cells.as_dates import is_birth_date
+from kxray.io.cells.date_names import is_birth_date
 from kxray.io.cells.strings import dictionary_encoded
 from kxray.io.names import find_column, match_columns, normalized_name
 from kxray.related.key_values import likelier_key
