@@ -113,7 +113,7 @@ class TypedTable:
         assignment, names = self.assignment, {*self.assignment.candidates} & {*self.columns}
         names -= {*assignment.as_labels, *assignment.confirmed}
         reasons = {
-            name: why_unread(column)
+            name: why_unread(column, looks_assigned=self.kinds[name] == "identifier")
             for name, column in self.columns.items()
             if name in names and (self.kinds[name] == "identifier" or _has_many_values(column))
         }

@@ -124,3 +124,58 @@ def test_a_name_alone_does_not_make_a_measurement_an_identifier(name, values, ki
     frame = pd.DataFrame({name: values.round(), "y": np.arange(300) % 3})
     assert described(frame)[name].kind == kind
     assert warned(loaded(frame), "identifier")[0].columns == (name,)
+
+
+@pytest.mark.parametrize("words, numbers", [
+    (["1.38M", "950.25K", "2.01B", "-", "870"], [1_380_000, 950_250, 2_010_000_000, None, 870]),
+    (["1,38M", "950,25K", "2M", "3K", "4K"], [1_380_000, 950_250, 2e6, 3e3, 4e3]),
+    (["$2bn", "$15m", "($3k)", "$1.1 trillion", "$0"], [2e9, 15e6, -3e3, 1.1e12, 0]),
+    (["1.2 bn", "3 bn", "0.4 bn", "7 bn", "9 bn"], [1.2e9, 3e9, 4e8, 7e9, 9e9]),
+    (["'-47", "'+3.5", "12"], [-47, 3.5, 12]),
+    (["'-0.12", "'-0.5"], [-0.12, -0.5]),
+    (["007.50", "012.25", "110.00"], [7.5, 12.25, 110]),
+    (["1.1", "1.10", "12.25"], [1.1, 1.1, 12.25]),
+])  # fmt: skip
+def test_scales_apostrophes_and_padding(column, words, numbers):
+    assert cells(column(*words))["x"] == numbers
+
+
+def test_a_scale_that_could_be_a_unit_gets_a_warning(column):
+    found = loaded(column(*(f"{kelvin}K" for kelvin in range(200, 900, 30))))
+    assert "200K is 200,000" in warned(found, "ambiguous")[0].message
+
+
+@pytest.mark.parametrize("words", [
+    ["2K", "4K", "8K"],
+    ["1M", "3M", "6M", "9M", "1Y", "2Y"],
+    [f"{seat}B" for seat in range(1, 30)],
+    [f"1.{height}m" for height in range(50, 80)],
+    ["512B", "1.2K", "3.4M", "96B", "7.7K", "18K"],
+    ["038.1", "038.10", "250", "250.0", "250.00"],
+    ["038.1", "038.10", "V45.81", "401.9"],
+    ["01.1", "01.11", "10.1", "10.10"],
+])  # fmt: skip
+def test_sizes_units_and_dotted_codes_stay_as_written(column, words):
+    assert cells(column(*words * 2))["x"] == words * 2
+
+
+def test_dotted_codes_may_show_their_zeros_late_in_a_large_file(tmp_path, streaming):
+    codes = ["250.0", "250.00", "401.9"] * 900 + ["038.1", "038.10"]
+    path = saved(tmp_path, "code,n\n" + "".join(f"{code},1\n" for code in codes))
+    assert cells(path)["code"] == codes
+
+
+@pytest.mark.parametrize("values, kind", [
+    (np.arange(120), "identifier"),
+    (RNG.choice(50_000, 120, replace=False), "identifier"),
+    (np.arange(120) % 60, "identifier"),
+    (1900 + np.arange(120), "numeric"),
+    (2010 + np.arange(120) // 12, "numeric"),
+    (1 + np.arange(120) % 12, "numeric"),
+    (201001 + np.arange(120) // 12 * 100 + np.arange(120) % 12, "numeric"),
+    (RNG.integers(18, 90, 120), "numeric"),
+    (RNG.normal(50_000, 8_000, 120).round(), "numeric"),
+], ids=range(9))  # fmt: skip
+def test_an_unnamed_column_is_set_aside_only_if_it_numbers_the_rows(tmp_path, values, kind):
+    path = saved(tmp_path, ",y\n" + "".join(f"{value:.0f},1.5\n" for value in values))
+    assert described(path)["column_1"].kind == kind

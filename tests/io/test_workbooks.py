@@ -4,6 +4,7 @@ from datetime import datetime, time, timedelta
 from pathlib import Path
 
 import openpyxl
+import pandas as pd
 import pytest
 
 from kxray import InputError
@@ -105,3 +106,29 @@ def test_a_workbook_of_excel_97_is_read():
         "day": [datetime(2024, 3, day) for day in (14, 15, 16)],
         "units": [1.5, 2.5, 4],
     }
+
+
+def half_swapped(path, days, layout):
+    """The days as a spreadsheet that expects the other order of day and month imports them."""
+    rows = ([datetime(d.year, d.day, d.month) if d.day <= 12 else f"{d:{layout}}"] for d in days)
+    workbook(path, [["day"], *rows])
+    return path
+
+
+@pytest.mark.parametrize("layout", ["%d/%m/%Y", "%m-%d-%y"])
+def test_a_swap_of_day_and_month_is_undone(path, layout):
+    days = pd.date_range("2023-04-01", "2023-06-30")
+    assert cells(half_swapped(path, days, layout))["day"] == list(days)
+    assert "swapped back" in warned(loaded(path), "layout")[0].message
+
+
+def test_a_swap_that_the_order_of_rows_cannot_confirm_is_refused(path):
+    days = pd.Series(pd.date_range("2023-01-01", "2023-12-31")).sample(150, random_state=0)
+    with pytest.raises(InputError, match="swapped day and month"):
+        loaded(half_swapped(path, days, "%d/%m/%Y"), target="day", task="classification")
+
+
+def test_one_date_that_was_typed_as_text_swaps_nothing(path):
+    months = [datetime(2023, month, 1) for month in range(1, 13)]
+    workbook(path, [["day"], *([month] for month in months), ["15/12/2023"]])
+    assert cells(path)["day"] == [*months, datetime(2023, 12, 15)]

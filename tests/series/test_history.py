@@ -31,6 +31,9 @@ TIMES = {
     "20210104": ("day", every("D").strftime("%Y%m%d").astype(int)),
     "2021Q1": ("quarter", every("QS").to_period().astype(str)),
     "2021-W01": ("week", every("W-MON").strftime("%G-W%V")),
+    "Q1/2021": ("quarter", every("QS").to_period().strftime("Q%q/%Y")),
+    "2021010400": ("hour", every("h").strftime("%Y%m%d%H").astype(int)),
+    "weeks from Sunday": ("week", every("W-SUN").strftime("%Y%U").astype(int)),
     "integers": ("5", 5 * COUNT),
 }
 

@@ -18,7 +18,7 @@ from kxray.io.cells.numbers import (
     number_readings,
     read_numbers,
 )
-from kxray.io.cells.scales import SCALED_NUMBER, are_scales, with_exponents
+from kxray.io.cells.scales import SCALED_NUMBER, scale_evidence, with_exponents
 from kxray.io.cells.strings import DistinctStrings, evenly_spaced, full_matches
 from kxray.io.table_format import Convention
 
@@ -62,7 +62,8 @@ def _with_scales(cells: UnparsedColumn, forced: bool) -> ParsedColumn | None:
         return None
     is_varied = len(strings.text) >= np.clip(strings.counts.sum() / 2, _FEWEST_SCALED, MANY_VALUES)
     is_known = "scaled" in cells.earlier_conventions
-    if not (is_known or ((forced or is_varied) and are_scales(strings.text))):
+    evidence = "clear" if is_known else scale_evidence(strings.text)
+    if not evidence or not (is_known or forced or is_varied):
         return None
     text = with_exponents(strings.text)
     # Beside other letters, as in 3M and 1Y, they are units.
@@ -72,8 +73,14 @@ def _with_scales(cells: UnparsedColumn, forced: bool) -> ParsedColumn | None:
     if column is None or not column.is_numbers:
         return None
     row, written = strings.first_occurrence(is_scaled)
-    decision = f"Thousands and millions in full ({written} is {column.values[row]:,.15g})"
-    return column.with_decisions(decision).with_conventions("scaled")
+    example = f"{written} is {column.values[row]:,.15g}"
+    column = column.with_decisions(f"Thousands and millions in full ({example})")
+    if evidence == "doubtful":
+        message = (
+            f"In '{cells.name}', {example}. If its letter is a unit, remove it from the cells."
+        )
+        column = column.with_warning("ambiguous", message)
+    return column.with_conventions("scaled")
 
 
 def _number_column(cells: UnparsedColumn, readings: Readings, forced: bool) -> ParsedColumn | None:

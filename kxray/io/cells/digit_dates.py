@@ -127,7 +127,7 @@ def _numbers(column: ParsedColumn) -> Floats:
 
 def _fields(numbers: Floats, layout: str) -> dict[str, Ints]:
     """The number under each letter of the layout, with zeros for the letters that it lacks."""
-    fields = dict.fromkeys("YMDhms", np.zeros(len(numbers), np.int64))
+    fields: dict[str, Ints] = dict.fromkeys("YMDhms", np.zeros(len(numbers), np.int64))
     for run in re.finditer(r"(.)\1+", layout):
         fields[run[1]] = (
             numbers.astype(np.int64) // 10 ** (len(layout) - run.end()) % 10 ** len(run[0])

@@ -63,7 +63,12 @@ def _forms(year: str) -> list[tuple[str, re.Pattern[str]]]:
     return forms
 
 
-_FORMS = [*_forms(_YEAR), ("month", re.compile(rf"(?P<number>0[1-9]|1[0-2])\.{_YEAR}"))]
+_FORMS = [
+    *_forms(_YEAR),
+    ("month", re.compile(rf"(?P<number>0[1-9]|1[0-2])\.{_YEAR}")),
+    ("quarter", re.compile(rf"(?P<number>[1-4])Q{_SHORT_YEAR}")),
+    ("quarter", re.compile(r"Q(?P<number>[1-4]) ?['’](?P<year>\d\d)")),
+]
 _FORMS_WITH_SHORT_YEARS = [*_FORMS, *_forms(_SHORT_YEAR)]
 
 
@@ -106,7 +111,7 @@ def week_calendar(years: Ints, weeks: Ints) -> WeekCalendar | None:
     for calendar in WEEK_CALENDARS:
         starts = week_starts(years, weeks, calendar)
         if not np.isnat(starts).any() and (steps := np.diff(starts).astype(int)).all():
-            gaps[calendar] = np.count_nonzero(steps > 7)
+            gaps[calendar] = int((steps > 7).sum())
     return min(gaps, key=gaps.__getitem__, default=None)
 
 

@@ -1,6 +1,6 @@
 """Numbers with a letter or word for thousands, millions or billions, such as 1.38M or $2bn."""
 
-from typing import Any
+from typing import Any, Literal
 
 import pyarrow.compute as pc
 
@@ -26,22 +26,21 @@ def with_exponents(text: Any) -> Any:
     return text
 
 
-def are_scales(text: Any) -> bool:
-    """Whether the letters after these numbers are scales, and not units or parts of labels.
+def scale_evidence(text: Any) -> Literal["clear", "doubtful"] | None:
+    """How well these strings show that their letters are scales, or None if they are not.
 
-    They are beside a currency, or if there are several, or K, or words such as million. M or B
-    alone needs decimals, since 6M may be months and 12B a seat, and m or T alone is a unit.
+    It is clear beside a currency, in a word such as million, or if there are several scales. K or M
+    alone may be a unit, and B alone needs decimals, since 12B is a seat. m or T alone is a unit.
     """
     scaled = text.filter(full_matches(text, SCALED_NUMBER))
-    if full_matches(scaled, rf".*(?:{CURRENCY}).*|.*\d\s?[A-Za-z][a-z.]+\)?").any():
-        return True
-    used = {
-        power: found
-        for power, suffix in _SUFFIXES.items()
-        if len(found := scaled.filter(full_matches(scaled, rf".*\d{suffix}\)?")))
-    }
-    with_decimals = {power for power in used if full_matches(used[power], r".*\d[.,]\d.*").any()}
-    if 3 in used:
-        return 9 not in used or 9 in with_decimals  # in 512B and 1.2K, the B is for bytes
-    has_capitals = full_matches(scaled, r".*[MB]\)?").any()
-    return len(used) > 1 or bool(with_decimals and has_capitals)
+    if full_matches(scaled, r".* bn").all() and 2 * len(scaled) < len(text):
+        return None  # two of Eurostat's flags
+    if full_matches(scaled, rf".*(?:{CURRENCY}).*|.*(?:[Bb]n|[a-zA-Z][a-z]{{2,}}\.?)\)?").any():
+        return "clear"
+    used = [s for s in _SUFFIXES.values() if full_matches(scaled, rf".*\d{s}\)?").any()]
+    if full_matches(scaled, r".*B").any() and not full_matches(scaled, r".*[.,]\d+ ?B").any():
+        # In 512B and 1.2K, the B is for bytes.
+        return "clear" if len(used) > 1 and _SUFFIXES[3] not in used else None
+    if len(used) > 1:
+        return "clear"
+    return "doubtful" if full_matches(scaled, r".*\d ?[KkMB]\)?").any() else None

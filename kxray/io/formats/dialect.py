@@ -13,12 +13,15 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from kxray.core import InputError, Ints
+from kxray.io.cells.dates import may_be_date
 from kxray.io.formats.records import LAYOUT_SAMPLING, Record, is_value, table_score, table_width
 from kxray.io.limits import LONGEST_CELL
 
 DELIMITER_NAMES = {"\t": "tab", ";": "semicolon", "|": "pipe", ",": "comma", " ": "space"}
 _CANDIDATES = "\t;|,"  # on a tie the earlier wins: commas also occur inside numbers
 _LINE_FEED = ord("\n")
+_LEAST_ALIGNED_SHARE = 0.75  # of the lines, since the rest may be titles and notes; a judgement
+_SPACED_THOUSANDS = re.compile(r"-?\d{1,3}( \d{3})+([.,]\d+)?")
 
 
 @dataclass(frozen=True)
@@ -92,24 +95,27 @@ def find_dialect(text: str, delimiter: str | None, *, may_be_aligned: bool) -> D
 def _is_aligned(text: str, rival: str) -> bool:
     """Whether the lines are columns that spaces separate, and not one column of words or dates.
 
-    Nearly all must be padded and have equally many cells, or else be mostly numbers.
+    Most must be padded with spaces, or else have equally many cells with numbers among them.
+    `rival` is the delimiter that the text would otherwise have.
     """
-    rows = Dialect(" ", is_aligned=True).head(text, 1)
-    rows = [row for row in rows if not row.is_comment][-LAYOUT_SAMPLING.rows :]
-    lines = text.split("\n", rows[-1].line) if rows else []
-    width = table_width(rows) if rows else 0
+    rows = [row for row in Dialect(" ", is_aligned=True).head(text, 1) if not row.is_comment]
+    if len(rows) < 3 or (width := table_width(rows)) == 1:
+        return False
+    lines = text.split("\n", rows[-1].line)
+    has_one_name = len(rows[0].cells) == 1 and rows[1].has_value
 
     def is_row(record: Record) -> bool:
-        line = lines[record.line - 1]
+        line, values = lines[record.line - 1].strip(), sum(map(is_value, record.cells))
         if rival in re.sub(r"\d,\d", "", line):
             return False
-        is_padded = re.search(r"\S  +\S", line) is not None
-        are_numbers = 2 * sum(map(is_value, record.cells)) > len(record.cells)
-        if is_padded:
-            return are_numbers or len(record.cells) == width
-        return are_numbers and (len(record.cells) > 2 or "." in line) and ":" not in line
+        if "  " in line:
+            return values > 0 or len(record.cells) == width
+        if has_one_name or may_be_date(line) or _SPACED_THOUSANDS.fullmatch(line):
+            return False
+        return len(record.cells) == width and values > 1
 
-    return width > 1 and len(rows) > 2 and sum(map(is_row, rows)) >= 0.75 * (len(rows) - 1)
+    last_rows = rows[1:][-LAYOUT_SAMPLING.rows :]
+    return sum(map(is_row, last_rows)) >= _LEAST_ALIGNED_SHARE * len(last_rows)
 
 
 def _without_margins(line: str) -> str:

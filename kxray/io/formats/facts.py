@@ -6,6 +6,7 @@ in the first column, where the data has its times.
 
 import re
 from collections.abc import Sequence
+from itertools import pairwise
 
 from kxray.io.cells.blanks import MISSING_MARKERS
 from kxray.io.cells.date_names import has_date_or_time_name
@@ -30,11 +31,23 @@ def last_fact(head: Sequence[Record], last_of_header: int) -> int:
     return last_of_header + count if len(keys) > 1 or is_fact(facts[-1], body) else last_of_header
 
 
+def are_all_facts(head: Sequence[Record], end: int) -> bool:
+    """Whether the rows up to `end` are one unbroken list of facts, directly above a series."""
+    rows, data = head[: end + 1], head[end + 1 :]
+    return (
+        all(_has_key(row) and len(row.cells) == len(rows[0].cells) for row in rows)
+        and not any(lower.is_separated_from(upper) for upper, lower in pairwise(rows))
+        and BodyProfile(data, len(rows[0].cells)).starts_with_times
+    )
+
+
 def is_fact(record: Record, body: BodyProfile) -> bool:
     """Whether a row has a word in place of a time, and nothing that could be data beside it."""
-    if not body.starts_with_times or not _has_key(record) or record.cells[0] in body.cells[0]:
+    key = record.cells[0]
+    if not _has_key(record) or not body.starts_with_times or body.cells[0].count(key) > 1:
         return False
-    columns = list(zip(record.cells, body.cells, body.is_value_column, strict=False))[1:]
+    data = BodyProfile([row for row in body.rows if is_time(row.cells[0])], body.width)
+    columns = list(zip(record.cells, data.cells, data.is_value_column, strict=False))[1:]
     return not any(
         _could_be_among(cell, cells) if has_values else cell in cells
         for cell, cells, has_values in columns

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from itertools import pairwise
 
 from kxray.core import InputError, Options
-from kxray.io.formats.facts import last_fact, names_times, row_of_names
+from kxray.io.formats.facts import are_all_facts, last_fact, names_times, row_of_names
 from kxray.io.formats.header import best_header_row, joined_names, naming_rows, single_row_names
 from kxray.io.formats.records import (
     BodyProfile,
@@ -76,7 +76,8 @@ def find_layout(
     names = names_in(header := naming_rows(stack, best))
     # An earlier table's names are kept, if its header has given them.
     if not {*filter(None, names)} <= known.columns.keys():
-        if end > last and options.skip_rows is None:
+        has_facts = end > last or (0 < first < end and are_all_facts(head, end))
+        if has_facts and options.skip_rows is None:
             row = row_of_names([row for row in head[: end + 1] if not row.is_comment])
             names = names_in(header := [row] if row else header)
         names_index = end > first and not head[end].filled[1:] and names_times(head[end])
@@ -210,7 +211,8 @@ def _has_words_for_values(record: Record, body: BodyProfile) -> bool:
 def _continues_header(head: Sequence[Record], at: int, body: BodyProfile) -> bool:
     """Whether a row under some names holds more names, questions or units."""
     record, previous, words = head[at], head[at - 1], body.cells_in_value_columns(head[at])
-    if _names_spanned_columns(head, at, body):
+    is_level = _has_repeats(previous) and _is_pandas_index_row(head, at + 1)
+    if is_level or _names_spanned_columns(head, at, body):
         return True
     # A row with numbers is data. So is one that recurs below, as with labels such as <6 and 6-8.
     if any(map(is_value, words)) or any(row.cells == record.cells for row in head[at + 1 :]):
@@ -272,9 +274,12 @@ def _is_pandas_index_row(head: Sequence[Record], at: int) -> bool:
     if not any(head[at - 1].cells[:count]):
         return True
     # The levels' own names are above it. Levels repeat their labels, and data has no such row.
-    levels = [row.filled for row in head[max(at - 2, 0) : at]]
-    has_repeats = any(len({*labels}) < len(labels) for labels in levels)
+    has_repeats = any(map(_has_repeats, head[max(at - 2, 0) : at]))
     return has_repeats and all(any(row.cells[count:]) for row in head[at + 1 :])
+
+
+def _has_repeats(record: Record) -> bool:
+    return len({*record.filled}) < len(record.filled)
 
 
 def _could_be_names(cells: Sequence[str]) -> bool:

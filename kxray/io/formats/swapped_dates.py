@@ -12,6 +12,7 @@ from typing import Any, NamedTuple
 import numpy as np
 import pyarrow as pa
 
+from kxray.core import Floats
 from kxray.io.cells.dates import read_dates
 
 _DAY_AND_MONTH = re.compile(r"\s*(\d\d?)[-/.](\d\d?)[-/.]\d\d")
@@ -34,15 +35,17 @@ def find_swapped_dates(cells: Sequence[Any]) -> SwappedDates | None:
     if not texts or any(max(int(m[1]), int(m[2])) <= 12 for m in texts):
         return None
     swapped = [c.replace(month=c.day, day=c.month) if isinstance(c, date) else c for c in cells]
-    as_stored, as_swapped = _distance(cells), _distance(swapped)
-    if as_stored <= _CLEARLY_SMOOTHER * as_swapped:
+    steps = _steps(cells)
+    as_stored, as_swapped = np.abs(steps).sum(), np.abs(_steps(swapped)).sum()
+    are_sorted = (steps >= 0).all() or (steps <= 0).all()
+    if are_sorted or as_stored <= _CLEARLY_SMOOTHER * as_swapped:
         return None
     is_proved = as_swapped < _CLEARLY_SMOOTHER * as_stored
     return SwappedDates(swapped if is_proved else None, texts[0].string.strip())
 
 
-def _distance(cells: Sequence[Any]) -> float:
-    """The sum of the days between each row's date and the next."""
+def _steps(cells: Sequence[Any]) -> Floats:
+    """The days between each row's date and the next."""
     readings = read_dates(pa.array([str(cell).strip() for cell in cells])).readings
     moments = np.where(np.isnat(readings["dmy"]), readings["mdy"], readings["dmy"])
-    return float(np.abs(np.diff(moments[~np.isnat(moments)]) / np.timedelta64(1, "D")).sum())
+    return np.diff(moments[~np.isnat(moments)]) / np.timedelta64(1, "D")
