@@ -8,7 +8,11 @@ import pytest
 
 from kxray import InputError
 from kxray.core import Options
+from kxray.data.schema import Schema
 from kxray.data.second_table import read_second_table
+from kxray.data.typed_table import read_table
+from kxray.io.rows import OpenSource
+from kxray.io.table_format import ColumnFormat
 from tests.support.tables import cells, described, loaded, saved, warned
 
 HOURS = pd.date_range("2014-10-21", periods=60, freq="h")
@@ -113,3 +117,22 @@ def test_time_says_that_it_cannot_read_the_dates():
 def test_an_identifier_may_hold_a_year(tmp_path):
     path = saved(tmp_path, table([f"INV-2024-{n:03}" for n in range(60)]).to_csv(index=False))
     assert warned(loaded(path), "identifier")[0].columns == ("x",)
+
+
+def test_a_baseline_reads_a_table_as_it_read_its_own():
+    frame = table(CDC_WEEKS[200:]).assign(
+        hour=pd.date_range("2023-09-04", periods=80, freq="h").strftime("%Y%m%d%H"),
+        volume=[f"{n % 9}.5{'KM'[n % 2]}" for n in range(80)],
+        change=[f"'-{n % 5}" for n in range(80)],
+        code=["038.1", "038.10"] * 40,
+    )
+    schema = loaded(frame).schema
+    conventions = {name: known.conventions for name, known in schema.columns.items()}
+
+    def types(conventions):
+        formats = {name: ColumnFormat(conventions=used) for name, used in conventions.items()}
+        source = OpenSource(frame, Options(), Schema(columns=formats, binding=False))
+        return "".join(c.values.dtype.kind for c in read_table(source, Options()).columns.values())
+
+    assert types(conventions | {"code": ("labels",)}) == "MfMffO"
+    assert types(dict.fromkeys(conventions, ())) == "OffOOf"

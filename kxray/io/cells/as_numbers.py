@@ -1,6 +1,5 @@
 """Parses a column of strings as numbers, and records each decision made about it."""
 
-import re
 from dataclasses import replace
 
 import numpy as np
@@ -22,8 +21,8 @@ from kxray.io.cells.scales import SCALED_NUMBER, scale_evidence, with_exponents
 from kxray.io.cells.strings import DistinctStrings, evenly_spaced, full_matches
 from kxray.io.table_format import Convention
 
-_ESCAPED = re.compile(rf"'[-+](?:{CURRENCY})?[\d.,]+%?")
-# Judgements: the strings that are searched for a notation, and the fewest values with scales.
+_ESCAPED = rf"'[-+](?:{CURRENCY})?[\d.,]+%?"
+# Judgements: the strings that are searched for a scale, and the fewest values with one.
 _SAMPLE_SIZE, _FEWEST_SCALED = 30, 5
 
 
@@ -36,7 +35,7 @@ def as_numbers(cells: UnparsedColumn, *, forced: bool) -> ParsedColumn | None:
     text = cells.strings.text
     if column := _with_scales(cells, forced):
         return column
-    is_escaped = any(map(_ESCAPED.fullmatch, evenly_spaced(text, _SAMPLE_SIZE)))
+    is_escaped = full_matches(text.filter(pc.starts_with(text, "'")), _ESCAPED).any()
     if is_escaped and not (forced or cells.conventions.may_infer(cells.name, "escaped")):
         return None
     if not (forced or is_escaped or may_be_numbers(text)):

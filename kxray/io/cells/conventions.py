@@ -92,11 +92,11 @@ class Conventions:
         """
         return self.are_binding or convention in self.earlier_conventions(name)
 
-    def may_be_periods(self, name: str) -> bool:
-        """Whether labels such as 2024-W05 may be dates. Classes and deliveries keep their names."""
+    def may_become_dates(self, name: str) -> bool:
+        """Whether 2024-W05 or 2023090414 may be dates. Classes and deliveries keep their names."""
         period = None if self.options.every else self.options.period
         names_deliveries = period is not None and bool(matching_columns([period], [name]))
-        return self.may_infer(name, "periods") and not (names_deliveries or self.is_scored(name))
+        return not (names_deliveries or self.is_scored(name))
 
     def keeps_numbers(self, name: str) -> bool:
         """Whether --numeric names the column, so that none of its numbers is a code or a date."""

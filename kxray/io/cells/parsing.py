@@ -109,10 +109,12 @@ class ColumnParser:
         if "clock" in column.conventions or conventions.is_scored(name) or not holds_digits(column):
             return None
         if name not in conventions.date_numberings and column.missing < len(column.values):
-            is_serial = column.is_numbers and are_serial_dates(column)
-            conventions.date_numberings[name] = (
-                "serial" if is_serial else digit_layout(column, conventions.options.date_order)
-            )
+            numbering: Convention | None = None
+            if column.is_numbers and are_serial_dates(column):
+                numbering = "serial"
+            elif conventions.may_become_dates(name):
+                numbering = digit_layout(column, conventions.options.date_order)
+            conventions.date_numberings[name] = numbering
         return conventions.date_numberings.get(name)
 
     @property
@@ -177,7 +179,8 @@ class ColumnParser:
         if is_blank or (len(text) < 10 and full_matches(text, ":( ?[a-z]{1,3})?").all()):
             numbers = np.where(pc.equal(text, "-"), 0 if cells.dash_is_zero else np.nan, np.nan)
             return ParsedColumn(name, strings.per_row(numbers, np.nan))
-        may_be_periods = wanted == "any" and self.conventions.may_be_periods(name)
+        may_be_periods = wanted == "any" and self.conventions.may_infer(name, "periods")
+        may_be_periods = may_be_periods and self.conventions.may_become_dates(name)
         return (
             (as_periods(cells) if may_be_periods else None)
             or as_numbers(cells, forced=wanted == "numbers")

@@ -81,7 +81,8 @@ def find_layout(
             row = row_of_names([row for row in head[: end + 1] if not row.is_comment])
             names = names_in(header := [row] if row else header)
         names_index = end > first and not head[end].filled[1:] and names_times(head[end])
-        if names_index or (end > first + 1 and _is_pandas_index_row(head, end)):
+        may_be_from_pandas = end > first + 1 and not has_facts
+        if names_index or (may_be_from_pandas and _is_pandas_index_row(head, end)):
             names[: len(head[end].filled)] = head[end].filled
     return HeaderLayout(
         names=names,
