@@ -239,6 +239,8 @@ class TablePlan:
             column = read_role_column(rows, name, role)
         else:
             column = rows.column(name, "labels" if name in self._assignment.as_labels else "any")
+        if role == "protected" and "periods" in column.conventions:
+            column = rows.column(name, "labels")  # so that each group keeps its name
         if as_stored and column.as_stored:
             column = column.as_stored
         if role == "target" and not rows.source.conventions.keeps_numbers(name):

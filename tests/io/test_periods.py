@@ -8,6 +8,7 @@ import pytest
 
 from kxray import InputError
 from kxray.core import Options
+from kxray.data.roles import ColumnRequest
 from kxray.data.schema import Schema
 from kxray.data.second_table import read_second_table
 from kxray.data.typed_table import read_table
@@ -88,9 +89,10 @@ def test_where_takes_the_columns_own_spelling_or_a_date():
         assert cells(hours, where=where)["x"] == list(HOURS[:24])
 
 
-def test_periods_stay_labels_as_classes():
-    target = loaded(table(["Q1 2020", "Q2 2020"] * 30), target="x").target
-    assert target.labels == ("Q1 2020", "Q2 2020")
+def test_periods_stay_labels_as_classes_and_as_groups():
+    frame, by = table(["Q1 2020", "Q2 2020"] * 30), ColumnRequest("by", "--by", ("x",), "protected")
+    assert loaded(frame, target="x").target.labels == ("Q1 2020", "Q2 2020")
+    assert list(read_table(frame, Options(), [by]).columns["x"].values) == list(frame.x)
 
 
 @pytest.mark.parametrize("name, values, cause", [

@@ -1,9 +1,9 @@
 """Parses a column of strings as numbers, and records each decision made about it."""
 
+import re
 from dataclasses import replace
 
 import numpy as np
-import pyarrow as pa
 import pyarrow.compute as pc
 
 from kxray.core import Bools, Floats, listed
@@ -21,6 +21,7 @@ from kxray.io.cells.scales import SCALED_NUMBER, scale_evidence, with_exponents
 from kxray.io.cells.strings import DistinctStrings, evenly_spaced, full_matches
 from kxray.io.table_format import Convention
 
+_SCALED = re.compile(SCALED_NUMBER)
 _ESCAPED = rf"'[-+](?:{CURRENCY})?[\d.,]+%?"
 # Judgements: the strings that are searched for a scale, and the fewest values with one.
 _SAMPLE_SIZE, _FEWEST_SCALED = 30, 5
@@ -35,7 +36,7 @@ def as_numbers(cells: UnparsedColumn, *, forced: bool) -> ParsedColumn | None:
     text = cells.strings.text
     if column := _with_scales(cells, forced):
         return column
-    is_escaped = full_matches(text.filter(pc.starts_with(text, "'")), _ESCAPED).any()
+    is_escaped = any_true(pc.starts_with(text, "'")) and full_matches(text, _ESCAPED).any()
     if is_escaped and not (forced or cells.conventions.may_infer(cells.name, "escaped")):
         return None
     if not (forced or is_escaped or may_be_numbers(text)):
@@ -53,15 +54,16 @@ def _with_scales(cells: UnparsedColumn, forced: bool) -> ParsedColumn | None:
     A few values that repeat, such as 4K and 8K, are labels.
     """
     strings = cells.strings
-    sample = pa.array(evenly_spaced(strings.text, _SAMPLE_SIZE), pa.string())
-    may_be_scaled = may_be_numbers(sample) or full_matches(sample, SCALED_NUMBER).any()
+    sample = evenly_spaced(strings.text, _SAMPLE_SIZE)
+    may_be_scaled = any(map(_SCALED.fullmatch, sample)) or may_be_numbers(strings.text)
     if not (may_be_scaled and cells.conventions.may_infer(cells.name, "scaled")):
         return None
     if not (is_scaled := full_matches(strings.text, SCALED_NUMBER)).any():
         return None
-    is_varied = len(strings.text) >= np.clip(strings.counts.sum() / 2, _FEWEST_SCALED, MANY_VALUES)
     is_known = "scaled" in cells.earlier_conventions
     evidence = "clear" if is_known else scale_evidence(strings.text)
+    enough = MANY_VALUES if evidence == "doubtful" else 2 * _FEWEST_SCALED
+    is_varied = len(strings.text) >= np.clip(strings.counts.sum() / 2, _FEWEST_SCALED, enough)
     if not evidence or not (is_known or forced or is_varied):
         return None
     text = with_exponents(strings.text)

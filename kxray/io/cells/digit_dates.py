@@ -20,6 +20,7 @@ from kxray.io.cells.days import DAYS_IN_SHORTEST_MONTH, Timestamps, year_of_two_
 from kxray.io.table_format import DigitLayout
 
 DIGIT_LAYOUTS: tuple[DigitLayout, ...] = get_args(DigitLayout)
+_DIGITS = re.compile("[0-9]{5,14}")
 
 
 @dataclass(frozen=True)
@@ -39,13 +40,20 @@ def holds_digits(column: ParsedColumn) -> bool:
     if not column.is_labels:
         return column.is_numbers
     labels = column.values.categories
-    return len(labels) > 0 and all(re.fullmatch("[0-9]{5,14}", label) for label in labels)
+    if not len(labels) or not _DIGITS.fullmatch(labels[-1]):  # words sort after digits
+        return False
+    return all(map(_DIGITS.fullmatch, labels))
+
+
+def has_long_numbers(column: ParsedColumn) -> bool:
+    """Whether some number has five digits or more, as in any column of dates that are numbers."""
+    return holds_digits(column) and bool((_numbers(column) >= 10_000).any())
 
 
 def fitting_layouts(column: ParsedColumn) -> list[DigitLayout]:
     """The layouts in which every value is a date, among those that the column's name allows."""
     rules, name = DIGIT_DATE_RULES, column.name
-    if rules_out_dates(name) or not holds_digits(column) or column.missing == len(column.values):
+    if not has_long_numbers(column) or rules_out_dates(name):
         return []
     is_named = has_date_or_time_name(name)
     layouts = [

@@ -111,12 +111,14 @@ def has_padded_fractions(cells: Any, values: Floats) -> bool:
 
     Such a column may hold codes, so it needs a closer look than `plain_numbers` gives.
     """
+    if np.fmin.reduce(values, initial=0) < 0:
+        return False
     first_cells = (cell.strip() for cell in cells[:_NUMBER_SAMPLE_SIZE].to_pylist() if cell)
     widths = {len(cell.partition(".")[0]) for cell in first_cells if cell[:1].isdigit()}
     if len(widths) != 1 or not 2 <= (width := widths.pop()) <= _WIDEST_CODE:
         return False
-    small = cells.filter((values >= 0) & (values < 10 ** (width - 1)))
-    return any_true(pc.match_substring_regex(small, r"^\s*0\d"))
+    small = cells.filter(values < 10 ** (width - 1))
+    return len(small) > 0 and any_true(pc.match_substring_regex(small, r"^\s*0\d"))
 
 
 def are_dotted_codes(text: Any) -> bool:

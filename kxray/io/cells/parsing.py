@@ -22,7 +22,13 @@ from kxray.io.cells.code_values import (
 )
 from kxray.io.cells.column import ParsedColumn
 from kxray.io.cells.conventions import Conventions, UnparsedColumn
-from kxray.io.cells.digit_dates import DIGIT_LAYOUTS, as_digit_dates, digit_layout, holds_digits
+from kxray.io.cells.digit_dates import (
+    DIGIT_LAYOUTS,
+    as_digit_dates,
+    digit_layout,
+    has_long_numbers,
+    holds_digits,
+)
 from kxray.io.cells.labels import to_labels
 from kxray.io.cells.numbers import (
     EXACT_INTEGER_LIMIT,
@@ -106,16 +112,19 @@ class ColumnParser:
         if conventions.earlier_format(name) or not conventions.are_binding:
             earlier = conventions.earlier_conventions(name)
             return next((c for c in earlier if c in _DATE_NUMBERINGS), None)
-        if "clock" in column.conventions or conventions.is_scored(name) or not holds_digits(column):
-            return None
         if name not in conventions.date_numberings and column.missing < len(column.values):
-            numbering: Convention | None = None
-            if column.is_numbers and are_serial_dates(column):
-                numbering = "serial"
-            elif conventions.may_become_dates(name):
-                numbering = digit_layout(column, conventions.options.date_order)
-            conventions.date_numberings[name] = numbering
+            conventions.date_numberings[name] = self._inferred_numbering(column)
         return conventions.date_numberings.get(name)
+
+    def _inferred_numbering(self, column: ParsedColumn) -> Convention | None:
+        conventions, name = self.conventions, self.name
+        may_be_dates = has_long_numbers(column) and "clock" not in column.conventions
+        if not may_be_dates or conventions.is_scored(name):
+            return None
+        if column.is_numbers and are_serial_dates(column):
+            return "serial"
+        layout = digit_layout(column, conventions.options.date_order)
+        return layout if conventions.may_become_dates(name) else None
 
     @property
     def _na_values(self) -> list[str]:

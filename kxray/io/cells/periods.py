@@ -20,6 +20,7 @@ _UNITS = {
     "month": (r"m|mm", r"0?[1-9]|1[0-2]", 1),
     "week": (r"w|wk|week|cw|kw|woche|s|semaine|semana", r"[0-4]?\d|5[0-4]", 0),
 }
+_TWO_DIGITS = re.compile(r"\d\d")  # which rules out most labels at once
 _ORDINAL = r"(?:st|nd|rd|th|er|e|ème|[.º°])? ?"
 
 
@@ -73,7 +74,7 @@ _FORMS_WITH_SHORT_YEARS = [*_FORMS, *_forms(_SHORT_YEAR)]
 
 
 def is_period(label: str, *, short_years: bool = False) -> bool:
-    return bool(_readings(label, short_years))
+    return _TWO_DIGITS.search(label) is not None and bool(_readings(label, short_years))
 
 
 def read_periods(
