@@ -117,8 +117,9 @@ def has_padded_fractions(cells: Any, values: Floats) -> bool:
     widths = {len(cell.partition(".")[0]) for cell in first_cells if cell[:1].isdigit()}
     if len(widths) != 1 or not 2 <= (width := widths.pop()) <= _WIDEST_CODE:
         return False
-    small = cells.filter(values < 10 ** (width - 1))
-    return len(small) > 0 and any_true(pc.match_substring_regex(small, r"^\s*0\d"))
+    if not (is_short := values < 10 ** (width - 1)).any():
+        return False
+    return any_true(pc.match_substring_regex(cells.filter(is_short), r"^\s*0\d"))
 
 
 def are_dotted_codes(text: Any) -> bool:
