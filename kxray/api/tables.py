@@ -35,6 +35,8 @@ def as_table(
         return source, _with_frames(command, options)
     table = _TableBuilder(as_frame(source), has_index=isinstance(source, pd.DataFrame | pd.Series))
     named: dict[str, Any] = {} if y is None else {"target": table.add(*_single_column("y", y), "y")}
+    if isinstance(target := options.get("target"), str) and target in table.frame:
+        y = table.frame[target]  # whose sorted labels name the columns of an array of probabilities
     for option, values in arrays.items():
         names = [table.add(*column, option) for column in _named_columns(option, values, y)]
         named[option] = "proba_*" if option == "proba" else names if names[1:] else names[0]

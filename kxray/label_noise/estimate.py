@@ -151,7 +151,8 @@ def _margins(prediction: Prediction, target: Target) -> Floats:
     if (probabilities := prediction.probabilities) is None:
         log_odds = 2 * NormalScores.of(prediction.ranking)(prediction.ranking)
         return np.asarray(log_odds[:, None] * (np.arange(2) == prediction.positive))
-    return np.log(probabilities[:, : target.class_count].clip(ESTIMATE.least_probability))
+    known = probabilities[:, : target.class_count]
+    return np.asarray(np.log(known.clip(ESTIMATE.least_probability)))
 
 
 def _surprises(target: Target, predicted: Floats) -> Floats:

@@ -13,24 +13,28 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from kxray.core import InputError, Ints
-from kxray.io.formats.records import LAYOUT_SAMPLING, Record, table_score, table_width
+from kxray.io.cells.dates import may_be_date
+from kxray.io.formats.records import LAYOUT_SAMPLING, Record, is_value, table_score, table_width
 from kxray.io.limits import LONGEST_CELL
 
 DELIMITER_NAMES = {"\t": "tab", ";": "semicolon", "|": "pipe", ",": "comma", " ": "space"}
 _CANDIDATES = "\t;|,"  # on a tie the earlier wins: commas also occur inside numbers
 _LINE_FEED = ord("\n")
+_LEAST_ALIGNED_SHARE = 0.75  # of the lines, since the rest may be titles and notes; a judgement
+_SPACED_THOUSANDS = re.compile(r"-?\d{1,3}( \d{3})+([.,]\d+)?")
 
 
 @dataclass(frozen=True)
 class Dialect:
     delimiter: str
     quote: str = '"'
+    is_aligned: bool = False  # whether the cells were found to be separated by runs of spaces
 
     def parse(self, lines: Iterable[str], *, strict: bool = False) -> Any:
         """A `csv.reader` over the lines."""
         csv.field_size_limit(max(csv.field_size_limit(), LONGEST_CELL + 1))
         return csv.reader(
-            lines,
+            map(_without_margins, lines) if self.is_aligned else lines,
             delimiter=self.delimiter,
             quotechar=self.quote,
             skipinitialspace=True,
@@ -62,7 +66,7 @@ class Dialect:
         return records
 
 
-def find_dialect(text: str, delimiter: str | None) -> Dialect:
+def find_dialect(text: str, delimiter: str | None, *, may_be_aligned: bool) -> Dialect:
     """The dialect of the given `delimiter`, or of the one that splits the most rows alike."""
     start = "".join(islice(io.StringIO(text), 5))
     is_single_quoted = '"' not in start and len(re.findall(r"'[,;\t|] ?'", start)) >= 3
@@ -76,12 +80,47 @@ def find_dialect(text: str, delimiter: str | None) -> Dialect:
     end = min((head[-1].line for head in long_heads), default=math.inf)
     fits = {d: _rows_that_fit([r for r in head if r.line <= end]) for d, head in heads.items()}
     best = max(fits, key=lambda dialect: len(fits[dialect]), default=None)
+    # In aligned columns, a comma may split numbers such as 1,5 but not the names above them.
+    splits_names = best is not None and not all(record.has_value for record in fits[best])
+    if may_be_aligned and not splits_names and _is_aligned(text, best.delimiter if best else ","):
+        return Dialect(" ", quote, is_aligned=True)
     if best is None or not fits[best]:
         return Dialect(",", quote)
     # The lines that it splits may be notes, around a table that has another delimiter.
     lines = {record.line for record in fits[best]}
     rivals = [d for d, rows in fits.items() if rows[2:] and lines.isdisjoint(r.line for r in rows)]
     return max([best, *rivals], key=lambda dialect: table_score(fits[dialect])) if rivals else best
+
+
+def _is_aligned(text: str, rival: str) -> bool:
+    """Whether the lines are columns that spaces separate, and not one column of words or dates.
+
+    Most must be padded with spaces, or else have equally many cells with numbers among them.
+    `rival` is the delimiter that the text would otherwise have.
+    """
+    rows = [row for row in Dialect(" ", is_aligned=True).head(text, 1) if not row.is_comment]
+    if len(rows) < 3 or (width := table_width(rows)) == 1:
+        return False
+    lines = text.split("\n", rows[-1].line)
+    has_one_name = len(rows[0].cells) == 1 and rows[1].has_value
+
+    def is_row(record: Record) -> bool:
+        line, values = lines[record.line - 1].strip(), sum(map(is_value, record.cells))
+        if rival in re.sub(r"\d,\d", "", line):
+            return False
+        if "  " in line:
+            return values > 0 or len(record.cells) == width
+        if has_one_name or may_be_date(line) or _SPACED_THOUSANDS.fullmatch(line):
+            return False
+        return len(record.cells) == width and values > 1
+
+    last_rows = rows[1:][-LAYOUT_SAMPLING.rows :]
+    return sum(map(is_row, last_rows)) >= _LEAST_ALIGNED_SHARE * len(last_rows)
+
+
+def _without_margins(line: str) -> str:
+    """A line without outer spaces, and with any opening # joined to the cell that follows it."""
+    return re.sub(r"^#+ +", "#\xa0", line.replace("\t", " ").strip(" \n")) + "\n"
 
 
 def _rows_that_fit(records: list[Record]) -> list[Record]:
