@@ -30,6 +30,7 @@ NAMES = (
     "text",
     "series",
     "related",
+    "labels",
     "report",
 )
 

@@ -30,7 +30,7 @@ class ContaminationConstants:
     """Constants that were chosen on the tuning tables of benchmarks/labels.py."""
 
     prior_scale: float = 0.015  # see `Profile`
-    logistic_scale: float = 1.2  # in standard deviations of the normal component
+    logistic_scale: float = 1.0  # in standard deviations of the normal component
     # Prior means of the log odds of the logistic, one-sided and anywhere components against the
     # normal one, and the prior variance of these and of the atom's log odds.
     prior_log_odds: tuple[float, ...] = (-1.5, -6.0, -8.0)

@@ -69,7 +69,7 @@ class LabelNoise:
             profiles = flips.profiles(outcomes.astype(np.int64), predicted, fitted, weights)
         else:
             profiles = contamination.profiles(outcomes.astype(float), predicted, fitted, weights)
-        posterior = NoisePosterior.of(profiles, sampling.confidence)
+        posterior = NoisePosterior.of(profiles, weights.sum(), sampling.confidence)
         mean = posterior.likeliest.log_likelihood / weights.sum()
         return cls(truth, posterior, len(outcomes), mean)
 

@@ -1,8 +1,10 @@
 """Wrong labels among classes: a matrix of flips, fitted together with the model's calibration.
 
-The correct class has the probabilities p = softmax(slope · margins + intercepts), and the given
-label has p · T. The entry T[j, k] of the transition matrix is the probability that a row of class j
-is labelled k. Flips show as a floor under the error rate of the most confident predictions.
+Let g be each class's log probability less that of the likeliest class. The correct class has the
+probabilities p = softmax(slope · g − curvature · g² / 4 + intercepts), and the given label has
+p · T. The entry T[j, k] of the transition matrix is the probability that a row of class j is
+labelled k. Flips show as a floor under the error rate of the most confident predictions. The
+curvature is never negative, so that the calibration cannot mimic such a floor.
 """
 
 from dataclasses import dataclass, replace
@@ -20,7 +22,7 @@ class FlipConstants:
     """Constants that were chosen on the tuning tables of benchmarks/labels.py."""
 
     prior_scale: float = 0.05  # see `Profile`
-    intercept_variance: float = 4.0  # of a normal prior; the logarithm of the slope has variance 1
+    intercept_variance: float = 4.0  # of a normal prior; the log slope and curvature have 1
     uneven_ratio: float = 1.5  # of the largest class to the smallest
     starting_rate: float = 0.04  # of the EM algorithm
     em_rounds: int = 6  # each refits the calibration, and then updates the matrix several times
@@ -44,14 +46,13 @@ class ClassRows:
     """Every row's given class and margins, and the weighted rows that models are fitted on."""
 
     codes: Ints
-    margins: Floats  # [rows, classes]: log probabilities, up to a constant for each row
+    gaps: Floats  # [rows, classes]: log probabilities, less the highest of the row
     fitted: Ints
     weights: Floats  # of the `fitted` rows; they sum to the effective sample size
 
     @cached_property
-    def fitted_margins(self) -> Floats:
-        margins = self.margins[self.fitted].astype(float)
-        return np.asarray(margins - margins.mean(axis=1, keepdims=True))
+    def fitted_gaps(self) -> Floats:
+        return self.gaps[self.fitted].astype(float)
 
 
 @dataclass(frozen=True)
@@ -60,25 +61,26 @@ class FlipModel:
 
     table: ClassRows
     transitions: Floats  # [correct class, given class]
-    calibration: Floats  # the logarithm of the slope, then an intercept for each class
+    calibration: Floats  # the log slope, the curvature, and an intercept for each class
     log_likelihood: float = 0.0
 
     def refitted(self, transitions: Floats) -> "FlipModel":
         """The model with this matrix, and the calibration of highest penalized likelihood."""
-        table, margins = self.table, self.table.fitted_margins
+        table, gaps = self.table, self.table.fitted_gaps
         of_label = transitions.T[table.codes[table.fitted]]
-        precisions = np.r_[1, np.full(len(transitions), 1 / FLIPS.intercept_variance)]
+        precisions = np.r_[1, 1, np.full(len(transitions), 1 / FLIPS.intercept_variance)]
 
         def loss_and_gradient(calibration: Floats) -> tuple[float, Floats]:
-            correct = _calibrated(margins, calibration)
+            correct = _calibrated(gaps, calibration)
             joint = correct * of_label
             likelihoods = joint.sum(axis=1) + 1e-300
             scores = table.weights[:, None] * (joint / likelihoods[:, None] - correct)
-            gradient = np.r_[np.exp(calibration[0]) * np.vdot(scores, margins), scores.sum(axis=0)]
+            in_slope = np.exp(calibration[0]) * np.vdot(scores, gaps)
+            gradient = np.r_[in_slope, -np.vdot(scores * gaps, gaps) / 4, scores.sum(axis=0)]
             loss = precisions @ calibration**2 / 2 - table.weights @ np.log(likelihoods)
             return float(loss), precisions * calibration - gradient
 
-        bounds = [(-5.0, 5.0)] + [(-50.0, 50.0)] * len(transitions)
+        bounds = [(-5.0, 5.0), (0.0, 20.0)] + [(-50.0, 50.0)] * len(transitions)
         best = optimize.minimize(
             loss_and_gradient, self.calibration, jac=True, bounds=bounds, tol=1e-5
         )
@@ -122,10 +124,10 @@ class FlipModel:
 
     @cached_property
     def _fitted_probabilities(self) -> Floats:
-        return _calibrated(self.table.fitted_margins, self.calibration)
+        return _calibrated(self.table.fitted_gaps, self.calibration)
 
     def _probabilities(self, rows: Ints) -> Floats:
-        return _calibrated(self.table.margins[rows].astype(float), self.calibration)
+        return _calibrated(self.table.gaps[rows].astype(float), self.calibration)
 
     def _joint_probabilities(self, rows: Ints) -> tuple[Floats, Floats]:
         """P(correct class, given label) for the other classes [rows, classes], and for its own."""
@@ -139,16 +141,16 @@ class FlipModel:
 def profiles(codes: Ints, margins: Floats, fitted: Ints, weights: Floats) -> list[Profile]:
     """A profile for each way in which labels may flip.
 
-    They may go to any other class alike, to other classes in proportion to their sizes, or mostly
-    between certain pairs of classes.
+    Labels may go to any other class alike, to other classes in proportion to their sizes, or mostly
+    between certain pairs of classes. `margins` holds each row's log probabilities.
     """
     classes = margins.shape[1]
     is_flip, sizes = 1 - np.eye(classes), np.bincount(codes[fitted], weights, classes) + 1e-6
     are_uneven = classes > 2 and sizes.max() > FLIPS.uneven_ratio * sizes.min()
     destinations = [is_flip, is_flip * sizes] if are_uneven else [is_flip]
     patterns = [each / each.sum(axis=1, keepdims=True) for each in destinations]
-    table = ClassRows(codes, margins, fitted, weights)
-    start = FlipModel(table, np.eye(classes), np.zeros(classes + 1))
+    table = ClassRows(codes, margins - margins.max(axis=1, keepdims=True), fitted, weights)
+    start = FlipModel(table, np.eye(classes), np.zeros(classes + 2))
     found = [Profile.of(partial(_at_rate, each), start, FLIPS.prior_scale) for each in patterns]
     by_pairs = _profile_by_pairs(_at_rate(patterns[-1], start, FLIPS.starting_rate))
     return [*found, *filter(None, [by_pairs])]
@@ -210,5 +212,6 @@ def _expected_counts(table: ClassRows, correct: Floats, transitions: Floats) -> 
     return np.array([np.bincount(codes, column, len(transitions)) for column in posterior.T])
 
 
-def _calibrated(margins: Floats, calibration: Floats) -> Floats:
-    return np.asarray(special.softmax(np.exp(calibration[0]) * margins + calibration[1:], axis=1))
+def _calibrated(gaps: Floats, calibration: Floats) -> Floats:
+    slope, curvature, intercepts = np.exp(calibration[0]), calibration[1], calibration[2:]
+    return np.asarray(special.softmax((slope - curvature * gaps / 4) * gaps + intercepts, axis=1))

@@ -136,21 +136,25 @@ class NoisePosterior:
     highest: NoiseModel  # the credible model that is nearest to the upper limit of the rate
 
     @classmethod
-    def of(cls, profiles: Sequence[Profile], confidence: float) -> "NoisePosterior":
+    def of(cls, profiles: Sequence[Profile], rows: float, confidence: float) -> "NoisePosterior":
         """The interval's lower end comes from the posterior, and its upper end from the likelihood.
 
         The prior can therefore keep kxray from claiming wrong labels, but never rules them out.
+        `rows` is the effective sample size.
         """
         masses = special.softmax([profile.log_posterior() for profile in profiles])
         shares = np.concatenate([profile.wrong_shares for profile in profiles])
-        low = np.quantile(
+        quantile = np.quantile(
             shares, (1 - confidence) / 2, weights=masses.ravel(), method="inverted_cdf"
         )
         high = max(profile.upper_limit(confidence) for profile in profiles)
         value = float(masses.ravel() @ shares)
+        # Extreme values give the same share at every rate, so its binomial error is added here.
+        binomial = special.ndtri((1 + confidence) / 2) * np.sqrt(value / rows)
+        low = float(min(quantile, value - binomial))
         rate = Estimate(
             value,
-            min(float(low) * (1 - NOISE.shape_allowance), value) if low > RATES[1] else 0,
+            low * (1 - NOISE.shape_allowance) if low > RATES[1] else 0,
             min(max(high, value) * (1 + NOISE.shape_allowance), 1),
         )
         weighted = [
