@@ -3,6 +3,7 @@
 from dataclasses import dataclass, replace
 
 import numpy as np
+from scipy import special
 
 from kxray.core import InputError, Ints, Options
 from kxray.data.dataset import Dataset
@@ -19,6 +20,7 @@ from kxray.stats.hashing import random_order, row_hashes
 from kxray.stats.sampling import Statistic
 from kxray.study.study import Study
 
+_TEMPERING_SCALE = 2.0  # s in `_tempered`, chosen on forests and linear models of clean tables
 _ROWS_PER_BATCH = 100_000  # of the rows beyond the sample, to limit the memory of predicting them
 
 
@@ -80,8 +82,25 @@ def from_model(dataset: Dataset, model: Prediction, options: Options) -> JudgedR
     model = model.take(order)
     check_model(truth, model)
     reason = why_cannot_tell(truth, model)
-    noise = None if reason else LabelNoise.fit(truth, model)
+    noise = None if reason else LabelNoise.fit(truth, _tempered(model))
     return JudgedRows(truth, scores(truth, model), Predictions(model), noise, order, reason)
+
+
+def _tempered(model: Prediction) -> Prediction:
+    """The model with its extreme probabilities drawn in, and their order kept.
+
+    Forests give exact zeros, and linear models extrapolate. Taken at their word, a few errors at
+    such extremes would prove wrong labels. So a zero becomes half of the smallest other
+    probability, and each log ratio r to the likeliest class becomes s · ln(1 + r / s).
+    """
+    if (probabilities := model.probabilities) is None:
+        return model
+    logs = np.log(
+        np.maximum(probabilities, probabilities[probabilities > 0].min() / 2).clip(1e-300)
+    )
+    ratios = logs.max(axis=1, keepdims=True) - logs
+    tempered = special.softmax(-_TEMPERING_SCALE * np.log1p(ratios / _TEMPERING_SCALE), axis=1)
+    return replace(model, per_class=tempered)
 
 
 def _same_classes(whole: Dataset, sampled: Target) -> Target:

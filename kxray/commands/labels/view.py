@@ -48,7 +48,8 @@ def _sentences(result: LabelsResult) -> Iterator[str]:
     if rate is None:
         yield f"kxray cannot tell which labels are wrong: {result._why_cannot_tell}."
     elif result.verdict == "wrong_labels":
-        yield f"A{rate_phrase(rate)[1:]} of the labels in {target} look wrong."
+        judge = f" to '{result.prediction}'" if result.prediction else ""
+        yield f"A{rate_phrase(rate)[1:]} of the labels in {target} look wrong{judge}."
         yield _flagged_sentence(result)
         yield from _cost_sentence(result)
     else:
