@@ -8,7 +8,7 @@ check that in the table, and it needs no model, so it also serves for a user's o
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Literal
+from typing import Any, Literal
 
 import numpy as np
 import pandas as pd
@@ -19,7 +19,8 @@ from kxray.io.personal.record import current_record
 from kxray.models.encoders.text import TextEncoder
 from kxray.models.text.terms import Texts
 
-Relation = Literal["is", "at_least", "at_most", "has_word", "is_blank"]
+Relation = Literal["is", "is_high", "is_low", "has_word", "is_blank"]
+Sides = tuple[Ints, Ints]  # the reference rows with the given label, and with the suggested one
 
 
 @dataclass(frozen=True)
@@ -38,17 +39,18 @@ EVIDENCE = EvidenceConstants()
 
 @dataclass(frozen=True)
 class Evidence:
-    """A fact about one input of a row, and the share of other rows of which it is true as well.
+    """A fact about one input of a row, beside what is usual with its label and the suggested one.
 
-    The shares are among rows with the given label, and among rows with the suggested one. For a
-    numeric target, they are among the rows whose values are nearest to each.
+    What is usual is a median for `is_high` and `is_low`, and otherwise the percentage of rows of
+    which the fact is true. For a numeric target, rows whose values are near a label count as
+    having it.
     """
 
     column: str
     relation: Relation
     value: str
-    share_with_label: float
-    share_with_suggested: float
+    usual_with_label: str
+    usual_with_suggested: str
 
 
 @dataclass(frozen=True)
@@ -69,12 +71,12 @@ class Comparison:
             return ()
         row = len(self.reference) + place
         found = [each for name in self._rows for each in self._facts(str(name), row, sides)]
-        strong = [each for each in found if _ratio(each) >= EVIDENCE.least_ratio]
-        strong.sort(key=lambda each: (-_ratio(each), each.column, each.value))
-        for each in strong[: EVIDENCE.most_per_row]:
+        found.sort(key=lambda pair: (-pair[0], pair[1].column, pair[1].value))
+        strongest = tuple(evidence for _, evidence in found[: EVIDENCE.most_per_row])
+        for each in strongest:
             if each.relation == "has_word":
                 current_record().note_word(each.column, each.value)
-        return tuple(strong[: EVIDENCE.most_per_row])
+        return strongest
 
     @cached_property
     def _rows(self) -> pd.DataFrame:
@@ -105,34 +107,52 @@ class Comparison:
         low, high = np.quantile(outcomes, middle.clip(half, 1 - half) + np.array([-half, half]))
         return np.flatnonzero((outcomes >= low) & (outcomes <= high))[: EVIDENCE.most_compared_rows]
 
-    def _facts(self, name: str, row: int, sides: tuple[Ints, Ints]) -> Iterator[Evidence]:
+    def _facts(self, name: str, row: int, sides: Sides) -> Iterator[tuple[float, Evidence]]:
+        """The facts about this input that speak against the label, each with its ratio."""
         if name in self._texts:
             yield from _word_facts(name, self._texts[name], row, sides)
             return
         values = self._values[name]
-        own, compared = values[row], [values[side] for side in sides]
-        tests: dict[Relation, list[float]] = {"is": [np.mean(x == own) for x in compared]}
+        own, (given, suggested) = values[row], (values[side] for side in sides)
+        shares: dict[Relation, tuple[Any, Any]] = {
+            "is": (np.mean(given == own), np.mean(suggested == own))
+        }
         if np.isnan(own):
-            tests = {"is_blank": [np.isnan(x).mean() for x in compared]}
-        elif self.kinds.get(name) != "categorical":
-            tests["at_least"] = [np.mean(x >= own) for x in compared]
-            tests["at_most"] = [np.mean(x <= own) for x in compared]
-        relation = max(tests, key=lambda each: _smoothed_ratio(*tests[each]))
-        if _smoothed_ratio(*tests[relation]) >= EVIDENCE.least_ratio:
-            value = "" if relation == "is_blank" else _written(self._rows[name].iloc[row])
-            yield Evidence(name, relation, value, *map(float, tests[relation]))
+            shares = {"is_blank": (np.isnan(given).mean(), np.isnan(suggested).mean())}
+        elif self.kinds.get(name) != "categorical" and not (
+            np.isnan(given).all() or np.isnan(suggested).all()
+        ):
+            # A value beyond the suggested label's median counts as that median, since an extreme
+            # one is rare with either label.
+            middle, other = np.nanmedian(suggested), np.nanmedian(given)
+            low, high = min(own, middle), max(own, middle)
+            if min(own, middle) > other:
+                shares["is_high"] = np.mean(given >= low), np.mean(suggested >= low)
+            elif max(own, middle) < other:
+                shares["is_low"] = np.mean(given <= high), np.mean(suggested <= high)
+        relation = max(shares, key=lambda each: _ratio(*shares[each]))
+        if (ratio := _ratio(*shares[relation])) < EVIDENCE.least_ratio:
+            return
+        column = self._rows[name]
+        usual = [f"{share:.0%}" for share in shares[relation]]
+        if relation in ("is_high", "is_low"):
+            usual = [_written(column.iloc[side].quantile(0.5, "lower")) for side in sides]
+        value = "" if relation == "is_blank" else _written(column.iloc[row])
+        yield ratio, Evidence(name, relation, value, *usual)
 
 
-def _word_facts(name: str, texts: Texts, row: int, sides: tuple[Ints, Ints]) -> Iterator[Evidence]:
-    """A fact for each single word of the row's text."""
+def _word_facts(
+    name: str, texts: Texts, row: int, sides: Sides
+) -> Iterator[tuple[float, Evidence]]:
+    """The single words of the row's text that speak against its label, each with its ratio."""
     terms = texts.terms
     words = terms.presence[[texts.codes[row]]].indices
     words = words[terms.candidates[words] < len(terms.words)]
     shares = [terms.presence[texts.codes[side]][:, words].mean(axis=0) for side in sides]
-    for word, with_label, with_suggested in zip(words, *shares, strict=True):
-        yield Evidence(
-            name, "has_word", terms.spelled(word), float(with_label), float(with_suggested)
-        )
+    for word, *pair in zip(words, *shares, strict=True):
+        if (ratio := _ratio(*pair)) >= EVIDENCE.least_ratio:
+            usual = (f"{share:.0%}" for share in pair)
+            yield ratio, Evidence(name, "has_word", terms.spelled(word), *usual)
 
 
 def _as_numbers(column: pd.Series) -> Floats:
@@ -152,9 +172,6 @@ def _written(cell: object) -> str:
     return readable_number(cell) if isinstance(cell, float) else str(cell)
 
 
-def _ratio(evidence: Evidence) -> float:
-    return _smoothed_ratio(evidence.share_with_label, evidence.share_with_suggested)
-
-
-def _smoothed_ratio(with_label: float, with_suggested: float) -> float:
+def _ratio(with_label: float, with_suggested: float) -> float:
+    """How many times commoner a fact is with the suggested label, from its two shares."""
     return (with_suggested + EVIDENCE.smoothing) / (with_label + EVIDENCE.smoothing)

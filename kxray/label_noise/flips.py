@@ -1,10 +1,11 @@
 """Wrong labels among classes: a matrix of flips, fitted together with the model's calibration.
 
-Let g be each class's log probability less that of the likeliest class. The correct class has the
-probabilities p = softmax(slope · g − curvature · g² / 4 + intercepts), and the given label has
-p · T. The entry T[j, k] of the transition matrix is the probability that a row of class j is
-labelled k. Flips show as a floor under the error rate of the most confident predictions. The
-curvature is never negative, so that the calibration cannot mimic such a floor.
+The correct class has the probabilities p, and the given label has p · T. The entry T[j, k] of the
+transition matrix is the probability that a row of class j is labelled k. Flips show as a floor
+under the error rate of the most confident predictions.
+
+With q for a model's predicted probabilities, p = softmax(a · ln q + b · ln(q · T⁻¹) + intercepts).
+The first term suits a model that has not learned the floor, and the second one that has.
 """
 
 from dataclasses import dataclass, replace
@@ -21,8 +22,12 @@ from kxray.label_noise.posterior import Profile
 class FlipConstants:
     """Constants that were chosen on the tuning tables of benchmarks/labels.py."""
 
-    prior_scale: float = 0.05  # see `Profile`
-    intercept_variance: float = 4.0  # of a normal prior; the log slope and curvature have 1
+    prior_scale: float = 0.035  # see `Profile`
+    slope_variance: float = 10.0  # of normal priors on the calibration
+    intercept_variance: float = 4.0
+    # A probability under the floor would be negative in q · T⁻¹. It is smoothly kept above zero,
+    # over a range that is this share of the floor.
+    floor_softness: float = 0.1
     uneven_ratio: float = 1.5  # of the largest class to the smallest
     starting_rate: float = 0.04  # of the EM algorithm
     em_rounds: int = 6  # each refits the calibration, and then updates the matrix several times
@@ -43,16 +48,20 @@ FLIPS = FlipConstants()
 
 @dataclass(frozen=True)
 class ClassRows:
-    """Every row's given class and margins, and the weighted rows that models are fitted on."""
+    """Every row's given class and prediction, and the weighted rows that models are fitted on."""
 
     codes: Ints
-    gaps: Floats  # [rows, classes]: log probabilities, less the highest of the row
+    margins: Floats  # [rows, classes]: log probabilities, up to a constant for each row
     fitted: Ints
     weights: Floats  # of the `fitted` rows; they sum to the effective sample size
 
-    @cached_property
-    def fitted_gaps(self) -> Floats:
-        return self.gaps[self.fitted].astype(float)
+    def terms(self, rows: Ints, transitions: Floats) -> Floats:
+        """[2, rows, classes]: ln q and ln(q · T⁻¹) for these rows."""
+        logs = special.log_softmax(self.margins[rows].astype(float), axis=1)
+        unmixed = np.exp(logs) @ np.linalg.inv(transitions)
+        floors = (transitions - np.diag(transitions.diagonal())).max(axis=0)
+        positive = (unmixed + np.hypot(unmixed, FLIPS.floor_softness * floors)) / 2
+        return np.array([logs, np.log(positive + 1e-12)])
 
 
 @dataclass(frozen=True)
@@ -61,26 +70,26 @@ class FlipModel:
 
     table: ClassRows
     transitions: Floats  # [correct class, given class]
-    calibration: Floats  # the log slope, the curvature, and an intercept for each class
+    calibration: Floats  # the slopes a and b, then an intercept for each class
     log_likelihood: float = 0.0
 
     def refitted(self, transitions: Floats) -> "FlipModel":
         """The model with this matrix, and the calibration of highest penalized likelihood."""
-        table, gaps = self.table, self.table.fitted_gaps
+        table, classes = self.table, len(transitions)
+        terms = table.terms(table.fitted, transitions)
         of_label = transitions.T[table.codes[table.fitted]]
-        precisions = np.r_[1, 1, np.full(len(transitions), 1 / FLIPS.intercept_variance)]
+        precisions = 1 / np.repeat([FLIPS.slope_variance, FLIPS.intercept_variance], [2, classes])
 
         def loss_and_gradient(calibration: Floats) -> tuple[float, Floats]:
-            correct = _calibrated(gaps, calibration)
+            correct = _calibrated(terms, calibration)
             joint = correct * of_label
             likelihoods = joint.sum(axis=1) + 1e-300
             scores = table.weights[:, None] * (joint / likelihoods[:, None] - correct)
-            in_slope = np.exp(calibration[0]) * np.vdot(scores, gaps)
-            gradient = np.r_[in_slope, -np.vdot(scores * gaps, gaps) / 4, scores.sum(axis=0)]
+            gradient = np.r_[np.tensordot(terms, scores), scores.sum(axis=0)]
             loss = precisions @ calibration**2 / 2 - table.weights @ np.log(likelihoods)
             return float(loss), precisions * calibration - gradient
 
-        bounds = [(-5.0, 5.0), (0.0, 20.0)] + [(-50.0, 50.0)] * len(transitions)
+        bounds = [(0.02, 30.0), (0.0, 30.0)] + [(-50.0, 50.0)] * classes
         best = optimize.minimize(
             loss_and_gradient, self.calibration, jac=True, bounds=bounds, tol=1e-5
         )
@@ -124,10 +133,10 @@ class FlipModel:
 
     @cached_property
     def _fitted_probabilities(self) -> Floats:
-        return _calibrated(self.table.fitted_gaps, self.calibration)
+        return self._probabilities(self.table.fitted)
 
     def _probabilities(self, rows: Ints) -> Floats:
-        return _calibrated(self.table.gaps[rows].astype(float), self.calibration)
+        return _calibrated(self.table.terms(rows, self.transitions), self.calibration)
 
     def _joint_probabilities(self, rows: Ints) -> tuple[Floats, Floats]:
         """P(correct class, given label) for the other classes [rows, classes], and for its own."""
@@ -149,8 +158,8 @@ def profiles(codes: Ints, margins: Floats, fitted: Ints, weights: Floats) -> lis
     are_uneven = classes > 2 and sizes.max() > FLIPS.uneven_ratio * sizes.min()
     destinations = [is_flip, is_flip * sizes] if are_uneven else [is_flip]
     patterns = [each / each.sum(axis=1, keepdims=True) for each in destinations]
-    table = ClassRows(codes, margins - margins.max(axis=1, keepdims=True), fitted, weights)
-    start = FlipModel(table, np.eye(classes), np.zeros(classes + 2))
+    table = ClassRows(codes, margins, fitted, weights)
+    start = FlipModel(table, np.eye(classes), np.r_[0.5, 0.5, np.zeros(classes)])
     found = [Profile.of(partial(_at_rate, each), start, FLIPS.prior_scale) for each in patterns]
     by_pairs = _profile_by_pairs(_at_rate(patterns[-1], start, FLIPS.starting_rate))
     return [*found, *filter(None, [by_pairs])]
@@ -200,8 +209,8 @@ def _at_rate(pattern: Floats, model: FlipModel, rate: float) -> FlipModel:
 
 
 def _with_diagonal(flips: Floats) -> Floats:
-    """The transition matrix with these flips, scaled so that a class keeps half of its rows."""
-    flips = flips / np.maximum(2 * flips.sum(axis=1, keepdims=True), 1)
+    """The transition matrix with these flips. A class keeps most of its rows, so it inverts."""
+    flips = flips / np.maximum(2.05 * flips.sum(axis=1, keepdims=True), 1)
     return np.asarray(flips + np.diag(1 - flips.sum(axis=1)))
 
 
@@ -212,6 +221,6 @@ def _expected_counts(table: ClassRows, correct: Floats, transitions: Floats) -> 
     return np.array([np.bincount(codes, column, len(transitions)) for column in posterior.T])
 
 
-def _calibrated(gaps: Floats, calibration: Floats) -> Floats:
-    slope, curvature, intercepts = np.exp(calibration[0]), calibration[1], calibration[2:]
-    return np.asarray(special.softmax((slope - curvature * gaps / 4) * gaps + intercepts, axis=1))
+def _calibrated(terms: Floats, calibration: Floats) -> Floats:
+    logits = np.tensordot(calibration[:2], terms, 1) + calibration[2:]
+    return np.asarray(special.softmax(logits, axis=1))

@@ -6,6 +6,7 @@ labels is wrong. `flips` has the model for classes, and `contamination` the one 
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from itertools import pairwise
 from typing import Protocol, TypeVar
 
 import numpy as np
@@ -24,9 +25,17 @@ class NoiseConstants:
     most_cells: int = 60_000  # rows times classes that the likelihood is computed on,
     fewest_fitted_rows: int = 5000  # unless that leaves fewer rows than this
     prior_odds_of_none: float = 0.4  # that no label is wrong, against that some are
+    # A well calibrated model fits equally well with and without flips. But an outcome that is
+    # uncertain by nature rarely has just the same uncertainty in most rows. So the log prior of a
+    # rate gains `determined_bonus` · exp(−u / `determined_scale`), where u is the share of the
+    # correct labels' variance that would stay unexplained. The gain is halved at `bonus_rows` rows.
+    determined_bonus: float = 22.0
+    determined_scale: float = 0.28
+    bonus_rows: float = 700.0
     # Each end of the interval is widened by this share of itself, to allow for the model's shape.
     shape_allowance: float = 0.25
     negligible_log_ratio: float = 7.0  # a profile stops this far below its maximum
+    halved_steps: int = 3
     negligible_weight: float = 0.002  # models with less posterior weight are not averaged
 
 
@@ -34,7 +43,7 @@ NOISE = NoiseConstants()
 
 # The first rate stands for no wrong labels. It is above zero so that the rows are still ranked.
 RATES: Floats = np.r_[0.01, np.linspace(0.05, 0.68, 15)] ** 2
-_INTERPOLATED_RATES = 400
+_FINE_RATES = 400
 
 
 class NoiseModel(Protocol):
@@ -66,8 +75,9 @@ Model = TypeVar("Model", bound=NoiseModel)
 
 @dataclass(frozen=True)
 class Profile:
-    """One family of noise models, fitted at the first of `RATES`, the second, and so on."""
+    """One family of noise models, fitted at each of some rising rates."""
 
+    rates: Floats
     models: Sequence[NoiseModel]
     # Where the inputs say little, chance can mimic any rate. So the prior makes the product of the
     # rate and the unexplained share of the target's variance half-normal, with this scale.
@@ -78,23 +88,30 @@ class Profile:
     def of(
         cls, refit: Callable[[Model, float], Model], start: Model, prior_scale: float
     ) -> "Profile":
-        """Fits each rate from the fit before it, until the likelihood has clearly fallen."""
-        models = [refit(start, RATES[0])]
-        for rate in RATES[1:]:
-            models.append(refit(models[-1], rate))
-            best = max(model.log_likelihood for model in models)
-            if models[-1].log_likelihood < best - NOISE.negligible_log_ratio:
+        """Fits each of `RATES` from the fit before it, until the likelihood has clearly fallen.
+
+        The likelihood is steepest at that end, so the last steps are then halved.
+        """
+        models = {RATES[0]: refit(start, RATES[0])}
+        for before, rate in pairwise(RATES):
+            models[rate] = refit(models[before], rate)
+            best = max(model.log_likelihood for model in models.values())
+            if models[rate].log_likelihood < best - NOISE.negligible_log_ratio:
                 break
-        return cls(models, prior_scale)
+        for before, after in list(pairwise(models))[-NOISE.halved_steps :]:
+            models[(before + after) / 2] = refit(models[before], (before + after) / 2)
+        rates = sorted(models)
+        return cls(np.array(rates), [models[rate] for rate in rates], prior_scale)
 
     @property
-    def positions(self) -> Floats:
-        """A fine grid of fractional positions in `models`."""
-        return np.linspace(0, len(self.models) - 1, _INTERPOLATED_RATES)
+    def fine_rates(self) -> Floats:
+        """A fine grid over `rates`, which is even in their square roots."""
+        roots = np.sqrt(self.rates)
+        return np.asarray(np.linspace(roots[0], roots[-1], _FINE_RATES) ** 2)
 
-    def interpolated(self, values: Sequence[float]) -> Floats:
-        """A figure of each model, interpolated linearly at `positions`."""
-        return np.asarray(np.interp(self.positions, np.arange(len(values)), values))
+    def interpolated(self, values: Sequence[float] | Floats) -> Floats:
+        """A figure of each model, interpolated linearly at `fine_rates`."""
+        return np.asarray(np.interp(self.fine_rates, self.rates, values))
 
     @property
     def wrong_shares(self) -> Floats:
@@ -103,21 +120,22 @@ class Profile:
     @property
     def log_likelihoods(self) -> Floats:
         known = [model.log_likelihood for model in self.models]
-        spline = interpolate.CubicSpline(np.arange(len(known)), known, bc_type="natural")
-        return np.asarray(spline(self.positions))
+        return np.asarray(interpolate.pchip_interpolate(self.rates, known, self.fine_rates))
 
-    def log_posterior(self) -> Floats:
-        """The unnormalized log posterior at `positions`.
+    def log_posterior(self, rows: float) -> Floats:
+        """The unnormalized log posterior at `fine_rates`, for an effective sample size of `rows`.
 
         The prior has a point mass on no wrong labels. The rest of it is uniform in the square root
-        of the rate, times the factor that `prior_scale` sets.
+        of the rate, times the factors that `prior_scale` and `NoiseConstants.determined_bonus` set.
         """
         unexplained = self.interpolated([model.unexplained for model in self.models])
-        rates = self.interpolated(RATES[: len(self.models)].tolist())
-        masses = np.full(len(rates), self.positions[1] / len(RATES))
+        rates = self.fine_rates
+        masses = np.gradient(np.sqrt(rates / RATES[-1]))
         masses[0] = NOISE.prior_odds_of_none
         penalty = np.square(rates * unexplained / self.prior_scale) / 2
-        return np.asarray(self.log_likelihoods + np.log(masses) - penalty + self.log_prior)
+        bonus = NOISE.determined_bonus * np.exp(-unexplained / NOISE.determined_scale)
+        log_prior = np.log(masses) - penalty + bonus * rows / (rows + NOISE.bonus_rows)
+        return np.asarray(self.log_likelihoods + log_prior + self.log_prior)
 
     def upper_limit(self, confidence: float) -> float:
         """The highest share of wrong labels that a likelihood-ratio test does not reject."""
@@ -142,7 +160,7 @@ class NoisePosterior:
         The prior can therefore keep kxray from claiming wrong labels, but never rules them out.
         `rows` is the effective sample size.
         """
-        masses = special.softmax([profile.log_posterior() for profile in profiles])
+        masses = special.softmax([profile.log_posterior(rows) for profile in profiles])
         shares = np.concatenate([profile.wrong_shares for profile in profiles])
         quantile = np.quantile(
             shares, (1 - confidence) / 2, weights=masses.ravel(), method="inverted_cdf"
@@ -158,9 +176,9 @@ class NoisePosterior:
             min(max(high, value) * (1 + NOISE.shape_allowance), 1),
         )
         weighted = [
-            (model, float(mass @ (1 - np.abs(profile.positions - position)).clip(0)))
+            (model, float(mass @ profile.interpolated(unit)))
             for profile, mass in zip(profiles, masses, strict=True)
-            for position, model in enumerate(profile.models)
+            for model, unit in zip(profile.models, np.eye(len(profile.rates)), strict=True)
         ]
         models, weights = zip(*(p for p in weighted if p[1] > NOISE.negligible_weight), strict=True)
         credible = [profile for profile in profiles if profile.log_prior > -np.inf]

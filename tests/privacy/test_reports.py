@@ -95,6 +95,8 @@ QUICK = "--effort quick --jobs 1"
         (0, f"explain t.csv -p p --features note {QUICK}"),
         (0, f"suboptimality t.csv -t y -p bad_for_one --features agent_name,p --trust p {QUICK}"),
         (0, f"report t.csv -t y -p p --by c2 --features note,x {QUICK}"),
+        (0, "labels t.csv -t y -p bad_for_one --drop p,bad_for_old"),
+        (0, "labels proba.csv -t agent_name --proba 'p_*'"),
         (0, f"crossval t.csv -t y --features x --where 'paid_with != 4111111111111111' {QUICK}"),
         (0, "bias t.csv -p p -t y --by agent_name,paid_with --intersect --features x"),
         (0, "bias t.csv -p p --by agent_name --reference 'ozrin fallowick' --features x"),

@@ -80,17 +80,21 @@ class Listing:
         listed = tuple(described(np.flatnonzero(numbers == number)) for number in first)
         return Conflicts(int(numbers.max()), int(np.count_nonzero(numbers)), listed)
 
-    def table(self, positions: Ints) -> pd.DataFrame:
-        """A row for each of these positions in the file. One that was not judged has no doubt."""
+    def table(self, positions: Ints, labelled: Dataset) -> pd.DataFrame:
+        """A row for each of these positions in the file. One that was not judged has no doubt.
+
+        `labelled` has every row with a label, even those that lack a prediction.
+        """
+        assert labelled.target
         conflicts = pd.Series(self._conflict_numbers, self.dataset.inputs.index, "Int64")
         columns = {
-            "label": self._labels(self.target.outcomes.astype(float)),
-            "suggested": self._labels(self.suggestions),
-            "doubt": self.doubts,
+            "label": _as_column(labelled.target, labelled.target.outcomes, labelled.inputs.index),
+            "suggested": _as_column(self.target, self.suggestions, conflicts.index),
+            "doubt": pd.Series(self.doubts, conflicts.index),
             "flagged": False,
             "conflict": conflicts.where(self._conflict_numbers > 0),
         }
-        table = pd.DataFrame(columns, index=conflicts.index).reindex(positions)
+        table = pd.DataFrame(columns).reindex(positions)
         table["flagged"] = table["doubt"] > FLAGGED_DOUBT
         table.insert(0, "row", positions + 1)
         if (identifiers := self.identifiers) is not None:
@@ -118,10 +122,11 @@ class Listing:
             return self.target.labels[int(outcome)]
         return None if self.target.name in current_record().personal else float(outcome)
 
-    def _labels(self, outcomes: Floats) -> pd.Series:
-        """The outcomes as a column of the saved table: classes as text, and whole numbers whole."""
-        column, given = pd.Series(outcomes, self.dataset.inputs.index), self.target.outcomes
-        if self.target.class_count:
-            return column.map(dict(enumerate(self.target.labels)))
-        are_whole = not (given % 1).any() and np.abs(given).max() < 2**53
-        return column.astype("Int64") if are_whole else column
+
+def _as_column(target: Target, outcomes: Floats | Ints, index: pd.Index) -> pd.Series:
+    """Outcomes as a column of the saved table: classes as text, and whole numbers as integers."""
+    column = pd.Series(outcomes, index)
+    if target.class_count:
+        return column.map(dict(enumerate(target.labels)))
+    are_whole = not (target.outcomes % 1).any() and np.abs(target.outcomes).max() < 2**53
+    return column.astype("Int64") if are_whole else column

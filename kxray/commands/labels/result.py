@@ -18,7 +18,7 @@ from kxray.reporting.result import UNMASKED, Result, Run
 
 # A class, or a number. It is None for a numeric target that is personal.
 Label = str | float | None
-Verdict = Literal["wrong_labels", "no_evidence", "cannot_tell"]
+Verdict = Literal["wrong_labels", "unclear", "no_evidence", "cannot_tell"]
 
 
 @dataclass(frozen=True)

@@ -3,6 +3,7 @@
 from collections.abc import Iterable, Iterator
 from dataclasses import replace
 
+import numpy as np
 import pandas as pd
 
 from kxray.commands import saving
@@ -11,7 +12,7 @@ from kxray.commands.labels.options import COMMAND, LabelsOptions
 from kxray.commands.labels.predictions import JudgedRows, from_fits, from_model
 from kxray.commands.labels.reading import identifiers, read_every_row
 from kxray.commands.labels.result import LabelsResult, Verdict
-from kxray.core import Estimate, InputError, Notice
+from kxray.core import InputError, Notice
 from kxray.core.parallel import workers
 from kxray.data.dataset import Dataset, Source, build_dataset
 from kxray.data.predictions.blanks import BlankRows
@@ -19,11 +20,14 @@ from kxray.data.predictions.loading import extract_predictions, with_implied_tas
 from kxray.data.typed_table import TypedTable
 from kxray.design.findings import Findings
 from kxray.design.sufficiency import Sufficiency
+from kxray.label_noise.estimate import FLAGGED_DOUBT, LabelNoise
 from kxray.metrics.table import intervals
 from kxray.reporting.precautions import as_given_reading
 from kxray.reporting.result import Run
 from kxray.study.loading import study_of
 from kxray.study.study import Study
+
+_NOTABLE_FLAGGED_SHARE = 0.01  # set by judgement
 
 
 def run(source: Source, options: LabelsOptions) -> LabelsResult:
@@ -58,7 +62,7 @@ def _with_fits(table: TypedTable, whole: Dataset, options: LabelsOptions) -> Lab
         summary = replace(study.as_used().summary, rows_used=len(whole.inputs))
         run = Run(COMMAND.name, options, summary, study.warnings())
         judged, sufficiency = from_fits(study, whole), study.sufficiency(design)
-        result = _result(run, table, used, judged, sufficiency, study.findings)
+        result = _result(run, table, whole, used, judged, sufficiency, study.findings)
         return replace(result, split=design.split)
 
     study = study_of(table)
@@ -74,29 +78,32 @@ def _with_model(table: TypedTable, whole: Dataset, options: LabelsOptions) -> La
     dataset, (model,) = extract_predictions(whole, table.rows.options)
     run = Run(COMMAND.name, options, dataset.summary, dataset.warnings)
     sufficiency = Sufficiency.of(dataset, BlankRows.of(whole, options), options)
-    result = _result(run, table, dataset, from_model(dataset, model, options), sufficiency, None)
+    result = _result(
+        run, table, whole, dataset, from_model(dataset, model, options), sufficiency, None
+    )
     return replace(result, prediction=model.name)
 
 
 def _result(
     run: Run[LabelsOptions],
     table: TypedTable,
+    whole: Dataset,
     dataset: Dataset,
     judged: JudgedRows,
     sufficiency: Sufficiency,
     findings: Findings | None,
 ) -> LabelsResult:
+    """The result for `dataset`, which holds the rows of `whole` and the inputs that were used."""
     target, noise = dataset.target, judged.noise
     assert target
     listing = Listing(dataset, target, identifiers(table), noise, judged.order)
     reached = intervals(judged.reached, judged.truth)
-    rate = noise.rate if noise else None
     return LabelsResult(
         run=replace(run, warnings=tuple(_reworded(run.warnings, listing))),
         target=target.name,
         task=target.task,
-        verdict=_verdict(rate),
-        rate=rate,
+        verdict=_verdict(noise),
+        rate=noise.rate if noise else None,
         judged=noise.rows if noise else 0,
         flagged=listing.flagged,
         suspects=listing.suspects(),
@@ -107,7 +114,7 @@ def _result(
         reached=reached,
         corrected=noise.corrected_scores(judged.predictions) if noise else {},
         _why_cannot_tell=judged.why_cannot_tell,
-        _every_row=listing.table(table.rows.positions),
+        _every_row=listing.table(table.rows.positions, whole),
         _findings=findings,
         _sufficiency=sufficiency,
     )
@@ -124,7 +131,10 @@ def _reworded(warnings: Iterable[Notice], listing: Listing) -> Iterator[Notice]:
             yield warning
 
 
-def _verdict(rate: Estimate | None) -> Verdict:
-    if rate is None:
+def _verdict(noise: LabelNoise | None) -> Verdict:
+    if noise is None:
         return "cannot_tell"
-    return "wrong_labels" if rate.low > 0 else "no_evidence"
+    if noise.rate.low > 0:
+        return "wrong_labels"
+    are_many_flagged = np.mean(noise.doubts > FLAGGED_DOUBT) >= _NOTABLE_FLAGGED_SHARE
+    return "unclear" if are_many_flagged else "no_evidence"

@@ -25,8 +25,8 @@ ASSUMPTIONS = (
 _TERMINAL_SUSPECTS, _TERMINAL_CONFLICTS = 10, 3
 _RELATIONS = {
     "is": "{column} is {value}",
-    "at_least": "{column} is high ({value})",
-    "at_most": "{column} is low ({value})",
+    "is_high": "{column} is high ({value})",
+    "is_low": "{column} is low ({value})",
     "has_word": "{column} has '{value}'",
     "is_blank": "{column} is blank",
 }
@@ -52,6 +52,12 @@ def _sentences(result: LabelsResult) -> Iterator[str]:
         yield f"A{rate_phrase(rate)[1:]} of the labels in {target} look wrong{judge}."
         yield _flagged_sentence(result)
         yield from _cost_sentence(result)
+    elif result.verdict == "unclear":
+        yield (
+            f"A{rate_phrase(rate)[1:]} of the labels in {target} may be wrong, but these rows "
+            "cannot rule out that the surprising ones are chance."
+        )
+        yield _flagged_sentence(result)
     else:
         yield (
             f"There is no clear sign of random mistakes in {target}, as the surprising labels may "
@@ -85,7 +91,7 @@ def _cost_sentence(result: LabelsResult) -> Iterator[str]:
 def _blocks(result: LabelsResult, is_brief: bool) -> Iterator[Block]:
     if result.suspects:
         yield _suspects(result, is_brief)
-    if result.verdict == "wrong_labels":
+    if result.verdict in ("wrong_labels", "unclear"):
         yield scores_table(result.reached, result.corrected)
     if result.conflicts.sets:
         yield _conflicts(result.conflicts, is_brief)
@@ -120,8 +126,8 @@ def _suspects(result: LabelsResult, is_brief: bool) -> ReportTable:
     note = "Doubt is the probability that the label is wrong. Rows count from the first data row."
     if has_evidence and not is_brief:
         note += (
-            " The percentages say how many rows with the given label have such a value, against "
-            "how many with the suggested label."
+            " Brackets give what is usual with the given label, and then with the suggested one: "
+            "a number's median, or how many rows have the value."
         )
     title = "The most doubtful rows" if result.flagged else "The most surprising rows"
     return ReportTable(header, rows, title, note, "r" + "l" * (len(names) + 2) + "rl")
@@ -130,8 +136,8 @@ def _suspects(result: LabelsResult, is_brief: bool) -> ReportTable:
 def _against(suspect: Suspect, is_brief: bool) -> str:
     def described(evidence: Evidence) -> str:
         fact = _RELATIONS[evidence.relation].format(column=evidence.column, value=evidence.value)
-        shares = f": {evidence.share_with_label:.0%} against {evidence.share_with_suggested:.0%}"
-        return fact if is_brief else fact + shares
+        usual = f" [{evidence.usual_with_label} | {evidence.usual_with_suggested}]"
+        return fact if is_brief else fact + usual
 
     return "; ".join(map(described, suspect.against[: 2 if is_brief else None]))
 
