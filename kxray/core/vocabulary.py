@@ -27,7 +27,7 @@ _WarningCode = Literal[
     "repeated_scores", "repeated_text", "replaced_periods", "sampled", "saturated", "serial_dates",
     "several_periods", "short_series", "skipped", "small_group", "summary_row", "task",
     "time_at_risk", "censored", "personal", "undated_table", "time_zone", "outcome",
-    "coarse_times",
+    "coarse_times", "opening_hours",
     "test_shift", "text", "tiny_unit", "train_classes", "train_columns", "train_overlap",
     "uncalibrated", "uneven_weights", "unexpected_score", "unmatched_rows", "unseen_value",
     "unusable", "unused_decision", "zero_probability", "zero_weight", "unread_date",

@@ -10,6 +10,7 @@ from kxray.core import Floats, InputError, Ints
 from kxray.data.role_columns import dates_from_yyyymmdd, time_values
 from kxray.io.cells.column import ParsedColumn
 from kxray.io.cells.periods import read_periods
+from kxray.series.opening_hours import open_steps
 
 MINUTE, HOUR, DAY = 60, 3600, 86_400
 WEEK, YEAR = 7 * DAY, 365.2425 * DAY
@@ -27,14 +28,13 @@ _USUAL_STEPS = np.array(
 )
 # Fiscal periods are whole weeks: 13 of four weeks, 4-4-5 months, quarters, halves or years.
 _FISCAL_STEPS = (4 * WEEK, YEAR / 12, YEAR / 4, YEAR / 2, YEAR)
-# In steps: a month of six weeks is 0.38 too long, and the mean period is within 0.03 of one step.
+# How far one fiscal period, and the mean of them all, may differ from the step, as shares of it. A
+# month of six weeks differs by 0.38.
 _FISCAL_JITTER, _FISCAL_DRIFT = 0.4, 0.03
-# The days of data needed to conclude that some times of day never occur, and the greatest number
-# of them that may be expected to have no row by chance. Both are judgements.
-_DAYS_TO_TELL, _CHANCE_CLOSINGS = 3, 0.01
 # Judgements. A sensor's jitter, or months of unequal length, stay within a fifth of a step.
 _JITTER, _LEAST_REGULAR_SHARE = 0.2, 0.9
-_WEEKS_TO_TELL = 3  # the weeks of data needed to conclude that some weekdays never occur
+# A judgement. A time of day is an exception if it has at most this share of the commonest's rows.
+RARE_TIME = 0.1
 
 
 @dataclass(frozen=True)
@@ -104,7 +104,8 @@ def read_times(column: ParsedColumn, kept: Ints) -> tuple[Floats, bool]:
 def find_clock(times: Floats, series: Ints, is_dated: bool, name: str) -> tuple[Clock, Ints]:
     """The clock, and each row's step, counted from the first."""
     order = np.lexsort((times, series))
-    firsts = np.searchsorted(series[order], series)  # where in that order each row's series starts
+    # For each row, the position in `order` of the first row of its series.
+    firsts = np.searchsorted(series[order], series)
     # Rounding removes the error of floating point, which makes 0.0999999 of a tenth of a second.
     decimals = -int(np.ceil(np.log10(2 * np.spacing(max(np.abs(times).max(), 1e-200)))))
     since_last = np.r_[0, np.diff(times[order]) * (np.diff(series[order]) == 0)].round(decimals)
@@ -120,12 +121,16 @@ def find_clock(times: Floats, series: Ints, is_dated: bool, name: str) -> tuple[
             totals = _whole_steps(since_last, length).cumsum()
             elapsed[order] = totals - totals[firsts[order]]
         elif not (is_regular and gaps.min() > length / 2 and np.ptp(times) / length < 2**52):
+            if is_dated and (timetable := _timetable(times, length)):
+                return timetable
             continue
         # A series may be out of phase with the others, as weeks that end on other days are.
         steps = (elapsed.round() + ((starts - times.min()) / length).round()).astype(np.int64)
-        has_runs = np.quantile(gaps, 0.5, method="lower") < 1.5 * length
-        if is_dated and (length == DAY or (_divides(length, DAY) and has_runs)):
-            return _open_steps(steps, length, times.min())
+        are_consecutive = np.quantile(gaps, 0.5, method="lower") < 1.5 * length
+        if is_dated and (length == DAY or (_divides(length, DAY) and are_consecutive)):
+            ticks = steps + int(times.min() % DAY / length + _JITTER)
+            if opening := _opening_clock(length, ticks, round(DAY / length)):
+                return opening
         return Clock(length, is_dated), steps
     raise InputError(
         f"--horizon needs times that move by a regular step, and those of '{name}' do not. Sum or "
@@ -144,7 +149,7 @@ def _possible_steps(gaps: Floats, is_dated: bool) -> Iterator[float]:
 
 
 def _whole_steps(gaps: Floats, length: float) -> Floats:
-    """The nearest number of steps to each gap. Halves round down, and only no gap is no step."""
+    """The number of steps in each gap, with halves rounded down, and at least 1 unless it is 0."""
     return np.maximum(np.ceil(gaps / length - 0.5), gaps > 0)
 
 
@@ -170,21 +175,27 @@ def _cross_summer_time(gaps: Floats, length: float) -> bool:
     return bool((is_whole | is_an_hour_off).all() and is_an_hour_off.any() and are_rare)
 
 
-def _open_steps(steps: Ints, length: float, start: float) -> tuple[Clock, Ints]:
-    """The clock and the steps, without the weekdays and times of day that never have a row."""
-    steps_a_day = round(DAY / length)
-    days, times_of_day = np.divmod(steps + int(start % DAY / length + _JITTER), steps_a_day)
-    open_times, places = np.unique(times_of_day, return_inverse=True)
-    day_count = len(np.unique(days))
-    filled = len(np.unique(steps)) / (day_count * len(open_times))
-    if day_count < _DAYS_TO_TELL or steps_a_day * (1 - filled) ** day_count > _CHANCE_CLOSINGS:
-        return Clock(length, True), steps
-    is_open = (np.bincount(days % 7, minlength=7) > 0) | (days.max() < 7 * _WEEKS_TO_TELL)
-    weekdays, day_steps = int(is_open.sum()), len(open_times)
-    if weekdays * day_steps == 7 * steps_a_day:
-        return Clock(length, True), steps
-    steps = (days // 7 * weekdays + is_open.cumsum()[days % 7]) * day_steps + places
-    return Clock(length, True, weekdays, day_steps), steps - steps.min()
+def _opening_clock(length: float, ticks: Ints, ticks_a_day: int) -> tuple[Clock, Ints] | None:
+    """The clock and the steps without the times that are always closed, or None if none are."""
+    if (found := open_steps(ticks, ticks_a_day)) is None:
+        return None
+    weekdays, day_steps, steps = found
+    return Clock(length, True, weekdays, day_steps), steps
+
+
+def _timetable(times: Floats, length: float) -> tuple[Clock, Ints] | None:
+    """The clock and the steps of rows at the same times each day, or None for any other rows.
+
+    At least half of those times must follow each other by `length`, as 09:30, 10:30 and so on to
+    15:30 and 16:00 do by an hour. Each is then one step.
+    """
+    seconds = times.round().astype(np.int64)
+    times_of_day, counts = np.unique(seconds % DAY, return_counts=True)
+    gaps, are_recurring = np.diff(times_of_day), counts.min() > RARE_TIME * counts.max()
+    is_usual_gap = len(gaps) > 0 and np.mean(gaps == length) >= 0.5
+    if not (is_usual_gap and are_recurring and np.array_equal(seconds, times)):
+        return None
+    return _opening_clock(length, seconds, DAY)
 
 
 def _divides(part: float, whole: float) -> bool:

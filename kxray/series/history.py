@@ -13,7 +13,8 @@ from kxray.data.outcomes import Target
 from kxray.data.typed_table import TypedTable
 from kxray.series.clock import DAY, Clock, find_clock, read_times
 from kxray.series.keys import refuse_repeats, series_codes
-from kxray.series.summer_time import on_schedule
+from kxray.series.opening_hours import closed_step_count
+from kxray.series.summer_time import local_or_uniform_times, without_summer_shift
 from kxray.series.timeline import Timeline, extents
 from kxray.stats.binning import dense_codes
 
@@ -83,10 +84,12 @@ def history_of(table: TypedTable) -> History:
         raise InputError(f"'{taken}' cannot be both --series and the {table.roles[taken]}.")
     kept = table.rows.positions.searchsorted(dataset.inputs.index)
     times, is_dated = read_times(table.columns[name], kept)
-    times = on_schedule(times, table.columns[name], kept)
+    times = local_or_uniform_times(times, table.columns[name], kept)
     series = series_codes(dataset.requested[keys])
     refuse_repeats(dataset, series, times, is_dated, name)
-    clock, steps = find_clock(times, series, is_dated, name)
+    clock, steps = find_clock(
+        without_summer_shift(times) if is_dated else times, series, is_dated, name
+    )
     history = History(dataset, series, steps, times, clock)
     if history.filled < LEAST_FILLED_SHARE:
         raise InputError(
@@ -119,12 +122,7 @@ def _notices(whole: History, sample: History, name: str) -> Iterator[Notice]:
             "forecast, and later forecasts saw the mean of the two."
         )
         yield Notice("clock_change", (name,), message)
-    if (empty := 1 - whole.filled) >= _GAPS_WORTH_A_WARNING:
-        message = (
-            f"{empty:.0%} of the steps of {whole.clock.span(1)} have no row, and were taken as "
-            "unknown. If no row means zero, as in sales, add those rows."
-        )
-        yield Notice("gaps", (name,), message)
+    yield from _empty_step_notices(whole, name)
     if sample is not whole:
         kept, count = (int(each.series.max()) + 1 for each in (sample, whole))
         part = f"{kept:,} of the {count:,} series" if kept < count else "the latest steps"
@@ -135,3 +133,28 @@ def _notices(whole: History, sample: History, name: str) -> Iterator[Notice]:
             f"this part. --max-rows changes its size{', and --seed which series' * (kept < count)}."
         )
         yield Notice("sampled", (), message)
+
+
+def _empty_step_notices(history: History, name: str) -> Iterator[Notice]:
+    """The warnings on steps without a row: those that are closed every week, and the others."""
+    clock, total = history.clock, len(history.timeline.steps)
+    cycles = {season: steps for steps, season in clock.seasons.items() if season in ("day", "week")}
+    week = cycles.get("week")
+    closed = closed_step_count(history.series, history.steps, week) if week else 0
+    if (share := closed / total) >= _GAPS_WORTH_A_WARNING:
+        lengths = " and ".join(f"a {season} has {steps:,}" for season, steps in cycles.items())
+        message = (
+            f"The opening hours in '{name}' differ between weekdays or series, so {share:.0%} of "
+            "the steps are always closed. They are not forecast, but --horizon and the seasons "
+            f"count them: {lengths} steps."
+        )
+        yield Notice("opening_hours", (name,), message)
+    if (empty := 1 - len(history.steps) / (total - closed)) >= _GAPS_WORTH_A_WARNING:
+        advice = "If no row means zero, as in sales, add those rows."
+        if np.diff(np.unique(history.steps)).max() > np.ptp(history.steps) / 2:
+            advice = f"Correct any stray date: the times run from {history.extent}."
+        message = (
+            f"{empty:.0%} of the steps of {clock.span(1)} have no row, and were taken as "
+            f"unknown. {advice}"
+        )
+        yield Notice("gaps", (name,), message)

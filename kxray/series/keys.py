@@ -13,7 +13,10 @@ from kxray.series.summer_time import are_clock_changes
 from kxray.stats.binning import dense_codes
 
 _KEYS_TRIED = 8  # of the columns with the fewest values, and as many with the most
-_TIME_PART = re.compile("year|quarter|month|week|day|date|hour|minute|time|clock", re.IGNORECASE)
+_TIME_PART = re.compile(
+    "year|quarter|month|week|day|date|hour|minute|time|clock|^(yr|qtr|mon|mth|wk|hr)$",
+    re.IGNORECASE,
+)
 
 
 def series_codes(keys: pd.DataFrame) -> Ints:

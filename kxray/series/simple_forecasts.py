@@ -119,7 +119,8 @@ class SimpleForecasts:
         independent = np.nan_to_num(seen) / self.horizon**0.5
         power = SMOOTHING.power * independent / (independent + SMOOTHING.half_power_after)
         # One wild value would otherwise decide between the methods for a long time.
-        # Steps without a change do not count, or every intermittent sale would be taken as wild.
+        # So errors are capped at a multiple of the recent changes. Steps without a change do not
+        # count, or every sale of an intermittent series would be capped.
         changes = np.where(naive_errors > 0, naive_errors, np.nan)
         worst = SMOOTHING.largest_error * fill_nan(timeline.ewma(changes, decay), 0 * naive_errors)
         # A few spikes decide an erratic series' recent errors, so all of its past errors count.
@@ -184,8 +185,8 @@ class SimpleForecasts:
     def _is_erratic(self, lag: int) -> Bools:
         """Whether, up to each origin, the mean change over `lag` steps exceeded the mean value.
 
-        Both are absolute. Intermittent demand is such a series. Multiplicative methods are not used
-        on it, since they would divide an ordinary sale by a seasonal index that is near zero.
+        Both means are of absolute values. This holds for intermittent demand. Multiplicative
+        methods are then not used, since they would divide a sale by a seasonal index near zero.
         """
         changes = np.abs(self.values - self.timeline.shift(self.values, lag))
         return self.at_origin(self.timeline.ewma(changes - np.abs(self.values), 1)) >= 0

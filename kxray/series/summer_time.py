@@ -8,10 +8,17 @@ import pandas as pd
 
 from kxray.core import Bools, Floats, Ints
 from kxray.io.cells.column import ParsedColumn
-from kxray.series.clock import HOUR
+from kxray.series.clock import HOUR, RARE_TIME
+
+# One zone for each of the main sets of dates on which summer time begins and ends.
+_ZONES = (
+    "Europe/Berlin", "America/New_York", "Australia/Sydney", "Pacific/Auckland", "America/Santiago",
+    "America/Mexico_City", "America/Sao_Paulo", "Asia/Jerusalem", "Africa/Cairo",
+)  # fmt: skip
+_LATEST_SECOND = 2**32  # in 2106; pandas cannot convert every later time to a zone
 
 
-def on_schedule(times: Floats, column: ParsedColumn, kept: Ints) -> Floats:
+def local_or_uniform_times(times: Floats, column: ParsedColumn, kept: Ints) -> Floats:
     """The local times if the rows follow the local clock, as opening hours do; otherwise `times`.
 
     The rows follow the clock on which they fall in fewer different hours of the day. Rows from
@@ -20,7 +27,35 @@ def on_schedule(times: Floats, column: ParsedColumn, kept: Ints) -> Floats:
     if column.utc_offsets is None or np.ptp(column.utc_offsets[kept]) > np.timedelta64(1, "h"):
         return times
     local: Floats = column.values[kept].astype(np.int64) / 1e6
-    return min(times, local, key=lambda each: len(np.unique((each / HOUR).round() % 24)))
+    return min(times, local, key=lambda each: len(_hours_of_day(each)))
+
+
+def without_summer_shift(times: Floats) -> Floats:
+    """The times, with an hour added in summer if that gives summer and winter the same hours.
+
+    Opening hours that are stored in UTC, as in a database, are an hour earlier in summer, and the
+    clocks change while they are closed. Any other times are returned as they are.
+    """
+    distinct, positions = np.unique(times, return_inverse=True)
+    if not 1 < len(_hours_of_day(distinct)) < 24:
+        return times
+    gaps = np.diff(distinct)
+    is_closure = gaps > np.median(gaps) + HOUR
+    in_utc = pd.DatetimeIndex(distinct.clip(0, _LATEST_SECOND).astype("datetime64[s]"))
+    for zone in _ZONES:
+        offsets = in_utc.tz_localize("UTC").tz_convert(zone).tz_localize(None) - in_utc
+        is_summer = np.asarray(offsets > offsets.min())
+        shifted = distinct + HOUR * is_summer
+        summer, winter = (_hours_of_day(shifted[at], RARE_TIME) for at in (is_summer, ~is_summer))
+        if summer == winter and is_closure[np.diff(is_summer)].all():
+            return np.asarray(shifted[positions])
+    return times
+
+
+def _hours_of_day(times: Floats, rare: float = 0) -> set[int]:
+    """The hours of the day that have over the share `rare` of the commonest hour's rows."""
+    counts = np.bincount(((times / HOUR + 0.5) // 1 % 24).astype(int), minlength=24)
+    return set(np.flatnonzero(counts > rare * counts.max()))
 
 
 def are_clock_changes(series: Ints, times: Floats, is_repeat: Bools) -> bool:

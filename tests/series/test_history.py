@@ -87,6 +87,54 @@ def test_only_opening_hours_are_steps(hours, days, zone, seasons):
     assert seasons.items() <= history.clock.seasons.items()
 
 
+def opening(hours, days="B", start="2021-03-01", count=25):
+    dates = pd.date_range(start, periods=count, freq=days)
+    times = [day + pd.Timedelta(hours=hour) for day in dates for hour in hours]
+    return pd.DataFrame({"when": times, "y": seasonal(len(times))})
+
+
+@pytest.mark.parametrize(
+    ("hours", "zone"),
+    [
+        ([*np.arange(9.5, 16), 16], "UTC"),
+        ([10.5, 11.5, 14, 15], "UTC"),
+        (range(20, 27), "UTC"),
+        (np.arange(9.5, 16), "America/New_York"),
+        (range(8, 17), "Australia/Sydney"),
+    ],
+    ids=["a short last step", "two sessions", "past midnight", "New York", "Sydney"],
+)
+def test_each_opening_hour_is_a_step_even_in_utc(hours, zone):
+    table = opening(hours, count=35)
+    table["when"] = table.when.dt.tz_localize(zone).dt.tz_convert("UTC")
+    history = history_of(table)
+    assert (history.clock.step, list(history.steps)) == ("hour", list(table.index))
+    assert history.clock.span(len(hours)) == "1 business day"
+    assert history.times[-1] == table.when.max().timestamp()
+
+
+def empty_steps(table, **options):
+    warnings = history_of(table, **options).dataset.warnings
+    return {each.code: each.message for each in warnings if each.code in ("gaps", "opening_hours")}
+
+
+def test_hours_that_are_closed_every_week_are_no_gaps():
+    weekdays = opening(range(9, 18), count=40)
+    table = pd.concat([weekdays, opening(range(9, 13), "W-SAT", count=7)], ignore_index=True)
+    assert "a day has 9 and a week has 54 steps" in empty_steps(table)["opening_hours"]
+    assert "gaps" not in empty_steps(table)
+    assert empty_steps(table.drop(range(90, 108)))["gaps"].startswith("5% of")
+    shops = pd.concat([weekdays.assign(shop="a"), opening(range(12, 22)).assign(shop="b")])
+    assert list(empty_steps(shops, series=("shop",))) == ["opening_hours"]
+
+
+def test_days_without_a_sale_are_gaps_and_a_stray_date_is_named():
+    sales = panel(20, 42).sample(frac=0.3, random_state=0)
+    assert list(empty_steps(sales, series=("shop", "item"))) == ["gaps"]
+    stray = pd.concat([dated(seasonal(100)), dated([20.0], start="2022-01-01")])
+    assert "stray date: the times run from 2020-01-01 to 2022-01-01" in empty_steps(stray)["gaps"]
+
+
 def test_opening_hours_keep_their_daily_season():
     table = dated(np.zeros(24 * 28), "h").query(
         "9 <= when.dt.hour < 16 and when.dt.day_of_week < 5"
@@ -122,9 +170,10 @@ def test_a_copied_day_is_no_change_of_clocks():
         history_of(pd.concat([table, table[:1]]))
 
 
-def test_a_time_in_two_columns_is_named_as_the_cause():
-    table = pd.DataFrame({"when": 2010 + COUNT // 12, "month": COUNT % 12 + 1, "y": seasonal(ROWS)})
-    with pytest.raises(InputError, match="split over 'when' and 'month', combine them"):
+@pytest.mark.parametrize("month", ["month", "mth"])
+def test_a_time_in_two_columns_is_named_as_the_cause(month):
+    table = pd.DataFrame({"when": 2010 + COUNT // 12, month: COUNT % 12 + 1, "y": seasonal(ROWS)})
+    with pytest.raises(InputError, match=f"split over 'when' and '{month}', combine them"):
         history_of(table)
 
 
