@@ -1,5 +1,6 @@
 """Converts arrays, and the frames and columns of other libraries, to pandas."""
 
+from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
@@ -26,13 +27,19 @@ def as_frame(table: Any) -> pd.DataFrame:
         table = pa.table({"x0": table})
     if _is_arrow_table(table):
         return _from_arrow(table)
-    return _from_array(table)
+    return pd.DataFrame(list(table)) if _are_dicts(table) else _from_array(table)
 
 
 def has_column_names(values: Any) -> bool:
-    """Whether the values are a table that names its columns: a frame, or an array of records."""
+    """Whether the values are a table that names its columns: a frame, or records or dicts."""
     fields = getattr(getattr(values, "dtype", None), "names", None)
-    return hasattr(values, "columns") or _is_arrow_table(values) or bool(fields)
+    is_frame = hasattr(type(values), "columns") or _is_arrow_table(values)
+    return is_frame or bool(fields) or _are_dicts(values)
+
+
+def _are_dicts(rows: Any) -> bool:
+    is_sequence = isinstance(rows, list | tuple)
+    return is_sequence and bool(rows) and all(isinstance(row, Mapping) for row in rows)
 
 
 def _is_arrow_table(table: Any) -> bool:
@@ -68,16 +75,15 @@ def _from_polars(column: Any) -> Any:
 def _from_array(table: Any) -> pd.DataFrame:
     """An array or a list of rows as a DataFrame, in which masked cells are blank."""
     is_list = isinstance(table, list)
-    if is_list and all(isinstance(row, dict) for row in table):
-        return pd.DataFrame(table)
     is_masked = any(map(np.ma.isMaskedArray, table if is_list else [table]))
     values = (np.ma.asarray if is_masked else np.asarray)(table, object if is_list else None)
     if values.dtype.names:
         return pd.DataFrame({name: pd.Series(values[name]) for name in values.dtype.names})
     if values.ndim not in (1, 2):
+        dimensions = f" of {values.ndim} dimensions" if values.ndim else ""
         raise InputError(
             "The table must be a path, a pandas, Polars or Arrow table, or an array of rows by "
-            f"columns, not a {type(table).__name__} of {values.ndim} dimensions."
+            f"columns, not a {type(table).__name__}{dimensions}."
         )
     frame = pd.DataFrame(values).infer_objects()
     return frame.set_axis([f"x{at}" for at in frame.columns], axis=1)

@@ -27,7 +27,11 @@ def records(columns):
     return pd.DataFrame(columns).to_records(index=False)
 
 
-@pytest.mark.parametrize("make", [pl.DataFrame, pa.table, pa.record_batch, records, dict])
+def dicts(columns):
+    return pd.DataFrame(columns).to_dict("records")
+
+
+@pytest.mark.parametrize("make", [pl.DataFrame, pa.table, pa.record_batch, records, dict, dicts])
 def test_probabilities_are_matched_to_classes_by_name(make):
     found = kxray.evaluate(X, LABELS, proba=make({"won": PROBABILITY, "lost": 1 - PROBABILITY}))
     assert found.metrics["auc"].value == approx(AUC)
