@@ -10,6 +10,7 @@ import pyarrow as pa
 import pyreadstat
 import pytest
 
+import kxray
 from kxray.core import InputError, Options
 from kxray.io.formats.opening import open_source
 from kxray.io.table_format import ColumnFormat, TableFormat
@@ -90,6 +91,25 @@ def test_a_transport_file_of_two_tables_is_refused(tmp_path):
     path.write_bytes((content := path.read_bytes()) + content[240:])  # less the library's header
     with pytest.raises(InputError, match="several tables"):
         read(path)
+
+
+@pytest.mark.parametrize("size", [4_004, 4_080])
+def test_a_transport_file_that_was_cut_short_is_refused(size, tmp_path):
+    pyreadstat.write_xport(pd.concat([SURVEY.assign(town="Ulm")] * 100), path := tmp_path / "short")
+    os.truncate(path, size)
+    with pytest.raises(InputError, match="Check that it is whole"):
+        read(path)
+
+
+def test_a_portable_file_of_spss_is_read(tmp_path):
+    pyreadstat.write_por(SURVEY[["age"]].assign(day=DAY.date()), path := tmp_path / "survey")
+    assert read(path)[1] == {"AGE": [30, 99, 41], "DAY": [DAY] * 3}
+
+
+def test_a_float_of_stata_equals_the_decimal_that_was_stored(tmp_path):
+    frame = pd.DataFrame({"rate": [0.1, 0.1, 0.2]}, dtype="float32")
+    frame.to_stata(path := tmp_path / "rates.dta", write_index=False)
+    assert kxray.inspect(path, where="rate <= 0.1").to_frame().distinct.tolist() == [1]
 
 
 ARFF = f"""% {"A long description. " * 40}

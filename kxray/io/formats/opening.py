@@ -30,6 +30,7 @@ _ARFF_COMMENT_BYTES = 1_000_000  # the longest description that may precede the 
 _PACKAGES = {
     rb"<stata_dta>|[h-s][\x01\x02]\x01": ("Stata", "dta"),
     rb"\$FL[23]@": ("SPSS", "sav"),
+    rb"(?s).{40}ASCII SPSS PORT FILE": ("SPSS", "por"),
     rb"\0{12}\xc2\xea\x81`": ("SAS", "sas7bdat"),
     rb"HEADER RECORD\*{7}": ("SAS", "xport"),
 }

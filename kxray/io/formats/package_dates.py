@@ -21,7 +21,7 @@ class DateScale:
     def timestamps(self, numbers: pa.Array) -> pa.Array | None:
         """The numbers as timestamps, or None if one lies over 10,000 years from the origin."""
         blank = np.asarray(numbers.is_null())
-        steps = np.asarray(numbers.fill_null(0)) * self.length
+        steps = np.asarray(numbers.fill_null(0), float) * self.length
         step = _MICROSECONDS.get(self.unit, (7 if self.unit == "week" else 30) * _MICROSECONDS["D"])
         if not (np.abs(steps) * step < _LONGEST_SPAN).all():
             return None
@@ -59,6 +59,6 @@ _SCALES = {
 
 
 def date_scale(package: str, display_format: str | None) -> DateScale | None:
-    """What the numbers of a column with this display format count, or None if they are no dates."""
+    """The origin and unit of a column with this display format, or None if it holds no dates."""
     scales = _SCALES[package].items()
     return next((s for names, s in scales if re.fullmatch(names, display_format or "")), None)

@@ -21,6 +21,9 @@ from kxray.io.table_format import ColumnFormat, TableFormat
 
 _Labels = dict[Any, str]  # a column's value labels, by code
 _TRANSPORT_MEMBER = b"HEADER RECORD*******MEMB"  # starts each table of a SAS transport file
+_TRANSPORT_ROWS = b"HEADER RECORD*******OBS"  # starts the record before its rows
+_TRANSPORT_RECORD_BYTES = 80
+_STORED_TYPES = {"string": pa.string(), "float": pa.float32()}  # any other is read as a double
 
 
 class PackageReader(TypedReader):
@@ -36,13 +39,13 @@ class PackageReader(TypedReader):
         super().__init__(file.name, small=file.size <= SMALL_BYTES)
         self._file, self._package, self._options = file.on_disk(), package, options
         self._read: Callable[..., Any] = getattr(pyreadstat, f"read_{ending}")
-        if ending == "xport":
-            _refuse_several_members(self._file)
-        declares_missing: dict[str, Any] = {"user_missing": True} if package == "SPSS" else {}
+        declares_missing: dict[str, Any] = {"user_missing": True} if ending == "sav" else {}
         _, described = self._parsed(self._read, metadataonly=True, **declares_missing)
+        if ending == "xport":
+            self._check_transport_file(sum(described.variable_storage_width.values()))
         self._rows, stored = described.number_rows, described.column_names
         formats, storage = described.original_variable_types, described.readstat_variable_types
-        self._types = {n: pa.string() if storage[n] == "string" else pa.float64() for n in stored}
+        self._types = {name: _STORED_TYPES.get(storage[name], pa.float64()) for name in stored}
         numeric = (name for name in stored if storage[name] != "string")
         self._scales = {n: scale for n in numeric if (scale := date_scale(package, formats[n]))}
         self.note(f"A file of {package}.")
@@ -52,7 +55,8 @@ class PackageReader(TypedReader):
             )
         declared = described.variable_value_labels | self._catalogue_labels(formats)
         self._labels = self._labels_in_use(declared, known)
-        types = self._types | dict.fromkeys(self._scales, pa.timestamp("us"))
+        types = {n: pa.float64() if t == pa.float32() else t for n, t in self._types.items()}
+        types |= dict.fromkeys(self._scales, pa.timestamp("us"))
         types |= dict.fromkeys(self._labels, pa.dictionary(pa.int32(), pa.string()))
         self.set_schema(pa.schema(types))
 
@@ -66,7 +70,7 @@ class PackageReader(TypedReader):
     def _chunks(self, names: Sequence[str]) -> Iterator[dict[str, pa.Array]]:
         """These columns as they are stored, with null for any kind of missing value."""
         size, done = batch_rows(len(names)), 0
-        while self._rows is None or done < self._rows:  # a SAS transport file has no count
+        while self._rows is None or done < self._rows:  # not every format states its rows
             cells, _ = self._parsed(self._read, usecols=[*names], row_offset=done, row_limit=size)
             done += (rows := len(cells[names[0]]))
             yield {n: pa.array(cells[n], self._types[n], from_pandas=True) for n in names}
@@ -83,7 +87,9 @@ class PackageReader(TypedReader):
             words = [None if text in blank else labels.get(code, text) for code, text in codes]
             return pa.array(words, pa.string()).take(coded.indices)
         if name not in self._scales:
-            return cells
+            # By way of text, a 32-bit 0.1 becomes the 0.1 of a CSV, and not 0.10000000149.
+            is_single = cells.type == pa.float32()
+            return cells.cast(pa.string()).cast(pa.float64()) if is_single else cells
         if (dates := self._scales[name].timestamps(cells)) is None:
             raise InputError(
                 f"'{name}' of '{self.name}' is formatted as dates, and has a number that is too "
@@ -135,17 +141,30 @@ class PackageReader(TypedReader):
         names = {column: _without_width(name or "") for column, name in formats.items()}
         return {column: by_format[name] for column, name in names.items() if name in by_format}
 
+    def _check_transport_file(self, row_bytes: int) -> None:
+        """Refuse a SAS transport file that has several tables or was cut short.
+
+        pyreadstat would notice neither. The file states no number of rows, but it consists of whole
+        records, and only spaces follow its last row.
+        """
+        with self._file.stored() as stored, mmap(stored.fileno(), 0, access=ACCESS_READ) as content:
+            if content.find(_TRANSPORT_MEMBER) != content.rfind(_TRANSPORT_MEMBER):
+                raise InputError(
+                    f"The SAS transport file '{self.name}' holds several tables. Export one alone."
+                )
+            size, start = len(content), content.find(_TRANSPORT_ROWS) + _TRANSPORT_RECORD_BYTES
+            after_rows = content[size - (size - start) % max(row_bytes, 1) :]
+        if size % _TRANSPORT_RECORD_BYTES or after_rows.strip(b" \0"):
+            raise self._error("it ends before its last row does")
+
     def _parsed(self, read: Callable[..., Any], path: Path | None = None, **settings: Any) -> Any:
         """The cells by column, and the description, that a function of pyreadstat returns."""
         if path is None:
             settings["disable_datetime_conversion"] = True
+        if read is not pyreadstat.read_por:  # a portable file has its own table of characters
+            settings["encoding"] = self._options.encoding
         try:
-            return read(
-                str(path or self._file.path),
-                encoding=self._options.encoding,
-                output_format="dict",
-                **settings,
-            )
+            return read(str(path or self._file.path), output_format="dict", **settings)
         except (pyreadstat.ReadstatError, pyreadstat.PyreadstatError, UnicodeError) as error:
             raise self._error(f"{error} in '{path.name}'" if path else str(error)) from None
 
@@ -158,15 +177,6 @@ class PackageReader(TypedReader):
 
 def _without_width(sas_format: str) -> str:
     return sas_format.rstrip("0123456789.").upper()
-
-
-def _refuse_several_members(file: File) -> None:
-    """Refuse a SAS transport file with several tables, which pyreadstat would read as one."""
-    with file.stored() as stored, mmap(stored.fileno(), 0, access=ACCESS_READ) as content:
-        if content.find(_TRANSPORT_MEMBER) != content.rfind(_TRANSPORT_MEMBER):
-            raise InputError(
-                f"The SAS transport file '{file.name}' holds several tables. Export one alone."
-            )
 
 
 def _with_one_unlabelled(codes: set[Any], labels: _Labels) -> set[Any]:
