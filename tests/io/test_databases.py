@@ -277,6 +277,11 @@ def test_a_locked_or_damaged_file_gets_a_next_step(tmp_path, monkeypatch):
             cells(file, table="stores")
 
 
+def test_postgres_allows_volatile_functions_that_change_nothing(server):
+    query = "SELECT size, pg_sleep(0)::text, pg_table_size('stores') FROM stores ORDER BY random()"
+    assert sorted(cells(server, query=query)["size"]) == [10, 20]
+
+
 def test_a_connection_that_breaks_is_an_error(server):
     query = "SELECT repeat('x', 10000) AS x FROM generate_series(1, 50000)"
     next(batches := reader(server, query=query).batches(["x"]))

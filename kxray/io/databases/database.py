@@ -28,7 +28,7 @@ class Table:
     schema: str
     name: str
     is_in_default_schema: bool = True  # if so, SQL finds it by its name alone
-    is_partition: bool = False  # of another table; it can be named, but is not listed
+    is_partition: bool = False  # a partition of another table can be named, but is not listed
 
     @property
     def label(self) -> str:
@@ -41,13 +41,13 @@ class Table:
 
 
 class Database(ABC):
-    """A database that is connected to anew for each request, and holds no connection meanwhile."""
+    """A database. Each request opens its own connection, and closes it afterwards."""
 
     product: str  # such as "SQLite"
 
     def __init__(self, name: str, *, small: bool) -> None:
         self.name = name  # for messages: without any password
-        self.small = small  # as in `Reader`
+        self.small = small  # whether it is so small that every column is read, needed or not
 
     @abstractmethod
     def list_tables(self) -> list[Table]:
@@ -91,7 +91,7 @@ class Database(ABC):
         return None
 
     def error(self, cause: str, next_step: str) -> InputError:
-        """The refusal for a driver's error, of whose message the first line is kept."""
+        """An error with the first line of the driver's message, and then the next step."""
         first_line = cause.strip().partition("\n")[0].rstrip(".: ")
         return InputError(
             f"Cannot read the {self.product} database '{self.name}': {first_line}. {next_step}"

@@ -31,11 +31,11 @@ class Duckdb(Database):
             return [Table(schema, name, schema == "main") for schema, name in names.fetchall()]
 
     def query_of(self, table: Table) -> str:
-        # A schema may have the name of the database, which only a name of three parts settles.
+        # A schema may have the same name as the database, so a name of two parts is ambiguous.
         return f"SELECT * FROM {'.'.join(map(quoted, (self._catalogue, table.schema, table.name)))}"
 
     def schema(self, query: str) -> pa.Schema:
-        """The columns, each with the SQL that `fetch` selects it by."""
+        """The query's columns. The metadata of each has the SQL by which `fetch` selects it."""
         with self._connected() as connection:
             kinds = [statement.type for statement in connection.extract_statements(query)]
             if kinds != [duckdb.StatementType.SELECT]:
@@ -96,7 +96,7 @@ def _expression(name: str, sql_type: Any) -> str:
 
 
 def _in_utc(arrow_type: pa.DataType) -> pa.DataType:
-    """The type with UTC in place of any time zone. DuckDB stores none, and gives this machine's."""
+    """The type with UTC as its time zone, if it has one. DuckDB would give this machine's zone."""
     return pa.timestamp("us", "UTC") if getattr(arrow_type, "tz", None) else arrow_type
 
 

@@ -36,13 +36,13 @@ _TABLES = """
     WHERE relkind IN ('r', 'p', 'v', 'm', 'f') AND nspname !~ '^(pg_|information_schema$)'
 """
 _ENUMS = "SELECT typname::text FROM pg_type WHERE typtype = 'e'"
-# A read-only transaction does not stop these from writing a file or calling another server, as
-# lo_export and dblink do. The volatile functions that are listed here only return a value.
+# A read-only transaction still lets a function write a file, as lo_export does, or change another
+# database, as dblink does. Such functions are volatile and written in C or an untrusted language.
+# The server lists them, less the common ones of that kind that are known to change nothing.
 _FUNCTIONS_WITH_EFFECTS = """
     SELECT DISTINCT lower(proname::text) FROM pg_proc JOIN pg_language AS l ON l.oid = prolang
-    WHERE provolatile = 'v' AND NOT lanpltrusted AND proname NOT IN (
-        'random', 'random_normal', 'system', 'bernoulli', 'gen_random_uuid', 'clock_timestamp'
-    )
+    WHERE provolatile = 'v' AND NOT lanpltrusted AND proname !~ '^(random(_normal)?|setseed|system'
+        '|bernoulli|gen_random_uuid|uuid.*|clock_timestamp|timeofday|pg_sleep|pg_.*_size)$'
 """
 _CALLED_NAME = re.compile(r'(\w+)["\s]*(?:\(|/\*|--)')
 _READ_AS_THEY_ARE = (b"bool", b"int2", b"int4", b"int8", b"float4", b"float8", b"time")
@@ -65,12 +65,15 @@ class Postgres(Database):
             return [Table(*row) for row in cursor.execute(_TABLES).fetchall()]
 
     def schema(self, query: str) -> pa.Schema:
-        """The columns, each with the SQL that `fetch` selects it by."""
+        """The query's columns. The metadata of each has the SQL by which `fetch` selects it."""
         with self._cursor() as cursor:
             enums = {name.encode() for (name,) in cursor.execute(_ENUMS).fetchall()}
             unsafe = {name for (name,) in cursor.execute(_FUNCTIONS_WITH_EFFECTS).fetchall()}
             if called := sorted(unsafe.intersection(_CALLED_NAME.findall(query.lower()))):
-                raise InputError(f"{ONE_SELECT} Leave out {listed(called)}, which may do more.")
+                raise InputError(
+                    f"The query calls {listed(called)}, which could change something on the "
+                    "server, even in a read-only transaction. Leave that out of --query."
+                )
             # Neither of these runs the query. The first refuses several statements and unbalanced
             # brackets, and the second a statement that cannot stand inside a SELECT.
             cursor.adbc_execute_schema(query)
@@ -143,13 +146,15 @@ def _expression(field: pa.Field) -> str:
     if sql_type == b"money" or (sql_type == b"numeric" and _has_decimal_places(field)):
         return f"{column}::numeric::float8"
     if sql_type == b"numeric":
-        # As text, long keys keep every digit. 1.234 gets a fourth decimal, as in `as_text`.
+        # As text, long keys keep every digit. A number with three decimals gets a fourth, so that
+        # the point of 1.234 is not taken for a thousands mark.
         number = f"trim_scale({column})"
         return f"CASE scale({number}) WHEN 3 THEN round({column}, 4) ELSE {number} END::text"
     return f"{column}::text"
 
 
 def _has_decimal_places(field: pa.Field) -> bool:
-    """Whether a column is declared as numeric(P, S) with S > 0. Its typmod is 65536 P + S + 4."""
+    """Whether a column is declared as numeric(P, S) with S > 0."""
+    # PostgreSQL stores the declaration as the type modifier 65536 P + S + 4.
     modifier = int(field.metadata.get(b"POSTGRESQL:typmod", -1))
     return modifier > 0 and (modifier - 4) % 65536 > 0

@@ -16,7 +16,6 @@ from kxray.io.formats.files import File
 from kxray.io.formats.reader import SMALL_BYTES, batch_rows
 
 _VIEW = "kxray_query"
-_WAL_MODE = slice(18, 20), b"\x02\x02"  # where the file's header says so, and how
 _SECONDS_TO_WAIT_FOR_A_LOCK = 10
 
 
@@ -26,7 +25,8 @@ class Sqlite(Database):
     def __init__(self, file: File) -> None:
         super().__init__(file.name, small=file.size <= SMALL_BYTES)
         self._file = file
-        self._is_in_wal_mode = file.start(_WAL_MODE[0].stop)[_WAL_MODE[0]] == _WAL_MODE[1]
+        # Bytes 18 and 19 of the header are 2 if the database has a write-ahead log (WAL).
+        self._is_in_wal_mode = file.start(20)[18:] == b"\x02\x02"
         self._types: dict[tuple[str, str], pa.DataType] = {}  # by query and column
 
     def list_tables(self) -> list[Table]:
@@ -42,7 +42,7 @@ class Sqlite(Database):
         return f"{super().query_of(table)} NOT INDEXED"
 
     def schema(self, query: str) -> pa.Schema:
-        """Every column as text, with its declared type. Its cells decide its type in `fetch`."""
+        """The query's columns, all as text. `fetch` finds each one's true type from its cells."""
         with self._connected(query) as connection:
             columns = connection.execute(f"PRAGMA temp.table_info({_VIEW})").fetchall()
         return pa.schema(
@@ -104,7 +104,7 @@ class Sqlite(Database):
 
 
 def _kinds_of_cells(field: pa.Field) -> str:
-    """The SQL for a comma list of the storage classes in a column, with "boolean" as one more."""
+    """The SQL that lists the types of a column's cells, such as "integer,null" or "boolean"."""
     column = quoted(field.name)
     kind = f"typeof({column})"
     if field.metadata[b"declared"].startswith(b"BOOL"):
