@@ -65,7 +65,7 @@ def split_table(source: str) -> tuple[str, str | None]:
 
 
 def with_table(source: str, table: str) -> str:
-    """DATABASE#TABLE for this table of the source's database."""
+    """The name DATABASE#TABLE for this table of the source's database."""
     if is_postgres(source) and (address := PostgresAddress.of(source)):
         return address.written(table)
     return f"{split_table(source)[0]}#{table}"

@@ -24,7 +24,7 @@ class TextKind:
     once: bool = False  # a second value is refused, where otherwise the last would win
     advice_if_repeated: str = "Give it once."
     file_access: Literal["read", "write"] | None = None
-    names_table: bool = False  # it may be a table of the main source's database, besides a file
+    names_table: bool = False  # whether it may name a table of the main source's database
     # From Python, these objects may stand in place of the text.
     accepts_object: Callable[[Any], bool] = lambda value: False
     number_wording: str = "a number"  # what a mistyped number should have been

@@ -40,7 +40,7 @@ class ForeignKey:
 
     @classmethod
     def restored(cls, stored: StoredReference, baseline: str) -> "ForeignKey":
-        """The reference, whose `file` is only #TABLE for a table of the database being checked."""
+        """A baseline's reference. Its `file` is just #TABLE if that is in the checked database."""
         file = stored.file and _beside(baseline, stored.file)
         file += f"#{stored.table}" if stored.table else ""
         return cls(stored.column, file, stored.file_column, True)

@@ -17,7 +17,7 @@ from kxray.models.text.model_settings import ModelSettings
 _TOKENS_A_BATCH = 2048
 _ENCODER_OUTPUTS = ("sentence_embedding", "last_hidden_state", "token_embeddings")  # best first
 _CLASSIFIER_OUTPUT = re.compile("logit|prob|score|label", re.IGNORECASE)
-# A judgement: a shorter output for a whole text, of no known name, is taken to be class scores.
+# A judgement: an output of an unknown name with fewer numbers for a text is taken for class scores.
 _FEWEST_DIMENSIONS = 32
 
 
@@ -75,7 +75,8 @@ class SentenceEncoder:
         if self.settings.pools_prefix or not self.settings.prefix:
             return 0
         prefix, marks = self._tokens("").tolist(), list(self.tokenizer.encode("").ids)
-        return len(prefix) - int(prefix[-1:] == marks[-1:])  # a closing mark is no part of it
+        # The special token that ends every text is not part of the prefix.
+        return len(prefix) - int(prefix[-1:] == marks[-1:])
 
     def _unit_vectors(self, ids: np.ndarray) -> Floats:
         states = self._states(ids)

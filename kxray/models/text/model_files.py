@@ -4,11 +4,11 @@ import json
 import os
 import re
 from dataclasses import dataclass
-from importlib import import_module
 from pathlib import Path, PurePosixPath
 from typing import Any
 
 from kxray.core import InputError
+from kxray.core.installation import optional_library
 from kxray.core.progress import announce
 
 EXAMPLE = "--embedding Xenova/all-MiniLM-L6-v2"
@@ -98,12 +98,7 @@ def library(name: str) -> Any:
     """One of the optional libraries, imported with its telemetry switched off."""
     os.environ.setdefault("ORT_DISABLE_TELEMETRY", "1")
     os.environ.setdefault("HF_HUB_DISABLE_TELEMETRY", "1")
-    try:
-        return import_module(name)
-    except ImportError:
-        raise InputError(
-            f"--embedding needs {name}. Install it with: pip install 'kxray[embedding]'"
-        ) from None
+    return optional_library(name, "embedding", "--embedding")
 
 
 def first_line(error: Exception) -> str:

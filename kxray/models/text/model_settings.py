@@ -21,15 +21,15 @@ _POOLINGS: dict[str, Callable[[Floats], Floats]] = {
     "lasttoken": lambda states: states[:, -1],
 }
 # The E5 models state their prefix only in their description, which gives "query: " for vectors that
-# serve as features. Those that follow instructions read plain texts.
+# serve as features. Their "instruct" variants take no prefix.
 _E5_NAME, _E5_PREFIX = re.compile(r"(?!.*instruct).*\be5[-_](small|base|large)", re.I), "query: "
 
 
 @dataclass(frozen=True)
 class ModelSettings:
-    poolings: tuple[str, ...]  # whose vectors are joined
+    poolings: tuple[str, ...]  # the ways to make one vector of a text; their results are joined
     prefix: str  # put before each text
-    pools_prefix: bool
+    pools_prefix: bool  # whether the prefix's tokens count in that vector
     most_tokens: int
     lowers_case: bool
 
