@@ -4,19 +4,21 @@ Wrong labels blur the model that is meant to find them. So if the first fit flag
 second fit weights each training row by the probability that its label is right.
 """
 
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
 
-from kxray.core import Ints
-from kxray.data.outcomes import Prediction
+from kxray.core import Estimate, Ints
+from kxray.data.outcomes import Prediction, Target
 from kxray.information.fit import Fit
 from kxray.information.problem import ESTIMATORS, Problem
 from kxray.label_noise.estimate import FLAGGED_DOUBT, LabelNoise
+from kxray.metrics.table import MetricName, metric_named
 from kxray.models.inputs import ModelMatrix
 from kxray.resampling.folds import Block, Fold
 
-# Both are set by judgement. A lower rate changes a fit too little to be worth another, and no row
+# These are set by judgement. A lower rate changes a fit too little to be worth another, and no row
 # loses all its weight, so that a class never vanishes from the training rows.
 _LEAST_RATE_TO_REFIT, _LEAST_WEIGHT = 0.005, 0.01
 _TUNING_SHARE = 0.4
@@ -24,19 +26,25 @@ _TUNING_SHARE = 0.4
 
 @dataclass(frozen=True)
 class NoiseFit:
-    """A fit of a problem, and the noise that its predictions show in the scored rows."""
+    """Fits on the same folds, and the noise that their mean prediction shows in the scored rows."""
 
-    problem: Problem
-    fit: Fit
+    fits: Sequence[tuple[Problem, Fit]]
+    prediction: Prediction
     noise: LabelNoise
 
     @classmethod
-    def of(cls, problem: Problem, fit: Fit) -> "NoiseFit":
-        return cls(problem, fit, LabelNoise.fit(problem.truth, fit.predictions.usual))
+    def of(cls, *fits: tuple[Problem, Fit]) -> "NoiseFit":
+        truth = fits[0][0].truth
+        prediction = _mean((fit.predictions.usual for _, fit in fits), truth.target)
+        return cls(fits, prediction, LabelNoise.fit(truth, prediction))
 
     def refined(self) -> "NoiseFit":
-        """The second fit if it makes the given labels likelier, and otherwise this one."""
-        problem, doubts = self.problem, self.noise.doubts
+        """The result with a second fit, if that makes the given labels likelier, or else this one.
+
+        For classes, the two fits are averaged, since the second alone is too sure of itself and
+        understates the rate. For numbers it replaces the first, which outliers may have spoilt.
+        """
+        (problem, _), doubts = self.fits[0], self.noise.doubts
         is_noisy = self.noise.rate.value >= _LEAST_RATE_TO_REFIT and doubts.max() > FLAGGED_DOUBT
         if not is_noisy or problem.data.test_rows:  # a test table's rows are not learned from
             return self
@@ -44,25 +52,45 @@ class NoiseFit:
         weights[problem.scored] *= np.maximum(1 - doubts, _LEAST_WEIGHT)
         options = replace(problem.options, effort="quick")
         cleaned = replace(problem, data=replace(problem.data, weights=weights, options=options))
-        second = NoiseFit.of(cleaned, cleaned.fit_keeping_model())
+        kept = self.fits if problem.target.class_count else ()
+        second = NoiseFit.of(*kept, (cleaned, cleaned.fit_keeping_model()))
         return max(self, second, key=lambda each: each.noise.mean_log_likelihood)
 
-    def unscored_prediction(self, rows: Ints) -> Prediction:
-        """Predicts rows of the problem that no fold tests, from a fit on those that one does.
+    def corrected_scores(self) -> dict[MetricName, Estimate]:
+        """For each metric, the best score that a fit should get against correct labels."""
+        scores = [self.noise.corrected_scores(fit.predictions) for _, fit in self.fits]
+        return {
+            name: max(
+                (each[name] for each in scores if name in each),
+                key=lambda score: metric_named(name).sign * score.value,
+            )
+            for name in scores[0]
+        }
+
+    def predict_unscored(self, rows: Ints) -> Prediction:
+        """Predicts rows of the problem that no fold tests, by learning from those that one does.
 
         Under a split by time, this predicts the earliest rows from the later ones.
         """
-        problem = self.problem
-        splitter = replace(problem.splitter, times=None)
-        rng = np.random.default_rng(problem.options.seed)
-        block = Block(
-            splitter.holdout(problem.scored, _TUNING_SHARE, rng), (Fold(problem.scored, rows),)
-        )
-        cv = replace(problem.cross_validation(), splitter=splitter, blocks=(block,))
-        model = ESTIMATORS[problem.target.task].fit_model(problem, cv)
-        return model.predict(cv.inputs.take(rows)).usual
+        predictions = (_from_scored_rows(problem, rows) for problem, _ in self.fits)
+        return _mean(predictions, self.noise.truth.target)
 
-    def new_prediction(self, inputs: ModelMatrix) -> Prediction:
-        """Predicts rows outside the problem by one fold's model, as each held-out row is."""
-        assert self.fit.model
-        return self.fit.model.of_last_fold().predict(inputs).usual
+    def predict_new(self, inputs: ModelMatrix) -> Prediction:
+        """Predicts rows outside the problem by a single fold's model, as each held-out row is."""
+        models = (fit.model.of_last_fold() for _, fit in self.fits if fit.model)
+        return _mean((model.predict(inputs).usual for model in models), self.noise.truth.target)
+
+
+def _from_scored_rows(problem: Problem, rows: Ints) -> Prediction:
+    splitter = replace(problem.splitter, times=None)
+    rng = np.random.default_rng(problem.options.seed)
+    tuning = splitter.holdout(problem.scored, _TUNING_SHARE, rng)
+    blocks = (Block(tuning, (Fold(problem.scored, rows),)),)
+    cv = replace(problem.cross_validation(), splitter=splitter, blocks=blocks)
+    model = ESTIMATORS[problem.target.task].fit_model(problem, cv)
+    return model.predict(cv.inputs.take(rows)).usual
+
+
+def _mean(predictions: Iterable[Prediction], target: Target) -> Prediction:
+    arrays = [each.per_class if target.class_count else each.scores for each in predictions]
+    return target.prediction(np.mean(np.array(arrays), axis=0))

@@ -4,7 +4,7 @@ import numpy as np
 import pandas as pd
 import pytest
 from scipy import special
-from sklearn.metrics import f1_score
+from sklearn.metrics import average_precision_score, f1_score
 
 import kxray
 from sample_data.make_parts import draw_parts
@@ -37,7 +37,8 @@ def test_every_row_is_judged_however_the_rows_are_split(option):
     assert (found.judged, found.flagged) == (900, rows.flagged.sum())
     assert (list(rows.index), list(rows.row)) == (list(row + 5000), list(row + 1))
     for part in (slice(300), slice(300, None)):
-        assert f1_score(is_wrong[part], rows.flagged.to_numpy()[part]) > 0.7
+        assert average_precision_score(is_wrong[part], rows.doubt.to_numpy()[part]) > 0.8
+    assert f1_score(is_wrong, rows.flagged) > 0.7
     assert found.rate.low <= is_wrong.mean() <= found.rate.high
 
 

@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 from scipy import special
 
-from kxray.core import InputError, Ints, Options
+from kxray.core import Estimate, InputError, Ints, Options
 from kxray.data.dataset import Dataset
 from kxray.data.outcomes import Classes, Prediction, Target
 from kxray.data.predictions.loading import checked_sampling
@@ -30,7 +30,7 @@ class JudgedRows:
 
     truth: Truth  # of the rows that are scored
     reached: dict[MetricName, Statistic]
-    predictions: Predictions  # of those rows, for the scores against correct labels
+    corrected: dict[MetricName, Estimate]
     noise: LabelNoise | None
     order: Ints  # for each row of `noise`, its position in the dataset
     why_cannot_tell: str | None = None
@@ -43,23 +43,23 @@ def from_fits(study: Study, whole: Dataset) -> JudgedRows:
     sampled = whole.inputs.index.get_indexer(study.dataset.inputs.index)[problem.order]
     order = sampled[problem.scored]
     if reason := why_cannot_tell(truth, first.predictions.usual):
-        return JudgedRows(truth, first.metrics, first.predictions, None, order, reason)
-    best = NoiseFit.of(problem, first).refined()
+        return JudgedRows(truth, first.metrics, {}, None, order, reason)
+    best = NoiseFit.of((problem, first)).refined()
     others: list[tuple[Ints, Prediction]] = []
     if len(unscored := np.setdiff1d(np.arange(len(sampled)), problem.scored)):
-        others.append((sampled[unscored], best.unscored_prediction(unscored)))
+        others.append((sampled[unscored], best.predict_unscored(unscored)))
     beyond = np.setdiff1d(np.arange(len(whole.inputs)), sampled)
     inputs = whole.inputs[list(problem.inputs.names)]
     for start in range(0, len(beyond), _ROWS_PER_BATCH):
         rows = beyond[start : start + _ROWS_PER_BATCH]
         matrix = study.encoder.transform(inputs.iloc[rows]).model_matrix()
-        others.append((rows, best.new_prediction(matrix)))
+        others.append((rows, best.predict_new(matrix)))
     noise, target = best.noise, _same_classes(whole, truth.target)
     if others:
         labelled = [(target.take(rows), prediction) for rows, prediction in others]
-        noise = LabelNoise.fit(truth, best.fit.predictions.usual, labelled)
+        noise = LabelNoise.fit(truth, best.prediction, labelled)
     order = np.concatenate([order, *(rows for rows, _ in others)])
-    return JudgedRows(truth, first.metrics, best.fit.predictions, noise, order)
+    return JudgedRows(truth, first.metrics, best.corrected_scores(), noise, order)
 
 
 def from_model(dataset: Dataset, model: Prediction, options: Options) -> JudgedRows:
@@ -83,7 +83,8 @@ def from_model(dataset: Dataset, model: Prediction, options: Options) -> JudgedR
     check_model(truth, model)
     reason = why_cannot_tell(truth, model)
     noise = None if reason else LabelNoise.fit(truth, _tempered(model))
-    return JudgedRows(truth, scores(truth, model), Predictions(model), noise, order, reason)
+    corrected = noise.corrected_scores(Predictions(model)) if noise else {}
+    return JudgedRows(truth, scores(truth, model), corrected, noise, order, reason)
 
 
 def _tempered(model: Prediction) -> Prediction:

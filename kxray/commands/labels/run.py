@@ -112,7 +112,7 @@ def _result(
             m for m in (*run.options.metric, "r2", "auc", "accuracy") if m in reached
         ),
         reached=reached,
-        corrected=noise.corrected_scores(judged.predictions) if noise else {},
+        corrected=judged.corrected,
         _why_cannot_tell=judged.why_cannot_tell,
         _every_row=listing.table(table.rows.positions, whole),
         _findings=findings,

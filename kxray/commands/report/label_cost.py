@@ -60,6 +60,6 @@ def label_cost(study: Study, options: AchievableOptions) -> LabelCost | None:
     problem, fit = study.problem(design), study.assess(design).fit
     if why_cannot_tell(problem.truth, fit.predictions.usual):
         return None
-    best = NoiseFit.of(problem, fit).refined()
-    corrected = best.noise.corrected_scores(best.fit.predictions)
-    return LabelCost(best.noise.rate, intervals(fit.metrics, problem.truth), corrected)
+    best = NoiseFit.of((problem, fit)).refined()
+    reached = intervals(fit.metrics, problem.truth)
+    return LabelCost(best.noise.rate, reached, best.corrected_scores())
