@@ -32,6 +32,9 @@ class KindRules:
     counter_unique_share: float = 0.97  # the same for a row counter, recognized by values alone
     max_rows_per_index_value: int = 20  # in an unnamed index, which restarts if frames were stacked
     largest_calendar_part: int = 53  # unnamed numbers that restart below this may be weeks or hours
+    # An unnamed index of stacked tables must have every number, unless it goes beyond this. It may
+    # then have lost some to sampling.
+    largest_complete_index: int = 1_000
     min_identifiers: int = 20  # distinct values, for a warning about an input with such a name
     # Mean words in a label that make it free text. Names of people and places are mostly shorter.
     words_in_text: float = 2.75
@@ -116,8 +119,9 @@ def _looks_measured(column: ParsedColumn) -> bool:
 def _is_index(column: ParsedColumn) -> bool:
     """Whether the whole numbers of a column without a name are row numbers, as of pandas or R.
 
-    Rows may have been sampled, filtered or stacked since. Their numbers are then spread evenly
-    from near zero, or have many neighbours and no ties, which is rare among measurements.
+    If rows were sampled or filtered, their numbers are spread evenly from near zero, or have many
+    consecutive values and no ties, which is rare among measurements. If tables were stacked, each
+    number from the first on is at least as frequent as the next.
     """
     rules, values = KIND_RULES, column.values[np.isfinite(column.values)]
     for_its_rows = len(column.values) // rules.max_rows_per_index_value
@@ -129,7 +133,10 @@ def _is_index(column: ParsedColumn) -> bool:
     is_even_from_zero = low <= max(high / 10, 1) and high / 4 <= middle <= 3 * high / 4
     if is_unique(column):
         return bool(is_even_from_zero) or not _looks_measured(column)
-    return bool(is_even_from_zero and high > rules.largest_calendar_part)
+    if high > rules.largest_complete_index:
+        return bool(is_even_from_zero)
+    counts = np.bincount(values.astype(int))[int(low) :]
+    return bool(low <= 1 and high > rules.largest_calendar_part and (np.diff(counts) <= 0).all())
 
 
 def _are_times(column: ParsedColumn) -> bool:

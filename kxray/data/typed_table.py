@@ -121,7 +121,7 @@ class TypedTable:
         return {name: reason for name, reason in reasons.items() if reason}
 
     def _reported_kind(self, name: str) -> Kind:
-        """The column's kind. Unread dates are treated as identifiers are, but are not called so."""
+        """The column's kind. Dates that could not be read are never reported as identifiers."""
         if self.kinds[name] == "identifier" and name in self._unread_dates:
             return "categorical" if self.columns[name].is_labels else "numeric"
         return self.kinds[name]
@@ -253,7 +253,7 @@ class TablePlan:
             pa.default_memory_pool().release_unused()
         if rows.source.is_nested(name):
             return column, "text"
-        return column, kind or infer_kind(column, rows.total, unnamed=name in rows.reader.unnamed)
+        return column, kind or infer_kind(column, rows.total, unnamed=rows.source.is_unnamed(name))
 
     def _is_input(self, name: str, kind: Kind) -> bool:
         if name in self._assignment.required:
@@ -337,7 +337,7 @@ def _code_warnings(rows: SourceRows, columns: Sequence[ParsedColumn]) -> list[No
 
 
 def _has_many_values(column: ParsedColumn) -> bool:
-    """Whether there are more labels than a column such as "season" has. Numbers always count."""
+    """Whether the column holds numbers or dates, or too many labels to be a few categories."""
     return not column.is_labels or column.distinct >= MANY_VALUES
 
 

@@ -44,8 +44,7 @@ class Join:
         if not sum(map(len, batches)):
             raise InputError(f"'{self.other.name}' has no rows to join. Check the export.")
         self._cells = pa.concat_tables(batches)
-        left_out = {*other_keys, *self.other.unnamed}
-        non_keys = [name for name in self.other.names if name not in left_out]
+        non_keys = [n for n in self.other.names if n not in other_keys and self._is_wanted(n)]
         self.shared = [name for name in non_keys if name in main.names]
         self.added = [name for name in non_keys if name not in main.names]
         self._note_keys(self._cells, other_keys)
@@ -80,6 +79,27 @@ class Join:
             self._check_agreement(name, batch[name], other_rows[name], positions)
         columns = [*batch.columns, *other_rows.select(self.added).columns]
         return pa.table(columns, names=[*batch.column_names, *self.added]), positions
+
+    def _is_wanted(self, name: str) -> bool:
+        """Whether a column of the second file is joined. Some without a name are not, with a note.
+
+        Those are the empty ones, row numbers, and one whose made-up name the main table has too.
+        """
+        if name not in self.other.unnamed:
+            return True
+        cells, column = as_written(self._cells[name]), f"column {self.other.names.index(name) + 1}"
+        numbers = plain_numbers(cells)
+        counts_rows = numbers is not None and numbers[0] in (0, 1) and (np.diff(numbers) == 1).all()
+        if counts_rows or cells.null_count == len(cells):
+            content = "numbers the rows" if counts_rows else "is empty"
+            self._main.note(f"Skipped {column} of '{self.other.name}', which {content}.")
+            return False
+        if name in self._main.names:
+            self.other.warn(
+                f"Left out {column}, since it has no name and '{self._main.name}' has a "
+                f"'{name}' too. Give it a name to join it."
+            )
+        return name not in self._main.names
 
     def _note_keys(self, cells: pa.Table, names: Sequence[str]) -> None:
         """Note the keys for masking, since messages quote them even if they are never parsed."""

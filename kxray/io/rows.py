@@ -133,6 +133,10 @@ class OpenSource:
         reader, name = self._origin(name)
         return name in reader.nested
 
+    def is_unnamed(self, name: str) -> bool:
+        reader, name = self._origin(name)
+        return name in reader.unnamed
+
     def is_declared_categorical(self, name: str) -> bool:
         reader, name = self._origin(name)
         return name in reader.categorical

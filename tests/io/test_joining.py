@@ -47,3 +47,13 @@ def test_where_sees_the_joined_columns(joined):
 def test_what_is_not_one_to_one_is_refused(joined, other, main, message):
     with pytest.raises(InputError, match=message):
         loaded(**joined(other, main))
+
+
+def test_an_unnamed_column_is_joined_unless_it_numbers_the_rows(joined):
+    found = cells(**joined(",key,,score\n0,1,a,5\n1,2,b,6\n2,3,a,8\n"))
+    assert found["column_3"] == ["a", "b", "a"] and "column_1" not in found
+
+
+def test_an_unnamed_column_of_both_files_is_left_out_with_a_warning(joined):
+    found = loaded(**joined(",key,score\na,1,5\nb,2,6\n", main=",key\nx,1\ny,2\n"))
+    assert "Left out column 1" in warned(found, "layout")[0].message
