@@ -8,6 +8,7 @@ import zipfile
 import zlib
 from datetime import UTC, date, datetime
 from decimal import Decimal
+from uuid import UUID
 
 import pandas as pd
 import pyarrow as pa
@@ -175,3 +176,11 @@ def test_a_wrong_address_gets_a_next_step(tmp_path):
         cells(tmp_path)
     with pytest.raises(InputError, match="Download the file"):
         cells("http://127.0.0.1/table.csv")
+
+
+def test_uuids_are_read_as_their_text(tmp_path):
+    keys = [UUID(int=1), UUID(int=2**127 + 5), None]
+    stored = pa.array([key and key.bytes for key in keys], pa.binary(16))
+    parquet.write_table(pa.table({"key": stored}), path := tmp_path / "keys.parquet")
+    for source in (path, pd.DataFrame({"key": keys})):
+        assert cells(source)["key"] == [key and str(key) for key in keys]

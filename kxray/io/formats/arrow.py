@@ -6,6 +6,7 @@ from collections.abc import Hashable, Iterator, Sequence
 from datetime import timedelta
 from functools import cache
 from typing import Any
+from uuid import UUID
 
 import numpy as np
 import pandas as pd
@@ -79,8 +80,8 @@ def pandas_metadata(schema: pa.Schema) -> dict[str, Any]:
 def to_basic_type(cells: Any) -> Any:
     """An Arrow array as strings, integers, floats or timestamps in microseconds.
 
-    Booleans become "True" and "False", times and durations become seconds, and lists and records
-    become the placeholder `NESTED`.
+    Booleans become "True" and "False", UUIDs their usual text, times and durations seconds, and
+    lists and records the placeholder `NESTED`.
     """
     arrow_type = cells.type
     if arrow_type in (pa.float64(), pa.float32(), pa.string()) or types.is_integer(arrow_type):
@@ -90,6 +91,8 @@ def to_basic_type(cells: Any) -> Any:
             in_pandas = arrow_type.to_pandas_dtype().__from_arrow__(cells)
             return to_basic_type(_to_arrow(pd.Series(in_pandas)))
         return to_basic_type(cells.cast(arrow_type.storage_type))
+    if arrow_type == pa.binary(16):  # how Arrow and Parquet store a UUID
+        return pa.array([cell and str(UUID(bytes=cell)) for cell in cells.to_pylist()], pa.string())
     if types.is_dictionary(arrow_type):
         if types.is_string_view(value_type := arrow_type.value_type):
             value_type = pa.string()  # Arrow cannot look up string views, which Polars writes
