@@ -98,7 +98,11 @@ def test_periods_stay_labels_as_classes_and_as_groups():
 @pytest.mark.parametrize("name, values, cause", [
     ("x", DAYS.strftime("%Y_%m_%d"), "such as '2023_"),
     ("x", DAYS[:31].strftime("%d janv. %Y"), "janv"),
-    ("x", HOURS.strftime("%Y%m%d:%H%M"), "such as '201410"),
+    ("x", HOURS.strftime("%Y%m%d-%H%M%S"), "such as '201410"),
+    ("x", DAYS.strftime("%YM%mD%d"), "such as '2023M"),
+    ("x", DAYS[:31].strftime("%d января %Y"), "января"),
+    ("x", [f"{y} {q}" for y in range(2000, 2012) for q in ("I", "II", "IV")], "such as '20"),
+    ("date", [f"/Date({day.value // 10**6})/" for day in DAYS], "such as '/Date"),
     ("x", [f"{year}/{year % 100 + 1}" for year in range(1960, 1990)], "such as '19"),
     ("date", DAYS.strftime("%Y%j"), "such as 2023001"),
     ("date", DAYS[:20].strftime("%y%m%d"), "YYMMDD or DDMMYY"),
@@ -138,3 +142,30 @@ def test_a_baseline_reads_a_table_as_it_read_its_own():
 
     assert types(conventions | {"code": ("labels",)}) == "MfMffO"
     assert types(dict.fromkeys(conventions, ())) == "OffOOf"
+
+
+@pytest.mark.parametrize("name, label, start", [
+    ("week", "23W01", (2023, 1, 2)), ("x", "20Q3", (2020, 7, 1)), ("period", "2H20", (2020, 7, 1)),
+    ("quarter", "Q32020", (2020, 7, 1)), ("x", "2024-W05-3", (2024, 1, 31)),
+    ("x", "2020W535", (2021, 1, 1)), ("x", "20230904T1430Z", (2023, 9, 4, 14, 30)),
+    ("x", "20230904:1430", (2023, 9, 4, 14, 30)), ("x", "2023090414:30", (2023, 9, 4, 14, 30)),
+    ("x", "20230904 14", (2023, 9, 4, 14)),
+])  # fmt: skip
+def test_compact_spellings(name, label, start):
+    assert cells(table([label, "NA"], name))[name] == [datetime(*start), None]
+
+
+@pytest.mark.parametrize("labels", [["1h30", "2h15"], ["2023-W53-1", "2023-W54-1"]])
+def test_durations_and_impossible_weeks_are_not_dates(labels):
+    assert cells(table(labels, "time"))["time"] == labels
+
+
+def test_hours_may_run_from_1_to_24():
+    written = [f"{hour:%Y%m%d}{hour.hour + 1:02}" for hour in HOURS]
+    assert cells(table(written))["x"] == list(HOURS + pd.Timedelta(hours=1))
+
+
+def test_swapped_dates_are_refused_in_a_csv_made_from_the_workbook():
+    written = [f"{day:%Y-%d-%m}" if day.day <= 12 else f"{day:%d/%m/%Y}" for day in DAYS]
+    with pytest.raises(InputError, match="swapped day and month"):
+        loaded(table(written), time="x")

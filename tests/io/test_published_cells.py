@@ -6,6 +6,8 @@ import numpy as np
 import pandas as pd
 import pytest
 
+from kxray.core import Options
+from kxray.data.second_table import read_second_table
 from tests.support.tables import cells, described, loaded, saved, warned
 
 NOW = date.today().year
@@ -175,7 +177,32 @@ def test_dotted_codes_may_show_their_zeros_late_in_a_large_file(tmp_path, stream
     (201001 + np.arange(120) // 12 * 100 + np.arange(120) % 12, "numeric"),
     (RNG.integers(18, 90, 120), "numeric"),
     (RNG.normal(50_000, 8_000, 120).round(), "numeric"),
-], ids=range(9))  # fmt: skip
+    (RNG.integers(0, 101, 120), "numeric"),
+], ids=range(10))  # fmt: skip
 def test_an_unnamed_column_is_set_aside_only_if_it_numbers_the_rows(tmp_path, values, kind):
     path = saved(tmp_path, ",y\n" + "".join(f"{value:.0f},1.5\n" for value in values))
     assert described(path)["column_1"].kind == kind
+
+
+@pytest.mark.parametrize("name, words", [
+    ("diagnosis", ["250.0", "250.00", "401.9", "486"]),
+    ("version", ["1.1", "1.10", "12.2"]),
+    ("x", [*(f"{250 + n}.{n % 9}" for n in range(25)), "250.00", "V45.8"]),
+    ("temperature", [f"{270 + n}.5K" for n in range(25)]),
+    ("x", [f"'+4420794600{n}" for n in range(10, 14)]),
+])  # fmt: skip
+def test_codes_units_and_telephone_numbers_stay_as_written(column, name, words):
+    assert cells(column(*words * 2, name=name))[name] == words * 2
+
+
+def test_a_name_alone_does_not_make_numbers_codes(column):
+    assert cells(column("1234", "1234.0", "77", name="code"))["code"] == [1234, 1234, 77]
+    assert cells(column("0.5", "0.25", "1", name="dx"))["dx"] == [0.5, 0.25, 1]
+
+
+def test_categorical_keeps_final_zeros_in_a_second_table_too(tmp_path):
+    options = {"target": "y", "categorical": ("x",)}
+    main = loaded(saved(tmp_path, "x,y\n" + "250.0,1\n250.00,0\n401.9,1\n" * 9), **options)
+    second = saved(tmp_path, "x,y\n250.00,1\n401.90,0\n", "second.csv")
+    found = read_second_table(second, main, Options(**options), "--test", None)
+    assert main.inputs.x.nunique() == 3 and list(found.inputs.x) == ["250.00", "401.90"]

@@ -1,4 +1,5 @@
 import re
+import struct
 import zipfile
 from datetime import datetime, time, timedelta
 from pathlib import Path
@@ -132,3 +133,49 @@ def test_one_date_that_was_typed_as_text_swaps_nothing(path):
     months = [datetime(2023, month, 1) for month in range(1, 13)]
     workbook(path, [["day"], *([month] for month in months), ["15/12/2023"]])
     assert cells(path)["day"] == [*months, datetime(2023, 12, 15)]
+
+
+def test_a_typed_date_swaps_nothing_in_a_panel_of_months(path):
+    months = [datetime(2023, month, 1) for month in range(1, 13)] * 3
+    workbook(path, [["day"], *([month] for month in months), ["15/12/2023"]])
+    assert cells(path)["day"] == [*months, datetime(2023, 12, 15)]
+
+
+def test_months_that_became_days_of_january_are_refused(path):
+    months = pd.date_range("2022-01-01", periods=24, freq="MS")
+    with pytest.raises(InputError, match="1 and 12 January"):
+        loaded(half_swapped(path, months, ""), time="day")
+
+
+def test_a_binary_workbook_is_read(tmp_path):
+    """No library writes .xlsb. The numbers of its records are those of [MS-XLSB], section 2.3."""
+
+    def record(number, body=b""):
+        kind = [number] if number < 128 else [number % 128 + 128, number // 128]
+        return bytes([*kind, len(body)]) + body
+
+    def text(string):
+        return struct.pack("<I", len(string)) + string.encode("utf-16-le")
+
+    def cell(column, value):
+        if isinstance(value, str):
+            return record(6, struct.pack("<II", column, 0) + text(value))
+        return record(5, struct.pack("<IId", column, 0, value))
+
+    sheet = record(129) + record(148, struct.pack("<4I", 0, 2, 0, 1)) + record(145)
+    for line, row in enumerate([("region", "units"), ("N", 1.5), ("S", 4)]):
+        sheet += record(0, struct.pack("<I13x", line)) + b"".join(map(cell, range(2), row))
+    listed = record(156, struct.pack("<II", 0, 1) + text("rId1") + text("Sales"))
+    kind = "http://schemas.openxmlformats.org/officeDocument/2006/relationships/worksheet"
+    link = f'<Relationship Id="rId1" Target="worksheets/sheet1.bin" Type="{kind}"/>'
+    with zipfile.ZipFile(path := tmp_path / "book.xlsb", "w") as book:
+        book.writestr("[Content_Types].xml", "<Types/>")
+        book.writestr(
+            "_rels/.rels",
+            f'<Relationships><Relationship Id="rId1" Target="xl/workbook.bin" '
+            f'Type="{kind.replace("worksheet", "officeDocument")}"/></Relationships>',
+        )
+        book.writestr("xl/workbook.bin", listed + record(144) + record(132))
+        book.writestr("xl/_rels/workbook.bin.rels", f"<Relationships>{link}</Relationships>")
+        book.writestr("xl/worksheets/sheet1.bin", sheet + record(146) + record(130))
+    assert cells(path) == {"region": ["N", "S"], "units": [1.5, 4]}

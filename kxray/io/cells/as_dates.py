@@ -12,6 +12,7 @@ from kxray.io.cells.dates import NAT, Dates, may_be_dates, may_be_times, read_da
 from kxray.io.cells.days import Timestamps
 from kxray.io.cells.periods import WEEK_CALENDARS, is_period, read_periods
 from kxray.io.cells.strings import evenly_spaced
+from kxray.io.cells.swapped_dates import find_swapped_dates
 
 # Two-digit years that fall this many years from today get no warning about their century.
 _YEARS_WITHOUT_WARNING = range(-50, 11)
@@ -49,6 +50,8 @@ def as_dates(cells: UnparsedColumn) -> ParsedColumn | None:
     column = date_column(cells, dates, timestamps)
     if (unparsed := cells.unparsed(timestamps)).any():
         return cells.with_unparsed_noted(column, unparsed, "dates", excused=False)
+    if dates.days and (swapped := find_swapped_dates(cells.name, strings)):
+        return column.as_unusable(swapped.refusal)
     if order is None:
         return column.as_unusable(
             f"{cells.example(ambiguous_strings(readings))} could have the day or the month "

@@ -23,8 +23,10 @@ from kxray.io.cells.strings import DistinctStrings, evenly_spaced, full_matches
 from kxray.io.table_format import Convention
 
 _SCALED = re.compile(SCALED_NUMBER)
-_ESCAPED = rf"'[-+](?:{CURRENCY})?[\d.,]+%?"
-# Judgements: the strings that are searched for a scale, and the fewest values with one.
+# A signed number after an apostrophe. Eight or more digits after a plus are a telephone number.
+_ESCAPED = rf"'(?:[-+](?:{CURRENCY})[\d.,]+|-[\d.,]+|\+\d{{1,7}}|\+\d*[.,][\d.,]+)%?"
+# Judgements: how many strings are searched for a suffix such as K or M, and the fewest distinct
+# values that a column with such suffixes needs to be read as numbers.
 _SAMPLE_SIZE, _FEWEST_SCALED = 30, 5
 
 
@@ -50,7 +52,7 @@ def as_numbers(cells: UnparsedColumn, *, forced: bool) -> ParsedColumn | None:
 
 
 def _with_scales(cells: UnparsedColumn, forced: bool) -> ParsedColumn | None:
-    """The column as floats, with 1.38M as 1,380,000. None unless its suffixes are scales.
+    """The column as floats, with 1.38M as 1,380,000. None if its letters mean something else.
 
     A few values that repeat, such as 4K and 8K, are labels.
     """
@@ -62,7 +64,7 @@ def _with_scales(cells: UnparsedColumn, forced: bool) -> ParsedColumn | None:
     if not (is_scaled := full_matches(strings.text, SCALED_NUMBER)).any():
         return None
     is_known = "scaled" in cells.earlier_conventions
-    evidence = "clear" if is_known else scale_evidence(strings.text)
+    evidence = "clear" if is_known else scale_evidence(cells.name, strings.text)
     enough = MANY_VALUES if evidence == "doubtful" else 2 * _FEWEST_SCALED
     is_varied = len(strings.text) >= np.clip(strings.counts.sum() / 2, _FEWEST_SCALED, enough)
     if not evidence or not (is_known or forced or is_varied):

@@ -26,13 +26,13 @@ from kxray.io.cells.conventions import (
 from kxray.io.cells.date_names import is_birth_date
 from kxray.io.cells.dates import read_dates, read_times
 from kxray.io.cells.days import ORDERS
+from kxray.io.cells.dotted_codes import are_dotted_codes, differ_only_in_final_zeros
 from kxray.io.cells.labels import truth_of
 from kxray.io.cells.marks import are_withheld, without_bounds, without_flags
 from kxray.io.cells.numbers import (
     DECIMAL_MARKS,
     EXACT_INTEGER_LIMIT,
     LEADING_ZERO,
-    are_dotted_codes,
     may_be_numbers,
     number_readings,
     read_numbers,
@@ -129,12 +129,13 @@ def labels_by_format(
     apart from case and spacing; the same apart from a final ".0"; the same number, if all known
     labels are numbers; the same truth value, if all are truth values. The text 007 does not match
     7. But if the cells `were_numbers`, leading zeros may have been lost, so 7 matches 007.
+    Among codes such as 250.0 and 250.00, only the same spelling matches.
     """
     text = strings.text
     label_of = _find(text, known)
     if (label_of >= 0).all():
         return _labelled(name, strings, text)
-    if not were_numbers and are_dotted_codes(known):
+    if not were_numbers and (are_dotted_codes(name, known) or differ_only_in_final_zeros(known)):
         return _labelled(name, strings, nulled(text, pa.array(strings.markers & (label_of < 0))))
     for spelling in (normalized, _without_zero_fraction):
         label_of = np.where(label_of < 0, _find(spelling(text), spelling(known)), label_of)

@@ -14,10 +14,10 @@ from kxray.core.shell import shell_word
 from kxray.io.cells.categories import merged_labels
 from kxray.io.cells.column import ParsedColumn
 from kxray.io.cells.dates import may_be_dates, read_dates
+from kxray.io.cells.dotted_codes import are_dotted_codes
 from kxray.io.cells.numbers import (
     DECIMAL_MARKS,
     are_codes,
-    are_dotted_codes,
     may_be_numbers,
     number_readings,
 )
@@ -87,14 +87,17 @@ class Conventions:
         return self._known.columns.get(name)
 
     def may_infer(self, name: str, convention: Convention) -> bool:
-        """Whether a column may be read by this convention, which changes its type.
+        """Whether a convention that turns text into numbers or dates may be tried on a column.
 
-        Against a baseline it must have been read so there, so that a new spelling is reported.
+        Against a baseline, only the baseline's conventions are, so that a new spelling is reported.
         """
         return self.are_binding or convention in self.earlier_conventions(name)
 
     def may_become_dates(self, name: str) -> bool:
-        """Whether 2024-W05 or 2023090414 may be dates. Classes and deliveries keep their names."""
+        """Whether values such as 2024-W05 or 2023090414 may be read as dates in this column.
+
+        They stay as written in a target, weight or prediction, and in a --period without --every.
+        """
         period = None if self.options.every else self.options.period
         names_deliveries = period is not None and bool(matching_columns([period], [name]))
         return not (names_deliveries or self.is_scored(name))
@@ -194,9 +197,10 @@ class UnparsedColumn:
 
     def are_codes(self, numbers: Floats) -> bool:
         """Whether the strings are codes, which would lose zeros or digits as these `numbers`."""
-        text = self.strings.text
-        # Where a baseline had such codes, its conventions have made the column labels already.
-        return are_codes(text, numbers) or (self.conventions.are_binding and are_dotted_codes(text))
+        if are_codes(text := self.strings.text, numbers):
+            return True
+        # Against a baseline, a column of dotted codes has already been read as labels.
+        return self.conventions.are_binding and are_dotted_codes(self.name, text)
 
     def example(self, chosen: Bools) -> str:
         """The start of a message that names the column, the first chosen string and its row."""

@@ -11,7 +11,7 @@ _DATE_NAME = re.compile(
     r"|^(day|week|month|period|when|timestamp|birthday)$"
 )
 _TIME_WORD = re.compile(
-    r"\b(time(stamp)?|hour|day|week|month|quarter|qtr|year|p[eé]r[ií]od[eo]?|(yy)+m\w+|heure|jour"
+    r"\b((time)?stamp|time|hour|day|week|month|quarter|qtr|year|p[eé]r[ií]od(en?|o)?|(yy)+m\w+|heure|jour"
     r"|semaine|mois|trimestre|année|zeit(raum|stempel)?|stunde|woche|monat|quartal|jahr|hora|mes"
     r"|año)\b"
 )

@@ -36,6 +36,7 @@ DATE = "|".join((
     rf"\d{{4}}[-/, ]*{_MONTH}(?:[-/ ]?\d\d?)?",
     r"\d{4} ?[年년] ?\d\d? ?[月월](?: ?\d\d? ?[日일])?",
     rf"{_RECENT_YEAR}[-/]\d\d|\d\d?[-/]{_RECENT_YEAR}",
+    rf"{_RECENT_YEAR}(?:-W\d\d-|W\d\d)[1-7]",
 ))  # fmt: skip
 
 _FIELD = re.compile(rf"\d+|{'|'.join(_MONTH_NUMBERS)}")
@@ -82,7 +83,7 @@ def read_days(
     two-digit year is in the future. If that table's `century_pivot` is given, the latest year that
     two digits stand for, nothing is inferred from the dates themselves.
     """
-    parts = [_FIELD.findall(text.casefold()) for text in dates]
+    parts = [_FIELD.findall(_without_week(text).casefold()) for text in dates]
     is_year_first = "ymd" in usual or (century_pivot is None and _is_year_first(parts))
     # Nobody who writes dates with dots puts the month first.
     fields = {
@@ -110,6 +111,15 @@ def read_days(
         conventions=tuple(name for name, applies in used.items() if applies),
         may_lack_years="months" not in usual and _may_be_days(short_months),
     )
+
+
+def _without_week(text: str) -> str:
+    """A week date such as 2024-W05-3 as 2024-01-31. Any other text is returned as it is."""
+    if "W" not in text.upper():  # no month's name has this letter
+        return text
+    with suppress(ValueError):
+        return date.fromisoformat(text.upper()).isoformat()
+    return "0000-00-00"  # an invalid date, for a week that its year does not have
 
 
 def _date_fields(parts: list[str], order: str) -> _DateFields:

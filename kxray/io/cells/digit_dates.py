@@ -1,7 +1,6 @@
 """Reads dates that are written in digits alone, such as 2023090414 or 31012024."""
 
 import re
-import shlex
 from dataclasses import dataclass, replace
 from typing import get_args
 
@@ -17,6 +16,7 @@ from kxray.io.cells.date_names import (
     rules_out_dates,
 )
 from kxray.io.cells.days import DAYS_IN_SHORTEST_MONTH, Timestamps, year_of_two_digits
+from kxray.io.cells.serial_dates import invalid_date_message
 from kxray.io.table_format import DigitLayout
 
 DIGIT_LAYOUTS: tuple[DigitLayout, ...] = get_args(DigitLayout)
@@ -25,18 +25,19 @@ _DIGITS = re.compile("[0-9]{5,14}")
 
 @dataclass(frozen=True)
 class DigitDateRules:
-    """The evidence that digits are dates, beyond all being valid ones. All are judgements."""
+    """What digits must show to be read as dates, besides being valid dates. All are judgements."""
 
     years: tuple[int, int] = (1800, 2100)
-    min_distinct: int = 10  # with two-digit years, or with a name that does not suggest dates
-    rows_tried_first: int = 30
+    # Distinct values, if years have two digits or the column's name does not suggest dates.
+    min_distinct: int = 10
+    rows_tried_first: int = 30  # before the whole column is tested
 
 
 DIGIT_DATE_RULES = DigitDateRules()
 
 
 def holds_digits(column: ParsedColumn) -> bool:
-    """Whether a column holds numbers, or labels such as 01022024."""
+    """Whether a column holds numbers, or only labels of digits such as 01022024."""
     if not column.is_labels:
         return column.is_numbers
     labels = column.values.categories
@@ -61,7 +62,7 @@ def fitting_layouts(column: ParsedColumn) -> list[DigitLayout]:
         for layout in DIGIT_LAYOUTS
         if layout.startswith("YYYYMMDD") or (is_named if layout[6:] else has_date_name(name))
     ]
-    # A few rows rule out nearly every column, and spare it the sort.
+    # The first rows rule out nearly every column, which then need not be sorted.
     for part in (replace(column, values=column.values[: rules.rows_tried_first]), column):
         numbers = np.unique(_numbers(part))
         numbers = numbers[~np.isnan(numbers)]
@@ -71,9 +72,9 @@ def fitting_layouts(column: ParsedColumn) -> list[DigitLayout]:
         return []
     is_varied = len(numbers) >= rules.min_distinct
     if with_full_years := [layout for layout in layouts if "YYYY" in layout]:
-        # An invoice's number may be its day and then a count from 1, which passes for an hour.
+        # Invoices are numbered by day and then from 1, so hours that start at 1 must reach 24.
         hours = _fields(numbers, with_full_years[0])["h"]
-        has_hours = is_varied and np.min(hours) != 1 and np.max(hours) >= 12
+        has_hours = is_varied and np.max(hours) >= (24 if np.min(hours) == 1 else 12)
         return with_full_years if is_named or has_hours else []
     return layouts if is_varied else []
 
@@ -81,7 +82,8 @@ def fitting_layouts(column: ParsedColumn) -> list[DigitLayout]:
 def digit_layout(column: ParsedColumn, date_order: str | None) -> DigitLayout | None:
     """The layout of a column's dates, or None if they are not dates or could have several.
 
-    Of several, the only one that gives a whole month's days is taken, or that of --date-order.
+    If several fit, it is the only one that gives 28 or more different days of the month, or else
+    the only one that agrees with --date-order.
     """
     layouts = fitting_layouts(column)
     if len(layouts) < 2:
@@ -100,11 +102,7 @@ def as_digit_dates(column: ParsedColumn, layout: DigitLayout) -> ParsedColumn:
     dates = replace(column, values=values, decisions=(f"Digits as dates, {layout}",))
     dates = replace(dates.with_conventions(layout), as_stored=stored)
     if len(strays := numbers[np.isnat(values) & ~np.isnan(numbers)]):
-        return dates.as_unusable(
-            f"'{column.name}' holds dates as {layout}, but {strays[0]:.15g} is none. Mend it, pass "
-            f"--na {strays[0]:.15g} to read it as blank, or pass --numeric "
-            f"{shlex.quote(column.name)} to read the column as numbers."
-        )
+        return dates.as_unusable(invalid_date_message(column.name, f"dates as {layout}", strays[0]))
     if "YYYY" in layout:
         return dates
     years = np.unique(values[~np.isnat(values)].astype("M8[Y]")).astype(int) + 1970
@@ -126,7 +124,7 @@ def are_calendar_numbers(numbers: Floats) -> bool:
 
 
 def _numbers(column: ParsedColumn) -> Floats:
-    """The column's numbers, or those of its labels."""
+    """The column's values as floats, with labels of digits converted."""
     if not column.is_labels:
         return np.asarray(column.values)
     numbers = column.values.categories.astype(float)
@@ -134,7 +132,10 @@ def _numbers(column: ParsedColumn) -> Floats:
 
 
 def _fields(numbers: Floats, layout: str) -> dict[str, Ints]:
-    """The number under each letter of the layout, with zeros for the letters that it lacks."""
+    """The year, month, day, hour, minute and second, keyed by Y, M, D, h, m and s.
+
+    A part that the layout lacks is 0.
+    """
     fields: dict[str, Ints] = dict.fromkeys("YMDhms", np.zeros(len(numbers), np.int64))
     for run in re.finditer(r"(.)\1+", layout):
         fields[run[1]] = (
@@ -144,7 +145,7 @@ def _fields(numbers: Floats, layout: str) -> dict[str, Ints]:
 
 
 def _dates(numbers: Floats, layout: str, are_past: bool = False) -> Timestamps:
-    """Each number as a timestamp, or NaT if it is none. It may have lost one leading zero."""
+    """Each number as a timestamp, or NaT if it is invalid. One leading zero may be absent."""
     is_valid = (numbers >= 10 ** (len(layout) - 2)) & (numbers < 10 ** len(layout))
     is_valid &= numbers == np.rint(numbers)
     if not is_valid.any():

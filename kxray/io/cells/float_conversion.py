@@ -13,7 +13,8 @@ from kxray.io.cells.blanks import (
     na_values_for,
     without_declared,
 )
-from kxray.io.cells.numbers import cast_numbers, has_padded_fractions, plain_numbers
+from kxray.io.cells.dotted_codes import may_be_dotted_codes
+from kxray.io.cells.numbers import cast_numbers, plain_numbers
 
 
 class TextNeeded(Exception):
@@ -53,7 +54,7 @@ class FloatConverter:
         """One batch of a column as floats, or None if the column's first batch is not numeric."""
         # Once a column has had a non-integer, 007 cannot be a code and 1.234 cannot mean 1234.
         values = cast_numbers(cells) if name in self._fractional else plain_numbers(cells)
-        if values is not None and has_padded_fractions(cells, values):
+        if values is not None and may_be_dotted_codes(name, cells, values):
             values = None
         if values is not None or name not in self._numeric:
             return values

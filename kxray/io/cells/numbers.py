@@ -33,7 +33,6 @@ _COULD_BE_NUMBER = re.compile(
 # How many cells are tested before a whole column is parsed as numbers. A judgement: enough that the
 # sample is unlikely to hold only blanks and stray words.
 _NUMBER_SAMPLE_SIZE = 30
-_WIDEST_CODE = 8  # digits before the point; a judgement
 
 
 def plain_numbers(cells: Any) -> Floats | None:
@@ -104,36 +103,6 @@ def are_codes(text: Any, values: Floats) -> bool:
     if (np.abs(values[np.isfinite(values)]) >= EXACT_INTEGER_LIMIT).any():
         return bool(full_matches(text.filter(np.isfinite(values)), r"-?\d+").all())
     return bool(full_matches(text, LEADING_ZERO).any())
-
-
-def has_padded_fractions(cells: Any, values: Floats) -> bool:
-    """Whether numbers such as 038.1 and 250.00 are padded with zeros to one width before the point.
-
-    Such a column may hold codes, so it needs a closer look than `plain_numbers` gives.
-    """
-    if np.fmin.reduce(values, initial=0) < 0:
-        return False
-    first_cells = (cell.strip() for cell in cells[:_NUMBER_SAMPLE_SIZE].to_pylist() if cell)
-    widths = {len(cell.partition(".")[0]) for cell in first_cells if cell[:1].isdigit()}
-    if len(widths) != 1 or not 2 <= (width := widths.pop()) <= _WIDEST_CODE:
-        return False
-    if not (is_short := values < 10 ** (width - 1)).any():
-        return False
-    return any_true(pc.match_substring_regex(cells.filter(is_short), r"^\s*0\d"))
-
-
-def are_dotted_codes(text: Any) -> bool:
-    """Whether the strings are codes such as 038.1, 038.10 and 250, whose zeros all count.
-
-    Some have a leading zero, and their decimals differ in number. Measurements that are padded
-    with zeros, such as 007.50 and 012.25, have a fixed number of decimals.
-    """
-    if not full_matches(text, r"0\d+(\.\d+)?").any():
-        return False
-    digits = text.filter(full_matches(text, r"\d+(\.\d+)?"))
-    points = np.asarray(pc.find_substring(digits, "."))
-    lengths = np.asarray(pc.binary_length(digits))
-    return bool(np.ptp(lengths) > 0 and np.ptp(np.where(points < 0, lengths, points)) == 0)
 
 
 def _may_hold_codes(cells: Any, values: Floats) -> bool:

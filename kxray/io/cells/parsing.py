@@ -29,10 +29,10 @@ from kxray.io.cells.digit_dates import (
     has_long_numbers,
     holds_digits,
 )
+from kxray.io.cells.dotted_codes import may_be_dotted_codes
 from kxray.io.cells.labels import to_labels
 from kxray.io.cells.numbers import (
     EXACT_INTEGER_LIMIT,
-    has_padded_fractions,
     may_be_numbers,
     number_readings,
     plain_numbers,
@@ -41,7 +41,7 @@ from kxray.io.cells.serial_dates import are_serial_dates, as_serial_dates
 from kxray.io.cells.strings import DistinctStrings, as_written, full_matches
 from kxray.io.table_format import ColumnFormat, Convention, NumberRange
 
-# The ways in which numbers stand for dates.
+# The ways in which numbers can encode dates.
 _DATE_NUMBERINGS: tuple[Convention, ...] = ("serial", *DIGIT_LAYOUTS)
 
 # The type to read a column as. "any" infers it, "labels" merges the spellings of one value, and
@@ -107,7 +107,10 @@ class ColumnParser:
         return column
 
     def _date_numbering(self, column: ParsedColumn) -> Convention | None:
-        """How the numbers stand for dates, if they do, by an earlier table or the first rows."""
+        """The way in which the numbers encode dates ("serial" or a digit layout), or None.
+
+        An earlier table decides it, or else the first rows of this column that were parsed.
+        """
         conventions, name = self.conventions, self.name
         if conventions.earlier_format(name) or not conventions.are_binding:
             earlier = conventions.earlier_conventions(name)
@@ -175,7 +178,7 @@ class ColumnParser:
         may_be_plain = wanted != "labels" and "dashes" not in earlier
         values = plain_numbers(stored) if may_be_plain else None
         may_be_codes = wanted == "any" and self.conventions.are_binding
-        if values is not None and not (may_be_codes and has_padded_fractions(stored, values)):
+        if values is not None and not (may_be_codes and may_be_dotted_codes(name, stored, values)):
             column = ParsedColumn(name, values)
             shows_point = not self.conventions.decimal_point_is_usual and not column.is_whole
             return column.with_conventions(".") if shows_point else column

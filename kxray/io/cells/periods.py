@@ -12,24 +12,30 @@ from kxray.io.cells.days import Timestamps, year_of_two_digits
 from kxray.io.table_format import WeekCalendar
 
 _YEAR, _SHORT_YEAR, _GAP = r"(?P<year>(?:1[89]|2[01])\d\d)", r"['’]?(?P<year>\d\d)", r"[-/_.,: ]*"
-# For each unit: the words for it in the languages of the larger statistical offices, its numbers,
-# and how many months it lasts.
+
+
+class _Unit(NamedTuple):
+    words: str  # a pattern of its names, in the languages of the larger statistical offices
+    numbers: str  # a pattern of its numbers within a year
+    months: int  # its length, or 0 for a week
+
+
 _UNITS = {
-    "quarter": (r"q|qtr|quarter|quartal|t|trim|trimestre|k|kw|kwartaal|kvartal", r"0?[1-4]", 3),
-    "half-year": (r"h|s|half|halbjahr|semester|semestre", r"[12]", 6),
-    "month": (r"m|mm", r"0?[1-9]|1[0-2]", 1),
-    "week": (r"w|wk|week|cw|kw|woche|s|semaine|semana", r"[0-4]?\d|5[0-4]", 0),
+    "quarter": _Unit("q|qtr|quarter|quartal|t|trim|trimestre|k|kw|kwartaal|kvartal", "0?[1-4]", 3),
+    "half-year": _Unit("h|s|half|halbjahr|semester|semestre", "[12]", 6),
+    "month": _Unit("m|mm", "0?[1-9]|1[0-2]", 1),
+    "week": _Unit("w|wk|week|cw|kw|woche|s|semaine|semana", r"[0-4]?\d|5[0-4]", 0),
 }
-_TWO_DIGITS = re.compile(r"\d\d")  # which rules out most labels at once
+_TWO_DIGITS = re.compile(r"\d\d")  # every period has these, so this is a fast first test
 _ORDINAL = r"(?:st|nd|rd|th|er|e|ème|[.º°])? ?"
 
 
 class _Weeks(NamedTuple):
-    """Week n of a year is the one that holds the year's nth `counted` weekday. Monday is 0."""
+    """A way to number weeks. Weekdays run from 0 for Monday to 6 for Sunday."""
 
-    counted: int
+    counted: int  # week n of a year contains the nth occurrence of this weekday in that year
     first: int  # the weekday on which a week starts
-    described: str
+    described: str  # its name in a report
 
 
 WEEK_CALENDARS: dict[WeekCalendar, _Weeks] = {
@@ -43,34 +49,48 @@ WEEK_CALENDARS: dict[WeekCalendar, _Weeks] = {
 
 @dataclass(frozen=True)
 class Periods:
-    starts: Timestamps  # NaT for a string that is no period
+    """The periods that some labels name."""
+
+    starts: Timestamps  # NaT for a label that is not a period
     units: frozenset[str]  # such as "quarter"
     calendar: WeekCalendar | None  # if there are weeks, and one calendar has them all
 
 
-def _forms(year: str) -> list[tuple[str, re.Pattern[str]]]:
-    """Each unit with a pattern: 2020-Q1, Q1 2020, 1Q2020 and 2020 1st quarter."""
+def _forms(year: str, units: dict[str, str]) -> list[tuple[str, re.Pattern[str]]]:
+    """The patterns of periods such as 2020-Q1, Q1 2020, 1Q2020 and 2020 1st quarter, by unit.
+
+    `year` is the pattern of a year, and `units` has the pattern of the words for each unit.
+    """
     forms = []
-    for unit, (words, numbers, _) in _UNITS.items():
-        word, number = rf"(?:{words})\.?", rf"(?P<number>{numbers})"
-        patterns = [f"{year}{_GAP}{word} ?{number}"] if year == _YEAR else []
-        if unit != "month":  # M3 2020 is a car
+    for unit, words in units.items():
+        word, number = rf"(?:{words})\.?", rf"(?P<number>{_UNITS[unit].numbers})"
+        patterns = [f"{year}{_GAP}{word} ?{number}"]
+        if unit != "month":  # M3 2020 is more often a model of car than a month
             patterns += [
                 f"{word} ?{number}(?:[-/_.,: ]+|(?=['’])){year}",
-                f"{number}{_ORDINAL}{word}{_GAP}{year}",
+                f"{year}[-/_.,: ]+{number}{_ORDINAL}{word}",
             ]
-            patterns += [f"{year}[-/_.,: ]+{number}{_ORDINAL}{word}"] if year == _YEAR else []
+        # 23W01 has its year first, so a week's number comes first only before a full year.
+        if unit != "month" and (unit != "week" or year == _YEAR):
+            patterns += [f"{number}{_ORDINAL}{word}{_GAP}{year}"]
         forms += [(unit, re.compile(pattern, re.IGNORECASE)) for pattern in patterns]
     return forms
 
 
+_WORDS = {name: unit.words for name, unit in _UNITS.items()}
 _FORMS = [
-    *_forms(_YEAR),
+    *_forms(_YEAR, _WORDS),
     ("month", re.compile(rf"(?P<number>0[1-9]|1[0-2])\.{_YEAR}")),
     ("quarter", re.compile(rf"(?P<number>[1-4])Q{_SHORT_YEAR}")),
+    ("quarter", re.compile(rf"{_SHORT_YEAR}Q(?P<number>[1-4])")),
     ("quarter", re.compile(r"Q(?P<number>[1-4]) ?['’](?P<year>\d\d)")),
 ]
-_FORMS_WITH_SHORT_YEARS = [*_FORMS, *_forms(_SHORT_YEAR)]
+# These need a column that is named as a time. A half-year needs a capital: 1h30 is a duration.
+_FORMS_WITH_SHORT_YEARS = [
+    *_FORMS,
+    *_forms(_SHORT_YEAR, {n: _WORDS[n] for n in ("quarter", "week")} | {"half-year": "(?-i:[HS])"}),
+    ("quarter", re.compile(rf"Q(?P<number>[1-4]){_YEAR}")),
+]
 
 
 def is_period(label: str, *, short_years: bool = False) -> bool:
@@ -80,9 +100,10 @@ def is_period(label: str, *, short_years: bool = False) -> bool:
 def read_periods(
     labels: Sequence[str], usual: Collection[str] = (), *, short_years: bool = True
 ) -> Periods:
-    """The first day of each label's period. A week's calendar is the `usual` one, if there is one.
+    """The first day of each label's period, with the periods' unit and the numbering of weeks.
 
-    With `short_years`, Q1-20 is a quarter, and not the number of a survey's question.
+    `usual` has the column's conventions in an earlier table, whose numbering of weeks is kept.
+    With `short_years`, Q1-20 is a quarter. Without, it may be the number of a survey's question.
     """
     readings = [_readings(label, short_years) for label in labels]
     # KW 03 2024 is a Dutch quarter or a German week, and the other labels show which.
@@ -96,16 +117,17 @@ def read_periods(
     is_found = np.array([bool(found) for found in readings])
     years, numbers = np.array([found[unit] for found in readings if found]).T
     if unit != "week":
-        starts[is_found] = (12 * (years - 1970) + _UNITS[unit][2] * (numbers - 1)).astype("M8[M]")
+        months = 12 * (years - 1970) + _UNITS[unit].months * (numbers - 1)
+        starts[is_found] = months.astype("M8[M]")
     elif calendar := next((c for c in WEEK_CALENDARS if c in usual), week_calendar(years, numbers)):
         starts[is_found] = week_starts(years, numbers, calendar)
     return Periods(starts, frozenset({unit}), calendar)
 
 
 def week_calendar(years: Ints, weeks: Ints) -> WeekCalendar | None:
-    """The calendar in which these are different weeks with the fewest gaps, and ISO's on a tie.
+    """The numbering of weeks that has all of these and leaves the fewest gaps between them.
 
-    None if there is no such calendar, as when every year has a week 53.
+    ISO's wins a tie. None if no numbering has them all, as when every year has a week 53.
     """
     years, weeks = np.unique([years, weeks], axis=1)
     gaps: dict[WeekCalendar, int] = {}

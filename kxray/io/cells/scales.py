@@ -1,5 +1,6 @@
 """Numbers with a letter or word for thousands, millions or billions, such as 1.38M or $2bn."""
 
+import re
 from typing import Any, Literal
 
 import pyarrow.compute as pc
@@ -7,7 +8,7 @@ import pyarrow.compute as pc
 from kxray.io.cells.numbers import CURRENCY
 from kxray.io.cells.strings import full_matches
 
-# For each power of ten, what is written for it. A b after a space is one of Eurostat's flags.
+# The suffixes of each power of ten. A b after a space is left out: Eurostat uses it as a flag.
 _SUFFIXES = {
     3: r"\s?(?:[Kk]|[Tt]housand|Tsd\.?)",
     6: r"\s?(?:[Mm]|MM|[Mm]l?n|[Mm]illions?|Mio\.?)",
@@ -16,6 +17,10 @@ _SUFFIXES = {
 }
 _END = rf"(\s?(?:{CURRENCY})?\)?)"
 _ANY_SUFFIX = f"(?:{'|'.join(_SUFFIXES.values())})"
+# In a column with such a name, K or M alone is a unit: kelvin, months, molar or megabytes.
+_UNIT_NAME = re.compile(
+    r"(?i)temp|kelvin|tenor|maturity|duration|molar|memory|(^|[^a-z])(age|term|conc\w*)($|[^a-z])"
+)
 SCALED_NUMBER = rf"['(+−-]*(?:{CURRENCY})?[ -]?[\d.,]*\d{_ANY_SUFFIX}{_END}"
 
 
@@ -26,15 +31,16 @@ def with_exponents(text: Any) -> Any:
     return text
 
 
-def scale_evidence(text: Any) -> Literal["clear", "doubtful"] | None:
-    """How well these strings show that their letters are scales, or None if they are not.
+def scale_evidence(name: str, text: Any) -> Literal["clear", "doubtful"] | None:
+    """How strongly a column's strings suggest thousands and millions, or None if they do not.
 
-    It is clear beside a currency, in a word such as million, or if there are several scales. K or M
-    alone may be a unit, and B alone needs decimals, since 12B is a seat. m or T alone is a unit.
+    It is "clear" with a currency sign, a word such as million, or several different suffixes. It is
+    "doubtful" with only K or only M, which may be a unit, and with only B after decimals. A column
+    with only m, only T or only whole numbers before B has units or labels, such as seat 12B.
     """
     scaled = text.filter(full_matches(text, SCALED_NUMBER))
     if full_matches(scaled, r".* bn").all() and 2 * len(scaled) < len(text):
-        return None  # two of Eurostat's flags
+        return None  # after a minority of the numbers, these are Eurostat's flags b and n
     if full_matches(scaled, rf".*(?:{CURRENCY}).*|.*(?:[Bb]n|[a-zA-Z][a-z]{{2,}}\.?)\)?").any():
         return "clear"
     used = [s for s in _SUFFIXES.values() if full_matches(scaled, rf".*\d{s}\)?").any()]
@@ -43,4 +49,5 @@ def scale_evidence(text: Any) -> Literal["clear", "doubtful"] | None:
         return "clear" if len(used) > 1 and _SUFFIXES[3] not in used else None
     if len(used) > 1:
         return "clear"
-    return "doubtful" if full_matches(scaled, r".*\d ?[KkMB]\)?").any() else None
+    may_be_scale = full_matches(scaled, r".*\d ?[KkMB]\)?").any() and not _UNIT_NAME.search(name)
+    return "doubtful" if may_be_scale else None

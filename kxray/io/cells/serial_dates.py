@@ -68,12 +68,17 @@ def as_serial_dates(column: ParsedColumn) -> ParsedColumn:
         as_stored=column.as_stored or column,
     )
     if len(strays := days[~is_valid & ~np.isnan(days)]):
-        return dates.as_unusable(
-            f"'{column.name}' holds a spreadsheet's serial dates, but {strays[0]:.10g} is none. "
-            f"Mend it, pass --na {strays[0]:.10g} to read it as blank, or pass --numeric "
-            f"{shell_word(column.name)} to read the column as numbers."
-        )
+        held = "a spreadsheet's serial dates"
+        return dates.as_unusable(invalid_date_message(column.name, held, strays[0]))
     return dates
+
+
+def invalid_date_message(name: str, held: str, number: float) -> str:
+    """The refusal of a number that is not a date, in a column whose other numbers are."""
+    return (
+        f"'{name}' holds {held}, but {number:.15g} is none. Mend it, pass --na {number:.15g} to "
+        f"read it as blank, or pass --numeric {shell_word(name)} to read the column as numbers."
+    )
 
 
 def _are_yymmdd(numbers: Floats) -> bool:

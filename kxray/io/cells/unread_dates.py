@@ -16,10 +16,13 @@ _LEAST_DATE_NUMBER = 10_000  # smaller numbers count the days or weeks of a stud
 
 _YEAR = r"(?<!\d)(?:19|20)\d\d(?!\d)"
 _DATE_SHAPES = re.compile(
-    # A year among numbers of one or two digits, as in 2024_01_31, 2024-W05-3 or 14h 31/01/2024.
+    # A year among numbers of one or two digits, as in 2024_01_31 or 14h 31/01/2024.
     rf"(?i)(?=.*{_YEAR})(?:(?:\d{{4}}|\d\d?)(?:[\W_thw]+|$)){{3,}}"
-    # A day in digits with an hour, and a financial year.
-    r"|(?:19|20)\d\d[01]\d[0-3]\d[ :T][0-2]\d(?::?[0-5]\d)?"
+    # A day in digits, with a time of day or with letters between its parts.
+    r"|(?:19|20)\d\d[01]\d[0-3]\d[-_ ]?[0-2]\d(?::?[0-5]\d){0,2}(?:\d{3})?(?:Z|[-+]\d{4})?"
+    rf"|{_YEAR}M\d\dD\d\d"
+    # A month's name in any language, a quarter in Roman numerals, and a financial year.
+    rf"|[0-3]?\d\.? [^\W\d]{{3,10}}\.? {_YEAR}|{_YEAR}\W?(?:I{{1,3}}|IV)|(?:I{{1,3}}|IV)\W+{_YEAR}"
     rf"|FY ?(?:{_YEAR}|\d\d)\b.*|Q[1-4] ?FY ?\d+|{_YEAR}[-/–](?:19|20)?\d\d"
 )
 # The names of months in the main languages of Western Europe begin in these ways.
@@ -33,9 +36,9 @@ _MONTH_OR_SEASON = re.compile(
 
 
 def why_unread(column: ParsedColumn, *, looks_assigned: bool = False) -> str | None:
-    """A sentence on why a column of dates is labels or numbers, or None if it has no dates.
+    """A sentence that says why a column's dates were not read, or None if it has no dates.
 
-    `looks_assigned` says that its values would otherwise pass for identifiers.
+    `looks_assigned` says that its values would otherwise be reported as identifiers.
     """
     start = f"'{column.name}' holds dates that kxray cannot read"
     if column.is_numbers:
@@ -53,7 +56,14 @@ def why_unread(column: ParsedColumn, *, looks_assigned: bool = False) -> str | N
         return None
     labels = column.values.categories
     sample = labels[:: -(-len(labels) // _LABELS_EXAMINED)].tolist()
-    dates = [x for x in sample if len(x) <= _LONGEST_DATE and _is_like_a_date(x, column.name)]
+    is_named = has_date_or_time_name(column.name)
+    in_named_column = re.compile(rf"{_YEAR}|\d[-/]\d+[-/]\d" + r"|\d{6}" * looks_assigned)
+    dates = [
+        label
+        for label in sample
+        if len(label) <= _LONGEST_DATE
+        and (is_like_a_date(label) or (is_named and in_named_column.search(label)))
+    ]
     years = [x for x in sample if re.fullmatch(_YEAR, x)]
     if not dates or len({*dates, *years}) < _LEAST_SHARE * len(sample):
         return None
@@ -65,14 +75,14 @@ def why_unread(column: ParsedColumn, *, looks_assigned: bool = False) -> str | N
             "rows of one kind of period."
         )
     if periods and read_periods(periods).units == {"week"}:
-        return f"{start}, since no calendar has all its weeks. Give each week's first day."
+        return f"{start}, since no calendar has all its week numbers. Give each week's first day."
     return f"{start}, such as '{dates[len(dates) // 2]}'. Write them as 2024-01-31."
 
 
-def _is_like_a_date(label: str, name: str) -> bool:
-    has_year, numbers = re.search(_YEAR, label), re.findall(r"\d+", label)
+def is_like_a_date(label: str) -> bool:
+    """Whether a label has the shape of a date or a period, even one that cannot be read."""
     if is_period(label) or _DATE_SHAPES.fullmatch(label):
         return True
-    if _MONTH_OR_SEASON.search(label) and numbers:
-        return bool(has_year) or max(map(len, numbers)) == 2
-    return has_date_or_time_name(name) and bool(has_year or re.search(r"\d[-/]\d+[-/]\d", label))
+    if not _MONTH_OR_SEASON.search(label) or not (numbers := re.findall(r"\d+", label)):
+        return False
+    return bool(re.search(_YEAR, label)) or max(map(len, numbers)) == 2

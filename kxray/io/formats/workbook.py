@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
-from datetime import time, timedelta
+from datetime import date, time, timedelta
 from typing import Any
 
 import numpy as np
@@ -19,12 +19,13 @@ from python_calamine import (
 from kxray.core import InputError, Options, did_you_mean, listed
 from kxray.core.errors import NotFoundError
 from kxray.io.cells.labels import find_label
+from kxray.io.cells.strings import DistinctStrings
+from kxray.io.cells.swapped_dates import find_swapped_dates, with_day_and_month_swapped
 from kxray.io.formats.arrow import as_text
 from kxray.io.formats.files import File
 from kxray.io.formats.formulas import uncalculated_cells
 from kxray.io.formats.grid import GridReader
 from kxray.io.formats.records import LAYOUT_SAMPLING, Record
-from kxray.io.formats.swapped_dates import SwappedDates, find_swapped_dates
 from kxray.io.table_format import TableFormat
 
 _CellRange = tuple[tuple[int, int], tuple[int, int]]  # the first and last (row, column), from 0
@@ -60,28 +61,26 @@ class WorkbookReader(GridReader):
         if any(type(cell) is timedelta for cell in cells):
             cells = list(map(_seconds, cells))
             self.note("Durations as seconds.")
-        if swapped := find_swapped_dates(cells):
-            self._report_swapped(self.names[at], swapped)
-            cells = swapped.mended or cells
         # True numbers stay numbers, so that no decimal mark has to be guessed for them.
         if all(cell == "" or type(cell) is float for cell in cells):
             return pa.array([None if cell == "" else cell for cell in cells], pa.float64())
-        return pa.array([_text(cell) or None for cell in cells], pa.string())
+        text = pa.array([_text(cell) or None for cell in cells], pa.string())
+        has_dates = any(isinstance(cell, date) for cell in cells)
+        return self._with_swap_undone(self.names[at], text) if has_dates else text
 
-    def _report_swapped(self, name: str, swapped: SwappedDates) -> None:
-        finding = (
-            f"In '{name}', dates such as '{swapped.text}' are text and the others have no day "
-            "past the 12th, as when a spreadsheet has swapped day and month wherever it could."
-        )
-        if swapped.mended:
-            self.warn(
-                f"{finding} The order of the rows confirms it, so they are swapped back.", [name]
-            )
-        else:
-            self.unusable_reasons[name] = (
-                f"{finding} Use the file that the workbook was made from, or import that again "
-                "with the right order of day and month."
-            )
+    def _with_swap_undone(self, name: str, text: pa.Array) -> Any:
+        """The column with any confirmed swap of day and month undone.
+
+        If a swap is possible but not confirmed, the column is marked as unusable.
+        """
+        swapped = find_swapped_dates(name, DistinctStrings.of(text))
+        if swapped and swapped.is_confirmed:
+            outcome = "They are swapped back, which brings successive rows closer in time."
+            self.warn(f"{swapped.finding} {outcome}", [name])
+            return with_day_and_month_swapped(text)
+        if swapped:
+            self.unusable_reasons[name] = swapped.refusal
+        return text
 
     def _sheet_name(self, book: CalamineWorkbook, wanted: str | None, usual: str | None) -> str:
         """The `wanted` sheet, or else one with cells: the `usual` first, and hidden ones last."""
