@@ -147,3 +147,36 @@ def test_spaces_are_named_if_they_leave_the_cells_in_doubt(tmp_path, text):
 ], ids=range(4))  # fmt: skip
 def test_one_column_may_hold_spaces(tmp_path, text):
     assert list(cells(saved(tmp_path, text))) == text.splitlines()[:1]
+
+
+@pytest.mark.parametrize("text, gold", [
+    ("Month,Gold,Tin\npending,4.5,70\nTBD,5.5,71\n" + ROWS, [4.5, 5.5, *GOLD]),
+    ("Month,Gold,Tin\nSeries,432,\n" + ROWS, GOLD),
+    ("Month,Gold,Tin\nSeries,001759970,\n" + ROWS.replace("2020-", "Juni 20"), GOLD),
+    (MONTHLY + "Total: Account,98.5,987\nTotal: Search,98.5,987\n", GOLD),
+    ("Month|Gold|Tin\n-----+----+---\n" + ROWS.replace(",", "|") + "(14 rows)\n", GOLD),
+    ("#Month Gold Tin\n#date  t    t\n" + ROWS.replace(",", "   "), GOLD),
+], ids=range(6))  # fmt: skip
+def test_data_is_told_from_facts_totals_and_rules(tmp_path, text, gold):
+    assert cells(saved(tmp_path, text), drop=("Month",))["Gold"] == gold
+
+
+def test_years_may_head_a_narrow_table_under_its_settings(tmp_path):
+    settings = "Dataset:,Ores,,\nUpdated:,30/01/2024,,\nUnit,,Tonnes,\n,,,\n"
+    rows = "".join(f"M{n},{gold},1.5,2.5\n" for n, gold in enumerate(GOLD))
+    assert cells(saved(tmp_path, f"{settings}Mine,2020,2021,2022\n{rows}"))["2020"] == GOLD
+
+
+@pytest.mark.parametrize("text", [
+    MONTHLY + "-----,-----,-----\n" + YEARLY,
+    "Metal,Total\n" + "".join(f"{metal},9\n" for metal in "abcde") + "\n" + MONTHLY,
+    "name,team\n" + "Ann,red\nBob,blue\n" * 5 + "\nteam,coach\nred,Cy\nblue,Di\n",
+], ids=range(3))  # fmt: skip
+def test_a_second_table_after_a_rule_a_summary_or_words(tmp_path, text):
+    with pytest.raises(InputError, match="several tables"):
+        cells(saved(tmp_path, text))
+
+
+def test_a_word_after_an_empty_line_does_not_start_a_table(tmp_path):
+    text = "group,score\n" + "a,1.5\n" * 9 + "\nb,absent\n" + "b,2.5\n" * 9
+    assert len(cells(saved(tmp_path, text), na=("absent",))["score"]) == 19

@@ -173,9 +173,10 @@ class DelimitedReader(GridReader):
         unfinished = content[ends.offsets[-1] :].decode()
         if is_last and (unfinished or self.blocks or not self._ends_with_data(content, ends)):
             return None
-        title = rf"\n[^\n{(mark := re.escape(self._dialect.delimiter))}]+{mark}+\n"
-        if len(block) <= BLOCK_SIZES.head_characters and re.search(title, block):
-            return None  # a row of one cell may be the title of another table
+        mark = re.escape(self._dialect.delimiter)
+        title_or_rule = rf"\n(?:[^\n{mark}]+{mark}+\n|[-_=]{{5}})"
+        if len(block) <= BLOCK_SIZES.head_characters and re.search(title_or_rule, block):
+            return None  # another table may start there
         try:
             cells = self._read_csv(memoryview(content)[: ends.offsets[-1]], ends, names)
         except pa.ArrowInvalid:

@@ -95,7 +95,7 @@ def find_dialect(text: str, delimiter: str | None, *, may_be_aligned: bool) -> D
 def _is_aligned(text: str, rival: str) -> bool:
     """Whether the lines are columns that spaces separate, and not one column of words or dates.
 
-    Most must be padded with spaces, or else have equally many cells with numbers among them.
+    Most lines must have runs of spaces, or else equally many cells of which several are numbers.
     `rival` is the delimiter that the text would otherwise have.
     """
     rows = [row for row in Dialect(" ", is_aligned=True).head(text, 1) if not row.is_comment]

@@ -1,7 +1,7 @@
-"""Finds rows of facts about a time series, such as its number or its date of release.
+"""Finds rows of facts (metadata) about a time series, such as its number or date of release.
 
-Statistical offices put them between the names and the data, as wide as the table. Each has a word
-in the first column, where the data has its times.
+Statistical offices put such rows between the column names and the data. They are as wide as the
+table, and have a key such as "Series ID" in the first column, where the data has its dates.
 """
 
 import re
@@ -12,7 +12,8 @@ from kxray.io.cells.blanks import MISSING_MARKERS
 from kxray.io.cells.date_names import has_date_or_time_name
 from kxray.io.formats.records import BodyProfile, Record, is_time, is_value
 
-_MOST_FACTS = 40  # a judgement
+# Judgements: the most rows of facts, and the fewest cells that show how a column is formatted.
+_MOST_FACTS, _FEWEST_CELLS = 40, 8
 
 
 def last_fact(head: Sequence[Record], last_of_header: int) -> int:
@@ -28,11 +29,11 @@ def last_fact(head: Sequence[Record], last_of_header: int) -> int:
     keys = [row.cells[0] for row in facts if row.cells[0]]
     if not body.starts_with_times or len({*keys} - {*body.cells[0]}) < len(keys):
         return last_of_header
-    return last_of_header + count if len(keys) > 1 or is_fact(facts[-1], body) else last_of_header
+    return last_of_header + count * any(is_fact(row, body) for row in facts)
 
 
 def are_all_facts(head: Sequence[Record], end: int) -> bool:
-    """Whether the rows up to `end` are one unbroken list of facts, directly above a series."""
+    """Whether the rows up to `end` are consecutive rows of facts, and a time series follows."""
     rows, data = head[: end + 1], head[end + 1 :]
     return (
         all(_has_key(row) and len(row.cells) == len(rows[0].cells) for row in rows)
@@ -42,7 +43,7 @@ def are_all_facts(head: Sequence[Record], end: int) -> bool:
 
 
 def is_fact(record: Record, body: BodyProfile) -> bool:
-    """Whether a row has a word in place of a time, and nothing that could be data beside it."""
+    """Whether a row has a key in place of a date, and no other cell that could be data."""
     key = record.cells[0]
     if not _has_key(record) or not body.starts_with_times or body.cells[0].count(key) > 1:
         return False
@@ -55,9 +56,9 @@ def is_fact(record: Record, body: BodyProfile) -> bool:
 
 
 def row_of_names(rows: Sequence[Record]) -> Record | None:
-    """The row among facts that names the series, or None if no row tells them all apart.
+    """The row of facts to use as the header, or None if none has a different cell for each series.
 
-    It is the one that starts with a word such as "Date", or else the first.
+    Of several, it is the one that starts with a word such as "Date", or else the first.
     """
     rows = [row for row in rows if len(row.cells) == len(rows[-1].cells)]
     series = sum(map(any, zip(*(row.cells[1:] for row in rows), strict=True)))
@@ -72,14 +73,21 @@ def names_times(record: Record) -> bool:
 
 
 def _has_key(record: Record) -> bool:
-    """Whether the first cell is words, as in "Series ID" and not in "Before 1990"."""
+    """Whether the first cell is a key such as "Series ID", and not a time like "Before 1990"."""
     key = record.cells[0]
     return key[:1].isalpha() and key not in MISSING_MARKERS and not re.search(r"\d\d$", key)
 
 
 def _could_be_among(cell: str, column: Sequence[str]) -> bool:
-    """Whether a cell is a value like the column's: no date among numbers, and no longer code."""
+    """Whether a cell could be one of a column's numbers or dates.
+
+    It could not if it has a leading zero or three more digits than any of them, if it is a date
+    among numbers or the reverse, or if it is a whole number where all the others have decimals.
+    """
     if not is_value(cell) or re.match(r"0\d", cell):
+        return False
+    have_decimals = all(re.search(r"\d[.,]\d", other) for other in column)
+    if cell.isdigit() and have_decimals and len(column) >= _FEWEST_CELLS:
         return False
     return any(
         _has_separators(cell) == _has_separators(other) and _digits(cell) <= _digits(other) + 2
@@ -88,6 +96,7 @@ def _could_be_among(cell: str, column: Sequence[str]) -> bool:
 
 
 def _has_separators(cell: str) -> bool:
+    """Whether the digits are separated as those of a date or a time of day are."""
     return re.search(r"\d[-/:]\d|\d\.\d+\.\d{4}", cell) is not None
 
 

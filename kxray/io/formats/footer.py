@@ -10,14 +10,13 @@ from kxray.io.formats.records import BodyProfile, Record, is_value
 # there suggests an ordinary data row. A judgement.
 _ROWS_ABOVE = 30
 
-_TOTAL = re.compile(r"(grand |sub)?totals?:?|sum(me)?:?|gesamt:?", re.IGNORECASE)
+_TOTAL = re.compile(r"(grand |sub)?totals?(:.*)?|sum(me)?:?|gesamt:?", re.IGNORECASE)
 _NOTE = re.compile(
     r"(sources?|(foot ?)?notes?|quelle)\s*:|(copyright|generated|exported|data from) "
     r"|©|\(\d+ rows?\b",
     re.IGNORECASE,
 )
 _HEADING = re.compile(r"(?i)(sources?|(foot ?)?notes?|key|legend|.*:|[\W_]{3,})$")
-_RULE = re.compile(r"[-_=─━—~+]{5,}")
 _SENTENCE = re.compile(r"(\S+ ){3,}\S+\.$")
 _FOOTNOTE_MARK = r"[*†‡¹²³⁴-⁹]+|\(\w\w?\)|\[[\w ]{1,8}\]|\w\w?[)/]"
 _FOOTNOTE = re.compile(
@@ -79,7 +78,7 @@ def _is_note(record: Record, above: Sequence[Record], body: BodyProfile) -> bool
     width, (first, *rest) = body.width, record.filled
     if width == 1 or not body.rows or (column := record.cells.index(first)) >= len(body.cells):
         return False
-    if all(map(_RULE.fullmatch, record.filled)) or (rest and is_fact(record, body)):
+    if record.is_ruled_line or (rest and is_fact(record, body)):
         return True
     if is_value(first) and len(rest) != 1:
         return False

@@ -33,7 +33,7 @@ class GridReader(Reader):
             if self._has_chosen_table:
                 head = head[:end]
                 break
-            # An earlier table's names show whether the right one is read.
+            # With an earlier table, a wrong choice shows later, as columns that are absent.
             if not known.columns and (above := header_of_table_above(head[:end], head[end])):
                 raise self._stacked_tables_error(above.line, header.line)
         layout = find_layout(head, options, self.unit, known)
@@ -60,7 +60,7 @@ class GridReader(Reader):
 
     def before_next_table(self, records: list[Record]) -> list[Record]:
         """The rows above a second table, which is refused unless --skip-rows has chosen one."""
-        for end, header in later_tables(records):
+        for end, header in later_tables(records, self.names):
             if not self._has_chosen_table:
                 raise self._stacked_tables_error(self._header_line, header.line)
             self.warn(
@@ -90,7 +90,7 @@ class GridReader(Reader):
         )
 
     def _blocks_side_by_side(self, names: Sequence[str]) -> list[range]:
-        """The blocks of columns that may be tables of their own. They must not share a name."""
+        """The groups of columns that may be separate tables. Two that share a name are refused."""
         if not (blocks := column_blocks(names, self.body)):
             return []
         first, *others = ({names[at] for at in block} - {""} for block in blocks)
@@ -107,6 +107,7 @@ class GridReader(Reader):
         return [block for block in blocks if names[block[-1]]]
 
     def _check_blocks_end_together(self, rows: Sequence[Record]) -> None:
+        """Refuse the table if only some of its groups of columns reach its last two rows."""
         are_filled = [
             any(any(row.cells[b.start : b.stop]) for row in rows[-2:]) for b in self.blocks
         ]

@@ -70,6 +70,6 @@ def single_row_names(header: Record, below: Sequence[Record], width: int, unit: 
         return ["", *names]
     raise InputError(
         f"The header on {unit} {header.line} has {len(names)} cells, but {unit} "
-        f"{full_rows[0].line} and most others have {width}. Add the missing name, or pass "
-        f"--skip-rows {header.line} --no-header."
+        f"{full_rows[0].line} and most others have {width}. Add the missing name (R writes none "
+        f"above its row names), or pass --skip-rows {header.line} --no-header."
     )

@@ -1,4 +1,4 @@
-"""Recognizes the folders whose Parquet files, read as they lie, would give outdated rows.
+"""Recognizes the folders that would give outdated rows if all their Parquet files were read.
 
 These are Delta, Hudi and Iceberg tables, Spark's streams, and the output of Databricks jobs.
 """

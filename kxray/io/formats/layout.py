@@ -14,6 +14,7 @@ from kxray.io.formats.records import (
     Record,
     are_counter_or_years,
     is_value,
+    names_years,
     table_width,
 )
 from kxray.io.table_format import TableFormat
@@ -80,9 +81,10 @@ def find_layout(
         if has_facts and options.skip_rows is None:
             row = row_of_names([row for row in head[: end + 1] if not row.is_comment])
             names = names_in(header := [row] if row else header)
-        names_index = end > first and not head[end].filled[1:] and names_times(head[end])
+        # A last row such as "Date,," names the first columns, and nothing else.
+        has_time_name = end > first and not head[end].filled[1:] and names_times(head[end])
         may_be_from_pandas = end > first + 1 and not has_facts
-        if names_index or (may_be_from_pandas and _is_pandas_index_row(head, end)):
+        if has_time_name or (may_be_from_pandas and _is_pandas_index_row(head, end)):
             names[: len(head[end].filled)] = head[end].filled
     return HeaderLayout(
         names=names,
@@ -105,7 +107,8 @@ def _as_before(head: Sequence[Record], known: TableFormat) -> tuple[int, int] | 
 
 def _is_underline(record: Record) -> bool:
     """Whether a row is only dashes, as under the header of a query's output."""
-    return len(record.filled) > 1 and not "".join(record.filled).strip("-–—=:+ ")
+    are_dashes = len(record.filled) > 1 and not "".join(record.filled).strip("-–—=:+ ")
+    return are_dashes or record.is_ruled_line
 
 
 def _first_row_after_titles(head: Sequence[Record], width: int, no_header: bool) -> int:
@@ -137,7 +140,9 @@ def _first_row_after_titles(head: Sequence[Record], width: int, no_header: bool)
     for previous, at in pairwise(rows):
         record, extra_cells = head[at], len(head[at].filled) - len(head[start].filled)
         stands_apart = at > previous + 1 or len(record.cells) != len(head[previous].cells)
-        if _has_words_for_values(record, body) and not any(body.label_matches(record)):
+        has_years = record.is_separated_from(head[at - 1]) and names_years(record)
+        has_names = has_years or _has_words_for_values(record, body)
+        if has_names and not any(body.label_matches(record)):
             is_better = extra_cells > 0 or (extra_cells == 0 and stands_apart)
             start = at if is_better and at > start + 1 else start
         elif extra_cells > 0 or len(record.filled) == most_filled:
@@ -159,7 +164,10 @@ def _header_span(head: Sequence[Record], start: int, width: int, unit: str) -> t
         above = head[start - 1]
         if not (start and len(above.cells) >= len(head[start].cells) and above.filled[1:]):
             raise _no_header_error(head[start], unit)
-        return start - 1, start - 1
+        # Repeats show that a commented row has units, so the names are in the comment above it.
+        has_units = start > 1 and above.is_comment and _has_repeats(above)
+        has_names_above = has_units and len(head[start - 2].cells) == len(above.cells)
+        return start - 1 - has_names_above, start - 1
     while (
         last + 2 < len(head)
         and last - start < HEADER_RULES.max_extra_rows
@@ -274,7 +282,8 @@ def _is_pandas_index_row(head: Sequence[Record], at: int) -> bool:
         return False
     if not any(head[at - 1].cells[:count]):
         return True
-    # The levels' own names are above it. Levels repeat their labels, and data has no such row.
+    # If the levels have names, those fill the cells above. The row is then known by the repeated
+    # labels of the levels, and by being the only one that is blank beyond the index.
     has_repeats = any(map(_has_repeats, head[max(at - 2, 0) : at]))
     return has_repeats and all(any(row.cells[count:]) for row in head[at + 1 :])
 

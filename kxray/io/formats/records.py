@@ -16,13 +16,15 @@ from kxray.io.cells.blanks import MISSING_MARKERS
 from kxray.io.cells.dates import may_be_date
 from kxray.io.cells.marks import FLAG
 from kxray.io.cells.periods import is_period
+from kxray.io.cells.unread_dates import is_like_a_date
 from kxray.io.personal.record import current_record
 
 _VALUE = re.compile(
     rf"'?[-+−($€£¥ ]*[.,]?\d[\d.,:/'\sT-]*([eE][-+]?\d+)?[%$€£)Z ]*(?:{FLAG})?|[$€£¥] *-"
     r"|[-+$€£¥]*\d+[.,]\d+[KMB]"
 )
-_FROM_YEAR = re.compile(r"(1[7-9]|20)\d\d(\.\d+|(\d\d){1,5})?")
+_RULED_LINE = re.compile(r"[-_=─━—~+]{5,}")
+_STARTS_WITH_YEAR = re.compile(r"(1[7-9]|20)\d\d(\.\d+|(\d\d){1,5})?")
 
 
 @dataclass(frozen=True)
@@ -57,6 +59,10 @@ class Record(NamedTuple):
     @property
     def is_comment(self) -> bool:
         return self.cells[0].startswith("#")
+
+    @property
+    def is_ruled_line(self) -> bool:
+        return all(map(_RULED_LINE.fullmatch, self.filled))
 
     @property
     def has_value(self) -> bool:
@@ -124,8 +130,12 @@ def is_value(cell: str) -> bool:
 
 
 def is_time(cell: str) -> bool:
-    """Whether a cell looks like a time: a date, 2020, 2020.5, 202001 or 2020 Q1."""
-    return bool(_FROM_YEAR.fullmatch(cell)) or may_be_date(cell) or is_period(cell)
+    """Whether a cell looks like a time: a date, 2020, 2020.5, 202001, 2020 Q1 or Juni 2020."""
+    if _STARTS_WITH_YEAR.fullmatch(cell) or may_be_date(cell):
+        return True
+    # Without a year, "Market 12" would pass for a day in March. Longer text may be a title.
+    may_be_unread_date = re.search(r"\d{4}|FY", cell) and len(cell.split()) <= 3
+    return is_like_a_date(cell) if may_be_unread_date else is_period(cell)
 
 
 def are_counter_or_years(cells: Sequence[str]) -> bool:
@@ -135,6 +145,13 @@ def are_counter_or_years(cells: Sequence[str]) -> bool:
     steps = {float(later) - float(earlier) for earlier, later in pairwise(cells)}
     are_years = all(1800 <= float(cell) <= 2200 for cell in cells)
     return steps == {1} or (are_years and (min(steps) > 0 or steps == {-1}))
+
+
+def names_years(record: Record) -> bool:
+    """Whether the row has years as the names of its columns, as in "Region, 2020, 2021"."""
+    first, *others = record.cells
+    years = list(filter(None, others))
+    return not is_value(first) and are_counter_or_years(years) and all(map(is_time, years))
 
 
 def table_width(records: Sequence[Record]) -> int:

@@ -6,15 +6,17 @@ from itertools import groupby, takewhile
 from typing import NamedTuple
 
 from kxray.io.cells.blanks import MISSING_MARKERS
-from kxray.io.formats.records import BodyProfile, Record, are_counter_or_years, is_time, is_value
+from kxray.io.formats.records import BodyProfile, Record, is_time, is_value, names_years
 
 
 @dataclass(frozen=True)
 class TableRules:
     """What counts as a table of its own, and not as notes or settings. All are judgements."""
 
-    min_rows: int = 3  # of data; one fewer is enough under another table, with three columns
-    min_rows_of_pairs: int = 8  # above another table, if it has only a word and a value in a row
+    # Rows of data. Below another table, one fewer is enough if there are three or more columns.
+    min_rows: int = 3
+    # Rows of only a word and a value, above another table. Fewer are taken to be its settings.
+    min_rows_of_pairs: int = 5
     max_rows_between: int = 60  # of notes, titles and names, between the data of two tables
 
 
@@ -22,17 +24,29 @@ TABLE_RULES = TableRules()
 
 
 class NextTable(NamedTuple):
+    """Where one table ends and the next begins."""
+
     end: int  # the position after the last row of data of the table above
     header: Record  # the first row of its names
 
 
-def later_tables(records: Sequence[Record]) -> Iterator[NextTable]:
-    """Each table that follows rows of data.
+def later_tables(records: Sequence[Record], names: Sequence[str] = ()) -> Iterator[NextTable]:
+    """Each table that starts below rows of data.
 
-    It is set apart by an empty line, a title or another width, and has names above its values.
+    It follows an empty line or a title, or has another width, and has names above its numbers or
+    dates. Below rows of words alone, it is known by a header that repeats one of the first table's
+    `names` after an empty line.
     """
+    known_names = {*names}
     for end in range(1, len(records)):
-        if not _is_set_apart(records[end], records[end - 1]) or not _is_data(records[end - 1]):
+        record, previous = records[end], records[end - 1]
+        if not _is_set_apart(record, previous):
+            continue
+        if not _is_data(previous):
+            has_known_name = known_names.intersection(record.filled) and len(record.filled) > 1
+            is_below_words = len(previous.filled) > 1 and not records[0].has_value
+            if has_known_name and is_below_words and record.is_separated_from(previous):
+                yield NextTable(end, record)
             continue
         following = records[end : end + TABLE_RULES.max_rows_between]
         between = list(takewhile(lambda row: not _is_data(row), following))
@@ -42,7 +56,10 @@ def later_tables(records: Sequence[Record]) -> Iterator[NextTable]:
 
 
 def header_of_table_above(records: Sequence[Record], following: Record) -> Record | None:
-    """The header of the table with which the records end, or None if they end in settings."""
+    """The header of the table that ends with these records, above the row `following`.
+
+    None if they are too few for a table, as settings such as "Latitude, 51.5" are.
+    """
     rows = list(takewhile(_is_data, reversed(records)))[::-1]
     above = records[: len(records) - len(rows)]
     are_pairs = all(len(row.filled) == 2 and not is_time(row.filled[0]) for row in rows)
@@ -55,7 +72,7 @@ def header_of_table_above(records: Sequence[Record], following: Record) -> Recor
 
 
 def column_blocks(names: Sequence[str], body: BodyProfile) -> list[range]:
-    """The runs of two or more columns that empty ones divide, if there are several such runs."""
+    """The groups of two or more columns that empty columns separate, or [] unless several."""
     is_used = [bool(name or cells) for name, cells in zip(names, body.cells, strict=False)]
     runs = ([*run] for used, run in groupby(range(len(is_used)), is_used.__getitem__) if used)
     blocks = [range(run[0], run[-1] + 1) for run in runs if len(run) > 1]
@@ -68,20 +85,20 @@ def starts_with_key(block: range, body: BodyProfile) -> bool:
 
 
 def _is_set_apart(record: Record, previous: Record) -> bool:
+    """Whether a row has another width, has one cell, is a ruled line or follows an empty line."""
     return (
         len(record.cells) != len(previous.cells)
         or len(record.cells) - record.cells.count("") == 1
+        or (record.cells[0][:1] in "-_=" and record.is_ruled_line)
         or (record.line > previous.line + 1 and record.is_separated_from(previous))
     )
 
 
 def _is_data(record: Record) -> bool:
     """Whether a row has values, other than the years that may head the columns of a table."""
-    first, *others = record.cells
-    if len(record.filled) < 2 or record.is_comment or first.endswith(":") or not record.has_value:
+    if len(record.filled) < 2 or record.is_comment or record.cells[0].endswith(":"):
         return False
-    years = list(filter(None, others))
-    return is_value(first) or not (are_counter_or_years(years) and all(map(is_time, years)))
+    return record.has_value and not names_years(record)
 
 
 def _header_among(candidates: Sequence[Record], rows: Sequence[Record]) -> Record | None:
@@ -92,8 +109,14 @@ def _header_among(candidates: Sequence[Record], rows: Sequence[Record]) -> Recor
     with_values = [at for at, cells in columns if at and all(map(is_value, cells))]
 
     def names_them(record: Record) -> bool:
-        if record.is_comment or abs(len(record.cells) - len(rows[0].cells)) > 1:
+        if (
+            record.is_comment
+            or record.is_ruled_line
+            or abs(len(record.cells) - len(rows[0].cells)) > 1
+        ):
             return False
+        if record.cells[0] and any(row.cells[0] == record.cells[0] for row in rows):
+            return False  # a row of data, with words in place of its numbers
         names = [name for at in with_values for name in record.cells[at : at + 1]]
         return len({*names} - MISSING_MARKERS) == len(with_values) > 0 and not any(
             name[0] in "<>" for name in names
