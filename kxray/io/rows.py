@@ -178,7 +178,10 @@ class OpenSource:
         while not self._completed_a_pass():
             pass
         if not self.total:
-            raise NoRowsError(self.reader.name, "has a header but no rows. Check the export.")
+            is_query = self.reader.is_query
+            cause = "gives no rows" if is_query else "has a header but no rows"
+            step = "query" if is_query else "export"
+            raise NoRowsError(self.reader.name, f"{cause}. Check the {step}.")
         self.warnings = [*self.reader.warnings, *(self._join.warnings() if self._join else ())]
         if not self.waiting[0].matching:
             raise InputError(

@@ -318,6 +318,8 @@ def _compare_with_literal(
         column = get_column(name, "any") if column.unusable_reason or column.warnings else column
     if not column.is_labels and (is_number if column.is_numbers else pd.notna(timestamp)):
         literal: Any = float(value) if column.is_numbers else timestamp
+        if column.is_numbers and column.is_single_precision:  # so that a stored 0.1 equals 0.1
+            literal = pa.scalar(literal, pa.float32()).as_py()
         values = _unambiguous(column).values
         if dates and (dates.utc_offsets is not None or re.search(r"(?i)(Z|UTC|GMT)$", value)):
             values = column.in_utc

@@ -6,6 +6,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+import kxray
 from kxray import InputError
 from tests.support.tables import loaded, saved
 
@@ -83,3 +84,11 @@ comparisons = st.builds(comparison, *map(st.sampled_from, ("ab", list(SIGNS), ra
 def test_any_expression_agrees_with_pandas(term):
     expression, mask = term
     assert list(loaded(GRID, where=expression).inputs.index) == list(np.flatnonzero(mask))
+
+
+@pytest.mark.parametrize(
+    ("condition", "rows"), [("<= 0.1", 2), ("== 0.7", 1), ("in (0.1, 1e99)", 2)]
+)
+def test_a_number_in_single_precision_equals_its_decimal(condition, rows):
+    frame = pd.DataFrame({"x": [0.1, 0.1, 0.7, 0.3]}, dtype="float32")
+    assert kxray.inspect(frame, where=f"x {condition}").run.input.rows_used == rows

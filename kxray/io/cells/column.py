@@ -27,6 +27,7 @@ class ParsedColumn:
     utc_offsets: Any = None  # timedelta64 for each row: local time minus UTC, if the source says
     blanked_codes: tuple[float, ...] = ()  # missing-value codes, such as -999, that are now blank
     number_range: NumberRange = field(default_factory=NumberRange)  # if the cells are numbers
+    is_single_precision: bool = False  # whether the source stores the numbers in 32 bits
     # The column before codes were made blank and day numbers became dates, if either was done.
     as_stored: "ParsedColumn | None" = None
 

@@ -63,6 +63,8 @@ class ColumnParser:
         """The column, in an earlier table's `known` format if any, with missing values blank."""
         column = (self._as_known(known) if known and known.type else None) or self._inferred()
         column = self._without_declared(column)
+        if self.stored.type == pa.float32():
+            column = replace(column, is_single_precision=True)
         if self.wanted == "verbatim":
             return column.with_conventions("verbatim")
         if self.conventions.keeps_numbers(self.name):

@@ -151,6 +151,8 @@ def _on_disk(name: str) -> File:
         siblings = path.parent.iterdir() if path.parent.is_dir() else ()
         hint = did_you_mean(path.name, (entry.name for entry in siblings))
         step = hint if hint.endswith("?") else "Check the path."
+        if name.startswith(("postgresql:", "postgres:", "host=", "dbname=")):
+            step = "Write a PostgreSQL address as postgresql://USER@HOST:PORT/DATABASE."
         raise NotFoundError(f"There is no file '{without_secrets(name)}'. {step}")
     if path.is_file() or path.is_dir():
         return File(name, path.resolve().as_posix(), path.stat().st_size, path.is_dir())
