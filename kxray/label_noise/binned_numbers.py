@@ -14,10 +14,11 @@ from kxray.stats.normal_scores import NormalScores
 class BinningConstants:
     """Constants that were chosen on the tuning tables of benchmarks/labels.py."""
 
-    # The first three are in normal scores.
+    # The first four are in normal scores.
     bin_width: float = 0.1
     tail_start: float = 2.0  # beyond this, a value's distance counts and not only its rank
     ordinary_scores: float = 4.0  # a value beyond this is too extreme to be a natural error
+    far_shift: float = 6.0  # moves the values of `far_values` well beyond the ordinary ones
     centre_knots: int = 5  # of the piecewise linear functions of the prediction
     spread_knots: int = 4
 
@@ -35,7 +36,7 @@ class NumberRows(NamedTuple):
     is_atom: Bools
     is_lone_value: Bools  # whether its bin holds no other value
     marginal: Floats  # the share of all rows that are in its bin, or at the atom
-    anywhere: Floats  # its bin's share of the range
+    anywhere: Floats  # its bin's probability under the component of gross errors
     one_sided: Floats  # its bin's probability under the one-sided component
     centre_terms: Floats  # [rows, terms]: functions of the prediction
     spread_terms: Floats
@@ -44,26 +45,34 @@ class NumberRows(NamedTuple):
         return NumberRows._make(array[rows] for array in self)
 
 
-def binned_rows(values: Floats, predicted: Floats, is_amount: Bools) -> tuple[NumberRows, Floats]:
-    """The rows, and the least-squares coefficients of their scores on their `centre_terms`."""
-    scale = TailedScores.of(values[is_amount])
+def binned_rows(
+    values: Floats, predicted: Floats, is_amount: Bools, is_far: Bools
+) -> tuple[NumberRows, Floats]:
+    """The rows, and the least-squares coefficients of their scores on their `centre_terms`.
+
+    The values that are `is_far` get bins too, but have no say in the scale.
+    """
+    is_near = is_amount & ~is_far
+    scale = TailedScores.of(values[is_near])
     scores = scale(values)
+    scores += np.sign(scores) * BINNING.far_shift * is_far
     distinct = np.unique(scores[is_amount])
     firsts = np.unique(np.floor(distinct / BINNING.bin_width), return_index=True)[1]
     cuts = (distinct[firsts[1:]] + distinct[firsts[1:] - 1]) / 2
     bins = cuts.searchsorted(scores)
     shares = np.bincount(bins[is_amount]) / is_amount.sum()
-    edges = _edges(cuts, shares, distinct)
+    edges = _edges(cuts, np.bincount(bins[is_near], minlength=len(shares)), distinct)
     ranks = NormalScores.of(predicted)(predicted)
-    on_scale = scale(predicted).clip(*np.quantile(distinct, [0.002, 0.998]))
+    on_scale = scale(predicted).clip(*np.quantile(np.unique(scores[is_near]), [0.002, 0.998]))
     centre_terms = np.column_stack([_hat_basis(ranks, BINNING.centre_knots), on_scale])
-    centre = np.linalg.lstsq(centre_terms[is_amount], scores[is_amount].clip(-3, 3), 1e-3)[0]
+    centre = np.linalg.lstsq(centre_terms[is_near], scores[is_near].clip(-3, 3), 1e-3)[0]
     centres = centre_terms @ centre
     below = np.interp(centres, edges, np.r_[0, shares.cumsum()]).clip(0.02, 0.98)
-    low, middle, high = np.quantile((scores - centres)[is_amount], [0.02, 0.5, 0.98])
-    is_skewed_up = high - middle > middle - low
+    is_skewed_up = _has_more_high_outliers((scores - centres)[is_near])
     on_side = (scores > centres) / (1 - below) if is_skewed_up else (scores < centres) / below
     open_edges = np.r_[-_BEYOND_ANY_SCORE, edges[1:-1], _BEYOND_ANY_SCORE]
+    # Gross errors are expected where the far values are and, as one more value, evenly anywhere.
+    gross = np.bincount(bins[is_far], minlength=len(shares)) + np.diff(edges) / np.ptp(edges)
     rows = NumberRows(
         lower=open_edges[bins],
         upper=open_edges[bins + 1],
@@ -71,7 +80,7 @@ def binned_rows(values: Floats, predicted: Floats, is_amount: Bools) -> tuple[Nu
         is_atom=~is_amount,
         is_lone_value=(np.diff(firsts, append=len(distinct)) == 1)[bins] | ~is_amount,
         marginal=np.where(is_amount, shares[bins] * is_amount.mean(), 1 - is_amount.mean()),
-        anywhere=np.diff(edges)[bins] / np.ptp(edges),
+        anywhere=gross[bins] / gross.sum(),
         one_sided=shares[bins] * on_side * (np.abs(scores) < BINNING.ordinary_scores),
         centre_terms=centre_terms,
         spread_terms=_hat_basis(ranks, BINNING.spread_knots),
@@ -105,17 +114,24 @@ class TailedScores:
         return np.asarray(np.interp(values, knots, self.scores) + above - below)
 
 
-def _edges(cuts: Floats, shares: Floats, distinct: Floats) -> Floats:
+def _edges(cuts: Floats, sizes: Ints, distinct: Floats) -> Floats:
     """The bins' edges: normal quantiles, or the `cuts` themselves where a tail is longer than that.
 
-    A normal error around a constant then fits the bins' shares exactly, so that the shape of the
+    A normal error around a constant then fits the bins' `sizes` exactly, so that the shape of the
     target's distribution is no evidence of wrong labels.
     """
-    normal = special.ndtri(shares.cumsum()[:-1])
+    normal = np.nan_to_num(special.ndtri(sizes.cumsum()[:-1] / sizes.sum()), posinf=0, neginf=0)
     is_longer = (np.abs(cuts) > BINNING.tail_start + 0.5) & (np.abs(cuts) > np.abs(normal))
     inner = np.where(is_longer, cuts, normal)
     first, last = min([distinct[0], *inner[:1]]), max([distinct[-1], *inner[-1:]])
     return np.concatenate([[first - 1], inner, [last + 1]])
+
+
+def _has_more_high_outliers(residuals: Floats) -> bool:
+    """Whether more residuals lie above Tukey's upper fence than below the lower one."""
+    low, high = np.quantile(residuals, [0.25, 0.75])
+    reach = 1.5 * (high - low)
+    return bool(np.sum(residuals > high + reach) >= np.sum(residuals < low - reach))
 
 
 def _hat_basis(values: Floats, most: int) -> Floats:

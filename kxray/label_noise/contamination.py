@@ -21,6 +21,7 @@ from scipy import optimize, special
 
 from kxray.core import Bools, Floats, Ints
 from kxray.label_noise.binned_numbers import BINNING, NumberRows, binned_rows
+from kxray.label_noise.far_values import far_values
 from kxray.label_noise.posterior import Profile
 from kxray.models.scales import are_amounts, find_atom
 
@@ -46,7 +47,7 @@ class NumberTable:
     """Every row's given value, and the weighted rows that models are fitted on."""
 
     rows: NumberRows
-    amounts: Floats  # the values other than the atom, sorted
+    amounts: Floats  # sorted, and without the atom or the values of `far_values`
     ordinary: tuple[int, int]  # the first and last of them that are not extreme
     atom: float | None
     fitted: NumberRows
@@ -155,9 +156,10 @@ class ContaminationModel:
 def profiles(values: Floats, predicted: Floats, fitted: Ints, weights: Floats) -> list[Profile]:
     """The one profile for numbers. `predicted` is [rows, 1]."""
     atom = find_atom(values)
-    is_amount = are_amounts(values, atom)
-    rows, centre = binned_rows(values, predicted[:, 0].astype(float), is_amount)
-    amounts, scores = np.sort(values[is_amount]), rows.scores[is_amount]
+    is_amount, means = are_amounts(values, atom), predicted[:, 0].astype(float)
+    is_far = far_values(values, means)
+    rows, centre = binned_rows(values, means, is_amount, is_far)
+    amounts, scores = np.sort(values[is_amount & ~is_far]), rows.scores[is_amount & ~is_far]
     limit = BINNING.ordinary_scores
     ordinary = int(np.sum(scores < -limit)), int(np.sum(scores < limit)) - 1
     table = NumberTable(rows, amounts, ordinary, atom, rows.take(fitted), weights)

@@ -26,6 +26,7 @@ class EstimateConstants:
     fewest_rows: int = 100
     least_auc: float = 0.6
     least_auc_bound: float = 0.55  # for the lower end of its interval
+    fewest_class_rows: int = 10  # a rarer class, such as a misspelling, is left out of that AUC
     least_probability: float = 1e-6
     imputations: int = 20
     most_imputed_rows: int = 20_000
@@ -133,11 +134,17 @@ def why_cannot_tell(truth: Truth, prediction: Prediction) -> str | None:
         halves = (rank_shares(truth.values) > 0.5).astype(np.int64)
         truth = replace(truth, target=Classes(target.name, halves, ("low", "high"), 1))
         prediction = replace(prediction, kind="score", labels=truth.target.labels, positive=1)
+    is_common = np.bincount(truth.codes) >= ESTIMATE.fewest_class_rows
+    if is_common.sum() > 1:
+        rows = np.flatnonzero(is_common[truth.codes])
+        truth, prediction = truth.take(rows), prediction.take(rows)
     metric = metric_named("auc")
     if (score := metric.score(truth, prediction)) is not None:
         auc = metric.interval(score, truth)
         if auc.value >= ESTIMATE.least_auc and auc.low > ESTIMATE.least_auc_bound:
             return None
+        if auc.high < 1 - ESTIMATE.least_auc:
+            return f"the predictions of '{target.name}' run in reverse (AUC {auc.value:.2f})"
     return f"too little of '{target.name}' can be predicted to tell a wrong label from a right one"
 
 

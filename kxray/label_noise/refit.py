@@ -9,11 +9,12 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from kxray.core import Estimate, Ints
+from kxray.core import Bools, Estimate, Ints
 from kxray.data.outcomes import Prediction, Target
 from kxray.information.fit import Fit
 from kxray.information.problem import ESTIMATORS, Problem
-from kxray.label_noise.estimate import FLAGGED_DOUBT, LabelNoise
+from kxray.label_noise.estimate import FLAGGED_DOUBT, LabelNoise, why_cannot_tell
+from kxray.label_noise.far_values import far_values
 from kxray.metrics.table import MetricName, metric_named
 from kxray.models.inputs import ModelMatrix
 from kxray.resampling.folds import Block, Fold
@@ -21,6 +22,7 @@ from kxray.resampling.folds import Block, Fold
 # These are set by judgement. A lower rate changes a fit too little to be worth another, and no row
 # loses all its weight, so that a class never vanishes from the training rows.
 _LEAST_RATE_TO_REFIT, _LEAST_WEIGHT = 0.005, 0.01
+_FAR_WEIGHT = 1e-12  # a value that is a thousand times too large would spoil a fit at 0.01
 _TUNING_SHARE = 0.4
 
 
@@ -50,6 +52,7 @@ class NoiseFit:
             return self
         weights = problem.row_weights.copy()
         weights[problem.scored] *= np.maximum(1 - doubts, _LEAST_WEIGHT)
+        weights[problem.scored[_are_far(problem, self.prediction)]] *= _FAR_WEIGHT
         options = replace(problem.options, effort="quick")
         cleaned = replace(problem, data=replace(problem.data, weights=weights, options=options))
         kept = self.fits if problem.target.class_count else ()
@@ -79,6 +82,22 @@ class NoiseFit:
         """Predicts rows outside the problem by a single fold's model, as each held-out row is."""
         models = (fit.model.of_last_fold() for _, fit in self.fits if fit.model)
         return _mean((model.predict(inputs).usual for model in models), self.noise.truth.target)
+
+
+def best_noise_fit(problem: Problem, fit: Fit) -> NoiseFit | str:
+    """The noise that this fit or a second one shows, or else the reason why they cannot tell."""
+    reason = why_cannot_tell(problem.truth, fit.predictions.usual)
+    if reason and not _are_far(problem, fit.predictions.usual).any():
+        return reason
+    best = NoiseFit.of((problem, fit)).refined()
+    return (reason and why_cannot_tell(problem.truth, best.prediction)) or best
+
+
+def _are_far(problem: Problem, prediction: Prediction) -> Bools:
+    """For each scored row, whether its label is a number in a far group, which spoils a fit."""
+    if problem.target.class_count:
+        return np.zeros(len(problem.scored), bool)
+    return far_values(problem.truth.values, prediction.matrix[:, 0])
 
 
 def _from_scored_rows(problem: Problem, rows: Ints) -> Prediction:

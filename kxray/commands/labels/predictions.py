@@ -11,7 +11,7 @@ from kxray.data.outcomes import Classes, Prediction, Target
 from kxray.data.predictions.loading import checked_sampling
 from kxray.information.fit import Predictions
 from kxray.label_noise.estimate import LabelNoise, why_cannot_tell
-from kxray.label_noise.refit import NoiseFit
+from kxray.label_noise.refit import best_noise_fit
 from kxray.metrics.requests import check_model, check_target
 from kxray.metrics.table import MetricName, scores
 from kxray.metrics.truth import Truth
@@ -42,9 +42,8 @@ def from_fits(study: Study, whole: Dataset) -> JudgedRows:
     first, truth = problem.fit_keeping_model(), problem.truth
     sampled = whole.inputs.index.get_indexer(study.dataset.inputs.index)[problem.order]
     order = sampled[problem.scored]
-    if reason := why_cannot_tell(truth, first.predictions.usual):
-        return JudgedRows(truth, first.metrics, {}, None, order, reason)
-    best = NoiseFit.of((problem, first)).refined()
+    if isinstance(best := best_noise_fit(problem, first), str):
+        return JudgedRows(truth, first.metrics, {}, None, order, best)
     others: list[tuple[Ints, Prediction]] = []
     if len(unscored := np.setdiff1d(np.arange(len(sampled)), problem.scored)):
         others.append((sampled[unscored], best.predict_unscored(unscored)))

@@ -6,8 +6,7 @@ from kxray.commands.achievable import goals
 from kxray.commands.achievable.options import AchievableOptions
 from kxray.commands.achievable.result import Goal
 from kxray.core import Estimate
-from kxray.label_noise.estimate import why_cannot_tell
-from kxray.label_noise.refit import NoiseFit
+from kxray.label_noise.refit import best_noise_fit
 from kxray.metrics.table import MetricName, intervals, metric_named
 from kxray.study.study import Study
 
@@ -58,8 +57,7 @@ def label_cost(study: Study, options: AchievableOptions) -> LabelCost | None:
     goal = goals.read_goal(options)
     design = goals.design_with_metric(goal[0], study) if goal else study.designs.main
     problem, fit = study.problem(design), study.assess(design).fit
-    if why_cannot_tell(problem.truth, fit.predictions.usual):
+    if isinstance(best := best_noise_fit(problem, fit), str):
         return None
-    best = NoiseFit.of((problem, fit)).refined()
     reached = intervals(fit.metrics, problem.truth)
     return LabelCost(best.noise.rate, reached, best.corrected_scores())
