@@ -36,7 +36,10 @@ def check_writable(path: PathLike, inputs: Iterable[object] = ()) -> None:
             raise InputError(f"'{path}' is a folder. Name a file to write.")
         is_device = target.exists() and not target.is_file()
         if not is_device and any(_is_part_of(target, source) for source in inputs):
-            raise InputError(f"'{path}' is an input and would be overwritten. Name another file.")
+            raise InputError(
+                f"'{path}' is an input or another output of this run, and would be overwritten. "
+                "Name another file."
+            )
         if is_stream(path):
             return
         if target.exists() and not os.access(target, os.W_OK):

@@ -4,7 +4,7 @@ Values are cut into bins, so that ties and rounding do no harm, and the bins are
 scores. A row's bin is drawn from one of these components:
 
 - another row's value, at the rate that is profiled (wrong);
-- anywhere in the range, which takes in slips of a digit or of a unit (wrong);
+- a gross error, such as a slip of a digit or of a unit, anywhere in the range (wrong);
 - a normal or a wider logistic error around a smooth function of the prediction (correct);
 - any ordinary value on one side of the prediction, as when a few costs are far higher than
   expected (correct).

@@ -21,7 +21,7 @@ class FarValueConstants:
     quantile: float = 0.84
     least_distance: float = 2.0
     # A long natural tail thins out steadily. So a group counts only if some window of distances in
-    # it holds `least_ratio` times the values of the window just before it, after adding one to those.
+    # it holds `least_ratio` · (n + 1) values, where n is the count in the window before the group.
     window: float = 1.0
     least_ratio: float = 4.0
     # The group is a real kind of row if its median prediction is beyond this share of the others'.
@@ -49,7 +49,7 @@ def _far_above(values: Floats, predicted: Floats, is_amount: Bools) -> Bools:
     below, at, above = (in_order.searchsorted(starts + FAR.window * side) for side in (-1, 0, 1))
     fullest_beyond = np.maximum.accumulate((above - at)[::-1])[::-1]
     for start in starts[fullest_beyond >= FAR.least_ratio * (at - below + 1)]:
-        is_far = distances >= start
+        is_far: Bools = distances >= start
         if np.median(predicted[is_far]) <= np.quantile(predicted[~is_far], FAR.predicted_share):
             return is_far
     return np.zeros(len(values), bool)

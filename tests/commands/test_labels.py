@@ -4,7 +4,7 @@ import numpy as np
 import pandas as pd
 import pytest
 from scipy import special
-from sklearn.metrics import average_precision_score, f1_score
+from sklearn.metrics import average_precision_score, precision_score, recall_score
 
 import kxray
 from sample_data.make_parts import draw_parts
@@ -38,8 +38,19 @@ def test_every_row_is_judged_however_the_rows_are_split(option):
     assert (list(rows.index), list(rows.row)) == (list(row + 5000), list(row + 1))
     for part in (slice(300), slice(300, None)):
         assert average_precision_score(is_wrong[part], rows.doubt.to_numpy()[part]) > 0.8
-    assert f1_score(is_wrong, rows.flagged) > 0.7
+    assert precision_score(is_wrong, rows.flagged) > 0.85
+    assert recall_score(is_wrong, rows.flagged) > 0.5
     assert found.rate.low <= is_wrong.mean() <= found.rate.high
+
+
+def test_a_wrong_unit_is_found_even_though_it_spoils_the_first_fit():
+    rng = np.random.default_rng(0)
+    x, is_wrong = rng.normal(size=500), rng.random(500) < 0.08
+    y = (50 + 3 * x + rng.normal(size=500)) * np.where(is_wrong, 1000, 1)
+    found = kxray.labels(pd.DataFrame({"x": x, "y": y}), target="y", **QUICK)
+    assert list(found.to_frame().flagged) == list(is_wrong)
+    assert found.reached["r2"].value < 0.05
+    assert found.corrected["r2"].value == pytest.approx(9 / 10, abs=0.04)
 
 
 def test_a_suspect_names_its_row_and_the_input_that_speaks_against_it():

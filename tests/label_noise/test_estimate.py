@@ -139,7 +139,28 @@ def test_a_slipped_digit_is_flagged_even_where_the_highest_value_is_expected():
     assert noise.suggestions()[slipped] == pytest.approx(50 + means[slipped], abs=0.5)
 
 
-@pytest.mark.parametrize("law", ["heavy tails", "upward shocks", "many zeros", "ratings", "counts"])
+@pytest.mark.parametrize(
+    ("factor", "share"), [(2.2, 0.05), (145, 0.03), (1000, 0.12), (0.01, 0.04)]
+)
+def test_a_wrong_unit_is_flagged_in_however_many_rows(factor, share):
+    values, means, rng = numbers()
+    is_wrong = rng.random(len(values)) < share
+    noise = LabelNoise.fit(*judged((50 + values) * np.where(is_wrong, factor, 1), 50 + means))
+    assert list(noise.doubts > 0.5) == list(is_wrong)
+    assert noise.rate.value == pytest.approx(is_wrong.mean(), abs=0.005)
+    assert noise.suggestions()[is_wrong] == pytest.approx(50 + means[is_wrong], abs=0.5)
+
+
+def test_a_far_group_that_is_predicted_is_not_wrong():
+    values, means, rng = numbers()
+    factors = np.where(rng.random(len(values)) < 0.05, 1000, 1)
+    noise = LabelNoise.fit(*judged((50 + values) * factors, (50 + means) * factors))
+    assert noise.rate.low == 0 and noise.doubts.max() < 0.5
+
+
+@pytest.mark.parametrize(
+    "law", ["heavy tails", "upward shocks", "many zeros", "ratings", "counts", "log-normal"]
+)
 def test_the_shape_of_natural_errors_is_not_taken_for_wrong_values(law):
     values, means, rng = numbers()
     given = {
@@ -148,6 +169,7 @@ def test_the_shape_of_natural_errors_is_not_taken_for_wrong_values(law):
         "many zeros": np.exp(values) * (rng.random(len(means)) < special.expit(means)),
         "ratings": np.rint(3 + means + 0.7 * rng.normal(size=len(means))).clip(1, 5),
         "counts": rng.poisson(np.exp(means)).astype(float),
+        "log-normal": np.exp(2 * means + 2 * rng.normal(size=len(means))),
     }[law]
     noise = LabelNoise.fit(*judged(given, means))
     assert noise.rate.low < 0.005 and np.mean(noise.doubts > 0.5) < 0.005
@@ -162,3 +184,11 @@ def test_few_rows_or_no_signal_cannot_tell():
     assert "predicted" in why_cannot_tell(*judged(given, observed[::-1]))
     assert "predicted" in why_cannot_tell(*judged(values, means[::-1]))
     assert "predicted" in why_cannot_tell(*judged(values, np.ones(len(values))))
+    assert "reverse" in why_cannot_tell(*judged(given, observed[:, ::-1]))
+
+
+def test_a_few_misspelt_labels_do_not_hide_the_signal():
+    _, given, _, observed = flipped(uniform(2, 0.1))
+    given[:2], rare = (2, 3), np.full((len(given), 2), 1e-4)
+    rare[:2] = 0  # a row is held out, so its own class was not among the training rows
+    assert why_cannot_tell(*judged(given, np.c_[observed, rare])) is None

@@ -81,7 +81,7 @@ class LabelsResult(Result):
         if is_exact(path) or path[0] in ("conflicts", "verdict", "judged"):
             return None
         if self._why_cannot_tell and path[0] != "reached":
-            return f"{self._why_cannot_tell}. Add rows, or inputs that predict it"
+            return f"{self._why_cannot_tell}. Give more rows, or better inputs or predictions"
         return self._sufficiency.why_undefined(path)
 
     def _document(self) -> Document:

@@ -58,6 +58,12 @@ def _sentences(result: LabelsResult) -> Iterator[str]:
             "cannot rule out that the surprising ones are chance."
         )
         yield _flagged_sentence(result)
+    elif result.flagged:
+        yield _flagged_sentence(result)
+        yield (
+            f"That is too few to show a steady rate of random mistakes in {target}, though up to "
+            f"{share(rate.high)} of the labels could be such mistakes."
+        )
     else:
         yield (
             f"There is no clear sign of random mistakes in {target}, as the surprising labels may "
@@ -124,6 +130,8 @@ def _suspects(result: LabelsResult, is_brief: bool) -> ReportTable:
     header = ["row", *names, "label", "suggested", "doubt"]
     header += ["what speaks against the label"] * has_evidence
     note = "Doubt is the probability that the label is wrong. Rows count from the first data row."
+    if has_evidence:
+        note += " An input is high or low beside other rows with the given label."
     if has_evidence and not is_brief:
         note += (
             " Brackets give what is usual with the given label, and then with the suggested one: "
