@@ -24,6 +24,10 @@ from kxray.resampling.folds import Block, Fold
 _LEAST_RATE_TO_REFIT, _LEAST_WEIGHT = 0.005, 0.01
 _FAR_WEIGHT = 1e-12  # a value that is a thousand times too large would spoil a fit at 0.01
 _TUNING_SHARE = 0.4
+# A model that learns from correct labels does better still. On the tuning tables of
+# benchmarks/labels.py, that rarely added over a quarter to the gain from correct labels, and never
+# removed half of the remaining error.
+_RETRAINING_SHARE_OF_GAIN, _RETRAINING_SHARE_OF_ERROR = 0.25, 0.5
 
 
 @dataclass(frozen=True)
@@ -60,15 +64,18 @@ class NoiseFit:
         return max(self, second, key=lambda each: each.noise.mean_log_likelihood)
 
     def corrected_scores(self) -> dict[MetricName, Estimate]:
-        """For each metric, the best score that a fit should get against correct labels."""
+        """For each metric, the best score that a fit should get against correct labels.
+
+        The better end of each interval also allows for training the model on those labels.
+        """
         scores = [self.noise.corrected_scores(fit.predictions) for _, fit in self.fits]
-        return {
-            name: max(
-                (each[name] for each in scores if name in each),
-                key=lambda score: metric_named(name).sign * score.value,
-            )
-            for name in scores[0]
-        }
+        corrected = {}
+        for name, reached in self.fits[0][1].metrics.items():
+            metric = metric_named(name)
+            if found := [each[name] for each in scores if name in each]:
+                best = max(found, key=lambda score: metric.sign * score.value)
+                corrected[name] = _allowing_for_retraining(best, reached.value, name)
+        return corrected
 
     def predict_unscored(self, rows: Ints) -> Prediction:
         """Predicts rows of the problem that no fold tests, by learning from those that one does.
@@ -91,6 +98,15 @@ def best_noise_fit(problem: Problem, fit: Fit) -> NoiseFit | str:
         return reason
     best = NoiseFit.of((problem, fit)).refined()
     return (reason and why_cannot_tell(problem.truth, best.prediction)) or best
+
+
+def _allowing_for_retraining(score: Estimate, reached: float, name: MetricName) -> Estimate:
+    """The corrected score, with the better end of its interval moved towards a perfect score."""
+    metric = metric_named(name)
+    end = score.high if metric.sign > 0 else score.low
+    gain, error = max(metric.sign * (score.value - reached), 0), abs(metric.perfect - end)
+    end += metric.sign * min(_RETRAINING_SHARE_OF_GAIN * gain, _RETRAINING_SHARE_OF_ERROR * error)
+    return Estimate(score.value, min(score.low, end), max(score.high, end))
 
 
 def _are_far(problem: Problem, prediction: Prediction) -> Bools:

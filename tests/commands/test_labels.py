@@ -51,6 +51,7 @@ def test_a_wrong_unit_is_found_even_though_it_spoils_the_first_fit():
     assert list(found.to_frame().flagged) == list(is_wrong)
     assert found.reached["r2"].value < 0.05
     assert found.corrected["r2"].value == pytest.approx(9 / 10, abs=0.04)
+    assert 0.4 < found.corrected["rmse"].low < 1 < found.corrected["rmse"].high
 
 
 def test_a_suspect_names_its_row_and_the_input_that_speaks_against_it():
