@@ -8,7 +8,7 @@ check that in the table, and it needs no model, so it also serves for a user's o
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any, Literal
+from typing import Literal
 
 import numpy as np
 import pandas as pd
@@ -20,6 +20,7 @@ from kxray.models.encoders.text import TextEncoder
 from kxray.models.text.terms import Texts
 
 Relation = Literal["is", "is_high", "is_low", "has_word", "is_blank"]
+_VALUE_RELATIONS: tuple[Relation, ...] = ("is", "is_high", "is_low", "is_blank")
 Sides = tuple[Ints, Ints]  # the reference rows with the given label, and with the suggested one
 
 
@@ -70,7 +71,9 @@ class Comparison:
         if not all(map(len, sides)):
             return ()
         row = len(self.reference) + place
-        found = [each for name in self._rows for each in self._facts(str(name), row, sides)]
+        found = [*self._value_facts(row, sides)]
+        for name, texts in self._texts.items():
+            found += _word_facts(name, texts, row, sides)
         found.sort(key=lambda pair: (-pair[0], pair[1].column, pair[1].value))
         strongest = tuple(evidence for _, evidence in found[: EVIDENCE.most_per_row])
         for each in strongest:
@@ -84,14 +87,20 @@ class Comparison:
         return self.inputs.take(np.concatenate([self.reference, self.suspects]))
 
     @cached_property
-    def _values(self) -> dict[str, Floats]:
-        """Each column as numbers: codes for labels, with NaN for a blank."""
-        return {str(name): _as_numbers(column) for name, column in self._rows.items()}
+    def _texts(self) -> dict[str, Texts]:
+        names = (str(name) for name in self._rows if self.kinds.get(str(name)) == "text")
+        return {name: TextEncoder.texts_of(self._rows[name]) for name in names}
 
     @cached_property
-    def _texts(self) -> dict[str, Texts]:
-        names = (name for name in self._values if self.kinds.get(name) == "text")
-        return {name: TextEncoder.texts_of(self._rows[name]) for name in names}
+    def _names(self) -> list[str]:
+        """The inputs other than free text, in alphabetical order."""
+        return sorted(set(map(str, self._rows)).difference(self._texts))
+
+    @cached_property
+    def _values(self) -> Floats:
+        """[`_names`, rows]: each input as codes or ranks, with NaN for a blank."""
+        columns = [_as_numbers(self._rows[name]) for name in self._names]
+        return np.reshape(columns, (len(columns), len(self._rows))).astype(np.float32)
 
     @cached_property
     def _outcomes(self) -> Floats | Ints:
@@ -107,38 +116,44 @@ class Comparison:
         low, high = np.quantile(outcomes, middle.clip(half, 1 - half) + np.array([-half, half]))
         return np.flatnonzero((outcomes >= low) & (outcomes <= high))[: EVIDENCE.most_compared_rows]
 
-    def _facts(self, name: str, row: int, sides: Sides) -> Iterator[tuple[float, Evidence]]:
-        """The facts about this input that speak against the label, each with its ratio."""
-        if name in self._texts:
-            yield from _word_facts(name, self._texts[name], row, sides)
-            return
-        values = self._values[name]
-        own, (given, suggested) = values[row], (values[side] for side in sides)
-        shares: dict[Relation, tuple[Any, Any]] = {
-            "is": (np.mean(given == own), np.mean(suggested == own))
-        }
-        if np.isnan(own):
-            shares = {"is_blank": (np.isnan(given).mean(), np.isnan(suggested).mean())}
-        elif self.kinds.get(name) != "categorical" and not (
-            np.isnan(given).all() or np.isnan(suggested).all()
-        ):
-            # A value beyond the suggested label's median counts as that median, since an extreme
-            # one is rare with either label.
-            middle, other = np.nanmedian(suggested), np.nanmedian(given)
-            low, high = min(own, middle), max(own, middle)
-            if min(own, middle) > other:
-                shares["is_high"] = np.mean(given >= low), np.mean(suggested >= low)
-            elif max(own, middle) < other:
-                shares["is_low"] = np.mean(given <= high), np.mean(suggested <= high)
-        relation = max(shares, key=lambda each: _ratio(*shares[each]))
-        if (ratio := _ratio(*shares[relation])) < EVIDENCE.least_ratio:
-            return
-        column = self._rows[name]
-        usual = [f"{share:.0%}" for share in shares[relation]]
-        if relation in ("is_high", "is_low"):
-            usual = [_written(column.iloc[side].quantile(0.5, "lower")) for side in sides]
-        value = "" if relation == "is_blank" else _written(column.iloc[row])
-        yield ratio, Evidence(name, relation, value, *usual)
+    def _value_facts(self, row: int, sides: Sides) -> Iterator[tuple[float, Evidence]]:
+        """The strongest facts about the inputs other than free text, each with its ratio."""
+        own, values = self._values[:, [row]], [self._values[:, side] for side in sides]
+        other, middle = map(_medians, values)
+        # A value beyond the suggested label's median counts as that median, since an extreme one
+        # is rare with either label.
+        low, high = np.minimum(own, middle), np.maximum(own, middle)
+        is_ordered = np.array([self.kinds.get(n) != "categorical" for n in self._names], bool)
+        is_high, is_low = is_ordered & (low > other)[:, 0], is_ordered & (high < other)[:, 0]
+        shares = np.array(  # [side, relation, input]
+            [
+                [
+                    np.mean(each == own, axis=1),
+                    np.mean(each >= low, axis=1) * is_high,
+                    np.mean(each <= high, axis=1) * is_low,
+                    np.mean(np.isnan(each), axis=1) * np.isnan(own[:, 0]),
+                ]
+                for each in values
+            ]
+        )
+        ratios = _ratio(*shares)
+        for place in np.argsort(-ratios.max(axis=0), kind="stable")[: EVIDENCE.most_per_row]:
+            best = int(ratios[:, place].argmax())
+            if ratios[best, place] < EVIDENCE.least_ratio:
+                return
+            relation, cells = _VALUE_RELATIONS[best], self._rows[self._names[place]].array
+            usual = [f"{share:.0%}" for share in shares[:, best, place]]
+            if relation in ("is_high", "is_low"):
+                medians = (self._values[place] == each[place] for each in (other, middle))
+                usual = [_written(cells[is_median.argmax()]) for is_median in medians]
+            value = "" if relation == "is_blank" else _written(cells[row])
+            yield ratios[best, place], Evidence(self._names[place], relation, value, *usual)
+
+
+def _medians(values: Floats) -> Floats:
+    """[inputs, 1]: the lower median of each input's known values, or NaN if it has none."""
+    known = np.sum(~np.isnan(values), axis=1, keepdims=True)
+    return np.take_along_axis(np.sort(values, axis=1), (known - 1) // 2, axis=1)
 
 
 def _word_facts(
@@ -149,8 +164,8 @@ def _word_facts(
     words = terms.presence[[texts.codes[row]]].indices
     words = words[terms.candidates[words] < len(terms.words)]
     shares = [terms.presence[texts.codes[side]][:, words].mean(axis=0) for side in sides]
-    for word, *pair in zip(words, *shares, strict=True):
-        if (ratio := _ratio(*pair)) >= EVIDENCE.least_ratio:
+    for word, ratio, *pair in zip(words, _ratio(*shares), *shares, strict=True):
+        if ratio >= EVIDENCE.least_ratio:
             usual = (f"{share:.0%}" for share in pair)
             yield ratio, Evidence(name, "has_word", terms.spelled(word), *usual)
 
@@ -169,9 +184,9 @@ def readable_number(number: float) -> str:
 def _written(cell: object) -> str:
     if isinstance(cell, pd.Timestamp):
         return str(cell.date() if cell == cell.normalize() else cell)
-    return readable_number(cell) if isinstance(cell, float) else str(cell)
+    return readable_number(float(cell)) if isinstance(cell, float | np.floating) else str(cell)
 
 
-def _ratio(with_label: float, with_suggested: float) -> float:
+def _ratio(with_label: Floats, with_suggested: Floats) -> Floats:
     """How many times commoner a fact is with the suggested label, from its two shares."""
     return (with_suggested + EVIDENCE.smoothing) / (with_label + EVIDENCE.smoothing)

@@ -55,13 +55,16 @@ class ClassRows:
     fitted: Ints
     weights: Floats  # of the `fitted` rows; they sum to the effective sample size
 
-    def terms(self, rows: Ints, transitions: Floats) -> Floats:
-        """[2, rows, classes]: ln q and ln(q · T⁻¹) for these rows."""
-        logs = special.log_softmax(self.margins[rows].astype(float), axis=1)
-        unmixed = np.exp(logs) @ np.linalg.inv(transitions)
+    def terms(self, rows: Ints, transitions: Floats) -> tuple[Floats, Floats]:
+        """ln q and ln(q · T⁻¹) for these rows, each as [rows, classes].
+
+        They are stored column by column, which makes sums over a few classes much faster.
+        """
+        logs = special.log_softmax(np.asfortranarray(self.margins[rows], float), axis=1)
+        unmixed = np.asfortranarray(np.exp(logs) @ np.linalg.inv(transitions))
         floors = (transitions - np.diag(transitions.diagonal())).max(axis=0)
         positive = (unmixed + np.hypot(unmixed, FLIPS.floor_softness * floors)) / 2
-        return np.array([logs, np.log(positive + 1e-12)])
+        return logs, np.log(positive + 1e-12)
 
 
 @dataclass(frozen=True)
@@ -77,7 +80,7 @@ class FlipModel:
         """The model with this matrix, and the calibration of highest penalized likelihood."""
         table, classes = self.table, len(transitions)
         terms = table.terms(table.fitted, transitions)
-        of_label = transitions.T[table.codes[table.fitted]]
+        of_label = np.asfortranarray(transitions.T[table.codes[table.fitted]])
         precisions = 1 / np.repeat([FLIPS.slope_variance, FLIPS.intercept_variance], [2, classes])
 
         def loss_and_gradient(calibration: Floats) -> tuple[float, Floats]:
@@ -85,7 +88,7 @@ class FlipModel:
             joint = correct * of_label
             likelihoods = joint.sum(axis=1) + 1e-300
             scores = table.weights[:, None] * (joint / likelihoods[:, None] - correct)
-            gradient = np.r_[np.tensordot(terms, scores), scores.sum(axis=0)]
+            gradient = np.r_[[np.sum(term * scores) for term in terms], scores.sum(axis=0)]
             loss = precisions @ calibration**2 / 2 - table.weights @ np.log(likelihoods)
             return float(loss), precisions * calibration - gradient
 
@@ -216,11 +219,11 @@ def _with_diagonal(flips: Floats) -> Floats:
 
 def _expected_counts(table: ClassRows, correct: Floats, transitions: Floats) -> Floats:
     codes = table.codes[table.fitted]
-    joint = correct * transitions.T[codes]
+    joint = correct * np.asfortranarray(transitions.T[codes])
     posterior = joint * (table.weights / (joint.sum(axis=1) + 1e-300))[:, None]
     return np.array([np.bincount(codes, column, len(transitions)) for column in posterior.T])
 
 
-def _calibrated(terms: Floats, calibration: Floats) -> Floats:
-    logits = np.tensordot(calibration[:2], terms, 1) + calibration[2:]
+def _calibrated(terms: tuple[Floats, Floats], calibration: Floats) -> Floats:
+    logits = calibration[0] * terms[0] + calibration[1] * terms[1] + calibration[2:]
     return np.asarray(special.softmax(logits, axis=1))
