@@ -1,16 +1,16 @@
-"""Held-out predictions for judging labels: a first fit, and a second without the doubtful rows.
+"""Held-out predictions for judging labels: a first fit and, for numbers, perhaps a second one.
 
-Wrong labels blur the model that is meant to find them. So if the first fit flags some, a quick
-second fit weights each training row by the probability that its label is right.
+Wrong numbers pull a least-squares fit towards them. So if the first fit flags some, a quick second
+fit weights each training row by the probability that its value is right. Classes gain almost
+nothing from that.
 """
 
-from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
 
 from kxray.core import Bools, Estimate, Ints
-from kxray.data.outcomes import Prediction, Target
+from kxray.data.outcomes import Prediction
 from kxray.information.fit import Fit
 from kxray.information.problem import ESTIMATORS, Problem
 from kxray.label_noise.estimate import FLAGGED_DOUBT, LabelNoise, why_cannot_tell
@@ -19,8 +19,8 @@ from kxray.metrics.table import MetricName, metric_named
 from kxray.models.inputs import ModelMatrix
 from kxray.resampling.folds import Block, Fold
 
-# These are set by judgement. A lower rate changes a fit too little to be worth another, and no row
-# loses all its weight, so that a class never vanishes from the training rows.
+# These are set by judgement. A lower rate changes a fit too little to be worth another, and a row
+# keeps a little weight, so that the fit still sees every kind of row.
 _LEAST_RATE_TO_REFIT, _LEAST_WEIGHT = 0.005, 0.01
 _FAR_WEIGHT = 1e-12  # a value that is a thousand times too large would spoil a fit at 0.01
 _TUNING_SHARE = 0.4
@@ -32,63 +32,65 @@ _RETRAINING_SHARE_OF_GAIN, _RETRAINING_SHARE_OF_ERROR = 0.25, 0.5
 
 @dataclass(frozen=True)
 class NoiseFit:
-    """Fits on the same folds, and the noise that their mean prediction shows in the scored rows."""
+    """A fit, and the noise that its held-out predictions show in the labels of the scored rows."""
 
-    fits: Sequence[tuple[Problem, Fit]]
-    prediction: Prediction
+    problem: Problem
+    fit: Fit
     noise: LabelNoise
 
     @classmethod
-    def of(cls, *fits: tuple[Problem, Fit]) -> "NoiseFit":
-        truth = fits[0][0].truth
-        prediction = _mean((fit.predictions.usual for _, fit in fits), truth.target)
-        return cls(fits, prediction, LabelNoise.fit(truth, prediction))
+    def of(cls, problem: Problem, fit: Fit) -> "NoiseFit":
+        return cls(problem, fit, LabelNoise.fit(problem.truth, fit.predictions.usual))
+
+    @property
+    def prediction(self) -> Prediction:
+        return self.fit.predictions.usual
 
     def refined(self) -> "NoiseFit":
-        """The result with a second fit, if that makes the given labels likelier, or else this one.
-
-        For classes, the two fits are averaged, since the second alone is too sure of itself and
-        understates the rate. For numbers it replaces the first, which outliers may have spoilt.
-        """
-        (problem, _), doubts = self.fits[0], self.noise.doubts
+        """The result of a second fit, if that makes the given values likelier, or else this one."""
+        problem, doubts = self.problem, self.noise.doubts
         is_noisy = self.noise.rate.value >= _LEAST_RATE_TO_REFIT and doubts.max() > FLAGGED_DOUBT
-        if not is_noisy or problem.data.test_rows:  # a test table's rows are not learned from
+        # The rows of a test table are not learned from, so their weights would change nothing.
+        if not is_noisy or problem.target.class_count or problem.data.test_rows:
             return self
         weights = problem.row_weights.copy()
         weights[problem.scored] *= np.maximum(1 - doubts, _LEAST_WEIGHT)
         weights[problem.scored[_are_far(problem, self.prediction)]] *= _FAR_WEIGHT
         options = replace(problem.options, effort="quick")
         cleaned = replace(problem, data=replace(problem.data, weights=weights, options=options))
-        kept = self.fits if problem.target.class_count else ()
-        second = NoiseFit.of(*kept, (cleaned, cleaned.fit_keeping_model()))
+        second = NoiseFit.of(cleaned, cleaned.fit_keeping_model())
         return max(self, second, key=lambda each: each.noise.mean_log_likelihood)
 
     def corrected_scores(self) -> dict[MetricName, Estimate]:
-        """For each metric, the best score that a fit should get against correct labels.
+        """For each metric, the score that the fit should get against correct labels.
 
         The better end of each interval also allows for training the model on those labels.
         """
-        scores = [self.noise.corrected_scores(fit.predictions) for _, fit in self.fits]
-        corrected = {}
-        for name, reached in self.fits[0][1].metrics.items():
-            metric = metric_named(name)
-            if found := [each[name] for each in scores if name in each]:
-                best = max(found, key=lambda score: metric.sign * score.value)
-                corrected[name] = _allowing_for_retraining(best, reached.value, name)
-        return corrected
+        scores, reached = self.noise.corrected_scores(self.fit.predictions), self.fit.metrics
+        return {
+            name: _allowing_for_retraining(score, reached[name].value, name)
+            for name, score in scores.items()
+            if name in reached
+        }
 
     def predict_unscored(self, rows: Ints) -> Prediction:
         """Predicts rows of the problem that no fold tests, by learning from those that one does.
 
         Under a split by time, this predicts the earliest rows from the later ones.
         """
-        predictions = (_from_scored_rows(problem, rows) for problem, _ in self.fits)
-        return _mean(predictions, self.noise.truth.target)
+        problem = self.problem
+        splitter = replace(problem.splitter, times=None)
+        rng = np.random.default_rng(problem.options.seed)
+        tuning = splitter.holdout(problem.scored, _TUNING_SHARE, rng)
+        blocks = (Block(tuning, (Fold(problem.scored, rows),)),)
+        cv = replace(problem.cross_validation(), splitter=splitter, blocks=blocks)
+        model = ESTIMATORS[problem.target.task].fit_model(problem, cv)
+        return model.predict(cv.inputs.take(rows)).usual
 
     def predict_new(self, inputs: ModelMatrix) -> Prediction:
         """Predicts rows outside the problem by a single fold's model, as each held-out row is."""
-        models = (fit.model.of_last_fold() for _, fit in self.fits if fit.model)
-        return _mean((model.predict(inputs).usual for model in models), self.noise.truth.target)
+        assert self.fit.model
+        return self.fit.model.of_last_fold().predict(inputs).usual
 
 
 def best_noise_fit(problem: Problem, fit: Fit) -> NoiseFit | str:
@@ -96,7 +98,7 @@ def best_noise_fit(problem: Problem, fit: Fit) -> NoiseFit | str:
     reason = why_cannot_tell(problem.truth, fit.predictions.usual)
     if reason and not _are_far(problem, fit.predictions.usual).any():
         return reason
-    best = NoiseFit.of((problem, fit)).refined()
+    best = NoiseFit.of(problem, fit).refined()
     return (reason and why_cannot_tell(problem.truth, best.prediction)) or best
 
 
@@ -114,18 +116,3 @@ def _are_far(problem: Problem, prediction: Prediction) -> Bools:
     if problem.target.class_count:
         return np.zeros(len(problem.scored), bool)
     return far_values(problem.truth.values, prediction.matrix[:, 0])
-
-
-def _from_scored_rows(problem: Problem, rows: Ints) -> Prediction:
-    splitter = replace(problem.splitter, times=None)
-    rng = np.random.default_rng(problem.options.seed)
-    tuning = splitter.holdout(problem.scored, _TUNING_SHARE, rng)
-    blocks = (Block(tuning, (Fold(problem.scored, rows),)),)
-    cv = replace(problem.cross_validation(), splitter=splitter, blocks=blocks)
-    model = ESTIMATORS[problem.target.task].fit_model(problem, cv)
-    return model.predict(cv.inputs.take(rows)).usual
-
-
-def _mean(predictions: Iterable[Prediction], target: Target) -> Prediction:
-    arrays = [each.per_class if target.class_count else each.scores for each in predictions]
-    return target.prediction(np.mean(np.array(arrays), axis=0))
