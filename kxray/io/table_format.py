@@ -14,6 +14,13 @@ DigitLayout = Literal[
     "YYYYMMDDhh", "YYYYMMDDhhmm", "YYYYMMDDhhmmss", "DDMMYYYY", "MMDDYYYY", "YYMMDDhh",
     "YYMMDDhhmm", "YYMMDD", "DDMMYY", "MMDDYY",
 ]  # fmt: skip
+# The units that may follow each number of a column. A single letter could be a scale or a flag.
+MeasureUnit = Literal[
+    "mm", "cm", "km", "kms", "ft", "inches", "miles", "sqft", "m²", "mg", "kg", "lb", "lbs", "oz",
+    "ml", "cc", "°c", "°f", "km/h", "mph", "m/s", "mpg", "kmpl", "hp", "bhp", "kw", "kwh", "hpa",
+    "mmhg", "hz", "ghz", "rpm", "kcal", "kb", "mb", "gb", "ms", "sec", "min", "mins", "minutes",
+    "hrs", "hours", "days", "weeks", "yrs", "years",
+]  # fmt: skip
 Convention = Literal[
     ".",  # the decimal mark
     ",",
@@ -29,6 +36,7 @@ Convention = Literal[
     "periods",  # the dates are the first days of periods such as Q1 2020
     WeekCalendar,
     DigitLayout,
+    MeasureUnit,
     "clock",  # the numbers are times of day or durations, in seconds
     "minutes",  # 59:30 is minutes and seconds
     "serial",  # the dates are a spreadsheet's day numbers

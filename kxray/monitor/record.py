@@ -14,7 +14,7 @@ from pydantic import BaseModel, ConfigDict, Field, JsonValue, model_validator
 
 from kxray.core import Estimate, Kind, PredictionKind, Task
 from kxray.core.vocabulary import Every
-from kxray.io.table_format import DigitLayout, WeekCalendar
+from kxray.io.table_format import DigitLayout, MeasureUnit, WeekCalendar
 
 FORMAT: Final = "kxray-baseline"
 FORMAT_VERSION: Final = 3
@@ -30,7 +30,7 @@ BINNED_KINDS: Final = ("numeric", "categorical", "datetime", "text")
 Unit = Literal[Every, "number", "label"]
 StoredConvention = Literal[
     ".", ",", "dmy", "mdy", "ymd", "labels", "marked", "scaled", "escaped", "dashes", "months",
-    "periods", WeekCalendar, DigitLayout,
+    "periods", WeekCalendar, DigitLayout, MeasureUnit,
 ]  # fmt: skip
 Count = Annotated[float, Field(ge=0, le=1e12)]
 Rows = Annotated[int, Field(ge=0, le=10**12)]

@@ -6,6 +6,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
+import kxray
 from kxray.core import Options
 from kxray.data.second_table import read_second_table
 from tests.support.tables import cells, described, loaded, saved, warned
@@ -142,6 +143,23 @@ def test_scales_apostrophes_and_padding(column, words, numbers):
     assert cells(column(*words))["x"] == numbers
 
 
+@pytest.mark.parametrize("form", ["{} kg", "{}km/h", "{} °C", "{} CC"])
+def test_a_unit_in_every_cell_is_left_off(column, form):
+    numbers = [tenths / 10 for tenths in range(-15, 300, 10)]
+    assert cells(column(*map(form.format, numbers), "n/a"))["x"] == [*numbers, None]
+
+
+def test_a_baseline_keeps_its_unit(tmp_path):
+    masses = pd.Series(np.arange(200) % 50 + 0.5)
+    first, same, other = (
+        pd.DataFrame({"mass": masses.map(f"{{}} {unit}".format), "y": np.arange(200) % 3})
+        for unit in ("kg", "KG", "lb")
+    )
+    kxray.baseline(first, output=tmp_path / "b.json")
+    assert not kxray.check(same, baseline=tmp_path / "b.json").findings
+    assert kxray.check(other, baseline=tmp_path / "b.json").findings
+
+
 def test_a_scale_that_could_be_a_unit_gets_a_warning(column):
     found = loaded(column(*(f"{kelvin}K" for kelvin in range(200, 900, 30))))
     assert "200K is 200,000" in warned(found, "ambiguous")[0].message
@@ -152,6 +170,8 @@ def test_a_scale_that_could_be_a_unit_gets_a_warning(column):
     ["1M", "3M", "6M", "9M", "1Y", "2Y"],
     [f"{seat}B" for seat in range(1, 30)],
     [f"1.{height}m" for height in range(50, 80)],
+    ["8 GB", "16 GB", "32 GB"],
+    [*(f"{mass} kg" for mass in range(50, 90)), "150 lb"],
     ["512B", "1.2K", "3.4M", "96B", "7.7K", "18K"],
     ["038.1", "038.10", "250", "250.0", "250.00"],
     ["038.1", "038.10", "V45.81", "401.9"],

@@ -20,6 +20,7 @@ from kxray.io.cells.numbers import (
 )
 from kxray.io.cells.scales import SCALED_NUMBER, scale_evidence, with_exponents
 from kxray.io.cells.strings import DistinctStrings, evenly_spaced, full_matches
+from kxray.io.cells.units import first_unit, unit_among, without_unit
 from kxray.io.table_format import Convention
 
 _SCALED = re.compile(SCALED_NUMBER)
@@ -37,7 +38,7 @@ def as_numbers(cells: UnparsedColumn, *, forced: bool) -> ParsedColumn | None:
     other strings. `forced` (--numeric) always gives floats, with NaN for what cannot be parsed.
     """
     text = cells.strings.text
-    if column := _with_scales(cells, forced):
+    if column := _with_scales(cells, forced) or _without_unit(cells, forced):
         return column
     is_escaped = any_true(pc.starts_with(text, "'")) and full_matches(text, _ESCAPED).any()
     if is_escaped and not (forced or cells.conventions.may_infer(cells.name, "escaped")):
@@ -85,6 +86,29 @@ def _with_scales(cells: UnparsedColumn, forced: bool) -> ParsedColumn | None:
         )
         column = column.with_warning("ambiguous", message)
     return column.with_conventions("scaled")
+
+
+def _without_unit(cells: UnparsedColumn, forced: bool) -> ParsedColumn | None:
+    """The column as floats, if its numbers share one unit, as in 12.5 kg. Otherwise None.
+
+    A few values that repeat, such as 8 GB and 16 GB, are labels.
+    """
+    strings, known = cells.strings, unit_among(cells.earlier_conventions)
+    unit = known or first_unit(evenly_spaced(strings.text, _SAMPLE_SIZE))
+    if unit is None or not cells.conventions.may_infer(cells.name, unit):
+        return None
+    if not (known or forced or len(strings.text) >= MANY_VALUES):
+        return None
+    text = without_unit(strings.text, unit)
+    readings = number_readings(text)
+    # Numbers in any other unit would be taken for typing errors, and left blank.
+    has_digits = full_matches(text, r".*\d.*")
+    if not forced and all((cells.unparsed(each) & has_digits).any() for each in readings.values()):
+        return None
+    column = _number_column(cells, readings, forced)
+    if column is None or not column.is_numbers:
+        return None
+    return column.with_decisions(f"The unit {unit} left off").with_conventions(unit)
 
 
 def _number_column(cells: UnparsedColumn, readings: Readings, forced: bool) -> ParsedColumn | None:

@@ -40,6 +40,7 @@ from kxray.io.cells.numbers import (
 from kxray.io.cells.periods import read_periods
 from kxray.io.cells.scales import with_exponents
 from kxray.io.cells.strings import DistinctStrings, dictionary_encoded, full_matches
+from kxray.io.cells.units import unit_among, without_unit
 from kxray.io.table_format import ColumnFormat, Convention
 
 
@@ -50,6 +51,8 @@ def numbers_by_format(
     strings, mark = cells.strings, cells.conventions.expected_mark(known)
     if "scaled" in known.conventions:
         strings = DistinctStrings(with_exponents(strings.text), strings.codes)
+    if unit := unit_among(known.conventions):
+        strings = DistinctStrings(without_unit(strings.text, unit), strings.codes)
     if "marked" in known.conventions:
         bare = without_bounds(without_flags(strings.text))
         strings = DistinctStrings(pc.if_else(are_withheld(strings.text), ":", bare), strings.codes)
