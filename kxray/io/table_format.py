@@ -15,11 +15,12 @@ DigitLayout = Literal[
     "YYMMDDhhmm", "YYMMDD", "DDMMYY", "MMDDYY",
 ]  # fmt: skip
 # The units that may follow each number of a column. A single letter could be a scale or a flag.
+# Days are left out, since "12 days" is read as a time span.
 MeasureUnit = Literal[
     "mm", "cm", "km", "kms", "ft", "inches", "miles", "sqft", "m²", "mg", "kg", "lb", "lbs", "oz",
     "ml", "cc", "°c", "°f", "km/h", "mph", "m/s", "mpg", "kmpl", "hp", "bhp", "kw", "kwh", "hpa",
     "mmhg", "hz", "ghz", "rpm", "kcal", "kb", "mb", "gb", "ms", "sec", "min", "mins", "minutes",
-    "hrs", "hours", "days", "weeks", "yrs", "years",
+    "hrs", "hours", "weeks", "yrs", "years",
 ]  # fmt: skip
 Convention = Literal[
     ".",  # the decimal mark
