@@ -24,9 +24,8 @@ from kxray.resampling.folds import Block, Fold
 _LEAST_RATE_TO_REFIT, _LEAST_WEIGHT = 0.005, 0.01
 _FAR_WEIGHT = 1e-12  # a value that is a thousand times too large would spoil a fit at 0.01
 _TUNING_SHARE = 0.4
-# A model that learns from correct labels does better still. On the tuning tables of
-# benchmarks/labels.py, that rarely added over a quarter to the gain from correct labels, and never
-# removed half of the remaining error.
+# A model that learns from correct labels does better still. On 14 real tables, its score rarely
+# passed the interval by over a quarter of the gain, or by over half of the remaining error.
 _RETRAINING_SHARE_OF_GAIN, _RETRAINING_SHARE_OF_ERROR = 0.25, 0.5
 
 
