@@ -14,7 +14,8 @@ DigitLayout = Literal[
     "YYYYMMDDhh", "YYYYMMDDhhmm", "YYYYMMDDhhmmss", "DDMMYYYY", "MMDDYYYY", "YYMMDDhh",
     "YYMMDDhhmm", "YYMMDD", "DDMMYY", "MMDDYY",
 ]  # fmt: skip
-# The units that may follow each number of a column. A single letter could be a scale or a flag.
+# Units of measurement that are recognized after a number, as in "12.5 kg". None has a single
+# letter, since "5m" could also mean five million, and "5 p" a provisional figure.
 # Days are left out, since "12 days" is read as a time span.
 MeasureUnit = Literal[
     "mm", "cm", "km", "kms", "ft", "inches", "miles", "sqft", "m²", "mg", "kg", "lb", "lbs", "oz",

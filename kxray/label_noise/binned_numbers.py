@@ -18,7 +18,7 @@ class BinningConstants:
     bin_width: float = 0.1
     tail_start: float = 2.0  # beyond this, a value's distance counts and not only its rank
     ordinary_scores: float = 4.0  # a value beyond this is too extreme to be a natural error
-    far_shift: float = 6.0  # moves the values of `far_values` well beyond the ordinary ones
+    outlier_shift: float = 6.0  # sets a cluster of outliers well apart from the other values
     centre_knots: int = 5  # of the piecewise linear functions of the prediction
     spread_knots: int = 4
 
@@ -46,33 +46,35 @@ class NumberRows(NamedTuple):
 
 
 def binned_rows(
-    values: Floats, predicted: Floats, is_amount: Bools, is_far: Bools
+    values: Floats, predicted: Floats, is_amount: Bools, is_outlier: Bools
 ) -> tuple[NumberRows, Floats]:
-    """The rows, and the least-squares coefficients of their scores on their `centre_terms`.
+    """Bins the values, and returns the rows with starting coefficients for their mean scores.
 
-    The values that are `is_far` get bins too, but have no say in the scale.
+    The coefficients are those of a regression of the normal scores on `centre_terms`. The values
+    in a cluster of outliers get bins too, but are left out of the scale and of that regression.
     """
-    is_near = is_amount & ~is_far
-    scale = TailedScores.of(values[is_near])
+    is_inlier = is_amount & ~is_outlier
+    scale = TailedScores.of(values[is_inlier])
     scores = scale(values)
-    scores += np.sign(scores) * BINNING.far_shift * is_far
+    scores += np.sign(scores) * BINNING.outlier_shift * is_outlier
     distinct = np.unique(scores[is_amount])
     firsts = np.unique(np.floor(distinct / BINNING.bin_width), return_index=True)[1]
     cuts = (distinct[firsts[1:]] + distinct[firsts[1:] - 1]) / 2
     bins = cuts.searchsorted(scores)
     shares = np.bincount(bins[is_amount]) / is_amount.sum()
-    edges = _edges(cuts, np.bincount(bins[is_near], minlength=len(shares)), distinct)
+    edges = _edges(cuts, np.bincount(bins[is_inlier], minlength=len(shares)), distinct)
     ranks = NormalScores.of(predicted)(predicted)
-    on_scale = scale(predicted).clip(*np.quantile(np.unique(scores[is_near]), [0.002, 0.998]))
+    on_scale = scale(predicted).clip(*np.quantile(np.unique(scores[is_inlier]), [0.002, 0.998]))
     centre_terms = np.column_stack([_hat_basis(ranks, BINNING.centre_knots), on_scale])
-    centre = np.linalg.lstsq(centre_terms[is_near], scores[is_near].clip(-3, 3), 1e-3)[0]
+    centre = np.linalg.lstsq(centre_terms[is_inlier], scores[is_inlier].clip(-3, 3), 1e-3)[0]
     centres = centre_terms @ centre
     below = np.interp(centres, edges, np.r_[0, shares.cumsum()]).clip(0.02, 0.98)
-    is_skewed_up = _has_more_high_outliers((scores - centres)[is_near])
+    is_skewed_up = _has_more_high_outliers((scores - centres)[is_inlier])
     on_side = (scores > centres) / (1 - below) if is_skewed_up else (scores < centres) / below
     open_edges = np.r_[-_BEYOND_ANY_SCORE, edges[1:-1], _BEYOND_ANY_SCORE]
-    # Gross errors are expected where the far values are and, as one more value, evenly anywhere.
-    gross = np.bincount(bins[is_far], minlength=len(shares)) + np.diff(edges) / np.ptp(edges)
+    # The distribution of gross errors is the histogram of the clustered outliers, smoothed by one
+    # more observation that is spread evenly over the range.
+    gross = np.bincount(bins[is_outlier], minlength=len(shares)) + np.diff(edges) / np.ptp(edges)
     rows = NumberRows(
         lower=open_edges[bins],
         upper=open_edges[bins + 1],
@@ -120,6 +122,7 @@ def _edges(cuts: Floats, sizes: Ints, distinct: Floats) -> Floats:
     A normal error around a constant then fits the bins' `sizes` exactly, so that the shape of the
     target's distribution is no evidence of wrong labels.
     """
+    # Bins that hold only outliers have a size of 0 and no finite quantile, so their cuts are used.
     normal = np.nan_to_num(special.ndtri(sizes.cumsum()[:-1] / sizes.sum()), posinf=0, neginf=0)
     is_longer = (np.abs(cuts) > BINNING.tail_start + 0.5) & (np.abs(cuts) > np.abs(normal))
     inner = np.where(is_longer, cuts, normal)

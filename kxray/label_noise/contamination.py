@@ -21,7 +21,7 @@ from scipy import optimize, special
 
 from kxray.core import Bools, Floats, Ints
 from kxray.label_noise.binned_numbers import BINNING, NumberRows, binned_rows
-from kxray.label_noise.far_values import far_values
+from kxray.label_noise.outlier_clusters import clustered_outliers
 from kxray.label_noise.posterior import Profile
 from kxray.models.scales import are_amounts, find_atom
 
@@ -47,7 +47,7 @@ class NumberTable:
     """Every row's given value, and the weighted rows that models are fitted on."""
 
     rows: NumberRows
-    amounts: Floats  # sorted, and without the atom or the values of `far_values`
+    amounts: Floats  # the sorted values, other than the atom and any cluster of outliers
     ordinary: tuple[int, int]  # the first and last of them that are not extreme
     atom: float | None
     fitted: NumberRows
@@ -157,9 +157,10 @@ def profiles(values: Floats, predicted: Floats, fitted: Ints, weights: Floats) -
     """The one profile for numbers. `predicted` is [rows, 1]."""
     atom = find_atom(values)
     is_amount, means = are_amounts(values, atom), predicted[:, 0].astype(float)
-    is_far = far_values(values, means)
-    rows, centre = binned_rows(values, means, is_amount, is_far)
-    amounts, scores = np.sort(values[is_amount & ~is_far]), rows.scores[is_amount & ~is_far]
+    is_outlier = clustered_outliers(values, means, is_amount)
+    rows, centre = binned_rows(values, means, is_amount, is_outlier)
+    is_inlier = is_amount & ~is_outlier
+    amounts, scores = np.sort(values[is_inlier]), rows.scores[is_inlier]
     limit = BINNING.ordinary_scores
     ordinary = int(np.sum(scores < -limit)), int(np.sum(scores < limit)) - 1
     table = NumberTable(rows, amounts, ordinary, atom, rows.take(fitted), weights)

@@ -120,8 +120,9 @@ class Comparison:
         """The strongest facts about the inputs other than free text, each with its ratio."""
         own, values = self._values[:, [row]], [self._values[:, side] for side in sides]
         other, middle = map(_medians, values)
-        # A value beyond the suggested label's median counts as that median, since an extreme one
-        # is rare with either label.
+        # A number is judged by the share of each label's rows that are at least as high (or low).
+        # For an extreme number both shares would be near 0, so the threshold is capped at the
+        # median of the rows with the suggested label.
         low, high = np.minimum(own, middle), np.maximum(own, middle)
         is_ordered = np.array([self.kinds.get(n) != "categorical" for n in self._names], bool)
         is_high, is_low = is_ordered & (low > other)[:, 0], is_ordered & (high < other)[:, 0]

@@ -1,4 +1,4 @@
-"""Held-out predictions for judging labels: a first fit and, for numbers, perhaps a second one.
+"""Estimates wrong labels from kxray's own held-out predictions, refitting where that helps.
 
 Wrong numbers pull a least-squares fit towards them. So if the first fit flags some, a quick second
 fit weights each training row by the probability that its value is right. Classes gain almost
@@ -14,15 +14,17 @@ from kxray.data.outcomes import Prediction
 from kxray.information.fit import Fit
 from kxray.information.problem import ESTIMATORS, Problem
 from kxray.label_noise.estimate import FLAGGED_DOUBT, LabelNoise, why_cannot_tell
-from kxray.label_noise.far_values import far_values
+from kxray.label_noise.outlier_clusters import clustered_outliers
 from kxray.metrics.table import MetricName, metric_named
 from kxray.models.inputs import ModelMatrix
+from kxray.models.scales import are_amounts, find_atom
 from kxray.resampling.folds import Block, Fold
 
 # These are set by judgement. A lower rate changes a fit too little to be worth another, and a row
 # keeps a little weight, so that the fit still sees every kind of row.
 _LEAST_RATE_TO_REFIT, _LEAST_WEIGHT = 0.005, 0.01
-_FAR_WEIGHT = 1e-12  # a value that is a thousand times too large would spoil a fit at 0.01
+# A value that is a thousand times too large would still spoil a fit at the least weight above.
+_OUTLIER_WEIGHT = 1e-12
 _TUNING_SHARE = 0.4
 # A model that learns from correct labels does better still. On 14 real tables, its score rarely
 # passed the interval by over a quarter of the gain, or by over half of the remaining error.
@@ -31,7 +33,7 @@ _RETRAINING_SHARE_OF_GAIN, _RETRAINING_SHARE_OF_ERROR = 0.25, 0.5
 
 @dataclass(frozen=True)
 class NoiseFit:
-    """A fit, and the noise that its held-out predictions show in the labels of the scored rows."""
+    """A cross-validated fit, and the wrong labels as estimated from its held-out predictions."""
 
     problem: Problem
     fit: Fit
@@ -46,7 +48,10 @@ class NoiseFit:
         return self.fit.predictions.usual
 
     def refined(self) -> "NoiseFit":
-        """The result of a second fit, if that makes the given values likelier, or else this one."""
+        """Refits a numeric target with less weight on its doubtful values, if any are flagged.
+
+        Returns whichever of the two fits gives the observed values the higher likelihood.
+        """
         problem, doubts = self.problem, self.noise.doubts
         is_noisy = self.noise.rate.value >= _LEAST_RATE_TO_REFIT and doubts.max() > FLAGGED_DOUBT
         # The rows of a test table are not learned from, so their weights would change nothing.
@@ -54,7 +59,7 @@ class NoiseFit:
             return self
         weights = problem.row_weights.copy()
         weights[problem.scored] *= np.maximum(1 - doubts, _LEAST_WEIGHT)
-        weights[problem.scored[_are_far(problem, self.prediction)]] *= _FAR_WEIGHT
+        weights[problem.scored[_are_outliers(problem, self.prediction)]] *= _OUTLIER_WEIGHT
         options = replace(problem.options, effort="quick")
         cleaned = replace(problem, data=replace(problem.data, weights=weights, options=options))
         second = NoiseFit.of(cleaned, cleaned.fit_keeping_model())
@@ -93,16 +98,23 @@ class NoiseFit:
 
 
 def best_noise_fit(problem: Problem, fit: Fit) -> NoiseFit | str:
-    """The noise that this fit or a second one shows, or else the reason why they cannot tell."""
+    """Estimates the wrong labels, or returns the reason why these rows cannot show them.
+
+    A cluster of outliers can hide all signal from the first fit. In that case the signal is judged
+    again after the second fit.
+    """
     reason = why_cannot_tell(problem.truth, fit.predictions.usual)
-    if reason and not _are_far(problem, fit.predictions.usual).any():
+    if reason and not _are_outliers(problem, fit.predictions.usual).any():
         return reason
     best = NoiseFit.of(problem, fit).refined()
     return (reason and why_cannot_tell(problem.truth, best.prediction)) or best
 
 
 def _allowing_for_retraining(score: Estimate, reached: float, name: MetricName) -> Estimate:
-    """The corrected score, with the better end of its interval moved towards a perfect score."""
+    """Widens the interval of a score against correct labels, since retraining would improve it.
+
+    `reached` is the score against the given labels. Only the end nearer to a perfect score moves.
+    """
     metric = metric_named(name)
     end = score.high if metric.sign > 0 else score.low
     gain, error = max(metric.sign * (score.value - reached), 0), abs(metric.perfect - end)
@@ -110,8 +122,10 @@ def _allowing_for_retraining(score: Estimate, reached: float, name: MetricName) 
     return Estimate(score.value, min(score.low, end), max(score.high, end))
 
 
-def _are_far(problem: Problem, prediction: Prediction) -> Bools:
-    """For each scored row, whether its label is a number in a far group, which spoils a fit."""
+def _are_outliers(problem: Problem, prediction: Prediction) -> Bools:
+    """For each scored row, whether its value is in a cluster of outliers. A class never is."""
     if problem.target.class_count:
         return np.zeros(len(problem.scored), bool)
-    return far_values(problem.truth.values, prediction.matrix[:, 0])
+    values = problem.truth.values
+    is_amount = are_amounts(values, find_atom(values))
+    return clustered_outliers(values, prediction.matrix[:, 0], is_amount)

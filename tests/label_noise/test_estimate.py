@@ -151,7 +151,7 @@ def test_a_wrong_unit_is_flagged_in_however_many_rows(factor, share):
     assert noise.suggestions()[is_wrong] == pytest.approx(50 + means[is_wrong], abs=0.5)
 
 
-def test_a_far_group_that_is_predicted_is_not_wrong():
+def test_a_cluster_of_outliers_that_is_predicted_is_not_wrong():
     values, means, rng = numbers()
     factors = np.where(rng.random(len(values)) < 0.05, 1000, 1)
     noise = LabelNoise.fit(*judged((50 + values) * factors, (50 + means) * factors))
