@@ -1,6 +1,6 @@
 """Flags, dashes, codes for missing, dates and ids as their publishers write them."""
 
-from datetime import date, datetime
+from datetime import date, datetime, timedelta
 
 import numpy as np
 import pandas as pd
@@ -96,13 +96,22 @@ def test_dates(column, word, moment):
     ("x", range(NOW - 3, NOW + 9), False),
     ("x", range(NOW - 5, NOW + 29), True),
     ("x", [NOW - 56, NOW - 1], True),
-    ("DOB", range(NOW - 99, NOW - 80), True),
+    ("DOB", range(NOW - 98, NOW - 80), True),
     ("x", range(NOW - 35, NOW), False),
 ])  # fmt: skip
 def test_years_of_two_digits(column, name, years, is_told):
     path = column(*(f"03/15/{year % 100:02}" for year in years), name=name)
     assert [moment.year for moment in cells(path)[name]] == list(years)
     assert bool(warned(loaded(path), "century")) == is_told
+
+
+@pytest.mark.parametrize("layout", ["%d %b %y", "%y%m%d"])
+def test_nobody_is_born_later_this_year(column, layout):
+    soon = date.today() + timedelta(days=2)
+    others = [date(NOW - age, 1 + age % 12, 13 + age % 15) for age in range(30, 70)]
+    path = column(*(day.strftime(layout) for day in (soon, *others)), name="birth_date")
+    expected = [soon.replace(year=soon.year - 100), *others]
+    assert [moment.date() for moment in cells(path)["birth_date"]] == expected
 
 
 def test_a_year_of_two_digits_may_come_first(column):

@@ -101,6 +101,8 @@ def read_days(
         order: np.array([_iso_date(parsed, pivot) for parsed in fields[order]], "datetime64[us]")
         for order in ORDERS
     }
+    if are_past and short_years:
+        readings = {order: in_the_past(days) for order, days in readings.items()}
     if century_pivot is None and _are_seasons(months, parts):
         readings = dict.fromkeys(ORDERS, np.full(len(dates), "NaT", "datetime64[us]"))
     used: dict[Convention, object] = {"ymd": is_year_first, "months": short_months}
@@ -152,6 +154,13 @@ def year_of_two_digits(short_year: Any, are_past: bool = False) -> Any:
     """The full year of a number or an array, for dates that are read one by one."""
     ahead = 0 if are_past else CENTURY_RULE.max_years_ahead
     return _full_year(short_year, date.today().year + ahead)
+
+
+def in_the_past(days: Timestamps) -> Timestamps:
+    """Birth dates with two-digit years, of which those later this year are moved a century back."""
+    today, months = np.datetime64(date.today()), days.astype("M8[M]")
+    is_ahead = (days.astype("M8[D]") > today) & (days.astype("M8[Y]") == today.astype("M8[Y]"))
+    return np.where(is_ahead, months - 12 * 100 + (days - months), days)
 
 
 def _full_year(short_year: int, pivot: int) -> int:

@@ -15,7 +15,7 @@ from kxray.io.cells.date_names import (
     is_birth_date,
     rules_out_dates,
 )
-from kxray.io.cells.days import DAYS_IN_SHORTEST_MONTH, Timestamps, year_of_two_digits
+from kxray.io.cells.days import DAYS_IN_SHORTEST_MONTH, Timestamps, in_the_past, year_of_two_digits
 from kxray.io.cells.serial_dates import invalid_date_message
 from kxray.io.table_format import DigitLayout
 
@@ -160,5 +160,7 @@ def _dates(numbers: Floats, layout: str, are_past: bool = False) -> Timestamps:
     is_valid &= (year >= first) & (year <= last) & (month >= 1) & (month <= 12)
     # Weather services number the hours from 1 to 24.
     is_valid &= (days.astype("M8[M]") == months) & (hour <= 24) & (minute < 60) & (second < 60)
+    if are_past and "YYYY" not in layout:
+        days = in_the_past(days)
     moments = days + (3600 * hour + 60 * minute + second).astype("m8[s]")
     return np.where(is_valid, moments.astype("M8[us]"), np.datetime64("NaT", "us"))
