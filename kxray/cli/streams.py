@@ -1,4 +1,4 @@
-"""Standard output, standard error and the progress line."""
+"""Standard output, standard error, and the display of progress."""
 
 import os
 import shutil
@@ -7,7 +7,7 @@ import threading
 import time
 import warnings
 from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from contextlib import AbstractContextManager, contextmanager, nullcontext, suppress
 from typing import Any
 
 from kxray.core.files import writing
@@ -18,6 +18,8 @@ from kxray.reporting.render.text import Terminal, printable_lines, to_encodable
 
 _WIDTHS = (40, 100)
 _PROGRESS_WIDTH = 20
+# In a log, the seconds before the first line of progress, and between the later ones.
+_FIRST_LOGGED_AFTER, _LOGGED_EVERY = 15, 30
 _MISMATCH = "Mismatched versions"
 
 
@@ -50,12 +52,42 @@ def share_a_destination() -> bool:
         return False
 
 
+def progress(quiet: bool) -> AbstractContextManager[None]:
+    """A context in which the progress of the work is shown on standard error, unless `quiet`."""
+    if quiet:
+        return nullcontext()
+    can_redraw = sys.stderr.isatty() and os.environ.get("TERM") != "dumb"
+    return _progress_on_terminal() if can_redraw else _progress_in_log()
+
+
 @contextmanager
-def progress(quiet: bool) -> Iterator[None]:
-    """Keep one line on a terminal up to date, and wipe it afterwards."""
-    if quiet or not sys.stderr.isatty() or os.environ.get("TERM") == "dumb":
-        yield
-        return
+def _progress_in_log() -> Iterator[None]:
+    """Write the current stage as a line now and then. A short run writes nothing."""
+    began, finished, current = time.monotonic(), threading.Event(), "Reading"
+
+    def remember(stage: str, done: int, total: int) -> None:
+        nonlocal current
+        current = _capitalized(stage) + (f" ({done} of {total} done)" if total else "")
+
+    def write_lines() -> None:
+        delay = _FIRST_LOGGED_AFTER
+        while not finished.wait(delay):
+            write_stderr_line(f"Still running after {_clock(began)}. {current}.")
+            delay = _LOGGED_EVERY
+
+    writer = threading.Thread(target=write_lines, daemon=True)
+    writer.start()
+    try:
+        with listening(remember):
+            yield
+    finally:
+        finished.set()
+        writer.join()
+
+
+@contextmanager
+def _progress_on_terminal() -> Iterator[None]:
+    """Keep one line up to date, and wipe it afterwards."""
     line = _ProgressLine()
 
     def finish() -> None:
@@ -98,7 +130,7 @@ class _ProgressLine:
     def show(self, stage: str, done: int, total: int) -> None:
         filled = _PROGRESS_WIDTH * done // max(total, 1)
         bar = f" {'█' * filled:░<{_PROGRESS_WIDTH}} {done}/{total}" if total else " ..."
-        self._text = printable(stage[:1].upper() + stage[1:]) + bar
+        self._text = _capitalized(stage) + bar
         self._draw()
 
     def tick(self) -> None:
@@ -113,11 +145,21 @@ class _ProgressLine:
             self._lock.release()
 
     def _draw(self) -> None:
-        minutes, seconds = divmod(int(time.monotonic() - self._began), 60)
-        line = self._text + f"  {minutes}:{seconds:02}" * bool(minutes or seconds)
+        clock = _clock(self._began)
+        line = self._text if clock == "0:00" else f"{self._text}  {clock}"
         with self._lock:
             if not self._stopped:
                 _to_stderr(f"\r{line[: shutil.get_terminal_size().columns - 1]}\x1b[K")
+
+
+def _capitalized(stage: str) -> str:
+    return printable(stage[:1].upper() + stage[1:])
+
+
+def _clock(began: float) -> str:
+    """The minutes and seconds since `began`, as in 1:05."""
+    minutes, seconds = divmod(int(time.monotonic() - began), 60)
+    return f"{minutes}:{seconds:02}"
 
 
 def _to_stderr(text: str) -> None:

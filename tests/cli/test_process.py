@@ -11,6 +11,8 @@ from pathlib import Path
 
 import pytest
 
+from kxray.cli import streams
+from kxray.core.progress import announce
 from tests.support.cli import CHURN, DIABETES
 
 KXRAY = (sys.executable, "-m", "kxray")
@@ -154,3 +156,24 @@ def test_the_clock_runs_through_a_stage_that_reports_nothing():
     shown = read_to_the_end(terminal)
     assert process.wait() == 0
     assert "\rReading ...  0:0" in shown and shown.endswith("\r\x1b[K")
+
+
+@pytest.mark.parametrize("quiet", [False, True])
+def test_a_log_gets_whole_lines_of_progress_unless_quiet(quiet, monkeypatch, capsys):
+    monkeypatch.setattr(streams, "_FIRST_LOGGED_AFTER", 0.01)
+    monkeypatch.setattr(streams, "_LOGGED_EVERY", 0.01)
+    expected, logged = "Fitting models (2 of 5 done).\n", ""
+    with streams.progress(quiet):
+        announce("fitting models", 2, 5)
+        for _ in range(5 if quiet else 1000):
+            time.sleep(0.01)
+            if (logged := logged + capsys.readouterr().err).count(expected) > 1:
+                break
+    assert logged == "" if quiet else logged.count(expected) > 1
+    assert "\r" not in logged
+
+
+def test_a_short_run_logs_no_progress(capsys):
+    with streams.progress(False):
+        announce("fitting models", 2, 5)
+    assert capsys.readouterr().err == ""
