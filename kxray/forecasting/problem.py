@@ -1,6 +1,7 @@
 """A problem whose inputs are lagged, and whose baseline is a naive forecast or the average."""
 
 from abc import ABC, abstractmethod
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from typing import ClassVar
@@ -52,7 +53,7 @@ class ForecastProblem(Problem, ABC):
         """For each metric, the best of the last season's value, the last value and the average."""
         return _best_scores(self.seasonal_naive_scores(), self.naive_scores, self.average_scores)
 
-    def curve_prior(self) -> CurvePrior:
+    def curve_prior(self, fits: Sequence[Fit]) -> CurvePrior:
         return SERIES_PRIOR
 
     def is_saturated(self, fit: Fit) -> bool:

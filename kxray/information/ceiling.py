@@ -1,22 +1,17 @@
 """Estimates the best achievable scores, by extrapolating the learners' learning curve."""
 
 import math
-from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
-import numpy as np
-
-from kxray.core import Estimate, Floats, Notice
-from kxray.information.curve import CurvePosterior, CurvePrior
+from kxray.core import Estimate, Notice
+from kxray.information.extrapolation import Extrapolator, lost_to_density
 from kxray.information.fit import Fit
 from kxray.information.generalized import TargetScale
 from kxray.information.problem import Problem
 from kxray.information.score_curve import VERDICTS, MoreRows, ScoreCurve
-from kxray.metrics.metric import Metric
 from kxray.metrics.table import MetricName, intervals, metric_named
 from kxray.metrics.truth import Truth
 from kxray.stats.information import generalized_r2
-from kxray.stats.sampling import Statistic
 
 
 @dataclass(frozen=True)
@@ -40,6 +35,8 @@ class CurvePoint:
 class Assessment:
     fit: Fit
     information: Estimate
+    # The part of it that more rows would teach the learners. The rest is `lost_to_density`.
+    learnable_information: Estimate
     scale: TargetScale
     metrics: dict[MetricName, MetricRange]
     curve: tuple[CurvePoint, ...]
@@ -105,22 +102,26 @@ def assess(problem: Problem, may_steepen: bool = False) -> Assessment:
     selection_penalty = 2 * math.log(len(problem.inputs.names) + 1)
     undetectable = (problem.sampling.critical**2 + selection_penalty) / problem.effective_rows
     may_steepen = may_steepen or problem.has_informative_text()
-    extrapolator = _Extrapolator(
-        problem, rows, fits, undetectable, may_steepen, problem.curve_prior()
+    extrapolator = Extrapolator(
+        problem, rows, fits, undetectable, may_steepen, problem.curve_prior(fits)
     )
-    ranges, curves = {}, {}
-    for name, baseline in intervals(problem.baseline_scores(), problem.truth).items():
-        metric, estimates = metric_named(name), [point.metrics[name] for point in points]
-        curves[name] = curve = extrapolator.metric_curve(metric, baseline.value, estimates)
-        ceiling = curve.ceiling.clip(metric.signed_estimate(baseline).low)
+    baselines = intervals(problem.baseline_scores(), problem.truth)
+    ranges, curves = {}, extrapolator.metric_curves(baselines, [each.metrics for each in points])
+    for name, baseline in baselines.items():
+        metric = metric_named(name)
+        ceiling = curves[name].ceiling.clip(metric.signed_estimate(baseline).low)
         ceiling = metric.signed_estimate(ceiling).clip(*metric.bounds)
         ranges[name] = MetricRange(
-            baseline, estimates[-1], ceiling, full.predictions.for_metric(name).threshold
+            baseline, points[-1].metrics[name], ceiling, full.predictions.for_metric(name).threshold
         )
-    information = extrapolator.information_limit(scale).clip(0, scale.most_information)
+    limit = extrapolator.information_limit(scale).clip(0, scale.most_information)
+    lost = lost_to_density(full, scale, problem.sampling.weighted_rows)
+    information = Estimate(limit.value + lost.value, limit.low, limit.high + lost.high)
+    information = information.clip(0, scale.most_information)
     return Assessment(
         fit=full,
         information=information,
+        learnable_information=limit,
         scale=scale,
         metrics=ranges,
         curve=points,
@@ -130,106 +131,6 @@ def assess(problem: Problem, may_steepen: bool = False) -> Assessment:
         truth=problem.truth,
         is_saturated=problem.is_saturated(full),
     )
-
-
-@dataclass(frozen=True)
-class _Extrapolator:
-    """Extrapolates the learning curves of one problem."""
-
-    problem: Problem
-    rows: Sequence[float]
-    fits: Sequence[Fit]
-    undetectable: float
-    may_steepen: bool
-    prior: CurvePrior
-
-    def metric_curve(
-        self, metric: Metric, baseline: float, estimates: list[Estimate]
-    ) -> ScoreCurve:
-        perfect = metric.attainable(self.problem.truth)
-        start, power = abs(perfect - baseline), metric.curve_power
-        # Gaps are divided by the largest one, so that their squares cannot overflow.
-        gaps = [abs(perfect - fit.metrics[metric.name].value) for fit in self.fits]
-        unit = max(start, *gaps) or 1
-        shortfall, shares = min(gaps[-1], start), np.divide(self.rows, self.rows[-1])
-
-        def shortfall_of(fit: Fit) -> Statistic:
-            score = fit.metrics[metric.name]
-            gap = abs(perfect - score.value) / unit
-            return Statistic(gap**power, score.influence / unit * power * gap ** (power - 1))
-
-        def score_after(reductions: Floats) -> Floats:
-            return np.asarray(metric.sign * perfect - shortfall * np.exp(-reductions / power))
-
-        return ScoreCurve(
-            posterior=self._posterior(shortfall_of, (start / unit) ** power),
-            points=list(zip(shares, map(metric.signed_estimate, estimates), strict=True)),
-            floor=metric.sign * baseline,
-            score_after=score_after,
-            undetectable=metric.gain_from_information(estimates[-1].value, self.undetectable),
-            confidence=self.problem.sampling.confidence,
-            may_steepen=self.may_steepen,
-        )
-
-    def information_limit(self, scale: TargetScale) -> Estimate:
-        """Extrapolates the information to unlimited rows.
-
-        The power law is fitted to the log loss for classes, and to 1 − generalized R² for numbers.
-        """
-        sampling, nats = self.problem.sampling, self.fits[-1].information
-        reached, top = sampling.interval(nats).clip(0), max(nats.value, 0)
-        if scale.classes:
-            entropy, lost = scale.most_information, 0.0
-
-            def log_loss(fit: Fit) -> Statistic:
-                return Statistic(max(entropy - fit.information.value, 0), fit.information.influence)
-
-            posterior = self._posterior(log_loss, entropy)
-
-            def score_after(reductions: Floats) -> Floats:
-                return np.asarray(entropy - max(entropy - top, 0) * np.exp(-reductions))
-        else:
-            posterior = self._posterior(_unexplained_share, 1)
-            # Even with the true conditional mean, estimating the error density loses up to this
-            # much.
-            lost = top * (0.01 + 1.5 / sampling.weighted_rows**0.5)
-
-            def score_after(reductions: Floats) -> Floats:
-                return top + reductions / 2
-
-        limit = ScoreCurve(
-            posterior=posterior,
-            points=[(1, reached)],
-            floor=0,
-            score_after=score_after,
-            undetectable=self.undetectable,
-            confidence=sampling.confidence,
-            may_steepen=self.may_steepen,
-        ).ceiling
-        return Estimate(limit.value + lost / 4, limit.low, limit.high + lost)
-
-    def _posterior(self, shortfall_of: Callable[[Fit], Statistic], start: float) -> CurvePosterior:
-        """Where several blocks predict the same rows, a point is the mean of their own scores.
-
-        Their spread adds to its error, and the gain from averaging them is counted apart.
-        """
-        samples = [list(map(shortfall_of, fit.by_block or [fit])) for fit in self.fits]
-        points = [Statistic.mean_of(sample) for sample in samples]
-        values = [[each.value for each in sample] for sample in samples]
-        variances = [np.var(each, ddof=1) / len(each) if each[1:] else 0 for each in values]
-        sampling, effective = self.problem.sampling, self.problem.effective_rows
-        posterior = CurvePosterior.fit(
-            self.rows, points, start, sampling, effective, self.prior, np.array(variances)
-        )
-        if 0 < (averaged := shortfall_of(self.fits[-1]).value) < points[-1].value:
-            return posterior.after_reduction(math.log(points[-1].value / averaged))
-        return posterior
-
-
-def _unexplained_share(fit: Fit) -> Statistic:
-    """1 − generalized R²."""
-    share = math.exp(-2 * max(fit.information.value, 0))
-    return Statistic(share, 2 * share * fit.information.influence)
 
 
 def _point(problem: Problem, fit: Fit, rows: float, scale: TargetScale) -> CurvePoint:

@@ -4,6 +4,7 @@ A score's shortfall from perfect is modelled as floor + c · rows^−exponent, w
 the exponent and on the slope at the last point, and normal errors in the points.
 """
 
+import math
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
@@ -13,50 +14,79 @@ from kxray.core import Floats
 from kxray.stats.sampling import Sampling, Statistic
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, kw_only=True)
 class CurvePrior:
-    """Prior on the slope and exponent of a power-law learning curve.
+    """What is assumed of a power-law learning curve, before its points are seen.
 
-    Each pair is a figure at 1,000 effective rows, and the power of the rows by which it changes.
+    The slope is the fall in the shortfall per unit of log rows, at the last point. Each pair is a
+    figure at 1,000 effective rows, and the power of the rows by which it changes.
     """
+
+    slope: tuple[float, float] = (0.15, -0.5)  # the median, relative to the room for gain
+    log_slope_deviation: float = 1.2
+    exponent: float = 0.55  # the median
+    log_exponent_deviation: float = 0.8
+    # The share of variance that may be learnable, though not yet detected.
+    latent_signal: float = 0.0
+
+    # Multiplies the points' sampling variance, since other rows would also change the tuning.
+    variance_factor: float = 1.3
+    extra_noise: float = 0.0  # a further error in the points, in typical slopes
 
     # Multiplies the fitted slope. The curve's points share one set of hyperparameters, so they rise
     # less than separately tuned fits of the same sizes would.
     slope_factor: tuple[float, float]
     # Added to the exponent when extrapolating beyond the last point.
     exponent_shift: tuple[float, float]
-    # The share of variance that may be learnable, though not yet detected.
-    latent_signal: float = 0.0
-    extra_noise: float = 0.0  # the points' error beyond sampling, in typical slopes
+    # The fall in the logarithm of that shift, from a perfect score to that of no inputs. A target
+    # that is already predicted well is nearer to its limit.
+    shift_by_shortfall: float = 0.0
+
+    # Accuracy moves in steps and is measured noisily, so it can follow the curve of the log loss.
+    accuracy_follows_log_loss: bool = False
 
 
-# Calibrated on the tables that `benchmarks.backtest`, `.text` and `.series` report on, when given
+# Calibrated on the tables that `benchmarks.backtest`, `.text` and `.series` use when given
 # --calibration. Text has its own prior, since more rows keep bringing new words. So have series: a
 # longer history also improves the simple forecasts, which the learners' curve does not show.
-COLUMN_PRIOR = CurvePrior(slope_factor=(2.85, -0.1), exponent_shift=(0.25, 0.4))
+_COLUMN_PRIOR = CurvePrior(
+    slope=(0.72, -0.35),
+    log_slope_deviation=1.15,
+    exponent=0.25,
+    log_exponent_deviation=0.9,
+    variance_factor=5.6,
+    slope_factor=(1.43, 0.04),
+    exponent_shift=(0.385, 0.49),
+    shift_by_shortfall=0.46,
+    accuracy_follows_log_loss=True,
+)
 TEXT_PRIOR = CurvePrior(slope_factor=(2.1, -0.25), exponent_shift=(0.12, 0.4), latent_signal=0.2)
 SERIES_PRIOR = CurvePrior(slope_factor=(1.5, 0.1), exponent_shift=(0.25, 0.4), extra_noise=3)
 
-
-@dataclass(frozen=True)
-class CurveConstants:
-    """Chosen on the tables that `python -m benchmarks.backtest --calibration` reports on."""
-
-    reference_rows: int = 1000
-    # The prior median slope at `reference_rows`, per unit of log rows, relative to the room for
-    # gain.
-    slope: float = 0.15
-    slope_power: float = -0.5  # of the rows, by which that changes
-    exponent: float = 0.55  # the prior median
-    log_slope_deviation: float = 1.2
-    log_exponent_deviation: float = 0.8
-    # The relative variance added to the points, for the variability of tuning and blending.
-    tuning_variance: float = 0.3
-    misfit: float = 0.05  # as a share of a rise, since no curve is exactly a power
-    critical_z: float = 1.645  # one-sided, at 5%
+USUAL_CHANGE_RATIO = 0.25
+_CHANGE_RATIO_POWER, _NEIGHBOURS_EFFECT = 0.55, 1.15
 
 
-CURVE = CurveConstants()
+def column_prior(
+    change_ratio: float = USUAL_CHANGE_RATIO, neighbours_share: float = 0.0
+) -> CurvePrior:
+    """The prior for a table of numbers and categories, given two signs of gains to come.
+
+    `change_ratio` is how far the predictions moved from the curve's middle point to its last, over
+    how far they moved from its first. `neighbours_share` is the nearest neighbours' share of the
+    blend. Real tables gain more from further rows, the higher either one is.
+    """
+    factor, power = _COLUMN_PRIOR.slope_factor
+    factor *= (change_ratio / USUAL_CHANGE_RATIO) ** _CHANGE_RATIO_POWER
+    factor *= math.exp(_NEIGHBOURS_EFFECT * neighbours_share)
+    return replace(_COLUMN_PRIOR, slope_factor=(factor, power))
+
+
+_REFERENCE_ROWS = 1000
+_MISFIT = 0.05  # as a share of a rise, since no curve is exactly a power
+# The standard errors by which a curve must rise to count as rising: a one-sided test at 5%, with
+# 30% more variance for the tuning.
+_CRITICAL_RISE = 1.645 * math.sqrt(1.3)
 
 _EXPONENTS = np.geomspace(0.05, 2.5, 32)[:, None]
 _SLOPES = np.geomspace(1e-3, 100, 400)  # as multiples of the usual one
@@ -79,7 +109,7 @@ class CurvePosterior:
         start: float,
         sampling: Sampling,
         effective_rows: float,
-        prior: CurvePrior = COLUMN_PRIOR,
+        prior: CurvePrior,
         fit_variances: Floats | float = 0.0,
     ) -> "CurvePosterior":
         """The posterior of a power-law learning curve, given its points at increasing `rows`.
@@ -87,10 +117,10 @@ class CurvePosterior:
         Each point is the gap to a perfect score, and `start` is that gap with no inputs.
         `fit_variances` are the points' variances over repeated fits, where those are observed.
         """
-        size = effective_rows / CURVE.reference_rows
-        typical_slope = CURVE.slope * size**CURVE.slope_power
-        slope_factor, exponent_shift = (
-            figure * size**power for figure, power in (prior.slope_factor, prior.exponent_shift)
+        size = effective_rows / _REFERENCE_ROWS
+        typical_slope, slope_factor, exponent_shift = (
+            figure * size**power
+            for figure, power in (prior.slope, prior.slope_factor, prior.exponent_shift)
         )
         *before, last = np.minimum([each.value for each in shortfalls], start) / (start or 1)
         last = max(last, 1e-9)
@@ -101,17 +131,19 @@ class CurvePosterior:
         typical_slope /= 1 / learned + 1 / last
         slopes = typical_slope * _SLOPES
         rises, contrast = np.array(before) - last, np.c_[np.eye(len(before)), -np.ones(len(before))]
-        noise = (1 + CURVE.tuning_variance) * contrast @ noise @ contrast.T
-        noise += np.diag(np.square(CURVE.misfit * rises) + (1e-4 * last) ** 2)
-        noise += np.eye(len(before)) * (prior.extra_noise * typical_slope) ** 2
+        sampling_noise = contrast @ noise @ contrast.T
+        other_variances = np.square(_MISFIT * rises) + (1e-4 * last) ** 2
+        other_variances += (prior.extra_noise * typical_slope) ** 2
+        noise = prior.variance_factor * sampling_noise + np.diag(other_variances)
         shares = np.divide(rows[:-1], rows[-1])
         misfit = rises - slopes[:, None] * ((shares**-_EXPONENTS - 1) / _EXPONENTS)[:, None]
         deviance = np.einsum("esi,ij,esj->es", misfit, np.linalg.pinv(noise), misfit)
-        deviance += np.square(np.log(_EXPONENTS / CURVE.exponent) / CURVE.log_exponent_deviation)
-        deviance += np.square(np.log(_SLOPES) / CURVE.log_slope_deviation)
+        deviance += np.square(np.log(_EXPONENTS / prior.exponent) / prior.log_exponent_deviation)
+        deviance += np.square(np.log(_SLOPES) / prior.log_slope_deviation)
         weights = np.exp((deviance.min() - deviance) / 2)
-        has_risen = bool(rises[0] > CURVE.critical_z * np.sqrt(max(noise[0, 0], 0)))
-        exponents = _EXPONENTS + exponent_shift
+        error_of_rise = math.sqrt(max(sampling_noise[0, 0], 0) + other_variances[0])
+        has_risen = bool(rises[0] > _CRITICAL_RISE * error_of_rise)
+        exponents = _EXPONENTS + exponent_shift * math.exp(-prior.shift_by_shortfall * last)
         return cls(weights / weights.sum(), slope_factor * slopes / last, exponents, has_risen)
 
     def after_reduction(self, log_reduction: float) -> "CurvePosterior":

@@ -10,6 +10,7 @@ level is no information either.
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import lru_cache
+from typing import NamedTuple
 
 import numpy as np
 from scipy import special
@@ -54,24 +55,35 @@ class DensityRows:
         return [(rows, self.weights[rows] + 1e-12) for rows in by_period]
 
 
+class DensityScores(NamedTuple):
+    log_scores: Floats  # log p(y | x) − log p(y), for each row
+    gain_over_normal: float  # their mean, less the best that normal errors give on any scale
+
+
 def log_scores(
     on_scales: Sequence[tuple[Floats, CentreAndSpread]], spread_index: Floats, rows: DensityRows
-) -> Floats:
-    """log p(y | x) − log p(y) for each row, from its value and its prediction on each scale."""
+) -> DensityScores:
+    """Scores each row, from its value and its prediction on each scale."""
     values, leading = on_scales[0]
     sharpness = float(np.clip(values.std() / np.median(leading.spread) / 4, 1, 5))
     count = int(np.clip(len(values) // 3, 8, DENSITY.bins * sharpness))
     bins, most = tail_bins(values, count, rows.marginal), int(DENSITY.reference_rows * sharpness)
     if bins.max() == 0:
-        return np.zeros(len(values))
+        return DensityScores(np.zeros(len(values)), 0.0)
     components: list[Floats] = [np.ones(len(values))]
+    normal_scores = [0.0]
     for scaled, predicted in on_scales:
-        components += _location_scale_ratios(scaled, predicted, bins, rows, most)
+        normal, *kernels = _location_scale_ratios(scaled, predicted, bins, rows, most)
+        components += [normal, *kernels]
+        # A little independence is mixed in, so that one outlier cannot decide the mean.
+        normal_scores.append(np.average(np.log(0.99 * normal + 0.01), weights=rows.marginal))
     places = rank_shares(values, rows.marginal)
     for index in (leading.centre, spread_index):
         if np.ptp(index) > 0:
             components += _table_ratios(rank_shares(index, rows.marginal), places, rows)
-    return np.asarray(np.log(_mixture_ratios(np.array(components, np.float32), rows)))
+    scores = np.log(_mixture_ratios(np.array(components, np.float32), rows))
+    gain = np.average(scores, weights=rows.marginal) - max(normal_scores)
+    return DensityScores(scores, max(float(gain), 0.0))
 
 
 @lru_cache(64)  # every fit of a problem asks for the same few

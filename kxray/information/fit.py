@@ -42,6 +42,7 @@ class FittedModel(Protocol):
 class LogScores:
     scores: Floats  # log p(y | x) − log p(y), for each scored row
     residuals: Floats  # [rows, k], on a bounded scale
+    gain_over_normal: float = 0.0  # for a number, the nats by which they beat normal errors
 
 
 @dataclass(frozen=True)
@@ -52,6 +53,7 @@ class Fit:
     metrics: dict[MetricName, Statistic]
     predictions: Predictions
     residuals: Floats  # [rows, k], on a bounded scale
+    gain_over_normal: float = 0.0  # as in `LogScores`
     learner_weights: Mapping[str, float] = field(default_factory=dict)
     model: FittedModel | None = None  # kept for a full fit alone, since it takes memory
     by_block: tuple["Fit", ...] = ()  # each block alone, if all of them predict the same rows
@@ -59,7 +61,8 @@ class Fit:
     @classmethod
     def scoring(cls, truth: Truth, predictions: Predictions, logs: LogScores) -> "Fit":
         metrics = scores(truth, predictions.usual, predictions.by_metric)
-        return cls(truth.sampling.mean(logs.scores), metrics, predictions, logs.residuals)
+        information = truth.sampling.mean(logs.scores)
+        return cls(information, metrics, predictions, logs.residuals, logs.gain_over_normal)
 
     @classmethod
     def mean_of(cls, fits: Sequence["Fit"]) -> "Fit":

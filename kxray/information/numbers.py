@@ -75,7 +75,8 @@ def log_scores(
     indicator = replace(truth, target=Classes("", 1 - is_amount, ("amount", "atom")))
     whether = classes.log_scores(np.c_[1 - at_atom, at_atom].clip(1e-12), indicator)
     residuals = np.hstack([amounts.residuals * is_amount[:, None], whether.residuals])
-    return LogScores(whether.scores + amounts.scores * is_amount, residuals)
+    gain_over_normal = amounts.gain_over_normal * truth.sampling.mean(is_amount).value
+    return LogScores(whether.scores + amounts.scores * is_amount, residuals, gain_over_normal)
 
 
 def null_residuals(truth: Truth) -> Floats:
@@ -94,13 +95,13 @@ def _amount_log_scores(
     on_scales = [model.predict(rows.predicted, rows.folds.fold) for model in models]
     values = [model.scale(rows.values) for model in models]
     periods = None if problem.periods is None else problem.periods[rows.positions]
-    scores = density.log_scores(
+    scores, gain_over_normal = density.log_scores(
         list(zip(values, on_scales, strict=True)),
         rows.predicted.spread_indexes,
         density.DensityRows(rows.folds, rows.weights, marginal, periods),
     )
     residuals = bounded_residuals(values[0] - on_scales[0].centre, marginal)
-    return LogScores(scores[is_scored], residuals[is_scored])
+    return LogScores(scores[is_scored], residuals[is_scored], gain_over_normal)
 
 
 def _predictions(target: Target, means: Floats, by_metric: dict[str, Floats]) -> Predictions:

@@ -1,6 +1,6 @@
 """An encoded dataset with its folds: what is fitted, and the rows on which it is scored."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import ClassVar, Protocol, Self
@@ -12,7 +12,8 @@ from kxray.core import Floats, InputError, Ints, Options, Task
 from kxray.data.dataset import Dataset
 from kxray.data.outcomes import Target
 from kxray.information import classes, numbers
-from kxray.information.curve import COLUMN_PRIOR, TEXT_PRIOR, CurvePrior
+from kxray.information.curve import TEXT_PRIOR, CurvePrior, column_prior
+from kxray.information.curve_signs import change_ratio, neighbours_share
 from kxray.information.fit import Fit, FittedModel, Predictions
 from kxray.information.generalized import TargetScale
 from kxray.metrics.null_model import null_prediction, null_scores
@@ -23,14 +24,15 @@ from kxray.models.cross_validation import FULL_FIT, CrossValidation
 from kxray.models.encoded import EncodedDataset, encode_dataset
 from kxray.models.encoders.table import encode
 from kxray.models.inputs import Inputs
-from kxray.models.plan import FEW_CLASSES, LIGHT, WITHOUT_REFITS, layout_for, plan_for
+from kxray.models.plan import FEW_CLASSES, LIGHT, MANY_CLASSES_SEARCH, layout_for, plan_for
 from kxray.models.text.scorer import is_informative
 from kxray.resampling.folds import Block, Fold, FoldMembership, first_repeat
 from kxray.resampling.splitter import Splitter
 from kxray.stats.sampling import Sampling, Statistic
 
-# Rows times classes, beyond which a search among many classes does not refit the tuned models.
-_MOST_REFITTED_CELLS = 100_000
+# A fit's cost grows with rows times classes. From these numbers of classes and of that product, a
+# search fits once for each block of folds, and then with the plan `MANY_CLASSES_SEARCH` too.
+_SIZE_FOR_ONE_FOLD, _SIZE_FOR_CHEAPEST_PLAN = (5, 20_000), (8, 50_000)
 # From this many rows on, `Problem.abridged` scores half of them. It is set by judgement.
 _FEWEST_ROWS_TO_HALVE = 1000
 
@@ -206,8 +208,13 @@ class Problem:
     def fit_for_search(self) -> Fit:
         """A light fit that is only compared with others. With many classes it uses fewer rows."""
         cv, count = self.cross_validation(light=True), self.target.class_count
-        if count > FEW_CLASSES and self.splitter.times is None:
-            plan = WITHOUT_REFITS if count * len(self.data) > _MOST_REFITTED_CELLS else cv.plan
+
+        def is_as_large_as(classes: int, cells: int) -> bool:
+            return count >= classes and count * len(self.data) >= cells
+
+        is_costly = count > FEW_CLASSES or is_as_large_as(*_SIZE_FOR_ONE_FOLD)
+        if is_costly and self.splitter.times is None:
+            plan = MANY_CLASSES_SEARCH if is_as_large_as(*_SIZE_FOR_CHEAPEST_PLAN) else cv.plan
             cv = replace(cv, plan=plan, blocks=tuple(block.as_one_fold() for block in cv.blocks))
         return replace(self._fits(cv)[0], model=None)
 
@@ -263,8 +270,11 @@ class Problem:
     def target_scale(self) -> TargetScale:
         return TargetScale.of(self.truth)
 
-    def curve_prior(self) -> CurvePrior:
-        return TEXT_PRIOR if self.has_informative_text() else COLUMN_PRIOR
+    def curve_prior(self, fits: Sequence[Fit]) -> CurvePrior:
+        """The prior for extrapolating the learning curve of these fits, fewest rows first."""
+        if self.has_informative_text():
+            return TEXT_PRIOR
+        return column_prior(change_ratio(fits, self.sampling), neighbours_share(fits[-1]))
 
     def is_saturated(self, fit: Fit) -> bool:
         """Whether the information may be infinite, so that its estimate is only a lower bound."""

@@ -26,7 +26,7 @@ class VerdictConstants:
     worthwhile_share: float = 0.25
     least_gain: float = 0.001  # that can be worthwhile
     sure: float = 0.9  # the probability from which a goal counts as met with the current rows
-    likely: float = 0.75  # the probability from which more rows are said to meet it
+    likely: float = 2 / 3  # the probability from which more rows are said to meet it
     most_growth: int = 1000  # times the rows, beyond which no goal is sought
     steepening_factor: int = 2  # on the upper bound, for a curve that may steepen
     open_rows: int = 1000  # the ceiling may be too low with fewer effective rows than this,
@@ -56,9 +56,11 @@ class ScoreCurve:
 
     @property
     def ceiling(self) -> Estimate:
-        limit = self._extrapolated(math.inf)
-        high = max(limit.high, limit.value + self.undetectable)
-        return Estimate(limit.value, self.reached.low, high)
+        """The score with unlimited rows. Its upper end is a one-sided bound at `confidence`."""
+        gain, (_, error) = self.gain(math.inf), self._standard_errors()
+        value = max(self.reached.value, self.floor) + gain.value
+        margin = math.hypot(special.ndtri(self.confidence) * error, gain.high - gain.value)
+        return Estimate(value, self.reached.low, value + max(margin, self.undetectable))
 
     def forecast(self, growth: float) -> Estimate:
         """What a table with `growth` times the rows would reach, given its own sampling error."""
@@ -90,6 +92,10 @@ class ScoreCurve:
             return "would_help"
         return "unclear" if is_underpowered or gain.high >= 4 / 3 * worthwhile else "little_help"
 
+    def chance_of(self, goal: float) -> float:
+        """The probability that the current rows, or up to `most_growth` times as many, meet it."""
+        return 1.0 if goal <= self.floor else self._probability(goal, VERDICTS.most_growth)
+
     def goal_verdict(self, goal: float, is_open: bool) -> tuple[GoalVerdict, Estimate | None]:
         """Whether the goal can be met and, if it takes more rows, by what factor of them."""
         if goal <= self.floor or (today := self._probability(goal, 1)) >= VERDICTS.sure:
@@ -99,13 +105,13 @@ class ScoreCurve:
         top = self.ceiling.high
         if goal > top + is_open * (top - self.reached.value):
             return "new_columns", None
-        # The probabilities below are conditional on the goal not being met with the current rows.
+        if (ever := self.chance_of(goal)) < VERDICTS.likely or not self.posterior.has_risen:
+            return "unclear", None
         growths = np.geomspace(1, VERDICTS.most_growth, 60)
         probabilities = np.array([self._probability(goal, growth) for growth in growths])
-        probabilities = (probabilities - today) / (1 - today)
-        if (ever := probabilities[-1]) < VERDICTS.likely or not self.posterior.has_risen:
-            return "unclear", None
-        shares = np.array([0.5, (1 - self.confidence) / 2 * ever, (1 + self.confidence) / 2 * ever])
+        # The interval supposes that the current rows do not meet the goal, and that more rows do.
+        tail = (1 - self.confidence) / 2 * (ever - today)
+        shares = np.array([0.5, today + tail, ever - tail])
         value, *ends = np.exp(np.interp(shares, probabilities, np.log(growths)))
         return "more_rows", Estimate(value, min(value, *ends), max(value, *ends))
 
@@ -119,9 +125,13 @@ class ScoreCurve:
         reached = self.reached
         return scale * (reached.value - reached.low), scale * (reached.high - reached.value)
 
+    def _standard_errors(self) -> tuple[float, float]:
+        """The standard errors that the interval of `reached` implies, downwards and upwards."""
+        return self._margins(1 / special.ndtri((1 + self.confidence) / 2))
+
     def _probability(self, goal: float, growth: float) -> float:
         """The posterior probability that the score with `growth` times the rows meets the goal."""
-        down, up = self._margins(1 / special.ndtri((1 + self.confidence) / 2))
+        down, up = self._standard_errors()
         excess = self.score_after(self.posterior.log_reductions(growth)) - goal
         standardized = excess / (np.where(excess > 0, down, up) + 1e-12 * abs(goal) + 1e-300)
         return float((self.posterior.weights * special.ndtr(standardized)).sum())

@@ -71,7 +71,8 @@ LIGHT = Plan(
     curved_columns=12,
     dense_rows=15_000,
 )
-WITHOUT_REFITS = replace(LIGHT, refits=False, prunes=False)
+# For a search among many classes. Trees are left out, since each round grows one for each class.
+MANY_CLASSES_SEARCH = replace(LIGHT, tree_classes=2, refits=False, prunes=False)
 COARSE = replace(LIGHT, most_bins=63, highest_rate_factor=1)
 SPREAD = replace(COARSE, tier=Tier.SPREAD, least_evidence=2)
 METRIC_TREES = replace(

@@ -16,6 +16,9 @@ from kxray.stats.binning import tail_bins
 
 # The minimum on each side of the tuning split. Fewer rows cannot detect a correlation of 0.5.
 _FEWEST_ROWS_FOR_A_SPREAD = 16
+# The standard errors by which the predicted centres must beat a constant, for errors to be measured
+# from them. Centres that are only noise would hide how the errors' size depends on the inputs.
+_LEAST_EVIDENCE_FOR_CENTRES = 3
 
 
 @dataclass(frozen=True)
@@ -98,10 +101,9 @@ def _error_size_task(fitted: BlockFit, centres: Floats) -> tuple[LearningTask, B
     """
     task, block, in_sample = fitted.task, fitted.block, fitted.tuned.in_sample
     train, validation, rows = block.tuning.train, block.tuning.test, block.held_out
-    # Point predictions that do not beat a constant are dropped later, so they must not be used to
-    # explain the error size here.
     weights = task.weights[rows] * np.isin(rows, validation)
-    if in_sample is None or gain_over_zero(centres, task.target[rows], weights) <= 1:
+    evidence = gain_over_zero(centres, task.target[rows], weights)
+    if in_sample is None or evidence <= _LEAST_EVIDENCE_FOR_CENTRES:
         in_sample, centres = np.zeros(len(train)), 0 * centres
     sizes = np.zeros(len(task.target))
     sizes[train] = _relative_sizes(task, in_sample, train, train)

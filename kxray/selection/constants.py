@@ -17,7 +17,7 @@ class SelectionConstants:
     faint_discount: float = 1.75
     # A gain below this share of the information so far is treated as fitting noise.
     min_relative_gain: float = 0.002
-    # A relative gain below this must replicate on new folds, unless a screen predicted it.
+    # An interaction whose relative gain is below this must replicate on new folds.
     replicated_gain: float = 0.2
     min_remainder: float = 0.004  # the least remainder worth pursuing, in generalized R²
     # The z-score that the remainder needs when a ridge regression estimates it.

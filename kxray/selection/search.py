@@ -6,7 +6,7 @@ Weaker gains are accepted only while all the columns together hold more than the
 
 import math
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Literal
 
 from scipy import special
@@ -136,12 +136,12 @@ class ForwardSelection:
         return self._is_significant(trial, z) and self._is_confirmed(trial, 2)
 
     def _is_confirmed(self, trial: Trial, z: float) -> bool:
-        """Whether the gain is large, was predicted by a screen, or replicates on new folds.
+        """Whether the gain is the first, was predicted by a screen, or replicates on new folds.
 
         If not, the gain is attributed to chance, and the trial's score becomes the reference that
         later trials must beat.
         """
-        if trial.passed_screen or trial.nats > (1 + SELECTION.replicated_gain) * self.current.nats:
+        if trial.passed_screen or self.current.nats <= 0:
             return True
         repeated = self.trials.replication(trial.names, trial.names[len(self.path) :])
         first = trial.nats - self._reference.value
@@ -155,6 +155,8 @@ class ForwardSelection:
             new = [name for name in group if name in rest]
             if new and frozenset(new) not in self._rejected:
                 trial = self.trials.run((*self.current.names, *new))
+                is_large = trial.nats > (1 + SELECTION.replicated_gain) * self.current.nats
+                trial = replace(trial, passed_screen=is_large)
                 if self._is_clear(trial, _critical_z(math.comb(len(rest), len(new)))):
                     return self._pruned(trial)
                 self._rejected.add(frozenset(new))

@@ -7,6 +7,8 @@ import numpy as np
 from kxray.core import Floats, Ints
 from kxray.stats.normal_scores import rank_shares
 
+_GRID_CELLS = 8192
+
 
 @dataclass(frozen=True)
 class Bins:
@@ -36,13 +38,37 @@ def rank_bins(values: Floats, most: int, sample: int | None = None) -> Bins:
     blanks = int(np.isnan(values).sum())
     if blanks == len(values):
         return Bins(np.zeros(len(values), np.intp), 1, 0)
-    # NaN sorts last, so as the last edge it opens the bin of the blanks.
     edges = rank_edges(values[:sample], most)
     if sample and sample < len(values) and len(edges) < most - 1:
         edges = rank_edges(values, most)
-    edges = np.append(edges, values.dtype.type(np.nan))
-    codes = np.searchsorted(edges, values, side="right")
-    return Bins(codes, count=len(edges) + (blanks > 0), ordered=len(edges))
+    ordered = len(edges) + 1
+    if blanks or len(values) < _GRID_CELLS or values.dtype.kind != "f" or len(edges) < 2:
+        # NaN sorts last, so as the last edge it opens the bin of the blanks.
+        codes = np.append(edges, values.dtype.type(np.nan)).searchsorted(values, side="right")
+    else:
+        codes = _edges_reached(values, edges)
+    return Bins(codes, count=ordered + (blanks > 0), ordered=ordered)
+
+
+def _edges_reached(values: Floats, edges: Floats) -> Ints:
+    """For each value, the number of sorted `edges` that are at or below it.
+
+    The answer is looked up on an even grid, which is several times faster than a binary search for
+    each value. Only the values that share a cell of the grid with an edge are searched for.
+    """
+    first, last = float(edges[0]), float(edges[-1])
+    if not 1e-30 < last - first < 1e30:
+        return edges.searchsorted(values, side="right")
+
+    def cells_of(numbers: Floats) -> Ints:
+        offsets = numbers.clip(first, last) - first
+        return (offsets * (_GRID_CELLS / (last - first))).astype(np.intp)
+
+    edges_by_cell = np.bincount(cells_of(edges))
+    codes = np.where(edges_by_cell, -1, edges_by_cell.cumsum()).take(cells_of(values))
+    near_an_edge = np.flatnonzero(codes < 0)
+    codes[near_an_edge] = edges.searchsorted(values[near_an_edge], side="right")
+    return codes
 
 
 def category_bins(values: Floats | Ints, most: int) -> Bins:

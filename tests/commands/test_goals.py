@@ -54,7 +54,9 @@ def test_the_page_plots_the_forecast_and_the_goal_and_a_batch_takes_them(tmp_pat
     known.table("a hundred small slopes", 600).to_csv(file := tmp_path / "t.csv", index=False)
     words = "-t", "y", "--effort", "quick", "--rows", "3000", "--rows", "9000", "--goal", "r2=0.53"
     page = run("achievable", file, *words, "--format", "html").stdout
-    assert all(text in page for text in (">forecast<", ">goal<", "9,000", "0.530, takes about"))
+    assert all(
+        text in page for text in (">forecast<", ">goal<", "9,000", "0.530, probably takes about")
+    )
     (config := tmp_path / "jobs.toml").write_text(
         '[[job]]\nname = "a"\ncommand = "achievable"\nfiles = ["t.csv"]\ntarget = "y"\n'
         'effort = "quick"\nrows = [3000]\ngoal = "r2=0.53"\n'

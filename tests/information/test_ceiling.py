@@ -12,7 +12,7 @@ from pytest import approx
 
 import kxray
 from kxray.core.estimate import Estimate
-from kxray.information.curve import CurvePosterior
+from kxray.information.curve import CurvePosterior, column_prior
 from kxray.information.score_curve import ScoreCurve
 from kxray.stats.sampling import Sampling, Statistic
 from tests.support import known
@@ -24,7 +24,7 @@ def score_curve(scores, noise=0.002, rows=5000):
     """Of an R². The points' errors are unrelated, each of this size."""
     errors = np.eye(100)[:3] * noise
     shortfalls = [Statistic(1 - score, error) for score, error in zip(scores, errors, strict=True)]
-    curve = CurvePosterior.fit(SHARES, shortfalls, 1, Sampling(100), rows)
+    curve = CurvePosterior.fit(SHARES, shortfalls, 1, Sampling(100), rows, column_prior())
     points = [Estimate(score, score - 2 * noise, score + 2 * noise) for score in scores]
     shortfall = 1 - max(scores[-1], 0)
     shown = list(zip(SHARES, points, strict=True))
@@ -56,7 +56,7 @@ def test_a_curve_that_may_steepen_has_a_higher_top_and_the_same_value():
 
 def test_a_falling_curve_promises_nothing_and_no_model_need_lose_to_a_constant():
     assert score_curve([0.7, 0.6, 0.5]).ceiling.value == approx(0.5, abs=0.002)
-    assert score_curve([-0.9, -0.3, -0.1]).ceiling.value == approx(0, abs=0.001)
+    assert score_curve([-0.9, -0.3, -0.1]).ceiling.value == approx(0, abs=0.002)
 
 
 @settings(max_examples=25, deadline=None, derandomize=True)

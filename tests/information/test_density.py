@@ -36,7 +36,7 @@ def information(values, centre, rng, index=None, periods=None):
     index = np.zeros(ROWS) if index is None else index
     rows, scale, predicted = fitted(values, centre, index, some_folds(rng))
     scored = density.DensityRows(rows.folds, rows.weights, rows.weights, periods)
-    return density.log_scores([(scale(values), predicted)], index, scored).mean()
+    return density.log_scores([(scale(values), predicted)], index, scored).log_scores.mean()
 
 
 @pytest.mark.parametrize("noise", [2.0, 0.5, 0.1])

@@ -146,3 +146,20 @@ def test_more_classes_than_trees_are_grown_for(rng):
     label = rng.integers(30, size=900)
     table = numbered(3 * rng.normal(size=(30, 6))[label] + rng.normal(size=(900, 6)) / 3)
     assert reached(table.assign(y=label), "accuracy", task="classification") > 0.98
+
+
+def test_the_interval_holds_for_noise_with_sharp_edges(rng):
+    """x uniform on a unit range plus uniform noise of width w ≥ 1 holds 1 / (2w) nats."""
+    x = rng.random(5000)
+    found = information(pd.DataFrame({"x": x, "y": x + rng.uniform(-0.75, 0.75, 5000)}))
+    assert found.low < 1 / 3 < found.high < found.low + 0.1
+
+
+@pytest.mark.parametrize("seed", range(4))
+def test_a_centre_that_is_only_noise_does_not_hide_two_branches(seed):
+    rng = np.random.default_rng(seed)
+    x = rng.random(3000)
+    y = rng.choice([-1, 1], 3000) * (1 + 4 * x + 0.3 * rng.normal(size=3000))
+    truth = stats.differential_entropy(np.abs(y)) - stats.norm(0, 0.3).entropy()
+    fit = problem_of(pd.DataFrame({"x": x, "y": y})).fit(light=True)
+    assert fit.information.value == approx(truth, abs=0.15)

@@ -74,3 +74,9 @@ def test_a_long_ranking_fits_only_fifteen_steps_past_the_stop():
     search = search_with(lambda names: 0.8 * ("x0" in names), 20)
     search.advance(20)
     assert (len(search.rank_rest(20)), len(search.path)) == (4, 16)
+
+
+def test_a_large_gain_that_no_screen_foresaw_must_replicate_too():
+    search = search_with(lambda names: 0.6 * ("x0" in names) + 0.3 * (len(names) == 2))
+    search.advance(3)
+    assert bases(search.path) == [("x0", "clear")]

@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 
-from kxray.stats.binning import category_bins, rank_bins
+from kxray.stats.binning import category_bins, rank_bins, rank_edges
 
 
 def test_distinct_values_fill_equal_bins_in_order():
@@ -40,3 +40,11 @@ def test_a_sample_places_the_edges_unless_it_would_miss_a_rare_value():
     values = np.random.default_rng(0).random(20_000)
     assert np.bincount(rank_bins(values, 10, 5000).codes) == pytest.approx([2000] * 10, rel=0.15)
     assert rank_bins(np.r_[np.arange(9000.0) % 3, 7], 10, 5000).count == 4
+
+
+@pytest.mark.parametrize("dtype", [np.float32, np.float64])
+@pytest.mark.parametrize("shape", [np.abs, np.exp, np.round, lambda x: 1e6 + x, lambda x: x**15])
+def test_long_columns_get_the_bins_of_a_binary_search(shape, dtype):
+    values = shape(3 * np.random.default_rng(0).normal(size=30_000)).astype(dtype)
+    expected = np.digitize(values, rank_edges(values, 100))
+    assert np.array_equal(rank_bins(values, 100).codes, expected)

@@ -199,3 +199,17 @@ def test_the_report_names_the_representation_and_words_stay_text(tmp_path):
     words = "achievable", file, "-t", "refunded", "--effort", "quick", "--format"
     page = cli.kxray(*words, "html").stdout
     assert "read as words, word pairs and runs" in page and ">&lt;</td>" in page
+
+
+def test_a_short_text_that_repeats_is_learned_by_its_words_too():
+    """New products are predicted from the words that they share with known ones."""
+    rng = np.random.default_rng(0)
+    words, effects = np.array(SMALL_TALK[:20]), rng.normal(size=20)
+    pairs = np.array([(one, other) for one in range(10) for other in range(10, 20)])
+    product = rng.integers(100, size=1500)
+    signal = effects[pairs[product]].sum(axis=1)
+    y = signal + signal.std() * rng.normal(size=1500)
+    names = [" ".join(pair) for pair in words[pairs[product]]]
+    table = pd.DataFrame({"description": names, "product": product, "y": y})
+    found = kxray.achievable(table, target="y", group="product", effort="quick", jobs=1)
+    assert found.metrics["r2"].reached.value == approx(0.5, abs=0.12)

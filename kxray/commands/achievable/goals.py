@@ -54,10 +54,12 @@ def judge_goal(
     assessment: Assessment, findings: Findings, metric: MetricName, value: float, rows: int
 ) -> Goal:
     signed, is_open = metric_named(metric).sign * value, assessment.top_is_open(metric)
-    verdict, growth = assessment.score_curves[metric].goal_verdict(signed, is_open)
+    curve = assessment.score_curves[metric]
+    verdict, growth = curve.goal_verdict(signed, is_open)
     if verdict != "reached" and rests_on_outliers(metric, findings):
         return Goal(metric, value, "unclear", None)
-    return Goal(metric, value, verdict, growth and growth.map(lambda times: round(times * rows)))
+    needed = growth and growth.map(lambda times: round(times * rows))
+    return Goal(metric, value, verdict, needed, round(curve.chance_of(signed), 2))
 
 
 def more_rows(assessment: Assessment, findings: Findings) -> MoreRows:

@@ -70,6 +70,7 @@ class Goal:
     value: float
     verdict: GoalVerdict
     rows: Estimate | None
+    chance: float | None = None  # that these rows, or up to 1,000 times as many, meet the goal
 
 
 @dataclass(frozen=True)

@@ -165,7 +165,7 @@ def _goal_sentence(result: AchievableResult, goal: Goal) -> str:
     if result.unseen and not result._findings.held_out_entities:
         subject = f"For the same entities, t{subject[1:]}"
     if goal.rows:
-        return f"{subject} takes {about(goal.rows, rounded)} rows."
+        return f"{subject} probably takes {about(goal.rows, rounded)} rows."
     if goal.verdict == "reached":
         return f"{subject} is already reached."
     if goal.verdict == "new_columns":
@@ -174,7 +174,15 @@ def _goal_sentence(result: AchievableResult, goal: Goal) -> str:
         return f"{subject} is probably met, though the margin is within the error."
     if clause := outlier_clause(result, goal):
         return f"{subject} {clause}."
-    return f"{subject} may or may not come with more rows: it is too near the ceiling to tell."
+    return f"{subject} {chance_clause(goal)}."
+
+
+def chance_clause(goal: Goal) -> str:
+    """What is said of an unclear goal that the current rows fall short of."""
+    tenths = min(round(10 * (goal.chance or 0)), 9)
+    if not tenths:
+        return "is unlikely to come with more rows, though that cannot be ruled out"
+    return f"may or may not come with more rows: the chance is about {10 * tenths}%"
 
 
 def _gain_sentence(result: AchievableResult, gain: Gain) -> str:

@@ -6,6 +6,7 @@ from kxray.commands.achievable.goals import is_dominated_by_outliers
 from kxray.commands.achievable.result import AchievableResult, Goal
 from kxray.commands.achievable.sentences import (
     about,
+    chance_clause,
     is_nearly_perfect,
     is_no_better,
     is_probably_met,
@@ -209,8 +210,8 @@ def _goal_advice(
         needed = about(goal.rows, rounded)
         return (
             "more_rows",
-            f"{subject} takes {needed} rows: the next effort belongs in gathering them.",
+            f"{subject} probably takes {needed} rows: the next effort belongs in gathering them.",
         )
     if goal.verdict == "new_columns":
         return "new_columns", f"{subject} lies beyond that: the next effort belongs in new columns."
-    return "unclear", f"{subject} is too near that to tell whether more rows would get there."
+    return "unclear", f"{subject} {chance_clause(goal)}."

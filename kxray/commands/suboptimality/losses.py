@@ -48,8 +48,10 @@ def suboptimality(fits: PairedFits) -> Estimate:
     reached = sampling.interval(assessed.fit.information)
     # The predictions may already hold part of what more rows would teach.
     already_held = max(fits.information.value + shown.value - reached.value, 0)
-    likely = max(assessed.information.value - max(reached.value, 0) - already_held, 0)
-    most = max(assessed.information.high - max(reached.high, 0) - already_held, likely)
+    # What is lost by estimating the errors' density is lost from both terms, and cancels.
+    limit = assessed.learnable_information
+    likely = max(limit.value - max(reached.value, 0) - already_held, 0)
+    most = max(limit.high - max(reached.high, 0) - already_held, likely)
     value = shown.value + (likely if shown.low > 0 else 0)
     high = max(shown.value, 0) + likely + math.hypot(shown.high - shown.value, most - likely)
     room = assessed.scale.most_information - max(fits.information.value, 0)

@@ -12,8 +12,7 @@ from kxray.models.encoders.encoder import EncodedColumn
 from kxray.models.text.embedding import SentenceEncoder
 from kxray.models.text.terms import Terms, Texts
 
-# Set by judgement. With more rows per label, its target mean is as informative as its words.
-_MOST_ROWS_PER_LABEL, _FEWEST_WORDS_PER_LABEL = 10, 2
+_FEWEST_WORDS_PER_LABEL = 2  # on average; labels of one word have no words in common
 
 
 @dataclass(frozen=True)
@@ -72,7 +71,10 @@ class TextEncoder:
 
 @dataclass(frozen=True)
 class PhraseEncoder:
-    """Encodes labels of several words, such as job titles, as categories and by their words."""
+    """Encodes labels of several words, such as job titles, as categories and by their words.
+
+    The words let a rare or new label borrow from the labels that it resembles.
+    """
 
     categories: CategoryEncoder
     words: TextEncoder
@@ -82,8 +84,7 @@ class PhraseEncoder:
         if kind != "categorical" or column.dtype != "category":
             return False
         labels = column.cat.categories
-        are_many = len(labels) > max(MANY_LEVELS, column.count() / _MOST_ROWS_PER_LABEL)
-        return are_many and mean_word_count(labels) >= _FEWEST_WORDS_PER_LABEL
+        return len(labels) > MANY_LEVELS and mean_word_count(labels) >= _FEWEST_WORDS_PER_LABEL
 
     @classmethod
     def fit(cls, column: pd.Series) -> "PhraseEncoder":
