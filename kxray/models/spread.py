@@ -4,21 +4,24 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
+from scipy import special
 
 from kxray.core import Floats, Ints
 from kxray.models.base_models import TUNED, BlockFit, fit_base_models
 from kxray.models.blend import WeightedMean
-from kxray.models.plan import SPREAD
+from kxray.models.features import needs_supervision
+from kxray.models.plan import SPREAD, Tier
 from kxray.models.task import LearningTask
 from kxray.models.weights import gain_over_zero
 from kxray.resampling.folds import Block, Fold, FoldMembership
-from kxray.stats.binning import tail_bins
+from kxray.stats.binning import category_bins, rank_bins, tail_bins
 
 # The minimum on each side of the tuning split. Fewer rows cannot detect a correlation of 0.5.
 _FEWEST_ROWS_FOR_A_SPREAD = 16
 # The standard errors by which the predicted centres must beat a constant, for errors to be measured
 # from them. Centres that are only noise would hide how the errors' size depends on the inputs.
 _LEAST_EVIDENCE_FOR_CENTRES = 3
+_SCREENING_BINS, _SCREENING_P_VALUE, _MOST_SCREENED_ROWS = 8, 0.005, 20_000  # by judgement
 
 
 @dataclass(frozen=True)
@@ -90,8 +93,31 @@ def fit_spread_models(blocks: Sequence[tuple[BlockFit, Floats]]) -> list[BlockFi
         for split in [fitted.block.among(fitted.task.weights > 0).tuning]
         if min(len(split.train), len(split.test)) >= _FEWEST_ROWS_FOR_A_SPREAD
     }
+    tasks = {
+        number: (task, block)
+        for number, (task, block) in tasks.items()
+        if blocks[number][0].task.plan.tier == Tier.FULL or _may_vary(task, block.tuning_rows)
+    }
     fits = dict(zip(tasks, fit_base_models(list(tasks.values()), "the spread"), strict=True))
     return [fits.get(number) for number in range(len(blocks))]
+
+
+def _may_vary(task: LearningTask, rows: Ints) -> bool:
+    """Whether the errors' sizes, the task's target, seem to depend on any one input.
+
+    Each input gets a one-way analysis of variance. A light fit learns no spread if all fail.
+    """
+    if needs_supervision(task.inputs):  # texts and categories of many levels cannot be binned
+        return True
+    rows = rows[task.weights[rows] > 0][:_MOST_SCREENED_ROWS]
+    sizes = task.target[rows] - task.target[rows].mean()
+    for values, levels in zip(task.inputs.values[rows].T, task.inputs.levels, strict=True):
+        bins = category_bins(values, levels) if levels > 2 else rank_bins(values, _SCREENING_BINS)
+        between = np.square(np.bincount(bins.codes, sizes)) / np.bincount(bins.codes).clip(1)
+        chi_square = between.sum() / (sizes.var() + 1e-12)
+        if bins.count > 1 and special.chdtrc(bins.count - 1, chi_square) < _SCREENING_P_VALUE:
+            return True
+    return False
 
 
 def _error_size_task(fitted: BlockFit, centres: Floats) -> tuple[LearningTask, Block]:

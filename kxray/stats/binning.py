@@ -42,6 +42,7 @@ def rank_bins(values: Floats, most: int, sample: int | None = None) -> Bins:
     if sample and sample < len(values) and len(edges) < most - 1:
         edges = rank_edges(values, most)
     ordered = len(edges) + 1
+    codes: Ints
     if blanks or len(values) < _GRID_CELLS or values.dtype.kind != "f" or len(edges) < 2:
         # NaN sorts last, so as the last edge it opens the bin of the blanks.
         codes = np.append(edges, values.dtype.type(np.nan)).searchsorted(values, side="right")
@@ -62,7 +63,7 @@ def _edges_reached(values: Floats, edges: Floats) -> Ints:
 
     def cells_of(numbers: Floats) -> Ints:
         offsets = numbers.clip(first, last) - first
-        return (offsets * (_GRID_CELLS / (last - first))).astype(np.intp)
+        return np.asarray(offsets * (_GRID_CELLS / (last - first)), np.intp)
 
     edges_by_cell = np.bincount(cells_of(edges))
     codes = np.where(edges_by_cell, -1, edges_by_cell.cumsum()).take(cells_of(values))
