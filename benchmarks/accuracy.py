@@ -10,6 +10,8 @@ from benchmarks import AS_GIVEN
 from tests.support import known
 
 TRUTH_ERROR = 0.003  # the truths are themselves simulated
+BEYOND_REACH = 0.02  # by which a goal that no model can meet lies above the best score
+MOST_CLASSES = 10  # in any of the families
 
 
 def headline(found):
@@ -21,7 +23,10 @@ def holds(estimate, truth):
 
 
 def against_truth(name, truth, rows, seed, effort):
-    found = kxray.achievable(known.table(name, rows, seed), target="y", effort=effort, **AS_GIVEN)
+    table = known.table(name, rows, seed)
+    metric = "accuracy" if table.y.nunique() <= MOST_CLASSES else "r2"
+    goal = f"{metric}={min(truth.score + BEYOND_REACH, 1)}"
+    found = kxray.achievable(table, target="y", effort=effort, goal=goal, **AS_GIVEN)
     information, ceiling = found.mutual_information, headline(found).ceiling
     return {
         "family": name,
@@ -34,6 +39,7 @@ def against_truth(name, truth, rows, seed, effort):
         "ceiling": ceiling.value,
         "held": holds(ceiling, truth.score),
         "width": ceiling.high - ceiling.low,
+        "promised": found.goal.verdict in ("reached", "more_rows"),
     }
 
 
@@ -53,7 +59,8 @@ def simulated(rows, seeds, effort):
         f"median width {runs['I width'].median():.3f}, "
         f"most found without signal {runs['I'][runs['true I'].abs() < 1e-9].max():.3f}\n"
         f"  ceiling: error {(runs['ceiling'] - runs['best']).abs().mean():.3f}, "
-        f"interval holds {runs['held'].mean():.0%}, median width {runs['width'].median():.3f}",
+        f"interval holds {runs['held'].mean():.0%}, median width {runs['width'].median():.3f}\n"
+        f"  a goal {BEYOND_REACH} beyond the best score is promised: {runs['promised'].mean():.0%}",
         flush=True,
     )
 

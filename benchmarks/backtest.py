@@ -32,6 +32,7 @@ def pilots(entry, small, large, count):
             "table": entry.name,
             "truth": truth,
             "now": scores.reached.value,
+            "sampling": scores.reached.high - scores.reached.low,
             "ceiling": scores.ceiling.value,
             "top": scores.ceiling.high,
             "verdict": found.more_rows,
@@ -52,7 +53,8 @@ def more_rows(entries, small, large, count):
         f"  forecast: error {errors.mean():.3f}, or {gains.abs().mean():.3f} assuming no gain; "
         f"{(means.value - means.now).sum() / gains.sum():.2f} times the gain in all\n"
         f"  its interval holds {runs.truth.between(runs.low, runs.high).mean():.0%}, "
-        f"median width {(runs.high - runs.low).median():.3f}\n"
+        f"median width {(runs.high - runs.low).median():.3f}, "
+        f"against {runs.sampling.median():.3f} for the score itself\n"
         f"  ceiling below what was reached: {(means.truth - means.ceiling).clip(0).mean():.4f}"
         f"; top beaten in {(runs.truth > runs.top).sum()}\n"
         f"  gain by verdict:\n{gained.groupby(runs.verdict).describe().round(3).to_string()}\n"
@@ -89,13 +91,16 @@ def entities():
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--calibration", action="store_true", help="use the tables tuned on")
+    parser.add_argument("--unseen", action="store_true", help="use tables that shaped nothing")
     parser.add_argument("--rows", type=int, nargs=2, default=[1000, 8000])
     parser.add_argument("--samples", type=int, default=4, help="0 leaves only the panels")
     parser.add_argument("--no-panels", action="store_true")
     given = parser.parse_args()
     if given.samples:
-        tables = public.CALIBRATION if given.calibration else public.HELD_OUT
-        more_rows(tables, *given.rows, given.samples)
+        tables = public.UNSEEN if given.unseen else public.HELD_OUT
+        more_rows(
+            public.CURVE_CALIBRATION if given.calibration else tables, *given.rows, given.samples
+        )
     if not given.no_panels:
         entities()
 

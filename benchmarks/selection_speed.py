@@ -1,7 +1,7 @@
 """How fast `select` is: beside scikit-learn, and as a table gets wider.
 
-kxray runs as a whole process, start-up and reading included; its peers are timed in memory.
-Both sides may use every core. Run this on a quiet machine.
+Beside a peer, both sides are timed as calls, with their imports done. Both sides may use every
+core. Run this on a quiet machine.
 """
 
 import argparse
@@ -14,6 +14,7 @@ import numpy as np
 import pandas as pd
 from sklearn.feature_selection import SequentialFeatureSelector, mutual_info_regression
 
+import kxray
 from benchmarks.meter import KXRAY, measure
 
 WIDTHS = (250, 500, 1000, 2000)
@@ -27,10 +28,10 @@ def friedman(rows, columns):
     return x, centre + rng.normal(size=rows)
 
 
-def select(inputs, target, *options):
+def select(inputs, target):
     with tempfile.TemporaryDirectory() as folder:
         inputs.join(target.rename("y")).to_parquet(path := Path(folder, "table.parquet"))
-        return measure(*KXRAY, "select", path, "-t", "y", *options)
+        return measure(*KXRAY, "select", path, "-t", "y")
 
 
 def seconds(work, *arguments, **keywords):
@@ -42,22 +43,22 @@ def seconds(work, *arguments, **keywords):
 def report(work, table, ours, name, peer):
     rows, columns = table.shape
     print(
-        f"{work}, {rows:,} by {columns}: {ours.seconds:.1f} s, {name} {peer:.1f} s: "
-        f"{peer / ours.seconds:.1f} times faster",
+        f"{work}, {rows:,} by {columns}: {ours:.1f} s, {name} {peer:.1f} s: "
+        f"{peer / ours:.1f} times faster",
         flush=True,
     )
 
 
 def alone(scale):
     x, y = friedman(round(100_000 * scale), 100)
-    ours = select(x, y, "--max-columns", 0, "--max-rows", len(x))
+    ours = seconds(kxray.select, x.assign(y=y), target="y", max_columns=0, max_rows=len(x))
     peer = seconds(mutual_info_regression, x, y, n_jobs=-1)
     report("each column alone", x, ours, "mutual_info_regression", peer)
 
 
 def search(scale):
     x, y = friedman(5000, max(round(100 * scale), 6))
-    ours = select(x, y)
+    ours = seconds(kxray.select, x.assign(y=y), target="y")
     learner = lightgbm.LGBMRegressor(n_jobs=1, verbose=-1)
     peer = seconds(SequentialFeatureSelector(learner, n_features_to_select=5, n_jobs=-1).fit, x, y)
     report("select", x, ours, "SequentialFeatureSelector", peer)
@@ -79,6 +80,8 @@ def main():
     parser.add_argument("--only", choices=parts, help="run one part")
     parser.add_argument("--scale", type=float, default=1, help="shrinks the tables, for a trial")
     arguments = parser.parse_args()
+    x, y = friedman(200, 5)
+    kxray.select(x.assign(y=y), target="y")  # loads what kxray imports late
     for name in [arguments.only] if arguments.only else parts:
         parts[name](arguments.scale)
 
