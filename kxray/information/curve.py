@@ -50,13 +50,13 @@ class CurvePrior:
 # --calibration. Text has its own prior, since more rows keep bringing new words. So have series: a
 # longer history also improves the simple forecasts, which the learners' curve does not show.
 _COLUMN_PRIOR = CurvePrior(
-    slope=(0.72, -0.35),
+    slope=(0.7, -0.35),
     log_slope_deviation=1.15,
     exponent=0.25,
     log_exponent_deviation=0.9,
     variance_factor=5.6,
-    slope_factor=(1.43, 0.04),
-    exponent_shift=(0.385, 0.49),
+    slope_factor=(1.4, 0.04),
+    exponent_shift=(0.39, 0.5),
     shift_by_shortfall=0.46,
     accuracy_follows_log_loss=True,
 )

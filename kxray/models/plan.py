@@ -27,9 +27,9 @@ class Plan:
     """The defaults are those of --effort normal. `benchmarks/accuracy.py` measures each effort."""
 
     tier: Tier = Tier.FULL
-    learning_rate: float = 0.14
+    learning_rate: float = 0.1
     most_rounds: int = 400
-    highest_rate_factor: float = 2.5  # the largest multiple of `learning_rate` in a long fit
+    highest_rate_factor: float = 3.0  # the largest multiple of `learning_rate` in a long fit
     patience: int = 10  # rounds without a gain, before boosting stops
     most_bins: int = 511  # into which the trees cut a number
     tree_classes: int = 100  # the most classes that trees are grown for
@@ -38,7 +38,7 @@ class Plan:
     curved_columns: int = 20  # how many columns get a curve in the additive model
     dense_rows: int = 40_000  # the most rows that learners other than trees are fitted on
     network_steps: int = 600
-    distance_steps: int = 70  # gradient steps for learning the nearest-neighbour metric
+    distance_steps: int = 100  # gradient steps for learning the nearest-neighbour metric
     pruning_rows: int = 4000
     prunes: bool = True  # whether learners that add too little in tuning are dropped
     least_weight: float = 0.15  # the blend weight that a costly learner needs to be refitted
@@ -55,7 +55,6 @@ _THOROUGH = Plan(
     tree_classes=300,
     centres=2000,
     metric_steps=4,
-    distance_steps=140,
     curved_columns=40,
     dense_rows=60_000,
     network_steps=2000,
@@ -89,12 +88,7 @@ def plan_for(effort: Effort, rows: int) -> Plan:
         return plan
     # A small table has too few rows to prune by, and its fits are cheap.
     return replace(
-        plan,
-        prunes=False,
-        learning_rate=min(plan.learning_rate, 0.1),
-        highest_rate_factor=1,
-        patience=15,
-        least_weight=LEAST_WEIGHT,
+        plan, prunes=False, highest_rate_factor=1, patience=15, least_weight=LEAST_WEIGHT
     )
 
 

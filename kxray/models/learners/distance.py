@@ -19,7 +19,7 @@ class DistanceConstants:
     """Constants set by judgement. benchmarks/constants.py measures the sensitivity to each."""
 
     batch_rows: int = 128
-    candidate_rows: int = 1024  # among which a batch finds its neighbours
+    candidate_rows: int = 2048  # among which a batch finds its neighbours
     most_axes: int = 32
     learning_rate: float = 0.045
     initial_gap: float = 2.0  # the median distance to the nearest row; a weight is exp(−distance)

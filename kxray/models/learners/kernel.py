@@ -24,7 +24,7 @@ class KernelConstants:
 
     most_columns: int = 64
     trial_rows: int = 2000
-    trial_centres: int = 180
+    trial_centres: int = 250
     trial_rows_per_centre: int = 6
     centres_per_parameter: int = 4  # per effective degree of freedom
     many_classes_factor: float = 1.6  # on the number of centres
