@@ -91,13 +91,13 @@ def entities():
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--calibration", action="store_true", help="use the tables tuned on")
-    parser.add_argument("--unseen", action="store_true", help="use tables that shaped nothing")
+    parser.add_argument("--further", action="store_true", help="use a second set of tables")
     parser.add_argument("--rows", type=int, nargs=2, default=[1000, 8000])
     parser.add_argument("--samples", type=int, default=4, help="0 leaves only the panels")
     parser.add_argument("--no-panels", action="store_true")
     given = parser.parse_args()
     if given.samples:
-        tables = public.UNSEEN if given.unseen else public.HELD_OUT
+        tables = public.FURTHER if given.further else public.HELD_OUT
         more_rows(
             public.CURVE_CALIBRATION if given.calibration else tables, *given.rows, given.samples
         )

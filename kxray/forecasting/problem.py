@@ -53,7 +53,7 @@ class ForecastProblem(Problem, ABC):
         """For each metric, the best of the last season's value, the last value and the average."""
         return _best_scores(self.seasonal_naive_scores(), self.naive_scores, self.average_scores)
 
-    def curve_prior(self, fits: Sequence[Fit]) -> CurvePrior:
+    def curve_prior(self, fits: Sequence[Fit], has_group_effects: bool) -> CurvePrior:
         return SERIES_PRIOR
 
     def is_saturated(self, fit: Fit) -> bool:

@@ -101,10 +101,9 @@ def assess(problem: Problem, may_steepen: bool = False) -> Assessment:
     # The squared critical value, plus a penalty for choosing among the columns.
     selection_penalty = 2 * math.log(len(problem.inputs.names) + 1)
     undetectable = (problem.sampling.critical**2 + selection_penalty) / problem.effective_rows
+    prior = problem.curve_prior(fits, has_group_effects=may_steepen)
     may_steepen = may_steepen or problem.has_informative_text()
-    extrapolator = Extrapolator(
-        problem, rows, fits, undetectable, may_steepen, problem.curve_prior(fits)
-    )
+    extrapolator = Extrapolator(problem, rows, fits, undetectable, may_steepen, prior)
     baselines = intervals(problem.baseline_scores(), problem.truth)
     ranges, curves = {}, extrapolator.metric_curves(baselines, [each.metrics for each in points])
     for name, baseline in baselines.items():

@@ -50,35 +50,39 @@ class CurvePrior:
 # --calibration. Text has its own prior, since more rows keep bringing new words. So have series: a
 # longer history also improves the simple forecasts, which the learners' curve does not show.
 _COLUMN_PRIOR = CurvePrior(
-    slope=(0.7, -0.35),
+    slope=(0.55, -0.35),
     log_slope_deviation=1.15,
-    exponent=0.25,
+    exponent=0.28,
     log_exponent_deviation=0.9,
-    variance_factor=5.6,
-    slope_factor=(1.4, 0.04),
-    exponent_shift=(0.39, 0.5),
-    shift_by_shortfall=0.46,
+    variance_factor=4.5,
+    slope_factor=(1.65, -0.03),
+    exponent_shift=(0.37, 0.5),
+    shift_by_shortfall=0.35,
     accuracy_follows_log_loss=True,
 )
 TEXT_PRIOR = CurvePrior(slope_factor=(2.1, -0.25), exponent_shift=(0.12, 0.4), latent_signal=0.2)
 SERIES_PRIOR = CurvePrior(slope_factor=(1.5, 0.1), exponent_shift=(0.25, 0.4), extra_noise=3)
 
 USUAL_CHANGE_RATIO = 0.25
-_CHANGE_RATIO_POWER, _NEIGHBOURS_EFFECT = 0.55, 1.15
+_CHANGE_RATIO_POWER, _NEIGHBOURS_EFFECT, _GROUP_EFFECTS_FACTOR = 0.5, 1.15, 1.4
 
 
 def column_prior(
-    change_ratio: float = USUAL_CHANGE_RATIO, neighbours_share: float = 0.0
+    change_ratio: float = USUAL_CHANGE_RATIO,
+    neighbours_share: float = 0.0,
+    has_group_effects: bool = False,
 ) -> CurvePrior:
-    """The prior for a table of numbers and categories, given two signs of gains to come.
+    """The prior for a table of numbers and categories, given three signs of gains to come.
 
     `change_ratio` is how far the predictions moved from the curve's middle point to its last, over
     how far they moved from its first. `neighbours_share` is the nearest neighbours' share of the
-    blend. Real tables gain more from further rows, the higher either one is.
+    blend. Real tables gain more from further rows if either is high, and if they repeat entities
+    or categories that have effects of their own.
     """
     factor, power = _COLUMN_PRIOR.slope_factor
     factor *= (change_ratio / USUAL_CHANGE_RATIO) ** _CHANGE_RATIO_POWER
     factor *= math.exp(_NEIGHBOURS_EFFECT * neighbours_share)
+    factor *= _GROUP_EFFECTS_FACTOR if has_group_effects else 1
     return replace(_COLUMN_PRIOR, slope_factor=(factor, power))
 
 

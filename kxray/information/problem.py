@@ -270,11 +270,12 @@ class Problem:
     def target_scale(self) -> TargetScale:
         return TargetScale.of(self.truth)
 
-    def curve_prior(self, fits: Sequence[Fit]) -> CurvePrior:
+    def curve_prior(self, fits: Sequence[Fit], has_group_effects: bool) -> CurvePrior:
         """The prior for extrapolating the learning curve of these fits, fewest rows first."""
         if self.has_informative_text():
             return TEXT_PRIOR
-        return column_prior(change_ratio(fits, self.sampling), neighbours_share(fits[-1]))
+        ratio = change_ratio(fits, self.sampling)
+        return column_prior(ratio, neighbours_share(fits[-1]), has_group_effects)
 
     def is_saturated(self, fit: Fit) -> bool:
         """Whether the information may be infinite, so that its estimate is only a lower bound."""

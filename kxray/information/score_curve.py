@@ -27,6 +27,9 @@ class VerdictConstants:
     least_gain: float = 0.001  # that can be worthwhile
     sure: float = 0.9  # the probability from which a goal counts as met with the current rows
     likely: float = 2 / 3  # the probability from which more rows are said to meet it
+    # A goal takes new columns if it passes the ceiling's top by this share of the top's distance
+    # from the score, or by the whole distance if the top is open.
+    closed_margin: float = 0.5
     most_growth: int = 1000  # times the rows, beyond which no goal is sought
     steepening_factor: int = 2  # on the upper bound, for a curve that may steepen
     open_rows: int = 1000  # the ceiling may be too low with fewer effective rows than this,
@@ -103,7 +106,8 @@ class ScoreCurve:
         if goal <= self.reached.value:  # probably met, so nothing calls for more rows
             return "unclear", None
         top = self.ceiling.high
-        if goal > top + is_open * (top - self.reached.value):
+        margin = (top - self.reached.value) * (1 if is_open else VERDICTS.closed_margin)
+        if goal > top + margin:
             return "new_columns", None
         if (ever := self.chance_of(goal)) < VERDICTS.likely or not self.posterior.has_risen:
             return "unclear", None

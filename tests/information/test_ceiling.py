@@ -12,7 +12,10 @@ from pytest import approx
 
 import kxray
 from kxray.core.estimate import Estimate
+from kxray.data.outcomes import Numbers
 from kxray.information.curve import CurvePosterior, column_prior
+from kxray.information.curve_signs import change_ratio
+from kxray.information.fit import Fit, Predictions
 from kxray.information.score_curve import ScoreCurve
 from kxray.stats.sampling import Sampling, Statistic
 from tests.support import known
@@ -87,12 +90,31 @@ def test_the_rows_that_a_goal_takes_are_those_whose_forecast_it_is():
 
 def test_goals_that_are_too_close_to_call_are_unclear():
     found = score_curve((0.5, 0.56, 0.59))
-    top = found.ceiling.high
-    goals = 0.55, 0.5895, 0.5905, found.ceiling.value, top + 0.01
+    beyond = found.ceiling.high + 0.75 * (found.ceiling.high - 0.59)
+    goals = 0.55, 0.5895, 0.5905, found.ceiling.value, beyond
     verdicts = [found.goal_verdict(goal, is_open=False)[0] for goal in goals]
     assert verdicts == ["reached", "unclear", "more_rows", "unclear", "new_columns"]
     assert score_curve((0.59, 0.59, 0.59)).goal_verdict(0.5895, is_open=False)[0] == "unclear"
-    assert found.goal_verdict(top + 0.01, is_open=True)[0] == "unclear"
+    assert found.goal_verdict(beyond, is_open=True)[0] == "unclear"
+
+
+def test_the_chance_of_a_goal_falls_as_it_rises_and_is_even_at_the_ceiling():
+    found = score_curve((0.5, 0.56, 0.59))
+    chances = [found.chance_of(goal) for goal in (0, 0.58, found.forecast(1000).value, 0.9)]
+    assert chances == approx([1, 1, 0.5, 0], abs=0.03)
+
+
+def test_each_sign_of_gains_to_come_steepens_the_prior():
+    signs = {"change_ratio": 0.6}, {"neighbours_share": 0.5}, {"has_group_effects": True}
+    assert all(column_prior(**sign).slope_factor > column_prior().slope_factor for sign in signs)
+
+
+def test_the_change_ratio_of_means_is_that_of_their_squared_differences():
+    def fit(offset):
+        means = Numbers("y", np.zeros(4)).prediction(np.arange(4.0) + offset)
+        return Fit(Statistic(0, np.zeros(4)), {}, Predictions(means), np.zeros((4, 1)))
+
+    assert change_ratio([fit(3), fit(-2), fit(0)], Sampling(4)) == approx(4 / 9)
 
 
 def test_many_small_slopes_gain_what_least_squares_would():
