@@ -155,6 +155,7 @@ class ForwardSelection:
             new = [name for name in group if name in rest]
             if new and frozenset(new) not in self._rejected:
                 trial = self.trials.run((*self.current.names, *new))
+                # The screen that proposed the columns is trusted only if their gain is large.
                 is_large = trial.nats > (1 + SELECTION.replicated_gain) * self.current.nats
                 trial = replace(trial, passed_screen=is_large)
                 if self._is_clear(trial, _critical_z(math.comb(len(rest), len(new)))):

@@ -171,3 +171,8 @@ def test_the_headline_and_the_names_for_a_pipe(small):
     assert cli.kxray(*words, "--names-only", stdin=text).stdout == "x1\n"
     ranking = cli.kxray(*words, "--names-only", "--max-columns", 0, stdin=text).stdout.split()
     assert ranking[0] == "x1" and len(ranking) == 3
+
+
+def test_a_kept_column_of_noise_has_no_share():
+    x, noise = normal(300, 2)
+    assert select(x.assign(y=noise), keep="x0").share is None

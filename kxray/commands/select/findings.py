@@ -15,7 +15,7 @@ from kxray.selection.trials import Trials
 from kxray.study.study import Study
 
 _DEFAULT_MAX_COLUMNS = 60
-# The fraction by which more rows might raise a text column's information, chosen by judgement..
+# The fraction by which more rows might raise a text column's information, chosen by judgement.
 _UNLEARNED_TEXT = 0.5
 
 
@@ -70,6 +70,8 @@ def select_columns(study: Study, run: Run[SelectOptions]) -> Selection:
     steps = running_figures(search.path, alternatives, anchor, start, problem.truth, scale)
     total = steps[len(path) - 1].mutual_information if path else Estimate(0, 0, 0)
     remainder = remainder.clip(0, max(scale.most_information - total.value, 0))
+    # Kept columns may be noise, and a share of noise would mean nothing.
+    has_signal = total.low > 0 or (total.value > 0 and any(step.basis != "kept" for step in path))
     if unfitted:
         steps += unfitted_steps(unfitted, steps[-1], remainder.high, scale)
     return replace(
@@ -82,7 +84,7 @@ def select_columns(study: Study, run: Run[SelectOptions]) -> Selection:
         deciding_metric=deciding,
         metrics=full.metrics if full and deciding else None,
         horizon=study.horizon(design, full.fit, deciding) if full and deciding else None,
-        share=remainder.map(lambda nats: 1 / (1 + nats / total.value)) if total.value else None,
+        share=remainder.map(lambda nats: 1 / (1 + nats / total.value)) if has_signal else None,
     )
 
 
