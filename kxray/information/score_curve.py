@@ -26,7 +26,9 @@ class VerdictConstants:
     worthwhile_share: float = 0.25
     least_gain: float = 0.001  # that can be worthwhile
     sure: float = 0.9  # the probability from which a goal counts as met with the current rows
-    likely: float = 2 / 3  # the probability from which more rows are said to meet it
+    # The probability from which more rows are said to meet it. At two in three, twice as many
+    # impossible goals were promised on small simulated tables.
+    likely: float = 0.75
     # A goal takes new columns if it passes the ceiling's top by this share of the top's distance
     # from the score, or by the whole distance if the top is open.
     closed_margin: float = 0.5
