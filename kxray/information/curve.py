@@ -72,7 +72,7 @@ def column_prior(
     neighbours_share: float = 0.0,
     has_group_effects: bool = False,
 ) -> CurvePrior:
-    """The prior for a table of numbers and categories, given three signs of gains to come.
+    """The prior for a table of numbers and categories, adjusted for what its fits show.
 
     `change_ratio` is how far the predictions moved from the curve's middle point to its last, over
     how far they moved from its first. `neighbours_share` is the nearest neighbours' share of the

@@ -18,7 +18,8 @@ from kxray.stats.sampling import Statistic
 
 Scores = Mapping[MetricName, Estimate]
 
-# Of the nats by which a fit beats normal errors, about this share is lost again at this many rows.
+# Information is underestimated when the errors are far from normal. At 5,000 rows, the bias is
+# about 0.3 times the log score that the fitted error density gains over a normal one.
 _LOST_SHARE_OF_GAIN, _ROWS_OF_LOST_SHARE = 0.3, 5000
 _MOST_GAIN_OVER_NORMAL = 0.15  # beyond this, the loss did not grow
 
@@ -58,7 +59,7 @@ class Extrapolator:
         def share_gained(name: MetricName, room: float) -> float:
             metric, score = metric_named(name), self.fits[-1].metrics[name]
             gain = metric.sign * (score.value - baselines[name].value)
-            # A gain that is within chance is counted as one standard error.
+            # The gain is floored at its standard error, so that its logarithm is stable.
             gain = max(gain, self.problem.sampling.standard_error(score))
             return float(np.clip(gain / (room or 1), 1e-6, 1 - 1e-9))
 

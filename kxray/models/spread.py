@@ -103,9 +103,9 @@ def fit_spread_models(blocks: Sequence[tuple[BlockFit, Floats]]) -> list[BlockFi
 
 
 def _may_vary(task: LearningTask, rows: Ints) -> bool:
-    """Whether the errors' sizes, the task's target, seem to depend on any one input.
+    """Whether the size of the errors, which is `task.target`, depends on some single input.
 
-    Each input gets a one-way analysis of variance. A light fit learns no spread if all fail.
+    Each input gets a one-way analysis of variance. The answer is yes if any is significant.
     """
     if needs_supervision(task.inputs):  # texts and categories of many levels cannot be binned
         return True

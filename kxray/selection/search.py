@@ -136,7 +136,10 @@ class ForwardSelection:
         return self._is_significant(trial, z) and self._is_confirmed(trial, 2)
 
     def _is_confirmed(self, trial: Trial, z: float) -> bool:
-        """Whether the gain is the first, was predicted by a screen, or replicates on new folds.
+        """Whether a trial's gain in information can be trusted.
+
+        It can if no information was found before, if a screening test predicted the gain, or if the
+        gain replicates on new folds.
 
         If not, the gain is attributed to chance, and the trial's score becomes the reference that
         later trials must beat.
