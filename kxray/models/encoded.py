@@ -7,6 +7,7 @@ from functools import cached_property
 import numpy as np
 
 from kxray.core import Floats, InputError, Ints, Options
+from kxray.core.parallel import fan_out
 from kxray.data.dataset import Dataset
 from kxray.data.outcomes import Target
 from kxray.metrics.requests import check_target
@@ -17,7 +18,7 @@ from kxray.models.text.templates import find_templates
 from kxray.resampling.copies import find_copies, with_alike
 from kxray.resampling.splitter import Splitter
 from kxray.stats.binning import dense_codes
-from kxray.stats.hashing import random_order, row_hashes
+from kxray.stats.hashing import content_hash, random_order, row_hashes
 from kxray.stats.sampling import effective_count
 
 # Set by judgement: with fewer rows, a tuning split has under ten to train on.
@@ -118,7 +119,7 @@ def canonical_order(inputs: Inputs, dataset: Dataset) -> tuple[Ints, Ints]:
     """
     assert dataset.target
     rows, outcomes = len(inputs.matrix), dataset.target.outcomes
-    contents = [row_hashes([column], rows).sum() for column in inputs.matrix.T]
+    contents = fan_out(content_hash, [(column,) for column in inputs.matrix.T], "Ordering rows")
     columns = np.lexsort((inputs.names, contents))
     weights = None if dataset.weights is None else dataset.weights / dataset.weights.max()
     design = (

@@ -14,6 +14,7 @@ from kxray.models.plan import SPREAD, Tier
 from kxray.models.task import LearningTask
 from kxray.models.weights import gain_over_zero
 from kxray.resampling.folds import Block, Fold, FoldMembership
+from kxray.stats.anova import StratifiedAnova
 from kxray.stats.binning import category_bins, rank_bins, tail_bins
 
 # The minimum on each side of the tuning split. Fewer rows cannot detect a correlation of 0.5.
@@ -110,12 +111,11 @@ def _may_vary(task: LearningTask, rows: Ints) -> bool:
     if needs_supervision(task.inputs):  # texts and categories of many levels cannot be binned
         return True
     rows = rows[task.weights[rows] > 0][:_MOST_SCREENED_ROWS]
-    sizes = task.target[rows] - task.target[rows].mean()
+    anova = StratifiedAnova(task.target[None, rows])
     for values, levels in zip(task.inputs.values[rows].T, task.inputs.levels, strict=True):
         bins = category_bins(values, levels) if levels > 2 else rank_bins(values, _SCREENING_BINS)
-        between = np.square(np.bincount(bins.codes, sizes)) / np.bincount(bins.codes).clip(1)
-        chi_square = between.sum() / (sizes.var() + 1e-12)
-        if bins.count > 1 and special.chdtrc(bins.count - 1, chi_square) < _SCREENING_P_VALUE:
+        chi_square, df = anova.chi_square(bins.codes)
+        if df and special.chdtrc(df, chi_square) < _SCREENING_P_VALUE:
             return True
     return False
 

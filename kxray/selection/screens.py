@@ -17,38 +17,15 @@ from kxray.information.fit import Fit
 from kxray.information.problem import Problem
 from kxray.models.interactions import find_products
 from kxray.selection.constants import SELECTION
+from kxray.stats.anova import StratifiedAnova, group_means
 from kxray.stats.binning import Bins, category_bins, rank_bins
 from kxray.stats.normal_scores import bin_scores
 
 
-class StratifiedAnova:
-    """Residuals, standardized within each stratum, for an analysis of variance in each."""
-
-    def __init__(self, residuals: Floats, strata: Ints | None = None) -> None:
-        self._strata = np.zeros(residuals.shape[1], int) if strata is None else strata.astype(int)
-        self._count = int(self._strata.max()) + 1
-        self._filled = np.count_nonzero(np.bincount(self._strata))
-        centred = residuals - group_means(residuals, self._strata)
-        # The variance has a floor, so that the tiny residuals of a stratum that is predicted almost
-        # perfectly are not inflated to unit variance.
-        floor = 0.1 * np.square(centred).mean(axis=1, keepdims=True) + 1e-30
-        self.residuals = centred / np.sqrt(np.maximum(group_means(centred**2, self._strata), floor))
-
-    def excess(self, codes: Ints) -> float:
-        """The chi-square between these bins, less its null mean and a margin."""
-        cells = codes.astype(np.intp) * self._count + self._strata
-        sizes = np.bincount(cells)
-        shares = 1 / np.maximum(sizes, 1)
-        squares = sum(np.square(np.bincount(cells, output)) @ shares for output in self.residuals)
-        df = (np.count_nonzero(sizes) - self._filled) * len(self.residuals)
-        return float(squares - df - SELECTION.null_deviations * math.sqrt(2 * df))
-
-
-def group_means(outputs: Floats, codes: Ints) -> Floats:
-    """For each output and row, the mean over the rows that share its code."""
-    sizes = np.maximum(np.bincount(codes), 1)
-    by_code = [np.bincount(codes, output) / sizes for output in outputs]
-    return np.reshape(by_code, (-1, len(sizes)))[:, codes]
+def _excess(anova: StratifiedAnova, codes: Ints) -> float:
+    """The chi-square between these bins, less its null mean and a margin."""
+    chi_square, df = anova.chi_square(codes)
+    return chi_square - df - SELECTION.null_deviations * math.sqrt(2 * df)
 
 
 def indicators(codes: Ints) -> Floats:
@@ -117,8 +94,8 @@ class Screen:
         statistics, slopes = {}, self._linear(residuals, chosen, rest)
         for name, linear, suppressed in zip(rest, *slopes, strict=True):
             column = self._bins_for(name, fit)
-            main = [pooled.excess(codes) for codes in (column.fine, column.coarse, *column.parts)]
-            joint = [anova.excess(column.coarse) for anova in stratified]
+            main = [_excess(pooled, codes) for codes in (column.fine, column.coarse, *column.parts)]
+            joint = [_excess(anova, column.coarse) for anova in stratified]
             statistics[name] = max(linear, *main, *joint) + suppressed
         return statistics
 
@@ -160,7 +137,7 @@ class Screen:
         responses = responses[responses.std(axis=1) > 0]
         pooled = StratifiedAnova(responses)
         size = max(responses.size, 1)
-        return {n: pooled.excess(c.fine) / size for n, c in self._columns.items() if n != name}
+        return {n: _excess(pooled, c.fine) / size for n, c in self._columns.items() if n != name}
 
     def _bins_for(self, name: str, fit: Fit) -> _Column:
         """The column's bins. A text is binned by its words' prediction of the residuals."""

@@ -8,6 +8,7 @@ from kxray.core import Floats, Ints
 from kxray.stats.normal_scores import rank_shares
 
 _GRID_CELLS = 8192
+_FEWEST_VALUES_FOR_A_GRID = 2000  # for fewer, binary search is faster than building the grid
 
 
 @dataclass(frozen=True)
@@ -43,7 +44,8 @@ def rank_bins(values: Floats, most: int, sample: int | None = None) -> Bins:
         edges = rank_edges(values, most)
     ordered = len(edges) + 1
     codes: Ints
-    if blanks or len(values) < _GRID_CELLS or values.dtype.kind != "f" or len(edges) < 2:
+    is_short = len(values) < _FEWEST_VALUES_FOR_A_GRID
+    if blanks or is_short or values.dtype.kind != "f" or len(edges) < 2:
         # NaN sorts last, so as the last edge it opens the bin of the blanks.
         codes = np.append(edges, values.dtype.type(np.nan)).searchsorted(values, side="right")
     else:

@@ -21,6 +21,11 @@ def row_hashes(columns: Iterable[Any], rows: int) -> Hashes:
     return hashes
 
 
+def content_hash(column: Any) -> np.uint64:
+    """One hash for a column's values, which does not depend on their order."""
+    return np.uint64(row_hashes([column], len(column)).sum())
+
+
 def random_keys(hashes: Hashes, seed: int) -> Hashes:
     """A seeded random key for each row. Identical rows get different keys, to be drawn apart."""
     copy_numbers = np.zeros(len(hashes), np.uint64)

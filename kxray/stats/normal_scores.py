@@ -19,6 +19,10 @@ def rank_shares(values: Floats | Ints, weights: Floats | None = None) -> Floats:
     in_order = values.take(order)
     # Blanks sort last, and tie with each other.
     rises = (in_order[1:] != in_order[:-1]) & ~np.isnan(in_order[:-1])
+    if weights is None and rises.all():
+        shares = np.empty(len(values))
+        shares[order] = np.arange(0.5, len(values)) / len(values)
+        return shares
     level = np.zeros(len(values), np.intp)
     level[order[1:]] = rises.cumsum()
     return mid_ranks(np.bincount(level, weights)).take(level)

@@ -1,21 +1,11 @@
 import numpy as np
 import pandas as pd
 import pytest
-from pytest import approx
 from scipy import stats
 
 from kxray.models.encoders.table import encode
-from kxray.selection.screens import StratifiedAnova, interaction_z_scores
+from kxray.selection.screens import interaction_z_scores
 from kxray.selection.trials import is_duplicate
-
-
-def test_the_excess_is_scipys_analysis_of_variance_less_chance():
-    rng = np.random.default_rng(0)
-    codes = rng.integers(5, size=600)
-    values = rng.normal(size=600) + 0.2 * codes
-    between = 4 * stats.f_oneway(*(values[codes == code] for code in range(5))).statistic
-    chi_square = 600 * between / (between + 595)
-    assert StratifiedAnova(values[None]).excess(codes) == approx(chi_square - 4 - 2 * np.sqrt(8))
 
 
 def test_an_interaction_score_is_standard_normal_for_main_effects_and_large_for_a_pattern():

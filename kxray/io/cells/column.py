@@ -84,7 +84,7 @@ class ParsedColumn:
         """The number of distinct values, not counting missing ones."""
         if self.is_labels:
             return len(self.values.categories)
-        return len(np.unique(self.values[~pd.isna(self.values)]))
+        return len(np.unique(self.values[~pd.isna(self.values)] if self.missing else self.values))
 
     @cached_property
     def is_whole(self) -> bool:

@@ -20,6 +20,9 @@ from kxray.io.formats.reader import SMALL_BYTES, Reader, batch_rows
 NESTED = "(nested)"  # replaces the content of a cell that holds a list or a record
 _LIKE_THOUSANDS = re.compile(r"-?[1-9]\d{0,2}\.\d{3}")
 _UTC = re.compile(r"(?i)(Etc/)?(UTC|UCT|GMT([-+]?0)?|Universal|Zulu)|Z|[-+]00:?00")
+# A frame is in memory already, so its batches can be larger than a file's. One that fits in a single
+# batch is read without copying its numbers.
+_FRAME_BATCH_FACTOR = 8
 _TICKS_PER_SECOND = {"s": 1.0, "ms": 1e3, "us": 1e6, "ns": 1e9}
 
 # pandas registers its period and interval types with Arrow when it first converts one. Until then,
@@ -171,7 +174,7 @@ class FrameReader(TypedReader):
         self.set_schema(self._cells.schema)
 
     def batches(self, names: Sequence[str]) -> Iterator[pa.Table]:
-        cells, rows = self._cells.select(names), batch_rows(len(names))
+        cells, rows = self._cells.select(names), _FRAME_BATCH_FACTOR * batch_rows(len(names))
         for start in range(0, len(cells), rows):
             yield self.conformed(cells.slice(start, rows), names)
 
