@@ -4,7 +4,7 @@ import json
 import sys
 from collections.abc import Callable, Sequence
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 from kxray.cli import streams
@@ -59,7 +59,7 @@ def execute(command: Command, source: str, given: dict[str, Any]) -> int:
         check_writable(file, [*job.files_used, *files[:position]])
     with streams.progress(quiet), streams.dask_warnings(quiet):
         report = job.run()
-    _write_reports(report, destinations, quiet)
+    _write_reports(report, destinations, requested)
     return report.exit_status
 
 
@@ -83,13 +83,15 @@ def _destinations(requested: OutputOptions) -> list[Destination]:
     ]
 
 
-def _write_reports(report: JudgedResult, destinations: Sequence[Destination], quiet: bool) -> None:
-    shown = [_write_report(report, destination) for destination in destinations]
+def _write_reports(
+    report: JudgedResult, destinations: Sequence[Destination], requested: OutputOptions
+) -> None:
+    shown = [_write_report(report, destination, requested.details) for destination in destinations]
     if not (any(shown) and streams.share_a_destination()):
-        _report_to_stderr(report, quiet, is_table=any(shown))
+        _report_to_stderr(report, requested.quiet, is_table=any(shown))
 
 
-def _write_report(report: JudgedResult, destination: Destination) -> bool:
+def _write_report(report: JudgedResult, destination: Destination, details: bool) -> bool:
     """Write the report, and return whether it went to standard output as a table."""
     on_stdout = destination.output is None
     raw = report.result._raw_text() if destination.form in ("table", "csv") else None
@@ -100,7 +102,7 @@ def _write_report(report: JudgedResult, destination: Destination) -> bool:
         shown = printable_lines(raw) if on_stdout and sys.stdout.isatty() else raw
         _write(shown, destination.output, save)
     elif is_table:
-        terminal = streams.terminal()
+        terminal = replace(streams.terminal(), one_screen=not details)
         streams.write_stdout(formats.render(report, "table", terminal), terminal.encoding)
     else:
         _write(formats.render(report, destination.form, Terminal()), destination.output, save)

@@ -42,6 +42,7 @@ class OutputOptions(OptionSet):
         default=("-",),
         short="-o",
     )
+    details: bool = _output("Print every table, and not only the first screen.", default=False)
     quiet: bool = _output("No progress or warnings on standard error.", default=False, short="-q")
 
 

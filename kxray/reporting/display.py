@@ -29,7 +29,7 @@ def as_summary(result: "Result") -> str:
 
 
 def as_text(result: "Result") -> str:
-    """The report as the command prints it, but with the headline left unwrapped."""
+    """The report as the command prints it with --details, but with the headline unwrapped."""
     with catch_warnings():
         from kxray.reporting.gates.report import JudgedResult
         from kxray.reporting.page import compose

@@ -149,7 +149,7 @@ class Document:
     title: str
     headline: str
     blocks: Sequence[Block]
-    brief: Sequence[Block] | None = None  # what a terminal shows in their place
+    brief: Sequence[Block] | None = None  # what a terminal shows in their place, without --details
 
     @property
     def has_sections(self) -> bool:

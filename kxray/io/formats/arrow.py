@@ -20,8 +20,8 @@ from kxray.io.formats.reader import SMALL_BYTES, Reader, batch_rows
 NESTED = "(nested)"  # replaces the content of a cell that holds a list or a record
 _LIKE_THOUSANDS = re.compile(r"-?[1-9]\d{0,2}\.\d{3}")
 _UTC = re.compile(r"(?i)(Etc/)?(UTC|UCT|GMT([-+]?0)?|Universal|Zulu)|Z|[-+]00:?00")
-# A frame is in memory already, so its batches can be larger than a file's. One that fits in a single
-# batch is read without copying its numbers.
+# A frame is in memory already, so its batches can be larger than a file's. One that fits in a
+# single batch is read without copying its numbers.
 _FRAME_BATCH_FACTOR = 8
 _TICKS_PER_SECOND = {"s": 1.0, "ms": 1e3, "us": 1e6, "ns": 1e9}
 

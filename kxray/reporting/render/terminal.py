@@ -14,12 +14,14 @@ from kxray.reporting.document import (
     Bar,
     Block,
     Cell,
+    Heading,
     Paragraph,
     RankDiagram,
     ReportTable,
     WarningList,
 )
 from kxray.reporting.page import Page
+from kxray.reporting.render.screen import SCREEN_LINES, one_screen
 from kxray.reporting.render.text import Terminal, shorten_middle, to_encodable
 
 _GAP = 2
@@ -110,24 +112,30 @@ class _TerminalRenderer:
         )
 
     def page(self, page: Page) -> str:
-        document = page.document
-        blocks = document.blocks if document.brief is None else document.brief
-        groups = [
-            self.wrapped(document.headline, "bold"),
-            *(list(self.block(block)) for block in (*blocks, page.warnings)),
-            [
-                line
-                for judgement in page.judgements
-                for line in self.marked(
-                    judgement.status.upper(), _MARKS[judgement.status], judgement.text
-                )
-            ],
+        headline = self.wrapped(page.document.headline, "bold")
+        warnings = list(self.block(page.warnings))
+        judgements = [
+            line
+            for each in page.judgements
+            for line in self.marked(each.status.upper(), _MARKS[each.status], each.text)
         ]
+        blocks = page.document.blocks
+        if self.terminal.one_screen:
+            taken = sum(len(group) + 1 for group in (headline, warnings, judgements) if group)
+            blocks = one_screen(page.document, self.height, SCREEN_LINES - taken)
+        groups = [headline, *(list(self.block(block)) for block in blocks), warnings, judgements]
         with self.console.capture() as captured:
             for line in [line for group in groups if group for line in (*group, Text())][:-1]:
                 line.rstrip()
                 self.console.print(line, soft_wrap=True)
         return captured.get()
+
+    def height(self, block: Block) -> int:
+        """The lines that a block takes, with the empty one after it."""
+        if isinstance(block, ReportTable) and len(block.rows) > SCREEN_LINES:
+            return len(block.rows)  # too long in any case, so it need not be laid out
+        lines = len(list(self.block(block)))
+        return lines and lines + 1
 
     def text(self, words: str, style: str = "") -> Text:
         short = " ".join(
@@ -155,6 +163,8 @@ class _TerminalRenderer:
     def block(self, block: Block) -> Iterator[Text]:
         if isinstance(block, Paragraph):
             yield from self.wrapped(block.text, _STYLES[block.tone])
+        elif isinstance(block, Heading):
+            yield from self.wrapped(block.text, "bold underline")
         elif isinstance(block, WarningList):
             yield from (
                 line for text in block.texts for line in self.marked("Warning:", "yellow", text)

@@ -19,6 +19,7 @@ class Terminal:
     width: int = 80
     encoding: str = "utf-8"
     colour: bool = False
+    one_screen: bool = False  # whether tables that would not fit on a screen are left out
 
 
 def printable_lines(text: str) -> str:
