@@ -41,7 +41,7 @@ def test_the_first_table_is_shown_however_long_the_sentences_are():
 
 
 def test_details_and_a_text_file_hold_every_table(tmp_path):
-    words = ("evaluate", CHURN, "-t", "churn", "-p", "model_trees", "--cost-fn", 5)
+    words = ("bias", CHURN, "-t", "churn", "-p", "model_trees", "--by", "gender")
     brief, whole = kxray(*words).stdout, kxray(*words, "--details").stdout
     kxray(*words, "-o", tmp_path / "report.txt")
     assert len(brief.splitlines()) <= SCREEN_LINES < len(whole.splitlines())
