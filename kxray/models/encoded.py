@@ -120,7 +120,7 @@ def canonical_order(inputs: Inputs, dataset: Dataset) -> tuple[Ints, Ints]:
     assert dataset.target
     rows, outcomes = len(inputs.matrix), dataset.target.outcomes
     contents = fan_out(content_hash, [(column,) for column in inputs.matrix.T], "Ordering rows")
-    columns = np.lexsort((inputs.names, contents))
+    columns = np.lexsort((np.array(inputs.names), np.array(contents, np.uint64)))
     weights = None if dataset.weights is None else dataset.weights / dataset.weights.max()
     design = (
         x for x in (dataset.groups, dataset.times, weights, dataset.key_codes) if x is not None

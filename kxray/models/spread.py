@@ -111,7 +111,7 @@ def _may_vary(task: LearningTask, rows: Ints) -> bool:
     if needs_supervision(task.inputs):  # texts and categories of many levels cannot be binned
         return True
     rows = rows[task.weights[rows] > 0][:_MOST_SCREENED_ROWS]
-    anova = StratifiedAnova(task.target[None, rows])
+    anova = StratifiedAnova(task.target[None, rows].astype(float))
     for values, levels in zip(task.inputs.values[rows].T, task.inputs.levels, strict=True):
         bins = category_bins(values, levels) if levels > 2 else rank_bins(values, _SCREENING_BINS)
         chi_square, df = anova.chi_square(bins.codes)

@@ -10,7 +10,7 @@ from kxray.reporting.document import Block, Paragraph, ReportTable
 from kxray.reporting.result import Run
 from kxray.reporting.wording import amount, percent
 
-_NOTE = "Each adds to those above it. A word that is written once the outcome is known is a leak."
+_NOTE = "Each adds to those above it. A word that is written after the outcome is a leak."
 
 
 def word_tables(words: Mapping[str, Sequence[Word]] | None) -> list[ReportTable]:
@@ -23,7 +23,7 @@ def word_tables(words: Mapping[str, Sequence[Word]] | None) -> list[ReportTable]
 
 
 def _word_table(column: str, words: Sequence[Word]) -> ReportTable:
-    title = f"Telling words in '{column}'"
+    title = f"Predictive words in '{column}'"
     if words[0].label is None:
         rows = [[w.text, f"{w.rows:,}", amount(w.mean), amount(w.elsewhere)] for w in words]
         return ReportTable(["words", "rows", "mean with", "without"], rows, title)
@@ -35,13 +35,13 @@ def _word_table(column: str, words: Sequence[Word]) -> ReportTable:
     )
 
 
-def ceiling_caveat(run: Run[Options]) -> Iterator[Block]:
-    """A note on how free text was read, which limits the ceiling. None if no input is text."""
+def ceiling_caveat(run: Run[Options], hint: str = " (see --embedding)") -> Iterator[Block]:
+    """A note on how free text was read, which limits the ceiling. Nothing if no input is text."""
     if names := [c.name for c in run.input.columns if (c.kind, c.role) == ("text", "input")]:
         model = run.options.embedding
         reading = f", and by {model} up to {MOST_TOKENS} tokens" if model else ""
-        better = "A larger language model" if model else "A language model (see --embedding)"
+        better = "A larger language model" if model else f"A language model{hint}"
         yield Paragraph(
-            f"The ceiling is that of {listed(names)} read as words, word pairs and runs of "
-            f"characters{reading}. {better} may pass it."
+            f"The text in {listed(names)} was read as words, word pairs and runs of "
+            f"characters{reading}. {better} may beat the ceiling."
         )

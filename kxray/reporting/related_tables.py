@@ -45,7 +45,7 @@ class TableReport:
         return gain.low > 0 and gain.value > self._negligible
 
     def sentences(self, with_total: bool = True) -> Iterator[str]:
-        """Sentences such as "'orders' adds 0.110 of AUC; 'tickets' adds nothing." """
+        """Sentences such as "'orders' raises the AUC by 0.110; 'tickets' adds nothing." """
         label, write = metric_named(self.metric).label, metric_formatter(self.metric)
         clauses = []
         for name in self.helpful:
@@ -53,12 +53,12 @@ class TableReport:
             if through in self.helpful:
                 clauses.append(f"{size} of the gain from '{through}' needs '{name}'")
             elif metric_named(self.metric).higher_is_better:
-                clauses.append(f"'{name}' adds {size} of {label}")
+                clauses.append(f"'{name}' raises the {label} by {size}")
             else:
-                clauses.append(f"'{name}' lowers {label} by {size}")
+                clauses.append(f"'{name}' lowers the {label} by {size}")
         if redundant := self.redundant:
             how = "each help alone, but add" if redundant[1:] else "helps alone, but adds"
-            clauses.append(f"{listed(redundant)} {how} no sure gain to the other tables")
+            clauses.append(f"{listed(redundant)} {how} no clear gain to the other tables")
         rest = [
             n
             for n, t in self.tables.items()
@@ -68,15 +68,15 @@ class TableReport:
         if useless:
             clauses.append(f"{listed(useless)} add{'' if useless[1:] else 's'} nothing")
         if unclear := [name for name in rest if name not in useless]:
-            clauses.append(f"{listed(unclear)} show{'' if unclear[1:] else 's'} no sure gain")
+            clauses.append(f"{listed(unclear)} show{'' if unclear[1:] else 's'} no clear gain")
         if clauses:
             yield "; ".join(clauses) + "."
         if with_total and self.adds_enough:
             alone = self.alone.metrics[self.metric].reached.value
             change = metric_named(self.metric).sign * self.alone.gain[self.metric].value
             yield (
-                f"With related tables {label} is {write(alone + change)}, and with the main table "
-                f"alone {write(alone)}."
+                f"With the related tables the {label} is {write(alone + change)}, and with the "
+                f"main table alone {write(alone)}."
             )
 
     def blocks(self, title: str = "What each related table adds") -> Iterator[Block]:
@@ -116,7 +116,7 @@ class TableReport:
             for name, table in self.tables.items()
         ]
         header = ["table", "key", "time", "rows matched", "columns"]
-        note = "The ceiling is that of these columns, and others may be derived that tell more."
+        note = "The ceiling is for the columns that kxray derived. Others may predict better."
         return ReportTable(header, rows, "How they were linked", note, "lll")
 
     def _cell(self, gains: Mapping[MetricName, Estimate] | None) -> Cell:

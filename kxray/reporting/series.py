@@ -1,6 +1,6 @@
 """What the reports of a forecast share: its headline, the naive forecasts, and charts."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Collection, Iterator
 
 from kxray.forecasting.horizon import Horizon, Track
 from kxray.information.ceiling import MetricRange
@@ -23,26 +23,23 @@ def naive_forecast_name(horizon: Horizon) -> str:
 
 def forecast_headline(horizon: Horizon, target: str, scores: MetricRange) -> str:
     metric, gain, formatted = horizon.metric, horizon.gain, metric_prose_formatter(horizon.metric)
-    reached = (
-        f"{score_phrase(metric, scores.reached.value)}, against {formatted(scores.baseline.value)}"
-    )
-    ahead = f"{horizon.span} ahead,"
+    reached, naive = score_phrase(metric, scores.reached.value), naive_forecast_name(horizon)
+    baseline = formatted(scores.baseline.value)
     if gain.low <= 0:
         return (
-            f"{ahead} these rows do not show that '{target}' can be forecast better than by "
-            f"{naive_forecast_name(horizon)}: models reach {reached}."
+            f"These rows do not show that '{target}' can be forecast {horizon.span} ahead better "
+            f"than by {naive}: models reach {reached}, against {baseline}."
         )
-    sentence = (
-        f"{ahead} error in '{target}' can fall {gain.value:.0%} ({gain.low:.0%} to "
-        f"{gain.high:.0%}) below that of {naive_forecast_name(horizon)}: {reached}."
+    sentences = (
+        f"'{target}' can be forecast {horizon.span} ahead with {reached}, against {baseline} for "
+        f"{naive}. That is {gain.value:.0%} ({gain.low:.0%} to {gain.high:.0%}) less error"
     )
-    if horizon.gain_over_average.low <= 0:
-        is_number = metric_named(metric).task == "regression"
-        average = "its plain average" if is_number else "a constant guess"
-        sentence += (
-            f" But {average} does about as well, at {formatted(horizon.average[metric].value)}."
-        )
-    return sentence
+    if horizon.gain_over_average.low > 0:
+        return f"{sentences}."
+    is_number = metric_named(metric).task == "regression"
+    average = "the plain average" if is_number else "a constant guess"
+    score = formatted(horizon.average[metric].value)
+    return f"{sentences}, though not clearly better than {average}, which has {score}."
 
 
 def series_summary(horizon: Horizon) -> Paragraph:
@@ -59,7 +56,7 @@ def series_summary(horizon: Horizon) -> Paragraph:
     )
 
 
-def naive_table(horizon: Horizon, metrics: Mapping[MetricName, object]) -> ReportTable:
+def naive_table(horizon: Horizon, metrics: Collection[MetricName]) -> ReportTable:
     forecasts = {"last value": horizon.baselines.naive}
     if horizon.baselines.seasonal != horizon.baselines.naive:
         forecasts["last season's"] = horizon.baselines.seasonal
@@ -73,8 +70,9 @@ def naive_table(horizon: Horizon, metrics: Mapping[MetricName, object]) -> Repor
     ]
     note = ""
     if "r2" in metrics:
-        note = "R² is against each period's mean, which flatters a trend."
-        note += " RMSE goes by the largest series, and MASE by all alike." * (horizon.series > 1)
+        note = "R² compares with each period's mean, so a trend inflates it."
+        if horizon.series > 1:
+            note += " The largest series dominate the RMSE, while MASE weighs all series equally."
     return ReportTable(["", *forecasts], rows, "Naive forecasts", note)
 
 

@@ -92,10 +92,11 @@ def share(figure: float) -> str:
 
 
 def strongest_hint(names: Sequence[str]) -> Paragraph:
+    inputs, are = ("inputs", "are") if names[1:] else ("input", "is")
     return Paragraph(
-        "A partial leak looks like honest signal: check that the strongest "
-        f"{'inputs' if names[1:] else 'input'}, {listed(names)}, would be known at the time of "
-        "predicting."
+        f"Check that the strongest {inputs}, {listed(names)}, {are} known at the time of "
+        "predicting. A column that is partly filled in after the outcome would inflate the scores "
+        "unnoticed."
     )
 
 

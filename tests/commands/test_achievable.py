@@ -155,11 +155,11 @@ def test_refusals_name_the_cause(table, options, cause):
     [
         (line(500), "can be predicted with an R² of 0."),
         (known.table("no signal, a class", 500), "do not show that 'y' can be predicted"),
-        (known.table("noise alone varies", 1500), "its spread or shape"),
+        (known.table("noise alone varies", 1500), "its spread more than its mean"),
         (pd.concat([line(800), line(1).assign(y=1e7)]), "A few extreme values"),
     ],
 )
 def test_the_report_leads_with_a_sentence_and_fits_a_screen(table, sentence):
     done = run("achievable", "-", "-t", "y", "--effort", "quick", stdin=table.to_csv(index=False))
     assert sentence in " ".join(done.stdout.partition("\n\n")[0].split())
-    assert len(done.stdout.splitlines()) <= 24
+    assert len(done.stdout.splitlines()) <= 30

@@ -26,24 +26,25 @@ def headline(done):
         (
             models.ignores_a_column,
             600,
-            "Use the inputs better, above all 'x1': that would raise R² by",
+            "Make better use of 'x1', which would raise the R² by",
         ),
         (
             models.overconfident,
             1000,
-            "Recalibrate: a function of the predictions alone would lower log",
+            "Recalibrate its predictions, which would lower the log loss",
         ),
         (models.best_ranking, 4000, "Stop tuning: only new columns"),
     ],
 )
-def test_the_advice_comes_first(model, rows, opening):
-    assert headline(run(SUBOPTIMALITY, model(0, rows).table)).startswith(opening)
+def test_the_advice_follows_the_score(model, rows, opening):
+    score, advice = headline(run(SUBOPTIMALITY, model(0, rows).table)).split("). ", 1)
+    assert score.startswith("'f' has a") and advice.startswith(opening)
 
 
 def test_labels_are_headlined_by_their_gap_to_the_ceiling():
     done = run(SUBOPTIMALITY, models.labels_from_the_weaker_column(0).table)
-    assert "The model's accuracy is" in headline(done) and "a gap of 0.1" in headline(done)
-    assert "Labels drop the model's confidence" in done.stdout
+    assert "% accuracy, and the best" in headline(done) and "accuracy by 0.1" in headline(done)
+    assert "Labels omit the probabilities" in " ".join(done.stdout.split())
 
 
 def test_a_leak_is_no_column_to_use():
@@ -55,7 +56,7 @@ def test_a_leak_is_no_column_to_use():
 def test_a_gain_near_a_perfect_r2_is_told_in_rmse():
     table = models.ignores_a_column(0).table
     close = table.assign(y=table.y + 100 * table.x2, f=table.f + 100 * table.x2)
-    assert "'x1': that would lower RMSE by 0." in headline(
+    assert "'x1', which would lower the RMSE by 0." in headline(
         run(SUBOPTIMALITY, close, "--trust", "x2")
     )
 
@@ -71,9 +72,36 @@ def test_predictions_on_training_rows_leave_requirements_undefined():
 def test_a_guess_at_the_favourable_decision_is_in_the_headline():
     table = pd.DataFrame({"z": np.repeat(["a", "b"], 200), "f": np.tile([1, 0], 200)})
     table.loc[200:319, "f"] = 0
-    finding = "z, 'b' gets '1' at 40% of the rate of 'a', under four fifths beyond chance."
-    assert headline(run(BIAS, table)) == f"If '1' is what people want: by {finding}"
-    assert headline(run(BIAS, table, "--favourable", 1)) == f"By {finding}"
+    finding = (
+        "By z, 20.0% of 'b' get the favourable decision ('1'), against 50.0% of 'a'. That is a "
+        "ratio of 0.40, clearly below the usual limit of 0.8."
+    )
+    assumption = "This assumes that '1' is the decision that people want."
+    assert headline(run(BIAS, table)) == f"{assumption} {finding}"
+    assert headline(run(BIAS, table, "--favourable", 1)) == finding
+
+
+def test_an_audit_opens_with_the_gravest_attribute_its_errors_and_its_proxy():
+    rng = np.random.default_rng(0)
+    z, y, coin = rng.random((3, 4000)) < 0.5
+    area = np.where(rng.random(4000) < 0.9, z, ~z)
+    table = pd.DataFrame({"coin": coin, "z": np.where(z, "b", "a"), "area": 1 * area, "y": 1 * y})
+    table["f"] = 1 * (y | area)
+    said = headline(
+        run(("bias", "-", "-p", "f", "--by", "coin,z"), table, "-t", "y", "--favourable", 0)
+    )
+    rates = table[~y].groupby("z").f.mean()
+    assert said.startswith("By z, ") and said.endswith("no clear difference by 'coin'.")
+    assert f"(wrongly given '1'), which is {rates.b:.1%} for 'b' and {rates.a:.1%} for 'a'" in said
+    assert "is 'area'." in said
+
+
+def test_chance_gaps_among_many_groups_are_not_named():
+    rng = np.random.default_rng(0)
+    for _ in range(5):
+        table = pd.DataFrame(rng.integers(2, size=(3000, 2)), columns=["f", "y"])
+        table["z"] = rng.choice(list("abcdefghijkl"), 3000)
+        assert "No gap between the groups' errors" in headline(run(BIAS, table, "-t", "y"))
 
 
 def test_a_regression_is_headlined_by_its_means():
@@ -82,7 +110,7 @@ def test_a_regression_is_headlined_by_its_means():
 
 
 def test_cells_within_noise_are_bracketed_and_no_verdict_is_given():
-    text = run(BIAS, models.judged_on_another_input(0).table.drop(columns="y")).stdout
+    text = run(BIAS, models.judged_on_another_input(0).table.drop(columns="y"), "--details").stdout
     rows = {line.split()[0]: line for line in text.split("Bias source")[1].splitlines() if line}
     assert rows["x3"].count("(") == 2 and not rows["x2"].endswith(")")
     assert "no legal verdict" in " ".join(text.split())

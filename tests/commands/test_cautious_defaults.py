@@ -121,7 +121,7 @@ def test_an_extreme_target_leaves_a_goal_unclear(error):
 def test_a_goal_within_the_error_of_the_score_is_probably_met():
     goal = kxray.achievable(HONEST, **QUICK).metrics["r2"].reached.value - 0.002
     found = kxray.report(HONEST, goal=f"r2={goal}", **QUICK)
-    assert found.next_effort == "model" and "probably met" in found.decision
+    assert found.next_effort == "model" and "probably in reach" in found.decision
 
 
 def test_a_skipped_section_passes_no_gate_that_rests_on_it(tmp_path):

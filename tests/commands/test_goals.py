@@ -55,7 +55,7 @@ def test_the_page_plots_the_forecast_and_the_goal_and_a_batch_takes_them(tmp_pat
     words = "-t", "y", "--effort", "quick", "--rows", "3000", "--rows", "9000", "--goal", "r2=0.53"
     page = run("achievable", file, *words, "--format", "html").stdout
     assert all(
-        text in page for text in (">forecast<", ">goal<", "9,000", "0.530, probably takes about")
+        text in page for text in (">forecast<", ">goal<", "9,000", "0.530, probably needs about")
     )
     (config := tmp_path / "jobs.toml").write_text(
         '[[job]]\nname = "a"\ncommand = "achievable"\nfiles = ["t.csv"]\ntarget = "y"\n'
@@ -70,7 +70,7 @@ def test_a_new_column_is_announced_by_a_metric_that_sees_a_rare_class():
     table["y"] = table.a / 2 + table.b / 2 + rng.logistic(size=4000) > 1.8
     words = "-t", "y", "--effort", "quick", "--new", "b"
     said = " ".join(run("achievable", "-", *words, stdin=table.to_csv(index=False)).stdout.split())
-    assert "Adding 'b' changes AUC by +0.0" in said
+    assert "Adding 'b' improves the AUC by about 0.0" in said
 
 
 def test_few_rows_leave_every_verdict_and_the_top_open(line):

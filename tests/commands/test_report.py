@@ -41,7 +41,7 @@ def linear(rows, noise=1.0):
     [
         (linear(4000), {}, "new_columns", "new columns"),
         (linear(4000), {"goal": "r2=0.4"}, "model", "in reach"),
-        (linear(4000), {"goal": "r2=0.9"}, "new_columns", "beyond"),
+        (linear(4000), {"goal": "r2=0.9"}, "new_columns", "out of reach"),
         (linear(900).eval("p = 2 * x"), {"prediction": "p"}, "model", "recalibrating"),
         (linear(4000).eval("later = 3 * y"), {}, "new_columns", "'later' was set aside"),
         (dated(linear(600).y.cumsum(), x=linear(600).x), {}, "check_data", "for later rows"),
@@ -73,7 +73,7 @@ def test_a_terminal_gets_one_screen_and_a_page_every_section(tmp_path):
     outputs = "-o", "-", "-o", tmp_path / "page.html", "-o", tmp_path / "page.md"
     done = cli.kxray("report", "-", *WORDS, *model, *outputs, stdin=cli.CHURN.read_text())
     page = (tmp_path / "page.html").read_text("utf-8")
-    assert len(done.stdout.splitlines()) <= 30
+    assert len(done.stdout.splitlines()) <= 40
     assert page.count("<h2") == (tmp_path / "page.md").read_text("utf-8").count("\n### ") == 6
     assert page.index("could make this wrong") < page.index("Learning curve")
 

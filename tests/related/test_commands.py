@@ -46,7 +46,7 @@ def test_each_table_is_valued():
         gains["visits"].low < best - 0.5 < gains["visits"].high + 0.02 and gains["letters"].low <= 0
     )
     assert found.alone.metrics["auc"].reached.low < 0.5
-    assert report.next_effort == "new_columns" and "columns from 'visits'" in report.decision
+    assert report.next_effort == "new_columns" and "built from 'visits'" in report.decision
     assert report.sections["select"].selected == ("visits.count_30d",)
 
 
@@ -65,7 +65,7 @@ def test_noise_that_only_tells_recurring_keys_apart_is_not_credited():
 def test_suboptimality_names_the_table_that_a_model_missed():
     found = kxray.suboptimality(MAIN.assign(p=0.3 + MAIN.age / 900), prediction="p", **GIVEN)
     assert found.related["visits"].gain["log_loss"].low > 0.1
-    assert "Beyond the model, 'visits' lowers log loss" in found.headline
+    assert "Added to the model, 'visits' lowers the log loss" in found.headline
 
 
 def test_the_saved_table_and_query_agree(tmp_path):

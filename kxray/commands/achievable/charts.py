@@ -20,7 +20,7 @@ def scores_chart(result: AchievableResult) -> IntervalChart:
 def curve_chart(result: AchievableResult) -> LineChart:
     """The learning curve, plotted against table size. Each fit trains on only part of a table."""
     goal, used = result.goal, result.run.input.rows_used
-    metric, curve = goal.metric if goal else result.deciding_metric, result.learning_curve
+    metric, curve = result.headline_metric, result.learning_curve
     sizes = [used * point.rows / curve[-1].rows for point in curve]
     ahead = {used: result.metrics[metric].reached}
     ahead |= {f.rows: f.metrics[metric] for f in (*result.projection, *result.forecast)}
@@ -34,5 +34,7 @@ def curve_chart(result: AchievableResult) -> LineChart:
     if goal:
         series.append(Series("goal", ends, [goal.value] * 2, style="dashed"))
     if asked := [each.rows for each in result.forecast]:
-        series.append(Series("--rows", asked, [ahead[n].value for n in asked], style="points"))
+        series.append(
+            Series("sizes asked for", asked, [ahead[n].value for n in asked], style="points")
+        )
     return LineChart("Learning curve", "rows", metric_named(metric).label, series, log_x=True)

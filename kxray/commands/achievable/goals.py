@@ -62,8 +62,7 @@ def judge_goal(
     return Goal(metric, value, verdict, needed, round(curve.chance_of(signed), 2))
 
 
-def more_rows(assessment: Assessment, findings: Findings) -> MoreRows:
-    metric = assessment.deciding_metric
+def more_rows(assessment: Assessment, findings: Findings, metric: MetricName) -> MoreRows:
     return "unclear" if is_dominated_by_outliers(metric, findings) else assessment.more_rows(metric)
 
 

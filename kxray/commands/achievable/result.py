@@ -19,7 +19,7 @@ from kxray.information.ceiling import CurvePoint, MetricRange
 from kxray.information.generalized import Generalized
 from kxray.information.score_curve import GoalVerdict, MoreRows
 from kxray.information.words import Word
-from kxray.metrics.table import MetricName
+from kxray.metrics.table import MetricName, metric_named
 from kxray.reporting.document import Document
 from kxray.reporting.frames import frame_by_key
 from kxray.reporting.result import UNMASKED, Result, Run
@@ -72,6 +72,9 @@ class Goal:
     rows: Estimate | None
     chance: float | None = None  # that these rows, or up to 1,000 times as many, meet the goal
 
+    def is_met_by(self, score: float) -> bool:
+        return metric_named(self.metric).sign * (score - self.value) >= 0
+
 
 @dataclass(frozen=True)
 class Unseen:
@@ -104,8 +107,8 @@ class AchievableResult(Result):
     split: Split
     test: TableComparison | None = None
     learners: tuple[LearnerWeight, ...]
-    headline_metric: MetricName
-    deciding_metric: MetricName
+    headline_metric: MetricName  # the one that the sentences quote
+    deciding_metric: MetricName  # the one that the verdicts rest on
     more_rows: MoreRows
     top_is_open: bool
     learning_curve: tuple[CurvePoint, ...]
@@ -140,7 +143,7 @@ class AchievableResult(Result):
             return self.test.why_unmeasured(path) if self.test else None
         if self._is_saturated and not self.run.options.trust and not is_exact(path):
             return (
-                f"the inputs all but determine '{self.target}', as they would with a leak. --drop "
+                f"the inputs almost determine '{self.target}', as they would with a leak. --drop "
                 "any that is computed from it, or pass --trust '*'"
             )
         return self._sufficiency.why_undefined(path)

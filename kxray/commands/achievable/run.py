@@ -20,6 +20,8 @@ from kxray.study.study import Study
 from kxray.study.table_values import table_values
 
 _LEAST_LISTED_WEIGHT = 0.01  # of a learner in the blend
+_LARGEST_SHARE_FOR_ACCURACY = 0.85  # of one of two classes; beyond it, accuracy hides real signal
+_LEAST_GAIN_IN_ACCURACY = 0.005  # that is worth quoting as the reason for more rows
 _PROJECTED = (2, 4, GROWTH_FACTOR, 30)  # times the rows; the curve was calibrated no further
 
 
@@ -69,12 +71,10 @@ def _estimate(study: Study, options: AchievableOptions, source: Source) -> Achie
     findings = replace(
         study.findings, entities=entities, own_past=study.own_past(assessment.fit, design)
     )
-    target, size, deciding = (
-        assessment.truth.target,
-        len(dataset.inputs),
-        assessment.deciding_metric,
-    )
-    headline_metric = _headline_metric(assessment)
+    target, size = assessment.truth.target, len(dataset.inputs)
+    deciding = goal[0] if goal else assessment.deciding_metric
+    is_chosen = bool(goal or options.metric)
+    headline_metric = deciding if is_chosen else _default_headline_metric(assessment, options)
     related, alone = table_values(study, design)
     return AchievableResult(
         run=Run(
@@ -93,13 +93,13 @@ def _estimate(study: Study, options: AchievableOptions, source: Source) -> Achie
         learners=_learners(assessment.fit.learner_weights),
         headline_metric=headline_metric,
         deciding_metric=deciding,
-        more_rows=goals.more_rows(assessment, findings),
+        more_rows=goals.more_rows(assessment, findings, deciding),
         top_is_open=assessment.top_is_open(deciding),
         learning_curve=assessment.curve,
         projection=goals.forecasts(assessment, [times * size for times in _PROJECTED], size),
         forecast=goals.forecasts(assessment, options.rows, size),
         goal=goal and goals.judge_goal(assessment, findings, *goal, size),
-        gain=variants.gain(study, design, dataset.columns_by_request["new"])
+        gain=variants.gain(study, design, dataset.columns_by_request["new"], deciding)
         if options.new
         else None,
         alone=alone,
@@ -129,9 +129,21 @@ def _learners(weights: Mapping[str, float]) -> tuple[LearnerWeight, ...]:
     return tuple(LearnerWeight(name, kept[name] / total) for name in names)
 
 
-def _headline_metric(assessment: Assessment) -> MetricName:
-    """Accuracy hides real signal when one class dominates, so the headline then gives AUC."""
-    if assessment.truth.requested_metrics or "r2" in assessment.metrics:
-        return assessment.deciding_metric
-    is_imbalanced = assessment.truth.class_shares.max() > 0.85
-    return "auc" if is_imbalanced and "auc" in assessment.metrics else "accuracy"
+def _default_headline_metric(assessment: Assessment, options: AchievableOptions) -> MetricName:
+    """The metric that the sentences quote if the user names none: as a rule, the deciding one.
+
+    Accuracy is quoted in two cases. With more than two classes it is easier to read than log loss,
+    provided that it shows the same signal. In a forecast of classes it is fairer to the naive
+    forecast, which gives a class and no probability.
+    """
+    deciding, scores = assessment.deciding_metric, assessment.metrics.get("accuracy")
+    if scores is None:
+        return deciding
+    if options.horizon:
+        is_imbalanced = assessment.truth.class_shares.max() > _LARGEST_SHARE_FOR_ACCURACY
+        return deciding if is_imbalanced and deciding == "auc" else "accuracy"
+    if deciding == "auc" or options.related or scores.reached.low <= scores.baseline.value:
+        return deciding
+    gain = assessment.forecast(GROWTH_FACTOR)["accuracy"].value - scores.reached.value
+    hides_gain = assessment.more_rows(deciding) == "would_help" and gain < _LEAST_GAIN_IN_ACCURACY
+    return deciding if hides_gain else "accuracy"

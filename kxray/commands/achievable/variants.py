@@ -5,7 +5,7 @@ from dataclasses import replace
 from kxray.commands.achievable.result import AsGiven, Gain, GainVerdict, Unseen, WithoutLeaks
 from kxray.core import Estimate, InputError
 from kxray.design.choice import Design
-from kxray.metrics.table import intervals, metric_named
+from kxray.metrics.table import MetricName, intervals, metric_named
 from kxray.study.study import Study
 from kxray.study.table_values import NEGLIGIBLE_GAIN, paired_gains
 
@@ -14,7 +14,8 @@ from kxray.study.table_values import NEGLIGIBLE_GAIN, paired_gains
 _LEAST_OPTIMISM = 0.02
 
 
-def gain(study: Study, design: Design, new: tuple[str, ...]) -> Gain:
+def gain(study: Study, design: Design, new: tuple[str, ...], metric: MetricName) -> Gain:
+    """What the `new` columns add to the others, with a verdict that rests on `metric`."""
     assessment, problem = study.assess(design), study.problem(design.without(new))
     if design.columns.isdisjoint(new):  # they were set aside
         zero = Estimate(0.0, 0.0, 0.0)
@@ -22,13 +23,11 @@ def gain(study: Study, design: Design, new: tuple[str, ...]) -> Gain:
     before, after, sampling = study.fit(design.without(new)), assessment.fit, problem.sampling
     metrics = paired_gains(problem, after, before, widening=1)
     information = sampling.interval(after.information - before.information).clip(0)
-    change = metrics[assessment.deciding_metric]
+    change = metrics[metric]
     verdict: GainVerdict
     if change.low > 0 or (information.low > 0 and not problem.options.metric):
         verdict = "helps"
-    elif assessment.is_underpowered or change.high > NEGLIGIBLE_GAIN * assessment.unit(
-        assessment.deciding_metric
-    ):
+    elif assessment.is_underpowered or change.high > NEGLIGIBLE_GAIN * assessment.unit(metric):
         verdict = "unclear"
     else:
         verdict = "little_help"

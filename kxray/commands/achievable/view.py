@@ -1,7 +1,10 @@
 """The report of `achievable`."""
 
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+
 from kxray.commands.achievable.charts import curve_chart, scores_chart
-from kxray.commands.achievable.result import AchievableResult, AsGiven, Gain
+from kxray.commands.achievable.result import AchievableResult, AsGiven
 from kxray.commands.achievable.sentences import headline, is_no_better, related_reports
 from kxray.core import listed
 from kxray.information.ceiling import MetricRange
@@ -20,6 +23,7 @@ from kxray.reporting.wording import (
     with_interval,
 )
 
+_MOST_FORECAST_METRICS = 3  # more would not fit the width of a terminal
 _SCORED_ROWS = {
     "random": "held-out rows",
     "group": "held-out groups",
@@ -29,11 +33,10 @@ _SCORED_ROWS = {
 
 
 def view(result: AchievableResult) -> Document:
-    blocks = _figures(result)
+    blocks: list[Block] = [scores_table(result), *ceiling_caveat(result.run), *_gains(result)]
     if not result.horizon:
         blocks.append(_information(result))
-    if result.gain:
-        blocks.append(_gains(result.gain))
+    blocks += _further_figures(result, list(result.metrics))
     blocks += [*word_tables(result.words), scores_chart(result), curve_chart(result)]
     if result.strongest and not is_no_better(result):
         blocks.append(strongest_hint(result.strongest))
@@ -43,29 +46,45 @@ def view(result: AchievableResult) -> Document:
     return Document(f"Achievable: {result.target}", headline(result), blocks)
 
 
-def essentials(result: AchievableResult) -> list[Block]:
-    gains = [_gains(result.gain)] if result.gain else []
-    return [*_figures(result), *gains, scores_chart(result), curve_chart(result)]
+def page_section(result: AchievableResult) -> Iterator[Block]:
+    """The section of the page of `report`, in the metrics that a manager would look for."""
+    metrics = _main_metrics(result)
+    rows_scored = _SCORED_ROWS[result.split.kind]
+    note = (
+        f"Reached is what kxray's own models scored on {rows_scored}, which they had not seen. The "
+        "ceiling is the estimated score of the best possible model with unlimited rows."
+    )
+    yield replace(main_scores_table(result), note=note)
+    yield from ceiling_caveat(result.run, hint="")
+    yield from _gains(result, metrics)
+    yield from (scores_chart(result), curve_chart(result))
+    yield from _further_figures(result, metrics)
 
 
-def _figures(result: AchievableResult) -> list[Block]:
-    blocks: list[Block] = [scores_table(result), *ceiling_caveat(result.run)]
+def main_scores_table(result: AchievableResult) -> ReportTable:
+    shown = {metric: result.metrics[metric] for metric in _main_metrics(result)}
+    return replace(scores_table(replace(result, metrics=shown)), note="")
+
+
+def _main_metrics(result: AchievableResult) -> list[MetricName]:
+    """The headline metric, then any others that the user asked for."""
+    return list(dict.fromkeys([result.headline_metric, *result.run.options.metric]))
+
+
+def _further_figures(result: AchievableResult, metrics: Sequence[MetricName]) -> list[Block]:
+    blocks: list[Block] = []
+    if result.forecast:
+        blocks.append(_forecasts(result, metrics))
     if horizon := result.horizon:
-        blocks = [
-            series.series_summary(horizon),
-            *blocks,
-            series.naive_table(horizon, result.metrics),
-        ]
+        blocks += [series.series_summary(horizon), series.naive_table(horizon, metrics)]
         blocks += series.track_charts(horizon, result.target)
     blocks += (block for tables in related_reports(result) for block in tables.blocks())
     if result.test:
         blocks.append(shift_paragraph(result.test.shift))
     if result.as_given:
-        blocks.append(_as_given(result, result.as_given))
+        blocks.append(_as_given(result, result.as_given, metrics))
     if result.unseen and not result._findings.held_out_entities:
-        blocks.append(_by_entities(result))
-    if result.forecast:
-        blocks.append(_forecasts(result))
+        blocks.append(_by_entities(result, metrics))
     return blocks
 
 
@@ -90,7 +109,12 @@ def scores_table(result: AchievableResult) -> ReportTable:
     ]
     level = f"{100 * result.run.options.confidence:g}%"
     rows_scored = _SCORED_ROWS[result.split.kind]
-    note = f"Reached is on {rows_scored}; {level} intervals. Bars run from baseline to perfect."
+    baseline = "is the best naive forecast" if result.horizon else "uses no inputs"
+    note = (
+        f"The baseline {baseline}. Reached is kxray's score on {rows_scored}, and the ceiling "
+        f"an estimate of the best possible. Brackets are {level} intervals, and bars run from the "
+        "baseline to a perfect score."
+    )
     if not is_no_better(result):
         weights = (f"{each.name} {each.weight:.0%}" for each in result.learners)
         note += f" Learners: {', '.join(weights)}."
@@ -101,7 +125,7 @@ def scores_table(result: AchievableResult) -> ReportTable:
                 f"probability of {amount(scores.threshold)}."
             )
     if result.top_is_open:
-        note += " The top is open: more rows may show patterns that lift it past its interval."
+        note += " A far larger table may reveal patterns that beat the ceiling's interval."
     return ReportTable(["", "baseline", "reached", "ceiling", ""], rows, title, note)
 
 
@@ -115,20 +139,22 @@ def _bar(metric: MetricName, scores: MetricRange) -> Bar:
     return Bar(filled, reach)
 
 
-def _as_given(result: AchievableResult, as_given: AsGiven) -> ReportTable:
+def _as_given(
+    result: AchievableResult, as_given: AsGiven, metrics: Sequence[MetricName]
+) -> ReportTable:
     rows = [
         [
             metric_named(metric).label,
             *(with_interval(each.reached, metric_formatter(metric)) for each in (scores, given)),
         ]
         for metric, scores in result.metrics.items()
-        if (given := as_given.metrics.get(metric))
+        if metric in metrics and (given := as_given.metrics.get(metric))
     ]
     note = f"The scores as given are those of a quick fit {as_given_clause(result._findings)}."
     return ReportTable(["Reached", "cautious", "as given"], rows, note=note)
 
 
-def _by_entities(result: AchievableResult) -> ReportTable:
+def _by_entities(result: AchievableResult, metrics: Sequence[MetricName]) -> ReportTable:
     assert result.unseen
     rows = [
         [
@@ -139,14 +165,13 @@ def _by_entities(result: AchievableResult) -> ReportTable:
             ),
         ]
         for metric, new in result.unseen.metrics.items()
+        if metric in metrics
     ]
     return ReportTable(["Reached on", "more rows of these entities", "new entities"], rows)
 
 
-def _forecasts(result: AchievableResult) -> ReportTable:
-    # A column for each size would not fit a terminal, and one for each metric barely does.
-    shown = [result.headline_metric, result.deciding_metric, *result.metrics]
-    shown = list(dict.fromkeys([result.goal.metric, *shown] if result.goal else shown))[:3]
+def _forecasts(result: AchievableResult, metrics: Sequence[MetricName]) -> ReportTable:
+    shown = list(dict.fromkeys([result.headline_metric, *metrics]))[:_MOST_FORECAST_METRICS]
     rows = [
         [
             f"{each.rows:,}",
@@ -155,9 +180,9 @@ def _forecasts(result: AchievableResult) -> ReportTable:
         for each in result.forecast
     ]
     is_far = max(each.rows for each in result.forecast) > result.projection[-1].rows
-    note = "So far beyond these rows, forecasts are untested, and likelier too low than too high."
+    note = "Forecasts for so many rows are untested, and more likely too low than too high."
     header = ["rows", *(metric_named(name).label for name in shown)]
-    return ReportTable(header, rows, "Forecast", note if is_far else "")
+    return ReportTable(header, rows, "Forecast for larger tables", note if is_far else "")
 
 
 def _information(result: AchievableResult) -> ReportTable:
@@ -181,10 +206,16 @@ def _information(result: AchievableResult) -> ReportTable:
     return ReportTable(["Information", "estimate", ""], rows, align="lrl")
 
 
-def _gains(gain: Gain) -> ReportTable:
-    rows = [["mutual information", with_interval(gain.mutual_information)]]
-    rows += [
-        [metric_named(metric).label, with_interval(change, metric_formatter(metric))]
-        for metric, change in gain.metrics.items()
+def _gains(
+    result: AchievableResult, metrics: Sequence[MetricName] | None = None
+) -> Iterator[ReportTable]:
+    """The table for --new, in these `metrics` or else in all and in information."""
+    if not (gain := result.gain):
+        return
+    rows = [
+        [metric_named(metric).label, with_interval(gain.metrics[metric], metric_formatter(metric))]
+        for metric in metrics or gain.metrics
     ]
-    return ReportTable(["", "gain (positive is better)"], rows, f"Adding {listed(gain.columns)}")
+    if metrics is None:
+        rows.append(["mutual information, in nats", with_interval(gain.mutual_information)])
+    yield ReportTable(["", "gain (positive is better)"], rows, f"Adding {listed(gain.columns)}")

@@ -3,6 +3,7 @@
 from collections.abc import Callable, Iterator, Mapping
 from itertools import islice
 
+from kxray.commands.bias import sentences, summary
 from kxray.commands.bias.result import (
     FOUR_FIFTHS,
     SMALL_GROUP,
@@ -11,6 +12,7 @@ from kxray.commands.bias.result import (
     Group,
     SourceDetail,
 )
+from kxray.commands.bias.summary import group_label, largest_cells
 from kxray.core import Estimate
 from kxray.reporting.document import (
     Block,
@@ -21,7 +23,7 @@ from kxray.reporting.document import (
     ReportTable,
     Tone,
 )
-from kxray.reporting.wording import amount, counted, p_value, percent, with_interval
+from kxray.reporting.wording import amount, p_value, percent, with_interval
 
 Figures = Mapping[str, Callable[[Group], Estimate | None]]
 
@@ -49,29 +51,30 @@ _LEAST_FULL_HEAT = 0.1
 
 
 def view(result: BiasResult) -> Document:
-    level = 1 - result.run.options.confidence
-    findings = [
-        _finding(name, attribute, result, level) for name, attribute in result.attributes.items()
+    headline = " ".join([*sentences.findings(result), *result._sentences_on_rows()])
+    counted_note = Paragraph(_what_was_counted(result) + _favourable_hint(result))
+    names = sentences.by_gravity(result)
+    blocks: list[Block] = [counted_note]
+    for name in names:
+        blocks += _sections(name, result.attributes[name], result)
+    summaries = [summary.groups_table(name, result) for name in names]
+    brief: list[Block] = [
+        summaries[0],
+        summary.information_table(result),
+        *summaries[1:],
+        counted_note,
     ]
-    is_guess = result.favourable is not None and result.run.options.favourable is None
-    if is_guess and not any(_shortfall(n, a, result) for n, a in result.attributes.items()):
-        findings.append(
-            f"This takes '{result.favourable}' as the decision that people want; name it with "
-            "--favourable."
-        )
-    findings += result._sentences_on_rows()
-    blocks: list[Block] = [Paragraph(_what_was_counted(result))]
-    for name, attribute in result.attributes.items():
-        blocks += _sections(name, attribute, result)
-    return Document(f"Bias of {result.prediction}", " ".join(findings), [*blocks, _caveat(result)])
+    title = f"Bias of {result.prediction}"
+    return Document(title, headline, [*blocks, _caveat(result)], [*brief, _caveat(result)])
 
 
-def essentials(result: BiasResult) -> Iterator[Block]:
-    yield Paragraph(_what_was_counted(result))
-    for name, attribute in result.attributes.items():
-        yield _selection_table(name, attribute, result)
-        yield from islice(_charts(name, attribute, result), 1)
-    yield _caveat(result)
+def page_section(result: BiasResult) -> Iterator[Block]:
+    """The section of the page of `report`."""
+    yield Paragraph(" ".join(sentences.findings(result)))
+    for name in sentences.by_gravity(result):
+        yield summary.groups_table(name, result, most_groups=None)
+        yield from islice(_charts(name, result.attributes[name], result), 1)
+    yield Paragraph(f"{_what_was_counted(result)} {_caveat(result).text}", "faint")
 
 
 def _caveat(result: BiasResult) -> Paragraph:
@@ -82,68 +85,15 @@ def _caveat(result: BiasResult) -> Paragraph:
     )
 
 
-def _finding(name: str, attribute: Attribute, result: BiasResult, level: float) -> str:
-    differ = attribute.p_holm <= level
-    finding = _shortfall(name, attribute, result)
-    if finding is None and differ:
-        finding = f"The predictions differ by {name} more than chance explains"
-        finding += _four_fifths(attribute, result) or _range_of_means(attribute)
-    elif finding is None:
-        finding = f"The predictions show no difference by {name} beyond chance"
-        finding += _four_fifths(attribute, result)
-    given = attribute.conditional_p_value
-    if given is None or given * len(result.attributes) > level:
-        return f"{finding}."
-    ending = " they differ too" if differ else ", though, they do differ"
-    return f"{finding}. Among rows with the same truth{ending}."
-
-
-def _shortfall(name: str, attribute: Attribute, result: BiasResult) -> str | None:
-    below = {n: group for n, group in attribute.groups.items() if group.four_fifths == "below"}
-    if not below:
-        return None
-    worst = min(below, key=lambda group: _value(below[group].impact_ratio))
-    others = f" ({len(below)} groups are under it)" if len(below) > 1 else ""
-    # Which group is worse off depends on this, so the finding starts by stating any guess.
-    is_assumed = result.run.options.favourable is None
-    opening = f"If '{result.favourable}' is what people want: by" if is_assumed else "By"
-    return (
-        f"{opening} {name}, '{worst}' gets '{result.favourable}' at "
-        f"{_value(below[worst].impact_ratio):.0%} of the rate of '{attribute.reference}', "
-        f"under four fifths beyond chance{others}"
-    )
-
-
-def _four_fifths(attribute: Attribute, result: BiasResult) -> str:
-    verdicts = [group.four_fifths for group in attribute.groups.values()]
-    if not any(verdicts):
-        return ""
-    if unclear := sum(verdict in ("unclear", None) for verdict in verdicts):
-        return f"; the rows do not settle the four-fifths rule for {counted(unclear, 'group')}"
-    return (
-        f"; every group gets '{result.favourable}' at over four fifths of the rate of "
-        f"'{attribute.reference}'"
-    )
-
-
-def _range_of_means(attribute: Attribute) -> str:
-    means = sorted(
-        (group.mean_prediction.value, label)
-        for label, group in attribute.groups.items()
-        if group.mean_prediction and not group.small
-    )
-    if len(means) < 2:
-        return ""
-    lowest, highest = (f"{amount(mean)} for '{label}'" for mean, label in (means[0], means[-1]))
-    return f"; their mean runs from {lowest} to {highest}"
+def _favourable_hint(result: BiasResult) -> str:
+    hint = " If people want another decision, name it with --favourable."
+    return hint * sentences.is_favourable_assumed(result)
 
 
 def _what_was_counted(result: BiasResult) -> str:
     if result.favourable is None:
-        return f"Groups are compared on {result.prediction} as it stands: no decision is favoured."
-    text = f"Selection rates count the decision '{result.favourable}'"
-    if result.run.options.favourable is None:
-        text += ", the positive class; if people want another, name it with --favourable"
+        return f"No decision is favourable, so the groups are compared on '{result.prediction}'."
+    text = f"The favourable decision is '{result.favourable}'"
     if result.run.options.threshold == "median":
         text += f". A {result.prediction_kind} above the median, {result.threshold:g}, is "
         text += f"'{result.positive}'"
@@ -169,7 +119,7 @@ def _sections(name: str, attribute: Attribute, result: BiasResult) -> Iterator[B
 def _selection_table(name: str, attribute: Attribute, result: BiasResult) -> ReportTable:
     groups, notes = attribute.groups, []
     header = ["group", "rows"]
-    rows: list[list[str | Cell]] = [[_label(n, g), f"{g.rows:,}"] for n, g in groups.items()]
+    rows: list[list[str | Cell]] = [[group_label(n, g), f"{g.rows:,}"] for n, g in groups.items()]
     if result.favourable is not None:
         header += ["selected", "rate, %", "impact ratio", "vs 4/5"]
         for row, (label, group) in zip(rows, groups.items(), strict=True):
@@ -213,7 +163,7 @@ def _tables(
     for start in range(0, len(shown), _FIGURES_PER_TABLE):
         names = shown[start : start + _FIGURES_PER_TABLE]
         rows: list[list[str | Cell]] = [
-            [_label(label, group), *(_cell(figures[name](group), write) for name in names)]
+            [group_label(label, group), *(_cell(figures[name](group), write) for name in names)]
             for label, group in groups.items()
         ]
         gap = figures is _OUTCOMES and "calibration gap" in names
@@ -233,7 +183,7 @@ def _charts(name: str, attribute: Attribute, result: BiasResult) -> Iterator[Int
     if attribute.reference and (base := attribute.groups[attribute.reference].selection_rate):
         lines["selection rate"] = FOUR_FIFTHS * base.value
     for axis, figure in charted.items():
-        points = [(_label(n, g), at) for n, g in attribute.groups.items() if (at := figure(g))]
+        points = [(group_label(n, g), at) for n, g in attribute.groups.items() if (at := figure(g))]
         if points:
             marked = " (line: four fifths of the reference)" if axis == "selection rate" else ""
             title = f"{axis.capitalize()} by {name}"
@@ -250,20 +200,12 @@ def _information_table(name: str, attribute: Attribute) -> ReportTable:
     )
 
 
-def _label(name: str, group: Group) -> str:
-    return f"{name} *" if group.small else name
-
-
 def _cell(estimate: Estimate | None, write: Callable[[float], str]) -> Cell:
     return Cell(with_interval(estimate, write), "plain" if estimate else "faint")
 
 
 def _share(share: float) -> str:
     return percent(share).removesuffix("%")
-
-
-def _value(estimate: Estimate | None) -> float:
-    return estimate.value if estimate else 0.0
 
 
 def _proxy_table(name: str, attribute: Attribute) -> Iterator[Block]:
@@ -293,8 +235,8 @@ def _heat_tables(name: str, attribute: Attribute) -> Iterator[ReportTable]:
     matrix, groups = attribute.bias_source_detail, list(attribute.groups)
     if not matrix:
         return
-    inputs = sorted(matrix, key=lambda column: _largest_cells(matrix[column]), reverse=True)
-    full_heat = max(_largest_cells(matrix[inputs[0]])[0], _LEAST_FULL_HEAT)
+    inputs = sorted(matrix, key=lambda column: largest_cells(matrix[column]), reverse=True)
+    full_heat = max(largest_cells(matrix[inputs[0]])[0], _LEAST_FULL_HEAT)
     shown = inputs[:_MOST_INPUTS]
     title = f"Bias source by {name}, nats{_shown_of(len(shown), len(inputs))}"
     note = (
@@ -308,13 +250,6 @@ def _heat_tables(name: str, attribute: Attribute) -> Iterator[ReportTable]:
             for column in shown
         ]
         yield ReportTable(["input", *some], rows, title, note if some[-1] == groups[-1] else "")
-
-
-def _largest_cells(row: Mapping[str, SourceDetail | None]) -> tuple[float, float]:
-    """An input's largest cell beyond noise, then its largest of all."""
-    sizes = [(abs(cell.signed.value), cell.beyond_noise) for cell in row.values() if cell]
-    beyond = max((size for size, beyond_noise in sizes if beyond_noise), default=0)
-    return beyond, max((size for size, _ in sizes), default=0)
 
 
 def _heat_cell(cell: SourceDetail | None, full_heat: float) -> Cell:

@@ -4,7 +4,6 @@ from dataclasses import dataclass
 
 from kxray.commands.achievable import goals
 from kxray.commands.achievable.options import AchievableOptions
-from kxray.commands.achievable.result import Goal
 from kxray.core import Estimate
 from kxray.label_noise.refit import best_noise_fit
 from kxray.metrics.table import MetricName, intervals, metric_named
@@ -39,11 +38,6 @@ class LabelCost:
         perfect = metric_named(metric).perfect
         before, after = (abs(perfect - s[metric].value) for s in (self.reached, self.corrected))
         return after <= (1 - RELABELLING.least_share_of_error) * before
-
-    def meets(self, goal: Goal) -> bool:
-        """Whether the score against correct labels is expected to meet the goal."""
-        score = self.corrected.get(goal.metric)
-        return bool(score and metric_named(goal.metric).sign * (score.value - goal.value) >= 0)
 
 
 def label_cost(study: Study, options: AchievableOptions) -> LabelCost | None:

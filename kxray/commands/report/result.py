@@ -6,6 +6,7 @@ from typing import Literal, TypedDict, cast
 
 from kxray.commands.achievable.result import AchievableResult
 from kxray.commands.bias.result import BiasResult
+from kxray.commands.report.column_effects import ColumnEffect
 from kxray.commands.report.label_cost import LabelCost
 from kxray.commands.report.options import ReportOptions
 from kxray.commands.select.result import SelectResult
@@ -36,6 +37,7 @@ class ReportResult(Result):
     labels: LabelCost | None  # None if these rows cannot tell which labels are wrong
     sections: Sections
     skipped: Mapping[str, str]  # why each other section that was asked for is not there
+    _effects: tuple[ColumnEffect, ...] = ()  # of the columns that matter
 
     def _why_undefined(self, path: Sequence[object]) -> str | None:
         if path[0] in ("skipped", "target"):

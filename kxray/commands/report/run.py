@@ -11,6 +11,8 @@ from kxray.commands.achievable.options import AchievableOptions
 from kxray.commands.achievable.run import estimate_ceiling, new_request
 from kxray.commands.bias.options import BiasOptions
 from kxray.commands.bias.run import audit_groups, plan_reading
+from kxray.commands.report.column_effects import ColumnEffect, column_effects
+from kxray.commands.report.columns_view import MOST_COLUMNS
 from kxray.commands.report.decision import decide
 from kxray.commands.report.label_cost import label_cost
 from kxray.commands.report.options import COMMAND, ReportOptions
@@ -31,6 +33,7 @@ from kxray.io.rows import OpenSource
 from kxray.related.requests import own_options
 from kxray.reporting.result import Reading, Result, Run
 from kxray.study.loading import read_for_study, study_of
+from kxray.study.study import Study
 
 _MODEL_OPTIONS = ("prediction_kind", "threshold", "train", "model_features")
 _BIAS_OPTIONS = ("favourable", "reference", "intersect", "bands")
@@ -104,8 +107,21 @@ def run(source: Source, options: ReportOptions) -> ReportResult:
         labels=labels,
         sections=typed,
         skipped=skipped,
+        _effects=_effects(study(), typed) if "achievable" in sections else (),
     )
     return result._with_readings(_other_readings(result, sections))
+
+
+def _effects(study: Study, sections: Sections) -> tuple[ColumnEffect, ...]:
+    """The effects of the selected columns, and of any others that are among the strongest alone.
+
+    A forecast has none, since its models see earlier values of the columns.
+    """
+    if study.options.horizon:
+        return ()
+    selected = sections["select"].selected[:MOST_COLUMNS] if "select" in sections else ()
+    names = dict.fromkeys([*selected, *sections["achievable"].strongest])
+    return column_effects(study.as_used(), [*names], study.options.confidence)
 
 
 def _of_related_tables(sections: Sections) -> dict[str, Any]:

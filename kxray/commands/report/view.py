@@ -1,55 +1,62 @@
-"""The page of `report`, and the one screen of it that a terminal shows."""
+"""The page of `report`, for a manager. Only its notes name options, warning codes or nats."""
 
-from collections.abc import Iterator, Sequence
-from dataclasses import replace
+from collections.abc import Iterator
 
 from kxray.commands.achievable import view as achievable
 from kxray.commands.achievable.result import AchievableResult
 from kxray.commands.bias import view as bias
 from kxray.commands.labels import view as labels
+from kxray.commands.report import columns_view, risks
+from kxray.commands.report.brief import analyst_steps, brief, model_metric
 from kxray.commands.report.result import ReportResult
-from kxray.commands.select import view as selection
-from kxray.commands.select.result import SelectResult
 from kxray.commands.suboptimality import view as suboptimality
-from kxray.core import Notice, listed
-from kxray.metrics.table import MetricName, metric_named
-from kxray.reporting.document import (
-    Bar,
-    Block,
-    Document,
-    Heading,
-    Paragraph,
-    ReportTable,
-    WarningList,
-)
-from kxray.reporting.wording import counted, metric_formatter, strongest_hint
-
-# The warnings that can overturn the decision. The others are notes.
-_RISKS = (
-    "leak", "time_at_risk", "saturated", "repeated_entities", "ordered_rows", "own_past",
-    "beats_ceiling", "train_overlap", "test_shift", "looks_like_quantile", "outlier", "few_rows",
-)  # fmt: skip
-_MOST_COLUMNS, _MOST_BRIEF_RISKS = 10, 2
+from kxray.reporting.document import Block, Document, Heading, Paragraph, WarningList
+from kxray.reporting.glossary import metric_meaning
+from kxray.reporting.wording import strongest_hint
 
 
 def view(result: ReportResult) -> Document:
-    risks = [w for code in _RISKS for w in result.warnings if w.code == code]
-    notes = [w for w in result.warnings if w not in risks and w.code != "skipped"]
-    blocks = [Heading("What could make this wrong"), *_risks(result, risks), *_sections(result)]
-    blocks += [Heading("Notes"), WarningList(notes)] if notes else []
-    brief = list(_brief(result, risks, notes))
-    return Document(f"Can '{result.target}' be predicted?", result.decision, blocks, brief)
+    blocks: list[Block] = []
+    if ceiling := result.sections.get("achievable"):
+        blocks += [Paragraph(_how_to_read(ceiling), "faint")]
+    blocks += [Heading("What could make this wrong"), *map(Paragraph, _doubts(result))]
+    blocks += _sections(result)
+    if notes := list(_notes(result)):
+        blocks += [Heading("Notes for the analyst"), *notes]
+    title = f"Can '{result.target}' be predicted?"
+    return Document(title, result.decision, blocks, list(brief(result)))
 
 
-def _risks(result: ReportResult, risks: Sequence[Notice]) -> Iterator[Block]:
+def _how_to_read(ceiling: AchievableResult) -> str:
+    level = f"{100 * ceiling.run.options.confidence:g}%"
+    meaning = metric_meaning(ceiling.headline_metric)
+    return f"{meaning} The ranges in brackets are {level} intervals.".strip()
+
+
+def _doubts(result: ReportResult) -> Iterator[str]:
     ceiling = result.sections.get("achievable")
-    if risks:
-        yield WarningList(risks)
-    elif ceiling:
-        others = "" if ceiling.horizon else ", repeated entities or rows in time order"
-        yield Paragraph(f"kxray saw no sign of a leak{others}.")
-    if ceiling and ceiling.strongest:
-        yield strongest_hint(ceiling.strongest)
+    found = [*risks.risk_sentences(result), *risks.leak_patterns(result.target, result._effects)]
+    yield from found
+    if not ceiling:
+        return
+    if not found and (signs := _signs_looked_for(ceiling)):
+        yield f"kxray found no sign of {', or of '.join(signs)}."
+    if ceiling.top_is_open:
+        yield (
+            "The best possible score is an estimate. A far larger table may reveal a pattern that "
+            "these rows do not show."
+        )
+    if ceiling.strongest:
+        yield strongest_hint(ceiling.strongest).text
+
+
+def _signs_looked_for(ceiling: AchievableResult) -> list[str]:
+    options = ceiling.run.options
+    signs = ["a column that gives the answer away"] * (not options.trust)
+    if options.split == "auto" and not options.horizon:
+        signs += ["rows that repeat the same people or things"] * (not options.group)
+        signs += ["an order in time that would inflate the scores"] * (not options.time)
+    return signs
 
 
 def _sections(result: ReportResult) -> Iterator[Block]:
@@ -57,75 +64,29 @@ def _sections(result: ReportResult) -> Iterator[Block]:
         if name in result.sections or name in result.skipped:
             yield Heading(title)
         if name in result.skipped:
-            yield Paragraph(f"Not computed. {result.skipped[name]}", "bad")
+            yield Paragraph("This could not be computed. The notes below say why.", "bad")
 
     yield from opening("achievable", "What is reachable")
     if ceiling := result.sections.get("achievable"):
-        yield from achievable.essentials(ceiling)
-    if result.labels and result.next_effort == "labels":
+        yield from achievable.page_section(ceiling)
+    if ceiling and result.labels and result.next_effort == "labels":
+        metric = ceiling.headline_metric
         yield Heading("What wrong labels cost")
-        yield labels.scores_table(result.labels.reached, result.labels.corrected)
+        yield labels.scores_table({metric: result.labels.reached[metric]}, result.labels.corrected)
         yield Paragraph(labels.ASSUMPTIONS)
     yield from opening("select", "The columns that matter")
     if search := result.sections.get("select"):
-        yield Paragraph(selection.on_columns(search))
-        yield from [_columns(search, ceiling)] if search.selected else []
-        yield from selection.essentials(search)
-    yield from opening("suboptimality", "What the model leaves")
+        yield from columns_view.section(search, ceiling, result._effects)
+    yield from opening("suboptimality", "What the model leaves unused")
     if model := result.sections.get("suboptimality"):
-        yield from (Paragraph(model.headline), *suboptimality.essentials(model))
-    yield from opening("bias", "Whether it treats groups alike")
+        yield from suboptimality.page_section(model, model_metric(model, ceiling))
+    yield from opening("bias", "Whether the model treats groups alike")
     if groups := result.sections.get("bias"):
-        yield from (Paragraph(groups.headline), *bias.essentials(groups))
+        yield from bias.page_section(groups)
 
 
-def _scores(ceiling: AchievableResult, *metrics: MetricName) -> ReportTable:
-    shown = {metric: ceiling.metrics[metric] for metric in metrics}
-    return achievable.scores_table(replace(ceiling, metrics=shown))
-
-
-def _columns(search: SelectResult, ceiling: AchievableResult | None) -> ReportTable:
-    steps = search.steps[: len(search.selected)]
-    metric: MetricName = ceiling.deciding_metric if ceiling else next(iter(steps[0].metrics))
-    whole = steps[-1].mutual_information.value or 1
-    rows: list[list[str | Bar]] = [
-        [
-            f"{place}. {step.column}",
-            metric_formatter(metric)(step.metrics[metric].value),
-            Bar(step.gain.value / whole),
-        ]
-        for place, step in enumerate(steps[:_MOST_COLUMNS], 1)
-    ]
-    note = "Each column adds to those above it, and its bar is its part of what they all tell."
-    if more := len(steps) - len(rows):
-        note += f" `kxray select` lists {more:,} more."
-    return ReportTable(
-        ["column", f"{metric_named(metric).label} so far", ""], rows, "In order", note
-    )
-
-
-def _brief(
-    result: ReportResult, risks: Sequence[Notice], notes: Sequence[Notice]
-) -> Iterator[Block]:
-    if risks:
-        yield WarningList(risks[:_MOST_BRIEF_RISKS])
-    if ceiling := result.sections.get("achievable"):
-        yield replace(_scores(ceiling, ceiling.headline_metric, ceiling.deciding_metric), note="")
-    if search := result.sections.get("select"):
-        doubt = " Each must be known at the time of predicting." * bool(
-            ceiling and ceiling.strongest
-        )
-        names = f"{listed(search.selected, most=6)}.{doubt}" if search.selected else "none shown."
-        yield Paragraph(
-            selection.on_columns(search) if search.horizon else f"Columns that matter: {names}"
-        )
-    if model := result.sections.get("suboptimality"):
-        yield Paragraph(f"Model: {suboptimality.short_summary(model)}")
-    if groups := result.sections.get("bias"):
-        yield Paragraph(f"Bias: {groups.headline}")
-    for name, reason in result.skipped.items():
-        yield Paragraph(f"No {name} section. {reason}", "bad")
-    rest = [*risks[_MOST_BRIEF_RISKS:], *notes]
-    codes = ", ".join(dict.fromkeys(notice.code for notice in rest))
-    more = f", and {counted(len(rest), 'more warning')} ({codes})" * bool(rest)
-    yield Paragraph(f"The whole page (-o report.html) has the charts{more}.", "faint")
+def _notes(result: ReportResult) -> Iterator[Block]:
+    yield from map(Paragraph, analyst_steps(result))
+    if result.warnings:
+        risky = risks.risky_warnings(result)
+        yield WarningList([*risky, *(each for each in result.warnings if each not in risky)])

@@ -33,8 +33,8 @@ _SHOWN: tuple[MetricName, ...] = ("r2", "rmse", "accuracy", "auc", "log_loss")
 _MARKS: dict[Basis, tuple[str, str]] = {
     "kept": ("k", "kept on request"),
     "together": ("&", "works only together with a neighbouring step"),
-    "faint": ("~", "its own gain is unsure, but the columns left still held information"),
-    "noise": ("-", "past the stop, not selected"),
+    "faint": ("~", "its own gain could be chance, but the remaining columns held information"),
+    "noise": ("-", "ranked after the selection stopped, and not selected"),
 }
 
 
@@ -57,32 +57,36 @@ def view(result: SelectResult) -> Document:
 def headline(result: Selection) -> str:
     if (horizon := result.horizon) and result.metrics:
         finding = series.forecast_headline(horizon, result.target, result.metrics[horizon.metric])
-        return f"{on_columns(result)} {finding}"
-    return on_columns(result)
+        return f"{_on_columns(result)} {finding}"
+    return _on_columns(result)
 
 
-def on_columns(result: Selection) -> str:
+def _on_columns(result: Selection) -> str:
     if result.horizon:
-        return " ".join(_forecast_sentences(result))
+        limit = ["The search stopped at --max-columns."] * (result.stop == "limit")
+        return " ".join([*forecast_sentences(result), *limit])
     sentences = *_metric_sentence(result), _information_sentence(result), *_no_metric_gain(result)
     return " ".join(sentences)
 
 
-def _forecast_sentences(result: Selection) -> Iterator[str]:
+def forecast_sentences(result: Selection) -> Iterator[str]:
+    """Which inputs add to the series' own past, and which of its lags matter."""
     own = f"the past of '{result.target}'"
     if added := [s.column for s in result.steps[: len(result.selected)] if s.basis != "kept"]:
         yield f"{listed(added, most=8)} add{'s' * (len(added) == 1)} to {own}."
     yield from _no_metric_gain(result)
-    if result.stop == "limit":
-        yield "The search stopped at --max-columns."
-    elif not result.selected:
-        no_gain = f"No input shows a sure gain over {own}."
+    if not result.selected and result.stop != "limit":
+        no_gain = f"No input shows a clear gain over {own}."
         yield no_gain if result.univariate else "There is no input."
     spans = ", ".join(lag.span for lag in result.lags or ())
-    yield f"The lags that matter: {spans}." if spans else "No single lag adds to its average."
+    yield (
+        f"The past values that matter are those from {spans} earlier."
+        if spans
+        else "No single past value adds to the series' average."
+    )
 
 
-def _lag_table(lags: Sequence[Lag]) -> ReportTable:
+def lag_table(lags: Sequence[Lag]) -> ReportTable:
     rows = [(lag.span, with_interval(lag.gain, wording.percent)) for lag in lags]
     note = "In a linear forecast from the series' average and the lags above, on held-out rows."
     return ReportTable(("lag", "error falls by"), rows, "Its own past, in order", note)
@@ -104,7 +108,7 @@ def _no_metric_gain(result: Selection) -> Iterator[str]:
     names = [step.column for step in steps if step.metric_gain and step.metric_gain.low <= 0]
     if names and result.deciding_metric:
         label = metric_named(result.deciding_metric).label
-        yield f"No sure gain in {label} came from {listed(names)}."
+        yield f"{listed(names)} brought information, but no clear gain in {label}."
 
 
 def _informative(result: Selection) -> list[str]:
@@ -134,7 +138,7 @@ def _information_sentence(result: Selection) -> str:
         total = result.steps[count - 1].mutual_information
         return f"{which} selected, with {number(total.value)} nats of {about}."
     these, hold = ("One", "holds") if count == 1 else (f"These {count:,}", "hold")
-    share, least = _whole_percent(result.share.value), _whole_percent(result.share.low)
+    share, least = whole_percent(result.share.value), whole_percent(result.share.low)
     bound = "" if share == least else f" (at least {least})"
     return (
         f"{these} of {columns:,} columns {hold} {share}{bound} of the {about}: "
@@ -147,7 +151,7 @@ def blocks(result: Selection) -> Iterator[Block]:
         yield series.series_summary(result.horizon)
         yield from series.track_charts(result.horizon, result.target)
     if result.lags:
-        yield _lag_table(result.lags)
+        yield lag_table(result.lags)
     if not result.univariate:
         return
     if result.steps:
@@ -162,19 +166,11 @@ def blocks(result: Selection) -> Iterator[Block]:
         yield ReportTable(("chosen", "could be replaced by"), rows, "Near-substitutes", note, "ll")
     yield _univariate_table(result)
     yield from word_tables(result.words)
-    yield _univariate_chart(result, _CHARTED)
+    yield _univariate_chart(result)
 
 
-def essentials(result: Selection) -> Iterator[Block]:
-    if result.lags:
-        yield _lag_table(result.lags)
-    if result.univariate:
-        yield _univariate_chart(result, _UNIVARIATE_SHOWN)
-    yield from word_tables(result.words)
-
-
-def _univariate_chart(result: Selection, most: int) -> IntervalChart:
-    points = [(entry.column, entry.mutual_information) for entry in result.univariate[:most]]
+def _univariate_chart(result: Selection) -> IntervalChart:
+    points = [(entry.column, entry.mutual_information) for entry in result.univariate[:_CHARTED]]
     return IntervalChart("The strongest columns alone", "information (nats)", points, reference=0)
 
 
@@ -185,10 +181,13 @@ def _without_a_selection(result: Selection, about: str) -> str:
         if names := _informative(result):
             return (
                 f"No column was selected. Alone, {listed(names)} may hold a little {about}, but "
-                f"no fit bore that out. Up to {most} nats could hide."
+                f"no fit confirmed it. Up to {most} nats could have gone undetected."
             )
-        return f"No column shows any {about}, alone or with others. Up to {most} nats could hide."
-    why = "it is spread too thin to attribute"
+        return (
+            f"No column shows any {about}, alone or with others. Up to {most} nats could have gone "
+            "undetected."
+        )
+    why = "it is spread over too many columns for any to stand out"
     if result.stop == "limit":
         why = "it takes more columns together than --max-columns allows"
     held = with_interval(result.remainder)
@@ -200,13 +199,13 @@ def _stop_sentence(result: Selection) -> str:
     if result.stop == "limit":
         return f"The search stopped at --max-columns; the other columns add {rest}."
     if result.remainder and result.remainder.low:
-        return f"Another {rest} are spread too thin to attribute."
+        return f"Another {rest} are spread over the other columns, none of which stands out."
     if late := [step.column for step in result.steps[len(result.selected) :] if step.gain.low]:
-        return f"Past the stop, {listed(late)} gained a little, as the best of many may by chance."
-    return "The rest add nothing that can be told from noise."
+        return f"Of the others, {listed(late)} gained a little, as the best of many can by chance."
+    return "The others add nothing beyond chance."
 
 
-def _whole_percent(share: float) -> str:
+def whole_percent(share: float) -> str:
     """A whole percentage, rounded down so that 100% is shown only for the whole."""
     return f"{math.floor(100 * share + 1e-9)}%"
 
@@ -303,6 +302,6 @@ def _univariate_table(result: Selection) -> ReportTable:
     hidden = len(result.univariate) - len(shown)
     title = "Each column alone"
     if result.horizon:
-        title = "Each input alone, against what rules on the past leave"
+        title = "Each input alone, against the errors of simple forecasts"
     note = f"And {hidden:,} more: --max-columns 0 or --json lists them all." if hidden else ""
     return ReportTable(("column", "nats", "", "generalized R²"), rows, title, note)
