@@ -8,10 +8,10 @@ import pytest
 import kxray
 from tests.support.cli import ROOT
 
-PAGE, TEST_TABLE = ((ROOT / "docs" / n).read_text("utf-8") for n in ("python.md", "test-table.md"))
+PAGE, ACHIEVABLE = ((ROOT / "docs" / n).read_text("utf-8") for n in ("python.md", "achievable.md"))
 
 
-@pytest.mark.parametrize("code", re.findall(r"```python\n(.*?)```", PAGE + TEST_TABLE, re.DOTALL))
+@pytest.mark.parametrize("code", re.findall(r"```python\n(.*?)```", PAGE + ACHIEVABLE, re.DOTALL))
 def test_the_examples_run(code, tmp_path, monkeypatch):
     monkeypatch.chdir(ROOT)
     (script := tmp_path / "example.py").write_text(code, encoding="utf-8")
