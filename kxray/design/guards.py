@@ -133,8 +133,8 @@ def repeat_notices(data: EncodedDataset) -> Iterator[Notice]:
     if copies >= _REPEATS_WORTH_A_WARNING * len(data):
         message = (
             f"{copies:,} of {len(data):,} rows repeat an earlier row, more than chance explains. "
-            "No row was predicted from its own copies, so they cannot pass for signal; do the same "
-            "in your splits."
+            "Copies were kept out of each other's training rows, so they do not inflate the "
+            "scores. Do the same in your own splits."
         )
         yield Notice("duplicate_rows", (), message)
     if alike >= _REPEATS_WORTH_A_WARNING * len(data):

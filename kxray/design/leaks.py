@@ -51,10 +51,10 @@ _LIMITS = {
 LeakKind = Literal["each", "bands", "blanks", "together", "text", "total"]
 # What is said of one column, and of several.
 _VERBS: dict[LeakKind, tuple[str, str]] = {
-    "each": ("all but determines", "each all but determine"),
-    "bands": ("is a recoding, into bands, of", "are recodings, into bands, of"),
+    "each": ("almost determines", "each almost determine"),
+    "bands": ("is a binned copy of", "are binned copies of"),
     "blanks": ("reveals, by where it is blank,", "reveal, by where they are blank,"),
-    "together": ("", "together all but determine"),
+    "together": ("", "together almost determine"),
     "text": ("reveals", ""),
     "total": ("grows with --duration, and so reveals", "grow with --duration, and so reveal"),
 }
@@ -85,9 +85,9 @@ class Leak:
         if self.source:
             pattern = glob.escape(self.source).replace(",", "?") + "*"  # a comma would make a list
             message = (
-                f"'{self.source}' all but determines '{self.target}', so the columns that are "
-                "derived from it are set aside. If its values are known at the time of predicting, "
-                f"pass --trust {shell_word(pattern)}."
+                f"'{self.source}' almost determines '{self.target}', so the columns that are "
+                "derived from it are set aside. If its values are known at the time of "
+                f"predicting, pass --trust {shell_word(pattern)}."
             )
             return Notice("leak", self.columns, message)
         involved = sorted((*self.columns, *self.trusted_partners))
@@ -168,13 +168,13 @@ class _LeakTests:
             or sample.von_neumann_ratio(rows.astype(float), unordered=True) <= limits.discrete_ratio
         ]
         if revealing:
-            return f"rows with {listed(revealing, most=3)} all but always have one outcome"
+            return f"rows with {listed(revealing, most=3)} almost always have the same outcome"
         if not sample.is_categorical and _quoted_share(self.encoded, name) >= limits.quoted_share:
-            return "it often quotes the very number"
+            return "it often quotes the target's value"
         scores = self.encoded.text_scores[name][sample.rows]
         if sample.von_neumann_ratio(scores) <= limits.pair_ratio:
             example = f", such as {listed(list(words)[:3])}," if words else ""
-            return f"its words{example} all but determine it"
+            return f"its words{example} almost determine it"
         return ""
 
     def are_bands(self, matrix: Floats) -> Bools:

@@ -87,7 +87,7 @@ class RowOrder:
     def notice(self) -> Notice:
         if self.along == "time":
             message = (
-                f"'{self.target}' wanders slowly over time (autocorrelation "
+                f"'{self.target}' changes slowly over time, like a random walk (autocorrelation "
                 f"{self.autocorrelation:.2f}), so any input that also drifts can seem to predict "
                 "it, even with --time. Pass --horizon STEPS, to forecast it from its own past."
             )
@@ -95,7 +95,7 @@ class RowOrder:
         finding = f"Along '{self.date}', the level of '{self.target}' changes from period to period"
         if self.autocorrelation is not None:
             finding = (
-                f"In {self.description}, '{self.target}' stays close from row to row "
+                f"In {self.description}, neighbouring rows have similar values of '{self.target}' "
                 f"(autocorrelation {self.autocorrelation:.2f})"
             )
         step = f"Pass --time {shell_word(self.date)}"

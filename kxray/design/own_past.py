@@ -34,9 +34,10 @@ class OwnPast:
         series = f" {as_option(list(self.series))}" if self.series else ""
         time = f"--time {shell_word(self.time)} " if self.time else ""
         message = (
-            f"A rule on the earlier values of '{self.target}' has {self.reduction:.0%} less error "
-            "than these inputs give, and the ceiling leaves that past out. If it is known when "
-            f"predicting, pass {time}--horizon STEPS{series}."
+            f"A simple forecast from the earlier values of '{self.target}' has "
+            f"{self.reduction:.0%} less error than models of these inputs, and the ceiling does "
+            f"not allow for those values. If they are known when predicting, pass {time}--horizon "
+            f"STEPS{series}."
         )
         return Notice("own_past", (self.target,), message)
 

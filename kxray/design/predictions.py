@@ -55,13 +55,16 @@ def _certain_and_wrong(dataset: Dataset, target: Classes, model: Prediction) -> 
     ruled_out = probabilities[np.arange(len(probabilities)), target.codes] < SMALLEST_PROBABILITY
     if ruled_out.any():
         first = row_name(dataset.requested.index[int(ruled_out.argmax())])
-        advice = "and says more about that choice than about the model; read the other losses"
+        advice = "and mostly reflects that arbitrary value. Read the other losses"
         if model.rounding:
-            advice = f"since it is rounded to {model.rounding:g}. More digits would tell it exactly"
+            advice = (
+                f"since the probabilities are rounded to {model.rounding:g}. Give more digits for "
+                "an exact loss"
+            )
         yield Notice(
             "zero_probability",
             model.columns,
-            f"'{model.name}' gives no chance to what happened in {ruled_out.sum():,} of the rows "
-            f"(the first is {first}). Its log loss counts each as {probability_floor(model):g}, "
-            f"{advice}.",
+            f"'{model.name}' gives a probability of 0 to the true class in {ruled_out.sum():,} of "
+            f"the rows (the first is {first}). The log loss takes each of those as "
+            f"{probability_floor(model):g}, {advice}.",
         )

@@ -79,9 +79,9 @@ def tiny_unit(target: Target) -> Iterator[Notice]:
         yield Notice(
             "tiny_unit",
             (target.name,),
-            f"'{target.name}' is so small that no number can hold the squares of its errors. "
-            f"Squared errors are therefore those of '{target.name}' / {unit:g}; every other figure "
-            "is in its own unit. Rescale it to have them all in one.",
+            f"'{target.name}' is so small that its squared errors would round to 0. They are "
+            f"therefore given for '{target.name}' / {unit:g}, and every other figure is in its "
+            "own unit. Rescale it to have all figures in one unit.",
         )
 
 
@@ -120,13 +120,15 @@ def few_rows(dataset: Dataset) -> Iterator[Notice]:
         finding = f"The weights are so uneven that the rows count as about {worth:.0f}"
     else:
         return
-    yield Notice("few_rows", (), f"{finding}, so intervals are wide and signal can go unseen.")
+    yield Notice(
+        "few_rows", (), (f"{finding}, so intervals are wide and a real effect can be missed.")
+    )
 
 
 def counted_units(sampling: Sampling) -> str:
     """Describes the sample size, as in "40 groups, worth 3 of equal weight"."""
     worth, noun = round(sampling.size), "rows" if sampling.clusters is None else "groups"
-    uneven = f", worth {worth} of equal weight" if worth < sampling.units else ""
+    uneven = f", which count as {worth} of equal weight" if worth < sampling.units else ""
     return f"{sampling.units:,} {noun}{uneven}"
 
 
@@ -141,6 +143,6 @@ def thin_classes(target: Classes, sampling: Sampling) -> Iterator[Notice]:
         yield Notice(
             "rare_class",
             (target.name,),
-            f"In '{target.name}', the rows of {listed(thin)} are worth fewer than {FEW_EVENTS} "
+            f"In '{target.name}', the rows of {listed(thin)} count as fewer than {FEW_EVENTS} "
             f"{noun} of equal weight. Figures that depend on them are rough.",
         )

@@ -84,8 +84,9 @@ class TimeAtRisk:
         message = (
             f"'{self.date}' was set aside{others}. '{self.target}' is '{self.event}' in "
             f"{self.earliest_rate:.1%} of the earliest rows and {self.latest_rate:.1%} of the "
-            "latest, as when early rows have only had longer for it to happen. Pass --duration COL "
-            "--within N to predict it within a fixed time, or --trust if the effect is real."
+            "latest, probably because the early rows have had more time for it to happen. Pass "
+            "--duration COL --within N to predict it within a fixed time, or --trust if the "
+            "effect is real."
         )
         return Notice("time_at_risk", self.columns, message)
 

@@ -116,7 +116,7 @@ def _same_rows(training: Dataset, test: Dataset) -> Bools:
 def _not_compared(test: Dataset, training: Dataset, compared: list[str]) -> Iterator[Notice]:
     if compared[0] not in test.inputs:
         message = (
-            f"The --train file shares no input with the test rows, so copies were sought by "
+            "The --train file shares no input with the test rows, so copies were identified by "
             f"'{compared[0]}' alone, and a shift was not tested."
         )
         yield Notice("train_columns", tuple(compared), message)
@@ -124,5 +124,5 @@ def _not_compared(test: Dataset, training: Dataset, compared: list[str]) -> Iter
         message = f"The --train file lacks {listed(lacking)}, so the other inputs were compared."
         yield Notice("train_columns", lacking, message)
     if test.groups is not None and training.groups is None:
-        message = "The --train file lacks the --group column, so shared groups were not sought."
+        message = "The --train file lacks the --group column, so shared groups were not checked."
         yield Notice("train_columns", (), message)

@@ -72,9 +72,10 @@ class TableComparison:
         if self.shift.is_clear:
             columns = self.shift.columns
             message = (
-                f"The test rows can be told from the training rows (AUC {self.shift.auc.value:.2f})"
-                f"{f', by {listed(columns)}' if columns else ''}. The scores hold for rows like "
-                "the test rows. If the split was meant to be random, check how it was made."
+                "The test rows differ from the training rows: a model tells them apart (AUC "
+                f"{self.shift.auc.value:.2f}){f', by {listed(columns)}' if columns else ''}. The "
+                "scores hold for rows like the test rows. If the split was meant to be random, "
+                "check how it was made."
             )
             yield Notice("test_shift", columns, message)
 
@@ -82,8 +83,8 @@ class TableComparison:
 def copies_notice(copies: int, rows: int) -> Iterator[Notice]:
     if copies:
         message = (
-            f"{copies:,} of the {rows:,} test rows repeat a training row. A model can learn them "
-            "by heart, so no score counts them. Remove them from your test set."
+            f"{copies:,} of the {rows:,} test rows repeat a training row. A model can memorize "
+            "them, so they were not scored. Remove them from your test set."
         )
         yield Notice("train_overlap", (), message)
 
@@ -94,9 +95,9 @@ def shared_groups_notice(names: pd.Index | None, training: Dataset) -> Iterator[
         return
     if shared := int(np.sum(names.isin(training.group_names) & (names != ""))):
         message = (
-            f"{shared:,} of the {len(names):,} test rows are of a '{names.name}' that the training "
-            "rows have too. If you will predict for new ones, keep each one's rows in a single "
-            "table."
+            f"{shared:,} of the {len(names):,} test rows have a value of '{names.name}' that is "
+            "also in the training rows. If you will predict for new groups, keep all the rows of "
+            "each group in the same table."
         )
         yield Notice("repeated_entities", (str(names.name),), message)
 

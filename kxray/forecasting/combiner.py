@@ -92,9 +92,9 @@ class ForecastCombiner(ABC):
     def beats_ceiling_message(self) -> str:
         span = self.problem.history.clock.span(self.problem.lagged.horizon)
         return (
-            f"'{self.model.name}' scores better than any forecast from these inputs is estimated "
-            f"to. Usually it was made less than {span} ahead, or fitted on these rows; otherwise "
-            "it saw inputs that are missing here, or not --known."
+            f"'{self.model.name}' scores better than the estimated ceiling for these inputs. "
+            f"Usually that means that it was made less than {span} ahead, or fitted on these "
+            "rows. Otherwise it used inputs that are missing here, or that --known does not name."
         )
 
     @cached_property

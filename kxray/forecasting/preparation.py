@@ -140,11 +140,14 @@ def short_history_notices(problem: ForecastProblem) -> Iterator[Notice]:
     assert origins
     span, long_enough = history.clock.span(origins.horizon), history.ages >= origins.horizon
     if short := len(np.setdiff1d(history.series, history.series[long_enough])):
-        message = f"Left out {short:,} of the series, as no longer than the horizon of {span}."
+        message = (
+            f"Left out {short:,} of the series, because they are no longer than the horizon of "
+            f"{span}."
+        )
         yield Notice("short_series", history.dataset.columns_by_request["series"], message)
     if origins.horizons < _FEW_HORIZONS:
         message = (
-            f"The tested steps hold only {origins.horizons:.2g} times the horizon of {span}, so "
-            "intervals are wide, and other periods may differ."
+            f"The tested period is only {origins.horizons:.2g} times as long as the horizon of "
+            f"{span}, so intervals are wide, and other periods may differ."
         )
         yield Notice("few_rows", (), message)

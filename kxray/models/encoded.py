@@ -156,8 +156,8 @@ def learnable_target(dataset: Dataset) -> Target:
         )
     if target.class_count > len(outcomes) / 2:
         raise InputError(
-            f"'{target.name}' has {target.class_count:,} classes in {len(outcomes):,} rows, too "
-            "few rows a class to learn from. Merge classes, or choose another target."
+            f"'{target.name}' has {target.class_count:,} classes in {len(outcomes):,} rows, which "
+            "leaves too few rows per class to learn from. Merge classes, or choose another target."
         )
     return target
 

@@ -150,9 +150,10 @@ class Store:
             own, parent = loose_own, loose_parent
         if not own.matched:
             raise InputError(
-                f"No {_described(link.columns, own)} of '{link.table}' is a "
+                f"No {_described(link.columns, own)} of '{link.table}' matches any "
                 f"{_described(link.parent_columns, parent)} of {_parent_name(link)}. Check the "
-                f"files, or name the key, as in --link {shell_word(f'{link.table}.COLUMN=COLUMN')}."
+                "files, or name the key, as in --link "
+                f"{shell_word(f'{link.table}.COLUMN=COLUMN')}."
             )
         self.matches[link] = Match(
             kind, own.rows, own.matched, parent.rows, parent.matched, own.repeated is None, is_loose

@@ -60,7 +60,8 @@ def blank_cutoff_warnings(
 ) -> Iterator[Notice]:
     if tables.cutoff_column and tables.store.times and (blank := rows.cutoffs.isna().sum()):
         message = (
-            f"'{tables.cutoff_column}' is blank in {blank:,} rows{where}, which get no events."
+            f"'{tables.cutoff_column}' is blank in {blank:,} rows{where}, so no events were used "
+            "for them."
         )
         yield Notice("blank_time", (tables.cutoff_column,), message)
 
@@ -70,7 +71,7 @@ def early_test_warnings(training: KeyedRows, test: KeyedRows, gap: float) -> Ite
     if early := int((test.cutoffs < training.cutoffs.max() + gap).sum()):
         message = (
             f"{early:,} of the test rows have a cutoff from before the last training outcome was "
-            "known, so they are predicted from their future. Test on later cutoffs."
+            "known, so the models learned from their future. Test on later cutoffs."
         )
         yield Notice("ordered_rows", (), message)
 

@@ -155,9 +155,9 @@ class TableCombiner:
     def beats_ceiling_message(self) -> str:
         rows = ", or far more rows, which --train would show" * self.lacks_training_rows
         return (
-            f"'{self.model.name}' scores better than any model of these inputs is estimated to. "
-            "Usually it was trained on these rows; otherwise it saw columns that the file "
-            f"lacks{rows}. Use held-out predictions, with all of the model's inputs."
+            f"'{self.model.name}' scores better than the estimated ceiling for these inputs. "
+            "Usually that means that it was trained on these rows. Otherwise it saw columns that "
+            f"the file lacks{rows}. Use held-out predictions, with all of the model's inputs."
         )
 
     @cached_property

@@ -123,7 +123,7 @@ class GivenTestTable:
         ):
             message = (
                 f"{early:,} of the test rows are earlier than the last row of the main table, so "
-                "they are predicted from their future. Test on later rows."
+                "the models learned from later rows than they predict. Test on later rows."
             )
             yield Notice("ordered_rows", (test.target.name,), message)
         if new := test.target.labels[training.target.class_count :]:

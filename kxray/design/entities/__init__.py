@@ -82,14 +82,14 @@ class Entities:
         )
         step = f"pass {step}"
         if self.has_test_table:
-            step = "keep each one's rows in a single table"
+            step = "keep all the rows of each in the same table"
             some = "Some" if self.shared_rows is None else f"{self.shared_rows:,}"
             finding += f" {some} of the test rows are of the same entities."
         return Notice(
             "repeated_entities",
             self.columns,
-            f"{finding} Scores here hold for more rows of the same ones. If you will predict for "
-            f"new ones, {step}.",
+            f"{finding} These scores hold for further rows of the same entities. If you will "
+            f"predict for new ones, {step}.",
         )
 
 

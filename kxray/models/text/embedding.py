@@ -106,8 +106,8 @@ class SentenceEncoder:
             states.ndim == 3 or (states.ndim == 2 and not is_short)
         ):
             raise InputError(
-                f"--embedding: '{self.model}' is no sentence encoder: its output '{output}' holds "
-                "scores, as a classifier's does, and no vectors. Export the model for the task "
+                f"--embedding: '{self.model}' is not a sentence encoder: its output '{output}' "
+                "holds a classifier's scores instead of vectors. Export the model for the task "
                 f"feature-extraction, or try {EXAMPLE}"
             )
         return states

@@ -31,7 +31,7 @@ class ModelFiles:
             return cls(model, folder)
         if not _HUB_NAME.fullmatch(model):
             raise InputError(
-                f"--embedding: '{model}' is no folder, and no Hugging Face name of the form "
+                f"--embedding: '{model}' is neither a folder nor a Hugging Face name of the form "
                 f"OWNER/MODEL. Try {EXAMPLE}"
             )
         return cls(model, None)
@@ -88,9 +88,9 @@ class ModelFiles:
 
     def _not_fetched(self, name: str, error: Exception) -> InputError:
         return InputError(
-            f"--embedding: '{self.model}' is no folder, and Hugging Face did not give its {name} "
-            f"({first_line(error)}). Check the name and the connection with: "
-            f"hf download {self.model} {name}"
+            f"--embedding: '{self.model}' is not a folder, and its {name} could not be downloaded "
+            f"from Hugging Face ({first_line(error)}). Check the name and the connection with: hf "
+            f"download {self.model} {name}"
         )
 
 
