@@ -30,7 +30,7 @@ class Split:
 
 @dataclass(frozen=True)
 class Design:
-    """Equal designs give equal fits, so a study keeps its fits by design."""
+    """The columns, split, baseline and metrics of a fit. It is the key for caching fits."""
 
     columns: frozenset[str]
     split: Split
@@ -70,7 +70,7 @@ class Designs:
 
 
 def given_design(dataset: Dataset, options: Options) -> Design:
-    """Every input, on the folds that the options ask for."""
+    """The design without precautions: every input, and the split that the options ask for."""
     named = {column.role: column.name for column in dataset.summary.columns}
     time, group = named.get("time"), named.get("group") or (options.group and named.get("time"))
     by = tuple(dict.fromkeys(filter(None, (time, group))))

@@ -1,4 +1,4 @@
-"""Everything that the guards found in a table, as typed values."""
+"""The leaks, repeated entities, time order and outliers that were found in a table."""
 
 from dataclasses import dataclass, replace
 

@@ -64,7 +64,10 @@ def review(dataset: Dataset, data: EncodedDataset) -> Findings:
 def _group_effects(
     dataset: Dataset, data: EncodedDataset, unused: Collection[str]
 ) -> tuple[list[Entities], Entities | None, EncodedDataset]:
-    """The groupings with effects, the best one of entities if any, and the data split by it."""
+    """The groupings that affect the target, the best one of entities, and the data split by it.
+
+    If there are no entities, the second is None and the data keep their split.
+    """
     if dataset.groups is not None:
         return [], None, data
     effects = find_group_effects(dataset, data.without(unused))
@@ -85,7 +88,7 @@ def trusted_columns(dataset: Dataset, options: Options) -> set[str]:
 
 
 def untrusted_leaks(dataset: Dataset, data: EncodedDataset) -> tuple[Leak, ...]:
-    """The leaks, less the columns of --trust."""
+    """The leaks found in the data, without the columns that --trust names."""
     trusted = trusted_columns(dataset, data.options)
     if trusted.issuperset(data.inputs.names):
         return ()
@@ -133,8 +136,8 @@ def repeat_notices(data: EncodedDataset) -> Iterator[Notice]:
     if copies >= _REPEATS_WORTH_A_WARNING * len(data):
         message = (
             f"{copies:,} of {len(data):,} rows repeat an earlier row, more than chance explains. "
-            "Copies were kept out of each other's training rows, so they do not inflate the "
-            "scores. Do the same in your own splits."
+            "No row was predicted from its own copies, so they do not inflate the scores. Keep "
+            "copies together in your own splits too."
         )
         yield Notice("duplicate_rows", (), message)
     if alike >= _REPEATS_WORTH_A_WARNING * len(data):

@@ -191,10 +191,10 @@ class _FirstRows:
         return distinct >= REPEATED_IDS.nearly_all * len(ranks)
 
     def _is_merely_sorted(self, name: str, earlier: Ints, later: Ints, first_rows: Ints) -> bool:
-        """Whether sorting by a category explains the runs.
+        """Whether the runs of equal values in `name` arise only from sorting by a category.
 
-        It does not if they are out of order, if they are of very many labels, or if a counter such
-        as the visit or the year starts again in each.
+        They do not if the runs are out of order, if there are very many labels, or if a counter
+        such as the visit or the year starts again in each.
         """
         rules, cells = REPEATED_IDS, self.ranks.to_numpy()
         rising = (cells[later] > cells[earlier]).mean(axis=0)

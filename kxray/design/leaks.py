@@ -109,6 +109,7 @@ class Leak:
 def find_leaks(
     dataset: Dataset, encoded: EncodedDataset, in_combination: bool = True
 ) -> Iterator[Leak]:
+    """Yields the inputs that almost determine the target, alone or in combination."""
     tests, inputs, target = _LeakTests(encoded), encoded.inputs, encoded.target.name
     sample, limits = tests.sample, tests.limits
     if totals := sorted(set(dataset.totals).intersection(inputs.names)):
@@ -145,7 +146,7 @@ def find_leaks(
 
 
 class _LeakTests:
-    """The tests for bands, blanks and texts, on one sample of rows."""
+    """The leak tests for binned copies, blanks and texts, on one sample of rows."""
 
     def __init__(self, encoded: EncodedDataset) -> None:
         self.encoded, self.sample = encoded, TargetSample.of(encoded)
@@ -196,7 +197,7 @@ class _LeakTests:
         return are_bands
 
     def leaking_by_blanks(self, dataset: Dataset) -> set[str]:
-        """Columns such as a cancellation date, which are filled in, or blank, for one class."""
+        """The columns that are blank, or filled, for only one class, as a cancellation date is."""
         positions, recall = self.encoded.order[self.sample.rows], self.limits.blank_recall
         incomplete = {column.name for column in dataset.summary.columns if column.missing}
         return {
@@ -218,9 +219,9 @@ class _LeakTests:
 
 
 def _are_apart(ordered: Floats | Ints, cuts: Ints, limits: LeakConstants) -> bool:
-    """Whether sorted values mostly have wide gaps at several cuts, as the response to a dose has.
+    """Whether the sorted target has unusually wide gaps at the `cuts` between a column's values.
 
-    A number that was cut into bands has no wider gaps there than nearby.
+    The response to a few doses has such gaps. A number that was merely binned does not.
     """
     distinct = np.unique(ordered)
     spacings, positions = np.diff(distinct), distinct.searchsorted(ordered[cuts]) - 1

@@ -48,7 +48,7 @@ class TargetSample:
 
     @classmethod
     def of(cls, encoded: EncodedDataset) -> "TargetSample":
-        """Samples one row per unit, since copies predict each other, and keeps rare classes."""
+        """A sample with one row of each group or set of duplicates, which keeps rare classes."""
         target = encoded.target
         rows = np.flatnonzero(~pd.Index(encoded.splitter.units).duplicated())
         repeats_units = len(rows) < min(_CONSTANTS.min_units, len(encoded))
@@ -74,7 +74,11 @@ class TargetSample:
         return float(-(counts * np.log(counts / counts.sum())).sum())
 
     def von_neumann_ratio(self, column: Floats, *, unordered: bool = False) -> float:
-        """The lower of the ratios with and without the rows in which the column is blank."""
+        """The target's von Neumann ratio with the rows sorted by `column`: 0 if it is determined.
+
+        It is near 1 under independence. If the column has blanks, the lower of the ratios with and
+        without those rows is returned.
+        """
         order = np.argsort(column)
         if unordered:
             # Differences across categories are arbitrary, so they are left out if they are few.
@@ -87,12 +91,15 @@ class TargetSample:
         return self._ratio(order)
 
     def column_ratios(self, matrix: Floats, levels: Ints) -> Floats:
-        """The ratio for each column of `matrix`, which holds the sample's rows."""
+        """The von Neumann ratio for each column of `matrix`, which holds the sample's rows."""
         pairs = zip(matrix.T, levels > 0, strict=True)
         return np.array([self.von_neumann_ratio(x, unordered=is_label) for x, is_label in pairs])
 
     def _ratio(self, order: Ints, counted: Bools | None = None) -> float:
-        """Squared differences of ranks, or changes of class, over their null expectation."""
+        """The von Neumann ratio in this `order`: successive differences over their null mean.
+
+        The differences are squared ones of ranks, or changes of class.
+        """
         steps = np.diff((self.outcomes if self.is_categorical else self.ranks)[order])
         is_counted = np.ones(len(steps), bool) if counted is None else counted
         if self.units is not None:  # rows of one unit agree without any leak
@@ -113,7 +120,7 @@ class TargetSample:
 def best_pair(
     sample: TargetSample, matrix: Floats, levels: Ints, ranked: Ints
 ) -> tuple[float, ColumnPair]:
-    """The lowest ratio of any pair of the `ranked` columns (best first), and that pair."""
+    """The lowest von Neumann ratio of any pair of `ranked` columns (best first), and that pair."""
     numbers = ranked[levels[ranked] == 0][: _CONSTANTS.max_paired_numbers]
     combined, crossed = _arithmetic(sample, matrix, numbers), _crossed(sample, matrix, ranked)
     ratios = [(sample.von_neumann_ratio(values), pair) for pair, values in combined]
@@ -138,7 +145,7 @@ def _arithmetic(sample: TargetSample, matrix: Floats, columns: Ints) -> _Combina
 
 
 def _best_linear_pairs(values: Floats, response: Floats) -> list[ColumnPair]:
-    """The pairs with the highest R², all at once from the correlations."""
+    """The pairs of columns that explain the response best by least squares."""
     standard = _standardized(np.column_stack([values, response]))
     correlations = standard.T @ standard
     r, between = correlations[-1, :-1], correlations[:-1, :-1]

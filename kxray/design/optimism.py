@@ -1,4 +1,4 @@
-"""Whether random splits give optimistic scores, compared with splits by entity or by time."""
+"""Tests whether random splits give optimistic scores, compared with splits by entity or time."""
 
 from dataclasses import dataclass
 

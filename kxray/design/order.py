@@ -46,7 +46,7 @@ ORDER = OrderConstants()
 
 @dataclass(frozen=True)
 class RowOrder:
-    """The target is autocorrelated along --time, along an input of dates, or along the file."""
+    """The finding that the target is autocorrelated along --time, a date or the file's order."""
 
     target: str
     along: Literal["time", "date", "file"]
@@ -67,7 +67,7 @@ class RowOrder:
         return np.where(np.isnan(times), np.nanmin(times), times)
 
     def rows(self, dataset: Dataset, encoded: EncodedDataset) -> Ints:
-        """The encoded rows in this order."""
+        """The positions of the encoded rows, sorted by time or by their place in the file."""
         if self.along == "file":
             return np.argsort(encoded.order)
         times = self.times(dataset) if dataset.times is None else dataset.times
@@ -163,6 +163,7 @@ class _LagPairs:
 
 
 def find_row_order(dataset: Dataset, encoded: EncodedDataset) -> RowOrder | None:
+    """The order (--time, a date or the file's) in which the target is autocorrelated, or None."""
     target, units = encoded.target, encoded.splitter.units
     outcomes, labels = target.outcomes, target.class_count > 0
     if dataset.times is not None:
@@ -235,7 +236,10 @@ def _drifts_beyond_sorting(
 
 
 def _inputs_drift(pairs: _LagPairs, encoded: EncodedDataset, keys: Sequence[str]) -> bool:
-    """Whether half of the inputs drift. Those with few values may just follow the sort keys."""
+    """Whether at least half of the inputs are serially correlated, and at least two.
+
+    The sort `keys` are not tested, nor are inputs with few values, which may just follow them.
+    """
     inputs = encoded.inputs
     others = (
         (column, levels > 0)

@@ -10,7 +10,10 @@ from kxray.information.holdout import stacked
 
 
 def shared_entities(entities: Entities, training: pd.DataFrame, test: pd.DataFrame) -> Entities:
-    """The entities with the number of test rows that belong to them, if that can be told."""
+    """The entities, with `shared_rows` set to the number of test rows that belong to them.
+
+    It stays None if the entities are not defined by the values of columns.
+    """
     if entities.evidence not in ("value", "values"):
         return replace(entities, has_test_table=True)
     columns, size = list(entities.columns), len(training)

@@ -1,4 +1,4 @@
-"""A target that its own past predicts far better than the columns do, with no --horizon given."""
+"""Detects a target that its own earlier values predict far better than the inputs do."""
 
 from dataclasses import dataclass
 
@@ -61,7 +61,10 @@ def find_own_past(dataset: Dataset, problem: Problem, fit: Fit) -> OwnPast | Non
 
 
 def _losses(history: History, problem: Problem, fit: Fit) -> Floats:
-    """[the fit and then each rule, scored rows]: 0-1 losses or squared errors, one step ahead."""
+    """Losses as [predictors, scored rows], of the fit and then of simple one-step forecasts.
+
+    They are 0-1 losses for classes, and squared errors for numbers.
+    """
     timeline, target, fitted = history.timeline, history.dataset.target, fit.predictions.usual
     assert target
     unit = 1 if target.class_count else unit_of(1.0 * target.outcomes)

@@ -1,4 +1,4 @@
-"""What could make the scores of given predictions mislead."""
+"""Warnings about given predictions and their test set, such as rare classes or too few rows."""
 
 from collections.abc import Iterator, Sequence
 
@@ -16,7 +16,7 @@ from kxray.metrics.truth import Truth
 def review_predictions(
     dataset: Dataset, truth: Truth, models: Sequence[Prediction]
 ) -> tuple[Notice, ...]:
-    """The warnings of reading, then those about the test set and each model."""
+    """All warnings for scoring these models: from reading, on the test set, and on each model."""
     notices = [*dataset.warnings, *truth.warnings, *_few_units(truth), *tiny_unit(truth.target)]
     if isinstance(truth.target, Classes):
         notices += _rare_classes(truth.target)

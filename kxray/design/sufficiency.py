@@ -48,7 +48,7 @@ class Sufficiency:
         options: Options,
         max_blank_share: float = MAX_BLANK_SHARE,
     ) -> "Sufficiency":
-        """The reasons for `dataset`, the scored rows, from which the `blanks` were left out."""
+        """The reasons why `dataset` cannot support a requirement, given the `blanks` left out."""
         too_many = _too_many_unmatched(dataset, blanks, max_blank_share)
         if too_many is None and blanks.count > max_blank_share * blanks.rows:
             too_many = (
@@ -58,7 +58,7 @@ class Sufficiency:
 
     @classmethod
     def of_rows(cls, dataset: Dataset, options: Options) -> "Sufficiency":
-        """The reasons for a dataset in which every row has a prediction, as when kxray fits."""
+        """The reasons why `dataset` has too few rows, groups or events for a requirement."""
         sampling = Sampling(len(dataset.requested), dataset.weights, dataset.groups)
         more_rows, too_few = _more_rows_advice(dataset, options), None
         if round(sampling.weighted_rows) < FEW_UNITS:

@@ -58,6 +58,7 @@ class Outliers:
 
 
 def find_outliers(dataset: Dataset) -> Outliers | None:
+    """The extreme values of a numeric target, or None if they hold little of its variance."""
     target = dataset.target
     if not isinstance(target, Numbers):
         return None
@@ -120,13 +121,11 @@ def few_rows(dataset: Dataset) -> Iterator[Notice]:
         finding = f"The weights are so uneven that the rows count as about {worth:.0f}"
     else:
         return
-    yield Notice(
-        "few_rows", (), (f"{finding}, so intervals are wide and a real effect can be missed.")
-    )
+    yield Notice("few_rows", (), f"{finding}, so intervals are wide and an effect can be missed.")
 
 
 def counted_units(sampling: Sampling) -> str:
-    """Describes the sample size, as in "40 groups, worth 3 of equal weight"."""
+    """The sample size in words, as in "40 groups, which count as 3 of equal weight"."""
     worth, noun = round(sampling.size), "rows" if sampling.clusters is None else "groups"
     uneven = f", which count as {worth} of equal weight" if worth < sampling.units else ""
     return f"{sampling.units:,} {noun}{uneven}"

@@ -92,7 +92,10 @@ class TimeAtRisk:
 
 
 def find_time_at_risk(dataset: Dataset, encoded: EncodedDataset) -> TimeAtRisk | None:
-    """The date along which the rate of a class is most clearly a cumulative incidence, if any."""
+    """The start date that predicts a class only through the time at risk, or None.
+
+    Of several, it is the one along which the class's rate best fits a cumulative incidence.
+    """
     target = dataset.target
     if not target or target.class_count != 2 or encoded.options.duration:
         return None
@@ -244,7 +247,7 @@ def _drifts(exposures: Floats) -> Floats:
 
 
 def _steps(bins: _BinnedRates) -> Floats:
-    """[curves, bins]: for each bin, its own rate, and one rate for the bins on either side."""
+    """Step functions as [curves, bins], with one rate before a bin, one in it and one after."""
     positions = np.arange(len(bins.rows))
     sides = np.sign(positions - positions[:, None]) + 1
     return np.array(

@@ -33,7 +33,7 @@ def plan_predictions(
 def build_test_set(
     table: TypedTable, train: Source | None, options: Options
 ) -> tuple[Dataset, TableComparison | None]:
-    """The table's rows that copy no row of `train`, and how the two tables compare.
+    """The test rows without copies of `train` rows, and the comparison of the two tables.
 
     They are compared on the inputs that both have, or else on an identifier that both have.
     """

@@ -153,7 +153,7 @@ def copied_rows(
 
 
 def without_copies(labelled: Dataset, is_copy: Bools, fewest: int = FEWEST_ROWS_TO_FIT) -> Dataset:
-    """Drops the copies, and raises an error if that leaves fewer than `fewest` rows."""
+    """The test rows that are not copies. Raises an error if fewer than `fewest` remain."""
     assert labelled.target
     kept = np.flatnonzero(~is_copy)
     if is_copy.any() and len(kept) < fewest:
@@ -168,7 +168,10 @@ def without_copies(labelled: Dataset, is_copy: Bools, fewest: int = FEWEST_ROWS_
 def find_shift(
     training: Dataset, inputs: pd.DataFrame, group_names: pd.Index | None, options: Options
 ) -> Shift:
-    """Predicts from the inputs which table a row is from. `group_names` are the test rows'."""
+    """A classifier two-sample test between the training rows and the test rows' `inputs`.
+
+    `group_names` holds each test row's value of --group.
+    """
     tables = training.inputs[list(inputs.columns)], inputs
     if inputs.columns.empty or min(map(len, tables)) < TWO_TABLES.fewest_shift_rows:
         return Shift(Estimate(0.5, 0, 1), ())
@@ -195,7 +198,10 @@ def find_shift(
 
 
 def _rare_combinations(matrix: Floats, training_rows: int) -> list[Ints]:
-    """Codes for the training and the test rows, shared by rows that are equal beyond chance."""
+    """Codes for the training rows and for the test rows, which are equal for possible copies.
+
+    Rows share a code only if their combination of values would be rare by chance.
+    """
     cells = pd.factorize(row_hashes(matrix.T, len(matrix)))[0]
     if len(np.unique(cells[:training_rows])) >= TWO_TABLES.distinct_share * training_rows:
         return np.split(cells, [training_rows])  # even if a single input tells the rows apart
@@ -204,7 +210,7 @@ def _rare_combinations(matrix: Floats, training_rows: int) -> list[Ints]:
 
 
 def _are_in_excess(matches: Bools, trained: Ints) -> bool:
-    """Whether more test rows match than would if they were drawn as the training rows were."""
+    """Whether test rows match training rows far more often than those match each other."""
     rate = np.mean(np.bincount(trained)[trained] > 1)
     error = np.sqrt(2 * rate * (1 - rate) / len(matches))
     return bool(matches.mean() > rate + TWO_TABLES.excess_errors * error)

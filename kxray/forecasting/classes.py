@@ -41,7 +41,10 @@ class ClassForecastProblem(ForecastProblem):
         return fits
 
     def _pooled_with_naive(self, learned: Floats) -> tuple[Floats, float]:
-        """A linear pool, fitted on earlier rows by EM, and the naive forecasts' latest weight."""
+        """The learned probabilities mixed with naive ones, and the latter's latest weight.
+
+        The mixture's weights are fitted by EM on each fold's training rows.
+        """
         # Only the shortest season is pooled. A longer seasonal forecast equals the naive one until
         # a full cycle has passed, so earlier rows would misjudge its weight.
         naive = [self.lagged.naive, *self.lagged.seasonal_naive.values()][:2]

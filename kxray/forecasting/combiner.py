@@ -41,7 +41,7 @@ COMBINER = ForecastCombinerConstants()
 
 @dataclass(frozen=True)
 class ForecastCombiner(ABC):
-    """Arrays have an entry for each of the problem's rows."""
+    """Combines a given forecast with kxray's. Arrays have an entry for each row."""
 
     problem: ForecastProblem
     model: Prediction
@@ -114,7 +114,10 @@ class NumberCombiner(ForecastCombiner):
 
     @cached_property
     def _recalibrated_forecasts(self) -> Floats:
-        """Corrects the bias, level and amplitude. The base forecast fills in for a missing one."""
+        """The given forecasts, corrected for bias, level and amplitude by their earlier errors.
+
+        Rows without one get the combined simple forecast.
+        """
         base, timeline = self.problem.base, self.problem.history.timeline
         forecasts = np.where(self.has_forecast, self.model.matrix[:, 0], np.nan)
         grid, slots = np.full(len(timeline.ages), np.nan), timeline.slots[self.problem.order]
@@ -148,7 +151,7 @@ class ClassCombiner(ForecastCombiner):
 
     @cached_property
     def _logits(self) -> Floats:
-        """[rows, classes], and NaN without a forecast."""
+        """The given forecasts as logits [rows, classes], with NaN for rows that have none."""
         model, known = self.model, self.has_forecast
         classes = np.arange(self.problem.target.class_count)
         if model.kind == "probability":

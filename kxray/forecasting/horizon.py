@@ -20,7 +20,7 @@ _NEARLY_NONE = 1e-9  # an error below this share of the one it is compared with 
 
 @dataclass(frozen=True)
 class Track:
-    """The last tested steps of a series. For classes, an indicator and probabilities of `label`."""
+    """One series' last tested steps, for a chart. For classes, the values are about `label`."""
 
     series: str
     times: tuple[str, ...]
@@ -71,7 +71,7 @@ class Horizon:
 def describe_horizon(
     problem: ForecastProblem, fit: Fit, metric: MetricName, model: Prediction | None = None
 ) -> Horizon:
-    """`model` is an audited forecast of the scored rows."""
+    """The summary of a fitted forecast. `model` is a user's forecast to chart beside it."""
     history, lagged, truth = problem.history, problem.lagged, problem.truth
     tested, clock, average = problem.order[problem.scored], history.clock, problem.average_scores
     baseline, reached = problem.baseline_scores()[metric], fit.metrics[metric]

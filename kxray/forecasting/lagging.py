@@ -30,7 +30,7 @@ LAGGING = LaggingConstants()
 
 @dataclass(frozen=True)
 class LaggedTarget:
-    """Arrays have an entry for each of the problem's rows. Classes are given as their codes."""
+    """The target's lag features and naive forecasts, for each row. Classes are given as codes."""
 
     horizon: int
     features: Inputs
@@ -60,7 +60,10 @@ class BaseForecast:
 
 
 def lagged_target(setup: ForecastSetup, numbers: Inputs, labels: dict[str, Floats]) -> LaggedTarget:
-    """`labels` are grids of categorical features, to which the series and the phase are added."""
+    """The target's lag features and naive forecasts, from `numbers` and categorical `labels`.
+
+    The series and the phase of a short season are added as categories.
+    """
     simple, timeline, slots, unit = setup.simple, setup.simple.timeline, setup.slots, setup.unit
     grids: dict[str, Floats | Ints] = {"series": timeline.series} if timeline.series[-1] else {}
     if simple.seasons and simple.seasons[0] <= LAGGING.most_phases:

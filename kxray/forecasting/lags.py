@@ -1,4 +1,4 @@
-"""Which of a series' own earlier values carry its forecast, by a stepwise autoregression."""
+"""Selects the lags of a series that predict it, by a stepwise autoregression."""
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass

@@ -70,7 +70,7 @@ class NumberForecastProblem(ForecastProblem):
         return self.base.scaled(errors)
 
     def fit_errors(self, forecasts: Floats, terms: list[Term]) -> tuple[Floats, Floats]:
-        """Regresses the scaled errors on `terms` by `running_blend`.
+        """The scaled errors of `forecasts` as predicted from `terms`, and the last weights.
 
         Rows are weighted so that the fit minimizes the squared error in the target's own unit.
         """

@@ -29,7 +29,7 @@ _LONGEST_EMPTY_SHARE = 0.95  # a judgement
 
 
 def prepare_forecast(history: History, options: Options, wanted: Bools) -> ForecastProblem:
-    """Only the `wanted` rows of the history are scored."""
+    """The forecasting problem of a history, in which only the `wanted` rows are scored."""
     assert options.horizon
     origins, target = _origins(history, options.horizon, wanted), learnable_target(history.dataset)
     problem: ForecastProblem

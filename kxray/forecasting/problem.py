@@ -69,7 +69,7 @@ class ForecastProblem(Problem, ABC):
 
     @abstractmethod
     def scaled(self, errors: Floats) -> Floats:
-        """Puts errors in `autoregression_series` on a scale that is common to all series."""
+        """The errors divided by their series' scale, so that all series are comparable."""
 
     @abstractmethod
     def _score_average(self) -> ScoresByMetric: ...

@@ -25,7 +25,7 @@ _CELLS_FOR_A_RULE, _ROWS_FOR_A_RULE = 200_000, 5000
 
 @dataclass(frozen=True)
 class DecisionRules:
-    """For each metric that needs one, a rule for each fold, chosen on its training rows."""
+    """The rules that turn probabilities into classes, by metric and then by fold."""
 
     target: Target
     rules: Mapping[MetricName, Sequence[DecisionRule | None]]  # None means the likeliest class
@@ -34,7 +34,10 @@ class DecisionRules:
     def fit(
         cls, problem: "Problem", probabilities: Floats, folds: Sequence[Fold]
     ) -> "DecisionRules":
-        """Chooses the rules on all rows' held-out probabilities, which may be NaN."""
+        """Each fold's rules, chosen on the held-out probabilities of its training rows.
+
+        `probabilities` is [rows, classes] for all the problem's rows, with NaN where there is none.
+        """
         truth = problem.whole_truth
         most = max(_CELLS_FOR_A_RULE // probabilities.shape[1], _ROWS_FOR_A_RULE)
 
@@ -89,7 +92,7 @@ def score(
     folds: Sequence[Fold],
     rules: DecisionRules | None = None,
 ) -> Fit:
-    """Scores the held-out probabilities of all rows."""
+    """The metrics and information of the scored rows, given probabilities for all rows."""
     truth, scored = problem.truth, probabilities[problem.scored]
     rules = rules or DecisionRules.fit(problem, probabilities, folds)
     predictions = rules.predict(scored, FoldMembership.of(folds, problem.scored).fold)
@@ -97,7 +100,7 @@ def score(
 
 
 def log_scores(probabilities: Floats, truth: Truth) -> LogScores:
-    """log p(y | x) − log p(y), where p(y) is the class's share of the scored rows.
+    """Each row's log p(y | x) − log p(y), where p(y) is its class's share of the scored rows.
 
     With periods, p(y) is the mean probability that the model gives the class in the row's period.
     Neither a drifting base rate nor the model's lag behind it then counts as information.
@@ -115,7 +118,7 @@ def null_residuals(truth: Truth) -> Floats:
 
 
 def _residuals(codes: Ints, probabilities: Floats) -> Floats:
-    """Each class's indicator less its probability; a single column for two classes."""
+    """The residuals [rows, classes]: 0 or 1, less the probability. Two classes give one column."""
     classes = probabilities.shape[-1]
     return np.asarray((codes[:, None] == np.arange(classes)) - probabilities)[
         :, int(classes == 2) :

@@ -151,9 +151,10 @@ class CurvePosterior:
         return cls(weights / weights.sum(), slope_factor * slopes / last, exponents, has_risen)
 
     def after_reduction(self, log_reduction: float) -> "CurvePosterior":
-        """The curve to the same limits, from a shortfall that is lower by this much in logarithm.
+        """The posterior for a last point whose log shortfall is lower by `log_reduction`.
 
-        Averaging fits lowers their variance, as more rows would, so it does not raise the limit.
+        The limits stay the same: averaging fits lowers their variance, as more rows would, so it
+        does not raise the limit.
         """
         slopes = np.maximum(self.slopes - log_reduction * self.exponents, _SLOPES[0] * self.slopes)
         return replace(self, slopes=slopes)

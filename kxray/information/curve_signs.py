@@ -15,10 +15,11 @@ _LEAST_PROBABILITY = 1e-3  # added before logarithms, so that no single row deci
 
 
 def change_ratio(fits: Sequence[Fit], sampling: Sampling) -> float:
-    """The change in the predictions since the middle fit, over their change since the first.
+    """How far the predictions moved from the middle fit to the last, relative to the whole way.
 
-    It is small if the predictions have settled. It uses no targets, so it has much less sampling
-    error than the rise in a score.
+    It is divergence(middle, last) / divergence(first, last) along the learning curve, and is small
+    if the predictions have converged. It uses no targets, so it has much less sampling error than
+    the rise in a score.
     """
     first, middle, last = (fit.predictions.usual for fit in (fits[0], fits[-2], fits[-1]))
     since_first, since_middle = (_divergence(each, last, sampling) for each in (first, middle))

@@ -1,10 +1,9 @@
-"""Turns a held-out centre and spread into a log score for a numeric target, by a mixture of
-densities.
+"""Log scores for a numeric target, from a mixture of densities around its predicted centre.
 
-Each component gives p(bin | x) / p(bin) for the bin in which a row fell, from the held-out errors
-of its fold's training rows. Such a ratio averages one over x, so no mixture of them can show
-information that is not there. Under time the average is taken within each period, so a drifting
-level is no information either.
+The target is cut into bins. Each component gives p(bin | x) / p(bin) for the bin in which a row
+fell, estimated from the held-out errors of its fold's training rows. Such a ratio averages 1 over
+x, so the expected log score of any mixture is at most the mutual information. With a time split the
+average is taken within each period, so that a drifting level does not count as information.
 """
 
 from collections.abc import Sequence
@@ -40,7 +39,10 @@ _GRID = np.linspace(-5, 5, 201)  # of asinh(standardized residual)
 
 @dataclass(frozen=True)
 class DensityRows:
-    """Rows that have a held-out prediction. Those that no fold scores only inform the others."""
+    """The folds and weights of the rows that have a held-out prediction.
+
+    Rows that no fold scores are used only to estimate the densities.
+    """
 
     folds: FoldMembership
     weights: Floats
@@ -63,7 +65,11 @@ class DensityScores(NamedTuple):
 def log_scores(
     on_scales: Sequence[tuple[Floats, CentreAndSpread]], spread_index: Floats, rows: DensityRows
 ) -> DensityScores:
-    """Scores each row, from its value and its prediction on each scale."""
+    """Each row's log p(y | x) − log p(y), and the mean gain over assuming normal errors.
+
+    `on_scales` holds the target's values and their predictions on each scale, the primary one
+    first.
+    """
     values, leading = on_scales[0]
     sharpness = float(np.clip(values.std() / np.median(leading.spread) / 4, 1, 5))
     count = int(np.clip(len(values) // 3, 8, DENSITY.bins * sharpness))
@@ -160,7 +166,10 @@ def _interpolate(curves: Floats, which: Ints, places: Floats) -> Floats:
 
 
 def _table_ratios(index: Floats, places: Floats, rows: DensityRows) -> list[Floats]:
-    """Density ratios from smoothed two-way tables of the target's rank and an index's."""
+    """Each row's p(y | x) / p(y), from a smoothed 2-D histogram, for each bandwidth.
+
+    The histogram's axes are the ranks of a predictor (`index`) and of the target (`places`).
+    """
     size, fold = int(np.clip(2 * np.sqrt(rows.weights.sum()), 8, 96)), rows.folds.fold
     across, along = ((ranks * size).astype(int).clip(0, size - 1) for ranks in (index, places))
     counts = rows.folds.in_training(across * size + along, size**2, rows.weights)

@@ -66,7 +66,10 @@ class LocationScaleModel:
 
     @classmethod
     def fit_each_scale(cls, rows: HeldOutRows, marginal: Floats) -> tuple[Self, ...]:
-        """A model for each scale, the leading first. `marginal` weights define the scales."""
+        """A model for the target's own scale and one for its normal scores, primary first.
+
+        The scales are estimated with the `marginal` weights. If those are all 0, it is empty.
+        """
         if not (counted := marginal > 0).any():
             return ()
         scales = Scales.fit(rows.values[counted], marginal[counted])

@@ -1,4 +1,4 @@
-"""Turns the fits of a learning curve into a curve for each metric, and a limit of information."""
+"""Extrapolates each metric, and the mutual information, from the fits of a learning curve."""
 
 import math
 from collections.abc import Callable, Mapping, Sequence
@@ -104,7 +104,7 @@ class Extrapolator:
         )
 
     def information_limit(self, scale: TargetScale) -> Estimate:
-        """Extrapolates the information to unlimited rows.
+        """The mutual information in nats, extrapolated to unlimited rows.
 
         The power law is fitted to the log loss for classes, and to 1 − generalized R² for numbers.
         """
@@ -137,9 +137,11 @@ class Extrapolator:
         ).ceiling
 
     def _posterior(self, shortfall_of: Callable[[Fit], Statistic], start: float) -> CurvePosterior:
-        """Where several blocks predict the same rows, a point is the mean of their own scores.
+        """The posterior of the learning curve for one score's distance from perfect.
 
-        Their spread adds to its error, and the gain from averaging them is counted apart.
+        `start` is that distance with no inputs. Where several blocks predict the same rows, each
+        point is the mean of the blocks' own scores, and their variance adds to its error. The gain
+        from averaging their predictions does not raise the curve's limit.
         """
         samples = [list(map(shortfall_of, fit.by_block or [fit])) for fit in self.fits]
         points = [Statistic.mean_of(sample) for sample in samples]
@@ -155,7 +157,7 @@ class Extrapolator:
 
 
 def lost_to_density(fit: Fit, scale: TargetScale, rows: float) -> Estimate:
-    """The nats that a fit of a number loses because the density of its errors is estimated.
+    """The downward bias, in nats, of a numeric target's information from estimating its density.
 
     A little is lost even with normal errors. More is lost the further the errors are from normal,
     since a kernel estimate blurs sharp edges, and heavy tails disturb the centre and the spread. A

@@ -29,13 +29,13 @@ class Predictions:
 
 
 class FittedModel(Protocol):
-    """The blend behind a fit, with the decision rules of the user's metrics."""
+    """A fitted ensemble, with the decision rules that the user's metrics need."""
 
     def predict(self, inputs: ModelMatrix) -> Predictions:
         """Predicts rows that the model was not fitted on."""
 
     def of_last_fold(self) -> "FittedModel":
-        """The model with one fold's blend in place of the mean of all, which predicts faster."""
+        """A faster model that uses only the last fold's ensemble, instead of averaging all."""
 
 
 @dataclass(frozen=True)
@@ -47,7 +47,7 @@ class LogScores:
 
 @dataclass(frozen=True)
 class Fit:
-    """Arrays have a row for each of the problem's scored rows."""
+    """The held-out predictions of one fit, and their scores. Arrays cover the scored rows."""
 
     information: Statistic  # the mean log score, which noise can make negative
     metrics: dict[MetricName, Statistic]
@@ -66,7 +66,7 @@ class Fit:
 
     @classmethod
     def mean_of(cls, fits: Sequence["Fit"]) -> "Fit":
-        """The mean of their scores, with the first one's predictions."""
+        """A fit with the mean scores of `fits`, and the predictions of the first."""
         if len(fits) == 1:
             return fits[0]
         metrics = {
@@ -77,7 +77,7 @@ class Fit:
 
     @property
     def saturated(self) -> bool:
-        """Whether a numeric target is as good as an exact function of the inputs."""
+        """Whether a numeric target is almost an exact function of the inputs."""
         r2 = self.metrics.get("r2")
         return bool(r2 and (self.information.value > _SATURATING_NATS or r2.value > _SATURATING_R2))
 

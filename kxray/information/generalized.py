@@ -1,4 +1,4 @@
-"""The target's entropy and spread, and the generalized figures that information gives on them."""
+"""The target's entropy and spread, and the generalized scores that follow from information."""
 
 import math
 from collections.abc import Callable

@@ -21,7 +21,7 @@ _TUNING_SHARE = 0.5
 def with_test_rows(
     data: EncodedDataset, encoder: TableEncoder, training: Dataset, test: Dataset, order: Ints
 ) -> EncodedDataset:
-    """`data`, which encodes `training`, followed by the rows of `test` in this `order`.
+    """The encoded training rows (`data`), with the rows of `test` appended in this `order`.
 
     In the result's `order`, the test table's rows are numbered after the training table's.
     """
@@ -45,7 +45,7 @@ def with_test_rows(
 
 
 def holdout_problem(data: EncodedDataset, sampling: Sampling | None = None) -> Problem:
-    """One fold, which learns from all the training rows and tests the test rows, if there are any.
+    """The problem with a single fold, which trains on the main table and scores any test rows.
 
     Each block tunes on another split of the training rows, and their predictions are averaged.
     Under time there is only one such split. `sampling` is that of the test rows.
@@ -60,6 +60,6 @@ def holdout_problem(data: EncodedDataset, sampling: Sampling | None = None) -> P
 
 
 def stacked(first: pd.DataFrame, second: pd.DataFrame) -> pd.DataFrame:
-    """The rows of both. A column of labels stays categorical, with the labels of both."""
+    """The two tables concatenated. A categorical column gets the categories of both."""
     frame = pd.concat([first, second], ignore_index=True)
     return frame.astype(dict.fromkeys(first.select_dtypes("category").columns, "category"))

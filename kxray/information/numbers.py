@@ -66,7 +66,11 @@ def fit_and_score(problem: "Problem", cv: CrossValidation) -> list[Fit]:
 def log_scores(
     predicted: NumberPredictions, problem: "Problem", folds: Sequence[Fold]
 ) -> LogScores:
-    """Log scores, split as I(y; x) = I(at the atom; x) + P(amount) · I(y; x | amount)."""
+    """Each scored row's log p(y | x) − log p(y), for a numeric target.
+
+    If the target has a point mass (atom), the score has two parts, by the chain rule: I(y; x) = I(y
+    is the atom; x) + P(y is not) · I(y; x | y is not).
+    """
     amounts = _amount_log_scores(predicted, problem, folds)
     if predicted.atom is None:
         return amounts

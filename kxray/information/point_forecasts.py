@@ -1,4 +1,4 @@
-"""The best single number under a metric other than squared error: a median, a quantile and so on.
+"""Point predictions for metrics other than squared error, such as medians and quantiles.
 
 Each row gets a predictive distribution, from its centre and spread and the errors of other rows.
 Several candidates follow from that, and each fold takes the one that loses least on its training
@@ -63,7 +63,7 @@ def band_edges(centres: Floats) -> Floats:
 
 @dataclass(frozen=True)
 class PredictiveDistribution:
-    """On one scale: centre + spread × the quantiles of training errors with a like centre."""
+    """A row's distribution: centre + spread × the errors of training rows of similar centre."""
 
     errors: LocationScaleModel
     edges: Floats
@@ -104,7 +104,10 @@ class PredictiveDistribution:
 
 @dataclass(frozen=True)
 class PointForecaster:
-    """Fitted on the held-out predictions of training rows, for one size of training set."""
+    """Turns predicted centres and spreads into the point prediction that suits each metric.
+
+    It is fitted on the held-out predictions of training rows, for one size of training set.
+    """
 
     functionals: Mapping[MetricName, TargetFunctional]
     distributions: tuple[PredictiveDistribution, ...]  # one for each scale
@@ -146,7 +149,7 @@ class PointForecaster:
     def candidates(
         self, functional: TargetFunctional, summaries: list[Floats], trees: Floats | None
     ) -> list[Floats]:
-        """The summaries, mixed with the predictions of any trees, and perhaps rounded."""
+        """The candidate predictions: `summaries`, their mixtures with `trees`, and roundings."""
         numbers, values = summaries, np.unique(self.training_values)
         if trees is not None:
             mixtures = product(summaries, POINT_FORECAST.tree_shares)
@@ -160,7 +163,7 @@ class PointForecaster:
 def fit_point_forecasters(
     problem: "Problem", cv: CrossValidation, blend: CrossFitted[NumberPredictions]
 ) -> dict[Predictor, PointForecaster]:
-    """For each set of held-out predictions; empty if the mean suits every metric."""
+    """A forecaster for each set of held-out predictions, or none if the mean suits all metrics."""
     if not (metrics := [metric for metric in reported(problem.whole_truth) if metric.functional]):
         return {}
     train = np.unique(np.concatenate([fold.train for fold in cv.folds]))

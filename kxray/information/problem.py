@@ -70,7 +70,7 @@ class Problem:
 
     @classmethod
     def cross_validated(cls, data: EncodedDataset, has_groups: bool) -> "Problem":
-        """Draws the folds. `has_groups` says that the splitter's units are real groups."""
+        """The problem with new folds. `has_groups` is false if units are only duplicate rows."""
         options, splitter = data.options, data.splitter
         blocks = _draw_blocks(data, np.random.default_rng(options.seed))
         scored = np.flatnonzero(np.bincount(np.concatenate([block.test for block in blocks])))
@@ -117,7 +117,7 @@ class Problem:
 
     @property
     def fold_numbers(self) -> Ints:
-        """Each scored row's fold, from 1. Under time they are the periods."""
+        """Each scored row's fold, from 1. With a time split, it is the row's period."""
         if self.periods is not None:
             return self.periods[self.scored]
         return FoldMembership.of(self.folds, self.scored).fold + 1
@@ -173,7 +173,8 @@ class Problem:
     def abridged(self) -> Self:
         """A copy that costs about a third as much to fit, and scores a little lower.
 
-        It has the learners of --effort quick, and fewer folds. Of a large table it scores half.
+        It has the learners of --effort quick and fewer folds, and scores only half of a large
+        table.
         """
         blocks = first_repeat(self.blocks)
         if len(blocks) > 2:
@@ -198,15 +199,15 @@ class Problem:
     # Fitting.
 
     def fit(self, light: bool = False) -> Fit:
-        """Fits and scores the learners. A `light` fit is cheaper, and scores a little lower."""
+        """The learners' cross-validated fit. A `light` one is cheaper, and scores a bit lower."""
         return replace(self._fits(self.cross_validation(light))[0], model=None)
 
     def fit_keeping_model(self) -> Fit:
-        """As `fit`, with the model that can predict further rows."""
+        """The cross-validated fit, including the model that can predict new rows."""
         return self._fits(self.cross_validation())[0]
 
     def fit_for_search(self) -> Fit:
-        """A light fit that is only compared with others. With many classes it uses fewer rows."""
+        """A cheap fit for comparing sets of columns. With many classes it trains on fewer rows."""
         cv, count = self.cross_validation(light=True), self.target.class_count
 
         def is_as_large_as(classes: int, cells: int) -> bool:
@@ -219,7 +220,7 @@ class Problem:
         return replace(self._fits(cv)[0], model=None)
 
     def learning_curve(self) -> list[tuple[float, Fit]]:
-        """Each number of training rows with its fit, fewest first. The last has the model."""
+        """A (training rows, fit) pair for each size, smallest first. The last keeps its model."""
         cv = self.cross_validation().with_learning_curve()
         fits = dict(zip(cv.predictors, self._fits(cv), strict=True))
         full = fits.pop(FULL_FIT)
@@ -231,7 +232,7 @@ class Problem:
         return [*smaller, (cv.training_rows(REFITTED), replace(full, by_block=of_size(REFITTED)))]
 
     def fit_model(self) -> FittedModel:
-        """The model that `learning_curve` gives, for a problem that has no rows to score."""
+        """A model for predicting new rows, fitted as in `learning_curve` but without scoring."""
         cv = self.cross_validation().with_learning_curve()
         return ESTIMATORS[self.target.task].fit_model(self, cv)
 
@@ -255,7 +256,7 @@ class Problem:
 
     @property
     def model_inputs(self) -> Inputs:
-        """All that the learners see."""
+        """The inputs that the learners get. A forecast adds the target's lags to them."""
         return self.inputs
 
     @property
@@ -264,7 +265,7 @@ class Problem:
         return self
 
     def baseline_scores(self) -> dict[MetricName, Statistic]:
-        """The scores of the best constant."""
+        """Each metric's score for the best constant prediction."""
         return null_scores(self.truth, reported(self.truth))
 
     def target_scale(self) -> TargetScale:
@@ -305,7 +306,7 @@ class Problem:
 
 
 def prepare(dataset: Dataset, options: Options) -> Problem:
-    """Builds the problem from all inputs and the options' splits, without the design checks."""
+    """The cross-validation problem of all inputs, without checking for leaks or dependent rows."""
     return Problem.cross_validated(encode_dataset(dataset, options), dataset.groups is not None)
 
 

@@ -29,8 +29,8 @@ class VerdictConstants:
     # The probability from which more rows are said to meet it. At two in three, twice as many
     # impossible goals were promised on small simulated tables.
     likely: float = 0.75
-    # A goal takes new columns if it passes the ceiling's top by this share of the top's distance
-    # from the score, or by the whole distance if the top is open.
+    # A goal takes new columns if it passes the ceiling's upper bound by this share of that bound's
+    # distance from the score, or by the whole distance if `top_is_open`.
     closed_margin: float = 0.5
     most_growth: int = 1000  # times the rows, beyond which no goal is sought
     steepening_factor: int = 2  # on the upper bound, for a curve that may steepen
@@ -68,7 +68,7 @@ class ScoreCurve:
         return Estimate(value, self.reached.low, value + max(margin, self.undetectable))
 
     def forecast(self, growth: float) -> Estimate:
-        """What a table with `growth` times the rows would reach, given its own sampling error."""
+        """The predicted score with `growth` times the rows, allowing for its sampling error."""
         if growth > 1:
             return self._extrapolated(growth)
         shares, scores = zip(*((share, score.value) for share, score in self.points), strict=True)
@@ -89,7 +89,10 @@ class ScoreCurve:
         return Estimate(value, min(value, *ends), max(value, *ends))
 
     def more_rows(self, unit: float, is_underpowered: bool) -> MoreRows:
-        """Whether ten times the rows would help. `unit` is a change as large as 1 in R²."""
+        """The verdict on whether ten times the rows would improve the score.
+
+        `unit` is the change in this metric that is comparable to a change of 1 in R².
+        """
         shortfall = float(np.diff(self.score_after(np.array([0, math.inf])))[0])
         worthwhile = min(VERDICTS.worthwhile_gain * unit, VERDICTS.worthwhile_share * shortfall)
         gain, worthwhile = self.gain(GROWTH_FACTOR), max(worthwhile, VERDICTS.least_gain * unit)
@@ -98,11 +101,11 @@ class ScoreCurve:
         return "unclear" if is_underpowered or gain.high >= 4 / 3 * worthwhile else "little_help"
 
     def chance_of(self, goal: float) -> float:
-        """The probability that the current rows, or up to `most_growth` times as many, meet it."""
+        """The probability of meeting the goal with up to `most_growth` times the current rows."""
         return 1.0 if goal <= self.floor else self._probability(goal, VERDICTS.most_growth)
 
     def goal_verdict(self, goal: float, is_open: bool) -> tuple[GoalVerdict, Estimate | None]:
-        """Whether the goal can be met and, if it takes more rows, by what factor of them."""
+        """The verdict on a goal and, for `more_rows`, the multiple of the rows that it takes."""
         if goal <= self.floor or (today := self._probability(goal, 1)) >= VERDICTS.sure:
             return "reached", None
         if goal <= self.reached.value:  # probably met, so nothing calls for more rows

@@ -72,7 +72,11 @@ def univariate_information(
 
 
 def information_upper_bound(shown: float, terms: int, critical: float, rows: float) -> float:
-    """An upper bound on the information of a model with `terms` parameters that scored `shown`."""
+    """An upper bound on the true information in nats, given a held-out estimate `shown`.
+
+    It allows for sampling error at the `critical` value, and for what a model loses by estimating
+    `terms` parameters from `rows` rows.
+    """
     shown += critical**2 / (2 * rows)
     # Of g nats spread evenly over the terms, a model learns g² / (g + cost).
     cost = terms / rows
@@ -86,7 +90,7 @@ def _measure(scorer: "ColumnScorer", matrix: Floats, levels: Iterable[int]) -> l
 
 @dataclass(frozen=True)
 class ColumnScorer:
-    """Measures single columns against one problem's target, on its folds.
+    """Estimates the mutual information of single columns with a problem's target.
 
     A column is given as in `Inputs`: in the problem's order, and its number of categories or 0.
     """
@@ -188,7 +192,10 @@ class ColumnScorer:
         return held_out.astype(float).round(5), float(np.vdot(train, logs) / train.sum())
 
     def _seems_independent(self, column: Bins, cells: Ints) -> bool:
-        """Whether a large table of counts passes a chi-square test at every resolution."""
+        """Whether chi-square tests at several resolutions find no dependence on the target.
+
+        A table of counts with few cells is not tested, and gives False.
+        """
         size = column.count * self.target.count
         if size < UNIVARIATE.cells_for_pretest:
             return False
@@ -200,7 +207,7 @@ class ColumnScorer:
         )
 
     def _counts(self, column: Bins, cells: Ints) -> Floats:
-        """[2, folds, column bins, target bins]: the training rows, then the held-out ones."""
+        """Weighted counts [2, folds, column bins, target bins], of training and of test rows."""
         shape = (column.count, self.target.count)
         by_part = self.folds.by_part(cells, math.prod(shape), self.weights).reshape(-1, *shape)
         sides = np.array([self.folds.trains, self.folds.tests], np.float32)
@@ -208,7 +215,7 @@ class ColumnScorer:
 
 
 def _merged(table: Floats, bins: Bins, most: int) -> Floats:
-    """The table with its ordered rows, which are `bins`, summed into at most `most`."""
+    """The table of counts, with adjacent ordered bins (its rows) merged into at most `most`."""
     if bins.ordered <= most:
         return table
     firsts = np.arange(most) * bins.ordered // most

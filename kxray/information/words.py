@@ -1,4 +1,4 @@
-"""The words that carry a text column's signal."""
+"""Selects the words of a text column that predict the target."""
 
 import math
 from collections.abc import Iterator
@@ -41,7 +41,10 @@ def informative_words(data: EncodedDataset) -> dict[str, tuple[Word, ...]] | Non
 
 
 def keywords(data: EncodedDataset, name: str) -> Iterator[tuple[str, Bools]]:
-    """The selected words, each with a mask of its rows. Copies and templates count once."""
+    """Yields each word that forward selection takes, with a mask of the rows that have it.
+
+    Duplicate rows, and texts from one template, count once in the selection.
+    """
     texts, splitter = data.inputs.texts[name], data.splitter
     rows = np.arange(len(data.order))
     rows = rows if splitter.copies is None else rows[~pd.Index(splitter.copies).duplicated()]

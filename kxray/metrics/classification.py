@@ -30,7 +30,7 @@ def mean_cost(truth: Truth, model: Prediction) -> Statistic:
 
 
 def probability_floor(model: Prediction) -> float:
-    """The floor on a probability in the log loss.
+    """The smallest probability that the log loss uses, so that a 0 does not make it infinite.
 
     A probability that was rounded to 0 lay between 0 and half a rounding step, so it counts as a
     quarter of a step.

@@ -73,9 +73,10 @@ def balanced_rule(truth: Truth, probabilities: Floats) -> DecisionRule:
 
 
 def f1_rule(truth: Truth, probabilities: Floats) -> DecisionRule:
-    """The threshold at half the best F1, which is optimal (Lipton, Elkan and Naryanaswamy, 2014).
+    """The decision rule for F1: predict the positive class above half the best F1.
 
-    It varies far less between samples than the threshold that happens to score best.
+    That is optimal for calibrated probabilities (Lipton, Elkan and Naryanaswamy, 2014), and varies
+    far less between samples than the threshold that happens to score best.
     """
     positive, best = _positive_indicator(truth), 0.0
     for _ in range(_RULE_ITERATIONS):

@@ -38,7 +38,7 @@ class TargetFunctional:
         return np.asarray(weights / np.maximum(sizes / (sizes.max() or 1), 1e-150))
 
     def best_predictions(self, values: Floats, probabilities: Floats) -> Floats:
-        """[rows]: the summary of each row's discrete distribution.
+        """The mean or quantile of each row's discrete distribution, which minimises the loss.
 
         `values` is [rows, points] and rises along each row. `probabilities` broadcasts to it.
         """
@@ -52,7 +52,7 @@ class TargetFunctional:
         return np.asarray(values[np.arange(len(values)), at])
 
     def best_constant(self, values: Floats, weights: Floats) -> float:
-        """The summary of a weighted sample."""
+        """The constant prediction that minimises the loss on a weighted sample."""
         order = np.argsort(values)
         return float(self.best_predictions(values[None, order], weights[None, order])[0])
 

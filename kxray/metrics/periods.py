@@ -21,13 +21,16 @@ PeriodWeight = Callable[[Floats, Target], tuple[float, Floats]]
 
 
 def by_pairs(class_totals: Floats, target: Target) -> tuple[float, Floats]:
-    """The weight of the pairs of rows whose classes differ: for two, positives × negatives."""
+    """A period's weight as its pairs of rows of different classes, and that weight's gradient.
+
+    For two classes it is positives × negatives.
+    """
     other_classes = class_totals.sum() - class_totals
     return float(class_totals @ other_classes / 2), other_classes
 
 
 def by_positives(class_totals: Floats, target: Target) -> tuple[float, Floats]:
-    """The weight of the positive rows."""
+    """A period's weight as its total of positive rows, and that weight's gradient."""
     gradient = np.asarray(np.arange(len(class_totals)) == target.positive, float)
     return float(class_totals @ gradient), gradient
 

@@ -88,7 +88,7 @@ def _one_against_rest(truth: Truth, model: Prediction, code: int) -> tuple[Truth
 
 
 def _score_ranking(formula: _Formula, truth: Truth, model: Prediction) -> Statistic | None:
-    """The formula applied to one ranking of all these rows. None unless both classes occur."""
+    """A ranking metric with its influences, ignoring periods. None unless both classes occur."""
     is_positive, shares = truth.is_positive, truth.sampling.shares
     assert is_positive is not None
     if is_positive.all() or not is_positive.any():
@@ -101,7 +101,7 @@ def _score_ranking(formula: _Formula, truth: Truth, model: Prediction) -> Statis
 
 
 def _auc(positives: Floats, negatives: Floats) -> tuple[float, Floats, Floats]:
-    """The AUC. Its derivatives are DeLong's placement values, which scikit-learn does not give."""
+    """The AUC, and its derivatives for positives and for negatives (DeLong's placements)."""
     beats, beaten_by = mid_ranks(negatives), 1 - mid_ranks(positives)
     area = float(positives @ beats / positives.sum())
     return area, (beats - area) / positives.sum(), (beaten_by - area) / negatives.sum()

@@ -12,7 +12,7 @@ from kxray.stats.sampling import Statistic
 
 
 def errors(truth: Truth, model: Prediction) -> Floats:
-    """The target less the prediction."""
+    """The residuals: the target minus the prediction."""
     assert model.scores is not None
     return truth.values - model.scores
 
@@ -61,7 +61,7 @@ def rmsle(truth: Truth, model: Prediction) -> Statistic:
 
 
 def r2(truth: Truth, model: Prediction) -> Statistic | None:
-    """1 − Σ error² / Σ (deviation from the mean of the row's period)². None if nothing deviates."""
+    """R² = 1 − Σ error² / Σ (y − its period's mean)². None if y is constant in each period."""
     by_period = (truth.values[rows] for rows in truth.period_rows())
     if all(values.min() == values.max() for values in by_period):
         return None

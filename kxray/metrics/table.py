@@ -166,7 +166,7 @@ def row_losses(name: RowLossName) -> RowLosses:
 
 
 def reported(truth: Truth) -> list[Metric]:
-    """The metrics asked for, then the default ones. Many classes get an AUC only on request."""
+    """The metrics to report: those asked for, then the defaults for this kind of target."""
     usual = (
         m.name for m in DEFAULT_METRICS if m.needs != "ranking" or truth.is_positive is not None
     )

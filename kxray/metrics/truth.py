@@ -37,7 +37,7 @@ class Truth:
 
     @property
     def is_forecast(self) -> bool:
-        """Whether the target is a numeric series, which has the errors of a naive forecast."""
+        """Whether the target is a numeric time series that is forecast with --horizon."""
         return isinstance(self.target, Numbers) and self.target.naive_errors is not None
 
     @property
@@ -126,12 +126,12 @@ class Truth:
 
     @cached_property
     def class_sizes(self) -> Floats:
-        """Each class's rows or, given weights or groups, its effective units."""
+        """Each class's number of rows or, with weights or groups, its effective sample size."""
         return self.sampling.sizes(self.codes)
 
     @property
     def rarest_size(self) -> float:
-        """The smallest of `class_sizes` among the classes that occur."""
+        """The effective sample size of the rarest class that occurs."""
         return float(self.class_sizes[self.class_sizes > 0].min())
 
     def take(self, rows: Ints) -> "Truth":

@@ -49,7 +49,7 @@ class BaseModels:
     screening: ColumnFilter | None = None  # if there were derived columns
 
     def predict(self, inputs: ModelMatrix) -> Floats:
-        """[learners, rows, outputs]"""
+        """Each learner's raw predictions (margins), as [learners, rows, outputs]."""
         inputs = self.screening.apply(inputs) if self.screening else inputs
         margins = self.tuned.predict(inputs, self.outputs)
         for name, refitted in self.refitted.predict(inputs, self.outputs).items():
@@ -71,7 +71,10 @@ class BlockFit:
 
 
 def fit_base_models(tasks: Sequence[tuple[LearningTask, Block]], stage: str) -> list[BlockFit]:
-    """A fit for each task and block. Derived columns are screened first."""
+    """The tuned and refitted models for each (task, block), with their held-out predictions.
+
+    Columns that are derived from related tables are screened first.
+    """
     lightgbm()  # loaded here, so that its OpenMP library is limited to one thread in every task
     if not any(len(task.inputs.candidates) for task, _ in tasks):
         return _fit_all(tasks, stage)

@@ -20,7 +20,7 @@ from kxray.models.weights import WeightProblem, probabilities
 
 class Stacker(Protocol):
     def predict(self, margins: Sequence[Floats]) -> Floats:
-        """[rows, k], from [learners, rows, outputs] for each of the blend's sets of base models."""
+        """Predictions [rows, k], from each set of models' margins [learners, rows, outputs]."""
 
     @property
     def learner_weights(self) -> Mapping[str, float]:

@@ -52,7 +52,7 @@ class FeatureEncoder:
         return self.assemble(inputs.values, self.supervised(inputs))
 
     def supervised(self, inputs: ModelMatrix) -> list[Floats]:
-        """[rows, outputs] for each text, then for each column of many levels."""
+        """The features learned from the target: each text's scores, then the target encodings."""
         texts = zip(self.text_scorers, inputs.texts, strict=True)
         return [scorer.transform(column) for scorer, column in texts] + [
             encoder.transform(inputs.values[:, column].astype(int))
@@ -68,7 +68,7 @@ class FeatureEncoder:
         return np.hstack([values, *derived], dtype=np.float32) if derived else values
 
     def extended(self, rows: TrainingSet, supervised: Sequence[Floats]) -> TrainingSet:
-        """The same rows, with all the features."""
+        """The training set with the `supervised` features and the products appended."""
         features = self.assemble(rows.features, supervised)
         widths = (each.shape[1] for each in supervised[: len(self.text_scorers)])
         ends = np.cumsum([rows.input_count, *widths])

@@ -1,4 +1,4 @@
-"""A table's encoded columns, side by side."""
+"""The containers for a table's encoded columns, by name and as a matrix for the learners."""
 
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field, replace
@@ -30,8 +30,9 @@ class ModelMatrix:
 
 @dataclass(frozen=True)
 class Inputs:
-    """The encoded inputs, one column of `matrix` each. The mappings hold, by name, the other fields
-    of `EncodedColumn`.
+    """The encoded inputs, with one column of `matrix` for each.
+
+    The mappings hold the other fields of each `EncodedColumn`, by the column's name.
     """
 
     matrix: Floats
@@ -44,7 +45,7 @@ class Inputs:
 
     @property
     def free_text(self) -> dict[str, Texts]:
-        """The columns of `texts` that are not categories too."""
+        """The text columns by name, without the categories whose words are also read."""
         levels = dict(zip(self.names, self.levels, strict=True))
         return {name: texts for name, texts in self.texts.items() if not levels[name]}
 

@@ -24,7 +24,7 @@ INTERACTIONS = InteractionConstants()
 
 @dataclass(frozen=True)
 class Product:
-    """The product of a few columns, each measured from its own cut."""
+    """An interaction feature: the product of (column − cut) over two or three columns."""
 
     columns: tuple[int, ...]
     cuts: tuple[float, ...]

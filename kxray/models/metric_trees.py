@@ -25,7 +25,7 @@ def tree_objective(functional: TargetFunctional) -> dict[str, Any]:
 
 @dataclass(frozen=True)
 class MetricTrees:
-    """The trees' task, on a standardized target, since LightGBM works in single precision."""
+    """Trees fitted to one metric's loss. The target is standardized for LightGBM's float32."""
 
     cv: CrossValidation
     task: LearningTask

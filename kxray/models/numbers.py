@@ -25,7 +25,7 @@ from kxray.resampling.folds import Block
 
 @dataclass(frozen=True)
 class NumberPredictions:
-    """Each array has an entry for every row, which is NaN where there is no prediction."""
+    """The predicted mean, median, spread and probability of the atom; NaN if not predicted."""
 
     means: Floats
     amount_means: Floats
@@ -57,7 +57,7 @@ class NumberStacker:
     spread: SpreadStacker | None
 
     def predict(self, margins: Sequence[Floats]) -> Floats:
-        """[rows, 5]: the arrays of `NumberPredictions`."""
+        """The five arrays of `NumberPredictions`, as the columns of a [rows, 5] matrix."""
         count = self.amounts.scale_count
         amounts, medians = self.amounts.predict(margins[:count])
         zeros = np.zeros(len(amounts))

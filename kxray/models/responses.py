@@ -1,4 +1,4 @@
-"""What a supervised encoder may know of the target."""
+"""The training rows' targets, weights and inner folds, as supervised encoders receive them."""
 
 from dataclasses import dataclass
 
@@ -7,7 +7,7 @@ from kxray.core import Floats, Ints
 
 @dataclass(frozen=True)
 class Responses:
-    """Each array has an entry for each training row."""
+    """The targets that a supervised encoder learns from, with an entry for each training row."""
 
     values: Floats  # [rows, outputs]: the target as numbers, or its residuals from a linear fit
     weights: Floats

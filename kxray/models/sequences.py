@@ -1,4 +1,4 @@
-"""Numbered columns of one alphabet, such as the bases of a gene or the answers to a survey."""
+"""Counts symbols in numbered columns of one alphabet, such as the bases of a gene."""
 
 import re
 from collections import Counter, defaultdict

@@ -62,7 +62,7 @@ class ErrorSizes:
 
 @dataclass(frozen=True)
 class SpreadStacker:
-    """An index of the error's size, which is 0 unless the blend clearly beats a constant."""
+    """Blends predictions of the error's size. It gives 0 unless they clearly beat a constant."""
 
     blend: WeightedMean
 

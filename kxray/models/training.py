@@ -101,13 +101,16 @@ class TrainingSet:
         return np.asarray(responses - terms @ slopes)
 
     def for_encoders(self) -> Responses:
-        """The linear residuals, so that supervised encoders add to the numeric inputs."""
+        """A linear fit's residuals, which encoders learn so as to add to the numeric inputs."""
         rng = np.random.default_rng(self.seed)
         folds = assign_folds(np.zeros(len(self)), TRAINING.inner_folds, rng, self.units)
         return Responses(self.linear_residuals(), self.weights, folds)
 
     def class_agreement(self) -> Floats:
-        """For each feature, how often adjacent rows in sorted order share a class, above chance."""
+        """Each feature's importance: the rate, above chance, at which neighbours share a class.
+
+        Neighbours are adjacent rows when the rows are sorted by that feature.
+        """
         sample = self.head(TRAINING.agreement_rows)
         codes = sample.target[np.argsort(sample.features, axis=0, kind="stable")]
         by_chance = np.square(sample.prior).sum()

@@ -30,7 +30,9 @@ WEIGHTS = WeightConstants()
 
 @dataclass(frozen=True)
 class WeightProblem:
-    """`margins` is [learners, rows, outputs]. With a `prior`, `target` holds class codes.
+    """Finds the non-negative weights of the learners' `margins` [learners, rows, outputs].
+
+    With a `prior`, `target` holds class codes.
 
     If the target `drifts` over time, the learners' predictions lag behind its mean. Weights that
     corrected this lag would overcorrect once the learners are refitted. So the margins and a
@@ -140,7 +142,10 @@ class WeightProblem:
 
 
 def probabilities(margins: Floats, prior: Floats) -> Floats:
-    """[rows, classes]: the softmax of margin + log prior. None is below e^−25 of the largest."""
+    """Class probabilities [rows, classes]: the softmax of margin + log prior.
+
+    None is smaller than e^−25 times the row's largest.
+    """
     # NumPy is quickest along the longer axis in memory.
     logits = np.asarray((margins + np.log(prior)).T, order="C" if len(prior) < 50 else "F")
     logits -= logits.max(axis=0)

@@ -39,7 +39,7 @@ class Aggregate:
 
     @property
     def tables(self) -> frozenset[str]:
-        """The related tables that it needs."""
+        """The names of the related tables that this column is computed from."""
         return self.events.tables_behind(self.column)
 
     @property

@@ -60,7 +60,7 @@ class Proposer:
         self._latest = [LAST, LAST_FEW] if time else []
 
     def of_events(self) -> Iterator[Candidate]:
-        """The counts and the timing of the events, whatever their columns hold."""
+        """The candidate aggregates that need no column: counts, recency and gaps of events."""
         made, spans = partial(Aggregate, self._events), self._spans
         aggregates = [made("count", window) for window in (ALL, *spans)]
         if self._events.time:

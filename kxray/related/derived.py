@@ -36,7 +36,7 @@ class DerivedColumns:
     warnings: tuple[Notice, ...] = ()
 
     def of_table(self, table: str) -> frozenset[str]:
-        """The columns that need this related table."""
+        """The names of the derived columns that need this related table."""
         return frozenset(name for name, each in self.by_name.items() if table in each.tables)
 
     def matching(self, patterns: Sequence[str], flag: str) -> tuple[str, ...]:
@@ -46,7 +46,7 @@ class DerivedColumns:
     def values(
         self, rows: KeyedRows, names: Collection[str] | None = None, exact: bool = False
     ) -> pd.DataFrame:
-        """These columns, by default all, for any rows. Unless `exact`, in single precision."""
+        """The values of the derived columns (by default all), in float32 unless `exact`."""
         wanted = {name: self.by_name[name] for name in (self.by_name if names is None else names)}
         values: dict[str, object] = {}
         with self.tables.database.connected() as connection:
@@ -61,10 +61,10 @@ class DerivedColumns:
 def derive(
     tables: RelatedTables, rows: KeyedRows, taken: Collection[str]
 ) -> tuple[DerivedColumns, pd.DataFrame]:
-    """The columns that suit the events before these rows' cutoffs, and their values for the rows.
+    """The definitions of the derived columns, and their values for these rows.
 
-    No target is used. Columns that are constant or repeat another are left out, and no column gets
-    one of the `taken` names.
+    They are chosen from the events before the cutoffs, without the target. Columns that are
+    constant or repeat another are left out, and no column gets one of the `taken` names.
     """
     deriver = _Deriver(tables, rows, taken)
     with tables.database.connected() as connection:

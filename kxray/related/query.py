@@ -40,7 +40,7 @@ def rebuilding_query(tables: RelatedTables, aggregates: Mapping[str, Aggregate])
 
 
 class _EventsQuery:
-    """The steps that aggregate one table of events."""
+    """The common table expressions (steps of a WITH clause) that aggregate one event table."""
 
     def __init__(
         self, dialect: UserTables, events: EventTable, aggregates: Mapping[str, Aggregate]

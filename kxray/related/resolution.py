@@ -44,7 +44,7 @@ class Resolution:
         return np.where(np.isnan(times), np.nan, month_starts(months // length * length))
 
     def sql(self, time: str) -> str:
-        """`start_of` in SQL."""
+        """An SQL expression for the start of the period that `time` lies in."""
         if not self.day_start:
             return f"date_trunc('{self.period}', {time})"
         shift = f"INTERVAL {self.day_start // 1_000_000} SECOND"

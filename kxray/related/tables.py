@@ -34,7 +34,7 @@ from kxray.related.windows import read_span
 
 @dataclass(frozen=True)
 class Cutoff:
-    """What --as-of names: a `column` of the main table, or one `time` for every row."""
+    """The value of --as-of: a `column` of the main table, or one `time` for every row."""
 
     format: TimeFormat
     column: str | None = None

@@ -69,7 +69,7 @@ class TimeFormat:
         return np.where(np.isnat(dates), np.nan, dates.astype("M8[us]").astype(np.int64))
 
     def as_text(self, time: float) -> str:
-        """A time as people write it."""
+        """A time as text, such as 2024-01-31, 2024-01-31 14:00:00 or a plain number."""
         if not self.is_date:
             return f"{time:.15g}"
         written = str(np.datetime64(int(time), "us")).replace("T", " ")

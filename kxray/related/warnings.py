@@ -71,7 +71,8 @@ def early_test_warnings(training: KeyedRows, test: KeyedRows, gap: float) -> Ite
     if early := int((test.cutoffs < training.cutoffs.max() + gap).sum()):
         message = (
             f"{early:,} of the test rows have a cutoff from before the last training outcome was "
-            "known, so the models learned from their future. Test on later cutoffs."
+            "known, so the models learned from later outcomes than they predict. Test on later "
+            "cutoffs."
         )
         yield Notice("ordered_rows", (), message)
 

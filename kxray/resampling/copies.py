@@ -20,7 +20,7 @@ class Copies:
 
 
 def find_copies(matrix: Floats, target: Floats | Ints) -> Copies | None:
-    """Rows with equal inputs, where there are more of them than chance explains."""
+    """The sets of rows with equal inputs, or None if chance explains their number."""
     if pd.Index(row_hashes(matrix.T[:_COLUMNS_TRIED_FIRST], len(matrix))).is_unique:
         return None
     cells = pd.factorize(row_hashes(matrix.T, len(matrix)))[0]
@@ -45,9 +45,7 @@ def most_copies(rows: int) -> float:
 
 
 def with_alike(copies: Copies | None, alike: Ints) -> Copies | None:
-    """Extends `copies` so that rows sharing a code in `alike` are duplicates, whatever their
-    targets.
-    """
+    """`copies`, extended so that rows which share a code in `alike` count as duplicates too."""
     units = alike if copies is None else linked(copies.units, alike)
     before = len(units) - 1 if copies is None else int(copies.units.max())
     if not (joined := before - int(units.max())) or units.max() < _FEWEST_DISTINCT_ROWS:

@@ -28,7 +28,7 @@ class Block:
 
     @cached_property
     def tuning_rows(self) -> Ints:
-        """The rows that tuning may look at."""
+        """The training and validation rows of the tuning split. No fold here tests them."""
         return np.sort(np.concatenate([self.tuning.train, self.tuning.test]))
 
     @cached_property
@@ -37,7 +37,7 @@ class Block:
 
     @cached_property
     def held_out(self) -> Ints:
-        """The rows that a model of the tuning split predicts without having learned from them."""
+        """The rows that the tuned models were not fitted on: validation and test rows."""
         return np.sort(np.concatenate([self.tuning.test, self.test]))
 
     def inner(self, fold: Fold) -> Ints:
@@ -105,10 +105,10 @@ class FoldMembership:
         return np.asarray(self.tests.argmax(axis=0)[self.part])
 
     def by_part(self, cells: Ints | int, size: int, weights: Floats) -> Floats:
-        """[parts, size]: the weight in each cell."""
+        """The sum of the rows' weights for each part and each of `size` cells, as [parts, size]."""
         sums = np.bincount(self.part * size + cells, weights, self.trains.shape[1] * size)
         return np.asarray(sums, float).reshape(-1, size)
 
     def in_training(self, cells: Ints | int, size: int, weights: Floats) -> Floats:
-        """[folds, size]: the weight that each fold's training rows have in each cell."""
+        """The sum of each fold's training weights in each of `size` cells, as [folds, size]."""
         return np.asarray(self.trains @ self.by_part(cells, size, weights))

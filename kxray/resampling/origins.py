@@ -20,9 +20,8 @@ class OriginConstants:
 
 
 ORIGINS = OriginConstants()
-FEWEST_ROWS_PER_SIDE = (
-    12  # to learn from, and to test on. A judgement: fewer give no useful interval
-)
+# The fewest rows to train on, and to test on. It is a judgement: fewer give no useful interval.
+FEWEST_ROWS_PER_SIDE = 12
 
 
 @dataclass(frozen=True)
@@ -70,7 +69,7 @@ class Origins:
         return np.searchsorted(self.starts, steps, side="right")
 
     def clusters(self, steps: Floats | Ints) -> Ints:
-        """A code for equal runs of steps across all series, for cluster-robust errors."""
+        """Each row's cluster for robust standard errors: one of some equal stretches of time."""
         count = int(
             np.clip(self.horizons // ORIGINS.horizons_per_cluster, 2, ORIGINS.most_clusters)
         )

@@ -92,7 +92,7 @@ class Splitter:
 
     @property
     def clusters(self) -> Ints | None:
-        """A code for the rows whose errors are correlated, for cluster-robust errors."""
+        """Each row's cluster for robust standard errors, or None if the rows are independent."""
         if self.is_grouped:
             return self.units
         if self.origins and self.times is not None:
@@ -101,7 +101,7 @@ class Splitter:
 
     @cached_property
     def inner_units(self) -> Ints:
-        """A code for the training rows that must stay together when a feature is cross-fitted."""
+        """A code for each row. Rows that share one stay together when a feature is cross-fitted."""
         return self.units if self.is_grouped or self.copies is None else self.copies
 
     @property
@@ -129,9 +129,7 @@ class Splitter:
         )
 
     def folds(self, count: int, rng: Generator) -> tuple[Fold, ...]:
-        """`count` folds that test each row once. A time split ignores `count` and tests later
-        periods.
-        """
+        """`count` folds that test each row once or, with times, folds that test later periods."""
         sides: Iterator[tuple[Bools, Bools]]
         if (period := self.periods) is None:
             part = assign_folds(self.strata, count, rng, self.units)
@@ -203,7 +201,10 @@ class Splitter:
         return assign_folds(np.zeros(len(rows)), 4, rng, self.inner_units[rows])
 
     def _forward(self, period: Ints, rng: Generator) -> Iterator[tuple[Bools, Bools]]:
-        """Each period is predicted from the ones before it and, given groups, from other groups."""
+        """Yields (training, test) masks that test each period on a model of the earlier ones.
+
+        With groups, the training rows are also of other groups than the test rows.
+        """
         side = np.zeros(len(period), int)
         if self.is_grouped:
             side = assign_folds(side, SPLITS.group_folds_per_period, rng, self.units)
@@ -253,7 +254,7 @@ def assign_folds(
 
 
 def time_clusters(times: Floats, keys: Ints | None = None) -> Ints:
-    """A code for runs of rows that are close in time, whose errors are correlated.
+    """Each row's cluster for robust standard errors: a run of rows that are close in time.
 
     Rows of related tables may have too few cutoffs for that. They are then clustered by `keys`.
     """

@@ -46,11 +46,11 @@ class Clock:
 
     @property
     def step(self) -> str:
-        """As in "day" or "30 minutes", or the plain number."""
+        """The length of one step as text, such as "day", "30 minutes" or a plain number."""
         return self.span(1).removeprefix("1 ") if self.is_dated else f"{self.length:g}"
 
     def span(self, steps: int) -> str:
-        """As in "14 days"."""
+        """The length of so many steps as text, such as "14 days"."""
         count, unit, suffix = float(steps), "step", ""
         if self.day_steps and steps % self.day_steps == 0:
             count, unit = steps / self.day_steps, "business day" if self.weekdays < 7 else "day"
@@ -83,7 +83,7 @@ class Clock:
         }
 
     def season_name(self, season: int) -> str:
-        """As in "week" or "10 days". A year may be counted in whole weeks."""
+        """The name of a season of so many steps, such as "week" or "10 days"."""
         alike = (name for length, name in self.seasons.items() if abs(season / length - 1) < 0.005)
         return next(alike, self.span(season))
 
@@ -102,7 +102,7 @@ def read_times(column: ParsedColumn, kept: Ints) -> tuple[Floats, bool]:
 
 
 def find_clock(times: Floats, series: Ints, is_dated: bool, name: str) -> tuple[Clock, Ints]:
-    """The clock, and each row's step, counted from the first."""
+    """The regular step of these times, and each row's step number, counted from the first."""
     order = np.lexsort((times, series))
     # For each row, the position in `order` of the first row of its series.
     firsts = np.searchsorted(series[order], series)

@@ -35,7 +35,11 @@ def seasonal_lags(seasons: Sequence[int], horizon: int) -> list[int]:
 
 
 def number_features(simple: SimpleForecasts) -> Iterator[Floats]:
-    """Lags and moving averages less the base forecast, and its past errors, all scaled."""
+    """Yields the features of a numeric series: lags, moving averages and past errors.
+
+    Levels are taken relative to the combined simple forecast, and all are divided by its error
+    scale.
+    """
     timeline, base, scale = simple.timeline, simple.combined, simple.error_scale
     values, errors = timeline.forward_fill(simple.values), simple.values - base
     horizon, lags = simple.horizon, seasonal_lags(simple.seasons, simple.horizon)
@@ -81,7 +85,7 @@ def class_features(simple: SimpleForecasts, common: Sequence[int]) -> Iterator[F
 
 
 def calendar_features(history: History, seasons: Sequence[int]) -> Iterator[Floats]:
-    """For each row, its place in each season, as a number and on a circle."""
+    """Yields each row's phase in each season, with its sine and cosine, then calendar days."""
     clock = history.clock
     for season in seasons:
         # A year is no whole number of days or weeks.
@@ -95,7 +99,7 @@ def calendar_features(history: History, seasons: Sequence[int]) -> Iterator[Floa
 
 
 def _trading_days(history: History) -> Iterator[Floats]:
-    """How many more days of each kind a month has than it usually does."""
+    """Yields each month's weekdays, Fridays and Saturdays, and Sundays, less the usual counts."""
     # Midnight east of Greenwich falls on the day before.
     noons, timeline = (history.times + DAY / 2).astype("datetime64[s]"), history.timeline
     months = noons.astype("datetime64[M]")
@@ -110,7 +114,10 @@ def _trading_days(history: History) -> Iterator[Floats]:
 def input_features(
     simple: SimpleForecasts, grid: Floats, lag: int, scale: Floats | None, most: int
 ) -> Iterator[Floats]:
-    """An input's changes, as of `lag` steps back. The first is unscaled, over the horizon."""
+    """Yields an input's recent changes, as they were known `lag` steps earlier.
+
+    The first is its unscaled change over the horizon, and the others are scaled.
+    """
     timeline, horizon = simple.timeline, simple.horizon
     now = timeline.shift(timeline.forward_fill(grid), lag)
     level = timeline.ewma(now, 1 - 1 / simple.memory)

@@ -26,7 +26,7 @@ _FEWEST_SAMPLED_SERIES = 10
 
 @dataclass(frozen=True)
 class History:
-    """The arrays have an entry for each row of the dataset."""
+    """A dataset as regular time series. The arrays have an entry for each of its rows."""
 
     dataset: Dataset
     series: Ints  # codes from 0, in the sorted order of the series' names
@@ -45,7 +45,7 @@ class History:
 
     @property
     def ages(self) -> Ints:
-        """Steps since each row's series began."""
+        """For each row, the number of steps since its series began."""
         return self.timeline.ages[self.timeline.slots]
 
     @property

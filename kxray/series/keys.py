@@ -35,7 +35,10 @@ def repeats(series: Ints, times: Floats) -> Bools:
 def find_keys(
     inputs: pd.DataFrame, series: Ints, times: Floats, tolerance: float = 0
 ) -> list[str] | None:
-    """The fewest columns, up to three, that leave only a `tolerance` of times repeated."""
+    """Up to three columns that split the rows into series without repeated times, or None.
+
+    A share `tolerance` of the times may still repeat.
+    """
     distinct = inputs.nunique()
     # A series needs several rows, so a measurement that differs in every row is no key.
     names = list(distinct[distinct <= len(inputs) / 4].sort_values(kind="stable").index)

@@ -41,7 +41,10 @@ class Term:
 
 
 def running_ridge(features: Floats, errors: Floats, steps: Ints, horizon: int) -> Floats:
-    """Predicts the errors by ridge regression, with no intercept, since a bias seldom lasts."""
+    """Each row's predicted error, from a ridge regression on the rows known at its origin.
+
+    There is no intercept, since a bias seldom lasts.
+    """
     order, predicted = np.argsort(steps, kind="stable"), np.zeros(len(steps))
     ordered, width = steps[order], features.shape[1]
     cuts = np.unique(np.r_[ordered[:: len(steps) // RUNNING.ridge_refits + 1], ordered[-1] + 1])
@@ -68,9 +71,10 @@ def running_ridge(features: Floats, errors: Floats, steps: Ints, horizon: int) -
 def running_blend(
     terms: list[Term], errors: Floats, weights: Floats, steps: Ints, horizon: int
 ) -> tuple[Floats, Floats]:
-    """The sum of the terms under the weights that best fit earlier errors, and the last weights.
+    """Each row's predicted error as a weighted sum of `terms`, and the last step's weights.
 
-    A row with a NaN is not learned from.
+    The weights are refitted at each step by penalized least squares, on the errors known by then.
+    Rows with a NaN are left out of the fit.
     """
     values = np.column_stack([*(term.values for term in terms), errors])
     distinct, steps = np.unique(steps, return_inverse=True)

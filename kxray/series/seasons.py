@@ -26,7 +26,7 @@ SEASONS = SeasonConstants()
 
 
 def whole_cycles(season: int, steps: int) -> int:
-    """The first multiple of the season that lies at least so many steps back."""
+    """The smallest multiple of `season` that is at least `steps`."""
     return -(-steps // season) * season
 
 
@@ -52,7 +52,7 @@ def evident_seasons(timeline: Timeline, grid: Floats, seasons: Sequence[int]) ->
 
 
 def find_other_seasons(timeline: Timeline, grid: Floats, expected: Sequence[int]) -> list[int]:
-    """Seasons that the `expected` ones do not account for."""
+    """The season lengths found by autocorrelation that the `expected` ones do not explain."""
     known = timeline.step_codes[~np.isnan(grid)]
     longest = min(np.ptp(known), timeline.ages.max()) // SEASONS.cycles_to_find if len(known) else 0
     if longest < 2:
@@ -79,7 +79,7 @@ def _is_multiple(season: int, other: int) -> bool:
 
 
 def _standardized(timeline: Timeline, grid: Floats) -> Floats:
-    """Standardized within each series, and clipped so that no outlier decides."""
+    """The values centred and scaled within each series, and clipped at ±5 to limit outliers."""
     centred = grid - timeline.series_means(grid)[timeline.series]
     return ratio(centred, timeline.series_means(np.abs(centred))[timeline.series]).clip(-5, 5)
 

@@ -1,4 +1,4 @@
-"""What is settled before any forecast: the seasons, the simple forecasts and the rows."""
+"""Chooses the seasons, the simple forecasts and the usable rows, before any model is fitted."""
 
 from dataclasses import dataclass
 from functools import cached_property
@@ -35,7 +35,7 @@ class ForecastSetup:
 
     @cached_property
     def unit(self) -> float:
-        """What the target is divided by in the grids."""
+        """The power of two by which the target is divided, so that its squares stay finite."""
         return unit_of(1.0 * self.target.outcomes)
 
     @cached_property
@@ -66,10 +66,10 @@ class ForecastSetup:
 
     @cached_property
     def order(self) -> Ints:
-        """The rows that have a past, shuffled by series and step alone.
+        """The positions of the rows that have enough history, in a pseudo-random order.
 
-        Early ones with under a season of history have atypical errors, so up to half
-        are left out.
+        The order depends only on series and step. Training rows with under a season of history have
+        atypical errors, so up to half of the training rows are left out.
         """
         history, horizon = self.history, self.origins.horizon
         ages, is_early = history.ages, self.is_early[history.timeline.slots]

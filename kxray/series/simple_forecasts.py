@@ -1,6 +1,7 @@
 """Naive and exponential smoothing forecasts, and their combination by recent errors.
 
-Each is a grid of the forecast for every slot, from its origin `horizon` steps earlier.
+Each forecast is a grid (see `timeline`): an array with a value for every series and step, computed
+from what was known `horizon` steps earlier.
 """
 
 from collections.abc import Iterator, Sequence
@@ -53,7 +54,7 @@ class SimpleForecasts:
         return self.timeline.shift(grid, self.horizon)
 
     def same_phase(self, grid: Floats, decay: float, season: int) -> Floats:
-        """The moving average over earlier seasons at the slot's phase, as of the origin."""
+        """The moving average of the same step in earlier seasons, as known `horizon` steps ago."""
         lag = whole_cycles(season, self.horizon)
         return self.timeline.shift(self.timeline.ewma(grid, decay, season), lag)
 
@@ -73,7 +74,7 @@ class SimpleForecasts:
 
     @cached_property
     def benchmarks(self) -> dict[int, dict[str, Floats]]:
-        """Naive forecasts and their variants with drift, by season. A season of 1 is none."""
+        """Naive forecasts and their variants with drift, by season length (1 for no season)."""
         methods = {1: {"last": self.naive, "average": self.average}}
         if not self.seasons:
             methods[1]["change"] = fill_nan(2 * self.naive - self.at_origin(self.naive), self.naive)
@@ -93,7 +94,7 @@ class SimpleForecasts:
 
     @cached_property
     def error_scale(self) -> Floats:
-        """The recent mean absolute error of `combined`. A short series borrows from the others."""
+        """The recent mean absolute error of `combined`, shrunk towards the other series'."""
         timeline, decay = self.timeline, 1 - 1 / (2 * self.memory)
         errors, sizes = np.abs(self.values - self.combined), np.abs(self.values)
         own, level = (self.at_origin(timeline.ewma(each, decay)) for each in (errors, sizes))
@@ -183,7 +184,7 @@ class SimpleForecasts:
                 yield fill_nan(each * next_index, self.benchmarks[season]["growth"])
 
     def _is_erratic(self, lag: int) -> Bools:
-        """Whether, up to each origin, the mean change over `lag` steps exceeded the mean value.
+        """Whether each series, so far, changes over `lag` steps by more than its mean value.
 
         Both means are of absolute values. This holds for intermittent demand. Multiplicative
         methods are then not used, since they would divide a sale by a seasonal index near zero.

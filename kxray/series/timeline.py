@@ -24,7 +24,7 @@ class Timeline:
 
     @classmethod
     def of(cls, series: Ints, steps: Ints) -> "Timeline":
-        """`series` are codes from 0."""
+        """The timeline of rows with these `series` codes (from 0) and step numbers."""
         first, lengths = extents(series, steps)
         starts = lengths.cumsum() - lengths
         owners = np.repeat(np.arange(len(lengths)), lengths)
@@ -37,7 +37,7 @@ class Timeline:
         return dense_codes(self.steps)
 
     def to_grid(self, values: Floats) -> Floats:
-        """The rows' values as a grid. The hour that a clock repeats in autumn has their mean."""
+        """The rows' values by slot, with NaN in gaps. Rows that share a slot are averaged."""
         return _means(self.slots, values, len(self.ages))
 
     def step_means(self, grid: Floats) -> Floats:
@@ -71,9 +71,9 @@ class Timeline:
         return self.forward_fill(ratio(self.discounted_sum(grid, decay, stride), counts), stride)
 
     def moving_average(self, grid: Floats, width: int) -> Floats:
-        """The mean of the last `width` steps, if a series is so old and enough of them are there.
+        """The mean of the last `width` steps, or NaN if the series is younger or too sparse.
 
-        Half are enough, or three quarters of the usual number if that is less.
+        Half of the steps must have a value, or three quarters of the usual number if that is less.
         """
         least = width * min(0.5, 0.75 * len(self.slots) / len(self.ages))
         both, total, covered = np.array([np.nan_to_num(grid), ~np.isnan(grid)]), 0.0, 0
@@ -99,12 +99,12 @@ def fill_nan(values: Floats, fallback: Floats | float) -> Floats:
 
 
 def ratio(numerator: Floats, denominator: Floats) -> Floats:
-    """NaN where the denominator is not positive."""
+    """numerator / denominator, with NaN where the denominator is not positive."""
     return np.asarray(numerator / np.where(denominator > 0, denominator, np.nan))
 
 
 def unit_of(values: Floats) -> float:
-    """A power of two near the largest. Dividing by it is exact, and squares then stay finite."""
+    """A power of two near the largest |value|, to divide by so that squares stay finite."""
     return float(np.ldexp(0.5, np.frexp(np.nanmax(np.abs(values), initial=0))[1]))
 
 

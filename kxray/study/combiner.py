@@ -64,7 +64,10 @@ class Combiner(Protocol):
     def interacting_columns(self) -> tuple[str, ...]: ...
 
     def try_columns(self, columns: tuple[str, ...]) -> tuple[Fit, Fit | None]:
-        """A light `combine`, and the fit to compare it with; None means the predictions alone."""
+        """A cheap fit from the predictions and `columns`, and the fit to compare it with.
+
+        The second is None if that is the fit from the predictions alone.
+        """
 
     def error_problem(self) -> Problem | None:
         """The problem of predicting the model's errors from its predictions, if defined."""
@@ -76,7 +79,7 @@ class Combiner(Protocol):
 
 @dataclass(frozen=True)
 class TableCombiner:
-    """Gives the predictions to the learners as further inputs."""
+    """Combines a model with the inputs, by giving its predictions to the learners as features."""
 
     problem: Problem
     model: Prediction  # for each of the dataset's rows
@@ -148,7 +151,7 @@ class TableCombiner:
         return self._alone.with_metrics(()).with_target(Numbers("error", errors))
 
     def segment_columns(self, dataset: Dataset) -> pd.DataFrame:
-        """The inputs, less the cutoff of related tables: a model cannot be mended for past ones."""
+        """The inputs to segment errors by. A cutoff is left out, since it will not recur."""
         times = (column.name for column in dataset.summary.columns if column.role == "time")
         return dataset.inputs.drop(columns=[name for name in times if name in dataset.derived])
 
@@ -188,7 +191,7 @@ class TableCombiner:
 
     @cached_property
     def _trend(self) -> Floats | None:
-        """The least-squares line of the target on the predictions, if its residuals are small.
+        """The fitted values of the target's regression on the predictions; None unless very close.
 
         The learners could not resolve so small a residual from the raw target. Subtracting a
         function of the predictions does not change the information that the inputs add to them.

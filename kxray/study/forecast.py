@@ -28,7 +28,7 @@ from kxray.study.study import Study
 
 
 class ForecastStudy(Study):
-    """Given `wanted`, a mask of the history's rows, only those are scored."""
+    """A study of forecasts. If the mask `wanted` is given, only those rows are scored."""
 
     def __init__(self, history: History, options: Options, wanted: Bools | None = None) -> None:
         super().__init__(history.dataset, options)

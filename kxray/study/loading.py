@@ -1,4 +1,4 @@
-"""From a source to a study: of one table, of one with related tables, or of series."""
+"""Reads a source and builds its study: of one table, of related tables, or of time series."""
 
 from collections.abc import Sequence
 

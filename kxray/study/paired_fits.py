@@ -1,4 +1,4 @@
-"""A model beside fits from its predictions, from the inputs, and from both, on the same folds."""
+"""Fits from a model's predictions, from the inputs and from both, on the same folds."""
 
 from dataclasses import dataclass, replace
 from functools import cached_property
@@ -63,7 +63,7 @@ class PairedFits:
 
     @cached_property
     def scored_rows(self) -> Ints:
-        """Where the scored rows are in the dataset."""
+        """The positions of the scored rows in the dataset."""
         return self.problem.order[self.problem.scored]
 
     @cached_property
@@ -84,7 +84,10 @@ class PairedFits:
 
     @cached_property
     def information(self) -> Statistic:
-        """I(y; f): the larger of the lower bounds from a refit and from the given probabilities."""
+        """The information I(y; f) in the predictions f, in nats.
+
+        It is the larger of two lower bounds: from a refit on f, and from f's own probabilities.
+        """
         refitted, target = self.combiner.refit.information, self.problem.target
         if "log_loss" not in self.given_scores or not target.class_count:
             return refitted
@@ -97,18 +100,18 @@ class PairedFits:
 
     @property
     def reference_information(self) -> Statistic:
-        """What the information of a combined fit is compared with."""
+        """The information of the predictions alone, as subtracted in `information_gain`."""
         recalibrated = self.combiner.recalibrated
         return self.information if recalibrated is self.combiner.refit else recalibrated.information
 
     @property
     def information_gain(self) -> Statistic:
-        """I(y; x, f) − I(y; f), as far as held-out rows demonstrate it."""
+        """The held-out information that the inputs x add to predictions f: I(y; x, f) − I(y; f)."""
         return self.combined.information - self.reference_information
 
 
 def paired_fits(table: TypedTable, train: Source | None, shared: Study | None) -> PairedFits:
-    """Sets up the fits, reusing those of the study `shared` if it has the same rows."""
+    """The paired fits for a table with predictions. They reuse `shared` if it has these rows."""
     options = table.rows.options  # in which the kind of prediction may have settled the task
     if options.horizon:
         return _for_forecast(table, train)
@@ -141,7 +144,7 @@ def _with_derived_columns(dataset: Dataset, linked: Dataset) -> Dataset:
 
 
 def _for_forecast(table: TypedTable, train: Source | None) -> PairedFits:
-    """Rows without a forecast stay, as history. Their predictions are filler, and never scored."""
+    """The paired fits for a given forecast. Rows without one are history, and are not scored."""
     if train is not None:
         raise InputError(
             "With --horizon, kxray learns from the earlier rows of the same file. Put those of "

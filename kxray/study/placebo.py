@@ -24,7 +24,10 @@ def needs_placebo(datasets: Sequence[Dataset]) -> bool:
 def with_exchanged_histories(
     problem: Problem, datasets: Sequence[Dataset], columns: Collection[str]
 ) -> Problem:
-    """The problem with these columns taken from other keys. Its rows are those of `datasets`."""
+    """The placebo problem, in which each row has another key's values in these `columns`.
+
+    `datasets` hold the problem's rows.
+    """
     rows = _keys(datasets).iloc[problem.order]
     return problem.with_inputs(
         problem.inputs.shuffled(columns, _donors(rows, problem.options.seed))

@@ -52,7 +52,7 @@ class RelatedStudy(Study):
         return None  # the derived columns already summarize each key's past
 
     def datasets_of(self, design: Design) -> list[Dataset]:
-        """The tables whose rows make up a design's problem."""
+        """The main table and, if the design is scored on it, the test table."""
         tested = self.test.scored if self.test and design.split.kind == "test" else None
         return [self.dataset, *filter(None, [tested])]
 

@@ -59,7 +59,7 @@ class GivenTestTable:
 
     @cached_property
     def comparison(self) -> TableComparison:
-        """Copies are left out of the test for a shift, which they would hide."""
+        """The number of copies and the test for a shift, which leaves out the copies."""
         table, names = self.table, self.table.group_names
         groups = None if names is None else pd.Index(names.astype(object).fillna(""))[~self.is_copy]
         # Derived columns shift with the cutoff alone, as a count of all earlier events does.
@@ -68,7 +68,7 @@ class GivenTestTable:
         return TableComparison(len(table.inputs), int(self.is_copy.sum()), shift)
 
     def problem(self, data: EncodedDataset, encoder: TableEncoder) -> Problem:
-        """Learns from `data`, which encodes the training rows, and scores the test rows."""
+        """The problem that trains on the encoded main table (`data`) and scores the test rows."""
         test = self.scored
         assert test and test.target
         order = random_frame_order(test.inputs, 0, test.target.outcomes)

@@ -51,7 +51,7 @@ class GivenTrainingTable:
         return cls(training, without_copies(test, is_copy), is_copy, notices)
 
     def problem(self, on_test: Problem) -> Problem:
-        """The problem that trains on these rows and scores those of `on_test`, for paired fits."""
+        """The problem that trains on this table and scores the same rows as `on_test` does."""
         options = on_test.options
         try:
             encoder = fit_encoder(self.dataset, options)

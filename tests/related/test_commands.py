@@ -144,7 +144,7 @@ def test_a_test_tables_keys_are_matched_or_refused():
 def test_a_test_table_from_before_the_training_rows_gets_a_warning():
     main, test = (MAIN.assign(cutoff=CUTOFF - pd.Timedelta(days=days)) for days in (0, 30))
     warnings = study_with(main, TABLES, test, as_of="cutoff").warnings()
-    assert any("predicted from their future" in warning.message for warning in warnings)
+    assert any("learned from later outcomes" in warning.message for warning in warnings)
 
 
 @pytest.mark.parametrize("is_stated", [True, False])

@@ -135,7 +135,7 @@ def test_a_classifier_is_refused(folder, name, shape):
     session = sys.modules["onnxruntime"].InferenceSession()
     session.get_outputs = lambda: [Mock(name=name)]
     session.run = lambda outputs, given: [np.ones((1, *shape))]
-    with pytest.raises(kxray.InputError, match="as a classifier's does"):
+    with pytest.raises(kxray.InputError, match="a classifier's scores"):
         vector(folder)
 
 
@@ -163,7 +163,7 @@ def test_new_texts_without_a_token_get_vectors_of_zeros(folder):
 
 @pytest.mark.parametrize("model, remedy", [
     ("owner/missing", r"404 Client Error\).*hf download owner/missing"),
-    ("./nowhere", "no Hugging Face name"),
+    ("./nowhere", "nor a Hugging Face name"),
     ("{}/empty", "has no tokenizer.json.*hf download"),
 ])  # fmt: skip
 def test_a_missing_model_is_refused_with_a_remedy(folder, model, remedy):

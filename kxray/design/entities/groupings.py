@@ -256,7 +256,7 @@ def by_closeness(inputs: RankedInputs) -> Iterator[Grouping]:
 
 
 def _single_linkage(distances: Floats, neighbours: Ints) -> Grouping | None:
-    """Single linkage, at the largest radius that leaves many well-separated clusters."""
+    """Single-linkage clusters, at the largest radius that leaves many well separated; or None."""
     rows, widest = len(distances), None
     shortest = np.quantile(distances[:, 0], ENTITIES.repeated_share)
     for radius in (shortest + 1e-3 * np.median(distances) + 1e-9) * 1.4 ** np.arange(25):

@@ -26,7 +26,7 @@ class GroupingTraits:
 def describe(
     grouping: Grouping, ranked: RankedInputs, inputs: Inputs, in_file: Ints, dataset: Dataset
 ) -> GroupingTraits:
-    """Which inputs reveal the grouping, and whether its groups look like entities or categories.
+    """The inputs that identify a grouping, and whether its groups are entities or categories.
 
     `in_file` lists the rows in the file's order.
     """

@@ -29,7 +29,7 @@ class VarianceComponent:
 
 
 def coarse_data(encoded: EncodedDataset, inputs: Inputs, rows: Ints) -> TrainingSet:
-    """These rows, with a numeric target as standardized ranks and the rarer classes merged."""
+    """A training set of these rows for cheap trees, with a ranked target or only a few classes."""
     target, classes = encoded.target.outcomes[rows], 0
     if encoded.target.class_count:
         bins = category_bins(target, ENTITIES.max_classes)

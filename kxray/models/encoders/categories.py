@@ -15,7 +15,7 @@ MANY_LEVELS = 64
 
 @dataclass(frozen=True)
 class CategoryEncoder:
-    """A blank is a label like any other, and is spelled as the empty string."""
+    """Encodes labels by frequency rank. A blank is a label too, spelled as the empty string."""
 
     labels: pd.Index  # commonest first
 
@@ -32,9 +32,10 @@ class CategoryEncoder:
         return cls(pd.Index(labels[by_count[: np.count_nonzero(counts)]], dtype=object).unique())
 
     def transform(self, column: pd.Series) -> EncodedColumn:
-        """An unseen label gets the next code, as if it were the rarest.
+        """The code of each row's label. An unseen label gets the next code, as if the rarest.
 
-        The learners read a column of two levels as a number, so there it is NaN instead.
+        The learners read a column of two levels as a number, so there an unseen label is NaN
+        instead.
         """
         labels, codes = _labels_and_codes(column)
         known, levels = self.labels.get_indexer(pd.Index(labels, dtype=object)), len(self.labels)

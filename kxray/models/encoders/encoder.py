@@ -25,10 +25,10 @@ class Encoder(Protocol):
 
     @staticmethod
     def accepts(column: pd.Series, kind: Kind | None) -> bool:
-        """`kind` is what `kxray inspect` shows, and None for a column that kxray made itself."""
+        """Whether this encoder suits the column. `kind` is None for one that kxray made itself."""
 
     @classmethod
     def fit(cls, column: pd.Series) -> "Encoder": ...
 
     def transform(self, column: pd.Series) -> EncodedColumn:
-        """Each row's encoding depends on that row's cell alone."""
+        """The encoded column. Each row's encoding depends on that row's cell alone."""

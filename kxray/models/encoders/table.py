@@ -36,7 +36,7 @@ class TableEncoder:
         kinds: Mapping[str, Kind] | None = None,
         options: Options | None = None,
     ) -> "TableEncoder":
-        """If the options name an --embedding, it is applied to each column of free text."""
+        """An encoder for each column, with any --embedding applied to those of free text."""
         encoders = {
             str(name): _fit_column(column, (kinds or {}).get(str(name)))
             for name, column in frame.items()
@@ -48,7 +48,7 @@ class TableEncoder:
         return cls(encoders)
 
     def transform(self, frame: pd.DataFrame) -> Inputs:
-        """The frame's columns, in its own order. The encoder must know each of them."""
+        """The frame's columns encoded, in its own order. The encoder must know each of them."""
         names = tuple(map(str, frame.columns))
         matrix, levels = np.empty(frame.shape, np.float32, order="F"), np.zeros(len(names), int)
         parts, labels, texts = {}, {}, {}
@@ -67,7 +67,7 @@ class TableEncoder:
 def encode(
     frame: pd.DataFrame, kinds: Mapping[str, Kind] | None = None, options: Options | None = None
 ) -> Inputs:
-    """Fit and transform, for a table whose encoder will not be needed again."""
+    """The encoded table, for callers that will not need its encoder again."""
     return TableEncoder.fit(frame, kinds, options).transform(frame)
 
 

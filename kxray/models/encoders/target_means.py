@@ -41,12 +41,12 @@ class TargetEncoder:
         return encoder, np.column_stack(cross_fitted).astype(np.float32)
 
     def transform(self, codes: Ints) -> Floats:
-        """[rows, outputs]. A code of -1, or one beyond those seen, is an unseen level."""
+        """The shrunken mean of each row's level, as [rows, outputs], or 0 for an unseen level."""
         return self.means[np.minimum(codes, len(self.means) - 1)]
 
 
 def _prior_rows(sums: Floats, sizes: Floats, variance: float) -> float:
-    """The variance within levels over that between them, from a one-way analysis of variance."""
+    """The shrinkage, in rows: the variance within levels over that between them, by ANOVA."""
     seen = sizes > 0
     excess = (sums[seen] ** 2 / sizes[seen]).sum() - variance * (seen.sum() - 1)
     between = max(excess / sizes.sum(), 0.01 * variance) + 1e-12

@@ -81,7 +81,10 @@ class AdditiveBasis:
 
 
 def _cosines(position: Floats, distinct: int) -> list[Floats]:
-    """cos(πkx) / k, which a ridge shrinks as a smoothing spline does: low k, then high k."""
+    """The basis cos(πkx) / k, as a low- and a high-frequency group.
+
+    Ridge regression on this basis behaves like a smoothing spline.
+    """
     frequency = np.arange(1, min(_HIGH_FREQUENCY + 1, distinct), dtype=np.float32)[:, None]
     cosines = np.cos(np.float32(np.pi) * frequency * position) / frequency
     groups = cosines[:_LOW_FREQUENCY], cosines[_LOW_FREQUENCY:] * _LOW_FREQUENCY

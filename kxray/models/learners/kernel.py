@@ -133,8 +133,10 @@ def tune(tuning: Tuning) -> Tuned:
 
 
 def _most_centres(rows: TrainingSet) -> int:
-    """The limit on Nyström centres. It is higher with many classes, since each class needs centres
-    and the trees then get few rounds.
+    """The largest number of Nyström centres.
+
+    It is higher with many classes, since each class needs centres and the trees then get few
+    rounds.
     """
     has_many = rows.classes > FEW_CLASSES and rows.plan.tier == Tier.FULL
     return round(rows.plan.centres * (KERNEL.many_classes_factor if has_many else 1))

@@ -67,7 +67,7 @@ class Tuning:
         return self.validation.head(self.train.plan.pruning_rows)
 
     def result(self, learner: Learner, model: Model | None = None, cost: float = 1.0) -> Tuned:
-        """What a `tune` function returns. The model is fitted here, unless it is given."""
+        """The tuned learner with its validation predictions. Without `model`, it is fitted."""
         model = model or learner.fit(self.train)
         margins = predict_in_chunks(model, self.judged.features, self.train.outputs)
         return Tuned(learner, model, margins, cost)
@@ -88,7 +88,7 @@ class Tuning:
 
 @dataclass(frozen=True)
 class LearnerKind:
-    """An entry in the table of learners."""
+    """One learner's tuning function, and the settings that decide when it is used."""
 
     tune: Callable[[Tuning], Tuned | None]  # gives None where the learner does not suit the table
     tier: Tier  # the lightest plan that uses it

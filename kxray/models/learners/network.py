@@ -1,7 +1,7 @@
-"""A multilayer perceptron. Each fold starts from the tuned weights, which saw none of its test
-rows.
+"""A multilayer perceptron, trained by AdamW.
 
-scikit-learn's MLP, given as many steps, scores the same and makes the whole run slower.
+Each fold starts from the tuned weights, which saw none of its test rows. scikit-learn's MLP, given
+as many steps, scores the same and makes the whole run slower.
 """
 
 import math
@@ -38,7 +38,7 @@ NETWORK = NetworkConstants()
 
 
 def tune(tuning: Tuning) -> Tuned:
-    """Scales each input by its importance in the trees, which scales its initial weights too."""
+    """The network fitted on the tuning split, with inputs scaled by tree importance."""
     train, importance = tuning.train, tuning.importance
     columns = np.argsort(-importance, kind="stable")[: NETWORK.most_columns]
     coordinates = Coordinates.fit(train.features, train.levels, columns, 24)

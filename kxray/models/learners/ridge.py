@@ -73,7 +73,7 @@ def penalized_root(gram: Floats, penalty: Floats | float) -> Floats:
 
 
 def learn_penalties(moments: Moments, groups: Ints, sparsity: float) -> tuple[Floats, float]:
-    """A penalty for each group of basis functions, and the noise variance.
+    """The ridge penalty of each basis function (equal within a group), and the noise variance.
 
     These are MacKay's (1992) evidence updates. `sparsity` counts as that many more parameters in
     each group, which drives the penalty of a weak group to infinity.
@@ -117,10 +117,10 @@ class Ridge:
     def fit_subsets(self, rows: TrainingSet, subsets: Sequence[Ints]) -> list[Model]:
         """A model for each subset. The moments of rows that subsets share are summed once."""
         subsets = [subset[: rows.row_cap()] for subset in subsets]
-        leverages = np.flatnonzero(np.bincount(np.concatenate(subsets)))
-        membership = FoldMembership.of([Fold(subset, subset[:0]) for subset in subsets], leverages)
+        used = np.flatnonzero(np.bincount(np.concatenate(subsets)))
+        membership = FoldMembership.of([Fold(subset, subset[:0]) for subset in subsets], used)
         by_part = np.argsort(membership.part, kind="stable")
-        rows, part = rows.take(leverages[by_part]), membership.part[by_part]
+        rows, part = rows.take(used[by_part]), membership.part[by_part]
         chunks = np.array_split(rows.features, len(rows) // CHUNK_ROWS + 1)
         basis = np.concatenate([self.basis(chunk) for chunk in chunks])
         if self.mixing is not None:

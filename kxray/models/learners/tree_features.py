@@ -60,7 +60,7 @@ class Contrast:
 
 @dataclass(frozen=True)
 class Cells:
-    """The exact values of a column, or of two together. `edges` put a column into bands first."""
+    """A grouping of rows by the values of one or two columns, first binned by any `edges`."""
 
     columns: tuple[int, ...]
     edges: tuple[Floats | None, ...]

@@ -154,6 +154,6 @@ class VectorRidge:
 
 
 def _by_outputs(values: Floats) -> list[Floats]:
-    """[texts, fits, outputs], cut into arrays of a few outputs each."""
+    """The array [texts, fits, outputs] split along its outputs into chunks, to bound memory."""
     step = TFIDF.outputs_at_once
     return [values[..., start : start + step] for start in range(0, values.shape[2], step)]

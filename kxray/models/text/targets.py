@@ -20,7 +20,10 @@ class TextTargets:
     def of(
         cls, codes: Ints, responses: Floats, weights: Floats, trains: Bools | None = None
     ) -> "TextTargets":
-        """`trains` is [rows, fits]. Without it there is one fit, on all the rows."""
+        """The mean responses per text, for each fit whose training rows `trains` marks.
+
+        `trains` is [rows, fits]. Without it there is one fit, on all the rows.
+        """
         texts, positions = np.unique(codes, return_inverse=True)
         by_fit = (weights / weights.mean())[:, None] * (1 if trains is None else trains)
         totals = by_fit.sum(axis=0)[:, None] + 1e-9

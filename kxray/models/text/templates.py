@@ -56,7 +56,7 @@ def find_templates(columns: Sequence[Texts]) -> Ints:
 
 
 def _words(column: Texts) -> sparse.csr_array:
-    """[texts, words], of 0 and 1. Numbers, codes and punctuation are left out."""
+    """A 0/1 matrix [texts, words] of the words in each text, without numbers or punctuation."""
     is_plain = numpy_mask(pc.match_substring_regex(column.terms.words, r"^[\pL\pM]+$"))
     return column.terms.counts[:, np.flatnonzero(is_plain)].sign()
 

@@ -104,7 +104,7 @@ class Terms:
 
 @dataclass(frozen=True)
 class Texts:
-    """Each distinct text is stored once, and the rows point to them."""
+    """A column of text, as the term counts of its distinct texts and a code for each row."""
 
     terms: Terms
     codes: Ints  # for each row, its text's position in `terms.counts`
