@@ -64,7 +64,7 @@ def test_a_grid_search_tunes_it_on_arrays():
 
 
 def test_the_selector_warns_of_a_leak():
-    with pytest.warns(UserWarning, match="'copy' all but determines"):
+    with pytest.warns(UserWarning, match="'copy' almost determines"):
         kxray.Selector(effort="quick", max_columns=1).fit(X.assign(copy=Y), Y)
 
 

@@ -117,7 +117,7 @@ def test_explain_needs_nearly_every_prediction():
     ("change", "options", "reason"),
     [
         (lambda t: t.iloc[8:12], {}, "only 4 rows"),
-        (lambda t: t.assign(w=np.where(t.index % 201, 1e-6, 1)), {"weight": "w"}, "worth 5"),
+        (lambda t: t.assign(w=np.where(t.index % 201, 1e-6, 1)), {"weight": "w"}, "count as 5"),
         (lambda t: t.assign(g=t.index // 200), {"group": "g"}, "only 5 groups"),
         (lambda t: t.assign(user_id=t.index // 200), {}, "--split random"),
         (lambda t: t[(t.y == 0) | (t.index < 14)], {}, "independent rows of '1'"),

@@ -71,7 +71,7 @@ def test_a_shifted_input_is_named_and_shared_groups_are_counted():
     result = evaluate(test, TRAIN.assign(g=90 + np.arange(400) // 4), group="g")
     assert result.test.shift.columns == ("x1",)
     assert result.test.shift.auc.value == approx(stats.norm.cdf(2**0.5), abs=0.04)
-    assert "30 of the 300 test rows are of a 'g'" in messages(result, "repeated_entities")
+    assert "30 of the 300 test rows have a value of 'g'" in messages(result, "repeated_entities")
 
 
 def test_an_identifier_shows_the_copies_if_no_input_is_shared():

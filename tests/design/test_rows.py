@@ -115,7 +115,7 @@ def test_a_rare_class_is_named():
     # Kish's count is (30 * 1e6 + 570)² / (30 * 1e12 + 570).
     (PLAIN.assign(w=[1e6] * 30 + [1] * 570), {"weight": "w"}, "count as about 30,"),
     # And here 600² / (300² + 100 * 3²).
-    (PLAIN.assign(shop=(np.arange(ROWS) // 3).clip(0, 100)), {"group": "shop"}, "worth 4 of equal"),
+    (PLAIN.assign(shop=(np.arange(ROWS) // 3).clip(0, 100)), {"group": "shop"}, "count as 4 of"),
 ])  # fmt: skip
 def test_too_little_to_go_on(table, options, finding):
     assert finding in message(table, "few_rows", **options)
