@@ -1,4 +1,4 @@
-"""Types and plumbing that every layer shares. Nothing here imports NumPy when loaded."""
+"""Types and helpers that every layer shares. Nothing here imports NumPy when loaded."""
 
 from kxray.core.arrays import Bools, Floats, Ints
 from kxray.core.errors import InputError, did_you_mean, listed

@@ -36,7 +36,7 @@ class PostgresAddress:
         return cls(parts["login"] or "", place, parts["options"] or "", table and unquote(table))
 
     def written(self, table: str | None = None) -> str:
-        """The whole address, with its password, and with this table in place of its own."""
+        """The full address as text, password included, naming `table` in place of its own."""
         named = "#" + re.sub("[%@?]", lambda sign: f"%{ord(sign[0]):X}", table) if table else ""
         return f"postgresql://{self.login}{self.place}{named}{self.options and '?'}{self.options}"
 
@@ -65,7 +65,7 @@ def split_table(source: str) -> tuple[str, str | None]:
 
 
 def with_table(source: str, table: str) -> str:
-    """The name DATABASE#TABLE for this table of the source's database."""
+    """The text DATABASE#TABLE that names another table of the source's database."""
     if is_postgres(source) and (address := PostgresAddress.of(source)):
         return address.written(table)
     return f"{split_table(source)[0]}#{table}"

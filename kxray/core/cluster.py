@@ -1,4 +1,4 @@
-"""Runs tasks on a Dask scheduler that the user names, and never waits on it without end."""
+"""Runs tasks on a Dask scheduler that the user names, with a timeout if it has no workers."""
 
 import logging
 import time
@@ -99,6 +99,7 @@ class Cluster(Executor):
 
 @contextmanager
 def connect(address: str) -> Iterator[Cluster]:
+    """A context that gives a `Cluster` for the scheduler, and reports failures as InputError."""
     try:
         from distributed import Client, KilledWorker
     except ImportError:

@@ -20,7 +20,7 @@ OWN_PANEL = "This command"
 
 @dataclass(frozen=True)
 class Bound:
-    """What a number must satisfy, and how to say so."""
+    """A test that a numeric option must pass, and its wording in an error, such as "above 0"."""
 
     holds: Callable[[float], bool]
     wording: str
@@ -54,7 +54,7 @@ class Option:
 
     @property
     def choices(self) -> tuple[str, ...]:
-        """The only words that it takes, if it has such a list."""
+        """The values that the option allows, or an empty tuple if it has no fixed list."""
         if self.allowed:
             return tuple(self.allowed())
         return get_args(self.value_type) if get_origin(self.value_type) is Literal else ()
@@ -64,7 +64,7 @@ class Option:
         return "--" + self.name.replace("_", "-")
 
     def checked(self, value: Any) -> Any:
-        """The value in its declared type: a tuple, if the option repeats."""
+        """The value, validated and in its declared type: a tuple if the option repeats."""
         if not self.repeats:
             return self._checked_one(value)
         is_one = isinstance(value, str | dict) or self.kind.accepts_object(value)
@@ -122,7 +122,7 @@ def option(help: str, *, default: Any = None, **details: Any) -> Any:
 
 
 def option_list(*entries: str | Option) -> tuple[str | Option, ...]:
-    """The value of `OptionSet.takes`, in a type that a subclass may override."""
+    """The entries as a tuple for `OptionSet.takes`, typed so that a subclass may override it."""
     return entries
 
 
@@ -158,7 +158,7 @@ class OptionSet:
 
     @classmethod
     def taken_from(cls, other: "OptionSet") -> Self:
-        """These options, with the values given to another command, as far as they are accepted."""
+        """An instance of this class with those of the values given in `other` that it accepts."""
         names = other.given & {entry.name for entry in cls.accepted()}
         values = {name: getattr(other, name) for name in names}
         return cls(given=names, is_gated=other.is_gated, **values)
@@ -177,16 +177,16 @@ class OptionSet:
         return self._files("write")
 
     def files_used(self, source: str) -> list[str]:
-        """Every file that a run on `source` reads or writes, and so no report may replace."""
+        """The paths that a run on `source` reads or writes, which a report must not overwrite."""
         return [source, *self.files_read, *self.files_written]
 
     @property
     def second_tables(self) -> list[Option]:
-        """The options that have been given a table other than the main one."""
+        """The declarations of the given options that name a further table, such as --test."""
         return [each for each in self.accepted() if each.kind.names_table and self._values(each)]
 
     def with_second_tables(self, change: Callable[[str], str]) -> Self:
-        """These options with `change` applied to the name of each table but the main one."""
+        """A copy of the options in which the path of each further table is `change(path)`."""
 
         def changed(entry: Option, value: Any) -> Any:
             if isinstance(value, tuple):

@@ -18,7 +18,7 @@ class NotFoundError(InputError):
 
 
 def did_you_mean(typed: str, known: Iterable[str]) -> str:
-    """A sentence that offers the nearest known name, or else the first few."""
+    """A sentence that suggests the known name most like `typed`, or lists some if none is close."""
     names = list(known)
     choices = f"Choose from {listed(names, most=12)}." if names else ""
     return likely_meant(typed, names).rstrip() or choices
@@ -32,7 +32,7 @@ def likely_meant(typed: str, known: Iterable[str]) -> str:
 
 
 def listed(names: Iterable[str], most: int = 5) -> str:
-    """Quote names for a message: 'a', 'b' and 3 more."""
+    """The names as a quoted list for a message, such as 'a', 'b' and 3 more."""
     quoted = [f"'{name}'" for name in names]
     if len(quoted) > most:
         return f"{', '.join(quoted[:most])} and {len(quoted) - most:,} more"

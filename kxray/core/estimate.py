@@ -1,4 +1,4 @@
-"""A figure with its interval."""
+"""A point estimate with its confidence interval."""
 
 import math
 from collections.abc import Callable
@@ -9,7 +9,7 @@ _ROUNDING = 1e-9
 
 @dataclass(frozen=True)
 class Estimate:
-    """A value and the ends of its interval, with low ≤ value ≤ high. Any other is an error."""
+    """A point estimate and the ends of its interval: all finite, with low ≤ value ≤ high."""
 
     value: float
     low: float
@@ -27,7 +27,7 @@ class Estimate:
         object.__setattr__(self, "high", max(high, value) + 0.0)
 
     def map(self, monotone: Callable[[float], float]) -> "Estimate":
-        """Apply a rising or falling function to the value and both ends."""
+        """The estimate transformed by a monotone function, applied to the value and both ends."""
         ends = monotone(self.low), monotone(self.high)
         return Estimate(monotone(self.value), min(ends), max(ends))
 

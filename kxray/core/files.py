@@ -1,4 +1,4 @@
-"""Writes files whole or not at all, and never over an input."""
+"""Writes files atomically, and refuses to overwrite an input."""
 
 import os
 import shutil
@@ -68,7 +68,7 @@ def check_all_writable(paths: Iterable[PathLike], inputs: Iterable[PathLike]) ->
 
 
 def write_file(path: PathLike, content: str | bytes, inputs: Iterable[object] = ()) -> None:
-    """Write bytes, or text as UTF-8. After a kill or a full disk the old file is still whole."""
+    """Write bytes, or text as UTF-8, atomically: an interruption leaves the old file intact."""
     check_writable(path, inputs)
     data = content.encode(errors="replace") if isinstance(content, str) else content
     target = Path(path).expanduser()
@@ -134,13 +134,14 @@ def _identity(path: Path) -> object:
 
 
 def _files_of(source: PathLike) -> list[Path]:
-    """The path of an input, and then those where it would have its log if it were a database."""
+    """The path of an input, followed by the paths that a database's journal files would have."""
     named = Path(os.path.expanduser(split_table(os.fspath(source))[0]))  # noqa: PTH111
     real = os.path.realpath(named)
     return [named, *(Path(real + ending) for ending in _DATABASE_LOGS)]
 
 
 def _is_part_of(target: Path, source: object) -> bool:
+    """Whether writing `target` would overwrite `source`, its journal or a file in its folder."""
     if not isinstance(source, str | os.PathLike):
         return False
     with suppress(OSError, ValueError):

@@ -1,4 +1,4 @@
-"""What is installed: the optional libraries, and what two machines must share to agree."""
+"""Imports optional libraries, and lists the versions that the machines of a cluster must share."""
 
 import hashlib
 import sys
@@ -15,7 +15,7 @@ _NUMERICAL = ("numpy", "scipy", "pandas", "pyarrow", "scikit-learn", "lightgbm")
 
 
 def optional_library(module: str, extra: str, needed_by: str) -> Any:
-    """A module that this extra of kxray installs. If it is missing, the error has the command."""
+    """The imported `module`. If it is missing, an InputError says how to install the `extra`."""
     try:
         return import_module(module)
     except ImportError:
@@ -27,6 +27,7 @@ def optional_library(module: str, extra: str, needed_by: str) -> Any:
 
 @cache  # a process goes on running what it has loaded, whatever is installed later
 def installation() -> dict[str, str]:
+    """The versions of kxray, Python and the numerical libraries, and a hash of kxray's source."""
     return {
         "kxray": __version__,
         "Python": f"{sys.version_info.major}.{sys.version_info.minor}",

@@ -17,7 +17,7 @@ from kxray.core.safe_text import without_secrets
 
 @dataclass(frozen=True)
 class TextKind:
-    """What the text of an option stands for."""
+    """What an option's text names, such as a column or a file, and how to validate and show it."""
 
     metavar: str | None = None  # the placeholder in the help
     python_type: Any = str  # the hint in the Python API
@@ -31,7 +31,7 @@ class TextKind:
 
 
 def is_frame(value: Any) -> bool:
-    """Whether a value is a table in memory. Asking pandas would load it."""
+    """Whether a value is a DataFrame, judged by its attributes to avoid importing pandas."""
     return hasattr(value, "columns")
 
 
@@ -52,7 +52,7 @@ def _is_median(value: Any) -> bool:
 
 
 def reference_parts(text: str) -> tuple[str, str, str]:
-    """The three parts of COL=FILE:COL. The file's name may itself have = and : in it."""
+    """The (column, file, file's column) in the text COL=FILE:COL. FILE may contain = and :."""
     column, _, rest = text.partition("=")
     file, _, file_column = rest.rpartition(":")
     # If a column is left out, a part of an address, which may be its password, takes its place.
@@ -66,7 +66,7 @@ def reference_parts(text: str) -> tuple[str, str, str]:
 
 
 def with_reference_file(text: str, change: Callable[[str], str]) -> str:
-    """COL=FILE:COL with its file changed."""
+    """The text COL=FILE:COL, with FILE replaced by `change(FILE)`."""
     column, file, file_column = reference_parts(text)
     return f"{column}={change(file)}:{file_column}"
 

@@ -1,4 +1,4 @@
-"""The one way in which fits and jobs are spread over cores or a cluster."""
+"""Runs model fits and batch jobs in parallel, on threads or on a Dask cluster."""
 
 import sys
 import threading
@@ -33,9 +33,10 @@ _lock, _limits, _running = threading.Lock(), list[Any](), set[object]()
 
 @contextmanager
 def workers(options: Options) -> Iterator[None]:
-    """Decide where `fan_out` runs. BLAS gets one thread: whole fits run side by side instead.
+    """A context in which `fan_out` uses the threads of --jobs or the cluster of --scheduler.
 
-    Inside another `workers` or a task, the outer choice stands, so threads never multiply.
+    BLAS is limited to one thread, since whole fits run in parallel. Inside another `workers` or a
+    task, the outer setting is kept, so that thread pools are not nested.
     """
     outer = _execution.get()
     if outer and (outer.in_cluster or not options.scheduler):
@@ -68,10 +69,10 @@ def _one_blas_thread() -> Iterator[None]:
 def fan_out(
     work: Callable[..., Outcome], tasks: Sequence[tuple[Any, ...]], stage: str
 ) -> list[Outcome]:
-    """Call `work(*task)` for each task, side by side, and return the outcomes in order.
+    """The results of `work(*task)` for each task, computed in parallel and returned in order.
 
-    On a cluster `work` and its arguments are copied, so a task must return all that it makes.
-    Each task has one thread in every OpenMP library that was loaded before it began.
+    On a cluster `work` and its arguments are copied, so a task cannot pass anything back by
+    changing them. Each task has one thread in every OpenMP library that was loaded before it began.
     """
     outcomes: list[Outcome] = []
     announce(stage, 0, len(tasks))
@@ -84,7 +85,7 @@ def fan_out(
 
 
 def _outcomes(calls: Sequence[Callable[[], Outcome]], execution: _Execution) -> Iterator[Outcome]:
-    # A lone task keeps the threads for any fan-out of its own.
+    # A single task runs in this thread, so that its own calls of `fan_out` can use the pool.
     if execution.executor is None or (len(calls) < 2 and not execution.in_cluster):
         yield from (_on_one_thread(call) for call in calls)
         return

@@ -11,7 +11,7 @@ _listener: ContextVar[Listener | None] = ContextVar("listener", default=None)
 
 
 def announce(stage: str, done: int = 0, total: int = 0) -> None:
-    """Report a stage; a total of zero means that its length is unknown."""
+    """Tell the listener that `done` of a stage's `total` steps are finished. 0 means unknown."""
     if listener := _listener.get():
         listener(stage, done, total)
 

@@ -1,4 +1,4 @@
-"""Keeps users' text harmless: no control characters, credentials or spreadsheet formulas."""
+"""Sanitizes users' text for output: control characters, credentials and spreadsheet formulas."""
 
 import re
 
@@ -13,7 +13,7 @@ _UNSAFE = re.compile("[\x00-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff
 
 
 def printable(text: str) -> str:
-    """One line, with control characters spelled out."""
+    """The text on one line, with control characters replaced by escape sequences."""
     return _UNSAFE.sub(lambda match: ascii(match[0])[1:-1], _BLANKS.sub(" ", text))
 
 
@@ -40,6 +40,6 @@ def without_passwords(message: str) -> str:
 
 
 def escape_formula(text: str) -> str:
-    """The text, after an apostrophe if it would pass for a formula. A sign or number is safe."""
+    """The text, with a leading apostrophe if a spreadsheet would otherwise run it as a formula."""
     is_formula = _FORMULA_START.match(text) and not _NO_FORMULA.fullmatch(text.strip())
     return f"'{text}" if is_formula else text

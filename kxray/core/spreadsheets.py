@@ -1,4 +1,4 @@
-"""CSV that a spreadsheet shows as it was meant, and that programs still read."""
+"""Writes CSV that both spreadsheets and other programs read correctly."""
 
 import csv
 from collections.abc import Iterable
@@ -9,7 +9,7 @@ from kxray.core.safe_text import escape_formula
 
 
 def csv_text(rows: Iterable[Iterable[object]], exact: bool = False) -> str:
-    """The rows as CSV, with None as a blank. Unless `exact`, no cell can run as a formula."""
+    """The rows as CSV text, with None as a blank. Formulas are escaped unless `exact` is set."""
     if not exact:
         rows = (
             [escape_formula(cell) if isinstance(cell, str) else cell for cell in row]

@@ -1,4 +1,4 @@
-"""What every layer may say about the table that was read: its columns, and warnings."""
+"""The records that describe a table in a report: its columns, its row counts and warnings."""
 
 from dataclasses import dataclass
 

@@ -1,4 +1,4 @@
-"""The fixed words of options and reports."""
+"""The allowed values of options and report fields, including the warning codes."""
 
 from typing import TYPE_CHECKING, Literal, get_args
 
@@ -16,6 +16,7 @@ DateOrder = Literal["dmy", "mdy"]
 Format = Literal["table", "json", "markdown", "csv", "html", "junit"]
 Status = Literal["pass", "fail", "undefined"]
 
+# docs/warnings.md gives the meaning and the remedy of each.
 _WarningCode = Literal[
     "ambiguous", "beats_ceiling", "blank_group", "blank_prediction", "blank_target", "blank_time",
     "bounds", "century", "clock_change", "constant", "drift", "duplicate_rows", "empty", "encoding",
@@ -34,13 +35,14 @@ _WarningCode = Literal[
     "dropped_column", "new_label", "renamed_column", "stray_rows", "skipped_periods", "broken_rule",
 ]  # fmt: skip
 WARNING_CODES: tuple[str, ...] = get_args(_WarningCode)
-# The warnings of the guards, which need a target and enough rows to fit.
+# The warnings that are looked for only if there is a target and enough rows to fit a model.
 GUARD_CODES = ("leak", "time_at_risk", "repeated_entities", "ordered_rows", "outlier")
-# The type checker keeps that list whole. The schema stays open to the codes of later releases.
+# The type checker rejects a code that is not listed above. At run time the type is `str`, so that
+# the JSON schema also accepts the codes of later releases.
 if TYPE_CHECKING:
     WarningCode = _WarningCode
 else:
     WarningCode = str
 
-# What stands for the letter in a metric's name such as pinball@Q.
+# A regular expression for the fraction in a metric's name, such as the 0.9 of pinball@0.9.
 FRACTION_PATTERN = r"0?\.[0-9]+"

@@ -1,4 +1,4 @@
-"""--duration and --within: a target of whether an event came within a fixed time."""
+"""Turns right-censored times (--duration) into a binary target: an event within --within."""
 
 import re
 from collections.abc import Mapping
@@ -33,7 +33,7 @@ _NO_EVENT_NAME = re.compile(r"(?i)(?<![a-z])(cens|surviv|alive|active|retained|s
 
 @dataclass(frozen=True)
 class KnownOutcomes:
-    """The rows whose outcome is known, weighted to stand for the censored ones too."""
+    """The rows whose outcome is known, with inverse-probability-of-censoring weights (IPCW)."""
 
     rows: Ints
     target: Classes
@@ -45,9 +45,10 @@ class KnownOutcomes:
 def known_outcomes(
     table: TypedTable, by_role: Mapping[Role, ParsedColumn], rows: Ints, weights: Floats | None
 ) -> KnownOutcomes:
-    """Those of `rows` whose outcome at --within is known, with their target and weights.
+    """The rows that are not censored before --within, with their binary target and weights.
 
-    Censoring may depend on the inputs and on --time. `weights` has an entry for each of `rows`.
+    Each weight is multiplied by the inverse of the Kaplan-Meier probability of remaining
+    uncensored, within strata of the inputs and --time. `weights` has an entry for each of `rows`.
     """
     # The source's options, since those of a second table lack --positive.
     options, event, duration = table.rows.source.options, by_role["target"], by_role["duration"]
@@ -83,10 +84,11 @@ def known_outcomes(
 
 
 def _grows_with(column: ParsedColumn, rows: Ints, follow_up: FollowUp) -> bool:
-    """Whether a number rises with the duration, both in rows with an event and in rows without.
+    """Whether a numeric input seems to be a running total, which would leak the duration.
 
-    What was known at the start can foretell the time of the event, or that of the end of
-    observation. It seldom foretells both, as a total up to the end does.
+    It does if its Spearman correlation with the duration is high both in rows with an event and in
+    rows without. A value that was known at the start may predict the time of the event, or the end
+    of observation, but seldom both.
     """
     if not column.is_numbers:
         return False
@@ -99,7 +101,10 @@ def _grows_with(column: ParsedColumn, rows: Ints, follow_up: FollowUp) -> bool:
 
 
 def _event_code(event: ParsedColumn, labels: tuple[str, ...], options: Options) -> int:
-    """The position of the class that is the event. It is never guessed from the counts."""
+    """The position in `labels` of the class that is the event, from --positive or the names.
+
+    Raises an InputError if neither shows it. It is not guessed from the class frequencies.
+    """
     if len(labels) != 2:
         found = f"has {listed(labels)}" if labels else "is read as numbers"
         raise InputError(
@@ -164,7 +169,7 @@ def _censoring_message(
     if left_out:
         events = int((follow_up.has_event & strata.is_left_out).sum())
         sentences.append(
-            f"Left out {left_out:,} of {total:,} rows that could hardly have been observed for "
+            f"Left out {left_out:,} of {total:,} rows that had little chance of being observed for "
             f"{span}, and so their {events:,} events too."
         )
     if censored:

@@ -42,8 +42,8 @@ def unread_date_warnings(reasons: Mapping[str, str], in_use: Collection[str]) ->
 def outcome_warnings(names: tuple[str, ...]) -> Iterator[Notice]:
     if names:
         message = (
-            f"Set aside {listed(names)}: in a task from `kxray outcomes`, that describes the time "
-            "after the cutoff. If it is known at the cutoff, name it in --trust."
+            f"Set aside {listed(names)}, which `kxray outcomes` computed from events after the "
+            "cutoff. If a column is known at the cutoff, name it in --trust."
         )
         yield Notice("outcome", names, message)
 
@@ -60,8 +60,8 @@ def identifier_name_warnings(inputs: Sequence[ParsedColumn]) -> Iterator[Notice]
     )
     if unique:
         message = (
-            f"Kept {listed(unique)} as input, since the values look measured. If it is an "
-            "identifier, --drop it."
+            f"Kept {listed(unique)} as input, since the values look like measurements. If it is "
+            "an identifier, --drop it."
         )
         yield Notice("identifier", unique, message)
 
@@ -95,7 +95,7 @@ def day_count_warnings(inputs: Sequence[ParsedColumn]) -> Iterator[Notice]:
 
 
 def condensed(warnings: Sequence[Notice]) -> Iterator[Notice]:
-    """The warnings, grouped by code. Where a code has many, one warning names all their columns."""
+    """The warnings grouped by code, with more than three of one code merged into one warning."""
     by_code = defaultdict(list)
     for warning in warnings:
         by_code[warning.code].append(warning)
@@ -104,4 +104,4 @@ def condensed(warnings: Sequence[Notice]) -> Iterator[Notice]:
             yield from alike
         else:
             names = tuple(name for warning in alike for name in warning.columns)
-            yield Notice(code, names, f"{alike[0].message} Likewise {listed(names[1:])}.")
+            yield Notice(code, names, f"{alike[0].message} The same holds for {listed(names[1:])}.")

@@ -13,7 +13,7 @@ from kxray.io.cells.labels import find_label
 def read_costs(
     options: Options, target: Target, labels: Sequence[str]
 ) -> tuple[Floats | None, tuple[Notice, ...]]:
-    """The cost matrix, and warnings about it. It is None if no option about costs was given.
+    """The (cost matrix, warnings) that the options give. The matrix is None without a cost option.
 
     Rows are true classes and columns are decisions, both in the order of `labels`.
     """
@@ -43,7 +43,7 @@ def read_costs(
     else:
         costs, warnings = _read_matrix(options.cost_matrix, labels)
     if np.ptp(costs) == 0:
-        raise InputError("Every decision costs the same. Give an error a cost above that.")
+        raise InputError("Every decision costs the same. Make wrong decisions cost more.")
     if (np.diag(costs) >= costs.max(axis=1)).all():
         raise InputError(
             "In the cost matrix the right decision always costs the most. "
@@ -71,14 +71,17 @@ def _read_matrix(path: str, labels: Sequence[str]) -> tuple[Floats, tuple[Notice
     if not (unused := [name for at, name in enumerate(decisions) if at not in columns]):
         return costs, ()
     message = (
-        f"'{path}' has a cost for {listed(unused)}, which is no class of the target or the "
+        f"'{path}' has a cost for {listed(unused)}, which is not a class of the target or the "
         "model and was left out. Remove that column, or check its spelling."
     )
     return costs, (Notice("unused_decision", (), message),)
 
 
 def _label_positions(names: Sequence[str], labels: Sequence[str], requirement: str) -> list[int]:
-    """Each label's position among `names`. `requirement` begins the error if there is not one."""
+    """Each label's position among `names`. Raises unless each occurs exactly once.
+
+    The error message begins with `requirement`.
+    """
     label_of_name = [find_label(name, labels) for name in names]
     if faulty := [label for at, label in enumerate(labels) if label_of_name.count(at) != 1]:
         raise InputError(

@@ -57,7 +57,7 @@ class Dataset:
 
     @property
     def own_inputs(self) -> pd.DataFrame:
-        """The inputs that the table itself has."""
+        """The input columns, without those derived from related tables."""
         return self.inputs.drop(columns=[*self.derived], errors="ignore")
 
     @property
@@ -69,7 +69,7 @@ class Dataset:
         return {column.name: column.kind for column in self.summary.columns}
 
     def take(self, rows: Ints, target: Target | None) -> "Dataset":
-        """The dataset of these rows, whose target the caller supplies."""
+        """A dataset of these rows only. `target` must already be restricted to them."""
         groups, group_names = self.groups, self.group_names
         if groups is not None and group_names is not None:
             occurring, groups = np.unique(groups[rows], return_inverse=True)
@@ -120,7 +120,7 @@ def build_dataset(table: TypedTable, *, by_class: bool = False) -> Dataset:
 
 
 def build_unchecked_dataset(table: TypedTable, *, by_class: bool = False) -> Dataset:
-    """As `build_dataset`, but accepts columns that could not be parsed unambiguously."""
+    """The dataset of the table's usable rows, even if a column was parsed only by a guess."""
     rows, options, by_role = table.rows, table.rows.options, _columns_by_role(table)
     usable, left_out_warnings = usable_rows(rows, by_role)
     if by_class and "target" in by_role:
@@ -171,7 +171,10 @@ def build_unchecked_dataset(table: TypedTable, *, by_class: bool = False) -> Dat
 
 
 def _columns_by_role(table: TypedTable) -> dict[Role, ParsedColumn]:
-    """The column of each single role. A second table without a target needs no duration."""
+    """A map from role (target, group, time, weight, duration) to its parsed column.
+
+    The duration is left out if there is no target, as in an unlabelled test table.
+    """
     by_role = {role: table.columns[name] for role, name in table.assignment.column_by_role.items()}
     duration, name = by_role.pop("duration", None), table.rows.options.duration
     if name is None or "target" not in by_role:
@@ -204,7 +207,7 @@ class RawTable:
 def load_raw_table(
     source: Source | OpenSource, options: Options, *, cap: int | None = None
 ) -> RawTable:
-    """At most `cap` rows of a source, in all its columns."""
+    """A `RawTable` of all columns of a source, sampled down to `cap` rows if it has more."""
     opened = source if isinstance(source, OpenSource) else OpenSource(source, options)
     return build_raw_table(plan_raw_table(opened, options, cap=cap).read())
 
@@ -217,7 +220,7 @@ def plan_raw_table(
     limit: int | None = None,
     if_too_large: str = "",
 ) -> TablePlan:
-    """The plan for `build_raw_table`: all columns but those that only --target-where uses."""
+    """A plan to read all columns for `build_raw_table`, except those only --target-where uses."""
     with_roles = options.period, options.group, options.time, options.weight, *options.prediction
     hidden = set(source.target_where_columns).difference(
         matching_columns([name for name in with_roles if name], source.names)

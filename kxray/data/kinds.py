@@ -79,7 +79,7 @@ def infer_kind(column: ParsedColumn, source_rows: int, *, unnamed: bool) -> Kind
 
 
 def is_unique(column: ParsedColumn) -> bool:
-    """Whether nearly every filled cell has a value of its own."""
+    """Whether nearly all non-missing values of the column are distinct."""
     return column.distinct >= KIND_RULES.unique_share * (len(column.values) - column.missing)
 
 

@@ -1,7 +1,7 @@
-"""Values that may stand for a blank, such as 99, and the warnings about missing-value codes.
+"""Finds doubtful missing-value codes, such as 99 among ratings, and words the warnings.
 
-Unmistakable codes are blank by now: see `kxray.io.cells.code_values`. A doubtful one is used as a
-value in an input, and refused in a target.
+Unmistakable codes have already been made missing by `kxray.io.cells.code_values`. A doubtful code
+is kept as a value in an input, and refused in a target.
 """
 
 from collections import defaultdict
@@ -91,10 +91,10 @@ def doubtful_code_warnings(columns: Sequence[ParsedColumn]) -> list[Notice]:
 
 
 def with_doubtful_code_refused(target: ParsedColumn, first: ColumnFormat | None) -> ParsedColumn:
-    """The target, marked as unusable if one of its values may stand for a blank.
+    """The target column, marked as unusable if one of its values may be a missing-value code.
 
-    `first` is the target's format in the table that this one is read like, if there is one. What
-    lies in that table's range is not doubted, and that table has settled which words are classes.
+    For a second table, `first` is the target's format in the main table. Numbers within its range
+    are then accepted, and labels such as NA are not checked.
     """
     codes = _doubtful_codes(target, of_classes=True)
     if first:
@@ -115,7 +115,10 @@ def with_doubtful_code_refused(target: ParsedColumn, first: ColumnFormat | None)
 
 
 def _classes_like_blanks(labels: pd.Index) -> list[str]:
-    """The labels such as NA and ?, except None, a dash, and NA among codes such as EU and SA."""
+    """The class labels that may mean missing, such as NA and ?.
+
+    None and a dash do not count, and nor does NA among two-letter codes such as EU and SA.
+    """
     if labels.str.fullmatch("[A-Z]{2}").all():
         return []
     return [x for x in labels if x in MISSING_MARKERS and x not in ("None", "none", "-")]
@@ -130,7 +133,10 @@ def _columns_by_code(codes_by_column: Mapping[str, Sequence[float]]) -> dict[str
 
 
 def _doubtful_codes(column: ParsedColumn, *, of_classes: bool = False) -> list[str]:
-    """The suspected codes among numbers or dates and, with `of_classes`, among numbered labels."""
+    """The values of a column that may be missing-value codes, as strings.
+
+    A column of labels is searched only if `of_classes` is set, for labels that are numbers.
+    """
     if column.distinct < 3 or column.unusable_reason or (column.is_labels and not of_classes):
         return []
     values = column.values
@@ -191,7 +197,7 @@ def _is_apart(code: float, count: int, rest: Floats) -> bool:
 
 
 def _is_peak(counts: Ints, at: int) -> bool:
-    """Whether a value is far commoner than those on either side of it."""
+    """Whether `counts[at]` is at least `peak_ratio` times each of the counts near it."""
     reach = DOUBTFUL_CODE_RULES.peak_neighbours
     neighbours = np.r_[counts[max(at - reach, 0) : at], counts[at + 1 : at + reach + 1]]
     return bool(counts[at] >= DOUBTFUL_CODE_RULES.peak_ratio * neighbours.max())

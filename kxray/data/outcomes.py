@@ -48,7 +48,7 @@ class Numbers:
         return self.take(rows)
 
     def bins(self, most: int) -> Bins:
-        """About `most` ordered bins of equal size."""
+        """The target discretized into about `most` quantile bins."""
         return rank_bins(self.values, most)
 
     def responses(self) -> Floats:
@@ -56,7 +56,7 @@ class Numbers:
         return rank_shares(self.values)[:, None]
 
     def as_bounded_numbers(self, weights: Floats | None = None) -> Floats:
-        """One number from 0 to 1 for each row: its rank."""
+        """Each row's mid-rank, scaled to [0, 1]. The weights are not used."""
         return rank_shares(self.values)
 
     def prediction(self, values: Floats) -> "Prediction":
@@ -109,16 +109,16 @@ class Classes:
         return category_bins(self.codes, most)
 
     def responses(self) -> Floats:
-        """The classes as indicator columns: one per class, or a single one for two classes."""
+        """The one-hot encoding of the target, as [rows, classes], or [rows, 1] if binary."""
         bins = self.bins(MOST_RESPONSES)
         return np.asarray(bins.codes[:, None] == np.arange(bins.count == 2, bins.count), np.float32)
 
     def as_bounded_numbers(self, weights: Floats | None = None) -> Floats:
-        """One number from 0 to 1 for each row: whether it is of the commonest class."""
+        """An indicator for each row: 1.0 if it is of the (weighted) majority class, else 0.0."""
         return np.asarray(self.codes == np.bincount(self.codes, weights).argmax(), float)
 
     def prediction(self, probabilities: Floats) -> "Prediction":
-        """A `Prediction` from [rows, classes] probabilities, which picks the likeliest class."""
+        """A `Prediction` from [rows, classes] probabilities, whose decisions are their argmax."""
         return Prediction(
             name="",
             columns=(),
@@ -160,7 +160,7 @@ class Prediction:
 
     @property
     def ranking(self) -> Floats:
-        """The scores that rank rows in a binary task. Predicted labels count as 0 and 1."""
+        """Each row's score for the positive class or, for predicted labels, 1 or 0."""
         if self.scores is not None:
             return self.scores
         return np.asarray(self.decisions == self.positive, float)
@@ -178,7 +178,10 @@ class Prediction:
 
     @property
     def matrix(self) -> Floats:
-        """The prediction as a numeric matrix with one row per case. Labels become their codes."""
+        """A matrix of predictions: [rows, classes] for multiclass probabilities, else [rows, 1].
+
+        The single column holds the scores or, if there are none, the codes of the predicted labels.
+        """
         if self.per_class is not None and len(self.labels) > 2:
             return self.per_class
         return np.asarray(self.decisions if self.scores is None else self.scores, float)[:, None]

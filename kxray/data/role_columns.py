@@ -1,4 +1,4 @@
-"""The columns of --group, --time, --weight and --duration, and the rows that are ruled out."""
+"""Reads the columns of --group, --time, --weight and --duration, and finds the usable rows."""
 
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, replace
@@ -43,7 +43,10 @@ class _Exclusion(NamedTuple):
 
 
 def read_role_column(rows: SourceRows, name: str, role: Role) -> ParsedColumn:
-    """The group as labels, the weight as numbers, or the time as dates, numbers or periods."""
+    """The column parsed for its role: labels for a group, and numbers for a weight.
+
+    A time may be dates, numbers, or labels such as 2024-P1 that sort in order of time.
+    """
     if role == "group":
         return rows.column(name, "labels")
     column = rows.column(name)
@@ -84,7 +87,7 @@ def as_durations(rows: SourceRows, column: ParsedColumn) -> ParsedColumn:
         place = rows.source.place(name, rows.positions[is_negative.argmax()])
         raise InputError(
             f"--duration needs times of 0 or more, and '{name}' is "
-            f"{column.values[is_negative.argmax()]:g} on {place}. Mend it, or use --where."
+            f"{column.values[is_negative.argmax()]:g} on {place}. Fix it, or use --where."
         )
     return column
 
@@ -92,7 +95,11 @@ def as_durations(rows: SourceRows, column: ParsedColumn) -> ParsedColumn:
 def usable_rows(
     rows: SourceRows, by_role: Mapping[Role, ParsedColumn]
 ) -> tuple[Ints, list[Notice]]:
-    """The loaded rows with a target, times and a positive weight, and warnings about the rest."""
+    """The positions of the usable rows, and warnings that count the others.
+
+    A row is usable if its target, time and duration are present and finite and its weight is above
+    0, as far as the table has those roles.
+    """
     is_usable, warnings = np.ones(len(rows.positions), dtype=bool), []
     for role, column in by_role.items():
         if role == "weight" and not column.unusable_reason:
@@ -125,7 +132,11 @@ def group_codes(column: ParsedColumn, kept: Ints) -> tuple[Ints, pd.Index, list[
 
 
 def time_values(column: ParsedColumn, kept: Ints) -> Floats:
-    """Numbers in the order of time: seconds since 1970 for dates, and ranks for periods."""
+    """A float for each of the rows `kept` that orders it in time.
+
+    It is seconds since 1970 for dates, the rank for labels of periods, and otherwise the number
+    itself.
+    """
     values = column.at_common_offset[kept]
     if column.is_labels:
         return np.asarray(values.codes, dtype=float)
@@ -133,9 +144,10 @@ def time_values(column: ParsedColumn, kept: Ints) -> Floats:
 
 
 def comparable_times(column: ParsedColumn, kept: Ints, schema: Schema) -> Floats:
-    """`time_values`, with labels such as 2024-P1 ranked among those of the schema's table.
+    """Each row's time as a float, on a scale that a second table shares with the main table.
 
-    A period that the schema lacks gets a fraction between the ranks of its neighbours.
+    It is as in `time_values`, but labels such as 2024-P1 are ranked among those of the `schema`. A
+    label that the schema lacks gets a fraction between the ranks of its neighbours.
     """
     if not column.is_labels:
         return time_values(column, kept)
@@ -168,7 +180,7 @@ def _exclusions(rows: SourceRows, role: Role, column: ParsedColumn) -> Iterator[
         code: WarningCode = "blank_target" if role == "target" else "blank_time"
         blanks = _Exclusion(code, "blank", pd.isna(column.values), rows.missing(column))
         if role == "target" and rows.options.labelled_only:
-            caveat = "If some outcomes are known sooner than others, the scores lean towards those."
+            caveat = "The scores may be biased if some outcomes become known sooner than others."
             blanks = blanks._replace(code="no_labels", caveat=caveat)
         if role == "duration":
             caveat = "A row without the event needs the time for which it was observed."
@@ -198,7 +210,7 @@ def _check_weights(rows: SourceRows, column: ParsedColumn, is_usable: Bools) -> 
     if (is_bad := is_usable & ~(np.isfinite(column.values) & (column.values >= 0))).any():
         weight = (column.as_stored or column).values[is_bad.argmax()]
         place = rows.source.place(column.name, rows.positions[is_bad.argmax()])
-        advice = "Mend it, or use --where."
+        advice = "Fix it, or use --where."
         if weight in column.blanked_codes:
             advice = (
                 f"That is read as a code for missing. {advice} --numeric "

@@ -46,7 +46,7 @@ class RoleAssignment:
         return {**self.requested, **single}
 
     def needed_among(self, names: Sequence[str]) -> list[str]:
-        """The names that have a role or may be inputs, in their order."""
+        """Those of `names` that have a role or may be inputs, in the same order."""
         needed = {*self.roles, *self.candidates}
         return [name for name in names if name in needed]
 
@@ -65,7 +65,10 @@ def assign_roles(
     *,
     inputs: bool,
 ) -> RoleAssignment:
-    """The roles of the columns `names`. Without `inputs`, only a request makes one an input."""
+    """The role of each of the columns `names`, as the options and `requests` assign them.
+
+    If `inputs` is False, a column is an input only if a request asks for it.
+    """
     by_role = _single_columns(names, options)
     named = {r.key: match_columns(r.patterns, names, r.flag) for r in requests}
     non_inputs = [request for request in requests if request.role != "input"]
@@ -112,7 +115,7 @@ def assign_roles(
 
 
 def _outcome_columns(names: Sequence[str]) -> tuple[str, ...]:
-    """The columns that describe the time after the cutoff, in a task that `outcomes` wrote."""
+    """The columns that `kxray outcomes` computed from after the cutoff, if it wrote this table."""
     if not set(OUTCOME_COLUMNS) <= set(names):
         return ()
     events = OUTCOME_COLUMNS[1]
@@ -147,7 +150,7 @@ def _check_event_options(options: Options) -> None:
         )
     if options.duration is not None and options.horizon is not None:
         raise InputError(
-            "--duration is for one row a subject, and --horizon for series. Leave one of them out."
+            "--duration is for one row per subject, and --horizon for series. Pass only one."
         )
     if options.duration is not None and options.target is None:
         raise InputError("--duration is the time until an event. Name its column with --target.")

@@ -31,7 +31,10 @@ class RowSample:
 
 
 def uniform_sample(table: TypedTable, columns: Sequence[ParsedColumn], rows: Ints) -> RowSample:
-    """At most `table.cap` of `rows`, drawn by the values in `columns` and not by their order."""
+    """A simple random sample of at most `table.cap` of `rows`.
+
+    Rows are drawn by seeded hashes of their values in `columns`, so their order does not matter.
+    """
     if (strata := table.rows.strata) is not None:
         rows = rows[strata.is_uniform[rows]]
     if table.cap is None or len(rows) <= table.cap:

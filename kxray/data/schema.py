@@ -43,7 +43,7 @@ class Schema(TableFormat):
         return cls(sheet=reader.sheet, header=reader.header, columns=formats, kinds=kinds)
 
     def with_classes(self, name: str, labels: Collection[str]) -> "Schema":
-        """The schema in which the column `name` holds these labels."""
+        """A copy of the schema in which the column `name` is categorical, with these labels."""
         numbers = self.columns.get(name, ColumnFormat()).number_range
         in_order = pa.array(sorted(labels), pa.string())
         classes = ColumnFormat("labels", labels=in_order, number_range=numbers)

@@ -44,7 +44,7 @@ SecondTableReader = Callable[..., SecondTable]
 def open_second_table(
     source: Source | Reader, like: Dataset, options: Options, flag: str
 ) -> OpenSource:
-    """The source with its column names known, ready for `read_second_table`."""
+    """The second table, opened with the schema of the main dataset `like` but not yet read."""
     schema = replace(like.schema, sheet=None)
     if isinstance(like.target, Classes):
         schema = schema.with_classes(like.target.name, like.target.labels)
@@ -62,11 +62,11 @@ def read_second_table(
     *,
     apply_where: bool = False,
 ) -> SecondTable:
-    """Read `source` as the main table `like` was read with `options`. Messages name `flag`.
+    """The table at `source`, read with the schema of the main dataset `like`.
 
-    With a `cap`, at most that many rows are used, and labelled ones if there are too many.
-    Without one the table is read whole, and refused once it has more than 100 million cells in
-    use. --join, --sheet, --table and --query describe the main source alone.
+    Messages name the option `flag`. With a `cap`, at most that many rows are used, and labelled
+    ones are preferred. Without one the table is read whole, and refused once it has more than 100
+    million cells in use. --join, --sheet, --table and --query apply to the main source only.
     """
     if not isinstance(source, OpenSource):
         source = open_second_table(source, like, options, flag)
@@ -168,9 +168,9 @@ def _read_columns(opened: OpenSource, like: Dataset, cap: int | None) -> TypedTa
 
 
 def _without_unfilled_roles(table: TypedTable) -> TypedTable:
-    """A target or time that is blank in every row counts as absent.
+    """The table without the role of target or time, if that column is blank in every row.
 
-    A word such as NA or ? is then a blank target, unless it is one of the main table's classes.
+    A word such as NA or ? counts as a blank target, unless it is one of the main table's classes.
     """
     by_role, columns = dict(table.assignment.column_by_role), dict(table.columns)
     if (name := by_role.get("target")) and columns[name].is_labels:
@@ -190,6 +190,7 @@ def _without_unfilled_roles(table: TypedTable) -> TypedTable:
 
 
 def _with_main_target(dataset: Dataset, like: Dataset) -> Dataset:
+    """The dataset with its target coded like the main table's. New classes get the last codes."""
     target, main = dataset.target, like.target
     assert target and main
     if isinstance(main, Numbers):

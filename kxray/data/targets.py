@@ -36,7 +36,7 @@ TARGET_RULES = TargetRules()
 
 
 def read_target_column(rows: SourceRows, name: str) -> ParsedColumn:
-    """The column as labels for classification, and as numbers for regression."""
+    """The target column, parsed as labels for classification or as numbers for regression."""
     options = rows.options
     if options.task == "classification":
         return _checked_labels(rows.column(name, "labels"))
@@ -90,7 +90,10 @@ def _square_unit(values: Floats) -> float:
 
 
 def _with_task_inferred(rows: SourceRows, column: ParsedColumn) -> ParsedColumn:
-    """The column as labels if its numbers look like class codes, which ratings and counts don't."""
+    """The numeric target, turned into labels if its values look like class codes.
+
+    It gets a `task` warning if it could be read either way.
+    """
     if not column.is_whole or column.distinct > TARGET_RULES.max_classes_by_name:
         return column
     is_few = column.distinct <= TARGET_RULES.max_classes_by_counts

@@ -1,4 +1,4 @@
-"""What counts as a word, whether labels are prose, and how much of each text is read."""
+"""Splits free text into words, and limits how many characters of each text are read."""
 
 import re
 from collections.abc import Iterator
@@ -66,7 +66,7 @@ def characters_to_read(labels: pd.Index) -> int:
 
 def text_warnings(texts: pd.DataFrame, options: Options) -> Iterator[Notice]:
     if options.embedding is not None and texts.columns.empty:
-        message = "--embedding was not used, since no input is free text. --text makes one so."
+        message = "--embedding was not used, since no input is free text. Name one with --text."
         yield Notice("text", (), message)
     for name in texts.columns:
         yield from _truncation_warnings(texts[name])

@@ -81,7 +81,7 @@ class TypedTable:
         )
 
     def frame(self, names: Iterable[str], kept: Ints | None = None) -> pd.DataFrame:
-        """These columns for the loaded rows `kept` (default all), indexed by file position."""
+        """A DataFrame of these columns and the rows `kept` (default all), by file position."""
         positions, values = self.rows.positions, {name: self.columns[name].values for name in names}
         if kept is not None and len(kept) < len(positions):
             positions = positions[kept]
@@ -194,7 +194,7 @@ class TablePlan:
         )
 
     def read(self, *, blanks_codes: bool = False) -> TypedTable:
-        """The table. This can be called only once, since it lets go of the unparsed cells."""
+        """The parsed table. This can be called only once, since it frees the unparsed cells."""
         rows, assignment = self.rows, self._assignment
         rows.read()
         if rows.is_over_limit:
@@ -231,7 +231,7 @@ class TablePlan:
             yield from mapped(partial(self._parsed, as_stored=as_stored), list(self.rows.cells))
 
     def _parsed(self, name: str, *, as_stored: bool) -> tuple[ParsedColumn, Kind]:
-        """A parsed column and its kind. The schema sets its type, or else its role and cells do."""
+        """A parsed column and its kind, from the schema if given, and else its role and cells."""
         rows, role, schema = self.rows, self._roles.get(name), _given_schema(self.rows)
         kind = schema.kinds.get(name) if schema and schema.binding else None
         if not kind and role == "target":
@@ -273,12 +273,13 @@ def plan_table(
     every_column: bool = False,
     whole: bool = False,
 ) -> TablePlan:
-    """The plan that gives columns the roles that `options` and `requests` ask for.
+    """A `TablePlan` to read the columns that `options` and `requests` need, in their roles.
 
-    The options that say how the file is read, --where and --join among them, are the source's.
-    At least `cap` rows are held, or fewer if the table is very wide. Without `inputs`, only the
-    columns with another role are used. Of a large source, only the columns that may be used are
-    read, unless `every_column` is set. Series are read `whole`, and refused if too large to hold.
+    The options for reading the file, including --where and --join, are those of `source`. At least
+    `cap` rows are held, or fewer if the table is very wide. Without `inputs`, only the columns with
+    another role are used. Of a large source, only the columns that may be used are read, unless
+    `every_column` is set. With `whole`, as for series, all rows are read, and a table that is too
+    large to hold is refused.
     """
     compared = source.target_where_columns
     assignment = assign_roles(source.names, options, requests, compared, inputs=inputs)
@@ -300,7 +301,7 @@ def plan_table(
 
 
 def cap_for_width(cap: int, width: int, options: Options) -> int:
-    """The cap on rows, lowered for a table of very many columns unless --max-rows set it."""
+    """The maximum number of rows: `cap`, lowered for a very wide table unless --max-rows set it."""
     if options.max_rows is not None:
         return cap
     cells = max(cap * LOADER_MEMORY.columns_at_full_cap, LOADER_MEMORY.cells_always_allowed)

@@ -23,7 +23,7 @@ from kxray.io.table_format import TableFormat
 
 @dataclass(frozen=True)
 class UnmatchedRows:
-    """How many rows of the main table would have been used if the join had matched them."""
+    """The number of the main table's rows that were left out only because --join had no match."""
 
     count: int = 0
     matched: int = 0  # the rows that are left, before any sampling
@@ -31,7 +31,7 @@ class UnmatchedRows:
 
 
 class Join:
-    """An inner join of each batch of one pass over the main table. It counts unmatched rows."""
+    """An inner join of the main table with a second file, applied one batch at a time."""
 
     def __init__(self, main: Reader, address: str, options: Options) -> None:
         # The layout options describe the main file; this one's layout is inferred.
@@ -81,9 +81,10 @@ class Join:
         return pa.table(columns, names=[*batch.column_names, *self.added]), positions
 
     def _is_wanted(self, name: str) -> bool:
-        """Whether a column of the second file is joined. Some without a name are not, with a note.
+        """Whether a column of the second file is to be joined.
 
-        Those are the empty ones, row numbers, and one whose made-up name the main table has too.
+        A column without a name is not, if it is empty, holds row numbers, or would get a name such
+        as column_3 that the main table has too. That is recorded in a note or a warning.
         """
         if name not in self.other.unnamed:
             return True

@@ -10,7 +10,7 @@ from kxray.core.errors import NotFoundError
 
 
 def find_column(typed: str, names: Sequence[str], flag: str) -> str:
-    """The one column that `typed` names. `flag` is the option to cite if there is none."""
+    """The name of the one column that matches `typed`. If there is none, the error cites `flag`."""
     candidates = _by_name(typed, names)
     if len(candidates) != 1:
         raise _no_single_match_error(typed, candidates, names, flag)

@@ -1,4 +1,4 @@
-"""One pass over a source, which joins and filters its rows and holds those that are asked for."""
+"""Reads the rows of a source in one pass, applying --join and --where, and keeps those needed."""
 
 from collections import Counter, defaultdict
 from collections.abc import Collection, Iterator, Sequence
@@ -37,7 +37,7 @@ _TYPE_OPTIONS: dict[str, RequestedType] = {
 
 
 class RowConsumer(Protocol):
-    """What a pass hands its batches to. `SourceRows` explains the members."""
+    """An object that receives the batches of rows as they are read, such as `SourceRows`."""
 
     held_names: Sequence[str]
     matching: int
@@ -104,7 +104,10 @@ class OpenSource:
         return self.options.jobs != 1 and not self.reader.small
 
     def limit_rows(self, limit: int, refusal: str) -> None:
-        """Refuse the source once more than `limit` rows are known to match, if possible at once."""
+        """Arrange for an InputError with the message `refusal` if more than `limit` rows match.
+
+        It is raised at once if the number of rows can be found without parsing them.
+        """
         self._limit, reader = (limit, refusal), self.reader
         is_filtered = self.where is not None or self._join is not None
         if not is_filtered and reader.most_cells() > limit * len(reader.names):
@@ -113,7 +116,7 @@ class OpenSource:
                     raise InputError(refusal)
 
     def has_columns_of(self, expression: str) -> bool:
-        """Whether it has every column of an expression that was written for the earlier table."""
+        """Whether this source has the columns of an expression written for the earlier table."""
         # Without the absent names, one on the right of a comparison would pass for a value.
         present = {*map(normalized_name, self.names)}
         absent = [name for name in self.known.columns if normalized_name(name) not in present]
@@ -124,7 +127,7 @@ class OpenSource:
         return {*compared} <= {*self.names}
 
     def place(self, name: str, position: int) -> str:
-        """Where the user will find a cell, such as "line 7"."""
+        """The location of a cell in its file, for a message, such as "line 7"."""
         if self._join and self._name_in_file.get(name) in self._joined:
             return self._join.place(position)
         return self.reader.place(position)
@@ -160,7 +163,7 @@ class OpenSource:
         *,
         is_batch: bool = False,
     ) -> ParsedColumn:
-        """The cells as a column. `rows` are their positions in the source."""
+        """The cells parsed as a column of the `wanted` type. `rows` has their source positions."""
         self.record.note_cells(name, cells, is_batch=is_batch)
         parser = ColumnParser(
             name, cells, wanted, self.conventions, lambda at: self.place(name, rows[at])
@@ -174,7 +177,7 @@ class OpenSource:
         return column.as_unusable(reason) if reason else column
 
     def stream(self) -> None:
-        """Fill every `SourceRows` that is waiting."""
+        """Read the source, and pass its rows to every consumer in `waiting`."""
         while not self._completed_a_pass():
             pass
         if not self.total:
@@ -191,7 +194,7 @@ class OpenSource:
             self.waiting.pop().finish()
 
     def batches(self, names: Sequence[str]) -> Iterator[tuple[pa.Table, Ints]]:
-        """The rows that --where keeps, with their positions, for a caller that holds none."""
+        """Yields (batch, positions) for the rows that --where keeps, without storing them."""
         condition = None if self.where is None else RowExpression(self.where, self.names)
         needed, done = {*names, *(condition.names if condition else ())}, 0
         with reading(self.reader.name):
@@ -202,9 +205,10 @@ class OpenSource:
                     yield kept, positions
 
     def unmatched_rows(self, matched: int, target: str | None) -> UnmatchedRows:
-        """The rows that --join left out, less those that --where or a blank target rules out.
+        """The count of rows that --join left out, except those that would not have been used.
 
-        They are counted only in a gated run, after the rows have been streamed.
+        Rows are not used if --where excludes them or their target is blank. They are counted only
+        if the run has a --require, and after the source has been read.
         """
         if self._join is None:
             return UnmatchedRows()
@@ -276,7 +280,7 @@ class OpenSource:
     def compared_column(
         self, batch: pa.Table, positions: Ints, name: str, wanted: RequestedType
     ) -> ParsedColumn:
-        """A column of one batch, as an expression compares it."""
+        """A column of one batch, parsed for use in an expression such as that of --where."""
         # Labels that are digits, such as classes, can still be compared as numbers.
         known = self.known.columns.get(name)
         known = known if known and known.type != "labels" and wanted == "any" else None
@@ -430,7 +434,7 @@ def _known_names(names: Sequence[str], known: Collection[str]) -> dict[str, str]
 
 
 def _types_by_option(options: Options, names: Sequence[str]) -> dict[str, RequestedType]:
-    """How --numeric, --categorical and --text ask for columns to be read."""
+    """A map from column name to the type that --numeric, --categorical or --text asks for."""
     flags: dict[str, str] = {}
     for flag in _TYPE_OPTIONS:
         for name in matching_columns(getattr(options, flag), names):

@@ -33,7 +33,7 @@ RESERVOIR_LIMITS = ReservoirLimits()
 
 @dataclass(frozen=True)
 class ClassQuotas:
-    """How many rows of each class a sample should hold, set by judgement."""
+    """The minimum number of rows of each class in a sample. All are judgements."""
 
     rows: int = 100  # enough to estimate a class's recall to within 0.1 at 95% confidence
     share: float = 0.005  # of the sample, if that is more
@@ -45,7 +45,7 @@ CLASS_QUOTAS = ClassQuotas()
 
 
 def rows_for_each_class(size: int, classes: int) -> int:
-    """The number of rows that a sample of this size should have of every class that has them."""
+    """The minimum number of rows per class for a stratified sample of `size` rows."""
     wanted = max(CLASS_QUOTAS.rows, CLASS_QUOTAS.share * size)
     return int(min(wanted, CLASS_QUOTAS.max_total_share * size / classes))
 
@@ -59,7 +59,7 @@ class HeldStrata:
 
 
 class _TargetValues:
-    """The distinct cells of a streamed target, with each one's count and highest kept priority."""
+    """The distinct target values seen so far, with each one's count and sampling threshold."""
 
     def __init__(self, cells: Any) -> None:
         self._values = pa.array([], cells.type)
@@ -67,7 +67,7 @@ class _TargetValues:
         self.thresholds = np.zeros(0)
 
     def count(self, cells: Any) -> Ints | None:
-        """The cells' codes, after counting them. None if there are too many values for classes."""
+        """The cells' codes, after adding them to the counts. None if they are too many classes."""
         self._values = pc.unique(pa.concat_arrays([self._values, pc.unique(cells)]))
         if len(self._values) > MOST_CLASSES:
             return None
@@ -141,7 +141,7 @@ class Reservoir:
             self._trim()
 
     def take_rows(self) -> tuple[dict[str, pa.ChunkedArray], Ints, HeldStrata | None]:
-        """The kept rows' cells, positions and strata, in order. The reservoir lets go of them."""
+        """The kept rows' (cells, positions, strata) in source order. This empties the reservoir."""
         if self._is_sampling:
             self._trim()
         strata = None
@@ -157,7 +157,7 @@ class Reservoir:
         return pa.chunked_array(self._chunks[self._names.index(str(self._target))])
 
     def _thresholds_after_counting(self, batch: pa.Table) -> Floats | float:
-        """The priority that each row of a new batch must not exceed."""
+        """The highest priority at which each row of a new batch is kept. Updates class counts."""
         if self._values and (codes := self._values.count(batch[self._target])) is not None:
             return np.maximum(self._threshold, self._values.thresholds[codes])
         self._values = None
@@ -219,7 +219,10 @@ class Reservoir:
 
 
 def sample_by_content(columns: Iterable[Any], rows: Ints, size: int, seed: int) -> Ints:
-    """A uniform sample of `rows`, by a seeded hash of their values, whatever their order."""
+    """A simple random sample of `size` of the `rows`, which does not depend on their order.
+
+    It takes the rows with the smallest seeded hashes of their values in `columns`.
+    """
     chosen = np.zeros(len(rows), dtype=bool)
     chosen[np.argpartition(_draws(columns, rows, seed), size - 1)[:size]] = True
     return rows.compress(chosen)
@@ -228,7 +231,10 @@ def sample_by_content(columns: Iterable[Any], rows: Ints, size: int, seed: int) 
 def stratified_by_content(
     columns: Iterable[Any], rows: Ints, strata: Ints, sizes: Ints, seed: int
 ) -> Bools:
-    """A mask of `rows` that has `sizes[k]` of stratum k, drawn as by `sample_by_content`."""
+    """A mask of `rows` for a stratified random sample, with `sizes[k]` rows from stratum k.
+
+    Rows are drawn by seeded hashes of their values, so their order does not matter.
+    """
     return np.asarray(_ranks_within(strata, _draws(columns, rows, seed)) < sizes[strata])
 
 

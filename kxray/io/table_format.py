@@ -61,9 +61,9 @@ class NumberRange:
 
 @dataclass(frozen=True)
 class ColumnFormat:
-    """What is needed to read each cell of a column without looking at the others.
+    """How a column's cells are parsed: its type, decimal mark, date order and labels.
 
-    Without a `type`, the cells decide it, and `conventions` settle only what they leave open.
+    If `type` is None, it is inferred from the cells, and `conventions` resolve only ambiguous ones.
     """
 
     type: CellType | None = None

@@ -65,7 +65,7 @@ class _ComparisonError(Exception):
 
 
 class _SpellingMatcher:
-    """Decides whether a label must be typed in its own case, alike for every batch of a file."""
+    """Decides whether a label is compared case-sensitively, consistently across all batches."""
 
     def __init__(self) -> None:
         # By column and typed label: the spellings so far that differ from it at most in case.
@@ -158,7 +158,7 @@ class RowExpression:
             self._columns[token.start_pos or 0] = self._find(_unquoted(token), names, self._flag)
 
     def _note_literals(self, node: Any) -> None:
-        """Note what one predicate compares its column with, which no cell may equal."""
+        """Record the literal values of one predicate, so that personal ones can be masked."""
         tokens = [*node.scan_values(lambda token: token.type != "SIGN")]
         name, *_ = filter(None, (self._columns.get(token.start_pos) for token in tokens))
         literals = [_unquoted(token) for token in tokens if token.start_pos not in self._columns]
@@ -223,7 +223,7 @@ class RowExpression:
 
 
 def compared_values(expression: str, names: Sequence[str]) -> dict[str, list[str]]:
-    """By column, the values other than '' that an expression compares it with.
+    """A map from each column of an expression to the non-empty literals that it is compared with.
 
     `names` may lack some of its columns, as when a table comes without its outcomes.
     """
@@ -283,9 +283,10 @@ def _unambiguous(column: ParsedColumn) -> ParsedColumn:
 def _as_stored_if_named(
     get_column: GetColumn, numbers: set[float], name: str, wanted: RequestedType
 ) -> ParsedColumn:
-    """The column with the file's own numbers, if `numbers` stand for dates or name a blanked code.
+    """The parsed column, or its original numbers if the comparison with `numbers` needs those.
 
-    So `date > 45000` and `pdays == 999` mean what they say.
+    It does if the numbers were turned into dates, as in `date > 45000`, or if it names a code that
+    was made missing, as in `pdays == 999`.
     """
     column = get_column(name, wanted)
     are_dates = not (column.is_numbers or column.is_labels)

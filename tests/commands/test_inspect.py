@@ -59,5 +59,5 @@ def test_the_strongest_inputs_are_pointed_out():
 ], ids=["one row", "no input", "constant target", "blank input"])  # fmt: skip
 def test_no_all_clear_is_given_where_the_guards_could_not_run(tmp_path, text):
     done = kxray("inspect", saved(tmp_path, text), "-t", "y")
-    assert done.status == 0 and "give it away" not in words(done)
+    assert done.status == 0 and "to leak the target" not in words(done)
     assert "(few_rows)" in done.stdout or "(unusable)" in done.stdout

@@ -14,17 +14,17 @@ from kxray.reporting.result import Result, Run
 
 @dataclass(frozen=True, kw_only=True)
 class InspectResult(Result):
-    """Kinds, roles and counts are in `run.input`, and what could mislead is in `warnings`."""
+    """How a table was read. `run.input` has each column's kind, role and counts."""
 
     run: Run[InspectOptions]
-    decisions: tuple[str, ...]
+    decisions: tuple[str, ...]  # sentences on how the file and its cells were parsed
     examples: dict[str, tuple[str, ...]]  # the commonest labels, or the lowest, middle and highest
     unsettled: tuple[str, ...]  # ambiguous columns, which an analysis would refuse
     leaks: int | None  # how many columns `warnings` names as leaks, if they were looked for
     target: str | None = None
     task: Task | None = None
     positive: str | None = None
-    strongest: tuple[str, ...] | None = None  # the best inputs alone, if leaks were looked for
+    strongest: tuple[str, ...] | None = None  # the best single inputs, if leaks were looked for
     _leaking_columns: tuple[str, ...]
 
     def to_frame(self) -> pd.DataFrame:

@@ -1,4 +1,4 @@
-"""How was this file read, and what in it could mislead?"""
+"""Runs `kxray inspect`, which reports how a table was read and what in it could mislead."""
 
 from collections import defaultdict
 from typing import NamedTuple
@@ -52,6 +52,7 @@ class _Review(NamedTuple):
 
 
 def _reviewed(dataset: Dataset, options: Options) -> _Review:
+    """The results of the checks for leaks and other problems, which need a target."""
     if dataset.target is None:
         return _Review(dataset.summary, dataset.warnings)
     # Imported here, since a look at the columns alone need not wait for the learners.
@@ -65,7 +66,7 @@ def _reviewed(dataset: Dataset, options: Options) -> _Review:
     except InputError as refusal:
         if isinstance(refusal, NotFoundError):
             raise
-        # What stops an analysis is a finding here, to be shown beside the columns.
+        # An error that would stop an analysis becomes a warning, so that the columns are shown.
         code: WarningCode = "few_rows" if len(dataset.inputs) < FEWEST_ROWS_TO_FIT else "unusable"
         notice = Notice(code, (dataset.target.name,), str(refusal))
         return _Review(dataset.summary, (notice, *dataset.warnings))
@@ -101,7 +102,7 @@ def _examples(column: ParsedColumn) -> tuple[str, ...]:
 
 
 def _shortened(label: str) -> str:
-    """The label, cut between words if possible: half an email would not be masked."""
+    """The label cut to a maximum length, between words: half an email would not be masked."""
     if len(label) <= _LONGEST_EXAMPLE:
         return label
     start = label[: _LONGEST_EXAMPLE + 1].rpartition(" ")[0].rstrip()

@@ -15,7 +15,7 @@ def view(result: InspectResult) -> Document:
         blocks.append(Paragraph("Add -t COLUMN to look for leaks as well.", "faint"))
     elif leaks := result._leaking_columns:
         command = f"kxray achievable FILE -t {shell_word(result.target, bare_if_plain=True)}"
-        blocks.append(Paragraph(f"`{command}` tells what is reachable without {listed(leaks)}."))
+        blocks.append(Paragraph(f"`{command}` estimates the best score without {listed(leaks)}."))
     elif result.strongest:
         blocks.append(strongest_hint(result.strongest))
     return Document("How the table was read", _headline(result), blocks)
@@ -37,7 +37,7 @@ def _headline(result: InspectResult) -> str:
     if leaks := result._leaking_columns:
         sentences.append(f"It may leak through {listed(leaks)}, which analyses set aside.")
     elif result.strongest is not None:
-        sentences.append("No input was found to give it away.")
+        sentences.append("No input was found to leak the target.")
     return " ".join(sentences)
 
 
@@ -58,7 +58,7 @@ def _table(result: InspectResult) -> ReportTable:
 
 
 def _examples(column: ColumnSummary, examples: tuple[str, ...], room: int) -> str:
-    """A range, or as many whole labels as fit."""
+    """The text of a column's examples: "low to high", or as many labels as fit in `room`."""
     if column.kind in ("numeric", "datetime") and column.distinct > len(examples):
         low, high = examples[0], examples[-1]
         # Of dates the day is shown, or failing room the month.

@@ -1,7 +1,8 @@
-"""What blank predictions might have been, for bounding the figures that leave them out.
+"""Fills in missing predictions, to bound the metrics that leave those rows out.
 
-The bounds are Manski's: a figure is computed again with the blanks filled in the ways that move it
-furthest. Numbers and scores have no limits of their own, so they stay within the model's range.
+These are Manski's worst-case bounds: a metric is computed again with the missing predictions filled
+in the ways that move it furthest. Numbers and scores have no natural limits, so they are kept
+within the range of the model's other predictions.
 """
 
 from collections.abc import Iterable
@@ -23,7 +24,7 @@ _EXTREME_PROBABILITY = 0.01
 
 @dataclass(frozen=True)
 class BlankRows:
-    """The rows in which some model has no prediction."""
+    """The number of rows in which some model has no prediction, and the columns concerned."""
 
     count: int
     rows: int  # of the whole dataset
@@ -31,7 +32,7 @@ class BlankRows:
 
     @classmethod
     def of(cls, dataset: Dataset, options: Options) -> "BlankRows":
-        """The blank rows of a dataset from which `extract_predictions` has not yet removed them."""
+        """The count for a dataset, taken before `extract_predictions` removes those rows."""
         is_blank = dataset.requested[prediction_columns(dataset, options)].isna()
         columns = tuple(is_blank.columns[is_blank.any()])
         return cls(int(is_blank.any(axis=1).sum()) if columns else 0, len(is_blank), columns)
@@ -43,7 +44,7 @@ class BlankRows:
 
 
 def where_not_blank(columns: Iterable[str]) -> str:
-    """The option that keeps the rows in which none of the columns is blank."""
+    """The text of a --where option that keeps the rows in which none of the columns is blank."""
     condition = " and ".join(f"{quoted_name(name)} is not null" for name in columns)
     return f"--where {shell_word(condition)}"
 
@@ -60,7 +61,7 @@ class IncompletePrediction:
     options: Options
 
     def filled(self, outcomes: Floats | Ints | float) -> Prediction:
-        """The model, predicting these outcomes (one, or one for each row) where it was blank."""
+        """The predictions with the missing ones set to `outcomes`, a scalar or one for each row."""
         model, is_blank = self.model, self.is_blank
         if model.kind == "number":
             return replace(model, scores=np.where(is_blank, outcomes, model.matrix[:, 0]))
@@ -96,9 +97,9 @@ class IncompletePrediction:
         return self.filled(target.outcomes)
 
     def as_wrong(self, target: Target) -> Prediction:
-        """The model with its blanks filled by wrong predictions.
+        """The predictions with each missing one set to a wrong answer, for the worst-case bound.
 
-        Each is a wrong class, or the end of the model's range that is further from the truth.
+        That is a wrong class, or the end of the model's range that is further from the truth.
         """
         if target.class_count:
             return self.filled((target.outcomes + 1) % len(self.model.labels))
@@ -106,7 +107,7 @@ class IncompletePrediction:
         return self.filled(np.where(target.outcomes > (low + high) / 2, low, high))
 
     def _extreme_scores(self) -> tuple[float, float]:
-        """Scores just beyond all those of the model, on either side of its threshold."""
+        """The (low, high) scores that lie just beyond all the model's scores and its threshold."""
         model = self.model
         reached = [model.ranking.min(), model.ranking.max()]
         reached += [] if model.threshold is None else [model.threshold]
@@ -119,7 +120,7 @@ class IncompletePrediction:
 def with_blank_rows(
     dataset: Dataset, options: Options
 ) -> tuple[Dataset, list[IncompletePrediction]]:
-    """The dataset and models as from `extract_predictions`, but with the blank rows kept."""
+    """The dataset with all its rows, and each model's predictions with the missing ones marked."""
     given = dataset.requested[prediction_columns(dataset, options)]
     is_complete = given.notna().all(axis=1).to_numpy()
     requested = dataset.requested.copy()

@@ -37,6 +37,7 @@ PROBABILITY_SUM_RULES = ProbabilitySumRules()
 def read_probabilities(
     name: str, table: pd.DataFrame, target: Target | None, options: Options
 ) -> Prediction:
+    """The `Prediction` of a model whose `table` has one column of probabilities for each class."""
     if isinstance(target, Numbers):
         raise InputError(
             f"--proba gives probabilities of classes, but '{target.name}' is read as numbers. "
@@ -73,9 +74,10 @@ def read_probabilities(
 
 
 def _columns_by_class(names: Sequence[str], target: Classes) -> dict[str, str]:
-    """The column of each class: the target's in order, then those that only the model knows.
+    """A map from class label to the name of its probability column.
 
-    The columns must share one prefix, which is what keeps 'p_11' from the class '1'.
+    The target's classes come first, in order, and then those that only the model has. The columns
+    must share one prefix, so that 'p_11' is not matched to the class '1'.
     """
     for spell in (str, _normalized):
         columns = {spell(name): name for name in names}
@@ -107,7 +109,7 @@ def _normalized(text: str) -> str:
 
 
 def _columns_by_suffix(names: Sequence[str]) -> dict[str, str]:
-    """The column of each class, where the classes are what follows the names' common prefix."""
+    """A map from class label to column name, where a label is a name less the common prefix."""
     # Cut back to a separator, or 'p_cat' and 'p_cow' would be the classes 'at' and 'ow'.
     prefix = re.sub(r"[^\W_]*$", "", commonprefix(names))  # noqa: RUF071 (not paths)
     return dict(sorted((name.removeprefix(prefix) or name, name) for name in names))

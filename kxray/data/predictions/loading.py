@@ -22,10 +22,10 @@ _NAMED_GLOB = re.compile(r"(?:(?P<name>[\w .+-]+)=)?(?P<glob>.+)", re.DOTALL)
 def extract_predictions(
     dataset: Dataset, options: Options, several: bool = False
 ) -> tuple[Dataset, tuple[Prediction, ...]]:
-    """The dataset without the rows that any model left blank, and each model: -p, then --proba.
+    """The dataset without the rows that lack a prediction, and a `Prediction` for each model.
 
-    The dataset must have been loaded with `prediction_requests`. More than one model is refused
-    unless `several` is set.
+    The models of -p come before those of --proba. The dataset must have been loaded with
+    `prediction_requests`. More than one model is refused unless `several` is set.
     """
     dataset = _without_blank_predictions(dataset, prediction_columns(dataset, options))
     if not options.task:
@@ -41,7 +41,7 @@ def extract_predictions(
 def prediction_requests(options: Options) -> list[ColumnRequest]:
     """The requests that have the loader read the columns of -p and of each --proba."""
     if not (options.prediction or options.proba):
-        raise InputError("Name the predictions with -p COL, or --proba GLOB for a column a class.")
+        raise InputError("Name the predictions with -p COL, or their class columns with --proba.")
     requests = [
         ColumnRequest(f"proba {name}", "--proba", (glob,), "prediction")
         for name, glob in _named_globs(options.proba).items()
@@ -75,7 +75,7 @@ def read_models(
     if len(models) > 1 and not several:
         raise InputError(
             f"This command takes one model, but got {listed(model.name for model in models)}. "
-            "Name one with -p, give a column a class with --proba, or use `kxray compare`."
+            "Name one with -p, or use `kxray compare`. For one model's class columns, use --proba."
         )
     return tuple(models)
 
@@ -93,7 +93,7 @@ def checked_sampling(dataset: Dataset, options: Options) -> Sampling:
         raise InputError(f"There is only one {unit}, and an interval needs two. Give more data.")
     raise InputError(
         f"One {unit} holds {sampling.by_unit(sampling.shares).max():.1%} of the weight, and an "
-        "interval needs two that count. Check it, or leave it out with --where."
+        "interval needs at least two with real weight. Check it, or leave it out with --where."
     )
 
 
@@ -106,7 +106,7 @@ def unlabelled_rows(dataset: Dataset) -> int:
 
 
 def _named_globs(patterns: Sequence[str]) -> dict[str, str]:
-    """The glob of each model of --proba, by the name that NAME=GLOB gives or the glob suggests."""
+    """A map from each model's name to its --proba glob. Without NAME=, the glob gives the name."""
     globs: dict[str, str] = {}
     for pattern in patterns:
         if not (parts := _NAMED_GLOB.fullmatch(pattern)):
@@ -130,7 +130,7 @@ def with_implied_task(options: Options) -> Options:
 
 
 def _with_class_codes(dataset: Dataset, columns: Sequence[pd.Series]) -> Dataset:
-    """Recode a target of a few integers as classes, if every prediction is one of its values."""
+    """The dataset, with a target of a few integers recoded as classes if predictions match them."""
     target = dataset.target
     if not isinstance(target, Numbers) or (target.values % 1).any():
         return dataset
@@ -179,8 +179,8 @@ def _without_blank_predictions(dataset: Dataset, columns: Sequence[str]) -> Data
         "blank_prediction",
         with_blanks,
         f"{(~kept).sum():,} of {len(kept):,} rows have no prediction in {listed(with_blanks)} "
-        f"and were left out (the first is {first}). If those are the hard cases, the figures "
-        "flatter.",
+        f"and were left out (the first is {first}). If those are the hard cases, the scores "
+        "are too good.",
     )
     rows = np.flatnonzero(kept)
     predicted = dataset.take(rows, dataset.target and dataset.target.narrowed(rows))

@@ -40,6 +40,7 @@ PREDICTION_KIND_RULES = PredictionKindRules()
 
 
 def read_column(column: pd.Series, target: Target | None, options: Options) -> Prediction:
+    """The `Prediction` in one column, read as numbers, labels, probabilities or scores."""
     name = str(column.name)
     kind = options.prediction_kind or _inferred_kind(column, target, options)
     if target and (target.task == "regression") != (kind == "number"):
@@ -106,7 +107,7 @@ def with_decisions(model: Prediction, threshold: float | Literal["median"] | Non
 def positive_without_target(
     labels: tuple[str, ...], counts: Any, options: Options, name: str
 ) -> int | None:
-    """The positive one of two predicted classes, for a table that has no target."""
+    """The position of the positive class among two predicted labels; None unless there are two."""
     if len(labels) != 2:
         return None
     if options.positive is not None:
@@ -195,8 +196,8 @@ def _score_prediction(
         fractional = checked_numbers(column) % 1 != 0
         raise InputError(
             f"{_first_fault(column, fractional)}, but one column of scores cannot choose among the "
-            f"{len(target.labels)} classes of '{target.name}'. Give predicted labels, or a column "
-            "a class with --proba; or, if the target is a quantity, say --task regression."
+            f"{len(target.labels)} classes of '{target.name}'. Give predicted labels, or one "
+            "column per class with --proba. If the target is a quantity, pass --task regression."
         )
     if kind == "probability":
         scores = checked_probabilities(column, "Correct it, or say --prediction-kind score.")
@@ -224,7 +225,7 @@ def is_positive_stated(target: Classes, options: Options) -> bool:
 
 
 def _scored_class(column: pd.Series, target: Classes, options: Options) -> int:
-    """The class that high scores stand for.
+    """The code of the class that high scores stand for.
 
     Raises an InputError if that is unclear, since a wrong guess would invert every metric.
     """
@@ -246,7 +247,7 @@ def _are_yes_and_no(labels: tuple[str, ...]) -> bool:
 
 
 def _is_higher_in_class_one(column: pd.Series, target: Classes) -> bool:
-    """Whether the scores are clearly higher in the rows of class 1 than in the others."""
+    """Whether the AUC of the scores for class 1 is clearly above 0.5, by a Mann-Whitney test."""
     if (one := conventional_positive(target.labels)) is None:
         return False
     ranks, is_one = pd.Series(checked_numbers(column)).rank(pct=True), target.codes == one

@@ -20,15 +20,16 @@ _PERIOD_SAMPLE_SIZE = 10  # strings that are tested before a whole column is par
 
 
 def date_column(cells: UnparsedColumn, dates: Dates, timestamps: Timestamps) -> ParsedColumn:
-    """The column in which each distinct string has one of these `timestamps`."""
+    """A parsed column of dates, given the timestamp of each distinct string in `timestamps`."""
     offsets = None if dates.utc_offsets is None else cells.strings.per_row(dates.utc_offsets, 0)
     return ParsedColumn(cells.name, cells.strings.per_row(timestamps, NAT), utc_offsets=offsets)
 
 
 def as_dates(cells: UnparsedColumn) -> ParsedColumn | None:
-    """The column as timestamps, or None if its strings are not dates.
+    """The column parsed as timestamps, or None if its strings are not dates.
 
-    --date-order settles the order of day and month, else the column does, else the table.
+    The order of day and month comes from --date-order, or else from the column's own dates, or else
+    from other columns. If none shows it, the column is marked as unusable.
     """
     strings = cells.strings
     if not may_be_dates(strings.text):
@@ -55,7 +56,7 @@ def as_dates(cells: UnparsedColumn) -> ParsedColumn | None:
     if order is None:
         return column.as_unusable(
             f"{cells.example(ambiguous_strings(readings))} could have the day or the month "
-            "first, and no date in the table settles it. Pass --date-order dmy or mdy."
+            "first, and no date in the table shows which. Pass --date-order dmy or mdy."
         )
     if ambiguous_strings(readings).any():
         column = column.with_decisions(f"Dates with {CONVENTION_WORDING[order]}")
@@ -67,7 +68,10 @@ def as_dates(cells: UnparsedColumn) -> ParsedColumn | None:
 
 
 def as_periods(cells: UnparsedColumn) -> ParsedColumn | None:
-    """The first days of periods such as Q1 2020, or None unless they are periods of one length."""
+    """The column parsed as the first days of periods such as Q1 2020, or None if it has none.
+
+    The periods must be of one kind, such as all quarters or all weeks.
+    """
     strings = cells.strings
     sample = evenly_spaced(strings.text, _PERIOD_SAMPLE_SIZE)
     short_years = has_date_or_time_name(cells.name)
@@ -102,7 +106,10 @@ def as_times(cells: UnparsedColumn) -> ParsedColumn | None:
 
 
 def with_century_noted(column: ParsedColumn, years: Sequence[int]) -> ParsedColumn:
-    """The column with a note of the sorted `years` that two digits gave, or a warning if unsure."""
+    """The column with a note of the full `years` (sorted) that its two-digit years were read as.
+
+    It also gets a `century` warning if they lie far in the past or the future.
+    """
     if not years:
         return column
     first_and_last = years[0], years[-1]

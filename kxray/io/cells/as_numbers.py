@@ -112,7 +112,7 @@ def _without_unit(cells: UnparsedColumn, forced: bool) -> ParsedColumn | None:
 
 
 def _number_column(cells: UnparsedColumn, readings: Readings, forced: bool) -> ParsedColumn | None:
-    """As `as_numbers`, given each distinct string's value under either decimal mark."""
+    """The result of `as_numbers`, given the value of each distinct string under both marks."""
     strings, marks = cells.strings, cells.best_fitting(readings)
     settled_mark = marks[0] if len(marks) == 1 else cells.conventions.decimal_mark(cells.name)
     mark: Convention = settled_mark or "."
@@ -177,7 +177,7 @@ def _without_statistical_flags(cells: UnparsedColumn, forced: bool) -> ParsedCol
 
 
 def _code_column(cells: UnparsedColumn, numbers: Floats) -> ParsedColumn:
-    """Digits as labels, for codes that would lose leading zeros or last digits as floats."""
+    """The column as labels, for codes that would lose leading zeros or last digits as floats."""
     labels = cells.strings.categories(np.where(np.isnan(numbers), -1, np.arange(len(numbers))))
     decision = "Digits kept as labels (leading zeros, or too many)"
     return ParsedColumn(cells.name, labels, decisions=(decision,))
@@ -209,7 +209,7 @@ def _with_dashes_read(cells: UnparsedColumn, numbers: Floats) -> ParsedColumn:
 def _with_unsettled_mark(
     cells: UnparsedColumn, column: ParsedColumn, readings: Readings
 ) -> ParsedColumn:
-    """The column, for when nothing shows whether the mark in 1.234 or 1,234 is the decimal one.
+    """The column with a warning or error that 1.234 or 1,234 could be a decimal or thousands.
 
     A comma-separated file is taken to have decimal points, with a warning if a comma is then read
     as a thousands separator. In any other text file the column is marked as unusable.
@@ -217,8 +217,8 @@ def _with_unsettled_mark(
     example = cells.example(is_ambiguous := ambiguous_strings(readings))
     if not cells.conventions.decimal_point_is_usual:
         return column.as_unusable(
-            f"{example} could have decimals or thousands, and no number in the table settles it. "
-            "Pass the decimal mark: --decimal . or --decimal ,"
+            f"{example} could have decimals or thousands, and no number in the table shows "
+            "which. Pass the decimal mark: --decimal . or --decimal ,"
         )
     has_comma = "," in cells.strings.first_occurrence(is_ambiguous)[1]
     return cells.with_thousands_warning(column, is_ambiguous) if has_comma else column

@@ -63,7 +63,7 @@ def na_values_for(declared: Sequence[str], name: str) -> list[str]:
 
 
 def without_declared(cells: Any, na_values: Sequence[str]) -> Any:
-    """An Arrow array with null for the strings or numbers that --na declares to be missing."""
+    """The Arrow array, with null in place of the strings or numbers that --na names."""
     if pa.types.is_string(cells.type):
         declared = pa.array([word.strip() for word in na_values])
         return nulled(cells, pc.is_in(pc.utf8_trim_whitespace(cells), declared))

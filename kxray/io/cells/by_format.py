@@ -47,7 +47,10 @@ from kxray.io.table_format import ColumnFormat, Convention
 def numbers_by_format(
     cells: UnparsedColumn, known: ColumnFormat, *, words_are_blank: bool
 ) -> ParsedColumn:
-    """The column as numbers. With `words_are_blank`, as under --numeric, other text is blank."""
+    """The column parsed as numbers in the `known` format of an earlier table.
+
+    Other text makes the column unusable or, with `words_are_blank` (--numeric), becomes NaN.
+    """
     strings, mark = cells.strings, cells.conventions.expected_mark(known)
     if "scaled" in known.conventions:
         strings = DistinctStrings(with_exponents(strings.text), strings.codes)
@@ -158,7 +161,10 @@ def labels_by_format(
 
 
 def _preferring(convention: str, readings: Readings) -> tuple[Any, Bools]:
-    """Each string parsed by `convention` or, if that fails, by the other; and a mask of those."""
+    """The parsed values, and a mask of the strings for which the other convention was needed.
+
+    Each string is parsed by `convention` (a decimal mark or date order) if possible.
+    """
     preferred = readings[convention]
     (other,) = (values for name, values in readings.items() if name != convention)
     needs_other = pd.isna(preferred) & ~pd.isna(other)
@@ -174,6 +180,7 @@ def _needs(convention: str, values: Any, readings: Readings) -> bool:
 def _with_strays(
     cells: UnparsedColumn, column: ParsedColumn, strays: Bools, held: str
 ) -> ParsedColumn:
+    """The column marked as unusable, with a message that quotes its first unparsed string."""
     row, word = cells.strings.first_occurrence(strays)
     return column.as_unusable(
         f"'{cells.name}' holds {held} in {cells.conventions.earlier_table}, but "
@@ -187,7 +194,7 @@ def _labelled(name: str, strings: DistinctStrings, label_of_word: pa.Array) -> P
 
 
 def _find(keys: pa.Array, known_keys: pa.Array) -> Ints:
-    """Each key's position among the known keys, or -1 unless it is there exactly once."""
+    """For each key, its position in `known_keys`, or -1 if it is absent or repeated there."""
     distinct, codes = dictionary_encoded(known_keys)
     unique = np.flatnonzero(codes >= 0)
     unique = unique[np.bincount(codes[unique])[codes[unique]] == 1]

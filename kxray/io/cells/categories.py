@@ -18,12 +18,15 @@ _BOOLEAN_CODES = dict.fromkeys((*TRUE_WORDS, "1"), 1) | dict.fromkeys((*FALSE_WO
 
 
 def normalized(text: Any) -> Any:
-    """Arrow strings without differences of case, spacing, Unicode form or a final full stop."""
+    """The Arrow strings in a canonical form, for comparing labels.
+
+    That is lower case and Unicode NFKD, with single spaces and no full stop after a final letter.
+    """
     return pc.utf8_lower(_tidied(text))
 
 
 def _tidied(text: Any) -> Any:
-    """Arrow strings without differences of spacing, Unicode form or a final full stop."""
+    """The Arrow strings in Unicode NFKD, with single spaces and without a final full stop."""
     # Each rewrite copies the whole column, which may be free text, so it runs only if needed.
     if not pc.all(pc.string_is_ascii(text)).as_py():
         text = pc.utf8_normalize(text, "NFKD")
@@ -40,15 +43,19 @@ def verbatim_labels(name: str, strings: DistinctStrings) -> ParsedColumn:
 
 
 def number_labels(name: str, strings: DistinctStrings, numbers: Floats) -> ParsedColumn:
-    """One label for each of the strings' distinct `numbers`, so 1 is 1.0. NaN becomes missing."""
+    """A categorical column in which strings of equal value, such as 1 and 1.0, share a label.
+
+    `numbers` has the value of each distinct string. NaN becomes a missing value.
+    """
     groups = np.unique(numbers, return_inverse=True)[1]
     return ParsedColumn(name, strings.categories(np.where(np.isnan(numbers), -1, groups)))
 
 
 def merged_labels(name: str, strings: DistinctStrings, *, any_case: bool) -> ParsedColumn:
-    """Labels in which spellings that are equal once normalized, or as truth values, are merged.
+    """A categorical column in which spellings such as "London" and "london " share a label.
 
-    Those whose case may matter, such as AA and Aa, stay apart unless `any_case` is set.
+    So do spellings of one truth value. Those whose case may matter, such as AA and Aa, stay apart
+    unless `any_case` is set.
     """
     keys, groups = dictionary_encoded(normalized(strings.text))
     kept_apart: list[list[str]] = []
@@ -74,14 +81,15 @@ def merged_labels(name: str, strings: DistinctStrings, *, any_case: bool) -> Par
 
 
 def single_letters(keys: pa.Array) -> list[str]:
-    """The normalized labels that are one letter."""
+    """Those of the normalized labels `keys` that consist of one letter."""
     return list(filter(str.isalpha, keys.filter(pc.equal(pc.utf8_length(keys), 1)).to_pylist()))
 
 
 def _split_by_case(text: pa.Array, keys: pa.Array, groups: Ints) -> tuple[Ints, list[list[str]]]:
-    """The strings' groups, split where case may matter, and the spellings of each that was split.
+    """A new group number for each string, and the spellings in each group that was split.
 
-    `groups` has each string's position among the normalized labels `keys`.
+    `groups` has each string's position among the normalized labels `keys`. A group is split if the
+    case of its spellings may matter, as in mW and MW.
     """
     shared = np.flatnonzero(np.bincount(groups)[groups] > 1)
     by_group: dict[int, dict[str, list[int]]] = defaultdict(lambda: defaultdict(list))

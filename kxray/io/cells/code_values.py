@@ -23,10 +23,10 @@ _CODE_LABEL = r"-999+(?:\.0+)?"
 
 @dataclass(frozen=True)
 class UnmistakableCodeRules:
-    """Thresholds above which a value such as 999 is certainly a missing-value code.
+    """Thresholds above which a value such as 999 is read as missing without asking the user.
 
     A ratio is the code's magnitude over the largest magnitude among the other values of its sign. A
-    longer code is less likely to be a measurement, so it needs less. All are set by judgement.
+    longer code is less likely to be a measurement, so its ratio is lower. All are set by judgement.
     """
 
     long_code_ratio: float = 2  # for -999, 9999 and longer codes
@@ -39,10 +39,10 @@ UNMISTAKABLE_CODE_RULES = UnmistakableCodeRules()
 
 
 def with_codes_blank(column: ParsedColumn, earlier: NumberRange) -> ParsedColumn:
-    """A column of numbers with NaN for its unmistakable codes, and with its `number_range`.
+    """The numeric column with NaN for clear missing-value codes, and its `number_range` set.
 
-    `earlier` describes other rows of the column. Its codes are codes here too, and a value that
-    is close to its limits is not.
+    `earlier` describes rows of the column that were read before. Its codes are codes here too, and
+    a value that is close to its range is not.
     """
     column = without_codes(column, earlier.codes)
     low, high = _limits(column.values)
@@ -61,9 +61,10 @@ def with_codes_blank(column: ParsedColumn, earlier: NumberRange) -> ParsedColumn
 
 
 def with_known_codes_blank(column: ParsedColumn, first: NumberRange) -> ParsedColumn:
-    """A second table's numbers, with NaN for what would be a code in the `first` table's column.
+    """A second table's numeric column, with NaN for its missing-value codes.
 
-    No cell's reading depends on the other cells.
+    Those are the codes of the `first` table, and common codes far outside that table's range. So no
+    cell's value depends on the other cells of the second table.
     """
     values, ratio = column.values, UNMISTAKABLE_CODE_RULES.long_code_ratio
     low, high = ratio * min(first.low, 0), ratio * max(first.high, 0)
@@ -95,16 +96,19 @@ def without_codes(column: ParsedColumn, codes: tuple[float, ...]) -> ParsedColum
 
 
 def codes_among_labels(column: ParsedColumn) -> tuple[float, ...]:
-    """The labels -999, -9999 and so on, as numbers, unless other labels are like them."""
+    """The missing-value codes -999, -9999 and so on among the labels, as floats.
+
+    The result is empty if other labels are negative numbers of that length too.
+    """
     labels = column.values.categories
     negative = labels[labels.str.fullmatch(r"-\d{3,}(?:\.\d+)?")]
     return tuple(map(float, negative)) if negative.str.fullmatch(_CODE_LABEL).all() else ()
 
 
 def split_off_usual_codes(distinct: Floats) -> tuple[Floats, Floats]:
-    """Splits sorted, distinct values into common missing-value codes, such as -999, and the rest.
+    """The (codes, other values) among sorted, distinct numbers.
 
-    Only codes at the low or the high end count.
+    The codes are common missing-value codes, such as -999, at the low or the high end.
     """
     start = len(list(takewhile(_is_usual_code, distinct)))
     stop = len(distinct) - len(list(takewhile(_is_usual_code, distinct[start:][::-1])))
@@ -123,7 +127,7 @@ def are_prices(distinct: Floats) -> bool:
 
 
 def _stands_out(code: float, others: NumberRange) -> bool:
-    """Whether a usual code is too far from a column's other values to be one of them."""
+    """Whether a common missing-value code is too far outside the range `others` to be data."""
     is_long = code <= -666 or (code >= 7777 and code not in _SATURATED)
     is_short = -100 < code <= -99 or 777 <= code < 1000
     # Beside one other value, as in 0 or 999, a code may be the only amount that is ever charged.

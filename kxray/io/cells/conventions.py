@@ -1,4 +1,7 @@
-"""Settles the decimal mark and date order, from a column, its table or an earlier table."""
+"""Determines a column's conventions: its decimal mark, its order of day and month and the like.
+
+They come from the options, the column itself, other columns, or an earlier table.
+"""
 
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
@@ -34,7 +37,7 @@ MANY_VALUES = 20
 
 @dataclass(frozen=True)
 class ConventionRules:
-    """The limits that settle a column's type and conventions. All are judgements."""
+    """Thresholds for inferring a column's type and conventions. All are judgements."""
 
     max_stray_words: int = 5  # distinct, among `MANY_VALUES` or more numbers or dates
     cells_per_stray: int = 200  # among fewer values, a word must be this rare not to be a label
@@ -51,7 +54,10 @@ CONVENTION_WORDING = {
 
 
 class Conventions:
-    """What is known of a table's conventions. `preview` returns its first batch, if needed."""
+    """The decimal marks, date orders and other parsing rules that apply to one table.
+
+    `known` is the format of an earlier table. `preview` returns this table's first batch of rows.
+    """
 
     def __init__(
         self,
@@ -87,9 +93,10 @@ class Conventions:
         return self._known.columns.get(name)
 
     def may_infer(self, name: str, convention: Convention) -> bool:
-        """Whether a convention that turns text into numbers or dates may be tried on a column.
+        """Whether a convention, such as reading 1.38M as a number, may be tried on this column.
 
-        Against a baseline, only the baseline's conventions are, so that a new spelling is reported.
+        When checking against a baseline, only the baseline's conventions may, so that a new
+        spelling is reported as a change.
         """
         return self.are_binding or convention in self.earlier_conventions(name)
 
@@ -123,7 +130,7 @@ class Conventions:
         return is_group or not (self.are_binding or "cased" in self.earlier_conventions(name))
 
     def expected_mark(self, known: ColumnFormat) -> str | None:
-        """The decimal mark for a column of known format. It does not depend on the cells."""
+        """The decimal mark from the `known` format, --decimal or the delimiter; None if unknown."""
         by_delimiter = "." if self.decimal_point_is_usual else None
         if self.options.decimal and not self.are_binding:
             return self.options.decimal
@@ -196,7 +203,7 @@ class UnparsedColumn:
         return merged_labels(self.name, self.strings, any_case=any_case)
 
     def are_codes(self, numbers: Floats) -> bool:
-        """Whether the strings are codes, which would lose zeros or digits as these `numbers`."""
+        """Whether the strings are codes such as 007, which conversion to `numbers` would alter."""
         if are_codes(text := self.strings.text, numbers):
             return True
         # Against a baseline, a column of dotted codes has already been read as labels.
@@ -208,18 +215,21 @@ class UnparsedColumn:
         return f"In '{self.name}', '{word}' ({self.place(row)})"
 
     def unparsed(self, values: Any) -> Bools:
-        """Which strings could not be parsed, and do not stand for a blank either."""
+        """A mask of the strings whose parsed value is missing, other than markers such as NA."""
         return np.asarray(pd.isna(values) & ~self.strings.markers)
 
     def best_fitting(self, readings: Readings) -> list[Any]:
-        """The convention that reads the most cells; or both, if they tie and give other values."""
+        """A list of the conventions that parse the most cells: two only if they tie and differ."""
         counts = self.strings.counts
         unparsed = {name: counts[self.unparsed(values)].sum() for name, values in readings.items()}
         best = [name for name, count in unparsed.items() if count == min(unparsed.values())]
         return best if ambiguous_strings(readings).any() else best[:1]
 
     def are_exceptions(self, strays: Bools) -> bool:
-        """Whether the unparsed strings are exceptions among values, and not labels like "3+"."""
+        """Whether the unparsed strings `strays` are rare enough to be errors among valid values.
+
+        If not, the column is more likely to hold labels, such as 1, 2 and 3+.
+        """
         words = self.strings
         is_value = ~strays & ~words.markers
         cells, stray_cells = words.counts[is_value].sum(), words.counts[strays].sum()
@@ -254,7 +264,7 @@ class UnparsedColumn:
 
     def remedy_for(self, stray: str) -> str:
         return (
-            f"Mend it, pass --na {shell_word(stray)} to read it as blank, or pass "
+            f"Fix it, pass --na {shell_word(stray)} to read it as blank, or pass "
             f"--categorical {shell_word(self.name)} to read the column as labels."
         )
 
@@ -283,13 +293,16 @@ class UnparsedColumn:
 
 
 def ambiguous_strings(readings: Readings) -> Bools:
-    """Which strings are ambiguous: valid under both conventions, with different values."""
+    """A mask of the strings that parse to different values under the two conventions."""
     one, other = readings.values()
     return np.asarray((one != other) & ~pd.isna(one) & ~pd.isna(other))
 
 
 def _required_convention(columns: Iterator[Readings]) -> str | None:
-    """The convention that some column requires, or None if none does or columns conflict."""
+    """The decimal mark or date order without which some column cannot be parsed.
+
+    None if no column needs one, or if different columns need different ones.
+    """
     demanded: set[str] = set()
     for readings in columns:
         possible = [name for name, values in readings.items() if not pd.isna(values).any()]

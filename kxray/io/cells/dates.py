@@ -48,7 +48,7 @@ _DATE_SAMPLE_SIZE = 10
 
 @dataclass(frozen=True)
 class Dates:
-    """The timestamp of each string (NaT if it is none), with the day first and the month first."""
+    """Parsed timestamps: `readings` has an array for each date order, with NaT for non-dates."""
 
     readings: dict[DateOrder, Timestamps]
     utc_offsets: Any = None  # timedelta64 for each string, or None if no string has an offset

@@ -62,7 +62,7 @@ class _DateFields(NamedTuple):
 
 @dataclass(frozen=True)
 class Days:
-    """The day of each date string (NaT if invalid), with the day first and the month first."""
+    """Parsed dates: `readings` has an array for each date order, with NaT for invalid dates."""
 
     readings: dict[DateOrder, Timestamps]
     are_months: NDArray[np.bool_]  # which strings give only a year and a month
@@ -77,11 +77,11 @@ def read_days(
     are_past: bool,
     century_pivot: int | None = None,
 ) -> Days:
-    """The days of strings that match `DATE`.
+    """The dates of strings that match `DATE`, parsed with the day first and with the month first.
 
     `usual` has the conventions of this column in an earlier table. `are_past` says that no
-    two-digit year is in the future. If that table's `century_pivot` is given, the latest year that
-    two digits stand for, nothing is inferred from the dates themselves.
+    two-digit year is in the future. `century_pivot` is the latest year that two digits stood for in
+    that table. If it is given, nothing is inferred from the dates themselves.
     """
     parts = [_FIELD.findall(_without_week(text).casefold()) for text in dates]
     is_year_first = "ymd" in usual or (century_pivot is None and _is_year_first(parts))
@@ -151,13 +151,20 @@ def _iso_date(fields: _DateFields, pivot: int) -> str:
 
 
 def year_of_two_digits(short_year: Any, are_past: bool = False) -> Any:
-    """The full year of a number or an array, for dates that are read one by one."""
+    """The four-digit year for a two-digit year, or for an array of them.
+
+    It is the latest such year up to `CENTURY_RULE.max_years_ahead` from now or, with `are_past`, up
+    to the current year.
+    """
     ahead = 0 if are_past else CENTURY_RULE.max_years_ahead
     return _full_year(short_year, date.today().year + ahead)
 
 
 def in_the_past(days: Timestamps) -> Timestamps:
-    """Birth dates with two-digit years, of which those later this year are moved a century back."""
+    """The dates, with those that fall later in the current year moved back by a century.
+
+    This corrects birth dates that were written with two-digit years.
+    """
     today, months = np.datetime64(date.today()), days.astype("M8[M]")
     is_ahead = (days.astype("M8[D]") > today) & (days.astype("M8[Y]") == today.astype("M8[Y]"))
     return np.where(is_ahead, months - 12 * 100 + (days - months), days)

@@ -25,7 +25,7 @@ _DIGITS = re.compile("[0-9]{5,14}")
 
 @dataclass(frozen=True)
 class DigitDateRules:
-    """What digits must show to be read as dates, besides being valid dates. All are judgements."""
+    """Thresholds for reading valid digits such as 31012024 as dates. All are judgements."""
 
     years: tuple[int, int] = (1800, 2100)
     # Distinct values, if years have two digits or the column's name does not suggest dates.
@@ -47,12 +47,15 @@ def holds_digits(column: ParsedColumn) -> bool:
 
 
 def has_long_numbers(column: ParsedColumn) -> bool:
-    """Whether some number has five digits or more, as in any column of dates that are numbers."""
+    """Whether the column holds a number of 10,000 or more, as dates written in digits do."""
     return holds_digits(column) and bool((_numbers(column) >= 10_000).any())
 
 
 def fitting_layouts(column: ParsedColumn) -> list[DigitLayout]:
-    """The layouts in which every value is a date, among those that the column's name allows."""
+    """The digit layouts, such as DDMMYYYY, in which all of the column's values are valid dates.
+
+    Most layouts are tried only if the column is named like a date or a time.
+    """
     rules, name = DIGIT_DATE_RULES, column.name
     if not has_long_numbers(column) or rules_out_dates(name):
         return []
@@ -80,7 +83,7 @@ def fitting_layouts(column: ParsedColumn) -> list[DigitLayout]:
 
 
 def digit_layout(column: ParsedColumn, date_order: str | None) -> DigitLayout | None:
-    """The layout of a column's dates, or None if they are not dates or could have several.
+    """The column's digit layout, such as DDMMYYYY, or None if there is none or it is ambiguous.
 
     If several fit, it is the only one that gives 28 or more different days of the month, or else
     the only one that agrees with --date-order.

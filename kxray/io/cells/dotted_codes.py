@@ -18,10 +18,10 @@ _CELLS_EXAMINED, _WIDEST_CODE = 30, 8
 
 
 def may_be_dotted_codes(name: str, cells: Any, values: Floats) -> bool:
-    """Whether Arrow strings that parse as these `values` must still go to `are_dotted_codes`.
+    """Whether strings that parse as the floats `values` might be codes such as 250.0 and 250.00.
 
-    They must if the column is named as a code, or if zeros pad its numbers to one width before the
-    point. The test is fast, so that it can be applied to every batch of every numeric column.
+    They might if the column is named as a code, or if zeros pad its numbers to one width before the
+    point. This is a fast first test for every batch, and `are_dotted_codes` is the full one.
     """
     if np.fmin.reduce(values, initial=0) < 0:
         return False

@@ -29,10 +29,10 @@ def number_to_label(number: float) -> str:
 
 
 def find_label(typed: str, labels: Sequence[str]) -> int | None:
-    """The position of the one label that `typed` means, if there is one.
+    """The position in `labels` of the label that the user typed, or None without a unique match.
 
-    An exact match wins; then one in another case or padding; then the same number or truth
-    value in another spelling, so that "1.0" finds "1" and "true" finds "yes".
+    An exact match wins; then one in another case or padding; then the same number or truth value in
+    another spelling, so that "1.0" finds "1" and "true" finds "yes".
     """
     if typed in labels:
         return labels.index(typed)
@@ -45,7 +45,7 @@ def find_label(typed: str, labels: Sequence[str]) -> int | None:
 
 
 def match_label(typed: str, labels: Sequence[str], flag: str, column: str) -> int:
-    """The position that `find_label` gives, or an InputError if it finds none."""
+    """The position in `labels` of the label that the user typed. Raises if there is no match."""
     if (position := find_label(typed, labels)) is None:
         hint = did_you_mean(typed, labels)
         raise NotFoundError(f"{flag} '{typed}' is not a value of '{column}'. {hint}")
@@ -53,7 +53,7 @@ def match_label(typed: str, labels: Sequence[str], flag: str, column: str) -> in
 
 
 def conventional_positive(labels: Sequence[str]) -> int | None:
-    """The position of the one label that is 1, true or yes, in any letter case."""
+    """The position of the label that is 1, true or yes, or None unless there is exactly one."""
     positions = [at for at, label in enumerate(labels) if _is_affirmative(label, labels)]
     return positions[0] if len(positions) == 1 else None
 

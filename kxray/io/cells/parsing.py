@@ -60,7 +60,11 @@ class ColumnParser:
     place: Callable[[int], str]  # a row's location in the source, such as "line 12"
 
     def column(self, known: ColumnFormat | None) -> ParsedColumn:
-        """The column, in an earlier table's `known` format if any, with missing values blank."""
+        """The parsed column, with --na and missing-value codes applied.
+
+        It is parsed in an earlier table's `known` format if there is one, and otherwise its type is
+        inferred.
+        """
         column = (self._as_known(known) if known and known.type else None) or self._inferred()
         column = self._without_declared(column)
         if self.stored.type == pa.float32():
@@ -136,7 +140,10 @@ class ColumnParser:
         return na_values_for(self.conventions.options.na, self.name)
 
     def _as_known(self, known: ColumnFormat) -> ParsedColumn | None:
-        """The column in its known format, or None if it does not fit and need not (not binding)."""
+        """The column parsed in its `known` format, or None if its type must be inferred instead.
+
+        That happens only if the format is not binding, as with a baseline, and does not fit.
+        """
         if self.conventions.are_binding:
             return self._by_format(known)
         if self.wanted != "any":

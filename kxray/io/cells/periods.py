@@ -125,9 +125,10 @@ def read_periods(
 
 
 def week_calendar(years: Ints, weeks: Ints) -> WeekCalendar | None:
-    """The numbering of weeks that has all of these and leaves the fewest gaps between them.
+    """The week-numbering system, such as ISO's, that best fits these pairs of year and week.
 
-    ISO's wins a tie. None if no numbering has them all, as when every year has a week 53.
+    It must have all the weeks, and leave the fewest gaps between them. ISO's wins a tie. None if no
+    system has them all, as when every year has a week 53.
     """
     years, weeks = np.unique([years, weeks], axis=1)
     gaps: dict[WeekCalendar, int] = {}
@@ -153,7 +154,7 @@ def week_starts(years: Ints, weeks: Ints, calendar: WeekCalendar) -> Timestamps:
 
 
 def _readings(label: str, short_years: bool) -> dict[str, tuple[int, int]]:
-    """For each unit that the label may name, the year and the period's number in it."""
+    """A map from each unit that the label may name, such as "quarter", to its (year, number)."""
     found = {}
     for unit, form in _FORMS_WITH_SHORT_YEARS if short_years else _FORMS:
         if match := form.fullmatch(label):

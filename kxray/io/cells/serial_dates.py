@@ -74,15 +74,16 @@ def as_serial_dates(column: ParsedColumn) -> ParsedColumn:
 
 
 def invalid_date_message(name: str, held: str, number: float) -> str:
-    """The refusal of a number that is not a date, in a column whose other numbers are."""
+    """The error message for a number that is not a valid date, in a column of dates as numbers."""
     return (
-        f"'{name}' holds {held}, but {number:.15g} is none. Mend it, pass --na {number:.15g} to "
-        f"read it as blank, or pass --numeric {shell_word(name)} to read the column as numbers."
+        f"'{name}' holds {held}, but {number:.15g} is not a valid date. Fix it, pass "
+        f"--na {number:.15g} to read it as blank, or pass --numeric {shell_word(name)} to read the "
+        "column as numbers."
     )
 
 
 def _are_yymmdd(numbers: Floats) -> bool:
-    """Whether all are dates such as 050131, less the zero, and they span more than one month."""
+    """Whether all numbers are valid as YYMMDD, such as 50131 for 050131, in over two months."""
     months, days = numbers // 100 % 100, numbers % 100
     are_valid = (months >= 1) & (months <= 12) & (days >= 1) & (days <= 31)
     return bool(are_valid.all() and len(np.unique(numbers // 100)) > 2)

@@ -23,7 +23,7 @@ class DistinctStrings:
 
     @classmethod
     def of(cls, cells: Any) -> "DistinctStrings":
-        """The encoding of an Arrow array of strings. Those that differ only in padding are one."""
+        """The dictionary encoding of an Arrow array of strings, after trimming each string."""
         untrimmed, codes = dictionary_encoded(cells)
         trimmed = pc.utf8_trim(untrimmed, " \t\n\r\0\xa0\u200b\u202f\u3000\ufeff")
         if trimmed.equals(untrimmed) and not any_true(pc.equal(untrimmed, "")):
@@ -78,7 +78,10 @@ def dictionary_encoded(cells: Any) -> tuple[pa.Array, Ints]:
 
 
 def as_written(cells: Any) -> Any:
-    """An Arrow array of any type as trimmed strings: 7 for 7.0, and a date without 00:00:00."""
+    """The cells of an Arrow array of any type as trimmed strings.
+
+    A column of whole numbers is written without ".0", and midnight without 00:00:00.
+    """
     if pa.types.is_floating(cells.type):
         cells = nulled(cells, pc.is_nan(cells))
         values = np.asarray(cells.drop_null())
@@ -97,5 +100,5 @@ def full_matches(text: Any, pattern: str) -> Bools:
 
 
 def evenly_spaced(text: pa.Array, size: int) -> list[str]:
-    """About `size` strings from all along the array."""
+    """A sample of about `size` strings, evenly spaced along the array."""
     return list(text[:: max(len(text) // size, 1)].to_pylist())

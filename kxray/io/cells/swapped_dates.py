@@ -43,13 +43,13 @@ class SwappedDates(NamedTuple):
     @property
     def refusal(self) -> str:
         return (
-            f"{self.finding} Go back to the file that the spreadsheet opened, or mend the "
+            f"{self.finding} Go back to the file that the spreadsheet opened, or fix the "
             "dates and save them in a CSV as 2024-01-31."
         )
 
 
 def find_swapped_dates(name: str, strings: DistinctStrings) -> SwappedDates | None:
-    """The evidence of a swap in a column, or None if its dates are as they were meant."""
+    """The evidence that a spreadsheet swapped day and month, or None if there is none."""
     text = strings.text
     if not (is_converted := full_matches(text, _CONVERTED)).any():
         return None
@@ -90,7 +90,7 @@ def with_day_and_month_swapped(text: Any) -> Any:
 
 
 def _steps(strings: DistinctStrings, text: Any) -> Floats:
-    """The days from each row's date to the next, if the distinct strings are spelled as `text`."""
+    """The differences in days between successive rows, with the distinct strings set to `text`."""
     readings = read_dates(text).readings
     either = np.where(np.isnat(readings["dmy"]), readings["mdy"], readings["dmy"])
     dates = strings.per_row(either, NAT)

@@ -72,11 +72,11 @@ class Database(ABC):
 
     @property
     def labels(self) -> list[str]:
-        """The names to offer to a user."""
+        """The names of the tables and views to list in a message, without partitions."""
         return [table.label for table in self.tables if not table.is_partition]
 
     def find(self, typed: str) -> Table | None:
-        """The table that a user means, or None. Several equally good matches are refused.
+        """The table that matches a typed name, or None. Raises if several match equally well.
 
         An exact name comes first, and then one in another letter case or in SQL's quotes.
         """

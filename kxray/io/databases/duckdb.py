@@ -103,7 +103,8 @@ def _in_utc(arrow_type: pa.DataType) -> pa.DataType:
 def _next_step(error: Exception) -> str:
     if "lock on file" in str(error) or "handle conflict" in str(error):
         return (
-            "DuckDB allows no reader beside a writer. Close the other connection, or read a copy."
+            "DuckDB cannot read a file while a writer has it open. Close the other connection, or "
+            "read a copy."
         )
     if isinstance(error, duckdb.PermissionException):
         return "A query or a view may read only the database's own tables. Name that file itself."

@@ -42,10 +42,11 @@ def database_at(source: str) -> Database | None:
 
 
 def with_tables_found(options: Options, source: object, as_path: Callable[[str], str]) -> Options:
-    """The options with each second table as a path, an address or DATABASE#TABLE.
+    """The options, with the names in --test, --join and the like resolved to their sources.
 
-    `as_path` gives the file that a name would stand for. If `source` is a database, a name may
-    also be one of its tables. A name that is both is refused.
+    Each becomes a path, an address or DATABASE#TABLE. `as_path` gives the file that a name would
+    stand for. If `source` is a database, a name may also be one of its tables. A name that is both
+    is refused.
     """
     address = os.fspath(source) if isinstance(source, str | os.PathLike) else ""
     if not (options.second_tables and (database := database_at(address))):

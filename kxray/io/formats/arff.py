@@ -49,7 +49,7 @@ class ArffReader(TypedReader):
 
     @contextmanager
     def _decoded(self) -> Iterator[dict[str, Any]]:
-        """The library's description of the file, whose "data" yields the rows."""
+        """A context that gives the parsed file as a dictionary, whose "data" yields the rows."""
         lines = _Lines()
         with open_text(self._file, self._encoding) as text:
             try:
@@ -59,7 +59,7 @@ class ArffReader(TypedReader):
             except (arff.ArffException, ValueError, IndexError) as error:
                 fault = _FAULTS.get(type(error), "is not valid ARFF")
                 raise InputError(
-                    f"Line {lines.count} of the ARFF file '{self.name}' {fault}. Mend that line."
+                    f"Line {lines.count} of the ARFF file '{self.name}' {fault}. Fix that line."
                 ) from None
 
 

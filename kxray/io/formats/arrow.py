@@ -58,7 +58,7 @@ class TypedReader(Reader):
         return [self._fields[name].name for name in names]
 
     def conformed(self, batch: pa.RecordBatch | pa.Table, names: Sequence[str]) -> pa.Table:
-        """A stored batch with the table's names and types. A column that it lacks is all null."""
+        """The columns `names` of a batch, in the table's types. Absent ones are all null."""
         stored = dict(zip(batch.schema.names, batch.columns, strict=True))
         columns = {}
         for name in names:

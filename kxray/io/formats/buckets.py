@@ -31,7 +31,7 @@ def look_up(address: str) -> tuple[Any, Any]:
 
 
 def buffered(remote: Any) -> IO[bytes]:
-    """A remote file behind a large buffer.
+    """A buffered stream of a remote file.
 
     Each unbuffered read is a request, and gzip asks for only a few kilobytes at a time.
     """

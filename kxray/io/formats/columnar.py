@@ -146,7 +146,7 @@ class FeatherReader(TypedReader):
 
 
 def _canonical_type(kind: pa.DataType) -> pa.DataType:
-    """One type for all the ways in which Arrow can store the same values.
+    """The standard Arrow type for values of this type, so that files can be compared.
 
     Times are in microseconds, since nanoseconds cannot hold a year such as 9999.
     """

@@ -23,8 +23,8 @@ from kxray.io.formats.opening import reader_of_file
 from kxray.io.formats.reader import SMALL_BYTES, Reader
 from kxray.io.table_format import TableFormat
 
-_MOST_WARNINGS = 5  # of the files' own; daily files tend to share their oddities
-_NEAREST_PARTS = 4  # of a path, as in 2024/01/29/sales.csv
+_MOST_WARNINGS = 5  # passed on from single files, since daily files tend to repeat them
+_NEAREST_PARTS = 4  # the last parts of a path that may hold its date: 2024/01/29/sales.csv
 
 
 @dataclass(frozen=True)
@@ -51,7 +51,7 @@ class DatedFilesReader(Reader):
         name, files, paths, empty = _files_of(source)
         super().__init__(name, small=sum(file.size for file in files) <= SMALL_BYTES)
         if empty:
-            self.warn(f"Left out {listed(empty)}, with no bytes at all. Was a delivery lost?")
+            self.warn(f"Left out empty files: {listed(empty)}. Check for a lost delivery.")
         dates, self.order = dates_in(paths, preferred)
         parts = (_opened(*pair, options, known) for pair in zip(files, dates, strict=True))
         self._parts = sorted(parts, key=lambda part: part.date)
@@ -70,7 +70,7 @@ class DatedFilesReader(Reader):
 
     def add_dates(self, column: str) -> None:
         if column in self.names:
-            self.warn(f"The files' own '{column}' was left out, since that names their dates.")
+            self.warn(f"The files' own '{column}' was replaced by the dates in their names.")
         self._date_column, self._types[column] = column, pa.timestamp("us")
         self.names = tuple(self._types)
 
@@ -146,7 +146,7 @@ def is_glob(source: str) -> bool:
 
 
 def _files_of(source: str) -> tuple[str, list[File], list[str], list[str]]:
-    """The source's name, its files, their paths' dated parts, and the empty files left out."""
+    """The source's name, its files, the paths to read their dates from, and the empty files."""
     if is_postgres(source) or split_table(source)[1]:
         raise InputError(
             f"Deliveries are dated by their files' names, and '{without_secrets(source)}' is a "
@@ -174,7 +174,7 @@ def _files_of(source: str) -> tuple[str, list[File], list[str], list[str]]:
 
 
 def _below(file: File, name: str) -> list[File]:
-    """The file under this name or, if it is a folder, its files under names that start so."""
+    """A list of the file renamed to `name` or, for a folder, of its files renamed to name/FILE."""
     if not file.is_folder:
         return [replace(file, name=name)]
     with reading(file.name):

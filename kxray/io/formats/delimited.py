@@ -105,7 +105,10 @@ class DelimitedReader(GridReader):
                 return
 
     def rows_at_least(self, enough: int) -> int:
-        """The line ends outside quotes, less two for each blank line, up to about `enough`."""
+        """A lower bound on the number of rows, counted only until it reaches `enough`.
+
+        It is the number of line ends outside quotes, less two for each blank line.
+        """
         rows, quotes = 0, 0
         for block, _ in self._blocks():
             pieces = block.split('"')
@@ -279,8 +282,8 @@ class DelimitedReader(GridReader):
             else:
                 raise InputError(
                     f"Line {line} of '{self.name}' has {len(cells)} cell{'s' * (len(cells) > 1)} "
-                    f"where the table has {width}: {record.quoted()}. Mend or remove that line; "
-                    "if the table was misjudged, pass --delimiter or --skip-rows."
+                    f"where the table has {width}: {record.quoted()}. Fix or remove that line; "
+                    "if the layout was misread, pass --delimiter or --skip-rows."
                 )
         return fitted
 

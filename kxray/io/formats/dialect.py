@@ -67,7 +67,10 @@ class Dialect:
 
 
 def find_dialect(text: str, delimiter: str | None, *, may_be_aligned: bool) -> Dialect:
-    """The dialect of the given `delimiter`, or of the one that splits the most rows alike."""
+    """The delimiter and quote character of the text.
+
+    Unless `delimiter` is given, it is the one that gives the most rows an equal number of cells.
+    """
     start = "".join(islice(io.StringIO(text), 5))
     is_single_quoted = '"' not in start and len(re.findall(r"'[,;\t|] ?'", start)) >= 3
     quote = "'" if is_single_quoted else '"'
@@ -124,7 +127,7 @@ def _without_margins(line: str) -> str:
 
 
 def _rows_that_fit(records: list[Record]) -> list[Record]:
-    """The rows that have the table's width; none if that is a single cell."""
+    """The rows with as many cells as the table has columns, or [] if it has only one column."""
     if not records or (width := table_width(records)) == 1:
         return []
     fitting = [record for record in records if len(record.cells) == width]
@@ -150,7 +153,7 @@ class RowEnds(NamedTuple):
 
 
 def row_ends(content: bytes, dialect: Dialect) -> RowEnds | None:
-    """Where the rows of `content` end, not counting line feeds inside quotes.
+    """The byte offset and line count at the end of each row, ignoring line feeds inside quotes.
 
     None if there is no complete row, or if some quote is not at the edge of a cell. `content` must
     end with a line feed.

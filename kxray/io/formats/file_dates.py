@@ -40,9 +40,10 @@ DATE_FOLDERS = ("year", "month", "day", "hour")  # as in year=2024/month=01/day=
 
 
 def readings(path: str) -> dict[NameOrder, datetime]:
-    """The date nearest the end of a path, by each order in which it can be read; {} if none.
+    """The date in a path, as a map from each possible order ("ymd", "dmy", "mdy") to a date.
 
-    A name with two dates has the first, and one with only a month has its first day.
+    The map is empty if the path has no date. The part nearest the end of the path is used. A name
+    with two dates gives the first, and one with only a month gives its first day.
     """
     parts = path.lower().split("/")
     for tail in ("/".join(parts[start:]) for start in reversed(range(len(parts)))):
@@ -67,7 +68,10 @@ def _readings_of(fields: dict[str, str]) -> dict[NameOrder, datetime]:
 
 
 def dates_in(paths: Sequence[str], preferred: NameOrder | None) -> tuple[list[datetime], NameOrder]:
-    """Each path's date, and their order. `preferred` is used if the paths leave the order open."""
+    """The date in each path, and the order of day and month in which they were read.
+
+    `preferred` is the order to use if the paths allow both.
+    """
     by_path = {path: readings(path) for path in paths}
     for path in (path for path in paths if not by_path[path]):
         others = " Leave it out with a glob, as in 'daily/sales_*.csv'." * any(by_path.values())

@@ -95,7 +95,7 @@ class File:
                 file = inner
             else:
                 return file
-        raise InputError(f"'{self.name}' is packed many times over. Unpack it first.")
+        raise InputError(f"'{self.name}' has too many nested archives. Unpack it first.")
 
     def partition_values(self) -> dict[str, str | None]:
         """The columns and values in a Hive name such as year=2024/region=east/0.parquet."""
@@ -107,7 +107,10 @@ class File:
         }
 
     def members(self, *, with_empty: bool = False) -> list["File"]:
-        """The files anywhere below a folder, except empty and hidden ones such as _SUCCESS."""
+        """The files at any depth in this folder, except hidden ones such as _SUCCESS.
+
+        Empty files are included only `with_empty`.
+        """
         filesystem = self.filesystem or fs.LocalFileSystem()
         entries = filesystem.get_file_info(fs.FileSelector(self.path, recursive=True))
         refuse_table_format(self.name, self.path, filesystem, entries)
@@ -128,8 +131,9 @@ def locate(address: str | os.PathLike[str]) -> File:
         return _in_bucket(name)
     if scheme := re.match(r"\w[\w+]+(:[a-z]+)?://", name):
         raise InputError(
-            f"Of addresses, kxray reads s3://, gs:// and postgresql://, not {scheme[0]}. Download "
-            "the file, or pipe it in with - as its name. Name SQLite and DuckDB files by path."
+            "kxray reads addresses that start with s3://, gs:// and postgresql://, not "
+            f"{scheme[0]}. Download the file, or pipe it in with - as its name. Name SQLite and "
+            "DuckDB files by path."
         )
     with reading(without_secrets(name)):
         return _on_disk(name)
@@ -137,7 +141,7 @@ def locate(address: str | os.PathLike[str]) -> File:
 
 @contextmanager
 def reading(name: str) -> Iterator[None]:
-    """Turn the ways in which a file can be unreadable or damaged into an InputError."""
+    """A context that turns errors from an unreadable or damaged file into an InputError."""
     try:
         yield
     except _READ_ERRORS as error:

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Sequence
 
-from kxray.io.formats.facts import is_fact
+from kxray.io.formats.metadata_rows import is_metadata_row
 from kxray.io.formats.records import BodyProfile, Record, is_value
 
 # How many rows above a suspected total or note are searched for its first cell. A cell that recurs
@@ -78,7 +78,7 @@ def _is_note(record: Record, above: Sequence[Record], body: BodyProfile) -> bool
     width, (first, *rest) = body.width, record.filled
     if width == 1 or not body.rows or (column := record.cells.index(first)) >= len(body.cells):
         return False
-    if record.is_ruled_line or (rest and is_fact(record, body)):
+    if record.is_ruled_line or (rest and is_metadata_row(record, body)):
         return True
     if is_value(first) and len(rest) != 1:
         return False

@@ -50,7 +50,7 @@ class GridReader(Reader):
         self._report_layout(layout)
 
     def without_footer(self, records: list[Record]) -> list[Record]:
-        """The last rows of the source without the notes and totals, which a warning names."""
+        """The rows without the notes and totals at their end. A warning names what was removed."""
         if length := footer_length(records, self.body):
             self.warn(skipped_rows_message(records[-length:], self.unit, "below the data"))
         rows = records[: len(records) - length]
@@ -130,12 +130,12 @@ class GridReader(Reader):
         else:
             self.warn(
                 f"The names are put together from {self.unit}s {header[0].line} to "
-                f"{header[-1].line}. --skip-rows N with --header takes them from one."
+                f"{header[-1].line}. To use one of them alone, pass --skip-rows N and --header."
             )
         if not layout.skipped:
             return
         skipped = skipped_rows_message(layout.skipped, self.unit, "above the data")
-        next_step = "--skip-rows N says how many precede the header"
+        next_step = f"If that is wrong, --skip-rows N says how many {self.unit}s precede the header"
         skips_under_header = header and layout.skipped[-1].line > header[-1].line
         if skips_under_header:
             next_step += ", and --header that it has one row"

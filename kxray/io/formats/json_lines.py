@@ -63,6 +63,6 @@ class JsonReader(Reader):
 
     def _not_an_object_error(self, line: int) -> InputError:
         return InputError(
-            f"Line {line} of '{self.name}' is not a whole JSON object. Write one object a line, "
-            "or one array of objects."
+            f"Line {line} of '{self.name}' is not a whole JSON object. Write one object on each "
+            "line, or one array of objects."
         )

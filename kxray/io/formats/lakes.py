@@ -30,7 +30,10 @@ def is_delta_table(path: str) -> bool:
 
 
 def refuse_table_format(name: str, path: str, filesystem: Any, below: Sequence[Any]) -> None:
-    """Refuse a folder that is such a table, or part of one. `below` has its FileInfo entries."""
+    """Raise an InputError if reading all of a folder's Parquet files could give outdated rows.
+
+    `below` has the pyarrow FileInfo of everything in the folder.
+    """
     for entry in (*below, *_markers_above(PurePosixPath(path), filesystem)):
         kinds = [kind for marker, kind in _MARKER_FOLDERS.items() if f"/{marker}" in entry.path]
         if entry.path.endswith(".metadata.json") and "/metadata/" in entry.path:
@@ -40,8 +43,8 @@ def refuse_table_format(name: str, path: str, filesystem: Any, below: Sequence[A
             if kinds[0] == _DELTA:
                 step = "Name the folder that holds _delta_log, on a local disk, as one table."
             raise InputError(
-                f"'{name}' holds files of {kinds[0]}, where replaced and deleted rows lie beside "
-                f"the current ones. {step}"
+                f"'{name}' holds files of {kinds[0]}, which may still contain replaced and deleted "
+                f"rows. {step}"
             )
     if outdated := sorted(_uncommitted(name, filesystem, below)):
         raise InputError(
@@ -51,7 +54,7 @@ def refuse_table_format(name: str, path: str, filesystem: Any, below: Sequence[A
 
 
 def _markers_above(folder: PurePosixPath, filesystem: Any) -> Iterator[Any]:
-    """The entries that mark a table's root, if this folder may lie in a table."""
+    """The entries in parent folders, such as _delta_log, that may show this to be in a table."""
     # Iceberg keeps its files at any depth below "data", under hashes or partitions.
     for data in (f for f in (folder, *folder.parents) if f.name == "data" and f.parent.name):
         metadata = filesystem.get_file_info(str(data.parent / "metadata"))

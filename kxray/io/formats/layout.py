@@ -7,8 +7,13 @@ from dataclasses import dataclass
 from itertools import pairwise
 
 from kxray.core import InputError, Options
-from kxray.io.formats.facts import are_all_facts, last_fact, names_times, row_of_names
 from kxray.io.formats.header import best_header_row, joined_names, naming_rows, single_row_names
+from kxray.io.formats.metadata_rows import (
+    are_all_metadata,
+    last_metadata_row,
+    names_times,
+    row_of_names,
+)
 from kxray.io.formats.records import (
     BodyProfile,
     Record,
@@ -67,7 +72,7 @@ def find_layout(
     stack = head[first : last + 1]
     if last + 2 < len(head) and _is_underline(head[last + 1]):
         last += 1
-    end = last if options.header else last_fact(head, last)
+    end = last if options.header else last_metadata_row(head, last)
     below = head[end + 1 :]
 
     def names_in(rows: list[Record]) -> list[str]:
@@ -77,13 +82,13 @@ def find_layout(
     names = names_in(header := naming_rows(stack, best))
     # An earlier table's names are kept, if its header has given them.
     if not {*filter(None, names)} <= known.columns.keys():
-        has_facts = end > last or (0 < first < end and are_all_facts(head, end))
-        if has_facts and options.skip_rows is None:
+        has_metadata = end > last or (0 < first < end and are_all_metadata(head, end))
+        if has_metadata and options.skip_rows is None:
             row = row_of_names([row for row in head[: end + 1] if not row.is_comment])
             names = names_in(header := [row] if row else header)
         # A last row such as "Date,," names the first columns, and nothing else.
         has_time_name = end > first and not head[end].filled[1:] and names_times(head[end])
-        may_be_from_pandas = end > first + 1 and not has_facts
+        may_be_from_pandas = end > first + 1 and not has_metadata
         if has_time_name or (may_be_from_pandas and _is_pandas_index_row(head, end)):
             names[: len(head[end].filled)] = head[end].filled
     return HeaderLayout(
@@ -96,7 +101,7 @@ def find_layout(
 
 
 def _as_before(head: Sequence[Record], known: TableFormat) -> tuple[int, int] | None:
-    """The positions of the first and last rows of an earlier table's header, if this has it too.
+    """The first and last positions in `head` of an earlier table's multi-row header, or None.
 
     A short table may not show by itself that its header has several rows.
     """
@@ -151,7 +156,7 @@ def _first_row_after_titles(head: Sequence[Record], width: int, no_header: bool)
 
 
 def _header_span(head: Sequence[Record], start: int, width: int, unit: str) -> tuple[int, int]:
-    """The positions of the header's first and last rows, around `start`. No header is refused."""
+    """The positions of the header's first and last rows. Raises if there seems to be no header."""
     body = BodyProfile(head[start + 1 :], max(width, len(head[start].cells)))
     first = last = start
     while first and _names_column_groups(head[first - 1], head[first]):

@@ -54,7 +54,7 @@ def open_source(source: Source | Reader, options: Options, known: TableFormat) -
     address, table = split_table(os.fspath(source))
     if table is not None:
         if options.query is not None or options.table not in (None, table):
-            raise InputError(f"#{table} chooses the rows already. Leave out --table and --query.")
+            raise InputError(f"#{table} already names a table. Leave out --table and --query.")
         options = replace(options, table=table)
     if is_postgres(address) and (database := database_at(address)):
         _refuse_sheet(options, database.name)
@@ -65,6 +65,7 @@ def open_source(source: Source | Reader, options: Options, known: TableFormat) -
 
 
 def reader_of_file(file: File, options: Options, known: TableFormat) -> Reader:
+    """A reader for the file's format, which is recognized by its first bytes."""
     # The library of each format is loaded only when needed, to keep start-up short.
     start = b"PAR1" if file.is_folder else file.start(SIGNATURE_BYTES)
     if database := database_in(file, start):

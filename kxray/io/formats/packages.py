@@ -158,7 +158,7 @@ class PackageReader(TypedReader):
             raise self._error("it ends before its last row does")
 
     def _parsed(self, read: Callable[..., Any], path: Path | None = None, **settings: Any) -> Any:
-        """The cells by column, and the description, that a function of pyreadstat returns."""
+        """The (cells by column, metadata) that the pyreadstat function `read` returns."""
         if path is None:
             settings["disable_datetime_conversion"] = True
         if read is not pyreadstat.read_por:  # a portable file has its own table of characters
@@ -180,12 +180,12 @@ def _without_width(sas_format: str) -> str:
 
 
 def _with_one_unlabelled(codes: set[Any], labels: _Labels) -> set[Any]:
-    """The codes that have a label, and one of the others if there are any."""
+    """The codes that have a value label, and at most one code that has none."""
     return (codes & labels.keys()) | {*sorted(codes - labels.keys())[:1]}
 
 
 def _told_apart(labels: _Labels) -> _Labels:
-    """The labels, with its code after each one that is empty or that several codes share."""
+    """The value labels made unique: an empty or shared one gets its code, as in "Other (7)"."""
     uses = Counter(label.strip().casefold() for label in labels.values())
     uses[""] += 1
     return {

@@ -49,9 +49,9 @@ class Reader(ABC):
         """The rows in order, with these columns as strings, numbers or timestamps."""
 
     def fix_rows(self) -> None:  # noqa: B027 (a file needs nothing)
-        """Make every later pass give the same rows in the same order, as a database may not.
+        """Make all later reads return the same rows in the same order, which databases need.
 
-        Call it before the rows of several passes are matched by their positions.
+        Call it before the rows of several reads are matched by their positions.
         """
 
     def place(self, position: int) -> str:
@@ -63,11 +63,11 @@ class Reader(ABC):
         return pa.string()
 
     def rows_at_least(self, enough: int) -> int:
-        """A lower bound on the rows that needs no parsing. Counting may stop at `enough`."""
+        """A lower bound on the number of rows, without parsing. Counting may stop at `enough`."""
         return 0
 
     def most_cells(self) -> float:
-        """An upper bound on the cells that `rows_at_least` can find, from the source's size."""
+        """An upper bound on the number of cells, from the source's size, or infinity if unknown."""
         return math.inf
 
     def note(self, decision: str) -> None:

@@ -139,7 +139,7 @@ def is_time(cell: str) -> bool:
 
 
 def are_counter_or_years(cells: Sequence[str]) -> bool:
-    """Whether numbers are the kind that name columns: 0, 1, 2 or 1990, 2000, or 2020, 2019."""
+    """Whether the cells are consecutive integers or ordered years, as column names may be."""
     if len(cells) < 2 or not all(cell.isascii() and cell.isdigit() for cell in cells):
         return False
     steps = {float(later) - float(earlier) for earlier, later in pairwise(cells)}

@@ -83,7 +83,10 @@ class WorkbookReader(GridReader):
         return text
 
     def _sheet_name(self, book: CalamineWorkbook, wanted: str | None, usual: str | None) -> str:
-        """The `wanted` sheet, or else one with cells: the `usual` first, and hidden ones last."""
+        """The name of the sheet to read: `wanted` if given, and otherwise one that has cells.
+
+        An earlier table's sheet `usual` is preferred, and then the first visible one.
+        """
         sheets = [sheet for sheet in book.sheets_metadata if sheet.typ == SheetTypeEnum.WorkSheet]
         if not (names := [sheet.name for sheet in sheets]):
             raise InputError(f"'{self.name}' has no worksheet. Check how it was exported.")
@@ -93,7 +96,8 @@ class WorkbookReader(GridReader):
             filled = [sheet.name for sheet in loaded if sheet.height] or names[:1]
             chosen, *others = sorted(filled, key=lambda name: (name != usual, name in hidden))
             if others:
-                self.warn(f"Read the sheet '{chosen}', not {listed(others)}. --sheet chooses.")
+                step = "Pass --sheet to read another."
+                self.warn(f"Read the sheet '{chosen}', not {listed(others)}. {step}")
         elif (position := find_label(wanted, names)) is not None:
             chosen = names[position]
         else:

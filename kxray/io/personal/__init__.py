@@ -1,1 +1,1 @@
-"""Which columns and values look personal, and which of them a run has read."""
+"""Recognizes personal data, and records the values that a report must mask."""

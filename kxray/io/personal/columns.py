@@ -21,7 +21,7 @@ from kxray.io.personal.people import is_listed_name, is_shaped_like_a_name, name
 
 @dataclass(frozen=True)
 class PersonalColumnRules:
-    """Thresholds for taking a column as personal, set by judgement: see docs/privacy.md.
+    """Thresholds for taking a column as personal. All are judgements.
 
     Each share is the least share of the column's distinct values in the sampled rows.
     """
@@ -44,7 +44,7 @@ _SHORT_NUMBER = re.compile(r"-?\d{0,12}([.,]\d+)?")
 
 
 def stated_privacy(options: Options, names: Sequence[str]) -> dict[str, bool]:
-    """By column, True if --private names it and False if --public does.
+    """A map from column name to True if --private matches it, and False if --public does.
 
     An exact name takes precedence over a glob, and otherwise --private does.
     """
@@ -61,18 +61,18 @@ def stated_privacy(options: Options, names: Sequence[str]) -> dict[str, bool]:
 def looks_personal(name: str, cells: Any) -> bool:
     """Whether an Arrow column's header or a sample of its cells suggests personal values."""
     test = header_test(name)
-    if not (test or _may_have_a_form(cells)):
+    if not (test or _may_have_personal_format(cells)):
         return False
     values = sampled_values(cells)
     if not test and all(map(_SHORT_NUMBER.fullmatch, values)):
         return False
     if all(truth_of(value) is not None for value in values):
         return False  # a yes/no column says whether there is a phone, and not its number
-    return bool(test and test(values)) or _have_a_form(values) or _are_listed_names(values)
+    return bool(test and test(values)) or _have_personal_format(values) or _are_listed_names(values)
 
 
 def sampled_values(cells: Any) -> list[str]:
-    """The distinct values, as text, of some rows from all along an Arrow column."""
+    """The distinct non-missing values, as text, in evenly spaced rows of an Arrow column."""
     present = cells.drop_null() if 2 * cells.null_count > len(cells) else cells
     rows = np.linspace(0, len(present) - 1, min(len(present), RULES.sampled_rows)).astype(int)
     if pa.types.is_string(cells.type):  # `take` would first copy all the text into one array
@@ -87,14 +87,20 @@ def sampled_values(cells: Any) -> list[str]:
 
 
 def header_test(name: str) -> Callable[[Values], bool] | None:
-    """The test of a column's values that its header calls for, or None for an ordinary header."""
+    """A function that tests whether values are personal, chosen by the column's name.
+
+    None if the name does not suggest personal data, as "phone" and "last_name" do.
+    """
     spaced = re.sub(r"(?<=[a-z])(?=[A-Z])", " ", unicodedata.normalize("NFKD", name))
     header = "_".join(re.findall(r"[a-z]+", spaced.encode("ascii", "ignore").decode().lower()))
     return next((test for pattern, test in _HEADERS if pattern.search(header)), None)
 
 
-def _may_have_a_form(cells: Any) -> bool:
-    """False for dates, truth values, and numbers that are too small to be card numbers."""
+def _may_have_personal_format(cells: Any) -> bool:
+    """Whether a column's type allows values such as emails or card numbers.
+
+    It does not for dates, truth values, and numbers that are too small to be card numbers.
+    """
     if pa.types.is_floating(cells.type) or pa.types.is_integer(cells.type):
         return bool((pc.max(cells).as_py() or 0) >= 1e12)
     return not (pa.types.is_temporal(cells.type) or pa.types.is_boolean(cells.type))
@@ -104,11 +110,11 @@ def _share(values: Values, holds: Callable[[str], object]) -> float:
     return sum(bool(holds(value)) for value in values) / len(values)
 
 
-def _have_a_form(values: Values) -> bool:
-    def is_mostly_a_form(value: str) -> bool:
+def _have_personal_format(values: Values) -> bool:
+    def has_format(value: str) -> bool:
         return any(3 * (end - start) >= len(value) for start, end in form_spans(value))
 
-    return _share(values, is_mostly_a_form) >= RULES.form_share
+    return _share(values, has_format) >= RULES.form_share
 
 
 def _are_listed_names(values: Values) -> bool:
@@ -121,7 +127,7 @@ def _are_listed_names(values: Values) -> bool:
 
 
 def _may_be_names(values: Values) -> bool:
-    """Whether enough are listed names, or else most are shaped like names and few name things."""
+    """Whether the values may be people's names: some are known names, or most look like names."""
     if _share(values, is_listed_name) >= RULES.hinted_name_share:
         return True
     are_things = _share(values, names_a_thing) >= RULES.thing_share
@@ -138,16 +144,16 @@ def _are_words(values: Values) -> bool:
     return _share(values, lambda value: number_of(value) is None) > 0.5
 
 
-def _are_no_measurements(values: Values) -> bool:
+def _are_words_or_digits(values: Values) -> bool:
     return _are_words(values) or all(value.isdigit() for value in values)
 
 
-def _are_no_counts(values: Values) -> bool:
+def _are_words_or_long_digits(values: Values) -> bool:
     are_long = _share(values, lambda value: len(value) >= 3) > 0.5
-    return _are_words(values) or (are_long and _are_no_measurements(values))
+    return _are_words(values) or (are_long and _are_words_or_digits(values))
 
 
-def _identify(values: Values) -> bool:
+def _may_identify_people(values: Values) -> bool:
     """Whether the values could identify people: long whole numbers, or text but no categories."""
     if not _are_words(values):
         return _share(values, lambda value: re.fullmatch(r"\+?\d{5,}(\.0)?", value)) > 0.5
@@ -179,15 +185,15 @@ _HEADER_FORM = (
 )
 _HEADER_TESTS: dict[str, Callable[[Values], bool]] = {
     "pass_?(word|wd|phrase|code)|pwd|passwort|contrasena|secret(_?key)?|pin(_code)?|cv[vc]|"
-    "(api|access|private)_?key|security_(answer|code)": _are_no_counts,
+    "(api|access|private)_?key|security_(answer|code)": _are_words_or_long_digits,
     f"(account|acct|card|cc|routing|passport|licen[cs]e|insurance|policy|nhs)_?{_NUMBER}|"
-    "ssn|social_?security|(national|tax)_?id|iban": _are_no_measurements,
+    "ssn|social_?security|(national|tax)_?id|iban": _are_words_or_digits,
     "e_?mail|mail|correo|(tele|cell|mobile)?phone|tel|telefono?|mobile|cell|fax|msisdn|"
     f"contact_?{_NUMBER}|token|credentials?|(credit|debit)_?card|card|pan|bank_?account|"
     "passport|drivers?_licen[cs]e|nino?|sin|tin|cpf|dni|bsn|pesel|aadhaa?r|mrn|"
-    "ip|ipv|address|addr|street|adresse|direccion": _identify,
+    "ip|ipv|address|addr|street|adresse|direccion": _may_identify_people,
     "dob|date_?of_?birth|birth_?(date|day|dt)|date_birth|geburtsdatum|"
-    "(fecha|date)(_de)?_(nacimiento|naissance)": _are_no_measurements,
+    "(fecha|date)(_de)?_(nacimiento|naissance)": _are_words_or_digits,
     "born(_on)?|birth": _are_dates,
     f"(first|last|given|family|middle|full|maiden|nick|sur|fore|legal|screen|f|l|{_PEOPLE})_?names?|"
     "name_(first|last|given|family|full)|login|vorname|nachname|prenom|apellidos?": _are_words,

@@ -38,7 +38,7 @@ def _words(cell: str) -> list[str]:
 
 
 def names_a_thing(cell: str) -> bool:
-    """Whether a cell has a digit, or a word such as Inc, County or Blue."""
+    """Whether a cell seems not to name a person: it has a digit or a word such as Inc."""
     words = {word for word in _words(cell) if len(word) > 1}  # one letter may be an initial
     return bool(re.search(r"[\d&]", cell) or words & _listed("thing_words"))
 
@@ -71,11 +71,11 @@ def listed_name_spans(text: str) -> Iterator[Span]:
 
 
 def personal_spans(text: str) -> Iterator[Span]:
-    """Where a free text has a personal form, a long number, or what may be a person's name.
+    """The (start, end) spans of a free text that may be personal. They may overlap.
 
-    Any capitalized word within a sentence may be a name, unless it marks a thing. In a text that
-    is all in one case or in title case, only listed names can be told, with the word that follows
-    a given name. Spans may overlap.
+    They cover formats such as emails, long numbers and possible names. Any capitalized word within
+    a sentence may be a name, unless it is a word such as Inc or County. In a text that is all in
+    one case or in title case, only listed names and the word after a given name count.
     """
     yield from form_spans(text)
     yield from (match.span() for match in _NUMBER_OR_HANDLE.finditer(text))

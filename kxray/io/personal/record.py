@@ -1,7 +1,7 @@
-"""The values that a run has read, as far as they are needed to mask its report.
+"""Records the values that a run reads, so that the personal ones can be masked in its report.
 
-The reader notes every column here, so that no command has to say what it quotes. See
-`kxray.reporting.masking`, which records a run and masks what comes of it.
+The reader notes every column here, so that no command has to say what it quotes.
+`kxray.reporting.masking` starts the recording and masks the result.
 """
 
 import re
@@ -42,7 +42,7 @@ def value_key(value: str) -> str:
 
 
 def keys_among(arrays: Iterable[Any], wanted: set[str]) -> set[str]:
-    """Those of the `wanted` keys that are the `value_key` of a string in the Arrow arrays."""
+    """The subset of `wanted` that occurs as the `value_key` of a string in the Arrow arrays."""
     found, value_set = set[str](), pa.array([*wanted], pa.string())
     for values in arrays:
         starts = pc.utf8_slice_codeunits(values, 0, 2 * KEY_LENGTH).cast(pa.string())

@@ -1,7 +1,7 @@
-"""Masks every string of a result, and the message of an error that ends a run.
+"""Masks the personal values in a result's strings, and in the message of an error.
 
-Views and renderers see only the masked result, so they need no care. A field that holds rows for
-the user has `UNMASKED` as its metadata.
+Views and renderers get only the masked result, so they do no masking themselves. A field that holds
+rows which the user asked for is exempt, and has `UNMASKED` as its metadata.
 """
 
 from collections.abc import Callable, Iterator, Mapping
@@ -20,19 +20,19 @@ from kxray.reporting.result import UNMASKED, Run
 
 Node = TypeVar("Node")
 _COLUMN_FIELDS = ("column", "columns")  # they name what a dataclass's other fields are about
-_OWN_WORDS = ((Notice, "code"), (Run, "command"))  # kxray's own words, though typed as any text
+_FIXED_FIELDS = ((Notice, "code"), (Run, "command"))  # typed as str, but never from a table
 
 
 @dataclass(frozen=True)
 class Masking:
-    """Masks what comes of one run, from the values that it has read."""
+    """Masks a run's report or error message, using the record of the values that it read."""
 
     record: ValueRecord
     source: object
     options: Options
 
     def masked(self, report: JudgedResult) -> JudgedResult:
-        """The report with masks, and with the warning `personal` if one of them is shown."""
+        """The report with personal values masked, and a `personal` warning if it shows a mask."""
         masked, masker = self._masked(report)
         if not masker.columns_by_mask:
             return report
@@ -59,7 +59,10 @@ class Masking:
         return _Rewriter(masker.masked, masker.named_in).rewritten(node), masker
 
     def _kept(self) -> set[str]:
-        """The names of columns, files and the like, except columns named after personal classes."""
+        """The strings that are not to be masked: the names of columns, files and metrics.
+
+        The --proba columns of a personal target are not among them, since they name its classes.
+        """
         record, options = self.record, self.options
         globs = [pattern.rpartition("=")[2] for pattern in options.proba]
         by_class = (
@@ -72,7 +75,7 @@ class Masking:
 
 @contextmanager
 def masking(source: object, options: Options) -> Iterator[Masking]:
-    """Record the values that are read within, and mask any error that is raised."""
+    """A context that records the values that are read, and masks any error raised in it."""
     with recording(options) as record:
         run = Masking(record, source, options)
         try:
@@ -83,7 +86,7 @@ def masking(source: object, options: Options) -> Iterator[Masking]:
 
 
 def _strings_in(node: Any) -> Iterator[str]:
-    """The strings that may be masked. They are looked for only once they are asked for."""
+    """Yields every string in a result that may be masked. The search starts on first use."""
     strings: list[str] = []
 
     def collect(text: str, about: Columns) -> str:
@@ -105,18 +108,18 @@ def _explanation(columns: tuple[str, ...]) -> str:
 
 @dataclass(frozen=True)
 class _Rewriter:
-    """Copies a tree of dataclasses, mappings and tuples with each string rewritten.
+    """Copies a tree of dataclasses, mappings and tuples, applying `rewrite` to each string.
 
-    A string is about the columns of the outermost key or `_COLUMN_FIELDS` above it that names any,
-    so a group has one mask throughout its attribute. kxray's own words have `Literal` types, and
-    are left alone.
+    `rewrite` is also given the columns that the string refers to. Those come from the outermost
+    mapping key or `_COLUMN_FIELDS` above it that names any, so a group has one mask throughout its
+    attribute. Fields with `Literal` types hold no data, and are left alone.
     """
 
     rewrite: Callable[[str, Columns], str]
     named_in: Callable[[str], Columns]
 
     def rewritten(self, node: Any, hint: Any = Any, about: Columns = frozenset()) -> Any:
-        """The node itself, if nothing in it changes. `hint` is its declared type."""
+        """A rewritten copy of `node`, whose type is `hint`; the node itself if nothing changes."""
         if isinstance(node, str):
             return self.rewrite(node, about) if _allows_any_text(hint) else node
         if is_dataclass(node) and not isinstance(node, type):
@@ -156,14 +159,14 @@ def _is_same(one: Any, other: Any) -> bool:
 
 @cache
 def _maskable_fields(owner: type) -> dict[str, Any]:
-    """The declared type of each field that may hold a value of the table."""
+    """A map from name to type for the fields of a dataclass that may hold a table's values."""
     return {
         member.name: member.type
         for member in fields(owner)
         if member.metadata != UNMASKED
         and member.type not in (int, float, bool)
         and _allows_any_text(member.type)
-        and (owner, member.name) not in _OWN_WORDS
+        and (owner, member.name) not in _FIXED_FIELDS
     }
 
 

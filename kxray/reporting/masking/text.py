@@ -27,7 +27,7 @@ _NUMBER = re.compile(  # other than a count of rows, a place in a file, or a per
     r"(?<![\w.,])(?<!line )(?<!row )-?(?:\d{1,3}(?:,\d{3})+|\d+)(?:\.\d+)?(?:e[-+]\d+)?"
     r"(?![\w%]|[.,]\d| of | rows| more)"
 )
-_ROW_NUMBERS = re.compile(r"(?<= rows )\(rows? \d+(?:, \d+)*(?:, \.\.\.)?\)")  # a rule's offences
+_ROW_NUMBERS = re.compile(r"(?<= rows )\(rows? \d+(?:, \d+)*(?:, \.\.\.)?\)")  # that break a rule
 _ROUNDING = 0.005  # the relative error of a number in a message, which has three digits or more
 
 
@@ -59,12 +59,16 @@ class Masker:
         for name, words in record.words.items():
             personal.setdefault(name, []).append(pa.array(words))
         public = (name for name, is_private in record.stated.items() if not is_private)
-        self._personal, self._texts = _holders(personal, keys), _holders(record.texts, keys)
-        self._public = _holders({name: _values_of(record, name) for name in public}, keys)
-        self._ordinary = _holders(record.labels, set(self._personal))
+        self._personal = _columns_by_key(personal, keys)
+        self._texts = _columns_by_key(record.texts, keys)
+        self._public = _columns_by_key({name: _values_of(record, name) for name in public}, keys)
+        self._ordinary = _columns_by_key(record.labels, set(self._personal))
 
     def masked(self, text: str, about: Columns) -> str:
-        """The text with masks. It is `about` these columns, and about any that it names."""
+        """The text with each personal value replaced by a mask such as <masked 1>.
+
+        The text is taken to refer to the columns `about`, and to any column that it names.
+        """
         if text in self._kept:
             return text
         about |= self.named_in(text)
@@ -124,26 +128,26 @@ class Masker:
         return bool(self._public) and any(value_key(text[a:b]) in self._public for a, b in around)
 
     def _values(self, text: str, about: Columns) -> Iterator[_Part]:
-        """The values of personal columns, and the personal words of free texts."""
+        """The parts of the text that are values of personal columns, or names in free text."""
         for start, end in _spans(text):
             value = text[start:end]
             key, is_plain = value_key(value), _PLAIN.fullmatch(value)
             if is_plain and not _is_set_off(text, start, end):
                 continue
-            if holders := self._personal.get(key):
+            if columns := self._personal.get(key):
                 # The surname White says nothing of the label White in another column.
                 is_number = is_plain and not value.isalpha()
                 is_shared = is_plain and (
                     key in self._ordinary or (is_number and about) or key in ("0", "1")
                 )
-                is_target = self._record.target in holders
-                if holders & about or is_target or not (is_shared or key in self._public):
-                    yield _Part(start, end, holders)
-            elif (holders := self._texts.get(key)) and (holders & about or not is_plain):
-                yield from (_Part(start + a, start + b, holders) for a, b in personal_spans(value))
+                is_target = self._record.target in columns
+                if columns & about or is_target or not (is_shared or key in self._public):
+                    yield _Part(start, end, columns)
+            elif (columns := self._texts.get(key)) and (columns & about or not is_plain):
+                yield from (_Part(start + a, start + b, columns) for a, b in personal_spans(value))
 
     def _quantities(self, text: str, about: Columns) -> Iterator[_Part]:
-        """In a text about a personal column, its dates or the numbers within its range."""
+        """The parts of the text that may be dates or numbers of a personal column in `about`."""
         for name in about & self._record.personal:
             if name in self._record.dated:
                 yield from (_Part(*match.span(), [name]) for match in _DATE.finditer(text))
@@ -160,17 +164,17 @@ def _values_of(record: ValueRecord, name: str) -> list[Any]:
     return [*record.values[name], *latest, pa.array(record.literals[name], pa.string())]
 
 
-def _holders(values: Mapping[str, list[Any]], keys: set[str]) -> dict[str, set[str]]:
-    """For each of the keys that some column has among its values, those columns."""
-    holders: dict[str, set[str]] = {}
+def _columns_by_key(values: Mapping[str, list[Any]], keys: set[str]) -> dict[str, set[str]]:
+    """A map from each of the `keys` that occurs in `values` to the columns in which it occurs."""
+    columns: dict[str, set[str]] = {}
     for name, arrays in values.items() if keys else ():
         for key in keys_among(arrays, keys):
-            holders.setdefault(key, set()).add(name)
-    return holders
+            columns.setdefault(key, set()).add(name)
+    return columns
 
 
 def _spans(text: str) -> Iterator[tuple[int, int]]:
-    """The parts of a text that could be a value. A long one runs to the end of its quotation."""
+    """The (start, end) spans that could be a cell's value. Long ones run to the closing quote."""
     ends = [match.start() for match in _END.finditer(text)]
     for start in (match.start() for match in _START.finditer(text)):
         for end in ends[bisect_right(ends, start) :]:
@@ -183,6 +187,7 @@ def _spans(text: str) -> Iterator[tuple[int, int]]:
 
 
 def _is_set_off(text: str, start: int, end: int) -> bool:
+    """Whether a span stands in quotes, brackets, a list or a comparison, or is the whole text."""
     return bool(_OPENS.search(text[:start][-4:]) and _CLOSES.match(text, end))
 
 

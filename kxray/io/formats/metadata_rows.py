@@ -1,4 +1,4 @@
-"""Finds rows of facts (metadata) about a time series, such as its number or date of release.
+"""Finds rows of metadata about a time series, such as its number or date of release.
 
 Statistical offices put such rows between the column names and the data. They are as wide as the
 table, and have a key such as "Series ID" in the first column, where the data has its dates.
@@ -12,28 +12,30 @@ from kxray.io.cells.blanks import MISSING_MARKERS
 from kxray.io.cells.date_names import has_date_or_time_name
 from kxray.io.formats.records import BodyProfile, Record, is_time, is_value
 
-# Judgements: the most rows of facts, and the fewest cells that show how a column is formatted.
-_MOST_FACTS, _FEWEST_CELLS = 40, 8
+# Judgements: the most metadata rows, and the fewest cells that show how a column is formatted.
+_MOST_METADATA_ROWS, _FEWEST_CELLS = 40, 8
 
 
-def last_fact(head: Sequence[Record], last_of_header: int) -> int:
-    """The position of the last row of facts under the header, or the header's own if none."""
+def last_metadata_row(head: Sequence[Record], last_of_header: int) -> int:
+    """The position of the last metadata row under the header, or else `last_of_header`."""
     below = head[last_of_header + 1 :]
-    count = next((at for at, row in enumerate(below[:_MOST_FACTS]) if is_time(row.cells[0])), 0)
+    count = next(
+        (at for at, row in enumerate(below[:_MOST_METADATA_ROWS]) if is_time(row.cells[0])), 0
+    )
     while count and not _has_key(below[count - 1]):
         count -= 1
     if not count:
         return last_of_header
-    facts, data = below[:count], below[count:]
+    metadata, data = below[:count], below[count:]
     body = BodyProfile(data, max(len(row.cells) for row in data[:3]))
-    keys = [row.cells[0] for row in facts if row.cells[0]]
+    keys = [row.cells[0] for row in metadata if row.cells[0]]
     if not body.starts_with_times or len({*keys} - {*body.cells[0]}) < len(keys):
         return last_of_header
-    return last_of_header + count * any(is_fact(row, body) for row in facts)
+    return last_of_header + count * any(is_metadata_row(row, body) for row in metadata)
 
 
-def are_all_facts(head: Sequence[Record], end: int) -> bool:
-    """Whether the rows up to `end` are consecutive rows of facts, and a time series follows."""
+def are_all_metadata(head: Sequence[Record], end: int) -> bool:
+    """Whether the rows up to `end` are consecutive metadata rows, and a time series follows."""
     rows, data = head[: end + 1], head[end + 1 :]
     return (
         all(_has_key(row) and len(row.cells) == len(rows[0].cells) for row in rows)
@@ -42,7 +44,7 @@ def are_all_facts(head: Sequence[Record], end: int) -> bool:
     )
 
 
-def is_fact(record: Record, body: BodyProfile) -> bool:
+def is_metadata_row(record: Record, body: BodyProfile) -> bool:
     """Whether a row has a key in place of a date, and no other cell that could be data."""
     key = record.cells[0]
     if not _has_key(record) or not body.starts_with_times or body.cells[0].count(key) > 1:
@@ -56,7 +58,7 @@ def is_fact(record: Record, body: BodyProfile) -> bool:
 
 
 def row_of_names(rows: Sequence[Record]) -> Record | None:
-    """The row of facts to use as the header, or None if none has a different cell for each series.
+    """The metadata row to use as the header, or None if none has a different cell for each series.
 
     Of several, it is the one that starts with a word such as "Date", or else the first.
     """
