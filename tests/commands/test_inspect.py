@@ -61,3 +61,9 @@ def test_no_all_clear_is_given_where_the_guards_could_not_run(tmp_path, text):
     done = kxray("inspect", saved(tmp_path, text), "-t", "y")
     assert done.status == 0 and "to leak the target" not in words(done)
     assert "(few_rows)" in done.stdout or "(unusable)" in done.stdout
+
+
+@pytest.mark.parametrize("code", ["duplicate_rows", "repeated_text", "rare_class", "few_rows"])
+def test_a_warning_that_needs_a_target_is_undefined_without_one(tmp_path, code):
+    done = kxray("inspect", saved(tmp_path, "x,y\n" + "1.5,a\n2.5,b\n" * 20), "--fail-on", code)
+    assert done.status == 4 and "there is no target" in words(done)

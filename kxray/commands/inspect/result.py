@@ -11,6 +11,8 @@ from kxray.reporting.document import Document
 from kxray.reporting.frames import frame_of
 from kxray.reporting.result import Result, Run
 
+_NEED_A_TARGET = (*GUARD_CODES, "duplicate_rows", "repeated_text", "rare_class", "few_rows")
+
 
 @dataclass(frozen=True, kw_only=True)
 class InspectResult(Result):
@@ -31,7 +33,7 @@ class InspectResult(Result):
         return frame_of(self.run.input.columns, "name")
 
     def _why_unchecked(self, code: str) -> str | None:
-        if self.leaks is not None or code not in GUARD_CODES:
+        if self.leaks is not None or code not in _NEED_A_TARGET:
             return None
         if self.target is None:
             return "nothing was looked for, as there is no target. Name it with -t"
