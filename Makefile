@@ -6,7 +6,7 @@ LOWEST ?= .venv-lowest
 .PHONY: demo test test-docs test-lowest lint docs bench
 
 demo: $(VENV)/.installed
-	$(BIN)/kxray report sample_data/churn.csv -t churn --drop 'model_*' -o - -o report.html
+	$(BIN)/kxray report sample_data/churn.csv -t churn --drop 'model_*' --goal auc=0.95 -o - -o report.html
 
 test: $(VENV)/.installed-dev
 	$(BIN)/pytest --numprocesses auto --dist worksteal --ignore tests/docs

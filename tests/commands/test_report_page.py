@@ -111,4 +111,4 @@ def test_noise_shows_no_pattern_of_a_leak(share):
 def test_the_page_draws_a_column_unless_it_is_private():
     table = classes().assign(x=lambda t: t.x + 777)
     public, private = (kxray.report(table, **QUICK, private=n)._repr_html_() for n in ("z", "x"))
-    assert " to 777<" in public and " to 777<" not in private
+    assert " to 777." in public and " to 777." not in private

@@ -1,5 +1,6 @@
 """The one screen of `report` that a terminal shows."""
 
+import math
 from collections.abc import Iterator
 
 from kxray.commands.achievable import view as achievable
@@ -35,9 +36,7 @@ def brief(result: ReportResult) -> Iterator[Block]:
             )
     yield from map(Paragraph, risks.leak_patterns(result.target, result._effects))
     if model := result.sections.get("suboptimality"):
-        metric = model_metric(model, ceiling)
-        score = suboptimality.score_sentences(model, metric)
-        yield Paragraph(" ".join([*score, *suboptimality.advice(model, metric)]))
+        yield Paragraph(model_summary(model, ceiling))
     if groups := result.sections.get("bias"):
         yield Paragraph(" ".join(bias.findings(groups)))
     yield from map(Paragraph, analyst_steps(result))
@@ -61,6 +60,20 @@ def analyst_steps(result: ReportResult) -> Iterator[str]:
         yield "--train FILE gives kxray the rows that the model learned from."
     if (groups := result.sections.get("bias")) and bias.is_favourable_assumed(groups):
         yield "--favourable names the decision that people want."
+
+
+def model_summary(model: SuboptimalityResult, ceiling: AchievableResult | None) -> str:
+    """The model's score beside the ceiling, and the advice on it."""
+    metric = model_metric(model, ceiling)
+    scores = [*suboptimality.score_sentences(model, metric)]
+    above = ceiling.metrics.get(metric) if ceiling else None
+    if (
+        scores
+        and above
+        and not math.isclose(above.reached.value, model.metrics[metric].reached.value, rel_tol=1e-3)
+    ):
+        scores.append("These figures rest on other rows than those above.")
+    return " ".join([*scores, *suboptimality.advice(model, metric)])
 
 
 def model_metric(model: SuboptimalityResult, ceiling: AchievableResult | None) -> MetricName:

@@ -141,16 +141,19 @@ def _by_range(column: pd.Series) -> tuple[Ints, list[str]]:
     """A code for each row and a name for each code, in ranges of about equal frequency."""
     bins = rank_bins(column.rank(method="dense").to_numpy(), EFFECTS.ranges)
     ends = column.groupby(bins.codes).agg(["min", "max"]).to_numpy()[: bins.ordered]
-    names = [" to ".join(dict.fromkeys(map(_range_end, pair))) for pair in ends]
-    return bins.codes, names
+    for digits in range(3, 13):  # as few as tell the ranges apart
+        texts = [[_range_end(end, digits) for end in pair] for pair in ends]
+        if len({low for low, _ in texts}) == len(texts):
+            break
+    return bins.codes, [" to ".join(dict.fromkeys(pair)) for pair in texts]
 
 
-def _range_end(value: float | np.datetime64) -> str:
+def _range_end(value: float | np.datetime64, digits: int) -> str:
     if not isinstance(value, float | np.floating):
-        return str(pd.Timestamp(value).date())
-    if 1e3 <= abs(value) < 1e4:  # without a comma, since it may be a year
-        return f"{value:.0f}"
-    return f"{value:,.0f}" if 1e4 <= abs(value) < 1e12 else f"{value:.3g}"
+        return f"{pd.Timestamp(value):{'%Y-%m-%d' if digits == 3 else '%Y-%m-%d %H:%M'}}"
+    if not 10**digits <= abs(value) < 1e12:
+        return f"{value:.{digits}g}"
+    return f"{value:,.0f}" if abs(value) >= 1e4 else f"{value:.0f}"  # a year has no comma
 
 
 def _plotted_values(target: Target, codes: Ints, sampling: Sampling) -> tuple[Floats, str | None]:

@@ -7,7 +7,7 @@ from kxray.commands.achievable.result import AchievableResult
 from kxray.commands.bias import view as bias
 from kxray.commands.labels import view as labels
 from kxray.commands.report import columns_view, risks
-from kxray.commands.report.brief import analyst_steps, brief, model_metric
+from kxray.commands.report.brief import analyst_steps, brief, model_metric, model_summary
 from kxray.commands.report.result import ReportResult
 from kxray.commands.suboptimality import view as suboptimality
 from kxray.reporting.document import Block, Document, Heading, Paragraph, WarningList
@@ -40,7 +40,7 @@ def _doubts(result: ReportResult) -> Iterator[str]:
     if not ceiling:
         return
     if not found and (signs := _signs_looked_for(ceiling)):
-        yield f"kxray found no sign of {', or of '.join(signs)}."
+        yield f"kxray looked for these problems, and found none: {'; '.join(signs)}."
     if ceiling.top_is_open:
         yield (
             "The best possible score is an estimate. A far larger table may reveal a pattern that "
@@ -79,7 +79,8 @@ def _sections(result: ReportResult) -> Iterator[Block]:
         yield from columns_view.section(search, ceiling, result._effects)
     yield from opening("suboptimality", "What the model leaves unused")
     if model := result.sections.get("suboptimality"):
-        yield from suboptimality.page_section(model, model_metric(model, ceiling))
+        yield Paragraph(model_summary(model, ceiling))
+        yield from suboptimality.page_figures(model, model_metric(model, ceiling))
     yield from opening("bias", "Whether the model treats groups alike")
     if groups := result.sections.get("bias"):
         yield from bias.page_section(groups)

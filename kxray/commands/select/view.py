@@ -78,12 +78,11 @@ def forecast_sentences(result: Selection) -> Iterator[str]:
     if not result.selected and result.stop != "limit":
         no_gain = f"No input shows a clear gain over {own}."
         yield no_gain if result.univariate else "There is no input."
-    spans = ", ".join(lag.span for lag in result.lags or ())
-    yield (
-        f"The past values that matter are those from {spans} earlier."
-        if spans
-        else "No single past value adds to the series' average."
-    )
+    if spans := [lag.span for lag in result.lags or ()]:
+        earlier = " and ".join(filter(None, [", ".join(spans[:-1]), spans[-1]]))
+        yield f"The past values that matter are those from {earlier} earlier."
+    else:
+        yield "No single past value adds to the series' average."
 
 
 def lag_table(lags: Sequence[Lag]) -> ReportTable:

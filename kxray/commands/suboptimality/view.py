@@ -28,10 +28,8 @@ def view(result: SuboptimalityResult) -> Document:
     return Document(f"Suboptimality of {result.prediction}", sentences.headline(result), blocks)
 
 
-def page_section(result: SuboptimalityResult, metric: MetricName) -> Iterator[Block]:
-    """The section of the page of `report`, in that page's `metric`."""
-    score = sentences.score_sentences(result, metric)
-    yield Paragraph(" ".join([*score, *sentences.advice(result, metric)]))
+def page_figures(result: SuboptimalityResult, metric: MetricName) -> Iterator[Block]:
+    """The weak segments and a chart, for the page of `report` and in that page's `metric`."""
     if result.segments:
         places = (f"where {each.rule} ({counted(each.rows, 'row')})" for each in result.segments)
         yield Paragraph(f"It falls furthest behind kxray's models {'; and '.join(places)}.")
