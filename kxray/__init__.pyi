@@ -288,7 +288,7 @@ def select(
     public: str | Iterable[str] | None = (),
     embedding: str | None = None,
 ) -> SelectResult:
-    """Which columns carry the information, and where can I stop?"""
+    """Which columns predict the target, and how many of them are needed?"""
 
 def outcomes(
     source: Any,
@@ -318,7 +318,7 @@ def outcomes(
     private: str | Iterable[str] | None = (),
     public: str | Iterable[str] | None = (),
 ) -> OutcomesResult:
-    """A prediction task from a log of events, as CSV."""
+    """Turn a log of events into a table of outcomes to predict."""
 
 def labels(
     source: Any,
@@ -367,7 +367,7 @@ def labels(
     public: str | Iterable[str] | None = (),
     embedding: str | None = None,
 ) -> LabelsResult:
-    """Which labels are probably wrong, and what do they cost?"""
+    """Which labels are probably wrong, and how much do they lower the scores?"""
 
 def suboptimality(
     source: Any,
@@ -429,7 +429,7 @@ def suboptimality(
     public: str | Iterable[str] | None = (),
     embedding: str | None = None,
 ) -> SuboptimalityResult:
-    """How much has this model left on the table, and where?"""
+    """How much better could my model be, and what should I change?"""
 
 def explain(
     source: Any,
@@ -480,7 +480,7 @@ def explain(
     public: str | Iterable[str] | None = (),
     embedding: str | None = None,
 ) -> ExplainResult:
-    """Which inputs do a model's predictions track?"""
+    """Which inputs account for a model's predictions?"""
 
 def scenario(
     source: Any,
@@ -517,7 +517,7 @@ def scenario(
     private: str | Iterable[str] | None = (),
     public: str | Iterable[str] | None = (),
 ) -> ScenarioResult:
-    """Rows for a stress test, as CSV."""
+    """Make rows for a stress test of a model."""
 
 def bias(
     source: Any,
@@ -566,7 +566,7 @@ def bias(
     private: str | Iterable[str] | None = (),
     public: str | Iterable[str] | None = (),
 ) -> BiasResult:
-    """Does a protected attribute bear on the decisions, and through which inputs?"""
+    """Does a model treat groups differently, and through which inputs?"""
 
 def evaluate(
     source: Any,
@@ -615,7 +615,7 @@ def evaluate(
     private: str | Iterable[str] | None = (),
     public: str | Iterable[str] | None = (),
 ) -> EvaluateResult:
-    """What is a model's expected loss, and which decisions cost least?"""
+    """How good are a model's predictions, and which threshold costs least?"""
 
 def crossval(
     source: Any,
@@ -716,7 +716,7 @@ def compare(
     private: str | Iterable[str] | None = (),
     public: str | Iterable[str] | None = (),
 ) -> CompareResult:
-    """Do these models really differ on this test set, and where?"""
+    """Is one model really better than another on this test set?"""
 
 def rank(
     source: Any,
@@ -801,7 +801,7 @@ def baseline(
     private: str | Iterable[str] | None = (),
     public: str | Iterable[str] | None = (),
 ) -> BaselineResult:
-    """Record a healthy table or feed, for 'check' to compare later ones with."""
+    """Record what a healthy table looks like, for 'check' to compare with."""
 
 def check(
     source: Any,
@@ -841,7 +841,7 @@ def check(
     private: str | Iterable[str] | None = (),
     public: str | Iterable[str] | None = (),
 ) -> CheckResult:
-    """Is this table as healthy as the baseline, and if not, which column is at fault?"""
+    """Does this table match its baseline, and if not, which column is at fault?"""
 
 def batch(
     config: Any,

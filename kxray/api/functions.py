@@ -1,4 +1,4 @@
-"""Each command as a function that takes arrays too, and that shows its keywords."""
+"""Builds each command's Python function, which takes arrays too and has a typed signature."""
 
 from collections.abc import Callable, Iterable
 from functools import cache

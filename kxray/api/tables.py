@@ -77,7 +77,10 @@ class _TableBuilder:
 
 
 def _are_values(given: Any, source: Any) -> bool:
-    """Whether `given` holds a column's values. Strings are names, unless there is one a row."""
+    """Whether `given` holds a column's values rather than the names of columns.
+
+    A list of strings counts as names, unless it has one for each row.
+    """
     if isinstance(given, Mapping) or has_column_names(given):
         return True
     if isinstance(given, str) or not isinstance(given, Sized):
@@ -127,7 +130,10 @@ def _class_columns(values: Any, y: Any) -> list[tuple[Any, Any]]:
 
 
 def _single_column(option: str, values: Any) -> tuple[str, Any]:
-    """A column's name, or else the option's, and its values. Only pandas' keep their index."""
+    """The name and values of one column. If it has no name, it gets the option's.
+
+    Only a pandas column keeps its index.
+    """
     if isinstance(values, str):
         raise InputError(f"{option} takes values. To name a column, pass target='{values}'.")
     if isinstance(values, pd.Categorical):

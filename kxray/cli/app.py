@@ -14,14 +14,15 @@ from kxray.core import InputError, Options, listed
 from kxray.core.declarations import Option
 from kxray.core.version import __version__
 
-ABOUT = """Dataset diagnostics: how well any model can predict a target, which columns carry that,
-and how good, fair and stable your own models and tables are.
+ABOUT = """Dataset diagnostics: how well a target can be predicted, which columns predict it, and
+how good, fair and stable your own models and tables are. Start with 'report', and see
+'kxray COMMAND --help' for each command's options and examples.
 
-FILE is a table, a database, or - for standard input. 'kxray COMMAND --help' has each command's
-options.
+FILE is a table (CSV, Excel, Parquet and others), a database, or - for standard input. COL is a
+column's name. COLS is a name, a list with commas, or a glob in quotes, such as 'model_*'.
 
-Exit status: 0 done, 1 a fault in kxray, 2 bad usage or input, 3 a requirement or check failed,
-4 one could not be judged."""
+The exit status is 0 on success, 1 for a bug in kxray, 2 for bad usage or input, 3 if a requirement
+or check failed, and 4 if one could not be judged."""
 EXAMPLES = (
     "kxray report sample_data/churn.csv -t churn --drop 'model_*'",
     "kxray inspect sample_data/churn.csv",
@@ -29,14 +30,15 @@ EXAMPLES = (
 SCHEMA = Command(
     name="schema",
     summary="What does a command's JSON report hold?",
-    details="Prints the JSON Schema of the report. The paths of --require lead into its 'result'.",
+    details="Prints the JSON Schema of that command's report. The keys under 'result' are the "
+    "paths that --require can test.",
     examples=("kxray schema achievable",),
     options_type=Options,
 )
 
 
 def build(words: Sequence[str] = ()) -> typer.Typer:
-    """The parser for `words`. If they start with a command, it is the only one declared."""
+    """The Typer app that parses `words`. If they start with a command, only that one is built."""
     app = typer.Typer(
         cls=Program,
         help=ABOUT,
@@ -152,7 +154,7 @@ def _given_value(option: Option, words: Any) -> Any:
 
 
 def _converted(kind: Any, word: str) -> Any:
-    """The word as a number, if the option takes one. Otherwise `Option.checked` refuses it."""
+    """The word as a number if the option takes one and it parses, and otherwise unchanged."""
     try:
         return kind(word) if kind in (int, float) else word
     except ValueError:

@@ -24,7 +24,7 @@ _MISMATCH = "Mismatched versions"
 
 
 def terminal() -> Terminal:
-    """What standard output can show."""
+    """The width, encoding and colour support of standard output."""
     if not sys.stdout.isatty():
         return Terminal(encoding=sys.stdout.encoding)
     width = min(max(shutil.get_terminal_size().columns, _WIDTHS[0]), _WIDTHS[1])

@@ -44,9 +44,10 @@ class Command:
         return returned
 
     def read_options(self, given: Mapping[str, Any], require_outputs: bool = True) -> Options:
-        """The typed options, once names, types and bounds are checked. None means not given.
+        """The command's options object, after checking the names, types and bounds in `given`.
 
-        Without `require_outputs`, no file to write is required: Python gets the result itself.
+        A value of None counts as not given. If `require_outputs` is false, an output file need not
+        be named, since a Python caller gets the result itself.
         """
         accepted = {option.name: option for option in self.options}
         for name in given.keys() - accepted.keys():

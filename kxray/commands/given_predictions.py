@@ -27,6 +27,8 @@ Node = TypeVar("Node")
 
 @dataclass(frozen=True)
 class GivenPredictions:
+    """The user's predictions, with the rows that they are for."""
+
     every_row: Dataset  # including the rows with a blank prediction
     dataset: Dataset  # the rows that every model predicted
     models: tuple[Prediction, ...]
@@ -58,7 +60,10 @@ class GivenPredictions:
         return bool(self.blanks.count) and not self.sufficiency.too_many_blanks
 
     def errors(self) -> Iterator[Floats]:
-        """The first model's error on each row, then up to three other models' errors minus it."""
+        """Yields the first model's error on each row, then up to three differences from it.
+
+        Each difference is another model's error minus the first model's, row by row.
+        """
         target = self.dataset.target
         assert target
         first = _row_errors(target, self.models[0])
@@ -115,7 +120,7 @@ class PredictionsResult(Result):
         return None
 
     def _sentences_on_rows(self) -> Iterator[str]:
-        """Headline sentences on many blank predictions, and on an id that was taken as --group."""
+        """Yields the headline's caveats: that many predictions are blank, or that an id repeats."""
         if (blanks := self._sufficiency.blanks) and blanks.count > MAX_BLANK_SHARE * blanks.rows:
             yield f"That leaves out {blanks.count:,} of {blanks.rows:,} rows without a prediction."
         if self.clustered_by:
@@ -130,7 +135,7 @@ class PredictionsResult(Result):
 
 
 def why_training_unchecked(code: str, comparison: TableComparison | None) -> str | None:
-    """Why a warning that compares the test rows with those of --train could not have been given."""
+    """The reason why the warning `code` could not be checked against --train, or else None."""
     if comparison is None:
         is_about_training = code in ("test_shift", "train_overlap")
         return "the training rows are unknown. Give them as --train" if is_about_training else None
@@ -146,7 +151,7 @@ Scorer = Callable[[Dataset, Sequence[Prediction], Options], ScoresResult]
 def score_readings(
     main: ScoresResult, given: GivenPredictions, score: Scorer[ScoresResult]
 ) -> Iterator[Reading]:
-    """The result of `evaluate` or `compare` under each alternative assumption.
+    """Yields the result of `evaluate` or `compare` under each alternative assumption.
 
     These are the other positive class, extreme imputations of blank predictions and, with few
     independent rows, each end of the intervals. `score` computes a result from any predictions.
@@ -184,7 +189,7 @@ def _blank_readings(
 def _fillings(
     models: Sequence[IncompletePrediction], target: Target
 ) -> Iterator[tuple[str, list[Prediction]]]:
-    """(description, models) for each best-case or worst-case imputation of blank predictions."""
+    """Yields a description and the completed models for each extreme imputation of the blanks."""
     wrong = [model.as_wrong(target) for model in models]
     yield "wrong", wrong
     yield "right", [model.as_right(target) for model in models]
@@ -197,7 +202,7 @@ def _fillings(
 
 
 def at_interval_end(node: Node, end: End) -> Node:
-    """A copy of a result, or of a part of one, with every estimate's value moved to that end."""
+    """A copy of a result in which each estimate's value is the low or high end of its interval."""
     moved: Any = node
     if isinstance(node, Estimate):
         moved = replace(node, value=getattr(node, end))

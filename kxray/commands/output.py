@@ -27,23 +27,29 @@ def _warning_codes(word: str) -> list[str]:
 @dataclass(frozen=True, kw_only=True)
 class OutputOptions(OptionSet):
     require: tuple[str, ...] = _output(
-        "Exit with 3 unless this holds of the result, and with 4 if it cannot be judged. "
-        "--format csv shows the paths; 'input.rows' and the like lead into the input.",
+        "Exit with 3 unless this condition holds, as in 'input.rows >= 1000', and with 4 if it "
+        "cannot be judged. Repeat it for several. --format csv lists the paths that you can test.",
         default=(),
         metavar="'PATH OP VALUE'",
     )
     fail_on: tuple[str, ...] = _output(
-        "Exit with 3 on a warning with this code.", default=(), metavar="CODE", split=_warning_codes
+        "Exit with 3 if there is a warning with this code, such as leak.",
+        default=(),
+        metavar="CODE",
+        split=_warning_codes,
     )
-    format: Format | None = _output("The report's format. Default: table.")
+    format: Format | None = _output("The format of the report. Default: table.")
     json: bool = _output("Short for --format json.", default=False)
     output: tuple[OutputFile, ...] = _output(
-        "Write to this file; its ending decides the format. Repeat it for several formats.",
+        "Write the report to this file, in the format of its ending: .html, .json, .md, .csv, "
+        ".txt, or .xml for JUnit. Repeat it for several files, and add '-o -' to print it too.",
         default=("-",),
         short="-o",
     )
-    details: bool = _output("Print every table, and not only the first screen.", default=False)
-    quiet: bool = _output("No progress or warnings on standard error.", default=False, short="-q")
+    details: bool = _output("Print every table in full. Default: one screen.", default=False)
+    quiet: bool = _output(
+        "Keep progress and warnings off standard error.", default=False, short="-q"
+    )
 
 
 def reporting_options(command: Command) -> tuple[Option, ...]:

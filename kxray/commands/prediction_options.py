@@ -6,7 +6,7 @@ CLUSTERING = (
     "group",
     Options.declared(
         "split",
-        help="Pass random if the rows are independent. Default: auto, which takes an id that "
-        "repeats as --group.",
+        help="By default (auto), an id column with repeated values is used as --group. Pass "
+        "random if the rows are independent.",
     ),
 )

@@ -25,23 +25,24 @@ def _checked_reference(text: str) -> list[str]:
 
 @dataclass(frozen=True, kw_only=True)
 class RuleOptions(Options):
-    """An empty value states no rule. With `baseline --update` it removes the stored ones."""
+    """The user's rules. An empty value adds none, and makes `baseline --update` remove them."""
 
     rule: tuple[str, ...] = option(
-        "Every row must satisfy this --where expression, such as 'paid <= amount'. Text goes in "
-        "quotes. A comparison with a blank fails. Up to 1,000 rules.",
+        "A condition that every row must satisfy, written as for --where, such as 'paid <= "
+        "amount'. A comparison with a blank fails. Repeat it for several.",
         default=(),
         metavar="EXPR",
         split=_checked_expression,
         most=1000,
     )
     key: tuple[ColumnPattern, ...] = option(
-        "These columns identify a row within a delivery. In a feed's baseline, each row is also "
-        "compared with its own last numbers.",
+        "The columns that together must be unique within a delivery. With a baseline of "
+        "deliveries, each key's numbers are also compared with its previous ones.",
         default=(),
     )
     references: tuple[Reference, ...] = option(
-        "Every value of the first COL must occur in that column of FILE. Up to 100.",
+        "Require each value of a column to occur in a column of another file, as in "
+        "store=stores.csv:code.",
         default=(),
         split=_checked_reference,
         most=100,

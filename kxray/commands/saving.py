@@ -43,7 +43,10 @@ def save(table: pd.DataFrame, path: str, inputs: Sequence[object]) -> None:
 def formula_warnings(
     names: Sequence[str], columns: Sequence[Iterable[str | None]], purpose: str
 ) -> Iterator[Notice]:
-    """A warning about text that a CSV escapes as a formula, and that programs would see altered."""
+    """Yields a warning if any column has text that the CSV must escape as a formula.
+
+    The escape is a leading apostrophe, which a program that reads the file would see.
+    """
     if changed := [
         name
         for name, cells in zip(names, columns, strict=True)

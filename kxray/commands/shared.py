@@ -19,7 +19,7 @@ METRIC = Options.declared("metric", split=metric_names)
 # A required target, named by either option.
 TARGET = (Options.declared("target", required=True), "target_where")
 TRUTH = (
-    Options.declared("target", required=True, help="The column that holds the truth."),
+    Options.declared("target", required=True, help="The column of true outcomes."),
     "target_where",
 )
 

@@ -23,7 +23,11 @@ _JOBS = Bound(lambda jobs: 0 < jobs <= 1024, "above 0 and at most 1,024")
 _CONFIDENCE = Bound(lambda level: 0 < level <= 0.999999, "between 0 and 1, and at most 0.999999")
 
 _reading = partial(option, panel="Reading the file")
-_column = partial(option, panel="Columns")
+_target = partial(option, panel="Target")
+_input = partial(option, panel="Input columns")
+_design = partial(option, panel="Splits and weights")
+_event = partial(option, panel="Time to an event")
+_privacy = partial(option, panel="Personal values")
 _series = partial(option, panel="Series")
 _related = partial(option, panel="Related tables")
 _prediction = partial(option, panel="Predictions")
@@ -38,99 +42,142 @@ class Options(OptionSet):
     If `target_where` is given, `target` holds the same text.
     """
 
-    delimiter: str | None = _reading("What separates the cells; 'tab' for a tab.", metavar="CHAR")
-    decimal: str | None = _reading("The decimal mark: . or ,", metavar="CHAR")
+    delimiter: str | None = _reading(
+        "The character between cells. Write 'tab' for a tab.", metavar="CHAR"
+    )
+    decimal: str | None = _reading("The decimal mark, '.' or ','.", metavar="CHAR")
     encoding: str | None = _reading("The text encoding, such as cp1252.", metavar="NAME")
-    date_order: DateOrder | None = _reading("Whether 01/02/2024 is day or month first.")
-    skip_rows: int | None = _reading("Lines above the header to skip.", bound=NOT_NEGATIVE)
-    header: bool = _reading("The first row holds names, even if it looks like data.", default=False)
-    no_header: bool = _reading("The first row is data; columns become column_1, ...", default=False)
+    date_order: DateOrder | None = _reading("Whether 01/02/2024 has the day or the month first.")
+    skip_rows: int | None = _reading("Skip this many lines above the header.", bound=NOT_NEGATIVE)
+    header: bool = _reading(
+        "Read the first row as column names, even if it looks like data.", default=False
+    )
+    no_header: bool = _reading(
+        "Read the first row as data, and name the columns column_1 and so on.", default=False
+    )
     na: tuple[Label, ...] = _reading(
-        "A word that stands for a blank; COL=WORD for one column. Up to 10,000.",
+        "Read this word as a missing value. COL=WORD does so in one column.",
         default=(),
         metavar="WORD",
         most=10_000,
     )
-    sheet: str | None = _reading("The sheet of an Excel workbook.", metavar="NAME")
-    table: str | None = _reading("The table or view of a database.", metavar="NAME", once=True)
+    sheet: str | None = _reading("The sheet to read from a workbook.", metavar="NAME")
+    table: str | None = _reading(
+        "The table or view to read from a database.", metavar="NAME", once=True
+    )
     query: str | None = _reading(
         "Read the rows of this SELECT from a database.", metavar="SQL", once=True
     )
-    where: Expression | None = _reading("Keep matching rows: \"age >= 18 and plan in ('a', 'b')\".")
-    max_rows: int | None = _reading("Use a seeded sample of rows.", bound=POSITIVE)
-    join: TableFile | None = _reading("Bring in the columns of another file, one to one.")
-    on: tuple[ColumnPattern, ...] = _reading("The key that --join matches rows by.", default=())
+    where: Expression | None = _reading(
+        "Keep only the rows that match, as in \"age >= 18 and plan in ('a', 'b')\"."
+    )
+    max_rows: int | None = _reading(
+        "Use a random sample of at most this many rows.", bound=POSITIVE
+    )
+    join: TableFile | None = _reading(
+        "Add the columns of a second file, matching rows one to one by --on."
+    )
+    on: tuple[ColumnPattern, ...] = _reading("The key columns for --join.", default=())
 
     prediction: tuple[ColumnOrValues, ...] = _prediction(
-        "A model's column of numbers, labels or scores.", default=(), short="-p"
+        "The column that holds a model's predictions: numbers, labels, scores or probabilities.",
+        default=(),
+        short="-p",
     )
     proba: tuple[ColumnOrValues, ...] = _prediction(
-        "A model's probabilities, a column a class.", default=(), metavar="[NAME=]GLOB"
+        "The columns that hold a model's probability of each class, as in 'p_*' for p_cat and "
+        "p_dog.",
+        default=(),
+        metavar="[NAME=]GLOB",
     )
-    prediction_kind: PredictionKind | None = _prediction("Override what -p is read as.")
+    prediction_kind: PredictionKind | None = _prediction(
+        "What the -p column holds. Default: inferred from its values."
+    )
     threshold: Threshold | Literal["median"] | None = _prediction(
-        "Scores from here up are positive; 'median' for those above the rows' median. Default: "
-        "0.5 for probabilities."
+        "Count scores at or above T as positive, or with 'median' those above the median. "
+        "Default: 0.5 for probabilities."
     )
     labelled_only: bool = option(
-        "Some labels have yet to come: score the rest, and count those.", default=False
+        "Expect some rows to have no label yet. They are counted, and the others are scored.",
+        default=False,
     )
 
-    target: ColumnName | None = _column("The column to predict.", short="-t")
-    target_where: Expression | None = _column(
-        'In place of -t: whether this holds, as in "delay > 15". Its columns are no inputs.'
+    target: ColumnName | None = _target("The column to predict.", short="-t")
+    target_where: Expression | None = _target(
+        'In place of -t, predict whether this condition holds, as in "delay > 15". Its columns '
+        "are not used as inputs."
     )
-    task: Task | None = _column("Override the task inferred from the target.")
-    positive: Label | None = _column("The positive class. Default: 1, true or yes, else the rarer.")
-    features: tuple[ColumnPattern, ...] = _column(
-        "Use only these inputs: names, comma lists or globs.", default=()
+    task: Task | None = _target(
+        "Whether the target holds classes or numbers. Default: inferred from its values."
     )
-    drop: tuple[ColumnPattern, ...] = _column("Leave these columns out.", default=())
-    categorical: tuple[ColumnPattern, ...] = _column("Read these columns as labels.", default=())
-    numeric: tuple[ColumnPattern, ...] = _column(
-        "Read these columns as numbers, and keep their codes, such as -999, and day numbers.",
+    positive: Label | None = _target(
+        "The positive class. Default: 1, true or yes, or else the rarer class."
+    )
+    features: tuple[ColumnPattern, ...] = _input(
+        "Use only these columns as inputs. Default: all that have no other role.", default=()
+    )
+    drop: tuple[ColumnPattern, ...] = _input(
+        "Leave these columns out, as in id,notes or 'model_*'.", default=()
+    )
+    categorical: tuple[ColumnPattern, ...] = _input("Read these columns as categories.", default=())
+    numeric: tuple[ColumnPattern, ...] = _input(
+        "Read these columns as numbers, even values that look like dates or like codes for "
+        "missing, such as -999.",
         default=(),
     )
-    text: tuple[ColumnPattern, ...] = _column("Read these columns as free text.", default=())
-    group: ColumnOrValues | None = _column(
-        "Rows that share this column's value are not independent."
+    text: tuple[ColumnPattern, ...] = _input("Read these columns as free text.", default=())
+    group: ColumnOrValues | None = _design(
+        "The column that names each row's group, such as a patient. Splits keep a group together, "
+        "and intervals are clustered on it."
     )
-    time: ColumnOrValues | None = _column("Learn from earlier rows and test on later ones.")
-    weight: ColumnOrValues | None = _column("How much each row counts.")
-    split: SplitChoice = _column(
-        "Pass random if new rows will come from the same entities and period. Default: auto, "
-        "which holds out entities or later rows where that matters.",
+    time: ColumnOrValues | None = _design(
+        "The column of dates or times. Models then learn from earlier rows and are tested on "
+        "later ones."
+    )
+    weight: ColumnOrValues | None = _design("The column of sample weights.")
+    split: SplitChoice = _design(
+        "By default (auto), whole entities or later rows are held out if a random split would "
+        "overstate the scores. Pass random if new rows will come from the same entities and "
+        "period.",
         default="auto",
     )
-    trust: tuple[ColumnPattern, ...] = _column(
-        "These columns are known at the time of predicting, however much they tell.", default=()
+    trust: tuple[ColumnPattern, ...] = _design(
+        "Keep these columns even if they look like leaks, because they are known when a "
+        "prediction is made.",
+        default=(),
     )
-    duration: ColumnOrValues | None = _column(
-        "The target is an event, and this is the time until it, or until observation ended."
+    duration: ColumnOrValues | None = _event(
+        "The column with the time until the event in -t, or until observation ended without it."
     )
-    within: float | None = _column(
-        "With --duration, predict whether the event comes within this time.",
+    within: float | None = _event(
+        "Predict whether the event comes within this time, in the unit of --duration.",
         metavar="N",
         bound=POSITIVE,
     )
-    private: tuple[ColumnPattern, ...] = _column(
-        "Mask these columns' values, as those of personal data are.", default=()
+    private: tuple[ColumnPattern, ...] = _privacy(
+        "Treat these columns as personal, and mask their values in reports.", default=()
     )
-    public: tuple[ColumnPattern, ...] = _column(
+    public: tuple[ColumnPattern, ...] = _privacy(
         "Show these columns' values, even if they look personal.", default=()
     )
 
     horizon: int | None = _series(
-        "Forecast this many steps of --time ahead.", metavar="STEPS", bound=POSITIVE
+        "Forecast the target this many steps of --time ahead, such as 7 for a week of daily rows.",
+        metavar="STEPS",
+        bound=POSITIVE,
     )
     series: tuple[ColumnOrValues, ...] = _series(
-        "The columns that name each row's series.", default=(), metavar="COLS"
+        "The columns that say which series a row belongs to, such as a store.",
+        default=(),
+        metavar="COLS",
     )
     known: tuple[ColumnPattern, ...] = _series(
-        "Inputs that are known ahead, such as prices or holidays.", default=()
+        "Inputs whose future values are known, such as prices or holidays. Other inputs are "
+        "lagged by the horizon.",
+        default=(),
     )
     season: tuple[int, ...] = _series(
-        "A season's length; up to 10 seasons. Default: found.",
+        "The length of a seasonal cycle. Repeat it for up to 10 cycles. Default: detected.",
         default=(),
         metavar="STEPS",
         bound=POSITIVE,
@@ -138,70 +185,89 @@ class Options(OptionSet):
     )
 
     related: tuple[RelatedTable, ...] = _related(
-        "A table of events, or one that describes another's keys. Its name is the file's stem. "
-        "With a database as the source, name one of its tables.",
+        "Another table to derive inputs from, such as each customer's orders. Repeat it for "
+        "several. If the main table is in a database, this can name another table there.",
         default=(),
     )
     as_of: str | None = _related(
-        "Each row's cutoff: a column, or one date for all. Only earlier events count.",
+        "When each prediction is made, as a column or as one date for all rows. Only earlier "
+        "events are used.",
         metavar="COL|DATE",
         once=True,
     )
     link: tuple[str, ...] = _related(
-        "A related table's key and the column that it matches, as in 'orders.cust=id'. Default: "
-        "the column that the tables share.",
+        "A related table's key and the column that it matches, as in orders.cust=id for "
+        "orders.csv. Default: the column that the tables share.",
         default=(),
         metavar="TABLE.COL=COL",
     )
     when: tuple[str, ...] = _related(
-        "A related table's times, as in orders.paid_on. Default: its one column of dates.",
+        "The column that dates a related table's rows, as in orders.paid_on. Default: its only "
+        "column of dates.",
         default=(),
         metavar="TABLE.COL",
     )
     gap: str | None = _related(
-        "How long after its cutoff an outcome is known, as in 90d. Give it if cutoffs lie closer "
-        "than that, so that no model learns from outcomes that were not yet known.",
+        "How long after --as-of an outcome becomes known, as in 90d. Models then learn only from "
+        "outcomes that were known in time.",
         metavar="SPAN",
     )
 
     period: ColumnOrValues | None = option(
-        "The table is a history, with a delivery for each value here."
+        "The column that divides a history into deliveries, such as a date."
     )
-    every: Every | None = option("The span of a delivery, if --period holds dates. Default: day.")
+    every: Every | None = option(
+        "How much time one delivery covers, if --period holds dates. Default: day."
+    )
 
     cost_fp: float | None = _cost(
-        "What a false alarm costs. Default: 1.", metavar="C", bound=NOT_NEGATIVE
+        "The cost of a false positive. Default: 1.", metavar="C", bound=NOT_NEGATIVE
     )
     cost_fn: float | None = _cost(
-        "What a missed positive costs. Default: 1.", metavar="C", bound=NOT_NEGATIVE
+        "The cost of a false negative. Default: 1.", metavar="C", bound=NOT_NEGATIVE
     )
-    cost_matrix: TableFile | None = _cost("A CSV: a row per true class, a column per decision.")
+    cost_matrix: TableFile | None = _cost(
+        "A CSV of costs, with a row for each true class and a column for each decision."
+    )
     prevalence: float | None = _cost(
-        "The share of positives where it will run.", metavar="P", bound=FRACTION
+        "The share of positives where the model will be used. Default: their share in the table.",
+        metavar="P",
+        bound=FRACTION,
     )
 
     metric: tuple[str, ...] = option(
-        "Also score by this; the first one given decides the verdicts. For numbers: r2, rmse, "
-        "mae, pinball@Q, mape, rmsle, poisson, and mase with --horizon. For classes: accuracy, "
-        "log_loss, auc, brier, balanced_accuracy, macro_f1. For two: average_precision, f1, "
-        "lift@S, recall@S, recall_at_precision@P. Up to 50.",
+        "Also report this metric. Repeat it for several, and the first decides the verdicts. For "
+        "numbers: r2, rmse, mae, pinball@Q, mape, rmsle, poisson, and mase with --horizon. For "
+        "classes: accuracy, log_loss, auc, brier, balanced_accuracy, macro_f1. For two classes "
+        "also: average_precision, f1, lift@S, recall@S, recall_at_precision@P. Q is a quantile, S "
+        "the top share of rows and P a precision, as in lift@0.1.",
         default=(),
         metavar="NAME",
         most=50,
+        panel="Metrics",
     )
     embedding: FolderOrName | None = _estimation(
-        "Also read free text with this sentence encoder: a folder, or a Hugging Face name to "
-        "download."
+        "Also encode free text with this sentence embedding model: a folder, or a name to "
+        "download from Hugging Face."
     )
-    effort: Effort = _estimation("Trades time for tightness. Default: normal.", default="normal")
-    seed: int = _estimation("Seeds every random choice. Default: 0.", default=0, bound=NOT_NEGATIVE)
+    effort: Effort = _estimation(
+        "More effort takes longer, tunes models further and samples more rows of a large table. "
+        "Default: normal.",
+        default="normal",
+    )
+    seed: int = _estimation("The random seed. Default: 0.", default=0, bound=NOT_NEGATIVE)
     confidence: float = _estimation(
-        "The level of the intervals. Default: 0.95.", default=0.95, metavar="P", bound=_CONFIDENCE
+        "The confidence level of the intervals. Default: 0.95.",
+        default=0.95,
+        metavar="P",
+        bound=_CONFIDENCE,
     )
     jobs: int | None = _estimation(
-        "Fits to run at once, up to 1,024. Default: one a core.", bound=_JOBS
+        "How many fits to run at once. Default: one for each core.", bound=_JOBS
     )
-    scheduler: str | None = _estimation("Run the fits on this Dask scheduler.", metavar="ADDRESS")
+    scheduler: str | None = _estimation(
+        "Run the fits on the Dask cluster with this scheduler.", metavar="ADDRESS"
+    )
 
     @property
     def row_cap(self) -> int:
@@ -209,7 +275,7 @@ class Options(OptionSet):
         return self.max_rows or _ROW_CAPS[self.effort]
 
     def shared(self) -> "Options":
-        """Without a command's own options, which may hold whole tables."""
+        """A copy with only the shared options, since a command's own may hold whole tables."""
         return Options(**{each.name: getattr(self, each.name) for each in fields(Options)})
 
     def asks_for(self, metric: str) -> bool:

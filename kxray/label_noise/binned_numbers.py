@@ -28,7 +28,11 @@ _BEYOND_ANY_SCORE = 1e4
 
 
 class NumberRows(NamedTuple):
-    """For each row, what its likelihood needs. Bins and densities refer to amounts, not atoms."""
+    """The arrays, with an entry for each row, from which the likelihood is computed.
+
+    The atom is a value that many rows share, such as zero. Bins and densities cover only the other
+    values.
+    """
 
     lower: Floats  # the ends of its value's bin, in normal scores
     upper: Floats
@@ -48,7 +52,7 @@ class NumberRows(NamedTuple):
 def binned_rows(
     values: Floats, predicted: Floats, is_amount: Bools, is_outlier: Bools
 ) -> tuple[NumberRows, Floats]:
-    """Bins the values, and returns the rows with starting coefficients for their mean scores.
+    """The binned rows, and starting coefficients for the mean of their normal scores.
 
     The coefficients are those of a regression of the normal scores on `centre_terms`. The values
     in a cluster of outliers get bins too, but are left out of the scale and of that regression.
@@ -92,10 +96,11 @@ def binned_rows(
 
 @dataclass(frozen=True)
 class TailedScores:
-    """Normal scores that go on beyond `tail_start` as the logarithm of a value's distance.
+    """A map from values to normal scores, which is logarithmic in the tails.
 
-    A log-normal tail keeps its normal scores, and a value that is a hundred times too large lies
-    far beyond them, where by rank it would only be the next value.
+    Beyond `tail_start`, a score grows as the logarithm of the value's distance. A log-normal tail
+    then keeps its normal scores, while a value that is a hundred times too large gets an extreme
+    score. By rank alone it would only be the next value.
     """
 
     knots: Floats

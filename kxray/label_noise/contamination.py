@@ -44,7 +44,7 @@ CONTAMINATION = ContaminationConstants()
 
 @dataclass(frozen=True)
 class NumberTable:
-    """Every row's given value, and the weighted rows that models are fitted on."""
+    """A numeric target's binned values for all rows, and the weighted subset used for fitting."""
 
     rows: NumberRows
     amounts: Floats  # the sorted values, other than the atom and any cluster of outliers
@@ -73,7 +73,7 @@ class _Likelihood(NamedTuple):
 
 @dataclass(frozen=True)
 class ContaminationModel:
-    """A `NoiseModel` for numbers."""
+    """The mixture model of wrong numeric labels, at one fixed rate. It is a `NoiseModel`."""
 
     table: NumberTable
     rate: float  # of values that were taken from another row
@@ -137,9 +137,10 @@ class ContaminationModel:
         return _likelihood(rows, self.rate, self.parameters, self.table.atom is not None).doubts
 
     def _values(self, rows: NumberRows, errors: Floats | float, cutoffs: Floats | float) -> Floats:
-        """The values at these standardized errors, or the atom where it is likelier than `cutoffs`.
+        """The target values that lie at these standardized errors from the rows' predictions.
 
-        Values beyond the ordinary ones are never returned, since those may be wrong themselves.
+        A row gets the atom instead if the atom's probability exceeds its cutoff. Extreme values are
+        never returned, since those may be wrong themselves.
         """
         table, parameters = self.table, self.parameters
         spreads = np.exp(rows.spread_terms @ parameters.log_spread)
@@ -154,7 +155,11 @@ class ContaminationModel:
 
 
 def profiles(values: Floats, predicted: Floats, fitted: Ints, weights: Floats) -> list[Profile]:
-    """The one profile for numbers. `predicted` is [rows, 1]."""
+    """A list with the one profile likelihood of the rate of wrong numeric labels.
+
+    `predicted` is [rows, 1]. `fitted` holds the positions of the rows to fit on, and `weights`
+    their weights.
+    """
     atom = find_atom(values)
     is_amount, means = are_amounts(values, atom), predicted[:, 0].astype(float)
     is_outlier = clustered_outliers(values, means, is_amount)

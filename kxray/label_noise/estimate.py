@@ -1,4 +1,4 @@
-"""From labels and held-out predictions to the rate of wrong labels, and the score without them."""
+"""Estimates the rate of wrong labels from held-out predictions, and the scores without them."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
@@ -39,7 +39,10 @@ FLAGGED_DOUBT = 0.5  # above this, a label is more likely wrong than right
 
 @dataclass(frozen=True)
 class LabelNoise:
-    """The posterior of the noise in some labels. The first of them are those of `truth`."""
+    """A fitted model of label noise: the rate of wrong labels, and which rows are likely wrong.
+
+    It covers `rows` rows. Those of `truth` come first, and any others follow.
+    """
 
     truth: Truth
     posterior: NoisePosterior
@@ -53,9 +56,10 @@ class LabelNoise:
         prediction: Prediction,
         others: Sequence[tuple[Target, Prediction]] = (),
     ) -> "LabelNoise":
-        """Fits the noise to held-out predictions of `truth`, whose rows must be in random order.
+        """The noise model fitted to held-out predictions of `truth`, whose rows are shuffled.
 
-        The rows of `others` get doubts too, but have no say in the rate.
+        The caller must have put them in random order. The rows of `others` also get a probability
+        of being wrong, but do not affect the estimated rate.
         """
         parts = [(truth.target, prediction), *others]
         outcomes = np.concatenate([target.outcomes for target, _ in parts])
@@ -84,7 +88,7 @@ class LabelNoise:
         return np.concatenate([self.posterior.doubts(rows) for rows in self._chunks()])
 
     def suggestions(self) -> Floats:
-        """Each row's label according to its inputs. A flagged class is never suggested again."""
+        """Each row's likeliest label given its inputs. A flagged row gets a different class."""
         model = self.posterior.likeliest
         return np.concatenate(
             [model.suggestions(rows, self.doubts[rows] > FLAGGED_DOUBT) for rows in self._chunks()],
@@ -126,7 +130,7 @@ class LabelNoise:
 
 
 def why_cannot_tell(truth: Truth, prediction: Prediction) -> str | None:
-    """Why these rows cannot show which labels are wrong, as a clause, or None if they can."""
+    """The reason why wrong labels cannot be detected in these rows, or None if they can."""
     if (size := round(truth.sampling.weighted_rows)) < ESTIMATE.fewest_rows:
         return f"there are only {size} rows to judge by, and {ESTIMATE.fewest_rows} are needed"
     target = truth.target

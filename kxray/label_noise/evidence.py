@@ -1,8 +1,8 @@
-"""The inputs that speak against a row's label.
+"""Finds the inputs that are evidence against a row's label.
 
-Each input is taken alone. It speaks against the label if a value like the row's is far commoner
-among rows that have the suggested label than among rows that have the given one. A reader can
-check that in the table, and it needs no model, so it also serves for a user's own predictions.
+Each input is taken alone. It is evidence if a value like the row's is far commoner among rows that
+have the suggested label than among rows that have the given one. A reader can check that in the
+table, and it needs no model, so it also serves for a user's own predictions.
 """
 
 from collections.abc import Iterator, Mapping
@@ -117,7 +117,11 @@ class Comparison:
         return np.flatnonzero((outcomes >= low) & (outcomes <= high))[: EVIDENCE.most_compared_rows]
 
     def _value_facts(self, row: int, sides: Sides) -> Iterator[tuple[float, Evidence]]:
-        """The strongest facts about the inputs other than free text, each with its ratio."""
+        """Yields (ratio, evidence) for the inputs that most favour the suggested label.
+
+        Free text is left out. The ratio says how many times commoner the row's value is with that
+        label.
+        """
         own, values = self._values[:, [row]], [self._values[:, side] for side in sides]
         other, middle = map(_medians, values)
         # A number is judged by the share of each label's rows that are at least as high (or low).
@@ -160,7 +164,7 @@ def _medians(values: Floats) -> Floats:
 def _word_facts(
     name: str, texts: Texts, row: int, sides: Sides
 ) -> Iterator[tuple[float, Evidence]]:
-    """The single words of the row's text that speak against its label, each with its ratio."""
+    """Yields (ratio, evidence) for each word of the row's text that favours the suggested label."""
     terms = texts.terms
     words = terms.presence[[texts.codes[row]]].indices
     words = words[terms.candidates[words] < len(terms.words)]
@@ -178,7 +182,7 @@ def _as_numbers(column: pd.Series) -> Floats:
 
 
 def readable_number(number: float) -> str:
-    """A number with all its whole digits, and with six significant digits if it has fewer."""
+    """The number as text, with six significant digits or all its whole digits if those are more."""
     return f"{number:.0f}" if 1e5 <= abs(number) < 1e15 else f"{number:.6g}"
 
 

@@ -48,7 +48,7 @@ FLIPS = FlipConstants()
 
 @dataclass(frozen=True)
 class ClassRows:
-    """Every row's given class and prediction, and the weighted rows that models are fitted on."""
+    """All rows' given classes and predictions, and the weighted subset used for fitting."""
 
     codes: Ints
     margins: Floats  # [rows, classes]: log probabilities, up to a constant for each row
@@ -69,7 +69,7 @@ class ClassRows:
 
 @dataclass(frozen=True)
 class FlipModel:
-    """A `NoiseModel` for classes."""
+    """The model of wrong class labels, at one fixed transition matrix. It is a `NoiseModel`."""
 
     table: ClassRows
     transitions: Floats  # [correct class, given class]
@@ -109,7 +109,7 @@ class FlipModel:
 
     @cached_property
     def unexplained(self) -> float:
-        """The expected Brier score against the correct labels, over that of the classes' shares."""
+        """The expected Brier score against correct labels, relative to predicting class shares."""
         shares = self.table.weights / self.table.weights.sum()
         correct = self._fitted_probabilities
         impurity = 1 - np.square(shares @ correct).sum()
@@ -151,7 +151,7 @@ class FlipModel:
 
 
 def profiles(codes: Ints, margins: Floats, fitted: Ints, weights: Floats) -> list[Profile]:
-    """A profile for each way in which labels may flip.
+    """A profile likelihood of the rate of wrong labels, for each pattern of class flips.
 
     Labels may go to any other class alike, to other classes in proportion to their sizes, or mostly
     between certain pairs of classes. `margins` holds each row's log probabilities.
@@ -212,7 +212,11 @@ def _at_rate(pattern: Floats, model: FlipModel, rate: float) -> FlipModel:
 
 
 def _with_diagonal(flips: Floats) -> Floats:
-    """The transition matrix with these flips. A class keeps most of its rows, so it inverts."""
+    """The transition matrix with these off-diagonal entries.
+
+    They are scaled down if necessary, so that each class keeps most of its rows and the matrix is
+    invertible.
+    """
     flips = flips / np.maximum(2.05 * flips.sum(axis=1, keepdims=True), 1)
     return np.asarray(flips + np.diag(1 - flips.sum(axis=1)))
 

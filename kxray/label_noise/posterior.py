@@ -75,7 +75,7 @@ Model = TypeVar("Model", bound=NoiseModel)
 
 @dataclass(frozen=True)
 class Profile:
-    """One family of noise models, fitted at each of some rising rates."""
+    """A profile likelihood: one family of noise models, fitted at each rate of a rising grid."""
 
     rates: Floats
     models: Sequence[NoiseModel]
@@ -88,9 +88,10 @@ class Profile:
     def of(
         cls, refit: Callable[[Model, float], Model], start: Model, prior_scale: float
     ) -> "Profile":
-        """Fits each of `RATES` from the fit before it, until the likelihood has clearly fallen.
+        """The profile from fitting each of `RATES` in turn, until the likelihood clearly falls.
 
-        The likelihood is steepest at that end, so the last steps are then halved.
+        Each fit starts from the one before. The likelihood is steepest at the end, so the last
+        steps are then halved.
         """
         models = {RATES[0]: refit(start, RATES[0])}
         for before, rate in pairwise(RATES):
@@ -110,7 +111,7 @@ class Profile:
         return np.asarray(np.linspace(roots[0], roots[-1], _FINE_RATES) ** 2)
 
     def interpolated(self, values: Sequence[float] | Floats) -> Floats:
-        """A figure of each model, interpolated linearly at `fine_rates`."""
+        """`values`, one for each of the fitted models, interpolated linearly at `fine_rates`."""
         return np.asarray(np.interp(self.fine_rates, self.rates, values))
 
     @property
@@ -155,9 +156,10 @@ class NoisePosterior:
 
     @classmethod
     def of(cls, profiles: Sequence[Profile], rows: float, confidence: float) -> "NoisePosterior":
-        """The interval's lower end comes from the posterior, and its upper end from the likelihood.
+        """The posterior over the models of all these profiles, and the rate of wrong labels.
 
-        The prior can therefore keep kxray from claiming wrong labels, but never rules them out.
+        The lower end of the rate's interval comes from the posterior, and its upper end from the
+        likelihood. So the prior can prevent a claim of wrong labels, but cannot rule them out.
         `rows` is the effective sample size.
         """
         masses = special.softmax([profile.log_posterior(rows) for profile in profiles])

@@ -78,7 +78,7 @@ class NoiseFit:
         }
 
     def predict_unscored(self, rows: Ints) -> Prediction:
-        """Predicts rows of the problem that no fold tests, by learning from those that one does.
+        """Predictions for rows that are in no test fold, from a model of the rows that are.
 
         Under a split by time, this predicts the earliest rows from the later ones.
         """
@@ -92,7 +92,10 @@ class NoiseFit:
         return model.predict(cv.inputs.take(rows)).usual
 
     def predict_new(self, inputs: ModelMatrix) -> Prediction:
-        """Predicts rows outside the problem by a single fold's model, as each held-out row is."""
+        """Predictions for rows outside the problem, from the model of a single fold.
+
+        Each held-out row is predicted by one fold's model too, so the two are comparable.
+        """
         assert self.fit.model
         return self.fit.model.of_last_fold().predict(inputs).usual
 
@@ -111,9 +114,10 @@ def best_noise_fit(problem: Problem, fit: Fit) -> NoiseFit | str:
 
 
 def _allowing_for_retraining(score: Estimate, reached: float, name: MetricName) -> Estimate:
-    """Widens the interval of a score against correct labels, since retraining would improve it.
+    """`score` with its interval widened, since a model retrained on correct labels does better.
 
-    `reached` is the score against the given labels. Only the end nearer to a perfect score moves.
+    `score` is against correct labels, and `reached` against the given ones. Only the end nearer to
+    a perfect score moves.
     """
     metric = metric_named(name)
     end = score.high if metric.sign > 0 else score.low

@@ -1,1 +1,1 @@
-"""Finds readable conditions on the inputs under which a difference is largest."""
+"""Subgroup discovery: finds readable rules for the rows where a difference in loss is largest."""

@@ -62,9 +62,10 @@ class BinnedColumn:
         return len(self.values) + 2
 
     def candidate_conditions(self, means: Floats) -> tuple[list[str], Bools]:
-        """The conditions to try, and [conditions, bins] of which bins satisfy each.
+        """The texts of the conditions to try, and a [conditions, bins] mask of what each allows.
 
-        `means` holds each bin's mean excess, and decides which categories are listed together.
+        `means` holds each bin's mean of `RuleSearch.excess`, and decides which categories are
+        listed together.
         """
         return self._comparisons if self.ordered else self._memberships(means)
 
@@ -122,10 +123,10 @@ def rows_satisfying(conditions: Sequence[BinCondition], rows: int) -> Bools:
 
 @dataclass(frozen=True)
 class RuleSearch:
-    """A greedy search for the rule whose rows have the highest (Σ excess)² / rows.
+    """A greedy search for the rule that selects the rows with the highest values of `excess`.
 
-    `excess` is scaled to a variance of about 1, so that is a squared z-score. Only a positive sum
-    counts.
+    It maximizes (Σ excess)² / rows over rules with a positive sum. `excess` is scaled to a variance
+    of about 1, so that is a squared z-score.
     """
 
     columns: Sequence[BinnedColumn]
@@ -173,7 +174,7 @@ class RuleSearch:
 
 
 def _cuts(known: pd.Series) -> pd.Series:
-    """Values near the quantiles, rounded to what is easy to read."""
+    """Cut points near the column's quantiles, rounded so that they are easy to read."""
     if known.empty:
         return known
     cuts: pd.Series = pd.Series(rank_edges(known.to_numpy(), _SETTINGS.bins))

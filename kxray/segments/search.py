@@ -35,11 +35,12 @@ _SETTINGS = _SegmentSettings()
 
 @dataclass(frozen=True)
 class Segment:
-    """The rows that satisfy `rule`, which --where accepts.
+    """A subgroup of rows, defined by a `rule` in the syntax of --where.
 
-    `rows` and `share` count every row searched. `difference`, the mean inside, and `elsewhere`
-    come only from the half that did not suggest the rule. `p_value` allows for the rules tried.
-    `gain`, also from that half, is what better predictions there would add to the whole score.
+    `rows` and `share` count all rows that satisfy the rule. `difference` is the mean difference
+    inside the subgroup, and `elsewhere` the mean outside it. Both come from the half of the rows
+    that was not used to find the rule. So does `gain`, which is what better predictions in the
+    subgroup would add to the overall score. `p_value` has Holm's correction for the rules tried.
     """
 
     rule: str
@@ -111,7 +112,7 @@ def _standardized_excess(differences: Floats, sampling: Sampling, searched: Bool
 def _candidate_segments(
     search: RuleSearch, searched: Bools, differences: Floats, sign: int, sampling: Sampling
 ) -> Iterator[tuple[Segment, Bools]]:
-    """Each segment, with an unadjusted p-value, and the mask of its rows.
+    """Yields each segment found, with an unadjusted p-value, and the mask of its rows.
 
     A rule is sought and tested among the rows that no earlier rule covers.
     """

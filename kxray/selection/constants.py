@@ -23,7 +23,7 @@ class SelectionConstants:
     # The z-score that the remainder needs when a ridge regression estimates it.
     ridge_z: float = 1.5
     all_columns_z: float = 0.5  # the same, when a fit of all columns estimates it
-    strides: tuple[int, ...] = (1, 2)  # columns added at each look ahead
+    strides: tuple[int, ...] = (1, 2)  # how many columns each look-ahead fit adds
     far_strides: tuple[int, ...] = (3, 4, 8)
     far_z: float = 1.0  # the z-score that the remainder needs before `far_strides` are tried
     # If the gain from some added columns is not significant, they must hold this share of the

@@ -22,7 +22,10 @@ from kxray.stats.sampling import Statistic
 
 @dataclass(frozen=True)
 class RemainderGain:
-    """A held-out gain over the chosen columns, with its standard error."""
+    """The held-out information that the unselected columns add, in nats, with its error.
+
+    `error` is a standard error.
+    """
 
     nats: float
     error: float
@@ -52,7 +55,7 @@ class Remainder:
         return [linear, RemainderGain(gain.value, self._problem.sampling.standard_error(gain))]
 
     def estimate(self, gains: Sequence[RemainderGain], columns: int) -> Estimate:
-        """The largest of `gains`, with an interval.
+        """The remainder in nats, taken as the largest of `gains`, with a confidence interval.
 
         The upper bound allows for information that `columns` columns could hold without a model
         learning it from this many rows.
@@ -69,6 +72,7 @@ class Remainder:
         return self._trials.run(self._problem.inputs.names).fit.information
 
     def _ridge_gain(self, current: Trial, rest: Sequence[str]) -> RemainderGain:
+        """The information gained by a cross-validated ridge regression of residuals on `rest`."""
         screen, problem = self._trials.screen, self._problem
         residuals = _whitened(screen.standardized(current.fit, current.names))
         terms, rows = screen.design(current.names, rest), problem.scored[: screen.rows]
@@ -95,7 +99,10 @@ def _whitened(residuals: Floats) -> Floats:
 
 
 def _ridge(terms: Floats, residuals: Floats) -> Floats:
-    """[outputs, terms]: slopes. A few iterations suffice, and keep the time linear in terms."""
+    """Ridge regression slopes, as [outputs, terms].
+
+    A few iterations of LSQR suffice, and keep the time linear in the number of terms.
+    """
     damping = math.sqrt(5 * len(terms))
     slopes = [lsqr(terms.T, y, damping, iter_lim=SELECTION.ridge_iterations)[0] for y in residuals]
     return np.reshape(slopes, (len(residuals), len(terms)))

@@ -29,14 +29,15 @@ def _excess(anova: StratifiedAnova, codes: Ints) -> float:
 
 
 def indicators(codes: Ints) -> Floats:
-    """[bins, rows]: 1 where the row is in the bin."""
+    """The one-hot encoding of bin codes, as [bins, rows]."""
     return np.asarray(codes == np.arange(codes.max() + 1)[:, None], np.float32)
 
 
 def interaction_z_scores(residuals: Floats, columns: Sequence[Ints]) -> Floats:
-    """[columns, columns], upper triangle: each pair's interaction in a two-way ANOVA.
+    """The z-score of each pair of columns' interaction, in a two-way ANOVA of the residuals.
 
-    `residuals` is [outputs, rows] and standardized.
+    The result is [columns, columns], filled in its upper triangle. `residuals` is [outputs, rows]
+    and standardized.
     """
     dummies = [indicators(codes) for codes in columns]
     bins, starts = np.vstack(dummies), np.cumsum([0, *map(len, dummies[:-1])])
@@ -82,7 +83,11 @@ class Screen:
             self._columns[name] = replace(self._columns[name], parts=binned)
 
     def statistics(self, fit: Fit, chosen: Sequence[str], rest: Sequence[str]) -> dict[str, float]:
-        """For each of `rest`, the largest of its main effects and its interactions."""
+        """For each candidate in `rest`, a chi-square of its association with the fit's residuals.
+
+        It is the largest over the column's main effects and its interactions with the `chosen`
+        columns, less what chance would give.
+        """
         partners = [_prediction_levels(fit.predictions.usual, self.rows)]
         # The strongest columns, and the newest, whose interactions have been screened least.
         half = SELECTION.max_partners // 2
@@ -106,7 +111,10 @@ class Screen:
         return [tuple(inputs.names[at] for at in product.columns) for product in products]
 
     def pairs(self, fit: Fit, chosen: Sequence[str], rest: Sequence[str]) -> list[tuple[str, ...]]:
-        """The pair with the strongest interaction, if significant after Bonferroni's correction."""
+        """A list with the pair of `rest` that interacts most strongly, or an empty list.
+
+        The interaction must be significant after Bonferroni's correction.
+        """
         if not 2 <= len(rest) <= SELECTION.max_paired_columns:
             return []
         rows = slice(SELECTION.max_paired_rows)
@@ -122,14 +130,14 @@ class Screen:
         return np.asarray(StratifiedAnova(self._residuals(fit, chosen), levels).residuals)
 
     def design(self, chosen: Sequence[str], rest: Sequence[str]) -> Floats:
-        """[terms, rows]: the design of `rest`, with the chosen numeric columns partialled out."""
+        """The [terms, rows] design matrix of `rest`, with the `chosen` numbers partialled out."""
         columns = [self._columns[name] for name in rest]
         terms = np.vstack([c.scores if c.scores.any() else indicators(c.coarse) for c in columns])
         basis = self._basis(chosen)
         return np.asarray(terms - (terms @ basis) @ basis.T)
 
     def correlation_ratios(self, name: str) -> dict[str, float]:
-        """η²: the share of this column's variance between the bins of each of the others."""
+        """For each other column, η²: the share of this column's variance that its bins explain."""
         column = self._columns[name]
         responses = column.scores[None]
         if not responses.any():
@@ -167,7 +175,11 @@ class Screen:
     def _linear(
         self, residuals: Floats, chosen: Sequence[str], rest: Sequence[str]
     ) -> tuple[Floats, Floats]:
-        """Each column's linear statistic, and its rise once the chosen ones are partialled out."""
+        """Each candidate's chi-square for a linear effect, and the rise in it from suppression.
+
+        The rise is what the statistic gains once the chosen columns are partialled out of the
+        candidate.
+        """
         basis = self._basis(chosen)
         residuals = StratifiedAnova(residuals).residuals.astype(np.float32)
         residuals -= (residuals @ basis) @ basis.T

@@ -38,7 +38,7 @@ class PathStep:
 
 
 class ForwardSelection:
-    """`path` holds the steps taken so far, and `current` the fit of their columns."""
+    """The state of a forward selection: `path` lists its steps, and `current` is their fit."""
 
     def __init__(self, trials: Trials) -> None:
         self.trials, self.current = trials, trials.run(())
@@ -57,7 +57,7 @@ class ForwardSelection:
         return self._remainder.estimate(self._remainder_gains(), len(self._others()))
 
     def advance(self, most: int) -> Stop:
-        """Add columns, up to `most` in all, for as long as they add information."""
+        """Adds columns while they add information, up to `most` in all. Returns why it stopped."""
         while rest := self.trials.candidates(self.current.names):
             if len(self.path) >= most:
                 return "limit"
@@ -114,9 +114,9 @@ class ForwardSelection:
         return (faint, "faint") if faint else None
 
     def _faint(self, single: Trial, z: float) -> Trial | None:
-        """A trial that adds one or more columns whose gains may be significant only in sum.
+        """A fit with one or more added columns whose weak gains count in sum, or else None.
 
-        It starts from the best single step, `single`, and is None if no such trial is accepted.
+        The search starts from `single`, the best fit with one added column.
         """
         linear, *whole = self._remainder_gains()
         remainder = max([linear, *whole], key=lambda gain: gain.nats)
@@ -154,6 +154,7 @@ class ForwardSelection:
         return False
 
     def _together(self, groups: Sequence[tuple[str, ...]], rest: Sequence[str]) -> Trial | None:
+        """The fit of the first of these groups of columns with a significant gain, or else None."""
         for group in groups:
             new = [name for name in group if name in rest]
             if new and frozenset(new) not in self._rejected:
@@ -167,6 +168,7 @@ class ForwardSelection:
         return None
 
     def _look_ahead(self, single: Trial, far: bool) -> Iterator[Trial]:
+        """Yields `single`, and then fits with more and more further columns added."""
         trial = single
         yield trial
         for more in SELECTION.strides:
@@ -201,7 +203,7 @@ class ForwardSelection:
         self.current, self._reference, self._cached_gains = trial, trial.fit.information, None
 
     def _is_significant(self, trial: Trial, z: float) -> bool:
-        """Whether it beats the reference by `z` standard errors, and by a material amount."""
+        """Whether the trial's gain in information exceeds `z` standard errors, and is not tiny."""
         gain = trial.fit.information - self._reference
         least = max(self._margin(gain, z), SELECTION.min_relative_gain * self.current.nats)
         return gain.value > max(least, 1e-9)
@@ -226,6 +228,7 @@ class ForwardSelection:
         )
 
     def _is_spread_thin(self) -> bool:
+        """Whether the unselected columns together add significant information."""
         remainder, least = self.remainder(), SELECTION.min_relative_gain * self.current.nats
         return remainder.low > 0 and remainder.value > least
 

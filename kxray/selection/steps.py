@@ -1,4 +1,4 @@
-"""Turns a search's path into the reported steps, with additive gains and substitute columns.
+"""Turns the steps of a forward selection into the reported gains and substitute columns.
 
 The search uses light fits, which are fast and approximate. Their figures are rescaled to agree with
 the full fit of the selected columns.
@@ -71,9 +71,11 @@ def running_figures(
     truth: Truth,
     scale: TargetScale,
 ) -> tuple[Step, ...]:
-    """The reported steps, rescaled so that the selected columns' total is that of `full`.
+    """The reported steps, each with its gain and the cumulative information and scores.
 
-    `substitutes` has an entry for each selected column. `previous` are the scores of no columns.
+    They are rescaled so that the selected columns' total equals that of the `full` fit.
+    `substitutes` has an entry for each selected column. `previous` holds the scores with no
+    columns.
     """
     last, most = len(substitutes) - 1, scale.most_information
     measured = np.maximum.accumulate([0.0, *(step.information.value for step in path)])[1:]
@@ -128,7 +130,10 @@ def _metric_gain(truth: Truth, after: _Scores, before: _Scores) -> Estimate | No
 def unfitted_steps(
     names: Sequence[str], before: Step, most_gain: float, scale: TargetScale
 ) -> tuple[Step, ...]:
-    """Steps that show no gain, and that may together hold up to `most_gain`."""
+    """Steps for columns that were ranked but not fitted, each with a gain of 0.
+
+    The upper bound of each gain, and of their sum, is `most_gain`.
+    """
     so_far = before.mutual_information
     running = replace(so_far, high=so_far.high + most_gain).clip(0, scale.most_information)
     gain = Estimate(0, 0, min(most_gain, running.high - running.value))
@@ -170,7 +175,7 @@ def _recentred(measured: Estimate, value: float) -> Estimate:
 
 
 def _increments(scale: TargetScale, before: float, gain: Estimate) -> Generalized:
-    """How much better each generalized figure gets; for the RMSE, how much lower."""
+    """The improvement in generalized R², RMSE and the like from adding `gain` to `before` nats."""
     changes = scale.map_figures(
         lambda of: gain.map(lambda nats: abs(of(before + nats) - of(before)))
     )

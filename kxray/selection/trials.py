@@ -43,7 +43,7 @@ def _is_nondecreasing(first: Floats, second: Floats) -> bool:
 
 @dataclass(frozen=True)
 class Trial:
-    """Columns in the order in which they were added, and their light fit."""
+    """A set of columns, in the order in which they were added, and a fast fit of them."""
 
     names: tuple[str, ...]
     fit: Fit
@@ -55,7 +55,10 @@ class Trial:
 
 
 class Trials:
-    """The fits of one search. `alone` is each column's univariate information, in nats."""
+    """Fits sets of columns for one forward selection, and caches the results.
+
+    `alone` holds each column's own mutual information with the target, in nats.
+    """
 
     def __init__(
         self,
@@ -119,7 +122,7 @@ class Trials:
         return [name for name in self.problem.inputs.names if name not in excluded]
 
     def best_next(self, base: Trial, among: Sequence[str], most: int | None = None) -> Trial:
-        """The best trial that adds one column of `among` to `base`.
+        """The best fit that adds one column of `among` to those of `base`.
 
         Only the candidates of highest expected gain are fitted: at most `most`, or by default as
         many as the effort and the table's size allow.
@@ -127,10 +130,10 @@ class Trials:
         return self._best_of(base, self.expected_gains(base, among), most)
 
     def screened_next(self, base: Trial, among: Sequence[str]) -> Trial | None:
-        """The trial that adds the best column of `among` to `base`.
+        """The best fit that adds one column of `among` to those of `base`, or None.
 
-        None, with no fit made, if there are many candidates and screening shows no signal even in
-        the most promising one.
+        It is None, and nothing is fitted, if there are many candidates and screening shows no
+        signal even in the most promising one.
         """
         expected = self.expected_gains(base, among)
         leader = max(among, key=expected.__getitem__)
@@ -184,7 +187,7 @@ class Trials:
         return self.run(names)
 
     def expected_gains(self, base: Trial, among: Sequence[str]) -> dict[str, float]:
-        """What each column is expected to add, in nats."""
+        """The nats that each column is expected to add to `base`, estimated without a fit."""
         if not base.names:
             # Mostly the lower bound; the estimate breaks ties among bounds of zero.
             nats = self._univariate
@@ -205,7 +208,10 @@ class Trials:
         return sorted(among, key=lambda name: -self.nats((*base.names, name)))
 
     def _critical_gain(self, candidates: Sequence[str]) -> float:
-        """An expected gain that the best of so many useless columns rarely reaches."""
+        """The critical value, in nats, for the highest expected gain among these candidates.
+
+        The best of so many useless columns rarely reaches it.
+        """
         return self._as_nats(10 + 3 * math.log(len(candidates)))
 
     def _as_nats(self, statistic: float) -> float:

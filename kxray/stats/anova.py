@@ -6,9 +6,10 @@ from kxray.core import Floats, Ints
 
 
 class StratifiedAnova:
-    """Residuals of shape [outputs, rows], standardized within each stratum.
+    """An analysis of variance of residuals against any binned column, within fixed strata.
 
-    Without `strata`, `chi_square` is that of a one-way analysis of variance.
+    `residuals` is [outputs, rows], and is standardized within each stratum. Without `strata` it is
+    a one-way analysis.
     """
 
     def __init__(self, residuals: Floats, strata: Ints | None = None) -> None:

@@ -21,7 +21,10 @@ class Bins:
 
 
 def rank_edges(values: Floats, most: int) -> Floats:
-    """The lowest value of each bin but the first, for about `most` bins that never split ties."""
+    """The edges of about `most` quantile bins that never split ties.
+
+    Each edge is the lowest value of a bin, and the first bin has none.
+    """
     in_order = np.sort(values)
     known = in_order[: len(values) - np.isnan(values).sum()]
     starts = np.flatnonzero(np.r_[True, known[1:] != known[:-1]])
@@ -31,10 +34,10 @@ def rank_edges(values: Floats, most: int) -> Floats:
 
 
 def rank_bins(values: Floats, most: int, sample: int | None = None) -> Bins:
-    """Bins of about equal size, cut at `rank_edges`, and a last one for any blanks.
+    """Each value's quantile bin, out of about `most`, with one more bin for any blanks.
 
-    The first `sample` values, which must then be in random order, place the edges unless they give
-    fewer than `most` bins.
+    If `sample` is given, the edges come from the first `sample` values, which must be in random
+    order. All values are used if that gives fewer than `most` bins.
     """
     blanks = int(np.isnan(values).sum())
     if blanks == len(values):
@@ -83,7 +86,10 @@ def category_bins(values: Floats | Ints, most: int) -> Bins:
 
 
 def tail_bins(values: Floats, most: int, weights: Floats | None = None) -> Ints:
-    """Up to `most` bins, numbered in order, that never split ties and are finer in the tails."""
+    """Each value's code among up to `most` ordered bins, which are narrower in the tails.
+
+    Ties are never split.
+    """
     shares = rank_shares(values, weights).clip(0, 1)
     stretched = (shares + np.arccos(1 - 2 * shares) / np.pi) / 2
     return dense_codes((stretched * most).astype(int).clip(0, most - 1))

@@ -111,7 +111,7 @@ class StratifiedWeights(NamedTuple):
 
 
 def stratified_weights(follow_up: FollowUp, columns: Sequence[Bins]) -> StratifiedWeights:
-    """The censoring weights within strata of the binned columns."""
+    """Inverse probability of censoring weights, estimated within strata of the binned columns."""
     rows = np.arange(len(follow_up.times))
     usable = {at: bins for at, bins in enumerate(columns) if not _accumulates(bins, follow_up)}
     factors, is_left_out, used = np.zeros(len(rows)), np.zeros(len(rows), bool), set[int]()
@@ -126,7 +126,10 @@ def stratified_weights(follow_up: FollowUp, columns: Sequence[Bins]) -> Stratifi
 
 
 def _accumulates(column: Bins, follow_up: FollowUp) -> bool:
-    """Whether a column is correlated with the event times about as much as with censoring times."""
+    """Whether a column looks like a total that grows until observation ends.
+
+    Such a column is correlated with the event times about as much as with the censoring times.
+    """
 
     def correlation(rows: Bools) -> float:
         rows = rows & (column.codes < column.ordered)
@@ -164,9 +167,10 @@ def _strata(
 
 
 def _best_split(sums: Floats, ordered: int) -> tuple[float, Bools]:
-    """The gain in the Poisson log-likelihood of censoring, and the bins that go to one side.
+    """The best split of a column: its log-likelihood gain, and a mask of the bins on one side.
 
-    `sums` is [5, bins]: rows, observed and expected censorings, and observed and expected events.
+    The likelihood is the Poisson one of the censorings. `sums` is [5, bins]: rows, observed and
+    expected censorings, and observed and expected events.
     """
     bins, penalty = np.arange(sums.shape[1]), 0.0
     if ordered:  # blanks may go to either side

@@ -95,9 +95,10 @@ class RocCurve:
 
 
 def upper_hull(fpr: Floats, tpr: Floats) -> Ints:
-    """Positions of the upper convex hull's vertices, on a path that never falls or repeats.
+    """The positions of the vertices of an ROC curve's upper convex hull.
 
-    Pooling adjacent violators finds exactly those (Fawcett and Niculescu-Mizil, 2007).
+    The points must be distinct and in rising order. Pooling adjacent violators finds exactly those
+    vertices (Fawcett and Niculescu-Mizil, 2007).
     """
     is_convex_turn = np.r_[True, (tpr[1:-1] > tpr[:-2]) & (fpr[2:] > fpr[1:-1]), True]
     candidates = np.flatnonzero(is_convex_turn)
@@ -141,9 +142,10 @@ def cross_validated_decisions(
 
 @dataclass(frozen=True)
 class CostRange:
-    """The models that cost least while a miss costs `low` to `high` times a false alarm.
+    """A range of the cost ratio, false negative over false positive, and its cheapest models.
 
-    With no models, flagging no rows (from 0) or all rows (with no upper end) costs as little.
+    `high` is None if the range has no upper end. If `models` is empty, no model beats a constant
+    decision: all negative in the range that starts at 0, and all positive in the last one.
     """
 
     low: float

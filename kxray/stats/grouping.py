@@ -82,15 +82,16 @@ class GroupedRows:
         return max(min(affordable, _PERMUTATIONS.many), _PERMUTATIONS.few)
 
     def table(self, cells: Ints, count: int) -> Floats:
-        """[groups, count]: the share of the total weight that each group has in each cell."""
+        """The weighted contingency table of groups by `cells`, as [groups, count] shares of 1."""
         flat = self.codes.astype(np.intp, copy=False) * count + cells
         shares = np.bincount(flat, self.sampling.shares, len(self.sizes) * count)
         return shares.reshape(-1, count).astype(float)
 
     def random_tables(self, cells: Ints, count: int, stream: int) -> Floats:
-        """[permutations, groups, count]: `table` after each of a few permutations of the groups.
+        """Contingency tables under random permutation of groups, as [permutations, groups, count].
 
-        Without weights or clusters, each `stream` gives independent draws.
+        Each is as `table` gives it. Without weights or clusters, each `stream` gives independent
+        draws.
         """
         if not self._is_simple_sample:
             return np.stack(list(self._permuted_tables(cells, count, _PERMUTATIONS.few)))
@@ -100,9 +101,10 @@ class GroupedRows:
         return counts / self.sampling.rows
 
     def rescale_to_real_sizes(self, null_excess: Floats) -> Floats:
-        """[permutations, groups]: `null_excess`, rescaled to the real groups' effective sizes.
+        """`null_excess` rescaled from the permuted groups' effective sizes to the real groups'.
 
-        It is the information that each group of `random_tables` shows by chance alone.
+        It is [permutations, groups], and holds the information that each group of `random_tables`
+        shows by chance alone.
         """
         if self._is_simple_sample:
             return null_excess

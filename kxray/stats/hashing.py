@@ -13,7 +13,7 @@ Hashes = NDArray[np.uint64]
 
 
 def row_hashes(columns: Iterable[Any], rows: int) -> Hashes:
-    """A hash for each of the first `rows` rows of arrays, categoricals or series."""
+    """A 64-bit hash of each of the first `rows` rows, over all the given columns."""
     hashes = np.zeros(rows, np.uint64)
     for values in columns:
         hashes += _hash_integers(_bits(values[:rows]))
@@ -27,7 +27,7 @@ def content_hash(column: Any) -> np.uint64:
 
 
 def random_keys(hashes: Hashes, seed: int) -> Hashes:
-    """A seeded random key for each row. Identical rows get different keys, to be drawn apart."""
+    """A seeded random sort key for each row, from its hash. Identical rows get different keys."""
     copy_numbers = np.zeros(len(hashes), np.uint64)
     is_repeat = pd.Index(hashes).duplicated()
     repeats = hashes[is_repeat]

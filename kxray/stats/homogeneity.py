@@ -40,20 +40,20 @@ def equal_shares_p_value(before: Floats, after: Floats) -> float:
 
 
 def dispersion(counts: Floats, expected: Floats) -> Floats:
-    """The mean squared Pearson residual down the first axis, where a count is expected.
+    """The quasi-Poisson dispersion: the mean squared Pearson residual along the first axis.
 
-    It is about 1 for Poisson counts. The quasi-Poisson model divides counts by it.
+    Cells with an expected count of 0 are left out. It is about 1 for Poisson counts.
     """
     squares = np.square(counts - expected) / np.where(expected > 0, expected, np.inf)
     return np.asarray(squares.sum(axis=0) / np.maximum(np.count_nonzero(expected, axis=0), 1))
 
 
 def association_change(before: Floats, after: Floats) -> AssociationChange:
-    """A test that rows and columns have the same association in both tables, whatever the margins.
+    """The p-value and size of a change in association between two contingency tables.
 
-    It is the log-linear test of no three-way interaction, joined by Bonferroni's rule with a
-    directional test on one degree of freedom: that the same association grew weaker or stronger.
-    That one detects a weakening relation sooner.
+    The margins may differ. It is the log-linear test of no three-way interaction, joined by
+    Bonferroni's rule with a directional test on one degree of freedom: that the same association
+    grew weaker or stronger. That one detects a weakening relation sooner.
     """
     before, after = _shared_categories(before, after)
     pooled = before + after
@@ -79,7 +79,10 @@ def association_change(before: Floats, after: Floats) -> AssociationChange:
 
 
 def association_pattern(table: Floats) -> Floats:
-    """Each cell's `shrunk_excess` over the count that independence would give."""
+    """Each cell's relative excess over its expected count under independence, from −1 to 1.
+
+    The formula is that of `shrunk_excess`.
+    """
     return shrunk_excess(table, expected_counts(table))
 
 
@@ -89,10 +92,11 @@ def shrunk_excess(counts: Floats, expected: Floats) -> Floats:
 
 
 def pattern_correlation(direction: Floats, tables: Floats) -> Floats:
-    """Each table's association along `direction`, a score for each cell; NaN if that is constant.
+    """For each table, a correlation that measures how far its cells follow `direction`.
 
-    It is the mean of the doubly centred scores over their standard deviation. Like a correlation,
-    it is 0 under independence, with a variance of 1 / rows.
+    `direction` holds a score for each cell. The result is the mean of the doubly centred scores
+    over their standard deviation, or NaN if they are constant. Under independence it has a mean of
+    0 and a variance of 1 / rows.
     """
     shares = tables / np.maximum(tables.sum(axis=(-2, -1), keepdims=True), 1)
     row_totals = shares.sum(axis=-1, keepdims=True)
@@ -113,7 +117,10 @@ def expected_counts(tables: Floats) -> Floats:
 
 
 def retained_association(before: Floats, after: Floats) -> float:
-    """The part of the first table's association that the second has: 1 all, 0 none, −1 reverse."""
+    """The share of the first table's association that remains in the second table.
+
+    It is 1 if all remains, 0 if none does, and −1 if the association is reversed.
+    """
     direction = association_pattern(before)
     then, now = (
         np.vdot(direction, t - expected_counts(t)) / (t.sum() or 1) for t in (before, after)
@@ -136,7 +143,10 @@ def independence_p_value(table: Floats) -> float:
 
 
 def loss_is_detectable(before: Floats, rows: float, level: float) -> bool:
-    """Whether `association_change` has POWER at `level` against `rows` rows with no association."""
+    """Whether `association_change` would detect that the association in `before` has vanished.
+
+    It must have a power of `POWER` at the significance `level`, given a new sample of `rows` rows.
+    """
     baseline_rows, degrees = float(before.sum()), _degrees_of_freedom(before)
     if min(baseline_rows, rows, degrees) <= 0:
         return False
@@ -152,10 +162,10 @@ def loss_is_detectable(before: Floats, rows: float, level: float) -> bool:
 
 
 def design_effect(cells: Ints, table: Floats, sampling: Sampling) -> float:
-    """The factor, 1 or more, by which weights and clusters inflate these tests (Rao and Scott).
+    """Rao and Scott's design effect: how much weights and clusters inflate these chi-squares.
 
-    `table` holds the weighted counts, and `cells` each row's flat position in it. A table of one
-    column stands for `equal_shares_p_value`.
+    It is at least 1. `table` holds the weighted counts, and `cells` each row's flat position in it.
+    A table of one column gives the design effect for `equal_shares_p_value`.
     """
     filled = np.flatnonzero(table)
     root = np.sqrt(table.ravel()[filled])

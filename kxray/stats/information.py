@@ -13,7 +13,10 @@ _TIE_TOLERANCE = 1e-12
 
 
 def generalized_r2(information: float) -> float:
-    """1 − exp(−2I), which is the squared correlation if the two variables are jointly normal."""
+    """The R² that corresponds to a mutual information of I nats: 1 − exp(−2I).
+
+    It is the squared correlation if the two variables are jointly normal.
+    """
     return -math.expm1(-2 * information)
 
 
@@ -33,9 +36,10 @@ def accuracy_bound(conditional_entropy: float, classes: int) -> float:
 
 
 def information(tables: Floats) -> Floats:
-    """The plug-in information between the last two axes, times each table's total.
+    """Each table's plug-in mutual information in nats, multiplied by the table's total.
 
-    So for shares that sum to 1 over [strata, a, b], the sum is I(a; b | stratum).
+    The tables are the last two axes. So for shares that sum to 1 over [strata, a, b], the results
+    sum to I(a; b | stratum).
     """
     cells = special.entr(tables).sum(axis=(-2, -1))
     margins = sum(special.entr(tables.sum(axis=axis)).sum(axis=-1) for axis in (-2, -1))
@@ -63,7 +67,10 @@ class Dependence:
 
     @property
     def value(self) -> float:
-        """The plug-in less its mean under permutation. Under independence it may be negative."""
+        """The bias-corrected mutual information: the plug-in less its mean under permutation.
+
+        Under independence it may be negative.
+        """
         return self.plug_in - float(self.permuted.mean())
 
     @property
@@ -82,9 +89,10 @@ class Dependence:
         return min(max(float(tail), self.min_p_value), self.p_value)
 
     def estimate(self, critical: float, confidence: float) -> Estimate:
-        """A score interval, since the variance grows with the information itself.
+        """The bias-corrected mutual information, with a score confidence interval.
 
-        The plug-in is close to s·χ²(λ) with I = s·λ, whose variance is the null's plus 4·s·I.
+        A score interval is needed since the variance grows with the information itself. The plug-in
+        is close to s·χ²(λ) with I = s·λ, whose variance is the null's plus 4·s·I.
         """
         value, bias = max(self.value, 0.0), float(self.permuted.mean())
         # s is the mean of its estimates from the sample and from the permutations, weighted by

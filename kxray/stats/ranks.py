@@ -142,7 +142,7 @@ def critical_difference(sets: int, models: int, confidence: float) -> float:
 
 
 def nemenyi(gaps: Floats, sets: int, models: int) -> Floats:
-    """The p-value of each gap between two average ranks, allowing for all pairs."""
+    """Nemenyi's p-value for each difference between two average ranks."""
     distinct, which = np.unique(np.abs(gaps), return_inverse=True)
     ranges = distinct / _rank_error(sets, models)
     p_values = studentized_range.sf(ranges, models, np.inf)
@@ -195,8 +195,9 @@ def _permutation_p_value(centred: Floats, between: float, seed: int) -> float:
 
 
 def fewest_datasets(pairs: int, confidence: float) -> int:
-    """The fewest data sets on which a test of one of `pairs` can pass with Holm's correction.
+    """The fewest data sets on which a pair of models can differ significantly.
 
-    Winning on every one of n data sets has the p-value 2 / 2^n.
+    The test has Holm's correction over `pairs` pairs. Winning on every one of n data sets has the
+    p-value 2 / 2^n.
     """
     return math.floor(math.log2(2 * pairs / (1 - confidence))) + 1

@@ -28,7 +28,7 @@ def average(values: Floats, sampling: Sampling) -> Estimate | None:
 
 
 def calibration_gap(probabilities: Floats, happened: Bools, sampling: Sampling) -> Estimate | None:
-    """The mean probability less the rate of the event.
+    """The mean predicted probability minus the observed rate, with a confidence interval.
 
     With few events the paired interval is too narrow, so it is widened to that of the rate.
     """
@@ -41,7 +41,10 @@ def calibration_gap(probabilities: Floats, happened: Bools, sampling: Sampling) 
 
 
 def ratio(numerator: Estimate, denominator: Estimate) -> Estimate | None:
-    """The ratio of two independent rates, from their intervals (Donner and Zou's MOVER)."""
+    """The ratio of two independent rates, with Donner and Zou's MOVER confidence interval.
+
+    It is None if the denominator's interval reaches 0.
+    """
     if denominator.low <= 0:
         return None
     product = numerator.value * denominator.value
@@ -83,7 +86,7 @@ class ReliabilityCurve:
 
 
 def calibration(probabilities: Floats, happened: Bools, sampling: Sampling) -> ReliabilityCurve:
-    """Probabilities against outcomes, in bins of about equal size that never split ties."""
+    """The reliability curve: predicted against observed rates, in quantile bins of probability."""
     full_bins = int(sampling.weighted_rows) // _ROWS_PER_CALIBRATION_BIN
     count = min(max(full_bins, 2), _MAX_CALIBRATION_BINS)
     codes = rank_bins(probabilities, count).codes.astype(np.int8)

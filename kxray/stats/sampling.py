@@ -127,7 +127,10 @@ class Sampling:
         return self.size >= _MIN_UNITS_FOR_VARIANCE
 
     def sizes(self, codes: Ints) -> Floats:
-        """Each code's effective units given the user's weights or groups, or else its row count."""
+        """The effective sample size of each code: Kish's, or its row count without a design.
+
+        A design means that the user gave weights or groups.
+        """
         if not self.has_design:
             return np.bincount(codes).astype(float)
         units = np.arange(self.rows) if self.clusters is None else self.clusters
@@ -206,11 +209,12 @@ class Sampling:
         return np.asarray((influences / factors) @ influences.T)
 
     def residual_variance_factors(self, shares: Floats) -> Floats:
-        """For each unit, the variance of its residual from a weighted mean, over its own variance.
+        """Bell and McCaffrey's leverage corrections: a divisor for each unit's squared residual.
 
-        Dividing by it is Bell and McCaffrey's correction for leverage. For a unit with share s it
-        is 1 − s. Under a design, a heavy unit may vary as much as a light one, and it is then 1 −
-        2s + Σs² where that is smaller.
+        Each is the variance of the unit's residual from a weighted mean, over the unit's own
+        variance. For a unit with the share s of the weight it is 1 − s. If the user gave weights or
+        groups, a heavy unit may vary as much as a light one, so 1 − 2s + Σs² is used where that is
+        smaller.
         """
         factors = 1 - shares
         if self.has_design:
@@ -218,29 +222,30 @@ class Sampling:
         return np.maximum(factors, 1e-12, out=factors)
 
     def effective_rows(self, values: Floats | Bools) -> float:
-        """The number of independent, equally weighted rows that estimate this mean as precisely."""
+        """The effective sample size for the mean of `values`, given the weights and clusters."""
         unclustered, mean = Sampling(self.rows, self.weights), self.mean(values)
         errors = unclustered.standard_error(mean), self.standard_error(mean)
         design_effect = (errors[1] / errors[0]) ** 2 if errors[0] else math.inf  # Kish's
         return max(self.weighted_rows / max(design_effect, 1), self.effective_units)
 
     def interval(self, statistic: Statistic) -> Estimate:
-        """Student's t interval."""
+        """The statistic with its confidence interval, from Student's t and the robust error."""
         margin = self._critical(self.degrees_of_freedom_for(statistic)) * self.standard_error(
             statistic
         )
         return Estimate(statistic.value, statistic.value - margin, statistic.value + margin)
 
     def max_equivalent_rows(self, limiting_units: float = math.inf) -> float:
-        """The most independent rows that n units can be equivalent to, however well they agree.
+        """An upper limit on the effective sample size of n units, however well they agree.
 
         It is n·2^(n − 1), since all n fall on one side of the truth once in 2^(n − 1) samples.
+        Without the user's weights or groups it is infinite.
         """
         units = min(self.effective_units, limiting_units)
         return units * 2 ** min(units - 1, 100) if self.has_design else math.inf
 
     def equivalent_rows(self, rate: Statistic) -> float:
-        """The n at which Wilson's interval for independent rows is as wide as this rate's."""
+        """A rate's effective sample size: the n that gives Wilson's interval the same width."""
         return float(special.ndtri((1 + self.confidence) / 2)) ** 2 / self._wilson_term(rate)
 
     def _wilson_term(self, rate: Statistic) -> float:

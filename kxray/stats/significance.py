@@ -57,7 +57,7 @@ class Measurement:
 
     @property
     def p_value(self) -> float:
-        """The two-sided p-value against zero; a sign test's if the standard error is zero."""
+        """The two-sided t-test's p-value against zero, or a sign test's if the error is zero."""
         if self.value == 0:
             return 1.0
         if self.error <= 1e-12 * abs(self.value):
@@ -81,9 +81,10 @@ def measure(statistic: Statistic, sampling: Sampling) -> Measurement:
 def measure_ranking(
     statistic: Statistic, sampling: Sampling, is_positive: Bools, periods: Ints | None = None
 ) -> Measurement:
-    """A ranking score with DeLong's standard error, which takes leverage within each class.
+    """A ranking score, such as AUC, with DeLong's standard error.
 
-    With `periods`, a row is paired only with the other class's rows in the same period.
+    The correction for leverage is made within each class. With `periods`, a row is paired only with
+    the other class's rows in the same period.
     """
     leverage = sampling.by_unit(_shares_of_pairs(is_positive, sampling, periods))
     other = sampling.by_unit(_shares_of_pairs(~is_positive, sampling, periods))
@@ -98,7 +99,10 @@ def measure_ranking(
 def ranking_interval(
     statistic: Statistic, sampling: Sampling, is_positive: Bools, periods: Ints | None = None
 ) -> Estimate:
-    """Wilson's interval with DeLong's variance. It keeps some width at a score of 0 or 1."""
+    """The confidence interval of a ranking score such as AUC: Wilson's, with DeLong's variance.
+
+    It keeps some width at a score of 0 or 1.
+    """
     both = measure_ranking(statistic, sampling, is_positive, periods), measure(statistic, sampling)
     delong_margin, plain_margin = (m.critical(sampling.confidence) * m.error for m in both)
     widened = statistic.influence * (delong_margin / plain_margin if plain_margin else 1.0)
@@ -108,10 +112,10 @@ def ranking_interval(
 def with_pseudo_disagreements(
     measured: Measurement, step: float, sampling: Sampling
 ) -> Measurement:
-    """A paired difference whose error includes one pseudo-disagreement each way (Bonett, Price).
+    """A paired difference with a larger standard error, by Bonett and Price's adjustment.
 
-    `step` is the change in a row's loss from one disagreement. Models that seldom disagree would
-    otherwise get an interval of almost no width.
+    One disagreement is added in each direction, since models that seldom disagree would otherwise
+    get an interval of almost no width. `step` is the change in a row's loss from one disagreement.
     """
     one_row = step / min(sampling.weighted_rows, sampling.max_equivalent_rows())
     return replace(measured, error=math.hypot(measured.error, one_row, one_row))

@@ -14,25 +14,29 @@ _TABLE_SIZE = Bound(lambda rows: 20 <= rows <= 10**12, "from 20 to a trillion")
 @dataclass(frozen=True, kw_only=True)
 class AchievableOptions(Options):
     new: tuple[ColumnPattern, ...] = option(
-        "Also report what these columns add to the rest.", default=(), null_unless_given=True
+        "Also report how much these columns add to the other inputs.",
+        default=(),
+        null_unless_given=True,
     )
     rows: tuple[int, ...] = option(
-        "Forecast the scores with N rows, for up to 100 sizes.",
+        "Forecast the scores for a table of N rows. Repeat it for several sizes.",
         default=(),
         bound=_TABLE_SIZE,
         most=100,
         null_unless_given=True,
     )
     goal: str | None = option(
-        "Can we get there? As in auc=0.85, or 0.85 for the first --metric.",
+        "Say whether this score can be reached, as in auc=0.85. A bare number is a goal for the "
+        "first --metric.",
         metavar="METRIC=VALUE",
         once=True,
     )
     test: InputTable | None = option(
-        "Learn from FILE, and score on this table. Without labels it is only predicted."
+        "Learn from the main table, and score on this one. If it has no labels, it is only "
+        "predicted."
     )
     save_predictions: OutputFile | None = option(
-        "Write the held-out predictions, or those for --test, as CSV or Parquet."
+        "Write the held-out predictions, or those for --test, to this CSV or Parquet file."
     )
 
     takes = option_list(
@@ -52,8 +56,9 @@ class AchievableOptions(Options):
 COMMAND = Command(
     name="achievable",
     summary="How well can any model predict the target?",
-    details="Gives each metric with no inputs (baseline), as kxray's own learners scored on "
-    "held-out rows (reached), and as estimated for the best model with unlimited rows (ceiling).",
+    details="Gives three scores in each metric. 'baseline' uses no inputs, 'reached' is what "
+    "kxray's own models scored on held-out rows, and 'ceiling' is an estimate for the best model "
+    "with unlimited rows.",
     examples=(
         "kxray achievable sample_data/churn.csv -t churn --drop 'model_*'",
         "kxray achievable sample_data/churn.csv -t churn --drop 'model_*' --new support_calls",

@@ -14,19 +14,20 @@ from kxray.core.option_types import Label, OutputFile
 @dataclass(frozen=True, kw_only=True)
 class BaselineOptions(RuleOptions):
     output: OutputFile | None = option(
-        "Where to store the baseline.", short="-o", required=True, panel=OUTPUT_PANEL
+        "The JSON file to store the baseline in.", short="-o", required=True, panel=OUTPUT_PANEL
     )
     update: bool = option(
-        "Add this table's deliveries to the baseline that -o names.", default=False
+        "Add FILE's deliveries to the existing baseline in -o, without checking them.",
+        default=False,
     )
     forget: tuple[Label, ...] = option(
-        "Remove this period from the baseline that -o names. It needs no FILE.",
+        "Remove this period from the baseline in -o. FILE can then be left out.",
         default=(),
         metavar="PERIOD",
     )
     replace: bool = option(
-        "Overwrite -o even if it holds a history that would be lost. With --update, take a "
-        "delivery even if its date, size or columns look mistaken.",
+        "Overwrite -o even if that loses a history. With --update, accept a delivery whose date, "
+        "size or columns look mistaken.",
         default=False,
     )
 
@@ -34,14 +35,16 @@ class BaselineOptions(RuleOptions):
         "output",
         Options.declared(
             "period",
-            help="The table is a history, with a delivery for each value here. With 'file', FILE "
-            "is a folder or a glob, and each file is a delivery that is dated by its name.",
+            help="The column that divides FILE into past deliveries, such as a date. With "
+            "'--period file', FILE is a folder or a glob, and each file is a delivery with its "
+            "date in its name.",
         ),
         *("every", "update", "forget", "replace"),
         *RULE_OPTIONS,
         shared.METRIC,
         Options.declared(
-            "target", help="The column to predict. Without it, only inputs are watched."
+            "target",
+            help="The column to predict. With it, each input's relation to it is monitored too.",
         ),
         "target_where",
         *shared.PREDICTIONS,
@@ -55,13 +58,12 @@ class BaselineOptions(RuleOptions):
 
 COMMAND = Command(
     name="baseline",
-    summary="Record a healthy table or feed, for 'check' to compare later ones with.",
-    details="Stores a JSON file with no personal values in it: each column's kind and "
-    "distribution, how it relates to the target and to other columns, and the options and rules "
-    "given here. With --period it learns from a history how much deliveries vary, and says how "
-    "many of them would have failed. It holds no rows, except that with --key it keeps the latest "
-    "delivery's numbers under hashed keys. "
-    "With -p or --proba it also watches a model, before its labels come.",
+    summary="Record what a healthy table looks like, for 'check' to compare with.",
+    details="Stores each column's type and distribution, its relations to other columns, and the "
+    "options and rules given here. For a table that is delivered regularly, give its history and "
+    "--period, so that kxray learns how much deliveries vary. With -p or --proba, 'check' also "
+    "estimates that model's scores before the labels arrive. The file holds no rows, except that "
+    "with --key it keeps the latest delivery's numbers under hashed keys.",
     examples=(
         "kxray baseline sample_data/churn.csv -t churn --drop 'model_*' -o churn-base.json",
         "kxray baseline sample_data/orders.csv --period day -o orders-base.json",

@@ -13,15 +13,15 @@ from kxray.core.option_types import ColumnOrValues, Label
 @dataclass(frozen=True, kw_only=True)
 class BiasOptions(Options):
     by: tuple[ColumnOrValues, ...] = option(
-        "The protected attributes.", default=(), metavar="COLS", required=True
+        "The protected attributes, such as sex or age.", default=(), metavar="COLS", required=True
     )
     favourable: Label | None = option(
-        "The decision people want. Default: the positive class, and a "
-        "requirement must then hold for every decision."
+        "The predicted class that is good for a person, such as 'approved'. Default: the positive "
+        "class, and a requirement must then hold whichever class is favourable."
     )
     reference: tuple[str, ...] = option(
-        "The group that others are compared with. Default: the group with the highest rate, of "
-        "those with at least 2% of the rows.",
+        "The group that the others are compared with. Default: the group with the highest rate of "
+        "favourable decisions, leaving out very small groups.",
         default=(),
         metavar="[COL=]GROUP",
         null_unless_given=True,
@@ -30,14 +30,19 @@ class BiasOptions(Options):
         "Also audit every combination of the --by columns.", default=False, null_unless_given=True
     )
     bands: tuple[str, ...] = option(
-        "Where to cut a numeric attribute: age=25,40.",
+        "Where to cut a numeric attribute into groups, as in age=25,40. Default: near its "
+        "quartiles.",
         default=(),
         metavar="[COL=]EDGES",
         null_unless_given=True,
     )
 
     takes = option_list(
-        Options.declared("target", help="The true outcome, for error rates and calibration."),
+        Options.declared(
+            "target",
+            help="The column of true outcomes, which adds each group's error rates and "
+            "calibration.",
+        ),
         "target_where",
         *shared.PREDICTIONS,
         *("task", "positive", *shared.INPUTS, *CLUSTERING, "weight"),
@@ -48,10 +53,10 @@ class BiasOptions(Options):
 
 COMMAND = Command(
     name="bias",
-    summary="Does a protected attribute bear on the decisions, and through which inputs?",
-    details="Gives each group's selection rate and impact ratio, the information that the "
-    "predictions hold about the attribute, and the inputs that account for it. With the truth "
-    "(-t), also each group's error rates and calibration. It measures; it gives no legal verdict.",
+    summary="Does a model treat groups differently, and through which inputs?",
+    details="Compares the predictions in -p across the groups in --by. Gives each group's rate of "
+    "favourable decisions, its ratio to the reference group's rate, and the inputs that act as "
+    "proxies for the attribute. It measures association, and gives no legal verdict.",
     examples=(
         "kxray bias sample_data/churn.csv -p model_trees --by gender -t churn --favourable no "
         "--drop model_linear",

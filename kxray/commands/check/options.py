@@ -18,27 +18,39 @@ class CheckOptions(RuleOptions):
         once=False,
     )
     tolerance: float | None = option(
-        "Let changes up to this size pass, from 0 to 1. Default: the baseline's limits decide.",
+        "Ignore changes up to this size, on the scale from 0 to 1 that the findings show. "
+        "Default: the baseline's limits decide.",
         metavar="D",
         bound=NOT_NEGATIVE,
     )
     inputs_only: bool = option(
-        "Judge the inputs alone, so that unlabelled rows can pass.", default=False
+        "Check only the inputs, so that a table without labels can pass.", default=False
     )
     accept: bool = option(
-        "Add the delivery to the feed's baseline, if it and every gate pass.", default=False
+        "If the delivery passes, add it to the baseline's history. The baseline must have been "
+        "made with --period.",
+        default=False,
     )
 
     takes = option_list(
         *RULE_OPTIONS,
         Options.declared("target", help="Refuse a baseline that was made for another target."),
         Options.declared("drop", help="Do not check these columns."),
-        Options.declared("categorical", help="Read these as labels, besides the baseline's."),
-        Options.declared("numeric", help="Keep these columns' codes, such as -999, as numbers."),
-        Options.declared("effort", help="Limits the rows that are read. Default: the baseline's."),
-        Options.declared("seed", help="Seeds every random choice. Default: the baseline's."),
         Options.declared(
-            "confidence", help="The level of the printed intervals; it decides nothing."
+            "categorical",
+            help="Read these columns as categories, besides those that the baseline names.",
+        ),
+        Options.declared(
+            "numeric", help="Read codes for missing in these columns, such as -999, as numbers."
+        ),
+        Options.declared(
+            "effort",
+            help="Sets how many rows of a large table are sampled. Default: the baseline's.",
+        ),
+        Options.declared("seed", help="The random seed. Default: the baseline's."),
+        Options.declared(
+            "confidence",
+            help="The confidence level of the printed intervals. It does not affect the verdict.",
         ),
         *("jobs", "scheduler"),
         *shared.READING,
@@ -60,12 +72,12 @@ class CheckOptions(RuleOptions):
 
 COMMAND = Command(
     name="check",
-    summary="Is this table as healthy as the baseline, and if not, which column is at fault?",
-    details="Exits with 3 if a column is scrambled, leaking, rescaled, recoded, emptied, retyped "
-    "or missing, if the table is empty or doubled, if a feed's delivery is short or misdated, or "
-    "if any row breaks a rule; and with 4 if there are too few rows or no labels to tell. The file "
-    "is read with the options stored in the baseline, unless others are given here. Rules given "
-    "here add to the baseline's.",
+    summary="Does this table match its baseline, and if not, which column is at fault?",
+    details="Exits with 3 if it finds a fault, such as a missing, emptied or scrambled column, a "
+    "changed unit, duplicated rows, a short or misdated delivery, or a broken rule. Exits with 4 "
+    "if there are too few rows or labels to tell. The options and rules stored in the baseline "
+    "apply again. An option for reading the file replaces the stored one, and a rule adds to the "
+    "stored ones.",
     examples=(
         "kxray baseline sample_data/churn.csv -t churn --drop 'model_*' -o churn-base.json",
         "kxray check sample_data/night_healthy.csv --baseline churn-base.json",

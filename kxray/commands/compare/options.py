@@ -14,17 +14,22 @@ from kxray.core.option_types import InputTable
 
 @dataclass(frozen=True, kw_only=True)
 class CompareOptions(Options):
-    margin: float | None = option("A smaller difference is no matter.", metavar="D", bound=POSITIVE)
+    margin: float | None = option(
+        "Call two models equivalent if their difference is shown to be smaller than this, in the "
+        "metric's units.",
+        metavar="D",
+        bound=POSITIVE,
+    )
     train: InputTable | None = option(
-        "The model's training rows. Test rows that copy them are left out of the scores."
+        "The table that the model was trained on. Test rows that copy its rows are not scored."
     )
 
     takes = option_list(
         Options.declared(
             "metric",
-            help=f"{shared.METRIC.help} Or a loss: zero_one, log, squared, absolute, cost. "
-            "Default: cost if costs are given, auc for scores, log_loss for --proba of many "
-            "classes, accuracy for decisions, squared for numbers.",
+            help=f"{shared.METRIC.help} You can also name a loss: zero_one, log, squared, absolute "
+            "or cost. Default: cost if costs are given, accuracy for labels or with --threshold, "
+            "auc for scores of two classes, log_loss for more classes, and squared for numbers.",
             split=partial(shared.metric_names, with_losses=True),
         ),
         *("margin", "labelled_only"),
@@ -44,9 +49,10 @@ class CompareOptions(Options):
 
 COMMAND = Command(
     name="compare",
-    summary="Do these models really differ on this test set, and where?",
-    details="Tests every pair of models with the test that fits the metric and the rows, corrects "
-    "for the number of pairs, and names the segments and costs under which each model wins.",
+    summary="Is one model really better than another on this test set?",
+    details="Repeat -p for each model. Every pair gets a paired test, with Holm's correction for "
+    "the number of pairs. The report also shows in which rows, and at which costs of errors, each "
+    "model wins.",
     examples=(
         "kxray compare sample_data/churn.csv -t churn -p model_linear -p model_trees",
         "kxray compare sample_data/churn.csv -t churn -p 'model_*' --metric accuracy --margin 0.02",

@@ -53,7 +53,7 @@ def judge_pairs(
     metric: Metric,
     margin: float | None,
 ) -> list[ModelPair]:
-    """Every pair, in the order given, with Holm's correction over them all."""
+    """Each pair's difference in loss, p-value and verdict, with Holm's correction over pairs."""
     if metric.needs == "ranking" and truth.is_positive is not None and not truth.can_test_ranking:
         raise InputError(
             f"Testing {metric.name} needs two rows of each class, in different groups if there are "
@@ -86,6 +86,7 @@ def judge_pairs(
 def _test_difference(
     truth: Truth, a: Prediction, b: Prediction, difference: Statistic, metric: Metric
 ) -> tuple[Measurement, float]:
+    """The paired difference in loss with its standard error, and its two-sided p-value."""
     loss, sampling = metric.row_loss, metric.sampling(truth)
     if metric.needs == "ranking" and truth.is_positive is not None:
         return _test_ranking_difference(truth, difference)

@@ -24,7 +24,11 @@ def with_segments(
     models: Sequence[Prediction],
     loss: RowLossName,
 ) -> tuple[ModelPair, ...]:
-    """The pairs, with segments for the best model's nearest rivals. `rows` have the `inputs`."""
+    """The result's pairs, with the subgroups of rows in which either model does better.
+
+    Only the pairs of the best model and its nearest rivals are searched. `rows` holds the position
+    in `truth` of each row of `inputs`.
+    """
     pairs, best, seed = result.pairs, result.best, result.run.options.seed
     sampling = (truth.deployed_sampling if loss == "cost" else truth.sampling).take(rows)
     rivals = sorted((p for p in pairs if best in (p.a, p.b)), key=lambda p: abs(p.difference.value))
@@ -41,6 +45,7 @@ def with_segments(
 
 
 def roc_space(truth: Truth, models: Sequence[Prediction]) -> RocSpace | None:
+    """Each model's ROC convex hull, and the cost ratios at which each model is cheapest."""
     if truth.is_positive is None:
         return None
     hulls = {}

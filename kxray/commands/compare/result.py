@@ -36,10 +36,11 @@ class McNemar:
 
 @dataclass(frozen=True)
 class ModelPair:
-    """`difference` is loss(a) − loss(b): below zero when `a` is better, for every metric.
+    """The test of two models. `difference` is loss(a) − loss(b), so negative if `a` is better.
 
-    The verdict rests on `p_holm`. `rows_needed` is about how many rows in all would settle an
-    inconclusive one. A segment's difference has the same sign, in the result's `segment_loss`.
+    The verdict follows `p_holm`. If it is inconclusive, `rows_needed` is the approximate sample
+    size that would decide it with 80% power. A segment's difference has the same sign convention,
+    and is measured in the result's `segment_loss`.
     """
 
     a: str
@@ -62,7 +63,10 @@ class RocSpace:
 
 @dataclass(frozen=True, kw_only=True)
 class CompareResult(PredictionsResult):
-    """`best` has the best score on these rows, whether or not a test bears that out."""
+    """Several models' scores on one test set, and a test of each pair.
+
+    `best` names the model with the best score on these rows, even if its lead is not significant.
+    """
 
     run: Run[CompareOptions]
     task: Task

@@ -31,10 +31,10 @@ MOST_MODELS = 100
 def run(source: Source, options: CompareOptions) -> CompareResult:
     """Test whether two or more models' predictions of the same rows differ in the first `metric`.
 
-    `prediction` names a column for each model; `proba` adds models with a column a class. A pair
-    whose whole interval lies within `margin` is equivalent. The remaining columns are searched
-    for segments where each model wins. Rows that copy one of `train`, the models' training table,
-    are left out. Other options are those of `kxray compare`.
+    `prediction` names a column for each model, and `proba` adds models with a column for each
+    class. A pair whose whole interval lies within `margin` is equivalent. The remaining columns are
+    searched for segments where each model wins. Test rows that copy a row of `train`, the models'
+    training table, are left out. Other options are those of `kxray compare`.
     """
     opened, cap = OpenSource(source, options), options.max_rows
     plan = plan_predictions(opened, options, cap=cap, inputs=bool(cap) or options.train is not None)
@@ -66,7 +66,7 @@ def run(source: Source, options: CompareOptions) -> CompareResult:
 def _rescored(
     main: CompareResult, dataset: Dataset, models: Sequence[Prediction], options: Options
 ) -> CompareResult:
-    """The comparison of other predictions, with the segments and counts of the `main` one."""
+    """The comparison of alternative predictions, keeping the segments and row counts of `main`."""
     other = _comparison(main.run, truth_of(dataset, models, options), models)
     pairs = zip(other.pairs, main.pairs, strict=True)
     return replace(
@@ -151,7 +151,7 @@ def _check_count(models: Sequence[Prediction]) -> None:
 
 
 def _loss(truth: Truth, model: Prediction, metric: Metric, scorecard: Scorecard) -> Statistic:
-    """The compared figure, signed so that less is better, and ready to be paired."""
+    """The model's score in `metric`, negated if necessary so that lower is better."""
     if metric.applies(truth, model) and (score := metric.score(truth, model)):
         return -metric.signed_score(score)
     remedy = ""

@@ -1,12 +1,14 @@
 """The report of `compare`."""
 
+import math
 from collections.abc import Iterator
 from dataclasses import replace
 from functools import partial
 
 from kxray.commands.compare.result import CompareResult, ModelPair, RocSpace, Test
 from kxray.core import Estimate
-from kxray.metrics.table import Criterion
+from kxray.metrics.scorecard import Scorecard
+from kxray.metrics.table import Criterion, criterion
 from kxray.reporting import wording
 from kxray.reporting.document import Block, Cell, Document, IntervalChart, Paragraph, ReportTable
 from kxray.reporting.two_tables import on_test_table, shift_paragraph
@@ -52,8 +54,8 @@ def view(result: CompareResult) -> Document:
         _models(result),
         _pairs(result, pairs),
         IntervalChart("How far ahead", f"lead in {name}", leads, reference=0),
-        *_mcnemar(result),
         *_segments(result),
+        *_mcnemar(result),
     ]
     if result.roc:
         hulls = sorted(result.roc.hulls.items(), key=lambda item: item[0] != result.best)
@@ -89,28 +91,37 @@ def _headline(result: CompareResult) -> str:
     unit = " points" if wording.is_share(result.metric) else ""
     name = criterion_name(result.metric, result.task)
     span = f"({_gap(result, lead.low)} to {_gap(result, lead.high)})"
-    if lead.value:
+    if lead.value and pair.verdict in ("equivalent", "inconclusive"):
+        size = f"The observed lead of {ahead} is {_gap(result, lead.value)}{unit} in {name} {span}."
+    elif lead.value:
         is_nearest = lead.value <= min(abs(each.difference.value) for each in rivals)
         rival = f"its nearest rival, {behind}," if rivals[1:] and is_nearest else behind
         size = f"{ahead} leads {rival} by {_gap(result, lead.value)}{unit} in {name} {span}."
     else:
-        size = f"{ahead} and {behind} are level in {name} {span}."
+        size = f"The observed difference in {name} is 0 {span}."
     if pair.verdict == "equivalent":
-        return f"{size} They are equivalent within {_gap(result, result.margin or 0)}{unit}."
+        margin = f"{_gap(result, result.margin or 0)}{unit}"
+        return f"{ahead} and {behind} are equivalent within the margin of {margin}. {size}"
     if pair.verdict != "inconclusive":
-        return f"{size} That is more than chance."
+        return f"{size} The difference is significant."
+    unclear = f"These rows cannot tell {ahead} and {behind} apart. {size}"
     if pair.rows_needed is None:
-        return f"{size} These rows cannot tell them apart; --margin tests whether they are alike."
-    settle = f"{size} That is too few rows to tell: about {pair.rows_needed:,} would settle it."
+        return f"{unclear} To test whether they are equivalent, give --margin."
+    settle = f"{unclear} About {pair.rows_needed:,} rows would settle it."
     far_off = pair.rows_needed > _FAR_MORE_ROWS_FACTOR * result.run.input.rows_used
     if far_off and result.margin is None:
-        return f"{settle} If so small a lead is no matter, say so with --margin."
+        return f"{settle} If so small a difference does not matter, give --margin."
     return settle
 
 
 def _models(result: CompareResult) -> ReportTable:
     cards, metric = result.models, result.metric
     deciding_name = criterion_name(metric, result.task)
+
+    def loss(card: Scorecard) -> float:
+        figure = card.figures.get(metric)
+        return -criterion(metric, result.task).sign * figure.value if figure else math.inf
+
     further = list(result.run.options.metric[1:])
     usual = (
         name
@@ -128,7 +139,7 @@ def _models(result: CompareResult) -> ReportTable:
                 for n in beside
             ),
         )
-        for model, card in cards.items()
+        for model, card in sorted(cards.items(), key=lambda item: loss(item[1]))
     ]
     note = f"'{result.positive}' is the positive class." if result.positive else ""
     header = ("model", deciding_name, *(criterion_name(n, result.task) for n in beside))
@@ -150,9 +161,9 @@ def _pairs(result: CompareResult, pairs: tuple[ModelPair, ...]) -> ReportTable:
     note = _TESTS[result.test]
     note += f", with Holm's correction over {count} pairs." if count > 1 else "."
     if any(pair.verdict == "equivalent" and _lead(pair).low > 0 for pair in pairs):
-        note += " A lead can be sure, and yet within --margin."
+        note += " A significant lead counts as equivalent if it is within --margin."
     if len(pairs) < count:
-        note += " --json has them all."
+        note += " --json has all the pairs."
     return ReportTable(("ahead", "of", "by", "p", "verdict"), rows, "Differences", note, "llrrl")
 
 
@@ -187,7 +198,7 @@ def _segments(result: CompareResult) -> Iterator[Block]:
                 yield wording.segment_table(won, f"Where {winner} beats {loser}", f"{name} saved")
     if not any(pair.segments for pair in result.pairs):
         yield Paragraph(
-            "No segment of the rows was confirmed to favour one model more than the rest.", "faint"
+            "No segment was found in which a model's lead is significantly larger.", "faint"
         )
     elif (result.segment_rows or 0) < result.run.input.rows_used:
         yield Paragraph(f"Segments count a sample of {result.segment_rows:,} rows.", "faint")
@@ -215,13 +226,14 @@ def _cheapest(result: CompareResult, roc: RocSpace) -> Block:
 
     widest = sorted(roc.cheapest, key=width)[-_MOST_RANGES_SHOWN:]
     note = (
-        f"Each model at its best threshold, with {share(roc.prevalence)} '{result.positive}'. "
-        "The ranges describe these rows and are not tested."
+        "The ratio is the cost of a false negative over that of a false positive. Each model is at "
+        f"its best threshold, with {share(roc.prevalence)} '{result.positive}'. The ranges are "
+        "not tested."
     )
     if len(widest) < len(roc.cheapest):
-        note += f" The lead changes often: these are the widest of {len(roc.cheapest)}."
+        note += f" These are the widest of {len(roc.cheapest)} ranges."
     rows = [(ratios(span), winner(span)) for span in roc.cheapest if span in widest]
-    return ReportTable(("a miss costs, in false alarms", "cheapest"), rows, "By cost", note, "ll")
+    return ReportTable(("cost ratio", "cheapest"), rows, "The cheapest model by cost", note, "ll")
 
 
 def _ratio(figure: float) -> str:

@@ -35,7 +35,7 @@ _TREE_ROUNDS = 100  # LightGBM's default
 
 @dataclass(frozen=True)
 class Candidate:
-    """An unfitted estimator, with whatever must be fitted before it."""
+    """An unfitted scikit-learn estimator, including any preprocessing that it needs."""
 
     name: str
     estimator: Any
@@ -47,7 +47,7 @@ class Candidate:
 
     @property
     def weight_parameter(self) -> str | None:
-        """The keyword under which `fit` takes the rows' weights."""
+        """The keyword under which `fit` takes sample weights, or None if it takes none."""
         prefix, last = "", self.estimator
         while isinstance(last, Pipeline):
             step, last = last.steps[-1]
@@ -56,7 +56,7 @@ class Candidate:
 
 
 def make_learner(name: str, spec: Any, problem: Problem, loss: CostlessLossName) -> Candidate:
-    """`spec` is a built-in name, package.module:callable, or an estimator."""
+    """The unfitted learner for `spec`: a built-in name, package.module:callable or an estimator."""
     if isinstance(spec, str) and spec in BUILT_IN:
         return Candidate(name, _built_in_for_metric(spec, problem, loss), is_built_in=True)
     if isinstance(spec, str) and ":" not in spec:

@@ -23,16 +23,18 @@ def _costless_losses() -> tuple[str, ...]:
 @dataclass(frozen=True, kw_only=True)
 class CrossvalOptions(Options):
     learner: tuple[EstimatorOrName, ...] = option(
-        "baseline, linear, trees, or package.module:callable that returns a scikit-learn "
-        "estimator. Up to 50. Default: the first three.",
+        "A learner to fit: baseline, linear, trees, or a scikit-learn estimator as "
+        "package.module:callable. Repeat it for several. Default: the first three.",
         default=(),
     )
     loss: str | None = option(
-        "Default: zero_one for classes, else squared.", allowed=_costless_losses
+        "The loss that measures the error. Default: zero_one for classes, and squared for numbers.",
+        allowed=_costless_losses,
     )
-    folds: int | None = option("Parts to split the rows into. Default: 5.", bound=TWO_TO_100)
+    folds: int | None = option("The number of folds. Default: 5.", bound=TWO_TO_100)
     repeats: int | None = option(
-        "Times to split afresh, for up to 10,000 splits in all. Default: by --effort.",
+        "How often to repeat the cross-validation with new folds. Default: 1 to 10, by --effort "
+        "and the table's size.",
         bound=_REPEATS,
     )
 
@@ -60,8 +62,8 @@ class CrossvalOptions(Options):
 COMMAND = Command(
     name="crossval",
     summary="What error should I expect from this learner on new data?",
-    details="Fits each learner on the same repeated splits, and gives its training error, its "
-    "generalization error and the optimism between them. Learners are tested against each other.",
+    details="Cross-validates each learner on the same folds, gives its error on the training rows "
+    "and on held-out rows, and tests whether the learners differ.",
     examples=(
         "kxray crossval sample_data/churn.csv -t churn --drop 'model_*' "
         "--learner linear --learner trees",

@@ -1,4 +1,4 @@
-"""Fits a built-in learner to a target of any size, and for the user's first metric."""
+"""Wraps a built-in regressor so that it suits the target's scale and the user's first metric."""
 
 from typing import Any, Self
 
@@ -43,7 +43,7 @@ class FunctionalRegressor(BaseEstimator):  # type: ignore[misc]
 
 
 def has_ordinary_scale(values: Floats) -> bool:
-    """Whether the learners can take these numbers as they are."""
+    """Whether these values can be fitted in single precision without centring and scaling."""
     most = min(_ORDINARY_SIZES[1], _MOST_OFFSET_IN_RANGES * float(np.ptp(values)))
     return _ORDINARY_SIZES[0] < max_abs(values) < most
 

@@ -19,7 +19,7 @@ from kxray.reporting.result import Result, Run
 
 @dataclass(frozen=True)
 class LearnerErrors:
-    """`optimism` is the generalization error less the training error."""
+    """One learner's mean errors over the splits. `optimism` is held-out minus training error."""
 
     training_error: Estimate
     generalization_error: Estimate
@@ -30,9 +30,9 @@ class LearnerErrors:
 
 @dataclass(frozen=True)
 class LearnerPair:
-    """`difference` is loss(a) − loss(b): below zero when `a` is better, also under --metric.
+    """The test of two learners. `difference` is loss(a) − loss(b), so negative if `a` is better.
 
-    `p_holm` allows for the number of pairs.
+    That holds under --metric too. `p_holm` is the p-value with Holm's correction over all pairs.
     """
 
     a: str
@@ -44,7 +44,11 @@ class LearnerPair:
 
 @dataclass(frozen=True, kw_only=True)
 class CrossvalResult(Result):
-    """The errors are those of learners given `training_rows` rows, the mean over the splits."""
+    """Each learner's cross-validated errors, and a test of each pair of learners.
+
+    `training_rows` is the mean size of the training sets, which is the size that the errors hold
+    for.
+    """
 
     run: Run[CrossvalOptions]
     task: Task

@@ -1,4 +1,4 @@
-"""Errors with intervals and tests, from the trials on each split."""
+"""Combines the scores on each split into mean errors, confidence intervals and paired tests."""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
@@ -87,7 +87,7 @@ class SplitSummary:
         return values, Statistic(float(np.nanmean(values)), influence[self.problem.scored] / total)
 
     def _deciding_loss(self, trials: Sequence[SplitScore]) -> tuple[Floats, Statistic]:
-        """The figure on each split and over the rows, signed so that less is better."""
+        """The score that learners are tested on, for each split and pooled. Lower is better."""
         if self.deciding is None:
             errors = np.array([trial.test_error for trial in trials])
             return errors, self.problem.sampling.mean(self._row_losses(trials))

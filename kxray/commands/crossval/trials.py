@@ -25,9 +25,8 @@ from kxray.stats.sampling import Statistic
 @dataclass(frozen=True)
 class RepeatedFoldConstants:
     folds: int = 5  # scikit-learn's default
-    # The rest are chosen by judgement. Past this many rows a repeat adds little, since most
-    # variance
-    # comes from the sample and not from how it is split.
+    # The rest are chosen by judgement. Past this many rows a repeat adds little, since most of the
+    # variance comes from the sample and not from how it is split.
     rows_for_all_repeats: int = 10_000
     most_repeats: tuple[tuple[Effort, int], ...] = (("quick", 1), ("normal", 4), ("thorough", 10))
 
@@ -46,7 +45,10 @@ class SplitScore:
 
 
 def make_splits(problem: Problem, folds: int | None, repeats: int | None) -> tuple[Fold, ...]:
-    """Stratified folds that keep groups and copies whole; under --time, forward periods."""
+    """The train/test splits: repeated stratified folds, or successive periods under --time.
+
+    The rows of a group, and copies of a row, stay on one side of each split.
+    """
     options = problem.options
     if problem.periods is not None:
         if options.time and (folds or (repeats or 1) > 1):
@@ -91,7 +93,10 @@ def run_trial(
     split: Fold,
     loss: CostlessLossName,
 ) -> SplitScore:
-    """Fit on the split's training rows and score both sides. Matrices are joined column-wise."""
+    """One learner's training error and test scores on one split.
+
+    `inputs` is a table, or several matrices that are joined side by side.
+    """
     parts = [
         inputs.iloc[rows]
         if isinstance(inputs, pd.DataFrame)

@@ -64,7 +64,7 @@ def _metrics(result: CrossvalResult) -> ReportTable:
         )
         for name in result.run.options.metric
     ]
-    note = "Built-in learners decide as suits the first metric; your own, as they do."
+    note = "Built-in learners are fitted for the first metric. Your own are used as they are."
     return ReportTable(("", *result.learners), rows, "On new rows", note)
 
 
@@ -82,8 +82,8 @@ def _headline(result: CrossvalResult) -> str:
     p_values = {frozenset((pair.a, pair.b)): pair.p_holm for pair in result.pairs}
     close = [name for name in others if not _differ(result, p_values[frozenset((best, name))])]
     if close:
-        return f"{expected} These rows cannot tell it from {' or '.join(close)}."
-    return f"{expected} It beats {' and '.join(others)} by more than chance."
+        return f"{expected} Its lead over {' and '.join(close)} is not significant."
+    return f"{expected} It is significantly better than {' and '.join(others)}."
 
 
 def _differ(result: CrossvalResult, p: float) -> bool:
@@ -101,9 +101,10 @@ def _errors(result: CrossvalResult) -> ReportTable:
         )
         for name, errors in result.learners.items()
     ]
-    note = f"{result.splits} splits; Nadeau and Bengio's correction allows for their overlap."
+    note = f"Intervals allow for the overlap of the {result.splits} splits (Nadeau and Bengio)."
     if result.test == "t_over_periods":
-        note = f"{result.splits} tests on later rows. Intervals assume that errors do not drift."
+        note = f"Intervals assume that errors do not drift over the {result.splits} later tests."
+    note = f"Optimism is the error on new rows minus that in training. {note}"
     name = criterion_name(result.loss, result.task)
     header = ("learner", "training", "new rows", "optimism")
     return ReportTable(header, rows, name[0].upper() + name[1:], note)
@@ -121,5 +122,9 @@ def _pairs(result: CrossvalResult) -> ReportTable:
     test = "Paired t-test over the periods" if periods else "Corrected resampled t-test"
     note = f"{test}, with Holm's correction." if len(rows) > 1 else f"{test}."
     return ReportTable(
-        ("a", "b", "a less b", "p", "better"), rows, f"Differences in {metric.label}", note, "llrrl"
+        ("a", "b", "a minus b", "p", "better"),
+        rows,
+        f"Differences in {metric.label}",
+        note,
+        "llrrl",
     )

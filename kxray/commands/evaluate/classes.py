@@ -1,4 +1,4 @@
-"""A classifier class by class: its confusions, recall, precision and calibration."""
+"""A classifier's confusion matrix, its recall and precision by class, and its calibration."""
 
 import numpy as np
 

@@ -1,4 +1,4 @@
-"""The decisions that cost least: by conditional risk, and by threshold in ROC space."""
+"""The decisions of lowest cost: by Bayes' decision rule, and by a threshold on the ROC curve."""
 
 from itertools import chain
 
@@ -26,6 +26,10 @@ _THRESHOLD_FOLDS = 5  # scikit-learn's default
 
 
 def decisions(truth: Truth, model: Prediction) -> Decisions | None:
+    """The cost of Bayes' decision rule, beside that of choosing the most likely class.
+
+    It is None unless there are both costs and probabilities.
+    """
     if truth.costs is None or (probabilities := model.probabilities) is None:
         return None
     chosen, risks = _least_risk(truth, probabilities)
@@ -48,7 +52,7 @@ def decisions(truth: Truth, model: Prediction) -> Decisions | None:
 
 
 def decisions_csv(truth: Truth, model: Prediction, positions: pd.Index) -> str:
-    """`row` counts the file's data rows from 1."""
+    """CSV text with each row's number (from 1), its cheapest decision and its expected cost."""
     assert model.probabilities is not None
     chosen, risks = _least_risk(truth, model.probabilities)
     labels = np.array(model.labels, object)[chosen]
@@ -57,6 +61,7 @@ def decisions_csv(truth: Truth, model: Prediction, positions: pd.Index) -> str:
 
 
 def roc(truth: Truth, model: Prediction, seed: int) -> Roc | None:
+    """The ROC curve with its threshold of lowest cost, or None unless there are two classes."""
     is_positive, positive = truth.is_positive, model.positive
     if is_positive is None or positive is None:
         return None
@@ -116,7 +121,7 @@ def _least_risk(truth: Truth, probabilities: Floats) -> tuple[Ints, Floats]:
 
 
 def _most_likely(model: Prediction, probabilities: Floats) -> Ints:
-    """A probability of 0.5 counts as positive, as it does at the threshold of one half."""
+    """Each row's most likely class. Of two classes, a probability of 0.5 counts as positive."""
     if model.scores is None or len(model.labels) > 2:
         return np.asarray(probabilities.argmax(axis=1))
     return np.asarray((model.scores >= 0.5) == bool(model.positive), np.int8)

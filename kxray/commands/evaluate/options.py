@@ -12,9 +12,11 @@ from kxray.core.option_types import InputTable, OutputFile
 
 @dataclass(frozen=True, kw_only=True)
 class EvaluateOptions(Options):
-    decisions: OutputFile | None = option("Write each row's least-risk decision to this CSV.")
+    decisions: OutputFile | None = option(
+        "Write each row's decision of lowest expected cost to this CSV. It needs probabilities."
+    )
     train: InputTable | None = option(
-        "The model's training rows. Test rows that copy them are left out of the scores."
+        "The table that the model was trained on. Test rows that copy its rows are not scored."
     )
 
     takes = option_list(
@@ -33,11 +35,13 @@ class EvaluateOptions(Options):
 
 COMMAND = Command(
     name="evaluate",
-    summary="What is a model's expected loss, and which decisions cost least?",
-    details="Scores one model's predictions on every row: losses and metrics with intervals, the "
-    "confusion matrix, calibration and, for two classes, the ROC curve and cheapest threshold.",
+    summary="How good are a model's predictions, and which threshold costs least?",
+    details="Scores the predictions in -p against the outcomes in -t. Gives metrics with "
+    "intervals and, for classes, the confusion matrix and calibration. For two classes it also "
+    "finds the threshold with the lowest cost, from --cost-fp and --cost-fn.",
     examples=(
-        "kxray evaluate sample_data/churn.csv -t churn -p model_trees",
+        "kxray evaluate sample_data/churn.csv -t churn -p model_trees "
+        "--require 'metrics.auc.low >= 0.8'",
         "kxray evaluate sample_data/churn.csv -t churn -p model_trees --cost-fp 1 --cost-fn 5",
         "kxray evaluate sample_data/churn.csv -t churn -p model_trees "
         "--cost-matrix sample_data/costs.csv",

@@ -34,7 +34,11 @@ class BestPoint:
 
 @dataclass(frozen=True)
 class Roc:
-    """`points` are thinned; `hull` and `best` are exact. `current` is the model's own decisions."""
+    """An ROC curve, with the costs and prevalence at which its cheapest threshold was found.
+
+    `points` is a subset of the curve for drawing, and `hull` is its exact convex hull. `best` is
+    the cheapest threshold, and `current` is the one that the model uses now.
+    """
 
     points: tuple[RocPoint, ...]
     hull: tuple[RocPoint, ...]
@@ -54,9 +58,10 @@ class ClassScores:
 
 @dataclass(frozen=True)
 class Decisions:
-    """The decisions of least risk, beside choosing the most likely class. Costs are per row.
+    """The mean cost per row of Bayes' decision rule, and of choosing the most likely class.
 
-    `risk` is the cost expected under the probabilities, and `cost` the one observed.
+    `risk` is the rule's cost as the probabilities predict it, and `cost` is the observed one.
+    `changed` counts the rows in which the two ways of choosing differ.
     """
 
     cost: Estimate
@@ -68,7 +73,11 @@ class Decisions:
 
 @dataclass(frozen=True, kw_only=True)
 class EvaluateResult(PredictionsResult):
-    """`baseline` is the loss of the best constant. `confusion` counts rows, by truth first."""
+    """One model's losses and metrics on a test set, with confidence intervals.
+
+    `baseline` holds the losses of the best constant prediction. `confusion[truth][decision]` is a
+    count of rows.
+    """
 
     run: Run[EvaluateOptions]
     task: Task

@@ -31,11 +31,11 @@ from kxray.stats.rates import average
 def run(source: Source, options: EvaluateOptions) -> EvaluateResult:
     """Score one model's predictions against the truth, on every row.
 
-    `prediction` names a column of numbers, labels or scores; `proba="p_*"` gives a column a
-    class instead. Costs are given by `cost_fp` and `cost_fn`, or by the CSV `cost_matrix`, at
-    the `prevalence` of positives where the model will run. `decisions` names a CSV to write with
-    each row's decision of least risk. Rows that copy one of `train`, the model's training table,
-    are left out. Other options are those of `kxray evaluate`.
+    `prediction` names a column of numbers, labels or scores; `proba="p_*"` instead names one
+    column for each class. Costs are given by `cost_fp` and `cost_fn`, or by the CSV `cost_matrix`,
+    at the `prevalence` of positives where the model will run. `decisions` names a CSV to write with
+    each row's decision of lowest expected cost. Test rows that copy a row of `train`, the model's
+    training table, are left out. Other options are those of `kxray evaluate`.
     """
     decisions, inputs = options.decisions, (source, *options.files_read)
     if decisions is not None:
@@ -54,7 +54,7 @@ def run(source: Source, options: EvaluateOptions) -> EvaluateResult:
     if decisions is not None and model.kind != "probability":
         raise InputError(
             f"--decisions needs probabilities, and '{model.name}' is read as a {model.kind}. "
-            "Give a column of probabilities with -p, or a column a class with --proba."
+            "Give a column of probabilities with -p, or one for each class with --proba."
         )
     truth = truth_of(dataset, [model], options)
     warnings = review_predictions(dataset, truth, [model])
@@ -73,7 +73,7 @@ def run(source: Source, options: EvaluateOptions) -> EvaluateResult:
 def _rescored(
     main: EvaluateResult, dataset: Dataset, models: Sequence[Prediction], options: Options
 ) -> EvaluateResult:
-    """The result of other predictions, with the counts of rows of the `main` one."""
+    """The result for alternative predictions, keeping the row counts of the `main` result."""
     result = _scores(main.run, truth_of(dataset, models, options), models[0])
     counts = {label: scores.rows for label, scores in (main.classes or {}).items()}
     by_class = result.classes and {

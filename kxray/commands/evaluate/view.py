@@ -7,7 +7,7 @@ from decimal import ROUND_FLOOR, Context, Decimal
 from kxray.commands.evaluate.result import ClassScores, EvaluateResult, Roc
 from kxray.core import Estimate
 from kxray.io.cells.labels import number_to_label
-from kxray.metrics.table import Criterion
+from kxray.metrics.table import Criterion, MetricName
 from kxray.reporting import wording
 from kxray.reporting.document import (
     Block,
@@ -35,42 +35,49 @@ _SAME_AS = {"mae": "absolute", "brier": "squared", "log_loss": "log"}
 
 
 def view(result: EvaluateResult) -> Document:
-    blocks: list[Block] = [_scores(result)]
+    scores: list[Block] = [_scores(result)]
     if result.confusion and result.classes:
         table = _confusion(result.confusion, result.classes)
         if result.run.options.weight:
             table = replace(table, note=f"Rates are weighted; counts are not. {table.note}".strip())
-        blocks.append(table)
-    if result.decisions:
-        blocks.append(_decisions(result))
+        scores.append(table)
+    costs: list[Block] = []
     if result.roc:
-        blocks += [_thresholds(result, result.roc), _roc_chart(result, result.roc)]
+        costs += [_thresholds(result, result.roc), _roc_chart(result, result.roc)]
+    if result.decisions:
+        costs.append(_decisions(result))
+    is_about_cost = "cost" in result.baseline and not result.headline_metric
+    blocks = [*costs, *scores] if is_about_cost else [*scores, *costs]
     if result.calibration:
         blocks += _calibration(result, result.calibration)
     if result.test:
         blocks.append(shift_paragraph(result.test.shift))
     if path := result.run.options.decisions:
-        blocks.append(Paragraph(f"Each row's decision and risk are in {path}."))
+        blocks.append(Paragraph(f"Each row's decision and its expected cost are in {path}."))
     return Document(f"{result.model} against {result.target}", " ".join(_headline(result)), blocks)
 
 
 def _headline(result: EvaluateResult) -> Iterator[str]:
+    """Yields the finding in the user's metric and costs, or else in one default metric."""
     if (metric := result.headline_metric) and result.baseline_metrics:
-        score, write = result.metrics[metric], wording.metric_prose_formatter(metric)
-        yield (
-            f"{result.model} has {wording.score_phrase(metric, score.value)} ({write(score.low)} "
-            f"to {write(score.high)}), against {write(result.baseline_metrics[metric])} without "
-            "inputs."
-        )
-    else:
+        yield _score_sentence(result, metric, result.baseline_metrics[metric], "without inputs")
+    elif "cost" not in result.baseline:
         yield from _usual_headline(result)
-    if (auc := result.metrics.get("auc")) and auc.high < 0.5 and result.positive:
-        yield "It ranks worse than chance: it may stand for the other class (see --positive)."
     if "cost" in result.baseline:
         yield from _cost_headline(result)
+    if (auc := result.metrics.get("auc")) and auc.high < 0.5 and result.positive:
+        yield "It ranks worse than chance, so it may be scoring the other class (see --positive)."
     if result.test:
         yield from on_test_table(result.test)
     yield from result._sentences_on_rows()
+
+
+def _score_sentence(result: EvaluateResult, metric: MetricName, baseline: float, how: str) -> str:
+    score, write = result.metrics[metric], wording.metric_prose_formatter(metric)
+    return (
+        f"{result.model} has {wording.score_phrase(metric, score.value)} ({write(score.low)} to "
+        f"{write(score.high)}), against {write(baseline)} {how}."
+    )
 
 
 def _usual_headline(result: EvaluateResult) -> Iterator[str]:
@@ -81,42 +88,41 @@ def _usual_headline(result: EvaluateResult) -> Iterator[str]:
         )
         if (bias := result.mean_error) and not bias.low <= 0 <= bias.high:
             side = "low" if bias.value > 0 else "high"
-            yield f"It predicts {stable_amount(abs(bias.value))} too {side}."
+            yield f"Its mean prediction is {stable_amount(abs(bias.value))} too {side}."
         return
-    if wrong := result.loss.get("zero_one"):
+    wrong = result.loss.get("zero_one")
+    are_decisions_given = result.prediction_kind == "label" or (
+        result.run.options.threshold is not None
+    )
+    if "auc" in result.metrics and not (wrong and are_decisions_given):
+        yield _score_sentence(result, "auc", 0.5, "for guessing")
+    elif wrong:
         yield (
             f"{result.model} is wrong on {share(wrong.value)} of rows ({share(wrong.low)} to "
             f"{share(wrong.high)}), against {share(result.baseline['zero_one'])} for always "
             "choosing the commonest class."
         )
-    auc = result.metrics.get("auc")
-    if auc and result.prediction_kind != "label":
-        yield (
-            f"{'It' if wrong else result.model} ranks a '{result.positive}' row above one of the "
-            f"other class {share(auc.value)} of the time (AUC)."
-        )
 
 
 def _cost_headline(result: EvaluateResult) -> Iterator[str]:
-    if (chosen := result.decisions) and not result.roc:
-        yield (
-            f"The decisions of least risk cost {stable_amount(chosen.cost.value)} a row, and "
-            f"the most likely class {stable_amount(chosen.most_likely_cost.value)}."
-        )
-    elif result.roc and result.prediction_kind != "label":
-        best = result.roc.best
+    constant = f"against {stable_amount(result.baseline['cost'])} for the best constant decision"
+    if now := result.loss.get("cost"):
+        yield f"The decisions of {result.model} cost {stable_amount(now.value)} a row, {constant}."
+    if result.roc and result.prediction_kind != "label":
+        best, rule = result.roc.best, _rule(result.roc)
         cost = best.held_out_cost.value if best.held_out_cost else best.cost
-        where = "should cost" if best.held_out_cost else "costs these rows"
-        now = (
-            f", against {stable_amount(result.loss['cost'].value)} now"
-            if "cost" in result.loss
-            else ""
-        )
-        yield f"The cheapest rule, {_rule(result.roc)}, {where} {stable_amount(cost)} a row{now}."
-    elif "cost" in result.loss:
+        outcome = "should cost" if best.held_out_cost else "would have cost"
+        outcome += f" {stable_amount(cost)} a row"
+        if not now:
+            yield f"The cheapest use of {result.model}, {rule}, {outcome}, {constant}."
+        elif cost < now.value:
+            yield f"The cheapest rule, {rule}, {outcome}."
+        else:
+            yield "These rows show no saving from another threshold."
+    elif chosen := result.decisions:
         yield (
-            f"It costs {stable_amount(result.loss['cost'].value)} a row, and the best "
-            f"constant decision {stable_amount(result.baseline['cost'])}."
+            "Choosing the decision of lowest expected cost in each row would cost "
+            f"{stable_amount(chosen.cost.value)}."
         )
 
 
@@ -136,7 +142,7 @@ def _scores(result: EvaluateResult) -> ReportTable:
         for name, figure in figures.items()
     ]
     if result.mean_error:
-        rows.append(("truth less prediction", with_interval(result.mean_error, stable_amount), ""))
+        rows.append(("truth minus prediction", with_interval(result.mean_error, stable_amount), ""))
     note = _prediction_kind_note(result)
     if result.run.options.prevalence:
         note += " Only the costs are taken at --prevalence."
@@ -146,12 +152,12 @@ def _scores(result: EvaluateResult) -> ReportTable:
 def _prediction_kind_note(result: EvaluateResult) -> str:
     kind, positive = result.prediction_kind, result.positive
     if kind == "number":
-        return "Read as regression."
+        return "The target is read as numbers."
     if positive is None:
         return "Read as labels." if kind == "label" else "The most likely class is the decision."
     if kind == "label":
         return (
-            f"'{positive}' is positive. Labels are one point in ROC space, so their AUC is their "
+            f"'{positive}' is the positive class. For predicted labels, the AUC equals the "
             "balanced accuracy."
         )
     if result.threshold is None:
@@ -160,7 +166,7 @@ def _prediction_kind_note(result: EvaluateResult) -> str:
         where = f"above the median, {result.threshold:g}"
     else:
         where = f"from {result.threshold:g} up"
-    return f"Read as the {kind} of '{positive}', which is the decision {where}."
+    return f"Read as the {kind} of '{positive}'. That class is predicted {where}."
 
 
 def _confusion(
@@ -201,14 +207,14 @@ def _decisions(result: EvaluateResult) -> ReportTable:
     chosen = result.decisions
     rows = [
         ("the most likely class", with_interval(chosen.most_likely_cost, stable_amount)),
-        ("the decision of least risk", with_interval(chosen.cost, stable_amount)),
+        ("the lowest expected cost", with_interval(chosen.cost, stable_amount)),
         ("saving", with_interval(chosen.saving, stable_amount)),
     ]
     note = (
         f"They differ in {counted(chosen.changed, 'row')}. "
-        f"The probabilities promise a cost of {stable_amount(chosen.risk)}."
+        f"If the probabilities were exact, the second would cost {stable_amount(chosen.risk)}."
     )
-    return ReportTable(("choosing", "cost per row"), rows, "Deciding by risk", note)
+    return ReportTable(("choosing", "cost per row"), rows, "Deciding by expected cost", note)
 
 
 def _thresholds(result: EvaluateResult, roc: Roc) -> ReportTable:
@@ -228,14 +234,14 @@ def _thresholds(result: EvaluateResult, roc: Roc) -> ReportTable:
         cheapest = f"cheapest: {_rule(roc).removeprefix('flagging ')}"
         rows.append(row(cheapest, RocPoint(best.threshold, best.fpr, best.tpr)))
     note = (
-        f"A false alarm costs {roc.cost_fp:g}, a miss {roc.cost_fn:g}, and "
+        f"A false positive costs {roc.cost_fp:g}, a false negative {roc.cost_fn:g}, and "
         f"{share(roc.prevalence)} of rows are '{result.positive}'."
     )
     if best.held_out_cost and not labels:
         held_out = with_interval(best.held_out_cost, stable_amount)
-        note += f" On rows that did not choose it, the cheapest costs {held_out}."
-    header = ("threshold", "caught", "false alarms", "cost per row")
-    return ReportTable(header, rows, "Operating point", note)
+        note += f" In cross-validation, the cheapest threshold costs {held_out}."
+    header = ("threshold", "recall", "false positive rate", "cost per row")
+    return ReportTable(header, rows, "Thresholds", note)
 
 
 def _rule(roc: Roc) -> str:
@@ -277,13 +283,13 @@ def _calibration(result: EvaluateResult, reliability: ReliabilityCurve) -> list[
     event = f"'{result.positive}'" if result.positive else "its choice"
     if reliability.p_value < 1 - result.run.options.confidence:
         verdict = Paragraph(
-            f"The probabilities are off ({test}): where the model gives {event} "
+            f"The probabilities are miscalibrated ({test}): where the model gives {event} "
             f"{share(worst.predicted)}, it comes true {share(worst.observed.value)} of the time. "
-            "Recalibrate before deciding by risk.",
+            "Recalibrate them before you compute expected costs.",
             "bad",
         )
     else:
-        verdict = Paragraph(f"These rows show no fault in calibration ({test}).")
+        verdict = Paragraph(f"These rows show no miscalibration ({test}).")
     observed = [bin.observed for bin in reliability.bins]
     curve = Series.banded(result.model, [bin.predicted for bin in reliability.bins], observed)
     ideal = Series("calibrated", [0, 1], [0, 1], style="dashed")

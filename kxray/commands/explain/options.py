@@ -12,14 +12,16 @@ from kxray.core.declarations import TWO_TO_100, option, option_list
 @dataclass(frozen=True, kw_only=True)
 class ExplainOptions(SelectOptions):
     resolution: int | None = option(
-        "How many levels of the prediction to tell apart. Default: 32, or 12 for --proba.",
+        "How many bins to cut the prediction into. Default: 32, or 12 for --proba.",
         bound=TWO_TO_100,
     )
 
     takes = option_list(
         *("max_columns", "keep", "rank_all", "names_only"),
         *shared.PREDICTIONS,
-        Options.declared("target", help="The true target, to keep out of the inputs."),
+        Options.declared(
+            "target", help="The column of true outcomes, so that it is not used as an input."
+        ),
         "target_where",
         *shared.LEARNING,
     )
@@ -27,9 +29,9 @@ class ExplainOptions(SelectOptions):
 
 COMMAND = Command(
     name="explain",
-    summary="Which inputs do a model's predictions track?",
-    details="Selects columns as `select` does, with the prediction as the target, and says how "
-    "faithfully they reproduce it. --where explains a slice.",
+    summary="Which inputs account for a model's predictions?",
+    details="Selects columns as 'select' does, with the predictions in -p as the target, and says "
+    "how closely those columns reproduce them. It does not need the model itself.",
     examples=(
         "kxray explain sample_data/churn.csv -p model_linear -t churn --drop model_trees",
         "kxray explain sample_data/churn.csv -p model_linear -t churn --drop model_trees "

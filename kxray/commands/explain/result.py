@@ -14,10 +14,10 @@ from kxray.reporting.result import Run
 
 @dataclass(frozen=True, kw_only=True)
 class ExplainResult(Selection):
-    """A selection whose target is the prediction, cut into `resolution` levels.
+    """The columns selected for a model's prediction, which is cut into `resolution` bins.
 
-    `fidelity` is how well the selected columns reproduce the uncut prediction on held-out rows:
-    `r2` for numbers and scores, `accuracy` for classes.
+    `fidelity` is how well those columns reproduce the unbinned prediction on held-out rows: `r2`
+    for numbers and scores, and `accuracy` for classes.
     """
 
     run: Run[ExplainOptions]

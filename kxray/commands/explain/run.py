@@ -1,4 +1,4 @@
-"""Which inputs a model's predictions track."""
+"""`kxray explain`: which inputs account for a model's predictions."""
 
 from collections.abc import Sequence
 from dataclasses import replace
@@ -60,7 +60,7 @@ def run(source: Source, options: ExplainOptions) -> ExplainResult:
 class _PredictionStudy(Study):
     @cached_property
     def suspicions(self) -> Findings:
-        """Skip the leakage checks, since an input that determines the prediction is not a leak."""
+        """Findings without leakage checks: an input that determines the prediction is no leak."""
         return Findings(notes=tuple(repeat_notices(self.data)))
 
 
@@ -103,6 +103,7 @@ def _discretized(predicted: Target, model: Prediction, options: ExplainOptions) 
 
 
 def _fidelity(problem: Problem, predicted: Target) -> dict[MetricName, Estimate]:
+    """The held-out R², or accuracy, with which the problem's columns reproduce the prediction."""
     metric: MetricName = "accuracy" if predicted.class_count else "r2"
     problem = problem.with_target(predicted.take(problem.order))
     return intervals({metric: problem.fit().metrics[metric]}, problem.truth)

@@ -1,32 +1,45 @@
+"""The report of `explain`."""
+
+from collections.abc import Iterator
+
 from kxray.commands.explain.result import ExplainResult
 from kxray.commands.select import view as selection
+from kxray.core import listed
 from kxray.reporting.document import Document, Paragraph
-from kxray.reporting.wording import percent, with_interval
+from kxray.reporting.wording import counted, metric_prose_formatter, score_phrase
 
-_FAITHFUL = 0.9
+_FAITHFUL = 0.9  # a lower fidelity gets a sentence on its likely causes
+_MOST_NAMED = 8
 
 
 def view(result: ExplainResult) -> Document:
     caveat = Paragraph(
-        f"The tables measure the prediction at {result.resolution} levels. A column that it tracks "
-        "need not be one that the model uses: `kxray scenario --independent` tells the two apart.",
+        f"The tables are for the prediction cut into {result.resolution} bins. A selected column "
+        "may only be correlated with one that the model uses. To tell them apart, explain rows "
+        "from `kxray scenario --independent`.",
         "faint",
     )
     return Document(
-        f"What '{result.target}' tracks",
-        f"{selection.headline(result)} {_fidelity(result)}".strip(),
+        f"Which inputs account for '{result.target}'",
+        " ".join(_headline(result)),
         [*selection.blocks(result), caveat],
     )
 
 
-def _fidelity(result: ExplainResult) -> str:
+def _headline(result: ExplainResult) -> Iterator[str]:
     if not (result.fidelity and result.selected):
-        return ""
+        yield selection.headline(result)
+        return
     ((metric, score),) = result.fidelity.items()
-    if metric == "r2":
-        sentence = f"The selection reproduces the prediction with R² {with_interval(score)}."
-    else:
-        sentence = f"The selection gives the same class on {with_interval(score, percent)} of rows."
-    if score.high < _FAITHFUL and result.stop in ("noise", "exhausted"):
-        sentence += " The model may use inputs that the file lacks, or need more rows to be traced."
-    return sentence
+    write, count = metric_prose_formatter(metric), len(result.selected)
+    yield (
+        f"'{result.target}' can be reproduced with {score_phrase(metric, score.value)} "
+        f"({write(score.low)} to {write(score.high)}) from {count:,} of "
+        f"{counted(len(result.univariate), 'column')}: {listed(result.selected, _MOST_NAMED)}."
+    )
+    if result.stop == "limit":
+        yield "The search stopped at --max-columns."
+    elif result.stop == "spread_thin":
+        yield "The other columns add more together, though too little each to be selected."
+    elif score.high < _FAITHFUL:
+        yield "The model may use inputs that the file lacks, or be too complex for so few rows."

@@ -11,13 +11,17 @@ from kxray.core.declarations import option_list
 @dataclass(frozen=True, kw_only=True)
 class InspectOptions(Options):
     takes = option_list(
-        Options.declared("target", help="The column to predict; turns on the search for leaks."),
+        Options.declared(
+            "target", help="The column to predict. With it, kxray also looks for leaks."
+        ),
         *("target_where", "task", "positive"),
         *shared.INPUTS,
         *shared.DESIGN,
         *shared.EVENTS,
         *shared.CAUTION,
-        Options.declared("effort", help="Sets how many rows are sampled. Default: normal."),
+        Options.declared(
+            "effort", help="Sets how many rows of a large table are sampled. Default: normal."
+        ),
         "seed",
         *shared.READING,
     )
@@ -26,9 +30,9 @@ class InspectOptions(Options):
 COMMAND = Command(
     name="inspect",
     summary="How was this file read, and what in it could mislead?",
-    details="Lists each column's kind, role, blanks, distinct values and examples, and each "
-    "decision about the layout. With a target it also looks for leaks, copied rows, rows in time "
-    "order, repeated entities, rare classes and outliers, as every analysis does.",
+    details="Lists each column's type, role, blanks, distinct values and examples, and how the "
+    "file's layout was read. With -t it also looks for leaks, duplicate rows, time order, "
+    "repeated entities, rare classes and outliers.",
     examples=(
         "kxray inspect sample_data/churn.csv",
         "kxray inspect sample_data/churn.csv -t churn --where 'age >= 40'",

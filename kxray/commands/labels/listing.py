@@ -1,4 +1,4 @@
-"""Lists the judged rows: all of them for a spreadsheet, and the first suspects for a person."""
+"""Builds the lists of `labels`: the most doubtful rows, the conflicts, and the table to save."""
 
 from dataclasses import dataclass
 from functools import cached_property
@@ -22,7 +22,10 @@ _MOST_REFERENCE_ROWS = 5000
 
 @dataclass(frozen=True)
 class Listing:
-    """A dataset's rows with their doubts. Without `noise`, no row has one."""
+    """A dataset's rows, each with its doubt: the probability that its label is wrong.
+
+    If `noise` is None, every doubt is NaN.
+    """
 
     dataset: Dataset  # with only the inputs that are used
     target: Target
@@ -43,7 +46,7 @@ class Listing:
         return int(np.sum(self.doubts > FLAGGED_DOUBT))
 
     def suspects(self) -> tuple[Suspect, ...]:
-        """The most doubtful of the rows whose label differs from the suggested one."""
+        """The rows most likely to be mislabelled, among those where another label is suggested."""
         if self.noise is None:
             return ()
         outcomes, doubts, suggestions = self.target.outcomes, self.doubts, self.suggestions
@@ -81,9 +84,10 @@ class Listing:
         return Conflicts(int(numbers.max()), int(np.count_nonzero(numbers)), listed)
 
     def table(self, positions: Ints, labelled: Dataset) -> pd.DataFrame:
-        """A row for each of these positions in the file. One that was not judged has no doubt.
+        """The table of --save: label, suggestion and doubt for each of these rows of the file.
 
-        `labelled` has every row with a label, even those that lack a prediction.
+        A row that was not judged has a blank doubt. `labelled` has every row with a label, even
+        those that lack a prediction.
         """
         assert labelled.target
         conflicts = pd.Series(self._conflict_numbers, self.dataset.inputs.index, "Int64")

@@ -12,14 +12,17 @@ from kxray.core.option_types import OutputFile
 @dataclass(frozen=True, kw_only=True)
 class LabelsOptions(Options):
     save: OutputFile | None = option(
-        "Write every row's doubt and suggested label, most doubtful first, as CSV or Parquet."
+        "Write every row's doubt and suggested label to this CSV or Parquet file, most doubtful "
+        "first."
     )
 
     takes = option_list(
         shared.METRIC,
         *shared.TARGET,
         Options.declared(
-            "prediction", help="Your model's held-out predictions, to use in place of a fit."
+            "prediction",
+            help="The column of your model's held-out predictions. Default: kxray fits its own "
+            "models.",
         ),
         *("proba", "prediction_kind"),
         *shared.CAUTION,
@@ -29,10 +32,10 @@ class LabelsOptions(Options):
 
 COMMAND = Command(
     name="labels",
-    summary="Which labels are probably wrong, and what do they cost?",
-    details="Ranks the rows by the probability that their label is wrong (doubt), and flags those "
-    "above a half. It also estimates the rate of wrong labels, and the scores to expect against "
-    "correct ones. It finds random mistakes: a systematic one looks like signal.",
+    summary="Which labels are probably wrong, and how much do they lower the scores?",
+    details="Ranks the rows by 'doubt', the probability that the label is wrong, and flags those "
+    "above 50%. Also estimates the share of wrong labels, and the scores to expect against "
+    "correct ones. It finds random mistakes, and not systematic ones.",
     examples=(
         "kxray labels sample_data/parts.csv -t grade",
         "kxray labels sample_data/parts.csv -t grade --save suspects.csv",

@@ -1,4 +1,4 @@
-"""A held-out prediction for every row: from kxray's own fits, or from the user's model."""
+"""Fits the label-noise model to held-out predictions, either kxray's own or the user's."""
 
 from dataclasses import dataclass, replace
 
@@ -26,7 +26,10 @@ _ROWS_PER_BATCH = 100_000  # of the rows beyond the sample, to limit the memory 
 
 @dataclass(frozen=True)
 class JudgedRows:
-    """The noise in a dataset's labels or, if `noise` is None, the reason why it cannot be told."""
+    """A fitted label-noise model with the scores before and after correcting the labels.
+
+    If the rows cannot show which labels are wrong, `noise` is None and `why_cannot_tell` says why.
+    """
 
     truth: Truth  # of the rows that are scored
     reached: dict[MetricName, Statistic]
@@ -37,7 +40,10 @@ class JudgedRows:
 
 
 def from_fits(study: Study, whole: Dataset) -> JudgedRows:
-    """Judges the rows of `whole`, of which the study's dataset may be a sample."""
+    """The label noise in all rows of `whole`, as estimated from kxray's own fits.
+
+    The fits use the study's dataset, which may be a sample of `whole`.
+    """
     problem = study.problem()
     first, truth = problem.fit_keeping_model(), problem.truth
     sampled = whole.inputs.index.get_indexer(study.dataset.inputs.index)[problem.order]
@@ -62,7 +68,7 @@ def from_fits(study: Study, whole: Dataset) -> JudgedRows:
 
 
 def from_model(dataset: Dataset, model: Prediction, options: Options) -> JudgedRows:
-    """Judges the dataset's rows by the user's predictions of them."""
+    """The label noise in the dataset's rows, as estimated from the user's predictions."""
     target = dataset.target
     assert target
     if model.kind == "label":
@@ -87,10 +93,10 @@ def from_model(dataset: Dataset, model: Prediction, options: Options) -> JudgedR
 
 
 def _tempered(model: Prediction) -> Prediction:
-    """The model with its extreme probabilities drawn in, and their order kept.
+    """The model with its extreme probabilities shrunk, and their order kept.
 
-    Forests give exact zeros, and linear models extrapolate. Taken at their word, a few errors at
-    such extremes would prove wrong labels. So a zero becomes half of the smallest other
+    Forests give exact zeros, and linear models extrapolate. Without shrinking, a few errors at such
+    extremes would count as proof of wrong labels. So a zero becomes half of the smallest other
     probability, and each log ratio r to the likeliest class becomes s · ln(1 + r / s).
     """
     if (probabilities := model.probabilities) is None:

@@ -1,4 +1,4 @@
-"""Reads every row of the table, since each gets a doubt, and finds the rows' identifier."""
+"""Reads the whole table, since every row's label is judged, and finds its identifier column."""
 
 from dataclasses import replace
 

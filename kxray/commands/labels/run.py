@@ -1,4 +1,4 @@
-"""Which labels are probably wrong, and what do they cost?"""
+"""`kxray labels`: which labels are probably wrong, and how much they lower the scores."""
 
 from collections.abc import Iterable, Iterator
 from dataclasses import replace
@@ -121,7 +121,11 @@ def _result(
 
 
 def _reworded(warnings: Iterable[Notice], listing: Listing) -> Iterator[Notice]:
-    """The warnings, but none about setting aside the identifier, which names the suspects here."""
+    """Yields the warnings as they apply to `labels`.
+
+    The warning about sampling adds that every row was judged. The one about setting aside the
+    identifier is dropped, since the identifier is used to name the rows.
+    """
     identifier = () if listing.identifiers is None else (listing.identifiers.name,)
     for warning in warnings:
         if warning.code == "sampled" and listing.noise:

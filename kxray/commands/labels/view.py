@@ -54,23 +54,19 @@ def _sentences(result: LabelsResult) -> Iterator[str]:
         yield from _cost_sentence(result)
     elif result.verdict == "unclear":
         yield (
-            f"A{rate_phrase(rate)[1:]} of the labels in {target} may be wrong, but these rows "
-            "cannot rule out that the surprising ones are chance."
+            f"It is unclear whether {target} has wrong labels. Their estimated share is "
+            f"{rate_phrase(rate)}."
         )
         yield _flagged_sentence(result)
-    elif result.flagged:
-        yield _flagged_sentence(result)
-        yield (
-            f"That is too few to show a steady rate of random mistakes in {target}, though up to "
-            f"{share(rate.high)} of the labels could be such mistakes."
-        )
     else:
+        if result.flagged:
+            yield _flagged_sentence(result)
+        else:
+            yield f"There is no clear sign of wrong labels in {target}, and no row is flagged."
         yield (
-            f"There is no clear sign of random mistakes in {target}, as the surprising labels may "
-            f"be chance. Up to {share(rate.high)} could be such mistakes, and systematic ones "
-            "would not show."
+            f"The share of random mistakes is estimated at between 0% and {share(rate.high)}. "
+            "Systematic mistakes would not show."
         )
-        yield _flagged_sentence(result)
     if result._findings:
         yield from precaution_sentences(result._findings)
 
@@ -131,7 +127,7 @@ def _suspects(result: LabelsResult, is_brief: bool) -> ReportTable:
     header += ["what speaks against the label"] * has_evidence
     note = "Doubt is the probability that the label is wrong. Rows count from the first data row."
     if has_evidence:
-        note += " An input is high or low beside other rows with the given label."
+        note += " High and low are relative to other rows with the given label."
     if has_evidence and not is_brief:
         note += (
             " Brackets give what is usual with the given label, and then with the suggested one: "
@@ -185,7 +181,7 @@ def _conflicts(conflicts: Conflicts, is_brief: bool) -> ReportTable:
         f"Conflicts: {counted(conflicts.sets, 'set')} of rows with identical inputs and different "
         f"labels, {conflicts.rows:,} rows in all"
     )
-    note = "If such rows describe one case, a label is wrong. If not, the inputs miss what differs."
+    note = "Either one of the labels is wrong, or the rows differ in a way that no input records."
     return ReportTable(["rows", "labels"], rows, title, note, "ll")
 
 

@@ -1,4 +1,4 @@
-"""Whether a score is a loss, of which less is better, as far as its name says."""
+"""Infers from a score's name whether lower values are better."""
 
 import re
 

@@ -12,9 +12,10 @@ from kxray.core.option_types import ColumnName
 @dataclass(frozen=True, kw_only=True)
 class RankOptions(Options):
     lower_is_better: bool = option(
-        "The scores are errors or losses. Default: as their name says, such as rmse.", default=False
+        "Rank lower scores first. Default: inferred from the score's name, such as rmse.",
+        default=False,
     )
-    higher_is_better: bool = option("The scores are gains, whatever their name.", default=False)
+    higher_is_better: bool = option("Rank higher scores first, whatever their name.", default=False)
     dataset: ColumnName | None = option("The column that names the data set. Default: the first.")
     model: ColumnName | None = option("In a long table, the column that names the model.")
     score: ColumnName | None = option("In a long table, the column of scores.")
@@ -33,8 +34,9 @@ class RankOptions(Options):
 COMMAND = Command(
     name="rank",
     summary="Which model is best over many data sets?",
-    details="Reads a wide table (the data set, then a column a model) or a long one (data set, "
-    "model, score), ranks the models on each data set, and tests which ranks really differ.",
+    details="FILE holds scores. It is either wide, with a row for each data set and a column for "
+    "each model, or long, with the columns data set, model and score. The models are ranked on "
+    "each data set, and their differences are tested.",
     examples=(
         "kxray rank sample_data/scores.csv",
         "kxray rank sample_data/scores.csv --drop baseline",

@@ -17,7 +17,11 @@ Direction = Literal["stated", "named", "assumed"]
 
 @dataclass(frozen=True)
 class RankedPair:
-    """Wins and `r_plus` count for `a`. `p_holm` is Wilcoxon's p-value, corrected over all pairs."""
+    """The sign test and Wilcoxon's test of two models over the data sets.
+
+    Wins and `r_plus` count in favour of `a`. `p_holm` is Wilcoxon's p-value with Holm's correction
+    over all pairs.
+    """
 
     a: str
     b: str
@@ -29,7 +33,10 @@ class RankedPair:
 
 @dataclass(frozen=True, kw_only=True)
 class RankResult(Result):
-    """A rank of 1 is the best. Friedman's and Nemenyi's tests need three models."""
+    """The models' average ranks over the data sets, with 1 for the best, and tests of them.
+
+    `friedman` and `critical_difference` are None unless there are at least three models.
+    """
 
     run: Run[RankOptions]
     datasets: int

@@ -20,8 +20,8 @@ from kxray.stats.significance import holm
 def run(source: Source, options: RankOptions) -> RankResult:
     """Rank models by their scores on many data sets, and test which of them differ.
 
-    The table is wide (the data set, then a column a model) or long (data set, model and score,
-    which `dataset`, `model` and `score` can name). Scores named as a loss, such as rmse, are
+    The table is wide (the data set, then a column for each model) or long (data set, model and
+    score, which `dataset`, `model` and `score` can name). Scores named as a loss, such as rmse, are
     better when lower, unless `higher_is_better`. Other options are those of `kxray rank`.
     """
     if options.lower_is_better and options.higher_is_better:

@@ -1,4 +1,4 @@
-"""Reads a wide or a long table of scores into one with a row a data set and a column a model."""
+"""Reads a wide or a long table of scores into a matrix of data sets by models."""
 
 import re
 from collections.abc import Mapping, Sequence
@@ -115,7 +115,7 @@ def _are_losses(
 def _counters(
     table: RawTable, names: Sequence[str], given: Mapping[str, str]
 ) -> tuple[tuple[str, ...], tuple[Notice, ...]]:
-    """The columns that number rows, folds or seeds, and would otherwise be ranked as models."""
+    """The columns that only number rows, folds or seeds, and a warning that they are left out."""
     numbering = [name for name in names[1:] if _NAMES_REPEATS.fullmatch(name)]
     first = table.frame[names[0]]
     numbers_rows = first.dtype.kind == "f" and first.is_unique and not (first % 1).any()
@@ -123,8 +123,8 @@ def _counters(
         numbering.insert(0, names[0])
     counters = tuple(name for name in numbering if name not in given.values())
     message = (
-        f"Left out {listed(counters)}, as numbering the rows or repeats. Rename it if it is a "
-        "model, or give it to --dataset."
+        f"Left out {listed(counters)}, which seems to number the rows or repeats. Rename it if it "
+        "is a model, or give it to --dataset."
     )
     return counters, (Notice("identifier", counters, message),) if counters else ()
 
@@ -154,9 +154,9 @@ def _long_columns(
     scores = [given["score"]] if "score" in given else unclaimed
     if dataset is None or len(scores) != 1:
         raise InputError(
-            f"'{given['model']}' looks like the models of a long table, but its scores could be "
-            f"{listed(scores) or 'nowhere'}. Name the columns with --dataset, --model and --score; "
-            "or, if it is no model, remove it with --drop."
+            f"'{given['model']}' seems to name the models of a long table, but the scores could be "
+            f"in {listed(scores) or 'no column'}. Name the columns with --dataset, --model and "
+            "--score. If that column does not name models, remove it with --drop."
         )
     return [dataset, given["model"], scores[0]]
 
@@ -188,7 +188,7 @@ def _from_wide(table: RawTable, label: str, values: Sequence[str], by_model: boo
 
 
 def _numbered(table: RawTable, label: str) -> tuple[Notice, ...]:
-    """Warn if the row labels are numbers out of order, since they may really be scores."""
+    """A warning if the row labels are numbers out of order, since they may really be scores."""
     column = table.frame[label]
     if column.dtype.kind != "f" or column.drop_duplicates().is_monotonic_increasing:
         return ()
@@ -201,7 +201,7 @@ def _numbered(table: RawTable, label: str) -> tuple[Notice, ...]:
 def _names(table: RawTable, column: str) -> pd.Series:
     names = table.text[column]
     if (blank := names.isna()).any():
-        raise InputError(f"'{column}' is blank in {row_name(names.index[blank][0])}. Name it.")
+        raise InputError(f"'{column}' is blank in {row_name(names.index[blank][0])}. Fill it in.")
     return names
 
 
@@ -219,7 +219,7 @@ def _numbers(table: RawTable, column: str) -> pd.Series:
 
 
 def _without_summaries(cells: pd.DataFrame) -> tuple[pd.DataFrame, tuple[Notice, ...]]:
-    """Drop summary rows and columns, such as averages, which are not data sets or models."""
+    """The scores without summary rows and columns, such as averages, and a warning about those."""
     is_summary = {key: cells[key].str.fullmatch(_NAMES_A_SUMMARY) for key in ("dataset", "model")}
     # A column of averages stands last, and 'mean' or 'median' may well be a baseline model.
     is_summary["model"] &= cells["model"].isin(cells["model"].tail(1))
@@ -227,7 +227,7 @@ def _without_summaries(cells: pd.DataFrame) -> tuple[pd.DataFrame, tuple[Notice,
     names = [name for key, rows in is_summary.items() for name in cells[key][rows].unique()]
     if not names:
         return cells, ()
-    message = f"Left out {listed(names)}, as a summary of the other scores. Rename it to keep it."
+    message = f"Left out {listed(names)}, which seems to sum up other scores. Rename it to keep it."
     return cells[~(is_summary["dataset"] | is_summary["model"])], (
         Notice("summary_row", (), message),
     )
@@ -240,7 +240,7 @@ def _pivoted(
     if not 2 <= len(models) <= MOST_MODELS:
         raise InputError(
             f"rank needs from 2 to {MOST_MODELS} models, and found {len(models):,}. Give a column "
-            "of data sets and then a column a model, or use --dataset, --model and --score."
+            "of data sets and then a column for each model, or use --dataset, --model and --score."
         )
     if len(datasets) < 2:
         raise InputError(

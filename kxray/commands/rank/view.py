@@ -15,13 +15,13 @@ def view(result: RankResult) -> Document:
     rows = [(name, f"{rank:.2f}", amount(result.median_scores[name])) for name, rank in ranked]
     note = f"{_BETTER[result.lower_is_better]} scores are taken as better, and rank 1 is the best."
     blocks: list[Block] = [
-        ReportTable(("model", "average rank", "median score"), rows, "Ranks", note)
+        ReportTable(("model", "average rank", "median score"), rows, "Ranks", note),
+        _pairs(result, [name for name, _ in ranked]),
     ]
     if result.friedman and (critical := result.critical_difference):
         reach = critical if _significant(result, result.friedman.p_value) else float("inf")
         cliques = _cliques([rank for _, rank in ranked], reach)
         blocks += [RankDiagram(ranked, critical, cliques), _friedman(result, result.friedman)]
-    blocks.append(_pairs(result, [name for name, _ in ranked]))
     title = f"{len(ranked)} models over {result.datasets:,} data sets"
     return Document(title, _headline(result, ranked) + _direction(result), blocks)
 
@@ -59,13 +59,15 @@ def _headline(result: RankResult, ranked: list[tuple[str, float]]) -> str:
     beaten = [name for name in others if outcomes[name] == best]
     close = [name for name in others if outcomes[name] is None]
     ahead = [name for name in others if outcomes[name] == name]
-    sentences = [lead]
+    sentences, subject = [lead], "It" if len(tied) == 1 else best
     if beaten:
-        sentences.append(f"{best} beats {_joined_names(beaten, 'and')} by more than chance.")
+        sentences.append(f"{subject} is significantly better than {_joined_names(beaten, 'and')}.")
     if close:
-        sentences.append(f"These data sets cannot tell {best} from {_joined_names(close, 'or')}.")
+        names = _joined_names(close, "or")
+        sentences.append(f"{subject} does not differ significantly from {names}.")
     if ahead:
-        sentences.append(f"Yet head to head it loses to {_joined_names(ahead, 'and')}.")
+        names = _joined_names(ahead, "and")
+        sentences.append(f"Head to head, it is significantly worse than {names}.")
     return " ".join(sentences)
 
 
@@ -115,7 +117,7 @@ def _pairs(result: RankResult, order: list[str]) -> ReportTable:
     note = "Wins, losses and ties, then each test's p-value."
     if result.friedman:
         header += ["Holm", "Nemenyi"]
-        note += " The headline follows Holm's correction of Wilcoxon; the diagram follows Nemenyi."
+        note += " The headline uses Holm's correction of Wilcoxon, and the diagram uses Nemenyi."
     if len(pairs) > _MOST_PAIRS_SHOWN:
         pairs = pairs[: len(order) - 1]
         note += f" --json has all {len(result.pairs):,} pairs."

@@ -36,9 +36,10 @@ class ReportOptions(AchievableOptions, SelectOptions, SuboptimalityOptions, Bias
 COMMAND = Command(
     name="report",
     summary="Is this project worth starting, and where does the next effort belong?",
-    details="One page: the decision, what could make it wrong, the ceiling and the columns that "
-    "matter. -p adds what a model leaves, and --by its bias. A terminal shows one screen, and "
-    "-o report.html writes the whole.",
+    details="Start here. Says how well the target can be predicted, which columns matter, and "
+    "whether to work next on the model, more rows, new columns or the labels. Add -p to see what "
+    "your own model misses, and --by as well to audit it for bias. '-o report.html' writes the "
+    "full page, with charts.",
     examples=(
         "kxray report sample_data/churn.csv -t churn --drop 'model_*'",
         "kxray report sample_data/churn.csv -t churn -p model_linear --drop model_trees "

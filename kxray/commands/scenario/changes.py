@@ -1,4 +1,4 @@
-"""Reads --set and --range into ways of filling a column."""
+"""Parses --set and --range into functions that generate a column's values."""
 
 import math
 import warnings
@@ -25,7 +25,7 @@ _SIGNIFICANT_DIGITS = 6
 def read_changes(
     sets: Sequence[str], ranges: Sequence[str], table: RawTable, written: Sequence[str]
 ) -> tuple[dict[str, Filler], list[Notice]]:
-    """For each changed column, what fills it; and warnings about values never seen."""
+    """A function that generates each changed column, and warnings about values the file lacks."""
     changes: dict[str, Filler] = {}
     notices: list[Notice] = []
     for flag, assignment in [*(("--set", a) for a in sets), *(("--range", a) for a in ranges)]:
@@ -134,7 +134,7 @@ def _date(typed: str) -> datetime | None:
 
 
 def _date_format(column: pd.Series, text: pd.Series) -> str:
-    """The format in which the file's dates read as they were typed, or else ISO's."""
+    """The strftime format in which the file writes this column's dates, or else ISO 8601."""
     known = column.notna()
     dates, spellings = column[known].head(200), text[known].head(200).str.strip()
     for dayfirst in (False, True):

@@ -12,7 +12,10 @@ from kxray.reporting.result import UNMASKED, Result, Run
 
 @dataclass(frozen=True, kw_only=True)
 class ScenarioResult(Result):
-    """Cells are text, and None for a blank. Numbers have a decimal point and no other marks."""
+    """The generated rows. Each cell is text, or None for a blank.
+
+    Numbers have a decimal point and no thousands separators.
+    """
 
     run: Run[ScenarioOptions]
     columns: tuple[str, ...]

@@ -23,7 +23,7 @@ def run(source: Source, options: ScenarioOptions) -> ScenarioResult:
     """Draw `rows` rows from `source`, to be scored by a model and given to `explain`.
 
     `set` takes "COL=VALUE" and `range` takes "COL=LOW:HIGH". With `independent`, each column is
-    drawn apart from the others. No row is drawn twice until every row has been drawn.
+    drawn independently. No row is drawn twice until every row has been drawn.
     With `exact`, `to_csv()` puts no apostrophe before text that a spreadsheet would run.
     """
     rows = options.rows

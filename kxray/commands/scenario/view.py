@@ -10,7 +10,7 @@ _COLUMNS_SHOWN = 6
 
 def view(result: ScenarioResult) -> Document:
     options = result.run.options
-    how = "each column apart" if options.independent else "whole rows at a time"
+    how = "each column independently" if options.independent else "whole rows at a time"
     changes = ", ".join((*options.set, *options.range))
     headline = (
         f"Drew {counted(len(result.rows), 'row')} of {counted(len(result.columns), 'column')}, "

@@ -12,15 +12,21 @@ from kxray.core.option_types import ColumnPattern, OutputFile
 @dataclass(frozen=True, kw_only=True)
 class SelectOptions(Options):
     max_columns: int | None = option(
-        "Stop at this many columns; 0 only measures each alone. Default: 60.", bound=NOT_NEGATIVE
+        "Select at most this many columns. With 0, each column is only measured by itself. "
+        "Default: 60.",
+        bound=NOT_NEGATIVE,
     )
-    keep: tuple[ColumnPattern, ...] = option("Start from these columns, in this order.", default=())
-    rank_all: bool = option("Go on past the stop, until every column is ranked.", default=False)
+    keep: tuple[ColumnPattern, ...] = option(
+        "Select these columns first, in this order.", default=()
+    )
+    rank_all: bool = option("Also rank the columns that were not selected.", default=False)
     names_only: bool = option(
-        "Print only the selected names, one a line.", default=False, null_unless_given=True
+        "Print only the names of the selected columns, one on each line.",
+        default=False,
+        null_unless_given=True,
     )
     save_table: OutputFile | None = option(
-        "With --related, write the main table with the selected columns added, as CSV or Parquet."
+        "With --related, write the main table and the selected columns to this CSV or Parquet file."
     )
     save_sql: OutputFile | None = option(
         "With --related, write a DuckDB query that adds the selected columns."
@@ -39,9 +45,9 @@ class SelectOptions(Options):
 
 COMMAND = Command(
     name="select",
-    summary="Which columns carry the information, and where can I stop?",
-    details="Measures each column alone, then orders them by what each adds to those before it, "
-    "and stops at noise. No model of yours is needed.",
+    summary="Which columns predict the target, and how many of them are needed?",
+    details="Adds columns one at a time, each time the one that adds the most information about "
+    "the target, until the rest add only noise. It needs no model of yours.",
     examples=(
         "kxray select sample_data/churn.csv -t churn --drop 'model_*'",
         "kxray select sample_data/diabetes.csv -t progression --keep age --names-only",

@@ -12,10 +12,14 @@ from kxray.core.option_types import ColumnPattern, InputTable
 @dataclass(frozen=True, kw_only=True)
 class SuboptimalityOptions(Options):
     model_features: tuple[ColumnPattern, ...] = option(
-        "The inputs that the model saw, to report on apart.", default=(), null_unless_given=True
+        "The inputs that your model uses. The possible gain is then split between these and the "
+        "other columns.",
+        default=(),
+        null_unless_given=True,
     )
     train: InputTable | None = option(
-        "The rows that the model learned from, for kxray to learn from."
+        "The table that your model was trained on, so that kxray's models can learn from the same "
+        "rows."
     )
 
     takes = option_list(
@@ -32,10 +36,10 @@ class SuboptimalityOptions(Options):
 
 COMMAND = Command(
     name="suboptimality",
-    summary="How much has this model left on the table, and where?",
-    details="Sets a model's held-out predictions beside what kxray's own learners reach, and says "
-    "what to do next: recalibrate, use some columns better, gather rows, or stop. Give --train, "
-    "so that they learn from as many rows as the model did.",
+    summary="How much better could my model be, and what should I change?",
+    details="Compares your model's held-out predictions in -p with those of kxray's own models, "
+    "and advises a next step: recalibrate, make better use of certain columns, gather rows, or "
+    "stop tuning. Give --train if you can, so that the comparison is fair.",
     examples=(
         "kxray suboptimality sample_data/churn.csv -t churn -p model_linear --drop model_trees",
         "kxray suboptimality sample_data/churn.csv -t churn -p model_linear --drop model_trees "
