@@ -101,7 +101,7 @@ def test_copies_within_a_group_add_no_evidence(metric):
 def test_equivalence_is_told_from_too_few_rows():
     few, many = classifiers(0, 100), classifiers(0, 8000)
     words = ("--metric", "accuracy", "--margin", 0.03)
-    assert "too few rows to tell: about" in headline(few, *words)
+    assert "cannot tell a and b apart" in headline(few, *words)
     assert "equivalent within 3.0 points" in headline(many, *words)
     assert of(many, metric="accuracy").pairs[0].verdict == "inconclusive"
 

@@ -38,6 +38,7 @@ _USUAL_METRICS: tuple[Criterion, ...] = (
     "absolute",
     "r2",
 )
+_MISRANKING = " Misranking is the share of the other class that a row is ranked wrongly against."
 _MOST_PAIRS_SHOWN = 15
 _MOST_RANGES_SHOWN = 8
 _MOST_HULLS_DRAWN = 6
@@ -195,7 +196,8 @@ def _segments(result: CompareResult) -> Iterator[Block]:
                 _as_saving(s, sign) for s in pair.segments or () if sign * s.difference.value > 0
             ]
             if won:
-                yield wording.segment_table(won, f"Where {winner} beats {loser}", f"{name} saved")
+                table = wording.segment_table(won, f"Where {winner} beats {loser}", f"{name} saved")
+                yield replace(table, note=table.note + _MISRANKING * (loss == "misranking"))
     if not any(pair.segments for pair in result.pairs):
         yield Paragraph(
             "No segment was found in which a model's lead is significantly larger.", "faint"
