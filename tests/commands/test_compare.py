@@ -102,7 +102,7 @@ def test_equivalence_is_told_from_too_few_rows():
     few, many = classifiers(0, 100), classifiers(0, 8000)
     words = ("--metric", "accuracy", "--margin", 0.03)
     assert "cannot tell a and b apart" in headline(few, *words)
-    assert "equivalent within 3.0 points" in headline(many, *words)
+    assert "equivalent within the margin of 3.0 points" in headline(many, *words)
     assert of(many, metric="accuracy").pairs[0].verdict == "inconclusive"
 
 
