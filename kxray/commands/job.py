@@ -1,4 +1,4 @@
-"""One command on one file."""
+"""A job, which is one command with its source, options and requirements."""
 
 import os
 from collections.abc import Sequence
@@ -29,9 +29,10 @@ class Job:
     folder: Path | None = None  # where the files of second tables are, if not the working folder
 
     def run(self) -> JudgedResult:
-        """The result, judged on the table's own values, and then masked.
+        """Run the command, and return its result with the outcomes of the requirements.
 
-        What the command stores is written last, and only if everything has passed.
+        Requirements are judged before personal values are masked. A file that the command stores,
+        such as a baseline, is written last, and only if everything has passed.
         """
         from kxray.io.databases.opening import with_tables_found  # these load pandas
         from kxray.reporting.masking.results import masking
@@ -60,7 +61,7 @@ class Job:
 
 
 def in_folder(file: str, folder: Path) -> str:
-    """A path as it is taken from this folder, or an address as it is."""
+    """The path resolved against `folder`. A URL is returned unchanged."""
     return file if "://" in file else str(folder / Path(file).expanduser())
 
 
@@ -71,7 +72,7 @@ def plan(
     require: Sequence[str],
     fail_on: Sequence[str],
 ) -> Job:
-    """A job, once everything is checked that can be without reading the source."""
+    """The job for a command, after validating its options and requirements without reading data."""
     options = command.read_options(given)
     schema = gated_schema(command.result_type) if require else {}
     rules = tuple(read_rule(rule, schema) for rule in require)
@@ -96,7 +97,7 @@ def _check_metric_is_reported(rule: GateRule, options: Options) -> None:
 
 
 def describe_error(error: Exception) -> tuple[int, str]:
-    """The exit status and message for what stopped a job. While debugging, a fault is raised."""
+    """The exit status and message for an exception. With KXRAY_DEBUG, a bug is raised again."""
     if isinstance(error, InputError):
         return BAD_INPUT, str(error)
     if isinstance(error, MemoryError):

@@ -13,9 +13,9 @@ LONGEST_WAIT = 600  # seconds; a judgement, well above the time of an update
 
 @contextmanager
 def locked(path: str | None) -> Iterator[None]:
-    """A context that holds the lock of the file `path`, if one is named.
+    """A context that holds an exclusive lock for the file `path`, unless that is None.
 
-    The lock is the operating system's, on a hidden file beside it, so it ends with its process.
+    The operating system locks a hidden file beside it, so the lock ends if the process dies.
     """
     if path is None or is_stream(path):
         yield

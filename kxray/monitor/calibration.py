@@ -15,7 +15,7 @@ from kxray.stats.units import power_of_two
 
 @dataclass(frozen=True)
 class CalibrationConstants:
-    """Judgements, which benchmarks/expectation.py checks as a set."""
+    """Constants set by judgement, which benchmarks/expectation.py checks together."""
 
     # Rows needed for each spline knot; a class target counts only its rarer class.
     rows_per_knot: int = 150
@@ -53,6 +53,7 @@ class BinnedInputs:
         ]
 
     def effects(self, coefficients: Floats) -> dict[str, tuple[float, ...]]:
+        """The coefficients of `indicators`, rounded and grouped by column."""
         rounded = iter(float(f"{coefficient:.3g}") for coefficient in coefficients)
         return {name: tuple(islice(rounded, len(p.counts))) for name, p in self.profiles.items()}
 
@@ -76,7 +77,11 @@ def calibrated(spline: Calibration, predictions: Floats, inputs: BinnedInputs) -
 def fit_calibration(
     predicted: Floats, actual: Floats, weights: Floats | None, inputs: BinnedInputs, of_class: bool
 ) -> Calibration:
-    """A ridge regression on a linear spline of the predictions; logistic for a class's 0 or 1."""
+    """The calibration that predicts the `actual` outcomes from a model's predictions.
+
+    It is a ridge regression on a linear spline of the predictions and on indicators of the inputs'
+    bins. If `of_class`, the outcomes are 0 or 1 and the regression is logistic.
+    """
     from sklearn.linear_model import LogisticRegression, Ridge
 
     rows = min(actual.sum(), len(actual) - actual.sum()) if of_class else len(actual) / 4
@@ -104,7 +109,10 @@ def fit_calibration(
 def fit_residual_model(
     errors: Floats, weights: Floats | None, inputs: BinnedInputs
 ) -> ResidualModel:
-    """The residuals' scale, by a gamma regression of their sizes, and their standardized shape."""
+    """A model of the residuals: their scale given the inputs, and their standardized shape.
+
+    The scale is fitted by a gamma regression of the absolute residuals on the inputs' bins.
+    """
     from sklearn.linear_model import GammaRegressor
 
     unit = float(np.abs(errors).mean()) or 1e-300
@@ -117,6 +125,7 @@ def fit_residual_model(
 
 
 def error_scales(model: ResidualModel, inputs: BinnedInputs) -> Floats:
+    """Each row's predicted mean absolute residual."""
     return np.asarray(np.exp((model.intercept + inputs.total(model.effects)).clip(max=200)))
 
 
@@ -131,7 +140,7 @@ def _binned_distribution(errors: Floats) -> tuple[tuple[float, float], ...]:
 
 
 def _spline_basis(predictions: Floats, knots: Floats) -> Floats:
-    """[rows, knots]: the basis of a linear spline, extrapolated linearly beyond its end knots."""
+    """The linear spline's basis as [rows, knots], extrapolated linearly beyond the end knots."""
     left = np.searchsorted(knots, predictions).clip(1, len(knots) - 1) - 1
     fraction = ((predictions - knots[left]) / np.diff(knots)[left])[:, None]
     identity = np.eye(len(knots))

@@ -1,4 +1,4 @@
-"""The table that `check` judges, in the baseline's columns and types."""
+"""The table that `check` judges, converted to the baseline's columns and types."""
 
 from dataclasses import dataclass, replace
 from functools import cached_property
@@ -18,11 +18,11 @@ from kxray.monitor.table import MonitoredTable, design_columns, input_names, mon
 class CheckedTable:
     base: Baseline
     table: RawTable
-    scan: RuleScan  # of all the rows, of which `table` may be a sample
+    scan: RuleScan  # the user's rules, applied to every row even if `table` is a sample
     options: Options
     skipped: frozenset[str]
     inputs_only: bool
-    is_to_be_added: bool = False  # to a feed's history, if it passes
+    is_to_be_added: bool = False  # whether --accept will add it to the history if it passes
 
     @property
     def target(self) -> str | None:
@@ -35,7 +35,7 @@ class CheckedTable:
 
     @cached_property
     def inputs(self) -> list[ColumnProfile]:
-        """The watched inputs, less any that a feed has dropped and that this table lacks too."""
+        """The profiles of the inputs to check: those that are required or present, less --drop."""
         names = {*(profile.name for profile in self.base.expected_columns), *self.table.frame}
         return [p for p in self.base.columns if p.name in names and p.name not in self.skipped]
 
@@ -50,7 +50,7 @@ class CheckedTable:
 
     @cached_property
     def new_columns(self) -> dict[str, Kind]:
-        """Columns that would be inputs now, and were absent, empty or constant in the baseline."""
+        """The kinds of the inputs that were absent, empty or constant in the baseline."""
         varied = (name for name, p in self.base.profiles.items() if p.kind != "constant")
         known, columns = {*self.base.ignored, *varied, *self.skipped}, self.table.summary.columns
         kinds = {c.name: c.kind for c in columns if c.kind in ("numeric", "categorical")}
@@ -68,11 +68,16 @@ class CheckedTable:
 
     @cached_property
     def labelled(self) -> int:
+        """The number of rows whose target is not blank."""
         frame = self.monitored.frame
         return int(frame[self.target].notna().sum()) if self.target in frame else 0
 
     def joint_check(self, tolerance: float) -> JointCheck | None:
-        """The test of joint information; None if its learners or inputs are not the baseline's."""
+        """The test of the inputs' joint information about the target, ready to run.
+
+        It is None if the baseline is from another version of the learners, or --drop skips an
+        input.
+        """
         inputs = inputs_among(self.base.columns, self.base.model_columns)
         if self.base.estimator_version != ESTIMATOR_VERSION or self.skipped.intersection(inputs):
             return None

@@ -16,7 +16,11 @@ from kxray.monitor.record import Baseline, ColumnProfile
 
 @dataclass(kw_only=True)
 class Comparison(ABC):
-    """`checked` is None when a past delivery is replayed. With `warns`, the limits are narrower."""
+    """A table's statistics beside the baseline's, and the source of their control limits.
+
+    `checked` is None when a past delivery is being backtested from its stored statistics. If
+    `warns` is set, the narrower warning limits are used.
+    """
 
     base: Baseline
     checked: CheckedTable | None
@@ -30,19 +34,22 @@ class Comparison(ABC):
     @property
     @abstractmethod
     def periods(self) -> Sequence[str]:
-        """The names of the history's deliveries, of which a single table has none."""
+        """The names of a feed's deliveries. It is empty for a baseline without periods."""
 
     @abstractmethod
     def series(self, statistic: str, column: str | None = None) -> Floats:
-        """A field of `Delivery`, or of a column's statistics: its past values, then this one's."""
+        """A statistic's past values, followed by its value in the checked table.
+
+        `statistic` names a field of `Delivery` or, if a `column` is given, of `ColumnStatistics`.
+        """
 
     @abstractmethod
     def limits(self, measure: Measure) -> Limits | None:
-        """The limits of a measure, or None if too little is known of its past."""
+        """The control limits for a measure, or None if it has too few past values."""
 
     @abstractmethod
     def is_counter(self, profile: ColumnProfile) -> bool:
-        """Whether a column is a clock or a counter, whose values are not to be compared."""
+        """Whether a column is a timestamp or a counter, whose values are expected to change."""
 
     def chart(self, measure: Measure) -> ControlChart:
         return ControlChart(measure, self)

@@ -18,7 +18,11 @@ _PERIODS_SHOWN = 60
 
 @dataclass(frozen=True)
 class Transform:
-    """A variance-stabilizing transform and its inverse. `moved` adds a change to a raw value."""
+    """A variance-stabilizing transform and its inverse.
+
+    `moved(value, change)` is the untransformed value after a change, which is a difference or, for
+    LOG, a log ratio.
+    """
 
     forward: Callable[[Floats], Floats]
     inverse: Callable[[float], float]
@@ -38,28 +42,28 @@ SHARE = Transform(
 
 @dataclass(frozen=True)
 class Measure:
-    """A statistic in the baseline, or in each past delivery, and last in the table to be judged.
+    """A statistic's values over time, with the settings that decide its control limits.
 
-    `series` has NaN where it is unknown. Changes are differences, or log ratios under LOG.
+    `series` has the value in the baseline, or in each past delivery, and last the value in the
+    table that is being checked. It has NaN where a value is unknown. Changes are differences, or
+    log ratios if `scale` is LOG.
     """
 
     label: str
     series: Floats
     scale: Transform
-    # A change that is large enough to count. A smaller one counts too if it is far beyond any that
-    # a long history has shown.
+    # The size from which a change matters in practice. A smaller change can still be a finding if
+    # it is far larger than any in a long history.
     notable: float = 0
-    least: float = 0  # a smaller change never counts
+    least: float = 0  # a smaller change is never a finding
     # For a mean or a share: the effective rows behind each value, and one row's standard deviation
     # after the transform.
     rows: Floats | None = None
     deviation: float = 0.5
 
     # These are used only when the limits come from sampling error.
-    drifts: bool = False  # whether a new mix of healthy rows moves it, so that it only warns
-    is_defect: bool = (
-        False  # whether a rise below `notable` counts if the baseline had next to none
-    )
+    drifts: bool = False  # if so, a change only warns, since a new mix of healthy rows can cause it
+    is_defect: bool = False  # if so, a rise below `notable` counts when the baseline's is near 0
 
     # These are used only when the limits come from a history.
     widening: float = 1  # a factor on the limits' width
@@ -71,10 +75,11 @@ class Measure:
 
 @dataclass(frozen=True)
 class Limits:
-    """The control limits `low` and `high`, around the usual value `centre`.
+    """The lower and upper control limits `low` and `high`, around the usual value `centre`.
 
-    `lowest` is the lowest plausible forecast. `error` is how far deliveries usually lie from the
-    centre, after the transform. Limits from sampling error need a significant `p_value` too.
+    `lowest` is the lowest of the plausible forecasts. `error` is how far deliveries usually lie
+    from the centre, after the transform. If there is a `p_value`, a value outside the limits counts
+    only if that is significant too.
     """
 
     centre: float
@@ -94,7 +99,7 @@ class LimitSource(Protocol):
 
 @dataclass(frozen=True)
 class ControlChart:
-    """A measure with its limits, which are computed only if they are needed."""
+    """A statistic's newest value, compared with control limits that are computed on demand."""
 
     measure: Measure
     source: LimitSource
@@ -126,7 +131,7 @@ class ControlChart:
 
     @cached_property
     def side(self) -> int:
-        """-1 below the limits, 1 above, and 0 within them or if either is unknown."""
+        """-1 if the newest value is below the limits, 1 if above, and 0 if within or unknown."""
         has_changed = (np.abs(self.measure.series - self.value) > 0).any()
         if not (has_changed and self.limits and self.is_significant):
             return 0
@@ -139,7 +144,7 @@ class ControlChart:
         return scale.inverse(centre - self.error), scale.inverse(centre + self.error)
 
     def trace(self) -> Trace | None:
-        """The chart's figures, or None without a history."""
+        """The values and limits that a report draws, or None if there is no history."""
         if not (self.source.periods and self.limits):
             return None
         past, is_share = self.measure.series[:-1], self.measure.scale is SHARE
@@ -171,5 +176,9 @@ class ControlChart:
         return self.formatted(self.value)
 
     @property
+    def usual_range_text(self) -> str:
+        return " to ".join(dict.fromkeys(map(self.formatted, self.usual_range)))
+
+    @property
     def usual_text(self) -> str:
-        return "usually " + " to ".join(dict.fromkeys(map(self.formatted, self.usual_range)))
+        return f"usually {self.usual_range_text}"

@@ -46,7 +46,7 @@ EXPECTED = ExpectedScoreConstants()
 
 @dataclass(frozen=True)
 class ScoredRows:
-    """Rows in a baseline's types, with its model's predictions among the columns."""
+    """Rows that have a monitored model's predictions, from which its scores are computed."""
 
     model: MonitoredModel
     profiles: dict[str, ColumnProfile]
@@ -95,14 +95,14 @@ class ScoredRows:
 
     @cached_property
     def predicted_values(self) -> Floats:
-        """[rows, the model's columns] of predictions, with labels as their codes."""
+        """The predictions as [rows, prediction columns]. A predicted label is given as its code."""
         if self.model.kind == "label":
             return self._codes(self.model.columns[0])[:, None]
         return self.frame[list(self.model.columns)].to_numpy(float)
 
     @property
     def calibration_inputs(self) -> Floats:
-        """[rows, calibrations]: the predictions on the scale of each calibration."""
+        """The predictions as [rows, calibration splines], with probabilities as log odds."""
         model, prediction = self.model, self.prediction
         if len(model.labels) <= 2:
             values = prediction.ranking[:, None]
@@ -119,6 +119,7 @@ class ScoredRows:
         return self._truth(self._outcomes, sampling)
 
     def realised(self) -> dict[MetricName, Estimate]:
+        """Each metric's score on the labelled rows, with a confidence interval."""
         if (
             not (rows := self.usable(labelled=True))
             or not (truth := rows.truth).sampling.can_estimate_variance

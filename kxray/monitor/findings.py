@@ -1,4 +1,4 @@
-"""A reason for `check` to fail."""
+"""A finding, which is a reason for `check` to fail a table."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -16,7 +16,7 @@ MOST_LISTED_ROWS = 20
 
 @dataclass(frozen=True)
 class Trace:
-    """A statistic's value in this delivery, and in the latest `periods` of the history.
+    """The data of a control chart: a statistic's `value` now, and its `history` in `periods`.
 
     Most comparable deliveries lie from `low` to `high`. The control `limits` are wider.
     """
@@ -33,10 +33,12 @@ class Trace:
 
 @dataclass(frozen=True)
 class Finding:
-    """A fault. `size` is from 0 to 1. `p_value` allows for multiple tests, or is None.
+    """A fault that `check` has found in `columns`, or in the whole table if none is named.
 
-    `echo_of` is the position of an earlier finding that probably caused this one. `rows` are the
-    first offending rows, if the rule is about rows, numbered from 1 among the file's data rows.
+    `size` runs from 0 to 1, and is what --tolerance is compared with. `p_value` is corrected for
+    multiple tests, and is None if no significance test was made. `echo_of` is the position of an
+    earlier finding that probably caused this one. `rows` are the first rows at fault, if the rule
+    is about rows, numbered from 1 without the header.
     """
 
     code: FindingCode
@@ -50,4 +52,5 @@ class Finding:
 
 
 def named_in(findings: Sequence[Finding]) -> set[str]:
+    """The names of all the columns that these findings are about."""
     return {name for finding in findings for name in finding.columns}

@@ -23,7 +23,10 @@ _SMALLEST_CURVE_SIZE = 100
 
 
 def inputs_among(profiles: Iterable[ColumnProfile], predictions: Collection[str]) -> list[str]:
-    """The learners' inputs. Dates are left out: their information depends on the span covered."""
+    """The names of the columns from which the learners predict the target.
+
+    Dates are left out, since their information depends on the time span that a table covers.
+    """
     usable = (p.name for p in profiles if p.has_bins and p.kind != "datetime")
     return [name for name in usable if name not in predictions]
 
@@ -48,7 +51,7 @@ def problem_of(
 
 
 def measure(problem: Problem) -> StoredCurvePoint:
-    """The information and scores that quick learners reach on the problem's rows."""
+    """The joint information and scores that fast learners reach on the problem's held-out rows."""
     texts = (
         univariate_information(problem.only(problem.inputs.free_text))
         if problem.inputs.free_text
@@ -70,7 +73,7 @@ def measure(problem: Problem) -> StoredCurvePoint:
 def learning_curve(
     monitored: MonitoredTable, inputs: Sequence[str], task: Task, options: Options
 ) -> tuple[StoredCurvePoint, ...]:
-    """The information at doubling numbers of rows, so that a table of any size can be compared."""
+    """The joint information at doubling sample sizes, to compare with a table of any size."""
     top = min(len(_shuffled_labelled_rows(monitored, str(options.target), options.seed)), MOST_ROWS)
     sizes = [top >> halvings for halvings in range(top.bit_length())]
     wanted = [size for size in reversed(sizes) if size >= _SMALLEST_CURVE_SIZE or size == top]
@@ -104,7 +107,7 @@ def scores_at(
 
 
 def _shuffled_labelled_rows(monitored: MonitoredTable, target: str, seed: int) -> Ints:
-    """Distinct labelled rows in random order, with each group's rows together."""
+    """The positions of the distinct labelled rows, shuffled with each group's kept together."""
     rows = random_frame_order(monitored.frame, seed)
     rows = rows[monitored.frame[target].notna().to_numpy()[rows]]
     if monitored.copies is not None:

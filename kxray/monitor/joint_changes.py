@@ -1,4 +1,4 @@
-"""Tests the information of all inputs together, and of each text, against the baseline's."""
+"""Tests whether the inputs together, or any text column, predict the target as well as before."""
 
 import math
 from collections.abc import Iterator, Sequence
@@ -29,9 +29,9 @@ class JointTestConstants:
     # Learners vary more than their standard errors show, so a table passes if it scores as the
     # baseline did with this factor fewer or more rows.
     row_factor: float = 1.5
-    text_factor: float = 1.5  # between a text's two intervals, for a finding
+    text_factor: float = 1.5  # a finding needs a text's two intervals to be this factor apart
     notable_text: float = 0.02  # nats
-    detectable_text: int = 12  # nats over all rows, below which a loss is within noise
+    detectable_text: int = 12  # nats times rows; losing less than this cannot be told from noise
 
 
 JOINT = JointTestConstants()
@@ -51,7 +51,7 @@ class JointInformation:
 
 @dataclass(frozen=True)
 class ScoreComparison:
-    """The quick learners' score on one metric, in the baseline and in this table."""
+    """The score of fast learners on one metric, in the baseline and in this table."""
 
     baseline: Estimate
     current: Estimate
@@ -59,7 +59,11 @@ class ScoreComparison:
 
 @dataclass(frozen=True)
 class TextSignal:
-    """A text's information in nats, on `rows` rows of each table and on the `whole` baseline."""
+    """A text column's mutual information with the target, in nats.
+
+    `then` is estimated on `rows` rows of the baseline, `now` on as many of the checked table, and
+    `whole` at the largest size on the baseline's learning curve.
+    """
 
     name: str
     rows: int
@@ -68,8 +72,8 @@ class TextSignal:
     whole: Estimate
 
     @property
-    def is_blind_spot(self) -> bool:
-        """Whether the text is informative, but its shuffling would not be detected."""
+    def is_underpowered(self) -> bool:
+        """Whether the text is informative, but there are too few rows to detect its shuffling."""
         least_detectable = max(JOINT.detectable_text / self.rows, JOINT.notable_text)
         return self.whole.low > JOINT.notable_text and self.then.low < least_detectable
 
@@ -77,15 +81,15 @@ class TextSignal:
         then, now = self.then, self.now
         code: FindingCode
         if then.low > max(JOINT.text_factor * now.high, JOINT.notable_text):
-            code, detail = "lost_signal", "has lost signal, as if joined to the wrong rows"
+            code, detail, step = "lost_signal", "has lost signal", "Check the join."
         elif now.low > JOINT.text_factor * then.high + JOINT.notable_text:
-            code, detail = "gained_signal", "has gained signal, as with a leak"
+            code, detail, step = "gained_signal", "has gained signal", "Check for a leak."
         else:
             return None
         before, after = generalized_r2(then.value), generalized_r2(now.value)
         message = (
             f"'{self.name}' {detail}: on {self.rows:,} rows its words explained {before:.1%} of "
-            f"the target, and now explain {after:.1%}."
+            f"the target, and now explain {after:.1%}. {step}"
         )
         size = abs(now.value - then.value) / max(now.value, then.value)
         return Finding(code, (self.name,), message, size, None)
@@ -100,7 +104,10 @@ def text_signals(curve: Sequence[StoredCurvePoint], now: StoredCurvePoint) -> It
 
 @dataclass(frozen=True)
 class JointOutcome:
-    """The joint test's outcome. `is_detectable` is whether losing half the signal would show."""
+    """The result of `JointCheck.run`.
+
+    `is_detectable` is whether there were enough rows to detect a loss of half of the information.
+    """
 
     information: JointInformation
     is_detectable: bool
@@ -111,6 +118,8 @@ class JointOutcome:
 
 @dataclass(frozen=True)
 class JointCheck:
+    """The test of whether all inputs together predict the target as well as in the baseline."""
+
     base: Baseline
     monitored: MonitoredTable
     inputs: Sequence[str]
@@ -120,7 +129,7 @@ class JointCheck:
     def run(
         self, relations: Sequence[RelationChange], earlier: Sequence[Finding]
     ) -> JointOutcome | None:
-        """Test for a change in the mutual information between all inputs and the target.
+        """The joint information then and now, with any findings; None if it cannot be measured.
 
         A loss is not reported if there is any other finding, such as one in `earlier`. A gain is
         reported unless another finding is also a gain.
@@ -164,12 +173,16 @@ class JointCheck:
         return again is not None and self._significant_sign(measure(again)) == sign
 
     def _significant_sign(self, now: StoredCurvePoint) -> int:
-        """-1 for a loss, 1 for a gain, 0 for neither."""
+        """-1 if the joint information has fallen significantly, 1 if it has risen, and else 0."""
         sign, size, z = self._change(now)
         return sign if size > self.tolerance and z > _CRITICAL_Z else 0
 
     def _change(self, now: StoredCurvePoint) -> tuple[int, float, float]:
-        """The change's sign, its share of the larger figure, and its z beyond the allowed range."""
+        """The sign, relative size and z-score of the change in joint information.
+
+        Size and z-score count only the part of the change that is beyond what the baseline's
+        learning curve gives for somewhat fewer or more rows.
+        """
         then, error = information_at(self.base.curve, now.rows)
         factors = 1, 1 / JOINT.row_factor, JOINT.row_factor
         allowed = [information_at(self.base.curve, now.rows * factor)[0] for factor in factors]
@@ -190,11 +203,12 @@ class JointCheck:
         then = max(information_at(self.base.curve, now.rows)[0], 0)
         suspects = self._suspects(problem, relations, sign, abs(now.information - then))
         detail = (
-            f"The inputs together have {'gained' if sign > 0 else 'lost'} signal: from "
-            f"{then:.3f} to {max(now.information, 0):.3f} nats on {now.rows:,} rows."
+            f"The inputs together predict the target {'better' if sign > 0 else 'worse'} than in "
+            f"the baseline: on {now.rows:,} rows, their mutual information with it went from "
+            f"{then:.3f} to {max(now.information, 0):.3f} nats."
         )
         names = " or ".join(f"'{name}'" for name in suspects)
-        clue = f"The likeliest cause is {names}." if suspects else "No single column shows why."
+        clue = f"The likeliest cause is {names}." if suspects else "No one column explains it."
         p_value = 2 * float(special.ndtr(-z))
         code: FindingCode = "gained_signal" if sign > 0 else "lost_signal"
         return Finding(code, suspects, f"{detail} {clue}", size, p_value)
@@ -202,7 +216,10 @@ class JointCheck:
     def _suspects(
         self, problem: Problem, relations: Sequence[RelationChange], sign: int, change: float
     ) -> tuple[str, ...]:
-        """The columns most likely to have caused a known change, on weaker evidence than a test."""
+        """The columns that most likely caused a significant change in joint information.
+
+        This is a best guess, and not a test. It is empty if no column stands out.
+        """
         stored = {profile.name: profile.information or 0.0 for profile in self.base.columns}
         changes = {
             name: estimate.low - stored.get(name, 0.0)

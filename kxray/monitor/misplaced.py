@@ -18,10 +18,11 @@ from kxray.monitor.table import as_kind
 
 @dataclass(frozen=True)
 class MisplacedValues:
-    """A later table of a feed. A cell is unfamiliar if it is outside the baseline's span or labels.
+    """Finds the columns of a new delivery into which personal values seem to have moved.
 
-    A bare phone number looks personal only under a header such as "phone". So unfamiliar cells are
-    also judged under the header of a column from which they may have come.
+    Only unfamiliar cells are examined: those outside the baseline's range or labels. A bare phone
+    number looks personal only under a header such as "phone", so these cells are also judged under
+    the header of each column from which they may have come.
     """
 
     base: Baseline
@@ -29,7 +30,10 @@ class MisplacedValues:
     policy: StoragePolicy
 
     def columns_by_delivery(self, deliveries: list[Ints]) -> list[set[str]]:
-        """For each delivery's rows, the columns whose unfamiliar cells look personal there."""
+        """For each delivery, the names of the columns whose unfamiliar cells look personal.
+
+        `deliveries` has the row positions of each delivery.
+        """
         found = [set[str]() for _ in deliveries]
         for name, profile in self.base.profiles.items():
             if name in self.policy.stated or (is_odd := self._unfamiliar(name, profile)) is None:
@@ -69,7 +73,7 @@ class MisplacedValues:
         return is_odd is not None and bool(is_odd[rows].mean() < 0.5)
 
     def _unfamiliar(self, name: str, profile: ColumnProfile) -> Bools | None:
-        """A mask of a column's cells that `profile` does not cover; None if it cannot tell."""
+        """A mask of the cells outside the range or labels of `profile`, or None if unknown."""
         if name not in self.table.frame or (profile.span is None and profile.labels is None):
             return None
         if (column := as_kind(self.table, name, profile.read_as)) is None:

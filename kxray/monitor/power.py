@@ -1,4 +1,8 @@
-"""The strength of a baseline's relations, and the rows needed to detect their loss."""
+"""Statistical power: how many rows it takes to detect that a column has been shuffled.
+
+A relation is a contingency table that the baseline stores. Shuffling a column, as a broken join
+does, removes the association from each relation that the column is in.
+"""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -17,7 +21,7 @@ from kxray.stats.information import generalized_r2
 
 @dataclass(frozen=True)
 class PowerConstants:
-    """Judgements, which benchmarks/monitoring.py checks as a set."""
+    """Thresholds set by judgement, which benchmarks/monitoring.py checks together."""
 
     alpha: float = 0.002  # for each family of tests: values, relations and joint information
     fewest_rows: int = 50  # for any comparison
@@ -32,7 +36,11 @@ _SIZES_TRIED = (50, 100, 200, 300, 500, 700, 1_000, 1_500, 2_000, 3_000, 5_000, 
 
 @dataclass(frozen=True)
 class RelationPower:
-    """A stored relation, and the power to detect its loss in `rows` effective rows."""
+    """A stored contingency table, and the power to detect the loss of its association.
+
+    `kind` is "alone" for one input against the target, "interaction" for several inputs against the
+    target, and "link" for two inputs. `rows` is the effective size of the checked table.
+    """
 
     kind: Literal["alone", "interaction", "link"]
     columns: tuple[str, ...]
@@ -64,7 +72,10 @@ def relation_power(relation: Relation, base: Baseline, rows: float = 0) -> Relat
 
 
 def baseline_r2(base: Baseline) -> float:
-    """The baseline's generalized R²: the joint figure, or that of one relation if it is more."""
+    """The generalized R² of the target on all inputs in the baseline.
+
+    It is the largest of the learners' figure, that of any one contingency table, and a floor.
+    """
     tables = (effective_counts(r) for r in base.relations if r.against == base.target_name)
     nats = [corrected_information(table) for table in tables if independence_p_value(table) < 1e-6]
     nats += [point.information for point in base.curve[-1:]]
@@ -72,7 +83,7 @@ def baseline_r2(base: Baseline) -> float:
 
 
 def r2_alone(base: Baseline) -> dict[str, float]:
-    """Each column's univariate generalized R² for the target; a feed's median over deliveries."""
+    """Each column's univariate generalized R² for the target; in a feed, the median delivery's."""
     if base.feed:
         summaries = (item for delivery in base.feed.deliveries for item in delivery.columns.items())
         shares = pd.DataFrame([(name, s.r2) for name, s in summaries], columns=["column", "r2"])
@@ -83,6 +94,7 @@ def r2_alone(base: Baseline) -> dict[str, float]:
 
 
 def significant_for_target(relations: Sequence[RelationPower]) -> list[RelationPower]:
+    """The relations to the target whose association is significant in the baseline."""
     return [r for r in relations if r.kind != "link" and r.is_significant]
 
 
@@ -95,7 +107,7 @@ def can_detect_signal_loss(relations: Sequence[RelationPower]) -> bool:
     )
 
 
-def blind_spots(relations: Sequence[RelationPower], total_r2: float) -> tuple[str, ...]:
+def underpowered_columns(relations: Sequence[RelationPower], total_r2: float) -> tuple[str, ...]:
     """The informative columns whose shuffling would not be detected."""
     notable = (
         r for r in significant_for_target(relations) if r.r2 >= POWER.notable_share * total_r2

@@ -21,7 +21,10 @@ from kxray.monitor.record import FORMAT_VERSION, Baseline
 
 @dataclass(frozen=True)
 class StoragePolicy:
-    """Which values a baseline may hold. `stated` is True for --private, and False for --public."""
+    """Decides which values a baseline may store.
+
+    `stated` maps a column to True if --private names it, and to False if --public does.
+    """
 
     private: tuple[str, ...]  # the patterns, which apply to later columns too
     stated: dict[str, bool]
@@ -54,7 +57,7 @@ class StoragePolicy:
         return self.stated.get(name, name in self.detected)
 
     def may_store(self, name: str, label: str) -> bool:
-        """Whether a column's label may be stored. An ordinary column may hold a stray email."""
+        """Whether a column's label may be stored: neither it nor the column may be personal."""
         if name in self.stated or name in self.detected:
             return not self.is_personal(name)
         return not (any(form_spans(label)) or any(listed_name_spans(label)))
@@ -71,7 +74,7 @@ class StoragePolicy:
         return True
 
     def refuse_personal(self, name: str, labels: Iterable[str], role: str, remedy: str) -> None:
-        """Refuse a personal column in a role that needs its values to be stored."""
+        """Raise `InputError` if the column or a label is personal, since its `role` stores them."""
         if self.is_personal(name) or not all(self.may_store(name, label) for label in labels):
             raise InputError(
                 f"A baseline stores the values of {role}, and those of '{name}' may be personal. "
@@ -80,10 +83,11 @@ class StoragePolicy:
 
 
 def without_personal_values(base: Baseline, policy: StoragePolicy) -> tuple[Baseline, list[Notice]]:
-    """A feed's baseline in the current format, less the values that `policy` rules out.
+    """A feed's baseline without the values that `policy` forbids, and warnings of what went.
 
-    The columns of a current baseline were judged when they came, so one odd delivery cannot erase
-    a column's history: only --private can.
+    The result is in the current format. If the baseline already was, its columns were examined when
+    they were added, and only --private removes their values. That keeps one faulty delivery from
+    erasing a column's history.
     """
     is_old, notices = base.format_version < FORMAT_VERSION, list[Notice]()
     valued = [profile for profile in base.profiles.values() if profile.read_as in VALUED_KINDS]
@@ -110,7 +114,10 @@ def without_personal_values(base: Baseline, policy: StoragePolicy) -> tuple[Base
 
 
 def with_policy(base: Baseline, policy: StoragePolicy) -> tuple[Baseline, list[Notice]]:
-    """The baseline with --private and --public remembered, and less a personal --where."""
+    """The baseline with --private and --public stored, and a warning if --where was left out.
+
+    A --where is not stored if it contains a personal value.
+    """
     base = base.revised(private=policy.private, public=policy.public)
     if policy.may_store_expression(base.settings.get("where")):
         return base, []
@@ -123,10 +130,11 @@ def with_policy(base: Baseline, policy: StoragePolicy) -> tuple[Baseline, list[N
 
 
 def unstored_warnings(names: Sequence[str]) -> Iterator[Notice]:
+    """A warning that these personal columns are watched only for blanks and repeats, if any."""
     if names:
         message = (
             f"The baseline holds no values of {listed(names)}, which may be personal, so only "
-            "blanks and repeats are watched there. A new baseline stores those of --public COLS."
+            "blanks and repeats are watched there. To watch more, make it again with --public COLS."
         )
         yield Notice("personal", tuple(names), message)
 

@@ -1,4 +1,4 @@
-"""A column's profile, which holds bins and counts but no row, and the binning of later rows."""
+"""Builds a column's profile, which is its bins and their counts, and bins later rows likewise."""
 
 import math
 import operator
@@ -51,7 +51,7 @@ class RowDesign:
     is_grouped: bool = False  # whether the clusters are the user's groups, not copies or times
 
     def tally(self, down: Ints, across: Ints | int, shape: tuple[int, int]) -> CountTable:
-        """The contingency table of two arrays of codes, less rows with a negative code."""
+        """The weighted contingency table of two arrays of codes, omitting negative codes."""
         kept = (down >= 0) & (np.asarray(across) >= 0)
         cells, weights = (down * shape[1] + across)[kept], self.weights[kept]
         counts = np.bincount(cells, weights, shape[0] * shape[1]).reshape(shape).astype(float)
@@ -73,9 +73,9 @@ def describe(
     personal: bool = False,
     may_store: Callable[[str, str], bool] = lambda name, label: True,
 ) -> ColumnProfile:
-    """The profile of a column that holds floats, dates or labels, to suit `kind`.
+    """The profile of a column: its bins and their counts, with summaries of any numbers.
 
-    It has no bins if the column is `personal`, and only the labels that it `may_store`.
+    A `personal` column gets no bins, and a label gets one only if `may_store` allows it.
     """
     draft = ColumnProfile.model_construct(name=str(column.name), kind=kind, counts=())
     if personal and kind in VALUED_KINDS:
@@ -100,7 +100,7 @@ def describe(
 
 
 def bin_codes(profile: ColumnProfile, column: pd.Series) -> Ints:
-    """Each row's place in `profile.counts`."""
+    """Each row's bin, as an index into `profile.counts`."""
     if profile.edges is not None:
         values = as_numbers(column)
         codes = np.searchsorted(profile.edges, values, side="right")
@@ -109,7 +109,7 @@ def bin_codes(profile: ColumnProfile, column: pd.Series) -> Ints:
 
 
 def label_codes(labels: Sequence[str], column: pd.Series) -> Ints:
-    """Each row's position in `labels`. Other labels come next, and blanks last."""
+    """Each row's index in `labels`: len(labels) for any other label, and one more for a blank."""
     rows, found = pd.factorize(column)
     if not labels:
         return np.asarray(rows < 0, int)
@@ -137,6 +137,7 @@ def _cut(label: str, known: Sequence[str]) -> str:
 
 
 def distribution(profile: ColumnProfile, column: pd.Series, design: RowDesign) -> CountTable:
+    """The column's weighted counts in the profile's bins."""
     table = design.tally(bin_codes(profile, column), 0, (profile.bins + 2, 1))
     return CountTable(table.counts[:, 0], table.design_effect)
 
@@ -185,7 +186,7 @@ def _bins_for(rows: int, target: bool) -> int:
 
 
 def _edges(known: Floats, most: int) -> tuple[float, ...]:
-    """Quantile bin edges, rounded to lie between neighbouring values so that none is a row's."""
+    """Quantile bin edges, each placed between two values so that it reveals no row's value."""
     in_order = np.sort(known)
     starts = in_order.searchsorted(rank_edges(in_order, most))
     edges: list[float] = []
@@ -200,7 +201,7 @@ def _edges(known: Floats, most: int) -> tuple[float, ...]:
 
 
 def _span(values: Floats, design: RowDesign) -> Span:
-    """The range of the middle 98% of the values, widened by a quarter at each end.
+    """The usual range: the 1st to the 99th percentile, widened by a quarter at each end.
 
     A range of zero width is widened further, so that it covers the 1s of a rare indicator.
     """

@@ -1,6 +1,7 @@
-"""What a baseline holds. These classes are the file format of docs/baseline-format.md.
+"""The classes of a baseline file, whose format docs/baseline-format.md describes.
 
-Users keep these files for years: a new field needs a default, and any other change a new version.
+Users keep these files for years, so a new field needs a default, and any other change needs a new
+format version.
 """
 
 from collections.abc import Collection, Iterable, Sequence
@@ -20,10 +21,10 @@ FORMAT: Final = "kxray-baseline"
 FORMAT_VERSION: Final = 3
 MOST_BINS = 64
 MOST_REGULAR_LABELS = 1000
-PERIODS_WITH_REGULAR_COUNTS = 60  # the latest, so that the file does not grow by them
-MOST_KEYED_CELLS = 500_000  # hashed keys and their numbers, which then take up to about 10 MB
+PERIODS_WITH_REGULAR_COUNTS = 60  # older deliveries drop these counts, to keep the file small
+MOST_KEYED_CELLS = 500_000  # hashed keys plus their stored numbers, which take up to about 10 MB
 FEWEST_PERIODS = 6
-_LASTING_PERIODS = 5  # a column has lasted if at most one of so many latest deliveries lacks it
+_LASTING_PERIODS = 5  # a column is required if at most one of this many latest deliveries lacks it
 LARGEST = 1e100
 BINNED_KINDS: Final = ("numeric", "categorical", "datetime", "text")
 
@@ -52,7 +53,7 @@ class Magnitude(_Part):
 
 
 class Span(_Part):
-    """Wide limits on a column's values, and the share of baseline values outside them."""
+    """A numeric column's usual range, and the share of the baseline's values outside it."""
 
     low: float
     high: float
@@ -60,7 +61,10 @@ class Span(_Part):
 
 
 class ColumnProfile(_Part):
-    """A column's distribution. `counts` has each bin, then the unlisted labels, then the blanks."""
+    """A column's distribution in the baseline: its bins, their counts and some summaries.
+
+    `counts` has the rows in each bin, then those whose label has no bin, then the blanks.
+    """
 
     name: str
     kind: Kind
@@ -79,18 +83,18 @@ class ColumnProfile(_Part):
 
     @property
     def has_bins(self) -> bool:
-        """False for identifiers, constants and personal columns, whose values are not stored."""
+        """Whether it has bins. Identifiers, constants and personal columns have none."""
         return self.edges is not None or self.labels is not None
 
     @property
     def read_as(self) -> Kind:
-        """The kind to read it as. A personal column, or text without bins, is an identifier."""
+        """The kind to read a later column as: "identifier" if it is personal or unbinned text."""
         is_opaque = self.personal or (self.kind == "text" and not self.has_bins)
         return "identifier" if is_opaque else self.kind
 
     @property
     def is_related(self) -> bool:
-        """Whether the column enters contingency tables. A text does not: its bins are lengths."""
+        """Whether the column enters contingency tables. Text does not, as its bins are lengths."""
         return bool(self.bins) and self.kind != "text"
 
     @property
@@ -124,7 +128,10 @@ class Relation(_Part):
 
 
 class StoredCurvePoint(_Part):
-    """The joint information, in nats, and the scores that quick learners reach on `rows` rows."""
+    """A point of the learning curve: what fast learners reach when given `rows` rows.
+
+    `information` is the mutual information between all inputs and the target, in nats.
+    """
 
     rows: Annotated[int, Field(gt=0)]
     information: Annotated[float, Field(ge=-100, le=100)]
@@ -152,7 +159,7 @@ class ColumnStatistics(_Part):
     outside: Share | None = None  # the share of values outside the profile's span
     regular_counts: tuple[Rows, ...] | None = None  # the rows of each of the `regular_labels`
     commonest: Share | None = None  # the share of the commonest value
-    commonest_rare: Share | None = None  # the same, of those not in the profile's `common_values`
+    commonest_rare: Share | None = None  # the same, among values not in `common_values`
     stray: Share | None = None  # the share of values equal to the commonest far-out-of-range value
     repeated: Share | None = None  # the share of an identifier's values that occur more than once
     r2: Share | None = None  # the generalized R² of the target on this column alone
@@ -179,20 +186,20 @@ class Delivery(_Part):
     gone_keys: Share | None = None  # the share of the previous delivery's keys that it lacks
     columns: dict[str, ColumnStatistics] = {}
     links: tuple[Annotated[float, Field(ge=-100, le=100)] | None, ...] = ()
-    errors: dict[str, Figure] = {}  # by metric: the model's realised score, less the expected
-    # The columns whose statistics were withheld, and so are neither present nor absent in it.
+    errors: dict[str, Figure] = {}  # by metric: the model's realised minus its expected score
+    # The columns whose statistics were not stored. They count as neither present nor absent.
     skipped: tuple[str, ...] = ()
-    renamed: tuple[tuple[str, str], ...] = ()  # the old and new names that came with it, in order
+    renamed: tuple[tuple[str, str], ...] = ()  # (old, new) names of the columns renamed in it
 
     def without_columns(self, names: Collection[str], links: Sequence["Link"]) -> "Delivery":
-        """The delivery less the statistics of these columns, and of the feed's `links` to them."""
+        """A copy without the statistics of these columns, or of the `links` that involve them."""
         columns = {name: past for name, past in self.columns.items() if name not in names}
         pairs = zip(links, self.links, strict=False)
         kept = tuple(x if set(link.columns).isdisjoint(names) else None for link, x in pairs)
         return self.model_copy(update={"columns": columns, "links": kept})
 
     def fits(self, profiles: dict[str, ColumnProfile]) -> bool:
-        """Whether each column's counts match its profile."""
+        """Whether each column has a profile, and as many counts as that profile has bins."""
         return all(
             (profile := profiles.get(name))
             and len(own.counts) == len(profile.counts)
@@ -216,7 +223,10 @@ class Link(_Part):
 
 
 class LastValues(_Part):
-    """The numbers of a feed's latest `period` by hashed key. Without a period, they are unknown."""
+    """Each row's numbers in the feed's latest delivery, stored under a hash of its key.
+
+    `period` names that delivery. If it is None, the numbers are unknown and none are stored.
+    """
 
     salt: Annotated[str, Field(pattern="^[0-9a-f]{32}$")]
     period: str | None = None
@@ -233,13 +243,15 @@ class LastValues(_Part):
 
 
 class Feed(_Part):
+    """The history of a table that is delivered every period. `column` holds the period."""
+
     column: str
     unit: Unit
     links: tuple[Link, ...]
     deliveries: Annotated[tuple[Delivery, ...], Field(min_length=FEWEST_PERIODS)]
-    # Set if deliveries are dated by their files' names, to the order of the dates there.
+    # If deliveries are dated by their files' names: the order of day, month and year in them.
     file_dates: Literal["ymd", "dmy", "mdy"] | None = None
-    last_values: LastValues | None = None  # set if rows are followed by their key
+    last_values: LastValues | None = None  # set if rows are compared by --key across deliveries
 
     @property
     def is_dated(self) -> bool:
@@ -259,7 +271,11 @@ class Feed(_Part):
 
 
 class Calibration(_Part):
-    """A linear spline from predictions (`said`) to outcomes (`true`); probabilities as log odds."""
+    """A linear spline that maps a model's predictions to expected outcomes.
+
+    Its knots are at the predictions `said`, and its values there are `true`. Probabilities are
+    given as log odds.
+    """
 
     said: Annotated[tuple[Figure, ...], Field(min_length=2)]
     true: tuple[Figure, ...]
@@ -273,7 +289,11 @@ class Calibration(_Part):
 
 
 class ResidualModel(_Part):
-    """Residuals distributed as `shape` times a scale that is log-additive in the inputs' bins."""
+    """The distribution of a regression model's residuals, given the inputs.
+
+    A residual is a draw from `shape` times a scale, whose logarithm is `intercept` plus the
+    `effects` of the bins that the row's inputs fall in.
+    """
 
     intercept: Annotated[float, Field(ge=-750, le=200)]
     effects: dict[str, tuple[Annotated[float, Field(ge=-50, le=50)], ...]]
@@ -281,7 +301,10 @@ class ResidualModel(_Part):
 
 
 class MonitoredModel(_Part):
-    """The user's model. `calibration` and `metrics` come from `rows` labelled rows."""
+    """The user's model: the columns that hold its predictions, and how to read them.
+
+    `calibration` and `metrics` were estimated on `rows` labelled rows.
+    """
 
     columns: Annotated[tuple[str, ...], Field(min_length=1)]
     kind: PredictionKind
@@ -317,7 +340,7 @@ class MonitoredModel(_Part):
 
 
 class StoredSchema(_Part):
-    """The reading conventions that were inferred, and not given by options."""
+    """How the baseline's table was parsed, where that was inferred and not set by options."""
 
     sheet: str | None = None
     table: str | None = None
@@ -330,16 +353,17 @@ class StoredSchema(_Part):
 
 
 class StoredExpression(_Part):
-    """A --rule, with the `columns` that it names. Its other words are values."""
+    """The text of a --rule, and the `columns` that it names."""
 
     text: str
     columns: tuple[str, ...]
 
 
 class StoredReference(_Part):
-    """A --references. `file` is a path from the baseline's folder.
+    """A --references: every value of `column` must occur in `file_column` of `file`.
 
-    If it is empty, `table` is in the PostgreSQL database of the table that is being checked.
+    `file` is a path relative to the baseline's folder. If it is empty, `table` is in the same
+    PostgreSQL database as the table that is being checked.
     """
 
     column: str
@@ -355,7 +379,7 @@ class StoredReference(_Part):
 
 
 def is_relative_path(file: str) -> bool:
-    """Whether the text is a relative path on every system, and so no address or network share."""
+    """Whether the text is a relative path on every system, and not a URL or network share."""
     return not (PureWindowsPath(file).anchor or "://" in file or "\0" in file)
 
 
@@ -366,6 +390,8 @@ class StoredRules(_Part):
 
 
 class Baseline(_Part):
+    """A whole baseline file. It has a `feed` if it was made with --period."""
+
     format: Literal["kxray-baseline"] = FORMAT
     format_version: Literal[1, 2, 3] = FORMAT_VERSION
     kxray_version: str
@@ -403,7 +429,10 @@ class Baseline(_Part):
 
     @property
     def expected_columns(self) -> tuple[ColumnProfile, ...]:
-        """The inputs that a table must have: those of `latest_columns` that have lasted."""
+        """The inputs that a checked table must have.
+
+        In a feed, they are those in the last delivery and in all but one of the last five.
+        """
         return tuple(p for p in self.latest_columns if self._presence(p.name).count(False) <= 1)
 
     @property
@@ -412,7 +441,10 @@ class Baseline(_Part):
         return tuple(profile for profile in self.columns if all(self._presence(profile.name)[:1]))
 
     def _presence(self, name: str) -> list[bool]:
-        """Whether each of the latest deliveries had a column, newest first, where that is known."""
+        """For each of the latest deliveries, newest first, whether it had this column.
+
+        Deliveries that skipped the column, or were too small to be described, are passed over.
+        """
         deliveries = reversed(self.feed.deliveries if self.feed else ())
         known = (d for d in deliveries if d.columns and name not in d.skipped)
         return [name in d.columns for d in islice(known, _LASTING_PERIODS)]
@@ -471,6 +503,7 @@ class Baseline(_Part):
 def table_shape(
     relation: Relation, profiles: dict[str, ColumnProfile], target: str | None
 ) -> tuple[int, int]:
+    """The numbers of rows and columns that the relation's contingency table must have."""
     across = profiles[relation.against].bins if relation.against == target else relation.parts or 0
     if relation.parts is None:
         return profiles[relation.columns[0]].bins + 1, across

@@ -1,7 +1,7 @@
-"""The files of --references: their values, and their paths as a baseline stores them.
+"""Reads the files of --references, and converts their paths to and from a baseline's form.
 
-A baseline may come from someone else. So it can name only a regular file, by a path from its own
-folder, or a table of the database that is checked, and no message quotes anything of either.
+A baseline may come from someone else. So it can name only a regular file, by a path relative to its
+own folder, or a table of the database that is checked. No message quotes their content.
 """
 
 import json
@@ -40,15 +40,18 @@ class ForeignKey:
 
     @classmethod
     def restored(cls, stored: StoredReference, baseline: str) -> "ForeignKey":
-        """A baseline's reference. Its `file` is just #TABLE if that is in the checked database."""
+        """The foreign key that a baseline stores, with its path resolved.
+
+        For a table in the database that is being checked, `file` is just "#TABLE".
+        """
         file = stored.file and _beside(baseline, stored.file)
         file += f"#{stored.table}" if stored.table else ""
         return cls(stored.column, file, stored.file_column, True)
 
     def stored_in(self, baseline: str, main: Reader) -> StoredReference:
-        """The reference with its file's path taken from the baseline's folder.
+        """The reference as a baseline stores it, with its path relative to the baseline's folder.
 
-        Of a table in the same PostgreSQL database as the `main` one, only the name is stored.
+        For a table in the same PostgreSQL database as the `main` one, only the name is stored.
         """
         source, table = split_table(self.file)
         stored = partial(

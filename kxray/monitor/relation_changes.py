@@ -1,4 +1,4 @@
-"""Measures each stored relation again, on the baseline's own bins."""
+"""Tests each stored contingency table for a change in its association, in the baseline's bins."""
 
 import math
 from collections.abc import Collection
@@ -21,9 +21,10 @@ _INTACT = 0.65
 
 @dataclass(frozen=True)
 class RelationChange(RelationPower):
-    """A relation in the baseline and in this table.
+    """One contingency table in the baseline (`before`) and in the checked table (`after`).
 
-    `size` is the change as a share of the table's R² or, for a link, as a generalized R².
+    `size` is the divergence between the two associations as a generalized R², divided by the
+    baseline's total R² if the table involves the target. `p_value` has Holm's correction.
     """
 
     after: Floats
@@ -32,6 +33,7 @@ class RelationChange(RelationPower):
 
     @property
     def retained(self) -> float:
+        """The share of the association that is left: 1 for all, 0 for none, -1 if reversed."""
         return retained_association(self.before, self.after)
 
     @property
@@ -74,7 +76,10 @@ def relation_changes(
 
 
 def _effective_rows(before: Floats, after: Floats) -> float:
-    """The rows now, reduced where a margin is less diverse, as when a rare class is absent."""
+    """The checked table's effective rows, reduced where a margin has become less diverse.
+
+    That happens when a rare class is absent, for example.
+    """
     kept = (_diversity(after, axis) / (_diversity(before, axis) or 1) for axis in (0, 1))
     return float(after.sum()) * math.prod(min(share, 1) for share in kept)
 

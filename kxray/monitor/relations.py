@@ -20,7 +20,7 @@ from kxray.stats.normal_scores import mid_ranks
 
 @dataclass(frozen=True)
 class RelationSearchConstants:
-    """Judgements, which benchmarks/monitoring.py checks as a set."""
+    """Constants set by judgement, which benchmarks/monitoring.py checks together."""
 
     pair_columns: int = 300  # this many of the most informative columns are searched for pairs
     triple_columns: int = 128
@@ -50,6 +50,7 @@ class BinnedTable:
         return {p.name: bin_codes(p, self.frame[p.name]).astype(np.int8) for p in present}
 
     def tally(self, relation: Relation) -> CountTable:
+        """This table's counts in the cells of a stored relation."""
         if relation.parts is None:
             down = self._with_blanks(relation.columns[0])
         else:
@@ -69,7 +70,7 @@ class BinnedTable:
         return draft.model_copy(update={"counts": counts, "design_effect": inflation})
 
     def outcome(self) -> Ints:
-        """The target's bin; -1 for a blank or an unlisted label."""
+        """Each row's bin of the target, or -1 for a blank or a label without a bin."""
         assert self.target is not None
         return self._recoded(self.target, np.arange(self.profiles[self.target].bins), blank=-1)
 
@@ -92,7 +93,11 @@ def effective_counts(relation: Relation) -> Floats:
 
 
 def find_relations(table: BinnedTable, seed: int) -> tuple[Relation, ...]:
-    """Each input against the target, then the inputs' interactions, then their closest links."""
+    """The contingency tables for a baseline to store.
+
+    They are each input against the target, the pairs and triples of inputs that interact, and each
+    input against the other inputs that it is most associated with.
+    """
     inputs = sorted(n for n, p in table.profiles.items() if p.is_related and n != table.target)
     rows = searched_rows(table, seed)
     if table.target is None:
@@ -128,7 +133,10 @@ def closest_pairs(
 
 
 def _interactions(table: BinnedTable, names: list[str], rows: Ints) -> Iterator[Relation]:
-    """Pairs and triples that are more informative together than apart, as in an exclusive or."""
+    """The tables of pairs and triples of inputs that interact in predicting the target.
+
+    Such inputs are more informative together than apart, as in an exclusive or.
+    """
     outcome = table.outcome()[rows]
     for size, parts, searched, search in (
         (2, SEARCH.pair_parts, names[: SEARCH.pair_columns], _likely_pairs),
@@ -139,12 +147,12 @@ def _interactions(table: BinnedTable, names: list[str], rows: Ints) -> Iterator[
         codes = np.column_stack([table.merged(name, parts)[rows] for name in searched])
         for members in search(codes[outcome >= 0], outcome[outcome >= 0]):
             relation = table.relation([searched[at] for at in members], str(table.target), parts)
-            if _is_synergy(effective_counts(relation), size, parts):
+            if _is_interaction(effective_counts(relation), size, parts):
                 yield relation
 
 
 def _links(table: BinnedTable, names: list[str], rows: Ints) -> Iterator[Relation]:
-    """Each input's strongest associations with others. A broken join destroys these."""
+    """The contingency tables of each input against those that it is most associated with."""
     for first, second in sorted(closest_pairs(table, names, SEARCH.links_per_column, rows)):
         relation = table.relation([first], second, SEARCH.pair_parts)
         counts = effective_counts(relation)
@@ -156,7 +164,7 @@ def _links(table: BinnedTable, names: list[str], rows: Ints) -> Iterator[Relatio
 
 
 def _pair_counts(codes: Ints, parts: int) -> Floats:
-    """The table of every pair of columns at once: [columns, columns, parts, parts]."""
+    """The contingency table of every pair of columns, as [columns, columns, parts, parts]."""
     columns = codes.shape[1]
     flags = (codes[:, :, None] == np.arange(parts)).reshape(-1, columns * parts).astype(np.float32)
     return np.asarray((flags.T @ flags).reshape(columns, parts, columns, parts).swapaxes(1, 2))
@@ -183,8 +191,11 @@ def _likely_triples(halves: Ints, outcome: Ints) -> list[tuple[int, ...]]:
     return [product.columns for product in products if len(product.columns) == 3]
 
 
-def _is_synergy(counts: Floats, size: int, parts: int) -> bool:
-    """Whether the joint information significantly exceeds the sum over any split of the columns."""
+def _is_interaction(counts: Floats, size: int, parts: int) -> bool:
+    """Whether the columns together tell significantly more of the target than they do apart.
+
+    Their joint information is compared with the largest sum over a split into one and the rest.
+    """
     crossed = counts.reshape(*[parts] * size, -1)
     apart = []
     for axis in range(size):

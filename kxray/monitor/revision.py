@@ -1,4 +1,4 @@
-"""Changes a column of a feed's baseline in every place that refers to it, without the old rows."""
+"""Edits a feed's baseline without its rows: renames a column, or changes or removes its bins."""
 
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from functools import partial
@@ -21,10 +21,10 @@ _TARGET_OPTIONS = (
 
 
 def with_labels(base: Baseline, name: str, labels: Sequence[str]) -> Baseline:
-    """The baseline in which a column has these labels.
+    """A copy of the baseline in which the column `name` has a bin for each of these labels.
 
-    The rows of a label that goes count as unlisted. A new label has no past rows, and takes the
-    unlisted labels' part in links and in the model.
+    The counts of a removed label move to the bin for unlisted labels. An added label starts with
+    counts of 0, and with that bin's entries in the links and in the model's effects.
     """
     assert base.feed
     old, unlisted = base.profiles[name], len(labels)
@@ -47,7 +47,7 @@ def with_labels(base: Baseline, name: str, labels: Sequence[str]) -> Baseline:
 
 
 def with_regular_labels(base: Baseline, name: str, labels: tuple[str, ...]) -> Baseline:
-    """The baseline in which a column has these regular labels. A new one has no past rows."""
+    """A copy of the baseline with new `regular_labels` for a column. Added ones count 0 so far."""
     assert base.feed
     old = base.profiles[name]
 
@@ -63,7 +63,7 @@ def with_regular_labels(base: Baseline, name: str, labels: tuple[str, ...]) -> B
 
 
 def without_values(base: Baseline, name: str) -> Baseline:
-    """The baseline that has only a personal column's numbers of filled and blank cells."""
+    """A copy of the baseline that keeps only the counts of filled and blank cells of a column."""
     assert base.feed
     old = base.profiles[name]
     merging = np.eye(2)[[0] * (old.bins + 1) + [1]]
@@ -80,7 +80,7 @@ def without_values(base: Baseline, name: str) -> Baseline:
 
 
 def without_target(base: Baseline) -> Baseline:
-    """The baseline that watches inputs alone, and no model."""
+    """A copy of the baseline without its target and its model, which watches only the inputs."""
     assert base.feed
     name = base.target_name
     feed = _without_links(base.feed, name) if name else base.feed
@@ -103,7 +103,7 @@ def without_target(base: Baseline) -> Baseline:
 
 
 def renamed(base: Baseline, new_names: Mapping[str, str]) -> Baseline:
-    """The baseline in which some inputs have new names, and keep their history."""
+    """A copy of the baseline with these inputs renamed. They keep their history."""
     feed, reading = base.feed, base.reading
     assert feed
 
@@ -140,9 +140,9 @@ def _merged(counts: Sequence[int], merging: Floats) -> tuple[int, ...]:
 
 
 def _averaging(profile: ColumnProfile, merging: Floats) -> Floats:
-    """[old bins, new bins]: the weights that average a figure over the bins that `merging` joins.
+    """The weights, [old bins, new bins], that average a per-bin value over merged bins.
 
-    A new bin that has no old one takes the figure of the unlisted labels.
+    A new bin that has no old one takes the value of the bin for unlisted labels.
     """
     weights = merging * (np.array(profile.counts)[:, None] + 1e-9)
     weights[-2, ~merging.any(axis=0)] = 1

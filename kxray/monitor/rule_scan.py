@@ -1,4 +1,4 @@
-"""Applies the user's rules to every row as a source is streamed, whatever sample is held of it."""
+"""Applies the user's rules to every row while a source is read, even if only a sample is kept."""
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field, replace
@@ -27,14 +27,14 @@ _LONGEST_QUOTE = 40  # characters of a cell, as in other messages
 
 
 @dataclass
-class Offences:
+class Violations:
     """The rows that break one rule: their `count`, and the first ones' positions in the source."""
 
     count: int = 0
     positions: list[int] = field(default_factory=list)
     blank: int = 0  # how many of them have a blank or unreadable cell in the rule's columns
     example: str = ""  # the first one's value, in quotes
-    obstacle: str = ""  # why the rule could not be applied, if it could not
+    error: str = ""  # the reason, if the rule could not be applied
 
     def add(self, positions: Ints) -> None:
         self.count += len(positions)
@@ -42,10 +42,10 @@ class Offences:
 
 
 class RuleScan:
-    """The offences against `rules` in the rows that --join and --where keep.
+    """Collects the violations of `rules` among the rows that --join and --where keep.
 
-    It shares the source's one pass, so it must be made before the table is read. Only the keys'
-    cells are held. A rule that needs a missing column is not applied.
+    It receives the batches of the source's single pass, so it must be created before the table is
+    read. It keeps only the cells of the keys. A rule that needs a missing column is not applied.
     """
 
     is_over_limit = False
@@ -78,8 +78,12 @@ class RuleScan:
     def quoted_key(self, names: Sequence[str], row: int) -> str:
         return ", ".join(self._quoted(name, self._key_cells[name][row].as_py()) for name in names)
 
-    def key_offences(self, key: Sequence[str], deliveries: Ints | None) -> Offences:
-        """Every row whose key is blank, or occurs again in its delivery; -1 stands for none."""
+    def key_violations(self, key: Sequence[str], deliveries: Ints | None) -> Violations:
+        """The rows whose key is blank, or is repeated within their delivery.
+
+        `deliveries` has each row's delivery, or -1 for a row to ignore. If it is None, all rows
+        form one delivery.
+        """
         distinct, codes = self.key_codes(key)
         within = np.zeros(len(codes), np.int64) if deliveries is None else deliveries
         is_blank = (codes < 0) & (within >= 0)
@@ -87,37 +91,37 @@ class RuleScan:
         is_counted = (codes >= 0) & (within >= 0)
         is_repeated = np.zeros(len(codes), bool)
         is_repeated[is_counted] = pairs[is_counted].duplicated(keep=False)
-        offences = Offences(blank=int(is_blank.sum()))
-        offences.add(self.positions[is_blank | is_repeated])
+        violations = Violations(blank=int(is_blank.sum()))
+        violations.add(self.positions[is_blank | is_repeated])
         if is_repeated.any():
-            offences.example = self.quoted_key(key, int(is_repeated.argmax()))
-        return offences
+            violations.example = self.quoted_key(key, int(is_repeated.argmax()))
+        return violations
 
     # These three are called by `OpenSource` during a pass.
 
     def start(self) -> None:
         self.matching = 0
-        self.of_expressions: dict[StoredExpression, Offences] = {
-            stated: Offences() for stated in self._expressions
+        self.of_expressions: dict[StoredExpression, Violations] = {
+            stated: Violations() for stated in self._expressions
         }
-        self.of_references: dict[ForeignKey, Offences] = {r: Offences() for r in self._allowed}
+        self.of_references: dict[ForeignKey, Violations] = {r: Violations() for r in self._allowed}
         self._key_batches: list[tuple[pa.Table, Ints]] = []
 
     def add(self, batch: pa.Table, positions: Ints) -> bool:
         self.matching += len(batch)
         column = cache(partial(self.source.compared_column, batch, positions))
         text: Callable[[str], Any] = cache(partial(_key_text, batch, column))
-        for stated, offences in self.of_expressions.items():
-            if not offences.obstacle:
-                self._apply(self._expressions[stated], batch, positions, column, offences)
-        for reference, offences in self.of_references.items():
+        for stated, violations in self.of_expressions.items():
+            if not violations.error:
+                self._apply(self._expressions[stated], batch, positions, column, violations)
+        for reference, violations in self.of_references.items():
             values = text(reference.column)
             is_unknown = numpy_mask(pc.is_valid(values))
             is_unknown = is_unknown & ~numpy_mask(pc.is_in(values, self._allowed[reference]))
-            if is_unknown.any() and not offences.count:
+            if is_unknown.any() and not violations.count:
                 first = values[int(is_unknown.argmax())].as_py()
-                offences.example = self._quoted(reference.column, first)
-            offences.add(positions[is_unknown])
+                violations.example = self._quoted(reference.column, first)
+            violations.add(positions[is_unknown])
         if self.keys:
             cells = pa.table({name: text(name) for key in self.keys for name in key})
             self._key_batches.append((cells, positions))
@@ -136,22 +140,22 @@ class RuleScan:
         batch: pa.Table,
         positions: Ints,
         column: GetColumn,
-        offences: Offences,
+        violations: Violations,
     ) -> None:
         try:
             is_broken = _breaking(expression, batch, column)
         except InputError as error:
-            offences.obstacle = str(error).removeprefix("--rule: ")
+            violations.error = str(error).removeprefix("--rule: ")
             for name in expression.names:  # it may quote a cell, which is then to be masked
                 self.source.record.note_cells(name, batch[name])
             return
         if is_broken.any():
             blanks = [pd.isna(column(name, "any").values) for name in expression.names]
-            offences.blank += int((is_broken & np.any(blanks, axis=0)).sum())
-            offences.add(positions[is_broken])
+            violations.blank += int((is_broken & np.any(blanks, axis=0)).sum())
+            violations.add(positions[is_broken])
 
     def _quoted(self, name: str, value: str | None) -> str:
-        """A cell in quotes. It is noted for masking, since it may lie outside the sample."""
+        """A cell in quotes, for a message. It is recorded so that the report can mask it."""
         if value is None:
             return "a blank"
         self.source.record.note_cells(name, pa.array([value]))
@@ -159,10 +163,10 @@ class RuleScan:
 
 
 def _breaking(expression: RowExpression, batch: pa.Table, column: GetColumn) -> Bools:
-    """A mask of the rows that --where would not keep.
+    """A mask of the rows that break the rule, which are those that --where would not keep.
 
-    --where refuses to compare a column that has a word among its numbers or dates. Here such a
-    cell breaks the rule, and the other rows are judged as usual.
+    --where refuses to compare a column that has a word among its numbers or dates. Here such a cell
+    breaks the rule, and the other rows are judged as usual.
     """
     is_unreadable = np.zeros(len(batch), bool)
 
@@ -181,7 +185,7 @@ def _breaking(expression: RowExpression, batch: pa.Table, column: GetColumn) -> 
 
 
 def _key_text(batch: pa.Table, column: GetColumn, name: str) -> Any:
-    """A column as --join compares it. A word such as NA is blank among numbers or dates."""
+    """A column as the text that --join compares. Among numbers or dates, NA is a blank."""
     text = comparable_text(batch[name])
     is_marked = is_marker(text)
     has_blank_words = any_true(is_marked) and not column(name, "any").is_labels

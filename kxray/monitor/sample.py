@@ -1,4 +1,7 @@
-"""Limits from sampling error: a table and its baseline as two samples from one source."""
+"""Control limits for a baseline without periods, which come from sampling error.
+
+The checked table and the baseline are treated as two samples from one population.
+"""
 
 import math
 from collections.abc import Sequence
@@ -25,7 +28,7 @@ from kxray.stats.significance import clip_p_value
 
 @dataclass(frozen=True)
 class SamplingLimitConstants:
-    """Judgements, which benchmarks/monitoring.py checks as a set.
+    """Thresholds set by judgement, which benchmarks/monitoring.py checks together.
 
     Sampling error vanishes in large tables, so a change must have some size too.
     """
@@ -36,7 +39,7 @@ class SamplingLimitConstants:
     defect_factor: int = 3
     least_share: float = 0.01
     least_signal: float = 0.03  # the size of a change in a relation, without --tolerance
-    warning_share: float = 0.2  # of a notable change in a share
+    warning_share: float = 0.2  # a share warns once it has moved by this part of a notable change
 
 
 SAMPLING = SamplingLimitConstants()
@@ -44,7 +47,11 @@ SAMPLING = SamplingLimitConstants()
 
 @dataclass(kw_only=True)
 class SampleComparison(Comparison):
-    """The rules on relations and joint information leave their figures here, for the report."""
+    """The comparison of a table with a baseline that has no periods.
+
+    The rules for relations and for joint information store their results in `relations` and
+    `joint`, from which the report reads them.
+    """
 
     checked: CheckedTable
     tolerance: float
@@ -109,7 +116,7 @@ class SampleComparison(Comparison):
         return {profile.name: (self._before(profile), self._after(profile)) for profile in watched}
 
     def _before(self, profile: ColumnProfile) -> ColumnStatistics:
-        """The baseline's statistics. Those of its profile are weighted, with effective counts."""
+        """A column's statistics in the baseline. The counts are weighted, effective counts."""
         stored = self.base.summary.columns.get(profile.name) if self.base.summary else None
         is_probability = profile.name in self.base.probability_columns
         weighted = {
@@ -136,9 +143,10 @@ class SampleComparison(Comparison):
 
 
 def _from_bins(profile: ColumnProfile, is_probability: bool) -> ColumnStatistics:
-    """What the profile implies, for a baseline of format 1 or 2, which has no summary.
+    """Approximate statistics from a profile's bins, for formats 1 and 2, which stored none.
 
-    The commonest value is no commoner than its bin, nor a stray one than all that are out of range.
+    The largest bin's share is an upper bound for `commonest`, and the share outside the usual range
+    is one for `stray`.
     """
     shares, span = np.divide(profile.counts[:-1], sum(profile.counts[:-1])), profile.span
     level = None
@@ -150,7 +158,7 @@ def _from_bins(profile: ColumnProfile, is_probability: bool) -> ColumnStatistics
 
 
 def _p_value(measure: Measure, rows: Floats) -> float:
-    """Two-sided, of the chi-squared test of two shares or of Student's t test of two means."""
+    """The two-sided p-value of no change: by chi-squared for shares, by Student's t for means."""
     if measure.scale is SHARE:
         shares = measure.series.clip(0, 1)
         return equal_shares_p_value(*(np.c_[shares, 1 - shares] * rows[:, None]))

@@ -1,4 +1,4 @@
-"""A baseline as a JSON file, with the part of the table's schema that it stores."""
+"""Reads and writes a baseline's JSON file, and converts the table's schema to and from it."""
 
 import json
 from collections.abc import Collection
@@ -32,7 +32,7 @@ def read_baseline(path: str) -> Baseline:
     try:
         document = json.loads(text)
     except (ValueError, RecursionError):
-        raise InputError(f"'{path}' is not a baseline: it is not whole JSON. {_REMAKE}") from None
+        raise InputError(f"'{path}' is not a baseline: it is not valid JSON. {_REMAKE}") from None
     if not isinstance(document, dict) or document.get("format") != FORMAT:
         raise InputError(f"'{path}' is JSON, but not a kxray baseline. {_REMAKE}")
     version = document.get("format_version")
@@ -59,6 +59,7 @@ def read_baseline(path: str) -> Baseline:
 
 
 def damaged(path: str, fault: str) -> InputError:
+    """The error to raise for a baseline file that is inconsistent in the way that `fault` says."""
     return InputError(
         f"The baseline '{path}' is damaged ({fault.rstrip('.')}). {_REMAKE} --replace"
     )
@@ -106,7 +107,7 @@ def _whole_floats_as_ints(value: Any) -> Any:
 
 
 def stored_schema(table: RawTable) -> StoredSchema:
-    """The part of the table's schema that a baseline keeps. Rare labels must not be stored."""
+    """The table's parsing conventions, as a baseline stores them. They include no labels."""
     columns = {name: used for name in table.schema.columns if (used := _conventions(table, name))}
     formats = table.schema.columns.items()
     return StoredSchema(
@@ -120,7 +121,7 @@ def stored_schema(table: RawTable) -> StoredSchema:
 
 
 def with_conventions(stored: StoredSchema, table: RawTable, names: Collection[str]) -> StoredSchema:
-    """The stored schema, with the reading conventions that a later table shows for new columns."""
+    """The stored schema, extended by the parsing conventions of the table's columns `names`."""
     shown = stored_schema(table)
     columns = {name: used for name, used in shown.columns.items() if name in names}
     cased = (name for name in shown.case_sensitive if name in names)
@@ -133,7 +134,7 @@ def with_conventions(stored: StoredSchema, table: RawTable, names: Collection[st
 
 
 def restored_schema(baseline: Baseline) -> Schema:
-    """The schema for reading a later table. A departure from it is reported, not refused.
+    """The schema by which to parse a later table, which may depart from it without an error.
 
     Labels are not matched to the baseline's, since a new spelling is new to the user's model.
     Numeric columns have their type inferred again, so that codes such as 007 show as a change.
@@ -170,7 +171,7 @@ def restored_schema(baseline: Baseline) -> Schema:
 
 
 def _conventions(table: RawTable, name: str) -> tuple[StoredConvention, ...]:
-    """A column's reading conventions to store.
+    """The parsing conventions to store for one column, such as its decimal mark.
 
     A column of labels is marked "labels" if a subset of them could be misread as numbers or dates.
     """

@@ -1,4 +1,4 @@
-"""Whether a table without findings has the power to pass. Each function says why not."""
+"""Decides whether a table without findings had enough data to pass, or is left undecided."""
 
 from collections.abc import Sequence
 
@@ -21,7 +21,7 @@ def why_undecided(
     relations: Sequence[RelationChange],
     joint: JointOutcome | None,
 ) -> str | None:
-    """The first reason why the table could not pass, if there is one."""
+    """A message that says why there is too little data to pass the table, or else None."""
     base, target, rows = checked.base, checked.target, len(checked.monitored.frame)
     # A feed's limits allow for its deliveries' sizes, so a whole delivery may be small.
     is_whole_delivery = base.feed and not checked.is_sample
@@ -34,7 +34,7 @@ def why_undecided(
     if not (checked.profiles if base.feed else any(p.has_bins for p in checked.inputs)):
         return "--drop leaves no input to check."
     if checked.inputs_only or target is None:
-        return _short_of_links(relations, rows)
+        return _why_too_few_for_links(relations, rows)
     if any(finding.columns == (target,) for finding in findings):
         return None
     fewest_labels = min(POWER.fewest_rows, rows / 2) if base.feed else POWER.fewest_rows
@@ -44,11 +44,11 @@ def why_undecided(
     measured = {target, *(name for relation in relations for name in relation.columns)}
     if base.feed or named_in(findings) - measured:
         return None
-    return _short_of_signal(relations, joint, checked.labelled, base)
+    return _why_too_few_for_signal(relations, joint, checked.labelled, base)
 
 
 def why_untestable(checked: CheckedTable) -> str | None:
-    """The reason why no test by sampling error would be valid, if there is one."""
+    """A message that says why the rows' groups or weights rule out any test, or else None."""
     if lost := [n for n in checked.design_columns.values() if n not in checked.table.frame]:
         return f"Without {listed(lost)} the rows cannot be compared with the baseline's."
     monitored = checked.monitored
@@ -73,16 +73,16 @@ def _too_few_labels(target: str, labelled: int, *, present: bool) -> str:
     )
 
 
-def _short_of_links(relations: Sequence[RelationChange], rows: int) -> str | None:
+def _why_too_few_for_links(relations: Sequence[RelationChange], rows: int) -> str | None:
     if not relations or any(relation.is_detectable for relation in relations):
         return None
     return (
-        f"Too little data: {rows:,} rows might not show that an input had been scrambled. "
+        f"Too little data: {rows:,} rows are too few to detect that an input had been shuffled. "
         "Check more rows at a time."
     )
 
 
-def _short_of_signal(
+def _why_too_few_for_signal(
     relations: Sequence[RelationChange], joint: JointOutcome | None, rows: int, base: Baseline
 ) -> str | None:
     if power.significant_for_target(relations):
@@ -97,6 +97,6 @@ def _short_of_signal(
     else:
         remedy = f"Check {f'about {needed:,}' if needed > rows else 'more'} rows at a time"
     return (
-        f"Too little data: {rows:,} labelled rows against the baseline's {base.rows:,} might not "
-        f"show that a column had been scrambled. {remedy}."
+        f"Too little data: with {rows:,} labelled rows, and {base.rows:,} in the baseline, a "
+        f"shuffled column might go undetected. {remedy}."
     )

@@ -17,7 +17,7 @@ from kxray.monitor.record import Baseline, ColumnProfile
 
 @dataclass(frozen=True)
 class SuggestionConstants:
-    """Judgements."""
+    """Limits set by judgement."""
 
     fewest_rows: int = 100  # by the rule of three, fewer allow exceptions in over 3% of later rows
     most_of_a_kind: int = 2
@@ -25,7 +25,7 @@ class SuggestionConstants:
     most_labels: int = 6
     most_paired_columns: int = 40
     screened_rows: int = 1000
-    # An order of two columns is worth stating if this share of pairs of other rows break it.
+    # `a <= b` is suggested only if it fails this often when a and b come from different rows.
     least_broken_by_chance: float = 0.05
 
 
@@ -34,7 +34,11 @@ SUGGESTIONS = SuggestionConstants()
 
 @dataclass(frozen=True)
 class RuleSuggester:
-    """`deliveries` has each row's, or -1 for none. Personal columns get no rule on their values."""
+    """Finds --key and --rule options that every row of the table satisfies.
+
+    `deliveries` has each row's delivery, or -1 for none. No rule is suggested on the values of a
+    personal column.
+    """
 
     base: Baseline
     table: RawTable
@@ -74,7 +78,7 @@ class RuleSuggester:
         return [name for name in names if self.table.frame[name].dtype.kind == dtype_kind]
 
     def _keys(self) -> Iterator[str]:
-        """The identifiers, and the labels or codes that every delivery lists, that never repeat."""
+        """The columns that could be a --key: identifiers or codes that are unique per delivery."""
         frame = self.table.frame
         within = np.zeros(len(frame), int) if self.deliveries is None else self.deliveries
         largest = np.bincount(within[within >= 0]).max()
@@ -90,6 +94,7 @@ class RuleSuggester:
                     yield profile.name
 
     def _orders(self) -> Iterator[tuple[tuple[str, ...], str]]:
+        """Rules of the form `a <= b` that hold in every row, each with its two columns."""
         frame = self.table.frame
         rng = np.random.default_rng(0)
         rows, others = rng.integers(len(frame), size=(2, SUGGESTIONS.screened_rows))
@@ -100,12 +105,12 @@ class RuleSuggester:
                 low, high = values[one], values[other]
                 by_chance = np.mean(low[rows] > high[others])
                 may_hold = (low[rows] <= high[rows]).all() and (low[rows] < high[rows]).any()
-                is_telling = by_chance >= SUGGESTIONS.least_broken_by_chance
-                if may_hold and is_telling and (low <= high).all():
+                is_informative = by_chance >= SUGGESTIONS.least_broken_by_chance
+                if may_hold and is_informative and (low <= high).all():
                     yield (one, other), f"{quoted_name(one)} <= {quoted_name(other)}"
 
     def _label_sets(self) -> Iterator[tuple[tuple[str, ...], str]]:
-        """The columns of a few labels, each common enough and fit to be in the baseline."""
+        """Rules of the form `a in (...)`, for columns with a few labels that are all stored."""
         for name in self._with_values("categorical", "O"):
             profile = self.base.profiles[name]
             if not profile.counts[-2] and profile.bins <= SUGGESTIONS.most_labels:

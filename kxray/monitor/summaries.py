@@ -1,4 +1,4 @@
-"""The stored statistics of a table or of each delivery: counts and averages, and no row."""
+"""Computes the summary statistics that a baseline stores of a table, or of each delivery."""
 
 import math
 from collections.abc import Iterator
@@ -30,10 +30,10 @@ from kxray.stats.information import generalized_r2
 
 @dataclass(frozen=True)
 class DeliveryStatisticConstants:
-    """Judgements."""
+    """Constants set by judgement."""
 
     winsorized_share: float = 0.025  # at each end
-    fewest_distinct_rows: int = 10  # the counts of so many are all even with a chance of 0.001
+    fewest_distinct_rows: int = 10  # ten counts are all even by chance with probability 0.001
     fewest_text_rows: int = 100  # labelled rows, to measure a text's R²
     most_text_rows: int = 2000
     text_score_bins: int = 6
@@ -52,7 +52,10 @@ def table_summary(table: BinnedTable) -> Delivery:
 
 @dataclass(frozen=True)
 class DeliverySummariser:
-    """Computes each delivery's statistics. `agreements` is [deliveries, links]."""
+    """Computes each delivery's statistics.
+
+    `agreements` is [deliveries, links], with the strength of each link's association.
+    """
 
     table: BinnedTable
     periods: Periods
@@ -93,7 +96,7 @@ class DeliverySummariser:
 
     @cached_property
     def _values(self) -> dict[str, Floats]:
-        """Numbers and dates as they are, and a code for anything else. NaN for a blank."""
+        """Each column as floats, with NaN for a blank. Labels and identifiers become codes."""
         values = {}
         for name in self.table.codes:
             column = self.table.frame[name]
@@ -139,6 +142,7 @@ class DeliverySummariser:
         return ColumnStatistics(counts=counts, commonest=commonest, r2=r2, **sizes)
 
     def _r2(self, profile: ColumnProfile, rows: Ints) -> float | None:
+        """The target's generalized R² on one column's bins in these rows; None without labels."""
         target = self.table.target
         if target is None or target == profile.name or target not in self.table.codes:
             return None
@@ -171,7 +175,7 @@ class DeliverySummariser:
 
 
 def _repeated(keys: np.ndarray) -> float:
-    """The share of keys that occur more than once, which is 1 after a double load."""
+    """The share of entries whose value occurs more than once, which is 1 after a double load."""
     return round(float(pd.Index(keys).duplicated(keep=False).mean()), 4)
 
 
@@ -201,13 +205,16 @@ def _rounded_up(extreme: float, width: float) -> float:
 
 
 def _modal_share(values: Floats, among: int) -> float:
-    """The share of the commonest value, which is 1 only if there is no other."""
+    """The count of the commonest value over `among`, never rounded up to 1."""
     count = int(np.unique(values, return_counts=True)[1].max(initial=0))
     return min(round(count / among, 4), 0.9999) if count < among else 1.0
 
 
 def outlying_values(values: Floats, span: Span) -> Floats:
-    """The values beyond the span by more than its width, or negative where none was, like -999."""
+    """The values far outside the usual range, as a missing-value code such as -999 is.
+
+    They lie beyond it by more than its width, or are negative although the range starts at 0.
+    """
     width = span.high - span.low
     low = span.low - width if span.low else -min(width, 50) / 100
     return np.asarray(values[(values < low) | (values > span.high + width)])

@@ -18,13 +18,16 @@ from kxray.resampling.copies import find_copies
 from kxray.resampling.splitter import time_clusters
 
 FEWEST_CLUSTERS = 10
-_MOST_PADDED_SHARE = 0.05  # a judgement: with more leading zeros, the numbers are written anew
+_MOST_PADDED_SHARE = 0.05  # a judgement: if more rows have leading zeros, the type has changed
 _DESIGN: tuple[Role, ...] = ("group", "time", "weight")
 
 
 @dataclass(frozen=True)
 class MonitoredTable:
-    """Labelled and unlabelled rows. `dataset` holds only their groups, times and weights."""
+    """The watched columns of a table, including rows whose target is blank.
+
+    `dataset` holds only the rows' groups, times and weights.
+    """
 
     frame: pd.DataFrame
     dataset: Dataset
@@ -36,7 +39,7 @@ class MonitoredTable:
 
     @property
     def repeated(self) -> float:
-        """The share of rows that are copies of an earlier one, if more than chance explains."""
+        """The share of rows that copy an earlier row, or 0 if chance explains the copies."""
         return 0.0 if self.copies is None else float(pd.Index(self.copies).duplicated().mean())
 
 
@@ -45,7 +48,10 @@ def design_columns(options: Options) -> dict[Role, str]:
 
 
 def monitored_table(table: RawTable, kinds: Mapping[str, Kind], options: Options) -> MonitoredTable:
-    """The columns in `kinds`, less any that are missing or cannot be read as their kind."""
+    """The table with its columns converted to `kinds`, and with its sampling design.
+
+    A column that is missing, or cannot be read as its kind, is left out.
+    """
     typed = {name: as_kind(table, name, kinds[name]) for name in kinds if name in table.frame}
     frame = pd.DataFrame({n: c for n, c in typed.items() if c is not None}, index=table.frame.index)
     wanted = list(dict.fromkeys(design_columns(options).values()))
@@ -100,7 +106,10 @@ def as_kind(table: RawTable, name: str, kind: Kind) -> "pd.Series | None":
 
 
 def _with_few_padded_codes(column: pd.Series) -> "pd.Series | None":
-    """Digits as numbers, if only one code or a few rows have a leading zero; otherwise None."""
+    """A column of digit strings as numbers, or None if many have leading zeros.
+
+    It is converted if the leading zeros are confined to one code or to a few rows.
+    """
     labels, codes = column.cat.categories, column.cat.codes.to_numpy()
     if not labels.str.fullmatch(r"-?[0-9]{1,15}").all():
         return None
@@ -121,7 +130,10 @@ def _copies(frame: pd.DataFrame, target: str | None) -> Ints | None:
 
 
 def _clusters(dataset: Dataset, copies: Ints | None) -> Ints | None:
-    """Each row's cluster: its group, or else its block of time, or else its set of copies."""
+    """Each row's cluster code for variance estimates, or None if rows are independent.
+
+    The clusters are the groups of --group, or else blocks of --time, or else sets of copied rows.
+    """
     if dataset.groups is not None:
         return dataset.groups
     if dataset.times is not None:

@@ -15,7 +15,7 @@ from kxray.monitor.references import ForeignKey
 
 @dataclass(frozen=True)
 class UserRules:
-    """Rules that allow no exception. A table may lack some of the columns that they name."""
+    """The user's expressions, unique keys and foreign keys, which every row must satisfy."""
 
     expressions: tuple[StoredExpression, ...] = ()
     keys: tuple[tuple[str, ...], ...] = ()  # `check` may be given one besides the baseline's
@@ -29,16 +29,17 @@ class UserRules:
         key: Sequence[str],
         references: Sequence[str],
     ) -> "UserRules":
-        """The options' rules, with their columns spelled as in `names` if they are there.
+        """The rules that the options state, with column names spelled as in `names`.
 
-        Text must be in quotes, since a rule that compares with a mistyped column could always hold.
+        An unquoted word that is no column is refused. If it were taken for a value, a rule with a
+        mistyped column name could hold in every row.
         """
         parsed = {
             text: RowExpression(text, names, "--rule", may_lack_columns=True)
             for text in filter(None, expressions)
         }
         for word in (word for expression in parsed.values() for word in expression.unquoted_words):
-            fault = "cannot stand in a list" if word in names else "is no column"
+            fault = "cannot stand in a list" if word in names else "is not a column"
             hint = "" if word in names else likely_meant(word, names)
             raise InputError(f"--rule: '{word}' {fault}. {hint}If it is a value, put it in quotes.")
         parts = filter(None, split_at_commas(key, names))
@@ -71,7 +72,7 @@ class UserRules:
 
     @property
     def flags_by_column(self) -> dict[str, str]:
-        """Each column that the rules need, with an option that names it."""
+        """A map from each column that the rules need to an option that names it, such as --key."""
         return (
             {reference.column: "--references" for reference in self.references}
             | {name: "--key" for key in self.keys for name in key}

@@ -1,4 +1,4 @@
-"""One column's statistics in the checked table and before it, as the rules read them."""
+"""One column's statistics in the baseline and in the checked table, with control charts of them."""
 
 import math
 from collections.abc import Callable
@@ -23,12 +23,12 @@ Contents = Literal["numbers", "labels", "text", "dates", "keys", "other"]
 
 @dataclass(frozen=True)
 class WatchedColumnConstants:
-    """Judgements, which benchmarks/feeds.py checks as a set."""
+    """Thresholds set by judgement, which benchmarks/feeds.py checks together."""
 
     regular_share: float = 0.9  # something is regular if it occurs in this share of the deliveries
     recent_periods: int = 14  # the deliveries that give the usual distribution
     expected_rows: int = 8  # a label expected in fewer rows than this can be absent by chance
-    fewest_faulty_rows: int = 3  # fewer blanks or the like are no fault, even if they are the first
+    fewest_faulty_rows: int = 3  # fewer blank, repeated or unfamiliar cells are never a finding
     notable_shift: float = 0.75  # of the mean, in mean absolute deviations
     # A column is volatile if its deliveries' total variation distance from their mean distribution
     # exceeds the sampling noise by this much.
@@ -47,13 +47,17 @@ _CONTENTS: dict[str, Contents] = {
 
 
 def known_past(shares: Floats) -> Floats:
-    """The rows of [deliveries, categories] before the last, less those that have a NaN."""
+    """The past deliveries' rows of `shares`, [deliveries, categories], that have no NaN."""
     return np.asarray(shares[:-1][~np.isnan(shares[:-1]).any(axis=1)])
 
 
 @dataclass(frozen=True)
 class WatchedColumn:
-    """Every array has a row for the baseline or for each past delivery, then one for this table."""
+    """One column's statistics over time, which the rules for columns take as their input.
+
+    Each array has a row for the baseline, or for each past delivery, and a last row for the table
+    that is being checked.
+    """
 
     comparison: Comparison
     profile: ColumnProfile
@@ -72,17 +76,18 @@ class WatchedColumn:
 
     @cached_property
     def contents(self) -> Contents:
+        """What the column holds, which decides the rules that apply to it."""
         contents = _CONTENTS.get(self.profile.read_as, "other")
         if self.filled[-1] < FEWEST_ROWS or not len(self.past_shares):
             return "other"
-        if contents == "labels" and self._names_the_delivery:
+        if contents == "labels" and self._is_period_label:
             return "other"
         is_counter = contents == "numbers" and self.comparison.is_counter(self.profile)
         return "other" if is_counter else contents
 
     @property
     def cells(self) -> "pd.Series | None":
-        """The column itself, unless a past delivery is being replayed."""
+        """The column's cells in the checked table, or None when a past delivery is backtested."""
         checked = self.comparison.checked
         return checked.monitored.frame[self.profile.name] if checked else None
 
@@ -91,11 +96,12 @@ class WatchedColumn:
 
     @cached_property
     def filled(self) -> Floats:
+        """The number of cells that are not blank, in each delivery."""
         return np.asarray(self.series("counts")[:, :-1].sum(axis=1))
 
     @cached_property
     def was_present(self) -> Bools:
-        """A mask of the past deliveries that had the column, which may be younger than the feed."""
+        """A mask of the past deliveries that had this column."""
         return np.asarray(self.series("counts")[:-1].any(axis=1))
 
     @cached_property
@@ -104,7 +110,10 @@ class WatchedColumn:
 
     @cached_property
     def shares(self) -> Floats:
-        """[deliveries, bins + 1]: the shares of the filled cells, with unlisted labels last."""
+        """Each bin's share of the cells that are not blank, as [deliveries, bins + 1].
+
+        The last entry is for the labels that have no bin. A delivery with too few cells has NaN.
+        """
         filled = np.where(self.filled < FEWEST_ROWS, np.nan, self.filled)
         return np.asarray(self.series("counts")[:, :-1] / filled[:, None])
 
@@ -121,7 +130,10 @@ class WatchedColumn:
         return float(np.abs(shares - self.usual_shares).sum() / 2)
 
     def distance_left_by(self, undo: Callable[[pd.Series], pd.Series]) -> float:
-        """The part of the distance from the usual shares that is left if a fault is undone."""
+        """The distance from the usual shares after applying `undo`, over the distance before.
+
+        A ratio near 0 means that the fault which `undo` reverses explains the change.
+        """
         checked = self.comparison.checked
         assert checked
         cells = undo(checked.monitored.frame[self.profile.name])
@@ -130,7 +142,10 @@ class WatchedColumn:
 
     @cached_property
     def is_volatile(self) -> bool:
-        """Whether its distribution varies far more than by sampling, as a temperature's does."""
+        """Whether its distribution varies between deliveries far beyond sampling error.
+
+        A daily temperature does so, for example.
+        """
         shares, rows = self.past_shares, self.usual_filled
         mean = shares.mean(axis=0)
         sampling_distance = np.sqrt(mean * (1 - mean) / (2 * math.pi * rows)).sum()
@@ -139,16 +154,16 @@ class WatchedColumn:
 
     @cached_property
     def is_sparse(self) -> bool:
-        """Whether most rows usually share one value."""
+        """Whether one value fills over half of the rows in most past deliveries."""
         return bool((self.series("commonest")[:-1][self.was_present] > 0.5).mean() > 0.5)
 
     @cached_property
     def missing_bins(self) -> list[int]:
-        """The bins that are empty now, and would not be in a table of this kind and size."""
+        """The positions of the bins that are empty now, although rows were expected in them."""
         return self.missing_among(self.shares[:, :-1])
 
     def missing_among(self, shares: Floats) -> list[int]:
-        """The categories that have no rows now, although their share has been steadily above 0.
+        """The positions of the categories that have no rows now, but steadily had some before.
 
         `shares` is [deliveries, categories], with NaN for a delivery in which they are unknown.
         """
@@ -160,6 +175,7 @@ class WatchedColumn:
 
     @cached_property
     def spread(self) -> float:
+        """The column's usual mean absolute deviation: the median of the past ones above 0."""
         spreads = self.series("spread")[:-1]
         return float(np.median(spreads[spreads > 0])) if (spreads > 0).any() else 0.0
 
@@ -200,8 +216,11 @@ class WatchedColumn:
         return chart.finding(code, [self.profile.name], f"'{self.profile.name}' {detail}", size)
 
     @property
-    def _names_the_delivery(self) -> bool:
-        """Whether a delivery usually has one label, and not always the same, as with a month."""
+    def _is_period_label(self) -> bool:
+        """Whether the column labels the period, as a month's name does.
+
+        It then has a single label in nearly every delivery, but not the same label in all.
+        """
         if not self.has_history:
             return False
         is_single = self.series("commonest")[:-1][self.filled[:-1] >= FEWEST_ROWS] == 1

@@ -29,7 +29,11 @@ _MOST_CLASSES_WITH_EFFECTS = 10  # with more, the calibration ignores the inputs
 
 @dataclass(frozen=True)
 class BaselineBuilder:
-    """The parts of a baseline. `table` is read as `check` reads one, unlabelled rows included."""
+    """Builds a baseline from a healthy table.
+
+    `table` is the table as `check` would read it, including rows whose target is blank. `dataset`
+    is the same table as the learners use it.
+    """
 
     table: RawTable
     dataset: Dataset
@@ -38,7 +42,7 @@ class BaselineBuilder:
     policy: StoragePolicy
 
     def baseline(self) -> Baseline:
-        """The baseline, without a feed's deliveries."""
+        """The baseline of the whole table. A feed's deliveries are added to it afterwards."""
         self._refuse_personal_outcomes()
         options, frame, profiles = self.options, self.monitored.frame, self.profiles
         columns = {name: profile for name, profile in profiles.items() if name != options.target}
@@ -48,7 +52,7 @@ class BaselineBuilder:
         # are fitted only to report --metric.
         task = self.task if not options.period or (options.metric and not self.prediction) else None
         inputs = joint.inputs_among(columns.values(), self._predicted)
-        alone = self._each_alone(inputs, task) if task else {}
+        alone = self._univariate_information(inputs, task) if task else {}
         unfilled = {c.name for c in self.dataset.summary.columns if c.kind == "empty"}
         return Baseline(
             kxray_version=__version__,
@@ -114,7 +118,10 @@ class BaselineBuilder:
 
     @cached_property
     def _kinds(self) -> dict[str, Kind]:
-        """The kind to store for each column. Those that are no inputs get one without bins."""
+        """The kind to store for each watched column, by name.
+
+        Identifiers, constants and columns that restate the date get a kind that has no bins.
+        """
         dataset, options = self.dataset, self.options
         inferred = dataset.kinds
         calendar = calendar_columns(self.table, options.period) if options.period else set()
@@ -150,7 +157,8 @@ class BaselineBuilder:
             labels = self.prediction.labels if self.prediction and not target else ()
             policy.refuse_personal(name, labels, "a model's predictions", "Leave out the model")
 
-    def _each_alone(self, inputs: list[str], task: Task) -> dict[str, float]:
+    def _univariate_information(self, inputs: list[str], task: Task) -> dict[str, float]:
+        """Each input's univariate mutual information with the target, in nats."""
         problem = joint.problem_of(self.monitored, inputs, task, joint.MOST_ROWS, self.options)
         return (
             {name: round(e.value, 4) for name, e in univariate_information(problem).items()}
@@ -159,7 +167,10 @@ class BaselineBuilder:
         )
 
     def _model(self, prediction: Prediction, names: list[str]) -> MonitoredModel:
-        """The model with its scores, and its calibration on the predictions and inputs `names`."""
+        """The stored description of the user's model: its scores and its calibration.
+
+        The calibration is fitted on the predictions and on the inputs `names`.
+        """
         keys = ("columns", "kind", "labels", "positive", "threshold")
         model = MonitoredModel(**{key: getattr(prediction, key) for key in keys})
         scored = ScoredRows.of(model, self.profiles, self.monitored, self.options)

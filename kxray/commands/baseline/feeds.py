@@ -50,7 +50,7 @@ FEEDS = FeedConstants()
 def history_periods(
     table: RawTable, options: Options, forget: Sequence[str]
 ) -> tuple[Periods, list[Notice]]:
-    """The periods of a first history, and warnings of the rows that are in none."""
+    """The periods of a new baseline's table, and warnings about the rows that are left out."""
     column = str(options.period)
     periods = first_periods(table, column, options.every)
     is_forgotten = np.isin(periods.names, named_periods(forget, periods.names, "The table"))
@@ -61,7 +61,10 @@ def history_periods(
 
 
 def named_periods(typed: Sequence[str], names: Sequence[str], holder: str) -> list[str]:
-    """The periods that --forget names, among those of `holder`."""
+    """The periods among `names` that the user `typed` after --forget. Others are refused.
+
+    `holder` is what the error calls the table or file that has the periods.
+    """
     found = []
     for word in typed:
         date, at = _padded_date(word), find_label(word, names)
@@ -75,7 +78,7 @@ def named_periods(typed: Sequence[str], names: Sequence[str], holder: str) -> li
 
 
 def _padded_date(word: str) -> str | None:
-    """A date such as 2025-3-2, 2025/03/02 or 20250302 as periods are named, or else None."""
+    """A date such as 2025-3-2, 2025/03/02 or 20250302 in the form 2025-03-02, or else None."""
     separated = re.fullmatch(r"(\d{4})[-/._](\d\d?)(?:[-/._](\d\d?))?", word)
     match = separated or re.fullmatch(r"(\d{4})(\d\d)(\d\d)", word)
     return "-".join(part.zfill(2) for part in match.groups() if part) if match else None
@@ -99,7 +102,7 @@ def _refuse_too_little(periods: Periods, column: str) -> None:
 def with_feed(
     base: Baseline, builder: BaselineBuilder, periods: Periods, reader: Reader
 ) -> tuple[Baseline, list[Notice]]:
-    """The baseline with each delivery's statistics, and warnings if the history is thin."""
+    """The baseline with each delivery's statistics, and warnings if they are few or small."""
     column, kept = str(builder.options.period), latest(periods, builder.monitored)
     if periods.unit == "label":
         builder.policy.refuse_personal(column, periods.names, "--period", "Name another column")
@@ -125,12 +128,17 @@ def with_feed(
     target = profiles[base.target.name] if base.target else None
     columns = tuple(profiles[profile.name] for profile in base.columns)
     base = base.revised(feed=feed, target=target, columns=columns)
-    base = base.with_deliveries(as_in_their_files(deliveries, feed, reader))
+    base = base.with_deliveries(without_absent_columns(deliveries, feed, reader))
     return base, [*_short_history_warnings(feed)]
 
 
-def as_in_their_files(deliveries: list[Delivery], feed: Feed, reader: Reader) -> list[Delivery]:
-    """The deliveries less the columns that none of their files had, which were read as blank."""
+def without_absent_columns(
+    deliveries: list[Delivery], feed: Feed, reader: Reader
+) -> list[Delivery]:
+    """The deliveries without the statistics of columns that their own files lacked.
+
+    When files with different columns are read together, such columns appear as blank.
+    """
     if not isinstance(reader, DatedFilesReader) or feed.unit in ("number", "label"):
         return deliveries
     dates, names = zip(*reader.names_by_date(), strict=True)
@@ -150,6 +158,7 @@ def summary(
 
 
 def replayed(base: Baseline, feed: Feed, confidence: float, latest: int) -> Replay | None:
+    """The alarms and alarm rate in a backtest of the `latest` deliveries; None if too few."""
     if not (by_period := replay(base, feed, latest)):
         return None
     firsts = {period: findings[0] for period, findings in by_period.items() if findings}
@@ -161,7 +170,7 @@ def replayed(base: Baseline, feed: Feed, confidence: float, latest: int) -> Repl
 
 
 def period_hint(builder: BaselineBuilder) -> Iterator[Notice]:
-    """A suggestion of --period, if the table's dates differ by more than sampling error."""
+    """A warning that suggests --period, if the table's days, weeks or months differ notably."""
     table = builder.binned
     for name in (name for name, p in table.profiles.items() if p.read_as == "datetime"):
         spans = (dated_periods(table.frame[name], unit) for unit in ("day", "week", "month"))
@@ -206,7 +215,7 @@ def latest(periods: Periods, monitored: MonitoredTable) -> Periods:
 def with_score_errors(
     summariser: DeliverySummariser, base: Baseline, monitored: MonitoredTable, options: Options
 ) -> list[Delivery]:
-    """The deliveries, the latest of them with the model's realised minus expected scores."""
+    """The deliveries' statistics, the latest with the model's realised minus expected scores."""
     deliveries = list(summariser.deliveries())
     if not base.model:
         return deliveries
@@ -225,6 +234,7 @@ def with_score_errors(
 
 
 def left_out_warnings(periods: Periods, is_stray: Bools, column: str) -> Iterator[Notice]:
+    """Warnings about the rows that are not stored: stray, undated or too old."""
     if is_stray.any():
         names = [periods.names[at] for at in np.flatnonzero(is_stray)]
         message = (
@@ -233,7 +243,7 @@ def left_out_warnings(periods: Periods, is_stray: Bools, column: str) -> Iterato
         )
         yield Notice("stray_rows", (column,), message)
     if blank := np.count_nonzero(periods.codes < 0):
-        message = f"{blank:,} rows are in no delivery, since '{column}' is blank or no date there."
+        message = f"Left {blank:,} rows out of the history, since '{column}' is blank or invalid."
         yield Notice("blank_time", (column,), message)
     if (count := np.count_nonzero(~is_stray)) > FEEDS.most_periods:
         message = f"Kept the latest {FEEDS.most_periods} of the {count:,} periods."
@@ -248,5 +258,8 @@ def _short_history_warnings(feed: Feed) -> Iterator[Notice]:
         )
         yield Notice("few_periods", (feed.column,), message)
     if (rows := summary(feed).rows) < POWER.fewest_rows:
-        message = f"With about {rows} rows a delivery, only gross faults show. See --every."
+        message = (
+            f"With about {rows} rows a delivery, only large faults can be detected. A longer "
+            "--every makes larger deliveries."
+        )
         yield Notice("few_rows", (feed.column,), message)

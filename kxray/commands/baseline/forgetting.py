@@ -15,7 +15,10 @@ Revised = tuple[Baseline, tuple[Notice, ...]]
 
 
 def without_periods(base: Baseline, forgotten: Collection[str]) -> Revised:
-    """The baseline less these periods and whatever only they had, and warnings of the latter."""
+    """The baseline without these periods, and warnings of what else was removed with them.
+
+    Columns, labels and renamings that only those periods had are removed too.
+    """
     assert base.feed
     deliveries = base.feed.deliveries
     gone = [delivery for delivery in deliveries if delivery.period in forgotten]
@@ -30,7 +33,7 @@ def without_periods(base: Baseline, forgotten: Collection[str]) -> Revised:
     for delivery in deliveries:
         renamings += delivery.renamed
         if delivery.period in followers and delivery.period not in forgotten:
-            # It has the new names too, so they last as long as it does.
+            # It uses the new column names too, so it inherits the record of the renamings.
             follower = last_values.without_key_statistics(delivery)
             kept.append(follower.model_copy(update={"renamed": renamings}))
         elif delivery.period not in forgotten:
@@ -45,19 +48,22 @@ def without_periods(base: Baseline, forgotten: Collection[str]) -> Revised:
 
 
 def without_old_strays(base: Baseline) -> Revised:
-    """Removes stored periods that hold only a few late or misdated rows, with a warning."""
+    """The baseline without stray periods that an old format stored, and a warning of any."""
     base, strays = without_stored_strays(base)
     if not (strays and base.feed):
         return base, ()
     message = (
-        f"Left out the baseline's periods {listed(strays, most=3)}, which hold only stray rows. "
-        "An update removes them from the file."
+        f"Left out the baseline's periods {listed(strays, most=3)}, which hold only a few late or "
+        "misdated rows. An update removes them from the file."
     )
     return base, (Notice("stray_rows", (base.feed.column,), message),)
 
 
 def without_misdated(base: Baseline, table: RawTable) -> Revised:
-    """The baseline less its last delivery, if the table's date shows that one to be misdated."""
+    """The baseline without its last delivery if that seems misdated, and warnings of that.
+
+    It seems so if it came after a gap, and this table's date falls early in that gap.
+    """
     feed = base.feed
     if not (feed and feed.column in table.frame and len(feed.deliveries) > FEWEST_PERIODS):
         return base, ()
@@ -67,16 +73,16 @@ def without_misdated(base: Baseline, table: RawTable) -> Revised:
         return base, ()
     previous, last = (delivery.period for delivery in feed.deliveries[-2:])
     message = (
-        f"Left {last} out of the history as misdated, since {periods.names[main]} continues it "
-        f"from {previous}. Accepting this delivery removes it from the file; if it was right, add "
-        "it again with `baseline --update`."
+        f"Left {last} out of the history as misdated, since this delivery is {periods.names[main]} "
+        f"and follows on from {previous}. --accept removes {last} from the file. If its date was "
+        "right, add it again with `baseline --update`."
     )
     base, notices = without_periods(base, [last])
     return base, (Notice("stray_rows", (feed.column,), message), *notices)
 
 
 def _without_columns_of(base: Baseline, gone: Sequence[Delivery]) -> Revised:
-    """The baseline less the inputs that only the `gone` deliveries had, and no model needs."""
+    """The baseline without the inputs that only the `gone` deliveries had, and a warning."""
     assert base.feed
     had = {name for delivery in gone for name in delivery.columns}
     had -= {name for delivery in base.feed.deliveries for name in delivery.columns}
@@ -85,13 +91,13 @@ def _without_columns_of(base: Baseline, gone: Sequence[Delivery]) -> Revised:
     names = tuple(profile.name for profile in base.columns if profile.name in had)
     if not 0 < len(names) < len(base.columns):
         return base, ()
-    message = f"Forgot {listed(names)} too, which no other delivery had."
+    message = f"Also removed {listed(names)}, which no other delivery had."
     columns = tuple(profile for profile in base.columns if profile.name not in had)
     return base.revised(columns=columns), (Notice("dropped_column", names, message),)
 
 
 def _without_labels_of(base: Baseline, gone: Sequence[Delivery]) -> Revised:
-    """The baseline less the labels and numeric codes that only the `gone` deliveries had."""
+    """The baseline without the labels that only the `gone` deliveries had, and warnings."""
     assert base.feed
     kept, notices = base.feed.deliveries, []
     for name, profile in base.profiles.items():
@@ -105,13 +111,13 @@ def _without_labels_of(base: Baseline, gone: Sequence[Delivery]) -> Revised:
             others = tuple(label for label in regular if label not in lost)
             base = revision.with_regular_labels(base, name, others)
         if lost:
-            message = f"Forgot {listed(sorted(lost), most=3)} among the labels of '{name}' too."
+            message = f"Also removed {listed(sorted(lost), most=3)} from the labels of '{name}'."
             notices.append(Notice("new_label", (name,), message))
     return base, tuple(notices)
 
 
 def _labels_in(deliveries: Iterable[Delivery], profile: ColumnProfile) -> set[str]:
-    """The profile's labels, with a bin or regular, that have a row in any of the deliveries."""
+    """The column's stored labels that occur in at least one of these deliveries."""
     labels, found = profile.labels or (), set[str]()
     for past in (d.columns[profile.name] for d in deliveries if profile.name in d.columns):
         found.update(compress(labels, past.counts))
@@ -120,7 +126,7 @@ def _labels_in(deliveries: Iterable[Delivery], profile: ColumnProfile) -> set[st
 
 
 def _with_old_names(base: Baseline, renamings: Sequence[tuple[str, str]]) -> Revised:
-    """The baseline with these pairs of an old and a new name undone, the latest first."""
+    """The baseline with these (old, new) renamings of columns undone, and a warning for each."""
     notices = []
     for old, new in reversed(renamings):
         if new in base.profiles and old not in base.profiles:

@@ -1,4 +1,4 @@
-"""Takes a later table's new and renamed columns, and its new labels, into a feed's baseline."""
+"""Adds a later table's new columns and labels to a feed's baseline, and detects renamed columns."""
 
 from collections import Counter
 from collections.abc import Iterator, Sequence
@@ -34,9 +34,9 @@ _RENAMED_DISTANCE = 0.25
 
 @dataclass(frozen=True)
 class ColumnIntake:
-    """A table that holds a feed's latest deliveries, in the `periods` that are to be added.
+    """Finds the columns and labels of a later table that the baseline should start to watch.
 
-    Nothing is taken in from the `skipped` columns.
+    `periods` are the table's deliveries that are being added. The `skipped` columns are ignored.
     """
 
     table: RawTable
@@ -46,9 +46,10 @@ class ColumnIntake:
     skipped: frozenset[str]
 
     def new_names(self, base: Baseline) -> dict[str, str]:
-        """For each column that has gone, the one new column of its kind and distribution, if any.
+        """A map from old to new name, for the columns that seem to have been renamed.
 
-        Among several, the one with the most similar name is taken.
+        A missing column is matched with a new column of the same kind and a similar distribution.
+        If there are several, the one with the most similar name is taken.
         """
         kinds, matches = self._new_kinds(base), dict[str, str]()
         for old in self._gone(base):
@@ -64,10 +65,10 @@ class ColumnIntake:
     def with_new_columns(
         self, base: Baseline, new_names: dict[str, str]
     ) -> tuple[Baseline, list[Notice]]:
-        """The baseline with the columns that it lacked. A renamed one keeps its history."""
+        """The baseline with the table's new columns added and `new_names` applied, and warnings."""
         kinds, gone = self._new_kinds(base), self._gone(base)
         notices = [
-            Notice("renamed_column", (new,), f"Took '{new}' for '{old}' under a new name.")
+            Notice("renamed_column", (new,), f"Assumed that '{old}' was renamed to '{new}'.")
             for old, new in new_names.items()
         ]
         base = revision.renamed(base, new_names) if new_names else base
@@ -81,7 +82,8 @@ class ColumnIntake:
         if not (names := tuple(profile.name for profile in added)):
             return base, notices
         message = (
-            f"Took in {listed(names)}, to be watched and required after a few more deliveries."
+            f"Added {listed(names)} to the baseline, to be watched and required after a few more "
+            "deliveries."
         )
         notices.append(Notice("new_column", names, message))
         notices += unstored_warnings([profile.name for profile in added if profile.personal])
@@ -89,17 +91,17 @@ class ColumnIntake:
         return base.revised(columns=(*base.columns, *added), reading=reading), notices
 
     def with_new_labels(self, base: Baseline) -> tuple[Baseline, list[Notice]]:
-        """The baseline with a bin for each common label that has come in a second delivery."""
+        """The baseline with a bin for each new label that has recurred, and warnings of those."""
         notices = []
         for name, profile in base.profiles.items():
             if labels := [*self._lasting_labels(base, profile)][: MOST_BINS - profile.bins]:
                 base = revision.with_labels(base, name, [*(profile.labels or ()), *labels])
-                message = f"Took in {listed(labels, most=3)} among the labels of '{name}'."
+                message = f"Added {listed(labels, most=3)} to the known labels of '{name}'."
                 notices.append(Notice("new_label", (name,), message))
         return base, notices
 
     def with_new_regular_labels(self, base: Baseline) -> Baseline:
-        """The baseline that also counts this table's recurring labels that have no bin."""
+        """The baseline with this table's recurring labels added to each column's regular labels."""
         for name, profile in base.profiles.items():
             # As with a bin, a label's first delivery may be a single accident.
             is_first = profile.labels is not None and not _latest_counts(base, profile)[-2]
@@ -149,6 +151,7 @@ class ColumnIntake:
         )
 
     def _continues(self, base: Baseline, old: ColumnProfile, name: str) -> bool:
+        """Whether the new column `name` is distributed much as the `old` one last was."""
         if old.has_bins and self.policy.is_personal(name):
             return False
         before = np.array(_latest_counts(base, old))
@@ -157,9 +160,9 @@ class ColumnIntake:
         return bool(distance <= _RENAMED_DISTANCE)
 
     def _lasting_labels(self, base: Baseline, profile: ColumnProfile) -> Iterator[str]:
-        """The unlisted labels that are common in this table, and seem not to be a single accident.
+        """The labels without a bin that are common in this table, and have probably recurred.
 
-        They are in two of its deliveries, or the delivery before had unlisted labels too.
+        They are in two of its deliveries, or the delivery before it had labels without a bin too.
         """
         name = profile.name
         if profile.labels is None or not self._has(name) or name in base.model_columns:

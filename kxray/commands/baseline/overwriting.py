@@ -1,4 +1,4 @@
-"""Refuses to write a new baseline over a file that holds what the new one would lose."""
+"""Refuses to overwrite a file with a new baseline if a feed's history would be lost."""
 
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -17,7 +17,7 @@ from kxray.monitor.storage import read_baseline
 
 @dataclass(frozen=True)
 class OverwritingConstants:
-    """Judgements."""
+    """Thresholds set by judgement."""
 
     # How much shorter than the stored history a new one may be, as a share and in periods. A
     # moving window of days holds a varying number of deliveries.
@@ -27,11 +27,15 @@ class OverwritingConstants:
 
 
 OVERWRITING = OverwritingConstants()
-_WAYS_OUT = "Name another file with -o, or overwrite it with --replace."
+_REMEDY = "Name another file with -o, or overwrite it with --replace."
 
 
 def history_at_risk(path: str, *, has_period: bool) -> Baseline | None:
-    """The feed's baseline that a new one would replace, if any. Call it before the long work."""
+    """The feed's baseline that is stored at `path`, or None if no history is there to lose.
+
+    It raises `InputError` if the file is not a baseline, or holds a history while the new baseline
+    has no periods. Call it before reading the table, so that a refusal comes quickly.
+    """
     target = Path(path).expanduser()
     if is_stream(path) or not target.exists() or not target.stat().st_size:
         return None
@@ -40,7 +44,7 @@ def history_at_risk(path: str, *, has_period: bool) -> Baseline | None:
     except InputError:
         raise InputError(
             f"'{path}' exists, and is not a baseline that this kxray can read: it may be another "
-            f"kind of file, damaged, or from a later release. {_WAYS_OUT}"
+            f"kind of file, damaged, or from a later release. {_REMEDY}"
         ) from None
     if old.feed and not has_period:
         raise InputError(
@@ -51,12 +55,15 @@ def history_at_risk(path: str, *, has_period: bool) -> Baseline | None:
 
 
 def lost_period_warnings(old: Baseline, new: Baseline, path: str) -> Iterator[Notice]:
-    """A warning of the periods that only `old` has. A shorter or other history is refused."""
+    """A warning that names the periods which `old` has and `new` lacks, if there are any.
+
+    It raises `InputError` if the new history is clearly shorter, or has mostly other columns.
+    """
     assert old.feed
     assert new.feed
     kept = np.mean([name in (*new.profiles, *new.ignored) for name in old.profiles])
     if kept < OVERWRITING.least_columns:
-        raise InputError(f"'{path}' holds the history of a table with other columns. {_WAYS_OUT}")
+        raise InputError(f"'{path}' holds the history of a table with other columns. {_REMEDY}")
     before, after = _periods_in_common_unit(old.feed, new.feed)
     if not (lost := [period for period in before if period not in after]):
         return

@@ -18,7 +18,11 @@ from kxray.reporting.result import UNMASKED, Result, Run
 
 @dataclass(frozen=True)
 class BaselineColumn:
-    """A column, its generalized R² alone, and the inputs it interacts or is linked with."""
+    """A watched column, with its share of blanks and its univariate generalized R².
+
+    `partners` are the inputs that it is associated with, or interacts with in predicting the
+    target.
+    """
 
     column: str
     kind: Kind
@@ -52,7 +56,10 @@ class Replay:
 
 @dataclass(frozen=True)
 class FeedSummary:
-    """A feed's history, with its median `rows` and the periods of --update and --forget."""
+    """The extent of a feed's history. `rows` is the median number of rows in a delivery.
+
+    `added` and `forgotten` are the periods that this run added and removed.
+    """
 
     column: str
     unit: Unit

@@ -61,7 +61,7 @@ from kxray.study.study import Study
 
 @dataclass(frozen=True)
 class _Recorded:
-    """A baseline to store, with the options in force and what the report says of its making."""
+    """A baseline that is ready to be stored, with its options and the details for the report."""
 
     record: Baseline
     options: Options
@@ -156,7 +156,9 @@ def _described(source: OpenSource, options: Options, given: BaselineOptions) -> 
         leaks = find_leaks(dataset, encode_dataset(dataset, options)) if dataset.target else ()
         of_reading = (warning for warning in dataset.warnings if warning.columns != (period,))
         record, of_feed = feeds.with_feed(builder.baseline(), builder, periods, source.reader)
-        record, of_key = last_values.following_anew(record.revised(rules=rules), builder.policy)
+        record, of_key = last_values.with_key_history_reset(
+            record.revised(rules=rules), builder.policy
+        )
         record = last_values.with_key_changes(record, scan, table, periods)
         warnings = (*(leak.notice() for leak in leaks), *left_out, *of_feed, *of_key, *of_reading)
         columns = (replace(c, role="period") if c.name == period else c for c in summary.columns)
@@ -206,15 +208,17 @@ def _updated(source: Source, options: BaselineOptions) -> _Recorded:
 def _with_rules(
     record: Baseline, rules: StoredRules, policy: StoragePolicy, *, is_key_given: bool
 ) -> tuple[Baseline, list[Notice]]:
-    """A feed's baseline with these rules. A given key is followed anew, unless it is already."""
+    """A feed's baseline with these rules, and any warnings. A new --key resets the key history."""
     assert record.feed
     if not is_key_given or (record.feed.last_values and rules.key == record.rules.key):
         return record.revised(rules=rules), []
-    return last_values.following_anew(record.with_last_values(None).revised(rules=rules), policy)
+    return last_values.with_key_history_reset(
+        record.with_last_values(None).revised(rules=rules), policy
+    )
 
 
 def _after_forgetting(source: Source | None, options: BaselineOptions) -> _Recorded:
-    """The stored baseline less some periods. It keeps its format, since no table is read."""
+    """The stored baseline without the periods of --forget. Its format version is unchanged."""
     file, stored = _stored_feed(options, "--forget")
     is_itself = isinstance(source, str | Path) and Path(source).resolve() == Path(file).resolve()
     if source is not None and not is_itself:
@@ -225,7 +229,7 @@ def _after_forgetting(source: Source | None, options: BaselineOptions) -> _Recor
 
 
 def _stored_feed(options: BaselineOptions, flag: str) -> tuple[str, _Recorded]:
-    """The path of the feed's baseline that -o names, and the baseline less any --forget."""
+    """The path that -o names, and the feed's baseline in it without the periods of --forget."""
     if (file := options.output) is None:
         raise InputError(f"{flag} needs the baseline to change. Name it with -o.")
     if not (feed := (record := read_baseline(file)).feed):
@@ -306,7 +310,7 @@ def _column_results(record: Baseline) -> tuple[BaselineColumn, ...]:
 def _coverage_warnings(record: Baseline, rows_needed: int | None) -> Iterator[Notice]:
     if rows_needed is None and not record.feed:
         message = (
-            f"These {record.rows:,} rows show too little for `check` to pass a table: it can still "
+            f"These {record.rows:,} rows are too few for `check` to pass a table. It can still "
             "fail one, and will otherwise exit with 4. Make the baseline from more rows."
         )
         yield Notice("few_rows", (), message)
@@ -315,9 +319,9 @@ def _coverage_warnings(record: Baseline, rows_needed: int | None) -> Iterator[No
         labelled = (p for p in labelled if p.name not in record.rules.key)
     if rare := tuple(p.name for p in labelled if p.counts[-2] > sum(p.counts[:-2])):
         seen = (
-            "may pass unseen"
+            "may go undetected"
             if record.feed or not record.curve
-            else "shows only in the joint information"
+            else "is detected only if the inputs as a whole predict the target worse"
         )
         message = (
             f"Most labels of {listed(rare)} are too rare to be stored, so damage there {seen}."

@@ -53,7 +53,10 @@ def open_first(source: Source, options: Options) -> tuple[OpenSource, Options]:
 def open_later(
     source: Source, options: Options, base: Baseline, *, is_dated: bool = True
 ) -> OpenSource:
-    """A later table, to be read as the baseline's was. Unless `is_dated`, its name is ignored."""
+    """Open a table with the parsing conventions that the baseline stores.
+
+    If the feed is dated by file names and `is_dated` is set, that date is added as a column.
+    """
     schema, feed = restored_schema(base), base.feed
     if not (feed and feed.file_dates and is_dated and (path := _path(source))):
         return OpenSource(source, options, schema, may_be_unlabelled=True)
@@ -64,7 +67,7 @@ def open_later(
 
 
 def limit_history(source: OpenSource, width: int) -> None:
-    """Refuse a source with more rows than a history of `width` columns may have."""
+    """Make the source raise `InputError` if it has too many rows for a history of this `width`."""
     limit = MOST_HISTORY_CELLS // width
     source.limit_rows(
         limit,

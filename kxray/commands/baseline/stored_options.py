@@ -45,7 +45,7 @@ def restored_options(base: Baseline, path: str) -> Options:
 
 
 def options_in_force(base: Baseline, path: str, stated: Options) -> Options:
-    """The stored options, with any `stated` ones that may differ from one table to the next."""
+    """The baseline's stored options, overridden by the reading and run options in `stated`."""
     if base.needs_where and "where" not in stated.given:
         raise InputError(
             f"'{path}' was made with a --where that has a personal value, and so is not stored. "

@@ -1,4 +1,4 @@
-"""Takes the user's rules into a baseline, and warns of its own rows that break them."""
+"""Stores the user's rules in a baseline, and warns if the baseline's own rows break them."""
 
 from collections.abc import Iterator
 
@@ -17,7 +17,7 @@ from kxray.monitor.user_rules import UserRules
 def scan_and_rules(
     source: OpenSource, options: RuleOptions, stored: StoredRules, baseline: str
 ) -> tuple[RuleScan, StoredRules]:
-    """The scan of a source that is yet to be read, and the rules that its baseline is to store.
+    """A `RuleScan` that will check the source as it is read, and the rules to store.
 
     The options add to the `stored` rules, except that a key replaces the stored one, and that an
     empty value removes the stored rules of its kind.
@@ -43,8 +43,8 @@ def refuse_unfit_rules(scan: RuleScan, options: RuleOptions, policy: StoragePoli
     """Refuse a new rule that cannot be applied to the table, or a rule with a personal value."""
     for rule in scan.rules.expressions:
         is_new = rule.text in options.rule
-        if is_new and (offences := scan.of_expressions.get(rule)) and offences.obstacle:
-            raise InputError(f"--rule: {offences.obstacle}")
+        if is_new and (violations := scan.of_expressions.get(rule)) and violations.error:
+            raise InputError(f"--rule: {violations.error}")
         if (is_new or options.private) and not policy.may_store_expression(rule.text):
             remedy = "Give it to each `check`" if is_new else "Remove the rules with --rule ''"
             raise InputError(

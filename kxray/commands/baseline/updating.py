@@ -12,7 +12,7 @@ from kxray.core import InputError, Notice, Options, listed
 from kxray.core.shell import shell_word
 from kxray.data.dataset import RawTable
 from kxray.monitor.feed import last_values
-from kxray.monitor.feed.keyed_numbers import followed_key
+from kxray.monitor.feed.keyed_numbers import tracked_key
 from kxray.monitor.feed.links import PairCounts
 from kxray.monitor.feed.periods import Periods, later_periods
 from kxray.monitor.feed.strays import ends_after_gap, is_far, stray_in_update
@@ -37,11 +37,11 @@ class Update:
 
 @dataclass(frozen=True)
 class LaterDeliveries:
-    """A table of deliveries to add, read with `options`.
+    """A table of one or more deliveries that are to be added to a feed's baseline.
 
-    `only` names the one period to add. If `trusted`, the table's main periods are taken whatever
-    their dates, sizes and columns. No statistics are stored of the `skipped` columns, which stay
-    as required as they were.
+    If `only` is set, just that period is added. If `trusted`, the table's main periods are added
+    whatever their dates, sizes and columns. No statistics are stored for the `skipped` columns, and
+    later tables must still have them.
     """
 
     table: RawTable
@@ -59,8 +59,10 @@ class LaterDeliveries:
             self.policy.refuse_personal(stored.column, periods.names, "--period", "Use dates")
         base, of_privacy = without_personal_values(base, self.policy)
         warnings += [*of_privacy, *broken_rule_warnings(self.scan, periods.codes)]
-        if stored.last_values and any(map(self.policy.stated.get, followed_key(base))):
-            base, of_key = last_values.following_anew(base, self.policy)  # it is now private
+        if stored.last_values and any(map(self.policy.stated.get, tracked_key(base))):
+            base, of_key = last_values.with_key_history_reset(
+                base, self.policy
+            )  # it is now private
             warnings += of_key
         found = MisplacedValues(base, self.table, self.policy).columns_by_delivery(
             [*periods.rows()]
@@ -93,14 +95,15 @@ class LaterDeliveries:
         return Update(longer, names, (*warnings, *self._lost_column_warnings(base, longer)))
 
     def _periods(self, feed: Feed) -> tuple[Periods, list[Notice]]:
-        """The periods to add, and warnings of the rows that are in none."""
+        """The periods to add, and warnings about the rows that are left out."""
         table = self.table
         if not (
             feed.column in table.frame and (periods := later_periods(table, feed)) and periods.names
         ):
             needed = "a file with a date in its name" if feed.file_dates else f"'{feed.column}'"
             raise InputError(
-                f"To place the deliveries, the baseline needs {needed} as the history had it."
+                f"Cannot tell which period these rows belong to. The baseline needs {needed}, in "
+                "the same form as in the history."
             )
         is_stray = stray_in_update(periods, feed, trusted=self.trusted)
         if self.only:
@@ -135,20 +138,20 @@ class LaterDeliveries:
         agreements = PairCounts(binned, kept).agreements(base.feed.links)
         summariser = DeliverySummariser(binned, kept, agreements)
         deliveries = feeds.with_score_errors(summariser, base, monitored, self.options)
-        return feeds.as_in_their_files(deliveries, base.feed, self.scan.source.reader)
+        return feeds.without_absent_columns(deliveries, base.feed, self.scan.source.reader)
 
     def _lost_column_warnings(self, before: Baseline, after: Baseline) -> Iterator[Notice]:
         present = {profile.name for profile in after.latest_columns}
         if lost := tuple(p.name for p in before.expected_columns if p.name not in present):
             message = (
-                f"The latest delivery lacks {listed(lost)}, or has another type there. `check` "
-                "passes a table without such a column, whose history is kept in case it returns."
+                f"The latest delivery lacks {listed(lost)}, or has another type there. `check` no "
+                "longer requires such a column, but its history is kept in case it returns."
             )
             yield Notice("dropped_column", lost, message)
 
 
 def _withholding(delivery: Delivery, names: frozenset[str], base: Baseline) -> Delivery:
-    """The delivery with these columns marked as skipped, and without their statistics."""
+    """A copy of the delivery with these columns marked as skipped and their statistics removed."""
     assert base.feed
     skipped = tuple(name for name in base.profiles if name in names)
     changes: dict[str, object] = {"skipped": skipped}
@@ -198,7 +201,7 @@ def _without_regular_counts(delivery: Delivery) -> Delivery:
 
 
 def _resent(old: Delivery, new: Delivery, base: Baseline) -> Delivery:
-    """The new delivery, with the old one's statistics of any columns that it lacks."""
+    """The `new` version of a delivery, with the `old` statistics of any columns that it lacks."""
     new = last_values.with_unchanged_key_statistics(old, new)
     skipped = {*new.skipped, *(name for name in old.skipped if name not in new.columns)}
     notes = {"renamed": old.renamed + new.renamed, "skipped": tuple(sorted(skipped))}

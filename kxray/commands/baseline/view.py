@@ -16,8 +16,9 @@ def view(result: BaselineResult) -> Document:
     if replay := result.replay:
         latest = "the latest " * bool(result.run.options.update or result.run.options.forget)
         headline += (
-            f" Checked against those before it, {replay.failed:,} of {latest}{replay.checked:,} "
-            f"would have failed ({percent(replay.rate.low)} to {percent(replay.rate.high)})."
+            f" In a backtest, {replay.failed:,} of {latest}{replay.checked:,} deliveries would "
+            f"have failed, so expect alarms on {percent(replay.rate.low)} to "
+            f"{percent(replay.rate.high)} of deliveries."
         )
         blocks += [_alarms(replay)] if replay.alarms else []
     blocks.append(_columns(result) if result.target else _links(result))

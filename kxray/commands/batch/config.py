@@ -1,4 +1,4 @@
-"""Reads a batch file. Every mistake in it is found before any job runs."""
+"""Reads a batch's TOML file, and refuses any mistake in it before a job runs."""
 
 import os
 import tomllib
@@ -37,7 +37,7 @@ _FILES = Option(name="files", repeats=True, help="The files to run on.")
 
 @dataclass(frozen=True)
 class BatchEntry:
-    """One job on one file. `source` is relative to the config; the job's own is absolute."""
+    """One job on one file. `source` is the path relative to the config, `job.source` absolute."""
 
     name: str
     source: str
@@ -54,7 +54,7 @@ def read_config(path: str) -> list[BatchEntry]:
 
 
 def files_used(entries: Sequence[BatchEntry]) -> list[str]:
-    """What the jobs read or store, and so what a report or a history must not replace."""
+    """The files that the jobs read or write, which a report or history must not overwrite."""
     return [file for entry in entries for file in entry.job.files_used]
 
 
@@ -185,7 +185,7 @@ def _combined(gate: str, *tables: dict[str, Any]) -> list[str]:
 
 def _command(name: Any) -> Command:
     if name not in _JOB_COMMANDS:
-        cause = "it has no command" if name is None else f"'{name}' is no command for a job"
+        cause = "it has no command" if name is None else f"a job cannot run '{name}'"
         raise InputError(f"{cause}. {did_you_mean(str(name or ''), _JOB_COMMANDS)}")
     return command_named(name)
 

@@ -1,4 +1,4 @@
-"""The history file: a JSON line a job and file, only ever appended to."""
+"""A batch's history file, to which each run appends one JSON line for each job and file."""
 
 import json
 import os
@@ -44,9 +44,10 @@ _UNREADABLE = (ValueError, TypeError, KeyError, ArithmeticError, RecursionError)
 
 
 def without_cells(error: str, exit_status: int, job: Job) -> str:
-    """The start of an error's message, up to the first thing that could be a cell of a table.
+    """An error message cut before anything that could be a table's cell, for the history file.
 
-    That is a number, or a quotation other than a name which the job itself gives.
+    It is cut at the first number, or the first quoted text that is not a file or column which the
+    job itself names.
     """
     if exit_status == FAULT:
         return "A fault in kxray."
@@ -63,7 +64,7 @@ def without_cells(error: str, exit_status: int, job: Job) -> str:
 
 
 def check(path: str, inputs: Sequence[str]) -> None:
-    """Refuse a path that cannot be written, or a file that more lines would spoil."""
+    """Raise `InputError` if the path is not writable, is not a history file, or is too large."""
     check_writable(path, inputs)
     if not (target := Path(path).expanduser()).exists():
         return
@@ -77,7 +78,7 @@ def check(path: str, inputs: Sequence[str]) -> None:
 
 
 def warn_of_size(path: str) -> Iterator[Notice]:
-    """Warn once the file reaches half the size limit, well before it would be refused."""
+    """A warning if the file has reached half of the size at which it would be refused."""
     if (size := Path(path).expanduser().stat().st_size) > MOST_BYTES / 2:
         yield Notice("history", (), _too_large(path, size))
 
@@ -96,7 +97,7 @@ def _starts_as_history(target: Path) -> bool:
 
 
 def append(path: str, lines: Sequence[HistoryLine]) -> None:
-    """Add all the lines or none. Other runs may be doing the same."""
+    """Append all the lines or none, under a lock, since other runs may share the file."""
     records = ({"history_version": FORMAT_VERSION} | asdict(line) for line in lines)
     data = "".join(json.dumps(record, allow_nan=False) + "\n" for record in records).encode()
     with writing(path), Path(path).expanduser().open("a+b", buffering=0) as file:
@@ -114,9 +115,10 @@ def append(path: str, lines: Sequence[HistoryLine]) -> None:
 
 
 def read(path: str, latest: Sequence[HistoryLine]) -> tuple[list[list[HistoryLine]], list[Notice]]:
-    """The last runs of each of `latest`, oldest first, and a warning if lines were unreadable.
+    """For each of the `latest` lines, that job's recent lines, and a warning if any is unreadable.
 
-    A job with one file a run is followed whatever the file's name; any other, file by file.
+    The lines are oldest first. A job that has one file is matched by its name alone, so that the
+    file's name may change. Other jobs are matched by name and file.
     """
     past_runs = [deque[tuple[int, bytes]](maxlen=RUNS_FOLLOWED) for _ in latest]
     pairs = list(zip(latest, past_runs, strict=True))

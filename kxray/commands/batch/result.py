@@ -19,7 +19,7 @@ from kxray.reporting.result import Result, Run
 
 @dataclass(frozen=True)
 class JobRecord:
-    """One job on one file. It has a whole `report`, or else an `error`."""
+    """The outcome of one job on one file: its JSON `report`, or else an `error` message."""
 
     name: str
     source: str
@@ -46,7 +46,7 @@ class BatchResult(Result):
 
     @property
     def exit_status(self) -> int:
-        """The lowest status of any job that is not zero."""
+        """The lowest nonzero exit status of any job, or 0 if all passed."""
         return most_severe(job.exit_status for job in self.jobs)
 
     def _exit_status(self) -> int:

@@ -62,7 +62,7 @@ def _run_all(entries: Sequence[BatchEntry], options: Options) -> list[JobRecord]
 
 
 def _run_on_cluster(entries: Sequence[BatchEntry]) -> list[JobRecord]:
-    """Run the jobs at once, except that one which writes a file keeps its place in the order."""
+    """Run the jobs in parallel. One that writes a file runs alone, at its place in the order."""
     stages: list[list[BatchEntry]] = [[]]
     for entry in entries:
         if entry.job.options.files_written or entry.job.stored_file:

@@ -1,4 +1,4 @@
-"""Which figures of a report are worth following from run to run, and their past values."""
+"""Chooses the figures of a report that a batch's history stores, and builds their trends."""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
@@ -45,9 +45,10 @@ class Trend:
 
 
 def key_figures(report: Mapping[str, Any], job: Job) -> dict[str, Estimate]:
-    """The figures for a history, by path: those under --require, the main ones, and the rows.
+    """The figures to store in the history, by path.
 
-    Those of a masked group or class are left out, since its mask may be another's in the next run.
+    They are those that --require names, the command's main figures and the number of rows. Figures
+    of a masked group or class are left out, since masks are numbered anew in each run.
     """
     main = [read_path(path)[0] for path in job.command.trend_paths]
     if template := job.command.metric_trend_path:

@@ -16,7 +16,10 @@ from kxray.monitor.record import FEWEST_PERIODS
 
 @dataclass(frozen=True)
 class ModelMonitor:
-    """The model's scores on a table. A baseline metric that these rows do not define is None."""
+    """Computes the user's model's expected and realised scores on the checked table.
+
+    A metric of the baseline that is undefined on these rows maps to None.
+    """
 
     checked: CheckedTable
     findings: Sequence[Finding]
@@ -39,8 +42,8 @@ class ModelMonitor:
             yield Notice("blank_prediction", columns, message)
         if usable and self.expected and not scored.model.calibration:
             message = (
-                f"The expected scores take the probabilities of {listed(columns)} at their word. "
-                "Make the baseline with -t, so that labels can correct them."
+                f"The expected scores assume that the probabilities of {listed(columns)} are "
+                "calibrated. Make the baseline with -t, so that labels can calibrate them."
             )
             yield Notice("uncalibrated", columns, message)
         if not named_in(self.findings) & set(columns):
@@ -85,7 +88,7 @@ class ModelMonitor:
         if max(realised.low - expected.high, expected.low - realised.high) > 0:
             message = (
                 f"The labels show {metric_named(name).label} {realised.value:.3g}, where "
-                f"{expected.value:.3g} was expected. The predictions no longer mean what they "
-                "did, so do not rely on the expected scores until the baseline is made again."
+                f"{expected.value:.3g} was expected. The model's calibration has changed, so do "
+                "not rely on the expected scores until the baseline is made again."
             )
             yield Notice("unexpected_score", scored.model.columns, message)

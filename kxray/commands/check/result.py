@@ -29,7 +29,10 @@ class CheckedColumn:
 
 @dataclass(frozen=True, kw_only=True)
 class CheckResult(Result):
-    """`undecided` gives the reasons, if any, why the table could not have passed."""
+    """The outcome of `check`: its `status`, and the `findings` that made it fail.
+
+    `undecided` gives the reasons, if any, why there was too little data for the table to pass.
+    """
 
     run: Run[CheckOptions]
     status: Status

@@ -1,4 +1,4 @@
-"""Is a table as healthy as its baseline, and if not, which column is at fault?"""
+"""Compares a table with its baseline and the user's rules, and names the columns at fault."""
 
 from collections.abc import Iterator
 from dataclasses import replace
@@ -132,7 +132,7 @@ def _uncompared(
 
 
 def _accepted(result: CheckResult, checked: CheckedTable) -> CheckResult:
-    """The result with the baseline that has this delivery too, if it has passed."""
+    """The result with `accepted` set and, if the delivery passed, the updated baseline's text."""
     if result.status != "pass":
         return replace(result, accepted=False)
     base, table, in_force = checked.base, checked.table, checked.options
@@ -156,7 +156,7 @@ def _refuse_to_accept(base: Baseline, path: str, given: Options) -> None:
         raise InputError("--accept stores counts of every row. Leave out --max-rows.")
     if matching_columns(given.drop, [base.feed.column]):
         raise InputError(
-            f"--accept needs '{base.feed.column}' to place the delivery, so --drop cannot name it."
+            f"--accept needs '{base.feed.column}' to date the delivery, so --drop cannot name it."
         )
 
 
@@ -246,13 +246,13 @@ def _coverage_warnings(
     if checked.target and not checked.inputs_only:
         yield from _missing_label_warnings(checked, verdict, checked.target)
     if checked.new_columns:
-        scope = "for more than a leak " if verdict.joint else ""
-        base, remedy = checked.base, f"Make it again to watch {scope}there."
+        scope = "checked only for a leak" if verdict.joint else "not checked"
+        base, remedy = checked.base, "Make the baseline again to watch such a column."
         if base.feed and base.profiles.keys().isdisjoint(checked.new_columns):
-            remedy = "--accept and `baseline --update` take in a new column."
+            remedy = "--accept and `baseline --update` add a new column to the baseline."
         message = (
-            f"The baseline has no spread of values in {listed(checked.new_columns)} to "
-            f"compare with. {remedy}"
+            f"The values of {listed(checked.new_columns)} were {scope}, since in the baseline they "
+            f"were absent, blank or constant. {remedy}"
         )
         yield Notice("new_column", tuple(checked.new_columns), message)
     if checked.base.curve and checked.base.estimator_version != ESTIMATOR_VERSION:
@@ -286,7 +286,7 @@ def _columns(checked: CheckedTable, verdict: Verdict) -> tuple[CheckedColumn, ..
     now = verdict.r2_alone
     columns = []
     for name in (profile.name for profile in checked.inputs):
-        unsure = doubtful or name in verdict.blind_spots
+        unsure = doubtful or name in verdict.underpowered_columns
         status: Status = "fail" if name in failed else "undefined" if unsure else "pass"
         columns.append(CheckedColumn(name, status, then.get(name), now.get(name)))
     return tuple(sorted(columns, key=lambda c: (c.status != "fail", -(c.baseline or 0), c.column)))

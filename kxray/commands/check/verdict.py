@@ -1,4 +1,4 @@
-"""Applies the rules to a table, and gathers what the report says beside their findings."""
+"""Applies the rules to a table, and collects their findings, warnings and figures."""
 
 import math
 from collections.abc import Iterator
@@ -26,10 +26,10 @@ _MOST_DRIFT_WARNINGS = 3
 class Verdict:
     findings: tuple[Finding, ...]
     undecided: tuple[str, ...]
-    notices: tuple[Notice, ...]  # what was not checked well, or has changed without being a fault
+    notices: tuple[Notice, ...]  # warnings of weak tests, and of changes within the limits
     joint: JointOutcome | None
     r2_alone: dict[str, float]  # each column's generalized R² for the target
-    blind_spots: tuple[str, ...] = ()  # the columns that could have been scrambled unseen
+    underpowered_columns: tuple[str, ...] = ()  # columns with too few rows to test
     period: str | None = None
     row_count: Trace | None = None
 
@@ -46,7 +46,7 @@ def _on_delivery(checked: CheckedTable, comparison: HistoryComparison, tolerance
     findings, delivery = findings_of(comparison, tolerance), comparison.delivery
     notices = [] if findings else [*_drift_warnings(comparison, tolerance)]
     if (placed := comparison.placed) and (elsewhere := len(placed.codes) - placed.sizes.max()):
-        message = f"{elsewhere:,} rows are not of {delivery.period}, and were checked with it."
+        message = f"{elsewhere:,} rows are not from {delivery.period}, but were checked with it."
         notices.insert(0, Notice("several_periods", (comparison.history.feed.column,), message))
     # The learners only give the scores of --metric, which vary too much to be tested.
     can_learn = checked.base.curve and checked.labelled and checked.target in comparison.names
@@ -67,12 +67,12 @@ def _on_sample(sample: SampleComparison, tolerance: float) -> Verdict:
     findings = findings_of(sample, tolerance)
     relations, texts = sample.relations, sample.joint.texts if sample.joint else ()
     reason = why_undecided(sample.checked, findings, relations, sample.joint)
-    blind = power.blind_spots(relations, power.baseline_r2(sample.base))
-    blind += tuple(text.name for text in texts if text.is_blind_spot)
+    underpowered = power.underpowered_columns(relations, power.baseline_r2(sample.base))
+    underpowered += tuple(text.name for text in texts if text.is_underpowered)
     notices = [*_counter_warnings(sample), *(() if findings else _drift_warnings(sample, 0))]
-    if blind and not reason:
-        message = f"There are too few rows to be sure of noticing damage to {listed(blind)}."
-        notices.insert(0, Notice("few_rows", blind, message))
+    if underpowered and not reason:
+        message = f"There are too few rows to be sure of noticing damage to {listed(underpowered)}."
+        notices.insert(0, Notice("few_rows", underpowered, message))
     r2_alone = {text.name: generalized_r2(text.now.value) for text in texts}
     r2_alone |= {r.columns[0]: r.r2_after for r in relations if r.kind == "alone"}
     return Verdict(
@@ -81,7 +81,7 @@ def _on_sample(sample: SampleComparison, tolerance: float) -> Verdict:
         notices=tuple(notices),
         joint=sample.joint,
         r2_alone=r2_alone,
-        blind_spots=blind,
+        underpowered_columns=underpowered,
     )
 
 
@@ -95,8 +95,11 @@ def _drift_warnings(comparison: Comparison, tolerance: float) -> Iterator[Notice
 
 
 def _counter_warnings(sample: SampleComparison) -> Iterator[Notice]:
-    """A warning of the numbers that were taken for a clock, which is only a guess."""
+    """A warning that names the numeric columns which were assumed to be timestamps or counters."""
     profiles = (sample.base.profiles[name] for name in sample.names)
     if moved := tuple(p.name for p in profiles if p.kind == "numeric" and sample.is_counter(p)):
-        message = f"Took {listed(moved)} for a clock or counter, and checked only type and blanks."
+        message = (
+            f"The values of {listed(moved)} keep rising, like a timestamp or a counter, so only "
+            "their type and blanks were checked."
+        )
         yield Notice("moved_on", moved, message)

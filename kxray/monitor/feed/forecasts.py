@@ -1,8 +1,9 @@
-"""The forecast of a statistic in the next delivery, and its prediction limits.
+"""Forecasts a statistic for the next delivery, and gives prediction limits for it.
 
 The forecast is the median of the latest deliveries in the same season, such as the same weekday, or
-else their trend. At the turn of a month it is moved as far as earlier such days lay from theirs.
-The limits come from the errors of forecasting each past delivery in that way, at the same horizon.
+else it follows their trend. On the first and last days of a month, the forecast errors of earlier
+such days are added. The limits come from a backtest, in which each past delivery is forecast by the
+same method and at the same horizon.
 """
 
 import math
@@ -18,7 +19,7 @@ from kxray.core import Floats, Ints
 
 @dataclass(frozen=True)
 class MedianForecastConstants:
-    """Judgements, which benchmarks/feeds.py checks as a set."""
+    """Constants set by judgement, which benchmarks/feeds.py checks together."""
 
     window: int = 7  # deliveries in the median
     short_window: int = 3  # a second forecast, which follows a change that two deliveries confirm
@@ -29,9 +30,9 @@ class MedianForecastConstants:
     error_ratio: float = 0.8
     trend_error_ratio: float = 0.6  # the same for a trend
     fewest_errors: int = 4
-    record_quantile: float = 0.99  # of the errors, which stands for the largest in a long history
+    record_quantile: float = 0.99  # in a long history, this quantile replaces the largest error
     fewest_ordinary_days: int = 10  # to tell the turn of a month from other days
-    fewest_month_turns: int = 3  # of one kind, for their peak to be expected and not only allowed
+    fewest_month_turns: int = 3  # from this many like days, a peak is expected and not just allowed
 
 
 FORECAST = MedianForecastConstants()
@@ -39,7 +40,10 @@ FORECAST = MedianForecastConstants()
 
 @dataclass(frozen=True)
 class MedianForecast:
-    """A statistic's forecast. Others that are as plausible lie from `low` to `high`."""
+    """A statistic's point forecast `centre`, with the sizes of its past forecast errors.
+
+    `low` and `high` are the extremes of the plausible forecasts, and not prediction limits.
+    """
 
     centre: float
     low: float
@@ -52,7 +56,7 @@ class MedianForecast:
 
 @dataclass(frozen=True)
 class _Backtest:
-    """A way to forecast. `forecasts` are of each past delivery and the next, a step ahead."""
+    """One forecasting method's one-step forecasts of each past delivery and of the next."""
 
     forecasts: Floats
     errors: Floats  # absolute and sorted
@@ -69,7 +73,7 @@ class MedianForecaster:
     is_dated: bool
 
     def forecast(self, past: Floats, *, may_trend: bool = False) -> MedianForecast | None:
-        """The forecast by the best method, or None if too few of `past` are not NaN."""
+        """The forecast by the method with the smallest past errors; None with too few values."""
         is_ordinary = ~np.isnan(past) & (self._month_turns[:-1] == 0)
         has_turns = is_ordinary.sum() >= FORECAST.fewest_ordinary_days
         scored = np.where(is_ordinary, past, np.nan) if has_turns else past
@@ -79,12 +83,12 @@ class MedianForecaster:
             is_better = _rms(trend.errors) < FORECAST.trend_error_ratio * _rms(best.errors)
             best = trend if is_better else best
         errors = best.errors
-        error, largest = _trimmed_maximum(errors), _record(errors)
+        error, largest = _trimmed_maximum(errors), _largest_error(errors)
         distant = _errors(scored, best.distant()) if self._backtest_horizon > 1 else errors[:0]
         if len(distant) >= FORECAST.fewest_errors:
             far = _trimmed_maximum(distant)
             error = self._extrapolated(error, far)
-            largest = max(largest, _record(distant) * (error / far if far else 1))
+            largest = max(largest, _largest_error(distant) * (error / far if far else 1))
         centre = float(np.nanmedian(past) if np.isnan(best.forecasts[-1]) else best.forecasts[-1])
         shifts = self._turn_effects(past - best.forecasts[:-1], error) if has_turns else np.zeros(1)
         plausible = np.array([centre, *best.alternatives])
@@ -99,7 +103,10 @@ class MedianForecaster:
         )
 
     def _seasonal(self, past: Floats, scored: Floats) -> _Backtest | None:
-        """The medians by the coarsest seasonality, unless a finer one is clearly better."""
+        """The backtest of seasonal running medians, or None if there are too few values.
+
+        The coarsest seasonality is used, unless a finer one forecasts clearly better.
+        """
         fewest = max(0.8 * np.count_nonzero(~np.isnan(scored)), FORECAST.fewest_errors)
         padded, best = np.append(past, np.nan), None
         for near, far in self._windows:
@@ -116,7 +123,10 @@ class MedianForecaster:
         return _Backtest(forecasts, errors, lambda: _medians(padded[far]), tuple(latest))
 
     def _trend(self, past: Floats, scored: Floats) -> _Backtest | None:
-        """The median of the latest values, each carried forward at the median recent slope."""
+        """The backtest of a trend forecast, or None if there are too few values.
+
+        It is the median of the latest values, each carried forward at the median recent slope.
+        """
         times = np.append(self.times, self.times[-1] + self._horizon * self._step)
         along = partial(_along_trend, past, times)
         errors = _errors(scored, forecasts := along(1, FORECAST.short_window))
@@ -128,7 +138,10 @@ class MedianForecaster:
         return _Backtest(forecasts, errors, distant, alternatives)
 
     def _turn_effects(self, errors: Floats, usual_error: float) -> Floats:
-        """The past forecast errors on such days at the turn of a month; 0 on any other day."""
+        """The amounts by which the forecast may shift if the next delivery starts or ends a month.
+
+        They are the unusually large forecast errors on earlier such days. On other days it is [0].
+        """
         kinds, kind = self._month_turns[:-1], self._month_turns[-1]
         effects = np.where(np.abs(errors) > usual_error, errors, 0)
         is_known = ~np.isnan(errors) & ((kinds & kind) > 0)
@@ -138,7 +151,11 @@ class MedianForecaster:
 
     @cached_property
     def _month_turns(self) -> Ints:
-        """For each delivery and the next, bits for a month's first and last day and working day."""
+        """Bit flags for each delivery and the next, which mark the start or end of a month.
+
+        The four bits are for the month's first day, last day, first working day and last working
+        day.
+        """
         if self.now is None or not self.is_dated or self._step >= 7:
             return np.zeros(len(self.times) + 1, int)
         days = np.floor(np.append(self.times, self.now)).astype(np.int64).astype("datetime64[D]")
@@ -154,16 +171,19 @@ class MedianForecaster:
 
     @cached_property
     def _horizon(self) -> float:
-        """How many deliveries after the history's last this one is."""
+        """The forecast horizon: the time from the last delivery to this one, in usual intervals."""
         return 1.0 if self.now is None else max((self.now - self.times[-1]) / self._step, 1.0)
 
     @cached_property
     def _backtest_horizon(self) -> int:
-        """The horizon of the backtest: the same, but at most a third of the history."""
+        """The backtest's horizon: the real one, but at most a third of the history's length."""
         return max(round(min(self._horizon, len(self.times) / 3)), 1)
 
     def _extrapolated(self, near: float, far: float) -> float:
-        """The error extrapolated to the real horizon by a power law, with an exponent up to 1."""
+        """The forecast error at the real horizon, by a power law with an exponent of at most 1.
+
+        `near` is the error at horizon 1, and `far` the error at the backtest's horizon.
+        """
         if far <= near or not near:
             return max(near, far)
         next_age, gap_age, age = (
@@ -174,7 +194,7 @@ class MedianForecaster:
 
     @cached_property
     def _windows(self) -> list[tuple[Ints, Ints]]:
-        """For each seasonality, coarsest first: the windows at horizon 1, and at the backtest's."""
+        """Each seasonality's `_season_windows`, at horizon 1 and at the backtest's horizon."""
         windows = []
         for seasons in self._seasonalities():
             near, horizon = _season_windows(seasons, 1), self._backtest_horizon
@@ -200,9 +220,10 @@ class MedianForecaster:
 
 
 def _season_windows(seasons: Ints, gap: int) -> Ints:
-    """[deliveries + 1, window]: the latest positions in the same season, `gap` back; -1 for none.
+    """The positions of the deliveries whose median forecasts each one, padded with -1.
 
-    The earliest deliveries have too few before them, and use those at least `gap` ahead.
+    The shape is [deliveries + 1, window]. They are the latest deliveries of the same season that
+    lie at least `gap` earlier. The first deliveries have too few of those, and use later ones too.
     """
     count, lags = len(seasons) - 1, np.arange(FORECAST.window)
     windows = np.full((count + 1, FORECAST.window), -1)
@@ -221,7 +242,10 @@ def _season_windows(seasons: Ints, gap: int) -> Ints:
 
 
 def _along_trend(past: Floats, times: Floats, gap: int, starts: int) -> Floats:
-    """Each delivery's forecast from `gap` before it, and the next one's, by `starts` values."""
+    """Trend forecasts of each past delivery from `gap` deliveries earlier, and of the next one.
+
+    Each is the median of the latest `starts` values, carried forward at the median recent slope.
+    """
     slopes = np.r_[np.nan, np.diff(past) / np.diff(times[:-1]), np.nan]
     origins = np.append(np.arange(len(past)) - gap, len(past) - 1)
     windows = (origins[:, None] - np.arange(FORECAST.window)).clip(-1)
@@ -244,7 +268,8 @@ def _errors(past: Floats, forecasts: Floats) -> Floats:
     return np.sort(sizes[~np.isnan(sizes)])
 
 
-def _record(errors: Floats) -> float:
+def _largest_error(errors: Floats) -> float:
+    """The largest of the sorted errors or, in a long history, a high quantile of them."""
     return float(errors[math.ceil(FORECAST.record_quantile * (len(errors) - 1))])
 
 
@@ -263,6 +288,10 @@ def _rms(errors: Floats) -> float:
 
 
 def _limit_factor(count: int) -> float:
-    """The factor from the trimmed largest error to a limit, by Student's t distribution."""
+    """The ratio of the prediction interval's half-width to the trimmed largest of `count` errors.
+
+    Dividing that error by its normal quantile estimates the standard deviation, which is then
+    multiplied by a quantile of Student's t distribution.
+    """
     bound = special.ndtri((1 + _untrimmed_count(count) / (count + 1)) / 2)
     return float(special.stdtrit(0.6 * count + 1, 1 - FORECAST.alpha / 2) / bound)

@@ -1,4 +1,4 @@
-"""Limits from a history: a feed's delivery against the errors of forecasting those before it."""
+"""Control limits for a feed, which come from the errors of forecasting its past deliveries."""
 
 import math
 from collections.abc import Sequence
@@ -25,7 +25,7 @@ from kxray.monitor.record import (
 
 @dataclass(frozen=True)
 class HistoryLimitConstants:
-    """Judgements, which benchmarks/feeds.py checks as a set."""
+    """Constants set by judgement, which benchmarks/feeds.py checks together."""
 
     sampling_errors: float = 4.5  # standard errors added to the limits, for a small delivery
     least_sampling_share: float = 0.2  # of the sampling variance, which the limits always add
@@ -38,7 +38,7 @@ class HistoryLimitConstants:
     # 28 deliveries.
     unprecedented_factor: float = 3
     unprecedented_errors: int = 6  # it must be this many standard errors too
-    long_history: int = 14  # the deliveries from which that holds in full
+    long_history: int = 14  # with fewer deliveries, a change must also be partly notable
     warning_widening: float = 0.75  # the warning limits, as a share of the control limits
 
 
@@ -83,9 +83,10 @@ class FeedHistory:
 
 @dataclass(kw_only=True)
 class HistoryComparison(Comparison):
-    """The delivery at position `at` of a history, which is forecast for the `time`, if known.
+    """The comparison of the delivery at position `at` in a history with those before it.
 
-    `placed` has the periods of the checked table's rows, if it says which they are.
+    `time` is the time for which its statistics are forecast, if that is known. `placed` assigns the
+    checked table's rows to periods, if the table has the period column.
     """
 
     history: FeedHistory
@@ -114,9 +115,11 @@ class HistoryComparison(Comparison):
         return profile.ascending
 
     def limits(self, measure: Measure) -> Limits | None:
-        """Prediction limits, widened to the smallest change that counts.
+        """The control limits for a measure, or None if it has too few past values.
 
-        That is a notable change or, after a long history, an unprecedented one if that is less.
+        They are prediction limits around the forecast, widened so that a change which is too small
+        to matter passes. A change matters if it is `measure.notable` or, after a long history, if
+        it is several times the largest past forecast error.
         """
         scale, past = measure.scale, measure.series[:-1]
         forecast = self._forecaster.forecast(scale.forward(past), may_trend=scale is not SHARE)
@@ -130,11 +133,13 @@ class HistoryComparison(Comparison):
             least = max(least, notable * min(lacking / (HISTORY.long_history - FEWEST_PERIODS), 1))
 
         def limit(start: float, sign: int) -> float:
-            by_width, by_record = (scale.inverse(start + sign * x) for x in (width, unprecedented))
+            by_width, by_precedent = (
+                scale.inverse(start + sign * x) for x in (width, unprecedented)
+            )
             value = scale.inverse(start)
             by_least, by_notable = (scale.moved(value, sign * x) for x in (least, notable))
             nearer, further = (min, max) if sign > 0 else (max, min)
-            return float(further(by_width, by_least, nearer(by_record, by_notable)))
+            return float(further(by_width, by_least, nearer(by_precedent, by_notable)))
 
         low, high = limit(forecast.low, -1), limit(forecast.high, 1)
         if measure.never_falls:
@@ -156,9 +161,10 @@ def _half_width(measure: Measure, forecast: MedianForecast) -> float:
 
 
 def _unprecedented(measure: Measure, forecast: MedianForecast) -> float:
-    """The change, after the transform, that is far beyond any in the history.
+    """The size, after the transform, from which a change counts as far beyond any past one.
 
-    If the statistic varies at all, the past errors may by chance have been below sampling error.
+    It is a multiple of the largest past forecast error. Past errors may have been small by chance,
+    so it is also at least several standard errors, unless the statistic has never varied.
     """
     change = HISTORY.unprecedented_factor * forecast.largest_error
     if change and measure.rows is not None:
@@ -168,11 +174,11 @@ def _unprecedented(measure: Measure, forecast: MedianForecast) -> float:
 
 
 def _standard_error(measure: Measure) -> float:
-    """The newest value's standard error, beyond what the history includes.
+    """The part of the newest value's standard error that past forecast errors do not include.
 
-    Past forecast errors already include the sampling variance at the usual delivery size, so only a
-    smaller delivery's excess is added. They include none if the same entities recur in every
-    delivery, so a minimum share is always added.
+    They already include the sampling variance at the usual delivery size, so only a smaller
+    delivery's excess is added. They include none if the same entities recur in every delivery, so a
+    minimum share is always added.
     """
     if (rows := measure.rows) is None:
         return measure.standard_error

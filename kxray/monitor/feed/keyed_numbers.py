@@ -18,14 +18,17 @@ _FEWEST_COMPARED = 3  # keys with a number in both deliveries; a judgement
 _NEGLIGIBLE_SIZE = 0.1  # of a column's mean size; a judgement, and part of the file format
 
 
-def followed_key(base: Baseline) -> tuple[str, ...]:
-    """The columns by which a row is found in the next delivery: the key, less the period."""
+def tracked_key(base: Baseline) -> tuple[str, ...]:
+    """The columns that match a row to its row in the next delivery: --key without the period."""
     return tuple(name for name in base.rules.key if base.feed and name != base.feed.column)
 
 
 @dataclass(frozen=True)
 class KeyedNumbers:
-    """A delivery's distinct keys, sorted by hash. A key that repeats has NaN for its numbers."""
+    """One delivery's numeric values for each distinct key, sorted by the key's hash.
+
+    A key that occurs in several rows has NaN for its values.
+    """
 
     hashes: Hashes
     numbers: dict[str, Floats]
@@ -44,7 +47,10 @@ class KeyedNumbers:
         return LastValues(salt=salt, period=period, hashes=hashes, numbers=numbers)
 
     def within_limit(self) -> "KeyedNumbers":
-        """As many keys as may be stored: those with the lowest hashes, so the sample is stable."""
+        """A copy with no more keys than a baseline may store.
+
+        It keeps the lowest hashes, so that every delivery keeps the same sample of keys.
+        """
         kept = slice(MOST_KEYED_CELLS // (1 + len(self.numbers)))
         return KeyedNumbers(self.hashes[kept], {name: x[kept] for name, x in self.numbers.items()})
 
@@ -56,7 +62,7 @@ class KeyedNumbers:
 
 @dataclass(frozen=True)
 class KeyedRows:
-    """Each scanned row's hashed key and numbers. A row outside the table's sample has NaN."""
+    """The hashed key and numeric values of every row. Rows outside a sample have NaN values."""
 
     scan: RuleScan
     key: tuple[str, ...]
@@ -66,10 +72,10 @@ class KeyedRows:
 
     @classmethod
     def of(cls, base: Baseline, scan: RuleScan, table: RawTable) -> "KeyedRows | None":
-        """The rows, or None if the baseline follows no keys or the table lacks their columns."""
+        """The table's keyed rows, or None if the baseline tracks no key or the table lacks it."""
         if not (base.feed and base.feed.last_values and base.rules.key in scan.keys):
             return None
-        key, salt = followed_key(base), bytes.fromhex(base.feed.last_values.salt)
+        key, salt = tracked_key(base), bytes.fromhex(base.feed.last_values.salt)
         distinct, codes = scan.key_codes(key)
         digests = (blake2b(x.encode(), digest_size=8, salt=salt) for x in distinct.to_pylist())
         hashes = np.frombuffer(b"".join(d.digest() for d in digests) + bytes(8), ">u8")
@@ -91,7 +97,10 @@ class KeyedRows:
 
 @dataclass(frozen=True)
 class KeyChanges:
-    """What has become of the keys of `last` in the `current` delivery, which is among `rows`."""
+    """The changes, key by key, from the `last` delivery to the `current` one.
+
+    `rows` are the rows of the table from which `current` was taken.
+    """
 
     last: KeyedNumbers
     current: KeyedNumbers
@@ -99,6 +108,7 @@ class KeyChanges:
 
     @cached_property
     def gone(self) -> int:
+        """The number of the last delivery's keys that the current one lacks."""
         is_still_there = np.isin(self.last.hashes, self.current.hashes, kind="sort")
         return int(np.count_nonzero(~is_still_there))
 
@@ -112,10 +122,11 @@ class KeyChanges:
         return self.now[name] - self.last.numbers[name]
 
     def jumps(self, name: str) -> dict[str, Floats]:
-        """Each key's |change| on two scales, by the name of the statistic that is their maximum.
+        """Each key's absolute change in a column, scaled in two ways.
 
-        One is the column's mean |value| in the last delivery. The other is the smaller of the key's
-        own two |values|, plus a part of that mean so that values near zero do not dominate.
+        Under "key_jump" it is divided by the column's mean absolute value in the last delivery.
+        Under "key_ratio" it is divided by the smaller of the key's own two absolute values, plus a
+        tenth of that mean so that values near zero do not dominate.
         """
         last, now = np.abs(self.last.numbers[name]), np.abs(self.now[name])
         sizes, mean = np.abs(self.differences(name)), np.nanmean(last)
@@ -123,7 +134,7 @@ class KeyChanges:
         return {"key_jump": sizes / mean, "key_ratio": sizes / own}
 
     def recorded_in(self, delivery: Delivery) -> Delivery:
-        """The delivery with the statistics of these changes."""
+        """A copy of the delivery with the statistics of these changes, such as `gone_keys`."""
         if not len(self.last.hashes):
             return delivery
         columns = {

@@ -1,4 +1,4 @@
-"""Keeps a feed's `last_values` true to its latest delivery, and records how its keys change."""
+"""Updates the values that a feed's baseline stores for each --key, as deliveries are added."""
 
 from collections.abc import Iterator
 from dataclasses import replace
@@ -8,7 +8,7 @@ import numpy as np
 
 from kxray.core import Notice, listed
 from kxray.data.dataset import RawTable
-from kxray.monitor.feed.keyed_numbers import KeyChanges, KeyedNumbers, KeyedRows, followed_key
+from kxray.monitor.feed.keyed_numbers import KeyChanges, KeyedNumbers, KeyedRows, tracked_key
 from kxray.monitor.feed.periods import Periods
 from kxray.monitor.privacy import StoragePolicy
 from kxray.monitor.record import (
@@ -26,13 +26,14 @@ _KEY_STATISTICS = ("key_jump", "key_ratio", "key_falls", "key_falling")
 _MOST_GONE = 0.9
 
 
-def following_anew(base: Baseline, policy: StoragePolicy) -> tuple[Baseline, list[Notice]]:
-    """The baseline that follows its key from the next delivery on, and forgets any earlier key.
+def with_key_history_reset(base: Baseline, policy: StoragePolicy) -> tuple[Baseline, list[Notice]]:
+    """The baseline with its per-key history cleared, ready to track its current --key.
 
-    A personal key is not followed, since whoever can guess a value can test it against a hash.
+    A personal key is not tracked, since anyone who can guess a value could test it against the
+    stored hashes. A warning of that is returned too.
     """
     assert base.feed
-    key = followed_key(base)
+    key = tracked_key(base)
     personal = tuple(filter(policy.is_personal, key))
     # The salt differs between feeds, and yet the same history always gives the same file.
     salt = blake2b(base.model_dump_json(include={"columns"}).encode(), digest_size=16).hexdigest()
@@ -48,9 +49,10 @@ def following_anew(base: Baseline, policy: StoragePolicy) -> tuple[Baseline, lis
 
 
 def with_key_changes(base: Baseline, scan: RuleScan, table: RawTable, periods: Periods) -> Baseline:
-    """The baseline, which has these `periods` already, with their keys' changes and last values.
+    """The baseline with each new delivery's per-key changes, and the latest values by key.
 
-    A delivery's changes are known if the one just before it is in the table or was the latest.
+    The baseline must already hold the deliveries of `periods`. A delivery's changes are known only
+    if the one before it is in the table too, or was the baseline's latest.
     """
     assert base.feed
     if not (stored := base.feed.last_values):
@@ -89,7 +91,10 @@ def without_key_statistics(delivery: Delivery) -> Delivery:
 
 
 def with_unchanged_key_statistics(old: Delivery, resent: Delivery) -> Delivery:
-    """A resent delivery with the old one's key statistics, where its rows and sums are the same."""
+    """A resent delivery with the per-key statistics of the one that it replaces.
+
+    They are kept only if the number of rows is the same, and for the columns whose sums are.
+    """
     if old.gone_keys is None or old.rows != resent.rows:
         return resent
 
@@ -106,7 +111,7 @@ def coverage_warnings(base: Baseline) -> Iterator[Notice]:
     """A warning if the next delivery's rows cannot all be compared with their last values."""
     if not (base.feed and (stored := base.feed.last_values)):
         return
-    key = followed_key(base)
+    key = tracked_key(base)
     if stored.period is None:
         message = (
             f"The baseline has no numbers by {listed(key)} for its latest delivery, so rows are "

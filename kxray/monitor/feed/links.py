@@ -1,6 +1,8 @@
-"""Links: pairs of columns that are associated within every delivery.
+"""Finds links, which are pairs of columns that are associated within every delivery.
 
-A link's agreement in a delivery is the correlation of its contingency table with the usual pattern.
+A link's pattern scores each cell of the pair's contingency table by how far it usually lies above
+or below independence. Its agreement in a delivery measures how strongly that delivery's table
+follows the pattern, and is 0 if the two columns are independent.
 """
 
 from collections.abc import Sequence
@@ -21,7 +23,7 @@ ColumnPair = tuple[str, str]
 
 @dataclass(frozen=True)
 class LinkSearchConstants:
-    """Judgements, which benchmarks/feeds.py checks as a set."""
+    """Constants set by judgement, which benchmarks/feeds.py checks together."""
 
     all_pairs_up_to: int = 24  # columns
     screened_partners: int = 5  # candidate partners for each column of a wider table
@@ -37,7 +39,7 @@ LINKS = LinkSearchConstants()
 
 @dataclass(frozen=True)
 class PairCounts:
-    """A table's pairs of columns, counted delivery by delivery."""
+    """Builds a contingency table for each pair of columns in each delivery."""
 
     table: BinnedTable
     periods: Periods
@@ -60,7 +62,7 @@ class PairCounts:
         return links, np.reshape([kept[link.columns][1] for link in links], (-1, self._count)).T
 
     def agreements(self, links: Sequence[Link]) -> Floats:
-        """[deliveries, links]; NaN where a column is missing."""
+        """The strength of each link's association, as [deliveries, links]; NaN without a column."""
         agreements = np.full((self._count, len(links)), np.nan)
         for at, link in enumerate(links):
             if all(name in self.table.codes for name in link.columns):
@@ -104,7 +106,7 @@ class PairCounts:
 
     @cached_property
     def _ranks(self) -> dict[str, Ints]:
-        """Quantile bins within each delivery, which remove a seasonal level."""
+        """Each numeric column's quantile bins within each delivery, which removes seasonality."""
         bins = {}
         for name in self.table.codes:
             if (profile := self.table.profiles[name]).kind == "numeric" and profile.bins > 2:
@@ -114,7 +116,10 @@ class PairCounts:
         return bins
 
     def _counts(self, pair: ColumnPair, *, ranked: bool) -> Floats:
-        """[deliveries, bins, bins]. Unlisted labels and blanks have a bin each."""
+        """The pair's contingency table in each delivery, as [deliveries, bins, bins].
+
+        Unlisted labels and blanks have a bin each.
+        """
         down, across = (len(self.table.profiles[name].counts) for name in pair)
         first, second = (
             self._ranks[name] if ranked and name in self._ranks else self.table.codes[name]
@@ -138,6 +143,7 @@ def median_and_deviation(series: Floats) -> tuple[float, float]:
 
 
 def _stability(series: Floats, counts: Floats) -> float:
+    """The ratio of a link's median agreement to its standard deviation between deliveries."""
     level, deviation = median_and_deviation(series)
     # In a short history, the estimate can fall below the sampling error.
     deviation = max(deviation, max(float(np.median(counts.sum(axis=(1, 2)))), 1) ** -0.5 / 2)

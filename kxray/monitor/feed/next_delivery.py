@@ -14,7 +14,10 @@ from kxray.monitor.summaries import DeliverySummariser
 
 
 def as_next_delivery(checked: CheckedTable, feed: Feed) -> HistoryComparison:
-    """The comparison of the table with the history. A table of several periods is refused."""
+    """The comparison of the checked table, as one more delivery, with the feed's history.
+
+    It raises `InputError` if the table spans several periods.
+    """
     name, time, forecast_time = "", 0.0, None
     if placed := _periods(checked, feed):
         is_ahead = is_far_ahead(placed.times, feed, is_to_be_added=checked.is_to_be_added)
@@ -29,7 +32,7 @@ def as_next_delivery(checked: CheckedTable, feed: Feed) -> HistoryComparison:
     table = checked.monitored.binned(checked.base.profiles, checked.target)
     agreements = PairCounts(table, whole).agreements(feed.links)
     (delivery,) = DeliverySummariser(table, whole, agreements).deliveries()
-    delivery = _as_if_whole(delivery, checked) if checked.is_sample else delivery
+    delivery = _scaled_to_whole_table(delivery, checked) if checked.is_sample else delivery
     is_new = not placed or time > feed.deliveries[-1].time
     if changes := _key_changes(checked, feed) if is_new else None:
         delivery = changes.recorded_in(delivery)
@@ -45,7 +48,7 @@ def as_next_delivery(checked: CheckedTable, feed: Feed) -> HistoryComparison:
 
 
 def _key_changes(checked: CheckedTable, feed: Feed) -> KeyChanges | None:
-    """The changes since the history's last delivery, if its keys and the table's are known."""
+    """The per-key changes since the last delivery, or None if either side's keys are unknown."""
     if not (last := feed.last_values) or last.period != feed.deliveries[-1].period:
         return None
     if not (rows := KeyedRows.of(checked.base, checked.scan, checked.table)):
@@ -71,8 +74,8 @@ def _refuse_several(periods: Periods, feed: Feed) -> None:
         )
 
 
-def _as_if_whole(sample: Delivery, checked: CheckedTable) -> Delivery:
-    """A sample's statistics with the whole table's rows, and less the totals, which are unknown."""
+def _scaled_to_whole_table(sample: Delivery, checked: CheckedTable) -> Delivery:
+    """A sample's statistics with the row count scaled up to the whole table, and no sums."""
     # The history left out rows without weight too.
     rows = round(sample.rows * checked.table.matching / len(checked.table.frame))
     columns = {n: s.model_copy(update={"total": None}) for n, s in sample.columns.items()}

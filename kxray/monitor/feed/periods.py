@@ -1,4 +1,4 @@
-"""Which delivery each row belongs to."""
+"""Assigns each row to a period, such as its day. The rows of one period form a delivery."""
 
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -23,7 +23,7 @@ _CALENDAR = ("year", "quarter", "month", "day", "day_of_year", "day_of_week")
 
 @dataclass(frozen=True)
 class Periods:
-    """A table's deliveries in order of time. `codes` has each row's, or -1 for a blank."""
+    """A table's periods in time order. `codes` has each row's period, or -1 if it has none."""
 
     unit: Unit
     names: tuple[str, ...]
@@ -39,7 +39,7 @@ class Periods:
         return self.unit in _FREQUENCIES
 
     def without(self, dropped: Bools) -> "Periods":
-        """The periods that the mask `dropped` leaves. The others' rows are then in none."""
+        """A copy without the periods in the mask `dropped`. Their rows get the code -1."""
         codes = np.r_[np.where(dropped, -1, (~dropped).cumsum() - 1), -1][self.codes]
         return Periods(self.unit, (*compress(self.names, ~dropped),), self.times[~dropped], codes)
 
@@ -50,6 +50,7 @@ class Periods:
 
 
 def first_periods(table: RawTable, name: str, every: Every | None) -> Periods:
+    """The periods of a new baseline's table, from its column `name` of dates, numbers or labels."""
     if (timestamps := _timestamps(table, name)) is not None:
         return dated_periods(timestamps, every or "day")
     if every:
@@ -97,12 +98,13 @@ def calendar_columns(table: RawTable, name: str) -> set[str]:
 
 
 def _restates(values: pd.Series, part: pd.Series) -> bool:
-    """Whether the values are the date's part plus a constant, in most rows."""
+    """Whether the values equal this part of the date plus a constant, in most rows."""
     shifted, fixed = (x.value_counts(normalize=True).max() for x in (values - part, part))
     return bool(1 - shifted < (1 - fixed) / 3)
 
 
 def _timestamps(table: RawTable, name: str) -> "pd.Series | None":
+    """The column as timestamps, reading numbers such as 20240131 too; None if it has no dates."""
     column = table.frame[name]
     if reason := table.unusable_reasons.get(name):
         raise InputError(reason)

@@ -1,6 +1,7 @@
-"""Chooses the labels that a feed counts besides its bins, so that none can vanish unseen.
+"""Chooses a column's regular labels, whose rows are counted so that their absence is noticed.
 
-They are those that are too rare or too many for a bin each, and whole numbers that serve as codes.
+They are the labels that recur in a feed but are too rare or too many for a bin each, and the whole
+numbers that serve as codes.
 """
 
 from dataclasses import dataclass
@@ -25,10 +26,10 @@ from kxray.monitor.record import (
 
 @dataclass(frozen=True)
 class RegularLabelConstants:
-    """Judgements."""
+    """Thresholds set by judgement."""
 
-    # The share of rows that must have regular labels. Below it, the column is taken for one of
-    # passing customers or the like or, if it has numbers, for a measurement.
+    # The share of rows that must have regular labels. Below it, a column of labels is taken to hold
+    # short-lived ones such as customers, and a column of numbers to hold measurements.
     label_coverage: float = 0.5
     code_coverage: float = 0.98
     fewest_codes: int = 3
@@ -39,7 +40,7 @@ REGULAR = RegularLabelConstants()
 
 
 def run_lengths(is_present: Bools) -> Ints:
-    """[deliveries, labels]: in how many deliveries in a row each label has been, up to each."""
+    """For each delivery and label, the number of consecutive deliveries so far that had it."""
     positions = np.arange(1, len(is_present) + 1)[:, None]
     return np.asarray(positions - np.maximum.accumulate(np.where(is_present, 0, positions), axis=0))
 
@@ -47,7 +48,10 @@ def run_lengths(is_present: Bools) -> Ints:
 def regular_labels(
     profile: ColumnProfile, column: pd.Series, periods: Periods, policy: StoragePolicy
 ) -> tuple[str, ...]:
-    """The labels of `column` that are in a run of deliveries, have no bin, and may be stored."""
+    """The labels that occur in several consecutive deliveries, and are not yet counted.
+
+    Personal labels are left out. It is empty if most rows have labels that do not recur.
+    """
     first = max(len(periods.names) - PERIODS_WITH_REGULAR_COUNTS, 0)
     is_used = (periods.codes >= first) & column.notna().to_numpy()
     is_numeric = profile.read_as == "numeric" and not profile.ascending
@@ -79,7 +83,7 @@ def regular_labels(
 
 
 def with_regular_labels(base: Baseline, name: str, new: tuple[str, ...]) -> Baseline:
-    """The baseline that counts these labels too, in place of any that have long been absent."""
+    """The baseline with `new` added to a column's regular labels, less those long absent."""
     assert base.feed
     old = base.profiles[name].regular_labels
     statistics = (d.columns[name] for d in base.feed.deliveries if name in d.columns)

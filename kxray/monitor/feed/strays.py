@@ -1,4 +1,7 @@
-"""Tells a feed's real periods from stray ones: late rows, mistyped dates and placeholders."""
+"""Finds stray periods, which come from late rows, mistyped dates or placeholder dates.
+
+A stray period is not a real delivery, and is left out of a feed's history.
+"""
 
 import math
 import time
@@ -14,10 +17,13 @@ from kxray.monitor.record import FEWEST_PERIODS, Baseline, Feed, Unit
 
 @dataclass(frozen=True)
 class StrayConstants:
-    """Judgements. Shares are of a usual delivery's rows, and a step is the median gap in time."""
+    """Thresholds set by judgement.
+
+    Shares are of a usual delivery's rows, and a step is the median time between deliveries.
+    """
 
     small_share: float = 0.1  # a smaller period must lie among or next to larger ones
-    trailing_share: float = 0.05  # the least that a history's last period has
+    trailing_share: float = 0.05  # a smaller period at the end of a history is stray
     # A period below `tiny_share` is stray wherever it lies, unless `habitual_share` of all periods
     # are that small, as Sundays may be.
     tiny_share: float = 0.01
@@ -31,9 +37,9 @@ class StrayConstants:
     # Between numbered periods, a far gap also exceeds this share of their median, so that 202501
     # can follow 202412.
     far_share_of_number: float = 0.005
-    checked_far_steps: int = 30  # a table that is checked but not added may always be so far ahead
-    other_period_share: float = 0.1  # of a delivery's rows may lie in other periods
-    future_steps: int = 2  # how far past the clock a delivery may be dated; at least as many days
+    checked_far_steps: int = 30  # without --accept, a table may be this far past the history
+    other_period_share: float = 0.1  # the share of a delivery's rows that may be of other periods
+    future_steps: int = 2  # a delivery may be dated this many steps, or days, after today
 
 
 STRAYS = StrayConstants()
@@ -47,23 +53,23 @@ def stray_in_history(times: Floats, sizes: Ints, unit: Unit) -> Bools:
     is_large = sizes >= STRAYS.small_share * usual
     step = _step(times[is_large])
     # A long stretch of small periods is real, as in a feed that has grown or shrunk.
-    is_firm = is_large | _in_long_run(
+    is_substantial = is_large | _in_long_run(
         times, ~is_large & (sizes >= FEWEST_ROWS), STRAYS.near_steps * step
     )
-    runs = _runs(times[is_firm], _far_gap(times[is_large], unit))
-    lengths = np.bincount(runs, is_large[is_firm])
+    runs = _runs(times[is_substantial], _far_gap(times[is_large], unit))
+    lengths = np.bincount(runs, is_large[is_substantial])
     is_core = np.zeros(len(sizes), bool)
-    is_core[is_firm] = lengths[runs] >= min(FEWEST_PERIODS, lengths.max())
+    is_core[is_substantial] = lengths[runs] >= min(FEWEST_PERIODS, lengths.max())
     core = times[is_core]
     # The core period on each side of every period, or an infinite time if there is none.
     after = core.searchsorted(times)
     earlier, later = np.r_[-np.inf, core][after], np.r_[core, np.inf][after]
     is_inside = np.isfinite(later - earlier) & (later - earlier <= _far_gap(core, unit))
     is_near = np.minimum(times - earlier, later - times) <= STRAYS.near_steps * step
-    # A slack season lowers the usual size, so a period inside is compared with its neighbours too.
+    # Deliveries are smaller in a low season, so a period is compared with its neighbours too.
     neighbours = np.maximum(np.r_[0, sizes[:-1]], np.r_[sizes[1:], 0])
-    is_slack = is_inside & (neighbours >= FEWEST_ROWS) & ~_is_tiny(sizes, neighbours)
-    is_tiny = _is_tiny(sizes, usual) & ~is_slack
+    is_low_season = is_inside & (neighbours >= FEWEST_ROWS) & ~_is_tiny(sizes, neighbours)
+    is_tiny = _is_tiny(sizes, usual) & ~is_low_season
     if (is_tiny & is_inside).sum() >= max(STRAYS.habitual_share * len(core), FEWEST_PERIODS):
         is_tiny &= ~is_inside
     is_tiny |= (times > core[-1]) & (sizes < STRAYS.trailing_share * usual)
@@ -71,9 +77,10 @@ def stray_in_history(times: Floats, sizes: Ints, unit: Unit) -> Bools:
 
 
 def stray_in_update(periods: Periods, feed: Feed, *, trusted: bool) -> Bools:
-    """A mask of a later table's periods that must neither join the history nor replace a delivery.
+    """A mask of the periods of an update that are stray, and so must not be stored.
 
-    If `trusted`, these are only the periods that are small beside the table's largest.
+    They are too small, or too far in time from the history. If `trusted`, only periods that are
+    small compared with the table's largest can be stray.
     """
     times, sizes = periods.times, periods.sizes
     stored_times, stored_sizes = _times_and_sizes(feed)
@@ -95,10 +102,10 @@ def stray_in_update(periods: Periods, feed: Feed, *, trusted: bool) -> Bools:
 
 
 def is_far(times: Floats, feed: Feed) -> Bools:
-    """A mask of the times, in rising order, that lie far from the history or in the future.
+    """A mask of the sorted `times` that are far from the history's, or are in the future.
 
-    A long run of them is a feed that has resumed. The clock counts only if the history ends in the
-    past, since some feeds are dated ahead.
+    A long run of distant times is not masked, since it means that the feed has resumed. The future
+    is ruled out only if the history ends in the past, since some feeds are dated ahead.
     """
     stored = _times_and_sizes(feed)[0]
     every = np.union1d(stored, times)
@@ -109,10 +116,10 @@ def is_far(times: Floats, feed: Feed) -> Bools:
 
 
 def is_far_ahead(times: Floats, feed: Feed, *, is_to_be_added: bool) -> Bools:
-    """A mask of the times, in rising order, that are too late for the feed's next delivery.
+    """A mask of the sorted `times` that are too far ahead to be the feed's next delivery.
 
     A baseline that is never updated falls behind. So unless the delivery `is_to_be_added`, it may
-    be some dozens of steps ahead, or any number if it is dated about today.
+    be up to `checked_far_steps` ahead, or any distance if it is dated about today.
     """
     stored = _times_and_sizes(feed)[0]
     is_ahead = is_far(times, feed) & (times > stored[-1])
@@ -133,9 +140,10 @@ def ends_after_gap(feed: Feed) -> bool:
 
 
 def shows_last_misdated(time: float, feed: Feed) -> bool:
-    """Whether a delivery at `time` continues the feed from before a gap that only its last follows.
+    """Whether a new delivery at `time` suggests that the last stored one had a wrong date.
 
-    A last delivery that is dated about today is taken to be right.
+    That is so if the last one came after a gap, and the new one falls early in that gap. A last
+    delivery that is dated about today is taken to be right.
     """
     times = _times_and_sizes(feed)[0]
     near = STRAYS.near_steps * _step(times)
@@ -156,7 +164,7 @@ def _today() -> float:
 
 
 def without_stored_strays(base: Baseline) -> tuple[Baseline, tuple[str, ...]]:
-    """A baseline less the small stray periods that format 2 took in, and the names of those."""
+    """The baseline without any small stray periods that format 2 stored, and their names."""
     if not (feed := base.feed) or base.format_version > 2:
         return base, ()
     times, sizes = _times_and_sizes(feed)
@@ -173,7 +181,10 @@ def _times_and_sizes(feed: Feed) -> tuple[Floats, Ints]:
 
 
 def _usual_size(sizes: Ints) -> float:
-    """The size of the median row's period. The largest, perhaps a placeholder's, is winsorized."""
+    """The usual number of rows in a period: the median size, weighted by rows.
+
+    The largest period may belong to a placeholder date, so its size is cut to the second largest.
+    """
     ordered = np.sort(sizes)
     ordered[-1] = ordered[-2]
     return float(ordered[ordered.cumsum().searchsorted(ordered.sum() / 2)])
@@ -189,7 +200,7 @@ def _step(times: Floats) -> float:
 
 
 def _far_gap(times: Floats, unit: Unit) -> float:
-    """The longest gap between two periods of one history."""
+    """The longest time between two periods that still belong to the same history."""
     step = _step(times)
     if unit == "label":
         return math.inf
@@ -200,11 +211,11 @@ def _far_gap(times: Floats, unit: Unit) -> float:
 
 
 def _runs(times: Floats, gap: float) -> Ints:
-    """Each time's run, numbered from 0. A run ends where the next time is over `gap` later."""
+    """A run number, from 0, for each sorted time. A gap longer than `gap` starts a new run."""
     return np.asarray((np.diff(times, prepend=times[:1]) > gap).cumsum())
 
 
 def _in_long_run(times: Floats, chosen: Bools, gap: float) -> Bools:
-    """A mask of the `chosen` times that lie in an unbroken run of enough of them."""
+    """A mask of the `chosen` times that are in a run of at least FEWEST_PERIODS chosen ones."""
     runs = _runs(times, gap) + (~chosen).cumsum()
     return np.asarray(chosen & (np.bincount(runs, chosen)[runs] >= FEWEST_PERIODS))

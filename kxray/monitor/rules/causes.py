@@ -19,19 +19,19 @@ _PRECEDENCE: tuple[FindingCode, ...] = (
 _MIX_CODES = ("missing_category", "missing_class", "shifted", "row_count", "changed_total")
 # A missing category also lowers the row count, and is the more specific finding.
 _WEIGHTS = {"row_count": 0.7, "missing_category": 1.2}
-# A judgement: the rows that a missing category leaves can differ from the whole by up to a factor
-# of 5, which is a `changed_unit` of this size.
+# A judgement: when a category is missing, a column's level in the remaining rows can change by up
+# to a factor of 5. That is a `changed_unit` of this size.
 _LARGEST_UNIT_BY_MIX = 0.8
 
 
 def in_order(findings: Sequence[Finding], comparison: Comparison) -> tuple[Finding, ...]:
-    """The causes, then their consequences, each with its cause's position in `echo_of`."""
+    """The findings sorted with causes first. A consequence has its cause's index in `echo_of`."""
     model = set(comparison.base.model_columns)
 
     def precedence(finding: Finding) -> tuple[object, ...]:
-        # A single table has no findings of a new mix, and its sizes are on one scale.
+        # Without a history, a new mix of rows causes no findings, so size alone sets the order.
         rank = (*_PRECEDENCE, finding.code).index(finding.code) if comparison.periods else 0
-        if _took_most_rows(finding, comparison):
+        if _is_missing_majority(finding, comparison):
             rank = _PRECEDENCE.index("unknown_reference")
         weight = _WEIGHTS.get(finding.code, 1) * finding.size
         is_of_model = finding.code == "shifted" and model.issuperset(finding.columns)
@@ -51,7 +51,7 @@ def in_order(findings: Sequence[Finding], comparison: Comparison) -> tuple[Findi
 
 
 def _merged(findings: Sequence[Finding]) -> Iterator[Finding]:
-    """The findings, with one for all the columns that have lost the same share of their cells."""
+    """The findings, with columns that went blank to the same degree merged into one finding."""
     together: dict[float, list[Finding]] = {}
     for finding in findings:
         if finding.code == "emptied_column":
@@ -60,12 +60,12 @@ def _merged(findings: Sequence[Finding]) -> Iterator[Finding]:
             yield finding
     for first, *others in together.values():
         names = tuple(other.columns[0] for other in others)
-        likewise = f" Likewise {listed(names)}." if names else ""
+        likewise = f" The same holds for {listed(names)}." if names else ""
         yield replace(first, columns=first.columns + names, message=first.message + likewise)
 
 
-def _took_most_rows(finding: Finding, comparison: Comparison) -> bool:
-    """Whether the finding is of a feed's category that held most rows, which have gone with it."""
+def _is_missing_majority(finding: Finding, comparison: Comparison) -> bool:
+    """Whether the finding is that a feed's majority category is missing, along with its rows."""
     is_major = finding.code in ("missing_category", "missing_class") and finding.size > 0.5
     if not (is_major and comparison.periods):
         return False
@@ -84,7 +84,7 @@ def _explains(cause: Finding, finding: Finding, comparison: Comparison) -> bool:
             cause.code in ("changed_unit", "constant_column") and cause.columns == finding.columns
         )
     if finding.code == "changed_unit":
-        return finding.size < _LARGEST_UNIT_BY_MIX and _took_most_rows(cause, comparison)
+        return finding.size < _LARGEST_UNIT_BY_MIX and _is_missing_majority(cause, comparison)
     if finding.code not in _MIX_CODES or not (feed := comparison.base.feed):
         return False
     if cause.code in ("stale", "future_period"):  # it was compared with another period's limits

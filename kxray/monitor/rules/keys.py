@@ -9,7 +9,7 @@ import numpy as np
 from kxray.core import Bools, Floats, listed
 from kxray.monitor.control_charts import LOG, SHARE, Measure
 from kxray.monitor.feed.history import HistoryComparison
-from kxray.monitor.feed.keyed_numbers import KeyChanges, followed_key
+from kxray.monitor.feed.keyed_numbers import KeyChanges, tracked_key
 from kxray.monitor.findings import MOST_LISTED_ROWS, Finding
 from kxray.monitor.rules.numbers import NUMBERS
 from kxray.monitor.watched_column import COLUMNS
@@ -17,7 +17,7 @@ from kxray.monitor.watched_column import COLUMNS
 
 @dataclass(frozen=True)
 class KeyRuleConstants:
-    """Judgements, which benchmarks/keyed_feeds.py checks as a set."""
+    """Thresholds set by judgement, which benchmarks/keyed_feeds.py checks together."""
 
     notable_gone: float = 0.01  # of the last delivery's keys
     # In a running total, at most this share of the keys that change usually fall, as corrections.
@@ -32,14 +32,16 @@ class KeyRuleConstants:
     # Changes relative to a key's own size are judged only if, in `regular_share` of the deliveries,
     # none exceeds this. Where values often double or halve, those ratios have no useful bound.
     steady_ratio: float = 1
-    listed_share: float = 0.1  # of the largest fall, from which a row is listed among corrections
+    listed_share: float = (
+        0.1  # where falls are usual, a row is listed from this part of the largest
+    )
 
 
 KEYS = KeyRuleConstants()
 
 
 def missing_keys(comparison: HistoryComparison) -> Iterator[Finding]:
-    """A finding if more of the last delivery's keys have gone than usually do."""
+    """A finding if more of the last delivery's keys are absent now than is usual."""
     if (share := comparison.delivery.gone_keys) is None:
         return
     gone, steps = comparison.series("gone_keys"), _steps(comparison)
@@ -50,17 +52,17 @@ def missing_keys(comparison: HistoryComparison) -> Iterator[Finding]:
         least = max(least, past[-2])
     measure = Measure("keys gone", gone / steps, SHARE, KEYS.notable_gone, least, lenient=True)
     if (chart := comparison.chart(measure)).side > 0:
-        key, changes = followed_key(comparison.base), comparison.key_changes
+        key, changes = tracked_key(comparison.base), comparison.key_changes
         count = f"{changes.gone:,} of {len(changes.last.hashes):,}, " if changes else ""
         message = (
-            f"{chart.formatted(share)} of the keys in {listed(key)} have gone since "
-            f"{_last_period(comparison)} ({count}{chart.usual_text})."
+            f"{chart.formatted(share)} of the keys that {listed(key)} had in "
+            f"{_last_period(comparison)} are missing now ({count}{chart.usual_text})."
         )
         yield chart.finding("missing_keys", key, message, share)
 
 
 def changed_keys(comparison: HistoryComparison) -> Iterator[Finding]:
-    """For each column, a finding if its running totals fall, or else if a key's value jumps."""
+    """A finding for each column in which a key's running total fell, or its value jumped."""
     for name in comparison.names:
         if comparison.delivery.columns[name].key_jump is None:
             continue
@@ -72,11 +74,13 @@ def changed_keys(comparison: HistoryComparison) -> Iterator[Finding]:
 
 
 def _is_steady(comparison: HistoryComparison, name: str) -> bool:
+    """Whether the column's values have seldom doubled or halved between deliveries, for any key."""
     known = (ratios := comparison.series("key_ratio", name)[:-1])[~np.isnan(ratios)]
     return bool(len(known) and np.quantile(known, COLUMNS.regular_share) <= KEYS.steady_ratio)
 
 
 def _fall(comparison: HistoryComparison, name: str) -> Finding | None:
+    """A finding if keys' values fell by more than usual, in a column where they mostly rise."""
     falling = (shares := comparison.series("key_falling", name)[:-1])[~np.isnan(shares)]
     if len(falling) < NUMBERS.fewest_rises or falling.mean() > KEYS.most_falling:
         return None
@@ -87,8 +91,8 @@ def _fall(comparison: HistoryComparison, name: str) -> Finding | None:
         return None
     usual = chart.usual_text if has_fallen else "none had ever fallen"
     message = (
-        f"'{name}' rises from one delivery to the next, but some keys have fallen since "
-        f"{_last_period(comparison)}, by {chart.value_text} of its sum ({usual})."
+        f"'{name}' normally only rises, but for some keys it has fallen since "
+        f"{_last_period(comparison)}. The falls add up to {chart.value_text} of its sum ({usual})."
     )
     finding = chart.finding("changed_key", [name], message, chart.value)
     if not (changes := comparison.key_changes):
@@ -101,6 +105,7 @@ def _fall(comparison: HistoryComparison, name: str) -> Finding | None:
 def _jump(
     comparison: HistoryComparison, name: str, statistic: str, offset: float
 ) -> Finding | None:
+    """A finding if the largest change of any key's value is far above its usual size."""
     jumps, steps = comparison.series(statistic, name), _steps(comparison)
     series, least = jumps / steps + offset, math.log(KEYS.jump_factor)
     label = f"{name}: largest change of a key"
@@ -108,8 +113,8 @@ def _jump(
     if chart.side <= 0 or not chart.limits:
         return None
     message = (
-        f"'{name}' has changed for a key since {_last_period(comparison)}, by far more than the "
-        "history's largest changes."
+        f"For at least one key, '{name}' has changed far more since {_last_period(comparison)} "
+        "than any key's value usually does."
     )
     finding = chart.finding("changed_key", [name], message, 1 - chart.centre / chart.value)
     if not (changes := comparison.key_changes):
@@ -119,13 +124,13 @@ def _jump(
 
 
 def _with_rows(finding: Finding, changes: KeyChanges, sizes: Floats, is_listed: Bools) -> Finding:
-    """The finding with the rows of the listed keys, and with the largest change as an example."""
+    """The finding with the row numbers of the `is_listed` keys, and the largest change quoted."""
     (name,), rows, worst = finding.columns, changes.rows, int(np.nanargmax(sizes))
     row = int(np.argmax(rows.hashes == changes.last.hashes[worst]))
     # NumPy 2.0's other method, a lookup table, overflows on 64-bit hashes.
     has_listed_key = np.isin(rows.hashes, changes.last.hashes[is_listed], kind="sort")
     positions = rows.scan.positions[has_listed_key]
-    others = f", the most of {len(positions):,} such rows" * (len(positions) > 1)
+    others = f", the largest change among {len(positions):,} such rows" * (len(positions) > 1)
     example = (
         f" {rows.scan.quoted_key(rows.key, row)} (row {rows.scan.positions[row] + 1}) went from "
         f"{changes.last.numbers[name][worst]:,.10g} to {changes.now[name][worst]:,.10g}{others}."
@@ -135,9 +140,9 @@ def _with_rows(finding: Finding, changes: KeyChanges, sizes: Floats, is_listed: 
 
 
 def _steps(comparison: HistoryComparison) -> Floats:
-    """How many usual gaps each delivery lies after the one before it, and at least 1.
+    """For each delivery, the time since the one before it in usual intervals, and at least 1.
 
-    Changes add up over periods that were never added, so they are divided by this.
+    Changes accumulate over periods that were never added, so they are divided by this.
     """
     gaps = np.diff(comparison.series("time"))
     steps = np.rint(gaps / np.median(gaps[:-1])).clip(1)

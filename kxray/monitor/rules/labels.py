@@ -18,7 +18,7 @@ from kxray.stats.homogeneity import dispersion, equal_shares_p_value
 
 @dataclass(frozen=True)
 class LabelRuleConstants:
-    """Judgements, checked by feeds.py and monitoring.py in benchmarks/."""
+    """Thresholds set by judgement, and checked by feeds.py and monitoring.py in benchmarks/."""
 
     new_share: float = 0.05  # a notable share of unfamiliar labels
     open_ended_share: float = 0.2  # the same, where rare labels come and go
@@ -27,7 +27,7 @@ class LabelRuleConstants:
     # normally disappears between deliveries.
     absent_share: float = 0.03
     turnover_factor: int = 3
-    long_run: int = 14  # a label is always there if it was in this many deliveries in a row
+    long_run: int = 14  # a label is expected once it has been in this many deliveries in a row
     # A label's rows are fixed, as in a panel, if their variance is below this share of their mean.
     fixed_dispersion: float = 0.15
 
@@ -36,6 +36,7 @@ LABELS = LabelRuleConstants()
 
 
 def new_labels(column: WatchedColumn) -> Finding | None:
+    """A finding if unusually many rows have labels or numeric codes that the baseline lacks."""
     names, counts = _label_counts(column)
     is_coded = column.contents == "numbers"
     if is_coded and not names:
@@ -67,16 +68,17 @@ def new_labels(column: WatchedColumn) -> Finding | None:
     examples, absent, cells = "", [] if is_coded else column.missing_bins, column.cells
     if cells is not None and (unlisted := unlisted_labels(column.profile, cells)):
         examples = f", such as {listed(unlisted, most=3)},"
-    detail = f"has unfamiliar labels{examples} in {new.share_text}"
+    detail = f"has unfamiliar labels{examples} in {new.share_text}."
     if absent:
         is_renamed = 0.5 < column.usual_shares[absent].sum() / new.change < 2
-        detail += f" and lacks {listed([names[at] for at in absent], most=3)}"
-        detail += ": renamed codes?" if is_renamed else "."
+        detail += f" It also lacks {listed([names[at] for at in absent], most=3)}."
+        detail += " Check whether labels were renamed." * bool(is_renamed)
     code: FindingCode = "new_class" if column.is_target and not absent else "new_codes"
-    return column.finding(code, detail + "." * (not absent), new.change, new)
+    return column.finding(code, detail, new.change, new)
 
 
 def missing_labels(column: WatchedColumn) -> Finding | None:
+    """A finding if a label or numeric code that is normally present has no rows now."""
     names, counts = _label_counts(column)
     if not (counts[-1] == 0).any():
         return None
@@ -87,23 +89,29 @@ def missing_labels(column: WatchedColumn) -> Finding | None:
     missing, past = column.missing_among(shares), known_past(shares)
     if column.contents == "numbers":  # most numbers are no codes, so more evidence is needed
         regular = (at for at in missing if past[-COLUMNS.recent_periods :, at].all())
-        missing = [at for at in regular if _chance_of_none(counts[:, at], filled) <= POWER.alpha]
+        missing = [
+            at for at in regular if _probability_of_no_rows(counts[:, at], filled) <= POWER.alpha
+        ]
     share = past[-COLUMNS.recent_periods :, missing].mean(axis=0).sum() if missing else 0.0
     if share <= max(LABELS.absent_share, LABELS.turnover_factor * _turnover(column, past)):
         missing = missing if not column.has_history and _is_only_change(column, missing) else []
     if column.has_history:
-        missing = list(dict.fromkeys([*missing, *_always_there(column, counts)]))
+        missing = list(dict.fromkeys([*missing, *_absent_after_long_run(column, counts)]))
     if not missing:
         return None
     labels = listed([names[at] for at in missing], most=3)
     if not (part := column.share(labels, counts[:, missing].sum(axis=1) / filled)).is_significant:
         return None
     code: FindingCode = "missing_class" if column.is_target else "missing_category"
-    return column.finding(code, f"has no {labels} ({part.usual_text} of rows).", part.centre, part)
+    detail = f"has no rows with {labels} ({part.usual_text} of rows)."
+    return column.finding(code, detail, part.centre, part)
 
 
 def _label_counts(column: WatchedColumn) -> tuple[tuple[str, ...], Floats]:
-    """The labels with a bin and the regular ones, and their rows in each delivery, or NaN."""
+    """The column's counted labels, and their counts as [deliveries, labels], NaN if unknown.
+
+    They are the labels that have a bin, followed by the profile's `regular_labels`.
+    """
     binned, regular = column.profile.labels or (), column.profile.regular_labels
     counts = column.series("counts")[:, : len(binned)]
     if regular:
@@ -112,7 +120,7 @@ def _label_counts(column: WatchedColumn) -> tuple[tuple[str, ...], Floats]:
 
 
 def _unfamiliar_shares(column: WatchedColumn, counts: Floats) -> Floats:
-    """Each delivery's share of rows whose labels are not counted, or occur for the first time."""
+    """Each delivery's share of rows whose label is not stored, or occurs for the first time."""
     if np.count_nonzero(~np.isnan(counts).any(axis=1)) <= FEWEST_PERIODS:
         # The regular labels have too little history.
         counts = counts[:, : len(column.profile.labels or ())]
@@ -127,18 +135,22 @@ def _unfamiliar_shares(column: WatchedColumn, counts: Floats) -> Floats:
 
 
 def _turnover(column: WatchedColumn, shares: Floats) -> float:
-    """The median share of rows whose labels are gone by the next delivery, from past `shares`."""
+    """The usual share of a delivery's rows whose labels are absent from the next delivery.
+
+    It is the median over the past `shares`, which are [deliveries, labels].
+    """
     was_common = shares[:-1] * column.usual_filled >= COLUMNS.expected_rows
     was_common[1:] &= was_common[:-1]
     departed = (shares[:-1] * was_common * (shares[1:] == 0)).sum(axis=1)
     return float(np.median(departed)) if len(departed) else 0.0
 
 
-def _chance_of_none(counts: Floats, filled: Floats) -> float:
-    """The chance that a category has no row in the last delivery, if its rows come in clusters.
+def _probability_of_no_rows(counts: Floats, filled: Floats) -> float:
+    """The probability that a category has no rows in the newest delivery by chance.
 
-    With a Poisson number of clusters of geometric sizes (the Pólya-Aeppli distribution), it is
-    exp(-2 m / (1 + d)), where m is the mean count and d the ratio of its variance to its mean.
+    Rows may come in clusters. With a Poisson number of clusters of geometric sizes (the
+    Pólya-Aeppli distribution), it is exp(-2 m / (1 + d)), where m is the mean count and d is the
+    ratio of the count's variance to its mean.
     """
     is_known = ~np.isnan(counts[:-1] + filled[:-1])
     past, sizes = counts[:-1][is_known], filled[:-1][is_known]
@@ -148,16 +160,20 @@ def _chance_of_none(counts: Floats, filled: Floats) -> float:
 
 
 def _is_only_change(column: WatchedColumn, missing: list[int]) -> bool:
-    """Whether the other labels have kept their proportions, as they would not in a new mix."""
+    """Whether the `missing` labels were common, and the others have kept their proportions.
+
+    A new mix of rows would have changed those proportions too.
+    """
     others = np.delete(column.series("counts")[:, :-1], missing, axis=1)
     is_large = column.usual_shares[missing].sum() >= SAMPLING.least_share
     return bool(is_large and equal_shares_p_value(*others) > POWER.alpha)
 
 
-def _always_there(column: WatchedColumn, counts: Floats) -> list[int]:
-    """The labels that are absent after a long run, unless such departures are normal in the feed.
+def _absent_after_long_run(column: WatchedColumn, counts: Floats) -> list[int]:
+    """The positions of the labels that are absent now, after many deliveries in a row had them.
 
-    Each delivery's departures are measured by the usual share of the labels that left in it.
+    It is empty if labels often disappear from this feed. That is judged on a control chart of the
+    usual share of rows held by the labels that disappeared in each delivery.
     """
     is_used = column.filled >= FEWEST_ROWS
     is_used[: -PERIODS_WITH_REGULAR_COUNTS - 1] = False
@@ -178,7 +194,7 @@ def _always_there(column: WatchedColumn, counts: Floats) -> list[int]:
     is_fixed = dispersion(counts[:-1], means * is_present[:-1]) < LABELS.fixed_dispersion
     checked = column.comparison.checked
     is_fixed &= is_fixed[is_present[-2]].mean() > 0.5 and not (checked and checked.is_sample)
-    has_left &= is_fixed | (expected >= _rows_beyond_chance(expected[-1]))
+    has_left &= is_fixed | (expected >= _least_significant_count(expected[-1]))
     departures = np.full(len(is_used), np.nan)
     departures[is_used] = np.r_[0, has_left @ shares]
     # One departure in a long history may have been a fault, and does not make the next normal.
@@ -188,10 +204,11 @@ def _always_there(column: WatchedColumn, counts: Floats) -> list[int]:
     return np.flatnonzero(has_left[-1]).tolist() if chart.side > 0 else []
 
 
-def _rows_beyond_chance(expected: Floats) -> float:
-    """The least expected count from which a label's absence is significant, for Poisson counts.
+def _least_significant_count(expected: Floats) -> float:
+    """The smallest expected count at which a label's absence is significant.
 
-    The chances exp(-count) of having no row, summed over those labels, stay below the test's level.
+    A Poisson count is 0 with probability exp(-expected). Summed over all the labels at or above the
+    returned count, these probabilities stay below the test's level.
     """
     ordered = np.sort(expected)[::-1]
     are_sure = np.exp(-ordered).cumsum() <= POWER.alpha / 2

@@ -23,9 +23,9 @@ from kxray.monitor.power import POWER
 
 @dataclass(frozen=True)
 class LinkRuleConstants:
-    """Judgements, which benchmarks/feeds.py checks as a set."""
+    """Thresholds set by judgement, which benchmarks/feeds.py checks together."""
 
-    # A retention below this is broken; it is low since healthy associations also weaken.
+    # A column is broken below this retention. It is low because healthy associations weaken too.
     broken_below: float = 0.35
     # The same for an identifier. Its bins pool unrelated entities, whose rows come in clusters, so
     # its association varies with the entities that a delivery happens to have.
@@ -43,7 +43,7 @@ RETENTION = LinkRuleConstants()
 
 @dataclass(frozen=True)
 class _LinkStatistics:
-    """A link, with the usual level and deviation of its agreement."""
+    """A linked pair of columns, with the median and standard deviation of its agreement."""
 
     at: int
     columns: tuple[str, str]
@@ -66,6 +66,10 @@ class _LinkGraph:
         return [other for link in ordered for other in link.columns if other != name]
 
     def retention(self, name: str) -> ControlChart | None:
+        """The control chart of the share of its usual association that a column retains.
+
+        It is None if the column has no links.
+        """
         if not (links := [link for link in self.links if name in link.columns]):
             return None
         current = self.current
@@ -100,10 +104,10 @@ class _LinkGraph:
         )
 
     def suspicion(self, name: str) -> tuple[bool, int, bool]:
-        """A sort key for how likely the column is to be the damaged one.
+        """A sort key that is largest for the column most likely to be the damaged one.
 
-        In order: no single partner explains its loss; the number of partners that are intact
-        without it; it is broken even without its closest partner.
+        Its parts are: whether no single partner explains the column's loss, how many partners are
+        intact without it, and whether it is broken even without its closest partner.
         """
         partners = self.partners(name)
         is_explained = any(self.without(other).is_intact(name) for other in partners)
@@ -126,7 +130,10 @@ class _LinkGraph:
 
 
 def broken_links(current: HistoryComparison, earlier: Sequence[Finding]) -> Iterator[Finding]:
-    """The findings of columns that no other rule has named, or has only found to have shifted."""
+    """A finding for each column whose association with the others is lost or reversed.
+
+    Columns that already have a finding are skipped, unless it is only a shift.
+    """
     if (
         (checked := current.checked)
         and checked.is_sample
@@ -168,6 +175,6 @@ def _finding(graph: _LinkGraph, names: list[str]) -> Finding:
     )
     if retention.value < RETENTION.reversed_below or graph.has_swapped_shares(names[0]):
         code = "reversed"
-        detail = f"goes with {others} the other way round. Check how it is coded."
-    either = " Either may be at fault." * bool(names[1:])
+        detail = f"has reversed its usual association with {others}. Check how it is coded."
+    either = " Either column may be at fault." * bool(names[1:])
     return retention.finding(code, names, f"'{names[0]}' {detail}{either}", 1 - retention.value)

@@ -18,27 +18,28 @@ from kxray.monitor.watched_column import COLUMNS, WatchedColumn
 
 @dataclass(frozen=True)
 class NumberRuleConstants:
-    """Judgements, checked by feeds.py and monitoring.py in benchmarks/."""
+    """Thresholds set by judgement, and checked by feeds.py and monitoring.py in benchmarks/."""
 
     unit_factor: float = 1.4
     # A change by more than this factor counts as a new unit, even if the shape changed too.
     sure_unit_factor: int = 5
-    same_factor: float = 0.05  # on the log scale, to name a unit; tripled for factors of 10 or more
+    same_factor: float = 0.05  # log tolerance for matching `_UNITS`; tripled from a factor of 10
     stray_share: float = 0.05  # a notable share of one value far out of range
-    outside_share: float = 0.1  # and of any values out of range
+    outside_share: float = 0.1  # a notable share of values outside the usual range
     least_inversion: float = 0.1  # the change in a mean probability
     least_shift: float = 0.1  # of the mean, in mean absolute deviations
     spread_factor: int = 2
-    # An extreme is a finding if it has this chance, and is this many times as far from the mean as
-    # any before it. The larger factor holds where there are too few extremes to judge the chance.
+    # An extreme is a finding if its tail probability is below `extreme_chance`, and it is this many
+    # times as far from the mean as any before it. `sure_extreme_factor` applies instead when there
+    # are too few past extremes to estimate that probability.
     extreme_chance: float = 1e-4
     extreme_factor: float = 2
     sparse_extreme_factor: int = 10  # in a column that is mostly one value
     sure_extreme_factor: int = 1000
     least_total_change: float = 0.01  # as a share of the total
     notable_total_change: float = 1
-    most_total_error: float = 0.2  # of its forecasts, as a share, for a total to be watched
-    fewest_rises: int = 7  # of a total that has never fallen, for a fall to count
+    most_total_error: float = 0.2  # a total with a larger relative forecast error is not watched
+    fewest_rises: int = 7  # a total's first fall counts only after it has risen this often
 
 
 NUMBERS = NumberRuleConstants()
@@ -56,6 +57,7 @@ _UNITS = {
 
 
 def inverted_probability(column: WatchedColumn) -> Finding | None:
+    """A finding if a model's probabilities seem to be 1 - p, those of the other class."""
     if not column.is_probability:
         return None
     mean = column.mean(least=NUMBERS.least_inversion)
@@ -64,11 +66,15 @@ def inverted_probability(column: WatchedColumn) -> Finding | None:
     # Without a history to show how far the mean moves in healthy rows, the shape must agree too.
     if not column.has_history and column.distance_left_by(lambda cells: 1 - cells) > 1 / 3:
         return None
-    detail = f"averages {mean.value_text} ({mean.usual_text}): the probability of the other class?"
+    detail = (
+        f"averages {mean.value_text} ({mean.usual_text}). Check whether it now holds the "
+        "probability of the other class."
+    )
     return column.finding("reversed", detail, 1, mean)
 
 
 def changed_unit(column: WatchedColumn) -> Finding | None:
+    """A finding if all the values seem multiplied by one factor, as after a change of unit."""
     size = column.magnitude("typical size of", NUMBERS.unit_factor)
     if not (size and size.side) or column.is_probability:
         return None
@@ -80,12 +86,12 @@ def changed_unit(column: WatchedColumn) -> Finding | None:
         factor = shown.value / shown.centre  # so that it agrees with the figures beside it
     times = f"{_rounded(factor)} times" if factor > 0.1 else f"1/{_rounded(1 / factor)} of"
     figures = f"{'typically' if shown is size else 'mean'} {shown.value_text}; {shown.usual_text}"
-    detail = f"is {times} its usual level ({figures}){_likely_unit(factor, size.error)}"
+    detail = f"is {times} its usual level ({figures}).{_likely_unit(factor, size.error)}"
     return column.finding("changed_unit", detail, -math.expm1(-abs(shift)), shown)
 
 
 def _has_kept_its_shape(column: WatchedColumn, shift: float) -> bool:
-    """Whether the distribution has changed as it would under a new unit of exp(`shift`) times."""
+    """Whether the distribution looks like the usual one multiplied by exp(`shift`)."""
     sure_shift = math.log(NUMBERS.sure_unit_factor)
     if column.is_sparse and column.series("commonest")[-1] <= 0.5:
         return abs(shift) > 2 * sure_shift
@@ -100,20 +106,23 @@ def _has_kept_its_shape(column: WatchedColumn, shift: float) -> bool:
 
 
 def _likely_unit(factor: float, error: float) -> str:
-    """A sentence's end, with the units that `factor` converts if its log `error` is small."""
+    """A sentence that names the units which `factor` converts between, or "" if none fits.
+
+    No units are named if `error`, the usual variation on the log scale, is too large to tell.
+    """
     for known, units in _UNITS.items():
         allowed = NUMBERS.same_factor * (1 if known < 10 else 3)
         if abs(abs(math.log(factor)) - math.log(known)) < allowed and error < 3 * allowed:
             old, new = units if factor > 1 else units[::-1]
-            return f": {new} for {old}?"
-    return "."
+            return f" Check whether it is now in {new} instead of {old}."
+    return ""
 
 
 def _rounded(factor: float) -> str:
     return f"{float(f'{factor:.3g}'):,g}"
 
 
-def stray_value(column: WatchedColumn) -> Finding | None:
+def sentinel_value(column: WatchedColumn) -> Finding | None:
     """A finding if one value far out of range, such as -999, has become common."""
     shares, span = column.series("stray"), column.profile.span
     if not (span and shares[-1] * column.filled[-1] >= FEWEST_ROWS):
@@ -127,12 +136,14 @@ def stray_value(column: WatchedColumn) -> Finding | None:
     value = "one value"
     if column.cells is not None:
         value = f"{pd.Series(outlying_values(column.cells.to_numpy(), span)).mode()[0]:,g}"
-    cause = ": a code for blanks?" if shares[-1] > column.series("outside")[-1] / 2 else "."
-    detail = f"is {value} in {chart.value_text} of rows, {_out_of_range(column)}{cause}"
+    detail = f"is {value} in {chart.value_text} of rows, which is {_out_of_range(column)}."
+    if shares[-1] > column.series("outside")[-1] / 2:
+        detail += " Check whether that is a code for missing values."
     return column.finding("out_of_range", detail, chart.change, chart)
 
 
 def out_of_range(column: WatchedColumn) -> Finding | None:
+    """A finding if unusually many values lie outside the column's usual range."""
     shares, notable = column.series("outside"), NUMBERS.outside_share
     if column.is_volatile or not shares[-1] * column.filled[-1] >= FEWEST_ROWS:
         return None
@@ -146,10 +157,11 @@ def out_of_range(column: WatchedColumn) -> Finding | None:
 def _out_of_range(column: WatchedColumn) -> str:
     span = column.profile.span
     assert span
-    return f"out of its range of {span.low:,g} to {span.high:,g}"
+    return f"outside its usual range of {span.low:,g} to {span.high:,g}"
 
 
 def shifted_mean(column: WatchedColumn) -> Finding | None:
+    """A finding if the winsorized mean is outside its control limits."""
     traits = {"least": NUMBERS.least_shift * column.spread} if column.spread else {}
     mean, span = column.mean(drifts=True, **traits), column.profile.span
     if not (mean.side and span):
@@ -169,6 +181,7 @@ def shifted_mean(column: WatchedColumn) -> Finding | None:
 
 
 def wider_spread(column: WatchedColumn) -> Finding | None:
+    """A finding if the mean absolute deviation has at least doubled, and is above its limits."""
     spreads = column.series("spread")
     is_regular = (spreads[:-1][column.was_present] > 0).mean() >= COLUMNS.regular_share
     if not (is_regular and spreads[-1]):
@@ -184,12 +197,15 @@ def wider_spread(column: WatchedColumn) -> Finding | None:
     )
     if spread.side <= 0:
         return None
-    detail = f"is spread wider: {spread.value_text} from its mean ({spread.usual_text})."
+    detail = (
+        f"varies more than usual: its mean absolute deviation is {spread.value_text} "
+        f"({spread.usual_text})."
+    )
     return column.finding("shifted", detail, (1 - spread.centre / spread.value) / 4, spread)
 
 
 def new_extreme(column: WatchedColumn) -> Finding | None:
-    """A finding if the least or the greatest value lies far beyond all before, and their trend."""
+    """A finding if the minimum or maximum lies far beyond all past ones and their trend."""
     checked = column.comparison.checked
     if checked and checked.table.frame[column.profile.name].dtype.kind != "f":
         return None  # a leading zero shows that the numbers are codes
@@ -218,11 +234,13 @@ def new_extreme(column: WatchedColumn) -> Finding | None:
 def _extreme_bound(
     column: WatchedColumn, past: Floats, sign: int, is_first_negative: bool
 ) -> float:
-    """The bound on `sign` times the next extreme, from `sign` times the `past` ones.
+    """The upper limit for the next maximum, given the `past` maxima.
+
+    For minima, `sign` is -1, and both `past` and the result are negated.
 
     Under a Pareto tail, the log distances of n extremes from the mean follow Gumbel's law with some
     scale s. Their largest is about s (log n + 0.2) above their median, and the next exceeds that by
-    c s with a chance of exp(-c) / n.
+    c s with a probability of exp(-c) / n.
     """
     levels = column.series("level")[:-1]
     mean = sign * float(np.median(levels[~np.isnan(levels)][-COLUMNS.recent_periods :]))
@@ -241,7 +259,7 @@ def _extreme_bound(
 
 
 def changed_total(column: WatchedColumn) -> Finding | None:
-    """A finding if the sum has left its trend as never before, or has fallen for the first time."""
+    """A finding if the column's sum is far from its forecast, or has fallen after only rising."""
     totals = column.series("total")
     past = totals[:-1][~np.isnan(totals[:-1])]
     if math.isnan(totals[-1]) or len(past) < FEWEST_PERIODS:
@@ -255,10 +273,9 @@ def changed_total(column: WatchedColumn) -> Finding | None:
         return None
     if never_falls and total.value < past[-1]:
         before = past[-1]
-        detail = f"down from {total.formatted(before)}, and its total had never fallen."
+        detail = f"down from {total.formatted(before)}, although its sum had never fallen."
     else:
-        before, (low, high) = total.centre, map(total.formatted, total.usual_range)
-        detail = f"where {' to '.join(dict.fromkeys((low, high)))} was expected."
+        before, detail = total.centre, f"where {total.usual_range_text} was expected."
     size = abs(total.value - before) / max(abs(total.value), abs(before))
     return column.finding("changed_total", f"sums to {total.value_text}, {detail}", size, total)
 

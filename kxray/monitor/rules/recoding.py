@@ -1,4 +1,4 @@
-"""The ways in which a column's codes may have changed places."""
+"""Candidate recodings of a column: a reversed scale, or two codes that were swapped."""
 
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -15,14 +15,14 @@ _BINS_TRIED = 4  # few, for speed; the recoding found only affects how a finding
 
 @dataclass(frozen=True)
 class Recoding:
-    """A permutation of a column's bins, with the code and words of its finding."""
+    """A permutation of a column's bins, with the code and text of the finding that reports it."""
 
     code: FindingCode
     detail: str
     order: list[int]
 
     def undo(self, counts: Floats) -> Floats:
-        """The counts with the bins of the first axis permuted back. Later entries stay."""
+        """The counts with the permutation reversed along the first axis. Blanks stay in place."""
         return np.concatenate([counts[self.order], counts[len(self.order) :]])
 
 

@@ -26,7 +26,10 @@ _WEAKER, _STRONGER = 0.75, 1.33  # judgements: the ratios of R² that count as a
 
 
 def changed_relations(sample: SampleComparison, earlier: Sequence[Finding]) -> list[Finding]:
-    """The findings of the relations between columns that no other rule has named."""
+    """Findings for the columns whose association with the target or other inputs has changed.
+
+    Columns that already have a finding are skipped.
+    """
     base, columns = sample.base, _undamaged(sample, earlier)
     table = sample.checked.monitored.binned(base.profiles, base.target_name)
     sample.relations = relation_changes(base, table, columns)
@@ -40,6 +43,7 @@ def changed_relations(sample: SampleComparison, earlier: Sequence[Finding]) -> l
 def changed_joint_information(
     sample: SampleComparison, earlier: Sequence[Finding]
 ) -> Sequence[Finding]:
+    """Findings if the inputs together, or a text column, predict the target better or worse."""
     target = sample.base.target_name
     # Findings of the target's relations list the inputs too, and leave its values usable.
     of_values = [f for f in earlier if f.columns == (target,)]
@@ -51,7 +55,7 @@ def changed_joint_information(
 
 
 def _undamaged(sample: SampleComparison, earlier: Sequence[Finding]) -> dict[str, WatchedColumn]:
-    """The columns whose relations can be measured in the baseline's bins."""
+    """The columns, by name, that have values and no finding yet, and are not counters."""
     names = (name for name in sample.names if name not in named_in(earlier))
     columns = (WatchedColumn(sample, sample.base.profiles[name]) for name in names)
     return {c.profile.name: c for c in columns if c.filled[-1] and not sample.is_counter(c.profile)}
@@ -79,7 +83,10 @@ def _unresolved_swaps(
     relations: Sequence[RelationChange],
     target: str | None,
 ) -> list[Finding]:
-    """The findings of swapped frequencies that no relation confirms or refutes."""
+    """Those `flipped` findings that no contingency table confirms or refutes.
+
+    Each says that the two values of a binary column have exchanged their frequencies.
+    """
     intact = [r for r in relations if r.is_intact]
     cleared = {name for r in intact for name in r.columns}
     cleared |= {target for r in intact if target and r.kind == "alone"}
@@ -89,7 +96,10 @@ def _unresolved_swaps(
 def _target_is_at_fault(
     relations: Sequence[RelationChange], broken: Sequence[RelationChange]
 ) -> bool:
-    """Whether several inputs' relations to the target have changed, and almost none is intact."""
+    """Whether the target itself seems damaged, rather than any input.
+
+    That is so if several inputs' associations with it have changed, and almost none is intact.
+    """
     to_target = [r for r in broken if r.kind == "alone" and r.is_significant]
     to_target.sort(key=lambda r: -r.size)
     # Damage to the target would not strengthen one association and weaken another.
@@ -108,11 +118,11 @@ def _target_finding(target: ColumnProfile, broken: Sequence[RelationChange]) -> 
     columns = tuple(dict.fromkeys(column for r in ordered for column in r.columns))
     by_target = replace(worst, before=worst.before.T, after=worst.after.T)
     if recoding := _recoding(target, by_target):
-        code, detail = recoding.code, f"{recoding.detail}: its relation has changed with"
+        code, detail = recoding.code, f"{recoding.detail}, judging by its relation with"
     else:
         code = _direction(worst)
         detail = {
-            "lost_signal": "may be on the wrong rows: it has lost its relation with",
+            "lost_signal": "may be on the wrong rows, since it has lost its relation with",
             "gained_signal": "is suddenly better predicted by",
         }.get(code, "has changed its relation with")
     size = min(sum(r.size for r in broken), 1.0)
@@ -129,15 +139,15 @@ def _column_finding(
     code = _direction(relation)
     if code != "gained_signal" and (recoding := _recoding(base.profiles[name], relation)):
         code = recoding.code
-        detail = f"{recoding.detail}, going by its relation with '{target}'."
+        detail = f"{recoding.detail}, judging by its relation with '{target}'."
     elif code == "lost_signal":
-        detail = f"has lost signal, as after a broken join: {figures}."
+        detail = f"has lost signal: {figures}. Check the join."
     elif code == "gained_signal":
-        detail = f"has gained signal, as with a leak: {figures}."
+        detail = f"has gained signal: {figures}. Check for a leak."
     elif code == "reversed":
-        detail = f"looks reversed, going by its relation with '{target}'."
+        detail = f"looks reversed, judging by its relation with '{target}'."
     else:
-        detail = f"has kept its signal but changed its meaning: {figures}."
+        detail = f"relates to the target in a new way: {figures}. Check how it is coded."
     size = max(other.size for other in broken if other.kind != "link" and name in other.columns)
     return Finding(code, (name,), f"'{name}' {detail}", size, relation.p_value)
 
@@ -145,6 +155,7 @@ def _column_finding(
 def _remaining_findings(
     base: Baseline, relations: Sequence[RelationChange], broken: list[RelationChange]
 ) -> Iterator[Finding]:
+    """Findings for the `broken` relations, each blamed on the column that is in most of them."""
     cleared = {name for r in relations if r.is_intact for name in r.columns}
     cleared -= {r.columns[0] for r in relations if r.kind == "alone" and r.has_changed}
     # Two inputs that have drifted apart, each with its other relations intact, are no fault.
@@ -190,6 +201,7 @@ def _shared_finding(
 
 
 def _direction(relation: RelationChange) -> FindingCode:
+    """The finding code for how an association changed: stronger, reversed, weaker or other."""
     then, now = relation.r2, relation.r2_after
     if now > _STRONGER * then:
         return "gained_signal"
@@ -199,7 +211,7 @@ def _direction(relation: RelationChange) -> FindingCode:
 
 
 def _recoding(profile: ColumnProfile, relation: RelationChange) -> Recoding | None:
-    """The recoding of the table's rows whose undoing brings the baseline's relation back."""
+    """The swap or reversal of the column's bins that explains the change, or None."""
     change = association_change(relation.before, relation.after).divergence
     misfit = np.abs(association_pattern(relation.after) - association_pattern(relation.before)).sum(
         axis=1

@@ -18,12 +18,14 @@ from kxray.monitor.watched_column import COLUMNS
 
 @dataclass(frozen=True)
 class RowRuleConstants:
-    """Judgements, which benchmarks/feeds.py checks as a set."""
+    """Thresholds set by judgement, which benchmarks/feeds.py checks together."""
 
     notable_factor: float = 1.4  # of the number of rows
     least_factor: float = 1.02
-    gross_factor: float = 1.7  # this counts, unless such changes are common in the history
-    poisson_errors: int = 4  # or unless it is within so many standard errors of a Poisson count
+    # A change by this factor is a finding, unless such changes are common in the history or it is
+    # within `poisson_errors` standard errors of a Poisson count.
+    gross_factor: float = 1.7
+    poisson_errors: int = 4
     widening: float = 0.8  # narrower limits, as this is one test and not one for each column
     repeated_share: float = 0.1
     # Copies that arise by chance grow with a table's size. This multiple of that growth is allowed.
@@ -55,6 +57,7 @@ def row_count_chart(comparison: Comparison) -> ControlChart:
 
 
 def row_count(comparison: HistoryComparison) -> Iterator[Finding]:
+    """A finding if a delivery has unusually few or many rows."""
     if (rows := row_count_chart(comparison)).side:
         ratio = rows.value / rows.centre
         size = f"{ratio:.0%} of" if ratio < 1.95 else f"{ratio:,.1f} times"
@@ -70,7 +73,7 @@ def repeats_chart(
     least = 2 * (COLUMNS.fewest_faulty_rows - 0.5) / max(rows[-1], 1)
     if (is_known := ~np.isnan(shares[:-1])).any():
         usual, size = (np.median(x[:-1][is_known]) for x in (shares, rows))
-        # Each further table's worth of rows gives a unique row the usual chance of a copy.
+        # In a table k times the usual size, a row has k times as many chances to match another.
         by_chance = (1 - usual) * (usual + 2 / size) * (rows[-1] / size - 1)
         least = max(least, by_chance, min(ROWS.chance_factor * by_chance, notable))
     return comparison.chart(
@@ -79,6 +82,7 @@ def repeats_chart(
 
 
 def duplicate_rows(comparison: Comparison) -> Iterator[Finding]:
+    """A finding if unusually many rows are duplicates, or the whole table is there repeatedly."""
     shares, rows = _comparable(comparison, "repeated"), comparison.series("rows")
     copies = repeats_chart(comparison, "repeated rows", shares, rows, ROWS.repeated_share)
     # Where copies are normal, only their exact multiples show a double load.
@@ -89,7 +93,10 @@ def duplicate_rows(comparison: Comparison) -> Iterator[Finding]:
         times = multiplicity if copies.side > 0 else 1
     if times >= 2:
         often = "twice" if times == 2 else f"{times:.0f} times"
-        message = f"Every row occurs {often} as often as it should: loaded {often}?"
+        message = (
+            f"Every row occurs {often} as often as it should. Check whether the table was loaded "
+            f"{often}."
+        )
         trace = copies.trace() if copies.side > 0 else None
         yield Finding(
             "duplicate_rows", (), message, float(max(1 - 1 / times, copies.change)), None, trace
@@ -100,7 +107,10 @@ def duplicate_rows(comparison: Comparison) -> Iterator[Finding]:
 
 
 def _comparable(comparison: Comparison, statistic: str) -> Floats:
-    """A statistic of the rows' copies; NaN where a column that is now absent told rows apart."""
+    """The series of a statistic on duplicate rows, with NaN where it cannot be compared.
+
+    A past value cannot be compared if it was computed with a column that this table lacks.
+    """
     series, checked = comparison.series(statistic).copy(), comparison.checked
     present = checked.monitored.frame if checked else comparison.names
     for profile in comparison.base.columns:
@@ -112,7 +122,11 @@ def _comparable(comparison: Comparison, statistic: str) -> Floats:
 
 
 def resent_rows(comparison: HistoryComparison) -> Iterator[Finding]:
-    """A finding if the statistics, but for dates, equal a past delivery's, and that is rare."""
+    """A finding if a past delivery seems to have been sent again, perhaps under a new date.
+
+    Its counts and means are then equal in every column but dates. There is no finding if such
+    matches are normal in the feed.
+    """
     at, profiles, rows = comparison.at, comparison.base.profiles, comparison.series("rows")
     valued = ("numeric", "categorical", "text")
     names = [name for name in comparison.delivery.columns if profiles[name].read_as in valued]
@@ -122,7 +136,10 @@ def resent_rows(comparison: HistoryComparison) -> Iterator[Finding]:
     keys = [row.tobytes() for row in np.column_stack(statistics)]
     matches = [comparison.periods[past] for past in range(at) if keys[past] == keys[-1]]
     if matches and len(set(keys[:-1])) >= at - max(1, at // 50):
-        message = f"The rows match those of {matches[-1]} in every column: sent again?"
+        message = (
+            f"The rows have the same statistics as those of {matches[-1]}. Check whether that "
+            "delivery was sent again."
+        )
         yield Finding("stale", (), message, 1.0, None)
 
 

@@ -1,4 +1,4 @@
-"""Rules for columns that have gone or changed type."""
+"""Rules for columns that are missing or have changed type."""
 
 from collections.abc import Iterator
 from difflib import get_close_matches
@@ -35,6 +35,7 @@ def retyped_columns(checked: CheckedTable) -> Iterator[Finding]:
 
 
 def retyped(name: str, kind: Kind, table: RawTable) -> Finding:
+    """The finding that a column is no longer of this `kind`, with an example of its cells."""
     was, now = _EXPECTED[kind], _CONTENTS.get(table.frame[name].dtype.kind, "text")
     message = f"'{name}' held {was} and now holds {now}, such as '{_example(table, name)}'."
     return Finding("retyped_column", (name,), message, 1.0, None)
@@ -53,7 +54,7 @@ def _is_retyped(profile: ColumnProfile, table: RawTable) -> bool:
 
 
 def _example(table: RawTable, name: str) -> str:
-    """A cell that is not a number, if there is one."""
+    """A cell to quote in a message: the first that is not a number, or else the first of all."""
     cells = table.text[name].dropna()
     words = cells[pd.to_numeric(cells, errors="coerce").isna()]
     return str((words if len(words) else cells).iloc[0])[:40]

@@ -40,7 +40,10 @@ Subject = TypeVar("Subject")
 
 @dataclass(frozen=True)
 class Rule(Generic[Subject]):
-    """`find` takes a subject and the findings of the rules before it."""
+    """A rule that applies to subjects of one type.
+
+    `find` takes a subject and the findings of the earlier rules, and returns its own findings.
+    """
 
     subject: type[Subject]
     find: Callable[[Subject, Sequence[Finding]], Iterable[Finding]]
@@ -49,14 +52,17 @@ class Rule(Generic[Subject]):
 
 
 def _of_table(subject: Any, find: Callable[[Any], Iterable[Finding]], **traits: bool) -> Rule[Any]:
-    """A rule that has no need of the earlier findings."""
+    """The `Rule` for a function that takes only its subject, and not the earlier findings."""
     return Rule(subject, lambda table, _: find(table), **traits)
 
 
 def _of_column(
     find: Callable[[WatchedColumn], Finding | None], *contents: Contents
 ) -> Rule[WatchedColumn]:
-    """A rule for each column that has these `contents`, or any, and that has no finding yet."""
+    """The `Rule` that applies `find` to each column that has no finding yet.
+
+    If `contents` are given, it applies only to columns that hold one of them.
+    """
 
     def in_column(column: WatchedColumn, earlier: Sequence[Finding]) -> Iterable[Finding]:
         applies = not contents or column.contents in contents
@@ -87,7 +93,7 @@ RULES: tuple[Rule[Any], ...] = (
     _of_column(texts.lost_signal, "text"),
     _of_column(values.leaking, "numbers", "labels", "text"),
     _of_column(numbers.changed_unit, "numbers"),
-    _of_column(numbers.stray_value, "numbers"),
+    _of_column(numbers.sentinel_value, "numbers"),
     _of_column(values.swapped_codes, "numbers", "labels"),
     _of_column(labels.missing_labels, "numbers"),
     _of_column(values.default_value, "numbers", "labels"),
@@ -114,7 +120,10 @@ RULES: tuple[Rule[Any], ...] = (
 
 
 def applied(subjects: Sequence[object], tolerance: float, *, warns: bool = False) -> list[Finding]:
-    """The findings of every rule that has a subject here, less those of size up to `tolerance`."""
+    """The findings of all the rules that apply to these subjects, if larger than `tolerance`.
+
+    Exact rules ignore the tolerance. With `warns`, only the rules that can warn are applied.
+    """
     findings: list[Finding] = []
     for rule in (rule for rule in RULES if rule.warns or not warns):
         for subject in (subject for subject in subjects if isinstance(subject, rule.subject)):
@@ -134,7 +143,10 @@ def findings_of(comparison: Comparison, tolerance: float = 0) -> tuple[Finding, 
 
 
 def replay(base: Baseline, feed: Feed, latest: int) -> dict[str, tuple[Finding, ...]]:
-    """The findings of each of the `latest` periods, had it been checked against those before it."""
+    """A backtest: the findings that each of the `latest` deliveries would have had, by period.
+
+    Each is checked against the deliveries before it.
+    """
     history = FeedHistory(base, feed, feed.deliveries)
     return {
         delivery.period: findings_of(

@@ -19,11 +19,11 @@ from kxray.stats.information import generalized_r2
 
 @dataclass(frozen=True)
 class ValueRuleConstants:
-    """Notable changes: judgements, checked by feeds.py and monitoring.py in benchmarks/."""
+    """Thresholds set by judgement, and checked by feeds.py and monitoring.py in benchmarks/."""
 
-    blank_share: float = 0.1  # of the cells that would be filled
-    no_blank_chance: float = 0.01  # of having no blank, below which that is a finding
-    constant_share: float = 0.03  # of the rows, that had another value than the only one now
+    blank_share: float = 0.1  # a notable rise in blanks, as a share of the usually filled cells
+    no_blank_chance: float = 0.01  # having no blanks is a finding if it is less probable than this
+    constant_share: float = 0.03  # a constant is a finding if this share used to have other values
     repeated_share: float = 0.05
     default_share: float = 0.2
     # A label's share must also grow by this multiple of itself to be taken for a default.
@@ -44,6 +44,7 @@ VALUES = ValueRuleConstants()
 
 
 def emptied(column: WatchedColumn) -> Finding | None:
+    """A finding if an input has unusually many blank or unreadable cells."""
     if column.is_target or not column.series("counts")[-1, -1]:
         return None
     blanks, rows = _blanks(column)
@@ -59,7 +60,7 @@ def emptied(column: WatchedColumn) -> Finding | None:
 
 
 def lost_blanks(column: WatchedColumn) -> Finding | None:
-    """A finding if there is no blank in a column that regularly has some, as if filled."""
+    """A finding if a column that regularly has blanks now has none, as if they were filled in."""
     counts = column.series("counts")[:, -1]
     if column.is_target or counts[-1] or not counts[:-1].any():
         return None
@@ -69,12 +70,12 @@ def lost_blanks(column: WatchedColumn) -> Finding | None:
         return None
     if blank.centre > COLUMNS.regular_share:  # a column that was all but empty has come into use
         return None
-    detail = f"has no blanks ({blank.usual_text} of rows)."
+    detail = f"has no blanks ({blank.usual_text} of rows). Check whether they were filled in."
     return column.finding("shifted", detail, blank.centre, blank)
 
 
 def _should_have_blanks(column: WatchedColumn, blank: ControlChart, rows: Floats) -> bool:
-    """Whether the past deliveries had a steady share of blanks, too large for none to be chance."""
+    """Whether past deliveries had blanks so steadily that having none is unlikely to be chance."""
     counts, sizes = (x[:-1][column.was_present] for x in (column.series("counts")[:, -1], rows))
     is_regular = len(counts) >= FEWEST_PERIODS and np.count_nonzero(counts == 0) <= 1
     if not (is_regular and blank.limits and blank.limits.lowest > SHARE.inverse(2 * blank.error)):
@@ -87,6 +88,7 @@ def _should_have_blanks(column: WatchedColumn, blank: ControlChart, rows: Floats
 
 
 def constant(column: WatchedColumn) -> Finding | None:
+    """A finding if a column that normally varies has a single value in every filled cell."""
     shares, cells = column.series("commonest"), column.cells
     if shares[-1] < 1 or (column.contents == "text" and (cells is None or cells.nunique() > 1)):
         return None
@@ -99,12 +101,15 @@ def constant(column: WatchedColumn) -> Finding | None:
         mode := column.share("its commonest value", shares, notable=notable, least=least)
     ).side <= 0:
         return None
-    detail = f"has only one value{_commonest(column)}. Its commonest is {mode.usual_text} of rows."
+    detail = (
+        f"has only one value{_commonest(column)}. Its commonest value usually fills "
+        f"{mode.usual_range_text} of rows."
+    )
     return column.finding("constant_column", detail, max(1 - mode.centre, signal), mode)
 
 
 def default_value(column: WatchedColumn) -> Finding | None:
-    """A finding if one value has become far commoner than any was."""
+    """A finding if the commonest value fills far more rows than usual, as a default would."""
     is_binary = column.profile.bins <= 2 and column.usual_shares[-1] < 0.5
     if is_binary or column.is_volatile:
         return None
@@ -118,14 +123,16 @@ def default_value(column: WatchedColumn) -> Finding | None:
         return None
     is_new = column.contents == "numbers" and mode.value > 3 * mode.centre
     detail = (
-        f"has one value{_commonest(column, ',')} in {mode.value_text} of rows (its commonest is "
-        f"{mode.usual_text}){': a default?' if is_new else '.'}"
+        f"has one value{_commonest(column, ',')} in {mode.value_text} of rows. Its commonest value "
+        f"usually fills {mode.usual_range_text}."
     )
+    if is_new:
+        detail += " Check whether this one is a default."
     return column.finding("shifted", detail, mode.change, mode)
 
 
 def rare_value_as_default(column: WatchedColumn) -> Finding | None:
-    """A finding if a number that was rare or unseen fills many rows, however common others are."""
+    """A finding if a number that used to be rare or absent now fills many rows."""
     shares = column.series("commonest_rare")
     past = shares[:-1][~np.isnan(shares[:-1])]
     if column.is_volatile or not (len(past) and shares[-1] > VALUES.rare_default_share):
@@ -142,8 +149,8 @@ def rare_value_as_default(column: WatchedColumn) -> Finding | None:
     if (cells := column.cells) is not None:
         value = f", {cells[~cells.isin(column.profile.common_values)].mode().iloc[0]:,g},"
     detail = (
-        f"has one value{value} in {mode.value_text} of rows, and it used to be rare (the commonest "
-        f"such value is {mode.usual_text}): a default?"
+        f"has one value{value} in {mode.value_text} of rows, although it used to be rare (such "
+        f"values usually fill at most {mode.usual_range_text}). Check whether it is a default."
     )
     return column.finding("shifted", detail, mode.change, mode)
 
@@ -157,18 +164,21 @@ def swapped_shares(column: WatchedColumn) -> Finding | None:
     for recoding in recodings(column.profile, changes):
         if column.distance(recoding.undo(shares[-1])) <= distance / 5:
             part = column.share("its most changed bin", shares[:, changes.argmax()], lenient=True)
-            detail = f"{recoding.detail}, going by how common its values are."
+            detail = f"{recoding.detail}, judging by how common its values are."
             return column.finding(recoding.code, detail, distance, part) if part.side else None
     return None
 
 
 def swapped_codes(column: WatchedColumn) -> Finding | None:
-    """A finding of swapped bins in a column of three or more. Two can swap in healthy rows."""
+    """A finding if the codes of a column with three or more bins seem swapped or reversed.
+
+    Binary columns are skipped, since their two shares can change places in healthy data.
+    """
     return swapped_shares(column) if column.profile.bins > 2 else None
 
 
 def changed_share(column: WatchedColumn) -> Finding | None:
-    """A finding for the label, or the part of the range, whose share has changed most."""
+    """A finding if the share of rows with some label, or below some value, has changed greatly."""
     if column.is_volatile:
         return None
     profile, shares = column.profile, column.shares
@@ -201,16 +211,17 @@ def changed_share(column: WatchedColumn) -> Finding | None:
 
 
 def repeated_values(column: WatchedColumn) -> Finding | None:
+    """A finding if an identifier or personal column has unusually many repeated values."""
     label, shares = f"{column.profile.name}: repeats", column.series("repeated")
     repeats = repeats_chart(column.comparison, label, shares, column.filled, VALUES.repeated_share)
     if repeats.side <= 0:
         return None
-    detail = f"is repeated in {repeats.share_text}."
+    detail = f"has a repeated value in {repeats.share_text}."
     return column.finding("duplicate_rows", detail, repeats.change, repeats)
 
 
 def changed_age(column: WatchedColumn) -> Finding | None:
-    """A finding if the dates lie unusually far from the delivery's own."""
+    """A finding if a column's dates are unusually old or new relative to the delivery's date."""
     age = column.average(
         "age in days of",
         -column.series("level"),
@@ -226,10 +237,11 @@ def changed_age(column: WatchedColumn) -> Finding | None:
 
 
 def leaking(column: WatchedColumn) -> Finding | None:
+    """A finding if a column's R² for the target is far above its usual value, as with a leak."""
     if (r2 := r2_chart(column, VALUES.leak_r2)).side <= 0:
         return None
     target = column.comparison.base.target_name
-    detail = f"alone explains {r2.value_text} of '{target}' ({r2.usual_text}): a leak?"
+    detail = f"alone explains {r2.value_text} of '{target}' ({r2.usual_text}). Check for a leak."
     return column.finding("gained_signal", detail, r2.change, r2)
 
 
@@ -240,13 +252,14 @@ def r2_chart(column: WatchedColumn, least: float) -> ControlChart:
 
 
 def _blanks(column: WatchedColumn) -> tuple[Floats, Floats]:
-    """The share of blanks, and the rows; both NaN where the column was absent."""
+    """Each delivery's share of blanks and number of rows, both NaN where it lacked the column."""
     counts = column.series("counts")
     rows = np.where(counts.any(axis=1), counts.sum(axis=1), np.nan)
     return counts[:, -1] / rows, rows
 
 
 def _commonest(column: WatchedColumn, closing: str = "") -> str:
+    """The column's commonest value as a phrase for a message, or "" if the cells are unknown."""
     if (cells := column.cells) is None:
         return ""
     value = cells.mode().iloc[0]

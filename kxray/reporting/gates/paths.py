@@ -59,7 +59,7 @@ def _format_step(step: Step) -> str:
 
 
 def gated_figures(report: Mapping[str, Any]) -> dict[str, Any]:
-    """The object in which paths start: a report's `result`, with its `input` added."""
+    """The object that the paths of --require refer to: a report's `result` plus its `input`."""
     return {**report["result"], "input": report["input"]}
 
 
@@ -87,7 +87,7 @@ def leaves(node: Any, path: Path = ()) -> Iterator[tuple[Path, Any]]:
 
 @dataclass(frozen=True)
 class PathMatch:
-    """The value at a path: None if the path met a null, an empty list or an unknown name."""
+    """The value found at a path. It is None after a null, an empty list or an unknown name."""
 
     path: Path
     value: Any = None

@@ -65,6 +65,7 @@ def judge(result: Result, rules: Sequence[GateRule], fail_on: Sequence[str] = ()
 
 
 def _judge_warnings(result: Result, code: str) -> Judgement:
+    """The outcome of one --fail-on, which is undefined if the command could not look for it."""
     messages = [notice.message for notice in result._all_warnings() if notice.code == code]
     status: Status
     if messages:
@@ -77,9 +78,11 @@ def _judge_warnings(result: Result, code: str) -> Judgement:
 
 
 def _judge_rule(rule: GateRule, result: Result, figures: Sequence[dict[str, Any]]) -> Judgement:
-    """The main reading's judgement if every other reading agrees, and otherwise `undefined`.
+    """The outcome of one --require: pass, fail or undefined.
 
-    `figures` holds those of the main result, and then those of each other reading.
+    Where a result rests on a guess, such as whether a column is a leak, the command also computed
+    it under each alternative (`other_readings`). The outcome is undefined unless they all agree.
+    `figures` holds the main result's figures, and then those of each alternative.
     """
     readings = () if rule.path[0] == "input" else result.run.other_readings
     every = (result, *(reading.result for reading in readings))

@@ -1,4 +1,4 @@
-"""Reads a requirement, and refuses one that no result of the command could satisfy or fail."""
+"""Parses a --require, and refuses one that does not fit the schema of the command's result."""
 
 import operator
 import re
@@ -36,10 +36,13 @@ class GateRule:
     operand: str
 
     def holds(self, value: Any) -> bool:
-        """Whether the value satisfies the rule. Unlike types are refused, since != would pass."""
+        """Whether the value satisfies the rule.
+
+        A value of another type than the operand raises `InputError`, since != would always hold.
+        """
         compare = OPERATORS[self.operator]
         if isinstance(value, dict | list):
-            raise self.error(f"'{format_path(self.path)}' holds several values. Lead on to one.")
+            raise self.error(f"'{format_path(self.path)}' holds several values. Name one of them.")
         if isinstance(value, str | bool) and self.operator not in ("==", "!="):
             raise self.error(f"'{format_path(self.path)}' is a word. Compare it with == or !=.")
         if isinstance(value, str):
@@ -128,7 +131,7 @@ def _schemas_at(node: Schema, path: Path) -> list[Schema]:
 
 
 def _valid_paths(node: Schema, typed: Path, prefix: Path = ()) -> Iterator[Path]:
-    """Every path to a value, keeping the names and positions that the user typed."""
+    """Every valid path in the schema, with the user's `typed` keys and indices where they fit."""
     for alternative in _non_null_alternatives(node):
         if _is_comparable(alternative):
             yield prefix

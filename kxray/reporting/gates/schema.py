@@ -39,14 +39,14 @@ def report_schema(command: str, summary: str, result_type: type[Result]) -> Sche
 
 
 def gated_schema(result_type: type[Result]) -> Schema:
-    """The schema that --require follows: the result, and the input with columns by name too."""
+    """The schema against which the paths of --require are checked: the result plus `input`."""
     result, summary = schema_of(result_type), schema_of(InputSummary)
     summary["properties"]["columns"] = schema_of(list[ColumnSummary] | dict[str, ColumnSummary])
     return result | {"properties": result["properties"] | {"input": summary}}
 
 
 def schema_of(hint: Any) -> Schema:
-    """The schema of what `plain` makes of a value of this type."""
+    """The JSON Schema of a value of this type, after `plain` has converted it for JSON."""
     origin, arguments = get_origin(hint), get_args(hint)
     if hint is Any:
         return {}
@@ -75,7 +75,7 @@ def schema_of(hint: Any) -> Schema:
 
 
 def _literal_schema(words: Sequence[Any]) -> Schema:
-    """An enum of the words. One such as pinball@Q becomes a pattern, with a number for Q."""
+    """The schema of a `Literal`: an enum, plus a pattern for words such as pinball@Q."""
     families = [word.partition("@")[0] for word in words if "@" in str(word)]
     if not families:
         return {"enum": list(words)}
@@ -84,7 +84,10 @@ def _literal_schema(words: Sequence[Any]) -> Schema:
 
 
 def allowed_words(node: Schema, typed: object) -> list[str] | None:
-    """The words of an enum, with `typed` if it matches one of its patterns. None if no enum."""
+    """The words that a schema allows, or None if it has no enum.
+
+    `typed` is included if it matches the schema's pattern, as pinball@0.9 does.
+    """
     if "oneOf" not in node:
         return node.get("enum")
     plain, family = node["oneOf"]

@@ -21,5 +21,5 @@ STATUS_NAMES = {
 
 
 def most_severe(statuses: Iterable[int]) -> int:
-    """The lowest status that is not zero, if there is one."""
+    """The lowest nonzero exit status, or 0 if all are 0."""
     return min(filter(None, statuses), default=DONE)
