@@ -102,7 +102,7 @@ def test_a_requirement_can_reach_into_the_jobs(config):
         (ONE_FILE + "format = 'json'", "one report"),
         (ONE_FILE + "require = ['metrics.acu > 0']", "Did you mean 'metrics.auc'"),
         (ONE_FILE + ONE_FILE, "two jobs have this name"),
-        (ONE_FILE.replace("evaluate", "batch"), "no command for a job"),
+        (ONE_FILE.replace("evaluate", "batch"), "a job cannot run"),
         ("[defaults]\ntarjet = 'y'\n" + ONE_FILE, "Did you mean 'target'"),
         ("[[job]]\ncommand='baseline'\ntarget='y'\nfiles='*.csv'\noutput='b.json'", "one output"),
         (JOB + "files = '*.csv'\ndecisions = 'd.txt'", "one output"),

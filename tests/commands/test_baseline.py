@@ -158,7 +158,7 @@ def edited(change):
 
 REFUSALS = {
     "newer than this kxray reads": edited(lambda b: b.update(format_version=99, columns="new")),
-    "not whole JSON": lambda text: text[:500],
+    "not valid JSON": lambda text: text[:500],
     "not a kxray baseline": lambda text: '{"schema_version": 1}',
     "rows: Field required": edited(lambda b: b.pop("rows")),
     "counts do not match": edited(lambda b: b["target"]["counts"].pop()),

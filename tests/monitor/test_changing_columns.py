@@ -33,7 +33,8 @@ def test_a_renamed_column_keeps_its_history(base):
         return parcels(day).rename(columns={"grams": "mass"})
 
     assert codes(renamed(8), base) == [("missing_column", "grams")]
-    assert "'mass' for 'grams'" in warnings_of(kxray.baseline(renamed(8), update=True, output=base))
+    updated = kxray.baseline(renamed(8), update=True, output=base)
+    assert "'grams' was renamed to 'mass'" in warnings_of(updated)
     assert codes(renamed(9), base) == []
     assert codes(renamed(9).assign(mass=lambda t: t.mass / 1000), base) == [
         ("changed_unit", "mass")

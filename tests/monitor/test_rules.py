@@ -100,10 +100,10 @@ def test_a_cause_is_named_only_if_the_evidence_singles_it_out(feed):
     def message(damage):
         return " ".join(finding.message for finding in findings(damage, feed))
 
-    assert "loaded twice?" in message(SHARED["doubled"][0])
+    assert "loaded twice" in message(SHARED["doubled"][0])
     assert "twice" not in message(lambda t: pd.concat([t, meters(99).assign(sent=t.sent)]))
     assert "cents" in message(lambda t: t.assign(load=t.load * 100))
-    assert "?" not in message(SHARED["a new unit"][0])
+    assert "Check whether" not in message(SHARED["a new unit"][0])
 
 
 def test_a_baseline_without_the_newer_statistics_still_judges(table, tmp_path):
@@ -211,9 +211,9 @@ def shops(tmp_path_factory):
 
 
 @pytest.mark.parametrize("damage, words", [
-    (lambda t: t[t.shop != 11], "'shop' has no '11'"),
+    (lambda t: t[t.shop != 11], "'shop' has no rows with '11'"),
     (lambda t: t.assign(price=t.price.mask(t.index % 5 == 0, 4.5)), "'price' has one value, 4.5,"),
-    (lambda t: t[t.area != "north"], "'area' has no 'north'"),
+    (lambda t: t[t.area != "north"], "'area' has no rows with 'north'"),
     (lambda t: t.replace({"reason": {LONG: LONG + " (B)"}}), "packaging (B)'"),
 ])  # fmt: skip
 def test_the_first_finding_names_the_fault_in_a_feed_of_clustered_rows(shops, damage, words):

@@ -17,20 +17,23 @@ def view(result: BaselineResult) -> Document:
         latest = "the latest " * bool(result.run.options.update or result.run.options.forget)
         headline += (
             f" In a backtest, {replay.failed:,} of {latest}{replay.checked:,} deliveries would "
-            f"have failed, so expect alarms on {percent(replay.rate.low)} to "
-            f"{percent(replay.rate.high)} of deliveries."
+            f"have failed (an alarm rate of {percent(replay.rate.low)} to "
+            f"{percent(replay.rate.high)})."
         )
         blocks += [_alarms(replay)] if replay.alarms else []
-    blocks.append(_columns(result) if result.target else _links(result))
     if result.realised:
         blocks.append(_scores(result.realised, "on these rows", "The model"))
     if result.metrics:
         name, first = next(iter(result.metrics.items()))
         headline += f" Quick learners reach {score_phrase(name, first.value)}."
         blocks.append(_scores(result.metrics, "on held-out rows", "Scores of quick learners"))
+    blocks.append(_columns(result) if result.target else _links(result))
     if information := result.information:
         share = percent(generalized_r2(information.value))
-        joint = f"Joint information: {with_interval(information)} nats (generalized R² {share})."
+        joint = (
+            f"All the inputs together have a generalized R² of {share}. Their joint information "
+            f"about the target is {with_interval(information)} nats."
+        )
         blocks.append(Paragraph(joint))
     if needed := result.rows_needed:
         unit = "labelled rows" if result.target else "rows"
@@ -73,13 +76,13 @@ def _hashed_keys(count: int) -> Paragraph:
 
 
 def _suggestions(options: tuple[str, ...]) -> ReportTable:
-    note = "Every row that was read satisfies these. Add those that must always hold."
+    note = "Every row that was read satisfies these. To enforce one, give it to `baseline`."
     return ReportTable(("",), [(option,) for option in options], "Suggested rules", note)
 
 
 def _alarms(replay: Replay) -> ReportTable:
     rows = [(alarm.period, alarm.message) for alarm in replay.alarms[-_MOST_ALARMS:]]
-    note = "Some may be real faults."
+    note = "Some of these may be real faults in the history."
     if replay.failed > len(rows):
         note += " The latest are shown: see --json."
     return ReportTable(("period", "first finding"), rows, "Would have failed", note, "ll")
@@ -97,11 +100,11 @@ def _links(result: BaselineResult) -> ReportTable:
         (c.column, c.kind, percent(c.blank) if c.blank else "", ", ".join(c.partners[:3]))
         for c in result.columns[:_MOST_COLUMNS]
     ]
-    note = "A broken join shows only in a column that is linked with another."
+    note = "A wrong join can be detected only in a column that is associated with another."
     if hidden := len(result.columns) - len(rows):
         note += f" {counted(hidden, 'more column')}: see --json."
     return ReportTable(
-        ("column", "kind", "blank", "linked with"), rows, "Watched columns", note, "llrl"
+        ("column", "kind", "blank", "associated with"), rows, "Watched columns", note, "llrl"
     )
 
 
@@ -118,11 +121,11 @@ def _columns(result: BaselineResult) -> ReportTable:
         for column in result.columns[:_MOST_COLUMNS]
     ]
     hidden = len(result.columns) - len(rows)
-    note = f"Alone: the generalized R² of the column for {result.target}, from bins or words."
+    note = f"R² is the generalized R² for {result.target} from that column alone."
     if any(column.r2 is None for column in result.columns[:_MOST_COLUMNS]):
-        note += " A column without one is watched mainly for going blank."
+        note += " A column without one is watched mainly for blanks."
     if hidden:
         note += f" {counted(hidden, 'more column')}: see --json."
     return ReportTable(
-        ("column", "kind", "blank", "alone", ""), rows, "Watched columns", note, "llrrl"
+        ("column", "kind", "blank", "R²", ""), rows, "Watched columns", note, "llrrl"
     )

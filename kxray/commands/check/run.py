@@ -246,7 +246,9 @@ def _coverage_warnings(
     if checked.target and not checked.inputs_only:
         yield from _missing_label_warnings(checked, verdict, checked.target)
     if checked.new_columns:
-        scope = "checked only for a leak" if verdict.joint else "not checked"
+        scope = (
+            "checked only for a leak" if verdict.joint and not checked.base.feed else "not checked"
+        )
         base, remedy = checked.base, "Make the baseline again to watch such a column."
         if base.feed and base.profiles.keys().isdisjoint(checked.new_columns):
             remedy = "--accept and `baseline --update` add a new column to the baseline."

@@ -51,17 +51,17 @@ def _headline(result: CheckResult) -> str:
     rows = counted(result.run.input.rows_used, "row")
     checked = f"{counted(len(result.columns), 'column')} of {rows}"
     if result.status == "fail":
-        worst, count = result.findings[0], len(_causes(result))
+        first, count = result.findings[0], len(_causes(result))
         if count == 1:
-            has_size = result.baseline_rows and not (result.row_count or worst.code in _RULE_CODES)
-            size = f" (Size {worst.size:.2f}, from 0 to 1.)" if has_size else ""
-            return f"Failed: {worst.message}{size}"
-        return f"Failed, with {count:,} findings. The worst: {worst.message}"
+            has_size = result.baseline_rows and not (result.row_count or first.code in _RULE_CODES)
+            size = f" (The change has size {first.size:.2f}, from 0 to 1.)" if has_size else ""
+            return f"Failed: {first.message}{size}"
+        return f"Failed, with {count:,} findings. The first: {first.message}"
     if result.status == "undefined":
-        return f"Undecided: no damage was found in {checked}. {' '.join(result.undecided)}"
+        return f"Undecided: no fault was found in {checked}. {' '.join(result.undecided)}"
     if not result.run.options.baseline:
         return f"Passed: every rule holds in {rows}."
-    unseen = " The target was not looked at." * bool(result.target and _is_inputs_only(result))
+    unseen = " The target was not checked." * bool(result.target and _is_inputs_only(result))
     if usual := result.row_count:
         ends = " to ".join(dict.fromkeys(f"{end:,.0f}" for end in (usual.low, usual.high)))
         return (
@@ -69,8 +69,8 @@ def _headline(result: CheckResult) -> str:
             f"{counted(round(usual.value), 'row')} (usually {ends}).{unseen}"
         )
     if _is_inputs_only(result):
-        return f"Passed: no damage was found in {checked}.{unseen}"
-    return f"Passed: no damage was found in {checked}, and no signal lost or gained."
+        return f"Passed: no fault was found in {checked}.{unseen}"
+    return f"Passed: no fault was found in {checked}, or in their relation to the target."
 
 
 def _is_inputs_only(result: CheckResult) -> bool:
@@ -96,16 +96,16 @@ def _findings(result: CheckResult) -> list[Block]:
     causes, notes = _causes(result), list(result.undecided)
     if consequences := result.findings[len(causes) :]:
         names = (f.columns[0] if f.columns else f.code.replace("_", " ") for f in consequences)
-        cause, unusual = "that" if len(causes) == 1 else "those", ", ".join(dict.fromkeys(names))
-        notes.insert(0, f"Also unusual, probably because of {cause}: {unusual}.")
+        unusual = ", ".join(dict.fromkeys(names))
+        notes.insert(0, f"Also unusual, probably as a consequence: {unusual}.")
     blocks: list[Block] = [Paragraph(note, "faint") for note in notes]
     if len(causes) == 1:
         return blocks
     rows = [(Cell(f"{f.size:.2f}", "bad"), f.message) for f in causes[:_MOST_FINDINGS]]
-    note = "Size runs from 0 to 1, on the scale of --tolerance."
+    note = "Sizes run from 0 to 1. --tolerance lets changes up to a given size pass."
     if hidden := len(causes) - len(rows):
         note += f" {counted(hidden, 'more finding')}: see --json."
-    return [ReportTable(("size", "finding"), rows, "Findings, worst first", note, "rl"), *blocks]
+    return [ReportTable(("size", "finding"), rows, "Findings", note, "rl"), *blocks]
 
 
 def _history(result: CheckResult) -> list[Block]:
@@ -140,13 +140,12 @@ def _model(result: CheckResult) -> list[Block]:
         for name in next(iter(known.values()), ())
     ]
     note = (
-        "Expected scores need no labels. They assume that a prediction means what it did in the "
-        "baseline: they follow a new mix of rows, and miss a change in how the target follows from "
-        "the inputs."
+        "Expected scores need no labels. They assume that the model is calibrated as it was in the "
+        "baseline, so they miss a change in how the target depends on the inputs."
     )
     predictions = {c.name for c in result.run.input.columns if c.role == "prediction"}
     if predictions & named_in(result.findings):
-        note += " The predictions have a finding, so that may not hold here."
+        note += " The predictions have a finding, so the assumption may not hold here."
     return (
         [ReportTable(("", *known), rows, "The model", note * bool(result.expected))] if rows else []
     )
@@ -181,7 +180,7 @@ def _columns(result: CheckResult) -> list[Block]:
         )
         for c in shown
     ]
-    note = f"Generalized R² for {result.target}, from the column's bins. Hatched: the fall."
+    note = f"The generalized R² for {result.target}. The hatched part of a bar is what was lost."
     if hidden := len(result.columns) - len(rows):
         note += f" {counted(hidden, 'more column')}: see --json."
     header = ("column", "baseline", "now", "", "status")
@@ -194,10 +193,9 @@ def _information(result: CheckResult) -> list[Block]:
         return [Paragraph("The joint information was not compared.", "faint")] * is_expected
     title = f"Joint information on {counted(joint.rows, 'row')}"
     points = [("baseline", joint.baseline), ("now", joint.current)]
-    return [
-        ReportTable(("table", "nats"), [(label, with_interval(e)) for label, e in points], title),
-        IntervalChart(title, "nats", points),
-    ]
+    rows = [(label, with_interval(estimate)) for label, estimate in points]
+    note = "The mutual information between all the inputs together and the target."
+    return [ReportTable(("table", "nats"), rows, title, note), IntervalChart(title, "nats", points)]
 
 
 def _share(share: float | None) -> str:
