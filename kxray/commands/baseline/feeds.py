@@ -206,7 +206,7 @@ def _columns_that_vary_by_period(table: BinnedTable, periods: Periods) -> list[s
 
 
 def latest(periods: Periods, monitored: MonitoredTable) -> Periods:
-    """The most recent periods, with each monitored row's period index (-1 if it is in none)."""
+    """As many of the latest periods as a baseline keeps. Rows of older ones get the code -1."""
     old = max(len(periods.names) - FEEDS.most_periods, 0)
     codes = np.maximum(periods.codes[monitored.dataset.inputs.index] - old, -1)
     return replace(periods, names=periods.names[old:], times=periods.times[old:], codes=codes)

@@ -60,7 +60,7 @@ class FeedHistory:
 
     @cached_property
     def links(self) -> Floats:
-        """[deliveries, links]: each link's agreement, or NaN."""
+        """The strength of each link's association in each delivery, or NaN if it is unknown."""
         unknown = [None] * len(self.feed.links)
         return np.array([delivery.links or unknown for delivery in self.deliveries], float)
 
