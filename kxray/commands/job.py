@@ -101,7 +101,7 @@ def describe_error(error: Exception) -> tuple[int, str]:
     if isinstance(error, InputError):
         return BAD_INPUT, str(error)
     if isinstance(error, MemoryError):
-        return BAD_INPUT, "Out of memory. Use fewer rows with --max-rows, or --jobs 1."
+        return BAD_INPUT, "Out of memory. Use fewer rows with --max-rows, or fewer columns."
     if os.environ.get("KXRAY_DEBUG"):
         raise error
     cause = without_passwords(str(error)).strip().partition("\n")[0][:200]
