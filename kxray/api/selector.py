@@ -71,7 +71,10 @@ class Selector(SelectorMixin, BaseEstimator):  # type: ignore[misc]
         self.__dict__.update((name, value) for name, value in locals().items() if name != "self")
 
     def fit(self, X: Any, y: Any, groups: Any = None) -> Self:
-        """`groups` gives the values of `group`, as for scikit-learn's splitters."""
+        """Run `kxray.select` on X and y to choose the columns, and return this selector.
+
+        `groups` holds each row's cluster, as for scikit-learn's splitters. It overrides `group`.
+        """
         if has_column_names(X):
             frame = as_frame(X)
             validate_data(self, frame, y, skip_check_array=True)
@@ -133,7 +136,11 @@ def _unmasked(values: Any) -> Any:
 
 
 def _by_position(y: Any, X: Any) -> Any:
-    """y matched to X by position, as in scikit-learn: earlier steps may have renumbered X."""
+    """y with the index of X, or as an array if X has none, so that rows match by position.
+
+    Earlier steps of a pipeline may have renumbered X. y is returned unchanged if it is not a pandas
+    object, or if its length differs from that of X.
+    """
     if isinstance(y, pd.Series | pd.DataFrame) and len(y) == len(X):
         return y.set_axis(X.index) if isinstance(X, pd.DataFrame) else y.to_numpy()
     return y

@@ -19,7 +19,11 @@ from kxray.io.limits import MOST_COLUMNS
 def as_table(
     command: Command, source: Any, y: Any, options: dict[str, Any]
 ) -> tuple[Source, dict[str, Any]]:
-    """The table and options to run on. Each array given becomes a column, named in its place."""
+    """The table with `y` and any array-valued options added as columns, and the new options.
+
+    In those options each array is replaced by its column's name, and `target` names the column of
+    `y`. If `source` is a path it is returned unchanged, and arrays raise `InputError`.
+    """
     kinds = {option.name: option.kind for option in command.options}
     arrays = {
         field.name: options[field.name]
@@ -50,7 +54,10 @@ class _TableBuilder:
         self.frame, self._indexed_by = frame.copy(deep=False), "the table" if has_index else None
 
     def add(self, name: str, values: pd.Series | Any, option: str) -> str:
-        """Add a column and return its name. One that the table holds already is not added."""
+        """Add `values` as a column, and return its name, with "_" appended if `name` is taken.
+
+        Nothing is added if the table already has a column of this name with the same values.
+        """
         if len(values) != len(self.frame):
             raise InputError(
                 f"{option} has {len(values):,} values, and the table {len(self.frame):,} rows. "
@@ -104,7 +111,7 @@ def _named_columns(option: str, values: Any, y: Any) -> list[tuple[str, Any]]:
 
 
 def _columns(option: str, table: Any) -> list[tuple[Any, Any]]:
-    """The names and columns of a dict or a table. Only those of pandas keep their index."""
+    """The (name, values) of each column of a dict or a table. Only pandas input keeps its index."""
     if isinstance(table, Mapping):
         return [(name, _single_column(option, values)[1]) for name, values in table.items()]
     has_index = isinstance(table, pd.DataFrame | pd.Series)
@@ -145,7 +152,7 @@ def _single_column(option: str, values: Any) -> tuple[str, Any]:
 
 
 def _with_frames(command: Command, options: dict[str, Any]) -> dict[str, Any]:
-    """The options, with each further table that is not a path as a DataFrame."""
+    """The options, with in-memory tables such as `test` or `related` converted to DataFrames."""
     frames: dict[str, Any] = {}
     for option in command.options:
         if option.kind is RELATED_TABLE and options.get(option.name) is not None:
@@ -162,7 +169,7 @@ def _with_frames(command: Command, options: dict[str, Any]) -> dict[str, Any]:
 
 
 def _named_tables(given: Any) -> list[Any]:
-    """The related tables: paths as they are, and the entries of a dict under their names."""
+    """The `related` option as a list: its paths, or a `NamedTable` for each entry of a dict."""
     if isinstance(given, Mapping):
         return [
             NamedTable(

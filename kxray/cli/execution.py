@@ -34,7 +34,7 @@ class Destination:
 
 
 def exit_status_of(work: Callable[[], int]) -> int:
-    """The exit status of `work`, with a message in place of any traceback."""
+    """Call `work` and return its exit status. If it raises, print the error and return its code."""
     try:
         return work()
     except Exception as error:
@@ -118,7 +118,11 @@ def _write(text: str, output: str | None, save: Callable[[str, str], None] = wri
 
 
 def _report_to_stderr(report: JudgedResult, quiet: bool, is_table: bool) -> None:
-    """Put warnings, and why the status is not zero, where a log or cron's mail shows them."""
+    """Print the warnings, the causes of failure and the requirements' outcomes to standard error.
+
+    If `quiet`, only urgent warnings and failures are printed. `is_table` means that the report went
+    to standard output as text, so that its finding and passed requirements are not repeated.
+    """
     for notice in report.result._urgent_warnings() if quiet else report.result.warnings:
         streams.write_stderr_line(f"Warning: {printable(notice.message)} ({notice.code})")
     if not is_table and (without_requirements := JudgedResult(report.result)).exit_status:

@@ -41,7 +41,10 @@ def run(words: Sequence[str]) -> int:
 
 
 def _stop_on_signals(clean_up: Callable[[], None]) -> None:
-    """On Ctrl-C or SIGTERM, exit at once. An import or a C callback can swallow an exception."""
+    """Make Ctrl-C and SIGTERM call `clean_up` and then end the process at once.
+
+    The handler raises no exception, since an import or a C callback could swallow it.
+    """
 
     def stop(number: int, frame: object) -> None:
         signal.signal(number, signal.SIG_DFL)

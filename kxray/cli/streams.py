@@ -33,7 +33,7 @@ def terminal() -> Terminal:
 
 
 def write_stdout(text: str, encoding: str = "utf-8") -> None:
-    """Write to standard output. A closed pipe is ignored, so the gates decide the status."""
+    """Write to standard output. A closed pipe is ignored, and does not alter the exit status."""
     with suppress(BrokenPipeError), writing("standard output"):
         sys.stdout.flush()
         sys.stdout.buffer.write(text.encode(encoding, errors="replace"))

@@ -11,7 +11,7 @@ from kxray.core.safe_text import without_passwords
 
 @contextmanager
 def _hiding_passwords() -> Iterator[None]:
-    """A context that takes any password out of a usage error, which quotes a misplaced word."""
+    """A context that removes passwords from usage errors, which may quote a database address."""
     try:
         yield
     except Exception as error:

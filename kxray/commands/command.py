@@ -14,7 +14,7 @@ TABLE_ARGUMENT = "FILE"
 
 @dataclass(frozen=True, kw_only=True)
 class Command:
-    """A command's help and options. Its work is `run` in the `run.py` of its folder."""
+    """A command's name, help and options. It is carried out by `kxray.commands.<name>.run.run`."""
 
     name: str
     summary: str

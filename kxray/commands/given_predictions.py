@@ -105,7 +105,10 @@ def _row_errors(target: Target, model: Prediction) -> Floats:
 
 @dataclass(frozen=True, kw_only=True)
 class PredictionsResult(Result):
-    """A result about given predictions, whose requirements need enough predicted rows."""
+    """The base class for the results of commands that score the user's own predictions.
+
+    A --require condition on it cannot be judged if too few rows have a prediction.
+    """
 
     clustered_by: str | None = None  # the repeated id that was taken as --group
     _sufficiency: Sufficiency = field(default=Sufficiency(), compare=False)
@@ -135,7 +138,11 @@ class PredictionsResult(Result):
 
 
 def why_training_unchecked(code: str, comparison: TableComparison | None) -> str | None:
-    """The reason why the warning `code` could not be checked against --train, or else None."""
+    """Why the check behind the warning `code` could not be run, or None if nothing prevented it.
+
+    This concerns "test_shift" and "train_overlap", which compare the test rows with the --train
+    table. `comparison` is None if that table was not given.
+    """
     if comparison is None:
         is_about_training = code in ("test_shift", "train_overlap")
         return "the training rows are unknown. Give them as --train" if is_about_training else None

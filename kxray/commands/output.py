@@ -53,9 +53,9 @@ class OutputOptions(OptionSet):
 
 
 def reporting_options(command: Command) -> tuple[Option, ...]:
-    """The output options that a command takes, except any that it declares itself.
+    """The options that control a command's report, such as --format, less any that it redefines.
 
-    A command that declares `output` stores its own file there, and prints its report.
+    For example, `baseline` redefines --output to name the baseline file, and prints its report.
     """
     own = {entry.name for entry in command.options}
     return tuple(entry for entry in OutputOptions.accepted() if entry.name not in own)

@@ -25,7 +25,10 @@ def _checked_reference(text: str) -> list[str]:
 
 @dataclass(frozen=True, kw_only=True)
 class RuleOptions(Options):
-    """The user's rules. An empty value adds none, and makes `baseline --update` remove them."""
+    """The options that state conditions which the rows must satisfy: --rule, --key, --references.
+
+    An empty string adds no rule. With `baseline --update`, it removes that option's stored rules.
+    """
 
     rule: tuple[str, ...] = option(
         "A condition that every row must satisfy, written as for --where, such as 'paid <= "

@@ -143,7 +143,10 @@ def connect(address: str) -> Iterator[Cluster]:
 def _call_if_same_installation(
     expected: Mapping[str, str], work: Callable[..., Outcome], /, *args: Any, **kwargs: Any
 ) -> Outcome:
-    """Call `work` on a worker, after checking it: it may have joined since the last check."""
+    """The result of `work`, after checking that this worker's software versions are `expected`.
+
+    Every task checks, since a worker may have joined after the cluster was last checked.
+    """
     _require_same("A worker", installation(), expected)
     return work(*args, **kwargs)
 

@@ -158,7 +158,7 @@ class OptionSet:
 
     @classmethod
     def taken_from(cls, other: "OptionSet") -> Self:
-        """An instance of this class with those of the values given in `other` that it accepts."""
+        """An instance with the options that the user set in `other`, if this class takes them."""
         names = other.given & {entry.name for entry in cls.accepted()}
         values = {name: getattr(other, name) for name in names}
         return cls(given=names, is_gated=other.is_gated, **values)

@@ -37,9 +37,10 @@ _cost = partial(option, panel="Costs")
 
 @dataclass(frozen=True, kw_only=True)
 class Options(OptionSet):
-    """The shared options. Each command has a subclass, which adds its own and lists those it takes.
+    """The values of the options that several commands share.
 
-    If `target_where` is given, `target` holds the same text.
+    Each command has a subclass, which adds its own options and lists in `takes` the shared ones
+    that it accepts. If `target_where` is given, `target` is set to the same expression.
     """
 
     delimiter: str | None = _reading(
@@ -271,7 +272,10 @@ class Options(OptionSet):
 
     @property
     def row_cap(self) -> int:
-        """The most rows that models are fitted on. Exact statistics obey `max_rows` alone."""
+        """The most rows that models are fitted on: `max_rows`, or else a default set by `effort`.
+
+        Statistics that need no fitted model use every row unless `max_rows` is given.
+        """
         return self.max_rows or _ROW_CAPS[self.effort]
 
     def shared(self) -> "Options":

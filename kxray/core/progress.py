@@ -11,7 +11,10 @@ _listener: ContextVar[Listener | None] = ContextVar("listener", default=None)
 
 
 def announce(stage: str, done: int = 0, total: int = 0) -> None:
-    """Tell the listener that `done` of a stage's `total` steps are finished. 0 means unknown."""
+    """Tell the listener that `done` of a stage's `total` steps are finished.
+
+    A `total` of 0 means that the number of steps is unknown.
+    """
     if listener := _listener.get():
         listener(stage, done, total)
 

@@ -18,7 +18,12 @@ def scores_chart(result: AchievableResult) -> IntervalChart:
 
 
 def curve_chart(result: AchievableResult) -> LineChart:
-    """The learning curve, plotted against table size. Each fit trains on only part of a table."""
+    """A chart of the learning curve: the held-out score against the number of rows in the table.
+
+    Each fit trains on only part of a table, so the training sizes are rescaled to make the largest
+    equal the number of rows used. The chart also shows the extrapolated scores, the best achievable
+    score and any goal.
+    """
     goal, used = result.goal, result.run.input.rows_used
     metric, curve = result.headline_metric, result.learning_curve
     sizes = [used * point.rows / curve[-1].rows for point in curve]

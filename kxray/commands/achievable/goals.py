@@ -38,7 +38,7 @@ def read_goal(options: AchievableOptions) -> tuple[MetricName, float] | None:
 
 
 def design_with_metric(metric: MetricName, study: Study) -> Design:
-    """The main design, with the goal's metric among those that it reports."""
+    """The study's choice of columns, split and metrics, with `metric` added if it lacks it."""
     design, problem = study.designs.main, study.problem()
     check_target([metric], problem.target, "--goal")
     is_reported = metric in (each.name for each in reported(problem.truth))
@@ -67,13 +67,20 @@ def more_rows(assessment: Assessment, findings: Findings, metric: MetricName) ->
 
 
 def is_dominated_by_outliers(metric: MetricName, findings: Findings) -> bool:
-    """Whether a few extreme targets hold most of the variance, and this metric depends on them."""
+    """Whether a few extreme target values hold half or more of the variance, and affect `metric`.
+
+    The metrics that they affect are R², RMSE, MAE and Poisson deviance.
+    """
     outliers = findings.outliers
     return bool(outliers and outliers.dominate and rests_on_outliers(metric, findings))
 
 
 def rests_on_outliers(metric: MetricName, findings: Findings) -> bool:
-    """Whether a few extreme targets, which may be typing errors, weigh heavily on this metric."""
+    """Whether the target has outliers, which may be typing errors, that distort this metric.
+
+    Any detected outliers count for R², RMSE and Poisson deviance. For MAE they must hold at least
+    half of the target's variance. For other metrics the answer is False.
+    """
     outliers = findings.outliers
     return bool(
         outliers

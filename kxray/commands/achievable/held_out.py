@@ -46,7 +46,12 @@ class HeldOut:
         return self._frame(None).rename(lambda row: row + 1).rename_axis("row").reset_index()
 
     def like_source(self) -> pd.DataFrame:
-        """Indexed like the user's DataFrame. For a file, the predicted rows, counted from 0."""
+        """The held-out predictions and fold numbers, as a DataFrame aligned with the user's table.
+
+        If that table was a DataFrame, the result has its index, with blanks in rows that were not
+        predicted. If it was a file, the result has only the predicted rows, indexed by their
+        position in the file, from 0.
+        """
         frame = self._frame(self.label_values)
         if self.index is None:
             return frame

@@ -30,7 +30,11 @@ GainVerdict = Literal["helps", "little_help", "unclear"]
 
 @dataclass(frozen=True)
 class Gain:
-    """What `columns` add to the other inputs, on the same held-out rows. Positive is better."""
+    """The improvement in held-out scores from adding `columns` to the other inputs.
+
+    Both fits are scored on the same rows. Positive is better in every metric, and
+    `mutual_information` is in nats.
+    """
 
     columns: tuple[str, ...]
     mutual_information: Estimate
@@ -40,14 +44,18 @@ class Gain:
 
 @dataclass(frozen=True)
 class AsGiven:
-    """The scores of a quick fit with every column, and with no split that kxray chose."""
+    """The scores of a quick fit to the table as given, without kxray's precautions against leaks.
+
+    It keeps the columns that were excluded as suspected leaks, and splits the rows as the options
+    say, not by any entities or time order that kxray detected.
+    """
 
     metrics: dict[MetricName, MetricRange]
 
 
 @dataclass(frozen=True)
 class WithoutLeaks:
-    """The scores as given, but without `columns`, which were set aside."""
+    """The scores without `columns`, the suspected leaks, with rows split as the options say."""
 
     columns: tuple[str, ...]
     mutual_information: Estimate
@@ -56,7 +64,7 @@ class WithoutLeaks:
 
 @dataclass(frozen=True)
 class Forecast:
-    """The `reached` to expect from a table with `rows` rows."""
+    """The held-out scores to expect with `rows` rows, according to the fitted learning curve."""
 
     rows: int
     metrics: dict[MetricName, Estimate]
@@ -64,7 +72,10 @@ class Forecast:
 
 @dataclass(frozen=True)
 class Goal:
-    """A target score and its verdict. `rows` is the sample size needed, if more rows would do."""
+    """A score that the user wants to reach, `value` in `metric`, and whether that is feasible.
+
+    `rows` is the estimated sample size needed, if more rows would be enough, and otherwise None.
+    """
 
     metric: MetricName
     value: float
@@ -132,7 +143,10 @@ class AchievableResult(Result):
 
     @cached_property
     def predictions(self) -> pd.DataFrame:
-        """Held-out predictions, indexed like the table or like `test`, and blank where none."""
+        """The held-out predictions, indexed like the input table, or like `test` if it was given.
+
+        Rows that were not predicted are blank if that table was a DataFrame, and absent if a file.
+        """
         return self._held_out.like_source()
 
     def to_frame(self) -> pd.DataFrame:

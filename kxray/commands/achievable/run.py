@@ -130,11 +130,12 @@ def _learners(weights: Mapping[str, float]) -> tuple[LearnerWeight, ...]:
 
 
 def _default_headline_metric(assessment: Assessment, options: AchievableOptions) -> MetricName:
-    """The metric that the sentences quote if the user names none: as a rule, the deciding one.
+    """The metric that the report's opening sentences quote if the user names none.
 
-    Accuracy is quoted in two cases. With more than two classes it is easier to read than log loss,
-    provided that it shows the same signal. In a forecast of classes it is fairer to the naive
-    forecast, which gives a class and no probability.
+    As a rule it is the one that verdicts rest on: R², AUC or log loss. Accuracy is quoted in two
+    cases. With more than two classes it is easier to read than log loss, provided that it too beats
+    the no-input baseline and shows any gain from more rows. In a forecast of classes it is fairer
+    to the naive forecast, which gives a class and no probability.
     """
     deciding, scores = assessment.deciding_metric, assessment.metrics.get("accuracy")
     if scores is None:

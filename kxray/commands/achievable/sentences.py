@@ -47,7 +47,11 @@ def _sentences(result: AchievableResult) -> Iterator[str]:
 
 
 def score_sentences(result: AchievableResult, condition: str = "") -> str:
-    """The score reached, the baseline and the ceiling. `condition` qualifies the ceiling."""
+    """Sentences giving the held-out score, the score with no inputs and the best achievable one.
+
+    `condition`, such as "with these labels, ", opens the sentence on the best achievable score.
+    That sentence is omitted if the models do not clearly beat the baseline.
+    """
     metric, target = result.headline_metric, f"'{result.target}'"
     scores, write = result.metrics[metric], metric_prose_formatter(metric)
     best = f"{condition}the best possible model should reach {about(scores.ceiling, write)}"
@@ -71,7 +75,11 @@ def score_sentences(result: AchievableResult, condition: str = "") -> str:
 
 
 def _open_top_clause(result: AchievableResult) -> str:
-    """A caveat on the ceiling, left to the notes if the verdict is that it takes new columns."""
+    """The words ", and possibly better" if the best achievable score may be underestimated.
+
+    Otherwise it is empty. It is also empty if the verdict is that progress takes new columns, in
+    which case the report's notes give the caveat.
+    """
     needs_columns = (
         result.goal.verdict == "new_columns" if result.goal else result.more_rows == "little_help"
     )
@@ -96,7 +104,11 @@ def _why_no_better(result: AchievableResult) -> str:
 
 
 def precautions(result: AchievableResult, how_to_undo: str = "") -> Iterator[str]:
-    """Sentences on what was set aside or held out, and on the score without that precaution."""
+    """Yields sentences on the precautions against leakage, and on the score without them.
+
+    The precautions are excluding suspect columns, and splitting by entity or time. `how_to_undo` is
+    text that names the options which turn them off.
+    """
     findings, metric = result._findings, result.headline_metric
     yield from precaution_sentences(findings)
     if result.as_given and metric in result.as_given.metrics:
@@ -109,7 +121,10 @@ def related_reports(result: AchievableResult) -> list[TableReport]:
 
 
 def notable_related_reports(result: AchievableResult) -> Iterator[TableReport]:
-    """The `related_reports`, except where tables only improve a score that is below baseline."""
+    """Yields the reports on what related tables add to the score, omitting misleading ones.
+
+    A report is omitted if its tables help, yet the score is still worse than with no inputs.
+    """
     for tables in related_reports(result):
         scores, sign = result.metrics[tables.metric], metric_named(tables.metric).sign
         if sign * scores.reached.value >= sign * scores.baseline.value or not tables.helpful:
@@ -188,7 +203,7 @@ def _goal_verdict(result: AchievableResult, goal: Goal) -> str:
 
 
 def is_probably_met(result: AchievableResult, goal: Goal) -> bool:
-    """Whether the score meets the goal, if only by a margin within its sampling error."""
+    """Whether the point estimate of the held-out score meets the goal, ignoring sampling error."""
     return goal.is_met_by(result.metrics[goal.metric].reached.value)
 
 

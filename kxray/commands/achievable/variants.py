@@ -15,7 +15,11 @@ _LEAST_OPTIMISM = 0.02
 
 
 def gain(study: Study, design: Design, new: tuple[str, ...], metric: MetricName) -> Gain:
-    """What the `new` columns add to the others, with a verdict that rests on `metric`."""
+    """The paired improvement in held-out scores from adding the `new` columns to the other inputs.
+
+    The verdict is "helps" if the interval of the gain in `metric` is above 0. If the user named no
+    metric, a significant gain in mutual information is enough too.
+    """
     assessment, problem = study.assess(design), study.problem(design.without(new))
     if design.columns.isdisjoint(new):  # they were set aside
         zero = Estimate(0.0, 0.0, 0.0)
@@ -49,7 +53,11 @@ def without_leaks(study: Study, design: Design) -> WithoutLeaks | None:
 
 
 def unseen(study: Study, design: Design) -> Unseen | None:
-    """The scores on new entities. Under the user's own split, None if they are about as good."""
+    """The held-out scores on entities, such as customers, that have no rows in the training set.
+
+    None if no repeated entities were found, or the scores cannot be computed. If the main split
+    does not hold out whole entities, it is also None unless new entities score notably worse.
+    """
     entities, variant = study.findings.entities, study.designs.new_entities
     if entities is None or variant is None:
         return None

@@ -47,7 +47,7 @@ def view(result: AchievableResult) -> Document:
 
 
 def page_section(result: AchievableResult) -> Iterator[Block]:
-    """The section of the page of `report`, in the metrics that a manager would look for."""
+    """Yields the tables and charts on achievable scores for the page that `kxray report` writes."""
     metrics = _main_metrics(result)
     rows_scored = _SCORED_ROWS[result.split.kind]
     note = (
@@ -209,7 +209,10 @@ def _information(result: AchievableResult) -> ReportTable:
 def _gains(
     result: AchievableResult, metrics: Sequence[MetricName] | None = None
 ) -> Iterator[ReportTable]:
-    """The table for --new, in these `metrics` or else in all and in information."""
+    """Yields a table of the gain from the --new columns in each of `metrics`, if --new was given.
+
+    If `metrics` is None, it shows every metric and the gain in mutual information.
+    """
     if not (gain := result.gain):
         return
     rows = [

@@ -118,9 +118,10 @@ class BaselineBuilder:
 
     @cached_property
     def _kinds(self) -> dict[str, Kind]:
-        """The kind to store for each watched column, by name.
+        """The type to store for each monitored column, such as "numeric", by column name.
 
-        Identifiers, constants and columns that restate the date get a kind that has no bins.
+        Identifiers, constants and columns that only restate the period's date get the type
+        "identifier" or "constant", for which no histogram is stored.
         """
         dataset, options = self.dataset, self.options
         inferred = dataset.kinds

@@ -61,9 +61,10 @@ def history_periods(
 
 
 def named_periods(typed: Sequence[str], names: Sequence[str], holder: str) -> list[str]:
-    """The periods among `names` that the user `typed` after --forget. Others are refused.
+    """The period in `names` that each word `typed` after --forget refers to, without repeats.
 
-    `holder` is what the error calls the table or file that has the periods.
+    A word that matches none raises `InputError`. `holder` is that message's name for the table or
+    file that has the periods.
     """
     found = []
     for word in typed:
@@ -206,7 +207,10 @@ def _columns_that_vary_by_period(table: BinnedTable, periods: Periods) -> list[s
 
 
 def latest(periods: Periods, monitored: MonitoredTable) -> Periods:
-    """As many of the latest periods as a baseline keeps. Rows of older ones get the code -1."""
+    """The last `FEEDS.most_periods` periods, with a period code for each row of `monitored`.
+
+    Rows of older periods get the code -1.
+    """
     old = max(len(periods.names) - FEEDS.most_periods, 0)
     codes = np.maximum(periods.codes[monitored.dataset.inputs.index] - old, -1)
     return replace(periods, names=periods.names[old:], times=periods.times[old:], codes=codes)
@@ -215,7 +219,11 @@ def latest(periods: Periods, monitored: MonitoredTable) -> Periods:
 def with_score_errors(
     summariser: DeliverySummariser, base: Baseline, monitored: MonitoredTable, options: Options
 ) -> list[Delivery]:
-    """The deliveries' statistics, the latest with the model's realised minus expected scores."""
+    """Each delivery's statistics, with the monitored model's `errors` added to the recent ones.
+
+    For each metric, the error is the score measured on the delivery's labelled rows minus the score
+    that was expected for them without using the labels.
+    """
     deliveries = list(summariser.deliveries())
     if not base.model:
         return deliveries
@@ -234,7 +242,11 @@ def with_score_errors(
 
 
 def left_out_warnings(periods: Periods, is_stray: Bools, column: str) -> Iterator[Notice]:
-    """Warnings about the rows that are not stored: stray, undated or too old."""
+    """Yields warnings about the rows that are left out of the stored history.
+
+    These are rows of late or misdated periods (`is_stray`), rows whose period `column` is blank or
+    invalid, and rows of periods older than the latest `FEEDS.most_periods`.
+    """
     if is_stray.any():
         names = [periods.names[at] for at in np.flatnonzero(is_stray)]
         message = (

@@ -48,7 +48,10 @@ def without_periods(base: Baseline, forgotten: Collection[str]) -> Revised:
 
 
 def without_old_strays(base: Baseline) -> Revised:
-    """The baseline without stray periods that an old format stored, and a warning of any."""
+    """The baseline without periods of only a few late or misdated rows, and a warning of any.
+
+    Only files of format 2 or older stored such periods.
+    """
     base, strays = without_stored_strays(base)
     if not (strays and base.feed):
         return base, ()
@@ -60,9 +63,10 @@ def without_old_strays(base: Baseline) -> Revised:
 
 
 def without_misdated(base: Baseline, table: RawTable) -> Revised:
-    """The baseline without its last delivery if that seems misdated, and warnings of that.
+    """The baseline without its last delivery if that seems misdated, and warnings if so.
 
-    It seems so if it came after a gap, and this table's date falls early in that gap.
+    It seems misdated if it followed a gap in the dates, and the new `table` is dated early in that
+    gap. For example, the history ends March 1, March 2, March 30, and `table` is for March 3.
     """
     feed = base.feed
     if not (feed and feed.column in table.frame and len(feed.deliveries) > FEWEST_PERIODS):

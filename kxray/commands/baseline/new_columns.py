@@ -101,7 +101,11 @@ class ColumnIntake:
         return base, notices
 
     def with_new_regular_labels(self, base: Baseline) -> Baseline:
-        """The baseline with this table's recurring labels added to each column's regular labels."""
+        """The baseline with this table's recurring labels added to each column's `regular_labels`.
+
+        Those are the labels, or numeric codes, that have no histogram bin of their own but that
+        deliveries regularly contain.
+        """
         for name, profile in base.profiles.items():
             # As with a bin, a label's first delivery may be a single accident.
             is_first = profile.labels is not None and not _latest_counts(base, profile)[-2]
@@ -160,9 +164,10 @@ class ColumnIntake:
         return bool(distance <= _RENAMED_DISTANCE)
 
     def _lasting_labels(self, base: Baseline, profile: ColumnProfile) -> Iterator[str]:
-        """The labels without a bin that are common in this table, and have probably recurred.
+        """Yields a column's labels that are common in this table, lack a bin, and seem to recur.
 
-        They are in two of its deliveries, or the delivery before it had labels without a bin too.
+        A label seems to recur if it is in at least two of this table's deliveries, or if the
+        column's last stored delivery also had several rows with labels that lack a histogram bin.
         """
         name = profile.name
         if profile.labels is None or not self._has(name) or name in base.model_columns:
@@ -178,7 +183,10 @@ class ColumnIntake:
 
 
 def _latest_counts(base: Baseline, profile: ColumnProfile) -> Sequence[float]:
-    """A column's counts in the last delivery that has it, or else in its profile."""
+    """A column's histogram counts in the last delivery that has it, or else in the whole baseline.
+
+    The last two counts are of the rows whose label has no bin, and of the blanks.
+    """
     deliveries = reversed(base.feed.deliveries if base.feed else ())
     counts = (d.columns[profile.name].counts for d in deliveries if profile.name in d.columns)
     return next(counts, profile.counts)

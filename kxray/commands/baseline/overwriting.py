@@ -17,7 +17,7 @@ from kxray.monitor.storage import read_baseline
 
 @dataclass(frozen=True)
 class OverwritingConstants:
-    """Thresholds set by judgement."""
+    """How far a new history may differ from a stored one and still overwrite it, by judgement."""
 
     # How much shorter than the stored history a new one may be, as a share and in periods. A
     # moving window of days holds a varying number of deliveries.
@@ -78,7 +78,10 @@ def lost_period_warnings(old: Baseline, new: Baseline, path: str) -> Iterator[No
 
 
 def _periods_in_common_unit(*feeds: Feed) -> list[tuple[str, ...]]:
-    """The names of each feed's periods. If all are dated, they are in the longest of the units."""
+    """The names of each feed's periods, converted to the coarsest time unit among the feeds.
+
+    A daily and a monthly feed both give months. If any feed is undated, no names are converted.
+    """
     if not all(feed.is_dated for feed in feeds):
         return [tuple(delivery.period for delivery in feed.deliveries) for feed in feeds]
     units = {feed.unit for feed in feeds}

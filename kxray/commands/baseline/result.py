@@ -33,7 +33,7 @@ class BaselineColumn:
 
 @dataclass(frozen=True)
 class Alarm:
-    """A past delivery that would have failed, with its first finding."""
+    """A past delivery that would have failed `check`, with the first problem found in it."""
 
     period: str
     code: FindingCode
@@ -78,9 +78,10 @@ class BaselineResult(Result):
     `information` is the mutual information, in nats, between the target and all inputs except
     dates, as estimated by fast learners. `rows_needed` is about how many labelled rows a table
     needs to pass `check`. It is None if no number is enough, and for a feed, whose history says how
-    many rows to expect. `written` is whether `file` was written, which a gate can prevent.
-    `hashed_keys` is the number of keys whose latest numbers the file holds. `suggested_rules` are
-    options that every row read would satisfy, quoted for a POSIX shell.
+    many rows to expect. `written` is whether `file` was written, which a failed --require or
+    --fail-on prevents. `hashed_keys` is the number of --key values for which the file stores the
+    numeric cells of the latest delivery. `suggested_rules` are command-line options for rules that
+    every row read satisfies, quoted for a POSIX shell.
     """
 
     run: Run[BaselineOptions]

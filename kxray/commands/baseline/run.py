@@ -75,12 +75,15 @@ class _Recorded:
 def run(source: Source, options: BaselineOptions) -> BaselineResult:
     """Describe a healthy table, and store that description in the JSON file `output`.
 
-    The file holds counts and averages, and the options and rules given here, so that
-    `check(later, baseline=output)` needs no others. With `period`, the table is a history of
-    deliveries, and `key` then makes the file keep the latest one's numbers under hashed keys.
-    `update` adds later ones to the file, and `forget` removes some; with `forget` alone, `source`
-    is the baseline itself. `prediction` or `proba` names a model to watch. Other options are those
-    of `kxray baseline`.
+    The file holds counts and averages, and the options and rules given here, so that `check(later,
+    baseline=output)` needs no other options. `prediction` or `proba` names the columns of a model's
+    predictions to monitor.
+
+    With `period`, the table is a history of deliveries: batches of rows, one for each period. If
+    `key` is given too, the file keeps the numeric cells of each row of the latest delivery, under a
+    hash of the row's key. `update` adds later deliveries to the file, and `forget` removes some;
+    with `forget` alone, `source` is the baseline itself. Other options are those of
+    `kxray baseline`.
     """
     file = options.output
     if file == "-":

@@ -67,7 +67,10 @@ def open_later(
 
 
 def limit_history(source: OpenSource, width: int) -> None:
-    """Make the source raise `InputError` if it has too many rows for a history of this `width`."""
+    """Make reading the source raise `InputError` if rows × `width` exceeds `MOST_HISTORY_CELLS`.
+
+    `width` is the number of columns.
+    """
     limit = MOST_HISTORY_CELLS // width
     source.limit_rows(
         limit,

@@ -40,7 +40,10 @@ def scan_and_rules(
 
 
 def refuse_unfit_rules(scan: RuleScan, options: RuleOptions, policy: StoragePolicy) -> None:
-    """Refuse a new rule that cannot be applied to the table, or a rule with a personal value."""
+    """Raise `InputError` if a new --rule cannot be evaluated, or would store personal data.
+
+    With --private, the rules that are already stored are checked for personal values too.
+    """
     for rule in scan.rules.expressions:
         is_new = rule.text in options.rule
         if is_new and (violations := scan.of_expressions.get(rule)) and violations.error:

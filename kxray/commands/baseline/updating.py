@@ -39,9 +39,10 @@ class Update:
 class LaterDeliveries:
     """A table of one or more deliveries that are to be added to a feed's baseline.
 
-    If `only` is set, just that period is added. If `trusted`, the table's main periods are added
-    whatever their dates, sizes and columns. No statistics are stored for the `skipped` columns, and
-    later tables must still have them.
+    If `only` is set, just that period is added. If `trusted`, periods are added even if their
+    dates, sizes or columns do not fit the history; only those much smaller than the table's largest
+    can still be left out. No statistics are stored for the `skipped` columns, though `check` still
+    requires them in later tables.
     """
 
     table: RawTable

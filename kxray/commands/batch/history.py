@@ -26,7 +26,11 @@ RUNS_FOLLOWED = 90
 
 @dataclass(frozen=True, kw_only=True)
 class HistoryLine:
-    """One run of one job. `figures` are keyed by path; a plain number has low = value = high."""
+    """The record of one run of one job on one file.
+
+    `figures` maps a number's path in the JSON report, such as "metrics.auc", to its estimate. A
+    number that has no interval is stored with low = value = high.
+    """
 
     time: str
     kxray_version: str
@@ -115,10 +119,10 @@ def append(path: str, lines: Sequence[HistoryLine]) -> None:
 
 
 def read(path: str, latest: Sequence[HistoryLine]) -> tuple[list[list[HistoryLine]], list[Notice]]:
-    """For each of the `latest` lines, that job's recent lines, and a warning if any is unreadable.
+    """The recent history of the job of each line in `latest`, and a warning of unreadable lines.
 
-    The lines are oldest first. A job that has one file is matched by its name alone, so that the
-    file's name may change. Other jobs are matched by name and file.
+    Each history is a list of lines, oldest first. A job that runs on a single file is matched by
+    its name and command, so that the file's name may change. Other jobs must match in file too.
     """
     past_runs = [deque[tuple[int, bytes]](maxlen=RUNS_FOLLOWED) for _ in latest]
     pairs = list(zip(latest, past_runs, strict=True))

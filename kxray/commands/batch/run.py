@@ -20,11 +20,11 @@ from kxray.reporting.result import Run
 
 
 def run(config: str | os.PathLike[str], options: BatchOptions) -> BatchResult:
-    """Run each `[[job]]` of a TOML file on each of its files.
+    """Run each `[[job]]` of the TOML file `config` on each data file that the job names.
 
     A mistake in the config raises `InputError` before any job runs. A job that fails on a file is
-    recorded, and the rest go on. `history` names a file that gets a JSON line for each, and from
-    which the result's `trends` are read.
+    recorded, and the rest go on. `history` names a file to which one JSON line is appended for each
+    job and data file. The result's `trends` are read from that history.
     """
     source, history_path = os.fspath(config), options.history
     entries = read_config(source)

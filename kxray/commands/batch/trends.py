@@ -32,9 +32,10 @@ class TrendPoint:
 
 @dataclass(frozen=True)
 class Trend:
-    """One figure of one job, oldest point first. `source` is the job's latest file.
+    """The time series of one reported number over the runs of job `name`, oldest point first.
 
-    `limits` are the numbers that the job's requirements compare the figure with.
+    `path` locates the number in the JSON report, and `source` is the job's latest data file.
+    `limits` are the thresholds that the job's requirements set for the number.
     """
 
     name: str
@@ -45,10 +46,11 @@ class Trend:
 
 
 def key_figures(report: Mapping[str, Any], job: Job) -> dict[str, Estimate]:
-    """The figures to store in the history, by path.
+    """The numbers of a JSON report to store in the history, keyed by their path in the report.
 
     They are those that --require names, the command's main figures and the number of rows. Figures
-    of a masked group or class are left out, since masks are numbered anew in each run.
+    of a group or class whose name is masked for privacy are left out, since the placeholder names
+    are numbered anew in each run.
     """
     main = [read_path(path)[0] for path in job.command.trend_paths]
     if template := job.command.metric_trend_path:
@@ -98,7 +100,7 @@ def _applies_to(rule: GateRule, figure: str) -> bool:
 
 
 def _without_interval_end(path: FigurePath) -> FigurePath:
-    """The path of the whole estimate, if this one ends in value, low or high."""
+    """The path without a final "value", "low" or "high": `auc.low` becomes `auc`."""
     return path[:-1] if path[-1] in ESTIMATE_KEYS else path
 
 

@@ -28,7 +28,10 @@ _UNKNOWN = re.compile(
 
 @dataclass(frozen=True)
 class Partition:
-    """Each row's group, as a position in `groups`, all of which occur."""
+    """A division of the rows into named groups by the values of one or more `columns`.
+
+    `codes[i]` is the position in `groups` of row i's group. No group is empty.
+    """
 
     columns: tuple[str, ...]
     codes: Ints
@@ -64,7 +67,11 @@ def partitions(frame: pd.DataFrame, bands: Sequence[str], intersect: bool) -> li
 
 
 def references(given: Sequence[str], attributes: Sequence[Partition]) -> dict[str, str]:
-    """For each partition whose reference the user named, that group's name."""
+    """A map from attribute name to reference group, for those that --reference determines.
+
+    `given` holds the option's values, as GROUP or COL=GROUP. An intersection of columns defaults to
+    the combination of their reference groups, if all were named and it occurs.
+    """
     chosen: dict[str, int] = {}
     for text in given:
         is_group = any(text in partition.groups for partition in attributes)

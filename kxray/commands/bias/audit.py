@@ -58,7 +58,7 @@ class AttributeAudit:
         return self.with_information(self.with_rates(traced, outcomes), outcomes)
 
     def with_rates(self, attribute: Attribute, outcomes: Outcomes) -> Attribute:
-        """The attribute with the groups' rates and impact ratios under these outcomes."""
+        """A copy of `attribute` with each group's rates and impact ratio under `outcomes`."""
         names = self.partition.groups
         named = None if self.reference is None else names.index(self.reference)
         groups, reference = measure_groups(
@@ -72,7 +72,11 @@ class AttributeAudit:
         )
 
     def with_information(self, attribute: Attribute, outcomes: Outcomes) -> Attribute:
-        """The attribute with I(z; f), I(z; f | y) and their tests under these outcomes."""
+        """A copy of `attribute` with the mutual information of group and prediction, and tests.
+
+        `bias` is I(group; prediction) in nats. `conditional_bias` is I(group; prediction | truth),
+        or None if the true outcome is not given.
+        """
         overall = unconditional(outcomes.model, self.grouping)
         truth = outcomes.truth
         given = given_truth(outcomes.model, truth, self.grouping) if truth else None

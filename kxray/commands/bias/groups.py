@@ -43,7 +43,11 @@ class Outcomes:
 
     @classmethod
     def of(cls, given: GivenPredictions, favourable: str | None) -> "Outcomes":
-        """The outcomes, in which the favourable and positive classes default to each other."""
+        """The first model's predictions and the truth, with the favourable and positive classes.
+
+        Selection rates count the favourable class, and false positive and negative rates refer to
+        the positive class. If only one of the two is known, it serves as both.
+        """
         model, options = given.models[0], given.options
         if favourable is not None and model.decisions is None:
             raise InputError(
@@ -100,9 +104,10 @@ def measure_groups(
 
 
 def _possible_references(grouping: GroupedRows, is_unknown: Sequence[bool]) -> list[int]:
-    """The positions of the groups that may be the reference: those known and large enough.
+    """The positions of the groups that are eligible to be the default reference group.
 
-    A rule that would exclude every group is skipped.
+    Such a group has a known label (not blank or, say, "declined"), and the share of rows and
+    effective sample size that `ReferenceRules` sets. A condition that no group meets is skipped.
     """
     rules, sizes = REFERENCE_RULES, grouping.sizes
     units = np.array([sampling.size for sampling in grouping.group_samplings])
@@ -115,9 +120,11 @@ def _possible_references(grouping: GroupedRows, is_unknown: Sequence[bool]) -> l
 
 
 def disparate_impact(groups: Sequence[Group]) -> Estimate | None:
-    """The lowest impact ratio, with the lowest of the groups' lower and upper bounds.
+    """The minimum of the groups' impact ratios (selection rate over that of the reference).
 
-    None if a group without a ratio may be the lowest, unless another is surely under 0.8.
+    Each end of its interval is the minimum of that end over the groups. If some group has no ratio,
+    the minimum is unknown and None is returned, unless another group's whole interval is below 0.8.
+    In that case the lower end is 0.
     """
     ratios = [group.impact_ratio for group in groups if group.impact_ratio]
     if (lowest := _least(ratios)) is None:
@@ -130,12 +137,12 @@ def disparate_impact(groups: Sequence[Group]) -> Estimate | None:
 def _ratio_to_highest(
     group: int, candidates: Sequence[int], rates: Sequence[Estimate | None]
 ) -> Estimate | None:
-    """A group's selection rate divided by the highest rate among the candidate references.
+    """A group's selection rate divided by the highest rate among the candidate reference groups.
 
-    `candidates` starts with the group whose observed rate is highest.
-
-    That is the least of its ratios to each candidate. So the least of their simultaneous bounds
-    are bounds for it, whichever candidate's true rate is the highest.
+    This equals the minimum of the group's ratios to each candidate. `rates` have simultaneous
+    intervals, so the minima of those ratios' bounds are valid whichever candidate's true rate is
+    highest. `candidates[0]` must have the highest observed rate. The result is None if that rate is
+    0 or missing, or if the group's own is missing.
     """
     own, seen_highest = rates[group], rates[candidates[0]]
     if own is None or seen_highest is None or seen_highest.value == 0:
@@ -167,7 +174,10 @@ class _GroupMembers:
 
     @property
     def is_one_draw(self) -> bool:
-        """Whether its rows are in effect one cluster or one weight, and so give no variance."""
+        """Whether the group has several rows, yet no variance can be estimated from them.
+
+        That happens if in effect one cluster, or one heavily weighted row, makes up the group.
+        """
         return self.sampling.rows > 1 and not self.sampling.can_estimate_variance
 
     def figures(self) -> Group:
@@ -249,7 +259,11 @@ class _GroupMembers:
         return rate(decisions[self.rows] != truth.codes[self.rows], self.sampling)
 
     def _calibration_gap(self, is_positive: Bools | None) -> Estimate | None:
-        """For the positive class or, where there is none, for whichever class was decided."""
+        """The group's mean predicted probability of the positive class minus its observed rate.
+
+        With no positive class, it is the mean probability of each row's likeliest class minus the
+        rate at which that class is right. None without both probabilities and true classes.
+        """
         truth, probabilities = self.outcomes.truth, self.outcomes.model.probabilities
         if not isinstance(truth, Classes) or probabilities is None:
             return None

@@ -32,9 +32,10 @@ BINNING = BiasBinning()
 
 
 def resolution(grouping: GroupedRows, most: int = BINNING.most_prediction_bins) -> int:
-    """The number of bins per variable that leaves enough rows per cell of a two-way table.
+    """The number of bins per variable for a two-way table within a group of average size.
 
-    The table is that of a group of average size.
+    It is √(n / `rows_per_cell`), rounded and kept between 3 and `most`, where n is the effective
+    sample size divided by the number of groups.
     """
     rows = grouping.sampling.effective_units / len(grouping.sizes)
     return min(max(round(math.sqrt(rows / BINNING.rows_per_cell)), 3), most)
@@ -73,10 +74,12 @@ def given_truth(model: Prediction, truth: Target, grouping: GroupedRows) -> Depe
 
 
 def _bins_net_of_truth(predicted: Floats, truth: Floats, strata: Ints, most: int) -> Ints:
-    """Bins of the prediction's residual from a quadratic in the truth, within each stratum.
+    """Each row's quantile bin of the prediction, after regressing out the true value.
 
-    The truth still varies inside a band. Left in, that would make an accurate model look biased
-    against any group whose truth differs.
+    `strata` are bands of the true value. Within each, the prediction is regressed on a quadratic in
+    the truth, and the residuals are cut into at most `most` bins. Otherwise the truth's variation
+    inside a band would make an accurate model look biased against any group whose true values
+    differ.
     """
     bins = np.zeros(len(strata), np.intp)
     for stratum in range(int(strata.max()) + 1):
@@ -108,9 +111,12 @@ class _InputTrace:
 def trace_inputs(
     inputs: pd.DataFrame, model: Prediction, grouping: GroupedRows
 ) -> tuple[dict[str, Cells], tuple[Proxy, ...]]:
-    """Compare each input's association with the predictions across groups, and find proxies.
+    """How each input's association with the predictions differs by group, and the proxy inputs.
 
-    Returns a result for each input and group, and the proxies, strongest first.
+    The first result maps each input to one entry per group: the mutual information of input and
+    prediction in that group minus its mean in random groups of the same size, or None if the group
+    is too small. The second lists the inputs that are associated with group membership, starting
+    with the one that explains most of I(group; prediction).
     """
     if inputs.columns.empty:
         return {}, ()
@@ -168,9 +174,11 @@ class _InputTracer:
     def _cells(
         self, cells: Ints, table: Floats, at_random: Floats
     ) -> tuple[list[Estimate | None], Floats]:
-        """The mutual information of input and prediction in each group, and its z-score.
+        """Each group's excess mutual information of input and prediction, in nats, and z-scores.
 
-        Each estimate is the excess over the mean of random groups of the same size.
+        The excess is over the mean of random groups of the same size, and is None for a group that
+        is too small. The absolute z-scores have shape [1 + shuffles, groups], with the real groups
+        in the first row.
         """
         grouping = self.grouping
         within = np.vstack([information(table), information(at_random)]) / grouping.shares
@@ -196,7 +204,7 @@ class _InputTracer:
         ], z_scores
 
     def _errors(self, table: Floats, cells: Ints) -> Floats:
-        """The standard error of each group's information less that of all rows."""
+        """The standard error of each group's I(input; prediction) minus that of all rows."""
         grouping, sampling = self.grouping, self.grouping.sampling
         pooled = sampling.mean(pointwise_information(table.sum(axis=0)).ravel()[cells]).influence
         errors = []
@@ -209,9 +217,10 @@ class _InputTracer:
         return np.array(errors)
 
     def _proxy(self, name: str, bins: Ints, at_random: Floats) -> Proxy | None:
-        """The input as a proxy, or None if it is not significantly associated with the groups.
+        """A `Proxy` if the input is significantly associated with group membership, or else None.
 
-        It explains I(group; prediction) − I(group; prediction | input).
+        The test has Bonferroni's correction for the number of inputs. The proxy's `explained` is
+        I(group; prediction) − I(group; prediction | input), in nats.
         """
         sampling = self.grouping.sampling
         relation = self.grouping.dependence(bins, at_random=at_random)[0]
@@ -224,7 +233,11 @@ class _InputTracer:
 
 
 def _z_scores(within: Floats, sizes: Floats) -> Floats:
-    """Absolute z-scores of the square roots, which are nearly normal. The spread has a floor."""
+    """The absolute z-score of √`within` in each cell, standardized within its column.
+
+    `within` holds mutual informations, with shape [1 + shuffles, groups]. Their square roots are
+    nearly normal. A group's standard deviation is taken to be at least 0.25 / √size.
+    """
     roots = np.sqrt(within)
     spread = np.maximum(roots.std(axis=0), 0.25 / np.sqrt(sizes))
     return np.asarray(np.abs(roots - roots.mean(axis=0)) / spread)

@@ -56,7 +56,11 @@ def bias_readings(
 def _other_guesses(
     main: BiasResult, given: GivenPredictions
 ) -> Iterator[tuple[GivenPredictions, str | None, str, str]]:
-    """(predictions, favourable decision, assumption, remedy) for each alternative to a guess."""
+    """Yields each alternative to a favourable decision or positive class that kxray guessed.
+
+    Each is a tuple of the predictions, the favourable decision, the assumption in words, and advice
+    on the option that would settle it.
+    """
     if main.favourable is not None and main.run.options.favourable is None:
         for label in given.models[0].labels:
             if label != main.favourable:
@@ -83,7 +87,12 @@ class _Answer:
         )
 
     def small_group_readings(self) -> Iterator[Reading]:
-        """Audits with small groups' figures at an interval's end, or such a group as reference."""
+        """Yields versions of the audit that show how sensitive it is to small groups.
+
+        Two have every small-sample estimate at the low, or the high, end of its interval. Others
+        take as reference a group that has the highest selection rate but was too small to be
+        chosen.
+        """
         attributes = self.result.attributes
         rough = [
             name
@@ -107,7 +116,11 @@ class _Answer:
 
     @staticmethod
     def _passed_over(attribute: Attribute, audit: AttributeAudit) -> str | None:
-        """A group with a higher rate than the default reference, but too few independent rows."""
+        """The group that would be the default reference but for its small effective sample size.
+
+        It has a higher selection rate than the reference. None if there is no such group, or if the
+        user named the reference.
+        """
         shares = audit.grouping.sizes / audit.grouping.sizes.sum()
         rates = {
             name: group.selection_rate.value
@@ -144,10 +157,11 @@ class _Answer:
 
 
 def _at_end(attribute: Attribute, partition: Partition, end: End) -> Attribute:
-    """The attribute with each figure that rests on few rows at one end of its interval.
+    """A copy of `attribute` with each small-sample estimate moved to this `end` of its interval.
 
-    A group that an audit may leave out, as unknown or under 2% of the rows, does not lower
-    `disparate_impact` in this way, unless it is a category with only a handful of rows.
+    `disparate_impact` is recomputed from the moved values. At the low end it uses the unmoved
+    values of groups that an audit may omit: those with an unknown label, and those with under 2% of
+    the rows but at least `FEW_EVENTS` rows.
     """
     reference = attribute.groups.get(attribute.reference or "")
     rows = sum(group.rows for group in attribute.groups.values())

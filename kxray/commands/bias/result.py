@@ -45,7 +45,11 @@ class Group:
 
 @dataclass(frozen=True)
 class SourceDetail:
-    """`signed` is above 0 where the predictions track the input more closely in the group."""
+    """How much more closely the predictions depend on one input in one group than is usual.
+
+    `signed` is I(input; prediction) in the group minus its mean in random groups of the same size,
+    in nats. `beyond_noise` is whether that is significant, allowing for all inputs and groups.
+    """
 
     signed: Estimate
     beyond_noise: bool

@@ -26,7 +26,7 @@ from kxray.reporting.result import Run
 
 @dataclass(frozen=True)
 class BiasPlan:
-    """What an audit reads of a source."""
+    """The columns and rows that an audit will read, and its search for a repeated identifier."""
 
     table: TablePlan
     ids: RepeatedIdSearch
@@ -44,7 +44,7 @@ def run(source: Source, options: BiasOptions) -> BiasResult:
 
 
 def plan_reading(source: OpenSource, options: BiasOptions) -> BiasPlan:
-    """Every row is counted, unless --max-rows says otherwise."""
+    """The plan of what an audit will read from the source: every row, unless --max-rows is set."""
     requests = [*prediction_requests(options), ColumnRequest("by", "--by", options.by, "protected")]
     table = plan_table(source, with_implied_task(options), requests, cap=options.max_rows)
     return BiasPlan(table, RepeatedIdSearch(source, options, options.by))
@@ -88,7 +88,11 @@ def audit_groups(plan: BiasPlan, options: BiasOptions) -> BiasResult:
 
 
 def _contrasts(model: Prediction, groupings: Sequence[Partition]) -> Iterator[Floats]:
-    """For each attribute, the rows' terms in Cov(prediction, membership of its largest group)."""
+    """Yields for each attribute the row-wise terms of Cov(prediction, being in its largest group).
+
+    If several identifiers repeat, the rows are clustered on the one that most widens the interval
+    of such a covariance.
+    """
     predicted = model.ranking if model.decisions is None else model.decisions
     for partition in groupings:
         is_member = partition.codes == np.bincount(partition.codes).argmax()

@@ -15,9 +15,10 @@ _ERROR_FIGURES = ("false_positive_rate", "false_negative_rate", "mean_error")
 
 
 def findings(result: BiasResult) -> Iterator[str]:
-    """The finding on the gravest attribute in full, and on each other one in a sentence.
+    """Yields the audit's opening sentences: several on the worst attribute, fewer on the others.
 
-    The sentences name no option, since the page of `report` shows them too.
+    `by_gravity` decides which is worst. The sentences name no command-line option, since the page
+    that `kxray report` writes for managers shows them too.
     """
     first, *others = by_gravity(result)
     attribute = result.attributes[first]
@@ -40,9 +41,11 @@ def is_favourable_assumed(result: BiasResult) -> bool:
 
 
 def by_gravity(result: BiasResult) -> list[str]:
-    """The attributes, first those with a group below four fifths, then those that differ.
+    """The names of the protected attributes, with the most serious disparity first.
 
-    Within each kind, single columns come before their intersections, whose groups are smaller.
+    First come those with a group whose impact ratio is significantly below 0.8, then those on which
+    the predictions significantly depend, then the rest. Within each of these tiers, single columns
+    come before intersections, whose groups are smaller.
     """
 
     def key(name: str) -> tuple[bool, bool, int, float]:
@@ -75,7 +78,7 @@ def _ratio(group: Group) -> Estimate:
 
 
 def _furthest_below(attribute: Attribute) -> str | None:
-    """Of the groups clearly below four fifths, the one whose ratio has the lowest upper bound."""
+    """The group whose impact ratio has the lowest upper bound, if that is < 0.8, or else None."""
     below = [name for name, group in attribute.groups.items() if group.four_fifths == "below"]
     return min(below, key=lambda name: _ratio(attribute.groups[name]).high, default=None)
 
@@ -185,9 +188,12 @@ def _gaps(attribute: Attribute, figures: tuple[str, ...]) -> list[_Gap]:
 
 
 def _on_errors(attribute: Attribute, result: BiasResult) -> Iterator[str]:
-    """For each kind of error, the gap with the highest lower bound, if that bound is above 0.
+    """Yields a sentence on the clearest difference between two groups in each measure of error.
 
-    The bounds have Bonferroni's correction for all the gaps. The largest gap comes first.
+    The measures are the false positive rate, the false negative rate and the mean error, or failing
+    those the error rate. The clearest difference has the highest lower confidence bound, with
+    Bonferroni's correction over all pairs and measures, and is reported if that bound is above 0.
+    If none is, one sentence says so.
     """
     if not (gaps := _gaps(attribute, _ERROR_FIGURES) or _gaps(attribute, ("error_rate",))):
         return

@@ -50,7 +50,10 @@ def groups_table(
 
 
 def _priority(attribute: Attribute, label: str) -> float:
-    """The upper end of a group's impact ratio or, without one, its size; the lowest is shown."""
+    """A sort key for which groups to show, lowest first: the upper bound of the impact ratio.
+
+    A group without a ratio gets 1 + 1 / rows, so that among those the largest comes first.
+    """
     group = attribute.groups[label]
     return group.impact_ratio.high if group.impact_ratio else 1 + 1 / group.rows
 
@@ -88,7 +91,10 @@ def group_label(name: str, group: Group) -> str:
 
 
 def largest_cells(row: Mapping[str, SourceDetail | None]) -> tuple[float, float]:
-    """The size of an input's largest bias source beyond chance, and of its largest of all."""
+    """One input's largest absolute `signed` value among significant groups, and among all groups.
+
+    `row` maps each group to the input's `SourceDetail`. Both are in nats, and 0 if there is none.
+    """
     sizes = [(abs(cell.signed.value), cell.beyond_noise) for cell in row.values() if cell]
     beyond = max((size for size, beyond_noise in sizes if beyond_noise), default=0)
     return beyond, max((size for size, _ in sizes), default=0)

@@ -9,7 +9,11 @@ from kxray.data.text import text_lengths
 
 
 def with_text_scored(dataset: Dataset, model: Prediction) -> pd.DataFrame:
-    """The inputs, with each text as its held-out estimate of the prediction, or its length."""
+    """The inputs, with each free-text column replaced by one number for each row.
+
+    The number is a cross-fitted estimate of the model's prediction from that text alone. If that
+    estimate is uninformative, the text's length is used.
+    """
     inputs, kinds = dataset.inputs, dataset.kinds
     if not (names := [name for name in inputs.columns if kinds[name] == "text"]):
         return inputs

@@ -69,7 +69,7 @@ def view(result: BiasResult) -> Document:
 
 
 def page_section(result: BiasResult) -> Iterator[Block]:
-    """The section of the page of `report`."""
+    """Yields the audit's sentences, tables and charts for the page that `kxray report` writes."""
     yield Paragraph(" ".join(sentences.findings(result)))
     for name in sentences.by_gravity(result):
         yield summary.groups_table(name, result, most_groups=None)
@@ -157,7 +157,10 @@ def _class_rates(attribute: Attribute) -> Figures:
 def _tables(
     attribute: Attribute, figures: Figures, write: Callable[[float], str], title: str
 ) -> Iterator[ReportTable]:
-    """The figures that any group has, a few to a table so that it fits a terminal."""
+    """Yields tables with a row for each group and a column for each statistic in `figures`.
+
+    Each table has only a few columns, to fit a terminal. A statistic that no group has is omitted.
+    """
     groups = attribute.groups
     shown = [name for name, figure in figures.items() if any(map(figure, groups.values()))]
     for start in range(0, len(shown), _FIGURES_PER_TABLE):

@@ -66,7 +66,11 @@ class ModelMonitor:
         return {name: scores.get(name) for name in (*stored, *scores)} or None
 
     def _expected(self, scored: ScoredRows) -> dict[MetricName, Estimate]:
-        """The expected scores, with intervals at least as wide as a feed's past errors."""
+        """The scores that the model is expected to have on these rows, estimated without labels.
+
+        With enough past deliveries, each interval's half-width is at least the `confidence`
+        quantile of |realised − expected score| over those deliveries.
+        """
         scores, feed = scored.expected(), self.checked.base.feed
         deliveries = feed.deliveries if feed else ()
         for name, score in scores.items():

@@ -19,7 +19,11 @@ from kxray.reporting.result import UNMASKED, Result, Run
 
 @dataclass(frozen=True)
 class CheckedColumn:
-    """A column's status, and its generalized R² alone in the baseline and in this table."""
+    """Whether an input column passed, and how well it predicts the target by itself.
+
+    `baseline` and `current` are its generalized R², 1 − exp(−2I), in the baseline and in the
+    checked table, where I is its mutual information with the target. None means not measured.
+    """
 
     column: str
     status: Status

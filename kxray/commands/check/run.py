@@ -38,13 +38,15 @@ from kxray.reporting.result import Run
 def run(source: Source, options: CheckOptions) -> CheckResult:
     """Compare a table with the file that `baseline` wrote for a healthy one.
 
-    `status` is "fail" if there are `findings`: changes larger than chance or a feed's history
-    explains, and than any `tolerance`. It is "undefined" if there are none, but too few rows or no
-    labels to be sure. With `inputs_only` the target is ignored, so that unlabelled rows can pass.
-    With `accept`, a feed's delivery that passes is added to the baseline.
+    `status` is "fail" if there are `findings`. These are changes that exceed any `tolerance`, and
+    that neither chance nor the variation among past deliveries explains. `status` is "undefined" if
+    there are no findings, but too few rows or no labels to be sure, and otherwise "pass". With
+    `inputs_only` the target is ignored, so that unlabelled rows can pass. With `accept`, a table
+    that passes is added to the baseline's history of deliveries.
 
-    `rule`, `key` and `references` add to the baseline's rules, and need no baseline. They cover
-    every row, and a finding lists the first that break them in `rows`.
+    `rule`, `key` and `references` give rules in addition to the baseline's, and also work without a
+    baseline. Rules are checked on every row, and a finding's `rows` lists the first rows that break
+    its rule.
     """
     if (path := options.baseline) is None:
         return _by_rules_alone(source, options)

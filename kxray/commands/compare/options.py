@@ -42,7 +42,10 @@ class CompareOptions(Options):
     )
 
     def settings(self) -> dict[str, Any]:
-        """A single --metric is a word here, not a list of one: programs read it so."""
+        """The options' values for the report, with a single --metric as a string and not a list.
+
+        Programs that read the report rely on that form.
+        """
         metric = self.metric if len(self.metric) > 1 else next(iter(self.metric), None)
         return super().settings() | {"metric": metric}
 

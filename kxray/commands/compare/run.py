@@ -66,7 +66,11 @@ def run(source: Source, options: CompareOptions) -> CompareResult:
 def _rescored(
     main: CompareResult, dataset: Dataset, models: Sequence[Prediction], options: Options
 ) -> CompareResult:
-    """The comparison of alternative predictions, keeping the segments and row counts of `main`."""
+    """A copy of `main` with its scores and tests recomputed for other predictions, `models`.
+
+    It serves sensitivity analyses. The row counts, and the subgroups in which each model wins, are
+    kept from `main`.
+    """
     other = _comparison(main.run, truth_of(dataset, models, options), models)
     pairs = zip(other.pairs, main.pairs, strict=True)
     return replace(

@@ -75,7 +75,7 @@ def _leader_first(pair: ModelPair) -> tuple[str, str]:
 
 
 def _lead(pair: ModelPair) -> Estimate:
-    """The difference in favour of whichever model is ahead."""
+    """The worse model's loss minus the better model's, with its interval. The value is ≥ 0."""
     return pair.difference.map(lambda gap: -gap if pair.difference.value <= 0 else gap)
 
 

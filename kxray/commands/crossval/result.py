@@ -32,7 +32,8 @@ class LearnerErrors:
 class LearnerPair:
     """The test of two learners. `difference` is loss(a) − loss(b), so negative if `a` is better.
 
-    That holds under --metric too. `p_holm` is the p-value with Holm's correction over all pairs.
+    With --metric, the loss is the first metric, negated if higher is better. `p_holm` is the
+    p-value with Holm's correction over all pairs.
     """
 
     a: str

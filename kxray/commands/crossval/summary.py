@@ -77,7 +77,11 @@ class SplitSummary:
         return estimates
 
     def _scores(self, trials: Sequence[SplitScore], name: MetricName) -> tuple[Floats, Statistic]:
-        """A metric on each split (NaN if undefined), and its mean with each row's influence."""
+        """The metric's value on each split (NaN if undefined), and the mean of those values.
+
+        The mean carries each scored row's influence function value, from which its standard error
+        is computed.
+        """
         influence, total = np.zeros(len(self.problem.order)), 0.0
         for split, trial in zip(self.splits, trials, strict=True):
             if score := trial.scores.get(name):

@@ -74,7 +74,11 @@ def make_splits(problem: Problem, folds: int | None, repeats: int | None) -> tup
 
 
 def text_scores(problem: Problem, split: Fold) -> Floats:
-    """[rows, k]: the target as predicted from each text column, fitted on the training rows."""
+    """Numeric features for every row, made by predicting the target from each free-text column.
+
+    The shape is [rows, features], and a text column may give several features. The text models see
+    only the split's training rows, whose own features are cross-fitted.
+    """
     parts = problem.splitter.inner_folds(split.train, np.random.default_rng(problem.options.seed))
     values, weights = problem.target.responses()[split.train], problem.row_weights[split.train]
     scores = []

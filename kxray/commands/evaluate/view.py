@@ -58,7 +58,10 @@ def view(result: EvaluateResult) -> Document:
 
 
 def _headline(result: EvaluateResult) -> Iterator[str]:
-    """Yields the finding in the user's metric and costs, or else in one default metric."""
+    """Yields the report's opening sentences: the model's score, followed by any caveats.
+
+    The score is given in the user's --metric and costs, or with neither in a default metric.
+    """
     if (metric := result.headline_metric) and result.baseline_metrics:
         yield _score_sentence(result, metric, result.baseline_metrics[metric], "without inputs")
     elif "cost" not in result.baseline:
@@ -253,7 +256,10 @@ def _rule(roc: Roc) -> str:
 
 
 def _rounded_down(threshold: float, slack: float) -> str:
-    """Round a threshold down to few digits, but so little that it still flags the same rows."""
+    """The threshold as text, rounded down by at most `slack` to as few digits as possible.
+
+    The rounding keeps at least four significant digits.
+    """
     exact = Decimal(repr(threshold))
     shorter = (Context(digits, ROUND_FLOOR).plus(exact) for digits in range(4, 18))
     return number_to_label(next(float(near) for near in shorter if exact - near <= slack))

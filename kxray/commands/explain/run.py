@@ -60,7 +60,10 @@ def run(source: Source, options: ExplainOptions) -> ExplainResult:
 class _PredictionStudy(Study):
     @cached_property
     def suspicions(self) -> Findings:
-        """Findings without leakage checks: an input that determines the prediction is no leak."""
+        """The results of the data checks, which here look only for repeats and not for leakage.
+
+        The target is a model's prediction, so an input that determines it is not a leak.
+        """
         return Findings(notes=tuple(repeat_notices(self.data)))
 
 

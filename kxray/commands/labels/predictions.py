@@ -93,11 +93,12 @@ def from_model(dataset: Dataset, model: Prediction, options: Options) -> JudgedR
 
 
 def _tempered(model: Prediction) -> Prediction:
-    """The model with its extreme probabilities shrunk, and their order kept.
+    """The model with its extreme probabilities made less extreme, and their order kept.
 
-    Forests give exact zeros, and linear models extrapolate. Without shrinking, a few errors at such
-    extremes would count as proof of wrong labels. So a zero becomes half of the smallest other
-    probability, and each log ratio r to the likeliest class becomes s · ln(1 + r / s).
+    Forests give exact zeros, and linear models extrapolate, so a few errors at such extremes would
+    otherwise count as proof of wrong labels. A zero first becomes half of the smallest positive
+    probability. Then each r = ln(p of the row's likeliest class / p) is shrunk to
+    s · ln(1 + r / s), with s = `_TEMPERING_SCALE`.
     """
     if (probabilities := model.probabilities) is None:
         return model
@@ -110,7 +111,7 @@ def _tempered(model: Prediction) -> Prediction:
 
 
 def _same_classes(whole: Dataset, sampled: Target) -> Target:
-    """The whole table's target, which is refused if it has a class that the sample lacks."""
+    """The whole table's target. It raises `InputError` if `sampled` lacks any of its classes."""
     assert whole.target
     if isinstance(whole.target, Classes) and whole.target.labels != sampled.labels:
         raise InputError(

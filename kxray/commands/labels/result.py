@@ -36,7 +36,10 @@ class Suspect:
 
 @dataclass(frozen=True)
 class Conflict:
-    """Rows with identical inputs and different labels. Of many rows, the first are listed."""
+    """A set of `size` rows with identical inputs and different labels.
+
+    `rows` holds their row numbers, or only the first few if there are many.
+    """
 
     size: int
     rows: tuple[int, ...]
@@ -74,7 +77,10 @@ class LabelsResult(Result):
     _sufficiency: Sufficiency = field(compare=False)
 
     def to_frame(self) -> pd.DataFrame:
-        """Every row as `save` writes it, but in the table's order and with a DataFrame's index."""
+        """Each row's label, suggested label and `doubt`, the probability that its label is wrong.
+
+        The rows are in the table's order. If the table was a DataFrame, they have its index.
+        """
         return self._every_row.copy()
 
     def _why_undefined(self, path: Sequence[object]) -> str | None:

@@ -31,10 +31,11 @@ _NOTABLE_FLAGGED_SHARE = 0.01  # set by judgement
 
 
 def run(source: Source, options: LabelsOptions) -> LabelsResult:
-    """Rank the rows by the probability that their `target` is wrong, and estimate how many are.
+    """Rank the rows by the probability that their label is wrong, and estimate the share wrong.
 
-    `prediction` or `proba` gives a model's held-out predictions, to use in place of a fit. `save`
-    names a CSV or Parquet file for every row's doubt, which `to_frame()` of the result holds too.
+    `target` names the column of labels. `prediction` or `proba` gives a model's held-out
+    predictions, to use in place of kxray's own fits. `save` names a CSV or Parquet file for every
+    row's probability, in the column `doubt`. The result's `to_frame()` has the same columns.
     """
     has_model = bool(options.prediction or options.proba)
     if options.prediction_kind and not has_model:
@@ -93,7 +94,10 @@ def _result(
     sufficiency: Sufficiency,
     findings: Findings | None,
 ) -> LabelsResult:
-    """The result for `dataset`, which holds the rows of `whole` and the inputs that were used."""
+    """Assemble the result of `labels` from `judged`, the fitted label-noise model and its scores.
+
+    `whole` has every labelled row of `table`. `dataset` has the rows and inputs that were used.
+    """
     target, noise = dataset.target, judged.noise
     assert target
     listing = Listing(dataset, target, identifiers(table), noise, judged.order)

@@ -14,7 +14,7 @@ from kxray.reporting.wording import counted, percent
 
 @dataclass(frozen=True)
 class CutoffSummary:
-    """The number of rows that the task has at one cutoff, and how many have an event."""
+    """The number of keys seen before one cutoff time, and how many have an event in its window."""
 
     cutoff: str
     rows: int  # the keys that were seen before it
@@ -23,7 +23,10 @@ class CutoffSummary:
 
 @dataclass(frozen=True, kw_only=True)
 class OutcomesResult(Result):
-    """The task itself is given by `to_csv` and `to_frame`. The fields describe it."""
+    """A prediction task made from an event log: a table with a row for each key and cutoff time.
+
+    `to_csv` and `to_frame` give the table. The fields hold its column names and row counts.
+    """
 
     run: Run[OutcomesOptions]
     columns: tuple[str, ...]
@@ -33,12 +36,16 @@ class OutcomesResult(Result):
     _has_dates: bool
 
     def to_csv(self) -> str:
-        """The task as `kxray outcomes` writes it."""
+        """The table of outcomes, with a row for each key and cutoff time, as CSV text."""
         rows = self._table.to_numpy(object).tolist()
         return csv_text([self.columns, *rows], exact=self.run.options.exact)
 
     def to_frame(self) -> pd.DataFrame:
-        """The task, with typed cutoffs. A key is a whole number if every key is written as one."""
+        """The table of outcomes, with a row for each key and cutoff time, as a DataFrame.
+
+        Cutoffs are dates or numbers, as in the log. A key column is int64 if all its values are
+        written as plain integers, and otherwise text.
+        """
         table, keys = self._table.copy(), self.columns[: self.columns.index("cutoff")]
         for key in (key for key in keys if table[key].str.fullmatch(r"0|-?[1-9]\d{0,17}").all()):
             table[key] = table[key].astype("int64")

@@ -81,7 +81,7 @@ def run(source: Source, options: OutcomesOptions) -> OutcomesResult:
 
 
 class _Events:
-    """The rows of the log that have a key and a time, as the view `events`."""
+    """The log's rows that have both a key and a time, held in a temporary SQL view, `events`."""
 
     def __init__(
         self,
@@ -103,7 +103,11 @@ class _Events:
             raise InputError(f"No row has both a time and a value in {listed(keys)}. Check --on.")
 
     def task(self, cutoffs: Floats, within: float) -> pd.DataFrame:
-        """The keys, the cutoff, the count of events and each sum, sorted by cutoff and key."""
+        """A table with a row for each cutoff and each key seen before it, sorted by cutoff and key.
+
+        It has the key columns, the cutoff, and the number of the key's events and the total of each
+        summed column in the window [cutoff, cutoff + `within`).
+        """
         query, keys = self._connection, ", ".join(self._keys)
         query.show("cutoffs", pa.table({"cutoff": cutoffs, "until": cutoffs + within}))
         query.run(

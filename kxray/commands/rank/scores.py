@@ -132,7 +132,10 @@ def _counters(
 def _long_columns(
     table: RawTable, names: Sequence[str], given: Mapping[str, str]
 ) -> list[str] | None:
-    """The columns of data set, model and score, if the table is long."""
+    """The names of a long table's data set, model and score columns, or None for a wide table.
+
+    `given` holds those that the user named, under the keys "dataset", "model" and "score".
+    """
     others = [name for name in names if name not in given.values()]
     words = [name for name in others if not _holds_scores(table.text[name])]
     numbers = [name for name in others if name not in words]
@@ -188,7 +191,10 @@ def _from_wide(table: RawTable, label: str, values: Sequence[str], by_model: boo
 
 
 def _numbered(table: RawTable, label: str) -> tuple[Notice, ...]:
-    """A warning if the row labels are numbers out of order, since they may really be scores."""
+    """A warning if the `label` column, taken to name the rows, holds numbers not in rising order.
+
+    Such a column may really hold a model's scores. Otherwise the tuple is empty.
+    """
     column = table.frame[label]
     if column.dtype.kind != "f" or column.drop_duplicates().is_monotonic_increasing:
         return ()

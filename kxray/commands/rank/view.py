@@ -78,7 +78,11 @@ def _joined_names(names: list[str], word: str) -> str:
 
 
 def _cliques(ranks: list[float], reach: float) -> list[tuple[int, int]]:
-    """The longest runs of models whose ranks lie within `reach` of each other."""
+    """The (first, last) positions of each maximal run of two or more ranks that span ≤ `reach`.
+
+    `ranks` are the models' average ranks in increasing order. The runs are the bars of a critical
+    difference diagram.
+    """
     cliques: list[tuple[int, int]] = []
     for first, rank in enumerate(ranks):
         last = sum(other - rank <= reach for other in ranks) - 1

@@ -49,7 +49,10 @@ def brief(result: ReportResult) -> Iterator[Block]:
 
 
 def analyst_steps(result: ReportResult) -> Iterator[str]:
-    """The command or option that carries out the decision, which itself names none."""
+    """Yields sentences that name the kxray commands or options for acting on the report's advice.
+
+    The advice itself is written for managers, and names none.
+    """
     achievable, model = result.sections.get("achievable"), result.sections.get("suboptimality")
     if result.next_effort == "labels":
         yield "`kxray labels` lists the rows whose labels should be checked."
@@ -63,7 +66,7 @@ def analyst_steps(result: ReportResult) -> Iterator[str]:
 
 
 def model_summary(model: SuboptimalityResult, ceiling: AchievableResult | None) -> str:
-    """The model's score beside the ceiling, and the advice on it."""
+    """A paragraph with the user's model's score, the best achievable score, and advice."""
     metric = model_metric(model, ceiling)
     scores = [*suboptimality.score_sentences(model, metric)]
     above = ceiling.metrics.get(metric) if ceiling else None
@@ -77,7 +80,11 @@ def model_summary(model: SuboptimalityResult, ceiling: AchievableResult | None) 
 
 
 def model_metric(model: SuboptimalityResult, ceiling: AchievableResult | None) -> MetricName:
-    """The decision's metric, if the model's predictions can be scored by it."""
+    """The metric in which to quote the user's model: the one that the report's opening quotes.
+
+    If `ceiling` is None, or the model's predictions cannot be scored in that metric, it is the
+    headline metric of `model`.
+    """
     score = ceiling and model.metrics.get(ceiling.headline_metric)
     if ceiling and score and score.model:
         return ceiling.headline_metric

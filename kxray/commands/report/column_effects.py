@@ -19,7 +19,7 @@ from kxray.stats.sampling import Sampling
 
 @dataclass(frozen=True)
 class EffectRules:
-    """What is drawn, and what is pointed out. All are set by judgement."""
+    """Thresholds for binning a column in its chart and for flagging a leak, set by judgement."""
 
     ranges: int = 6  # into which a number or a date is cut
     most_labels: int = 8  # rarer labels are pooled. A number with this few values has labels
@@ -57,7 +57,10 @@ class BlankEffect:
 
 @dataclass(frozen=True)
 class PureLabel:
-    """A label whose rows nearly all have one `outcome`: its share there, and in the other rows."""
+    """A value of an input column, `label`, whose rows nearly all have the same target `outcome`.
+
+    `share` is the proportion of that outcome in those rows, and `elsewhere` in all other rows.
+    """
 
     label: str
     rows: int
@@ -68,7 +71,10 @@ class PureLabel:
 
 @dataclass(frozen=True)
 class ColumnEffect:
-    """The target along one column. For classes, a mean is the share of `shown_class`."""
+    """The target's mean at each level of one column, and `overall`, not adjusted for other columns.
+
+    For a categorical target, the mean is the proportion of rows in `shown_class`.
+    """
 
     column: str
     shown_class: str | None
@@ -81,7 +87,7 @@ class ColumnEffect:
 def column_effects(
     dataset: Dataset, names: Sequence[str], confidence: float
 ) -> tuple[ColumnEffect, ...]:
-    """The effect of each named input, on all the dataset's rows."""
+    """For each named input, the target's mean at each of its levels, over all rows of `dataset`."""
     assert dataset.target
     sampling = Sampling(len(dataset.inputs), dataset.weights, dataset.groups, confidence)
     # The values of free text and of personal data are not shown, but their blanks are.
@@ -182,7 +188,11 @@ def _between_variance(values: Floats, codes: Ints, sampling: Sampling) -> float:
 def _blank_effect(
     rows: int, blank: Estimate | None, filled: Estimate | None, share_explained: float
 ) -> BlankEffect | None:
-    """None unless the two means differ clearly, and that is much of what the column explains."""
+    """The target's means where a column is blank and filled, if they differ notably, or else None.
+
+    Their intervals must not overlap, and `share_explained` must be at least a third. That is the
+    part of the variance explained by the column that is due to whether it is blank.
+    """
     if not (blank and filled) or share_explained < EFFECTS.least_share_from_blanks:
         return None
     if blank.low <= filled.high and filled.low <= blank.high:

@@ -68,7 +68,10 @@ def _data_problem(achievable: AchievableResult, model: SuboptimalityResult | Non
 
 
 def _label_advice(achievable: AchievableResult, labels: LabelCost | None) -> Advice | None:
-    """Advice to correct the labels, if wrong ones cause most of the error and no goal is met."""
+    """Advice to correct the labels, if wrong ones cause at least half of the error, or else None.
+
+    It is also None if the user set a goal that the score already meets.
+    """
     goal, metric = achievable.goal, achievable.headline_metric
     if labels is None or metric not in labels.corrected:
         return None
@@ -109,7 +112,11 @@ def _meets_goal(model: SuboptimalityResult, goal: Goal) -> bool:
 def _related_advice(
     achievable: AchievableResult, model: SuboptimalityResult | None
 ) -> Advice | None:
-    """Advice to derive columns from related tables, if they add enough and no model has it yet."""
+    """Advice to build new columns from the related tables, or None if that is not the next step.
+
+    The tables must improve the score enough, and improve on the user's `model` too if there is one.
+    Any goal must be met with the tables and missed without them.
+    """
     goal = achievable.goal
     for tables in sentences.notable_related_reports(achievable):
         if not tables.adds_enough or (model and not _gains_from_tables(model)):

@@ -25,14 +25,21 @@ RELABELLING = RelabellingRules()
 
 @dataclass(frozen=True)
 class LabelCost:
-    """The rate of wrong labels, and the held-out scores against the given and correct labels."""
+    """The estimated share of wrong labels, `rate`, and how much they lower the held-out scores.
+
+    `reached` holds the scores against the given labels, and `corrected` the scores to expect if the
+    labels were right.
+    """
 
     rate: Estimate
     reached: dict[MetricName, Estimate]
     corrected: dict[MetricName, Estimate]
 
     def is_worth_mending(self, metric: MetricName) -> bool:
-        """Whether labels are surely wrong, and cause most of the error in this metric."""
+        """Whether correct labels would at least halve the gap to a perfect score in `metric`.
+
+        The lower confidence bound of the share of wrong labels must also be at least 2%.
+        """
         if self.rate.low < RELABELLING.least_rate or metric not in self.corrected:
             return False
         perfect = metric_named(metric).perfect
@@ -41,10 +48,11 @@ class LabelCost:
 
 
 def label_cost(study: Study, options: AchievableOptions) -> LabelCost | None:
-    """The cost of wrong labels, from the study's main fit. None if these rows cannot tell.
+    """The estimated share of wrong labels and its effect on the scores, from the study's main fit.
 
-    A forecast's surprises are events and not mistakes, and --duration derives its own labels, so
-    neither is judged.
+    None if the rows cannot show which labels are wrong. It is also None with --horizon, where a
+    surprising value is a real event and not a mistake, and with --duration, where kxray derives the
+    labels itself.
     """
     if options.horizon or options.duration:
         return None

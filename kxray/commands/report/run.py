@@ -40,10 +40,11 @@ _BIAS_OPTIONS = ("favourable", "reference", "intersect", "bands")
 
 
 def run(source: Source, options: ReportOptions) -> ReportResult:
-    """Say what is reachable for `target`, and where the next effort belongs.
+    """Estimate how well `target` can be predicted, and advise on what to work on next.
 
-    `sections` holds the results of `achievable` and `select`, of `suboptimality` given a
-    `prediction`, and of `bias` given `by` too. `skipped` says why any of them is missing.
+    `sections` holds the results of `achievable` and `select`. With `prediction` it also holds that
+    of `suboptimality`, and with both `prediction` and `by` that of `bias`. `skipped` says why any
+    of them is missing.
     """
     has_model = bool(options.prediction or options.proba)
     _check_needed(options, has_model)
@@ -113,9 +114,9 @@ def run(source: Source, options: ReportOptions) -> ReportResult:
 
 
 def _effects(study: Study, sections: Sections) -> tuple[ColumnEffect, ...]:
-    """The effects of the selected columns, and of any others that are among the strongest alone.
+    """The target's mean by level of each selected column, and of the strongest single predictors.
 
-    A forecast has none, since its models see earlier values of the columns.
+    It is empty for a forecast, whose models use earlier values of the columns.
     """
     if study.options.horizon:
         return ()

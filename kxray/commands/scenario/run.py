@@ -73,7 +73,11 @@ def _columns_to_write(names: list[str], options: Options) -> list[str]:
 
 
 def _portable_text(text: pd.Series, column: pd.Series) -> pd.Series:
-    """The file's own text, with missing values and ambiguous number formats standardized."""
+    """A column's cells as the file wrote them, with every marker of a missing value made blank.
+
+    `column` holds the parsed values. A number that another program would misread, such as
+    "1.234,5", is rewritten in plain form, as "1234.5".
+    """
     if column.dtype.kind == "f":
         is_misread = (
             ~np.isclose(pd.to_numeric(text, errors="coerce"), column, atol=0) & column.notna()

@@ -64,7 +64,11 @@ class Selection(Result):
 
 @dataclass(frozen=True, kw_only=True)
 class SelectResult(Selection):
-    """Each column alone in `univariate`, the greedy order in `steps`, and `selected`."""
+    """The columns that forward selection chose, in `selected`, and the evidence for them.
+
+    `univariate` has each column's own mutual information with the target. `steps` has the columns
+    in the order in which the search added them, with the gain from each.
+    """
 
     split: Split
     related: dict[str, TableValue] | None = None

@@ -18,11 +18,14 @@ from kxray.study.table_values import table_values
 
 
 def run(source: Source, options: SelectOptions) -> SelectResult:
-    """Order the columns by the information that each adds about `target`, and stop at noise.
+    """Select columns by forward selection on their mutual information with `target`.
 
-    `keep` starts from the given columns, which count towards `max_columns`. With `max_columns=0`
-    each column is only measured alone. With `rank_all`, `steps` goes on past the stop. With
-    `related`, `save_table` and `save_sql` name files for the selected columns and their query.
+    Each step adds the column with the largest held-out gain, until the rest add no more than chance
+    would. The search starts from the columns in `keep`, which count towards `max_columns`. With
+    `max_columns=0` there is no search, and each column is only measured alone. With `rank_all`,
+    `steps` also ranks the columns that were not selected. If `related` tables are given,
+    `save_table` names a file for the selected columns derived from them, and `save_sql` a file for
+    the query that builds those columns.
     """
     handover.check_destinations(source, options)
     study = study_of(read_for_study(source, options, [kept_request(options)]))

@@ -205,7 +205,7 @@ def _stop_sentence(result: Selection) -> str:
 
 
 def whole_percent(share: float) -> str:
-    """A whole percentage, rounded down so that 100% is shown only for the whole."""
+    """A proportion as a percentage, rounded down so that 0.999 gives "99%" and not "100%"."""
     return f"{math.floor(100 * share + 1e-9)}%"
 
 

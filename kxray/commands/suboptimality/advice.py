@@ -20,7 +20,10 @@ _DEFAULT_METRICS: dict[PredictionKind, MetricName] = {
 
 @dataclass(frozen=True)
 class AdviceThresholds:
-    """Thresholds set by judgement, and checked by audit.py and advice.py in benchmarks/."""
+    """How large a possible gain must be to change the advice on a model.
+
+    The values are set by judgement, and checked by audit.py and advice.py in benchmarks/.
+    """
 
     # As shares of the loss that the model still has.
     least_gain: float = 0.01
@@ -33,7 +36,10 @@ ADVICE = AdviceThresholds()
 
 
 def deciding_comparison(fits: PairedFits) -> MetricComparison:
-    """The comparison on the user's first metric, or the default one for this kind of prediction."""
+    """The comparison of the user's model with kxray's fits, in the metric that the advice rests on.
+
+    That is the user's first metric, or else the default for this kind of prediction.
+    """
     name = next(iter(fits.problem.truth.leading_metrics), _DEFAULT_METRICS[fits.given.kind])
     return MetricComparison(fits, metric_named(name))
 
@@ -89,7 +95,11 @@ def _recalibration_gain(comparison: MetricComparison) -> Estimate | None:
 
 
 def unused_columns(comparison: MetricComparison) -> tuple[Unused, ...]:
-    """Columns with a held-out gain over the predictions, alone or only together; best first."""
+    """The input columns that significantly improve on the model's predictions, largest gain first.
+
+    Gains are measured on held-out rows. Columns are tried one at a time and, if those gains sum to
+    less than half of the gain from all inputs, also as a set that may interact.
+    """
     fits, combiner = comparison.fits, comparison.fits.combiner
 
     def deciding_gain(unused: Unused) -> Estimate:

@@ -18,7 +18,11 @@ _CEILING_MARGIN = 0.02  # a judgement, as a share of the loss that the ceiling l
 
 @dataclass(frozen=True)
 class MetricComparison:
-    """The model beside the other fits on one metric. Scores are signed, so that more is better."""
+    """Compares the user's model, in one metric, with kxray's fits and the best achievable score.
+
+    The fits use the model's predictions alone (recalibration), the inputs alone, or both. Losses
+    are negated, so that a higher score is always better.
+    """
 
     fits: PairedFits
     metric: Metric
@@ -57,13 +61,20 @@ class MetricComparison:
         return max(self.best_alone, self.score(self.with_inputs), key=lambda score: score.value)
 
     def gain(self, fit: Fit, start: Statistic | None = None) -> Estimate:
-        """The gain over `start` (default `best_alone`), floored at 0 as the model can be kept."""
+        """The score of `fit` minus the score `start`, with a paired confidence interval.
+
+        `start` defaults to `best_alone`. The gain is at least 0, since the user can keep the model.
+        """
         shown = self.fits.problem.sampling.interval(self.score(fit) - (start or self.best_alone))
         return Estimate(shown.value, shown.low, shown.high - min(shown.value, 0)).clip(0)
 
     @property
     def beats_ceiling(self) -> bool:
-        """Whether even the low end of the model's score is clear of the ceiling's high end."""
+        """Whether the user's model scores significantly above the estimated best achievable score.
+
+        The lead must exceed sampling error by 2% of the distance from that estimate's upper bound
+        to a perfect score. Such a lead casts doubt on the predictions.
+        """
         top = self.metric.signed_estimate(self.bounds.ceiling).high
         if self.fits.combiner.needs_paired_scores:
             beyond = -self.headroom(self.best_alone, is_trusted=False).high
@@ -72,9 +83,11 @@ class MetricComparison:
         return score.low > top + _CEILING_MARGIN * (self.perfect - top)
 
     def headroom(self, start: Statistic, is_trusted: bool = True) -> Estimate:
-        """The estimated gap from the score `start` to the best achievable score.
+        """The estimated best achievable score minus the score `start`, with a confidence interval.
 
-        It is the paired difference from kxray's learners, plus what more rows would add to theirs.
+        It is the paired difference between kxray's fit on the inputs and `start`, plus what
+        unlimited rows would add to that fit. If the model's predictions are trusted, it is at least
+        the lead over `start` of the best score observed.
         """
         sampling, bounds = self.fits.problem.sampling, self.bounds
         gap = sampling.interval(self.score(self.fits.from_inputs.fit) - start)
@@ -84,7 +97,11 @@ class MetricComparison:
         return self._at_least(room, sampling.interval(self.best - start)) if is_trusted else room
 
     def summary(self, is_trusted: bool) -> ModelScore:
-        """The model's scores and gains. If `is_trusted`, the ceiling is at least the best score."""
+        """The model's score, the best achievable score, and the gain from each way to improve it.
+
+        `is_trusted` is false if the predictions look too good to be true. If it is true, the best
+        achievable score is raised to at least the best score observed.
+        """
         metric, truth, ceiling = self.metric, self.fits.problem.truth, self.bounds.ceiling
         if is_trusted:
             signed = metric.signed_estimate
@@ -106,10 +123,11 @@ class MetricComparison:
         )
 
     def _at_least(self, estimate: Estimate, shown: Estimate) -> Estimate:
-        """The estimate, raised to at least the observed value `shown`.
+        """`estimate`, with its value and both bounds raised to at least those of `shown`.
 
-        If the best score exceeds that of kxray's learners, the observed upper limit is extended by
-        that lead, since the learners may fall short of the optimum by as much again.
+        `shown` is what was observed with the best-scoring predictions. If they beat kxray's fit on
+        the inputs, the upper bound of `shown` is first raised by that lead, since they may in turn
+        fall short of the optimum by as much.
         """
         lead = max(self.best.value - self.score(self.fits.from_inputs.fit).value, 0)
         ends = max(estimate.low, shown.low), max(estimate.high, shown.high + lead)

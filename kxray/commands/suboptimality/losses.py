@@ -15,7 +15,11 @@ from kxray.study.paired_fits import PairedFits
 
 @dataclass(frozen=True)
 class AdditiveSuboptimality:
-    """What a second model, added to a regression's predictions, could find in their errors."""
+    """The information in a regression's residuals e that an added second model could exploit.
+
+    `aso` is I(e; x, f) in nats, for inputs x and predictions f, and `penalty` is its part I(e; f).
+    `residual` expresses `aso` as the R² and RMSE of predicting e. `mean_error` is the mean of e.
+    """
 
     aso: Estimate
     penalty: Estimate
@@ -59,7 +63,12 @@ def suboptimality(fits: PairedFits) -> Estimate:
 
 
 def lost(scale: TargetScale, information: Estimate, so: Estimate) -> Generalized:
-    """How far each generalized figure at I(y; f) falls short of the same at I(y; f) + SO."""
+    """The R², RMSE, accuracy and log likelihood that the model forgoes, as absolute differences.
+
+    Each of these generalized metrics is a function g of mutual information, such as
+    R² = 1 − exp(−2I). The loss is |g(I + SO) − g(I)|, where I is `information`, that of the
+    predictions about the target, and SO is `so`, what the inputs add to it. Both are in nats.
+    """
 
     def shortfall(figure: Callable[[float], float]) -> Estimate:
         def between(start: float, more: float) -> float:
@@ -74,9 +83,10 @@ def lost(scale: TargetScale, information: Estimate, so: Estimate) -> Generalized
 
 
 def generalized(scale: TargetScale, information: Estimate, mean_error: float) -> Generalized:
-    """The model's generalized metrics, with its mean error added to the RMSE in quadrature.
+    """The scores implied by the model's mutual information I with the target, such as R² and RMSE.
 
-    Mutual information is unchanged by a constant bias, so the RMSE would otherwise omit it.
+    R² is 1 − exp(−2I), and RMSE is √(exp(−2I) · Var(y) + `mean_error`²). The mean error is added
+    because a constant bias leaves I unchanged.
     """
     figures = scale.figures(information)
     rmse = figures.rmse and figures.rmse.map(lambda spread: math.hypot(spread, mean_error))

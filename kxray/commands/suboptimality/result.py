@@ -28,9 +28,11 @@ NextStep = Literal[
 
 @dataclass(frozen=True)
 class ModelScore:
-    """The model on one metric. None is what its kind of prediction does not give.
+    """The user's model's score in one metric, beside the best achievable score, `ceiling`.
 
-    Gains are paired on the same rows, and above 0 where things get better.
+    `reached` is the score of kxray's own fit. Gains are paired differences on the same rows, and
+    positive is better. A field is None if it cannot be computed from this kind of prediction, as
+    with AUC from class labels.
     """
 
     model: Estimate | None
@@ -45,7 +47,10 @@ class ModelScore:
 
 @dataclass(frozen=True)
 class Unused:
-    """What a column adds to the predictions: alone, or else with the columns in `together`."""
+    """An input column that holds information about the target which the model's predictions lack.
+
+    If `together` is not empty, the gains are those of adding `column` and those columns jointly.
+    """
 
     column: str
     gain: Estimate  # in nats
@@ -55,7 +60,11 @@ class Unused:
 
 @dataclass(frozen=True)
 class ModelFeatures:
-    """The suboptimality in two parts: in the model's own inputs, and in the others."""
+    """The information about the target that the predictions miss, split in two parts, in nats.
+
+    `own` is in `columns`, the inputs that the model was trained on. `others` is what the remaining
+    inputs add to those.
+    """
 
     columns: tuple[str, ...]
     own: Estimate

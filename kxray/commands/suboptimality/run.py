@@ -25,11 +25,11 @@ from kxray.study.study import Study
 
 
 def run(source: Source, options: SuboptimalityOptions) -> SuboptimalityResult:
-    """Measure what the inputs say about `target` that a model's predictions do not.
+    """Measure the information about `target` that the inputs hold and a model's predictions miss.
 
-    The predictions must be for rows that the model did not train on. `train` holds those that it
-    did, for kxray to learn from too. `model_features` names the inputs that it saw, so that what
-    they still hold is told apart from what the others would add.
+    The predictions must be for rows that the model did not train on. `train` is the model's
+    training table, for kxray's learners to train on too. `model_features` names the model's inputs.
+    The missed information is then split into a part in those columns and a part in the others.
     """
     requests = [*prediction_requests(options), seen_request(options)]
     table = read_for_study(source, with_implied_task(options), requests)
@@ -44,7 +44,10 @@ def seen_request(options: SuboptimalityOptions) -> ColumnRequest:
 def audit(
     table: TypedTable, options: SuboptimalityOptions, shared: Study | None = None
 ) -> SuboptimalityResult:
-    """Compute the result. The fits of `shared`, a study of this table, are reused if rows match."""
+    """The result of `suboptimality` for a table that has already been read.
+
+    `shared` holds another analysis's fits to the same table, which are reused if the rows match.
+    """
     fits = paired_fits(table, options.train, shared)
     result = _measure(fits, options)
 

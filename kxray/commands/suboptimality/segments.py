@@ -35,7 +35,10 @@ def weak_segments(comparison: MetricComparison) -> tuple[Segment, ...]:
 
 
 def _excess_losses(comparison: MetricComparison, given: Prediction, better: Prediction) -> Floats:
-    """How much worse the model does than the better predictions on each scored row."""
+    """Each scored row's loss under the `given` predictions minus its loss under the `better` ones.
+
+    Log loss stands in for a ranking metric, such as AUC.
+    """
     metric, truth = comparison.metric, comparison.fits.problem.truth
     if loss := "log" if metric.needs == "ranking" else metric.row_loss:
         return row_losses(loss)(truth, given) - row_losses(loss)(truth, better)

@@ -32,7 +32,10 @@ def headline(result: SuboptimalityResult) -> str:
 
 
 def headline_metric(result: SuboptimalityResult) -> MetricName:
-    """The deciding metric, except that by default RMSE replaces an R² below 0 or above 0.95."""
+    """The metric that the opening sentences quote, which as a rule is the one the advice rests on.
+
+    If that is R², the user named no metric, and the model's R² is outside [0, 0.95], it is RMSE.
+    """
     model = result.metrics[result.deciding_metric].model
     unreadable = result.deciding_metric == "r2" and model and not 0 <= model.value <= 0.95
     return "rmse" if unreadable and not result.run.options.metric else result.deciding_metric
@@ -129,7 +132,10 @@ def _size(gain: Estimate, metric: MetricName) -> str:
 
 
 def _most_useful(unused: Sequence[Unused]) -> list[str]:
-    """The columns that most improve the metric or, if none does significantly, the first unused."""
+    """The names of up to three columns that significantly improve the metric, largest gain first.
+
+    If no column does, they are the first three in `unused`.
+    """
     scoring = [each for each in unused if each.metric_gain.low > 0]
     ranked = sorted(scoring, key=lambda each: -each.metric_gain.value) or unused
     return [each.column for each in ranked[:_MOST_NAMED]]
