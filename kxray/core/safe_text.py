@@ -18,9 +18,10 @@ def printable(text: str) -> str:
 
 
 def without_secrets(source: str) -> str:
-    """A path as it is, or an address without its user, password and query, which may be secret.
+    """A file path or URL with any credentials removed, so that it is safe to print.
 
-    A path that does not exist may be a mistyped address, and loses what looks like a password.
+    A URL loses its user, password and query. The path of an existing file is unchanged. Any other
+    string may be a mistyped URL, so what looks like a password in it is replaced by "...".
     """
     if is_postgres(source):
         address = PostgresAddress.of(source)

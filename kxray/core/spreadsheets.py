@@ -22,9 +22,10 @@ def csv_text(rows: Iterable[Iterable[object]], exact: bool = False) -> str:
 
 
 def write_csv(path: PathLike, text: str, inputs: Iterable[object] = ()) -> None:
-    """Write CSV text, after the byte order mark without which Excel does not read UTF-8.
+    """Write CSV text as UTF-8, with a byte order mark if Excel needs one to read it correctly.
 
-    Some programs take the mark for text, so it is left out of plain ASCII and of pipes.
+    The mark is left out if the text is plain ASCII or `path` is a pipe, since some programs take it
+    for data. `inputs` are the files that were read, which must not be overwritten.
     """
     needs_mark = not (text.isascii() or is_stream(path))
     write_file(path, "\ufeff" * needs_mark + text, inputs)

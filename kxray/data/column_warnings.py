@@ -21,7 +21,11 @@ _MOST_WARNINGS_OF_A_CODE = 3
 
 
 def set_aside_warnings(reasons: Mapping[str, str]) -> Iterator[Notice]:
-    """One warning for each reason. `reasons` has each unused column's kind, or "nested"."""
+    """Warnings that list the columns that are not used as inputs, one for each reason.
+
+    `reasons` maps each such column's name to its reason, such as "identifier", "constant" or
+    "nested" (it holds lists or records).
+    """
     for code, explanation in _WHY_SET_ASIDE.items():
         if names := tuple(name for name, reason in reasons.items() if reason == code):
             yield Notice(code, names, f"Set aside {listed(names)}: {explanation}.")
@@ -71,7 +75,7 @@ def ambiguity_warnings(columns: Sequence[ParsedColumn]) -> list[Notice]:
 
 
 def serial_date_warnings(columns: Sequence[ParsedColumn]) -> Iterator[Notice]:
-    """A warning that names the columns whose day numbers were read as dates."""
+    """A warning that names the columns read as spreadsheet serial dates (45322 is 2024-01-31)."""
     if dated := [c for c in columns if "serial" in c.conventions and c.as_stored and c.distinct]:
         names, first = tuple(column.name for column in dated), dated[0]
         assert first.as_stored

@@ -98,9 +98,11 @@ def load_dataset(
     inputs: bool = True,
     by_class: bool = False,
 ) -> Dataset:
-    """The dataset of at most `cap` rows of a source, read with another table's `schema` if given.
+    """Read a source into a `Dataset`, sampled down to `cap` rows if it has more.
 
-    Columns that the schema lacks are not inputs, and without `inputs` none are.
+    With the `schema` of another table, columns are parsed as they were in that table, and those
+    that it lacks are not used as inputs. If `inputs` is False, a column is an input only if one of
+    `requests` asks for it. `by_class` is as in `build_dataset`.
     """
     opened = OpenSource(source, options, schema)
     table = plan_table(opened, options, requests, cap=cap, inputs=inputs).read()
@@ -108,11 +110,11 @@ def load_dataset(
 
 
 def build_dataset(table: TypedTable, *, by_class: bool = False) -> Dataset:
-    """The dataset of the table's usable rows, or of a sample of them.
+    """The `Dataset` of the table's usable rows, sampled down to `table.cap` if there are more.
 
-    The sample is uniform. With `by_class`, one that would hold too few rows of a class is
-    stratified, and has weights. Raises an InputError if a column in use could not be parsed
-    unambiguously.
+    The sample is a simple random one. If `by_class` is set and that would hold too few rows of some
+    class, it is stratified by class instead, with sampling weights. Raises an InputError if a
+    column in use could not be parsed unambiguously.
     """
     for doubt in table.ambiguity_warnings():
         raise InputError(doubt.message)
@@ -189,10 +191,11 @@ def _columns_by_role(table: TypedTable) -> dict[Role, ParsedColumn]:
 
 @dataclass(frozen=True)
 class RawTable:
-    """Every row and column of a source, typed and as written, for commands that need no roles.
+    """A table's cells, both parsed and as the original text, with no target or other roles.
 
-    Frames are indexed as a dataset's are. No column is refused: one that is ambiguous holds the
-    likeliest values, and has a warning and an entry in `unusable_reasons`.
+    Both frames are indexed by the row's position in the file, from 0. A column that could be parsed
+    in several ways raises no error: it holds the likeliest values, and has a warning and an entry
+    in `unusable_reasons`.
     """
 
     frame: pd.DataFrame  # floats, categories of strings, or datetimes
@@ -220,7 +223,11 @@ def plan_raw_table(
     limit: int | None = None,
     if_too_large: str = "",
 ) -> TablePlan:
-    """A plan to read all columns for `build_raw_table`, except those only --target-where uses."""
+    """A `TablePlan` that reads a source's columns and keeps their text, for `build_raw_table`.
+
+    The columns that --target-where refers to are left out, unless an option such as --group or
+    --time also names them. `TablePlan` explains the keywords.
+    """
     with_roles = options.period, options.group, options.time, options.weight, *options.prediction
     hidden = set(source.target_where_columns).difference(
         matching_columns([name for name in with_roles if name], source.names)

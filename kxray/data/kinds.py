@@ -117,11 +117,11 @@ def _looks_measured(column: ParsedColumn) -> bool:
 
 
 def _is_index(column: ParsedColumn) -> bool:
-    """Whether the whole numbers of a column without a name are row numbers, as of pandas or R.
+    """Whether an unnamed column of integers is a row index, such as pandas or R writes.
 
-    If rows were sampled or filtered, their numbers are spread evenly from near zero, or have many
-    consecutive values and no ties, which is rare among measurements. If tables were stacked, each
-    number from the first on is at least as frequent as the next.
+    The index of sampled or filtered rows is spread evenly from near zero, or has many consecutive
+    values and no ties, which is rare among measurements. In the index of stacked tables, the values
+    start at 0 or 1, and each is at least as frequent as the next.
     """
     rules, values = KIND_RULES, column.values[np.isfinite(column.values)]
     for_its_rows = len(column.values) // rules.max_rows_per_index_value
@@ -145,9 +145,10 @@ def _are_times(column: ParsedColumn) -> bool:
 
 
 def _is_row_counter(column: ParsedColumn, source_rows: int) -> bool:
-    """Whether whole numbers have too few ties for their range to be measurements.
+    """Whether a column of integers is a row counter: densely packed, yet almost without ties.
 
-    n values drawn from a range of s have about n² / 2s ties (the birthday problem). Where five are
+    Its range must be at most twice `source_rows`, the number of rows in the file. n measurements
+    drawn from a range of s would have about n² / 2s ties (the birthday problem). Where five are
     expected, the probability of none is exp(-5), under 1%.
     """
     filled = len(column.values) - column.missing

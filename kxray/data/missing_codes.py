@@ -66,7 +66,11 @@ def blanked_code_warnings(codes_by_column: Mapping[str, Sequence[float]]) -> lis
 
 
 def kept_code_warnings(columns: Sequence[ParsedColumn], *, against_baseline: bool) -> list[Notice]:
-    """One warning for each unmistakable code that is still among the values of the columns."""
+    """Warnings about clear missing-value codes, such as -999, that are being used as numbers.
+
+    There is one warning for each code. With `against_baseline`, it gives as the reason that the
+    baseline table does not read the code as missing.
+    """
     reason = ", since the baseline does not read it as blank" if against_baseline else ""
     numeric = (ParsedColumn(c.name, c.values) for c in columns if c.is_numbers)
     found = {c.name: with_codes_blank(c, NumberRange()).blanked_codes for c in numeric}
@@ -91,10 +95,11 @@ def doubtful_code_warnings(columns: Sequence[ParsedColumn]) -> list[Notice]:
 
 
 def with_doubtful_code_refused(target: ParsedColumn, first: ColumnFormat | None) -> ParsedColumn:
-    """The target column, marked as unusable if one of its values may be a missing-value code.
+    """The target, marked as unusable if a value may be a missing-value code, else unchanged.
 
-    For a second table, `first` is the target's format in the main table. Numbers within its range
-    are then accepted, and labels such as NA are not checked.
+    `first` is None for the main table. For a second table, such as that of --test, it is the
+    target's format in the main table. Numbers within the main table's range are then accepted, and
+    labels such as NA are not checked.
     """
     codes = _doubtful_codes(target, of_classes=True)
     if first:
@@ -115,9 +120,9 @@ def with_doubtful_code_refused(target: ParsedColumn, first: ColumnFormat | None)
 
 
 def _classes_like_blanks(labels: pd.Index) -> list[str]:
-    """The class labels that may mean missing, such as NA and ?.
+    """The class labels that may mean missing, such as "NA" and "?".
 
-    None and a dash do not count, and nor does NA among two-letter codes such as EU and SA.
+    "None" and "-" are never returned, and nor is "NA" if all labels are two-letter codes like "EU".
     """
     if labels.str.fullmatch("[A-Z]{2}").all():
         return []
@@ -149,7 +154,11 @@ def _doubtful_codes(column: ParsedColumn, *, of_classes: bool = False) -> list[s
 
 
 def _date_codes(days: Timestamps) -> list[str]:
-    """The earliest and the latest date, if they are usual codes and far from all the others."""
+    """The dates in `days` that seem to stand for missing, such as 9999-12-31, as strings.
+
+    Only the earliest and the latest date are tested. Each must be in `_DATE_CODES`, and at least
+    `min_days_apart` days from every other date.
+    """
     ends = (end for end in (np.fmin.reduce(days), np.fmax.reduce(days)) if end in _DATE_CODES)
     near = np.timedelta64(DOUBTFUL_CODE_RULES.min_days_apart, "D")
     return [str(end) for end in ends if not (np.abs(days[days != end] - end) < near).any()]
@@ -175,11 +184,12 @@ def _number_codes(values: Floats) -> list[float]:
 
 
 def _is_apart(code: float, count: int, rest: Floats) -> bool:
-    """Whether a suspected code is an outlier relative to the other values, the sorted `rest`.
+    """Whether `code`, which occurs `count` times, is an outlier from the sorted values `rest`.
 
-    It is if its distance from them exceeds their range. A value that occurs once must be further
-    out, since it may be an ordinary outlier. A wide gap is enough for the only negative value, and
-    for a code such as -999 that recurs: the values of a top-coded column run up to their cap.
+    It is if its distance to the nearest of them exceeds their range. A code that occurs once must
+    be further out, since it may be an ordinary outlier. A smaller gap, if wide compared with the
+    spacing of `rest`, is enough for the only negative value and for a recurring code such as 999.
+    Such a gap rules out top-coding, where the other values would run right up to the cap.
     """
     rules = DOUBTFUL_CODE_RULES
     gap, spread = np.abs(rest - code).min(), rest[-1] - rest[0]

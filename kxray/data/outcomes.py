@@ -52,7 +52,7 @@ class Numbers:
         return rank_bins(self.values, most)
 
     def responses(self) -> Floats:
-        """The target's ranks, scaled to [0, 1] so that skew has no effect, with shape [rows, 1]."""
+        """The target's mid-ranks, scaled to [0, 1] to remove skew, with shape [rows, 1]."""
         return rank_shares(self.values)[:, None]
 
     def as_bounded_numbers(self, weights: Floats | None = None) -> Floats:
@@ -160,7 +160,7 @@ class Prediction:
 
     @property
     def ranking(self) -> Floats:
-        """Each row's score for the positive class or, for predicted labels, 1 or 0."""
+        """A number per row to rank by: its score, or else 1 if predicted positive and 0 if not."""
         if self.scores is not None:
             return self.scores
         return np.asarray(self.decisions == self.positive, float)

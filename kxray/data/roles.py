@@ -15,7 +15,10 @@ OUTCOME_END = "until"  # its last column, if windows overlap
 
 @dataclass(frozen=True)
 class ColumnRequest:
-    """Columns that an analysis asks for. With the role "input" they stay among the inputs."""
+    """A command's request to read the columns whose names match `patterns`, in a given `role`.
+
+    The columns are no longer inputs of the model, unless that role is "input".
+    """
 
     key: str  # under which `Dataset.columns_by_request` lists the columns that matched
     flag: str  # the option that gave the patterns, for messages
@@ -115,7 +118,10 @@ def assign_roles(
 
 
 def _outcome_columns(names: Sequence[str]) -> tuple[str, ...]:
-    """The columns that `kxray outcomes` computed from after the cutoff, if it wrote this table."""
+    """The columns of a table from `kxray outcomes` that describe what followed the cutoff date.
+
+    They are `events`, `sum_*` and `until`. The result is empty for any other table.
+    """
     if not set(OUTCOME_COLUMNS) <= set(names):
         return ()
     events = OUTCOME_COLUMNS[1]

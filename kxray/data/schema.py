@@ -55,7 +55,11 @@ class Schema(TableFormat):
 def _format_of(
     column: ParsedColumn, table_wide: ColumnFormat, reader: Reader, keeps_labels: bool
 ) -> ColumnFormat:
-    """The column's format, with the table's decimal mark or date order if it shows none itself."""
+    """The `ColumnFormat` that records how a column was parsed, to parse another table alike.
+
+    If the column's own cells do not show a decimal mark or date order, that of `table_wide` is
+    used. Category labels are recorded only if `keeps_labels` is set.
+    """
     shown = column.conventions
     shared = ColumnFormat(conventions=shown, number_range=column.number_range)
     if column.is_labels:

@@ -137,7 +137,11 @@ def _require_inputs(opened: OpenSource, like: Dataset, options: Options) -> None
 
 
 def _read_columns(opened: OpenSource, like: Dataset, cap: int | None) -> TypedTable:
-    """The main table's inputs, and whichever of its target, group, time and weight are there."""
+    """Read from the second table the columns that the main dataset `like` uses.
+
+    They are its inputs and, where the second table has them, its target, group, time, weight and
+    duration. Time and weight are not used if there is no target.
+    """
     options, by_role = opened.options, dict[Role, str | None]()
     for role in SINGLE_COLUMN_ROLES:
         typed = getattr(options, role)
@@ -168,9 +172,10 @@ def _read_columns(opened: OpenSource, like: Dataset, cap: int | None) -> TypedTa
 
 
 def _without_unfilled_roles(table: TypedTable) -> TypedTable:
-    """The table without the role of target or time, if that column is blank in every row.
+    """The table with its target or time column treated as absent if it is entirely blank.
 
-    A word such as NA or ? counts as a blank target, unless it is one of the main table's classes.
+    Without a target, the time and weight are not used either. A word such as NA or ? counts as a
+    blank target, unless it is one of the main table's classes.
     """
     by_role, columns = dict(table.assignment.column_by_role), dict(table.columns)
     if (name := by_role.get("target")) and columns[name].is_labels:

@@ -22,7 +22,7 @@ _CLASS_NAME = re.compile(r"(^|[^a-z])(class|label|category|type|species|cluster|
 
 @dataclass(frozen=True)
 class TargetRules:
-    """How a target of numbers is read."""
+    """Limits for reading a target of integers as classes, and for rescaling a tiny target."""
 
     # The most distinct integers that are read as class codes. Both are judgements, and --task
     # overrides them.
@@ -82,7 +82,10 @@ def build_target(column: ParsedColumn, kept: Ints, options: Options) -> Target:
 
 
 def _square_unit(values: Floats) -> float:
-    """A power of ten to divide errors by before squaring them: 1, unless the values are tiny."""
+    """A power of ten to divide errors by, so that their squares do not underflow to 0.
+
+    It is 1 unless all the target's `values` are below `smallest_unscaled` in absolute value.
+    """
     size = max_abs(values)
     if not 0 < size < TARGET_RULES.smallest_unscaled:
         return 1.0

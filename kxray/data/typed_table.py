@@ -81,7 +81,10 @@ class TypedTable:
         )
 
     def frame(self, names: Iterable[str], kept: Ints | None = None) -> pd.DataFrame:
-        """A DataFrame of these columns and the rows `kept` (default all), by file position."""
+        """A DataFrame of the columns `names`, indexed by each row's position in the file.
+
+        `kept` selects rows by their positions in this table. By default all are included.
+        """
         positions, values = self.rows.positions, {name: self.columns[name].values for name in names}
         if kept is not None and len(kept) < len(positions):
             positions = positions[kept]
@@ -90,7 +93,7 @@ class TypedTable:
         return pd.DataFrame(values, index=index, copy=False)
 
     def without(self, role: Role) -> "TypedTable":
-        """The table as if the columns that were requested in this role had been dropped."""
+        """A copy of the table in which the columns that were requested in `role` are not used."""
         requested = {name: r for name, r in self.assignment.requested.items() if r != role}
         roles = {name: r for name, r in self.roles.items() if r != role}
         return replace(self, assignment=replace(self.assignment, requested=requested), roles=roles)
@@ -161,15 +164,16 @@ class TypedTable:
 
 
 class TablePlan:
-    """The columns and rows that one analysis needs of a source, before they are read.
+    """A deferred read of the columns `names` of a source, which `read` carries out.
 
-    All the plans that are made of an open source before one is `read` share a single pass over
-    it, and each gets what it would have got alone.
+    All plans that are made for one source before the first `read` share a single pass over the
+    file. Each gets the same result as it would alone.
 
-    The columns `names` are read, for a sample of at least `cap` rows or else for all. A source
-    with more than `limit` rows is refused as soon as that shows, with the advice `if_too_large`.
-    With `keep_text`, the cells stay in `rows.cells` as the file spells them, and the columns
-    keep their missing-value codes and day numbers, unless `blanks_codes` or a schema is given.
+    With `cap`, a sample of at least that many rows is kept, and otherwise all rows. If the source
+    has more than `limit` rows, `read` raises an InputError with the message `if_too_large`. With
+    `keep_text`, the original text stays in `rows.cells`. Missing-value codes such as -999 and
+    spreadsheet serial dates then stay plain numbers, unless the source has a schema or `read` is
+    given `blanks_codes`.
     """
 
     def __init__(
@@ -194,7 +198,10 @@ class TablePlan:
         )
 
     def read(self, *, blanks_codes: bool = False) -> TypedTable:
-        """The parsed table. This can be called only once, since it frees the unparsed cells."""
+        """Read and parse the planned columns. Call it only once, as it frees the unparsed cells.
+
+        With `blanks_codes`, missing-value codes such as -999 become blank even under `keep_text`.
+        """
         rows, assignment = self.rows, self._assignment
         rows.read()
         if rows.is_over_limit:
@@ -231,7 +238,12 @@ class TablePlan:
             yield from mapped(partial(self._parsed, as_stored=as_stored), list(self.rows.cells))
 
     def _parsed(self, name: str, *, as_stored: bool) -> tuple[ParsedColumn, Kind]:
-        """A parsed column and its kind, from the schema if given, and else its role and cells."""
+        """The column `name` parsed, and its kind, such as numeric, categorical or identifier.
+
+        Both follow the source's schema if that is binding, and are otherwise inferred from the
+        column's role and cells. With `as_stored`, missing-value codes and spreadsheet serial dates
+        stay plain numbers.
+        """
         rows, role, schema = self.rows, self._roles.get(name), _given_schema(self.rows)
         kind = schema.kinds.get(name) if schema and schema.binding else None
         if not kind and role == "target":
@@ -275,11 +287,11 @@ def plan_table(
 ) -> TablePlan:
     """A `TablePlan` to read the columns that `options` and `requests` need, in their roles.
 
-    The options for reading the file, including --where and --join, are those of `source`. At least
-    `cap` rows are held, or fewer if the table is very wide. Without `inputs`, only the columns with
-    another role are used. Of a large source, only the columns that may be used are read, unless
-    `every_column` is set. With `whole`, as for series, all rows are read, and a table that is too
-    large to hold is refused.
+    The options for reading the file, including --where and --join, are those of `source`. A longer
+    table is sampled to about `cap` rows, which `cap_for_width` lowers for a very wide one. If
+    `inputs` is False, a column is an input only if a request asks for it. Unused columns of a large
+    source are skipped unless `every_column` is set. With `whole`, as for time series, no sample is
+    taken, and reading raises an InputError if the table is too large to hold.
     """
     compared = source.target_where_columns
     assignment = assign_roles(source.names, options, requests, compared, inputs=inputs)
@@ -329,7 +341,7 @@ def _given_schema(rows: SourceRows) -> Schema | None:
 
 
 def _code_warnings(rows: SourceRows, columns: Sequence[ParsedColumn]) -> list[Notice]:
-    """Warnings about the unmistakable codes that are blank, and those that are still values."""
+    """Warnings about missing-value codes such as -999, whether made blank or kept as numbers."""
     conventions = rows.source.conventions
     blanked = blanked_code_warnings({column.name: column.blanked_codes for column in columns})
     unconfirmed = [column for column in columns if not conventions.keeps_numbers(column.name)]

@@ -18,7 +18,7 @@ SplitKind = Literal["random", "group", "time", "test"]
 
 @dataclass(frozen=True)
 class Split:
-    """How the scored rows are held out from those that are learned from."""
+    """How rows are divided into training and test rows: at random, by group, time or table."""
 
     kind: SplitKind
     columns: tuple[str, ...] = ()  # that define it, the time first
@@ -30,7 +30,10 @@ class Split:
 
 @dataclass(frozen=True)
 class Design:
-    """The columns, split, baseline and metrics of a fit. It is the key for caching fits."""
+    """The specification of a fit: its input columns, train/test split, baseline and metrics.
+
+    Fits are cached with this as the key.
+    """
 
     columns: frozenset[str]
     split: Split
@@ -47,9 +50,10 @@ class Design:
         return replace(self.without(filter(None, [entities.identifier])), split=split)
 
     def in_order(self, order: RowOrder, dataset: Dataset) -> "Design":
-        """The design with a split by time.
+        """A copy of the design that trains on earlier rows and tests on later ones, along `order`.
 
-        A date stays an input, since its season is known ahead. A column of years does not.
+        If the order comes from a date column, that stays an input, since its seasonal parts recur
+        in the future. A numeric column, such as one of years, is removed from the inputs.
         """
         dates = tuple(filter(None, [order.date]))
         columns = (*dates, *self.split.columns)
@@ -70,7 +74,7 @@ class Designs:
 
 
 def given_design(dataset: Dataset, options: Options) -> Design:
-    """The design without precautions: every input, and the split that the options ask for."""
+    """The design exactly as the options ask: all inputs, even leaks, and the user's own split."""
     named = {column.role: column.name for column in dataset.summary.columns}
     time, group = named.get("time"), named.get("group") or (options.group and named.get("time"))
     by = tuple(dict.fromkeys(filter(None, (time, group))))
@@ -85,7 +89,11 @@ def given_design(dataset: Dataset, options: Options) -> Design:
 def choose_designs(
     dataset: Dataset, options: Options, findings: Findings, has_labelled_test: bool = False
 ) -> Designs:
-    """The main design, which acts on the findings, and the designs that it is compared with."""
+    """The design of the main fit, and the alternative designs whose scores it is compared with.
+
+    The main design guards against the `findings`: it leaves out leaking columns, holds out whole
+    entities, or splits by time. With `has_labelled_test` it is scored on the test table instead.
+    """
     given = given_design(dataset, options)
     cautious = given.without(findings.set_aside)
     if entities := findings.held_out_entities:
@@ -108,7 +116,11 @@ def choose_designs(
 
 
 def with_design(dataset: Dataset, design: Design, findings: Findings, order: Ints) -> Dataset:
-    """The dataset as if options had asked for this design. `order` is that of its encoded rows."""
+    """The dataset with the inputs of `design`, and the groups and times that `findings` split by.
+
+    It is as if the user had passed --features, --group and --time. `order` gives the position in
+    `dataset` of each encoded row, since the entities' codes are in the encoded order.
+    """
     unused = [name for name in dataset.inputs.columns if name not in design.columns]
     roles: dict[str | None, Role] = dict.fromkeys(unused, "ignored")
     groups, times = dataset.groups, dataset.times

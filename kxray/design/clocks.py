@@ -52,9 +52,10 @@ def clock_columns(dataset: Dataset) -> list[str]:
 
 
 def known_times(column: pd.Series) -> Floats:
-    """The times as numbers, with NaN for blanks and for placeholders.
+    """A time column as floats (dates as seconds since 1970), with NaN where the time is unknown.
 
-    A placeholder is a far date, such as 9999-12-31, or a time that many of the rows have.
+    Unknown times are blanks, dates outside the years 1500 to 2200, and likely placeholders: a value
+    that fills over a fifth of the rows of a column with many distinct values.
     """
     codes = pd.factorize(column)[0] + 1
     counts = np.bincount(codes)

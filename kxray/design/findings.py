@@ -29,7 +29,10 @@ class Findings:
 
     @property
     def leak_names(self) -> tuple[str, ...]:
-        """The leaking columns as a sentence names them: derived ones by their source."""
+        """The sorted names of the leaking columns for messages, as given by `Leak.names`.
+
+        Columns that were derived from a related table are named by that table or its column.
+        """
         return tuple(sorted({name for leak in self.leaks for name in leak.names}))
 
     @property

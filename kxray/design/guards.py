@@ -22,11 +22,12 @@ _REPEATS_WORTH_A_WARNING = 0.01  # a judgement, as a share of the rows
 
 
 def review(dataset: Dataset, data: EncodedDataset) -> Findings:
-    """The findings on leaks, dependent rows, outliers and small samples, before the main fit.
+    """Check the data for leaks, dependent rows, outliers and small samples, before the main fit.
 
-    Leaks and dependence can each be mistaken for the other, or hide it. A leak leaves no residuals
-    in which dependence could show. And among dependent rows, a column that only tells the entities
-    or the times apart seems to determine the target.
+    Rows are dependent if they repeat entities or are autocorrelated. The checks for leaks and for
+    dependence are rerun on each other's results, since each problem distorts the other's test. A
+    leak leaves no residuals in which dependence could show. And among dependent rows, a column that
+    only identifies the entity or the time can look like a leak.
     """
     leaks = untrusted_leaks(dataset, data)
     of_target = Findings(
@@ -64,9 +65,11 @@ def review(dataset: Dataset, data: EncodedDataset) -> Findings:
 def _group_effects(
     dataset: Dataset, data: EncodedDataset, unused: Collection[str]
 ) -> tuple[list[Entities], Entities | None, EncodedDataset]:
-    """The groupings that affect the target, the best one of entities, and the data split by it.
+    """The tuple (groupings that affect the target, best entity grouping, data split by entity).
 
-    If there are no entities, the second is None and the data keep their split.
+    The second is the most convincing grouping that is of entities, such as patients, and not of
+    ordinary categories. If there is none, it is None and `data` is returned unchanged. The columns
+    `unused` are left out of the search.
     """
     if dataset.groups is not None:
         return [], None, data
@@ -108,9 +111,10 @@ def _untrusted_time_at_risk(
 def _leaks_beyond_trends(
     leaks: Iterable[Leak], order: RowOrder, dataset: Dataset, data: EncodedDataset
 ) -> Iterator[Leak]:
-    """The leaks, without the columns that only share a trend with the target.
+    """Yields the leaks again, without the columns that only share a time trend with the target.
 
-    A discrete column is cleared if its values form few runs in time, and so only mark periods.
+    A numeric column stays a leak if it also determines the target's changes along `order`. A
+    discrete column is dropped if its values form few runs in time, and so only mark periods.
     """
     rows = order.rows(dataset, data)
     target = 1.0 * data.target.outcomes[rows]

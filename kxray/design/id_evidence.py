@@ -67,7 +67,11 @@ def names_individuals(name: str) -> bool:
 
 
 def repeats_enough(name: str, sizes: Ints, ids: int) -> bool:
-    """Whether a column has enough distinct `ids`, and enough rows per id, to name entities."""
+    """Whether the column `name` has enough distinct ids, repeated often enough, to be of entities.
+
+    `sizes` is the number of rows with each id, and `ids` is the number of distinct ids. The
+    thresholds are lower if the column is named like an identifier.
+    """
     rules, entity = REPEATED_IDS, _ENTITY_NAME.fullmatch(name)
     if entity and entity["suffix"]:
         are_many = ids >= rules.min_named_entities
@@ -156,10 +160,11 @@ class _FirstRows:
         return [column for column in unrelated.index[is_constant] if column != name]
 
     def _describing_columns(self, name: str, first_rows: Ints) -> list[str]:
-        """The columns that are constant within `name`, if they are enough to show an entity.
+        """The columns that are constant for each value of `name`, as an entity's attributes are.
 
-        One is enough if it is a protected attribute or a measurement. A single column of labels
-        may just be a coarser category, as a region is for shops.
+        Mere recodings of `name` do not count. The list is empty unless there are two such columns,
+        or one that is a protected attribute or a measurement. A single column of labels may just be
+        a coarser category, as a region is for shops. `first_rows` has the first row of each value.
         """
         constant = [
             other
@@ -191,10 +196,11 @@ class _FirstRows:
         return distinct >= REPEATED_IDS.nearly_all * len(ranks)
 
     def _is_merely_sorted(self, name: str, earlier: Ints, later: Ints, first_rows: Ints) -> bool:
-        """Whether the runs of equal values in `name` arise only from sorting by a category.
+        """Whether equal values of `name` are adjacent only because the table is sorted by it.
 
-        They do not if the runs are out of order, if there are very many labels, or if a counter
-        such as the visit or the year starts again in each.
+        It is False, which suggests entities, if the values are not in sorted order, if there are
+        very many labels, or if a counter such as the visit or the year restarts for each value.
+        `earlier` and `later` are pairs of successive rows with the same value.
         """
         rules, cells = REPEATED_IDS, self.ranks.to_numpy()
         rising = (cells[later] > cells[earlier]).mean(axis=0)
@@ -205,7 +211,10 @@ class _FirstRows:
 
 
 def _pairs(ids: Ints, order: Ints) -> tuple[Ints, Ints]:
-    """Two arrays of rows: a sample, and for each the next row in `order` with the same id."""
+    """A sample of pairs of rows with the same id, as two arrays (earlier rows, later rows).
+
+    The later row is the next in `order` with that id. Rows with a negative id are skipped.
+    """
     rows = order[ids[order] >= 0]
     rows = rows[np.argsort(ids[rows], kind="stable")]
     repeats = np.flatnonzero(np.diff(ids[rows]) == 0)
@@ -214,6 +223,9 @@ def _pairs(ids: Ints, order: Ints) -> tuple[Ints, Ints]:
 
 
 def _sorted_share(values: Ints) -> float:
-    """The share of the steps that go in the commoner direction, counting ties: 1 if sorted."""
+    """How nearly sorted the values are, from 0.5 to 1 (sorted, in either direction).
+
+    It is the share of successive differences that are >= 0, or that are <= 0 if that is larger.
+    """
     steps = np.diff(values)
     return float(max(np.mean(steps >= 0), np.mean(steps <= 0)))

@@ -30,10 +30,11 @@ IDENTITIES = IdentityConstants()
 
 
 def exact_identity(sample: TargetSample, matrix: Floats, columns: Ints) -> tuple[int, ...]:
-    """A minimal subset of `columns` (strongest first) of which the target is a sum or product.
+    """The positions of columns of which the target is an exact weighted sum or product, or ().
 
-    It is empty unless the fit is exact, with small whole coefficients or powers. `matrix` holds the
-    sample's rows.
+    They are a minimal subset of `columns`, which index `matrix` [the sample's rows, inputs] and are
+    sorted with the most predictive first. The coefficients, or the powers in a product, must be
+    small whole multiples of the smallest one.
     """
     columns = columns[: min(IDENTITIES.max_columns, len(matrix) // IDENTITIES.rows_per_column)]
     if sample.is_categorical or len(columns) < 3:
@@ -46,7 +47,11 @@ def exact_identity(sample: TargetSample, matrix: Floats, columns: Ints) -> tuple
 
 
 def _terms_of_sum(values: Floats) -> list[int]:
-    """The positions of the columns that the last one is a sum of, by backward elimination."""
+    """The positions of the columns of which the last column is an exact linear function, or [].
+
+    They are found by backward elimination. In absolute value, their coefficients must be small
+    whole multiples of the smallest one.
+    """
     scales = np.abs(values).max(axis=0).clip(1e-300)
     values = values / scales
     # One extreme row, which any column may share with the target, must not pass for a perfect fit.

@@ -20,7 +20,10 @@ from kxray.models.encoded import EncodedDataset
 
 @dataclass(frozen=True)
 class LeakConstants:
-    """Thresholds for leaks, set by judgement. Ratios are maximum von Neumann ratios."""
+    """Thresholds for leaks, set by judgement.
+
+    Each `*_ratio` is the largest von Neumann ratio (see `neighbours`) that counts as a leak.
+    """
 
     single_ratio: float  # for two even classes, 0.1 is a copy with one label in forty changed
     # For a column with few values, which may be a copy of the classes or a legitimate design
@@ -72,7 +75,7 @@ class Leak:
 
     @property
     def names(self) -> tuple[str, ...]:
-        """The columns as a sentence names them."""
+        """The names to show in messages: the `source` of derived columns, or else `columns`."""
         return (self.source,) if self.source else self.columns
 
     def without(self, names: Collection[str]) -> "Leak | None":
@@ -146,7 +149,10 @@ def find_leaks(
 
 
 class _LeakTests:
-    """The leak tests for binned copies, blanks and texts, on one sample of rows."""
+    """Tests of whether a column leaks the target by binning it, by its blanks or by its words.
+
+    All the tests use the same sample of rows.
+    """
 
     def __init__(self, encoded: EncodedDataset) -> None:
         self.encoded, self.sample = encoded, TargetSample.of(encoded)
@@ -179,7 +185,11 @@ class _LeakTests:
         return ""
 
     def are_bands(self, matrix: Floats) -> Bools:
-        """For each column, whether each of its few values covers one range of a numeric target."""
+        """For each column of `matrix`, whether it is a binned copy of the numeric target.
+
+        It is if it has few values, and each covers one interval of the target that no other
+        overlaps. All are False for a categorical target.
+        """
         are_bands = np.zeros(matrix.shape[1], dtype=bool)
         if self.sample.is_categorical:
             return are_bands
@@ -208,7 +218,11 @@ class _LeakTests:
         }
 
     def _is_one_class(self, rows: Bools, min_recall: float) -> bool:
-        """Whether these rows are nearly all of one class, and hold `min_recall` of that class."""
+        """Whether the mask `rows` picks out one class, too precisely to be chance.
+
+        Nearly all the selected rows must be of that class, and they must include at least the share
+        `min_recall` of its rows. A class that makes up most of the table does not count.
+        """
         counts, totals = np.bincount(self.classes[rows], minlength=1), np.bincount(self.classes)
         code = counts.argmax()
         return bool(
@@ -232,7 +246,11 @@ def _are_apart(ordered: Floats | Ints, cuts: Ints, limits: LeakConstants) -> boo
 
 
 def _quoted_share(encoded: EncodedDataset, name: str) -> float:
-    """The share of texts that contain their target's integer part, less the share by chance."""
+    """The share of rows whose text in column `name` quotes the integer part of their target.
+
+    The share expected by chance, found by pairing each text with another row's target, is
+    subtracted.
+    """
     texts = encoded.inputs.texts[name]
     integers = np.abs(encoded.target.outcomes).clip(0, 1e15).astype(np.int64).astype(str)
     words = pd.Index(texts.terms.words.to_pandas()).get_indexer(pd.Index(integers))

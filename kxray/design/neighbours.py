@@ -48,7 +48,11 @@ class TargetSample:
 
     @classmethod
     def of(cls, encoded: EncodedDataset) -> "TargetSample":
-        """A sample with one row of each group or set of duplicates, which keeps rare classes."""
+        """A sample of the target, with one row from each group or set of duplicate rows.
+
+        If that leaves too few rows, all are eligible. A large sample is thinned, in such a way that
+        the rows of rare classes are kept.
+        """
         target = encoded.target
         rows = np.flatnonzero(~pd.Index(encoded.splitter.units).duplicated())
         repeats_units = len(rows) < min(_CONSTANTS.min_units, len(encoded))
@@ -69,7 +73,10 @@ class TargetSample:
 
     @cached_property
     def total_entropy(self) -> float:
-        """n·H in nats: about −log of the probability that a random order sorts the outcomes."""
+        """The number of rows times the entropy of the target's values, in nats.
+
+        It is about −log of the probability that a random order of the rows sorts the target.
+        """
         counts = np.unique(self.outcomes, return_counts=True)[1]
         return float(-(counts * np.log(counts / counts.sum())).sum())
 
@@ -96,9 +103,10 @@ class TargetSample:
         return np.array([self.von_neumann_ratio(x, unordered=is_label) for x, is_label in pairs])
 
     def _ratio(self, order: Ints, counted: Bools | None = None) -> float:
-        """The von Neumann ratio in this `order`: successive differences over their null mean.
+        """The target's von Neumann ratio with the rows in this `order`, or 1 if it is undefined.
 
-        The differences are squared ones of ranks, or changes of class.
+        It is the sum of squared successive differences of ranks, or the number of changes of class,
+        over its expectation in a random order. The mask `counted` selects the differences to use.
         """
         steps = np.diff((self.outcomes if self.is_categorical else self.ranks)[order])
         is_counted = np.ones(len(steps), bool) if counted is None else counted
@@ -120,7 +128,12 @@ class TargetSample:
 def best_pair(
     sample: TargetSample, matrix: Floats, levels: Ints, ranked: Ints
 ) -> tuple[float, ColumnPair]:
-    """The lowest von Neumann ratio of any pair of `ranked` columns (best first), and that pair."""
+    """(von Neumann ratio, pair) for the two columns that together best determine the target.
+
+    A pair is combined into one column by arithmetic, or by crossing its categories. `ranked` lists
+    the candidate columns of `matrix`, the most predictive first. `levels` has each column's number
+    of categories, or 0 for numbers. If no pair can be tried, the result is (1, (0, 0)).
+    """
     numbers = ranked[levels[ranked] == 0][: _CONSTANTS.max_paired_numbers]
     combined, crossed = _arithmetic(sample, matrix, numbers), _crossed(sample, matrix, ranked)
     ratios = [(sample.von_neumann_ratio(values), pair) for pair, values in combined]

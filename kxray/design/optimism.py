@@ -25,10 +25,10 @@ OPTIMISM = OptimismConstants()
 
 
 def in_blocks(problem: Problem) -> Problem:
-    """The problem, cross-validated on blocks of adjacent rows, so that neighbours stay together.
+    """A copy of the problem whose folds hold out contiguous stretches of the file's rows.
 
-    Predicting later rows from earlier ones would also raise the error in a file that is merely
-    sorted by the target.
+    Neighbouring rows thus stay in one fold. This is used in place of a split by time, which would
+    raise the error even in a file that is merely sorted by the target.
     """
     blocks = np.argsort(np.argsort(problem.order)) * OPTIMISM.blocks // len(problem.order)
     if problem.splitter.is_grouped:  # a unit goes with the block of one of its rows
@@ -38,10 +38,12 @@ def in_blocks(problem: Problem) -> Problem:
 
 
 def is_optimistic(lenient: Problem, lenient_fit: Fit, strict: Problem, only_if_large: bool) -> bool:
-    """Whether the `strict` folds give clearly more squared error than the `lenient` ones.
+    """Whether the held-out error is clearly higher with the `strict` folds than the `lenient` ones.
 
-    They are compared on the rows that both score. For classes, the error is the Brier score. With
-    `only_if_large`, the rise must reach `OPTIMISM.ratio`, whatever its share of the variance.
+    The error is the mean squared error, or for classes the Brier score, on the rows that both
+    score. Its rise must exceed its standard error. It must also be large relative to either the
+    lenient error (`OPTIMISM.ratio`) or the target's variance (`OPTIMISM.share`). With
+    `only_if_large`, it must pass the first of those two tests, and exceed two standard errors.
     """
     if strict.periods is not None:  # every second period, ending with the last, halves the cost
         blocks = [

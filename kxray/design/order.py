@@ -46,7 +46,10 @@ ORDER = OrderConstants()
 
 @dataclass(frozen=True)
 class RowOrder:
-    """The finding that the target is autocorrelated along --time, a date or the file's order."""
+    """An ordering of the rows (--time, a date or the file's) along which the target is correlated.
+
+    Either adjacent rows are autocorrelated, or the target's mean differs between periods.
+    """
 
     target: str
     along: Literal["time", "date", "file"]
@@ -60,7 +63,10 @@ class RowOrder:
         return f"the order of '{self.date}'" if self.date else "the file's order"
 
     def times(self, dataset: Dataset) -> Floats:
-        """Each row's time. A row without one gets the earliest, and so is only learned from."""
+        """Each row's time as a float or, if there is no date column, its position in the file.
+
+        A row with an unknown time gets the earliest time, so it is trained on and never tested.
+        """
         if self.date is None:
             return dataset.inputs.index.to_numpy(float)
         times = known_times(dataset.inputs[self.date])
@@ -117,7 +123,10 @@ class RowOrder:
 
 @dataclass(frozen=True)
 class _LagPairs:
-    """Pairs of encoded rows at lag 1 and at the far lag, in some order."""
+    """Pairs of row positions that are 1 apart (`near`) or `ORDER.far_lag` apart (`far`).
+
+    The lags are counted along a given ordering of the rows, such as by time.
+    """
 
     near: Ints  # [2, pairs]
     far: Ints
@@ -138,7 +147,11 @@ class _LagPairs:
         return _LagPairs(near, far)
 
     def without_jumps(self, key: Floats | Ints) -> "_LagPairs":
-        """Drops the pairs between which a sort key restarts, as where sorted files were joined."""
+        """Only the pairs whose two rows are close in the sort `key`.
+
+        This drops the pairs that straddle a restart of the key, as where sorted files were
+        concatenated. The limit is the `ORDER.jump_quantile` of the far pairs' differences.
+        """
         pairs = self.near, self.far
         gaps = [np.abs(key[both[0]] - key[both[1]]) for both in pairs]
         limit = np.quantile(np.append([0], np.nan_to_num(gaps[1])), ORDER.jump_quantile)
@@ -147,7 +160,11 @@ class _LagPairs:
     def autocorrelation(
         self, values: Floats | Ints, labels: bool, min_pairs: int = ORDER.min_pairs
     ) -> tuple[float, bool]:
-        """The lag-1 autocorrelation, of ranks or of labels, and whether the values drift."""
+        """(lag-1 autocorrelation, whether the variogram rises clearly from lag 1 to the far lag).
+
+        Numbers are compared by their ranks, and `labels` by whether they are equal. With fewer than
+        `min_pairs` pairs, the result is (0, False).
+        """
         count = self.near.shape[1]
         if min(count, self.far.shape[1]) < min_pairs:
             return 0.0, False
@@ -197,7 +214,10 @@ def _dates(dataset: Dataset) -> list[str]:
 
 
 def _rising_clock(dataset: Dataset) -> str | None:
-    """An input of times that rises along the file, or along each of a few stacked series."""
+    """The name of a time input that increases down the file, or None if there is none.
+
+    It may fall back a few times, as it does where several series are stacked.
+    """
     named = (n for n, kind in dataset.kinds.items() if kind == "numeric" and has_time_name(n))
     for name in (*clock_columns(dataset), *(n for n in named if n in dataset.inputs)):
         steps = _step_signs(times := known_times(dataset.inputs[name]))
@@ -212,8 +232,9 @@ def _drifts_beyond_sorting(
 ) -> bool:
     """Whether the rows are serially correlated beyond what sorting the table explains.
 
-    Sorting can make the target drift. Where it may have, the test uses the inputs that are not sort
-    keys.
+    The test is for drift: a variogram that rises from lag 1 to lag 10. It is normally applied to
+    the target. If sorting could itself make the target drift, it is applied instead to the inputs
+    that the table is not sorted by.
     """
     inputs, target = encoded.inputs, encoded.target
     columns = [target.outcomes, *inputs.matrix.T]
@@ -254,7 +275,10 @@ def _inputs_drift(pairs: _LagPairs, encoded: EncodedDataset, keys: Sequence[str]
 def _sort_keys(
     columns: Sequence[Floats | Ints], are_labels: Sequence[bool], rows: Ints
 ) -> list[int]:
-    """Positions of the columns that the rows are sorted by, each within ties of those before."""
+    """The positions in `columns` of the keys that the rows are sorted by, the primary key first.
+
+    Each later key is sorted among the rows that are tied on all earlier keys.
+    """
     rows = _trimmed(rows)
     keys, is_tied = list[int](), np.ones(len(rows) - 1, bool)
     while len(keys) < ORDER.max_keys and is_tied.sum() >= ORDER.min_pairs:
@@ -279,7 +303,10 @@ def is_sorted_by_target(encoded: EncodedDataset) -> bool:
 
 
 def _is_sorted(values: Floats | Ints, labels: bool, rows: Ints) -> bool:
-    """Whether the values are sorted along `rows`, or constant, once both ends are trimmed."""
+    """Whether `values[rows]` is sorted or constant, ignoring a small share of rows at each end.
+
+    If the values are `labels`, they count as sorted when equal ones are adjacent.
+    """
     is_constant = not _step_signs(values[_trimmed(rows)]).any()
     return is_constant or bool(_sort_keys([values], [labels], rows))
 
@@ -290,7 +317,10 @@ def _trimmed(rows: Ints) -> Ints:
 
 
 def _changes_if_sorted(values: Floats | Ints, labels: bool, is_tied: Bools) -> int:
-    """How often the values change between tied rows, or 0 if they are not in order there."""
+    """The number of changes between adjacent values if they are sorted, and 0 if they are not.
+
+    Only the adjacent pairs marked by `is_tied` count: those that tie on all earlier sort keys.
+    """
     steps = _step_signs(values)[is_tied]
     changes = int(np.count_nonzero(steps))
     if not labels and min((steps > 0).sum(), (steps < 0).sum()) <= ORDER.reversed_share * changes:
@@ -306,5 +336,5 @@ def _changes_if_sorted(values: Floats | Ints, labels: bool, is_tied: Bools) -> i
 
 
 def _step_signs(values: Floats | Ints) -> Floats:
-    """The sign of each step. One to or from a blank is 0."""
+    """The sign (−1, 0 or 1) of each successive difference. It is 0 if either value is NaN."""
     return np.asarray(1.0 * (values[1:] > values[:-1]) - (values[1:] < values[:-1]))

@@ -10,9 +10,9 @@ from kxray.information.holdout import stacked
 
 
 def shared_entities(entities: Entities, training: pd.DataFrame, test: pd.DataFrame) -> Entities:
-    """The entities, with `shared_rows` set to the number of test rows that belong to them.
+    """A copy of `entities` with `shared_rows`: how many test rows have an entity seen in training.
 
-    It stays None if the entities are not defined by the values of columns.
+    `shared_rows` stays None if the entities are not defined by the values of columns.
     """
     if entities.evidence not in ("value", "values"):
         return replace(entities, has_test_table=True)
@@ -28,7 +28,7 @@ def are_known_entities(entities: Entities, training: pd.DataFrame, test: pd.Data
 
 
 def are_later(order: RowOrder, training: pd.DataFrame, test: pd.DataFrame) -> bool:
-    """Whether the order has a date, and no test row is dated before the last training row."""
+    """Whether every test row is dated at or after the last training row; False without a date."""
     return bool(order.date and test[order.date].min() >= training[order.date].max())
 
 

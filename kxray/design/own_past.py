@@ -61,9 +61,10 @@ def find_own_past(dataset: Dataset, problem: Problem, fit: Fit) -> OwnPast | Non
 
 
 def _losses(history: History, problem: Problem, fit: Fit) -> Floats:
-    """Losses as [predictors, scored rows], of the fit and then of simple one-step forecasts.
+    """Each scored row's loss under `fit` and under simple forecasts, as [forecasts, rows].
 
-    They are 0-1 losses for classes, and squared errors for numbers.
+    The first forecast is that of `fit`, and the others are one step ahead from the target's own
+    past. The losses are 0-1 for classes, and squared errors, in a common unit, for numbers.
     """
     timeline, target, fitted = history.timeline, history.dataset.target, fit.predictions.usual
     assert target

@@ -30,7 +30,11 @@ PERIODS = PeriodConstants()
 
 
 def find_period_effects(dataset: Dataset, encoded: EncodedDataset) -> RowOrder | None:
-    """The order along the date whose periods' detrended means differ most, if significantly."""
+    """A `RowOrder` for a date column if the target's mean differs between its periods, or None.
+
+    The test is an analysis of variance of the detrended target. Of several significant date
+    columns, the one whose periods explain the largest share of the variance is taken.
+    """
     names = [n for n in clock_columns(dataset) if n in encoded.inputs.names][: ORDER.max_dates]
     if not names:
         return None

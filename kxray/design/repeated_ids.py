@@ -69,7 +69,10 @@ class RepeatedId:
 
 
 def with_group_role(dataset: Dataset, name: str) -> Dataset:
-    """The dataset with this column taken out of the inputs, and described as the group."""
+    """The dataset with column `name` removed from the inputs and reported in the role "group".
+
+    Only the summary shows the role: `Dataset.groups` is not set.
+    """
     columns = (replace(c, role="group") if c.name == name else c for c in dataset.summary.columns)
     return replace(
         dataset,
@@ -79,11 +82,11 @@ def with_group_role(dataset: Dataset, name: str) -> Dataset:
 
 
 class RepeatedIdSearch:
-    """The search for a repeated id. It must be set up before the source's rows are read.
+    """Searches a table for a column of ids that repeat, such as one of patients with many visits.
 
-    A small source is read whole anyway. Of a large one, only the columns that look like repeated
-    ids in the first rows are added to the pass. `by` are the protected attributes. Like
-    the predictions, the target and the weight, they cannot be the id.
+    Create it before the source's rows are read, so that candidate columns are read in the same
+    pass. In a large source, the candidates are those that look like repeated ids in the first rows.
+    The predictions, the target, the weight and the protected attributes `by` are never the id.
     """
 
     def __init__(self, source: OpenSource, options: Options, by: Sequence[str] = ()) -> None:
@@ -104,10 +107,11 @@ class RepeatedIdSearch:
     def find(
         self, table: TypedTable, dataset: Dataset, contrasts: Callable[[], Iterable[Floats]]
     ) -> RepeatedId | None:
-        """The id that repeats among the dataset's rows, if there is one.
+        """The column of ids that repeat among the dataset's rows, or None if there is none.
 
-        Of several, it is the one that most widens the interval of the mean of any of `contrasts`,
-        which hold a number for each row.
+        Of several, it is the one for which clustering most widens a confidence interval, with a
+        preference for names like an id's. The intervals are for the means of the arrays that
+        `contrasts()` returns, each of which has a number for every row.
         """
         if not self._is_wanted:
             return None

@@ -104,15 +104,18 @@ class Sufficiency:
 
 
 def is_exact(path: Sequence[object]) -> bool:
-    """Whether `path` leads to a count of rows, or to a fact about how they were read."""
+    """Whether the figure at `path` has no sampling error, as a row count or the task has none.
+
+    `path` is the sequence of keys that leads to the figure in a result.
+    """
     return not path or path[0] in _EXACT_KEYS or path[-1] == "rows"
 
 
 def _too_many_unmatched(dataset: Dataset, blanks: BlankRows, max_blank_share: float) -> str | None:
-    """Why no requirement can be judged, if --join left out too many rows, and otherwise None.
+    """A message if --join dropped too many unmatched rows to judge any requirement, or else None.
 
-    Unmatched rows count as blank predictions that cannot be imputed. If the second file supplies
-    the truth and no prediction, they are only rows without a label, and do not count.
+    Unmatched rows count as missing predictions that cannot be imputed. They do not count if the
+    joined file supplies the target and no prediction, since they are then merely unlabelled.
     """
     unmatched = dataset.unmatched
     if not unmatched.count:

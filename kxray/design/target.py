@@ -34,7 +34,7 @@ _LIMITS = TargetWarningConstants()
 
 @dataclass(frozen=True)
 class Outliers:
-    """A few values that carry much of the target's variance, and so weigh on R² and RMSE."""
+    """A few extreme target values that hold much of its variance, and so sway R² and RMSE."""
 
     target: str
     count: int
@@ -125,7 +125,10 @@ def few_rows(dataset: Dataset) -> Iterator[Notice]:
 
 
 def counted_units(sampling: Sampling) -> str:
-    """The sample size in words, as in "40 groups, which count as 3 of equal weight"."""
+    """A phrase for the number of rows or groups, with the effective sample size if that is lower.
+
+    Examples are "500 rows" and "40 groups, which count as 3 of equal weight".
+    """
     worth, noun = round(sampling.size), "rows" if sampling.clusters is None else "groups"
     uneven = f", which count as {worth} of equal weight" if worth < sampling.units else ""
     return f"{sampling.units:,} {noun}{uneven}"

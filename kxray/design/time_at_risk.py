@@ -92,9 +92,10 @@ class TimeAtRisk:
 
 
 def find_time_at_risk(dataset: Dataset, encoded: EncodedDataset) -> TimeAtRisk | None:
-    """The start date that predicts a class only through the time at risk, or None.
+    """The start-date input that predicts a binary target only through the time at risk, or None.
 
-    Of several, it is the one along which the class's rate best fits a cumulative incidence.
+    An example is a sign-up date, when earlier customers have had longer to cancel. Of several, it
+    is the one along which the event's rate best fits a cumulative incidence curve.
     """
     target = dataset.target
     if not target or target.class_count != 2 or encoded.options.duration:
@@ -194,11 +195,12 @@ class _BinnedRates:
 
 
 def _evidence(exposure: Floats, is_event: Bools, weights: Floats, is_likely: bool) -> float:
-    """The log-likelihood ratio of the best cumulative incidence curve to a constant rate.
+    """The log-likelihood ratio, in nats, of the best cumulative incidence curve to a constant rate.
 
-    It is 0 unless the curve passes the thresholds of `TIME_AT_RISK`. With `is_likely`, for the
-    positive class along a date named as a start, the curve need not begin near zero or beat a
-    drift.
+    `exposure` is each row's time at risk. The result is 0 unless the curve fits well and clearly
+    beats a constant, a step and a gradual trend, by the thresholds of `TIME_AT_RISK`. `is_likely`
+    says that the event is the positive class and the column is named like a start date. The curve
+    then need not begin near zero or beat a trend.
     """
     if is_event.all() or not is_event.any():
         return 0.0
@@ -226,7 +228,11 @@ def _evidence(exposure: Floats, is_event: Bools, weights: Floats, is_likely: boo
 
 
 def _incidences(exposures: Floats, with_long_delays: bool) -> Floats:
-    """[curves, bins]: Weibull distribution functions, 1 − exp(−H·(t + delay)^shape)."""
+    """Candidate cumulative incidence curves at the times at risk `exposures`, as [curves, bins].
+
+    They are Weibull distribution functions, 1 − exp(−H·(t + delay)^shape), over a grid of H, delay
+    and shape. Only the curves that start low enough, relative to their end, are kept.
+    """
     rules = TIME_AT_RISK
     delays = rules.delays + rules.long_delays * with_long_delays
     grid = product(np.geomspace(0.05, 100, 40), delays, rules.weibull_shapes)
@@ -237,7 +243,10 @@ def _incidences(exposures: Floats, with_long_delays: bool) -> Floats:
 
 
 def _drifts(exposures: Floats) -> Floats:
-    """[curves, bins]: linear and logistic trends that stay well above zero at the latest start."""
+    """Linear and logistic trends in the event rate at `exposures`, as [curves, bins].
+
+    They are rivals to a cumulative incidence: they stay well above zero at zero time at risk.
+    """
     times, logits = np.r_[0, exposures, 1], np.arange(-5, 5, 0.2)
     latest, earliest = np.array(list(product(logits, logits))).T[:, :, None]
     logistic = special.expit(latest + (earliest - latest) * times)
@@ -247,7 +256,10 @@ def _drifts(exposures: Floats) -> Floats:
 
 
 def _steps(bins: _BinnedRates) -> Floats:
-    """Step functions as [curves, bins], with one rate before a bin, one in it and one after."""
+    """Event rates under a change point at each bin in turn, as [change points, bins].
+
+    Each curve has three levels: the observed rates before that bin, in it and after it.
+    """
     positions = np.arange(len(bins.rows))
     sides = np.sign(positions - positions[:, None]) + 1
     return np.array(

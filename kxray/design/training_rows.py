@@ -90,9 +90,10 @@ def _unlabelled(table: SecondTable, like: Dataset) -> Dataset:
 
 
 def _same_rows(training: Dataset, test: Dataset) -> Bools:
-    """Whether each test row's identifier, its only input, is that of a training row.
+    """For each test row, whether its identifier occurs in the training table.
 
-    A row counter that restarts also matches, so the targets of the matches must agree.
+    The identifier is the only input of both datasets. Row counters of unrelated tables would match
+    too, so an InputError is raised unless the targets of the matched rows confirm the match.
     """
     assert test.target
     trained, tested = (each.inputs.iloc[:, 0].astype(object) for each in (training, test))

@@ -62,7 +62,10 @@ class TableComparison:
     shift: Shift
 
     def why_unmeasured(self, path: Sequence[object]) -> str | None:
-        """A reason if `path` leads into a shift that was not tested, whose AUC is a placeholder."""
+        """Why the figure at `path`, a sequence of keys in the result, was not measured, or None.
+
+        There is a reason only for a figure of `shift`, when the two-sample test could not be run.
+        """
         if "shift" in path and not self.shift.was_tested:
             return "the two tables have too few rows or shared inputs to test for a shift"
         return None
@@ -108,14 +111,15 @@ def copied_rows(
     labelled: Dataset | None = None,
     keys: pd.DataFrame | None = None,
 ) -> Bools:
-    """For each row of the test `inputs`, whether it repeats a training row beyond chance.
+    """For each row of the test `inputs`, whether it is a copy of a training row.
 
-    `labelled` holds those of the rows that have a target. In a table of few distinct values, rows
-    agree without being copies. So the inputs must be a combination that would be rare if the
-    columns were independent. Such matches count, all together, if they nearly always have equal
-    targets, or if they are commoner than within the training rows.
+    In a table of few distinct values, rows can be equal by chance. So a test row matches only if
+    its combination of inputs would be rare were the columns independent. The matches are then
+    judged together: they are copies if their targets nearly always agree too, or if they are far
+    more frequent than matches among the training rows.
 
-    With related tables, the rows' `keys` are compared in place of their derived columns.
+    `labelled` holds the test rows that have a target. With related tables, the rows' `keys` are
+    compared in place of the columns derived from those tables.
     """
     if keys is not None and training.keys is not None:
         own = training.own_inputs
@@ -198,9 +202,10 @@ def find_shift(
 
 
 def _rare_combinations(matrix: Floats, training_rows: int) -> list[Ints]:
-    """Codes for the training rows and for the test rows, which are equal for possible copies.
+    """Two arrays of codes, for training and test rows, in which possible copies share a code.
 
-    Rows share a code only if their combination of values would be rare by chance.
+    The first `training_rows` rows of `matrix` are the training rows. Equal rows share a code only
+    if their combination of values would be rare by chance.
     """
     cells = pd.factorize(row_hashes(matrix.T, len(matrix)))[0]
     if len(np.unique(cells[:training_rows])) >= TWO_TABLES.distinct_share * training_rows:
@@ -217,7 +222,11 @@ def _are_in_excess(matches: Bools, trained: Ints) -> bool:
 
 
 def _shifted_columns(problem: Problem) -> tuple[str, ...]:
-    """The inputs whose marginal distributions differ (Bonferroni), or else their interactions."""
+    """The names of the inputs whose distribution differs between the training and test tables.
+
+    The target of `problem` is the table that a row is from. Each input is tested alone, with a
+    Bonferroni correction. If none differs, the inputs in significant interactions are returned.
+    """
     inputs, sampling = problem.inputs, problem.sampling
     confidence = 1 - (1 - sampling.confidence) / len(inputs.names)
     alone = univariate_information(

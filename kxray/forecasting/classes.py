@@ -41,9 +41,10 @@ class ClassForecastProblem(ForecastProblem):
         return fits
 
     def _pooled_with_naive(self, learned: Floats) -> tuple[Floats, float]:
-        """The learned probabilities mixed with naive ones, and the latter's latest weight.
+        """(class probabilities mixed with those of naive forecasts, the naive forecasts' weight).
 
-        The mixture's weights are fitted by EM on each fold's training rows.
+        `learned` is the learners' probabilities as [rows, classes]. The mixture's weights are
+        fitted by EM on each fold's training rows, and the weight returned is that of the last fold.
         """
         # Only the shortest season is pooled. A longer seasonal forecast equals the naive one until
         # a full cycle has passed, so earlier rows would misjudge its weight.
@@ -60,11 +61,14 @@ class ClassForecastProblem(ForecastProblem):
         return pooled, float(1 - counts[0] / counts.sum())
 
     def _transition_probabilities(self, naive: Floats) -> Floats:
-        """[rows, classes]: how often each class has followed the one that `naive` forecasts."""
+        """P(class | the class that `naive` forecasts) for each row, as [rows, classes]."""
         return self._earlier_shares(naive.astype(int))
 
     def _earlier_shares(self, codes: Ints) -> Floats:
-        """[rows, classes]: the classes' smoothed shares in the training rows of the same code."""
+        """P(class | the row's entry in `codes`) for each row, as [rows, classes].
+
+        It is estimated from smoothed counts in the training rows of the row's fold.
+        """
         count = self.target.class_count
         probabilities = np.zeros((len(codes), count))
         for fold in self.folds:

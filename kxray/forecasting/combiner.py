@@ -63,12 +63,18 @@ class ForecastCombiner(ABC):
         return self.problem.with_metrics(metrics).score(self._recalibrated_forecasts)
 
     def combine(self, columns: Sequence[str] | None = None) -> Fit:
-        """Combines the forecast with a fit on these inputs, which always has the target's lags."""
+        """The scored combination of the given forecast with kxray's forecast from `columns`.
+
+        By default all inputs are used. kxray's forecast always uses the target's lags too.
+        """
         fit = self.from_inputs if columns is None else self.problem.only(columns).fit()
         return self._combined_with(fit)
 
     def promising_columns(self) -> list[str]:
-        """The columns to try adding: the target, meaning its lags, and then the best inputs."""
+        """The names of columns that may improve the given forecast, starting with the target's.
+
+        The target's name stands for its lags. The inputs follow, by falling univariate information.
+        """
         inputs = list(univariate_information(self.problem.residual_problem))
         return [self.problem.target.name, *inputs[: COMBINER.columns_tried]]
 
@@ -76,7 +82,11 @@ class ForecastCombiner(ABC):
         return ()
 
     def try_columns(self, columns: tuple[str, ...]) -> tuple[Fit, Fit | None]:
-        """The combined fit with these columns and, for an input, the lags-only fit to beat."""
+        """(the given forecast combined with a fit on `columns`, the fit to compare that with).
+
+        The second is the combination with the target's lags alone. It is None if `columns` is just
+        the target, since the first is then that same fit.
+        """
         if columns == (self.problem.target.name,):
             return self._with_lags, None
         return self._combined_with(self.problem.only(columns).fit(light=True)), self._with_lags
@@ -114,9 +124,11 @@ class NumberCombiner(ForecastCombiner):
 
     @cached_property
     def _recalibrated_forecasts(self) -> Floats:
-        """The given forecasts, corrected for bias, level and amplitude by their earlier errors.
+        """The given forecasts, corrected by a regression fitted to their earlier errors.
 
-        Rows without one get the combined simple forecast.
+        Its terms are a constant in the series' scale, the running mean of the series' forecasts,
+        and the forecast's deviation from that mean. Rows with no given forecast get the base
+        forecast, which is a combination of simple ones.
         """
         base, timeline = self.problem.base, self.problem.history.timeline
         forecasts = np.where(self.has_forecast, self.model.matrix[:, 0], np.nan)
@@ -164,7 +176,12 @@ class ClassCombiner(ForecastCombiner):
         return np.where(known[:, None], logits, np.nan)
 
     def _pooled(self, members: list[Floats], prior_weights: list[float]) -> Floats:
-        """A logarithmic pool with an intercept for each class, fitted on each fold's past."""
+        """Class probabilities [rows, classes] from a logarithmic pool of several forecasts.
+
+        They are the softmax of a weighted sum of the logits `members`, plus an intercept for each
+        class. The weights are fitted on each fold's training rows, and shrunk to `prior_weights`.
+        Rows that no fold tests are NaN.
+        """
         logits, codes = np.array(members), self.problem.target.outcomes.astype(int)
         prior = np.r_[prior_weights, np.zeros(logits.shape[2])]
         is_complete = ~np.isnan(logits).any(axis=(0, 2))

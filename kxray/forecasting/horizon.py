@@ -20,7 +20,11 @@ _NEARLY_NONE = 1e-9  # an error below this share of the one it is compared with 
 
 @dataclass(frozen=True)
 class Track:
-    """One series' last tested steps, for a chart. For classes, the values are about `label`."""
+    """The actual and forecast values of one series over its last tested time steps, for a chart.
+
+    For classes, `truth` is 1 where the class is `label` and else 0, and `forecast` is the
+    probability of `label`.
+    """
 
     series: str
     times: tuple[str, ...]
@@ -63,7 +67,7 @@ class Horizon:
 
     @property
     def baseline_scores(self) -> dict[MetricName, Estimate]:
-        """The scores of the forecast that `baseline` names."""
+        """The scores of the best simple forecast: naive, seasonal naive or the average so far."""
         naive = self.baselines.seasonal if self.baseline == "seasonal" else self.baselines.naive
         return self.average if self.baseline == "average" else naive
 
@@ -103,9 +107,10 @@ def describe_horizon(
 def error_reduction(
     metric: MetricName, before: Statistic, after: Statistic, truth: Truth
 ) -> Estimate:
-    """The relative reduction in the distance from a perfect score.
+    """The share of the error `before` that is removed `after`: 1 − new error / old error.
 
-    Its interval comes from the delta method on the logarithm of the ratio.
+    An error is a score's distance from the best attainable score, so a positive result is an
+    improvement. The interval comes from the delta method on the logarithm of the ratio.
     """
     named = metric_named(metric)
     old, new = (abs(named.attainable(truth) - each.value) for each in (before, after))
@@ -119,7 +124,10 @@ def error_reduction(
 def _tracks(
     problem: ForecastProblem, forecast: Prediction, model: Prediction | None
 ) -> tuple[Track, ...]:
-    """The tracks of the largest series, the smallest and one between."""
+    """Actual and forecast values to chart for three series: the largest, median and smallest.
+
+    A series' size is the sum of its absolute target values, or its count of the charted class.
+    """
     history, target, rows = problem.history, problem.truth.target, problem.order[problem.scored]
     code, label, values = 0, None, target.outcomes.astype(float)
     if target.class_count:

@@ -41,7 +41,10 @@ class LaggedTarget:
 
 @dataclass(frozen=True)
 class BaseForecast:
-    """The combined simple forecasts of a number, whose errors put all series on one scale."""
+    """A combination of simple forecasts of a numeric target, which the learners then correct.
+
+    Errors are divided by `scale`, so that series of different sizes can be learned together.
+    """
 
     forecasts: Floats
     scale: Floats  # their recent mean absolute error; 0 where none has yet been seen
@@ -60,9 +63,10 @@ class BaseForecast:
 
 
 def lagged_target(setup: ForecastSetup, numbers: Inputs, labels: dict[str, Floats]) -> LaggedTarget:
-    """The target's lag features and naive forecasts, from `numbers` and categorical `labels`.
+    """The `LaggedTarget` that holds the features of the target's past, and its naive forecasts.
 
-    The series and the phase of a short season are added as categories.
+    The features are the numeric ones in `numbers` and the categorical ones in `labels`. Two more
+    categorical features are added: which series a row is of, and its position in a short season.
     """
     simple, timeline, slots, unit = setup.simple, setup.simple.timeline, setup.slots, setup.unit
     grids: dict[str, Floats | Ints] = {"series": timeline.series} if timeline.series[-1] else {}
@@ -77,7 +81,11 @@ def lagged_target(setup: ForecastSetup, numbers: Inputs, labels: dict[str, Float
 
 
 def numeric_features(setup: ForecastSetup, grids: Iterable[Floats]) -> Inputs:
-    """These grids and the calendar's features, under names that no column can have."""
+    """Numeric `Inputs` made of the features in `grids` and of calendar features.
+
+    Each grid has a value for every time step of every series, from which each row takes its own.
+    The features' names start with a NUL character, so they cannot clash with a column's.
+    """
     calendar = features.calendar_features(setup.history, setup.simple.seasons)
     columns = [grid[setup.slots] for grid in grids] + [each[setup.order] for each in calendar]
     names = tuple(f"\0{at}" for at in range(len(columns)))
@@ -92,9 +100,10 @@ def class_lags(simple: SimpleForecasts) -> dict[str, Floats]:
 
 
 def lagged_inputs(setup: ForecastSetup, options: Options) -> Inputs:
-    """Encodes each input as of the forecast origin, or of the forecast step if it is --known.
+    """The inputs, encoded with the values that were known when each row's forecast was made.
 
-    A numeric input also gets its recent changes as derived features (`parts`).
+    That is the latest value at the forecast origin or, for a --known input, the value at the time
+    being forecast. A numeric input also gets its recent changes as features, in `Inputs.parts`.
     """
     dataset, simple = setup.history.dataset, setup.simple
     share = LAGGING.input_features // max(dataset.inputs.shape[1], 1)
@@ -115,7 +124,10 @@ def lagged_inputs(setup: ForecastSetup, options: Options) -> Inputs:
 
 
 def _latest_rows(column: pd.Series, setup: ForecastSetup) -> Ints:
-    """For each row, the last in which the column had a value at its origin, or else -1."""
+    """For each row, the position of the row that has the last known value of `column`, or -1.
+
+    That is the latest non-missing value in the same series, at or before the forecast origin.
+    """
     timeline, present = setup.simple.timeline, np.flatnonzero(column.notna())
     rows = np.full(len(timeline.ages), np.nan)
     rows[timeline.slots[present]] = present
@@ -133,7 +145,11 @@ def _as_numbers(column: pd.Series) -> Floats | None:
 
 
 def _recoded(inputs: Inputs, setup: ForecastSetup) -> Inputs:
-    """Recodes categories by early frequency, then by first appearance, to avoid look-ahead."""
+    """The inputs with their categories renumbered, so that the codes reveal nothing of the future.
+
+    Categories are ordered by falling frequency in the rows before the test period, and then by
+    first appearance in time.
+    """
     matrix, is_early = inputs.matrix.copy(), setup.is_early[setup.slots]
     by_time = np.argsort(setup.history.steps[setup.order], kind="stable")
     for at in np.flatnonzero(inputs.levels):

@@ -35,7 +35,11 @@ class Lag:
 
 
 def select_lags(problem: ForecastProblem) -> tuple[Lag, ...]:
-    """The lags that lower the held-out RMSE, starting from each series' mean so far."""
+    """The target's lags that forward selection adds to a linear autoregression, in that order.
+
+    The model starts from each series' mean so far. A lag is added if it clearly lowers the held-out
+    RMSE.
+    """
     lags = _candidates(problem.lagged.horizon, list(problem.lagged.seasonal_naive))
     terms = np.column_stack(list(_scaled_lags(problem, lags)))
     grams = [terms[fold.train].T @ terms[fold.train] for fold in problem.folds]
@@ -78,7 +82,11 @@ def _candidates(horizon: int, seasons: Sequence[int]) -> list[int]:
 
 
 def _scaled_lags(problem: ForecastProblem, lags: Sequence[int]) -> Iterator[Floats]:
-    """The target and then each lag, less the mean so far, and scaled."""
+    """Yields the columns of the autoregression: the target, and then its value at each of `lags`.
+
+    Each is centred on the series' mean up to the forecast origin, and divided by the series' scale.
+    Missing values become 0.
+    """
     timeline, values = problem.history.timeline, problem.autoregression_series()
     unit, slots = unit_of(values), timeline.slots[problem.order]
     grid = timeline.to_grid(values / unit)

@@ -70,9 +70,11 @@ class NumberForecastProblem(ForecastProblem):
         return self.base.scaled(errors)
 
     def fit_errors(self, forecasts: Floats, terms: list[Term]) -> tuple[Floats, Floats]:
-        """The scaled errors of `forecasts` as predicted from `terms`, and the last weights.
+        """(predicted errors, last coefficients) from regressing `forecasts`' errors on `terms`.
 
-        Rows are weighted so that the fit minimizes the squared error in the target's own unit.
+        The errors are divided by their series' scale. The coefficients are refitted at each time
+        step, on the errors known by then. Rows are weighted so that the fit minimizes the squared
+        error in the target's own unit.
         """
         weights = self.row_weights * (self.base.scale / unit_of(self.base.scale)) ** 2
         errors, steps = self.scaled(self.target.outcomes - forecasts), self.history.steps
@@ -98,9 +100,10 @@ class NumberForecastProblem(ForecastProblem):
 
     @cached_property
     def _on_naive_errors(self) -> tuple[Problem, Floats]:
-        """The problem of predicting the baseline forecast's scaled errors, and that forecast.
+        """(the problem whose target is the baseline's scaled errors, the baseline's forecasts).
 
-        Information is measured on these errors, so that a trend does not count as information.
+        The baseline is the naive, seasonal naive or average forecast, whichever has the least
+        squared error. Information is measured on its errors, so that a trend does not count.
         """
         values = self.target.outcomes.astype(float)
         unit = unit_of(values)
@@ -131,7 +134,10 @@ class NumberForecastProblem(ForecastProblem):
     def _point_forecasts(
         self, means: Floats, metrics: Iterable[Metric]
     ) -> dict[MetricName, Prediction]:
-        """For the scored rows, the median, quantile or the like that each metric rewards."""
+        """The scored rows' point forecasts for each metric that the mean does not minimize.
+
+        For example, the MAE gets the median of each row's predictive distribution.
+        """
         functionals = {metric.name: metric.functional for metric in metrics if metric.functional}
         points = {functional: np.zeros(len(means)) for functional in functionals.values()}
         for fold in self.folds if points else ():
@@ -160,7 +166,11 @@ class NumberForecastProblem(ForecastProblem):
 
 
 def _best(functional: TargetFunctional, quantiles: Floats, seen: Floats) -> Floats:
-    """The functional of each row's distribution. A quantile of whole numbers is whole."""
+    """Each row's point forecast: the `functional`, such as the median, of its distribution.
+
+    `quantiles` [rows, levels] gives the predictive distributions. A forecast that is a quantile is
+    rounded if the training targets `seen` are all integers.
+    """
     if functional.relative:  # a value of zero would take all the weight
         least = np.abs(seen).min() / 2
         quantiles = np.where(np.abs(quantiles) < least, np.copysign(least, quantiles), quantiles)

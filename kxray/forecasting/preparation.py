@@ -125,7 +125,10 @@ def _origins(history: History, horizon: int, wanted: Bools) -> Origins:
 
 
 def _refuse_stray_series(history: History, tested_steps: Ints) -> None:
-    """Refuses tested steps that are mostly one empty stretch, since they would give no interval."""
+    """Raise an InputError if a single gap without rows takes up nearly all of the test period.
+
+    A stray date can cause that, and it would leave too few periods for a confidence interval.
+    """
     stretches = np.diff(np.unique(tested_steps))
     if stretches.max(initial=0) > _LONGEST_EMPTY_SHARE * stretches.sum():
         raise InputError(

@@ -50,7 +50,7 @@ class ForecastProblem(Problem, ABC):
         return _best_scores(*self.scores_by_season.values() or [self.naive_scores])
 
     def baseline_scores(self) -> ScoresByMetric:
-        """For each metric, the best of the last season's value, the last value and the average."""
+        """For each metric, the best score of the seasonal naive, naive and average forecasts."""
         return _best_scores(self.seasonal_naive_scores(), self.naive_scores, self.average_scores)
 
     def curve_prior(self, fits: Sequence[Fit], has_group_effects: bool) -> CurvePrior:
@@ -65,7 +65,10 @@ class ForecastProblem(Problem, ABC):
 
     @abstractmethod
     def autoregression_series(self) -> Floats:
-        """The target as one number for each row of the history."""
+        """The target as floats to regress on their own lags, one for each row of the history.
+
+        A categorical target becomes the 0/1 indicator of its most frequent class.
+        """
 
     @abstractmethod
     def scaled(self, errors: Floats) -> Floats:
@@ -79,7 +82,10 @@ class ForecastProblem(Problem, ABC):
 
 
 def rescaled(weights: dict[str, float], share: float) -> dict[str, float]:
-    """Scales the learners' weights for a larger blend, in which together they have `share`."""
+    """The learners' `weights` times `share`, their part in a blend with other forecasts.
+
+    Weights that sum to more than 1 are first normalized to sum to 1.
+    """
     total = max(sum(weights.values()), 1)
     return {name: share * weight / total for name, weight in weights.items()}
 

@@ -57,7 +57,11 @@ class Assessment:
 
     @property
     def deciding_metric(self) -> MetricName:
-        """The metric that verdicts rest on. Accuracy would miss a change in a rare class."""
+        """The metric on which verdicts, such as whether more rows would help, are based.
+
+        It is the first that the user asked for, or else RMSE for a forecast, R², AUC or log loss.
+        Accuracy is not a default, since it would miss a change in a rare class.
+        """
         usual = (*self.truth.leading_metrics, "r2", "auc", "log_loss")
         return next(name for name in usual if name in self.metrics)
 
@@ -73,7 +77,10 @@ class Assessment:
         }
 
     def unit(self, metric: MetricName) -> float:
-        """The change in this metric that is comparable to a change of 1 in R²."""
+        """The scale by which gains in `metric` are divided, to be comparable with gains in R².
+
+        It is the best attainable score if higher is better, and otherwise the baseline's error.
+        """
         named = metric_named(metric)
         if named.higher_is_better:
             return named.attainable(self.truth)
@@ -83,7 +90,11 @@ class Assessment:
         return self.score_curves[metric].more_rows(self.unit(metric), self.is_underpowered)
 
     def top_is_open(self, metric: MetricName) -> bool:
-        """Whether the best model may well lie beyond even the ceiling's interval."""
+        """Whether the best achievable score may well be better than its whole estimated interval.
+
+        That is so if the learning curve is still rising or may steepen, or if there are few rows,
+        unless the interval already reaches a perfect score.
+        """
         ceiling = self.metrics[metric].ceiling
         if metric_named(metric).perfect in (ceiling.low, ceiling.high):
             return False

@@ -126,7 +126,11 @@ def _residuals(codes: Ints, probabilities: Floats) -> Floats:
 
 
 def _decided(usual: Prediction, rules: Sequence[DecisionRule | None], fold_of: Ints) -> Prediction:
-    """The prediction with each fold's decisions, and the mean of the folds' thresholds."""
+    """A copy of `usual` whose classes are chosen by each fold's rule from its probabilities.
+
+    `fold_of` gives each row's index in `rules`, and a rule of None changes nothing. For two
+    classes, the copy's `threshold` is the mean of the rules' thresholds.
+    """
     assert usual.per_class is not None and usual.decisions is not None
     decisions, thresholds = usual.decisions.copy(), []
     for number, rule in enumerate(rules):

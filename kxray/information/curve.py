@@ -16,10 +16,10 @@ from kxray.stats.sampling import Sampling, Statistic
 
 @dataclass(frozen=True, kw_only=True)
 class CurvePrior:
-    """What is assumed of a power-law learning curve, before its points are seen.
+    """The prior on the slope and the exponent of a power-law learning curve.
 
-    The slope is the fall in the shortfall per unit of log rows, at the last point. Each pair is a
-    figure at 1,000 effective rows, and the power of the rows by which it changes.
+    The slope is the fall in the shortfall from a perfect score per unit of log rows, at the curve's
+    last point. A field that is a pair (a, b) stands for a · (effective rows / 1000)^b.
     """
 
     slope: tuple[float, float] = (0.15, -0.5)  # the median, relative to the room for gain
@@ -72,12 +72,12 @@ def column_prior(
     neighbours_share: float = 0.0,
     has_group_effects: bool = False,
 ) -> CurvePrior:
-    """The prior for a table of numbers and categories, adjusted for what its fits show.
+    """The learning curve's prior for a table of numbers and categories, adjusted to its fits.
 
-    `change_ratio` is how far the predictions moved from the curve's middle point to its last, over
-    how far they moved from its first. `neighbours_share` is the nearest neighbours' share of the
-    blend. Real tables gain more from further rows if either is high, and if they repeat entities
-    or categories that have effects of their own.
+    `change_ratio` measures how much the predictions are still changing, as computed by
+    `curve_signs.change_ratio`. `neighbours_share` is the nearest-neighbour learner's share of the
+    ensemble's weight. The extrapolated slope is steeper if either is high, or with
+    `has_group_effects`, since real tables of those kinds gain more from further rows.
     """
     factor, power = _COLUMN_PRIOR.slope_factor
     factor *= (change_ratio / USUAL_CHANGE_RATIO) ** _CHANGE_RATIO_POWER
@@ -151,10 +151,11 @@ class CurvePosterior:
         return cls(weights / weights.sum(), slope_factor * slopes / last, exponents, has_risen)
 
     def after_reduction(self, log_reduction: float) -> "CurvePosterior":
-        """The posterior for a last point whose log shortfall is lower by `log_reduction`.
+        """The posterior after the last point's log shortfall is lowered by averaging several fits.
 
-        The limits stay the same: averaging fits lowers their variance, as more rows would, so it
-        does not raise the limit.
+        `log_reduction` is the size of that fall. The slopes are reduced so that the score with
+        unlimited rows stays about the same: averaging only removes variance that more rows would
+        remove too.
         """
         slopes = np.maximum(self.slopes - log_reduction * self.exponents, _SLOPES[0] * self.slopes)
         return replace(self, slopes=slopes)

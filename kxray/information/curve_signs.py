@@ -15,11 +15,11 @@ _LEAST_PROBABILITY = 1e-3  # added before logarithms, so that no single row deci
 
 
 def change_ratio(fits: Sequence[Fit], sampling: Sampling) -> float:
-    """How far the predictions moved from the middle fit to the last, relative to the whole way.
+    """How much the predictions still change at the end of the learning curve, from 0.05 to 1.
 
-    It is divergence(middle, last) / divergence(first, last) along the learning curve, and is small
-    if the predictions have converged. It uses no targets, so it has much less sampling error than
-    the rise in a score.
+    It is divergence(last but one, last) / divergence(first, last) among `fits`, clipped to that
+    range, and is small if the predictions have converged. It uses no targets, so it has much less
+    sampling error than the rise in a score.
     """
     first, middle, last = (fit.predictions.usual for fit in (fits[0], fits[-2], fits[-1]))
     since_first, since_middle = (_divergence(each, last, sampling) for each in (first, middle))

@@ -50,7 +50,10 @@ class DensityRows:
     periods: Ints | None = None
 
     def populations(self) -> list[tuple[Ints, Floats]]:
-        """The rows over which p(y) is averaged, with their weights: each period's, or all."""
+        """(row positions, weights) of each set of rows that has its own marginal density p(y).
+
+        There is one set for each period of a time split, and otherwise a single set of all rows.
+        """
         if self.periods is None:
             return [(np.arange(len(self.weights)), self.marginal)]
         by_period = (np.flatnonzero(self.periods == code) for code in np.unique(self.periods))
@@ -65,10 +68,11 @@ class DensityScores(NamedTuple):
 def log_scores(
     on_scales: Sequence[tuple[Floats, CentreAndSpread]], spread_index: Floats, rows: DensityRows
 ) -> DensityScores:
-    """Each row's log p(y | x) − log p(y), and the mean gain over assuming normal errors.
+    """Each row's log p(y | x) − log p(y) in nats, and their mean's gain over normal errors.
 
-    `on_scales` holds the target's values and their predictions on each scale, the primary one
-    first.
+    `on_scales` has a pair (target values, predicted centres and spreads) for each transformation of
+    the target, such as its normal scores, the preferred one first. `spread_index` is a predictor of
+    the size of each row's error.
     """
     values, leading = on_scales[0]
     sharpness = float(np.clip(values.std() / np.median(leading.spread) / 4, 1, 5))
@@ -104,7 +108,12 @@ def _smoother(size: int, width: float) -> Floats:
 def _location_scale_ratios(
     values: Floats, predicted: CentreAndSpread, bins: Ints, rows: DensityRows, most: int
 ) -> list[Floats]:
-    """Density ratios of location-scale models: normal errors, and two kernel estimates."""
+    """Three arrays of each row's p(bin | x) / p(bin), for the bin in which its target fell.
+
+    Each assumes target = centre + spread × error. The errors are normal in the first, and follow a
+    wide and a narrow kernel density estimate in the others. p(bin) is the mean of p(bin | x) over a
+    sample of at most `most` rows.
+    """
     centre, spread = predicted
     edges, fold = _edges(values, bins), rows.folds.fold
     step = _GRID[1] - _GRID[0]
@@ -158,7 +167,7 @@ def _systematic_sample(index: Floats, weights: Floats, most: int) -> Ints:
 
 
 def _interpolate(curves: Floats, which: Ints, places: Floats) -> Floats:
-    """Linear interpolation along one of `curves` for each place."""
+    """`curves[which, places]` for fractional column indices `places`, by linear interpolation."""
     whole = places.astype(int)
     flat = whole + which * curves.shape[1]
     start = curves.take(flat)
@@ -191,7 +200,10 @@ def _table_ratios(index: Floats, places: Floats, rows: DensityRows) -> list[Floa
 
 
 def _mixture_ratios(components: Floats, rows: DensityRows) -> Floats:
-    """Each row's ratio under the mixture that EM fits to its fold's training rows."""
+    """Each row's p(y | x) / p(y) under a mixture of the ratios `components` [components, rows].
+
+    The mixture's weights are fitted by EM on the training rows of the row's fold.
+    """
     sample, folds = components[:, : DENSITY.em_rows] + np.float32(1e-12), rows.folds
     trains = folds.trains[:, folds.part[: DENSITY.em_rows]]
     weights = (rows.weights[: DENSITY.em_rows] * trains).astype(np.float32)

@@ -19,7 +19,10 @@ if TYPE_CHECKING:
 
 @dataclass(frozen=True)
 class HeldOutRows:
-    """Rows with a held-out prediction. Those at the target's point mass (atom) have weight 0."""
+    """The rows that have a held-out prediction, with their targets, weights and folds.
+
+    If the target has a point mass (atom), such as many exact zeros, the rows at it have weight 0.
+    """
 
     positions: Ints  # in the problem
     predicted: NumberPredictions
@@ -54,7 +57,10 @@ class CentreAndSpread(NamedTuple):
 
 @dataclass(frozen=True)
 class LocationScaleModel:
-    """A centre and a spread on one scale, fitted for each fold on its own training rows."""
+    """Predicts each row's location (centre) and error size (spread), for a transformed target.
+
+    `scale` is the transformation. The model is fitted for each fold on that fold's training rows.
+    """
 
     scale: Scale
     level: float  # the target's mean
@@ -66,9 +72,10 @@ class LocationScaleModel:
 
     @classmethod
     def fit_each_scale(cls, rows: HeldOutRows, marginal: Floats) -> tuple[Self, ...]:
-        """A model for the target's own scale and one for its normal scores, primary first.
+        """Two fitted models: for the standardized target, and for its normal scores.
 
-        The scales are estimated with the `marginal` weights. If those are all 0, it is empty.
+        They come in the reverse order if the target is far from normal. Both transformations are
+        estimated with the row weights `marginal`. If those are all 0, the tuple is empty.
         """
         if not (counted := marginal > 0).any():
             return ()

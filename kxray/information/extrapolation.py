@@ -50,10 +50,11 @@ class Extrapolator:
     def _following_log_loss(
         self, curves: Mapping[MetricName, ScoreCurve], baselines: Scores
     ) -> ScoreCurve:
-        """Accuracy's curve, derived from that of the log loss.
+        """The learning curve of accuracy, extrapolated from that of the log loss.
 
-        Each metric has gained some share of the distance from its baseline to a perfect score.
-        Accuracy's share is taken to be a power of the log loss's, the power that holds now.
+        Let a and l be the shares of the way from baseline to perfect score that accuracy and log
+        loss have come. It is assumed that a = l^k at any number of rows, with k solved from the
+        last fit.
         """
 
         def share_gained(name: MetricName, room: float) -> float:
@@ -137,11 +138,11 @@ class Extrapolator:
         ).ceiling
 
     def _posterior(self, shortfall_of: Callable[[Fit], Statistic], start: float) -> CurvePosterior:
-        """The posterior of the learning curve for one score's distance from perfect.
+        """The posterior learning curve of `shortfall_of(fit)`, a score's distance from perfect.
 
-        `start` is that distance with no inputs. Where several blocks predict the same rows, each
-        point is the mean of the blocks' own scores, and their variance adds to its error. The gain
-        from averaging their predictions does not raise the curve's limit.
+        `start` is that distance for a model with no inputs. If a fit averages several repeats on
+        the same test rows (`Fit.by_block`), its point is the mean of their separate scores, and
+        their variance adds to its error. The gain from averaging does not raise the curve's limit.
         """
         samples = [list(map(shortfall_of, fit.by_block or [fit])) for fit in self.fits]
         points = [Statistic.mean_of(sample) for sample in samples]
@@ -172,6 +173,6 @@ def lost_to_density(fit: Fit, scale: TargetScale, rows: float) -> Estimate:
 
 
 def _unexplained_share(fit: Fit) -> Statistic:
-    """1 − generalized R²."""
+    """1 − generalized R², which is exp(−2·I) for the fit's information I in nats."""
     share = math.exp(-2 * max(fit.information.value, 0))
     return Statistic(share, 2 * share * fit.information.influence)

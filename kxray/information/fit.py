@@ -19,7 +19,10 @@ _SATURATING_NATS, _SATURATING_R2 = 3.5, 0.9995
 
 @dataclass(frozen=True)
 class Predictions:
-    """The predicted means or probabilities, and alternatives for metrics that need them."""
+    """A fit's predictions: the `usual` means or probabilities, and others for certain metrics.
+
+    For example, `by_metric` may hold predicted medians for the MAE.
+    """
 
     usual: Prediction
     by_metric: Mapping[MetricName, Prediction] = field(default_factory=dict)
@@ -77,12 +80,15 @@ class Fit:
 
     @property
     def saturated(self) -> bool:
-        """Whether a numeric target is almost an exact function of the inputs."""
+        """Whether a numeric target is almost an exact function of the inputs; False for classes.
+
+        It is if R² exceeds `_SATURATING_R2`, or the information exceeds `_SATURATING_NATS`.
+        """
         r2 = self.metrics.get("r2")
         return bool(r2 and (self.information.value > _SATURATING_NATS or r2.value > _SATURATING_R2))
 
 
 def bounded_residuals(errors: Floats, weights: Floats) -> Floats:
-    """Residuals [rows, 1] over their mean absolute value, clipped at ±5 to limit outliers."""
+    """`errors` divided by their weighted mean absolute value and clipped at ±5, as [rows, 1]."""
     typical = np.average(np.abs(errors), weights=weights) + 1e-12
     return np.asarray((errors / typical).clip(-5, 5)[:, None])

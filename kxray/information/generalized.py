@@ -35,7 +35,10 @@ class TargetScale:
 
     @staticmethod
     def of(truth: Truth) -> "TargetScale":
-        """The target's entropy and deviation; with periods, those within a period."""
+        """The target's entropy in nats and, if it is numeric, its standard deviation.
+
+        With a time split, both are measured within periods.
+        """
         target, sampling = truth.target, truth.sampling
         counts = np.unique(target.outcomes, return_counts=True)[1]
         has_few_values = len(counts) <= min(12, sampling.rows / 3)
@@ -60,7 +63,11 @@ class TargetScale:
         return self.map_figures(information.map)
 
     def map_figures(self, estimate: Callable[[Callable[[float], float]], Estimate]) -> Generalized:
-        """Builds each generalized score. `estimate` turns a function of nats into an `Estimate`."""
+        """The R², log-likelihood, and RMSE or accuracy that the mutual information implies.
+
+        Each is a function of the information in nats. `estimate` is given that function, and
+        returns its value and interval at the estimated information.
+        """
         entropy, deviation, classes = self.entropy.value, self.deviation, self.classes
         r2, log_likelihood = estimate(generalized_r2), estimate(lambda nats: nats - entropy)
         if classes is not None:

@@ -45,10 +45,11 @@ def with_test_rows(
 
 
 def holdout_problem(data: EncodedDataset, sampling: Sampling | None = None) -> Problem:
-    """The problem with a single fold, which trains on the main table and scores any test rows.
+    """A `Problem` with one fold, which trains on the main table and scores any test table's rows.
 
-    Each block tunes on another split of the training rows, and their predictions are averaged.
-    Under time there is only one such split. `sampling` is that of the test rows.
+    Several models are tuned, each on a different validation split of the training rows, and their
+    predictions are averaged. With a time split there is only one. `sampling` is the sampling design
+    of the test rows.
     """
     options, splitter = data.options, data.splitter
     fold = Fold(np.arange(data.training_rows), np.arange(data.training_rows, len(data)))

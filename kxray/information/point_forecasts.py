@@ -56,7 +56,10 @@ POINT_FORECAST = PointForecastConstants()
 
 
 def band_edges(centres: Floats) -> Floats:
-    """The edges of bands of the centre, within each of which errors share one distribution."""
+    """Cut points that divide the predicted `centres` into quantile bins, called bands.
+
+    A separate distribution of errors is estimated in each band.
+    """
     count = np.clip(len(centres) // POINT_FORECAST.rows_per_band, 1, POINT_FORECAST.most_bands)
     return rank_edges(centres, int(count))
 
@@ -88,7 +91,11 @@ class PredictiveDistribution:
     def predict(
         self, predicted: NumberPredictions, fold_of: Ints, limits: Floats
     ) -> tuple[Floats, Floats]:
-        """[rows, points]: rising values of the target, and the probability of each."""
+        """Each row's predictive distribution, as (ascending target values, their probabilities).
+
+        The values are [rows, points], clipped to `limits`, and the probabilities broadcast to that
+        shape. `fold_of` says which fold's error model to use for each row.
+        """
         scale, (centres, spreads) = self.errors.scale, self.errors.predict(predicted, fold_of)
         scale = scale.thinned(POINT_FORECAST.knots) if isinstance(scale, NormalScores) else scale
         errors = self.quantiles[fold_of, self.edges.searchsorted(centres, "right")]
@@ -119,7 +126,7 @@ class PointForecaster:
     def predict(
         self, predicted: NumberPredictions, inputs: ModelMatrix
     ) -> dict[MetricName, Floats]:
-        """Each metric's forecasts for new rows, by the first fold's choices."""
+        """Each metric's point predictions for new rows, by the first fold's chosen candidate."""
         from_trees = {name: trees.predict(inputs) for name, trees in self.trees.items()}
         summaries = self.summaries(predicted, np.zeros(len(inputs), int))
         forecasts = {}
@@ -131,7 +138,11 @@ class PointForecaster:
     def summaries(
         self, predicted: NumberPredictions, fold_of: Ints
     ) -> dict[TargetFunctional, list[Floats]]:
-        """Each functional's value under each scale's distribution, and the mean of those values."""
+        """For each functional, such as the median, a list of alternative estimates for every row.
+
+        There is one from each of `distributions`, and the last is the average of the others. For a
+        functional that is a mean, the list starts with the model's own predicted means.
+        """
         means, limits = predicted.means, np.quantile(self.training_values, [0, 1])
         best = {
             functional: [means] * (functional.level is None)
@@ -149,7 +160,12 @@ class PointForecaster:
     def candidates(
         self, functional: TargetFunctional, summaries: list[Floats], trees: Floats | None
     ) -> list[Floats]:
-        """The candidate predictions: `summaries`, their mixtures with `trees`, and roundings."""
+        """The arrays of point predictions among which each fold chooses, for one functional.
+
+        They are the `summaries` and, if given, their weighted averages with `trees`, the
+        predictions of trees trained on the metric's own loss. For a quantile of a target with few
+        values, each is also offered rounded to the nearest of those values.
+        """
         numbers, values = summaries, np.unique(self.training_values)
         if trees is not None:
             mixtures = product(summaries, POINT_FORECAST.tree_shares)
@@ -163,7 +179,10 @@ class PointForecaster:
 def fit_point_forecasters(
     problem: "Problem", cv: CrossValidation, blend: CrossFitted[NumberPredictions]
 ) -> dict[Predictor, PointForecaster]:
-    """A forecaster for each set of held-out predictions, or none if the mean suits all metrics."""
+    """A fitted `PointForecaster` for each set of held-out predictions in `blend`.
+
+    The dict is empty if the predicted mean is the best point prediction for every metric.
+    """
     if not (metrics := [metric for metric in reported(problem.whole_truth) if metric.functional]):
         return {}
     train = np.unique(np.concatenate([fold.train for fold in cv.folds]))
@@ -212,7 +231,10 @@ class _Chooser:
         return replace(self._start, trees=trees, choices=choices, held_out=held_out)
 
     def would_gain(self, metric: Metric, rows: Ints, from_trees: Floats) -> bool:
-        """Whether mixing in these predictions of `rows` lowers the loss enough."""
+        """Whether blending in the trees' predictions of `rows` lowers the metric's loss on them.
+
+        The loss must fall by more than the share `POINT_FORECAST.trees_gain`.
+        """
         known = self._training.positions
         without = self._best(metric, None)[1]
         tried, weights = without.copy(), self._truth.sampling.shares * np.isin(known, rows)

@@ -43,10 +43,13 @@ class TargetEstimator(Protocol):
     def fit_model(self, problem: "Problem", cv: CrossValidation) -> FittedModel: ...
 
     def fit_and_score(self, problem: "Problem", cv: CrossValidation) -> list[Fit]:
-        """A fit for each of `cv.predictors`."""
+        """Cross-validate the learners, and return a scored `Fit` for each of `cv.predictors`.
+
+        Each of those identifies one set of held-out predictions, such as for one training size.
+        """
 
     def null_residuals(self, truth: Truth) -> Floats:
-        """The residuals of a model without inputs, as in `Fit`."""
+        """The residuals [rows, k] of a constant prediction, on the scale of `Fit.residuals`."""
 
 
 ESTIMATORS: Mapping[Task, TargetEstimator] = {"classification": classes, "regression": numbers}
@@ -54,7 +57,10 @@ ESTIMATORS: Mapping[Task, TargetEstimator] = {"classification": classes, "regres
 
 @dataclass(frozen=True, eq=False)
 class Problem:
-    """Data with its folds. Its variants keep them, so that fits can be compared row by row."""
+    """A prediction task: an encoded dataset, its cross-validation folds and the rows to score.
+
+    Copies with other inputs keep the same folds, so that their fits can be compared row by row.
+    """
 
     data: EncodedDataset
     blocks: tuple[Block, ...]
@@ -70,7 +76,11 @@ class Problem:
 
     @classmethod
     def cross_validated(cls, data: EncodedDataset, has_groups: bool) -> "Problem":
-        """The problem with new folds. `has_groups` is false if units are only duplicate rows."""
+        """A `Problem` of `data`, with newly drawn cross-validation folds.
+
+        `has_groups` says that the rows which are kept in one fold are real groups, such as
+        patients, and not merely duplicates of each other.
+        """
         options, splitter = data.options, data.splitter
         blocks = _draw_blocks(data, np.random.default_rng(options.seed))
         scored = np.flatnonzero(np.bincount(np.concatenate([block.test for block in blocks])))
@@ -112,7 +122,7 @@ class Problem:
 
     @cached_property
     def folds(self) -> tuple[Fold, ...]:
-        """The folds that test each scored row once, whatever the repeats."""
+        """The folds of the first repeat of cross-validation, which test each scored row once."""
         return tuple(fold for block in first_repeat(self.blocks) for fold in block.folds)
 
     @property
@@ -185,7 +195,10 @@ class Problem:
         return replace(self, data=data).scoring_only(blocks)
 
     def scoring_only(self, blocks: tuple[Block, ...]) -> Self:
-        """A copy that scores the test rows of these blocks, which must be among those scored."""
+        """A copy with only these `blocks` (sets of folds), which scores only their test rows.
+
+        Those rows must be among the ones that this problem scores.
+        """
         kept = np.flatnonzero(np.isin(self.scored, np.concatenate([b.test for b in blocks])))
         sampling = self.sampling if len(kept) == len(self.scored) else self.sampling.take(kept)
         return replace(self, blocks=blocks, scored=self.scored[kept], sampling=sampling)

@@ -44,7 +44,10 @@ VERDICTS = VerdictConstants()
 
 @dataclass(frozen=True)
 class ScoreCurve:
-    """One score's learning curve, signed so that more is better."""
+    """One metric's score as a function of the number of training rows, with its extrapolation.
+
+    Losses are negated, so that higher is always better.
+    """
 
     posterior: CurvePosterior
     # (share of the current rows, score); the last uses all the rows.
@@ -105,7 +108,12 @@ class ScoreCurve:
         return 1.0 if goal <= self.floor else self._probability(goal, VERDICTS.most_growth)
 
     def goal_verdict(self, goal: float, is_open: bool) -> tuple[GoalVerdict, Estimate | None]:
-        """The verdict on a goal and, for `more_rows`, the multiple of the rows that it takes."""
+        """Whether the score `goal` is "reached", "unclear", or needs "more_rows" or "new_columns".
+
+        The verdict is returned with the factor by which the rows must grow, which is None unless it
+        is "more_rows". `is_open` says that the best achievable score may exceed the ceiling's
+        interval, so the goal must lie further above that for "new_columns".
+        """
         if goal <= self.floor or (today := self._probability(goal, 1)) >= VERDICTS.sure:
             return "reached", None
         if goal <= self.reached.value:  # probably met, so nothing calls for more rows

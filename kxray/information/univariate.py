@@ -90,9 +90,10 @@ def _measure(scorer: "ColumnScorer", matrix: Floats, levels: Iterable[int]) -> l
 
 @dataclass(frozen=True)
 class ColumnScorer:
-    """Estimates the mutual information of single columns with a problem's target.
+    """Estimates the mutual information of single columns with a problem's target, in nats.
 
-    A column is given as in `Inputs`: in the problem's order, and its number of categories or 0.
+    A column is passed as its `values`, in the order of the problem's rows, and `levels`, which is
+    its number of categories or 0 if it is numeric.
     """
 
     target: Bins
@@ -138,11 +139,12 @@ class ColumnScorer:
         )
 
     def estimate(self, values: Floats, levels: int) -> Estimate:
-        """Estimates the column's mutual information with the target, clipped at 0.
+        """The column's mutual information with the target in nats, with an interval, clipped at 0.
 
-        The held-out score is biased down and the training score up, by similar amounts that grow
-        with the number of categories. The interval covers both. The estimate moves from the
-        held-out score to their midpoint as the held-out score becomes significant.
+        The mean log score is biased down on held-out rows and up on training rows, by similar
+        amounts that grow with the number of categories. The interval covers both means. The
+        estimate moves from the held-out mean to their midpoint as the held-out mean becomes
+        significant.
         """
         if levels:
             most = max(UNIVARIATE.most_cells // self.target.count, UNIVARIATE.most_bins)
@@ -174,7 +176,10 @@ class ColumnScorer:
         return 1.5 * math.expm1(max(nats, 0)) / self.target.count
 
     def _scores(self, column: Bins, cells: Ints) -> tuple[Floats, float]:
-        """Each scored row's held-out log p(y | x) − log p(y), and its mean over training rows."""
+        """(each scored row's held-out log score, the mean in-sample log score of training rows).
+
+        A log score is log p(y | x) − log p(y), in nats.
+        """
         train, test = self._counts(column, cells)
 
         def best_of(candidates: Iterable[Floats]) -> Floats:
@@ -231,7 +236,10 @@ def _chi_square_z(table: Floats) -> float:
 
 
 def _best(test: Floats, candidates: Iterable[Floats]) -> Floats:
-    """For each fold, the ratios of the candidate with the best log score on the other folds."""
+    """For each fold, the candidate p(y | x) / p(y) with the best log score on the other folds.
+
+    The counts `test`, each candidate and the result are [folds, column bins, target bins].
+    """
     best, best_scores = np.ones_like(test), np.full(len(test), -np.inf)
     for ratios in candidates:
         # The floor is the least weight that independence gets in the final mixture.
@@ -287,7 +295,11 @@ def _normal_ratios(counts: Floats, column: Bins, prior: Floats) -> Iterator[Floa
 
 
 def _local_linear(rows: Floats, total: Floats, u: Floats, width: float) -> Floats:
-    """Local linear regression through the bins' means; an unordered bin keeps its own."""
+    """The bins' means `total / rows` [folds, bins], smoothed by local linear regression.
+
+    `u` has the positions of the ordered bins, and `width` is the kernel's bandwidth. A bin without
+    an order, such as that of blanks, is not smoothed with the others.
+    """
     at = np.zeros(rows.shape[1], np.float32)
     at[: len(u)] = u
     moments = np.stack([rows, rows * at, rows * at**2, total, total * at], axis=2)
@@ -298,7 +310,11 @@ def _local_linear(rows: Floats, total: Floats, u: Floats, width: float) -> Float
 
 
 def _places(sizes: Floats) -> Floats:
-    """Bin positions in [0, 1], averaging mid-ranks by count and by index to temper large ties."""
+    """A position in [0, 1] for each ordered bin, given the bins' row counts `sizes`.
+
+    It is the mean of the bin's mid-rank and its position under even spacing, so that one very large
+    bin does not push its neighbours far away.
+    """
     return np.asarray((mid_ranks(sizes) + mid_ranks(np.ones_like(sizes))) / 2)
 
 

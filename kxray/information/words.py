@@ -20,9 +20,10 @@ _FALSE_POSITIVE_RATE = 0.01  # the family-wise error rate of a column's words
 
 @dataclass(frozen=True)
 class Word:
-    """A word or a pair, and the target's `mean` in the `rows` that have it and `elsewhere`.
+    """A word or pair of words that predicts the target, with the number of `rows` that have it.
 
-    For classes the means are shares of `label`, the class that the word points to.
+    `mean` is the target's mean in those rows, and `elsewhere` is its mean in all others. For
+    classes, both are shares of `label`, the class that the word points to.
     """
 
     text: str
@@ -41,9 +42,10 @@ def informative_words(data: EncodedDataset) -> dict[str, tuple[Word, ...]] | Non
 
 
 def keywords(data: EncodedDataset, name: str) -> Iterator[tuple[str, Bools]]:
-    """Yields each word that forward selection takes, with a mask of the rows that have it.
+    """Yields (word, mask of the rows that have it) for the predictive words of text column `name`.
 
-    Duplicate rows, and texts from one template, count once in the selection.
+    The words are chosen by forward selection, in which duplicate rows, and texts from one template,
+    count once.
     """
     texts, splitter = data.inputs.texts[name], data.splitter
     rows = np.arange(len(data.order))

@@ -51,9 +51,10 @@ def where_not_blank(columns: Iterable[str]) -> str:
 
 @dataclass(frozen=True)
 class IncompletePrediction:
-    """A model's predictions for every row, with placeholder values where they were blank.
+    """A model's predictions for every row, with a mask `is_blank` of those that are missing.
 
-    An outcome is a number if the model predicts numbers, and otherwise the code of a class.
+    `model` holds arbitrary placeholders in those rows. The methods impute them with "outcomes":
+    numbers for regression, and class codes for classification.
     """
 
     model: Prediction
@@ -61,7 +62,11 @@ class IncompletePrediction:
     options: Options
 
     def filled(self, outcomes: Floats | Ints | float) -> Prediction:
-        """The predictions with the missing ones set to `outcomes`, a scalar or one for each row."""
+        """The predictions with the missing ones imputed as `outcomes` (numbers or class codes).
+
+        `outcomes` is a scalar, or has an entry for every row. An imputed class also gets an extreme
+        score or probability in its favour.
+        """
         model, is_blank = self.model, self.is_blank
         if model.kind == "number":
             return replace(model, scores=np.where(is_blank, outcomes, model.matrix[:, 0]))
@@ -97,9 +102,10 @@ class IncompletePrediction:
         return self.filled(target.outcomes)
 
     def as_wrong(self, target: Target) -> Prediction:
-        """The predictions with each missing one set to a wrong answer, for the worst-case bound.
+        """The predictions with each missing one imputed wrongly, for the worst-case bound.
 
-        That is a wrong class, or the end of the model's range that is further from the truth.
+        A class is imputed as another than the true one. A number is imputed as the model's lowest
+        or highest prediction, whichever is further from the true value.
         """
         if target.class_count:
             return self.filled((target.outcomes + 1) % len(self.model.labels))

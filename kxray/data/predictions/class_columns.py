@@ -122,9 +122,10 @@ def _are_percentages(table: pd.DataFrame) -> bool:
 
 
 def _rounding_step(per_class: Floats, table: pd.DataFrame) -> float:
-    """The step that the probabilities were rounded to, if their sums show it, or else 0.
+    """The precision, such as 0.01, to which the probabilities [rows, classes] were rounded.
 
-    Refuses a row whose sum is further from 1 than rounding explains.
+    It is 0 if every row sums to 1, or if no usual precision fits. Raises an InputError if a row's
+    sum is further from 1 than rounding explains.
     """
     sums, classes = per_class.sum(axis=1), per_class.shape[1]
     gaps, rules = np.abs(sums - 1), PROBABILITY_SUM_RULES

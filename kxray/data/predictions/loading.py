@@ -130,7 +130,11 @@ def with_implied_task(options: Options) -> Options:
 
 
 def _with_class_codes(dataset: Dataset, columns: Sequence[pd.Series]) -> Dataset:
-    """The dataset, with a target of a few integers recoded as classes if predictions match them."""
+    """The dataset, with its numeric target recoded as classes if it seems to hold class codes.
+
+    That is so if the target has 3 to `_MOST_CLASS_CODES` distinct values, all integers, and the
+    prediction `columns` hold no other values. Otherwise the dataset is returned unchanged.
+    """
     target = dataset.target
     if not isinstance(target, Numbers) or (target.values % 1).any():
         return dataset

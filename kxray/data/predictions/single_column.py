@@ -84,10 +84,10 @@ def checked_probabilities(column: pd.Series, advice: str) -> Floats:
 
 
 def with_decisions(model: Prediction, threshold: float | Literal["median"] | None) -> Prediction:
-    """The two-class model with the decisions that its scores give at a threshold.
+    """The binary `model` with predicted classes added: positive where score >= `threshold`.
 
-    Scores at the threshold are positive, but those at the "median" are not: New York's Local Law
-    144 counts the scores above it. That threshold is therefore the next float after the median.
+    With "median", only scores strictly above the median score are positive, as in New York's Local
+    Law 144. With None, probabilities are cut at 0.5, and any other model is returned unchanged.
     """
     if threshold is None and model.kind == "probability":
         threshold = 0.5
@@ -107,7 +107,11 @@ def with_decisions(model: Prediction, threshold: float | Literal["median"] | Non
 def positive_without_target(
     labels: tuple[str, ...], counts: Any, options: Options, name: str
 ) -> int | None:
-    """The position of the positive class among two predicted labels; None unless there are two."""
+    """The index of the positive class in the predicted `labels`, for a table with no target.
+
+    It is the label that --positive names, else one such as 1, true or yes, else the rarer by
+    `counts`. Returns None unless there are exactly two labels.
+    """
     if len(labels) != 2:
         return None
     if options.positive is not None:

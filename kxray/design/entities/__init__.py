@@ -40,7 +40,10 @@ _DESCRIPTIONS: dict[GroupingKind, str] = {
 
 @dataclass(frozen=True, eq=False)
 class Entities:
-    """Groups of rows with a common effect on the target, which the inputs reveal."""
+    """A grouping of the rows, such as by patient, whose groups differ in their mean target.
+
+    The grouping is inferred from the inputs, and the differences are beyond what they predict.
+    """
 
     codes: Ints  # for each of the encoded rows
     evidence: GroupingKind
@@ -140,7 +143,11 @@ def find_group_effects(dataset: Dataset, encoded: EncodedDataset) -> list[Entiti
 
 
 def _groupings(inputs: Inputs, ranked: RankedInputs, in_file: Ints) -> Iterator[Grouping]:
-    """Candidates, with those that a user can most easily pass as --group first."""
+    """Yields candidate groupings of the rows into entities, the easiest to pass as --group first.
+
+    Groupings by a single column come first. Then come those by several columns, by runs of adjacent
+    rows, and by clusters of similar rows.
+    """
     names, samples = inputs.names, inputs.matrix[: ENTITIES.max_rows].T.copy()
     for at in np.lexsort((inputs.levels == 0, [not is_named_as_id(n) for n in names])):
         fewest = ENTITIES.min_individuals if names_individuals(names[at]) else ENTITIES.min_count
@@ -159,7 +166,11 @@ def _as_list(
 
 
 def _screened(candidates: Iterable[Grouping], data: TrainingSet) -> list[Grouping]:
-    """The groupings with a significant variance component in linear residuals, largest first."""
+    """The candidates whose groups differ significantly in the residuals of a linear model.
+
+    They are sorted by the between-group share of the variance times their `preference`, largest
+    first.
+    """
     plausible = (grouping for grouping in candidates if grouping.is_plausible)
     if (first := next(plausible, None)) is None:
         return []

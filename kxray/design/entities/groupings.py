@@ -115,7 +115,10 @@ def by_value(column: Floats, at: int, min_count: int) -> Grouping:
 
 @dataclass(frozen=True)
 class RankedInputs:
-    """The columns with the most distinct values, as ranks from 0 to 1 or as codes of labels."""
+    """The input columns that are searched for entities: those with the most distinct values.
+
+    In `values` [rows, columns], numbers are ranks scaled to [0, 1], and categories are codes.
+    """
 
     columns: Ints
     values: Floats
@@ -135,7 +138,11 @@ class RankedInputs:
         return cls(columns, values, are_labels)
 
     def distances(self, one: Ints, other: Ints) -> Floats:
-        """[pairs, columns]: squared differences or mismatches, with mean 1 for unrelated rows."""
+        """The distance in each column between rows `one[i]` and `other[i]`, as [pairs, columns].
+
+        It is the squared difference of ranks, or a 0/1 mismatch for categories. Each column is
+        scaled so that its mean for unrelated rows is 1.
+        """
         return np.asarray(self._raw_distances(one, other) / self._mean_distances)
 
     def intraclass_correlations(self, codes: Ints) -> Floats:
@@ -165,10 +172,11 @@ def _ranked(column: Floats) -> Floats:
 
 
 def by_fixed_columns(inputs: RankedInputs) -> Iterator[Grouping]:
-    """Groups the rows by the columns that appear constant within an entity.
+    """Yields at most one grouping, by the columns that seem constant within an entity.
 
-    Sampled rows are each linked to the row with which they share the rarest values. A column counts
-    as constant if the linked rows nearly always agree on it.
+    To find them, each row of a sample is paired with its best match: the row that maximizes the sum
+    of −log(frequency) over the values that the two share. A column counts as constant if the pairs
+    nearly always agree on it. At least two such columns are needed.
     """
     values = inputs.values[: ENTITIES.max_rows]
     queries = np.arange(min(ENTITIES.queries, len(values)))
@@ -195,14 +203,22 @@ def by_fixed_columns(inputs: RankedInputs) -> Iterator[Grouping]:
 
 
 def combination_share(columns: Floats) -> float:
-    """The number of distinct rows of `columns`, over their number when each column is shuffled."""
+    """The number of distinct rows in `columns`, over that after shuffling each column separately.
+
+    It is near 1 for independent columns, and lower if their values recur in fixed combinations.
+    """
     shuffled = np.random.default_rng(0).permuted(columns, axis=0)
     observed, independent = (len(pd.unique(row_hashes(x.T, len(x)))) for x in (columns, shuffled))
     return observed / independent
 
 
 def by_runs(inputs: RankedInputs, in_file: Ints) -> Iterator[Grouping]:
-    """Groups adjacent rows into runs, which end where a counter resets or steady columns jump."""
+    """Yields candidate groupings of the rows into runs of rows that are adjacent in the file.
+
+    In the first, a run ends where the autocorrelated columns jump. In each other one, it ends where
+    a counter, such as a visit number, restarts. Nothing is yielded if no column is strongly
+    autocorrelated. `in_file` lists the rows in the file's order.
+    """
     sample = in_file[: ENTITIES.max_rows]
     autocorrelations = 1 - inputs.distances(sample[:-1], sample[1:]).mean(axis=0)
     if not (steady := autocorrelations > ENTITIES.steady).any():
@@ -256,7 +272,11 @@ def by_closeness(inputs: RankedInputs) -> Iterator[Grouping]:
 
 
 def _single_linkage(distances: Floats, neighbours: Ints) -> Grouping | None:
-    """Single-linkage clusters, at the largest radius that leaves many well separated; or None."""
+    """Single-linkage clusters of the rows, or None if no radius gives many well-separated ones.
+
+    The largest radius that does is used. `neighbours` and `distances` are [rows, k], and give each
+    row's k nearest neighbours, the nearest first.
+    """
     rows, widest = len(distances), None
     shortest = np.quantile(distances[:, 0], ENTITIES.repeated_share)
     for radius in (shortest + 1e-3 * np.median(distances) + 1e-9) * 1.4 ** np.arange(25):

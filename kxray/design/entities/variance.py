@@ -29,7 +29,11 @@ class VarianceComponent:
 
 
 def coarse_data(encoded: EncodedDataset, inputs: Inputs, rows: Ints) -> TrainingSet:
-    """A training set of these rows for cheap trees, with a ranked target or only a few classes."""
+    """A `TrainingSet` with a simplified target, for the fast trees that test for group effects.
+
+    `inputs` holds only the given `rows`. A numeric target becomes standardized ranks, and rare
+    classes are pooled to leave at most `ENTITIES.max_classes`.
+    """
     target, classes = encoded.target.outcomes[rows], 0
     if encoded.target.class_count:
         bins = category_bins(target, ENTITIES.max_classes)
@@ -51,10 +55,11 @@ def coarse_data(encoded: EncodedDataset, inputs: Inputs, rows: Ints) -> Training
 
 
 def between_groups(values: Floats, codes: Ints, variance: float) -> VarianceComponent:
-    """The variance of the group effects in `values` [rows, outputs], as a share of `variance`.
+    """The between-group variance of `values` [rows, outputs] over `variance`, with a z-score.
 
-    It is taken from successive differences of group means (von Neumann, 1941), so a smooth trend
-    along an ordinary number, or through time, does not count.
+    `codes` gives each row's group. The estimate uses the differences between the means of groups
+    with successive codes (von Neumann, 1941). So if the groups are ordered, by a number or by time,
+    a smooth trend across them does not count.
     """
     sizes = np.bincount(codes)
     kept = sizes > 1
@@ -97,7 +102,10 @@ def residual_component(data: TrainingSet, codes: Ints, unused: Sequence[int]) ->
 
 
 def _whole_groups(codes: Ints, rng: np.random.Generator) -> Ints:
-    """Samples the rows of randomly chosen groups, with caps per group and in total."""
+    """The sorted positions of the rows in a random sample of groups (a cluster sample).
+
+    Large groups give only their first rows, and the total is at most `ENTITIES.tree_rows`.
+    """
     order = np.argsort(codes, kind="stable")
     place = np.arange(len(codes)) - np.searchsorted(codes[order], codes[order])
     rows = order[place < max(ENTITIES.max_group_size, ENTITIES.tree_rows // (codes.max() + 1))]

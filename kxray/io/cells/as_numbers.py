@@ -112,7 +112,10 @@ def _without_unit(cells: UnparsedColumn, forced: bool) -> ParsedColumn | None:
 
 
 def _number_column(cells: UnparsedColumn, readings: Readings, forced: bool) -> ParsedColumn | None:
-    """The result of `as_numbers`, given the value of each distinct string under both marks."""
+    """The column parsed as numbers, or else as labels or None in the cases that `as_numbers` names.
+
+    `readings` maps each decimal mark, "." and ",", to the values of the distinct strings under it.
+    """
     strings, marks = cells.strings, cells.best_fitting(readings)
     settled_mark = marks[0] if len(marks) == 1 else cells.conventions.decimal_mark(cells.name)
     mark: Convention = settled_mark or "."
@@ -209,7 +212,7 @@ def _with_dashes_read(cells: UnparsedColumn, numbers: Floats) -> ParsedColumn:
 def _with_unsettled_mark(
     cells: UnparsedColumn, column: ParsedColumn, readings: Readings
 ) -> ParsedColumn:
-    """The column with a warning or error that 1.234 or 1,234 could be a decimal or thousands.
+    """The column, flagged where needed because 1.234 or 1,234 could be a decimal or thousands.
 
     A comma-separated file is taken to have decimal points, with a warning if a comma is then read
     as a thousands separator. In any other text file the column is marked as unusable.

@@ -180,7 +180,10 @@ def _needs(convention: str, values: Any, readings: Readings) -> bool:
 def _with_strays(
     cells: UnparsedColumn, column: ParsedColumn, strays: Bools, held: str
 ) -> ParsedColumn:
-    """The column marked as unusable, with a message that quotes its first unparsed string."""
+    """The column marked as unusable, because the strings in the mask `strays` do not fit its type.
+
+    The message quotes the first of them, and says what the column `held` in the earlier table.
+    """
     row, word = cells.strings.first_occurrence(strays)
     return column.as_unusable(
         f"'{cells.name}' holds {held} in {cells.conventions.earlier_table}, but "
@@ -216,7 +219,11 @@ def _mark_of_numbers(labels: pa.Array) -> str | None:
 
 
 def _as_keys(text: pa.Array, numbers: Floats, with_padded: bool = False) -> pa.Array:
-    """The numbers as lookup keys, with null for codes such as 007 that a float would alter."""
+    """`numbers`, parsed from `text`, as an Arrow array for matching labels by numeric value.
+
+    An entry is null if it is NaN, too large for a float to hold exactly or, unless `with_padded` is
+    set, written with leading zeros, as 007 is.
+    """
     is_code = np.abs(numbers) >= EXACT_INTEGER_LIMIT
     if not with_padded:
         is_code |= full_matches(text, LEADING_ZERO)
