@@ -81,10 +81,10 @@ class Join:
         return pa.table(columns, names=[*batch.column_names, *self.added]), positions
 
     def _is_wanted(self, name: str) -> bool:
-        """Whether a column of the second file is to be joined.
+        """Whether a column of the second file is to be joined. One that has a name always is.
 
-        A column without a name is not, if it is empty, holds row numbers, or would get a name such
-        as column_3 that the main table has too. That is recorded in a note or a warning.
+        An unnamed column is left out, with a note or a warning, if it is empty, holds row numbers,
+        or would get a name such as column_3 that the main table has too.
         """
         if name not in self.other.unnamed:
             return True
@@ -103,7 +103,10 @@ class Join:
         return name not in self._main.names
 
     def _note_keys(self, cells: pa.Table, names: Sequence[str]) -> None:
-        """Note the keys for masking, since messages quote them even if they are never parsed."""
+        """Record the values of the join keys, so that personal ones can be masked in the report.
+
+        Messages may quote these values even if the key columns are never parsed.
+        """
         record = current_record()
         record.note_table([*self._main.names, *self.added], None)
         for key, name in zip(self.keys, names, strict=True):
@@ -123,7 +126,10 @@ class Join:
         return f"{self.other.place(row)} of '{self.other.name}'"
 
     def warnings(self) -> list[Notice]:
-        """The second file's warnings, and those of unmatched rows. No match at all is refused."""
+        """The warnings from reading the second file, and about the unmatched rows of either file.
+
+        An InputError is raised if no row matched at all.
+        """
         unused = int((self._main_row_of < 0).sum())
         if unused == len(self._main_row_of):
             raise InputError(
@@ -178,7 +184,7 @@ def comparable_text(cells: Any) -> Any:
 
 
 def _first_key_and_place(reader: Reader, keys: pd.Index, positions: Ints, chosen: Bools) -> str:
-    """The first chosen key and its location, for a message: "'17' on line 4"."""
+    """The first join key in the mask `chosen` and its location, such as "'17' on line 4"."""
     at = int(chosen.argmax())
     key = "a blank" if pd.isna(keys[at]) else "'" + keys[at].replace("\x1f", ", ") + "'"
     return f"{key} on {reader.place(positions[at])}"

@@ -53,14 +53,15 @@ class RowConsumer(Protocol):
 
 
 class OpenSource:
-    """A source whose column names are known, and whose rows are streamed when first needed.
+    """An opened table whose column names are known, and whose rows are read when first needed.
 
-    One pass serves every `SourceRows` that has been made of it by then. --target-where adds a
-    column, named as the expression is written. If `may_be_unlabelled`, a source that lacks the
-    columns of that expression has no such column.
+    All the `SourceRows` that were created from it before then are filled in a single pass.
 
-    Cells are read in the `known` format of an earlier table. If that is binding, a column takes
-    that table's name for it where the two differ only in letter case or spacing.
+    --target-where adds a column whose name is the text of its expression. If the table lacks the
+    columns of that expression and `may_be_unlabelled` is set, no column is added.
+
+    Cells are parsed in the `known` format of an earlier table. If `known.binding` is set, a column
+    whose name differs from one in that table only in letter case or spacing takes that name.
     """
 
     def __init__(
@@ -205,10 +206,11 @@ class OpenSource:
                     yield kept, positions
 
     def unmatched_rows(self, matched: int, target: str | None) -> UnmatchedRows:
-        """The count of rows that --join left out, except those that would not have been used.
+        """The number of otherwise usable rows that --join left out because their key had no match.
 
-        Rows are not used if --where excludes them or their target is blank. They are counted only
-        if the run has a --require, and after the source has been read.
+        A row is not usable if --where excludes it or its target is missing. Call this after the
+        source has been read. The count is 0 unless the run has a --require. `matched`, the number
+        of rows that were joined, is passed on in the result.
         """
         if self._join is None:
             return UnmatchedRows()
@@ -228,7 +230,11 @@ class OpenSource:
         return UnmatchedRows(count, matched, tuple(self._joined))
 
     def _completed_a_pass(self) -> bool:
-        """Read the source once. Returns False if a column taken as numeric must be reread."""
+        """Pass each batch of the source to the waiting consumers, and return True on success.
+
+        It is False if a column that was being converted to floats turns out to hold text, so that
+        the source must be read again.
+        """
         condition = None if self.where is None else RowExpression(self.where, [*self._name_in_file])
         needed = {name for rows in self.waiting for name in rows.held_names}
         needed.update(condition.names if condition else (), self.target_where_columns)
@@ -292,7 +298,10 @@ class OpenSource:
         return _types_by_option(self.options, self.names)
 
     def _prepared(self, batch: pa.Table) -> pa.Table:
-        """The batch under the earlier table's names, with the words of --na made blank."""
+        """The batch with the values given by --na made missing, and its columns renamed if needed.
+
+        A column is renamed to match the earlier table's spelling of its name.
+        """
         if not (self.options.na or self._renamed):
             return batch
         names = [self._renamed.get(name, name) for name in batch.column_names]
@@ -390,7 +399,11 @@ class SourceRows:
         self._converter = FloatConverter(self._parsed_early, self.options.na)
 
     def add(self, batch: pa.Table, positions: Ints) -> bool:
-        """Take a batch, or return False if the pass must start again."""
+        """Add a batch of rows, with their source positions, and return whether that succeeded.
+
+        It is False if a column that was being converted to floats turns out to hold text, so that
+        the source must be read again.
+        """
         if self.is_over_limit:
             return True
         self.matching += len(batch)

@@ -52,14 +52,20 @@ def rows_for_each_class(size: int, classes: int) -> int:
 
 @dataclass(frozen=True)
 class HeldStrata:
-    """Sampling details for each row of a reservoir that holds extra rows of rare classes."""
+    """Each kept row's sampling weight, and whether it is in the simple random sample.
+
+    It is needed when a reservoir keeps extra rows of rare classes besides that sample.
+    """
 
     is_uniform: Bools  # whether it is in the uniform sample
     weights: Floats  # the source's rows with its target value, divided by the number of them held
 
 
 class _TargetValues:
-    """The distinct target values seen so far, with each one's count and sampling threshold."""
+    """The distinct target values seen so far, each with its number of rows and its threshold.
+
+    A row is kept for its class if its random priority is at most its value's threshold.
+    """
 
     def __init__(self, cells: Any) -> None:
         self._values = pa.array([], cells.type)
@@ -67,7 +73,10 @@ class _TargetValues:
         self.thresholds = np.zeros(0)
 
     def count(self, cells: Any) -> Ints | None:
-        """The cells' codes, after adding them to the counts. None if they are too many classes."""
+        """Add target cells to `counts`, and return each one's index among the distinct values.
+
+        The result is None once more than `MOST_CLASSES` distinct values have been seen.
+        """
         self._values = pc.unique(pa.concat_arrays([self._values, pc.unique(cells)]))
         if len(self._values) > MOST_CLASSES:
             return None
@@ -81,7 +90,11 @@ class _TargetValues:
         return np.asarray(pc.index_in(cells, self._values), np.int64)
 
     def lower_thresholds(self, codes: Ints, priorities: Floats, sample_size: int) -> None:
-        """Set each value's threshold so that it keeps `rows_for_each_class` of these rows."""
+        """Lower each class's threshold to the k-th smallest of the `priorities` of its rows.
+
+        `codes` has each row's class, and k is the quota from `rows_for_each_class`. A class with
+        fewer than k rows keeps its threshold.
+        """
         quota = max(rows_for_each_class(sample_size, len(self.counts)), 1)
         is_last = _ranks_within(codes, priorities) == quota - 1
         np.minimum.at(self.thresholds, codes[is_last], priorities[is_last])
@@ -157,7 +170,11 @@ class Reservoir:
         return pa.chunked_array(self._chunks[self._names.index(str(self._target))])
 
     def _thresholds_after_counting(self, batch: pa.Table) -> Floats | float:
-        """The highest priority at which each row of a new batch is kept. Updates class counts."""
+        """For each row of a new batch, the largest random priority with which it would be kept.
+
+        It is one number for all rows if classes are not being tracked. Otherwise the batch is first
+        added to the class counts.
+        """
         if self._values and (codes := self._values.count(batch[self._target])) is not None:
             return np.maximum(self._threshold, self._values.thresholds[codes])
         self._values = None
@@ -186,7 +203,10 @@ class Reservoir:
                 self._values = None if values.count(cells) is None else values
 
     def _count_blanks(self, columns: list[list[Any]], rows: int) -> None:
-        """Add to `blanks` the counts in these columns, each a list of chunks with `rows` in all."""
+        """Add each column's numbers of empty cells and of markers such as NA to `blanks`.
+
+        Each of `columns` is a list of Arrow arrays whose lengths sum to `rows`.
+        """
         by_type: dict[Any, list[int]] = {}
         for at, chunks in enumerate(columns if rows else ()):
             by_type.setdefault(chunks[0].type, []).append(at)
@@ -200,7 +220,10 @@ class Reservoir:
                 self.blanks[group] += np.reshape(masks, (2, len(group), rows)).sum(axis=2).T
 
     def _trim(self) -> None:
-        """Drop all rows but the sample, and lower the priority that later rows must not exceed."""
+        """Keep only the sample (the rows of lowest priority) and each class's quota of rows.
+
+        The highest priority in the sample becomes the threshold for admitting later rows.
+        """
         priorities = np.concatenate(self._priorities)
         self._threshold = np.partition(priorities, self._sample_size - 1)[self._sample_size - 1]
         chosen = priorities <= self._threshold

@@ -63,7 +63,8 @@ class NumberRange:
 class ColumnFormat:
     """How a column's cells are parsed: its type, decimal mark, date order and labels.
 
-    If `type` is None, it is inferred from the cells, and `conventions` resolve only ambiguous ones.
+    If `type` is None, the type is inferred from the cells. `conventions` then matter only for cells
+    that can be read in two ways, such as 04/05/2023.
     """
 
     type: CellType | None = None

@@ -73,9 +73,10 @@ class _SpellingMatcher:
         self._matched_other_case: set[tuple[str, str]] = set()
 
     def needs_exact_case(self, column: ParsedColumn, typed: str, keys: list[str]) -> bool:
-        """Whether the column keeps apart labels that differ from `typed` only in case.
+        """Whether the literal `typed` must be compared with this column's labels case-sensitively.
 
-        `keys` are `typed` and then the column's labels, normalized.
+        It must if letter case may distinguish labels, as in mW and MW. `keys` has the normalized
+        form of `typed`, followed by that of each of the column's labels.
         """
         labels = zip(column.values.categories, keys[1:], strict=True)
         here = {label for label, key in labels if key == keys[0]}
@@ -100,9 +101,10 @@ class _SpellingMatcher:
 
 
 class RowExpression:
-    """A parsed expression over the columns `names`. `flag` is the option that errors cite.
+    """A parsed condition on rows, such as `age > 30`, for a table with the columns `names`.
 
-    If it `may_lack_columns`, one that is not among `names` keeps its name as it was typed.
+    `flag` is the option that error messages cite. A column that is not among `names` is an error,
+    unless `may_lack_columns` is set. Its name is then kept as it was typed.
     """
 
     def __init__(
@@ -283,10 +285,11 @@ def _unambiguous(column: ParsedColumn) -> ParsedColumn:
 def _as_stored_if_named(
     get_column: GetColumn, numbers: set[float], name: str, wanted: RequestedType
 ) -> ParsedColumn:
-    """The parsed column, or its original numbers if the comparison with `numbers` needs those.
+    """The column `name` in the form in which to compare it with the literal `numbers`.
 
-    It does if the numbers were turned into dates, as in `date > 45000`, or if it names a code that
-    was made missing, as in `pdays == 999`.
+    That is usually the parsed column. It is the numbers as the source stores them if parsing turned
+    those into dates, as in `date > 45000`, or if one of `numbers` is a code that parsing made
+    missing, as in `pdays == 999`.
     """
     column = get_column(name, wanted)
     are_dates = not (column.is_numbers or column.is_labels)

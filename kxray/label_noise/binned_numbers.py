@@ -52,10 +52,14 @@ class NumberRows(NamedTuple):
 def binned_rows(
     values: Floats, predicted: Floats, is_amount: Bools, is_outlier: Bools
 ) -> tuple[NumberRows, Floats]:
-    """The binned rows, and starting coefficients for the mean of their normal scores.
+    """A pair of the rows' arrays for the likelihood, and starting regression coefficients.
 
-    The coefficients are those of a regression of the normal scores on `centre_terms`. The values
-    in a cluster of outliers get bins too, but are left out of the scale and of that regression.
+    The target `values` are converted to normal scores and cut into bins. The coefficients come from
+    a least-squares regression of those scores on `centre_terms`, a basis of functions of
+    `predicted`.
+
+    `is_amount` is False for rows at the atom, a value such as zero that many rows share. Rows with
+    `is_outlier` get bins too, but are not used to fit the normal scores or the regression.
     """
     is_inlier = is_amount & ~is_outlier
     scale = TailedScores.of(values[is_inlier])
@@ -98,9 +102,10 @@ def binned_rows(
 class TailedScores:
     """A map from values to normal scores, which is logarithmic in the tails.
 
-    Beyond `tail_start`, a score grows as the logarithm of the value's distance. A log-normal tail
-    then keeps its normal scores, while a value that is a hundred times too large gets an extreme
-    score. By rank alone it would only be the next value.
+    Up to a score of ±`BINNING.tail_start`, it interpolates the rank-based normal scores. Beyond
+    that, the score grows as the logarithm of the value's distance from the start of the tail. A
+    log-normal tail then keeps roughly its normal scores, while a value that is a hundred times too
+    large gets an extreme score, which its rank alone would not give it.
     """
 
     knots: Floats
@@ -122,10 +127,13 @@ class TailedScores:
 
 
 def _edges(cuts: Floats, sizes: Ints, distinct: Floats) -> Floats:
-    """The bins' edges: normal quantiles, or the `cuts` themselves where a tail is longer than that.
+    """The edges of the bins in normal scores, one more than there are bins.
 
-    A normal error around a constant then fits the bins' `sizes` exactly, so that the shape of the
-    target's distribution is no evidence of wrong labels.
+    An inner edge is the standard normal quantile of the share of rows below it, by the bins'
+    `sizes`. A constant prediction with normal errors then fits those sizes exactly, so that the
+    shape of the target's distribution is no evidence of wrong labels. Far in the tails, the
+    original boundary in `cuts` is used instead if it is more extreme. The two outer edges lie at
+    least 1 beyond the sorted scores `distinct`.
     """
     # Bins that hold only outliers have a size of 0 and no finite quantile, so their cuts are used.
     normal = np.nan_to_num(special.ndtri(sizes.cumsum()[:-1] / sizes.sum()), posinf=0, neginf=0)
@@ -136,7 +144,7 @@ def _edges(cuts: Floats, sizes: Ints, distinct: Floats) -> Floats:
 
 
 def _has_more_high_outliers(residuals: Floats) -> bool:
-    """Whether more residuals lie above Tukey's upper fence than below the lower one."""
+    """Whether at least as many residuals lie above Tukey's upper fence as below the lower one."""
     low, high = np.quantile(residuals, [0.25, 0.75])
     reach = 1.5 * (high - low)
     return bool(np.sum(residuals > high + reach) >= np.sum(residuals < low - reach))

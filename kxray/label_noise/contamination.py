@@ -110,7 +110,11 @@ class ContaminationModel:
 
     @cached_property
     def unexplained(self) -> float:
-        """The variance of the residual normal scores, in the rows that are probably correct."""
+        """The share of the variance of the target's normal scores that is left unexplained.
+
+        It is the mean squared residual, capped at 1, with each row's weight multiplied by the
+        probability that its label is correct. Rows at the atom are left out.
+        """
         rows = self.table.fitted
         residuals = rows.scores.clip(-3, 3) - rows.centre_terms @ self.parameters.centre
         weights = self.table.weights * (1 - self._fitted_doubts) * ~rows.is_atom
@@ -120,7 +124,10 @@ class ContaminationModel:
         return self._doubts(self.table.rows.take(rows))
 
     def suggestions(self, rows: Ints, is_flagged: Bools) -> Floats:
-        """Each row's median value according to its prediction, or the atom if that is likelier."""
+        """A suggested label for each row: the median target value given the row's prediction.
+
+        It is the atom instead if the atom's probability exceeds 0.5. `is_flagged` is not used.
+        """
         return self._values(self.table.rows.take(rows), 0.0, 0.5)
 
     def replacements(self, rows: Ints, rng: np.random.Generator) -> Floats:
@@ -137,10 +144,11 @@ class ContaminationModel:
         return _likelihood(rows, self.rate, self.parameters, self.table.atom is not None).doubts
 
     def _values(self, rows: NumberRows, errors: Floats | float, cutoffs: Floats | float) -> Floats:
-        """The target values that lie at these standardized errors from the rows' predictions.
+        """The target value that lies `errors` standard deviations from each row's fitted mean.
 
-        A row gets the atom instead if the atom's probability exceeds its cutoff. Extreme values are
-        never returned, since those may be wrong themselves.
+        The mean and the standard deviation are in normal scores, and the result is an observed
+        value of the target. A row gets the atom instead if the atom's probability exceeds the row's
+        entry in `cutoffs`. Extreme values are never returned, since those may be wrong themselves.
         """
         table, parameters = self.table, self.parameters
         spreads = np.exp(rows.spread_terms @ parameters.log_spread)
@@ -155,10 +163,10 @@ class ContaminationModel:
 
 
 def profiles(values: Floats, predicted: Floats, fitted: Ints, weights: Floats) -> list[Profile]:
-    """A list with the one profile likelihood of the rate of wrong numeric labels.
+    """The profile likelihood of the rate of wrong numeric labels, in a list of length 1.
 
-    `predicted` is [rows, 1]. `fitted` holds the positions of the rows to fit on, and `weights`
-    their weights.
+    `values` are the labels, and `predicted` their predictions, of shape [rows, 1]. `fitted` holds
+    the positions of the rows to fit on, and `weights` has a weight for each of those rows.
     """
     atom = find_atom(values)
     is_amount, means = are_amounts(values, atom), predicted[:, 0].astype(float)

@@ -41,7 +41,8 @@ FLAGGED_DOUBT = 0.5  # above this, a label is more likely wrong than right
 class LabelNoise:
     """A fitted model of label noise: the rate of wrong labels, and which rows are likely wrong.
 
-    It covers `rows` rows. Those of `truth` come first, and any others follow.
+    `rows` is the number of rows that it describes: first those of `truth`, and then any that were
+    passed to `fit` as `others`.
     """
 
     truth: Truth
@@ -56,10 +57,11 @@ class LabelNoise:
         prediction: Prediction,
         others: Sequence[tuple[Target, Prediction]] = (),
     ) -> "LabelNoise":
-        """The noise model fitted to held-out predictions of `truth`, whose rows are shuffled.
+        """The noise model fitted to the labels in `truth` and their held-out `prediction`.
 
-        The caller must have put them in random order. The rows of `others` also get a probability
-        of being wrong, but do not affect the estimated rate.
+        The rows must be in random order, since only the first ones of a large table are used for
+        fitting. `others` has the labels and predictions of further rows, which also get a
+        probability of being wrong but do not affect the estimated rate.
         """
         parts = [(truth.target, prediction), *others]
         outcomes = np.concatenate([target.outcomes for target, _ in parts])
@@ -88,7 +90,12 @@ class LabelNoise:
         return np.concatenate([self.posterior.doubts(rows) for rows in self._chunks()])
 
     def suggestions(self) -> Floats:
-        """Each row's likeliest label given its inputs. A flagged row gets a different class."""
+        """A suggested label for each row: a class code or, for a numeric target, a typical value.
+
+        A row keeps its class if that is the predicted class and is at most 50% likely to be wrong.
+        Otherwise it gets the likeliest other class. A numeric suggestion is the median given the
+        row's prediction, or a common value such as zero if that is over 50% likely.
+        """
         model = self.posterior.likeliest
         return np.concatenate(
             [model.suggestions(rows, self.doubts[rows] > FLAGGED_DOUBT) for rows in self._chunks()],
@@ -96,11 +103,12 @@ class LabelNoise:
         )
 
     def corrected_scores(self, predictions: Predictions) -> dict[MetricName, Estimate]:
-        """The scores that `predictions` of the scored rows should get against correct labels.
+        """Each metric's estimated value for `predictions` if all labels in `truth` were correct.
 
-        The correct labels are imputed several times from the posterior. Each interval is that of
-        the sampling error, widened by the variance between the imputations (Rubin's rules), and
-        then as far as the score that the highest credible rate of wrong labels would give.
+        The correct labels are imputed several times from the posterior, and the scores are
+        averaged. Each interval combines the sampling error with the variance between imputations
+        (Rubin's rules). It is then widened, if necessary, to include the score at the highest
+        credible rate of wrong labels.
         """
         rng, posterior = np.random.default_rng(0), self.posterior
         rows = np.arange(self.truth.sampling.rows)[: ESTIMATE.most_imputed_rows]
@@ -124,7 +132,7 @@ class LabelNoise:
         }
 
     def _chunks(self) -> list[Ints]:
-        """The positions of all rows, in parts that are small enough to hold for every class."""
+        """The positions of all rows, in parts such that a [rows, classes] array stays small."""
         cells = self.rows * max(self.truth.target.class_count, 10)
         return np.array_split(np.arange(self.rows), cells // _CELLS_PER_CHUNK + 1)
 
@@ -153,9 +161,10 @@ def why_cannot_tell(truth: Truth, prediction: Prediction) -> str | None:
 
 
 def _margins(prediction: Prediction, target: Target) -> Floats:
-    """[rows, k]: the predicted numbers or, for classes, their log probabilities.
+    """The predictions as a matrix: [rows, 1] of numbers, or [rows, classes] of log probabilities.
 
-    A score that is no probability is replaced by its normal scores, which then act as log odds.
+    If a binary classifier gives scores that are not probabilities, twice their normal scores are
+    used as log odds. These fill the positive class's column, and the other column is 0.
     """
     if not target.class_count:
         return prediction.matrix
@@ -167,7 +176,11 @@ def _margins(prediction: Prediction, target: Target) -> Floats:
 
 
 def _surprises(target: Target, predicted: Floats) -> Floats:
-    """A number from 0 to 1 for each row, which is high if its label is far from its prediction."""
+    """How far each row's label is from its prediction, on a scale from 0 to 1.
+
+    For classes it is 1 if the predicted class differs from the label, and otherwise 0. For numbers
+    it is the absolute difference between the two ranks, as shares of the number of rows.
+    """
     if isinstance(target, Classes):
         return np.asarray(predicted.argmax(axis=1) != target.codes, float)
     return np.asarray(np.abs(rank_shares(target.values) - rank_shares(predicted[:, 0])))
@@ -176,7 +189,11 @@ def _surprises(target: Target, predicted: Floats) -> Floats:
 def _pooled(
     name: MetricName, imputed: Sequence[Statistic], at_limit: float, truth: Truth
 ) -> Estimate:
-    """The mean of a metric over the imputations, with Rubin's interval out to `at_limit`."""
+    """The mean of a metric over the imputations, with an interval by Rubin's rules.
+
+    The interval is widened, if necessary, to include `at_limit`, the metric's value at the highest
+    credible rate of wrong labels.
+    """
     values = np.array([each.value for each in imputed])
     typical = imputed[int(np.argsort(values)[len(values) // 2])]
     within = intervals({name: typical}, truth)[name]

@@ -54,8 +54,8 @@ def number_labels(name: str, strings: DistinctStrings, numbers: Floats) -> Parse
 def merged_labels(name: str, strings: DistinctStrings, *, any_case: bool) -> ParsedColumn:
     """A categorical column in which spellings such as "London" and "london " share a label.
 
-    So do spellings of one truth value. Those whose case may matter, such as AA and Aa, stay apart
-    unless `any_case` is set.
+    In a boolean column, all spellings of true share one label, and likewise those of false.
+    Spellings whose letter case may matter, such as AA and Aa, stay apart unless `any_case` is set.
     """
     keys, groups = dictionary_encoded(normalized(strings.text))
     kept_apart: list[list[str]] = []
@@ -86,10 +86,11 @@ def single_letters(keys: pa.Array) -> list[str]:
 
 
 def _split_by_case(text: pa.Array, keys: pa.Array, groups: Ints) -> tuple[Ints, list[list[str]]]:
-    """A new group number for each string, and the spellings in each group that was split.
+    """A group number for each string, after splitting groups in which letter case may matter.
 
-    `groups` has each string's position among the normalized labels `keys`. A group is split if the
-    case of its spellings may matter, as in mW and MW.
+    `groups` has each string's position among the normalized labels `keys`, so that mW and MW start
+    in one group. The second result lists the spellings of each group that was split, as in [["MW",
+    "mW"]].
     """
     shared = np.flatnonzero(np.bincount(groups)[groups] > 1)
     by_group: dict[int, dict[str, list[int]]] = defaultdict(lambda: defaultdict(list))

@@ -25,8 +25,9 @@ _CODE_LABEL = r"-999+(?:\.0+)?"
 class UnmistakableCodeRules:
     """Thresholds above which a value such as 999 is read as missing without asking the user.
 
-    A ratio is the code's magnitude over the largest magnitude among the other values of its sign. A
-    longer code is less likely to be a measurement, so its ratio is lower. All are set by judgement.
+    Each ratio is a threshold for the code's magnitude divided by the largest magnitude among the
+    column's other values of the same sign. A code with more digits is less likely to be a
+    measurement, so its threshold is lower. All are set by judgement.
     """
 
     long_code_ratio: float = 2  # for -999, 9999 and longer codes
@@ -41,8 +42,9 @@ UNMISTAKABLE_CODE_RULES = UnmistakableCodeRules()
 def with_codes_blank(column: ParsedColumn, earlier: NumberRange) -> ParsedColumn:
     """The numeric column with NaN for clear missing-value codes, and its `number_range` set.
 
-    `earlier` describes rows of the column that were read before. Its codes are codes here too, and
-    a value that is close to its range is not.
+    `earlier` has the range and the codes of this column's rows that were read before. Those codes
+    always become NaN. A new code, such as -999, must lie far outside both that range and the range
+    of the column's other values.
     """
     column = without_codes(column, earlier.codes)
     low, high = _limits(column.values)
@@ -63,8 +65,9 @@ def with_codes_blank(column: ParsedColumn, earlier: NumberRange) -> ParsedColumn
 def with_known_codes_blank(column: ParsedColumn, first: NumberRange) -> ParsedColumn:
     """A second table's numeric column, with NaN for its missing-value codes.
 
-    Those are the codes of the `first` table, and common codes far outside that table's range. So no
-    cell's value depends on the other cells of the second table.
+    `first` has the range and the codes of the same column in the first table. Those codes become
+    NaN, and so do common codes, such as -999, that lie far outside that range. No cell's value thus
+    depends on the other cells of the second table.
     """
     values, ratio = column.values, UNMISTAKABLE_CODE_RULES.long_code_ratio
     low, high = ratio * min(first.low, 0), ratio * max(first.high, 0)
@@ -96,9 +99,10 @@ def without_codes(column: ParsedColumn, codes: tuple[float, ...]) -> ParsedColum
 
 
 def codes_among_labels(column: ParsedColumn) -> tuple[float, ...]:
-    """The missing-value codes -999, -9999 and so on among the labels, as floats.
+    """The missing-value codes -999, -9999 and so on among the column's labels, as floats.
 
-    The result is empty if other labels are negative numbers of that length too.
+    The result is empty if any other label is a negative number with three or more digits before the
+    point, such as -250.
     """
     labels = column.values.categories
     negative = labels[labels.str.fullmatch(r"-\d{3,}(?:\.\d+)?")]
@@ -120,7 +124,7 @@ def has_usual_code_at_an_end(values: Floats) -> bool:
 
 
 def are_prices(distinct: Floats) -> bool:
-    """Whether many of the values above 10 end in 9 or .99, as 49, 199 and 24.99 do."""
+    """Whether at least half of the distinct values above 10 end in 9 or .99, as 49 and 24.99 do."""
     large = distinct[distinct > 10]
     end_in_nine = (large % 10 == 9) | np.isclose(large % 1, 0.99)
     return bool(len(large) and end_in_nine.mean() >= UNMISTAKABLE_CODE_RULES.price_share)

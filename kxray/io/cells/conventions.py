@@ -95,8 +95,8 @@ class Conventions:
     def may_infer(self, name: str, convention: Convention) -> bool:
         """Whether a convention, such as reading 1.38M as a number, may be tried on this column.
 
-        When checking against a baseline, only the baseline's conventions may, so that a new
-        spelling is reported as a change.
+        It is usually True. When the table is checked against a baseline, it is True only if the
+        column had that convention in the baseline, so that a new spelling is reported as a change.
         """
         return self.are_binding or convention in self.earlier_conventions(name)
 
@@ -120,10 +120,10 @@ class Conventions:
         return bool(matching_columns(typed, [name]))
 
     def may_merge_any_case(self, name: str) -> bool:
-        """Whether all labels that differ only in case are merged, short codes too.
+        """Whether labels that differ only in letter case are always merged, even AA and Aa.
 
-        They are in the --group column, since splitting a group would put it in two folds, and
-        where a baseline had them merged.
+        It is True for the --group column, since splitting a group would put it in two folds. It is
+        also True when checking against a baseline that kept no such labels apart in this column.
         """
         group = self.options.group
         is_group = group is not None and bool(matching_columns([group], [name]))
@@ -137,17 +137,24 @@ class Conventions:
         return known.decimal_mark or self.options.decimal or by_delimiter
 
     def allows_plain_numbers(self, known: ColumnFormat) -> bool:
-        """Whether a known format holds numbers with decimal points, and no dashes for zero."""
+        """Whether the `known` format is numeric, with a decimal point and no dashes for zero."""
         has_points = known.type == "numbers" and self.expected_mark(known) == "."
         return has_points and "dashes" not in known.conventions
 
     def decimal_mark(self, name: str) -> Any:
-        """The decimal mark of a column whose own numbers do not show it, or None if unknown."""
+        """The decimal mark, "." or ",", to assume for a column whose own numbers are ambiguous.
+
+        It comes from --decimal, or else from other columns or an earlier table. It is None if none
+        of these settles it.
+        """
         given = self.options.decimal
         return given or self._choose(name, DECIMAL_MARKS, lambda: self._table_decimal_mark)
 
     def date_order(self, name: str) -> Any:
-        """The date order of a column whose own dates do not show it, or None if unknown."""
+        """The date order, "dmy" or "mdy", to assume for a column whose own dates are ambiguous.
+
+        It comes from other columns or an earlier table, and is None if neither settles it.
+        """
         return self._choose(name, ("dmy", "mdy"), lambda: self._table_date_order)
 
     def _choose(self, name: str, choices: tuple[str, ...], in_this_table: Callable[[], Any]) -> Any:
@@ -171,7 +178,10 @@ class Conventions:
 
     @cached_property
     def _sampled_columns(self) -> list[pa.Array]:
-        """The distinct strings, without markers of a blank, in a sample of the first batch."""
+        """For each text column, the distinct strings in a sample of the first batch of rows.
+
+        Missing-value markers, such as NA, are left out.
+        """
         table, rules = self._preview(), CONVENTION_RULES
         rows = np.arange(0, len(table), max(len(table) // rules.searched_rows, 1))
         texts = [cells for cells in table.columns if pa.types.is_string(cells.type)]
@@ -198,7 +208,7 @@ class UnparsedColumn:
         return self.strings.has_padded_dash or "dashes" in self.earlier_conventions
 
     def as_labels(self) -> ParsedColumn:
-        """The column as labels, with the spellings of each merged."""
+        """The column as a categorical, with variants such as "London" and "london " merged."""
         any_case = self.conventions.may_merge_any_case(self.name)
         return merged_labels(self.name, self.strings, any_case=any_case)
 
@@ -210,7 +220,10 @@ class UnparsedColumn:
         return self.conventions.are_binding and are_dotted_codes(self.name, text)
 
     def example(self, chosen: Bools) -> str:
-        """The start of a message that names the column, the first chosen string and its row."""
+        """The start of a message about the first cell that holds a string in the mask `chosen`.
+
+        An example is "In 'age', 'ten' (line 7)".
+        """
         row, word = self.strings.first_occurrence(chosen)
         return f"In '{self.name}', '{word}' ({self.place(row)})"
 
@@ -219,7 +232,11 @@ class UnparsedColumn:
         return np.asarray(pd.isna(values) & ~self.strings.markers)
 
     def best_fitting(self, readings: Readings) -> list[Any]:
-        """A list of the conventions that parse the most cells: two only if they tie and differ."""
+        """A list with the decimal mark or date order under which the most cells can be parsed.
+
+        `readings` has the parsed values under each of two candidates. Both are listed if they parse
+        equally many cells and give different values for some cell.
+        """
         counts = self.strings.counts
         unparsed = {name: counts[self.unparsed(values)].sum() for name, values in readings.items()}
         best = [name for name, count in unparsed.items() if count == min(unparsed.values())]
@@ -275,9 +292,11 @@ class UnparsedColumn:
     def with_convention_noted(
         self, column: ParsedColumn, chosen: Convention, readings: Readings
     ) -> ParsedColumn:
-        """The column with the `chosen` convention recorded, if the other gives other values.
+        """The column with the `chosen` decimal mark or date order added to its conventions.
 
-        It has a warning too if the earlier table had the other.
+        `readings` has the parsed values under `chosen` and under its alternative. If these are
+        equal, the column is returned unchanged. Otherwise it also gets a warning if it had the
+        alternative in the earlier table.
         """
         one, other = readings.values()
         if np.array_equal(one, other, equal_nan=True):
@@ -293,7 +312,11 @@ class UnparsedColumn:
 
 
 def ambiguous_strings(readings: Readings) -> Bools:
-    """A mask of the strings that parse to different values under the two conventions."""
+    """A mask of the strings that are valid under two rival conventions, with different values.
+
+    `readings` has the parsed values under each of the two decimal marks, or under each of the two
+    date orders. For example, 04/05/2023 is ambiguous and 13/05/2023 is not.
+    """
     one, other = readings.values()
     return np.asarray((one != other) & ~pd.isna(one) & ~pd.isna(other))
 

@@ -70,7 +70,12 @@ def read_dates(
     are_past: bool = False,
     century_pivot: int | None = None,
 ) -> Dates:
-    """The timestamps of strings under both date orders. `read_days` explains the arguments."""
+    """The strings as timestamps, parsed once with the day first and once with the month first.
+
+    `usual` has this column's conventions in an earlier table, and `century_pivot` is the latest
+    year that a two-digit year could stand for there. `are_past` says that no two-digit year is in
+    the future.
+    """
     try:
         # Arrow parses ISO 8601 itself. A cast is slow to fail, so a few strings go first.
         text[:_DATE_SAMPLE_SIZE].cast(pa.timestamp("us"))
@@ -148,7 +153,7 @@ class _RegexGroups:
         return np.where(pc.equal(self._text("sign"), "-"), -1, 1)
 
     def time_of_day(self) -> Any:
-        """Seconds since midnight."""
+        """Each string's time in seconds since midnight, from the captured clock fields."""
         hour, is_pm = self.number("hour"), pc.equal(pc.ascii_lower(self._text("meridiem")), "p")
         hour = np.where(self.has("meridiem"), hour % 12 + 12 * np.asarray(is_pm), hour)
         return 60 * (60 * hour + self.number("minute")) + self.number("second")

@@ -45,7 +45,10 @@ DAYS_IN_SHORTEST_MONTH = 28
 
 @dataclass(frozen=True)
 class CenturyRule:
-    """When two-digit years are taken to be in the future. Both numbers are judgements."""
+    """Thresholds for reading a two-digit year as a future year, and not as one a century earlier.
+
+    Both are set by judgement.
+    """
 
     max_years_ahead: int = 30  # loans and leases end within this many years
     min_gap_years: int = 15  # between the last future year and the first of the previous century
@@ -80,8 +83,9 @@ def read_days(
     """The dates of strings that match `DATE`, parsed with the day first and with the month first.
 
     `usual` has the conventions of this column in an earlier table. `are_past` says that no
-    two-digit year is in the future. `century_pivot` is the latest year that two digits stood for in
-    that table. If it is given, nothing is inferred from the dates themselves.
+    two-digit year is in the future. `century_pivot` is the latest year that a two-digit year could
+    stand for in the earlier table. If it is given, neither the century nor whether the year comes
+    first is inferred from these dates.
     """
     parts = [_FIELD.findall(_without_week(text).casefold()) for text in dates]
     is_year_first = "ymd" in usual or (century_pivot is None and _is_year_first(parts))
@@ -142,7 +146,11 @@ def _month(field: str) -> int:
 
 
 def _iso_date(fields: _DateFields, pivot: int) -> str:
-    """The date as YYYY-MM-DD, or "NaT" if there is no such day. A month gives its first day."""
+    """The date as YYYY-MM-DD, or "NaT" if there is no such day.
+
+    A date without a day becomes the first of its month. A two-digit year becomes the latest year up
+    to `pivot` that ends in those digits.
+    """
     year = int(fields.year)
     year = _full_year(year, pivot) if len(fields.year) == 2 else year
     with suppress(ValueError):
@@ -161,7 +169,7 @@ def year_of_two_digits(short_year: Any, are_past: bool = False) -> Any:
 
 
 def in_the_past(days: Timestamps) -> Timestamps:
-    """The dates, with those that fall later in the current year moved back by a century.
+    """The dates, with any from tomorrow to the end of the current year moved back by 100 years.
 
     This corrects birth dates that were written with two-digit years.
     """
@@ -176,10 +184,11 @@ def _full_year(short_year: int, pivot: int) -> int:
 
 
 def _century_pivot(short_years: Collection[int], are_past: bool) -> int:
-    """The latest year that a two-digit year may stand for.
+    """The latest four-digit year that a two-digit year of this column may stand for.
 
-    That is the current year, unless the column's years run on into the near future and then leave a
-    long gap. The pivot is then the last year before that gap.
+    It is usually the current year, and always so with `are_past`. If the column's years continue
+    into the near future and then leave a long gap, it is the last year before that gap. In 2025,
+    for example, the years 24, 28, 31 and 95 give 2031, so that 95 means 1995.
     """
     century, now = divmod(date.today().year, 100)
     later_years = [now, *sorted(year for year in short_years if year > now), 100]
@@ -193,10 +202,11 @@ def _century_pivot(short_years: Collection[int], are_past: bool) -> int:
 
 
 def _is_year_first(parts: list[list[str]]) -> bool:
-    """Whether dates such as 24-03-15 have the year first.
+    """Whether dates such as 24-03-15 have the year first. `parts` has the fields of each date.
 
-    They do if the last field is always a valid day, and the first field either exceeds 31 or takes
-    few values while the last takes nearly all from 1 to 31.
+    The last field must always be from 1 to 31. In addition, either the first field takes at least
+    two different values above 31, or it takes fewer than 28 values while the last field takes 28 or
+    more, including 30 or 31.
     """
     triples = [fields for fields in parts if len(fields) == 3 and len(fields[0] + fields[2]) == 4]
     if len(triples) < len(parts) or not all(fields[0].isdigit() for fields in triples):

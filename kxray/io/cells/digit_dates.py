@@ -85,8 +85,8 @@ def fitting_layouts(column: ParsedColumn) -> list[DigitLayout]:
 def digit_layout(column: ParsedColumn, date_order: str | None) -> DigitLayout | None:
     """The column's digit layout, such as DDMMYYYY, or None if there is none or it is ambiguous.
 
-    If several fit, it is the only one that gives 28 or more different days of the month, or else
-    the only one that agrees with --date-order.
+    If several layouts give valid dates, one is chosen if it alone gives 28 or more different days
+    of the month or, failing that, if it alone agrees with `date_order` ("dmy" or "mdy").
     """
     layouts = fitting_layouts(column)
     if len(layouts) < 2:
@@ -113,9 +113,9 @@ def as_digit_dates(column: ParsedColumn, layout: DigitLayout) -> ParsedColumn:
 
 
 def are_calendar_numbers(numbers: Floats) -> bool:
-    """Whether all are days such as 20240131, or months or weeks such as 202401.
+    """Whether the numbers are all dates such as 20240131, or all months or weeks such as 202401.
 
-    These stay numbers. --time and --period read them as dates.
+    Such a column stays numeric, except that --time and --period read it as dates.
     """
     if not np.isnat(_dates(numbers, "YYYYMMDD")).any():
         return True

@@ -37,12 +37,13 @@ def may_be_dotted_codes(name: str, cells: Any, values: Floats) -> bool:
 
 
 def are_dotted_codes(name: str, text: Any) -> bool:
-    """Whether a column's distinct strings are codes, in which a final zero makes another code.
+    """Whether a column's distinct strings are codes, so that 250.0 and 250.00 must be kept apart.
 
-    They are in either of two cases:
+    It is True in either of two cases:
     - The column is named as a code, and has two spellings of one number, such as 1.1 and 1.10.
-    - Some start with a zero or a letter, as 038.1 and V45.8 do, and all have one width before the
-      point but not after it. Padded measurements, such as 007.50, have one width after it too.
+    - Some strings start with a zero or a letter, as 038.1 and V45.8 do, and those without a letter
+      all have equally many digits before the point but not after it. Padded measurements, such as
+      007.50, have equally many after it too.
     """
     if _CODE_NAME.search(name) and differ_only_in_final_zeros(text):
         return True

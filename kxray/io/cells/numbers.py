@@ -36,11 +36,11 @@ _NUMBER_SAMPLE_SIZE = 30
 
 
 def plain_numbers(cells: Any) -> Floats | None:
-    """Arrow strings as floats, if each is missing or written as a program writes a number.
+    """Arrow strings as floats, if each is missing or is a plain number such as -12.5 or 1e6.
 
-    None for any other column, and for two that need a closer look: digits that may be codes (007),
-    and points that may all be thousands separators (1.234). Unlike `read_numbers`, this needs no
-    hashing and few copies, so it can be applied to each batch of a large file.
+    Otherwise the result is None. It is also None if all cells are missing, if the digits may be
+    codes (007), or if every point may be a thousands separator (1.234). Unlike `read_numbers`, this
+    needs no hashing and few copies, so it can be applied to each batch of a large file.
     """
     cells, values = _cast_with_missing(cells)
     if values is None or cells.null_count == len(cells):
@@ -112,7 +112,11 @@ def _may_hold_codes(cells: Any, values: Floats) -> bool:
 
 
 def _cast_with_missing(cells: Any) -> tuple[Any, Floats | None]:
-    """The cells, trimmed and with markers as null if that was needed, and their floats or None."""
+    """A pair of the Arrow strings and their values as floats, which are None if not all numbers.
+
+    If the strings cannot be cast as they are, they may be trimmed and have markers such as NA made
+    null for a second attempt. The cleaned strings are then returned in their place.
+    """
     if (values := _cast(cells)) is not None:
         return cells, values
     first_cells = _trimmed_without_markers(cells[:_NUMBER_SAMPLE_SIZE])

@@ -89,9 +89,10 @@ class ColumnParser:
         return replace(column, values=with_declared_blanks(column.values, self._na_values))
 
     def _without_codes(self, column: ParsedColumn) -> ParsedColumn:
-        """The column with blanks for unmistakable missing-value codes.
+        """The column with clear missing-value codes, such as -999, replaced by missing values.
 
-        Against a baseline only its own codes are blank, so that a new one shows as a change.
+        When checking against a baseline, only the codes that the baseline had are replaced, so that
+        a new code is reported as a change.
         """
         conventions, name = self.conventions, self.name
         if not (column.is_numbers or column.is_labels):
@@ -113,9 +114,11 @@ class ColumnParser:
         return column
 
     def _date_numbering(self, column: ParsedColumn) -> Convention | None:
-        """The way in which the numbers encode dates ("serial" or a digit layout), or None.
+        """How the column's numbers encode dates, or None if they are not dates.
 
-        An earlier table decides it, or else the first rows of this column that were parsed.
+        The result is "serial" for a spreadsheet's day numbers, or a layout such as "DDMMYYYY". It
+        is taken from an earlier table if there is one. Otherwise it is inferred from the first
+        batch of this column that has values, and reused for later batches.
         """
         conventions, name = self.conventions, self.name
         if conventions.earlier_format(name) or not conventions.are_binding:
@@ -140,9 +143,10 @@ class ColumnParser:
         return na_values_for(self.conventions.options.na, self.name)
 
     def _as_known(self, known: ColumnFormat) -> ParsedColumn | None:
-        """The column parsed in its `known` format, or None if its type must be inferred instead.
+        """The column parsed in an earlier table's `known` format, or None to infer its type.
 
-        That happens only if the format is not binding, as with a baseline, and does not fit.
+        None is returned only when checking against a baseline, if the cells do not fit the format
+        or a particular type has been requested.
         """
         if self.conventions.are_binding:
             return self._by_format(known)
@@ -224,7 +228,7 @@ class ColumnParser:
 
 
 def _as_numbers(dates: ColumnFormat) -> ColumnFormat:
-    """The format of the numbers that a column of dates was read from."""
+    """The format of a column of dates stored as numbers, such as 45000, changed to read numbers."""
     conventions = tuple(c for c in dates.conventions if c not in _DATE_NUMBERINGS)
     return replace(dates, type="numbers", conventions=conventions)
 
@@ -250,7 +254,7 @@ def _from_typed_array(name: str, cells: Any, wanted: RequestedType) -> ParsedCol
 
 
 def _typed_as_text(cells: Any) -> Any:
-    """Numbers or timestamps as text, each spelled without regard to the others."""
+    """Arrow numbers or timestamps as strings. The float 1.0 is "1" even if others have decimals."""
     if not pa.types.is_floating(cells.type):
         return as_written(cells)
     labels = to_labels(pd.Series(np.asarray(cells.cast(pa.float64())))).array

@@ -49,7 +49,7 @@ WEEK_CALENDARS: dict[WeekCalendar, _Weeks] = {
 
 @dataclass(frozen=True)
 class Periods:
-    """The periods that some labels name."""
+    """Labels such as Q1 2020, parsed into the first day of each period and the periods' unit."""
 
     starts: Timestamps  # NaT for a label that is not a period
     units: frozenset[str]  # such as "quarter"
@@ -102,8 +102,9 @@ def read_periods(
 ) -> Periods:
     """The first day of each label's period, with the periods' unit and the numbering of weeks.
 
-    `usual` has the column's conventions in an earlier table, whose numbering of weeks is kept.
-    With `short_years`, Q1-20 is a quarter. Without, it may be the number of a survey's question.
+    `usual` has the column's conventions in an earlier table, whose numbering of weeks is kept. Set
+    `short_years` to False to reject two-digit years, since a label such as Q1-20 may be the number
+    of a survey question and not a quarter.
     """
     readings = [_readings(label, short_years) for label in labels]
     # KW 03 2024 is a Dutch quarter or a German week, and the other labels show which.

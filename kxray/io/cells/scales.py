@@ -32,11 +32,12 @@ def with_exponents(text: Any) -> Any:
 
 
 def scale_evidence(name: str, text: Any) -> Literal["clear", "doubtful"] | None:
-    """How strongly a column's strings suggest thousands and millions, or None if they do not.
+    """How strongly the strings suggest that suffixes such as K and M mean thousands and millions.
 
-    It is "clear" with a currency sign, a word such as million, or several different suffixes. It is
-    "doubtful" with only K or only M, which may be a unit, and with only B after decimals. A column
-    with only m, only T or only whole numbers before B has units or labels, such as seat 12B.
+    The result is "clear" given a currency sign, a word such as million, or several different
+    suffixes. It is "doubtful" if the only suffix is K or M, which may be a unit, or is B after a
+    decimal number. Otherwise it is None, as when the only suffix is m or T, or is B after whole
+    numbers (seat 12B).
     """
     scaled = text.filter(full_matches(text, SCALED_NUMBER))
     if full_matches(scaled, r".* bn").all() and 2 * len(scaled) < len(text):

@@ -83,7 +83,10 @@ def invalid_date_message(name: str, held: str, number: float) -> str:
 
 
 def _are_yymmdd(numbers: Floats) -> bool:
-    """Whether all numbers are valid as YYMMDD, such as 50131 for 050131, in over two months."""
+    """Whether all numbers could be dates written as YYMMDD, and fall in three or more months.
+
+    A leading zero may have been lost, as in 50131 for 31 January 2005.
+    """
     months, days = numbers // 100 % 100, numbers % 100
     are_valid = (months >= 1) & (months <= 12) & (days >= 1) & (days <= 31)
     return bool(are_valid.all() and len(np.unique(numbers // 100)) > 2)

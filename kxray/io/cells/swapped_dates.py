@@ -23,7 +23,7 @@ _CONVERTIBLE = r"(0?\d|1[0-2])[-/.](0?\d|1[0-2])[-/.]\d\d.*"
 
 @dataclass(frozen=True)
 class SwapRules:
-    """The evidence that decides between the stored and the swapped dates. Both are judgements."""
+    """Thresholds, set by judgement, for deciding whether a spreadsheet swapped day and month."""
 
     # One reading is preferred if its total change from row to row is below this share of the
     # other's.
@@ -90,7 +90,10 @@ def with_day_and_month_swapped(text: Any) -> Any:
 
 
 def _steps(strings: DistinctStrings, text: Any) -> Floats:
-    """The differences in days between successive rows, with the distinct strings set to `text`."""
+    """The differences in days between the dates of successive rows, skipping rows with no date.
+
+    `text` has the spelling to parse in place of each of the distinct `strings`.
+    """
     readings = read_dates(text).readings
     either = np.where(np.isnat(readings["dmy"]), readings["mdy"], readings["dmy"])
     dates = strings.per_row(either, NAT)

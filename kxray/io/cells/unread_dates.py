@@ -36,9 +36,11 @@ _MONTH_OR_SEASON = re.compile(
 
 
 def why_unread(column: ParsedColumn, *, looks_assigned: bool = False) -> str | None:
-    """A sentence that says why a column's dates were not read, or None if it has no dates.
+    """A message that says why a column that seems to hold dates was not parsed as dates.
 
-    `looks_assigned` says that its values would otherwise be reported as identifiers.
+    It is None if the column does not seem to hold dates. Set `looks_assigned` if the column would
+    otherwise be reported as an identifier. Long runs of digits then count as dates too, if the
+    column is named like a date or a time.
     """
     start = f"'{column.name}' holds dates that kxray cannot read"
     if column.is_numbers:

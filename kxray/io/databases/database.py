@@ -59,7 +59,10 @@ class Database(ABC):
 
     @abstractmethod
     def fetch(self, query: str, fields: Sequence[pa.Field]) -> Iterator[Sequence[Any]]:
-        """Batches of a query's rows, each as one Arrow array for each of these `schema` fields."""
+        """Yields the query's rows in batches, each with one Arrow array for each of `fields`.
+
+        `fields` are the wanted columns, taken from the result of `schema`.
+        """
 
     def query_of(self, table: Table) -> str:
         """The query for all of a table's rows."""
@@ -123,7 +126,10 @@ def select(expressions: Sequence[str], query: str) -> str:
 
 
 def finite_dates(column: str, sql_type: str) -> str:
-    """The SQL, for DuckDB and PostgreSQL, of a column of dates with the infinite ones replaced."""
+    """An SQL expression for a column of dates, with ±infinity as 9999-12-31 and 0001-01-01.
+
+    It is valid in DuckDB and PostgreSQL.
+    """
     zone = " 00:00:00+00" if sql_type == "timestamptz" else ""
     last, first = (f"CAST('{day}{zone}' AS {sql_type})" for day in (LAST_DAY, FIRST_DAY))
     value = f"CAST({column} AS {sql_type})"

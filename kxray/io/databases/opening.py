@@ -44,9 +44,9 @@ def database_at(source: str) -> Database | None:
 def with_tables_found(options: Options, source: object, as_path: Callable[[str], str]) -> Options:
     """The options, with the names in --test, --join and the like resolved to their sources.
 
-    Each becomes a path, an address or DATABASE#TABLE. `as_path` gives the file that a name would
-    stand for. If `source` is a database, a name may also be one of its tables. A name that is both
-    is refused.
+    Each name becomes a path, an address or DATABASE#TABLE. `as_path` turns a name into a file path.
+    If `source` is a database, a name may instead be one of its tables, and an InputError is raised
+    if it matches both a file and a table.
     """
     address = os.fspath(source) if isinstance(source, str | os.PathLike) else ""
     if not (options.second_tables and (database := database_at(address))):

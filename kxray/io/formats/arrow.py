@@ -54,11 +54,14 @@ class TypedReader(Reader):
         return stored if types.is_null(stored) else to_basic_type(pa.nulls(0, stored)).type
 
     def stored_names(self, names: Sequence[str]) -> list[str]:
-        """The names that the file has for these columns, which may be padded or empty."""
+        """These columns' names in the file, where they may be empty or have outer spaces."""
         return [self._fields[name].name for name in names]
 
     def conformed(self, batch: pa.RecordBatch | pa.Table, names: Sequence[str]) -> pa.Table:
-        """The columns `names` of a batch, in the table's types. Absent ones are all null."""
+        """The columns `names` of a batch, cast to the schema's types and then by `to_basic_type`.
+
+        A column that the batch lacks is filled with nulls.
+        """
         stored = dict(zip(batch.schema.names, batch.columns, strict=True))
         columns = {}
         for name in names:

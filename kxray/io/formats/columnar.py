@@ -84,7 +84,11 @@ class ParquetReader(TypedReader):
 
 @dataclass(frozen=True)
 class _ParquetPart:
-    """One Parquet file, with the columns that only its path or its pandas metadata holds."""
+    """One Parquet file of a table, with its schema and its number of rows.
+
+    Its batches include columns that are not stored as data: those in its path, such as year=2024,
+    and a named pandas RangeIndex.
+    """
 
     file: File
     schema: pa.Schema

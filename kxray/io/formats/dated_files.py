@@ -146,7 +146,11 @@ def is_glob(source: str) -> bool:
 
 
 def _files_of(source: str) -> tuple[str, list[File], list[str], list[str]]:
-    """The source's name, its files, the paths to read their dates from, and the empty files."""
+    """The (display name, files, dated paths, names of skipped empty files) of a source.
+
+    `source` is a file, a folder or a glob. There is one dated path for each file: the part of its
+    path in which to look for its date.
+    """
     if is_postgres(source) or split_table(source)[1]:
         raise InputError(
             f"Deliveries are dated by their files' names, and '{without_secrets(source)}' is a "
@@ -174,7 +178,7 @@ def _files_of(source: str) -> tuple[str, list[File], list[str], list[str]]:
 
 
 def _below(file: File, name: str) -> list[File]:
-    """A list of the file renamed to `name` or, for a folder, of its files renamed to name/FILE."""
+    """A folder's files, each renamed to `name`/FILE, or a list of one file renamed to `name`."""
     if not file.is_folder:
         return [replace(file, name=name)]
     with reading(file.name):

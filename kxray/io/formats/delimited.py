@@ -231,7 +231,10 @@ class DelimitedReader(GridReader):
         return _ParsedBlock(self._table(records, names), starts, lines, unfinished, ends_table)
 
     def _records(self, block: str, first_line: int, is_last: bool) -> tuple[list[Record], str]:
-        """The rows that are not empty, and the start of one that the next block finishes."""
+        """A pair of the block's complete, non-empty rows and the text that is left over.
+
+        Text is left over if the block ends inside a quoted cell, which the next block continues.
+        """
         lines = io.StringIO(block).readlines()
         rows, records, start = self._dialect.parse([*lines, _SENTINEL]), [], 0
         try:
@@ -256,7 +259,11 @@ class DelimitedReader(GridReader):
         return records, "".join(lines[start:])
 
     def _to_header_width(self, records: list[Record]) -> list[Record]:
-        """The rows at the header's width. Only empty cells at the end may be added or removed."""
+        """The rows fitted to the header's width, by adding or removing empty cells at the end.
+
+        A row that cannot safely be fitted in this way is skipped if it is a # comment, and
+        otherwise raises an InputError.
+        """
         width, fitted = len(self.names), []
         named = (at for at, name in enumerate(self.names, 1) if name not in self.unnamed)
         last_named = max(named, default=0)
@@ -288,7 +295,10 @@ class DelimitedReader(GridReader):
         return fitted
 
     def _check_aligned(self, records: Sequence[Record]) -> None:
-        """Refuse a row of another width, since spaces do not show which of its cells is missing."""
+        """Raise an InputError if a row of a space-aligned file differs in width from the header.
+
+        Such a row cannot be padded, since spaces do not show which of its cells is missing.
+        """
         for record in records:
             if len(record.cells) != len(self.names) and not record.is_comment:
                 raise InputError(

@@ -96,10 +96,11 @@ def find_dialect(text: str, delimiter: str | None, *, may_be_aligned: bool) -> D
 
 
 def _is_aligned(text: str, rival: str) -> bool:
-    """Whether the lines are columns that spaces separate, and not one column of words or dates.
+    """Whether the text is a table whose columns are separated by spaces.
 
-    Most lines must have runs of spaces, or else equally many cells of which several are numbers.
-    `rival` is the delimiter that the text would otherwise have.
+    It is if most lines have runs of spaces, or else equally many cells of which several are
+    numbers. A single column of phrases or dates does not count. Nor does a line that contains
+    `rival`, the delimiter that would otherwise be chosen.
     """
     rows = [row for row in Dialect(" ", is_aligned=True).head(text, 1) if not row.is_comment]
     if len(rows) < 3 or (width := table_width(rows)) == 1:
@@ -127,7 +128,7 @@ def _without_margins(line: str) -> str:
 
 
 def _rows_that_fit(records: list[Record]) -> list[Record]:
-    """The rows with as many cells as the table has columns, or [] if it has only one column."""
+    """The rows whose number of cells is the table's width, or [] if that width is 1."""
     if not records or (width := table_width(records)) == 1:
         return []
     fitting = [record for record in records if len(record.cells) == width]

@@ -42,8 +42,9 @@ DATE_FOLDERS = ("year", "month", "day", "hour")  # as in year=2024/month=01/day=
 def readings(path: str) -> dict[NameOrder, datetime]:
     """The date in a path, as a map from each possible order ("ymd", "dmy", "mdy") to a date.
 
-    The map is empty if the path has no date. The part nearest the end of the path is used. A name
-    with two dates gives the first, and one with only a month gives its first day.
+    The map is empty if the path has no date. The file's name is searched first, and then its
+    folders from the innermost outwards. Of two dates in one name, the first is used. A month
+    without a day gives the first of that month.
     """
     parts = path.lower().split("/")
     for tail in ("/".join(parts[start:]) for start in reversed(range(len(parts)))):

@@ -83,7 +83,10 @@ class File:
             return _temporary_copy(content, self.name)
 
     def innermost(self) -> "File":
-        """The file extracted from any nested archives. One compression layer may remain."""
+        """The data file inside any nested archives, or this file if it is not an archive.
+
+        The result may still be compressed once, which `open` undoes.
+        """
         file = self
         for _ in range(_MAX_ARCHIVE_NESTING):
             if packing.is_tar(start := file.start(packing.SIGNATURE_BYTES)):

@@ -25,7 +25,10 @@ _FOOTNOTE = re.compile(
 
 
 def footer_length(records: Sequence[Record], body: BodyProfile) -> int:
-    """The number of footer rows: those after the data, from the first clear note or total."""
+    """The number of rows at the end of `records` that are a footer, or 0 if there is none.
+
+    The footer starts at the first clear note or row of totals below the last row of data.
+    """
     footer_start = len(records)
     for at in range(len(records) - 1, 0, -1):
         record, above = records[at], records[max(at - _ROWS_ABOVE, 0) : at]
@@ -47,7 +50,10 @@ def opens_like_note(record: Record) -> bool:
 
 
 def _is_total(record: Record, above: Sequence[Record]) -> bool:
-    """Whether the row has values after a label such as "Total" that no row above it has."""
+    """Whether this is a row of totals: a label such as "Total", followed by a number or a date.
+
+    It is False if a row in `above` has the same label in the same column.
+    """
     label, *other_cells = record.filled
     column = record.cells.index(label)
     return (
@@ -60,8 +66,9 @@ def _is_total(record: Record, above: Sequence[Record]) -> bool:
 def _is_data(record: Record, body: BodyProfile) -> bool:
     """Whether a row looks like data.
 
-    Most of its cells in the columns of numbers and dates must be values. If it has none there, it
-    must have the table's width and be mostly filled or hold a known label.
+    In the table's columns of numbers and dates, most of the row's non-missing cells must be numbers
+    or dates. If the row has no such cells, it must have the table's width, and either be mostly
+    filled or hold a label that occurs in the data.
     """
     width, value_cells = body.width, body.cells_in_value_columns(record)
     if width == 1 or not body.rows:

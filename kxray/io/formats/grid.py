@@ -59,7 +59,10 @@ class GridReader(Reader):
         return rows
 
     def before_next_table(self, records: list[Record]) -> list[Record]:
-        """The rows above a second table, which is refused unless --skip-rows has chosen one."""
+        """The rows above the start of a second table, or all the rows if there is no second table.
+
+        A second table raises an InputError, unless --skip-rows was given. It then gives a warning.
+        """
         for end, header in later_tables(records, self.names):
             if not self._has_chosen_table:
                 raise self._stacked_tables_error(self._header_line, header.line)
@@ -90,7 +93,11 @@ class GridReader(Reader):
         )
 
     def _blocks_side_by_side(self, names: Sequence[str]) -> list[range]:
-        """The groups of columns that may be separate tables. Two that share a name are refused."""
+        """The ranges of columns, separated by empty columns, that may be tables side by side.
+
+        The list is empty for an ordinary table. An InputError is raised if a later range repeats a
+        column name of the first range.
+        """
         if not (blocks := column_blocks(names, self.body)):
             return []
         first, *others = ({names[at] for at in block} - {""} for block in blocks)
@@ -107,7 +114,10 @@ class GridReader(Reader):
         return [block for block in blocks if names[block[-1]]]
 
     def _check_blocks_end_together(self, rows: Sequence[Record]) -> None:
-        """Refuse the table if only some of its groups of columns reach its last two rows."""
+        """Raise an InputError if side-by-side groups of columns seem to end on different rows.
+
+        They do if some of the groups are empty in the last two `rows` and others are not.
+        """
         are_filled = [
             any(any(row.cells[b.start : b.stop]) for row in rows[-2:]) for b in self.blocks
         ]

@@ -25,7 +25,11 @@ def best_header_row(header_rows: Sequence[Record]) -> Record:
 
 
 def naming_rows(header_rows: Sequence[Record], best: Record) -> list[Record]:
-    """The rows to take names from: `best` alone if it tells the columns apart, or else all."""
+    """The header rows from which to build the columns' names.
+
+    The result is `[best]` if that row has a different name for every column. Otherwise it is all
+    the header rows that have as many cells as `best`.
+    """
     levels = [record for record in header_rows if len(record.cells) == len(best.cells)]
     named = sum(map(any, zip(*(record.cells for record in levels), strict=True)))
     return [best] if len(set(best.filled)) == named else levels

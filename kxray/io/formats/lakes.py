@@ -54,7 +54,10 @@ def refuse_table_format(name: str, path: str, filesystem: Any, below: Sequence[A
 
 
 def _markers_above(folder: PurePosixPath, filesystem: Any) -> Iterator[Any]:
-    """The entries in parent folders, such as _delta_log, that may show this to be in a table."""
+    """Yields the FileInfo of entries such as _delta_log in the parents of `folder`.
+
+    They may show that `folder` is part of a Delta, Iceberg or similar table.
+    """
     # Iceberg keeps its files at any depth below "data", under hashes or partitions.
     for data in (f for f in (folder, *folder.parents) if f.name == "data" and f.parent.name):
         metadata = filesystem.get_file_info(str(data.parent / "metadata"))

@@ -223,7 +223,10 @@ def _has_words_for_values(record: Record, body: BodyProfile) -> bool:
 
 
 def _continues_header(head: Sequence[Record], at: int, body: BodyProfile) -> bool:
-    """Whether a row under some names holds more names, questions or units."""
+    """Whether the row `head[at]` belongs to the header above it, and is not the first row of data.
+
+    Such a row may hold sub-headings, units or the wording of a survey's questions.
+    """
     record, previous, words = head[at], head[at - 1], body.cells_in_value_columns(head[at])
     is_level = _has_repeats(previous) and _is_pandas_index_row(head, at + 1)
     if is_level or _names_spanned_columns(head, at, body):

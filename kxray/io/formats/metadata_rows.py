@@ -45,7 +45,11 @@ def are_all_metadata(head: Sequence[Record], end: int) -> bool:
 
 
 def is_metadata_row(record: Record, body: BodyProfile) -> bool:
-    """Whether a row has a key in place of a date, and no other cell that could be data."""
+    """Whether a row is metadata about a time series, and not one of its observations.
+
+    It is if its first cell is a key such as "Series ID" where the data has dates, and none of its
+    other cells could be data of its column.
+    """
     key = record.cells[0]
     if not _has_key(record) or not body.starts_with_times or body.cells[0].count(key) > 1:
         return False
@@ -58,9 +62,10 @@ def is_metadata_row(record: Record, body: BodyProfile) -> bool:
 
 
 def row_of_names(rows: Sequence[Record]) -> Record | None:
-    """The metadata row to use as the header, or None if none has a different cell for each series.
+    """The metadata row to use as the header, or None if no row names each column differently.
 
-    Of several, it is the one that starts with a word such as "Date", or else the first.
+    The first column, which holds the keys, is ignored in that test. If several rows qualify, one
+    that starts with a word such as "Date" is preferred, and otherwise the first.
     """
     rows = [row for row in rows if len(row.cells) == len(rows[-1].cells)]
     series = sum(map(any, zip(*(row.cells[1:] for row in rows), strict=True)))
@@ -81,10 +86,11 @@ def _has_key(record: Record) -> bool:
 
 
 def _could_be_among(cell: str, column: Sequence[str]) -> bool:
-    """Whether a cell could be one of a column's numbers or dates.
+    """Whether a cell is a number or a date that resembles the cells in `column`.
 
-    It could not if it has a leading zero or three more digits than any of them, if it is a date
-    among numbers or the reverse, or if it is a whole number where all the others have decimals.
+    It is False if the cell has a leading zero, if its first run of digits is at least three longer
+    than that of every cell in `column`, if it is a date among numbers or the reverse, or if it is a
+    whole number where all the others have decimals.
     """
     if not is_value(cell) or re.match(r"0\d", cell):
         return False

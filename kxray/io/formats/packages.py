@@ -68,7 +68,10 @@ class PackageReader(TypedReader):
         return int(self._rows or 0)
 
     def _chunks(self, names: Sequence[str]) -> Iterator[dict[str, pa.Array]]:
-        """These columns as they are stored, with null for any kind of missing value."""
+        """Yields batches of rows, each as a map from column name to the stored values.
+
+        Value labels and date formats are not applied. Every kind of missing value is null.
+        """
         size, done = batch_rows(len(names)), 0
         while self._rows is None or done < self._rows:  # not every format states its rows
             cells, _ = self._parsed(self._read, usecols=[*names], row_offset=done, row_limit=size)
@@ -180,7 +183,10 @@ def _without_width(sas_format: str) -> str:
 
 
 def _with_one_unlabelled(codes: set[Any], labels: _Labels) -> set[Any]:
-    """The codes that have a value label, and at most one code that has none."""
+    """The subset of `codes` that have a value label, plus the smallest code that has none, if any.
+
+    One such code is enough to show that a column is only partly labelled.
+    """
     return (codes & labels.keys()) | {*sorted(codes - labels.keys())[:1]}
 
 

@@ -76,7 +76,10 @@ def is_tar(start: bytes) -> bool:
 
 @contextmanager
 def tar_member(content: IO[bytes], name: str) -> Iterator[IO[bytes]]:
-    """A stream of the only file in a tar archive. A second is refused once the first is read."""
+    """A context that gives a stream of the only file in a tar archive.
+
+    If the archive has more files, an InputError is raised on leaving the context.
+    """
     with tarfile.open(fileobj=content, mode="r|") as archive:
         members = (member for member in archive if member.isfile() and _is_visible(member.name))
         first = next(members, None)

@@ -80,7 +80,10 @@ class Reader(ABC):
             self.warnings.append(notice)
 
     def name_columns(self, given: Sequence[str], remedy: str = "Rename one of them.") -> None:
-        """Set `names`, trimmed and with column_N for an empty one. `remedy` is for duplicates."""
+        """Set `names` to the `given` names, trimmed, with column_N for an empty name in column N.
+
+        A duplicate name raises an InputError whose message ends with the advice `remedy`.
+        """
         if len(given) > MOST_COLUMNS:
             raise InputError(
                 f"'{self.name}' has {len(given):,} columns, and kxray reads up to "

@@ -82,9 +82,10 @@ class Record(NamedTuple):
 
 
 class BodyProfile:
-    """A sample of the rows under a header, against which a row is judged to be data or not.
+    """A sample of a table's data rows, with which other rows are compared to tell data from notes.
 
-    Full-width rows with values are preferred, so that notes among the records have little effect.
+    The sample prefers rows that have the table's full width and hold a number or a date, so that
+    any notes among `records` have little effect.
     """
 
     def __init__(self, records: Sequence[Record], width: int) -> None:
@@ -155,7 +156,11 @@ def names_years(record: Record) -> bool:
 
 
 def table_width(records: Sequence[Record]) -> int:
-    """The number of cells in the table's rows, even if the notes around it have more lines."""
+    """The number of columns of the table among these rows, which may include titles and notes.
+
+    It is the commonest number of cells in a row, unless a run of rows of another width looks more
+    like a table by `table_score`.
+    """
     uncommented = [record for record in records if not record.is_comment] or records
     counts = Counter(len(record.cells) for record in uncommented)
     commonest = max(counts, key=lambda width: (counts[width], width))

@@ -31,11 +31,12 @@ class NextTable(NamedTuple):
 
 
 def later_tables(records: Sequence[Record], names: Sequence[str] = ()) -> Iterator[NextTable]:
-    """Each table that starts below rows of data.
+    """Yields the position and the header of each further table below the first one in `records`.
 
-    It follows an empty line or a title, or has another width, and has names above its numbers or
-    dates. Below rows of words alone, it is known by a header that repeats one of the first table's
-    `names` after an empty line.
+    A new table starts after an empty line or a title, or where the number of cells changes, and has
+    a row of names above numbers or dates. If the table above it holds only text, a new table is
+    instead recognized by an empty line followed by a row that repeats one of `names`, the first
+    table's column names.
     """
     known_names = {*names}
     for end in range(1, len(records)):
@@ -56,9 +57,10 @@ def later_tables(records: Sequence[Record], names: Sequence[str] = ()) -> Iterat
 
 
 def header_of_table_above(records: Sequence[Record], following: Record) -> Record | None:
-    """The header of the table that ends with these records, above the row `following`.
+    """The header row of a table whose last rows are at the end of `records`, or None if none is.
 
-    None if they are too few for a table, as settings such as "Latitude, 51.5" are.
+    `following` is the row after `records`. A few lines of settings, such as "Latitude, 51.5", do
+    not count as a table.
     """
     rows = list(takewhile(_is_data, reversed(records)))[::-1]
     above = records[: len(records) - len(rows)]
@@ -72,7 +74,10 @@ def header_of_table_above(records: Sequence[Record], following: Record) -> Recor
 
 
 def column_blocks(names: Sequence[str], body: BodyProfile) -> list[range]:
-    """The groups of two or more columns that empty columns separate, or [] unless several."""
+    """The ranges of two or more adjacent columns that are separated by empty, unnamed columns.
+
+    The list is empty unless there are at least two such ranges.
+    """
     is_used = [bool(name or cells) for name, cells in zip(names, body.cells, strict=False)]
     runs = ([*run] for used, run in groupby(range(len(is_used)), is_used.__getitem__) if used)
     blocks = [range(run[0], run[-1] + 1) for run in runs if len(run) > 1]
@@ -85,7 +90,11 @@ def starts_with_key(block: range, body: BodyProfile) -> bool:
 
 
 def _is_set_apart(record: Record, previous: Record) -> bool:
-    """Whether a row has another width, has one cell, is a ruled line or follows an empty line."""
+    """Whether a row may mark the end of the table that the `previous` row belongs to.
+
+    It may if it has a different number of cells, has only one filled cell, is a line of dashes or
+    the like, or follows an empty line.
+    """
     return (
         len(record.cells) != len(previous.cells)
         or len(record.cells) - record.cells.count("") == 1
@@ -102,7 +111,11 @@ def _is_data(record: Record) -> bool:
 
 
 def _header_among(candidates: Sequence[Record], rows: Sequence[Record]) -> Record | None:
-    """The first row of names among those above some `rows` of data, or None if there is none."""
+    """The first of the `candidates` that could be the header of the data `rows`, or None.
+
+    It must have a different name for each column of numbers or dates, the first column aside. The
+    result is also None if the `rows` are too few for a table.
+    """
     if not rows or len(rows) < TABLE_RULES.min_rows - (len(rows[0].filled) > 2):
         return None
     columns = enumerate(zip(*(row.cells for row in rows), strict=False))

@@ -13,8 +13,10 @@ def omit_trailing_blanks(
 ) -> bool:
     """Whether the `short` rows among `records` only lack blank cells at their ends.
 
-    Some programs omit those on every line. So short rows must be common, or else there must be
-    several, with their values in the right columns, and no row that ends in a written blank.
+    Some programs never write such cells. That is assumed if at least five rows, and over 10% of
+    all, are short. It is also assumed if two or more are short, their numbers and dates are in the
+    right columns, and no row of `records` ends in an empty cell. Lines that seem to be parts of one
+    broken row make it False.
     """
     is_common = len(short) > 4 and 10 * len(short) > len(records)
     short = short[:_SHORT_LINES_EXAMINED]

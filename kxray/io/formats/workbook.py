@@ -69,9 +69,10 @@ class WorkbookReader(GridReader):
         return self._with_swap_undone(self.names[at], text) if has_dates else text
 
     def _with_swap_undone(self, name: str, text: pa.Array) -> Any:
-        """The column with any confirmed swap of day and month undone.
+        """The column's strings, with day and month restored if they were clearly swapped.
 
-        If a swap is possible but not confirmed, the column is marked as unusable.
+        Otherwise they are returned unchanged. If a swap is suspected but not confirmed, the column
+        is also marked as unusable.
         """
         swapped = find_swapped_dates(name, DistinctStrings.of(text))
         if swapped and swapped.is_confirmed:
@@ -162,7 +163,10 @@ def _text(cell: Any) -> str:
 
 
 def _seconds(cell: Any) -> Any:
-    """A duration or time as seconds, since Excel formats a duration of under a day as a time."""
+    """A duration or a time of day in seconds. Any other cell is returned as it is.
+
+    The two are treated alike, since Excel formats a duration of under a day as a time.
+    """
     if isinstance(cell, time):
         return 3600 * cell.hour + 60 * cell.minute + cell.second + cell.microsecond / 1e6
     return cell.total_seconds() if isinstance(cell, timedelta) else cell

@@ -21,9 +21,10 @@ from kxray.io.personal.people import is_listed_name, is_shaped_like_a_name, name
 
 @dataclass(frozen=True)
 class PersonalColumnRules:
-    """Thresholds for taking a column as personal. All are judgements.
+    """Thresholds, set by judgement, for deciding that a column holds personal values.
 
-    Each share is the least share of the column's distinct values in the sampled rows.
+    Each share is a fraction of the distinct values in a sample of the column's rows. A "listed"
+    name is one that is recognized from the built-in lists of given names, surnames and titles.
     """
 
     sampled_rows: int = 60
@@ -87,9 +88,10 @@ def sampled_values(cells: Any) -> list[str]:
 
 
 def header_test(name: str) -> Callable[[Values], bool] | None:
-    """A function that tests whether values are personal, chosen by the column's name.
+    """A function that tests whether a column's values are personal, chosen by the column's name.
 
-    None if the name does not suggest personal data, as "phone" and "last_name" do.
+    There is one for names that suggest personal data, such as "phone" and "last_name". For any
+    other name the result is None.
     """
     spaced = re.sub(r"(?<=[a-z])(?=[A-Z])", " ", unicodedata.normalize("NFKD", name))
     header = "_".join(re.findall(r"[a-z]+", spaced.encode("ascii", "ignore").decode().lower()))
@@ -135,7 +137,11 @@ def _may_be_names(values: Values) -> bool:
 
 
 def _may_be_people(values: Values) -> bool:
-    """Whether the values pass `_may_be_names`, or are many and mostly capitalized words."""
+    """Whether the values may be people's names, by a looser test than `_may_be_names`.
+
+    They also pass if they are too many to be categories and over half are in title case, with no
+    digit or word such as Inc.
+    """
     are_proper = _share(values, lambda value: value.istitle() and not names_a_thing(value)) > 0.5
     return _may_be_names(values) or (are_proper and len(values) > RULES.most_categories)
 
@@ -154,7 +160,11 @@ def _are_words_or_long_digits(values: Values) -> bool:
 
 
 def _may_identify_people(values: Values) -> bool:
-    """Whether the values could identify people: long whole numbers, or text but no categories."""
+    """Whether a column's distinct values could be identifiers of people, such as account numbers.
+
+    Numbers could if over half are whole numbers of five or more digits. Text could if it has too
+    many values to be categories, or if over half have six or more characters with a digit or an @.
+    """
     if not _are_words(values):
         return _share(values, lambda value: re.fullmatch(r"\+?\d{5,}(\.0)?", value)) > 0.5
     has_digits = _share(values, lambda value: len(value) > 5 and re.search(r"[\d@]", value))

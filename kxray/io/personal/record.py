@@ -34,9 +34,9 @@ _WHOLE_WORD = r"(?<![^\W_]){}(?![^\W_])"
 
 
 def value_key(value: str) -> str:
-    """The key by which report text is matched to cells: the value's start, in lower case.
+    """The first `KEY_LENGTH` characters of a value, in lower case, without quotes or backslashes.
 
-    Quotes and backslashes are removed.
+    Text in a report is matched to the cells that it quotes by comparing these keys.
     """
     return re.sub(_IGNORED_IN_KEYS, "", value[: 2 * KEY_LENGTH]).lower()[:KEY_LENGTH]
 
@@ -77,14 +77,16 @@ class ValueRecord:
 
     @property
     def may_have_personal_columns(self) -> bool:
-        """Whether any column is personal or, if it has not been read, has such a header."""
+        """Whether any column is personal, or is still unread and has a name such as "email"."""
         unread = self.names.difference(self.stated, self._judged)
         return any(self.stated.values()) or bool(self.personal) or any(map(header_test, unread))
 
     def note_table(self, names: Sequence[str], target: str | None) -> None:
-        """Record a table's column names. --private and --public must match in the first table.
+        """Record a table's column names, its target, and its --private and --public columns.
 
-        With related tables they may match in any, which is checked once all have been opened.
+        For the first table of a run, an InputError is raised if a pattern of those options matches
+        no column. If the run has related tables, a pattern may match in any of them, so that check
+        is made elsewhere, once all have been opened.
         """
         if not (self.names or self._options.related):
             match_columns(self._options.private, names, "--private")
@@ -113,7 +115,12 @@ class ValueRecord:
             self.values[name].append(values)
 
     def note_column(self, column: ParsedColumn, *, is_batch: bool = False) -> None:
-        """Record a parsed column's labels or, if it is personal, its range or that it has dates."""
+        """Record what is needed of a parsed column to mask its values in the report.
+
+        For labels, that is the labels themselves, unless they are very many or come from just one
+        batch. For a personal column of numbers it is their range, and for a personal column of
+        dates only the fact that it holds dates.
+        """
         name = column.name
         if name in self.personal and column.is_numbers:
             self._widen_range(name, column.values)
@@ -125,7 +132,10 @@ class ValueRecord:
             (self.values if name in self.personal else self.labels)[name].append(labels)
 
     def note_stored(self, name: str, labels: Sequence[str], numbers: Sequence[float]) -> None:
-        """Note what a baseline holds of a column, which the table itself may no longer have."""
+        """Record the labels and numbers that a baseline stores for a column, so they can be masked.
+
+        A report may quote them even if the current table no longer has them.
+        """
         self.stated |= stated_privacy(self._options, [name])
         if labels:
             self.note_cells(name, pa.array(labels, pa.string()))
@@ -150,10 +160,10 @@ class ValueRecord:
         self.lines[quoted] = any(any(form_spans(c)) or is_listed_name(c) for c in cells)
 
     def note_word(self, name: str, word: str) -> None:
-        """Record a predictive word of the text column `name`, if the word looks personal.
+        """Record a predictive word of the text column `name` for masking, if it looks personal.
 
-        It does if the column is personal, or if in at least half of the sampled texts that have the
-        word it is part of a name, an email or the like.
+        Every word of a personal column does. In another column, the word must be part of a name, an
+        email or the like in at least half of the sampled texts that contain it.
         """
         tokens = word.split()
         pattern = re.compile(_WHOLE_WORD.format(r"\W*".join(map(re.escape, tokens))), re.I)
@@ -168,7 +178,10 @@ class ValueRecord:
 
 
 def _having(labels: Any, tokens: Sequence[str]) -> Iterator[str]:
-    """The labels that hold all the tokens. They are searched in blocks, as far as is needed."""
+    """Yields the Arrow strings `labels` that contain every one of `tokens`, in any letter case.
+
+    The search is lazy, so a caller that needs only a few does not pay for all of it.
+    """
     for start in range(0, len(labels), _TEXTS_PER_BLOCK):
         block = labels[start : start + _TEXTS_PER_BLOCK]
         for token in tokens:
